@@ -1,0 +1,29 @@
+<!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
+ "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
+<node>
+  <interface name="org.souveraine.Atmosphere1">
+    <!--
+     Changes to a preset, or to a palette made from "#RRGGBB". There are no options yet.
+     The outcome is as for Surfaces1.Call.
+     -->
+    <method name="Set">
+      <arg name="name" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="outcome" type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     "#rrggbb" by Material role: primary, on_primary, surface, on_surface and so on.
+     -->
+    <property name="Colors" type="a{ss}" access="read"/>
+    <!--
+     The preset's name, or the colour that the palette was made from.
+     -->
+    <property name="Name" type="s" access="read"/>
+    <!--
+     The names of the presets.
+     -->
+    <property name="Presets" type="as" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="const"/>
+    </property>
+  </interface>
+</node>

@@ -1,0 +1,72 @@
+<!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
+ "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
+<node>
+  <interface name="org.souveraine.Service1">
+    <!--
+     Every agent, the oldest first, with the keys of Agent1.Describe.
+     -->
+    <method name="ListAgents">
+      <arg type="aa{sv}" direction="out"/>
+    </method>
+    <!--
+     The object of the agent with this id or name. "" is the default agent.
+     -->
+    <method name="FindAgent">
+      <arg name="agent" type="s" direction="in"/>
+      <arg type="o" direction="out"/>
+    </method>
+    <!--
+     Makes an agent with a seed and a memory of its own. The settings are those of
+     Agent1.Configure.
+     -->
+    <method name="CreateAgent">
+      <arg name="name" type="s" direction="in"/>
+      <arg name="settings" type="a{sv}" direction="in"/>
+      <arg type="o" direction="out"/>
+    </method>
+    <!--
+     Makes the agent with this id or name the default.
+     -->
+    <method name="SetDefaultAgent">
+      <arg name="agent" type="s" direction="in"/>
+    </method>
+    <!--
+     Stops an agent's turns and moves its files to the trash folder, whose path it returns.
+     The only agent cannot be deleted.
+     -->
+    <method name="DeleteAgent">
+      <arg name="agent" type="s" direction="in"/>
+      <arg type="s" direction="out"/>
+    </method>
+    <!--
+     How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),
+     agent (a{sv}), warnings (as) and neighbours (aa{sv}), each with a name, a detail and a
+     health of "live", "absent" or "refused". It asks the model's server, so it can take seconds.
+     -->
+    <method name="Status">
+      <arg name="agent" type="s" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.
+     -->
+    <method name="Reload">
+    </method>
+    <!--
+     The data folder that this service holds.
+     -->
+    <property name="DataDir" type="s" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="const"/>
+    </property>
+    <!--
+     The agent that clients talk to unless the person picks another.
+     -->
+    <property name="DefaultAgent" type="o" access="read"/>
+    <!--
+     The release of the service.
+     -->
+    <property name="Version" type="s" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="const"/>
+    </property>
+  </interface>
+</node>

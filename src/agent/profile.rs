@@ -1,0 +1,101 @@
+//! `agent.json`: an agent's name and settings, in the shape that Letta uses.
+
+use std::io;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::disk::{self, At};
+use crate::protocol::{AgentSettings, Error, Object, Result};
+use crate::text;
+
+const MAX_NAME_LENGTH: usize = 64;
+/// Below this, not even the system prompt and a question fit.
+const MIN_WINDOW: u32 = 1024;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Profile {
+    pub id: String,
+    pub name: String,
+    pub created_at: Timestamp,
+    #[serde(default)]
+    pub llm_config: LlmConfig,
+    #[serde(flatten)]
+    unknown: Object,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LlmConfig {
+    pub model: Option<String>,
+    pub context_window: Option<u32>,
+    pub max_tool_rounds: u32,
+    #[serde(flatten)]
+    unknown: Object,
+}
+
+impl Default for LlmConfig {
+    fn default() -> Self {
+        Self { model: None, context_window: None, max_tool_rounds: 10, unknown: Object::new() }
+    }
+}
+
+impl Profile {
+    pub fn new(name: &str, now: Timestamp) -> Result<Self> {
+        Ok(Self {
+            id: format!("agent-{}", uuid::Uuid::new_v4()),
+            name: valid_name(name)?,
+            created_at: now,
+            llm_config: LlmConfig::default(),
+            unknown: Object::new(),
+        })
+    }
+
+    /// `None` if the folder has no profile, as after a crash while the agent was being made.
+    pub fn load(dir: &Path) -> io::Result<Option<Self>> {
+        let path = dir.join("agent.json");
+        let Some(json) = disk::read_text(&path)? else { return Ok(None) };
+        let profile: Self =
+            serde_json::from_str(&text::normalize(&json)).map_err(io::Error::from).at(&path)?;
+        if dir.file_name().is_none_or(|name| *name != *profile.id) {
+            return Err(io::Error::other("its id is not the name of its folder")).at(&path);
+        }
+        Ok(Some(profile))
+    }
+
+    pub fn save(&self, dir: &Path) -> io::Result<()> {
+        disk::replace(&dir.join("agent.json"), serde_json::to_string_pretty(self)? + "\n")
+    }
+
+    pub fn with(mut self, settings: AgentSettings) -> Result<Self> {
+        let llm = &mut self.llm_config;
+        if let Some(name) = settings.name {
+            self.name = valid_name(&name)?;
+        }
+        if let Some(model) = settings.model {
+            llm.model = Some(model.trim().to_owned()).filter(|model| !model.is_empty());
+        }
+        match settings.context_window {
+            Some(1..MIN_WINDOW) => {
+                return Err(Error::InvalidArgument(format!(
+                    "a context window holds at least {MIN_WINDOW} tokens"
+                )));
+            }
+            Some(window) => llm.context_window = Some(window).filter(|window| *window > 0),
+            None => {}
+        }
+        llm.max_tool_rounds = settings.max_tool_rounds.unwrap_or(llm.max_tool_rounds);
+        Ok(self)
+    }
+}
+
+fn valid_name(name: &str) -> Result<String> {
+    let name = name.trim();
+    if !(1..=MAX_NAME_LENGTH).contains(&name.chars().count()) || name.contains(char::is_control) {
+        return Err(Error::InvalidArgument(format!(
+            "an agent's name is 1 to {MAX_NAME_LENGTH} characters on one line"
+        )));
+    }
+    Ok(name.to_owned())
+}

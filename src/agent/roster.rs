@@ -1,0 +1,185 @@
+//! All agents of a data folder, and which one is the default.
+
+use std::fs;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use super::profile::Profile;
+use super::{Agent, World, prompt};
+use crate::disk::{self, At};
+use crate::identity::Seed;
+use crate::nervous::Event;
+use crate::protocol::{AgentInfo, AgentSettings, Error, Result};
+use crate::sync::{Locked, blocking};
+use crate::text;
+
+const FIRST_NAME: &str = "Souveraine";
+const DEFAULT_FILE: &str = "default-agent";
+
+pub struct Roster {
+    world: Arc<World>,
+    members: Mutex<Members>,
+    /// Held through each change, so that two cannot take one name.
+    changing: tokio::sync::Mutex<()>,
+    /// Agents that could not be loaded, and why. Their files stay as they are.
+    pub faults: Vec<String>,
+}
+
+struct Members {
+    /// The oldest first.
+    all: Vec<Arc<Agent>>,
+    default: Arc<Agent>,
+}
+
+impl Roster {
+    /// Creates the first agent if there is none. Blocks on the disk.
+    pub fn load(world: Arc<World>) -> Result<Self> {
+        let (mut all, mut faults) = (Vec::new(), Vec::new());
+        for dir in disk::children(&world.folder.profiles())?.iter().filter(|dir| dir.is_dir()) {
+            match load_agent(&world, dir) {
+                Ok(agent) => all.extend(agent),
+                Err(error) => faults.push(format!("an agent cannot be loaded: {error}")),
+            }
+        }
+        all.sort_by_key(|agent| agent.profile().created_at);
+        let chosen = disk::read_text(&world.folder.state(DEFAULT_FILE))?.unwrap_or_default();
+        let default = match all.iter().find(|agent| agent.id == chosen.trim()).or(all.first()) {
+            Some(agent) => agent.clone(),
+            // A blank newcomer in place of a damaged companion would look like amnesia.
+            None if !faults.is_empty() => return Err(Error::Failed(faults.join("; "))),
+            None => all
+                .push_mut(create_agent(&world, &Profile::new(FIRST_NAME, world.clock.now().timestamp())?)?)
+                .clone(),
+        };
+        Ok(Self {
+            world,
+            members: Mutex::new(Members { all, default }),
+            changing: tokio::sync::Mutex::default(),
+            faults,
+        })
+    }
+
+    pub fn all(&self) -> Vec<Arc<Agent>> {
+        self.members.locked().all.clone()
+    }
+
+    pub fn default_agent(&self) -> Arc<Agent> {
+        self.members.locked().default.clone()
+    }
+
+    /// By id or by name. `""` is the default agent.
+    pub fn find(&self, wanted: &str) -> Result<Arc<Agent>> {
+        if wanted.is_empty() {
+            return Ok(self.default_agent());
+        }
+        let all = self.all();
+        let found = all.iter().find(|agent| agent.id == wanted || has_name(agent, wanted));
+        found.cloned().ok_or_else(|| {
+            let names = text::list(all.iter().map(|agent| agent.profile().name));
+            Error::NotFound(format!("there is no agent {wanted:?}, only {names}"))
+        })
+    }
+
+    pub fn describe(&self, agent: &Agent) -> AgentInfo {
+        let Profile { id, name, created_at, llm_config, .. } = agent.profile();
+        AgentInfo {
+            is_default: self.default_agent().id == id,
+            id,
+            name,
+            glyphs: agent.seed.glyphs(),
+            public_key: agent.seed.openssh_public_key().to_owned(),
+            created: created_at,
+            memory_dir: agent.memory.dir().display().to_string(),
+            model: llm_config.model,
+            context_window: llm_config.context_window,
+            max_tool_rounds: llm_config.max_tool_rounds,
+        }
+    }
+
+    pub async fn create(&self, name: &str, settings: AgentSettings) -> Result<Arc<Agent>> {
+        let _changing = self.changing.lock().await;
+        let profile = Profile::new(name, self.world.clock.now().timestamp())?.with(settings)?;
+        self.check_name_is_free(&profile)?;
+        let world = self.world.clone();
+        let agent = blocking(move || create_agent(&world, &profile)).await?;
+        self.members.locked().all.push(agent.clone());
+        self.world.nerves.publish(&Event::Roster);
+        Ok(agent)
+    }
+
+    pub async fn configure(&self, agent: &Agent, settings: AgentSettings) -> Result<()> {
+        let _changing = self.changing.lock().await;
+        let profile = self.find(&agent.id)?.profile().with(settings)?;
+        self.check_name_is_free(&profile)?;
+        let dir = self.world.folder.profiles().join(&agent.id);
+        *agent.profile.locked() = blocking(move || profile.save(&dir).map(|()| profile)).await?;
+        agent.announce();
+        Ok(())
+    }
+
+    pub async fn make_default(&self, wanted: &str) -> Result<()> {
+        let _changing = self.changing.lock().await;
+        let agent = self.find(wanted)?;
+        let (file, id) = (self.world.folder.state(DEFAULT_FILE), agent.id.clone());
+        blocking(move || disk::replace(&file, id + "\n")).await?;
+        self.members.locked().default = agent;
+        self.world.nerves.publish(&Event::Roster);
+        Ok(())
+    }
+
+    /// Moves an agent's files to the trash folder, and gives their new place.
+    pub async fn delete(&self, wanted: &str) -> Result<String> {
+        let _changing = self.changing.lock().await;
+        let agent = self.find(wanted)?;
+        let Some(heir) = self.all().into_iter().find(|other| other.id != agent.id) else {
+            return Err(Error::Conflict("the only agent cannot be deleted; create another first".into()));
+        };
+        agent.retire().await;
+        let moves = self.world.folder.trash(&agent.id);
+        let place = moves[1].1.display().to_string();
+        blocking(move || moves.iter().try_for_each(|(from, to)| move_dir(from, to))).await?;
+        let mut members = self.members.locked();
+        members.all.retain(|other| other.id != agent.id);
+        if members.default.id == agent.id {
+            members.default = heir;
+        }
+        self.world.nerves.publish(&Event::Roster);
+        Ok(place)
+    }
+
+    fn check_name_is_free(&self, profile: &Profile) -> Result<()> {
+        if self.all().iter().any(|other| other.id != profile.id && has_name(other, &profile.name)) {
+            return Err(Error::Conflict(format!("there is already an agent named {}", profile.name)));
+        }
+        Ok(())
+    }
+}
+
+fn has_name(agent: &Agent, name: &str) -> bool {
+    agent.profile().name.to_lowercase() == name.trim().to_lowercase()
+}
+
+fn load_agent(world: &Arc<World>, dir: &Path) -> Result<Option<Arc<Agent>>> {
+    let Some(profile) = Profile::load(dir)? else { return Ok(None) };
+    let seed = Seed::load(&world.folder.agent(&profile.id).join("seed"))?;
+    Agent::new(world.clone(), profile, seed).map(Some)
+}
+
+/// The profile is written last, so that half an agent is no agent.
+fn create_agent(world: &Arc<World>, profile: &Profile) -> Result<Arc<Agent>> {
+    let seed = Seed::create(&world.folder.agent(&profile.id).join("seed"))?;
+    let agent = Agent::new(world.clone(), profile.clone(), seed)?;
+    for (path, text) in prompt::FIRST_MEMORIES {
+        disk::replace(&agent.memory.dir().join(path), text)?;
+    }
+    agent.memory.with_blocking(|store| store.revision())?;
+    profile.save(&world.folder.profiles().join(&profile.id))?;
+    tracing::info!("created the agent {} {}", profile.id, agent.seed.glyphs());
+    Ok(agent)
+}
+
+fn move_dir(from: &Path, to: &Path) -> std::io::Result<()> {
+    to.parent().map_or(Ok(()), disk::create_dirs)?;
+    fs::rename(from, to).at(from)?;
+    disk::sync_parent(from).and_then(|()| disk::sync_parent(to))
+}

@@ -1,0 +1,46 @@
+//! Notices a model that makes one call again and again.
+
+use serde_json::Value;
+
+use crate::protocol::Call;
+use crate::sensorium::Output;
+
+const TOLD: &str = "You repeated the call that you had just made, with the same result. \
+    Do something different, or answer in words.";
+
+#[derive(Default)]
+pub struct Repeats {
+    last: Option<(Call, Output)>,
+    /// The last two calls were the same, and so were their results.
+    is_stuck: bool,
+}
+
+impl Repeats {
+    /// A second call may be meant, as with "louder". A third that would change nothing is not run.
+    pub fn check(&self, call: &Call) -> Result<(), String> {
+        match &self.last {
+            Some((last, _)) if self.is_stuck && is_same(last, call) => Err(format!("Not run. {TOLD}")),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn note(&mut self, call: &Call, output: Output) -> Output {
+        let before =
+            self.last.replace((call.clone(), output.clone())).filter(|(last, _)| is_same(last, call));
+        self.is_stuck = before.as_ref().is_some_and(|(_, before)| *before == output);
+        let remark = match before {
+            None => return output,
+            Some(_) if self.is_stuck => TOLD,
+            Some(_) => "You repeated the call that you had just made.",
+        };
+        let add = |text: String| format!("{text}\n[{remark}]");
+        output.map(add).map_err(add)
+    }
+}
+
+fn is_same(a: &Call, b: &Call) -> bool {
+    let arguments = |call: &Call| {
+        serde_json::from_str::<Value>(&call.arguments).unwrap_or_else(|_| call.arguments.clone().into())
+    };
+    a.name == b.name && arguments(a) == arguments(b)
+}

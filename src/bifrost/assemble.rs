@@ -1,0 +1,212 @@
+//! Builds one reply from the chunks of a stream, in whichever dialect the server speaks.
+
+use serde_json::Value;
+
+use super::Error;
+use super::think::{Split, ThinkTags};
+use crate::protocol::{Call, Progress, Reasoning, Stage, Usage};
+
+/// Some gateways drop the output limit, so a runaway reply is cut here too.
+const MAX_REPLY_BYTES: usize = 1024 * 1024;
+const MAX_CALLS: usize = 64;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Delta {
+    Text(String),
+    Reasoning(String),
+    Progress(Progress),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// The model said all it meant to. Only then may its calls run.
+    Whole,
+    /// The output limit or the window cut it off.
+    Cut,
+}
+
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub text: String,
+    pub reasoning: Reasoning,
+    pub calls: Vec<Call>,
+    pub usage: Option<Usage>,
+    /// The stream's `index` for each of `calls`.
+    indexes: Vec<Option<u64>>,
+    finish_reason: Option<String>,
+    think: ThinkTags,
+}
+
+impl Reply {
+    /// Takes in one chunk, and tells whether the model got any further with it.
+    pub(super) fn absorb(&mut self, chunk: &Value, on: &mut impl FnMut(Delta)) -> Result<bool, Error> {
+        let is_flat_error = chunk.get("choices").is_none() && chunk.get("message").is_some();
+        if !chunk["error"].is_null() || is_flat_error {
+            return Err(Error::from_body(None, None, &chunk.to_string()));
+        }
+        if chunk["usage"].is_object() {
+            self.usage = serde_json::from_value(chunk["usage"].clone()).ok().or(self.usage);
+        }
+        let before = self.size();
+        let choice = &chunk["choices"][0];
+        // A server that ignores `stream` sends one whole `message`.
+        let delta = choice.get("delta").unwrap_or(&choice["message"]);
+        self.absorb_reasoning(delta, on);
+        let content = content_of(&delta["content"]);
+        let split = self.think.feed(&content);
+        self.add(split, on);
+        delta["tool_calls"].as_array().into_iter().flatten().for_each(|call| self.absorb_call(call));
+        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+            self.finish_reason.get_or_insert_with(|| reason.to_lowercase());
+        }
+        let is_reading = reading(&chunk["prompt_progress"]).map(|progress| on(Delta::Progress(progress)));
+        Ok(self.size() > before || !content.is_empty() || is_reading.is_some())
+    }
+
+    fn absorb_reasoning(&mut self, delta: &Value, on: &mut impl FnMut(Delta)) {
+        let details = delta["reasoning_details"].as_array().map(Vec::as_slice).unwrap_or_default();
+        for detail in details {
+            merge_detail(&mut self.reasoning.details, detail);
+        }
+        let fields = ["reasoning_content", "reasoning"].map(|field| Some((field, delta[field].as_str()?)));
+        let mut copies = fields.into_iter().flatten();
+        // An empty field counts too: DeepSeek wants even that back.
+        if let Some((field, _)) = copies.clone().next() {
+            self.reasoning.field.get_or_insert_with(|| field.to_owned());
+        }
+        let reasoning = match copies.find(|(_, text)| !text.is_empty()) {
+            Some((_, text)) => text.to_owned(),
+            None => details.iter().filter_map(|detail| detail["text"].as_str()).collect(),
+        };
+        self.add(Split { reasoning, speech: String::new() }, on);
+    }
+
+    fn add(&mut self, split: Split, on: &mut impl FnMut(Delta)) {
+        // D-Bus cannot carry a NUL.
+        let [reasoning, speech] = [split.reasoning, split.speech].map(|text| text.replace('\0', ""));
+        if !reasoning.is_empty() {
+            self.reasoning.text.push_str(&reasoning);
+            on(Delta::Reasoning(reasoning));
+        }
+        if !speech.is_empty() {
+            self.text.push_str(&speech);
+            on(Delta::Text(speech));
+        }
+    }
+
+    fn absorb_call(&mut self, delta: &Value) {
+        let (index, id) = (delta["index"].as_u64(), delta["id"].as_str().unwrap_or_default());
+        let name = delta["function"]["name"].as_str().unwrap_or_default();
+        let latest = self.indexes.iter().rposition(|known| index.is_none() || *known == index);
+        // An index can be missing or always 0, so a new id, or a name after whole arguments, is a new call.
+        let continued = latest.filter(|at| {
+            let call = &self.calls[*at];
+            let has_new_id = !id.is_empty() && !call.call_id.is_empty() && call.call_id != id;
+            let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
+            let starts_over =
+                !name.is_empty() && !delta["function"]["arguments"].as_str().is_some_and(str::is_empty);
+            !(has_new_id || (starts_over && is_whole()))
+        });
+        let at = continued.unwrap_or_else(|| {
+            self.indexes.push(index);
+            self.calls.push(Call::default());
+            self.calls.len() - 1
+        });
+        let call = &mut self.calls[at];
+        for (field, value) in [(&mut call.call_id, id), (&mut call.name, name)] {
+            if field.is_empty() {
+                value.clone_into(field);
+            }
+        }
+        match &delta["function"]["arguments"] {
+            Value::Null => {}
+            Value::String(part) => call.arguments.push_str(part),
+            whole => call.arguments = whole.to_string(),
+        }
+    }
+
+    fn size(&self) -> usize {
+        let calls: usize = self.calls.iter().map(|call| 1 + call.name.len() + call.arguments.len()).sum();
+        self.text.len() + self.reasoning.text.len() + self.reasoning.details.len() + calls
+    }
+
+    pub(super) fn has_finished(&self) -> bool {
+        self.finish_reason.is_some()
+    }
+
+    /// Ends a reply that ran far past `max_tokens`, and tells whether it did.
+    pub(super) fn cut_if_runaway(&mut self, max_tokens: Option<u32>) -> bool {
+        const MOST_BYTES_PER_TOKEN: usize = 8;
+        let max = max_tokens.map_or(MAX_REPLY_BYTES, |tokens| tokens as usize * MOST_BYTES_PER_TOKEN);
+        let is_runaway = self.size() > max.min(MAX_REPLY_BYTES) || self.calls.len() > MAX_CALLS;
+        if is_runaway {
+            self.finish_reason = Some("length".into());
+        }
+        is_runaway
+    }
+
+    /// Closes the reply when the stream ends. `said_done` is whether the server sent `[DONE]`.
+    pub(super) fn end(&mut self, said_done: bool, on: &mut impl FnMut(Delta)) -> Result<Ending, Error> {
+        let rest = self.think.finish();
+        self.add(rest, on);
+        self.give_calls_unique_ids();
+        let is_empty = self.text.trim().is_empty() && self.calls.is_empty();
+        match self.finish_reason.as_deref() {
+            None if !said_done => Err(Error::transient("The model's reply broke off before its end")),
+            Some("model_context_window_exceeded") if is_empty => Err(Error::Overflow {
+                message: "the window filled".into(),
+                window: None,
+                prompt_tokens: None,
+            }),
+            Some("length" | "max_tokens" | "model_context_window_exceeded") => Ok(Ending::Cut),
+            Some(reason @ ("content_filter" | "sensitive" | "safety")) => {
+                Err(Error::Rejected(format!("The provider's filter ended the reply ({reason})")))
+            }
+            Some(
+                reason @ ("error" | "network_error" | "insufficient_system_resource" | "abort" | "aborted"),
+            ) => Err(Error::transient(format!("The provider ended the reply early ({reason})"))),
+            _ if is_empty => Err(Error::transient("The model's reply was empty")),
+            _ => Ok(Ending::Whole),
+        }
+    }
+
+    /// Nine letters and digits, which is the only shape that Mistral's templates accept.
+    fn give_calls_unique_ids(&mut self) {
+        let mut seen = std::collections::HashSet::new();
+        for call in &mut self.calls {
+            if call.call_id.is_empty() || !seen.insert(call.call_id.clone()) {
+                call.call_id = uuid::Uuid::new_v4().simple().to_string().chars().take(9).collect();
+            }
+        }
+    }
+}
+
+/// Content is a string, or a list of parts.
+fn content_of(content: &Value) -> String {
+    match content {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        other => other.as_str().unwrap_or_default().to_owned(),
+    }
+}
+
+/// Details stream in fragments, and must go back as whole blocks.
+fn merge_detail(details: &mut Vec<Value>, fragment: &Value) {
+    let same_block = |last: &&mut Value| {
+        let is_streamed = ["reasoning.text", "reasoning.summary"].iter().any(|kind| last["type"] == *kind);
+        is_streamed && last["type"] == fragment["type"] && last["index"] == fragment["index"]
+    };
+    let Some(block) = details.last_mut().filter(same_block) else { return details.push(fragment.clone()) };
+    for (key, value) in fragment.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        match (key.as_str(), &mut block[key], value) {
+            ("text" | "summary", Value::String(text), Value::String(more)) => text.push_str(more),
+            (_, slot, _) => *slot = value.clone(),
+        }
+    }
+}
+
+/// llama-server's report of how much of the prompt it has read.
+fn reading(progress: &Value) -> Option<Progress> {
+    let (read, total) = (progress["processed"].as_u64()?, progress["total"].as_u64()?);
+    let percent = read.saturating_mul(100).checked_div(total)?;
+    Some(Progress { stage: Stage::Reading, detail: format!("Reading the conversation: {percent}%") })
+}

@@ -1,0 +1,37 @@
+//! The GGUF files in `models/`.
+
+use std::path::{Path, PathBuf};
+
+use super::Error;
+use crate::{disk, text};
+
+/// The newest first.
+pub fn installed(dir: &Path) -> Vec<PathBuf> {
+    let mut files = disk::children(dir).unwrap_or_default();
+    files.retain(|file| file.extension().is_some_and(|end| end == "gguf") && file.is_file());
+    files
+        .sort_by_key(|file| std::cmp::Reverse(file.symlink_metadata().and_then(|file| file.modified()).ok()));
+    files
+}
+
+pub fn name(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The model of that name, or with no name the newest.
+pub fn find(dir: &Path, wanted: Option<&str>) -> Result<PathBuf, Error> {
+    let files = installed(dir);
+    let fits = |file: &&PathBuf| {
+        wanted.is_none_or(|wanted| name(file).eq_ignore_ascii_case(wanted.trim_end_matches(".gguf")))
+    };
+    files.iter().find(fits).cloned().ok_or_else(|| {
+        let problem = match wanted {
+            None => "No model is set up yet.".to_owned(),
+            Some(wanted) if files.is_empty() => format!("{wanted} is not installed, and no server is set up for it."),
+            Some(wanted) => format!("{wanted} is not installed, only {}.", text::list(files.iter().map(|file| name(file)))),
+        };
+        Error::NotSetUp(format!(
+            "{problem} Run `souveraine init` to connect to a server, or `souveraine model install` to run one here."
+        ))
+    })
+}

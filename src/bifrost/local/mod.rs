@@ -1,0 +1,145 @@
+//! Runs `llama-server` while it is needed: started on first use, stopped when idle.
+
+mod process;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use process::find_server;
+use process::{Launch, Process};
+use tokio::sync::{Mutex, watch};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{Endpoint, Error, library};
+use crate::config::Settings;
+use crate::protocol::{Progress, Stage};
+
+const LOAD_TIMEOUT: Duration = Duration::from_mins(10);
+/// llama-server has no way to announce that it is ready.
+const LOAD_POLL: Duration = Duration::from_millis(100);
+
+/// Holds one model at a time, which bounds its memory.
+#[derive(Default)]
+pub struct LocalServer {
+    current: Mutex<Option<Arc<Running>>>,
+}
+
+struct Running {
+    launch: Launch,
+    process: Process,
+    /// How many leases are out.
+    users: watch::Sender<usize>,
+}
+
+/// The server does not stop for idleness, or for another model, while one of these exists.
+pub struct Lease(Arc<Running>);
+
+impl LocalServer {
+    pub async fn lease(
+        &self,
+        settings: &Settings,
+        model: &Path,
+        progress: impl Fn(Progress),
+    ) -> Result<Lease, Error> {
+        let launch = Launch::new(settings, model)?;
+        let mut current = self.current.lock().await;
+        let running = match &*current {
+            Some(running) if running.launch == launch && running.process.is_alive() => running.clone(),
+            other => {
+                if let Some(old) = other {
+                    let _ = old.users.subscribe().wait_for(|users| *users == 0).await;
+                    old.process.stop().await;
+                }
+                current.insert(Running::start(launch, settings)?).clone()
+            }
+        };
+        let lease = Lease::new(running);
+        drop(current);
+        lease.until_loaded(&library::name(model), progress).await?;
+        Ok(lease)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.current
+            .try_lock()
+            .map_or(true, |current| current.as_ref().is_some_and(|running| running.process.is_alive()))
+    }
+
+    pub async fn stop(&self) {
+        if let Some(running) = self.current.lock().await.take() {
+            running.process.stop().await;
+        }
+    }
+}
+
+impl Running {
+    fn start(launch: Launch, settings: &Settings) -> Result<Arc<Self>, Error> {
+        let process = launch.spawn(settings)?;
+        let running = Arc::new(Self { launch, process, users: watch::Sender::new(0) });
+        tokio::spawn(running.clone().stop_when_idle(settings.config.local.idle_timeout.0));
+        Ok(running)
+    }
+
+    async fn stop_when_idle(self: Arc<Self>, idle: Duration) {
+        let mut users = self.users.subscribe();
+        let idled = async {
+            while users.wait_for(|users| *users == 0).await.is_ok()
+                && timeout(idle, users.changed()).await.is_ok()
+            {}
+        };
+        tokio::select! {
+            _ = self.process.ended() => {}
+            () = idled => {
+                tracing::info!("stopping llama-server, which is idle");
+                self.process.stop().await;
+            }
+        }
+    }
+}
+
+impl Lease {
+    fn new(running: Arc<Running>) -> Self {
+        running.users.send_modify(|users| *users += 1);
+        Self(running)
+    }
+
+    pub fn endpoint(&self) -> Arc<Endpoint> {
+        self.0.process.endpoint.clone()
+    }
+
+    /// If the server has just died, an error that says so. The next lease starts a new one.
+    pub async fn explain_death(&self) -> Option<Error> {
+        let ended = timeout(Duration::from_millis(200), self.0.process.ended()).await.ok()?;
+        Some(Error::transient(format!("The local model's server ended ({ended})")))
+    }
+
+    async fn until_loaded(&self, name: &str, progress: impl Fn(Progress)) -> Result<(), Error> {
+        let (endpoint, began) = (self.endpoint(), Instant::now());
+        let loaded = async {
+            let mut shown = None;
+            while endpoint.get(endpoint.url.beside("/health")).await.is_err() {
+                let seconds = began.elapsed().as_secs();
+                if shown.replace(seconds) != Some(seconds) {
+                    progress(Progress {
+                        stage: Stage::Loading,
+                        detail: format!("Loading {name}: {seconds} s"),
+                    });
+                }
+                sleep(LOAD_POLL).await;
+            }
+        };
+        tokio::select! {
+            ended = self.0.process.ended() => Err(Error::NotSetUp(format!("llama-server could not load {name} ({ended})"))),
+            loaded = timeout(LOAD_TIMEOUT, loaded) => {
+                loaded.map_err(|_| Error::NotSetUp(format!("llama-server did not load {name} in {LOAD_TIMEOUT:?}")))
+            }
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.users.send_modify(|users| *users -= 1);
+    }
+}

@@ -1,0 +1,168 @@
+//! One `llama-server` child, on a socket that only this user can reach.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+
+use rustix::process::{Signal, set_parent_process_death_signal};
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, ChildStderr, Command};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::bifrost::{Endpoint, Error};
+use crate::config::{Local, Provider, Settings};
+use crate::text;
+
+/// The child gets these variables and no others, so no key and no way to the bus or to systemd.
+const INHERITED: [&str; 8] = ["PATH", "HOME", "LD_LIBRARY_PATH", "GGML_", "CUDA_", "HIP_", "HSA_", "VK_"];
+
+/// All that decides how the server starts. When it changes, the server is replaced.
+#[derive(PartialEq)]
+pub struct Launch {
+    program: PathBuf,
+    model: PathBuf,
+    options: Local,
+}
+
+pub struct Process {
+    pub endpoint: Arc<Endpoint>,
+    stop: CancellationToken,
+    /// How it ended, once it has.
+    ending: watch::Receiver<Option<String>>,
+}
+
+pub fn find_server(settings: &Settings) -> Result<PathBuf, Error> {
+    if let Some(chosen) = &settings.config.local.server {
+        let missing =
+            || Error::NotSetUp(format!("local.server names {}, which does not exist", chosen.display()));
+        return chosen.is_file().then(|| chosen.clone()).ok_or_else(missing);
+    }
+    let on_path = std::env::split_paths(settings.environment.get("PATH").unwrap_or_default());
+    let dirs = on_path.chain([settings.folder.models().join("runtime/bin")]);
+    dirs.map(|dir| dir.join("llama-server")).find(|program| program.is_file()).ok_or_else(|| {
+        Error::NotSetUp(
+            "The local model needs llama-server. Install llama.cpp, or set local.server in config.toml."
+                .into(),
+        )
+    })
+}
+
+impl Launch {
+    pub fn new(settings: &Settings, model: &Path) -> Result<Self, Error> {
+        Ok(Self {
+            program: find_server(settings)?,
+            model: model.to_owned(),
+            options: settings.config.local.clone(),
+        })
+    }
+
+    pub fn spawn(&self, settings: &Settings) -> Result<Process, Error> {
+        let fail =
+            |error: String| Error::NotSetUp(format!("{} cannot start: {error}", self.program.display()));
+        let runtime =
+            settings.environment.get("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|dir| dir.is_dir());
+        let dir = tempfile::Builder::new()
+            .prefix("souveraine-")
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir_in(runtime.unwrap_or_else(std::env::temp_dir))
+            .map_err(|error| fail(error.to_string()))?;
+        let socket = dir.path().join("llm.sock");
+        let provider = Provider {
+            base_url: "http://localhost/v1".to_owned().try_into().ok(),
+            max_output_tokens: self.options.max_output_tokens,
+            temperature: self.options.temperature,
+            max_retries: 1,
+            ..Provider::default()
+        };
+        let endpoint =
+            Endpoint::new(&provider, &settings.environment).ok_or_else(|| fail("no URL".into()))?;
+
+        let child = self.command(&socket).spawn().map_err(|error| fail(error.to_string()))?;
+        if let Some(pid) = child.id() {
+            tracing::info!("started llama-server as process {pid}");
+            // When memory runs out, the kernel should end the model, not the person's work.
+            let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
+        }
+        let (stop, (ended, ending)) = (CancellationToken::new(), watch::channel(None));
+        tokio::spawn(supervise(child, dir, stop.clone(), ended));
+        Ok(Process { endpoint: Arc::new(endpoint.over_socket(socket)), stop, ending })
+    }
+
+    fn command(&self, socket: &Path) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg("--model").arg(&self.model).arg("--host").arg(socket);
+        command.args(["--ctx-size", &self.options.context_window.to_string()]);
+        // One slot and no spare prompt cache bound its memory. Small batches report progress often.
+        command.args(["--parallel", "1", "--cache-ram", "0", "--batch-size", "128"]);
+        command.args(["--jinja", "--no-webui", "--offline"]);
+        if let Some(template) = &self.options.chat_template {
+            command.arg("--chat-template-file").arg(template);
+        }
+        let is_inherited = |name: &str| INHERITED.iter().any(|start| name.starts_with(start));
+        command
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)));
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+        // Its own group, so that Ctrl-C in a terminal stops the turn and not the model.
+        command.process_group(0).kill_on_drop(true);
+        #[expect(unsafe_code)]
+        // SAFETY: the closure makes one system call, and neither allocates nor locks.
+        unsafe {
+            command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?));
+        }
+        command
+    }
+}
+
+impl Process {
+    pub fn is_alive(&self) -> bool {
+        !self.stop.is_cancelled() && self.ending.borrow().is_none()
+    }
+
+    /// Waits for the end, and says how it came.
+    pub async fn ended(&self) -> String {
+        let mut ending = self.ending.clone();
+        let ending = ending.wait_for(Option::is_some).await;
+        ending.ok().and_then(|ending| ending.clone()).unwrap_or_default()
+    }
+
+    pub async fn stop(&self) {
+        self.stop.cancel();
+        self.ended().await;
+    }
+}
+
+async fn supervise(
+    mut child: Child,
+    dir: TempDir,
+    stop: CancellationToken,
+    ended: watch::Sender<Option<String>>,
+) {
+    let complaint = stop.run_until_cancelled(first_complaint(child.stderr.take())).await;
+    if stop.run_until_cancelled(child.wait()).await.is_none() {
+        // It keeps nothing on disk, so it needs no gentle end.
+        let _ = child.kill().await;
+    }
+    let status = child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
+    drop(dir);
+    if !stop.is_cancelled() {
+        tracing::warn!("llama-server ended ({status})");
+    }
+    let complaint = complaint.flatten().map(|line| format!("; it said: {line}"));
+    ended.send_replace(Some(status + &complaint.unwrap_or_default()));
+}
+
+/// Drains the server's output. None of it is logged, since it can quote a prompt.
+async fn first_complaint(stderr: Option<ChildStderr>) -> Option<String> {
+    let (mut lines, mut complaint) = (BufReader::new(stderr?).split(b'\n'), None);
+    while let Ok(Some(line)) = lines.next_segment().await {
+        let line = String::from_utf8_lossy(&line);
+        if complaint.is_none() && ["error", "failed"].iter().any(|word| line.contains(word)) {
+            complaint = Some(text::headline(&line, 200));
+        }
+    }
+    complaint
+}

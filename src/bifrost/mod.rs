@@ -1,0 +1,170 @@
+//! Bifrost: the bridge to any OpenAI-compatible server, and to the one that we run ourselves.
+
+mod assemble;
+mod endpoint;
+mod error;
+pub mod library;
+mod local;
+mod request;
+mod retry;
+mod sse;
+mod think;
+mod window;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+pub use assemble::{Delta, Ending, Reply};
+pub use endpoint::Endpoint;
+pub use error::Error;
+use local::{Lease, LocalServer};
+pub use request::{Message, Request, ToolSpec};
+pub use retry::Retries;
+
+use crate::config::Settings;
+use crate::protocol::{Health, Neighbour, Progress};
+use crate::sync::Locked;
+use crate::text;
+
+/// The prefix of models that the service runs itself.
+pub const LOCAL: &str = "local";
+
+pub struct Bifrost {
+    routes: Mutex<Arc<Routes>>,
+    local: LocalServer,
+}
+
+/// All that the config decides. A reload replaces it, and with it whatever was learned or cached.
+struct Routes {
+    settings: Arc<Settings>,
+    gateway: Option<Arc<Endpoint>>,
+    providers: BTreeMap<String, Arc<Endpoint>>,
+}
+
+enum Route {
+    Remote(Arc<Endpoint>, String),
+    Local(std::path::PathBuf),
+}
+
+/// One model, ready to be asked.
+pub struct Model {
+    pub endpoint: Arc<Endpoint>,
+    /// What the server calls it.
+    pub id: String,
+    /// Keeps the local server running.
+    lease: Option<Lease>,
+}
+
+impl Bifrost {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self { routes: Mutex::new(Arc::new(Routes::new(settings))), local: LocalServer::default() }
+    }
+
+    pub fn reload(&self, settings: Arc<Settings>) {
+        *self.routes.locked() = Arc::new(Routes::new(settings));
+    }
+
+    /// Finds a model by name, or the primary one. Starts the local server if it is needed.
+    pub async fn model(&self, name: Option<&str>, progress: impl Fn(Progress)) -> Result<Model, Error> {
+        let routes = self.routes.locked().clone();
+        match routes.find(name).await? {
+            Route::Remote(endpoint, id) => Ok(Model { endpoint, id, lease: None }),
+            Route::Local(file) => {
+                let lease = self.local.lease(&routes.settings, &file, progress).await?;
+                Ok(Model { endpoint: lease.endpoint(), id: library::name(&file), lease: Some(lease) })
+            }
+        }
+    }
+
+    /// Whether a model could answer now. Starts nothing.
+    pub async fn health(&self, name: Option<&str>) -> Neighbour {
+        let routes = self.routes.locked().clone();
+        let check = async {
+            match routes.find(name).await? {
+                Route::Remote(endpoint, id) => endpoint.check().await.map(|()| format!("{id} at {endpoint}")),
+                Route::Local(file) => {
+                    local::find_server(&routes.settings)?;
+                    let state = if self.local.is_running() { "loaded" } else { "loads on first use" };
+                    Ok(format!("{LOCAL}:{} ({state})", library::name(&file)))
+                }
+            }
+        };
+        match check.await {
+            Ok(detail) => Neighbour::new("model", Health::Live, detail),
+            Err(Error::Refused(why)) => Neighbour::new("model", Health::Refused, why),
+            Err(error) => Neighbour::new("model", Health::Absent, error.to_string()),
+        }
+    }
+
+    pub async fn shut_down(&self) {
+        self.local.stop().await;
+    }
+}
+
+impl Routes {
+    fn new(settings: Arc<Settings>) -> Self {
+        let endpoint = |provider| Endpoint::new(provider, &settings.environment).map(Arc::new);
+        let providers = settings.config.providers.iter();
+        Self {
+            gateway: endpoint(&settings.config.bifrost),
+            providers: providers
+                .filter_map(|(name, provider)| Some((name.clone(), endpoint(provider)?)))
+                .collect(),
+            settings,
+        }
+    }
+
+    /// Only a known prefix picks a provider: Ollama's own names have colons too.
+    async fn find(&self, name: Option<&str>) -> Result<Route, Error> {
+        let name = name.or(self.settings.config.bifrost.primary_model.as_deref());
+        let local = |name| library::find(&self.settings.folder.models(), name).map(Route::Local);
+        match (name.and_then(|name| name.split_once(':')), &self.gateway) {
+            (Some((LOCAL, id)), _) => local(Some(id).filter(|id| !id.is_empty())),
+            (Some((prefix, id)), _) if self.providers.contains_key(prefix) => {
+                Ok(Route::Remote(self.providers[prefix].clone(), id.to_owned()))
+            }
+            (_, None) => local(name),
+            (_, Some(gateway)) => {
+                let id = match name {
+                    Some(name) => name.to_owned(),
+                    None => only_model(gateway).await?,
+                };
+                Ok(Route::Remote(gateway.clone(), id))
+            }
+        }
+    }
+}
+
+/// Picking one of several could spend the person's money on the wrong model.
+async fn only_model(gateway: &Endpoint) -> Result<String, Error> {
+    <[String; 1]>::try_from(gateway.models().await?).map(|[only]| only).map_err(|offered| {
+        let offered = text::headline(&text::list(offered), 200);
+        Error::NotSetUp(format!(
+            "No model is chosen. Run `souveraine model use NAME`; {gateway} offers: {offered}"
+        ))
+    })
+}
+
+impl Model {
+    /// The context window in tokens, if the config or the server states it.
+    pub async fn window(&self) -> Option<u32> {
+        self.endpoint.window(&self.id).await
+    }
+
+    /// Asks once. `reply` fills as the stream arrives, so it keeps what came before a failure.
+    pub async fn ask(
+        &self,
+        request: &Request,
+        reply: &mut Reply,
+        on: impl FnMut(Delta),
+    ) -> Result<Ending, Error> {
+        let result = self.endpoint.chat(&self.id, request, reply, on).await;
+        match (&result, &self.lease) {
+            (Err(Error::Transient { .. }), Some(lease)) => lease.explain_death().await.map_or(result, Err),
+            _ => result,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

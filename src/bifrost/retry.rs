@@ -1,0 +1,34 @@
+//! When to try a failed request again.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+
+use super::Error;
+
+/// A server that asks for more than this gets no retry: the person should hear of it.
+const LONGEST_WAIT: Duration = Duration::from_mins(5);
+
+pub struct Retries(ExponentialBackoff);
+
+impl Retries {
+    pub fn new(times: u32) -> Self {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(500))
+            .with_max_delay(Duration::from_secs(30))
+            .with_max_times(times as usize)
+            .with_jitter();
+        Self(backoff.build())
+    }
+
+    /// How long to wait before the next try, if there should be one.
+    pub fn after(&mut self, error: &Error) -> Option<Duration> {
+        match error {
+            Error::Transient { retry_after, .. } => {
+                let wait = self.0.next()?.max(retry_after.unwrap_or_default());
+                (wait <= LONGEST_WAIT).then_some(wait)
+            }
+            Error::NotSetUp(_) | Error::Refused(_) | Error::Overflow { .. } | Error::Rejected(_) => None,
+        }
+    }
+}

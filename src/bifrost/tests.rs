@@ -1,0 +1,201 @@
+//! Recorded replies of real servers, and the dialects that others are documented to speak.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::sse::{Decoder, Event};
+use super::*;
+
+macro_rules! transcript {
+    ($name:literal) => {
+        include_str!(concat!("../../tests/transcripts/", $name))
+    };
+}
+
+fn feed(stream: &str, piece: usize) -> (Reply, Vec<Delta>, Result<Ending, Error>) {
+    let (mut decoder, mut reply, mut deltas) = (Decoder::default(), Reply::default(), Vec::new());
+    let mut on = |delta| deltas.push(delta);
+    let mut read = || {
+        for bytes in stream.as_bytes().chunks(piece) {
+            for event in decoder.feed(bytes)? {
+                match event {
+                    Event::Data(chunk) => drop(reply.absorb(&chunk, &mut on)?),
+                    Event::Error(body) => return Err(Error::from_body(None, None, &body)),
+                    Event::Done => return reply.end(true, &mut on),
+                }
+            }
+        }
+        reply.end(false, &mut on)
+    };
+    let ending = read();
+    (reply, deltas, ending)
+}
+
+/// Also checks that it makes no difference where the network splits the stream.
+fn replay(stream: &str) -> (Reply, Result<Ending, Error>) {
+    let (whole, bytewise) = (feed(stream, usize::MAX), feed(stream, 1));
+    assert_eq!((&whole.1, &whole.2), (&bytewise.1, &bytewise.2));
+    (whole.0, whole.2)
+}
+
+fn stream(deltas: &[Value], reason: &str) -> String {
+    let chunks = deltas.iter().map(|delta| json!({"choices": [{"delta": delta}]}));
+    let last = json!({"choices": [{"delta": {}, "finish_reason": reason}]});
+    chunks
+        .chain([last])
+        .map(|chunk| format!("data: {chunk}\r\n\r\n: heartbeat\n"))
+        .collect::<Vec<_>>()
+        .concat()
+}
+
+#[test]
+fn recorded_text_and_reasoning() {
+    let (reply, ending) = replay(transcript!("text.sse"));
+    assert_eq!((reply.text.as_str(), ending), ("The capital of France is Paris.", Ok(Ending::Cut)));
+    assert_eq!(reply.usage.map(|usage| (usage.prompt_tokens, usage.completion_tokens)), Some((16, 7)));
+    assert!(
+        matches!(&feed(transcript!("text.sse"), 64).1[1], Delta::Progress(progress) if progress.detail.ends_with("100%"))
+    );
+
+    let (reply, _) = replay(transcript!("reasoning.sse"));
+    assert_eq!(
+        (reply.reasoning.text.trim(), reply.text.as_str()),
+        ("The capital of France", "The capital of France is Paris")
+    );
+
+    let (reply, _) = replay(transcript!("ollama-text.sse"));
+    assert_eq!((reply.text.as_str(), reply.usage.unwrap().prompt_tokens), (" Paris.\n- The capital", 5));
+}
+
+#[test]
+fn recorded_calls() {
+    let (reply, ending) = replay(transcript!("tool-call.sse"));
+    assert_eq!(
+        (reply.calls.len(), reply.calls[0].name.as_str(), ending),
+        (1, "atmosphere", Ok(Ending::Whole))
+    );
+    assert_eq!(serde_json::from_str::<Value>(&reply.calls[0].arguments).unwrap(), json!({"name": "ocean"}));
+
+    let (reply, ending) = replay(transcript!("tool-call-cut.sse"));
+    assert_eq!(ending, Ok(Ending::Cut));
+    assert!(serde_json::from_str::<Value>(&reply.calls[0].arguments).is_err());
+}
+
+#[test]
+fn recorded_overflow() {
+    let error = Error::from_body(Some(400), None, transcript!("overflow.json"));
+    assert!(
+        matches!(error, Error::Overflow { window: Some(1024), prompt_tokens: Some(3901), .. }),
+        "{error:?}"
+    );
+}
+
+#[test]
+fn calls_are_told_apart_whatever_their_index() {
+    let part = |index: Option<u64>, id: Option<&str>, name: Option<&str>, arguments: Value| json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]});
+    let start = |index, id, name| part(index, id, Some(name), json!("{\"n\":"));
+    let end = |index| part(index, None, None, json!("1}"));
+    for deltas in [
+        vec![start(None, Some("1"), "a"), end(None), start(None, Some("2"), "b"), end(None)],
+        vec![start(Some(0), Some("1"), "a"), end(Some(0)), start(Some(0), Some("2"), "b"), end(Some(0))],
+        vec![start(Some(1), Some("1"), "a"), start(Some(2), Some("2"), "b"), end(Some(1)), end(Some(2))],
+        vec![part(None, None, Some("a"), json!({"n": 1})), part(None, None, Some("b"), json!({"n": 1}))],
+        vec![start(Some(0), Some("x"), "a"), end(Some(0)), start(Some(1), Some("x"), "b"), end(Some(1))],
+    ] {
+        let (reply, ending) = replay(&stream(&deltas, "stop"));
+        let calls: Vec<_> =
+            reply.calls.iter().map(|call| (call.name.as_str(), call.arguments.as_str())).collect();
+        assert_eq!((calls, ending), (vec![("a", "{\"n\":1}"), ("b", "{\"n\":1}")], Ok(Ending::Whole)));
+        assert_ne!(reply.calls[0].call_id, reply.calls[1].call_id);
+    }
+}
+
+#[test]
+fn reasoning_is_read_from_any_field_and_shown_once() {
+    let detail = |text| json!([{"type": "reasoning.text", "index": 0, "text": text}]);
+    let content = |text| json!({"content": text});
+    for deltas in [
+        vec![json!({"reasoning_content": "hmm", "reasoning": "hmm"}), content("Yes <b>")],
+        vec![json!({"reasoning": "hmm", "reasoning_details": detail("hmm")}), content("Yes <b>")],
+        vec![
+            json!({"reasoning_details": detail("hm")}),
+            json!({"reasoning_details": detail("m")}),
+            content("Yes <b>"),
+        ],
+        ["\n<th", "ink>hm", "m</thi", "nk>\n\n", "Yes <", "b>"].map(content).into(),
+    ] {
+        let (reply, _) = replay(&stream(&deltas, "stop"));
+        assert_eq!((reply.reasoning.text.as_str(), reply.text.as_str()), ("hmm", "Yes <b>"));
+        assert!(reply.reasoning.details.is_empty() || json!(reply.reasoning.details) == detail("hmm"));
+    }
+}
+
+#[test]
+fn an_odd_end_is_not_taken_for_a_whole_reply() {
+    let ending = |reason| replay(&stream(&[json!({"content": "a"})], reason)).1;
+    assert_eq!(ending("something_new"), Ok(Ending::Whole));
+    assert!(matches!(ending("sensitive"), Err(Error::Rejected(_))));
+    assert!(matches!(ending("insufficient_system_resource"), Err(Error::Transient { .. })));
+    assert!(matches!(replay(&stream(&[], "stop")).1, Err(Error::Transient { .. })));
+    assert!(matches!(replay(&stream(&[], "model_context_window_exceeded")).1, Err(Error::Overflow { .. })));
+    assert_eq!(
+        replay("event: error\ndata: upstream down\n\n").1.unwrap_err().to_string(),
+        "The model's server failed: upstream down"
+    );
+}
+
+#[test]
+fn an_endless_line_or_reply_is_bounded() {
+    assert!(Decoder::default().feed(&vec![b'x'; 9 << 20]).is_err());
+    let mut reply = Reply::default();
+    reply.text = "x".repeat(81);
+    assert!(!reply.cut_if_runaway(None) && reply.cut_if_runaway(Some(10)));
+}
+
+#[test]
+fn failures_are_classified_by_body_and_headers() {
+    let later = Some(Duration::from_mins(2));
+    for (status, retry_after, body, expected) in [
+        (429, None, json!({"error": {"message": "Rate limit reached"}}), "Transient"),
+        (429, None, json!({"error": {"code": "insufficient_quota", "message": "pay"}}), "Refused"),
+        (429, None, json!({"code": "1113", "message": "余额不足"}), "Refused"),
+        (402, None, json!({"error": "pay"}), "Refused"),
+        (402, later, json!({"error": {"message": "credit limit reached"}}), "Transient"),
+        (400, None, json!({"error": {"code": "context_length_exceeded", "message": "x"}}), "Overflow"),
+        (
+            400,
+            None,
+            json!({"error": {"code": null, "message": "exceeded model token limit: 8192"}}),
+            "Overflow",
+        ),
+        (400, None, json!({"error": {"code": 1261, "message": "x"}}), "Overflow"),
+        (
+            500,
+            None,
+            json!({"error": {"code": 500, "message": "Failed to parse tool call arguments as JSON"}}),
+            "Rejected",
+        ),
+        (404, None, json!([{"error": {"message": "no such model"}}]), "Rejected"),
+        (502, None, json!("<html>"), "Transient"),
+    ] {
+        let error = Error::from_body(Some(status), retry_after, &body.to_string());
+        assert!(format!("{error:?}").starts_with(expected), "{status} {body}: {error:?}");
+    }
+}
+
+#[test]
+fn waits_grow_are_jittered_and_honour_retry_after() {
+    let waits = |error: Error| {
+        let mut retries = Retries::new(4);
+        std::iter::from_fn(move || retries.after(&error)).collect::<Vec<_>>()
+    };
+    let (first, second) = (waits(Error::transient("")), waits(Error::transient("")));
+    assert!(first.len() == 4 && first.is_sorted() && first != second, "{first:?}");
+
+    let now = "2026-01-01T00:00:00Z".parse().unwrap();
+    for header in ["120", "Thu, 01 Jan 2026 00:02:00 GMT"] {
+        let error = Error::Transient { message: String::new(), retry_after: error::retry_after(header, now) };
+        assert_eq!(waits(error)[0], Duration::from_mins(2));
+    }
+}

@@ -1,0 +1,131 @@
+//! Turns the service's events into signals, and keeps one object per agent.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use zbus::object_server::{Interface, InterfaceRef, SignalEmitter};
+use zbus::{Connection, ObjectServer};
+
+use super::agent1::Agent1;
+use super::atmosphere1::Atmosphere1;
+use super::body1::Body1;
+use super::memory1::Memory1;
+use super::service1::Service1;
+use super::surfaces1::Surfaces1;
+use super::{Dict, ROOT, agent_path};
+use crate::agent::Agent;
+use crate::nervous::{Event, TurnEvent};
+use crate::protocol::wire_name;
+use crate::service::Service;
+
+pub struct Announcer {
+    connection: Connection,
+    service: Arc<Service>,
+    exported: BTreeSet<String>,
+}
+
+impl Announcer {
+    pub fn new(connection: Connection, service: Arc<Service>) -> Self {
+        Self { connection, service, exported: BTreeSet::new() }
+    }
+
+    pub async fn run(mut self, mut events: mpsc::Receiver<Event>) {
+        while let Some(event) = events.recv().await {
+            if let Event::Stopping = event {
+                return;
+            }
+            if let Err(error) = self.announce(event).await {
+                tracing::debug!("a signal was not sent: {error}");
+            }
+        }
+    }
+
+    pub async fn export_agents(&mut self) -> zbus::Result<()> {
+        let (server, agents) = (self.connection.object_server(), self.service.agents.all());
+        for agent in &agents {
+            export(server, &self.service, agent).await?;
+        }
+        let before =
+            std::mem::replace(&mut self.exported, agents.iter().map(|agent| agent.id.clone()).collect());
+        for gone in before.difference(&self.exported) {
+            server.remove::<Memory1, _>(agent_path(gone)).await?;
+            server.remove::<Agent1, _>(agent_path(gone)).await?;
+        }
+        Ok(())
+    }
+
+    async fn announce(&mut self, event: Event) -> zbus::Result<()> {
+        match event {
+            Event::Turn { agent, turn, sequence, event } => {
+                announce_turn(&self.emitter(&agent)?, &turn, sequence, event).await
+            }
+            Event::Memory { agent, commit } => Memory1::committed(&self.emitter(&agent)?, &commit).await,
+            Event::Agent { agent } => {
+                let object = self.object::<Agent1>(&agent_path(&agent)).await?;
+                let (agent, emitter) = (object.get().await, object.signal_emitter());
+                agent.name_changed(emitter).await?;
+                agent.current_conversation_changed(emitter).await?;
+                agent.turns_changed(emitter).await
+            }
+            Event::Roster => {
+                self.export_agents().await?;
+                let object = self.object::<Service1>(ROOT).await?;
+                object.get().await.default_agent_changed(object.signal_emitter()).await
+            }
+            Event::Beliefs => {
+                let object = self.object::<Body1>(ROOT).await?;
+                object.get().await.beliefs_changed(object.signal_emitter()).await
+            }
+            Event::Atmosphere => {
+                let object = self.object::<Atmosphere1>(ROOT).await?;
+                object.get().await.colors_changed(object.signal_emitter()).await?;
+                object.get().await.name_changed(object.signal_emitter()).await
+            }
+            Event::Surfaces => {
+                let object = self.object::<Surfaces1>(ROOT).await?;
+                object.get().await.manifests_changed(object.signal_emitter()).await
+            }
+            Event::Stopping => Ok(()),
+        }
+    }
+
+    fn emitter(&self, agent: &str) -> zbus::Result<SignalEmitter<'static>> {
+        SignalEmitter::new(&self.connection, agent_path(agent))
+    }
+
+    async fn object<I: Interface>(&self, path: &str) -> zbus::Result<InterfaceRef<I>> {
+        self.connection.object_server().interface(path).await
+    }
+}
+
+/// Does nothing if the agent's object is already there.
+pub async fn export(server: &ObjectServer, service: &Arc<Service>, agent: &Arc<Agent>) -> zbus::Result<()> {
+    let path = agent_path(&agent.id);
+    if server.interface::<_, Agent1>(&path).await.is_err() {
+        server.at(&path, Memory1(agent.memory.clone())).await?;
+        server.at(&path, Agent1 { service: service.clone(), agent: agent.clone() }).await?;
+    }
+    Ok(())
+}
+
+async fn announce_turn(
+    emitter: &SignalEmitter<'_>,
+    turn: &str,
+    sequence: u64,
+    event: TurnEvent,
+) -> zbus::Result<()> {
+    match event {
+        TurnEvent::Text(delta) => Agent1::text(emitter, turn, sequence, &delta).await,
+        TurnEvent::Reasoning(delta) => Agent1::reasoning(emitter, turn, sequence, &delta).await,
+        TurnEvent::Progress(progress) => {
+            Agent1::progress(emitter, turn, sequence, &wire_name(progress.stage), &progress.detail).await
+        }
+        TurnEvent::Recorded { conversation, entry } => {
+            Agent1::recorded(emitter, turn, sequence, &conversation, Dict(*entry)).await
+        }
+        TurnEvent::Finished { outcome, detail } => {
+            Agent1::finished(emitter, turn, &wire_name(outcome), &detail).await
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The stable names of errors on the bus.
+
+use crate::protocol;
+
+#[derive(Debug, zbus::DBusError)]
+#[zbus(prefix = "org.souveraine.Error")]
+pub enum Error {
+    #[zbus(error)]
+    Bus(zbus::Error),
+    NotFound(String),
+    InvalidArgument(String),
+    NotPermitted(String),
+    Conflict(String),
+    Failed(String),
+}
+
+impl Error {
+    /// The text for a person, without the name.
+    pub fn message(&self) -> String {
+        match self {
+            Self::Bus(error) => format!("the service did not answer: {error}"),
+            Self::NotFound(text)
+            | Self::InvalidArgument(text)
+            | Self::NotPermitted(text)
+            | Self::Conflict(text)
+            | Self::Failed(text) => text.clone(),
+        }
+    }
+}
+
+impl From<protocol::Error> for Error {
+    fn from(error: protocol::Error) -> Self {
+        match error {
+            protocol::Error::NotFound(text) => Self::NotFound(text),
+            protocol::Error::InvalidArgument(text) => Self::InvalidArgument(text),
+            protocol::Error::NotPermitted(text) => Self::NotPermitted(text),
+            protocol::Error::Conflict(text) => Self::Conflict(text),
+            protocol::Error::Failed(text) => Self::Failed(text),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+use zbus::interface;
+use zbus::object_server::SignalEmitter;
+
+use super::{Dict, Error};
+use crate::memfs::{self, Author, Edit, MemFs, MemPath};
+use crate::protocol::{Change, MemoryFile};
+
+pub struct Memory1(pub MemFs);
+
+#[interface(
+    name = "org.souveraine.Memory1",
+    proxy(default_service = "org.souveraine.Service1", visibility = "pub")
+)]
+impl Memory1 {
+    /// The files in and below a folder ("" is all): path and description (s), tags (as),
+    /// read_only (b), length (x), and limit (x) where there is one.
+    async fn list(&self, folder: &str) -> Result<Vec<Dict<MemoryFile>>, Error> {
+        let folder = memfs::folder(folder)?;
+        Ok(self.0.with(move |store| store.list(&folder)).await?.into_iter().map(Dict).collect())
+    }
+
+    /// A file with its frontmatter. In every path, ".md" may be left out.
+    async fn read(&self, path: &str) -> Result<String, Error> {
+        let path = MemPath::parse(path)?;
+        Ok(self.0.with(move |store| store.read(&path)).await?)
+    }
+
+    /// Replaces a file's body, and merges any frontmatter in the text into the file's.
+    /// Returns the signed commit once it is on disk, or "" if nothing changed.
+    async fn write(&self, path: &str, text: String) -> Result<String, Error> {
+        self.edit(path, Edit::Write(text)).await
+    }
+
+    /// Adds lines to a file, which need not exist. Returns as Write does.
+    async fn append(&self, path: &str, text: String) -> Result<String, Error> {
+        self.edit(path, Edit::Append(text)).await
+    }
+
+    /// Removes a file; its history stays. Returns as Write does.
+    async fn delete(&self, path: &str) -> Result<String, Error> {
+        self.edit(path, Edit::Delete).await
+    }
+
+    /// The newest commits to a file ("" is all memory): commit, time, author and summary (s),
+    /// and turn (s) where the agent made it.
+    async fn log(&self, path: &str, limit: u32) -> Result<Vec<Dict<Change>>, Error> {
+        let path = (!path.is_empty()).then(|| MemPath::parse(path)).transpose()?;
+        let changes = self.0.with(move |store| store.log(path.as_ref(), limit as usize)).await?;
+        Ok(changes.into_iter().map(Dict).collect())
+    }
+
+    /// Memory has a new last commit.
+    #[zbus(signal)]
+    pub async fn committed(emitter: &SignalEmitter<'_>, commit: &str) -> zbus::Result<()>;
+}
+
+impl Memory1 {
+    async fn edit(&self, path: &str, edit: Edit) -> Result<String, Error> {
+        let path = MemPath::parse(path)?;
+        Ok(self.0.with(move |store| store.edit(&path, &edit, &Author::Owner)).await?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,80 @@
+use std::sync::Arc;
+
+use zbus::{ObjectServer, OwnedObjectPath, interface};
+
+use super::{Dict, Error, agent_path, announce};
+use crate::protocol::{AgentInfo, AgentSettings};
+use crate::service::{Service, Status};
+
+pub struct Service1(pub Arc<Service>);
+
+#[interface(
+    name = "org.souveraine.Service1",
+    proxy(default_service = "org.souveraine.Service1", default_path = "/org/souveraine", visibility = "pub")
+)]
+impl Service1 {
+    /// Every agent, the oldest first, with the keys of Agent1.Describe.
+    fn list_agents(&self) -> Vec<Dict<AgentInfo>> {
+        self.0.agents.all().iter().map(|agent| Dict(self.0.agents.describe(agent))).collect()
+    }
+
+    /// The object of the agent with this id or name. "" is the default agent.
+    fn find_agent(&self, agent: &str) -> Result<OwnedObjectPath, Error> {
+        Ok(agent_path(&self.0.agents.find(agent)?.id))
+    }
+
+    /// Makes an agent with a seed and a memory of its own. The settings are those of
+    /// Agent1.Configure.
+    async fn create_agent(
+        &self,
+        name: &str,
+        settings: Dict<AgentSettings>,
+        #[zbus(object_server)] server: &ObjectServer,
+    ) -> Result<OwnedObjectPath, Error> {
+        let agent = self.0.agents.create(name, settings.0).await?;
+        announce::export(server, &self.0, &agent).await?;
+        Ok(agent_path(&agent.id))
+    }
+
+    /// Makes the agent with this id or name the default.
+    async fn set_default_agent(&self, agent: &str) -> Result<(), Error> {
+        Ok(self.0.agents.make_default(agent).await?)
+    }
+
+    /// Stops an agent's turns and moves its files to the trash folder, whose path it returns.
+    /// The only agent cannot be deleted.
+    async fn delete_agent(&self, agent: &str) -> Result<String, Error> {
+        Ok(self.0.agents.delete(agent).await?)
+    }
+
+    /// How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),
+    /// agent (a{sv}), warnings (as) and neighbours (aa{sv}), each with a name, a detail and a
+    /// health of "live", "absent" or "refused". It asks the model's server, so it can take seconds.
+    async fn status(&self, agent: &str) -> Result<Dict<Status>, Error> {
+        Ok(Dict(self.0.status(agent).await?))
+    }
+
+    /// Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.
+    async fn reload(&self) -> Result<(), Error> {
+        self.0.reload().await.map_err(|error| Error::InvalidArgument(error.to_string()))
+    }
+
+    /// The agent that clients talk to unless the person picks another.
+    #[zbus(property)]
+    fn default_agent(&self) -> OwnedObjectPath {
+        agent_path(&self.0.agents.default_agent().id)
+    }
+
+    /// The data folder that this service holds.
+    #[zbus(property(emits_changed_signal = "const"))]
+    fn data_dir(&self) -> String {
+        self.0.folder().root().display().to_string()
+    }
+
+    /// The release of the service.
+    #[zbus(property(emits_changed_signal = "const"))]
+    #[expect(clippy::unused_self)]
+    fn version(&self) -> String {
+        env!("CARGO_PKG_VERSION").into()
+    }
+}

@@ -1,0 +1,74 @@
+//! The interface that a provider implements, from both ends.
+
+use futures_util::future::BoxFuture;
+use tokio::sync::{mpsc, oneshot};
+use zbus::names::UniqueName;
+use zbus::{Connection, OwnedObjectPath, fdo, interface};
+
+use crate::surfaces::Provider;
+
+/// A provider's object that hands each call on, as the bridge does to QML.
+pub struct Surface1 {
+    pub surface: String,
+    pub requests: mpsc::UnboundedSender<Request>,
+}
+
+pub struct Request {
+    pub surface: String,
+    /// A method and its arguments, or `None` to ask for the state.
+    pub invocation: Option<(String, String)>,
+    pub reply: oneshot::Sender<String>,
+}
+
+#[interface(name = "org.souveraine.Surface1", proxy(assume_defaults = false))]
+impl Surface1 {
+    /// Carries out a method, named without its surface. The arguments are a JSON object that has
+    /// passed the manifest's checks. The reply is {"ok": true, "result": ...} or
+    /// {"ok": false, "reason": "..."}, within 5 seconds.
+    #[zbus(out_args("reply"))]
+    async fn invoke(&self, method: String, arguments: String) -> fdo::Result<String> {
+        self.forward(Some((method, arguments))).await
+    }
+
+    /// The surface's state as JSON, against which each method's "expect" is checked.
+    async fn state(&self) -> fdo::Result<String> {
+        self.forward(None).await
+    }
+}
+
+impl Surface1 {
+    async fn forward(&self, invocation: Option<(String, String)>) -> fdo::Result<String> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.requests.send(Request { surface: self.surface.clone(), invocation, reply });
+        answer.await.map_err(|_| fdo::Error::Failed("the shell gave no answer".into()))
+    }
+}
+
+/// Another program's `Surface1`.
+pub struct Remote(Surface1Proxy<'static>);
+
+impl Remote {
+    pub async fn new(
+        connection: &Connection,
+        owner: &UniqueName<'_>,
+        path: OwnedObjectPath,
+    ) -> zbus::Result<Self> {
+        Surface1Proxy::builder(connection).destination(owner.to_owned()).path(path).build().await.map(Self)
+    }
+}
+
+impl Provider for Remote {
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a str) -> BoxFuture<'a, Result<String, String>> {
+        Box::pin(async move {
+            self.0.invoke(method.into(), arguments.into()).await.map_err(|error| failure(&error))
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<String, String>> {
+        Box::pin(async { self.0.state().await.map_err(|error| failure(&error)) })
+    }
+}
+
+fn failure(error: &fdo::Error) -> String {
+    format!("the provider failed: {error}")
+}

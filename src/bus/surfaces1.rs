@@ -1,0 +1,110 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize};
+use zbus::fdo::DBusProxy;
+use zbus::message::Header;
+use zbus::{Connection, OwnedObjectPath, interface};
+
+use super::surface1::Remote;
+use super::{Dict, Error, NoOptions};
+use crate::protocol::{ActionOutcome, Caller};
+use crate::service::Service;
+
+pub struct Surfaces1(pub Arc<Service>);
+
+/// An outcome whose result is JSON text, since that shape is the provider's.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outcome(ActionOutcome);
+
+impl From<ActionOutcome> for Outcome {
+    fn from(outcome: ActionOutcome) -> Self {
+        Self(ActionOutcome { result: outcome.result.map(|result| result.to_string().into()), ..outcome })
+    }
+}
+
+impl From<Outcome> for ActionOutcome {
+    fn from(Outcome(outcome): Outcome) -> Self {
+        Self { result: outcome.result.and_then(|json| serde_json::from_str(json.as_str()?).ok()), ..outcome }
+    }
+}
+
+#[interface(
+    name = "org.souveraine.Surfaces1",
+    proxy(default_service = "org.souveraine.Service1", default_path = "/org/souveraine", visibility = "pub")
+)]
+impl Surfaces1 {
+    /// Offers a surface. The provider is the caller's own object that implements Surface1, and the
+    /// manifest is JSON. The surface goes when the caller leaves the bus, and until then no other
+    /// program can take its name. Register again after the service restarts.
+    async fn register(
+        &self,
+        provider: OwnedObjectPath,
+        manifest: &str,
+        #[zbus(header)] header: Header<'_>,
+        #[zbus(connection)] connection: &Connection,
+    ) -> Result<(), Error> {
+        let owner = header
+            .sender()
+            .ok_or_else(|| Error::NotPermitted("only a program on the bus can provide".into()))?;
+        let surfaces = &self.0.reach().surfaces;
+        surfaces.register(owner, manifest, Box::new(Remote::new(connection, owner, provider).await?))?;
+        // It may have left before it was registered, and then no signal would tell us.
+        if !DBusProxy::new(connection).await?.name_has_owner(owner.clone().into()).await.unwrap_or(false) {
+            surfaces.withdraw(|registered, _| registered == owner.as_str());
+        }
+        Ok(())
+    }
+
+    /// Withdraws a surface that the caller registered.
+    #[expect(clippy::needless_pass_by_value)]
+    fn unregister(&self, surface: &str, #[zbus(header)] header: Header<'_>) {
+        let is_caller = |owner: &str| header.sender().is_some_and(|sender| sender.as_str() == owner);
+        self.0.reach().surfaces.withdraw(|owner, name| name == surface && is_caller(owner));
+    }
+
+    /// Calls "surface.method" through the gate, with a JSON object of arguments ("" is none).
+    /// There are no options yet. The outcome has a status (s) of "done", "unconfirmed", "refused"
+    /// or "failed", and perhaps a code (s), a reason (s) and a result (s, JSON).
+    #[zbus(out_args("outcome"))]
+    async fn call(&self, method: &str, arguments: &str, options: Dict<NoOptions>) -> Dict<Outcome> {
+        let Dict(NoOptions {}) = options;
+        let json = if arguments.trim().is_empty() { "{}" } else { arguments };
+        // Text that is not JSON goes on as text, for the gate to refuse and record.
+        let arguments = serde_json::from_str(json).unwrap_or_else(|_| json.into());
+        Dict(self.0.reach().surfaces.call(&Caller::Owner, method, &arguments).await.into())
+    }
+
+    /// A surface's state, as JSON.
+    async fn state(&self, surface: &str) -> Result<String, Error> {
+        Ok(self.0.reach().surfaces.state(surface).await?.to_string())
+    }
+
+    /// The manifest of each surface that exists now, as JSON, by its name.
+    #[zbus(property)]
+    fn manifests(&self) -> HashMap<String, String> {
+        let manifests = self.0.reach().surfaces.manifests().into_iter();
+        manifests
+            .filter_map(|manifest| Some((manifest.surface.clone(), serde_json::to_string(&manifest).ok()?)))
+            .collect()
+    }
+}
+
+/// Subscribes now, and gives the task that withdraws each program's surfaces as it leaves.
+pub async fn forget_leavers(
+    connection: &Connection,
+    service: Arc<Service>,
+) -> zbus::Result<impl Future<Output = ()> + use<>> {
+    // Those of an earlier connection cannot be reached through this one.
+    service.reach().surfaces.withdraw(|_, _| true);
+    let mut leavers =
+        DBusProxy::new(connection).await?.receive_name_owner_changed_with_args(&[(2, "")]).await?;
+    Ok(async move {
+        while let Some(signal) = leavers.next().await {
+            if let Ok(left) = signal.args() {
+                service.reach().surfaces.withdraw(|owner, _| owner == left.name().as_str());
+            }
+        }
+    })
+}

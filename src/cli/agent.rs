@@ -1,0 +1,129 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::client::Client;
+use super::output::{local_time, table};
+use crate::bus::Dict;
+use crate::protocol::{AgentInfo, AgentSettings};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List all agents
+    List,
+    /// Make an agent with a seed and a memory of its own
+    Create {
+        name: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Show an agent's identity and settings
+    Show { name: Option<String> },
+    /// Change an agent's name or settings
+    Set {
+        name: Option<String>,
+        /// A new name
+        #[arg(long, value_name = "NAME")]
+        rename: Option<String>,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Show the default agent, or choose another
+    Default { name: Option<String> },
+    /// Move an agent, with its memory and conversations, to the trash folder
+    Delete {
+        name: String,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// Its model; "" is the config's primary one
+    #[arg(long)]
+    model: Option<String>,
+    /// Its context window; 0 is what the config or the server says
+    #[arg(long, value_name = "TOKENS")]
+    context_window: Option<u32>,
+    /// How often it may call tools in one turn; 0 turns them off
+    #[arg(long, value_name = "ROUNDS")]
+    max_tool_rounds: Option<u32>,
+}
+
+impl Settings {
+    fn named(self, name: Option<String>) -> Dict<AgentSettings> {
+        let Self { model, context_window, max_tool_rounds } = self;
+        Dict(AgentSettings { name, model, context_window, max_tool_rounds })
+    }
+}
+
+pub async fn run(client: &Client, command: Command) -> Result<()> {
+    let service = client.service().await?;
+    let agent = match command {
+        Command::List => return list(client).await,
+        Command::Delete { name, yes } => return delete(client, &name, yes).await,
+        Command::Show { name } => client.agent(name.as_deref()).await?,
+        Command::Create { name, settings } => {
+            service.create_agent(&name, settings.named(None)).await?;
+            client.agent(Some(&name)).await?
+        }
+        Command::Set { name, rename, settings } => {
+            let agent = client.agent(name.as_deref()).await?;
+            agent.configure(settings.named(rename)).await?;
+            agent
+        }
+        Command::Default { name } => {
+            if let Some(name) = name.or_else(|| Some(client.agent.clone())).filter(|name| !name.is_empty()) {
+                service.set_default_agent(&name).await?;
+            }
+            client.agent(Some("")).await?
+        }
+    };
+    client.output.show(&agent.describe().await?.0, describe)
+}
+
+async fn list(client: &Client) -> Result<()> {
+    let agents: Vec<_> =
+        client.service().await?.list_agents().await?.into_iter().map(|agent| agent.0).collect();
+    client.output.show(&agents, |agents| {
+        table(agents.iter().map(|agent| {
+            let mark = if agent.is_default { "default" } else { "" };
+            [agent.glyphs.clone(), agent.name.clone(), agent.id.clone(), mark.into()]
+        }))
+    })
+}
+
+async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
+    let agent = client.agent(Some(name)).await?.describe().await?.0;
+    let question = format!("Delete {} {}?", agent.name, agent.glyphs);
+    // With nobody to ask it goes ahead: the trash folder keeps everything.
+    let asker = super::init::Asker::new(yes);
+    anyhow::ensure!(!asker.is_interactive() || asker.confirm(&question, false)?, "{} stays", agent.name);
+    let trash = client.service().await?.delete_agent(&agent.id).await?;
+    client.output.show(&json!({"id": agent.id, "trash": trash}), |_| {
+        format!("Deleted {}. Its memory is kept in {trash} until you remove that.", agent.name)
+    })
+}
+
+fn describe(agent: &AgentInfo) -> String {
+    let rows = [
+        ("id", agent.id.clone()),
+        ("created", local_time(agent.created)),
+        ("model", agent.model.clone().unwrap_or_else(|| "the config's primary model".into())),
+        (
+            "context window",
+            agent.context_window.map_or_else(|| "the model's".into(), |tokens| format!("{tokens} tokens")),
+        ),
+        ("tool rounds", agent.max_tool_rounds.to_string()),
+        ("memory", agent.memory_dir.clone()),
+        ("public key", agent.public_key.clone()),
+    ];
+    let mark = if agent.is_default { " (default)" } else { "" };
+    format!(
+        "{} {}{mark}\n\n{}",
+        agent.name,
+        agent.glyphs,
+        table(rows.map(|(label, value)| [label.to_owned(), value]))
+    )
+}

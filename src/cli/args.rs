@@ -1,0 +1,146 @@
+//! What can be typed.
+
+use std::io::{self, IsTerminal, Read};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, Subcommand};
+
+use super::{agent, atmosphere, conversation, init, memory, model, output, shell, surface, talk};
+use crate::agent::MAX_MESSAGE_BYTES;
+use crate::memfs::MAX_FILE_BYTES;
+use crate::sync::blocking;
+
+/// A companion that lives on your device: it remembers, and it can reach your shell.
+#[derive(Parser)]
+#[command(
+    name = "souveraine",
+    version,
+    after_help = "New here? Run `souveraine init`, then `souveraine chat`."
+)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print JSON for a program to read
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    /// The agent's name or id, if not the default one
+    #[arg(long, global = true, value_name = "AGENT", display_order = 100)]
+    pub agent: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Request(Request),
+    /// Choose a model, and set up the service and the shell
+    Init(init::Options),
+    /// List, choose or install models
+    Model {
+        #[command(subcommand)]
+        command: Option<model::Command>,
+    },
+    /// Start the Quickshell shell
+    Shell(shell::Options),
+    /// Run the service in the foreground
+    Server,
+    /// Carry the D-Bus API as JSON lines, for QML
+    Bridge,
+}
+
+/// The commands that need the engine: the running service, or else one in this process.
+#[derive(Subcommand)]
+pub enum Request {
+    /// Talk with the agent
+    Chat(talk::Place),
+    /// Ask once; piped input is attached
+    Ask(talk::Question),
+    /// Show what runs and what is missing
+    Status,
+    /// Read and change the agent's memory
+    Memory {
+        #[command(subcommand)]
+        command: memory::Command,
+    },
+    /// List and read conversations
+    Conversation {
+        #[command(subcommand)]
+        command: conversation::Command,
+    },
+    /// Manage agents
+    Agent {
+        #[command(subcommand)]
+        command: agent::Command,
+    },
+    /// Show what the service believes about this device
+    Body,
+    /// Show or change the shell's colours
+    Atmosphere {
+        #[command(subcommand)]
+        command: Option<atmosphere::Command>,
+    },
+    /// List and call the methods that the shell and apps offer
+    Surface {
+        #[command(subcommand)]
+        command: surface::Command,
+    },
+}
+
+impl Request {
+    /// Reads standard input, if this command takes any.
+    pub async fn read_input(&self) -> Result<String> {
+        match self {
+            Self::Ask(_) if !io::stdin().is_terminal() => {
+                let mut reading =
+                    std::pin::pin!(blocking(|| read_both_ends(io::stdin().lock(), MAX_MESSAGE_BYTES / 4)));
+                if let Ok(input) = tokio::time::timeout(Duration::from_secs(5), &mut reading).await {
+                    return Ok(input?);
+                }
+                output::note("Waiting for the piped input to end.");
+                Ok(reading.await?)
+            }
+            Self::Memory { command: memory::Command::Write { .. } | memory::Command::Append { .. } } => {
+                if io::stdin().is_terminal() {
+                    output::note("Type the text, then press Ctrl-D.");
+                }
+                let mut bytes = Vec::new();
+                io::stdin().take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+                ensure!(
+                    bytes.len() <= MAX_FILE_BYTES,
+                    "the text is over the 1 MiB that a memory file may hold"
+                );
+                String::from_utf8(bytes)
+                    .ok()
+                    .filter(|text| !text.contains('\0'))
+                    .context("memory takes UTF-8 text, and this is not")
+            }
+            _ => Ok(String::new()),
+        }
+    }
+}
+
+/// Reads to the end but keeps about `max` bytes: a log's start and its end say the most.
+fn read_both_ends(mut input: impl Read, max: usize) -> io::Result<String> {
+    let (mut head, mut tail, mut missing) = (Vec::new(), Vec::new(), 0);
+    input.by_ref().take(max as u64 / 2).read_to_end(&mut head)?;
+    while input.by_ref().take(max as u64).read_to_end(&mut tail)? > 0 {
+        missing += tail.drain(..tail.len().saturating_sub(max / 2)).len();
+    }
+    if missing > 0 {
+        head.extend(format!("\n[… {missing} bytes left out …]\n").bytes());
+    }
+    head.append(&mut tail);
+    Ok(String::from_utf8_lossy(&head).replace('\0', "\u{fffd}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_pipe_keeps_its_start_and_its_end() {
+        let long = format!("abc{}xyz", "-".repeat(100));
+        assert_eq!(read_both_ends(long.as_bytes(), 6).unwrap(), "abc\n[… 100 bytes left out …]\nxyz");
+        assert_eq!(read_both_ends("abcé!".as_bytes(), 8).unwrap(), "abcé!");
+    }
+}

@@ -1,0 +1,211 @@
+//! `bridge`: the D-Bus API as JSON lines, since QML has no D-Bus client of its own.
+//! `docs/shell.md` describes the lines.
+
+mod calls;
+mod rich_text;
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, bail};
+use futures_util::StreamExt;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::sync::{mpsc, oneshot};
+use zbus::fdo::DBusProxy;
+use zbus::{Connection, Message, MessageStream};
+
+use super::output;
+use crate::bus::{self, Surface1};
+use crate::config::Environment;
+use crate::folder::Folder;
+
+#[derive(Deserialize)]
+struct Line {
+    #[serde(default)]
+    id: u64,
+    #[serde(flatten)]
+    order: Order,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Order {
+    Call(calls::Call),
+    /// Registers a surface, whose calls then come back as `invoke` and `state` lines.
+    Provide {
+        manifest: Value,
+    },
+    /// Answers one of those.
+    Answer {
+        result: Value,
+    },
+    Markdown {
+        text: String,
+    },
+}
+
+struct Bridge {
+    connection: Connection,
+    folder: Folder,
+    is_online: bool,
+    requests: mpsc::UnboundedSender<bus::Request>,
+    unanswered: HashMap<u64, oneshot::Sender<String>>,
+    last_request: u64,
+}
+
+pub async fn run(environment: &Environment) -> Result<()> {
+    let connection = zbus::connection::Builder::session().method_timeout(bus::CALL_TIMEOUT).build().await;
+    let connection =
+        connection.inspect_err(|_| offline("There is no session bus.")).context("no session bus")?;
+    let mut signals = subscribe(&connection).await?;
+    let (requests, mut asked) = mpsc::unbounded_channel();
+    let folder = Folder::new(environment.data_dir()?, None);
+    let mut bridge = Bridge {
+        connection,
+        folder,
+        is_online: false,
+        requests,
+        unanswered: HashMap::new(),
+        last_request: 0,
+    };
+    bridge.greet().await;
+    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+    loop {
+        tokio::select! {
+            signal = signals.recv() => match signal {
+                Some(signal) => bridge.forward(&signal).await,
+                None => bail!("the session bus went away"),
+            },
+            Some(request) = asked.recv() => bridge.ask(request),
+            line = lines.next_segment() => match line? {
+                Some(line) => bridge.obey(&line),
+                None => return Ok(()),
+            },
+        }
+    }
+}
+
+/// The service's signals and the changes of its name's owner, drained by a task of their own.
+async fn subscribe(connection: &Connection) -> Result<mpsc::UnboundedReceiver<Message>> {
+    let stream = async |rule: String| MessageStream::for_match_rule(rule.as_str(), connection, None).await;
+    let owners = stream(format!(
+        "type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{}'",
+        bus::NAME
+    ))
+    .await?;
+    let signals =
+        stream(format!("type='signal',sender='{}',path_namespace='{}'", bus::NAME, bus::ROOT)).await?;
+    let (sender, receiver) = mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        let mut both = futures_util::stream::select(owners, signals);
+        while let Some(Ok(message)) = both.next().await {
+            let _ = sender.send(message);
+        }
+    });
+    Ok(receiver)
+}
+
+impl Bridge {
+    /// Reports how things stand, and has the bus start the service if it can.
+    async fn greet(&mut self) {
+        self.look().await;
+        let connection = self.connection.clone();
+        tokio::spawn(async move {
+            DBusProxy::new(&connection)
+                .await
+                .ok()?
+                .start_service_by_name(bus::NAME.try_into().ok()?, 0)
+                .await
+                .ok()
+        });
+    }
+
+    async fn look(&mut self) {
+        let objects = calls::snapshot(&self.connection).await;
+        let holds = |objects: &Value| {
+            objects[bus::ROOT][bus::NAME]["DataDir"].as_str().is_some_and(|dir| self.folder.is(dir.as_ref()))
+        };
+        self.is_online = objects.as_ref().is_ok_and(holds);
+        match objects {
+            Ok(objects) if self.is_online => say(&json!({"type": "online", "objects": objects})),
+            Ok(_) => offline("The service on this bus holds another data folder."),
+            Err(_) => offline("The service is not running."),
+        }
+    }
+
+    async fn forward(&mut self, signal: &Message) {
+        let header = signal.header();
+        if header.member().is_some_and(|member| member == "NameOwnerChanged") {
+            self.look().await;
+        } else if self.is_online {
+            let (path, interface, name) = (header.path(), header.interface(), header.member());
+            say(
+                &json!({"type": "signal", "path": path, "interface": interface, "name": name, "args": calls::body(signal)}),
+            );
+        }
+    }
+
+    fn ask(&mut self, request: bus::Request) {
+        self.last_request += 1;
+        let (id, surface) = (self.last_request, request.surface);
+        self.unanswered.retain(|_, reply| !reply.is_closed());
+        self.unanswered.insert(id, request.reply);
+        say(&match request.invocation {
+            None => json!({"type": "state", "id": id, "surface": surface}),
+            Some((method, arguments)) => {
+                let arguments = serde_json::from_str::<Value>(&arguments).unwrap_or_default();
+                json!({"type": "invoke", "id": id, "surface": surface, "method": method, "arguments": arguments})
+            }
+        });
+    }
+
+    fn obey(&mut self, line: &[u8]) {
+        let Line { id, order } = match serde_json::from_slice(line) {
+            Ok(line) => line,
+            Err(error) => {
+                let id = serde_json::from_slice::<Value>(line).ok().and_then(|line| line["id"].as_u64());
+                return reply(
+                    id.unwrap_or(0),
+                    Err(bus::Error::InvalidArgument(format!("bad line: {error}"))),
+                );
+            }
+        };
+        let connection = self.connection.clone();
+        match order {
+            Order::Answer { result } => {
+                drop(self.unanswered.remove(&id).map(|reply| reply.send(result.to_string())));
+            }
+            Order::Markdown { text } => reply(id, Ok(vec![rich_text::render(&text).into()])),
+            _ if !self.is_online => reply(id, Err(bus::Error::Failed("The service is not running.".into()))),
+            Order::Call(call) => drop(tokio::spawn(async move { reply(id, call.make(&connection).await) })),
+            Order::Provide { manifest } => {
+                let surface = Surface1 {
+                    surface: manifest["surface"].as_str().unwrap_or_default().into(),
+                    requests: self.requests.clone(),
+                };
+                tokio::spawn(async move {
+                    reply(id, calls::provide(&connection, surface, &manifest).await.map(|()| Vec::new()));
+                });
+            }
+        }
+    }
+}
+
+fn reply(id: u64, result: Result<Vec<Value>, bus::Error>) {
+    say(&match result {
+        Ok(result) => json!({"type": "reply", "id": id, "result": result}),
+        Err(error) => {
+            json!({"type": "reply", "id": id, "error": error.message(), "name": zbus::DBusError::name(&error)})
+        }
+    });
+}
+
+fn offline(reason: &str) {
+    say(&json!({"type": "offline", "reason": reason}));
+}
+
+/// If the shell has gone, standard input ends next.
+fn say(line: &Value) {
+    let _ = output::print(&format!("{line}\n"));
+}

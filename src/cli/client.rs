@@ -1,0 +1,131 @@
+//! The connection to the engine: the running service, or else one in this process.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tokio::time::{Instant, sleep};
+use zbus::Connection;
+use zbus::fdo::DBusProxy;
+use zbus::names::BusName;
+use zbus::proxy::{Builder, CacheProperties, Defaults};
+
+use super::output::{self, Output};
+use crate::bus::{self, Agent1Proxy, Door, Memory1Proxy, Service1Proxy};
+use crate::clock::Clock;
+use crate::config::Settings;
+use crate::folder::{Folder, Holder};
+use crate::service::Service;
+
+/// A service that holds the folder is on the bus by then, if it is on our bus at all.
+const SERVICE_START: Duration = Duration::from_secs(5);
+const QUIET_WAIT: Duration = Duration::from_secs(1);
+
+pub struct Client {
+    pub output: Output,
+    pub folder: Folder,
+    /// A name or an id. `""` is the default agent.
+    pub agent: String,
+    connection: Connection,
+    host: Option<(Arc<Service>, Door)>,
+}
+
+impl Client {
+    pub async fn connect(settings: Settings, agent: String, output: Output) -> Result<Self> {
+        refuse_remote(&settings)?;
+        let (folder, began, mut has_said) = (settings.folder.clone(), Instant::now(), false);
+        folder.check()?;
+        // Whoever has the folder may free it or appear on the bus, and no one event tells of both.
+        loop {
+            if let Some(connection) = running_service(&folder).await {
+                return Ok(Self { output, folder, agent, connection, host: None });
+            }
+            folder.prepare()?;
+            if let Some(lock) = folder.try_lock(Holder::Command)? {
+                let service = Service::start(settings, lock, Clock::system()).await?;
+                let (door, connection) = Door::in_process(service.clone()).await?;
+                return Ok(Self { output, folder, agent, connection, host: Some((service, door)) });
+            }
+            match folder.holder() {
+                Some((Holder::Service, pid)) if began.elapsed() > SERVICE_START => bail!(
+                    "the service (process {pid}) holds {}, but is not on this session bus. \
+                     Run this in the session that started it, or stop it.",
+                    folder.root().display()
+                ),
+                Some((Holder::Command, pid)) if began.elapsed() > QUIET_WAIT && !has_said => {
+                    has_said = true;
+                    output::note(&format!(
+                        "Waiting for another command (process {pid}). With the service running, they work side by side."
+                    ));
+                }
+                _ => {}
+            }
+            sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    pub fn is_in_process(&self) -> bool {
+        self.host.is_some()
+    }
+
+    /// A proxy for one of the root object's interfaces.
+    pub async fn root<P: From<zbus::Proxy<'static>> + Defaults>(&self) -> Result<P> {
+        Ok(proxy(&self.connection).build().await?)
+    }
+
+    pub async fn service(&self) -> Result<Service1Proxy<'static>> {
+        self.root().await
+    }
+
+    /// The named agent, or with `None` the one that `--agent` chose.
+    pub async fn agent(&self, name: Option<&str>) -> Result<Agent1Proxy<'static>> {
+        let path = self.service().await?.find_agent(name.unwrap_or(&self.agent)).await?;
+        Ok(proxy(&self.connection).path(path).build().await?)
+    }
+
+    pub async fn memory(&self) -> Result<Memory1Proxy<'static>> {
+        let path = self.service().await?.find_agent(&self.agent).await?;
+        Ok(proxy(&self.connection).path(path).build().await?)
+    }
+
+    pub async fn close(self) {
+        if let Some((service, _door)) = self.host {
+            service.shut_down().await;
+        }
+    }
+}
+
+fn proxy<P: Defaults>(connection: &Connection) -> Builder<'static, P> {
+    Builder::new(connection).cache_properties(CacheProperties::No)
+}
+
+/// Answering from this machine would pass one agent off as another.
+fn refuse_remote(settings: &Settings) -> Result<()> {
+    let client = &settings.config.client;
+    match (&client.remote_url, client.default_remote.as_str()) {
+        (None, "local" | "") => Ok(()),
+        (Some(url), _) => bail!("SOUVERAINE_REMOTE_URL names {url}, but this release cannot reach remotes"),
+        (None, name) => bail!(
+            "the default remote is {name:?}, but this release cannot reach remotes; set it to \"local\""
+        ),
+    }
+}
+
+/// The session bus, if a service that holds `folder` is on it. Starts none.
+async fn running_service(folder: &Folder) -> Option<Connection> {
+    let connection =
+        zbus::connection::Builder::session().method_timeout(bus::CALL_TIMEOUT).build().await.ok()?;
+    let name = BusName::try_from(bus::NAME).ok()?;
+    DBusProxy::new(&connection).await.ok()?.get_name_owner(name).await.ok()?;
+    let service: Service1Proxy<'_> = proxy(&connection).build().await.ok()?;
+    folder.is(Path::new(&service.data_dir().await.ok()?)).then_some(connection)
+}
+
+/// Has the running service, if there is one, read the config that we changed.
+pub async fn reload_service(folder: &Folder) -> Result<()> {
+    if let Some(connection) = running_service(folder).await {
+        proxy::<Service1Proxy<'_>>(&connection).build().await?.reload().await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,117 @@
+//! Puts the shell, the unit and the activation file into the person's home.
+//! Only what we wrote is ever replaced.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use include_dir::{Dir, DirEntry, include_dir};
+
+use crate::config::Environment;
+use crate::disk;
+
+static SHELL: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/qml-bridge");
+
+const UNIT: &str = "souveraine.service";
+const PACKAGED_PROGRAM: &str = "/usr/bin/souveraine";
+const MARK: &str = "# Written by Souveraine, which replaces it. Delete this line to keep your changes.\n";
+const SHELL_MARK: &str = ".written-by-souveraine";
+
+/// Installs the shell as `qs -c souveraine`, and gives its folder. If another config has that
+/// name, ours goes into the data folder of the XDG standard instead.
+pub fn install_shell(environment: &Environment) -> Result<PathBuf> {
+    let mut dir = xdg(environment, "XDG_CONFIG_HOME", ".config")?.join("quickshell/souveraine");
+    if dir.symlink_metadata().is_ok() && !dir.join(SHELL_MARK).exists() {
+        super::output::note(&format!("{} is not ours, and stays as it is.", dir.display()));
+        dir = xdg(environment, "XDG_DATA_HOME", ".local/share")?.join("souveraine/shell");
+    }
+    write_if_changed(
+        &dir.join(SHELL_MARK),
+        "Souveraine replaces the files here. Delete this one to keep your changes.\n",
+    )?;
+    write_tree(&SHELL, &dir, &serde_json::to_string(&program()?)?)?;
+    Ok(dir)
+}
+
+fn write_tree(tree: &Dir<'_>, dir: &Path, quoted_program: &str) -> Result<()> {
+    tree.entries().iter().try_for_each(|entry| match entry {
+        DirEntry::Dir(inner) => write_tree(inner, dir, quoted_program),
+        // A compositor's PATH often lacks the folder that we are in.
+        DirEntry::File(file) => {
+            let text = file.contents_utf8().unwrap_or_default();
+            write_if_changed(
+                &dir.join(file.path()),
+                &text.replace("program: \"souveraine\"", &format!("program: {quoted_program}")),
+            )
+        }
+    })
+}
+
+/// Quickshell reloads whenever a file is written.
+fn write_if_changed(path: &Path, text: &str) -> Result<()> {
+    if disk::read_text(path)?.as_deref() != Some(text) {
+        disk::replace(path, text)?;
+    }
+    Ok(())
+}
+
+/// Fails unless the user's systemd runs, and would start the service on the folders that we use.
+pub fn check_systemd(environment: &Environment) -> Result<()> {
+    let theirs = systemctl(&["show-environment"]).ok().context("systemd does not run for this user")?;
+    let theirs: Environment = theirs.lines().filter_map(|line| line.split_once('=')).collect();
+    let folders = |of: &Environment| {
+        (of.home().ok(), of.data_dir().ok(), of.config_dir().ok(), of.path("SOUVERAINE_SERVER_DATA").ok())
+    };
+    ensure!(
+        folders(&theirs) == folders(environment),
+        "systemd would not use the folders that your variables name"
+    );
+    Ok(())
+}
+
+pub fn is_service_enabled() -> bool {
+    systemctl(&["is-enabled", UNIT]).is_ok()
+}
+
+pub fn enable_service(environment: &Environment) -> Result<()> {
+    let quoted = format!("\"{}\"", program()?.replace('\\', "\\\\").replace('"', "\\\""));
+    let unit = include_str!("../../systemd/souveraine.service")
+        .replace(PACKAGED_PROGRAM, &quoted.replace('%', "%%"));
+    let activation =
+        include_str!("../../dbus/org.souveraine.Service1.service").replace(PACKAGED_PROGRAM, &quoted);
+    for (path, text) in [
+        (xdg(environment, "XDG_CONFIG_HOME", ".config")?.join("systemd/user").join(UNIT), unit),
+        (
+            xdg(environment, "XDG_DATA_HOME", ".local/share")?
+                .join("dbus-1/services/org.souveraine.Service1.service"),
+            activation,
+        ),
+    ] {
+        if disk::read_text(&path)?.is_none_or(|present| present.starts_with(MARK)) {
+            write_if_changed(&path, &format!("{MARK}{text}"))?;
+        }
+    }
+    systemctl(&["daemon-reload"])?;
+    // dbus-broker notices a new activation folder only when told to.
+    let _ = systemctl(&["reload", "dbus.service"]);
+    systemctl(&["enable", "--now", UNIT]).map(drop)
+}
+
+fn systemctl(arguments: &[&str]) -> Result<String> {
+    let output = Command::new("systemctl").arg("--user").args(arguments).stdin(Stdio::null()).output()?;
+    ensure!(
+        output.status.success(),
+        "systemctl --user {}: {}",
+        arguments.join(" "),
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+fn xdg(environment: &Environment, variable: &str, default: &str) -> Result<PathBuf> {
+    Ok(environment.path(variable)?.map_or_else(|| environment.home().map(|home| home.join(default)), Ok)?)
+}
+
+fn program() -> Result<String> {
+    std::env::current_exe()?.into_os_string().into_string().ok().context("this program's path is not UTF-8")
+}

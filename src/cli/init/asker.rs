@@ -1,0 +1,84 @@
+//! Questions at the terminal. With nobody to ask, each gets its default.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, ensure};
+
+use crate::cli::output::{self, inert};
+
+/// A longer list is cut; any item can still be chosen by name.
+const MOST_LISTED: usize = 20;
+
+pub struct Asker {
+    is_interactive: bool,
+}
+
+impl Asker {
+    pub fn new(take_defaults: bool) -> Self {
+        Self { is_interactive: !take_defaults && io::stdin().is_terminal() && io::stderr().is_terminal() }
+    }
+
+    pub fn is_interactive(&self) -> bool {
+        self.is_interactive
+    }
+
+    /// An empty answer is the default.
+    pub fn text(&self, question: &str) -> Result<String> {
+        let mut answer = String::new();
+        if self.is_interactive {
+            write!(io::stderr(), "{} ", inert(question))?;
+            ensure!(io::stdin().read_line(&mut answer)? > 0, "no answer was given");
+        }
+        Ok(answer.trim().to_owned())
+    }
+
+    pub fn secret(&self, question: &str) -> Result<String> {
+        if !self.is_interactive {
+            return Ok(String::new());
+        }
+        write!(io::stderr(), "{question} ")?;
+        Ok(console::Term::stderr().read_secure_line()?.trim().to_owned())
+    }
+
+    pub fn confirm(&self, question: &str, default: bool) -> Result<bool> {
+        loop {
+            match self
+                .text(&format!("{question} {}", if default { "[Y/n]" } else { "[y/N]" }))?
+                .to_lowercase()
+                .as_str()
+            {
+                "" => return Ok(default),
+                "y" | "yes" => return Ok(true),
+                "n" | "no" => return Ok(false),
+                _ => {}
+            }
+        }
+    }
+
+    /// The index of the option chosen, by its number or its text.
+    pub fn choose(&self, question: &str, options: &[String], default: usize) -> Result<usize> {
+        if !self.is_interactive || options.len() == 1 {
+            return Ok(default);
+        }
+        output::note(&format!("\n{question}"));
+        for (number, option) in (1..).zip(options).take(MOST_LISTED) {
+            output::note(&format!("  {number}. {option}"));
+        }
+        if options.len() > MOST_LISTED {
+            output::note(&format!("  and {} more, which you can type by name", options.len() - MOST_LISTED));
+        }
+        loop {
+            let answer = self.text(&format!("Choose [{}]:", default + 1))?;
+            let by_number = answer
+                .parse::<usize>()
+                .ok()
+                .and_then(|number| number.checked_sub(1))
+                .filter(|index| *index < options.len());
+            match by_number.or_else(|| options.iter().position(|option| *option == answer)) {
+                Some(index) => return Ok(index),
+                None if answer.is_empty() => return Ok(default),
+                None => output::note(&format!("Type a number from 1 to {}.", options.len())),
+            }
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! `init`: choose a model, install the shell, and offer to enable the service.
+
+mod asker;
+mod server;
+
+use anyhow::Result;
+pub use asker::Asker;
+use serde::Serialize;
+use server::Server;
+
+use super::client::reload_service;
+use super::home;
+use super::output::{self, Output};
+use crate::bifrost::{LOCAL, library};
+use crate::config::{self, Settings};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// An OpenAI-compatible server, such as http://127.0.0.1:11434/v1
+    #[arg(long, conflicts_with = "local")]
+    url: Option<String>,
+    /// Its key, or a reference such as '${ENV:NAME}'
+    #[arg(long, requires = "url")]
+    key: Option<String>,
+    /// The model that talks
+    #[arg(long, conflicts_with = "local")]
+    model: Option<String>,
+    /// The model that works in the background
+    #[arg(long, conflicts_with = "local", value_name = "MODEL")]
+    background_model: Option<String>,
+    /// Run a model on this machine
+    #[arg(long)]
+    local: bool,
+    /// Do not enable the user unit
+    #[arg(long)]
+    no_service: bool,
+    /// Take the defaults without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    /// The service runs the model itself.
+    local: bool,
+    needs_model: bool,
+    service_enabled: bool,
+}
+
+pub async fn run(settings: &Settings, options: Options, output: Output) -> Result<()> {
+    settings.folder.prepare()?;
+    let asker = Asker::new(options.yes);
+    if !keeps_setup(settings, &options, &asker)? {
+        match choose_server(settings, &options, &asker).await? {
+            Some(server) => server.set_up(settings, &options, &asker).await?,
+            None => use_local_model(settings)?,
+        }
+        reload_service(&settings.folder).await?;
+    }
+    if let Err(error) = home::install_shell(&settings.environment) {
+        output::warn(&format!("the shell was not installed: {error:#}"));
+    }
+    let service_enabled = !options.no_service && offer_service(settings, &asker)?;
+
+    let bifrost = Settings::load(settings.environment.clone())?.config.bifrost;
+    let names_local = bifrost.primary_model.as_ref().map(|name| name.starts_with(&format!("{LOCAL}:")));
+    let local = names_local.unwrap_or(bifrost.base_url.is_none());
+    let needs_model = local && library::installed(&settings.folder.models()).is_empty();
+    output.show(&Report { local, needs_model, service_enabled }, |_| {
+        let install = if needs_model { "souveraine model install   get a model (about 2.5 GB)\n  " } else { "" };
+        format!("\nNext:\n  {install}souveraine chat            talk in the terminal\n  souveraine shell           start the desktop shell")
+    })
+}
+
+fn keeps_setup(settings: &Settings, options: &Options, asker: &Asker) -> Result<bool> {
+    let bifrost = &settings.config.bifrost;
+    let newest = library::installed(&settings.folder.models()).first().map(|file| library::name(file));
+    let current = bifrost.primary_model.clone().or(newest.filter(|_| bifrost.base_url.is_none()));
+    let asks_for_change = options.local
+        || options.url.is_some()
+        || options.model.is_some()
+        || options.background_model.is_some();
+    match current {
+        Some(model) if !asks_for_change => {
+            asker.confirm(&format!("Your agent talks through {model}. Keep that?"), true)
+        }
+        _ => Ok(false),
+    }
+}
+
+/// `None` is the local model.
+async fn choose_server(settings: &Settings, options: &Options, asker: &Asker) -> Result<Option<Server>> {
+    if options.local {
+        return Ok(None);
+    }
+    if let Some(url) = &options.url {
+        return Server::at(settings, url, options.key.clone(), asker).await.map(Some);
+    }
+    let mut found = Server::probe(settings).await;
+    let mut labels: Vec<_> = found.iter().map(Server::label).collect();
+    labels.extend([
+        "On this machine: private and free, but a download of about 2.5 GB".into(),
+        "On another server: I have its URL and a key".into(),
+    ]);
+    let choice = asker.choose("Where should your agent's model run?", &labels, 0)?;
+    match choice.checked_sub(found.len()) {
+        None => found.swap_remove(choice).unlock(settings, asker).await.map(Some),
+        Some(0) => Ok(None),
+        Some(_) => loop {
+            match Server::at(settings, &asker.text("URL:")?, None, asker).await {
+                Ok(server) => return Ok(Some(server)),
+                Err(error) => output::error(&format!("{error:#}")),
+            }
+        },
+    }
+}
+
+/// A server that was set up stays reachable, by its models' names.
+fn use_local_model(settings: &Settings) -> Result<()> {
+    output::note("The service will run a model on this machine.");
+    let bifrost = &settings.config.bifrost;
+    if bifrost.base_url.is_some() || bifrost.primary_model.is_some() {
+        let newest = format!("{LOCAL}:");
+        config::set(
+            &settings.file,
+            "bifrost",
+            &[("primary_model", Some(&newest)), ("subconscious_model", None)],
+        )?;
+    }
+    Ok(())
+}
+
+fn offer_service(settings: &Settings, asker: &Asker) -> Result<bool> {
+    if let Err(why) = home::check_systemd(&settings.environment) {
+        output::note(&format!(
+            "The user unit was not enabled: {why}. `souveraine server` runs the service by hand."
+        ));
+        return Ok(false);
+    }
+    if !home::is_service_enabled() && !asker.confirm("\nStart the service now, and at every login?", true)? {
+        return Ok(false);
+    }
+    home::enable_service(&settings.environment)?;
+    output::note("The service is running, and starts at every login.");
+    Ok(true)
+}

@@ -1,0 +1,180 @@
+//! Setting up a server that someone else runs: find it, pick its models, try them, save.
+
+use anyhow::{Context, Result, anyhow, bail};
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::{Asker, Options};
+use crate::bifrost::{self, Endpoint, Message, Reply, Request, ToolSpec};
+use crate::cli::output;
+use crate::config::{self, BaseUrl, Provider, SecretRef, Settings};
+use crate::disk;
+
+/// Relative to the config's folder.
+const KEY_FILE: &str = "keys/bifrost";
+
+pub struct Server {
+    provider: Provider,
+    endpoint: Endpoint,
+    /// What it answered when asked for its models.
+    models: Result<Vec<String>, bifrost::Error>,
+}
+
+impl Server {
+    pub async fn at(settings: &Settings, url: &str, key: Option<String>, asker: &Asker) -> Result<Self> {
+        let url = BaseUrl::try_from(url.to_owned()).map_err(|why| anyhow!(why))?;
+        let key = match key {
+            // Hosted servers often list their models to anyone, so a refusal cannot be waited for.
+            None if !url.is_loopback() => asker.secret("Key (Enter for none):")?,
+            key => key.unwrap_or_default(),
+        };
+        Self::connect(settings, provider(settings, url, key)?).await?.unlock(settings, asker).await
+    }
+
+    /// The configured server, and those that answer at the addresses of `init.probe`.
+    pub async fn probe(settings: &Settings) -> Vec<Self> {
+        let configured = &settings.config.bifrost.base_url;
+        let others = settings.config.init.probe.iter().filter(|url| Some(*url) != configured.as_ref());
+        let providers = configured
+            .iter()
+            .chain(others)
+            .filter_map(|url| provider(settings, url.clone(), String::new()).ok());
+        let mut servers: Vec<_> = join_all(providers.map(|provider| Self::connect(settings, provider)))
+            .await
+            .into_iter()
+            .flatten()
+            .collect();
+        servers.retain(|server| match &server.models {
+            Ok(models) => !models.is_empty(),
+            Err(error) => matches!(error, bifrost::Error::Refused(_)),
+        });
+        servers.sort_by_key(|server| server.models.is_err());
+        servers
+    }
+
+    async fn connect(settings: &Settings, provider: Provider) -> Result<Self> {
+        let endpoint = Endpoint::new(&provider, &settings.environment).context("there is no URL")?;
+        let mut models = endpoint.models().await;
+        if let Ok(models) = &mut models {
+            models.retain(|name| !name.to_lowercase().contains("embed"));
+        }
+        Ok(Self { provider, endpoint, models })
+    }
+
+    pub fn label(&self) -> String {
+        match &self.models {
+            Ok(models) => format!(
+                "At {}, which offers {}",
+                self.endpoint,
+                crate::text::headline(&crate::text::list(models), 60)
+            ),
+            Err(_) => format!("At {}, which needs a key", self.endpoint),
+        }
+    }
+
+    /// Asks for a key if the server wants one, and fails if it cannot be used.
+    pub async fn unlock(mut self, settings: &Settings, asker: &Asker) -> Result<Self> {
+        if let (Err(bifrost::Error::Refused(_)), true) = (&self.models, asker.is_interactive()) {
+            self.provider.api_key = secret(asker.secret(&format!("{} needs a key:", self.endpoint))?)?;
+            self = Self::connect(settings, self.provider).await?;
+        }
+        match &self.models {
+            // It need not list its models.
+            Ok(_) | Err(bifrost::Error::Rejected(_)) => Ok(self),
+            Err(bifrost::Error::Refused(_)) => {
+                bail!("{} did not accept the key; give one with --url and --key", self.endpoint)
+            }
+            Err(error) => bail!("{error}"),
+        }
+    }
+
+    /// Saves nothing unless the model answers.
+    pub async fn set_up(self, settings: &Settings, options: &Options, asker: &Asker) -> Result<()> {
+        let talks = self.pick("Which model talks?", options.model.as_deref(), None, asker)?;
+        let works = self.pick(
+            "Which works in the background? A small one will do.",
+            options.background_model.as_deref(),
+            Some(&talks),
+            asker,
+        )?;
+        output::note(&format!("Trying a tool call with {talks} at {}.", self.endpoint));
+        if self.calls_tools(&talks).await.context("nothing was saved")? {
+            output::note("It works.");
+        } else {
+            output::warn(
+                "it answered, but called no tool. It can talk, but will hardly remember or act; a larger model will.",
+            );
+        }
+        let key = match &self.provider.api_key {
+            SecretRef::None => None,
+            SecretRef::Literal(key) => {
+                disk::replace(&settings.environment.config_dir()?.join(KEY_FILE), key.expose())?;
+                Some(SecretRef::File(KEY_FILE.into()).to_string())
+            }
+            reference => Some(reference.to_string()),
+        };
+        let url = self.provider.base_url.clone().map(String::from);
+        let mut changes = vec![
+            ("base_url", url.as_deref()),
+            ("api_key", key.as_deref()),
+            ("primary_model", Some(talks.as_str())),
+            ("subconscious_model", Some(works.as_str()).filter(|works| *works != talks)),
+        ];
+        if self.provider.virtual_key == SecretRef::None {
+            changes.push(("virtual_key", None));
+        }
+        config::set(&settings.file, "bifrost", &changes)?;
+        output::note(&format!("Saved in {}.", settings.file.display()));
+        Ok(())
+    }
+
+    fn pick(
+        &self,
+        question: &str,
+        given: Option<&str>,
+        default: Option<&str>,
+        asker: &Asker,
+    ) -> Result<String> {
+        let models = self.models.as_deref().unwrap_or_default();
+        let position = models.iter().position(|model| Some(model.as_str()) == default);
+        match (given, default) {
+            (Some(given), _) => Ok(given.to_owned()),
+            (None, Some(default)) if position.is_none() => Ok(default.to_owned()),
+            _ if models.is_empty() => Some(asker.text(&format!("{question} Its name:"))?)
+                .filter(|name| !name.is_empty())
+                .with_context(|| format!("{} lists no models; name one with --model", self.endpoint)),
+            _ => Ok(models[asker.choose(question, models, position.unwrap_or(0))?].clone()),
+        }
+    }
+
+    async fn calls_tools(&self, model: &str) -> Result<bool> {
+        let request = Request {
+            system: "You answer by calling tools.".into(),
+            messages: vec![Message::User("How is my battery?".into())],
+            tools: vec![ToolSpec {
+                name: "body".into(),
+                description: "Reads this device's battery.".into(),
+                parameters: json!({"type": "object", "properties": {}}),
+            }],
+        };
+        let mut reply = Reply::default();
+        self.endpoint.chat(model, &request, &mut reply, |_| {}).await?;
+        Ok(!reply.calls.is_empty())
+    }
+}
+
+/// Keys that were saved for one server never go to another.
+fn provider(settings: &Settings, url: BaseUrl, key: String) -> Result<Provider> {
+    let mut provider = settings.config.bifrost.clone();
+    if provider.base_url.as_ref() != Some(&url) {
+        (provider.api_key, provider.virtual_key) = (SecretRef::None, SecretRef::None);
+    }
+    if !key.is_empty() {
+        provider.api_key = secret(key)?;
+    }
+    Ok(Provider { base_url: Some(url), ..provider })
+}
+
+fn secret(typed: String) -> Result<SecretRef> {
+    SecretRef::try_from(typed).map_err(|why| anyhow!("the key: {why}"))
+}

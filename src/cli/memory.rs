@@ -1,0 +1,72 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::client::Client;
+use super::output::{local_time, table};
+use crate::memfs::MemPath;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List files with their descriptions
+    Ls { folder: Option<String> },
+    /// Print a file
+    Read { path: String },
+    /// Replace a file's text with standard input
+    Write { path: String },
+    /// Add standard input to a file
+    Append { path: String },
+    /// Remove a file; its history stays
+    Delete { path: String },
+    /// Show who changed what
+    Log {
+        path: Option<String>,
+        /// How many changes to show
+        #[arg(long, short = 'n', default_value_t = 20)]
+        limit: u32,
+    },
+}
+
+pub async fn run(client: &Client, command: Command, input: String) -> Result<()> {
+    let (memory, output) = (client.memory().await?, client.output);
+    let (verb, commit, path) = match command {
+        Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
+        Command::Append { path } => ("Added to", memory.append(&path, input).await?, path),
+        Command::Delete { path } => ("Deleted", memory.delete(&path).await?, path),
+        Command::Read { path } => {
+            let content = memory.read(&path).await?;
+            return output
+                .show(&json!({"path": MemPath::parse(&path)?.as_str(), "content": content}), |_| {
+                    content.clone()
+                });
+        }
+        Command::Ls { folder } => {
+            let files: Vec<_> =
+                memory.list(&folder.unwrap_or_default()).await?.into_iter().map(|file| file.0).collect();
+            return output.show(&files, |files| {
+                table(files.iter().map(|file| [file.path.clone(), file.description.clone()]))
+            });
+        }
+        Command::Log { path, limit } => {
+            let changes: Vec<_> = memory
+                .log(&path.unwrap_or_default(), limit)
+                .await?
+                .into_iter()
+                .map(|change| change.0)
+                .collect();
+            return output.show(&changes, |changes| {
+                table(changes.iter().map(|it| {
+                    [short(&it.commit), local_time(it.time), it.author.clone(), it.summary.clone()]
+                }))
+            });
+        }
+    };
+    let (path, commit) = (MemPath::parse(&path)?, Some(commit).filter(|commit| !commit.is_empty()));
+    output.show(&json!({"path": path.as_str(), "commit": commit}), |_| match &commit {
+        Some(commit) => format!("{verb} {path} ({}).", short(commit)),
+        None => format!("{path} already holds exactly that."),
+    })
+}
+
+fn short(commit: &str) -> String {
+    commit.chars().take(8).collect()
+}

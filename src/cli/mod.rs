@@ -1,0 +1,118 @@
+//! The command line. Each command is a client of the D-Bus API, wherever the service runs.
+
+mod agent;
+mod args;
+mod atmosphere;
+mod body;
+mod bridge;
+mod client;
+mod conversation;
+mod home;
+mod init;
+mod memory;
+mod model;
+mod output;
+mod shell;
+mod status;
+mod surface;
+mod talk;
+
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use args::{Args, Command, Request};
+use clap::Parser;
+use client::Client;
+use output::{Output, Reported};
+
+use crate::config::{self, Environment, Settings};
+use crate::folder::{self, Folder};
+use crate::{bus, daemon};
+
+/// The unit names these two in `RestartPreventExitStatus`.
+const EXIT_CONFIG: u8 = 78;
+const EXIT_ALREADY_RUNNING: u8 = 73;
+
+/// Runs the program with this process's arguments and variables.
+#[must_use]
+pub fn main() -> ExitCode {
+    let args = Args::parse();
+    let output = Output { json: args.json };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let result = runtime.map_err(Into::into).and_then(|runtime| {
+        let result = runtime.block_on(run(args, output));
+        // A read of standard input may never return.
+        runtime.shutdown_background();
+        result
+    });
+    result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+}
+
+async fn run(Args { command, agent, .. }: Args, output: Output) -> Result<()> {
+    let (environment, agent) = (Environment::of_process(), agent.unwrap_or_default());
+    match command {
+        Command::Server => daemon::run(load(environment)?).await,
+        Command::Bridge => bridge::run(&environment).await,
+        Command::Shell(options) => shell::run(&environment, &options, &agent, output),
+        Command::Init(options) => init::run(&load_and_warn(environment)?, options, output).await,
+        Command::Model { command } => model::run(&load_and_warn(environment)?, command, &agent, output).await,
+        Command::Request(request) => {
+            let settings = load_and_warn(environment)?;
+            // Before the folder is locked: the other end of the pipe may be another of our commands.
+            let input = request.read_input().await?;
+            let client = Client::connect(settings, agent, output).await?;
+            let result = send(&client, request, input).await;
+            client.close().await;
+            result
+        }
+    }
+}
+
+async fn send(client: &Client, request: Request, input: String) -> Result<()> {
+    match request {
+        Request::Ask(options) => talk::ask(client, options, input).await,
+        Request::Chat(options) => talk::chat(client, &options).await,
+        Request::Status => status::run(client).await,
+        Request::Agent { command } => agent::run(client, command).await,
+        Request::Memory { command } => memory::run(client, command, input).await,
+        Request::Conversation { command } => conversation::run(client, command).await,
+        Request::Body => body::run(client).await,
+        Request::Atmosphere { command } => atmosphere::run(client, command).await,
+        Request::Surface { command } => surface::run(client, command).await,
+    }
+}
+
+fn load(environment: Environment) -> Result<Settings> {
+    // First, since another program's config would only give a confusing error.
+    Folder::new(environment.data_dir()?, None).check()?;
+    Ok(Settings::load(environment)?)
+}
+
+fn load_and_warn(environment: Environment) -> Result<Settings> {
+    let settings = load(environment)?;
+    settings.warnings.iter().for_each(|warning| output::warn(warning));
+    Ok(settings)
+}
+
+fn fail(error: &anyhow::Error) -> ExitCode {
+    if let Some(Reported(code)) = error.downcast_ref() {
+        return ExitCode::from(*code);
+    }
+    // Whoever read our output has all that they wanted.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::error(&describe(error));
+    match error.downcast_ref::<folder::Error>() {
+        Some(folder::Error::Io(_)) => ExitCode::FAILURE,
+        Some(_) => EXIT_CONFIG.into(),
+        None if error.is::<config::Error>() => EXIT_CONFIG.into(),
+        None if error.is::<daemon::AlreadyRunning>() => EXIT_ALREADY_RUNNING.into(),
+        None => ExitCode::FAILURE,
+    }
+}
+
+fn describe(error: &anyhow::Error) -> String {
+    error.downcast_ref::<bus::Error>().map_or_else(|| format!("{error:#}"), bus::Error::message)
+}

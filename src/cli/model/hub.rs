@@ -1,0 +1,126 @@
+//! Finds a GGUF file on Hugging Face, with the size and checksum that the hub states for it.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
+use serde::Deserialize;
+
+use crate::config::Environment;
+use crate::text;
+
+const HUB: &str = "https://huggingface.co";
+/// The usual balance of size and quality, where a repository offers several.
+const PREFERRED: &str = "q4_k_m";
+
+pub struct Hub {
+    client: Client,
+    base: Url,
+    token: Option<String>,
+}
+
+pub struct RemoteFile {
+    pub name: String,
+    pub url: Url,
+    pub size: u64,
+    pub sha256: String,
+}
+
+#[derive(Deserialize)]
+struct TreeEntry {
+    path: String,
+    lfs: Option<Lfs>,
+}
+
+#[derive(Deserialize)]
+struct Lfs {
+    oid: String,
+    size: u64,
+}
+
+impl Hub {
+    pub fn new(environment: &Environment) -> Result<Self> {
+        let base =
+            environment.get("HF_ENDPOINT").unwrap_or(HUB).parse().context("HF_ENDPOINT is not a URL")?;
+        let client =
+            Client::builder().connect_timeout(Duration::from_secs(15)).read_timeout(Duration::from_mins(5));
+        Ok(Self { client: client.build()?, base, token: environment.get("HF_TOKEN").map(str::to_owned) })
+    }
+
+    /// `source` is `OWNER/REPO`, `OWNER/REPO/FILE.gguf`, or the file's address on the hub.
+    pub async fn find(&self, source: &str) -> Result<RemoteFile> {
+        let path = source.trim_start_matches(HUB).split('?').next().unwrap_or_default();
+        let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
+        let (repo, revision, file) = match &parts[..] {
+            [owner, repo, "resolve" | "blob", revision, file @ ..] => ([*owner, repo], *revision, file),
+            [owner, repo, file @ ..] if !owner.contains([':', '~']) && !owner.starts_with('.') => {
+                ([*owner, repo], "main", file)
+            }
+            _ => bail!("{source} is neither a file here nor OWNER/REPO/FILE.gguf on Hugging Face"),
+        };
+        let folder = &file[..file.len().saturating_sub(1)];
+        let listing =
+            self.get(self.url(&[&["api", "models"], &repo[..], &["tree", revision], folder].concat()));
+        let entries: Vec<TreeEntry> =
+            send(listing, &repo.join("/")).await?.json().await.context("the hub's listing is malformed")?;
+        let (path, lfs) = choose(entries, &file.join("/")).with_context(|| repo.join("/"))?;
+        let path: Vec<_> = path.split('/').collect();
+        ensure!(
+            lfs.oid.len() == 64 && lfs.oid.chars().all(|c| c.is_ascii_hexdigit()),
+            "the hub gave no checksum"
+        );
+        Ok(RemoteFile {
+            name: path.last().copied().unwrap_or_default().to_owned(),
+            url: self.url(&[&repo[..], &["resolve", revision], &path].concat()),
+            size: lfs.size,
+            sha256: lfs.oid,
+        })
+    }
+
+    /// The file from `offset` on. A server may ignore that, and then answers 200.
+    pub async fn download(&self, file: &RemoteFile, offset: u64) -> Result<Response> {
+        send(self.get(file.url.clone()).header("range", format!("bytes={offset}-")), &file.name).await
+    }
+
+    fn get(&self, url: Url) -> RequestBuilder {
+        let request = self.client.get(url);
+        self.token.iter().fold(request, RequestBuilder::bearer_auth)
+    }
+
+    fn url(&self, parts: &[&str]) -> Url {
+        let mut url = self.base.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(parts);
+        }
+        url
+    }
+}
+
+async fn send(request: RequestBuilder, what: &str) -> Result<Response> {
+    let response = request.send().await.context("cannot reach Hugging Face")?;
+    match response.status() {
+        status if status.is_success() => Ok(response),
+        status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+            bail!(
+                "Hugging Face refused {what} ({status}): the name is wrong, or it needs HF_TOKEN, or this network blocks it"
+            )
+        }
+        status => bail!("Hugging Face answered {status} for {what}"),
+    }
+}
+
+fn choose(entries: Vec<TreeEntry>, wanted: &str) -> Result<(String, Lfs)> {
+    let is_model = |entry: &TreeEntry| entry.path.to_lowercase().rsplit('.').next() == Some("gguf");
+    let mut models: Vec<_> =
+        entries.into_iter().filter(is_model).filter_map(|entry| Some((entry.path, entry.lfs?))).collect();
+    let found = match wanted {
+        "" if models.len() == 1 => Some(0),
+        "" => models.iter().position(|(path, _)| path.to_lowercase().contains(PREFERRED)),
+        wanted => models.iter().position(|(path, _)| path.eq_ignore_ascii_case(wanted)),
+    };
+    match found {
+        Some(index) => Ok(models.swap_remove(index)),
+        None if models.is_empty() => bail!("it holds no GGUF file"),
+        None => bail!("name one of its files: {}", text::list(models.iter().map(|(path, _)| path))),
+    }
+}

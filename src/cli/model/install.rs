@@ -1,0 +1,149 @@
+//! Puts a model into `models/`. It gets its name only once it is whole and checked.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use reqwest::StatusCode;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::hub::{Hub, RemoteFile};
+use crate::bifrost::{LOCAL, library};
+use crate::cli::output::{self, Output};
+use crate::config::Settings;
+use crate::disk::{self, At};
+
+const DEFAULT: &str = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf";
+const DEFAULT_FOR_SMALL_MACHINES: &str = "Qwen/Qwen3-1.7B-GGUF/Qwen3-1.7B-Q8_0.gguf";
+/// Just under what a machine with 8 GB reports.
+const SMALL_MACHINE_BYTES: u64 = 7_000_000_000;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A local file, OWNER/REPO, or OWNER/REPO/FILE.gguf; the default suits this machine's memory
+    source: Option<String>,
+    /// Refuse the file unless it has this SHA-256
+    #[arg(long, value_name = "HEX")]
+    sha256: Option<String>,
+}
+
+pub async fn run(settings: &Settings, options: Options, output: Output) -> Result<()> {
+    settings.folder.prepare()?;
+    let dir = settings.folder.models();
+    disk::create_dirs(&dir)?;
+    let source = options.source.unwrap_or_else(|| default_source().into());
+    let (part, stated) = if Path::new(&source).exists() || source.starts_with('/') {
+        (copy(Path::new(&source), &dir)?, None)
+    } else {
+        let hub = Hub::new(&settings.environment)?;
+        let file = hub.find(&source).await?;
+        (download(&hub, &file, &dir).await?, Some(file.sha256))
+    };
+    let (file, sha256) = part.finish(options.sha256.iter().chain(&stated))?;
+
+    let (name, bifrost) = (format!("{LOCAL}:{}", library::name(&file)), &settings.config.bifrost);
+    output.show(&json!({"name": name, "path": file, "sha256": sha256}), |_| {
+        match (&bifrost.base_url, &bifrost.primary_model) {
+            (None, None) => format!("Installed {name}, which your agent now uses."),
+            _ => format!("Installed {name}. To talk with it: souveraine model use {name}"),
+        }
+    })
+}
+
+fn default_source() -> &'static str {
+    let machine = rustix::system::sysinfo();
+    let memory = machine.totalram as f64 * f64::from(machine.mem_unit);
+    if memory < SMALL_MACHINE_BYTES as f64 { DEFAULT_FOR_SMALL_MACHINES } else { DEFAULT }
+}
+
+/// A model on its way in, locked against a second install.
+struct Part {
+    file: File,
+    path: PathBuf,
+    target: PathBuf,
+}
+
+impl Part {
+    /// `version` keeps a download from resuming into the start of a different file.
+    fn open(dir: &Path, name: &Path, version: &str) -> Result<Self> {
+        let target = dir.join(format!("{}.gguf", library::name(name)));
+        let path = target.with_added_extension(format!("{version}.part"));
+        let file = OpenOptions::new().create(true).append(true).open(&path).at(&path)?;
+        file.try_lock().ok().context("another command is installing this model")?;
+        Ok(Self { file, path, target })
+    }
+
+    fn finish<'a>(self, mut expected: impl Iterator<Item = &'a String>) -> Result<(PathBuf, String)> {
+        let sha256 = checksum(&self.path).at(&self.path)?;
+        let mut magic = Vec::new();
+        File::open(&self.path)?.take(4).read_to_end(&mut magic)?;
+        let fault = match expected.find(|expected| !expected.trim().eq_ignore_ascii_case(&sha256)) {
+            Some(expected) => format!("its checksum (SHA-256) is {sha256}, not {expected}"),
+            None if magic != b"GGUF" => "it is not a GGUF file".to_owned(),
+            None => {
+                self.file.sync_all()?;
+                fs::rename(&self.path, &self.target).at(&self.target)?;
+                return Ok((self.target, sha256));
+            }
+        };
+        fs::remove_file(&self.path).at(&self.path)?;
+        bail!("{} was not installed: {fault}", library::name(&self.target))
+    }
+}
+
+fn copy(source: &Path, dir: &Path) -> Result<Part> {
+    ensure!(source.is_file(), "{} is not a file", source.display());
+    let from = File::open(source).at(source)?;
+    let mut part = Part::open(dir, source, "copy")?;
+    part.file.set_len(0)?;
+    let mut from =
+        bar("Copying", from.metadata()?.len()).wrap_read(io::BufReader::with_capacity(1 << 20, from));
+    io::copy(&mut from, &mut part.file).at(&part.path)?;
+    Ok(part)
+}
+
+async fn download(hub: &Hub, remote: &RemoteFile, dir: &Path) -> Result<Part> {
+    let mut part = Part::open(dir, remote.name.as_ref(), &remote.sha256[..12])?;
+    let have = part.file.metadata()?.len();
+    if have >= remote.size {
+        return Ok(part);
+    }
+    let resumed = if have > 0 { format!(", resuming at {}", HumanBytes(have)) } else { String::new() };
+    output::note(&format!("Downloading {} ({}{resumed}).", remote.name, HumanBytes(remote.size)));
+    let mut response = hub.download(remote, have).await?;
+    if response.status() != StatusCode::PARTIAL_CONTENT {
+        part.file.set_len(0)?;
+    }
+    let progress = bar("Downloading", remote.size).with_position(part.file.metadata()?.len());
+    while progress.position() < remote.size {
+        let chunk = response
+            .chunk()
+            .await
+            .ok()
+            .flatten()
+            .context("the download broke off; run this again to resume it")?;
+        part.file.write_all(&chunk).at(&part.path)?;
+        progress.inc(chunk.len() as u64);
+    }
+    Ok(part)
+}
+
+fn checksum(path: &Path) -> io::Result<String> {
+    let file = File::open(path)?;
+    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 20]);
+    let mut file = bar("Checking", file.metadata()?.len()).wrap_read(file);
+    while let count @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..count]);
+    }
+    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat())
+}
+
+fn bar(label: &'static str, bytes: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left");
+    ProgressBar::new(bytes)
+        .with_message(label)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}

@@ -1,0 +1,99 @@
+//! `model`: these work on the config and on `models/`, so they need no service.
+
+mod hub;
+mod install;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use serde_json::json;
+
+use super::client::{Client, reload_service};
+use super::output::{self, Output, table};
+use crate::bifrost::{Endpoint, LOCAL, library};
+use crate::bus::Dict;
+use crate::config::{self, Settings};
+use crate::protocol::AgentSettings;
+use crate::text;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the installed models, and those that the configured servers offer
+    List,
+    /// Make a model the primary one, or with --agent that agent's own
+    Use { name: String },
+    /// Download a GGUF model from Hugging Face, or take a local file
+    Install(install::Options),
+}
+
+#[derive(Serialize)]
+struct Listed {
+    name: String,
+    is_primary: bool,
+}
+
+pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, output: Output) -> Result<()> {
+    match command.unwrap_or(Command::List) {
+        Command::Install(options) => install::run(settings, options, output).await,
+        Command::Use { name } => choose(settings, &name, agent, output).await,
+        Command::List => {
+            let (names, bifrost) = (offered(settings).await.0, &settings.config.bifrost);
+            let primary =
+                bifrost.primary_model.as_ref().or(names.first().filter(|_| bifrost.base_url.is_none()));
+            let models: Vec<_> = names
+                .iter()
+                .map(|name| Listed { name: name.clone(), is_primary: Some(name) == primary })
+                .collect();
+            output.show(&models, |models| match models.as_slice() {
+                [] => "No model was found. `souveraine init` sets one up.".into(),
+                all => table(
+                    all.iter().map(|it| [it.name.clone(), if it.is_primary { "primary" } else { "" }.into()]),
+                ),
+            })
+        }
+    }
+}
+
+/// Every model's name, and whether every server answered.
+async fn offered(settings: &Settings) -> (Vec<String>, bool) {
+    let installed = library::installed(&settings.folder.models());
+    let mut names: Vec<_> = installed.iter().map(|file| format!("{LOCAL}:{}", library::name(file))).collect();
+    let providers = settings.config.providers.iter().map(|(name, provider)| (format!("{name}:"), provider));
+    let mut is_complete = true;
+    for (prefix, provider) in [(String::new(), &settings.config.bifrost)].into_iter().chain(providers) {
+        let Some(endpoint) = Endpoint::new(provider, &settings.environment) else { continue };
+        match endpoint.models().await {
+            Ok(models) => names.extend(models.iter().map(|model| format!("{prefix}{model}"))),
+            Err(error) => {
+                output::warn(&error.to_string());
+                is_complete = false;
+            }
+        }
+    }
+    (names, is_complete)
+}
+
+async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) -> Result<()> {
+    let (names, is_complete) = offered(settings).await;
+    let spellings = [name.to_owned(), format!("{LOCAL}:{name}"), format!("{name}:latest")];
+    let known = spellings.iter().find(|spelling| names.contains(spelling));
+    let hint =
+        text::nearest(name, names.iter().map(String::as_str)).map(|name| format!("; the nearest is {name}"));
+    ensure!(
+        known.is_some() || !is_complete,
+        "`souveraine model list` has no {name:?}{}",
+        hint.unwrap_or_default()
+    );
+    let name = known.map_or(name, String::as_str);
+    if agent.is_empty() {
+        config::set(&settings.file, "bifrost", &[("primary_model", Some(name))])?;
+        reload_service(&settings.folder).await?;
+    } else {
+        let client = Client::connect(settings.clone(), agent.to_owned(), output).await?;
+        client
+            .agent(None)
+            .await?
+            .configure(Dict(AgentSettings { model: Some(name.into()), ..Default::default() }))
+            .await?;
+    }
+    output.show(&json!({"name": name}), |_| format!("Now using {name}."))
+}

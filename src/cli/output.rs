@@ -1,0 +1,76 @@
+//! Printing: results on standard output, remarks on standard error.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use console::{Alignment, measure_text_width, pad_str, style};
+use jiff::Timestamp;
+use serde::Serialize;
+
+/// The failure has been shown; only the exit status is left to give.
+#[derive(Debug, thiserror::Error)]
+#[error("exit status {0}")]
+pub struct Reported(pub u8);
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints `value` as one line of JSON, or else the text for a person.
+    pub fn show<T: Serialize>(self, value: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {
+        let text = if self.json { serde_json::to_string(value)? } else { for_people(value) };
+        let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        Ok(print(&format!("{text}{end}"))?)
+    }
+}
+
+/// A pipe gets the text as it is. A terminal gets nothing that it would take for a command.
+pub fn print(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    if stdout.is_terminal() {
+        stdout.write_all(inert(text).as_bytes())?;
+    } else {
+        stdout.write_all(text.as_bytes())?;
+    }
+    stdout.flush()
+}
+
+/// Text without control characters, other than line ends and tabs.
+pub fn inert(text: &str) -> String {
+    text.chars().filter(|c| !c.is_control() || ['\n', '\t'].contains(c)).collect()
+}
+
+pub fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", inert(text));
+}
+
+pub fn warn(text: &str) {
+    let _ = writeln!(io::stderr(), "{} {}", style("warning:").for_stderr().yellow().bold(), inert(text));
+}
+
+pub fn error(text: &str) {
+    let _ = writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), inert(text));
+}
+
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    table_of(&rows.into_iter().map(Vec::from).collect::<Vec<_>>()).join("\n")
+}
+
+/// Rows with their columns lined up.
+pub fn table_of(rows: &[Vec<String>]) -> Vec<String> {
+    let width = |column| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| measure_text_width(cell)).max()
+    };
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| pad_str(cell, *width, Alignment::Left, None));
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}

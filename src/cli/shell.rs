@@ -1,0 +1,29 @@
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use super::home;
+use super::output::Output;
+use crate::config::Environment;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only install it, so that `qs -c souveraine` works
+    #[arg(long)]
+    install: bool,
+}
+
+pub fn run(environment: &Environment, options: &Options, agent: &str, output: Output) -> Result<()> {
+    let dir = home::install_shell(environment)?;
+    if options.install {
+        return output
+            .show(&serde_json::json!({"path": dir}), |_| format!("The shell is in {}.", dir.display()));
+    }
+    environment
+        .get("WAYLAND_DISPLAY")
+        .context("the shell needs a Wayland session, and WAYLAND_DISPLAY is not set")?;
+    let mut quickshell = Command::new("qs");
+    quickshell.arg("--no-duplicate").arg("--path").arg(dir).env("SOUVERAINE_AGENT", agent);
+    bail!("cannot run `qs` ({}). Install Quickshell 0.3 or later: https://quickshell.org", quickshell.exec())
+}

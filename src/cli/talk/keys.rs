@@ -1,0 +1,90 @@
+//! The keyboard while a turn runs: Esc, and lines typed ahead. Ctrl-C stays a signal.
+
+use std::fs::OpenOptions;
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+
+use rustix::fs::OFlags;
+use rustix::termios::{self, LocalModes, OptionalActions, Termios};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe::Receiver;
+
+pub enum Key {
+    Escape,
+    /// Enter was pressed on this text.
+    Line(String),
+    Edited,
+}
+
+/// Has the terminal give keys at once and without echo, until it is dropped.
+pub struct Keys {
+    terminal: Receiver,
+    saved: Termios,
+    typed: Vec<u8>,
+}
+
+impl Keys {
+    pub fn grab() -> io::Result<Self> {
+        // A descriptor of our own, so that standard input stays blocking.
+        let file = OpenOptions::new()
+            .read(true)
+            .custom_flags(OFlags::NONBLOCK.bits().cast_signed())
+            .open("/dev/tty")?;
+        let saved = termios::tcgetattr(&file)?;
+        let keys =
+            Self { terminal: Receiver::from_file_unchecked(file)?, saved: saved.clone(), typed: Vec::new() };
+        let mut modes = saved;
+        modes.local_modes.remove(LocalModes::ICANON | LocalModes::ECHO);
+        termios::tcsetattr(&keys.terminal, OptionalActions::Now, &modes)?;
+        Ok(keys)
+    }
+
+    /// What has been typed and not yet sent.
+    pub fn typed(&self) -> String {
+        String::from_utf8_lossy(&self.typed).into_owned()
+    }
+
+    pub async fn next(&mut self) -> io::Result<Key> {
+        const ESCAPE: u8 = 0x1b;
+        let mut buffer = [0; 4096];
+        let count = self.terminal.read(&mut buffer).await?;
+        match &buffer[..count] {
+            [] => Err(io::ErrorKind::UnexpectedEof.into()),
+            [ESCAPE] => Ok(Key::Escape),
+            // An arrow or a function key.
+            [ESCAPE, ..] => Ok(Key::Edited),
+            bytes => {
+                for byte in bytes {
+                    self.press(*byte);
+                }
+                let is_entered = self.typed.ends_with(b"\n");
+                let line = self.typed();
+                if is_entered {
+                    self.typed.clear();
+                }
+                Ok(if is_entered && !line.trim().is_empty() {
+                    Key::Line(line.trim().to_owned())
+                } else {
+                    Key::Edited
+                })
+            }
+        }
+    }
+
+    fn press(&mut self, byte: u8) {
+        const CTRL_U: u8 = 0x15;
+        match byte {
+            // Backspace takes a whole character, with its continuation bytes.
+            0x7f | 0x08 => while self.typed.pop().is_some_and(|last| last & 0xc0 == 0x80) {},
+            CTRL_U => self.typed.clear(),
+            b'\n' | b' '.. => self.typed.push(byte),
+            _ => {}
+        }
+    }
+}
+
+impl Drop for Keys {
+    fn drop(&mut self) {
+        let _ = termios::tcsetattr(&self.terminal, OptionalActions::Now, &self.saved);
+    }
+}

@@ -1,0 +1,81 @@
+//! `ask` and `chat`.
+
+mod chat;
+mod feed;
+mod keys;
+mod markdown;
+mod screen;
+mod show;
+
+use anyhow::Result;
+pub use chat::chat;
+use feed::{Feed, Update};
+use show::Show;
+pub use show::{call_line, ending_line, result_line};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::client::Client;
+use super::output::Reported;
+use crate::bus::{Agent1Proxy, Dict, SendOptions};
+use crate::protocol::TurnOutcome;
+
+#[derive(clap::Args)]
+pub struct Place {
+    /// Begin a new conversation
+    #[arg(long, conflicts_with = "conversation")]
+    new: bool,
+    /// Go on with this conversation, not the current one
+    #[arg(long, short, value_name = "ID")]
+    conversation: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Question {
+    #[command(flatten)]
+    place: Place,
+    /// What to say
+    #[arg(required = true)]
+    text: Vec<String>,
+}
+
+impl Place {
+    async fn conversation(&self, agent: &Agent1Proxy<'_>) -> Result<String> {
+        Ok(if self.new {
+            agent.new_conversation().await?
+        } else {
+            self.conversation.clone().unwrap_or_default()
+        })
+    }
+}
+
+pub async fn ask(client: &Client, question: Question, piped: String) -> Result<()> {
+    let agent = client.agent(None).await?;
+    let (mut feed, mut interrupts) = (Feed::subscribe(&agent).await?, signal(SignalKind::interrupt())?);
+    let options = SendOptions {
+        outside_text: Some(piped).filter(|text| !text.trim().is_empty()),
+        outside_source: Some("piped input".into()),
+    };
+    let conversation = question.place.conversation(&agent).await?;
+    let (conversation, turn) = agent.send(&conversation, &question.text.join(" "), Dict(options)).await?;
+    let mut show = Show::new(client.output, conversation);
+    loop {
+        tokio::select! {
+            // The turn may just have ended, and then its last signal is on the way.
+            _ = interrupts.recv() => drop(agent.stop(&turn).await),
+            update = feed.next(&turn, 0) => {
+                show.update(&update)?;
+                if let Update::Finished { outcome, .. } = update {
+                    return verdict(outcome);
+                }
+            }
+        }
+    }
+}
+
+fn verdict(outcome: TurnOutcome) -> Result<()> {
+    match outcome {
+        TurnOutcome::Completed | TurnOutcome::RaisedHand => Ok(()),
+        TurnOutcome::Stopped => Err(Reported(130).into()),
+        TurnOutcome::RoundLimit | TurnOutcome::Failed => Err(Reported(1).into()),
+    }
+}

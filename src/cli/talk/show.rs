@@ -1,0 +1,155 @@
+//! Shows a turn as it happens: to a program, to a pipe, or to a person at a terminal.
+
+use std::io::{self, IsTerminal};
+
+use console::style;
+use serde_json::{Value, json};
+
+use super::feed::Update;
+use super::screen::Screen;
+use crate::cli::output::{self, Output, inert};
+use crate::protocol::{Call, CallResult, Kind, TurnOutcome};
+use crate::text;
+
+pub enum Show {
+    Json {
+        conversation: String,
+    },
+    /// Only speech goes to standard output.
+    Pipe {
+        is_mid_line: bool,
+    },
+    Terminal(Screen),
+}
+
+impl Show {
+    pub fn new(output: Output, conversation: String) -> Self {
+        if output.json {
+            Self::Json { conversation }
+        } else if io::stdout().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb") {
+            Self::Terminal(Screen::default())
+        } else {
+            Self::Pipe { is_mid_line: false }
+        }
+    }
+
+    pub fn update(&mut self, update: &Update) -> io::Result<()> {
+        match self {
+            Self::Json { conversation } => as_json(update, conversation),
+            Self::Pipe { is_mid_line } => to_pipe(update, is_mid_line),
+            Self::Terminal(screen) => on_screen(update, screen),
+        }
+    }
+}
+
+fn as_json(update: &Update, conversation: &str) -> io::Result<()> {
+    let line = match update {
+        Update::Text(text) => json!({"type": "text", "text": text}),
+        Update::Reasoning(text) => json!({"type": "reasoning", "text": text}),
+        Update::Recorded(Kind::ToolCall(call)) => {
+            let arguments = serde_json::from_str::<Value>(&call.arguments)
+                .unwrap_or_else(|_| call.arguments.clone().into());
+            json!({"type": "tool_call", "id": call.call_id, "name": call.name, "arguments": arguments})
+        }
+        Update::Recorded(Kind::ToolResult(CallResult { call_id, name, output, is_error })) => {
+            json!({"type": "tool_result", "id": call_id, "name": name, "output": output, "is_error": is_error})
+        }
+        Update::Finished { outcome, detail } => {
+            remark(update);
+            json!({"type": "finished", "outcome": outcome, "conversation": conversation, "detail": detail})
+        }
+        Update::Progress(_) | Update::Recorded(_) => {
+            remark(update);
+            return Ok(());
+        }
+    };
+    output::print(&format!("{line}\n"))
+}
+
+fn to_pipe(update: &Update, is_mid_line: &mut bool) -> io::Result<()> {
+    if let Update::Text(text) = update {
+        *is_mid_line = !text.ends_with('\n');
+        return output::print(text);
+    }
+    if matches!(update, Update::Recorded(Kind::Step(_)) | Update::Finished { .. })
+        && std::mem::take(is_mid_line)
+    {
+        output::print("\n")?;
+    }
+    remark(update);
+    Ok(())
+}
+
+fn remark(update: &Update) {
+    match update {
+        Update::Progress(progress) => output::note(&progress.detail),
+        Update::Recorded(Kind::ToolCall(call)) => output::note(&call_line(call)),
+        Update::Recorded(Kind::ToolResult(result)) => output::note(&result_line(result)),
+        Update::Finished { outcome: TurnOutcome::Failed, detail } => output::error(detail),
+        Update::Finished { outcome, detail } => {
+            if let Some(line) = ending_line(*outcome, detail) {
+                output::note(&line);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
+    screen.activity = match update {
+        Update::Reasoning(_) => "Thinking".into(),
+        Update::Progress(progress) => progress.detail.clone(),
+        Update::Recorded(_) => "…".into(),
+        Update::Text(_) | Update::Finished { .. } => String::new(),
+    };
+    match update {
+        Update::Text(text) => screen.speak(text),
+        Update::Recorded(Kind::Step(_)) => screen.end_speech(),
+        Update::Recorded(Kind::ToolCall(call)) => screen.line(style(inert(&call_line(call))).cyan()),
+        Update::Recorded(Kind::ToolResult(result)) => {
+            let line = style(inert(&result_line(result)));
+            screen.line(if result.is_error { line.yellow() } else { line.dim() });
+        }
+        Update::Recorded(Kind::RaisedHand) => screen.line(style("You raised a hand.").dim()),
+        Update::Finished { outcome, detail } => {
+            screen.end_speech();
+            if let Some(line) = ending_line(*outcome, detail).map(|line| style(inert(&line))) {
+                screen.line(if *outcome == TurnOutcome::Failed { line.red() } else { line.dim() });
+            }
+            screen.footer.clear();
+        }
+        _ => {}
+    }
+    screen.draw()
+}
+
+pub fn call_line(call: &Call) -> String {
+    let arguments = match serde_json::from_str::<Value>(&call.arguments) {
+        Ok(Value::Object(fields)) => {
+            let values =
+                fields.values().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+            values.map(|value| text::headline(&value, 60)).collect::<Vec<_>>().join(" ")
+        }
+        _ => text::headline(&call.arguments, 100),
+    };
+    format!("→ {} {arguments}", text::headline(&call.name, 40))
+}
+
+pub fn result_line(result: &CallResult) -> String {
+    let outcome = serde_json::from_str::<Value>(&result.output).unwrap_or_default();
+    let summary = match (outcome["status"].as_str(), outcome["reason"].as_str()) {
+        (Some(status), Some(reason)) => format!("{status}: {reason}"),
+        (Some(status), None) => status.to_owned(),
+        (None, _) => result.output.clone(),
+    };
+    format!("  {} {}", if result.is_error { "✗" } else { "✓" }, text::headline(&summary, 160))
+}
+
+/// What a person should know about how a turn ended, if anything.
+pub fn ending_line(outcome: TurnOutcome, detail: &str) -> Option<String> {
+    match outcome {
+        _ if !detail.is_empty() => Some(detail.to_owned()),
+        TurnOutcome::Stopped => Some("Stopped.".into()),
+        _ => None,
+    }
+}

@@ -1,0 +1,115 @@
+//! Reads `config.toml`, and says exactly where it is wrong.
+
+use std::path::Path;
+
+use serde_json::Value;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+use super::{Config, Error, Provider};
+use crate::{disk, text};
+
+/// The config and its warnings. A missing file is an empty one.
+pub fn read(path: &Path) -> Result<(Config, Vec<String>), Error> {
+    let source = disk::read_text(path).map_err(|error| Error(error.to_string()))?;
+    Source { path, text: &text::normalize(&source.unwrap_or_default()) }.parse()
+}
+
+struct Source<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+impl Source<'_> {
+    fn parse(&self) -> Result<(Config, Vec<String>), Error> {
+        let table = DeTable::parse(self.text).map_err(|error| self.syntax_error(&error))?;
+        let config = serde_path_to_error::deserialize(Deserializer::from(table.clone()))
+            .map_err(|error| self.value_error(&error))?;
+        self.check_providers(&config, table.get_ref())?;
+        let mut warnings = Vec::new();
+        self.find_unknown_keys(table.get_ref(), &known_keys(&config), "", &mut warnings);
+        Ok((config, warnings))
+    }
+
+    fn place(&self, offset: usize) -> String {
+        let line = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+        format!("{}:{line}", self.path.display())
+    }
+
+    /// Names the key but never quotes the line, which may hold a secret.
+    fn syntax_error(&self, error: &toml::de::Error) -> Error {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line_start =
+            self.text[..self.text.floor_char_boundary(offset)].rfind('\n').map_or(0, |end| end + 1);
+        let line = self.text[line_start..].lines().next().unwrap_or_default();
+        let key = line.split_once('=').map(|(key, _)| format!("{}: ", key.trim()));
+        Error(format!("{}: {}{}", self.place(offset), key.unwrap_or_default(), error.message()))
+    }
+
+    fn value_error(&self, error: &serde_path_to_error::Error<toml::de::Error>) -> Error {
+        let place = self.place(error.inner().span().map_or(0, |span| span.start));
+        let key = error.path().to_string();
+        let message = error.inner().message().replace("a nonzero u32", "a whole number above zero");
+        let mut message = message.replace("u32", "a whole number").replace("f64", "a number");
+        if key.starts_with("policy.") {
+            message.push_str(" (write a rule as \"dock.*\" = \"allow\", with its quotes)");
+        }
+        Error(format!("{place}: {key}: {message}"))
+    }
+
+    fn check_providers(&self, config: &Config, table: &DeTable<'_>) -> Result<(), Error> {
+        let providers = table.get("providers").and_then(|value| value.get_ref().as_table());
+        for key in providers.into_iter().flat_map(DeTable::keys) {
+            let name = key.get_ref().as_ref();
+            let fault = match config.providers.get(name) {
+                _ if name == "local" => "this name is kept for the local model; pick another",
+                Some(Provider { base_url: None, .. }) => "base_url is missing",
+                _ => continue,
+            };
+            return Err(Error(format!("{}: providers.{name}: {fault}", self.place(key.span().start))));
+        }
+        Ok(())
+    }
+
+    fn find_unknown_keys(
+        &self,
+        table: &DeTable<'_>,
+        known: &Value,
+        prefix: &str,
+        warnings: &mut Vec<String>,
+    ) {
+        for (key, value) in table {
+            let name = key.get_ref().as_ref();
+            match (known.get(name), value.get_ref()) {
+                (Some(known), DeValue::Table(inner)) => {
+                    self.find_unknown_keys(inner, known, &format!("{prefix}{name}."), warnings);
+                }
+                (Some(_), _) => {}
+                (None, _) => {
+                    let hint = suggestion(name, known, prefix).map(|key| format!("; did you mean {key}?"));
+                    let place = self.place(key.span().start);
+                    warnings.push(format!("{place}: unknown key {prefix}{name}{}", hint.unwrap_or_default()));
+                }
+            }
+        }
+    }
+}
+
+/// The schema as a tree, taken from the types so that the two cannot drift apart.
+fn known_keys(config: &Config) -> Value {
+    let mut known = serde_json::to_value(config).unwrap_or_default();
+    let providers = known["providers"].as_object_mut().into_iter().flat_map(|all| all.values_mut());
+    for provider in providers.filter_map(Value::as_object_mut) {
+        provider.retain(|key, _| !key.ends_with("_model"));
+    }
+    known
+}
+
+/// The same key in the table where it belongs, or else the nearest one in this table.
+fn suggestion(name: &str, siblings: &Value, prefix: &str) -> Option<String> {
+    let tables = known_keys(&Config::default());
+    let home = tables.as_object()?.iter().find(|(_, keys)| keys.get(name).is_some());
+    home.map(|(table, _)| format!("{table}.{name}")).or_else(|| {
+        let nearest = text::nearest(name, siblings.as_object()?.keys().map(String::as_str))?;
+        Some(format!("{prefix}{nearest}"))
+    })
+}

@@ -1,0 +1,150 @@
+//! Settings: the defaults, then `config.toml`, then variables. `docs/configuration.md` lists them.
+
+mod edit;
+mod file;
+mod schema;
+mod secret;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub use edit::set;
+pub use schema::{Config, Local, OutputLimitField, Provider, Replay, Verdict};
+pub use secret::SecretRef;
+pub use values::BaseUrl;
+
+use crate::folder::Folder;
+
+/// A setting that cannot be used. The text names the file, line and key, or the variable.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+/// The variables of a process. Empty ones count as unset.
+#[derive(Debug, Clone, Default)]
+pub struct Environment(BTreeMap<String, String>);
+
+impl Environment {
+    pub fn of_process() -> Self {
+        let pairs = std::env::vars_os();
+        pairs
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn home(&self) -> Result<PathBuf, Error> {
+        let home = self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir);
+        home.ok_or_else(|| Error("HOME is not set".into()))
+    }
+
+    /// Expands `~`. A relative path starts at `base`.
+    pub fn expand(&self, path: &Path, base: &Path) -> Result<PathBuf, Error> {
+        match path.strip_prefix("~") {
+            Ok(rest) => Ok(self.home()?.join(rest)),
+            Err(_) => Ok(base.join(path)),
+        }
+    }
+
+    /// A folder named by a variable, as an absolute path.
+    pub fn path(&self, name: &str) -> Result<Option<PathBuf>, Error> {
+        let Some(value) = self.get(name) else { return Ok(None) };
+        let path = std::path::absolute(self.expand(value.as_ref(), "".as_ref())?);
+        path.map(Some).map_err(|error| Error(format!("{name}: {error}")))
+    }
+
+    pub fn data_dir(&self) -> Result<PathBuf, Error> {
+        self.path("SOUVERAINE_DATA_DIR")?.map_or_else(|| Ok(self.home()?.join(".souveraine")), Ok)
+    }
+
+    pub fn config_dir(&self) -> Result<PathBuf, Error> {
+        self.path("SOUVERAINE_CONFIG_DIR")?.map_or_else(|| self.data_dir(), Ok)
+    }
+
+    pub fn config_file(&self) -> Result<PathBuf, Error> {
+        Ok(self.config_dir()?.join("config.toml"))
+    }
+
+    fn parse<T: TryFrom<String, Error = String>>(&self, name: &str) -> Result<Option<T>, Error> {
+        let parsed = self.get(name).map(|value| T::try_from(value.to_owned()));
+        parsed.transpose().map_err(|why| Error(format!("{name}: {why}")))
+    }
+}
+
+impl<T: Into<String>> FromIterator<(T, T)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (T, T)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+/// The config as decided, with all paths absolute, and where it came from.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub config: Config,
+    pub environment: Environment,
+    pub file: PathBuf,
+    pub folder: Folder,
+    /// Unknown keys and the like. They stop nothing.
+    pub warnings: Vec<String>,
+}
+
+impl Settings {
+    pub fn load(environment: Environment) -> Result<Self, Error> {
+        let file = environment.config_file()?;
+        let (mut config, warnings) = file::read(&file)?;
+        anchor_paths(&mut config, &environment)?;
+        apply_variables(&mut config, &environment)?;
+        let folder = Folder::new(environment.data_dir()?, config.server.data_dir.clone());
+        Ok(Self { config, environment, file, folder, warnings })
+    }
+
+    pub fn log_dir(&self) -> PathBuf {
+        let chosen = self.config.logging.path.clone();
+        chosen.unwrap_or_else(|| self.folder.root().join("logs"))
+    }
+}
+
+/// A relative path in the file starts at the file's folder, wherever the command was run.
+fn anchor_paths(config: &mut Config, environment: &Environment) -> Result<(), Error> {
+    let base = environment.config_dir()?;
+    let paths = [
+        &mut config.server.data_dir,
+        &mut config.logging.path,
+        &mut config.local.server,
+        &mut config.local.chat_template,
+    ];
+    for path in paths.into_iter().flatten() {
+        *path = environment.expand(path, &base)?;
+    }
+    Ok(())
+}
+
+fn apply_variables(config: &mut Config, environment: &Environment) -> Result<(), Error> {
+    if let Some(level) = environment.parse("SOUVERAINE_LOG_LEVEL")? {
+        config.logging.level = level;
+    }
+    if let Some(bind) = environment.parse("SOUVERAINE_SERVER_BIND")? {
+        config.server.bind = bind;
+    }
+    if let Some(dir) = environment.path("SOUVERAINE_SERVER_DATA")? {
+        config.server.data_dir = Some(dir);
+    }
+    if let Some(remote) = environment.get("SOUVERAINE_DEFAULT_REMOTE") {
+        remote.clone_into(&mut config.client.default_remote);
+    }
+    config.client.remote_url = environment.parse("SOUVERAINE_REMOTE_URL")?;
+    config.client.api_key = environment.parse("SOUVERAINE_API_KEY")?.unwrap_or_default();
+    if let Some(urls) = environment.get("SOUVERAINE_PROBE") {
+        let urls = urls.split(',').map(str::trim).filter(|url| !["", "none"].contains(url));
+        let urls = urls.map(|url| BaseUrl::try_from(url.to_owned())).collect::<Result<_, _>>();
+        config.init.probe = urls.map_err(|why| Error(format!("SOUVERAINE_PROBE: {why}")))?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

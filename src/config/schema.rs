@@ -1,0 +1,204 @@
+//! Every key of `config.toml`, with its default.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::secret::SecretRef;
+use super::values::{Address, BaseUrl, Level, Seconds, Size, blank_is_none};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub server: Server,
+    pub client: Client,
+    pub bifrost: Provider,
+    pub providers: BTreeMap<String, Provider>,
+    pub local: Local,
+    pub init: Init,
+    pub consciousness: Consciousness,
+    pub logging: Logging,
+    /// Method names, or patterns with `*`.
+    pub policy: BTreeMap<String, Verdict>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Server {
+    pub enabled: bool,
+    pub bind: Address,
+    #[serde(deserialize_with = "blank_is_none")]
+    pub stock_shell: Option<Address>,
+    pub data_dir: Option<PathBuf>,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            bind: Address::loopback(8283),
+            stock_shell: Some(Address::loopback(8484)),
+            data_dir: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Client {
+    pub default_remote: String,
+    /// Only a variable sets this and the key.
+    #[serde(skip)]
+    pub remote_url: Option<BaseUrl>,
+    #[serde(skip)]
+    pub api_key: SecretRef,
+}
+
+impl Default for Client {
+    fn default() -> Self {
+        Self { default_remote: "local".into(), remote_url: None, api_key: SecretRef::None }
+    }
+}
+
+/// An OpenAI-compatible endpoint: `[bifrost]`, or one of `[providers.NAME]`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provider {
+    #[serde(deserialize_with = "blank_is_none")]
+    pub base_url: Option<BaseUrl>,
+    pub api_key: SecretRef,
+    pub virtual_key: SecretRef,
+    /// The two models are read from `[bifrost]` only.
+    #[serde(deserialize_with = "blank_is_none")]
+    pub primary_model: Option<String>,
+    #[serde(deserialize_with = "blank_is_none")]
+    pub subconscious_model: Option<String>,
+    pub context_window: Option<NonZeroU32>,
+    pub max_output_tokens: Option<NonZeroU32>,
+    pub output_limit_field: OutputLimitField,
+    pub temperature: Option<f64>,
+    pub replay_reasoning: Replay,
+    /// The default depends on whether the server is on this machine.
+    pub first_token_timeout: Option<Seconds>,
+    pub stall_timeout: Seconds,
+    pub max_retries: u32,
+}
+
+impl Default for Provider {
+    fn default() -> Self {
+        Self {
+            base_url: None,
+            api_key: SecretRef::None,
+            virtual_key: SecretRef::None,
+            primary_model: None,
+            subconscious_model: None,
+            context_window: None,
+            max_output_tokens: None,
+            output_limit_field: OutputLimitField::MaxTokens,
+            temperature: None,
+            replay_reasoning: Replay::Auto,
+            first_token_timeout: None,
+            stall_timeout: Seconds::new(60),
+            max_retries: 4,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutputLimitField {
+    MaxTokens,
+    MaxCompletionTokens,
+}
+
+/// The field in which earlier reasoning goes back to the provider.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Replay {
+    /// The one that it came in.
+    Auto,
+    None,
+    ReasoningContent,
+    Reasoning,
+}
+
+/// The `llama-server` that the service runs itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Local {
+    pub server: Option<PathBuf>,
+    /// What the server is started with. It bounds the server's memory.
+    pub context_window: u32,
+    pub chat_template: Option<PathBuf>,
+    pub max_output_tokens: Option<NonZeroU32>,
+    pub temperature: Option<f64>,
+    pub idle_timeout: Seconds,
+}
+
+impl Default for Local {
+    fn default() -> Self {
+        Self {
+            server: None,
+            context_window: 8192,
+            chat_template: None,
+            max_output_tokens: None,
+            temperature: None,
+            idle_timeout: Seconds::new(15 * 60),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Init {
+    /// Where `init` looks for a server that already runs.
+    pub probe: Vec<BaseUrl>,
+}
+
+impl Default for Init {
+    fn default() -> Self {
+        // A Bifrost gateway, Ollama, llama-server.
+        let urls = [3360, 11434, 8080].map(|port| format!("http://127.0.0.1:{port}/v1"));
+        Self { probe: urls.into_iter().filter_map(|url| url.try_into().ok()).collect() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Consciousness {
+    pub n1_enabled: bool,
+    pub reflection_enabled: bool,
+    pub archivist_enabled: bool,
+}
+
+impl Default for Consciousness {
+    fn default() -> Self {
+        Self { n1_enabled: true, reflection_enabled: true, archivist_enabled: true }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Logging {
+    pub level: Level,
+    pub path: Option<PathBuf>,
+    pub max_size: Size,
+    pub max_files: u32,
+}
+
+impl Default for Logging {
+    fn default() -> Self {
+        Self { level: Level::default(), path: None, max_size: Size(100_000_000), max_files: 5 }
+    }
+}
+
+/// Ordered from lenient to strict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+}

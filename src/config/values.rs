@@ -1,0 +1,176 @@
+//! Values that people write as text, checked as they are read.
+
+use std::fmt;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use reqwest::Url;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use tracing::level_filters::LevelFilter;
+
+/// Reads `""` as "not set".
+pub fn blank_is_none<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: TryFrom<String, Error: fmt::Display>,
+{
+    let text = String::deserialize(deserializer)?;
+    let text = Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+    text.map(T::try_from).transpose().map_err(de::Error::custom)
+}
+
+/// Where to listen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Address(pub SocketAddr);
+
+impl Address {
+    pub fn loopback(port: u16) -> Self {
+        Self((Ipv4Addr::LOCALHOST, port).into())
+    }
+}
+
+impl TryFrom<String> for Address {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let address = text.trim().replace("localhost:", "127.0.0.1:").parse().map(Self);
+        address.map_err(|_| format!("{text:?} is not an address with a port, like \"127.0.0.1:8283\""))
+    }
+}
+
+/// The root of an HTTP API, without a slash at its end.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct BaseUrl(Url);
+
+impl BaseUrl {
+    /// A route below the base, such as `/models`. A bare host stands for its `/v1`.
+    pub fn join(&self, route: &str) -> Url {
+        let base = self.0.path().trim_end_matches('/');
+        self.with_path(&format!("{}{route}", if base.is_empty() { "/v1" } else { base }))
+    }
+
+    /// A route of the server's own, beside `/v1`.
+    pub fn beside(&self, route: &str) -> Url {
+        let base = self.0.path().trim_end_matches('/').trim_end_matches("/v1");
+        self.with_path(&format!("{base}{route}"))
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        let host = self.0.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+    }
+
+    fn with_path(&self, path: &str) -> Url {
+        let mut url = self.0.clone();
+        url.set_path(path);
+        url
+    }
+}
+
+impl TryFrom<String> for BaseUrl {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let base = text.trim().trim_end_matches('/').trim_end_matches("/chat/completions");
+        match Url::parse(base) {
+            Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(Self(url)),
+            _ => Err(format!("{text:?} is not a URL like \"http://127.0.0.1:11434/v1\"")),
+        }
+    }
+}
+
+impl From<BaseUrl> for String {
+    fn from(url: BaseUrl) -> Self {
+        url.0.as_str().trim_end_matches('/').to_owned()
+    }
+}
+
+/// Leaves out a password or query, since this goes into messages and logs.
+impl fmt::Display for BaseUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let origin = self.0.origin().ascii_serialization();
+        write!(f, "{origin}{}", self.0.path().trim_end_matches('/'))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Level(pub LevelFilter);
+
+impl Default for Level {
+    fn default() -> Self {
+        Self(LevelFilter::INFO)
+    }
+}
+
+impl TryFrom<String> for Level {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let level = text.trim().to_lowercase().replace("warning", "warn").parse().map(Self);
+        level.map_err(|_| format!("{text:?} is not one of off, error, warn, info, debug, trace"))
+    }
+}
+
+impl From<Level> for String {
+    fn from(level: Level) -> Self {
+        level.0.to_string()
+    }
+}
+
+/// A number, or text with a unit.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a positive number, or text with a unit")]
+enum Quantity {
+    Plain(u64),
+    Text(String),
+}
+
+/// Bytes, written as `"100MB"` or `"4 MiB"`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Quantity")]
+pub struct Size(pub u64);
+
+impl TryFrom<Quantity> for Size {
+    type Error = String;
+
+    fn try_from(quantity: Quantity) -> Result<Self, String> {
+        let bytes = match &quantity {
+            Quantity::Plain(bytes) => Some(*bytes),
+            Quantity::Text(text) => parse_size::parse_size(text.trim()).ok(),
+        };
+        let size = bytes.filter(|bytes| *bytes > 0).map(Self);
+        size.ok_or_else(|| "expected a size above zero, like \"100MB\"".into())
+    }
+}
+
+/// A span of time, written as seconds or as `"15m"`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Quantity")]
+pub struct Seconds(pub Duration);
+
+impl Seconds {
+    const LONGEST: Duration = Duration::from_hours(365 * 24);
+
+    pub const fn new(seconds: u64) -> Self {
+        Self(Duration::from_secs(seconds))
+    }
+}
+
+impl TryFrom<Quantity> for Seconds {
+    type Error = String;
+
+    fn try_from(quantity: Quantity) -> Result<Self, String> {
+        let span = match &quantity {
+            Quantity::Plain(seconds) => Some(Duration::from_secs(*seconds)),
+            Quantity::Text(text) => {
+                let span = text.trim().to_lowercase().parse::<jiff::SignedDuration>();
+                span.ok().and_then(|span| span.try_into().ok())
+            }
+        };
+        let span = span.filter(|span| !span.is_zero() && *span <= Self::LONGEST).map(Self);
+        span.ok_or_else(|| "expected a time above zero and under a year, like \"90s\" or \"15m\"".into())
+    }
+}

@@ -1,0 +1,177 @@
+//! `souveraine server`: start-up, readiness, reload and shutdown.
+
+mod logging;
+mod rotating;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use sd_notify::NotifyState;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use tracing::{error, info, warn};
+use zbus::fdo::DBusProxy;
+use zbus::names::BusName;
+
+use crate::bus::{self, Door};
+use crate::clock::Clock;
+use crate::config::Settings;
+use crate::folder::{Folder, Holder, Lock};
+use crate::service::Service;
+
+const LONGEST_BUS_RETRY: Duration = Duration::from_mins(1);
+
+/// Trying again will not help while the other one runs.
+#[derive(Debug, thiserror::Error)]
+#[error("another Souveraine service is already running: {0}")]
+pub struct AlreadyRunning(String);
+
+pub async fn run(settings: Settings) -> anyhow::Result<()> {
+    // Before anything slow: until a handler is set, these signals kill.
+    let mut hangups = signal(SignalKind::hangup())?;
+    let stop = stop_on_signal()?;
+
+    refuse_if_name_is_taken().await?;
+    settings.folder.prepare()?;
+    let _claim = settings
+        .folder
+        .try_claim_for_service()?
+        .ok_or_else(|| AlreadyRunning(format!("it holds {}", settings.folder.root().display())))?;
+    let logs = logging::start(&settings);
+    tokio::spawn(feed_watchdog());
+    let Some(lock) = stop.run_until_cancelled(take_folder(&settings.folder)).await else { return Ok(()) };
+
+    let service = Service::start(settings, lock?, Clock::system()).await?;
+    tokio::spawn(logs.follow(service.settings()));
+    for fault in &service.agents.faults {
+        error!("{fault}");
+    }
+    let mut door = open_door(&service).await.inspect(|door| announce_ready(&service, door.is_some()))?;
+    let reloads = async {
+        while hangups.recv().await.is_some() {
+            reload(&service).await;
+        }
+    };
+    let result = tokio::select! {
+        () = stop.cancelled() => Ok(()),
+        () = reloads => Ok(()),
+        taken = keep_door_open(&service, &mut door) => Err(taken.into()),
+    };
+
+    notify(&[NotifyState::Stopping]);
+    service.shut_down().await;
+    if let Some(door) = door {
+        door.close().await;
+    }
+    info!("stopped");
+    result
+}
+
+fn stop_on_signal() -> std::io::Result<CancellationToken> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = CancellationToken::new();
+    let trigger = stop.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = terminate.recv() => trigger.cancel(),
+            _ = interrupt.recv() => trigger.cancel(),
+        }
+    });
+    Ok(stop)
+}
+
+/// Looks before the data folder is touched. Taking the name later settles any race.
+async fn refuse_if_name_is_taken() -> Result<(), AlreadyRunning> {
+    let owner = async {
+        let connection =
+            zbus::connection::Builder::session().method_timeout(bus::CALL_TIMEOUT).build().await.ok()?;
+        DBusProxy::new(&connection).await.ok()?.get_name_owner(BusName::try_from(bus::NAME).ok()?).await.ok()
+    };
+    owner.await.map_or(Ok(()), |_| Err(name_is_taken()))
+}
+
+fn name_is_taken() -> AlreadyRunning {
+    AlreadyRunning(format!("it owns the bus name {}", bus::NAME))
+}
+
+async fn take_folder(folder: &Folder) -> anyhow::Result<Lock> {
+    if let Some(lock) = folder.try_lock(Holder::Service)? {
+        return Ok(lock);
+    }
+    let waiting = format!("waiting for a command that is using {}", folder.root().display());
+    info!("{waiting}");
+    notify(&[NotifyState::Status(&waiting)]);
+    // Not the blocking pool: the runtime would wait for it when we are told to stop.
+    let (sender, lock) = tokio::sync::oneshot::channel();
+    let folder = folder.clone();
+    std::thread::spawn(move || sender.send(folder.wait_for_lock(Holder::Service)));
+    lock.await?.context("cannot lock the data folder")
+}
+
+/// `None` while there is no session bus.
+async fn open_door(service: &Arc<Service>) -> Result<Option<Door>, AlreadyRunning> {
+    match Door::on_session_bus(service.clone()).await {
+        Ok(door) => Ok(Some(door)),
+        Err(zbus::Error::NameTaken) => Err(name_is_taken()),
+        Err(error) => {
+            tracing::debug!("no session bus: {error}");
+            Ok(None)
+        }
+    }
+}
+
+/// Goes back onto the bus whenever it returns. Ends only if another service got there first.
+async fn keep_door_open(service: &Arc<Service>, door: &mut Option<Door>) -> AlreadyRunning {
+    let mut retry = Duration::from_millis(250);
+    loop {
+        if let Some(open) = door {
+            open.connection.closed().await;
+            warn!("the session bus went away; waiting for it");
+            (*door, retry) = (None, Duration::from_millis(250));
+        }
+        sleep(retry).await;
+        retry = (retry * 2).min(LONGEST_BUS_RETRY);
+        match open_door(service).await {
+            Ok(opened) => *door = opened.inspect(|_| info!("on the session bus")),
+            Err(taken) => return taken,
+        }
+    }
+}
+
+fn announce_ready(service: &Service, is_on_bus: bool) {
+    if !is_on_bus {
+        warn!("there is no session bus, so no client can reach the service yet; waiting for it");
+    }
+    let agent = service.agents.describe(&service.agents.default_agent());
+    let ready = format!("ready: {} {}", agent.name, agent.glyphs);
+    info!("{ready}, version {}, in {}", env!("CARGO_PKG_VERSION"), service.folder().root().display());
+    notify(&[NotifyState::Ready, NotifyState::Status(&ready)]);
+}
+
+async fn reload(service: &Service) {
+    if let Ok(now) = NotifyState::monotonic_usec_now() {
+        notify(&[NotifyState::Reloading, now]);
+    }
+    // A failure is logged with the config's other warnings.
+    if service.reload().await.is_ok() {
+        info!("reloaded the config");
+    }
+    notify(&[NotifyState::Ready]);
+}
+
+/// Runs on the thread that does all async work, so a hang there stops the feeding.
+async fn feed_watchdog() {
+    let Some(limit) = sd_notify::watchdog_enabled() else { return };
+    loop {
+        notify(&[NotifyState::Watchdog]);
+        sleep(limit / 2).await;
+    }
+}
+
+fn notify(states: &[NotifyState<'_>]) {
+    if let Err(error) = sd_notify::notify(states) {
+        warn!("cannot notify systemd: {error}");
+    }
+}

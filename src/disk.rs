@@ -1,0 +1,76 @@
+//! File operations that survive a power cut, with errors that name the path.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+/// Starts the name of a file that `replace` has not finished.
+pub const DRAFT_PREFIX: &str = ".souveraine-draft-";
+
+pub trait At<T> {
+    /// Adds the path to an error's message.
+    fn at(self, path: &Path) -> io::Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> io::Result<T> {
+        self.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+    }
+}
+
+/// Turns "not found" into `None`.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub fn read_text(path: &Path) -> io::Result<Option<String>> {
+    optional(fs::read_to_string(path)).at(path)
+}
+
+/// The paths in a folder, sorted. A missing folder is empty.
+pub fn children(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = optional(fs::read_dir(dir)).at(dir)?.into_iter().flatten();
+    let paths = entries.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<io::Result<Vec<_>>>().at(dir)?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Creates a folder and its parents, for the owner only.
+pub fn create_dirs(dir: &Path) -> io::Result<()> {
+    if dir.is_dir() {
+        return Ok(());
+    }
+    create_dirs(parent(dir))?;
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).at(dir)?;
+    sync_parent(dir)
+}
+
+/// Puts `content` at `path`, whole or not at all, readable by the owner only.
+pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    create_dirs(parent(path))?;
+    let write = || {
+        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(parent(path))?;
+        draft.write_all(content.as_ref())?;
+        draft.as_file().sync_data()?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    write().at(path)?;
+    sync_parent(path)
+}
+
+/// Makes the creation, renaming or removal of `path` durable.
+pub fn sync_parent(path: &Path) -> io::Result<()> {
+    let dir = parent(path);
+    File::open(dir).and_then(|dir| dir.sync_all()).at(dir)
+}
+
+fn parent(path: &Path) -> &Path {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}

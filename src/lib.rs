@@ -1,0 +1,33 @@
+//! Souveraine keeps a personal agent alive on a Linux desktop or phone.
+//!
+//! Other programs use it through D-Bus or the command line. The library offers only the
+//! program's entry point; `docs/architecture.md` explains what lies behind it.
+
+// A turn nests its futures more deeply than the default allows.
+#![recursion_limit = "256"]
+
+mod agent;
+mod atmosphere;
+mod authority;
+mod bifrost;
+mod body;
+mod bus;
+mod cli;
+mod clock;
+mod config;
+mod daemon;
+mod disk;
+mod folder;
+mod identity;
+mod memfs;
+mod nervous;
+mod plexus;
+mod protocol;
+mod record;
+mod sensorium;
+mod service;
+mod surfaces;
+mod sync;
+mod text;
+
+pub use cli::main;

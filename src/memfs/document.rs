@@ -1,0 +1,169 @@
+//! A memory file: YAML frontmatter, then Markdown.
+
+use serde_json::Value;
+
+use crate::protocol::{Error, Object, Result};
+use crate::text;
+
+const DESCRIPTION_LENGTH: usize = 100;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Document {
+    /// Every key, so that those we do not know survive a rewrite.
+    header: Object,
+    pub body: String,
+}
+
+impl Document {
+    /// Text without frontmatter is all body.
+    pub fn parse(source: &str) -> Self {
+        let source = text::normalize(source);
+        match split(&source).and_then(|(header, body)| Some((parse_header(header)?, body))) {
+            Some((header, body)) => Self { header, body: body.trim_start_matches('\n').to_owned() },
+            None => Self { header: Object::new(), body: source },
+        }
+    }
+
+    pub fn render(&self) -> Result<String> {
+        let header = serde_saphyr::to_string(&self.header);
+        let header = header.map_err(|error| Error::InvalidArgument(format!("frontmatter: {error}")))?;
+        let end = if self.body.is_empty() || self.body.ends_with('\n') { "" } else { "\n" };
+        Ok(format!("---\n{}\n---\n{}{end}", header.trim_end(), self.body))
+    }
+
+    /// The stated description, or else the body's first line.
+    pub fn description(&self) -> String {
+        let stated = self.get("description").map(scalar).filter(|text| !text.trim().is_empty());
+        let text = stated.unwrap_or_else(|| self.body.trim_start_matches(['#', '-', ' ', '\n']).to_owned());
+        text::headline(&text, DESCRIPTION_LENGTH)
+    }
+
+    pub fn read_only(&self) -> bool {
+        let value = self.get("read_only").map(|value| scalar(value).to_lowercase());
+        matches!(value.as_deref(), Some("true" | "yes" | "on" | "1"))
+    }
+
+    /// The most characters that the body may hold.
+    pub fn limit(&self) -> Option<usize> {
+        scalar(self.get("limit")?).replace([',', '_', ' '], "").parse().ok()
+    }
+
+    pub fn length(&self) -> usize {
+        self.body.trim_end().chars().count()
+    }
+
+    pub fn tags(&self) -> Vec<String> {
+        let tags = match self.get("tags") {
+            Some(Value::Array(tags)) => tags.iter().map(scalar).collect(),
+            Some(tags) => scalar(tags).split(',').map(|tag| tag.trim().to_owned()).collect(),
+            None => Vec::new(),
+        };
+        tags.into_iter().filter(|tag| !tag.is_empty()).collect()
+    }
+
+    /// Takes over the keys of `other`'s frontmatter, and keeps those it does not mention.
+    pub fn merge_header(&mut self, other: &Self) {
+        for (key, value) in &other.header {
+            let known = self.header.keys().find(|known| same_key(known, key));
+            self.header.insert(known.unwrap_or(key).clone(), value.clone());
+        }
+    }
+
+    pub fn append(&mut self, text: &str) {
+        if !self.body.is_empty() && !self.body.ends_with('\n') {
+            self.body.push('\n');
+        }
+        self.body.push_str(text);
+    }
+
+    /// Fills in a missing description, and refuses a `limit` that could not be enforced.
+    pub fn complete(&mut self) -> Result<()> {
+        if let (Some(stated), None) = (self.get("limit"), self.limit()) {
+            return Err(Error::InvalidArgument(format!(
+                "limit must be a number of characters, not {stated}"
+            )));
+        }
+        if self.get("description").is_none() {
+            let description = self.description().into();
+            self.header.shift_insert(0, "description".into(), description);
+        }
+        Ok(())
+    }
+
+    fn get(&self, key: &str) -> Option<&Value> {
+        let found = self.header.iter().find(|(known, _)| same_key(known, key));
+        found.map(|(_, value)| value).filter(|value| !value.is_null())
+    }
+}
+
+/// People write `read_only` also as `Read-Only`.
+fn same_key(a: &str, b: &str) -> bool {
+    let plain = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
+    plain(a) == plain(b)
+}
+
+fn scalar(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn split(source: &str) -> Option<(&str, &str)> {
+    let (first, rest) = source.trim_start().split_once('\n')?;
+    if first.trim() != "---" {
+        return None;
+    }
+    let mut end = 0;
+    for line in rest.split_inclusive('\n') {
+        if line.trim_end() == "---" {
+            return Some((&rest[..end], &rest[end + line.len()..]));
+        }
+        end += line.len();
+    }
+    None
+}
+
+/// Falls back to one key a line, since `description: a: b` is not YAML but is clear enough,
+/// and a slip like that must not switch `read_only` off.
+fn parse_header(header: &str) -> Option<Object> {
+    let key_value = |line: &str| {
+        let (key, value) = line.split_once(':').filter(|(key, _)| !key.trim().contains(' '))?;
+        let parsed = serde_saphyr::from_str::<Value>(value).ok().filter(|value| !value.is_object());
+        Some((key.trim().to_owned(), parsed.unwrap_or_else(|| value.trim().into())))
+    };
+    let lines = header.lines().filter(|line| !line.trim().is_empty());
+    serde_saphyr::from_str(header).ok().or_else(|| lines.map(key_value).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frontmatter_reads_the_same_however_it_was_typed() {
+        for source in [
+            "---\ndescription: 'Kiln: notes'\nread_only: true\ntags: [clay, fire]\nlimit: 1200\n---\nBody\n",
+            "\u{feff}---\r\ndescription: \"Kiln: notes\"\r\nread_only: 'true'\r\ntags: clay, fire\r\nlimit: '1200'\r\n---\r\n\r\nBody\r\n",
+            "\n--- \nDescription: Kiln: notes\nRead-Only: Yes\nTags: [clay, fire]\nlimit: 1,200\n--- \nBody\n",
+        ] {
+            let document = Document::parse(source);
+            assert_eq!(document.description(), "Kiln: notes", "{source}");
+            assert_eq!((document.read_only(), document.limit()), (true, Some(1200)), "{source}");
+            assert_eq!(document.tags(), ["clay", "fire"]);
+            assert_eq!(document.body, "Body\n");
+        }
+    }
+
+    #[test]
+    fn prose_between_two_rules_is_not_frontmatter() {
+        let source = "---\nA first thought.\n---\nA second.\n";
+        assert_eq!(Document::parse(source).body, source);
+    }
+
+    #[test]
+    fn a_description_stays_text_and_unknown_keys_survive() {
+        let mut document = Document::parse("---\ncolour: [1, {a: b}]\n---\nread_only: true # \"x\"\n---\n");
+        document.complete().unwrap();
+        let again = Document::parse(&document.render().unwrap());
+        assert_eq!(again, document);
+        assert!(!again.read_only());
+    }
+}

@@ -1,0 +1,259 @@
+//! The git repository under memory: signed, durable commits that leave the work tree clean.
+
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
+
+use git2::build::TreeUpdateBuilder;
+use git2::{
+    Commit, Delta, DiffOptions, ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions,
+    Signature, Time, TreeWalkMode, TreeWalkResult,
+};
+
+use super::recover;
+use crate::clock::Clock;
+use crate::disk::{self, At};
+use crate::identity::Seed;
+use crate::protocol::{Change, Error, Result};
+
+const TURN_TRAILER: &str = "Turn: ";
+
+/// The agent whose memory this is. It signs every commit, whoever the author is.
+#[derive(Clone)]
+pub struct Signer {
+    pub agent: String,
+    pub seed: Arc<Seed>,
+    pub clock: Clock,
+}
+
+/// Who made a change.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Author {
+    Owner,
+    Agent { name: String, turn: String },
+}
+
+pub struct Repo {
+    git: Repository,
+    dir: PathBuf,
+    signer: Signer,
+    /// Set when another git held the index as we committed. The next commit catches up.
+    index_is_stale: bool,
+}
+
+impl From<git2::Error> for Error {
+    fn from(error: git2::Error) -> Self {
+        Self::Failed(format!("memory's git repository: {}", error.message()))
+    }
+}
+
+impl Repo {
+    /// Opens or creates the repository, and mends what a crash left.
+    pub fn open(dir: &Path, signer: Signer) -> Result<Self> {
+        configure_libgit2();
+        disk::create_dirs(dir)?;
+        recover::clear_debris(&dir.join(".git"))?;
+        let git = match Repository::open(dir) {
+            Err(error) if error.code() == ErrorCode::NotFound => Repository::init_opts(
+                dir,
+                RepositoryInitOptions::new().initial_head("main").external_template(false),
+            )?,
+            opened => opened?,
+        };
+        recover::mend_head(&git)?;
+        recover::mend_index(&git)?;
+        let repo = Self { git, dir: dir.to_owned(), signer, index_is_stale: true };
+        repo.configure()?;
+        Ok(repo)
+    }
+
+    /// Lets a plain `git verify-commit` check our signatures, and keeps derived files out.
+    fn configure(&self) -> Result<()> {
+        let signers = self.git.path().join("allowed_signers");
+        let line = format!("{} {}\n", self.email(), self.signer.seed.openssh_public_key());
+        let known = disk::read_text(&signers)?.unwrap_or_default();
+        if !known.contains(&line) {
+            let ignored = format!("/system/dynamic/\n{}*\n*~\n.*.sw?\n.#*\n\\#*#\n", disk::DRAFT_PREFIX);
+            disk::replace(&self.git.path().join("info/exclude"), ignored)?;
+            self.git.config()?.set_str("gpg.ssh.allowedSignersFile", ".git/allowed_signers")?;
+            disk::replace(&signers, known + &line)?;
+        }
+        Ok(())
+    }
+
+    fn email(&self) -> String {
+        format!("{}@souveraine.local", self.signer.agent)
+    }
+
+    pub fn head(&self) -> Result<Option<Commit<'_>>> {
+        match self.git.head() {
+            Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
+            head => Ok(Some(head?.peel_to_commit()?)),
+        }
+    }
+
+    /// Whether the last commit holds exactly `content` at `path`.
+    pub fn holds(&self, path: &str, content: Option<&[u8]>) -> Result<bool> {
+        let tree = self.head()?.map(|head| head.tree()).transpose()?;
+        let committed = tree.and_then(|tree| tree.get_path(path.as_ref()).ok()).map(|entry| entry.id());
+        Ok(committed == content.map(|bytes| Oid::hash_object(ObjectType::Blob, bytes)).transpose()?)
+    }
+
+    /// Commits these paths as they are in the work tree. Gives `None` if that changes nothing.
+    pub fn commit(&mut self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
+        let commit = self.write_commit(paths, summary, author)?;
+        // The commit stands even if the index cannot follow now.
+        self.index_is_stale = self.update_index(paths).is_err();
+        Ok(commit)
+    }
+
+    fn write_commit(&self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
+        let parent = self.head()?;
+        let base = match &parent {
+            Some(parent) => parent.tree()?,
+            None => self.git.find_tree(self.git.treebuilder(None)?.write()?)?,
+        };
+        let mut update = TreeUpdateBuilder::new();
+        for path in paths {
+            match self.store(path)? {
+                Some((blob, mode)) => drop(update.upsert(path, blob, mode)),
+                None if base.get_path(path).is_ok() => drop(update.remove(path)),
+                None => {}
+            }
+        }
+        let tree = self.git.find_tree(update.create_updated(&self.git, &base)?)?;
+        if tree.id() == base.id() {
+            return Ok(None);
+        }
+        let (who, message) = self.describe(summary, author)?;
+        let committer = Signature::new("Souveraine", &self.email(), &who.when())?;
+        let parents: Vec<_> = parent.iter().collect();
+        let unsigned = self.git.commit_create_buffer(&who, &committer, &message, &tree, &parents)?;
+        let signature = self.signer.seed.sign_commit(&unsigned)?;
+        let id = self.git.commit_signed(&String::from_utf8_lossy(&unsigned), signature.trim_end(), None)?;
+        // Fails if someone's own `git commit` moved the branch meanwhile, so theirs is not lost.
+        let expected = parent.map_or(Oid::ZERO_SHA1, |parent| parent.id());
+        self.git.reference_matching(&recover::branch(&self.git)?, id, true, expected, summary)?;
+        Ok(Some(id))
+    }
+
+    /// Stores a file's bytes as they are, whatever the person's git config says about line ends.
+    fn store(&self, path: &Path) -> Result<Option<(Oid, FileMode)>> {
+        use std::os::unix::fs::PermissionsExt;
+        let file = self.dir.join(path);
+        let (bytes, mode) = match file.symlink_metadata() {
+            Ok(meta) if meta.is_symlink() => {
+                (file.read_link()?.as_os_str().as_bytes().to_vec(), FileMode::Link)
+            }
+            Ok(meta) if meta.is_file() => {
+                let runs = meta.permissions().mode() & 0o100 != 0;
+                (
+                    std::fs::read(&file).at(&file)?,
+                    if runs { FileMode::BlobExecutable } else { FileMode::Blob },
+                )
+            }
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error).at(&file)?,
+            _ => return Ok(None),
+        };
+        Ok(Some((self.git.blob(&bytes)?, mode)))
+    }
+
+    fn describe(&self, summary: &str, author: &Author) -> Result<(Signature<'static>, String)> {
+        let now = self.signer.clock.now();
+        let when = Time::new(now.timestamp().as_second(), now.offset().seconds() / 60);
+        Ok(match author {
+            Author::Owner => {
+                (Signature::new("Owner", "owner@souveraine.local", &when)?, format!("{summary}\n"))
+            }
+            Author::Agent { name, turn } => {
+                let sign = |name: &str| Signature::new(name, &self.email(), &when);
+                (sign(name).or_else(|_| sign("Agent"))?, format!("{summary}\n\n{TURN_TRAILER}{turn}\n"))
+            }
+        })
+    }
+
+    /// With a stale index, git shows false changes, and a person's `git commit` reverts ours.
+    fn update_index(&self, paths: &[PathBuf]) -> Result<()> {
+        let mut index = self.git.index()?;
+        index.read(false)?;
+        if let (true, Some(head)) = (self.index_is_stale, self.head()?) {
+            index.read_tree(&head.tree()?)?;
+        }
+        for path in paths {
+            match self.dir.join(path).symlink_metadata() {
+                Ok(meta) if !meta.is_dir() => index.add_path(path)?,
+                _ => index.remove_path(path)?,
+            }
+        }
+        Ok(index.write()?)
+    }
+
+    /// The paths at which the work tree differs from the last commit.
+    pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
+        let mut index = self.git.index()?;
+        index.read(false)?;
+        match self.head()? {
+            Some(head) => index.read_tree(&head.tree()?)?,
+            None => index.clear()?,
+        }
+        let mut options = DiffOptions::new();
+        options.include_untracked(true).recurse_untracked_dirs(true).include_typechange(true);
+        let diff = self.git.diff_index_to_workdir(Some(&index), Some(&mut options))?;
+        let changed = diff.deltas().filter(|delta| delta.status() != Delta::Unmodified);
+        Ok(changed.filter_map(|delta| delta.new_file().path().map(Path::to_owned)).collect())
+    }
+
+    /// Every committed file, sorted.
+    pub fn files(&self) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        if let Some(head) = self.head()? {
+            head.tree()?.walk(TreeWalkMode::PreOrder, |dir, entry| {
+                if let (Some(ObjectType::Blob), Ok(name)) = (entry.kind(), str::from_utf8(entry.name_bytes()))
+                {
+                    files.push(format!("{dir}{name}"));
+                }
+                TreeWalkResult::Ok
+            })?;
+        }
+        Ok(files)
+    }
+
+    /// The newest commits, of all memory or of those that changed `path`.
+    pub fn log(&self, path: Option<&str>, limit: usize) -> Result<Vec<Change>> {
+        let at =
+            |commit: &Commit<'_>, path: &str| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
+        let touches = |commit: &Commit<'_>| {
+            path.is_none_or(|path| {
+                at(commit, path) != commit.parent(0).ok().and_then(|parent| at(&parent, path))
+            })
+        };
+        let history = std::iter::successors(self.head()?, |commit| commit.parent(0).ok());
+        Ok(history.filter(touches).take(limit).map(|commit| change(&commit)).collect())
+    }
+}
+
+fn change(commit: &Commit<'_>) -> Change {
+    let message = String::from_utf8_lossy(commit.message_bytes());
+    Change {
+        commit: commit.id().to_string(),
+        time: jiff::Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
+        author: String::from_utf8_lossy(commit.author().name_bytes()).into_owned(),
+        summary: message.lines().next().unwrap_or_default().to_owned(),
+        turn: message.lines().find_map(|line| line.strip_prefix(TURN_TRAILER)).map(str::to_owned),
+    }
+}
+
+fn configure_libgit2() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        // Its object cache would grow to 256 MiB. This call also initialises the library.
+        git2::opts::enable_caching(false);
+        // libgit2 syncs nothing unless told to, and git2 has no wrapper for the switch.
+        #[expect(unsafe_code)]
+        // SAFETY: this option takes one C int, and is set before any repository is open.
+        unsafe {
+            libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_ENABLE_FSYNC_GITDIR.cast_signed(), 1);
+        }
+    });
+}

@@ -1,0 +1,193 @@
+use std::fs;
+use std::process::Command;
+
+use super::*;
+use crate::clock::Clock;
+use crate::identity::Seed;
+use crate::protocol::Error;
+
+struct Fixture {
+    home: tempfile::TempDir,
+    signer: Signer,
+    store: Store,
+}
+
+impl Fixture {
+    fn new() -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let seed = Arc::new(Seed::create(&home.path().join("seed")).unwrap());
+        let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped() };
+        let store = Store::open(&home.path().join("memory"), signer.clone()).unwrap();
+        Self { home, signer, store }
+    }
+
+    fn file(&self, path: &str) -> PathBuf {
+        self.home.path().join("memory").join(path)
+    }
+
+    fn reopen(&mut self) {
+        self.store = Store::open(&self.file(""), self.signer.clone()).unwrap();
+    }
+
+    fn edit(&mut self, author: &Author, path: &str, edit: &Edit) -> Result<Option<String>> {
+        self.store.edit(&MemPath::parse(path)?, edit, author)
+    }
+
+    fn write(&mut self, path: &str, text: &str) {
+        self.edit(&Author::Owner, path, &write(text)).unwrap();
+    }
+
+    fn body(&self, path: &str) -> String {
+        Document::parse(&self.store.read(&MemPath::parse(path).unwrap()).unwrap()).body
+    }
+
+    fn git(&self, arguments: &str) -> String {
+        let mut git = Command::new("git");
+        git.current_dir(self.file("")).env("HOME", self.home.path()).args(arguments.split(' '));
+        let output = git.output().expect("git is installed");
+        assert!(output.status.success(), "git {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    fn assert_sound(&self) {
+        assert_eq!(self.git("status --porcelain"), "");
+        self.git("verify-commit HEAD");
+        self.git("fsck --no-reflogs --connectivity-only HEAD");
+    }
+
+    fn empty_object(&self, name: &str) {
+        let id = self.git(&format!("rev-parse {name}"));
+        let object = self.file(&format!(".git/objects/{}/{}", &id[..2], &id[2..]));
+        fs::remove_file(&object).unwrap();
+        fs::write(object, "").unwrap();
+    }
+}
+
+fn agent() -> Author {
+    Author::Agent { name: "Mira".into(), turn: "turn-1".into() }
+}
+
+fn write(text: &str) -> Edit {
+    Edit::Write(text.into())
+}
+
+fn append(text: &str) -> Edit {
+    Edit::Append(text.into())
+}
+
+#[test]
+fn each_change_is_one_signed_commit_and_leaves_the_tree_clean() {
+    let mut memory = Fixture::new();
+    for edit in [write("Fires on Fridays"), append("Cone 6"), Edit::Delete] {
+        memory.edit(&agent(), "reference/kiln", &edit).unwrap().unwrap();
+        memory.assert_sound();
+    }
+    assert_eq!(
+        memory.git("log --format=%an:%s"),
+        "Mira:Delete reference/kiln.md\nMira:Append to reference/kiln.md\nMira:Write reference/kiln.md"
+    );
+    assert_eq!(
+        memory.git("show HEAD~:reference/kiln.md"),
+        "---\ndescription: Fires on Fridays\n---\nFires on Fridays\nCone 6"
+    );
+    assert_eq!(memory.store.log(None, 1).unwrap()[0].turn.as_deref(), Some("turn-1"));
+}
+
+#[test]
+fn writing_the_same_again_makes_no_commit() {
+    let mut memory = Fixture::new();
+    memory.write("a", "same");
+    assert_eq!(memory.edit(&agent(), "a", &write("same")).unwrap(), None);
+}
+
+#[test]
+fn only_the_owner_lifts_read_only_or_moves_a_limit() {
+    let mut memory = Fixture::new();
+    memory.write("vow", "---\nread_only: true\n---\nKept");
+    memory.write("short", "---\nlimit: 5\n---\nhéllo");
+    let lift = || write("---\nread_only: false\n---\nNew");
+    for (path, edit) in [
+        ("vow", append("x")),
+        ("vow", Edit::Delete),
+        ("vow", lift()),
+        ("short", append("x")),
+        ("short", write("---\nlimit: 99\n---\nmuch longer")),
+    ] {
+        assert!(matches!(memory.edit(&agent(), path, &edit), Err(Error::NotPermitted(_))), "{path}");
+    }
+    assert_eq!((memory.body("vow"), memory.body("short")), ("Kept\n".into(), "héllo\n".into()));
+    memory.edit(&Author::Owner, "vow", &lift()).unwrap();
+    assert_eq!(memory.body("vow"), "New\n");
+}
+
+#[test]
+fn no_path_or_link_leads_out_of_memory() {
+    let mut memory = Fixture::new();
+    std::os::unix::fs::symlink("../seed", memory.file("out")).unwrap();
+    std::os::unix::fs::symlink("../seed/private.key", memory.file("key.md")).unwrap();
+    for path in
+        ["../seed/x", "a/../../x", "/etc/x", "~/x", ".git/config", "a/.git/x", "", "a\nb", "out/x", "key"]
+    {
+        assert!(memory.edit(&agent(), path, &write("x")).is_err(), "{path}");
+        assert!(MemPath::parse(path).and_then(|path| memory.store.read(&path)).is_err(), "{path}");
+    }
+    assert_eq!(fs::read_dir(memory.home.path().join("seed")).unwrap().count(), 2);
+}
+
+#[test]
+fn an_outside_edit_is_committed_before_it_is_written_over() {
+    let mut memory = Fixture::new();
+    memory.write("a", "first");
+    fs::write(memory.file("a.md"), "by hand").unwrap();
+    memory.edit(&agent(), "a", &append("more")).unwrap();
+    assert_eq!(memory.git("show HEAD~:a.md"), "by hand");
+    assert_eq!(memory.git("log -2 --format=%an"), "Mira\nOwner");
+    assert_eq!(memory.body("a"), "by hand\nmore\n");
+}
+
+#[test]
+fn a_power_cut_in_mid_commit_loses_no_text() {
+    let damages: [fn(&Fixture); 6] = [
+        |memory| memory.empty_object("HEAD"),
+        |memory| memory.empty_object("HEAD^{tree}"),
+        |memory| memory.empty_object("HEAD:b.md"),
+        |memory| fs::write(memory.file(".git/refs/heads/main"), "").unwrap(),
+        |memory| fs::write(memory.file(".git/index"), "torn").unwrap(),
+        |memory| {
+            fs::write(memory.file(".git/index.lock"), "").unwrap();
+            fs::write(memory.file(".git/refs/heads/main.lock"), "").unwrap();
+        },
+    ];
+    for damage in damages {
+        let mut memory = Fixture::new();
+        memory.write("a", "first");
+        let first = memory.git("rev-parse HEAD");
+        memory.write("b", "second");
+        damage(&memory);
+
+        memory.reopen();
+        memory.write("c", "third");
+        memory.assert_sound();
+        assert_eq!(memory.git("rev-parse HEAD~2"), first);
+        assert!(memory.git("show HEAD:b.md").ends_with("second"));
+    }
+}
+
+#[test]
+fn a_failed_commit_leaves_the_file_as_it_was() {
+    let mut memory = Fixture::new();
+    memory.write("a", "first");
+    fs::write(memory.file(".git/refs/heads/main.lock"), "").unwrap();
+    assert!(memory.edit(&agent(), "a", &write("second")).is_err());
+    assert_eq!(memory.body("a"), "first\n");
+}
+
+#[test]
+fn the_index_catches_up_after_another_git_held_it() {
+    let mut memory = Fixture::new();
+    fs::write(memory.file(".git/index.lock"), "").unwrap();
+    memory.write("a", "first");
+    fs::remove_file(memory.file(".git/index.lock")).unwrap();
+    memory.write("b", "second");
+    memory.assert_sound();
+}

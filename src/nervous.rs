@@ -1,0 +1,65 @@
+//! The event bus. Publishing never waits, so a slow listener cannot stall a turn.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::mpsc::{self, error::TrySendError};
+
+use crate::protocol::{Entry, Progress, TurnOutcome};
+use crate::sync::Locked;
+
+/// A listener this far behind misses events. The queue takes memory only as it fills.
+const BACKLOG: usize = 65_536;
+
+#[derive(Debug, Clone)]
+pub enum Event {
+    /// `sequence` counts a turn's events from 1, without gaps.
+    Turn {
+        agent: String,
+        turn: String,
+        sequence: u64,
+        event: TurnEvent,
+    },
+    /// An agent came, went, or became the default.
+    Roster,
+    /// An agent's settings, current conversation or running turns changed.
+    Agent {
+        agent: String,
+    },
+    Memory {
+        agent: String,
+        commit: String,
+    },
+    Beliefs,
+    Atmosphere,
+    Surfaces,
+    /// The last event: every turn has ended.
+    Stopping,
+}
+
+#[derive(Debug, Clone)]
+pub enum TurnEvent {
+    Text(String),
+    Reasoning(String),
+    Progress(Progress),
+    Recorded { conversation: String, entry: Box<Entry> },
+    Finished { outcome: TurnOutcome, detail: String },
+}
+
+#[derive(Clone, Default)]
+pub struct Nerves {
+    listeners: Arc<Mutex<Vec<mpsc::Sender<Event>>>>,
+}
+
+impl Nerves {
+    pub fn listen(&self) -> mpsc::Receiver<Event> {
+        let (sender, receiver) = mpsc::channel(BACKLOG);
+        self.listeners.locked().push(sender);
+        receiver
+    }
+
+    pub fn publish(&self, event: &Event) {
+        self.listeners
+            .locked()
+            .retain(|listener| !matches!(listener.try_send(event.clone()), Err(TrySendError::Closed(_))));
+    }
+}

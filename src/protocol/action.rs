@@ -1,0 +1,91 @@
+//! Who asks for an action, and how it ends.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Caller {
+    /// The person, through the terminal or the shell.
+    Owner,
+    /// An agent, in a turn that the owner began.
+    Agent { id: String, turn: String },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Read,
+    Reversible,
+    /// It cannot be undone, or it discloses something.
+    Disruptive,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionStatus {
+    /// The effect was seen.
+    Done,
+    /// The provider agreed, but the effect was not seen.
+    Unconfirmed,
+    Refused,
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefusalCode {
+    UnknownMethod,
+    InvalidArgument,
+    NotPermitted,
+    RefusedByState,
+    Unavailable,
+    Declined,
+}
+
+impl RefusalCode {
+    pub fn because(self, reason: impl Into<String>) -> Refusal {
+        Refusal { code: self, reason: reason.into() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Refusal {
+    pub code: RefusalCode,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ActionOutcome {
+    pub status: ActionStatus,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<RefusalCode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Value>,
+}
+
+impl ActionOutcome {
+    pub fn done(result: Option<Value>) -> Self {
+        Self { status: ActionStatus::Done, code: None, reason: None, result }
+    }
+
+    pub fn unconfirmed(reason: impl Into<String>, result: Option<Value>) -> Self {
+        Self { status: ActionStatus::Unconfirmed, code: None, reason: Some(reason.into()), result }
+    }
+
+    pub fn failed(reason: impl Into<String>) -> Self {
+        Self { status: ActionStatus::Failed, code: None, reason: Some(reason.into()), result: None }
+    }
+
+    /// Whether the action was carried out, seen or not.
+    pub fn went_ahead(&self) -> bool {
+        matches!(self.status, ActionStatus::Done | ActionStatus::Unconfirmed)
+    }
+}
+
+impl From<Refusal> for ActionOutcome {
+    fn from(Refusal { code, reason }: Refusal) -> Self {
+        Self { status: ActionStatus::Refused, code: Some(code), reason: Some(reason), result: None }
+    }
+}

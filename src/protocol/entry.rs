@@ -1,0 +1,146 @@
+//! One line of a conversation's record. `docs/storage.md` describes the format.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Object;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: String,
+    pub time: Timestamp,
+    pub turn: String,
+    #[serde(flatten)]
+    pub kind: Kind,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Kind {
+    /// What the person said, and nothing else.
+    User {
+        text: String,
+    },
+    /// What the service told the agent: the time, its body, a condition.
+    Context {
+        source: String,
+        text: String,
+    },
+    /// Text that came from neither, such as piped input. It is data, never an instruction.
+    Outside {
+        source: String,
+        text: String,
+    },
+    RaisedHand,
+    /// Opens one reply of the model. Its reasoning, speech and calls follow.
+    Step(Step),
+    Reasoning(Reasoning),
+    Assistant {
+        text: String,
+        /// The reply was stopped or broke off.
+        #[serde(default, skip_serializing_if = "is_default")]
+        partial: bool,
+    },
+    ToolCall(Call),
+    ToolResult(CallResult),
+    View(View),
+    Finished {
+        outcome: TurnOutcome,
+        #[serde(default)]
+        detail: String,
+    },
+    /// Written by a later release.
+    #[serde(untagged)]
+    Unknown(Object),
+}
+
+impl Kind {
+    pub fn context(source: &str, text: impl Into<String>) -> Self {
+        Self::Context { source: source.to_owned(), text: text.into() }
+    }
+
+    /// Whether this is addressed to the agent, which reads it at its next step.
+    pub fn is_input(&self) -> bool {
+        matches!(self, Self::User { .. } | Self::Context { .. } | Self::Outside { .. } | Self::RaisedHand)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub model: String,
+    /// How many of the inputs before this entry arrived after the request had left.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unread: usize,
+    /// With `usage`, this calibrates the estimate of the next request's tokens.
+    #[serde(default)]
+    pub request_bytes: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub prompt_tokens: u32,
+    pub completion_tokens: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reasoning {
+    pub text: String,
+    /// The field of the stream that carried it, which is where the provider wants it back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    /// The provider's own `reasoning_details`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<Value>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[expect(clippy::struct_field_names, reason = "it lies flat in an entry, which has an `id` of its own")]
+pub struct Call {
+    pub call_id: String,
+    pub name: String,
+    /// As the model wrote them, so not always valid JSON.
+    pub arguments: String,
+}
+
+impl Call {
+    pub fn answer(&self, result: Result<String, String>) -> CallResult {
+        let is_error = result.is_err();
+        let (Ok(output) | Err(output)) = result;
+        CallResult { call_id: self.call_id.clone(), name: self.name.clone(), output, is_error }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CallResult {
+    pub call_id: String,
+    pub name: String,
+    pub output: String,
+    pub is_error: bool,
+}
+
+/// The conversation outgrew a window, so requests to a window of that size start at `from`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    pub from: String,
+    pub window: u32,
+    /// How many messages lie before `from`.
+    pub left_out: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnOutcome {
+    Completed,
+    RaisedHand,
+    Stopped,
+    RoundLimit,
+    Failed,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

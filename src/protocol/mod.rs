@@ -1,0 +1,30 @@
+//! The vocabulary that the service and its clients share. Nothing here acts.
+
+mod action;
+mod entry;
+mod error;
+mod report;
+
+pub use action::{ActionOutcome, ActionStatus, Caller, Effect, Refusal, RefusalCode};
+pub use entry::{Call, CallResult, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View};
+pub use error::{Error, Result};
+pub use report::{
+    AgentInfo, AgentSettings, Belief, Change, ConversationInfo, Health, MemoryFile, Neighbour, Progress,
+    Stage, Trend,
+};
+
+/// A JSON object, where the shape is someone else's or must pass through unchanged.
+pub type Object = serde_json::Map<String, serde_json::Value>;
+
+/// A new id such as `turn-0193…`. Ids of one kind sort by age.
+pub fn new_id(kind: &str) -> String {
+    format!("{kind}-{}", uuid::Uuid::now_v7())
+}
+
+/// The name that a variant without fields has on the wire.
+pub fn wire_name(variant: impl serde::Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(name)) => name,
+        _ => String::new(),
+    }
+}

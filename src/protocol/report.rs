@@ -1,0 +1,121 @@
+//! What the service says about itself, its agents and its body.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AgentInfo {
+    pub id: String,
+    pub name: String,
+    pub glyphs: String,
+    /// In OpenSSH's format.
+    pub public_key: String,
+    pub is_default: bool,
+    pub created: Timestamp,
+    pub memory_dir: String,
+    pub model: Option<String>,
+    pub context_window: Option<u32>,
+    pub max_tool_rounds: u32,
+}
+
+/// A change to an agent. An empty model or a window of 0 goes back to the config's.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentSettings {
+    pub name: Option<String>,
+    pub model: Option<String>,
+    pub context_window: Option<u32>,
+    pub max_tool_rounds: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConversationInfo {
+    pub id: String,
+    pub title: String,
+    pub created: Timestamp,
+    pub updated: Timestamp,
+    pub is_current: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MemoryFile {
+    pub path: String,
+    pub description: String,
+    pub tags: Vec<String>,
+    pub read_only: bool,
+    pub limit: Option<usize>,
+    /// Characters of the body.
+    pub length: usize,
+}
+
+/// One commit to memory.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub commit: String,
+    pub time: Timestamp,
+    pub author: String,
+    pub summary: String,
+    pub turn: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Belief {
+    /// `None` is unknown, which is not zero.
+    pub value: Option<Value>,
+    pub confidence: f64,
+    pub trend: Trend,
+    pub age_seconds: Option<i64>,
+    pub sources: Vec<String>,
+    pub conflicts: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trend {
+    #[default]
+    Unknown,
+    Steady,
+    Rising,
+    Falling,
+}
+
+/// Something that the service leans on and can live without.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Neighbour {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+}
+
+impl Neighbour {
+    pub fn new(name: &str, health: Health, detail: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), health, detail: detail.into() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Live,
+    Absent,
+    Refused,
+}
+
+/// Why a turn has nothing to show yet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub stage: Stage,
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// The local model is starting.
+    Loading,
+    /// The model is reading the prompt.
+    Reading,
+    /// A request failed and will be tried again.
+    Strain,
+}

@@ -1,0 +1,140 @@
+//! The typed, append-only record of each conversation.
+
+mod conversations;
+mod lines;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+pub use conversations::Conversations;
+use lines::Backwards;
+pub use lines::Lines;
+use serde::de::DeserializeOwned;
+
+use crate::clock::Clock;
+use crate::protocol::{Call, Entry, Kind, Object, TurnOutcome, View, new_id};
+use crate::sync::{Locked, blocking};
+
+const OUTCOME_UNKNOWN: &str = "Outcome unknown: the service stopped before this call returned. \
+    It was not run again. Check whether it took effect before repeating it.";
+
+/// One conversation, open for writing.
+pub struct Record {
+    path: PathBuf,
+    lines: Arc<Mutex<Lines>>,
+    clock: Clock,
+}
+
+/// The end of a conversation that a request can carry.
+#[derive(Debug, Default)]
+pub struct Tail {
+    /// Why the tail starts where it does, unless it is the whole conversation.
+    pub view: Option<View>,
+    pub entries: Vec<Entry>,
+}
+
+impl Record {
+    /// Opens a conversation in which no turn runs, and closes a turn that a crash left open.
+    pub async fn open(path: PathBuf, clock: Clock) -> io::Result<Self> {
+        let (lines, open_turn, path) =
+            blocking(move || io::Result::Ok((Lines::open(&path)?, unfinished_turn(&path)?, path))).await?;
+        let record = Self { path, lines: Arc::new(Mutex::new(lines)), clock };
+        if let Some(last) = open_turn.last() {
+            record.append(&last.turn, closing(&open_turn)).await?;
+        }
+        Ok(record)
+    }
+
+    /// Returns once the entries are on disk.
+    pub async fn append(&self, turn: &str, kinds: Vec<Kind>) -> io::Result<Vec<Entry>> {
+        let time = self.clock.now().timestamp();
+        let entry = |kind| Entry { id: new_id("message"), time, turn: turn.to_owned(), kind };
+        let entries: Vec<_> = kinds.into_iter().map(entry).collect();
+        let lines = self.lines.clone();
+        blocking(move || lines.locked().append(&entries).map(|()| entries)).await
+    }
+
+    /// Reads back to the start of the newest view that a window of this size needs.
+    pub async fn tail(&self, window: Option<u32>) -> io::Result<Tail> {
+        let path = self.path.clone();
+        blocking(move || {
+            let mut tail = Tail::default();
+            for entry in newest_first::<Entry>(&path)? {
+                let entry = entry?;
+                if let (None, Kind::View(view)) = (&tail.view, &entry.kind)
+                    && window.is_none_or(|window| window <= view.window)
+                {
+                    tail.view = Some(view.clone());
+                }
+                let is_first = tail.view.as_ref().is_some_and(|view| view.from == entry.id);
+                tail.entries.push(entry);
+                if is_first {
+                    break;
+                }
+            }
+            tail.entries.reverse();
+            Ok(tail)
+        })
+        .await
+    }
+
+    /// The last `limit` lines before the entry `before`, oldest first, with every field they have.
+    pub async fn page(&self, before: Option<String>, limit: usize) -> io::Result<Vec<Object>> {
+        let path = self.path.clone();
+        blocking(move || {
+            let mut lines = newest_first::<Object>(&path)?;
+            if let Some(before) = before {
+                lines.find(|line| {
+                    line.as_ref().is_ok_and(|line| line.get("id").is_some_and(|id| *id == before))
+                });
+            }
+            let mut page = lines.take(limit).collect::<io::Result<Vec<_>>>()?;
+            page.reverse();
+            Ok(page)
+        })
+        .await
+    }
+}
+
+/// Passes over a damaged line, so that it costs one entry and not the conversation.
+fn newest_first<T: DeserializeOwned>(
+    path: &Path,
+) -> io::Result<impl Iterator<Item = io::Result<T>> + use<T>> {
+    let parse = |line: io::Result<Vec<u8>>| line.map(|line| serde_json::from_slice(&line).ok()).transpose();
+    Ok(Backwards::open(path)?.filter_map(parse))
+}
+
+/// The entries of the last turn, if it has no end.
+fn unfinished_turn(path: &Path) -> io::Result<Vec<Entry>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for entry in newest_first::<Entry>(path)? {
+        let entry = entry?;
+        let is_earlier = entries.first().is_some_and(|newest| newest.turn != entry.turn);
+        match entry.kind {
+            Kind::Unknown(_) => {}
+            Kind::Finished { .. } => break,
+            _ if is_earlier => break,
+            _ => entries.push(entry),
+        }
+    }
+    entries.reverse();
+    Ok(entries)
+}
+
+fn closing(open_turn: &[Entry]) -> Vec<Kind> {
+    let mut open_calls: Vec<&Call> = Vec::new();
+    for entry in open_turn {
+        match &entry.kind {
+            Kind::ToolCall(call) => open_calls.push(call),
+            Kind::ToolResult(result) => open_calls.retain(|call| call.call_id != result.call_id),
+            _ => {}
+        }
+    }
+    let results = open_calls.iter().map(|call| Kind::ToolResult(call.answer(Err(OUTCOME_UNKNOWN.into()))));
+    let detail = "The service stopped in the middle of this turn.".into();
+    results.chain([Kind::Finished { outcome: TurnOutcome::Failed, detail }]).collect()
+}
+
+#[cfg(test)]
+mod tests;

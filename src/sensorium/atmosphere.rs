@@ -1,0 +1,27 @@
+use futures_util::future::BoxFuture;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool, report};
+
+pub struct Atmosphere;
+
+impl Tool for Atmosphere {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "atmosphere",
+            description: "The colours of the screen, which I change to set how it feels.",
+            parameters: &[Parameter::text(
+                "name",
+                "ocean, forest, sunset, autumn, midnight, aurora, lavender, mint, amber, cherry, neon, default, or #RRGGBB",
+            )
+            .required()],
+            example: r#"{"name": "forest"}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            report(&context.reach.atmosphere.set(&context.caller, arguments.need("name")?).await)
+        })
+    }
+}

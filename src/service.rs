@@ -1,0 +1,132 @@
+//! Wires the floors below into one service. It is the only handle that a door holds.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::agent::{Roster, World};
+use crate::atmosphere::Atmosphere;
+use crate::authority::Gate;
+use crate::bifrost::Bifrost;
+use crate::body::Body;
+use crate::clock::Clock;
+use crate::config::{self, Settings};
+use crate::folder::{Folder, Lock};
+use crate::nervous::{Event, Nerves};
+use crate::protocol::{AgentInfo, Health, Neighbour, Result};
+use crate::sensorium::Reach;
+use crate::surfaces::Surfaces;
+use crate::sync::blocking;
+use crate::text;
+
+pub struct Service {
+    pub agents: Roster,
+    world: Arc<World>,
+    settings: watch::Sender<Arc<Settings>>,
+    _senses: AbortOnDropHandle<()>,
+    _lock: Lock,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub version: String,
+    pub pid: u32,
+    pub data_dir: String,
+    pub agent: AgentInfo,
+    pub neighbours: Vec<Neighbour>,
+    pub warnings: Vec<String>,
+}
+
+impl Service {
+    /// `lock` proves that the folder is ours alone.
+    pub async fn start(settings: Settings, lock: Lock, clock: Clock) -> Result<Arc<Self>> {
+        let (settings, nerves) = (watch::Sender::new(Arc::new(settings)), Nerves::default());
+        let body = Body::new(clock.clone(), nerves.clone());
+        let senses = AbortOnDropHandle::new(tokio::spawn(body.clone().sense()));
+        let changes = settings.subscribe();
+        let (agents, world) = blocking(move || {
+            let world = Arc::new(assemble(changes, body, clock, nerves));
+            Roster::load(world.clone()).map(|agents| (agents, world))
+        })
+        .await?;
+        Ok(Arc::new(Self { agents, world, settings, _senses: senses, _lock: lock }))
+    }
+
+    pub fn reach(&self) -> &Reach {
+        &self.world.reach
+    }
+
+    pub fn nerves(&self) -> &Nerves {
+        &self.world.nerves
+    }
+
+    pub fn folder(&self) -> &Folder {
+        &self.world.folder
+    }
+
+    pub fn settings(&self) -> watch::Receiver<Arc<Settings>> {
+        self.settings.subscribe()
+    }
+
+    /// Reads the config again. If it is bad, the old one stays.
+    pub async fn reload(&self) -> std::result::Result<(), config::Error> {
+        let environment = self.settings.borrow().environment.clone();
+        let loaded = blocking(|| Settings::load(environment)).await;
+        let mut settings = loaded.clone().unwrap_or_else(|error| Settings {
+            warnings: vec![format!("the config was not reloaded: {error}")],
+            ..(**self.settings.borrow()).clone()
+        });
+        if settings.folder.profiles() != self.folder().profiles() {
+            settings.warnings.push("the new server.data_dir takes effect at the next start".into());
+        }
+        let settings = Arc::new(settings);
+        if loaded.is_ok() {
+            self.world.bifrost.reload(settings.clone());
+        }
+        self.settings.send_replace(settings);
+        loaded.map(drop)
+    }
+
+    /// How things stand for one agent, and what is missing.
+    pub async fn status(&self, agent: &str) -> Result<Status> {
+        let agent = self.agents.describe(&*self.agents.find(agent)?);
+        let (model, ()) =
+            tokio::join!(self.world.bifrost.health(agent.model.as_deref()), self.reach().body.awake());
+        let surfaces = text::list(self.reach().surfaces.manifests().iter().map(|manifest| &manifest.surface));
+        let shell = if surfaces.is_empty() {
+            Neighbour::new("surfaces", Health::Absent, "none; `souveraine shell` starts the shell")
+        } else {
+            Neighbour::new("surfaces", Health::Live, surfaces)
+        };
+        Ok(Status {
+            version: env!("CARGO_PKG_VERSION").into(),
+            pid: std::process::id(),
+            data_dir: self.folder().root().display().to_string(),
+            agent,
+            neighbours: [vec![model, shell], self.reach().body.sources()].concat(),
+            warnings: [&self.settings.borrow().warnings[..], &self.agents.faults].concat(),
+        })
+    }
+
+    /// Ends every turn with its record whole, then the local model.
+    pub async fn shut_down(&self) {
+        let agents = self.agents.all();
+        futures_util::future::join_all(agents.iter().map(|agent| agent.retire())).await;
+        self.nerves().publish(&Event::Stopping);
+        self.world.bifrost.shut_down().await;
+    }
+}
+
+fn assemble(changes: watch::Receiver<Arc<Settings>>, body: Arc<Body>, clock: Clock, nerves: Nerves) -> World {
+    let settings = changes.borrow().clone();
+    let folder = settings.folder.clone();
+    let gate = Arc::new(Gate::new(changes, body.clone(), folder.state("trail.jsonl"), clock.clone()));
+    let reach = Reach {
+        body,
+        surfaces: Arc::new(Surfaces::new(gate.clone(), settings.environment.clone(), nerves.clone())),
+        atmosphere: Arc::new(Atmosphere::load(folder.state("atmosphere.json"), gate, nerves.clone())),
+    };
+    World { folder, bifrost: Bifrost::new(settings), reach, clock, nerves }
+}

@@ -1,0 +1,74 @@
+//! Bounding and matching of text that comes from outside.
+
+use std::borrow::Cow;
+
+/// What an editor saved, without a byte-order mark and with Unix line ends.
+pub fn normalize(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
+
+/// The first line that has words in it, cut to `max` characters. It holds no NUL.
+pub fn headline(text: &str, max: usize) -> String {
+    let mut lines = text.split(['\n', '\0']).map(str::trim);
+    let line = lines.find(|line| !line.is_empty()).unwrap_or_default();
+    match line.char_indices().nth(max) {
+        Some((end, _)) => format!("{}…", line[..end].trim_end()),
+        None => line.to_owned(),
+    }
+}
+
+/// Keeps about `max` bytes, from the start and the end, and says how much is missing between.
+pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
+    if text.len() <= max {
+        return text.into();
+    }
+    let head = &text[..text.floor_char_boundary(max / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - max / 2)..];
+    let missing = text.len() - head.len() - tail.len();
+    format!("{head}\n[… {missing} bytes left out …]\n{tail}").into()
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::normalized_damerau_levenshtein(&word, candidate), candidate))
+        .filter(|(likeness, _)| *likeness >= 0.4)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// Joins names for a message: `a, b, c`.
+pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    items.join(", ")
+}
+
+/// An error with all its causes, on one line.
+pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clip_keeps_both_ends_and_whole_characters() {
+        assert_eq!(clip("ééééé", 5), "é\n[… 6 bytes left out …]\né");
+        assert_eq!(clip("short", 5), "short");
+    }
+
+    #[test]
+    fn headline_skips_blank_lines() {
+        assert_eq!(headline("\n  \n Kiln läuft heute\nmore", 10), "Kiln läuft…");
+    }
+
+    #[test]
+    fn nearest_offers_nothing_for_an_unrelated_word() {
+        assert_eq!(nearest("Memroy", ["body", "memory"]), Some("memory"));
+        assert_eq!(nearest("xylophone", ["body", "memory"]), None);
+    }
+}

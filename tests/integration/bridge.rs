@@ -1,0 +1,102 @@
+//! `souveraine bridge`, as QML sees it.
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout};
+
+use crate::support::*;
+
+pub struct Bridge {
+    child: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Bridge {
+    pub fn start(rig: &Rig) -> Self {
+        let mut child = rig.command(PROGRAM).arg("bridge").spawn().unwrap();
+        Self { lines: BufReader::new(child.stdout.take().unwrap()).lines(), child }
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.child.id()
+    }
+
+    async fn write(&mut self, line: impl std::fmt::Display) {
+        self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).await.unwrap();
+    }
+
+    /// The next line of this type, or the next signal of this name.
+    pub async fn next(&mut self, kind: &str) -> Value {
+        loop {
+            let line: Value =
+                serde_json::from_str(&soon(kind, self.lines.next_line()).await.unwrap().unwrap()).unwrap();
+            if line["type"] == kind || line["name"] == kind {
+                return line;
+            }
+        }
+    }
+
+    pub async fn provide_dock(&mut self) {
+        self.write(json!({"type": "provide", "id": 1, "manifest": Dock::manifest()})).await;
+        assert_eq!(self.next("reply").await, json!({"type": "reply", "id": 1, "result": []}));
+    }
+}
+
+#[tokio::test]
+async fn the_bridge_follows_a_service_that_starts_later_and_restarts() {
+    let rig = Rig::new().await;
+    let mut bridge = Bridge::start(&rig);
+    bridge.next("offline").await;
+    for _ in 0..2 {
+        let server = rig.start().await;
+        let objects = bridge.next("online").await["objects"].clone();
+        let agent = objects[ROOT][NAME]["DefaultAgent"].as_str().unwrap();
+        assert_eq!(objects[agent]["org.souveraine.Agent1"]["Name"], "Souveraine");
+
+        let args = json!(["", "hello", {}]);
+        bridge.write(json!({"type": "call", "path": agent, "interface": "org.souveraine.Agent1", "method": "Send", "args": args})).await;
+        assert_eq!(bridge.next("Text").await["args"][2], "ok");
+        server.end(Signal::KILL).await;
+        bridge.next("offline").await;
+    }
+}
+
+#[tokio::test]
+async fn a_surface_answers_through_the_bridge() {
+    let (rig, _server, _) = Rig::running().await;
+    let mut bridge = Bridge::start(&rig);
+    bridge.next("online").await;
+    bridge.provide_dock().await;
+    let shell = async {
+        let asked = bridge.next("invoke").await;
+        assert_eq!((&asked["method"], &asked["arguments"]), (&json!("pin"), &json!({"app": "foot"})));
+        bridge.write(json!({"type": "answer", "id": asked["id"], "result": {"ok": true}})).await;
+        let asked = bridge.next("state").await;
+        bridge.write(json!({"type": "answer", "id": asked["id"], "result": {"pinned": ["foot"]}})).await;
+    };
+    assert_eq!(
+        tokio::join!(rig.ok(&["surface", "call", "dock.pin", r#"{"app": "Foot"}"#]), shell).0,
+        "done\n"
+    );
+}
+
+#[tokio::test]
+async fn a_bad_line_gets_an_error_and_the_bridge_goes_on() {
+    let (rig, _server, _) = Rig::running().await;
+    let mut bridge = Bridge::start(&rig);
+    let call = |method, args| {
+        json!({"type": "call", "path": ROOT, "interface": NAME, "method": method, "args": args}).to_string()
+    };
+    for (line, error) in [
+        ("not json".to_owned(), "bad line"),
+        (call("Explode", json!([])), "does not exist"),
+        (call("FindAgent", json!([7])), "takes (s)"),
+        (call("FindAgent", json!(["nobody"])), "there is no agent"),
+    ] {
+        bridge.write(line).await;
+        assert_has(bridge.next("reply").await["error"].as_str().unwrap(), error);
+    }
+    bridge.write(call("ListAgents", json!([]))).await;
+    assert_eq!(bridge.next("reply").await["result"][0][0]["name"], "Souveraine");
+}

@@ -1,0 +1,106 @@
+//! A real llama-server with a real, tiny model, started by the service. `make test-live` runs these.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+/// The shipped template, blind to the time: any change to its prompt can sway so small a model.
+fn template() -> String {
+    let shipped = include_str!("../../packaging/small-model/tools-small.jinja");
+    let blind = shipped.replace(
+        "'\\n' + m.content + '<|im_end|>",
+        "'\\n' + m.content.split('</context>')[-1] + '<|im_end|>",
+    );
+    assert_ne!(blind, shipped);
+    blind
+}
+
+async fn with_model(more: &str) -> Rig {
+    let rig = Rig::new().await;
+    rig.write("template.jinja", template());
+    let config = "[local]\ncontext_window = 4096\ntemperature = 0\nmax_output_tokens = 48\nchat_template = \"~/template.jinja\"";
+    rig.write(".souveraine/config.toml", format!("{config}\n{more}"));
+    let model = std::env::var("SOUVERAINE_TEST_MODEL").expect("SOUVERAINE_TEST_MODEL names a GGUF file");
+    rig.ok(&["model", "install", &model]).await;
+    rig
+}
+
+async fn started_pid(server: &mut Server) -> u32 {
+    server.logs("started llama-server").await.rsplit(' ').next().unwrap().parse().unwrap()
+}
+
+async fn ended(pid: u32) {
+    use rustix::process::{Pid, PidfdFlags, pidfd_open};
+    let Ok(process) = pidfd_open(Pid::from_raw(pid.cast_signed()).unwrap(), PidfdFlags::empty()) else {
+        return;
+    };
+    let process = tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(process).unwrap();
+    soon("llama-server to end", process.readable()).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "make test-live"]
+async fn a_turn_streams_calls_a_tool_and_sends_its_result_back() {
+    let rig = with_model("").await;
+    rig.ok(&["agent", "set", "--max-tool-rounds", "1"]).await;
+    let _server = rig.start().await;
+    let run =
+        rig.run(&["ask", "--json", "Call the atmosphere tool with the name ocean. Use <tool_call>."]).await;
+    assert_has(&run.err, "Loading ");
+    assert_has(&run.err, "Reading the conversation: ");
+    assert_eq!(rig.json(&["atmosphere"]).await["name"], "ocean_depths", "{run:?}");
+
+    let (_, after_result) = run.out.split_once("tool_result").unwrap();
+    assert!(after_result.matches(r#""type":"text""#).count() > 1, "{run:?}");
+    let steps = rig.entries("step").await;
+    assert!(steps.len() == 2 && steps[1]["usage"]["prompt_tokens"].as_u64() > Some(0), "{steps:?}");
+}
+
+#[tokio::test]
+#[ignore = "make test-live"]
+async fn the_server_is_private_survives_nothing_and_takes_nothing_along() {
+    let rig = with_model("").await;
+    rig.ok(&["agent", "set", "--max-tool-rounds", "0"]).await;
+    let mut server = rig.start().await;
+    let mut client = rig.client().await;
+    client.send("Hello").await;
+    let first = started_pid(&mut server).await;
+    let arguments = std::fs::read_to_string(format!("/proc/{first}/cmdline")).unwrap();
+    let socket = Path::new(arguments.split('\0').find(|argument| argument.contains(".sock")).unwrap());
+    assert_eq!(socket.parent().unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+
+    while client.signal::<(String, u64, String, String)>("Progress").await.2 != "reading" {}
+    signal(first, Signal::KILL);
+    assert_eq!(client.outcome().await, "completed", "the turn goes on with a new server");
+
+    let second = started_pid(&mut server).await;
+    server.end(Signal::KILL).await;
+    ended(second).await;
+}
+
+#[tokio::test]
+#[ignore = "make test-live"]
+async fn the_server_stops_when_idle_and_starts_again() {
+    let rig = with_model("idle_timeout = \"100ms\"").await;
+    rig.ok(&["agent", "set", "--max-tool-rounds", "0"]).await;
+    let mut server = rig.start().await;
+    for _ in 0..2 {
+        rig.ok(&["ask", "--new", "Hello"]).await;
+        ended(started_pid(&mut server).await).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "make test-live"]
+async fn a_model_that_cannot_load_fails_the_turn_with_the_reason() {
+    let rig = Rig::new().await;
+    rig.write(".souveraine/config.toml", "");
+    rig.write(".souveraine/models/broken.gguf", "GGUF and nothing more");
+    assert_has(
+        &rig.fails(&["ask", "Hello"]).await,
+        "llama-server could not load broken (exit status: 1; it said: ",
+    );
+}

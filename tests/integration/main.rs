@@ -1,0 +1,18 @@
+//! Runs the real binary against a real `dbus-daemon` and real git. Only the model is scripted.
+
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod agents;
+mod api;
+mod body;
+mod bridge;
+mod floors;
+mod live;
+mod memory;
+mod service;
+mod setup;
+mod support;
+mod surfaces;
+mod terminal;
+mod turns;
+mod wire;

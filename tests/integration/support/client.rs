@@ -1,0 +1,112 @@
+//! A D-Bus client that knows only the documented names, as another program would.
+
+use std::collections::HashMap;
+
+use futures_util::StreamExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::mpsc;
+use zbus::{Connection, Message, MessageStream, OwnedObjectPath, OwnedVariant, Type, Variant};
+
+use super::soon;
+
+pub const NAME: &str = "org.souveraine.Service1";
+pub const ROOT: &str = "/org/souveraine";
+
+pub fn options() -> HashMap<&'static str, Variant<'static>> {
+    HashMap::new()
+}
+
+pub struct Client {
+    pub connection: Connection,
+    /// The default agent's object.
+    pub agent: String,
+    signals: mpsc::UnboundedReceiver<Message>,
+}
+
+impl Client {
+    pub async fn new(connection: Connection) -> Self {
+        let rule = format!("type='signal',path_namespace='{ROOT}'");
+        let mut stream = MessageStream::for_match_rule(rule.as_str(), &connection, None).await.unwrap();
+        let (sender, signals) = mpsc::unbounded_channel();
+        tokio::spawn(async move {
+            while stream.next().await.is_some_and(|signal| signal.is_ok_and(|it| sender.send(it).is_ok())) {}
+        });
+        let mut client = Self { connection, agent: String::new(), signals };
+        client.agent = client.property::<OwnedObjectPath>(ROOT, "Service1", "DefaultAgent").await.to_string();
+        client
+    }
+
+    /// `member` is `Interface.Method`, without the prefix.
+    pub async fn call<R: DeserializeOwned + Type>(
+        &self,
+        path: &str,
+        member: &str,
+        body: &(impl Serialize + Type),
+    ) -> zbus::Result<R> {
+        let (interface, method) = member.split_once('.').unwrap();
+        let interface = format!("org.souveraine.{interface}");
+        self.connection
+            .call_method(Some(NAME), path, Some(interface.as_str()), method, body)
+            .await?
+            .body()
+            .deserialize()
+    }
+
+    pub async fn property<T: TryFrom<OwnedVariant, Error: std::fmt::Debug>>(
+        &self,
+        path: &str,
+        interface: &str,
+        name: &str,
+    ) -> T {
+        let body = (format!("org.souveraine.{interface}"), name);
+        let reply = self.connection.call_method(
+            Some(NAME),
+            path,
+            Some("org.freedesktop.DBus.Properties"),
+            "Get",
+            &body,
+        );
+        reply.await.unwrap().body().deserialize::<OwnedVariant>().unwrap().try_into().unwrap()
+    }
+
+    /// Sends to the current conversation, and gives the turn.
+    pub async fn send(&self, text: &str) -> String {
+        self.call::<(String, String)>(&self.agent, "Agent1.Send", &("", text, options())).await.unwrap().1
+    }
+
+    /// Calls `RaiseHand` or `Stop`.
+    pub async fn tell(&self, method: &str, turn: &str) {
+        self.call::<()>(&self.agent, &format!("Agent1.{method}"), &turn).await.unwrap();
+    }
+
+    /// The body of the next signal with this name.
+    pub async fn signal<T: DeserializeOwned + Type>(&mut self, name: &str) -> T {
+        loop {
+            let signal = soon(name, self.signals.recv()).await.unwrap();
+            if signal.header().member().is_some_and(|member| member == name) {
+                return signal.body().deserialize().unwrap();
+            }
+        }
+    }
+
+    pub async fn text(&mut self) -> String {
+        self.signal::<(String, u64, String)>("Text").await.2
+    }
+
+    /// The outcome of the next turn to end.
+    pub async fn outcome(&mut self) -> String {
+        self.signal::<(String, String, String)>("Finished").await.1
+    }
+
+    /// Waits until a change of this property is signalled.
+    pub async fn changed(&mut self, property: &str) -> OwnedVariant {
+        loop {
+            let (_, mut changes, _): (String, HashMap<String, OwnedVariant>, Vec<String>) =
+                self.signal("PropertiesChanged").await;
+            if let Some(value) = changes.remove(property) {
+                return value;
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! A provider on the bus, which can be told to misbehave.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use zbus::{Connection, ObjectPath};
+
+use super::{NAME, ROOT, Rig, soon};
+
+#[derive(Clone, Copy, Default)]
+pub enum Manner {
+    #[default]
+    Honest,
+    /// Says "ok" and does nothing.
+    Idle,
+    Refusing,
+    Garbled,
+    Hanging,
+}
+
+#[derive(Default)]
+struct State {
+    pinned: Mutex<Vec<String>>,
+    manner: Mutex<Manner>,
+    invoked: Notify,
+}
+
+pub struct Dock {
+    pub connection: Connection,
+    state: Arc<State>,
+}
+
+struct Provider(Arc<State>);
+
+#[zbus::interface(name = "org.souveraine.Surface1")]
+impl Provider {
+    async fn invoke(&self, method: &str, arguments: &str) -> String {
+        self.0.invoked.notify_one();
+        let (manner, arguments) =
+            (*self.0.manner.lock().unwrap(), serde_json::from_str::<Value>(arguments).unwrap());
+        match (manner, method) {
+            (Manner::Honest, "pin") => {
+                self.0.pinned.lock().unwrap().push(arguments["app"].as_str().unwrap().into());
+            }
+            (Manner::Honest, "clear") => self.0.pinned.lock().unwrap().clear(),
+            (Manner::Refusing, _) => return json!({"ok": false, "reason": "drag-in-progress"}).to_string(),
+            (Manner::Garbled, _) => return "<html>".into(),
+            (Manner::Hanging, _) => std::future::pending().await,
+            _ => {}
+        }
+        json!({"ok": true, "result": {"count": self.0.pinned.lock().unwrap().len()}}).to_string()
+    }
+
+    fn state(&self) -> String {
+        json!({"pinned": *self.0.pinned.lock().unwrap()}).to_string()
+    }
+}
+
+impl Dock {
+    pub fn manifest() -> Value {
+        json!({"surface": "dock", "methods": {
+            "pin": {
+                "parameters": [{"name": "app", "type": "app"}],
+                "effect": "reversible",
+                "expect": {"at": "/pinned", "contains": "$app"},
+            },
+            "count": {"effect": "read"},
+            "clear": {"effect": "disruptive", "expect": {"at": "/pinned", "equals": []}},
+        }})
+    }
+
+    pub async fn register(rig: &Rig) -> zbus::Result<Self> {
+        let dock = Self { connection: rig.connect().await, state: Arc::default() };
+        dock.connection.object_server().at("/dock", Provider(dock.state.clone())).await?;
+        let body = (ObjectPath::try_from("/dock")?, Self::manifest().to_string());
+        dock.connection
+            .call_method(Some(NAME), ROOT, Some("org.souveraine.Surfaces1"), "Register", &body)
+            .await?;
+        Ok(dock)
+    }
+
+    pub fn behave(&self, manner: Manner) {
+        *self.state.manner.lock().unwrap() = manner;
+    }
+
+    pub fn pinned(&self) -> Vec<String> {
+        self.state.pinned.lock().unwrap().clone()
+    }
+
+    pub async fn invoked(&self) {
+        soon("a call to the dock", self.state.invoked.notified()).await;
+    }
+}

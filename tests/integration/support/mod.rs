@@ -1,0 +1,253 @@
+//! The fixture: an empty home, a private bus, a scripted model, and verbs to use them.
+
+mod client;
+mod dock;
+mod model;
+mod terminal;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+pub use client::{Client, NAME, ROOT, options};
+pub use dock::{Dock, Manner};
+pub use model::{Model, Reply, Request};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+pub use terminal::Terminal;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::UnixDatagram;
+use tokio::process::{Child, ChildStderr, Command};
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_souveraine");
+
+/// Turns a hang into a failure. No test measures time with it.
+pub async fn soon<T>(what: &str, future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_mins(1), future)
+        .await
+        .unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal).unwrap();
+}
+
+pub struct Rig {
+    pub model: Model,
+    pub variables: Vec<(&'static str, String)>,
+    bus: Child,
+    home: tempfile::TempDir,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+pub struct Server {
+    child: Child,
+    log: Lines<BufReader<ChildStderr>>,
+    notifications: UnixDatagram,
+}
+
+impl Rig {
+    pub async fn new() -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let address = format!("unix:path={}/bus", home.path().display());
+        let in_home = |path: &str| home.path().join(path).display().to_string();
+        let variables = vec![
+            ("HOME", in_home("")),
+            ("XDG_RUNTIME_DIR", in_home("")),
+            ("XDG_DATA_DIRS", in_home("share")),
+            ("NOTIFY_SOCKET", in_home("notify")),
+            ("DBUS_SESSION_BUS_ADDRESS", address.clone()),
+            ("DBUS_SYSTEM_BUS_ADDRESS", address),
+            ("SOUVERAINE_PROBE", "none".into()),
+            ("PATH", std::env::var("PATH").unwrap()),
+        ];
+        let rig = Self { model: Model::start().await, variables, bus: start_bus(home.path()).await, home };
+        rig.write(
+            "share/applications/foot.desktop",
+            "[Desktop Entry]\nType=Application\nName=Foot\nExec=foot\n",
+        );
+        rig.configure("");
+        rig
+    }
+
+    /// A rig with its service running, and a client on the bus.
+    pub async fn running() -> (Self, Server, Client) {
+        let rig = Self::new().await;
+        let server = rig.start().await;
+        let client = rig.client().await;
+        (rig, server, client)
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.home.path().join(relative)
+    }
+
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        fs::write(self.path(relative), content).unwrap();
+    }
+
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    /// Writes a config for the scripted model. `more` goes on from inside `[bifrost]`.
+    pub fn configure(&self, more: &str) {
+        let config = format!(
+            "[bifrost]\nbase_url = \"{}/v1\"\nprimary_model = \"scripted\"\n{more}\n",
+            self.model.url
+        );
+        self.write(".souveraine/config.toml", config);
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.variables.clone()).current_dir(self.home.path()).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> Run {
+        self.pipe("", arguments).await
+    }
+
+    pub async fn pipe(&self, input: &str, arguments: &[&str]) -> Run {
+        let mut child = self.command(PROGRAM).args(arguments).spawn().unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes()).await;
+        let output = soon("a command", child.wait_with_output()).await.unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    /// Runs a command that must succeed, and gives its output.
+    pub async fn ok(&self, arguments: &[&str]) -> String {
+        let run = self.run(arguments).await;
+        assert_eq!(run.code, 0, "{arguments:?}: {run:?}");
+        run.out
+    }
+
+    /// Runs a command that must fail, and gives its complaint.
+    pub async fn fails(&self, arguments: &[&str]) -> String {
+        let run = self.run(arguments).await;
+        assert_ne!(run.code, 0, "{arguments:?}: {run:?}");
+        run.err
+    }
+
+    pub async fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.ok(&[&["--json"], arguments].concat()).await).unwrap()
+    }
+
+    /// The events of `ask --json`, however the turn ends.
+    pub async fn ask(&self, text: &str) -> Vec<Value> {
+        let run = self.run(&["ask", "--json", text]).await;
+        run.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The current conversation's entries of one type.
+    pub async fn entries(&self, kind: &str) -> Vec<Value> {
+        let all = self.json(&["conversation", "show"]).await;
+        all.as_array().unwrap().iter().filter(|entry| entry["type"] == kind).cloned().collect()
+    }
+
+    pub async fn memory_dir(&self) -> PathBuf {
+        self.json(&["agent", "show"]).await["memory_dir"].as_str().unwrap().into()
+    }
+
+    /// Runs git in the default agent's memory.
+    pub async fn git(&self, arguments: &[&str]) -> String {
+        let output =
+            self.command("git").current_dir(self.memory_dir().await).args(arguments).output().await.unwrap();
+        assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    /// Starts the service and waits until it reports that it is ready.
+    pub async fn start(&self) -> Server {
+        let server = self.spawn_server();
+        server.notifies("READY=1").await;
+        server
+    }
+
+    pub fn spawn_server(&self) -> Server {
+        let _ = fs::remove_file(self.path("notify"));
+        let notifications = UnixDatagram::bind(self.path("notify")).unwrap();
+        let mut child = self.command(PROGRAM).arg("server").spawn().unwrap();
+        Server { log: BufReader::new(child.stderr.take().unwrap()).lines(), child, notifications }
+    }
+
+    pub async fn connect(&self) -> zbus::Connection {
+        let address = format!("unix:path={}", self.path("bus").display());
+        zbus::connection::Builder::address(address.as_str()).build().await.unwrap()
+    }
+
+    pub async fn client(&self) -> Client {
+        Client::new(self.connect().await).await
+    }
+
+    pub async fn restart_bus(&mut self) {
+        self.bus.kill().await.unwrap();
+        self.bus = start_bus(self.home.path()).await;
+    }
+}
+
+/// A bus that can activate nothing.
+async fn start_bus(home: &Path) -> Child {
+    let policy = r#"<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>"#;
+    let config = format!("<busconfig><listen>unix:path={}/bus</listen>{policy}</busconfig>", home.display());
+    fs::write(home.join("bus.conf"), config).unwrap();
+    let mut daemon = Command::new("dbus-daemon");
+    daemon.args(["--nofork", "--print-address", "--config-file"]).arg(home.join("bus.conf"));
+    let mut daemon = daemon
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .kill_on_drop(true)
+        .spawn()
+        .expect("dbus-daemon is installed");
+    BufReader::new(daemon.stdout.take().unwrap()).lines().next_line().await.unwrap().expect("the bus starts");
+    daemon
+}
+
+impl Server {
+    pub fn pid(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
+    /// Waits for a log line with this text.
+    pub async fn logs(&mut self, text: &str) -> String {
+        loop {
+            let line = soon(text, self.log.next_line()).await.unwrap().expect("the service runs");
+            if line.contains(text) {
+                return line;
+            }
+        }
+    }
+
+    /// Waits for a message to systemd with this text.
+    pub async fn notifies(&self, text: &str) {
+        let mut buffer = [0; 1024];
+        loop {
+            let size = soon(text, self.notifications.recv(&mut buffer)).await.unwrap();
+            if String::from_utf8_lossy(&buffer[..size]).contains(text) {
+                return;
+            }
+        }
+    }
+
+    /// Sends a signal that ends the service, and gives its exit code.
+    pub async fn end(mut self, with: Signal) -> Option<i32> {
+        signal(self.pid(), with);
+        soon("the service to end", self.child.wait()).await.unwrap().code()
+    }
+}

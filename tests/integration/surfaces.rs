@@ -1,0 +1,108 @@
+//! Registered providers, behind the gate.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+async fn call(rig: &Rig, method: &str, arguments: &str) -> Value {
+    let run = rig.run(&["surface", "call", "--json", method, arguments]).await;
+    let outcome: Value = serde_json::from_str(&run.out).unwrap();
+    assert_eq!(run.code == 0, outcome["status"] == "done" || outcome["status"] == "unconfirmed");
+    outcome
+}
+
+const FOOT: &str = r#"{"app": "foot"}"#;
+
+#[tokio::test]
+async fn done_means_that_the_effect_was_seen() {
+    let (rig, _server, _) = Rig::running().await;
+    let dock = Dock::register(&rig).await.unwrap();
+    for (manner, status, reason) in [
+        (Manner::Idle, "unconfirmed", "does not show the effect"),
+        (Manner::Refusing, "refused", "drag-in-progress"),
+        (Manner::Garbled, "failed", "malformed"),
+        (Manner::Hanging, "failed", "did not answer"),
+    ] {
+        dock.behave(manner);
+        let outcome = call(&rig, "dock.pin", FOOT).await;
+        assert_eq!(outcome["status"], status);
+        assert_has(outcome["reason"].as_str().unwrap(), reason);
+    }
+    dock.behave(Manner::Honest);
+    assert_eq!(call(&rig, "dock.pin", FOOT).await, json!({"status": "done", "result": {"count": 1}}));
+    assert_eq!(call(&rig, "dock.count", "").await["status"], "done");
+}
+
+#[tokio::test]
+async fn a_bad_request_never_reaches_the_provider() {
+    let (rig, _server, _) = Rig::running().await;
+    let dock = Dock::register(&rig).await.unwrap();
+    for (method, arguments, code) in [
+        ("dock.nail", FOOT, "unknown_method"),
+        ("bar.pin", FOOT, "unknown_method"),
+        ("dock.pin", "", "invalid_argument"),
+        ("dock.pin", "{", "invalid_argument"),
+        ("dock.pin", r#"{"app": "emacs"}"#, "invalid_argument"),
+        ("dock.pin", r#"{"app": "foot", "where": 1}"#, "invalid_argument"),
+    ] {
+        assert_eq!(call(&rig, method, arguments).await["code"], code, "{method} {arguments}");
+    }
+    assert_eq!(dock.pinned(), [""; 0]);
+}
+
+#[tokio::test]
+async fn policy_and_effect_bind_the_agent_and_the_trail_tells_each_stage() {
+    let rig = Rig::new().await;
+    rig.configure("[policy]\n\"dock.pin\" = \"deny\"");
+    let _server = rig.start().await;
+    let dock = Dock::register(&rig).await.unwrap();
+    assert_eq!(call(&rig, "dock.pin", FOOT).await["status"], "done");
+
+    let attempt = |method, args| ("surface", json!({"command": "call", "method": method, "args": args}));
+    rig.model.script([Reply::calls(&[
+        attempt("dock.pin", json!({"app": "foot"})),
+        attempt("dock.clear", json!({})),
+    ])]);
+    let events = rig.ask("try").await;
+    assert_has(events[2]["output"].as_str().unwrap(), "not_permitted");
+    assert_has(events[3]["output"].as_str().unwrap(), "declined");
+    assert_eq!(dock.pinned(), ["foot"]);
+
+    let trail = rig.read(".souveraine/state/trail.jsonl");
+    let trail: Vec<Value> = trail.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let types: Vec<_> = trail.iter().map(|line| line["type"].as_str().unwrap()).collect();
+    assert_eq!(
+        types,
+        ["request", "decision", "attempt", "result", "request", "decision", "request", "decision"]
+    );
+    assert_eq!(
+        (&trail[0]["caller"], &trail[4]["turn"]),
+        (&json!("owner"), &rig.entries("user").await[0]["turn"])
+    );
+}
+
+#[tokio::test]
+async fn a_name_is_its_owners_until_the_owner_leaves() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let first = Dock::register(&rig).await.unwrap();
+    client.changed("Manifests").await;
+    assert_has(&Dock::register(&rig).await.err().unwrap().to_string(), "org.souveraine.Error.Conflict");
+    client.call::<()>(ROOT, "Surfaces1.Unregister", &"dock").await.unwrap();
+    assert_has(&rig.ok(&["surface", "list"]).await, "dock.pin {\"app\": ");
+
+    first.connection.close().await.unwrap();
+    client.changed("Manifests").await;
+    assert_eq!(rig.json(&["surface", "list"]).await, json!([]));
+    Dock::register(&rig).await.unwrap();
+}
+
+#[tokio::test]
+async fn the_manifest_in_the_manual_registers() {
+    let (_rig, _server, client) = Rig::running().await;
+    let manual = include_str!("../../docs/surfaces.md");
+    let manifest = manual.split("```json\n").nth(1).unwrap().split("```").next().unwrap();
+    client
+        .call::<()>(ROOT, "Surfaces1.Register", &(zbus::ObjectPath::try_from("/p").unwrap(), manifest))
+        .await
+        .unwrap();
+}

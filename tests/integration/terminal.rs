@@ -1,0 +1,75 @@
+//! `chat`, in a real terminal.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const UP: &str = "\x1b[A";
+const CTRL_C: &str = "\x03";
+const CTRL_D: &str = "\x04";
+
+#[tokio::test]
+async fn chat_streams_markdown_shows_calls_and_keeps_its_history() {
+    let rig = Rig::new().await;
+    let reply = Reply::stream().say("It is **bl").hold().say("ue** now.\x1b[2J\n\n- one").finish("stop");
+    rig.model.script([Reply::calls(&[("atmosphere", json!({"name": "ocean"}))]), reply]);
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("›").await;
+    chat.press("make it blue\r");
+    chat.shows("It is **bl").await;
+    rig.model.release();
+    chat.shows("› make it blue\n→ atmosphere ocean\n  ✓ done\nIt is blue now.[2J\n\n• one\n\n›").await;
+    let row = chat.screen().rows(0, 80).position(|row| row.starts_with("It is")).unwrap().try_into().unwrap();
+    assert_eq!([3, 6].map(|column| chat.screen().cell(row, column).unwrap().bold()), [false, true]);
+    chat.press(CTRL_D);
+    assert_eq!(chat.exit_code().await, Some(0));
+
+    let mut again = Terminal::run(&rig, &["chat"]);
+    again.shows("It is blue now.").await;
+    again.prompts("›").await;
+    again.press(UP);
+    again.prompts("› make it blue").await;
+}
+
+#[tokio::test]
+async fn during_a_reply_esc_raises_a_hand_text_joins_and_ctrl_c_stops() {
+    let (rig, _server, _) = Rig::running().await;
+    rig.model
+        .script([Reply::stream().say("Going on").hold().finish("stop"), Reply::stream().say("Yes?").hold()]);
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("›").await;
+    chat.press("go\r");
+    chat.shows("Going on").await;
+    chat.press("\x1b");
+    chat.shows("You raised a hand.").await;
+    chat.press("wait\r");
+    chat.shows("› wait").await;
+    rig.model.release();
+    chat.shows("Yes?").await;
+    assert!(rig.model.last_request().last().ends_with("</context>\n\nwait"));
+
+    chat.press("unsent");
+    chat.shows("› unsent").await;
+    chat.press(CTRL_C);
+    chat.shows("Stopped.\n\n› unsent").await;
+}
+
+#[tokio::test]
+async fn chat_joins_a_turn_that_is_already_running() {
+    let (rig, _server, mut client) = Rig::running().await;
+    rig.model.script([Reply::stream().say("Once ").hold().say("upon a time").finish("stop")]);
+    client.send("a story").await;
+    client.text().await;
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.shows("› a story\nOnce").await;
+    rig.model.release();
+    chat.shows("› a story\nOnce upon a time\n\n›").await;
+}
+
+#[tokio::test]
+async fn without_a_terminal_chat_takes_a_message_a_line() {
+    let rig = Rig::new().await;
+    let run = rig.pipe("one\n\n/new\ntwo\n", &["chat"]).await;
+    assert_eq!((run.code, run.out.as_str()), (0, "ok\nok\n"));
+    assert_eq!(rig.model.last_request().roles(), ["system", "user"]);
+}
