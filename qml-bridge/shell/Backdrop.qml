@@ -18,7 +18,7 @@ Variants {
             anchors.fill: parent
             gradient: Gradient {
                 GradientStop { position: 0.15; color: Theme.backdrop }
-                GradientStop { position: 1; color: Qt.tint(Theme.backdrop, Qt.alpha(Theme.glow, 0.7)) }
+                GradientStop { position: 1; color: Theme.glow }
             }
         }
     }

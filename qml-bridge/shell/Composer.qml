@@ -87,7 +87,7 @@ Rectangle {
 
         anchors { right: parent.right; bottom: parent.bottom; rightMargin: 6 }
         text: "Send"
-        isPrimary: true
+        isPrimary: enabled
         enabled: field.length > 0
         onClicked: root.send()
     }

@@ -7,7 +7,7 @@ import "../Souveraine"
 // The shell's design tokens. The greys stand in until the service first answers.
 Singleton {
     property color backdrop: Atmosphere.colors.surface ?? "#131315"
-    property color glow: Atmosphere.colors.primary_container ?? "#2c2c33"
+    property color glow: Atmosphere.colors.on_primary ?? "#2c2c33"
     property color panel: Atmosphere.colors.surface_container_low ?? "#1b1b1e"
     property color raised: Atmosphere.colors.surface_container_high ?? "#2a2a2d"
     property color outline: Atmosphere.colors.outline_variant ?? "#46464b"

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use material_colors::color::Argb;
 use material_colors::scheme::Scheme;
-use material_colors::scheme::variant::SchemeVibrant;
+use material_colors::scheme::variant::SchemeContent;
 
 use crate::text;
 
@@ -62,7 +62,7 @@ impl Palette {
     /// Material role names, each with its `#rrggbb`.
     pub fn colors(&self) -> BTreeMap<String, String> {
         let seed = Argb::from_u32(0xff00_0000 | self.seed);
-        let scheme = Scheme::from(SchemeVibrant::new(seed.into(), true, None).scheme);
+        let scheme = Scheme::from(SchemeContent::new(seed.into(), true, None).scheme);
         scheme.into_iter().map(|(role, color)| (role, color.to_hex_with_pound().to_lowercase())).collect()
     }
 }
