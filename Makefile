@@ -1,0 +1,51 @@
+# Each target installs what it needs, and says so first.
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+TOOLS := $(TARGET)/tools
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+SCRIPTS := .ci/run $(shell grep -rlE '^.!/usr/bin/env bash' packaging tests)
+QML := $(shell find qml-bridge -name '*.qml')
+
+.PHONY: run test test-desktop test-live lint
+
+run:
+	@packaging/need cc dbus-daemon setsid
+	cargo build --release --locked
+	@packaging/first-run $(TARGET)/release/souveraine
+
+test:
+	@packaging/need cc dbus-daemon git setsid ssh-keygen
+	cargo test --locked
+
+# Real Quickshell, sway, UPower and systemd, in a Debian root of their own.
+test-desktop:
+	@packaging/need cc
+	cargo build --locked
+	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine
+
+# Real llama-server, with a tiny model.
+test-live: export PATH := $(PATH):$(TOOLS)/llama/bin
+test-live: export SOUVERAINE_TEST_MODEL := $(TOOLS)/SmolLM2-135M.gguf
+test-live:
+	@packaging/need cc curl dbus-daemon venv
+	@packaging/get-llama $(TOOLS)/llama
+	@packaging/small-model/build 135M $(SOUVERAINE_TEST_MODEL)
+	cargo test --locked --test integration live:: -- --ignored --test-threads 1
+
+lint: $(TOOLS)/python/bin/ruff
+	@packaging/need cc shellcheck
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- --deny warnings
+	shellcheck $(SCRIPTS)
+	$(TOOLS)/python/bin/ruff check --no-cache .
+	$(TOOLS)/python/bin/ruff format --no-cache --check .
+	$(TOOLS)/python/bin/mypy --strict --cache-dir $(TOOLS)/mypy packaging
+	$(AS_ROOT) tests/desktop/rig setup
+	@# qmllint wrongly takes Quickshell's PanelWindow for uncreatable.
+	$(AS_ROOT) tests/desktop/rig run -- qmllint --uncreatable-type disable --max-warnings 0 $(QML)
+
+$(TOOLS)/python/bin/ruff:
+	@packaging/need venv
+	@echo "Installing the Python packages ruff, mypy, gguf and numpy into $(TOOLS)/python."
+	python3 -m venv $(TOOLS)/python
+	$(TOOLS)/python/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 gguf==0.19.0 numpy
