@@ -38,6 +38,8 @@ ListModel {
             answer(entry);
         } else if (entry.type === "raised_hand") {
             add("notice", "You raised a hand.", {});
+        } else if (entry.type === "notice") {
+            add("notice", entry.text, {});
         } else if (entry.type === "finished") {
             finish(entry.outcome, entry.detail);
         }

@@ -42,14 +42,18 @@ impl Roster {
             }
         }
         all.sort_by_key(|agent| agent.profile().created_at);
-        let chosen = disk::read_text(&world.folder.state(DEFAULT_FILE))?.unwrap_or_default();
-        let default = match all.iter().find(|agent| agent.id == chosen.trim()).or(all.first()) {
-            Some(agent) => agent.clone(),
-            // A blank newcomer in place of a damaged companion would look like amnesia.
-            None if !faults.is_empty() => return Err(Error::Failed(faults.join("; "))),
-            None => all
-                .push_mut(create_agent(&world, &Profile::new(FIRST_NAME, world.clock.now().timestamp())?)?)
-                .clone(),
+        let default = match (disk::read_text(&world.folder.state(DEFAULT_FILE))?, all.first()) {
+            (Some(id), _) => all
+                .iter()
+                .find(|agent| agent.id == id.trim())
+                .cloned()
+                .ok_or_else(|| lost(&world, id.trim(), &faults))?,
+            (None, Some(oldest)) => oldest.clone(),
+            (None, None) => {
+                let first = create_agent(&world, &Profile::new(FIRST_NAME, world.clock.now().timestamp())?)?;
+                disk::replace(&world.folder.state(DEFAULT_FILE), format!("{}\n", first.id))?;
+                all.push_mut(first).clone()
+            }
         };
         Ok(Self {
             world,
@@ -119,7 +123,10 @@ impl Roster {
 
     pub async fn make_default(&self, wanted: &str) -> Result<()> {
         let _changing = self.changing.lock().await;
-        let agent = self.find(wanted)?;
+        self.save_default(self.find(wanted)?).await
+    }
+
+    async fn save_default(&self, agent: Arc<Agent>) -> Result<()> {
         let (file, id) = (self.world.folder.state(DEFAULT_FILE), agent.id.clone());
         blocking(move || disk::replace(&file, id + "\n")).await?;
         self.members.locked().default = agent;
@@ -130,19 +137,21 @@ impl Roster {
     /// Moves an agent's files to the trash folder, and gives their new place.
     pub async fn delete(&self, wanted: &str) -> Result<String> {
         let _changing = self.changing.lock().await;
+        if wanted.is_empty() {
+            return Err(Error::InvalidArgument("name the agent to delete".into()));
+        }
         let agent = self.find(wanted)?;
         let Some(heir) = self.all().into_iter().find(|other| other.id != agent.id) else {
             return Err(Error::Conflict("the only agent cannot be deleted; create another first".into()));
         };
+        if self.default_agent().id == agent.id {
+            self.save_default(heir).await?;
+        }
         agent.retire().await;
         let moves = self.world.folder.trash(&agent.id);
         let place = moves[1].1.display().to_string();
         blocking(move || moves.iter().try_for_each(|(from, to)| move_dir(from, to))).await?;
-        let mut members = self.members.locked();
-        members.all.retain(|other| other.id != agent.id);
-        if members.default.id == agent.id {
-            members.default = heir;
-        }
+        self.members.locked().all.retain(|other| other.id != agent.id);
         self.world.nerves.publish(&Event::Roster);
         Ok(place)
     }
@@ -153,6 +162,20 @@ impl Roster {
         }
         Ok(())
     }
+}
+
+/// Another agent in the default's place would look like amnesia, and might use another provider.
+fn lost(world: &World, id: &str, faults: &[String]) -> Error {
+    let why = if faults.is_empty() {
+        format!("it is not in {}", world.folder.profiles().display())
+    } else {
+        faults.join("; ")
+    };
+    let file = world.folder.state(DEFAULT_FILE);
+    Error::Failed(format!(
+        "the default agent {id} is missing: {why}. Mend that, or remove {} to go on without it",
+        file.display()
+    ))
 }
 
 fn has_name(agent: &Agent, name: &str) -> bool {

@@ -60,7 +60,7 @@ impl Reply {
             self.finish_reason.get_or_insert_with(|| reason.to_lowercase());
         }
         let is_reading = reading(&chunk["prompt_progress"]).map(|progress| on(Delta::Progress(progress)));
-        Ok(self.size() > before || !content.is_empty() || is_reading.is_some())
+        Ok(self.size() > before || is_reading.is_some())
     }
 
     fn absorb_reasoning(&mut self, delta: &Value, on: &mut impl FnMut(Delta)) {
@@ -105,7 +105,8 @@ impl Reply {
             let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
             let starts_over =
                 !name.is_empty() && !delta["function"]["arguments"].as_str().is_some_and(str::is_empty);
-            !(has_new_id || (starts_over && is_whole()))
+            let has_new_name = !name.is_empty() && !call.name.is_empty() && call.name != name;
+            !(has_new_id || has_new_name || (starts_over && is_whole()))
         });
         let at = continued.unwrap_or_else(|| {
             self.indexes.push(index);
@@ -138,7 +139,8 @@ impl Reply {
     pub(super) fn cut_if_runaway(&mut self, max_tokens: Option<u32>) -> bool {
         const MOST_BYTES_PER_TOKEN: usize = 8;
         let max = max_tokens.map_or(MAX_REPLY_BYTES, |tokens| tokens as usize * MOST_BYTES_PER_TOKEN);
-        let is_runaway = self.size() > max.min(MAX_REPLY_BYTES) || self.calls.len() > MAX_CALLS;
+        let is_runaway =
+            self.size() + self.think.held() > max.min(MAX_REPLY_BYTES) || self.calls.len() > MAX_CALLS;
         if is_runaway {
             self.finish_reason = Some("length".into());
         }

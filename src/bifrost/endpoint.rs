@@ -70,14 +70,6 @@ impl Endpoint {
         Ok(models.filter_map(|model| Some(model["id"].as_str()?.to_owned())).collect())
     }
 
-    /// Whether the server is there and takes our key. It need not list its models.
-    pub(super) async fn check(&self) -> Result<(), Error> {
-        match self.models().await {
-            Ok(_) | Err(Error::Rejected(_)) => Ok(()),
-            Err(error) => Err(error),
-        }
-    }
-
     pub(super) async fn window(&self, model: &str) -> Option<u32> {
         match self.provider.context_window {
             Some(window) => Some(window.get()),
@@ -106,7 +98,12 @@ impl Endpoint {
         let deadline = Instant::now() + wait;
         let response = timeout_at(deadline, self.start_chat(model, request)).await;
         let result = match response.unwrap_or_else(|_| Err(silence(wait))) {
-            Ok(response) => self.read_reply(response, deadline, reply, &mut on).await,
+            Ok(response) => {
+                let keys = self.keys().await?;
+                self.read_reply(response, deadline, reply, &mut on)
+                    .await
+                    .map_err(|error| without_keys(error, &keys))
+            }
             Err(error) => Err(error),
         };
         if let Err(Error::Overflow { window: Some(window), .. }) = &result {
@@ -226,14 +223,8 @@ impl Endpoint {
         }
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|header| header.to_str().ok());
         let retry_after = retry_after.and_then(|header| error::retry_after(header, jiff::Timestamp::now()));
-        let mut body = self.body(response).await.unwrap_or_default();
-        // Some servers quote the key back.
-        for key in
-            keys.values().filter_map(|key| key.to_str().ok()).map(|key| key.trim_start_matches("Bearer "))
-        {
-            body = if key.len() < 8 { body } else { body.replace(key, "[key]") };
-        }
-        Err(Error::from_body(Some(status.as_u16()), retry_after, &body))
+        let body = self.body(response).await.unwrap_or_default();
+        Err(without_keys(Error::from_body(Some(status.as_u16()), retry_after, &body), &keys))
     }
 
     async fn json(&self, response: Response) -> Result<Value, Error> {
@@ -307,6 +298,13 @@ impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.socket.is_some() { f.write_str("the local model") } else { self.url.fmt(f) }
     }
+}
+
+fn without_keys(mut error: Error, keys: &HeaderMap) -> Error {
+    for key in keys.values().filter_map(|key| key.to_str().ok()) {
+        error.hide(key.trim_start_matches("Bearer "));
+    }
+    error
 }
 
 fn silence(wait: Duration) -> Error {

@@ -35,7 +35,20 @@ const OVERFLOW: &[&str] = &[
     "prompt is too long",
     "prompt exceeds max length",
 ];
-const NO_CREDIT: &[&str] = &["insufficient_quota", "credit", "balance", "budget", "current quota"];
+const NO_CREDIT: &[&str] = &[
+    "insufficient_quota",
+    "insufficient balance",
+    "insufficient credit",
+    "insufficient funds",
+    "credit balance",
+    "out of credit",
+    "no credit",
+    "credits exhausted",
+    "credit is gone",
+    "budget_exceeded",
+    "budget exceeded",
+    "exceeded your current quota",
+];
 /// llama-server answers 500 for a history that its template cannot render.
 const BAD_HISTORY: &[&str] = &["failed to parse tool call", "jinja"];
 const GLM_OVERFLOW: u64 = 1261;
@@ -79,6 +92,18 @@ impl Error {
             Some(500) if mentions(BAD_HISTORY) => Self::Rejected(message),
             Some(408 | 409 | 425 | 429 | 500 | 502..) | None => Self::Transient { message, retry_after },
             Some(_) => Self::Rejected(message),
+        }
+    }
+
+    /// Some servers quote the key back.
+    pub(super) fn hide(&mut self, key: &str) {
+        let (Self::NotSetUp(message)
+        | Self::Refused(message)
+        | Self::Rejected(message)
+        | Self::Transient { message, .. }
+        | Self::Overflow { message, .. }) = self;
+        if key.len() >= 8 {
+            *message = message.replace(key, "[key]");
         }
     }
 

@@ -81,7 +81,13 @@ impl Bifrost {
         let routes = self.routes.locked().clone();
         let check = async {
             match routes.find(name).await? {
-                Route::Remote(endpoint, id) => endpoint.check().await.map(|()| format!("{id} at {endpoint}")),
+                Route::Remote(endpoint, id) => match endpoint.models().await {
+                    Ok(_) => Ok(format!("{id} at {endpoint}")),
+                    Err(Error::Rejected(_)) => {
+                        Ok(format!("{id} at {endpoint} (unverified: it lists no models there)"))
+                    }
+                    Err(error) => Err(error),
+                },
                 Route::Local(file) => {
                     local::find_server(&routes.settings)?;
                     let state = if self.local.is_running() { "loaded" } else { "loads on first use" };

@@ -100,6 +100,9 @@ fn calls_are_told_apart_whatever_their_index() {
         vec![start(None, Some("1"), "a"), end(None), start(None, Some("2"), "b"), end(None)],
         vec![start(Some(0), Some("1"), "a"), end(Some(0)), start(Some(0), Some("2"), "b"), end(Some(0))],
         vec![start(Some(1), Some("1"), "a"), start(Some(2), Some("2"), "b"), end(Some(1)), end(Some(2))],
+        [("a", ""), ("", "{\"n\":1}"), ("b", ""), ("", "{\"n\":1}")]
+            .map(|(name, more)| part(Some(0), None, Some(name), json!(more)))
+            .into(),
         vec![part(None, None, Some("a"), json!({"n": 1})), part(None, None, Some("b"), json!({"n": 1}))],
         vec![start(Some(0), Some("x"), "a"), end(Some(0)), start(Some(1), Some("x"), "b"), end(Some(1))],
     ] {
@@ -149,7 +152,8 @@ fn an_odd_end_is_not_taken_for_a_whole_reply() {
 fn an_endless_line_or_reply_is_bounded() {
     assert!(Decoder::default().feed(&vec![b'x'; 9 << 20]).is_err());
     let mut reply = Reply::default();
-    reply.text = "x".repeat(81);
+    let blank = json!({"choices": [{"delta": {"content": "\n".repeat(81)}}]});
+    assert_eq!(reply.absorb(&blank, &mut |_| {}), Ok(false), "blank lines are no progress");
     assert!(!reply.cut_if_runaway(None) && reply.cut_if_runaway(Some(10)));
 }
 
@@ -160,6 +164,7 @@ fn failures_are_classified_by_body_and_headers() {
         (429, None, json!({"error": {"message": "Rate limit reached"}}), "Transient"),
         (429, None, json!({"error": {"code": "insufficient_quota", "message": "pay"}}), "Refused"),
         (429, None, json!({"code": "1113", "message": "余额不足"}), "Refused"),
+        (429, None, json!({"error": "Rate limit exceeded. Add credits to raise it"}), "Transient"),
         (402, None, json!({"error": "pay"}), "Refused"),
         (402, later, json!({"error": {"message": "credit limit reached"}}), "Transient"),
         (400, None, json!({"error": {"code": "context_length_exceeded", "message": "x"}}), "Overflow"),

@@ -56,6 +56,11 @@ impl ThinkTags {
         split
     }
 
+    /// How many bytes are held back.
+    pub fn held(&self) -> usize {
+        self.held.len()
+    }
+
     /// Gives up what was held back, at the end of the stream.
     pub fn finish(&mut self) -> Split {
         let held = std::mem::take(&mut self.held);

@@ -9,6 +9,9 @@ use zbus::{OwnedVariant, Signature, Type, Variant};
 
 use crate::protocol::Object;
 
+/// D-Bus limits nesting, so a value that goes deeper than this travels as JSON text.
+const MAX_DEPTH: usize = 8;
+
 /// `T`'s fields as a dictionary. A field that is `None` is left out.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Dict<T>(pub T);
@@ -57,7 +60,16 @@ pub fn from_json(value: &Value) -> Option<Variant<'static>> {
 }
 
 fn dictionary(fields: &Object) -> HashMap<String, Variant<'static>> {
-    fields.iter().filter_map(|(key, value)| Some((without_nul(key), from_json(value)?))).collect()
+    let variant = |value: &Value| {
+        if depth(value) > MAX_DEPTH { Some(value.to_string().into()) } else { from_json(value) }
+    };
+    fields.iter().filter_map(|(key, value)| Some((without_nul(key), variant(value)?))).collect()
+}
+
+fn depth(value: &Value) -> usize {
+    let inner =
+        value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Object::values));
+    inner.map(|value| 1 + depth(value)).max().unwrap_or(0)
 }
 
 /// The bus disconnects whoever sends a NUL.

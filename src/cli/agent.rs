@@ -31,6 +31,7 @@ pub enum Command {
     Default { name: Option<String> },
     /// Move an agent, with its memory and conversations, to the trash folder
     Delete {
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
         name: String,
         /// Do not ask first
         #[arg(long, short)]

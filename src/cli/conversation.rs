@@ -73,6 +73,7 @@ fn describe(entry: &Entry, agent: &str) -> Option<String> {
         Kind::Outside { source, text } => {
             format!("\n[{} lines attached from {source}]", text.lines().count())
         }
+        Kind::Notice { text } => format!("[{text}]"),
         Kind::RaisedHand => "[You raised a hand]".into(),
         Kind::ToolCall(call) => call_line(call),
         Kind::ToolResult(result) => result_line(result),

@@ -24,6 +24,16 @@ impl Document {
         }
     }
 
+    /// As `parse`, for text that is being written. `Allergy: nuts` between two rules is a fact,
+    /// so frontmatter must show itself by a key that we know.
+    pub fn parse_supplied(source: &str) -> Self {
+        let document = Self::parse(source);
+        if ["description", "tags", "limit", "read_only"].iter().any(|key| document.get(key).is_some()) {
+            return document;
+        }
+        Self { header: Object::new(), body: text::normalize(source) }
+    }
+
     pub fn render(&self) -> Result<String> {
         let header = serde_saphyr::to_string(&self.header);
         let header = header.map_err(|error| Error::InvalidArgument(format!("frontmatter: {error}")))?;
@@ -130,7 +140,8 @@ fn parse_header(header: &str) -> Option<Object> {
         Some((key.trim().to_owned(), parsed.unwrap_or_else(|| value.trim().into())))
     };
     let lines = header.lines().filter(|line| !line.trim().is_empty());
-    serde_saphyr::from_str(header).ok().or_else(|| lines.map(key_value).collect())
+    let parsed = serde_saphyr::from_str(header).ok().or_else(|| lines.map(key_value).collect());
+    parsed.filter(|header: &Object| !header.is_empty())
 }
 
 #[cfg(test)]
@@ -154,8 +165,11 @@ mod tests {
 
     #[test]
     fn prose_between_two_rules_is_not_frontmatter() {
-        let source = "---\nA first thought.\n---\nA second.\n";
-        assert_eq!(Document::parse(source).body, source);
+        for source in ["---\nA first thought.\n---\nA second.\n", "---\n# Allergies\n---\nnuts\n"] {
+            assert_eq!(Document::parse(source).body, source);
+        }
+        let fact = "---\nAllergy: nuts\n---\n";
+        assert_eq!(Document::parse_supplied(fact).body, fact);
     }
 
     #[test]

@@ -13,6 +13,9 @@ pub fn clear_debris(git_dir: &Path) -> Result<()> {
     let near_top = [disk::children(git_dir)?, disk::children(&git_dir.join("refs/heads"))?].concat();
     let mut debris: Vec<_> =
         near_top.into_iter().filter(|path| path.extension().is_some_and(|end| end == "lock")).collect();
+    if !debris.is_empty() && is_git_running_in(git_dir.parent().unwrap_or(git_dir)) {
+        return Ok(());
+    }
     for shard in disk::children(&git_dir.join("objects"))? {
         if shard.file_name().is_some_and(|name| name.len() == 2) {
             let is_empty = |path: &_| fs::metadata(path).is_ok_and(|file| file.len() == 0);
@@ -24,6 +27,15 @@ pub fn clear_debris(git_dir: &Path) -> Result<()> {
         disk::optional(fs::remove_file(&path)).at(&path)?;
     }
     Ok(())
+}
+
+/// A lock names no owner, but git works from the top of its work tree.
+fn is_git_running_in(dir: &Path) -> bool {
+    let is_git_here = |process: &std::path::PathBuf| {
+        fs::read_to_string(process.join("comm")).is_ok_and(|name| name.trim() == "git")
+            && process.join("cwd").read_link().ok() == dir.canonicalize().ok()
+    };
+    disk::children("/proc".as_ref()).unwrap_or_default().iter().any(is_git_here)
 }
 
 /// The reference that commits move.
@@ -62,12 +74,21 @@ pub fn mend_index(git: &Repository) -> Result<()> {
     Ok(())
 }
 
+/// A missing file's content is stored again from the work tree, where that still has it.
 fn is_whole(git: &Repository, commit: Oid) -> bool {
+    let restore = |dir: &str, name: &[u8]| {
+        let file = git.workdir()?.join(dir).join(str::from_utf8(name).ok()?);
+        git.blob(&fs::read(file).ok()?).ok()
+    };
     let check = || {
         let objects = git.odb()?;
-        git.find_commit(commit)?.tree()?.walk(TreeWalkMode::PreOrder, |_, entry| {
+        git.find_commit(commit)?.tree()?.walk(TreeWalkMode::PreOrder, |dir, entry| {
             let is_missing = entry.kind() == Some(ObjectType::Blob) && !objects.exists(entry.id());
-            if is_missing { TreeWalkResult::Abort } else { TreeWalkResult::Ok }
+            if is_missing && restore(dir, entry.name_bytes()) != Some(entry.id()) {
+                TreeWalkResult::Abort
+            } else {
+                TreeWalkResult::Ok
+            }
         })
     };
     check().is_ok()

@@ -1,7 +1,7 @@
 //! The git repository under memory: signed, durable commits that leave the work tree clean.
 
-use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
@@ -114,15 +114,23 @@ impl Repo {
             Some(parent) => parent.tree()?,
             None => self.git.find_tree(self.git.treebuilder(None)?.write()?)?,
         };
-        let mut update = TreeUpdateBuilder::new();
+        // Removals go first and apart: a file may have become a folder, or the reverse.
+        let (mut removals, mut additions) = (TreeUpdateBuilder::new(), TreeUpdateBuilder::new());
         for path in paths {
-            match self.store(path)? {
-                Some((blob, mode)) => drop(update.upsert(path, blob, mode)),
-                None if base.get_path(path).is_ok() => drop(update.remove(path)),
-                None => {}
+            if self.is_present(path) {
+                let (blob, mode) = self.store(path)?;
+                additions.upsert(path, blob, mode);
+            } else if base.get_path(path).is_ok() {
+                removals.remove(path);
             }
         }
-        let tree = self.git.find_tree(update.create_updated(&self.git, &base)?)?;
+        let mut tree = base.clone();
+        for mut update in [removals, additions]
+            .into_iter()
+            .skip(usize::from(paths.iter().all(|path| self.is_present(path))))
+        {
+            tree = self.git.find_tree(update.create_updated(&self.git, &tree)?)?;
+        }
         if tree.id() == base.id() {
             return Ok(None);
         }
@@ -138,25 +146,23 @@ impl Repo {
         Ok(Some(id))
     }
 
+    /// Whether git would see a file here. It does not look behind a link.
+    fn is_present(&self, path: &Path) -> bool {
+        let kind = |path: &Path| self.dir.join(path).symlink_metadata().map(|meta| meta.file_type());
+        kind(path).is_ok_and(|kind| kind.is_file() || kind.is_symlink())
+            && path.ancestors().skip(1).all(|folder| kind(folder).is_ok_and(|kind| kind.is_dir()))
+    }
+
     /// Stores a file's bytes as they are, whatever the person's git config says about line ends.
-    fn store(&self, path: &Path) -> Result<Option<(Oid, FileMode)>> {
-        use std::os::unix::fs::PermissionsExt;
+    fn store(&self, path: &Path) -> Result<(Oid, FileMode)> {
         let file = self.dir.join(path);
-        let (bytes, mode) = match file.symlink_metadata() {
-            Ok(meta) if meta.is_symlink() => {
-                (file.read_link()?.as_os_str().as_bytes().to_vec(), FileMode::Link)
-            }
-            Ok(meta) if meta.is_file() => {
-                let runs = meta.permissions().mode() & 0o100 != 0;
-                (
-                    std::fs::read(&file).at(&file)?,
-                    if runs { FileMode::BlobExecutable } else { FileMode::Blob },
-                )
-            }
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error).at(&file)?,
-            _ => return Ok(None),
-        };
-        Ok(Some((self.git.blob(&bytes)?, mode)))
+        let meta = file.symlink_metadata().at(&file)?;
+        if meta.is_symlink() {
+            return Ok((self.git.blob(file.read_link()?.as_os_str().as_bytes())?, FileMode::Link));
+        }
+        let mode =
+            if meta.permissions().mode() & 0o100 == 0 { FileMode::Blob } else { FileMode::BlobExecutable };
+        Ok((self.git.blob(&std::fs::read(&file).at(&file)?)?, mode))
     }
 
     fn describe(&self, summary: &str, author: &Author) -> Result<(Signature<'static>, String)> {
@@ -181,12 +187,18 @@ impl Repo {
             index.read_tree(&head.tree()?)?;
         }
         for path in paths {
-            match self.dir.join(path).symlink_metadata() {
-                Ok(meta) if !meta.is_dir() => index.add_path(path)?,
-                _ => index.remove_path(path)?,
+            if self.is_present(path) {
+                index.add_path(path)?;
+            } else {
+                index.remove_path(path)?;
             }
         }
         Ok(index.write()?)
+    }
+
+    /// Whether the person's own git is in the middle of something here.
+    pub fn is_busy(&self) -> bool {
+        self.git.state() != git2::RepositoryState::Clean || self.git.path().join("index.lock").exists()
     }
 
     /// The paths at which the work tree differs from the last commit.

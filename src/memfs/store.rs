@@ -1,7 +1,6 @@
 //! The rules of memory: what may be written, and that each write is one commit.
 
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::repo::{Author, Repo, Signer};
@@ -27,14 +26,19 @@ pub struct Store {
 impl Store {
     pub fn open(dir: &Path, signer: Signer) -> Result<Self> {
         let mut store = Self { dir: dir.to_owned(), repo: Repo::open(dir, signer)? };
-        store.adopt_outside_edits()?;
+        store.adopt_outside_edits();
         Ok(store)
     }
 
     /// Commits what changed behind our back, as the owner's.
-    pub fn adopt_outside_edits(&mut self) -> Result<()> {
-        let paths = self.repo.uncommitted()?;
-        self.commit_as_found(&paths)
+    pub fn adopt_outside_edits(&mut self) {
+        if self.repo.is_busy() {
+            return;
+        }
+        // The files are there either way, so this must not stop a turn.
+        if let Err(error) = self.repo.uncommitted().and_then(|paths| self.commit_as_found(&paths)) {
+            tracing::warn!("edits in {} cannot be committed: {error}", self.dir.display());
+        }
     }
 
     fn commit_as_found(&mut self, paths: &[PathBuf]) -> Result<()> {
@@ -74,7 +78,7 @@ impl Store {
 
     pub fn read(&self, path: &MemPath) -> Result<String> {
         let bytes = self.bytes(path)?.ok_or_else(|| self.missing(path))?;
-        Ok(String::from_utf8_lossy(&bytes).replace('\0', "\u{fffd}"))
+        Ok(crate::text::clip(&String::from_utf8_lossy(&bytes), MAX_FILE_BYTES).replace('\0', "\u{fffd}"))
     }
 
     pub fn log(&self, path: Option<&MemPath>, limit: usize) -> Result<Vec<Change>> {
@@ -117,11 +121,7 @@ impl Store {
 
     fn bytes(&self, path: &MemPath) -> Result<Option<Vec<u8>>> {
         let file = self.locate(path)?;
-        let Some(opened) = disk::optional(fs::File::open(&file)).at(&file)? else { return Ok(None) };
-        let mut bytes = Vec::new();
-        opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).at(&file)?;
-        check_size(path, &bytes)?;
-        Ok(Some(bytes))
+        Ok(disk::optional(fs::read(&file)).at(&file)?)
     }
 
     /// Follows no link, since one could lead out of memory, to the seed for one.
@@ -153,7 +153,7 @@ fn revise(path: &MemPath, old: Option<&[u8]>, edit: &Edit, author: &Author) -> R
     let before = Document::parse(&String::from_utf8_lossy(old.unwrap_or_default()));
     let mut after = before.clone();
     if let Edit::Write(text) | Edit::Append(text) = edit {
-        let given = Document::parse(text);
+        let given = Document::parse_supplied(text);
         after.merge_header(&given);
         if matches!(edit, Edit::Write(_)) {
             after.body.clear();

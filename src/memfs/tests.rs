@@ -147,7 +147,8 @@ fn an_outside_edit_is_committed_before_it_is_written_over() {
 
 #[test]
 fn a_power_cut_in_mid_commit_loses_no_text() {
-    let damages: [fn(&Fixture); 6] = [
+    let damages: [fn(&Fixture); 7] = [
+        |memory| memory.empty_object("HEAD:a.md"),
         |memory| memory.empty_object("HEAD"),
         |memory| memory.empty_object("HEAD^{tree}"),
         |memory| memory.empty_object("HEAD:b.md"),
@@ -190,4 +191,20 @@ fn the_index_catches_up_after_another_git_held_it() {
     fs::remove_file(memory.file(".git/index.lock")).unwrap();
     memory.write("b", "second");
     memory.assert_sound();
+}
+
+#[test]
+fn a_file_that_became_a_folder_or_a_link_is_committed_as_such() {
+    let mut memory = Fixture::new();
+    memory.write("projects/a", "moved");
+    fs::write(memory.file("todo"), "a file").unwrap();
+    memory.reopen();
+
+    fs::rename(memory.file("projects"), memory.home.path().join("elsewhere")).unwrap();
+    std::os::unix::fs::symlink("../elsewhere", memory.file("projects")).unwrap();
+    fs::remove_file(memory.file("todo")).unwrap();
+    crate::disk::replace(&memory.file("todo/a.md"), "a folder").unwrap();
+    memory.reopen();
+    memory.assert_sound();
+    assert_eq!(memory.git("ls-files"), "projects\ntodo/a.md");
 }

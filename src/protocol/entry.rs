@@ -33,6 +33,10 @@ pub enum Kind {
         text: String,
     },
     RaisedHand,
+    /// What the service told the person. The agent does not read it.
+    Notice {
+        text: String,
+    },
     /// Opens one reply of the model. Its reasoning, speech and calls follow.
     Step(Step),
     Reasoning(Reasoning),

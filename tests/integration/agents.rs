@@ -33,7 +33,7 @@ async fn the_default_is_kept_and_a_deleted_agent_goes_to_the_trash() {
     client.text().await;
     let trash = rig.json(&["agent", "delete", "mira"]).await;
     assert_eq!(client.outcome().await, "stopped");
-    client.changed("DefaultAgent").await;
+    client.signal::<(zbus::OwnedObjectPath, Vec<String>)>("InterfacesRemoved").await;
 
     assert!(std::path::Path::new(trash["trash"].as_str().unwrap()).join("memory/system/persona.md").exists());
     let left = rig.json(&["agent", "list"]).await;
@@ -54,7 +54,8 @@ async fn bad_input_names_its_cause() {
         (&["agent", "create", " "], "1 to 64 characters"),
         (&["agent", "set", "--context-window", "8"], "at least 1024"),
         (&["ask", "--agent", "nobody", "hi"], "no agent \"nobody\", only Souveraine"),
-        (&["ask", " "], "the message is empty"),
+        (&["agent", "delete", ""], "a value is required"),
+        (&["ask", "--new", " "], "the message is empty"),
         (&["ask", "--conversation", "../agent", "hi"], "no conversation"),
     ] {
         assert_has(&rig.fails(command).await, cause);
@@ -71,6 +72,7 @@ async fn a_damaged_agent_is_named_and_neither_stops_others_nor_is_replaced() {
     rig.ok(&["agent", "create", "Mira"]).await;
     damage("Mira").await;
     assert_has(&rig.ok(&["status"]).await, "agent.json: EOF");
+    rig.ok(&["agent", "create", "Understudy"]).await;
     damage("Souveraine").await;
     assert_has(&rig.fails(&["agent", "list"]).await, "agent.json: EOF");
 }

@@ -72,4 +72,7 @@ async fn without_a_terminal_chat_takes_a_message_a_line() {
     let run = rig.pipe("one\n\n/new\ntwo\n", &["chat"]).await;
     assert_eq!((run.code, run.out.as_str()), (0, "ok\nok\n"));
     assert_eq!(rig.model.last_request().roles(), ["system", "user"]);
+
+    rig.model.script([Reply::http(400, "", "no")]);
+    assert_eq!(rig.pipe("fails\nworks\n", &["chat"]).await.code, 1);
 }

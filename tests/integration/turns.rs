@@ -275,3 +275,16 @@ async fn with_no_model_a_turn_says_what_to_do_and_the_rest_works() {
     assert_eq!(rig.json(&["status"]).await["neighbours"][0]["health"], "absent");
     assert_eq!(rig.json(&["atmosphere", "set", "#0af"]).await["name"], "#00aaff");
 }
+
+#[tokio::test]
+async fn text_that_joined_a_reply_which_breaks_off_is_still_answered() {
+    let (rig, _server, mut client) = Rig::running().await;
+    rig.model.script([Reply::stream().say("Half").hold()]);
+    client.send("one").await;
+    client.text().await;
+    client.send("two").await;
+    rig.model.release();
+    assert_eq!(client.outcome().await, "completed");
+    assert_eq!(rig.model.last_request().last(), "two");
+    assert_has(rig.entries("notice").await[0]["text"].as_str().unwrap(), "broke off");
+}

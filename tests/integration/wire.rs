@@ -27,7 +27,12 @@ async fn retries_are_capped_and_a_hopeless_failure_gets_none() {
         (error(401, "bad key sk-0123456789"), 1, "bad key [key] (check the api_key"),
         (Reply::http(429, "retry-after: 9000\r\n", "later"), 1, "429: later"),
         (Reply::stream().say("Half"), 1, "broke off"),
-        (Reply::stream().say("Half").event(&json!({"error": {"message": "gone"}})), 1, "gone"),
+        (
+            Reply::stream().say("Half").event(&json!({"error": {"message": "no sk-0123456789"}})),
+            1,
+            "no [key]",
+        ),
+        (Reply::stream().delta(&json!({"reasoning": "hmm"})), 2, "broke off"),
     ] {
         let rig = Rig::new().await;
         rig.configure("max_retries = 1\napi_key = \"sk-0123456789\"");

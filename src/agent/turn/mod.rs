@@ -34,6 +34,8 @@ struct Log {
     tail: Option<Tail>,
     /// Inputs that no request has carried yet.
     unread: Vec<Kind>,
+    /// How many messages the person has sent to this turn.
+    messages: usize,
 }
 
 /// What has been signalled but is not in the record yet.
@@ -63,7 +65,7 @@ impl Turn {
             agent: agent.id.clone(),
             conversation,
             nerves: agent.world.nerves.clone(),
-            log: Log { record, tail: None, unread: Vec::new() }.into(),
+            log: Log { record, tail: None, unread: Vec::new(), messages: 0 }.into(),
             live: Mutex::default(),
         }
     }
@@ -78,6 +80,7 @@ impl Turn {
             step.unread = log.unread.len();
         }
         for entry in log.record.append(&self.id, kinds).await? {
+            log.messages += usize::from(matches!(entry.kind, Kind::User { .. }));
             if entry.kind.is_input() {
                 log.unread.push(entry.kind.clone());
             }

@@ -38,6 +38,7 @@ pub struct KnownMap {
 /// Runs a turn to its end, which is always written and always announced.
 pub async fn run(agent: Arc<Agent>, turn: Arc<Turn>) {
     loop {
+        let messages = turn.log.lock().await.messages;
         let end = match AssertUnwindSafe(respond(&agent, &turn).boxed()).catch_unwind().await {
             Ok(Ok(end)) => end,
             Ok(Err(Halt::Stopped)) => (TurnOutcome::Stopped, String::new()),
@@ -47,10 +48,21 @@ pub async fn run(agent: Arc<Agent>, turn: Arc<Turn>) {
             }
         };
         let _doorway = agent.doorway.lock().await;
-        let was_cut_short = matches!(end.0, TurnOutcome::Stopped | TurnOutcome::Failed);
+        let log = turn.log.lock().await;
         // What arrived during the last reply is still to be answered, with a fresh set of rounds.
-        if was_cut_short || turn.log.lock().await.unread.is_empty() {
+        let goes_on = match end.0 {
+            TurnOutcome::Stopped => false,
+            TurnOutcome::Failed => {
+                log.messages > messages && log.unread.iter().any(|kind| matches!(kind, Kind::User { .. }))
+            }
+            _ => !log.unread.is_empty(),
+        };
+        drop(log);
+        if !goes_on {
             return finish(&agent, &turn, end).await;
+        }
+        if !end.1.is_empty() {
+            let _ = turn.append(vec![Kind::Notice { text: end.1 }]).await;
         }
     }
 }
@@ -88,7 +100,7 @@ async fn respond(agent: &Agent, turn: &Turn) -> Result<End, Halt> {
 async fn recall(agent: &Agent, turn: &Turn, name: String) -> Result<(String, String), Halt> {
     let known = agent.last_map.locked().take().filter(|known| known.conversation == turn.conversation);
     let read = move |store: &mut crate::memfs::Store| {
-        store.adopt_outside_edits()?;
+        store.adopt_outside_edits();
         let revision = store.revision()?;
         let map = known.filter(|known| known.revision == revision).map(|known| known.map);
         Ok((prompt::identity(&name, store)?, map.map_or_else(|| prompt::map(store), Ok)?))
@@ -143,7 +155,8 @@ impl Rounds<'_> {
             answer = self.speak().await?;
         }
         Ok(match answer.ending {
-            Ending::Whole => (outcome, String::new()),
+            Ending::Whole if answer.spoke => (outcome, String::new()),
+            Ending::Whole => (TurnOutcome::Failed, "The model only called tools, which are off.".into()),
             Ending::Cut if answer.spoke => (outcome, "The reply reached the model's output limit.".into()),
             Ending::Cut => {
                 (TurnOutcome::Failed, "The model reached its output limit before it said anything.".into())

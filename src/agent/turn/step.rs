@@ -90,17 +90,20 @@ impl<'a> Steps<'a> {
         let mut reply = Reply::default();
         let result =
             self.unless_stopped(model.ask(&self.request, &mut reply, |delta| turn.show(delta))).await;
-        let was_seen = !reply.text.trim().is_empty() || !reply.reasoning.text.is_empty();
-        match result {
-            Ok(Ok(ending)) => self.accept(&model, reply, ending, tries).await.map(Ok),
-            Ok(Err(error)) if !was_seen => Ok(Err(error)),
+        let spoke = !reply.text.trim().is_empty();
+        let failure = match result {
+            Ok(Ok(ending)) => return self.accept(&model, reply, ending, tries).await.map(Ok),
+            Ok(Err(error)) if !spoke => Ok(Err(error)),
             // A second try would say again what the person has already read.
-            Ok(Err(error)) => {
-                self.keep_partial(&model, reply).await.and(Err(Halt::Failed(error.to_string())))
-            }
-            Err(halt) if was_seen => self.keep_partial(&model, reply).await.and(Err(halt)),
+            Ok(Err(error)) => Err(Halt::Failed(error.to_string())),
             Err(halt) => Err(halt),
+        };
+        if spoke || !reply.reasoning.text.is_empty() {
+            // The words of a reply that did not end are kept. Its calls were never whole.
+            reply.calls.clear();
+            self.record(&model, reply, true).await?;
         }
+        failure
     }
 
     /// Builds the request's messages, and gives the inputs that it carries for the first time.
@@ -152,12 +155,6 @@ impl<'a> Steps<'a> {
         let (calls, spoke) = (reply.calls.clone(), !reply.text.trim().is_empty());
         self.record(model, reply, ending == Ending::Cut).await?;
         Ok(Answer { calls, ending, spoke, read_raised_hand: tries.read_raised_hand, filled_window })
-    }
-
-    /// Keeps the words of a reply that did not end. Its calls were never whole.
-    async fn keep_partial(&self, model: &Model, mut reply: Reply) -> Result<(), Halt> {
-        reply.calls.clear();
-        Ok(self.record(model, reply, true).await?)
     }
 
     async fn record(&self, model: &Model, reply: Reply, partial: bool) -> io::Result<()> {

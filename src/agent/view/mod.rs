@@ -88,7 +88,11 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                     *slot = Some(cut(&result.output));
                 }
             }
-            Kind::Reasoning(_) | Kind::View(_) | Kind::Finished { .. } | Kind::Unknown(_) => {}
+            Kind::Reasoning(_)
+            | Kind::Notice { .. }
+            | Kind::View(_)
+            | Kind::Finished { .. }
+            | Kind::Unknown(_) => {}
         }
     }
     view.begin_reply(0);

@@ -96,7 +96,16 @@ async fn choose_server(settings: &Settings, options: &Options, asker: &Asker) ->
     if let Some(url) = &options.url {
         return Server::at(settings, url, options.key.clone(), asker).await.map(Some);
     }
+    if let (Some(url), true) =
+        (&settings.config.bifrost.base_url, options.model.is_some() || options.background_model.is_some())
+    {
+        return Server::at(settings, &String::from(url.clone()), Some(String::new()), asker).await.map(Some);
+    }
     let mut found = Server::probe(settings).await;
+    anyhow::ensure!(
+        options.model.is_none() || !found.is_empty(),
+        "no server was found for --model; give one with --url"
+    );
     let mut labels: Vec<_> = found.iter().map(Server::label).collect();
     labels.extend([
         "On this machine: private and free, but a download of about 2.5 GB".into(),

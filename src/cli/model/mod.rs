@@ -95,5 +95,11 @@ async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) ->
             .configure(Dict(AgentSettings { model: Some(name.into()), ..Default::default() }))
             .await?;
     }
-    output.show(&json!({"name": name}), |_| format!("Now using {name}."))
+    output.show(&json!({"name": name}), |_| {
+        if agent.is_empty() {
+            format!("{name} is now the model of each agent that has none of its own.")
+        } else {
+            format!("{agent} now uses {name}.")
+        }
+    })
 }

@@ -31,7 +31,8 @@ struct Chat {
     is_interactive: bool,
     /// Typed during a turn and not sent, so the next prompt starts with it.
     draft: String,
-    last_outcome: TurnOutcome,
+    /// The first failure, if a turn has failed.
+    verdict: Result<()>,
 }
 
 pub async fn chat(client: &Client, place: &Place) -> Result<()> {
@@ -42,7 +43,7 @@ pub async fn chat(client: &Client, place: &Place) -> Result<()> {
         output: client.output,
         is_interactive: io::stdin().is_terminal() && !client.output.json,
         draft: String::new(),
-        last_outcome: TurnOutcome::Completed,
+        verdict: Ok(()),
     };
     let config = rustyline::Config::builder().max_history_size(1000)?.build();
     let (mut editor, history) = (DefaultEditor::with_config(config)?, client.folder.state("chat-history"));
@@ -54,7 +55,11 @@ pub async fn chat(client: &Client, place: &Place) -> Result<()> {
         let (prompt, draft) =
             (if chat.is_interactive { PROMPT } else { "" }, std::mem::take(&mut chat.draft));
         let line;
-        (line, editor) = blocking(move || (editor.readline_with_initial(prompt, (&draft, "")), editor)).await;
+        tokio::select! {
+            read = blocking(move || (editor.readline_with_initial(prompt, (&draft, "")), editor)) => (line, editor) = read,
+            // At a terminal, Ctrl-C is a key here.
+            _ = tokio::signal::ctrl_c(), if !chat.is_interactive => return verdict(TurnOutcome::Stopped),
+        }
         let line = match line {
             Err(ReadlineError::Interrupted) => continue,
             Err(ReadlineError::Eof) => break,
@@ -68,7 +73,7 @@ pub async fn chat(client: &Client, place: &Place) -> Result<()> {
             line => chat.handle(line).await?,
         }
     }
-    if chat.is_interactive { Ok(()) } else { verdict(chat.last_outcome) }
+    if chat.is_interactive { Ok(()) } else { chat.verdict }
 }
 
 impl Chat {
@@ -159,7 +164,7 @@ impl Chat {
                 update = feed.next(&turn, after) => {
                     show.update(&update)?;
                     if let Update::Finished { outcome, .. } = update {
-                        self.last_outcome = outcome;
+                        self.verdict = std::mem::replace(&mut self.verdict, Ok(())).and(verdict(outcome));
                         turns.pop_front();
                     }
                 }

@@ -49,6 +49,7 @@ impl Place {
 }
 
 pub async fn ask(client: &Client, question: Question, piped: String) -> Result<()> {
+    anyhow::ensure!(!question.text.concat().trim().is_empty(), "the message is empty");
     let agent = client.agent(None).await?;
     let (mut feed, mut interrupts) = (Feed::subscribe(&agent).await?, signal(SignalKind::interrupt())?);
     let options = SendOptions {

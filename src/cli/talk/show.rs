@@ -83,6 +83,7 @@ fn to_pipe(update: &Update, is_mid_line: &mut bool) -> io::Result<()> {
 fn remark(update: &Update) {
     match update {
         Update::Progress(progress) => output::note(&progress.detail),
+        Update::Recorded(Kind::Notice { text }) => output::warn(text),
         Update::Recorded(Kind::ToolCall(call)) => output::note(&call_line(call)),
         Update::Recorded(Kind::ToolResult(result)) => output::note(&result_line(result)),
         Update::Finished { outcome: TurnOutcome::Failed, detail } => output::error(detail),
@@ -110,6 +111,7 @@ fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
             let line = style(inert(&result_line(result)));
             screen.line(if result.is_error { line.yellow() } else { line.dim() });
         }
+        Update::Recorded(Kind::Notice { text }) => screen.line(style(inert(text)).yellow()),
         Update::Recorded(Kind::RaisedHand) => screen.line(style("You raised a hand.").dim()),
         Update::Finished { outcome, detail } => {
             screen.end_speech();
