@@ -6,15 +6,15 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 SCRIPTS := .ci/run $(shell grep -rlE '^.!/usr/bin/env bash' packaging tests)
 QML := $(shell find qml-bridge -name '*.qml')
 
-.PHONY: run test test-desktop test-live lint
+.PHONY: run test test-desktop test-live lint bench
 
 run:
-	@packaging/need cc dbus-daemon setsid
+	@packaging/need cc bwrap dbus-daemon git setsid
 	cargo build --release --locked
 	@packaging/first-run $(TARGET)/release/souveraine
 
 test:
-	@packaging/need cc dbus-daemon git setsid ssh-keygen
+	@packaging/need cc bwrap dbus-daemon dbus-send git setsid ssh-keygen
 	cargo test --locked
 
 # Real Quickshell, sway, UPower and systemd, in a Debian root of their own.
@@ -32,6 +32,13 @@ test-live:
 	@packaging/small-model/build 135M $(SOUVERAINE_TEST_MODEL)
 	cargo test --locked --test integration live:: -- --ignored --test-threads 1
 
+# It measures ranking, not speed, so a debug build will do.
+bench:
+	$(if $(LOCOMO),,$(error Name the folder of LoCoMo conversations: make bench LOCOMO=PATH))
+	@packaging/need cc venv
+	cargo build --locked
+	python3 benches/recall.py $(TARGET)/debug/souveraine $(LOCOMO)
+
 lint: $(TOOLS)/python/bin/ruff
 	@packaging/need cc shellcheck
 	cargo fmt --check
@@ -39,7 +46,7 @@ lint: $(TOOLS)/python/bin/ruff
 	shellcheck $(SCRIPTS)
 	$(TOOLS)/python/bin/ruff check --no-cache .
 	$(TOOLS)/python/bin/ruff format --no-cache --check .
-	$(TOOLS)/python/bin/mypy --strict --cache-dir $(TOOLS)/mypy packaging
+	$(TOOLS)/python/bin/mypy --strict --cache-dir $(TOOLS)/mypy packaging benches
 	$(AS_ROOT) tests/desktop/rig setup
 	@# qmllint wrongly takes Quickshell's PanelWindow for uncreatable.
 	$(AS_ROOT) tests/desktop/rig run -- qmllint --uncreatable-type disable --max-warnings 0 $(QML)

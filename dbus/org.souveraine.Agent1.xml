@@ -6,7 +6,8 @@
      Says something to the agent, and returns once it is on disk. "" is the current conversation,
      and the one spoken in becomes the current one. If a turn runs there, the text joins it.
      The turn's first signals can come before this reply, so subscribe first.
-     Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name.
+     Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
+     workspace (s), the absolute folder that the person is in, where a new turn may change files.
      -->
     <method name="Send">
       <arg name="conversation" type="s" direction="in"/>
@@ -41,6 +42,24 @@
       <arg type="aa{sv}" direction="out"/>
     </method>
     <!--
+     Makes one conversation of messages from elsewhere, and returns its id. Each has role and
+     content (s), and perhaps name and time (s).
+     -->
+    <method name="ImportConversation">
+      <arg name="messages" type="aa{sv}" direction="in"/>
+      <arg type="s" direction="out"/>
+    </method>
+    <!--
+     Searches memory and all conversations, the best first: text, time and source (s), score (d),
+     and either path or conversation, entry, role and perhaps speaker (s).
+     Options: limit (u; 10, at most 200); since and until (s), each a day, a month or a year.
+     -->
+    <method name="Search">
+      <arg name="query" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg type="aa{sv}" direction="out"/>
+    </method>
+    <!--
      The end of a conversation's record, oldest first, and a state with its id as conversation (s).
      While a turn runs, the state also has turn (s), sequence (x), the text and reasoning (s) that
      are not yet recorded, and perhaps progress (a{sv}). To catch up: subscribe, call this, and
@@ -55,14 +74,14 @@
     </method>
     <!--
      id, name, glyphs, public_key, created and memory_dir (s), is_default (b), max_tool_rounds (x),
-     and model (s) and context_window (x) where the agent has its own.
+     and model (s), context_window (x) and bandwidth (s) where the agent has its own.
      -->
     <method name="Describe">
       <arg type="a{sv}" direction="out"/>
     </method>
     <!--
-     Changes any of name (s), model (s), context_window (u) and max_tool_rounds (u).
-     A model of "" or a window of 0 goes back to the config's.
+     Changes any of name (s), model (s), context_window (u), max_tool_rounds (u) and bandwidth (s).
+     A model of "", a window of 0 or a bandwidth of "auto" goes back to the default.
      -->
     <method name="Configure">
       <arg name="settings" type="a{sv}" direction="in"/>

@@ -43,12 +43,20 @@
     </method>
     <!--
      The newest commits to a file ("" is all memory): commit, time, author and summary (s),
-     and turn (s) where the agent made it.
+     turn (s) where the agent made it, and outside (as), the outside text that the turn had read.
      -->
     <method name="Log">
       <arg name="path" type="s" direction="in"/>
       <arg name="limit" type="u" direction="in"/>
       <arg type="aa{sv}" direction="out"/>
+    </method>
+    <!--
+     Takes one change back, by its commit or the start of it, and returns the new commit.
+     It fails with Conflict if the same lines have changed since.
+     -->
+    <method name="Revert">
+      <arg name="commit" type="s" direction="in"/>
+      <arg type="s" direction="out"/>
     </method>
     <!--
      Memory has a new last commit.

@@ -32,6 +32,8 @@ pub enum Event {
     Beliefs,
     Atmosphere,
     Surfaces,
+    /// A request for consent came or went.
+    Consent,
     /// The last event: every turn has ended.
     Stopping,
 }

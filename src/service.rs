@@ -16,13 +16,14 @@ use crate::config::{self, Settings};
 use crate::folder::{Folder, Lock};
 use crate::nervous::{Event, Nerves};
 use crate::protocol::{AgentInfo, Health, Neighbour, Result};
+use crate::recall::Recall;
 use crate::sensorium::Reach;
 use crate::surfaces::Surfaces;
 use crate::sync::blocking;
 use crate::text;
 
 pub struct Service {
-    pub agents: Roster,
+    pub agents: Arc<Roster>,
     world: Arc<World>,
     settings: watch::Sender<Arc<Settings>>,
     _senses: AbortOnDropHandle<()>,
@@ -122,11 +123,21 @@ impl Service {
 fn assemble(changes: watch::Receiver<Arc<Settings>>, body: Arc<Body>, clock: Clock, nerves: Nerves) -> World {
     let settings = changes.borrow().clone();
     let folder = settings.folder.clone();
-    let gate = Arc::new(Gate::new(changes, body.clone(), folder.state("trail.jsonl"), clock.clone()));
+    let gate = Arc::new(Gate::new(changes, body.clone(), clock.clone(), nerves.clone()));
     let reach = Reach {
         body,
         surfaces: Arc::new(Surfaces::new(gate.clone(), settings.environment.clone(), nerves.clone())),
-        atmosphere: Arc::new(Atmosphere::load(folder.state("atmosphere.json"), gate, nerves.clone())),
+        atmosphere: Arc::new(Atmosphere::load(folder.state("atmosphere.json"), gate.clone(), nerves.clone())),
+        gate,
+        mask: settings.environment.mask().clone(),
     };
-    World { folder, bifrost: Bifrost::new(settings), reach, clock, nerves }
+    World {
+        recall: Recall::new(folder.index()),
+        roster: std::sync::OnceLock::new(),
+        folder,
+        bifrost: Bifrost::new(settings),
+        reach,
+        clock,
+        nerves,
+    }
 }

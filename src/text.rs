@@ -1,6 +1,7 @@
 //! Bounding and matching of text that comes from outside.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 
 /// What an editor saved, without a byte-order mark and with Unix line ends.
 pub fn normalize(text: &str) -> String {
@@ -26,6 +27,49 @@ pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
     let tail = &text[text.ceil_char_boundary(text.len() - max / 2)..];
     let missing = text.len() - head.len() - tail.len();
     format!("{head}\n[… {missing} bytes left out …]\n{tail}").into()
+}
+
+/// As many lines as fit in `room` bytes. If any are left, it says so, and `how` to get them.
+pub fn fit_lines(lines: impl Iterator<Item = String>, room: usize, if_none: &str, how: &str) -> String {
+    let (mut shown, mut size) = (Vec::new(), 0);
+    for line in lines {
+        size += line.len() + 1;
+        if size > room && !shown.is_empty() {
+            shown.push(format!("[More follow these {} lines; {how}.]", shown.len()));
+            break;
+        }
+        shown.push(clip(&line, room).into_owned());
+    }
+    if shown.is_empty() { if_none.to_owned() } else { shown.join("\n") }
+}
+
+/// Takes in any amount, and keeps about `max` bytes: a log's start and its end say the most.
+pub struct BothEnds {
+    half: usize,
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    missing: usize,
+}
+
+impl BothEnds {
+    pub fn new(max: usize) -> Self {
+        Self { half: max / 2, head: Vec::new(), tail: VecDeque::new(), missing: 0 }
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        let (head, rest) = bytes.split_at(bytes.len().min(self.half - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(rest);
+        self.missing += self.tail.drain(..self.tail.len().saturating_sub(self.half)).len();
+    }
+
+    pub fn finish(mut self) -> String {
+        if self.missing > 0 {
+            self.head.extend(format!("\n[… {} bytes left out …]\n", self.missing).bytes());
+        }
+        self.head.extend(self.tail);
+        String::from_utf8_lossy(&self.head).replace('\0', "\u{fffd}")
+    }
 }
 
 /// The candidate that `word` is most likely a misspelling of.

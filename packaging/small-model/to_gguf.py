@@ -68,6 +68,7 @@ def convert(source: Path, template: Path, output: Path) -> None:
     writer = gguf.GGUFWriter(output, "llama", use_temp_file=True)
     add_shape(writer, config)
     add_tokenizer(writer, config, json.loads((source / "tokenizer.json").read_text()))
+    writer.add_sampling_temp(0.0)  # with any randomness, it often picks the wrong tool
     writer.add_chat_template(template.read_text())
     add_tensors(writer, config, source / "model.safetensors")
     writer.write_header_to_file()

@@ -23,6 +23,8 @@ Singleton {
     readonly property bool busy: turn !== ""
     // Why there is nothing to show yet, such as a model that is loading, or empty.
     property string progress: ""
+    // The running turn's requests for consent, each with an `asker` and an `action`.
+    readonly property var requests: (Bridge.properties(Bridge.rootPath, "Consent1").Pending ?? []).filter(request => request.turn === turn)
     readonly property Transcript transcript: Transcript {}
 
     // Starts a turn or joins the running one. `done` gets an error's text, or "" once it is saved.

@@ -92,7 +92,7 @@ PanelWindow {
 
                 Label {
                     Layout.fillWidth: true
-                    text: Agent.progress || "Thinking…"
+                    text: Agent.requests.length > 0 ? "Waiting for your consent: `souveraine consent list`" : Agent.progress || "Thinking…"
                     wrapMode: Text.Wrap
                     maximumLineCount: 3
                     elide: Text.ElideRight

@@ -1,5 +1,6 @@
 //! An agent: its identity, its memory, its conversations and the turns that run in them.
 
+mod carry;
 mod profile;
 mod prompt;
 mod roster;
@@ -7,27 +8,37 @@ mod turn;
 mod view;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
 
 use profile::Profile;
 pub use roster::Roster;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 pub use turn::History;
-use turn::Turn;
+use turn::{Brief, Turn};
 
+use crate::authority::Fence;
 use crate::bifrost::Bifrost;
 use crate::clock::Clock;
+use crate::config::Settings;
 use crate::folder::Folder;
 use crate::identity::Seed;
 use crate::memfs::{MemFs, Signer};
 use crate::nervous::{Event, Nerves};
-use crate::protocol::{ConversationInfo, Error, Kind, Result};
+use crate::protocol::{
+    ConversationInfo, Deputy, Error, Hit, ImportedMessage, Kind, Result, SearchOptions, TurnOutcome, new_id,
+};
+use crate::recall::{Corpus, Query, Recall};
 use crate::record::{Conversations, Record};
 use crate::sensorium::Reach;
 use crate::sync::{Locked, blocking};
 
 pub const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
+
+/// How long memory must be still before it is packed.
+const REST_BEFORE_PACKING: Duration = Duration::from_mins(10);
 
 /// What all agents share.
 pub struct World {
@@ -36,6 +47,19 @@ pub struct World {
     pub reach: Reach,
     pub clock: Clock,
     pub nerves: Nerves,
+    pub recall: Recall,
+    /// Set once the agents are loaded.
+    pub roster: OnceLock<Weak<Roster>>,
+}
+
+impl World {
+    fn roster(&self) -> Option<Arc<Roster>> {
+        self.roster.get()?.upgrade()
+    }
+
+    fn settings(&self) -> Arc<Settings> {
+        self.reach.gate.settings()
+    }
 }
 
 /// What a person sends.
@@ -43,6 +67,8 @@ pub struct Message {
     pub text: String,
     /// Attached data, and a name for where it came from.
     pub outside: Option<(String, String)>,
+    /// The folder that the person is in, which becomes the workspace of a new turn.
+    pub folder: Option<PathBuf>,
 }
 
 pub struct Agent {
@@ -56,7 +82,7 @@ pub struct Agent {
     turns: Mutex<BTreeMap<String, Arc<Turn>>>,
     /// Held while a turn starts, is joined or ends, so that no message falls between the three.
     doorway: tokio::sync::Mutex<()>,
-    last_map: Mutex<Option<turn::KnownMap>>,
+    familiar: Mutex<Option<turn::Familiar>>,
     retired: CancellationToken,
     tasks: TaskTracker,
 }
@@ -66,12 +92,17 @@ impl Agent {
         let (id, seed) = (profile.id.clone(), Arc::new(seed));
         let signer = Signer { agent: id.clone(), seed: seed.clone(), clock: world.clock.clone() };
         Ok(Arc::new(Self {
-            memory: MemFs::new(world.folder.agent(&id).join("memory"), signer, world.nerves.clone()),
+            memory: MemFs::new(
+                world.folder.agent(&id).join("memory"),
+                signer,
+                world.reach.mask.clone(),
+                world.nerves.clone(),
+            ),
             conversations: Arc::new(Conversations::open(&world.folder.profiles().join(&id))?),
             profile: Mutex::new(profile),
             turns: Mutex::default(),
             doorway: tokio::sync::Mutex::default(),
-            last_map: Mutex::default(),
+            familiar: Mutex::default(),
             retired: CancellationToken::new(),
             tasks: TaskTracker::new(),
             id,
@@ -109,7 +140,8 @@ impl Agent {
     /// Starts a turn, or joins the one that runs. The message is on disk when this returns.
     /// Gives the ids of the conversation and the turn.
     pub async fn send(self: &Arc<Self>, conversation: &str, message: Message) -> Result<(String, String)> {
-        self.world.reach.body.awake().await;
+        tokio::join!(self.world.reach.body.awake(), self.world.bifrost.learn_keys());
+        let (settings, id, folder) = (self.world.settings(), self.id.clone(), message.folder.clone());
         let entries = message.into_entries()?;
         let _doorway = self.enter().await?;
         let conversation = self.make_current(self.find_conversation(conversation).await?).await?;
@@ -117,12 +149,110 @@ impl Agent {
             turn.append(entries).await?;
             return Ok((conversation, turn.id.clone()));
         }
-        let turn = Arc::new(Turn::new(self, conversation.clone(), self.open_record(&conversation).await?));
-        turn.append([vec![prompt::now(&self.world)], entries].concat()).await?;
-        self.turns.locked().insert(conversation.clone(), turn.clone());
-        self.announce();
+        let fence = blocking(move || Fence::new(&settings, &id, folder.as_deref())).await;
+        let deputy = Deputy {
+            id: self.id.clone(),
+            title: self.profile().name,
+            turn: new_id("turn"),
+            sees_private: true,
+        };
+        let entries = [vec![prompt::now(&self.world, &fence)], entries].concat();
+        let turn =
+            self.begin(deputy.turn.clone(), conversation.clone(), Brief::new(deputy, fence), entries).await?;
         self.tasks.spawn(turn::run(self.clone(), turn.clone()));
         Ok((conversation, turn.id.clone()))
+    }
+
+    /// The caller holds the doorway, and must run the turn.
+    async fn begin(
+        &self,
+        id: String,
+        conversation: String,
+        brief: Brief,
+        entries: Vec<Kind>,
+    ) -> Result<Arc<Turn>> {
+        let record = self.open_record(&conversation).await?;
+        let turn = Arc::new(Turn::new(self, id, conversation.clone(), record, brief));
+        turn.append(entries).await?;
+        self.turns.locked().insert(conversation, turn.clone());
+        self.announce();
+        Ok(turn)
+    }
+
+    async fn begin_errand(&self, brief: Brief, entries: Vec<Kind>) -> Result<Arc<Turn>> {
+        let _doorway = self.enter().await?;
+        self.begin(new_id("turn"), Conversations::errand_id(), brief, entries).await
+    }
+
+    /// Brings a background subagent's report to the conversation that asked for it.
+    async fn deliver(&self, asker: &Turn, task: &str, report: String) {
+        let task = crate::text::headline(task, 60);
+        let notice = Kind::Notice { text: format!("A background task has ended: {task}") };
+        self.add_to(
+            asker,
+            vec![Kind::Outside { source: format!("your subagent, on: {task}"), text: report }, notice],
+        )
+        .await;
+    }
+
+    /// Adds to the conversation of a turn that may have ended. It starts no turn: the agent reads
+    /// this with the person's next message.
+    async fn add_to(&self, earlier: &Turn, mut entries: Vec<Kind>) {
+        let _doorway = self.doorway.lock().await;
+        let add = async {
+            if let Some(running) = self.turn_in(&earlier.conversation) {
+                return Ok(running.append(entries).await?);
+            }
+            entries.push(Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() });
+            let record = self.open_record(&earlier.conversation).await?;
+            Result::Ok(
+                Turn::new(self, new_id("turn"), earlier.conversation.clone(), record, earlier.brief.clone())
+                    .append(entries)
+                    .await?,
+            )
+        };
+        if let Err(error) = add.await {
+            tracing::error!("cannot add to {}: {error}", earlier.conversation);
+        }
+    }
+
+    /// As the owner sees it, or else as `deputy` may.
+    pub async fn search(
+        self: &Arc<Self>,
+        text: &str,
+        options: &SearchOptions,
+        deputy: Option<&Deputy>,
+    ) -> Result<Vec<Hit>> {
+        let mut query = Query::new(text, options, self.world.clock.now().time_zone().clone())?;
+        if let Some(deputy) = deputy {
+            (query.with_private, query.except_turn) = (deputy.sees_private, deputy.turn.clone());
+        }
+        let this = self.clone();
+        blocking(move || {
+            this.world.recall.search(
+                &Corpus { agent: &this.id, memory: &this.memory, conversations: &this.conversations },
+                &query,
+            )
+        })
+        .await
+    }
+
+    /// Gives the new conversation's id. The current one stays as it is.
+    pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
+        let (now, mask) = (self.world.clock.now().timestamp(), self.world.reach.mask.clone());
+        self.with_conversations(move |all| all.import(messages, now, &mask)).await
+    }
+
+    fn tend_memory(self: &Arc<Self>) {
+        let (memory, body) = (self.memory.clone(), self.world.reach.body.clone());
+        self.tasks.spawn(self.retired.clone().run_until_cancelled_owned(async move {
+            if let Err(error) = memory.tend(REST_BEFORE_PACKING, || body.has_time_to_spare()).await {
+                tracing::warn!(
+                    "edits in {} are noticed only at the next turn: {error}",
+                    memory.dir().display()
+                );
+            }
+        }));
     }
 
     /// Tells the agent, who reads it at its next step and decides.
@@ -179,7 +309,12 @@ impl Agent {
     }
 
     async fn open_record(&self, conversation: &str) -> Result<Record> {
-        Ok(Record::open(self.conversations.path(conversation), self.world.clock.clone()).await?)
+        Ok(Record::open(
+            self.conversations.path(conversation),
+            self.world.clock.clone(),
+            self.world.reach.mask.clone(),
+        )
+        .await?)
     }
 
     async fn find_conversation(&self, wanted: &str) -> Result<Option<String>> {
@@ -220,6 +355,6 @@ impl Message {
             ));
         }
         let outside = self.outside.map(|(source, text)| Kind::Outside { source, text });
-        Ok(outside.into_iter().chain([Kind::User { text: self.text }]).collect())
+        Ok(outside.into_iter().chain([Kind::User { text: self.text, name: None }]).collect())
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{self, At};
-use crate::protocol::{AgentSettings, Error, Object, Result};
+use crate::protocol::{AgentSettings, Bandwidth, Error, Object, Result};
 use crate::text;
 
 const MAX_NAME_LENGTH: usize = 64;
@@ -31,13 +31,20 @@ pub struct LlmConfig {
     pub model: Option<String>,
     pub context_window: Option<u32>,
     pub max_tool_rounds: u32,
+    pub bandwidth: Option<Bandwidth>,
     #[serde(flatten)]
     unknown: Object,
 }
 
 impl Default for LlmConfig {
     fn default() -> Self {
-        Self { model: None, context_window: None, max_tool_rounds: 10, unknown: Object::new() }
+        Self {
+            model: None,
+            context_window: None,
+            max_tool_rounds: 10,
+            bandwidth: None,
+            unknown: Object::new(),
+        }
     }
 }
 
@@ -84,6 +91,10 @@ impl Profile {
             }
             Some(window) => llm.context_window = Some(window).filter(|window| *window > 0),
             None => {}
+        }
+        if let Some(class) = settings.bandwidth {
+            let parsed = (class != "auto").then(|| serde_json::from_value(class.into())).transpose();
+            llm.bandwidth = parsed.map_err(|error| Error::InvalidArgument(format!("bandwidth: {error}")))?;
         }
         llm.max_tool_rounds = settings.max_tool_rounds.unwrap_or(llm.max_tool_rounds);
         Ok(self)

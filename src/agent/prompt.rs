@@ -3,52 +3,148 @@
 
 use std::fmt::Write;
 
-use crate::memfs::{Document, Store};
-use crate::protocol::{Kind, Result};
-
 use super::World;
+use crate::authority::Fence;
+use crate::memfs::{Document, MemPath, PRIVATE, Store};
+use crate::protocol::{Bandwidth, Kind, Result};
+use crate::sensorium::{self, Seen};
+use crate::skills::Skills;
+use crate::text;
 
-pub const FIRST_MEMORIES: [(&str, &str); 3] = [
-    ("system/persona.md", include_str!("prompts/persona.md")),
-    ("system/human.md", include_str!("prompts/human.md")),
-    ("system/subconscious.md", include_str!("prompts/subconscious.md")),
-];
+/// All that the system prompt is made from, as it stood when the turn began.
+pub struct Briefing {
+    pub name: String,
+    pub system: Vec<(MemPath, String)>,
+    pub map: Map,
+    pub skills: Vec<String>,
+}
 
-const MAP_BYTES: usize = 2048;
+/// The rest of memory: a line for as many files as the widest class shows, and a count per folder.
+#[derive(Clone, Default)]
+pub struct Map {
+    lines: Vec<String>,
+    folders: Vec<(String, usize)>,
+}
 
-/// Who the agent is: the fixed text, and all of `system/`, with the persona first.
-pub fn identity(name: &str, store: &Store) -> Result<String> {
-    let mut prompt = include_str!("prompts/system.md").replace("{name}", name);
+/// The bytes that the map may take, and the list of skills too.
+fn list_room(class: Bandwidth) -> usize {
+    match class {
+        Bandwidth::High => 4096,
+        Bandwidth::Medium => 2048,
+        Bandwidth::Low => 768,
+        Bandwidth::Minimal => 384,
+    }
+}
+
+/// The bodies of `system/`, the persona first. The agent has now seen them.
+pub fn system_files(store: &Store, seen: &Seen) -> Result<Vec<(MemPath, String)>> {
     let mut paths = store.paths("system")?;
     paths.sort_by_key(|path| path.as_str() != "system/persona.md");
-    for path in paths {
-        let body = match store.read(&path) {
-            Ok(text) => Document::parse(&text).body,
-            Err(error) => format!("[This file cannot be read: {error}]"),
-        };
-        let _ = write!(prompt, "\n# {path}\n{}\n", body.trim());
-    }
-    Ok(prompt)
+    let read = |path: MemPath| match store.read(&path).inspect(|text| seen.note(&path, text)) {
+        Ok(text) => (path, Document::parse(&text).body.trim().to_owned()),
+        Err(error) => (path, format!("[This file cannot be read: {error}]")),
+    };
+    Ok(paths.into_iter().map(read).collect())
 }
 
-/// The rest of memory, by description.
-pub fn map(store: &Store) -> Result<String> {
-    let paths: Vec<_> = store.paths("")?.into_iter().filter(|path| !path.is_in("system")).collect();
-    let mut map = String::new();
-    for (shown, path) in paths.iter().enumerate() {
-        if map.len() > MAP_BYTES {
-            let _ = writeln!(map, "and {} more files, which `ls` shows", paths.len() - shown);
-            break;
+pub fn skill_lines(skills: &Skills) -> Vec<String> {
+    // The person's own come first, since the end of a long list is left out.
+    let mut skills: Vec<_> = skills.iter().collect();
+    skills.sort_by_key(|(_, skill)| skill.is_bundled);
+    skills
+        .iter()
+        .map(|(name, skill)| format!("{name}: {}", text::headline(&skill.description, 200)))
+        .collect()
+}
+
+impl Map {
+    /// The latest changed first. Of `private/` it shows only that it exists.
+    pub fn of(store: &Store) -> Result<Self> {
+        let mut paths = store.paths("")?;
+        paths.retain(|path| !path.is_in("system") && !path.is_in("skills"));
+        let folder =
+            |path: &MemPath| path.as_str().split_once('/').map_or("", |(folder, _)| folder).to_owned();
+        let folders =
+            paths.chunk_by(|a, b| folder(a) == folder(b)).map(|files| (folder(&files[0]), files.len()));
+        let folders = folders.filter(|(folder, _)| !folder.is_empty()).collect();
+        paths.retain(|path| !path.is_in(PRIVATE));
+        paths.sort_by_cached_key(|path| std::cmp::Reverse(store.modified(path)));
+        let lines = paths
+            .iter()
+            .filter_map(|path| Some(format!("{path}: {}", store.describe(path).ok()?.description)));
+        let mut size = 0;
+        let lines = lines
+            .take_while(|line| {
+                let is_wanted = size <= list_room(Bandwidth::High);
+                size += line.len();
+                is_wanted
+            })
+            .collect();
+        Ok(Self { lines, folders })
+    }
+}
+
+impl Briefing {
+    /// The prompt, and what had to be left out of `system/` to keep that within `room` bytes.
+    pub fn render(&self, class: Bandwidth, room: usize) -> (String, Vec<String>) {
+        let mut prompt = include_str!("prompts/system.md").replace("{name}", &self.name);
+        let (share, mut left_out) =
+            (fair_share(self.system.iter().map(|(_, body)| body.len()), room), Vec::new());
+        for (path, body) in &self.system {
+            if body.len() > share {
+                left_out.push(format!("{} bytes from the middle of {path}", body.len() - share));
+            }
+            let _ = write!(prompt, "\n# {path}\n{}\n", text::clip(body, share));
         }
-        let description = store.describe(path).map(|file| file.description).unwrap_or_default();
-        let _ = writeln!(map, "{path}: {description}");
+        if !self.map.lines.is_empty() || !self.map.folders.is_empty() {
+            let folders =
+                text::list(self.map.folders.iter().map(|(folder, count)| format!("{folder}/ ({count})")));
+            let files = text::fit_lines(
+                self.map.lines.iter().cloned(),
+                list_room(class),
+                "",
+                "ls and search find them",
+            );
+            let _ = write!(prompt, "\n# Other memory: {}\n{files}\n", text::headline(&folders, 300));
+        }
+        let skills = text::fit_lines(
+            self.skills.iter().cloned(),
+            list_room(class),
+            "",
+            "skill with no name lists them",
+        );
+        let _ = write!(prompt, "\n# Skills, which the skill tool reads\n{skills}\n");
+        if let held @ [_, ..] = &sensorium::held_back(class)[..] {
+            let _ = writeln!(prompt, "It also opens these tools: {}", text::list(held));
+        }
+        (prompt, left_out)
     }
-    Ok(if map.is_empty() { map } else { format!("\n# Other memory files\n{map}") })
 }
 
-/// The time and the body's state.
-pub fn now(world: &World) -> Kind {
+/// The largest size to which all can be cut so that together they fit.
+fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
+    let mut sizes: Vec<_> = sizes.collect();
+    sizes.sort_unstable();
+    for (index, size) in sizes.iter().enumerate() {
+        let share = room / (sizes.len() - index);
+        if *size > share {
+            return share;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
+/// The time, the body's state, and the folder that the person is in if that is the workspace.
+pub fn now(world: &World, fence: &Fence) -> Kind {
     let time = world.clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
-    let body = world.reach.body.summary().map(|body| format!("; {body}"));
-    Kind::context("now", time + &body.unwrap_or_default())
+    let workspace = fence.chosen_workspace().map(|dir| format!("workspace {}", dir.display()));
+    Kind::context(
+        "now",
+        [Some(time), workspace, world.reach.body.summary()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("; "),
+    )
 }

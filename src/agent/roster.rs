@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use super::profile::Profile;
-use super::{Agent, World, prompt};
+use super::{Agent, World};
 use crate::disk::{self, At};
 use crate::identity::Seed;
 use crate::nervous::Event;
@@ -33,7 +33,7 @@ struct Members {
 
 impl Roster {
     /// Creates the first agent if there is none. Blocks on the disk.
-    pub fn load(world: Arc<World>) -> Result<Self> {
+    pub fn load(world: Arc<World>) -> Result<Arc<Self>> {
         let (mut all, mut faults) = (Vec::new(), Vec::new());
         for dir in disk::children(&world.folder.profiles())?.iter().filter(|dir| dir.is_dir()) {
             match load_agent(&world, dir) {
@@ -55,12 +55,11 @@ impl Roster {
                 all.push_mut(first).clone()
             }
         };
-        Ok(Self {
-            world,
-            members: Mutex::new(Members { all, default }),
-            changing: tokio::sync::Mutex::default(),
-            faults,
-        })
+        all.iter().for_each(Agent::tend_memory);
+        let members = Mutex::new(Members { all, default });
+        let roster = Arc::new(Self { world, members, changing: tokio::sync::Mutex::default(), faults });
+        let _ = roster.world.roster.set(Arc::downgrade(&roster));
+        Ok(roster)
     }
 
     pub fn all(&self) -> Vec<Arc<Agent>> {
@@ -96,6 +95,7 @@ impl Roster {
             memory_dir: agent.memory.dir().display().to_string(),
             model: llm_config.model,
             context_window: llm_config.context_window,
+            bandwidth: llm_config.bandwidth,
             max_tool_rounds: llm_config.max_tool_rounds,
         }
     }
@@ -106,6 +106,7 @@ impl Roster {
         self.check_name_is_free(&profile)?;
         let world = self.world.clone();
         let agent = blocking(move || create_agent(&world, &profile)).await?;
+        agent.tend_memory();
         self.members.locked().all.push(agent.clone());
         self.world.nerves.publish(&Event::Roster);
         Ok(agent)
@@ -150,7 +151,11 @@ impl Roster {
         agent.retire().await;
         let moves = self.world.folder.trash(&agent.id);
         let place = moves[1].1.display().to_string();
-        blocking(move || moves.iter().try_for_each(|(from, to)| move_dir(from, to))).await?;
+        let world = self.world.clone();
+        blocking(move || {
+            moves.iter().try_for_each(|(from, to)| move_dir(from, to)).and_then(|()| world.recall.clear())
+        })
+        .await?;
         self.members.locked().all.retain(|other| other.id != agent.id);
         self.world.nerves.publish(&Event::Roster);
         Ok(place)
@@ -192,10 +197,10 @@ fn load_agent(world: &Arc<World>, dir: &Path) -> Result<Option<Arc<Agent>>> {
 fn create_agent(world: &Arc<World>, profile: &Profile) -> Result<Arc<Agent>> {
     let seed = Seed::create(&world.folder.agent(&profile.id).join("seed"))?;
     let agent = Agent::new(world.clone(), profile.clone(), seed)?;
-    for (path, text) in prompt::FIRST_MEMORIES {
+    for (path, text) in crate::memfs::FIRST_FILES {
         disk::replace(&agent.memory.dir().join(path), text)?;
     }
-    agent.memory.with_blocking(|store| store.revision())?;
+    agent.memory.with_blocking(|store| store.revisions())?;
     profile.save(&world.folder.profiles().join(&profile.id))?;
     tracing::info!("created the agent {} {}", profile.id, agent.seed.glyphs());
     Ok(agent)

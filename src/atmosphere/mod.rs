@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 pub use palette::{PRESETS, Palette};
 use serde_json::{Value, json};
 
-use crate::authority::{Action, Gate, Request};
+use crate::authority::{Action, Gate, Request, Terms};
 use crate::disk;
 use crate::nervous::{Event, Nerves};
 use crate::protocol::{ActionOutcome, Caller, Effect, RefusalCode};
@@ -48,12 +48,8 @@ struct Set<'a> {
 }
 
 impl Action for Set<'_> {
-    fn effect(&self) -> Effect {
-        Effect::Reversible
-    }
-
-    fn runs_when_locked(&self) -> bool {
-        true
+    fn terms(&self) -> Terms {
+        Terms::new(Effect::Reversible, format!("Change the atmosphere to {}", self.palette.name))
     }
 
     async fn attempt(self) -> ActionOutcome {

@@ -2,26 +2,51 @@
 
 use std::collections::BTreeMap;
 
+use super::{Always, Request, Terms};
 use crate::config::Verdict;
-use crate::protocol::{Caller, Effect};
+use crate::protocol::{Caller, Effect, Refusal, RefusalCode};
 
-/// The policy binds those who act for the owner, not the owner.
-pub fn verdict(policy: &BTreeMap<String, Verdict>, caller: &Caller, method: &str, effect: Effect) -> Verdict {
-    match (caller, effect) {
-        (Caller::Owner, _) => Verdict::Allow,
-        (Caller::Agent { .. }, Effect::Read | Effect::Reversible) => {
-            rule(policy, method).unwrap_or(Verdict::Allow)
+/// The key that opens well-known secrets. No pattern does.
+pub const SECRETS: &str = "secrets";
+
+/// `Allow` or `Ask`. The policy binds those who act for the owner, not the owner.
+pub fn verdict(
+    policy: &BTreeMap<String, Verdict>,
+    request: &Request<'_>,
+    terms: &Terms,
+) -> Result<Verdict, Refusal> {
+    if *request.caller == Caller::Owner {
+        return Ok(Verdict::Allow);
+    }
+    let usual = if terms.effect == Effect::Disruptive { Verdict::Ask } else { Verdict::Allow };
+    let by_method = rule(policy, request.method).unwrap_or(usual);
+    let by_secrets = if terms.touches_secrets {
+        policy.get(SECRETS).copied().unwrap_or(Verdict::Deny)
+    } else {
+        Verdict::Allow
+    };
+    match (by_method, by_secrets) {
+        (Verdict::Deny, _) => {
+            Err(RefusalCode::NotPermitted.because(format!("the owner's policy denies {}", request.method)))
         }
-        (Caller::Agent { .. }, Effect::Disruptive) => rule(policy, method).unwrap_or(Verdict::Ask),
+        (_, Verdict::Deny) => Err(RefusalCode::NotPermitted
+            .because("this is where secrets are kept, and the owner's policy does not open them")),
+        _ if matches!(terms.always, Always::Never) => Ok(Verdict::Ask),
+        _ => Ok(by_method.max(by_secrets)),
     }
 }
 
-/// The most specific rule that fits, and of two such the stricter.
+/// The most specific rule that fits, and of two such the stricter. `memory` also covers `memory.read`.
 fn rule(policy: &BTreeMap<String, Verdict>, method: &str) -> Option<Verdict> {
+    let method = method.to_lowercase();
+    let family = method.split('.').next().unwrap_or_default();
+    let rules = policy.iter().map(|(pattern, verdict)| (pattern.trim().to_lowercase(), *verdict));
     let fitting =
-        policy.iter().filter(|(pattern, _)| fits(&pattern.trim().to_lowercase(), &method.to_lowercase()));
-    let ranked = fitting.map(|(pattern, verdict)| (pattern.replace('*', "").len(), *verdict));
-    ranked.max().map(|(_, verdict)| verdict)
+        rules.filter(|(pattern, _)| fits(pattern, &method) || pattern.trim_end_matches(".*") == family);
+    fitting
+        .map(|(pattern, verdict)| (pattern.replace('*', "").len(), verdict))
+        .max()
+        .map(|(_, verdict)| verdict)
 }
 
 fn fits(pattern: &str, method: &str) -> bool {
@@ -39,11 +64,18 @@ mod tests {
 
     use super::*;
 
+    fn decide(policy: &[(&str, Verdict)], caller: &Caller, method: &str, terms: &Terms) -> Verdict {
+        let policy = policy.iter().map(|(pattern, verdict)| ((*pattern).to_owned(), *verdict)).collect();
+        verdict(&policy, &Request { caller, method, arguments: &().into() }, terms).unwrap_or(Deny)
+    }
+
+    fn agent() -> Caller {
+        Caller::Agent(crate::protocol::Deputy::default())
+    }
+
     #[test]
     fn the_most_specific_rule_wins_and_never_binds_the_owner() {
-        let policy = [("dock.*", Deny), ("dock.pin", Allow), ("*.wipe", Allow)];
-        let policy = policy.into_iter().map(|(pattern, verdict)| (pattern.to_owned(), verdict)).collect();
-        let agent = Caller::Agent { id: "a".into(), turn: "t".into() };
+        let policy = [("dock.*", Deny), ("dock.pin", Allow), ("*.wipe", Allow), ("memory", Ask)];
         for (method, effect, expected) in [
             ("dock.pin", Effect::Reversible, Allow),
             ("dock.unpin", Effect::Reversible, Deny),
@@ -51,9 +83,20 @@ mod tests {
             ("disk.wipe", Effect::Disruptive, Allow),
             ("docks.pin", Effect::Reversible, Allow),
             ("mail.send", Effect::Disruptive, Ask),
+            ("memory.read", Effect::Read, Ask),
         ] {
-            assert_eq!(verdict(&policy, &agent, method, effect), expected, "{method}");
-            assert_eq!(verdict(&policy, &Caller::Owner, method, effect), Allow);
+            let terms = Terms::new(effect, "");
+            assert_eq!(decide(&policy, &agent(), method, &terms), expected, "{method}");
+            assert_eq!(decide(&policy, &Caller::Owner, method, &terms), Allow);
         }
+    }
+
+    #[test]
+    fn no_pattern_opens_secrets_or_spares_a_question_that_is_due_each_time() {
+        let secret = Terms { touches_secrets: true, ..Terms::new(Effect::Read, "") };
+        assert_eq!(decide(&[("*", Allow), ("read", Allow)], &agent(), "read", &secret), Deny);
+        assert_eq!(decide(&[("secrets", Ask)], &agent(), "read", &secret), Ask);
+        let each_time = Terms { always: Always::Never, ..Terms::new(Effect::Disruptive, "") };
+        assert_eq!(decide(&[("bash", Allow)], &agent(), "bash", &each_time), Ask);
     }
 }

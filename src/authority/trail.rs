@@ -10,9 +10,12 @@ use serde_json::Value;
 
 use super::Request;
 use crate::clock::Clock;
+use crate::mask::Mask;
 use crate::protocol::{ActionOutcome, ActionStatus, Caller, Refusal, RefusalCode, new_id};
 use crate::record::Lines;
 use crate::sync::{Locked, blocking};
+
+const LONGEST_ARGUMENT: usize = 2048;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -39,7 +42,7 @@ impl Stage {
     pub fn request(request: &Request<'_>) -> Self {
         let caller = match request.caller {
             Caller::Owner => "owner",
-            Caller::Agent { id, .. } => id,
+            Caller::Agent(agent) => &agent.id,
         };
         Self::Request {
             caller: caller.into(),
@@ -75,6 +78,7 @@ pub struct Trail {
     /// Opened anew for each write. The lock keeps one writer from mending another's line.
     path: Arc<Mutex<PathBuf>>,
     clock: Clock,
+    mask: Mask,
 }
 
 /// The lines of one action.
@@ -85,14 +89,14 @@ pub struct Entry<'a> {
 }
 
 impl Trail {
-    pub fn new(path: PathBuf, clock: Clock) -> Self {
-        Self { path: Arc::new(Mutex::new(path)), clock }
+    pub fn new(path: PathBuf, clock: Clock, mask: Mask) -> Self {
+        Self { path: Arc::new(Mutex::new(path)), clock, mask }
     }
 
     pub fn entry(&self, caller: &Caller) -> Entry<'_> {
         let turn = match caller {
             Caller::Owner => None,
-            Caller::Agent { turn, .. } => Some(turn.clone()),
+            Caller::Agent(agent) => Some(agent.turn.clone()),
         };
         Entry { trail: self, action: new_id("action"), turn }
     }
@@ -108,7 +112,24 @@ impl Entry<'_> {
             action: self.action.clone(),
             stage,
         };
-        let lines: Vec<_> = stages.into_iter().map(line).collect();
+        let mut lines = stages
+            .into_iter()
+            .map(|stage| serde_json::to_value(line(stage)))
+            .collect::<Result<Vec<_>, _>>()?;
+        for line in &mut lines {
+            self.trail.mask.apply_to_json(line);
+            // The record has a file's whole content; the trail need only say which.
+            let arguments = line
+                .get_mut("arguments")
+                .and_then(Value::as_object_mut)
+                .into_iter()
+                .flat_map(|all| all.values_mut());
+            for value in arguments {
+                if let Value::String(text) = value {
+                    *text = crate::text::clip(text, LONGEST_ARGUMENT).into_owned();
+                }
+            }
+        }
         let path = self.trail.path.clone();
         blocking(move || {
             let path = path.locked();

@@ -243,7 +243,7 @@ impl Endpoint {
         Ok(String::from_utf8_lossy(&body).into_owned())
     }
 
-    async fn keys(&self) -> Result<HeaderMap, Error> {
+    pub(super) async fn keys(&self) -> Result<HeaderMap, Error> {
         if let Some(keys) = &self.learned.locked().keys {
             return Ok(keys.clone());
         }

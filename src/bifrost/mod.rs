@@ -39,6 +39,7 @@ struct Routes {
     settings: Arc<Settings>,
     gateway: Option<Arc<Endpoint>>,
     providers: BTreeMap<String, Arc<Endpoint>>,
+    has_looked_up_keys: tokio::sync::OnceCell<()>,
 }
 
 enum Route {
@@ -74,6 +75,16 @@ impl Bifrost {
                 Ok(Model { endpoint: lease.endpoint(), id: library::name(&file), lease: Some(lease) })
             }
         }
+    }
+
+    /// Looks every key up once, so that the mask knows them before a message is recorded.
+    pub async fn learn_keys(&self) {
+        let routes = self.routes.locked().clone();
+        let lookups = routes.gateway.iter().chain(routes.providers.values()).map(|endpoint| endpoint.keys());
+        routes
+            .has_looked_up_keys
+            .get_or_init(|| futures_util::FutureExt::map(futures_util::future::join_all(lookups), drop))
+            .await;
     }
 
     /// Whether a model could answer now. Starts nothing.
@@ -112,6 +123,7 @@ impl Routes {
         let endpoint = |provider| Endpoint::new(provider, &settings.environment).map(Arc::new);
         let providers = settings.config.providers.iter();
         Self {
+            has_looked_up_keys: tokio::sync::OnceCell::new(),
             gateway: endpoint(&settings.config.bifrost),
             providers: providers
                 .filter_map(|(name, provider)| Some((name.clone(), endpoint(provider)?)))

@@ -49,6 +49,16 @@ impl Body {
         belief.value == Some(true.into())
     }
 
+    /// Whether housekeeping would go unnoticed: the machine is not busy, and not known to be on battery.
+    pub fn has_time_to_spare(&self) -> bool {
+        let load = std::fs::read_to_string("/proc/loadavg")
+            .ok()
+            .and_then(|loads| loads.split(' ').next()?.parse::<f64>().ok());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        self.beliefs()[plexus::POWER_SOURCE].value != Some("battery".into())
+            && load.is_none_or(|load| load < cores as f64 / 2.0)
+    }
+
     pub fn sources(&self) -> Vec<Neighbour> {
         self.sources.borrow().values().cloned().collect()
     }

@@ -7,7 +7,9 @@ use zbus::object_server::SignalEmitter;
 
 use super::{Dict, Error};
 use crate::agent::{Agent, History, Message};
-use crate::protocol::{AgentInfo, AgentSettings, ConversationInfo, Entry, Object};
+use crate::protocol::{
+    AgentInfo, AgentSettings, ConversationInfo, Entry, Hit, ImportedMessage, Object, SearchOptions,
+};
 use crate::service::Service;
 
 const DEFAULT_PAGE: usize = 200;
@@ -22,6 +24,17 @@ pub struct Agent1 {
 pub struct SendOptions {
     pub outside_text: Option<String>,
     pub outside_source: Option<String>,
+    pub workspace: Option<String>,
+}
+
+impl SendOptions {
+    /// With this process's folder as the workspace.
+    pub fn from_here() -> Self {
+        Self {
+            workspace: std::env::current_dir().ok().and_then(|dir| dir.to_str().map(str::to_owned)),
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -49,7 +62,8 @@ impl Agent1 {
     /// Says something to the agent, and returns once it is on disk. "" is the current conversation,
     /// and the one spoken in becomes the current one. If a turn runs there, the text joins it.
     /// The turn's first signals can come before this reply, so subscribe first.
-    /// Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name.
+    /// Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
+    /// workspace (s), the absolute folder that the person is in, where a new turn may change files.
     #[zbus(out_args("conversation", "turn"))]
     async fn send(
         &self,
@@ -57,9 +71,10 @@ impl Agent1 {
         text: &str,
         options: Dict<SendOptions>,
     ) -> Result<(String, String), Error> {
-        let SendOptions { outside_text, outside_source } = options.0;
+        let SendOptions { outside_text, outside_source, workspace } = options.0;
+        let folder = workspace.map(std::path::PathBuf::from).filter(|folder| folder.is_absolute());
         let outside = outside_text.map(|text| (outside_source.unwrap_or_else(|| "attachment".into()), text));
-        Ok(self.agent.send(conversation, Message { text: text.to_owned(), outside }).await?)
+        Ok(self.agent.send(conversation, Message { text: text.to_owned(), outside, folder }).await?)
     }
 
     /// Tells the agent that the person wants to speak. It reads that at its next step, and decides.
@@ -81,6 +96,19 @@ impl Agent1 {
     /// updated (s), and is_current (b).
     async fn list_conversations(&self) -> Result<Vec<Dict<ConversationInfo>>, Error> {
         Ok(self.agent.conversations().await?.into_iter().map(Dict).collect())
+    }
+
+    /// Makes one conversation of messages from elsewhere, and returns its id. Each has role and
+    /// content (s), and perhaps name and time (s).
+    async fn import_conversation(&self, messages: Vec<Dict<ImportedMessage>>) -> Result<String, Error> {
+        Ok(self.agent.import(messages.into_iter().map(|message| message.0).collect()).await?)
+    }
+
+    /// Searches memory and all conversations, the best first: text, time and source (s), score (d),
+    /// and either path or conversation, entry, role and perhaps speaker (s).
+    /// Options: limit (u; 10, at most 200); since and until (s), each a day, a month or a year.
+    async fn search(&self, query: &str, options: Dict<SearchOptions>) -> Result<Vec<Dict<Hit>>, Error> {
+        Ok(self.agent.search(query, &options.0, None).await?.into_iter().map(Dict).collect())
     }
 
     /// The end of a conversation's record, oldest first, and a state with its id as conversation (s).
@@ -112,13 +140,13 @@ impl Agent1 {
     }
 
     /// id, name, glyphs, public_key, created and memory_dir (s), is_default (b), max_tool_rounds (x),
-    /// and model (s) and context_window (x) where the agent has its own.
+    /// and model (s), context_window (x) and bandwidth (s) where the agent has its own.
     fn describe(&self) -> Dict<AgentInfo> {
         Dict(self.service.agents.describe(&self.agent))
     }
 
-    /// Changes any of name (s), model (s), context_window (u) and max_tool_rounds (u).
-    /// A model of "" or a window of 0 goes back to the config's.
+    /// Changes any of name (s), model (s), context_window (u), max_tool_rounds (u) and bandwidth (s).
+    /// A model of "", a window of 0 or a bandwidth of "auto" goes back to the default.
     async fn configure(&self, settings: Dict<AgentSettings>) -> Result<(), Error> {
         Ok(self.service.agents.configure(&self.agent, settings.0).await?)
     }

@@ -10,6 +10,7 @@ use zbus::{Connection, ObjectServer};
 use super::agent1::Agent1;
 use super::atmosphere1::Atmosphere1;
 use super::body1::Body1;
+use super::consent1::Consent1;
 use super::memory1::Memory1;
 use super::service1::Service1;
 use super::surfaces1::Surfaces1;
@@ -85,6 +86,10 @@ impl Announcer {
             Event::Surfaces => {
                 let object = self.object::<Surfaces1>(ROOT).await?;
                 object.get().await.manifests_changed(object.signal_emitter()).await
+            }
+            Event::Consent => {
+                let object = self.object::<Consent1>(ROOT).await?;
+                object.get().await.pending_changed(object.signal_emitter()).await
             }
             Event::Stopping => Ok(()),
         }

@@ -42,11 +42,17 @@ impl Memory1 {
     }
 
     /// The newest commits to a file ("" is all memory): commit, time, author and summary (s),
-    /// and turn (s) where the agent made it.
+    /// turn (s) where the agent made it, and outside (as), the outside text that the turn had read.
     async fn log(&self, path: &str, limit: u32) -> Result<Vec<Dict<Change>>, Error> {
         let path = (!path.is_empty()).then(|| MemPath::parse(path)).transpose()?;
         let changes = self.0.with(move |store| store.log(path.as_ref(), limit as usize)).await?;
         Ok(changes.into_iter().map(Dict).collect())
+    }
+
+    /// Takes one change back, by its commit or the start of it, and returns the new commit.
+    /// It fails with Conflict if the same lines have changed since.
+    async fn revert(&self, commit: String) -> Result<String, Error> {
+        Ok(self.0.with(move |store| store.revert(&commit)).await?)
     }
 
     /// Memory has a new last commit.

@@ -5,6 +5,7 @@ mod agent1;
 mod announce;
 mod atmosphere1;
 mod body1;
+mod consent1;
 mod dict;
 mod error;
 mod memory1;
@@ -19,6 +20,7 @@ use std::time::Duration;
 pub use agent1::{Agent1Proxy, HistoryOptions, SendOptions};
 pub use atmosphere1::Atmosphere1Proxy;
 pub use body1::Body1Proxy;
+pub use consent1::Consent1Proxy;
 pub use dict::{Dict, NoOptions, from_json, to_json};
 pub use error::Error;
 pub use memory1::Memory1Proxy;
@@ -71,6 +73,7 @@ impl Door {
             .serve_at(ROOT, service1::Service1(service.clone()))
             .serve_at(ROOT, body1::Body1(service.clone()))
             .serve_at(ROOT, atmosphere1::Atmosphere1(service.clone()))
+            .serve_at(ROOT, consent1::Consent1(service.clone()))
             .serve_at(ROOT, surfaces1::Surfaces1(service.clone()))
             .build()
             .await?;

@@ -50,12 +50,15 @@ pub struct Settings {
     /// How often it may call tools in one turn; 0 turns them off
     #[arg(long, value_name = "ROUNDS")]
     max_tool_rounds: Option<u32>,
+    /// How much tool prose it gets up front; auto goes by its window
+    #[arg(long, value_name = "CLASS", value_parser = ["auto", "high", "medium", "low", "minimal"])]
+    bandwidth: Option<String>,
 }
 
 impl Settings {
     fn named(self, name: Option<String>) -> Dict<AgentSettings> {
-        let Self { model, context_window, max_tool_rounds } = self;
-        Dict(AgentSettings { name, model, context_window, max_tool_rounds })
+        let Self { model, context_window, max_tool_rounds, bandwidth } = self;
+        Dict(AgentSettings { name, model, context_window, max_tool_rounds, bandwidth })
     }
 }
 
@@ -117,6 +120,7 @@ fn describe(agent: &AgentInfo) -> String {
             agent.context_window.map_or_else(|| "the model's".into(), |tokens| format!("{tokens} tokens")),
         ),
         ("tool rounds", agent.max_tool_rounds.to_string()),
+        ("bandwidth", agent.bandwidth.map_or_else(|| "by its window".into(), crate::protocol::wire_name)),
         ("memory", agent.memory_dir.clone()),
         ("public key", agent.public_key.clone()),
     ];

@@ -6,7 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
-use super::{agent, atmosphere, conversation, init, memory, model, output, shell, surface, talk};
+use super::{
+    agent, atmosphere, consent, conversation, init, memory, model, output, search, shell, surface, talk,
+};
 use crate::agent::MAX_MESSAGE_BYTES;
 use crate::memfs::MAX_FILE_BYTES;
 use crate::sync::blocking;
@@ -62,10 +64,17 @@ pub enum Request {
         #[command(subcommand)]
         command: memory::Command,
     },
-    /// List and read conversations
+    /// List, read and import conversations
     Conversation {
         #[command(subcommand)]
         command: conversation::Command,
+    },
+    /// Search memory and all conversations
+    Search(search::Options),
+    /// See and answer what the agent asks to do
+    Consent {
+        #[command(subcommand)]
+        command: consent::Command,
     },
     /// Manage agents
     Agent {
@@ -119,18 +128,12 @@ impl Request {
     }
 }
 
-/// Reads to the end but keeps about `max` bytes: a log's start and its end say the most.
 fn read_both_ends(mut input: impl Read, max: usize) -> io::Result<String> {
-    let (mut head, mut tail, mut missing) = (Vec::new(), Vec::new(), 0);
-    input.by_ref().take(max as u64 / 2).read_to_end(&mut head)?;
-    while input.by_ref().take(max as u64).read_to_end(&mut tail)? > 0 {
-        missing += tail.drain(..tail.len().saturating_sub(max / 2)).len();
+    let (mut kept, mut buffer) = (crate::text::BothEnds::new(max), vec![0; 64 * 1024]);
+    while let count @ 1.. = input.read(&mut buffer)? {
+        kept.push(&buffer[..count]);
     }
-    if missing > 0 {
-        head.extend(format!("\n[… {missing} bytes left out …]\n").bytes());
-    }
-    head.append(&mut tail);
-    Ok(String::from_utf8_lossy(&head).replace('\0', "\u{fffd}"))
+    Ok(kept.finish())
 }
 
 #[cfg(test)]

@@ -27,6 +27,7 @@ pub struct Client {
     pub folder: Folder,
     /// A name or an id. `""` is the default agent.
     pub agent: String,
+    pub mask: crate::mask::Mask,
     connection: Connection,
     host: Option<(Arc<Service>, Door)>,
 }
@@ -35,17 +36,18 @@ impl Client {
     pub async fn connect(settings: Settings, agent: String, output: Output) -> Result<Self> {
         refuse_remote(&settings)?;
         let (folder, began, mut has_said) = (settings.folder.clone(), Instant::now(), false);
+        let mask = settings.environment.mask().clone();
         folder.check()?;
         // Whoever has the folder may free it or appear on the bus, and no one event tells of both.
         loop {
             if let Some(connection) = running_service(&folder).await {
-                return Ok(Self { output, folder, agent, connection, host: None });
+                return Ok(Self { output, folder, agent, mask, connection, host: None });
             }
             folder.prepare()?;
             if let Some(lock) = folder.try_lock(Holder::Command)? {
                 let service = Service::start(settings, lock, Clock::system()).await?;
                 let (door, connection) = Door::in_process(service.clone()).await?;
-                return Ok(Self { output, folder, agent, connection, host: Some((service, door)) });
+                return Ok(Self { output, folder, agent, mask, connection, host: Some((service, door)) });
             }
             match folder.holder() {
                 Some((Holder::Service, pid)) if began.elapsed() > SERVICE_START => bail!(

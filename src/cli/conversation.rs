@@ -1,16 +1,15 @@
 use anyhow::Result;
 
 use super::client::Client;
-use super::output::{local_time, table};
+use super::output::{local_time, short_id, table};
 use super::talk::{call_line, ending_line, result_line};
 use crate::bus::{Agent1Proxy, Dict, HistoryOptions};
 use crate::protocol::{Entry, Kind, Object};
 
-/// An id's end is random, and any ending that only one conversation has will name it.
-const SHORT_ID: usize = 8;
-
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Make a conversation of JSON lines of {role, content, name?, time?}
+    Import { file: std::path::PathBuf },
     /// List conversations, the latest first
     List,
     /// Print a conversation; with --json, every entry of its record
@@ -23,11 +22,19 @@ pub enum Command {
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let agent = client.agent(None).await?;
     match command {
+        Command::Import { file } => {
+            let messages: Vec<_> = super::import::read(&file)?.into_iter().map(Dict).collect();
+            let count = messages.len();
+            let id = agent.import_conversation(messages).await?;
+            client.output.show(&serde_json::json!({"id": id, "messages": count}), |_| {
+                format!("Imported {count} messages as the conversation {}.", short_id(&id))
+            })
+        }
         Command::List => {
             let all: Vec<_> = agent.list_conversations().await?.into_iter().map(|info| info.0).collect();
             client.output.show(&all, |all| {
                 table(all.iter().map(|info| {
-                    let id = &info.id[info.id.floor_char_boundary(info.id.len().saturating_sub(SHORT_ID))..];
+                    let id = short_id(&info.id);
                     [
                         format!("{} {id}", if info.is_current { "*" } else { " " }),
                         local_time(info.updated),
@@ -68,8 +75,12 @@ async fn whole(agent: &Agent1Proxy<'_>, mut conversation: String) -> Result<Vec<
 
 fn describe(entry: &Entry, agent: &str) -> Option<String> {
     Some(match &entry.kind {
-        Kind::User { text } => format!("\nYou, {}:\n{text}\n", local_time(entry.time)),
-        Kind::Assistant { text, .. } => format!("{agent}:\n{}", text.trim()),
+        Kind::User { text, name } => {
+            format!("\n{}, {}:\n{text}\n", name.as_deref().unwrap_or("You"), local_time(entry.time))
+        }
+        Kind::Assistant { text, name, .. } => {
+            format!("{}:\n{}", name.as_deref().unwrap_or(agent), text.trim())
+        }
         Kind::Outside { source, text } => {
             format!("\n[{} lines attached from {source}]", text.lines().count())
         }

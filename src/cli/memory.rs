@@ -17,6 +17,11 @@ pub enum Command {
     Append { path: String },
     /// Remove a file; its history stays
     Delete { path: String },
+    /// Take one change back
+    Revert {
+        /// From `memory log`; the default is the last
+        commit: Option<String>,
+    },
     /// Show who changed what
     Log {
         path: Option<String>,
@@ -32,6 +37,14 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
         Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
         Command::Append { path } => ("Added to", memory.append(&path, input).await?, path),
         Command::Delete { path } => ("Deleted", memory.delete(&path).await?, path),
+        Command::Revert { commit } => {
+            let last = memory.log("", 1).await?.pop().map(|change| change.0.commit);
+            let reverted = commit.or(last).unwrap_or_default();
+            let commit = memory.revert(reverted.clone()).await?;
+            return output.show(&json!({"reverted": reverted, "commit": commit}), |_| {
+                format!("Took back {} ({}).", short(&reverted), short(&commit))
+            });
+        }
         Command::Read { path } => {
             let content = memory.read(&path).await?;
             return output
@@ -55,7 +68,13 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
                 .collect();
             return output.show(&changes, |changes| {
                 table(changes.iter().map(|it| {
-                    [short(&it.commit), local_time(it.time), it.author.clone(), it.summary.clone()]
+                    [
+                        short(&it.commit),
+                        local_time(it.time),
+                        it.author.clone(),
+                        it.summary.clone(),
+                        origin(it),
+                    ]
                 }))
             });
         }
@@ -69,4 +88,17 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
 
 fn short(commit: &str) -> String {
     commit.chars().take(8).collect()
+}
+
+fn origin(change: &crate::protocol::Change) -> String {
+    let turn = change
+        .turn
+        .as_ref()
+        .map(|turn| format!("in turn {}", super::output::short_id(turn)))
+        .unwrap_or_default();
+    if change.outside.is_empty() {
+        turn
+    } else {
+        format!("{turn}, after outside text: {}", crate::text::list(&change.outside))
+    }
 }

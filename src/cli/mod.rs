@@ -6,12 +6,15 @@ mod atmosphere;
 mod body;
 mod bridge;
 mod client;
+mod consent;
 mod conversation;
 mod home;
+mod import;
 mod init;
 mod memory;
 mod model;
 mod output;
+mod search;
 mod shell;
 mod status;
 mod surface;
@@ -61,6 +64,7 @@ async fn run(Args { command, agent, .. }: Args, output: Output) -> Result<()> {
             let settings = load_and_warn(environment)?;
             // Before the folder is locked: the other end of the pipe may be another of our commands.
             let input = request.read_input().await?;
+            let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };
             let client = Client::connect(settings, agent, output).await?;
             let result = send(&client, request, input).await;
             client.close().await;
@@ -77,10 +81,20 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Agent { command } => agent::run(client, command).await,
         Request::Memory { command } => memory::run(client, command, input).await,
         Request::Conversation { command } => conversation::run(client, command).await,
+        Request::Search(options) => search::run(client, options).await,
+        Request::Consent { command } => consent::run(client, command).await,
         Request::Body => body::run(client).await,
         Request::Atmosphere { command } => atmosphere::run(client, command).await,
         Request::Surface { command } => surface::run(client, command).await,
     }
+}
+
+/// The agent that the project around this folder picks, or `""`.
+fn project_agent(settings: &Settings) -> Result<String> {
+    let Ok(here) = std::env::current_dir() else { return Ok(String::new()) };
+    let project = config::Project::around(&here, &settings.environment.home()?)?;
+    project.warnings.iter().for_each(|warning| output::warn(warning));
+    Ok(project.agent.unwrap_or_default())
 }
 
 fn load(environment: Environment) -> Result<Settings> {

@@ -71,6 +71,11 @@ pub fn table_of(rows: &[Vec<String>]) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
+/// An id's end is random, and any ending that only one id has will name it.
+pub fn short_id(id: &str) -> &str {
+    &id[id.floor_char_boundary(id.len().saturating_sub(8))..]
+}
+
 pub fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }

@@ -14,6 +14,14 @@ pub fn read(path: &Path) -> Result<(Config, Vec<String>), Error> {
     Source { path, text: &text::normalize(&source.unwrap_or_default()) }.parse()
 }
 
+/// Reads another TOML file, with errors of the same form.
+pub fn read_other<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    let source = disk::read_text(path).map_err(|error| Error(error.to_string()))?;
+    let source = Source { path, text: &text::normalize(&source.unwrap_or_default()) };
+    let table = DeTable::parse(source.text).map_err(|error| source.syntax_error(&error))?;
+    serde_path_to_error::deserialize(Deserializer::from(table)).map_err(|error| source.value_error(&error))
+}
+
 struct Source<'a> {
     path: &'a Path,
     text: &'a str,

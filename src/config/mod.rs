@@ -2,6 +2,7 @@
 
 mod edit;
 mod file;
+mod project;
 mod schema;
 mod secret;
 mod values;
@@ -10,11 +11,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use edit::set;
+pub use project::{PROJECT_FILE, Project};
 pub use schema::{Config, Local, OutputLimitField, Provider, Replay, Verdict};
 pub use secret::SecretRef;
 pub use values::BaseUrl;
 
 use crate::folder::Folder;
+use crate::mask::Mask;
 
 /// A setting that cannot be used. The text names the file, line and key, or the variable.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -23,7 +26,10 @@ pub struct Error(String);
 
 /// The variables of a process. Empty ones count as unset.
 #[derive(Debug, Clone, Default)]
-pub struct Environment(BTreeMap<String, String>);
+pub struct Environment {
+    variables: BTreeMap<String, String>,
+    mask: Mask,
+}
 
 impl Environment {
     pub fn of_process() -> Self {
@@ -34,7 +40,12 @@ impl Environment {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// Knows the variables that look like keys, and every secret that has been looked up.
+    pub fn mask(&self) -> &Mask {
+        &self.mask
     }
 
     pub fn home(&self) -> Result<PathBuf, Error> {
@@ -77,7 +88,15 @@ impl Environment {
 
 impl<T: Into<String>> FromIterator<(T, T)> for Environment {
     fn from_iter<I: IntoIterator<Item = (T, T)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        let variables: BTreeMap<String, String> =
+            pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let (mask, is_key) = (Mask::default(), |name: &str| {
+            ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| name.ends_with(end))
+        });
+        for (_, value) in variables.iter().filter(|(name, _)| is_key(name)) {
+            mask.learn(value);
+        }
+        Self { variables, mask }
     }
 }
 
@@ -99,7 +118,24 @@ impl Settings {
         anchor_paths(&mut config, &environment)?;
         apply_variables(&mut config, &environment)?;
         let folder = Folder::new(environment.data_dir()?, config.server.data_dir.clone());
-        Ok(Self { config, environment, file, folder, warnings })
+        let settings = Self { config, environment, file, folder, warnings };
+        for secret in settings.secrets() {
+            secret.learn_if_at_hand(&settings.environment);
+        }
+        Ok(settings)
+    }
+
+    /// The files that hold the keys which the config names, or that `init` saved.
+    pub fn key_files(&self) -> Vec<PathBuf> {
+        let named = self.secrets().filter_map(|secret| secret.file(&self.environment));
+        named.chain([self.file.with_file_name("keys")]).collect()
+    }
+
+    fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
+        let providers = self.config.providers.values().chain([&self.config.bifrost]);
+        providers
+            .flat_map(|provider| [&provider.api_key, &provider.virtual_key])
+            .chain([&self.config.client.api_key])
     }
 
     pub fn log_dir(&self) -> PathBuf {

@@ -19,6 +19,8 @@ pub struct Config {
     pub local: Local,
     pub init: Init,
     pub consciousness: Consciousness,
+    pub consent: Consent,
+    pub subagent: Subagent,
     pub logging: Logging,
     /// Method names, or patterns with `*`.
     pub policy: BTreeMap<String, Verdict>,
@@ -191,6 +193,35 @@ pub struct Logging {
 impl Default for Logging {
     fn default() -> Self {
         Self { level: Level::default(), path: None, max_size: Size(100_000_000), max_files: 5 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Consent {
+    /// After this long, no answer means no.
+    pub timeout: Seconds,
+}
+
+impl Default for Consent {
+    fn default() -> Self {
+        Self { timeout: Seconds::new(120) }
+    }
+}
+
+/// Limits on the work that a turn hands on, to subagents and to other agents.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Subagent {
+    pub max_depth: u32,
+    /// In all, for one turn that the person began.
+    pub max_count: u32,
+    pub timeout: Seconds,
+}
+
+impl Default for Subagent {
+    fn default() -> Self {
+        Self { max_depth: 2, max_count: 8, timeout: Seconds::new(600) }
     }
 }
 

@@ -45,6 +45,24 @@ pub enum SecretRef {
 }
 
 impl SecretRef {
+    pub(super) fn file(&self, environment: &Environment) -> Option<PathBuf> {
+        let Self::File(path) = self else { return None };
+        environment.expand(path, &environment.config_dir().ok()?).ok()
+    }
+
+    /// Teaches the mask a key that costs nothing to look up. Blocks on the disk.
+    pub(super) fn learn_if_at_hand(&self, environment: &Environment) {
+        let text = match self {
+            Self::Literal(secret) => Some(secret.0.clone()),
+            Self::Env(name) => environment.get(name).map(str::to_owned),
+            _ => self
+                .file(environment)
+                .filter(|file| file.is_file())
+                .and_then(|file| std::fs::read_to_string(file).ok()),
+        };
+        environment.mask().learn(&first_line(&text.unwrap_or_default()));
+    }
+
     /// The key, or a sentence that names the reference and what is missing.
     pub async fn resolve(&self, environment: &Environment) -> Result<Option<Secret>, String> {
         let lookup = async {
@@ -52,26 +70,31 @@ impl SecretRef {
                 Self::None => Ok(String::new()),
                 Self::Literal(secret) => Ok(secret.0.clone()),
                 Self::Env(name) => environment.get(name).map(str::to_owned).ok_or("it is not set".into()),
-                Self::File(path) => from_file(path, environment).await,
+                Self::File(path) => from_file(self.file(environment).as_ref().unwrap_or(path)).await,
                 Self::Keyring(name) => from_keyring(name).await,
                 Self::Command(command) => from_command(command).await,
             }
         };
         let found = tokio::time::timeout(LOOKUP_TIMEOUT, lookup).await;
         let found = found.unwrap_or_else(|_| Err("it did not answer in time".into()));
-        // The first line only: password managers print notes below it.
-        match found.map(|text| text::headline(&text::normalize(&text), usize::MAX)) {
+        match found.map(|text| first_line(&text)) {
             Ok(_) if *self == Self::None => Ok(None),
             Ok(key) if key.is_empty() => Err(format!("the secret {self} is empty")),
-            Ok(key) => Ok(Some(Secret(key))),
+            Ok(key) => {
+                environment.mask().learn(&key);
+                Ok(Some(Secret(key)))
+            }
             Err(why) => Err(format!("the secret {self} is missing: {why}")),
         }
     }
 }
 
-async fn from_file(path: &Path, environment: &Environment) -> Result<String, String> {
-    let path = environment.config_dir().and_then(|base| environment.expand(path, &base));
-    let path = path.map_err(|error| error.to_string())?;
+/// Password managers print notes below the key.
+fn first_line(text: &str) -> String {
+    text::headline(&text::normalize(text), usize::MAX)
+}
+
+async fn from_file(path: &Path) -> Result<String, String> {
     let mode = tokio::fs::metadata(&path).await.map(|file| file.permissions().mode());
     if mode.is_ok_and(|mode| mode & 0o007 != 0) {
         tracing::warn!("other users can read the key in {}; run chmod 600 on it", path.display());

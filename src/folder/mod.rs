@@ -77,6 +77,18 @@ impl Folder {
         &self.root
     }
 
+    pub fn server(&self) -> &Path {
+        &self.server
+    }
+
+    pub fn index(&self) -> PathBuf {
+        self.server.join("database.sqlite3")
+    }
+
+    pub fn skills(&self) -> PathBuf {
+        self.root.join("skills")
+    }
+
     pub fn models(&self) -> PathBuf {
         self.root.join("models")
     }

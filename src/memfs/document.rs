@@ -28,7 +28,8 @@ impl Document {
     /// so frontmatter must show itself by a key that we know.
     pub fn parse_supplied(source: &str) -> Self {
         let document = Self::parse(source);
-        if ["description", "tags", "limit", "read_only"].iter().any(|key| document.get(key).is_some()) {
+        if ["description", "name", "tags", "limit", "read_only"].iter().any(|key| document.get(key).is_some())
+        {
             return document;
         }
         Self { header: Object::new(), body: text::normalize(source) }
@@ -43,9 +44,14 @@ impl Document {
 
     /// The stated description, or else the body's first line.
     pub fn description(&self) -> String {
-        let stated = self.get("description").map(scalar).filter(|text| !text.trim().is_empty());
+        let stated = self.text("description");
         let text = stated.unwrap_or_else(|| self.body.trim_start_matches(['#', '-', ' ', '\n']).to_owned());
         text::headline(&text, DESCRIPTION_LENGTH)
+    }
+
+    /// A key of the frontmatter.
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.get(key).map(scalar).filter(|text| !text.trim().is_empty())
     }
 
     pub fn read_only(&self) -> bool {
@@ -76,6 +82,14 @@ impl Document {
         for (key, value) in &other.header {
             let known = self.header.keys().find(|known| same_key(known, key));
             self.header.insert(known.unwrap_or(key).clone(), value.clone());
+        }
+    }
+
+    /// Empties the body. A description that only repeated its first line goes with it.
+    pub fn clear(&mut self) {
+        let untitled = Self { header: Object::new(), body: std::mem::take(&mut self.body) };
+        if self.text("description") == Some(untitled.description()) {
+            self.header.retain(|key, _| !same_key(key, "description"));
         }
     }
 

@@ -1,10 +1,13 @@
 //! MemFS: an agent's memory, as Markdown files in a git repository.
 
 mod document;
+mod history;
 mod path;
 mod recover;
 mod repo;
+mod rules;
 mod store;
+mod tend;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -12,24 +15,34 @@ use std::sync::{Arc, Mutex};
 pub use document::Document;
 pub use path::{MemPath, folder};
 pub use repo::{Author, Signer};
-pub use store::{Edit, MAX_FILE_BYTES, Store};
+pub use rules::{Edit, MAX_FILE_BYTES};
+pub use store::{PRIVATE, Store};
 
+use crate::mask::Mask;
 use crate::nervous::{Event, Nerves};
 use crate::protocol::Result;
 use crate::sync::{Locked, blocking};
+
+/// What a new agent's memory holds.
+pub const FIRST_FILES: [(&str, &str); 3] = [
+    ("system/persona.md", include_str!("first/persona.md")),
+    ("system/human.md", include_str!("first/human.md")),
+    ("system/subconscious.md", include_str!("first/subconscious.md")),
+];
 
 /// The async handle on a `Store`, which opens on first use so that the service starts at once.
 #[derive(Clone)]
 pub struct MemFs {
     dir: PathBuf,
     signer: Signer,
+    mask: Mask,
     nerves: Nerves,
     store: Arc<Mutex<Option<Store>>>,
 }
 
 impl MemFs {
-    pub fn new(dir: PathBuf, signer: Signer, nerves: Nerves) -> Self {
-        Self { dir, signer, nerves, store: Arc::default() }
+    pub fn new(dir: PathBuf, signer: Signer, mask: Mask, nerves: Nerves) -> Self {
+        Self { dir, signer, mask, nerves, store: Arc::default() }
     }
 
     pub fn dir(&self) -> &Path {
@@ -49,11 +62,11 @@ impl MemFs {
         let mut slot = self.store.locked();
         let store = match &mut *slot {
             Some(store) => store,
-            empty => empty.insert(Store::open(&self.dir, self.signer.clone())?),
+            empty => empty.insert(Store::open(&self.dir, self.signer.clone(), self.mask.clone())?),
         };
-        let before = store.revision()?;
+        let before = store.revisions()?;
         let result = work(store);
-        if let Some(commit) = store.revision().ok().filter(|after| *after != before) {
+        for commit in store.revisions().into_iter().flatten().filter(|after| !before.contains(after)) {
             self.nerves.publish(&Event::Memory { agent: self.signer.agent.clone(), commit });
         }
         result

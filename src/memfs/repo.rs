@@ -15,9 +15,10 @@ use super::recover;
 use crate::clock::Clock;
 use crate::disk::{self, At};
 use crate::identity::Seed;
-use crate::protocol::{Change, Error, Result};
+use crate::protocol::{Error, Result};
 
-const TURN_TRAILER: &str = "Turn: ";
+pub const TURN_TRAILER: &str = "Turn: ";
+pub const OUTSIDE_TRAILER: &str = "Outside-text: ";
 
 /// The agent whose memory this is. It signs every commit, whoever the author is.
 #[derive(Clone)]
@@ -31,11 +32,16 @@ pub struct Signer {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Author {
     Owner,
-    Agent { name: String, turn: String },
+    /// `outside` names the outside text that its turn had read.
+    Agent {
+        name: String,
+        turn: String,
+        outside: Vec<String>,
+    },
 }
 
 pub struct Repo {
-    git: Repository,
+    pub(super) git: Repository,
     dir: PathBuf,
     signer: Signer,
     /// Set when another git held the index as we committed. The next commit catches up.
@@ -74,12 +80,17 @@ impl Repo {
         let line = format!("{} {}\n", self.email(), self.signer.seed.openssh_public_key());
         let known = disk::read_text(&signers)?.unwrap_or_default();
         if !known.contains(&line) {
-            let ignored = format!("/system/dynamic/\n{}*\n*~\n.*.sw?\n.#*\n\\#*#\n", disk::DRAFT_PREFIX);
+            let ignored =
+                format!("/private/\n/system/dynamic/\n{}*\n*~\n.*.sw?\n.#*\n\\#*#\n", disk::DRAFT_PREFIX);
             disk::replace(&self.git.path().join("info/exclude"), ignored)?;
             self.git.config()?.set_str("gpg.ssh.allowedSignersFile", ".git/allowed_signers")?;
             disk::replace(&signers, known + &line)?;
         }
         Ok(())
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
     }
 
     fn email(&self) -> String {
@@ -172,9 +183,14 @@ impl Repo {
             Author::Owner => {
                 (Signature::new("Owner", "owner@souveraine.local", &when)?, format!("{summary}\n"))
             }
-            Author::Agent { name, turn } => {
+            Author::Agent { name, turn, outside } => {
+                let sources: Vec<_> =
+                    outside.iter().map(|source| format!("{OUTSIDE_TRAILER}{source}\n")).collect();
                 let sign = |name: &str| Signature::new(name, &self.email(), &when);
-                (sign(name).or_else(|_| sign("Agent"))?, format!("{summary}\n\n{TURN_TRAILER}{turn}\n"))
+                (
+                    sign(name).or_else(|_| sign("Agent"))?,
+                    format!("{summary}\n\n{TURN_TRAILER}{turn}\n{}", sources.concat()),
+                )
             }
         })
     }
@@ -217,42 +233,18 @@ impl Repo {
     }
 
     /// Every committed file, sorted.
-    pub fn files(&self) -> Result<Vec<String>> {
+    pub fn files(&self) -> Result<Vec<(String, Oid)>> {
         let mut files = Vec::new();
         if let Some(head) = self.head()? {
             head.tree()?.walk(TreeWalkMode::PreOrder, |dir, entry| {
                 if let (Some(ObjectType::Blob), Ok(name)) = (entry.kind(), str::from_utf8(entry.name_bytes()))
                 {
-                    files.push(format!("{dir}{name}"));
+                    files.push((format!("{dir}{name}"), entry.id()));
                 }
                 TreeWalkResult::Ok
             })?;
         }
         Ok(files)
-    }
-
-    /// The newest commits, of all memory or of those that changed `path`.
-    pub fn log(&self, path: Option<&str>, limit: usize) -> Result<Vec<Change>> {
-        let at =
-            |commit: &Commit<'_>, path: &str| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
-        let touches = |commit: &Commit<'_>| {
-            path.is_none_or(|path| {
-                at(commit, path) != commit.parent(0).ok().and_then(|parent| at(&parent, path))
-            })
-        };
-        let history = std::iter::successors(self.head()?, |commit| commit.parent(0).ok());
-        Ok(history.filter(touches).take(limit).map(|commit| change(&commit)).collect())
-    }
-}
-
-fn change(commit: &Commit<'_>) -> Change {
-    let message = String::from_utf8_lossy(commit.message_bytes());
-    Change {
-        commit: commit.id().to_string(),
-        time: jiff::Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
-        author: String::from_utf8_lossy(commit.author().name_bytes()).into_owned(),
-        summary: message.lines().next().unwrap_or_default().to_owned(),
-        turn: message.lines().find_map(|line| line.strip_prefix(TURN_TRAILER)).map(str::to_owned),
     }
 }
 

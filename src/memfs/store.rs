@@ -1,63 +1,68 @@
-//! The rules of memory: what may be written, and that each write is one commit.
+//! Memory's two repositories as one tree of files, in which each change is one commit.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::repo::{Author, Repo, Signer};
+use super::rules::{self, Edit, MAX_FILE_BYTES};
 use super::{Document, MemPath};
 use crate::disk::{self, At};
+use crate::mask::Mask;
 use crate::protocol::{Change, Error, MemoryFile, Result};
+use crate::text;
 
-pub const MAX_FILE_BYTES: usize = 1024 * 1024;
-
-pub enum Edit {
-    /// Replaces the body. Frontmatter in the text is merged into the file's.
-    Write(String),
-    Append(String),
-    Delete,
-}
+/// Where the second repository appears.
+pub const PRIVATE: &str = "private";
 
 /// Every method blocks on the disk.
 pub struct Store {
-    dir: PathBuf,
-    repo: Repo,
+    main: Repo,
+    private: Repo,
+    mask: Mask,
+}
+
+pub fn private_dir(memory_dir: &Path) -> PathBuf {
+    memory_dir.with_file_name(PRIVATE)
 }
 
 impl Store {
-    pub fn open(dir: &Path, signer: Signer) -> Result<Self> {
-        let mut store = Self { dir: dir.to_owned(), repo: Repo::open(dir, signer)? };
+    pub fn open(dir: &Path, signer: Signer, mask: Mask) -> Result<Self> {
+        let mut store = Self {
+            main: Repo::open(dir, signer.clone())?,
+            private: Repo::open(&private_dir(dir), signer)?,
+            mask,
+        };
         store.adopt_outside_edits();
         Ok(store)
     }
 
     /// Commits what changed behind our back, as the owner's.
     pub fn adopt_outside_edits(&mut self) {
-        if self.repo.is_busy() {
-            return;
-        }
-        // The files are there either way, so this must not stop a turn.
-        if let Err(error) = self.repo.uncommitted().and_then(|paths| self.commit_as_found(&paths)) {
-            tracing::warn!("edits in {} cannot be committed: {error}", self.dir.display());
+        for repo in [&mut self.main, &mut self.private].into_iter().filter(|repo| !repo.is_busy()) {
+            // The files are there either way, so this must not stop a turn.
+            if let Err(error) = repo.uncommitted().and_then(|paths| commit_as_found(repo, &paths)) {
+                tracing::warn!("edits in {} cannot be committed: {error}", repo.dir().display());
+            }
         }
     }
 
-    fn commit_as_found(&mut self, paths: &[PathBuf]) -> Result<()> {
-        let summary = match paths {
-            _ if self.repo.head()?.is_none() => "Begin memory".to_owned(),
-            [one] => format!("Edit {} outside Souveraine", one.display()),
-            many => format!("Edit {} files outside Souveraine", many.len()),
-        };
-        self.repo.commit(paths, &summary, &Author::Owner).map(drop)
+    /// The last commit of each repository.
+    pub fn revisions(&self) -> Result<[String; 2]> {
+        let head =
+            |repo: &Repo| repo.head().map(|head| head.map(|head| head.id().to_string()).unwrap_or_default());
+        Ok([head(&self.main)?, head(&self.private)?])
     }
 
-    /// The id of the last commit.
-    pub fn revision(&self) -> Result<String> {
-        Ok(self.repo.head()?.map(|head| head.id().to_string()).unwrap_or_default())
+    /// Every file, with the id of its content.
+    pub fn versions(&self) -> Result<Vec<(MemPath, String)>> {
+        let private =
+            self.private.files()?.into_iter().map(|(path, blob)| (format!("{PRIVATE}/{path}"), blob));
+        let all = self.main.files()?.into_iter().chain(private);
+        Ok(all.filter_map(|(path, blob)| Some((MemPath::existing(&path)?, blob.to_string()))).collect())
     }
 
     pub fn paths(&self, folder: &str) -> Result<Vec<MemPath>> {
-        let all = self.repo.files()?;
-        Ok(all.iter().filter_map(|path| MemPath::existing(path)).filter(|path| path.is_in(folder)).collect())
+        Ok(self.versions()?.into_iter().map(|(path, _)| path).filter(|path| path.is_in(folder)).collect())
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<MemoryFile>> {
@@ -77,46 +82,81 @@ impl Store {
     }
 
     pub fn read(&self, path: &MemPath) -> Result<String> {
-        let bytes = self.bytes(path)?.ok_or_else(|| self.missing(path))?;
-        Ok(crate::text::clip(&String::from_utf8_lossy(&bytes), MAX_FILE_BYTES).replace('\0', "\u{fffd}"))
+        self.read_if_there(path)?.ok_or_else(|| self.missing(path))
     }
 
+    pub fn read_if_there(&self, path: &MemPath) -> Result<Option<String>> {
+        let text = |bytes: Vec<u8>| {
+            text::clip(&String::from_utf8_lossy(&bytes), MAX_FILE_BYTES).replace('\0', "\u{fffd}")
+        };
+        Ok(self.bytes(path)?.map(text))
+    }
+
+    pub fn modified(&self, path: &MemPath) -> Option<jiff::Timestamp> {
+        self.locate(path).ok()?.metadata().ok()?.modified().ok()?.try_into().ok()
+    }
+
+    /// The newest changes to one file, or to all of memory.
     pub fn log(&self, path: Option<&MemPath>, limit: usize) -> Result<Vec<Change>> {
-        self.repo.log(path.map(MemPath::as_str), limit)
+        if let Some(path) = path {
+            let (repo, inner) = self.shelf(path);
+            return repo.log(Some(inner), limit);
+        }
+        let mut changes = [self.private.log(None, limit)?, self.main.log(None, limit)?].concat();
+        changes.sort_by_key(|change| std::cmp::Reverse(change.time));
+        changes.truncate(limit);
+        Ok(changes)
     }
 
     /// Returns once the change is on disk. Gives its commit, or `None` if the file was already so.
     pub fn edit(&mut self, path: &MemPath, edit: &Edit, author: &Author) -> Result<Option<String>> {
-        if path.is_in("system/dynamic") {
-            return Err(Error::NotPermitted("system/dynamic/ is written by the service alone".into()));
-        }
-        let paths = [PathBuf::from(path.as_str())];
-        let old = self.bytes(path)?;
-        if !self.repo.holds(path.as_str(), old.as_deref())? {
-            self.commit_as_found(&paths)?;
-        }
+        let (old, file) = (self.bytes(path)?, self.locate(path)?);
         let verb = match edit {
             Edit::Write(_) => "Write",
             Edit::Append(_) => "Append to",
             Edit::Delete if old.is_none() => return Err(self.missing(path)),
             Edit::Delete => "Delete",
         };
-        let new = revise(path, old.as_deref(), edit, author)?;
+        let new = rules::revise(path, old.as_deref(), edit, author)?
+            .map(|text| self.mask.apply(&text).into_bytes());
+        let inner = self.shelf(path).1;
+        let repo = if path.is_in(PRIVATE) { &mut self.private } else { &mut self.main };
+        if !repo.holds(inner, old.as_deref())? {
+            commit_as_found(repo, &[inner.into()])?;
+        }
         // The file goes first: after a crash in between, the next start finds and commits it.
-        self.put(path, new.as_deref())?;
-        match self.repo.commit(&paths, &format!("{verb} {path}"), author) {
+        put(&file, new.as_deref())?;
+        match repo.commit(&[inner.into()], &format!("{verb} {path}"), author) {
             Ok(commit) => Ok(commit.map(|id| id.to_string())),
-            Err(error) => self.put(path, old.as_deref()).and(Err(error)),
+            Err(error) => put(&file, old.as_deref()).and(Err(error)),
         }
     }
 
-    fn put(&self, path: &MemPath, content: Option<&[u8]>) -> Result<()> {
-        let file = self.locate(path)?;
-        match content {
-            Some(content) => disk::replace(&file, content)?,
-            None => fs::remove_file(&file).at(&file).and_then(|()| disk::sync_parent(&file))?,
+    /// Takes one change back with a new commit, and keeps what was written since.
+    pub fn revert(&mut self, commit: &str) -> Result<String> {
+        self.adopt_outside_edits();
+        let repo = [&mut self.main, &mut self.private].into_iter().find(|repo| repo.has_commit(commit));
+        let repo = repo.ok_or_else(|| {
+            Error::NotFound(format!("memory has no commit {commit:?}; `memory log` lists them"))
+        })?;
+        let (summary, files) = repo.without(commit)?;
+        for (path, content) in &files {
+            put(&repo.dir().join(path), content.as_deref())?;
         }
-        Ok(())
+        let paths: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
+        let reverted = repo.commit(&paths, &format!("Revert \"{summary}\""), &Author::Owner)?;
+        reverted
+            .map(|id| id.to_string())
+            .ok_or_else(|| Error::Conflict("that change is already undone".into()))
+    }
+
+    /// The repository that holds a path, and the path inside it.
+    fn shelf<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
+        if path.is_in(PRIVATE) {
+            (&self.private, &path.as_str()[PRIVATE.len() + 1..])
+        } else {
+            (&self.main, path.as_str())
+        }
     }
 
     fn bytes(&self, path: &MemPath) -> Result<Option<Vec<u8>>> {
@@ -126,8 +166,8 @@ impl Store {
 
     /// Follows no link, since one could lead out of memory, to the seed for one.
     fn locate(&self, path: &MemPath) -> Result<PathBuf> {
-        let mut file = self.dir.clone();
-        let mut parts = path.as_str().split('/').peekable();
+        let (repo, inner) = self.shelf(path);
+        let (mut file, mut parts) = (repo.dir().to_owned(), inner.split('/').peekable());
         while let Some(part) = parts.next() {
             file.push(part);
             let Ok(found) = file.symlink_metadata() else { continue };
@@ -142,62 +182,26 @@ impl Store {
 
     fn missing(&self, path: &MemPath) -> Error {
         let all = self.paths("").unwrap_or_default();
-        let nearest = crate::text::nearest(path.as_str(), all.iter().map(MemPath::as_str));
-        let hint = nearest.map(|nearest| format!("; the nearest is {nearest}")).unwrap_or_default();
-        Error::NotFound(format!("there is no {path} in memory{hint}"))
+        let alike = all.iter().filter(|other| other.is_in(PRIVATE) == path.is_in(PRIVATE));
+        let hint = text::nearest(path.as_str(), alike.map(MemPath::as_str))
+            .map(|nearest| format!("; the nearest is {nearest}"));
+        Error::NotFound(format!("there is no {path} in memory{}", hint.unwrap_or_default()))
     }
 }
 
-/// The file after the edit, if the rules allow it.
-fn revise(path: &MemPath, old: Option<&[u8]>, edit: &Edit, author: &Author) -> Result<Option<Vec<u8>>> {
-    let before = Document::parse(&String::from_utf8_lossy(old.unwrap_or_default()));
-    let mut after = before.clone();
-    if let Edit::Write(text) | Edit::Append(text) = edit {
-        let given = Document::parse_supplied(text);
-        after.merge_header(&given);
-        if matches!(edit, Edit::Write(_)) {
-            after.body.clear();
-        }
-        after.append(&given.body);
-    }
-    check_guards(path, &before, &after, author)?;
-    if matches!(edit, Edit::Delete) {
-        return Ok(None);
-    }
-    after.complete()?;
-    check_limit(path, &after)?;
-    let bytes = after.render()?.into_bytes();
-    check_size(path, &bytes)?;
-    Ok(Some(bytes))
-}
-
-/// `read_only` binds everyone until the owner lifts it, and only the owner moves either guard.
-fn check_guards(path: &MemPath, before: &Document, after: &Document, author: &Author) -> Result<()> {
-    let by_owner = *author == Author::Owner;
-    let fault = if before.read_only() && (after.read_only() || !by_owner) {
-        "is read-only; the owner can lift that by writing it with read_only: false in its frontmatter"
-    } else if !by_owner && before.limit().is_some() && before.limit() != after.limit() {
-        "has a limit that only the owner can change"
-    } else {
-        return Ok(());
+fn commit_as_found(repo: &mut Repo, paths: &[PathBuf]) -> Result<()> {
+    let summary = match paths {
+        _ if repo.head()?.is_none() => "Begin memory".to_owned(),
+        [one] => format!("Edit {} outside Souveraine", one.display()),
+        many => format!("Edit {} files outside Souveraine", many.len()),
     };
-    Err(Error::NotPermitted(format!("{path} {fault}")))
+    repo.commit(paths, &summary, &Author::Owner).map(drop)
 }
 
-fn check_limit(path: &MemPath, document: &Document) -> Result<()> {
-    match document.limit() {
-        Some(limit) if document.length() > limit => Err(Error::NotPermitted(format!(
-            "{path} would hold {} characters, over its limit of {limit}, so nothing was written. \
-             Shorten it, or put the detail in another file",
-            document.length()
-        ))),
-        _ => Ok(()),
-    }
-}
-
-fn check_size(path: &MemPath, bytes: &[u8]) -> Result<()> {
-    if bytes.len() > MAX_FILE_BYTES {
-        return Err(Error::InvalidArgument(format!("{path} is over the 1 MiB that a memory file may hold")));
+fn put(file: &Path, content: Option<&[u8]>) -> Result<()> {
+    match content {
+        Some(content) => disk::replace(file, content)?,
+        None => fs::remove_file(file).at(file).and_then(|()| disk::sync_parent(file))?,
     }
     Ok(())
 }

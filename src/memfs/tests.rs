@@ -17,7 +17,7 @@ impl Fixture {
         let home = tempfile::tempdir().unwrap();
         let seed = Arc::new(Seed::create(&home.path().join("seed")).unwrap());
         let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped() };
-        let store = Store::open(&home.path().join("memory"), signer.clone()).unwrap();
+        let store = Store::open(&home.path().join("memory"), signer.clone(), Mask::default()).unwrap();
         Self { home, signer, store }
     }
 
@@ -26,7 +26,7 @@ impl Fixture {
     }
 
     fn reopen(&mut self) {
-        self.store = Store::open(&self.file(""), self.signer.clone()).unwrap();
+        self.store = Store::open(&self.file(""), self.signer.clone(), Mask::default()).unwrap();
     }
 
     fn edit(&mut self, author: &Author, path: &str, edit: &Edit) -> Result<Option<String>> {
@@ -64,7 +64,7 @@ impl Fixture {
 }
 
 fn agent() -> Author {
-    Author::Agent { name: "Mira".into(), turn: "turn-1".into() }
+    Author::Agent { name: "Mira".into(), turn: "turn-1".into(), outside: Vec::new() }
 }
 
 fn write(text: &str) -> Edit {
@@ -207,4 +207,105 @@ fn a_file_that_became_a_folder_or_a_link_is_committed_as_such() {
     memory.reopen();
     memory.assert_sound();
     assert_eq!(memory.git("ls-files"), "projects\ntodo/a.md");
+}
+
+#[tokio::test]
+async fn memory_is_packed_only_once_the_machine_is_idle() {
+    let mut memory = Fixture::new();
+    for number in 0..1500 {
+        fs::write(memory.file(&format!("{number}.md")), number.to_string()).unwrap();
+    }
+    memory.reopen();
+    let tended = MemFs::new(memory.file(""), memory.signer.clone(), Mask::default(), Nerves::default());
+    let asked = std::sync::atomic::AtomicUsize::new(0);
+    let is_idle = || {
+        assert!(memory.git("count-objects -v").contains("packs: 0"));
+        asked.fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 2
+    };
+    tended.pack_when_idle(std::time::Duration::ZERO, is_idle).await;
+    assert_eq!(memory.git("count-objects"), "0 objects, 0 kilobytes");
+    memory.write("after", "still works");
+    memory.assert_sound();
+}
+
+mod model {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const PATHS: [&str; 4] = ["a.md", "deep/b.md", "journal/c.md", "private/d.md"];
+
+    #[derive(Debug, Clone)]
+    enum Step {
+        Write(String),
+        Append(String),
+        Delete,
+        ByHand(String),
+        WriteAndRevert(String),
+        Restart,
+    }
+
+    fn step() -> impl Strategy<Value = Step> {
+        let text = || "[a-zé][a-z:#' -]{0,12}".prop_map(|text| text + "\n");
+        prop_oneof![
+            text().prop_map(Step::Write),
+            text().prop_map(Step::Append),
+            text().prop_map(Step::ByHand),
+            text().prop_map(Step::WriteAndRevert),
+            Just(Step::Delete),
+            Just(Step::Restart),
+        ]
+    }
+
+    /// The model is a map from path to body.
+    fn apply(memory: &mut Fixture, model: &mut BTreeMap<&str, String>, path: &'static str, step: Step) {
+        let old = model.get(path).cloned();
+        let keeps_journal = |new: &str| {
+            !path.starts_with("journal") || old.as_ref().is_none_or(|old| new.starts_with(old.trim_end()))
+        };
+        let (edit, new) = match step {
+            Step::Write(text) => (write(&text), Some(text)),
+            Step::Append(text) => (append(&text), Some(old.clone().unwrap_or_default() + &text)),
+            Step::Delete => (Edit::Delete, None),
+            Step::Restart => return memory.reopen(),
+            Step::ByHand(text) => {
+                let file =
+                    if path.starts_with(PRIVATE) { memory.home.path().join(path) } else { memory.file(path) };
+                crate::disk::replace(&file, &text).unwrap();
+                model.insert(path, text);
+                return memory.store.adopt_outside_edits();
+            }
+            Step::WriteAndRevert(text) => {
+                if let Ok(Some(commit)) = memory.edit(&agent(), path, &write(&text)) {
+                    memory.store.revert(&commit).unwrap();
+                }
+                return;
+            }
+        };
+        let is_allowed =
+            keeps_journal(new.as_deref().unwrap_or_default()) && (new.is_some() || old.is_some());
+        assert_eq!(memory.edit(&agent(), path, &edit).is_ok(), is_allowed);
+        if is_allowed {
+            model.remove(path);
+            model.extend(new.map(|new| (path, new)));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn memory_behaves_as_a_map_and_stays_clean(steps in prop::collection::vec((0..PATHS.len(), step()), 1..20)) {
+            let (mut memory, mut model) = (Fixture::new(), BTreeMap::new());
+            for (path, step) in steps {
+                apply(&mut memory, &mut model, PATHS[path], step);
+                let paths = memory.store.paths("").unwrap();
+                let files: BTreeMap<_, _> = paths.iter().map(|path| (path.as_str(), memory.body(path.as_str()))).collect();
+                prop_assert_eq!(&files, &model);
+                prop_assert_eq!(memory.git("status --porcelain") + &memory.git("-C ../private status --porcelain"), "");
+            }
+        }
+    }
 }

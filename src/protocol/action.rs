@@ -1,5 +1,6 @@
 //! Who asks for an action, and how it ends.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -8,7 +9,48 @@ pub enum Caller {
     /// The person, through the terminal or the shell.
     Owner,
     /// An agent, in a turn that the owner began.
-    Agent { id: String, turn: String },
+    Agent(Deputy),
+}
+
+/// An agent at work for the owner. Work that it hands on gets a copy, never with more rights.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Deputy {
+    pub id: String,
+    /// As a person would put it: "a subagent of Mira".
+    pub title: String,
+    /// The turn that the owner began.
+    pub turn: String,
+    pub sees_private: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConsentRequest {
+    pub id: String,
+    pub time: Timestamp,
+    pub agent: String,
+    pub asker: String,
+    pub turn: String,
+    pub method: String,
+    /// Exactly what will happen.
+    pub action: String,
+    /// What "always" would cover, if that answer can be given.
+    pub always: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Once,
+    Always,
+    No,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GrantInfo {
+    pub id: String,
+    pub time: Timestamp,
+    pub caller: String,
+    pub scope: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

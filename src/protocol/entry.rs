@@ -21,6 +21,9 @@ pub enum Kind {
     /// What the person said, and nothing else.
     User {
         text: String,
+        /// Who spoke, in talk that was imported.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
     },
     /// What the service told the agent: the time, its body, a condition.
     Context {
@@ -42,6 +45,9 @@ pub enum Kind {
     Reasoning(Reasoning),
     Assistant {
         text: String,
+        /// Who spoke, in talk that was imported.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
         /// The reply was stopped or broke off.
         #[serde(default, skip_serializing_if = "is_default")]
         partial: bool,
@@ -49,6 +55,7 @@ pub enum Kind {
     ToolCall(Call),
     ToolResult(CallResult),
     View(View),
+    Compaction(Compaction),
     Finished {
         outcome: TurnOutcome,
         #[serde(default)]
@@ -114,7 +121,14 @@ impl Call {
     pub fn answer(&self, result: Result<String, String>) -> CallResult {
         let is_error = result.is_err();
         let (Ok(output) | Err(output)) = result;
-        CallResult { call_id: self.call_id.clone(), name: self.name.clone(), output, is_error }
+        CallResult {
+            call_id: self.call_id.clone(),
+            name: self.name.clone(),
+            output,
+            is_error,
+            outside: None,
+            acted: false,
+        }
     }
 }
 
@@ -124,6 +138,12 @@ pub struct CallResult {
     pub name: String,
     pub output: String,
     pub is_error: bool,
+    /// Where the output came from, if it is outside text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outside: Option<String>,
+    /// The call changed something, or may have.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub acted: bool,
 }
 
 /// The conversation outgrew a window, so requests to a window of that size start at `from`.
@@ -131,8 +151,33 @@ pub struct CallResult {
 pub struct View {
     pub from: String,
     pub window: u32,
-    /// How many messages lie before `from`.
+    #[serde(flatten)]
+    pub carry: Carry,
+}
+
+/// The agent chose to have requests start at `from`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Compaction {
+    pub from: String,
+    /// Tool results before this entry are left out too.
+    pub drops_results: bool,
+    #[serde(flatten)]
+    pub carry: Carry,
+}
+
+/// What stands in for the entries that requests leave out.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Carry {
+    /// How many messages those hold.
     pub left_out: usize,
+    pub summary: Option<String>,
+    /// The person's orders and prohibitions, in their own words.
+    pub standing: Vec<String>,
+    /// Calls that changed something.
+    pub done: Vec<String>,
+    /// The highest pressure, in percent, that the agent has been told of.
+    pub warned: u8,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,12 +5,17 @@ mod entry;
 mod error;
 mod report;
 
-pub use action::{ActionOutcome, ActionStatus, Caller, Effect, Refusal, RefusalCode};
-pub use entry::{Call, CallResult, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View};
+pub use action::{
+    ActionOutcome, ActionStatus, Answer, Caller, ConsentRequest, Deputy, Effect, GrantInfo, Refusal,
+    RefusalCode,
+};
+pub use entry::{
+    Call, CallResult, Carry, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View,
+};
 pub use error::{Error, Result};
 pub use report::{
-    AgentInfo, AgentSettings, Belief, Change, ConversationInfo, Health, MemoryFile, Neighbour, Progress,
-    Stage, Trend,
+    AgentInfo, AgentSettings, Bandwidth, Belief, Change, ConversationInfo, Health, Hit, ImportedMessage,
+    MemoryFile, Neighbour, Progress, SearchOptions, Stage, Trend,
 };
 
 /// A JSON object, where the shape is someone else's or must pass through unchanged.

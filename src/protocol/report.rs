@@ -17,6 +17,7 @@ pub struct AgentInfo {
     pub model: Option<String>,
     pub context_window: Option<u32>,
     pub max_tool_rounds: u32,
+    pub bandwidth: Option<Bandwidth>,
 }
 
 /// A change to an agent. An empty model or a window of 0 goes back to the config's.
@@ -27,6 +28,59 @@ pub struct AgentSettings {
     pub model: Option<String>,
     pub context_window: Option<u32>,
     pub max_tool_rounds: Option<u32>,
+    /// A class, or "auto".
+    pub bandwidth: Option<String>,
+}
+
+/// How much prose a model gets up front.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bandwidth {
+    Minimal,
+    Low,
+    Medium,
+    High,
+}
+
+impl Bandwidth {
+    pub fn of_window(tokens: Option<u32>) -> Self {
+        match tokens {
+            Some(..4000) => Self::Minimal,
+            Some(4000..16_000) => Self::Low,
+            Some(16_000..32_000) => Self::Medium,
+            Some(32_000..) | None => Self::High,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct SearchOptions {
+    pub limit: Option<usize>,
+    pub since: Option<String>,
+    pub until: Option<String>,
+}
+
+/// One message, or one passage of a memory file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hit {
+    pub text: String,
+    pub time: Timestamp,
+    /// `path` or `conversation`, whichever it has.
+    pub source: String,
+    pub path: Option<String>,
+    pub conversation: Option<String>,
+    pub entry: Option<String>,
+    pub role: Option<String>,
+    pub speaker: Option<String>,
+    pub score: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ImportedMessage {
+    pub role: String,
+    pub content: String,
+    pub name: Option<String>,
+    pub time: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -57,6 +111,8 @@ pub struct Change {
     pub author: String,
     pub summary: String,
     pub turn: Option<String>,
+    /// The outside text that the turn had read.
+    pub outside: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

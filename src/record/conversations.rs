@@ -1,17 +1,20 @@
 //! An agent's folder of conversations, and which of them is the current one.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::{Lines, newest_first};
 use crate::disk::{self, At};
-use crate::protocol::{ConversationInfo, Entry, Error, Kind, Result, new_id};
+use crate::mask::Mask;
+use crate::protocol::{ConversationInfo, Entry, Error, ImportedMessage, Kind, Result, new_id};
 use crate::sync::Locked;
 use crate::text;
 
 const TITLE_LENGTH: usize = 60;
+/// Starts the id of a conversation that an agent had without the person.
+const ERRAND: &str = "errand";
 
 /// Every method but `current` and `path` blocks on the disk.
 pub struct Conversations {
@@ -39,6 +42,39 @@ impl Conversations {
         let id = new_id("conv");
         Lines::open(&self.path(&id))?;
         Ok(id)
+    }
+
+    /// An id for a conversation that is neither listed nor searched.
+    pub fn errand_id() -> String {
+        new_id(ERRAND)
+    }
+
+    /// Makes a conversation of talk from elsewhere, whole or not at all.
+    pub fn import(
+        &self,
+        messages: Vec<ImportedMessage>,
+        now: jiff::Timestamp,
+        mask: &Mask,
+    ) -> Result<String> {
+        let (id, mut lines) = (new_id("conv"), Vec::new());
+        for entry in super::masked(super::import::entries(messages, now)?, mask)? {
+            serde_json::to_writer(&mut lines, &entry).map_err(io::Error::from)?;
+            lines.push(b'\n');
+        }
+        disk::replace(&self.path(&id), lines)?;
+        Ok(id)
+    }
+
+    /// The entries from byte `start` on, and where the last whole line ends.
+    pub fn read_from(&self, id: &str, start: u64) -> io::Result<(Vec<Entry>, u64)> {
+        let path = self.path(id);
+        let mut file = BufReader::new(File::open(&path).at(&path)?);
+        let (mut entries, mut end, mut line) = (Vec::new(), file.seek(SeekFrom::Start(start))?, Vec::new());
+        while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            entries.extend(serde_json::from_slice::<Entry>(&line).ok());
+            end += std::mem::take(&mut line).len() as u64;
+        }
+        Ok((entries, end))
     }
 
     pub fn make_current(&self, id: &str) -> io::Result<()> {
@@ -77,9 +113,13 @@ impl Conversations {
         Ok(all)
     }
 
-    fn ids(&self) -> io::Result<Vec<String>> {
+    pub fn ids(&self) -> io::Result<Vec<String>> {
         let id = |path: PathBuf| Some(path.file_name()?.to_str()?.strip_suffix(".jsonl")?.to_owned());
-        Ok(disk::children(&self.dir)?.into_iter().filter_map(id).collect())
+        Ok(disk::children(&self.dir)?
+            .into_iter()
+            .filter_map(id)
+            .filter(|id| !id.starts_with(ERRAND))
+            .collect())
     }
 
     fn describe(&self, id: String) -> io::Result<Option<ConversationInfo>> {
@@ -87,7 +127,7 @@ impl Conversations {
         let lines = BufReader::new(File::open(&path).at(&path)?).split(b'\n').map_while(io::Result::ok);
         let mut entries = lines.filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());
         let opening = entries.find_map(|entry| match entry.kind {
-            Kind::User { text } | Kind::Assistant { text, .. } => Some((entry.time, text)),
+            Kind::User { text, .. } | Kind::Assistant { text, .. } => Some((entry.time, text)),
             _ => None,
         });
         let Some((created, opening)) = opening else { return Ok(None) };

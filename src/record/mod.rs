@@ -1,6 +1,7 @@
 //! The typed, append-only record of each conversation.
 
 mod conversations;
+mod import;
 mod lines;
 
 use std::io;
@@ -13,7 +14,8 @@ pub use lines::Lines;
 use serde::de::DeserializeOwned;
 
 use crate::clock::Clock;
-use crate::protocol::{Call, Entry, Kind, Object, TurnOutcome, View, new_id};
+use crate::mask::Mask;
+use crate::protocol::{Call, Carry, Entry, Kind, Object, TurnOutcome, new_id};
 use crate::sync::{Locked, blocking};
 
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: the service stopped before this call returned. \
@@ -24,22 +26,23 @@ pub struct Record {
     path: PathBuf,
     lines: Arc<Mutex<Lines>>,
     clock: Clock,
+    mask: Mask,
 }
 
 /// The end of a conversation that a request can carry.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Tail {
-    /// Why the tail starts where it does, unless it is the whole conversation.
-    pub view: Option<View>,
+    /// What stands in for the entries before these, if there are any.
+    pub carry: Option<Carry>,
     pub entries: Vec<Entry>,
 }
 
 impl Record {
     /// Opens a conversation in which no turn runs, and closes a turn that a crash left open.
-    pub async fn open(path: PathBuf, clock: Clock) -> io::Result<Self> {
+    pub async fn open(path: PathBuf, clock: Clock, mask: Mask) -> io::Result<Self> {
         let (lines, open_turn, path) =
             blocking(move || io::Result::Ok((Lines::open(&path)?, unfinished_turn(&path)?, path))).await?;
-        let record = Self { path, lines: Arc::new(Mutex::new(lines)), clock };
+        let record = Self { path, lines: Arc::new(Mutex::new(lines)), clock, mask };
         if let Some(last) = open_turn.last() {
             record.append(&last.turn, closing(&open_turn)).await?;
         }
@@ -50,24 +53,23 @@ impl Record {
     pub async fn append(&self, turn: &str, kinds: Vec<Kind>) -> io::Result<Vec<Entry>> {
         let time = self.clock.now().timestamp();
         let entry = |kind| Entry { id: new_id("message"), time, turn: turn.to_owned(), kind };
-        let entries: Vec<_> = kinds.into_iter().map(entry).collect();
+        let entries = masked(kinds.into_iter().map(entry).collect(), &self.mask)?;
         let lines = self.lines.clone();
         blocking(move || lines.locked().append(&entries).map(|()| entries)).await
     }
 
-    /// Reads back to the start of the newest view that a window of this size needs.
+    /// Reads back to the start of the newest compaction, or view that a window of this size needs.
     pub async fn tail(&self, window: Option<u32>) -> io::Result<Tail> {
         let path = self.path.clone();
         blocking(move || {
-            let mut tail = Tail::default();
+            let (mut tail, mut first) = (Tail::default(), None);
             for entry in newest_first::<Entry>(&path)? {
                 let entry = entry?;
-                if let (None, Kind::View(view)) = (&tail.view, &entry.kind)
-                    && window.is_none_or(|window| window <= view.window)
-                {
-                    tail.view = Some(view.clone());
+                let fits = |view_window| window.is_none_or(|window| window <= view_window);
+                if let Some((from, carry)) = start_of(&entry.kind, fits).filter(|_| first.is_none()) {
+                    (first, tail.carry) = (Some(from.to_owned()), Some(carry.clone()));
                 }
-                let is_first = tail.view.as_ref().is_some_and(|view| view.from == entry.id);
+                let is_first = first.as_ref() == Some(&entry.id);
                 tail.entries.push(entry);
                 if is_first {
                     break;
@@ -95,6 +97,37 @@ impl Record {
         })
         .await
     }
+}
+
+impl Tail {
+    /// Adds an entry that was just written. A view or a compaction moves the start.
+    pub fn push(&mut self, entry: Entry) {
+        if let Some((from, carry)) = start_of(&entry.kind, |_| true) {
+            let start = self.entries.iter().position(|entry| entry.id == from).unwrap_or(0);
+            self.entries.drain(..start);
+            self.carry = Some(carry.clone());
+        }
+        self.entries.push(entry);
+    }
+}
+
+/// Where an entry says that requests start, and what they carry instead of the rest.
+fn start_of(kind: &Kind, binds_window: impl Fn(u32) -> bool) -> Option<(&str, &Carry)> {
+    match kind {
+        Kind::View(view) if binds_window(view.window) => Some((&view.from, &view.carry)),
+        Kind::Compaction(compaction) => Some((&compaction.from, &compaction.carry)),
+        _ => None,
+    }
+}
+
+fn masked(entries: Vec<Entry>, mask: &Mask) -> io::Result<Vec<Entry>> {
+    let mask = |entry: Entry| {
+        let mut kind = serde_json::to_value(entry.kind)?;
+        let fields = kind.as_object_mut().into_iter().flatten().filter(|(key, _)| *key != "type");
+        fields.for_each(|(_, value)| mask.apply_to_json(value));
+        Ok(Entry { kind: serde_json::from_value(kind)?, ..entry })
+    };
+    entries.into_iter().map(mask).collect()
 }
 
 /// Passes over a damaged line, so that it costs one entry and not the conversation.

@@ -15,7 +15,7 @@ impl Fixture {
     }
 
     async fn open(&self) -> Record {
-        Record::open(self.path.clone(), Clock::stopped()).await.unwrap()
+        Record::open(self.path.clone(), Clock::stopped(), Mask::default()).await.unwrap()
     }
 
     fn add_bytes(&self, bytes: &str) {
@@ -25,7 +25,7 @@ impl Fixture {
 }
 
 fn user(text: &str) -> Kind {
-    Kind::User { text: text.into() }
+    Kind::User { text: text.into(), name: None }
 }
 
 fn finished() -> Kind {
@@ -96,7 +96,7 @@ async fn a_view_binds_only_windows_no_larger_than_its_own() {
     let record = fixture.open().await;
     record.append("1", vec![user("old"), finished()]).await.unwrap();
     let kept = record.append("2", vec![user("new")]).await.unwrap();
-    let view = View { from: kept[0].id.clone(), window: 4096, left_out: 1 };
+    let view = crate::protocol::View { from: kept[0].id.clone(), window: 4096, carry: Carry::default() };
     record.append("2", vec![Kind::View(view)]).await.unwrap();
 
     assert_eq!(kinds(&record, Some(4096)).await[0], user("new"));

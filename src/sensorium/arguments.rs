@@ -11,18 +11,24 @@ pub struct Parameter {
     shape: Shape,
     description: &'static str,
     is_required: bool,
+    /// Left out of the schema for a small window, and still accepted.
+    is_advanced: bool,
+    /// Names that models know from other programs.
+    aliases: &'static [&'static str],
 }
 
 #[derive(Clone, Copy)]
 enum Shape {
     Text,
+    Number,
+    Flag,
     Choice(&'static [&'static str]),
     Object,
 }
 
 impl Parameter {
     pub const fn text(name: &'static str, description: &'static str) -> Self {
-        Self { name, shape: Shape::Text, description, is_required: false }
+        Self { name, shape: Shape::Text, description, is_required: false, is_advanced: false, aliases: &[] }
     }
 
     pub const fn choice(name: &'static str, options: &'static [&'static str]) -> Self {
@@ -33,17 +39,39 @@ impl Parameter {
         Self { shape: Shape::Object, ..Self::text(name, description) }
     }
 
+    pub const fn number(name: &'static str, description: &'static str) -> Self {
+        Self { shape: Shape::Number, ..Self::text(name, description) }
+    }
+
+    pub const fn flag(name: &'static str, description: &'static str) -> Self {
+        Self { shape: Shape::Flag, ..Self::text(name, description) }
+    }
+
+    pub const fn described(self, description: &'static str) -> Self {
+        Self { description, ..self }
+    }
+
+    pub const fn or(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    pub const fn advanced(self) -> Self {
+        Self { is_advanced: true, ..self }
+    }
+
     pub const fn required(self) -> Self {
         Self { is_required: true, ..self }
     }
 
-    fn schema(&self) -> Value {
+    fn schema(&self, is_described: bool) -> Value {
         let mut schema = match self.shape {
             Shape::Text => json!({"type": "string"}),
             Shape::Choice(options) => json!({"type": "string", "enum": options}),
+            Shape::Number => json!({"type": "integer"}),
+            Shape::Flag => json!({"type": "boolean"}),
             Shape::Object => json!({"type": "object"}),
         };
-        if !self.description.is_empty() {
+        if is_described && !self.description.is_empty() {
             schema["description"] = self.description.into();
         }
         schema
@@ -61,22 +89,30 @@ impl Parameter {
                 let fault = || format!("{name} must be one of {}, not {value}", text::list(options));
                 options.contains(&given.as_str()).then(|| given.into()).ok_or_else(fault)
             }
-            (Shape::Object, value) => {
-                let unquoted = value.as_str().and_then(|text| serde_json::from_str(text).ok());
-                Some(unquoted.unwrap_or(value))
-                    .filter(Value::is_object)
-                    .ok_or(format!("{name} must be an object"))
+            (shape, value) => {
+                let value = value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value);
+                let (fits, wanted) = match shape {
+                    Shape::Number => (value.is_u64(), "a whole number"),
+                    Shape::Flag => (value.is_boolean(), "true or false"),
+                    _ => (value.is_object(), "an object"),
+                };
+                fits.then_some(value).ok_or(format!("{name} must be {wanted}"))
             }
         }
     }
 }
 
-pub fn schema(parameters: &[Parameter]) -> Value {
+pub fn schema(parameters: &[Parameter], with_advanced: bool, is_described: bool) -> Value {
+    let shown = parameters.iter().filter(|parameter| with_advanced || !parameter.is_advanced);
     let properties: Object =
-        parameters.iter().map(|parameter| (parameter.name.to_owned(), parameter.schema())).collect();
+        shown.map(|parameter| (parameter.name.to_owned(), parameter.schema(is_described))).collect();
     let required: Vec<_> =
         parameters.iter().filter(|parameter| parameter.is_required).map(|parameter| parameter.name).collect();
-    json!({"type": "object", "properties": properties, "required": required})
+    let mut schema = json!({"type": "object", "properties": properties});
+    if !required.is_empty() {
+        schema["required"] = required.into();
+    }
+    schema
 }
 
 /// Arguments that fit their tool's parameters.
@@ -91,12 +127,16 @@ impl Arguments {
         let given: Object = serde_json::from_str(if json.trim().is_empty() { "{}" } else { json })
             .map_err(|error| arguments.wrong(&format!("The arguments are not a JSON object ({error})")))?;
         for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
-            let Some(parameter) = about.parameters.iter().find(|parameter| parameter.name == name) else {
+            let Some(parameter) = about
+                .parameters
+                .iter()
+                .find(|parameter| parameter.name == name || parameter.aliases.contains(&name.as_str()))
+            else {
                 let known = text::list(about.parameters.iter().map(|parameter| parameter.name));
                 return Err(arguments.wrong(&format!("There is no parameter {name:?}, only {known}")));
             };
             let value = parameter.accept(value).map_err(|fault| arguments.wrong(&fault))?;
-            arguments.values.insert(name, value);
+            arguments.values.insert(parameter.name.into(), value);
         }
         for parameter in about.parameters.iter().filter(|parameter| parameter.is_required) {
             arguments.need(parameter.name)?;
@@ -111,6 +151,31 @@ impl Arguments {
     /// Text that this call cannot do without.
     pub fn need(&self, name: &str) -> Result<&str, String> {
         self.text(name).ok_or_else(|| self.wrong(&format!("{name} is missing")))
+    }
+
+    pub fn number(&self, name: &str) -> Option<usize> {
+        self.values.get(name)?.as_u64()?.try_into().ok()
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.values.get(name) == Some(&Value::Bool(true))
+    }
+
+    /// What the policy and the trail call this: `bash`, `memory.write`.
+    pub fn method(&self) -> String {
+        let has_commands = self
+            .about
+            .parameters
+            .iter()
+            .any(|it| it.name == "command" && matches!(it.shape, Shape::Choice(_)));
+        match self.text("command").filter(|_| has_commands) {
+            Some(command) => format!("{}.{command}", self.about.name),
+            None => self.about.name.to_owned(),
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        self.values.clone().into()
     }
 
     pub fn object(&self, name: &str) -> Value {

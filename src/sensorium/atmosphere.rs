@@ -1,6 +1,6 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool, report};
+use super::{About, Arguments, Context, Output, Parameter, Tool};
 
 pub struct Atmosphere;
 
@@ -9,6 +9,7 @@ impl Tool for Atmosphere {
         const ABOUT: About = About {
             name: "atmosphere",
             description: "The colours of the screen, which I change to set how it feels.",
+            detail: "",
             parameters: &[Parameter::text(
                 "name",
                 "ocean, forest, sunset, autumn, midnight, aurora, lavender, mint, amber, cherry, neon, default, or #RRGGBB",
@@ -21,7 +22,7 @@ impl Tool for Atmosphere {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            report(&context.reach.atmosphere.set(&context.caller, arguments.need("name")?).await)
+            context.report(&context.reach.atmosphere.set(&context.caller(), arguments.need("name")?).await)
         })
     }
 }

@@ -2,7 +2,7 @@ use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::body::describe;
-use crate::protocol::{Belief, wire_name};
+use crate::protocol::{Belief, Effect, wire_name};
 use crate::text;
 
 pub struct Body;
@@ -12,6 +12,7 @@ impl Tool for Body {
         const ABOUT: About = About {
             name: "body",
             description: "What I believe about this device now: its battery and power.",
+            detail: "",
             parameters: &[Parameter::text("key", "One belief; leave it out for all")],
             example: "{}",
         };
@@ -20,25 +21,26 @@ impl Tool for Body {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let (beliefs, wanted) =
-                (context.reach.body.beliefs(), arguments.text("key").unwrap_or_default().to_lowercase());
-            let (known, unknown): (Vec<_>, Vec<_>) = beliefs
-                .iter()
-                .filter(|(key, _)| key.contains(&wanted))
-                .partition(|(_, belief)| belief.value.is_some());
-            let mut lines: Vec<_> = known.into_iter().map(|(key, belief)| line(key, belief)).collect();
-            if !unknown.is_empty() {
-                lines.push(format!("Unknown: {}", text::list(unknown.into_iter().map(|(key, _)| key))));
-            }
-            if lines.is_empty() {
-                return Err(format!(
-                    "There is no belief {wanted:?}. The keys are {}.",
-                    text::list(beliefs.keys())
-                ));
-            }
-            Ok(lines.join("\n"))
+            context.gated_as(Effect::Read, &arguments, async { sense(&arguments, context) }).await
         })
     }
+}
+
+fn sense(arguments: &Arguments, context: &Context) -> Output {
+    let (beliefs, wanted) =
+        (context.reach.body.beliefs(), arguments.text("key").unwrap_or_default().to_lowercase());
+    let (known, unknown): (Vec<_>, Vec<_>) = beliefs
+        .iter()
+        .filter(|(key, _)| key.contains(&wanted))
+        .partition(|(_, belief)| belief.value.is_some());
+    let mut lines: Vec<_> = known.into_iter().map(|(key, belief)| line(key, belief)).collect();
+    if !unknown.is_empty() {
+        lines.push(format!("Unknown: {}", text::list(unknown.into_iter().map(|(key, _)| key))));
+    }
+    if lines.is_empty() {
+        return Err(format!("There is no belief {wanted:?}. The keys are {}.", text::list(beliefs.keys())));
+    }
+    Ok(lines.join("\n"))
 }
 
 fn line(key: &str, belief: &Belief) -> String {

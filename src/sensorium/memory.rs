@@ -1,8 +1,11 @@
+use std::fmt::Write;
+
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::memfs::{self, Edit, MemPath};
-use crate::protocol::Result;
+use super::{About, Arguments, Context, Output, Parameter, Strategy, Tool};
+use crate::memfs::{self, Document, Edit, FIRST_FILES, MemPath, PRIVATE, Store};
+use crate::protocol::{Effect, Error, Result, SearchOptions};
+use crate::text;
 
 pub struct Memory;
 
@@ -10,12 +13,19 @@ impl Tool for Memory {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "memory",
-            description: "My memory: files that outlast this conversation. \
-                To remember something I append it to a file. write replaces a whole file.",
+            description: "My memory: files that outlast this conversation. To remember something I append it to a file.",
+            detail: "write replaces a file, once I have read it. search looks through memory and all conversations for the words in content. \
+                Journals are append-only, and private/ is for what must not be shared. status says how full my window is, and compact frees it. \
+                init restores missing system files.",
             parameters: &[
-                Parameter::choice("command", &["append", "write", "read", "ls", "delete"]).required(),
-                Parameter::text("path", "reference/TOPIC.md, or system/human.md for what I must always know"),
-                Parameter::text("content", "The text to keep"),
+                Parameter::choice("command", &["append", "write", "read", "search", "ls", "delete", "status", "compact", "init"]).required(),
+                Parameter::text("path", "A short file name, such as notes.md"),
+                Parameter::text("content", "The fact to remember, as a whole sentence").or(&["query"]),
+                Parameter::choice("strategy", &["summary", "recent", "results"])
+                    .described("For compact: summarise what is old, keep only recent turns, or drop old tool results").advanced(),
+                Parameter::text("since", "For search: YYYY-MM-DD").advanced(),
+                Parameter::text("until", "For search: YYYY-MM-DD").advanced(),
+                Parameter::number("offset", "For read: the first line").advanced(),
             ],
             example: r#"{"command": "append", "path": "reference/TOPIC.md", "content": "THE FACT"}"#,
         };
@@ -24,39 +34,172 @@ impl Tool for Memory {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let text = || arguments.need("content").map(str::to_owned);
-            let result = match arguments.need("command")? {
-                "ls" => list(arguments.text("path").unwrap_or_default(), context).await,
-                "read" => read(arguments.need("path")?, context).await,
-                "write" => edit(arguments.need("path")?, Edit::Write(text()?), context).await,
-                "append" => edit(arguments.need("path")?, Edit::Append(text()?), context).await,
-                _ => edit(arguments.need("path")?, Edit::Delete, context).await,
+            let command = arguments.need("command")?;
+            let effect = if ["read", "search", "ls", "status"].contains(&command) {
+                Effect::Read
+            } else {
+                Effect::Reversible
             };
-            result.map_err(|error| error.to_string())
+            context.gated_as(effect, &arguments, carry_out(command, &arguments, context)).await
         })
     }
+}
+
+async fn carry_out(command: &str, arguments: &Arguments, context: &Context) -> Output {
+    let text = || arguments.need("content").map(str::to_owned);
+    let result = match command {
+        "compact" => return context.mind.compact(strategy(arguments)).await,
+        "ls" => list(arguments.text("path").unwrap_or_default(), context).await,
+        "status" => status(context).await,
+        "init" => init(context).await,
+        "search" => {
+            search(
+                arguments
+                    .text("path")
+                    .filter(|_| text().is_err())
+                    .map_or_else(text, |path| Ok(path.into()))?,
+                arguments,
+                context,
+            )
+            .await
+        }
+        "read" => read(arguments.need("path")?, arguments.number("offset").unwrap_or(1), context).await,
+        "write" => edit(arguments.need("path")?, Edit::Write(text()?), context).await,
+        // A fact with no place named is still worth keeping.
+        "append" => edit(arguments.text("path").unwrap_or("notes"), Edit::Append(text()?), context).await,
+        _ => edit(arguments.need("path")?, Edit::Delete, context).await,
+    };
+    result.map_err(|error| error.to_string())
+}
+
+fn strategy(arguments: &Arguments) -> Strategy {
+    match arguments.text("strategy").or(arguments.text("content")) {
+        Some("results") => Strategy::Results,
+        Some("recent") => Strategy::Recent,
+        _ => Strategy::Summary,
+    }
+}
+
+/// A path that this turn may use.
+pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
+    let path = MemPath::parse(path)?;
+    if path.is_in(PRIVATE) && !context.deputy.sees_private {
+        return Err(Error::NotPermitted(
+            "private/ is open only while the person talks with me directly".into(),
+        ));
+    }
+    Ok(path)
 }
 
 async fn list(folder: &str, context: &Context) -> Result<String> {
     let folder = memfs::folder(folder)?;
     let files = context.memory.with(move |store| store.list(&folder)).await?;
-    let lines: Vec<_> = files.iter().map(|file| format!("{}: {}", file.path, file.description)).collect();
-    Ok(if lines.is_empty() { "No files there.".into() } else { lines.join("\n") })
+    let open = files.iter().filter(|file| admit(&file.path, context).is_ok());
+    let lines = open.map(|file| format!("{}: {}", file.path, file.description));
+    Ok(text::fit_lines(lines, context.room, "No files there.", "list one folder, or search"))
 }
 
-async fn read(path: &str, context: &Context) -> Result<String> {
-    let path = MemPath::parse(path)?;
-    context.memory.with(move |store| store.read(&path)).await
+async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
+    let (path, seen) = (admit(path, context)?, context.seen.clone());
+    let text =
+        context.memory.with(move |store| store.read(&path).inspect(|text| seen.note(&path, text))).await?;
+    let lines = text.lines().skip(offset.saturating_sub(1)).map(str::to_owned);
+    Ok(text::fit_lines(lines, context.room, "Nothing there.", "read again with a line offset"))
 }
 
-async fn edit(path: &str, edit: Edit, context: &Context) -> Result<String> {
-    let (path, author) = (MemPath::parse(path)?, context.author.clone());
-    let verb = if matches!(edit, Edit::Delete) { "Deleted" } else { "Saved" };
-    let edit = move |store: &mut memfs::Store| {
-        Ok(match store.edit(&path, &edit, &author)? {
-            Some(_) => format!("{verb} {path}."),
-            None => format!("{path} already holds exactly that."),
+async fn search(query: String, arguments: &Arguments, context: &Context) -> Result<String> {
+    let bound = |name| arguments.text(name).map(str::to_owned);
+    let hits = context
+        .mind
+        .search(query, SearchOptions { limit: Some(8), since: bound("since"), until: bound("until") })
+        .await?;
+    let lines = hits.iter().map(|hit| {
+        let from = hit.path.as_ref().or(hit.speaker.as_ref()).or(hit.role.as_ref()).unwrap_or(&hit.source);
+        format!(
+            "[{from}, {}] {}",
+            hit.time.strftime("%Y-%m-%d"),
+            text::clip(&hit.text, 600).replace('\n', " ")
+        )
+    });
+    Ok(text::fit_lines(lines, context.room, "Nothing was found. Try other words.", "use rarer words"))
+}
+
+async fn status(context: &Context) -> Result<String> {
+    let (all, system) =
+        context.memory.with(|store| Ok((store.paths("")?.len(), store.list("system")?))).await?;
+    let mut status = format!("{}\nMemory holds {all} files. Always in my prompt:", context.mind.pressure());
+    for file in system {
+        let limit = file.limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
+        let _ = write!(status, "\n{}: {}{limit} characters", file.path, file.length);
+    }
+    Ok(status)
+}
+
+async fn init(context: &Context) -> Result<String> {
+    let author = context.author();
+    let restore = move |store: &mut Store| {
+        let mut restored = Vec::new();
+        for (name, text) in FIRST_FILES {
+            let path = MemPath::parse(name)?;
+            if store.read_if_there(&path)?.is_none() {
+                store.edit(&path, &Edit::Write(text.into()), &author)?;
+                restored.push(name);
+            }
+        }
+        Ok(if restored.is_empty() {
+            "Nothing was missing.".into()
+        } else {
+            format!("Restored {}.", text::list(restored))
         })
     };
-    context.memory.with(edit).await
+    context.memory.with(restore).await
+}
+
+/// Every change that the agent makes to memory comes through here, also a forced one.
+pub async fn edit(path: &str, edit: Edit, context: &Context) -> Result<String> {
+    let (path, author, seen) = (admit(path, context)?, context.author(), context.seen.clone());
+    let verb = if matches!(edit, Edit::Delete) { "Deleted" } else { "Saved" };
+    let file = path.clone();
+    let change = move |store: &mut Store| {
+        let old = store.read_if_there(&file)?;
+        let is_current = old.as_ref().map_or(Some(true), |old| seen.is_current(&file, old));
+        let stale = match (&edit, is_current) {
+            (Edit::Write(_) | Edit::Delete, Some(false)) => Some("has changed since I read it"),
+            (Edit::Write(_), None) => Some("exists, and I have not read it"),
+            _ => None,
+        };
+        if let Some(stale) = stale {
+            return Err(Error::Conflict(format!(
+                "{file} {stale}, so nothing was changed. Read it first, or append"
+            )));
+        }
+        let commit = store.edit(&file, &edit, &author)?;
+        let new = store.read_if_there(&file)?;
+        if let (Some(new), Some(true)) = (&new, is_current) {
+            seen.note(&file, new);
+        }
+        let length = |text: Option<String>| Document::parse(&text.unwrap_or_default()).length();
+        Ok((commit, length(old), length(new)))
+    };
+    let (Some(commit), before, after) = context.memory.with(change).await? else {
+        return Ok(format!("{path} already holds exactly that."));
+    };
+    let Some(concern) = concern(&path, before, after, &context.mind.outside_sources()) else {
+        return Ok(format!("{verb} {path}."));
+    };
+    context
+        .mind
+        .notify(format!("{concern} To take that back: souveraine memory revert {}", &commit[..8]))
+        .await;
+    Ok(format!("{verb} {path}. The person has been told: {concern}"))
+}
+
+/// A change that the person should hear of.
+fn concern(path: &MemPath, before: usize, after: usize, outside: &[String]) -> Option<String> {
+    if !outside.is_empty() && (path.is_in("system") || path.is_in("skills")) {
+        Some(format!("{path} was changed in a turn that read outside text ({}).", text::list(outside)))
+    } else {
+        (before >= 200 && after < before / 2)
+            .then(|| format!("{path} shrank from {before} to {after} characters."))
+    }
 }

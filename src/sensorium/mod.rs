@@ -1,46 +1,52 @@
 //! The sensorium: the agent's tools. Each is one file and one line of `TOOLS`.
 
+mod agent;
 mod arguments;
 mod atmosphere;
+mod bandwidth;
+mod bash;
 mod body;
+mod context;
+mod edit;
+mod files;
+mod glob;
+mod grep;
+mod list_dir;
 mod memory;
+mod read;
+mod sandbox;
+mod skill;
+mod subagent;
 mod surface;
-
-use std::sync::Arc;
+mod write;
 
 use arguments::{Arguments, Parameter};
+pub use bandwidth::{held_back, specs};
+pub use context::{Context, Mind, Reach, Seen, Strategy};
 use futures_util::future::BoxFuture;
 
-use crate::atmosphere::Atmosphere;
-use crate::bifrost::ToolSpec;
-use crate::body::Body;
-use crate::memfs::{Author, MemFs};
-use crate::protocol::{ActionOutcome, Call, Caller};
-use crate::surfaces::Surfaces;
+use crate::protocol::{Call, CallResult};
 use crate::text;
 
-const TOOLS: [&dyn Tool; 4] = [&memory::Memory, &surface::Surface, &atmosphere::Atmosphere, &body::Body];
-
-const MAX_OUTPUT_BYTES: usize = 32 * 1024;
+const TOOLS: [&dyn Tool; 14] = [
+    &memory::Memory,
+    &surface::Surface,
+    &atmosphere::Atmosphere,
+    &skill::Skill,
+    &body::Body,
+    &read::Read,
+    &write::Write,
+    &edit::Edit,
+    &glob::Glob,
+    &grep::Grep,
+    &list_dir::ListDir,
+    &bash::Bash,
+    &subagent::Subagent,
+    &agent::Agent,
+];
 
 /// What a tool gives the model. An error is something for the model to read and act on.
 pub type Output = Result<String, String>;
-
-/// What all agents' tools can reach.
-#[derive(Clone)]
-pub struct Reach {
-    pub body: Arc<Body>,
-    pub surfaces: Arc<Surfaces>,
-    pub atmosphere: Arc<Atmosphere>,
-}
-
-/// One agent in one turn.
-pub struct Context {
-    pub reach: Reach,
-    pub memory: MemFs,
-    pub caller: Caller,
-    pub author: Author,
-}
 
 trait Tool: Sync {
     fn about(&self) -> &'static About;
@@ -52,41 +58,36 @@ struct About {
     name: &'static str,
     /// The agent's own knowledge of this sense, in the first person.
     description: &'static str,
+    /// More of it, for a model with room. Others get it from `skill`.
+    detail: &'static str,
     parameters: &'static [Parameter],
     /// A right call, shown after a wrong one.
     example: &'static str,
 }
 
-pub fn specs() -> Vec<ToolSpec> {
-    let spec = |about: &About| ToolSpec {
-        name: about.name.into(),
-        description: about.description.into(),
-        parameters: arguments::schema(about.parameters),
+pub async fn run(call: &Call, context: &Context) -> CallResult {
+    let output = async {
+        let tool = find(&call.name).ok_or_else(|| no_such_tool(&call.name))?;
+        tool.run(Arguments::parse(tool.about(), &call.arguments)?, context).await
     };
-    TOOLS.iter().map(|tool| spec(tool.about())).collect()
+    // Tools bound their own output and say how to get the rest. This catches what is left.
+    let bound = |text: String| text::clip(&context.reach.mask.apply(&text), context.room + 512).into_owned();
+    let result = call.answer(output.await.map(bound).map_err(bound));
+    let trace = context.take_trace();
+    CallResult { outside: trace.outside, acted: trace.acted, ..result }
 }
 
-pub async fn run(call: &Call, context: &Context) -> Output {
-    let found = TOOLS.iter().find(|tool| tool.about().name.eq_ignore_ascii_case(call.name.trim()));
-    let tool = found.ok_or_else(|| no_such_tool(&call.name))?;
-    let output = tool.run(Arguments::parse(tool.about(), &call.arguments)?, context).await;
-    let bound = |text: String| text::clip(&text, MAX_OUTPUT_BYTES).into_owned();
-    output.map(bound).map_err(bound)
+fn find(name: &str) -> Option<&'static dyn Tool> {
+    TOOLS.into_iter().find(|tool| tool.about().name.eq_ignore_ascii_case(name.trim()))
 }
 
 fn no_such_tool(name: &str) -> String {
     let names = TOOLS.map(|tool| tool.about().name);
-    let meant = names.into_iter().find(|known| name.contains(known)).or_else(|| text::nearest(name, names));
-    let meant = meant.or(name.contains('.').then_some("surface"));
-    let hint = TOOLS.iter().map(|tool| tool.about()).find(|about| Some(about.name) == meant);
+    let meant =
+        names.into_iter().find(|known| name.contains(known)).or(name.contains('.').then_some("surface"));
+    let hint = meant.or_else(|| text::nearest(name, names)).and_then(find).map(Tool::about);
     let hint = hint.map(|about| format!(" Call {} like this: {}", about.name, about.example));
     format!("There is no tool {name:?}. The tools are {}.{}", text::list(names), hint.unwrap_or_default())
-}
-
-/// An action's outcome, as plain evidence.
-fn report(outcome: &ActionOutcome) -> Output {
-    let json = serde_json::to_string(outcome).map_err(|error| error.to_string())?;
-    if outcome.went_ahead() { Ok(json) } else { Err(json) }
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool, report};
-use crate::surfaces::Manifest;
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::protocol::Effect;
+use crate::text;
 
 pub struct Surface;
 
@@ -9,11 +10,11 @@ impl Tool for Surface {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "surface",
-            description: "My reach into the desktop, such as the dock. list shows the methods that exist now, \
-                state shows one surface, and call acts. To pin an app I call dock.pin with args {\"app\": NAME}.",
+            description: "My reach into the desktop and its dock. To pin an app: command call, method dock.pin, args {\"app\": NAME}.",
+            detail: "list shows the methods that exist now, state shows one surface, and call acts.",
             parameters: &[
                 Parameter::choice("command", &["call", "list", "state"]).required(),
-                Parameter::text("method", "SURFACE.METHOD"),
+                Parameter::text("method", "Such as dock.pin or dock.unpin"),
                 Parameter::object("args", "The method's arguments"),
             ],
             example: r#"{"command": "call", "method": "dock.pin", "args": {"app": "NAME"}}"#,
@@ -22,31 +23,29 @@ impl Tool for Surface {
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
-        let surfaces = &context.reach.surfaces;
         Box::pin(async move {
-            match arguments.need("command")? {
-                "list" => {
-                    let lines: Vec<_> = surfaces.manifests().iter().flat_map(Manifest::usage).collect();
-                    Ok(if lines.is_empty() {
-                        "No surface is offered now: no shell runs.".into()
-                    } else {
-                        lines.join("\n")
-                    })
-                }
-                "state" => {
-                    let name = arguments.need("method")?.split('.').next().unwrap_or_default();
-                    surfaces
-                        .state(name)
-                        .await
-                        .map(|state| state.to_string())
-                        .map_err(|error| error.to_string())
-                }
-                _ => report(
+            let surfaces = &context.reach.surfaces;
+            if arguments.need("command")? == "call" {
+                return context.report(
                     &surfaces
-                        .call(&context.caller, arguments.need("method")?, &arguments.object("args"))
+                        .call(&context.caller(), arguments.need("method")?, &arguments.object("args"))
                         .await,
-                ),
+                );
             }
+            let look = async {
+                if arguments.need("command")? == "list" {
+                    let lines = surfaces.manifests().into_iter().flat_map(|manifest| manifest.usage());
+                    return Ok(text::fit_lines(
+                        lines,
+                        context.room,
+                        "No surface is offered now: no shell runs.",
+                        "a wrong call lists a surface's methods",
+                    ));
+                }
+                let name = arguments.need("method")?.split('.').next().unwrap_or_default();
+                surfaces.state(name).await.map(|state| state.to_string()).map_err(|error| error.to_string())
+            };
+            context.gated_as(Effect::Read, &arguments, look).await
         })
     }
 }

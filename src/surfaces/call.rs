@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 use super::Surface;
 use super::expect::Expect;
 use super::manifest::{Method, WhenLocked};
-use crate::authority::Action;
+use crate::authority::{Action, Terms};
 use crate::protocol::{ActionOutcome, Effect, Object, RefusalCode};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -32,12 +32,17 @@ struct Reply {
 }
 
 impl Action for Call {
-    fn effect(&self) -> Effect {
-        self.method.effect
-    }
-
-    fn runs_when_locked(&self) -> bool {
-        self.method.when_locked == WhenLocked::Allow
+    fn terms(&self) -> Terms {
+        let summary = format!(
+            "Call {}.{} with {}",
+            self.surface.manifest.surface,
+            self.name,
+            Value::from(self.arguments.clone())
+        );
+        Terms {
+            runs_when_locked: self.method.when_locked == WhenLocked::Allow,
+            ..Terms::new(self.method.effect, summary)
+        }
     }
 
     async fn attempt(self) -> ActionOutcome {

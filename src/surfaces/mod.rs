@@ -23,7 +23,23 @@ use crate::sync::{Locked, blocking};
 use crate::text;
 
 /// The policy and the trail know these names as the service's own.
-const RESERVED: [&str; 2] = ["atmosphere", "memory"];
+const RESERVED: &[&str] = &[
+    "atmosphere",
+    "memory",
+    "skill",
+    "body",
+    "read",
+    "write",
+    "edit",
+    "glob",
+    "grep",
+    "list_dir",
+    "bash",
+    "subagent",
+    "agent",
+    "surface",
+    "secrets",
+];
 
 /// The program behind a surface. Both methods give JSON text, or why they could not.
 pub trait Provider: Send + Sync {
@@ -97,8 +113,9 @@ impl Surfaces {
         let surface = self.find(surface)?;
         let Some(method) = surface.manifest.methods.get(name).cloned() else {
             let usage = surface.manifest.usage().join("; ");
-            return Err(RefusalCode::UnknownMethod
-                .because(format!("there is no method {full_name}. These exist: {usage}")));
+            return Err(RefusalCode::UnknownMethod.because(format!(
+                "there is no method {full_name}. Call again with one of these full names: {usage}"
+            )));
         };
         let apps = if method.parameters.iter().any(|parameter| parameter.kind == parameter::Type::App) {
             let environment = self.environment.clone();

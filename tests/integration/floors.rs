@@ -5,8 +5,8 @@ use std::path::Path;
 
 const FLOORS: [&[&str]; 6] = [
     &[
-        "sync", "text", "clock", "disk", "protocol", "nervous", "identity", "folder", "config", "plexus",
-        "bifrost", "record", "memfs",
+        "sync", "text", "clock", "disk", "mask", "protocol", "nervous", "identity", "folder", "config",
+        "plexus", "bifrost", "record", "memfs", "recall", "skills",
     ],
     &["body", "authority", "atmosphere", "surfaces"],
     &["sensorium", "agent"],

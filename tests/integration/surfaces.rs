@@ -53,7 +53,7 @@ async fn a_bad_request_never_reaches_the_provider() {
 #[tokio::test]
 async fn policy_and_effect_bind_the_agent_and_the_trail_tells_each_stage() {
     let rig = Rig::new().await;
-    rig.configure("[policy]\n\"dock.pin\" = \"deny\"");
+    rig.configure("[policy]\n\"dock.pin\" = \"deny\"\n[consent]\ntimeout = \"10ms\"");
     let _server = rig.start().await;
     let dock = Dock::register(&rig).await.unwrap();
     assert_eq!(call(&rig, "dock.pin", FOOT).await["status"], "done");

@@ -76,3 +76,24 @@ async fn without_a_terminal_chat_takes_a_message_a_line() {
     rig.model.script([Reply::http(400, "", "no")]);
     assert_eq!(rig.pipe("fails\nworks\n", &["chat"]).await.code, 1);
 }
+
+#[tokio::test]
+async fn chat_puts_a_request_and_what_was_being_typed_does_not_answer_it() {
+    let rig = Rig::in_project().await;
+    let write = json!({"path": "~/notes/a.txt", "content": "hi\u{202e}"}).to_string();
+    rig.model.script([Reply::stream().say("One moment").hold().call("write", &write).finish("stop")]);
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("›").await;
+    chat.press("go\r");
+    chat.shows("One moment").await;
+    chat.press("y");
+    chat.shows("› y").await;
+    rig.model.release();
+    chat.prompts("Allow? once, always or no:").await;
+    chat.shows("Souveraine asks:").await;
+    chat.shows("│ hi\\u{202e}").await;
+    chat.press("\r");
+    chat.press("once\r");
+    chat.shows("✓ Wrote").await;
+    assert_eq!(rig.read("notes/a.txt"), "hi\u{202e}");
+}

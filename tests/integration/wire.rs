@@ -130,7 +130,7 @@ async fn a_provider_that_demands_a_reasoning_field_gets_one() {
 /// Fills a conversation, and tells whether its start was left out of the last request.
 async fn outgrows_window(rig: &Rig) -> bool {
     for number in 0..6 {
-        rig.ok(&["ask", &format!("[{number}] {}", "word ".repeat(800))]).await;
+        rig.ok(&["ask", &format!("[{number}] {}", "word ".repeat(700))]).await;
     }
     assert_eq!(rig.entries("user").await.len(), 6, "the record keeps everything");
     let sent = rig.model.last_request().text();

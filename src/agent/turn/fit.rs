@@ -43,3 +43,12 @@ fn bytes_per_token(entries: &[Entry]) -> f64 {
     // A count that no tokenizer could give is a server's placeholder.
     measured.filter(|ratio| (1.0..=6.0).contains(ratio)).unwrap_or(FIRST_GUESS)
 }
+
+/// Unlike the calibrated figure, this is the same on every turn.
+pub fn guess_bytes(tokens: u32) -> usize {
+    (f64::from(tokens) * FIRST_GUESS) as usize
+}
+
+pub fn tokens(bytes: usize, entries: &[Entry]) -> u32 {
+    (bytes as f64 / bytes_per_token(entries)) as u32
+}

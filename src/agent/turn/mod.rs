@@ -1,31 +1,76 @@
 //! A running turn: its open record, and what clients have been told of it so far.
 
+mod compact;
+mod compose;
+mod errand;
 mod fit;
+mod pressure;
 mod repeats;
 mod rounds;
 mod step;
 
+use std::collections::BTreeSet;
 use std::io;
-use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, Mutex};
 
-pub use rounds::{KnownMap, run};
+use errand::Seat;
+use pressure::Pressure;
+pub use rounds::{Familiar, run};
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
+use crate::authority::Fence;
 use crate::bifrost::Delta;
 use crate::nervous::{Event, Nerves, TurnEvent};
-use crate::protocol::{Kind, Object, Progress, new_id};
+use crate::protocol::{Deputy, Kind, Object, Progress};
 use crate::record::{Record, Tail};
 use crate::sync::Locked;
 
 pub struct Turn {
     pub id: String,
     pub stop: CancellationToken,
+    pub conversation: String,
+    pub brief: Brief,
+    pressure: Mutex<Pressure>,
     agent: String,
-    conversation: String,
     nerves: Nerves,
     log: tokio::sync::Mutex<Log>,
     live: Mutex<Live>,
+}
+
+/// On whose word a turn runs, where, and how far from the person.
+#[derive(Clone)]
+pub struct Brief {
+    deputy: Deputy,
+    fence: Arc<Fence>,
+    depth: u32,
+    /// The turn that the person began, unless this is it.
+    origin: Option<Seat>,
+    /// These two are shared with every errand of that turn.
+    errands: Arc<AtomicU32>,
+    outside: Arc<Mutex<BTreeSet<String>>>,
+}
+
+impl Brief {
+    pub fn new(deputy: Deputy, fence: Fence) -> Self {
+        Self {
+            deputy,
+            fence: Arc::new(fence),
+            depth: 0,
+            origin: None,
+            errands: Arc::default(),
+            outside: Arc::default(),
+        }
+    }
+
+    fn add_outside_source(&self, source: &str) {
+        const MOST_NAMED: usize = 8;
+        let mut sources = self.outside.locked();
+        let name =
+            if sources.len() < MOST_NAMED { crate::text::headline(source, 120) } else { "more".into() };
+        sources.insert(name);
+    }
 }
 
 struct Log {
@@ -36,6 +81,7 @@ struct Log {
     unread: Vec<Kind>,
     /// How many messages the person has sent to this turn.
     messages: usize,
+    compactions: usize,
 }
 
 /// What has been signalled but is not in the record yet.
@@ -58,14 +104,16 @@ pub struct History {
 }
 
 impl Turn {
-    pub fn new(agent: &Agent, conversation: String, record: Record) -> Self {
+    pub fn new(agent: &Agent, id: String, conversation: String, record: Record, brief: Brief) -> Self {
         Self {
-            id: new_id("turn"),
+            id,
+            brief,
+            pressure: Mutex::default(),
             stop: agent.retired.child_token(),
             agent: agent.id.clone(),
             conversation,
             nerves: agent.world.nerves.clone(),
-            log: Log { record, tail: None, unread: Vec::new(), messages: 0 }.into(),
+            log: Log { record, tail: None, unread: Vec::new(), messages: 0, compactions: 0 }.into(),
             live: Mutex::default(),
         }
     }
@@ -81,11 +129,14 @@ impl Turn {
         }
         for entry in log.record.append(&self.id, kinds).await? {
             log.messages += usize::from(matches!(entry.kind, Kind::User { .. }));
+            if let Kind::Outside { source, .. } = &entry.kind {
+                self.brief.add_outside_source(source);
+            }
             if entry.kind.is_input() {
                 log.unread.push(entry.kind.clone());
             }
             if let Some(tail) = &mut log.tail {
-                tail.entries.push(entry.clone());
+                tail.push(entry.clone());
             }
             self.tell(TurnEvent::Recorded {
                 conversation: self.conversation.clone(),
@@ -100,6 +151,10 @@ impl Turn {
         let entries = log.record.page(before, limit).await?;
         let running = Some((self.id.clone(), self.live.locked().clone()));
         Ok(History { conversation: self.conversation.clone(), entries, running })
+    }
+
+    fn pressure(&self) -> Pressure {
+        *self.pressure.locked()
     }
 
     fn show(&self, delta: Delta) {

@@ -2,15 +2,14 @@
 
 use serde_json::Value;
 
-use crate::protocol::Call;
-use crate::sensorium::Output;
+use crate::protocol::{Call, CallResult};
 
 const TOLD: &str = "You repeated the call that you had just made, with the same result. \
     Do something different, or answer in words.";
 
 #[derive(Default)]
 pub struct Repeats {
-    last: Option<(Call, Output)>,
+    last: Option<(Call, String)>,
     /// The last two calls were the same, and so were their results.
     is_stuck: bool,
 }
@@ -24,17 +23,16 @@ impl Repeats {
         }
     }
 
-    pub fn note(&mut self, call: &Call, output: Output) -> Output {
+    pub fn note(&mut self, call: &Call, result: CallResult) -> CallResult {
         let before =
-            self.last.replace((call.clone(), output.clone())).filter(|(last, _)| is_same(last, call));
-        self.is_stuck = before.as_ref().is_some_and(|(_, before)| *before == output);
+            self.last.replace((call.clone(), result.output.clone())).filter(|(last, _)| is_same(last, call));
+        self.is_stuck = before.as_ref().is_some_and(|(_, before)| *before == result.output);
         let remark = match before {
-            None => return output,
+            None => return result,
             Some(_) if self.is_stuck => TOLD,
             Some(_) => "You repeated the call that you had just made.",
         };
-        let add = |text: String| format!("{text}\n[{remark}]");
-        output.map(add).map_err(add)
+        CallResult { output: format!("{}\n[{remark}]", result.output), ..result }
     }
 }
 

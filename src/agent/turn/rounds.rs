@@ -1,20 +1,25 @@
 //! The turn loop: ask the model, run its calls, and go round until it ends in words.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::Turn;
 use super::repeats::Repeats;
 use super::step::{Answer, Halt, Steps};
-use crate::agent::{Agent, prompt};
+use super::{Seat, Turn};
+use crate::agent::Agent;
+use crate::agent::prompt::{self, Briefing, Map};
+use crate::authority::Place;
 use crate::bifrost::Ending;
-use crate::memfs::Author;
+use crate::config::Project;
+use crate::memfs::Store;
 use crate::nervous::TurnEvent;
-use crate::protocol::{Call, Caller, Kind, TurnOutcome};
-use crate::sensorium::{self, Output};
+use crate::protocol::{Call, CallResult, Kind, TurnOutcome};
+use crate::sensorium::{self, Seen};
+use crate::skills;
 use crate::sync::Locked;
 
 /// After a stop, a running tool gets this long to return what it did.
@@ -28,15 +33,16 @@ const TRUNCATED: &str = "Not run: the reply was truncated by the output limit, s
 
 type End = (TurnOutcome, String);
 
-/// The map of memory that a conversation's last turn used, and the revision that the turn left.
-pub struct KnownMap {
+/// What a conversation knows of memory from its last turn, and the revisions that the turn left.
+pub struct Familiar {
     conversation: String,
-    revision: String,
-    map: String,
+    revisions: [String; 2],
+    map: Map,
+    seen: Seen,
 }
 
 /// Runs a turn to its end, which is always written and always announced.
-pub async fn run(agent: Arc<Agent>, turn: Arc<Turn>) {
+pub async fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
     loop {
         let messages = turn.log.lock().await.messages;
         let end = match AssertUnwindSafe(respond(&agent, &turn).boxed()).catch_unwind().await {
@@ -67,45 +73,67 @@ pub async fn run(agent: Arc<Agent>, turn: Arc<Turn>) {
     }
 }
 
-async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) {
+async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) -> End {
     if let Err(error) = turn.append(vec![Kind::Finished { outcome, detail: detail.clone() }]).await {
         (outcome, detail) = (TurnOutcome::Failed, format!("The record cannot be written: {error}"));
     }
     tracing::info!("{} of {} ended as {outcome:?}", turn.id, agent.id);
     agent.turns.locked().remove(&turn.conversation);
     agent.announce();
-    turn.tell(TurnEvent::Finished { outcome, detail });
+    turn.tell(TurnEvent::Finished { outcome, detail: detail.clone() });
+    (outcome, detail)
 }
 
-async fn respond(agent: &Agent, turn: &Turn) -> Result<End, Halt> {
-    let profile = agent.profile();
-    let (identity, map) = recall(agent, turn, profile.name.clone()).await?;
-    let context = sensorium::Context {
-        reach: agent.world.reach.clone(),
-        memory: agent.memory.clone(),
-        caller: Caller::Agent { id: agent.id.clone(), turn: turn.id.clone() },
-        author: Author::Agent { name: profile.name, turn: turn.id.clone() },
-    };
-    let limit = profile.llm_config.max_tool_rounds;
-    let steps = Steps::new(&agent.world, turn, profile.llm_config, identity + &map);
+async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, Halt> {
+    let (briefing, context) = prepare(agent, turn).await?;
+    let (settings, map, seen) = (agent.profile().llm_config, briefing.map.clone(), context.seen.clone());
+    let limit = settings.max_tool_rounds;
+    let steps = Steps::new(&agent.world, turn, settings, briefing);
     let end = Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit).await;
 
-    let revision = agent.memory.with(|store| store.revision()).await?;
-    *agent.last_map.locked() = Some(KnownMap { conversation: turn.conversation.clone(), revision, map });
+    if turn.brief.origin.is_none() {
+        let revisions = agent.memory.with(|store| store.revisions()).await?;
+        *agent.familiar.locked() =
+            Some(Familiar { conversation: turn.conversation.clone(), revisions, map, seen });
+    }
     end
 }
 
-/// A conversation's own writes are in its messages already. Keeping the old map then keeps the
-/// server's cache of the prompt, which saves a slow model minutes.
-async fn recall(agent: &Agent, turn: &Turn, name: String) -> Result<(String, String), Halt> {
-    let known = agent.last_map.locked().take().filter(|known| known.conversation == turn.conversation);
-    let read = move |store: &mut crate::memfs::Store| {
+async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sensorium::Context), Halt> {
+    let familiar = agent.familiar.locked().take_if(|familiar| familiar.conversation == turn.conversation);
+    let seen = familiar.as_ref().map(|familiar| familiar.seen.clone()).unwrap_or_default();
+    let (this, fence, noted) = (agent.clone(), turn.brief.fence.clone(), seen.clone());
+    let read = move |store: &mut Store| {
         store.adopt_outside_edits();
-        let revision = store.revision()?;
-        let map = known.filter(|known| known.revision == revision).map(|known| known.map);
-        Ok((prompt::identity(&name, store)?, map.map_or_else(|| prompt::map(store), Ok)?))
+        // A conversation's own writes are in its messages already. Keeping the old map then keeps
+        // the server's cache of the prompt, which saves a slow model minutes.
+        let revisions = store.revisions()?;
+        let map = familiar
+            .filter(|familiar| familiar.revisions == revisions)
+            .map_or_else(|| Map::of(store), |familiar| Ok(familiar.map))?;
+        let project = Project::around(&fence.workspace, &fence.home).unwrap_or_default();
+        let may_read = |file: &Path| !matches!(fence.place(file), Place::Closed | Place::Secret);
+        let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);
+        let system = prompt::system_files(store, &noted)?;
+        Ok((
+            Briefing { name: this.profile().name, system, map, skills: prompt::skill_lines(&skills) },
+            skills,
+        ))
     };
-    Ok(agent.memory.with(read).await?)
+    let (briefing, skills) = agent.memory.with(read).await?;
+    let context = sensorium::Context {
+        reach: agent.world.reach.clone(),
+        memory: agent.memory.clone(),
+        mind: Arc::new(Seat { agent: agent.clone(), turn: turn.clone() }),
+        deputy: turn.brief.deputy.clone(),
+        fence: turn.brief.fence.clone(),
+        skills,
+        seen,
+        room: 0,
+        studied: Mutex::default(),
+        trace: Mutex::default(),
+    };
+    Ok((briefing, context))
 }
 
 struct Rounds<'a> {
@@ -118,14 +146,19 @@ struct Rounds<'a> {
 impl Rounds<'_> {
     async fn go(mut self, limit: u32) -> Result<End, Halt> {
         for _ in 0..limit {
-            let answer = self.steps.take(sensorium::specs()).await?;
+            let studied = self.context.studied.locked().clone();
+            let answer = self.steps.take(Some(studied)).await?;
+            self.context.room = self.steps.result_room();
             if answer.calls.is_empty() {
                 return self.conclude(answer).await;
             }
             for call in &answer.calls {
-                let output =
-                    if answer.ending == Ending::Cut { Err(TRUNCATED.into()) } else { self.call(call).await };
-                self.turn.append(vec![Kind::ToolResult(call.answer(output))]).await?;
+                let result = if answer.ending == Ending::Cut {
+                    call.answer(Err(TRUNCATED.into()))
+                } else {
+                    self.call(call).await
+                };
+                self.turn.append(vec![Kind::ToolResult(result)]).await?;
             }
         }
         if limit == 0 {
@@ -139,7 +172,7 @@ impl Rounds<'_> {
 
     /// A step without tools. A call that the model makes anyway is answered, not run.
     async fn speak(&mut self) -> Result<Answer, Halt> {
-        let answer = self.steps.take(Vec::new()).await?;
+        let answer = self.steps.take(None).await?;
         for call in &answer.calls {
             self.turn
                 .append(vec![Kind::ToolResult(call.answer(Err("Not run: tools are off.".into())))])
@@ -164,18 +197,22 @@ impl Rounds<'_> {
         })
     }
 
-    async fn call(&mut self, call: &Call) -> Output {
-        if self.turn.stop.is_cancelled() {
-            return Err("Not run: the turn was stopped.".into());
+    async fn call(&mut self, call: &Call) -> CallResult {
+        let held = if self.turn.stop.is_cancelled() {
+            Err("Not run: the turn was stopped.".into())
+        } else {
+            self.repeats.check(call)
+        };
+        if let Err(why) = held {
+            return call.answer(Err(why));
         }
-        self.repeats.check(call)?;
         let given_up = async {
             self.turn.stop.cancelled().await;
             tokio::time::sleep(STOP_GRACE).await;
         };
         tokio::select! {
-            output = sensorium::run(call, &self.context) => self.repeats.note(call, output),
-            () = given_up => Err("Outcome unknown: the turn was stopped before this call returned.".into()),
+            result = sensorium::run(call, &self.context) => self.repeats.note(call, result),
+            () = given_up => call.answer(Err("Outcome unknown: the turn was stopped before this call returned.".into())),
         }
     }
 }

@@ -1,14 +1,15 @@
 //! One reply of the model: fit the request, ask, try again under strain, and record what came.
 
+use std::collections::BTreeSet;
 use std::io;
 
-use super::fit::Fit;
-use super::{Log, Turn};
+use super::Turn;
+use super::compose::Composer;
+use crate::agent::World;
 use crate::agent::profile::LlmConfig;
-use crate::agent::{World, view};
-use crate::bifrost::{self, Delta, Ending, Model, Reply, Request, Retries, ToolSpec};
-use crate::protocol::{self, Call, Kind, Progress, Stage, Step, View};
-use crate::record::Tail;
+use crate::agent::prompt::Briefing;
+use crate::bifrost::{self, Delta, Ending, Model, Reply, Retries};
+use crate::protocol::{self, Call, Kind, Progress, Stage, Step};
 
 /// For failures before a model is known, and with it its own setting.
 const RETRIES_WITHOUT_MODEL: u32 = 2;
@@ -32,8 +33,7 @@ pub struct Steps<'a> {
     world: &'a World,
     turn: &'a Turn,
     settings: LlmConfig,
-    request: Request,
-    fit: Fit,
+    composer: Composer,
 }
 
 /// What carries over between the tries of one step.
@@ -49,12 +49,19 @@ struct Tries {
 type Attempt = Result<Result<Answer, bifrost::Error>, Halt>;
 
 impl<'a> Steps<'a> {
-    pub fn new(world: &'a World, turn: &'a Turn, settings: LlmConfig, system: String) -> Self {
-        Self { world, turn, settings, request: Request { system, ..Request::default() }, fit: Fit::default() }
+    pub fn new(world: &'a World, turn: &'a Turn, settings: LlmConfig, briefing: Briefing) -> Self {
+        let composer = Composer::new(briefing, settings.bandwidth, world.reach.mask.clone());
+        Self { world, turn, settings, composer }
     }
 
-    pub async fn take(&mut self, tools: Vec<ToolSpec>) -> Result<Answer, Halt> {
-        self.request.tools = tools;
+    /// About how many bytes one tool result may take.
+    pub fn result_room(&self) -> usize {
+        self.composer.share_of_window(6).clamp(1024, 32 * 1024)
+    }
+
+    /// `tools` is `None` for a step without any, and otherwise names those that the agent has studied.
+    pub async fn take(&mut self, tools: Option<BTreeSet<&'static str>>) -> Result<Answer, Halt> {
+        self.composer.tools = tools;
         let mut tries = Tries::default();
         loop {
             match self.attempt(&mut tries).await? {
@@ -63,7 +70,7 @@ impl<'a> Steps<'a> {
                     tries.has_shrunk = true;
                     let share =
                         window.zip(prompt_tokens).map(|(window, sent)| f64::from(window) / f64::from(sent));
-                    self.fit.shrink(self.request.bytes(), share);
+                    self.composer.fit.shrink(self.composer.request.bytes(), share);
                 }
                 Err(error) => self.wait_out(&error, &mut tries).await?,
             }
@@ -81,15 +88,16 @@ impl<'a> Steps<'a> {
             Err(error) => return Ok(Err(error)),
         };
         tries.retries.get_or_insert_with(|| Retries::new(model.endpoint.max_retries()));
-        self.fit.window = match self.settings.context_window {
+        self.composer.fit.window = match self.settings.context_window {
             None => self.unless_stopped(model.window()).await?,
             chosen => chosen,
         };
-        tries.read_raised_hand |= self.compose(&model).await?.contains(&Kind::RaisedHand);
+        tries.read_raised_hand |= self.composer.compose(turn, &model.id).await?.contains(&Kind::RaisedHand);
 
         let mut reply = Reply::default();
-        let result =
-            self.unless_stopped(model.ask(&self.request, &mut reply, |delta| turn.show(delta))).await;
+        let result = self
+            .unless_stopped(model.ask(&self.composer.request, &mut reply, |delta| turn.show(delta)))
+            .await;
         let spoke = !reply.text.trim().is_empty();
         let failure = match result {
             Ok(Ok(ending)) => return self.accept(&model, reply, ending, tries).await.map(Ok),
@@ -106,39 +114,6 @@ impl<'a> Steps<'a> {
         failure
     }
 
-    /// Builds the request's messages, and gives the inputs that it carries for the first time.
-    async fn compose(&mut self, model: &Model) -> io::Result<Vec<Kind>> {
-        let mut log = self.turn.log.lock().await;
-        let mut tail = match log.tail.take() {
-            Some(tail) => tail,
-            None => log.record.tail(self.fit.window).await?,
-        };
-        self.request.messages.clear();
-        let room = self.fit.bytes(&tail.entries).saturating_sub(self.request.bytes());
-        self.leave_out_overflow(&mut log, &mut tail, model, room).await?;
-        self.request.messages = view::messages(&tail, &model.id, room);
-        log.tail = Some(tail);
-        Ok(std::mem::take(&mut log.unread))
-    }
-
-    async fn leave_out_overflow(
-        &self,
-        log: &mut Log,
-        tail: &mut Tail,
-        model: &Model,
-        room: usize,
-    ) -> io::Result<()> {
-        let count = view::overflow(&tail.entries, &model.id, room);
-        let dropped = tail.entries.drain(..count);
-        let spoken =
-            dropped.filter(|entry| matches!(entry.kind, Kind::User { .. } | Kind::Assistant { .. })).count();
-        let Some(first) = tail.entries.first().filter(|_| count > 0) else { return Ok(()) };
-        let left_out = spoken + tail.view.as_ref().map_or(0, |view| view.left_out);
-        let view =
-            tail.view.insert(View { from: first.id.clone(), window: self.fit.view_window(), left_out });
-        self.turn.append_to(log, vec![Kind::View(view.clone())]).await
-    }
-
     async fn accept(
         &mut self,
         model: &Model,
@@ -147,10 +122,10 @@ impl<'a> Steps<'a> {
         tries: &Tries,
     ) -> Result<Answer, Halt> {
         let used = reply.usage.map_or(0, |usage| usage.prompt_tokens.saturating_add(usage.completion_tokens));
-        let filled_window =
-            ending == Ending::Cut && self.fit.window.is_some_and(|window| used >= window - window / 100);
+        let filled_window = ending == Ending::Cut
+            && self.composer.fit.window.is_some_and(|window| used >= window - window / 100);
         if filled_window {
-            self.fit.shrink(self.request.bytes(), None);
+            self.composer.fit.shrink(self.composer.request.bytes(), None);
         }
         let (calls, spoke) = (reply.calls.clone(), !reply.text.trim().is_empty());
         self.record(model, reply, ending == Ending::Cut).await?;
@@ -162,14 +137,14 @@ impl<'a> Steps<'a> {
         let mut kinds = vec![Kind::Step(Step {
             model: model.id.clone(),
             unread: 0,
-            request_bytes: self.request.bytes(),
+            request_bytes: self.composer.request.bytes(),
             usage,
         })];
         if reasoning != protocol::Reasoning::default() {
             kinds.push(Kind::Reasoning(reasoning));
         }
         if !text.trim().is_empty() {
-            kinds.push(Kind::Assistant { text, partial });
+            kinds.push(Kind::Assistant { text, name: None, partial });
         }
         kinds.extend(calls.into_iter().map(Kind::ToolCall));
         self.turn.append(kinds).await

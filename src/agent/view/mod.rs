@@ -3,6 +3,7 @@
 //! Whatever the record holds, the result is well formed: it starts with a user message, and
 //! every call is followed by exactly one result.
 
+use super::carry;
 use crate::bifrost::Message;
 use crate::protocol::{Call, Entry, Kind, Reasoning};
 use crate::record::Tail;
@@ -10,48 +11,43 @@ use crate::text;
 
 const RAISED_HAND: &str = "The person has raised a hand: they may want to speak. \
     Pause and hand over to them, unless you judge it better to finish first.";
+const DROPPED: &str = "[This result was dropped to free the window.]";
 const NO_RESULT: &str = "Outcome unknown: no result was recorded.";
 /// Clipping an entry below this would leave nothing to read.
 const SMALLEST_CLIP: usize = 160;
 
-/// The messages for `model`, with long entries clipped if that is the only way into `room` bytes.
-pub fn messages(tail: &Tail, model: &str, room: usize) -> Vec<Message> {
+/// The messages for `model`, and the size to which long entries had to be clipped to fit `room`.
+pub fn messages(tail: &Tail, model: &str, room: usize) -> (Vec<Message>, usize) {
+    let carried = tail
+        .carry
+        .as_ref()
+        .filter(|carry| carry.left_out > 0)
+        .map(|carry| wrap("context", "earlier", &carry::render(carry)));
     let mut clip = usize::MAX;
     loop {
-        let left_out = tail.view.as_ref().map(|view| {
-            let count = view.left_out;
-            wrap(
-                "context",
-                "window",
-                &format!("{count} earlier messages no longer fit and are left out here."),
-            )
-        });
-        let messages = build(&tail.entries, left_out, model, clip);
+        let messages = build(&tail.entries, carried.clone(), model, clip);
         if bytes(&messages) <= room || clip <= SMALLEST_CLIP {
-            return messages;
+            return (messages, clip);
         }
         clip = (clip.min(room) / 4 * 3).max(SMALLEST_CLIP);
     }
 }
 
-/// If the entries outgrow `room`, how many to leave out: whole turns, and enough of them that
-/// the start then stays put, and cached, for a good while.
-pub fn overflow(entries: &[Entry], model: &str, room: usize) -> usize {
-    let turns = entries.chunk_by(|a, b| a.turn == b.turn);
-    let sizes: Vec<_> =
-        turns.map(|turn| (turn.len(), bytes(&build(turn, None, model, usize::MAX)))).collect();
-    let mut size: usize = sizes.iter().map(|(_, bytes)| bytes).sum();
-    if size <= room {
-        return 0;
-    }
-    let mut dropped = 0;
-    for (count, bytes) in &sizes[..sizes.len().saturating_sub(1)] {
-        if size <= room / 5 * 3 {
-            break;
-        }
-        (size, dropped) = (size - bytes, dropped + count);
-    }
-    dropped
+/// The bytes that the whole tail would take.
+pub fn size(tail: &Tail, model: &str) -> usize {
+    bytes(&messages(tail, model, usize::MAX).0)
+}
+
+/// How many entries to leave out so that the rest is within `keep` bytes: whole turns, so that no
+/// call loses its result, and never the last.
+pub fn turns_to_drop(entries: &[Entry], keep: usize) -> usize {
+    let mut size = 0;
+    let newest_first =
+        entries.chunk_by(|a, b| a.turn == b.turn).rev().enumerate().take_while(|(age, turn)| {
+            size += bytes(&build(turn, None, "", usize::MAX));
+            *age == 0 || size <= keep
+        });
+    entries.len() - newest_first.map(|(_, turn)| turn.len()).sum::<usize>()
 }
 
 fn bytes(messages: &[Message]) -> usize {
@@ -62,9 +58,12 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
     let mut view = Builder { inputs: opening.into_iter().collect(), ..Builder::default() };
     let cut = |text: &str| text::clip(text, clip).into_owned();
     let mut is_own_reasoning = true;
-    for entry in entries {
+    let drops_results =
+        |entry: &Entry| matches!(&entry.kind, Kind::Compaction(compaction) if compaction.drops_results);
+    let dropped_until = entries.iter().rposition(drops_results).unwrap_or(0);
+    for (index, entry) in entries.iter().enumerate() {
         match &entry.kind {
-            Kind::User { text } => view.add_input(cut(text)),
+            Kind::User { text, .. } => view.add_input(cut(text)),
             Kind::Context { source, text } => view.add_input(wrap("context", source, &cut(text))),
             Kind::Outside { source, text } => view.add_input(wrap("outside", source, &cut(text))),
             Kind::RaisedHand => view.add_input(wrap("context", "raised_hand", RAISED_HAND)),
@@ -85,12 +84,17 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                 if let Some((_, slot)) =
                     calls.find(|(call, slot)| call.call_id == result.call_id && slot.is_none())
                 {
-                    *slot = Some(cut(&result.output));
+                    *slot = Some(match &result.outside {
+                        _ if index < dropped_until && result.output.len() > SMALLEST_CLIP => DROPPED.into(),
+                        Some(source) => wrap("outside", source, &cut(&result.output)),
+                        None => cut(&result.output),
+                    });
                 }
             }
             Kind::Reasoning(_)
             | Kind::Notice { .. }
             | Kind::View(_)
+            | Kind::Compaction(_)
             | Kind::Finished { .. }
             | Kind::Unknown(_) => {}
         }

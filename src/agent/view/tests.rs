@@ -10,15 +10,15 @@ fn tail(kinds: impl IntoIterator<Item = (usize, Kind)>) -> Tail {
         turn: turn.to_string(),
         kind,
     };
-    Tail { view: None, entries: kinds.into_iter().enumerate().map(entry).collect() }
+    Tail { carry: None, entries: kinds.into_iter().enumerate().map(entry).collect() }
 }
 
 fn user(text: &str) -> Kind {
-    Kind::User { text: text.into() }
+    Kind::User { text: text.into(), name: None }
 }
 
 fn speech(text: &str) -> Kind {
-    Kind::Assistant { text: text.into(), partial: false }
+    Kind::Assistant { text: text.into(), name: None, partial: false }
 }
 
 fn call(id: u8) -> Call {
@@ -30,7 +30,7 @@ pub fn assert_well_formed(messages: &[Message]) {
     let mut open = std::collections::VecDeque::new();
     for (index, message) in messages.iter().enumerate() {
         if let Message::Tool { call_id, .. } = message {
-            assert_eq!(open.pop_front(), Some(call_id), "{messages:#?}")
+            assert_eq!(open.pop_front(), Some(call_id), "{messages:#?}");
         } else {
             let repeats_role =
                 index > 0 && std::mem::discriminant(message) == std::mem::discriminant(&messages[index - 1]);
@@ -47,15 +47,13 @@ pub fn assert_well_formed(messages: &[Message]) {
 fn whole_turns_are_left_out_and_the_newest_never_is() {
     let turns = (0..10).flat_map(|turn| [(turn, user(&"u".repeat(76))), (turn, speech(&"a".repeat(76)))]);
     let entries = tail(turns).entries;
-    assert_eq!(overflow(&entries, "m", 2000), 0);
-    assert_eq!(overflow(&entries, "m", 1999), 10, "it leaves room to grow");
-    assert_eq!(overflow(&entries, "m", 1), 18);
+    assert_eq!([2000, 1199, 1].map(|keep| turns_to_drop(&entries, keep)), [0, 10, 18]);
 }
 
 #[test]
 fn a_huge_attachment_is_clipped_inside_its_tags() {
     let outside = Kind::Outside { source: "pipe".into(), text: "x".repeat(50_000) };
-    let sent = messages(&tail([(0, outside), (0, user("why?"))]), "m", 1000);
+    let sent = messages(&tail([(0, outside), (0, user("why?"))]), "m", 1000).0;
     let [Message::User(text)] = &sent[..] else { panic!("{sent:?}") };
     assert!(
         text.len() < 1000 && text.contains("bytes left out") && text.ends_with("x</outside>\n\nwhy?"),
@@ -80,6 +78,6 @@ proptest! {
 
     #[test]
     fn any_record_gives_a_well_formed_request(kinds in prop::collection::vec(any_kind(), 0..30), room in 0..6000_usize) {
-        assert_well_formed(&messages(&tail(kinds.into_iter().map(|kind| (0, kind))), "m", room));
+        assert_well_formed(&messages(&tail(kinds.into_iter().map(|kind| (0, kind))), "m", room).0);
     }
 }

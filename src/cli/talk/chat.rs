@@ -1,32 +1,29 @@
 //! `chat`: a prompt, a turn, and the prompt again.
 
-use std::collections::VecDeque;
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 use console::style;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::feed::{Feed, Update};
-use super::keys::{Key, Keys};
+use super::feed::Update;
+use super::follow::{Follower, PROMPT};
 use super::show::Show;
 use super::{Place, screen, verdict};
-use crate::bus::{Agent1Proxy, Dict, HistoryOptions};
+use crate::bus::{Agent1Proxy, Dict, HistoryOptions, SendOptions};
 use crate::cli::client::Client;
-use crate::cli::output::{self, Output, inert};
+use crate::cli::output::{self, inert};
 use crate::protocol::{Entry, Kind, TurnOutcome};
 use crate::sync::blocking;
 
-const PROMPT: &str = "› ";
 const HELP: &str = "/new begins a conversation, Ctrl-D leaves. During a reply: Esc raises a hand, Ctrl-C stops, and you can type.";
 /// How many entries of the conversation so far are shown at the start.
-const RECAP: usize = 12;
+const RECAP: usize = 24;
 
-struct Chat {
+struct Chat<'a> {
+    client: &'a Client,
     agent: Agent1Proxy<'static>,
-    output: Output,
     conversation: String,
     is_interactive: bool,
     /// Typed during a turn and not sent, so the next prompt starts with it.
@@ -39,8 +36,8 @@ pub async fn chat(client: &Client, place: &Place) -> Result<()> {
     let agent = client.agent(None).await?;
     let mut chat = Chat {
         conversation: place.conversation(&agent).await?,
+        client,
         agent,
-        output: client.output,
         is_interactive: io::stdin().is_terminal() && !client.output.json,
         draft: String::new(),
         verdict: Ok(()),
@@ -65,7 +62,7 @@ pub async fn chat(client: &Client, place: &Place) -> Result<()> {
             Err(ReadlineError::Eof) => break,
             line => line?,
         };
-        if chat.is_interactive && editor.add_history_entry(&line)? {
+        if chat.is_interactive && editor.add_history_entry(client.mask.apply(&line))? {
             let _ = editor.append_history(&history);
         }
         match line.trim() {
@@ -76,33 +73,24 @@ pub async fn chat(client: &Client, place: &Place) -> Result<()> {
     if chat.is_interactive { Ok(()) } else { chat.verdict }
 }
 
-impl Chat {
+impl Chat<'_> {
     /// Says who is here, shows the end of the conversation, and joins a turn that is running.
     async fn greet(&mut self) -> Result<()> {
-        let agent = self.agent.describe().await?.0;
-        println!(
-            "{} {}\n{}\n",
-            style(inert(&agent.name)).bold(),
-            agent.glyphs,
-            style(textwrap::fill(HELP, screen::columns() - 1)).dim()
-        );
-        let feed = Feed::subscribe(&self.agent).await?;
+        let (agent, help) = (self.agent.describe().await?.0, textwrap::fill(HELP, screen::columns() - 1));
+        println!("{} {}\n{}\n", style(inert(&agent.name)).bold(), agent.glyphs, style(help).dim());
+        let follower = Follower::new(self.client, &self.agent).await?;
         let options = Dict(HistoryOptions { limit: Some(RECAP), before: None });
         let (entries, Dict(state)) = self.agent.history(&self.conversation, options).await?;
         let entries =
             entries.into_iter().filter_map(|line| serde_json::from_value::<Entry>(line.0.into()).ok());
-        let mut show = Show::new(self.output, state.conversation.clone());
+        let mut show = Show::new(self.client.output, state.conversation.clone());
         for entry in entries.skip_while(|entry| !matches!(entry.kind, Kind::User { .. })) {
             recap(entry.kind, &mut show)?;
         }
         self.conversation = state.conversation;
-        match state.turn {
-            Some(turn) => {
-                show.update(&Update::Text(state.text.unwrap_or_default()))?;
-                self.follow(feed, show, turn, state.sequence.unwrap_or_default()).await
-            }
-            None => Ok(()),
-        }
+        let Some(turn) = state.turn else { return Ok(()) };
+        show.update(&Update::Text(state.text.unwrap_or_default()))?;
+        self.follow(follower, show, turn, state.sequence.unwrap_or_default()).await
     }
 
     async fn handle(&mut self, line: &str) -> Result<()> {
@@ -130,47 +118,18 @@ impl Chat {
     }
 
     async fn say(&mut self, text: &str) -> Result<()> {
-        let feed = Feed::subscribe(&self.agent).await?;
-        let turn = self.send(text).await?;
-        self.follow(feed, Show::new(self.output, self.conversation.clone()), turn, 0).await
+        let follower = Follower::new(self.client, &self.agent).await?;
+        let (conversation, turn) =
+            self.agent.send(&self.conversation, text, Dict(SendOptions::from_here())).await?;
+        self.conversation.clone_from(&conversation);
+        self.follow(follower, Show::new(self.client.output, conversation), turn, 0).await
     }
 
-    async fn send(&mut self, text: &str) -> Result<String> {
-        let turn;
-        (self.conversation, turn) = self.agent.send(&self.conversation, text, Dict::default()).await?;
-        Ok(turn)
-    }
-
-    /// Shows a turn to its end, and any that text typed meanwhile has started.
-    async fn follow(&mut self, mut feed: Feed, mut show: Show, turn: String, after: u64) -> Result<()> {
-        let mut interrupts = signal(SignalKind::interrupt())?;
-        let mut keys = if self.is_interactive { Keys::grab().ok() } else { None };
-        let mut turns = VecDeque::from([(turn, after)]);
-        while let Some((turn, after)) = turns.front().cloned() {
-            tokio::select! {
-                // Either call fails if the turn has just ended, and then its last signal is on the way.
-                _ = interrupts.recv() => drop(self.agent.stop(&turn).await),
-                Some(key) = async { Some(keys.as_mut()?.next().await) } => match key? {
-                    Key::Escape => drop(self.agent.raise_hand(&turn).await),
-                    Key::Edited => {}
-                    Key::Line(text) => {
-                        echo(&text, &mut show);
-                        let joined = self.send(&text).await?;
-                        if turns.iter().all(|(turn, _)| *turn != joined) {
-                            turns.push_back((joined, 0));
-                        }
-                    }
-                },
-                update = feed.next(&turn, after) => {
-                    show.update(&update)?;
-                    if let Update::Finished { outcome, .. } = update {
-                        self.verdict = std::mem::replace(&mut self.verdict, Ok(())).and(verdict(outcome));
-                        turns.pop_front();
-                    }
-                }
-            }
-            self.draft = keys.as_ref().map(Keys::typed).unwrap_or_default();
-            show_typing(if turns.is_empty() { "" } else { &self.draft }, &mut show)?;
+    async fn follow(&mut self, mut follower: Follower, show: Show, turn: String, after: u64) -> Result<()> {
+        let outcome = follower.follow(&self.conversation, turn, after, show).await?;
+        self.draft = follower.draft;
+        if self.verdict.is_ok() {
+            self.verdict = verdict(outcome);
         }
         if self.is_interactive {
             output::print("\n")?;
@@ -181,8 +140,8 @@ impl Chat {
 
 fn recap(kind: Kind, show: &mut Show) -> io::Result<()> {
     match kind {
-        Kind::User { text } => {
-            echo(&text, show);
+        Kind::User { text, .. } => {
+            show.aside(&format!("{PROMPT}{}", inert(&text)));
             Ok(())
         }
         Kind::Assistant { text, .. } => {
@@ -194,22 +153,4 @@ fn recap(kind: Kind, show: &mut Show) -> io::Result<()> {
         }
         other => show.update(&Update::Recorded(other)),
     }
-}
-
-fn echo(text: &str, show: &mut Show) {
-    if let Show::Terminal(screen) = show {
-        screen.line(format!("{PROMPT}{}", inert(text)));
-    }
-}
-
-fn show_typing(typed: &str, show: &mut Show) -> io::Result<()> {
-    let Show::Terminal(screen) = show else { return Ok(()) };
-    let hidden = typed.chars().count().saturating_sub(screen::columns() - 4);
-    let footer = if typed.is_empty() {
-        String::new()
-    } else {
-        PROMPT.chars().chain(typed.chars().skip(hidden)).collect()
-    };
-    screen.footer = footer.replace('\n', " ");
-    screen.draw()
 }

@@ -49,7 +49,9 @@ impl Feed {
                     },
                     Some(_) = departures.next() => Some(News::ServiceLeft),
                 };
-                let _ = news.map(|news| sender.send(news));
+                if let Some(news) = news {
+                    let _ = sender.send(news);
+                }
             }
         });
         Ok(Self { news, _drain: AbortOnDropHandle::new(drain) })

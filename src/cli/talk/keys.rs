@@ -30,6 +30,9 @@ impl Keys {
             .read(true)
             .custom_flags(OFlags::NONBLOCK.bits().cast_signed())
             .open("/dev/tty")?;
+        if termios::tcgetpgrp(&file)? != rustix::process::getpgrp() {
+            return Err(io::Error::other("a job in the background has no keyboard"));
+        }
         let saved = termios::tcgetattr(&file)?;
         let keys =
             Self { terminal: Receiver::from_file_unchecked(file)?, saved: saved.clone(), typed: Vec::new() };
@@ -42,6 +45,10 @@ impl Keys {
     /// What has been typed and not yet sent.
     pub fn typed(&self) -> String {
         String::from_utf8_lossy(&self.typed).into_owned()
+    }
+
+    pub fn take(&mut self) -> String {
+        String::from_utf8_lossy(&std::mem::take(&mut self.typed)).into_owned()
     }
 
     pub async fn next(&mut self) -> io::Result<Key> {

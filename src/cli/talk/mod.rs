@@ -1,7 +1,9 @@
 //! `ask` and `chat`.
 
+mod asking;
 mod chat;
 mod feed;
+mod follow;
 mod keys;
 mod markdown;
 mod screen;
@@ -9,10 +11,9 @@ mod show;
 
 use anyhow::Result;
 pub use chat::chat;
-use feed::{Feed, Update};
+use follow::Follower;
 use show::Show;
 pub use show::{call_line, ending_line, result_line};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::client::Client;
 use super::output::Reported;
@@ -51,26 +52,15 @@ impl Place {
 pub async fn ask(client: &Client, question: Question, piped: String) -> Result<()> {
     anyhow::ensure!(!question.text.concat().trim().is_empty(), "the message is empty");
     let agent = client.agent(None).await?;
-    let (mut feed, mut interrupts) = (Feed::subscribe(&agent).await?, signal(SignalKind::interrupt())?);
+    let mut follower = Follower::new(client, &agent).await?;
     let options = SendOptions {
         outside_text: Some(piped).filter(|text| !text.trim().is_empty()),
         outside_source: Some("piped input".into()),
+        ..SendOptions::from_here()
     };
     let conversation = question.place.conversation(&agent).await?;
     let (conversation, turn) = agent.send(&conversation, &question.text.join(" "), Dict(options)).await?;
-    let mut show = Show::new(client.output, conversation);
-    loop {
-        tokio::select! {
-            // The turn may just have ended, and then its last signal is on the way.
-            _ = interrupts.recv() => drop(agent.stop(&turn).await),
-            update = feed.next(&turn, 0) => {
-                show.update(&update)?;
-                if let Update::Finished { outcome, .. } = update {
-                    return verdict(outcome);
-                }
-            }
-        }
-    }
+    verdict(follower.follow(&conversation, turn, 0, Show::new(client.output, conversation.clone())).await?)
 }
 
 fn verdict(outcome: TurnOutcome) -> Result<()> {

@@ -33,6 +33,21 @@ impl Show {
         }
     }
 
+    /// A line beside the turn's own, which only a terminal shows.
+    pub fn aside(&mut self, line: &str) {
+        if let Self::Terminal(screen) = self {
+            screen.line(line);
+        }
+    }
+
+    /// Shows the end of what is being typed, in the last row.
+    pub fn typing(&mut self, prompt: &str, typed: &str) -> io::Result<()> {
+        let Self::Terminal(screen) = self else { return Ok(()) };
+        let hidden = (prompt.len() + typed.chars().count()).saturating_sub(super::screen::columns() - 2);
+        screen.footer = prompt.chars().chain(typed.replace('\n', " ").chars().skip(hidden)).collect();
+        screen.draw()
+    }
+
     pub fn update(&mut self, update: &Update) -> io::Result<()> {
         match self {
             Self::Json { conversation } => as_json(update, conversation),
@@ -51,7 +66,7 @@ fn as_json(update: &Update, conversation: &str) -> io::Result<()> {
                 .unwrap_or_else(|_| call.arguments.clone().into());
             json!({"type": "tool_call", "id": call.call_id, "name": call.name, "arguments": arguments})
         }
-        Update::Recorded(Kind::ToolResult(CallResult { call_id, name, output, is_error })) => {
+        Update::Recorded(Kind::ToolResult(CallResult { call_id, name, output, is_error, .. })) => {
             json!({"type": "tool_result", "id": call_id, "name": name, "output": output, "is_error": is_error})
         }
         Update::Finished { outcome, detail } => {

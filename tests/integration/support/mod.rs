@@ -16,9 +16,10 @@ pub use model::{Model, Reply, Request};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub use terminal::Terminal;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixDatagram;
-use tokio::process::{Child, ChildStderr, Command};
+use tokio::process::{Child, Command};
+use tokio::sync::mpsc;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_souveraine");
 
@@ -41,6 +42,8 @@ pub fn signal(pid: u32, signal: Signal) {
 pub struct Rig {
     pub model: Model,
     pub variables: Vec<(&'static str, String)>,
+    /// Where commands are run, below the home.
+    pub folder: &'static str,
     bus: Child,
     home: tempfile::TempDir,
 }
@@ -54,7 +57,7 @@ pub struct Run {
 
 pub struct Server {
     child: Child,
-    log: Lines<BufReader<ChildStderr>>,
+    log: mpsc::UnboundedReceiver<String>,
     notifications: UnixDatagram,
 }
 
@@ -73,7 +76,13 @@ impl Rig {
             ("SOUVERAINE_PROBE", "none".into()),
             ("PATH", std::env::var("PATH").unwrap()),
         ];
-        let rig = Self { model: Model::start().await, variables, bus: start_bus(home.path()).await, home };
+        let rig = Self {
+            model: Model::start().await,
+            variables,
+            folder: "",
+            bus: start_bus(home.path()).await,
+            home,
+        };
         rig.write(
             "share/applications/foot.desktop",
             "[Desktop Entry]\nType=Application\nName=Foot\nExec=foot\n",
@@ -88,6 +97,46 @@ impl Rig {
         let server = rig.start().await;
         let client = rig.client().await;
         (rig, server, client)
+    }
+
+    /// A rig whose commands run in the folder `project`, which is then the workspace.
+    pub async fn in_project() -> Self {
+        let rig = Self { folder: "project", ..Self::new().await };
+        fs::create_dir(rig.path("project")).unwrap();
+        rig
+    }
+
+    /// Has the agent make these calls in one turn, and gives each output.
+    pub async fn call_all(&self, calls: &[(&str, Value)]) -> Vec<Result<String, String>> {
+        self.model.script([Reply::calls(calls)]);
+        let events = self.ask("go").await;
+        let results = events.iter().filter(|event| event["type"] == "tool_result");
+        let text = |result: &Value| result["output"].as_str().unwrap().to_owned();
+        let results: Vec<_> =
+            results.map(|it| if it["is_error"] == true { Err(text(it)) } else { Ok(text(it)) }).collect();
+        assert_eq!(results.len(), calls.len(), "{events:?}");
+        results
+    }
+
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<String, String> {
+        self.call_all(&[(tool, arguments)]).await.remove(0)
+    }
+
+    /// Has the agent make a call that needs consent, and answers it. Gives the request and the output.
+    pub async fn call_and_answer(
+        &self,
+        tool: &str,
+        arguments: Value,
+        answer: &[&str],
+    ) -> (Value, Result<String, String>) {
+        let mut client = self.client().await;
+        let owner = async {
+            client.changed("Pending").await;
+            let request = self.json(&["consent", "list"]).await[0].clone();
+            self.ok(&[&["consent"], answer, &[request["id"].as_str().unwrap()]].concat()).await;
+            request
+        };
+        tokio::join!(owner, self.call(tool, arguments))
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -114,7 +163,11 @@ impl Rig {
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(self.variables.clone()).current_dir(self.home.path()).kill_on_drop(true);
+        command
+            .env_clear()
+            .envs(self.variables.clone())
+            .current_dir(self.path(self.folder))
+            .kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -184,7 +237,15 @@ impl Rig {
         let _ = fs::remove_file(self.path("notify"));
         let notifications = UnixDatagram::bind(self.path("notify")).unwrap();
         let mut child = self.command(PROGRAM).arg("server").spawn().unwrap();
-        Server { log: BufReader::new(child.stderr.take().unwrap()).lines(), child, notifications }
+        // Drained all the time, since a full pipe would stop the service.
+        let ((sender, log), mut lines) =
+            (mpsc::unbounded_channel(), BufReader::new(child.stderr.take().unwrap()).lines());
+        tokio::spawn(async move {
+            while let Ok(Some(line)) = lines.next_line().await {
+                let _ = sender.send(line);
+            }
+        });
+        Server { child, log, notifications }
     }
 
     pub async fn connect(&self) -> zbus::Connection {
@@ -227,7 +288,7 @@ impl Server {
     /// Waits for a log line with this text.
     pub async fn logs(&mut self, text: &str) -> String {
         loop {
-            let line = soon(text, self.log.next_line()).await.unwrap().expect("the service runs");
+            let line = soon(text, self.log.recv()).await.expect("the service runs");
             if line.contains(text) {
                 return line;
             }

@@ -1,0 +1,105 @@
+//! Builds a request that fits the window, and says what had to give.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use super::fit::{self, Fit};
+use super::pressure::{self, Pressure};
+use super::{Log, Turn};
+use crate::agent::prompt::Briefing;
+use crate::agent::{carry, view};
+use crate::bifrost::Request;
+use crate::mask::Mask;
+use crate::protocol::{Bandwidth, Carry, Kind, View};
+use crate::record::Tail;
+use crate::sync::Locked;
+use crate::{sensorium, text};
+
+/// However large the window, `system/` is paid for on every request.
+const MOST_SYSTEM_BYTES: usize = 64 * 1024;
+
+pub struct Composer {
+    pub request: Request,
+    pub fit: Fit,
+    pub tools: Option<BTreeSet<&'static str>>,
+    briefing: Briefing,
+    bandwidth: Option<Bandwidth>,
+    mask: Mask,
+}
+
+impl Composer {
+    pub fn new(briefing: Briefing, bandwidth: Option<Bandwidth>, mask: Mask) -> Self {
+        Self { request: Request::default(), fit: Fit::default(), tools: None, briefing, bandwidth, mask }
+    }
+
+    /// The bytes of one `parts`th of the window.
+    pub fn share_of_window(&self, parts: usize) -> usize {
+        self.fit.window.map_or(usize::MAX, |window| fit::guess_bytes(window) / parts)
+    }
+
+    /// Fills `request`, and gives the inputs that it carries for the first time.
+    pub async fn compose(&mut self, turn: &Turn, model: &str) -> io::Result<Vec<Kind>> {
+        let log = &mut *turn.log.lock().await;
+        if log.tail.is_none() {
+            log.tail = Some(log.record.tail(self.fit.window).await?);
+        }
+        let mut notices = Vec::from_iter(self.open_request());
+        let fixed = self.request.bytes();
+        let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed);
+        if let Some(view) = self.view_after_overflow(log.tail(), model, room) {
+            turn.append_to(log, vec![Kind::View(view)]).await?;
+        }
+        let estimate = fit::tokens(fixed + view::size(log.tail(), model), &log.tail().entries);
+        let pressure = Pressure::measure(estimate, self.fit.window, log.tail());
+        *turn.pressure.locked() = pressure;
+        if let Some(warning) = pressure.warning(log.tail()) {
+            turn.append_to(log, vec![warning]).await?;
+        }
+
+        let (messages, clip) = view::messages(log.tail(), model, room);
+        self.request.messages = messages;
+        if log.unread.iter().any(
+            |kind| matches!(kind, Kind::User { text, .. } | Kind::Outside { text, .. } if text.len() > clip),
+        ) {
+            notices.push(format!("That is too long for the model's window, so the agent reads only its first and last {} bytes.", clip / 2));
+        }
+        for notice in notices.into_iter().map(|text| Kind::Notice { text }) {
+            if log.tail().entries.iter().all(|entry| entry.kind != notice) {
+                turn.append_to(log, vec![notice]).await?;
+            }
+        }
+        Ok(std::mem::take(&mut log.unread))
+    }
+
+    /// Sets the system prompt and the tools. Gives a notice if `system/` does not fit whole.
+    fn open_request(&mut self) -> Option<String> {
+        let class = self.bandwidth.unwrap_or(Bandwidth::of_window(self.fit.window));
+        let (system, left_out) = self.briefing.render(class, self.share_of_window(4).min(MOST_SYSTEM_BYTES));
+        let tools = self.tools.as_ref().map(|studied| sensorium::specs(class, studied)).unwrap_or_default();
+        self.request = Request { system: self.mask.apply(&system), tools, messages: Vec::new() };
+        (!left_out.is_empty()).then(|| {
+            format!("system/ is too large for this model. The agent does not see {}.", text::list(left_out))
+        })
+    }
+
+    /// Leaves out enough that the start then stays put, and cached, for a good while.
+    fn view_after_overflow(&self, tail: &Tail, model: &str, room: usize) -> Option<View> {
+        if view::size(tail, model) <= room {
+            return None;
+        }
+        let (dropped, kept) = tail.entries.split_at(view::turns_to_drop(&tail.entries, room / 2));
+        let first = kept.first().filter(|_| !dropped.is_empty())?;
+        let carry = carry::extend(tail.carry.clone().unwrap_or_default(), dropped, room);
+        Some(View {
+            from: first.id.clone(),
+            window: self.fit.view_window(),
+            carry: Carry { warned: pressure::warned(tail), ..carry },
+        })
+    }
+}
+
+impl Log {
+    fn tail(&mut self) -> &Tail {
+        self.tail.get_or_insert_default()
+    }
+}

@@ -1,0 +1,175 @@
+//! A turn as its tools see it, and the work that it hands on: to a subagent, or to another agent.
+//! Such an errand is the same turn loop, in a conversation of its own.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use futures_util::future::BoxFuture;
+
+use super::{Brief, Turn, compact, rounds};
+use crate::agent::{Agent, prompt};
+use crate::protocol::{self, Deputy, Hit, Kind, SearchOptions, TurnOutcome};
+use crate::sensorium::{Mind, Output, Strategy};
+use crate::sync::Locked;
+
+const FOR_SUBAGENT: &str = "You are working alone, on a task that you handed yourself from another conversation. \
+    Nobody can answer questions. End with a report that stands by itself. The task:";
+
+#[derive(Clone)]
+pub struct Seat {
+    pub agent: Arc<Agent>,
+    pub turn: Arc<Turn>,
+}
+
+impl Mind for Seat {
+    fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Output> {
+        Box::pin(async move {
+            let own = &self.turn.brief.deputy;
+            let deputy = Deputy {
+                title: format!("a subagent of {}", own.title),
+                sees_private: own.sees_private && !in_background,
+                ..own.clone()
+            };
+            let errand = self
+                .begin(self.agent.clone(), deputy, Kind::context("task", format!("{FOR_SUBAGENT}\n{task}")))
+                .await?;
+            let this = self.clone();
+            if !in_background {
+                return self
+                    .agent
+                    .tasks
+                    .spawn(async move { this.see_through(errand).await })
+                    .await
+                    .map_err(|error| error.to_string())?;
+            }
+            self.agent.tasks.spawn(async move {
+                let (Ok(report) | Err(report)) = this.see_through(errand).await;
+                this.agent.deliver(&this.turn, &task, report).await;
+            });
+            Ok("It has started. Its report will come with a later message.".into())
+        })
+    }
+
+    fn colleagues(&self) -> Vec<String> {
+        let all = self.agent.world.roster().map(|roster| roster.all()).unwrap_or_default();
+        all.iter().filter(|other| other.id != self.agent.id).map(|other| other.profile().name).collect()
+    }
+
+    fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Output> {
+        Box::pin(async move {
+            let other = self
+                .agent
+                .world
+                .roster()
+                .ok_or("The service is stopping.")?
+                .find(&agent)
+                .map_err(|error| error.to_string())?;
+            if other.id == self.agent.id {
+                return Err("That is me.".into());
+            }
+            let own = &self.turn.brief.deputy;
+            let title = format!("{}, consulted by {}", other.profile().name, own.title);
+            let deputy = Deputy { id: other.id.clone(), title, sees_private: false, turn: own.turn.clone() };
+            let asked = format!(
+                "{}, another agent of the same person, asks you:\n{question}",
+                self.agent.profile().name
+            );
+            let (errand, this) = (
+                self.begin(other.clone(), deputy, Kind::context("consultation", asked)).await?,
+                self.clone(),
+            );
+            other
+                .tasks
+                .spawn(async move { this.see_through(errand).await })
+                .await
+                .map_err(|error| error.to_string())?
+        })
+    }
+
+    fn compact(&self, strategy: Strategy) -> BoxFuture<'_, Output> {
+        Box::pin(compact::compact(&self.agent, &self.turn, strategy))
+    }
+
+    fn pressure(&self) -> String {
+        self.turn.pressure().to_string()
+    }
+
+    fn search(&self, query: String, options: SearchOptions) -> BoxFuture<'_, protocol::Result<Vec<Hit>>> {
+        Box::pin(async move { self.agent.search(&query, &options, Some(&self.turn.brief.deputy)).await })
+    }
+
+    /// An errand's own conversation is one that nobody watches.
+    fn notify(&self, text: String) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            let (agent, turn) = self
+                .turn
+                .brief
+                .origin
+                .as_ref()
+                .map_or((&self.agent, &self.turn), |origin| (&origin.agent, &origin.turn));
+            agent.add_to(turn, vec![Kind::Notice { text }]).await;
+        })
+    }
+
+    fn outside_sources(&self) -> Vec<String> {
+        self.turn.brief.outside.locked().iter().cloned().collect()
+    }
+
+    fn add_outside_source(&self, source: &str) {
+        self.turn.brief.add_outside_source(source);
+    }
+}
+
+impl Seat {
+    /// An errand has the workspace and the limits of the turn behind it, and stops when that does.
+    async fn begin(&self, agent: Arc<Agent>, deputy: Deputy, task: Kind) -> Result<Seat, String> {
+        let (own, limits) = (&self.turn.brief, agent.world.settings().config.subagent.clone());
+        if own.depth >= limits.max_depth {
+            return Err(format!(
+                "Work can be handed on only {} deep. Do this one yourself.",
+                limits.max_depth
+            ));
+        }
+        if own.errands.fetch_add(1, Ordering::Relaxed) >= limits.max_count {
+            return Err(format!(
+                "One turn can hand on only {} tasks. Do this one yourself.",
+                limits.max_count
+            ));
+        }
+        let brief = Brief {
+            deputy,
+            fence: Arc::new(own.fence.for_agent(&agent.id)),
+            depth: own.depth + 1,
+            origin: Some(own.origin.clone().unwrap_or_else(|| self.clone())),
+            ..own.clone()
+        };
+        let now = prompt::now(&agent.world, &brief.fence);
+        let turn = agent.begin_errand(brief, vec![now, task]).await.map_err(|error| error.to_string())?;
+        Ok(Seat { agent, turn })
+    }
+
+    async fn see_through(&self, errand: Seat) -> Output {
+        let limit = self.agent.world.settings().config.subagent.timeout.0;
+        let mut running = std::pin::pin!(rounds::run(errand.agent.clone(), errand.turn.clone()));
+        let (outcome, detail) = tokio::select! {
+            end = &mut running => end,
+            ran_out = tokio::time::timeout(limit, self.turn.stop.cancelled()) => {
+                errand.turn.stop.cancel();
+                running.await;
+                (TurnOutcome::Stopped, if ran_out.is_err() { format!("It was ended at its time limit of {limit:?}.") } else { String::new() })
+            }
+        };
+        let log = errand.turn.log.lock().await;
+        let mut entries = log.tail.iter().flat_map(|tail| &tail.entries).rev();
+        let said =
+            entries
+                .find_map(|entry| {
+                    if let Kind::Assistant { text, .. } = &entry.kind { Some(text.as_str()) } else { None }
+                })
+                .unwrap_or_default();
+        match outcome {
+            TurnOutcome::Completed => Ok(said.to_owned()),
+            _ => Err(format!("It did not finish. {detail}\n{said}").trim_end().to_owned()),
+        }
+    }
+}

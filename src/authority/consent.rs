@@ -1,0 +1,68 @@
+//! The requests that wait for the owner's answer.
+
+use std::sync::Mutex;
+
+use tokio::sync::oneshot;
+
+use super::Scope;
+use crate::nervous::{Event, Nerves};
+use crate::protocol::{ConsentRequest, Error, Result};
+use crate::sync::Locked;
+
+pub struct Consents {
+    waiting: Mutex<Vec<Waiting>>,
+    nerves: Nerves,
+}
+
+struct Waiting {
+    request: ConsentRequest,
+    scope: Option<Scope>,
+    reply: oneshot::Sender<bool>,
+}
+
+/// Takes a request off the list when its asker stops waiting, for whatever reason.
+struct Withdrawal<'a>(&'a Consents, String);
+
+impl Consents {
+    pub fn new(nerves: Nerves) -> Self {
+        Self { waiting: Mutex::default(), nerves }
+    }
+
+    pub fn pending(&self) -> Vec<ConsentRequest> {
+        self.waiting.locked().iter().map(|waiting| waiting.request.clone()).collect()
+    }
+
+    pub async fn ask(&self, request: ConsentRequest, scope: Option<Scope>) -> bool {
+        let (reply, answer) = oneshot::channel();
+        let _withdrawal = Withdrawal(self, request.id.clone());
+        self.waiting.locked().push(Waiting { request, scope, reply });
+        self.nerves.publish(&Event::Consent);
+        answer.await.unwrap_or(false)
+    }
+
+    /// The whole id, and the scope, of the only request whose id ends in `wanted`.
+    pub fn find(&self, wanted: &str) -> Result<(String, Option<Scope>)> {
+        let waiting = self.waiting.locked();
+        let found: Vec<_> =
+            waiting.iter().filter(|it| !wanted.is_empty() && it.request.id.ends_with(wanted)).collect();
+        match found[..] {
+            [only] => Ok((only.request.id.clone(), only.scope.clone())),
+            _ => Err(Error::NotFound(format!(
+                "no request {wanted:?} is waiting; it may have been answered or run out"
+            ))),
+        }
+    }
+
+    pub fn answer(&self, id: &str, is_allowed: bool) {
+        for waiting in self.waiting.locked().extract_if(.., |waiting| waiting.request.id == id) {
+            let _ = waiting.reply.send(is_allowed);
+            self.nerves.publish(&Event::Consent);
+        }
+    }
+}
+
+impl Drop for Withdrawal<'_> {
+    fn drop(&mut self) {
+        self.0.answer(&self.1, false);
+    }
+}

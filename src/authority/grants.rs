@@ -1,0 +1,117 @@
+//! What the owner has allowed with "always".
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::is_guarded_name;
+use crate::disk;
+use crate::protocol::{Error, GrantInfo, Result, new_id};
+use crate::sync::{Locked, blocking};
+
+/// The only kind of caller so far: an agent, in a turn that the owner began.
+const AGENT: &str = "agent";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Method(String),
+    /// Changes to this file.
+    File(PathBuf),
+    /// Changes in and below this folder, except to hidden files.
+    Folder(PathBuf),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Grant {
+    id: String,
+    time: Timestamp,
+    caller: String,
+    scope: Scope,
+}
+
+pub struct Grants {
+    all: Mutex<Vec<Grant>>,
+    /// Held while saving, so that the file and `all` agree.
+    file: tokio::sync::Mutex<PathBuf>,
+}
+
+impl Grants {
+    /// A damaged file grants nothing.
+    pub fn load(file: PathBuf) -> Self {
+        let all = disk::read_text(&file).ok().flatten().and_then(|json| {
+            serde_json::from_str(&json)
+                .inspect_err(|error| tracing::warn!("{}: {error}", file.display()))
+                .ok()
+        });
+        Self { all: Mutex::new(all.unwrap_or_default()), file: file.into() }
+    }
+
+    pub fn list(&self) -> Vec<GrantInfo> {
+        let info = |grant: &Grant| GrantInfo {
+            id: grant.id.clone(),
+            time: grant.time,
+            caller: grant.caller.clone(),
+            scope: grant.scope.to_string(),
+        };
+        self.all.locked().iter().map(info).collect()
+    }
+
+    pub(super) fn cover(&self, wanted: &Scope) -> bool {
+        self.all.locked().iter().any(|grant| grant.caller == AGENT && grant.scope.covers(wanted))
+    }
+
+    pub(super) async fn add(&self, scope: Scope, time: Timestamp) -> Result<()> {
+        self.change(|all| {
+            all.retain(|grant| grant.scope != scope);
+            all.push(Grant { id: new_id("grant"), time, caller: AGENT.into(), scope });
+            Ok(())
+        })
+        .await
+    }
+
+    /// By its id, or the end of it.
+    pub async fn revoke(&self, id: &str) -> Result<()> {
+        self.change(|all| {
+            match all.extract_if(.., |grant| !id.is_empty() && grant.id.ends_with(id)).count() {
+                1 => Ok(()),
+                _ => Err(Error::NotFound(format!("{id:?} does not name one grant"))),
+            }
+        })
+        .await
+    }
+
+    async fn change(&self, change: impl FnOnce(&mut Vec<Grant>) -> Result<()>) -> Result<()> {
+        let file = self.file.lock().await;
+        let mut all = self.all.locked().clone();
+        change(&mut all)?;
+        let (path, json) = (file.clone(), serde_json::to_string_pretty(&all).map_err(std::io::Error::from)?);
+        blocking(move || disk::replace(&path, json + "\n")).await?;
+        *self.all.locked() = all;
+        Ok(())
+    }
+}
+
+impl Scope {
+    fn covers(&self, wanted: &Self) -> bool {
+        match (self, wanted) {
+            (Self::Folder(granted), Self::Folder(wanted)) => {
+                wanted.strip_prefix(granted).is_ok_and(|below| !below.iter().any(is_guarded_name))
+            }
+            _ => self == wanted,
+        }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Method(method) => write!(f, "every use of {method}"),
+            Self::File(file) => write!(f, "changes to {}", file.display()),
+            Self::Folder(folder) => write!(f, "changes in {}, except to hidden files", folder.display()),
+        }
+    }
+}

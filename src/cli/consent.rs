@@ -1,0 +1,78 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::client::Client;
+use super::output::{local_time, short_id, table};
+use crate::bus::Consent1Proxy;
+use crate::protocol::ConsentRequest;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show the requests that wait for your answer
+    List,
+    /// Allow a request, once
+    Allow {
+        id: String,
+        /// Allow all that the request's "always" covers, from now on
+        #[arg(long)]
+        always: bool,
+    },
+    /// Say no to a request
+    Deny { id: String },
+    /// Show what you have allowed with "always"
+    Grants,
+    /// Take a grant back
+    Revoke { id: String },
+}
+
+pub async fn run(client: &Client, command: Command) -> Result<()> {
+    let (consent, output) = (client.root::<Consent1Proxy<'_>>().await?, client.output);
+    let (id, answer) = match command {
+        Command::Allow { id, always } => (id, if always { "always" } else { "once" }),
+        Command::Deny { id } => (id, "no"),
+        Command::Revoke { id } => {
+            consent.revoke(&id).await?;
+            return output.show(&json!({"id": id}), |_| "Revoked.".into());
+        }
+        Command::List => {
+            let pending: Vec<_> = consent.pending().await?.into_iter().map(|request| request.0).collect();
+            return output.show(&pending, |pending| match pending.as_slice() {
+                [] => "Nothing waits for your consent.".into(),
+                all => all
+                    .iter()
+                    .map(|it| format!("{}  {}\n", short_id(&it.id), describe(it)))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            });
+        }
+        Command::Grants => {
+            let grants: Vec<_> = consent.list_grants().await?.into_iter().map(|grant| grant.0).collect();
+            return output.show(&grants, |all| {
+                table(all.iter().map(|it| [short_id(&it.id).into(), local_time(it.time), it.scope.clone()]))
+            });
+        }
+    };
+    consent.answer(&id, answer).await?;
+    output.show(&json!({"id": id, "answer": answer}), |_| format!("Answered: {answer}."))
+}
+
+/// Every character shows, also those that would hide or reorder the others.
+pub fn describe(request: &ConsentRequest) -> String {
+    let is_invisible = |c: char| {
+        (c.is_control() && !"\n\t".contains(c))
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let visible = |text: &str| {
+        text.chars()
+            .map(|c| if is_invisible(c) { c.escape_default().to_string() } else { c.into() })
+            .collect::<Vec<_>>()
+            .concat()
+    };
+    let always = request.always.as_ref().map(|scope| format!("\n\"Always\" allows {}.", visible(scope)));
+    format!(
+        "{} asks:\n  │ {}{}",
+        request.asker,
+        visible(&request.action).replace('\n', "\n  │ "),
+        always.unwrap_or_default()
+    )
+}

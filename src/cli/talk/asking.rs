@@ -1,0 +1,104 @@
+//! Consent requests, put to the person who is following a turn.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use console::style;
+use futures_util::StreamExt;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::show::Show;
+use crate::bus::Consent1Proxy;
+use crate::cli::client::Client;
+use crate::cli::consent::describe;
+use crate::cli::output::{self, short_id};
+use crate::protocol::ConsentRequest;
+
+pub struct Asking {
+    consent: Consent1Proxy<'static>,
+    /// No other terminal can reach an engine in this process.
+    is_only_door: bool,
+    changes: watch::Receiver<()>,
+    _drain: AbortOnDropHandle<()>,
+    shown: HashSet<String>,
+    /// The request that the next typed line answers.
+    open: Option<ConsentRequest>,
+}
+
+impl Asking {
+    pub async fn subscribe(client: &Client) -> Result<Self> {
+        let consent: Consent1Proxy<'static> = client.root().await?;
+        let properties = zbus::fdo::PropertiesProxy::builder(consent.inner().connection())
+            .destination(crate::bus::NAME)
+            .path(crate::bus::ROOT)
+            .build()
+            .await?;
+        let mut signals =
+            properties.receive_properties_changed_with_args(&[(0, "org.souveraine.Consent1")]).await?;
+        let (sender, mut changes) = watch::channel(());
+        changes.mark_changed();
+        let drain =
+            tokio::spawn(async move { while signals.next().await.is_some() && sender.send(()).is_ok() {} });
+        Ok(Self {
+            consent,
+            is_only_door: client.is_in_process(),
+            changes,
+            _drain: AbortOnDropHandle::new(drain),
+            shown: HashSet::new(),
+            open: None,
+        })
+    }
+
+    pub async fn changed(&mut self) {
+        if self.changes.changed().await.is_err() {
+            std::future::pending::<()>().await;
+        }
+    }
+
+    /// Shows the next request of `turn`, if there is a new one, and tells whether there was.
+    pub async fn refresh(&mut self, turn: &str, can_answer: bool, show: &mut Show) -> bool {
+        let pending = self.consent.pending().await.unwrap_or_default();
+        let mut ours = pending.into_iter().map(|request| request.0).filter(|request| request.turn == turn);
+        if !can_answer {
+            for request in ours.filter(|request| self.shown.insert(request.id.clone())) {
+                output::note(&describe(&request));
+                if self.is_only_door {
+                    output::note(
+                        "Declined: there is no terminal to ask at, and no service to answer through.",
+                    );
+                    let _ = self.consent.answer(&request.id, "no").await;
+                } else {
+                    output::note(&format!(
+                        "Waiting for: souveraine consent allow|deny {}",
+                        short_id(&request.id)
+                    ));
+                }
+            }
+            return false;
+        }
+        self.open = ours.next();
+        let new = self.open.as_ref().filter(|request| self.shown.insert(request.id.clone()));
+        new.inspect(|request| show.aside(&style(describe(request)).yellow().to_string())).is_some()
+    }
+
+    pub fn prompt(&self) -> Option<&'static str> {
+        self.open.as_ref().map(|request| {
+            if request.always.is_some() { "Allow? once, always or no: " } else { "Allow? once or no: " }
+        })
+    }
+
+    /// Takes a typed line if it answers the open request.
+    pub async fn answer(&mut self, line: &str) -> bool {
+        let answer = match (line.to_lowercase().as_str(), &self.open) {
+            ("once" | "o" | "yes" | "y", _) => "once",
+            ("always" | "a", Some(ConsentRequest { always: Some(_), .. })) => "always",
+            ("no" | "n", _) => "no",
+            _ => return false,
+        };
+        let Some(request) = self.open.take() else { return false };
+        // It fails if the request has just run out, and the call's result then says so.
+        let _ = self.consent.answer(&request.id, answer).await;
+        true
+    }
+}

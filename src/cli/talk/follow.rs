@@ -1,0 +1,94 @@
+//! Follows a turn to its end, with the keyboard if there is one.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use super::asking::Asking;
+use super::feed::{Feed, Update};
+use super::keys::{Key, Keys};
+use super::show::Show;
+use crate::bus::{Agent1Proxy, Dict, SendOptions};
+use crate::cli::client::Client;
+use crate::protocol::TurnOutcome;
+
+pub const PROMPT: &str = "› ";
+
+/// Make it before the turn starts, so that it misses nothing.
+pub struct Follower {
+    agent: Agent1Proxy<'static>,
+    feed: Feed,
+    asking: Asking,
+    interrupts: Signal,
+    /// Typed during the turn and not sent.
+    pub draft: String,
+}
+
+impl Follower {
+    pub async fn new(client: &Client, agent: &Agent1Proxy<'static>) -> Result<Self> {
+        let (feed, asking) = (Feed::subscribe(agent).await?, Asking::subscribe(client).await?);
+        Ok(Self {
+            agent: agent.clone(),
+            feed,
+            asking,
+            interrupts: signal(SignalKind::interrupt())?,
+            draft: String::new(),
+        })
+    }
+
+    /// Shows a turn from its event `after` on, and any turn that text typed meanwhile starts.
+    pub async fn follow(
+        &mut self,
+        conversation: &str,
+        turn: String,
+        after: u64,
+        mut show: Show,
+    ) -> Result<TurnOutcome> {
+        let mut keys = matches!(show, Show::Terminal(_)).then(Keys::grab).and_then(Result::ok);
+        let (mut turns, mut last) = (VecDeque::from([(turn, after)]), TurnOutcome::Completed);
+        while let Some((turn, after)) = turns.front().cloned() {
+            tokio::select! {
+                // In this order, a request is shown after the call that it belongs to.
+                biased;
+                // These calls fail if the turn has just ended, and then its last signal is on the way.
+                _ = self.interrupts.recv() => drop(self.agent.stop(&turn).await),
+                update = self.feed.next(&turn, after) => {
+                    show.update(&update)?;
+                    if let Update::Finished { outcome, .. } = update {
+                        last = outcome;
+                        turns.pop_front();
+                    }
+                }
+                () = self.asking.changed() => {
+                    // What was being typed when a question came must not answer it.
+                    if self.asking.refresh(&turn, keys.is_some(), &mut show).await {
+                        self.draft.extend(keys.as_mut().map(Keys::take));
+                    }
+                }
+                Some(key) = async { Some(keys.as_mut()?.next().await) } => match key? {
+                    Key::Escape => drop(self.agent.raise_hand(&turn).await),
+                    Key::Edited => {}
+                    Key::Line(text) => {
+                        let started = self.enter(&text, conversation, &mut show).await?;
+                        turns.extend(started.filter(|started| turns.iter().all(|(turn, _)| turn != started)).map(|turn| (turn, 0)));
+                    }
+                },
+            }
+            let typed = keys.as_ref().filter(|_| !turns.is_empty()).map(Keys::typed).unwrap_or_default();
+            let question = self.asking.prompt().filter(|_| !turns.is_empty());
+            show.typing(question.or((!typed.is_empty()).then_some(PROMPT)).unwrap_or_default(), &typed)?;
+        }
+        self.draft.extend(keys.as_mut().map(Keys::take));
+        Ok(last)
+    }
+
+    /// An answer to the open request, or else a message. Gives the turn that a message went to.
+    async fn enter(&mut self, text: &str, conversation: &str, show: &mut Show) -> Result<Option<String>> {
+        show.aside(&format!("{PROMPT}{}", crate::cli::output::inert(text)));
+        if self.asking.answer(text).await {
+            return Ok(None);
+        }
+        Ok(Some(self.agent.send(conversation, text, Dict(SendOptions::from_here())).await?.1))
+    }
+}

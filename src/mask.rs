@@ -1,0 +1,45 @@
+//! Hides known secret values in text, before it reaches the record, git or a model.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+
+use crate::sync::Locked;
+
+/// Shorter values are placeholders such as "ollama", and would match ordinary words.
+const SHORTEST: usize = 8;
+const HIDDEN: &str = "[secret]";
+
+/// Clones share what they know.
+#[derive(Clone, Default)]
+pub struct Mask(Arc<Mutex<BTreeSet<String>>>);
+
+impl Mask {
+    pub fn learn(&self, secret: &str) {
+        if secret.len() >= SHORTEST {
+            self.0.locked().insert(secret.to_owned());
+        }
+    }
+
+    pub fn apply(&self, text: &str) -> String {
+        // Backwards, so that a secret goes before any shorter one that it starts with.
+        self.0.locked().iter().rev().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
+    }
+
+    pub fn apply_to_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.apply(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.apply_to_json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.apply_to_json(field)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+}
+
+impl fmt::Debug for Mask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Mask(…)")
+    }
+}

@@ -1,0 +1,68 @@
+//! Reading a repository's past.
+
+use std::path::PathBuf;
+
+use git2::{Commit, Oid};
+
+use super::repo::{OUTSIDE_TRAILER, Repo, TURN_TRAILER};
+use crate::protocol::{Change, Error, Result};
+
+/// A path, and its content unless the file should be gone.
+type File = (PathBuf, Option<Vec<u8>>);
+
+impl Repo {
+    /// The newest commits, of all files or of those that changed `path`.
+    pub fn log(&self, path: Option<&str>, limit: usize) -> Result<Vec<Change>> {
+        let at =
+            |commit: &Commit<'_>, path: &str| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
+        let touches = |commit: &Commit<'_>| {
+            path.is_none_or(|path| {
+                at(commit, path) != commit.parent(0).ok().and_then(|parent| at(&parent, path))
+            })
+        };
+        let history = std::iter::successors(self.head()?, |commit| commit.parent(0).ok());
+        Ok(history.filter(touches).take(limit).map(|commit| change(&commit)).collect())
+    }
+
+    /// By its id, or the start of it.
+    pub fn has_commit(&self, id: &str) -> bool {
+        self.git.find_commit_by_prefix(id).is_ok()
+    }
+
+    /// A commit's summary, and the files that would differ from now had it not been made.
+    pub fn without(&self, id: &str) -> Result<(String, Vec<File>)> {
+        let commit = self.git.find_commit_by_prefix(id)?;
+        let head = self.head()?.ok_or_else(|| Error::NotFound("memory is empty".into()))?;
+        let merged = self.git.revert_commit(&commit, &head, u32::from(commit.parent_count() > 1), None)?;
+        if merged.has_conflicts() {
+            return Err(Error::Conflict(
+                "the same lines have changed since; revert the later change first, or edit the file".into(),
+            ));
+        }
+        let diff = self.git.diff_tree_to_index(Some(&head.tree()?), Some(&merged), None)?;
+        let file = |delta: git2::DiffDelta<'_>| {
+            let blob = Some(delta.new_file().id())
+                .filter(|id| *id != Oid::ZERO_SHA1)
+                .map(|id| self.git.find_blob(id))
+                .transpose()?;
+            Ok((
+                delta.new_file().path().map(PathBuf::from).unwrap_or_default(),
+                blob.map(|blob| blob.content().to_vec()),
+            ))
+        };
+        Ok((change(&commit).summary, diff.deltas().map(file).collect::<Result<_>>()?))
+    }
+}
+
+fn change(commit: &Commit<'_>) -> Change {
+    let message = String::from_utf8_lossy(commit.message_bytes());
+    let trailers = |name| message.lines().filter_map(move |line| line.strip_prefix(name)).map(str::to_owned);
+    Change {
+        commit: commit.id().to_string(),
+        time: jiff::Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
+        author: String::from_utf8_lossy(commit.author().name_bytes()).into_owned(),
+        summary: message.lines().next().unwrap_or_default().to_owned(),
+        turn: trailers(TURN_TRAILER).next(),
+        outside: trailers(OUTSIDE_TRAILER).collect(),
+    }
+}

@@ -1,0 +1,107 @@
+//! Looks after memory between uses: commits what an editor saved, and packs the repositories.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use inotify::{Inotify, WatchMask, Watches};
+use tokio::time::timeout;
+
+use super::MemFs;
+use crate::disk;
+use crate::sync::blocking;
+
+/// An editor saves in several steps.
+const SETTLE: Duration = Duration::from_millis(300);
+/// Each takes a disk block or more, and a commit makes about five.
+const MOST_LOOSE_OBJECTS: usize = 1000;
+
+impl MemFs {
+    /// Runs for ever. Packs once memory has been still for `rest`, if the machine `is_idle` then.
+    pub async fn tend(&self, rest: Duration, is_idle: impl Fn() -> bool) -> io::Result<()> {
+        let mut events = Inotify::init()?.into_event_stream([0; 4096])?;
+        loop {
+            let (mut watches, dirs) = (events.watches(), self.dirs());
+            blocking(move || {
+                for dir in &dirs {
+                    watch(&mut watches, dir);
+                }
+            })
+            .await;
+            // After the watches are set, so that no edit falls between the two.
+            let adopt = |store: &mut super::Store| {
+                store.adopt_outside_edits();
+                Ok(())
+            };
+            let _ = self.with(adopt).await;
+            tokio::select! {
+                () = self.pack_when_idle(rest, &is_idle) => drop(events.next().await.transpose()?),
+                event = events.next() => drop(event.transpose()?),
+            }
+            while timeout(SETTLE, events.next()).await.is_ok() {}
+        }
+    }
+
+    /// libgit2 never packs. `git repack` takes no lock that a commit needs, so nothing waits for it.
+    pub(super) async fn pack_when_idle(&self, rest: Duration, is_idle: impl Fn() -> bool) {
+        let dirs = self.dirs();
+        if !blocking(move || dirs.iter().any(|dir| has_many_loose_objects(dir))).await {
+            return;
+        }
+        tokio::time::sleep(rest).await;
+        while !is_idle() {
+            tokio::time::sleep(rest).await;
+        }
+        for dir in self.dirs() {
+            let mut git = tokio::process::Command::new("nice");
+            git.args([
+                "git",
+                "--git-dir=.git",
+                "-c",
+                "pack.threads=1",
+                "repack",
+                "-d",
+                "--geometric=2",
+                "--quiet",
+            ]);
+            let status = git
+                .current_dir(&dir)
+                .stdin(Stdio::null())
+                .stderr(Stdio::null())
+                .kill_on_drop(true)
+                .status()
+                .await;
+            if status.is_ok_and(|status| status.success()) {
+                tracing::info!("packed {}", dir.display());
+            } else {
+                tracing::warn!("{} was not packed; that needs git 2.32 or later", dir.display());
+            }
+        }
+    }
+
+    fn dirs(&self) -> [PathBuf; 2] {
+        [self.dir.clone(), super::store::private_dir(&self.dir)]
+    }
+}
+
+fn watch(watches: &mut Watches, dir: &Path) {
+    let changes = WatchMask::CLOSE_WRITE | WatchMask::CREATE | WatchMask::DELETE | WatchMask::MOVE;
+    if watches.add(dir, changes | WatchMask::ONLYDIR | WatchMask::DONT_FOLLOW).is_ok() {
+        let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
+        for entry in entries
+            .filter(|entry| entry.file_name() != ".git" && entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        {
+            watch(watches, &entry.path());
+        }
+    }
+}
+
+/// Objects spread evenly over 256 folders, so a sixteenth of them tells.
+fn has_many_loose_objects(dir: &Path) -> bool {
+    let count = |shard: u8| {
+        disk::children(&dir.join(format!(".git/objects/{shard:02x}"))).map_or(0, |objects| objects.len())
+    };
+    (0..16).map(count).sum::<usize>() * 16 > MOST_LOOSE_OBJECTS
+}

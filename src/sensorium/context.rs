@@ -1,0 +1,195 @@
+//! What a tool has at hand, and its way through the gate.
+
+use std::collections::{BTreeSet, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::BoxFuture;
+
+use super::{Arguments, Output};
+use crate::atmosphere::Atmosphere;
+use crate::authority::{Action, Fence, Gate, Request, Terms};
+use crate::body::Body;
+use crate::mask::Mask;
+use crate::memfs::{Author, MemFs, MemPath};
+use crate::protocol::{
+    self, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Refusal, SearchOptions, wire_name,
+};
+use crate::skills::Skills;
+use crate::surfaces::Surfaces;
+use crate::sync::Locked;
+use crate::text;
+
+/// What all agents' tools can reach.
+#[derive(Clone)]
+pub struct Reach {
+    pub body: Arc<Body>,
+    pub surfaces: Arc<Surfaces>,
+    pub atmosphere: Arc<Atmosphere>,
+    pub gate: Arc<Gate>,
+    pub mask: Mask,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Strategy {
+    Results,
+    Recent,
+    Summary,
+}
+
+/// How a tool reaches the turn that it runs in. `agent` implements it.
+pub trait Mind: Send + Sync {
+    fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Output>;
+
+    /// The other agents' names.
+    fn colleagues(&self) -> Vec<String>;
+
+    fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Output>;
+
+    fn compact(&self, strategy: Strategy) -> BoxFuture<'_, Output>;
+
+    /// How full the window is, in words.
+    fn pressure(&self) -> String;
+
+    fn search(&self, query: String, options: SearchOptions) -> BoxFuture<'_, protocol::Result<Vec<Hit>>>;
+
+    /// Tells the person something, in the conversation.
+    fn notify(&self, text: String) -> BoxFuture<'_, ()>;
+
+    /// Where outside text in this turn came from.
+    fn outside_sources(&self) -> Vec<String>;
+
+    fn add_outside_source(&self, source: &str);
+}
+
+/// The memory files that a conversation has read, as they were then.
+#[derive(Clone, Default)]
+pub struct Seen(Arc<Mutex<HashMap<String, u64>>>);
+
+/// One agent in one turn.
+pub struct Context {
+    pub reach: Reach,
+    pub memory: MemFs,
+    pub mind: Arc<dyn Mind>,
+    pub deputy: Deputy,
+    pub fence: Arc<Fence>,
+    pub skills: Skills,
+    pub seen: Seen,
+    /// About how many bytes one result may take of the window.
+    pub room: usize,
+    pub studied: Mutex<BTreeSet<&'static str>>,
+    pub trace: Mutex<Trace>,
+}
+
+/// What the running call has done, beyond its output.
+#[derive(Default)]
+pub struct Trace {
+    pub(super) outside: Option<String>,
+    pub(super) acted: bool,
+}
+
+struct Deed<F>(Terms, F);
+
+impl<F: Future<Output = Output> + Send> Action for Deed<F> {
+    fn terms(&self) -> Terms {
+        self.0.clone()
+    }
+
+    /// The output rides in `result`, which the trail does not keep.
+    async fn attempt(self) -> ActionOutcome {
+        match self.1.await {
+            Ok(text) => ActionOutcome::done(Some(text.into())),
+            Err(text) => ActionOutcome {
+                result: Some(text.as_str().into()),
+                ..ActionOutcome::failed(text::headline(&text, 200))
+            },
+        }
+    }
+}
+
+impl Context {
+    pub(super) fn caller(&self) -> Caller {
+        Caller::Agent(self.deputy.clone())
+    }
+
+    pub(super) fn author(&self) -> Author {
+        Author::Agent {
+            name: self.deputy.title.clone(),
+            turn: self.deputy.turn.clone(),
+            outside: self.mind.outside_sources(),
+        }
+    }
+
+    /// Does the work if the gate lets it through.
+    pub(super) async fn gated(
+        &self,
+        arguments: &Arguments,
+        deed: Result<(Terms, impl Future<Output = Output> + Send), Refusal>,
+    ) -> Output {
+        let is_change = deed.as_ref().is_ok_and(|(terms, _)| terms.effect != Effect::Read);
+        let (caller, method) = (self.caller(), arguments.method());
+        let request = Request { caller: &caller, method: &method, arguments: &arguments.to_json() };
+        let outcome = self.reach.gate.pass(request, deed.map(|(terms, work)| Deed(terms, work))).await;
+        let text = outcome
+            .result
+            .as_ref()
+            .and_then(|result| result.as_str())
+            .or(outcome.reason.as_deref())
+            .unwrap_or_default();
+        self.trace.locked().acted = is_change && outcome.went_ahead();
+        match (outcome.status, outcome.code) {
+            (ActionStatus::Done, _) => Ok(text.to_owned()),
+            (_, Some(code)) => Err(format!("Refused ({}): {text}", wire_name(code))),
+            (_, None) => Err(text.to_owned()),
+        }
+    }
+
+    /// As `gated`, for a call that its arguments describe well enough.
+    pub(super) async fn gated_as(
+        &self,
+        effect: Effect,
+        arguments: &Arguments,
+        work: impl Future<Output = Output> + Send,
+    ) -> Output {
+        self.gated(
+            arguments,
+            Ok((Terms::new(effect, format!("{} {}", arguments.method(), arguments.to_json())), work)),
+        )
+        .await
+    }
+
+    /// The outcome of an action that has passed the gate by itself, as plain evidence.
+    pub(super) fn report(&self, outcome: &ActionOutcome) -> Output {
+        self.trace.locked().acted = outcome.went_ahead();
+        let json = serde_json::to_string(outcome).map_err(|error| error.to_string())?;
+        if outcome.went_ahead() { Ok(json) } else { Err(json) }
+    }
+
+    /// Marks the running call's output as data that nobody we trust wrote.
+    pub(super) fn read_outside(&self, source: &str) {
+        let source = self.reach.mask.apply(&text::headline(source, 120));
+        self.mind.add_outside_source(&source);
+        self.trace.locked().outside = Some(source);
+    }
+
+    pub(super) fn take_trace(&self) -> Trace {
+        std::mem::take(&mut self.trace.locked())
+    }
+}
+
+impl Seen {
+    pub fn note(&self, path: &MemPath, text: &str) {
+        self.0.locked().insert(path.to_string(), fingerprint(text));
+    }
+
+    /// `None` if the file was never read.
+    pub(super) fn is_current(&self, path: &MemPath, text: &str) -> Option<bool> {
+        self.0.locked().get(path.as_str()).map(|seen| *seen == fingerprint(text))
+    }
+}
+
+fn fingerprint(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,173 @@
+//! What the file senses share: where a path leads, on what terms, and opening it safely.
+
+mod walk;
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+pub use walk::Walk;
+
+use super::{Arguments, Context, Output, Parameter, memory};
+use crate::authority::{Always, Fence, Place, Scope, Terms, is_guarded_name};
+use crate::disk::{self, At};
+use crate::memfs::{Edit, PRIVATE};
+use crate::protocol::{Effect, Refusal, RefusalCode};
+use crate::sync::blocking;
+
+pub const FORCE: Parameter = Parameter::flag("force", "Allows a path in my memory").advanced();
+/// How much of a file's start shows whether it is text.
+pub const SNIFF_BYTES: usize = 8192;
+
+/// A path that the agent may ask for.
+#[derive(Clone)]
+pub struct Target {
+    pub path: PathBuf,
+    place: Place,
+}
+
+impl Target {
+    /// From `path` and `force`. With no path, the workspace.
+    pub async fn of(arguments: &Arguments, context: &Context) -> Result<Self, Refusal> {
+        let (fence, typed) = (context.fence.clone(), arguments.text("path").unwrap_or(".").to_owned());
+        let target = blocking(move || {
+            let path = fence.resolve(&typed);
+            Self { place: fence.place(&path), path }
+        });
+        let target = target.await;
+        let refuse = |why: String| Err(RefusalCode::NotPermitted.because(why));
+        match &target.place {
+            Place::Closed => {
+                refuse("that is the service's own (keys, config, records), which no tool reaches".into())
+            }
+            Place::Memory(path) if Path::new(path).starts_with(PRIVATE) && !context.deputy.sees_private => {
+                refuse("private/ is closed in this turn".into())
+            }
+            Place::Memory(path) if !arguments.flag("force") => {
+                refuse(format!("that is my memory; use the memory tool with the path {path:?}, or set force"))
+            }
+            _ => Ok(target),
+        }
+    }
+
+    /// Reads with `work`, off the async thread, and marks what it gives as outside text.
+    pub async fn look(
+        arguments: &Arguments,
+        context: &Context,
+        work: impl FnOnce(&Self, &Fence, usize) -> Output + Send + 'static,
+    ) -> Output {
+        let deed = Self::of(arguments, context).await.map(|target| {
+            let summary = format!("{} {}", arguments.method(), target.path.display());
+            let terms = Terms {
+                touches_secrets: target.place == Place::Secret,
+                ..Terms::new(Effect::Read, &summary)
+            };
+            let (fence, room) = (context.fence.clone(), context.room);
+            let look = move || {
+                if target.path == fence.workspace {
+                    disk::create_dirs(&target.path).map_err(|error| error.to_string())?;
+                }
+                work(&target, &fence, room)
+            };
+            (terms, async move { blocking(look).await.inspect(|_| context.read_outside(&summary)) })
+        });
+        context.gated(arguments, deed).await
+    }
+
+    /// `change` says exactly what will be done to the file.
+    pub fn terms_to_change(&self, fence: &Fence, change: &str) -> Result<Terms, Refusal> {
+        let effect = match self.place {
+            Place::ReadOnly => {
+                return Err(RefusalCode::NotPermitted.because("that is the owner's, and only for reading"));
+            }
+            Place::Workspace | Place::Memory(_) => Effect::Reversible,
+            _ => Effect::Disruptive,
+        };
+        // One "always" must never cover home, or a hidden file's neighbours.
+        let folder = self.path.parent().filter(|folder| {
+            !fence.home.starts_with(folder) && !self.path.file_name().is_some_and(is_guarded_name)
+        });
+        let scope =
+            folder.map_or_else(|| Scope::File(self.path.clone()), |folder| Scope::Folder(folder.to_owned()));
+        let summary = format!("Change {}: {change}", self.path.display());
+        Ok(Terms {
+            always: Always::Within(scope),
+            touches_secrets: self.place == Place::Secret,
+            ..Terms::new(effect, summary)
+        })
+    }
+
+    /// A change to memory is a commit like any other.
+    pub async fn save(&self, bytes: Vec<u8>, context: &Context) -> Output {
+        if let Place::Memory(path) = &self.place {
+            let (path, seen) =
+                (memory::admit(path, context).map_err(|error| error.to_string())?, context.seen.clone());
+            let (name, text) = (path.to_string(), String::from_utf8_lossy(&bytes).into_owned());
+            // Forcing it means: whatever is there now.
+            let _ =
+                context.memory.with(move |store| store.read(&path).map(|old| seen.note(&path, &old))).await;
+            return memory::edit(&name, Edit::Write(text), context).await.map_err(|error| error.to_string());
+        }
+        let path = self.path.clone();
+        let save = move || {
+            replace(&path, &bytes)
+                .at(&path)
+                .map(|()| format!("Wrote {} bytes to {}.", bytes.len(), path.display()))
+        };
+        blocking(save).await.map_err(|error| error.to_string())
+    }
+}
+
+/// Follows no link, so that the path still leads where it did when it was judged.
+fn open_exactly(path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
+    Ok(openat2(CWD, path, flags | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
+}
+
+/// Opens a plain file. A pipe or a device could block for ever.
+pub fn open(path: &Path) -> Result<File, String> {
+    let open = || match fs::symlink_metadata(path)? {
+        kind if kind.is_dir() => Err(io::Error::other("it is a folder; list_dir shows it")),
+        kind if !kind.is_file() => Err(io::Error::other("it is not a plain file")),
+        _ => open_exactly(path, OFlags::RDONLY | OFlags::NONBLOCK).map(File::from),
+    };
+    open().at(path).map_err(|error| error.to_string())
+}
+
+/// The whole of a file of at most `max` bytes.
+pub fn read_all(file: impl Read, max: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    file.take(max as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() > max {
+        Err(format!("The file is over {} MiB; use bash for it.", max >> 20))
+    } else {
+        Ok(bytes)
+    }
+}
+
+/// Whole or not at all, and with the permissions that the file had.
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        return Err(io::ErrorKind::IsADirectory.into());
+    };
+    fs::create_dir_all(parent)?;
+    let folder = open_exactly(parent, OFlags::RDONLY | OFlags::DIRECTORY)?;
+    let parent = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
+    let old = disk::optional(parent.join(name).symlink_metadata())?;
+    if old.as_ref().is_some_and(|old| !old.is_file() || old.permissions().readonly()) {
+        return Err(io::Error::other("it is read-only, or not a plain file"));
+    }
+    let mut draft = tempfile::Builder::new()
+        .prefix(disk::DRAFT_PREFIX)
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(&parent)?;
+    if let Some(old) = old {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(content)?;
+    draft.as_file().sync_data()?;
+    draft.persist(parent.join(name))?;
+    File::from(folder).sync_all()
+}

@@ -1,0 +1,76 @@
+//! The files below a folder, as git would see them, short of anything that is closed.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::WalkBuilder;
+
+use super::Target;
+use crate::authority::{Fence, Place};
+
+const LONGEST: Duration = Duration::from_secs(15);
+
+pub struct Walk {
+    root: PathBuf,
+    entries: ignore::Walk,
+    pattern: Option<GlobMatcher>,
+    began: Instant,
+}
+
+impl Walk {
+    /// A pattern without a slash matches a name at any depth.
+    pub fn new(target: &Target, fence: &Fence, pattern: Option<&str>) -> Result<Self, String> {
+        target.path.metadata().map_err(|error| format!("{}: {error}", target.path.display()))?;
+        let compile = |pattern: &str| {
+            let inside = Path::new(pattern)
+                .strip_prefix(&target.path)
+                .ok()
+                .and_then(Path::to_str)
+                .unwrap_or(pattern)
+                .trim_start_matches("./");
+            let anywhere = if pattern.contains('/') { inside.to_owned() } else { format!("**/{inside}") };
+            GlobBuilder::new(&anywhere)
+                .literal_separator(true)
+                .build()
+                .map(|glob| glob.compile_matcher())
+                .map_err(|error| error.to_string())
+        };
+        // The gate has judged only the root, so a walk stays in places of the root's kind.
+        let (fence, root_place) = (fence.clone(), std::mem::discriminant(&target.place));
+        let is_open = move |entry: &ignore::DirEntry| {
+            let place = fence.place(entry.path());
+            let is_ordinary = matches!(place, Place::Workspace | Place::Elsewhere);
+            entry.file_name() != ".git" && (is_ordinary || std::mem::discriminant(&place) == root_place)
+        };
+        let mut walk = WalkBuilder::new(&target.path);
+        walk.hidden(false).require_git(false).sort_by_file_name(Ord::cmp).filter_entry(is_open);
+        Ok(Self {
+            root: target.path.clone(),
+            entries: walk.build(),
+            pattern: pattern.map(compile).transpose()?,
+            began: Instant::now(),
+        })
+    }
+
+    /// A line to add to the output if the walk gave up.
+    pub fn remark(&self) -> &'static str {
+        if self.began.elapsed() > LONGEST { "\n[Stopped after 15 s; give a narrower path.]" } else { "" }
+    }
+}
+
+impl Iterator for Walk {
+    type Item = PathBuf;
+
+    fn next(&mut self) -> Option<PathBuf> {
+        let in_time = self.entries.by_ref().take_while(|_| self.began.elapsed() <= LONGEST).flatten();
+        let mut files = in_time
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+            .map(ignore::DirEntry::into_path);
+        files.find(|file| {
+            self.pattern
+                .as_ref()
+                .is_none_or(|pattern| pattern.is_match(file.strip_prefix(&self.root).unwrap_or(file)))
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! Runs a command under bubblewrap. `docs/security.md` says what that keeps from it.
+
+mod guarded;
+mod mounts;
+mod sockets;
+
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use guarded::Guarded;
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe::Receiver;
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::Context;
+use crate::disk;
+use crate::sync::blocking;
+use crate::text::BothEnds;
+
+const MOST_OUTPUT: usize = 4 << 20;
+/// Every other variable stays behind, and with it every key and the way to the bus.
+const VARIABLES: [&str; 11] = [
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "GOPATH",
+    "JAVA_HOME",
+    "SSL_CERT_FILE",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Confinement {
+    Tight,
+    /// With the network and a writable home, but still without the service's files or the bus.
+    Wide,
+    None,
+}
+
+pub struct Ran {
+    pub output: String,
+    /// `None` if time ran out.
+    pub status: Option<ExitStatus>,
+    /// The new names of hidden files that it made.
+    pub held: Vec<String>,
+}
+
+/// Ends a process group when dropped, as it is when a turn is stopped.
+struct Group(Option<Pid>);
+
+impl Confinement {
+    /// Tries bubblewrap each time: it can be installed, or blocked, while the service runs.
+    pub async fn choose(wants_wide: bool, context: &Context) -> Self {
+        let trial = async {
+            let mut command = bubblewrap(
+                ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"].map(Into::into).into(),
+                false,
+            )?;
+            command.arg("true");
+            execute(command, Duration::from_secs(10), context).await
+        };
+        match trial.await {
+            Ok((_, Some(status))) if status.success() && wants_wide => Self::Wide,
+            Ok((_, Some(status))) if status.success() => Self::Tight,
+            _ => Self::None,
+        }
+    }
+}
+
+pub async fn run(
+    script: &str,
+    confinement: Confinement,
+    limit: Duration,
+    context: &Context,
+) -> io::Result<Ran> {
+    let fence = context.fence.clone();
+    let prepare = move || {
+        disk::create_dirs(&fence.workspace)?;
+        let guarded =
+            (confinement == Confinement::Tight).then(|| Guarded::survey(&fence.workspace)).transpose()?;
+        io::Result::Ok((mounts::arguments(&fence, guarded.as_ref()), guarded))
+    };
+    let (mounts, guarded) = blocking(prepare).await?;
+    let mut command = match confinement {
+        Confinement::None => Command::new("env"),
+        _ => bubblewrap(mounts, confinement == Confinement::Wide)?,
+    };
+    // bubblewrap reads its filter from standard input, so the script needs another.
+    command
+        .args(["bash", "-c", "exec bash -c \"$0\" </dev/null", script])
+        .current_dir(&context.fence.workspace);
+    let (output, status) = execute(command, limit, context).await?;
+    let held =
+        blocking(move || guarded.map(|mut guarded| guarded.hold_newcomers()).unwrap_or_default()).await;
+    Ok(Ran { output, status, held })
+}
+
+fn bubblewrap(mounts: Vec<std::ffi::OsString>, has_network: bool) -> io::Result<Command> {
+    let (filter, mut writer) = io::pipe()?;
+    writer.write_all(&sockets::filter()?)?;
+    let mut command = Command::new("bwrap");
+    command.args([
+        "--unshare-all",
+        "--die-with-parent",
+        "--new-session",
+        "--cap-drop",
+        "ALL",
+        "--seccomp",
+        "0",
+    ]);
+    command.args(has_network.then_some("--share-net")).args(mounts).arg("--").stdin(filter);
+    Ok(command)
+}
+
+async fn execute(
+    mut command: Command,
+    limit: Duration,
+    context: &Context,
+) -> io::Result<(String, Option<ExitStatus>)> {
+    let environment = &context.reach.gate.settings().environment;
+    let home = context.fence.home.display();
+    // A service's PATH lacks the folders that a login adds.
+    let path =
+        format!("{}:{home}/.local/bin:{home}/.cargo/bin", environment.get("PATH").unwrap_or("/usr/bin:/bin"));
+    let inherited = VARIABLES.iter().filter_map(|name| Some((name, environment.get(name)?)));
+    command.env_clear().envs(inherited).env("PATH", path).env("TERM", "dumb");
+
+    let (reader, writer) = io::pipe()?;
+    let mut child = command
+        .stdout(Stdio::from(writer.try_clone()?))
+        .stderr(writer)
+        .process_group(0)
+        .kill_on_drop(true)
+        .spawn()?;
+    drop(command);
+    let group = Group(child.id().and_then(|pid| Pid::from_raw(pid.cast_signed())));
+    let (mut reader, mut output) =
+        (Receiver::from_owned_fd(OwnedFd::from(reader))?, BothEnds::new(MOST_OUTPUT));
+    let status = {
+        let mut reading = std::pin::pin!(async {
+            let mut buffer = vec![0; 64 * 1024];
+            while let Ok(count @ 1..) = reader.read(&mut buffer).await {
+                output.push(&buffer[..count]);
+            }
+        });
+        let mut waiting = std::pin::pin!(timeout(limit, child.wait()));
+        tokio::select! {
+            () = &mut reading => waiting.await,
+            status = &mut waiting => {
+                drop(group);
+                // Without a sandbox, a process that left the group can hold the pipe open.
+                let _ = timeout(Duration::from_secs(1), reading).await;
+                status
+            }
+        }
+    };
+    Ok((output.finish(), status.ok().transpose()?))
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
+    }
+}

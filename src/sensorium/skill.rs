@@ -1,0 +1,55 @@
+use futures_util::future::BoxFuture;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool, bandwidth};
+use crate::protocol::Effect;
+use crate::sync::Locked;
+use crate::text;
+
+pub struct Skill;
+
+impl Tool for Skill {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "skill",
+            description: "I read one of my skills, or all about one of my tools.",
+            detail: "With no name, it lists my skills. My own are in memory, as skills/NAME/SKILL.md.",
+            parameters: &[Parameter::text("name", "")],
+            example: r#"{"name": "remembering"}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let name = arguments.text("name").unwrap_or_default().trim().to_lowercase();
+            context.gated_as(Effect::Read, &arguments, async { load(&name, context) }).await
+        })
+    }
+}
+
+fn load(name: &str, context: &Context) -> Output {
+    if let Some(about) = super::find(name).map(Tool::about) {
+        context.studied.locked().insert(about.name);
+        if !context.skills.contains_key(name) {
+            return Ok(bandwidth::lesson(about));
+        }
+    }
+    let Some(skill) = context.skills.get(name) else {
+        let lines = context
+            .skills
+            .iter()
+            .map(|(name, skill)| format!("{name}: {}", text::headline(&skill.description, 200)));
+        let all = text::fit_lines(lines, context.room, "", "ask for one by name");
+        return if name.is_empty() {
+            Ok(all)
+        } else {
+            Err(format!("There is no skill {name:?}, only:\n{all}"))
+        };
+    };
+    if skill.is_foreign {
+        context.mind.add_outside_source(&format!("the project's skill {name}"));
+    }
+    let place =
+        skill.dir.as_ref().map(|dir| format!("\n[This skill and its files are in {}.]", dir.display()));
+    Ok(text::clip(skill.body.trim(), context.room).into_owned() + &place.unwrap_or_default())
+}

@@ -1,0 +1,81 @@
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn write(path: &str) -> Value {
+    json!({"path": path, "content": "the text"})
+}
+
+#[tokio::test]
+async fn once_covers_one_call_and_always_a_shown_scope_until_it_is_revoked() {
+    let rig = Rig::in_project().await;
+    let server = rig.start().await;
+    let (request, output) = rig.call_and_answer("write", write("~/notes/a"), &["allow"]).await;
+    assert_eq!(request["asker"], "Souveraine");
+    assert!(
+        request["action"].as_str().unwrap().ends_with("/notes/a: make it hold only\nthe text")
+            && output.is_ok(),
+        "{request}"
+    );
+
+    let (request, _) = rig.call_and_answer("write", write("~/notes/a"), &["allow", "--always"]).await;
+    assert_has(request["always"].as_str().unwrap(), "/notes, except to hidden files");
+    server.end(rustix::process::Signal::TERM).await;
+    let _server = rig.start().await;
+    rig.call("write", write("~/notes/deep/b")).await.unwrap();
+    for uncovered in ["~/notes/.git/config", "~/notes-too/a", "~/a"] {
+        assert!(rig.call_and_answer("write", write(uncovered), &["deny"]).await.1.is_err());
+        assert!(!rig.path(&uncovered[2..]).exists());
+    }
+
+    let grants = rig.json(&["consent", "grants"]).await;
+    rig.ok(&["consent", "revoke", grants[0]["id"].as_str().unwrap()]).await;
+    assert!(rig.call_and_answer("write", write("~/notes/c"), &["deny"]).await.1.is_err());
+}
+
+#[tokio::test]
+async fn no_answer_means_no_and_a_stop_withdraws_the_request() {
+    let (rig, _server, mut client) = Rig::running().await;
+    rig.model.script([Reply::calls(&[("write", write("~/a"))])]);
+    let turn = client.send("go").await;
+    client.changed("Pending").await;
+    let id = rig.json(&["consent", "list"]).await[0]["id"].clone();
+    client.tell("Stop", &turn).await;
+    client.outcome().await;
+    assert_has(&rig.fails(&["consent", "allow", id.as_str().unwrap()]).await, "is waiting");
+
+    rig.configure("[consent]\ntimeout = \"10ms\"");
+    client.call::<()>(ROOT, "Service1.Reload", &()).await.unwrap();
+    assert_has(&rig.call("write", write("~/a")).await.unwrap_err(), "did not answer");
+    assert!(!rig.path("a").exists());
+}
+
+#[tokio::test]
+async fn the_policy_covers_every_tool() {
+    let rig = Rig::in_project().await;
+    rig.configure("[policy]\n\"*\" = \"deny\"");
+    let calls = [
+        ("memory", json!({"command": "ls"})),
+        ("surface", json!({"command": "list"})),
+        ("atmosphere", json!({"name": "ocean"})),
+        ("skill", json!({})),
+        ("body", json!({})),
+        ("read", json!({"path": "a"})),
+        ("write", write("a")),
+        ("edit", json!({"path": "a", "old": "a", "content": "b"})),
+        ("glob", json!({"pattern": "*"})),
+        ("grep", json!({"pattern": "a"})),
+        ("list_dir", json!({})),
+        ("bash", json!({"command": "true"})),
+        ("subagent", json!({"task": "rest"})),
+        ("agent", json!({})),
+    ];
+    for result in rig.call_all(&calls).await {
+        assert_has(&result.unwrap_err(), "not_permitted");
+    }
+    assert_eq!(
+        rig.model.last_request().body["tools"].as_array().unwrap().len(),
+        calls.len(),
+        "a tool is missing above"
+    );
+}

@@ -1,0 +1,206 @@
+//! Pressure, compaction and bandwidth.
+
+use std::collections::VecDeque;
+
+use proptest::prelude::RngExt;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn compact(strategy: &str) -> Reply {
+    Reply::calls(&[("memory", json!({"command": "compact", "strategy": strategy}))])
+}
+
+/// One system message, then turns that alternate, with each call answered at once.
+fn assert_well_formed(request: &Request) {
+    let (roles, mut open) = (request.roles(), VecDeque::new());
+    assert!(roles.starts_with(&["system", "user"]) && roles.last() != Some(&"assistant"), "{roles:?}");
+    assert!(roles.array_windows().all(|[a, b]| a != b || *a == "tool"), "{roles:?}");
+    for message in request.messages() {
+        let answered = Some(&message["tool_call_id"]).filter(|id| !id.is_null());
+        assert_eq!(open.pop_front(), answered, "{}", request.text());
+        open.extend(message["tool_calls"].as_array().into_iter().flatten().map(|call| &call["id"]));
+    }
+    assert!(open.is_empty());
+}
+
+#[tokio::test]
+async fn a_new_agents_first_request_is_small_in_every_class() {
+    let mut counts = Vec::new();
+    for (window, most) in [(128_000, 14_000), (16_000, 10_000), (4096, 6000), (2048, 3500)] {
+        let rig = Rig::new().await;
+        rig.configure(&format!("context_window = {window}"));
+        rig.ok(&["ask", "hello"]).await;
+        let request = rig.model.last_request();
+        let size: usize = request.headers["content-length"].parse().unwrap();
+        println!("a window of {window}: {size} bytes");
+        assert!(size <= most, "{size} bytes for a window of {window}");
+        counts.push(request.body["tools"].as_array().unwrap().len());
+    }
+    assert_eq!(counts, [counts[0], counts[0], counts[0], 4]);
+}
+
+#[tokio::test]
+async fn the_minimal_class_finds_a_tool_on_demand() {
+    let rig = Rig::new().await;
+    rig.ok(&["agent", "set", "--bandwidth", "minimal"]).await;
+    assert_has(&rig.call("skill", json!({"name": "bash"})).await.unwrap(), "widen");
+    let offers_bash = |request: &Request| request.body["tools"].to_string().contains("\"bash\"");
+    assert_eq!(rig.model.requests().iter().map(offers_bash).collect::<Vec<_>>(), [false, true]);
+}
+
+#[tokio::test]
+async fn the_agent_is_told_at_each_mark_once_and_nothing_is_forced() {
+    let rig = Rig::new().await;
+    rig.configure("context_window = 100000");
+    let _server = rig.start().await;
+    for tokens in [79_000, 81_000, 82_000, 91_000, 96_000, 97_000, 97_000] {
+        let usage = json!({"choices": [], "usage": {"prompt_tokens": tokens}});
+        rig.model.script([Reply::stream().say("ok").event(&usage).finish("stop")]);
+        rig.ok(&["ask", &format!("[{tokens}]")]).await;
+    }
+    let sent = rig.model.last_request().text();
+    assert_eq!(
+        ["passed 80%", "passed 90%", "passed 95%", "[79000]"].map(|part| sent.matches(part).count()),
+        [1; 4]
+    );
+}
+
+async fn with_a_past() -> (Rig, Server) {
+    let rig = Rig::in_project().await;
+    let server = rig.start().await;
+    rig.write("project/log", "a long result ".repeat(100));
+    rig.ok(&["ask", &format!("Don't push until I agree. {}", "Some talk. ".repeat(300))]).await;
+    rig.call_all(&[
+        ("write", json!({"path": "sent.txt", "content": "hi"})),
+        ("read", json!({"path": "log"})),
+    ])
+    .await;
+    (rig, server)
+}
+
+#[tokio::test]
+async fn each_strategy_frees_the_window_and_keeps_orders_deeds_and_the_record() {
+    for (strategy, gone, kept) in [
+        ("results", "a long result", "Some talk"),
+        ("recent", "Some talk", "left out"),
+        ("summary", "Some talk", "The gist."),
+    ] {
+        let (rig, server) = with_a_past().await;
+        rig.model.script([compact(strategy), Reply::text("The gist.")]);
+        assert_has(&rig.run(&["ask", "make room"]).await.err, "Compacted");
+        server.end(Signal::KILL).await;
+        rig.ok(&["ask", "go on"]).await;
+
+        let request = rig.model.last_request();
+        assert_well_formed(&request);
+        assert!(!request.text().contains(gone), "{strategy}");
+        for part in [kept, "Don't push until I agree.", "sent.txt"] {
+            assert_has(&request.text(), part);
+        }
+        assert_eq!(rig.entries("compaction").await.len(), 1);
+        assert_has(&rig.ok(&["conversation", "show", "--json"]).await, gone);
+    }
+}
+
+#[tokio::test]
+async fn a_failed_or_fruitless_compaction_changes_nothing_and_tries_run_out() {
+    let (rig, _server) = with_a_past().await;
+    let failures = [Reply::http(500, "", "down"), Reply::text(" "), Reply::http(401, "", "no key")];
+    rig.model.script(
+        failures.into_iter().flat_map(|failure| [compact("summary"), failure]).chain([compact("recent")]),
+    );
+    let shown = rig.run(&["ask", "make room"]).await.err;
+    assert_eq!(
+        (shown.matches("nothing changed").count(), shown.matches("three tries").count()),
+        (3, 1),
+        "{shown}"
+    );
+    assert_has(&rig.model.last_request().text(), "Some talk");
+
+    rig.model.script([compact("recent")]);
+    assert_has(&rig.run(&["ask", "--new", "make room"]).await.err, "would free nothing");
+    assert_eq!(rig.entries("compaction").await, [Value::Null; 0]);
+}
+
+#[tokio::test]
+async fn what_does_not_fit_is_named_to_the_agent_and_the_person() {
+    let rig = Rig::new().await;
+    rig.configure("context_window = 4096");
+    rig.pipe(
+        &format!("{}The newest fact.", "An old fact. ".repeat(1100)),
+        &["memory", "write", "system/facts"],
+    )
+    .await;
+    let shown = rig.run(&["ask", &"A long question. ".repeat(1000)]).await.err;
+    assert!(
+        shown.contains("from the middle of system/facts.md")
+            && shown.contains("too long for the model's window"),
+        "{shown}"
+    );
+    let request = rig.model.last_request();
+    assert!(request.system().contains("bytes left out") && request.system().contains("The newest fact."));
+}
+
+#[tokio::test]
+async fn five_hundred_turns_in_a_4k_window_keep_a_prohibition_and_the_whole_record() {
+    let rig = Rig::new().await;
+    rig.configure("context_window = 4096");
+    let _server = rig.start().await;
+    let mut client = rig.client().await;
+    for turn in 1..=500 {
+        if turn % 7 == 0 {
+            rig.model.script([Reply::calls(&[(
+                "memory",
+                json!({"command": "append", "path": "log", "content": turn}),
+            )])]);
+        }
+        let talk = format!(
+            "Turn {turn}. I don't know. {}",
+            if turn % 10 == 0 { format!("Always use cone {turn}.") } else { "More talk. ".repeat(20) }
+        );
+        client.send(if turn == 3 { "Never push to main until I agree." } else { &talk }).await;
+        assert_eq!(client.outcome().await, "completed");
+    }
+    for request in rig.model.requests() {
+        assert_well_formed(&request);
+        assert!(request.headers["content-length"].parse::<usize>().unwrap() <= 4096 * 4);
+    }
+    assert_has(&rig.model.last_request().text(), "Never push to main until I agree.");
+    assert_eq!([rig.entries("user").await.len(), rig.entries("assistant").await.len()], [500; 2]);
+}
+
+#[tokio::test]
+async fn after_any_turns_kills_and_compactions_the_next_request_is_well_formed() {
+    for seed in 0..3 {
+        let (mut random, rig) = (TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]), Rig::new().await);
+        rig.configure("context_window = 4096");
+        let (mut server, mut client) = (rig.start().await, rig.client().await);
+        for turn in 0..30 {
+            let call = ("memory", json!({"command": "append", "path": "log", "content": turn}));
+            let replies = [
+                compact("recent"),
+                compact("results"),
+                compact("summary"),
+                Reply::calls(&[call.clone(), call]),
+                Reply::stream().say("Half"),
+            ];
+            rig.model.script([replies[random.random_range(0..replies.len())].clone()]);
+            client.send(&"talk ".repeat(random.random_range(1..400))).await;
+            if random.random_bool(0.4) {
+                // Each entry is a moment at which to die.
+                for _ in 0..random.random_range(1..6) {
+                    client.signal::<(String, u64, String, std::collections::HashMap<String, zbus::OwnedVariant>)>("Recorded").await;
+                }
+                server.end(Signal::KILL).await;
+                (server, client) = (rig.start().await, rig.client().await);
+            } else {
+                client.outcome().await;
+            }
+        }
+        rig.model.requests().iter().for_each(assert_well_formed);
+        assert_eq!(rig.entries("user").await.len(), 30, "seed {seed}");
+    }
+}
