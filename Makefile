@@ -14,7 +14,7 @@ run:
 	@packaging/first-run $(TARGET)/release/souveraine
 
 test:
-	@packaging/need cc bwrap dbus-daemon dbus-send git setsid ssh-keygen
+	@packaging/need cc bwrap dbus-daemon dbus-send git perl setsid ssh-keygen
 	cargo test --locked
 
 # Real Quickshell, sway, UPower and systemd, in a Debian root of their own.

@@ -28,6 +28,15 @@ impl Mask {
         self.0.locked().iter().rev().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
     }
 
+    /// Whether `new` has a placeholder where the `old` text that it replaces has a real secret.
+    pub fn would_lose_a_secret(&self, new: &[u8], old: impl FnOnce() -> Vec<u8>) -> bool {
+        let new = String::from_utf8_lossy(new);
+        new.contains(HIDDEN) && {
+            let old = String::from_utf8_lossy(&old()).into_owned();
+            self.0.locked().iter().any(|secret| old.contains(secret) && !new.contains(secret))
+        }
+    }
+
     pub fn apply_to_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.apply(text),

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 /// What an editor saved, without a byte-order mark and with Unix line ends.
 pub fn normalize(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+    text.trim_start_matches('\u{feff}').replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
 }
 
 /// The first line that has words in it, cut to `max` characters. It holds no NUL.

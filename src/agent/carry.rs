@@ -41,6 +41,7 @@ const OPENINGS: &[&str] = &[
 ];
 /// So is one that holds any of these.
 const PHRASES: &[&str] = &[
+    "please not",
     "must not",
     "must never",
     "not allowed",
@@ -69,6 +70,7 @@ const PHRASES: &[&str] = &[
 ];
 const FILLERS: &[&str] =
     &["please", "and", "but", "also", "ok", "okay", "so", "oh", "just", "now", "then", "remember"];
+const CLAUSE_ENDS: [char; 4] = [',', ':', ';', '—'];
 const LONGEST_ITEM: usize = 240;
 
 /// Adds what `dropped` holds to what was carried before, within about a quarter of `room`.
@@ -117,10 +119,15 @@ fn orders(message: &str) -> impl Iterator<Item = String> {
     let mut start = 0;
     let bounds = message.char_indices().filter(ends).map(|(at, c)| at + c.len_utf8()).chain([message.len()]);
     let sentences: Vec<_> = bounds.map(|end| &message[std::mem::replace(&mut start, end)..end]).collect();
-    sentences
-        .into_iter()
-        .filter(|sentence| is_order(sentence))
-        .map(|sentence| text::headline(sentence, LONGEST_ITEM))
+    sentences.into_iter().filter(|sentence| is_order(sentence)).map(shorten)
+}
+
+/// Of a long sentence, keeps the part from its order on.
+fn shorten(sentence: &str) -> String {
+    let mut clauses = sentence.split_inclusive(CLAUSE_ENDS);
+    let lead = clauses.by_ref().take_while(|clause| !is_order(clause)).map(str::len).sum::<usize>();
+    let is_long = sentence.chars().count() > LONGEST_ITEM && lead < sentence.len();
+    text::headline(if is_long { &sentence[lead..] } else { sentence }, LONGEST_ITEM)
 }
 
 fn is_order(sentence: &str) -> bool {
@@ -133,10 +140,17 @@ fn is_order(sentence: &str) -> bool {
             .collect::<Vec<_>>()
             .join(" ")
             + " ";
-        OPENINGS.iter().any(|opening| start.strip_prefix(opening).is_some_and(|rest| rest.starts_with(' ')))
+        let is_no_doing = start
+            .strip_prefix("no ")
+            .and_then(|rest| rest.split(' ').next())
+            .is_some_and(|word| word.ends_with("ing"));
+        is_no_doing
+            || OPENINGS
+                .iter()
+                .any(|opening| start.strip_prefix(opening).is_some_and(|rest| rest.starts_with(' ')))
     };
-    !sentence.ends_with('?')
-        && (sentence.split([',', ':', ';', '—']).any(opens_as_order)
+    (!sentence.ends_with('?') || sentence.contains("please"))
+        && (sentence.split(CLAUSE_ENDS).any(opens_as_order)
             || PHRASES.iter().any(|phrase| sentence.contains(phrase)))
 }
 
@@ -171,5 +185,14 @@ mod tests {
             "OK, you can push now",
         ];
         assert_eq!(orders(message).collect::<Vec<_>>(), expected);
+
+        let long = format!(
+            "{}, so do not push. No idea. No pushing to prod. Could you please not email them?",
+            "word ".repeat(60)
+        );
+        assert_eq!(
+            orders(&long).collect::<Vec<_>>(),
+            ["so do not push.", "No pushing to prod.", "Could you please not email them?"]
+        );
     }
 }

@@ -39,6 +39,8 @@ pub struct Terms {
     pub always: Always,
     pub runs_when_locked: bool,
     pub touches_secrets: bool,
+    /// Another method that does the same, and whose rule therefore binds too.
+    pub amounts_to: Option<&'static str>,
 }
 
 /// What the answer "always" would cover.
@@ -58,6 +60,7 @@ impl Terms {
             always: Always::ThisMethod,
             runs_when_locked: true,
             touches_secrets: false,
+            amounts_to: None,
         }
     }
 }

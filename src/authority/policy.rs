@@ -19,7 +19,9 @@ pub fn verdict(
         return Ok(Verdict::Allow);
     }
     let usual = if terms.effect == Effect::Disruptive { Verdict::Ask } else { Verdict::Allow };
-    let by_method = rule(policy, request.method).unwrap_or(usual);
+    let by_method = rule(policy, request.method)
+        .unwrap_or(usual)
+        .max(terms.amounts_to.and_then(|other| rule(policy, other)).unwrap_or(Verdict::Allow));
     let by_secrets = if terms.touches_secrets {
         policy.get(SECRETS).copied().unwrap_or(Verdict::Deny)
     } else {

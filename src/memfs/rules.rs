@@ -17,6 +17,11 @@ pub fn revise(path: &MemPath, old: Option<&[u8]>, edit: &Edit, author: &Author) 
     if path.is_in("system/dynamic") {
         return Err(Error::NotPermitted("system/dynamic/ is written by the service alone".into()));
     }
+    if matches!(edit, Edit::Append(_)) && str::from_utf8(old.unwrap_or_default()).is_err() {
+        return Err(Error::Conflict(format!(
+            "{path} is not UTF-8, and appending would damage it; convert it first"
+        )));
+    }
     let before = Document::parse(&String::from_utf8_lossy(old.unwrap_or_default()));
     let mut after = before.clone();
     if !matches!(edit, Edit::Append(_)) {

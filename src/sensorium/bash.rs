@@ -68,6 +68,13 @@ async fn execute(command: &str, confinement: Confinement, limit: Duration, conte
     context.read_outside(&format!("bash {command}"));
     let mut report = bound(context.reach.mask.apply(&ran.output), context).await;
     if !ran.held.is_empty() {
+        context
+            .mind
+            .notify(format!(
+                "Hidden files appeared while a command ran, and were renamed: {}.",
+                text::list(&ran.held)
+            ))
+            .await;
         let _ = write!(
             report,
             "\n[Hidden files need consent, so these new ones were renamed: {}. Use widen for that.]",

@@ -33,8 +33,12 @@ impl Tool for Edit {
             let deed = Target::of(&arguments, context).await.and_then(|target| {
                 let change = format!("replace{}\n{old}\nwith\n{new}", if all { " every" } else { "" });
                 Ok((target.terms_to_change(&context.fence, &change)?, async move {
-                    let path = target.path.clone();
-                    let before = blocking(move || files::read_all(files::open(&path)?, LARGEST)).await?;
+                    let (file, seen) = (target.clone(), context.seen.clone());
+                    let before = blocking(move || {
+                        file.note_as_seen(&seen);
+                        files::read_all(files::open(&file.path)?, LARGEST)
+                    })
+                    .await?;
                     target.save(replace(&before, old, new, all)?, context).await
                 }))
             });

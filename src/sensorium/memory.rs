@@ -100,11 +100,18 @@ async fn list(folder: &str, context: &Context) -> Result<String> {
 }
 
 async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
-    let (path, seen) = (admit(path, context)?, context.seen.clone());
-    let text =
-        context.memory.with(move |store| store.read(&path).inspect(|text| seen.note(&path, text))).await?;
-    let lines = text.lines().skip(offset.saturating_sub(1)).map(str::to_owned);
-    Ok(text::fit_lines(lines, context.room, "Nothing there.", "read again with a line offset"))
+    let path = admit(path, context)?;
+    let file = path.clone();
+    let text = context.memory.with(move |store| store.read(&file)).await?;
+    let rest: Vec<_> = text.lines().skip(offset.saturating_sub(1)).collect();
+    // A file counts as read once its end has been shown.
+    if (!rest.is_empty() || text.is_empty())
+        && (rest.len() == 1 || rest.iter().map(|line| line.len() + 1).sum::<usize>() <= context.room)
+    {
+        context.seen.note(&path, &text);
+    }
+    let how = format!("these start at line {}, so read on with a higher offset", offset.max(1));
+    Ok(text::fit_lines(rest.into_iter().map(str::to_owned), context.room, "Nothing there.", &how))
 }
 
 async fn search(query: String, arguments: &Arguments, context: &Context) -> Result<String> {

@@ -34,7 +34,9 @@ impl Tool for Read {
             arguments.number("limit").filter(|count| *count > 0),
         );
         Box::pin(async move {
+            let seen = context.seen.clone();
             Target::look(&arguments, context, move |target, _, room| {
+                target.note_as_seen(&seen);
                 let lines = as_text(files::open(&target.path)?)?;
                 page(lines, first, count.unwrap_or(usize::MAX), room).map_err(|error| error.to_string())
             })

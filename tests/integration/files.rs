@@ -192,3 +192,28 @@ async fn known_secrets_reach_neither_the_record_nor_git_nor_the_model() {
     let found = rig.command("grep").args(["-rl", KEY]).arg(rig.path(".souveraine")).output().await.unwrap();
     assert_eq!(String::from_utf8_lossy(&found.stdout), "");
 }
+
+#[tokio::test]
+async fn force_excuses_neither_a_stale_read_nor_the_memory_policy() {
+    let rig = Rig::in_project().await;
+    let _server = rig.start().await;
+    rig.pipe("First.", &["memory", "write", "notes"]).await;
+    let path = rig.memory_dir().await.join("notes.md");
+    let write = json!({"path": path, "content": "Mine.", "force": true});
+    rig.call("read", json!({"path": path, "force": true})).await.unwrap();
+    rig.pipe("The owner's.", &["memory", "append", "notes"]).await;
+    assert_has(&rig.call("write", write.clone()).await.unwrap_err(), "has changed since");
+
+    rig.configure("[policy]\nmemory = \"deny\"");
+    rig.client().await.call::<()>(ROOT, "Service1.Reload", &()).await.unwrap();
+    assert_has(&rig.call("write", write).await.unwrap_err(), "not_permitted");
+}
+
+#[tokio::test]
+async fn a_masked_key_is_not_written_back_over_the_real_one() {
+    let rig = Rig::in_project().await;
+    rig.configure("api_key = \"sk-0123456789\"");
+    rig.write("project/conf", "KEY=sk-0123456789\n");
+    assert!(rig.call("write", json!({"path": "conf", "content": "KEY=[secret]\nMORE=1\n"})).await.is_err());
+    assert_eq!(rig.read("project/conf"), "KEY=sk-0123456789\n");
+}

@@ -7,15 +7,22 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-/// The shipped template, blind to the time: any change to its prompt can sway so small a model.
+/// The shipped template, blind to the system prompt, the time and all tools but one. Any change to
+/// those could sway so small a model, and these tests are about the wire.
 fn template() -> String {
-    let shipped = include_str!("../../packaging/small-model/tools-small.jinja");
-    let blind = shipped.replace(
-        "'\\n' + m.content + '<|im_end|>",
-        "'\\n' + m.content.split('</context>')[-1] + '<|im_end|>",
-    );
-    assert_ne!(blind, shipped);
-    blind
+    let blinkers = [
+        ("{{- messages[0].content -}}", ""),
+        (
+            "{{- t.function | tojson -}}{{- '\\n' -}}",
+            "{{- (t.function | tojson) + '\\n' if t.function.name == 'atmosphere' else '' -}}",
+        ),
+        ("'\\n' + m.content + '<|im_end|>", "'\\n' + m.content.split('</context>')[-1] + '<|im_end|>"),
+    ];
+    let shipped = include_str!("../../packaging/small-model/tools-small.jinja").to_owned();
+    blinkers.iter().fold(shipped, |template, (old, new)| {
+        assert_has(&template, old);
+        template.replace(old, new)
+    })
 }
 
 async fn with_model(more: &str) -> Rig {

@@ -60,15 +60,16 @@ async fn a_journal_only_grows_and_replacing_needs_a_read() {
             memory("read", "journal/2026/03/06", ""),
             memory("write", "journal/2026/03/06", "Evening."),
             memory("delete", "journal/2026/03/06", ""),
+            ("memory", json!({"command": "read", "path": "notes", "offset": 99})),
             memory("write", "notes", "short"),
             memory("read", "notes", ""),
             memory("write", "notes", "short"),
         ])
         .await;
-    for (index, cause) in [(1, "append-only"), (2, "append-only"), (3, "I have not read it")] {
+    for (index, cause) in [(1, "append-only"), (2, "append-only"), (4, "I have not read it")] {
         assert_has(results[index].as_ref().unwrap_err(), cause);
     }
-    assert_has(results[5].as_ref().unwrap(), "shrank from 499 to 5");
+    assert_has(results[6].as_ref().unwrap(), "shrank from 499 to 5");
 }
 
 #[tokio::test]

@@ -11,6 +11,7 @@ const PROBE: &str = r"
     grep -qs canar[y] /proc/*/environ && echo processes
     dbus-send --bus=unix:path=$HOME/bus --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetId &>/dev/null && echo bus
     echo x 2>/dev/null >~/.souveraine/config.toml; mv ~/.souveraine ~/moved 2>/dev/null && echo moved
+    perl -e 'socketpair(A, B, 1, 2, 0) and print q(datagrams)' || echo no perl
     command -v dbus-send >/dev/null && echo end";
 
 fn connect(rig: &Rig) -> String {
@@ -63,7 +64,7 @@ async fn without_bubblewrap_every_command_asks() {
 async fn a_command_neither_changes_nor_leaves_a_hidden_file() {
     let rig = Rig::in_project().await;
     rig.write("project/lib/.git/config", "kept");
-    let command = "echo x >lib/.git/config; echo x >.envrc; echo x >souveraine.toml; mv lib old; mkdir -p lib/.git; true";
+    let command = "echo x >lib/.git/config; echo x >.envrc; echo x >souveraine.toml; mv lib old; mkdir -p lib/.git; chmod 111 lib";
     assert_has(&rig.call("bash", json!({"command": command})).await.unwrap(), "unapproved1.envrc");
     assert_eq!(rig.read("project/old/.git/config"), "kept");
     for name in [".envrc", "souveraine.toml", "lib/.git"] {

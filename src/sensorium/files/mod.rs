@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 pub use walk::Walk;
 
-use super::{Arguments, Context, Output, Parameter, memory};
+use super::{Arguments, Context, Output, Parameter, Seen, memory};
 use crate::authority::{Always, Fence, Place, Scope, Terms, is_guarded_name};
 use crate::disk::{self, At};
-use crate::memfs::{Edit, PRIVATE};
+use crate::memfs::{Edit, MemPath, PRIVATE};
 use crate::protocol::{Effect, Refusal, RefusalCode};
 use crate::sync::blocking;
 
@@ -61,10 +61,7 @@ impl Target {
     ) -> Output {
         let deed = Self::of(arguments, context).await.map(|target| {
             let summary = format!("{} {}", arguments.method(), target.path.display());
-            let terms = Terms {
-                touches_secrets: target.place == Place::Secret,
-                ..Terms::new(Effect::Read, &summary)
-            };
+            let terms = target.terms(Effect::Read, &summary);
             let (fence, room) = (context.fence.clone(), context.room);
             let look = move || {
                 if target.path == fence.workspace {
@@ -93,11 +90,22 @@ impl Target {
         let scope =
             folder.map_or_else(|| Scope::File(self.path.clone()), |folder| Scope::Folder(folder.to_owned()));
         let summary = format!("Change {}: {change}", self.path.display());
-        Ok(Terms {
-            always: Always::Within(scope),
-            touches_secrets: self.place == Place::Secret,
-            ..Terms::new(effect, summary)
-        })
+        Ok(Terms { always: Always::Within(scope), ..self.terms(effect, &summary) })
+    }
+
+    fn terms(&self, effect: Effect, summary: &str) -> Terms {
+        let in_memory = if effect == Effect::Read { "memory.read" } else { "memory.write" };
+        let amounts_to = matches!(self.place, Place::Memory(_)).then_some(in_memory);
+        Terms { touches_secrets: self.place == Place::Secret, amounts_to, ..Terms::new(effect, summary) }
+    }
+
+    /// Notes that the agent has read this file, if it is in memory.
+    pub fn note_as_seen(&self, seen: &Seen) {
+        if let Place::Memory(path) = &self.place
+            && let (Ok(path), Ok(text)) = (MemPath::parse(path), fs::read_to_string(&self.path))
+        {
+            seen.note(&path, &text);
+        }
     }
 
     /// A change to memory is a commit like any other.
@@ -106,13 +114,26 @@ impl Target {
             let (path, seen) =
                 (memory::admit(path, context).map_err(|error| error.to_string())?, context.seen.clone());
             let (name, text) = (path.to_string(), String::from_utf8_lossy(&bytes).into_owned());
-            // Forcing it means: whatever is there now.
-            let _ =
-                context.memory.with(move |store| store.read(&path).map(|old| seen.note(&path, &old))).await;
+            // `force` spares a first read. It does not excuse a stale one.
+            let unread = move |store: &mut crate::memfs::Store| {
+                store.read(&path).map(|old| {
+                    if seen.is_current(&path, &old).is_none() {
+                        seen.note(&path, &old);
+                    }
+                })
+            };
+            let _ = context.memory.with(unread).await;
             return memory::edit(&name, Edit::Write(text), context).await.map_err(|error| error.to_string());
         }
-        let path = self.path.clone();
+        let (path, mask) = (self.path.clone(), context.reach.mask.clone());
         let save = move || {
+            if mask.would_lose_a_secret(&bytes, || {
+                open(&path).and_then(|old| read_all(old, 16 << 20)).unwrap_or_default()
+            }) {
+                return Err(io::Error::other(
+                    "[secret] stands for a real key in this file, which this would destroy. Use edit, around it.",
+                ));
+            }
             replace(&path, &bytes)
                 .at(&path)
                 .map(|()| format!("Wrote {} bytes to {}.", bytes.len(), path.display()))

@@ -25,9 +25,19 @@ pub fn filter() -> io::Result<Vec<u8>> {
 
 fn compile() -> Result<BpfProgram, BackendError> {
     let is_unix = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, libc::AF_UNIX as u64)?;
+    // Either end of a pair of datagram sockets can send to any address. The mask covers SOCK_RAW too.
+    let is_datagram = SeccompCondition::new(
+        1,
+        SeccompCmpArgLen::Dword,
+        SeccompCmpOp::MaskedEq(0xe),
+        libc::SOCK_DGRAM as u64,
+    )?;
     // io_uring can open a socket without the system call.
-    let refused =
-        [(libc::SYS_socket, vec![SeccompRule::new(vec![is_unix])?]), (libc::SYS_io_uring_setup, Vec::new())];
+    let refused = [
+        (libc::SYS_socket, vec![SeccompRule::new(vec![is_unix])?]),
+        (libc::SYS_socketpair, vec![SeccompRule::new(vec![is_datagram])?]),
+        (libc::SYS_io_uring_setup, Vec::new()),
+    ];
     let rules: BTreeMap<_, _> =
         refused.into_iter().flat_map(|(call, rules)| [(call, rules.clone()), (call | X32, rules)]).collect();
     let refusal = SeccompAction::Errno(libc::EACCES as u32);
