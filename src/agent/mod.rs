@@ -205,11 +205,9 @@ impl Agent {
             }
             entries.push(Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() });
             let record = self.open_record(&earlier.conversation).await?;
-            Result::Ok(
-                Turn::new(self, new_id("turn"), earlier.conversation.clone(), record, earlier.brief.clone())
-                    .append(entries)
-                    .await?,
-            )
+            let aside =
+                Turn::new(self, new_id("turn"), earlier.conversation.clone(), record, earlier.brief.clone());
+            Result::Ok(aside.append(entries).await?)
         };
         if let Err(error) = add.await {
             tracing::error!("cannot add to {}: {error}", earlier.conversation);

@@ -47,15 +47,15 @@ async fn depth_count_and_time_are_limited() {
 async fn a_background_report_comes_with_a_later_message() {
     let (rig, _server, mut client) = Rig::running().await;
     rig.pipe("A quiet thing", &["memory", "write", "private/diary"]).await;
-    let peek = || Reply::calls(&[("memory", json!({"command": "read", "path": "private/diary"}))]);
-    // Parent and child ask at once, so both get the same script.
-    rig.model.script([
-        Reply::calls(&[("subagent", json!({"task": "Peek", "background": true}))]),
-        peek(),
-        peek(),
-    ]);
+    let peek =
+        |reply: Reply| reply.call("memory", r#"{"command": "read", "path": "private/diary"}"#).finish("stop");
+    // Parent and child ask at once, so both get the same reply. The first waits for the second.
+    let start = Reply::calls(&[("subagent", json!({"task": "Peek", "background": true}))]);
+    rig.model.script([start, peek(Reply::stream().hold()), peek(Reply::stream())]);
     rig.model.always("/v1/chat/completions", Reply::text("the report"));
     client.send("go").await;
+    rig.model.request(2).await;
+    rig.model.release();
     client.outcome().await;
     client.outcome().await;
     while rig.entries("notice").await.is_empty() {

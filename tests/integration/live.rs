@@ -73,7 +73,8 @@ async fn the_server_is_private_survives_nothing_and_takes_nothing_along() {
     rig.ok(&["agent", "set", "--max-tool-rounds", "0"]).await;
     let mut server = rig.start().await;
     let mut client = rig.client().await;
-    client.send("Hello").await;
+    // Long enough that the kill comes while it is still reading.
+    client.send(&"The kiln fires on Fridays. ".repeat(80)).await;
     let first = started_pid(&mut server).await;
     let arguments = std::fs::read_to_string(format!("/proc/{first}/cmdline")).unwrap();
     let socket = Path::new(arguments.split('\0').find(|argument| argument.contains(".sock")).unwrap());
