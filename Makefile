@@ -3,23 +3,24 @@
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 TOOLS := $(TARGET)/tools
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
-SCRIPTS := .ci/run $(shell grep -rlE '^.!/usr/bin/env bash' packaging tests)
+SCRIPTS := .ci/run $(shell grep -rlE '^.!/usr/bin/env bash' benches packaging tests)
+TO_BUILD := cc pkg-config libudev
 QML := $(shell find qml-bridge -name '*.qml')
 
 .PHONY: run test test-desktop test-live lint bench
 
 run:
-	@packaging/need cc bwrap dbus-daemon git setsid
+	@packaging/need $(TO_BUILD) bwrap dbus-daemon git setsid
 	cargo build --release --locked
 	@packaging/first-run $(TARGET)/release/souveraine
 
 test:
-	@packaging/need cc bwrap dbus-daemon dbus-send git perl setsid ssh-keygen
+	@packaging/need $(TO_BUILD) bwrap dbus-daemon dbus-send git perl setsid ssh-keygen
 	cargo test --locked
 
 # Real Quickshell, sway, UPower and systemd, in a Debian root of their own.
 test-desktop:
-	@packaging/need cc
+	@packaging/need $(TO_BUILD)
 	cargo build --locked
 	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine
 
@@ -27,20 +28,20 @@ test-desktop:
 test-live: export PATH := $(PATH):$(TOOLS)/llama/bin
 test-live: export SOUVERAINE_TEST_MODEL := $(TOOLS)/SmolLM2-135M.gguf
 test-live:
-	@packaging/need cc curl dbus-daemon venv
+	@packaging/need $(TO_BUILD) curl dbus-daemon venv
 	@packaging/get-llama $(TOOLS)/llama
 	@packaging/small-model/build 135M $(SOUVERAINE_TEST_MODEL)
 	cargo test --locked --test integration live:: -- --ignored --test-threads 1
 
-# It measures ranking, not speed, so a debug build will do.
+# Recall is measured too, if LOCOMO names a folder of LoCoMo conversations.
 bench:
-	$(if $(LOCOMO),,$(error Name the folder of LoCoMo conversations: make bench LOCOMO=PATH))
-	@packaging/need cc venv
-	cargo build --locked
-	python3 benches/recall.py $(TARGET)/debug/souveraine $(LOCOMO)
+	@packaging/need $(TO_BUILD) venv
+	cargo build --release --locked
+	$(AS_ROOT) benches/body $(TARGET)/release/souveraine
+	$(if $(LOCOMO),python3 benches/recall.py $(TARGET)/release/souveraine $(LOCOMO))
 
 lint: $(TOOLS)/python/bin/ruff
-	@packaging/need cc shellcheck
+	@packaging/need $(TO_BUILD) shellcheck
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
 	shellcheck $(SCRIPTS)

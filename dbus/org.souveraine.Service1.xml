@@ -41,11 +41,20 @@
     <!--
      How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),
      agent (a{sv}), warnings (as) and neighbours (aa{sv}), each with a name, a detail and a
-     health of "live", "absent" or "refused". It asks the model's server, so it can take seconds.
+     health of "live", "silent", "absent" or "refused", and perhaps a fix. It asks the model's
+     server, so it can take seconds.
      -->
     <method name="Status">
       <arg name="agent" type="s" direction="in"/>
       <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Tries every neighbour: has an agent's model answer, runs the sandbox, opens the keyring and
+     reads each source. Each has the keys that it has in Status.
+     -->
+    <method name="Examine">
+      <arg name="agent" type="s" direction="in"/>
+      <arg type="aa{sv}" direction="out"/>
     </method>
     <!--
      Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.

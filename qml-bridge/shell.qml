@@ -15,6 +15,8 @@ ShellRoot {
 
     Dock {}
 
+    Report {}
+
     ChatPanel {
         id: panel
     }

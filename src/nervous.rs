@@ -30,6 +30,9 @@ pub enum Event {
         commit: String,
     },
     Beliefs,
+    Concerns,
+    /// The standing of one of the body's sources changed.
+    Sources,
     Atmosphere,
     Surfaces,
     /// A request for consent came or went.

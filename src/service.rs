@@ -1,6 +1,7 @@
 //! Wires the floors below into one service. It is the only handle that a door holds.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -17,8 +18,8 @@ use crate::folder::{Folder, Lock};
 use crate::nervous::{Event, Nerves};
 use crate::protocol::{AgentInfo, Health, Neighbour, Result};
 use crate::recall::Recall;
-use crate::sensorium::Reach;
-use crate::surfaces::Surfaces;
+use crate::sensorium::{self, Reach};
+use crate::surfaces::{Device, Surfaces};
 use crate::sync::blocking;
 use crate::text;
 
@@ -44,7 +45,7 @@ impl Service {
     /// `lock` proves that the folder is ours alone.
     pub async fn start(settings: Settings, lock: Lock, clock: Clock) -> Result<Arc<Self>> {
         let (settings, nerves) = (watch::Sender::new(Arc::new(settings)), Nerves::default());
-        let body = Body::new(clock.clone(), nerves.clone());
+        let body = Body::new(settings.subscribe(), clock.clone(), nerves.clone());
         let senses = AbortOnDropHandle::new(tokio::spawn(body.clone().sense()));
         let changes = settings.subscribe();
         let (agents, world) = blocking(move || {
@@ -96,19 +97,34 @@ impl Service {
         let (model, ()) =
             tokio::join!(self.world.bifrost.health(agent.model.as_deref()), self.reach().body.awake());
         let surfaces = text::list(self.reach().surfaces.manifests().iter().map(|manifest| &manifest.surface));
-        let shell = if surfaces.is_empty() {
-            Neighbour::new("surfaces", Health::Absent, "none; `souveraine shell` starts the shell")
-        } else {
-            Neighbour::new("surfaces", Health::Live, surfaces)
-        };
+        let surfaces = Neighbour::new("surfaces", Health::Live, surfaces);
         Ok(Status {
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
             data_dir: self.folder().root().display().to_string(),
             agent,
-            neighbours: [vec![model, shell], self.reach().body.sources()].concat(),
+            neighbours: [vec![model, surfaces], self.reach().body.sources()].concat(),
             warnings: [&self.settings.borrow().warnings[..], &self.agents.faults].concat(),
         })
+    }
+
+    /// As the neighbours of `status`, but each is really tried.
+    pub async fn examine(&self, agent: &str) -> Result<Vec<Neighbour>> {
+        let agent = self.agents.describe(&*self.agents.find(agent)?);
+        let (model, sandbox, keyring, quickshell, sources) = tokio::join!(
+            self.world.bifrost.examine(agent.model.as_deref()),
+            sensorium::examine_sandbox(),
+            config::examine_keyring(),
+            examine_quickshell(),
+            self.reach().body.examine(),
+        );
+        Ok([vec![model, sandbox, keyring, quickshell], sources].concat())
+    }
+
+    /// Lets go of all that the bus clients for which `has_left` holds had registered or reported.
+    pub fn forget_clients(&self, has_left: impl Fn(&str) -> bool) {
+        self.reach().surfaces.withdraw(|owner, _| has_left(owner));
+        self.reach().body.forget_clients(has_left);
     }
 
     /// Ends every turn with its record whole, then the local model.
@@ -120,13 +136,28 @@ impl Service {
     }
 }
 
+async fn examine_quickshell() -> Neighbour {
+    let mut command = tokio::process::Command::new("qs");
+    let version = command.arg("--version").kill_on_drop(true).output();
+    match tokio::time::timeout(Duration::from_secs(10), version).await {
+        Ok(Ok(output)) if output.status.success() => Neighbour::new(
+            "quickshell",
+            Health::Live,
+            text::headline(&String::from_utf8_lossy(&output.stdout), 60),
+        ),
+        _ => Neighbour::new("quickshell", Health::Absent, "`qs` does not run")
+            .fixed_by("For the shell, install Quickshell 0.3 or later: https://quickshell.org"),
+    }
+}
+
 fn assemble(changes: watch::Receiver<Arc<Settings>>, body: Arc<Body>, clock: Clock, nerves: Nerves) -> World {
     let settings = changes.borrow().clone();
     let folder = settings.folder.clone();
-    let gate = Arc::new(Gate::new(changes, body.clone(), clock.clone(), nerves.clone()));
+    let gate = Arc::new(Gate::new(changes.clone(), body.clone(), clock.clone(), nerves.clone()));
+    let device = Device { body: body.clone(), settings: changes };
     let reach = Reach {
         body,
-        surfaces: Arc::new(Surfaces::new(gate.clone(), settings.environment.clone(), nerves.clone())),
+        surfaces: Arc::new(Surfaces::new(gate.clone(), &device, nerves.clone())),
         atmosphere: Arc::new(Atmosphere::load(folder.state("atmosphere.json"), gate.clone(), nerves.clone())),
         gate,
         mask: settings.environment.mask().clone(),

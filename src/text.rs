@@ -89,6 +89,17 @@ pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     items.join(", ")
 }
 
+/// A length of time, as exactly as people say it: `40 s`, `12 min`, `2 h 5 min`, `3 days`.
+pub fn span(seconds: i64) -> String {
+    match (seconds / 3600, seconds / 60 % 60) {
+        (0, 0) => format!("{seconds} s"),
+        (0, minutes) => format!("{minutes} min"),
+        (hours @ 48.., _) => format!("{} days", hours / 24),
+        (hours, 0) => format!("{hours} h"),
+        (hours, minutes) => format!("{hours} h {minutes} min"),
+    }
+}
+
 /// An error with all its causes, on one line.
 pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());

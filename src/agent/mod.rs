@@ -140,7 +140,7 @@ impl Agent {
     /// Starts a turn, or joins the one that runs. The message is on disk when this returns.
     /// Gives the ids of the conversation and the turn.
     pub async fn send(self: &Arc<Self>, conversation: &str, message: Message) -> Result<(String, String)> {
-        tokio::join!(self.world.reach.body.awake(), self.world.bifrost.learn_keys());
+        tokio::join!(self.world.reach.body.glance(), self.world.bifrost.learn_keys());
         let (settings, id, folder) = (self.world.settings(), self.id.clone(), message.folder.clone());
         let entries = message.into_entries()?;
         let _doorway = self.enter().await?;

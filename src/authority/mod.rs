@@ -112,7 +112,7 @@ impl Gate {
         let decision = async {
             let action = action?;
             let terms = action.terms();
-            if self.needs_consent(&request, &terms)? {
+            if self.needs_consent(&request, &terms).await? {
                 entry.note(std::mem::take(&mut stages)).await;
                 self.ask(&request, &terms).await?;
             }
@@ -142,7 +142,7 @@ impl Gate {
     }
 
     pub async fn answer(&self, id: &str, answer: Answer) -> protocol::Result<()> {
-        if self.body.is_locked() {
+        if self.body.is_locked().await {
             return Err(Error::NotPermitted("nobody answers at a locked screen".into()));
         }
         let (id, scope) = self.consents.find(id)?;
@@ -155,9 +155,9 @@ impl Gate {
         Ok(())
     }
 
-    fn needs_consent(&self, request: &Request<'_>, terms: &Terms) -> Result<bool, Refusal> {
+    async fn needs_consent(&self, request: &Request<'_>, terms: &Terms) -> Result<bool, Refusal> {
         let verdict = policy::verdict(&self.settings().config.policy, request, terms)?;
-        if !terms.runs_when_locked && self.body.is_locked() {
+        if !terms.runs_when_locked && self.body.is_locked().await {
             return Err(RefusalCode::RefusedByState.because("the session is locked"));
         }
         Ok(verdict == Verdict::Ask && !scope(request, terms).is_some_and(|scope| self.grants.cover(&scope)))

@@ -13,6 +13,7 @@ mod window;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 pub use assemble::{Delta, Ending, Reply};
 pub use endpoint::Endpoint;
@@ -20,6 +21,7 @@ pub use error::Error;
 use local::{Lease, LocalServer};
 pub use request::{Message, Request, ToolSpec};
 pub use retry::Retries;
+use tokio::sync::Notify;
 
 use crate::config::Settings;
 use crate::protocol::{Health, Neighbour, Progress};
@@ -28,6 +30,8 @@ use crate::text;
 
 /// The prefix of models that the service runs itself.
 pub const LOCAL: &str = "local";
+/// Within the time that a D-Bus call may take.
+const TRIAL: Duration = Duration::from_secs(45);
 
 pub struct Bifrost {
     routes: Mutex<Arc<Routes>>,
@@ -106,11 +110,29 @@ impl Bifrost {
                 }
             }
         };
-        match check.await {
-            Ok(detail) => Neighbour::new("model", Health::Live, detail),
-            Err(Error::Refused(why)) => Neighbour::new("model", Health::Refused, why),
-            Err(error) => Neighbour::new("model", Health::Absent, error.to_string()),
-        }
+        standing(check.await)
+    }
+
+    /// Has the model answer a few words, since many servers list their models to any key.
+    pub async fn examine(&self, name: Option<&str>) -> Neighbour {
+        let trial = async {
+            let model = self.model(name, |_| {}).await?;
+            let messages = vec![Message::User("Answer with the one word: ready".into())];
+            let request = Request { system: "You are brief.".into(), messages, tools: Vec::new() };
+            let (began, mut reply) = (Notify::new(), Reply::default());
+            tokio::select! {
+                ending = model.ask(&request, &mut reply, |_| began.notify_one()) => drop(ending?),
+                () = began.notified() => {}
+            }
+            Ok(format!("{} answers", model.id))
+        };
+        tokio::time::timeout(TRIAL, trial).await.map_or_else(
+            |_| {
+                Neighbour::new("model", Health::Silent, format!("no word from it in {} s", TRIAL.as_secs()))
+                    .fixed_by("It may still be loading, so try again. `souveraine model` lists others.")
+            },
+            standing,
+        )
     }
 
     pub async fn shut_down(&self) {
@@ -150,6 +172,16 @@ impl Routes {
                 Ok(Route::Remote(gateway.clone(), id))
             }
         }
+    }
+}
+
+fn standing(check: Result<String, Error>) -> Neighbour {
+    match check {
+        Ok(detail) => Neighbour::new("model", Health::Live, detail),
+        Err(Error::Refused(why)) => Neighbour::new("model", Health::Refused, why)
+            .fixed_by("Check the key in the config, or run `souveraine init` to give another."),
+        Err(error) => Neighbour::new("model", Health::Absent, error.to_string())
+            .fixed_by("Start its server, or run `souveraine init` to choose a model."),
     }
 }
 

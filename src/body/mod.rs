@@ -1,96 +1,289 @@
 //! The body: sources of evidence about the device, and the beliefs that Plexus draws from them.
 
-mod upower;
+mod link;
+mod sources;
+mod summary;
+pub mod wire;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::watch;
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use link::Link;
+use serde_json::Value;
+use sources::SOURCES;
+pub use sources::shell::ShellReport;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::clock::Clock;
+use crate::config::Settings;
 use crate::nervous::{Event, Nerves};
-use crate::plexus::{self, Beliefs, Evidence, Plexus};
+use crate::plexus::key::{self, Key};
+use crate::plexus::{Beliefs, Concerns, Evidence, Plexus};
 use crate::protocol::{Belief, Health, Neighbour};
 use crate::sync::Locked;
 
-/// How long a question waits for the sources' first word, just after the start.
-const WAKING: Duration = Duration::from_millis(500);
+/// How long a question waits for the sources.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// Questions this close together share their answers, so a client that asks at each signal starts no loop.
+const LOOKS_APART: Duration = Duration::from_millis(250);
+const GLANCES_APART: Duration = Duration::from_secs(30);
+/// A turn does not wait for a slow source.
+const GLANCE: Duration = Duration::from_millis(5);
+/// One question is often followed by another, so the sensors stay claimed for a while.
+const LINGER: Duration = Duration::from_secs(20);
 
 pub struct Body {
-    plexus: Mutex<Plexus>,
-    sources: watch::Sender<BTreeMap<&'static str, Neighbour>>,
+    mind: Mutex<Mind>,
+    sources: watch::Sender<BTreeMap<&'static str, Standing>>,
+    attention: watch::Sender<Attention>,
+    shells: Mutex<sources::shell::Shells>,
+    is_roused: watch::Sender<bool>,
+    has_heard: Notify,
+    settings: watch::Receiver<Arc<Settings>>,
     clock: Clock,
     nerves: Nerves,
 }
 
+#[derive(Default)]
+struct Mind {
+    plexus: Plexus,
+    /// As last signalled, without ages.
+    shown: Beliefs,
+    /// When one known value last gave way to another.
+    changed: BTreeMap<String, Timestamp>,
+    concerns: Concerns,
+}
+
+struct Standing {
+    neighbour: Neighbour,
+    owes_answer: bool,
+}
+
+/// Any change to this has every source read anew.
+#[derive(Default)]
+struct Attention {
+    glanced: Option<Instant>,
+    looked: Option<Instant>,
+    watchers: BTreeSet<String>,
+}
+
 impl Body {
-    pub fn new(clock: Clock, nerves: Nerves) -> Arc<Self> {
-        Arc::new(Self { plexus: Mutex::default(), sources: watch::Sender::default(), clock, nerves })
+    pub fn new(settings: watch::Receiver<Arc<Settings>>, clock: Clock, nerves: Nerves) -> Arc<Self> {
+        let shown = Plexus::default().beliefs(clock.now().timestamp());
+        Arc::new(Self {
+            mind: Mutex::new(Mind { shown, ..Mind::default() }),
+            sources: watch::Sender::default(),
+            attention: watch::Sender::default(),
+            shells: Mutex::default(),
+            is_roused: watch::Sender::default(),
+            has_heard: Notify::new(),
+            settings,
+            clock,
+            nerves,
+        })
     }
 
-    /// Listens to every source, for ever.
+    /// Listens to every source from the first `rouse` on. Most commands need none of them.
     pub async fn sense(self: Arc<Self>) {
-        upower::watch(&self).await;
+        let _ = self.is_roused.subscribe().wait_for(|is_roused| *is_roused).await;
+        let mut settings = self.settings.clone();
+        loop {
+            let config = settings.borrow().config.body.clone();
+            let follow =
+                |source| AbortOnDropHandle::new(tokio::spawn(Link::new(self.clone(), source).keep()));
+            tokio::select! {
+                _ = async { tokio::join!(join_all(SOURCES.iter().map(follow)), self.keep_time()) } => {}
+                Ok(()) = async { settings.wait_for(|now| now.config.body != config).await.map(drop) } => {}
+            }
+        }
     }
 
-    /// Waits briefly until the sources have spoken once, so that a first answer is not "unknown".
+    pub fn rouse(&self) {
+        self.is_roused.send_replace(true);
+    }
+
+    /// Waits briefly until each source has spoken once, so that a first answer is not "unknown".
     pub async fn awake(&self) {
+        self.rouse();
         let mut sources = self.sources.subscribe();
-        let _ = tokio::time::timeout(WAKING, sources.wait_for(|sources| !sources.is_empty())).await;
+        let _ = timeout(PATIENCE, sources.wait_for(|all| all.len() == SOURCES.len())).await;
+    }
+
+    /// Someone wants to know: claims the sensors, and has every source read anew.
+    pub async fn look(&self) {
+        if self.attention.borrow().looked.is_none_or(|looked| looked.elapsed() >= LOOKS_APART) {
+            self.ask(|attention| attention.looked = Some(Instant::now()));
+        }
+        self.rouse();
+        self.answers(PATIENCE).await;
+    }
+
+    /// As `look`, but cheap enough for every turn: it claims no sensor and hardly waits.
+    pub async fn glance(&self) {
+        if self.attention.borrow().glanced.is_none_or(|glanced| glanced.elapsed() >= GLANCES_APART) {
+            self.ask(|attention| attention.glanced = Some(Instant::now()));
+        }
+        self.awake().await;
+        self.answers(GLANCE).await;
+    }
+
+    /// Tries every source, and waits long enough to tell a silent one.
+    pub async fn examine(&self) -> Vec<Neighbour> {
+        self.ask(|attention| attention.looked = Some(Instant::now()));
+        self.rouse();
+        self.answers(2 * wire::TIMEOUT).await;
+        self.sources()
+    }
+
+    /// Keeps the sensors claimed for a client, or stops.
+    pub fn watch(&self, client: &str, is_watching: bool) {
+        self.attention.send_if_modified(|Attention { watchers, .. }| {
+            if is_watching { watchers.insert(client.to_owned()) } else { watchers.remove(client) }
+        });
+    }
+
+    /// Lets go of what the clients for which `has_left` holds had said or asked for.
+    pub fn forget_clients(&self, has_left: impl Fn(&str) -> bool) {
+        self.attention
+            .send_if_modified(|it| it.watchers.extract_if(.., |client| has_left(client)).count() > 0);
+        if self.shells.locked().forget(has_left) {
+            sources::shell::tell(self);
+        }
+    }
+
+    pub fn hear_shell(&self, client: &str, report: ShellReport) {
+        self.shells.locked().hear(client, report);
+        sources::shell::tell(self);
     }
 
     pub fn beliefs(&self) -> Beliefs {
-        self.plexus.locked().beliefs(self.clock.now().timestamp())
+        self.mind.locked().plexus.beliefs(self.now())
     }
 
-    pub fn is_locked(&self) -> bool {
-        let belief = self.plexus.locked().belief(plexus::SESSION_LOCKED, self.clock.now().timestamp());
-        belief.value == Some(true.into())
+    pub fn belief(&self, key: Key) -> Belief {
+        self.mind.locked().plexus.belief(key, self.now())
     }
 
-    /// Whether housekeeping would go unnoticed: the machine is not busy, and not known to be on battery.
-    pub fn has_time_to_spare(&self) -> bool {
-        let load = std::fs::read_to_string("/proc/loadavg")
-            .ok()
-            .and_then(|loads| loads.split(' ').next()?.parse::<f64>().ok());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        self.beliefs()[plexus::POWER_SOURCE].value != Some("battery".into())
-            && load.is_none_or(|load| load < cores as f64 / 2.0)
+    /// `Null` while it is unknown.
+    pub fn value(&self, key: Key) -> Value {
+        self.belief(key).value.unwrap_or_default()
+    }
+
+    pub fn explain(&self, key: Key) -> String {
+        self.mind.locked().plexus.explain(key, self.now())
+    }
+
+    pub fn concerns(&self) -> Concerns {
+        self.mind.locked().concerns.clone()
+    }
+
+    /// What matters or has changed, in a line for the agent.
+    pub fn summary(&self) -> Option<String> {
+        summary::line(&self.mind.locked(), self.now())
+    }
+
+    pub async fn is_locked(&self) -> bool {
+        self.awake().await;
+        self.value(key::LOCKED) == true
+    }
+
+    /// Whether housekeeping would go unnoticed: the machine is not known to be busy or on battery.
+    pub async fn has_time_to_spare(&self) -> bool {
+        self.glance().await;
+        self.value(key::POWER_SOURCE) != "battery"
+            && self.value(key::LOAD).as_f64().is_none_or(|load| load < 0.5)
     }
 
     pub fn sources(&self) -> Vec<Neighbour> {
-        self.sources.borrow().values().cloned().collect()
+        let all = self.sources.borrow();
+        SOURCES.iter().filter_map(|source| Some(all.get(source.name)?.neighbour.clone())).collect()
     }
 
-    /// What is known, in a line for the agent.
-    pub fn summary(&self) -> Option<String> {
-        let beliefs = self.beliefs();
-        let known = beliefs.iter().filter(|(_, belief)| belief.value.is_some());
-        let parts: Vec<_> = known.map(|(key, belief)| format!("{key} {}", describe(key, belief))).collect();
-        (!parts.is_empty()).then(|| parts.join(", "))
+    /// Takes in all that `source` says now.
+    pub fn hear(&self, source: &'static str, evidence: Vec<Evidence>) {
+        self.update(|plexus, now| plexus.hear(source, evidence, now));
     }
 
-    /// A source's health, and all that it says now.
-    pub fn report(&self, source: &'static str, health: Health, detail: &str, evidence: Vec<Evidence>) {
-        if self.plexus.locked().hear(source, evidence, self.clock.now().timestamp()) {
+    /// A source's health, and all that it says now or `None` if it cannot be heard.
+    fn report(&self, source: &'static str, neighbour: &Neighbour, evidence: Option<Vec<Evidence>>) {
+        match evidence {
+            Some(evidence) => self.hear(source, evidence),
+            None => self.update(|plexus, now| plexus.lose(source, now)),
+        }
+        let (mut before, standing) = (None, Standing { neighbour: neighbour.clone(), owes_answer: false });
+        self.sources.send_modify(|all| before = all.insert(source, standing).map(|it| it.neighbour));
+        if before.as_ref() != Some(neighbour) {
+            self.nerves.publish(&Event::Sources);
+        }
+        let health_before = before.map(|before| before.health);
+        if health_before != Some(neighbour.health) {
+            tracing::info!("{source}: {}", neighbour.detail);
+            if health_before == Some(Health::Live) {
+                // Others may know what it knew, but not have looked for a while.
+                self.ask(|_| {});
+            }
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Plexus, Timestamp)) {
+        let (mut mind, now) = (self.mind.locked(), self.now());
+        change(&mut mind.plexus, now);
+        mind.plexus.settle(now);
+        let mut beliefs = mind.plexus.beliefs(now);
+        let concerns = mind.concerns.next(&beliefs);
+        if concerns != mind.concerns {
+            mind.concerns = concerns;
+            self.nerves.publish(&Event::Concerns);
+        }
+        for (name, belief) in &mut beliefs {
+            belief.age_seconds = None;
+            if belief.value.as_ref().zip(mind.shown[name].value.as_ref()).is_some_and(|(a, b)| a != b) {
+                mind.changed.insert(name.clone(), now);
+            }
+        }
+        if beliefs.iter().any(|(name, belief)| is_news(&mind.shown[name], belief)) {
+            mind.shown = beliefs;
             self.nerves.publish(&Event::Beliefs);
         }
-        let neighbour = Neighbour::new(source, health, detail);
-        self.sources.send_modify(|sources| {
-            if sources.insert(source, neighbour).is_none_or(|before| before.health != health) {
-                tracing::info!("{source}: {detail}");
+        self.has_heard.notify_one();
+    }
+
+    /// Sleeps until a belief is due to change by itself, which on a quiet machine is never.
+    async fn keep_time(&self) {
+        loop {
+            let next = self.mind.locked().plexus.next_change(self.now());
+            let wait = next.map(|next| next.duration_since(self.now()).try_into().unwrap_or_default());
+            tokio::select! {
+                () = self.has_heard.notified() => {}
+                () = sleep(wait.unwrap_or_default()), if wait.is_some() => self.update(|_, _| {}),
             }
-        });
+        }
+    }
+
+    fn ask(&self, note: impl FnOnce(&mut Attention)) {
+        self.sources.send_modify(|all| all.values_mut().for_each(|standing| standing.owes_answer = true));
+        self.attention.send_modify(note);
+    }
+
+    async fn answers(&self, patience: Duration) {
+        let mut sources = self.sources.subscribe();
+        let all_in =
+            sources.wait_for(|all| all.values().filter(|it| !it.owes_answer).count() == SOURCES.len());
+        let _ = timeout(patience, all_in).await;
+    }
+
+    fn now(&self) -> Timestamp {
+        self.clock.now().timestamp()
     }
 }
 
-/// A belief's value with its unit.
-pub fn describe(key: &str, belief: &Belief) -> String {
-    let Some(value) = &belief.value else { return "unknown".into() };
-    match (key, value.as_f64()) {
-        (plexus::BATTERY_LEVEL, Some(percent)) => format!("{percent:.0}%"),
-        (plexus::BATTERY_TIME_LEFT, Some(seconds)) => format!("{:.0} min", seconds / 60.0),
-        _ => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
-    }
+/// Confidence creeps down with age, and that is not worth a signal.
+fn is_news(shown: &Belief, now: &Belief) -> bool {
+    (shown.confidence - now.confidence).abs() >= 0.1
+        || *shown != Belief { confidence: shown.confidence, ..now.clone() }
 }

@@ -78,6 +78,14 @@ impl Announcer {
                 let object = self.object::<Body1>(ROOT).await?;
                 object.get().await.beliefs_changed(object.signal_emitter()).await
             }
+            Event::Concerns => {
+                let object = self.object::<Body1>(ROOT).await?;
+                object.get().await.concerns_changed(object.signal_emitter()).await
+            }
+            Event::Sources => {
+                let object = self.object::<Body1>(ROOT).await?;
+                object.get().await.sources_changed(object.signal_emitter()).await
+            }
             Event::Atmosphere => {
                 let object = self.object::<Atmosphere1>(ROOT).await?;
                 object.get().await.colors_changed(object.signal_emitter()).await?;

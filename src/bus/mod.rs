@@ -5,6 +5,7 @@ mod agent1;
 mod announce;
 mod atmosphere1;
 mod body1;
+mod clients;
 mod consent1;
 mod dict;
 mod error;
@@ -80,7 +81,7 @@ impl Door {
         let mut announcer = announce::Announcer::new(connection.clone(), service.clone());
         announcer.export_agents().await?;
         let leavers = if connection.is_bus() {
-            Some(surfaces1::forget_leavers(&connection, service).await?)
+            Some(clients::forget_leavers(&connection, service).await?)
         } else {
             None
         };

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use zbus::{ObjectServer, OwnedObjectPath, interface};
 
 use super::{Dict, Error, agent_path, announce};
-use crate::protocol::{AgentInfo, AgentSettings};
+use crate::protocol::{AgentInfo, AgentSettings, Neighbour};
 use crate::service::{Service, Status};
 
 pub struct Service1(pub Arc<Service>);
@@ -49,9 +49,16 @@ impl Service1 {
 
     /// How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),
     /// agent (a{sv}), warnings (as) and neighbours (aa{sv}), each with a name, a detail and a
-    /// health of "live", "absent" or "refused". It asks the model's server, so it can take seconds.
+    /// health of "live", "silent", "absent" or "refused", and perhaps a fix. It asks the model's
+    /// server, so it can take seconds.
     async fn status(&self, agent: &str) -> Result<Dict<Status>, Error> {
         Ok(Dict(self.0.status(agent).await?))
+    }
+
+    /// Tries every neighbour: has an agent's model answer, runs the sandbox, opens the keyring and
+    /// reads each source. Each has the keys that it has in Status.
+    async fn examine(&self, agent: &str) -> Result<Vec<Dict<Neighbour>>, Error> {
+        Ok(self.0.examine(agent).await?.into_iter().map(Dict).collect())
     }
 
     /// Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.

@@ -1,11 +1,12 @@
 //! The interface that a provider implements, from both ends.
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use zbus::names::UniqueName;
 use zbus::{Connection, OwnedObjectPath, fdo, interface};
 
-use crate::surfaces::Provider;
+use crate::surfaces::provider::{self, Fault, Provider, Reply};
 
 /// A provider's object that hands each call on, as the bridge does to QML.
 pub struct Surface1 {
@@ -58,17 +59,17 @@ impl Remote {
 }
 
 impl Provider for Remote {
-    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a str) -> BoxFuture<'a, Result<String, String>> {
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
-            self.0.invoke(method.into(), arguments.into()).await.map_err(|error| failure(&error))
+            provider::open_envelope(json(self.0.invoke(method.into(), arguments.to_string()).await)?)
         })
     }
 
-    fn state(&self) -> BoxFuture<'_, Result<String, String>> {
-        Box::pin(async { self.0.state().await.map_err(|error| failure(&error)) })
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async { json(self.0.state().await) })
     }
 }
 
-fn failure(error: &fdo::Error) -> String {
-    format!("the provider failed: {error}")
+fn json(answer: fdo::Result<String>) -> Result<Value, Fault> {
+    provider::parse(&answer.map_err(|error| Fault::Failed(format!("the provider failed: {error}")))?)
 }

@@ -1,14 +1,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
-use zbus::fdo::DBusProxy;
 use zbus::message::Header;
 use zbus::{Connection, OwnedObjectPath, interface};
 
 use super::surface1::Remote;
-use super::{Dict, Error, NoOptions};
+use super::{Dict, Error, NoOptions, clients};
 use crate::protocol::{ActionOutcome, Caller};
 use crate::service::Service;
 
@@ -50,10 +48,7 @@ impl Surfaces1 {
             .ok_or_else(|| Error::NotPermitted("only a program on the bus can provide".into()))?;
         let surfaces = &self.0.reach().surfaces;
         surfaces.register(owner, manifest, Box::new(Remote::new(connection, owner, provider).await?))?;
-        // It may have left before it was registered, and then no signal would tell us.
-        if !DBusProxy::new(connection).await?.name_has_owner(owner.clone().into()).await.unwrap_or(false) {
-            surfaces.withdraw(|registered, _| registered == owner.as_str());
-        }
+        clients::forget_if_gone(&header, connection, &self.0).await;
         Ok(())
     }
 
@@ -89,22 +84,4 @@ impl Surfaces1 {
             .filter_map(|manifest| Some((manifest.surface.clone(), serde_json::to_string(&manifest).ok()?)))
             .collect()
     }
-}
-
-/// Subscribes now, and gives the task that withdraws each program's surfaces as it leaves.
-pub async fn forget_leavers(
-    connection: &Connection,
-    service: Arc<Service>,
-) -> zbus::Result<impl Future<Output = ()> + use<>> {
-    // Those of an earlier connection cannot be reached through this one.
-    service.reach().surfaces.withdraw(|_, _| true);
-    let mut leavers =
-        DBusProxy::new(connection).await?.receive_name_owner_changed_with_args(&[(2, "")]).await?;
-    Ok(async move {
-        while let Some(signal) = leavers.next().await {
-            if let Ok(left) = signal.args() {
-                service.reach().surfaces.withdraw(|owner, _| owner == left.name().as_str());
-            }
-        }
-    })
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, atmosphere, consent, conversation, init, memory, model, output, search, shell, surface, talk,
+    agent, atmosphere, body, consent, conversation, init, memory, model, output, search, shell, surface, talk,
 };
 use crate::agent::MAX_MESSAGE_BYTES;
 use crate::memfs::MAX_FILE_BYTES;
@@ -59,6 +59,8 @@ pub enum Request {
     Ask(talk::Question),
     /// Show what runs and what is missing
     Status,
+    /// Try the model, the sandbox and every sensor, and say how to fix what is missing
+    Doctor,
     /// Read and change the agent's memory
     Memory {
         #[command(subcommand)]
@@ -82,7 +84,7 @@ pub enum Request {
         command: agent::Command,
     },
     /// Show what the service believes about this device
-    Body,
+    Body(body::Options),
     /// Show or change the shell's colours
     Atmosphere {
         #[command(subcommand)]

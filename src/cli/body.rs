@@ -1,21 +1,118 @@
-use anyhow::Result;
+use anyhow::{Result, bail};
+use futures_util::StreamExt;
+use serde_json::json;
+use zbus::fdo::PropertiesProxy;
 
 use super::client::Client;
-use super::output::table;
-use crate::body::describe;
-use crate::bus::Body1Proxy;
+use super::output::{self, table};
+use crate::bus::{self, Body1Proxy};
 use crate::plexus::Beliefs;
+use crate::plexus::key::{self, Key};
+use crate::protocol::{Belief, Trend};
 use crate::text;
 
-pub async fn run(client: &Client) -> Result<()> {
-    let beliefs = client.root::<Body1Proxy<'_>>().await?.beliefs().await?;
-    let beliefs: Beliefs = beliefs.into_iter().map(|(key, belief)| (key, belief.0)).collect();
-    client.output.show(&beliefs, |beliefs| {
-        table(beliefs.iter().map(|(key, belief)| {
-            let basis = belief.value.as_ref().map(|_| {
-                format!("{:.0}% sure, from {}", belief.confidence * 100.0, text::list(&belief.sources))
-            });
-            [key.clone(), describe(key, belief), basis.unwrap_or_default()]
-        }))
-    })
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Options {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Go on, and print each belief that changes
+    #[arg(long)]
+    watch: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Say why one thing is believed, as in: body explain battery.time_left
+    Explain { key: String },
+}
+
+pub async fn run(client: &Client, options: Options) -> Result<()> {
+    let body = client.root::<Body1Proxy<'_>>().await?;
+    match options.command {
+        Some(Command::Explain { key }) => {
+            let (explanation, key) =
+                (body.explain(&key).await?, Key::named(&key).map_err(anyhow::Error::msg)?);
+            let mut belief = json!(beliefs(&body).await?.get(key.name));
+            belief["explanation"] = explanation.as_str().into();
+            client.output.show(&json!({key.name: belief}), |_| output::wrapped(&explanation))
+        }
+        None if options.watch => watch(client, &body).await,
+        None => client.output.show(&beliefs(&body).await?, overview),
+    }
+}
+
+async fn beliefs(body: &Body1Proxy<'_>) -> Result<Beliefs> {
+    Ok(body.beliefs().await?.into_iter().map(|(key, belief)| (key, belief.0)).collect())
+}
+
+async fn watch(client: &Client, body: &Body1Proxy<'_>) -> Result<()> {
+    let properties =
+        PropertiesProxy::builder(body.inner().connection()).destination(bus::NAME).path(bus::ROOT);
+    let mut signals = properties.build().await?.receive_properties_changed().await?;
+    let mut gone = std::pin::pin!(client.service_gone());
+    body.watch(true).await?;
+    let mut shown = beliefs(body).await?;
+    client.output.show(&shown, overview)?;
+    loop {
+        let signal = tokio::select! {
+            Some(signal) = signals.next() => signal,
+            () = &mut gone => bail!("the service has stopped"),
+        };
+        let Some(now) = signal.args()?.changed_properties().get("Beliefs").map(bus::to_json) else {
+            continue;
+        };
+        let now: Beliefs = serde_json::from_value(now)?;
+        let is_news = |name: &str, belief: &Belief| {
+            shown
+                .get(name)
+                .is_none_or(|old| (&old.value, &old.conflicts) != (&belief.value, &belief.conflicts))
+        };
+        let time = jiff::ZonedDateTime::now().strftime("%H:%M:%S").to_string();
+        let changed = each(&now).filter(|(key, belief)| is_news(key.name, belief));
+        let lines: Vec<_> = changed
+            .map(|(key, belief)| format!("{time}  {}", row(key, belief).join("  ").trim_end()))
+            .collect();
+        if !lines.is_empty() {
+            client.output.show(&now, |_| lines.join("\n"))?;
+        }
+        shown = now;
+    }
+}
+
+fn each(beliefs: &Beliefs) -> impl Iterator<Item = (Key, &Belief)> {
+    key::ALL.iter().filter_map(|key| Some((*key, beliefs.get(key.name)?)))
+}
+
+fn overview(beliefs: &Beliefs) -> String {
+    let (known, unknown): (Vec<_>, Vec<_>) = each(beliefs).partition(|(_, belief)| belief.value.is_some());
+    if known.is_empty() {
+        return "Nothing is known about this device. `souveraine doctor` shows which sources are missing."
+            .into();
+    }
+    let head = ["BELIEF", "VALUE", "SURE", "AGE", "FROM"].map(String::from);
+    let rows = known.into_iter().map(|(key, belief)| row(key, belief));
+    let unknown = format!("Unknown: {}", text::list(unknown.into_iter().map(|(key, _)| key.name)));
+    format!("{}\n\n{}", table([head].into_iter().chain(rows)), output::wrapped(&unknown))
+}
+
+fn row(key: Key, belief: &Belief) -> [String; 5] {
+    let Some(value) = &belief.value else { return [key.name, "unknown", "", "", ""].map(String::from) };
+    let arrow = match belief.trend {
+        Trend::Rising => " ↑",
+        Trend::Falling => " ↓",
+        Trend::Steady | Trend::Unknown => "",
+    };
+    let but = if belief.conflicts.is_empty() {
+        String::new()
+    } else {
+        format!("; but {}", belief.conflicts.join("; "))
+    };
+    [
+        key.name.to_owned(),
+        text::headline(&key.describe(value), 36) + arrow,
+        format!("{:.0}%", belief.confidence * 100.0),
+        belief.age_seconds.map(text::span).unwrap_or_default(),
+        text::list(&belief.sources) + &but,
+    ]
 }

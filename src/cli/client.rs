@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use futures_util::StreamExt;
 use tokio::time::{Instant, sleep};
 use zbus::Connection;
 use zbus::fdo::DBusProxy;
@@ -89,6 +90,17 @@ impl Client {
     pub async fn memory(&self) -> Result<Memory1Proxy<'static>> {
         let path = self.service().await?.find_agent(&self.agent).await?;
         Ok(proxy(&self.connection).path(path).build().await?)
+    }
+
+    /// Returns when the service that we talk to has left the bus.
+    pub async fn service_gone(&self) {
+        if self.is_in_process() {
+            return std::future::pending().await;
+        }
+        let Ok(bus) = DBusProxy::new(&self.connection).await else { return };
+        if let Ok(mut owners) = bus.receive_name_owner_changed_with_args(&[(0, bus::NAME)]).await {
+            owners.next().await;
+        }
     }
 
     pub async fn close(self) {

@@ -8,6 +8,7 @@ mod bridge;
 mod client;
 mod consent;
 mod conversation;
+mod doctor;
 mod home;
 mod import;
 mod init;
@@ -83,7 +84,8 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Conversation { command } => conversation::run(client, command).await,
         Request::Search(options) => search::run(client, options).await,
         Request::Consent { command } => consent::run(client, command).await,
-        Request::Body => body::run(client).await,
+        Request::Body(options) => body::run(client, options).await,
+        Request::Doctor => doctor::run(client).await,
         Request::Atmosphere { command } => atmosphere::run(client, command).await,
         Request::Surface { command } => surface::run(client, command).await,
     }

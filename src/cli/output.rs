@@ -54,6 +54,12 @@ pub fn error(text: &str) {
     let _ = writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), inert(text));
 }
 
+/// Prose, broken into lines for a terminal.
+pub fn wrapped(text: &str) -> String {
+    let width = console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns).min(100));
+    width.map_or_else(|| text.to_owned(), |width| textwrap::fill(text, width))
+}
+
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     table_of(&rows.into_iter().map(Vec::from).collect::<Vec<_>>()).join("\n")
 }

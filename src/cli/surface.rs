@@ -29,9 +29,8 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let by_name: BTreeMap<_, _> = surfaces.manifests().await?.into_iter().collect();
             let manifests =
                 by_name.values().map(|json| Manifest::parse(json)).collect::<Result<Vec<_>, _>>()?;
-            client.output.show(&manifests, |manifests| match manifests.as_slice() {
-                [] => "No surface is offered now. `souveraine shell` brings the dock.".into(),
-                all => all.iter().flat_map(Manifest::usage).collect::<Vec<_>>().join("\n"),
+            client.output.show(&manifests, |manifests| {
+                manifests.iter().flat_map(Manifest::usage).collect::<Vec<_>>().join("\n")
             })
         }
         Command::State { surface } => {

@@ -13,8 +13,10 @@ use std::path::{Path, PathBuf};
 pub use edit::set;
 pub use project::{PROJECT_FILE, Project};
 pub use schema::{Config, Local, OutputLimitField, Provider, Replay, Verdict};
-pub use secret::SecretRef;
+pub use secret::{SecretRef, examine_keyring};
 pub use values::BaseUrl;
+#[cfg(test)]
+pub use values::SOURCE_NAMES;
 
 use crate::folder::Folder;
 use crate::mask::Mask;
@@ -174,6 +176,10 @@ fn apply_variables(config: &mut Config, environment: &Environment) -> Result<(),
     }
     config.client.remote_url = environment.parse("SOUVERAINE_REMOTE_URL")?;
     config.client.api_key = environment.parse("SOUVERAINE_API_KEY")?.unwrap_or_default();
+    if let Some(names) = environment.get("SOUVERAINE_BODY_OFF") {
+        let names = names.split(',').map(|name| name.to_owned().try_into()).collect::<Result<_, _>>();
+        config.body.off = names.map_err(|why| Error(format!("SOUVERAINE_BODY_OFF: {why}")))?;
+    }
     if let Some(urls) = environment.get("SOUVERAINE_PROBE") {
         let urls = urls.split(',').map(str::trim).filter(|url| !["", "none"].contains(url));
         let urls = urls.map(|url| BaseUrl::try_from(url.to_owned())).collect::<Result<_, _>>();

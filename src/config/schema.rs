@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::secret::SecretRef;
-use super::values::{Address, BaseUrl, Level, Seconds, Size, blank_is_none};
+use super::values::{Address, BaseUrl, Level, Seconds, Size, SourceName, blank_is_none};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +19,7 @@ pub struct Config {
     pub local: Local,
     pub init: Init,
     pub consciousness: Consciousness,
+    pub body: Body,
     pub consent: Consent,
     pub subagent: Subagent,
     pub logging: Logging,
@@ -193,6 +194,28 @@ pub struct Logging {
 impl Default for Logging {
     fn default() -> Self {
         Self { level: Level::default(), path: None, max_size: Size(100_000_000), max_files: 5 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Body {
+    /// Without input for this long, the user is idle.
+    pub idle_after: Seconds,
+    pub window_titles: bool,
+    /// Sources that are not listened to.
+    pub off: Vec<SourceName>,
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self { idle_after: Seconds::new(120), window_titles: false, off: Vec::new() }
+    }
+}
+
+impl Body {
+    pub fn is_off(&self, source: &str) -> bool {
+        self.off.iter().any(|name| name.0 == source)
     }
 }
 

@@ -11,6 +11,7 @@ use secret_service::{EncryptionType, SecretService};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Environment;
+use crate::protocol::{Health, Neighbour};
 use crate::text;
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
@@ -100,6 +101,24 @@ async fn from_file(path: &Path) -> Result<String, String> {
         tracing::warn!("other users can read the key in {}; run chmod 600 on it", path.display());
     }
     tokio::fs::read_to_string(&path).await.map_err(|error| error.to_string())
+}
+
+pub async fn examine_keyring() -> Neighbour {
+    let is_locked = async {
+        let keyring = SecretService::connect(EncryptionType::Dh).await?;
+        keyring.get_any_collection().await?.is_locked().await
+    };
+    let (health, detail, fix) = match tokio::time::timeout(LOOKUP_TIMEOUT, is_locked).await {
+        Ok(Ok(false)) => return Neighbour::new("keyring", Health::Live, "unlocked"),
+        Ok(Ok(true)) => (Health::Refused, "it is locked", "Unlock it, if the config takes a key from there."),
+        Ok(Err(_)) => (
+            Health::Absent,
+            "no Secret Service answers",
+            "For ${KEYRING:name} keys, start gnome-keyring, KWallet or KeePassXC.",
+        ),
+        Err(_) => (Health::Silent, "it does not answer", "Restart it."),
+    };
+    Neighbour::new("keyring", health, detail).fixed_by(fix)
 }
 
 async fn from_keyring(name: &str) -> Result<String, String> {

@@ -20,7 +20,11 @@ const MOST_LOOSE_OBJECTS: usize = 1000;
 
 impl MemFs {
     /// Runs for ever. Packs once memory has been still for `rest`, if the machine `is_idle` then.
-    pub async fn tend(&self, rest: Duration, is_idle: impl Fn() -> bool) -> io::Result<()> {
+    pub async fn tend<F: Future<Output = bool>>(
+        &self,
+        rest: Duration,
+        is_idle: impl Fn() -> F,
+    ) -> io::Result<()> {
         let mut events = Inotify::init()?.into_event_stream([0; 4096])?;
         loop {
             let (mut watches, dirs) = (events.watches(), self.dirs());
@@ -45,13 +49,17 @@ impl MemFs {
     }
 
     /// libgit2 never packs. `git repack` takes no lock that a commit needs, so nothing waits for it.
-    pub(super) async fn pack_when_idle(&self, rest: Duration, is_idle: impl Fn() -> bool) {
+    pub(super) async fn pack_when_idle<F: Future<Output = bool>>(
+        &self,
+        rest: Duration,
+        is_idle: impl Fn() -> F,
+    ) {
         let dirs = self.dirs();
         if !blocking(move || dirs.iter().any(|dir| has_many_loose_objects(dir))).await {
             return;
         }
         tokio::time::sleep(rest).await;
-        while !is_idle() {
+        while !is_idle().await {
             tokio::time::sleep(rest).await;
         }
         for dir in self.dirs() {

@@ -222,7 +222,7 @@ async fn memory_is_packed_only_once_the_machine_is_idle() {
         assert!(memory.git("count-objects -v").contains("packs: 0"));
         asked.fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 2
     };
-    tended.pack_when_idle(std::time::Duration::ZERO, is_idle).await;
+    tended.pack_when_idle(std::time::Duration::ZERO, || std::future::ready(is_idle())).await;
     assert_eq!(memory.git("count-objects"), "0 objects, 0 kilobytes");
     memory.write("after", "still works");
     memory.assert_sound();

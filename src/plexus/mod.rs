@@ -1,103 +1,149 @@
 //! Plexus turns evidence into beliefs. It is pure: evidence and a time go in, beliefs come out.
 
-use std::cmp::Ordering;
+mod concerns;
+mod evidence;
+mod explain;
+mod fuse;
+mod infer;
+pub mod key;
+mod readings;
+
 use std::collections::BTreeMap;
 
+pub use concerns::Concerns;
+pub use evidence::Evidence;
+use evidence::Held;
+use fuse::Witness;
 use jiff::Timestamp;
-use serde_json::Value;
+use key::Key;
+use readings::Drain;
 
-use crate::protocol::{Belief, Trend};
+use crate::protocol::Belief;
 
-pub const BATTERY_LEVEL: &str = "battery.level";
-pub const BATTERY_TIME_LEFT: &str = "battery.time_left";
-pub const POWER_SOURCE: &str = "power.source";
-pub const SESSION_LOCKED: &str = "session.locked";
+// The origins that several sources repeat.
+pub const GAUGE: &str = "the kernel's power supplies";
+pub const LOCKED_HINT: &str = "logind's locked hint";
+pub const COMPOSITOR: &str = "the compositor";
+pub const SENSORS: &str = "the sensors";
 
-/// Always reported, as unknown while no source speaks of them.
-const KEYS: [&str; 10] = [
-    BATTERY_LEVEL,
-    BATTERY_TIME_LEFT,
-    POWER_SOURCE,
-    SESSION_LOCKED,
-    "user.presence",
-    "user.focus",
-    "user.interruptible",
-    "device.placement",
-    "device.form_factor",
-    "light.level",
-];
+const DRAINING: &str = "plugged in but draining";
 
+/// By the key's name.
 pub type Beliefs = BTreeMap<String, Belief>;
-
-/// What one source says about one key.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Evidence {
-    pub key: &'static str,
-    pub value: Value,
-    /// How far the source can be trusted on this key, from 0 to 1.
-    pub weight: f64,
-}
-
-struct Held {
-    evidence: Evidence,
-    since: Timestamp,
-    trend: Trend,
-}
 
 #[derive(Default)]
 pub struct Plexus {
-    by_source: BTreeMap<&'static str, Vec<Held>>,
+    held: BTreeMap<(Key, &'static str), Held>,
 }
 
 impl Plexus {
-    /// Replaces all that `source` said before. Tells whether any of it changed.
-    pub fn hear(&mut self, source: &'static str, evidence: Vec<Evidence>, now: Timestamp) -> bool {
-        let before = self.by_source.remove(source).unwrap_or_default();
-        let changed = !before.iter().map(|held| &held.evidence).eq(&evidence);
-        let hold = |evidence: Evidence| match before.iter().find(|held| held.evidence.key == evidence.key) {
-            Some(held) if held.evidence.value == evidence.value => {
-                Held { evidence, since: held.since, trend: held.trend }
+    /// Takes in all that `source` says now, in place of all that it said before.
+    pub fn hear(&mut self, source: &'static str, evidence: Vec<Evidence>, now: Timestamp) {
+        let (epoch, had_lock) = (self.epoch(source), self.has_lock_from(source));
+        self.held.retain(|(key, from), held| {
+            let is_withdrawn = *from == source && evidence.iter().all(|said| said.key != *key);
+            if is_withdrawn {
+                held.lose(now);
             }
-            held => Held {
-                trend: trend(held.map(|held| &held.evidence.value), &evidence.value),
-                evidence,
-                since: now,
-            },
-        };
-        self.by_source.insert(source, evidence.into_iter().map(hold).collect());
-        changed
+            !is_withdrawn || held.is_lock()
+        });
+        let is_unlock =
+            had_lock && evidence.iter().any(|said| said.key == key::LOCKED && said.value == false);
+        for evidence in evidence {
+            let place = (evidence.key, source);
+            match self.held.get_mut(&place) {
+                _ if evidence.value.is_null() => drop(self.held.remove(&place)),
+                Some(held) => held.hear(evidence, now),
+                None => drop(self.held.insert(place, Held::new(evidence, now))),
+            }
+        }
+        if is_unlock {
+            self.held.retain(|_, held| !(held.is_lock() && held.is_lost()));
+        }
+        self.notice_new_epoch(source, &epoch, now);
+    }
+
+    /// `source` has gone. Its last word counts for less, and only for a moment, unless it is a lock.
+    pub fn lose(&mut self, source: &'static str, now: Timestamp) {
+        let of_source = self.held.iter_mut().filter(|((_, from), _)| *from == source);
+        of_source.for_each(|(_, held)| held.lose(now));
+    }
+
+    /// Does what has fallen due: forgets lost sources, and follows switches that have calmed down.
+    pub fn settle(&mut self, now: Timestamp) {
+        let sources: Vec<_> =
+            self.about(key::POWER_SOURCE).map(|(from, _)| (from, self.epoch(from))).collect();
+        self.held.retain(|_, held| held.settle(now));
+        for (source, epoch) in sources {
+            self.notice_new_epoch(source, &epoch, now);
+        }
+    }
+
+    /// When a belief will next change though nothing is heard.
+    pub fn next_change(&self, now: Timestamp) -> Option<Timestamp> {
+        self.held.values().flat_map(|held| held.deadlines(now)).min()
     }
 
     pub fn beliefs(&self, now: Timestamp) -> Beliefs {
-        KEYS.iter().map(|key| ((*key).to_owned(), self.belief(key, now))).collect()
+        key::ALL.iter().map(|key| (key.name.to_owned(), self.belief(*key, now))).collect()
     }
 
-    /// The weightiest witness gives the value.
-    pub fn belief(&self, key: &str, now: Timestamp) -> Belief {
-        let all =
-            self.by_source.iter().flat_map(|(source, held)| held.iter().map(move |held| (source, held)));
-        let witnesses = all.filter(|(_, held)| held.evidence.key == key);
-        let Some((source, held)) =
-            witnesses.max_by(|a, b| a.1.evidence.weight.total_cmp(&b.1.evidence.weight))
-        else {
-            return Belief::default();
-        };
-        Belief {
-            value: Some(held.evidence.value.clone()),
-            confidence: held.evidence.weight,
-            trend: held.trend,
-            age_seconds: Some(now.duration_since(held.since).as_secs().max(0)),
-            sources: vec![(*source).to_owned()],
-            conflicts: Vec::new(),
+    pub fn belief(&self, key: Key, now: Timestamp) -> Belief {
+        fuse::fuse(key, &self.witnesses(key, now))
+    }
+
+    fn witnesses(&self, key: Key, now: Timestamp) -> Vec<Witness> {
+        let has_live_word = self.about(key).any(|(_, held)| !held.is_lost());
+        let counted = self.about(key).filter(|(_, held)| !has_live_word || !held.is_lost() || held.is_lock());
+        let counted =
+            counted.filter(|(_, held)| self.about(key).all(|(_, other)| !held.is_overtaken_by(other)));
+        let stated = counted.map(|(source, held)| self.against_the_trend(held.witness(source, now), key));
+        stated.chain(infer::infer(key, self, now)).collect()
+    }
+
+    /// A weak charger says "charging" while the level falls, and the level is right.
+    fn against_the_trend(&self, witness: Witness, key: Key) -> Witness {
+        let claims_power = (key == key::POWER_SOURCE && witness.value == "ac")
+            || (key == key::BATTERY_STATE && witness.value == "charging");
+        if claims_power && self.drain().is_some() {
+            return Witness { weight: 0.7 * witness.weight, doubt: Some(DRAINING.into()), ..witness };
+        }
+        witness
+    }
+
+    fn drain(&self) -> Option<Drain> {
+        self.about(key::BATTERY_LEVEL).filter_map(|(_, held)| held.readings.drain()).max_by_key(|it| it.span)
+    }
+
+    fn about(&self, key: Key) -> impl Iterator<Item = (&'static str, &Held)> {
+        let from_here = self.held.range((key, "")..).take_while(move |((about, _), _)| *about == key);
+        from_here.map(|((_, source), held)| (*source, held))
+    }
+
+    fn has_lock_from(&self, source: &'static str) -> bool {
+        self.held.get(&(key::LOCKED, source)).is_some_and(Held::is_lock)
+    }
+
+    /// What `source` says of the things whose change makes the battery's course so far meaningless.
+    fn epoch(&self, source: &'static str) -> [Option<serde_json::Value>; 2] {
+        [key::POWER_SOURCE, key::SLEPT_AT]
+            .map(|key| self.held.get(&(key, source)).map(|held| held.evidence.value.clone()))
+    }
+
+    fn notice_new_epoch(
+        &mut self,
+        source: &'static str,
+        before: &[Option<serde_json::Value>; 2],
+        now: Timestamp,
+    ) {
+        let [power, sleep] = self.epoch(source);
+        let was_plugged = power.is_some() && before[0].is_some() && power != before[0];
+        if was_plugged || (sleep.is_some() && sleep != before[1]) {
+            let levels = self.held.iter_mut().filter(|((key, _), _)| *key == key::BATTERY_LEVEL);
+            levels.for_each(|(_, held)| held.readings.start_anew(now));
         }
     }
 }
 
-fn trend(before: Option<&Value>, now: &Value) -> Trend {
-    match now.as_f64().zip(before.and_then(Value::as_f64)).map(|(now, before)| now.total_cmp(&before)) {
-        Some(Ordering::Greater) => Trend::Rising,
-        Some(Ordering::Less) => Trend::Falling,
-        Some(Ordering::Equal) => Trend::Steady,
-        None => Trend::Unknown,
-    }
-}
+#[cfg(test)]
+mod tests;

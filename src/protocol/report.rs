@@ -142,11 +142,18 @@ pub struct Neighbour {
     pub name: String,
     pub health: Health,
     pub detail: String,
+    /// What a person can do about it, unless it is live.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
 }
 
 impl Neighbour {
     pub fn new(name: &str, health: Health, detail: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), health, detail: detail.into() }
+        Self { name: name.to_owned(), health, detail: detail.into(), fix: None }
+    }
+
+    pub fn fixed_by(self, fix: &str) -> Self {
+        Self { fix: Some(fix.to_owned()), ..self }
     }
 }
 
@@ -154,6 +161,8 @@ impl Neighbour {
 #[serde(rename_all = "snake_case")]
 pub enum Health {
     Live,
+    /// It is there, and does not answer.
+    Silent,
     Absent,
     Refused,
 }

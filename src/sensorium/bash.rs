@@ -42,7 +42,7 @@ impl Tool for Bash {
                 .filter(|seconds| *seconds > 0)
                 .unwrap_or(DEFAULT_SECONDS)
                 .min(MOST_SECONDS);
-            let confinement = Confinement::choose(arguments.flag("widen"), context).await;
+            let confinement = Confinement::choose(arguments.flag("widen")).await;
             let work = execute(command, confinement, Duration::from_secs(seconds as u64), context);
             context.gated(&arguments, Ok((terms(command, confinement, &context.fence.workspace), work))).await
         })

@@ -1,18 +1,21 @@
 use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::body::describe;
-use crate::protocol::{Belief, Effect, wire_name};
+use crate::plexus::key::{self, Key};
+use crate::protocol::{Belief, Effect, Trend, wire_name};
 use crate::text;
 
 pub struct Body;
+
+/// Other programs choose these words, and a web page chooses a window's title.
+const OUTSIDE: [Key; 3] = [key::FOCUS_TITLE, key::INHIBITORS, key::PERIPHERALS];
 
 impl Tool for Body {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "body",
-            description: "What I believe about this device now: its battery and power.",
-            detail: "",
+            description: "What I believe about this device now: its battery, power, network and user.",
+            detail: "A whole key, such as battery.time_left, also gives the grounds. Unknown is not zero.",
             parameters: &[Parameter::text("key", "One belief; leave it out for all")],
             example: "{}",
         };
@@ -20,35 +23,40 @@ impl Tool for Body {
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
-        Box::pin(async move {
-            context.gated_as(Effect::Read, &arguments, async { sense(&arguments, context) }).await
-        })
+        Box::pin(async move { context.gated_as(Effect::Read, &arguments, sense(&arguments, context)).await })
     }
 }
 
-fn sense(arguments: &Arguments, context: &Context) -> Output {
-    let (beliefs, wanted) =
-        (context.reach.body.beliefs(), arguments.text("key").unwrap_or_default().to_lowercase());
-    let (known, unknown): (Vec<_>, Vec<_>) = beliefs
-        .iter()
-        .filter(|(key, _)| key.contains(&wanted))
-        .partition(|(_, belief)| belief.value.is_some());
-    let mut lines: Vec<_> = known.into_iter().map(|(key, belief)| line(key, belief)).collect();
-    if !unknown.is_empty() {
-        lines.push(format!("Unknown: {}", text::list(unknown.into_iter().map(|(key, _)| key))));
+async fn sense(arguments: &Arguments, context: &Context) -> Output {
+    let (body, wanted) =
+        (&context.reach.body, arguments.text("key").unwrap_or_default().trim().to_lowercase());
+    let keys = match Key::named(&wanted) {
+        Ok(key) => vec![key],
+        Err(fault) => {
+            match key::ALL.iter().filter(|key| key.name.contains(&wanted)).copied().collect::<Vec<_>>() {
+                none if none.is_empty() => return Err(format!("{fault}. Leave key out for all of them.")),
+                some => some,
+            }
+        }
+    };
+    body.look().await;
+    let beliefs: Vec<_> = keys.into_iter().map(|key| (key, body.belief(key))).collect();
+    let has_words = |belief: &Belief| belief.value.as_ref().is_some_and(|it| *it != serde_json::json!([]));
+    if beliefs.iter().any(|(key, belief)| OUTSIDE.contains(key) && has_words(belief)) {
+        context.read_outside("the names of windows, programs and devices");
     }
-    if lines.is_empty() {
-        return Err(format!("There is no belief {wanted:?}. The keys are {}.", text::list(beliefs.keys())));
+    if let [(key, _)] = beliefs[..] {
+        return Ok(body.explain(key));
     }
-    Ok(lines.join("\n"))
+    let unknown = text::list(beliefs.iter().filter(|(_, it)| it.value.is_none()).map(|(key, _)| key.name));
+    let known = beliefs.iter().filter_map(|(key, belief)| line(*key, belief));
+    let lines = known.chain((!unknown.is_empty()).then(|| format!("Unknown: {unknown}")));
+    Ok(text::fit_lines(lines, context.room, "", "name a key for one of them"))
 }
 
-fn line(key: &str, belief: &Belief) -> String {
-    format!(
-        "{key}: {} (confidence {:.2}, trend {}, from {})",
-        describe(key, belief),
-        belief.confidence,
-        wire_name(belief.trend),
-        text::list(&belief.sources)
-    )
+fn line(key: Key, belief: &Belief) -> Option<String> {
+    let confidence = format!("confidence {:.2}", belief.confidence);
+    let trend = [Trend::Rising, Trend::Falling].contains(&belief.trend).then(|| wire_name(belief.trend));
+    let notes = text::list([confidence].into_iter().chain(trend).chain(belief.conflicts.clone()));
+    Some(format!("{}: {} ({notes})", key.name, key.describe(belief.value.as_ref()?)))
 }

@@ -24,6 +24,7 @@ use arguments::{Arguments, Parameter};
 pub use bandwidth::{held_back, specs};
 pub use context::{Context, Mind, Reach, Seen, Strategy};
 use futures_util::future::BoxFuture;
+pub use sandbox::examine as examine_sandbox;
 
 use crate::protocol::{Call, CallResult};
 use crate::text;

@@ -3,92 +3,79 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::Value;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Surface;
 use super::expect::Expect;
-use super::manifest::{Method, WhenLocked};
-use crate::authority::{Action, Terms};
-use crate::protocol::{ActionOutcome, Effect, Object, RefusalCode};
+use super::manifest::{Method, TIMEOUT, WhenLocked};
+use super::provider::Fault;
+use crate::authority::{Action, Always, Scope, Terms};
+use crate::protocol::{ActionOutcome, Effect};
 
-const TIMEOUT: Duration = Duration::from_secs(5);
-/// An effect may trail its reply, so the state is read again after each of these pauses.
-const LOOKS_MS: [u64; 5] = [0, 20, 50, 130, 300];
+/// An effect may trail its reply, so the state is read again after pauses that grow.
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Call {
     pub(super) surface: Arc<Surface>,
     pub(super) name: String,
     pub(super) method: Method,
-    pub(super) arguments: Object,
-}
-
-#[derive(Deserialize)]
-struct Reply {
-    ok: bool,
-    result: Option<Value>,
-    reason: Option<String>,
+    pub(super) arguments: Value,
+    /// What "always" covers, if less than the method.
+    pub(super) scope: Option<Scope>,
 }
 
 impl Action for Call {
     fn terms(&self) -> Terms {
-        let summary = format!(
-            "Call {}.{} with {}",
-            self.surface.manifest.surface,
-            self.name,
-            Value::from(self.arguments.clone())
-        );
+        let summary = format!("Call {}.{} with {}", self.surface.manifest.surface, self.name, self.arguments);
         Terms {
             runs_when_locked: self.method.when_locked == WhenLocked::Allow,
+            always: self.scope.clone().map_or(Always::ThisMethod, Always::Within),
             ..Terms::new(self.method.effect, summary)
         }
     }
 
     async fn attempt(self) -> ActionOutcome {
-        let arguments = Value::from(self.arguments.clone()).to_string();
-        let reply: Reply = match answer(self.surface.provider.invoke(&self.name, &arguments)).await {
-            Ok(reply) => reply,
-            Err(why) => return ActionOutcome::failed(why),
+        let reply = self.surface.provider.invoke(&self.name, &self.arguments);
+        let result = match in_time(self.method.timeout(), reply).await {
+            Ok(result) => result,
+            Err(fault) => return fault.into(),
         };
-        if !reply.ok {
-            let reason = reply.reason.unwrap_or_else(|| "the provider gave no reason".into());
-            return RefusalCode::RefusedByState.because(reason).into();
-        }
         let doubt = match &self.method.expect {
             _ if self.method.effect == Effect::Read => None,
             Some(expect) => self.observe(expect).await.err(),
             None => Some("the provider agreed, but declares no way to see the effect".into()),
         };
         match doubt {
-            None => ActionOutcome::done(reply.result),
-            Some(doubt) => ActionOutcome::unconfirmed(doubt, reply.result),
+            None => ActionOutcome::done(result),
+            Some(doubt) => ActionOutcome::unconfirmed(doubt, result),
         }
     }
 }
 
 impl Call {
     async fn observe(&self, expect: &Expect) -> Result<(), String> {
-        for pause in LOOKS_MS {
-            if pause > 0 {
-                sleep(Duration::from_millis(pause)).await;
-            }
-            if expect.is_met(&state(&self.surface).await?, &self.arguments) {
+        let (deadline, mut pause) = (Instant::now() + expect.within(), FIRST_PAUSE);
+        loop {
+            if expect.is_met(&state(&self.surface).await.map_err(Fault::reason)?, &self.arguments) {
                 return Ok(());
             }
+            if Instant::now() >= deadline {
+                return Err("the provider agreed, but its state does not show the effect".into());
+            }
+            sleep_until(deadline.min(Instant::now() + pause)).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
-        Err("the provider agreed, but its state does not show the effect".into())
     }
 }
 
-pub(super) async fn state(surface: &Surface) -> Result<Value, String> {
-    answer(surface.provider.state()).await
+pub(super) async fn state(surface: &Surface) -> Result<Value, Fault> {
+    in_time(TIMEOUT, surface.provider.state()).await
 }
 
-async fn answer<T: for<'a> Deserialize<'a>>(
-    json: impl Future<Output = Result<String, String>>,
-) -> Result<T, String> {
-    let json =
-        timeout(TIMEOUT, json).await.map_err(|_| format!("the provider did not answer in {TIMEOUT:?}"))??;
-    serde_json::from_str(&json).map_err(|error| format!("the provider's answer is malformed: {error}"))
+async fn in_time<T>(limit: Duration, answer: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    timeout(limit, answer)
+        .await
+        .map_err(|_| Fault::Failed(format!("the provider did not answer in {limit:?}")))?
 }

@@ -1,9 +1,12 @@
 //! What a provider's state must show for a call to count as done.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::protocol::Object;
+const USUAL_WAIT: f64 = 0.5;
+const LONGEST_WAIT: f64 = 10.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -17,6 +20,9 @@ pub struct Expect {
     lacks: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     equals: Option<Value>,
+    /// Seconds that the effect may take to show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    within: Option<f64>,
 }
 
 impl Expect {
@@ -26,6 +32,9 @@ impl Expect {
             _ if !self.at.is_empty() && !self.at.starts_with('/') => {
                 Err("expect: at must start with /".into())
             }
+            _ if self.within.is_some_and(|seconds| !(0.0..=LONGEST_WAIT).contains(&seconds)) => {
+                Err(format!("expect: within must be from 0 to {LONGEST_WAIT} seconds"))
+            }
             (Some(operand), None, None) | (None, Some(operand), None) | (None, None, Some(operand)) => {
                 Ok(operand)
             }
@@ -33,8 +42,12 @@ impl Expect {
         }
     }
 
+    pub fn within(&self) -> Duration {
+        Duration::try_from_secs_f64(self.within.unwrap_or(USUAL_WAIT)).unwrap_or_default()
+    }
+
     /// A place that the state does not have meets nothing, not even `lacks`.
-    pub fn is_met(&self, state: &Value, arguments: &Object) -> bool {
+    pub fn is_met(&self, state: &Value, arguments: &Value) -> bool {
         let (Some(found), Ok(operand)) = (state.pointer(&self.at), self.operand()) else { return false };
         let argument = operand.as_str().and_then(|text| arguments.get(text.strip_prefix('$')?));
         let operand = argument.unwrap_or(operand);

@@ -1,6 +1,7 @@
 //! A provider's declaration of what its methods take and do. `docs/surfaces.md` describes it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,6 +11,9 @@ use super::parameter::Parameter;
 use crate::protocol::{Effect, Error, Object, Result};
 
 const MAX_BYTES: usize = 64 * 1024;
+/// How long a provider has to answer, unless its method says otherwise.
+pub const TIMEOUT: Duration = Duration::from_secs(5);
+const MOST_SECONDS: u64 = 30;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +38,9 @@ pub struct Method {
     pub expect: Option<Expect>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo: Option<Undo>,
+    /// In seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    timeout: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,12 +67,18 @@ impl Manifest {
         }
         let manifest: Self = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
             .map_err(|error| refuse(error.to_string()))?;
-        check_name(&manifest.surface).map_err(|fault| refuse(format!("surface: {fault}")))?;
-        for (name, method) in &manifest.methods {
-            let checked = check_name(name).and_then(|()| method.check(&manifest));
-            checked.map_err(|fault| refuse(format!("methods.{name}: {fault}")))?;
-        }
+        manifest.check().map_err(refuse)?;
         Ok(manifest)
+    }
+
+    /// Finds what the types alone let through.
+    pub fn check(&self) -> std::result::Result<(), String> {
+        check_name(&self.surface).map_err(|fault| format!("surface: {fault}"))?;
+        self.methods.iter().try_for_each(|(name, method)| {
+            check_name(name)
+                .and_then(|()| method.check(self))
+                .map_err(|fault| format!("methods.{name}: {fault}"))
+        })
     }
 
     /// How to call each method, a line each.
@@ -83,7 +96,14 @@ impl Method {
         format!("{{{}}}", crate::text::list(self.parameters.iter().map(Parameter::usage)))
     }
 
+    pub fn timeout(&self) -> Duration {
+        self.timeout.map_or(TIMEOUT, Duration::from_secs)
+    }
+
     fn check(&self, manifest: &Manifest) -> std::result::Result<(), String> {
+        if self.timeout.is_some_and(|seconds| !(1..=MOST_SECONDS).contains(&seconds)) {
+            return Err(format!("timeout must be from 1 to {MOST_SECONDS} seconds"));
+        }
         self.parameters.iter().try_for_each(Parameter::check)?;
         if let Some(expect) = &self.expect {
             self.check_reference(expect.operand()?).map_err(|fault| format!("expect: {fault}"))?;

@@ -1,18 +1,21 @@
 //! Surfaces: typed methods that a shell or an app offers, called through the gate.
 
 mod apps;
+mod builtin;
 mod call;
 mod expect;
 mod manifest;
 mod parameter;
+pub mod provider;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use apps::Apps;
+pub use builtin::Device;
 use call::Call;
-use futures_util::future::BoxFuture;
 pub use manifest::Manifest;
+use provider::{Fault, Provider};
 use serde_json::Value;
 
 use crate::authority::{Gate, Request};
@@ -41,22 +44,11 @@ const RESERVED: &[&str] = &[
     "secrets",
 ];
 
-/// The program behind a surface. Both methods give JSON text, or why they could not.
-pub trait Provider: Send + Sync {
-    fn invoke<'a>(
-        &'a self,
-        method: &'a str,
-        arguments: &'a str,
-    ) -> BoxFuture<'a, std::result::Result<String, String>>;
-
-    fn state(&self) -> BoxFuture<'_, std::result::Result<String, String>>;
-}
-
 struct Surface {
     manifest: Manifest,
     provider: Box<dyn Provider>,
-    /// Who registered it. Only they can replace it, and it goes when they do.
-    owner: String,
+    /// The bus client that registered it. Only that can replace it, and it goes when that does.
+    owner: Option<String>,
 }
 
 pub struct Surfaces {
@@ -67,8 +59,18 @@ pub struct Surfaces {
 }
 
 impl Surfaces {
-    pub fn new(gate: Arc<Gate>, environment: Environment, nerves: Nerves) -> Self {
-        Self { registered: Mutex::default(), gate, environment, nerves }
+    pub fn new(gate: Arc<Gate>, device: &Device, nerves: Nerves) -> Self {
+        // A test holds that each of these manifests is sound.
+        let own = builtin::all(device).into_iter().filter_map(|(manifest, provider)| {
+            let manifest: Manifest = toml::from_str(manifest).ok()?;
+            Some((manifest.surface.clone(), Arc::new(Surface { manifest, provider, owner: None })))
+        });
+        Self {
+            registered: Mutex::new(own.collect()),
+            environment: gate.settings().environment.clone(),
+            gate,
+            nerves,
+        }
     }
 
     pub fn register(&self, owner: &str, manifest: &str, provider: Box<dyn Provider>) -> Result<()> {
@@ -76,11 +78,11 @@ impl Surfaces {
         let name = manifest.surface.clone();
         let mut registered = self.registered.locked();
         if RESERVED.contains(&name.as_str())
-            || registered.get(&name).is_some_and(|taken| taken.owner != owner)
+            || registered.get(&name).is_some_and(|taken| taken.owner.as_deref() != Some(owner))
         {
             return Err(Error::Conflict(format!("another program provides the surface {name}")));
         }
-        registered.insert(name, Arc::new(Surface { manifest, provider, owner: owner.to_owned() }));
+        registered.insert(name, Arc::new(Surface { manifest, provider, owner: Some(owner.to_owned()) }));
         self.nerves.publish(&Event::Surfaces);
         Ok(())
     }
@@ -88,7 +90,11 @@ impl Surfaces {
     /// Removes the surfaces for which `is_gone(owner, name)` holds.
     pub fn withdraw(&self, is_gone: impl Fn(&str, &str) -> bool) {
         let mut registered = self.registered.locked();
-        if registered.extract_if(.., |name, surface| is_gone(&surface.owner, name)).count() > 0 {
+        if registered
+            .extract_if(.., |name, surface| surface.owner.as_ref().is_some_and(|owner| is_gone(owner, name)))
+            .count()
+            > 0
+        {
             self.nerves.publish(&Event::Surfaces);
         }
     }
@@ -99,7 +105,7 @@ impl Surfaces {
 
     pub async fn state(&self, name: &str) -> Result<Value> {
         let surface = self.find(name).map_err(|refusal| Error::NotFound(refusal.reason))?;
-        call::state(&surface).await.map_err(Error::Failed)
+        call::state(&surface).await.map_err(Fault::reason).map_err(Error::Failed)
     }
 
     /// `method` is `surface.method`.
@@ -126,7 +132,9 @@ impl Surfaces {
         let arguments = parameter::validate(&method.parameters, arguments, &apps).map_err(|fault| {
             RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
         })?;
-        Ok(Call { surface, name: name.to_owned(), method, arguments })
+        let mut arguments = arguments.into();
+        let scope = surface.provider.admit(name, &mut arguments).await?;
+        Ok(Call { surface, name: name.to_owned(), method, arguments, scope })
     }
 
     fn find(&self, name: &str) -> std::result::Result<Arc<Surface>, Refusal> {

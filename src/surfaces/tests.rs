@@ -79,7 +79,7 @@ fn a_bad_manifest_is_refused_with_the_place_and_the_cause() {
 #[test]
 fn a_missing_place_confirms_nothing() {
     let lacks: expect::Expect = serde_json::from_value(json!({"at": "/pinned", "lacks": "$app"})).unwrap();
-    let arguments = json!({"app": "foot"}).as_object().cloned().unwrap();
+    let arguments = json!({"app": "foot"});
     assert!(lacks.is_met(&json!({"pinned": ["kitty"]}), &arguments));
     assert!(!lacks.is_met(&json!({"pinned": ["foot"]}), &arguments));
     assert!(!lacks.is_met(&json!({}), &arguments));

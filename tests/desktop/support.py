@@ -75,9 +75,28 @@ def souveraine(*arguments):
     return json.loads(run(PROGRAM, "--json", *arguments))
 
 
+def belief(key):
+    return souveraine("body")[key]
+
+
+def believes(key, value):
+    """Waits until the key has this value, and gives the belief."""
+    return eventually(lambda: (found := belief(key))["value"] == value and found)
+
+
+def source(name):
+    """Asks no question of the body, and so claims no sensor."""
+    return next(it for it in souveraine("status")["neighbours"] if it["name"] == name)
+
+
+def call(method, **arguments):
+    command = [PROGRAM, "--json", "surface", "call", method, json.dumps(arguments)]
+    return json.loads(subprocess.run(command, capture_output=True, check=False, timeout=40).stdout)
+
+
 def eventually(check):
     """Retries until `check` gives something true. Compositors and screens offer nothing to wait on."""
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 40
     while True:
         try:
             result = check()

@@ -4,38 +4,14 @@ import json
 import os
 import re
 import subprocess
-import tempfile
-import unittest
 from pathlib import Path
 
+from desktop import Desktop
 from PIL import Image, ImageColor
-from support import HOLD, PROGRAM, Model, eventually, run, souveraine
+from support import HOLD, PROGRAM, eventually, run, source, souveraine
 
-# Only upowerd should see the faked /sys.
-UMOCKDEV = os.environ.pop("LD_PRELOAD")
 LOADED = "Configuration Loaded"
 SENTENCE = "Pin foot to my dock, remember that the kiln fires on Fridays, and make it feel like the ocean."
-
-
-class Desktop(unittest.TestCase):
-    def setUp(self):
-        self.home = Path(self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        os.environ["HOME"] = str(self.home)
-        self.model = Model()
-        self.addCleanup(self.model.server_close)
-        self.model.configure(self.home)
-
-    def start(self, name, *command, **options):
-        with open(self.home / f"{name}.log", "a") as log:
-            process = subprocess.Popen(command, stdout=log, stderr=log, **options)
-        self.addCleanup(process.wait)
-        self.addCleanup(process.kill)
-        return process
-
-    def start_service(self):
-        service = self.start("service", PROGRAM, "server")
-        eventually(lambda: "org.souveraine.Service1" in run("busctl", "--user", "list", "--acquired"))
-        return service
 
 
 class Shell(Desktop):
@@ -85,7 +61,7 @@ class Shell(Desktop):
         service = self.start_service()
         run(PROGRAM, "shell", "--install")
         shell = self.start_shell("qs", "-c", "souveraine")
-        eventually(lambda: souveraine("surface", "list"))
+        eventually(lambda: souveraine("surface", "state", "dock"))
         before = self.assert_shows_atmosphere("before")
         self.model.script(
             [
@@ -140,7 +116,7 @@ class Shell(Desktop):
         self.start_service()
         eventually(lambda: self.texts("notice") == ["The service stopped in the middle of this turn."])
         self.assertEqual(self.texts("user"), ["A story", "Another"])
-        eventually(lambda: souveraine("surface", "list"))
+        eventually(lambda: souveraine("surface", "state", "dock"))
 
     def test_no_text_makes_the_shell_fetch_anything(self):
         self.start_service()
@@ -155,29 +131,11 @@ class Shell(Desktop):
         self.assert_shows_atmosphere("markdown")
         self.assertNotIn("/bait", self.model.fetched)
 
-    def test_the_battery_comes_from_the_real_upower(self):
-        import gi
-
-        gi.require_version("UMockdev", "1.0")
-        from gi.repository import UMockdev
-
-        bed = UMockdev.Testbed.new()
-        attributes = {"type": "Battery", "present": 1, "status": "Discharging", "capacity": 80, "power_now": 10**7}
-        attributes |= {"energy_now": 48 * 10**6, "energy_full": 60 * 10**6, "voltage_now": 12 * 10**6}
-        cell = bed.add_device("power_supply", "BAT0", None, [str(x) for pair in attributes.items() for x in pair], [])
+    def test_a_low_battery_shows_in_the_bar(self):
+        self.hardware.battery(10)
         self.start_service()
         self.start_shell()
-        self.start("polkitd", "/usr/lib/polkit-1/polkitd")  # upowerd aborts without it
-        eventually(lambda: "PolicyKit1" in run("busctl", "--system", "list", "--acquired"))
-        faked = {"LD_PRELOAD": UMOCKDEV, "UMOCKDEV_DIR": bed.get_root_dir()}
-        self.start("upowerd", "/usr/libexec/upowerd", env=os.environ | faked)
-        eventually(lambda: souveraine("body")["battery.level"]["value"] == 80)
-        self.assertEqual(souveraine("body")["power.source"]["value"], "battery")
-
-        bed.set_attribute(cell, "capacity", "10")
-        bed.set_attribute(cell, "energy_now", str(6 * 10**6))
-        bed.uevent(cell, "change")
-        eventually(lambda: souveraine("body")["battery.level"]["trend"] == "falling")
+        eventually(lambda: source("shell")["health"] == "live")
         low = ImageColor.getrgb(souveraine("atmosphere")["colors"]["error"])
         eventually(lambda: low in {colour for _, colour in self.screenshot("battery").getcolors(1 << 24)})
 

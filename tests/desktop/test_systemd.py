@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import signal
+import subprocess
 import unittest
 from pathlib import Path
 
-from support import HOLD, PROGRAM, Model, eventually, run, souveraine
+from support import HOLD, PROGRAM, Model, belief, believes, call, eventually, run, souveraine
 
 NAME = "org.souveraine.Service1"
 
@@ -17,6 +19,64 @@ def show(key):
 
 def busctl(*arguments):
     return json.loads(run("busctl", "--user", "--json=short", *arguments))["data"]
+
+
+def as_root(verb, unit):
+    Path("/run/systemctl").write_text(f"{verb} {unit}\n")
+
+
+def hint(name, value):
+    session = "org.freedesktop.login1", "/org/freedesktop/login1/session/auto", "org.freedesktop.login1.Session"
+    run("busctl", "call", *session, f"Set{name}Hint", "b", value)
+
+
+class SystemDaemons(unittest.TestCase):
+    """The service runs as a unit, outside the login whose state it must find."""
+
+    def setUp(self):
+        run("systemd-run", "--user", "--unit=trial", "--collect", "--service-type=notify", PROGRAM, "server")
+        self.addCleanup(run, "systemctl", "--user", "stop", "trial")
+
+    def test_logind(self):
+        believes("session.sleeping", False)
+        self.assertIsNone(belief("session.locked")["value"], "a hint that was never set proves nothing")
+        self.assertIsNone(belief("user.idle")["value"])
+        self.assertEqual(call("screen.lock")["status"], "unconfirmed", "no locker runs")
+
+        monitor = ["gdbus", "monitor", "--system", "--dest", "org.freedesktop.login1"]
+        with subprocess.Popen(monitor, stdout=subprocess.PIPE, text=True) as locker:
+            next(line for line in locker.stdout if "is owned" in line)
+            asking = subprocess.Popen([PROGRAM, "surface", "call", "screen.lock"], stdout=subprocess.PIPE, text=True)
+            next(line for line in locker.stdout if "Session.Lock" in line)
+            hint("Locked", "true")
+            locker.kill()
+        self.assertEqual(asking.communicate()[0], "done\n")
+        believes("user.presence", "away")
+
+        # systemd restarts it too fast for anything but the log to show the loss.
+        as_root("kill", "systemd-logind")
+        log = Path.home() / ".souveraine/logs/souveraine.log"
+        eventually(lambda: re.search("(?s)logind: not running.*logind: connected", log.read_text()))
+        self.assertIsNone(belief("session.locked")["value"], "it has forgotten the hint, which is no unlock")
+        hint("Locked", "true")
+        believes("session.locked", True)
+        hint("Locked", "false")
+        believes("session.locked", False)
+        hint("Idle", "true")
+        believes("user.idle", True)
+
+    def test_an_inhibitor_is_seen_and_respected(self):
+        as_root("start", "inhibitor")
+        self.addCleanup(as_root, "stop", "inhibitor")
+        believes("session.inhibitors", ["idle: backup", "sleep: backup"])
+        self.assertEqual(call("power.suspend")["reason"], '"backup" holds off sleep')
+
+    def test_networkmanager(self):
+        for _ in range(2):
+            as_root("start", "NetworkManager")
+            believes("network.connectivity", "none")
+            as_root("stop", "NetworkManager")
+            believes("network.connectivity", None)
 
 
 class UserUnit(unittest.TestCase):

@@ -1,6 +1,7 @@
-//! Beliefs from a stand-in for UPower. `tests/desktop` runs the real one.
+//! Beliefs from stand-ins on the bus. `tests/desktop` runs the real daemons.
 
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::support::*;
 
@@ -49,43 +50,188 @@ async fn upower(rig: &Rig, percentage: Option<f64>) -> zbus::Connection {
     connection
 }
 
+struct NetworkManager(u32);
+
+#[zbus::interface(name = "org.freedesktop.NetworkManager")]
+impl NetworkManager {
+    #[zbus(property)]
+    fn connectivity(&self) -> u32 {
+        self.0
+    }
+
+    #[zbus(property)]
+    #[expect(clippy::unused_self)]
+    fn metered(&self) -> u32 {
+        3
+    }
+}
+
+async fn report(client: &Client, key: &str, value: impl Into<zbus::Variant<'_>>) -> zbus::Result<()> {
+    client.call(ROOT, "Body1.Report", &std::collections::HashMap::from([(key, value.into())])).await
+}
+
 #[tokio::test]
 async fn the_battery_is_believed_followed_and_unknown_again_when_upower_goes() {
     let (rig, _server, mut client) = Rig::running().await;
-    let level = async || rig.json(&["body"]).await["battery.level"].clone();
-    let unknown = json!({"value": null, "confidence": 0.0, "trend": "unknown", "age_seconds": null, "sources": [], "conflicts": []});
-    assert_eq!(level().await, unknown);
-
     let daemon = upower(&rig, Some(80.0)).await;
-    client.changed("Beliefs").await;
+    client.believes("battery.level", 80.0).await;
     let battery = daemon.object_server().interface::<_, Battery>(BATTERY).await.unwrap();
     battery.get_mut().await.percentage = 79.0;
     battery.get().await.percentage_changed(battery.signal_emitter()).await.unwrap();
-    client.changed("Beliefs").await;
-    let belief = level().await;
-    assert_eq!(
-        (&belief["value"], &belief["trend"], &belief["sources"]),
-        (&json!(79.0), &json!("falling"), &json!(["upower"]))
-    );
+    let belief = client.believes("battery.level", 79.0).await;
+    assert_eq!((&belief["trend"], &belief["sources"]), (&json!("falling"), &json!(["upower"])));
+    let explanation = "The battery's charge: 79% and falling, 95% sure. The source upower says 79%";
+    assert_has(&rig.ok(&["body", "explain", "Battery.Level"]).await, explanation);
+    assert_has(&rig.fails(&["body", "explain", "batery.level"]).await, "try battery.level");
 
-    rig.model.script([Reply::calls(&[("body", json!({"key": "battery"}))])]);
-    assert_has(rig.ask("how is it?").await[1]["output"].as_str().unwrap(), "battery.level: 79% (confidence");
+    let outputs = rig.call_all(&[("body", json!({})), ("body", json!({"key": "battery.level"}))]).await;
+    assert_has(outputs[0].as_ref().unwrap(), "battery.level: 79% (confidence 0.95, falling)");
+    assert_has(outputs[1].as_ref().unwrap(), explanation);
     let first = rig.model.request(0).await;
     assert!(first.last().contains("battery.level 79%") && !first.system().contains("79"));
 
+    drop(battery);
     daemon.close().await.unwrap();
-    client.changed("Beliefs").await;
-    assert_eq!(level().await, unknown);
+    assert_eq!(
+        client.believes("battery.level", 79.0).await["conflicts"][0],
+        "stale: upower no longer says so"
+    );
+    client.believes("battery.level", Value::Null).await;
+    let _daemon = upower(&rig, Some(78.0)).await;
+    client.believes("battery.level", 78.0).await;
 }
 
 #[tokio::test]
 async fn a_machine_without_a_battery_is_not_at_zero_percent() {
     let (rig, _server, mut client) = Rig::running().await;
     let _daemon = upower(&rig, None).await;
-    client.changed("Beliefs").await;
+    client.believes("power.source", "ac").await;
+    assert_eq!(rig.json(&["body"]).await["battery.level"]["value"], Value::Null);
+}
+
+#[tokio::test]
+async fn the_network_is_followed_across_a_restart_of_the_bus_and_told_to_the_agent() {
+    let (mut rig, mut server, _) = Rig::running().await;
+    for (code, connectivity) in [(4, "full"), (2, "portal")] {
+        let manager = rig.connect().await;
+        manager.object_server().at("/org/freedesktop/NetworkManager", NetworkManager(code)).await.unwrap();
+        manager.request_name("org.freedesktop.NetworkManager").await.unwrap();
+        server.logs("networkmanager: connected").await;
+        if code == 4 {
+            assert_eq!(rig.json(&["body"]).await["network.connectivity"]["value"], connectivity);
+            rig.restart_bus().await;
+        } else {
+            rig.ask("hello").await;
+            let told = rig.model.last_request().last().to_owned();
+            assert_has(&told, &format!("network.connectivity {connectivity}"));
+            assert_has(&told, "network.metered yes");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_lock_outlives_the_program_that_reported_it() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let (bar, locker) = (rig.client().await, rig.client().await);
+    report(&bar, "locked", false).await.unwrap();
+    report(&locker, "locked", true).await.unwrap();
+    client.believes("user.presence", "away").await;
+    locker.connection.close().await.unwrap();
+    assert_has(&client.believes("session.locked", true).await["conflicts"].to_string(), "stale");
+    report(&bar, "locked", false).await.unwrap();
+    assert_eq!(rig.json(&["body"]).await["session.locked"]["value"], true);
+
+    report(&rig.client().await, "locked", false).await.unwrap();
+    client.believes("session.locked", false).await;
+    assert_has(&report(&bar, "lokced", true).await.unwrap_err().to_string(), "unknown field `lokced`");
+}
+
+#[tokio::test]
+async fn watch_prints_each_change() {
+    let (rig, server, client) = Rig::running().await;
+    let mut watch = rig.command(PROGRAM).args(["body", "--watch"]).spawn().unwrap();
+    let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines();
+    let mut next = async || soon("a line", lines.next_line()).await.unwrap().unwrap();
+    assert_has(&next().await, "Nothing is known");
+    report(&client, "form_factor", "phone").await.unwrap();
+    assert_has(&next().await, "device.form_factor  phone  95%");
+    server.end(rustix::process::Signal::TERM).await;
+    assert!(!soon("the end", watch.wait()).await.unwrap().success());
+}
+
+#[tokio::test]
+async fn with_no_source_all_is_unknown_and_each_is_logged_once() {
+    let mut rig = Rig::new().await;
+    rig.variables.retain(|(name, _)| !["SOUVERAINE_BODY_OFF", "DBUS_SYSTEM_BUS_ADDRESS"].contains(name));
+    rig.variables.push(("DBUS_SYSTEM_BUS_ADDRESS", format!("unix:path={}", rig.path("none").display())));
+    let mut command = rig.command("bwrap");
+    command.args([
+        "--dev-bind",
+        "/",
+        "/",
+        "--tmpfs",
+        "/sys",
+        "--tmpfs",
+        "/proc",
+        "--die-with-parent",
+        PROGRAM,
+        "server",
+    ]);
+    let mut server = rig.spawn(command);
+    server.logs("sysinfo: /proc cannot be read").await;
+    server.notifies("READY=1").await;
+    // Each of these has every source tried again.
+    for _ in 0..3 {
+        rig.ok(&["doctor"]).await;
+    }
+    let unknown = json!({"value": null, "confidence": 0.0, "trend": "unknown", "age_seconds": null, "sources": [], "conflicts": []});
+    assert!(rig.json(&["body"]).await.as_object().unwrap().values().all(|belief| *belief == unknown));
+    let log = rig.read(".souveraine/logs/souveraine.log");
+    for source in [
+        "sessiond",
+        "logind",
+        "upower",
+        "udev",
+        "iio-sensor-proxy",
+        "wayland",
+        "networkmanager",
+        "sysinfo",
+        "shell",
+    ] {
+        assert_eq!(log.matches(&format!(" {source}: ")).count(), 1, "{source} in {log}");
+    }
+    assert_eq!(rig.surface("screen.lock", json!({})).await["code"], "unavailable");
+}
+
+#[tokio::test]
+async fn the_machine_is_read_on_demand() {
+    let mut rig = Rig::new().await;
+    rig.variables.push(("SOUVERAINE_BODY_OFF", "udev".into()));
     let body = rig.json(&["body"]).await;
-    assert_eq!(
-        (&body["battery.level"]["value"], &body["power.source"]["value"]),
-        (&json!(null), &json!("ac"))
-    );
+    for key in ["system.memory", "system.disk"] {
+        assert!((0.0..=100.0).contains(&body[key]["value"].as_f64().unwrap()));
+    }
+    assert_eq!(body["strain.memory"]["sources"], json!(["system.memory"]));
+    rig.variables.push(("SOUVERAINE_BODY_OFF", "sysinof".into()));
+    assert_has(&rig.fails(&["body"]).await, "expected one of sessiond, logind");
+}
+
+#[tokio::test]
+async fn doctor_tries_the_model_and_gives_a_fix_for_all_that_is_missing() {
+    let rig = Rig::new().await;
+    let report = rig.json(&["doctor"]).await;
+    assert_has(rig.model.last_request().last(), "ready");
+    let health = |name: &str| {
+        report.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["health"].clone()
+    };
+    assert_eq!(["bus", "model", "sandbox"].map(health), ["live"; 3]);
+    assert_eq!(["service", "keyring", "shell", "logind"].map(health), ["absent"; 4]);
+    for neighbour in report.as_array().unwrap() {
+        let needs_fix = neighbour["health"] != "live" && neighbour["detail"] != "turned off in the config";
+        assert_eq!(neighbour["fix"].is_string(), needs_fix, "{neighbour}");
+    }
+
+    rig.model.script([Reply::http(401, "", "bad key")]);
+    let run = rig.run(&["doctor"]).await;
+    assert!(run.code == 1 && run.out.contains("Check the key"), "{run:?}");
 }

@@ -16,6 +16,7 @@ mod memory;
 mod recall;
 mod sandbox;
 mod service;
+mod sessiond;
 mod setup;
 mod skills;
 mod support;

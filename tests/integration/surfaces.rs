@@ -92,7 +92,7 @@ async fn a_name_is_its_owners_until_the_owner_leaves() {
 
     first.connection.close().await.unwrap();
     client.changed("Manifests").await;
-    assert_eq!(rig.json(&["surface", "list"]).await, json!([]));
+    assert!(!rig.ok(&["surface", "list"]).await.contains("dock.count"));
     Dock::register(&rig).await.unwrap();
 }
 

@@ -18,8 +18,9 @@ use tokio::time::timeout;
 
 use super::Context;
 use crate::disk;
+use crate::protocol::{Health, Neighbour};
 use crate::sync::blocking;
-use crate::text::BothEnds;
+use crate::text::{self, BothEnds};
 
 const MOST_OUTPUT: usize = 4 << 20;
 /// Every other variable stays behind, and with it every key and the way to the bus.
@@ -58,20 +59,31 @@ struct Group(Option<Pid>);
 
 impl Confinement {
     /// Tries bubblewrap each time: it can be installed, or blocked, while the service runs.
-    pub async fn choose(wants_wide: bool, context: &Context) -> Self {
-        let trial = async {
-            let mut command = bubblewrap(
-                ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"].map(Into::into).into(),
-                false,
-            )?;
-            command.arg("true");
-            execute(command, Duration::from_secs(10), context).await
-        };
-        match trial.await {
-            Ok((_, Some(status))) if status.success() && wants_wide => Self::Wide,
-            Ok((_, Some(status))) if status.success() => Self::Tight,
+    pub async fn choose(wants_wide: bool) -> Self {
+        match examine().await.health {
+            Health::Live if wants_wide => Self::Wide,
+            Health::Live => Self::Tight,
             _ => Self::None,
         }
+    }
+}
+
+pub async fn examine() -> Neighbour {
+    let trial = async {
+        let mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"].map(Into::into);
+        let mut command = bubblewrap(mounts.into(), false)?;
+        timeout(Duration::from_secs(10), command.arg("true").kill_on_drop(true).output()).await?
+    };
+    match trial.await {
+        Ok(output) if output.status.success() => Neighbour::new("sandbox", Health::Live, "bubblewrap works"),
+        Ok(output) => Neighbour::new(
+            "sandbox",
+            Health::Refused,
+            text::headline(&String::from_utf8_lossy(&output.stderr), 200),
+        )
+        .fixed_by("Allow bubblewrap user namespaces. Until then, each command needs your consent."),
+        Err(error) => Neighbour::new("sandbox", Health::Absent, format!("bubblewrap does not run: {error}"))
+            .fixed_by("Install bubblewrap. Until then, each command needs your consent."),
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use futures_util::StreamExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::sync::mpsc;
 use zbus::{Connection, Message, MessageStream, OwnedObjectPath, OwnedVariant, Type, Variant};
 
@@ -99,6 +100,23 @@ impl Client {
         self.signal::<(String, String, String)>("Finished").await.1
     }
 
+    /// Waits until a signal says that `key` has this value.
+    pub async fn believes(&mut self, key: &str, value: impl Into<Value>) -> Value {
+        let value = value.into();
+        loop {
+            let belief = to_json(&self.changed("Beliefs").await.into())[key].take();
+            if belief["value"] == value {
+                return belief;
+            }
+        }
+    }
+
+    /// Waits until a signal says that `source` has this health.
+    pub async fn source_is(&mut self, source: &str, health: &str) {
+        let fits = |it: &Value| it["name"] == source && it["health"] == health;
+        while !to_json(&self.changed("Sources").await.into()).as_array().unwrap().iter().any(fits) {}
+    }
+
     /// Waits until a change of this property is signalled.
     pub async fn changed(&mut self, property: &str) -> OwnedVariant {
         loop {
@@ -108,5 +126,21 @@ impl Client {
                 return value;
             }
         }
+    }
+}
+
+fn to_json(variant: &Variant<'_>) -> Value {
+    match variant {
+        Variant::Bool(flag) => (*flag).into(),
+        Variant::I64(number) => (*number).into(),
+        Variant::F64(number) => (*number).into(),
+        Variant::Str(text) => text.as_str().into(),
+        Variant::Variant(inner) => to_json(inner),
+        Variant::Array(items) => items.iter().map(to_json).collect(),
+        Variant::Dict(pairs) => pairs
+            .iter()
+            .map(|(key, value)| (<&str>::try_from(key).unwrap().to_owned(), to_json(value)))
+            .collect(),
+        other => panic!("the service sends no {other:?}"),
     }
 }

@@ -74,6 +74,8 @@ impl Rig {
             ("DBUS_SESSION_BUS_ADDRESS", address.clone()),
             ("DBUS_SYSTEM_BUS_ADDRESS", address),
             ("SOUVERAINE_PROBE", "none".into()),
+            // These two would read the machine that runs the tests.
+            ("SOUVERAINE_BODY_OFF", "udev,sysinfo".into()),
             ("PATH", std::env::var("PATH").unwrap()),
         ];
         let rig = Self {
@@ -137,6 +139,14 @@ impl Rig {
             request
         };
         tokio::join!(owner, self.call(tool, arguments))
+    }
+
+    /// The outcome of the owner's call of a surface's method.
+    pub async fn surface(&self, method: &str, arguments: Value) -> Value {
+        serde_json::from_str(
+            &self.run(&["surface", "call", "--json", method, &arguments.to_string()]).await.out,
+        )
+        .unwrap()
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -234,9 +244,16 @@ impl Rig {
     }
 
     pub fn spawn_server(&self) -> Server {
+        let mut command = self.command(PROGRAM);
+        command.arg("server");
+        self.spawn(command)
+    }
+
+    /// `command` runs the service.
+    pub fn spawn(&self, mut command: Command) -> Server {
         let _ = fs::remove_file(self.path("notify"));
         let notifications = UnixDatagram::bind(self.path("notify")).unwrap();
-        let mut child = self.command(PROGRAM).arg("server").spawn().unwrap();
+        let mut child = command.spawn().unwrap();
         // Drained all the time, since a full pipe would stop the service.
         let ((sender, log), mut lines) =
             (mpsc::unbounded_channel(), BufReader::new(child.stderr.take().unwrap()).lines());

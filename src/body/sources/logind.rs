@@ -1,0 +1,86 @@
+//! logind: the session's lock and idle hints, sleep and resume, and inhibitors.
+
+use zbus::{Connection, Message};
+
+use super::Source;
+use super::peer::{self, Peer, Reading};
+use crate::body::link::Link;
+use crate::body::wire::bus::{LOGIND, Object, Session};
+use crate::plexus::key::{self, Key};
+use crate::plexus::{Evidence, LOCKED_HINT};
+use crate::text;
+
+pub const SOURCE: Source = Source {
+    name: "logind",
+    fix: "It comes with systemd. On a system without that, install elogind.",
+    socket: None,
+    follow: |link| Box::pin(peer::follow::<Logind>(link)),
+};
+
+/// What, who, why, the mode, the user and the process.
+type Inhibitor = (String, String, String, String, u32, u32);
+
+#[derive(Default)]
+struct Logind {
+    /// The hints that have been seen set. Many desktops set neither, and then "no" means nothing.
+    proven: Vec<Key>,
+    is_sleeping: bool,
+    slept_at: Option<String>,
+}
+
+impl Peer for Logind {
+    const ROOT: Object<'static> = LOGIND;
+    const WATCHED: &[&str] =
+        &["LockedHint", "IdleHint", "Active", "Type", "State", "BlockInhibited", "NCurrentInhibitors"];
+
+    async fn read(&mut self, bus: &Connection, _: &Link) -> Reading {
+        let (session, inhibitors) =
+            tokio::join!(Session::find(bus), LOGIND.call::<Vec<Inhibitor>>(bus, "ListInhibitors", &()));
+        let session = session?;
+        let mut hint = |key, name| {
+            let is_set = session.as_ref()?.properties.get::<bool>(name)?;
+            if is_set && !self.proven.contains(&key) {
+                self.proven.push(key);
+            }
+            Some(self.proven.contains(&key).then_some(is_set))
+        };
+        let evidence = [
+            hint(key::LOCKED, "LockedHint")
+                .map(|is| Evidence::new(key::LOCKED, is, 0.9).repeating(LOCKED_HINT)),
+            hint(key::IDLE, "IdleHint").map(|is| Evidence::new(key::IDLE, is, 0.4)),
+            inhibitors.ok().map(|all| Evidence::new(key::INHIBITORS, blockers(&all), 0.95)),
+            Some(Evidence::new(key::SLEEPING, self.is_sleeping, 0.95)),
+            self.slept_at.clone().map(|time| Evidence::new(key::SLEPT_AT, time, 0.95)),
+        ];
+        let detail =
+            if session.is_some() { "connected" } else { "connected; you are not logged in at this device" };
+        Ok((detail, evidence.into_iter().flatten().collect()))
+    }
+
+    /// Both signals may be read only after the sleep, so the time is the proof that there was one.
+    fn notice(&mut self, signal: &Message, link: &Link) {
+        if signal.header().member().is_some_and(|member| member == "PrepareForSleep") {
+            self.is_sleeping = signal.body().deserialize().unwrap_or(false);
+            self.slept_at = Some(format!("{:.0}", link.body.now()));
+        }
+    }
+
+    /// A new logind has forgotten the hints, though the screen may still be locked.
+    fn restart(&mut self) {
+        self.proven.clear();
+        self.is_sleeping = false;
+    }
+}
+
+/// As in `idle: mpv`.
+fn blockers(inhibitors: &[Inhibitor]) -> Vec<String> {
+    let blocking = inhibitors.iter().filter(|(_, _, _, mode, ..)| mode.starts_with("block"));
+    let each = blocking.flat_map(|(what, who, ..)| what.split(':').map(move |what| (what, who)));
+    let mut blockers: Vec<_> = each
+        .filter(|(what, _)| ["idle", "sleep"].contains(what))
+        .map(|(what, who)| format!("{what}: {}", text::headline(who, 40)))
+        .collect();
+    blockers.sort();
+    blockers.dedup();
+    blockers
+}

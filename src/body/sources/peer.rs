@@ -1,0 +1,120 @@
+//! What the sources on the system bus share: subscribe, read, and read again when something changes.
+
+use std::collections::HashMap;
+
+use futures_util::{Stream, StreamExt, stream};
+use tokio::time::{Instant, sleep_until};
+use zbus::{Connection, Message, MessageStream, OwnedVariant};
+
+use super::Following;
+use crate::body::link::Link;
+use crate::body::wire::bus::{self, Object};
+use crate::body::wire::{Loss, in_time};
+use crate::plexus::Evidence;
+
+/// A few words on the source's state, and all that it says.
+pub type Reading = Result<(&'static str, Vec<Evidence>), Loss>;
+
+pub trait Peer: Default + Send {
+    const ROOT: Object<'static>;
+    /// Whether the signals of the objects below the root count too.
+    const HAS_CHILDREN: bool = true;
+    /// The properties whose change is worth a new reading.
+    const WATCHED: &[&str];
+
+    fn read(&mut self, bus: &Connection, link: &Link) -> impl Future<Output = Reading> + Send;
+
+    /// Sees each signal other than a change of properties, and of the name's owner.
+    fn notice(&mut self, _signal: &Message, _link: &Link) {}
+
+    /// Another process has the name now, or none has.
+    fn restart(&mut self) {}
+
+    /// When to read again though nothing has changed.
+    fn due(&self, _link: &Link) -> Option<Instant> {
+        None
+    }
+}
+
+pub async fn follow<P: Peer>(link: &mut Link) -> Following {
+    let bus = bus::system().await?;
+    let mut signals = in_time(subscribe::<P>(&bus)).await?;
+    let (mut peer, mut has_left, mut backlog) = (P::default(), false, Vec::new());
+    loop {
+        // A call to a daemon that was stopped on purpose would have the bus start it again.
+        let reading = if has_left {
+            Err(Loss::absent("not running"))
+        } else {
+            collecting(&mut signals, &mut backlog, in_time(peer.read(&bus, link))).await
+        };
+        let due = reading.as_ref().ok().and_then(|_| peer.due(link));
+        match reading {
+            Ok((detail, evidence)) => link.report(detail, evidence),
+            Err(loss) => link.lose(loss),
+        }
+        let mut is_stale = false;
+        while !is_stale {
+            if backlog.is_empty() {
+                tokio::select! {
+                    signal = signals.next() => backlog.push(signal.ok_or_else(|| Loss::absent("the bus has gone"))?),
+                    () = link.asked() => break,
+                    () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => break,
+                }
+            }
+            for signal in backlog.drain(..) {
+                is_stale |= take_in(&mut peer, &signal?, &mut has_left, link);
+            }
+        }
+    }
+}
+
+async fn subscribe<P: Peer>(
+    bus: &Connection,
+) -> Result<impl Stream<Item = zbus::Result<Message>> + use<P>, Loss> {
+    let Object { service, path, .. } = P::ROOT;
+    let scope = if P::HAS_CHILDREN { "path_namespace" } else { "path" };
+    let owners =
+        format!("type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{service}'");
+    let own = format!("type='signal',sender='{service}',{scope}='{path}'");
+    Ok(stream::select(
+        MessageStream::for_match_rule(owners.as_str(), bus, None).await?,
+        MessageStream::for_match_rule(own.as_str(), bus, None).await?,
+    ))
+}
+
+/// Signals are drained while we wait for an answer, or enough of them would stall the connection.
+async fn collecting<S: Stream + Unpin, T>(
+    signals: &mut S,
+    backlog: &mut Vec<S::Item>,
+    work: impl Future<Output = T>,
+) -> T {
+    let mut work = std::pin::pin!(work);
+    loop {
+        tokio::select! {
+            done = &mut work => return done,
+            Some(signal) = signals.next() => backlog.push(signal),
+        }
+    }
+}
+
+/// Tells whether the signal calls for a new reading.
+fn take_in<P: Peer>(peer: &mut P, signal: &Message, has_left: &mut bool, link: &Link) -> bool {
+    match signal.header().member().map(zbus::names::MemberName::as_str) {
+        Some("NameOwnerChanged") => {
+            *has_left =
+                signal.body().deserialize::<(&str, &str, &str)>().is_ok_and(|(.., owner)| owner.is_empty());
+            peer.restart();
+        }
+        Some("PropertiesChanged") => {
+            let body = signal.body();
+            let Ok((_, changed, invalid)) =
+                body.deserialize::<(&str, HashMap<&str, OwnedVariant>, Vec<&str>)>()
+            else {
+                return false;
+            };
+            return changed.keys().chain(&invalid).any(|name| P::WATCHED.contains(name));
+        }
+        _ => peer.notice(signal, link),
+    }
+    true
+}

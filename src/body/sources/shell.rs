@@ -1,0 +1,96 @@
+//! What shells and lockers tell through `Body1.Report`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Following, Source};
+use crate::body::Body;
+use crate::body::link::Link;
+use crate::plexus::{Evidence, key};
+use crate::protocol::{Health, Neighbour};
+use crate::sync::Locked;
+
+pub const SOURCE: Source = Source {
+    name: "shell",
+    fix: "Run `souveraine shell`, or have your own shell or locker call Body1.Report.",
+    socket: None,
+    follow: |link| Box::pin(follow(link)),
+};
+
+/// A program says only what it knows.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ShellReport {
+    locked: Option<bool>,
+    do_not_disturb: Option<bool>,
+    screen_shared: Option<bool>,
+    form_factor: Option<FormFactor>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum FormFactor {
+    Desktop,
+    Laptop,
+    Tablet,
+    Phone,
+}
+
+#[derive(Default)]
+pub struct Shells {
+    by_client: BTreeMap<String, ShellReport>,
+    /// One left while it said "locked". What the others said before does not undo that.
+    has_orphan_lock: bool,
+}
+
+impl Shells {
+    pub fn hear(&mut self, client: &str, report: ShellReport) {
+        let before = self.by_client.get(client).and_then(|before| before.locked);
+        match report.locked {
+            None => self.has_orphan_lock |= before == Some(true),
+            Some(_) => self.has_orphan_lock &= report.locked == before,
+        }
+        self.by_client.insert(client.to_owned(), report);
+    }
+
+    /// Tells whether any of them had reported.
+    pub fn forget(&mut self, has_left: impl Fn(&str) -> bool) -> bool {
+        let left: Vec<_> = self.by_client.extract_if(.., |client, _| has_left(client)).collect();
+        self.has_orphan_lock |= left.iter().any(|(_, report)| report.locked == Some(true));
+        !left.is_empty()
+    }
+
+    fn evidence(&self) -> Option<Vec<Evidence>> {
+        let any = |flag: fn(&ShellReport) -> Option<bool>| self.by_client.values().filter_map(flag).max();
+        let locked = any(|report| report.locked).filter(|is_locked| *is_locked || !self.has_orphan_lock);
+        let form_factor = self.by_client.values().find_map(|report| report.form_factor);
+        let evidence = [
+            locked.map(|is| Evidence::new(key::LOCKED, is, 0.95)),
+            any(|report| report.do_not_disturb).map(|is| Evidence::new(key::QUIET, is, 0.95)),
+            any(|report| report.screen_shared).map(|is| Evidence::new(key::SHARED, is, 0.95)),
+            form_factor.map(|form| Evidence::new(key::FORM_FACTOR, crate::protocol::wire_name(form), 0.95)),
+        ];
+        (!self.by_client.is_empty()).then(|| evidence.into_iter().flatten().collect())
+    }
+}
+
+/// Not left to `follow`, so that a lock counts by the time its report is answered.
+pub fn tell(body: &Body) {
+    if body.settings.borrow().config.body.is_off(SOURCE.name) {
+        return;
+    }
+    let evidence = body.shells.locked().evidence();
+    let neighbour = match evidence {
+        Some(_) => Neighbour::new(SOURCE.name, Health::Live, "connected"),
+        None => Neighbour::new(SOURCE.name, Health::Absent, "no shell reports").fixed_by(SOURCE.fix),
+    };
+    body.report(SOURCE.name, &neighbour, evidence);
+}
+
+async fn follow(link: &mut Link) -> Following {
+    loop {
+        tell(&link.body);
+        link.asked().await;
+    }
+}

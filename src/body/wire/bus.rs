@@ -1,0 +1,127 @@
+//! Other programs' objects on D-Bus. Few of their members are needed, so there are no proxies.
+
+use std::collections::HashMap;
+
+use futures_util::future::join_all;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use zbus::connection::Builder;
+use zbus::{Connection, OwnedObjectPath, OwnedVariant, Type};
+
+use super::Loss;
+use crate::protocol::Health;
+
+const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+
+pub const LOGIND: Object<'static> = Object {
+    service: "org.freedesktop.login1",
+    path: "/org/freedesktop/login1",
+    interface: "org.freedesktop.login1.Manager",
+};
+
+#[derive(Clone, Copy)]
+pub struct Object<'a> {
+    pub service: &'a str,
+    pub path: &'a str,
+    pub interface: &'a str,
+}
+
+#[derive(Default)]
+pub struct Properties(HashMap<String, OwnedVariant>);
+
+/// The person's login at this device.
+pub struct Session {
+    path: OwnedObjectPath,
+    pub properties: Properties,
+}
+
+pub async fn system() -> Result<Connection, Loss> {
+    super::in_time(async {
+        Builder::system().build().await.map_err(|_| Loss::absent("there is no system bus"))
+    })
+    .await
+}
+
+pub async fn session() -> Result<Connection, Loss> {
+    super::in_time(async {
+        Builder::session().build().await.map_err(|_| Loss::absent("there is no session bus"))
+    })
+    .await
+}
+
+impl Object<'_> {
+    pub async fn call<R: DeserializeOwned + Type>(
+        self,
+        bus: &Connection,
+        method: &str,
+        arguments: &(impl Serialize + Type),
+    ) -> Result<R, Loss> {
+        let reply = bus.call_method(Some(self.service), self.path, Some(self.interface), method, arguments);
+        Ok(reply.await?.body().deserialize()?)
+    }
+
+    pub async fn properties(self, bus: &Connection) -> Result<Properties, Loss> {
+        Self { interface: PROPERTIES, ..self }.call(bus, "GetAll", &self.interface).await.map(Properties)
+    }
+
+    pub async fn set(self, bus: &Connection, property: &str, value: &str) -> Result<(), Loss> {
+        let arguments = (self.interface, property, zbus::Variant::from(value));
+        Self { interface: PROPERTIES, ..self }.call(bus, "Set", &arguments).await
+    }
+}
+
+impl Properties {
+    pub fn get<T: for<'a> TryFrom<&'a OwnedVariant>>(&self, name: &str) -> Option<T> {
+        self.0.get(name)?.try_into().ok()
+    }
+
+    /// `""` if there is none.
+    pub fn text(&self, name: &str) -> &str {
+        self.0.get(name).and_then(|value| <&str>::try_from(value).ok()).unwrap_or_default()
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        self.get(name) == Some(true)
+    }
+}
+
+impl Session {
+    /// A user service runs outside every session, so it is found by the user and not by our process.
+    pub async fn find(bus: &Connection) -> Result<Option<Self>, Loss> {
+        let all: Vec<(String, u32, String, String, OwnedObjectPath)> =
+            LOGIND.call(bus, "ListSessions", &()).await?;
+        let own = all.into_iter().filter(|(_, user, ..)| *user == rustix::process::getuid().as_raw());
+        let sessions = join_all(own.map(async |(.., path)| {
+            let session = Self { path, properties: Properties::default() };
+            Some(Self { properties: session.object().properties(bus).await.ok()?, ..session })
+        }));
+        let local = sessions.await.into_iter().flatten().filter(|Self { properties, .. }| {
+            !properties.is("Remote")
+                && properties.text("State") != "closing"
+                && !["manager", "manager-early", "background"].contains(&properties.text("Class"))
+        });
+        Ok(local.max_by_key(|it| {
+            (["wayland", "x11"].contains(&it.properties.text("Type")), it.properties.is("Active"))
+        }))
+    }
+
+    pub fn object(&self) -> Object<'_> {
+        Object { path: self.path.as_str(), interface: "org.freedesktop.login1.Session", ..LOGIND }
+    }
+}
+
+impl From<zbus::Error> for Loss {
+    fn from(error: zbus::Error) -> Self {
+        let zbus::Error::MethodError(name, detail, _) = &error else {
+            return Self::absent(error.to_string());
+        };
+        let detail = crate::text::headline(detail.as_deref().unwrap_or(name), 200);
+        match name.rsplit('.').next().unwrap_or_default() {
+            "ServiceUnknown" | "NameHasNoOwner" | "NoReply" => Self::absent("not running"),
+            "AccessDenied" | "InteractiveAuthorizationRequired" | "NotAuthorized" => {
+                Self { health: Health::Refused, detail }
+            }
+            _ => Self::absent(detail),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Devices and their attributes, through libudev. All of it blocks.
+
+use udev::{Device, Enumerator};
+
+pub struct Backlight {
+    pub name: String,
+    level: f64,
+    max: f64,
+}
+
+pub fn devices(subsystem: &str) -> Vec<Device> {
+    let scan = || {
+        let mut enumerator = Enumerator::new()?;
+        enumerator.match_subsystem(subsystem)?;
+        std::io::Result::Ok(enumerator.scan_devices()?.collect())
+    };
+    scan().unwrap_or_default()
+}
+
+/// `""` if there is none.
+pub fn attribute<'a>(device: &'a Device, name: &str) -> &'a str {
+    device.attribute_value(name).and_then(|value| value.to_str()).unwrap_or_default().trim()
+}
+
+pub fn number(device: &Device, name: &str) -> Option<f64> {
+    attribute(device, name).parse::<i64>().ok().map(|number| number.unsigned_abs() as f64)
+}
+
+impl Backlight {
+    /// Of several ways to one panel, the kernel advises the firmware's, then the platform's.
+    pub fn find() -> Option<Self> {
+        let rank =
+            |device: &Device| ["platform", "firmware"].iter().position(|it| *it == attribute(device, "type"));
+        let device = devices("backlight").into_iter().max_by_key(rank)?;
+        let max = number(&device, "max_brightness").filter(|max| *max > 0.0)?;
+        Some(Self { name: device.sysname().to_str()?.to_owned(), level: number(&device, "brightness")?, max })
+    }
+
+    pub fn percent(&self) -> f64 {
+        (100.0 * self.level / self.max).round()
+    }
+
+    /// Never 0, which turns some panels off.
+    pub fn level_for(&self, percent: f64) -> u32 {
+        (self.max * percent / 100.0).round().max(1.0) as u32
+    }
+
+    /// A panel with few steps cannot show every percentage.
+    pub fn is_at(&self, percent: f64) -> bool {
+        self.level_for(percent) == self.level as u32
+    }
+}

@@ -1,0 +1,34 @@
+//! `doctor`: tries every neighbour, and gives the fix for each that is missing.
+
+use anyhow::Result;
+
+use super::client::Client;
+use super::output::{Reported, table};
+use crate::body::wire::bus;
+use crate::protocol::{Health, Neighbour, wire_name};
+
+pub async fn run(client: &Client) -> Result<()> {
+    let session_bus = match bus::session().await {
+        Ok(_) => Neighbour::new("bus", Health::Live, "the session bus answers"),
+        Err(loss) => Neighbour::new("bus", loss.health, loss.detail)
+            .fixed_by("Install dbus-user-session or your system's like, and log in again."),
+    };
+    let service = if client.is_in_process() {
+        Neighbour::new("service", Health::Absent, "not running; commands run by themselves")
+            .fixed_by("Run `souveraine init` once, or `systemctl --user start souveraine`.")
+    } else {
+        Neighbour::new("service", Health::Live, "running")
+    };
+    let others = client.service().await?.examine(&client.agent).await?;
+    let all: Vec<_> = [session_bus, service].into_iter().chain(others.into_iter().map(|it| it.0)).collect();
+    client.output.show(&all, |all| table(all.iter().flat_map(rows)))?;
+    // The rest can be done without.
+    let has_model = all.iter().any(|it| it.name == "model" && it.health == Health::Live);
+    if has_model { Ok(()) } else { Err(Reported(1).into()) }
+}
+
+fn rows(neighbour: &Neighbour) -> Vec<[String; 3]> {
+    let found = [neighbour.name.clone(), wire_name(neighbour.health), neighbour.detail.clone()];
+    let fix = neighbour.fix.as_ref().map(|fix| [String::new(), String::new(), format!("→ {fix}")]);
+    [found].into_iter().chain(fix).collect()
+}

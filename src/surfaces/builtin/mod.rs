@@ -1,0 +1,73 @@
+//! The surfaces that the service provides itself. Each is a manifest, a file, and one line of `all`.
+
+mod power;
+mod screen;
+mod usb;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::provider::{self, Fault, Provider, Reply};
+use crate::body::Body;
+use crate::body::wire::sessiond::{Op, Sessiond};
+use crate::config::Settings;
+use crate::protocol::RefusalCode;
+
+/// What a built-in provider has at hand.
+#[derive(Clone)]
+pub struct Device {
+    pub body: Arc<Body>,
+    pub settings: watch::Receiver<Arc<Settings>>,
+}
+
+/// Each manifest, as TOML, with its provider.
+pub fn all(device: &Device) -> Vec<(&'static str, Box<dyn Provider>)> {
+    vec![
+        (include_str!("power.toml"), Box::new(power::Power::new(device.clone()))),
+        (include_str!("screen.toml"), Box::new(screen::Screen::new(device.clone()))),
+        (include_str!("usb.toml"), Box::new(usb::Usb(device.clone()))),
+    ]
+}
+
+impl Device {
+    fn settings(&self) -> Arc<Settings> {
+        self.settings.borrow().clone()
+    }
+
+    /// Its refusals keep their code and their reason.
+    async fn ask_sessiond(&self, op: Op<'_>) -> Result<Value, Fault> {
+        let settings = self.settings();
+        let reply = async { Sessiond::connect(&settings.environment).await?.ask(op).await };
+        let mut reply = reply.await.map_err(|loss| Fault::of("sessiond", loss))?;
+        if reply["code"] == "unsupported_op" {
+            reply["code"] = "unavailable".into();
+        }
+        provider::open_envelope(reply).map(Option::unwrap_or_default)
+    }
+}
+
+/// Goes on to `next` if `first` was refused with one of `codes`. If neither will do it, the first
+/// reason that is more than "unavailable" is kept.
+async fn or_else(
+    first: Result<Value, Fault>,
+    codes: &[RefusalCode],
+    next: impl Future<Output = Result<(), Fault>>,
+) -> Reply {
+    let first = match first {
+        Err(Fault::Refused(refusal)) if codes.contains(&refusal.code) => refusal,
+        other => return other.map(|_| None),
+    };
+    match next.await {
+        Err(Fault::Refused(second)) if second.code == RefusalCode::Unavailable => Err(match first.code {
+            RefusalCode::Unavailable => Fault::unavailable(format!("{}; {}", first.reason, second.reason)),
+            _ => first.into(),
+        }),
+        other => other.map(|()| None),
+    }
+}
+
+fn text<'a>(arguments: &'a Value, name: &str) -> &'a str {
+    arguments[name].as_str().unwrap_or_default()
+}

@@ -1,0 +1,93 @@
+use std::sync::Mutex;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+use zbus::Connection;
+
+use super::{Device, or_else, text};
+use crate::body::wire::Loss;
+use crate::body::wire::bus::{self, LOGIND, Object};
+use crate::body::wire::sessiond::Op;
+use crate::plexus::key;
+use crate::protocol::RefusalCode;
+use crate::surfaces::provider::{Fault, Provider, Reply};
+use crate::sync::Locked;
+
+/// power-profiles-daemon, under its name since 0.20 and the one before.
+const PROFILES: [Object<'static>; 2] = [
+    Object {
+        service: "org.freedesktop.UPower.PowerProfiles",
+        path: "/org/freedesktop/UPower/PowerProfiles",
+        interface: "org.freedesktop.UPower.PowerProfiles",
+    },
+    Object {
+        service: "net.hadess.PowerProfiles",
+        path: "/net/hadess/PowerProfiles",
+        interface: "net.hadess.PowerProfiles",
+    },
+];
+
+pub struct Power {
+    device: Device,
+    /// What `device.slept_at` was when sleep was last asked for. We may look again only after it.
+    slept_before: Mutex<Option<Value>>,
+}
+
+impl Power {
+    pub fn new(device: Device) -> Self {
+        Self { device, slept_before: Mutex::default() }
+    }
+
+    async fn suspend(&self) -> Reply {
+        self.device.body.awake().await;
+        *self.slept_before.locked() = Some(self.device.body.value(key::SLEPT_AT));
+        let first = self.device.ask_sessiond(Op::Power { verb: "suspend" }).await;
+        or_else(first, &[RefusalCode::Unavailable], self.suspend_by_logind()).await
+    }
+
+    /// Before systemd 257, logind overrides the inhibitors of the user who asks.
+    async fn suspend_by_logind(&self) -> Result<(), Fault> {
+        let inhibitors = self.device.body.value(key::INHIBITORS);
+        let mut inhibitors = inhibitors.as_array().into_iter().flatten();
+        if let Some(who) = inhibitors.find_map(|inhibitor| inhibitor.as_str()?.strip_prefix("sleep: ")) {
+            return Err(RefusalCode::RefusedByState.because(format!("{who:?} holds off sleep")).into());
+        }
+        let suspend = async { LOGIND.call(&bus::system().await?, "Suspend", &false).await };
+        suspend.await.map_err(|loss| Fault::of("logind", loss))
+    }
+}
+
+impl Provider for Power {
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            if method == "suspend" {
+                return self.suspend().await;
+            }
+            let set = async {
+                let (bus, daemon, _) = profiles().await?;
+                daemon.set(&bus, "ActiveProfile", text(arguments, "profile")).await
+            };
+            set.await.map(|()| None).map_err(|loss| Fault::of("power-profiles-daemon", loss))
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            let (profile, body) = (profiles().await.ok().map(|(.., profile)| profile), &self.device.body);
+            let slept_at = body.value(key::SLEPT_AT);
+            let has_woken =
+                self.slept_before.locked().as_ref().is_some_and(|it| !slept_at.is_null() && *it != slept_at);
+            Ok(json!({"profile": profile, "has_slept": has_woken || body.value(key::SLEEPING) == true}))
+        })
+    }
+}
+
+/// The daemon, and its active profile.
+async fn profiles() -> Result<(Connection, Object<'static>, String), Loss> {
+    let ([new, old], bus) = (PROFILES, bus::system().await?);
+    let (daemon, properties) = match new.properties(&bus).await {
+        Ok(properties) => (new, properties),
+        Err(_) => (old, old.properties(&bus).await?),
+    };
+    Ok((bus, daemon, properties.text("ActiveProfile").to_owned()))
+}

@@ -1,0 +1,79 @@
+use std::sync::Mutex;
+
+use futures_util::future::BoxFuture;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Device, or_else};
+use crate::body::wire::Loss;
+use crate::body::wire::bus::{self, Session};
+use crate::body::wire::sessiond::Op;
+use crate::body::wire::sysfs::Backlight;
+use crate::plexus::key;
+use crate::protocol::RefusalCode::{RefusedByState, Unavailable};
+use crate::surfaces::provider::{Fault, Provider, Reply};
+use crate::sync::{Locked, blocking};
+
+pub struct Screen {
+    device: Device,
+    /// The percentage last asked for, of which a coarse backlight shows only the nearest step.
+    asked: Mutex<Option<f64>>,
+}
+
+impl Screen {
+    pub fn new(device: Device) -> Self {
+        Self { device, asked: Mutex::default() }
+    }
+
+    async fn set_brightness(&self, percent: f64) -> Reply {
+        let backlight = blocking(Backlight::find)
+            .await
+            .ok_or_else(|| Fault::unavailable("this device has no backlight"))?;
+        *self.asked.locked() = Some(percent);
+        ask_session("SetBrightness", &("backlight", &backlight.name, backlight.level_for(percent))).await?;
+        Ok(None)
+    }
+}
+
+impl Provider for Screen {
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            match method {
+                // sessiond leaves the lock to a shell that runs, and that shell hears logind.
+                "lock" => {
+                    let first = self.device.ask_sessiond(Op::Lock).await;
+                    or_else(first, &[Unavailable, RefusedByState], ask_session("Lock", &())).await
+                }
+                "turn" => {
+                    self.device.ask_sessiond(Op::Screen { on: arguments["on"] == true }).await.map(|_| None)
+                }
+                _ => self.set_brightness(arguments["percent"].as_f64().unwrap_or(100.0)).await,
+            }
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            let (sessiond, backlight, ()) = tokio::join!(
+                self.device.ask_sessiond(Op::DeviceState),
+                blocking(Backlight::find),
+                self.device.body.awake()
+            );
+            let asked = *self.asked.locked();
+            let brightness =
+                backlight.map(|it| asked.filter(|asked| it.is_at(*asked)).unwrap_or(it.percent()) as u32);
+            let on = sessiond.unwrap_or_default()["panel_on"].as_bool();
+            Ok(json!({"locked": self.device.body.value(key::LOCKED), "on": on, "brightness": brightness}))
+        })
+    }
+}
+
+async fn ask_session(method: &str, arguments: &(impl Serialize + zbus::Type)) -> Result<(), Fault> {
+    let ask = async {
+        let bus = bus::system().await?;
+        let session =
+            Session::find(&bus).await?.ok_or_else(|| Loss::absent("you are not logged in at this device"))?;
+        session.object().call(&bus, method, arguments).await
+    };
+    ask.await.map_err(|loss| Fault::of("logind", loss))
+}

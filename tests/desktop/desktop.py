@@ -1,0 +1,41 @@
+"""The fixture: an empty home, faked hardware and a scripted model, on the rig's buses and sway."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from hardware import Hardware
+from support import PROGRAM, Model, eventually, run
+
+
+class Desktop(unittest.TestCase):
+    def setUp(self):
+        self.home = Path(self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        os.environ["HOME"] = str(self.home)
+        self.hardware = Hardware()
+        # There can be only one test bed at a time.
+        self.addCleanup(delattr, self.hardware, "bed")
+        self.model = Model()
+        self.addCleanup(self.model.server_close)
+        self.model.configure(self.home)
+
+    def start(self, name, *command, **options):
+        with open(self.home / f"{name}.log", "a") as log:
+            process = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def start_service(self, **variables):
+        service = self.start("service", PROGRAM, "server", env=self.hardware.environment() | variables)
+        eventually(lambda: "org.souveraine.Service1" in run("busctl", "--user", "list", "--acquired"))
+        return service
+
+    def start_daemon(self, name):
+        """One of the system's daemons, on the faked hardware. They abort without polkitd."""
+        if "PolicyKit1" not in run("busctl", "--system", "list", "--acquired"):
+            self.start("polkitd", "/usr/lib/polkit-1/polkitd")
+            eventually(lambda: "PolicyKit1" in run("busctl", "--system", "list", "--acquired"))
+        return self.start(name, f"/usr/libexec/{name}", env=self.hardware.environment())
