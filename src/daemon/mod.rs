@@ -7,7 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use futures_util::TryFutureExt;
+use rustix::time::{
+    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create, timerfd_settime,
+};
 use sd_notify::NotifyState;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -40,7 +46,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         .try_claim_for_service()?
         .ok_or_else(|| AlreadyRunning(format!("it holds {}", settings.folder.root().display())))?;
     let logs = logging::start(&settings);
-    tokio::spawn(feed_watchdog());
+    tokio::spawn(feed_watchdog().inspect_err(|error| error!("cannot feed the watchdog: {error}")));
     let Some(lock) = stop.run_until_cancelled(take_folder(&settings.folder)).await else { return Ok(()) };
 
     let service = Service::start(settings, lock?, Clock::system()).await?;
@@ -163,11 +169,20 @@ async fn reload(service: &Service) {
 }
 
 /// Runs on the thread that does all async work, so a hang there stops the feeding.
-async fn feed_watchdog() {
-    let Some(limit) = sd_notify::watchdog_enabled() else { return };
+/// With a timer of the kernel's, since tokio's wakes three times on its way through a minute.
+async fn feed_watchdog() -> std::io::Result<()> {
+    let Some(limit) = sd_notify::watchdog_enabled() else { return Ok(()) };
+    let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC)?;
+    let period = (limit / 2).try_into().map_err(std::io::Error::other)?;
+    timerfd_settime(
+        &timer,
+        TimerfdTimerFlags::empty(),
+        &Itimerspec { it_interval: period, it_value: period },
+    )?;
+    let mut ticks = pipe::Receiver::from_owned_fd_unchecked(timer)?;
     loop {
         notify(&[NotifyState::Watchdog]);
-        sleep(limit / 2).await;
+        ticks.read_u64().await?;
     }
 }
 

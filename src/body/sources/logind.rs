@@ -24,6 +24,7 @@ type Inhibitor = (String, String, String, String, u32, u32);
 struct Logind {
     /// The hints that have been seen set. Many desktops set neither, and then "no" means nothing.
     proven: Vec<Key>,
+    sessions: Vec<String>,
     is_sleeping: bool,
     slept_at: Option<String>,
 }
@@ -34,9 +35,11 @@ impl Peer for Logind {
         &["LockedHint", "IdleHint", "Active", "Type", "State", "BlockInhibited", "NCurrentInhibitors"];
 
     async fn read(&mut self, bus: &Connection, _: &Link) -> Reading {
-        let (session, inhibitors) =
-            tokio::join!(Session::find(bus), LOGIND.call::<Vec<Inhibitor>>(bus, "ListInhibitors", &()));
-        let session = session?;
+        let (sessions, inhibitors) =
+            tokio::join!(Session::all(bus), LOGIND.call::<Vec<Inhibitor>>(bus, "ListInhibitors", &()));
+        let mut sessions = sessions?;
+        self.sessions = sessions.iter().map(|session| session.object().path.to_owned()).collect();
+        let session = sessions.pop();
         let mut hint = |key, name| {
             let is_set = session.as_ref()?.properties.get::<bool>(name)?;
             if is_set && !self.proven.contains(&key) {
@@ -55,6 +58,10 @@ impl Peer for Logind {
         let detail =
             if session.is_some() { "connected" } else { "connected; you are not logged in at this device" };
         Ok((detail, evidence.into_iter().flatten().collect()))
+    }
+
+    fn children(&self) -> Vec<String> {
+        self.sessions.clone()
     }
 
     /// Both signals may be read only after the sleep, so the time is the proof that there was one.

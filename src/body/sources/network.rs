@@ -24,8 +24,6 @@ impl Peer for NetworkManager {
         path: "/org/freedesktop/NetworkManager",
         interface: "org.freedesktop.NetworkManager",
     };
-    // Each access point signals its strength every few seconds.
-    const HAS_CHILDREN: bool = false;
     const WATCHED: &[&str] = &["Connectivity", "State", "Metered", "PrimaryConnectionType"];
 
     async fn read(&mut self, bus: &Connection, _: &Link) -> Reading {

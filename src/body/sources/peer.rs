@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::stream::SelectAll;
+use futures_util::{Stream, StreamExt};
 use tokio::time::{Instant, sleep_until};
 use zbus::{Connection, Message, MessageStream, OwnedVariant};
 
@@ -17,12 +18,16 @@ pub type Reading = Result<(&'static str, Vec<Evidence>), Loss>;
 
 pub trait Peer: Default + Send {
     const ROOT: Object<'static>;
-    /// Whether the signals of the objects below the root count too.
-    const HAS_CHILDREN: bool = true;
     /// The properties whose change is worth a new reading.
     const WATCHED: &[&str];
 
     fn read(&mut self, bus: &Connection, link: &Link) -> impl Future<Output = Reading> + Send;
+
+    /// The objects other than the root whose signals count, as of the last reading. Each signal wakes
+    /// us, and some objects signal every few seconds.
+    fn children(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Sees each signal other than a change of properties, and of the name's owner.
     fn notice(&mut self, _signal: &Message, _link: &Link) {}
@@ -38,9 +43,21 @@ pub trait Peer: Default + Send {
 
 pub async fn follow<P: Peer>(link: &mut Link) -> Following {
     let bus = bus::system().await?;
-    let mut signals = in_time(subscribe::<P>(&bus)).await?;
+    let Object { service, path, .. } = P::ROOT;
+    let mut signals = SelectAll::new();
+    signals.push(
+        subscribe(&bus, format!("sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{service}'"))
+            .await?,
+    );
+    let (mut followed, mut wanted) = (Vec::new(), vec![path.to_owned()]);
     let (mut peer, mut has_left, mut backlog) = (P::default(), false, Vec::new());
     loop {
+        for path in wanted {
+            let rule = format!("sender='{service}',path='{path}'");
+            let stream = collecting(&mut signals, &mut backlog, subscribe(&bus, rule)).await?;
+            signals.push(stream);
+            followed.push(path);
+        }
         // A call to a daemon that was stopped on purpose would have the bus start it again.
         let reading = if has_left {
             Err(Loss::absent("not running"))
@@ -52,7 +69,9 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
             Ok((detail, evidence)) => link.report(detail, evidence),
             Err(loss) => link.lose(loss),
         }
-        let mut is_stale = false;
+        wanted = peer.children().into_iter().filter(|path| !followed.contains(path)).collect();
+        // A new child may change before we have subscribed to it.
+        let mut is_stale = !wanted.is_empty();
         while !is_stale {
             if backlog.is_empty() {
                 tokio::select! {
@@ -68,18 +87,9 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
     }
 }
 
-async fn subscribe<P: Peer>(
-    bus: &Connection,
-) -> Result<impl Stream<Item = zbus::Result<Message>> + use<P>, Loss> {
-    let Object { service, path, .. } = P::ROOT;
-    let scope = if P::HAS_CHILDREN { "path_namespace" } else { "path" };
-    let owners =
-        format!("type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{service}'");
-    let own = format!("type='signal',sender='{service}',{scope}='{path}'");
-    Ok(stream::select(
-        MessageStream::for_match_rule(owners.as_str(), bus, None).await?,
-        MessageStream::for_match_rule(own.as_str(), bus, None).await?,
-    ))
+async fn subscribe(bus: &Connection, rule: String) -> Result<MessageStream, Loss> {
+    let rule = format!("type='signal',{rule}");
+    in_time(async { Ok(MessageStream::for_match_rule(rule.as_str(), bus, None).await?) }).await
 }
 
 /// Signals are drained while we wait for an answer, or enough of them would stall the connection.

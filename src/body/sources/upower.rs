@@ -22,7 +22,10 @@ const BATTERY: &str = "/org/freedesktop/UPower/devices/DisplayDevice";
 const LINE_POWER: u32 = 1;
 
 #[derive(Default)]
-struct UPower;
+struct UPower {
+    /// The devices that `BATTERY` does not speak for.
+    others: Vec<String>,
+}
 
 impl Peer for UPower {
     const ROOT: Object<'static> = Object {
@@ -41,6 +44,14 @@ impl Peer for UPower {
         );
         let (daemon, paths) = (daemon?, paths.unwrap_or_default());
         let devices = join_all(paths.iter().map(|path| device(bus, path))).await;
+        let is_other =
+            |device: &Properties| device.get("Type") == Some(LINE_POWER) || !device.is("PowerSupply");
+        self.others = paths
+            .iter()
+            .zip(&devices)
+            .filter(|(_, it)| is_other(it))
+            .map(|(path, _)| path.to_string())
+            .collect();
 
         // UPower may call a machine "on battery" that a weak charger cannot keep up with.
         let has_charger = devices.iter().any(|it| it.get("Type") == Some(LINE_POWER) && it.is("Online"));
@@ -59,6 +70,10 @@ impl Peer for UPower {
             (!peripherals.is_empty()).then(|| Evidence::new(key::PERIPHERALS, peripherals, 0.8)),
         ];
         Ok(("connected", evidence.into_iter().flatten().collect()))
+    }
+
+    fn children(&self) -> Vec<String> {
+        self.others.iter().cloned().chain([BATTERY.to_owned()]).collect()
     }
 }
 

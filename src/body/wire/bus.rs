@@ -86,8 +86,9 @@ impl Properties {
 }
 
 impl Session {
-    /// A user service runs outside every session, so it is found by the user and not by our process.
-    pub async fn find(bus: &Connection) -> Result<Option<Self>, Loss> {
+    /// The one at the screen comes last. A user service runs outside every session, so they are
+    /// found by the user and not by our process.
+    pub async fn all(bus: &Connection) -> Result<Vec<Self>, Loss> {
         let all: Vec<(String, u32, String, String, OwnedObjectPath)> =
             LOGIND.call(bus, "ListSessions", &()).await?;
         let own = all.into_iter().filter(|(_, user, ..)| *user == rustix::process::getuid().as_raw());
@@ -100,9 +101,11 @@ impl Session {
                 && properties.text("State") != "closing"
                 && !["manager", "manager-early", "background"].contains(&properties.text("Class"))
         });
-        Ok(local.max_by_key(|it| {
+        let mut local: Vec<_> = local.collect();
+        local.sort_by_key(|it| {
             (["wayland", "x11"].contains(&it.properties.text("Type")), it.properties.is("Active"))
-        }))
+        });
+        Ok(local)
     }
 
     pub fn object(&self) -> Object<'_> {

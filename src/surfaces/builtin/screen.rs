@@ -71,8 +71,10 @@ impl Provider for Screen {
 async fn ask_session(method: &str, arguments: &(impl Serialize + zbus::Type)) -> Result<(), Fault> {
     let ask = async {
         let bus = bus::system().await?;
-        let session =
-            Session::find(&bus).await?.ok_or_else(|| Loss::absent("you are not logged in at this device"))?;
+        let session = Session::all(&bus)
+            .await?
+            .pop()
+            .ok_or_else(|| Loss::absent("you are not logged in at this device"))?;
         session.object().call(&bus, method, arguments).await
     };
     ask.await.map_err(|loss| Fault::of("logind", loss))
