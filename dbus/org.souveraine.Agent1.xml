@@ -7,7 +7,8 @@
      and the one spoken in becomes the current one. If a turn runs there, the text joins it.
      The turn's first signals can come before this reply, so subscribe first.
      Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
-     workspace (s), the absolute folder that the person is in, where a new turn may change files.
+     workspace (s), the absolute folder that the person is in, where a new turn may change files;
+     as (s), fewer rights for the turn, as in Surfaces1.Call.
      -->
     <method name="Send">
       <arg name="conversation" type="s" direction="in"/>

@@ -19,8 +19,9 @@
     </method>
     <!--
      Calls "surface.method" through the gate, with a JSON object of arguments ("" is none).
-     There are no options yet. The outcome has a status (s) of "done", "unconfirmed", "refused"
-     or "failed", and perhaps a code (s), a reason (s) and a result (s, JSON).
+     With the option as (s), the call has only the rights of "agent", "background" or
+     "app:SCOPE,SCOPE", and may wait for consent. The outcome has a status (s) of "done",
+     "unconfirmed", "refused" or "failed", and perhaps a code (s), a reason (s) and a result (s, JSON).
      -->
     <method name="Call">
       <arg name="method" type="s" direction="in"/>
@@ -36,7 +37,14 @@
       <arg type="s" direction="out"/>
     </method>
     <!--
-     The manifest of each surface that exists now, as JSON, by its name.
+     What is wrong with each file in surfaces/ that was refused.
+     -->
+    <method name="ListFaults">
+      <arg type="as" direction="out"/>
+    </method>
+    <!--
+     The manifest of each surface that exists now, as JSON, by its name. A change to a file in
+     surfaces/ counts at once, but is signalled only at a reload.
      -->
     <property name="Manifests" type="a{ss}" access="read"/>
   </interface>

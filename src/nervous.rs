@@ -35,6 +35,10 @@ pub enum Event {
     Sources,
     Atmosphere,
     Surfaces,
+    /// An action other than a read has ended.
+    Trail {
+        action: String,
+    },
     /// A request for consent came or went.
     Consent,
     /// The last event: every turn has ended.

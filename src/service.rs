@@ -16,10 +16,11 @@ use crate::clock::Clock;
 use crate::config::{self, Settings};
 use crate::folder::{Folder, Lock};
 use crate::nervous::{Event, Nerves};
-use crate::protocol::{AgentInfo, Health, Neighbour, Result};
+use crate::protocol::{ActionOutcome, AgentInfo, Caller, Health, Neighbour, Result};
 use crate::recall::Recall;
+use crate::sensorium::undo::{self, Wanted};
 use crate::sensorium::{self, Reach};
-use crate::surfaces::{Device, Surfaces};
+use crate::surfaces::{Device, Listing, Surfaces};
 use crate::sync::blocking;
 use crate::text;
 
@@ -88,6 +89,10 @@ impl Service {
             self.world.bifrost.reload(settings.clone());
         }
         self.settings.send_replace(settings);
+        self.reach().atmosphere.refresh(None).await;
+        // The presets may be others now, and the files in `surfaces/`.
+        self.nerves().publish(&Event::Atmosphere);
+        self.nerves().publish(&Event::Surfaces);
         loaded.map(drop)
     }
 
@@ -96,15 +101,16 @@ impl Service {
         let agent = self.agents.describe(&*self.agents.find(agent)?);
         let (model, ()) =
             tokio::join!(self.world.bifrost.health(agent.model.as_deref()), self.reach().body.awake());
-        let surfaces = text::list(self.reach().surfaces.manifests().iter().map(|manifest| &manifest.surface));
-        let surfaces = Neighbour::new("surfaces", Health::Live, surfaces);
+        let Listing { manifests, faults } = self.reach().surfaces.list().await;
+        let surfaces =
+            Neighbour::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
         Ok(Status {
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
             data_dir: self.folder().root().display().to_string(),
             agent,
             neighbours: [vec![model, surfaces], self.reach().body.sources()].concat(),
-            warnings: [&self.settings.borrow().warnings[..], &self.agents.faults].concat(),
+            warnings: [&self.settings.borrow().warnings[..], &self.agents.faults, &faults].concat(),
         })
     }
 
@@ -119,6 +125,11 @@ impl Service {
             self.reach().body.examine(),
         );
         Ok([vec![model, sandbox, keyring, quickshell], sources].concat())
+    }
+
+    pub async fn undo(&self, caller: &Caller, wanted: Wanted) -> ActionOutcome {
+        let memory_of = |agent: &str| self.agents.find(agent).ok().map(|agent| agent.memory.clone());
+        undo::undo(self.reach(), caller, wanted, memory_of).await
     }
 
     /// Lets go of all that the bus clients for which `has_left` holds had registered or reported.
@@ -154,13 +165,14 @@ fn assemble(changes: watch::Receiver<Arc<Settings>>, body: Arc<Body>, clock: Clo
     let settings = changes.borrow().clone();
     let folder = settings.folder.clone();
     let gate = Arc::new(Gate::new(changes.clone(), body.clone(), clock.clone(), nerves.clone()));
-    let device = Device { body: body.clone(), settings: changes };
+    let device = Device { body: body.clone(), clock: clock.clone(), settings: changes };
     let reach = Reach {
         body,
         surfaces: Arc::new(Surfaces::new(gate.clone(), &device, nerves.clone())),
-        atmosphere: Arc::new(Atmosphere::load(folder.state("atmosphere.json"), gate.clone(), nerves.clone())),
+        atmosphere: Arc::new(Atmosphere::load(gate.clone(), nerves.clone())),
         gate,
         mask: settings.environment.mask().clone(),
+        undoing: Arc::default(),
     };
     World {
         recall: Recall::new(folder.index()),

@@ -13,10 +13,8 @@ Scope {
     // What each method's `expect` is checked against.
     property var state: ({})
 
-    readonly property bool isMissing: Bridge.online && !Bridge.properties(Bridge.rootPath, "Surfaces1").Manifests?.[manifest.surface]
-
     function offer(): void {
-        if (!isMissing)
+        if (!Bridge.online)
             return;
         Bridge.request({
             type: "provide",
@@ -41,7 +39,7 @@ Scope {
         }
     }
 
-    onIsMissingChanged: Qt.callLater(offer)
+    onManifestChanged: Qt.callLater(offer)
     Component.onCompleted: Qt.callLater(offer)
     Component.onDestruction: Bridge.call(Bridge.rootPath, "Surfaces1", "Unregister", [manifest.surface], null)
 
@@ -54,6 +52,10 @@ Scope {
                 id: request.id,
                 result: request.type === "state" ? root.state : root.invoke(request.method, request.arguments)
             });
+        }
+
+        function onOnlineChanged(): void {
+            Qt.callLater(root.offer);
         }
 
         target: Bridge

@@ -28,7 +28,8 @@ use crate::identity::Seed;
 use crate::memfs::{MemFs, Signer};
 use crate::nervous::{Event, Nerves};
 use crate::protocol::{
-    ConversationInfo, Deputy, Error, Hit, ImportedMessage, Kind, Result, SearchOptions, TurnOutcome, new_id,
+    ConversationInfo, Deputy, Error, Hit, ImportedMessage, Kind, Mandate, Result, SearchOptions, TurnOutcome,
+    new_id,
 };
 use crate::recall::{Corpus, Query, Recall};
 use crate::record::{Conversations, Record};
@@ -69,6 +70,8 @@ pub struct Message {
     pub outside: Option<(String, String)>,
     /// The folder that the person is in, which becomes the workspace of a new turn.
     pub folder: Option<PathBuf>,
+    /// The rights of the turn that it starts.
+    pub mandate: Mandate,
 }
 
 pub struct Agent {
@@ -142,19 +145,29 @@ impl Agent {
     pub async fn send(self: &Arc<Self>, conversation: &str, message: Message) -> Result<(String, String)> {
         tokio::join!(self.world.reach.body.glance(), self.world.bifrost.learn_keys());
         let (settings, id, folder) = (self.world.settings(), self.id.clone(), message.folder.clone());
+        let mandate = message.mandate.clone();
         let entries = message.into_entries()?;
         let _doorway = self.enter().await?;
         let conversation = self.make_current(self.find_conversation(conversation).await?).await?;
         if let Some(turn) = self.turn_in(&conversation) {
+            if ![&Mandate::Agent, turn.mandate()].contains(&&mandate) {
+                return Err(Error::Conflict(
+                    "a turn with other rights is running in that conversation".into(),
+                ));
+            }
             turn.append(entries).await?;
             return Ok((conversation, turn.id.clone()));
         }
         let fence = blocking(move || Fence::new(&settings, &id, folder.as_deref())).await;
         let deputy = Deputy {
             id: self.id.clone(),
-            title: self.profile().name,
+            title: match &mandate {
+                Mandate::Agent => self.profile().name,
+                other => format!("{}, for {}", self.profile().name, other.title()),
+            },
             turn: new_id("turn"),
-            sees_private: true,
+            sees_private: mandate == Mandate::Agent,
+            mandate,
         };
         let entries = [vec![prompt::now(&self.world, &fence)], entries].concat();
         let turn =

@@ -1,67 +1,154 @@
 //! Atmosphere: the colours of the shell, which the agent plays like an instrument.
 
+mod files;
 mod palette;
+mod presets;
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::io;
 use std::sync::{Arc, Mutex};
 
-pub use palette::{PRESETS, Palette};
-use serde_json::{Value, json};
+pub use presets::Theme;
+use serde_json::json;
 
-use crate::authority::{Action, Gate, Request, Terms};
-use crate::disk;
+use crate::authority::{ATMOSPHERE, Action, Attempt, Gate, Inverse, Request, Terms};
+use crate::config::Scheme;
 use crate::nervous::{Event, Nerves};
-use crate::protocol::{ActionOutcome, Caller, Effect, RefusalCode};
+use crate::protocol::{Access, ActionOutcome, Caller, Effect, RefusalCode};
 use crate::sync::{Locked, blocking};
 
 pub struct Atmosphere {
-    current: Mutex<Palette>,
-    /// Held while saving, so that the file and `current` agree.
-    file: tokio::sync::Mutex<PathBuf>,
+    current: Mutex<Look>,
+    /// Held from reading `current` until the files and `current` agree again.
+    changing: tokio::sync::Mutex<()>,
     gate: Arc<Gate>,
     nerves: Nerves,
 }
 
-impl Atmosphere {
-    pub fn load(file: PathBuf, gate: Arc<Gate>, nerves: Nerves) -> Self {
-        let saved = disk::read_text(&file).ok().flatten().and_then(|text| {
-            let saved: Value = serde_json::from_str(&text).ok()?;
-            Palette::named(saved["name"].as_str()?).ok()
-        });
-        Self { current: Mutex::new(saved.unwrap_or_default()), file: file.into(), gate, nerves }
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Look {
+    pub theme: Theme,
+    pub is_light: bool,
+    /// Only the owner may change it.
+    pub is_held: bool,
+    desktop_is_light: bool,
+}
+
+impl Look {
+    /// Material role names, each with its `#rrggbb`.
+    pub fn colors(&self) -> BTreeMap<String, String> {
+        palette::colors(self.theme.seed, self.is_light)
     }
 
-    pub fn current(&self) -> Palette {
+    pub fn scheme(&self) -> &'static str {
+        if self.is_light { "light" } else { "dark" }
+    }
+
+    fn under(self, scheme: Scheme) -> Self {
+        Self {
+            is_light: scheme == Scheme::Light || (scheme == Scheme::Auto && self.desktop_is_light),
+            ..self
+        }
+    }
+}
+
+impl Atmosphere {
+    /// Blocks on the disk.
+    pub fn load(gate: Arc<Gate>, nerves: Nerves) -> Self {
+        let settings = gate.settings();
+        let look = files::load(&settings.folder).unwrap_or_default().under(settings.config.atmosphere.scheme);
+        Self { current: Mutex::new(look), changing: tokio::sync::Mutex::default(), gate, nerves }
+    }
+
+    pub fn current(&self) -> Look {
         self.current.locked().clone()
     }
 
+    pub fn presets(&self) -> Vec<String> {
+        presets::all(&self.gate.settings().config.atmosphere).into_iter().map(|theme| theme.name).collect()
+    }
+
     pub async fn set(&self, caller: &Caller, name: &str) -> ActionOutcome {
-        let palette = Palette::named(name).map_err(|fault| RefusalCode::InvalidArgument.because(fault));
-        let request = Request { caller, method: "atmosphere.set", arguments: &json!({"name": name}) };
-        self.gate.pass(request, palette.map(|palette| Set { atmosphere: self, palette })).await
+        let theme = Theme::named(name, &self.gate.settings().config.atmosphere);
+        let set = theme.map(|theme| Set { atmosphere: self, caller, theme, left: None });
+        let set = set.map_err(|fault| RefusalCode::InvalidArgument.because(fault));
+        self.gate.pass(Request::new(caller, ATMOSPHERE, &json!({"name": name})), set).await
+    }
+
+    pub async fn undo(
+        &self,
+        caller: &Caller,
+        action: &str,
+        before: (String, String),
+        left: (String, String),
+    ) -> ActionOutcome {
+        let arguments = json!({"name": before.0});
+        let set = Theme::of_pair(before).zip(Theme::of_pair(left));
+        let set = set.map(|(theme, left)| Set { atmosphere: self, caller, theme, left: Some(left) });
+        let set = set.ok_or_else(|| RefusalCode::InvalidArgument.because("the trail's colour is damaged"));
+        self.gate.pass(Request::new(caller, ATMOSPHERE, &arguments).undoing(action), set).await
+    }
+
+    pub async fn hold(&self, is_held: bool) -> io::Result<()> {
+        let _changing = self.changing.lock().await;
+        self.show(Look { is_held, ..self.current() }).await
+    }
+
+    /// Follows the config, and the desktop's colour scheme if that is given. Brings the files up to date.
+    pub async fn refresh(&self, desktop_is_light: Option<bool>) {
+        let _changing = self.changing.lock().await;
+        let look = self.current();
+        let look = Look { desktop_is_light: desktop_is_light.unwrap_or(look.desktop_is_light), ..look };
+        if let Err(error) = self.show(look).await {
+            tracing::warn!("the atmosphere cannot be saved: {error}");
+        }
+    }
+
+    async fn show(&self, look: Look) -> io::Result<()> {
+        let settings = self.gate.settings();
+        let look = look.under(settings.config.atmosphere.scheme);
+        let look = blocking(move || files::save(&settings.folder, &look).map(|()| look)).await?;
+        if std::mem::replace(&mut *self.current.locked(), look.clone()) != look {
+            self.nerves.publish(&Event::Atmosphere);
+        }
+        Ok(())
     }
 }
 
 struct Set<'a> {
     atmosphere: &'a Atmosphere,
-    palette: Palette,
+    caller: &'a Caller,
+    theme: Theme,
+    /// For an undo, what the action had left.
+    left: Option<Theme>,
 }
 
 impl Action for Set<'_> {
     fn terms(&self) -> Terms {
-        Terms::new(Effect::Reversible, format!("Change the atmosphere to {}", self.palette.name))
+        Terms::new(Effect::Reversible, format!("Change the atmosphere to {}", self.theme.name))
+            .needing(Access::Surfaces)
     }
 
-    async fn attempt(self) -> ActionOutcome {
-        let Self { atmosphere, palette } = self;
-        let file = atmosphere.file.lock().await;
-        let (path, saved) = (file.clone(), json!({"name": palette.name, "colors": palette.colors()}));
-        if let Err(error) = blocking(move || disk::replace(&path, format!("{saved:#}\n"))).await {
-            return ActionOutcome::failed(error.to_string());
+    async fn attempt(self) -> Attempt {
+        let Self { atmosphere, caller, theme, left } = self;
+        let _changing = atmosphere.changing.lock().await;
+        let before = atmosphere.current();
+        let refuse = |why: String| ActionOutcome::from(RefusalCode::RefusedByState.because(why)).into();
+        if before.is_held && *caller != Caller::Owner {
+            return refuse("the owner holds the atmosphere still".into());
         }
-        let result = json!({"name": palette.name});
-        *atmosphere.current.locked() = palette;
-        atmosphere.nerves.publish(&Event::Atmosphere);
-        ActionOutcome::done(Some(result))
+        if left.is_some_and(|left| left != before.theme) {
+            return refuse(format!(
+                "the atmosphere has moved on since, to {}, and stays so",
+                before.theme.name
+            ));
+        }
+        let inverse = (theme != before.theme)
+            .then(|| Inverse::Atmosphere { before: before.theme.pair(), left: theme.pair() });
+        let outcome = ActionOutcome::done(Some(json!({"name": theme.name})));
+        match atmosphere.show(Look { theme, ..before }).await {
+            Ok(()) => Attempt { outcome, inverse },
+            Err(error) => ActionOutcome::failed(error.to_string()).into(),
+        }
     }
 }

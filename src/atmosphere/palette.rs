@@ -1,98 +1,122 @@
-//! From a name or a colour to a full Material palette.
+//! From one colour to a full Material palette in which all text can be read.
 
 use std::collections::BTreeMap;
 
 use material_colors::color::Argb;
+use material_colors::hct::Hct;
 use material_colors::scheme::Scheme;
 use material_colors::scheme::variant::SchemeContent;
 
-use crate::text;
-
-pub const PRESETS: [(&str, u32); 14] = [
-    ("default", 0xff_8c42),
-    ("mint_tea", 0x76_eec6),
-    ("therapeutic_blue", 0x87_ceeb),
-    ("lavender_calm", 0xd8_bfd8),
-    ("warm_amber", 0xff_bf00),
-    ("peach_sunset", 0xff_dab9),
-    ("autumn_browns", 0xcd_853f),
-    ("neon_glow", 0xff_1493),
-    ("aurora_borealis", 0x00_ffff),
-    ("cherry_blossom", 0xff_b7c5),
-    ("ocean_depths", 0x41_69e1),
-    ("midnight_galaxy", 0x8b_008b),
-    ("twilight_mist", 0x6a_5acd),
-    ("forest_greens", 0x32_cd32),
+/// WCAG's level AA for body text.
+const LEAST_CONTRAST: f64 = 4.5;
+const SURFACES: [&str; 10] = [
+    "background",
+    "surface",
+    "surface_dim",
+    "surface_bright",
+    "surface_variant",
+    "surface_container_lowest",
+    "surface_container_low",
+    "surface_container",
+    "surface_container_high",
+    "surface_container_highest",
 ];
+const ACCENTS: [&str; 4] = ["primary", "secondary", "tertiary", "error"];
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Palette {
-    /// A preset, or `#rrggbb`.
-    pub name: String,
-    seed: u32,
+/// Material role names, each with its `#rrggbb`.
+pub fn colors(seed: u32, is_light: bool) -> BTreeMap<String, String> {
+    let scheme = SchemeContent::new(Argb::from_u32(0xff00_0000 | seed).into(), !is_light, None).scheme;
+    let mut roles: BTreeMap<String, Argb> = Scheme::from(scheme).into_iter().collect();
+    // Material aims at its ratios before colours are rounded, and for some seeds it falls short.
+    for (text, backgrounds) in pairs() {
+        let backgrounds: Vec<_> = backgrounds.iter().filter_map(|role| roles.get(role).copied()).collect();
+        roles.entry(text).and_modify(|color| *color = legible(*color, &backgrounds));
+    }
+    roles.into_iter().map(|(role, color)| (role, color.to_hex_with_pound().to_lowercase())).collect()
 }
 
-impl Default for Palette {
-    fn default() -> Self {
-        let (name, seed) = PRESETS[0];
-        Self { name: name.to_owned(), seed }
-    }
+/// Each role that is used for text, and what it is written on. A role is settled before it is a background.
+fn pairs() -> Vec<(String, Vec<String>)> {
+    let on_surfaces = ["on_background", "on_surface", "on_surface_variant"].into_iter().chain(ACCENTS);
+    let inverse =
+        ["inverse_on_surface", "inverse_primary"].map(|text| (text.into(), vec!["inverse_surface".into()]));
+    let on_accents = ACCENTS.into_iter().flat_map(|accent| {
+        let fixed = vec![format!("{accent}_fixed"), format!("{accent}_fixed_dim")];
+        [
+            (format!("on_{accent}"), vec![accent.to_owned()]),
+            (format!("on_{accent}_container"), vec![format!("{accent}_container")]),
+            (format!("on_{accent}_fixed"), fixed.clone()),
+            (format!("on_{accent}_fixed_variant"), fixed),
+        ]
+    });
+    on_surfaces
+        .map(|text| (text.into(), SURFACES.map(String::from).into()))
+        .chain(inverse)
+        .chain(on_accents)
+        .collect()
 }
 
-impl Palette {
-    /// Takes a colour, a preset, or a word that only one preset has: "ocean".
-    pub fn named(asked: &str) -> Result<Self, String> {
-        let wanted = asked.trim().to_lowercase().replace([' ', '-'], "_");
-        if let Some(seed) = hex(&wanted) {
-            return Ok(Self { name: format!("#{seed:06x}"), seed });
-        }
-        let shares_a_word =
-            |name: &str| name.split('_').any(|word| wanted.split('_').any(|asked| asked == word));
-        let fitting: Vec<_> = PRESETS.iter().filter(|(name, _)| shares_a_word(name)).collect();
-        match fitting[..] {
-            [(name, seed)] => Ok(Self { name: (*name).to_owned(), seed: *seed }),
-            _ => Err(format!(
-                "{:?} is not an atmosphere. Give a colour as #RRGGBB, or one of: {}",
-                text::headline(asked, 60),
-                text::list(PRESETS.map(|(name, _)| name))
-            )),
-        }
-    }
-
-    /// Material role names, each with its `#rrggbb`.
-    pub fn colors(&self) -> BTreeMap<String, String> {
-        let seed = Argb::from_u32(0xff00_0000 | self.seed);
-        let scheme = Scheme::from(SchemeContent::new(seed.into(), true, None).scheme);
-        scheme.into_iter().map(|(role, color)| (role, color.to_hex_with_pound().to_lowercase())).collect()
-    }
+/// The nearest tone of the same hue that stands out from all of `backgrounds`.
+fn legible(text: Argb, backgrounds: &[Argb]) -> Argb {
+    let hct = Hct::new(text);
+    let tones = (1..=100).flat_map(|step| [1.0, -1.0].map(|sign| hct.get_tone() + sign * f64::from(step)));
+    let shades = tones.map(|tone| Hct::from(hct.get_hue(), hct.get_chroma(), tone.clamp(0.0, 100.0)).into());
+    let stands_out = |shade: &Argb| backgrounds.iter().all(|it| contrast(*shade, *it) >= LEAST_CONTRAST);
+    std::iter::once(text).chain(shades).find(stands_out).unwrap_or(text)
 }
 
-fn hex(text: &str) -> Option<u32> {
-    let digits = text.strip_prefix('#').unwrap_or(text);
-    let digits = match digits.len() {
-        3 if text.starts_with('#') => digits.chars().flat_map(|digit| [digit; 2]).collect(),
-        6 => digits.to_owned(),
-        _ => return None,
+fn contrast(a: Argb, b: Argb) -> f64 {
+    let luminance = |color: Argb| {
+        let [red, green, blue] =
+            [color.red, color.green, color.blue].map(|channel| match f64::from(channel) / 255.0 {
+                dim @ ..=0.040_45 => dim / 12.92,
+                bright => ((bright + 0.055) / 1.055).powf(2.4),
+            });
+        0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
     };
-    digits.chars().all(|digit| digit.is_ascii_hexdigit()).then(|| u32::from_str_radix(&digits, 16).ok())?
+    let (a, b) = (luminance(a), luminance(b));
+    a.max(b) / a.min(b)
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
+    fn ratio(a: &str, b: &str) -> f64 {
+        contrast(a.parse().unwrap(), b.parse().unwrap())
+    }
+
     #[test]
-    fn names_are_read_as_people_and_models_write_them() {
-        for (name, _) in PRESETS {
-            assert_eq!(Palette::named(name).unwrap().name, name);
-        }
-        for (asked, name) in
-            [("Ocean Depths", "ocean_depths"), ("the ocean", "ocean_depths"), ("#0AF", "#00aaff")]
-        {
-            assert_eq!(Palette::named(asked).unwrap().name, name);
-        }
-        for asked in ["", "#12345", "#+12345", "ocean sunset", "#ééé"] {
-            assert!(Palette::named(asked).is_err(), "{asked}");
+    fn contrast_is_as_wcag_defines_it_and_pale_text_is_darkened() {
+        assert!((ratio("#000000", "#ffffff") - 21.0).abs() < 1e-9);
+        assert!((ratio("#777777", "#ffffff") - 4.48).abs() < 0.005);
+        let corrected = legible("#cccccc".parse().unwrap(), &["#f8f8f8".parse().unwrap()]);
+        assert!((4.5..4.7).contains(&ratio(&corrected.to_hex_with_pound(), "#f8f8f8")));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 500,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn all_text_can_be_read_for_any_seed(
+            seed in prop_oneof![8 => 0..=0xff_ffff_u32, 1 => (0..=255_u32).prop_map(|grey| grey * 0x01_0101)],
+            is_light: bool,
+        ) {
+            let (colors, pairs) = (colors(seed, is_light), pairs());
+            for (text, color) in colors.iter().filter(|(role, _)| role.contains("on_") || ACCENTS.contains(&role.as_str())) {
+                let (_, backgrounds) = pairs.iter().find(|(role, _)| role == text).unwrap();
+                for background in backgrounds {
+                    prop_assert!(ratio(color, &colors[background]) >= 4.5, "{text} on {background}");
+                }
+            }
         }
     }
 }

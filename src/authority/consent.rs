@@ -16,7 +16,7 @@ pub struct Consents {
 
 struct Waiting {
     request: ConsentRequest,
-    scope: Option<Scope>,
+    grant: Option<(&'static str, Scope)>,
     reply: oneshot::Sender<bool>,
 }
 
@@ -32,21 +32,21 @@ impl Consents {
         self.waiting.locked().iter().map(|waiting| waiting.request.clone()).collect()
     }
 
-    pub async fn ask(&self, request: ConsentRequest, scope: Option<Scope>) -> bool {
+    pub async fn ask(&self, request: ConsentRequest, grant: Option<(&'static str, Scope)>) -> bool {
         let (reply, answer) = oneshot::channel();
         let _withdrawal = Withdrawal(self, request.id.clone());
-        self.waiting.locked().push(Waiting { request, scope, reply });
+        self.waiting.locked().push(Waiting { request, grant, reply });
         self.nerves.publish(&Event::Consent);
         answer.await.unwrap_or(false)
     }
 
-    /// The whole id, and the scope, of the only request whose id ends in `wanted`.
-    pub fn find(&self, wanted: &str) -> Result<(String, Option<Scope>)> {
+    /// The whole id, and what "always" would grant, of the only request whose id ends in `wanted`.
+    pub fn find(&self, wanted: &str) -> Result<(String, Option<(&'static str, Scope)>)> {
         let waiting = self.waiting.locked();
         let found: Vec<_> =
             waiting.iter().filter(|it| !wanted.is_empty() && it.request.id.ends_with(wanted)).collect();
         match found[..] {
-            [only] => Ok((only.request.id.clone(), only.scope.clone())),
+            [only] => Ok((only.request.id.clone(), only.grant.clone())),
             _ => Err(Error::NotFound(format!(
                 "no request {wanted:?} is waiting; it may have been answered or run out"
             ))),

@@ -12,9 +12,6 @@ use crate::disk;
 use crate::protocol::{Error, GrantInfo, Result, new_id};
 use crate::sync::{Locked, blocking};
 
-/// The only kind of caller so far: an agent, in a turn that the owner began.
-const AGENT: &str = "agent";
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
@@ -23,6 +20,11 @@ pub enum Scope {
     File(PathBuf),
     /// Changes in and below this folder, except to hidden files.
     Folder(PathBuf),
+    /// One method, with addresses at one host.
+    Host {
+        method: String,
+        host: String,
+    },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,14 +62,14 @@ impl Grants {
         self.all.locked().iter().map(info).collect()
     }
 
-    pub(super) fn cover(&self, wanted: &Scope) -> bool {
-        self.all.locked().iter().any(|grant| grant.caller == AGENT && grant.scope.covers(wanted))
+    pub(super) fn cover(&self, caller: &str, wanted: &Scope) -> bool {
+        self.all.locked().iter().any(|grant| grant.caller == caller && grant.scope.covers(wanted))
     }
 
-    pub(super) async fn add(&self, scope: Scope, time: Timestamp) -> Result<()> {
+    pub(super) async fn add(&self, caller: &str, scope: Scope, time: Timestamp) -> Result<()> {
         self.change(|all| {
-            all.retain(|grant| grant.scope != scope);
-            all.push(Grant { id: new_id("grant"), time, caller: AGENT.into(), scope });
+            all.retain(|grant| grant.scope != scope || grant.caller != caller);
+            all.push(Grant { id: new_id("grant"), time, caller: caller.into(), scope });
             Ok(())
         })
         .await
@@ -110,6 +112,7 @@ impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Method(method) => write!(f, "every use of {method}"),
+            Self::Host { method, host } => write!(f, "every use of {method} at {host}"),
             Self::File(file) => write!(f, "changes to {}", file.display()),
             Self::Folder(folder) => write!(f, "changes in {}, except to hidden files", folder.display()),
         }

@@ -1,77 +1,36 @@
 //! The one gate that every action passes, whoever asks and through whichever door.
 
+mod action;
 mod consent;
 mod fence;
 mod grants;
 mod policy;
+mod rate;
 mod trail;
 
+use std::io;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub use action::{Action, Always, Attempt, Deed, Inverse, Request, Terms};
 use consent::Consents;
 pub use fence::{Fence, Place, is_guarded_name};
 pub use grants::{Grants, Scope};
-use serde_json::Value;
+pub use policy::ATMOSPHERE;
+use rate::Rates;
 use tokio::sync::watch;
-use trail::{Stage, Trail};
+pub use trail::Past;
+use trail::{Entry, Stage, Trail};
 
 use crate::body::Body;
 use crate::clock::Clock;
 use crate::config::{Settings, Verdict};
-use crate::nervous::Nerves;
+use crate::nervous::{Event, Nerves};
 use crate::protocol::{
-    self, ActionOutcome, Answer, Caller, ConsentRequest, Effect, Error, Refusal, RefusalCode, new_id,
+    self, Access, ActionOutcome, ActionRecord, Answer, Caller, ConsentRequest, Effect, Error, Refusal,
+    RefusalCode, new_id,
 };
-
-/// What is asked for, as the caller put it.
-pub struct Request<'a> {
-    pub caller: &'a Caller,
-    pub method: &'a str,
-    pub arguments: &'a Value,
-}
-
-/// What the gate must know of an action to decide on it.
-#[derive(Debug, Clone)]
-pub struct Terms {
-    pub effect: Effect,
-    /// Exactly what will happen, for the owner to read.
-    pub summary: String,
-    pub always: Always,
-    pub runs_when_locked: bool,
-    pub touches_secrets: bool,
-    /// Another method that does the same, and whose rule therefore binds too.
-    pub amounts_to: Option<&'static str>,
-}
-
-/// What the answer "always" would cover.
-#[derive(Debug, Clone)]
-pub enum Always {
-    ThisMethod,
-    Within(Scope),
-    /// It needs consent each time, whatever the policy says.
-    Never,
-}
-
-impl Terms {
-    pub fn new(effect: Effect, summary: impl Into<String>) -> Self {
-        Self {
-            effect,
-            summary: summary.into(),
-            always: Always::ThisMethod,
-            runs_when_locked: true,
-            touches_secrets: false,
-            amounts_to: None,
-        }
-    }
-}
-
-/// A request that its provider has found valid.
-pub trait Action {
-    fn terms(&self) -> Terms;
-
-    /// Carries it out, and then looks whether the effect is there.
-    fn attempt(self) -> impl Future<Output = ActionOutcome> + Send;
-}
+use crate::sync::blocking;
 
 pub struct Gate {
     pub grants: Grants,
@@ -79,6 +38,8 @@ pub struct Gate {
     settings: watch::Receiver<Arc<Settings>>,
     body: Arc<Body>,
     trail: Trail,
+    rates: Rates,
+    nerves: Nerves,
     clock: Clock,
 }
 
@@ -93,7 +54,9 @@ impl Gate {
         let now = settings.borrow().clone();
         Self {
             grants: Grants::load(now.folder.state("grants.json")),
-            consents: Consents::new(nerves),
+            consents: Consents::new(nerves.clone()),
+            rates: Rates::default(),
+            nerves,
             trail: Trail::new(now.folder.state("trail.jsonl"), clock.clone(), now.environment.mask().clone()),
             settings,
             body,
@@ -108,32 +71,43 @@ impl Gate {
     /// Decides, attempts, and writes each stage to the trail. `action` is the validated request.
     pub async fn pass(&self, request: Request<'_>, action: Result<impl Action, Refusal>) -> ActionOutcome {
         let entry = self.trail.entry(request.caller);
-        let mut stages = vec![Stage::request(&request)];
-        let decision = async {
-            let action = action?;
-            let terms = action.terms();
-            if self.needs_consent(&request, &terms).await? {
-                entry.note(std::mem::take(&mut stages)).await;
-                self.ask(&request, &terms).await?;
-            }
-            Ok::<_, Refusal>(action)
-        };
-        let action = match decision.await {
-            Ok(action) => action,
-            Err(refusal) => {
-                entry.note(stages.into_iter().chain([Stage::refused(&refusal)])).await;
-                return refusal.into();
-            }
-        };
-        // What cannot be written down is not done.
-        if let Err(error) = entry.write(stages.into_iter().chain([Stage::allowed(), Stage::Attempt])).await {
-            return ActionOutcome::failed(format!(
-                "not attempted, because the trail cannot be written: {error}"
-            ));
+        let is_read = action.as_ref().is_ok_and(|action| action.terms().effect == Effect::Read);
+        let outcome = self.see_through(&entry, &request, action).await;
+        if !is_read {
+            self.nerves.publish(&Event::Trail { action: entry.action });
         }
-        let outcome = action.attempt().await;
-        entry.note([Stage::result(&outcome)]).await;
         outcome
+    }
+
+    /// The newest actions, of all turns or of the one whose id ends in `turn`. The oldest comes first.
+    pub async fn trail(
+        self: &Arc<Self>,
+        limit: usize,
+        turn: Option<String>,
+    ) -> protocol::Result<Vec<ActionRecord>> {
+        let (gate, mut records) = (self.clone(), Vec::new());
+        blocking(move || {
+            gate.walk_trail(|Past { record, .. }| {
+                if records.len() >= limit {
+                    return ControlFlow::Break(());
+                }
+                if turn
+                    .as_ref()
+                    .is_none_or(|wanted| record.turn.as_ref().is_some_and(|it| it.ends_with(wanted)))
+                {
+                    records.push(record);
+                }
+                ControlFlow::Continue(())
+            })?;
+            records.reverse();
+            Ok(records)
+        })
+        .await
+    }
+
+    /// Shows `visit` each action, the newest first. Blocks on the disk.
+    pub fn walk_trail(&self, visit: impl FnMut(Past) -> ControlFlow<()>) -> io::Result<()> {
+        self.trail.walk(visit)
     }
 
     /// The requests that wait for the owner, the oldest first.
@@ -145,27 +119,80 @@ impl Gate {
         if self.body.is_locked().await {
             return Err(Error::NotPermitted("nobody answers at a locked screen".into()));
         }
-        let (id, scope) = self.consents.find(id)?;
+        let (id, grant) = self.consents.find(id)?;
         if answer == Answer::Always {
-            let scope = scope
+            let (kind, scope) = grant
                 .ok_or_else(|| Error::InvalidArgument("this can only be allowed once at a time".into()))?;
-            self.grants.add(scope, self.clock.now().timestamp()).await?;
+            self.grants.add(kind, scope, self.clock.now().timestamp()).await?;
         }
         self.consents.answer(&id, answer != Answer::No);
         Ok(())
     }
 
+    async fn see_through(
+        &self,
+        entry: &Entry<'_>,
+        request: &Request<'_>,
+        action: Result<impl Action, Refusal>,
+    ) -> ActionOutcome {
+        let (mut stages, mut was_asked) = (vec![Stage::request(request)], false);
+        let decision = async {
+            let action = action?;
+            let terms = action.terms();
+            if self.needs_consent(request, &terms).await? {
+                was_asked = true;
+                entry.note(std::mem::take(&mut stages)).await;
+                self.ask(request, &terms).await?;
+                self.check_lock(&terms).await?;
+            }
+            Ok::<_, Refusal>(action)
+        };
+        let decision = decision.await;
+        stages.push(Stage::decision(decision.as_ref().err(), was_asked));
+        let action = match decision {
+            Ok(action) => action,
+            Err(refusal) => {
+                entry.note(stages).await;
+                return refusal.into();
+            }
+        };
+        // What cannot be written down is not done.
+        if let Err(error) = entry.write(stages.into_iter().chain([Stage::Attempt])).await {
+            return ActionOutcome::failed(format!(
+                "not attempted, because the trail cannot be written: {error}"
+            ));
+        }
+        let Attempt { outcome, inverse } = action.attempt().await;
+        entry.note([Stage::result(&outcome, inverse.filter(|_| request.undoes.is_none()))]).await;
+        outcome
+    }
+
     async fn needs_consent(&self, request: &Request<'_>, terms: &Terms) -> Result<bool, Refusal> {
-        let verdict = policy::verdict(&self.settings().config.policy, request, terms)?;
+        let config = &self.settings().config;
+        let verdict = policy::verdict(&config.policy, request, terms)?;
+        self.check_lock(terms).await?;
+        // There are only as many undos as there were actions.
+        if terms.needs == Access::Surfaces && request.undoes.is_none() {
+            self.rates.admit(
+                request,
+                config.surfaces.calls_per_minute.get() as usize,
+                self.clock.now().timestamp(),
+            )?;
+        }
+        Ok(verdict == Verdict::Ask
+            && !grant(request, terms).is_some_and(|(kind, scope)| self.grants.cover(kind, &scope)))
+    }
+
+    async fn check_lock(&self, terms: &Terms) -> Result<(), Refusal> {
         if !terms.runs_when_locked && self.body.is_locked().await {
             return Err(RefusalCode::RefusedByState.because("the session is locked"));
         }
-        Ok(verdict == Verdict::Ask && !scope(request, terms).is_some_and(|scope| self.grants.cover(&scope)))
+        Ok(())
     }
 
     async fn ask(&self, request: &Request<'_>, terms: &Terms) -> Result<(), Refusal> {
-        let Caller::Agent(agent) = request.caller else { return Ok(()) };
-        let (scope, settings) = (scope(request, terms), self.settings());
+        let Caller::Deputy(agent) = request.caller else { return Ok(()) };
+        let (grant, settings) = (grant(request, terms), self.settings());
         let shown = ConsentRequest {
             id: new_id("consent"),
             time: self.clock.now().timestamp(),
@@ -174,9 +201,9 @@ impl Gate {
             turn: agent.turn.clone(),
             method: request.method.to_owned(),
             action: settings.environment.mask().apply(&terms.summary),
-            always: scope.as_ref().map(Scope::to_string),
+            always: grant.as_ref().map(|(_, scope)| format!("{scope}, to {}", agent.mandate.title())),
         };
-        match tokio::time::timeout(settings.config.consent.timeout.0, self.consents.ask(shown, scope)).await {
+        match tokio::time::timeout(settings.config.consent.timeout.0, self.consents.ask(shown, grant)).await {
             Ok(true) => Ok(()),
             Ok(false) => {
                 Err(RefusalCode::Declined
@@ -187,12 +214,16 @@ impl Gate {
     }
 }
 
-fn scope(request: &Request<'_>, terms: &Terms) -> Option<Scope> {
-    match &terms.always {
-        // A grant for a folder or a method must not open the secrets in it too.
-        _ if terms.touches_secrets => None,
-        Always::ThisMethod => Some(Scope::Method(request.method.to_owned())),
-        Always::Within(scope) => Some(scope.clone()),
-        Always::Never => None,
-    }
+/// The kind of caller and the scope that "always" would be given to.
+fn grant(request: &Request<'_>, terms: &Terms) -> Option<(&'static str, Scope)> {
+    let Caller::Deputy(deputy) = request.caller else { return None };
+    let scope = match &terms.always {
+        // A grant for a folder or a method must not open the secrets in it too, and one that another
+        // app was given must not widen this one's scopes.
+        _ if terms.touches_secrets || !policy::is_in_scope(&deputy.mandate, terms) => return None,
+        Always::ThisMethod => Scope::Method(request.method.to_owned()),
+        Always::Within(scope) => scope.clone(),
+        Always::Never => return None,
+    };
+    Some((deputy.mandate.kind(), scope))
 }

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use super::{Always, Request, Terms};
 use crate::config::Verdict;
-use crate::protocol::{Caller, Effect, Refusal, RefusalCode};
+use crate::protocol::{Access, Caller, Deputy, Effect, Mandate, Refusal, RefusalCode, wire_name};
 
 /// The key that opens well-known secrets. No pattern does.
 pub const SECRETS: &str = "secrets";
+/// The one change that background work makes unasked.
+pub const ATMOSPHERE: &str = "atmosphere.set";
 
 /// `Allow` or `Ask`. The policy binds those who act for the owner, not the owner.
 pub fn verdict(
@@ -15,13 +17,21 @@ pub fn verdict(
     request: &Request<'_>,
     terms: &Terms,
 ) -> Result<Verdict, Refusal> {
-    if *request.caller == Caller::Owner {
-        return Ok(Verdict::Allow);
-    }
-    let usual = if terms.effect == Effect::Disruptive { Verdict::Ask } else { Verdict::Allow };
+    let Caller::Deputy(Deputy { mandate, .. }) = request.caller else { return Ok(Verdict::Allow) };
+    let is_in_scope = is_in_scope(mandate, terms);
+    let usual = match (terms.effect, mandate) {
+        (Effect::Disruptive, _) => Verdict::Ask,
+        _ if !is_in_scope => {
+            return Err(
+                RefusalCode::NotPermitted.because(format!("that needs the scope {}", wire_name(terms.needs)))
+            );
+        }
+        (Effect::Reversible, Mandate::Background) if request.method != ATMOSPHERE => Verdict::Ask,
+        _ => Verdict::Allow,
+    };
     let by_method = rule(policy, request.method)
         .unwrap_or(usual)
-        .max(terms.amounts_to.and_then(|other| rule(policy, other)).unwrap_or(Verdict::Allow));
+        .max(terms.amounts_to.as_ref().and_then(|other| rule(policy, other)).unwrap_or(Verdict::Allow));
     let by_secrets = if terms.touches_secrets {
         policy.get(SECRETS).copied().unwrap_or(Verdict::Deny)
     } else {
@@ -33,9 +43,14 @@ pub fn verdict(
         }
         (_, Verdict::Deny) => Err(RefusalCode::NotPermitted
             .because("this is where secrets are kept, and the owner's policy does not open them")),
-        _ if matches!(terms.always, Always::Never) => Ok(Verdict::Ask),
+        _ if matches!(terms.always, Always::Never) || !is_in_scope => Ok(Verdict::Ask),
         _ => Ok(by_method.max(by_secrets)),
     }
+}
+
+pub fn is_in_scope(mandate: &Mandate, terms: &Terms) -> bool {
+    let Mandate::App(scopes) = mandate else { return true };
+    scopes.contains(&terms.needs) || scopes.contains(&Access::All)
 }
 
 /// The most specific rule that fits, and of two such the stricter. `memory` also covers `memory.read`.
@@ -68,11 +83,11 @@ mod tests {
 
     fn decide(policy: &[(&str, Verdict)], caller: &Caller, method: &str, terms: &Terms) -> Verdict {
         let policy = policy.iter().map(|(pattern, verdict)| ((*pattern).to_owned(), *verdict)).collect();
-        verdict(&policy, &Request { caller, method, arguments: &().into() }, terms).unwrap_or(Deny)
+        verdict(&policy, &Request::new(caller, method, &().into()), terms).unwrap_or(Deny)
     }
 
     fn agent() -> Caller {
-        Caller::Agent(crate::protocol::Deputy::default())
+        Caller::Deputy(Deputy::default())
     }
 
     #[test]

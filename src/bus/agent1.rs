@@ -8,7 +8,7 @@ use zbus::object_server::SignalEmitter;
 use super::{Dict, Error};
 use crate::agent::{Agent, History, Message};
 use crate::protocol::{
-    AgentInfo, AgentSettings, ConversationInfo, Entry, Hit, ImportedMessage, Object, SearchOptions,
+    AgentInfo, AgentSettings, ConversationInfo, Entry, Hit, ImportedMessage, Mandate, Object, SearchOptions,
 };
 use crate::service::Service;
 
@@ -25,6 +25,8 @@ pub struct SendOptions {
     pub outside_text: Option<String>,
     pub outside_source: Option<String>,
     pub workspace: Option<String>,
+    #[serde(rename = "as")]
+    pub mandate: Option<Mandate>,
 }
 
 impl SendOptions {
@@ -63,7 +65,8 @@ impl Agent1 {
     /// and the one spoken in becomes the current one. If a turn runs there, the text joins it.
     /// The turn's first signals can come before this reply, so subscribe first.
     /// Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
-    /// workspace (s), the absolute folder that the person is in, where a new turn may change files.
+    /// workspace (s), the absolute folder that the person is in, where a new turn may change files;
+    /// as (s), fewer rights for the turn, as in Surfaces1.Call.
     #[zbus(out_args("conversation", "turn"))]
     async fn send(
         &self,
@@ -71,10 +74,16 @@ impl Agent1 {
         text: &str,
         options: Dict<SendOptions>,
     ) -> Result<(String, String), Error> {
-        let SendOptions { outside_text, outside_source, workspace } = options.0;
+        let SendOptions { outside_text, outside_source, workspace, mandate } = options.0;
         let folder = workspace.map(std::path::PathBuf::from).filter(|folder| folder.is_absolute());
         let outside = outside_text.map(|text| (outside_source.unwrap_or_else(|| "attachment".into()), text));
-        Ok(self.agent.send(conversation, Message { text: text.to_owned(), outside, folder }).await?)
+        Ok(self
+            .agent
+            .send(
+                conversation,
+                Message { text: text.to_owned(), outside, folder, mandate: mandate.unwrap_or_default() },
+            )
+            .await?)
     }
 
     /// Tells the agent that the person wants to speak. It reads that at its next step, and decides.

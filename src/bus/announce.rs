@@ -14,6 +14,7 @@ use super::consent1::Consent1;
 use super::memory1::Memory1;
 use super::service1::Service1;
 use super::surfaces1::Surfaces1;
+use super::trail1::Trail1;
 use super::{Dict, ROOT, agent_path};
 use crate::agent::Agent;
 use crate::nervous::{Event, TurnEvent};
@@ -88,8 +89,12 @@ impl Announcer {
             }
             Event::Atmosphere => {
                 let object = self.object::<Atmosphere1>(ROOT).await?;
-                object.get().await.colors_changed(object.signal_emitter()).await?;
-                object.get().await.name_changed(object.signal_emitter()).await
+                let (atmosphere, emitter) = (object.get().await, object.signal_emitter());
+                atmosphere.colors_changed(emitter).await?;
+                atmosphere.scheme_changed(emitter).await?;
+                atmosphere.held_changed(emitter).await?;
+                atmosphere.presets_changed(emitter).await?;
+                atmosphere.name_changed(emitter).await
             }
             Event::Surfaces => {
                 let object = self.object::<Surfaces1>(ROOT).await?;
@@ -98,6 +103,9 @@ impl Announcer {
             Event::Consent => {
                 let object = self.object::<Consent1>(ROOT).await?;
                 object.get().await.pending_changed(object.signal_emitter()).await
+            }
+            Event::Trail { action } => {
+                Trail1::ended(&SignalEmitter::new(&self.connection, ROOT)?, &action).await
             }
             Event::Stopping => Ok(()),
         }
@@ -116,7 +124,9 @@ impl Announcer {
 pub async fn export(server: &ObjectServer, service: &Arc<Service>, agent: &Arc<Agent>) -> zbus::Result<()> {
     let path = agent_path(&agent.id);
     if server.interface::<_, Agent1>(&path).await.is_err() {
-        server.at(&path, Memory1(agent.memory.clone())).await?;
+        server
+            .at(&path, Memory1 { memory: agent.memory.clone(), gate: service.reach().gate.clone() })
+            .await?;
         server.at(&path, Agent1 { service: service.clone(), agent: agent.clone() }).await?;
     }
     Ok(())

@@ -4,8 +4,7 @@ use std::sync::Arc;
 use zbus::interface;
 
 use super::surfaces1::Outcome;
-use super::{Dict, NoOptions};
-use crate::atmosphere::PRESETS;
+use super::{CallOptions, Dict, Error};
 use crate::protocol::Caller;
 use crate::service::Service;
 
@@ -16,18 +15,22 @@ pub struct Atmosphere1(pub Arc<Service>);
     proxy(default_service = "org.souveraine.Service1", default_path = "/org/souveraine", visibility = "pub")
 )]
 impl Atmosphere1 {
-    /// Changes to a preset, or to a palette made from "#RRGGBB". There are no options yet.
-    /// The outcome is as for Surfaces1.Call.
+    /// Changes to a preset, or to a palette made from "#RRGGBB". The options and the outcome are
+    /// those of Surfaces1.Call.
     #[zbus(out_args("outcome"))]
-    async fn set(&self, name: &str, options: Dict<NoOptions>) -> Dict<Outcome> {
-        let Dict(NoOptions {}) = options;
-        Dict(self.0.reach().atmosphere.set(&Caller::Owner, name).await.into())
+    async fn set(&self, name: &str, options: Dict<CallOptions>) -> Dict<Outcome> {
+        Dict(self.0.reach().atmosphere.set(&Caller::acting_as(options.0.mandate), name).await.into())
+    }
+
+    /// While it is held, only the owner can change it.
+    async fn hold(&self, held: bool) -> Result<(), Error> {
+        self.0.reach().atmosphere.hold(held).await.map_err(|error| Error::Failed(error.to_string()))
     }
 
     /// The preset's name, or the colour that the palette was made from.
     #[zbus(property)]
     fn name(&self) -> String {
-        self.0.reach().atmosphere.current().name
+        self.0.reach().atmosphere.current().theme.name
     }
 
     /// "#rrggbb" by Material role: primary, on_primary, surface, on_surface and so on.
@@ -36,10 +39,21 @@ impl Atmosphere1 {
         self.0.reach().atmosphere.current().colors().into_iter().collect()
     }
 
-    /// The names of the presets.
-    #[zbus(property(emits_changed_signal = "const"))]
-    #[expect(clippy::unused_self)]
+    /// "light" or "dark".
+    #[zbus(property)]
+    fn scheme(&self) -> String {
+        self.0.reach().atmosphere.current().scheme().into()
+    }
+
+    /// Whether the owner holds it still.
+    #[zbus(property)]
+    fn held(&self) -> bool {
+        self.0.reach().atmosphere.current().is_held
+    }
+
+    /// The names of the presets, the owner's own last.
+    #[zbus(property)]
     fn presets(&self) -> Vec<String> {
-        PRESETS.iter().map(|(name, _)| (*name).to_owned()).collect()
+        self.0.reach().atmosphere.presets()
     }
 }

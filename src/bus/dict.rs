@@ -16,10 +16,6 @@ const MAX_DEPTH: usize = 8;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Dict<T>(pub T);
 
-/// Room for options that a later release may add.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct NoOptions {}
-
 impl<T> Type for Dict<T> {
     const SIGNATURE: &'static Signature = <HashMap<String, OwnedVariant>>::SIGNATURE;
 }

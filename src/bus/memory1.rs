@@ -1,11 +1,18 @@
+use std::sync::Arc;
+
 use zbus::interface;
 use zbus::object_server::SignalEmitter;
 
 use super::{Dict, Error};
-use crate::memfs::{self, Author, Edit, MemFs, MemPath};
+use crate::authority::Gate;
+use crate::memfs::{self, Author, Edit, MemFs, MemPath, Store};
 use crate::protocol::{Change, MemoryFile};
+use crate::sensorium::undo::memory::change_as_owner;
 
-pub struct Memory1(pub MemFs);
+pub struct Memory1 {
+    pub memory: MemFs,
+    pub gate: Arc<Gate>,
+}
 
 #[interface(
     name = "org.souveraine.Memory1",
@@ -16,13 +23,13 @@ impl Memory1 {
     /// read_only (b), length (x), and limit (x) where there is one.
     async fn list(&self, folder: &str) -> Result<Vec<Dict<MemoryFile>>, Error> {
         let folder = memfs::folder(folder)?;
-        Ok(self.0.with(move |store| store.list(&folder)).await?.into_iter().map(Dict).collect())
+        Ok(self.memory.with(move |store| store.list(&folder)).await?.into_iter().map(Dict).collect())
     }
 
     /// A file with its frontmatter. In every path, ".md" may be left out.
     async fn read(&self, path: &str) -> Result<String, Error> {
         let path = MemPath::parse(path)?;
-        Ok(self.0.with(move |store| store.read(&path)).await?)
+        Ok(self.memory.with(move |store| store.read(&path)).await?)
     }
 
     /// Replaces a file's body, and merges any frontmatter in the text into the file's.
@@ -45,14 +52,18 @@ impl Memory1 {
     /// turn (s) where the agent made it, and outside (as), the outside text that the turn had read.
     async fn log(&self, path: &str, limit: u32) -> Result<Vec<Dict<Change>>, Error> {
         let path = (!path.is_empty()).then(|| MemPath::parse(path)).transpose()?;
-        let changes = self.0.with(move |store| store.log(path.as_ref(), limit as usize)).await?;
+        let changes = self.memory.with(move |store| store.log(path.as_ref(), limit as usize)).await?;
         Ok(changes.into_iter().map(Dict).collect())
     }
 
     /// Takes one change back, by its commit or the start of it, and returns the new commit.
     /// It fails with Conflict if the same lines have changed since.
     async fn revert(&self, commit: String) -> Result<String, Error> {
-        Ok(self.0.with(move |store| store.revert(&commit)).await?)
+        let target = commit.clone();
+        let revert = move |store: &mut Store| store.revert(&commit, &Author::Owner).map(Some);
+        Ok(change_as_owner(&self.gate, &self.memory, ("memory.revert", &target), revert)
+            .await?
+            .unwrap_or_default())
     }
 
     /// Memory has a new last commit.
@@ -62,7 +73,13 @@ impl Memory1 {
 
 impl Memory1 {
     async fn edit(&self, path: &str, edit: Edit) -> Result<String, Error> {
-        let path = MemPath::parse(path)?;
-        Ok(self.0.with(move |store| store.edit(&path, &edit, &Author::Owner)).await?.unwrap_or_default())
+        let method = match edit {
+            Edit::Write(_) => "memory.write",
+            Edit::Append(_) => "memory.append",
+            Edit::Delete => "memory.delete",
+        };
+        let file = MemPath::parse(path)?;
+        let change = move |store: &mut Store| store.edit(&file, &edit, &Author::Owner);
+        Ok(change_as_owner(&self.gate, &self.memory, (method, path), change).await?.unwrap_or_default())
     }
 }

@@ -10,9 +10,11 @@ mod consent1;
 mod dict;
 mod error;
 mod memory1;
+mod portal;
 mod service1;
 mod surface1;
 mod surfaces1;
+mod trail1;
 
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -22,13 +24,16 @@ pub use agent1::{Agent1Proxy, HistoryOptions, SendOptions};
 pub use atmosphere1::Atmosphere1Proxy;
 pub use body1::Body1Proxy;
 pub use consent1::Consent1Proxy;
-pub use dict::{Dict, NoOptions, from_json, to_json};
+pub use dict::{Dict, from_json, to_json};
 pub use error::Error;
+use futures_util::FutureExt;
 pub use memory1::Memory1Proxy;
 pub use service1::Service1Proxy;
 pub use surface1::{Request, Surface1};
-pub use surfaces1::Surfaces1Proxy;
+pub use surfaces1::{CallOptions, Surfaces1Proxy};
+use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
+pub use trail1::{Trail1Proxy, TrailOptions, UndoOptions};
 use zbus::connection::Builder;
 use zbus::{Connection, Guid, ObjectPath, OwnedObjectPath};
 
@@ -44,7 +49,7 @@ pub const CALL_TIMEOUT: Duration = Duration::from_mins(1);
 pub struct Door {
     pub connection: Connection,
     announcer: AbortOnDropHandle<()>,
-    _leavers: Option<AbortOnDropHandle<()>>,
+    _listeners: JoinSet<()>,
 }
 
 impl Door {
@@ -76,19 +81,20 @@ impl Door {
             .serve_at(ROOT, atmosphere1::Atmosphere1(service.clone()))
             .serve_at(ROOT, consent1::Consent1(service.clone()))
             .serve_at(ROOT, surfaces1::Surfaces1(service.clone()))
+            .serve_at(ROOT, trail1::Trail1(service.clone()))
             .build()
             .await?;
         let mut announcer = announce::Announcer::new(connection.clone(), service.clone());
         announcer.export_agents().await?;
-        let leavers = if connection.is_bus() {
-            Some(clients::forget_leavers(&connection, service).await?)
-        } else {
-            None
-        };
+        let mut listeners = JoinSet::new();
+        if connection.is_bus() {
+            listeners.spawn(clients::forget_leavers(&connection, service.clone()).await?);
+            listeners.spawn(portal::follow(connection.clone(), service).map(drop));
+        }
         Ok(Self {
             connection,
             announcer: AbortOnDropHandle::new(tokio::spawn(announcer.run(events))),
-            _leavers: leavers.map(tokio::spawn).map(AbortOnDropHandle::new),
+            _listeners: listeners,
         })
     }
 

@@ -6,11 +6,17 @@ use zbus::message::Header;
 use zbus::{Connection, OwnedObjectPath, interface};
 
 use super::surface1::Remote;
-use super::{Dict, Error, NoOptions, clients};
-use crate::protocol::{ActionOutcome, Caller};
+use super::{Dict, Error, clients};
+use crate::protocol::{ActionOutcome, Caller, Mandate};
 use crate::service::Service;
 
 pub struct Surfaces1(pub Arc<Service>);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct CallOptions {
+    #[serde(rename = "as")]
+    pub mandate: Option<Mandate>,
+}
 
 /// An outcome whose result is JSON text, since that shape is the provider's.
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,15 +66,16 @@ impl Surfaces1 {
     }
 
     /// Calls "surface.method" through the gate, with a JSON object of arguments ("" is none).
-    /// There are no options yet. The outcome has a status (s) of "done", "unconfirmed", "refused"
-    /// or "failed", and perhaps a code (s), a reason (s) and a result (s, JSON).
+    /// With the option as (s), the call has only the rights of "agent", "background" or
+    /// "app:SCOPE,SCOPE", and may wait for consent. The outcome has a status (s) of "done",
+    /// "unconfirmed", "refused" or "failed", and perhaps a code (s), a reason (s) and a result (s, JSON).
     #[zbus(out_args("outcome"))]
-    async fn call(&self, method: &str, arguments: &str, options: Dict<NoOptions>) -> Dict<Outcome> {
-        let Dict(NoOptions {}) = options;
+    async fn call(&self, method: &str, arguments: &str, options: Dict<CallOptions>) -> Dict<Outcome> {
+        let caller = Caller::acting_as(options.0.mandate);
         let json = if arguments.trim().is_empty() { "{}" } else { arguments };
         // Text that is not JSON goes on as text, for the gate to refuse and record.
         let arguments = serde_json::from_str(json).unwrap_or_else(|_| json.into());
-        Dict(self.0.reach().surfaces.call(&Caller::Owner, method, &arguments).await.into())
+        Dict(self.0.reach().surfaces.call(&caller, method, &arguments).await.into())
     }
 
     /// A surface's state, as JSON.
@@ -76,10 +83,16 @@ impl Surfaces1 {
         Ok(self.0.reach().surfaces.state(surface).await?.to_string())
     }
 
-    /// The manifest of each surface that exists now, as JSON, by its name.
+    /// What is wrong with each file in surfaces/ that was refused.
+    async fn list_faults(&self) -> Vec<String> {
+        self.0.reach().surfaces.list().await.faults
+    }
+
+    /// The manifest of each surface that exists now, as JSON, by its name. A change to a file in
+    /// surfaces/ counts at once, but is signalled only at a reload.
     #[zbus(property)]
-    fn manifests(&self) -> HashMap<String, String> {
-        let manifests = self.0.reach().surfaces.manifests().into_iter();
+    async fn manifests(&self) -> HashMap<String, String> {
+        let manifests = self.0.reach().surfaces.list().await.manifests.into_iter();
         manifests
             .filter_map(|manifest| Some((manifest.surface.clone(), serde_json::to_string(&manifest).ok()?)))
             .collect()

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, atmosphere, body, consent, conversation, init, memory, model, output, search, shell, surface, talk,
+    agent, atmosphere, body, consent, conversation, init, memory, model, output, search, shell, surface,
+    talk, trail,
 };
 use crate::agent::MAX_MESSAGE_BYTES;
 use crate::memfs::MAX_FILE_BYTES;
@@ -95,6 +96,10 @@ pub enum Request {
         #[command(subcommand)]
         command: surface::Command,
     },
+    /// Show who asked for what, how it was decided, and what came of it
+    Trail(trail::Options),
+    /// Take back the last action, another one, or a whole turn
+    Undo(trail::Undo),
 }
 
 impl Request {

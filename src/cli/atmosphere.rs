@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::client::Client;
+use super::output::wrapped;
 use super::surface::show_outcome;
-use crate::bus::{Atmosphere1Proxy, Dict};
-use crate::protocol::ActionOutcome;
+use crate::bus::{Atmosphere1Proxy, CallOptions, Dict};
+use crate::protocol::{ActionOutcome, Mandate};
 use crate::text;
 
 #[derive(clap::Subcommand)]
@@ -15,22 +16,34 @@ pub enum Command {
     Set {
         #[arg(value_name = "NAME|#RRGGBB")]
         name: String,
+        /// Set it with fewer rights: agent, background, or app:SCOPE,SCOPE
+        #[arg(long = "as", value_name = "CALLER")]
+        mandate: Option<Mandate>,
     },
+    /// Let nobody but you change it
+    Hold,
+    /// Let the agent change it again
+    Release,
 }
 
 pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
     let atmosphere = client.root::<Atmosphere1Proxy<'_>>().await?;
-    let mut hint = format!("\nPresets: {}", text::list(atmosphere.presets().await?));
-    if let Some(Command::Set { name }) = command {
-        let outcome = ActionOutcome::from(atmosphere.set(&name, Dict::default()).await?.0);
-        if !outcome.went_ahead() {
-            return show_outcome(client.output, &outcome);
+    let mut hint = String::new();
+    match command {
+        Some(Command::Set { name, mandate }) => {
+            let outcome = ActionOutcome::from(atmosphere.set(&name, Dict(CallOptions { mandate })).await?.0);
+            if !outcome.went_ahead() {
+                return show_outcome(client.output, &outcome);
+            }
         }
-        hint.clear();
+        Some(Command::Hold) => atmosphere.hold(true).await?,
+        Some(Command::Release) => atmosphere.hold(false).await?,
+        None => hint = wrapped(&format!("\nPresets: {}", text::list(atmosphere.presets().await?))),
     }
-    let (name, colors): (_, BTreeMap<_, _>) =
-        (atmosphere.name().await?, atmosphere.colors().await?.into_iter().collect());
-    client
-        .output
-        .show(&json!({"name": name, "colors": colors}), |_| format!("The atmosphere is {name}.{hint}"))
+    let (name, scheme, is_held) =
+        (atmosphere.name().await?, atmosphere.scheme().await?, atmosphere.held().await?);
+    let colors: BTreeMap<_, _> = atmosphere.colors().await?.into_iter().collect();
+    client.output.show(&json!({"name": name, "colors": colors}), |_| {
+        format!("The atmosphere is {name}, {scheme}{}.{hint}", if is_held { ", and held still" } else { "" })
+    })
 }

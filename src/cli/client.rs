@@ -39,9 +39,11 @@ impl Client {
         let (folder, began, mut has_said) = (settings.folder.clone(), Instant::now(), false);
         let mask = settings.environment.mask().clone();
         folder.check()?;
+        // A call may wait for consent.
+        let timeout = bus::CALL_TIMEOUT + settings.config.consent.timeout.0;
         // Whoever has the folder may free it or appear on the bus, and no one event tells of both.
         loop {
-            if let Some(connection) = running_service(&folder).await {
+            if let Some(connection) = running_service(&folder, timeout).await {
                 return Ok(Self { output, folder, agent, mask, connection, host: None });
             }
             folder.prepare()?;
@@ -127,9 +129,8 @@ fn refuse_remote(settings: &Settings) -> Result<()> {
 }
 
 /// The session bus, if a service that holds `folder` is on it. Starts none.
-async fn running_service(folder: &Folder) -> Option<Connection> {
-    let connection =
-        zbus::connection::Builder::session().method_timeout(bus::CALL_TIMEOUT).build().await.ok()?;
+async fn running_service(folder: &Folder, timeout: Duration) -> Option<Connection> {
+    let connection = zbus::connection::Builder::session().method_timeout(timeout).build().await.ok()?;
     let name = BusName::try_from(bus::NAME).ok()?;
     DBusProxy::new(&connection).await.ok()?.get_name_owner(name).await.ok()?;
     let service: Service1Proxy<'_> = proxy(&connection).build().await.ok()?;
@@ -138,7 +139,7 @@ async fn running_service(folder: &Folder) -> Option<Connection> {
 
 /// Has the running service, if there is one, read the config that we changed.
 pub async fn reload_service(folder: &Folder) -> Result<()> {
-    if let Some(connection) = running_service(folder).await {
+    if let Some(connection) = running_service(folder, bus::CALL_TIMEOUT).await {
         proxy::<Service1Proxy<'_>>(&connection).build().await?.reload().await?;
     }
     Ok(())

@@ -48,7 +48,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Grants => {
             let grants: Vec<_> = consent.list_grants().await?.into_iter().map(|grant| grant.0).collect();
             return output.show(&grants, |all| {
-                table(all.iter().map(|it| [short_id(&it.id).into(), local_time(it.time), it.scope.clone()]))
+                table(all.iter().map(|it| {
+                    [short_id(&it.id).into(), local_time(it.time), it.caller.clone(), it.scope.clone()]
+                }))
             });
         }
     };

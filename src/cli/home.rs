@@ -9,24 +9,24 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::config::Environment;
 use crate::disk;
+use crate::surfaces::OUR_SHELL_MARK;
 
 static SHELL: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/qml-bridge");
 
 const UNIT: &str = "souveraine.service";
 const PACKAGED_PROGRAM: &str = "/usr/bin/souveraine";
 const MARK: &str = "# Written by Souveraine, which replaces it. Delete this line to keep your changes.\n";
-const SHELL_MARK: &str = ".written-by-souveraine";
 
 /// Installs the shell as `qs -c souveraine`, and gives its folder. If another config has that
 /// name, ours goes into the data folder of the XDG standard instead.
 pub fn install_shell(environment: &Environment) -> Result<PathBuf> {
-    let mut dir = xdg(environment, "XDG_CONFIG_HOME", ".config")?.join("quickshell/souveraine");
-    if dir.symlink_metadata().is_ok() && !dir.join(SHELL_MARK).exists() {
+    let mut dir = environment.xdg("XDG_CONFIG_HOME", ".config")?.join("quickshell/souveraine");
+    if dir.symlink_metadata().is_ok() && !dir.join(OUR_SHELL_MARK).exists() {
         super::output::note(&format!("{} is not ours, and stays as it is.", dir.display()));
-        dir = xdg(environment, "XDG_DATA_HOME", ".local/share")?.join("souveraine/shell");
+        dir = environment.xdg("XDG_DATA_HOME", ".local/share")?.join("souveraine/shell");
     }
     write_if_changed(
-        &dir.join(SHELL_MARK),
+        &dir.join(OUR_SHELL_MARK),
         "Souveraine replaces the files here. Delete this one to keep your changes.\n",
     )?;
     write_tree(&SHELL, &dir, &serde_json::to_string(&program()?)?)?;
@@ -80,9 +80,10 @@ pub fn enable_service(environment: &Environment) -> Result<()> {
     let activation =
         include_str!("../../dbus/org.souveraine.Service1.service").replace(PACKAGED_PROGRAM, &quoted);
     for (path, text) in [
-        (xdg(environment, "XDG_CONFIG_HOME", ".config")?.join("systemd/user").join(UNIT), unit),
+        (environment.xdg("XDG_CONFIG_HOME", ".config")?.join("systemd/user").join(UNIT), unit),
         (
-            xdg(environment, "XDG_DATA_HOME", ".local/share")?
+            environment
+                .xdg("XDG_DATA_HOME", ".local/share")?
                 .join("dbus-1/services/org.souveraine.Service1.service"),
             activation,
         ),
@@ -106,10 +107,6 @@ fn systemctl(arguments: &[&str]) -> Result<String> {
         String::from_utf8_lossy(&output.stderr).trim()
     );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-fn xdg(environment: &Environment, variable: &str, default: &str) -> Result<PathBuf> {
-    Ok(environment.path(variable)?.map_or_else(|| environment.home().map(|home| home.join(default)), Ok)?)
 }
 
 fn program() -> Result<String> {

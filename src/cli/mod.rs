@@ -20,6 +20,7 @@ mod shell;
 mod status;
 mod surface;
 mod talk;
+mod trail;
 
 use std::io;
 use std::process::ExitCode;
@@ -78,6 +79,8 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
     match request {
         Request::Ask(options) => talk::ask(client, options, input).await,
         Request::Chat(options) => talk::chat(client, &options).await,
+        Request::Trail(options) => trail::run(client, options).await,
+        Request::Undo(undo) => trail::undo(client, undo).await,
         Request::Status => status::run(client).await,
         Request::Agent { command } => agent::run(client, command).await,
         Request::Memory { command } => memory::run(client, command, input).await,

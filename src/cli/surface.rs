@@ -1,17 +1,21 @@
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::client::Client;
-use super::output::{Output, Reported};
-use crate::bus::{Dict, Surfaces1Proxy};
-use crate::protocol::{ActionOutcome, wire_name};
+use super::output::{self, Output, Reported, table};
+use crate::bus::{CallOptions, Dict, Surfaces1Proxy};
+use crate::protocol::{ActionOutcome, Mandate, wire_name};
 use crate::surfaces::Manifest;
+use crate::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the methods that exist now
-    List,
+    List {
+        /// Show how to call this surface's methods
+        surface: Option<String>,
+    },
     /// Print a surface's state
     State { surface: String },
     /// Call a method, as in: surface call dock.pin '{"app": "foot"}'
@@ -19,29 +23,56 @@ pub enum Command {
         method: String,
         #[arg(value_name = "JSON")]
         arguments: Option<String>,
+        /// Call it with fewer rights: agent, background, or app:SCOPE,SCOPE
+        #[arg(long = "as", value_name = "CALLER")]
+        mandate: Option<Mandate>,
     },
 }
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let surfaces = client.root::<Surfaces1Proxy<'_>>().await?;
     match command {
-        Command::List => {
-            let by_name: BTreeMap<_, _> = surfaces.manifests().await?.into_iter().collect();
-            let manifests =
-                by_name.values().map(|json| Manifest::parse(json)).collect::<Result<Vec<_>, _>>()?;
-            client.output.show(&manifests, |manifests| {
-                manifests.iter().flat_map(Manifest::usage).collect::<Vec<_>>().join("\n")
+        Command::List { surface } => {
+            surfaces.list_faults().await?.iter().for_each(|fault| output::warn(fault));
+            let mut by_name: BTreeMap<_, _> = surfaces.manifests().await?.into_iter().collect();
+            if let Some(surface) = &surface {
+                ensure!(
+                    by_name.contains_key(surface),
+                    "there is no surface {surface:?}, only {}",
+                    text::list(by_name.keys())
+                );
+                by_name.retain(|name, _| name == surface);
+            }
+            let manifests = by_name
+                .values()
+                .map(|json| serde_json::from_str(json))
+                .collect::<Result<Vec<Manifest>, _>>()?;
+            client.output.show(&manifests, |manifests| match surface {
+                Some(_) => manifests.iter().flat_map(Manifest::usage).collect::<Vec<_>>().join("\n"),
+                None => table(manifests.iter().flat_map(rows)),
             })
         }
         Command::State { surface } => {
             let state: serde_json::Value = serde_json::from_str(&surfaces.state(&surface).await?)?;
             client.output.show(&state, |state| format!("{state:#}"))
         }
-        Command::Call { method, arguments } => {
-            let outcome = surfaces.call(&method, &arguments.unwrap_or_default(), Dict::default()).await?;
+        Command::Call { method, arguments, mandate } => {
+            let outcome =
+                surfaces.call(&method, &arguments.unwrap_or_default(), Dict(CallOptions { mandate })).await?;
             show_outcome(client.output, &outcome.0.into())
         }
     }
+}
+
+fn rows(manifest: &Manifest) -> impl Iterator<Item = [String; 3]> {
+    manifest.methods.iter().map(|(name, method)| {
+        let parameters = text::list(method.parameters.iter().map(|parameter| &parameter.name));
+        [
+            format!("{}.{name}({parameters})", manifest.surface),
+            wire_name(method.effect),
+            text::headline(&method.summary, 80),
+        ]
+    })
 }
 
 /// Fails unless the action went ahead.

@@ -15,7 +15,7 @@ pub fn read(path: &Path) -> Result<(Config, Vec<String>), Error> {
 }
 
 /// Reads another TOML file, with errors of the same form.
-pub fn read_other<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
+pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let source = disk::read_text(path).map_err(|error| Error(error.to_string()))?;
     let source = Source { path, text: &text::normalize(&source.unwrap_or_default()) };
     let table = DeTable::parse(source.text).map_err(|error| source.syntax_error(&error))?;

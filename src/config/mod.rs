@@ -8,15 +8,17 @@ mod secret;
 mod values;
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use edit::set;
+pub use file::read_toml;
 pub use project::{PROJECT_FILE, Project};
-pub use schema::{Config, Local, OutputLimitField, Provider, Replay, Verdict};
+pub use schema::{Atmosphere, Config, Local, OutputLimitField, Provider, Replay, Scheme, Verdict};
 pub use secret::{SecretRef, examine_keyring};
-pub use values::BaseUrl;
 #[cfg(test)]
 pub use values::SOURCE_NAMES;
+pub use values::{BaseUrl, Color};
 
 use crate::folder::Folder;
 use crate::mask::Mask;
@@ -68,6 +70,32 @@ impl Environment {
         let Some(value) = self.get(name) else { return Ok(None) };
         let path = std::path::absolute(self.expand(value.as_ref(), "".as_ref())?);
         path.map(Some).map_err(|error| Error(format!("{name}: {error}")))
+    }
+
+    /// A base folder of the XDG standard, with its default below home.
+    pub fn xdg(&self, variable: &str, default: &str) -> Result<PathBuf, Error> {
+        self.path(variable)?.map_or_else(|| Ok(self.home()?.join(default)), Ok)
+    }
+
+    /// A service's PATH lacks the folders that a login adds.
+    pub fn search_path(&self) -> String {
+        let home = self.home().unwrap_or_default();
+        format!(
+            "{}:{1}/.local/bin:{1}/.cargo/bin",
+            self.get("PATH").unwrap_or("/usr/bin:/bin"),
+            home.display()
+        )
+    }
+
+    /// By its name, or its absolute path.
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let can_run = |file: &PathBuf| {
+            file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+        };
+        std::env::split_paths(&self.search_path())
+            .filter(|dir| dir.is_absolute())
+            .map(|dir| dir.join(name))
+            .find(can_run)
     }
 
     pub fn data_dir(&self) -> Result<PathBuf, Error> {

@@ -36,7 +36,7 @@ impl Project {
         let path = root.join(PROJECT_FILE);
         let keys: Keys = match path.symlink_metadata() {
             Err(_) => Keys::default(),
-            Ok(meta) if meta.is_file() && meta.len() <= MAX_BYTES => file::read_other(&path)?,
+            Ok(meta) if meta.is_file() && meta.len() <= MAX_BYTES => file::read_toml(&path)?,
             Ok(_) => return Err(Error(format!("{} must be a plain file of at most 64 KiB", path.display()))),
         };
         let ignored = |what: String| {

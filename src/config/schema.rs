@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::secret::SecretRef;
-use super::values::{Address, BaseUrl, Level, Seconds, Size, SourceName, blank_is_none};
+use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, SourceName, blank_is_none};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,6 +20,8 @@ pub struct Config {
     pub init: Init,
     pub consciousness: Consciousness,
     pub body: Body,
+    pub surfaces: Surfaces,
+    pub atmosphere: Atmosphere,
     pub consent: Consent,
     pub subagent: Subagent,
     pub logging: Logging,
@@ -217,6 +219,36 @@ impl Body {
     pub fn is_off(&self, source: &str) -> bool {
         self.off.iter().any(|name| name.0 == source)
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Surfaces {
+    /// For one agent or app, and one surface.
+    pub calls_per_minute: NonZeroU32,
+}
+
+impl Default for Surfaces {
+    fn default() -> Self {
+        Self { calls_per_minute: const { NonZeroU32::new(30).unwrap() } }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Atmosphere {
+    pub scheme: Scheme,
+    pub presets: BTreeMap<String, Color>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scheme {
+    /// As the desktop has it.
+    #[default]
+    Auto,
+    Light,
+    Dark,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

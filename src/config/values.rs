@@ -203,3 +203,28 @@ impl TryFrom<String> for SourceName {
             .ok_or_else(|| format!("expected one of {}", crate::text::list(SOURCE_NAMES)))
     }
 }
+
+/// `#rrggbb`, `rrggbb` or `#rgb`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Color(pub u32);
+
+impl TryFrom<String> for Color {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let digits = match text.trim().strip_prefix('#') {
+            Some(short) if short.len() == 3 => short.chars().flat_map(|digit| [digit; 2]).collect(),
+            long => long.unwrap_or(text.trim()).to_owned(),
+        };
+        let is_hex = digits.len() == 6 && digits.chars().all(|digit| digit.is_ascii_hexdigit());
+        let value = u32::from_str_radix(&digits, 16).ok().filter(|_| is_hex);
+        value.map(Self).ok_or_else(|| "expected a colour like \"#4169e1\"".into())
+    }
+}
+
+impl From<Color> for String {
+    fn from(color: Color) -> Self {
+        format!("#{:06x}", color.0)
+    }
+}

@@ -89,6 +89,10 @@ impl Folder {
         self.root.join("skills")
     }
 
+    pub fn surfaces(&self) -> PathBuf {
+        self.root.join("surfaces")
+    }
+
     pub fn models(&self) -> PathBuf {
         self.root.join("models")
     }

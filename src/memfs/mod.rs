@@ -49,6 +49,11 @@ impl MemFs {
         &self.dir
     }
 
+    /// The id of the agent whose memory this is.
+    pub fn agent(&self) -> &str {
+        &self.signer.agent
+    }
+
     /// Runs `work` alone on the store, and announces any commit that it made.
     pub async fn with<T: Send + 'static>(
         &self,

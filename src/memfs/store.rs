@@ -133,7 +133,7 @@ impl Store {
     }
 
     /// Takes one change back with a new commit, and keeps what was written since.
-    pub fn revert(&mut self, commit: &str) -> Result<String> {
+    pub fn revert(&mut self, commit: &str, author: &Author) -> Result<String> {
         self.adopt_outside_edits();
         let repo = [&mut self.main, &mut self.private].into_iter().find(|repo| repo.has_commit(commit));
         let repo = repo.ok_or_else(|| {
@@ -144,7 +144,7 @@ impl Store {
             put(&repo.dir().join(path), content.as_deref())?;
         }
         let paths: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
-        let reverted = repo.commit(&paths, &format!("Revert \"{summary}\""), &Author::Owner)?;
+        let reverted = repo.commit(&paths, &format!("Revert \"{summary}\""), author)?;
         reverted
             .map(|id| id.to_string())
             .ok_or_else(|| Error::Conflict("that change is already undone".into()))

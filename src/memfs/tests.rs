@@ -279,7 +279,7 @@ mod model {
             }
             Step::WriteAndRevert(text) => {
                 if let Ok(Some(commit)) = memory.edit(&agent(), path, &write(&text)) {
-                    memory.store.revert(&commit).unwrap();
+                    memory.store.revert(&commit, &Author::Owner).unwrap();
                 }
                 return;
             }

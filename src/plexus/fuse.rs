@@ -34,9 +34,9 @@ impl Witness {
     }
 }
 
-/// The value with the best case wins, but any lock beats any unlock.
+/// The value with the best case wins, but one word is enough for a lock, or for do-not-disturb.
 pub fn fuse(key: Key, witnesses: &[Witness]) -> Belief {
-    let wins_outright = |witness: &Witness| key == key::LOCKED && witness.value == true;
+    let wins_outright = |witness: &Witness| [key::LOCKED, key::QUIET].contains(&key) && witness.value == true;
     let candidates = witnesses.iter().filter(|witness| witness.strength() > 0.0);
     let cases = candidates.map(|lead| ((wins_outright(lead), confidence(key, lead, witnesses)), lead));
     let best = cases.max_by(|(a, lead_a), (b, lead_b)| {

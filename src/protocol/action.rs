@@ -1,27 +1,8 @@
-//! Who asks for an action, and how it ends.
+//! How an action is decided, and how it ends.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Caller {
-    /// The person, through the terminal or the shell.
-    Owner,
-    /// An agent, in a turn that the owner began.
-    Agent(Deputy),
-}
-
-/// An agent at work for the owner. Work that it hands on gets a copy, never with more rights.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Deputy {
-    pub id: String,
-    /// As a person would put it: "a subagent of Mira".
-    pub title: String,
-    /// The turn that the owner began.
-    pub turn: String,
-    pub sees_private: bool,
-}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConsentRequest {
@@ -129,5 +110,63 @@ impl ActionOutcome {
 impl From<Refusal> for ActionOutcome {
     fn from(Refusal { code, reason }: Refusal) -> Self {
         Self { status: ActionStatus::Refused, code: Some(code), reason: Some(reason), result: None }
+    }
+}
+
+/// One action in the trail, as far as it got.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ActionRecord {
+    pub id: String,
+    pub time: Timestamp,
+    pub turn: Option<String>,
+    pub request: Asked,
+    pub decision: Option<Decision>,
+    pub attempt: Option<Timestamp>,
+    /// Without what the action returned, which may be private.
+    pub result: Option<ActionOutcome>,
+    pub undo: Option<Undoing>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Asked {
+    /// `owner`, an agent's id, or a kind of caller.
+    pub caller: String,
+    /// The caller, as a person would put it.
+    #[serde(default)]
+    pub asker: String,
+    pub method: String,
+    pub arguments: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub allowed: bool,
+    /// Whether it was put to the owner.
+    #[serde(default)]
+    pub asked: bool,
+    pub code: Option<RefusalCode>,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Undoing {
+    Possible,
+    Done,
+    Unconfirmed,
+}
+
+impl Asked {
+    /// The method and the start of its arguments.
+    pub fn headline(&self) -> String {
+        let mut arguments = self.arguments.clone();
+        // A tool's command is part of the method's name.
+        if let Some(fields) = arguments.as_object_mut() {
+            fields
+                .retain(|name, value| name != "command" || value.as_str() != self.method.rsplit('.').next());
+        }
+        crate::text::headline(&format!("{} {arguments}", self.method), 100)
     }
 }

@@ -1,14 +1,16 @@
 //! The vocabulary that the service and its clients share. Nothing here acts.
 
 mod action;
+mod caller;
 mod entry;
 mod error;
 mod report;
 
 pub use action::{
-    ActionOutcome, ActionStatus, Answer, Caller, ConsentRequest, Deputy, Effect, GrantInfo, Refusal,
-    RefusalCode,
+    ActionOutcome, ActionRecord, ActionStatus, Answer, Asked, ConsentRequest, Decision, Effect, GrantInfo,
+    Refusal, RefusalCode, Undoing,
 };
+pub use caller::{Access, Caller, Deputy, Mandate};
 pub use entry::{
     Call, CallResult, Carry, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View,
 };

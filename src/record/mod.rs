@@ -9,8 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub use conversations::Conversations;
-use lines::Backwards;
-pub use lines::Lines;
+pub use lines::{Backwards, Lines};
 use serde::de::DeserializeOwned;
 
 use crate::clock::Clock;

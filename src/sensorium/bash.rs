@@ -44,7 +44,12 @@ impl Tool for Bash {
                 .min(MOST_SECONDS);
             let confinement = Confinement::choose(arguments.flag("widen")).await;
             let work = execute(command, confinement, Duration::from_secs(seconds as u64), context);
-            context.gated(&arguments, Ok((terms(command, confinement, &context.fence.workspace), work))).await
+            context
+                .gated(
+                    &arguments,
+                    Ok((terms(command, confinement, &context.fence.workspace), Box::pin(work))),
+                )
+                .await
         })
     }
 }

@@ -8,12 +8,12 @@ use futures_util::future::BoxFuture;
 
 use super::{Arguments, Output};
 use crate::atmosphere::Atmosphere;
-use crate::authority::{Action, Fence, Gate, Request, Terms};
+use crate::authority::{Attempt, Deed, Fence, Gate, Inverse, Request, Terms};
 use crate::body::Body;
 use crate::mask::Mask;
 use crate::memfs::{Author, MemFs, MemPath};
 use crate::protocol::{
-    self, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Refusal, SearchOptions, wire_name,
+    self, Access, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Refusal, SearchOptions, wire_name,
 };
 use crate::skills::Skills;
 use crate::surfaces::Surfaces;
@@ -28,6 +28,8 @@ pub struct Reach {
     pub atmosphere: Arc<Atmosphere>,
     pub gate: Arc<Gate>,
     pub mask: Mask,
+    /// Held while the owner undoes something.
+    pub undoing: Arc<tokio::sync::Mutex<()>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -86,30 +88,12 @@ pub struct Context {
 pub struct Trace {
     pub(super) outside: Option<String>,
     pub(super) acted: bool,
-}
-
-struct Deed<F>(Terms, F);
-
-impl<F: Future<Output = Output> + Send> Action for Deed<F> {
-    fn terms(&self) -> Terms {
-        self.0.clone()
-    }
-
-    /// The output rides in `result`, which the trail does not keep.
-    async fn attempt(self) -> ActionOutcome {
-        match self.1.await {
-            Ok(text) => ActionOutcome::done(Some(text.into())),
-            Err(text) => ActionOutcome {
-                result: Some(text.as_str().into()),
-                ..ActionOutcome::failed(text::headline(&text, 200))
-            },
-        }
-    }
+    pub(super) inverse: Option<Inverse>,
 }
 
 impl Context {
     pub(super) fn caller(&self) -> Caller {
-        Caller::Agent(self.deputy.clone())
+        Caller::Deputy(self.deputy.clone())
     }
 
     pub(super) fn author(&self) -> Author {
@@ -128,8 +112,11 @@ impl Context {
     ) -> Output {
         let is_change = deed.as_ref().is_ok_and(|(terms, _)| terms.effect != Effect::Read);
         let (caller, method) = (self.caller(), arguments.method());
-        let request = Request { caller: &caller, method: &method, arguments: &arguments.to_json() };
-        let outcome = self.reach.gate.pass(request, deed.map(|(terms, work)| Deed(terms, work))).await;
+        let deed = deed.map(|(terms, work)| {
+            let needs = scope_for(&method, terms.effect);
+            Deed(terms.needing(needs), self.attempt(work))
+        });
+        let outcome = self.reach.gate.pass(Request::new(&caller, &method, &arguments.to_json()), deed).await;
         let text = outcome
             .result
             .as_ref()
@@ -142,6 +129,18 @@ impl Context {
             (_, Some(code)) => Err(format!("Refused ({}): {text}", wire_name(code))),
             (_, None) => Err(text.to_owned()),
         }
+    }
+
+    /// The output rides in `result`, which the trail does not keep.
+    async fn attempt(&self, work: impl Future<Output = Output>) -> Attempt {
+        let outcome = match work.await {
+            Ok(text) => ActionOutcome::done(Some(text.into())),
+            Err(text) => ActionOutcome {
+                result: Some(text.as_str().into()),
+                ..ActionOutcome::failed(text::headline(&text, 200))
+            },
+        };
+        Attempt { outcome, inverse: self.trace.locked().inverse.take() }
     }
 
     /// As `gated`, for a call that its arguments describe well enough.
@@ -174,6 +173,18 @@ impl Context {
 
     pub(super) fn take_trace(&self) -> Trace {
         std::mem::take(&mut self.trace.locked())
+    }
+}
+
+/// The scope that an app needs for a tool.
+fn scope_for(method: &str, effect: Effect) -> Access {
+    match method.split('.').next().unwrap_or_default() {
+        "memory" if effect == Effect::Read => Access::MemoryRead,
+        "memory" => Access::MemoryWrite,
+        "body" => Access::Body,
+        "surface" => Access::Surfaces,
+        "skill" | "subagent" | "agent" => Access::Chat,
+        _ => Access::All,
     }
 }
 

@@ -1,11 +1,9 @@
 use futures_util::future::BoxFuture;
 use memchr::memmem;
 
-use super::files::{self, FORCE, SNIFF_BYTES, Target};
+use super::files::{self, FORCE, LARGEST, SNIFF_BYTES, Target};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::sync::blocking;
-
-const LARGEST: usize = 16 << 20;
 
 pub struct Edit;
 

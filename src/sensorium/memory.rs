@@ -2,9 +2,10 @@ use std::fmt::Write;
 
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Strategy, Tool};
+use super::{About, Arguments, Context, Output, Parameter, Strategy, Tool, undo};
 use crate::memfs::{self, Document, Edit, FIRST_FILES, MemPath, PRIVATE, Store};
 use crate::protocol::{Effect, Error, Result, SearchOptions};
+use crate::sync::Locked;
 use crate::text;
 
 pub struct Memory;
@@ -191,6 +192,7 @@ pub async fn edit(path: &str, edit: Edit, context: &Context) -> Result<String> {
     let (Some(commit), before, after) = context.memory.with(change).await? else {
         return Ok(format!("{path} already holds exactly that."));
     };
+    context.trace.locked().inverse = Some(undo::memory::inverse(&context.memory, commit.clone()));
     let Some(concern) = concern(&path, before, after, &context.mind.outside_sources()) else {
         return Ok(format!("{verb} {path}."));
     };

@@ -18,6 +18,7 @@ mod sandbox;
 mod skill;
 mod subagent;
 mod surface;
+pub mod undo;
 mod write;
 
 use arguments::{Arguments, Parameter};
@@ -94,6 +95,11 @@ fn no_such_tool(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_surface_can_take_a_tools_name_and_with_it_the_tools_rules() {
+        assert!(TOOLS.iter().all(|tool| crate::surfaces::is_reserved(tool.about().name)));
+    }
 
     #[test]
     fn every_example_is_a_right_call() {

@@ -1,7 +1,10 @@
 use futures_util::future::BoxFuture;
 
+use super::undo::{self, Wanted};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::authority::Terms;
 use crate::protocol::Effect;
+use crate::surfaces::Manifest;
 use crate::text;
 
 pub struct Surface;
@@ -10,10 +13,11 @@ impl Tool for Surface {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "surface",
-            description: "My reach into the desktop and its dock. To pin an app: command call, method dock.pin, args {\"app\": NAME}.",
-            detail: "list shows the methods that exist now, state shows one surface, and call acts.",
+            description: "My reach into the desktop, its dock and the web. To pin an app: command call, method dock.pin, args {\"app\": NAME}.",
+            detail: "list names the methods that exist now, and with a surface as method says how to call them. state shows one surface, \
+                and call acts. undo takes back my last change, also to colours, memory or a file; with method \"turn\", that whole turn.",
             parameters: &[
-                Parameter::choice("command", &["call", "list", "state"]).required(),
+                Parameter::choice("command", &["call", "list", "state", "undo"]).required(),
                 Parameter::text("method", "Such as dock.pin or dock.unpin"),
                 Parameter::object("args", "The method's arguments"),
             ],
@@ -24,28 +28,62 @@ impl Tool for Surface {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let surfaces = &context.reach.surfaces;
-            if arguments.need("command")? == "call" {
-                return context.report(
-                    &surfaces
-                        .call(&context.caller(), arguments.need("method")?, &arguments.object("args"))
-                        .await,
-                );
-            }
-            let look = async {
-                if arguments.need("command")? == "list" {
-                    let lines = surfaces.manifests().into_iter().flat_map(|manifest| manifest.usage());
-                    return Ok(text::fit_lines(
-                        lines,
-                        context.room,
-                        "No surface is offered now: no shell runs.",
-                        "a wrong call lists a surface's methods",
-                    ));
+            let method = arguments.text("method").unwrap_or_default();
+            let surface = method.split('.').next().unwrap_or_default();
+            match arguments.need("command")? {
+                "call" => {
+                    let (method, args) = (arguments.need("method")?, arguments.object("args"));
+                    let outcome = context.reach.surfaces.call(&context.caller(), method, &args).await;
+                    if outcome.result.is_some() {
+                        note_outside_text(surface, &format!("{method} {args}"), context).await;
+                    }
+                    context.report(&outcome)
                 }
-                let name = arguments.need("method")?.split('.').next().unwrap_or_default();
-                surfaces.state(name).await.map(|state| state.to_string()).map_err(|error| error.to_string())
-            };
-            context.gated_as(Effect::Read, &arguments, look).await
+                "undo" => {
+                    // A small model names the method whose effect it wants gone.
+                    let id = if method.contains("action-") || method.contains("turn-") { method } else { "" };
+                    let wanted = Wanted { id: id.to_owned(), whole_turn: method == "turn" };
+                    let own = |agent: &str| (agent == context.deputy.id).then(|| context.memory.clone());
+                    context.report(&undo::undo(&context.reach, &context.caller(), wanted, own).await)
+                }
+                "list" => context.gated_as(Effect::Read, &arguments, list(surface, context)).await,
+                _ => {
+                    let terms =
+                        Terms::new(Effect::Read, format!("Read the state of {}", arguments.need("method")?));
+                    let terms = Terms { amounts_to: Some(format!("{surface}.state")), ..terms };
+                    context.gated(&arguments, Ok((terms, state(surface, context)))).await
+                }
+            }
         })
+    }
+}
+
+async fn list(surface: &str, context: &Context) -> Output {
+    let manifests = context.reach.surfaces.list().await.manifests;
+    if let Some(manifest) = manifests.iter().find(|manifest| manifest.surface == surface) {
+        return Ok(text::fit_lines(
+            manifest.usage().into_iter(),
+            context.room,
+            "It has no methods.",
+            "call one to learn of it",
+        ));
+    }
+    let line = |manifest: &Manifest| {
+        let methods = manifest.methods.keys().map(|method| format!("{}.{method}", manifest.surface));
+        format!("{}: {}", text::headline(&manifest.summary, 80), text::list(methods))
+    };
+    let lines = text::fit_lines(manifests.iter().map(line), context.room, "", "name a surface as method");
+    Ok(lines + "\nFor the arguments, list again with one of these as method.")
+}
+
+async fn state(surface: &str, context: &Context) -> Output {
+    let state = context.reach.surfaces.state(surface).await.map_err(|error| error.to_string())?;
+    note_outside_text(surface, surface, context).await;
+    Ok(state.to_string())
+}
+
+async fn note_outside_text(surface: &str, source: &str, context: &Context) {
+    if context.reach.surfaces.gives_outside_text(surface).await {
+        context.read_outside(source);
     }
 }

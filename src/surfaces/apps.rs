@@ -1,12 +1,17 @@
 //! The installed applications, and which one a name means.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use freedesktop_desktop_entry::{DesktopEntry, Iter};
+use serde_json::{Value, json};
 
 use crate::config::Environment;
+use crate::sync::blocking;
 use crate::text;
+
+const MOST_FOUND: usize = 20;
 
 #[derive(Default)]
 pub struct Apps(BTreeMap<String, App>);
@@ -14,16 +19,18 @@ pub struct Apps(BTreeMap<String, App>);
 struct App {
     /// In lower case.
     name: String,
-    is_listed: bool,
-    /// The person removed it with an entry of their own.
-    is_removed: bool,
+    entry: DesktopEntry,
 }
 
 impl Apps {
+    pub async fn read(environment: &Environment) -> Self {
+        let environment = environment.clone();
+        blocking(move || Self::installed(&environment)).await
+    }
+
     /// Blocks on the disk.
     pub fn installed(environment: &Environment) -> Self {
-        let own = environment.get("XDG_DATA_HOME").map(PathBuf::from);
-        let own = own.or_else(|| Some(environment.home().ok()?.join(".local/share")));
+        let own = environment.xdg("XDG_DATA_HOME", ".local/share").ok();
         let shared =
             std::env::split_paths(environment.get("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share"));
         let mut apps = BTreeMap::new();
@@ -32,7 +39,8 @@ impl Apps {
                 apps.entry(id).or_insert(app);
             }
         }
-        apps.retain(|_, app| !app.is_removed);
+        // The person removes an app with a hidden entry of their own.
+        apps.retain(|_, app| !app.entry.hidden());
         Self(apps)
     }
 
@@ -50,9 +58,9 @@ impl Apps {
             |id, app, wanted| app.name == wanted || id.rsplit('.').next() == Some(wanted),
             |id, app, wanted| id.split(['.', '-', '_']).chain(app.name.split(' ')).any(|word| word == wanted),
         ];
-        let listed = || self.0.iter().filter(|(_, app)| app.is_listed);
         for test in tests {
-            let found: Vec<_> = listed()
+            let found: Vec<_> = self
+                .listed()
                 .filter(|(id, app)| test(&id.to_lowercase(), app, &wanted))
                 .map(|(id, _)| id)
                 .collect();
@@ -62,9 +70,68 @@ impl Apps {
                 _ => return Err(format!("{asked:?} could be {}; name one exactly", text::list(found))),
             }
         }
-        let hint = text::nearest(&wanted, listed().map(|(id, _)| id.as_str()))
+        let hint = text::nearest(&wanted, self.listed().map(|(id, _)| id.as_str()))
             .map(|id| format!("; the nearest is {id}"));
         Err(format!("no app {asked:?} is installed{}", hint.unwrap_or_default()))
+    }
+
+    /// The apps that fit the most words of `query`.
+    pub fn search(&self, query: &str) -> Value {
+        let query = query.to_lowercase();
+        let score = |id: &str, app: &App| {
+            let about =
+                ["Name", "GenericName", "Keywords", "Comment", "Categories"].map(|key| app.field(key));
+            let about = format!("{id} {}", about.join(" ")).to_lowercase();
+            let words = query.split_whitespace();
+            words
+                .map(|word| usize::from(about.contains(word)) + usize::from(app.name.contains(word)))
+                .sum::<usize>()
+        };
+        let mut found: Vec<_> = self.listed().map(|(id, app)| (score(id, app), id, app)).collect();
+        found.retain(|(score, ..)| *score > 0 || query.trim().is_empty());
+        found.sort_by_key(|(score, ..)| Reverse(*score));
+        let line = |app: &App, key| text::headline(app.field(key), 100);
+        let found = found.into_iter().take(MOST_FOUND);
+        found
+            .map(|(_, id, app)| json!({"app": id, "name": line(app, "Name"), "about": line(app, "Comment")}))
+            .collect()
+    }
+
+    /// The words that start an app, and the folder that it asks for.
+    pub fn command(&self, id: &str) -> Result<(Vec<String>, Option<PathBuf>), String> {
+        let app = self.0.get(id).ok_or_else(|| format!("{id} is not installed"))?;
+        let words = shlex::split(app.field("Exec")).filter(|words| !words.is_empty());
+        let words = words.ok_or_else(|| format!("the entry of {id} has no usable Exec line"))?;
+        // A field code stands for files to open, or the like, and there are none.
+        let words = words
+            .into_iter()
+            .filter(|word| !word.replace("%%", "").contains('%'))
+            .map(|it| it.replace("%%", "%"));
+        let terminal = app.entry.terminal().then(|| "xdg-terminal-exec".to_owned());
+        Ok((terminal.into_iter().chain(words).collect(), app.entry.path().map(PathBuf::from)))
+    }
+
+    /// The desktop id of a window's app, or else what the window calls it.
+    pub fn of_window<'a>(&'a self, window: &'a str) -> &'a str {
+        let tests: [fn(&str, &App) -> String; 3] = [
+            |id, _| id.to_owned(),
+            |_, app| app.field("StartupWMClass").to_owned(),
+            |id, _| id.rsplit('.').next().unwrap_or(id).to_owned(),
+        ];
+        let fitting = |test: fn(&str, &App) -> String| {
+            self.0.iter().find(|(id, app)| test(id, app).eq_ignore_ascii_case(window))
+        };
+        tests.into_iter().filter(|_| !window.is_empty()).find_map(fitting).map_or(window, |(id, _)| id)
+    }
+
+    fn listed(&self) -> impl Iterator<Item = (&String, &App)> {
+        self.0.iter().filter(|(_, app)| !app.entry.no_display())
+    }
+}
+
+impl App {
+    fn field(&self, key: &str) -> &str {
+        self.entry.desktop_entry(key).unwrap_or_default()
     }
 }
 
@@ -72,5 +139,5 @@ fn read(dir: &Path, file: &Path) -> Option<(String, App)> {
     let id = file.strip_prefix(dir).ok()?.to_str()?.strip_suffix(".desktop")?.replace('/', "-");
     let entry = DesktopEntry::from_path(file, Some(&[] as &[&str])).ok()?;
     let name = entry.desktop_entry("Name").unwrap_or_default().to_lowercase();
-    Some((id, App { name, is_listed: !entry.no_display(), is_removed: entry.hidden() }))
+    Some((id, App { name, entry }))
 }

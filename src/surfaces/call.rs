@@ -8,10 +8,11 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Surface;
 use super::expect::Expect;
+use super::inverse::{Left, Seen};
 use super::manifest::{Method, TIMEOUT, WhenLocked};
 use super::provider::Fault;
-use crate::authority::{Action, Always, Scope, Terms};
-use crate::protocol::{ActionOutcome, Effect};
+use crate::authority::{Action, Always, Attempt, Inverse, Scope, Terms};
+use crate::protocol::{Access, ActionOutcome, Effect, RefusalCode};
 
 /// An effect may trail its reply, so the state is read again after pauses that grow.
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
@@ -24,6 +25,8 @@ pub struct Call {
     pub(super) arguments: Value,
     /// What "always" covers, if less than the method.
     pub(super) scope: Option<Scope>,
+    /// For an undo, what the action had left.
+    pub(super) left: Option<Left>,
 }
 
 impl Action for Call {
@@ -32,41 +35,75 @@ impl Action for Call {
         Terms {
             runs_when_locked: self.method.when_locked == WhenLocked::Allow,
             always: self.scope.clone().map_or(Always::ThisMethod, Always::Within),
-            ..Terms::new(self.method.effect, summary)
+            ..Terms::new(self.method.effect, summary).needing(Access::Surfaces)
         }
     }
 
-    async fn attempt(self) -> ActionOutcome {
-        let reply = self.surface.provider.invoke(&self.name, &self.arguments);
-        let result = match in_time(self.method.timeout(), reply).await {
-            Ok(result) => result,
-            Err(fault) => return fault.into(),
-        };
-        let doubt = match &self.method.expect {
-            _ if self.method.effect == Effect::Read => None,
-            Some(expect) => self.observe(expect).await.err(),
-            None => Some("the provider agreed, but declares no way to see the effect".into()),
-        };
-        match doubt {
-            None => ActionOutcome::done(result),
-            Some(doubt) => ActionOutcome::unconfirmed(doubt, result),
-        }
+    async fn attempt(self) -> Attempt {
+        self.carry_out().await.unwrap_or_else(|fault| ActionOutcome::from(fault).into())
     }
 }
 
 impl Call {
-    async fn observe(&self, expect: &Expect) -> Result<(), String> {
+    async fn carry_out(&self) -> Result<Attempt, Fault> {
+        let before = match &self.left {
+            Some(left) if !left.still_holds(&state(&self.surface).await?) => {
+                return Err(RefusalCode::RefusedByState
+                    .because("the state has moved on since, and stays as it is")
+                    .into());
+            }
+            // A state that cannot be read stops no call, but the call cannot be undone then.
+            None if self.method.undo.is_some() => state(&self.surface).await.ok(),
+            _ => None,
+        };
+        let result =
+            in_time(self.method.timeout(), self.surface.provider.invoke(&self.name, &self.arguments)).await?;
+        let (after, doubt) = match &self.method.expect {
+            _ if self.method.effect == Effect::Read || self.method.only_reads => (Value::Null, None),
+            Some(expect) => self.observe(expect).await,
+            None => {
+                let after = if before.is_some() { state(&self.surface).await.ok() } else { None };
+                (
+                    after.unwrap_or_default(),
+                    Some("it was accepted, but there is no way to see the effect".into()),
+                )
+            }
+        };
+        let inverse =
+            before.and_then(|before| self.inverse(&before, &after, result.as_ref().unwrap_or(&Value::Null)));
+        let outcome = match doubt {
+            None => ActionOutcome::done(result),
+            Some(doubt) => ActionOutcome::unconfirmed(doubt, result),
+        };
+        Ok(Attempt { outcome, inverse })
+    }
+
+    /// The last state that was read, and why it does not confirm the effect.
+    async fn observe(&self, expect: &Expect) -> (Value, Option<String>) {
         let (deadline, mut pause) = (Instant::now() + expect.within(), FIRST_PAUSE);
         loop {
-            if expect.is_met(&state(&self.surface).await.map_err(Fault::reason)?, &self.arguments) {
-                return Ok(());
-            }
+            let (state, doubt) = match state(&self.surface).await {
+                Ok(state) if expect.is_met(&state, &self.arguments) => return (state, None),
+                Ok(state) => (state, "it was accepted, but the state does not show the effect".into()),
+                Err(fault) => (
+                    Value::Null,
+                    format!("it was accepted, but the state cannot be read: {}", fault.reason()),
+                ),
+            };
             if Instant::now() >= deadline {
-                return Err("the provider agreed, but its state does not show the effect".into());
+                return (state, Some(doubt));
             }
             sleep_until(deadline.min(Instant::now() + pause)).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
+    }
+
+    fn inverse(&self, before: &Value, after: &Value, result: &Value) -> Option<Inverse> {
+        let (undo, expect) = (self.method.undo.as_ref()?, self.method.expect.as_ref());
+        let (arguments, left) =
+            undo.resolve(&Seen { arguments: &self.arguments, expect, before, after, result })?;
+        let method = format!("{}.{}", self.surface.manifest.surface, undo.method);
+        Some(Inverse::Surface { method, arguments, left: serde_json::to_value(left).ok()? })
     }
 }
 

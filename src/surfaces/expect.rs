@@ -8,12 +8,12 @@ use serde_json::Value;
 const USUAL_WAIT: f64 = 0.5;
 const LONGEST_WAIT: f64 = 10.0;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Expect {
-    /// A JSON pointer into the state.
+    /// A place in the state, as `find` reads it.
     #[serde(default)]
-    at: String,
+    pub at: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     contains: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -25,20 +25,29 @@ pub struct Expect {
     within: Option<f64>,
 }
 
+pub enum Missing {
+    /// The state has another shape.
+    Place,
+    /// The list is there, without the item that an argument names.
+    Item,
+}
+
 impl Expect {
+    pub fn equal(at: &str, value: Value) -> Self {
+        Self { at: at.to_owned(), equals: Some(value), ..Self::default() }
+    }
+
     /// What the state is compared with, or what is wrong with the declaration.
     pub fn operand(&self) -> Result<&Value, String> {
         match (&self.contains, &self.lacks, &self.equals) {
-            _ if !self.at.is_empty() && !self.at.starts_with('/') => {
-                Err("expect: at must start with /".into())
-            }
+            _ if !self.at.is_empty() && !self.at.starts_with('/') => Err("at must start with /".into()),
             _ if self.within.is_some_and(|seconds| !(0.0..=LONGEST_WAIT).contains(&seconds)) => {
-                Err(format!("expect: within must be from 0 to {LONGEST_WAIT} seconds"))
+                Err(format!("within must be from 0 to {LONGEST_WAIT} seconds"))
             }
             (Some(operand), None, None) | (None, Some(operand), None) | (None, None, Some(operand)) => {
                 Ok(operand)
             }
-            _ => Err("expect: give exactly one of contains, lacks and equals".into()),
+            _ => Err("give exactly one of contains, lacks and equals".into()),
         }
     }
 
@@ -48,15 +57,31 @@ impl Expect {
 
     /// A place that the state does not have meets nothing, not even `lacks`.
     pub fn is_met(&self, state: &Value, arguments: &Value) -> bool {
-        let (Some(found), Ok(operand)) = (state.pointer(&self.at), self.operand()) else { return false };
+        let Ok(operand) = self.operand() else { return false };
         let argument = operand.as_str().and_then(|text| arguments.get(text.strip_prefix('$')?));
         let operand = argument.unwrap_or(operand);
-        match (&self.contains, &self.lacks) {
-            (Some(_), _) => contains(found, operand) == Some(true),
-            (_, Some(_)) => contains(found, operand) == Some(false),
-            _ => same(found, operand),
+        match (find(state, &self.at, arguments), &self.contains, &self.lacks) {
+            (Err(missing), _, lacks) => matches!(missing, Missing::Item) && lacks.is_some(),
+            (Ok(found), Some(_), _) => contains(found, operand) == Some(true),
+            (Ok(found), _, Some(_)) => contains(found, operand) == Some(false),
+            (Ok(found), ..) => same(found, operand),
         }
     }
+}
+
+/// Follows a JSON pointer. A step `$name` goes to the field, or to the list's item with the `id`,
+/// that this argument names.
+pub fn find<'a>(state: &'a Value, pointer: &str, arguments: &Value) -> Result<&'a Value, Missing> {
+    pointer.split('/').skip(1).try_fold(state, |here, step| {
+        match (step.strip_prefix('$').map(|name| &arguments[name]), here) {
+            (None, _) => here.pointer(&format!("/{step}")).ok_or(Missing::Place),
+            (Some(id), Value::Array(items)) => {
+                items.iter().find(|item| same(&item["id"], id)).ok_or(Missing::Item)
+            }
+            (Some(Value::String(name)), Value::Object(fields)) => fields.get(name).ok_or(Missing::Item),
+            _ => Err(Missing::Place),
+        }
+    })
 }
 
 fn contains(whole: &Value, part: &Value) -> Option<bool> {

@@ -1,14 +1,16 @@
 //! A provider's declaration of what its methods take and do. `docs/surfaces.md` describes it.
 
 use std::collections::BTreeMap;
+use std::ops::Not;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::command::{Format, Reading};
 use super::expect::Expect;
+use super::inverse::{Reference, Undo};
 use super::parameter::Parameter;
-use crate::protocol::{Effect, Error, Object, Result};
+use crate::protocol::{Effect, Error, Result};
 
 const MAX_BYTES: usize = 64 * 1024;
 /// How long a provider has to answer, unless its method says otherwise.
@@ -22,6 +24,19 @@ pub struct Manifest {
     #[serde(default)]
     pub summary: String,
     pub methods: BTreeMap<String, Method>,
+    /// Its results and its state hold words that nobody we trust wrote.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub outside_text: bool,
+    /// Its state serves only to see an effect, and is shown to nobody.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub private_state: bool,
+    // The rest belongs to a file of commands, and is no client's business.
+    #[serde(default, skip_serializing)]
+    pub state: Vec<Reading>,
+    #[serde(default, skip_serializing)]
+    pub output: Format,
+    #[serde(default, skip_serializing)]
+    pub unavailable: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -41,6 +56,13 @@ pub struct Method {
     /// In seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     timeout: Option<u64>,
+    /// It is disruptive only because it discloses something, so there is no effect to see.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub only_reads: bool,
+    #[serde(default, skip_serializing)]
+    pub run: Vec<String>,
+    #[serde(default, skip_serializing)]
+    pub stdin: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,14 +71,6 @@ pub enum WhenLocked {
     #[default]
     Refuse,
     Allow,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Undo {
-    pub method: String,
-    #[serde(default)]
-    pub arguments: Object,
 }
 
 impl Manifest {
@@ -68,6 +82,9 @@ impl Manifest {
         let manifest: Self = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
             .map_err(|error| refuse(error.to_string()))?;
         manifest.check().map_err(refuse)?;
+        if !manifest.state.is_empty() || manifest.methods.values().any(|method| !method.run.is_empty()) {
+            return Err(refuse("only a file in surfaces/ can name commands".into()));
+        }
         Ok(manifest)
     }
 
@@ -104,31 +121,57 @@ impl Method {
         if self.timeout.is_some_and(|seconds| !(1..=MOST_SECONDS).contains(&seconds)) {
             return Err(format!("timeout must be from 1 to {MOST_SECONDS} seconds"));
         }
-        self.parameters.iter().try_for_each(Parameter::check)?;
-        if let Some(expect) = &self.expect {
-            self.check_reference(expect.operand()?).map_err(|fault| format!("expect: {fault}"))?;
-        }
-        if let Some(undo) = &self.undo {
-            if !manifest.methods.contains_key(&undo.method) {
-                return Err(format!("undo: there is no method {:?}", undo.method));
+        for (index, parameter) in self.parameters.iter().enumerate() {
+            let checked = check_name(&parameter.name).and_then(|()| parameter.check());
+            checked.map_err(|fault| format!("parameter {}: {fault}", parameter.name))?;
+            if self.parameters[..index].iter().any(|earlier| earlier.name == parameter.name) {
+                return Err(format!("parameter {}: it is declared twice", parameter.name));
             }
-            let is_from_state =
-                |value: &&Value| value.as_str().is_some_and(|text| text.starts_with("$before"));
-            let mut values = undo.arguments.values().filter(|value| !is_from_state(value));
-            values
-                .try_for_each(|value| self.check_reference(value))
-                .map_err(|fault| format!("undo: {fault}"))?;
         }
-        Ok(())
+        self.expect
+            .iter()
+            .try_for_each(|it| self.check_expect(it))
+            .map_err(|fault| format!("expect: {fault}"))?;
+        self.undo
+            .iter()
+            .try_for_each(|it| self.check_undo(it, manifest))
+            .map_err(|fault| format!("undo: {fault}"))
     }
 
-    fn check_reference(&self, value: &Value) -> std::result::Result<(), String> {
-        match value.as_str().and_then(|text| text.strip_prefix('$')) {
-            Some(name) if self.parameters.iter().all(|parameter| parameter.name != name) => {
-                Err(format!("${name} is not a parameter"))
-            }
-            _ => Ok(()),
+    fn check_expect(&self, expect: &Expect) -> std::result::Result<(), String> {
+        let operand = expect.operand()?.as_str().filter(|text| text.starts_with('$'));
+        self.check_references(expect.at.split('/').chain(operand))
+    }
+
+    fn check_undo(&self, undo: &Undo, manifest: &Manifest) -> std::result::Result<(), String> {
+        let inverse = manifest
+            .methods
+            .get(&undo.method)
+            .ok_or_else(|| format!("there is no method {:?}", undo.method))?;
+        if let Some(extra) = undo.arguments.keys().find(|name| !inverse.takes(name)) {
+            return Err(format!("{} has no parameter {extra}", undo.method));
         }
+        if let Some(needed) =
+            inverse.parameters.iter().find(|it| it.is_required() && !undo.arguments.contains_key(&it.name))
+        {
+            return Err(format!("{} needs the argument {}", undo.method, needed.name));
+        }
+        undo.arguments.values().try_for_each(|value| match Reference::of(value) {
+            Reference::Before(pointer) | Reference::Result(pointer) => {
+                self.check_references(pointer.split('/'))
+            }
+            Reference::Argument(_) => self.check_references(value.as_str().into_iter()),
+            Reference::Itself => Ok(()),
+        })
+    }
+
+    fn check_references<'a>(&self, words: impl Iterator<Item = &'a str>) -> std::result::Result<(), String> {
+        let unknown = words.filter_map(|word| word.strip_prefix('$')).find(|name| !self.takes(name));
+        unknown.map_or(Ok(()), |name| Err(format!("${name} is not a parameter")))
+    }
+
+    fn takes(&self, name: &str) -> bool {
+        self.parameters.iter().any(|parameter| parameter.name == name)
     }
 }
 

@@ -1,12 +1,15 @@
-//! Surfaces: typed methods that a shell or an app offers, called through the gate.
+//! Surfaces: typed methods that a shell, an app or the service offers, called through the gate.
 
 mod apps;
 mod builtin;
 mod call;
+mod command;
 mod expect;
+mod inverse;
 mod manifest;
 mod parameter;
 pub mod provider;
+mod session;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -14,35 +17,21 @@ use std::sync::{Arc, Mutex};
 use apps::Apps;
 pub use builtin::Device;
 use call::Call;
+pub use command::OUR_SHELL_MARK;
 pub use manifest::Manifest;
 use provider::{Fault, Provider};
 use serde_json::Value;
 
 use crate::authority::{Gate, Request};
-use crate::config::Environment;
 use crate::nervous::{Event, Nerves};
 use crate::protocol::{ActionOutcome, Caller, Error, Refusal, RefusalCode, Result};
 use crate::sync::{Locked, blocking};
 use crate::text;
 
 /// The policy and the trail know these names as the service's own.
-const RESERVED: &[&str] = &[
-    "atmosphere",
-    "memory",
-    "skill",
-    "body",
-    "read",
-    "write",
-    "edit",
-    "glob",
-    "grep",
-    "list_dir",
-    "bash",
-    "subagent",
-    "agent",
-    "surface",
-    "secrets",
-];
+const RESERVED: &str = "agent atmosphere bash body edit glob grep inbox list_dir memory read schedule secrets skill \
+    subagent surface todo write";
+const MOST_SEQUELS: usize = 5;
 
 struct Surface {
     manifest: Manifest,
@@ -51,104 +40,163 @@ struct Surface {
     owner: Option<String>,
 }
 
+type ByName = BTreeMap<String, Arc<Surface>>;
+
 pub struct Surfaces {
-    registered: Mutex<BTreeMap<String, Arc<Surface>>>,
+    /// Those that are built in or registered. The files are read whenever they are needed.
+    live: Mutex<ByName>,
     gate: Arc<Gate>,
-    environment: Environment,
     nerves: Nerves,
 }
 
+pub struct Listing {
+    pub manifests: Vec<Manifest>,
+    /// Why each file that was refused was refused.
+    pub faults: Vec<String>,
+}
+
+pub fn is_reserved(name: &str) -> bool {
+    RESERVED.split(' ').any(|reserved| reserved.eq_ignore_ascii_case(name))
+}
+
 impl Surfaces {
+    /// Blocks on the disk.
     pub fn new(gate: Arc<Gate>, device: &Device, nerves: Nerves) -> Self {
         // A test holds that each of these manifests is sound.
         let own = builtin::all(device).into_iter().filter_map(|(manifest, provider)| {
             let manifest: Manifest = toml::from_str(manifest).ok()?;
             Some((manifest.surface.clone(), Arc::new(Surface { manifest, provider, owner: None })))
         });
-        Self {
-            registered: Mutex::new(own.collect()),
-            environment: gate.settings().environment.clone(),
-            gate,
-            nerves,
-        }
+        Self { live: Mutex::new(own.collect()), gate, nerves }
     }
 
     pub fn register(&self, owner: &str, manifest: &str, provider: Box<dyn Provider>) -> Result<()> {
         let manifest = Manifest::parse(manifest)?;
-        let name = manifest.surface.clone();
-        let mut registered = self.registered.locked();
-        if RESERVED.contains(&name.as_str())
-            || registered.get(&name).is_some_and(|taken| taken.owner.as_deref() != Some(owner))
-        {
+        let (name, mut live) = (manifest.surface.clone(), self.live.locked());
+        // The policy takes no notice of case.
+        let taken = live.iter().find(|(taken, _)| taken.eq_ignore_ascii_case(&name));
+        if is_reserved(&name) || taken.is_some_and(|(_, taken)| taken.owner.as_deref() != Some(owner)) {
             return Err(Error::Conflict(format!("another program provides the surface {name}")));
         }
-        registered.insert(name, Arc::new(Surface { manifest, provider, owner: Some(owner.to_owned()) }));
+        live.insert(name, Arc::new(Surface { manifest, provider, owner: Some(owner.to_owned()) }));
         self.nerves.publish(&Event::Surfaces);
         Ok(())
     }
 
-    /// Removes the surfaces for which `is_gone(owner, name)` holds.
+    /// Removes the registered surfaces for which `is_gone(owner, name)` holds.
     pub fn withdraw(&self, is_gone: impl Fn(&str, &str) -> bool) {
-        let mut registered = self.registered.locked();
-        if registered
-            .extract_if(.., |name, surface| surface.owner.as_ref().is_some_and(|owner| is_gone(owner, name)))
-            .count()
-            > 0
-        {
+        let is_gone = |name: &String, surface: &mut Arc<Surface>| {
+            surface.owner.as_ref().is_some_and(|it| is_gone(it, name))
+        };
+        if self.live.locked().extract_if(.., is_gone).count() > 0 {
             self.nerves.publish(&Event::Surfaces);
         }
     }
 
-    pub fn manifests(&self) -> Vec<Manifest> {
-        self.registered.locked().values().map(|surface| surface.manifest.clone()).collect()
+    pub async fn list(&self) -> Listing {
+        let (all, faults) = self.all().await;
+        Listing { manifests: all.values().map(|surface| surface.manifest.clone()).collect(), faults }
     }
 
     pub async fn state(&self, name: &str) -> Result<Value> {
-        let surface = self.find(name).map_err(|refusal| Error::NotFound(refusal.reason))?;
+        let surface = self.find(name).await.map_err(|refusal| Error::NotFound(refusal.reason))?;
+        if surface.manifest.private_state {
+            return Err(Error::NotPermitted(format!(
+                "the state of {name} is private; call one of its methods"
+            )));
+        }
         call::state(&surface).await.map_err(Fault::reason).map_err(Error::Failed)
+    }
+
+    pub async fn gives_outside_text(&self, name: &str) -> bool {
+        self.find(name).await.map_or(true, |surface| surface.manifest.outside_text)
     }
 
     /// `method` is `surface.method`.
     pub async fn call(&self, caller: &Caller, method: &str, arguments: &Value) -> ActionOutcome {
-        let call = self.validate(method, arguments).await;
-        self.gate.pass(Request { caller, method, arguments }, call).await
+        let mut arguments = arguments.clone();
+        for _ in 0..=MOST_SEQUELS {
+            let call = self.validate(method, &arguments).await;
+            let surface = call.as_ref().ok().map(|call| call.surface.clone());
+            let outcome = self.gate.pass(Request::new(caller, method, &arguments), call).await;
+            match surface.zip(outcome.result.as_ref()).and_then(|(it, result)| it.provider.sequel(result)) {
+                Some(next) => arguments = next,
+                None => return outcome,
+            }
+        }
+        ActionOutcome::failed(format!("it was sent on more than {MOST_SEQUELS} times"))
+    }
+
+    /// Makes the call that is the inverse of `action`, if the state is still as that `left` it.
+    pub async fn undo(
+        &self,
+        caller: &Caller,
+        action: &str,
+        method: &str,
+        arguments: &Value,
+        left: Value,
+    ) -> ActionOutcome {
+        let call = self.validate(method, arguments).await.and_then(|call| {
+            let left = serde_json::from_value(left)
+                .map_err(|_| RefusalCode::InvalidArgument.because("the trail's line is damaged"))?;
+            Ok(Call { left: Some(left), ..call })
+        });
+        self.gate.pass(Request::new(caller, method, arguments).undoing(action), call).await
     }
 
     async fn validate(&self, full_name: &str, arguments: &Value) -> std::result::Result<Call, Refusal> {
         let (surface, name) = full_name.split_once('.').unwrap_or((full_name, ""));
-        let surface = self.find(surface)?;
+        let surface = self.find(surface).await?;
         let Some(method) = surface.manifest.methods.get(name).cloned() else {
-            let usage = surface.manifest.usage().join("; ");
+            let (asked, usage) = (text::headline(full_name, 80), surface.manifest.usage().join("; "));
             return Err(RefusalCode::UnknownMethod.because(format!(
-                "there is no method {full_name}. Call again with one of these full names: {usage}"
+                "there is no method {asked}. Call again with one of these full names: {usage}"
             )));
         };
         let apps = if method.parameters.iter().any(|parameter| parameter.kind == parameter::Type::App) {
-            let environment = self.environment.clone();
-            blocking(move || Apps::installed(&environment)).await
+            Apps::read(&self.gate.settings().environment).await
         } else {
             Apps::default()
         };
-        let arguments = parameter::validate(&method.parameters, arguments, &apps).map_err(|fault| {
-            RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
-        })?;
-        let mut arguments = arguments.into();
+        let mut arguments =
+            parameter::validate(&method.parameters, arguments, &apps).map(Value::from).map_err(|fault| {
+                RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
+            })?;
         let scope = surface.provider.admit(name, &mut arguments).await?;
-        Ok(Call { surface, name: name.to_owned(), method, arguments, scope })
+        Ok(Call { surface, name: name.to_owned(), method, arguments, scope, left: None })
     }
 
-    fn find(&self, name: &str) -> std::result::Result<Arc<Surface>, Refusal> {
-        let registered = self.registered.locked();
-        registered.get(name).cloned().ok_or_else(|| {
-            let methods = registered.values().flat_map(|surface| {
-                surface.manifest.methods.keys().map(|method| format!("{}.{method}", surface.manifest.surface))
-            });
-            let offered = match text::headline(&text::list(methods), 400) {
-                none if none.is_empty() => "none is offered now; is the shell running?".to_owned(),
-                methods => format!("these methods exist: {methods}"),
+    async fn find(&self, name: &str) -> std::result::Result<Arc<Surface>, Refusal> {
+        if let Some(surface) = self.live.locked().get(name) {
+            return Ok(surface.clone());
+        }
+        let (mut all, faults) = self.all().await;
+        all.remove(name).ok_or_else(|| {
+            let fault = faults.iter().find(|fault| fault.contains(&format!("/{name}.toml")));
+            // A model may leave the surface out of a method's name.
+            let with_method = all.iter().filter(|(_, surface)| surface.manifest.methods.contains_key(name));
+            let hint = match text::list(with_method.map(|(surface, _)| format!("{surface}.{name}"))) {
+                none if none.is_empty() => format!("these exist now: {}", text::list(all.keys())),
+                methods => format!("call {methods}"),
             };
-            RefusalCode::UnknownMethod.because(format!("there is no surface {name:?}: {offered}"))
+            let asked = text::headline(name, 80);
+            RefusalCode::UnknownMethod
+                .because(format!("there is no surface {asked:?}: {}", fault.unwrap_or(&hint)))
         })
+    }
+
+    /// A registration hides a file of the same name.
+    async fn all(&self) -> (ByName, Vec<String>) {
+        let (settings, live) = (self.gate.settings(), self.live.locked().clone());
+        blocking(move || {
+            let is_built_in =
+                |name: &str| live.get(&name.to_lowercase()).is_some_and(|it| it.owner.is_none());
+            let (files, faults) = command::load(&settings, |name| is_reserved(name) || is_built_in(name));
+            let files =
+                files.into_iter().map(|surface| (surface.manifest.surface.clone(), Arc::new(surface)));
+            (files.chain(live).collect(), faults)
+        })
+        .await
     }
 }
 

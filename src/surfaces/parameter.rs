@@ -7,6 +7,8 @@ use super::apps::Apps;
 use crate::protocol::Object;
 use crate::text;
 
+const LONGEST_TEXT: usize = 64 * 1024;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Parameter {
@@ -21,6 +23,8 @@ pub struct Parameter {
     max: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     options: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    default: Option<Value>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,7 +47,8 @@ pub fn validate(parameters: &[Parameter], given: &Value, apps: &Apps) -> Result<
     }
     let check = |parameter: &Parameter| {
         let name = &parameter.name;
-        let value = given.get(name).ok_or_else(|| format!("{name} is missing"))?;
+        let value = given.get(name).filter(|value| !value.is_null()).or(parameter.default.as_ref());
+        let value = value.ok_or_else(|| format!("{name} is missing"))?;
         Ok((name.clone(), parameter.accept(value, apps).map_err(|fault| format!("{name}: {fault}"))?))
     };
     parameters.iter().map(check).collect()
@@ -52,16 +57,24 @@ pub fn validate(parameters: &[Parameter], given: &Value, apps: &Apps) -> Result<
 impl Parameter {
     /// Finds a declaration that no argument could meet.
     pub fn check(&self) -> Result<(), String> {
-        let fault = match (self.min, self.max) {
-            _ if self.kind == Type::Choice && self.options.is_empty() => "a choice needs options",
-            (Some(min), Some(max)) if min > max => "min is above max",
-            _ => return Ok(()),
-        };
-        Err(format!("parameter {}: {fault}", self.name))
+        match (self.min, self.max, &self.default) {
+            _ if self.kind == Type::Choice && self.options.is_empty() => Err("a choice needs options".into()),
+            (Some(min), Some(max), _) if min > max => Err("min is above max".into()),
+            (.., Some(default)) if self.kind != Type::App => {
+                self.accept(default, &Apps::default()).map(drop).map_err(|fault| format!("default: {fault}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.default.is_none()
     }
 
     pub fn usage(&self) -> String {
-        format!("{:?}: <{}>", self.name, self.wanted())
+        let default = self.default.as_ref().map(|default| format!("{default} if left out"));
+        let notes: Vec<_> = [self.wanted()].into_iter().chain(self.summary.clone()).chain(default).collect();
+        format!("{:?}: <{}>", self.name, notes.join("; "))
     }
 
     fn wanted(&self) -> String {
@@ -87,6 +100,7 @@ impl Parameter {
             .filter(|n| self.min.is_none_or(|min| *n >= min) && self.max.is_none_or(|max| *n <= max));
         let accepted = match (self.kind, value.as_str()) {
             (Type::App, Some(name)) => return apps.resolve(name).map(Value::from),
+            (Type::String, Some(text)) if text.len() > LONGEST_TEXT => return Err("it is over 64 KiB".into()),
             (Type::String, Some(text)) if !text.contains('\0') => Some(value.clone()),
             (Type::Choice, Some(text)) => {
                 self.options.iter().find(|option| option.eq_ignore_ascii_case(text)).cloned().map(Value::from)

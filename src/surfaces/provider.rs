@@ -37,6 +37,11 @@ pub trait Provider: Send + Sync {
     ) -> BoxFuture<'a, Result<Option<Scope>, Refusal>> {
         Box::pin(async { Ok(None) })
     }
+
+    /// Other arguments with which the same method must be called next, and pass the gate anew.
+    fn sequel(&self, _result: &Value) -> Option<Value> {
+        None
+    }
 }
 
 /// `{"ok": …}`, as providers outside the service answer.

@@ -84,3 +84,51 @@ fn a_missing_place_confirms_nothing() {
     assert!(!lacks.is_met(&json!({"pinned": ["foot"]}), &arguments));
     assert!(!lacks.is_met(&json!({}), &arguments));
 }
+
+#[test]
+fn a_step_can_pick_a_lists_item_by_its_id() {
+    let expect = |json| serde_json::from_value::<expect::Expect>(json).unwrap();
+    let has = expect(json!({"at": "/stacks/$stack/members", "contains": "$app"}));
+    let lacks = expect(json!({"at": "/stacks/$stack/members", "lacks": "$app"}));
+    let state = json!({"stacks": [{"id": "a", "members": []}, {"id": "b", "members": ["foot"]}]});
+    for (stack, is_there) in [("a", false), ("b", true), ("emptied", false)] {
+        let arguments = json!({"stack": stack, "app": "foot"});
+        assert_eq!((has.is_met(&state, &arguments), lacks.is_met(&state, &arguments)), (is_there, !is_there));
+    }
+}
+
+#[test]
+fn an_exec_line_becomes_words_without_its_field_codes() {
+    let apps = apps(&[
+        (
+            "org.example.Paint",
+            "Name=Paint\nComment=Draw pictures\nExec=\"/opt/my paint\" --zoom=50%% %U\nStartupWMClass=painter",
+        ),
+        ("top", "Name=Top\nExec=top\nTerminal=true"),
+    ]);
+    assert_eq!(apps.command("org.example.Paint").unwrap().0, ["/opt/my paint", "--zoom=50%"]);
+    assert_eq!(apps.command("top").unwrap().0, ["xdg-terminal-exec", "top"]);
+    assert_eq!(
+        ["Painter", "paint", "other"].map(|it| apps.of_window(it)),
+        ["org.example.Paint", "org.example.Paint", "other"]
+    );
+    assert_eq!(
+        apps.search("draw"),
+        json!([{"app": "org.example.Paint", "name": "Paint", "about": "Draw pictures"}])
+    );
+}
+
+#[test]
+fn every_built_in_manifest_is_sound() {
+    let files =
+        crate::disk::children(concat!(env!("CARGO_MANIFEST_DIR"), "/src/surfaces/builtin").as_ref()).unwrap();
+    let manifests: Vec<Manifest> = files
+        .iter()
+        .filter(|it| it.extension().unwrap() == "toml")
+        .map(|it| crate::config::read_toml(it).unwrap())
+        .collect();
+    assert!(!manifests.is_empty());
+    for manifest in manifests {
+        assert_eq!(manifest.check(), Ok(()), "{}", manifest.surface);
+    }
+}

@@ -34,7 +34,8 @@ class SystemDaemons(unittest.TestCase):
     """The service runs as a unit, outside the login whose state it must find."""
 
     def setUp(self):
-        run("systemd-run", "--user", "--unit=trial", "--collect", "--service-type=notify", PROGRAM, "server")
+        unit = ["--unit=trial", "--collect", "--service-type=notify", "--property=UMask=0077"]
+        run("systemd-run", "--user", *unit, PROGRAM, "server")
         self.addCleanup(run, "systemctl", "--user", "stop", "trial")
 
     def test_logind(self):
@@ -70,6 +71,24 @@ class SystemDaemons(unittest.TestCase):
         self.addCleanup(as_root, "stop", "inhibitor")
         believes("session.inhibitors", ["idle: backup", "sleep: backup"])
         self.assertEqual(call("power.suspend")["reason"], '"backup" holds off sleep')
+
+    def test_a_launched_app_has_its_own_scope_and_outlives_the_service(self):
+        entry = Path.home() / ".local/share/applications/probe.desktop"
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        script = Path.home() / "probe"
+        script.write_text('echo $$ "$1" >probe.out; exec sleep 60')
+        entry.write_text(f"[Desktop Entry]\nName=Probe\nExec=sh {script} '$HOME'\n")
+        asking = subprocess.Popen(
+            [PROGRAM, "surface", "call", "apps.launch", '{"app": "probe"}'], stdout=subprocess.PIPE
+        )
+        told = script.with_suffix(".out")
+        process, argument = eventually(lambda: told.exists() and told.read_text()).split()
+        self.addCleanup(os.kill, int(process), signal.SIGKILL)
+        self.assertRegex(asking.communicate()[0], b"(?s)^unconfirmed.*no compositor.*app-souveraine-probe")
+        run("systemctl", "--user", "restart", "trial")
+        self.assertEqual(argument, "$HOME")
+        self.assertRegex(Path(f"/proc/{process}/cgroup").read_text(), r"app.slice/app-souveraine-probe-\w+\.scope")
+        self.assertNotIn("Umask:\t0077", Path(f"/proc/{process}/status").read_text(), "it inherits nothing of ours")
 
     def test_networkmanager(self):
         for _ in range(2):

@@ -66,10 +66,6 @@ impl NetworkManager {
     }
 }
 
-async fn report(client: &Client, key: &str, value: impl Into<zbus::Variant<'_>>) -> zbus::Result<()> {
-    client.call(ROOT, "Body1.Report", &std::collections::HashMap::from([(key, value.into())])).await
-}
-
 #[tokio::test]
 async fn the_battery_is_believed_followed_and_unknown_again_when_upower_goes() {
     let (rig, _server, mut client) = Rig::running().await;
@@ -133,17 +129,17 @@ async fn the_network_is_followed_across_a_restart_of_the_bus_and_told_to_the_age
 async fn a_lock_outlives_the_program_that_reported_it() {
     let (rig, _server, mut client) = Rig::running().await;
     let (bar, locker) = (rig.client().await, rig.client().await);
-    report(&bar, "locked", false).await.unwrap();
-    report(&locker, "locked", true).await.unwrap();
+    bar.report("locked", false).await.unwrap();
+    locker.report("locked", true).await.unwrap();
     client.believes("user.presence", "away").await;
     locker.connection.close().await.unwrap();
     assert_has(&client.believes("session.locked", true).await["conflicts"].to_string(), "stale");
-    report(&bar, "locked", false).await.unwrap();
+    bar.report("locked", false).await.unwrap();
     assert_eq!(rig.json(&["body"]).await["session.locked"]["value"], true);
 
-    report(&rig.client().await, "locked", false).await.unwrap();
+    rig.client().await.report("locked", false).await.unwrap();
     client.believes("session.locked", false).await;
-    assert_has(&report(&bar, "lokced", true).await.unwrap_err().to_string(), "unknown field `lokced`");
+    assert_has(&bar.report("lokced", true).await.unwrap_err().to_string(), "unknown field `lokced`");
 }
 
 #[tokio::test]
@@ -153,7 +149,7 @@ async fn watch_prints_each_change() {
     let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines();
     let mut next = async || soon("a line", lines.next_line()).await.unwrap().unwrap();
     assert_has(&next().await, "Nothing is known");
-    report(&client, "form_factor", "phone").await.unwrap();
+    client.report("form_factor", "phone").await.unwrap();
     assert_has(&next().await, "device.form_factor  phone  95%");
     server.end(rustix::process::Signal::TERM).await;
     assert!(!soon("the end", watch.wait()).await.unwrap().success());

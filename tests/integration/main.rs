@@ -4,8 +4,12 @@
 
 mod agents;
 mod api;
+mod atmosphere;
+mod authority;
 mod body;
 mod bridge;
+mod builtins;
+mod commands;
 mod consent;
 mod context;
 mod errands;
@@ -23,4 +27,5 @@ mod support;
 mod surfaces;
 mod terminal;
 mod turns;
+mod undo;
 mod wire;

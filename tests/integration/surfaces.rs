@@ -88,7 +88,7 @@ async fn a_name_is_its_owners_until_the_owner_leaves() {
     client.changed("Manifests").await;
     assert_has(&Dock::register(&rig).await.err().unwrap().to_string(), "org.souveraine.Error.Conflict");
     client.call::<()>(ROOT, "Surfaces1.Unregister", &"dock").await.unwrap();
-    assert_has(&rig.ok(&["surface", "list"]).await, "dock.pin {\"app\": ");
+    assert_has(&rig.ok(&["surface", "list", "dock"]).await, "dock.pin {\"app\": ");
 
     first.connection.close().await.unwrap();
     client.changed("Manifests").await;
@@ -97,12 +97,43 @@ async fn a_name_is_its_owners_until_the_owner_leaves() {
 }
 
 #[tokio::test]
-async fn the_manifest_in_the_manual_registers() {
+async fn a_provider_that_hangs_or_dies_fails_one_call_and_nothing_else() {
+    let (rig, _server, _) = Rig::running().await;
+    let dock = Dock::register(&rig).await.unwrap();
+    dock.behave(Manner::Hanging);
+    let meanwhile = async {
+        dock.invoked().await;
+        assert_eq!(call(&rig, "quiet.set", "").await["status"], "done");
+        dock.connection.clone().close().await.unwrap();
+    };
+    assert_eq!(tokio::join!(call(&rig, "dock.pin", FOOT), meanwhile).0["status"], "failed");
+}
+
+#[tokio::test]
+async fn a_registration_cannot_name_commands_or_take_a_built_in_name() {
     let (_rig, _server, client) = Rig::running().await;
-    let manual = include_str!("../../docs/surfaces.md");
-    let manifest = manual.split("```json\n").nth(1).unwrap().split("```").next().unwrap();
-    client
-        .call::<()>(ROOT, "Surfaces1.Register", &(zbus::ObjectPath::try_from("/p").unwrap(), manifest))
-        .await
-        .unwrap();
+    for (manifest, fault) in [
+        (json!({"surface": "a", "methods": {"m": {"effect": "read", "run": ["true"]}}}), "only a file"),
+        (json!({"surface": "Web", "methods": {}}), "Conflict"),
+        (json!({"surface": "Memory", "methods": {}}), "Conflict"),
+    ] {
+        let body = (zbus::ObjectPath::try_from("/p").unwrap(), manifest.to_string());
+        assert_has(
+            &client.call::<()>(ROOT, "Surfaces1.Register", &body).await.unwrap_err().to_string(),
+            fault,
+        );
+    }
+}
+
+#[tokio::test]
+async fn more_surfaces_do_not_grow_the_prompt() {
+    let (rig, _server, _) = Rig::running().await;
+    rig.ask("hello").await;
+    let _dock = Dock::register(&rig).await.unwrap();
+    let list = |method| ("surface", json!({"command": "list", "method": method}));
+    let outputs = rig.call_all(&[list(""), list("dock")]).await;
+    assert_has(outputs[0].as_ref().unwrap(), "dock.clear, dock.count, dock.pin");
+    assert_has(outputs[1].as_ref().unwrap(), "dock.pin {\"app\": <an app's name>}");
+    let (before, after) = (rig.model.request(0).await, rig.model.last_request());
+    assert_eq!((before.system(), &before.body["tools"]), (after.system(), &after.body["tools"]));
 }

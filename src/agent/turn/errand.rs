@@ -69,7 +69,7 @@ impl Mind for Seat {
             }
             let own = &self.turn.brief.deputy;
             let title = format!("{}, consulted by {}", other.profile().name, own.title);
-            let deputy = Deputy { id: other.id.clone(), title, sees_private: false, turn: own.turn.clone() };
+            let deputy = Deputy { id: other.id.clone(), title, sees_private: false, ..own.clone() };
             let asked = format!(
                 "{}, another agent of the same person, asks you:\n{question}",
                 self.agent.profile().name

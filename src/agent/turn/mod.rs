@@ -104,6 +104,10 @@ pub struct History {
 }
 
 impl Turn {
+    pub fn mandate(&self) -> &crate::protocol::Mandate {
+        &self.brief.deputy.mandate
+    }
+
     pub fn new(agent: &Agent, id: String, conversation: String, record: Record, brief: Brief) -> Self {
         Self {
             id,

@@ -1,70 +1,68 @@
 //! The trail: request, decision, attempt and result of every action, a line each.
 
+mod read;
+
 use std::io;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-use serde::Serialize;
+pub use read::Past;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Request;
+use super::{Inverse, Request};
 use crate::clock::Clock;
 use crate::mask::Mask;
-use crate::protocol::{ActionOutcome, ActionStatus, Caller, Refusal, RefusalCode, new_id};
+use crate::protocol::{ActionOutcome, Asked, Caller, Decision, Refusal, new_id};
 use crate::record::Lines;
 use crate::sync::{Locked, blocking};
 
 const LONGEST_ARGUMENT: usize = 2048;
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Stage {
-    Request {
-        caller: String,
-        method: String,
-        arguments: Value,
-    },
-    Decision {
-        allowed: bool,
-        code: Option<RefusalCode>,
-        reason: Option<String>,
-    },
+    Request(Asked),
+    Decision(Decision),
     Attempt,
-    /// Without what the action returned, which may be private.
     Result {
-        status: ActionStatus,
-        reason: Option<String>,
+        #[serde(flatten)]
+        outcome: ActionOutcome,
+        /// An `Inverse`. One of a kind that we do not know must not hide the result.
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        inverse: Value,
     },
 }
 
 impl Stage {
     pub fn request(request: &Request<'_>) -> Self {
-        let caller = match request.caller {
-            Caller::Owner => "owner",
-            Caller::Agent(agent) => &agent.id,
-        };
-        Self::Request {
-            caller: caller.into(),
-            method: request.method.into(),
+        Self::Request(Asked {
+            caller: request.caller.id().into(),
+            asker: if let Caller::Deputy(deputy) = request.caller {
+                deputy.title.clone()
+            } else {
+                "you".into()
+            },
+            method: crate::text::headline(request.method, 200),
             arguments: request.arguments.clone(),
-        }
+            undoes: request.undoes.map(str::to_owned),
+        })
     }
 
-    pub fn allowed() -> Self {
-        Self::Decision { allowed: true, code: None, reason: None }
+    pub fn decision(refusal: Option<&Refusal>, asked: bool) -> Self {
+        let (code, reason) = refusal.map(|refusal| (refusal.code, refusal.reason.clone())).unzip();
+        Self::Decision(Decision { allowed: refusal.is_none(), asked, code, reason })
     }
 
-    pub fn refused(refusal: &Refusal) -> Self {
-        Self::Decision { allowed: false, code: Some(refusal.code), reason: Some(refusal.reason.clone()) }
-    }
-
-    pub fn result(outcome: &ActionOutcome) -> Self {
-        Self::Result { status: outcome.status, reason: outcome.reason.clone() }
+    pub fn result(outcome: &ActionOutcome, inverse: Option<Inverse>) -> Self {
+        let outcome = ActionOutcome { result: None, reason: outcome.reason.clone(), ..*outcome };
+        Self::Result { outcome, inverse: serde_json::to_value(inverse).unwrap_or_default() }
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 struct Line {
     id: String,
     time: Timestamp,
@@ -84,7 +82,7 @@ pub struct Trail {
 /// The lines of one action.
 pub struct Entry<'a> {
     trail: &'a Trail,
-    action: String,
+    pub action: String,
     turn: Option<String>,
 }
 
@@ -93,10 +91,16 @@ impl Trail {
         Self { path: Arc::new(Mutex::new(path)), clock, mask }
     }
 
+    /// Blocks on the disk.
+    pub fn walk(&self, visit: impl FnMut(Past) -> ControlFlow<()>) -> io::Result<()> {
+        let path = self.path.locked().clone();
+        read::walk(&path, visit)
+    }
+
     pub fn entry(&self, caller: &Caller) -> Entry<'_> {
         let turn = match caller {
             Caller::Owner => None,
-            Caller::Agent(agent) => Some(agent.turn.clone()),
+            Caller::Deputy(deputy) => Some(deputy.turn.clone()).filter(|turn| !turn.is_empty()),
         };
         Entry { trail: self, action: new_id("action"), turn }
     }

@@ -157,9 +157,22 @@ impl Desktop {
         self.manager.is_some()
     }
 
+    pub fn focus(&self, window: &Window) {
+        if let Some(seat) = &self.seat {
+            window.handle.activate(seat);
+        }
+    }
+
     /// Before version 2, any window can keep the session from idling.
     pub fn counts_input_alone(&self) -> bool {
         self.notifier.as_ref().is_some_and(|notifier| notifier.version() >= 2)
+    }
+}
+
+impl Window {
+    /// The app may ask the person first, or decline.
+    pub fn close(&self) {
+        self.handle.close();
     }
 }
 

@@ -18,7 +18,7 @@ pub use show::{call_line, ending_line, result_line};
 use super::client::Client;
 use super::output::Reported;
 use crate::bus::{Agent1Proxy, Dict, SendOptions};
-use crate::protocol::TurnOutcome;
+use crate::protocol::{Mandate, TurnOutcome};
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -34,6 +34,9 @@ pub struct Place {
 pub struct Question {
     #[command(flatten)]
     place: Place,
+    /// Give the turn fewer rights: background, or app:SCOPE,SCOPE
+    #[arg(long = "as", value_name = "CALLER")]
+    mandate: Option<Mandate>,
     /// What to say
     #[arg(required = true)]
     text: Vec<String>,
@@ -56,6 +59,7 @@ pub async fn ask(client: &Client, question: Question, piped: String) -> Result<(
     let options = SendOptions {
         outside_text: Some(piped).filter(|text| !text.trim().is_empty()),
         outside_source: Some("piped input".into()),
+        mandate: question.mandate,
         ..SendOptions::from_here()
     };
     let conversation = question.place.conversation(&agent).await?;

@@ -11,16 +11,19 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 pub use walk::Walk;
 
-use super::{Arguments, Context, Output, Parameter, Seen, memory};
-use crate::authority::{Always, Fence, Place, Scope, Terms, is_guarded_name};
+use super::{Arguments, Context, Output, Parameter, Seen, memory, undo};
+use crate::authority::{Always, Fence, Inverse, Place, Scope, Terms, is_guarded_name};
+use crate::config::Settings;
 use crate::disk::{self, At};
 use crate::memfs::{Edit, MemPath, PRIVATE};
 use crate::protocol::{Effect, Refusal, RefusalCode};
-use crate::sync::blocking;
+use crate::sync::{Locked, blocking};
 
 pub const FORCE: Parameter = Parameter::flag("force", "Allows a path in my memory").advanced();
 /// How much of a file's start shows whether it is text.
 pub const SNIFF_BYTES: usize = 8192;
+/// No larger file is changed, since it could not be kept for an undo.
+pub const LARGEST: usize = 16 << 20;
 
 /// A path that the agent may ask for.
 #[derive(Clone)]
@@ -76,13 +79,9 @@ impl Target {
 
     /// `change` says exactly what will be done to the file.
     pub fn terms_to_change(&self, fence: &Fence, change: &str) -> Result<Terms, Refusal> {
-        let effect = match self.place {
-            Place::ReadOnly => {
-                return Err(RefusalCode::NotPermitted.because("that is the owner's, and only for reading"));
-            }
-            Place::Workspace | Place::Memory(_) => Effect::Reversible,
-            _ => Effect::Disruptive,
-        };
+        if self.place == Place::ReadOnly {
+            return Err(RefusalCode::NotPermitted.because("that is the owner's, and only for reading"));
+        }
         // One "always" must never cover home, or a hidden file's neighbours.
         let folder = self.path.parent().filter(|folder| {
             !fence.home.starts_with(folder) && !self.path.file_name().is_some_and(is_guarded_name)
@@ -90,12 +89,20 @@ impl Target {
         let scope =
             folder.map_or_else(|| Scope::File(self.path.clone()), |folder| Scope::Folder(folder.to_owned()));
         let summary = format!("Change {}: {change}", self.path.display());
-        Ok(Terms { always: Always::Within(scope), ..self.terms(effect, &summary) })
+        Ok(Terms { always: Always::Within(scope), ..self.terms(self.effect_of_change(), &summary) })
+    }
+
+    fn effect_of_change(&self) -> Effect {
+        if matches!(self.place, Place::Workspace | Place::Memory(_)) {
+            Effect::Reversible
+        } else {
+            Effect::Disruptive
+        }
     }
 
     fn terms(&self, effect: Effect, summary: &str) -> Terms {
         let in_memory = if effect == Effect::Read { "memory.read" } else { "memory.write" };
-        let amounts_to = matches!(self.place, Place::Memory(_)).then_some(in_memory);
+        let amounts_to = matches!(self.place, Place::Memory(_)).then(|| in_memory.into());
         Terms { touches_secrets: self.place == Place::Secret, amounts_to, ..Terms::new(effect, summary) }
     }
 
@@ -125,20 +132,26 @@ impl Target {
             let _ = context.memory.with(unread).await;
             return memory::edit(&name, Edit::Write(text), context).await.map_err(|error| error.to_string());
         }
-        let (path, mask) = (self.path.clone(), context.reach.mask.clone());
-        let save = move || {
-            if mask.would_lose_a_secret(&bytes, || {
-                open(&path).and_then(|old| read_all(old, 16 << 20)).unwrap_or_default()
-            }) {
-                return Err(io::Error::other(
-                    "[secret] stands for a real key in this file, which this would destroy. Use edit, around it.",
-                ));
-            }
-            replace(&path, &bytes)
-                .at(&path)
-                .map(|()| format!("Wrote {} bytes to {}.", bytes.len(), path.display()))
-        };
-        blocking(save).await.map_err(|error| error.to_string())
+        let (target, settings) = (self.clone(), context.reach.gate.settings());
+        let report = format!("Wrote {} bytes to {}.", bytes.len(), self.path.display());
+        context.trace.locked().inverse = blocking(move || target.overwrite(&bytes, &settings)).await?;
+        Ok(report)
+    }
+
+    fn overwrite(&self, new: &[u8], settings: &Settings) -> Result<Option<Inverse>, String> {
+        let path = &self.path;
+        let old = path.symlink_metadata().is_ok().then(|| read_all(open(path)?, LARGEST)).transpose()?;
+        if settings.environment.mask().would_lose_a_secret(new, || old.clone().unwrap_or_default()) {
+            return Err(
+                "[secret] stands for a real key in this file, which this would destroy. Use edit, around it."
+                    .into(),
+            );
+        }
+        let keep = || undo::file::keep(&settings.folder, path, old.as_deref(), new, self.effect_of_change());
+        let inverse = (old.as_deref() != Some(new)).then(keep).transpose();
+        inverse
+            .and_then(|inverse| replace(path, new).at(path).map(|()| inverse))
+            .map_err(|error| error.to_string())
     }
 }
 
@@ -169,7 +182,7 @@ pub fn read_all(file: impl Read, max: usize) -> Result<Vec<u8>, String> {
 }
 
 /// Whole or not at all, and with the permissions that the file had.
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
         return Err(io::ErrorKind::IsADirectory.into());
     };

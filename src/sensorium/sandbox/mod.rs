@@ -138,12 +138,8 @@ async fn execute(
     context: &Context,
 ) -> io::Result<(String, Option<ExitStatus>)> {
     let environment = &context.reach.gate.settings().environment;
-    let home = context.fence.home.display();
-    // A service's PATH lacks the folders that a login adds.
-    let path =
-        format!("{}:{home}/.local/bin:{home}/.cargo/bin", environment.get("PATH").unwrap_or("/usr/bin:/bin"));
     let inherited = VARIABLES.iter().filter_map(|name| Some((name, environment.get(name)?)));
-    command.env_clear().envs(inherited).env("PATH", path).env("TERM", "dumb");
+    command.env_clear().envs(inherited).env("PATH", environment.search_path()).env("TERM", "dumb");
 
     let (reader, writer) = io::pipe()?;
     let mut child = command

@@ -1,8 +1,14 @@
 //! The surfaces that the service provides itself. Each is a manifest, a file, and one line of `all`.
 
+mod address;
+mod apps;
+mod open;
+mod page;
 mod power;
+mod quiet;
 mod screen;
 mod usb;
+mod web;
 
 use std::sync::Arc;
 
@@ -12,6 +18,7 @@ use tokio::sync::watch;
 use super::provider::{self, Fault, Provider, Reply};
 use crate::body::Body;
 use crate::body::wire::sessiond::{Op, Sessiond};
+use crate::clock::Clock;
 use crate::config::Settings;
 use crate::protocol::RefusalCode;
 
@@ -19,15 +26,20 @@ use crate::protocol::RefusalCode;
 #[derive(Clone)]
 pub struct Device {
     pub body: Arc<Body>,
+    pub clock: Clock,
     pub settings: watch::Receiver<Arc<Settings>>,
 }
 
-/// Each manifest, as TOML, with its provider.
+/// Each manifest, as TOML, with its provider. Blocks on the disk.
 pub fn all(device: &Device) -> Vec<(&'static str, Box<dyn Provider>)> {
     vec![
+        (include_str!("apps.toml"), Box::new(apps::Launcher(device.clone()))),
+        (include_str!("open.toml"), Box::new(open::Open(device.clone()))),
         (include_str!("power.toml"), Box::new(power::Power::new(device.clone()))),
+        (include_str!("quiet.toml"), Box::new(quiet::Quiet::load(device.clone()))),
         (include_str!("screen.toml"), Box::new(screen::Screen::new(device.clone()))),
         (include_str!("usb.toml"), Box::new(usb::Usb(device.clone()))),
+        (include_str!("web.toml"), Box::new(web::Web)),
     ]
 }
 

@@ -100,6 +100,11 @@ impl Client {
         self.signal::<(String, String, String)>("Finished").await.1
     }
 
+    /// Tells the body one thing, as a shell would.
+    pub async fn report(&self, key: &str, value: impl Into<Variant<'_>>) -> zbus::Result<()> {
+        self.call(ROOT, "Body1.Report", &HashMap::from([(key, value.into())])).await
+    }
+
     /// Waits until a signal says that `key` has this value.
     pub async fn believes(&mut self, key: &str, value: impl Into<Value>) -> Value {
         let value = value.into();

@@ -40,8 +40,10 @@ impl Provider {
         let (manner, arguments) =
             (*self.0.manner.lock().unwrap(), serde_json::from_str::<Value>(arguments).unwrap());
         match (manner, method) {
-            (Manner::Honest, "pin") => {
-                self.0.pinned.lock().unwrap().push(arguments["app"].as_str().unwrap().into());
+            (Manner::Honest, "pin" | "unpin") => {
+                let (mut pinned, app) = (self.0.pinned.lock().unwrap(), arguments["app"].as_str().unwrap());
+                pinned.retain(|pinned| pinned != app);
+                pinned.extend((method == "pin").then(|| app.to_owned()));
             }
             (Manner::Honest, "clear") => self.0.pinned.lock().unwrap().clear(),
             (Manner::Refusing, _) => return json!({"ok": false, "reason": "drag-in-progress"}).to_string(),
@@ -64,6 +66,12 @@ impl Dock {
                 "parameters": [{"name": "app", "type": "app"}],
                 "effect": "reversible",
                 "expect": {"at": "/pinned", "contains": "$app"},
+                "undo": {"method": "unpin", "arguments": {"app": "$app"}},
+            },
+            "unpin": {
+                "parameters": [{"name": "app", "type": "app"}],
+                "effect": "reversible",
+                "expect": {"at": "/pinned", "lacks": "$app"},
             },
             "count": {"effect": "read"},
             "clear": {"effect": "disruptive", "expect": {"at": "/pinned", "equals": []}},
@@ -73,11 +81,16 @@ impl Dock {
     pub async fn register(rig: &Rig) -> zbus::Result<Self> {
         let dock = Self { connection: rig.connect().await, state: Arc::default() };
         dock.connection.object_server().at("/dock", Provider(dock.state.clone())).await?;
+        dock.offer().await.map(|()| dock)
+    }
+
+    /// As a provider must after each start of the service.
+    pub async fn offer(&self) -> zbus::Result<()> {
         let body = (ObjectPath::try_from("/dock")?, Self::manifest().to_string());
-        dock.connection
+        self.connection
             .call_method(Some(NAME), ROOT, Some("org.souveraine.Surfaces1"), "Register", &body)
-            .await?;
-        Ok(dock)
+            .await
+            .map(drop)
     }
 
     pub fn behave(&self, manner: Manner) {

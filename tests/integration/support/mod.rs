@@ -76,7 +76,7 @@ impl Rig {
             ("SOUVERAINE_PROBE", "none".into()),
             // These two would read the machine that runs the tests.
             ("SOUVERAINE_BODY_OFF", "udev,sysinfo".into()),
-            ("PATH", std::env::var("PATH").unwrap()),
+            ("PATH", format!("{}:{}", in_home("bin"), std::env::var("PATH").unwrap())),
         ];
         let rig = Self {
             model: Model::start().await,
@@ -147,6 +147,22 @@ impl Rig {
             &self.run(&["surface", "call", "--json", method, &arguments.to_string()]).await.out,
         )
         .unwrap()
+    }
+
+    /// Writes a shell script that can be run by its name.
+    pub fn install(&self, name: &str, script: &str) {
+        // Written by another process: a fork of ours could hold it open, and so keep it from running.
+        self.write("script", format!("#!/bin/sh\n{script}\n"));
+        let mut install = std::process::Command::new("install");
+        assert!(
+            install
+                .arg("-D")
+                .arg(self.path("script"))
+                .arg(self.path("bin").join(name))
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {

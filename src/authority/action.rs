@@ -1,0 +1,132 @@
+//! What the gate is handed: a request, the terms on which to decide it, and a way to carry it out.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Scope;
+use crate::protocol::{Access, ActionOutcome, Caller, Effect};
+
+/// What is asked for, as the caller put it.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub caller: &'a Caller,
+    pub method: &'a str,
+    pub arguments: &'a Value,
+    /// The action that this one takes back.
+    pub undoes: Option<&'a str>,
+}
+
+/// What the gate must know of an action to decide on it.
+#[derive(Debug, Clone)]
+pub struct Terms {
+    pub effect: Effect,
+    /// Exactly what will happen, for the owner to read.
+    pub summary: String,
+    pub always: Always,
+    /// The scope that an app needs for it. Calls under `Surfaces` are also limited in rate.
+    pub needs: Access,
+    pub runs_when_locked: bool,
+    pub touches_secrets: bool,
+    /// Another method that does the same, and whose rule therefore binds too.
+    pub amounts_to: Option<String>,
+}
+
+/// What the answer "always" would cover.
+#[derive(Debug, Clone)]
+pub enum Always {
+    ThisMethod,
+    Within(Scope),
+    /// It needs consent each time, whatever the policy says.
+    Never,
+}
+
+/// A request that its provider has found valid.
+pub trait Action {
+    fn terms(&self) -> Terms;
+
+    /// Carries it out, and then looks whether the effect is there.
+    fn attempt(self) -> impl Future<Output = Attempt> + Send;
+}
+
+/// An action that is no more than its terms and a piece of work.
+pub struct Deed<F>(pub Terms, pub F);
+
+pub struct Attempt {
+    pub outcome: ActionOutcome,
+    /// `None` if nothing changed, or it cannot be changed back.
+    pub inverse: Option<Inverse>,
+}
+
+/// How to take an action back, and how to tell that the state has not moved on since. The trail keeps it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Inverse {
+    /// `left` is a list of expectations, in a manifest's form, that the state must still meet.
+    Surface {
+        method: String,
+        arguments: Value,
+        left: Value,
+    },
+    /// Both are a name and a colour.
+    Atmosphere {
+        before: (String, String),
+        left: (String, String),
+    },
+    Memory {
+        agent: String,
+        commit: String,
+    },
+    /// Both are SHA-256 sums, and `before` names a kept copy unless the file was new.
+    File {
+        path: PathBuf,
+        before: Option<String>,
+        left: String,
+        effect: Effect,
+    },
+}
+
+impl<'a> Request<'a> {
+    pub fn new(caller: &'a Caller, method: &'a str, arguments: &'a Value) -> Self {
+        Self { caller, method, arguments, undoes: None }
+    }
+
+    pub fn undoing(self, action: &'a str) -> Self {
+        Self { undoes: Some(action), ..self }
+    }
+}
+
+impl Terms {
+    pub fn new(effect: Effect, summary: impl Into<String>) -> Self {
+        Self {
+            effect,
+            summary: summary.into(),
+            always: Always::ThisMethod,
+            needs: Access::All,
+            runs_when_locked: true,
+            touches_secrets: false,
+            amounts_to: None,
+        }
+    }
+
+    pub fn needing(self, needs: Access) -> Self {
+        Self { needs, ..self }
+    }
+}
+
+impl<F: Future<Output = Attempt> + Send> Action for Deed<F> {
+    fn terms(&self) -> Terms {
+        self.0.clone()
+    }
+
+    fn attempt(self) -> impl Future<Output = Attempt> + Send {
+        self.1
+    }
+}
+
+impl From<ActionOutcome> for Attempt {
+    fn from(outcome: ActionOutcome) -> Self {
+        Self { outcome, inverse: None }
+    }
+}

@@ -1,0 +1,96 @@
+//! `trail` and `undo`.
+
+use anyhow::Result;
+
+use super::client::Client;
+use super::output::{self, Reported, local_time, short_id};
+use super::surface::show_outcome;
+use crate::bus::{Dict, Trail1Proxy, TrailOptions, UndoOptions};
+use crate::protocol::{ActionOutcome, ActionRecord, Undoing, wire_name};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many of the newest actions to show
+    #[arg(long, short = 'n', default_value_t = 20)]
+    limit: usize,
+    /// Only those of this turn
+    #[arg(long, value_name = "ID")]
+    turn: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Undo {
+    /// An action or a turn, as `trail` shows it; without it, the last action that can be undone
+    id: Option<String>,
+    /// The whole turn that the action was part of
+    #[arg(long)]
+    turn: bool,
+}
+
+pub async fn run(client: &Client, Options { limit, turn }: Options) -> Result<()> {
+    let trail = client.root::<Trail1Proxy<'_>>().await?;
+    let records = trail.list(Dict(TrailOptions { limit: Some(limit), turn })).await?;
+    let records: Vec<ActionRecord> = records.into_iter().map(|record| record.0.into()).collect();
+    client.output.show(&records, |records| match records.as_slice() {
+        [] => "The trail has no such action.".into(),
+        all => all.iter().map(describe).collect::<Vec<_>>().join("\n"),
+    })
+}
+
+fn describe(record: &ActionRecord) -> String {
+    let because =
+        |reason: &Option<String>| reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let decision = record.decision.as_ref().map(|decision| match (decision.code, decision.asked) {
+        (Some(code), _) => format!("refused ({}){}", wire_name(code), because(&decision.reason)),
+        (None, true) => "allowed by you".into(),
+        (None, false) => "allowed".into(),
+    });
+    let result = record.result.as_ref().map(|result| wire_name(result.status) + &because(&result.reason));
+    let stages = [
+        decision.or_else(|| Some("not decided".into())),
+        record.attempt.map(|_| "attempted".into()),
+        result.or_else(|| record.attempt.map(|_| "no result".into())),
+    ];
+    let undo = match record.undo {
+        Some(Undoing::Possible) => "  [can be undone]",
+        Some(Undoing::Done) => "  [undone]",
+        Some(Undoing::Unconfirmed) => "  [undone, unconfirmed]",
+        None => "",
+    };
+    let note = |words, id: &Option<String>| {
+        id.as_ref().map(|id| format!(", {words} {}", short_id(id))).unwrap_or_default()
+    };
+    format!(
+        "{}  {}  {}{}{}\n          {}\n          {}{undo}",
+        short_id(&record.id),
+        local_time(record.time),
+        record.request.asker,
+        note("in turn", &record.turn),
+        note("to undo", &record.request.undoes),
+        record.request.headline(),
+        stages.into_iter().flatten().collect::<Vec<_>>().join(" → "),
+    )
+}
+
+pub async fn undo(client: &Client, Undo { id, turn }: Undo) -> Result<()> {
+    let trail = client.root::<Trail1Proxy<'_>>().await?;
+    let outcome =
+        ActionOutcome::from(trail.undo(id.clone().unwrap_or_default(), Dict(UndoOptions { turn })).await?.0);
+    let Some(steps) = outcome.result.as_ref().and_then(|it| it.as_array()).filter(|_| !client.output.json)
+    else {
+        return show_outcome(client.output, &outcome);
+    };
+    for step in steps {
+        let (what, reason) =
+            (step["what"].as_str().unwrap_or_default(), step["reason"].as_str().unwrap_or_default());
+        output::print(&match step["status"].as_str() {
+            Some("done") => format!("Undone: {what}\n"),
+            Some("unconfirmed") => format!("Undone, but unconfirmed: {what}\n  {reason}\n"),
+            _ => format!("Not undone: {what}\n  {reason}\n"),
+        })?;
+    }
+    if !outcome.went_ahead() && id.is_none() {
+        output::note("To undo an earlier action, find its id with `souveraine trail`.");
+    }
+    if outcome.went_ahead() { Ok(()) } else { Err(Reported(1).into()) }
+}

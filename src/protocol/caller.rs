@@ -1,0 +1,129 @@
+//! Who asks for an action, and with what rights.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::wire_name;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Caller {
+    /// The person, through the terminal or the shell.
+    Owner,
+    Deputy(Deputy),
+}
+
+/// An agent or an app at work for the owner. Work that it hands on gets a copy, never with more rights.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Deputy {
+    pub id: String,
+    /// As a person would put it: "a subagent of Mira".
+    pub title: String,
+    /// The turn that it all began with, or `""`.
+    pub turn: String,
+    pub sees_private: bool,
+    pub mandate: Mandate,
+}
+
+/// A deputy's row in the table of authority. It is written `agent`, `background` or `app:SCOPE,SCOPE`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Mandate {
+    /// In a turn that the owner began.
+    #[default]
+    Agent,
+    Background,
+    App(Vec<Access>),
+}
+
+/// One scope of an app.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    Chat,
+    MemoryRead,
+    MemoryWrite,
+    Body,
+    Surfaces,
+    All,
+}
+
+impl Caller {
+    /// The owner, or a program of the owner's that has chosen to do with fewer rights.
+    pub fn acting_as(mandate: Option<Mandate>) -> Self {
+        mandate.map_or(Self::Owner, |mandate| {
+            let (id, title) = (mandate.kind().to_owned(), format!("a program, as {}", mandate.title()));
+            Self::Deputy(Deputy { id, title, mandate, ..Deputy::default() })
+        })
+    }
+
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Owner => "owner",
+            Self::Deputy(deputy) => &deputy.id,
+        }
+    }
+}
+
+impl Mandate {
+    /// "Always" holds for one of these.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Agent => "agent",
+            Self::Background => "background",
+            Self::App(_) => "app",
+        }
+    }
+
+    pub fn title(&self) -> &'static str {
+        match self {
+            Self::Agent => "the agent",
+            Self::Background => "background work",
+            Self::App(_) => "an app",
+        }
+    }
+}
+
+impl FromStr for Mandate {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split_once(':').unwrap_or((text, "")) {
+            ("agent", "") => Ok(Self::Agent),
+            ("background", "") => Ok(Self::Background),
+            ("app", scopes) => {
+                let scopes = scopes.split(',').map(str::trim).filter(|scope| !scope.is_empty());
+                let scopes =
+                    scopes.map(|scope| serde_json::from_value(scope.into())).collect::<Result<_, _>>();
+                scopes.map(Self::App).map_err(|error| error.to_string())
+            }
+            _ => Err("expected agent, background, or app:SCOPE,SCOPE".into()),
+        }
+    }
+}
+
+impl fmt::Display for Mandate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::App(scopes) => {
+                write!(f, "app:{}", scopes.iter().map(wire_name).collect::<Vec<_>>().join(","))
+            }
+            other => f.write_str(other.kind()),
+        }
+    }
+}
+
+impl TryFrom<String> for Mandate {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Mandate> for String {
+    fn from(mandate: Mandate) -> Self {
+        mandate.to_string()
+    }
+}

@@ -1,0 +1,64 @@
+//! The owner's changes to memory, and the taking back of anyone's.
+
+use serde_json::json;
+
+use crate::authority::{Attempt, Deed, Gate, Inverse, Request, Terms};
+use crate::memfs::{Author, MemFs, Store};
+use crate::protocol::{Access, ActionOutcome, Caller, Effect, Error, RefusalCode, Result};
+
+/// Passes a change of the owner's through the gate, so that the trail has it and `undo` can reverse it.
+/// `change` gives its commit, if it made one.
+pub async fn change_as_owner(
+    gate: &Gate,
+    memory: &MemFs,
+    (method, target): (&str, &str),
+    change: impl FnOnce(&mut Store) -> Result<Option<String>> + Send + 'static,
+) -> Result<Option<String>> {
+    let mut made = None;
+    let work = async {
+        match made.insert(memory.with(change).await) {
+            Ok(commit) => Attempt {
+                outcome: ActionOutcome::done(None),
+                inverse: commit.clone().map(|it| inverse(memory, it)),
+            },
+            Err(error) => ActionOutcome::failed(error.to_string()).into(),
+        }
+    };
+    let deed = Deed(Terms::new(Effect::Reversible, method), work);
+    let outcome = gate.pass(Request::new(&Caller::Owner, method, &json!({"target": target})), Ok(deed)).await;
+    made.unwrap_or_else(|| Err(Error::Failed(outcome.reason.unwrap_or_default())))
+}
+
+pub fn inverse(memory: &MemFs, commit: String) -> Inverse {
+    Inverse::Memory { agent: memory.agent().to_owned(), commit }
+}
+
+pub(super) async fn revert(
+    gate: &Gate,
+    caller: &Caller,
+    action: &str,
+    memory: Option<MemFs>,
+    commit: String,
+) -> ActionOutcome {
+    let author = match caller {
+        Caller::Owner => Author::Owner,
+        Caller::Deputy(it) => {
+            Author::Agent { name: it.title.clone(), turn: it.turn.clone(), outside: Vec::new() }
+        }
+    };
+    let arguments = json!({"commit": commit});
+    let terms = Terms::new(Effect::Reversible, format!("Take back the change {commit} to memory"));
+    let terms = Terms { amounts_to: Some("memory.write".into()), ..terms.needing(Access::MemoryWrite) };
+    let deed = memory.ok_or_else(|| RefusalCode::Unavailable.because("that agent is gone")).map(|memory| {
+        Deed(terms, async move {
+            Attempt::from(match memory.with(move |store| store.revert(&commit, &author)).await {
+                Ok(_) => ActionOutcome::done(None),
+                Err(Error::Conflict(why)) => {
+                    RefusalCode::RefusedByState.because(format!("memory has moved on: {why}")).into()
+                }
+                Err(error) => ActionOutcome::failed(error.to_string()),
+            })
+        })
+    });
+    gate.pass(Request::new(caller, "memory.revert", &arguments).undoing(action), deed).await
+}

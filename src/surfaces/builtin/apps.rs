@@ -1,0 +1,66 @@
+use std::collections::BTreeSet;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+
+use super::{Device, text};
+use crate::body::wire::compositor::{Compositor, Window};
+use crate::config::Environment;
+use crate::protocol::RefusalCode;
+use crate::surfaces::apps::Apps;
+use crate::surfaces::provider::{Fault, Provider, Reply};
+use crate::surfaces::session;
+
+pub struct Launcher(pub Device);
+
+impl Provider for Launcher {
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            let (environment, id) = (&self.0.settings().environment, text(arguments, "app"));
+            let apps = Apps::read(environment).await;
+            match method {
+                "find" => Ok(Some(apps.search(text(arguments, "query")))),
+                "launch" => {
+                    let (words, folder) = apps.command(id).map_err(Fault::unavailable)?;
+                    let scope = session::launch(id, &words, folder, environment).await?;
+                    Ok(scope.map(|scope| json!({"scope": scope})))
+                }
+                _ => {
+                    let mut compositor = connect(environment).await?;
+                    let desktop = &compositor.desktop;
+                    let windows: Vec<_> =
+                        desktop.windows.iter().filter(|it| apps.of_window(&it.app) == id).collect();
+                    let newest = windows
+                        .last()
+                        .ok_or_else(|| RefusalCode::RefusedByState.because(format!("{id} has no window")))?;
+                    if method == "focus" {
+                        desktop.focus(newest);
+                    } else {
+                        windows.into_iter().for_each(Window::close);
+                    }
+                    compositor.catch_up().await.map(|()| None).map_err(|loss| Fault::of("wayland", loss))
+                }
+            }
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            let environment = &self.0.settings().environment;
+            let (apps, compositor) = tokio::join!(Apps::read(environment), connect(environment));
+            let windows = compositor?.desktop.windows;
+            let running: BTreeSet<_> = windows.iter().map(|window| apps.of_window(&window.app)).collect();
+            let focused =
+                windows.iter().find(|window| window.is_focused).map(|window| apps.of_window(&window.app));
+            Ok(json!({"running": running, "focused": focused}))
+        })
+    }
+}
+
+async fn connect(environment: &Environment) -> Result<Compositor, Fault> {
+    match Compositor::connect(environment).await {
+        Ok(compositor) if compositor.desktop.tells_of_windows() => Ok(compositor),
+        Ok(_) => Err(Fault::unavailable("this compositor does not tell of its windows")),
+        Err(loss) => Err(Fault::of("wayland", loss)),
+    }
+}

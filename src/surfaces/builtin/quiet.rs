@@ -1,0 +1,89 @@
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Device;
+use crate::disk;
+use crate::plexus::{Evidence, key};
+use crate::surfaces::provider::{Fault, Provider, Reply};
+use crate::sync::blocking;
+
+const FILE: &str = "quiet.json";
+/// A timer stands still while the device sleeps, so the wall clock is looked at this often.
+const LONGEST_NAP: Duration = Duration::from_mins(1);
+
+pub struct Quiet {
+    device: Device,
+    /// With the task that ends it. Held while saving.
+    current: Mutex<(Spell, AbortOnDropHandle<()>)>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Spell {
+    on: bool,
+    until: Option<Timestamp>,
+}
+
+impl Spell {
+    fn holds(self, now: Timestamp) -> bool {
+        self.on && self.until.is_none_or(|until| now < until)
+    }
+}
+
+impl Quiet {
+    /// Blocks on the disk.
+    pub fn load(device: Device) -> Self {
+        let saved = disk::read_text(&device.settings().folder.state(FILE)).ok().flatten();
+        let spell = saved.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        Self { current: Mutex::new((spell, begin(spell, &device))), device }
+    }
+}
+
+/// Tells the body only of "on": our "off" says nothing of the shell's own switch.
+fn begin(spell: Spell, device: &Device) -> AbortOnDropHandle<()> {
+    let (body, clock) = (device.body.clone(), device.clock.clone());
+    let tell = move || {
+        let (now, on) = (clock.now().timestamp(), Evidence::new(key::QUIET, true, 1.0));
+        body.hear("quiet", spell.holds(now).then_some(on).into_iter().collect());
+        Duration::try_from(spell.until.filter(|_| spell.holds(now))?.duration_since(now)).ok()
+    };
+    let mut left = tell();
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        while let Some(time) = left {
+            tokio::time::sleep(time.min(LONGEST_NAP)).await;
+            left = tell();
+        }
+    }))
+}
+
+impl Provider for Quiet {
+    fn invoke<'a>(&'a self, _: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async {
+            let minutes =
+                arguments["minutes"].as_i64().filter(|minutes| *minutes > 0).map(SignedDuration::from_mins);
+            let until =
+                minutes.and_then(|minutes| self.device.clock.now().timestamp().checked_add(minutes).ok());
+            let (spell, file) =
+                (Spell { on: arguments["on"] == true, until }, self.device.settings().folder.state(FILE));
+            let mut current = self.current.lock().await;
+            let saved = blocking(move || disk::replace(&file, format!("{}\n", json!(spell)))).await;
+            saved.map_err(|error| Fault::Failed(error.to_string()))?;
+            *current = (spell, begin(spell, &self.device));
+            Ok(None)
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            let (spell, now) = (self.current.lock().await.0, self.device.clock.now().timestamp());
+            let left =
+                spell.until.filter(|_| spell.holds(now)).map(|until| until.duration_since(now).as_secs_f64());
+            Ok(json!({"on": spell.holds(now), "minutes": (left.unwrap_or(0.0) / 60.0).ceil() as u32}))
+        })
+    }
+}

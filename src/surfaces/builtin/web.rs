@@ -1,0 +1,138 @@
+use std::net::{IpAddr, SocketAddr};
+
+use futures_util::future::BoxFuture;
+use reqwest::header::{CONTENT_TYPE, LOCATION};
+use reqwest::{Client, Response, Url, redirect};
+use serde_json::{Value, json};
+
+use super::address::{self, Reach};
+use super::page::{self, MOST_BYTES};
+use super::text;
+use crate::authority::Scope;
+use crate::protocol::{Refusal, RefusalCode};
+use crate::surfaces::provider::{Fault, Provider, Reply};
+use crate::sync::blocking;
+
+const SCHEMES: &[&str] = &["https", "http"];
+const MOST_CHARACTERS: usize = 12_000;
+const MOST_REDIRECTS: usize = 5;
+
+pub struct Web;
+
+impl Provider for Web {
+    fn admit<'a>(
+        &'a self,
+        _: &'a str,
+        arguments: &'a mut Value,
+    ) -> BoxFuture<'a, Result<Option<Scope>, Refusal>> {
+        Box::pin(async {
+            let url = address::parse(text(arguments, "url"), SCHEMES)?;
+            arguments["url"] = url.as_str().into();
+            Ok(Some(address::scope("web.fetch", &url)))
+        })
+    }
+
+    fn invoke<'a>(&'a self, _: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async {
+            let (mut url, offset) = (address::parse(text(arguments, "url"), SCHEMES)?, &arguments["offset"]);
+            for _ in 0..=MOST_REDIRECTS {
+                let (response, reach) = get(&url).await?;
+                let location =
+                    response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+                let Some(next) =
+                    location.and_then(|it| url.join(&String::from_utf8_lossy(it.as_bytes())).ok())
+                else {
+                    return Ok(Some(excerpt(
+                        &url,
+                        &read(response).await?,
+                        offset.as_u64().unwrap_or(0) as usize,
+                    )));
+                };
+                let next = address::parse(next.as_str(), SCHEMES)?;
+                if !stays(&url, &next) {
+                    if reach == Reach::Public && spelt_reach(&next).is_some_and(|next| next < reach) {
+                        return Err(RefusalCode::NotPermitted
+                            .because(format!("a public page redirects to {next}, which is not"))
+                            .into());
+                    }
+                    return Ok(Some(json!({"redirect": {"url": next.as_str(), "offset": offset}})));
+                }
+                url = next;
+            }
+            Err(Fault::Failed(format!("it redirects more than {MOST_REDIRECTS} times")))
+        })
+    }
+
+    fn sequel(&self, result: &Value) -> Option<Value> {
+        result.get("redirect").cloned()
+    }
+}
+
+/// The same site, or the same host by https.
+fn stays(from: &Url, to: &Url) -> bool {
+    let is_upgrade =
+        to.scheme() == "https" && from.port().or(to.port()).is_none() && from.host() == to.host();
+    is_upgrade || from.origin() == to.origin()
+}
+
+/// How near the URL says that it is, to someone who reads it.
+fn spelt_reach(url: &Url) -> Option<Reach> {
+    match url.host_str()?.trim_matches(['[', ']']) {
+        name if name.rsplit('.').next() == Some("localhost") => Some(Reach::ThisMachine),
+        host => host.parse::<IpAddr>().ok().map(address::reach),
+    }
+}
+
+/// Connects only to the addresses that were checked, so a name cannot lead to this machine unseen.
+async fn get(url: &Url) -> Result<(Response, Reach), Fault> {
+    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+    // Behind a proxy, only the proxy may know the name.
+    let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
+    let addresses: Vec<SocketAddr> = found.into_iter().flatten().collect();
+    let reach = addresses.iter().map(|it| address::reach(it.ip())).min().unwrap_or(Reach::Public);
+    if reach == Reach::LinkLocal || (reach == Reach::ThisMachine && spelt_reach(url) != Some(reach)) {
+        return Err(RefusalCode::NotPermitted
+            .because(format!("{host} leads to this machine or its own link"))
+            .into());
+    }
+    let mut client = Client::builder()
+        .redirect(redirect::Policy::none())
+        .user_agent(concat!("Souveraine/", env!("CARGO_PKG_VERSION")));
+    if reach == Reach::ThisMachine {
+        client = client.no_proxy();
+    }
+    let client = client.resolve_to_addrs(host, &addresses).build().map_err(failed)?;
+    Ok((client.get(url.clone()).send().await.map_err(failed)?, reach))
+}
+
+async fn read(mut response: Response) -> Result<String, Fault> {
+    if !response.status().is_success() {
+        return Err(Fault::Failed(format!("the server answered {}", response.status())));
+    }
+    let kind = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .and_then(|it| it.to_str().ok())
+        .unwrap_or("text/html")
+        .to_lowercase();
+    if !["text/", "json", "xml"].iter().any(|readable| kind.contains(readable)) {
+        return Err(Fault::Failed(format!("it is not text, but {}", crate::text::headline(&kind, 40))));
+    }
+    let mut bytes = Vec::new();
+    while bytes.len() < MOST_BYTES
+        && let Some(chunk) = response.chunk().await.map_err(failed)?
+    {
+        bytes.extend(chunk);
+    }
+    blocking(move || page::to_text(&bytes, &kind)).await
+}
+
+fn excerpt(url: &Url, whole: &str, offset: usize) -> Value {
+    let mut rest = whole.chars().skip(offset);
+    let text: String = rest.by_ref().take(MOST_CHARACTERS).collect();
+    json!({"url": url.as_str(), "next": rest.next().map(|_| offset + MOST_CHARACTERS), "text": text})
+}
+
+fn failed(error: reqwest::Error) -> Fault {
+    Fault::Failed(crate::text::causes(&error.without_url()))
+}

@@ -1,0 +1,187 @@
+//! Surfaces made from TOML files, whose methods are fixed argument lists.
+
+mod output;
+mod run;
+mod words;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::{BoxFuture, try_join_all};
+use include_dir::{Dir, include_dir};
+pub use output::{Format, Reading};
+use serde_json::Value;
+
+use super::provider::{Fault, Provider, Reply};
+use super::{Manifest, Surface};
+use crate::authority::Scope;
+use crate::config::{self, Environment, Settings};
+use crate::disk;
+use crate::protocol::{Refusal, RefusalCode};
+
+static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/surfaces/command/bundled");
+
+/// A file in the folder of a shell that we installed.
+pub const OUR_SHELL_MARK: &str = ".written-by-souveraine";
+const MAX_BYTES: u64 = 64 * 1024;
+
+struct Commands {
+    manifest: Manifest,
+    settings: Arc<Settings>,
+}
+
+/// The surfaces whose programs are installed, ours first, and what is wrong with the owner's other
+/// files. Blocks on the disk.
+pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<Surface>, Vec<String>) {
+    let commands = |manifest| Commands { manifest, settings: settings.clone() };
+    let mut found: Vec<_> = bundled(&settings.environment).map(commands).collect();
+    found.retain(|commands| commands.missing_program().is_none());
+    let (mut faults, mut own) = (Vec::new(), Vec::new());
+    let files =
+        disk::children(&settings.folder.surfaces()).inspect_err(|error| faults.push(error.to_string()));
+    for file in files.unwrap_or_default().iter().filter(|file| is_manifest(file)) {
+        let checked = read(file).map(commands).and_then(|commands| {
+            let name = commands.manifest.surface.clone();
+            match commands.missing_program() {
+                _ if is_taken(&name) || own.contains(&name) => {
+                    Err(format!("{}: the name {name} is taken", file.display()))
+                }
+                Some(program) => Err(format!("{}: {program} is not installed", file.display())),
+                None => Ok(commands),
+            }
+        });
+        match checked {
+            Ok(commands) => {
+                own.push(commands.manifest.surface.clone());
+                found.push(commands);
+            }
+            Err(fault) => faults.push(fault),
+        }
+    }
+    let surface = |commands: Commands| Surface {
+        manifest: commands.manifest.clone(),
+        provider: Box::new(commands),
+        owner: None,
+    };
+    (found.into_iter().map(surface).collect(), faults)
+}
+
+/// The stock SouveraineOS shell has the same name as ours, which has none of its targets.
+fn bundled(environment: &Environment) -> impl Iterator<Item = Manifest> {
+    let shell =
+        environment.xdg("XDG_CONFIG_HOME", ".config").unwrap_or_default().join("quickshell/souveraine");
+    let is_ours = shell.join(OUR_SHELL_MARK).exists();
+    let files =
+        BUNDLED.files().filter(move |file| !(is_ours && file.path().to_string_lossy().starts_with("stock-")));
+    // A test holds that each is sound.
+    files.filter_map(|file| toml::from_str(file.contents_utf8()?).ok())
+}
+
+/// Editors leave hidden files beside the one being edited.
+fn is_manifest(file: &Path) -> bool {
+    let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !is_hidden && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+fn read(file: &Path) -> Result<Manifest, String> {
+    if !file.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES) {
+        return Err(format!("{}: it is not a plain file of at most 64 KiB", file.display()));
+    }
+    let manifest: Manifest = config::read_toml(file).map_err(|error| error.to_string())?;
+    manifest
+        .check()
+        .and_then(|()| check(&manifest))
+        .map_err(|fault| format!("{}: {fault}", file.display()))?;
+    Ok(manifest)
+}
+
+fn check(manifest: &Manifest) -> Result<(), String> {
+    manifest.state.iter().try_for_each(Reading::check).map_err(|fault| format!("state: {fault}"))?;
+    manifest.methods.iter().try_for_each(|(name, method)| {
+        let checked = match words::check(&method.run, method.stdin.as_deref(), &method.parameters) {
+            Ok(()) if method.expect.is_some() && manifest.state.is_empty() => {
+                Err("expect needs a [[state]] to look at".into())
+            }
+            other => other,
+        };
+        checked.map_err(|fault| format!("methods.{name}: {fault}"))
+    })
+}
+
+impl Commands {
+    fn missing_program(&self) -> Option<&str> {
+        let runs = self
+            .manifest
+            .methods
+            .values()
+            .map(|it| &it.run)
+            .chain(self.manifest.state.iter().map(|it| &it.run));
+        runs.filter_map(|run| run.first()).find(|program| self.find(program).is_none()).map(String::as_str)
+    }
+
+    /// A path with a slash in it starts at the manifest's folder.
+    fn find(&self, program: &str) -> Option<PathBuf> {
+        let environment = &self.settings.environment;
+        if !program.contains('/') {
+            return environment.find_program(program);
+        }
+        environment.find_program(
+            environment.expand(program.as_ref(), &self.settings.folder.surfaces()).ok()?.to_str()?,
+        )
+    }
+
+    fn words(&self, method: &str, arguments: &Value) -> Result<(Vec<String>, Option<String>), Refusal> {
+        let method =
+            self.manifest.methods.get(method).ok_or_else(|| RefusalCode::UnknownMethod.because(method))?;
+        let words = words::fill(&method.run, arguments)
+            .map_err(|fault| RefusalCode::InvalidArgument.because(fault))?;
+        Ok((words, method.stdin.as_ref().map(|text| words::substitute(text, arguments))))
+    }
+
+    /// What the command printed.
+    async fn run(&self, words: &[String], input: Option<String>) -> Result<String, Fault> {
+        let (name, arguments) =
+            words.split_first().ok_or_else(|| Fault::Failed("there is no command".into()))?;
+        let program =
+            self.find(name).ok_or_else(|| Fault::unavailable(format!("{name} is not installed")))?;
+        let ran = run::run(&program, arguments, input, &self.settings.environment).await;
+        ran.map_err(|error| Fault::Failed(format!("{name}: {error}")))?.judge(name, &self.manifest)
+    }
+}
+
+impl Provider for Commands {
+    fn admit<'a>(
+        &'a self,
+        method: &'a str,
+        arguments: &'a mut Value,
+    ) -> BoxFuture<'a, Result<Option<Scope>, Refusal>> {
+        Box::pin(async { self.words(method, arguments).map(|_| None) })
+    }
+
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async {
+            let (words, input) = self.words(method, arguments)?;
+            self.manifest.output.read(&self.run(&words, input).await?)
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            let readings = self
+                .manifest
+                .state
+                .iter()
+                .map(async |reading| reading.read(&self.run(&reading.run, None).await?));
+            Ok(output::merge(try_join_all(readings).await?))
+        })
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn every_bundled_manifest_is_sound() {
+    for file in BUNDLED.files() {
+        let manifest: Manifest = toml::from_str(file.contents_utf8().unwrap()).unwrap();
+        assert_eq!(manifest.check().and_then(|()| check(&manifest)), Ok(()), "{}", manifest.surface);
+    }
+}

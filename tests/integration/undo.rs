@@ -1,0 +1,142 @@
+//! The trail, and taking things back.
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn pin(app: &str) -> (&'static str, Value) {
+    ("surface", json!({"command": "call", "method": "dock.pin", "args": {"app": app}}))
+}
+
+fn write(path: &str, content: &str) -> (&'static str, Value) {
+    ("write", json!({"path": path, "content": content}))
+}
+
+async fn id_of(rig: &Rig, method: &str) -> String {
+    let trail = rig.json(&["trail"]).await;
+    let first = trail.as_array().unwrap().iter().find(|it| it["request"]["method"] == method);
+    first.unwrap()["id"].as_str().unwrap().to_owned()
+}
+
+#[tokio::test]
+async fn one_undo_reverses_a_whole_turn_also_after_a_restart() {
+    let rig = Rig::in_project().await;
+    for app in ["kitty", "gimp"] {
+        rig.write(&format!("share/applications/{app}.desktop"), format!("[Desktop Entry]\nName={app}\n"));
+    }
+    rig.write("project/old", "Monday\r\n");
+    let (server, dock) = (rig.start().await, Dock::register(&rig).await.unwrap());
+    rig.surface("dock.pin", json!({"app": "gimp"})).await;
+    let calls = [
+        pin("foot"),
+        pin("kitty"),
+        pin("gimp"),
+        ("atmosphere", json!({"name": "ocean"})),
+        ("memory", json!({"command": "append", "path": "reference/kiln", "content": "Fridays."})),
+        write("new", "text"),
+        ("edit", json!({"path": "old", "old": "Monday", "content": "Friday"})),
+        ("edit", json!({"path": "old", "old": "Friday", "content": "Sunday"})),
+    ];
+    assert!(rig.call_all(&calls).await.iter().all(Result::is_ok));
+    server.end(Signal::KILL).await;
+    let _server = rig.start().await;
+    dock.offer().await.unwrap();
+
+    let outcome = rig.json(&["undo", "--turn"]).await;
+    assert_eq!((&outcome["status"], outcome["result"].as_array().unwrap().len()), (&json!("done"), 7));
+    assert_eq!(dock.pinned(), ["gimp"], "it was pinned before the turn");
+    assert_eq!(rig.json(&["atmosphere"]).await["name"], "default");
+    assert_has(&rig.fails(&["memory", "read", "reference/kiln"]).await, "there is no");
+    assert_eq!((rig.read("project/old").as_str(), rig.path("project/new").exists()), ("Monday\r\n", false));
+
+    let turn = rig.entries("user").await[0]["turn"].as_str().unwrap().to_owned();
+    assert_has(&rig.fails(&["undo", &turn]).await, "nothing to undo");
+    let trail = rig.ok(&["trail", "--turn", &turn]).await;
+    assert_has(&trail, &format!("Souveraine, in turn {}", &turn[turn.len() - 8..]));
+    assert_eq!(trail.matches("allowed → attempted → done  [undone]").count(), 7, "{trail}");
+}
+
+#[tokio::test]
+async fn a_bare_undo_walks_back_one_action_at_a_time() {
+    let rig = Rig::new().await;
+    rig.ok(&["atmosphere", "set", "ocean"]).await;
+    rig.pipe("Fridays.", &["memory", "write", "kiln"]).await;
+    rig.surface("quiet.set", json!({"minutes": 90})).await;
+    rig.surface("quiet.set", json!({"minutes": 5})).await;
+    rig.surface("apps.find", json!({"query": "foot"})).await;
+    rig.ok(&["undo"]).await;
+    assert_eq!(rig.json(&["surface", "state", "quiet"]).await, json!({"on": true, "minutes": 90}));
+    for undone in ["quiet.set", "memory.write", "atmosphere.set"] {
+        assert_has(&rig.ok(&["undo"]).await, &format!("Undone: {undone}"));
+    }
+    assert_has(&rig.fails(&["undo"]).await, "nothing to undo");
+    assert_has(&rig.fails(&["undo", &id_of(&rig, "quiet.set").await]).await, "already undone");
+    assert_has(&rig.fails(&["undo", &id_of(&rig, "apps.find").await]).await, "changed nothing");
+    assert_has(&rig.fails(&["undo", "0000000000"]).await, "no action or turn");
+}
+
+#[tokio::test]
+async fn newer_state_is_never_overwritten_and_stops_no_other_step() {
+    let rig = Rig::in_project().await;
+    let (_server, dock) = (rig.start().await, Dock::register(&rig).await.unwrap());
+    let note = ("memory", json!({"command": "write", "path": "kiln", "content": "Fridays."}));
+    rig.call_all(&[
+        write("kept", "a"),
+        pin("foot"),
+        ("atmosphere", json!({"name": "ocean"})),
+        note,
+        write("gone", "a"),
+    ])
+    .await;
+    rig.write("project/kept", "mine");
+    rig.surface("dock.clear", json!({})).await;
+    rig.ok(&["atmosphere", "set", "forest"]).await;
+    rig.pipe("Mondays.", &["memory", "write", "kiln"]).await;
+
+    let run = rig.run(&["undo", "--turn"]).await;
+    assert_eq!(
+        (run.code, run.out.matches("has moved on").count(), run.out.matches("Undone").count()),
+        (1, 4, 1),
+        "{run:?}"
+    );
+    assert_eq!(
+        (rig.read("project/kept").as_str(), rig.path("project/gone").exists(), dock.pinned().len()),
+        ("mine", false, 0)
+    );
+    assert_eq!(rig.json(&["atmosphere"]).await["name"], "forest_greens");
+    assert_has(&rig.ok(&["memory", "read", "kiln"]).await, "Mondays.");
+}
+
+#[tokio::test]
+async fn the_agent_undoes_only_its_own_and_under_the_rules_of_the_inverse() {
+    let rig = Rig::new().await;
+    rig.configure("[policy]\n\"dock.unpin\" = \"deny\"");
+    let (_server, dock) = (rig.start().await, Dock::register(&rig).await.unwrap());
+    rig.call_all(&[pin("foot"), ("atmosphere", json!({"name": "ocean"}))]).await;
+    rig.surface("quiet.set", json!({})).await;
+    let undo = async |method: &str| rig.call("surface", json!({"command": "undo", "method": method})).await;
+    assert_has(&undo(&id_of(&rig, "quiet.set").await).await.unwrap_err(), "no action or turn");
+    assert_has(&undo("").await.unwrap(), "atmosphere.set");
+    assert_has(&undo("turn").await.unwrap_err(), "not_permitted");
+    assert_eq!(dock.pinned(), ["foot"]);
+}
+
+#[tokio::test]
+async fn a_damaged_or_newer_line_costs_only_itself() {
+    let rig = Rig::new().await;
+    rig.ok(&["atmosphere", "set", "ocean"]).await;
+    rig.ok(&["atmosphere", "set", "forest"]).await;
+    let trail = rig.read(".souveraine/state/trail.jsonl").replacen(
+        "\"kind\":\"atmosphere\"",
+        "\"kind\":\"future\"",
+        1,
+    );
+    rig.write(".souveraine/state/trail.jsonl", trail + "nonsense\n{\"type\": \"future\"}\n{\"id\": \"cut");
+    let trail = rig.json(&["trail"]).await;
+    assert_eq!(
+        [&trail[0]["result"]["status"], &trail[0]["undo"], &trail[1]["undo"]],
+        [&json!("done"), &Value::Null, &json!("possible")]
+    );
+    rig.ok(&["undo"]).await;
+}
