@@ -14,6 +14,9 @@ const LONGEST_REASON: usize = 400;
 /// A method's result, if it has one.
 pub type Reply = Result<Option<Value>, Fault>;
 
+/// What "always" would cover, if less than the whole method.
+pub type Admission = Result<Option<Scope>, Refusal>;
+
 #[derive(Debug)]
 pub enum Fault {
     Refused(Refusal),
@@ -30,11 +33,7 @@ pub trait Provider: Send + Sync {
 
     /// Checks what a manifest cannot express, before anyone is asked for consent. It may put the
     /// arguments in the form in which they are to be shown, and narrow what "always" covers.
-    fn admit<'a>(
-        &'a self,
-        _method: &'a str,
-        _arguments: &'a mut Value,
-    ) -> BoxFuture<'a, Result<Option<Scope>, Refusal>> {
+    fn admit<'a>(&'a self, _method: &'a str, _arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
         Box::pin(async { Ok(None) })
     }
 

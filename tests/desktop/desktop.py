@@ -33,6 +33,11 @@ class Desktop(unittest.TestCase):
         eventually(lambda: "org.souveraine.Service1" in run("busctl", "--user", "list", "--acquired"))
         return service
 
+    def reconfigure(self, more):
+        self.model.configure(self.home, more)
+        name = "org.souveraine.Service1"
+        run("busctl", "--user", "call", name, "/org/souveraine", name, "Reload")
+
     def start_daemon(self, name):
         """One of the system's daemons, on the faked hardware. They abort without polkitd."""
         if "PolicyKit1" not in run("busctl", "--system", "list", "--acquired"):

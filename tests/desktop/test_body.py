@@ -114,16 +114,7 @@ class Body(Desktop):
         self.assertIsNone(belief("user.presence")["value"], "someone may be watching a film")
 
         self.assertNotIn("diagnosis", str(souveraine("body")))
-        self.model.configure(self.home, "[body]\nwindow_titles = true")
-        run(
-            "busctl",
-            "--user",
-            "call",
-            "org.souveraine.Service1",
-            "/org/souveraine",
-            "org.souveraine.Service1",
-            "Reload",
-        )
+        self.reconfigure("[body]\nwindow_titles = true")
         believes("user.focus_title", "My diagnosis")
 
         sway.kill()

@@ -86,16 +86,7 @@ class Surfaces(Desktop):
             self.assertEqual(call("clipboard.write", text=text)["status"], "done")
             self.assertEqual(call("clipboard.read"), {"status": "done", "result": text})
         self.assertIn("is private", self.tool(command="state", method="clipboard"))
-        self.model.configure(self.home, '[consent]\ntimeout = "10ms"')
-        run(
-            "busctl",
-            "--user",
-            "call",
-            "org.souveraine.Service1",
-            "/org/souveraine",
-            "org.souveraine.Service1",
-            "Reload",
-        )
+        self.reconfigure('[consent]\ntimeout = "10ms"')
         self.assertIn("declined", self.tool(command="call", method="clipboard.read"))
 
     def test_apps(self):

@@ -97,6 +97,28 @@ async fn the_battery_is_believed_followed_and_unknown_again_when_upower_goes() {
     client.believes("battery.level", 78.0).await;
 }
 
+struct Forbidding;
+
+#[zbus::interface(name = "org.freedesktop.login1.Manager")]
+impl Forbidding {
+    #[expect(clippy::unused_self)]
+    fn list_sessions(&self) -> zbus::fdo::Result<()> {
+        Err(zbus::fdo::Error::AccessDenied("not for you".into()))
+    }
+}
+
+#[tokio::test]
+async fn a_daemon_that_refuses_is_not_absent() {
+    let (rig, mut server, mut client) = Rig::running().await;
+    server.logs("logind: not running").await;
+    let logind = rig.connect().await;
+    logind.object_server().at("/org/freedesktop/login1", Forbidding).await.unwrap();
+    logind.request_name("org.freedesktop.login1").await.unwrap();
+    client.source_is("logind", "refused").await;
+    let refusal = json!({"status": "refused", "code": "not_permitted", "reason": "logind: not for you"});
+    assert_eq!(rig.surface("screen.lock", json!({})).await, refusal);
+}
+
 #[tokio::test]
 async fn a_machine_without_a_battery_is_not_at_zero_percent() {
     let (rig, _server, mut client) = Rig::running().await;

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zbus::connection::Builder;
-use zbus::{Connection, OwnedObjectPath, OwnedVariant, Type};
+use zbus::{Connection, DBusError, OwnedObjectPath, OwnedVariant, Type};
 
 use super::Loss;
 use crate::protocol::Health;
@@ -115,12 +115,15 @@ impl Session {
 
 impl From<zbus::Error> for Loss {
     fn from(error: zbus::Error) -> Self {
-        let zbus::Error::MethodError(name, detail, _) = &error else {
-            return Self::absent(error.to_string());
+        let (name, detail) = match &error {
+            zbus::Error::MethodError(name, detail, _) => (name.to_string(), detail.as_deref()),
+            zbus::Error::FDO(error) => (error.name().to_string(), error.description()),
+            other => return Self::absent(other.to_string()),
         };
-        let detail = crate::text::headline(detail.as_deref().unwrap_or(name), 200);
+        let detail = crate::text::headline(detail.unwrap_or(&name), 200);
         match name.rsplit('.').next().unwrap_or_default() {
             "ServiceUnknown" | "NameHasNoOwner" | "NoReply" => Self::absent("not running"),
+            _ if name.contains(".Spawn.") => Self::absent("not running, and the bus cannot start it"),
             "AccessDenied" | "InteractiveAuthorizationRequired" | "NotAuthorized" => {
                 Self { health: Health::Refused, detail }
             }

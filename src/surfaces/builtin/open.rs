@@ -7,10 +7,10 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{Device, address, text};
-use crate::authority::{Fence, Place, Scope};
+use crate::authority::{Fence, Place};
 use crate::config::Settings;
 use crate::protocol::{Refusal, RefusalCode};
-use crate::surfaces::provider::{Provider, Reply};
+use crate::surfaces::provider::{Admission, Provider, Reply};
 use crate::surfaces::session;
 use crate::sync::blocking;
 
@@ -23,11 +23,7 @@ const PROGRAM_STARTS: [&[u8]; 3] = [b"\x7fELF", b"#!", b"MZ"];
 pub struct Open(pub Device);
 
 impl Provider for Open {
-    fn admit<'a>(
-        &'a self,
-        method: &'a str,
-        arguments: &'a mut Value,
-    ) -> BoxFuture<'a, Result<Option<Scope>, Refusal>> {
+    fn admit<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
         Box::pin(async move {
             if method == "link" {
                 let url = address::parse(text(arguments, "url"), SCHEMES)?;

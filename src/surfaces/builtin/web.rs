@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use super::address::{self, Reach};
 use super::page::{self, MOST_BYTES};
 use super::text;
-use crate::authority::Scope;
-use crate::protocol::{Refusal, RefusalCode};
-use crate::surfaces::provider::{Fault, Provider, Reply};
+use crate::protocol::RefusalCode;
+use crate::surfaces::provider::{Admission, Fault, Provider, Reply};
 use crate::sync::blocking;
 
 const SCHEMES: &[&str] = &["https", "http"];
@@ -20,11 +19,7 @@ const MOST_REDIRECTS: usize = 5;
 pub struct Web;
 
 impl Provider for Web {
-    fn admit<'a>(
-        &'a self,
-        _: &'a str,
-        arguments: &'a mut Value,
-    ) -> BoxFuture<'a, Result<Option<Scope>, Refusal>> {
+    fn admit<'a>(&'a self, _: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
         Box::pin(async {
             let url = address::parse(text(arguments, "url"), SCHEMES)?;
             arguments["url"] = url.as_str().into();

@@ -12,9 +12,8 @@ use include_dir::{Dir, include_dir};
 pub use output::{Format, Reading};
 use serde_json::Value;
 
-use super::provider::{Fault, Provider, Reply};
+use super::provider::{Admission, Fault, Provider, Reply};
 use super::{Manifest, Surface};
-use crate::authority::Scope;
 use crate::config::{self, Environment, Settings};
 use crate::disk;
 use crate::protocol::{Refusal, RefusalCode};
@@ -150,11 +149,7 @@ impl Commands {
 }
 
 impl Provider for Commands {
-    fn admit<'a>(
-        &'a self,
-        method: &'a str,
-        arguments: &'a mut Value,
-    ) -> BoxFuture<'a, Result<Option<Scope>, Refusal>> {
+    fn admit<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
         Box::pin(async { self.words(method, arguments).map(|_| None) })
     }
 
