@@ -6,18 +6,21 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use inotify::{Inotify, WatchMask};
+use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::sources::Source;
 use super::wire::Loss;
-use super::{Attention, Body, LINGER};
-use crate::config::Settings;
-use crate::plexus::Evidence;
+use super::{Attention, Body, LINGER, Standing};
+use crate::config::{Config, Settings};
+use crate::plexus::{Evidence, key};
 use crate::protocol::{Health, Neighbour};
 
-const FIRST_RETRY: Duration = Duration::from_millis(50);
+pub const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LONGEST_RETRY: Duration = Duration::from_mins(5);
+/// One that hangs may have a lock to tell of when it recovers.
+pub const LONGEST_RETRY_IF_THERE: Duration = Duration::from_secs(10);
 /// A socket listens by this long after its file is made. Later, only a new file is worth a try.
 const LAST_SOCKET_RETRY: Duration = Duration::from_secs(1);
 /// A tie that held this long was no part of a crash loop.
@@ -25,33 +28,72 @@ const SOUND: Duration = Duration::from_secs(2);
 
 pub struct Link {
     pub body: Arc<Body>,
-    pub settings: Arc<Settings>,
     source: &'static Source,
     attention: watch::Receiver<Attention>,
 }
 
 impl Link {
     pub fn new(body: Arc<Body>, source: &'static Source) -> Self {
-        let settings = body.settings.borrow().clone();
-        Self { attention: body.attention.subscribe(), body, settings, source }
+        Self { attention: body.attention.subscribe(), body, source }
     }
 
-    /// Follows the source for ever.
+    /// Follows the source for ever, or as long as the config lets it.
     pub async fn keep(mut self) {
-        while self.settings.config.body.is_off(self.source.name) {
-            let off = Neighbour::new(self.source.name, Health::Absent, "turned off in the config");
-            self.body.report(self.source.name, &off, Some(Vec::new()));
+        let name = self.source.name;
+        loop {
+            let is_off = self.settings().config.body.is_off(name);
+            let switched = self.until(move |config| config.body.is_off(name) != is_off);
+            tokio::select! {
+                () = switched => {}
+                () = async { if is_off { self.stay_off().await } else { self.follow().await } } => {}
+            }
+        }
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.body.settings.borrow().clone()
+    }
+
+    /// Returns once the config is so.
+    pub fn until<F: Fn(&Config) -> bool>(&self, is_so: F) -> impl Future<Output = ()> + use<F> {
+        let mut settings = self.body.settings.clone();
+        async move {
+            if settings.wait_for(|now| is_so(&now.config)).await.is_err() {
+                std::future::pending::<()>().await;
+            }
+        }
+    }
+
+    /// Returns once another source is live, or once it is not.
+    pub fn until_liveness(&self, other: &'static str, wanted: bool) -> impl Future<Output = ()> + use<> {
+        let mut sources = self.body.sources.subscribe();
+        let is_live = |standing: &Standing| standing.neighbour.health == Health::Live;
+        async move { drop(sources.wait_for(|all| all.get(other).is_some_and(is_live) == wanted).await) }
+    }
+
+    async fn stay_off(&mut self) {
+        let off = Neighbour::new(self.source.name, Health::Absent, "turned off in the config");
+        loop {
+            self.body.report(
+                self.source.name,
+                &off,
+                Some(vec![Evidence::new(key::LOCKED, Value::Null, 0.0)]),
+            );
             self.asked().await;
         }
+    }
+
+    async fn follow(&mut self) {
         let mut pause = FIRST_RETRY;
         loop {
             let began = Instant::now();
-            let Err(loss) = (self.source.follow)(&mut self).await;
+            let Err(loss) = (self.source.follow)(self).await;
             if began.elapsed() > SOUND && loss.health != Health::Silent {
                 pause = FIRST_RETRY;
             }
+            let is_there = loss.health != Health::Absent;
             self.lose(loss);
-            pause = self.rest(pause).await;
+            pause = self.rest(pause, is_there).await;
         }
     }
 
@@ -62,6 +104,11 @@ impl Link {
             &Neighbour::new(self.source.name, Health::Live, detail),
             Some(evidence),
         );
+    }
+
+    /// One word, ahead of the next report.
+    pub fn amend(&self, evidence: Evidence) {
+        self.body.update(|plexus, now| plexus.amend(self.source.name, evidence, now));
     }
 
     pub fn lose(&self, Loss { health, detail }: Loss) {
@@ -96,13 +143,15 @@ impl Link {
     }
 
     /// Waits for a reason to try again, and gives the next pause.
-    async fn rest(&mut self, pause: Duration) -> Duration {
-        let runtime_dir = self.settings.environment.get("XDG_RUNTIME_DIR").map(Path::new);
-        let new_file =
-            runtime_dir.zip(self.source.socket).and_then(|(dir, socket)| new_file(dir, socket).ok());
-        let has_timer = new_file.is_none() || pause <= LAST_SOCKET_RETRY;
+    async fn rest(&mut self, pause: Duration, is_there: bool) -> Duration {
+        let settings = self.settings();
+        let place = settings.environment.get("XDG_RUNTIME_DIR").zip(self.source.socket);
+        let new_file = place.and_then(|(dir, socket)| new_file(Path::new(dir), socket).ok());
+        // A daemon that recovers from a hang makes no new file.
+        let has_timer = is_there || new_file.is_none() || pause <= LAST_SOCKET_RETRY;
+        let longest = if is_there { LONGEST_RETRY_IF_THERE } else { LONGEST_RETRY };
         tokio::select! {
-            () = sleep(pause), if has_timer => (pause * 4).min(LONGEST_RETRY),
+            () = sleep(pause.min(longest)), if has_timer => (pause * 4).min(longest),
             Some(()) = async { new_file?.await } => FIRST_RETRY,
             () = self.asked() => pause,
         }

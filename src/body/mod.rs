@@ -24,7 +24,7 @@ use crate::config::Settings;
 use crate::nervous::{Event, Nerves};
 use crate::plexus::key::{self, Key};
 use crate::plexus::{Beliefs, Concerns, Evidence, Plexus};
-use crate::protocol::{Belief, Health, Neighbour};
+use crate::protocol::{Belief, Neighbour};
 use crate::sync::Locked;
 
 /// How long a question waits for the sources.
@@ -91,16 +91,8 @@ impl Body {
     /// Listens to every source from the first `rouse` on. Most commands need none of them.
     pub async fn sense(self: Arc<Self>) {
         let _ = self.is_roused.subscribe().wait_for(|is_roused| *is_roused).await;
-        let mut settings = self.settings.clone();
-        loop {
-            let config = settings.borrow().config.body.clone();
-            let follow =
-                |source| AbortOnDropHandle::new(tokio::spawn(Link::new(self.clone(), source).keep()));
-            tokio::select! {
-                _ = async { tokio::join!(join_all(SOURCES.iter().map(follow)), self.keep_time()) } => {}
-                Ok(()) = async { settings.wait_for(|now| now.config.body != config).await.map(drop) } => {}
-            }
-        }
+        let follow = |source| AbortOnDropHandle::new(tokio::spawn(Link::new(self.clone(), source).keep()));
+        tokio::join!(join_all(SOURCES.iter().map(follow)), self.keep_time());
     }
 
     pub fn rouse(&self) {
@@ -157,8 +149,15 @@ impl Body {
     }
 
     pub fn hear_shell(&self, client: &str, report: ShellReport) {
-        self.shells.locked().hear(client, report);
+        if self.shells.locked().hear(client, report) {
+            self.update(|plexus, _| plexus.hear_of_unlock());
+        }
         sources::shell::tell(self);
+    }
+
+    /// Takes up a lock that a shell had reported when the service last ended.
+    pub fn recall_lock(&self) {
+        sources::shell::recall_lock(self);
     }
 
     pub fn beliefs(&self) -> Beliefs {
@@ -220,24 +219,22 @@ impl Body {
         if before.as_ref() != Some(neighbour) {
             self.nerves.publish(&Event::Sources);
         }
-        let health_before = before.map(|before| before.health);
-        if health_before != Some(neighbour.health) {
+        if before.is_none_or(|before| before.health != neighbour.health) {
             tracing::info!("{source}: {}", neighbour.detail);
-            if health_before == Some(Health::Live) {
-                // Others may know what it knew, but not have looked for a while.
-                self.ask(|_| {});
-            }
         }
     }
 
     fn update(&self, change: impl FnOnce(&mut Plexus, Timestamp)) {
         let (mut mind, now) = (self.mind.locked(), self.now());
+        let had_lock = mind.plexus.has_lock_from(sources::shell::SOURCE.name);
         change(&mut mind.plexus, now);
+        if had_lock != mind.plexus.has_lock_from(sources::shell::SOURCE.name) {
+            sources::shell::mark_lock(self, !had_lock);
+        }
         mind.plexus.settle(now);
         let mut beliefs = mind.plexus.beliefs(now);
         let concerns = mind.concerns.next(&beliefs);
-        if concerns != mind.concerns {
-            mind.concerns = concerns;
+        if concerns.words != std::mem::replace(&mut mind.concerns, concerns.clone()).words {
             self.nerves.publish(&Event::Concerns);
         }
         for (name, belief) in &mut beliefs {

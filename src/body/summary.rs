@@ -41,6 +41,6 @@ pub fn line(mind: &Mind, now: Timestamp) -> Option<String> {
         (matters(&value) || since.is_some())
             .then(|| format!("{} {}{}{doubt}", key.name, key.describe(&value), since.unwrap_or_default()))
     });
-    let line = text::list(told.chain(mind.concerns.0.values().map(ToString::to_string)));
+    let line = text::list(told.chain(mind.concerns.words.values().map(ToString::to_string)));
     (!line.is_empty()).then_some(line)
 }

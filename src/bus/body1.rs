@@ -72,7 +72,7 @@ impl Body1 {
             .reach()
             .body
             .concerns()
-            .0
+            .words
             .into_iter()
             .map(|(name, words)| (name.into(), words.into()))
             .collect()

@@ -19,6 +19,9 @@ pub struct Options {
     /// Go on, and print each belief that changes
     #[arg(long)]
     watch: bool,
+    /// List the unknown beliefs too
+    #[arg(long)]
+    all: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -37,8 +40,8 @@ pub async fn run(client: &Client, options: Options) -> Result<()> {
             belief["explanation"] = explanation.as_str().into();
             client.output.show(&json!({key.name: belief}), |_| output::wrapped(&explanation))
         }
-        None if options.watch => watch(client, &body).await,
-        None => client.output.show(&beliefs(&body).await?, overview),
+        None if options.watch => watch(client, &body, options.all).await,
+        None => client.output.show(&beliefs(&body).await?, |beliefs| overview(beliefs, options.all)),
     }
 }
 
@@ -46,14 +49,14 @@ async fn beliefs(body: &Body1Proxy<'_>) -> Result<Beliefs> {
     Ok(body.beliefs().await?.into_iter().map(|(key, belief)| (key, belief.0)).collect())
 }
 
-async fn watch(client: &Client, body: &Body1Proxy<'_>) -> Result<()> {
+async fn watch(client: &Client, body: &Body1Proxy<'_>, with_unknown: bool) -> Result<()> {
     let properties =
         PropertiesProxy::builder(body.inner().connection()).destination(bus::NAME).path(bus::ROOT);
     let mut signals = properties.build().await?.receive_properties_changed().await?;
     let mut gone = std::pin::pin!(client.service_gone());
     body.watch(true).await?;
     let mut shown = beliefs(body).await?;
-    client.output.show(&shown, overview)?;
+    client.output.show(&shown, |beliefs| overview(beliefs, with_unknown))?;
     loop {
         let signal = tokio::select! {
             Some(signal) = signals.next() => signal,
@@ -84,16 +87,19 @@ fn each(beliefs: &Beliefs) -> impl Iterator<Item = (Key, &Belief)> {
     key::ALL.iter().filter_map(|key| Some((*key, beliefs.get(key.name)?)))
 }
 
-fn overview(beliefs: &Beliefs) -> String {
-    let (known, unknown): (Vec<_>, Vec<_>) = each(beliefs).partition(|(_, belief)| belief.value.is_some());
-    if known.is_empty() {
-        return "Nothing is known about this device. `souveraine doctor` shows which sources are missing."
-            .into();
+fn overview(beliefs: &Beliefs, with_unknown: bool) -> String {
+    let (shown, rest): (Vec<_>, Vec<_>) =
+        each(beliefs).partition(|(_, belief)| with_unknown || belief.value.is_some());
+    if shown.is_empty() {
+        return "Every belief is unknown. `souveraine doctor` shows which sources are missing.".into();
     }
     let head = ["BELIEF", "VALUE", "SURE", "AGE", "FROM"].map(String::from);
-    let rows = known.into_iter().map(|(key, belief)| row(key, belief));
-    let unknown = format!("Unknown: {}", text::list(unknown.into_iter().map(|(key, _)| key.name)));
-    format!("{}\n\n{}", table([head].into_iter().chain(rows)), output::wrapped(&unknown))
+    let table = table([head].into_iter().chain(shown.into_iter().map(|(key, belief)| row(key, belief))));
+    if rest.is_empty() {
+        table
+    } else {
+        format!("{table}\n\n{} more are unknown; --all lists them.", rest.len())
+    }
 }
 
 fn row(key: Key, belief: &Belief) -> [String; 5] {
@@ -106,7 +112,7 @@ fn row(key: Key, belief: &Belief) -> [String; 5] {
     let but = if belief.conflicts.is_empty() {
         String::new()
     } else {
-        format!("; but {}", belief.conflicts.join("; "))
+        format!(" ({})", belief.conflicts.join("; "))
     };
     [
         key.name.to_owned(),

@@ -21,9 +21,13 @@ pub async fn run(client: &Client) -> Result<()> {
     };
     let others = client.service().await?.examine(&client.agent).await?;
     let all: Vec<_> = [session_bus, service].into_iter().chain(others.into_iter().map(|it| it.0)).collect();
-    client.output.show(&all, |all| table(all.iter().flat_map(rows)))?;
-    // The rest can be done without.
     let has_model = all.iter().any(|it| it.name == "model" && it.health == Health::Live);
+    let verdict = if has_model {
+        "The agent can work. Whatever else is missing is optional."
+    } else {
+        "The agent cannot work until a model answers."
+    };
+    client.output.show(&all, |all| format!("{}\n\n{verdict}", table(all.iter().flat_map(rows))))?;
     if has_model { Ok(()) } else { Err(Reported(1).into()) }
 }
 

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 pub use edit::set;
 pub use file::read_toml;
 pub use project::{PROJECT_FILE, Project};
-pub use schema::{Atmosphere, Config, Local, OutputLimitField, Provider, Replay, Scheme, Verdict};
+pub use schema::{Atmosphere, Body, Config, Local, OutputLimitField, Provider, Replay, Scheme, Verdict};
 pub use secret::{SecretRef, examine_keyring};
 #[cfg(test)]
 pub use values::SOURCE_NAMES;

@@ -50,6 +50,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let Some(lock) = stop.run_until_cancelled(take_folder(&settings.folder)).await else { return Ok(()) };
 
     let service = Service::start(settings, lock?, Clock::system()).await?;
+    service.reach().body.recall_lock();
     service.reach().body.rouse();
     tokio::spawn(logs.follow(service.settings()));
     for fault in &service.agents.faults {

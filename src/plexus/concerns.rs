@@ -7,33 +7,48 @@ use super::{Beliefs, DRAINING};
 
 const LOW_BATTERY: f64 = 10.0;
 const RECOVERED_BATTERY: f64 = 15.0;
-/// A reading that jumped is less sure than this until a second one confirms it.
+/// A reading that jumped is less sure than this until it is confirmed.
 const CONFIRMED: f64 = 0.75;
+/// A weak charger has caught up once the level is this far above where it was found draining.
+const CAUGHT_UP: f64 = 4.0;
+const LONG_STEADY_SECONDS: i64 = 30 * 60;
 
-/// A few words for each, by a name that programs can rely on.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Concerns(pub BTreeMap<&'static str, &'static str>);
+pub struct Concerns {
+    /// A few words for each, by a name that programs can rely on.
+    pub words: BTreeMap<&'static str, &'static str>,
+    /// The level at which the draining began.
+    draining_from: Option<f64>,
+}
 
 impl Concerns {
-    /// The concerns that follow on these.
+    /// The concerns that follow on these. One whose belief is unknown is over.
     pub fn next(&self, beliefs: &Beliefs) -> Self {
-        let had = |name| self.0.contains_key(name);
+        let had = |name| self.words.contains_key(name);
         let value = |key: Key| beliefs[key.name].value.clone().unwrap_or_default();
+        let (battery, is_plugged) = (&beliefs[key::BATTERY_LEVEL.name], value(key::POWER_SOURCE) == "ac");
+        let level = value(key::BATTERY_LEVEL).as_f64();
+
         let is_draining = beliefs[key::POWER_SOURCE.name].conflicts.iter().any(|it| it == DRAINING);
-        let is_low = match value(key::BATTERY_LEVEL).as_f64() {
-            _ if value(key::POWER_SOURCE) == "ac" && !is_draining && !had("battery_low") => false,
-            Some(level) if had("battery_low") => level <= RECOVERED_BATTERY,
-            Some(level) => level <= LOW_BATTERY && beliefs[key::BATTERY_LEVEL.name].confidence >= CONFIRMED,
-            None => had("battery_low"),
-        };
-        let is_strained = |name, key| value(key) == "critical" || (had(name) && value(key) != "none");
+        let is_moving = battery.age_seconds.is_some_and(|age| age < LONG_STEADY_SECONDS);
+        let goes_on =
+            |from: &f64| is_plugged && is_moving && level.is_some_and(|level| level < from + CAUGHT_UP);
+        let draining_from = self.draining_from.filter(goes_on).or(level.filter(|_| is_draining));
+        let is_low = level.is_some_and(|level| {
+            let begins =
+                level <= LOW_BATTERY && battery.confidence >= CONFIRMED && (!is_plugged || is_draining);
+            begins || (had("battery_low") && level <= RECOVERED_BATTERY)
+        });
+        let is_strained = |name, key| value(key) == "critical" || (had(name) && value(key) == "high");
         let all = [
             ("battery_low", "the battery is low", is_low),
-            ("draining", DRAINING, is_draining),
+            ("draining", DRAINING, draining_from.is_some()),
             ("hot", "the device is very hot", is_strained("hot", key::THERMAL_STRAIN)),
             ("memory_full", "memory is nearly full", is_strained("memory_full", key::MEMORY_STRAIN)),
             ("disk_full", "the disk is nearly full", is_strained("disk_full", key::DISK_STRAIN)),
         ];
-        Self(all.into_iter().filter(|(.., holds)| *holds).map(|(name, words, _)| (name, words)).collect())
+        let words =
+            all.into_iter().filter(|(.., holds)| *holds).map(|(name, words, _)| (name, words)).collect();
+        Self { words, draining_from }
     }
 }

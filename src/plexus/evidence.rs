@@ -120,8 +120,9 @@ impl Held {
         own.half_life.is_some() && is_later_look && own.value != others.value && !other.is_lost()
     }
 
-    /// Follows a switch that has calmed down. Tells whether this is still worth keeping.
+    /// Follows a switch that has calmed down, and believes a jump that has stood. Tells whether this is still worth keeping.
     pub fn settle(&mut self, now: Timestamp) -> bool {
+        self.readings.settle(now);
         if self.calm_at().is_some_and(|calm| calm <= now) {
             self.changes.clear();
             if let Some(value) = self.waiting.take().filter(|value| *value != self.evidence.value) {
@@ -133,7 +134,13 @@ impl Held {
 
     /// The moments at which its belief changes with no new word.
     pub fn deadlines(&self, now: Timestamp) -> impl Iterator<Item = Timestamp> {
-        [self.calm_at(), self.forgotten_at(), self.faded_at().filter(|end| *end > now)].into_iter().flatten()
+        [self.calm_at(), self.forgotten_at(), self.confirmed_at(), self.faded_at().filter(|end| *end > now)]
+            .into_iter()
+            .flatten()
+    }
+
+    fn confirmed_at(&self) -> Option<Timestamp> {
+        self.readings.confirmed_at().filter(|_| self.evidence.key == key::BATTERY_LEVEL)
     }
 
     fn calm_at(&self) -> Option<Timestamp> {
@@ -149,7 +156,7 @@ impl Held {
     }
 
     pub fn witness(&self, source: &'static str, now: Timestamp) -> Witness {
-        let Evidence { key, value, weight, origin, half_life, .. } = self.evidence.clone();
+        let Evidence { value, weight, origin, half_life, .. } = self.evidence.clone();
         let age = |time| now.duration_since(time).max(SignedDuration::ZERO);
         let (trust, doubt) = self.doubt(source).map_or((1.0, None), |(trust, doubt)| (trust, Some(doubt)));
         let freshness = match half_life {
@@ -157,12 +164,12 @@ impl Held {
             Some(half_life) => 0.5_f64.powf(age(self.heard).div_duration_f64(half_life)),
             None => 1.0,
         };
-        let is_unconfirmed = key == key::BATTERY_LEVEL && self.readings.has_just_jumped();
+        let is_unconfirmed = self.confirmed_at().is_some();
         let basis = match half_life {
-            _ if is_unconfirmed => "no second reading has confirmed it yet",
-            _ if self.is_lost() => "its last word",
-            Some(_) => "a sample, which counts for less as it ages",
-            None => "it would tell of a change",
+            _ if is_unconfirmed => "a jump that nothing has confirmed yet",
+            _ if self.is_lost() => "and has gone since",
+            Some(_) => "in a sample that counts for less as it ages",
+            None => "and would tell of a change",
         };
         Witness {
             source,
@@ -180,7 +187,7 @@ impl Held {
     /// How much of the weight is left, and why.
     fn doubt(&self, source: &str) -> Option<(f64, String)> {
         if self.is_lost() {
-            return Some((0.5, format!("stale: {source} no longer says so")));
+            return Some((0.5, format!("stale, since {source} has gone")));
         }
         self.waiting.as_ref().map(|_| (0.6, format!("{source} keeps changing its word")))
     }

@@ -11,6 +11,8 @@ use crate::text;
 
 /// An inference is never quite as sure as its premise.
 const LEAP: f64 = 0.9;
+/// A drain that has been watched for less is no rival to the gauge's own guess.
+const WORTH_COMPARING: SignedDuration = SignedDuration::from_mins(2);
 /// A drain that has been watched this long outweighs the gauge's own guess by far.
 const WELL_WATCHED: SignedDuration = SignedDuration::from_mins(15);
 
@@ -99,7 +101,13 @@ impl Premises<'_> {
     }
 
     fn time_left(&self) -> Option<Witness> {
-        let drain = self.plexus.drain().filter(|drain| drain.span >= SignedDuration::from_secs(1))?;
+        let drain = self.plexus.drain()?;
+        let has_guess = self.plexus.about(key::TIME_LEFT).next().is_some();
+        if drain.steps < 2
+            || drain.span < if has_guess { WORTH_COMPARING } else { SignedDuration::from_secs(1) }
+        {
+            return None;
+        }
         let seconds = drain.level / drain.points * drain.span.as_secs_f64();
         let age = self.now.duration_since(drain.last_drop).max(SignedDuration::ZERO);
         Some(Witness {
@@ -141,9 +149,9 @@ impl Premises<'_> {
             weight: LEAP * belief.confidence,
             freshness: 1.0,
             age: SignedDuration::from_secs(belief.age_seconds?),
-            trend: belief.trend,
-            basis: format!("that is {}, from {}", premise.describe(&value), text::list(&belief.sources)),
-            doubt: belief.conflicts.first().map(|conflict| format!("{}: {conflict}", premise.name)),
+            trend: Trend::Steady,
+            basis: format!("\"{}\", from {}", premise.describe(&value), text::list(&belief.sources)),
+            doubt: belief.conflicts.first().cloned(),
         })
     }
 }

@@ -7,7 +7,7 @@ use crate::text;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     pub name: &'static str,
-    /// For a sentence: "the battery's charge".
+    /// To begin a sentence: "the battery's charge", or "is the screen on?".
     pub title: &'static str,
     pub(super) kind: Kind,
 }
@@ -22,6 +22,8 @@ pub(super) enum Kind {
     Lux,
     Celsius,
     PerCore,
+    /// RFC 3339 text.
+    Time,
 }
 
 macro_rules! keys {
@@ -35,28 +37,28 @@ keys! {
     BATTERY_LEVEL = "battery.level", Percent, "the battery's charge";
     BATTERY_STATE = "battery.state", Switch, "the battery's state";
     TIME_LEFT = "battery.time_left", Seconds, "the time left on battery";
-    COVERED = "device.covered", Switch, "whether the proximity sensor is covered";
-    DOCKED = "device.docked", Switch, "whether the device is docked";
+    COVERED = "device.covered", Switch, "is the proximity sensor covered?";
+    DOCKED = "device.docked", Switch, "is the device docked?";
     FORM_FACTOR = "device.form_factor", Plain, "the kind of device";
     INPUTS = "device.inputs", Plain, "the input devices";
     LID = "device.lid", Switch, "the lid";
     ORIENTATION = "device.orientation", Switch, "the device's orientation";
     PERIPHERALS = "device.peripherals", Plain, "the peripherals' charge";
     PLACEMENT = "device.placement", Plain, "the device's placement";
-    SLEPT_AT = "device.slept_at", Plain, "the last sleep";
+    WOKE_AT = "device.woke_at", Time, "the last waking";
     DEVICE_STATE = "device.state", Plain, "the device's state";
     LIGHT = "light.level", Lux, "the light";
     BEARER = "network.bearer", Switch, "the network's bearer";
     CONNECTIVITY = "network.connectivity", Switch, "connectivity";
-    METERED = "network.metered", Plain, "whether the network is metered";
+    METERED = "network.metered", Plain, "is the network metered?";
     POWER_SOURCE = "power.source", Switch, "the power source";
     BRIGHTNESS = "screen.brightness", Percent, "the screen's brightness";
     DISPLAYS = "screen.displays", Plain, "the connected displays";
-    SCREEN_ON = "screen.on", Plain, "whether the screen is on";
-    SHARED = "screen.shared", Plain, "whether the screen is being shared";
+    SCREEN_ON = "screen.on", Plain, "is the screen on?";
+    SHARED = "screen.shared", Plain, "is the screen being shared?";
     INHIBITORS = "session.inhibitors", Plain, "what holds off idling or sleep";
-    LOCKED = "session.locked", Plain, "whether the session is locked";
-    SLEEPING = "session.sleeping", Plain, "whether the device is going to sleep";
+    LOCKED = "session.locked", Plain, "is the session locked?";
+    SLEEPING = "session.sleeping", Plain, "is the device going to sleep?";
     DISK_STRAIN = "strain.disk", Plain, "the strain on the disk";
     MEMORY_STRAIN = "strain.memory", Plain, "the strain on memory";
     THERMAL_STRAIN = "strain.thermal", Plain, "the strain from heat";
@@ -64,12 +66,12 @@ keys! {
     LOAD = "system.load", PerCore, "the load";
     MEMORY = "system.memory", Percent, "the share of memory in use";
     TEMPERATURE = "system.temperature", Celsius, "the highest temperature";
-    QUIET = "user.do_not_disturb", Plain, "whether do-not-disturb is on";
+    QUIET = "user.do_not_disturb", Plain, "is do-not-disturb on?";
     FOCUS = "user.focus", Plain, "the focused app";
     FOCUS_TITLE = "user.focus_title", Plain, "the focused window's title";
-    FULLSCREEN = "user.fullscreen", Plain, "whether the focused app is fullscreen";
-    IDLE = "user.idle", Plain, "whether input has stopped";
-    INTERRUPTIBLE = "user.interruptible", Plain, "whether this is a good moment to interrupt";
+    FULLSCREEN = "user.fullscreen", Plain, "is the focused app fullscreen?";
+    IDLE = "user.idle", Plain, "has input stopped?";
+    INTERRUPTIBLE = "user.interruptible", Plain, "is this a good moment to interrupt?";
     PRESENCE = "user.presence", Plain, "the user's presence";
 }
 
@@ -97,6 +99,9 @@ impl Key {
             (Kind::Celsius, Some(degrees), _) => format!("{degrees:.0} °C"),
             (Kind::PerCore, Some(load), _) => format!("{load:.2} per core"),
             (.., Value::Bool(flag)) => if *flag { "yes" } else { "no" }.into(),
+            (Kind::Time, _, Value::String(time)) if let Ok(time) = time.parse::<jiff::Timestamp>() => {
+                time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %H:%M").to_string()
+            }
             (.., Value::String(text)) => text.clone(),
             (.., Value::Array(items)) if items.is_empty() => "none".into(),
             (.., Value::Array(items)) => text::list(items.iter().map(|item| self.describe(item))),

@@ -50,17 +50,27 @@ impl Plexus {
         let is_unlock =
             had_lock && evidence.iter().any(|said| said.key == key::LOCKED && said.value == false);
         for evidence in evidence {
-            let place = (evidence.key, source);
-            match self.held.get_mut(&place) {
-                _ if evidence.value.is_null() => drop(self.held.remove(&place)),
-                Some(held) => held.hear(evidence, now),
-                None => drop(self.held.insert(place, Held::new(evidence, now))),
-            }
+            self.amend(source, evidence, now);
         }
         if is_unlock {
-            self.held.retain(|_, held| !(held.is_lock() && held.is_lost()));
+            self.hear_of_unlock();
         }
-        self.notice_new_epoch(source, &epoch, now);
+        self.notice_new_epoch(source, &epoch);
+    }
+
+    /// Takes in one word, and leaves the rest of what `source` said.
+    pub fn amend(&mut self, source: &'static str, evidence: Evidence, now: Timestamp) {
+        let place = (evidence.key, source);
+        match self.held.get_mut(&place) {
+            _ if evidence.value.is_null() => drop(self.held.remove(&place)),
+            Some(held) => held.hear(evidence, now),
+            None => drop(self.held.insert(place, Held::new(evidence, now))),
+        }
+    }
+
+    /// Ends the locks whose witnesses have gone.
+    pub fn hear_of_unlock(&mut self) {
+        self.held.retain(|_, held| !(held.is_lock() && held.is_lost()));
     }
 
     /// `source` has gone. Its last word counts for less, and only for a moment, unless it is a lock.
@@ -75,7 +85,7 @@ impl Plexus {
             self.about(key::POWER_SOURCE).map(|(from, _)| (from, self.epoch(from))).collect();
         self.held.retain(|_, held| held.settle(now));
         for (source, epoch) in sources {
-            self.notice_new_epoch(source, &epoch, now);
+            self.notice_new_epoch(source, &epoch);
         }
     }
 
@@ -120,27 +130,22 @@ impl Plexus {
         from_here.map(|((_, source), held)| (*source, held))
     }
 
-    fn has_lock_from(&self, source: &'static str) -> bool {
+    pub fn has_lock_from(&self, source: &'static str) -> bool {
         self.held.get(&(key::LOCKED, source)).is_some_and(Held::is_lock)
     }
 
     /// What `source` says of the things whose change makes the battery's course so far meaningless.
     fn epoch(&self, source: &'static str) -> [Option<serde_json::Value>; 2] {
-        [key::POWER_SOURCE, key::SLEPT_AT]
+        [key::POWER_SOURCE, key::WOKE_AT]
             .map(|key| self.held.get(&(key, source)).map(|held| held.evidence.value.clone()))
     }
 
-    fn notice_new_epoch(
-        &mut self,
-        source: &'static str,
-        before: &[Option<serde_json::Value>; 2],
-        now: Timestamp,
-    ) {
+    fn notice_new_epoch(&mut self, source: &'static str, before: &[Option<serde_json::Value>; 2]) {
         let [power, sleep] = self.epoch(source);
         let was_plugged = power.is_some() && before[0].is_some() && power != before[0];
         if was_plugged || (sleep.is_some() && sleep != before[1]) {
             let levels = self.held.iter_mut().filter(|((key, _), _)| *key == key::BATTERY_LEVEL);
-            levels.for_each(|(_, held)| held.readings.start_anew(now));
+            levels.for_each(|(_, held)| held.readings.start_anew());
         }
     }
 }

@@ -12,8 +12,8 @@ const KEPT: usize = 32;
 const RECENT: SignedDuration = SignedDuration::from_mins(30);
 /// A battery's level does not move this far in one reading, unless the gauge or the clock skipped.
 const JUMP: f64 = 20.0;
-/// One event brings a burst of readings, which do not confirm each other.
-const BURST: SignedDuration = SignedDuration::from_secs(5);
+/// A glitch is gone by the next poll, which UPower makes every 30 seconds.
+const OUTLASTS_A_GLITCH: SignedDuration = SignedDuration::from_secs(45);
 /// A gauge wobbles by one point.
 const BEYOND_WOBBLE: f64 = 2.0;
 
@@ -21,12 +21,15 @@ const BEYOND_WOBBLE: f64 = 2.0;
 #[derive(Default)]
 pub struct Readings {
     values: Vec<(Timestamp, f64)>,
+    /// The first value is from before a break, and serves only the trend.
+    has_old_start: bool,
     jumped_at: Option<Timestamp>,
 }
 
 pub struct Drain {
     pub level: f64,
     pub points: f64,
+    pub steps: usize,
     pub span: SignedDuration,
     pub last_drop: Timestamp,
 }
@@ -34,25 +37,35 @@ pub struct Drain {
 impl Readings {
     pub fn add(&mut self, value: &Value, now: Timestamp) {
         let Some(value) = value.as_f64() else { return };
-        let last = self.values.last().map(|(_, last)| *last);
-        self.jumped_at.take_if(|jump| now.duration_since(*jump) >= BURST);
-        // Just after boot, a gauge may give a stale or an empty reading.
-        if last.map_or(value <= 5.0, |last| (value - last).abs() > JUMP) {
-            self.jumped_at = Some(now);
-        }
-        if last != Some(value) {
-            self.values.push((now, value));
-            self.values.drain(..self.values.len().saturating_sub(KEPT));
+        match self.values.last().copied() {
+            Some((since, last)) if (value - last).abs() < f64::EPSILON => {
+                if now.duration_since(since) > RECENT {
+                    self.values.drain(..self.values.len() - 1);
+                }
+            }
+            last => {
+                // Just after boot, a gauge may give a stale or an empty reading.
+                let is_jump = last.map_or(value <= 5.0, |(_, last)| (value - last).abs() > JUMP);
+                self.jumped_at = is_jump.then_some(now);
+                self.values.push((now, value));
+                self.values.drain(..self.values.len().saturating_sub(KEPT));
+            }
         }
     }
 
-    pub fn has_just_jumped(&self) -> bool {
-        self.jumped_at.is_some()
+    /// When the newest value, if it jumped, will have stood long enough to be believed.
+    pub fn confirmed_at(&self) -> Option<Timestamp> {
+        self.jumped_at?.checked_add(OUTLASTS_A_GLITCH).ok()
+    }
+
+    pub fn settle(&mut self, now: Timestamp) {
+        self.jumped_at.take_if(|jump| now.duration_since(*jump) >= OUTLASTS_A_GLITCH);
     }
 
     /// After a plug or a sleep, the course so far says nothing of what comes.
-    pub fn start_anew(&mut self, now: Timestamp) {
-        self.values = self.values.pop().map(|(_, last)| (now, last)).into_iter().collect();
+    pub fn start_anew(&mut self) {
+        self.values.drain(..self.values.len().saturating_sub(1));
+        self.has_old_start = true;
     }
 
     /// The newest value against the mean of the few before it, so that a wobble does not turn it.
@@ -75,13 +88,18 @@ impl Readings {
     pub fn drain(&self) -> Option<Drain> {
         let (last_drop, level) = *self.values.last()?;
         let start = self.values.windows(2).rposition(|pair| (pair[0].1 - pair[1].1).abs() > JUMP);
-        let course = &self.values[start.map_or(0, |before| before + 1)..];
-        let is_recent = |(time, _): &(Timestamp, f64)| last_drop.duration_since(*time) <= RECENT;
-        // A slow drain needs its last three readings, however far apart they are.
-        let course = &course[course.iter().position(is_recent)?.min(course.len().saturating_sub(3))..];
+        let course = &self.values[start.map_or(usize::from(self.has_old_start), |before| before + 1)..];
+        let course =
+            &course[course.iter().position(|(time, _)| last_drop.duration_since(*time) <= RECENT)?..];
         let (peak, (began, high)) = course.iter().enumerate().rev().max_by(|a, b| a.1.1.total_cmp(&b.1.1))?;
         let low = course[peak..].iter().map(|(_, value)| *value).reduce(f64::min)?;
-        let drain = Drain { level, points: high - level, span: last_drop.duration_since(*began), last_drop };
+        let drain = Drain {
+            level,
+            points: high - level,
+            steps: course.len() - peak - 1,
+            span: last_drop.duration_since(*began),
+            last_drop,
+        };
         (high - low >= BEYOND_WOBBLE && level - low < BEYOND_WOBBLE).then_some(drain)
     }
 }

@@ -22,9 +22,7 @@ struct Day {
 impl Day {
     fn hear(&mut self, source: &'static str, evidence: impl Into<Vec<Evidence>>) {
         self.plexus.hear(source, evidence.into(), self.now);
-        let next = self.concerns.next(&self.plexus.beliefs(self.now));
-        self.warnings.extend(next.0.keys().filter(|name| !self.concerns.0.contains_key(*name)));
-        self.concerns = next;
+        self.wait(0);
     }
 
     fn battery(&mut self, level: u8, source: &str, state: &str) {
@@ -37,6 +35,9 @@ impl Day {
     fn wait(&mut self, seconds: i64) {
         self.now += SignedDuration::from_secs(seconds);
         self.plexus.settle(self.now);
+        let next = self.concerns.next(&self.plexus.beliefs(self.now));
+        self.warnings.extend(next.words.keys().filter(|name| !self.concerns.words.contains_key(*name)));
+        self.concerns = next;
     }
 
     fn belief(&self, key: Key) -> Belief {
@@ -105,7 +106,7 @@ fn a_lost_source_is_stale_and_then_forgotten_but_its_lock_holds() {
     day.hear("logind", [says(LOCKED, false)]);
     day.hear("shell", [says(LOCKED, true), says(QUIET, true)]);
     day.plexus.lose("shell", day.now);
-    assert_eq!(day.belief(QUIET).conflicts, ["stale: shell no longer says so"]);
+    assert_eq!(day.belief(QUIET).conflicts, ["stale, since shell has gone"]);
     day.wait(3600);
     // Neither a word that was said all along nor a return in silence is a report of an unlock.
     day.hear("logind", [says(LOCKED, false)]);
@@ -146,14 +147,18 @@ fn the_time_left_comes_from_the_drain_and_starts_anew_after_a_plug_or_a_sleep() 
     assert_eq!(
         day.plexus.explain(TIME_LEFT, day.now),
         "The time left on battery: 2 h 20 min and falling, 63% sure. \
-         The source upower says 8 h 20 min, as of 20 min ago (it would tell of a change). \
+         The source upower said \"8 h 20 min\" 20 min ago, and would tell of a change. \
          The measured drain gives 2 h 20 min: the battery lost 10 points in 20 min, and has 70 left. \
          They disagree, which lowers the confidence."
     );
-    day.hear("logind", [says(SLEPT_AT, "last night")]);
-    assert_eq!(day.value(TIME_LEFT), 30_000);
-    day.battery(70, "ac", "charging");
-    day.battery(71, "ac", "charging");
+    day.hear("logind", [says(WOKE_AT, "last night")]);
+    day.wait(2);
+    day.battery(60, "battery", "discharging");
+    day.wait(120);
+    day.battery(59, "battery", "discharging");
+    assert_eq!(day.value(TIME_LEFT), Value::Null, "what was lost in the sleep is no drain");
+    day.battery(59, "ac", "charging");
+    day.battery(60, "ac", "charging");
     assert_eq!((day.belief(BATTERY_LEVEL).trend, day.value(TIME_LEFT)), (Trend::Rising, Value::Null));
 }
 
@@ -167,25 +172,37 @@ fn one_odd_reading_raises_no_alarm() {
     }
     assert_eq!((day.warnings.len(), day.value(TIME_LEFT)), (0, Value::Null));
     day.battery(4, "battery", "discharging");
-    day.wait(30);
-    day.battery(4, "battery", "discharging");
+    assert_eq!(day.plexus.next_change(day.now), Some(day.now + SignedDuration::from_secs(45)));
+    day.wait(45);
     assert_eq!(day.warnings, ["battery_low"]);
+    day.hear("upower", []);
+    assert_eq!(day.concerns, Concerns::default());
 }
 
 #[test]
 fn a_weak_charger_is_a_conflict_and_one_warning() {
     let mut day = Day::default();
-    for (step, level) in [11, 10, 11, 9, 10, 9, 10, 9, 8].into_iter().enumerate() {
+    for (step, level) in [11, 10, 11, 9, 10, 11, 9, 11, 9, 8].into_iter().enumerate() {
         day.wait(60);
         day.battery(level, "ac", ["charging", "discharging"][step % 2]);
     }
     assert_eq!(day.belief(POWER_SOURCE).conflicts, ["plugged in but draining"]);
-    assert_eq!((day.belief(BATTERY_LEVEL).trend, day.value(TIME_LEFT)), (Trend::Falling, json!(1280)));
+    assert_eq!((day.belief(BATTERY_LEVEL).trend, day.value(TIME_LEFT)), (Trend::Falling, json!(1440)));
     assert_eq!(day.warnings, ["battery_low", "draining"]);
     for level in 9..=16 {
         day.battery(level, "ac", "charging");
     }
-    assert_eq!((day.concerns.0.len(), day.warnings.len()), (0, 2));
+    assert_eq!((day.concerns.words.len(), day.warnings.len()), (0, 2));
+}
+
+#[test]
+fn a_battery_that_rests_at_its_charge_limit_is_not_draining() {
+    let mut day = Day::default();
+    for level in [80, 79, 78, 77] {
+        day.wait(86_400);
+        day.battery(level, "ac", "resting");
+    }
+    assert_eq!((day.warnings.len(), day.value(TIME_LEFT)), (0, Value::Null));
 }
 
 #[test]

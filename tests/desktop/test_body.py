@@ -15,28 +15,30 @@ class Body(Desktop):
         upowerd = self.start_daemon("upowerd")
         eventually(lambda: belief("battery.level")["sources"] == ["udev", "upower"])
         self.assertEqual(believes("power.source", "battery")["confidence"], 0.95, "one gauge is one witness")
-        levels = iter(range(79, 20, -1))
-
-        def drain():
-            self.hardware.change(cell, **charge(level := next(levels)))
+        for level in (79, 78):
+            self.hardware.change(cell, **charge(level))
             believes("battery.level", level)
-            return "The measured drain gives" in run(PROGRAM, "body", "explain", "battery.time_left")
-
-        eventually(drain)
         self.assertEqual(belief("battery.level")["trend"], "falling")
+        self.assertGreater(belief("battery.time_left")["value"], 4 * 3600)
 
         upowerd.send_signal(signal.SIGSTOP)
         eventually(lambda: belief("battery.level")["sources"] == ["udev"])
         self.assertEqual(source("upower")["health"], "silent")
         upowerd.kill()
         eventually(lambda: source("upower")["health"] == "absent")
-        self.hardware.change(cell, **charge(40))
-        believes("battery.level", 40)
+        levels = iter(range(77, 20, -1))
+
+        def drain():
+            self.hardware.change(cell, power_now=0, **charge(level := next(levels)))
+            believes("battery.level", level)
+            return belief("battery.time_left")["sources"] == ["drain"] and level
+
+        level = eventually(drain)
         self.start_daemon("upowerd")
         eventually(lambda: belief("battery.level")["sources"] == ["udev", "upower"])
 
         self.hardware.change(mains, online=1)
-        self.hardware.change(cell, status="Charging", **charge(41))
+        self.hardware.change(cell, status="Charging", **charge(level + 1))
         believes("battery.state", "charging")
         eventually(lambda: believes("power.source", "ac")["conflicts"] == [])
         believes("battery.time_left", None)

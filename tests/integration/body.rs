@@ -76,7 +76,7 @@ async fn the_battery_is_believed_followed_and_unknown_again_when_upower_goes() {
     battery.get().await.percentage_changed(battery.signal_emitter()).await.unwrap();
     let belief = client.believes("battery.level", 79.0).await;
     assert_eq!((&belief["trend"], &belief["sources"]), (&json!("falling"), &json!(["upower"])));
-    let explanation = "The battery's charge: 79% and falling, 95% sure. The source upower says 79%";
+    let explanation = "The battery's charge: 79% and falling, 95% sure. The source upower said \"79%\"";
     assert_has(&rig.ok(&["body", "explain", "Battery.Level"]).await, explanation);
     assert_has(&rig.fails(&["body", "explain", "batery.level"]).await, "try battery.level");
 
@@ -88,10 +88,7 @@ async fn the_battery_is_believed_followed_and_unknown_again_when_upower_goes() {
 
     drop(battery);
     daemon.close().await.unwrap();
-    assert_eq!(
-        client.believes("battery.level", 79.0).await["conflicts"][0],
-        "stale: upower no longer says so"
-    );
+    assert_eq!(client.believes("battery.level", 79.0).await["conflicts"][0], "stale, since upower has gone");
     client.believes("battery.level", Value::Null).await;
     let _daemon = upower(&rig, Some(78.0)).await;
     client.believes("battery.level", 78.0).await;
@@ -165,12 +162,47 @@ async fn a_lock_outlives_the_program_that_reported_it() {
 }
 
 #[tokio::test]
+async fn a_reported_lock_outlives_the_service() {
+    let (rig, mut server, client) = Rig::running().await;
+    for is_locked in [true, false] {
+        client.report("locked", is_locked).await.unwrap();
+        server.end(rustix::process::Signal::KILL).await;
+        server = rig.start().await;
+        assert_eq!(rig.json(&["body"]).await["session.locked"]["value"], json!(is_locked.then_some(true)));
+    }
+}
+
+/// Answers only while it can get the lock.
+struct Stalling(std::sync::Arc<tokio::sync::Mutex<()>>);
+
+#[zbus::interface(name = "org.freedesktop.NetworkManager")]
+impl Stalling {
+    #[zbus(property)]
+    async fn connectivity(&self) -> u32 {
+        drop(self.0.lock().await);
+        4
+    }
+}
+
+#[tokio::test]
+async fn a_daemon_that_hung_is_heard_again_without_a_question() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let (manager, stall) = (rig.connect().await, std::sync::Arc::<tokio::sync::Mutex<()>>::default());
+    let stalled = stall.lock().await;
+    manager.object_server().at("/org/freedesktop/NetworkManager", Stalling(stall.clone())).await.unwrap();
+    manager.request_name("org.freedesktop.NetworkManager").await.unwrap();
+    client.source_is("networkmanager", "silent").await;
+    drop(stalled);
+    client.believes("network.connectivity", "full").await;
+}
+
+#[tokio::test]
 async fn watch_prints_each_change() {
     let (rig, server, client) = Rig::running().await;
     let mut watch = rig.command(PROGRAM).args(["body", "--watch"]).spawn().unwrap();
     let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines();
     let mut next = async || soon("a line", lines.next_line()).await.unwrap().unwrap();
-    assert_has(&next().await, "Nothing is known");
+    assert_has(&next().await, "Every belief is unknown");
     client.report("form_factor", "phone").await.unwrap();
     assert_has(&next().await, "device.form_factor  phone  95%");
     server.end(rustix::process::Signal::TERM).await;

@@ -135,6 +135,32 @@ async fn it_is_found_followed_missed_and_found_again() {
 }
 
 #[tokio::test]
+async fn the_lock_that_it_left_ends_when_a_shell_reports_an_unlock_or_it_is_turned_off() {
+    let mut rig = Rig::new().await;
+    rig.variables.retain(|(name, _)| *name != "SOUVERAINE_BODY_OFF");
+    rig.configure("[body]\noff = [\"udev\", \"sysinfo\"]");
+    let (_server, mut client) = (rig.start().await, rig.client().await);
+    for is_reported in [true, false] {
+        let sessiond = Sessiond::start(&rig);
+        sessiond.with(|phone| phone.pass_to("locked", "table"));
+        client.believes("session.locked", true).await;
+        drop(sessiond);
+        client.source_is("sessiond", "absent").await;
+        assert_has(
+            &rig.ok(&["body", "explain", "session.locked"]).await,
+            "holds until an unlock is reported",
+        );
+        if is_reported {
+            client.report("locked", false).await.unwrap();
+        } else {
+            rig.configure("[body]\noff = [\"udev\", \"sysinfo\", \"sessiond\"]");
+            client.call::<()>(ROOT, "Service1.Reload", &()).await.unwrap();
+        }
+        client.believes("session.locked", false).await;
+    }
+}
+
+#[tokio::test]
 async fn reach_is_done_only_when_seen_and_keeps_a_refusals_own_reason() {
     let rig = Rig::new().await;
     let sessiond = Sessiond::start(&rig);

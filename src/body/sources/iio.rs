@@ -1,12 +1,15 @@
 //! iio-sensor-proxy: light, proximity and orientation. A claimed sensor is polled, which costs
 //! battery, so they are claimed only while someone attends to the body.
 
+use std::collections::BTreeSet;
+
 use tokio::time::Instant;
 use zbus::Connection;
 
 use super::Source;
 use super::peer::{self, Peer, Reading};
 use crate::body::link::Link;
+use crate::body::wire::Loss;
 use crate::body::wire::bus::{Object, Properties};
 use crate::plexus::{Evidence, key};
 
@@ -23,7 +26,7 @@ const SENSORS: [(&str, &str); 3] =
 
 #[derive(Default)]
 struct Sensors {
-    claimed: Vec<&'static str>,
+    claimed: BTreeSet<&'static str>,
     /// The level last told. A dead sensor says 0 for ever, so 0 counts only after some light.
     lux: Option<f64>,
 }
@@ -48,15 +51,8 @@ impl Peer for Sensors {
         let mut proxy = Self::ROOT.properties(bus).await?;
         for (sensor, exists) in SENSORS {
             let is_wanted = link.is_attended() && proxy.is(exists);
-            if is_wanted != self.claimed.contains(&sensor) {
-                // Noted first: a claim may hold though its answer never comes.
-                self.claimed.retain(|claimed| *claimed != sensor);
-                self.claimed.extend(is_wanted.then_some(sensor));
-                let method = format!("{}{sensor}", if is_wanted { "Claim" } else { "Release" });
-                Self::ROOT
-                    .call::<()>(bus, &method, &())
-                    .await
-                    .inspect_err(|_| self.claimed.retain(|it| *it != sensor))?;
+            if is_wanted != self.claimed.contains(sensor) {
+                self.set_claim(bus, sensor, is_wanted).await?;
                 proxy = Self::ROOT.properties(bus).await?;
             }
         }
@@ -88,6 +84,22 @@ impl Peer for Sensors {
 }
 
 impl Sensors {
+    /// If no answer comes, the sensor counts as claimed, and will be released.
+    async fn set_claim(
+        &mut self,
+        bus: &Connection,
+        sensor: &'static str,
+        is_wanted: bool,
+    ) -> Result<(), Loss> {
+        self.claimed.insert(sensor);
+        let method = format!("{}{sensor}", if is_wanted { "Claim" } else { "Release" });
+        let answer = Self::ROOT.call::<()>(bus, &method, &()).await;
+        if !is_wanted || answer.is_err() {
+            self.claimed.remove(sensor);
+        }
+        answer
+    }
+
     /// Small changes are noise.
     fn light(&mut self, proxy: &Properties) -> Option<f64> {
         let is_in_lux = proxy.is("HasAmbientLight") && proxy.text("LightLevelUnit") != "vendor";

@@ -1,6 +1,8 @@
 //! logind: the session's lock and idle hints, sleep and resume, and inhibitors.
 
-use zbus::{Connection, Message};
+use std::collections::{BTreeSet, HashMap};
+
+use zbus::{Connection, Message, OwnedVariant};
 
 use super::Source;
 use super::peer::{self, Peer, Reading};
@@ -23,10 +25,10 @@ type Inhibitor = (String, String, String, String, u32, u32);
 #[derive(Default)]
 struct Logind {
     /// The hints that have been seen set. Many desktops set neither, and then "no" means nothing.
-    proven: Vec<Key>,
+    proven: BTreeSet<Key>,
     sessions: Vec<String>,
     is_sleeping: bool,
-    slept_at: Option<String>,
+    woke_at: Option<String>,
 }
 
 impl Peer for Logind {
@@ -42,18 +44,17 @@ impl Peer for Logind {
         let session = sessions.pop();
         let mut hint = |key, name| {
             let is_set = session.as_ref()?.properties.get::<bool>(name)?;
-            if is_set && !self.proven.contains(&key) {
-                self.proven.push(key);
+            if is_set {
+                self.proven.insert(key);
             }
             Some(self.proven.contains(&key).then_some(is_set))
         };
         let evidence = [
-            hint(key::LOCKED, "LockedHint")
-                .map(|is| Evidence::new(key::LOCKED, is, 0.9).repeating(LOCKED_HINT)),
+            hint(key::LOCKED, "LockedHint").map(lock),
             hint(key::IDLE, "IdleHint").map(|is| Evidence::new(key::IDLE, is, 0.4)),
             inhibitors.ok().map(|all| Evidence::new(key::INHIBITORS, blockers(&all), 0.95)),
             Some(Evidence::new(key::SLEEPING, self.is_sleeping, 0.95)),
-            self.slept_at.clone().map(|time| Evidence::new(key::SLEPT_AT, time, 0.95)),
+            self.woke_at.clone().map(|time| Evidence::new(key::WOKE_AT, time, 0.95)),
         ];
         let detail =
             if session.is_some() { "connected" } else { "connected; you are not logged in at this device" };
@@ -68,7 +69,20 @@ impl Peer for Logind {
     fn notice(&mut self, signal: &Message, link: &Link) {
         if signal.header().member().is_some_and(|member| member == "PrepareForSleep") {
             self.is_sleeping = signal.body().deserialize().unwrap_or(false);
-            self.slept_at = Some(format!("{:.0}", link.body.now()));
+            if !self.is_sleeping {
+                self.woke_at = Some(format!("{:.0}", link.body.now()));
+            }
+        }
+    }
+
+    fn notice_change(&mut self, signal: &Message, changed: &HashMap<&str, OwnedVariant>, link: &Link) {
+        let is_ours = signal
+            .header()
+            .path()
+            .is_some_and(|path| self.sessions.last().is_some_and(|it| it == path.as_str()));
+        if is_ours && changed.get("LockedHint").is_some_and(|hint| bool::try_from(hint).unwrap_or(false)) {
+            self.proven.insert(key::LOCKED);
+            link.amend(lock(Some(true)));
         }
     }
 
@@ -77,6 +91,10 @@ impl Peer for Logind {
         self.proven.clear();
         self.is_sleeping = false;
     }
+}
+
+fn lock(is_locked: Option<bool>) -> Evidence {
+    Evidence::new(key::LOCKED, is_locked, 0.9).repeating(LOCKED_HINT)
 }
 
 /// As in `idle: mpv`.

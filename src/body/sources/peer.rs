@@ -8,10 +8,11 @@ use tokio::time::{Instant, sleep_until};
 use zbus::{Connection, Message, MessageStream, OwnedVariant};
 
 use super::Following;
-use crate::body::link::Link;
+use crate::body::link::{FIRST_RETRY, LONGEST_RETRY_IF_THERE, Link};
 use crate::body::wire::bus::{self, Object};
 use crate::body::wire::{Loss, in_time};
 use crate::plexus::Evidence;
+use crate::protocol::Health;
 
 /// A few words on the source's state, and all that it says.
 pub type Reading = Result<(&'static str, Vec<Evidence>), Loss>;
@@ -32,6 +33,9 @@ pub trait Peer: Default + Send {
     /// Sees each signal other than a change of properties, and of the name's owner.
     fn notice(&mut self, _signal: &Message, _link: &Link) {}
 
+    /// Sees the new values before the reading that they call for, which may never be answered.
+    fn notice_change(&mut self, _signal: &Message, _changed: &HashMap<&str, OwnedVariant>, _link: &Link) {}
+
     /// Another process has the name now, or none has.
     fn restart(&mut self) {}
 
@@ -51,6 +55,7 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
     );
     let (mut followed, mut wanted) = (Vec::new(), vec![path.to_owned()]);
     let (mut peer, mut has_left, mut backlog) = (P::default(), false, Vec::new());
+    let mut pause = FIRST_RETRY;
     loop {
         for path in wanted {
             let rule = format!("sender='{service}',path='{path}'");
@@ -64,7 +69,13 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
         } else {
             collecting(&mut signals, &mut backlog, in_time(peer.read(&bus, link))).await
         };
-        let due = reading.as_ref().ok().and_then(|_| peer.due(link));
+        // No signal tells that a hang is over.
+        let must_retry = |loss: &Loss| loss.health == Health::Silent || peer.due(link).is_some();
+        pause = if reading.is_ok() { FIRST_RETRY } else { LONGEST_RETRY_IF_THERE.min(pause * 2) };
+        let due = match &reading {
+            Ok(_) => peer.due(link),
+            Err(loss) => must_retry(loss).then(|| Instant::now() + pause),
+        };
         match reading {
             Ok((detail, evidence)) => link.report(detail, evidence),
             Err(loss) => link.lose(loss),
@@ -122,6 +133,7 @@ fn take_in<P: Peer>(peer: &mut P, signal: &Message, has_left: &mut bool, link: &
             else {
                 return false;
             };
+            peer.notice_change(signal, &changed, link);
             return changed.keys().chain(&invalid).any(|name| P::WATCHED.contains(name));
         }
         _ => peer.notice(signal, link),

@@ -1,5 +1,6 @@
 //! SouveraineOS's sessiond: device state, lock, panel, charge, placement and bearer.
 
+use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
@@ -23,7 +24,7 @@ const SLOW: SignedDuration = SignedDuration::from_mins(20);
 const QUICK: SignedDuration = SignedDuration::from_mins(2);
 
 async fn follow(link: &mut Link) -> Following {
-    let mut feed = Sessiond::connect(&link.settings.environment).await?;
+    let mut feed = Sessiond::connect(&link.settings().environment).await?;
     accepted(in_time(feed.ask(Op::Subscribe)).await?)?;
     let mut pushed = None;
     loop {
@@ -32,7 +33,7 @@ async fn follow(link: &mut Link) -> Following {
         let placement = newest.and_then(|(time, entry)| Some(placement(&entry)?.taken(time)));
         let bearer = one_of(&bearer["applied"], &["wifi", "cellular"])
             .map(|bearer| Evidence::new(key::BEARER, bearer, 0.8).fading(SLOW));
-        let idle_after = link.settings.config.body.idle_after.0.as_secs();
+        let idle_after = link.settings().config.body.idle_after.0.as_secs();
         let evidence =
             session(&state, idle_after).into_iter().chain(charge(&state)).chain([placement, bearer]);
         link.report(&detail(&state), evidence.flatten().collect());
@@ -40,12 +41,16 @@ async fn follow(link: &mut Link) -> Following {
             entry = feed.next() => pushed = Some((link.body.now(), entry?)),
             () = link.asked() => {}
         }
+        // One reading serves a whole burst.
+        while let Some(entry) = feed.next().now_or_never() {
+            pushed = Some((link.body.now(), entry?));
+        }
     }
 }
 
 /// The device's state, the bearer, and the newest entry of the trail with its time.
 async fn read(link: &Link) -> Result<(Value, Value, Option<(Timestamp, Value)>), Loss> {
-    let mut sessiond = Sessiond::connect(&link.settings.environment).await?;
+    let mut sessiond = Sessiond::connect(&link.settings().environment).await?;
     let state = accepted(sessiond.ask(Op::DeviceState).await?)?;
     let bearer = sessiond.ask(Op::Bearer).await.unwrap_or_default();
     let log = sessiond.ask(Op::ForensicLog { count: 1 }).await.unwrap_or_default();

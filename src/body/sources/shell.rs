@@ -1,6 +1,8 @@
 //! What shells and lockers tell through `Body1.Report`.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,13 +47,16 @@ pub struct Shells {
 }
 
 impl Shells {
-    pub fn hear(&mut self, client: &str, report: ShellReport) {
+    /// Tells whether it is news of an unlock.
+    pub fn hear(&mut self, client: &str, report: ShellReport) -> bool {
         let before = self.by_client.get(client).and_then(|before| before.locked);
         match report.locked {
             None => self.has_orphan_lock |= before == Some(true),
             Some(_) => self.has_orphan_lock &= report.locked == before,
         }
+        let is_unlock = report.locked == Some(false) && before != Some(false);
         self.by_client.insert(client.to_owned(), report);
+        is_unlock
     }
 
     /// Tells whether any of them had reported.
@@ -86,6 +91,26 @@ pub fn tell(body: &Body) {
         None => Neighbour::new(SOURCE.name, Health::Absent, "no shell reports").fixed_by(SOURCE.fix),
     };
     body.report(SOURCE.name, &neighbour, evidence);
+}
+
+/// A locker reports only once, so its lock must outlast a restart of the service. The runtime folder
+/// is in memory, and goes with the login.
+pub fn mark_lock(body: &Body, is_locked: bool) {
+    let Some(mark) = lock_mark(body) else { return };
+    if let Err(error) = if is_locked { fs::write(&mark, "") } else { fs::remove_file(&mark) } {
+        tracing::warn!("{}: {error}", mark.display());
+    }
+}
+
+pub fn recall_lock(body: &Body) {
+    if lock_mark(body).is_some_and(|mark| mark.exists()) {
+        body.hear_shell("", ShellReport { locked: Some(true), ..ShellReport::default() });
+        body.forget_clients(str::is_empty);
+    }
+}
+
+fn lock_mark(body: &Body) -> Option<PathBuf> {
+    Some(Path::new(body.settings.borrow().environment.get("XDG_RUNTIME_DIR")?).join("souveraine-locked"))
 }
 
 async fn follow(link: &mut Link) -> Following {

@@ -22,7 +22,7 @@ const HALF_LIFE: SignedDuration = SignedDuration::from_mins(2);
 
 async fn follow(link: &mut Link) -> Following {
     loop {
-        let folder = link.settings.folder.root().to_owned();
+        let folder = link.settings().folder.root().to_owned();
         link.report("read on demand", in_time(blocking(move || read(&folder))).await?);
         link.asked().await;
     }

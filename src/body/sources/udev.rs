@@ -60,6 +60,7 @@ async fn follow(link: &mut Link) -> Following {
                 ready.clear_ready();
                 ready.get_inner().iter().filter_map(|event| scan_for(&event)).collect()
             }
+            () = link.until_liveness(upower::SOURCE.name, !has_upower) => [SUPPLIES].into(),
             () = link.asked() => (0..SCANS.len()).collect(),
             () = tokio::time::sleep(POLL), if must_poll => [SUPPLIES].into(),
         };
@@ -110,9 +111,13 @@ fn supplies() -> Vec<Evidence> {
     let state = state.map(|(_, state)| state);
     let is_online =
         chargers.iter().any(|charger| number(charger, "online").is_some_and(|online| online > 0.0));
+    // A full battery may go on saying so for a while after the plug is pulled.
     let source = match state {
-        Some("discharging") if !is_online => Some("battery"),
-        _ => (is_online || state.is_some()).then_some("ac"),
+        _ if is_online => Some("ac"),
+        Some("charging") => Some("ac"),
+        Some("discharging") => Some("battery"),
+        Some(_) => Some(if chargers.is_empty() { "ac" } else { "battery" }),
+        None => None,
     };
     let hours = ratio("energy_now", "power_now").or_else(|| ratio("charge_now", "current_now"));
     let evidence = [

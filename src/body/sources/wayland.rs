@@ -5,6 +5,7 @@ use jiff::SignedDuration;
 use super::{Following, Source};
 use crate::body::link::Link;
 use crate::body::wire::compositor::{self, Compositor, Desktop};
+use crate::config;
 use crate::plexus::{COMPOSITOR, Evidence, key};
 
 pub const SOURCE: Source = Source {
@@ -18,8 +19,17 @@ pub const SOURCE: Source = Source {
 const ACTIVITY_HALF_LIFE: SignedDuration = SignedDuration::from_mins(30);
 
 async fn follow(link: &mut Link) -> Following {
-    let config = link.settings.config.body.clone();
-    let mut compositor = Compositor::connect(&link.settings.environment).await?;
+    loop {
+        let config = link.settings().config.body.clone();
+        tokio::select! {
+            () = link.until(|now| now.body != config) => {}
+            Err(loss) = listen(link, &config) => return Err(loss),
+        }
+    }
+}
+
+async fn listen(link: &mut Link, config: &config::Body) -> Following {
+    let mut compositor = Compositor::connect(&link.settings().environment).await?;
     compositor.time_idleness(config.idle_after.0);
     let (mut told, mut since) = (Vec::new(), link.body.now());
     let mut is_asked = true;

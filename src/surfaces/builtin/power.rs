@@ -29,7 +29,7 @@ const PROFILES: [Object<'static>; 2] = [
 
 pub struct Power {
     device: Device,
-    /// What `device.slept_at` was when sleep was last asked for. We may look again only after it.
+    /// What `device.woke_at` was when sleep was last asked for. We may look again only after it.
     slept_before: Mutex<Option<Value>>,
 }
 
@@ -40,7 +40,7 @@ impl Power {
 
     async fn suspend(&self) -> Reply {
         self.device.body.awake().await;
-        *self.slept_before.locked() = Some(self.device.body.value(key::SLEPT_AT));
+        *self.slept_before.locked() = Some(self.device.body.value(key::WOKE_AT));
         let first = self.device.ask_sessiond(Op::Power { verb: "suspend" }).await;
         or_else(first, &[RefusalCode::Unavailable], self.suspend_by_logind()).await
     }
@@ -74,9 +74,9 @@ impl Provider for Power {
     fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
         Box::pin(async {
             let (profile, body) = (profiles().await.ok().map(|(.., profile)| profile), &self.device.body);
-            let slept_at = body.value(key::SLEPT_AT);
+            let woke_at = body.value(key::WOKE_AT);
             let has_woken =
-                self.slept_before.locked().as_ref().is_some_and(|it| !slept_at.is_null() && *it != slept_at);
+                self.slept_before.locked().as_ref().is_some_and(|it| !woke_at.is_null() && *it != woke_at);
             Ok(json!({"profile": profile, "has_slept": has_woken || body.value(key::SLEEPING) == true}))
         })
     }
