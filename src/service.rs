@@ -164,6 +164,9 @@ async fn examine_quickshell() -> Neighbour {
 fn assemble(changes: watch::Receiver<Arc<Settings>>, body: Arc<Body>, clock: Clock, nerves: Nerves) -> World {
     let settings = changes.borrow().clone();
     let folder = settings.folder.clone();
+    if let Err(error) = undo::file::prune(&folder) {
+        tracing::warn!("old copies of files cannot be removed: {error}");
+    }
     let gate = Arc::new(Gate::new(changes.clone(), body.clone(), clock.clone(), nerves.clone()));
     let device = Device { body: body.clone(), clock: clock.clone(), settings: changes };
     let reach = Reach {

@@ -1,6 +1,8 @@
-//! Small helpers for locks and blocking work.
+//! Small helpers for locks, blocking work and child processes.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustix::process::{Pid, Signal, kill_process_group};
 
 pub trait Locked<T> {
     /// Locks, also after a panic elsewhere: one failed task must not end a service that runs all day.
@@ -22,5 +24,25 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
             // Only a runtime that is shutting down cancels blocking work, and it drops us next.
             Err(_) => std::future::pending().await,
         },
+    }
+}
+
+/// Kills the process group that a child leads when it is dropped, as at a stop or a timeout.
+pub struct Group(Option<Pid>);
+
+impl Group {
+    pub fn of(leader: &tokio::process::Child) -> Self {
+        Self(leader.id().and_then(|pid| Pid::from_raw(pid.cast_signed())))
+    }
+
+    /// Lets what is left of it live on.
+    pub fn release(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
     }
 }

@@ -163,7 +163,7 @@ impl Agent {
             id: self.id.clone(),
             title: match &mandate {
                 Mandate::Agent => self.profile().name,
-                other => format!("{}, for {}", self.profile().name, other.title()),
+                other => format!("{} (for {})", self.profile().name, other.title()),
             },
             turn: new_id("turn"),
             sees_private: mandate == Mandate::Agent,

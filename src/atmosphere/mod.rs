@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 pub use presets::Theme;
 use serde_json::json;
 
-use crate::authority::{ATMOSPHERE, Action, Attempt, Gate, Inverse, Request, Terms};
+use crate::authority::{ATMOSPHERE, Action, Attempt, Gate, Inverse, Request, Terms, moved_on};
 use crate::config::Scheme;
 use crate::nervous::{Event, Nerves};
 use crate::protocol::{Access, ActionOutcome, Caller, Effect, RefusalCode};
@@ -133,15 +133,14 @@ impl Action for Set<'_> {
         let Self { atmosphere, caller, theme, left } = self;
         let _changing = atmosphere.changing.lock().await;
         let before = atmosphere.current();
-        let refuse = |why: String| ActionOutcome::from(RefusalCode::RefusedByState.because(why)).into();
-        if before.is_held && *caller != Caller::Owner {
-            return refuse("the owner holds the atmosphere still".into());
-        }
-        if left.is_some_and(|left| left != before.theme) {
-            return refuse(format!(
-                "the atmosphere has moved on since, to {}, and stays so",
-                before.theme.name
-            ));
+        let refusal = if before.is_held && *caller != Caller::Owner {
+            Some(RefusalCode::RefusedByState.because("the owner holds the atmosphere still"))
+        } else {
+            left.filter(|left| *left != before.theme)
+                .map(|_| moved_on(&format!("it is {} now", before.theme.name)))
+        };
+        if let Some(refusal) = refusal {
+            return ActionOutcome::from(refusal).into();
         }
         let inverse = (theme != before.theme)
             .then(|| Inverse::Atmosphere { before: before.theme.pair(), left: theme.pair() });

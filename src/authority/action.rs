@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Scope;
-use crate::protocol::{Access, ActionOutcome, Caller, Effect};
+use crate::protocol::{Access, ActionOutcome, Caller, Effect, Refusal, RefusalCode};
+
+/// How the reason begins by which the trail knows such a refusal.
+pub(super) const MOVED_ON: &str = "the state has moved on, and stays as it is";
 
 /// What is asked for, as the caller put it.
 #[derive(Clone, Copy)]
@@ -63,11 +66,13 @@ pub struct Attempt {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Inverse {
-    /// `left` is a list of expectations, in a manifest's form, that the state must still meet.
+    /// `left` is a list of expectations, in a manifest's form, that the state must still meet. `place`
+    /// is the same for calls that change the same thing.
     Surface {
         method: String,
         arguments: Value,
         left: Value,
+        place: String,
     },
     /// Both are a name and a colour.
     Atmosphere {
@@ -85,6 +90,23 @@ pub enum Inverse {
         left: String,
         effect: Effect,
     },
+}
+
+impl Inverse {
+    /// What the action changed. Memory has no need of one, since git finds a conflict by itself.
+    pub fn place(&self) -> Option<String> {
+        match self {
+            Self::Surface { place, .. } => Some(place.clone()),
+            Self::Atmosphere { .. } => Some("atmosphere".into()),
+            Self::File { path, .. } => Some(path.display().to_string()),
+            Self::Memory { .. } => None,
+        }
+    }
+}
+
+/// Refuses an undo that would overwrite something newer.
+pub fn moved_on(how: &str) -> Refusal {
+    RefusalCode::RefusedByState.because(format!("{MOVED_ON}: {how}"))
 }
 
 impl<'a> Request<'a> {

@@ -20,10 +20,10 @@ pub enum Scope {
     File(PathBuf),
     /// Changes in and below this folder, except to hidden files.
     Folder(PathBuf),
-    /// One method, with addresses at one host.
-    Host {
+    /// One method, at one host or in one folder.
+    Place {
         method: String,
-        host: String,
+        place: String,
     },
 }
 
@@ -112,7 +112,7 @@ impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Method(method) => write!(f, "every use of {method}"),
-            Self::Host { method, host } => write!(f, "every use of {method} at {host}"),
+            Self::Place { method, place } => write!(f, "every use of {method} at {place}"),
             Self::File(file) => write!(f, "changes to {}", file.display()),
             Self::Folder(folder) => write!(f, "changes in {}, except to hidden files", folder.display()),
         }

@@ -12,7 +12,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use action::{Action, Always, Attempt, Deed, Inverse, Request, Terms};
+pub use action::{Action, Always, Attempt, Deed, Inverse, Request, Terms, moved_on};
 use consent::Consents;
 pub use fence::{Fence, Place, is_guarded_name};
 pub use grants::{Grants, Scope};
@@ -71,9 +71,9 @@ impl Gate {
     /// Decides, attempts, and writes each stage to the trail. `action` is the validated request.
     pub async fn pass(&self, request: Request<'_>, action: Result<impl Action, Refusal>) -> ActionOutcome {
         let entry = self.trail.entry(request.caller);
-        let is_read = action.as_ref().is_ok_and(|action| action.terms().effect == Effect::Read);
-        let outcome = self.see_through(&entry, &request, action).await;
-        if !is_read {
+        let effect = action.as_ref().ok().map(|action| action.terms().effect);
+        let outcome = self.see_through(&entry, &request, action, effect).await;
+        if effect != Some(Effect::Read) {
             self.nerves.publish(&Event::Trail { action: entry.action });
         }
         outcome
@@ -134,6 +134,7 @@ impl Gate {
         entry: &Entry<'_>,
         request: &Request<'_>,
         action: Result<impl Action, Refusal>,
+        effect: Option<Effect>,
     ) -> ActionOutcome {
         let (mut stages, mut was_asked) = (vec![Stage::request(request)], false);
         let decision = async {
@@ -148,7 +149,7 @@ impl Gate {
             Ok::<_, Refusal>(action)
         };
         let decision = decision.await;
-        stages.push(Stage::decision(decision.as_ref().err(), was_asked));
+        stages.push(Stage::decision(decision.as_ref().err(), was_asked, effect));
         let action = match decision {
             Ok(action) => action,
             Err(refusal) => {

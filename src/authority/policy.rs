@@ -29,9 +29,12 @@ pub fn verdict(
         (Effect::Reversible, Mandate::Background) if request.method != ATMOSPHERE => Verdict::Ask,
         _ => Verdict::Allow,
     };
-    let by_method = rule(policy, request.method)
-        .unwrap_or(usual)
-        .max(terms.amounts_to.as_ref().and_then(|other| rule(policy, other)).unwrap_or(Verdict::Allow));
+    // A pattern that fits both names has had its say already.
+    let others_only = policy
+        .iter()
+        .filter(|(pattern, _)| !fits(&pattern.trim().to_lowercase(), &request.method.to_lowercase()));
+    let by_other = terms.amounts_to.as_ref().and_then(|other| rule(others_only, other));
+    let by_method = rule(policy, request.method).unwrap_or(usual).max(by_other.unwrap_or(Verdict::Allow));
     let by_secrets = if terms.touches_secrets {
         policy.get(SECRETS).copied().unwrap_or(Verdict::Deny)
     } else {
@@ -54,10 +57,10 @@ pub fn is_in_scope(mandate: &Mandate, terms: &Terms) -> bool {
 }
 
 /// The most specific rule that fits, and of two such the stricter. `memory` also covers `memory.read`.
-fn rule(policy: &BTreeMap<String, Verdict>, method: &str) -> Option<Verdict> {
+fn rule<'a>(policy: impl IntoIterator<Item = (&'a String, &'a Verdict)>, method: &str) -> Option<Verdict> {
     let method = method.to_lowercase();
     let family = method.split('.').next().unwrap_or_default();
-    let rules = policy.iter().map(|(pattern, verdict)| (pattern.trim().to_lowercase(), *verdict));
+    let rules = policy.into_iter().map(|(pattern, verdict)| (pattern.trim().to_lowercase(), *verdict));
     let fitting =
         rules.filter(|(pattern, _)| fits(pattern, &method) || pattern.trim_end_matches(".*") == family);
     fitting
@@ -105,6 +108,18 @@ mod tests {
             let terms = Terms::new(effect, "");
             assert_eq!(decide(&policy, &agent(), method, &terms), expected, "{method}");
             assert_eq!(decide(&policy, &Caller::Owner, method, &terms), Allow);
+        }
+    }
+
+    #[test]
+    fn a_rule_for_the_surface_tool_binds_its_calls_but_loosens_none() {
+        let terms = |effect| Terms { amounts_to: Some("surface.call".into()), ..Terms::new(effect, "") };
+        for (policy, effect, expected) in [
+            (&[("surface", Deny), ("dock.*", Allow)][..], Effect::Reversible, Deny),
+            (&[("surface", Allow)], Effect::Disruptive, Ask),
+            (&[("*", Deny), ("dock.*", Allow)], Effect::Reversible, Allow),
+        ] {
+            assert_eq!(decide(policy, &agent(), "dock.pin", &terms(effect)), expected, "{policy:?}");
         }
     }
 

@@ -45,8 +45,9 @@ impl Trail1 {
     /// The newest actions, the oldest first. The options are limit (x, 50 by default) and turn (s,
     /// an id or the end of it). Each action has id, time and perhaps turn (s), and the stages that it
     /// has reached: request (caller, asker, method, arguments as JSON, perhaps undoes), decision
-    /// (allowed, asked, perhaps code and reason), attempt (s, a time) and result (status, perhaps
-    /// code and reason). undo (s) is "possible", "done" or "unconfirmed", if it has an inverse.
+    /// (allowed, asked, perhaps effect, code and reason), attempt (s, a time) and result (status, perhaps
+    /// code and reason). undo (s) is "possible", "done", "unconfirmed" or "overtaken", if it has
+    /// an inverse.
     async fn list(&self, options: Dict<TrailOptions>) -> Result<Vec<Dict<Record>>, Error> {
         let TrailOptions { limit, turn } = options.0;
         let records =
@@ -57,12 +58,13 @@ impl Trail1 {
         Ok(records.collect())
     }
 
-    /// Takes back an action or a turn, by its id or the end of it; "" is the last action that can be
-    /// undone. With the option turn (b), it takes back the whole turn of that action. The outcome is
-    /// as for Surfaces1.Call, and its result lists each step: action, what, status and reason.
+    /// Takes back an action or a turn, by its id or the end of it; a method is the last use of that,
+    /// and "" the last action that can be undone. With the option turn (b), it takes back the whole
+    /// turn of that action. The outcome is as for Surfaces1.Call, and its result lists each step:
+    /// action, what, and its own outcome unless it has no inverse.
     #[zbus(out_args("outcome"))]
     async fn undo(&self, id: String, options: Dict<UndoOptions>) -> Dict<Outcome> {
-        Dict(self.0.undo(&Caller::Owner, Wanted { id, whole_turn: options.0.turn }).await.into())
+        Dict(self.0.undo(&Caller::Owner, Wanted { name: id, whole_turn: options.0.turn }).await.into())
     }
 
     /// An action other than a read has ended, or was refused.

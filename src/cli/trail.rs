@@ -6,7 +6,8 @@ use super::client::Client;
 use super::output::{self, Reported, local_time, short_id};
 use super::surface::show_outcome;
 use crate::bus::{Dict, Trail1Proxy, TrailOptions, UndoOptions};
-use crate::protocol::{ActionOutcome, ActionRecord, Undoing, wire_name};
+use crate::protocol::{ActionOutcome, ActionRecord, ActionStatus, UndoStep, Undoing, wire_name};
+use crate::text;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,7 +21,7 @@ pub struct Options {
 
 #[derive(clap::Args)]
 pub struct Undo {
-    /// An action or a turn, as `trail` shows it; without it, the last action that can be undone
+    /// An action or a turn as `trail` shows it, or a method; without it, the last action that can be undone
     id: Option<String>,
     /// The whole turn that the action was part of
     #[arg(long)]
@@ -38,14 +39,18 @@ pub async fn run(client: &Client, Options { limit, turn }: Options) -> Result<()
 }
 
 fn describe(record: &ActionRecord) -> String {
-    let because =
-        |reason: &Option<String>| reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let because = |reason: &Option<String>| {
+        reason.as_ref().map(|reason| format!(": {}", text::headline(reason, 100))).unwrap_or_default()
+    };
     let decision = record.decision.as_ref().map(|decision| match (decision.code, decision.asked) {
         (Some(code), _) => format!("refused ({}){}", wire_name(code), because(&decision.reason)),
         (None, true) => "allowed by you".into(),
         (None, false) => "allowed".into(),
     });
-    let result = record.result.as_ref().map(|result| wire_name(result.status) + &because(&result.reason));
+    let result = record.result.as_ref().map(|result| {
+        let who = if result.code.is_some() { " by the provider" } else { "" };
+        wire_name(result.status) + who + &because(&result.reason)
+    });
     let stages = [
         decision.or_else(|| Some("not decided".into())),
         record.attempt.map(|_| "attempted".into()),
@@ -55,6 +60,7 @@ fn describe(record: &ActionRecord) -> String {
         Some(Undoing::Possible) => "  [can be undone]",
         Some(Undoing::Done) => "  [undone]",
         Some(Undoing::Unconfirmed) => "  [undone, unconfirmed]",
+        Some(Undoing::Overtaken) => "  [overtaken since]",
         None => "",
     };
     let note = |words, id: &Option<String>| {
@@ -75,22 +81,23 @@ fn describe(record: &ActionRecord) -> String {
 pub async fn undo(client: &Client, Undo { id, turn }: Undo) -> Result<()> {
     let trail = client.root::<Trail1Proxy<'_>>().await?;
     let outcome =
-        ActionOutcome::from(trail.undo(id.clone().unwrap_or_default(), Dict(UndoOptions { turn })).await?.0);
-    let Some(steps) = outcome.result.as_ref().and_then(|it| it.as_array()).filter(|_| !client.output.json)
-    else {
+        ActionOutcome::from(trail.undo(id.unwrap_or_default(), Dict(UndoOptions { turn })).await?.0);
+    let Some(steps) = outcome.result.clone().filter(|_| !client.output.json) else {
         return show_outcome(client.output, &outcome);
     };
-    for step in steps {
-        let (what, reason) =
-            (step["what"].as_str().unwrap_or_default(), step["reason"].as_str().unwrap_or_default());
-        output::print(&match step["status"].as_str() {
-            Some("done") => format!("Undone: {what}\n"),
-            Some("unconfirmed") => format!("Undone, but unconfirmed: {what}\n  {reason}\n"),
-            _ => format!("Not undone: {what}\n  {reason}\n"),
-        })?;
-    }
-    if !outcome.went_ahead() && id.is_none() {
-        output::note("To undo an earlier action, find its id with `souveraine trail`.");
+    for UndoStep { what, outcome, .. } in serde_json::from_value::<Vec<_>>(steps)? {
+        let reason = outcome
+            .as_ref()
+            .and_then(|it| it.reason.as_ref())
+            .map(|it| format!("  {it}\n"))
+            .unwrap_or_default();
+        let verdict = match outcome.map(|outcome| outcome.status) {
+            Some(ActionStatus::Done) => "Undone",
+            Some(ActionStatus::Unconfirmed) => "Undone, but unconfirmed",
+            Some(_) => "Not undone",
+            None => "Changed nothing, or cannot be undone",
+        };
+        output::print(&format!("{verdict}: {what}\n{reason}"))?;
     }
     if outcome.went_ahead() { Ok(()) } else { Err(Reported(1).into()) }
 }

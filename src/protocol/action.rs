@@ -146,6 +146,8 @@ pub struct Decision {
     /// Whether it was put to the owner.
     #[serde(default)]
     pub asked: bool,
+    /// `None` if the request was not valid.
+    pub effect: Option<Effect>,
     pub code: Option<RefusalCode>,
     pub reason: Option<String>,
 }
@@ -156,6 +158,17 @@ pub enum Undoing {
     Possible,
     Done,
     Unconfirmed,
+    /// An undo found that the state had moved on. It is tried again only if it is named.
+    Overtaken,
+}
+
+/// One action that an undo was about.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UndoStep {
+    pub action: String,
+    pub what: String,
+    /// `None` if it has no inverse.
+    pub outcome: Option<ActionOutcome>,
 }
 
 impl Asked {

@@ -53,7 +53,8 @@ impl Caller {
     /// The owner, or a program of the owner's that has chosen to do with fewer rights.
     pub fn acting_as(mandate: Option<Mandate>) -> Self {
         mandate.map_or(Self::Owner, |mandate| {
-            let (id, title) = (mandate.kind().to_owned(), format!("a program, as {}", mandate.title()));
+            let (id, title) =
+                (mandate.kind().to_owned(), format!("A script with the rights of {}", mandate.title()));
             Self::Deputy(Deputy { id, title, mandate, ..Deputy::default() })
         })
     }

@@ -8,7 +8,7 @@ mod report;
 
 pub use action::{
     ActionOutcome, ActionRecord, ActionStatus, Answer, Asked, ConsentRequest, Decision, Effect, GrantInfo,
-    Refusal, RefusalCode, Undoing,
+    Refusal, RefusalCode, UndoStep, Undoing,
 };
 pub use caller::{Access, Caller, Deputy, Mandate};
 pub use entry::{

@@ -15,7 +15,7 @@ impl Tool for Surface {
             name: "surface",
             description: "My reach into the desktop, its dock and the web. To pin an app: command call, method dock.pin, args {\"app\": NAME}.",
             detail: "list names the methods that exist now, and with a surface as method says how to call them. state shows one surface, \
-                and call acts. undo takes back my last change, also to colours, memory or a file; with method \"turn\", that whole turn.",
+                and call acts. undo takes back my last change, also to colours, memory or a file; with a method, my last use of that, and with \"turn\", the whole turn.",
             parameters: &[
                 Parameter::choice("command", &["call", "list", "state", "undo"]).required(),
                 Parameter::text("method", "Such as dock.pin or dock.unpin"),
@@ -40,9 +40,9 @@ impl Tool for Surface {
                     context.report(&outcome)
                 }
                 "undo" => {
-                    // A small model names the method whose effect it wants gone.
-                    let id = if method.contains("action-") || method.contains("turn-") { method } else { "" };
-                    let wanted = Wanted { id: id.to_owned(), whole_turn: method == "turn" };
+                    context.gated_as(Effect::Read, &arguments, async { Ok(String::new()) }).await?;
+                    let whole_turn = method == "turn";
+                    let wanted = Wanted { name: if whole_turn { "" } else { method }.to_owned(), whole_turn };
                     let own = |agent: &str| (agent == context.deputy.id).then(|| context.memory.clone());
                     context.report(&undo::undo(&context.reach, &context.caller(), wanted, own).await)
                 }
@@ -50,7 +50,11 @@ impl Tool for Surface {
                 _ => {
                     let terms =
                         Terms::new(Effect::Read, format!("Read the state of {}", arguments.need("method")?));
-                    let terms = Terms { amounts_to: Some(format!("{surface}.state")), ..terms };
+                    let terms = Terms {
+                        amounts_to: Some(format!("{surface}.state")),
+                        runs_when_locked: false,
+                        ..terms
+                    };
                     context.gated(&arguments, Ok((terms, state(surface, context)))).await
                 }
             }
@@ -70,7 +74,7 @@ async fn list(surface: &str, context: &Context) -> Output {
     }
     let line = |manifest: &Manifest| {
         let methods = manifest.methods.keys().map(|method| format!("{}.{method}", manifest.surface));
-        format!("{}: {}", text::headline(&manifest.summary, 80), text::list(methods))
+        format!("{} ({})", text::list(methods), text::headline(&manifest.summary, 80)).replace(" ()", "")
     };
     let lines = text::fit_lines(manifests.iter().map(line), context.room, "", "name a surface as method");
     Ok(lines + "\nFor the arguments, list again with one of these as method.")

@@ -11,8 +11,9 @@ use super::expect::Expect;
 use super::inverse::{Left, Seen};
 use super::manifest::{Method, TIMEOUT, WhenLocked};
 use super::provider::Fault;
-use crate::authority::{Action, Always, Attempt, Inverse, Scope, Terms};
-use crate::protocol::{Access, ActionOutcome, Effect, RefusalCode};
+use crate::authority::{Action, Always, Attempt, Inverse, Scope, Terms, moved_on};
+use crate::protocol::{Access, ActionOutcome, Effect};
+use crate::text;
 
 /// An effect may trail its reply, so the state is read again after pauses that grow.
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
@@ -27,13 +28,23 @@ pub struct Call {
     pub(super) scope: Option<Scope>,
     /// For an undo, what the action had left.
     pub(super) left: Option<Left>,
+    /// The arguments of the call that this one is the sequel of.
+    pub(super) sent_on_from: Option<Value>,
 }
 
 impl Action for Call {
     fn terms(&self) -> Terms {
-        let summary = format!("Call {}.{} with {}", self.surface.manifest.surface, self.name, self.arguments);
+        let about = Some(text::headline(&self.method.summary, 120))
+            .filter(|it| !it.is_empty())
+            .map(|it| format!(" ({it})"));
+        let origin =
+            self.sent_on_from.as_ref().map(|earlier| format!("\nIt was sent on here from {earlier}"));
+        let (surface, notes) =
+            (&self.surface.manifest.surface, [about, origin].map(Option::unwrap_or_default));
+        let summary = format!("Call {surface}.{}{} with {}{}", self.name, notes[0], self.arguments, notes[1]);
         Terms {
             runs_when_locked: self.method.when_locked == WhenLocked::Allow,
+            amounts_to: Some("surface.call".into()),
             always: self.scope.clone().map_or(Always::ThisMethod, Always::Within),
             ..Terms::new(self.method.effect, summary).needing(Access::Surfaces)
         }
@@ -48,16 +59,18 @@ impl Call {
     async fn carry_out(&self) -> Result<Attempt, Fault> {
         let before = match &self.left {
             Some(left) if !left.still_holds(&state(&self.surface).await?) => {
-                return Err(RefusalCode::RefusedByState
-                    .because("the state has moved on since, and stays as it is")
-                    .into());
+                return Err(moved_on("it is not as the call left it, or the call never took effect").into());
             }
             // A state that cannot be read stops no call, but the call cannot be undone then.
             None if self.method.undo.is_some() => state(&self.surface).await.ok(),
             _ => None,
         };
-        let result =
-            in_time(self.method.timeout(), self.surface.provider.invoke(&self.name, &self.arguments)).await?;
+        let reply =
+            in_time(self.method.timeout(), self.surface.provider.invoke(&self.name, &self.arguments)).await;
+        let result = match (reply, &before) {
+            (Err(Fault::Failed(why)), Some(before)) => return Ok(self.failed(why, before).await),
+            (reply, _) => reply?,
+        };
         let (after, doubt) = match &self.method.expect {
             _ if self.method.effect == Effect::Read || self.method.only_reads => (Value::Null, None),
             Some(expect) => self.observe(expect).await,
@@ -76,6 +89,13 @@ impl Call {
             Some(doubt) => ActionOutcome::unconfirmed(doubt, result),
         };
         Ok(Attempt { outcome, inverse })
+    }
+
+    /// A call that fails may have changed something first.
+    async fn failed(&self, why: String, before: &Value) -> Attempt {
+        let after = state(&self.surface).await.ok().filter(|after| after != before);
+        let inverse = after.and_then(|after| self.inverse(before, &after, &Value::Null));
+        Attempt { outcome: ActionOutcome::failed(why), inverse }
     }
 
     /// The last state that was read, and why it does not confirm the effect.
@@ -103,7 +123,12 @@ impl Call {
         let (arguments, left) =
             undo.resolve(&Seen { arguments: &self.arguments, expect, before, after, result })?;
         let method = format!("{}.{}", self.surface.manifest.surface, undo.method);
-        Some(Inverse::Surface { method, arguments, left: serde_json::to_value(left).ok()? })
+        Some(Inverse::Surface {
+            method,
+            arguments,
+            place: self.surface.manifest.surface.clone() + &left.place(),
+            left: serde_json::to_value(left).ok()?,
+        })
     }
 }
 

@@ -55,11 +55,17 @@ impl Expect {
         Duration::try_from_secs_f64(self.within.unwrap_or(USUAL_WAIT)).unwrap_or_default()
     }
 
+    /// What it is about: a place, and for a list the item.
+    pub fn subject(&self, arguments: &Value) -> String {
+        let item = self.contains.as_ref().or(self.lacks.as_ref());
+        let steps = self.at.split('/').map(Value::from).chain(item.cloned());
+        steps.map(|step| resolve(&step, arguments).clone()).collect::<Value>().to_string()
+    }
+
     /// A place that the state does not have meets nothing, not even `lacks`.
     pub fn is_met(&self, state: &Value, arguments: &Value) -> bool {
         let Ok(operand) = self.operand() else { return false };
-        let argument = operand.as_str().and_then(|text| arguments.get(text.strip_prefix('$')?));
-        let operand = argument.unwrap_or(operand);
+        let operand = resolve(operand, arguments);
         match (find(state, &self.at, arguments), &self.contains, &self.lacks) {
             (Err(missing), _, lacks) => matches!(missing, Missing::Item) && lacks.is_some(),
             (Ok(found), Some(_), _) => contains(found, operand) == Some(true),
@@ -82,6 +88,10 @@ pub fn find<'a>(state: &'a Value, pointer: &str, arguments: &Value) -> Result<&'
             _ => Err(Missing::Place),
         }
     })
+}
+
+fn resolve<'a>(value: &'a Value, arguments: &'a Value) -> &'a Value {
+    value.as_str().and_then(|text| arguments.get(text.strip_prefix('$')?)).unwrap_or(value)
 }
 
 fn contains(whole: &Value, part: &Value) -> Option<bool> {

@@ -12,6 +12,9 @@ pub struct Undo {
     pub method: String,
     #[serde(default)]
     pub arguments: Object,
+    /// Places in the state that must also stay as the call left them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unless_changed: Vec<String>,
 }
 
 /// What a value of `Undo::arguments` stands for.
@@ -80,14 +83,19 @@ impl Undo {
             };
             Some((name.clone(), value?))
         });
-        let expectations = match seen.expect {
-            Some(expect) if expect.is_met(seen.after, seen.arguments) || are_places_unmoved => {
-                vec![expect.clone()]
+        let as_left = |place| Some(Expect::equal(place, at(seen.after, place)?));
+        let as_left_all = places.iter().copied().map(as_left).collect::<Option<Vec<_>>>();
+        // An effect that did not show may yet come. One that showed otherwise than expected is what was left.
+        let mut expectations = match seen.expect {
+            Some(it)
+                if it.is_met(seen.after, seen.arguments) || are_places_unmoved || as_left_all.is_none() =>
+            {
+                vec![it.clone()]
             }
-            _ => {
-                places.iter().filter_map(|place| Some(Expect::equal(place, at(seen.after, place)?))).collect()
-            }
+            _ => as_left_all?,
         };
+        expectations
+            .extend(self.unless_changed.iter().map(|place| as_left(place)).collect::<Option<Vec<_>>>()?);
         Some((
             arguments.collect::<Option<Object>>()?.into(),
             Left { expectations, arguments: seen.arguments.clone() },
@@ -96,6 +104,12 @@ impl Undo {
 }
 
 impl Left {
+    pub fn place(&self) -> String {
+        self.expectations
+            .first()
+            .map_or_else(|| self.arguments.to_string(), |expect| expect.subject(&self.arguments))
+    }
+
     pub fn still_holds(&self, state: &Value) -> bool {
         self.expectations.iter().all(|expect| expect.is_met(state, &self.arguments))
     }

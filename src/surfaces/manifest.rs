@@ -121,6 +121,9 @@ impl Method {
         if self.timeout.is_some_and(|seconds| !(1..=MOST_SECONDS).contains(&seconds)) {
             return Err(format!("timeout must be from 1 to {MOST_SECONDS} seconds"));
         }
+        if self.only_reads && (self.effect != Effect::Disruptive || self.expect.is_some()) {
+            return Err("only_reads is for a disruptive method with nothing to expect".into());
+        }
         for (index, parameter) in self.parameters.iter().enumerate() {
             let checked = check_name(&parameter.name).and_then(|()| parameter.check());
             checked.map_err(|fault| format!("parameter {}: {fault}", parameter.name))?;
@@ -156,6 +159,7 @@ impl Method {
         {
             return Err(format!("{} needs the argument {}", undo.method, needed.name));
         }
+        self.check_references(undo.unless_changed.iter().flat_map(|place| place.split('/')))?;
         undo.arguments.values().try_for_each(|value| match Reference::of(value) {
             Reference::Before(pointer) | Reference::Result(pointer) => {
                 self.check_references(pointer.split('/'))

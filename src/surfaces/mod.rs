@@ -19,6 +19,7 @@ pub use builtin::Device;
 use call::Call;
 pub use command::OUR_SHELL_MARK;
 pub use manifest::Manifest;
+use parameter::Bounds;
 use provider::{Fault, Provider};
 use serde_json::Value;
 
@@ -114,13 +115,16 @@ impl Surfaces {
 
     /// `method` is `surface.method`.
     pub async fn call(&self, caller: &Caller, method: &str, arguments: &Value) -> ActionOutcome {
-        let mut arguments = arguments.clone();
+        let (mut arguments, mut earlier) = (arguments.clone(), None);
         for _ in 0..=MOST_SEQUELS {
-            let call = self.validate(method, &arguments).await;
+            let call = self.validate(method, &arguments, Bounds::Kept).await;
+            let call = call.map(|call| Call { sent_on_from: earlier.take(), ..call });
             let surface = call.as_ref().ok().map(|call| call.surface.clone());
-            let outcome = self.gate.pass(Request::new(caller, method, &arguments), call).await;
+            let is_private = surface.as_ref().is_some_and(|surface| surface.manifest.private_state);
+            let for_the_trail = if is_private { &Value::from("[private]") } else { &arguments };
+            let outcome = self.gate.pass(Request::new(caller, method, for_the_trail), call).await;
             match surface.zip(outcome.result.as_ref()).and_then(|(it, result)| it.provider.sequel(result)) {
-                Some(next) => arguments = next,
+                Some(next) => earlier = Some(std::mem::replace(&mut arguments, next)),
                 None => return outcome,
             }
         }
@@ -136,7 +140,7 @@ impl Surfaces {
         arguments: &Value,
         left: Value,
     ) -> ActionOutcome {
-        let call = self.validate(method, arguments).await.and_then(|call| {
+        let call = self.validate(method, arguments, Bounds::Lifted).await.and_then(|call| {
             let left = serde_json::from_value(left)
                 .map_err(|_| RefusalCode::InvalidArgument.because("the trail's line is damaged"))?;
             Ok(Call { left: Some(left), ..call })
@@ -144,7 +148,12 @@ impl Surfaces {
         self.gate.pass(Request::new(caller, method, arguments).undoing(action), call).await
     }
 
-    async fn validate(&self, full_name: &str, arguments: &Value) -> std::result::Result<Call, Refusal> {
+    async fn validate(
+        &self,
+        full_name: &str,
+        arguments: &Value,
+        bounds: Bounds,
+    ) -> std::result::Result<Call, Refusal> {
         let (surface, name) = full_name.split_once('.').unwrap_or((full_name, ""));
         let surface = self.find(surface).await?;
         let Some(method) = surface.manifest.methods.get(name).cloned() else {
@@ -158,12 +167,13 @@ impl Surfaces {
         } else {
             Apps::default()
         };
-        let mut arguments =
-            parameter::validate(&method.parameters, arguments, &apps).map(Value::from).map_err(|fault| {
+        let mut arguments = parameter::validate(&method.parameters, arguments, &apps, bounds)
+            .map(Value::from)
+            .map_err(|fault| {
                 RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
             })?;
         let scope = surface.provider.admit(name, &mut arguments).await?;
-        Ok(Call { surface, name: name.to_owned(), method, arguments, scope, left: None })
+        Ok(Call { surface, name: name.to_owned(), method, arguments, scope, left: None, sent_on_from: None })
     }
 
     async fn find(&self, name: &str) -> std::result::Result<Arc<Surface>, Refusal> {

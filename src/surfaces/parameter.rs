@@ -39,8 +39,20 @@ pub enum Type {
     App,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bounds {
+    Kept,
+    /// An undo puts back what was there, also a volume of 120%.
+    Lifted,
+}
+
 /// The arguments as the provider gets them, or what is wrong with them.
-pub fn validate(parameters: &[Parameter], given: &Value, apps: &Apps) -> Result<Object, String> {
+pub fn validate(
+    parameters: &[Parameter],
+    given: &Value,
+    apps: &Apps,
+    bounds: Bounds,
+) -> Result<Object, String> {
     let given = given.as_object().ok_or("the arguments must be a JSON object")?;
     if let Some(extra) = given.keys().find(|key| parameters.iter().all(|parameter| parameter.name != **key)) {
         return Err(format!("there is no parameter {extra:?}"));
@@ -49,7 +61,16 @@ pub fn validate(parameters: &[Parameter], given: &Value, apps: &Apps) -> Result<
         let name = &parameter.name;
         let value = given.get(name).filter(|value| !value.is_null()).or(parameter.default.as_ref());
         let value = value.ok_or_else(|| format!("{name} is missing"))?;
-        Ok((name.clone(), parameter.accept(value, apps).map_err(|fault| format!("{name}: {fault}"))?))
+        let lifted =
+            (bounds == Bounds::Lifted).then(|| Parameter { min: None, max: None, ..parameter.clone() });
+        Ok((
+            name.clone(),
+            lifted
+                .as_ref()
+                .unwrap_or(parameter)
+                .accept(value, apps)
+                .map_err(|fault| format!("{name}: {fault}"))?,
+        ))
     };
     parameters.iter().map(check).collect()
 }
@@ -59,6 +80,9 @@ impl Parameter {
     pub fn check(&self) -> Result<(), String> {
         match (self.min, self.max, &self.default) {
             _ if self.kind == Type::Choice && self.options.is_empty() => Err("a choice needs options".into()),
+            (Some(_), ..) | (_, Some(_), _) if ![Type::Integer, Type::Number].contains(&self.kind) => {
+                Err("only a number has a min or a max".into())
+            }
             (Some(min), Some(max), _) if min > max => Err("min is above max".into()),
             (.., Some(default)) if self.kind != Type::App => {
                 self.accept(default, &Apps::default()).map(drop).map_err(|fault| format!("default: {fault}"))

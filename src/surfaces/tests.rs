@@ -44,7 +44,7 @@ fn arguments_are_checked_against_type_and_range() {
         let mut parameter = json!({"name": "x"});
         parameter.as_object_mut().unwrap().extend(declared.as_object().unwrap().clone());
         let parameters = [serde_json::from_value(parameter).unwrap()];
-        parameter::validate(&parameters, &json!({"x": given}), &Apps::default())
+        parameter::validate(&parameters, &json!({"x": given}), &Apps::default(), Bounds::Kept)
             .map(|valid| valid["x"].clone())
     };
     let level = || json!({"type": "integer", "min": 0, "max": 100});
@@ -67,6 +67,11 @@ fn a_bad_manifest_is_refused_with_the_place_and_the_cause() {
         (
             json!({"effect": "read", "expect": {"at": "/a", "equals": "$x"}}),
             "methods.m: expect: $x is not a parameter",
+        ),
+        (json!({"effect": "reversible", "only_reads": true}), "only_reads is for a disruptive method"),
+        (
+            json!({"effect": "read", "parameters": [{"name": "x", "type": "string", "max": 3}]}),
+            "only a number",
         ),
         (json!({"effect": "read", "undo": {"method": "n"}}), "methods.m: undo: there is no method \"n\""),
     ] {

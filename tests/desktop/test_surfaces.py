@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 from desktop import Desktop
@@ -99,6 +100,12 @@ class Surfaces(Desktop):
         self.assertEqual(call("apps.launch", app="foot")["status"], "done")
         eventually(lambda: state("apps")["focused"] == "foot")
         self.assert_done_and_undone("apps.focus", app="notes")
-        self.assertEqual(souveraine("undo")["status"], "done")
+        mine = self.start("foot", "foot", "cat")
+        eventually(lambda: state("apps")["running"]["foot"] == 2)
+        self.assertIn("has moved on", subprocess.run([PROGRAM, "undo"], capture_output=True, text=True).stdout)
+        mine.kill()
+        eventually(lambda: state("apps")["running"]["foot"] == 1)
+        launch = next(it for it in souveraine("trail") if it.get("undo") == "overtaken")
+        self.assertEqual(souveraine("undo", launch["id"])["status"], "done")
         self.assertEqual(call("apps.close", app="notes")["status"], "done")
-        self.assertEqual(state("apps"), {"running": [], "focused": None})
+        self.assertEqual(state("apps"), {"running": {}, "focused": None})

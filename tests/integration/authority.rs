@@ -189,6 +189,16 @@ async fn always_holds_for_one_kind_of_caller_and_nobody_answers_at_a_locked_scre
 }
 
 #[tokio::test]
+async fn the_agent_reads_no_state_behind_a_lock() {
+    let (rig, _server, client) = Rig::running().await;
+    client.report("locked", true).await.unwrap();
+    assert_has(
+        &rig.call("surface", json!({"command": "state", "method": "quiet"})).await.unwrap_err(),
+        "locked",
+    );
+}
+
+#[tokio::test]
 async fn a_caller_in_a_loop_is_slowed_and_the_owner_is_not() {
     let rig = Rig::new().await;
     rig.configure("[surfaces]\ncalls_per_minute = 2");

@@ -67,6 +67,7 @@ async fn a_fetch_shows_its_whole_target_and_a_redirect_to_another_host_asks_agai
     let (request, output) =
         rig.call_and_answer("surface", fetch(&format!("{}/away", first.url)), &["deny"]).await;
     assert_has(request["action"].as_str().unwrap(), &format!("{}/there", second.url));
+    assert_has(request["action"].as_str().unwrap(), "sent on here from");
     assert!(output.is_err() && second.requests_at("/there").is_empty());
 }
 

@@ -45,7 +45,7 @@ async fn a_command_that_fails_hangs_or_floods_fails_one_call() {
     ];
     manifest(&rig, "lamp", &format!("output = \"json\"\nunavailable = [\"No lamp\"]\n{}", methods.concat()));
     for (name, verdict, reason) in [
-        ("fails", "failed", "exit status: 3: broken"),
+        ("fails", "failed", "sh failed (exit status: 3) broken"),
         ("hangs", "failed", "did not answer in 1s"),
         ("floods", "failed", "over 1 MiB"),
         ("garbles", "failed", "no JSON, but: <html>"),
@@ -69,9 +69,14 @@ async fn a_bad_file_is_refused_with_the_place_and_the_cause() {
         ("[methods.m".into(), "bad.toml:2: "),
         ("[methods.m]\neffect = \"read\"".into(), "bad.toml: methods.m: run is missing"),
         (method("m", r#"["echo", "$y"]"#), "methods.m: run: $y is not a parameter"),
+        (
+            method("m", r#"["bash", "-euo", "pipefail", "-c", "echo ${x}"]"#),
+            "would be run as a shell's script",
+        ),
+        (method("m", r#"["echo", "--name=$x"]"#), "write ${x} for $x"),
         (method("m", r#"["$x"]"#), "the program cannot come from an argument"),
         (method("m", r#"["env", "/bin/sh", "-ec", "echo ${x}"]"#), "would be run as a shell's script"),
-        (method("m", r#"["true"]"#) + "expect = { equals = 1 }", "expect needs a [[state]]"),
+        (method("m", r#"["true"]"#) + "expect = { equals = 1 }", "need a [[state]]"),
         (method("m", r#"["true"]"#) + "[[state]]\nrun = [\"true\"]\npattern = \"(\"", "state: pattern: "),
         (method("m", r#"["no-such-program"]"#), "no-such-program is not installed"),
     ] {
@@ -101,20 +106,22 @@ async fn a_bundled_surface_needs_its_program_and_gives_way_to_a_file_and_a_regis
     rig.ok(&["shell", "--install"]).await;
     assert!(!methods().await.contains("dock."), "our own shell has none of the stock shell's targets");
 
+    std::fs::remove_dir_all(rig.path(".config")).unwrap();
+    manifest(&rig, "dock", "[methods.pin");
+    assert!(!methods().await.contains("dock."), "a broken file may have been meant to be stricter");
     manifest(&rig, "dock", &method("mine", r#"["qs"]"#));
     assert_has(&methods().await, "dock.mine");
     let _dock = Dock::register(&rig).await.unwrap();
     assert!(methods().await.contains("dock.count") && !methods().await.contains("dock.mine"));
 }
 
-#[tokio::test]
-async fn the_file_in_the_manual_works() {
-    let rig = Rig::new().await;
-    rig.install(
-        "lampctl",
-        r#"case $1 in set) echo "$2" >~/level ;; status) echo "level: $(cat ~/level)" ;; esac"#,
+/// The manual's file, for a program that does `after_set` once it has set the level.
+fn lamp(rig: &Rig, level: &str, after_set: &str) {
+    let script = format!(
+        r#"case $1 in set) echo "$2" >~/level; {after_set} ;; *) test ! -e ~/mute && echo "level: $(cat ~/level)" ;; esac"#
     );
-    rig.write("level", "10%");
+    rig.install("lampctl", &script);
+    rig.write("level", level);
     let example = include_str!("../../docs/surfaces.md")
         .split("```toml\n")
         .nth(1)
@@ -122,8 +129,57 @@ async fn the_file_in_the_manual_works() {
         .split("```")
         .next()
         .unwrap();
-    rig.write(".souveraine/surfaces/lamp.toml", format!("\u{feff}{}", example.replace('\n', "\r\n")));
+    rig.write(
+        ".souveraine/surfaces/lamp.toml",
+        format!("\u{feff}{}timeout = 2", example.replace('\n', "\r\n")),
+    );
+}
+
+#[tokio::test]
+async fn the_file_in_the_manual_works_and_undo_may_leave_the_range() {
+    let rig = Rig::new().await;
+    lamp(&rig, "0120%", "true");
     assert_eq!(rig.surface("lamp.dim", json!({"level": 40})).await, json!({"status": "done"}));
     rig.ok(&["undo"]).await;
+    assert_eq!(rig.read("level"), "120%\n");
+}
+
+#[tokio::test]
+async fn a_call_that_changed_something_and_then_failed_can_be_undone() {
+    let rig = Rig::new().await;
+    lamp(&rig, "10%", "test $2 = 10%");
+    assert_eq!(rig.surface("lamp.dim", json!({"level": 40})).await["status"], "failed");
+    rig.ok(&["undo"]).await;
     assert_eq!(rig.read("level"), "10%\n");
+}
+
+#[tokio::test]
+async fn a_state_that_could_not_be_read_is_no_licence_to_overwrite() {
+    let rig = Rig::new().await;
+    lamp(&rig, "10%", "touch ~/mute");
+    assert_eq!(rig.surface("lamp.dim", json!({"level": 40})).await["status"], "unconfirmed");
+    std::fs::remove_file(rig.path("mute")).unwrap();
+    rig.write("level", "88%");
+    assert_has(&rig.run(&["undo"]).await.out, "has moved on");
+    assert_eq!(rig.read("level"), "88%");
+}
+
+#[tokio::test]
+async fn a_secret_or_a_private_argument_reaches_neither_the_trail_nor_an_undo() {
+    let mut rig = Rig::new().await;
+    rig.variables.push(("MY_TOKEN", "abcdefgh12345".into()));
+    let state = "[[state]]\nrun = [\"echo\", '{\"url\": \"a?k=abcdefgh12345\"}']\n";
+    let rest = "expect = { at = \"/url\", equals = \"$x\", within = 0 }\nundo = { method = \"m\", arguments = { x = \"$before/url\" } }";
+    manifest(
+        &rig,
+        "feed",
+        &format!(
+            "private_state = true\n{state}{}{rest}",
+            method("m", r#"["true"]"#).replace("read", "reversible")
+        ),
+    );
+    assert_eq!(rig.surface("feed.m", json!({"x": "hunter2"})).await["status"], "unconfirmed");
+    assert_has(&rig.fails(&["undo"]).await, "nothing to undo");
+    let trail = rig.read(".souveraine/state/trail.jsonl");
+    assert!(!trail.contains("hunter2") && !trail.contains("abcdefgh"), "{trail}");
 }

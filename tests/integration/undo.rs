@@ -44,7 +44,7 @@ async fn one_undo_reverses_a_whole_turn_also_after_a_restart() {
     dock.offer().await.unwrap();
 
     let outcome = rig.json(&["undo", "--turn"]).await;
-    assert_eq!((&outcome["status"], outcome["result"].as_array().unwrap().len()), (&json!("done"), 7));
+    assert_eq!((&outcome["status"], outcome["result"].as_array().unwrap().len()), (&json!("done"), 8));
     assert_eq!(dock.pinned(), ["gimp"], "it was pinned before the turn");
     assert_eq!(rig.json(&["atmosphere"]).await["name"], "default");
     assert_has(&rig.fails(&["memory", "read", "reference/kiln"]).await, "there is no");
@@ -139,4 +139,49 @@ async fn a_damaged_or_newer_line_costs_only_itself() {
         [&json!("done"), &Value::Null, &json!("possible")]
     );
     rig.ok(&["undo"]).await;
+}
+
+#[tokio::test]
+async fn a_later_action_on_the_same_thing_stands_and_is_passed_over_only_once_said() {
+    let rig = Rig::new().await;
+    let (_server, dock) = (rig.start().await, Dock::register(&rig).await.unwrap());
+    rig.ok(&["atmosphere", "set", "ocean"]).await;
+    let quiet = ("surface", json!({"command": "call", "method": "quiet.set", "args": {"minutes": 30}}));
+    rig.call_all(&[pin("foot"), quiet, ("bash", json!({"command": "true"}))]).await;
+    for method in ["dock.unpin", "dock.pin"] {
+        rig.surface(method, json!({"app": "foot"})).await;
+    }
+    rig.surface("quiet.set", json!({"minutes": 480})).await;
+    let told = rig.run(&["undo", "--turn"]).await.out;
+    assert_eq!((told.matches("changed the same thing").count(), dock.pinned().len()), (2, 1), "{told}");
+    assert_has(&told, "cannot be undone: bash");
+
+    assert_has(&rig.ok(&["undo", "quiet"]).await, "480");
+    rig.surface("dock.clear", json!({})).await;
+    assert_has(&rig.run(&["undo"]).await.out, "has moved on");
+    assert_has(&rig.ok(&["undo"]).await, "Undone: atmosphere.set");
+}
+
+#[tokio::test]
+async fn the_agent_undoes_what_it_names_and_an_apps_turn_nothing_of_another_turn() {
+    let rig = Rig::in_project().await;
+    let private =
+        ("memory", json!({"command": "write", "path": "private/health", "content": "A diagnosis."}));
+    rig.call_all(&[("atmosphere", json!({"name": "ocean"})), write("essay", "text"), private]).await;
+    let undo = |method| ("surface", json!({"command": "undo", "method": method}));
+    let outputs = rig.call_all(&[undo("lamp.dim"), undo("atmosphere")]).await;
+    assert!(outputs[0].is_err() && outputs[1].is_ok() && rig.path("project/essay").exists(), "{outputs:?}");
+
+    rig.model.script([Reply::calls(&[undo("")])]);
+    let told = rig.ok(&["ask", "--json", "--new", "--as", "app:all", "go"]).await;
+    assert!(told.contains("nothing to undo") && !told.contains("diagnosis"), "{told}");
+}
+
+#[tokio::test]
+async fn an_undo_keeps_to_the_rules_of_today() {
+    let rig = Rig::new().await;
+    rig.configure("[policy]\nwrite = \"allow\"\nsecrets = \"allow\"");
+    rig.call_all(&[write("~/.netrc", "text")]).await;
+    rig.configure("[policy]\nwrite = \"allow\"");
+    assert_has(&rig.call("surface", json!({"command": "undo"})).await.unwrap_err(), "not_permitted");
 }

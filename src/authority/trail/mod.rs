@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::{Inverse, Request};
 use crate::clock::Clock;
 use crate::mask::Mask;
-use crate::protocol::{ActionOutcome, Asked, Caller, Decision, Refusal, new_id};
+use crate::protocol::{ActionOutcome, Asked, Caller, Decision, Effect, Refusal, new_id};
 use crate::record::Lines;
 use crate::sync::{Locked, blocking};
 
@@ -51,9 +51,9 @@ impl Stage {
         })
     }
 
-    pub fn decision(refusal: Option<&Refusal>, asked: bool) -> Self {
+    pub fn decision(refusal: Option<&Refusal>, asked: bool, effect: Option<Effect>) -> Self {
         let (code, reason) = refusal.map(|refusal| (refusal.code, refusal.reason.clone())).unzip();
-        Self::Decision(Decision { allowed: refusal.is_none(), asked, code, reason })
+        Self::Decision(Decision { allowed: refusal.is_none(), asked, effect, code, reason })
     }
 
     pub fn result(outcome: &ActionOutcome, inverse: Option<Inverse>) -> Self {
@@ -121,7 +121,12 @@ impl Entry<'_> {
             .map(|stage| serde_json::to_value(line(stage)))
             .collect::<Result<Vec<_>, _>>()?;
         for line in &mut lines {
+            let inverse = line.get("inverse").cloned();
             self.trail.mask.apply_to_json(line);
+            // An undo must not put "[secret]" where a key was.
+            if line.get("inverse") != inverse.as_ref() {
+                line["inverse"] = Value::Null;
+            }
             // The record has a file's whole content; the trail need only say which.
             let arguments = line
                 .get_mut("arguments")

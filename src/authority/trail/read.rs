@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::{Line, Stage};
 use crate::authority::Inverse;
+use crate::authority::action::MOVED_ON;
 use crate::disk;
 use crate::protocol::{ActionRecord, ActionStatus, Undoing};
 use crate::record::Backwards;
@@ -42,20 +43,24 @@ pub fn walk(path: &Path, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> io::
         }
         past.record.undo =
             undone.remove(&past.record.id).or(past.inverse.as_ref().map(|_| Undoing::Possible));
-        if let (Some(action), Some(result)) = (&past.record.request.undoes, &past.record.result) {
-            match result.status {
-                ActionStatus::Done => drop(undone.insert(action.clone(), Undoing::Done)),
-                ActionStatus::Unconfirmed => {
-                    undone.entry(action.clone()).or_insert(Undoing::Unconfirmed);
-                }
-                ActionStatus::Refused | ActionStatus::Failed => {}
-            }
+        if let Some((action, how)) = past.record.request.undoes.clone().zip(undoing(&past.record)) {
+            undone.entry(action).or_insert(how);
         }
         if visit(past).is_break() {
             break;
         }
     }
     Ok(())
+}
+
+/// What an attempt to undo has made of its action.
+fn undoing(attempt: &ActionRecord) -> Option<Undoing> {
+    let reason = attempt.result.as_ref().map_or(&attempt.decision.as_ref()?.reason, |result| &result.reason);
+    match attempt.result.as_ref().map(|result| result.status) {
+        Some(ActionStatus::Done) => Some(Undoing::Done),
+        Some(ActionStatus::Unconfirmed) => Some(Undoing::Unconfirmed),
+        _ => reason.as_ref()?.starts_with(MOVED_ON).then_some(Undoing::Overtaken),
+    }
 }
 
 impl Past {

@@ -5,7 +5,7 @@ mod walk;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
@@ -198,6 +198,8 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(&parent)?;
     if let Some(old) = old {
+        // Only root can give a file away, and only a member can keep its group.
+        let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
         draft.as_file().set_permissions(old.permissions())?;
     }
     draft.write_all(content)?;

@@ -10,7 +10,6 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use guarded::Guarded;
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::Command;
@@ -19,7 +18,7 @@ use tokio::time::timeout;
 use super::Context;
 use crate::disk;
 use crate::protocol::{Health, Neighbour};
-use crate::sync::blocking;
+use crate::sync::{Group, blocking};
 use crate::text::{self, BothEnds};
 
 const MOST_OUTPUT: usize = 4 << 20;
@@ -53,9 +52,6 @@ pub struct Ran {
     /// The new names of hidden files that it made.
     pub held: Vec<String>,
 }
-
-/// Ends a process group when dropped, as it is when a turn is stopped.
-struct Group(Option<Pid>);
 
 impl Confinement {
     /// Tries bubblewrap each time: it can be installed, or blocked, while the service runs.
@@ -149,7 +145,7 @@ async fn execute(
         .kill_on_drop(true)
         .spawn()?;
     drop(command);
-    let group = Group(child.id().and_then(|pid| Pid::from_raw(pid.cast_signed())));
+    let group = Group::of(&child);
     let (mut reader, mut output) =
         (Receiver::from_owned_fd(OwnedFd::from(reader))?, BothEnds::new(MOST_OUTPUT));
     let status = {
@@ -171,10 +167,4 @@ async fn execute(
         }
     };
     Ok((output.finish(), status.ok().transpose()?))
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        let _ = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
-    }
 }

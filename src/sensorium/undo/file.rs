@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::authority::{Always, Attempt, Deed, Gate, Inverse, Request, Scope, Terms};
+use crate::authority::{Always, Attempt, Deed, Fence, Gate, Inverse, Place, Request, Scope, Terms, moved_on};
 use crate::disk::{self, At};
 use crate::folder::Folder;
 use crate::protocol::{ActionOutcome, Caller, Effect, RefusalCode};
@@ -24,6 +24,16 @@ pub struct Restore {
     pub effect: Effect,
 }
 
+/// Removes the copies that are past their time. Blocks on the disk.
+pub fn prune(folder: &Folder) -> io::Result<()> {
+    for copy in disk::children(&folder.state("undo"))? {
+        if copy.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
+            fs::remove_file(copy)?;
+        }
+    }
+    Ok(())
+}
+
 /// Call it before `path` goes from `old` to `new`. Blocks on the disk.
 pub fn keep(
     folder: &Folder,
@@ -33,33 +43,39 @@ pub fn keep(
     effect: Effect,
 ) -> io::Result<Inverse> {
     let copies = folder.state("undo");
-    for copy in disk::children(&copies)? {
-        if copy.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
-            fs::remove_file(copy)?;
-        }
-    }
+    prune(folder)?;
     let before = old.map(|old| disk::replace(&copies.join(sum(old)), old).map(|()| sum(old))).transpose()?;
     Ok(Inverse::File { path: path.to_owned(), before, left: sum(new), effect })
 }
 
 impl Restore {
     pub(super) async fn pass(self, gate: &Gate, caller: &Caller, action: &str) -> ActionOutcome {
-        let (arguments, copies) = (json!({"path": self.path}), gate.settings().folder.state("undo"));
-        let summary = format!("Put {} back as it was before it was changed", self.path.display());
-        let terms = Terms {
-            always: Always::Within(Scope::File(self.path.clone())),
-            ..Terms::new(self.effect, summary)
+        let (settings, path) = (gate.settings(), self.path.clone());
+        let (arguments, copies) =
+            (json!({"path": path, "delete": self.before.is_none()}), settings.folder.state("undo"));
+        let summary = match self.before {
+            Some(_) => format!("Put {} back as it was before it was changed", path.display()),
+            None => format!("Delete {}, which it had made", path.display()),
         };
+        let always = Always::Within(Scope::File(path.clone()));
+        // The rules may have changed since the file was written.
+        let place = blocking(move || Fence::new(&settings, "none", None).place(&path)).await;
+        let terms =
+            Terms { always, touches_secrets: place == Place::Secret, ..Terms::new(self.effect, summary) };
         let work = async { Attempt::from(blocking(move || self.carry_out(&copies)).await) };
-        gate.pass(Request::new(caller, "write", &arguments).undoing(action), Ok(Deed(terms, work))).await
+        let deed = match place {
+            Place::Closed if *caller != Caller::Owner => {
+                Err(RefusalCode::NotPermitted.because("that file is the service's own now"))
+            }
+            _ => Ok(Deed(terms, work)),
+        };
+        gate.pass(Request::new(caller, "write", &arguments).undoing(action), deed).await
     }
 
     fn carry_out(&self, copies: &Path) -> ActionOutcome {
         let now = files::open(&self.path).and_then(|file| files::read_all(file, files::LARGEST));
         if now.ok().is_none_or(|now| sum(&now) != self.left) {
-            return RefusalCode::RefusedByState
-                .because("the file has moved on since, and stays as it is")
-                .into();
+            return moved_on("the file was changed since").into();
         }
         let restored = match &self.before {
             None => fs::remove_file(&self.path).and_then(|()| disk::sync_parent(&self.path)),

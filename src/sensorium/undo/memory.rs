@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::authority::{Attempt, Deed, Gate, Inverse, Request, Terms};
+use crate::authority::{Attempt, Deed, Gate, Inverse, Request, Terms, moved_on};
 use crate::memfs::{Author, MemFs, Store};
 use crate::protocol::{Access, ActionOutcome, Caller, Effect, Error, RefusalCode, Result};
 
@@ -53,9 +53,7 @@ pub(super) async fn revert(
         Deed(terms, async move {
             Attempt::from(match memory.with(move |store| store.revert(&commit, &author)).await {
                 Ok(_) => ActionOutcome::done(None),
-                Err(Error::Conflict(why)) => {
-                    RefusalCode::RefusedByState.because(format!("memory has moved on: {why}")).into()
-                }
+                Err(Error::Conflict(why)) => moved_on(&why).into(),
                 Err(error) => ActionOutcome::failed(error.to_string()),
             })
         })

@@ -36,7 +36,7 @@ pub fn site(url: &Url) -> String {
 }
 
 pub fn scope(method: &str, url: &Url) -> Scope {
-    Scope::Host { method: method.to_owned(), host: site(url) }
+    Scope::Place { method: method.to_owned(), place: site(url) }
 }
 
 /// How near an address is. What is nearer trusts its visitors more.

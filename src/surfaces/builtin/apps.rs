@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -44,12 +44,16 @@ impl Provider for Launcher {
         })
     }
 
+    /// `running` counts each app's windows.
     fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
         Box::pin(async {
             let environment = &self.0.settings().environment;
             let (apps, compositor) = tokio::join!(Apps::read(environment), connect(environment));
             let windows = compositor?.desktop.windows;
-            let running: BTreeSet<_> = windows.iter().map(|window| apps.of_window(&window.app)).collect();
+            let mut running = BTreeMap::<_, u32>::new();
+            for window in &windows {
+                *running.entry(apps.of_window(&window.app)).or_default() += 1;
+            }
             let focused =
                 windows.iter().find(|window| window.is_focused).map(|window| apps.of_window(&window.app));
             Ok(json!({"running": running, "focused": focused}))

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{Device, address, text};
-use crate::authority::{Fence, Place};
+use crate::authority::{Fence, Place, Scope};
 use crate::config::Settings;
 use crate::protocol::{Refusal, RefusalCode};
 use crate::surfaces::provider::{Admission, Provider, Reply};
@@ -30,8 +30,10 @@ impl Provider for Open {
                 arguments["url"] = url.as_str().into();
                 return Ok(Some(address::scope("open.link", &url)));
             }
-            arguments["path"] = self.document(text(arguments, "path")).await?.into();
-            Ok(None)
+            let path = self.document(text(arguments, "path")).await?;
+            let place = Path::new(&path).parent().unwrap_or(Path::new("/")).display().to_string();
+            arguments["path"] = path.into();
+            Ok(Some(Scope::Place { method: "open.file".into(), place }))
         })
     }
 

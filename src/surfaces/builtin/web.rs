@@ -45,7 +45,7 @@ impl Provider for Web {
                 };
                 let next = address::parse(next.as_str(), SCHEMES)?;
                 if !stays(&url, &next) {
-                    if reach == Reach::Public && spelt_reach(&next).is_some_and(|next| next < reach) {
+                    if reach == Reach::Public && resolve(&next).await?.1 < reach {
                         return Err(RefusalCode::NotPermitted
                             .because(format!("a public page redirects to {next}, which is not"))
                             .into());
@@ -78,25 +78,35 @@ fn spelt_reach(url: &Url) -> Option<Reach> {
     }
 }
 
-/// Connects only to the addresses that were checked, so a name cannot lead to this machine unseen.
-async fn get(url: &Url) -> Result<(Response, Reach), Fault> {
+/// The host's addresses, and the nearest that they reach.
+async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, Reach), Fault> {
     let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-    // Behind a proxy, only the proxy may know the name.
     let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
-    let addresses: Vec<SocketAddr> = found.into_iter().flatten().collect();
+    // With none, only a proxy can get there: the client is given no address of its own to try.
+    let addresses: Vec<_> = found.into_iter().flatten().collect();
     let reach = addresses.iter().map(|it| address::reach(it.ip())).min().unwrap_or(Reach::Public);
     if reach == Reach::LinkLocal || (reach == Reach::ThisMachine && spelt_reach(url) != Some(reach)) {
         return Err(RefusalCode::NotPermitted
             .because(format!("{host} leads to this machine or its own link"))
             .into());
     }
+    Ok((addresses, reach))
+}
+
+/// Connects only to the addresses that were checked, so a name cannot lead to this machine unseen.
+async fn get(url: &Url) -> Result<(Response, Reach), Fault> {
+    let (addresses, reach) = resolve(url).await?;
     let mut client = Client::builder()
         .redirect(redirect::Policy::none())
         .user_agent(concat!("Souveraine/", env!("CARGO_PKG_VERSION")));
     if reach == Reach::ThisMachine {
         client = client.no_proxy();
     }
-    let client = client.resolve_to_addrs(host, &addresses).build().map_err(failed)?;
+    if url.scheme() == "http" {
+        client = client.tls_certs_only([]);
+    }
+    let client = client.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
+    let client = blocking(|| client.build()).await.map_err(failed)?;
     Ok((client.get(url.clone()).send().await.map_err(failed)?, reach))
 }
 

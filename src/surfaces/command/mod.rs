@@ -12,6 +12,7 @@ use include_dir::{Dir, include_dir};
 pub use output::{Format, Reading};
 use serde_json::Value;
 
+use super::inverse::Reference;
 use super::provider::{Admission, Fault, Provider, Reply};
 use super::{Manifest, Surface};
 use crate::config::{self, Environment, Settings};
@@ -42,7 +43,7 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
         let checked = read(file).map(commands).and_then(|commands| {
             let name = commands.manifest.surface.clone();
             match commands.missing_program() {
-                _ if is_taken(&name) || own.contains(&name) => {
+                _ if is_taken(&name) || own.contains(&name.to_lowercase()) => {
                     Err(format!("{}: the name {name} is taken", file.display()))
                 }
                 Some(program) => Err(format!("{}: {program} is not installed", file.display())),
@@ -51,10 +52,16 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
         });
         match checked {
             Ok(commands) => {
-                own.push(commands.manifest.surface.clone());
+                own.push(commands.manifest.surface.to_lowercase());
                 found.push(commands);
             }
-            Err(fault) => faults.push(fault),
+            Err(fault) => {
+                // It may have been meant to be stricter than ours.
+                let is_replaced =
+                    |it: &Commands| file.file_stem().is_some_and(|stem| *stem == *it.manifest.surface);
+                found.retain(|commands| !is_replaced(commands) || own.contains(&commands.manifest.surface));
+                faults.push(fault);
+            }
         }
     }
     let surface = |commands: Commands| Surface {
@@ -97,9 +104,11 @@ fn read(file: &Path) -> Result<Manifest, String> {
 fn check(manifest: &Manifest) -> Result<(), String> {
     manifest.state.iter().try_for_each(Reading::check).map_err(|fault| format!("state: {fault}"))?;
     manifest.methods.iter().try_for_each(|(name, method)| {
+        let mut undo_arguments = method.undo.iter().flat_map(|undo| undo.arguments.values());
+        let reads_before = undo_arguments.any(|value| matches!(Reference::of(value), Reference::Before(_)));
         let checked = match words::check(&method.run, method.stdin.as_deref(), &method.parameters) {
-            Ok(()) if method.expect.is_some() && manifest.state.is_empty() => {
-                Err("expect needs a [[state]] to look at".into())
+            Ok(()) if (method.expect.is_some() || reads_before) && manifest.state.is_empty() => {
+                Err("expect and $before need a [[state]] to look at".into())
             }
             other => other,
         };

@@ -62,9 +62,7 @@ impl Reading {
             let (name, text) = (group.rsplit_once("__"), found.name(group).map(|part| part.as_str()));
             match name {
                 Some((name, "flag")) => (name.to_owned(), text.is_some().into()),
-                Some((name, "number")) => {
-                    (name.to_owned(), text.and_then(|it| it.parse::<serde_json::Number>().ok()).into())
-                }
+                Some((name, "number")) => (name.to_owned(), text.map(number).into()),
                 _ => (group.to_owned(), text.into()),
             }
         });
@@ -83,6 +81,10 @@ pub fn merge(readings: Vec<Value>) -> Value {
             .map(|(name, it)| (name.clone(), it.clone()))
             .collect(),
     }
+}
+
+fn number(text: &str) -> Value {
+    text.parse::<i64>().map(Value::from).or_else(|_| text.parse::<f64>().map(Value::from)).unwrap_or_default()
 }
 
 fn json(output: &str) -> Result<Value, Fault> {

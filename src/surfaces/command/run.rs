@@ -11,6 +11,7 @@ use super::Format;
 use crate::config::Environment;
 use crate::surfaces::provider::Fault;
 use crate::surfaces::{Manifest, session};
+use crate::sync::Group;
 use crate::text;
 
 const MOST_OUTPUT: usize = 1 << 20;
@@ -23,7 +24,7 @@ pub struct Ran {
     complaint: String,
 }
 
-/// The command is killed if this is dropped, as it is when its time runs out.
+/// The command and its children are killed if this is dropped, as it is when its time runs out.
 pub async fn run(
     program: &Path,
     arguments: &[String],
@@ -37,8 +38,9 @@ pub async fn run(
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .kill_on_drop(true)
+        .process_group(0)
         .spawn()?;
+    let group = Group::of(&child);
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (mut output, mut complaint) = (Vec::new(), Vec::new());
     let status = {
@@ -54,6 +56,7 @@ pub async fn run(
             }
         }
     };
+    group.release();
     if output.len() > MOST_OUTPUT {
         return Err(io::Error::other("it printed over 1 MiB"));
     }
@@ -81,8 +84,11 @@ impl Ran {
             (_, Some(text)) => Err(Fault::unavailable(format!("{name}: {text}"))),
             (true, None) => Ok(self.output),
             (false, None) => {
+                if let Err(refusal @ Fault::Refused(_)) = manifest.output.read(&self.output) {
+                    return Err(refusal);
+                }
                 let words = text::headline(&format!("{}\n{}", self.complaint, self.output), 200);
-                Err(Fault::Failed(format!("{name} ended with {}: {words}", self.status)))
+                Err(Fault::Failed(format!("{name} failed ({}) {words}", self.status).trim_end().to_owned()))
             }
         }
     }

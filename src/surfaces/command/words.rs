@@ -21,23 +21,34 @@ pub fn check(run: &[String], stdin: Option<&str>, parameters: &[Parameter]) -> R
     if has_argument(program) {
         return Err("run: the program cannot come from an argument".into());
     }
-    // A shell's first word that is no option is its script, or the script's file.
     let is_shell = |word: &String| SHELLS.contains(&word.rsplit('/').next().unwrap_or_default());
     let shell = run.iter().position(is_shell);
-    let script = shell
-        .and_then(|shell| run[shell + 1..].iter().find(|word| !word.starts_with('-')))
-        .map(String::as_str);
+    let script = shell.and_then(|shell| script(&run[shell + 1..]));
     if script.or(stdin.filter(|_| shell.is_some())).is_some_and(has_argument) {
         return Err(
             "run: an argument would be run as a shell's script; pass it after the script, and use \"$1\""
                 .into(),
         );
     }
-    let words = run.iter().map(String::as_str).chain(stdin).filter(|word| Some(*word) != script);
-    words
-        .flat_map(names)
-        .find(|name| !is_parameter(name))
-        .map_or(Ok(()), |name| Err(format!("run: ${name} is not a parameter")))
+    for word in run.iter().map(String::as_str).chain(stdin).filter(|word| Some(*word) != script) {
+        if let Some(name) = names(word).find(|name| !is_parameter(name)) {
+            return Err(format!("run: ${name} is not a parameter"));
+        }
+        let is_bare = |name: &&str| names(word).next().is_none() && word.contains(&format!("${name}"));
+        if let Some(name) = parameters.iter().map(|parameter| parameter.name.as_str()).find(is_bare) {
+            return Err(format!("run: inside a word, write ${{{name}}} for ${name}"));
+        }
+    }
+    Ok(())
+}
+
+/// Of a shell's words, the first that is no option after `-c`, or else the first at all: the script's file.
+fn script(words: &[String]) -> Option<&str> {
+    let takes_script = |word: &String| {
+        word == "--command" || (word.starts_with('-') && !word.starts_with("--") && word.contains('c'))
+    };
+    let rest = &words[words.iter().position(takes_script).unwrap_or(0)..];
+    rest.iter().find(|word| !word.starts_with('-')).map(String::as_str)
 }
 
 pub fn fill(run: &[String], arguments: &Value) -> Result<Vec<String>, String> {
