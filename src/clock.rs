@@ -1,8 +1,14 @@
-//! The wall clock, as a value that tests can replace.
+//! The wall clock, as a value that tests can replace, and the kernel's timers.
 
+use std::io;
 use std::sync::Arc;
 
-use jiff::ZonedDateTime;
+use jiff::{Timestamp, ZonedDateTime};
+use rustix::time::{
+    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create, timerfd_settime,
+};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
 
 #[derive(Clone)]
 pub struct Clock(Arc<dyn Fn() -> ZonedDateTime + Send + Sync>);
@@ -21,4 +27,37 @@ impl Clock {
     pub fn now(&self) -> ZonedDateTime {
         (self.0)()
     }
+}
+
+/// As in `Sat 2026-12-26 08:00`, in the zone of `now`.
+pub fn spoken(time: Timestamp, now: &ZonedDateTime) -> String {
+    time.to_zoned_datetime(now.time_zone().clone()).strftime("%a %Y-%m-%d %H:%M").to_string()
+}
+
+/// Returns when the wall clock shows `time`, also across a sleep or a change of the clock, and
+/// with `None` never. tokio's timers stand still in a sleep, and wake several times on their way.
+pub async fn sleep_until(time: Option<Timestamp>, wakes_device: bool) {
+    let Some(time) = time else { return std::future::pending().await };
+    let clock = if wakes_device { TimerfdClockId::RealtimeAlarm } else { TimerfdClockId::Realtime };
+    if ring(clock, time).await.is_err() {
+        tokio::time::sleep(time.duration_since(Timestamp::now()).try_into().unwrap_or_default()).await;
+    }
+}
+
+/// It takes `CAP_WAKE_ALARM`.
+pub fn may_wake_device() -> bool {
+    timerfd_create(TimerfdClockId::RealtimeAlarm, TimerfdFlags::CLOEXEC).is_ok()
+}
+
+async fn ring(clock: TimerfdClockId, time: Timestamp) -> io::Result<u64> {
+    let timer = timerfd_create(clock, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC)?;
+    // Zero would turn the timer off.
+    let it_value =
+        Timespec { tv_sec: time.as_second().max(1), tv_nsec: time.subsec_nanosecond().max(0).into() };
+    timerfd_settime(
+        &timer,
+        TimerfdTimerFlags::ABSTIME,
+        &Itimerspec { it_interval: Timespec::default(), it_value },
+    )?;
+    pipe::Receiver::from_owned_fd_unchecked(timer)?.read_u64().await
 }

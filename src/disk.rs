@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
+
 /// Starts the name of a file that `replace` has not finished.
 pub const DRAFT_PREFIX: &str = ".souveraine-draft-";
 
@@ -62,6 +64,21 @@ pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     };
     write().at(path)?;
     sync_parent(path)
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path).at(path).and_then(|()| sync_parent(path))
+}
+
+/// Whether it has this extension, and is not one of the hidden files that editors leave.
+pub fn is_visible_with(file: &Path, extension: &str) -> bool {
+    let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !is_hidden && file.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// SHA-256, in hex.
+pub fn sum(content: &[u8]) -> String {
+    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat()
 }
 
 /// Makes the creation, renaming or removal of `path` durable.

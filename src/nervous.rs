@@ -72,3 +72,14 @@ impl Nerves {
             .retain(|listener| !matches!(listener.try_send(event.clone()), Err(TrySendError::Closed(_))));
     }
 }
+
+/// The next event that `is_wanted`.
+pub async fn next(events: &mut mpsc::Receiver<Event>, is_wanted: impl Fn(&Event) -> bool) -> Event {
+    loop {
+        match events.recv().await {
+            Some(event) if is_wanted(&event) => return event,
+            Some(_) => {}
+            None => std::future::pending().await,
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! An agent: its identity, its memory, its conversations and the turns that run in them.
 
+mod aside;
 mod carry;
 mod profile;
 mod prompt;
@@ -28,8 +29,7 @@ use crate::identity::Seed;
 use crate::memfs::{MemFs, Signer};
 use crate::nervous::{Event, Nerves};
 use crate::protocol::{
-    ConversationInfo, Deputy, Error, Hit, ImportedMessage, Kind, Mandate, Result, SearchOptions, TurnOutcome,
-    new_id,
+    ConversationInfo, Deputy, Error, Hit, ImportedMessage, Kind, Mandate, Result, SearchOptions, new_id,
 };
 use crate::recall::{Corpus, Query, Recall};
 use crate::record::{Conversations, Record};
@@ -195,36 +195,6 @@ impl Agent {
     async fn begin_errand(&self, brief: Brief, entries: Vec<Kind>) -> Result<Arc<Turn>> {
         let _doorway = self.enter().await?;
         self.begin(new_id("turn"), Conversations::errand_id(), brief, entries).await
-    }
-
-    /// Brings a background subagent's report to the conversation that asked for it.
-    async fn deliver(&self, asker: &Turn, task: &str, report: String) {
-        let task = crate::text::headline(task, 60);
-        let notice = Kind::Notice { text: format!("A background task has ended: {task}") };
-        self.add_to(
-            asker,
-            vec![Kind::Outside { source: format!("your subagent, on: {task}"), text: report }, notice],
-        )
-        .await;
-    }
-
-    /// Adds to the conversation of a turn that may have ended. It starts no turn: the agent reads
-    /// this with the person's next message.
-    async fn add_to(&self, earlier: &Turn, mut entries: Vec<Kind>) {
-        let _doorway = self.doorway.lock().await;
-        let add = async {
-            if let Some(running) = self.turn_in(&earlier.conversation) {
-                return Ok(running.append(entries).await?);
-            }
-            entries.push(Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() });
-            let record = self.open_record(&earlier.conversation).await?;
-            let aside =
-                Turn::new(self, new_id("turn"), earlier.conversation.clone(), record, earlier.brief.clone());
-            Result::Ok(aside.append(entries).await?)
-        };
-        if let Err(error) = add.await {
-            tracing::error!("cannot add to {}: {error}", earlier.conversation);
-        }
     }
 
     /// As the owner sees it, or else as `deputy` may.

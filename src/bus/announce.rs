@@ -12,6 +12,7 @@ use super::atmosphere1::Atmosphere1;
 use super::body1::Body1;
 use super::consent1::Consent1;
 use super::memory1::Memory1;
+use super::schedule1::Schedule1;
 use super::service1::Service1;
 use super::surfaces1::Surfaces1;
 use super::trail1::Trail1;
@@ -52,6 +53,7 @@ impl Announcer {
             std::mem::replace(&mut self.exported, agents.iter().map(|agent| agent.id.clone()).collect());
         for gone in before.difference(&self.exported) {
             server.remove::<Memory1, _>(agent_path(gone)).await?;
+            server.remove::<Schedule1, _>(agent_path(gone)).await?;
             server.remove::<Agent1, _>(agent_path(gone)).await?;
         }
         Ok(())
@@ -126,6 +128,9 @@ pub async fn export(server: &ObjectServer, service: &Arc<Service>, agent: &Arc<A
     if server.interface::<_, Agent1>(&path).await.is_err() {
         server
             .at(&path, Memory1 { memory: agent.memory.clone(), gate: service.reach().gate.clone() })
+            .await?;
+        server
+            .at(&path, Schedule1 { schedules: service.reach().schedules.clone(), agent: agent.id.clone() })
             .await?;
         server.at(&path, Agent1 { service: service.clone(), agent: agent.clone() }).await?;
     }

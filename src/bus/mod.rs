@@ -11,6 +11,7 @@ mod dict;
 mod error;
 mod memory1;
 mod portal;
+mod schedule1;
 mod service1;
 mod surface1;
 mod surfaces1;
@@ -28,6 +29,7 @@ pub use dict::{Dict, from_json, to_json};
 pub use error::Error;
 use futures_util::FutureExt;
 pub use memory1::Memory1Proxy;
+pub use schedule1::{RemindOptions, Schedule1Proxy};
 pub use service1::Service1Proxy;
 pub use surface1::{Request, Surface1};
 pub use surfaces1::{CallOptions, Surfaces1Proxy};
@@ -89,7 +91,9 @@ impl Door {
         let mut listeners = JoinSet::new();
         if connection.is_bus() {
             listeners.spawn(clients::forget_leavers(&connection, service.clone()).await?);
-            listeners.spawn(portal::follow(connection.clone(), service).map(drop));
+            listeners.spawn(portal::follow(connection.clone(), service.clone()).map(drop));
+            let bus = connection.clone();
+            listeners.spawn(async move { drop(service.notices.deliver(&bus).await) });
         }
         Ok(Self {
             connection,

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, atmosphere, body, consent, conversation, init, memory, model, output, search, shell, surface,
-    talk, trail,
+    agent, atmosphere, body, consent, conversation, init, memory, model, output, schedule, search, shell,
+    surface, talk, trail,
 };
 use crate::agent::MAX_MESSAGE_BYTES;
 use crate::memfs::MAX_FILE_BYTES;
@@ -95,6 +95,13 @@ pub enum Request {
     Surface {
         #[command(subcommand)]
         command: surface::Command,
+    },
+    /// Set a reminder; it needs no model
+    Remind(schedule::Remind),
+    /// List and cancel reminders
+    Schedule {
+        #[command(subcommand)]
+        command: schedule::Command,
     },
     /// Show who asked for what, how it was decided, and what came of it
     Trail(trail::Options),

@@ -90,6 +90,11 @@ impl Client {
     }
 
     pub async fn memory(&self) -> Result<Memory1Proxy<'static>> {
+        self.of_agent().await
+    }
+
+    /// A proxy for an interface of the agent that `--agent` chose.
+    pub async fn of_agent<P: From<zbus::Proxy<'static>> + Defaults>(&self) -> Result<P> {
         let path = self.service().await?.find_agent(&self.agent).await?;
         Ok(proxy(&self.connection).path(path).build().await?)
     }

@@ -15,6 +15,7 @@ mod init;
 mod memory;
 mod model;
 mod output;
+mod schedule;
 mod search;
 mod shell;
 mod status;
@@ -81,6 +82,8 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Chat(options) => talk::chat(client, &options).await,
         Request::Trail(options) => trail::run(client, options).await,
         Request::Undo(undo) => trail::undo(client, undo).await,
+        Request::Remind(options) => schedule::remind(client, options).await,
+        Request::Schedule { command } => schedule::run(client, command).await,
         Request::Status => status::run(client).await,
         Request::Agent { command } => agent::run(client, command).await,
         Request::Memory { command } => memory::run(client, command, input).await,

@@ -22,6 +22,7 @@ pub struct Config {
     pub body: Body,
     pub surfaces: Surfaces,
     pub atmosphere: Atmosphere,
+    pub notices: Notices,
     pub consent: Consent,
     pub subagent: Subagent,
     pub logging: Logging,
@@ -249,6 +250,19 @@ pub enum Scheme {
     Auto,
     Light,
     Dark,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notices {
+    /// Whether the body's concerns, such as a low battery, become notifications.
+    pub concerns: bool,
+}
+
+impl Default for Notices {
+    fn default() -> Self {
+        Self { concerns: true }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use futures_util::TryFutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use rustix::time::{
     Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create, timerfd_settime,
 };
@@ -65,6 +65,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let result = tokio::select! {
         () = stop.cancelled() => Ok(()),
         () = reloads => Ok(()),
+        () = service.keep_time().then(|()| std::future::pending()) => Ok(()),
         taken = keep_door_open(&service, &mut door) => Err(taken.into()),
     };
 

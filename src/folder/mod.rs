@@ -89,6 +89,10 @@ impl Folder {
         self.root.join("skills")
     }
 
+    pub fn schedules(&self, agent: &str) -> PathBuf {
+        self.agent(agent).join("schedules")
+    }
+
     pub fn surfaces(&self) -> PathBuf {
         self.root.join("surfaces")
     }

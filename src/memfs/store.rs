@@ -201,7 +201,7 @@ fn commit_as_found(repo: &mut Repo, paths: &[PathBuf]) -> Result<()> {
 fn put(file: &Path, content: Option<&[u8]>) -> Result<()> {
     match content {
         Some(content) => disk::replace(file, content)?,
-        None => fs::remove_file(file).at(file).and_then(|()| disk::sync_parent(file))?,
+        None => disk::remove(file)?,
     }
     Ok(())
 }

@@ -34,9 +34,8 @@ impl Concerns {
         let goes_on =
             |from: &f64| is_plugged && is_moving && level.is_some_and(|level| level < from + CAUGHT_UP);
         let draining_from = self.draining_from.filter(goes_on).or(level.filter(|_| is_draining));
-        let is_low = level.is_some_and(|level| {
-            let begins =
-                level <= LOW_BATTERY && battery.confidence >= CONFIRMED && (!is_plugged || is_draining);
+        let is_low = level.filter(|_| !is_plugged || draining_from.is_some()).is_some_and(|level| {
+            let begins = level <= LOW_BATTERY && battery.confidence >= CONFIRMED;
             begins || (had("battery_low") && level <= RECOVERED_BATTERY)
         });
         let is_strained = |name, key| value(key) == "critical" || (had(name) && value(key) == "high");

@@ -6,7 +6,7 @@ use super::Plexus;
 use super::fuse::Witness;
 use super::key::{self, Key};
 use crate::protocol::{Belief, Trend};
-use crate::text;
+use crate::text::{self, capitalized};
 
 impl Plexus {
     pub fn explain(&self, key: Key, now: Timestamp) -> String {
@@ -82,9 +82,4 @@ fn what_it_needs(key: Key) -> &'static str {
         key::FOCUS_TITLE => "Titles are read only with `window_titles = true` under [body] in the config.",
         _ => "No source has anything to say of it now; `souveraine doctor` shows whether one is missing.",
     }
-}
-
-fn capitalized(text: &str) -> String {
-    let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

@@ -17,7 +17,7 @@ pub use entry::{
 pub use error::{Error, Result};
 pub use report::{
     AgentInfo, AgentSettings, Bandwidth, Belief, Change, ConversationInfo, Health, Hit, ImportedMessage,
-    MemoryFile, Neighbour, Progress, SearchOptions, Stage, Trend,
+    MemoryFile, Neighbour, Progress, ScheduleInfo, SearchOptions, Stage, Trend,
 };
 
 /// A JSON object, where the shape is someone else's or must pass through unchanged.

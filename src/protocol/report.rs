@@ -184,3 +184,16 @@ pub enum Stage {
     /// A request failed and will be tried again.
     Strain,
 }
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ScheduleInfo {
+    pub name: String,
+    /// As it is written in the file.
+    pub when: String,
+    /// `None` if it waits for an event.
+    pub next: Option<Timestamp>,
+    pub repeats: bool,
+    pub text: String,
+    pub until_done: bool,
+    pub file: String,
+}

@@ -15,6 +15,7 @@ use crate::memfs::{Author, MemFs, MemPath};
 use crate::protocol::{
     self, Access, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Refusal, SearchOptions, wire_name,
 };
+use crate::schedule::Schedules;
 use crate::skills::Skills;
 use crate::surfaces::Surfaces;
 use crate::sync::Locked;
@@ -26,6 +27,7 @@ pub struct Reach {
     pub body: Arc<Body>,
     pub surfaces: Arc<Surfaces>,
     pub atmosphere: Arc<Atmosphere>,
+    pub schedules: Arc<Schedules>,
     pub gate: Arc<Gate>,
     pub mask: Mask,
     /// Held while the owner undoes something.

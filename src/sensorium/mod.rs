@@ -15,6 +15,7 @@ mod list_dir;
 mod memory;
 mod read;
 mod sandbox;
+mod schedule;
 mod skill;
 mod subagent;
 mod surface;
@@ -30,12 +31,13 @@ pub use sandbox::examine as examine_sandbox;
 use crate::protocol::{Call, CallResult};
 use crate::text;
 
-const TOOLS: [&dyn Tool; 14] = [
+const TOOLS: [&dyn Tool; 15] = [
     &memory::Memory,
     &surface::Surface,
     &atmosphere::Atmosphere,
     &skill::Skill,
     &body::Body,
+    &schedule::Schedule,
     &read::Read,
     &write::Write,
     &edit::Edit,

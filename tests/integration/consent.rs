@@ -60,6 +60,7 @@ async fn the_policy_covers_every_tool() {
         ("atmosphere", json!({"name": "ocean"})),
         ("skill", json!({})),
         ("body", json!({})),
+        ("schedule", json!({"command": "remind", "when": "in 1 hour", "text": "a"})),
         ("read", json!({"path": "a"})),
         ("write", write("a")),
         ("edit", json!({"path": "a", "old": "a", "content": "b"})),

@@ -18,6 +18,7 @@ mod floors;
 mod live;
 mod memory;
 mod recall;
+mod reminders;
 mod sandbox;
 mod service;
 mod sessiond;

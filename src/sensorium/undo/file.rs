@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use crate::authority::{Always, Attempt, Deed, Fence, Gate, Inverse, Place, Request, Scope, Terms, moved_on};
-use crate::disk::{self, At};
+use crate::disk::{self, At, sum};
 use crate::folder::Folder;
 use crate::protocol::{ActionOutcome, Caller, Effect, RefusalCode};
 use crate::sensorium::files;
@@ -60,11 +59,13 @@ impl Restore {
         let always = Always::Within(Scope::File(path.clone()));
         // The rules may have changed since the file was written.
         let place = blocking(move || Fence::new(&settings, "none", None).place(&path)).await;
+        let is_a_schedule = self.before.is_none()
+            && self.path.parent() == Some(&*gate.settings().folder.schedules(caller.id()));
         let terms =
             Terms { always, touches_secrets: place == Place::Secret, ..Terms::new(self.effect, summary) };
         let work = async { Attempt::from(blocking(move || self.carry_out(&copies)).await) };
         let deed = match place {
-            Place::Closed if *caller != Caller::Owner => {
+            Place::Closed if *caller != Caller::Owner && !is_a_schedule => {
                 Err(RefusalCode::NotPermitted.because("that file is the service's own now"))
             }
             _ => Ok(Deed(terms, work)),
@@ -75,12 +76,12 @@ impl Restore {
     fn carry_out(&self, copies: &Path) -> ActionOutcome {
         let now = files::open(&self.path).and_then(|file| files::read_all(file, files::LARGEST));
         if now.ok().is_none_or(|now| sum(&now) != self.left) {
-            return moved_on("the file was changed since").into();
+            return moved_on("the file has changed or gone since").into();
         }
         let restored = match &self.before {
-            None => fs::remove_file(&self.path).and_then(|()| disk::sync_parent(&self.path)),
+            None => disk::remove(&self.path),
             Some(before) => match fs::read(copies.join(before)) {
-                Ok(old) if sum(&old) == *before => files::replace(&self.path, &old),
+                Ok(old) if sum(&old) == *before => files::replace(&self.path, &old).at(&self.path),
                 _ => {
                     return RefusalCode::Unavailable
                         .because("the copy is gone; they are kept for 30 days")
@@ -88,12 +89,6 @@ impl Restore {
                 }
             },
         };
-        restored
-            .at(&self.path)
-            .map_or_else(|error| ActionOutcome::failed(error.to_string()), |()| ActionOutcome::done(None))
+        restored.map_or_else(|error| ActionOutcome::failed(error.to_string()), |()| ActionOutcome::done(None))
     }
-}
-
-fn sum(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat()
 }

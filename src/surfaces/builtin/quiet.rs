@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use futures_util::future::BoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -8,14 +6,12 @@ use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Device;
-use crate::disk;
 use crate::plexus::{Evidence, key};
 use crate::surfaces::provider::{Fault, Provider, Reply};
 use crate::sync::blocking;
+use crate::{clock, disk};
 
 const FILE: &str = "quiet.json";
-/// A timer stands still while the device sleeps, so the wall clock is looked at this often.
-const LONGEST_NAP: Duration = Duration::from_mins(1);
 
 pub struct Quiet {
     device: Device,
@@ -46,18 +42,11 @@ impl Quiet {
 
 /// Tells the body only of "on": our "off" says nothing of the shell's own switch.
 fn begin(spell: Spell, device: &Device) -> AbortOnDropHandle<()> {
-    let (body, clock) = (device.body.clone(), device.clock.clone());
-    let tell = move || {
-        let (now, on) = (clock.now().timestamp(), Evidence::new(key::QUIET, true, 1.0));
-        body.hear("quiet", spell.holds(now).then_some(on).into_iter().collect());
-        Duration::try_from(spell.until.filter(|_| spell.holds(now))?.duration_since(now)).ok()
-    };
-    let mut left = tell();
+    let (body, holds) = (device.body.clone(), spell.holds(device.clock.now().timestamp()));
+    body.hear("quiet", holds.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
     AbortOnDropHandle::new(tokio::spawn(async move {
-        while let Some(time) = left {
-            tokio::time::sleep(time.min(LONGEST_NAP)).await;
-            left = tell();
-        }
+        clock::sleep_until(spell.until.filter(|_| holds), false).await;
+        body.hear("quiet", Vec::new());
     }))
 }
 

@@ -39,7 +39,7 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
     let (mut faults, mut own) = (Vec::new(), Vec::new());
     let files =
         disk::children(&settings.folder.surfaces()).inspect_err(|error| faults.push(error.to_string()));
-    for file in files.unwrap_or_default().iter().filter(|file| is_manifest(file)) {
+    for file in files.unwrap_or_default().iter().filter(|file| disk::is_visible_with(file, "toml")) {
         let checked = read(file).map(commands).and_then(|commands| {
             let name = commands.manifest.surface.clone();
             match commands.missing_program() {
@@ -81,12 +81,6 @@ fn bundled(environment: &Environment) -> impl Iterator<Item = Manifest> {
         BUNDLED.files().filter(move |file| !(is_ours && file.path().to_string_lossy().starts_with("stock-")));
     // A test holds that each is sound.
     files.filter_map(|file| toml::from_str(file.contents_utf8()?).ok())
-}
-
-/// Editors leave hidden files beside the one being edited.
-fn is_manifest(file: &Path) -> bool {
-    let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !is_hidden && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 fn read(file: &Path) -> Result<Manifest, String> {

@@ -1,5 +1,7 @@
 //! Wires the floors below into one service. It is the only handle that a door holds.
 
+mod rhythm;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,8 +18,10 @@ use crate::clock::Clock;
 use crate::config::{self, Settings};
 use crate::folder::{Folder, Lock};
 use crate::nervous::{Event, Nerves};
+use crate::notices::{self, Notices};
 use crate::protocol::{ActionOutcome, AgentInfo, Caller, Health, Neighbour, Result};
 use crate::recall::Recall;
+use crate::schedule::Schedules;
 use crate::sensorium::undo::{self, Wanted};
 use crate::sensorium::{self, Reach};
 use crate::surfaces::{Device, Listing, Surfaces};
@@ -26,6 +30,7 @@ use crate::text;
 
 pub struct Service {
     pub agents: Arc<Roster>,
+    pub notices: Notices,
     world: Arc<World>,
     settings: watch::Sender<Arc<Settings>>,
     _senses: AbortOnDropHandle<()>,
@@ -49,12 +54,14 @@ impl Service {
         let body = Body::new(settings.subscribe(), clock.clone(), nerves.clone());
         let senses = AbortOnDropHandle::new(tokio::spawn(body.clone().sense()));
         let changes = settings.subscribe();
-        let (agents, world) = blocking(move || {
+        let (agents, notices, world) = blocking(move || {
             let world = Arc::new(assemble(changes, body, clock, nerves));
-            Roster::load(world.clone()).map(|agents| (agents, world))
+            let Reach { gate, body, .. } = world.reach.clone();
+            let notices = Notices::load(gate, body, world.clock.clone(), world.nerves.clone());
+            Roster::load(world.clone()).map(|agents| (agents, notices, world))
         })
         .await?;
-        Ok(Arc::new(Self { agents, world, settings, _senses: senses, _lock: lock }))
+        Ok(Arc::new(Self { agents, notices, world, settings, _senses: senses, _lock: lock }))
     }
 
     pub fn reach(&self) -> &Reach {
@@ -104,27 +111,30 @@ impl Service {
         let Listing { manifests, faults } = self.reach().surfaces.list().await;
         let surfaces =
             Neighbour::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
+        let (_, broken_schedules) = self.reach().schedules.list(&agent.id).await;
         Ok(Status {
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
             data_dir: self.folder().root().display().to_string(),
             agent,
             neighbours: [vec![model, surfaces], self.reach().body.sources()].concat(),
-            warnings: [&self.settings.borrow().warnings[..], &self.agents.faults, &faults].concat(),
+            warnings: [&self.settings.borrow().warnings[..], &self.agents.faults, &faults, &broken_schedules]
+                .concat(),
         })
     }
 
     /// As the neighbours of `status`, but each is really tried.
     pub async fn examine(&self, agent: &str) -> Result<Vec<Neighbour>> {
         let agent = self.agents.describe(&*self.agents.find(agent)?);
-        let (model, sandbox, keyring, quickshell, sources) = tokio::join!(
+        let (model, sandbox, keyring, quickshell, notifications, sources) = tokio::join!(
             self.world.bifrost.examine(agent.model.as_deref()),
             sensorium::examine_sandbox(),
             config::examine_keyring(),
             examine_quickshell(),
+            notices::examine(),
             self.reach().body.examine(),
         );
-        Ok([vec![model, sandbox, keyring, quickshell], sources].concat())
+        Ok([vec![model, sandbox, keyring, quickshell, notifications], sources].concat())
     }
 
     pub async fn undo(&self, caller: &Caller, wanted: Wanted) -> ActionOutcome {
@@ -170,6 +180,7 @@ fn assemble(changes: watch::Receiver<Arc<Settings>>, body: Arc<Body>, clock: Clo
     let gate = Arc::new(Gate::new(changes.clone(), body.clone(), clock.clone(), nerves.clone()));
     let device = Device { body: body.clone(), clock: clock.clone(), settings: changes };
     let reach = Reach {
+        schedules: Arc::new(Schedules::new(gate.clone(), body.clone(), clock.clone())),
         body,
         surfaces: Arc::new(Surfaces::new(gate.clone(), &device, nerves.clone())),
         atmosphere: Arc::new(Atmosphere::load(gate.clone(), nerves.clone())),

@@ -1,0 +1,32 @@
+<!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
+ "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
+<node>
+  <interface name="org.souveraine.Schedule1">
+    <!--
+     Sets a reminder, for a time as people type it. The option until_done (b) repeats it until Done
+     is pressed. The outcome is as for Surfaces1.Call. Its result has the keys of List; first, when
+     it comes, in words; and notes, on what could keep it from arriving.
+     -->
+    <method name="Remind">
+      <arg name="when" type="s" direction="in"/>
+      <arg name="text" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="outcome" type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     The schedules, the soonest first: name, when, text and file (s), repeats and until_done (b),
+     and next (s, a time) unless it waits for an event. Then what is wrong with each other file.
+     -->
+    <method name="List">
+      <arg name="schedules" type="aa{sv}" direction="out"/>
+      <arg name="faults" type="as" direction="out"/>
+    </method>
+    <!--
+     Removes a schedule by its name. The outcome's result is what it was.
+     -->
+    <method name="Cancel">
+      <arg name="name" type="s" direction="in"/>
+      <arg name="outcome" type="a{sv}" direction="out"/>
+    </method>
+  </interface>
+</node>

@@ -1,0 +1,201 @@
+//! Talks to `org.freedesktop.Notifications`, whoever has that name now.
+
+use std::collections::HashMap;
+
+use futures_util::{StreamExt, stream};
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::mpsc;
+use zbus::fdo::DBusProxy;
+use zbus::{Connection, Message, MessageStream, Variant};
+
+use super::{Kind, Notice, Notices, Shown, URGENT_CONCERN};
+use crate::body::wire::bus::{self, Object};
+use crate::body::wire::{Loss, in_time};
+use crate::clock;
+use crate::nervous::Event;
+use crate::protocol::{Health, Neighbour};
+
+const SERVER: Object<'static> = Object {
+    service: "org.freedesktop.Notifications",
+    path: "/org/freedesktop/Notifications",
+    interface: "org.freedesktop.Notifications",
+};
+pub const SNOOZE: &str = "snooze";
+const DONE: &str = "done";
+const RETRY: SignedDuration = SignedDuration::from_mins(1);
+
+/// One run of a notification server.
+struct Server<'a> {
+    bus: &'a Connection,
+    owner: String,
+}
+
+impl Notices {
+    /// Shows what is due and hears the answers, for as long as `bus` lasts.
+    pub async fn deliver(&self, bus: &Connection) -> zbus::Result<()> {
+        let subscribe = async |rule: String| MessageStream::for_match_rule(rule.as_str(), bus, None).await;
+        let name = SERVER.service;
+        let mut signals = stream::select(
+            subscribe(format!(
+                "type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{name}'"
+            ))
+            .await?,
+            subscribe(format!("type='signal',sender='{name}',interface='{name}'")).await?,
+        );
+        // A stream that is not drained while we call would stall the service's own connection.
+        let (sender, heard) = mpsc::unbounded_channel();
+        let drain = async {
+            while signals.next().await.is_some_and(|it| it.is_ok_and(|signal| sender.send(signal).is_ok())) {}
+        };
+        tokio::select! {
+            () = drain => Ok(()),
+            () = self.serve(bus, heard) => Ok(()),
+        }
+    }
+
+    async fn serve(&self, bus: &Connection, mut heard: mpsc::UnboundedReceiver<Message>) {
+        let mut events = self.nerves.listen();
+        self.body.awake().await;
+        // After a failure, only a new server, a new notice or this time is worth another try.
+        let mut retry = None;
+        loop {
+            if retry.is_none()
+                && let Err(loss) = self.send_all(bus).await
+            {
+                tracing::debug!("a notification waits: {}", loss.detail);
+                retry = self.now().checked_add(RETRY).ok();
+            }
+            let (next, is_empty) = self.next_due().await;
+            let is_news = |event: &Event| {
+                matches!(event, Event::Concerns) || (!is_empty && matches!(event, Event::Beliefs))
+            };
+            tokio::select! {
+                Some(signal) = heard.recv() => self.hear(bus, &signal).await,
+                () = self.posted.notified() => {}
+                () = clock::sleep_until(retry.or(next), false) => {}
+                _ = crate::nervous::next(&mut events, is_news) => continue,
+            }
+            retry = None;
+        }
+    }
+
+    async fn next_due(&self) -> (Option<Timestamp>, bool) {
+        let outbox = self.outbox.lock().await;
+        (
+            outbox.iter().filter_map(|notice| notice.due).filter(|due| *due > self.now()).min(),
+            outbox.is_empty(),
+        )
+    }
+
+    async fn send_all(&self, bus: &Connection) -> Result<(), Loss> {
+        let (ended, outbox) = (self.follow_concerns().await?, self.outbox.lock().await.clone());
+        if ended.is_empty() && outbox.is_empty() {
+            return Ok(());
+        }
+        let running = Server::running(bus).await;
+        if let Some(server) = &running {
+            for notice in &ended {
+                server.close(server.number_of(notice)).await;
+            }
+        }
+        let id = running.as_ref().map(Server::id);
+        for notice in outbox.iter().filter(|notice| self.needs_sending(notice, id.as_deref())) {
+            let server = Server::started(bus).await?;
+            let (is_veiled, mut replaces) = (self.veils(notice), server.number_of(notice));
+            // One that is only updated would not catch the eye again.
+            if notice.due.is_some_and(|due| due <= self.now()) {
+                server.close(replaces.take()).await;
+            }
+            let number = in_time(server.show(notice, is_veiled, replaces)).await?;
+            self.mark_shown(notice, Shown { server: server.id(), number, is_veiled }).await?;
+        }
+        Ok(())
+    }
+
+    async fn hear(&self, bus: &Connection, signal: &Message) {
+        let (header, body) = (signal.header(), signal.body());
+        let answer = match header.member().map(zbus::names::MemberName::as_str) {
+            Some("ActionInvoked") => {
+                body.deserialize::<(u32, &str)>().ok().map(|(number, button)| (number, Some(button)))
+            }
+            Some("NotificationClosed") => {
+                body.deserialize::<(u32, u32)>().ok().map(|(number, _)| (number, None))
+            }
+            _ => None,
+        };
+        let Some(((number, button), owner)) = answer.zip(header.sender()) else { return };
+        let server = Server { bus, owner: owner.to_string() };
+        match self.answer(&server.id(), number, button).await {
+            Ok(true) => server.close(button.and(Some(number))).await,
+            Ok(false) => {}
+            Err(error) => tracing::error!("the outbox cannot be saved: {error}"),
+        }
+    }
+}
+
+impl<'a> Server<'a> {
+    async fn running(bus: &'a Connection) -> Option<Self> {
+        let owner =
+            DBusProxy::new(bus).await.ok()?.get_name_owner(SERVER.service.try_into().ok()?).await.ok()?;
+        Some(Self { bus, owner: owner.to_string() })
+    }
+
+    /// Has the bus start one, if it can.
+    async fn started(bus: &'a Connection) -> Result<Self, Loss> {
+        in_time(SERVER.call::<Vec<String>>(bus, "GetCapabilities", &())).await?;
+        Self::running(bus).await.ok_or_else(|| Loss::absent("not running"))
+    }
+
+    /// Unique names start over with each bus.
+    fn id(&self) -> String {
+        format!("{}{}", self.bus.server_guid().as_str(), self.owner)
+    }
+
+    fn object(&self) -> Object<'_> {
+        Object { service: &self.owner, ..SERVER }
+    }
+
+    fn number_of(&self, notice: &Notice) -> Option<u32> {
+        notice.shown.as_ref().filter(|shown| shown.server == self.id()).map(|shown| shown.number)
+    }
+
+    async fn show(&self, notice: &Notice, is_veiled: bool, replaces: Option<u32>) -> Result<u32, Loss> {
+        let abilities: Vec<String> = self.object().call(self.bus, "GetCapabilities", &()).await?;
+        let text =
+            if is_veiled { "Its text is hidden until you are alone with the screen." } else { &notice.text };
+        let text = if abilities.iter().any(|it| it == "body-markup") {
+            text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+        } else {
+            text.to_owned()
+        };
+        // Nobody should settle a reminder that they cannot read.
+        let has_buttons = notice.kind != Kind::Concern && !is_veiled;
+        let buttons: &[&str] = if has_buttons { &[DONE, "Done", SNOOZE, "Snooze"] } else { &[] };
+        let hints =
+            HashMap::from([("urgency", Variant::U8(if notice.id == URGENT_CONCERN { 2 } else { 1 }))]);
+        let (icon, never_expires) = ("", 0);
+        let call =
+            ("Souveraine", replaces.unwrap_or(0), icon, &notice.title, text, buttons, hints, never_expires);
+        self.object().call(self.bus, "Notify", &call).await
+    }
+
+    /// One that is closed already is no fault.
+    async fn close(&self, number: Option<u32>) {
+        if let Some(number) = number {
+            let _ = in_time(self.object().call::<()>(self.bus, "CloseNotification", &number)).await;
+        }
+    }
+}
+
+pub async fn examine() -> Neighbour {
+    let ask = async {
+        SERVER
+            .call::<(String, String, String, String)>(&bus::session().await?, "GetServerInformation", &())
+            .await
+    };
+    match in_time(ask).await {
+        Ok((name, ..)) => Neighbour::new("notifications", Health::Live, crate::text::headline(&name, 60)),
+        Err(loss) => Neighbour::new("notifications", loss.health, loss.detail)
+            .fixed_by("Start a notification server, such as mako or dunst. Reminders wait until then."),
+    }
+}

@@ -1,0 +1,88 @@
+//! Which jobs have run, and which are due. It is pure: the time and the beliefs are given.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use serde::{Deserialize, Serialize};
+
+use super::job::Job;
+use super::when::When;
+use crate::plexus::Beliefs;
+
+/// A job that skips missed runs still makes one that is this late.
+const GRACE: SignedDuration = SignedDuration::from_mins(10);
+
+/// By the job's id.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Book(BTreeMap<String, Page>);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Page {
+    /// With another `when`, it is a new job.
+    phrase: String,
+    since: Timestamp,
+    /// Every time up to this one has been dealt with.
+    done_until: Timestamp,
+    is_armed: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Due {
+    pub job: Job,
+    /// Of several times that were missed, the last.
+    pub time: Timestamp,
+    pub is_skipped: bool,
+}
+
+impl Book {
+    /// The jobs that are due. They stay so until they are `close`d.
+    pub fn review(&mut self, jobs: &[Job], now: &ZonedDateTime, beliefs: &Beliefs) -> Vec<Due> {
+        let is_due = |job: &Job| {
+            let page = self.0.entry(job.id()).or_insert_with(|| Page::new(job));
+            if page.phrase != job.phrase {
+                *page = Page::new(job);
+            }
+            let time = page.due(&job.when, now, beliefs)?;
+            let is_skipped = job.skips_missed && now.timestamp().duration_since(time) > GRACE;
+            Some(Due { job: job.clone(), time, is_skipped })
+        };
+        jobs.iter().filter_map(is_due).collect()
+    }
+
+    pub fn close(&mut self, due: &Due, now: Timestamp) {
+        if let Some(page) = self.0.get_mut(&due.job.id()) {
+            (page.done_until, page.is_armed) = (now, false);
+        }
+    }
+
+    /// Forgets the jobs whose files are gone. One whose file is broken for now keeps its page.
+    pub fn keep_only(&mut self, exists: impl Fn(&str) -> bool) {
+        self.0.retain(|id, _| exists(id));
+    }
+
+    pub fn next(&self, job: &Job, now: &ZonedDateTime) -> Option<Timestamp> {
+        let page = self.0.get(&job.id()).filter(|page| page.phrase == job.phrase).cloned();
+        page.unwrap_or_else(|| Page::new(job)).next(&job.when, now)
+    }
+}
+
+impl Page {
+    fn new(job: &Job) -> Self {
+        let is_armed = matches!(&job.when, When::On { trigger, .. } if trigger.starts_armed());
+        Self { phrase: job.phrase.clone(), since: job.saved, done_until: job.saved, is_armed }
+    }
+
+    fn next(&self, when: &When, now: &ZonedDateTime) -> Option<Timestamp> {
+        when.next(self.since, &self.done_until.to_zoned_datetime(now.time_zone().clone()))
+    }
+
+    fn due(&mut self, when: &When, now: &ZonedDateTime, beliefs: &Beliefs) -> Option<Timestamp> {
+        if let When::On { trigger, .. } = when {
+            let holds = trigger.holds(beliefs)?;
+            self.is_armed |= !holds;
+            return (holds && self.is_armed).then(|| now.timestamp());
+        }
+        let first = self.next(when, now).filter(|first| *first <= now.timestamp())?;
+        Some(when.latest(self.since, now).map_or(first, |latest| latest.max(first)))
+    }
+}

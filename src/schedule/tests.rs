@@ -1,0 +1,176 @@
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, ZonedDateTime};
+use proptest::prelude::*;
+use serde_json::Value;
+
+use super::*;
+use crate::plexus::{Beliefs, Evidence, Plexus};
+
+fn berlin(time: &str) -> ZonedDateTime {
+    let zone = jiff::tz::TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
+    time.parse::<jiff::civil::DateTime>().unwrap().to_zoned_datetime(zone).unwrap()
+}
+
+fn job(phrase: &str, now: &ZonedDateTime) -> Job {
+    Job {
+        agent: "a".into(),
+        name: phrase.into(),
+        file: PathBuf::new(),
+        saved: now.timestamp(),
+        phrase: phrase.into(),
+        when: phrase::parse(phrase, now).unwrap(),
+        text: "text".into(),
+        until_done: false,
+        skips_missed: false,
+    }
+}
+
+fn beliefs(evidence: Vec<Evidence>) -> Beliefs {
+    let mut plexus = Plexus::default();
+    plexus.hear("source", evidence, Timestamp::UNIX_EPOCH);
+    plexus.beliefs(Timestamp::UNIX_EPOCH)
+}
+
+#[test]
+fn times_are_read_as_people_type_them() {
+    // A Friday.
+    let now = berlin("2026-10-23T14:10");
+    for (typed, first) in [
+        ("in 2 minutes", "10-23 14:12"),
+        ("In an hour and 5 mins", "10-23 15:15"),
+        ("in half an hour", "10-23 14:40"),
+        ("in 1h30m", "10-23 15:40"),
+        ("in 48 hours", "10-25 13:10"),
+        ("in 2 days", "10-25 14:10"),
+        ("at 3", "10-23 15:00"),
+        ("at 8", "10-23 20:00"),
+        ("8:00", "10-24 08:00"),
+        ("2 PM", "10-24 14:00"),
+        ("12:30 a.m.", "10-24 00:30"),
+        ("noon", "10-24 12:00"),
+        ("midnight", "10-24 00:00"),
+        ("tonight", "10-23 20:00"),
+        ("tonight at 9", "10-23 21:00"),
+        ("tomorrow", "10-24 09:00"),
+        ("tomorrow 8:00", "10-24 08:00"),
+        ("at 7 tomorrow", "10-24 07:00"),
+        ("tomorrow at 7 in the evening", "10-24 19:00"),
+        ("friday 16:00", "10-23 16:00"),
+        ("Friday at noon", "10-30 12:00"),
+        ("next friday 16:00", "10-30 16:00"),
+        ("on Tue, 10:15", "10-27 10:15"),
+        ("2026-11-01 15:30", "11-01 15:30"),
+        ("2026-11-01T15:30", "11-01 15:30"),
+        ("2026-11-01T15:30:00Z", "11-01 16:30"),
+        ("March 3rd at 4pm", "03-03 16:00"),
+        ("24 Dec 2026 18:00", "12-24 18:00"),
+        ("every 2 hours", "10-23 16:10"),
+        ("every hour", "10-23 15:10"),
+        ("every day at 7:30", "10-24 07:30"),
+        ("every weekday at 9", "10-26 09:00"),
+        ("every Sunday and wed at 6pm", "10-25 18:00"),
+        ("every mon, tue 8:00", "10-26 08:00"),
+        ("*/20 * * * *", "10-23 14:20"),
+    ] {
+        let when = phrase::parse(typed, &now).unwrap_or_else(|error| panic!("{error}"));
+        let time = when.next(now.timestamp(), &now).unwrap().to_zoned_datetime(now.time_zone().clone());
+        assert_eq!(time.strftime("%m-%d %H:%M").to_string(), first, "{typed}");
+    }
+    for typed in [
+        "",
+        "at",
+        "soon",
+        "01/02/2027",
+        "25:00",
+        "13pm",
+        "8:5",
+        "in -5 minutes",
+        "every 5 seconds",
+        "feb 30",
+        "when it rains",
+    ] {
+        assert!(phrase::parse(typed, &now).is_err(), "{typed}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_phrase_panics(words in "((in|every|at|next|when|mon|mar|tomorrow|pm|days|years|[0-9:*/,é-]{1,6}|9999999999) ?){0,6}") {
+        let now = berlin("2026-10-23T14:10");
+        if let Ok(when) = phrase::parse(&words, &now) {
+            let next = when.next(now.timestamp(), &now);
+            prop_assert!(!when.repeats() || next.is_none_or(|next| next > now.timestamp()));
+        }
+    }
+}
+
+/// Lives through `days` in steps of five minutes, and counts each job's runs. Each step is a restart.
+fn runs(
+    jobs: &[Job],
+    start: &ZonedDateTime,
+    days: i32,
+    is_asleep: impl Fn(&ZonedDateTime) -> bool,
+) -> Vec<usize> {
+    let (mut saved, mut counts, nothing) =
+        ("{}".to_owned(), BTreeMap::<String, usize>::new(), beliefs(vec![]));
+    let times = (1..=days * 24 * 12).map(|step| start + SignedDuration::from_mins(5) * step);
+    for now in times.filter(|now| !is_asleep(now)) {
+        let mut book: Book = serde_json::from_str(&saved).unwrap();
+        for due in book.review(jobs, &now, &nothing) {
+            *counts.entry(due.job.name.clone()).or_default() += usize::from(!due.is_skipped);
+            book.close(&due, now.timestamp());
+        }
+        saved = serde_json::to_string(&book).unwrap();
+    }
+    jobs.iter().map(|job| counts[&job.name]).collect()
+}
+
+#[test]
+fn a_change_of_the_clocks_neither_doubles_nor_drops_a_run() {
+    for start in ["2026-10-22T12:00", "2027-03-25T12:00"].map(berlin) {
+        let jobs = ["30 2 * * *", "every day at 2:30", "every 2 hours"].map(|phrase| job(phrase, &start));
+        assert_eq!(runs(&jobs, &start, 6, |_| false), [6, 6, 72]);
+    }
+}
+
+#[test]
+fn a_weekend_asleep_makes_one_late_run_or_none() {
+    let start = berlin("2026-11-06T12:00");
+    let skipping = |phrase| Job { skips_missed: true, ..job(phrase, &start) };
+    let jobs = [
+        job("0 * * * *", &start),
+        job("every saturday at 10", &start),
+        skipping("0 */1 * * *"),
+        skipping("0 10 * * 6"),
+    ];
+    let (shut, opened) = (berlin("2026-11-06T15:01"), berlin("2026-11-08T10:30"));
+    // 13, 14 and 15 on Friday, and 11 and 12 on Sunday.
+    assert_eq!(runs(&jobs, &start, 2, |now| shut < *now && *now < opened), [6, 1, 5, 0]);
+}
+
+#[test]
+fn a_trigger_fires_on_the_change_and_not_while_it_lasts() {
+    let now = berlin("2026-10-23T14:10");
+    for (phrase, key, values, expected) in [
+        ("next unlock", key::LOCKED, json!([false, true, true, false]), "...x"),
+        ("whenever I lock", key::LOCKED, json!([null, true, true, false, true]), ".x..x"),
+        ("every time I plug in", key::POWER_SOURCE, json!(["ac", "battery", "ac", null, "ac"]), "..x.."),
+        ("whenever the battery is under 15%", key::BATTERY_LEVEL, json!([16, 14, 15, 14, 30, 10]), ".x...x"),
+        ("when Firefox opens", key::FOCUS, json!([null, "org.mozilla.firefox"]), ".x"),
+        ("when device.docked is true", key::DOCKED, json!([false, true]), ".x"),
+    ] {
+        let (jobs, mut book) = ([job(phrase, &now)], Book::default());
+        let mut step = |value: &Value| {
+            let due = book.review(&jobs, &now, &beliefs(vec![Evidence::new(key, value.clone(), 0.9)])).pop();
+            due.inspect(|due| book.close(due, now.timestamp())).map_or('.', |_| 'x')
+        };
+        assert_eq!(
+            values.as_array().unwrap().iter().map(&mut step).collect::<String>(),
+            expected,
+            "{phrase}"
+        );
+    }
+}

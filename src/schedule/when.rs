@@ -1,0 +1,49 @@
+//! When a job runs.
+
+use croner::Cron;
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+
+use super::trigger::Trigger;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum When {
+    At(Timestamp),
+    /// Real elapsed time, whatever the clocks do.
+    Every(SignedDuration),
+    /// By the clock of the zone that the device is in.
+    Cron(Box<Cron>),
+    On {
+        trigger: Trigger,
+        repeats: bool,
+    },
+}
+
+impl When {
+    pub fn repeats(&self) -> bool {
+        !matches!(self, Self::At(_) | Self::On { repeats: false, .. })
+    }
+
+    /// The first time after `after`, for a job that has stood `since` then. One that runs once has
+    /// its one time, also if that is past.
+    pub fn next(&self, since: Timestamp, after: &ZonedDateTime) -> Option<Timestamp> {
+        match self {
+            Self::At(time) => Some(*time),
+            Self::Every(period) => self.latest(since, after)?.checked_add(*period).ok(),
+            Self::Cron(cron) => Some(cron.find_next_occurrence(after, false).ok()?.timestamp()),
+            Self::On { .. } => None,
+        }
+    }
+
+    /// The last time up to `now`.
+    pub fn latest(&self, since: Timestamp, now: &ZonedDateTime) -> Option<Timestamp> {
+        match self {
+            Self::At(time) => Some(*time),
+            Self::Every(period) => {
+                let periods = now.timestamp().duration_since(since).as_secs().max(0) / period.as_secs();
+                since.checked_add(SignedDuration::from_secs(periods * period.as_secs())).ok()
+            }
+            Self::Cron(cron) => Some(cron.find_previous_occurrence(now, true).ok()?.timestamp()),
+            Self::On { .. } => None,
+        }
+    }
+}

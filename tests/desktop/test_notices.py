@@ -1,0 +1,63 @@
+"""Notifications in the real mako."""
+
+import json
+import os
+from pathlib import Path
+
+from desktop import Desktop
+from hardware import charge
+from support import PROGRAM, believes, eventually, run, souveraine
+
+MAKO = "org.freedesktop.Notifications", "/fr/emersion/Mako", "fr.emersion.Mako"
+
+
+def on_screen():
+    listed = run("busctl", "--user", "--auto-start=no", "--json=short", "call", *MAKO, "ListNotifications")
+    return [(it["summary"]["data"], it["body"]["data"]) for it in json.loads(listed)["data"][0]]
+
+
+class Notices(Desktop):
+    def outbox(self):
+        return json.loads((self.home / ".souveraine/state/outbox.json").read_text())
+
+    def start_mako(self):
+        mako = self.start("mako", "mako")
+        eventually(lambda: on_screen() is not None)
+        return mako
+
+    def test_done_snooze_and_a_server_that_was_down(self):
+        mako = self.start_mako()
+        service = self.start_service()
+        run(PROGRAM, "remind", "in 1 second", "Fire the kiln <now> & rest")
+        eventually(lambda: on_screen() == [("Reminder", "Fire the kiln &lt;now&gt; &amp; rest")])
+        run("grim", Path(os.environ["SCREENSHOTS"], "reminder.png"))
+        run("makoctl", "invoke", "snooze")
+        eventually(lambda: on_screen() == [] and self.outbox()[0]["due"])
+
+        # The snooze runs out while both are down.
+        for process in (mako, service):
+            process.kill()
+            process.wait()
+        outbox = [self.outbox()[0] | {"due": "2020-01-01T00:00:00Z"}]
+        (self.home / ".souveraine/state/outbox.json").write_text(json.dumps(outbox))
+        self.start_service(WAYLAND_DISPLAY="")
+        run(PROGRAM, "remind", "in 1 second", "Glaze")
+        eventually(lambda: souveraine("schedule", "list") == [])
+        self.start_mako()
+        eventually(lambda: len(on_screen()) == 2)
+        for left in (1, 0):
+            run("makoctl", "invoke", "done")
+            eventually(lambda left=left: len(on_screen()) == len(self.outbox()) == left)
+
+    def test_a_low_battery_is_told_once_and_withdrawn_at_the_plug(self):
+        mains, cell = self.hardware.add("power_supply", "AC", type="Mains", online=0), self.hardware.battery(11)
+        self.start_mako()
+        self.start_service()
+        believes("battery.level", 11)
+        for level in (10, 11, 9):
+            self.hardware.change(cell, **charge(level))
+            believes("battery.level", level)
+            eventually(lambda: on_screen() == [("The battery is low", "")])
+        self.hardware.change(mains, online=1)
+        self.hardware.change(cell, status="Charging")
+        eventually(lambda: on_screen() == [])

@@ -1,0 +1,206 @@
+//! Reminders and the outbox, with a stand-in for the notification server. `tests/desktop` runs mako.
+
+use std::collections::HashMap;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+use zbus::{Connection, OwnedVariant};
+
+use crate::support::*;
+
+const SERVICE: &str = "org.freedesktop.Notifications";
+const PATH: &str = "/org/freedesktop/Notifications";
+
+#[derive(Debug)]
+struct Shown {
+    number: u32,
+    title: String,
+    text: String,
+    has_buttons: bool,
+}
+
+struct Server {
+    last: u32,
+    shown: mpsc::UnboundedSender<Shown>,
+    closed: mpsc::UnboundedSender<u32>,
+}
+
+#[zbus::interface(name = "org.freedesktop.Notifications")]
+#[expect(clippy::too_many_arguments, clippy::needless_pass_by_value, clippy::unused_self)]
+impl Server {
+    fn get_capabilities(&self) -> Vec<&str> {
+        vec!["actions", "body", "body-markup"]
+    }
+
+    fn notify(
+        &mut self,
+        app: &str,
+        replaces: u32,
+        icon: &str,
+        title: String,
+        text: String,
+        buttons: Vec<String>,
+        hints: HashMap<String, OwnedVariant>,
+        expiry: i32,
+    ) -> u32 {
+        assert_eq!((app, icon, hints.len(), expiry), ("Souveraine", "", 1, 0));
+        self.last += u32::from(replaces == 0);
+        let number = if replaces == 0 { self.last } else { replaces };
+        self.shown.send(Shown { number, title, text, has_buttons: !buttons.is_empty() }).unwrap();
+        number
+    }
+
+    fn close_notification(&self, number: u32) {
+        self.closed.send(number).unwrap();
+    }
+}
+
+struct Desktop {
+    connection: Connection,
+    shown: mpsc::UnboundedReceiver<Shown>,
+    closed: mpsc::UnboundedReceiver<u32>,
+}
+
+impl Desktop {
+    async fn start(rig: &Rig) -> Self {
+        let (connection, shown, closed) =
+            (rig.connect().await, mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        connection
+            .object_server()
+            .at(PATH, Server { last: 0, shown: shown.0, closed: closed.0 })
+            .await
+            .unwrap();
+        connection.request_name(SERVICE).await.unwrap();
+        Self { connection, shown: shown.1, closed: closed.1 }
+    }
+
+    async fn next(&mut self) -> Shown {
+        soon("a notification", self.shown.recv()).await.unwrap()
+    }
+
+    /// Returns once the service has dealt with it.
+    async fn press(&mut self, number: u32, button: &str) {
+        self.connection
+            .emit_signal(None::<&str>, PATH, SERVICE, "ActionInvoked", &(number, button))
+            .await
+            .unwrap();
+        assert_eq!(soon("it to be closed", self.closed.recv()).await, Some(number));
+    }
+}
+
+fn outbox(rig: &Rig) -> Value {
+    serde_json::from_str(&rig.read(".souveraine/state/outbox.json")).unwrap()
+}
+
+async fn write_job(rig: &Rig, name: &str, content: &str) {
+    rig.write(rig.memory_dir().await.with_file_name("schedules").join(name).to_str().unwrap(), content);
+}
+
+#[tokio::test]
+async fn a_reminder_arrives_as_written_with_no_model_and_the_agent_knows_of_it() {
+    let (rig, _server, _) = Rig::running().await;
+    let mut desktop = Desktop::start(&rig).await;
+    let receipt = rig.json(&["remind", "in 1 second", "Fire <b>cone 6</b> & rest"]).await;
+    assert!(receipt["next"].is_string() && !receipt["notes"].to_string().contains("No service"), "{receipt}");
+    let shown = desktop.next().await;
+    assert_eq!(
+        (shown.title.as_str(), shown.text.as_str()),
+        ("Reminder", "Fire &lt;b&gt;cone 6&lt;/b&gt; &amp; rest")
+    );
+    desktop.press(shown.number, "done").await;
+    assert!(outbox(&rig) == json!([]) && rig.model.requests().is_empty());
+
+    // The next one is handed over only after this one is done with.
+    rig.ok(&["remind", "in 1 second", "Glaze"]).await;
+    desktop.next().await;
+    assert!(!rig.ok(&["schedule", "list"]).await.contains("cone"));
+    rig.ask("done that").await;
+    assert_has(&rig.model.last_request().text(), "was sent their own reminder: Fire");
+}
+
+#[tokio::test]
+async fn one_that_was_missed_comes_late_once_and_waits_for_a_server() {
+    let rig = Rig::new().await;
+    assert_has(&rig.ok(&["remind", "in 5 hours", "Later"]).await, "No service is running");
+    write_job(&rig, "kiln.md", "\u{feff}---\r\nWhen: 2020-03-06 7:00\r\n---\r\nFire it\r\n").await;
+    let (server, mut first) = (rig.start().await, Desktop::start(&rig).await);
+    assert_eq!(first.next().await.title, "Reminder, due Fri 2020-03-06 07:00");
+
+    // A server that restarts has lost it, and its old number means nothing.
+    first.connection.close().await.unwrap();
+    let mut second = Desktop::start(&rig).await;
+    let shown = second.next().await;
+    second.press(shown.number, "snooze").await;
+    assert!(outbox(&rig)[0]["due"].is_string() && outbox(&rig)[0]["shown"].is_null());
+
+    server.end(Signal::KILL).await;
+    let _server = rig.start().await;
+    write_job(&rig, "glaze.md", "---\nwhen: 2020-01-01\n---\nGlaze").await;
+    assert_eq!(second.next().await.text, "Glaze", "the snoozed one is not shown again yet");
+}
+
+#[tokio::test]
+async fn its_text_is_hidden_behind_a_lock_and_shown_at_the_unlock() {
+    let (rig, _server, client) = Rig::running().await;
+    let mut desktop = Desktop::start(&rig).await;
+    client.report("locked", true).await.unwrap();
+    rig.ok(&["remind", "in 1 second", "Call the clinic"]).await;
+    let veiled = desktop.next().await;
+    assert!(!format!("{veiled:?}").contains("clinic") && !veiled.has_buttons);
+    desktop
+        .connection
+        .emit_signal(None::<&str>, PATH, SERVICE, "NotificationClosed", &(veiled.number, 2_u32))
+        .await
+        .unwrap();
+
+    client.report("locked", false).await.unwrap();
+    let shown = desktop.next().await;
+    assert!(shown.text == "Call the clinic" && shown.has_buttons, "clearing it unread must not lose it");
+}
+
+#[tokio::test]
+async fn a_reminder_can_wait_for_a_belief() {
+    let (rig, _server, client) = Rig::running().await;
+    let mut desktop = Desktop::start(&rig).await;
+    client.report("locked", true).await.unwrap();
+    rig.ok(&["remind", "next unlock", "Stretch"]).await;
+    // Once this has come, the scheduler has seen the lock.
+    rig.ok(&["remind", "in 1 second", "Sooner"]).await;
+    desktop.next().await;
+    client.report("locked", false).await.unwrap();
+    while desktop.next().await.text != "Stretch" {}
+}
+
+#[tokio::test]
+async fn the_agents_reminder_has_a_receipt_and_can_be_undone() {
+    let rig = Rig::new().await;
+    let remind = |when| ("schedule", json!({"command": "remind", "when": when, "text": "Drink water"}));
+    let outputs = rig.call_all(&[remind("2999-01-01 15:00"), remind("soonish"), remind("2020-01-01")]).await;
+    assert_has(outputs[0].as_ref().unwrap(), "Tue 2999-01-01 15:00");
+    assert_has(outputs[1].as_ref().unwrap_err(), "is not a time that I can read");
+    assert_has(outputs[2].as_ref().unwrap_err(), "is past");
+    assert_eq!(rig.entries("notice").await[0]["text"], "A reminder is set: Tue 2999-01-01 15:00.");
+    rig.call("surface", json!({"command": "undo"})).await.unwrap();
+    assert_eq!(rig.json(&["schedule", "list"]).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_bad_file_is_named_and_stops_no_other() {
+    let rig = Rig::new().await;
+    let example = include_str!("../../docs/reminders.md")
+        .split("```markdown\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    write_job(&rig, "bins.md", example).await;
+    write_job(&rig, "cron.md", "---\nwhen: */5 * * * *\n---\nStand up").await;
+    write_job(&rig, "bad.md", "---\nwhen: someday\n---\nText").await;
+    let run = rig.run(&["schedule", "list"]).await;
+    assert!(run.out.contains("every tuesday") && run.out.contains("Stand up"), "{run:?}");
+    assert_has(&run.err, "bad.md: when: \"someday\" is not a time");
+    assert_eq!(rig.ok(&["schedule", "cancel", "cron"]).await, "Cancelled: Stand up\n");
+    assert_has(&rig.fails(&["schedule", "cancel", "../seed/private"]).await, "there is no schedule");
+}
