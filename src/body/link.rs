@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use futures_util::future::OptionFuture;
 use inotify::{Inotify, WatchMask};
 use serde_json::Value;
 use tokio::sync::watch;
@@ -86,14 +87,16 @@ impl Link {
     async fn follow(&mut self) {
         let mut pause = FIRST_RETRY;
         loop {
-            let began = Instant::now();
+            // Before the try, so that a socket that appears just after it is not missed.
+            let (began, new_file) =
+                (Instant::now(), (pause > LAST_SOCKET_RETRY).then(|| self.new_socket()).flatten());
             let Err(loss) = (self.source.follow)(self).await;
             if began.elapsed() > SOUND && loss.health != Health::Silent {
                 pause = FIRST_RETRY;
             }
             let is_there = loss.health != Health::Absent;
             self.lose(loss);
-            pause = self.rest(pause, is_there).await;
+            pause = self.rest(pause, is_there, new_file).await;
         }
     }
 
@@ -142,24 +145,30 @@ impl Link {
         attention.looked.filter(|_| attention.watchers.is_empty()).map(|looked| looked + LINGER)
     }
 
+    fn new_socket(&self) -> Option<impl Future<Output = ()> + use<>> {
+        new_file(Path::new(self.settings().environment.get("XDG_RUNTIME_DIR")?), self.source.socket?).ok()
+    }
+
     /// Waits for a reason to try again, and gives the next pause.
-    async fn rest(&mut self, pause: Duration, is_there: bool) -> Duration {
-        let settings = self.settings();
-        let place = settings.environment.get("XDG_RUNTIME_DIR").zip(self.source.socket);
-        let new_file = place.and_then(|(dir, socket)| new_file(Path::new(dir), socket).ok());
+    async fn rest(
+        &mut self,
+        pause: Duration,
+        is_there: bool,
+        new_file: Option<impl Future<Output = ()>>,
+    ) -> Duration {
         // A daemon that recovers from a hang makes no new file.
         let has_timer = is_there || new_file.is_none() || pause <= LAST_SOCKET_RETRY;
         let longest = if is_there { LONGEST_RETRY_IF_THERE } else { LONGEST_RETRY };
         tokio::select! {
             () = sleep(pause.min(longest)), if has_timer => (pause * 4).min(longest),
-            Some(()) = async { new_file?.await } => FIRST_RETRY,
+            Some(()) = OptionFuture::from(new_file) => FIRST_RETRY,
             () = self.asked() => pause,
         }
     }
 }
 
 /// Returns when a file appears in `dir` whose path could be, or lead to, `socket`.
-fn new_file(dir: &Path, socket: &'static str) -> std::io::Result<impl Future<Output = Option<()>> + use<>> {
+fn new_file(dir: &Path, socket: &'static str) -> std::io::Result<impl Future<Output = ()> + use<>> {
     let mut events = Inotify::init()?.into_event_stream([0; 1024])?;
     let appears = WatchMask::CREATE | WatchMask::MOVED_TO;
     events.watches().add(dir, appears)?;
@@ -167,10 +176,10 @@ fn new_file(dir: &Path, socket: &'static str) -> std::io::Result<impl Future<Out
         let _ = events.watches().add(dir.join(folder), appears);
     }
     Ok(async move {
-        loop {
-            let name = events.next().await?.ok()?.name.unwrap_or_default();
+        while let Some(Ok(event)) = events.next().await {
+            let name = event.name.unwrap_or_default();
             if socket.split('/').any(|part| name.to_string_lossy().starts_with(part)) {
-                return Some(());
+                return;
             }
         }
     })

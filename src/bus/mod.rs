@@ -51,7 +51,8 @@ pub const CALL_TIMEOUT: Duration = Duration::from_mins(1);
 pub struct Door {
     pub connection: Connection,
     announcer: AbortOnDropHandle<()>,
-    _listeners: JoinSet<()>,
+    listeners: JoinSet<()>,
+    service: Arc<Service>,
 }
 
 impl Door {
@@ -92,19 +93,22 @@ impl Door {
         if connection.is_bus() {
             listeners.spawn(clients::forget_leavers(&connection, service.clone()).await?);
             listeners.spawn(portal::follow(connection.clone(), service.clone()).map(drop));
-            let bus = connection.clone();
-            listeners.spawn(async move { drop(service.notices.deliver(&bus).await) });
+            let (bus, notices) = (connection.clone(), service.notices.clone());
+            listeners.spawn(async move { drop(notices.deliver(&bus).await) });
         }
         Ok(Self {
             connection,
             announcer: AbortOnDropHandle::new(tokio::spawn(announcer.run(events))),
-            _listeners: listeners,
+            listeners,
+            service,
         })
     }
 
     /// After the service has shut down, lets its last signals out.
-    pub async fn close(self) {
+    pub async fn close(mut self) {
         let drained = async {
+            self.listeners.shutdown().await;
+            self.service.notices.retire(&self.connection).await;
             let _ = self.announcer.await;
             self.connection.flush().await
         };

@@ -35,12 +35,7 @@ pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) 
     let outcome = schedules.remind(when, text.join(" "), Dict(RemindOptions { until_done })).await?;
     show(client, &outcome.0.into(), |receipt| {
         let notes = receipt["notes"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let then = if receipt["repeats"] == true && !receipt["next"].is_null() {
-            format!(", and then {}", field(receipt, "when"))
-        } else {
-            String::new()
-        };
-        let line = format!("Reminder {} is set: {}{then}.", field(receipt, "name"), field(receipt, "first"));
+        let line = format!("Reminder {} is set: {}.", field(receipt, "name"), field(receipt, "first"));
         [line.as_str()].into_iter().chain(notes).collect::<Vec<_>>().join("\n")
     })
 }

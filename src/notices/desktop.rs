@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use zbus::fdo::DBusProxy;
 use zbus::{Connection, Message, MessageStream, Variant};
 
-use super::{Kind, Notice, Notices, Shown, URGENT_CONCERN};
+use super::{Answer, Kind, Notice, Notices, Shown, URGENT_CONCERN};
 use crate::body::wire::bus::{self, Object};
 use crate::body::wire::{Loss, in_time};
 use crate::clock;
@@ -20,8 +20,9 @@ const SERVER: Object<'static> = Object {
     path: "/org/freedesktop/Notifications",
     interface: "org.freedesktop.Notifications",
 };
-pub const SNOOZE: &str = "snooze";
+const SNOOZE: &str = "snooze";
 const DONE: &str = "done";
+const DISMISSED_BY_THE_PERSON: u32 = 2;
 const RETRY: SignedDuration = SignedDuration::from_mins(1);
 
 /// One run of a notification server.
@@ -73,10 +74,36 @@ impl Notices {
                 Some(signal) = heard.recv() => self.hear(bus, &signal).await,
                 () = self.posted.notified() => {}
                 () = clock::sleep_until(retry.or(next), false) => {}
-                _ = crate::nervous::next(&mut events, is_news) => continue,
+                _ = crate::nervous::next(&mut events, is_news) => if !self.is_exposed().await { continue },
             }
             retry = None;
         }
+    }
+
+    /// Takes the reminders off the screen until the next start, since nobody would hide them at a lock.
+    pub async fn retire(&self, bus: &Connection) {
+        let Some(server) = Server::running(bus).await else { return };
+        let numbers = self.change(|outbox| {
+            let reminders = outbox.iter_mut().filter(|notice| notice.kind != Kind::Concern);
+            let on_screen = reminders.filter_map(|notice| {
+                let number = server.number_of(notice)?;
+                (notice.shown, notice.due) = (None, Some(self.now()));
+                Some(number)
+            });
+            on_screen.collect::<Vec<_>>()
+        });
+        for number in numbers.await {
+            server.close(Some(number)).await;
+        }
+    }
+
+    /// Whether text is on screen that should be hidden now.
+    async fn is_exposed(&self) -> bool {
+        self.outbox
+            .lock()
+            .await
+            .iter()
+            .any(|it| self.veils(it) && it.shown.as_ref().is_some_and(|shown| !shown.is_veiled))
     }
 
     async fn next_due(&self) -> (Option<Timestamp>, bool) {
@@ -88,7 +115,7 @@ impl Notices {
     }
 
     async fn send_all(&self, bus: &Connection) -> Result<(), Loss> {
-        let (ended, outbox) = (self.follow_concerns().await?, self.outbox.lock().await.clone());
+        let (ended, outbox) = (self.follow_concerns().await, self.outbox.lock().await.clone());
         if ended.is_empty() && outbox.is_empty() {
             return Ok(());
         }
@@ -99,36 +126,41 @@ impl Notices {
             }
         }
         let id = running.as_ref().map(Server::id);
+        let mut all_went_well = Ok(());
         for notice in outbox.iter().filter(|notice| self.needs_sending(notice, id.as_deref())) {
-            let server = Server::started(bus).await?;
-            let (is_veiled, mut replaces) = (self.veils(notice), server.number_of(notice));
-            // One that is only updated would not catch the eye again.
-            if notice.due.is_some_and(|due| due <= self.now()) {
-                server.close(replaces.take()).await;
-            }
-            let number = in_time(server.show(notice, is_veiled, replaces)).await?;
-            self.mark_shown(notice, Shown { server: server.id(), number, is_veiled }).await?;
+            all_went_well = self.send(bus, notice).await.and(all_went_well);
         }
+        all_went_well
+    }
+
+    async fn send(&self, bus: &Connection, notice: &Notice) -> Result<(), Loss> {
+        let server = Server::started(bus).await?;
+        let (is_veiled, mut replaces) = (self.veils(notice), server.number_of(notice));
+        // One that is only updated would not catch the eye again.
+        if notice.due.is_some_and(|due| due <= self.now()) {
+            server.close(replaces.take()).await;
+        }
+        let number = in_time(server.show(notice, is_veiled, replaces)).await?;
+        self.mark_shown(notice, Shown { server: server.id(), number, is_veiled }).await;
         Ok(())
     }
 
     async fn hear(&self, bus: &Connection, signal: &Message) {
         let (header, body) = (signal.header(), signal.body());
-        let answer = match header.member().map(zbus::names::MemberName::as_str) {
-            Some("ActionInvoked") => {
-                body.deserialize::<(u32, &str)>().ok().map(|(number, button)| (number, Some(button)))
-            }
-            Some("NotificationClosed") => {
-                body.deserialize::<(u32, u32)>().ok().map(|(number, _)| (number, None))
-            }
-            _ => None,
+        let pressed =
+            |(number, button)| (number, if button == SNOOZE { Answer::Later } else { Answer::Done });
+        let closed = |(number, why)| {
+            (number, if why == DISMISSED_BY_THE_PERSON { Answer::Dismissed } else { Answer::Later })
         };
-        let Some(((number, button), owner)) = answer.zip(header.sender()) else { return };
+        let (answer, is_on_screen) = match header.member().map(zbus::names::MemberName::as_str) {
+            Some("ActionInvoked") => (body.deserialize::<(u32, &str)>().ok().map(pressed), true),
+            Some("NotificationClosed") => (body.deserialize::<(u32, u32)>().ok().map(closed), false),
+            _ => return,
+        };
+        let Some(((number, answer), owner)) = answer.zip(header.sender()) else { return };
         let server = Server { bus, owner: owner.to_string() };
-        match self.answer(&server.id(), number, button).await {
-            Ok(true) => server.close(button.and(Some(number))).await,
-            Ok(false) => {}
-            Err(error) => tracing::error!("the outbox cannot be saved: {error}"),
+        if self.answer(&server.id(), number, answer).await && is_on_screen {
+            server.close(Some(number)).await;
         }
     }
 }

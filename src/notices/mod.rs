@@ -17,6 +17,7 @@ use crate::clock::Clock;
 use crate::disk;
 use crate::nervous::Nerves;
 use crate::plexus::key;
+use crate::protocol::ScheduleInfo;
 use crate::sync::blocking;
 
 /// How long a snooze lasts, and how often a reminder repeats until it is done.
@@ -53,6 +54,8 @@ enum Kind {
     Reminder,
     ReminderUntilDone,
     Concern,
+    /// It is only left to be taken off the screen.
+    Withdrawn,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -61,6 +64,14 @@ struct Shown {
     server: String,
     number: u32,
     is_veiled: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Answer {
+    Done,
+    Dismissed,
+    /// Snoozed, or taken off the screen by the server, perhaps unseen.
+    Later,
 }
 
 impl Notices {
@@ -85,21 +96,51 @@ impl Notices {
         }
     }
 
-    /// It is on disk when this returns.
+    /// It will be shown even if it cannot be saved, which is the error.
     pub async fn remind(&self, id: String, title: String, text: String, until_done: bool) -> io::Result<()> {
         let kind = if until_done { Kind::ReminderUntilDone } else { Kind::Reminder };
-        self.change(|outbox| {
-            let shown =
-                outbox.extract_if(.., |earlier| earlier.id == id).next().and_then(|earlier| earlier.shown);
-            outbox.push(Notice { id, kind, title, text, due: Some(self.now()), shown });
-        })
-        .await?;
+        let ((), saved) = self
+            .try_change(|outbox| {
+                let shown = outbox
+                    .extract_if(.., |earlier| earlier.id == id)
+                    .next()
+                    .and_then(|earlier| earlier.shown);
+                outbox.push(Notice { id, kind, title, text, due: Some(self.now()), shown });
+            })
+            .await;
         self.posted.notify_one();
-        Ok(())
+        saved
     }
 
-    /// Adds a notice for each new concern of the body's. Removes, and gives, those whose concern is over.
-    async fn follow_concerns(&self) -> io::Result<Vec<Notice>> {
+    /// Those that have been sent and are not yet done, named by their ids.
+    pub async fn reminders(&self) -> Vec<ScheduleInfo> {
+        let describe = |notice: &Notice| ScheduleInfo {
+            name: notice.id.clone(),
+            when: "sent, and not yet done".into(),
+            next: notice.due,
+            repeats: false,
+            text: notice.text.clone(),
+            until_done: notice.kind == Kind::ReminderUntilDone,
+            file: String::new(),
+        };
+        let outbox = self.outbox.lock().await;
+        outbox
+            .iter()
+            .filter(|it| matches!(it.kind, Kind::Reminder | Kind::ReminderUntilDone))
+            .map(describe)
+            .collect()
+    }
+
+    pub async fn withdraw(&self, id: &str) {
+        self.change(|outbox| {
+            outbox.iter_mut().filter(|it| it.id == id).for_each(|it| it.kind = Kind::Withdrawn);
+        })
+        .await;
+        self.posted.notify_one();
+    }
+
+    /// Adds a notice for each new concern of the body's. Removes, and gives, those that are over.
+    async fn follow_concerns(&self) -> Vec<Notice> {
         let mut concerns = self.body.concerns().words;
         concerns.retain(|_, _| self.gate.settings().config.notices.concerns);
         self.change(|outbox| {
@@ -118,7 +159,10 @@ impl Notices {
                 }
             }
             outbox
-                .extract_if(.., |it| it.kind == Kind::Concern && !concerns.contains_key(it.id.as_str()))
+                .extract_if(.., |it| {
+                    it.kind == Kind::Withdrawn
+                        || (it.kind == Kind::Concern && !concerns.contains_key(it.id.as_str()))
+                })
                 .collect()
         })
         .await
@@ -141,7 +185,7 @@ impl Notices {
         notice.kind != Kind::Concern && (is_unattended || self.body.value(key::SHARED) == true)
     }
 
-    async fn mark_shown(&self, sent: &Notice, shown: Shown) -> io::Result<()> {
+    async fn mark_shown(&self, sent: &Notice, shown: Shown) {
         self.change(|outbox| {
             let Some(notice) = outbox.iter_mut().find(|notice| notice.id == sent.id) else { return };
             // Unless a newer one has taken its place meanwhile.
@@ -150,11 +194,11 @@ impl Notices {
             }
             notice.shown = Some(shown);
         })
-        .await
+        .await;
     }
 
-    /// The person pressed a button, or with `None` the notification was closed. Tells whether it was ours.
-    async fn answer(&self, server: &str, number: u32, button: Option<&str>) -> io::Result<bool> {
+    /// Tells whether it was ours.
+    async fn answer(&self, server: &str, number: u32, answer: Answer) -> bool {
         let is_it = |it: &Notice| {
             it.shown.as_ref().is_some_and(|shown| shown.server == server && shown.number == number)
         };
@@ -164,9 +208,9 @@ impl Notices {
             if outbox[index].shown.take_if(|shown| !shown.is_veiled).is_none() {
                 return true;
             }
-            match (outbox[index].kind, button) {
+            match (outbox[index].kind, answer) {
                 (Kind::Concern, _) => {}
-                (_, Some(desktop::SNOOZE)) | (Kind::ReminderUntilDone, None) => {
+                (_, Answer::Later) | (Kind::ReminderUntilDone, Answer::Dismissed) => {
                     outbox[index].due = self.again();
                 }
                 _ => drop(outbox.remove(index)),
@@ -176,16 +220,24 @@ impl Notices {
         .await
     }
 
-    /// What cannot be saved still holds until the service ends, or a full disk would repeat it without end.
-    async fn change<T>(&self, change: impl FnOnce(&mut Vec<Notice>) -> T) -> io::Result<T> {
+    async fn change<T>(&self, change: impl FnOnce(&mut Vec<Notice>) -> T) -> T {
+        let (result, saved) = self.try_change(change).await;
+        if let Err(error) = saved {
+            tracing::error!("the outbox cannot be saved: {error}");
+        }
+        result
+    }
+
+    /// What cannot be saved still holds until the service ends.
+    async fn try_change<T>(&self, change: impl FnOnce(&mut Vec<Notice>) -> T) -> (T, io::Result<()>) {
         let mut outbox = self.outbox.lock().await;
         let before = outbox.clone();
         let result = change(&mut outbox);
-        if *outbox != before {
-            let (file, json) = (self.file.clone(), serde_json::to_string_pretty(&*outbox)?);
-            blocking(move || disk::replace(&file, json + "\n")).await?;
+        if *outbox == before {
+            return (result, Ok(()));
         }
-        Ok(result)
+        let (file, json) = (self.file.clone(), format!("{:#}\n", serde_json::json!(*outbox)));
+        (result, blocking(move || disk::replace(&file, json)).await)
     }
 
     fn again(&self) -> Option<Timestamp> {

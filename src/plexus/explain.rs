@@ -44,8 +44,7 @@ fn verdict(key: Key, belief: &Belief) -> String {
         Trend::Steady | Trend::Unknown => "",
     };
     let sure = belief.value.as_ref().map(|_| format!(", {:.0}% sure", belief.confidence * 100.0));
-    let answer =
-        if key.title.ends_with('?') { format!(" {}", capitalized(&value)) } else { format!(": {value}") };
+    let answer = if key.is_flag() { format!(" {}", capitalized(&value)) } else { format!(": {value}") };
     format!("{}{answer}{trend}{}.", capitalized(key.title), sure.unwrap_or_default())
 }
 

@@ -90,6 +90,11 @@ impl Key {
         })
     }
 
+    /// Whether its value is yes or no.
+    pub fn is_flag(self) -> bool {
+        self.title.ends_with('?')
+    }
+
     /// A value with its unit.
     pub fn describe(self, value: &Value) -> String {
         match (self.kind, value.as_f64(), value) {

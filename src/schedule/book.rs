@@ -24,6 +24,10 @@ struct Page {
     /// Every time up to this one has been dealt with.
     done_until: Timestamp,
     is_armed: bool,
+    /// Of a job that runs at one time: "tomorrow" does not move when the text is edited.
+    at: Option<Timestamp>,
+    /// A job that runs once has run, though its file may still be there.
+    is_over: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -51,7 +55,7 @@ impl Book {
 
     pub fn close(&mut self, due: &Due, now: Timestamp) {
         if let Some(page) = self.0.get_mut(&due.job.id()) {
-            (page.done_until, page.is_armed) = (now, false);
+            (page.done_until, page.is_armed, page.is_over) = (now, false, !due.job.when.repeats());
         }
     }
 
@@ -69,20 +73,29 @@ impl Book {
 impl Page {
     fn new(job: &Job) -> Self {
         let is_armed = matches!(&job.when, When::On { trigger, .. } if trigger.starts_armed());
-        Self { phrase: job.phrase.clone(), since: job.saved, done_until: job.saved, is_armed }
+        let at = if let When::At(time) = job.when { Some(time) } else { None };
+        Self {
+            phrase: job.phrase.clone(),
+            since: job.saved,
+            done_until: job.saved,
+            is_armed,
+            at,
+            is_over: false,
+        }
     }
 
     fn next(&self, when: &When, now: &ZonedDateTime) -> Option<Timestamp> {
-        when.next(self.since, &self.done_until.to_zoned_datetime(now.time_zone().clone()))
+        let after = self.done_until.to_zoned_datetime(now.time_zone().clone());
+        self.at.or_else(|| when.next(self.since, &after)).filter(|_| !self.is_over)
     }
 
     fn due(&mut self, when: &When, now: &ZonedDateTime, beliefs: &Beliefs) -> Option<Timestamp> {
         if let When::On { trigger, .. } = when {
             let holds = trigger.holds(beliefs)?;
             self.is_armed |= !holds;
-            return (holds && self.is_armed).then(|| now.timestamp());
+            return (holds && self.is_armed && !self.is_over).then(|| now.timestamp());
         }
         let first = self.next(when, now).filter(|first| *first <= now.timestamp())?;
-        Some(when.latest(self.since, now).map_or(first, |latest| latest.max(first)))
+        Some(self.at.or_else(|| when.latest(self.since, now)).map_or(first, |latest| latest.max(first)))
     }
 }

@@ -1,6 +1,7 @@
 //! Schedules: Markdown files that say when to remind the person, and of what.
 
 mod book;
+mod daytime;
 mod job;
 mod phrase;
 mod run;
@@ -25,6 +26,7 @@ use crate::body::Body;
 use crate::clock::{self, Clock};
 use crate::disk;
 use crate::folder::Folder;
+use crate::notices::Notices;
 use crate::plexus::key;
 use crate::protocol::{ActionOutcome, Caller, Effect, Refusal, RefusalCode, ScheduleInfo};
 use crate::sync::blocking;
@@ -35,6 +37,7 @@ const MOST_JOBS: usize = 200;
 
 pub struct Schedules {
     folder: Folder,
+    notices: Arc<Notices>,
     gate: Arc<Gate>,
     body: Arc<Body>,
     clock: Clock,
@@ -56,8 +59,15 @@ struct Shelf {
 }
 
 impl Schedules {
-    pub fn new(gate: Arc<Gate>, body: Arc<Body>, clock: Clock) -> Self {
-        Self { folder: gate.settings().folder.clone(), gate, body, clock, is_running: AtomicBool::new(false) }
+    pub fn new(notices: Arc<Notices>, gate: Arc<Gate>, body: Arc<Body>, clock: Clock) -> Self {
+        Self {
+            folder: gate.settings().folder.clone(),
+            notices,
+            gate,
+            body,
+            clock,
+            is_running: AtomicBool::new(false),
+        }
     }
 
     /// The result is a receipt: the job as `list` has it, and `notes` on what could keep it from arriving.
@@ -84,7 +94,8 @@ impl Schedules {
                 Terms::new(Effect::Disruptive, format!("Cancel the reminder, {}: {}", job.when, job.text));
             Deed(terms, async move {
                 let file = PathBuf::from(&job.file);
-                let removed = blocking(move || disk::remove(&file)).await;
+                let removed = blocking(move || disk::optional(disk::remove(&file)).map(drop)).await;
+                self.notices.withdraw(&format!("{agent}/{name}")).await;
                 Attempt::from(removed.map_or_else(
                     |error| ActionOutcome::failed(error.to_string()),
                     |()| ActionOutcome::done(Some(json!(job))),
@@ -94,13 +105,18 @@ impl Schedules {
         self.gate.pass(Request::new(caller, "schedule.cancel", &json!({"name": name})), deed).await
     }
 
-    /// An agent's jobs, the soonest first, and what is wrong with its other files.
+    /// An agent's jobs and the reminders that are not yet done, the soonest first, and what is wrong with its other files.
     pub async fn list(&self, agent: &str) -> (Vec<ScheduleInfo>, Vec<String>) {
         let (folder, agents, now) = (self.folder.clone(), [agent.to_owned()], self.clock.now());
+        let (prefix, sent) = (format!("{agent}/"), self.notices.reminders().await);
+        let sent = sent
+            .into_iter()
+            .filter_map(move |it| Some(ScheduleInfo { name: it.name.strip_prefix(&prefix)?.into(), ..it }));
         blocking(move || {
             let (Shelf { jobs, broken }, book) =
                 (Shelf::read(&folder, &agents, now.time_zone()), read_book(&folder));
             let mut jobs: Vec<_> = jobs.iter().map(|job| describe(job, book.next(job, &now))).collect();
+            jobs.extend(sent.filter(|sent| jobs.iter().all(|job| job.name != sent.name)).collect::<Vec<_>>());
             jobs.sort_by_key(|job| job.next.unwrap_or(Timestamp::MAX));
             (jobs, broken.iter().map(|(file, why)| format!("{}: {why}", file.display())).collect())
         })
@@ -147,7 +163,10 @@ impl Schedules {
         let now = self.clock.now();
         let next = job.when.next(job.saved, &now);
         let mut receipt = json!(describe(&job, next));
-        receipt["first"] = next.map_or_else(|| job.phrase.clone(), |next| clock::spoken(next, &now)).into();
+        receipt["first"] = match next.map(|next| clock::spoken(next, &now)) {
+            Some(next) if job.when.repeats() => format!("{next}, and then {}", job.phrase).into(),
+            next => next.unwrap_or_else(|| job.phrase.clone()).into(),
+        };
         receipt["notes"] = self.caveats(&job.when).into();
         let inverse = Inverse::File { path: job.file, before: None, left, effect: Effect::Reversible };
         Ok(Attempt { outcome: ActionOutcome::done(Some(receipt)), inverse: Some(inverse) })

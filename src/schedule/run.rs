@@ -18,10 +18,11 @@ use crate::{clock, disk};
 
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(100);
-const RETRY: SignedDuration = SignedDuration::from_mins(1);
+/// Nothing signals a new time zone on every system.
+const ZONE_CHECK: SignedDuration = SignedDuration::from_mins(30);
 
 impl Schedules {
-    /// Runs for ever. A job counts as run only once `deliver` has taken it, and is offered again until then.
+    /// Runs for ever. The file of a job that runs once goes only after `deliver` has made it durable.
     pub async fn run<F: Future<Output = io::Result<()>>>(
         &self,
         mut events: mpsc::Receiver<Event>,
@@ -35,13 +36,14 @@ impl Schedules {
         let mut book = blocking(move || read_book(&folder)).await;
         let mut files = self.load(agents(), changes.watches()).await;
         loop {
-            let next = self.run_due(&mut files, &mut book, &deliver).await;
+            let (next, zone_check) = self.run_due(&files, &mut book, &deliver).await;
             let has_triggers = files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
             let is_news = |event: &Event| {
                 matches!(event, Event::Roster) || (has_triggers && matches!(event, Event::Beliefs))
             };
             let are_files_stale = tokio::select! {
                 () = clock::sleep_until(next, self.wakes_device()) => true,
+                () = clock::sleep_until(zone_check, false) => false,
                 event = nervous::next(&mut events, is_news) => matches!(event, Event::Roster),
                 change = changes.next() => {
                     change.transpose()?;
@@ -78,18 +80,20 @@ impl Schedules {
         .await
     }
 
-    /// Gives the time at which to look again.
+    /// Gives the time of the next job, and that at which to look at the time zone.
     async fn run_due<F: Future<Output = io::Result<()>>>(
         &self,
-        files: &mut Shelf,
+        files: &Shelf,
         book: &mut Book,
         deliver: &impl Fn(Due) -> F,
-    ) -> Option<Timestamp> {
+    ) -> (Option<Timestamp>, Option<Timestamp>) {
         let (before, now) = (book.clone(), self.clock.now());
         for due in book.review(&files.jobs, &now, &self.body.beliefs()) {
             let (file, repeats) = (due.job.file.clone(), due.job.when.repeats());
             let see_through = async {
-                if !due.is_skipped {
+                if due.is_skipped {
+                    tracing::info!("a schedule that was due at {} is skipped", due.time);
+                } else {
                     deliver(due.clone()).await?;
                 }
                 if repeats {
@@ -98,15 +102,10 @@ impl Schedules {
                     blocking(move || disk::optional(disk::remove(&file)).map(drop)).await
                 }
             };
-            match see_through.await {
-                Ok(()) => {
-                    book.close(&due, now.timestamp());
-                    files.jobs.retain(|job| repeats || job.file != due.job.file);
-                }
-                Err(error) => {
-                    tracing::error!("a reminder was not delivered, and will be tried again: {error}");
-                }
+            if let Err(error) = see_through.await {
+                tracing::error!("a reminder may come again, or be lost in a crash: {error}");
             }
+            book.close(&due, now.timestamp());
         }
         let is_broken = |id: &str| {
             files
@@ -121,15 +120,8 @@ impl Schedules {
                 tracing::error!("the schedules' runs cannot be saved: {error}");
             }
         }
-        let times = files.jobs.iter().filter_map(|job| book.next(job, &now));
-        times
-            .map(|time| {
-                if time <= now.timestamp() {
-                    now.timestamp().checked_add(RETRY).unwrap_or(time)
-                } else {
-                    time
-                }
-            })
-            .min()
+        let follows_the_zone = files.jobs.iter().any(|job| matches!(job.when, When::Cron(_)));
+        let zone_check = now.timestamp().checked_add(ZONE_CHECK).ok().filter(|_| follows_the_zone);
+        (files.jobs.iter().filter_map(|job| book.next(job, &now)).min(), zone_check)
     }
 }

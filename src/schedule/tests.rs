@@ -45,7 +45,23 @@ fn times_are_read_as_people_type_them() {
         ("in 2 days", "10-25 14:10"),
         ("at 3", "10-23 15:00"),
         ("at 8", "10-23 20:00"),
-        ("8:00", "10-24 08:00"),
+        ("08:00", "10-24 08:00"),
+        ("at 7.30", "10-23 19:30"),
+        ("10:15", "10-24 10:15"),
+        ("4:30 pm", "10-23 16:30"),
+        ("friday at 9", "10-30 09:00"),
+        ("friday at midnight", "10-24 00:00"),
+        ("tonight at 12:30", "10-24 00:30"),
+        ("tonight at 2", "10-24 02:00"),
+        ("this evening", "10-23 20:00"),
+        ("in the morning", "10-24 09:00"),
+        ("20 minutes", "10-23 14:30"),
+        ("in an hour and a half", "10-23 15:40"),
+        ("in 2 days at 9", "10-25 09:00"),
+        ("2026-11-01T15:30:00", "11-01 15:30"),
+        ("every morning at 5", "10-24 05:00"),
+        ("every saturday night at 1", "10-25 01:00"),
+        ("every mon,wed,fri,9pm", "10-23 21:00"),
         ("2 PM", "10-24 14:00"),
         ("12:30 a.m.", "10-24 00:30"),
         ("noon", "10-24 12:00"),
@@ -81,6 +97,12 @@ fn times_are_read_as_people_type_them() {
         "",
         "at",
         "soon",
+        "4:30",
+        "jan 5pm",
+        "tomorrow 1 2",
+        "every mon,xyz 9",
+        "when it opens",
+        "when power.source is mains",
         "01/02/2027",
         "25:00",
         "13pm",
@@ -131,7 +153,7 @@ fn runs(
 #[test]
 fn a_change_of_the_clocks_neither_doubles_nor_drops_a_run() {
     for start in ["2026-10-22T12:00", "2027-03-25T12:00"].map(berlin) {
-        let jobs = ["30 2 * * *", "every day at 2:30", "every 2 hours"].map(|phrase| job(phrase, &start));
+        let jobs = ["30 2 * * *", "every day at 02:30", "every 2 hours"].map(|phrase| job(phrase, &start));
         assert_eq!(runs(&jobs, &start, 6, |_| false), [6, 6, 72]);
     }
 }
@@ -152,6 +174,17 @@ fn a_weekend_asleep_makes_one_late_run_or_none() {
 }
 
 #[test]
+fn a_job_that_runs_once_keeps_its_time_through_an_edit_and_does_not_run_twice() {
+    let (first, later) = (berlin("2026-10-23T14:10"), berlin("2026-10-24T23:30"));
+    let (mut book, nothing) = (Book::default(), beliefs(vec![]));
+    assert!(book.review(&[job("tomorrow 23:00", &first)], &first, &nothing).is_empty());
+    let edited = [job("tomorrow 23:00", &later)];
+    let due = book.review(&edited, &later, &nothing).remove(0);
+    book.close(&due, later.timestamp());
+    assert!(book.review(&edited, &later, &nothing).is_empty() && book.next(&edited[0], &later).is_none());
+}
+
+#[test]
 fn a_trigger_fires_on_the_change_and_not_while_it_lasts() {
     let now = berlin("2026-10-23T14:10");
     for (phrase, key, values, expected) in [
@@ -160,7 +193,7 @@ fn a_trigger_fires_on_the_change_and_not_while_it_lasts() {
         ("every time I plug in", key::POWER_SOURCE, json!(["ac", "battery", "ac", null, "ac"]), "..x.."),
         ("whenever the battery is under 15%", key::BATTERY_LEVEL, json!([16, 14, 15, 14, 30, 10]), ".x...x"),
         ("when Firefox opens", key::FOCUS, json!([null, "org.mozilla.firefox"]), ".x"),
-        ("when device.docked is true", key::DOCKED, json!([false, true]), ".x"),
+        ("when device.docked is yes", key::DOCKED, json!([false, true]), ".x"),
     ] {
         let (jobs, mut book) = ([job(phrase, &now)], Book::default());
         let mut step = |value: &Value| {

@@ -12,7 +12,7 @@ const RECOVERY: f64 = 3.0;
 pub enum Trigger {
     Becomes(Key, Value),
     BatteryUnder(f64),
-    /// An app whose id holds this takes the focus.
+    /// An app with this word in its id takes the focus.
     Focus(String),
 }
 
@@ -40,11 +40,11 @@ impl Trigger {
             ["battery", "under" | "below", level] => Self::BatteryUnder(
                 level.trim_end_matches('%').parse().ok().filter(|it| (1.0..=100.0).contains(it))?,
             ),
-            [app, "opens"] | ["open", app] => Self::Focus(app.to_owned()),
-            [name, value] => {
-                let value = serde_json::from_str(value).unwrap_or_else(|_| value.into());
-                Self::Becomes(Key::named(name).ok()?, value)
-            }
+            [app, "opens"] | ["open", app] if app != "it" => Self::Focus(app.to_owned()),
+            [name, answer @ ("yes" | "true" | "no" | "false")] => Self::Becomes(
+                Key::named(name).ok().filter(|key| key.is_flag())?,
+                ["yes", "true"].contains(&answer).into(),
+            ),
             _ => return None,
         };
         Some((trigger, repeats))
@@ -75,9 +75,12 @@ impl Trigger {
                 let level = value?.as_f64()?;
                 (!(*limit..limit + RECOVERY).contains(&level)).then_some(level < *limit)
             }
-            Self::Focus(app) => {
-                Some(value.and_then(Value::as_str).is_some_and(|id| id.to_lowercase().contains(app)))
-            }
+            Self::Focus(app) => Some(
+                value
+                    .and_then(Value::as_str)
+                    .map(str::to_lowercase)
+                    .is_some_and(|id| id == *app || id.split(['.', '-', '_']).any(|word| word == app)),
+            ),
         }
     }
 }

@@ -1,7 +1,8 @@
 use futures_util::future::BoxFuture;
+use jiff::tz::TimeZone;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::protocol::Effect;
+use crate::protocol::{Effect, ScheduleInfo};
 use crate::schedule::Reminder;
 use crate::text;
 
@@ -57,7 +58,18 @@ impl Tool for Schedule {
 
 async fn list(context: &Context) -> Output {
     let (jobs, _) = context.reach.schedules.list(&context.deputy.id).await;
-    let lines =
-        jobs.iter().map(|job| format!("{} ({}): {}", job.name, job.when, text::headline(&job.text, 120)));
+    let line = |job: &ScheduleInfo| {
+        let next = job
+            .next
+            .map(|next| next.to_zoned_datetime(TimeZone::system()).strftime("%a %Y-%m-%d %H:%M").to_string());
+        let phrase = (job.repeats || next.is_none()).then(|| job.when.clone());
+        format!(
+            "{} ({}): {}",
+            job.name,
+            text::list(next.into_iter().chain(phrase)),
+            text::headline(&job.text, 120)
+        )
+    };
+    let lines = jobs.iter().map(line);
     Ok(text::fit_lines(lines, context.room, "Nothing is scheduled.", "they come later"))
 }

@@ -30,7 +30,7 @@ use crate::text;
 
 pub struct Service {
     pub agents: Arc<Roster>,
-    pub notices: Notices,
+    pub notices: Arc<Notices>,
     world: Arc<World>,
     settings: watch::Sender<Arc<Settings>>,
     _senses: AbortOnDropHandle<()>,
@@ -55,9 +55,10 @@ impl Service {
         let senses = AbortOnDropHandle::new(tokio::spawn(body.clone().sense()));
         let changes = settings.subscribe();
         let (agents, notices, world) = blocking(move || {
-            let world = Arc::new(assemble(changes, body, clock, nerves));
-            let Reach { gate, body, .. } = world.reach.clone();
-            let notices = Notices::load(gate, body, world.clock.clone(), world.nerves.clone());
+            let gate = Arc::new(Gate::new(changes.clone(), body.clone(), clock.clone(), nerves.clone()));
+            let notices = Arc::new(Notices::load(gate.clone(), body.clone(), clock.clone(), nerves.clone()));
+            let device = Device { body, clock, settings: changes };
+            let world = Arc::new(assemble(device, gate, notices.clone(), nerves));
             Roster::load(world.clone()).map(|agents| (agents, notices, world))
         })
         .await?;
@@ -171,18 +172,17 @@ async fn examine_quickshell() -> Neighbour {
     }
 }
 
-fn assemble(changes: watch::Receiver<Arc<Settings>>, body: Arc<Body>, clock: Clock, nerves: Nerves) -> World {
-    let settings = changes.borrow().clone();
+fn assemble(device: Device, gate: Arc<Gate>, notices: Arc<Notices>, nerves: Nerves) -> World {
+    let surfaces = Arc::new(Surfaces::new(gate.clone(), &device, nerves.clone()));
+    let (Device { body, clock, .. }, settings) = (device, gate.settings());
     let folder = settings.folder.clone();
     if let Err(error) = undo::file::prune(&folder) {
         tracing::warn!("old copies of files cannot be removed: {error}");
     }
-    let gate = Arc::new(Gate::new(changes.clone(), body.clone(), clock.clone(), nerves.clone()));
-    let device = Device { body: body.clone(), clock: clock.clone(), settings: changes };
     let reach = Reach {
-        schedules: Arc::new(Schedules::new(gate.clone(), body.clone(), clock.clone())),
+        schedules: Arc::new(Schedules::new(notices, gate.clone(), body.clone(), clock.clone())),
         body,
-        surfaces: Arc::new(Surfaces::new(gate.clone(), &device, nerves.clone())),
+        surfaces,
         atmosphere: Arc::new(Atmosphere::load(gate.clone(), nerves.clone())),
         gate,
         mask: settings.environment.mask().clone(),

@@ -38,11 +38,17 @@ class Body(Desktop):
         eventually(lambda: belief("battery.level")["sources"] == ["udev", "upower"])
 
         self.hardware.change(mains, online=1)
-        self.hardware.change(cell, status="Charging", **charge(level + 1))
+        self.hardware.change(cell, status="Charging")
         believes("battery.state", "charging")
         eventually(lambda: believes("power.source", "ac")["conflicts"] == [])
         believes("battery.time_left", None)
-        self.assertEqual(belief("battery.level")["trend"], "rising")
+        levels = iter(range(level + 1, 100))
+
+        def rise():
+            self.hardware.change(cell, **charge(level := next(levels)))
+            return believes("battery.level", level)["trend"] == "rising"
+
+        eventually(rise)
 
     def test_devices_come_and_go(self):
         add = self.hardware.add

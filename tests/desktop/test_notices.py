@@ -6,7 +6,7 @@ from pathlib import Path
 
 from desktop import Desktop
 from hardware import charge
-from support import PROGRAM, believes, eventually, run, souveraine
+from support import PROGRAM, believes, eventually, run
 
 MAKO = "org.freedesktop.Notifications", "/fr/emersion/Mako", "fr.emersion.Mako"
 
@@ -42,7 +42,7 @@ class Notices(Desktop):
         (self.home / ".souveraine/state/outbox.json").write_text(json.dumps(outbox))
         self.start_service(WAYLAND_DISPLAY="")
         run(PROGRAM, "remind", "in 1 second", "Glaze")
-        eventually(lambda: souveraine("schedule", "list") == [])
+        eventually(lambda: len(self.outbox()) == 2)
         self.start_mako()
         eventually(lambda: len(on_screen()) == 2)
         for left in (1, 0):

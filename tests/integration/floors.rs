@@ -8,7 +8,7 @@ const FLOORS: [&[&str]; 6] = [
         "sync", "text", "clock", "disk", "mask", "protocol", "nervous", "identity", "folder", "config",
         "plexus", "bifrost", "record", "memfs", "recall", "skills",
     ],
-    &["body", "authority", "atmosphere", "surfaces", "schedule", "notices"],
+    &["body", "authority", "atmosphere", "surfaces", "notices", "schedule"],
     &["sensorium", "agent"],
     &["service"],
     &["bus"],

@@ -123,7 +123,7 @@ async fn a_reminder_arrives_as_written_with_no_model_and_the_agent_knows_of_it()
 async fn one_that_was_missed_comes_late_once_and_waits_for_a_server() {
     let rig = Rig::new().await;
     assert_has(&rig.ok(&["remind", "in 5 hours", "Later"]).await, "No service is running");
-    write_job(&rig, "kiln.md", "\u{feff}---\r\nWhen: 2020-03-06 7:00\r\n---\r\nFire it\r\n").await;
+    write_job(&rig, "kiln.md", "\u{feff}---\r\nWhen: 2020-03-06 07:00\r\n---\r\nFire it\r\n").await;
     let (server, mut first) = (rig.start().await, Desktop::start(&rig).await);
     assert_eq!(first.next().await.title, "Reminder, due Fri 2020-03-06 07:00");
 
@@ -157,6 +157,35 @@ async fn its_text_is_hidden_behind_a_lock_and_shown_at_the_unlock() {
     client.report("locked", false).await.unwrap();
     let shown = desktop.next().await;
     assert!(shown.text == "Call the clinic" && shown.has_buttons, "clearing it unread must not lose it");
+}
+
+#[tokio::test]
+async fn one_that_is_not_done_outlasts_an_expiry_and_a_stop_until_it_is_cancelled() {
+    let (rig, server, _) = Rig::running().await;
+    let mut desktop = Desktop::start(&rig).await;
+    write_job(&rig, "kiln.md", "---\nwhen: 2020-01-01\n---\nKiln").await;
+    let expired = desktop.next().await.number;
+    desktop
+        .connection
+        .emit_signal(None::<&str>, PATH, SERVICE, "NotificationClosed", &(expired, 1_u32))
+        .await
+        .unwrap();
+    write_job(&rig, "glaze.md", "---\nwhen: 2020-01-01\n---\nGlaze").await;
+    desktop.next().await;
+    write_job(&rig, "sweep.md", "---\nwhen: 2020-01-01\n---\nSweep").await;
+    let sweep = desktop.next().await.number;
+    desktop.press(sweep, "done").await;
+
+    server.end(Signal::TERM).await;
+    assert_eq!(desktop.closed.recv().await, Some(expired + 1));
+    let _server = rig.start().await;
+    let shown = desktop.next().await;
+    assert_eq!(
+        (shown.text.as_str(), rig.json(&["schedule", "list"]).await.as_array().unwrap().len()),
+        ("Glaze", 2)
+    );
+    rig.ok(&["schedule", "cancel", "glaze"]).await;
+    assert_eq!(soon("it to be closed", desktop.closed.recv()).await, Some(shown.number));
 }
 
 #[tokio::test]

@@ -98,7 +98,7 @@ fn to_pipe(update: &Update, is_mid_line: &mut bool) -> io::Result<()> {
 fn remark(update: &Update) {
     match update {
         Update::Progress(progress) => output::note(&progress.detail),
-        Update::Recorded(Kind::Notice { text }) => output::warn(text),
+        Update::Recorded(Kind::Notice { text }) => output::note(text),
         Update::Recorded(Kind::ToolCall(call)) => output::note(&call_line(call)),
         Update::Recorded(Kind::ToolResult(result)) => output::note(&result_line(result)),
         Update::Finished { outcome: TurnOutcome::Failed, detail } => output::error(detail),

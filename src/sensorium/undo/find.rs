@@ -73,7 +73,7 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
 
 /// The actions that are `wanted`, of those that began no earlier than the action or turn `since`.
 fn gather(gate: &Gate, since: &str, wanted: impl Fn(&ActionRecord) -> bool) -> Result<Vec<Found>, Refusal> {
-    // After their kind, ids sort by age. Actions that overlap may be written a little out of order.
+    // The first digits of an id count the time in steps of about a minute. Actions that overlap may be written a little out of order.
     let minute = |id: &str| id.split('-').nth(1).unwrap_or_default().to_owned();
     let (mut found, mut later, oldest) = (Vec::new(), HashMap::new(), minute(since));
     walk(gate, |past| {

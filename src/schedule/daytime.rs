@@ -1,0 +1,77 @@
+//! Reads a time of day: "8", "8:30 pm", "noon", "2 at night".
+
+use jiff::civil::{Date, Time};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
+
+/// Each part of the day, with the hour that it means by itself.
+const PARTS: [(&str, u8); 4] = [("morning", 9), ("afternoon", 15), ("evening", 20), ("night", 20)];
+
+#[derive(Clone, Copy)]
+pub struct Daytime {
+    pub time: Time,
+    /// Friday's midnight and small hours are on Saturday.
+    pub days_later: i8,
+}
+
+impl Daytime {
+    pub fn on(self, day: Date, zone: &TimeZone) -> Option<Timestamp> {
+        let day = day.checked_add(Span::new().days(self.days_later)).ok()?;
+        Some(day.to_datetime(self.time).to_zoned_datetime(zone.clone()).ok()?.timestamp())
+    }
+}
+
+/// "4:30" is an afternoon to some people and an early train to others.
+pub fn refuse_ambiguous(words: &[&str]) -> Result<(), String> {
+    let has_half = words
+        .iter()
+        .any(|word| is_half(word) || *word == "tonight" || PARTS.iter().any(|(part, _)| part == word));
+    let is_ambiguous =
+        |word: &&&str| matches!(word.as_bytes(), [b'1'..=b'5', b':' | b'.', b'0'..=b'5', b'0'..=b'9']);
+    match words.iter().find(is_ambiguous).filter(|_| !has_half) {
+        Some(time) => {
+            Err(format!("{time} could be early morning or afternoon; add am or pm, or write 0{time}"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// What the words could mean, the earliest first. No words at all are the morning.
+pub fn parse(words: &[&str]) -> Option<Vec<Daytime>> {
+    let part = PARTS.into_iter().find(|(name, _)| words.contains(name));
+    let is_filler =
+        |word: &&str| ["at", "in", "the", "o'clock"].contains(word) || part.is_some_and(|it| it.0 == *word);
+    let text = match words.iter().copied().filter(|word| !is_filler(word)).collect::<Vec<_>>()[..] {
+        [] => format!("{:02}", part.unwrap_or(PARTS[0]).1),
+        ["noon"] => "12pm".into(),
+        ["midnight"] => "24".into(),
+        [one] => one.into(),
+        [digits, half] if is_half(half) => [digits, half].concat(),
+        _ => return None,
+    };
+    let (digits, half) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let mut fields = digits.split([':', '.']);
+    let hour = fields.next().filter(|hour| hour.len() <= 2)?.parse::<u8>().ok()?;
+    let mut sixtieths =
+        || fields.next().map_or(Some(0), |field| field.parse::<u8>().ok().filter(|_| field.len() == 2));
+    let (minute, second) = (sixtieths()?.try_into().ok()?, sixtieths()?.try_into().ok()?);
+    let hours = match (half.replace('.', "").as_str(), part.map(|(name, _)| name), hour) {
+        ("am" | "", Some("night"), 1..=5 | 12) => vec![24 + hour % 12],
+        ("am", _, 1..=12) | ("", Some("morning"), 1..=11) => vec![hour % 12],
+        ("pm", _, 1..=12) | ("", Some("afternoon" | "evening" | "night"), 1..=11) => vec![hour % 12 + 12],
+        ("", _, 0 | 13..=24) | ("", Some(_), _) => vec![hour],
+        ("", None, _) if digits.starts_with('0') || (hour >= 10 && digits.len() > 2) => vec![hour],
+        ("", None, 1..=5) => vec![hour + 12],
+        ("", None, 6..=12) => vec![hour, hour + 12],
+        _ => return None,
+    };
+    let daytime = |hour: u8| {
+        let time = Time::new((hour % 24).cast_signed(), minute, second, 0).ok()?;
+        Some(Daytime { time, days_later: (hour / 24).cast_signed() })
+    };
+    hours.into_iter().map(daytime).collect::<Option<_>>().filter(|_| hour <= 24 && fields.next().is_none())
+}
+
+fn is_half(word: &str) -> bool {
+    ["am", "pm", "a.m.", "p.m."].contains(&word)
+}
