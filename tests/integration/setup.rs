@@ -46,6 +46,7 @@ async fn init_asks_for_a_url_a_key_and_two_models() {
         init.press(&format!("{answer}\r"));
     }
     init.shows("It works.").await;
+    assert!(!init.screen().contents().contains("sk-typed"));
     init.shows("souveraine chat").await;
 
     let config = rig.read(".souveraine/config.toml");

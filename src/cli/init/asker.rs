@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::{Result, ensure};
 
 use crate::cli::output::{self, inert};
+use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
 /// A longer list is cut; any item can still be chosen by name.
 const MOST_LISTED: usize = 20;
@@ -36,8 +37,14 @@ impl Asker {
         if !self.is_interactive {
             return Ok(String::new());
         }
-        write!(io::stderr(), "{question} ")?;
-        Ok(console::Term::stderr().read_secure_line()?.trim().to_owned())
+        // The echo goes off before the question shows, or a key that is pasted at once would show too.
+        let usual = tcgetattr(io::stdin())?;
+        let mut hidden = usual.clone();
+        hidden.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+        tcsetattr(io::stdin(), OptionalActions::Now, &hidden)?;
+        let answer = self.text(question);
+        tcsetattr(io::stdin(), OptionalActions::Now, &usual)?;
+        answer
     }
 
     pub fn confirm(&self, question: &str, default: bool) -> Result<bool> {
