@@ -24,13 +24,12 @@ use when::When;
 use crate::authority::{Attempt, Deed, Gate, Inverse, Request, Terms};
 use crate::body::Body;
 use crate::clock::{self, Clock};
-use crate::disk;
 use crate::folder::Folder;
 use crate::notices::Notices;
 use crate::plexus::key;
 use crate::protocol::{ActionOutcome, Caller, Effect, Refusal, RefusalCode, ScheduleInfo};
 use crate::sync::blocking;
-use crate::text;
+use crate::{disk, text};
 
 const BOOK: &str = "schedules.json";
 const MOST_JOBS: usize = 200;

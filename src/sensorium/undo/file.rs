@@ -1,9 +1,8 @@
 //! Keeps what a file held before the agent changed it, and puts that back.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use serde_json::json;
 
