@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::{Timestamp, ZonedDateTime};
 use rustix::time::{
@@ -39,7 +40,7 @@ pub fn spoken(time: Timestamp, now: &ZonedDateTime) -> String {
 pub async fn sleep_until(time: Option<Timestamp>, wakes_device: bool) {
     let Some(time) = time else { return std::future::pending().await };
     let clock = if wakes_device { TimerfdClockId::RealtimeAlarm } else { TimerfdClockId::Realtime };
-    if ring(clock, time).await.is_err() {
+    if async { Timer::at(clock, time)?.tick().await }.await.is_err() {
         tokio::time::sleep(time.duration_since(Timestamp::now()).try_into().unwrap_or_default()).await;
     }
 }
@@ -49,15 +50,37 @@ pub fn may_wake_device() -> bool {
     timerfd_create(TimerfdClockId::RealtimeAlarm, TimerfdFlags::CLOEXEC).is_ok()
 }
 
-async fn ring(clock: TimerfdClockId, time: Timestamp) -> io::Result<u64> {
-    let timer = timerfd_create(clock, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC)?;
-    // Zero would turn the timer off.
-    let it_value =
-        Timespec { tv_sec: time.as_second().max(1), tv_nsec: time.subsec_nanosecond().max(0).into() };
-    timerfd_settime(
-        &timer,
-        TimerfdTimerFlags::ABSTIME,
-        &Itimerspec { it_interval: Timespec::default(), it_value },
-    )?;
-    pipe::Receiver::from_owned_fd_unchecked(timer)?.read_u64().await
+/// A timer of the kernel's.
+pub struct Timer(pipe::Receiver);
+
+impl Timer {
+    pub fn every(period: Duration) -> io::Result<Self> {
+        let period = period.try_into().map_err(io::Error::other)?;
+        Self::new(
+            TimerfdClockId::Monotonic,
+            TimerfdTimerFlags::empty(),
+            &Itimerspec { it_interval: period, it_value: period },
+        )
+    }
+
+    fn at(clock: TimerfdClockId, time: Timestamp) -> io::Result<Self> {
+        // Zero would turn the timer off.
+        let it_value =
+            Timespec { tv_sec: time.as_second().max(1), tv_nsec: time.subsec_nanosecond().max(0).into() };
+        Self::new(
+            clock,
+            TimerfdTimerFlags::ABSTIME,
+            &Itimerspec { it_interval: Timespec::default(), it_value },
+        )
+    }
+
+    fn new(clock: TimerfdClockId, flags: TimerfdTimerFlags, setting: &Itimerspec) -> io::Result<Self> {
+        let timer = timerfd_create(clock, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC)?;
+        timerfd_settime(&timer, flags, setting)?;
+        pipe::Receiver::from_owned_fd_unchecked(timer).map(Self)
+    }
+
+    pub async fn tick(&mut self) -> io::Result<()> {
+        self.0.read_u64().await.map(drop)
+    }
 }

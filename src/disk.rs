@@ -78,7 +78,7 @@ pub fn is_visible_with(file: &Path, extension: &str) -> bool {
 
 /// SHA-256, in hex.
 pub fn sum(content: &[u8]) -> String {
-    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat()
+    crate::text::hex(&Sha256::digest(content))
 }
 
 /// Makes the creation, renaming or removal of `path` durable.

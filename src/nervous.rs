@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::TrySendError;
-use tokio::sync::mpsc::{self};
 
 use crate::protocol::{Entry, Progress, TurnOutcome};
 use crate::sync::Locked;

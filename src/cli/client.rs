@@ -9,10 +9,10 @@ use futures_util::StreamExt;
 use tokio::time::{Instant, sleep};
 use zbus::Connection;
 use zbus::fdo::DBusProxy;
-use zbus::names::BusName;
 use zbus::proxy::{Builder, CacheProperties, Defaults};
 
 use super::output::{self, Output};
+use crate::body::wire::bus::owner;
 use crate::bus::{self, Agent1Proxy, Door, Memory1Proxy, Service1Proxy};
 use crate::clock::Clock;
 use crate::config::Settings;
@@ -136,8 +136,7 @@ fn refuse_remote(settings: &Settings) -> Result<()> {
 /// The session bus, if a service that holds `folder` is on it. Starts none.
 async fn running_service(folder: &Folder, timeout: Duration) -> Option<Connection> {
     let connection = zbus::connection::Builder::session().method_timeout(timeout).build().await.ok()?;
-    let name = BusName::try_from(bus::NAME).ok()?;
-    DBusProxy::new(&connection).await.ok()?.get_name_owner(name).await.ok()?;
+    owner(&connection, bus::NAME).await?;
     let service: Service1Proxy<'_> = proxy(&connection).build().await.ok()?;
     folder.is(Path::new(&service.data_dir().await.ok()?)).then_some(connection)
 }

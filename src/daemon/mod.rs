@@ -8,21 +8,15 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures_util::{FutureExt, TryFutureExt};
-use rustix::time::{
-    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create, timerfd_settime,
-};
 use sd_notify::NotifyState;
-use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
-use zbus::fdo::DBusProxy;
-use zbus::names::BusName;
 
+use crate::body::wire::bus::owner;
 use crate::bus::{self, Door};
-use crate::clock::Clock;
+use crate::clock::{Clock, Timer};
 use crate::config::Settings;
 use crate::folder::{Folder, Holder, Lock};
 use crate::service::Service;
@@ -93,12 +87,12 @@ fn stop_on_signal() -> std::io::Result<CancellationToken> {
 
 /// Looks before the data folder is touched. Taking the name later settles any race.
 async fn refuse_if_name_is_taken() -> Result<(), AlreadyRunning> {
-    let owner = async {
+    let holder = async {
         let connection =
             zbus::connection::Builder::session().method_timeout(bus::CALL_TIMEOUT).build().await.ok()?;
-        DBusProxy::new(&connection).await.ok()?.get_name_owner(BusName::try_from(bus::NAME).ok()?).await.ok()
+        owner(&connection, bus::NAME).await
     };
-    owner.await.map_or(Ok(()), |_| Err(name_is_taken()))
+    holder.await.map_or(Ok(()), |_| Err(name_is_taken()))
 }
 
 fn name_is_taken() -> AlreadyRunning {
@@ -174,17 +168,10 @@ async fn reload(service: &Service) {
 /// With a timer of the kernel's, since tokio's wakes three times on its way through a minute.
 async fn feed_watchdog() -> std::io::Result<()> {
     let Some(limit) = sd_notify::watchdog_enabled() else { return Ok(()) };
-    let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC)?;
-    let period = (limit / 2).try_into().map_err(std::io::Error::other)?;
-    timerfd_settime(
-        &timer,
-        TimerfdTimerFlags::empty(),
-        &Itimerspec { it_interval: period, it_value: period },
-    )?;
-    let mut ticks = pipe::Receiver::from_owned_fd_unchecked(timer)?;
+    let mut timer = Timer::every(limit / 2)?;
     loop {
         notify(&[NotifyState::Watchdog]);
-        ticks.read_u64().await?;
+        timer.tick().await?;
     }
 }
 

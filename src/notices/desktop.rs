@@ -2,11 +2,8 @@
 
 use std::collections::HashMap;
 
-use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
-use tokio::sync::mpsc;
-use zbus::fdo::DBusProxy;
-use zbus::{Connection, Message, MessageStream, Variant};
+use zbus::{Connection, Message, Variant};
 
 use super::{Answer, Kind, Notice, Notices, Shown, URGENT_CONCERN};
 use crate::body::wire::bus::{self, Object};
@@ -34,27 +31,8 @@ struct Server<'a> {
 impl Notices {
     /// Shows what is due and hears the answers, for as long as `bus` lasts.
     pub async fn deliver(&self, bus: &Connection) -> zbus::Result<()> {
-        let subscribe = async |rule: String| MessageStream::for_match_rule(rule.as_str(), bus, None).await;
-        let name = SERVER.service;
-        let mut signals = stream::select(
-            subscribe(format!(
-                "type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{name}'"
-            ))
-            .await?,
-            subscribe(format!("type='signal',sender='{name}',interface='{name}'")).await?,
-        );
-        // A stream that is not drained while we call would stall the service's own connection.
-        let (sender, heard) = mpsc::unbounded_channel();
-        let drain = async {
-            while signals.next().await.is_some_and(|it| it.is_ok_and(|signal| sender.send(signal).is_ok())) {}
-        };
-        tokio::select! {
-            () = drain => Ok(()),
-            () = self.serve(bus, heard) => Ok(()),
-        }
-    }
-
-    async fn serve(&self, bus: &Connection, mut heard: mpsc::UnboundedReceiver<Message>) {
+        let mut heard =
+            bus::listen(bus, SERVER.service, &format!("interface='{}'", SERVER.interface)).await?;
         let mut events = self.nerves.listen();
         self.body.awake().await;
         // After a failure, only a new server, a new notice or this time is worth another try.
@@ -71,7 +49,10 @@ impl Notices {
                 matches!(event, Event::Concerns) || (!is_empty && matches!(event, Event::Beliefs))
             };
             tokio::select! {
-                Some(signal) = heard.recv() => self.hear(bus, &signal).await,
+                signal = heard.recv() => match signal {
+                    Some(signal) => self.hear(bus, &signal).await,
+                    None => return Ok(()),
+                },
                 () = self.posted.notified() => {}
                 () = clock::sleep_until(retry.or(next), false) => {}
                 _ = crate::nervous::next(&mut events, is_news) => if !self.is_exposed().await { continue },
@@ -167,9 +148,7 @@ impl Notices {
 
 impl<'a> Server<'a> {
     async fn running(bus: &'a Connection) -> Option<Self> {
-        let owner =
-            DBusProxy::new(bus).await.ok()?.get_name_owner(SERVER.service.try_into().ok()?).await.ok()?;
-        Some(Self { bus, owner: owner.to_string() })
+        Some(Self { bus, owner: bus::owner(bus, SERVER.service).await?.to_string() })
     }
 
     /// Has the bus start one, if it can.

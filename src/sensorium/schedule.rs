@@ -1,10 +1,10 @@
 use futures_util::future::BoxFuture;
-use jiff::tz::TimeZone;
+use jiff::ZonedDateTime;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::protocol::{Effect, ScheduleInfo};
 use crate::schedule::Reminder;
-use crate::text;
+use crate::{clock, text};
 
 pub struct Schedule;
 
@@ -58,10 +58,9 @@ impl Tool for Schedule {
 
 async fn list(context: &Context) -> Output {
     let (jobs, _) = context.reach.schedules.list(&context.deputy.id).await;
+    let now = ZonedDateTime::now();
     let line = |job: &ScheduleInfo| {
-        let next = job
-            .next
-            .map(|next| next.to_zoned_datetime(TimeZone::system()).strftime("%a %Y-%m-%d %H:%M").to_string());
+        let next = job.next.map(|next| clock::spoken(next, &now));
         let phrase = (job.repeats || next.is_none()).then(|| job.when.clone());
         format!(
             "{} ({}): {}",

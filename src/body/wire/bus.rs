@@ -3,10 +3,14 @@
 use std::collections::HashMap;
 
 use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::mpsc;
 use zbus::connection::Builder;
-use zbus::{Connection, DBusError, OwnedObjectPath, OwnedVariant, Type};
+use zbus::fdo::DBusProxy;
+use zbus::names::OwnedUniqueName;
+use zbus::{Connection, DBusError, Message, MessageStream, OwnedObjectPath, OwnedVariant, Type};
 
 use super::Loss;
 use crate::protocol::Health;
@@ -47,6 +51,41 @@ pub async fn session() -> Result<Connection, Loss> {
         Builder::session().build().await.map_err(|_| Loss::absent("there is no session bus"))
     })
     .await
+}
+
+/// Who has a name now. Starts nothing.
+pub async fn owner(bus: &Connection, name: &str) -> Option<OwnedUniqueName> {
+    DBusProxy::new(bus).await.ok()?.get_name_owner(name.try_into().ok()?).await.ok()
+}
+
+/// The changes of a name's owner, and those of its signals that fit `filter`, a part of a match rule.
+/// A task drains them, since a stream that nobody reads stalls the whole connection.
+pub async fn listen(
+    bus: &Connection,
+    name: &str,
+    filter: &str,
+) -> zbus::Result<mpsc::UnboundedReceiver<Message>> {
+    let subscribe = async |rule: String| MessageStream::for_match_rule(rule.as_str(), bus, None).await;
+    let mut signals = stream::select(
+        subscribe(format!(
+            "type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{name}'"
+        ))
+        .await?,
+        subscribe(format!("type='signal',sender='{name}',{filter}")).await?,
+    );
+    let (sender, receiver) = mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        let drain = async {
+            while let Some(Ok(signal)) = signals.next().await {
+                let _ = sender.send(signal);
+            }
+        };
+        tokio::select! {
+            () = drain => {}
+            () = sender.closed() => {}
+        }
+    });
+    Ok(receiver)
 }
 
 impl Object<'_> {

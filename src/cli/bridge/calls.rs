@@ -96,8 +96,8 @@ pub async fn snapshot(connection: &Connection) -> zbus::Result<Value> {
 }
 
 pub async fn provide(connection: &Connection, surface: Surface1, manifest: &Value) -> Result<(), Error> {
-    let name: Vec<_> = surface.surface.bytes().map(|byte| format!("{byte:02x}")).collect();
-    let path = ObjectPath::try_from(format!("{}/bridge/s{}", bus::ROOT, name.concat()))?;
+    let name = crate::text::hex(surface.surface.as_bytes());
+    let path = ObjectPath::try_from(format!("{}/bridge/s{name}", bus::ROOT))?;
     connection.object_server().at(&path, surface).await?;
     Surfaces1Proxy::new(connection).await?.register(path.into(), &manifest.to_string()).await
 }

@@ -7,15 +7,15 @@ mod rich_text;
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
-use futures_util::StreamExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::sync::{mpsc, oneshot};
 use zbus::fdo::DBusProxy;
-use zbus::{Connection, Message, MessageStream};
+use zbus::{Connection, Message};
 
 use super::output;
+use crate::body::wire::bus::listen;
 use crate::bus::{self, Surface1};
 use crate::config::Environment;
 use crate::folder::Folder;
@@ -58,7 +58,7 @@ pub async fn run(environment: &Environment) -> Result<()> {
     let connection = zbus::connection::Builder::session().method_timeout(bus::CALL_TIMEOUT).build().await;
     let connection =
         connection.inspect_err(|_| offline("There is no session bus.")).context("no session bus")?;
-    let mut signals = subscribe(&connection).await?;
+    let mut signals = listen(&connection, bus::NAME, &format!("path_namespace='{}'", bus::ROOT)).await?;
     let (requests, mut asked) = mpsc::unbounded_channel();
     let folder = Folder::new(environment.data_dir()?, None);
     let mut bridge = Bridge {
@@ -84,26 +84,6 @@ pub async fn run(environment: &Environment) -> Result<()> {
             },
         }
     }
-}
-
-/// The service's signals and the changes of its name's owner, drained by a task of their own.
-async fn subscribe(connection: &Connection) -> Result<mpsc::UnboundedReceiver<Message>> {
-    let stream = async |rule: String| MessageStream::for_match_rule(rule.as_str(), connection, None).await;
-    let owners = stream(format!(
-        "type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{}'",
-        bus::NAME
-    ))
-    .await?;
-    let signals =
-        stream(format!("type='signal',sender='{}',path_namespace='{}'", bus::NAME, bus::ROOT)).await?;
-    let (sender, receiver) = mpsc::unbounded_channel();
-    tokio::spawn(async move {
-        let mut both = futures_util::stream::select(owners, signals);
-        while let Some(Ok(message)) = both.next().await {
-            let _ = sender.send(message);
-        }
-    });
-    Ok(receiver)
 }
 
 impl Bridge {

@@ -138,7 +138,7 @@ fn checksum(path: &Path) -> io::Result<String> {
     while let count @ 1.. = file.read(&mut buffer)? {
         hasher.update(&buffer[..count]);
     }
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat())
+    Ok(crate::text::hex(&hasher.finalize()))
 }
 
 fn bar(label: &'static str, bytes: u64) -> ProgressBar {
