@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
+use zbus::object_server::SignalEmitter;
 
 use crate::support::*;
 
@@ -284,4 +285,39 @@ async fn doctor_tries_the_model_and_gives_a_fix_for_all_that_is_missing() {
     rig.model.script([Reply::http(401, "", "bad key")]);
     let run = rig.run(&["doctor"]).await;
     assert!(run.code == 1 && run.out.contains("Check the key"), "{run:?}");
+}
+
+/// Sleeps and wakes at once, so that both signals are read only afterwards.
+struct Sleeper;
+
+#[zbus::interface(name = "org.freedesktop.login1.Manager")]
+impl Sleeper {
+    #[expect(clippy::unused_self)]
+    fn list_sessions(&self) -> Vec<(String, u32, String, String, zbus::OwnedObjectPath)> {
+        Vec::new()
+    }
+
+    async fn suspend(&self, interactive: bool, #[zbus(signal_emitter)] emitter: SignalEmitter<'_>) {
+        assert!(!interactive);
+        for is_starting in [true, false] {
+            Self::prepare_for_sleep(&emitter, is_starting).await.unwrap();
+        }
+    }
+
+    #[zbus(signal)]
+    async fn prepare_for_sleep(emitter: &SignalEmitter<'_>, is_starting: bool) -> zbus::Result<()>;
+}
+
+#[tokio::test]
+async fn a_suspend_through_logind_is_done_once_the_waking_is_seen() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let logind = rig.connect().await;
+    logind.object_server().at("/org/freedesktop/login1", Sleeper).await.unwrap();
+    logind.request_name("org.freedesktop.login1").await.unwrap();
+    client.source_is("logind", "live").await;
+    assert_eq!(rig.surface("power.suspend", json!({})).await, json!({"status": "done"}));
+    while !rig.json(&["body"]).await["device.woke_at"]["value"].is_string() {
+        client.changed("Beliefs").await;
+    }
+    assert_eq!(rig.json(&["body"]).await["session.sleeping"]["value"], false);
 }
