@@ -8,7 +8,8 @@
      The turn's first signals can come before this reply, so subscribe first.
      Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
      workspace (s), the absolute folder that the person is in, where a new turn may change files;
-     as (s), fewer rights for the turn, as in Surfaces1.Call.
+     as (s), fewer rights for the turn, as in Surfaces1.Call; notify (b), to have the answer as a
+     notification too.
      -->
     <method name="Send">
       <arg name="conversation" type="s" direction="in"/>
@@ -88,6 +89,12 @@
       <arg name="settings" type="a{sv}" direction="in"/>
     </method>
     <!--
+     The person has opened a notification. Show them this conversation; "" is the current one.
+     -->
+    <signal name="Opened">
+      <arg name="conversation" type="s"/>
+    </signal>
+    <!--
      More of the agent's speech. A turn's signals share one sequence, which counts from 1.
      -->
     <signal name="Text">
@@ -152,6 +159,11 @@
      The agent's name.
      -->
     <property name="Name" type="s" access="read"/>
+    <!--
+     The background work that runs now: "subconscious", "reflection", "archivist", "heartbeat" or "".
+     It sends none of a turn's signals.
+     -->
+    <property name="Pass" type="s" access="read"/>
     <!--
      The running turns, by conversation.
      -->

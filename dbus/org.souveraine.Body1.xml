@@ -26,6 +26,12 @@
       <arg name="watching" type="b" direction="in"/>
     </method>
     <!--
+     The battery's charge over the last 24 hours that the service saw, the oldest first: time (s) and level (d).
+     -->
+    <method name="BatteryHistory">
+      <arg type="aa{sv}" direction="out"/>
+    </method>
+    <!--
      What the service believes about the device, by key: confidence (d, 0 to 1), trend (s),
      sources and conflicts (as), and value (v) and age_seconds (x) unless it is unknown.
      Growing older is not a change, and is not signalled. Reading this has each source read

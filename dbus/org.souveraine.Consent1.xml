@@ -10,6 +10,13 @@
       <arg name="answer" type="s" direction="in"/>
     </method>
     <!--
+     Says that the caller has put this request before the owner. One that no client has shown
+     within 2 seconds becomes a notification.
+     -->
+    <method name="Shown">
+      <arg name="id" type="s" direction="in"/>
+    </method>
+    <!--
      What "always" has allowed: id, time, caller and scope (s).
      -->
     <method name="ListGrants">

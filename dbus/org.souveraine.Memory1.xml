@@ -51,6 +51,13 @@
       <arg type="aa{sv}" direction="out"/>
     </method>
     <!--
+     What a commit changed, as a unified diff.
+     -->
+    <method name="Diff">
+      <arg name="commit" type="s" direction="in"/>
+      <arg type="s" direction="out"/>
+    </method>
+    <!--
      Takes one change back, by its commit or the start of it, and returns the new commit.
      It fails with Conflict if the same lines have changed since.
      -->

@@ -14,8 +14,27 @@
       <arg name="outcome" type="a{sv}" direction="out"/>
     </method>
     <!--
-     The schedules, the soonest first: name, when, text and file (s), repeats and until_done (b),
-     and next (s, a time) unless it waits for an event. Then what is wrong with each other file.
+     Sets a heartbeat, which wakes the agent with a prompt. The outcome is as for Remind.
+     -->
+    <method name="AddHeartbeat">
+      <arg name="when" type="s" direction="in"/>
+      <arg name="prompt" type="s" direction="in"/>
+      <arg name="outcome" type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Sets a rule. Each line of the calls is a method, then its arguments as JSON. The option until (s)
+     says when they are put back. The outcome is as for Remind.
+     -->
+    <method name="AddRule">
+      <arg name="when" type="s" direction="in"/>
+      <arg name="calls" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="outcome" type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     The schedules, the soonest first: name, when, text and file (s); kind (s: reminder, heartbeat,
+     rule or undo); repeats and until_done (b); perhaps until and expires (s); and next (s, a time)
+     unless it waits for an event. Then what is wrong with each other file.
      -->
     <method name="List">
       <arg name="schedules" type="aa{sv}" direction="out"/>
@@ -28,5 +47,10 @@
       <arg name="name" type="s" direction="in"/>
       <arg name="outcome" type="a{sv}" direction="out"/>
     </method>
+    <!--
+     What List gives may have changed.
+     -->
+    <signal name="Changed">
+    </signal>
   </interface>
 </node>

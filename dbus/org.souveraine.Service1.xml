@@ -40,7 +40,9 @@
     </method>
     <!--
      How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),
-     agent (a{sv}), warnings (as) and neighbours (aa{sv}), each with a name, a detail and a
+     agent (a{sv}), warnings (as); passes (aa{sv}), each with a name (s), enabled and running (b), a
+     backlog (x), and perhaps last_success and waiting (s); today's tokens by kind (a{sv}), and
+     daily_tokens (x), the cap on background work; and neighbours (aa{sv}), each with a name, a detail and a
      health of "live", "silent", "absent" or "refused", and perhaps a fix. It asks the model's
      server, so it can take seconds.
      -->
@@ -57,10 +59,28 @@
       <arg type="aa{sv}" direction="out"/>
     </method>
     <!--
+     The last lines of the event log, at most 10000, the oldest first. Each has a time and a type (s).
+     -->
+    <method name="ListEvents">
+      <arg name="limit" type="u" direction="in"/>
+      <arg type="aa{sv}" direction="out"/>
+    </method>
+    <!--
+     A line has been added to the event log.
+     -->
+    <signal name="Logged">
+      <arg name="event" type="a{sv}"/>
+    </signal>
+    <!--
      Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.
      -->
     <method name="Reload">
     </method>
+    <!--
+     The config has been read again.
+     -->
+    <signal name="Reloaded">
+    </signal>
     <!--
      The data folder that this service holds.
      -->

@@ -20,7 +20,8 @@
     <!--
      Calls "surface.method" through the gate, with a JSON object of arguments ("" is none).
      With the option as (s), the call has only the rights of "agent", "background" or
-     "app:SCOPE,SCOPE", and may wait for consent. The outcome has a status (s) of "done",
+     "app:SCOPE,SCOPE", and may wait for consent. With the option until (s), a time or a change as for
+     a reminder, the call is undone then. The outcome has a status (s) of "done",
      "unconfirmed", "refused" or "failed", and perhaps a code (s), a reason (s) and a result (s, JSON).
      -->
     <method name="Call">

@@ -1,9 +1,10 @@
 //! The wall clock, as a value that tests can replace, and the kernel's timers.
 
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use rustix::time::{
     Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create, timerfd_settime,
@@ -12,37 +13,52 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
 #[derive(Clone)]
-pub struct Clock(Arc<dyn Fn() -> ZonedDateTime + Send + Sync>);
+pub enum Clock {
+    System,
+    /// It moves only when a test sets it.
+    #[cfg(test)]
+    Manual(tokio::sync::watch::Sender<ZonedDateTime>),
+}
 
 impl Clock {
-    pub fn system() -> Self {
-        Self(Arc::new(ZonedDateTime::now))
-    }
-
     #[cfg(test)]
     pub fn stopped() -> Self {
-        let time: ZonedDateTime = "2026-03-06T09:30:00+00:00[UTC]".parse().unwrap();
-        Self(Arc::new(move || time.clone()))
+        Self::Manual(tokio::sync::watch::Sender::new("2026-03-06T09:30:00+00:00[UTC]".parse().unwrap()))
     }
 
     pub fn now(&self) -> ZonedDateTime {
-        (self.0)()
+        match self {
+            Self::System => ZonedDateTime::now(),
+            #[cfg(test)]
+            Self::Manual(time) => time.borrow().clone(),
+        }
     }
+
+    /// Returns when the wall clock shows `time`, also across a sleep or a change of the clock, and
+    /// with `None` never. tokio's timers stand still in a sleep, and wake several times on their way.
+    pub async fn sleep_until(&self, time: Option<Timestamp>, wakes_device: bool) {
+        let Some(time) = time else { return std::future::pending().await };
+        #[cfg(test)]
+        if let Self::Manual(now) = self {
+            return drop(now.subscribe().wait_for(|now| now.timestamp() >= time).await);
+        }
+        let clock = if wakes_device { TimerfdClockId::RealtimeAlarm } else { TimerfdClockId::Realtime };
+        if async { Timer::at(clock, time)?.tick().await }.await.is_err() {
+            tokio::time::sleep(time.duration_since(self.now().timestamp()).try_into().unwrap_or_default())
+                .await;
+        }
+    }
+}
+
+/// A time in a file: RFC 3339, or else a date, perhaps with a time of day, in `zone`.
+pub fn parse(text: &str, zone: &TimeZone) -> Option<Timestamp> {
+    let local = || text.trim().parse::<DateTime>().ok()?.to_zoned_datetime(zone.clone()).ok();
+    text.trim().parse().ok().or_else(|| Some(local()?.timestamp()))
 }
 
 /// As in `Sat 2026-12-26 08:00`, in the zone of `now`.
 pub fn spoken(time: Timestamp, now: &ZonedDateTime) -> String {
     time.to_zoned_datetime(now.time_zone().clone()).strftime("%a %Y-%m-%d %H:%M").to_string()
-}
-
-/// Returns when the wall clock shows `time`, also across a sleep or a change of the clock, and
-/// with `None` never. tokio's timers stand still in a sleep, and wake several times on their way.
-pub async fn sleep_until(time: Option<Timestamp>, wakes_device: bool) {
-    let Some(time) = time else { return std::future::pending().await };
-    let clock = if wakes_device { TimerfdClockId::RealtimeAlarm } else { TimerfdClockId::Realtime };
-    if async { Timer::at(clock, time)?.tick().await }.await.is_err() {
-        tokio::time::sleep(time.duration_since(Timestamp::now()).try_into().unwrap_or_default()).await;
-    }
 }
 
 /// It takes `CAP_WAKE_ALARM`.

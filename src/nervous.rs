@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::TrySendError;
 
-use crate::protocol::{Entry, Progress, TurnOutcome};
+use crate::protocol::{Entry, Object, Pass, Progress, ScheduleKind, Thought, TurnOutcome};
 use crate::sync::Locked;
 
 /// A listener this far behind misses events. The queue takes memory only as it fills.
@@ -42,6 +42,35 @@ pub enum Event {
     },
     /// A request for consent came or went.
     Consent,
+    /// The config was read again.
+    Settings,
+    /// A turn has ended, or a heartbeat has struck, so background work may be due.
+    Backlog,
+    /// Background work has begun, or has ended with an outcome.
+    Pass {
+        agent: String,
+        pass: Pass,
+        outcome: Option<TurnOutcome>,
+    },
+    Surfaced {
+        agent: String,
+        conversation: String,
+        thought: Thought,
+    },
+    /// The person has opened a notification.
+    Opened {
+        agent: String,
+        conversation: String,
+    },
+    /// What `schedule list` shows has changed.
+    Schedules,
+    /// A schedule has run, or has been handed over to run.
+    Due {
+        agent: String,
+        kind: ScheduleKind,
+    },
+    /// A line of the event log.
+    Logged(Object),
     /// The last event: every turn has ended.
     Stopping,
 }

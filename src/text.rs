@@ -83,6 +83,19 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// A file name from the first words, with a random ending so that none is ever used twice.
+pub fn slug(text: &str) -> String {
+    let words =
+        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (1..=12).contains(&word.len()));
+    let ending = uuid::Uuid::new_v4().simple().to_string();
+    words.take(3).chain([&ending[..4]]).collect::<Vec<_>>().join("-").to_lowercase()
+}
+
+/// Only the letters and digits, in lower case, so that two ways of writing one sentence compare equal.
+pub fn essence(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
 pub fn capitalized(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()

@@ -3,8 +3,14 @@
 use super::Agent;
 use super::turn::{Brief, Turn};
 use crate::authority::Fence;
-use crate::protocol::{Deputy, Kind, Result, TurnOutcome, new_id};
+use crate::inbox;
+use crate::nervous::Event;
+use crate::notices::{Letter, Link};
+use crate::protocol::{Deputy, Kind, Result, Thought, TurnOutcome, Urgency, new_id};
 use crate::sync::blocking;
+
+/// How far back a thought is looked for that a crash may have left half delivered.
+const RECENT_ENTRIES: usize = 50;
 
 impl Agent {
     /// Brings a background subagent's report to the conversation that asked for it.
@@ -12,36 +18,60 @@ impl Agent {
         let task = crate::text::headline(task, 60);
         let notice = Kind::Notice { text: format!("A background task has ended: {task}") };
         let report = Kind::Outside { source: format!("your subagent, on: {task}"), text: report };
-        self.add_to(asker, vec![report, notice]).await;
+        self.add_to(&asker.conversation, vec![report, notice]).await;
     }
 
-    /// To the conversation of a turn that may have ended.
-    pub(super) async fn add_to(&self, earlier: &Turn, entries: Vec<Kind>) {
+    /// To a conversation whose turn may have ended.
+    pub async fn add_to(&self, conversation: &str, entries: Vec<Kind>) {
+        if let Err(error) = self.add(conversation, entries).await {
+            tracing::error!("cannot add to {conversation}: {error}");
+        }
+    }
+
+    /// Makes a conversation the current one, and gives its id. `""` is the current one, or else a new one.
+    pub async fn open(&self, conversation: &str) -> Result<String> {
+        let _doorway = self.enter().await?;
+        self.make_current(self.find_conversation(conversation).await?).await
+    }
+
+    /// Moves a thought from the inbox to a conversation. Each step can be repeated after a crash.
+    pub async fn surface(&self, conversation: &str, thought: Thought) -> Result<()> {
+        let Thought { id, source, urgency, text, .. } = thought.clone();
+        let (file, wanted) = (conversation.to_owned(), id.clone());
+        let recent = self.with_conversations(move |all| Ok(all.newest(&file, RECENT_ENTRIES)?)).await?;
+        if !recent
+            .iter()
+            .any(|entry| matches!(&entry.kind, Kind::Thought { thought, .. } if *thought == wanted))
+        {
+            self.add(
+                conversation,
+                vec![Kind::Thought { thought: id.clone(), source, urgency, text: text.clone() }],
+            )
+            .await?;
+        }
+        let (agent, conversation) = (self.id.clone(), conversation.to_owned());
+        if urgency == Urgency::High {
+            let link = Link { agent: agent.clone(), conversation: conversation.clone() };
+            self.world.reach.notices.tell(Letter { id, title: self.profile().name, text, link }).await?;
+        }
+        let thought =
+            self.memory.with(move |store| inbox::mark_sent(store, &thought).map(|()| thought)).await?;
+        self.world.nerves.publish(&Event::Surfaced {
+            agent,
+            conversation,
+            thought: Thought { waiting: false, ..thought },
+        });
+        Ok(())
+    }
+
+    async fn add(&self, conversation: &str, mut entries: Vec<Kind>) -> Result<()> {
         let _doorway = self.doorway.lock().await;
-        if let Err(error) = self.add(&earlier.conversation, earlier.brief.clone(), entries).await {
-            tracing::error!("cannot add to {}: {error}", earlier.conversation);
-        }
-    }
-
-    /// To the current conversation.
-    pub async fn note(&self, entries: Vec<Kind>) {
-        let (settings, id) = (self.world.settings(), self.id.clone());
-        let brief = Brief::new(Deputy::default(), blocking(move || Fence::new(&settings, &id, None)).await);
-        let add = async {
-            let _doorway = self.enter().await?;
-            self.add(&self.make_current(self.current_conversation()).await?, brief, entries).await
-        };
-        if let Err(error) = add.await {
-            tracing::error!("cannot add to the current conversation: {error}");
-        }
-    }
-
-    /// The caller holds the doorway.
-    async fn add(&self, conversation: &str, brief: Brief, mut entries: Vec<Kind>) -> Result<()> {
         if let Some(running) = self.turn_in(conversation) {
             return Ok(running.append(entries).await?);
         }
         entries.push(Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() });
+        let (settings, id) = (self.world.settings(), self.id.clone());
+        let brief = Brief::new(Deputy::default(), blocking(move || Fence::new(&settings, &id, None)).await);
         let record = self.open_record(conversation).await?;
         Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, brief).append(entries).await?)
     }

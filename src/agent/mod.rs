@@ -1,23 +1,29 @@
 //! An agent: its identity, its memory, its conversations and the turns that run in them.
 
 mod aside;
+mod backlog;
 mod carry;
 mod profile;
 mod prompt;
 mod roster;
+mod spending;
 mod turn;
 mod view;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
+use backlog::Backlog;
+pub use backlog::Ended;
 use profile::Profile;
 pub use roster::Roster;
+use spending::Spending;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-pub use turn::History;
+pub use turn::{Account, Assignment, History};
 use turn::{Brief, Turn};
 
 use crate::authority::Fence;
@@ -26,6 +32,7 @@ use crate::clock::Clock;
 use crate::config::Settings;
 use crate::folder::Folder;
 use crate::identity::Seed;
+use crate::kept::Kept;
 use crate::memfs::{MemFs, Signer};
 use crate::nervous::{Event, Nerves};
 use crate::protocol::{
@@ -49,6 +56,7 @@ pub struct World {
     pub clock: Clock,
     pub nerves: Nerves,
     pub recall: Recall,
+    pub spending: Kept<Spending>,
     /// Set once the agents are loaded.
     pub roster: OnceLock<Weak<Roster>>,
 }
@@ -58,8 +66,14 @@ impl World {
         self.roster.get()?.upgrade()
     }
 
-    fn settings(&self) -> Arc<Settings> {
+    pub fn settings(&self) -> Arc<Settings> {
         self.reach.gate.settings()
+    }
+
+    /// Whether background work has used up today's tokens.
+    pub async fn is_over_cap(&self) -> bool {
+        let spent = self.spending.read(|spending| spending.in_background(self.clock.now().date())).await;
+        spent >= self.settings().config.consciousness.daily_tokens
     }
 }
 
@@ -72,11 +86,14 @@ pub struct Message {
     pub folder: Option<PathBuf>,
     /// The rights of the turn that it starts.
     pub mandate: Mandate,
+    /// The answer is to be a notification too.
+    pub notifies: bool,
 }
 
 pub struct Agent {
     pub id: String,
     pub memory: MemFs,
+    pub backlog: Kept<Backlog>,
     profile: Mutex<Profile>,
     seed: Arc<Seed>,
     conversations: Arc<Conversations>,
@@ -95,12 +112,8 @@ impl Agent {
         let (id, seed) = (profile.id.clone(), Arc::new(seed));
         let signer = Signer { agent: id.clone(), seed: seed.clone(), clock: world.clock.clone() };
         Ok(Arc::new(Self {
-            memory: MemFs::new(
-                world.folder.agent(&id).join("memory"),
-                signer,
-                world.reach.mask.clone(),
-                world.nerves.clone(),
-            ),
+            memory: MemFs::new(&world.folder, signer, world.reach.mask.clone(), world.nerves.clone()),
+            backlog: Kept::load(world.folder.profiles().join(&id).join("backlog.json")),
             conversations: Arc::new(Conversations::open(&world.folder.profiles().join(&id))?),
             profile: Mutex::new(profile),
             turns: Mutex::default(),
@@ -145,7 +158,7 @@ impl Agent {
     pub async fn send(self: &Arc<Self>, conversation: &str, message: Message) -> Result<(String, String)> {
         tokio::join!(self.world.reach.body.glance(), self.world.bifrost.learn_keys());
         let (settings, id, folder) = (self.world.settings(), self.id.clone(), message.folder.clone());
-        let mandate = message.mandate.clone();
+        let (mandate, notifies) = (message.mandate.clone(), message.notifies);
         let entries = message.into_entries()?;
         let _doorway = self.enter().await?;
         let conversation = self.make_current(self.find_conversation(conversation).await?).await?;
@@ -156,6 +169,7 @@ impl Agent {
                 ));
             }
             turn.append(entries).await?;
+            turn.notifies.fetch_or(notifies, Ordering::Relaxed);
             return Ok((conversation, turn.id.clone()));
         }
         let fence = blocking(move || Fence::new(&settings, &id, folder.as_deref())).await;
@@ -169,9 +183,10 @@ impl Agent {
             sees_private: mandate == Mandate::Agent,
             mandate,
         };
-        let entries = [vec![prompt::now(&self.world, &fence)], entries].concat();
+        let entries = [vec![prompt::now(self, &fence)], entries].concat();
         let turn =
             self.begin(deputy.turn.clone(), conversation.clone(), Brief::new(deputy, fence), entries).await?;
+        turn.notifies.store(notifies, Ordering::Relaxed);
         self.tasks.spawn(turn::run(self.clone(), turn.clone()));
         Ok((conversation, turn.id.clone()))
     }

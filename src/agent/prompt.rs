@@ -3,17 +3,18 @@
 
 use std::fmt::Write;
 
-use super::World;
+use super::Agent;
 use crate::authority::Fence;
-use crate::memfs::{Document, MemPath, PRIVATE, Store};
-use crate::protocol::{Bandwidth, Kind, Result};
+use crate::memfs::{Document, LEDGER, MemPath, PRIVATE, Store};
+use crate::protocol::{Bandwidth, Kind, Pass, Result};
 use crate::sensorium::{self, Seen};
 use crate::skills::Skills;
-use crate::text;
+use crate::{text, todos};
 
 /// All that the system prompt is made from, as it stood when the turn began.
 pub struct Briefing {
-    pub name: String,
+    pub opening: String,
+    pub pass: Option<Pass>,
     pub system: Vec<(MemPath, String)>,
     pub map: Map,
     pub skills: Vec<String>,
@@ -61,7 +62,7 @@ impl Map {
     /// The latest changed first. Of `private/` it shows only that it exists.
     pub fn of(store: &Store) -> Result<Self> {
         let mut paths = store.paths("")?;
-        paths.retain(|path| !path.is_in("system") && !path.is_in("skills"));
+        paths.retain(|path| !["system", "skills", LEDGER].iter().any(|folder| path.is_in(folder)));
         let folder =
             |path: &MemPath| path.as_str().split_once('/').map_or("", |(folder, _)| folder).to_owned();
         let folders =
@@ -87,7 +88,10 @@ impl Map {
 impl Briefing {
     /// The prompt, and what had to be left out of `system/` to keep that within `room` bytes.
     pub fn render(&self, class: Bandwidth, room: usize) -> (String, Vec<String>) {
-        let mut prompt = include_str!("prompts/system.md").replace("{name}", &self.name);
+        let mut prompt = self.opening.clone();
+        if self.pass == Some(Pass::Archivist) {
+            return (prompt, Vec::new());
+        }
         let (share, mut left_out) =
             (fair_share(self.system.iter().map(|(_, body)| body.len()), room), Vec::new());
         for (path, body) in &self.system {
@@ -107,6 +111,9 @@ impl Briefing {
             );
             let _ = write!(prompt, "\n# Other memory: {}\n{files}\n", text::headline(&folders, 300));
         }
+        if matches!(self.pass, Some(Pass::Subconscious | Pass::Reflection)) {
+            return (prompt, left_out);
+        }
         let skills = text::fit_lines(
             self.skills.iter().cloned(),
             list_room(class),
@@ -114,7 +121,7 @@ impl Briefing {
             "skill with no name lists them",
         );
         let _ = write!(prompt, "\n# Skills, which the skill tool reads\n{skills}\n");
-        if let held @ [_, ..] = &sensorium::held_back(class)[..] {
+        if let held @ [_, ..] = &sensorium::held_back(self.pass, class)[..] {
             let _ = writeln!(prompt, "It also opens these tools: {}", text::list(held));
         }
         (prompt, left_out)
@@ -135,13 +142,13 @@ fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
     usize::MAX
 }
 
-/// The time, the body's state, and the folder that the person is in if that is the workspace.
-pub fn now(world: &World, fence: &Fence) -> Kind {
+/// The time, the body's state, the count of todos, and the folder that the person is in if that is the workspace.
+pub fn now(Agent { world, memory, .. }: &Agent, fence: &Fence) -> Kind {
     let time = world.clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
     let workspace = fence.chosen_workspace().map(|dir| format!("workspace {}", dir.display()));
     Kind::context(
         "now",
-        [Some(time), workspace, world.reach.body.summary()]
+        [Some(time), workspace, world.reach.body.summary(), todos::balance(memory.dir())]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()

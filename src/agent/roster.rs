@@ -153,7 +153,11 @@ impl Roster {
         let place = moves[1].1.display().to_string();
         let world = self.world.clone();
         blocking(move || {
-            moves.iter().try_for_each(|(from, to)| move_dir(from, to)).and_then(|()| world.recall.clear())
+            moves
+                .iter()
+                .filter(|(from, _)| from.exists())
+                .try_for_each(|(from, to)| move_dir(from, to))
+                .and_then(|()| world.recall.clear())
         })
         .await?;
         self.members.locked().all.retain(|other| other.id != agent.id);

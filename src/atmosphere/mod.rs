@@ -11,11 +11,14 @@ use std::sync::{Arc, Mutex};
 pub use presets::Theme;
 use serde_json::json;
 
-use crate::authority::{ATMOSPHERE, Action, Attempt, Gate, Inverse, Request, Terms, moved_on};
+use crate::authority::{Action, Attempt, Gate, Inverse, Request, Terms, moved_on};
 use crate::config::Scheme;
 use crate::nervous::{Event, Nerves};
 use crate::protocol::{Access, ActionOutcome, Caller, Effect, RefusalCode};
 use crate::sync::{Locked, blocking};
+
+/// What the policy, the trail and a rule call a change.
+pub const SET: &str = "atmosphere.set";
 
 pub struct Atmosphere {
     current: Mutex<Look>,
@@ -72,7 +75,7 @@ impl Atmosphere {
         let theme = Theme::named(name, &self.gate.settings().config.atmosphere);
         let set = theme.map(|theme| Set { atmosphere: self, caller, theme, left: None });
         let set = set.map_err(|fault| RefusalCode::InvalidArgument.because(fault));
-        self.gate.pass(Request::new(caller, ATMOSPHERE, &json!({"name": name})), set).await
+        self.gate.pass(Request::new(caller, SET, &json!({"name": name})), set).await
     }
 
     pub async fn undo(
@@ -86,7 +89,7 @@ impl Atmosphere {
         let set = Theme::of_pair(before).zip(Theme::of_pair(left));
         let set = set.map(|(theme, left)| Set { atmosphere: self, caller, theme, left: Some(left) });
         let set = set.ok_or_else(|| RefusalCode::InvalidArgument.because("the trail's colour is damaged"));
-        self.gate.pass(Request::new(caller, ATMOSPHERE, &arguments).undoing(action), set).await
+        self.gate.pass(Request::new(caller, SET, &arguments).undoing(action), set).await
     }
 
     pub async fn hold(&self, is_held: bool) -> io::Result<()> {
@@ -125,8 +128,8 @@ struct Set<'a> {
 
 impl Action for Set<'_> {
     fn terms(&self) -> Terms {
-        Terms::new(Effect::Reversible, format!("Change the atmosphere to {}", self.theme.name))
-            .needing(Access::Surfaces)
+        let terms = Terms::new(Effect::Reversible, format!("Change the atmosphere to {}", self.theme.name));
+        Terms { suits_background: true, ..terms.needing(Access::Surfaces) }
     }
 
     async fn attempt(self) -> Attempt {

@@ -9,7 +9,7 @@ use super::Scope;
 use crate::protocol::{Access, ActionOutcome, Caller, Effect, Refusal, RefusalCode};
 
 /// How the reason begins by which the trail knows such a refusal.
-pub(super) const MOVED_ON: &str = "the state has moved on, and stays as it is";
+pub const MOVED_ON: &str = "the state has moved on, and stays as it is";
 
 /// What is asked for, as the caller put it.
 #[derive(Clone, Copy)]
@@ -32,6 +32,8 @@ pub struct Terms {
     pub needs: Access,
     pub runs_when_locked: bool,
     pub touches_secrets: bool,
+    /// Background work may make this change unasked: the atmosphere, and a pass's own notes.
+    pub suits_background: bool,
     /// Another method that does the same, and whose rule therefore binds too.
     pub amounts_to: Option<String>,
 }
@@ -128,6 +130,7 @@ impl Terms {
             needs: Access::All,
             runs_when_locked: true,
             touches_secrets: false,
+            suits_background: false,
             amounts_to: None,
         }
     }

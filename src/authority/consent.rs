@@ -18,6 +18,7 @@ struct Waiting {
     request: ConsentRequest,
     grant: Option<(&'static str, Scope)>,
     reply: oneshot::Sender<bool>,
+    is_shown: bool,
 }
 
 /// Takes a request off the list when its asker stops waiting, for whatever reason.
@@ -32,10 +33,22 @@ impl Consents {
         self.waiting.locked().iter().map(|waiting| waiting.request.clone()).collect()
     }
 
+    pub fn unshown(&self) -> Vec<ConsentRequest> {
+        self.waiting.locked().iter().filter(|it| !it.is_shown).map(|it| it.request.clone()).collect()
+    }
+
+    pub fn mark_shown(&self, id: &str) {
+        if let Some(waiting) = self.waiting.locked().iter_mut().find(|it| it.request.id == id && !it.is_shown)
+        {
+            waiting.is_shown = true;
+            self.nerves.publish(&Event::Consent);
+        }
+    }
+
     pub async fn ask(&self, request: ConsentRequest, grant: Option<(&'static str, Scope)>) -> bool {
         let (reply, answer) = oneshot::channel();
         let _withdrawal = Withdrawal(self, request.id.clone());
-        self.waiting.locked().push(Waiting { request, grant, reply });
+        self.waiting.locked().push(Waiting { request, grant, reply, is_shown: false });
         self.nerves.publish(&Event::Consent);
         answer.await.unwrap_or(false)
     }

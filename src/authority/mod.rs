@@ -12,11 +12,10 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use action::{Action, Always, Attempt, Deed, Inverse, Request, Terms, moved_on};
+pub use action::{Action, Always, Attempt, Deed, Inverse, MOVED_ON, Request, Terms, moved_on};
 use consent::Consents;
 pub use fence::{Fence, Place, is_guarded_name};
 pub use grants::{Grants, Scope};
-pub use policy::ATMOSPHERE;
 use rate::Rates;
 use tokio::sync::watch;
 pub use trail::Past;
@@ -115,6 +114,15 @@ impl Gate {
         self.consents.pending()
     }
 
+    /// Those that no client has put before the owner.
+    pub fn unshown(&self) -> Vec<ConsentRequest> {
+        self.consents.unshown()
+    }
+
+    pub fn mark_shown(&self, id: &str) {
+        self.consents.mark_shown(id);
+    }
+
     pub async fn answer(&self, id: &str, answer: Answer) -> protocol::Result<()> {
         if self.body.is_locked().await {
             return Err(Error::NotPermitted("nobody answers at a locked screen".into()));
@@ -164,8 +172,10 @@ impl Gate {
             ));
         }
         let Attempt { outcome, inverse } = action.attempt().await;
-        entry.note([Stage::result(&outcome, inverse.filter(|_| request.undoes.is_none()))]).await;
-        outcome
+        let inverse = inverse.filter(|_| request.undoes.is_none());
+        let undoable = inverse.is_some().then(|| entry.action.clone());
+        entry.note([Stage::result(&outcome, inverse)]).await;
+        ActionOutcome { undoable, ..outcome }
     }
 
     async fn needs_consent(&self, request: &Request<'_>, terms: &Terms) -> Result<bool, Refusal> {
@@ -221,7 +231,7 @@ fn grant(request: &Request<'_>, terms: &Terms) -> Option<(&'static str, Scope)> 
     let scope = match &terms.always {
         // A grant for a folder or a method must not open the secrets in it too, and one that another
         // app was given must not widen this one's scopes.
-        _ if terms.touches_secrets || !policy::is_in_scope(&deputy.mandate, terms) => return None,
+        _ if terms.touches_secrets || !deputy.mandate.covers(terms.needs) => return None,
         Always::ThisMethod => Scope::Method(request.method.to_owned()),
         Always::Within(scope) => scope.clone(),
         Always::Never => return None,

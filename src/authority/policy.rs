@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{Always, Request, Terms};
 use crate::config::Verdict;
-use crate::protocol::{Access, Caller, Deputy, Effect, Mandate, Refusal, RefusalCode, wire_name};
+use crate::protocol::{Caller, Deputy, Effect, Mandate, Refusal, RefusalCode, wire_name};
 
 /// The key that opens well-known secrets. No pattern does.
 pub const SECRETS: &str = "secrets";
-/// The one change that background work makes unasked.
-pub const ATMOSPHERE: &str = "atmosphere.set";
 
 /// `Allow` or `Ask`. The policy binds those who act for the owner, not the owner.
 pub fn verdict(
@@ -18,7 +16,7 @@ pub fn verdict(
     terms: &Terms,
 ) -> Result<Verdict, Refusal> {
     let Caller::Deputy(Deputy { mandate, .. }) = request.caller else { return Ok(Verdict::Allow) };
-    let is_in_scope = is_in_scope(mandate, terms);
+    let is_in_scope = mandate.covers(terms.needs);
     let usual = match (terms.effect, mandate) {
         (Effect::Disruptive, _) => Verdict::Ask,
         _ if !is_in_scope => {
@@ -26,7 +24,7 @@ pub fn verdict(
                 RefusalCode::NotPermitted.because(format!("that needs the scope {}", wire_name(terms.needs)))
             );
         }
-        (Effect::Reversible, Mandate::Background) if request.method != ATMOSPHERE => Verdict::Ask,
+        (Effect::Reversible, Mandate::Background) if !terms.suits_background => Verdict::Ask,
         _ => Verdict::Allow,
     };
     // A pattern that fits both names has had its say already.
@@ -47,13 +45,9 @@ pub fn verdict(
         (_, Verdict::Deny) => Err(RefusalCode::NotPermitted
             .because("this is where secrets are kept, and the owner's policy does not open them")),
         _ if matches!(terms.always, Always::Never) || !is_in_scope => Ok(Verdict::Ask),
+        _ if *mandate == Mandate::Rule => Ok(by_secrets),
         _ => Ok(by_method.max(by_secrets)),
     }
-}
-
-pub fn is_in_scope(mandate: &Mandate, terms: &Terms) -> bool {
-    let Mandate::App(scopes) = mandate else { return true };
-    scopes.contains(&terms.needs) || scopes.contains(&Access::All)
 }
 
 /// The most specific rule that fits, and of two such the stricter. `memory` also covers `memory.read`.

@@ -27,6 +27,8 @@ pub enum Ending {
 
 #[derive(Debug, Default)]
 pub struct Reply {
+    /// Silence is an answer, and no failure.
+    pub may_be_empty: bool,
     pub text: String,
     pub reasoning: Reasoning,
     pub calls: Vec<Call>,
@@ -167,7 +169,7 @@ impl Reply {
             Some(
                 reason @ ("error" | "network_error" | "insufficient_system_resource" | "abort" | "aborted"),
             ) => Err(Error::transient(format!("The provider ended the reply early ({reason})"))),
-            _ if is_empty => Err(Error::transient("The model's reply was empty")),
+            _ if is_empty && !self.may_be_empty => Err(Error::transient("The model's reply was empty")),
             _ => Ok(Ending::Whole),
         }
     }

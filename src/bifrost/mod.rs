@@ -51,6 +51,18 @@ enum Route {
     Local(std::path::PathBuf),
 }
 
+/// Where a model runs, as far as its address tells.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Whereabouts {
+    /// In the server that the service runs itself.
+    Own {
+        is_loaded: bool,
+    },
+    /// Behind a server on this machine, which may be a gateway.
+    Loopback,
+    Remote,
+}
+
 /// One model, ready to be asked.
 pub struct Model {
     pub endpoint: Arc<Endpoint>,
@@ -78,6 +90,15 @@ impl Bifrost {
                 let lease = self.local.lease(&routes.settings, &file, progress).await?;
                 Ok(Model { endpoint: lease.endpoint(), id: library::name(&file), lease: Some(lease) })
             }
+        }
+    }
+
+    /// Asks no server.
+    pub fn whereabouts(&self, name: Option<&str>) -> Whereabouts {
+        match self.routes.locked().pick(name).0 {
+            None => Whereabouts::Own { is_loaded: self.local.is_running() },
+            Some(endpoint) if endpoint.url.is_loopback() => Whereabouts::Loopback,
+            Some(_) => Whereabouts::Remote,
         }
     }
 
@@ -154,23 +175,24 @@ impl Routes {
         }
     }
 
-    /// Only a known prefix picks a provider: Ollama's own names have colons too.
-    async fn find(&self, name: Option<&str>) -> Result<Route, Error> {
+    /// The endpoint, unless it is the local model, and the model's name there. Only a known prefix
+    /// picks a provider: Ollama's own names have colons too.
+    fn pick<'a>(&'a self, name: Option<&'a str>) -> (Option<&'a Arc<Endpoint>>, Option<&'a str>) {
         let name = name.or(self.settings.config.bifrost.primary_model.as_deref());
-        let local = |name| library::find(&self.settings.folder.models(), name).map(Route::Local);
-        match (name.and_then(|name| name.split_once(':')), &self.gateway) {
-            (Some((LOCAL, id)), _) => local(Some(id).filter(|id| !id.is_empty())),
-            (Some((prefix, id)), _) if self.providers.contains_key(prefix) => {
-                Ok(Route::Remote(self.providers[prefix].clone(), id.to_owned()))
+        match name.and_then(|name| name.split_once(':')) {
+            Some((LOCAL, id)) => (None, Some(id).filter(|id| !id.is_empty())),
+            Some((prefix, id)) if let Some(provider) = self.providers.get(prefix) => {
+                (Some(provider), Some(id))
             }
-            (_, None) => local(name),
-            (_, Some(gateway)) => {
-                let id = match name {
-                    Some(name) => name.to_owned(),
-                    None => only_model(gateway).await?,
-                };
-                Ok(Route::Remote(gateway.clone(), id))
-            }
+            _ => (self.gateway.as_ref(), name),
+        }
+    }
+
+    async fn find(&self, name: Option<&str>) -> Result<Route, Error> {
+        match self.pick(name) {
+            (None, name) => library::find(&self.settings.folder.models(), name).map(Route::Local),
+            (Some(endpoint), Some(id)) => Ok(Route::Remote(endpoint.clone(), id.to_owned())),
+            (Some(endpoint), None) => Ok(Route::Remote(endpoint.clone(), only_model(endpoint).await?)),
         }
     }
 }

@@ -24,7 +24,7 @@ use crate::config::Settings;
 use crate::nervous::{Event, Nerves};
 use crate::plexus::key::{self, Key};
 use crate::plexus::{Beliefs, Concerns, Evidence, Plexus};
-use crate::protocol::{Belief, Neighbour};
+use crate::protocol::{Belief, Charge, Neighbour};
 use crate::sync::Locked;
 
 /// How long a question waits for the sources.
@@ -57,6 +57,8 @@ struct Mind {
     /// When one known value last gave way to another.
     changed: BTreeMap<String, Timestamp>,
     concerns: Concerns,
+    /// Each change of the battery's level, for a day.
+    charges: Vec<Charge>,
 }
 
 struct Standing {
@@ -181,6 +183,10 @@ impl Body {
         self.mind.locked().concerns.clone()
     }
 
+    pub fn battery_history(&self) -> Vec<Charge> {
+        self.mind.locked().charges.clone()
+    }
+
     /// What matters or has changed, in a line for the agent.
     pub fn summary(&self) -> Option<String> {
         summary::line(&self.mind.locked(), self.now())
@@ -233,6 +239,7 @@ impl Body {
         }
         mind.plexus.settle(now);
         let mut beliefs = mind.plexus.beliefs(now);
+        mind.note_charge(&beliefs, now);
         let concerns = mind.concerns.next(&beliefs);
         if concerns.words != std::mem::replace(&mut mind.concerns, concerns.clone()).words {
             self.nerves.publish(&Event::Concerns);
@@ -276,6 +283,17 @@ impl Body {
 
     fn now(&self) -> Timestamp {
         self.clock.now().timestamp()
+    }
+}
+
+impl Mind {
+    fn note_charge(&mut self, beliefs: &Beliefs, time: Timestamp) {
+        let level = beliefs[key::BATTERY_LEVEL.name].value.as_ref().and_then(Value::as_f64);
+        let is_new = |level: &f64| self.charges.last().is_none_or(|last| (last.level - level).abs() >= 1.0);
+        if let Some(level) = level.filter(is_new) {
+            self.charges.retain(|charge| time.duration_since(charge.time).as_hours() < 24);
+            self.charges.push(Charge { time, level });
+        }
     }
 }
 

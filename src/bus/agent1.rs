@@ -25,6 +25,7 @@ pub struct SendOptions {
     pub outside_text: Option<String>,
     pub outside_source: Option<String>,
     pub workspace: Option<String>,
+    pub notify: Option<bool>,
     #[serde(rename = "as")]
     pub mandate: Option<Mandate>,
 }
@@ -66,7 +67,8 @@ impl Agent1 {
     /// The turn's first signals can come before this reply, so subscribe first.
     /// Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
     /// workspace (s), the absolute folder that the person is in, where a new turn may change files;
-    /// as (s), fewer rights for the turn, as in Surfaces1.Call.
+    /// as (s), fewer rights for the turn, as in Surfaces1.Call; notify (b), to have the answer as a
+    /// notification too.
     #[zbus(out_args("conversation", "turn"))]
     async fn send(
         &self,
@@ -74,14 +76,20 @@ impl Agent1 {
         text: &str,
         options: Dict<SendOptions>,
     ) -> Result<(String, String), Error> {
-        let SendOptions { outside_text, outside_source, workspace, mandate } = options.0;
+        let SendOptions { outside_text, outside_source, workspace, notify, mandate } = options.0;
         let folder = workspace.map(std::path::PathBuf::from).filter(|folder| folder.is_absolute());
         let outside = outside_text.map(|text| (outside_source.unwrap_or_else(|| "attachment".into()), text));
         Ok(self
             .agent
             .send(
                 conversation,
-                Message { text: text.to_owned(), outside, folder, mandate: mandate.unwrap_or_default() },
+                Message {
+                    text: text.to_owned(),
+                    outside,
+                    folder,
+                    mandate: mandate.unwrap_or_default(),
+                    notifies: notify == Some(true),
+                },
             )
             .await?)
     }
@@ -189,6 +197,17 @@ impl Agent1 {
     fn turns(&self) -> HashMap<String, String> {
         self.agent.running_turns().into_iter().collect()
     }
+
+    /// The background work that runs now: "subconscious", "reflection", "archivist", "heartbeat" or "".
+    /// It sends none of a turn's signals.
+    #[zbus(property)]
+    fn pass(&self) -> String {
+        self.service.consciousness.running(&self.agent.id).map(crate::protocol::wire_name).unwrap_or_default()
+    }
+
+    /// The person has opened a notification. Show them this conversation; "" is the current one.
+    #[zbus(signal)]
+    pub async fn opened(emitter: &SignalEmitter<'_>, conversation: &str) -> zbus::Result<()>;
 
     /// More of the agent's speech. A turn's signals share one sequence, which counts from 1.
     #[zbus(signal)]

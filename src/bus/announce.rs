@@ -11,10 +11,12 @@ use super::agent1::Agent1;
 use super::atmosphere1::Atmosphere1;
 use super::body1::Body1;
 use super::consent1::Consent1;
+use super::inbox1::Inbox1;
 use super::memory1::Memory1;
 use super::schedule1::Schedule1;
 use super::service1::Service1;
 use super::surfaces1::Surfaces1;
+use super::todo1::Todo1;
 use super::trail1::Trail1;
 use super::{Dict, ROOT, agent_path};
 use crate::agent::Agent;
@@ -54,6 +56,8 @@ impl Announcer {
         for gone in before.difference(&self.exported) {
             server.remove::<Memory1, _>(agent_path(gone)).await?;
             server.remove::<Schedule1, _>(agent_path(gone)).await?;
+            server.remove::<Inbox1, _>(agent_path(gone)).await?;
+            server.remove::<Todo1, _>(agent_path(gone)).await?;
             server.remove::<Agent1, _>(agent_path(gone)).await?;
         }
         Ok(())
@@ -109,7 +113,27 @@ impl Announcer {
             Event::Trail { action } => {
                 Trail1::ended(&SignalEmitter::new(&self.connection, ROOT)?, &action).await
             }
-            Event::Stopping => Ok(()),
+            Event::Pass { agent, .. } => {
+                let object = self.object::<Agent1>(&agent_path(&agent)).await?;
+                object.get().await.pass_changed(object.signal_emitter()).await
+            }
+            Event::Surfaced { agent, conversation, thought } => {
+                Inbox1::surfaced(&self.emitter(&agent)?, &conversation, Dict(thought)).await
+            }
+            Event::Opened { agent, conversation } => {
+                Agent1::opened(&self.emitter(&agent)?, &conversation).await
+            }
+            Event::Schedules => {
+                for agent in &self.exported {
+                    Schedule1::changed(&self.emitter(agent)?).await?;
+                }
+                Ok(())
+            }
+            Event::Logged(line) => {
+                Service1::logged(&SignalEmitter::new(&self.connection, ROOT)?, Dict(line)).await
+            }
+            Event::Settings => Service1::reloaded(&SignalEmitter::new(&self.connection, ROOT)?).await,
+            Event::Backlog | Event::Due { .. } | Event::Stopping => Ok(()),
         }
     }
 
@@ -132,6 +156,8 @@ pub async fn export(server: &ObjectServer, service: &Arc<Service>, agent: &Arc<A
         server
             .at(&path, Schedule1 { schedules: service.reach().schedules.clone(), agent: agent.id.clone() })
             .await?;
+        server.at(&path, Inbox1(agent.memory.clone())).await?;
+        server.at(&path, Todo1 { memory: agent.memory.clone(), reach: service.reach().clone() }).await?;
         server.at(&path, Agent1 { service: service.clone(), agent: agent.clone() }).await?;
     }
     Ok(())

@@ -5,7 +5,7 @@ use zbus::interface;
 
 use super::surfaces1::Outcome;
 use super::{CallOptions, Dict, Error};
-use crate::protocol::Caller;
+use crate::schedule::Call;
 use crate::service::Service;
 
 pub struct Atmosphere1(pub Arc<Service>);
@@ -19,7 +19,7 @@ impl Atmosphere1 {
     /// those of Surfaces1.Call.
     #[zbus(out_args("outcome"))]
     async fn set(&self, name: &str, options: Dict<CallOptions>) -> Dict<Outcome> {
-        Dict(self.0.reach().atmosphere.set(&Caller::acting_as(options.0.mandate), name).await.into())
+        options.0.make(&Call::atmosphere(name), &self.0).await
     }
 
     /// While it is held, only the owner can change it.

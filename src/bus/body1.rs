@@ -7,7 +7,7 @@ use zbus::{Connection, interface};
 use super::{Dict, Error, clients};
 use crate::body::ShellReport;
 use crate::plexus::key::Key;
-use crate::protocol::{Belief, Neighbour};
+use crate::protocol::{Belief, Charge, Neighbour};
 use crate::service::Service;
 
 pub struct Body1(pub Arc<Service>);
@@ -48,6 +48,11 @@ impl Body1 {
     ) {
         self.0.reach().body.watch(clients::name(&header), watching);
         clients::forget_if_gone(&header, connection, &self.0).await;
+    }
+
+    /// The battery's charge over the last 24 hours that the service saw, the oldest first: time (s) and level (d).
+    fn battery_history(&self) -> Vec<Dict<Charge>> {
+        self.0.reach().body.battery_history().into_iter().map(Dict).collect()
     }
 
     /// What the service believes about the device, by key: confidence (d, 0 to 1), trend (s),

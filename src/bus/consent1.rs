@@ -3,7 +3,7 @@ use std::sync::Arc;
 use zbus::interface;
 
 use super::{Dict, Error};
-use crate::protocol::{ConsentRequest, GrantInfo};
+use crate::protocol::{ConsentRequest, GrantInfo, from_wire_name};
 use crate::service::Service;
 
 pub struct Consent1(pub Arc<Service>);
@@ -15,9 +15,13 @@ pub struct Consent1(pub Arc<Service>);
 impl Consent1 {
     /// Answers a request, by its id or the end of it: "once", "always" or "no".
     async fn answer(&self, id: &str, answer: &str) -> Result<(), Error> {
-        let answer = serde_json::from_value(answer.into())
-            .map_err(|error| Error::InvalidArgument(error.to_string()))?;
-        Ok(self.0.reach().gate.answer(id, answer).await?)
+        Ok(self.0.reach().gate.answer(id, from_wire_name(answer)?).await?)
+    }
+
+    /// Says that the caller has put this request before the owner. One that no client has shown
+    /// within 2 seconds becomes a notification.
+    fn shown(&self, id: &str) {
+        self.0.reach().gate.mark_shown(id);
     }
 
     /// What "always" has allowed: id, time, caller and scope (s).

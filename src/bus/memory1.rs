@@ -56,13 +56,20 @@ impl Memory1 {
         Ok(changes.into_iter().map(Dict).collect())
     }
 
+    /// What a commit changed, as a unified diff.
+    async fn diff(&self, commit: String) -> Result<String, Error> {
+        Ok(self.memory.with(move |store| store.diff(&commit)).await?)
+    }
+
     /// Takes one change back, by its commit or the start of it, and returns the new commit.
     /// It fails with Conflict if the same lines have changed since.
     async fn revert(&self, commit: String) -> Result<String, Error> {
         let target = commit.clone();
-        let revert = move |store: &mut Store| store.revert(&commit, &Author::Owner).map(Some);
+        let revert =
+            move |store: &mut Store| store.revert(&commit, &Author::Owner).map(|new| ((), Some(new)));
         Ok(change_as_owner(&self.gate, &self.memory, ("memory.revert", &target), revert)
             .await?
+            .1
             .unwrap_or_default())
     }
 
@@ -79,7 +86,8 @@ impl Memory1 {
             Edit::Delete => "memory.delete",
         };
         let file = MemPath::parse(path)?;
-        let change = move |store: &mut Store| store.edit(&file, &edit, &Author::Owner);
-        Ok(change_as_owner(&self.gate, &self.memory, (method, path), change).await?.unwrap_or_default())
+        let change =
+            move |store: &mut Store| store.edit(&file, &edit, &Author::Owner).map(|commit| ((), commit));
+        Ok(change_as_owner(&self.gate, &self.memory, (method, path), change).await?.1.unwrap_or_default())
     }
 }

@@ -9,12 +9,14 @@ mod clients;
 mod consent1;
 mod dict;
 mod error;
+mod inbox1;
 mod memory1;
 mod portal;
 mod schedule1;
 mod service1;
 mod surface1;
 mod surfaces1;
+mod todo1;
 mod trail1;
 
 use std::os::unix::net::UnixStream;
@@ -28,11 +30,13 @@ pub use consent1::Consent1Proxy;
 pub use dict::{Dict, from_json, to_json};
 pub use error::Error;
 use futures_util::FutureExt;
+pub use inbox1::Inbox1Proxy;
 pub use memory1::Memory1Proxy;
-pub use schedule1::{RemindOptions, Schedule1Proxy};
+pub use schedule1::{RemindOptions, RuleOptions, Schedule1Proxy};
 pub use service1::Service1Proxy;
 pub use surface1::{Request, Surface1};
 pub use surfaces1::{CallOptions, Surfaces1Proxy};
+pub use todo1::{Todo1Proxy, TodoOptions};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 pub use trail1::{Trail1Proxy, TrailOptions, UndoOptions};
@@ -93,7 +97,7 @@ impl Door {
         if connection.is_bus() {
             listeners.spawn(clients::forget_leavers(&connection, service.clone()).await?);
             listeners.spawn(portal::follow(connection.clone(), service.clone()).map(drop));
-            let (bus, notices) = (connection.clone(), service.notices.clone());
+            let (bus, notices) = (connection.clone(), service.reach().notices.clone());
             listeners.spawn(async move { drop(notices.deliver(&bus).await) });
         }
         Ok(Self {
@@ -108,7 +112,7 @@ impl Door {
     pub async fn close(mut self) {
         let drained = async {
             self.listeners.shutdown().await;
-            self.service.notices.retire(&self.connection).await;
+            self.service.reach().notices.retire(&self.connection).await;
             let _ = self.announcer.await;
             self.connection.flush().await
         };

@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
+use zbus::object_server::SignalEmitter;
 use zbus::{ObjectServer, OwnedObjectPath, interface};
 
 use super::{Dict, Error, agent_path, announce};
-use crate::protocol::{AgentInfo, AgentSettings, Neighbour};
+use crate::protocol::{AgentInfo, AgentSettings, Neighbour, Object};
 use crate::service::{Service, Status};
 
 pub struct Service1(pub Arc<Service>);
@@ -48,7 +49,9 @@ impl Service1 {
     }
 
     /// How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),
-    /// agent (a{sv}), warnings (as) and neighbours (aa{sv}), each with a name, a detail and a
+    /// agent (a{sv}), warnings (as); passes (aa{sv}), each with a name (s), enabled and running (b), a
+    /// backlog (x), and perhaps last_success and waiting (s); today's tokens by kind (a{sv}), and
+    /// daily_tokens (x), the cap on background work; and neighbours (aa{sv}), each with a name, a detail and a
     /// health of "live", "silent", "absent" or "refused", and perhaps a fix. It asks the model's
     /// server, so it can take seconds.
     async fn status(&self, agent: &str) -> Result<Dict<Status>, Error> {
@@ -61,10 +64,23 @@ impl Service1 {
         Ok(self.0.examine(agent).await?.into_iter().map(Dict).collect())
     }
 
+    /// The last lines of the event log, at most 10000, the oldest first. Each has a time and a type (s).
+    async fn list_events(&self, limit: u32) -> Result<Vec<Dict<Object>>, Error> {
+        Ok(self.0.events(limit.min(10_000) as usize).await?.into_iter().map(Dict).collect())
+    }
+
+    /// A line has been added to the event log.
+    #[zbus(signal)]
+    pub async fn logged(emitter: &SignalEmitter<'_>, event: Dict<Object>) -> zbus::Result<()>;
+
     /// Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.
     async fn reload(&self) -> Result<(), Error> {
         self.0.reload().await.map_err(|error| Error::InvalidArgument(error.to_string()))
     }
+
+    /// The config has been read again.
+    #[zbus(signal)]
+    pub async fn reloaded(emitter: &SignalEmitter<'_>) -> zbus::Result<()>;
 
     /// The agent that clients talk to unless the person picks another.
     #[zbus(property)]

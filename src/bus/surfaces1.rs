@@ -8,6 +8,7 @@ use zbus::{Connection, OwnedObjectPath, interface};
 use super::surface1::Remote;
 use super::{Dict, Error, clients};
 use crate::protocol::{ActionOutcome, Caller, Mandate};
+use crate::schedule::Call;
 use crate::service::Service;
 
 pub struct Surfaces1(pub Arc<Service>);
@@ -16,6 +17,15 @@ pub struct Surfaces1(pub Arc<Service>);
 pub struct CallOptions {
     #[serde(rename = "as")]
     pub mandate: Option<Mandate>,
+    pub until: Option<String>,
+}
+
+impl CallOptions {
+    /// What puts it back is one of the default agent's schedules.
+    pub(super) async fn make(self, call: &Call, service: &Service) -> Dict<Outcome> {
+        let (caller, agent) = (Caller::acting_as(self.mandate), service.agents.default_agent());
+        Dict(service.reach().schedules.call(&caller, &agent.id, call, self.until.as_deref()).await.into())
+    }
 }
 
 /// An outcome whose result is JSON text, since that shape is the provider's.
@@ -67,15 +77,15 @@ impl Surfaces1 {
 
     /// Calls "surface.method" through the gate, with a JSON object of arguments ("" is none).
     /// With the option as (s), the call has only the rights of "agent", "background" or
-    /// "app:SCOPE,SCOPE", and may wait for consent. The outcome has a status (s) of "done",
+    /// "app:SCOPE,SCOPE", and may wait for consent. With the option until (s), a time or a change as for
+    /// a reminder, the call is undone then. The outcome has a status (s) of "done",
     /// "unconfirmed", "refused" or "failed", and perhaps a code (s), a reason (s) and a result (s, JSON).
     #[zbus(out_args("outcome"))]
     async fn call(&self, method: &str, arguments: &str, options: Dict<CallOptions>) -> Dict<Outcome> {
-        let caller = Caller::acting_as(options.0.mandate);
         let json = if arguments.trim().is_empty() { "{}" } else { arguments };
         // Text that is not JSON goes on as text, for the gate to refuse and record.
         let arguments = serde_json::from_str(json).unwrap_or_else(|_| json.into());
-        Dict(self.0.reach().surfaces.call(&caller, method, &arguments).await.into())
+        options.0.make(&Call { method: method.to_owned(), arguments }, &self.0).await
     }
 
     /// A surface's state, as JSON.

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, atmosphere, body, consent, conversation, init, memory, model, output, schedule, search, shell,
-    surface, talk, trail,
+    agent, atmosphere, body, consent, conversation, events, inbox, init, memory, model, output, schedule,
+    search, shell, surface, talk, todo, trail,
 };
 use crate::agent::MAX_MESSAGE_BYTES;
 use crate::memfs::MAX_FILE_BYTES;
@@ -98,11 +98,20 @@ pub enum Request {
     },
     /// Set a reminder; it needs no model
     Remind(schedule::Remind),
-    /// List and cancel reminders
+    /// List and cancel schedules, and set heartbeats and rules
     Schedule {
         #[command(subcommand)]
         command: schedule::Command,
     },
+    /// Show the thoughts that background work has surfaced, and those that wait
+    Inbox(inbox::Options),
+    /// List and change todos
+    Todo {
+        #[command(subcommand)]
+        command: Option<todo::Command>,
+    },
+    /// Show the event log
+    Events(events::Options),
     /// Show who asked for what, how it was decided, and what came of it
     Trail(trail::Options),
     /// Take back the last action, another one, or a whole turn

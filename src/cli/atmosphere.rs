@@ -19,6 +19,9 @@ pub enum Command {
         /// Set it with fewer rights: agent, background, or app:SCOPE,SCOPE
         #[arg(long = "as", value_name = "CALLER")]
         mandate: Option<Mandate>,
+        /// Put it back then, as in "noon" or "I plug in"
+        #[arg(long, value_name = "WHEN")]
+        until: Option<String>,
     },
     /// Let nobody but you change it
     Hold,
@@ -30,11 +33,14 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
     let atmosphere = client.root::<Atmosphere1Proxy<'_>>().await?;
     let mut hint = String::new();
     match command {
-        Some(Command::Set { name, mandate }) => {
-            let outcome = ActionOutcome::from(atmosphere.set(&name, Dict(CallOptions { mandate })).await?.0);
+        Some(Command::Set { name, mandate, until }) => {
+            let outcome =
+                ActionOutcome::from(atmosphere.set(&name, Dict(CallOptions { mandate, until })).await?.0);
             if !outcome.went_ahead() {
                 return show_outcome(client.output, &outcome);
             }
+            hint =
+                outcome.reason.map(|reason| format!("\n{}", text::capitalized(&reason))).unwrap_or_default();
         }
         Some(Command::Hold) => atmosphere.hold(true).await?,
         Some(Command::Release) => atmosphere.hold(false).await?,

@@ -48,7 +48,7 @@ impl Client {
             }
             folder.prepare()?;
             if let Some(lock) = folder.try_lock(Holder::Command)? {
-                let service = Service::start(settings, lock, Clock::system()).await?;
+                let service = Service::start(settings, lock, Clock::System).await?;
                 let (door, connection) = Door::in_process(service.clone()).await?;
                 return Ok(Self { output, folder, agent, mask, connection, host: Some((service, door)) });
             }

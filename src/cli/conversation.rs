@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::client::Client;
 use super::output::{local_time, short_id, table};
-use super::talk::{call_line, ending_line, result_line};
+use super::talk::{call_line, ending_line, result_line, thought_lines};
 use crate::bus::{Agent1Proxy, Dict, HistoryOptions};
 use crate::protocol::{Entry, Kind, Object};
 
@@ -85,6 +85,7 @@ fn describe(entry: &Entry, agent: &str) -> Option<String> {
             format!("\n[{} lines attached from {source}]", text.lines().count())
         }
         Kind::Notice { text } => format!("[{text}]"),
+        Kind::Thought { source, text, .. } => thought_lines(source, text),
         Kind::RaisedHand => "[You raised a hand]".into(),
         Kind::ToolCall(call) => call_line(call),
         Kind::ToolResult(result) => result_line(result),

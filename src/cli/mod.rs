@@ -9,8 +9,10 @@ mod client;
 mod consent;
 mod conversation;
 mod doctor;
+mod events;
 mod home;
 mod import;
+mod inbox;
 mod init;
 mod memory;
 mod model;
@@ -21,6 +23,7 @@ mod shell;
 mod status;
 mod surface;
 mod talk;
+mod todo;
 mod trail;
 
 use std::io;
@@ -58,7 +61,7 @@ pub fn main() -> ExitCode {
 async fn run(Args { command, agent, .. }: Args, output: Output) -> Result<()> {
     let (environment, agent) = (Environment::of_process(), agent.unwrap_or_default());
     match command {
-        Command::Server => daemon::run(load(environment)?).await,
+        Command::Server => Box::pin(daemon::run(load(environment)?)).await,
         Command::Bridge => bridge::run(&environment).await,
         Command::Shell(options) => shell::run(&environment, &options, &agent, output),
         Command::Init(options) => init::run(&load_and_warn(environment)?, options, output).await,
@@ -84,6 +87,9 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Undo(undo) => trail::undo(client, undo).await,
         Request::Remind(options) => schedule::remind(client, options).await,
         Request::Schedule { command } => schedule::run(client, command).await,
+        Request::Inbox(options) => inbox::run(client, options).await,
+        Request::Todo { command } => todo::run(client, command).await,
+        Request::Events(options) => events::run(client, options).await,
         Request::Status => status::run(client).await,
         Request::Agent { command } => agent::run(client, command).await,
         Request::Memory { command } => memory::run(client, command, input).await,

@@ -7,6 +7,8 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use crate::protocol::short_id;
+
 /// The failure has been shown; only the exit status is left to give.
 #[derive(Debug, thiserror::Error)]
 #[error("exit status {0}")]
@@ -75,11 +77,6 @@ pub fn table_of(rows: &[Vec<String>]) -> Vec<String> {
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()
-}
-
-/// An id's end is random, and any ending that only one id has will name it.
-pub fn short_id(id: &str) -> &str {
-    &id[id.floor_char_boundary(id.len().saturating_sub(8))..]
 }
 
 pub fn local_time(time: Timestamp) -> String {

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::client::Client;
 use super::output::{self, local_time, table};
 use super::surface::show_outcome;
-use crate::bus::{Dict, RemindOptions, Schedule1Proxy};
-use crate::protocol::{ActionOutcome, ScheduleInfo};
+use crate::bus::{Dict, RemindOptions, RuleOptions, Schedule1Proxy};
+use crate::protocol::{ActionOutcome, ScheduleInfo, wire_name};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -24,8 +24,27 @@ pub struct Remind {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List the reminders that are to come
+    /// List what is to come
     List,
+    /// Wake the agent with a task; it stays silent unless it has something to tell you
+    Heartbeat {
+        /// As for `remind`
+        when: String,
+        /// What the agent is to do then
+        #[arg(required = true)]
+        prompt: Vec<String>,
+    },
+    /// Make surface calls with no model, as in: schedule rule 'when I unplug' 'screen.brightness {"percent": 30}'
+    Rule {
+        /// As for `remind`
+        when: String,
+        /// Each is a method, then its arguments as JSON
+        #[arg(required = true, value_name = "CALL")]
+        calls: Vec<String>,
+        /// When to put the calls back, such as "I plug in"
+        #[arg(long, value_name = "WHEN")]
+        until: Option<String>,
+    },
     /// Remove one, by its name
     Cancel { name: String },
 }
@@ -33,11 +52,19 @@ pub enum Command {
 pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) -> Result<()> {
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
     let outcome = schedules.remind(when, text.join(" "), Dict(RemindOptions { until_done })).await?;
-    show(client, &outcome.0.into(), |receipt| {
-        let notes = receipt["notes"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let line = format!("Reminder {} is set: {}.", field(receipt, "name"), field(receipt, "first"));
-        [line.as_str()].into_iter().chain(notes).collect::<Vec<_>>().join("\n")
-    })
+    show(client, &outcome.0.into(), receipt)
+}
+
+fn receipt(job: &Value) -> String {
+    let notes = job["notes"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let until = job["until"].as_str().map(|until| format!(", until {until}")).unwrap_or_default();
+    let line = format!(
+        "{} {} is set: {}{until}.",
+        text::capitalized(field(job, "kind")),
+        field(job, "name"),
+        field(job, "first")
+    );
+    [line.as_str()].into_iter().chain(notes).collect::<Vec<_>>().join("\n")
 }
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
@@ -46,6 +73,14 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Cancel { name } => show(client, &schedules.cancel(&name).await?.0.into(), |job| {
             format!("Cancelled: {}", field(job, "text"))
         }),
+        Command::Heartbeat { when, prompt } => {
+            show(client, &schedules.add_heartbeat(when, prompt.join(" ")).await?.0.into(), receipt)
+        }
+        Command::Rule { when, calls, until } => show(
+            client,
+            &schedules.add_rule(when, calls.join("\n"), Dict(RuleOptions { until })).await?.0.into(),
+            receipt,
+        ),
         Command::List => {
             let (jobs, faults) = schedules.list().await?;
             for fault in &faults {
@@ -60,12 +95,13 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     }
 }
 
-fn row(job: &ScheduleInfo) -> [String; 3] {
+fn row(job: &ScheduleInfo) -> [String; 4] {
     let when = match job.next.map(local_time) {
         Some(next) if job.repeats => format!("{next}, {}", job.when),
         next => next.unwrap_or_else(|| job.when.clone()),
     };
-    [job.name.clone(), when, text::headline(&job.text, 60)]
+    let until = job.until.as_ref().map(|until| format!(", until {until}")).unwrap_or_default();
+    [job.name.clone(), wire_name(job.kind), when + &until, text::headline(&job.text.replace('\n', "; "), 70)]
 }
 
 fn show(client: &Client, outcome: &ActionOutcome, for_people: impl FnOnce(&Value) -> String) -> Result<()> {

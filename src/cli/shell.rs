@@ -12,6 +12,9 @@ pub struct Options {
     /// Only install it, so that `qs -c souveraine` works
     #[arg(long)]
     install: bool,
+    /// Only the conversation and consent, to sit beside another shell
+    #[arg(long)]
+    panel: bool,
 }
 
 pub fn run(environment: &Environment, options: &Options, agent: &str, output: Output) -> Result<()> {
@@ -25,5 +28,6 @@ pub fn run(environment: &Environment, options: &Options, agent: &str, output: Ou
         .context("the shell needs a Wayland session, and WAYLAND_DISPLAY is not set")?;
     let mut quickshell = Command::new("qs");
     quickshell.arg("--no-duplicate").arg("--path").arg(dir).env("SOUVERAINE_AGENT", agent);
+    quickshell.envs(options.panel.then_some(("SOUVERAINE_SHELL", "panel")));
     bail!("cannot run `qs` ({}). Install Quickshell 0.3 or later: https://quickshell.org", quickshell.exec())
 }

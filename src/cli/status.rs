@@ -2,9 +2,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::client::Client;
-use super::output::table;
-use crate::protocol::wire_name;
+use super::output::{local_time, table};
+use crate::protocol::{Pass, PassInfo, wire_name};
 use crate::service::Status;
+use crate::text;
 
 #[derive(Serialize)]
 struct Report {
@@ -29,12 +30,32 @@ pub async fn run(client: &Client) -> Result<()> {
             status.neighbours.iter().map(|it| [it.name.clone(), wire_name(it.health), it.detail.clone()]);
         let warnings = status.warnings.iter().map(|warning| format!("\nwarning: {warning}"));
         format!(
-            "{} {}, in {}\n\n{}\n{}",
+            "{} {}, in {}\n\n{}\n\n{}\n{}\n{}",
             status.agent.name,
             status.agent.glyphs,
             status.data_dir,
             table([["service".into(), health, detail]].into_iter().chain(neighbours)),
+            table(status.passes.iter().map(pass_row)),
+            tokens(status),
             warnings.collect::<Vec<_>>().concat(),
         )
     })
+}
+
+fn pass_row(pass: &PassInfo) -> [String; 4] {
+    let last =
+        pass.last_success.map_or_else(|| "has not run".into(), |time| format!("ran {}", local_time(time)));
+    let backlog = format!("{} {}", pass.backlog, if pass.name == Pass::Heartbeat { "due" } else { "unread" });
+    let state = match &pass.waiting {
+        _ if !pass.enabled => "off".into(),
+        _ if pass.running => "running".into(),
+        waiting => waiting.as_ref().map(|why| format!("waits: {why}")).unwrap_or_default(),
+    };
+    [wire_name(pass.name), last, backlog, state]
+}
+
+fn tokens(status: &Status) -> String {
+    let kinds = text::list(status.tokens.iter().map(|(kind, tokens)| format!("{kind} {tokens}")));
+    let kinds = if kinds.is_empty() { "none" } else { &kinds };
+    format!("Tokens today: {kinds}. Background work may use {}.", status.daily_tokens)
 }

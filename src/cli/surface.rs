@@ -26,6 +26,9 @@ pub enum Command {
         /// Call it with fewer rights: agent, background, or app:SCOPE,SCOPE
         #[arg(long = "as", value_name = "CALLER")]
         mandate: Option<Mandate>,
+        /// Put it back then, as in "noon" or "I plug in"
+        #[arg(long, value_name = "WHEN")]
+        until: Option<String>,
     },
 }
 
@@ -56,9 +59,10 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let state: serde_json::Value = serde_json::from_str(&surfaces.state(&surface).await?)?;
             client.output.show(&state, |state| format!("{state:#}"))
         }
-        Command::Call { method, arguments, mandate } => {
-            let outcome =
-                surfaces.call(&method, &arguments.unwrap_or_default(), Dict(CallOptions { mandate })).await?;
+        Command::Call { method, arguments, mandate, until } => {
+            let outcome = surfaces
+                .call(&method, &arguments.unwrap_or_default(), Dict(CallOptions { mandate, until }))
+                .await?;
             show_outcome(client.output, &outcome.0.into())
         }
     }

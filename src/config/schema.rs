@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::secret::SecretRef;
 use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, SourceName, blank_is_none};
+use crate::protocol::Pass;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -173,15 +174,42 @@ impl Default for Init {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are the keys of the config")]
 pub struct Consciousness {
     pub n1_enabled: bool,
     pub reflection_enabled: bool,
     pub archivist_enabled: bool,
+    pub heartbeats_enabled: bool,
+    /// For the background work of all agents together.
+    pub daily_tokens: u64,
+    /// Whether background work may start the local model while on battery.
+    pub wake_on_battery: bool,
+    /// For one run.
+    pub timeout: Seconds,
+}
+
+impl Consciousness {
+    pub fn runs(&self, pass: Pass) -> bool {
+        match pass {
+            Pass::Subconscious => self.n1_enabled,
+            Pass::Heartbeat => self.heartbeats_enabled,
+            Pass::Reflection => self.reflection_enabled,
+            Pass::Archivist => self.archivist_enabled,
+        }
+    }
 }
 
 impl Default for Consciousness {
     fn default() -> Self {
-        Self { n1_enabled: true, reflection_enabled: true, archivist_enabled: true }
+        Self {
+            n1_enabled: true,
+            reflection_enabled: true,
+            archivist_enabled: true,
+            heartbeats_enabled: true,
+            daily_tokens: 300_000,
+            wake_on_battery: false,
+            timeout: Seconds::new(15 * 60),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use futures_util::{FutureExt, TryFutureExt};
+use futures_util::TryFutureExt;
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::sleep;
@@ -43,7 +43,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     tokio::spawn(feed_watchdog().inspect_err(|error| error!("cannot feed the watchdog: {error}")));
     let Some(lock) = stop.run_until_cancelled(take_folder(&settings.folder)).await else { return Ok(()) };
 
-    let service = Service::start(settings, lock?, Clock::system()).await?;
+    let service = Service::start(settings, lock?, Clock::System).await?;
     service.reach().body.recall_lock();
     service.reach().body.rouse();
     tokio::spawn(logs.follow(service.settings()));
@@ -59,7 +59,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let result = tokio::select! {
         () = stop.cancelled() => Ok(()),
         () = reloads => Ok(()),
-        () = service.keep_time().then(|()| std::future::pending()) => Ok(()),
+        () = service.live() => Ok(()),
         taken = keep_door_open(&service, &mut door) => Err(taken.into()),
     };
 

@@ -110,16 +110,30 @@ impl Folder {
         self.root.join("agents").join(id)
     }
 
+    /// An agent's ledgers and inbox. It is a work tree, despite its name.
+    pub fn subconscious(&self, id: &str) -> PathBuf {
+        self.root.join("subconscious-agents").join(format!("{id}-sub/memory.git"))
+    }
+
+    pub fn events(&self) -> PathBuf {
+        self.root.join("events")
+    }
+
     /// One folder per agent, with its settings and conversations.
     pub fn profiles(&self) -> PathBuf {
         self.server.join("agents")
     }
 
-    /// Where a deleted agent's two folders go. Each stays on its own file system.
-    pub fn trash(&self, id: &str) -> [(PathBuf, PathBuf); 2] {
+    /// Where a deleted agent's folders go. Each stays on its own file system.
+    pub fn trash(&self, id: &str) -> [(PathBuf, PathBuf); 3] {
+        let subconscious = format!("{id}-sub");
         [
             (self.profiles().join(id), self.server.join("trash").join(id)),
             (self.agent(id), self.root.join("trash").join(id)),
+            (
+                self.root.join("subconscious-agents").join(&subconscious),
+                self.root.join("trash").join(subconscious),
+            ),
         ]
     }
 

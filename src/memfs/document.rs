@@ -114,7 +114,7 @@ impl Document {
         Ok(())
     }
 
-    fn get(&self, key: &str) -> Option<&Value> {
+    pub fn get(&self, key: &str) -> Option<&Value> {
         let found = self.header.iter().find(|(known, _)| same_key(known, key));
         found.map(|(_, value)| value).filter(|value| !value.is_null())
     }

@@ -29,6 +29,22 @@ impl Repo {
         self.git.find_commit_by_prefix(id).is_ok()
     }
 
+    pub fn diff(&self, id: &str) -> Result<String> {
+        let commit = self.git.find_commit_by_prefix(id)?;
+        let before = commit.parent(0).and_then(|parent| parent.tree()).ok();
+        let mut patch = Vec::new();
+        self.git.diff_tree_to_tree(before.as_ref(), Some(&commit.tree()?), None)?.print(
+            git2::DiffFormat::Patch,
+            |_, _, line| {
+                patch.extend(Some(line.origin() as u8).filter(|origin| b"+- ".contains(origin)));
+                patch.extend(line.content());
+                true
+            },
+        )?;
+        Ok(crate::text::clip(&String::from_utf8_lossy(&patch), super::MAX_FILE_BYTES)
+            .replace('\0', "\u{fffd}"))
+    }
+
     /// A commit's summary, and the files that would differ from now had it not been made.
     pub fn without(&self, id: &str) -> Result<(String, Vec<File>)> {
         let commit = self.git.find_commit_by_prefix(id)?;
@@ -62,7 +78,7 @@ fn change(commit: &Commit<'_>) -> Change {
         time: jiff::Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
         author: String::from_utf8_lossy(commit.author().name_bytes()).into_owned(),
         summary: message.lines().next().unwrap_or_default().to_owned(),
-        turn: trailers(TURN_TRAILER).next(),
+        turn: trailers(TURN_TRAILER).find(|turn| !turn.is_empty()),
         outside: trailers(OUTSIDE_TRAILER).collect(),
     }
 }

@@ -16,8 +16,9 @@ pub use document::Document;
 pub use path::{MemPath, folder};
 pub use repo::{Author, Signer};
 pub use rules::{Edit, MAX_FILE_BYTES};
-pub use store::{PRIVATE, Store};
+pub use store::{INBOX, LEDGER, PRIVATE, Store};
 
+use crate::folder::Folder;
 use crate::mask::Mask;
 use crate::nervous::{Event, Nerves};
 use crate::protocol::Result;
@@ -30,10 +31,21 @@ pub const FIRST_FILES: [(&str, &str); 3] = [
     ("system/subconscious.md", include_str!("first/subconscious.md")),
 ];
 
+/// The subconscious's ledgers, and what each is for.
+pub const LEDGERS: [(&str, &str); 6] = [
+    ("commitments", "What was promised, and whether it was done"),
+    ("assumptions", "What was taken for granted without checking"),
+    ("patterns", "What keeps coming back"),
+    ("drift_log", "Where the agent strayed from its persona or its task"),
+    ("relationships", "The people in the person's life"),
+    ("infrastructure", "Tools and devices that failed or changed"),
+];
+
 /// The async handle on a `Store`, which opens on first use so that the service starts at once.
 #[derive(Clone)]
 pub struct MemFs {
-    dir: PathBuf,
+    /// The main work tree, the private one and the subconscious's.
+    dirs: [PathBuf; 3],
     signer: Signer,
     mask: Mask,
     nerves: Nerves,
@@ -41,12 +53,14 @@ pub struct MemFs {
 }
 
 impl MemFs {
-    pub fn new(dir: PathBuf, signer: Signer, mask: Mask, nerves: Nerves) -> Self {
-        Self { dir, signer, mask, nerves, store: Arc::default() }
+    pub fn new(folder: &Folder, signer: Signer, mask: Mask, nerves: Nerves) -> Self {
+        let own = folder.agent(&signer.agent);
+        let dirs = [own.join("memory"), own.join(PRIVATE), folder.subconscious(&signer.agent)];
+        Self { dirs, signer, mask, nerves, store: Arc::default() }
     }
 
     pub fn dir(&self) -> &Path {
-        &self.dir
+        &self.dirs[0]
     }
 
     /// The id of the agent whose memory this is.
@@ -67,7 +81,7 @@ impl MemFs {
         let mut slot = self.store.locked();
         let store = match &mut *slot {
             Some(store) => store,
-            empty => empty.insert(Store::open(&self.dir, self.signer.clone(), self.mask.clone())?),
+            empty => empty.insert(Store::open(&self.dirs, &self.signer, self.mask.clone())?),
         };
         let before = store.revisions()?;
         let result = work(store);

@@ -1,6 +1,6 @@
 //! What may be written to a memory file, and by whom.
 
-use super::{Author, Document, MemPath};
+use super::{Author, Document, LEDGER, MemPath};
 use crate::protocol::{Error, Result};
 
 pub const MAX_FILE_BYTES: usize = 1024 * 1024;
@@ -51,6 +51,8 @@ fn check_guards(path: &MemPath, before: &Document, after: &Document, author: &Au
         "has a limit that only the owner can change"
     } else if is_journal && !after.body.starts_with(before.body.trim_end()) {
         "is a journal, which is append-only; use append"
+    } else if !by_owner && path.is_in(LEDGER) && !after.body.starts_with(before.body.trim_end()) {
+        "is a ledger, which is append-only; add a line that starts with RESOLVED"
     } else {
         return Ok(());
     };

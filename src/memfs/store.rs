@@ -1,4 +1,4 @@
-//! Memory's two repositories as one tree of files, in which each change is one commit.
+//! Memory's three repositories as one tree of files, in which each change is one commit.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,32 +13,34 @@ use crate::text;
 
 /// Where the second repository appears.
 pub const PRIVATE: &str = "private";
+/// These two folders are the third, the subconscious's.
+pub const LEDGER: &str = "ledger";
+pub const INBOX: &str = "subconscious";
 
 /// Every method blocks on the disk.
 pub struct Store {
     main: Repo,
     private: Repo,
+    subconscious: Repo,
     mask: Mask,
 }
 
-pub fn private_dir(memory_dir: &Path) -> PathBuf {
-    memory_dir.with_file_name(PRIVATE)
-}
-
 impl Store {
-    pub fn open(dir: &Path, signer: Signer, mask: Mask) -> Result<Self> {
-        let mut store = Self {
-            main: Repo::open(dir, signer.clone())?,
-            private: Repo::open(&private_dir(dir), signer)?,
-            mask,
-        };
+    pub fn open([main, private, subconscious]: &[PathBuf; 3], signer: &Signer, mask: Mask) -> Result<Self> {
+        let open = |dir| Repo::open(dir, signer.clone());
+        let mut store =
+            Self { main: open(main)?, private: open(private)?, subconscious: open(subconscious)?, mask };
         store.adopt_outside_edits();
         Ok(store)
     }
 
+    pub fn dir(&self) -> &Path {
+        self.main.dir()
+    }
+
     /// Commits what changed behind our back, as the owner's.
     pub fn adopt_outside_edits(&mut self) {
-        for repo in [&mut self.main, &mut self.private].into_iter().filter(|repo| !repo.is_busy()) {
+        for repo in self.repos().filter(|repo| !repo.is_busy()) {
             // The files are there either way, so this must not stop a turn.
             if let Err(error) = repo.uncommitted().and_then(|paths| commit_as_found(repo, &paths)) {
                 tracing::warn!("edits in {} cannot be committed: {error}", repo.dir().display());
@@ -47,18 +49,25 @@ impl Store {
     }
 
     /// The last commit of each repository.
-    pub fn revisions(&self) -> Result<[String; 2]> {
+    pub fn revisions(&self) -> Result<[String; 3]> {
         let head =
             |repo: &Repo| repo.head().map(|head| head.map(|head| head.id().to_string()).unwrap_or_default());
-        Ok([head(&self.main)?, head(&self.private)?])
+        Ok([head(&self.main)?, head(&self.private)?, head(&self.subconscious)?])
     }
 
-    /// Every file, with the id of its content.
+    /// Every file, with the id of its content. The inbox is left out: it says again what conversations hold.
     pub fn versions(&self) -> Result<Vec<(MemPath, String)>> {
-        let private =
-            self.private.files()?.into_iter().map(|(path, blob)| (format!("{PRIVATE}/{path}"), blob));
-        let all = self.main.files()?.into_iter().chain(private);
-        Ok(all.filter_map(|(path, blob)| Some((MemPath::existing(&path)?, blob.to_string()))).collect())
+        let mut all = Vec::new();
+        for (repo, prefix) in [(&self.main, ""), (&self.private, "private/"), (&self.subconscious, "")] {
+            let files = repo.files()?.into_iter();
+            let files = files.filter_map(|(path, blob)| {
+                Some((MemPath::existing(&format!("{prefix}{path}"))?, blob.to_string()))
+            });
+            all.extend(
+                files.filter(|(path, _)| !path.is_in(INBOX) && std::ptr::eq(self.shelf(path).0, repo)),
+            );
+        }
+        Ok(all)
     }
 
     pub fn paths(&self, folder: &str) -> Result<Vec<MemPath>> {
@@ -96,7 +105,7 @@ impl Store {
         self.locate(path).ok()?.metadata().ok()?.modified().ok()?.try_into().ok()
     }
 
-    /// The newest changes to one file, or to all of memory.
+    /// The newest changes to one file, or to all of memory but the subconscious's part.
     pub fn log(&self, path: Option<&MemPath>, limit: usize) -> Result<Vec<Change>> {
         if let Some(path) = path {
             let (repo, inner) = self.shelf(path);
@@ -120,7 +129,11 @@ impl Store {
         let new = rules::revise(path, old.as_deref(), edit, author)?
             .map(|text| self.mask.apply(&text).into_bytes());
         let inner = self.shelf(path).1;
-        let repo = if path.is_in(PRIVATE) { &mut self.private } else { &mut self.main };
+        let repo = match path {
+            _ if path.is_in(PRIVATE) => &mut self.private,
+            _ if is_subconscious(path) => &mut self.subconscious,
+            _ => &mut self.main,
+        };
         if !repo.holds(inner, old.as_deref())? {
             commit_as_found(repo, &[inner.into()])?;
         }
@@ -135,10 +148,7 @@ impl Store {
     /// Takes one change back with a new commit, and keeps what was written since.
     pub fn revert(&mut self, commit: &str, author: &Author) -> Result<String> {
         self.adopt_outside_edits();
-        let repo = [&mut self.main, &mut self.private].into_iter().find(|repo| repo.has_commit(commit));
-        let repo = repo.ok_or_else(|| {
-            Error::NotFound(format!("memory has no commit {commit:?}; `memory log` lists them"))
-        })?;
+        let repo = self.repo_with(commit)?;
         let (summary, files) = repo.without(commit)?;
         for (path, content) in &files {
             put(&repo.dir().join(path), content.as_deref())?;
@@ -150,10 +160,26 @@ impl Store {
             .ok_or_else(|| Error::Conflict("that change is already undone".into()))
     }
 
+    /// What a commit changed, as a unified diff.
+    pub fn diff(&mut self, commit: &str) -> Result<String> {
+        self.repo_with(commit)?.diff(commit)
+    }
+
+    fn repos(&mut self) -> impl Iterator<Item = &mut Repo> {
+        [&mut self.main, &mut self.private, &mut self.subconscious].into_iter()
+    }
+
+    fn repo_with(&mut self, commit: &str) -> Result<&mut Repo> {
+        let missing = || Error::NotFound(format!("memory has no commit {commit:?}; `memory log` lists them"));
+        self.repos().find(|repo| repo.has_commit(commit)).ok_or_else(missing)
+    }
+
     /// The repository that holds a path, and the path inside it.
     fn shelf<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
         if path.is_in(PRIVATE) {
             (&self.private, &path.as_str()[PRIVATE.len() + 1..])
+        } else if is_subconscious(path) {
+            (&self.subconscious, path.as_str())
         } else {
             (&self.main, path.as_str())
         }
@@ -187,6 +213,10 @@ impl Store {
             .map(|nearest| format!("; the nearest is {nearest}"));
         Error::NotFound(format!("there is no {path} in memory{}", hint.unwrap_or_default()))
     }
+}
+
+fn is_subconscious(path: &MemPath) -> bool {
+    path.is_in(LEDGER) || path.is_in(INBOX)
 }
 
 fn commit_as_found(repo: &mut Repo, paths: &[PathBuf]) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Looks after memory between uses: commits what an editor saved, and packs the repositories.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ impl MemFs {
     ) -> io::Result<()> {
         let mut events = Inotify::init()?.into_event_stream([0; 4096])?;
         loop {
-            let (mut watches, dirs) = (events.watches(), self.dirs());
+            let (mut watches, dirs) = (events.watches(), self.dirs.clone());
             blocking(move || {
                 for dir in &dirs {
                     watch(&mut watches, dir);
@@ -54,7 +54,7 @@ impl MemFs {
         rest: Duration,
         is_idle: impl Fn() -> F,
     ) {
-        let dirs = self.dirs();
+        let dirs = self.dirs.clone();
         if !blocking(move || dirs.iter().any(|dir| has_many_loose_objects(dir))).await {
             return;
         }
@@ -62,7 +62,7 @@ impl MemFs {
         while !is_idle().await {
             tokio::time::sleep(rest).await;
         }
-        for dir in self.dirs() {
+        for dir in &self.dirs {
             let mut git = tokio::process::Command::new("nice");
             git.args([
                 "git",
@@ -75,7 +75,7 @@ impl MemFs {
                 "--quiet",
             ]);
             let status = git
-                .current_dir(&dir)
+                .current_dir(dir)
                 .stdin(Stdio::null())
                 .stderr(Stdio::null())
                 .kill_on_drop(true)
@@ -87,10 +87,6 @@ impl MemFs {
                 tracing::warn!("{} was not packed; that needs git 2.32 or later", dir.display());
             }
         }
-    }
-
-    fn dirs(&self) -> [PathBuf; 2] {
-        [self.dir.clone(), super::store::private_dir(&self.dir)]
     }
 }
 

@@ -17,16 +17,22 @@ impl Fixture {
         let home = tempfile::tempdir().unwrap();
         let seed = Arc::new(Seed::create(&home.path().join("seed")).unwrap());
         let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped() };
-        let store = Store::open(&home.path().join("memory"), signer.clone(), Mask::default()).unwrap();
+        let store = Store::open(&Self::memfs(home.path(), &signer).dirs, &signer, Mask::default()).unwrap();
         Self { home, signer, store }
     }
 
     fn file(&self, path: &str) -> PathBuf {
-        self.home.path().join("memory").join(path)
+        self.store.dir().join(path)
+    }
+
+    fn memfs(home: &Path, signer: &Signer) -> MemFs {
+        MemFs::new(&Folder::new(home.into(), None), signer.clone(), Mask::default(), Nerves::default())
     }
 
     fn reopen(&mut self) {
-        self.store = Store::open(&self.file(""), self.signer.clone(), Mask::default()).unwrap();
+        self.store =
+            Store::open(&Self::memfs(self.home.path(), &self.signer).dirs, &self.signer, Mask::default())
+                .unwrap();
     }
 
     fn edit(&mut self, author: &Author, path: &str, edit: &Edit) -> Result<Option<String>> {
@@ -216,7 +222,7 @@ async fn memory_is_packed_only_once_the_machine_is_idle() {
         fs::write(memory.file(&format!("{number}.md")), number.to_string()).unwrap();
     }
     memory.reopen();
-    let tended = MemFs::new(memory.file(""), memory.signer.clone(), Mask::default(), Nerves::default());
+    let tended = Fixture::memfs(memory.home.path(), &memory.signer);
     let asked = std::sync::atomic::AtomicUsize::new(0);
     let is_idle = || {
         assert!(memory.git("count-objects -v").contains("packs: 0"));
@@ -272,7 +278,7 @@ mod model {
             Step::Restart => return memory.reopen(),
             Step::ByHand(text) => {
                 let file =
-                    if path.starts_with(PRIVATE) { memory.home.path().join(path) } else { memory.file(path) };
+                    if path.starts_with(PRIVATE) { memory.file("..").join(path) } else { memory.file(path) };
                 crate::disk::replace(&file, &text).unwrap();
                 model.insert(path, text);
                 return memory.store.adopt_outside_edits();

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use zbus::{Connection, Message, Variant};
 
-use super::{Answer, Kind, Notice, Notices, Shown, URGENT_CONCERN};
+use super::Notices;
+use super::outbox::{Answer, Link, Notice, Outbox, Shown};
 use crate::body::wire::bus::{self, Object};
 use crate::body::wire::{Loss, in_time};
-use crate::clock;
 use crate::nervous::Event;
 use crate::protocol::{Health, Neighbour};
 
@@ -19,6 +19,8 @@ const SERVER: Object<'static> = Object {
 };
 const SNOOZE: &str = "snooze";
 const DONE: &str = "done";
+/// A click on the notification itself.
+const OPEN: &str = "default";
 const DISMISSED_BY_THE_PERSON: u32 = 2;
 const RETRY: SignedDuration = SignedDuration::from_mins(1);
 
@@ -46,7 +48,8 @@ impl Notices {
             }
             let (next, is_empty) = self.next_due().await;
             let is_news = |event: &Event| {
-                matches!(event, Event::Concerns) || (!is_empty && matches!(event, Event::Beliefs))
+                matches!(event, Event::Concerns | Event::Consent)
+                    || (!is_empty && matches!(event, Event::Beliefs))
             };
             tokio::select! {
                 signal = heard.recv() => match signal {
@@ -54,50 +57,44 @@ impl Notices {
                     None => return Ok(()),
                 },
                 () = self.posted.notified() => {}
-                () = clock::sleep_until(retry.or(next), false) => {}
-                _ = crate::nervous::next(&mut events, is_news) => if !self.is_exposed().await { continue },
+                () = self.clock.sleep_until(retry.or(next), false) => {}
+                _ = crate::nervous::next(&mut events, is_news) => if !self.outbox.read(|all| all.0.iter().any(|it| self.is_exposed(it))).await { continue },
             }
             retry = None;
         }
     }
 
-    /// Takes the reminders off the screen until the next start, since nobody would hide them at a lock.
+    /// Takes private text off the screen, since nobody would hide it at a lock. Reminders come back at the next start.
     pub async fn retire(&self, bus: &Connection) {
         let Some(server) = Server::running(bus).await else { return };
-        let numbers = self.change(|outbox| {
-            let reminders = outbox.iter_mut().filter(|notice| notice.kind != Kind::Concern);
-            let on_screen = reminders.filter_map(|notice| {
-                let number = server.number_of(notice)?;
+        let take_off = |outbox: &mut Outbox| {
+            let numbers: Vec<_> = outbox
+                .0
+                .iter()
+                .filter(|it| it.is_private() || it.link.is_some())
+                .map(|it| server.number_of(it))
+                .collect();
+            outbox.forget_read_elsewhere(None);
+            for notice in outbox.0.iter_mut().filter(|it| it.is_private() && server.number_of(it).is_some()) {
                 (notice.shown, notice.due) = (None, Some(self.now()));
-                Some(number)
-            });
-            on_screen.collect::<Vec<_>>()
-        });
-        for number in numbers.await {
-            server.close(Some(number)).await;
+            }
+            numbers
+        };
+        for number in self.outbox.change(take_off).await {
+            server.close(number).await;
         }
     }
 
-    /// Whether text is on screen that should be hidden now.
-    async fn is_exposed(&self) -> bool {
-        self.outbox
-            .lock()
-            .await
-            .iter()
-            .any(|it| self.veils(it) && it.shown.as_ref().is_some_and(|shown| !shown.is_veiled))
-    }
-
     async fn next_due(&self) -> (Option<Timestamp>, bool) {
-        let outbox = self.outbox.lock().await;
-        (
-            outbox.iter().filter_map(|notice| notice.due).filter(|due| *due > self.now()).min(),
-            outbox.is_empty(),
-        )
+        let next =
+            |all: &[Notice]| all.iter().filter_map(|notice| notice.due).filter(|due| *due > self.now()).min();
+        self.outbox.read(|outbox| (next(&outbox.0), outbox.0.is_empty())).await
     }
 
     async fn send_all(&self, bus: &Connection) -> Result<(), Loss> {
-        let (ended, outbox) = (self.follow_concerns().await, self.outbox.lock().await.clone());
-        if ended.is_empty() && outbox.is_empty() {
+        let (ended, is_empty) =
+            self.outbox.change(|outbox| (outbox.follow(self.causes()), outbox.0.is_empty())).await;
+        if ended.is_empty() && is_empty {
             return Ok(());
         }
         let running = Server::running(bus).await;
@@ -107,8 +104,14 @@ impl Notices {
             }
         }
         let id = running.as_ref().map(Server::id);
+        let tidy = |outbox: &mut Outbox| {
+            outbox.forget_read_elsewhere(id.as_deref());
+            outbox.digest();
+            outbox.0.clone()
+        };
         let mut all_went_well = Ok(());
-        for notice in outbox.iter().filter(|notice| self.needs_sending(notice, id.as_deref())) {
+        for notice in self.outbox.change(tidy).await.iter().filter(|it| self.needs_sending(it, id.as_deref()))
+        {
             all_went_well = self.send(bus, notice).await.and(all_went_well);
         }
         all_went_well
@@ -118,18 +121,22 @@ impl Notices {
         let server = Server::started(bus).await?;
         let (is_veiled, mut replaces) = (self.veils(notice), server.number_of(notice));
         // One that is only updated would not catch the eye again.
-        if notice.due.is_some_and(|due| due <= self.now()) {
+        if notice.is_due(self.now()) {
             server.close(replaces.take()).await;
         }
         let number = in_time(server.show(notice, is_veiled, replaces)).await?;
-        self.mark_shown(notice, Shown { server: server.id(), number, is_veiled }).await;
+        let shown = Shown { server: server.id(), number, is_veiled };
+        self.outbox.change(|outbox| outbox.mark_shown(notice, shown, self.now())).await;
         Ok(())
     }
 
     async fn hear(&self, bus: &Connection, signal: &Message) {
         let (header, body) = (signal.header(), signal.body());
-        let pressed =
-            |(number, button)| (number, if button == SNOOZE { Answer::Later } else { Answer::Done });
+        let pressed = |(number, button)| match button {
+            SNOOZE => (number, Answer::Later),
+            OPEN => (number, Answer::Opened),
+            _ => (number, Answer::Done),
+        };
         let closed = |(number, why)| {
             (number, if why == DISMISSED_BY_THE_PERSON { Answer::Dismissed } else { Answer::Later })
         };
@@ -140,7 +147,16 @@ impl Notices {
         };
         let Some(((number, answer), owner)) = answer.zip(header.sender()) else { return };
         let server = Server { bus, owner: owner.to_string() };
-        if self.answer(&server.id(), number, answer).await && is_on_screen {
+        let answered =
+            self.outbox.change(|outbox| outbox.answer(&server.id(), number, answer, self.now())).await;
+        let Some(notice) = answered else { return };
+        if notice.is_reminder() {
+            self.nerves.publish(&Event::Schedules);
+        }
+        if let Some(Link { agent, conversation }) = notice.link.filter(|_| answer == Answer::Opened) {
+            self.nerves.publish(&Event::Opened { agent, conversation });
+        }
+        if is_on_screen {
             server.close(Some(number)).await;
         }
     }
@@ -180,10 +196,10 @@ impl<'a> Server<'a> {
             text.to_owned()
         };
         // Nobody should settle a reminder that they cannot read.
-        let has_buttons = notice.kind != Kind::Concern && !is_veiled;
-        let buttons: &[&str] = if has_buttons { &[DONE, "Done", SNOOZE, "Snooze"] } else { &[] };
-        let hints =
-            HashMap::from([("urgency", Variant::U8(if notice.id == URGENT_CONCERN { 2 } else { 1 }))]);
+        let settle = [DONE, "Done", SNOOZE, "Snooze"].into_iter().filter(|_| notice.is_reminder());
+        let open = [OPEN, "Open"].into_iter().filter(|_| notice.link.is_some());
+        let buttons: Vec<_> = settle.chain(open).filter(|_| !is_veiled).collect();
+        let hints = HashMap::from([("urgency", Variant::U8(if notice.is_critical() { 2 } else { 1 }))]);
         let (icon, never_expires) = ("", 0);
         let call =
             ("Souveraine", replaces.unwrap_or(0), icon, &notice.title, text, buttons, hints, never_expires);

@@ -86,19 +86,22 @@ pub struct ActionOutcome {
     pub reason: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Value>,
+    /// The action's id, if it can be undone.
+    #[serde(skip)]
+    pub undoable: Option<String>,
 }
 
 impl ActionOutcome {
     pub fn done(result: Option<Value>) -> Self {
-        Self { status: ActionStatus::Done, code: None, reason: None, result }
+        Self { status: ActionStatus::Done, code: None, reason: None, result, undoable: None }
     }
 
     pub fn unconfirmed(reason: impl Into<String>, result: Option<Value>) -> Self {
-        Self { status: ActionStatus::Unconfirmed, code: None, reason: Some(reason.into()), result }
+        Self { status: ActionStatus::Unconfirmed, reason: Some(reason.into()), ..Self::done(result) }
     }
 
     pub fn failed(reason: impl Into<String>) -> Self {
-        Self { status: ActionStatus::Failed, code: None, reason: Some(reason.into()), result: None }
+        Self { status: ActionStatus::Failed, reason: Some(reason.into()), ..Self::done(None) }
     }
 
     /// Whether the action was carried out, seen or not.
@@ -109,7 +112,7 @@ impl ActionOutcome {
 
 impl From<Refusal> for ActionOutcome {
     fn from(Refusal { code, reason }: Refusal) -> Self {
-        Self { status: ActionStatus::Refused, code: Some(code), reason: Some(reason), result: None }
+        Self { status: ActionStatus::Refused, code: Some(code), reason: Some(reason), ..Self::done(None) }
     }
 }
 

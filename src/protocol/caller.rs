@@ -35,6 +35,8 @@ pub enum Mandate {
     Agent,
     Background,
     App(Vec<Access>),
+    /// Calls that the owner has approved in advance. No caller can claim it.
+    Rule,
 }
 
 /// One scope of an app.
@@ -59,6 +61,10 @@ impl Caller {
         })
     }
 
+    pub fn rule(title: String) -> Self {
+        Self::Deputy(Deputy { id: "rule".into(), title, mandate: Mandate::Rule, ..Deputy::default() })
+    }
+
     pub fn id(&self) -> &str {
         match self {
             Self::Owner => "owner",
@@ -74,7 +80,14 @@ impl Mandate {
             Self::Agent => "agent",
             Self::Background => "background",
             Self::App(_) => "app",
+            Self::Rule => "rule",
         }
+    }
+
+    /// Whether it has this scope. Only an app can lack one.
+    pub fn covers(&self, scope: Access) -> bool {
+        let Self::App(scopes) = self else { return true };
+        scopes.contains(&scope) || scopes.contains(&Access::All)
     }
 
     pub fn title(&self) -> &'static str {
@@ -82,6 +95,7 @@ impl Mandate {
             Self::Agent => "the agent",
             Self::Background => "background work",
             Self::App(_) => "an app",
+            Self::Rule => "a rule",
         }
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Object;
+use super::{Object, Urgency};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -36,6 +36,14 @@ pub enum Kind {
         text: String,
     },
     RaisedHand,
+    /// What background work has surfaced. Both the person and the agent read it.
+    Thought {
+        /// Its id in the inbox.
+        thought: String,
+        source: String,
+        urgency: Urgency,
+        text: String,
+    },
     /// What the service told the person. The agent does not read it.
     Notice {
         text: String,
@@ -73,7 +81,14 @@ impl Kind {
 
     /// Whether this is addressed to the agent, which reads it at its next step.
     pub fn is_input(&self) -> bool {
-        matches!(self, Self::User { .. } | Self::Context { .. } | Self::Outside { .. } | Self::RaisedHand)
+        matches!(
+            self,
+            Self::User { .. }
+                | Self::Context { .. }
+                | Self::Outside { .. }
+                | Self::Thought { .. }
+                | Self::RaisedHand
+        )
     }
 }
 
@@ -86,6 +101,11 @@ pub struct Step {
     /// With `usage`, this calibrates the estimate of the next request's tokens.
     #[serde(default)]
     pub request_bytes: usize,
+    /// How full the window was for this request, by our estimate.
+    #[serde(default)]
+    pub tokens: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
 }
@@ -128,6 +148,7 @@ impl Call {
             is_error,
             outside: None,
             acted: false,
+            action: None,
         }
     }
 }
@@ -144,6 +165,9 @@ pub struct CallResult {
     /// The call changed something, or may have.
     #[serde(default, skip_serializing_if = "is_default")]
     pub acted: bool,
+    /// The action in the trail that an undo of this call names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
 }
 
 /// The conversation outgrew a window, so requests to a window of that size start at `from`.

@@ -5,6 +5,7 @@ mod caller;
 mod entry;
 mod error;
 mod report;
+mod thought;
 
 pub use action::{
     ActionOutcome, ActionRecord, ActionStatus, Answer, Asked, ConsentRequest, Decision, Effect, GrantInfo,
@@ -16,9 +17,11 @@ pub use entry::{
 };
 pub use error::{Error, Result};
 pub use report::{
-    AgentInfo, AgentSettings, Bandwidth, Belief, Change, ConversationInfo, Health, Hit, ImportedMessage,
-    MemoryFile, Neighbour, Progress, ScheduleInfo, SearchOptions, Stage, Trend,
+    AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Health, Hit,
+    ImportedMessage, MemoryFile, Neighbour, Progress, ScheduleInfo, ScheduleKind, SearchOptions, Stage,
+    Trend,
 };
+pub use thought::{Energy, Heat, Pass, PassInfo, Thought, Todo, TodoStatus, Urgency};
 
 /// A JSON object, where the shape is someone else's or must pass through unchanged.
 pub type Object = serde_json::Map<String, serde_json::Value>;
@@ -34,4 +37,14 @@ pub fn wire_name(variant: impl serde::Serialize) -> String {
         Ok(serde_json::Value::String(name)) => name,
         _ => String::new(),
     }
+}
+
+/// The variant with this name on the wire. The error lists the names.
+pub fn from_wire_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T> {
+    serde_json::from_value(name.into()).map_err(|error| Error::InvalidArgument(error.to_string()))
+}
+
+/// An id's end is random, and any ending that only one id has will name it.
+pub fn short_id(id: &str) -> &str {
+    &id[id.floor_char_boundary(id.len().saturating_sub(8))..]
 }

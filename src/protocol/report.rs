@@ -136,6 +136,12 @@ pub enum Trend {
     Falling,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Charge {
+    pub time: Timestamp,
+    pub level: f64,
+}
+
 /// Something that the service leans on and can live without.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Neighbour {
@@ -188,6 +194,7 @@ pub enum Stage {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ScheduleInfo {
     pub name: String,
+    pub kind: ScheduleKind,
     /// As it is written in the file.
     pub when: String,
     /// `None` if it waits for an event.
@@ -195,5 +202,18 @@ pub struct ScheduleInfo {
     pub repeats: bool,
     pub text: String,
     pub until_done: bool,
+    /// When a rule's calls are put back.
+    pub until: Option<String>,
+    pub expires: Option<Timestamp>,
     pub file: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ScheduleKind {
+    Reminder,
+    Heartbeat,
+    Rule,
+    /// It puts back a call that carried `until`.
+    Undo,
 }

@@ -8,7 +8,9 @@ use std::sync::Mutex;
 use super::{Lines, newest_first};
 use crate::disk::{self, At};
 use crate::mask::Mask;
-use crate::protocol::{ConversationInfo, Entry, Error, ImportedMessage, Kind, Result, new_id};
+use crate::protocol::{
+    ConversationInfo, Entry, Error, ImportedMessage, Kind, Pass, Result, new_id, wire_name,
+};
 use crate::sync::Locked;
 use crate::text;
 
@@ -47,6 +49,33 @@ impl Conversations {
     /// An id for a conversation that is neither listed nor searched.
     pub fn errand_id() -> String {
         new_id(ERRAND)
+    }
+
+    /// An empty errand for a pass. Only its last run is kept, since each repeats what others said.
+    pub fn clear_for(&self, pass: Pass) -> io::Result<String> {
+        let id = format!("{ERRAND}-{}", wire_name(pass));
+        disk::optional(std::fs::remove_file(self.path(&id))).at(&self.path(&id)).map(|_| id)
+    }
+
+    /// The entries from the start of `turn` on. None, if it is gone.
+    pub fn since_turn(&self, id: &str, turn: &str) -> io::Result<Vec<Entry>> {
+        let mut entries: Vec<Entry> = Vec::new();
+        for entry in disk::optional(newest_first::<Entry>(&self.path(id)))?.into_iter().flatten() {
+            let entry = entry?;
+            if entry.turn != turn && entries.last().is_some_and(|later| later.turn == turn) {
+                break;
+            }
+            entries.push(entry);
+        }
+        entries.reverse();
+        Ok(entries.into_iter().skip_while(|entry| entry.turn != turn).collect())
+    }
+
+    /// The last `count` entries.
+    pub fn newest(&self, id: &str, count: usize) -> io::Result<Vec<Entry>> {
+        let mut entries = newest_first(&self.path(id))?.take(count).collect::<io::Result<Vec<_>>>()?;
+        entries.reverse();
+        Ok(entries)
     }
 
     /// Makes a conversation of talk from elsewhere, whole or not at all.
@@ -127,7 +156,9 @@ impl Conversations {
         let lines = BufReader::new(File::open(&path).at(&path)?).split(b'\n').map_while(io::Result::ok);
         let mut entries = lines.filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());
         let opening = entries.find_map(|entry| match entry.kind {
-            Kind::User { text, .. } | Kind::Assistant { text, .. } => Some((entry.time, text)),
+            Kind::User { text, .. } | Kind::Assistant { text, .. } | Kind::Thought { text, .. } => {
+                Some((entry.time, text))
+            }
             _ => None,
         });
         let Some((created, opening)) = opening else { return Ok(None) };

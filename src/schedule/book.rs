@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
-use super::job::Job;
+use super::job::{Job, Task};
 use super::when::When;
 use crate::plexus::Beliefs;
 
@@ -24,6 +24,8 @@ struct Page {
     /// Every time up to this one has been dealt with.
     done_until: Timestamp,
     is_armed: bool,
+    /// Its trigger has fired, and it stays due whatever the beliefs do next.
+    fired: Option<Timestamp>,
     /// Of a job that runs at one time: "tomorrow" does not move when the text is edited.
     at: Option<Timestamp>,
     /// A job that runs once has run, though its file may still be there.
@@ -47,7 +49,8 @@ impl Book {
                 *page = Page::new(job);
             }
             let time = page.due(&job.when, now, beliefs)?;
-            let is_skipped = job.skips_missed && now.timestamp().duration_since(time) > GRACE;
+            let is_skipped =
+                (job.skips_missed && now.timestamp().duration_since(time) > GRACE) || job.has_expired(now);
             Some(Due { job: job.clone(), time, is_skipped })
         };
         jobs.iter().filter_map(is_due).collect()
@@ -56,6 +59,7 @@ impl Book {
     pub fn close(&mut self, due: &Due, now: Timestamp) {
         if let Some(page) = self.0.get_mut(&due.job.id()) {
             (page.done_until, page.is_armed, page.is_over) = (now, false, !due.job.when.repeats());
+            page.fired = None;
         }
     }
 
@@ -72,13 +76,15 @@ impl Book {
 
 impl Page {
     fn new(job: &Job) -> Self {
-        let is_armed = matches!(&job.when, When::On { trigger, .. } if trigger.starts_armed());
+        let is_armed = matches!(&job.when, When::On { trigger, .. } if trigger.starts_armed())
+            || job.task == Task::Undo { is_armed: true };
         let at = if let When::At(time) = job.when { Some(time) } else { None };
         Self {
             phrase: job.phrase.clone(),
             since: job.saved,
             done_until: job.saved,
             is_armed,
+            fired: None,
             at,
             is_over: false,
         }
@@ -91,9 +97,12 @@ impl Page {
 
     fn due(&mut self, when: &When, now: &ZonedDateTime, beliefs: &Beliefs) -> Option<Timestamp> {
         if let When::On { trigger, .. } = when {
-            let holds = trigger.holds(beliefs)?;
-            self.is_armed |= !holds;
-            return (holds && self.is_armed && !self.is_over).then(|| now.timestamp());
+            let holds = trigger.holds(beliefs);
+            self.is_armed |= holds == Some(false);
+            if holds == Some(true) && self.is_armed && !self.is_over {
+                self.fired.get_or_insert(now.timestamp());
+            }
+            return self.fired;
         }
         let first = self.next(when, now).filter(|first| *first <= now.timestamp())?;
         Some(self.at.or_else(|| when.latest(self.since, now)).map_or(first, |latest| latest.max(first)))

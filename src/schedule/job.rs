@@ -1,14 +1,17 @@
 //! A job is a Markdown file: frontmatter that says when, then its text.
 
+use std::fmt::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+use serde_json::json;
 
-use super::phrase;
 use super::when::When;
+use super::{calls, phrase};
 use crate::memfs::Document;
+use crate::protocol::{ScheduleInfo, ScheduleKind, from_wire_name, wire_name};
 
 pub const MOST_TEXT_BYTES: usize = 4096;
 const MOST_FILE_BYTES: u64 = 64 * 1024;
@@ -24,10 +27,70 @@ pub struct Job {
     /// `when`, as it is written.
     pub phrase: String,
     pub when: When,
+    pub task: Task,
     pub text: String,
-    pub until_done: bool,
     /// A run that is long overdue is left out, not made late.
     pub skips_missed: bool,
+    /// Its file goes at this time.
+    pub expires: Option<Timestamp>,
+}
+
+/// What a job does with its text.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Task {
+    Reminder {
+        until_done: bool,
+    },
+    Heartbeat {
+        by_subconscious: bool,
+    },
+    /// The text is calls, one a line.
+    Rule {
+        until: Option<String>,
+    },
+    /// The text starts with an action's id. `is_armed`: its trigger did not hold when the action was made.
+    Undo {
+        is_armed: bool,
+    },
+}
+
+impl Task {
+    pub fn kind(&self) -> ScheduleKind {
+        match self {
+            Self::Reminder { .. } => ScheduleKind::Reminder,
+            Self::Heartbeat { .. } => ScheduleKind::Heartbeat,
+            Self::Rule { .. } => ScheduleKind::Rule,
+            Self::Undo { .. } => ScheduleKind::Undo,
+        }
+    }
+
+    /// A rule stands: "when I unplug" is each time, and only "next" says once.
+    pub fn when(&self, phrase: &str, now: &ZonedDateTime) -> Result<When, String> {
+        let stands = self.kind() == ScheduleKind::Rule && !phrase.trim().to_lowercase().starts_with("next");
+        match phrase::parse(phrase, now)? {
+            When::On { trigger, repeats } => Ok(When::On { trigger, repeats: repeats || stands }),
+            when @ When::Cron(_) if when.next(now.timestamp(), now).is_none() => {
+                Err("that time never comes".into())
+            }
+            when => Ok(when),
+        }
+    }
+
+    fn read(document: &Document, written: &ZonedDateTime) -> Result<Self, String> {
+        let kind = document.text("kind").unwrap_or_else(|| "reminder".into()).trim().to_lowercase();
+        Ok(match from_wire_name(&kind).map_err(|_| "kind: expected reminder, heartbeat or rule")? {
+            ScheduleKind::Reminder => Self::Reminder { until_done: flag(document, "until_done")? },
+            ScheduleKind::Heartbeat => {
+                Self::Heartbeat { by_subconscious: choice(document, "by", &["subconscious"], &["owner"])? }
+            }
+            ScheduleKind::Undo => Self::Undo { is_armed: flag(document, "armed")? },
+            ScheduleKind::Rule => {
+                let until = document.text("until");
+                until.iter().try_for_each(|until| phrase::end(until, written).map(drop))?;
+                calls::parse(&document.body).map(|_| Self::Rule { until })?
+            }
+        })
+    }
 }
 
 impl Job {
@@ -40,38 +103,28 @@ impl Job {
         let document = Document::parse(&std::fs::read_to_string(file).map_err(|error| error.to_string())?);
         let written =
             about.modified().ok().and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_default();
+        let saved = Timestamp::new(about.ctime(), 0).unwrap_or(written).max(written);
+        let written = written.to_zoned_datetime(zone.clone());
         let phrase =
             document.text("when").ok_or("it needs frontmatter with a line such as `when: tomorrow 8:00`")?;
-        let choice = |key: &str, yes: &[&str], no: &[&str]| match document
-            .text(key)
-            .or_else(|| document.text(&key.replace('_', "-")))
-            .map(|it| it.trim().to_lowercase())
-        {
-            Some(word) if yes.contains(&word.as_str()) => Ok(true),
-            Some(word) if !no.contains(&word.as_str()) => {
-                Err(format!("{key}: expected {} or {}", yes[0], no[0]))
-            }
-            _ => Ok(false),
-        };
-        let (saved, written) = (
-            Timestamp::new(about.ctime(), 0).unwrap_or(written).max(written),
-            written.to_zoned_datetime(zone.clone()),
-        );
+        let task = Task::read(&document, &written)?;
+        let expires = document.text("expires").map(|time| match phrase::parse(&time, &written) {
+            Ok(When::At(time)) => Ok(time),
+            _ => Err("expires: expected a time, such as 2027-03-01 15:30"),
+        });
         let job = Self {
             agent: agent.to_owned(),
             name: file.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             file: file.to_owned(),
-            when: phrase::parse(&phrase, &written).map_err(|why| format!("when: {why}"))?,
+            when: task.when(&phrase, &written).map_err(|why| format!("when: {why}"))?,
             text: checked_text(&document.body)?,
-            until_done: choice("until_done", &["true", "yes"], &["false", "no"])?,
-            skips_missed: choice("missed", &["skip"], &["run"])?,
+            skips_missed: choice(&document, "missed", &["skip"], &["run"])?,
+            expires: expires.transpose()?,
+            task,
             saved,
             phrase,
         };
         match job.when {
-            When::Cron(_) if job.when.next(saved, &written).is_none() => {
-                Err("when: that time never comes".into())
-            }
             When::At(time) if job.skips_missed && time < written.timestamp() => {
                 Err("when: that time was past already".into())
             }
@@ -81,6 +134,40 @@ impl Job {
 
     pub fn id(&self) -> String {
         format!("{}/{}", self.agent, self.name)
+    }
+
+    pub fn has_expired(&self, now: &ZonedDateTime) -> bool {
+        self.expires.is_some_and(|end| end <= now.timestamp())
+    }
+
+    /// The file for a new job.
+    pub fn render(&self) -> String {
+        // A JSON string is a YAML string too.
+        let mut header = format!("kind: {}\nwhen: {}\n", wire_name(self.task.kind()), json!(self.phrase));
+        let _ = match &self.task {
+            Task::Reminder { until_done: true } => writeln!(header, "until_done: true"),
+            Task::Heartbeat { by_subconscious: true } => writeln!(header, "by: subconscious"),
+            Task::Rule { until: Some(until) } => writeln!(header, "until: {}", json!(until)),
+            Task::Undo { is_armed: true } => writeln!(header, "armed: true"),
+            _ => Ok(()),
+        };
+        header.extend(self.expires.map(|time| format!("expires: {time:.0}\n")));
+        format!("---\n{header}---\n{}\n", self.text)
+    }
+
+    pub fn describe(&self, next: Option<Timestamp>) -> ScheduleInfo {
+        ScheduleInfo {
+            name: self.name.clone(),
+            kind: self.task.kind(),
+            when: self.phrase.clone(),
+            repeats: self.when.repeats(),
+            text: self.text.clone(),
+            until_done: self.task == Task::Reminder { until_done: true },
+            until: if let Task::Rule { until } = &self.task { until.clone() } else { None },
+            expires: self.expires,
+            file: self.file.display().to_string(),
+            next,
+        }
     }
 }
 
@@ -92,10 +179,14 @@ pub fn checked_text(text: &str) -> Result<String, String> {
     }
 }
 
-/// The file for a new job.
-pub fn render(phrase: &str, until_done: bool, text: &str) -> String {
-    // A JSON string is a YAML string too.
-    let (phrase, flag) =
-        (serde_json::Value::from(phrase), if until_done { "until_done: true\n" } else { "" });
-    format!("---\nwhen: {phrase}\n{flag}---\n{text}\n")
+fn flag(document: &Document, key: &str) -> Result<bool, String> {
+    choice(document, key, &["true", "yes"], &["false", "no"])
+}
+
+fn choice(document: &Document, key: &str, yes: &[&str], no: &[&str]) -> Result<bool, String> {
+    match document.text(key).map(|word| word.trim().to_lowercase()) {
+        Some(word) if yes.contains(&word.as_str()) => Ok(true),
+        Some(word) if !no.contains(&word.as_str()) => Err(format!("{key}: expected {} or {}", yes[0], no[0])),
+        _ => Ok(false),
+    }
 }

@@ -54,6 +54,19 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
     }
 }
 
+/// Reads what follows "until". Gives it without that word too.
+pub fn end(typed: &str, now: &ZonedDateTime) -> Result<(String, When), String> {
+    let typed = typed.trim();
+    let has_word = typed.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("until "));
+    let phrase = if has_word { &typed[6..] } else { typed };
+    match parse(phrase, now).map_err(|why| format!("until: {why}"))? {
+        when if when.repeats() => {
+            Err("until: it takes one time or one change, such as \"noon\" or \"I plug in\"".into())
+        }
+        when => Ok((phrase.to_owned(), when)),
+    }
+}
+
 fn every(words: &[&str]) -> Option<When> {
     let listed = words.iter().take_while(|word| **word == "and" || weekday(word).is_some()).count();
     match words {

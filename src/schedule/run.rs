@@ -1,50 +1,85 @@
 //! Sleeps until a job is due, a file changes or a belief does, and hands over what is due.
 
+use std::collections::BTreeMap;
 use std::io;
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use inotify::{Inotify, WatchMask, Watches};
 use jiff::{SignedDuration, Timestamp};
-use tokio::sync::mpsc;
 
 use super::book::{Book, Due};
+use super::job::{Job, Task};
 use super::when::When;
 use super::{BOOK, Schedules, Shelf, read_book};
+use crate::disk;
 use crate::nervous::{self, Event};
+use crate::plexus::key;
 use crate::sync::blocking;
-use crate::{clock, disk};
 
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(100);
 /// Nothing signals a new time zone on every system.
 const ZONE_CHECK: SignedDuration = SignedDuration::from_mins(30);
+const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
+const LONGEST_RETRY: SignedDuration = SignedDuration::from_hours(6);
+
+/// The answer to a job that is handed over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Handed {
+    /// It has run, or it is on disk somewhere else.
+    Taken,
+    /// It stays due. It is offered again at an unlock, a change of surfaces, another undo, or after a while.
+    NotNow,
+}
+
+/// What the loop knows between two looks.
+#[derive(Default)]
+struct Desk {
+    files: Shelf,
+    book: Book,
+    /// By the job's id: when to offer it again, and how long that wait was.
+    put_off: BTreeMap<String, (Timestamp, SignedDuration)>,
+}
 
 impl Schedules {
-    /// Runs for ever. The file of a job that runs once goes only after `deliver` has made it durable.
-    pub async fn run<F: Future<Output = io::Result<()>>>(
+    /// Runs for ever. The file of a job that runs once goes only after `deliver` has taken it.
+    pub async fn run<F: Future<Output = io::Result<Handed>>>(
         &self,
-        mut events: mpsc::Receiver<Event>,
         agents: impl Fn() -> Vec<String>,
         deliver: impl Fn(Due) -> F,
     ) -> io::Result<()> {
-        let mut changes = Inotify::init()?.into_event_stream([0; 4096])?;
+        let (mut events, mut changes) =
+            (self.nerves.listen(), Inotify::init()?.into_event_stream([0; 4096])?);
         self.is_running.store(true, Ordering::Relaxed);
         self.body.awake().await;
         let folder = self.folder.clone();
-        let mut book = blocking(move || read_book(&folder)).await;
-        let mut files = self.load(agents(), changes.watches()).await;
+        let book = blocking(move || read_book(&folder)).await;
+        let mut desk = Desk { files: self.load(agents(), changes.watches()).await, book, ..Desk::default() };
         loop {
-            let (next, zone_check) = self.run_due(&files, &mut book, &deliver).await;
-            let has_triggers = files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
-            let is_news = |event: &Event| {
-                matches!(event, Event::Roster) || (has_triggers && matches!(event, Event::Beliefs))
+            let was_locked = self.body.value(key::LOCKED) == true;
+            self.run_due(&mut desk, &deliver).await;
+            let [reminder, next, zone_check] = desk.alarms(&self.clock.now());
+            let is_waiting = !desk.put_off.is_empty();
+            let has_triggers = desk.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
+            let is_news = |event: &Event| match event {
+                Event::Roster => true,
+                Event::Beliefs => has_triggers || is_waiting,
+                Event::Surfaces => is_waiting,
+                _ => false,
             };
             let are_files_stale = tokio::select! {
-                () = clock::sleep_until(next, self.wakes_device()) => true,
-                () = clock::sleep_until(zone_check, false) => false,
-                event = nervous::next(&mut events, is_news) => matches!(event, Event::Roster),
+                () = self.clock.sleep_until(reminder.filter(|_| self.wakes_device()), true) => true,
+                () = self.clock.sleep_until(next, false) => true,
+                () = self.clock.sleep_until(zone_check, false) => false,
+                event = nervous::next(&mut events, is_news) => {
+                    if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {
+                        desk.put_off.clear();
+                    }
+                    matches!(event, Event::Roster)
+                }
                 change = changes.next() => {
                     change.transpose()?;
                     while tokio::time::timeout(SETTLE, changes.next()).await.is_ok() {}
@@ -52,7 +87,8 @@ impl Schedules {
                 }
             };
             if are_files_stale {
-                files = self.load(agents(), changes.watches()).await;
+                desk.files = self.load(agents(), changes.watches()).await;
+                self.nerves.publish(&Event::Schedules);
             }
         }
     }
@@ -80,33 +116,36 @@ impl Schedules {
         .await
     }
 
-    /// Gives the time of the next job, and that at which to look at the time zone.
-    async fn run_due<F: Future<Output = io::Result<()>>>(
+    async fn run_due<F: Future<Output = io::Result<Handed>>>(
         &self,
-        files: &Shelf,
-        book: &mut Book,
+        desk: &mut Desk,
         deliver: &impl Fn(Due) -> F,
-    ) -> (Option<Timestamp>, Option<Timestamp>) {
-        let (before, now) = (book.clone(), self.clock.now());
-        for due in book.review(&files.jobs, &now, &self.body.beliefs()) {
-            let (file, repeats) = (due.job.file.clone(), due.job.when.repeats());
-            let see_through = async {
-                if due.is_skipped {
-                    tracing::info!("a schedule that was due at {} is skipped", due.time);
-                } else {
-                    deliver(due.clone()).await?;
-                }
-                if repeats {
-                    Ok(())
-                } else {
-                    blocking(move || disk::optional(disk::remove(&file)).map(drop)).await
-                }
-            };
-            if let Err(error) = see_through.await {
-                tracing::error!("a reminder may come again, or be lost in a crash: {error}");
+    ) {
+        let (before, now) = (desk.book.clone(), self.clock.now());
+        let mut all_due = desk.book.review(&desk.files.jobs, &now, &self.body.beliefs());
+        desk.put_off.retain(|id, _| all_due.iter().any(|due| due.job.id() == *id));
+        // What was done last is put back first, and before any rule acts anew. Actions' ids sort by age.
+        all_due.sort_by_key(|due| std::cmp::Reverse(is_undo(&due.job).then(|| due.job.text.clone())));
+        for due in all_due {
+            let earlier = desk.put_off.get(&due.job.id()).copied();
+            if earlier.is_some_and(|(again, _)| again > now.timestamp()) {
+                continue;
             }
-            book.close(&due, now.timestamp());
+            if self.hand_over(&due, deliver).await == Handed::NotNow {
+                let wait = earlier.map_or(FIRST_RETRY, |(_, wait)| (wait * 2).min(LONGEST_RETRY));
+                desk.put_off.insert(
+                    due.job.id(),
+                    (now.timestamp().checked_add(wait).unwrap_or(Timestamp::MAX), wait),
+                );
+                continue;
+            }
+            desk.book.close(&due, now.timestamp());
+            desk.put_off.retain(|id, _| !is_undo(&due.job) && *id != due.job.id());
         }
+        for job in desk.files.jobs.extract_if(.., |job| job.has_expired(&now)).collect::<Vec<_>>() {
+            remove(&job.file).await;
+        }
+        let Desk { files, book, .. } = desk;
         let is_broken = |id: &str| {
             files
                 .broken
@@ -119,9 +158,60 @@ impl Schedules {
             if let Err(error) = blocking(move || disk::replace(&file, json)).await {
                 tracing::error!("the schedules' runs cannot be saved: {error}");
             }
+            self.nerves.publish(&Event::Schedules);
         }
-        let follows_the_zone = files.jobs.iter().any(|job| matches!(job.when, When::Cron(_)));
-        let zone_check = now.timestamp().checked_add(ZONE_CHECK).ok().filter(|_| follows_the_zone);
-        (files.jobs.iter().filter_map(|job| book.next(job, &now)).min(), zone_check)
+    }
+
+    async fn hand_over<F: Future<Output = io::Result<Handed>>>(
+        &self,
+        due: &Due,
+        deliver: &impl Fn(Due) -> F,
+    ) -> Handed {
+        if due.is_skipped {
+            tracing::info!("a schedule that was due at {} is skipped", due.time);
+        } else {
+            match deliver(due.clone()).await {
+                Ok(Handed::NotNow) => return Handed::NotNow,
+                Ok(Handed::Taken) => {
+                    self.nerves
+                        .publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
+                }
+                Err(error) => {
+                    tracing::error!("a schedule may run again, or be lost in a crash: {error}");
+                    return Handed::Taken;
+                }
+            }
+        }
+        if !due.job.when.repeats() {
+            remove(&due.job.file).await;
+        }
+        Handed::Taken
+    }
+}
+
+impl Desk {
+    /// The time of the next reminder, that of the next thing of any kind, and that at which to look at the time zone.
+    fn alarms(&self, now: &jiff::ZonedDateTime) -> [Option<Timestamp>; 3] {
+        let next = |job: &Job| {
+            self.put_off.get(&job.id()).map(|(again, _)| *again).or_else(|| self.book.next(job, now))
+        };
+        let jobs = || self.files.jobs.iter();
+        let follows_the_zone = jobs().any(|job| matches!(job.when, When::Cron(_)));
+        [
+            jobs().filter(|job| matches!(job.task, Task::Reminder { .. })).filter_map(next).min(),
+            jobs().flat_map(|job| [next(job), job.expires]).flatten().min(),
+            now.timestamp().checked_add(ZONE_CHECK).ok().filter(|_| follows_the_zone),
+        ]
+    }
+}
+
+fn is_undo(job: &Job) -> bool {
+    matches!(job.task, Task::Undo { .. })
+}
+
+async fn remove(file: &Path) {
+    let file = file.to_owned();
+    if let Err(error) = blocking(move || disk::optional(disk::remove(&file))).await {
+        tracing::error!("a schedule that is over cannot be removed: {error}");
     }
 }

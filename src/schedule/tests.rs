@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, ZonedDateTime};
 use proptest::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::plexus::{Beliefs, Evidence, Plexus};
@@ -21,8 +21,9 @@ fn job(phrase: &str, now: &ZonedDateTime) -> Job {
         phrase: phrase.into(),
         when: phrase::parse(phrase, now).unwrap(),
         text: "text".into(),
-        until_done: false,
+        task: Task::Reminder { until_done: false },
         skips_missed: false,
+        expires: None,
     }
 }
 

@@ -24,6 +24,8 @@ enum Shape {
     Flag,
     Choice(&'static [&'static str]),
     Object,
+    /// Of objects.
+    List,
 }
 
 impl Parameter {
@@ -37,6 +39,10 @@ impl Parameter {
 
     pub const fn object(name: &'static str, description: &'static str) -> Self {
         Self { shape: Shape::Object, ..Self::text(name, description) }
+    }
+
+    pub const fn list(name: &'static str, description: &'static str) -> Self {
+        Self { shape: Shape::List, ..Self::text(name, description) }
     }
 
     pub const fn number(name: &'static str, description: &'static str) -> Self {
@@ -70,6 +76,7 @@ impl Parameter {
             Shape::Number => json!({"type": "integer"}),
             Shape::Flag => json!({"type": "boolean"}),
             Shape::Object => json!({"type": "object"}),
+            Shape::List => json!({"type": "array", "items": {"type": "object"}}),
         };
         if is_described && !self.description.is_empty() {
             schema["description"] = self.description.into();
@@ -94,6 +101,7 @@ impl Parameter {
                 let (fits, wanted) = match shape {
                     Shape::Number => (value.is_u64(), "a whole number"),
                     Shape::Flag => (value.is_boolean(), "true or false"),
+                    Shape::List => (value.is_array(), "a list"),
                     _ => (value.is_object(), "an object"),
                 };
                 fits.then_some(value).ok_or(format!("{name} must be {wanted}"))
@@ -180,6 +188,10 @@ impl Arguments {
 
     pub fn object(&self, name: &str) -> Value {
         self.values.get(name).cloned().unwrap_or_else(|| json!({}))
+    }
+
+    pub fn list(&self, name: &str) -> &[Value] {
+        self.values.get(name).and_then(Value::as_array).map_or(&[], Vec::as_slice)
     }
 
     fn wrong(&self, fault: &str) -> String {

@@ -1,6 +1,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::schedule::Call;
 
 pub struct Atmosphere;
 
@@ -14,7 +15,8 @@ impl Tool for Atmosphere {
                 "name",
                 "ocean, forest, sunset, autumn, midnight, aurora, lavender, mint, amber, cherry, neon, default, or #RRGGBB",
             )
-            .required()],
+            .required(),
+Parameter::text("until", "When to change back, as in noon").advanced()],
             example: r#"{"name": "forest"}"#,
         };
         &ABOUT
@@ -22,7 +24,9 @@ impl Tool for Atmosphere {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            context.report(&context.reach.atmosphere.set(&context.caller(), arguments.need("name")?).await)
+            context.report(
+                &context.call(&Call::atmosphere(arguments.need("name")?), arguments.text("until")).await,
+            )
         })
     }
 }

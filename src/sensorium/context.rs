@@ -6,16 +6,19 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Output};
+use super::{Arguments, Output, Shift};
 use crate::atmosphere::Atmosphere;
 use crate::authority::{Attempt, Deed, Fence, Gate, Inverse, Request, Terms};
 use crate::body::Body;
+use crate::clock::Clock;
 use crate::mask::Mask;
 use crate::memfs::{Author, MemFs, MemPath};
+use crate::notices::Notices;
 use crate::protocol::{
-    self, Access, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Refusal, SearchOptions, wire_name,
+    self, Access, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Pass, Refusal, SearchOptions,
+    wire_name,
 };
-use crate::schedule::Schedules;
+use crate::schedule::{Call, Schedules};
 use crate::skills::Skills;
 use crate::surfaces::Surfaces;
 use crate::sync::Locked;
@@ -28,7 +31,9 @@ pub struct Reach {
     pub surfaces: Arc<Surfaces>,
     pub atmosphere: Arc<Atmosphere>,
     pub schedules: Arc<Schedules>,
+    pub notices: Arc<Notices>,
     pub gate: Arc<Gate>,
+    pub clock: Clock,
     pub mask: Mask,
     /// Held while the owner undoes something.
     pub undoing: Arc<tokio::sync::Mutex<()>>,
@@ -76,6 +81,8 @@ pub struct Context {
     pub memory: MemFs,
     pub mind: Arc<dyn Mind>,
     pub deputy: Deputy,
+    /// `None` unless it is background work.
+    pub shift: Option<Arc<Shift>>,
     pub fence: Arc<Fence>,
     pub skills: Skills,
     pub seen: Seen,
@@ -90,12 +97,21 @@ pub struct Context {
 pub struct Trace {
     pub(super) outside: Option<String>,
     pub(super) acted: bool,
+    pub(super) action: Option<String>,
     pub(super) inverse: Option<Inverse>,
 }
 
 impl Context {
     pub(super) fn caller(&self) -> Caller {
         Caller::Deputy(self.deputy.clone())
+    }
+
+    pub(super) fn pass(&self) -> Option<Pass> {
+        self.shift.as_ref().map(|shift| shift.pass)
+    }
+
+    pub(super) fn shift(&self) -> Result<&Shift, String> {
+        self.shift.as_deref().ok_or_else(|| "That is for background work alone.".into())
     }
 
     pub(super) fn author(&self) -> Author {
@@ -125,7 +141,9 @@ impl Context {
             .and_then(|result| result.as_str())
             .or(outcome.reason.as_deref())
             .unwrap_or_default();
-        self.trace.locked().acted = is_change && outcome.went_ahead();
+        if is_change {
+            self.note_change(&outcome);
+        }
         match (outcome.status, outcome.code) {
             (ActionStatus::Done, _) => Ok(text.to_owned()),
             (_, Some(code)) => Err(format!("Refused ({}): {text}", wire_name(code))),
@@ -159,11 +177,24 @@ impl Context {
         .await
     }
 
+    pub(super) async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {
+        self.reach.schedules.call(&self.caller(), &self.deputy.id, call, until).await
+    }
+
     /// The outcome of an action that has passed the gate by itself, as plain evidence.
     pub(super) fn report(&self, outcome: &ActionOutcome) -> Output {
-        self.trace.locked().acted = outcome.went_ahead();
+        self.note_change(outcome);
         let json = serde_json::to_string(outcome).map_err(|error| error.to_string())?;
         if outcome.went_ahead() { Ok(json) } else { Err(json) }
+    }
+
+    fn note_change(&self, outcome: &ActionOutcome) {
+        let mut trace = self.trace.locked();
+        (trace.acted, trace.action) = (outcome.went_ahead(), outcome.undoable.clone());
+    }
+
+    pub(super) fn forget_inverse(&self) {
+        self.trace.locked().inverse = None;
     }
 
     /// Marks the running call's output as data that nobody we trust wrote.
@@ -181,8 +212,8 @@ impl Context {
 /// The scope that an app needs for a tool.
 fn scope_for(method: &str, effect: Effect) -> Access {
     match method.split('.').next().unwrap_or_default() {
-        "memory" if effect == Effect::Read => Access::MemoryRead,
-        "memory" => Access::MemoryWrite,
+        "memory" | "todo" if effect == Effect::Read => Access::MemoryRead,
+        "memory" | "todo" => Access::MemoryWrite,
         "body" => Access::Body,
         "surface" => Access::Surfaces,
         "skill" | "subagent" | "agent" => Access::Chat,

@@ -3,7 +3,7 @@ use std::fmt::Write;
 use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Strategy, Tool, undo};
-use crate::memfs::{self, Document, Edit, FIRST_FILES, MemPath, PRIVATE, Store};
+use crate::memfs::{self, Document, Edit, FIRST_FILES, INBOX, MemPath, PRIVATE, Store};
 use crate::protocol::{Effect, Error, Result, SearchOptions};
 use crate::sync::Locked;
 use crate::text;
@@ -46,7 +46,7 @@ impl Tool for Memory {
     }
 }
 
-async fn carry_out(command: &str, arguments: &Arguments, context: &Context) -> Output {
+pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) -> Output {
     let text = || arguments.need("content").map(str::to_owned);
     let result = match command {
         "compact" => return context.mind.compact(strategy(arguments)).await,
@@ -166,6 +166,9 @@ async fn init(context: &Context) -> Result<String> {
 /// Every change that the agent makes to memory comes through here, also a forced one.
 pub async fn edit(path: &str, edit: Edit, context: &Context) -> Result<String> {
     let (path, author, seen) = (admit(path, context)?, context.author(), context.seen.clone());
+    if path.is_in(INBOX) {
+        return Err(Error::NotPermitted(format!("{INBOX}/ is kept by the service")));
+    }
     let verb = if matches!(edit, Edit::Delete) { "Deleted" } else { "Saved" };
     let file = path.clone();
     let change = move |store: &mut Store| {
@@ -193,7 +196,7 @@ pub async fn edit(path: &str, edit: Edit, context: &Context) -> Result<String> {
         return Ok(format!("{path} already holds exactly that."));
     };
     context.trace.locked().inverse = Some(undo::memory::inverse(&context.memory, commit.clone()));
-    let Some(concern) = concern(&path, before, after, &context.mind.outside_sources()) else {
+    let Some(concern) = concern(&path, before, after, context) else {
         return Ok(format!("{verb} {path}."));
     };
     context
@@ -204,8 +207,11 @@ pub async fn edit(path: &str, edit: Edit, context: &Context) -> Result<String> {
 }
 
 /// A change that the person should hear of.
-fn concern(path: &MemPath, before: usize, after: usize, outside: &[String]) -> Option<String> {
-    if !outside.is_empty() && (path.is_in("system") || path.is_in("skills")) {
+fn concern(path: &MemPath, before: usize, after: usize, context: &Context) -> Option<String> {
+    let outside = context.mind.outside_sources();
+    if let Some(shift) = context.shift.as_ref().filter(|_| path.is_in("system")) {
+        Some(format!("{path} was changed in the background, by {}.", shift.name))
+    } else if !outside.is_empty() && (path.is_in("system") || path.is_in("skills")) {
         Some(format!("{path} was changed in a turn that read outside text ({}).", text::list(outside)))
     } else {
         (before >= 200 && after < before / 2)

@@ -6,19 +6,24 @@ mod atmosphere;
 mod bandwidth;
 mod bash;
 mod body;
+mod clockmaker;
 mod context;
 mod edit;
 mod files;
 mod glob;
 mod grep;
+mod inbox;
 mod list_dir;
 mod memory;
+mod notes;
 mod read;
 mod sandbox;
 mod schedule;
+mod shift;
 mod skill;
 mod subagent;
 mod surface;
+mod todo;
 pub mod undo;
 mod write;
 
@@ -27,17 +32,19 @@ pub use bandwidth::{held_back, specs};
 pub use context::{Context, Mind, Reach, Seen, Strategy};
 use futures_util::future::BoxFuture;
 pub use sandbox::examine as examine_sandbox;
+pub use shift::{Cited, Shift};
 
-use crate::protocol::{Call, CallResult};
+use crate::protocol::{Call, CallResult, Pass};
 use crate::text;
 
-const TOOLS: [&dyn Tool; 15] = [
+const TOOLS: &[&dyn Tool] = &[
     &memory::Memory,
     &surface::Surface,
     &atmosphere::Atmosphere,
     &skill::Skill,
     &body::Body,
     &schedule::Schedule,
+    &todo::Todo,
     &read::Read,
     &write::Write,
     &edit::Edit,
@@ -48,6 +55,31 @@ const TOOLS: [&dyn Tool; 15] = [
     &subagent::Subagent,
     &agent::Agent,
 ];
+
+/// The tools of a turn, or of one kind of background work. Those that matter most come first.
+fn kit(pass: Option<Pass>) -> &'static [&'static dyn Tool] {
+    match pass {
+        None => TOOLS,
+        Some(Pass::Subconscious) => &[&notes::Notes, &inbox::Inbox, &clockmaker::Clockmaker],
+        Some(Pass::Reflection) => &[&notes::Notes, &inbox::Inbox],
+        Some(Pass::Archivist) => &[],
+        Some(Pass::Heartbeat) => &[
+            &inbox::Inbox,
+            &notes::Notes,
+            &surface::Surface,
+            &skill::Skill,
+            &body::Body,
+            &atmosphere::Atmosphere,
+            &schedule::Schedule,
+            &todo::Todo,
+            &read::Read,
+            &glob::Glob,
+            &grep::Grep,
+            &list_dir::ListDir,
+            &bash::Bash,
+        ],
+    }
+}
 
 /// What a tool gives the model. An error is something for the model to read and act on.
 pub type Output = Result<String, String>;
@@ -71,25 +103,28 @@ struct About {
 
 pub async fn run(call: &Call, context: &Context) -> CallResult {
     let output = async {
-        let tool = find(&call.name).ok_or_else(|| no_such_tool(&call.name))?;
+        let tool =
+            find(&call.name, context.pass()).ok_or_else(|| no_such_tool(&call.name, context.pass()))?;
         tool.run(Arguments::parse(tool.about(), &call.arguments)?, context).await
     };
     // Tools bound their own output and say how to get the rest. This catches what is left.
     let bound = |text: String| text::clip(&context.reach.mask.apply(&text), context.room + 512).into_owned();
     let result = call.answer(output.await.map(bound).map_err(bound));
     let trace = context.take_trace();
-    CallResult { outside: trace.outside, acted: trace.acted, ..result }
+    CallResult { outside: trace.outside, acted: trace.acted, action: trace.action, ..result }
 }
 
-fn find(name: &str) -> Option<&'static dyn Tool> {
-    TOOLS.into_iter().find(|tool| tool.about().name.eq_ignore_ascii_case(name.trim()))
+fn find(name: &str, pass: Option<Pass>) -> Option<&'static dyn Tool> {
+    kit(pass).iter().copied().find(|tool| tool.about().name.eq_ignore_ascii_case(name.trim()))
 }
 
-fn no_such_tool(name: &str) -> String {
-    let names = TOOLS.map(|tool| tool.about().name);
-    let meant =
-        names.into_iter().find(|known| name.contains(known)).or(name.contains('.').then_some("surface"));
-    let hint = meant.or_else(|| text::nearest(name, names)).and_then(find).map(Tool::about);
+fn no_such_tool(name: &str, pass: Option<Pass>) -> String {
+    let names = kit(pass).iter().map(|tool| tool.about().name);
+    let meant = names.clone().find(|known| name.contains(known)).or(name.contains('.').then_some("surface"));
+    let hint = meant
+        .or_else(|| text::nearest(name, names.clone()))
+        .and_then(|name| find(name, pass))
+        .map(Tool::about);
     let hint = hint.map(|about| format!(" Call {} like this: {}", about.name, about.example));
     format!("There is no tool {name:?}. The tools are {}.{}", text::list(names), hint.unwrap_or_default())
 }
@@ -98,14 +133,18 @@ fn no_such_tool(name: &str) -> String {
 mod tests {
     use super::*;
 
+    fn all() -> impl Iterator<Item = &'static About> {
+        Pass::ALL.map(Some).into_iter().chain([None]).flat_map(kit).map(|tool| tool.about())
+    }
+
     #[test]
     fn no_surface_can_take_a_tools_name_and_with_it_the_tools_rules() {
-        assert!(TOOLS.iter().all(|tool| crate::surfaces::is_reserved(tool.about().name)));
+        assert!(all().all(|about| crate::surfaces::is_reserved(about.name)));
     }
 
     #[test]
     fn every_example_is_a_right_call() {
-        for about in TOOLS.map(Tool::about) {
+        for about in all() {
             assert_eq!(Arguments::parse(about, about.example).err(), None);
         }
     }

@@ -4,6 +4,7 @@ use super::undo::{self, Wanted};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::authority::Terms;
 use crate::protocol::Effect;
+use crate::schedule::Call;
 use crate::surfaces::Manifest;
 use crate::text;
 
@@ -20,6 +21,8 @@ impl Tool for Surface {
                 Parameter::choice("command", &["call", "list", "state", "undo"]).required(),
                 Parameter::text("method", "Such as dock.pin or dock.unpin"),
                 Parameter::object("args", "The method's arguments"),
+                Parameter::text("until", "For call: when to put it back, as in noon, or I plug in")
+                    .advanced(),
             ],
             example: r#"{"command": "call", "method": "dock.pin", "args": {"app": "NAME"}}"#,
         };
@@ -32,10 +35,13 @@ impl Tool for Surface {
             let surface = method.split('.').next().unwrap_or_default();
             match arguments.need("command")? {
                 "call" => {
-                    let (method, args) = (arguments.need("method")?, arguments.object("args"));
-                    let outcome = context.reach.surfaces.call(&context.caller(), method, &args).await;
+                    let call = Call {
+                        method: arguments.need("method")?.into(),
+                        arguments: arguments.object("args"),
+                    };
+                    let outcome = context.call(&call, arguments.text("until")).await;
                     if outcome.result.is_some() {
-                        note_outside_text(surface, &format!("{method} {args}"), context).await;
+                        note_outside_text(surface, &format!("{method} {}", call.arguments), context).await;
                     }
                     context.report(&outcome)
                 }

@@ -1,8 +1,10 @@
 //! Wires the floors below into one service. It is the only handle that a door holds.
 
+mod events;
 mod rhythm;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -16,23 +18,26 @@ use crate::bifrost::Bifrost;
 use crate::body::Body;
 use crate::clock::Clock;
 use crate::config::{self, Settings};
+use crate::consciousness::Consciousness;
 use crate::folder::{Folder, Lock};
+use crate::kept::Kept;
 use crate::nervous::{Event, Nerves};
 use crate::notices::{self, Notices};
-use crate::protocol::{ActionOutcome, AgentInfo, Caller, Health, Neighbour, Result};
+use crate::protocol::{ActionOutcome, AgentInfo, Caller, Health, Neighbour, Object, PassInfo, Result};
 use crate::recall::Recall;
 use crate::schedule::Schedules;
 use crate::sensorium::undo::{self, Wanted};
 use crate::sensorium::{self, Reach};
 use crate::surfaces::{Device, Listing, Surfaces};
-use crate::sync::blocking;
+use crate::sync::{Locked, blocking};
 use crate::text;
 
 pub struct Service {
     pub agents: Arc<Roster>,
-    pub notices: Arc<Notices>,
+    pub consciousness: Consciousness,
     world: Arc<World>,
     settings: watch::Sender<Arc<Settings>>,
+    event_log: Mutex<Option<AbortOnDropHandle<()>>>,
     _senses: AbortOnDropHandle<()>,
     _lock: Lock,
 }
@@ -44,6 +49,11 @@ pub struct Status {
     pub data_dir: String,
     pub agent: AgentInfo,
     pub neighbours: Vec<Neighbour>,
+    pub passes: Vec<PassInfo>,
+    /// Today's, of all agents, by kind.
+    pub tokens: BTreeMap<String, u64>,
+    /// The most that background work may use in a day.
+    pub daily_tokens: u64,
     pub warnings: Vec<String>,
 }
 
@@ -53,16 +63,16 @@ impl Service {
         let (settings, nerves) = (watch::Sender::new(Arc::new(settings)), Nerves::default());
         let body = Body::new(settings.subscribe(), clock.clone(), nerves.clone());
         let senses = AbortOnDropHandle::new(tokio::spawn(body.clone().sense()));
-        let changes = settings.subscribe();
-        let (agents, notices, world) = blocking(move || {
-            let gate = Arc::new(Gate::new(changes.clone(), body.clone(), clock.clone(), nerves.clone()));
-            let notices = Arc::new(Notices::load(gate.clone(), body.clone(), clock.clone(), nerves.clone()));
-            let device = Device { body, clock, settings: changes };
-            let world = Arc::new(assemble(device, gate, notices.clone(), nerves));
-            Roster::load(world.clone()).map(|agents| (agents, notices, world))
+        let (device, events) = (Device { body, clock, settings: settings.subscribe() }, nerves.listen());
+        let (agents, consciousness, world) = blocking(move || {
+            let world = Arc::new(assemble(device, nerves));
+            Roster::load(world.clone())
+                .map(|agents| (agents.clone(), Consciousness::load(world.clone(), agents), world))
         })
         .await?;
-        Ok(Arc::new(Self { agents, notices, world, settings, _senses: senses, _lock: lock }))
+        let event_log =
+            Mutex::new(Some(AbortOnDropHandle::new(tokio::spawn(events::log(world.clone(), events)))));
+        Ok(Arc::new(Self { agents, consciousness, world, settings, event_log, _senses: senses, _lock: lock }))
     }
 
     pub fn reach(&self) -> &Reach {
@@ -101,19 +111,26 @@ impl Service {
         // The presets may be others now, and the files in `surfaces/`.
         self.nerves().publish(&Event::Atmosphere);
         self.nerves().publish(&Event::Surfaces);
+        self.nerves().publish(&Event::Settings);
         loaded.map(drop)
     }
 
     /// How things stand for one agent, and what is missing.
     pub async fn status(&self, agent: &str) -> Result<Status> {
-        let agent = self.agents.describe(&*self.agents.find(agent)?);
+        let found = self.agents.find(agent)?;
+        let (agent, today) = (self.agents.describe(&found), self.world.clock.now().date());
         let (model, ()) =
             tokio::join!(self.world.bifrost.health(agent.model.as_deref()), self.reach().body.awake());
         let Listing { manifests, faults } = self.reach().surfaces.list().await;
         let surfaces =
             Neighbour::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
         let (_, broken_schedules) = self.reach().schedules.list(&agent.id).await;
+        let (passes, tokens) =
+            (self.consciousness.status(&found).await, self.world.spending.read(|it| it.by_kind(today)).await);
         Ok(Status {
+            passes,
+            tokens,
+            daily_tokens: self.world.settings().config.consciousness.daily_tokens,
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
             data_dir: self.folder().root().display().to_string(),
@@ -138,6 +155,12 @@ impl Service {
         Ok([vec![model, sandbox, keyring, quickshell, notifications], sources].concat())
     }
 
+    /// The end of the event log.
+    pub async fn events(&self, limit: usize) -> Result<Vec<Object>> {
+        let dir = self.folder().events();
+        Ok(blocking(move || events::recent(&dir, limit)).await?)
+    }
+
     pub async fn undo(&self, caller: &Caller, wanted: Wanted) -> ActionOutcome {
         let memory_of = |agent: &str| self.agents.find(agent).ok().map(|agent| agent.memory.clone());
         undo::undo(self.reach(), caller, wanted, memory_of).await
@@ -155,6 +178,8 @@ impl Service {
         futures_util::future::join_all(agents.iter().map(|agent| agent.retire())).await;
         self.nerves().publish(&Event::Stopping);
         self.world.bifrost.shut_down().await;
+        let event_log = self.event_log.locked().take();
+        futures_util::future::OptionFuture::from(event_log).await;
     }
 }
 
@@ -172,24 +197,38 @@ async fn examine_quickshell() -> Neighbour {
     }
 }
 
-fn assemble(device: Device, gate: Arc<Gate>, notices: Arc<Notices>, nerves: Nerves) -> World {
+/// Blocks on the disk.
+fn assemble(device: Device, nerves: Nerves) -> World {
+    let (body, clock) = (device.body.clone(), device.clock.clone());
+    let gate = Arc::new(Gate::new(device.settings.clone(), body.clone(), clock.clone(), nerves.clone()));
+    let notices = Arc::new(Notices::load(gate.clone(), body.clone(), clock.clone(), nerves.clone()));
     let surfaces = Arc::new(Surfaces::new(gate.clone(), &device, nerves.clone()));
-    let (Device { body, clock, .. }, settings) = (device, gate.settings());
+    let (atmosphere, settings) = (Arc::new(Atmosphere::load(gate.clone(), nerves.clone())), gate.settings());
     let folder = settings.folder.clone();
     if let Err(error) = undo::file::prune(&folder) {
         tracing::warn!("old copies of files cannot be removed: {error}");
     }
     let reach = Reach {
-        schedules: Arc::new(Schedules::new(notices, gate.clone(), body.clone(), clock.clone())),
+        schedules: Arc::new(Schedules::new(
+            notices.clone(),
+            surfaces.clone(),
+            atmosphere.clone(),
+            gate.clone(),
+            device,
+            nerves.clone(),
+        )),
+        clock: clock.clone(),
+        notices,
         body,
         surfaces,
-        atmosphere: Arc::new(Atmosphere::load(gate.clone(), nerves.clone())),
+        atmosphere,
         gate,
         mask: settings.environment.mask().clone(),
         undoing: Arc::default(),
     };
     World {
         recall: Recall::new(folder.index()),
+        spending: Kept::load(folder.state("tokens.json")),
         roster: std::sync::OnceLock::new(),
         folder,
         bifrost: Bifrost::new(settings),
@@ -198,3 +237,6 @@ fn assemble(device: Device, gate: Arc<Gate>, notices: Arc<Notices>, nerves: Nerv
         nerves,
     }
 }
+
+#[cfg(test)]
+mod tests;

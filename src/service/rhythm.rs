@@ -5,41 +5,91 @@ use std::io;
 use jiff::SignedDuration;
 
 use super::Service;
+use crate::agent::Agent;
+use crate::authority::MOVED_ON;
 use crate::clock;
-use crate::protocol::Kind;
-use crate::schedule::Due;
+use crate::nervous::{self, Event};
+use crate::notices::{Letter, Link};
+use crate::protocol::{Caller, Kind, RefusalCode, ScheduleInfo, ScheduleKind};
+use crate::schedule::{Due, Handed, Job, Task};
+use crate::sensorium::undo::Wanted;
 
 /// A reminder that is later than this says when it was due.
 const LATE: SignedDuration = SignedDuration::from_mins(2);
 
 impl Service {
-    /// Runs the schedules, for ever. A command that runs by itself does not.
-    pub async fn keep_time(&self) {
+    /// Runs the schedules and the passes, for ever. A command that runs by itself does not.
+    pub async fn live(&self) {
+        tokio::join!(self.keep_time(), self.consciousness.think(), self.follow_links());
+    }
+
+    async fn keep_time(&self) {
         let agents = || self.agents.all().iter().map(|agent| agent.id.clone()).collect();
-        if let Err(error) =
-            self.reach().schedules.run(self.nerves().listen(), agents, |due| self.remind(due)).await
-        {
+        if let Err(error) = self.reach().schedules.run(agents, |due| self.take(due)).await {
             tracing::error!("no schedule runs until the next start: {error}");
         }
     }
 
-    async fn remind(&self, Due { job, time, .. }: Due) -> io::Result<()> {
-        let now = self.world.clock.now();
+    async fn take(&self, due: Due) -> io::Result<Handed> {
+        let Ok(agent) = self.agents.find(&due.job.agent) else { return Ok(Handed::Taken) };
+        match due.job.task {
+            Task::Reminder { until_done } => self.remind(&agent, due, until_done).await?,
+            Task::Heartbeat { .. } => self.consciousness.strike(&agent, due).await?,
+            Task::Rule { .. } => self.reach().schedules.follow(&due).await,
+            Task::Undo { .. } => return Ok(self.put_back(&due.job).await),
+        }
+        Ok(Handed::Taken)
+    }
+
+    async fn remind(&self, agent: &Agent, Due { job, time, .. }: Due, until_done: bool) -> io::Result<()> {
+        let (now, conversation) = (self.world.clock.now(), agent.open("").await.unwrap_or_default());
         let is_late = now.timestamp().duration_since(time) > LATE;
         let title =
             if is_late { format!("Reminder, due {}", clock::spoken(time, &now)) } else { "Reminder".into() };
-        self.notices.remind(job.id(), title.clone(), job.text.clone(), job.until_done).await?;
+        let notice = Kind::Notice { text: format!("{title}: {}", job.text) };
         // So that the agent knows what a reply is about, and does not take the text for an order.
         let context =
             format!("At {} the person was sent their own reminder: {}", now.strftime("%H:%M"), job.text);
-        if let Ok(agent) = self.agents.find(&job.agent) {
-            agent
-                .note(vec![
-                    Kind::context("reminder", context),
-                    Kind::Notice { text: format!("{title}: {}", job.text) },
-                ])
-                .await;
+        let link = Link { agent: agent.id.clone(), conversation: conversation.clone() };
+        self.reach().notices.remind(Letter { id: job.id(), title, text: job.text, link }, until_done).await?;
+        if !conversation.is_empty() {
+            agent.add_to(&conversation, vec![Kind::context("reminder", context), notice]).await;
         }
         Ok(())
+    }
+
+    /// If the person has changed the same thing since, their change stays.
+    async fn put_back(&self, job: &Job) -> Handed {
+        let (action, method) = job.text.split_once(' ').unwrap_or((&job.text, ""));
+        let wanted = Wanted { name: action.to_owned(), whole_turn: false };
+        let outcome = self.undo(&Caller::rule("the end of an until".into()), wanted).await;
+        // A later call that will be put back too lies on top of this one.
+        let covers_it = |other: &ScheduleInfo| {
+            other.kind == ScheduleKind::Undo && other.text > job.text && other.text.ends_with(method)
+        };
+        let may_yet_work = match (outcome.code, outcome.reason.as_deref()) {
+            // Without steps, it is undone already, or no longer in the trail.
+            _ if outcome.went_ahead() || outcome.result.is_none() => false,
+            (_, Some(reason)) if reason.contains(MOVED_ON) => {
+                self.reach().schedules.list(&job.agent).await.0.iter().any(covers_it)
+            }
+            (code, _) => !matches!(
+                code,
+                Some(RefusalCode::NotPermitted | RefusalCode::InvalidArgument | RefusalCode::Declined)
+            ),
+        };
+        if may_yet_work { Handed::NotNow } else { Handed::Taken }
+    }
+
+    /// The next message goes where the notification that was opened came from.
+    async fn follow_links(&self) {
+        let mut events = self.nerves().listen();
+        while let Event::Opened { agent, conversation } =
+            nervous::next(&mut events, |it| matches!(it, Event::Opened { .. })).await
+        {
+            if let Ok(agent) = self.agents.find(&agent) {
+                let _ = agent.open(&conversation).await;
+            }
+        }
     }
 }

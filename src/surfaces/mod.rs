@@ -30,7 +30,7 @@ use crate::sync::{Locked, blocking};
 use crate::text;
 
 /// The policy and the trail know these names as the service's own.
-const RESERVED: &str = "agent atmosphere bash body edit glob grep inbox list_dir memory read schedule secrets skill \
+const RESERVED: &str = "agent atmosphere bash body edit glob grep inbox list_dir memory read rule schedule secrets skill \
     subagent surface todo write";
 const MOST_SEQUELS: usize = 5;
 
@@ -129,6 +129,11 @@ impl Surfaces {
             }
         }
         ActionOutcome::failed(format!("it was sent on more than {MOST_SEQUELS} times"))
+    }
+
+    /// Checks a call without making it, and tells whether it could be undone.
+    pub async fn can_undo(&self, method: &str, arguments: &Value) -> std::result::Result<bool, Refusal> {
+        Ok(self.validate(method, arguments, Bounds::Kept).await?.method.undo.is_some())
     }
 
     /// Makes the call that is the inverse of `action`, if the state is still as that `left` it.

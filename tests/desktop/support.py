@@ -11,6 +11,7 @@ from pathlib import Path
 
 PROGRAM = os.environ.get("SOUVERAINE", "/run/rig/souveraine")
 HOLD = object()
+NO_PASSES = "[consciousness]\nn1_enabled = false\nreflection_enabled = false\narchivist_enabled = false\n"
 
 
 class Model(ThreadingHTTPServer):
@@ -32,7 +33,9 @@ class Model(ThreadingHTTPServer):
     def configure(self, home, more=""):
         config = Path(home, ".souveraine/config.toml")
         config.parent.mkdir(parents=True, exist_ok=True)
-        config.write_text(f'[bifrost]\nbase_url = "{self.url}/v1"\nprimary_model = "scripted"\n{more}')
+        # The passes would take replies from the script.
+        passes = "" if "[consciousness]" in more else NO_PASSES
+        config.write_text(f'{passes}[bifrost]\nbase_url = "{self.url}/v1"\nprimary_model = "scripted"\n{more}')
 
     def handle_error(self, request, client_address):
         """A killed service hangs up in mid-reply, as some tests intend."""

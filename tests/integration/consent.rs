@@ -61,6 +61,7 @@ async fn the_policy_covers_every_tool() {
         ("skill", json!({})),
         ("body", json!({})),
         ("schedule", json!({"command": "remind", "when": "in 1 hour", "text": "a"})),
+        ("todo", json!({"command": "list"})),
         ("read", json!({"path": "a"})),
         ("write", write("a")),
         ("edit", json!({"path": "a", "old": "a", "content": "b"})),

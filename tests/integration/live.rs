@@ -29,7 +29,7 @@ async fn with_model(more: &str) -> Rig {
     let rig = Rig::new().await;
     rig.write("template.jinja", template());
     let config = "[local]\ncontext_window = 4096\ntemperature = 0\nmax_output_tokens = 48\nchat_template = \"~/template.jinja\"";
-    rig.write(".souveraine/config.toml", format!("{config}\n{more}"));
+    rig.write(".souveraine/config.toml", format!("{NO_PASSES}{config}\n{more}"));
     let model = std::env::var("SOUVERAINE_TEST_MODEL").expect("SOUVERAINE_TEST_MODEL names a GGUF file");
     rig.ok(&["model", "install", &model]).await;
     rig
@@ -111,4 +111,40 @@ async fn a_model_that_cannot_load_fails_the_turn_with_the_reason() {
         &rig.fails(&["ask", "Hello"]).await,
         "llama-server could not load broken (exit status: 1; it said: ",
     );
+}
+
+#[tokio::test]
+#[ignore = "make test-live"]
+async fn all_three_passes_run_to_an_end_and_the_model_damages_no_file() {
+    let rig = with_model("").await;
+    let files = [("journal/march", "The kiln cracked."), ("reference/kiln", "It is blue.\nIt is old.")];
+    for (path, text) in files {
+        rig.pipe(text, &["memory", "append", path]).await;
+    }
+    let before = rig.git(&["rev-parse", "HEAD"]).await;
+    // The talk comes from the scripted model, since a hundred real messages would take minutes.
+    let local = "[local]\ncontext_window = 4096\ntemperature = 0\nmax_output_tokens = 64\nchat_template = \"~/whole.jinja\"";
+    rig.write("whole.jinja", include_str!("../../packaging/small-model/tools-small.jinja"));
+    rig.configure(&format!(
+        "subconscious_model = \"local:\"\ncontext_window = 2200\n[consciousness]\n{local}"
+    ));
+    for day in 1..=13 {
+        rig.ok(&["ask", &format!("Day {day}: {}", "the kiln is mended. ".repeat(3))]).await;
+    }
+    let _server = rig.start().await;
+    let (mut client, mut ended) = (rig.client().await, Vec::new());
+    for pass in ["subconscious", "reflection", "archivist"] {
+        ended.push(client.pass_ends(pass).await);
+    }
+    let audit = rig.ok(&["memory", "read", "subconscious/audit"]).await;
+    println!("{ended:?}\n{audit}");
+    assert!(
+        ["] souveraine-subconscious ", "] reflection ", "] archivist "]
+            .iter()
+            .all(|pass| audit.contains(pass)),
+        "{audit}"
+    );
+    let lines = rig.git(&["diff", "--numstat", &before]).await;
+    assert!(lines.lines().all(|file| file.split('\t').nth(1) == Some("0")), "a line was removed:\n{lines}");
+    rig.git(&["fsck"]).await;
 }

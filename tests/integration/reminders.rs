@@ -1,93 +1,9 @@
-//! Reminders and the outbox, with a stand-in for the notification server. `tests/desktop` runs mako.
-
-use std::collections::HashMap;
+//! Reminders, from the command to the notification.
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
-use zbus::{Connection, OwnedVariant};
 
 use crate::support::*;
-
-const SERVICE: &str = "org.freedesktop.Notifications";
-const PATH: &str = "/org/freedesktop/Notifications";
-
-#[derive(Debug)]
-struct Shown {
-    number: u32,
-    title: String,
-    text: String,
-    has_buttons: bool,
-}
-
-struct Server {
-    last: u32,
-    shown: mpsc::UnboundedSender<Shown>,
-    closed: mpsc::UnboundedSender<u32>,
-}
-
-#[zbus::interface(name = "org.freedesktop.Notifications")]
-#[expect(clippy::too_many_arguments, clippy::needless_pass_by_value, clippy::unused_self)]
-impl Server {
-    fn get_capabilities(&self) -> Vec<&str> {
-        vec!["actions", "body", "body-markup"]
-    }
-
-    fn notify(
-        &mut self,
-        app: &str,
-        replaces: u32,
-        icon: &str,
-        title: String,
-        text: String,
-        buttons: Vec<String>,
-        hints: HashMap<String, OwnedVariant>,
-        expiry: i32,
-    ) -> u32 {
-        assert_eq!((app, icon, hints.len(), expiry), ("Souveraine", "", 1, 0));
-        self.last += u32::from(replaces == 0);
-        let number = if replaces == 0 { self.last } else { replaces };
-        self.shown.send(Shown { number, title, text, has_buttons: !buttons.is_empty() }).unwrap();
-        number
-    }
-
-    fn close_notification(&self, number: u32) {
-        self.closed.send(number).unwrap();
-    }
-}
-
-struct Desktop {
-    connection: Connection,
-    shown: mpsc::UnboundedReceiver<Shown>,
-    closed: mpsc::UnboundedReceiver<u32>,
-}
-
-impl Desktop {
-    async fn start(rig: &Rig) -> Self {
-        let (connection, shown, closed) =
-            (rig.connect().await, mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        connection
-            .object_server()
-            .at(PATH, Server { last: 0, shown: shown.0, closed: closed.0 })
-            .await
-            .unwrap();
-        connection.request_name(SERVICE).await.unwrap();
-        Self { connection, shown: shown.1, closed: closed.1 }
-    }
-
-    async fn next(&mut self) -> Shown {
-        soon("a notification", self.shown.recv()).await.unwrap()
-    }
-
-    /// Returns once the service has dealt with it.
-    async fn press(&mut self, number: u32, button: &str) {
-        self.connection
-            .emit_signal(None::<&str>, PATH, SERVICE, "ActionInvoked", &(number, button))
-            .await
-            .unwrap();
-        assert_eq!(soon("it to be closed", self.closed.recv()).await, Some(number));
-    }
-}
 
 fn outbox(rig: &Rig) -> Value {
     serde_json::from_str(&rig.read(".souveraine/state/outbox.json")).unwrap()
@@ -148,11 +64,7 @@ async fn its_text_is_hidden_behind_a_lock_and_shown_at_the_unlock() {
     rig.ok(&["remind", "in 1 second", "Call the clinic"]).await;
     let veiled = desktop.next().await;
     assert!(!format!("{veiled:?}").contains("clinic") && !veiled.has_buttons);
-    desktop
-        .connection
-        .emit_signal(None::<&str>, PATH, SERVICE, "NotificationClosed", &(veiled.number, 2_u32))
-        .await
-        .unwrap();
+    desktop.close(veiled.number, 2).await;
 
     client.report("locked", false).await.unwrap();
     let shown = desktop.next().await;
@@ -165,11 +77,7 @@ async fn one_that_is_not_done_outlasts_an_expiry_and_a_stop_until_it_is_cancelle
     let mut desktop = Desktop::start(&rig).await;
     write_job(&rig, "kiln.md", "---\nwhen: 2020-01-01\n---\nKiln").await;
     let expired = desktop.next().await.number;
-    desktop
-        .connection
-        .emit_signal(None::<&str>, PATH, SERVICE, "NotificationClosed", &(expired, 1_u32))
-        .await
-        .unwrap();
+    desktop.close(expired, 1).await;
     write_job(&rig, "glaze.md", "---\nwhen: 2020-01-01\n---\nGlaze").await;
     desktop.next().await;
     write_job(&rig, "sweep.md", "---\nwhen: 2020-01-01\n---\nSweep").await;

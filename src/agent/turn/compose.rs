@@ -52,7 +52,7 @@ impl Composer {
         let estimate = fit::tokens(fixed + view::size(log.tail(), model), &log.tail().entries);
         let pressure = Pressure::measure(estimate, self.fit.window, log.tail());
         *turn.pressure.locked() = pressure;
-        if let Some(warning) = pressure.warning(log.tail()) {
+        if let Some(warning) = pressure.warning(log.tail()).filter(|_| turn.pass().is_none()) {
             turn.append_to(log, vec![warning]).await?;
         }
 
@@ -75,7 +75,11 @@ impl Composer {
     fn open_request(&mut self) -> Option<String> {
         let class = self.bandwidth.unwrap_or(Bandwidth::of_window(self.fit.window));
         let (system, left_out) = self.briefing.render(class, self.share_of_window(4).min(MOST_SYSTEM_BYTES));
-        let tools = self.tools.as_ref().map(|studied| sensorium::specs(class, studied)).unwrap_or_default();
+        let tools = self
+            .tools
+            .as_ref()
+            .map(|studied| sensorium::specs(self.briefing.pass, class, studied))
+            .unwrap_or_default();
         self.request = Request { system: self.mask.apply(&system), tools, messages: Vec::new() };
         (!left_out.is_empty()).then(|| {
             format!("system/ is too large for this model. The agent does not see {}.", text::list(left_out))

@@ -98,16 +98,15 @@ impl Mind for Seat {
         Box::pin(async move { self.agent.search(&query, &options, Some(&self.turn.brief.deputy)).await })
     }
 
-    /// An errand's own conversation is one that nobody watches.
+    /// The own conversation of an errand or a pass is one that nobody watches.
     fn notify(&self, text: String) -> BoxFuture<'_, ()> {
         Box::pin(async move {
-            let (agent, turn) = self
-                .turn
-                .brief
-                .origin
-                .as_ref()
-                .map_or((&self.agent, &self.turn), |origin| (&origin.agent, &origin.turn));
-            agent.add_to(turn, vec![Kind::Notice { text }]).await;
+            let Self { agent, turn } = self.turn.brief.origin.as_ref().unwrap_or(self);
+            let conversation =
+                if turn.pass().is_some() { agent.open("").await } else { Ok(turn.conversation.clone()) };
+            if let Ok(conversation) = conversation {
+                agent.add_to(&conversation, vec![Kind::Notice { text }]).await;
+            }
         })
     }
 
@@ -143,7 +142,7 @@ impl Seat {
             origin: Some(own.origin.clone().unwrap_or_else(|| self.clone())),
             ..own.clone()
         };
-        let now = prompt::now(&agent.world, &brief.fence);
+        let now = prompt::now(&agent, &brief.fence);
         let turn = agent.begin_errand(brief, vec![now, task]).await.map_err(|error| error.to_string())?;
         Ok(Seat { agent, turn })
     }

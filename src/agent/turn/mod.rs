@@ -1,5 +1,7 @@
 //! A running turn: its open record, and what clients have been told of it so far.
 
+mod after;
+mod background;
 mod compact;
 mod compose;
 mod errand;
@@ -11,9 +13,10 @@ mod step;
 
 use std::collections::BTreeSet;
 use std::io;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
 
+pub use background::{Account, Assignment};
 use errand::Seat;
 use pressure::Pressure;
 pub use rounds::{Familiar, run};
@@ -23,8 +26,9 @@ use super::Agent;
 use crate::authority::Fence;
 use crate::bifrost::Delta;
 use crate::nervous::{Event, Nerves, TurnEvent};
-use crate::protocol::{Deputy, Kind, Object, Progress};
+use crate::protocol::{Deputy, Kind, Object, Pass, Progress};
 use crate::record::{Record, Tail};
+use crate::sensorium::Shift;
 use crate::sync::Locked;
 
 pub struct Turn {
@@ -32,6 +36,10 @@ pub struct Turn {
     pub stop: CancellationToken,
     pub conversation: String,
     pub brief: Brief,
+    /// Its answer is to be a notification too.
+    pub notifies: AtomicBool,
+    /// Used, and not yet in the day's count.
+    tokens: AtomicU64,
     pressure: Mutex<Pressure>,
     agent: String,
     nerves: Nerves,
@@ -44,6 +52,8 @@ pub struct Turn {
 pub struct Brief {
     deputy: Deputy,
     fence: Arc<Fence>,
+    /// `None` unless it is background work.
+    shift: Option<Arc<Shift>>,
     depth: u32,
     /// The turn that the person began, unless this is it.
     origin: Option<Seat>,
@@ -57,6 +67,7 @@ impl Brief {
         Self {
             deputy,
             fence: Arc::new(fence),
+            shift: None,
             depth: 0,
             origin: None,
             errands: Arc::default(),
@@ -81,6 +92,7 @@ struct Log {
     unread: Vec<Kind>,
     /// How many messages the person has sent to this turn.
     messages: usize,
+    replies: usize,
     compactions: usize,
 }
 
@@ -108,16 +120,28 @@ impl Turn {
         &self.brief.deputy.mandate
     }
 
+    fn pass(&self) -> Option<Pass> {
+        self.brief.shift.as_ref().map(|shift| shift.pass)
+    }
+
+    /// Whether a message began it, and not another turn or the service.
+    fn is_the_persons(&self) -> bool {
+        self.brief.origin.is_none() && self.brief.shift.is_none()
+    }
+
     pub fn new(agent: &Agent, id: String, conversation: String, record: Record, brief: Brief) -> Self {
         Self {
             id,
             brief,
+            notifies: AtomicBool::default(),
+            tokens: AtomicU64::default(),
             pressure: Mutex::default(),
             stop: agent.retired.child_token(),
             agent: agent.id.clone(),
             conversation,
             nerves: agent.world.nerves.clone(),
-            log: Log { record, tail: None, unread: Vec::new(), messages: 0, compactions: 0 }.into(),
+            log: Log { record, tail: None, unread: Vec::new(), messages: 0, replies: 0, compactions: 0 }
+                .into(),
             live: Mutex::default(),
         }
     }
@@ -133,6 +157,7 @@ impl Turn {
         }
         for entry in log.record.append(&self.id, kinds).await? {
             log.messages += usize::from(matches!(entry.kind, Kind::User { .. }));
+            log.replies += usize::from(matches!(entry.kind, Kind::Assistant { .. }));
             if let Kind::Outside { source, .. } = &entry.kind {
                 self.brief.add_outside_source(source);
             }

@@ -32,7 +32,7 @@ impl Pressure {
         }
     }
 
-    fn percent(self) -> Option<u64> {
+    pub fn percent(self) -> Option<u64> {
         (u64::from(self.tokens) * 100).checked_div(self.window?.into())
     }
 

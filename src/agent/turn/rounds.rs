@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 
 use super::repeats::Repeats;
 use super::step::{Answer, Halt, Steps};
-use super::{Seat, Turn};
+use super::{Seat, Turn, after};
 use crate::agent::Agent;
 use crate::agent::prompt::{self, Briefing, Map};
 use crate::authority::Place;
@@ -17,13 +17,14 @@ use crate::bifrost::Ending;
 use crate::config::Project;
 use crate::memfs::Store;
 use crate::nervous::TurnEvent;
-use crate::protocol::{Call, CallResult, Kind, TurnOutcome};
+use crate::protocol::{Call, CallResult, Kind, TurnOutcome, Urgency};
 use crate::sensorium::{self, Seen};
-use crate::skills;
 use crate::sync::Locked;
+use crate::{inbox, skills};
 
 /// After a stop, a running tool gets this long to return what it did.
 const STOP_GRACE: Duration = Duration::from_millis(500);
+const MOST_THOUGHTS: usize = 3;
 const LAST_ROUND: &str =
     "The tool rounds of this turn are used up. Answer in words: say what is done and what is not.";
 const GO_ON: &str =
@@ -36,7 +37,7 @@ type End = (TurnOutcome, String);
 /// What a conversation knows of memory from its last turn, and the revisions that the turn left.
 pub struct Familiar {
     conversation: String,
-    revisions: [String; 2],
+    revisions: [String; 3],
     map: Map,
     seen: Seen,
 }
@@ -53,7 +54,7 @@ pub async fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
                 (TurnOutcome::Failed, "A bug in Souveraine ended this turn; the log says where.".into())
             }
         };
-        let _doorway = agent.doorway.lock().await;
+        let doorway = agent.doorway.lock().await;
         let log = turn.log.lock().await;
         // What arrived during the last reply is still to be answered, with a fresh set of rounds.
         let goes_on = match end.0 {
@@ -65,7 +66,10 @@ pub async fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         };
         drop(log);
         if !goes_on {
-            return finish(&agent, &turn, end).await;
+            let end = finish(&agent, &turn, end).await;
+            drop(doorway);
+            after::tidy_up(&agent, &turn, end.clone()).await;
+            return end;
         }
         if !end.1.is_empty() {
             let _ = turn.append(vec![Kind::Notice { text: end.1 }]).await;
@@ -78,20 +82,24 @@ async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) -> E
         (outcome, detail) = (TurnOutcome::Failed, format!("The record cannot be written: {error}"));
     }
     tracing::info!("{} of {} ended as {outcome:?}", turn.id, agent.id);
-    agent.turns.locked().remove(&turn.conversation);
-    agent.announce();
+    if agent.turns.locked().remove(&turn.conversation).is_some() {
+        agent.announce();
+    }
     turn.tell(TurnEvent::Finished { outcome, detail: detail.clone() });
     (outcome, detail)
 }
 
 async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, Halt> {
+    if turn.is_the_persons() && turn.brief.deputy.sees_private {
+        surface_pending(agent, turn).await;
+    }
     let (briefing, context) = prepare(agent, turn).await?;
-    let (settings, map, seen) = (agent.profile().llm_config, briefing.map.clone(), context.seen.clone());
+    let (settings, map, seen) = (agent.settings_for(turn.pass()), briefing.map.clone(), context.seen.clone());
     let limit = settings.max_tool_rounds;
     let steps = Steps::new(&agent.world, turn, settings, briefing);
     let end = Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit).await;
 
-    if turn.brief.origin.is_none() {
+    if turn.is_the_persons() {
         let revisions = agent.memory.with(|store| store.revisions()).await?;
         *agent.familiar.locked() =
             Some(Familiar { conversation: turn.conversation.clone(), revisions, map, seen });
@@ -99,26 +107,40 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, Halt> {
     end
 }
 
+/// The rest of the inbox waits for later turns. A broken one must not stop this turn.
+async fn surface_pending(agent: &Agent, turn: &Turn) {
+    let surface = async {
+        let pending = agent.memory.with(|store| inbox::waiting(store, Urgency::Low)).await?;
+        for thought in pending.into_iter().take(MOST_THOUGHTS) {
+            agent.surface(&turn.conversation, thought).await?;
+        }
+        crate::protocol::Result::Ok(())
+    };
+    if let Err(error) = surface.await {
+        tracing::warn!("a thought waits: {error}");
+    }
+}
+
 async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sensorium::Context), Halt> {
     let familiar = agent.familiar.locked().take_if(|familiar| familiar.conversation == turn.conversation);
     let seen = familiar.as_ref().map(|familiar| familiar.seen.clone()).unwrap_or_default();
     let (this, fence, noted) = (agent.clone(), turn.brief.fence.clone(), seen.clone());
+    let own_prompt = || include_str!("../prompts/system.md").replace("{name}", &agent.profile().name);
+    let (opening, pass) =
+        (turn.brief.shift.as_ref().map_or_else(own_prompt, |shift| shift.prompt.clone()), turn.pass());
     let read = move |store: &mut Store| {
         store.adopt_outside_edits();
         // A conversation's own writes are in its messages already. Keeping the old map then keeps
         // the server's cache of the prompt, which saves a slow model minutes.
         let revisions = store.revisions()?;
         let map = familiar
-            .filter(|familiar| familiar.revisions == revisions)
+            .filter(|familiar| familiar.revisions[..2] == revisions[..2])
             .map_or_else(|| Map::of(store), |familiar| Ok(familiar.map))?;
         let project = Project::around(&fence.workspace, &fence.home).unwrap_or_default();
         let may_read = |file: &Path| !matches!(fence.place(file), Place::Closed | Place::Secret);
         let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);
         let system = prompt::system_files(store, &noted)?;
-        Ok((
-            Briefing { name: this.profile().name, system, map, skills: prompt::skill_lines(&skills) },
-            skills,
-        ))
+        Ok((Briefing { opening, pass, system, map, skills: prompt::skill_lines(&skills) }, skills))
     };
     let (briefing, skills) = agent.memory.with(read).await?;
     let context = sensorium::Context {
@@ -126,6 +148,7 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
         memory: agent.memory.clone(),
         mind: Arc::new(Seat { agent: agent.clone(), turn: turn.clone() }),
         deputy: turn.brief.deputy.clone(),
+        shift: turn.brief.shift.clone(),
         fence: turn.brief.fence.clone(),
         skills,
         seen,
@@ -165,8 +188,11 @@ impl Rounds<'_> {
             let answer = self.speak().await?;
             return self.conclude(answer).await;
         }
-        self.turn.append(vec![Kind::context("rounds", LAST_ROUND)]).await?;
-        self.speak().await?;
+        // Nobody would read the last words of a pass.
+        if self.turn.pass().is_none() {
+            self.turn.append(vec![Kind::context("rounds", LAST_ROUND)]).await?;
+            self.speak().await?;
+        }
         Ok((TurnOutcome::RoundLimit, format!("The agent used all {limit} of its tool rounds.")))
     }
 
@@ -183,12 +209,12 @@ impl Rounds<'_> {
 
     async fn conclude(&mut self, mut answer: Answer) -> Result<End, Halt> {
         let outcome = if answer.read_raised_hand { TurnOutcome::RaisedHand } else { TurnOutcome::Completed };
-        if answer.filled_window {
+        if answer.filled_window && self.turn.pass().is_none() {
             self.turn.append(vec![Kind::context("window", GO_ON)]).await?;
             answer = self.speak().await?;
         }
         Ok(match answer.ending {
-            Ending::Whole if answer.spoke => (outcome, String::new()),
+            Ending::Whole if answer.spoke || self.turn.pass().is_some() => (outcome, String::new()),
             Ending::Whole => (TurnOutcome::Failed, "The model only called tools, which are off.".into()),
             Ending::Cut if answer.spoke => (outcome, "The reply reached the model's output limit.".into()),
             Ending::Cut => {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::io;
+use std::sync::atomic::Ordering;
 
-use super::Turn;
 use super::compose::Composer;
+use super::{Turn, fit};
 use crate::agent::World;
 use crate::agent::profile::LlmConfig;
 use crate::agent::prompt::Briefing;
@@ -78,7 +79,13 @@ impl<'a> Steps<'a> {
     }
 
     async fn attempt(&mut self, tries: &mut Tries) -> Attempt {
-        let turn = self.turn;
+        let (turn, is_background) = (self.turn, self.turn.pass().is_some());
+        if is_background {
+            turn.count_tokens(self.world).await;
+            if self.world.is_over_cap().await {
+                return Err(Halt::Stopped);
+            }
+        }
         let finding = self
             .world
             .bifrost
@@ -95,10 +102,14 @@ impl<'a> Steps<'a> {
         tries.read_raised_hand |= self.composer.compose(turn, &model.id).await?.contains(&Kind::RaisedHand);
 
         let mut reply = Reply::default();
+        reply.may_be_empty = is_background;
         let result = self
             .unless_stopped(model.ask(&self.composer.request, &mut reply, |delta| turn.show(delta)))
             .await;
         let spoke = !reply.text.trim().is_empty();
+        if !matches!(result, Ok(Err(_))) || spoke {
+            turn.tokens.fetch_add(self.cost_of(&reply), Ordering::Relaxed);
+        }
         let failure = match result {
             Ok(Ok(ending)) => return self.accept(&model, reply, ending, tries).await.map(Ok),
             Ok(Err(error)) if !spoke => Ok(Err(error)),
@@ -112,6 +123,14 @@ impl<'a> Steps<'a> {
             self.record(&model, reply, true).await?;
         }
         failure
+    }
+
+    /// By the server's count, or else by estimate: a request that was stopped is paid for too.
+    fn cost_of(&self, reply: &Reply) -> u64 {
+        let counted =
+            reply.usage.map(|usage| u64::from(usage.prompt_tokens) + u64::from(usage.completion_tokens));
+        let bytes = self.composer.request.bytes() + reply.text.len() + reply.reasoning.text.len();
+        counted.filter(|tokens| *tokens > 0).unwrap_or_else(|| fit::tokens(bytes, &[]).into())
     }
 
     async fn accept(
@@ -137,6 +156,8 @@ impl<'a> Steps<'a> {
         let mut kinds = vec![Kind::Step(Step {
             model: model.id.clone(),
             unread: 0,
+            tokens: self.turn.pressure().tokens,
+            window: self.turn.pressure().window,
             request_bytes: self.composer.request.bytes(),
             usage,
         })];

@@ -11,6 +11,7 @@ use crate::text;
 
 const RAISED_HAND: &str = "The person has raised a hand: they may want to speak. \
     Pause and hand over to them, unless you judge it better to finish first.";
+const SURFACED: &str = "This thought of yours, from the background, was shown to the person:";
 const DROPPED: &str = "[This result was dropped to free the window.]";
 const NO_RESULT: &str = "Outcome unknown: no result was recorded.";
 /// Clipping an entry below this would leave nothing to read.
@@ -66,6 +67,9 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
             Kind::User { text, .. } => view.add_input(cut(text)),
             Kind::Context { source, text } => view.add_input(wrap("context", source, &cut(text))),
             Kind::Outside { source, text } => view.add_input(wrap("outside", source, &cut(text))),
+            Kind::Thought { source, text, .. } => {
+                view.add_input(wrap("context", source, &format!("{SURFACED}\n{}", cut(text))));
+            }
             Kind::RaisedHand => view.add_input(wrap("context", "raised_hand", RAISED_HAND)),
             Kind::Step(step) => {
                 view.begin_reply(step.unread);

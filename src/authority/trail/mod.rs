@@ -57,7 +57,8 @@ impl Stage {
     }
 
     pub fn result(outcome: &ActionOutcome, inverse: Option<Inverse>) -> Self {
-        let outcome = ActionOutcome { result: None, reason: outcome.reason.clone(), ..*outcome };
+        let outcome =
+            ActionOutcome { result: None, reason: outcome.reason.clone(), undoable: None, ..*outcome };
         Self::Result { outcome, inverse: serde_json::to_value(inverse).unwrap_or_default() }
     }
 }

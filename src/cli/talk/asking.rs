@@ -79,7 +79,10 @@ impl Asking {
         }
         self.open = ours.next();
         let new = self.open.as_ref().filter(|request| self.shown.insert(request.id.clone()));
-        new.inspect(|request| show.aside(&style(describe(request)).yellow().to_string())).is_some()
+        let Some(request) = new else { return false };
+        show.aside(&style(describe(request)).yellow().to_string());
+        let _ = self.consent.shown(&request.id).await;
+        true
     }
 
     pub fn prompt(&self) -> Option<&'static str> {

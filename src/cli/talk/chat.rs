@@ -4,17 +4,20 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 use console::style;
-use rustyline::DefaultEditor;
+use futures_util::StreamExt;
+use futures_util::future::OptionFuture;
 use rustyline::error::ReadlineError;
+use rustyline::{DefaultEditor, ExternalPrinter};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::feed::Update;
 use super::follow::{Follower, PROMPT};
-use super::show::Show;
+use super::show::{Show, bubble};
 use super::{Place, screen, verdict};
-use crate::bus::{Agent1Proxy, Dict, HistoryOptions, SendOptions};
+use crate::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions};
 use crate::cli::client::Client;
 use crate::cli::output::{self, inert};
-use crate::protocol::{Entry, Kind, TurnOutcome};
+use crate::protocol::{Entry, Kind, TurnOutcome, Urgency};
 use crate::sync::blocking;
 
 const HELP: &str = "/new begins a conversation, Ctrl-D leaves. During a reply: Esc raises a hand, Ctrl-C stops, and you can type.";
@@ -48,6 +51,9 @@ pub async fn chat(client: &Client, place: &Place) -> Result<()> {
         let _ = editor.load_history(&history);
         chat.greet().await?;
     }
+    let printer = editor.create_external_printer().ok().filter(|_| chat.is_interactive);
+    let _thoughts =
+        OptionFuture::from(printer.map(|printer| show_urgent_thoughts(client, printer))).await.transpose()?;
     loop {
         let (prompt, draft) =
             (if chat.is_interactive { PROMPT } else { "" }, std::mem::take(&mut chat.draft));
@@ -73,6 +79,23 @@ pub async fn chat(client: &Client, place: &Place) -> Result<()> {
     if chat.is_interactive { Ok(()) } else { chat.verdict }
 }
 
+/// They come between turns, and go above the line that is being typed.
+async fn show_urgent_thoughts(
+    client: &Client,
+    mut printer: impl ExternalPrinter + Send + 'static,
+) -> Result<AbortOnDropHandle<()>> {
+    let mut surfaced = client.of_agent::<Inbox1Proxy<'static>>().await?.receive_surfaced().await?;
+    Ok(AbortOnDropHandle::new(tokio::spawn(async move {
+        while let Some(signal) = surfaced.next().await {
+            if let Some(thought) =
+                signal.args().ok().map(|args| args.thought.0).filter(|it| it.urgency == Urgency::High)
+            {
+                let _ = printer.print(format!("{}\n\n", bubble(&thought.source, &thought.text)));
+            }
+        }
+    })))
+}
+
 impl Chat<'_> {
     /// Says who is here, shows the end of the conversation, and joins a turn that is running.
     async fn greet(&mut self) -> Result<()> {
@@ -84,7 +107,9 @@ impl Chat<'_> {
         let entries =
             entries.into_iter().filter_map(|line| serde_json::from_value::<Entry>(line.0.into()).ok());
         let mut show = Show::new(self.client.output, state.conversation.clone());
-        for entry in entries.skip_while(|entry| !matches!(entry.kind, Kind::User { .. })) {
+        for entry in
+            entries.skip_while(|entry| !matches!(entry.kind, Kind::User { .. } | Kind::Thought { .. }))
+        {
             recap(entry.kind, &mut show)?;
         }
         self.conversation = state.conversation;

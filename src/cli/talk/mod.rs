@@ -13,7 +13,7 @@ use anyhow::Result;
 pub use chat::chat;
 use follow::Follower;
 use show::Show;
-pub use show::{call_line, ending_line, result_line};
+pub use show::{call_line, ending_line, result_line, thought_lines};
 
 use super::client::Client;
 use super::output::Reported;
@@ -37,6 +37,9 @@ pub struct Question {
     /// Give the turn fewer rights: background, or app:SCOPE,SCOPE
     #[arg(long = "as", value_name = "CALLER")]
     mandate: Option<Mandate>,
+    /// Have the answer come as a notification too
+    #[arg(long)]
+    notify: bool,
     /// What to say
     #[arg(required = true)]
     text: Vec<String>,
@@ -60,8 +63,12 @@ pub async fn ask(client: &Client, question: Question, piped: String) -> Result<(
         outside_text: Some(piped).filter(|text| !text.trim().is_empty()),
         outside_source: Some("piped input".into()),
         mandate: question.mandate,
+        notify: Some(question.notify),
         ..SendOptions::from_here()
     };
+    if question.notify && client.is_in_process() {
+        super::output::note("No service is running, so the notification comes only once one is.");
+    }
     let conversation = question.place.conversation(&agent).await?;
     let (conversation, turn) = agent.send(&conversation, &question.text.join(" "), Dict(options)).await?;
     verdict(follower.follow(&conversation, turn, 0, Show::new(client.output, conversation.clone())).await?)

@@ -99,6 +99,7 @@ fn remark(update: &Update) {
     match update {
         Update::Progress(progress) => output::note(&progress.detail),
         Update::Recorded(Kind::Notice { text }) => output::note(text),
+        Update::Recorded(Kind::Thought { source, text, .. }) => output::note(&thought_lines(source, text)),
         Update::Recorded(Kind::ToolCall(call)) => output::note(&call_line(call)),
         Update::Recorded(Kind::ToolResult(result)) => output::note(&result_line(result)),
         Update::Finished { outcome: TurnOutcome::Failed, detail } => output::error(detail),
@@ -127,6 +128,7 @@ fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
             screen.line(if result.is_error { line.yellow() } else { line.dim() });
         }
         Update::Recorded(Kind::Notice { text }) => screen.line(style(inert(text)).yellow()),
+        Update::Recorded(Kind::Thought { source, text, .. }) => screen.line(bubble(source, text)),
         Update::Recorded(Kind::RaisedHand) => screen.line(style("You raised a hand.").dim()),
         Update::Finished { outcome, detail } => {
             screen.end_speech();
@@ -138,6 +140,18 @@ fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
         _ => {}
     }
     screen.draw()
+}
+
+/// Marked in the margin, so that it cannot be taken for a reply.
+pub fn thought_lines(source: &str, text: &str) -> String {
+    let width = super::screen::columns().clamp(20, 100) - 1;
+    let text =
+        textwrap::fill(text, textwrap::Options::new(width).initial_indent("┊ ").subsequent_indent("┊ "));
+    format!("┊ a thought, from {source}\n{text}")
+}
+
+pub fn bubble(source: &str, text: &str) -> String {
+    style(inert(&thought_lines(source, text))).magenta().to_string()
 }
 
 pub fn call_line(call: &Call) -> String {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use crate::authority::{Gate, Inverse, Past};
-use crate::protocol::{ActionOutcome, ActionRecord, Caller, Effect, Refusal, RefusalCode, Undoing};
+use crate::protocol::{ActionOutcome, ActionRecord, Caller, Effect, Mandate, Refusal, RefusalCode, Undoing};
 use crate::text;
 
 /// An ending shorter than this could name the wrong action.
@@ -91,11 +91,12 @@ fn gather(gate: &Gate, since: &str, wanted: impl Fn(&ActionRecord) -> bool) -> R
 }
 
 /// An agent may undo what it did. With fewer rights than that, it must not reach into other turns,
-/// or learn what they did.
+/// or learn what they did. The end of an `until` names the one action that it is for.
 fn may_undo(caller: &Caller, record: &ActionRecord) -> bool {
     let Caller::Deputy(deputy) = caller else { return true };
     let is_very_own = record.turn.as_ref() == Some(&deputy.turn) && record.request.asker == deputy.title;
-    record.request.caller == deputy.id && (deputy.sees_private || is_very_own)
+    deputy.mandate == Mandate::Rule
+        || (record.request.caller == deputy.id && (deputy.sees_private || is_very_own))
 }
 
 fn is_change(record: &ActionRecord) -> bool {

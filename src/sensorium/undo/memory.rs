@@ -7,17 +7,17 @@ use crate::memfs::{Author, MemFs, Store};
 use crate::protocol::{Access, ActionOutcome, Caller, Effect, Error, RefusalCode, Result};
 
 /// Passes a change of the owner's through the gate, so that the trail has it and `undo` can reverse it.
-/// `change` gives its commit, if it made one.
-pub async fn change_as_owner(
+/// `change` gives a value and its commit, if it made one.
+pub async fn change_as_owner<T: Send + 'static>(
     gate: &Gate,
     memory: &MemFs,
     (method, target): (&str, &str),
-    change: impl FnOnce(&mut Store) -> Result<Option<String>> + Send + 'static,
-) -> Result<Option<String>> {
+    change: impl FnOnce(&mut Store) -> Result<(T, Option<String>)> + Send + 'static,
+) -> Result<(T, Option<String>)> {
     let mut made = None;
     let work = async {
         match made.insert(memory.with(change).await) {
-            Ok(commit) => Attempt {
+            Ok((_, commit)) => Attempt {
                 outcome: ActionOutcome::done(None),
                 inverse: commit.clone().map(|it| inverse(memory, it)),
             },

@@ -89,5 +89,5 @@ fn sum_up(steps: &[UndoStep]) -> ActionOutcome {
     let reasons = troubled
         .iter()
         .map(|(what, outcome)| format!("{what}: {}", outcome.reason.as_deref().unwrap_or_default()));
-    ActionOutcome { reason: Some(reasons.collect::<Vec<_>>().join("; ")), result, ..**worst }
+    ActionOutcome { reason: Some(reasons.collect::<Vec<_>>().join("; ")), result, undoable: None, ..**worst }
 }

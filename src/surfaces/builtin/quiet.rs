@@ -6,10 +6,10 @@ use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Device;
+use crate::disk;
 use crate::plexus::{Evidence, key};
 use crate::surfaces::provider::{Fault, Provider, Reply};
 use crate::sync::blocking;
-use crate::{clock, disk};
 
 const FILE: &str = "quiet.json";
 
@@ -44,8 +44,9 @@ impl Quiet {
 fn begin(spell: Spell, device: &Device) -> AbortOnDropHandle<()> {
     let (body, holds) = (device.body.clone(), spell.holds(device.clock.now().timestamp()));
     body.hear("quiet", holds.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
+    let clock = device.clock.clone();
     AbortOnDropHandle::new(tokio::spawn(async move {
-        clock::sleep_until(spell.until.filter(|_| holds), false).await;
+        clock.sleep_until(spell.until.filter(|_| holds), false).await;
         body.hear("quiet", Vec::new());
     }))
 }

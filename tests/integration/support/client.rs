@@ -122,6 +122,25 @@ impl Client {
         while !to_json(&self.changed("Sources").await.into()).as_array().unwrap().iter().any(fits) {}
     }
 
+    /// Waits until a pass ends, and gives its outcome.
+    pub async fn pass_ends(&mut self, pass: &str) -> Value {
+        self.logs(|event| event["pass"] == pass && event["outcome"] != "begun").await["outcome"].take()
+    }
+
+    pub async fn schedule_runs(&mut self, kind: &str) {
+        self.logs(|event| event["type"] == "schedule" && event["kind"] == kind).await;
+    }
+
+    async fn logs(&mut self, fits: impl Fn(&Value) -> bool) -> Value {
+        loop {
+            let fields: HashMap<String, OwnedVariant> = self.signal("Logged").await;
+            let event = fields.into_iter().map(|(name, value)| (name, to_json(&value))).collect();
+            if fits(&event) {
+                return event;
+            }
+        }
+    }
+
     /// Waits until a change of this property is signalled.
     pub async fn changed(&mut self, property: &str) -> OwnedVariant {
         loop {

@@ -1,6 +1,7 @@
 //! The fixture: an empty home, a private bus, a scripted model, and verbs to use them.
 
 mod client;
+mod desktop;
 mod dock;
 mod model;
 mod terminal;
@@ -11,6 +12,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 pub use client::{Client, NAME, ROOT, options};
+pub use desktop::Desktop;
 pub use dock::{Dock, Manner};
 pub use model::{Model, Reply, Request};
 use rustix::process::{Pid, Signal, kill_process};
@@ -22,6 +24,9 @@ use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_souveraine");
+
+pub const NO_PASSES: &str =
+    "[consciousness]\nn1_enabled = false\nreflection_enabled = false\narchivist_enabled = false\n";
 
 /// Turns a hang into a failure. No test measures time with it.
 pub async fn soon<T>(what: &str, future: impl Future<Output = T>) -> T {
@@ -179,9 +184,11 @@ impl Rig {
     }
 
     /// Writes a config for the scripted model. `more` goes on from inside `[bifrost]`.
+    /// The passes would take replies from the script, so they are off unless `more` speaks of them.
     pub fn configure(&self, more: &str) {
+        let passes = if more.contains("[consciousness]") { "" } else { NO_PASSES };
         let config = format!(
-            "[bifrost]\nbase_url = \"{}/v1\"\nprimary_model = \"scripted\"\n{more}\n",
+            "[bifrost]\nbase_url = \"{}/v1\"\nprimary_model = \"scripted\"\n{more}\n{passes}",
             self.model.url
         );
         self.write(".souveraine/config.toml", config);

@@ -1,7 +1,7 @@
 //! A scripted HTTP server, with control over every byte. It remembers what it was sent.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -11,6 +11,8 @@ use tokio::sync::{Notify, watch};
 use super::soon;
 
 const CHAT: &str = "/v1/chat/completions";
+
+type Player = Box<dyn Fn(&Request) -> Reply + Send + Sync>;
 
 pub struct Model {
     pub url: String,
@@ -23,6 +25,10 @@ struct Shared {
     scripts: Mutex<HashMap<String, VecDeque<Reply>>>,
     /// By path, for when the script has run out.
     standing: Mutex<HashMap<String, Reply>>,
+    /// Answers the chat requests that no script is left for.
+    player: OnceLock<Player>,
+    /// Held through each reply, if there is only one slot.
+    slot: OnceLock<tokio::sync::Mutex<()>>,
     requests: watch::Sender<Vec<Request>>,
     released: Notify,
 }
@@ -159,6 +165,15 @@ impl Model {
         self.shared.standing.lock().unwrap().insert(path.into(), reply);
     }
 
+    #[allow(dead_code, reason = "the simulation in src/service/tests uses it")]
+    pub fn play(&self, player: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
+        assert!(self.shared.player.set(Box::new(player)).is_ok());
+    }
+
+    pub fn have_one_slot(&self) {
+        self.shared.slot.get_or_init(Default::default);
+    }
+
     pub fn release(&self) {
         self.shared.released.notify_one();
     }
@@ -188,7 +203,11 @@ impl Shared {
     async fn serve(self: Arc<Self>, mut stream: BufReader<TcpStream>) -> Option<()> {
         let request = read_request(&mut stream).await?;
         let scripted = self.scripts.lock().unwrap().get_mut(&request.path).and_then(VecDeque::pop_front);
-        let reply = scripted.or_else(|| self.standing.lock().unwrap().get(&request.path).cloned());
+        let played = || Some(self.player.get().filter(|_| request.path == CHAT)?(&request));
+        let _slot =
+            futures_util::future::OptionFuture::from(self.slot.get().map(tokio::sync::Mutex::lock)).await;
+        let reply =
+            scripted.or_else(played).or_else(|| self.standing.lock().unwrap().get(&request.path).cloned());
         self.requests.send_modify(|all| all.push(request));
         for part in reply.unwrap_or_else(|| Reply::http(404, "", "no such route")).0 {
             match part {

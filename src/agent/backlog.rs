@@ -1,0 +1,59 @@
+//! The turns that the passes have yet to read. A command that runs by itself adds to it too.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::Pass;
+
+/// Beyond this, the oldest go unread.
+const MOST_TURNS: usize = 500;
+/// How full the window is, in percent, when the archivist is due.
+const PRESSURE: u64 = 70;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Backlog {
+    /// The oldest first.
+    turns: Vec<Ended>,
+    /// When the person last spoke.
+    pub last_message: Option<Timestamp>,
+    /// The conversation that is under pressure. It counts once, when it gets there.
+    pressed: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ended {
+    pub conversation: String,
+    pub turn: String,
+    pub time: Timestamp,
+    /// The person's and the agent's.
+    pub messages: usize,
+    pub has_reply: bool,
+    pub reached_pressure: bool,
+    pub unread_by: BTreeSet<Pass>,
+}
+
+impl Backlog {
+    pub fn push(&mut self, mut ended: Ended, percent_full: Option<u64>) {
+        let was_pressed = self.pressed.take_if(|it| *it == ended.conversation).is_some();
+        if percent_full >= Some(PRESSURE) {
+            (ended.reached_pressure, self.pressed) = (!was_pressed, Some(ended.conversation.clone()));
+        }
+        self.last_message = Some(ended.time);
+        self.turns.extend(Some(ended).filter(|ended| !ended.unread_by.is_empty()));
+        self.turns.drain(..self.turns.len().saturating_sub(MOST_TURNS));
+    }
+
+    pub fn unread_by(&self, pass: Pass) -> Vec<Ended> {
+        self.turns.iter().filter(|ended| ended.unread_by.contains(&pass)).cloned().collect()
+    }
+
+    pub fn mark_read(&mut self, pass: Pass, read: &[Ended]) {
+        for ended in self.turns.iter_mut().filter(|ended| read.iter().any(|it| it.turn == ended.turn)) {
+            ended.unread_by.remove(&pass);
+        }
+        self.turns.retain(|ended| !ended.unread_by.is_empty());
+    }
+}

@@ -1,0 +1,150 @@
+//! Background work: the same turn loop with another prompt, model and tool set, which no client sees.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Brief, Turn, fit, rounds};
+use crate::agent::profile::LlmConfig;
+use crate::agent::{Agent, prompt};
+use crate::authority::Fence;
+use crate::bifrost::{self, Whereabouts};
+use crate::nervous::Nerves;
+use crate::protocol::{Call, Deputy, Entry, Error, Kind, Mandate, Pass, Result, TurnOutcome, new_id};
+use crate::sensorium::Shift;
+use crate::sync::blocking;
+
+/// However large the window, a model reads a long batch worse.
+const MOST_MATERIAL: usize = 48 * 1024;
+
+pub struct Assignment {
+    pub shift: Shift,
+    pub inputs: Vec<Kind>,
+    /// The outside text that the turns under review had read.
+    pub outside: Vec<String>,
+}
+
+/// What came of a run.
+pub struct Account {
+    pub outcome: TurnOutcome,
+    pub detail: String,
+    /// Whether the model was reached at all.
+    pub was_answered: bool,
+    /// The calls that changed something.
+    pub done: Vec<Call>,
+    /// Its last words, if they were whole.
+    pub said: Option<String>,
+}
+
+impl Agent {
+    /// Runs until the work ends or `stop` is cancelled.
+    pub async fn work(self: &Arc<Self>, assignment: Assignment, stop: &CancellationToken) -> Result<Account> {
+        let Assignment { shift, inputs, outside } = assignment;
+        let (settings, id, pass) = (self.world.settings(), self.id.clone(), shift.pass);
+        let fence = blocking(move || Fence::new(&settings, &id, None)).await;
+        let deputy = Deputy {
+            id: self.id.clone(),
+            title: shift.name.clone(),
+            turn: new_id("turn"),
+            sees_private: false,
+            mandate: Mandate::Background,
+        };
+        let (id, now) = (deputy.turn.clone(), prompt::now(self, &fence));
+        let brief = Brief { shift: Some(Arc::new(shift)), ..Brief::new(deputy, fence) };
+        for source in &outside {
+            brief.add_outside_source(source);
+        }
+
+        let doorway = self.enter().await?;
+        let conversation = self.with_conversations(move |all| Ok(all.clear_for(pass)?)).await?;
+        let record = self.open_record(&conversation).await?;
+        let turn =
+            Arc::new(Turn { nerves: Nerves::default(), ..Turn::new(self, id, conversation, record, brief) });
+        turn.append([vec![now], inputs].concat()).await?;
+        let mut running = self.tasks.spawn(rounds::run(self.clone(), turn.clone()));
+        drop(doorway);
+        let end = if let Some(end) = stop.run_until_cancelled(&mut running).await {
+            end
+        } else {
+            turn.stop.cancel();
+            running.await
+        };
+        let (outcome, detail) = end.map_err(|error| Error::Failed(error.to_string()))?;
+        let log = turn.log.lock().await;
+        Ok(Account::of(outcome, detail, log.tail.as_ref().map_or(&[], |tail| &tail.entries)))
+    }
+
+    /// The agent's own window and class belong to its own model.
+    pub(super) fn settings_for(&self, pass: Option<Pass>) -> LlmConfig {
+        let (mut own, Some(pass)) = (self.profile().llm_config, pass) else {
+            return self.profile().llm_config;
+        };
+        let chosen = self.world.settings().config.bifrost.subconscious_model.clone();
+        if chosen.is_some() && chosen != own.model {
+            (own.model, own.context_window, own.bandwidth) = (chosen, None, None);
+        }
+        own.max_tool_rounds = own.max_tool_rounds.min(match pass {
+            Pass::Subconscious => 4,
+            Pass::Archivist => 0,
+            Pass::Reflection | Pass::Heartbeat => 10,
+        });
+        own
+    }
+
+    /// A pass that needs tools is off for an agent that has none.
+    pub fn runs(&self, pass: Pass) -> bool {
+        let has_tools = pass == Pass::Archivist || self.profile().llm_config.max_tool_rounds > 0;
+        has_tools && self.world.settings().config.consciousness.runs(pass)
+    }
+
+    pub fn whereabouts(&self, pass: Pass) -> Whereabouts {
+        self.world.bifrost.whereabouts(self.settings_for(Some(pass)).model.as_deref())
+    }
+
+    /// About how many bytes of material one run can take. It starts the local model.
+    pub async fn room_for(&self, pass: Pass) -> std::result::Result<usize, bifrost::Error> {
+        let settings = self.settings_for(Some(pass));
+        let window = match settings.context_window {
+            None => self.world.bifrost.model(settings.model.as_deref(), |_| {}).await?.window().await,
+            chosen => chosen,
+        };
+        Ok(window.map_or(MOST_MATERIAL, |window| (fit::guess_bytes(window) / 3).min(MOST_MATERIAL)))
+    }
+
+    /// The end of the current conversation.
+    pub async fn latest_entries(&self, count: usize) -> Result<Vec<Entry>> {
+        let Some(id) = self.find_conversation("").await? else { return Ok(Vec::new()) };
+        self.with_conversations(move |all| Ok(all.newest(&id, count)?)).await
+    }
+
+    /// The entries of a conversation from the start of `turn` on.
+    pub async fn entries_since(&self, conversation: &str, turn: &str) -> Result<Vec<Entry>> {
+        let (conversation, turn) = (conversation.to_owned(), turn.to_owned());
+        self.with_conversations(move |all| Ok(all.since_turn(&conversation, &turn)?)).await
+    }
+}
+
+impl Account {
+    pub fn failed(detail: String) -> Self {
+        Self::of(TurnOutcome::Failed, detail, &[])
+    }
+
+    pub fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
+        let (mut account, mut calls) =
+            (Self { outcome, detail, was_answered: false, done: Vec::new(), said: None }, Vec::new());
+        for entry in entries {
+            match &entry.kind {
+                Kind::Step(_) => (account.was_answered, account.said, calls) = (true, None, Vec::new()),
+                Kind::Assistant { text, partial: false, .. } => account.said = Some(text.trim().to_owned()),
+                Kind::ToolCall(call) => calls.push(call),
+                Kind::ToolResult(result) if result.acted => {
+                    account
+                        .done
+                        .extend(calls.iter().copied().find(|call| call.call_id == result.call_id).cloned());
+                }
+                _ => {}
+            }
+        }
+        account
+    }
+}

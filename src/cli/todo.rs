@@ -1,0 +1,60 @@
+use anyhow::Result;
+
+use super::client::Client;
+use super::output::table;
+use crate::bus::{Dict, Todo1Proxy, TodoOptions};
+use crate::protocol::{Energy, Todo, TodoStatus, wire_name};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the open todos
+    List {
+        /// Those that are done or dropped too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Add one
+    Add {
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// It gives energy, as a wish does, and is no chore
+        #[arg(long)]
+        generative: bool,
+    },
+    /// Mark one as done, by its name or some of its words
+    Done { name: String },
+    /// Give one up
+    Drop { name: String },
+    /// Warm one up, or open it again
+    Touch { name: String },
+}
+
+pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
+    let todos = client.of_agent::<Todo1Proxy<'_>>().await?;
+    let changed = match command.unwrap_or(Command::List { all: false }) {
+        Command::List { all } => {
+            let all: Vec<_> = todos
+                .list(Dict(TodoOptions { all, ..TodoOptions::default() }))
+                .await?
+                .into_iter()
+                .map(|it| it.0)
+                .collect();
+            return client.output.show(&all, |all| {
+                if all.is_empty() { "No todo is open.".into() } else { table(all.iter().map(row)) }
+            });
+        }
+        Command::Add { text, generative } => {
+            let energy = if generative { Energy::Generative } else { Energy::Consumptive };
+            todos.add(text.join(" "), Dict(TodoOptions { energy, all: false })).await?
+        }
+        Command::Done { name } => todos.mark(name, "done").await?,
+        Command::Drop { name } => todos.mark(name, "dropped").await?,
+        Command::Touch { name } => todos.mark(name, "open").await?,
+    };
+    client.output.show(&changed.0, |todo| table([row(todo)]))
+}
+
+fn row(todo: &Todo) -> [String; 4] {
+    let state = if todo.status == TodoStatus::Open { wire_name(todo.heat) } else { wire_name(todo.status) };
+    [todo.name.clone(), state, wire_name(todo.energy), todo.text.clone()]
+}

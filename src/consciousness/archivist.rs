@@ -1,0 +1,136 @@
+//! The archivist (N+100). The model only writes prose; which files it comes from and goes to is decided here.
+//! Every function blocks on the disk.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use jiff::civil::Date;
+use serde_json::json;
+
+use crate::agent::Assignment;
+use crate::memfs::{Author, Document, Edit, MemPath, Store};
+use crate::protocol::{Error, Kind, Pass, Result};
+use crate::sensorium::Shift;
+use crate::text;
+
+const FOLDED: &str = "archive/folded";
+/// With more syntheses than this, the oldest half become one.
+const MOST_SYNTHESES: usize = 12;
+const SHORTEST_SYNTHESIS: usize = 20;
+const LONGEST_SYNTHESIS: usize = 4000;
+
+/// How many bytes of each journal's body have been read. A synthesis holds this as `journals`, so it
+/// is saved in the same commit.
+type Marks = BTreeMap<String, usize>;
+
+#[derive(Default)]
+pub struct Material {
+    text: String,
+    marks: Marks,
+    /// The syntheses that the new one stands for.
+    folds: Vec<MemPath>,
+    /// More was waiting than fitted.
+    pub has_more: bool,
+}
+
+/// New journal entries, or else old syntheses to fold. `None` if there is neither.
+pub fn gather(store: &Store, room: usize) -> Result<Option<Material>> {
+    let (syntheses, read) = syntheses(store)?;
+    let mut material = Material::default();
+    for path in store.paths("journal")? {
+        let body = Document::parse(&store.read(&path)?).body;
+        let start = body.floor_char_boundary(read.get(path.as_str()).copied().unwrap_or(0));
+        let new =
+            whole_lines(&body[start..], room.saturating_sub(material.text.len()), material.text.is_empty());
+        material.has_more |= !body[start + new.len()..].trim().is_empty();
+        if !new.trim().is_empty() {
+            let _ = writeln!(material.text, "# {path}\n{}", new.trim());
+            material.marks.insert(path.to_string(), start + new.len());
+        }
+    }
+    material.has_more |= syntheses.len() >= MOST_SYNTHESES;
+    if material.text.is_empty() && syntheses.len() > MOST_SYNTHESES {
+        for (path, document) in syntheses.into_iter().take(MOST_SYNTHESES / 2) {
+            let _ = writeln!(
+                material.text,
+                "# {path}\n{}",
+                text::clip(document.body.trim(), room / (MOST_SYNTHESES / 2))
+            );
+            material.folds.push(path);
+        }
+    }
+    Ok(Some(material).filter(|material| !material.text.is_empty()))
+}
+
+/// Those that are not folded yet, the oldest first, and how far all of them have read.
+fn syntheses(store: &Store) -> Result<(Vec<(MemPath, Document)>, Marks)> {
+    let (mut current, mut read) = (Vec::new(), Marks::new());
+    for path in store.paths("archive")? {
+        let document = Document::parse(&store.read(&path)?);
+        let marks =
+            document.get("journals").and_then(|marks| serde_json::from_value::<Marks>(marks.clone()).ok());
+        for (journal, length) in marks.unwrap_or_default() {
+            let longest = read.entry(journal).or_default();
+            *longest = length.max(*longest);
+        }
+        if document.tags().contains(&"synthesis".into()) && !document.read_only() && !path.is_in(FOLDED) {
+            current.push((path, document));
+        }
+    }
+    Ok((current, read))
+}
+
+/// The start of `text` within `room`. If `must_give`, a line that is too long is cut rather than left out.
+fn whole_lines(text: &str, room: usize, must_give: bool) -> &str {
+    let fitting = &text[..text.floor_char_boundary(room)];
+    match fitting.rfind('\n') {
+        _ if fitting.len() == text.len() => text,
+        Some(end) if !fitting[..end].trim().is_empty() => &fitting[..=end],
+        _ if must_give => fitting,
+        _ => "",
+    }
+}
+
+impl Material {
+    pub fn assignment(&self, agent: &str, name: &str) -> Assignment {
+        let shift = Shift::new(
+            Pass::Archivist,
+            name.to_owned(),
+            include_str!("prompts/archivist.md").replace("{agent}", agent),
+        );
+        Assignment { shift, inputs: vec![Kind::context("entries", self.text.clone())], outside: Vec::new() }
+    }
+
+    /// Saves the synthesis, and says what was done. What it folds is moved, since the fold may be a poor one.
+    pub fn file(self, store: &mut Store, synthesis: &str, today: Date, author: &Author) -> Result<String> {
+        if !(SHORTEST_SYNTHESIS..=LONGEST_SYNTHESIS).contains(&synthesis.len()) {
+            return Err(Error::Failed(format!("the model's {} bytes were no synthesis", synthesis.len())));
+        }
+        let stem =
+            |path: &MemPath| path.as_str().trim_start_matches("archive/").trim_end_matches(".md").to_owned();
+        let (about, sources) = match &self.folds[..] {
+            [] => (format!("Synthesis of the journal, {today}"), format!("journals: {}", json!(self.marks))),
+            folds => {
+                let moved: Vec<_> = folds.iter().map(|path| format!("{FOLDED}/{}.md", stem(path))).collect();
+                (format!("Fold of {} syntheses, {today}", folds.len()), format!("folds: {}", json!(moved)))
+            }
+        };
+        // A fold is named for its day, so that it is not at once folded again with the next five.
+        let path = free_path(store, &format!("archive/{today}"))?;
+        let text = format!("---\ndescription: {about}\ntags: [synthesis]\n{sources}\n---\n{synthesis}");
+        store.edit(&path, &Edit::Write(text), author)?;
+        for old in &self.folds {
+            let text = store.read(old)?;
+            store.edit(&MemPath::parse(&format!("{FOLDED}/{}", stem(old)))?, &Edit::Write(text), author)?;
+            store.edit(old, &Edit::Delete, author)?;
+        }
+        Ok(format!("wrote {path}"))
+    }
+}
+
+fn free_path(store: &Store, stem: &str) -> Result<MemPath> {
+    let taken: Vec<_> =
+        store.paths("archive")?.iter().map(|path| path.as_str().replace("folded/", "")).collect();
+    let mut names = (1..=taken.len() + 1).map(|number| format!("{stem}-{number:02}.md"));
+    MemPath::parse(&names.find(|name| !taken.contains(name)).unwrap_or_default())
+}

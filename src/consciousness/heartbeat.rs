@@ -1,0 +1,88 @@
+//! Heartbeats: those that are due, and their back-off while the person is away.
+
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use serde::{Deserialize, Serialize};
+
+use super::transcript;
+use crate::agent::{Agent, Assignment};
+use crate::clock;
+use crate::protocol::{Kind, Pass, Result};
+use crate::sensorium::Shift;
+
+/// With no sign of the person, so many runs come on time. The gaps then double, up to about a day.
+const ON_TIME: u32 = 2;
+const LONGEST_GAP: SignedDuration = SignedDuration::from_hours(23);
+/// It then rests until they are back: the subconscious's after so many runs, any after so long.
+const MOST_UNASKED_RUNS: u32 = 4;
+const LONGEST_ABSENCE: SignedDuration = SignedDuration::from_hours(7 * 24);
+const LATE: SignedDuration = SignedDuration::from_mins(10);
+const RECENT_ENTRIES: usize = 30;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Beat {
+    pub text: String,
+    pub by_subconscious: bool,
+    pub skips_missed: bool,
+    /// Of one that repeats. When that is gone, it has been cancelled.
+    pub file: Option<PathBuf>,
+    /// However many times have passed, it runs once.
+    pub due: Option<Timestamp>,
+    /// The first and the last run since the person was last seen, and how many those were.
+    unseen: Option<(Timestamp, Timestamp, u32)>,
+    /// Its last time was left out.
+    pub is_resting: bool,
+}
+
+impl Beat {
+    /// Its time has come. `last_seen` is the last sign of the person.
+    pub fn strike(&mut self, time: Timestamp, last_seen: Option<Timestamp>) {
+        self.unseen.take_if(|(_, last, _)| last_seen > Some(*last));
+        self.is_resting = self.unseen.is_some_and(|(first, last, runs)| {
+            let gap = runs
+                .checked_sub(ON_TIME)
+                .map(|over| SignedDuration::from_hours(2 << over.min(4)).min(LONGEST_GAP));
+            let is_spent = time.duration_since(first) > LONGEST_ABSENCE
+                || (self.by_subconscious && runs >= MOST_UNASKED_RUNS);
+            gap.is_some_and(|gap| is_spent || time.duration_since(last) < gap)
+        });
+        self.due = Some(time).filter(|_| !self.is_resting).or(self.due);
+    }
+
+    pub fn mark_run(&mut self, now: Timestamp) {
+        let (first, _, runs) = self.unseen.unwrap_or((now, now, 0));
+        (self.due, self.unseen) = (None, Some((first, now, runs + 1)));
+    }
+
+    pub fn is_late(&self, now: Timestamp) -> bool {
+        self.due.is_some_and(|due| now.duration_since(due) > LATE)
+    }
+
+    /// It gets the end of the current conversation, never the whole: that is what makes heartbeats dear.
+    pub async fn assignment(
+        &self,
+        name: &str,
+        agent: &Agent,
+        room: usize,
+        now: &ZonedDateTime,
+    ) -> Result<Assignment> {
+        let prompt = include_str!("prompts/heartbeat.md").replace("{agent}", &agent.profile().name);
+        let mut shift = Shift::new(Pass::Heartbeat, format!("heartbeat {name}"), prompt);
+        shift.is_asked_for = !self.by_subconscious;
+        let (talk, outside) =
+            transcript::glimpse(&agent.latest_entries(RECENT_ENTRIES).await?, (room / 2).min(3000), now);
+        let maker = if self.by_subconscious { "Your subconscious" } else { "The person" };
+        let late = self
+            .due
+            .filter(|_| self.is_late(now.timestamp()))
+            .map(|due| format!(" It is late: it was due {}.", clock::spoken(due, now)));
+        let order = Kind::context(
+            "heartbeat",
+            format!("{maker} set this heartbeat.{} The task:\n{}", late.unwrap_or_default(), self.text),
+        );
+        let talk = (!talk.is_empty()).then(|| Kind::context("last talk", talk));
+        Ok(Assignment { shift, inputs: talk.into_iter().chain([order]).collect(), outside })
+    }
+}

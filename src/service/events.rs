@@ -1,0 +1,130 @@
+//! The event log: a JSON line for each event, in a file a day. It holds nothing that was said or remembered.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use crate::agent::World;
+use crate::disk::{self, At};
+use crate::nervous::{Event, TurnEvent};
+use crate::plexus::key::{self, Key};
+use crate::protocol::{Kind, Object};
+use crate::record::Backwards;
+use crate::sync::blocking;
+
+const KEPT_DAYS: i64 = 30;
+/// These would make the log a record of what the person looks at, or fill it with noise.
+const UNLOGGED: [Key; 7] =
+    [key::FOCUS, key::FOCUS_TITLE, key::LIGHT, key::LOAD, key::MEMORY, key::TEMPERATURE, key::TIME_LEFT];
+
+/// Runs until the service stops. It syncs nothing: the record and the trail are the evidence.
+pub async fn log(world: Arc<World>, mut events: mpsc::Receiver<Event>) {
+    let (mut beliefs, mut pruned) = (Object::new(), None);
+    while let Some(event) = events.recv().await {
+        let (now, is_last) = (world.clock.now(), matches!(event, Event::Stopping));
+        let Some(Value::Object(fields)) = describe(event, &world, &mut beliefs) else { continue };
+        let line: Object = [("time".to_owned(), json!(now.timestamp()))].into_iter().chain(fields).collect();
+        let (dir, today, text) = (world.folder.events(), now.date(), format!("{}\n", json!(line)));
+        let is_new_day = pruned.replace(today) != Some(today);
+        if let Err(error) = blocking(move || append(&dir, today, &text, is_new_day)).await {
+            tracing::debug!("the event log cannot be written: {error}");
+        }
+        if is_last {
+            return;
+        }
+        world.nerves.publish(&Event::Logged(line));
+    }
+}
+
+/// The last `limit` lines, the oldest first. Blocks on the disk.
+pub fn recent(dir: &Path, limit: usize) -> io::Result<Vec<Object>> {
+    let mut lines = Vec::new();
+    for (_, file) in days(dir)?.iter().rev() {
+        let parsed = Backwards::open(file)?
+            .map_while(Result::ok)
+            .filter_map(|line| serde_json::from_slice(&line).ok());
+        lines.extend(parsed.take(limit - lines.len()));
+    }
+    lines.reverse();
+    Ok(lines)
+}
+
+fn append(dir: &Path, today: Date, line: &str, is_new_day: bool) -> io::Result<()> {
+    if is_new_day {
+        disk::create_dirs(dir)?;
+        let is_old = |(day, _): &(Date, _)| today.duration_since(*day).as_hours() > KEPT_DAYS * 24;
+        days(dir)?.into_iter().filter(is_old).for_each(|(_, file)| drop(fs::remove_file(file)));
+    }
+    let path = dir.join(format!("events-{today}.jsonl"));
+    OpenOptions::new()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(&path)
+        .and_then(|mut file| file.write_all(line.as_bytes()))
+        .at(&path)
+}
+
+fn days(dir: &Path) -> io::Result<Vec<(Date, PathBuf)>> {
+    let day = |file: &Path| {
+        file.file_name()?.to_str()?.strip_prefix("events-")?.strip_suffix(".jsonl")?.parse().ok()
+    };
+    Ok(disk::children(dir)?.into_iter().filter_map(|file| Some((day(&file)?, file))).collect())
+}
+
+/// `beliefs` holds the values that were last logged.
+fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> {
+    let reach = &world.reach;
+    Some(match event {
+        Event::Turn { agent, turn, event, .. } => match event {
+            TurnEvent::Finished { outcome, .. } => {
+                json!({"type": "turn", "agent": agent, "turn": turn, "outcome": outcome})
+            }
+            TurnEvent::Recorded { conversation, entry } if matches!(entry.kind, Kind::User { .. }) => {
+                json!({"type": "message", "agent": agent, "conversation": conversation, "turn": turn})
+            }
+            _ => return None,
+        },
+        Event::Beliefs => {
+            let all = key::ALL
+                .iter()
+                .filter(|key| !UNLOGGED.contains(key))
+                .map(|key| (key.name.to_owned(), reach.body.value(*key)));
+            let changed: Object = all
+                .filter(|(name, value)| {
+                    beliefs.insert(name.clone(), value.clone()).unwrap_or_default() != *value
+                })
+                .collect();
+            (!changed.is_empty()).then(|| json!({"type": "beliefs", "changed": changed}))?
+        }
+        Event::Memory { agent, commit } => json!({"type": "memory", "agent": agent, "commit": commit}),
+        Event::Pass { agent, pass, outcome } => {
+            json!({"type": "pass", "agent": agent, "pass": pass, "outcome": outcome.map_or(json!("begun"), |it| json!(it))})
+        }
+        Event::Surfaced { agent, conversation, thought } => {
+            json!({"type": "thought", "agent": agent, "conversation": conversation, "thought": thought.id, "urgency": thought.urgency})
+        }
+        Event::Opened { agent, conversation } => {
+            json!({"type": "opened", "agent": agent, "conversation": conversation})
+        }
+        Event::Due { agent, kind } => json!({"type": "schedule", "agent": agent, "kind": kind}),
+        Event::Trail { action } => json!({"type": "action", "action": action}),
+        Event::Consent => json!({"type": "consent", "pending": reach.gate.pending().len()}),
+        Event::Concerns => {
+            json!({"type": "concerns", "names": reach.body.concerns().words.keys().collect::<Vec<_>>()})
+        }
+        Event::Atmosphere => json!({"type": "atmosphere", "name": reach.atmosphere.current().theme.name}),
+        Event::Roster => json!({"type": "agents"}),
+        Event::Surfaces => json!({"type": "surfaces"}),
+        Event::Sources => json!({"type": "sources"}),
+        Event::Settings => json!({"type": "reloaded"}),
+        Event::Stopping => json!({"type": "stopped"}),
+        Event::Agent { .. } | Event::Backlog | Event::Schedules | Event::Logged(_) => return None,
+    })
+}

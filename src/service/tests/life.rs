@@ -1,0 +1,169 @@
+//! The whole service on a clock that the test moves, with a model that the test plays.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, ZonedDateTime};
+use serde_json::Value;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::model::{Model, Request};
+use super::soon;
+use crate::agent::{Agent, Message};
+use crate::clock::Clock;
+use crate::config::{SOURCE_NAMES, Settings};
+use crate::folder::Holder;
+use crate::inbox;
+use crate::memfs::{Author, Edit, MemPath};
+use crate::nervous::{self, Event};
+use crate::protocol::{Caller, Mandate, Pass, PassInfo, Urgency};
+use crate::schedule::{Order, Task};
+use crate::service::Service;
+
+/// In this zone the clocks go forward on the 8th of March 2093, and back on the 29th.
+const ZONE: &str = "CET-1CEST,M3.2.0,M3.5.0/3";
+
+pub struct Life {
+    pub model: Model,
+    time: watch::Sender<ZonedDateTime>,
+    running: Option<(Arc<Service>, AbortOnDropHandle<()>)>,
+    home: tempfile::TempDir,
+}
+
+/// The year lies ahead of any real file's time.
+pub fn march(day: i8, hour: i8, minute: i8) -> ZonedDateTime {
+    jiff::civil::date(2093, 3, day)
+        .at(hour, minute, 0, 0)
+        .to_zoned_datetime(jiff::tz::TimeZone::posix(ZONE).unwrap())
+        .unwrap()
+}
+
+pub fn pass_of(request: &Request) -> Option<Pass> {
+    let opening = request.system().lines().next().unwrap();
+    Pass::ALL.into_iter().find(|pass| opening.contains(&crate::protocol::wire_name(pass)))
+}
+
+impl Life {
+    /// `more` goes on from inside `[consciousness]`.
+    pub async fn begin(more: &str) -> Self {
+        let (model, home) = (Model::start().await, tempfile::tempdir().unwrap());
+        let gateway = format!("base_url = \"{}/v1\"\nprimary_model = \"played\"\nmax_retries = 0", model.url);
+        let config = format!("[bifrost]\n{gateway}\n[consciousness]\n{more}");
+        crate::disk::replace(&home.path().join(".souveraine/config.toml"), config).unwrap();
+        let mut life = Self { model, time: watch::Sender::new(march(1, 0, 0)), running: None, home };
+        life.restart().await;
+        life
+    }
+
+    pub async fn stop(&mut self) {
+        let Some((service, living)) = self.running.take() else { return };
+        living.abort();
+        let _ = living.await;
+        service.shut_down().await;
+    }
+
+    pub async fn restart(&mut self) {
+        self.stop().await;
+        let variables = [
+            ("HOME", self.home.path().display().to_string()),
+            ("SOUVERAINE_BODY_OFF", SOURCE_NAMES.join(",")),
+        ];
+        let settings =
+            Settings::load(variables.map(|(name, value)| (name.to_owned(), value)).into_iter().collect())
+                .unwrap();
+        settings.folder.prepare().unwrap();
+        let lock = settings.folder.wait_for_lock(Holder::Service).unwrap();
+        let service = Service::start(settings, lock, Clock::Manual(self.time.clone())).await.unwrap();
+        let living = service.clone();
+        self.running = Some((
+            service,
+            AbortOnDropHandle::new(tokio::spawn(async move { Box::pin(living.live()).await })),
+        ));
+    }
+
+    pub fn service(&self) -> &Service {
+        &self.running.as_ref().unwrap().0
+    }
+
+    pub fn agent(&self) -> Arc<Agent> {
+        self.service().agents.default_agent()
+    }
+
+    /// As after a suspend: the time between never was.
+    pub fn jump_to(&self, time: ZonedDateTime) {
+        self.time.send_replace(time);
+    }
+
+    /// In steps of half an hour, with all the work of each.
+    pub async fn live_until(&self, end: ZonedDateTime) {
+        loop {
+            soon("the service to rest", async { while !self.is_at_rest().await {} }).await;
+            let now = self.time.borrow().clone();
+            if now >= end {
+                return;
+            }
+            self.jump_to((&now + SignedDuration::from_mins(30)).min(end.clone()));
+        }
+    }
+
+    /// In the order in which work moves on, so that none slips between two looks.
+    async fn is_at_rest(&self) -> bool {
+        let (agent, now) = (self.agent(), self.time.borrow().timestamp());
+        let (jobs, _) = self.service().reach().schedules.list(&agent.id).await;
+        jobs.iter()
+            .filter(|job| !job.file.is_empty())
+            .flat_map(|job| [job.next, job.expires])
+            .flatten()
+            .all(|time| time > now)
+            && self.service().consciousness.is_at_rest().await
+            && agent.memory.with(|store| inbox::waiting(store, Urgency::High)).await.unwrap().is_empty()
+    }
+
+    pub async fn say(&self, text: &str) {
+        let mut events = self.service().nerves().listen();
+        let message = Message {
+            text: text.into(),
+            outside: None,
+            folder: None,
+            mandate: Mandate::Agent,
+            notifies: false,
+        };
+        self.agent().send("", message).await.unwrap();
+        soon("the turn to end", nervous::next(&mut events, |event| matches!(event, Event::Backlog))).await;
+    }
+
+    pub async fn schedule(&self, when: &str, text: &str, task: Task) {
+        let order = Order { when: when.into(), text: text.into(), task };
+        let outcome = self.service().reach().schedules.add(&Caller::Owner, &self.agent().id, order).await;
+        assert!(outcome.went_ahead(), "{outcome:?}");
+    }
+
+    /// One field of each entry of a type, in the current conversation.
+    pub async fn recorded(&self, kind: &str, field: &str) -> Vec<Value> {
+        let entries = self.agent().history("", None, usize::MAX).await.unwrap().entries;
+        entries.into_iter().filter(|entry| entry["type"] == kind).map(|entry| entry[field].clone()).collect()
+    }
+
+    pub async fn read(&self, path: &'static str) -> String {
+        self.agent().memory.with(|store| store.read(&MemPath::parse(path)?)).await.unwrap()
+    }
+
+    pub async fn write(&self, path: &str, text: &str) {
+        let (path, edit) = (MemPath::parse(path).unwrap(), Edit::Append(text.into()));
+        self.agent().memory.with(move |store| store.edit(&path, &edit, &Author::Owner)).await.unwrap();
+    }
+
+    pub async fn status(&self, pass: Pass) -> PassInfo {
+        self.service()
+            .consciousness
+            .status(&self.agent())
+            .await
+            .into_iter()
+            .find(|it| it.name == pass)
+            .unwrap()
+    }
+
+    pub fn requests(&self, pass: Pass) -> Vec<Request> {
+        self.model.requests().into_iter().filter(|request| pass_of(request) == Some(pass)).collect()
+    }
+}

@@ -1,0 +1,231 @@
+//! Weeks of the service's life, in seconds.
+
+mod life;
+#[expect(dead_code, reason = "the integration tests use the rest of it")]
+#[path = "../../../tests/integration/support/model.rs"]
+mod model;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use life::{Life, march, pass_of};
+use model::{Reply, Request};
+use serde_json::json;
+
+use crate::plexus::{Evidence, key};
+use crate::protocol::{Caller, Pass};
+use crate::schedule::{Call, Task};
+
+const OWNERS: Task = Task::Heartbeat { by_subconscious: false };
+
+/// Turns a hang into a failure.
+async fn soon<T>(what: &str, future: impl Future<Output = T>) -> T {
+    let limit = std::time::Duration::from_mins(1);
+    tokio::time::timeout(limit, future).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
+
+fn is_first_step(request: &Request) -> bool {
+    request.roles().last() == Some(&"user")
+}
+
+/// As the subconscious, it makes a thought and a journal entry of each "promise N", urgent if N is even.
+fn play(request: &Request) -> Reply {
+    let exchange = request.last().rsplit("source=\"exchange\"").next().unwrap();
+    let days = exchange.split("promise ").skip(1).map(|rest| rest[..2].parse::<u8>().unwrap());
+    let calls = days.flat_map(|day| {
+        let urgency = if day % 2 == 0 { "high" } else { "low" };
+        [
+            ("inbox", json!({"content": format!("thought {day:02}"), "urgency": urgency})),
+            ("memory", json!({"command": "append", "path": "journal", "content": format!("entry {day:02}")})),
+        ]
+    });
+    match pass_of(request) {
+        Some(Pass::Subconscious) if is_first_step(request) && exchange.contains("promise") => {
+            Reply::calls(&calls.collect::<Vec<_>>())
+        }
+        Some(Pass::Archivist) => Reply::text("A month of promises, all of them noted."),
+        Some(_) => Reply::text(""),
+        None => Reply::text("ok"),
+    }
+}
+
+#[tokio::test]
+async fn a_month_gives_each_job_and_pass_its_runs_and_each_thought_one_delivery() {
+    let (mut life, is_dead) = (Life::begin("").await, Arc::new(AtomicBool::new(false)));
+    let (dead, mut told) = (is_dead.clone(), Vec::new());
+    life.model.play(
+        move |request| if dead.load(Ordering::Relaxed) { Reply::http(502, "", "") } else { play(request) },
+    );
+    life.schedule("30 2 * * *", "Night", Task::Reminder { until_done: false }).await;
+    life.schedule("every 12 hours", "Water", Task::Reminder { until_done: false }).await;
+    life.schedule("every day at 8:00", "Look around", OWNERS).await;
+
+    for day in (1..=31).filter(|day| *day != 14) {
+        life.live_until(march(day, 8, 30)).await;
+        is_dead.store(false, Ordering::Relaxed);
+        life.live_until(march(day, 10, 0)).await;
+        life.say(&format!("promise {day:02}")).await;
+        told.push(format!("thought {day:02}"));
+        match day {
+            20 => is_dead.store(true, Ordering::Relaxed),
+            5 | 10 => life.restart().await,
+            // In the middle of a pass that has already made its thought.
+            24 | 25 => {
+                let next = life.model.requests().len();
+                let exchange = json!({"content": format!("thought {day}"), "urgency": "high"});
+                life.model.script([Reply::calls(&[("inbox", exchange)]), Reply::stream().hold()]);
+                life.jump_to(march(day, 10, 1));
+                life.model.request(next + 1).await;
+                life.restart().await;
+            }
+            _ => {}
+        }
+        for hour in [12, 14] {
+            life.live_until(march(day, hour, 0)).await;
+            life.say("small talk").await;
+        }
+        life.live_until(march(day, 15, 0)).await;
+        if day == 13 {
+            life.jump_to(march(15, 9, 0));
+        }
+    }
+
+    let notices = life.recorded("notice", "text").await;
+    let count = |end: &str| notices.iter().filter(|text| text.as_str().unwrap().ends_with(end)).count();
+    // The suspend makes one late run of two nights, and of three times 12 hours.
+    assert_eq!((count("Night"), count("due Sun 2093-03-15 02:30: Night"), count("Water")), (30, 1, 61 - 2));
+    assert_eq!(life.recorded("thought", "text").await, told);
+    let audit = life.read("subconscious/audit.md").await;
+    let runs = |name: &str| audit.lines().filter(|line| line.contains(&format!("] {name}"))).count();
+    // 90 turns, of which the dead gateway failed two. Those are read in one batch with the one before.
+    assert_eq!((runs("souveraine-subconscious"), audit.matches("read 4 messages").count()), (88, 1));
+    assert_eq!((runs("heartbeat"), runs("reflection"), runs("archivist")), (30, 178 / 26, 1));
+    let outbox = std::fs::read_to_string(life.service().folder().state("outbox.json")).unwrap();
+    assert_eq!(outbox.matches("thought ").count(), 14 + 1, "the even days, and the 25th");
+}
+
+#[tokio::test]
+async fn the_subconsciouss_heartbeat_backs_off_while_the_person_is_away_and_then_ends() {
+    let life = Life::begin("").await;
+    life.model.play(play);
+    let set = |when, text| ("schedule", json!({"command": "heartbeat", "when": when, "text": text}));
+    life.say("I am off for a week").await;
+    life.model.script([Reply::calls(&[
+        set("every 10 minutes", "too often"),
+        set("in 9 days", "too late"),
+        set("every hour", "See whether the backup ran"),
+    ])]);
+    life.live_until(march(2, 0, 0)).await;
+    let refusals = life.requests(Pass::Subconscious)[1].text();
+    assert!(refusals.contains("at most once an hour") && refusals.contains("within a week"), "{refusals}");
+
+    let hours: Vec<_> = life
+        .requests(Pass::Heartbeat)
+        .iter()
+        .map(|it| it.last().split("2093-03-01 ").nth(1).unwrap()[..2].to_owned())
+        .collect();
+    assert_eq!(hours, ["01", "02", "04", "08"]);
+    assert_eq!(life.status(Pass::Heartbeat).await.waiting.unwrap(), "it rests while you are away");
+    let calls = life.model.requests().len();
+    life.live_until(march(9, 0, 0)).await;
+    assert_eq!(life.model.requests().len(), calls);
+    assert!(life.service().reach().schedules.list(&life.agent().id).await.0.is_empty());
+    assert!(life.recorded("thought", "text").await.is_empty(), "silence is no message");
+}
+
+#[tokio::test]
+async fn the_owners_heartbeat_slows_to_daily_rests_after_a_week_and_returns_with_them() {
+    let life = Life::begin("").await;
+    life.schedule("every 30 minutes", "Anything new?", OWNERS).await;
+    life.live_until(march(9, 0, 0)).await;
+    assert_eq!(life.requests(Pass::Heartbeat).len(), 2 + 4 + 5);
+    life.live_until(march(12, 0, 0)).await;
+    life.service().reach().body.hear("test", vec![Evidence::new(key::PRESENCE, "present", 1.0)]);
+    life.live_until(march(12, 2, 0)).await;
+    assert_eq!(life.requests(Pass::Heartbeat).len(), 11 + 4);
+}
+
+#[tokio::test]
+async fn the_cap_outlives_a_restart_and_ends_at_midnight() {
+    let mut life = Life::begin("daily_tokens = 100").await;
+    for hour in [1, 2, 3] {
+        life.say("hello").await;
+        life.live_until(march(1, hour, 0)).await;
+        life.restart().await;
+    }
+    life.live_until(march(1, 23, 59)).await;
+    let status = life.status(Pass::Subconscious).await;
+    assert_eq!((status.backlog, status.waiting.unwrap().as_str()), (4, "today's tokens are used up"));
+    assert_eq!(life.requests(Pass::Subconscious).len(), 1);
+    life.live_until(march(2, 0, 0)).await;
+    assert_eq!(
+        (life.requests(Pass::Subconscious).len(), life.status(Pass::Subconscious).await.backlog),
+        (2, 0)
+    );
+}
+
+#[tokio::test]
+async fn a_heartbeat_waits_for_its_model_but_is_not_repeated_once_it_has_acted() {
+    let life = Life::begin("").await;
+    life.schedule("in 1 hour", "Say hello", OWNERS).await;
+    let (down, greeting) = (Reply::http(503, "", ""), json!({"content": "Hello", "urgency": "high"}));
+    life.model.script([down.clone(), Reply::calls(&[("inbox", greeting)]), down]);
+    life.live_until(march(2, 0, 0)).await;
+    assert_eq!(life.model.requests().len(), 3);
+    assert!(life.model.last_request().text().contains("It is late: it was due Sun 2093-03-01 01:00"));
+    assert!(life.recorded("thought", "source").await[0].as_str().unwrap().starts_with("heartbeat say-hello"));
+}
+
+#[tokio::test]
+async fn the_archivist_reads_each_entry_once_and_folds_without_deleting() {
+    let life = Life::begin("n1_enabled = false\nreflection_enabled = false").await;
+    life.model.play(play);
+    for number in 1..=12 {
+        let old = format!("---\ntags: [synthesis]\n---\nOld synthesis {number}");
+        life.write(&format!("archive/2092-{number:02}-01.md"), &old).await;
+    }
+    for (day, entry) in [(2, "The kiln cracked."), (3, "The kiln is mended."), (4, "")] {
+        life.write("journal/march.md", entry).await;
+        for _ in 0..50 {
+            life.say("hello").await;
+        }
+        life.live_until(march(day, 0, 0)).await;
+    }
+    let asked: Vec<_> =
+        life.requests(Pass::Archivist).iter().map(|request| request.last().to_owned()).collect();
+    assert_eq!(asked.len(), 3, "with nothing new, no model is called");
+    assert!(asked[0].contains("cracked") && asked[2].contains("mended") && !asked[2].contains("cracked"));
+    assert!(asked[1].contains("synthesis 6") && !asked[1].contains("synthesis 7"));
+    assert!(life.read("archive/2093-03-01-01.md").await.contains("A month of promises"));
+    assert!(life.read("archive/folded/2092-06-01.md").await.contains("Old synthesis 6"));
+    assert!(life.read("journal/march.md").await.ends_with("The kiln cracked.\nThe kiln is mended.\n"));
+}
+
+#[tokio::test]
+async fn calls_with_an_until_are_put_back_across_a_restart_and_in_any_order() {
+    let mut life = Life::begin("").await;
+    let atmosphere = |life: &Life| life.service().reach().atmosphere.current().theme.name;
+    let first = atmosphere(&life);
+    for (name, until) in [("#112233", "until 11:00"), ("#445566", "noon")] {
+        let outcome = life
+            .service()
+            .reach()
+            .schedules
+            .call(&Caller::Owner, &life.agent().id, &Call::atmosphere(name), Some(until))
+            .await;
+        assert!(outcome.reason.unwrap().starts_with("it will be put back: Sun 2093-03-01 1"));
+    }
+    let mut events = life.service().nerves().listen();
+    life.jump_to(march(1, 11, 30));
+    soon(
+        "the first try",
+        crate::nervous::next(&mut events, |it| matches!(it, crate::nervous::Event::Trail { .. })),
+    )
+    .await;
+    assert_eq!(atmosphere(&life), "#445566");
+    life.stop().await;
+    life.jump_to(march(1, 15, 0));
+    life.restart().await;
+    life.live_until(march(1, 15, 0)).await;
+    assert_eq!(atmosphere(&life), first);
+}

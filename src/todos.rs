@@ -1,0 +1,156 @@
+//! Todos are memory files under `tasks/`. The service only counts them; what the count means is for
+//! the agent to say. Every function blocks on the disk.
+
+use std::path::Path;
+
+use jiff::{Timestamp, ZonedDateTime};
+use serde_json::json;
+
+use crate::memfs::{Author, Document, Edit, MemPath, Store};
+use crate::protocol::{Energy, Error, Heat, Result, Todo, TodoStatus, wire_name};
+use crate::{disk, text};
+
+const BALANCE: &str = "system/dynamic/energy-balance.md";
+const LONGEST_TEXT: usize = 300;
+
+/// The most recently touched first.
+pub fn list(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
+    let mut all: Vec<_> =
+        store.paths("tasks")?.iter().filter_map(|path| read(store, path, now).ok()).collect();
+    all.sort_by_key(|todo| std::cmp::Reverse(todo.touched));
+    Ok(all)
+}
+
+pub fn open(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
+    Ok(list(store, now)?.into_iter().filter(|todo| todo.status == TodoStatus::Open).collect())
+}
+
+pub enum Change {
+    Add {
+        text: String,
+        energy: Energy,
+    },
+    /// To mark an open one as open warms it up.
+    Mark {
+        name: String,
+        status: TodoStatus,
+    },
+}
+
+/// Gives the todo as it is now, and the commit.
+pub fn change(
+    store: &mut Store,
+    change: Change,
+    now: &ZonedDateTime,
+    author: &Author,
+) -> Result<(Todo, Option<String>)> {
+    let (name, text, energy, status) = match change {
+        Change::Add { text, energy } => (text::slug(&text), checked(&text)?, energy, TodoStatus::Open),
+        Change::Mark { name, status } => {
+            let todo = find(&list(store, now)?, &name)?;
+            (todo.name, todo.text, todo.energy, status)
+        }
+    };
+    let header = format!(
+        "---\ndescription: {}\nenergy: {}\nstatus: {}\ntouched: {:.0}\n---\n",
+        json!(text),
+        wire_name(energy),
+        wire_name(status),
+        now.timestamp()
+    );
+    let path = MemPath::parse(&format!("tasks/{name}.md"))?;
+    let commit = store.edit(&path, &Edit::Append(header), author)?;
+    recount(store, now)?;
+    Ok((read(store, &path, now)?, commit))
+}
+
+/// Brings the energy balance up to date, and gives the open todos.
+pub fn recount(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
+    let (file, open) = (store.dir().join(BALANCE), open(store, now)?);
+    let count = |fits: &dyn Fn(&Todo) -> bool| open.iter().filter(|todo| fits(todo)).count();
+    let [generative, consumptive] =
+        [Energy::Generative, Energy::Consumptive].map(|it| count(&|todo| todo.energy == it));
+    let [hot, warm, cold] = [Heat::Hot, Heat::Warm, Heat::Cold].map(|it| count(&|todo| todo.heat == it));
+    let line = format!("open todos: {generative} generative, {consumptive} consumptive\n");
+    let text = format!(
+        "---\ndescription: The count of open todos\ngenerative: {generative}\nconsumptive: {consumptive}\n\
+         hot: {hot}\nwarm: {warm}\ncold: {cold}\n---\n{}",
+        if open.is_empty() { "" } else { &line }
+    );
+    if disk::read_text(&file)?.map_or(!open.is_empty(), |old| old != text) {
+        disk::replace(&file, text)?;
+    }
+    Ok(open)
+}
+
+/// The balance as last counted, in a few words, if any todo is open.
+pub fn balance(memory_dir: &Path) -> Option<String> {
+    let body = Document::parse(&disk::read_text(&memory_dir.join(BALANCE)).ok()??).body;
+    Some(text::headline(&body, 80)).filter(|line| !line.is_empty())
+}
+
+pub fn line(todo: &Todo) -> String {
+    format!("{} ({}, {}): {}", todo.name, wire_name(todo.energy), wire_name(todo.heat), todo.text)
+}
+
+fn checked(text: &str) -> Result<String> {
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ").replace('\0', "");
+    if !(1..=LONGEST_TEXT).contains(&text.chars().count()) {
+        return Err(Error::InvalidArgument(format!("a todo is 1 to {LONGEST_TEXT} characters")));
+    }
+    Ok(text)
+}
+
+/// By its name, or by words that only one open todo has.
+fn find(all: &[Todo], wanted: &str) -> Result<Todo> {
+    let words = wanted.trim().to_lowercase();
+    let fits = |todo: &&Todo| {
+        todo.status == TodoStatus::Open
+            && !words.is_empty()
+            && [&todo.name, &todo.text].iter().any(|text| text.to_lowercase().contains(&words))
+    };
+    let (exact, fitting) = (all.iter().find(|todo| todo.name == wanted), all.iter().filter(fits));
+    let wanted = text::headline(wanted, 60);
+    match (exact, &fitting.collect::<Vec<_>>()[..]) {
+        (Some(todo), _) | (None, &[todo]) => Ok(todo.clone()),
+        (None, []) => {
+            Err(Error::NotFound(format!("there is no open todo {wanted:?}; list shows their names")))
+        }
+        (None, many) => {
+            let names = text::list(many.iter().take(5).map(|todo| &todo.name));
+            Err(Error::InvalidArgument(format!("{wanted:?} fits several todos: {names}")))
+        }
+    }
+}
+
+fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
+    let document = Document::parse(&store.read(path)?);
+    let word = |key| document.text(key).unwrap_or_default().trim().to_lowercase();
+    let energy = if word("energy") == "generative" { Energy::Generative } else { Energy::Consumptive };
+    let written = document.text("touched").and_then(|time| crate::clock::parse(&time, now.time_zone()));
+    let touched = written.or(store.modified(path)).unwrap_or_default();
+    Ok(Todo {
+        name: path.as_str()["tasks/".len()..path.as_str().len() - ".md".len()].to_owned(),
+        text: document
+            .text("description")
+            .map_or_else(|| document.description(), |it| text::headline(&it, LONGEST_TEXT)),
+        status: match word("status").as_str() {
+            "done" | "completed" => TodoStatus::Done,
+            "dropped" | "cancelled" | "canceled" => TodoStatus::Dropped,
+            _ => TodoStatus::Open,
+        },
+        heat: heat(energy, touched, now.timestamp()),
+        energy,
+        touched,
+    })
+}
+
+/// A wish keeps its warmth for longer than a chore.
+fn heat(energy: Energy, touched: Timestamp, now: Timestamp) -> Heat {
+    let (hot, warm) = if energy == Energy::Generative { (48, 168) } else { (24, 72) };
+    match now.duration_since(touched).as_hours() {
+        hours if hours < hot => Heat::Hot,
+        hours if hours < warm => Heat::Warm,
+        _ => Heat::Cold,
+    }
+}

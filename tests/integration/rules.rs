@@ -1,0 +1,105 @@
+//! Rules, and calls that carry `until`. `tests/desktop` runs the unplug rule on faked hardware.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::*;
+
+const PIN: &str = r#"dock.pin {"app": "foot"}"#;
+
+#[tokio::test]
+async fn the_agent_writes_a_rule_the_owner_approves_once_and_it_runs_with_no_model() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let dock = Dock::register(&rig).await.unwrap();
+    rig.surface("quiet.set", json!({"on": true})).await;
+    client.report("screen_shared", false).await.unwrap();
+    let calls = json!([{"method": "dock.pin", "args": {"app": "foot"}}]);
+    let rule = json!({"command": "rule", "when": "when screen.shared is yes", "calls": calls, "until": "screen.shared is no"});
+    assert!(rig.call_and_answer("schedule", rule.clone(), &["deny"]).await.1.is_err());
+    let (request, _) = rig.call_and_answer("schedule", rule, &["allow"]).await;
+    assert_has(
+        request["action"].as_str().unwrap(),
+        "each time: when screen.shared is yes\n  dock.pin {\"app\":\"foot\"}\nand put that back",
+    );
+    assert!(request["always"].is_null());
+    // Once this has come, the scheduler has seen the rule.
+    rig.ok(&["remind", "in 1 second", "Sooner"]).await;
+    client.schedule_runs("reminder").await;
+
+    let asked = rig.model.requests().len();
+    for _ in 0..2 {
+        client.report("screen_shared", true).await.unwrap();
+        client.schedule_runs("rule").await;
+        assert_eq!(dock.pinned(), ["foot"]);
+        client.report("screen_shared", false).await.unwrap();
+        client.schedule_runs("undo").await;
+        assert!(dock.pinned().is_empty());
+    }
+    let trail = rig.ok(&["trail", "-n", "2"]).await;
+    assert!(
+        trail.contains("the rule when-screen-shared") && trail.contains("the end of an until, to undo"),
+        "{trail}"
+    );
+    assert_eq!(rig.model.requests().len(), asked);
+}
+
+#[tokio::test]
+async fn an_until_waits_for_its_provider_and_for_the_unlock() {
+    let (rig, server, _) = Rig::running().await;
+    let dock = Dock::register(&rig).await.unwrap();
+    let call = json!({"command": "call", "method": "dock.pin", "args": {"app": "foot"}, "until": "I lock"});
+    assert_has(&rig.call("surface", call).await.unwrap(), "it will be put back: I lock");
+    server.end(Signal::KILL).await;
+    let _server = rig.start().await;
+    let mut client = rig.client().await;
+    client.report("locked", true).await.unwrap();
+    client.signal::<String>("Ended").await;
+    dock.offer().await.unwrap();
+    client.signal::<String>("Ended").await;
+    assert_eq!(dock.pinned(), ["foot"]);
+    client.report("locked", false).await.unwrap();
+    client.schedule_runs("undo").await;
+    assert!(dock.pinned().is_empty());
+}
+
+#[tokio::test]
+async fn what_the_person_has_changed_since_is_not_put_back() {
+    let (rig, _server, mut client) = Rig::running().await;
+    assert_has(
+        &rig.ok(&["atmosphere", "set", "forest", "--until", "I lock"]).await,
+        "It will be put back: I lock",
+    );
+    rig.ok(&["atmosphere", "set", "#123456"]).await;
+    client.report("locked", true).await.unwrap();
+    client.schedule_runs("undo").await;
+    assert_eq!(rig.json(&["atmosphere"]).await["name"], "#123456");
+}
+
+#[tokio::test]
+async fn a_rule_or_an_until_that_cannot_work_is_refused_with_the_cause() {
+    let (rig, _server, _) = Rig::running().await;
+    let dock = Dock::register(&rig).await.unwrap();
+    for (arguments, cause) in [
+        (&["schedule", "rule", "when I unplug", "dim the screen"][..], "is not a call"),
+        (&["schedule", "rule", "when I unplug", "dock.pin {}"], "app"),
+        (&["schedule", "rule", "when I unplug", "atmosphere.set {\"name\": \"?\"}"], "invalid_argument"),
+        (&["schedule", "rule", "when I unplug", "dock.clear", "--until", "noon"], "cannot be undone"),
+        (&["schedule", "rule", "when I unplug", PIN, "--until", "every day at 9"], "one time or one change"),
+        (&["surface", "call", "dock.clear", "--until", "noon"], "cannot be undone"),
+        (&["surface", "call", "dock.pin", r#"{"app": "foot"}"#, "--until", "2020-01-01"], "is past"),
+    ] {
+        assert_has(&rig.fails(arguments).await, cause);
+    }
+    assert!(dock.pinned().is_empty() && rig.json(&["schedule", "list"]).await == json!([]));
+}
+
+#[tokio::test]
+async fn the_policys_denial_binds_a_rule_too() {
+    let rig = Rig::new().await;
+    rig.configure("[policy]\n\"atmosphere.set\" = \"deny\"");
+    let _server = rig.start().await;
+    let mut client = rig.client().await;
+    rig.ok(&["schedule", "rule", "in 1 second", r#"atmosphere.set {"name": "forest"}"#]).await;
+    client.schedule_runs("rule").await;
+    assert_has(&rig.ok(&["trail", "-n", "1"]).await, "policy denies atmosphere.set");
+}
