@@ -1,4 +1,4 @@
-//! Reads a time as people type it. `docs/reminders.md` lists the forms.
+//! Reads a time as people type it. `docs/schedules.md` lists the forms.
 
 use croner::parser::{CronParser, FixedTimeRule, Seconds};
 use jiff::civil::Date;

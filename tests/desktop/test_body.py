@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 from desktop import Desktop
 from hardware import charge
@@ -137,3 +138,41 @@ class Body(Desktop):
         refusal = call("power.profile", profile="performance")
         self.assertEqual(refusal["code"], "unavailable")
         self.assertIn("performance", refusal["reason"])
+
+    def test_the_unplug_rule_runs_and_is_put_back(self):
+        mains = self.hardware.add("power_supply", "AC", type="Mains", online=1)
+        cell = self.hardware.battery(80)
+        self.hardware.change(cell, status="Charging")
+        self.hardware.add("backlight", "panel", type="raw", brightness=90, max_brightness=100)
+        self.start("logind", "python3", "tests/desktop/backlight.py", self.hardware.bed.get_root_dir())
+        self.start_daemon("power-profiles-daemon")
+        service = self.start_service()
+
+        def settings():
+            states = [souveraine("surface", "state", name) for name in ("screen", "power")]
+            return states[0]["brightness"], states[1]["profile"]
+
+        eventually(lambda: settings() == (90, "balanced"))
+        believes("power.source", "ac")
+        calls = [
+            {"method": "screen.brightness", "args": {"percent": 30}},
+            {"method": "power.profile", "args": {"profile": "power-saver"}},
+        ]
+        rule = {"command": "rule", "when": "when I unplug", "calls": calls, "until": "until I plug in"}
+        self.model.script([("schedule", rule)])
+        ask = self.start("ask", PROGRAM, "ask", "When I unplug, save power", stdin=subprocess.DEVNULL)
+        souveraine("consent", "allow", eventually(lambda: souveraine("consent", "list"))[0]["id"])
+        ask.wait()
+        book = self.home / ".souveraine/state/schedules.json"
+        eventually(lambda: book.exists() and '"is_armed": true' in book.read_text())
+
+        self.hardware.change(mains, online=0)
+        self.hardware.change(cell, status="Discharging")
+        eventually(lambda: settings() == (30, "power-saver") and len(souveraine("schedule", "list")) == 3)
+        service.kill()
+        service.wait()
+        self.hardware.change(mains, online=1)
+        self.hardware.change(cell, status="Charging")
+        self.start_service()
+        eventually(lambda: settings() == (90, "balanced") and len(souveraine("schedule", "list")) == 1)
+        self.assertEqual(len(self.model.requests), 2)

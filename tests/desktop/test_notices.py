@@ -6,7 +6,7 @@ from pathlib import Path
 
 from desktop import Desktop
 from hardware import charge
-from support import PROGRAM, believes, eventually, run
+from support import PROGRAM, believes, eventually, run, souveraine
 
 MAKO = "org.freedesktop.Notifications", "/fr/emersion/Mako", "fr.emersion.Mako"
 
@@ -61,3 +61,16 @@ class Notices(Desktop):
         self.hardware.change(mains, online=1)
         self.hardware.change(cell, status="Charging")
         eventually(lambda: on_screen() == [])
+
+    def test_an_intrusive_thought_that_came_while_mako_was_down(self):
+        self.model.configure(self.home, "[consciousness]")
+        self.model.script(["I will."], [("inbox", {"content": "The backup was never started.", "urgency": "high"})])
+        self.start_service(WAYLAND_DISPLAY="")
+        run(PROGRAM, "ask", "Back it up")
+        eventually(lambda: [it["waiting"] for it in souveraine("inbox")] == [False])
+        self.start_mako()
+        eventually(lambda: on_screen() == [("Souveraine", "The backup was never started.")])
+        run("grim", Path(os.environ["SCREENSHOTS"], "thought.png"))
+        run("makoctl", "invoke")
+        eventually(lambda: on_screen() == self.outbox() == [])
+        eventually(lambda: '"opened"' in run(PROGRAM, "events", "--json"))

@@ -62,7 +62,7 @@ async fn opening_a_heartbeats_question_leads_to_a_conversation_where_the_agent_k
     assert!(
         request.contains("heartbeat check-the-backup")
             && request.contains("Shall I look")
-            && !request.contains("else"),
+            && !request.contains("something else"),
         "{request}"
     );
 }

@@ -125,18 +125,17 @@ async fn the_agents_reminder_has_a_receipt_and_can_be_undone() {
 #[tokio::test]
 async fn a_bad_file_is_named_and_stops_no_other() {
     let rig = Rig::new().await;
-    let example = include_str!("../../docs/reminders.md")
-        .split("```markdown\n")
-        .nth(1)
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
-    write_job(&rig, "bins.md", example).await;
+    for (index, example) in include_str!("../../docs/schedules.md").split("```markdown\n").skip(1).enumerate()
+    {
+        write_job(&rig, &format!("example-{index}.md"), example.split("```").next().unwrap()).await;
+    }
     write_job(&rig, "cron.md", "---\nwhen: */5 * * * *\n---\nStand up").await;
     write_job(&rig, "bad.md", "---\nwhen: someday\n---\nText").await;
     let run = rig.run(&["schedule", "list"]).await;
-    assert!(run.out.contains("every tuesday") && run.out.contains("Stand up"), "{run:?}");
+    assert!(
+        ["every tuesday", "until I plug in", "Stand up"].iter().all(|it| run.out.contains(it)),
+        "{run:?}"
+    );
     assert_has(&run.err, "bad.md: when: \"someday\" is not a time");
     assert_eq!(rig.ok(&["schedule", "cancel", "cron"]).await, "Cancelled: Stand up\n");
     assert_has(&rig.fails(&["schedule", "cancel", "../seed/private"]).await, "there is no schedule");
