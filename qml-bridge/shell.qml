@@ -1,50 +1,32 @@
 //@ pragma ShellId souveraine
 
+pragma ComponentBehavior: Bound
+
 import Quickshell
-import Quickshell.Io
-import "Souveraine"
 import "shell"
+import "shell/consent"
+import "shell/desk"
+import "shell/kit"
+import "shell/panel"
+import "shell/state"
 
 ShellRoot {
-    Backdrop {}
+    LazyLoader {
+        active: !Shell.isGuest
 
-    Bar {
-        isPanelOpen: panel.visible
-        onPresenceClicked: panel.visible = !panel.visible
+        Desk {}
     }
 
-    Dock {}
-
-    Report {}
-
-    ChatPanel {
+    SheetLoader {
         id: panel
+
+        name: "panel"
+        sheet: Panel {
+            reveal: panel.reveal
+        }
     }
 
-    // For a key binding: qs -c souveraine ipc call panel toggle
-    IpcHandler {
-        function toggle(): void {
-            panel.visible = !panel.visible;
-        }
+    ConsentPrompt {}
 
-        function open(): void {
-            panel.visible = true;
-        }
-
-        function close(): void {
-            panel.visible = false;
-        }
-
-        // The panel's conversation as JSON, for scripts.
-        function transcript(): string {
-            const rows = Array.from({ length: Agent.transcript.count }, (_, row) => Agent.transcript.get(row));
-            return JSON.stringify({
-                online: Bridge.online,
-                atmosphere: Atmosphere.name,
-                rows: rows.map(row => ({ kind: row.kind, text: row.text, status: row.status }))
-            });
-        }
-
-        target: "panel"
-    }
+    Remote {}
 }

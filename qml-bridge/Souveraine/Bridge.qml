@@ -19,36 +19,50 @@ Singleton {
     // Every D-Bus property, by object path and then by interface.
     property var objects: ({})
 
-    // A signal of the service, with its interface's short name, such as "Agent1".
-    signal received(path: string, interfaceName: string, name: string, args: var)
+    // A signal of the service, by a name such as "Agent1.Text".
+    signal received(path: string, name: string, args: var)
     // A call for a surface, which `Surface` answers.
     signal asked(request: var)
 
-    // An interface's properties, or an empty object.
+    // The properties of an interface such as "Agent1", or an empty object.
     function properties(path: string, interfaceName: string): var {
         return objects[path]?.[link.prefix + interfaceName] ?? {};
     }
 
-    // Calls a method of the service. `done` gets the list of results, or null and an error's text.
-    function call(path: string, interfaceName: string, method: string, args: var, done: var): void {
-        request({
-            type: "call",
-            path: path,
-            interface: link.prefix + interfaceName,
-            method: method,
-            args: args
-        }, done);
+    // Calls a method such as "Agent1.Send". `done` gets the list of results, or null and an error's text.
+    function call(path: string, method: string, args: var, done: var): int {
+        const [interfaceName, member] = method.split(".");
+        return request({ type: "call", path: path, interface: link.prefix + interfaceName, method: member, args: args }, done);
     }
 
-    // Sends a line that gets a reply.
-    function request(line: var, done: var): void {
+    // Calls a method for its effect. `done` gets why it failed or was refused, or "".
+    function act(path: string, method: string, args: var, done: var): void {
+        call(path, method, args, (result, error) => {
+            const outcome = result?.[0];
+            done?.(["refused", "failed"].includes(outcome?.status) ? outcome.reason ?? outcome.status : error);
+        });
+    }
+
+    // Sends a line that gets a reply, and returns its id.
+    function request(line: var, done: var): int {
         if (!started) {
             done?.(null, trouble || "Not connected yet.");
-            return;
+            return 0;
         }
         line.id = ++link.lastId;
         link.waiting[line.id] = done;
         write(line);
+        return line.id;
+    }
+
+    // Drops the `done` of a call, for a caller that goes before the reply comes.
+    function forget(id: int): void {
+        delete link.waiting[id];
+    }
+
+    // Starts the service: as systemd's unit if there is one, and else on its own.
+    function startService(): void {
+        Quickshell.execDetached(["sh", "-c", 'systemctl --user start souveraine || exec "$0" server', program]);
     }
 
     function write(line: var): void {
@@ -94,7 +108,7 @@ Singleton {
             else if (line.name === "InterfacesRemoved")
                 changes.forEach(name => change(subject, name, null));
             else
-                root.received(line.path, line.interface.replace(prefix, ""), line.name, line.args);
+                root.received(line.path, `${line.interface.replace(prefix, "")}.${line.name}`, line.args);
         }
 
         // Replaces each object on the way, since bindings notice nothing else.

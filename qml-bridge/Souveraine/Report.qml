@@ -21,7 +21,7 @@ Scope {
 
     function send(): void {
         if (said)
-            Bridge.call(Bridge.rootPath, "Body1", "Report", [said], null);
+            Bridge.call(Bridge.rootPath, "Body1.Report", [said], null);
     }
 
     onSaidChanged: send()

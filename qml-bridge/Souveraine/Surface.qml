@@ -41,7 +41,7 @@ Scope {
 
     onManifestChanged: Qt.callLater(offer)
     Component.onCompleted: Qt.callLater(offer)
-    Component.onDestruction: Bridge.call(Bridge.rootPath, "Surfaces1", "Unregister", [manifest.surface], null)
+    Component.onDestruction: Bridge.call(Bridge.rootPath, "Surfaces1.Unregister", [manifest.surface], null)
 
     Connections {
         function onAsked(request: var): void {

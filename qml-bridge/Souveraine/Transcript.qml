@@ -1,92 +1,209 @@
 import QtQuick
 
-// A conversation as rows to show. Each has a `kind` ("user", "assistant", "reasoning", "call" or
-// "notice") and a `text`. A call also has a `detail`, a `status` ("running", "done" or "error")
-// and an `outcome`; a notice's status is "error" if the turn failed.
+// A conversation as rows to show, the oldest first. Every row has all of these, as strings:
+//
+//   kind     "user", "assistant", "reasoning", "call", "thought" or "notice"
+//   entry    its id in the record, or empty while it streams
+//   text     what was said; for a call, the method, as in "dock.pin" or "memory.append"
+//   detail   a call's arguments as JSON, or where a thought came from
+//   status   a call's "running", "done", "unconfirmed", "refused" or "failed"; a thought's urgency;
+//            "failed" for the notice of a turn that failed
+//   outcome  what a call gave, or why not
+//   action   what to give `Trail.undo`, if a call can be undone
 ListModel {
     id: root
 
-    // The rows of the reply that is still streaming, by kind.
-    property var drafts: ({})
+    // The conversation that the rows are of.
+    property string conversation
+    // Whether the record goes on before `oldest`, the first entry that was read.
+    property bool hasEarlier: false
+    property string oldest
+    // The newest speech.
+    property string reply
+    // How full the model's window was at the last step, from 0 to 1, or -1 if that is unknown.
+    property real pressure: -1
+    property bool isHandRaised: false
 
-    function reset(): void {
-        drafts = {};
+    readonly property var own: ({
+        seen: new Set(),
+        // By call id, which some servers use again in each reply: results whose call is on an earlier
+        // page, and the entries of calls that still wait for theirs.
+        results: new Map(),
+        calls: new Map(),
+        // By kind: streamed text that is not in its row yet, and that which is.
+        unshown: {},
+        drafts: {}
+    })
+    // Text is laid out once a frame or so, however fast it comes.
+    readonly property Timer pacer: Timer {
+        interval: 30
+        onTriggered: root.flush()
+    }
+
+    // All rows were replaced, or earlier ones were put in front.
+    signal restored
+    signal extended
+
+    function has(entry: string): bool {
+        return own.seen.has(entry);
+    }
+
+    // The row that shows an entry of the record, or -1.
+    function rowOf(entry: string): int {
+        return findLast(row => row.entry === entry);
+    }
+
+    function restore(of: string, entries: var, isPartial: bool): void {
+        [own.seen, own.results, own.calls].forEach(collection => collection.clear());
+        Object.assign(own, { unshown: {}, drafts: {} });
         clear();
+        conversation = of;
+        reply = "";
+        pressure = -1;
+        isHandRaised = false;
+        entries.forEach(entry => note(entry));
+        putFirst(entries, isPartial);
+        restored();
+    }
+
+    function prepend(entries: var, isPartial: bool): void {
+        putFirst(entries, isPartial);
+        extended();
     }
 
     // Adds streamed text to the "assistant" or "reasoning" row of the running reply.
     function stream(kind: string, delta: string): void {
-        if (drafts[kind] !== undefined)
-            setProperty(drafts[kind], "text", get(drafts[kind]).text + delta);
-        else if (delta.trim() !== "")
-            drafts[kind] = add(kind, delta, {});
+        if (delta === "")
+            return;
+        own.unshown[kind] = (own.unshown[kind] ?? "") + delta;
+        pacer.start();
     }
 
-    // Adds an entry of the record.
+    // Adds a new entry of the record.
     function record(entry: var): void {
-        if (entry.type === "user") {
-            add("user", entry.text, {});
-        } else if (entry.type === "assistant" || entry.type === "reasoning") {
-            settle(entry.type, entry.text);
-        } else if (entry.type === "tool_call") {
-            add("call", entry.name, {
-                callId: entry.call_id,
-                detail: summarize(entry.arguments),
-                status: "running"
-            });
-        } else if (entry.type === "tool_result") {
+        flush();
+        own.seen.add(entry.id);
+        if (entry.type === "tool_call")
+            own.calls.set(entry.call_id, entry.id);
+        note(entry);
+        const row = toRow(entry, null);
+        const drafted = own.drafts[entry.type] === undefined ? -1 : draftRow(entry.type);
+        if (entry.type === "tool_result")
             answer(entry);
-        } else if (entry.type === "raised_hand") {
-            add("notice", "You raised a hand.", {});
-        } else if (entry.type === "notice") {
-            add("notice", entry.text, {});
-        } else if (entry.type === "finished") {
-            finish(entry.outcome, entry.detail);
+        else if (row && drafted >= 0)
+            set(drafted, row);
+        else if (row)
+            append(row);
+        if (entry.type === "finished")
+            own.drafts = {};
+        delete own.drafts[entry.type];
+    }
+
+    function putFirst(entries: var, isPartial: bool): void {
+        const rows = Array.from(entries).reverse().map(entry => readBackwards(entry)).filter(row => row).reverse();
+        if (rows.length > 0)
+            insert(0, rows);
+        oldest = entries[0]?.id ?? "";
+        hasEarlier = isPartial;
+    }
+
+    function readBackwards(entry: var): var {
+        const result = own.results.get(entry.call_id);
+        own.seen.add(entry.id);
+        if (entry.type === "tool_result")
+            own.results.set(entry.call_id, entry);
+        else if (entry.type === "tool_call" && !own.results.delete(entry.call_id) && !own.calls.has(entry.call_id))
+            own.calls.set(entry.call_id, entry.id);
+        return toRow(entry, result);
+    }
+
+    function flush(): void {
+        for (const kind of ["reasoning", "assistant"].filter(kind => own.unshown[kind])) {
+            const before = own.drafts[kind];
+            const text = (before ?? "") + own.unshown[kind];
+            if (text.trim() === "")
+                continue;
+            if (before === undefined)
+                append(blank(kind, "", text));
+            else
+                setProperty(draftRow(kind), "text", text);
+            own.drafts[kind] = text;
+            if (kind === "assistant")
+                reply = text;
         }
+        own.unshown = {};
     }
 
-    function finish(outcome: string, detail: string): void {
-        drafts = {};
-        if (detail !== "" || outcome === "stopped")
-            add("notice", detail || "Stopped.", {
-                status: outcome === "failed" ? "error" : ""
-            });
+    function draftRow(kind: string): int {
+        return findLast(row => row.kind === kind && row.entry === "");
     }
 
-    function add(kind: string, text: string, more: var): int {
-        append(Object.assign({
-            kind: kind,
-            text: text,
-            callId: "",
-            detail: "",
-            status: "",
-            outcome: ""
-        }, more));
-        return count - 1;
+    function findLast(matches: var): int {
+        let index = count - 1;
+        while (index >= 0 && !matches(get(index)))
+            index--;
+        return index;
     }
 
-    function settle(kind: string, text: string): void {
-        if (drafts[kind] !== undefined)
-            setProperty(drafts[kind], "text", text);
-        else if (text.trim() !== "")
-            add(kind, text, {});
-        delete drafts[kind];
+    function note(entry: var): void {
+        if (entry.type === "assistant" && entry.text.trim() !== "")
+            reply = entry.text;
+        else if (entry.type === "step")
+            pressure = entry.window ? Math.min(1, entry.tokens / entry.window) : -1;
+        else if (entry.type === "raised_hand" || entry.type === "finished")
+            isHandRaised = entry.type === "raised_hand";
     }
 
     function answer(result: var): void {
-        for (let row = count - 1; row >= 0; row--) {
-            if (get(row).callId === result.call_id) {
-                const action = parse(result.output);
-                setProperty(row, "status", result.is_error ? "error" : "done");
-                setProperty(row, "outcome", String(action?.reason ?? action?.status ?? result.output));
-                return;
-            }
+        const index = rowOf(own.calls.get(result.call_id) ?? "none");
+        if (index >= 0)
+            set(index, outcomeOf(result));
+    }
+
+    function blank(kind: string, entry: string, text: string): var {
+        return { kind: kind, entry: entry, text: text, detail: "", status: "", outcome: "", action: "" };
+    }
+
+    // Null for an entry that is not for the person's eyes.
+    function toRow(entry: var, result: var): var {
+        const row = (kind, text, more) => text?.trim() ? Object.assign(blank(kind, entry.id, text), more) : null;
+        switch (entry.type) {
+        case "user":
+        case "assistant":
+        case "reasoning":
+        case "notice":
+            return row(entry.type, entry.text);
+        case "thought":
+            return row("thought", entry.text, { detail: entry.source, status: entry.urgency });
+        case "tool_call":
+            return row("call", methodOf(entry), Object.assign({ detail: entry.arguments }, outcomeOf(result)));
+        case "raised_hand":
+            return row("notice", "You raised a hand.");
+        case "compaction":
+            return row("notice", "What came before was compacted, to make room.");
+        case "finished":
+            return row("notice", entry.detail || (entry.outcome === "stopped" ? "Stopped." : ""), { status: entry.outcome });
+        default:
+            return null;
         }
     }
 
-    function summarize(json: string): string {
-        const words = value => typeof value === "object" && value !== null ? Object.values(value).map(words).join(" ") : String(value);
-        return words(parse(json) ?? json).replace(/\s+/g, " ");
+    function methodOf(call: var): string {
+        const args = parse(call.arguments);
+        if (call.name === "surface" && args?.command === "call" && args.method)
+            return String(args.method);
+        return call.name !== "bash" && typeof args?.command === "string" ? `${call.name}.${args.command}` : call.name || "unknown";
+    }
+
+    function outcomeOf(result: var): var {
+        if (!result)
+            return { status: "running" };
+        // Only these tools answer with the gate's verdict. Any other output could merely look like one.
+        const isGated = result.is_error || ["surface", "atmosphere", "schedule"].includes(result.name);
+        const refusal = result.is_error && /^Refused \(\w+\): ([\s\S]*)/.exec(result.output);
+        const verdict = refusal ? { status: "refused", reason: refusal[1] } : isGated ? parse(result.output) : null;
+        const status = ["unconfirmed", "refused"].includes(verdict?.status) ? verdict.status : result.is_error ? "failed" : "done";
+        return { status: status, outcome: String(verdict?.reason ?? result.output), action: result.action ?? "" };
     }
 
     function parse(json: string): var {

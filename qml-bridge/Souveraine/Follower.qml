@@ -1,0 +1,100 @@
+import QtQuick
+import Quickshell
+
+// Keeps a transcript in step with one conversation: its history first, and then its signals.
+// `Agent` has one. Make another to show a second conversation.
+Scope {
+    id: root
+
+    // An agent's D-Bus object, and the id of one of its conversations.
+    required property string path
+    required property string conversation
+
+    readonly property Transcript transcript: Transcript {}
+    // The stage and the line of the last Progress signal, until the next signal.
+    property string stage
+    property string progress
+
+    function loadEarlier(): void {
+        if (transcript.hasEarlier && own.call === 0 && own.subject !== "")
+            own.fetch({ before: transcript.oldest }, entries => transcript.prepend(entries, entries.length === own.page));
+    }
+
+    Component.onCompleted: own.catchUp()
+    Component.onDestruction: Bridge.forget(own.call)
+
+    QtObject {
+        id: own
+
+        readonly property int page: 200
+        readonly property string subject: Bridge.online && root.path !== "" ? `${root.path} ${root.conversation}` : ""
+        property int call: 0
+        // Signals that came while the history was on its way, or null.
+        property var held: null
+        // For each turn that has more to say, the last of its events that the transcript has.
+        property var heard: ({})
+
+        function fetch(options: var, done: var): void {
+            Bridge.forget(call);
+            call = Bridge.call(root.path, "Agent1.History", [root.conversation, Object.assign({ limit: page }, options)], result => {
+                call = 0;
+                done(result?.[0] ?? [], result?.[1] ?? {});
+            });
+        }
+
+        function catchUp(): void {
+            if (subject === "")
+                return;
+            held = [];
+            fetch({}, (entries, state) => {
+                const queue = held;
+                held = null;
+                if (!Bridge.online)
+                    return;
+                restore(entries, state);
+                queue.forEach(([name, args]) => apply(name, args));
+            });
+        }
+
+        function restore(entries: var, state: var): void {
+            root.transcript.restore(root.conversation, entries, entries.length === page);
+            root.transcript.stream("reasoning", state.reasoning ?? "");
+            root.transcript.stream("assistant", state.text ?? "");
+            root.stage = state.progress?.stage ?? "";
+            root.progress = state.progress?.detail ?? "";
+            heard = state.turn ? { [state.turn]: state.sequence } : {};
+        }
+
+        function apply(name: string, args: var): void {
+            const [turn, sequence] = args;
+            if (name === "Recorded") {
+                if (args[2] !== root.conversation || root.transcript.has(args[3].id))
+                    return;
+                root.transcript.record(args[3]);
+            } else if (!(sequence > heard[turn])) {
+                return;
+            } else if (name !== "Progress") {
+                root.transcript.stream(name === "Text" ? "assistant" : "reasoning", args[2]);
+            }
+            heard[turn] = Math.max(sequence, heard[turn] ?? 0);
+            root.stage = name === "Progress" ? args[2] : "";
+            root.progress = name === "Progress" ? args[3] : "";
+        }
+
+        onSubjectChanged: catchUp()
+    }
+
+    Connections {
+        function onReceived(path: string, name: string, args: var): void {
+            const member = /^Agent1\.(Text|Reasoning|Progress|Recorded)$/.exec(name)?.[1];
+            if (path !== root.path || !member)
+                return;
+            if (own.held)
+                own.held.push([member, args]);
+            else
+                own.apply(member, args);
+        }
+
+        target: Bridge
+    }
+}

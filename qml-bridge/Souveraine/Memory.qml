@@ -1,0 +1,34 @@
+pragma Singleton
+
+import Quickshell
+
+// The agent's memory. For a file's text or a change's diff, use a `Query`.
+Singleton {
+    // `path`, `description`, `tags`, `read_only` and `length`.
+    readonly property var files: list.value ?? []
+    // The last 100, the newest first: `commit`, `time`, `author`, `summary` and `outside`.
+    readonly property var changes: log.value ?? []
+
+    // Takes one change back, with a new commit.
+    function revert(commit: string, done: var): void {
+        Bridge.act(Agent.path, "Memory1.Revert", [commit], done);
+    }
+
+    Query {
+        id: list
+
+        path: Agent.path
+        method: "Memory1.List"
+        args: [""]
+        renewOn: ["Memory1.Committed"]
+    }
+
+    Query {
+        id: log
+
+        path: Agent.path
+        method: "Memory1.Log"
+        args: ["", 100]
+        renewOn: ["Memory1.Committed"]
+    }
+}

@@ -1,0 +1,65 @@
+import QtQuick
+
+// One stretch of `Markdown`, which can be selected. Qt's own renderer would fetch any image that
+// the text names, so the bridge renders it, without images or raw HTML.
+TextEdit {
+    id: root
+
+    property string source
+    property color linkColor: color
+    property string codeFamily: "monospace"
+
+    readonly property string style: `a { color: ${linkColor} } p, li { line-height: 118% } p, ul, ol, table { margin: 10px 0 }
+        h1, h2, h3, h4 { font-size: medium; font-weight: 600; margin: 14px 0 4px } h1, h2 { font-size: large }
+        ul, ol { -qt-list-indent: 0; margin-left: 22px } li { margin-top: 2px } td, th { padding: 3px 16px 3px 0 }
+        strong, th { font-weight: 600 } th { text-align: left } blockquote { margin: 10px 0 10px 16px; font-style: italic } pre { white-space: pre-wrap }
+        code { font-family: "${codeFamily}"; font-size: ${font.pixelSize - 1}px }`
+
+    text: `<style>${style}</style>${own.rendered || own.standIn()}`
+    textFormat: TextEdit.RichText
+    wrapMode: TextEdit.Wrap
+    readOnly: true
+    activeFocusOnTab: false
+    onLinkActivated: link => Qt.openUrlExternally(link)
+    onSourceChanged: own.render()
+    Component.onDestruction: Bridge.forget(own.call)
+
+    QtObject {
+        id: own
+
+        property string rendered
+        // The source that was last sent. One request is out at a time.
+        property string sent
+        property int call: 0
+
+        // Of about the right height, so that a list does not jump when the answer comes.
+        function standIn(): string {
+            const escaped = root.source.replace(/&/g, "&amp;").replace(/</g, "&lt;");
+            return `<p>${escaped.trim().replace(/\n\n+/g, "</p><p>").replace(/\n/g, "<br>")}</p>`;
+        }
+
+        function render(): void {
+            if (call !== 0 || sent === root.source || !Bridge.started)
+                return;
+            sent = root.source;
+            call = Bridge.request({ type: "markdown", text: sent }, result => {
+                call = 0;
+                rendered = result?.[0] ?? "";
+                sent = result ? sent : "";
+                render();
+            });
+        }
+    }
+
+    Connections {
+        function onStartedChanged(): void {
+            own.render();
+        }
+
+        target: Bridge
+    }
+
+    HoverHandler {
+        cursorShape: root.hoveredLink ? Qt.PointingHandCursor : Qt.IBeamCursor
+    }
+}

@@ -1,0 +1,21 @@
+pragma Singleton
+
+import Quickshell
+
+// The agent's reminders on this device.
+Singleton {
+    // The soonest first: `name`, `text`, `when`, `repeats`, and `next` unless it waits for an event.
+    readonly property var coming: (list.value ?? []).filter(schedule => schedule.kind === "reminder")
+
+    function cancel(name: string, done: var): void {
+        Bridge.act(Agent.path, "Schedule1.Cancel", [name], done);
+    }
+
+    Query {
+        id: list
+
+        path: Agent.path
+        method: "Schedule1.List"
+        renewOn: ["Schedule1.Changed"]
+    }
+}

@@ -1,0 +1,234 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import QtQuick.Layouts
+import "../../Souveraine"
+import "../kit"
+
+// Who asks, exactly what, and the three answers. Its colours are its own, since the agent chooses the theme's.
+//
+// It takes no answer until nothing has been pressed for a moment, and no answer has the focus at
+// first. So nothing that was meant for another window can give one.
+Rectangle {
+    id: root
+
+    required property var request
+    // How many more wait.
+    required property int others
+    // The greatest height that it may take.
+    required property real room
+    // Why the service did not take the last answer, or empty.
+    required property string failure
+
+    readonly property string requestId: request.id ?? ""
+    readonly property color ink: "#f4f1ea"
+    readonly property color faint: "#bdb9b0"
+    readonly property color amber: "#ffc857"
+    property bool isArmed: false
+    // Nothing can be allowed before its end has been on the screen.
+    property bool isRead: false
+
+    signal answered(choice: string)
+
+    function begin(): void {
+        if (requestId === "")
+            return;
+        isRead = false;
+        scroller.contentY = 0;
+        disarm();
+        Consent.shown(requestId);
+    }
+
+    function disarm(): void {
+        isArmed = false;
+        stillness.restart();
+        keys.forceActiveFocus();
+    }
+
+    function answer(choice: string): void {
+        disarm();
+        answered(choice);
+    }
+
+    function read(event: KeyEvent): void {
+        const step = ({ [Qt.Key_Up]: -40, [Qt.Key_Down]: 40, [Qt.Key_PageUp]: -160, [Qt.Key_PageDown]: 160, [Qt.Key_End]: Infinity })[event.key];
+        if (step)
+            aid.scrollBy(step);
+        else if (!isArmed || event.isAutoRepeat)
+            disarm();
+        else if (event.key === Qt.Key_Escape)
+            answer("no");
+        else if (![Qt.Key_Tab, Qt.Key_Backtab, Qt.Key_Shift].includes(event.key))
+            disarm();
+    }
+
+    // Characters that hide or reorder text are spelled out.
+    function exact(text: string): string {
+        const unseen = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]/g;
+        return text.replace(unseen, character => `\\u{${character.charCodeAt(0).toString(16)}}`);
+    }
+
+    height: Math.min(room, column.implicitHeight + column.anchors.margins * 2)
+    radius: Theme.largeRadius
+    color: "#1d1c1a"
+    border { color: amber; width: 2 }
+    Accessible.role: Accessible.Dialog
+    Accessible.name: "Consent"
+    Keys.onPressed: event => read(event)
+    onRequestIdChanged: Qt.callLater(begin)
+    onIsArmedChanged: isRead = isRead || (isArmed && scroller.atYEnd)
+    Component.onCompleted: Qt.callLater(begin)
+
+    component Answer: Button {
+        required property string choice
+
+        Layout.fillWidth: true
+        Layout.preferredWidth: 1
+        implicitHeight: Theme.finger
+        margin: 0
+        enabled: root.isArmed && (choice === "no" || root.isRead)
+        fill: choice === "once" ? root.amber : "#383632"
+        ink: choice === "once" ? "#261a00" : root.ink
+        ring: choice === "once" ? root.amber : root.ink
+        onClicked: root.answer(choice)
+    }
+
+    Timer {
+        id: stillness
+
+        interval: 700
+        onTriggered: root.isArmed = true
+    }
+
+    Item {
+        id: keys
+
+        focus: true
+    }
+
+    // Gets only the presses that no answer takes.
+    MouseArea {
+        anchors.fill: parent
+        onPressed: root.isArmed || root.disarm()
+    }
+
+    ColumnLayout {
+        id: column
+
+        anchors { fill: parent; margins: root.room < 400 ? Theme.padding : Theme.wide }
+        spacing: Theme.inset
+
+        RowLayout {
+            spacing: Theme.gap
+
+            Icon {
+                name: "shield"
+                color: root.amber
+            }
+
+            Caption {
+                Layout.fillWidth: true
+                text: "Your consent is needed"
+                color: root.amber
+                font.weight: Font.DemiBold
+            }
+
+            Caption {
+                visible: root.others > 0
+                text: `${root.others} more waiting`
+                color: root.faint
+            }
+        }
+
+        Flickable {
+            id: scroller
+
+            Layout.fillWidth: true
+            Layout.fillHeight: true
+            implicitHeight: contentHeight
+            contentHeight: Math.ceil(words.implicitHeight)
+            boundsBehavior: Flickable.StopAtBounds
+            clip: true
+            onAtYEndChanged: root.isRead = root.isRead || (root.isArmed && atYEnd)
+
+            Column {
+                id: words
+
+                width: scroller.width
+                spacing: Theme.inset
+
+                Label {
+                    width: parent.width
+                    text: `${root.exact(root.request.asker ?? "")} asks to`
+                    wrapMode: Text.Wrap
+                    color: root.ink
+                    font.pixelSize: Theme.headline
+                    font.weight: Font.DemiBold
+                }
+
+                Rectangle {
+                    width: parent.width
+                    height: action.implicitHeight
+                    radius: Theme.smallRadius
+                    color: "#0f0e0d"
+
+                    Label {
+                        id: action
+
+                        width: parent.width
+                        padding: Theme.inset
+                        text: root.exact(root.request.action ?? "")
+                        wrapMode: Text.Wrap
+                        lineHeight: 1.15
+                        color: root.ink
+                        font.family: Theme.codeFamily
+                        font.pixelSize: Theme.caption + 1
+                    }
+                }
+
+                Caption {
+                    width: parent.width
+                    text: root.request.always ? `“Always” allows ${root.exact(root.request.always)}.` : "This can only be allowed once."
+                    wrapMode: Text.Wrap
+                    color: root.faint
+                }
+            }
+
+            ScrollAid {
+                id: aid
+
+                view: scroller
+                color: root.faint
+            }
+        }
+
+        Caption {
+            Layout.fillWidth: true
+            visible: text !== ""
+            text: root.failure || (scroller.atYEnd || root.isRead ? "" : "Scroll to the end before you allow it.")
+            wrapMode: Text.Wrap
+            color: root.amber
+        }
+
+        RowLayout {
+            Layout.topMargin: Theme.tight
+            spacing: Theme.gap
+
+            Answer {
+                choice: "no"
+                text: "Refuse"
+            }
+
+            Answer {
+                visible: Boolean(root.request.always)
+                choice: "always"
+                text: "Always"
+            }
+
+            Answer {
+                choice: "once"
+                text: "Allow once"
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+pragma ComponentBehavior: Bound
+
+import Quickshell
+import Quickshell.Wayland
+import "../../Souveraine"
+import "../state"
+
+// Puts the oldest request before the person, over everything, unless the screen is locked.
+Scope {
+    id: root
+
+    // Why an answer failed, and the request that it was for.
+    property var failure: ({})
+
+    function answer(id: string, choice: string): void {
+        Consent.answer(id, choice, reason => failure = { id: id, reason: reason });
+    }
+
+    LazyLoader {
+        active: Shell.isAsking
+
+        PanelWindow {
+            anchors { top: true; bottom: true; left: true; right: true }
+            exclusionMode: ExclusionMode.Ignore
+            color: "#a6000000"
+            WlrLayershell.layer: WlrLayer.Overlay
+            WlrLayershell.namespace: "souveraine-consent"
+            WlrLayershell.keyboardFocus: WlrKeyboardFocus.Exclusive
+
+            ConsentCard {
+                x: Math.round((parent.width - width) / 2)
+                y: Shell.isPhone ? parent.height - height - 8 : Math.round((parent.height - height) / 2)
+                width: Math.min(parent.width - 16, parent.height < 500 ? 620 : 460)
+                room: Math.min(parent.height - 16, 640)
+                request: Consent.requests[0] ?? ({})
+                others: Consent.requests.length - 1
+                failure: root.failure.id === requestId ? root.failure.reason : ""
+                onAnswered: choice => root.answer(requestId, choice)
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+import QtQuick
+import "../../Souveraine"
+import "../kit"
+import "../state"
+
+// Where the person types.
+Field {
+    id: root
+
+    signal sent
+
+    function send(): void {
+        const message = text.trim();
+        if (message === "")
+            return;
+        Shell.draft = "";
+        Shell.send(message);
+        sent();
+    }
+
+    placeholder: Agent.busy ? "Add something" : "Say something"
+    isMultiline: true
+    rightPadding: button.width + Theme.gap
+    edit.focus: true
+    onTextChanged: Shell.draft = text
+    onAccepted: {
+        // An on-screen keyboard may still hold the last word.
+        InputMethod.commit();
+        send();
+    }
+    Component.onCompleted: {
+        text = Shell.draft;
+        focusEnd();
+    }
+
+    Connections {
+        function onDraftChanged(): void {
+            if (root.text === Shell.draft)
+                return;
+            root.text = Shell.draft;
+            root.focusEnd();
+        }
+
+        target: Shell
+    }
+
+    Button {
+        id: button
+
+        anchors { right: parent.right; bottom: parent.bottom; margins: Theme.tight }
+        icon: "send"
+        name: "Send"
+        kind: enabled ? "primary" : "plain"
+        enabled: root.text.trim() !== "" || root.edit.preeditText !== ""
+        activeFocusOnTab: false
+        onClicked: root.accepted()
+    }
+}

@@ -1,0 +1,126 @@
+import QtQuick
+import QtQuick.Layouts
+import "../../Souveraine"
+import "../kit"
+import "../state"
+
+// The talk with the agent.
+Page {
+    id: root
+
+    readonly property bool isEmpty: Agent.transcript.count === 0 && !Agent.busy
+
+    signal historyAsked
+
+    function read(event: KeyEvent): void {
+        const isControl = event.modifiers === Qt.ControlModifier;
+        event.accepted = true;
+        if (isControl && event.key === Qt.Key_N)
+            Agent.newConversation();
+        else if (isControl && event.key === Qt.Key_F)
+            historyAsked();
+        else if (event.key === Qt.Key_Escape && Agent.busy && !Agent.transcript.isHandRaised)
+            Agent.raiseHand();
+        else if (event.matches(StandardKey.Copy) && Agent.busy && composer.edit.selectedText === "")
+            Agent.stop();
+        else
+            aid.page(event);
+    }
+
+    // Typing goes to the composer, wherever a click has left the focus.
+    function redirect(event: KeyEvent): void {
+        if (event.text <= " " || event.text === "\x7f" || event.modifiers & ~Qt.ShiftModifier)
+            return;
+        composer.focusEnd();
+        composer.edit.insert(composer.edit.length, event.text);
+    }
+
+    title: Agent.name || "Souveraine"
+    subtitle: Agent.presence === "idle" ? "" : Words.sentence(Agent.presence)
+    aid: messages.aid
+    leading: Sigil {
+        rightPadding: Theme.inset
+        glyphs: Agent.glyphs
+        size: 11
+        color: Bridge.online ? Theme.accent : Theme.faint
+    }
+    actions: [
+        Pressure {},
+        Button {
+            icon: "search"
+            name: "Conversations and search"
+            shortcut: "Ctrl F"
+            hintSide: 1
+            enabled: Bridge.online
+            onClicked: root.historyAsked()
+        },
+        Button {
+            icon: "plus"
+            name: "New conversation"
+            shortcut: "Ctrl N"
+            hintSide: 1
+            enabled: Bridge.online && !root.isEmpty
+            onClicked: Agent.newConversation()
+        }
+    ]
+    Keys.onPressed: event => {
+        if (!event.accepted)
+            read(event);
+        if (!event.accepted)
+            redirect(event);
+    }
+
+    ColumnLayout {
+        anchors.fill: parent
+        spacing: 0
+
+        Item {
+            Layout.fillWidth: true
+            Layout.fillHeight: true
+
+            Messages {
+                id: messages
+
+                anchors.fill: parent
+            }
+
+            Welcome {
+                anchors.fill: parent
+                visible: root.isEmpty && !Trouble.exists
+            }
+
+            TroubleScreen {
+                anchors.fill: parent
+                visible: root.isEmpty && Trouble.exists
+            }
+        }
+
+        TroubleLine {
+            Layout.fillWidth: true
+            Layout.margins: Theme.inset
+            Layout.topMargin: Theme.tight
+            Layout.bottomMargin: 0
+            visible: !root.isEmpty && Trouble.exists
+        }
+
+        TurnLine {
+            Layout.fillWidth: true
+            Layout.preferredWidth: 0
+            Layout.leftMargin: Theme.padding + Theme.tight
+            Layout.rightMargin: Theme.inset
+            Layout.bottomMargin: -Theme.tight
+            visible: Agent.busy
+        }
+
+        Composer {
+            id: composer
+
+            Layout.fillWidth: true
+            Layout.margins: root.height < Theme.low ? Theme.tight : Theme.inset
+            Layout.topMargin: root.height < Theme.low ? Theme.tight : Theme.gap
+            maximumHeight: root.height / 4
+            onKeyPressed: event => root.read(event)
+            onSent: messages.followEnd()
+        }
+    }
+}

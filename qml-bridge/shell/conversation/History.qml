@@ -1,0 +1,121 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import "../../Souveraine"
+import "../kit"
+import "../state"
+
+// Earlier conversations, a search of them and of memory, and the choice of agent.
+Page {
+    id: root
+
+    readonly property string query: field.text.trim()
+    // While a search is out, the last one's hits stay.
+    property var hits: []
+    readonly property var rows: query === "" ? (conversations.value ?? []) : hits
+
+    function choose(row: var): void {
+        if (row.path) {
+            Shell.soughtFile = row.path;
+            Shell.open("memory", null);
+            return;
+        }
+        Agent.open(row.conversation ?? row.id);
+        Shell.soughtEntry = row.entry ?? "";
+        wentBack();
+    }
+
+    // The line of a long text in which the search's first word is.
+    function excerpt(text: string): string {
+        const flat = text.replace(/[*`#|]+|-{3,}/g, "").replace(/\s+/g, " ").trim();
+        const at = flat.toLowerCase().indexOf(query.split(/\s+/)[0].toLowerCase());
+        const from = at > 60 ? flat.indexOf(" ", at - 40) + 1 : 0;
+        return `${from > 0 ? "…" : ""}${flat.slice(Math.min(from, Math.max(at, 0)), from + 240)}`;
+    }
+
+    title: "Conversations"
+    canGoBack: true
+    aid: list.aid
+
+    Query {
+        id: conversations
+
+        path: Agent.path
+        method: "Agent1.ListConversations"
+        renewOn: ["Agent1.Finished"]
+    }
+
+    Query {
+        id: search
+
+        path: Agent.path
+        method: "Agent1.Search"
+        args: [root.query, { limit: 40 }]
+        active: root.query !== ""
+        onValueChanged: root.hits = value?.filter(hit => !hit.path || !Shell.isGuest) ?? root.hits
+    }
+
+    Column {
+        id: top
+
+        anchors { left: parent.left; right: parent.right; margins: Theme.inset }
+        spacing: Theme.gap
+
+        Field {
+            id: field
+
+            width: parent.width
+            icon: "search"
+            placeholder: "Search talk and memory"
+            edit.focus: !Shell.isTouch
+            onAccepted: root.rows.length > 0 && root.choose(root.rows[0])
+        }
+
+        Flow {
+            width: parent.width
+            visible: Agent.all.length > 1
+
+            Repeater {
+                model: Agent.all.length
+
+                Button {
+                    required property int index
+
+                    text: Agent.all[index]?.name ?? ""
+                    name: `Talk to ${text}`
+                    kind: Agent.all[index]?.path === Agent.path ? "tonal" : "plain"
+                    onClicked: Agent.wanted = Agent.all[index].id
+                }
+            }
+        }
+    }
+
+    List {
+        id: list
+
+        anchors { fill: parent; topMargin: top.height + Theme.gap; bottomMargin: Theme.gap }
+        model: root.rows
+        delegate: Tile {
+            required property var modelData
+            readonly property bool isOpen: modelData.id === Agent.conversation
+            readonly property string origin: modelData.path ?? ({ user: "You", assistant: Agent.name })[modelData.role] ?? ""
+
+            width: list.rowWidth
+            radius: Theme.radius
+            fill: isOpen ? Theme.card : "transparent"
+            icon: modelData.path ? "book" : "talk"
+            iconColor: isOpen ? Theme.accent : Theme.faint
+            title: modelData.title ?? root.excerpt(modelData.text)
+            titleLines: modelData.title ? 1 : 2
+            subtitle: [origin, Words.when(modelData.updated ?? modelData.time ?? "")].filter(part => part !== "").join(" · ")
+            onClicked: root.choose(modelData)
+        }
+    }
+
+    Placard {
+        anchors.fill: list
+        visible: root.rows.length === 0 && (root.query === "" ? conversations : search).value !== undefined
+        icon: root.query === "" ? "talk" : "search"
+        title: root.query === "" ? "No conversations yet" : "Nothing found"
+    }
+}

@@ -1,0 +1,122 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import "../kit"
+
+// One row of a `Transcript`.
+Loader {
+    id: root
+
+    required property string kind
+    required property string entry
+    required property string text
+    required property string detail
+    required property var model
+    property bool isFound: false
+
+    signal unfolded
+
+    height: Math.ceil(implicitHeight)
+    sourceComponent: ({ user: said, assistant: spoken, reasoning: reasoned, call: call, thought: thought })[kind] ?? notice
+
+    Rectangle {
+        anchors { fill: parent; margins: -Theme.tight }
+        visible: root.isFound
+        radius: Theme.radius
+        color: "transparent"
+        border { color: Theme.accent; width: 2 }
+    }
+
+    Component {
+        id: said
+
+        Item {
+            implicitHeight: bubble.height + Theme.inset
+
+            Rectangle {
+                id: bubble
+
+                anchors.right: parent.right
+                y: Theme.gap
+                width: Math.ceil(words.contentWidth) + words.x * 2
+                height: words.height + words.y * 2
+                radius: Theme.radius + 2
+                bottomRightRadius: Theme.tight + 2
+                color: Theme.tonal
+
+                Label {
+                    id: words
+
+                    x: Theme.inset + 2
+                    y: Theme.gap + 2
+                    width: root.width * 0.88 - x * 2
+                    text: root.text
+                    horizontalAlignment: Text.AlignLeft
+                    wrapMode: Text.Wrap
+                    color: Theme.tonalInk
+                }
+            }
+        }
+    }
+
+    Component {
+        id: spoken
+
+        Item {
+            implicitHeight: speech.height + Theme.gap
+
+            Document {
+                id: speech
+
+                x: Theme.tight
+                y: Theme.tight
+                width: parent.width - Theme.gap
+                source: root.text
+            }
+        }
+    }
+
+    Component {
+        id: reasoned
+
+        Reasoning {
+            text: root.text
+            onIsOpenChanged: root.unfolded()
+        }
+    }
+
+    Component {
+        id: call
+
+        CallCard {
+            method: root.text
+            args: root.detail
+            status: root.model.status ?? ""
+            outcome: root.model.outcome ?? ""
+            action: root.model.action ?? ""
+            onIsOpenChanged: root.unfolded()
+        }
+    }
+
+    Component {
+        id: thought
+
+        Thought {
+            text: root.text
+            source: root.detail
+            isUrgent: root.model.status === "high"
+        }
+    }
+
+    Component {
+        id: notice
+
+        Caption {
+            padding: Theme.tight
+            text: root.text
+            horizontalAlignment: Text.AlignHCenter
+            wrapMode: Text.Wrap
+            color: root.model.status === "failed" ? Theme.danger : Theme.faint
+        }
+    }
+}

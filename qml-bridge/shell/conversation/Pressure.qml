@@ -1,0 +1,42 @@
+import QtQuick
+import "../../Souveraine"
+import "../kit"
+
+// How full the model's window is, as a ring.
+Row {
+    id: root
+
+    readonly property real share: Agent.transcript.pressure
+    readonly property real angle: Math.max(0.02, Math.min(share, 0.999)) * 2 * Math.PI
+    readonly property color tint: share >= 0.8 ? Theme.danger : Theme.accent
+
+    visible: share >= 0
+    spacing: Theme.tight
+    leftPadding: Theme.tight
+    rightPadding: Theme.gap
+    Accessible.role: Accessible.ProgressBar
+    Accessible.name: `Context ${Math.round(share * 100)}% full`
+
+    Outline {
+        size: 16
+        weight: 3.5
+        path: "M12 3a9 9 0 1 0 0 18a9 9 0 1 0 0 -18z"
+        color: Qt.alpha(Theme.ink, 0.16)
+
+        Outline {
+            size: 16
+            weight: 3.5
+            path: `M12 3A9 9 0 ${root.share > 0.5 ? 1 : 0} 1 ${12 + 9 * Math.sin(root.angle)} ${12 - 9 * Math.cos(root.angle)}`
+            color: root.tint
+        }
+    }
+
+    Caption {
+        text: `${Math.round(root.share * 100)}%${hover.hovered ? " of the context" : ""}`
+        color: root.share >= 0.8 ? Theme.danger : Theme.faint
+    }
+
+    HoverHandler {
+        id: hover
+    }
+}

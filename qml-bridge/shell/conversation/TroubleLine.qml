@@ -1,0 +1,20 @@
+import "../kit"
+import "../state"
+
+// `Trouble`, under a conversation that can still be read.
+Tile {
+    canPress: false
+    radius: Theme.radius
+    fill: Theme.well
+    edge: Theme.line
+    icon: Trouble.found?.icon ?? ""
+    iconColor: Theme.accent
+    title: Trouble.found?.title ?? ""
+    subtitle: Trouble.found?.text ?? ""
+    subtitleLines: 3
+
+    Button {
+        text: Trouble.found?.remedy ?? ""
+        onClicked: Trouble.mend()
+    }
+}

@@ -1,0 +1,32 @@
+import QtQuick
+import QtQuick.Layouts
+import "../kit"
+import "../state"
+
+// `Trouble`, where there is nothing else to show.
+Placard {
+    id: root
+
+    icon: Trouble.found?.icon ?? ""
+    title: Trouble.found?.title ?? ""
+    text: Trouble.found?.text ?? ""
+
+    GridLayout {
+        width: parent.width
+        columns: root.height < Theme.low ? 2 : 1
+        rowSpacing: Theme.inset
+
+        CodeBlock {
+            Layout.fillWidth: true
+            visible: text !== ""
+            text: Trouble.found?.command ?? ""
+        }
+
+        Button {
+            Layout.alignment: Qt.AlignCenter
+            text: Trouble.found?.remedy ?? ""
+            kind: "primary"
+            onClicked: Trouble.mend()
+        }
+    }
+}

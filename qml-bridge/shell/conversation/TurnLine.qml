@@ -1,0 +1,34 @@
+import QtQuick
+import "../../Souveraine"
+import "../kit"
+
+// What a running turn waits for, and the two ways to break in.
+Column {
+    Caption {
+        width: parent.width
+        visible: text !== ""
+        topPadding: Theme.tight
+        bottomPadding: Theme.tight
+        text: Agent.progress
+        wrapMode: Text.Wrap
+        maximumLineCount: 3
+    }
+
+    Row {
+        anchors.right: parent.right
+
+        Button {
+            icon: "hand"
+            text: Agent.transcript.isHandRaised ? "Hand raised" : "Raise hand"
+            kind: "tonal"
+            enabled: !Agent.transcript.isHandRaised
+            onClicked: Agent.raiseHand()
+        }
+
+        Button {
+            icon: "stop"
+            text: "Stop"
+            onClicked: Agent.stop()
+        }
+    }
+}

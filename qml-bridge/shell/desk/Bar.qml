@@ -1,0 +1,127 @@
+import QtQuick
+import Quickshell
+import Quickshell.Wayland
+import "../../Souveraine"
+import "../kit"
+import "../state"
+
+// The time, the device's vitals and the agent's presence. Each opens its page.
+PanelWindow {
+    id: root
+
+    required property ShellScreen modelData
+    readonly property bool isNarrow: width < Theme.narrow
+    readonly property bool isQuiet: Body.value("user.do_not_disturb") === true
+
+    screen: modelData
+    anchors { top: true; left: true; right: true }
+    implicitHeight: Theme.finger
+    color: "transparent"
+    WlrLayershell.namespace: "souveraine-bar"
+
+    component Word: Label {
+        height: 20
+        verticalAlignment: Text.AlignVCenter
+        font.pixelSize: Theme.caption + 1
+        font.weight: Font.Medium
+        font.features: ({ tnum: 1 })
+    }
+
+    Island {
+        id: clock
+
+        x: 2
+        name: "Time"
+        isOn: Shell.isShowing("today")
+        onClicked: Shell.toggle("today", root.modelData)
+
+        Word {
+            visible: !root.isNarrow
+            text: Qt.locale().toString(Vitals.now, "ddd d MMM")
+            color: clock.isOn ? clock.ink : Theme.faint
+        }
+
+        Word {
+            text: Words.clock(Vitals.now)
+            color: clock.ink
+        }
+
+        Icon {
+            y: 2
+            visible: root.isQuiet
+            name: "moon"
+            size: 16
+            color: clock.ink
+            Accessible.name: "Quiet"
+        }
+    }
+
+    Island {
+        id: vitals
+
+        readonly property color charge: Vitals.isLow && !isOn ? Theme.danger : ink
+
+        anchors { right: presence.left; rightMargin: -Theme.tight }
+        // Unknown is not empty, so nothing is drawn for it.
+        visible: Vitals.battery >= 0 || Vitals.network !== ""
+        name: "Battery and network"
+        isOn: Shell.isShowing("body")
+        onClicked: Shell.toggle("body", root.modelData)
+
+        Icon {
+            y: 2
+            visible: Vitals.network !== ""
+            name: Vitals.network
+            size: 16
+            weight: 2.2
+            color: vitals.ink
+            Accessible.name: `Network: ${Vitals.network}`
+        }
+
+        Battery {
+            y: 4
+            visible: Vitals.battery >= 0
+            color: vitals.charge
+        }
+
+        Word {
+            visible: Vitals.battery >= 0
+            text: `${Math.round(Vitals.battery)}%`
+            color: vitals.charge
+        }
+
+        Icon {
+            y: 3
+            visible: Vitals.battery >= 0 && Vitals.isPlugged
+            name: "bolt"
+            size: 14
+            color: vitals.ink
+            fill: color
+            Accessible.name: "Plugged in"
+        }
+    }
+
+    Island {
+        id: presence
+
+        readonly property color tint: isOn ? ink : ({ offline: Theme.faint, strained: Theme.danger, reflecting: Theme.muse })[Agent.presence] ?? Theme.accent
+
+        anchors { right: parent.right; rightMargin: 2 }
+        name: "Agent"
+        isOn: Shell.isShowing("conversation")
+        onClicked: Shell.toggle("conversation", root.modelData)
+
+        Sigil {
+            glyphs: Agent.glyphs
+            size: 9
+            color: presence.tint
+            isStirring: Agent.presence === "thinking" && !Shell.mustHide
+        }
+
+        Word {
+            width: Math.min(implicitWidth, root.isNarrow ? 76 : 200)
+            text: Agent.presence === "idle" ? Agent.name : Words.sentence(Agent.presence)
+            color: Agent.presence === "idle" ? presence.ink : presence.tint
+        }
+    }
+}

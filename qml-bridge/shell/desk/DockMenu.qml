@@ -1,0 +1,51 @@
+import QtQuick
+import "../kit"
+import "../state"
+
+// What else can be done with an app of the dock.
+Rectangle {
+    id: root
+
+    required property string app
+    readonly property bool isPinned: Pins.apps.includes(app)
+
+    signal finished
+
+    width: row.implicitWidth + Theme.gap
+    height: Theme.target + Theme.gap
+    radius: height / 2
+    color: Theme.panel
+    border.color: Theme.edge
+
+    Row {
+        id: row
+
+        anchors.centerIn: parent
+
+        Button {
+            visible: Apps.entry(root.app) !== null
+            icon: "plus"
+            text: "New window"
+            onClicked: {
+                Apps.launch(root.app);
+                root.finished();
+            }
+        }
+
+        Button {
+            visible: root.isPinned || Apps.entry(root.app) !== null
+            icon: "pin"
+            text: root.isPinned ? "Unpin" : "Pin"
+            onClicked: {
+                Pins.toggle(root.app);
+                root.finished();
+            }
+        }
+
+        Button {
+            icon: "close"
+            name: "Close the menu"
+            onClicked: root.finished()
+        }
+    }
+}

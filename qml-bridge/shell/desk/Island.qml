@@ -1,0 +1,27 @@
+import QtQuick
+import "../kit"
+
+// One pill of the bar.
+Pressable {
+    id: root
+
+    // Whether what it opens is open.
+    property bool isOn: false
+    default property alias content: row.data
+
+    implicitWidth: row.implicitWidth + (Theme.inset + margin) * 2
+    implicitHeight: Theme.finger
+    margin: 6
+    radius: height / 2
+    fill: isOn ? Theme.tonal : Theme.panel
+    edge: isOn ? fill : Theme.edge
+    ink: isOn ? Theme.tonalInk : Theme.ink
+
+    Row {
+        id: row
+
+        anchors.centerIn: parent
+        height: 20
+        spacing: Theme.gap
+    }
+}

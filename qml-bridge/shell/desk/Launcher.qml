@@ -1,0 +1,108 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import Quickshell
+import Quickshell.Wayland
+import "../kit"
+import "../state"
+
+// Every app, to start or to pin. It is also the keyboard's way to the dock.
+Sheet {
+    id: root
+
+    // The pins as they were, so that no row jumps away from under a finger that pins it.
+    property var first: []
+    readonly property var found: Apps.search(field.text, first)
+    property int chosen: 0
+
+    function start(app: string): void {
+        Apps.activate(app);
+        Shell.close();
+    }
+
+    function steer(event: KeyEvent): void {
+        const app = found[chosen];
+        const step = event.key === Qt.Key_Up ? -1 : event.key === Qt.Key_Down ? 1 : 0;
+        const isPin = event.key === Qt.Key_P && event.modifiers === Qt.ControlModifier;
+        event.accepted = app !== undefined && (step !== 0 || isPin);
+        if (!event.accepted)
+            return;
+        const position = Pins.apps.indexOf(app);
+        const isMove = !isPin && event.modifiers === Qt.ControlModifier;
+        if (isPin)
+            Pins.toggle(app);
+        else if (isMove && position >= 0 && Pins.apps[position + step])
+            Pins.byHand(() => Pins.move(app, position + step));
+        if (isMove)
+            first = Pins.apps;
+        chosen = Math.max(0, Math.min(found.length - 1, found.indexOf(app) + (isMove ? 0 : step)));
+        list.positionViewAtIndex(chosen, ListView.Contain);
+    }
+
+    anchors { bottom: true; top: Shell.isPhone; left: Shell.isPhone; right: Shell.isPhone }
+    implicitWidth: 440
+    implicitHeight: Math.min(540, (screen?.height ?? 800) - 140)
+    WlrLayershell.namespace: "souveraine-apps"
+    Component.onCompleted: first = Pins.apps
+
+    Page {
+        anchors.fill: parent
+        title: "Apps"
+        aid: list.aid
+
+        Field {
+            id: field
+
+            anchors { left: parent.left; right: parent.right; margins: Theme.inset }
+            icon: "search"
+            placeholder: "Find an app"
+            // On a touch screen that would raise the keyboard over the list.
+            edit.focus: !Shell.isTouch
+            onTextChanged: root.chosen = 0
+            onAccepted: root.found.length > 0 && root.start(root.found[root.chosen])
+            onKeyPressed: event => root.steer(event)
+        }
+
+        List {
+            id: list
+
+            anchors { fill: parent; topMargin: field.height + Theme.gap; bottomMargin: Theme.gap }
+            model: ScriptModel {
+                values: root.found
+            }
+            delegate: Tile {
+                id: tile
+
+                required property string modelData
+                required property int index
+                readonly property bool isPinned: Pins.apps.includes(modelData)
+
+                width: list.rowWidth
+                height: 52
+                radius: Theme.radius
+                title: Apps.name(modelData)
+                subtitle: Apps.running.includes(modelData) ? "Running" : Apps.entry(modelData)?.comment || (Apps.entry(modelData)?.genericName ?? "Not installed")
+                fill: index === root.chosen && !Shell.isTouch ? Theme.card : "transparent"
+                leading: AppIcon {
+                    app: tile.modelData
+                    size: 32
+                }
+                onClicked: root.start(modelData)
+
+                Button {
+                    icon: "pin"
+                    name: `${tile.isPinned ? "Unpin" : "Pin"} ${tile.title}`
+                    kind: tile.isPinned ? "tonal" : "plain"
+                    onClicked: Pins.toggle(tile.modelData)
+                }
+            }
+        }
+
+        Placard {
+            anchors.fill: list
+            visible: root.found.length === 0
+            icon: "search"
+            title: "No such app"
+        }
+    }
+}

@@ -1,0 +1,57 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+
+// A pill with an icon, a text or both. One without text shows its name and key when pointed at.
+Pressable {
+    id: root
+
+    property string icon
+    property string text
+    // "plain", "tonal" or "primary".
+    property string kind: "plain"
+    property real padding: kind === "primary" ? Theme.wide : Theme.inset
+    property string shortcut
+    // Where the name shows: -1 above, 1 below, 0 nowhere.
+    property int hintSide: 0
+
+    name: text
+    implicitWidth: text === "" ? Theme.target : row.implicitWidth + (padding + margin) * 2
+    margin: (Theme.target - 32) / 3
+    radius: height / 2
+    fill: kind === "primary" ? Theme.accent : kind === "tonal" ? Theme.tonal : "transparent"
+    ink: kind === "primary" ? Theme.accentInk : kind === "tonal" ? Theme.tonalInk : text === "" ? Theme.faint : Theme.accent
+
+    Row {
+        id: row
+
+        anchors.centerIn: parent
+        spacing: 6
+
+        Icon {
+            anchors.verticalCenter: parent.verticalCenter
+            visible: root.icon !== ""
+            name: root.icon
+            size: root.text === "" ? 20 : 16
+            color: root.ink
+        }
+
+        Label {
+            anchors.verticalCenter: parent.verticalCenter
+            visible: root.text !== ""
+            text: root.text
+            color: root.ink
+            font.pixelSize: Theme.regular - 1
+            font.weight: Font.DemiBold
+        }
+    }
+
+    Loader {
+        anchors.right: parent.right
+        y: root.hintSide < 0 ? -height - Theme.tight : root.height + Theme.tight
+        active: root.hintSide !== 0 && (root.isHovered || root.activeFocus)
+        sourceComponent: Hint {
+            text: `${root.name}   ${root.shortcut}`.trim()
+        }
+    }
+}

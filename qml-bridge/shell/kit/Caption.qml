@@ -1,0 +1,4 @@
+Label {
+    color: Theme.faint
+    font.pixelSize: Theme.caption
+}

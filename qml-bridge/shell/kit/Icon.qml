@@ -1,0 +1,8 @@
+import QtQuick
+
+Outline {
+    // One of `Icons.paths`.
+    property string name
+
+    path: Icons.paths[name] ?? ""
+}

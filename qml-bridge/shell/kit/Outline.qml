@@ -1,0 +1,25 @@
+import QtQuick
+
+// An SVG path on a grid of 24, at any size. It is no `Shape`, which the software renderer fails to
+// clip in a list.
+Canvas {
+    property string path
+    property int size: 20
+    property color color: Theme.ink
+    property color fill: "transparent"
+    property real weight: 1.8
+
+    readonly property var looks: [path, size, color, fill, weight]
+
+    implicitWidth: size
+    implicitHeight: size
+    onLooksChanged: requestPaint()
+    onPaint: {
+        const pen = getContext("2d");
+        pen.reset();
+        pen.scale(size / 24, size / 24);
+        Object.assign(pen, { path: path, strokeStyle: color, fillStyle: fill, lineWidth: weight, lineCap: "round", lineJoin: "round" });
+        pen.fill();
+        pen.stroke();
+    }
+}

@@ -1,0 +1,109 @@
+import QtQuick
+import QtQuick.Layouts
+import "../state"
+
+// What a sheet shows: a header, and below it whatever is put in the page.
+FocusScope {
+    id: root
+
+    property string title
+    property string subtitle
+    // Whether it lies over another page, to which Escape and an arrow lead back.
+    property bool canGoBack: false
+    // What Page Up and Page Down move.
+    property ScrollAid aid: null
+    property alias leading: front.data
+    property alias actions: back.data
+    default property alias content: body.data
+
+    signal wentBack
+
+    focus: true
+    Keys.onPressed: event => {
+        if (event.key === Qt.Key_Escape && canGoBack) {
+            event.accepted = true;
+            wentBack();
+        } else {
+            aid?.page(event);
+        }
+    }
+
+    RowLayout {
+        id: header
+
+        anchors { left: parent.left; right: parent.right; leftMargin: root.canGoBack ? Theme.gap : Theme.padding + Theme.tight; rightMargin: Theme.gap }
+        height: root.height < Theme.low ? Theme.target : Theme.band
+        z: 1
+        spacing: 0
+
+        Button {
+            Layout.rightMargin: Theme.tight
+            visible: root.canGoBack
+            icon: "back"
+            name: "Back"
+            onClicked: root.wentBack()
+        }
+
+        Row {
+            id: front
+        }
+
+        Column {
+            Layout.fillWidth: true
+            Layout.preferredWidth: 0
+
+            Label {
+                width: parent.width
+                text: root.title
+                font.pixelSize: Theme.title
+                font.weight: Font.DemiBold
+            }
+
+            Caption {
+                width: parent.width
+                visible: text !== ""
+                text: root.subtitle
+            }
+        }
+
+        RowLayout {
+            id: back
+
+            Layout.fillWidth: false
+            spacing: 0
+        }
+
+        Button {
+            icon: "close"
+            name: "Close"
+            shortcut: "Esc"
+            hintSide: 1
+            onClicked: Shell.close()
+        }
+    }
+
+    Item {
+        id: body
+
+        anchors { fill: parent; topMargin: header.height }
+    }
+
+    Tile {
+        anchors { top: header.bottom; left: parent.left; right: parent.right; margins: Theme.inset; topMargin: 0 }
+        visible: Shell.complaint !== "" && !Shell.mustHide
+        icon: "alert"
+        iconColor: Theme.danger
+        title: Words.sentence(Shell.complaint)
+        titleLines: 5
+        fill: Theme.card
+        edge: Theme.danger
+        radius: Theme.radius
+        onClicked: Shell.complain("")
+
+        Icon {
+            name: "close"
+            implicitWidth: size + Theme.gap
+            color: Theme.faint
+        }
+    }
+}

@@ -1,0 +1,75 @@
+import QtQuick
+import "../state"
+
+// Whatever can be pressed: by pointer, by finger, or by Enter or Space after Tab.
+Item {
+    id: root
+
+    // What a screen reader says.
+    property string name
+    property color fill: "transparent"
+    property color ink: Theme.ink
+    property color edge: "transparent"
+    property color ring: Theme.accent
+    property real radius: Theme.smallRadius
+    // How much smaller it looks than it is to a finger.
+    property real margin: 0
+    // Otherwise it only holds things that can.
+    property bool canPress: true
+    readonly property bool isHovered: mouse.containsMouse && !Shell.isTouch
+
+    signal clicked
+    // A right click, a long press, or the menu key.
+    signal menuAsked
+
+    implicitWidth: Theme.target
+    implicitHeight: Theme.target
+    activeFocusOnTab: canPress
+    opacity: enabled ? 1 : 0.4
+    Accessible.role: canPress ? Accessible.Button : Accessible.ListItem
+    Accessible.name: name
+    Accessible.onPressAction: clicked()
+    Keys.onMenuPressed: menuAsked()
+    Keys.onPressed: event => {
+        event.accepted = [Qt.Key_Return, Qt.Key_Enter, Qt.Key_Space].includes(event.key);
+        if (event.accepted && !event.isAutoRepeat)
+            clicked();
+    }
+
+    Rectangle {
+        anchors { fill: parent; margins: root.margin }
+        radius: root.radius
+        color: root.fill
+        border { color: root.edge; width: root.edge.a > 0 ? 1 : 0 }
+
+        Rectangle {
+            anchors.fill: parent
+            radius: root.radius
+            color: root.ink
+            opacity: mouse.pressed ? 0.12 : mouse.containsMouse ? 0.06 : 0
+
+            Behavior on opacity { NumberAnimation { duration: Theme.quick } }
+        }
+
+        Rectangle {
+            anchors { fill: parent; margins: root.fill === root.ring ? -3 : 0 }
+            visible: root.activeFocus
+            radius: root.radius - anchors.margins
+            color: "transparent"
+            border { color: root.ring; width: 2 }
+        }
+    }
+
+    MouseArea {
+        id: mouse
+
+        anchors.fill: parent
+        visible: root.canPress
+        // A finger would leave its last place lit.
+        hoverEnabled: !Shell.isTouch
+        acceptedButtons: Qt.LeftButton | Qt.RightButton
+        cursorShape: Qt.PointingHandCursor
+        onClicked: event => event.button === Qt.RightButton ? root.menuAsked() : root.clicked()
+        onPressAndHold: root.menuAsked()
+    }
+}

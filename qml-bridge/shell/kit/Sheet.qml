@@ -1,0 +1,98 @@
+import QtQuick
+import Quickshell
+import Quickshell.Wayland
+import "../state"
+
+// A window that slides in: a card where its anchors say, or on a phone a sheet over all but the bar.
+// It keeps out of other windows' exclusive zones, and so makes room for an on-screen keyboard.
+PanelWindow {
+    id: root
+
+    // From 0, out of sight, to 1.
+    required property real reveal
+    default property alias content: body.data
+
+    // A key that nothing inside has taken.
+    signal keyPressed(event: KeyEvent)
+
+    function read(event: KeyEvent): void {
+        event.accepted = true;
+        if (event.key === Qt.Key_Escape)
+            Shell.close();
+        else if (event.key === Qt.Key_Up || event.key === Qt.Key_Down)
+            card.Window.activeFocusItem.nextItemInFocusChain(event.key === Qt.Key_Down).forceActiveFocus(Qt.TabFocusReason);
+        else
+            event.accepted = false;
+        if (!event.accepted)
+            keyPressed(event);
+    }
+
+    screen: Shell.screen
+    exclusiveZone: 0
+    color: "transparent"
+    // Over a fullscreen app, but never over a request for consent.
+    WlrLayershell.layer: Shell.isAsking || Shell.isPhone ? WlrLayer.Top : WlrLayer.Overlay
+    WlrLayershell.keyboardFocus: !Shell.isAsking && (Shell.isPhone || claim.isHeld) ? WlrKeyboardFocus.Exclusive : WlrKeyboardFocus.OnDemand
+    onClosed: Shell.close()
+
+    KeyboardClaim {
+        id: claim
+
+        hasKeyboard: card.Window.active
+    }
+
+    Rectangle {
+        id: card
+
+        readonly property int margin: Shell.isPhone ? 0 : Theme.gap
+
+        x: margin
+        y: margin + pull.distance + Math.round((1 - root.reveal) * (Shell.isPhone ? height / 3 : Theme.padding))
+        width: parent.width - margin * 2
+        // A sheet's lower corners are below the screen.
+        height: parent.height - margin * 2 + (Shell.isPhone ? radius : 0)
+        radius: Theme.largeRadius
+        opacity: root.reveal
+        color: Theme.panel
+        border.color: Theme.edge
+        Keys.onPressed: event => root.read(event)
+
+        Item {
+            width: parent.width
+            height: Theme.band
+            visible: Shell.isPhone
+
+            Rectangle {
+                anchors.horizontalCenter: parent.horizontalCenter
+                y: Theme.tight + 1
+                width: 32
+                height: Theme.tight
+                radius: height / 2
+                color: Qt.alpha(Theme.ink, 0.25)
+            }
+
+            DragHandler {
+                id: pull
+
+                property real distance: 0
+
+                target: null
+                xAxis.enabled: false
+                onActiveTranslationChanged: distance = active ? Math.max(0, activeTranslation.y) : distance
+                onActiveChanged: {
+                    if (!active && distance > Theme.target * 2)
+                        Shell.close();
+                    else
+                        distance = 0;
+                }
+            }
+        }
+
+        FocusScope {
+            id: body
+
+            anchors { fill: parent; topMargin: Shell.isPhone ? Theme.tight : 0; bottomMargin: Shell.isPhone ? card.radius : 0 }
+            focus: true
+        }
+    }
+}

@@ -1,0 +1,100 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import "../../Souveraine"
+import "../kit"
+import "../state"
+
+// What one commit changed, and the way to take it back.
+Scroller {
+    id: root
+
+    required property string commit
+    readonly property int most: 400
+    // Of a diff's headers, only the name of each file is kept.
+    readonly property var lines: {
+        let isInHunk = false;
+        return (diff.value ?? "").split("\n").map(line => {
+            const file = /^diff --git .* "?b\/(.*?)"?$/.exec(line)?.[1];
+            isInHunk = !file && (isInHunk || line.startsWith("@@"));
+            return file ? { mark: "file", text: file } : isInHunk && /^[-+ ]/.test(line) ? { mark: line[0], text: line.slice(1) } : null;
+        }).filter(Boolean);
+    }
+    property bool isReverting: false
+
+    signal reverted
+
+    sidePadding: Theme.padding
+
+    Query {
+        id: diff
+
+        path: Agent.path
+        method: "Memory1.Diff"
+        args: [root.commit]
+    }
+
+    Connections {
+        function onChangesChanged(): void {
+            if (root.isReverting)
+                root.reverted();
+        }
+
+        target: Memory
+    }
+
+    Repeater {
+        model: root.lines.slice(0, root.most)
+
+        Rectangle {
+            id: line
+
+            required property var modelData
+            readonly property bool isFile: modelData.mark === "file"
+            readonly property color tint: ({ "+": Theme.accent, "-": Theme.danger })[modelData.mark] ?? Theme.faint
+
+            width: parent?.width ?? 0
+            height: words.implicitHeight
+            color: modelData.mark === "+" || modelData.mark === "-" ? Qt.alpha(tint, 0.1) : "transparent"
+
+            Label {
+                x: Theme.gap
+                y: words.topPadding
+                text: line.isFile ? "" : line.modelData.mark
+                color: line.tint
+                font: words.font
+            }
+
+            Label {
+                id: words
+
+                width: parent.width
+                padding: line.isFile ? Theme.gap : 3
+                leftPadding: line.isFile ? Theme.tight : Theme.wide
+                text: line.modelData.text
+                wrapMode: Text.Wrap
+                color: line.isFile ? Theme.accent : line.modelData.mark === "+" ? Theme.ink : Theme.faint
+                font.family: line.isFile ? Theme.family : Theme.codeFamily
+                font.pixelSize: Theme.caption
+                font.weight: line.isFile ? Font.DemiBold : Font.Normal
+            }
+        }
+    }
+
+    Caption {
+        width: parent.width
+        padding: Theme.tight
+        text: diff.error || (root.lines.length > root.most ? `… and ${root.lines.length - root.most} more lines` : "")
+        wrapMode: Text.Wrap
+    }
+
+    Button {
+        icon: "undo"
+        text: "Revert this change"
+        kind: "tonal"
+        onClicked: {
+            root.isReverting = true;
+            Memory.revert(root.commit, Shell.complain);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import "../../Souveraine"
+import "../kit"
+import "../state"
+
+// One file of memory, and how it came to be so.
+Scroller {
+    id: root
+
+    required property string path
+
+    signal changeChosen(change: var)
+
+    Query {
+        id: content
+
+        path: Agent.path
+        method: "Memory1.Read"
+        args: [root.path]
+        renewOn: ["Memory1.Committed"]
+    }
+
+    Query {
+        id: log
+
+        path: Agent.path
+        method: "Memory1.Log"
+        args: [root.path, 20]
+        renewOn: ["Memory1.Committed"]
+    }
+
+    Document {
+        x: Theme.inset
+        width: parent.width - Theme.inset * 2
+        topPadding: Theme.tight
+        source: content.value?.replace(/^---\n[\s\S]*?\n---\n/, "") ?? Words.sentence(content.error)
+    }
+
+    Heading {
+        topPadding: Theme.wide
+        text: "Changes"
+    }
+
+    Repeater {
+        model: log.value ?? []
+
+        ChangeTile {
+            required property var modelData
+
+            width: parent?.width ?? 0
+            change: modelData
+            onClicked: root.changeChosen(change)
+        }
+    }
+}

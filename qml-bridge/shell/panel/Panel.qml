@@ -1,0 +1,121 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import Quickshell.Wayland
+import "../../Souveraine"
+import "../conversation"
+import "../kit"
+import "../state"
+
+// The agent's pages, and the tabs that lead to them.
+Sheet {
+    id: root
+
+    readonly property bool hasTabsBelow: Shell.isPhone && width < Theme.narrow
+    // Beside an on-screen keyboard, a phone has no room for them.
+    readonly property bool hasTabs: !Shell.isGuest && !(hasTabsBelow && height < 520)
+    property bool isInHistory: false
+
+    readonly property Component shown: {
+        if (Shell.mustHide)
+            return locked;
+        if (Shell.page !== "conversation")
+            return Bridge.online ? ({ today: today, body: body, memory: memory })[Shell.page] : away;
+        return isInHistory && Bridge.online ? history : conversation;
+    }
+
+    anchors { top: true; bottom: true; right: true; left: Shell.isPhone }
+    implicitWidth: Math.min(Shell.isGuest ? 460 : 528, screen?.width ?? Infinity)
+    WlrLayershell.namespace: "souveraine-panel"
+    onKeyPressed: event => {
+        const page = event.modifiers === Qt.ControlModifier && Shell.pages[event.key - Qt.Key_1];
+        if (page)
+            Shell.open(page, null);
+    }
+
+    Tabs {
+        id: tabs
+
+        y: root.hasTabsBelow ? parent.height - height : 0
+        width: root.hasTabsBelow ? parent.width : 72
+        height: root.hasTabsBelow ? Theme.band : parent.height
+        visible: root.hasTabs
+        isRow: root.hasTabsBelow
+    }
+
+    Loader {
+        anchors.fill: parent
+        anchors.leftMargin: root.hasTabs && !root.hasTabsBelow ? tabs.width : 0
+        anchors.bottomMargin: root.hasTabs && root.hasTabsBelow ? tabs.height : 0
+        focus: true
+        sourceComponent: root.shown
+        onLoaded: forceActiveFocus()
+    }
+
+    Connections {
+        function onWanted(): void {
+            root.isInHistory = false;
+        }
+
+        target: Shell
+    }
+
+    Component {
+        id: conversation
+
+        Conversation {
+            onHistoryAsked: root.isInHistory = true
+        }
+    }
+
+    Component {
+        id: history
+
+        History {
+            onWentBack: root.isInHistory = false
+        }
+    }
+
+    Component {
+        id: today
+
+        TodayPage {}
+    }
+
+    Component {
+        id: body
+
+        BodyPage {}
+    }
+
+    Component {
+        id: memory
+
+        MemoryPage {}
+    }
+
+    Component {
+        id: away
+
+        Page {
+            title: Words.sentence(Shell.page)
+
+            TroubleScreen {
+                anchors.fill: parent
+            }
+        }
+    }
+
+    Component {
+        id: locked
+
+        Page {
+            Placard {
+                anchors.fill: parent
+                icon: "lock"
+                title: "Kept private"
+                text: "All this is hidden while the screen is locked or you are away."
+            }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import Quickshell
+import "../../Souveraine"
+import "../kit"
+import "../state"
+
+// The day: what waits, what is coming, what is to do, and what was done.
+Page {
+    id: root
+
+    readonly property bool isQuiet: Body.value("user.do_not_disturb") === true
+    readonly property var thoughts: Inbox.thoughts.filter(thought => thought.waiting)
+    readonly property var deeds: Trail.actions.filter(action => Words.days(action.time) === 0 && action.decision?.effect !== "read" && !action.request.undoes).slice(0, 50)
+
+    function setQuiet(isOn: bool): void {
+        Shell.report.doNotDisturb = undefined;
+        Bridge.act(Bridge.rootPath, "Surfaces1.Call", ["quiet.set", JSON.stringify({ on: isOn }), {}], Shell.complain);
+    }
+
+    title: "Today"
+    subtitle: Qt.locale().toString(Vitals.now, "dddd d MMMM")
+    aid: scroller.aid
+    actions: Button {
+        icon: "moon"
+        name: "Do not disturb"
+        hintSide: 1
+        kind: root.isQuiet ? "primary" : "plain"
+        Accessible.checked: root.isQuiet
+        onClicked: root.setQuiet(!root.isQuiet)
+    }
+
+    component Line: Tile {
+        width: parent?.width ?? 0
+        canPress: false
+        titleLines: 3
+    }
+
+    component Nothing: Label {
+        width: parent.width
+        padding: Theme.inset
+        topPadding: Theme.gap
+        bottomPadding: Theme.gap
+        wrapMode: Text.Wrap
+        color: Theme.faint
+    }
+
+    Scroller {
+        id: scroller
+
+        anchors { fill: parent; bottomMargin: Theme.gap }
+
+        Heading {
+            visible: root.thoughts.length > 0
+            text: "Thoughts"
+        }
+
+        Repeater {
+            model: root.thoughts
+
+            Line {
+                id: thought
+
+                required property var modelData
+
+                icon: "spark"
+                iconColor: Theme.muse
+                title: modelData.text
+                titleLines: 8
+                subtitle: `${Words.when(modelData.time)} · from ${Words.origin(modelData.source)}`
+
+                Button {
+                    icon: "close"
+                    name: `Dismiss: ${thought.title}`
+                    onClicked: Inbox.dismiss(thought.modelData.id, Shell.complain)
+                }
+            }
+        }
+
+        Heading {
+            text: "Reminders"
+        }
+
+        Nothing {
+            visible: Reminders.coming.length === 0
+            text: `None. Ask ${Agent.name} to remind you.`
+        }
+
+        Repeater {
+            model: Reminders.coming
+
+            Line {
+                id: reminder
+
+                required property var modelData
+
+                icon: "bell"
+                title: modelData.text
+                subtitle: modelData.repeats || !modelData.next ? Words.sentence(modelData.when) : Words.when(modelData.next)
+
+                Button {
+                    icon: "close"
+                    name: `Cancel: ${reminder.title}`
+                    onClicked: Reminders.cancel(reminder.modelData.name, Shell.complain)
+                }
+            }
+        }
+
+        Heading {
+            text: "To do"
+        }
+
+        Repeater {
+            model: Todos.open
+
+            Line {
+                id: todo
+
+                required property var modelData
+
+                title: modelData.text
+                leading: Item {
+                    width: 20
+                    height: 20
+
+                    Button {
+                        anchors.centerIn: parent
+                        icon: isHovered || activeFocus ? "check" : "circle"
+                        ink: todo.modelData.heat === "hot" ? Theme.accent : Theme.faint
+                        name: `Done: ${todo.title}`
+                        onClicked: Todos.mark(todo.modelData.name, "done", Shell.complain)
+                    }
+                }
+
+                Button {
+                    icon: "close"
+                    name: `Drop: ${todo.title}`
+                    onClicked: Todos.mark(todo.modelData.name, "dropped", Shell.complain)
+                }
+            }
+        }
+
+        Item {
+            width: parent.width
+            height: field.height + Theme.gap
+
+            Field {
+                id: field
+
+                anchors { left: parent.left; right: parent.right; top: parent.top; topMargin: Theme.tight }
+                icon: "plus"
+                placeholder: "Add a todo"
+                onAccepted: {
+                    if (text.trim() !== "")
+                        Todos.add(text.trim(), Shell.complain);
+                    text = "";
+                }
+            }
+        }
+
+        Heading {
+            text: "What was done"
+        }
+
+        Nothing {
+            visible: root.deeds.length === 0
+            text: "Nothing yet today."
+        }
+
+        Repeater {
+            model: ScriptModel {
+                values: root.deeds.map(deed => deed.id)
+            }
+
+            Line {
+                id: line
+
+                required property string modelData
+                readonly property var deed: root.deeds.find(it => it.id === modelData)
+                readonly property string method: deed?.request.method ?? ""
+
+                icon: Words.icon(method)
+                title: Words.title(method)
+                subtitle: deed ? [Words.when(deed.time), Words.origin(deed.request.asker), Words.gist(method, deed.request.arguments)].filter(Boolean).join(" · ") : ""
+
+                Verdict {
+                    status: line.deed?.result?.status ?? (line.deed?.decision?.allowed === false ? "refused" : "running")
+                    action: line.deed?.undo ? line.modelData : ""
+                    what: line.title
+                }
+            }
+        }
+    }
+}

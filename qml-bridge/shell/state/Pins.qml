@@ -1,0 +1,125 @@
+pragma Singleton
+
+import QtQuick
+import Quickshell
+import Quickshell.Io
+import "../../Souveraine"
+
+// The pinned apps: saved here, and offered to the agent as the surface "dock".
+// Each function that changes them throws the reason why it cannot.
+Singleton {
+    id: root
+
+    // Desktop ids.
+    property var apps: []
+    property bool isDragged: false
+
+    // A position counts from 0, and -1 is the end. An app that is pinned already stays where it is.
+    function pin(app: string, position: int): void {
+        place(app, apps.includes(app) ? apps.indexOf(app) : position < 0 ? apps.length : position);
+    }
+
+    function unpin(app: string): var {
+        const position = apps.indexOf(app);
+        save(apps.filter(other => other !== app));
+        return { position: position };
+    }
+
+    function move(app: string, position: int): var {
+        const before = apps.indexOf(app);
+        if (before < 0)
+            throw `${app} is not pinned`;
+        if (position < 0 || position >= apps.length)
+            throw `the positions go from 0 to ${apps.length - 1}`;
+        place(app, position);
+        return { position: before };
+    }
+
+    function toggle(app: string): void {
+        byHand(() => apps.includes(app) ? unpin(app) : pin(app, -1));
+    }
+
+    // Makes a change for the person, who is told if it fails.
+    function byHand(change: var): void {
+        try {
+            change();
+        } catch (reason) {
+            Shell.open("apps", null);
+            Shell.complain(String(reason));
+        }
+    }
+
+    function place(app: string, position: int): void {
+        const changed = apps.filter(other => other !== app);
+        changed.splice(position, 0, app);
+        save(changed);
+    }
+
+    function save(changed: var): void {
+        if (Shell.report.locked === true || Body.lastValue("session.locked") === true)
+            throw "the session is locked";
+        if (isDragged)
+            throw "an icon is being dragged";
+        file.failure = "";
+        file.setText(changed.map(app => app + "\n").join(""));
+        if (file.failure !== "")
+            throw `the pins cannot be saved: ${file.failure}`;
+        apps = changed;
+    }
+
+    Component.onCompleted: apps = Array.from(new Set(file.text().split("\n").map(line => line.trim()).filter(line => line !== "")))
+
+    FileView {
+        id: file
+
+        property string failure
+
+        path: Quickshell.statePath("pins")
+        blockLoading: true
+        blockWrites: true
+        printErrors: false
+        onSaveFailed: error => failure = FileViewError.toString(error)
+    }
+
+    Surface {
+        readonly property var app: ({ name: "app", type: "app" })
+        readonly property var back: ({ app: "$app", position: "$result/position" })
+
+        manifest: ({
+            surface: "dock",
+            summary: "The row of pinned apps",
+            methods: {
+                pin: {
+                    summary: "Pin an app",
+                    parameters: [app, { name: "position", type: "integer", min: -1, default: -1, summary: "0 is first, -1 last" }],
+                    effect: "reversible",
+                    expect: { at: "/pinned", contains: "$app" },
+                    undo: { method: "unpin", arguments: { app: "$app" } }
+                },
+                unpin: {
+                    summary: "Unpin an app",
+                    parameters: [app],
+                    effect: "reversible",
+                    expect: { at: "/pinned", lacks: "$app" },
+                    undo: { method: "pin", arguments: back }
+                },
+                move: {
+                    summary: "Move a pinned app",
+                    parameters: [app, { name: "position", type: "integer", min: 0, summary: "0 is first" }],
+                    effect: "reversible",
+                    expect: { at: "/positions/$app", equals: "$position" },
+                    undo: { method: "move", arguments: back }
+                }
+            }
+        })
+        methods: ({
+            pin: args => root.pin(args.app, args.position),
+            unpin: args => root.unpin(args.app),
+            move: args => root.move(args.app, args.position)
+        })
+        state: ({
+            pinned: root.apps,
+            positions: root.apps.reduce((positions, app, index) => Object.assign(positions, { [app]: index }), {})
+        })
+    }
+}

@@ -1,0 +1,35 @@
+pragma Singleton
+
+import Quickshell
+import Quickshell.Io
+
+// The owner's shell.json, which is only ever read. A change counts as soon as it is saved.
+Singleton {
+    id: root
+
+    readonly property string formFactor: ["desktop", "laptop", "tablet", "phone"].includes(values.form_factor) ? values.form_factor : ""
+    readonly property bool hasBackdrop: values.backdrop !== false
+    readonly property bool hasMotion: values.motion !== false
+    readonly property string font: String(values.font ?? "")
+
+    property var values: ({})
+
+    function read(text: string): void {
+        try {
+            values = JSON.parse(text.trim() || "{}") ?? {};
+        } catch (error) {
+            console.warn(`${file.path} is not JSON, so the settings stay as they were.`);
+        }
+    }
+
+    FileView {
+        id: file
+
+        path: `${Quickshell.env("SOUVERAINE_CONFIG_DIR") || Quickshell.env("SOUVERAINE_DATA_DIR") || `${Quickshell.env("HOME")}/.souveraine`}/shell.json`
+        watchChanges: true
+        printErrors: false
+        onFileChanged: reload()
+        onLoaded: root.read(text())
+        onLoadFailed: root.values = {}
+    }
+}

@@ -1,0 +1,111 @@
+pragma Singleton
+
+import QtQuick
+import Quickshell
+
+// Times and actions as people say them.
+Singleton {
+    // An icon and a title, by method or by what comes before its dot.
+    readonly property var deeds: ({
+        "agent": ["talk", "Consult another agent"],
+        "apps": ["apps"],
+        "apps.close": ["apps", "Close an app"],
+        "apps.focus": ["apps", "Switch to an app"],
+        "apps.launch": ["apps", "Start an app"],
+        "atmosphere": ["drop", "Change the atmosphere"],
+        "bash": ["terminal", "Run a command"],
+        "body": ["pulse", "Sense the device"],
+        "dock.move": ["pin", "Move on the dock"],
+        "dock.pin": ["pin", "Pin to the dock"],
+        "dock.unpin": ["pin", "Unpin from the dock"],
+        "edit": ["file", "Edit a file"],
+        "glob": ["search", "Find files"],
+        "grep": ["search", "Search in files"],
+        "inbox": ["spark", "Note a thought"],
+        "list_dir": ["file", "List a folder"],
+        "memory": ["book"],
+        "memory.append": ["book", "Remember"],
+        "memory.compact": ["book", "Make room"],
+        "memory.delete": ["book", "Delete a memory"],
+        "memory.read": ["book", "Recall"],
+        "memory.revert": ["book", "Revert a memory"],
+        "memory.search": ["search", "Search memory"],
+        "memory.write": ["book", "Write a memory"],
+        "quiet": ["moon", "Do not disturb"],
+        "read": ["file", "Read a file"],
+        "schedule": ["bell"],
+        "schedule.cancel": ["bell", "Cancel a reminder"],
+        "schedule.remind": ["bell", "Set a reminder"],
+        "skill": ["book", "Read a skill"],
+        "subagent": ["talk", "Hand work on"],
+        "todo": ["check"],
+        "todo.add": ["check", "Add a todo"],
+        "todo.mark": ["check", "Mark a todo"],
+        "web.fetch": ["globe", "Read a web page"],
+        "write": ["file", "Write a file"]
+    })
+
+    function icon(method: string): string {
+        return deed(method)?.[0] ?? "bolt";
+    }
+
+    function title(method: string): string {
+        return deed(method)?.[1] ?? sentence(method.replace(".", ": ").replace(/_/g, " "));
+    }
+
+    function deed(method: string): var {
+        return [method, method.split(".")[0]].map(key => deeds[key]).find(Array.isArray);
+    }
+
+    // The values of a call's arguments on one line, less those that its title already says.
+    function gist(method: string, args: var): string {
+        if (typeof args === "string") {
+            try {
+                args = JSON.parse(args);
+            } catch (error) {
+                return args;
+            }
+        }
+        const inner = args?.method === method ? args.args : args;
+        const says = key => key !== "command" || !method.endsWith(`.${inner[key]}`);
+        const words = (value, key) => value === true ? key : value === false ? "" : typeof value === "object" ? JSON.stringify(value) : String(value);
+        const values = Object.keys(inner ?? {}).filter(says).map(key => words(inner[key], key));
+        return values.filter(value => value !== "" && value !== "-1").join(" · ").replace(/\s+/g, " ").slice(0, 300);
+    }
+
+    // Who a thought or an action came from.
+    function origin(source: string): string {
+        return source.endsWith("subconscious") ? "the subconscious" : source;
+    }
+
+    function sentence(text: string): string {
+        return text.charAt(0).toUpperCase() + text.slice(1);
+    }
+
+    function clock(time: date): string {
+        return Qt.formatTime(time, /a/i.test(Qt.locale().timeFormat(Locale.ShortFormat)) ? "h:mm AP" : "HH:mm");
+    }
+
+    // From the service's RFC 3339, whose nanoseconds Date cannot read.
+    function parse(time: string): date {
+        return new Date(time.replace(/(\.\d{3})\d+/, "$1"));
+    }
+
+    // Days from today: -1 is yesterday.
+    function days(time: string): int {
+        const midnight = date => new Date(date.getFullYear(), date.getMonth(), date.getDate());
+        return Math.round((midnight(parse(time)) - midnight(Vitals.now)) / 86400000);
+    }
+
+    function when(time: string): string {
+        const date = parse(time), away = days(time);
+        if (Math.abs(away) > 6)
+            return Qt.locale().toString(date, date.getFullYear() === Vitals.now.getFullYear() ? "d MMM" : "d MMM yyyy");
+        return `${["Yesterday", "", "Tomorrow"][away + 1] ?? Qt.locale().toString(date, "dddd")} ${clock(date)}`.trim();
+    }
+
+    function duration(seconds: real): string {
+        const minutes = Math.round(seconds / 60);
+        return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+    }
+}
