@@ -7,7 +7,7 @@ SCRIPTS := .ci/run $(shell grep -rlE '^.!/usr/bin/env bash' benches packaging te
 TO_BUILD := cc pkg-config libudev
 QML := $(shell find qml-bridge -name '*.qml')
 
-.PHONY: run test test-desktop test-live lint bench
+.PHONY: run test test-desktop test-live lint bench screenshots
 
 run:
 	@packaging/need $(TO_BUILD) bwrap dbus-daemon git setsid
@@ -23,6 +23,12 @@ test-desktop:
 	@packaging/need $(TO_BUILD)
 	cargo build --locked
 	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine
+
+screenshots:
+	@packaging/need $(TO_BUILD)
+	cargo build --locked
+	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine -k Portraits
+	cp target/screenshots/shell.png target/screenshots/phone.png docs/
 
 # Real llama-server, with a tiny model.
 test-live: export PATH := $(PATH):$(TOOLS)/llama/bin

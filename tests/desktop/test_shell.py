@@ -1,154 +1,167 @@
-"""The shell in real Quickshell under sway, with real typing. Screenshots go to $SCREENSHOTS."""
+"""The shell's main jobs in real Quickshell under sway, with real typing and clicks, at both sizes."""
 
 import json
 import os
-import re
+import signal
 import subprocess
-from pathlib import Path
 
-from desktop import Desktop
-from PIL import Image, ImageColor
-from support import HOLD, PROGRAM, eventually, run, source, souveraine
+from person import PHONE, Person, ask_sway, commonest, pinned, surface, sway
+from PIL import ImageColor
+from support import HOLD, PROGRAM, believes, call, eventually, run, souveraine
 
-LOADED = "Configuration Loaded"
 SENTENCE = "Pin foot to my dock, remember that the kiln fires on Fridays, and make it feel like the ocean."
 
 
-class Shell(Desktop):
-    def tearDown(self):
-        log = (self.home / "shell.log").read_text()
-        self.assertNotRegex(log, r"(?m)^.*(WARN|ERROR).*(\.qml|qml:|scene)", "the shell has no QML warning")
+class OnADesktop(Person):
+    def write_outside(self, name):
+        """A call that needs consent."""
+        return "write", {"path": str(self.home / "notes" / name), "content": "Cone 10"}
 
-    def start_shell(self, *command):
-        log = self.home / "shell.log"
-        loads = log.read_text().count(LOADED) if log.exists() else 0
-        shell = self.start("shell", *(command or (PROGRAM, "shell")))
-        eventually(lambda: log.read_text().count(LOADED) > loads)
-        return shell
-
-    def panel(self):
-        return json.loads(run("qs", "-c", "souveraine", "ipc", "call", "panel", "transcript"))
-
-    def texts(self, kind):
-        return [row["text"] for row in self.panel()["rows"] if row["kind"] == kind]
-
-    def type(self, text):
-        size = json.loads(run("swaymsg", "-t", "get_outputs"))[0]["rect"]
-        self.click(size["width"] - 200, size["height"] - 126)
-        run("wtype", "-s", "300", text, "-k", "Return")
-
-    def click(self, x, y):
-        actions = [f"set {x} {y}", "press button1", "release button1"]
-        run("swaymsg", "; ".join(f"seat seat0 cursor {action}" for action in actions))
-
-    def screenshot(self, name):
-        path = Path(os.environ["SCREENSHOTS"], f"{name}.png")
-        run("grim", path)
-        with Image.open(path) as image:
-            return image.convert("RGB")
-
-    def assert_shows_atmosphere(self, name):
-        """Waits until the fade has ended, and gives the screen."""
-        wanted = {ImageColor.getrgb(souveraine("atmosphere")["colors"][role]) for role in ("surface", "primary")}
-
-        def look():
-            screen = self.screenshot(name)
-            return wanted <= {colour for _, colour in screen.getcolors(1 << 24)} and screen
-
-        return eventually(look)
-
-    def test_one_sentence_pins_remembers_and_recolours(self):
-        service = self.start_service()
-        run(PROGRAM, "shell", "--install")
-        shell = self.start_shell("qs", "-c", "souveraine")
-        eventually(lambda: souveraine("surface", "state", "dock"))
-        before = self.assert_shows_atmosphere("before")
+    def test_one_sentence_pins_remembers_and_recolours_and_is_undone(self):
+        self.begin()
+        self.pin()
+        memory = ("memory", {"command": "append", "path": "reference/kiln", "content": "The kiln fires on Fridays."})
         self.model.script(
-            [
-                ("surface", {"command": "call", "method": "dock.pin", "args": {"app": "foot"}}),
-                ("memory", {"command": "append", "path": "reference/kiln", "content": "The kiln fires on Fridays."}),
-                ("atmosphere", {"name": "ocean"}),
-            ],
-            ["Foot is on your dock, ", HOLD, "and I will remember that the kiln fires on **Fridays**. Mind the tide."],
+            [surface("dock.pin", app="foot"), memory, ("atmosphere", {"name": "ocean"})],
+            ["Foot is on your dock, ", HOLD, "and I will remember **Fridays**."],
         )
+        self.click("Say something")
         self.type(SENTENCE)
-        eventually(lambda: self.texts("assistant") == ["Foot is on your dock, "])
+        self.click("Send")
+        self.see("Foot is on your dock,")
+        self.see("Thinking", "bar")
         self.model.released.release()
-        eventually(lambda: self.texts("assistant")[0].endswith("Mind the tide."))
+        self.see("and I will remember Fridays.")
 
         self.assertEqual(self.texts("user"), [SENTENCE])
-        self.assertEqual([row["status"] for row in self.panel()["rows"] if row["kind"] == "call"], ["done"] * 3)
-        self.assertEqual(self.panel()["atmosphere"], "ocean_depths")
-        after = self.assert_shows_atmosphere("main-job")
-        self.assertNotEqual(before.getpixel((5, 5)), after.getpixel((5, 5)))
-        memory = souveraine("agent", "show")["memory_dir"]
-        run("git", "-C", memory, "verify-commit", "HEAD")
-        self.assertIn("+The kiln fires on Fridays.", run("git", "-C", memory, "show", "HEAD"))
+        self.assertEqual([row["status"] for row in self.rows("call")], ["done"] * 3)
+        self.assertEqual(pinned(), ["foot"])
+        self.assertIn("Fridays", run(PROGRAM, "memory", "read", "reference/kiln"))
+        self.assertEqual((atmosphere := souveraine("atmosphere"))["name"], "ocean_depths")
+        panel = ImageColor.getrgb(atmosphere["colors"]["surface_container_low"])
+        eventually(lambda: commonest(self.grab()) == panel)
 
-        rows = self.panel()["rows"]
-        for process in (shell, service):
-            process.terminate()
-            process.wait()
-        self.start_shell()
-        self.assertFalse(self.panel()["online"])
-        self.screenshot("offline")
-        self.start_service()
-        eventually(lambda: self.panel()["rows"] == rows)
-        self.assertEqual(eventually(lambda: souveraine("surface", "state", "dock")), {"pinned": ["foot"]})
-        self.assertEqual(souveraine("surface", "call", "dock.unpin", '{"app": "foot"}')["status"], "done")
+        self.click("Undo: Pin to the dock")
+        self.see("Undone")
+        self.assertEqual(pinned(), [])
+        self.miss("Undo: Pin to the dock")
+
+    def test_consent_is_allowed_and_refused(self):
+        self.begin()
+        for name, answer in (("a", "Refuse"), ("b", "Allow once"), ("c", "Always")):
+            self.model.script([self.write_outside(name)], [f"That was {name}."])
+            self.say("Write it down")
+            self.see(f"notes/{name}", "consent")
+            self.click(answer, "consent")
+            self.see(f"That was {name}.")
+        self.assertEqual(sorted(path.name for path in (self.home / "notes").iterdir()), ["b", "c"])
+        self.assertEqual([row["status"] for row in self.rows("call")], ["refused", "done", "done"])
+        self.assertEqual(len(souveraine("consent", "grants")), 1)
+
+    def test_a_hand_is_raised_and_a_turn_is_stopped(self):
+        self.begin()
+        self.model.script(["Let me look.", HOLD, ("memory", {"command": "ls"})], ["Yes?"], ["On and on", HOLD])
+        self.say("Tidy up")
+        self.see("Let me look.")
+        self.click("Raise hand")
+        self.see("Hand raised")
+        self.model.released.release()
+        self.see("Yes?")
+        self.assertIn("hand", json.dumps(self.model.requests[1]["messages"][-1]))
+
+        self.miss("Stop")
+        self.say("Go on")
+        self.see("On and on")
+        self.click("Stop")
+        self.see("Stopped.")
 
     def test_either_side_restarts_in_the_middle_of_a_turn(self):
         service = self.start_service()
-        self.model.script(["Once ", HOLD, "upon a time"], ["Never finished", HOLD])
+        self.model.script(["Once ", HOLD, "upon ", HOLD, "a time"], ["Never finished", HOLD], ["Back again"])
         self.start("ask", PROGRAM, "ask", "A story", stdin=subprocess.DEVNULL)
         eventually(lambda: self.model.requests)
-        shell = self.start_shell()
-        eventually(lambda: self.texts("assistant") == ["Once "])
-        self.screenshot("running")
-        run("pkill", "--parent", str(shell.pid), "--exact", "souveraine")
+        self.start_shell()
+        self.click("Agent")
+        self.see("Once")
+        os.kill(int(run("pgrep", "--parent", str(self.shell.pid), "--exact", "souveraine")), signal.SIGKILL)
         self.model.released.release()
-        eventually(lambda: self.texts("assistant") == ["Once upon a time"] and self.panel()["online"])
+        self.see("Once upon")
+        self.model.released.release()
+        eventually(lambda: self.texts("assistant") == ["Once upon a time"])
 
-        self.type("Another")
-        eventually(lambda: "Never finished" in self.texts("assistant"))
+        self.miss("Stop")
+        self.say("Another")
+        self.see("Never finished")
         service.kill()
-        eventually(lambda: not self.panel()["online"])
+        self.see("Offline", "bar")
+        self.say("Are you there?")
+        self.see("Not sent. The service is not running.")
         self.start_service()
-        eventually(lambda: self.texts("notice") == ["The service stopped in the middle of this turn."])
-        self.assertEqual(self.texts("user"), ["A story", "Another"])
-        eventually(lambda: souveraine("surface", "state", "dock"))
+        self.see("The service stopped in the middle of this turn.")
+        self.click("Send")
+        self.see("Back again")
+        self.assertEqual(self.texts("user"), ["A story", "Another", "Are you there?"])
+        self.pin("foot")
 
-    def test_no_text_makes_the_shell_fetch_anything(self):
-        self.start_service()
+    def test_the_dock_by_hand_and_with_the_agent_off(self):
         self.start_shell()
-        bait = f'<img src="{self.model.url}/bait"> ![cat]({self.model.url}/bait)'
-        showcase = "\n\n## Glazes\n- celadon, `cone 10`\n- [tenmoku](https://example.org)\n\n```\nfire --slow\n```"
-        self.model.script([(bait, {"name": bait})], [bait, showcase])
-        eventually(lambda: self.panel()["online"])
-        self.type(bait)
-        eventually(lambda: re.search("fire --slow", "".join(self.texts("assistant"))))
-        souveraine("atmosphere", "set", "forest")
-        self.assert_shows_atmosphere("markdown")
-        self.assertNotIn("/bait", self.model.fetched)
+        self.click("All apps")
+        for app in ("Files", "Notes", "Music"):
+            self.click(f"Pin {app}")
+        self.click("Close")
+        self.click("Notes", "dock")
+        self.wait_for_focus("notes")
+        self.click("Files", "dock")
+        self.wait_for_focus("files")
+        self.click("Notes", "dock")
+        self.wait_for_focus("notes")
+        self.assertEqual(json.dumps(ask_sway("tree")).count('"app_id": "notes"'), 1)
+        self.click("Files", "dock", "button3")
+        self.click("Unpin")
+        sway("[app_id=.*] kill")
+        self.miss("Files", "dock")
 
-    def test_a_low_battery_shows_in_the_bar(self):
-        self.hardware.battery(10)
-        self.start_service()
-        self.start_shell()
-        eventually(lambda: source("shell")["health"] == "live")
-        low = ImageColor.getrgb(souveraine("atmosphere")["colors"]["error"])
-        eventually(lambda: low in {colour for _, colour in self.screenshot("battery").getcolors(1 << 24)})
+        self.shell.terminate()
+        self.shell.wait()
+        self.begin()
+        self.click("Close")
+        self.pin()
+        self.assertEqual(pinned(), ["notes", "music"])
+
+        with self.dragging(self.find("Notes", "dock"), self.find("Music", "dock")):
+            eventually(lambda: call("dock.pin", app="notes").get("reason") == "an icon is being dragged")
+        eventually(lambda: pinned() == ["music", "notes"])
+
+    def wait_for_focus(self, app):
+        def focused(node):
+            return node.get("app_id") if node["focused"] else any(focused(it) == app for it in node["nodes"]) and app
+
+        eventually(lambda: focused(ask_sway("tree")) == app)
 
 
-class Keyring(Desktop):
-    def test_a_key_comes_from_a_keyring_that_starts_later(self):
-        self.model.configure(self.home, 'api_key = "${KEYRING:bifrost}"')
-        self.start_service()
-        keyring = self.start("keyring", "gnome-keyring-daemon", "--foreground", "--unlock", stdin=subprocess.PIPE)
-        keyring.stdin.write(b"password")
-        keyring.stdin.close()
-        eventually(lambda: "org.freedesktop.secrets" in run("busctl", "--user", "list", "--acquired"))
-        advice = re.search("`(.*)`", souveraine("status")["neighbours"][0]["detail"])[1]
-        run(*advice.split(), input="sk-kept")
-        run(PROGRAM, "ask", "hello")
-        self.assertEqual(self.model.requests[0]["headers"]["authorization"], "Bearer sk-kept")
+class OnAPhone(OnADesktop):
+    size = PHONE
+
+    def test_the_sheet_makes_room_for_the_keyboard_and_is_pulled_down(self):
+        self.begin()
+        for size, keyboard in ((PHONE, 260), (PHONE[::-1], 120)):
+            self.resize(size)
+            wvkbd = self.start("wvkbd", "wvkbd-mobintl", "-H", str(keyboard), "-L", str(keyboard))
+            room = [size[0], size[1] - 44 - keyboard]
+            eventually(lambda room=room: self.windows("panel")[0]["size"] == room)
+            self.assertLess(self.find("Say something")[1] + 22, size[1] - keyboard)
+            self.screenshot(f"keyboard-{size[0]}")
+            wvkbd.terminate()
+            wvkbd.wait()
+
+        eventually(lambda: self.windows("panel")[0]["size"] == [720, 316])
+        with self.dragging((360, 50), (360, 250)):
+            pass
+        eventually(lambda: self.windows("dock") and not self.windows("panel"))
+
+    def test_a_setting_beats_the_screen_and_reaches_the_body(self):
+        self.begin()
+        self.assertEqual(self.windows("dock"), [])
+        self.write(".souveraine/shell.json", '{"form_factor": "tablet", "backdrop": false}')
+        believes("device.form_factor", "tablet")
+        eventually(lambda: self.windows("dock") and not self.windows("backdrop"))

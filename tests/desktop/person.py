@@ -1,0 +1,249 @@
+"""The fixture for the shell: it starts it, and looks, points and types as a person would."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from desktop import Desktop
+from mouse import Mouse
+from PIL import Image
+from support import PROGRAM, call, eventually, run, souveraine
+
+DESKTOP, PHONE, PHONE_ON_ITS_SIDE = (1280, 800), (360, 720), (720, 360)
+LOADED = "Configuration Loaded"
+# Of the rig, not the shell: it has no UPower or NetworkManager, and its keyboards and probe come and go.
+EXPECTED = re.compile(r"UPower|NetworkManager|quickshell\.(network|io\.socket)|unknown keymap format")
+APPS = {
+    "Files": "folder",
+    "Music": "audio-x-generic",
+    "Notes": "text-x-generic",
+    "Photos": "image-x-generic",
+    "Web": "text-html",
+}
+
+
+def pins_are_offered():
+    return "move" in run(PROGRAM, "surface", "list", "dock")
+
+
+def pinned():
+    return souveraine("surface", "state", "dock")["pinned"]
+
+
+def surface(method, **arguments):
+    """A tool call for the model's script."""
+    return "surface", {"command": "call", "method": method, "args": arguments}
+
+
+def commonest(image):
+    return max(image.getcolors(image.width * image.height))[1]
+
+
+def sway(*commands):
+    run("swaymsg", "; ".join(commands))
+
+
+def ask_sway(what):
+    return json.loads(run("swaymsg", "-t", f"get_{what}"))
+
+
+def place(window, outputs, workspaces):
+    """Where the compositor puts a layer surface, which is not told."""
+    free = next(it["rect"] for it in workspaces if it["output"] == window["screen"])
+    area = free if window["avoids"] else next(it["rect"] for it in outputs if it["name"] == window["screen"])
+
+    def along(start, length, size, near, far):
+        edges = window["edges"]
+        return start + (length - size) * (0 if near in edges else 1 if far in edges else 0.5)
+
+    width, height = window["size"]
+    return (
+        along(area["x"], area["width"], width, "left", "right"),
+        along(area["y"], area["height"], height, "top", "bottom"),
+    )
+
+
+class Person(Desktop):
+    size = DESKTOP
+
+    def setUp(self):
+        super().setUp()
+        self.resize(self.size)
+        self.addCleanup(self.resize, DESKTOP)
+        self.addCleanup(self.assert_no_warning)
+        self.rest()
+        for name, icon in APPS.items():
+            self.write(
+                f".local/share/applications/{name.lower()}.desktop",
+                f"[Desktop Entry]\nType=Application\nName={name}\nIcon={icon}\nExec=foot --app-id {name.lower()} cat\n",
+            )
+
+    def assert_no_warning(self):
+        lines = (self.home / "shell.log").read_text().splitlines()
+        warnings = [line for line in lines if re.search("WARN|ERROR", line) and not EXPECTED.search(line)]
+        self.assertFalse(warnings, "the shell has no warning")
+
+    def write(self, path, text):
+        (self.home / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / path).write_text(text)
+
+    def resize(self, size, scale=1):
+        self.size = size
+        sway(f"output HEADLESS-1 mode {size[0] * scale}x{size[1] * scale} scale {scale}")
+
+    def launch(self, *command, **variables):
+        log = self.home / "shell.log"
+        loads = log.read_text().count(LOADED) if log.exists() else 0
+        usual = {"PATH": f"{Path(PROGRAM).parent}:/usr/bin", "QS_ICON_THEME": "Adwaita", "NO_COLOR": "1"}
+        self.shell = self.start("shell", *command, env=os.environ | usual | variables)
+        eventually(lambda: log.read_text().count(LOADED) > loads or self.shell.poll() is not None)
+        self.assertIsNone(self.shell.poll(), log.read_text())
+
+    def start_shell(self, **variables):
+        """The checkout's shell, with an eye of the probe in each window."""
+        config = self.home / ".config/quickshell/souveraine"
+        shutil.copytree("qml-bridge", config, dirs_exist_ok=True)
+        (config / ".written-by-souveraine").touch()
+        for file in config.glob("shell/*/*.qml"):
+            if "PanelWindow {" in (text := file.read_text()):
+                text = text.replace("import Quickshell\n", 'import Quickshell; import "../../probe"\n')
+                file.write_text(text.replace("PanelWindow {", "PanelWindow { Eye {}"))
+        shutil.copytree("tests/desktop/probe", config / "probe", dirs_exist_ok=True)
+        self.launch("qs", "-c", "souveraine", **variables)
+        self.probe = self.enterContext(socket.socket(socket.AF_UNIX))
+        self.probe.settimeout(30)
+        eventually(lambda: self.probe.connect_ex(str(self.home / "probe")) == 0)
+        self.answers = self.enterContext(self.probe.makefile())
+
+    def begin(self):
+        """A first run, in which the panel opens by itself."""
+        self.service = self.start_service()
+        self.start_shell()
+        self.see("I am Souveraine")
+
+    def start_network(self, connectivity):
+        return self.start("network", "python3", "tests/desktop/network.py", connectivity)
+
+    def pin(self, *apps):
+        eventually(pins_are_offered)
+        for app in apps:
+            self.assertEqual(call("dock.pin", app=app)["status"], "done")
+
+    def ipc(self, *words):
+        return run("qs", "-c", "souveraine", "ipc", "call", *words)
+
+    def ask_probe(self, question):
+        self.probe.sendall(f"{question}\n".encode())
+        return json.loads(self.answers.readline())
+
+    def rows(self, kind):
+        return [row for row in self.ask_probe("rows") if row["kind"] == kind]
+
+    def texts(self, kind):
+        return [row["text"] for row in self.rows(kind)]
+
+    def windows(self, name=None):
+        return [window for window in self.ask_probe("windows") if name in (None, window["name"])]
+
+    def items(self, window=None):
+        """All that is on the screen, in the screen's coordinates."""
+        windows, layout = self.windows(window), (ask_sway("outputs"), ask_sway("workspaces"))
+        found = []
+        for it in windows:
+            x, y = place(it, *layout)
+            found += [
+                item | {"box": [item["box"][0] + x, item["box"][1] + y, *item["box"][2:]]} for item in it["items"]
+            ]
+        return found
+
+    def words(self, window=None):
+        return " | ".join(item["name"] or item["text"] for it in self.windows(window) for item in it["items"])
+
+    def see(self, text, window=None):
+        eventually(lambda: self.assertIn(text, self.words(window)) or True)
+
+    def miss(self, text, window=None):
+        eventually(lambda: self.assertNotIn(text, self.words(window)) or True)
+
+    def find(self, name, window=None):
+        """The middle of what has this name, once it can be pressed and has come to rest."""
+
+        def look():
+            boxes = [item["box"] for item in self.items(window) if item["name"] == name and item["isReady"]]
+            assert boxes, f"{name!r} is not among {self.words(window)}"
+            return boxes[-1]
+
+        x, y, width, height = eventually(lambda: (box := look()) == look() and box)
+        return round(x + width / 2), round(y + height / 2)
+
+    def point(self, x, y):
+        sway(f"seat seat0 cursor set {x} {y}")
+
+    def rest(self):
+        """Puts the pointer out of sight."""
+        self.point(self.size[0] - 1, self.size[1] - 1)
+
+    def click(self, name, window=None, button="button1"):
+        self.point(*self.find(name, window))
+        sway(f"seat seat0 cursor press {button}", f"seat seat0 cursor release {button}")
+
+    @contextmanager
+    def dragging(self, start, end):
+        self.point(*start)
+        with closing(Mouse()) as mouse:
+            mouse.button(True)
+            for _ in range(10):
+                mouse.move((end[0] - start[0]) / 10, (end[1] - start[1]) / 10)
+            yield
+            mouse.button(False)
+
+    def scroll(self, notches):
+        with closing(Mouse()) as mouse:
+            mouse.wheel(notches)
+
+    def keys(self, *keys):
+        """Each as "Tab" or "ctrl+f"."""
+        words = []
+        for *modifiers, key in (it.split("+") for it in keys):
+            words += [word for it in modifiers for word in ("-M", it)] + ["-k", key]
+            words += [word for it in modifiers for word in ("-m", it)]
+        self.wtype(*words)
+
+    def type(self, text):
+        self.wtype("--", text)
+
+    def wtype(self, *words):
+        eventually(lambda: any(window["hasKeyboard"] for window in self.windows()))
+        # A new virtual keyboard brings its own keymap, which the window must read first.
+        run("wtype", "-s", "60", *words)
+
+    def say(self, text):
+        self.type(text + "\n")
+
+    def tab_to(self, name):
+        for _ in range(40):
+            if any(item["name"] == name and item["hasFocus"] for it in self.windows() for item in it["items"]):
+                return
+            self.keys("Tab")
+        self.fail(f"Tab never reaches {name!r}")
+
+    def grab(self):
+        ppm = subprocess.run(["grim", "-t", "ppm", "-"], capture_output=True, check=True).stdout
+        _, size, _, pixels = ppm.split(b"\n", 3)
+        return Image.frombytes("RGB", tuple(map(int, size.split())), pixels)
+
+    def screenshot(self, name):
+        """Waits until nothing moves."""
+
+        def still():
+            before, screen = self.items(), self.grab()
+            return self.items() == before and screen == self.grab() and screen
+
+        screen = eventually(still)
+        screen.save(Path(os.environ["SCREENSHOTS"], f"{name}.png"), compress_level=1)
+        return screen

@@ -1,0 +1,77 @@
+pragma Singleton
+pragma ComponentBehavior: Bound
+
+import QtQuick
+import Quickshell
+import Quickshell.Io
+import Quickshell.Wayland
+import "../Souveraine"
+
+// Put into a copy of the shell by the tests. On its socket it tells what each window shows and
+// where, or the rows of the transcript. It changes nothing.
+Singleton {
+    id: root
+
+    readonly property var eyes: new Set()
+
+    function rows(): var {
+        const all = Array.from({ length: Agent.transcript.count }, (_, row) => Agent.transcript.get(row));
+        return all.map(row => ({ kind: row.kind, text: row.text, status: row.status }));
+    }
+
+    function windows(): var {
+        return Array.from(eyes).filter(eye => eye.window?.backingWindowVisible).map(eye => describe(eye.window, eye.frames));
+    }
+
+    function describe(window: var, frames: int): var {
+        const items = [];
+        collect(window.contentItem, Qt.rect(0, 0, window.width, window.height), 1, items);
+        return {
+            name: window.WlrLayershell.namespace.replace("souveraine-", ""),
+            screen: window.screen?.name,
+            size: [window.width, window.height],
+            edges: ["left", "right", "top", "bottom"].filter(edge => window.anchors[edge]),
+            avoids: window.exclusionMode === ExclusionMode.Normal && window.exclusiveZone === 0,
+            hasKeyboard: window.contentItem.Window.active,
+            frames: frames,
+            items: items
+        };
+    }
+
+    function collect(item: var, clip: rect, opacity: real, items: var): void {
+        if (!item.visible)
+            return;
+        const box = item.mapToItem(null, 0, 0, item.width, item.height);
+        const [left, top] = [Math.max(box.left, clip.left), Math.max(box.top, clip.top)];
+        const seen = Qt.rect(left, top, Math.min(box.right, clip.right) - left, Math.min(box.bottom, clip.bottom) - top);
+        const text = item.textFormat === undefined ? "" : item.getText?.(0, item.length) ?? item.text;
+        if (seen.width > 0 && seen.height > 0 && (text || item.Accessible.name)) {
+            items.push({
+                name: item.Accessible.name,
+                text: text,
+                color: text ? String(item.color) : "",
+                box: [seen.x, seen.y, seen.width, seen.height],
+                size: [item.width, item.height],
+                isButton: item.Accessible.role === Accessible.Button,
+                isReady: item.enabled && opacity * item.opacity === 1,
+                hasFocus: item.activeFocus
+            });
+        }
+        item.children.forEach(child => collect(child, item.clip ? seen : clip, opacity * item.opacity, items));
+    }
+
+    SocketServer {
+        active: true
+        path: `${Quickshell.env("HOME")}/probe`
+        handler: Socket {
+            id: socket
+
+            parser: SplitParser {
+                onRead: question => {
+                    socket.write(JSON.stringify(question === "rows" ? root.rows() : root.windows()) + "\n");
+                    socket.flush();
+                }
+            }
+        }
+    }
+}

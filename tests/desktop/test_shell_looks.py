@@ -1,0 +1,263 @@
+"""A walk through every state. Each is photographed into $SCREENSHOTS, and checked for what can be measured."""
+
+import os
+from pathlib import Path
+
+from hardware import charge
+from person import DESKTOP, PHONE, PHONE_ON_ITS_SIDE, Person, commonest, surface
+from PIL import Image, ImageColor, ImageDraw
+from support import HOLD, PROGRAM, believes, eventually, run, souveraine
+
+WISH = "Pin Photos, remember that the kiln fires on Fridays, and make it feel like the ocean."
+DEEDS = [
+    surface("dock.pin", app="photos"),
+    ("memory", {"command": "append", "path": "reference/kiln", "content": "The kiln fires on Fridays."}),
+    ("atmosphere", {"name": "ocean"}),
+]
+ANSWER = "Photos is on your dock, and I will remember that the kiln fires on **Fridays**. Mind the tide."
+THOUGHTS = [
+    ("inbox", {"content": "Nothing reminds you to load the kiln the night before.", "urgency": "high"}),
+    ("inbox", {"content": "The glaze notes could use a page of their own.", "urgency": "low"}),
+]
+SHOWCASE = """## A slow firing
+
+1. Candle overnight at `90 °C`
+2. Climb to [cone 10](https://example.org), and *hold*
+
+| Glaze | Cone |
+|---|---|
+| Celadon | 10 |
+
+```sh
+kiln fire --ramp 60 --hold 20m
+```"""
+
+
+def contrast(*colours):
+    def luminance(colour):
+        linear = [it / 12.92 if it <= 0.04045 else ((it + 0.055) / 1.055) ** 2.4 for it in (c / 255 for c in colour)]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05
+
+    return max(map(luminance, colours)) / min(map(luminance, colours))
+
+
+class Scene(Person):
+    scheme = "dark"
+
+    def furnish(self):
+        self.cell = self.hardware.battery(86)
+        self.network = self.start_network("full")
+        self.colours = f'[atmosphere]\nscheme = "{self.scheme}"\n'
+        self.model.configure(self.home, self.colours + "[consciousness]")
+        self.start_shell()
+        self.service = self.start_service()
+        for level in (84, 80, 79, 73, 70, 64):
+            self.hardware.change(self.cell, **charge(level))
+            believes("battery.level", level)
+        self.see("I am Souveraine")
+        self.pin("files", "web", "notes", "music")
+        run(PROGRAM, "agent", "set", "--context-window", "16000")
+
+    def make_a_wish(self):
+        self.model.script(["<think>Three things, and none needs consent.</think>", *DEEDS], [ANSWER])
+        self.model.script([HOLD, *THOUGHTS], ["Noted."])
+        self.say(WISH)
+        self.see("Reflecting", "bar")
+        self.model.released.release()
+        self.see("An urgent thought")
+        self.miss("Reflecting")
+        self.reconfigure(self.colours)
+
+    def ask_consent(self):
+        self.model.script(
+            [("write", {"path": "/srv/studio/firings.md", "content": "Friday: cone 10"})], ["Left as it is."]
+        )
+        self.say("Note the firing in the studio log")
+        self.find("Allow once")
+
+
+class OnADesktop(Scene):
+    def look(self, state, window=None, rests=True):
+        if rests:
+            self.rest()
+        screen = self.screenshot(f"{type(self).__name__}-{self.scheme}-{state}")
+        # A sheet or a request covers the backdrop, whose text is then not on the screen.
+        windows = [window] if window else ["bar", "dock", "panel", "apps"]
+        for item in (item for name in windows for item in self.items(name) if item["isReady"]):
+            x, y, width, height = item["box"]
+            if item["isButton"] and self.size != DESKTOP:
+                self.assertGreaterEqual(min(item["size"]), 44, item)
+            if item["text"] and height > 10:
+                ground = commonest(screen.crop((x, y, x + width, y + height)))
+                self.assertGreaterEqual(contrast(ground, ImageColor.getrgb(item["color"])), 4.5, item)
+
+    def test_every_state(self):
+        self.furnish()
+        self.look("first-run")
+        self.make_a_wish()
+        self.look("calls")
+        self.click("Today tab")
+        self.look("thoughts")
+        self.click(f"Dismiss: {THOUGHTS[1][1]['content']}")
+        self.miss("Dismiss")
+        self.click("Talk tab")
+        self.talk()
+        self.pages()
+        self.desk()
+        self.troubles()
+
+    def talk(self):
+        self.model.script([SHOWCASE, HOLD])
+        self.say("How do I fire it?")
+        self.see("--hold 20m")
+        self.write(".souveraine/shell.json", '{"motion": false}')
+        self.look("streaming")
+        self.model.released.release()
+        self.miss("Stop")
+        self.ask_consent()
+        self.look("consent", "consent")
+        self.click("Refuse")
+        self.see("Left as it is.")
+        self.click("Write a file")
+        self.look("refused")
+        run(PROGRAM, "agent", "create", "Mira")
+        self.click("Conversations and search")
+        self.see("Talk to Mira")
+        self.look("conversations")
+        self.click("Search talk and memory")
+        self.type("kiln")
+        self.see("reference/kiln.md")
+        self.look("search")
+
+    def pages(self):
+        run(PROGRAM, "remind", "every thursday at 18:00", "Load the kiln")
+        run(PROGRAM, "todo", "add", "Mix a batch of celadon")
+        self.click("Today tab")
+        self.see("Load the kiln")
+        self.look("today")
+        self.click("Cancel: Load the kiln")
+        eventually(lambda: souveraine("schedule", "list") == [])
+
+        self.click("Body tab")
+        self.see("The battery, in")
+        self.click("Battery")
+        self.see("% sure. ")
+        self.look("body")
+        self.hardware.add("hwmon", "hwmon0", name="coretemp", temp1_input=90_000)
+        believes("strain.thermal", "high")
+        self.see("Strained", "bar")
+        self.look("strained")
+
+        self.click("Memory tab")
+        self.see("persona")
+        self.look("memory")
+        self.click("persona")
+        self.see("for the long run")
+        self.look("memory-file")
+        self.click("Back")
+        self.click("Changes")
+        self.click("Append to reference/kiln.md")
+        self.see("The kiln fires on Fridays.")
+        self.look("memory-change")
+        self.tab_to("Revert this change")
+        self.click("Revert this change")
+        self.see("Files")
+        self.assertNotIn("reference/kiln.md", run(PROGRAM, "memory", "ls"))
+
+    def desk(self):
+        # The palest seed there is, to see that text stays readable.
+        souveraine("atmosphere", "set", "#f8f8f8")
+        self.click("Close")
+        self.pin("foot", "footclient", "foot-server")
+        self.hardware.change(self.cell, **charge(9))
+        danger = souveraine("atmosphere")["colors"]["error"]
+        eventually(lambda: any((it["text"], it["color"]) == ("9%", danger) for it in self.items("bar")))
+        self.click("Notes", "dock", "button3")
+        self.look("dock", rests=False)
+        self.click("Close the menu")
+        souveraine("atmosphere", "set", "forest")
+        self.click("All apps")
+        self.look("apps")
+
+    def troubles(self):
+        self.ipc("panel", "open")
+        self.ipc("report", "locked", "true")
+        self.look("locked")
+        self.ipc("report", "locked", "false")
+        self.service.terminate()
+        self.service.wait()
+        self.see("The agent is away")
+        self.say("Are you there?")
+        self.look("unsent")
+        self.service = self.start_service()
+        self.click("New conversation")
+        self.see("What is on your mind?")
+        self.model.shutdown()
+        self.model.server_close()
+        self.network.kill()
+        self.network = self.start_network("none")
+        self.see("No network")
+        self.look("no-network")
+
+        self.network.kill()
+        self.write(".souveraine/config.toml", self.colours)
+        self.service.terminate()
+        self.see("The agent is away")
+        self.look("no-service")
+        self.service.wait()
+        self.start_service()
+        self.see("No model to think with")
+        self.look("no-model")
+
+
+class OnAPhone(OnADesktop):
+    size = PHONE
+    scheme = "light"
+
+
+class OnItsSide(OnADesktop):
+    size = PHONE_ON_ITS_SIDE
+
+
+class Portraits(Scene):
+    """`make screenshots` copies these into docs/."""
+
+    def test_portraits(self):
+        self.resize(DESKTOP, scale=2)
+        self.furnish()
+        self.make_a_wish()
+        self.rest()
+        self.screenshot("shell")
+
+        self.resize(PHONE, scale=2)
+        self.rest()
+        self.miss("All apps")
+        screens = [self.screenshot("phone")]
+        self.ask_consent()
+        screens.append(self.screenshot("phone"))
+        self.click("Refuse")
+        self.reconfigure('[atmosphere]\nscheme = "light"')
+        souveraine("atmosphere", "set", "default")
+        self.click("Body tab")
+        self.rest()
+        self.see("The battery, in")
+        screens.append(self.screenshot("phone"))
+        self.click("Close")
+        self.rest()
+        screens.insert(0, self.screenshot("phone"))
+        self.assertEqual([screen.size for screen in screens], [(720, 1440)] * 4)
+        side_by_side(screens).save(Path(os.environ["SCREENSHOTS"], "phone.png"), optimize=True)
+
+
+def side_by_side(screens, gap=48):
+    width, height = screens[0].size
+    corners = Image.new("L", (width * 4, height * 4))
+    ImageDraw.Draw(corners).rounded_rectangle((0, 0, width * 4, height * 4), 128, fill=255)
+    edge = Image.new("RGBA", (width * 4, height * 4), "#80808000")
+    ImageDraw.Draw(edge).rounded_rectangle((0, 0, width * 4, height * 4), 128, outline="#808080", width=8)
+    sheet = Image.new("RGBA", (len(screens) * (width + gap) - gap, height))
+    for index, screen in enumerate(screens):
+        screen.putalpha(corners.reduce(4))
+        screen.alpha_composite(edge.reduce(4))
+        sheet.paste(screen, (index * (width + gap), 0))
+    return sheet

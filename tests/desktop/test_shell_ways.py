@@ -1,0 +1,190 @@
+"""The ways to run and reach the shell: installed, as a guest, as a module, by keyboard, on more screens."""
+
+import os
+import re
+import shutil
+import signal
+from pathlib import Path
+
+from hardware import charge
+from person import Person, ask_sway, pinned, surface, sway
+from support import PROGRAM, believes, call, eventually, run, souveraine
+
+
+class Ways(Person):
+    def test_the_installed_shell(self):
+        self.start_service()
+        run(PROGRAM, "shell", "--install")
+        self.launch("qs", "-c", "souveraine", PATH="/usr/bin")
+        self.pin("foot")
+        for page in ("today", "body", "memory", "apps", "conversation"):
+            self.assertEqual(self.ipc("panel", "page", page), "")
+        eventually(lambda: run("wtype", "-s", "300", "Hello\n") or self.model.requests)
+        self.assertIn("The pages are", self.ipc("panel", "page", "kiln"))
+
+    def test_the_example_in_the_manual(self):
+        self.start_service()
+        shutil.copytree("qml-bridge/Souveraine", self.home / "mine/Souveraine")
+        self.write("mine/shell.qml", re.search(r"(?s)```qml\n(.*?)```", Path("docs/shell.md").read_text())[1])
+        self.launch("qs", "-p", self.home / "mine")
+        eventually(lambda: self.grab().getpixel((640, 790)) == (255, 255, 255))
+        self.model.script(["# Hello\n\nfrom the **agent**"])
+        run("wtype", "-s", "300", "Are you there?\n")
+        eventually(lambda: self.model.requests)
+        self.assertIn("Are you there?", self.model.requests[0]["messages"][-1]["content"])
+        eventually(lambda: len(self.grab().crop((0, 720, 640, 800)).getcolors(640 * 80)) > 20)
+
+    def test_a_guest_has_only_the_conversation_and_consent(self):
+        self.start_service()
+        self.start_shell(SOUVERAINE_SHELL="panel")
+        self.see("I am Souveraine")
+        self.assertEqual([window["name"] for window in self.windows()], ["panel"])
+        self.assertNotIn("Memory", self.words())
+        self.assertEqual(call("dock.pin", app="foot")["status"], "refused")
+        self.model.script([("bash", {"command": "true", "widen": True})], ["As you wish"])
+        self.say("Run it")
+        self.click("Refuse")
+        self.see("As you wish")
+        self.screenshot("guest")
+
+    def test_everything_by_keyboard(self):
+        self.begin()
+        self.pin("foot")
+        self.model.script([surface("dock.pin", app="web")], ["```sh\nfire --slow\n```"])
+        self.type("One")
+        self.keys("shift+Return", "Escape")
+        self.miss("Talk tab")
+        self.ipc("panel", "toggle")
+        self.say("two")
+        self.see("fire --slow")
+        self.assertEqual(self.texts("user"), ["One\ntwo"])
+        for name in ("Copy", "Undo: Pin to the dock"):
+            self.tab_to(name)
+            self.keys("Return")
+        eventually(lambda: run("wl-paste", "--no-newline") == "fire --slow" and pinned() == ["foot"])
+
+        self.keys("ctrl+2")
+        self.tab_to("Add a todo")
+        self.say("Buy clay")
+        self.tab_to("Done: Buy clay")
+        self.keys("space")
+        self.miss("Done: Buy clay")
+        self.tab_to("Do not disturb")
+        self.keys("Return")
+        believes("user.do_not_disturb", True)
+
+        self.ipc("panel", "page", "apps")
+        self.miss("Talk tab")
+        self.type("mus")
+        self.keys("ctrl+p", "ctrl+Up")
+        eventually(lambda: pinned() == ["music", "foot"])
+        self.keys("Return")
+        believes("user.focus", "music")
+        sway("[app_id=music] kill")
+
+    def test_the_keyboard_is_taken_from_an_app_and_given_back(self):
+        self.begin()
+        self.click("Close")
+        self.start("foot", "foot", "tee", self.home / "typed")
+        believes("user.focus", "foot")
+        self.ipc("panel", "page", "apps")
+        self.ipc("panel", "open")
+        self.model.script([("bash", {"command": "true", "widen": True})], ["As you wish"])
+        self.say("Run it")
+        self.find("Refuse")
+        self.keys("Escape")
+        self.see("As you wish")
+        self.say("Still there?")
+        self.see("Still there? | ok")
+
+        self.point(200, 400)
+        sway("seat seat0 cursor press button1", "seat seat0 cursor release button1")
+        eventually(lambda: not any(window["hasKeyboard"] for window in self.windows()))
+        run("wtype", "-s", "300", "For the app\n")
+        eventually(lambda: (self.home / "typed").read_text() == "For the app\n")
+        self.click("Say something")
+        self.say("And back")
+        self.see("And back | ok")
+
+    def test_the_agent_moves_pins_and_each_move_is_undone(self):
+        self.begin()
+        self.pin("files", "web", "notes", "files")
+        for method, arguments, after in (
+            ("dock.move", {"app": "notes", "position": 0}, ["notes", "files", "web"]),
+            ("dock.unpin", {"app": "web"}, ["files", "notes"]),
+        ):
+            self.assertEqual(call(method, **arguments)["status"], "done")
+            self.assertEqual(pinned(), after)
+            souveraine("undo")
+            self.assertEqual(pinned(), ["files", "web", "notes"])
+        self.assertEqual(call("dock.move", app="web", position=3)["reason"], "the positions go from 0 to 2")
+        self.assertEqual(call("dock.move", app="foot", position=0)["reason"], "foot is not pinned")
+
+    def test_monitors_come_and_go(self):
+        self.begin()
+        sway("create_output")
+        name = ask_sway("outputs")[-1]["name"]
+        self.addCleanup(lambda: len(ask_sway("outputs")) > 1 and sway(f"output {name} unplug"))
+        sway(f"output {name} mode 1024x768")
+
+        def on(screen):
+            return sorted(window["name"] for window in self.windows() if window["screen"] == screen)
+
+        eventually(lambda: on(name) == ["backdrop", "bar", "dock"])
+        self.type("Half a thought")
+        self.click("Close")
+        self.click("Agent")
+        eventually(lambda: "panel" in on(name))
+        sway(f"output {name} unplug")
+        eventually(lambda: on("HEADLESS-1") == ["backdrop", "bar", "dock"] and len(self.windows()) == 3)
+        self.ipc("panel", "open")
+        self.say(", and the rest")
+        self.see("Half a thought, and the rest | ok")
+
+    def test_another_agent_is_chosen(self):
+        self.begin()
+        self.say("For the first")
+        self.see("For the first | ok")
+        run(PROGRAM, "agent", "create", "Mira")
+        self.click("Conversations and search")
+        self.click("Talk to Mira")
+        self.click("Back")
+        self.see("I am Mira")
+        self.say("For the second")
+        eventually(
+            lambda: [it["title"] for it in souveraine("--agent", "Mira", "conversation", "list")] == ["For the second"]
+        )
+        self.assertNotIn("For the first", self.words())
+
+    def test_a_notification_opens_its_conversation(self):
+        self.model.configure(self.home, "[consciousness]")
+        self.model.script(["I will."], [("inbox", {"content": "The backup was never started.", "urgency": "high"})])
+        self.start("mako", "mako")
+        self.start_service()
+        run(PROGRAM, "ask", "Back it up")
+        self.start_shell()
+        self.see("Souveraine", "bar")
+        eventually(lambda: "Souveraine" in run("makoctl", "list"))
+        self.assertEqual(self.windows("panel"), [])
+        run("makoctl", "invoke")
+        self.see("An urgent thought from the subconscious | The backup was never started.")
+
+    def test_the_ways_out_of_trouble(self):
+        self.write(".souveraine/config.toml", "")
+        self.start_shell()
+        self.click("Agent")
+        self.click("Start it")
+        self.see("No model to think with")
+        self.addCleanup(os.kill, souveraine("status")["pid"], signal.SIGKILL)
+        self.reconfigure("")
+        self.see("I am Souveraine")
+
+    def test_the_bar_asks_upower_while_the_agent_is_off(self):
+        cell = self.hardware.battery(80)
+        self.start_daemon("upowerd")
+        eventually(lambda: "UPower" in run("busctl", "--system", "list", "--acquired"))
+        self.start_shell()
+        self.see("Offline", "bar")
+        self.see("80%", "bar")
+        self.hardware.change(cell, **charge(79))
+        self.see("79%", "bar")
