@@ -7,7 +7,7 @@ SCRIPTS := .ci/run $(shell grep -rlE '^.!/usr/bin/env bash' benches packaging te
 TO_BUILD := cc pkg-config libudev
 QML := $(shell find qml-bridge -name '*.qml')
 
-.PHONY: run test test-desktop test-live lint bench screenshots
+.PHONY: run test test-clients test-desktop test-live lint bench screenshots
 
 run:
 	@packaging/need $(TO_BUILD) bwrap dbus-daemon git setsid
@@ -15,8 +15,14 @@ run:
 	@packaging/first-run $(TARGET)/release/souveraine
 
 test:
-	@packaging/need $(TO_BUILD) bwrap dbus-daemon dbus-send git perl setsid ssh-keygen
+	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git perl setsid ssh-keygen
 	cargo test --locked
+
+# The official Letta, OpenAI and MCP clients, and MCP servers that others wrote.
+test-clients: $(TOOLS)/clients/installed
+	@packaging/need $(TO_BUILD) curl dbus-daemon
+	cargo build --locked
+	SOUVERAINE=$(TARGET)/debug/souveraine $(TOOLS)/clients/bin/python -B -m unittest discover --verbose -s tests/clients
 
 # Real Quickshell, sway, UPower and systemd, in a Debian root of their own.
 test-desktop:
@@ -43,6 +49,8 @@ test-live:
 bench:
 	@packaging/need $(TO_BUILD) venv
 	cargo build --release --locked
+	@packaging/need dbus-daemon
+	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py
 	$(AS_ROOT) benches/body $(TARGET)/release/souveraine
 	$(if $(LOCOMO),python3 benches/recall.py $(TARGET)/release/souveraine $(LOCOMO))
 
@@ -63,3 +71,10 @@ $(TOOLS)/python/bin/ruff:
 	@echo "Installing the Python packages ruff, mypy, gguf and numpy into $(TOOLS)/python."
 	python3 -m venv $(TOOLS)/python
 	$(TOOLS)/python/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 gguf==0.19.0 numpy
+
+$(TOOLS)/clients/installed: tests/clients/requirements.txt
+	@packaging/need venv
+	@echo "Installing the Python packages of $< into $(TOOLS)/clients."
+	python3 -m venv $(TOOLS)/clients
+	$(TOOLS)/clients/bin/pip install --quiet --requirement $<
+	touch $@

@@ -91,7 +91,9 @@ def main() -> None:
     hardware.sensors(lux=120)
     start_neighbours(hardware)
     # With the watchdog that the unit sets.
-    service = start(PROGRAM, "server", env=hardware.environment() | {"WATCHDOG_USEC": "120000000"})
+    anywhere = "127.0.0.1:0"
+    variables = {"WATCHDOG_USEC": "120000000", "SOUVERAINE_SERVER_BIND": anywhere, "SOUVERAINE_STOCK_SHELL": anywhere}
+    service = start(PROGRAM, "server", env=hardware.environment() | variables)
     eventually(lambda: NAME in run("busctl", "--user", "list", "--acquired"))
     bus = Gio.bus_get_sync(Gio.BusType.SESSION)
 

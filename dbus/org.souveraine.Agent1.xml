@@ -82,7 +82,8 @@
       <arg type="a{sv}" direction="out"/>
     </method>
     <!--
-     Changes any of name (s), model (s), context_window (u), max_tool_rounds (u) and bandwidth (s).
+     Changes any of name (s), model (s), context_window (u), max_tool_rounds (u), bandwidth and
+     description (s), tags (as) and metadata (a{sv}).
      A model of "", a window of 0 or a bandwidth of "auto" goes back to the default.
      -->
     <method name="Configure">

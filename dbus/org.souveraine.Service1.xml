@@ -59,6 +59,14 @@
       <arg type="aa{sv}" direction="out"/>
     </method>
     <!--
+     Serves MCP on a stream socket, until its other end closes. Options: agent (s); token (s), to be
+     that token's app; scopes (s), a list with commas that the session is kept within.
+     -->
+    <method name="ServeMcp">
+      <arg name="socket" type="h" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+    </method>
+    <!--
      The last lines of the event log, at most 10000, the oldest first. Each has a time and a type (s).
      -->
     <method name="ListEvents">

@@ -5,7 +5,8 @@
     <!--
      Offers a surface. The provider is the caller's own object that implements Surface1, and the
      manifest is JSON. The surface goes when the caller leaves the bus, and until then no other
-     program can take its name. Register again after the service restarts.
+     program can take its name. Register again after the service restarts. One from another device
+     is seen only from there, and by the turns begun there, and for them hides ours of that name.
      -->
     <method name="Register">
       <arg name="provider" type="o" direction="in"/>

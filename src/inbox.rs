@@ -42,11 +42,11 @@ pub fn post(store: &mut Store, thought: &Thought, author: &Author) -> Result<()>
 
 /// It can be repeated, as after a crash between its two commits.
 pub fn mark_sent(store: &mut Store, thought: &Thought) -> Result<()> {
-    let author = service(&thought.source);
+    let (author, mut logged) = (service(&thought.source), Ok(()));
     if SENT.thoughts(store)?.iter().all(|sent| sent.id != thought.id) {
-        SENT.log(store, render(thought), &author)?;
+        logged = SENT.log(store, render(thought), &author);
     }
-    remove(store, thought, &author).map(drop)
+    remove(store, thought, &author).and(logged)
 }
 
 /// Removes a waiting thought, by its id or the end of it. Gives the commit.

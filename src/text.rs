@@ -96,6 +96,15 @@ pub fn essence(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// The share of the longer words in `text` that `source` has too, going by how they start.
+pub fn overlap(text: &str, source: &str) -> f64 {
+    const STEM: usize = 4;
+    let (text, source) = (text.to_lowercase(), source.to_lowercase());
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() >= STEM);
+    let known: Vec<_> = words.map(|word| source.contains(&word[..word.ceil_char_boundary(STEM)])).collect();
+    known.iter().filter(|is_known| **is_known).count() as f64 / known.len().max(1) as f64
+}
+
 pub fn capitalized(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()

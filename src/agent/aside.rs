@@ -28,31 +28,25 @@ impl Agent {
         }
     }
 
-    /// Makes a conversation the current one, and gives its id. `""` is the current one, or else a new one.
-    pub async fn open(&self, conversation: &str) -> Result<String> {
-        let _doorway = self.enter().await?;
-        self.make_current(self.find_conversation(conversation).await?).await
-    }
-
     /// Moves a thought from the inbox to a conversation. Each step can be repeated after a crash.
     pub async fn surface(&self, conversation: &str, thought: Thought) -> Result<()> {
         let Thought { id, source, urgency, text, .. } = thought.clone();
         let (file, wanted) = (conversation.to_owned(), id.clone());
         let recent = self.with_conversations(move |all| Ok(all.newest(&file, RECENT_ENTRIES)?)).await?;
+        let (agent, conversation) = (self.id.clone(), conversation.to_owned());
         if !recent
             .iter()
             .any(|entry| matches!(&entry.kind, Kind::Thought { thought, .. } if *thought == wanted))
         {
-            self.add(
-                conversation,
-                vec![Kind::Thought { thought: id.clone(), source, urgency, text: text.clone() }],
-            )
-            .await?;
-        }
-        let (agent, conversation) = (self.id.clone(), conversation.to_owned());
-        if urgency == Urgency::High {
-            let link = Link { agent: agent.clone(), conversation: conversation.clone() };
-            self.world.reach.notices.tell(Letter { id, title: self.profile().name, text, link }).await?;
+            if urgency == Urgency::High {
+                let link = Link { agent: agent.clone(), conversation: conversation.clone() };
+                self.world
+                    .reach
+                    .notices
+                    .tell(Letter { id: id.clone(), title: self.profile().name, text: text.clone(), link })
+                    .await?;
+            }
+            self.add(&conversation, vec![Kind::Thought { thought: id, source, urgency, text }]).await?;
         }
         let thought =
             self.memory.with(move |store| inbox::mark_sent(store, &thought).map(|()| thought)).await?;

@@ -7,6 +7,7 @@ mod profile;
 mod prompt;
 mod roster;
 mod spending;
+mod talks;
 mod turn;
 mod view;
 
@@ -18,9 +19,10 @@ use std::time::Duration;
 
 use backlog::Backlog;
 pub use backlog::Ended;
-use profile::Profile;
+pub use profile::Profile;
 pub use roster::Roster;
 use spending::Spending;
+pub use talks::Label;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 pub use turn::{Account, Assignment, History};
@@ -34,12 +36,10 @@ use crate::folder::Folder;
 use crate::identity::Seed;
 use crate::kept::Kept;
 use crate::memfs::{MemFs, Signer};
-use crate::nervous::{Event, Nerves};
-use crate::protocol::{
-    ConversationInfo, Deputy, Error, Hit, ImportedMessage, Kind, Mandate, Result, SearchOptions, new_id,
-};
-use crate::recall::{Corpus, Query, Recall};
-use crate::record::{Conversations, Record};
+use crate::nervous::{Event, Nerves, TurnEvent};
+use crate::protocol::{Deputy, Error, Kind, Mandate, Result, new_id};
+use crate::recall::Recall;
+use crate::record::Conversations;
 use crate::sensorium::Reach;
 use crate::sync::{Locked, blocking};
 
@@ -77,7 +77,10 @@ impl World {
     }
 }
 
+type Follower = tokio::sync::mpsc::Sender<TurnEvent>;
+
 /// What a person sends.
+#[derive(Default)]
 pub struct Message {
     pub text: String,
     /// Attached data, and a name for where it came from.
@@ -88,12 +91,20 @@ pub struct Message {
     pub mandate: Mandate,
     /// The answer is to be a notification too.
     pub notifies: bool,
+    /// What an app tells the agent, apart from what its user says.
+    pub instructions: Option<String>,
+    pub most_rounds: Option<u32>,
+    pub seat: Option<String>,
+    /// Gets the turn's events. The message then joins no running turn, and leaves the current conversation as it is.
+    pub follower: Option<Follower>,
 }
 
 pub struct Agent {
     pub id: String,
     pub memory: MemFs,
     pub backlog: Kept<Backlog>,
+    /// By conversation.
+    pub labels: Kept<BTreeMap<String, Label>>,
     profile: Mutex<Profile>,
     seed: Arc<Seed>,
     conversations: Arc<Conversations>,
@@ -114,6 +125,7 @@ impl Agent {
         Ok(Arc::new(Self {
             memory: MemFs::new(&world.folder, signer, world.reach.mask.clone(), world.nerves.clone()),
             backlog: Kept::load(world.folder.profiles().join(&id).join("backlog.json")),
+            labels: Kept::load(world.folder.profiles().join(&id).join("labels.json")),
             conversations: Arc::new(Conversations::open(&world.folder.profiles().join(&id))?),
             profile: Mutex::new(profile),
             turns: Mutex::default(),
@@ -131,10 +143,6 @@ impl Agent {
         self.profile.locked().clone()
     }
 
-    pub fn current_conversation(&self) -> Option<String> {
-        self.conversations.current()
-    }
-
     /// Each running turn's id, by its conversation.
     pub fn running_turns(&self) -> BTreeMap<String, String> {
         self.turns
@@ -144,51 +152,67 @@ impl Agent {
             .collect()
     }
 
-    pub async fn conversations(&self) -> Result<Vec<ConversationInfo>> {
-        self.with_conversations(|all| Ok(all.list()?)).await
-    }
-
-    pub async fn new_conversation(&self) -> Result<String> {
-        let _doorway = self.enter().await?;
-        self.make_current(None).await
-    }
-
     /// Starts a turn, or joins the one that runs. The message is on disk when this returns.
     /// Gives the ids of the conversation and the turn.
-    pub async fn send(self: &Arc<Self>, conversation: &str, message: Message) -> Result<(String, String)> {
+    pub async fn send(
+        self: &Arc<Self>,
+        conversation: &str,
+        mut message: Message,
+    ) -> Result<(String, String)> {
         tokio::join!(self.world.reach.body.glance(), self.world.bifrost.learn_keys());
-        let (settings, id, folder) = (self.world.settings(), self.id.clone(), message.folder.clone());
-        let (mandate, notifies) = (message.mandate.clone(), message.notifies);
-        let entries = message.into_entries()?;
+        let entries = message.take_entries()?;
         let _doorway = self.enter().await?;
-        let conversation = self.make_current(self.find_conversation(conversation).await?).await?;
-        if let Some(turn) = self.turn_in(&conversation) {
-            if ![&Mandate::Agent, turn.mandate()].contains(&&mandate) {
+        let conversation = match self.find_conversation(conversation).await? {
+            Some(id) if message.follower.is_some() => id,
+            found => self.make_current(found).await?,
+        };
+        if message.mandate == Mandate::Agent {
+            self.labels.change(|all| all.get_mut(&conversation).map(|label| label.is_shared = true)).await;
+        }
+        let turn = match self.turn_in(&conversation) {
+            None => self.start(conversation.clone(), &message, entries).await?,
+            Some(_) if message.follower.is_some() => {
+                return Err(Error::Conflict("a turn is running in that conversation".into()));
+            }
+            Some(turn) if [&Mandate::Agent, turn.mandate()].contains(&&message.mandate) => {
+                turn.append(entries).await.map(|()| turn)?
+            }
+            Some(_) => {
                 return Err(Error::Conflict(
                     "a turn with other rights is running in that conversation".into(),
                 ));
             }
-            turn.append(entries).await?;
-            turn.notifies.fetch_or(notifies, Ordering::Relaxed);
-            return Ok((conversation, turn.id.clone()));
-        }
+        };
+        turn.notifies.fetch_or(message.notifies, Ordering::Relaxed);
+        Ok((conversation, turn.id.clone()))
+    }
+
+    /// The caller holds the doorway.
+    async fn start(
+        self: &Arc<Self>,
+        conversation: String,
+        message: &Message,
+        entries: Vec<Kind>,
+    ) -> Result<Arc<Turn>> {
+        let (settings, id, folder) = (self.world.settings(), self.id.clone(), message.folder.clone());
         let fence = blocking(move || Fence::new(&settings, &id, folder.as_deref())).await;
         let deputy = Deputy {
             id: self.id.clone(),
-            title: match &mandate {
+            title: match &message.mandate {
                 Mandate::Agent => self.profile().name,
                 other => format!("{} (for {})", self.profile().name, other.title()),
             },
             turn: new_id("turn"),
-            sees_private: mandate == Mandate::Agent,
-            mandate,
+            sees_private: message.mandate == Mandate::Agent,
+            mandate: message.mandate.clone(),
+            seat: message.seat.clone(),
         };
-        let entries = [vec![prompt::now(self, &fence)], entries].concat();
-        let turn =
-            self.begin(deputy.turn.clone(), conversation.clone(), Brief::new(deputy, fence), entries).await?;
-        turn.notifies.store(notifies, Ordering::Relaxed);
+        let (id, entries) = (deputy.turn.clone(), [vec![prompt::now(self, &fence)], entries].concat());
+        let mut brief = Brief::new(deputy, fence);
+        brief.most_rounds = message.most_rounds;
+        let turn = self.begin(id, conversation, brief, entries, message.follower.clone()).await?;
         self.tasks.spawn(turn::run(self.clone(), turn.clone()));
-        Ok((conversation, turn.id.clone()))
+        Ok(turn)
     }
 
     /// The caller holds the doorway, and must run the turn.
@@ -198,9 +222,13 @@ impl Agent {
         conversation: String,
         brief: Brief,
         entries: Vec<Kind>,
+        follower: Option<Follower>,
     ) -> Result<Arc<Turn>> {
         let record = self.open_record(&conversation).await?;
         let turn = Arc::new(Turn::new(self, id, conversation.clone(), record, brief));
+        if let Some(follower) = follower {
+            turn.follow(follower).await?;
+        }
         turn.append(entries).await?;
         self.turns.locked().insert(conversation, turn.clone());
         self.announce();
@@ -209,34 +237,15 @@ impl Agent {
 
     async fn begin_errand(&self, brief: Brief, entries: Vec<Kind>) -> Result<Arc<Turn>> {
         let _doorway = self.enter().await?;
-        self.begin(new_id("turn"), Conversations::errand_id(), brief, entries).await
+        self.begin(new_id("turn"), Conversations::errand_id(), brief, entries, None).await
     }
 
-    /// As the owner sees it, or else as `deputy` may.
-    pub async fn search(
-        self: &Arc<Self>,
-        text: &str,
-        options: &SearchOptions,
-        deputy: Option<&Deputy>,
-    ) -> Result<Vec<Hit>> {
-        let mut query = Query::new(text, options, self.world.clock.now().time_zone().clone())?;
-        if let Some(deputy) = deputy {
-            (query.with_private, query.except_turn) = (deputy.sees_private, deputy.turn.clone());
-        }
-        let this = self.clone();
-        blocking(move || {
-            this.world.recall.search(
-                &Corpus { agent: &this.id, memory: &this.memory, conversations: &this.conversations },
-                &query,
-            )
-        })
-        .await
-    }
-
-    /// Gives the new conversation's id. The current one stays as it is.
-    pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
-        let (now, mask) = (self.world.clock.now().timestamp(), self.world.reach.mask.clone());
-        self.with_conversations(move |all| all.import(messages, now, &mask)).await
+    /// Has `follower` told of the turn that runs in a conversation, from its start. Gives its id.
+    pub async fn follow(&self, conversation: &str, follower: Follower) -> Result<Option<String>> {
+        let _doorway = self.enter().await?;
+        let Some(turn) = self.turn_in(conversation) else { return Ok(None) };
+        turn.follow(follower).await?;
+        Ok(Some(turn.id.clone()))
     }
 
     fn tend_memory(self: &Arc<Self>) {
@@ -259,19 +268,6 @@ impl Agent {
 
     pub fn stop(&self, turn: &str) -> Result<()> {
         self.running(turn).map(|turn| turn.stop.cancel())
-    }
-
-    /// The last `limit` entries before the entry `before`, and where a running turn stands.
-    pub async fn history(&self, conversation: &str, before: Option<String>, limit: usize) -> Result<History> {
-        let _doorway = self.enter().await?;
-        let Some(conversation) = self.find_conversation(conversation).await? else {
-            return Ok(History::default());
-        };
-        if let Some(turn) = self.turn_in(&conversation) {
-            return Ok(turn.history(before, limit).await?);
-        }
-        let entries = self.open_record(&conversation).await?.page(before, limit).await?;
-        Ok(History { conversation, entries, ..History::default() })
     }
 
     /// Stops every turn, waits until each has written its end, and takes no more.
@@ -303,45 +299,10 @@ impl Agent {
         let found = self.turns.locked().values().find(|turn| turn.id == id).cloned();
         found.ok_or_else(|| Error::NotFound(format!("no turn {id:?} is running")))
     }
-
-    async fn open_record(&self, conversation: &str) -> Result<Record> {
-        Ok(Record::open(
-            self.conversations.path(conversation),
-            self.world.clock.clone(),
-            self.world.reach.mask.clone(),
-        )
-        .await?)
-    }
-
-    async fn find_conversation(&self, wanted: &str) -> Result<Option<String>> {
-        let wanted = wanted.to_owned();
-        self.with_conversations(move |all| all.find(&wanted)).await
-    }
-
-    /// With `None`, makes a new conversation first.
-    async fn make_current(&self, id: Option<String>) -> Result<String> {
-        if let Some(id) = id.clone().filter(|id| self.current_conversation().as_ref() == Some(id)) {
-            return Ok(id);
-        }
-        let switch = move |all: &Conversations| {
-            let id = id.map_or_else(|| all.create(), Ok)?;
-            all.make_current(&id)?;
-            Ok(id)
-        };
-        self.with_conversations(switch).await.inspect(|_| self.announce())
-    }
-
-    async fn with_conversations<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Conversations) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let conversations = self.conversations.clone();
-        blocking(move || work(&conversations)).await
-    }
 }
 
 impl Message {
-    fn into_entries(self) -> Result<Vec<Kind>> {
+    fn take_entries(&mut self) -> Result<Vec<Kind>> {
         if self.text.trim().is_empty() {
             return Err(Error::InvalidArgument("the message is empty".into()));
         }
@@ -350,7 +311,13 @@ impl Message {
                 "a message, or what is attached to it, may hold at most 1 MiB".into(),
             ));
         }
-        let outside = self.outside.map(|(source, text)| Kind::Outside { source, text });
-        Ok(outside.into_iter().chain([Kind::User { text: self.text, name: None }]).collect())
+        let outside = self.outside.take().map(|(source, text)| Kind::Outside { source, text });
+        let instructions =
+            self.instructions.take().map(|text| Kind::context("the app that this comes through", text));
+        Ok(instructions
+            .into_iter()
+            .chain(outside)
+            .chain([Kind::User { text: std::mem::take(&mut self.text), name: None }])
+            .collect())
     }
 }

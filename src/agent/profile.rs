@@ -21,6 +21,13 @@ pub struct Profile {
     pub created_at: Timestamp,
     #[serde(default)]
     pub llm_config: LlmConfig,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// These two are for apps, and mean nothing to us.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Object>,
     #[serde(flatten)]
     unknown: Object,
 }
@@ -55,6 +62,9 @@ impl Profile {
             name: valid_name(name)?,
             created_at: now,
             llm_config: LlmConfig::default(),
+            description: None,
+            tags: Vec::new(),
+            metadata: None,
             unknown: Object::new(),
         })
     }
@@ -96,6 +106,9 @@ impl Profile {
             let parsed = (class != "auto").then(|| serde_json::from_value(class.into())).transpose();
             llm.bandwidth = parsed.map_err(|error| Error::InvalidArgument(format!("bandwidth: {error}")))?;
         }
+        self.description = settings.description.or(self.description);
+        self.tags = settings.tags.unwrap_or(self.tags);
+        self.metadata = settings.metadata.or(self.metadata);
         llm.max_tool_rounds = settings.max_tool_rounds.unwrap_or(llm.max_tool_rounds);
         Ok(self)
     }

@@ -7,14 +7,15 @@ use super::Agent;
 use crate::authority::Fence;
 use crate::memfs::{Document, LEDGER, MemPath, PRIVATE, Store};
 use crate::protocol::{Bandwidth, Kind, Pass, Result};
-use crate::sensorium::{self, Seen};
+use crate::sensorium::{self, Kit, Seen};
 use crate::skills::Skills;
 use crate::{text, todos};
 
 /// All that the system prompt is made from, as it stood when the turn began.
 pub struct Briefing {
     pub opening: String,
-    pub pass: Option<Pass>,
+    pub kit: Kit,
+    pub mcp_servers: Vec<String>,
     pub system: Vec<(MemPath, String)>,
     pub map: Map,
     pub skills: Vec<String>,
@@ -89,7 +90,7 @@ impl Briefing {
     /// The prompt, and what had to be left out of `system/` to keep that within `room` bytes.
     pub fn render(&self, class: Bandwidth, room: usize) -> (String, Vec<String>) {
         let mut prompt = self.opening.clone();
-        if self.pass == Some(Pass::Archivist) {
+        if self.kit.pass == Some(Pass::Archivist) {
             return (prompt, Vec::new());
         }
         let (share, mut left_out) =
@@ -111,7 +112,7 @@ impl Briefing {
             );
             let _ = write!(prompt, "\n# Other memory: {}\n{files}\n", text::headline(&folders, 300));
         }
-        if matches!(self.pass, Some(Pass::Subconscious | Pass::Reflection)) {
+        if matches!(self.kit.pass, Some(Pass::Subconscious | Pass::Reflection)) {
             return (prompt, left_out);
         }
         let skills = text::fit_lines(
@@ -121,8 +122,15 @@ impl Briefing {
             "skill with no name lists them",
         );
         let _ = write!(prompt, "\n# Skills, which the skill tool reads\n{skills}\n");
-        if let held @ [_, ..] = &sensorium::held_back(self.pass, class)[..] {
+        if let held @ [_, ..] = &sensorium::held_back(self.kit, class)[..] {
             let _ = writeln!(prompt, "It also opens these tools: {}", text::list(held));
+        }
+        if !self.mcp_servers.is_empty() {
+            let _ = writeln!(
+                prompt,
+                "\n# MCP servers, which the mcp tool reaches\n{}",
+                text::list(&self.mcp_servers)
+            );
         }
         (prompt, left_out)
     }

@@ -83,6 +83,16 @@ impl Roster {
         })
     }
 
+    /// The agent that has this conversation.
+    pub async fn with_conversation(&self, id: &str) -> Result<Arc<Agent>> {
+        for agent in self.all() {
+            if agent.has_conversation(id).await {
+                return Ok(agent);
+            }
+        }
+        Err(Error::NotFound(format!("there is no conversation {:?}", text::headline(id, 60))))
+    }
+
     pub fn describe(&self, agent: &Agent) -> AgentInfo {
         let Profile { id, name, created_at, llm_config, .. } = agent.profile();
         AgentInfo {

@@ -6,6 +6,7 @@ mod fence;
 mod grants;
 mod policy;
 mod rate;
+mod tokens;
 mod trail;
 
 use std::io;
@@ -17,6 +18,7 @@ use consent::Consents;
 pub use fence::{Fence, Place, is_guarded_name};
 pub use grants::{Grants, Scope};
 use rate::Rates;
+pub use tokens::{Credential, Tokens};
 use tokio::sync::watch;
 pub use trail::Past;
 use trail::{Entry, Stage, Trail};
@@ -33,6 +35,7 @@ use crate::sync::blocking;
 
 pub struct Gate {
     pub grants: Grants,
+    pub tokens: Tokens,
     consents: Consents,
     settings: watch::Receiver<Arc<Settings>>,
     body: Arc<Body>,
@@ -53,6 +56,7 @@ impl Gate {
         let now = settings.borrow().clone();
         Self {
             grants: Grants::load(now.folder.state("grants.json")),
+            tokens: Tokens::load(now.folder.state("app-tokens.json")),
             consents: Consents::new(nerves.clone()),
             rates: Rates::default(),
             nerves,
@@ -123,8 +127,9 @@ impl Gate {
         self.consents.mark_shown(id);
     }
 
-    pub async fn answer(&self, id: &str, answer: Answer) -> protocol::Result<()> {
-        if self.body.is_locked().await {
+    /// `is_here`: it was given at this device, whose lock therefore counts.
+    pub async fn answer(&self, id: &str, answer: Answer, is_here: bool) -> protocol::Result<()> {
+        if is_here && self.body.is_locked().await {
             return Err(Error::NotPermitted("nobody answers at a locked screen".into()));
         }
         let (id, grant) = self.consents.find(id)?;

@@ -93,6 +93,24 @@ impl Bifrost {
         }
     }
 
+    /// Every model's name, and why each server that did not answer did not.
+    pub async fn offered(&self) -> (Vec<String>, Vec<Error>) {
+        let (routes, mut faults) = (self.routes.locked().clone(), Vec::new());
+        let installed = library::installed(&routes.settings.folder.models());
+        let mut names: Vec<_> =
+            installed.iter().map(|file| format!("{LOCAL}:{}", library::name(file))).collect();
+        let providers = routes.providers.iter().map(|(name, endpoint)| (format!("{name}:"), endpoint));
+        for (prefix, endpoint) in
+            routes.gateway.iter().map(|it| (String::new(), it)).chain(providers).collect::<Vec<_>>()
+        {
+            match endpoint.models().await {
+                Ok(models) => names.extend(models.iter().map(|model| format!("{prefix}{model}"))),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        (names, faults)
+    }
+
     /// Asks no server.
     pub fn whereabouts(&self, name: Option<&str>) -> Whereabouts {
         match self.routes.locked().pick(name).0 {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use zbus::interface;
 use zbus::object_server::SignalEmitter;
 
-use super::{Dict, Error};
+use super::{Dict, Error, Seat};
 use crate::agent::{Agent, History, Message};
 use crate::protocol::{
     AgentInfo, AgentSettings, ConversationInfo, Entry, Hit, ImportedMessage, Mandate, Object, SearchOptions,
@@ -18,6 +18,7 @@ const LARGEST_PAGE: usize = 1000;
 pub struct Agent1 {
     pub service: Arc<Service>,
     pub agent: Arc<Agent>,
+    pub seat: Seat,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -77,7 +78,9 @@ impl Agent1 {
         options: Dict<SendOptions>,
     ) -> Result<(String, String), Error> {
         let SendOptions { outside_text, outside_source, workspace, notify, mandate } = options.0;
-        let folder = workspace.map(std::path::PathBuf::from).filter(|folder| folder.is_absolute());
+        let folder = workspace
+            .map(std::path::PathBuf::from)
+            .filter(|folder| folder.is_absolute() && self.seat.is_none());
         let outside = outside_text.map(|text| (outside_source.unwrap_or_else(|| "attachment".into()), text));
         Ok(self
             .agent
@@ -89,6 +92,8 @@ impl Agent1 {
                     folder,
                     mandate: mandate.unwrap_or_default(),
                     notifies: notify == Some(true),
+                    seat: self.seat.clone(),
+                    ..Message::default()
                 },
             )
             .await?)
@@ -162,7 +167,8 @@ impl Agent1 {
         Dict(self.service.agents.describe(&self.agent))
     }
 
-    /// Changes any of name (s), model (s), context_window (u), max_tool_rounds (u) and bandwidth (s).
+    /// Changes any of name (s), model (s), context_window (u), max_tool_rounds (u), bandwidth and
+    /// description (s), tags (as) and metadata (a{sv}).
     /// A model of "", a window of 0 or a bandwidth of "auto" goes back to the default.
     async fn configure(&self, settings: Dict<AgentSettings>) -> Result<(), Error> {
         Ok(self.service.agents.configure(&self.agent, settings.0).await?)

@@ -18,7 +18,7 @@ use super::service1::Service1;
 use super::surfaces1::Surfaces1;
 use super::todo1::Todo1;
 use super::trail1::Trail1;
-use super::{Dict, ROOT, agent_path};
+use super::{Dict, ROOT, Seat, agent_path};
 use crate::agent::Agent;
 use crate::nervous::{Event, TurnEvent};
 use crate::protocol::wire_name;
@@ -27,12 +27,13 @@ use crate::service::Service;
 pub struct Announcer {
     connection: Connection,
     service: Arc<Service>,
+    seat: Seat,
     exported: BTreeSet<String>,
 }
 
 impl Announcer {
-    pub fn new(connection: Connection, service: Arc<Service>) -> Self {
-        Self { connection, service, exported: BTreeSet::new() }
+    pub fn new(connection: Connection, service: Arc<Service>, seat: Seat) -> Self {
+        Self { connection, service, seat, exported: BTreeSet::new() }
     }
 
     pub async fn run(mut self, mut events: mpsc::Receiver<Event>) {
@@ -49,7 +50,7 @@ impl Announcer {
     pub async fn export_agents(&mut self) -> zbus::Result<()> {
         let (server, agents) = (self.connection.object_server(), self.service.agents.all());
         for agent in &agents {
-            export(server, &self.service, agent).await?;
+            export(server, &self.service, agent, &self.seat).await?;
         }
         let before =
             std::mem::replace(&mut self.exported, agents.iter().map(|agent| agent.id.clone()).collect());
@@ -147,7 +148,12 @@ impl Announcer {
 }
 
 /// Does nothing if the agent's object is already there.
-pub async fn export(server: &ObjectServer, service: &Arc<Service>, agent: &Arc<Agent>) -> zbus::Result<()> {
+pub async fn export(
+    server: &ObjectServer,
+    service: &Arc<Service>,
+    agent: &Arc<Agent>,
+    seat: &Seat,
+) -> zbus::Result<()> {
     let path = agent_path(&agent.id);
     if server.interface::<_, Agent1>(&path).await.is_err() {
         server
@@ -158,7 +164,9 @@ pub async fn export(server: &ObjectServer, service: &Arc<Service>, agent: &Arc<A
             .await?;
         server.at(&path, Inbox1(agent.memory.clone())).await?;
         server.at(&path, Todo1 { memory: agent.memory.clone(), reach: service.reach().clone() }).await?;
-        server.at(&path, Agent1 { service: service.clone(), agent: agent.clone() }).await?;
+        server
+            .at(&path, Agent1 { service: service.clone(), agent: agent.clone(), seat: seat.clone() })
+            .await?;
     }
     Ok(())
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use zbus::message::Header;
 use zbus::{Connection, interface};
 
-use super::{Dict, Error, clients};
+use super::{Dict, Error, Seat, clients};
 use crate::body::ShellReport;
 use crate::plexus::key::Key;
 use crate::protocol::{Belief, Charge, Neighbour};
 use crate::service::Service;
 
-pub struct Body1(pub Arc<Service>);
+pub struct Body1(pub Arc<Service>, pub Seat);
 
 #[interface(
     name = "org.souveraine.Body1",
@@ -27,14 +27,16 @@ impl Body1 {
     /// Tells what a shell or a locker knows, in place of all that the caller told before: locked,
     /// do_not_disturb and screen_shared (b), and form_factor (s: desktop, laptop, tablet or phone).
     /// Leave out what you do not know. It counts until the caller leaves the bus, and a lock even
-    /// then, until an unlock is reported.
+    /// then, until an unlock is reported. From another device, it is ignored.
     async fn report(
         &self,
         state: Dict<ShellReport>,
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) {
-        self.0.reach().body.hear_shell(clients::name(&header), state.0);
+        if self.1.is_none() {
+            self.0.reach().body.hear_shell(clients::name(&header, connection), state.0);
+        }
         clients::forget_if_gone(&header, connection, &self.0).await;
     }
 
@@ -46,7 +48,7 @@ impl Body1 {
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) {
-        self.0.reach().body.watch(clients::name(&header), watching);
+        self.0.reach().body.watch(clients::name(&header, connection), watching);
         clients::forget_if_gone(&header, connection, &self.0).await;
     }
 

@@ -9,14 +9,19 @@ use zbus::message::Header;
 
 use crate::service::Service;
 
-/// The caller's unique name. In process there is one caller, who has none.
-pub fn name<'a>(header: &'a Header<'_>) -> &'a str {
-    header.sender().map(zbus::names::UniqueName::as_str).unwrap_or_default()
+/// The caller's unique name. Without a bus there is one caller, who goes by the connection's id.
+pub fn name<'a>(header: &'a Header<'_>, connection: &'a Connection) -> &'a str {
+    let on_bus = header.sender().filter(|_| connection.is_bus());
+    on_bus.map_or_else(|| connection.server_guid().as_str(), zbus::names::UniqueName::as_str)
 }
 
 /// A caller may have left before its call was dealt with, and then no signal would tell us.
 pub async fn forget_if_gone(header: &Header<'_>, connection: &Connection, service: &Service) {
-    let (Some(caller), Ok(bus)) = (header.sender(), DBusProxy::new(connection).await) else { return };
+    let (Some(caller), Ok(bus)) =
+        (header.sender().filter(|_| connection.is_bus()), DBusProxy::new(connection).await)
+    else {
+        return;
+    };
     if !bus.name_has_owner(caller.clone().into()).await.unwrap_or(false) {
         service.forget_clients(|client| client == caller.as_str());
     }
@@ -28,7 +33,7 @@ pub async fn forget_leavers(
     service: Arc<Service>,
 ) -> zbus::Result<impl Future<Output = ()> + use<>> {
     // Those of an earlier connection cannot be reached through this one.
-    service.forget_clients(|_| true);
+    service.forget_clients(|client| client.starts_with(':'));
     let mut leavers =
         DBusProxy::new(connection).await?.receive_name_owner_changed_with_args(&[(2, "")]).await?;
     Ok(async move {

@@ -2,11 +2,11 @@ use std::sync::Arc;
 
 use zbus::interface;
 
-use super::{Dict, Error};
+use super::{Dict, Error, Seat};
 use crate::protocol::{ConsentRequest, GrantInfo, from_wire_name};
 use crate::service::Service;
 
-pub struct Consent1(pub Arc<Service>);
+pub struct Consent1(pub Arc<Service>, pub Seat);
 
 #[interface(
     name = "org.souveraine.Consent1",
@@ -15,7 +15,7 @@ pub struct Consent1(pub Arc<Service>);
 impl Consent1 {
     /// Answers a request, by its id or the end of it: "once", "always" or "no".
     async fn answer(&self, id: &str, answer: &str) -> Result<(), Error> {
-        Ok(self.0.reach().gate.answer(id, from_wire_name(answer)?).await?)
+        Ok(self.0.reach().gate.answer(id, from_wire_name(answer)?, self.1.is_none()).await?)
     }
 
     /// Says that the caller has put this request before the owner. One that no client has shown

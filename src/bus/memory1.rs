@@ -6,8 +6,8 @@ use zbus::object_server::SignalEmitter;
 use super::{Dict, Error};
 use crate::authority::Gate;
 use crate::memfs::{self, Author, Edit, MemFs, MemPath, Store};
-use crate::protocol::{Change, MemoryFile};
-use crate::sensorium::undo::memory::change_as_owner;
+use crate::protocol::{Caller, Change, MemoryFile};
+use crate::sensorium::undo;
 
 pub struct Memory1 {
     pub memory: MemFs,
@@ -67,7 +67,7 @@ impl Memory1 {
         let target = commit.clone();
         let revert =
             move |store: &mut Store| store.revert(&commit, &Author::Owner).map(|new| ((), Some(new)));
-        Ok(change_as_owner(&self.gate, &self.memory, ("memory.revert", &target), revert)
+        Ok(undo::memory::change(&self.gate, &Caller::Owner, &self.memory, ("memory.revert", &target), revert)
             .await?
             .1
             .unwrap_or_default())
@@ -80,14 +80,13 @@ impl Memory1 {
 
 impl Memory1 {
     async fn edit(&self, path: &str, edit: Edit) -> Result<String, Error> {
-        let method = match edit {
-            Edit::Write(_) => "memory.write",
-            Edit::Append(_) => "memory.append",
-            Edit::Delete => "memory.delete",
-        };
+        let method = edit.method();
         let file = MemPath::parse(path)?;
         let change =
             move |store: &mut Store| store.edit(&file, &edit, &Author::Owner).map(|commit| ((), commit));
-        Ok(change_as_owner(&self.gate, &self.memory, (method, path), change).await?.1.unwrap_or_default())
+        Ok(undo::memory::change(&self.gate, &Caller::Owner, &self.memory, (method, path), change)
+            .await?
+            .1
+            .unwrap_or_default())
     }
 }

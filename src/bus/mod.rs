@@ -17,9 +17,9 @@ mod service1;
 mod surface1;
 mod surfaces1;
 mod todo1;
+mod tokens1;
 mod trail1;
 
-use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,14 +33,16 @@ use futures_util::FutureExt;
 pub use inbox1::Inbox1Proxy;
 pub use memory1::Memory1Proxy;
 pub use schedule1::{RemindOptions, RuleOptions, Schedule1Proxy};
-pub use service1::Service1Proxy;
+pub use service1::{McpOptions, Service1Proxy};
 pub use surface1::{Request, Surface1};
 pub use surfaces1::{CallOptions, Surfaces1Proxy};
 pub use todo1::{Todo1Proxy, TodoOptions};
+pub use tokens1::Tokens1Proxy;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 pub use trail1::{Trail1Proxy, TrailOptions, UndoOptions};
-use zbus::connection::Builder;
+use zbus::connection::{AuthMechanism, Builder};
 use zbus::{Connection, Guid, ObjectPath, OwnedObjectPath};
 
 use crate::service::Service;
@@ -50,6 +52,9 @@ pub const ROOT: &str = "/org/souveraine";
 
 /// Longer than anything that a method waits for: a provider, a keyring, a model's server.
 pub const CALL_TIMEOUT: Duration = Duration::from_mins(1);
+
+/// The other device that a connection comes from, by its token's name. `None` is this one.
+type Seat = Option<String>;
 
 /// The service's objects on one connection, kept up to date while this lives.
 pub struct Door {
@@ -62,36 +67,60 @@ pub struct Door {
 impl Door {
     /// Serves on the session bus, and takes the name once every object is there.
     pub async fn on_session_bus(service: Arc<Service>) -> zbus::Result<Self> {
-        let door = Self::open(Builder::session(), service).await?;
+        let door = Self::open(Builder::session(), service, None).await?;
         door.connection.request_name_with_flags(NAME, zbus::fdo::RequestNameFlags::DO_NOT_QUEUE).await?;
         Ok(door)
     }
 
     /// Serves one client in this process, and gives the client's end.
     pub async fn in_process(service: Arc<Service>) -> zbus::Result<(Self, Connection)> {
-        let (ours, theirs) = UnixStream::pair()?;
-        ours.set_nonblocking(true)?;
-        theirs.set_nonblocking(true)?;
-        tokio::try_join!(
-            Self::open(Builder::unix_stream(ours).server(Guid::generate()).p2p(), service),
-            Builder::unix_stream(theirs).p2p().method_timeout(CALL_TIMEOUT).build(),
-        )
+        let (ours, theirs) = tokio::net::UnixStream::pair()?;
+        tokio::try_join!(Self::over(ours, service, None), client(theirs, CALL_TIMEOUT))
     }
 
-    async fn open(builder: Builder<'_>, service: Arc<Service>) -> zbus::Result<Self> {
+    /// Serves another device, known by its token's name, until it leaves or `end` comes.
+    pub async fn serve_remote(
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        service: Arc<Service>,
+        seat: String,
+        end: impl Future<Output = ()>,
+    ) -> zbus::Result<()> {
+        let door = Self::over(relay(stream)?, service.clone(), Some(seat)).await?;
+        tokio::select! {
+            () = door.connection.closed() => {}
+            () = end => {}
+        }
+        service.forget_clients(|client| client == door.connection.server_guid().as_str());
+        door.connection.close().await
+    }
+
+    async fn over(stream: tokio::net::UnixStream, service: Arc<Service>, seat: Seat) -> zbus::Result<Self> {
+        Self::open(
+            Builder::unix_stream(stream.into_std()?)
+                .auth_mechanism(AuthMechanism::Anonymous)
+                .server(Guid::generate())
+                .p2p(),
+            service,
+            seat,
+        )
+        .await
+    }
+
+    async fn open(builder: Builder<'_>, service: Arc<Service>, seat: Seat) -> zbus::Result<Self> {
         let events = service.nerves().listen();
         let connection = builder
             .method_timeout(CALL_TIMEOUT)
             .serve_at(ROOT, zbus::fdo::ObjectManager)
-            .serve_at(ROOT, service1::Service1(service.clone()))
-            .serve_at(ROOT, body1::Body1(service.clone()))
+            .serve_at(ROOT, service1::Service1(service.clone(), seat.clone()))
+            .serve_at(ROOT, tokens1::Tokens1(service.clone()))
+            .serve_at(ROOT, body1::Body1(service.clone(), seat.clone()))
             .serve_at(ROOT, atmosphere1::Atmosphere1(service.clone()))
-            .serve_at(ROOT, consent1::Consent1(service.clone()))
-            .serve_at(ROOT, surfaces1::Surfaces1(service.clone()))
+            .serve_at(ROOT, consent1::Consent1(service.clone(), seat.clone()))
+            .serve_at(ROOT, surfaces1::Surfaces1(service.clone(), seat.clone()))
             .serve_at(ROOT, trail1::Trail1(service.clone()))
             .build()
             .await?;
-        let mut announcer = announce::Announcer::new(connection.clone(), service.clone());
+        let mut announcer = announce::Announcer::new(connection.clone(), service.clone(), seat);
         announcer.export_agents().await?;
         let mut listeners = JoinSet::new();
         if connection.is_bus() {
@@ -118,6 +147,26 @@ impl Door {
         };
         let _ = tokio::time::timeout(Duration::from_secs(2), drained).await;
     }
+}
+
+/// The client's end of a connection that has no bus. It is anonymous: a Unix user means nothing on
+/// another machine, and a token or the process itself has vouched for it.
+pub async fn client(stream: tokio::net::UnixStream, timeout: Duration) -> zbus::Result<Connection> {
+    Builder::unix_stream(stream.into_std()?)
+        .auth_mechanism(AuthMechanism::Anonymous)
+        .p2p()
+        .method_timeout(timeout)
+        .build()
+        .await
+}
+
+/// A socket that carries the bytes of any stream, since zbus needs one.
+pub fn relay(
+    mut stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+) -> std::io::Result<tokio::net::UnixStream> {
+    let (ours, mut theirs) = tokio::net::UnixStream::pair()?;
+    tokio::spawn(async move { tokio::io::copy_bidirectional(&mut stream, &mut theirs).await });
+    Ok(ours)
 }
 
 pub fn agent_path(id: &str) -> OwnedObjectPath {

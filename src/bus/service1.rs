@@ -1,13 +1,22 @@
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use zbus::object_server::SignalEmitter;
 use zbus::{ObjectServer, OwnedObjectPath, interface};
 
-use super::{Dict, Error, agent_path, announce};
+use super::{Dict, Error, Seat, agent_path, announce};
 use crate::protocol::{AgentInfo, AgentSettings, Neighbour, Object};
 use crate::service::{Service, Status};
 
-pub struct Service1(pub Arc<Service>);
+pub struct Service1(pub Arc<Service>, pub Seat);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct McpOptions {
+    pub agent: String,
+    pub scopes: String,
+    pub token: Option<String>,
+}
 
 #[interface(
     name = "org.souveraine.Service1",
@@ -33,7 +42,7 @@ impl Service1 {
         #[zbus(object_server)] server: &ObjectServer,
     ) -> Result<OwnedObjectPath, Error> {
         let agent = self.0.agents.create(name, settings.0).await?;
-        announce::export(server, &self.0, &agent).await?;
+        announce::export(server, &self.0, &agent, &self.1).await?;
         Ok(agent_path(&agent.id))
     }
 
@@ -62,6 +71,25 @@ impl Service1 {
     /// reads each source. Each has the keys that it has in Status.
     async fn examine(&self, agent: &str) -> Result<Vec<Dict<Neighbour>>, Error> {
         Ok(self.0.examine(agent).await?.into_iter().map(Dict).collect())
+    }
+
+    /// Serves MCP on a stream socket, until its other end closes. Options: agent (s); token (s), to be
+    /// that token's app; scopes (s), a list with commas that the session is kept within.
+    async fn serve_mcp(&self, socket: zbus::OwnedFd, options: Dict<McpOptions>) -> Result<(), Error> {
+        let McpOptions { agent, scopes, token } = options.0;
+        let guest = match token {
+            None => self.0.admit_owner("MCP"),
+            Some(token) => self
+                .0
+                .admit(&token)
+                .await
+                .ok_or_else(|| Error::NotPermitted("that token is not valid".into()))?,
+        };
+        let socket = std::os::unix::net::UnixStream::from(std::os::fd::OwnedFd::from(socket));
+        let socket = socket.set_nonblocking(true).and_then(|()| tokio::net::UnixStream::from_std(socket));
+        let socket = socket.map_err(|error| Error::InvalidArgument(format!("that is no socket: {error}")))?;
+        tokio::spawn(crate::mcp::Session::new(guest, &agent, &scopes)?.run(socket));
+        Ok(())
     }
 
     /// The last lines of the event log, at most 10000, the oldest first. Each has a time and a type (s).

@@ -51,10 +51,12 @@ pub struct Remote(Surface1Proxy<'static>);
 impl Remote {
     pub async fn new(
         connection: &Connection,
-        owner: &UniqueName<'_>,
+        owner: Option<&UniqueName<'_>>,
         path: OwnedObjectPath,
     ) -> zbus::Result<Self> {
-        Surface1Proxy::builder(connection).destination(owner.to_owned()).path(path).build().await.map(Self)
+        // Without a bus, any name leads to the one peer.
+        let owner = owner.map_or_else(|| super::NAME.to_owned(), ToString::to_string);
+        Surface1Proxy::builder(connection).destination(owner).path(path).build().await.map(Self)
     }
 }
 

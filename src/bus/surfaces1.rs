@@ -6,12 +6,12 @@ use zbus::message::Header;
 use zbus::{Connection, OwnedObjectPath, interface};
 
 use super::surface1::Remote;
-use super::{Dict, Error, clients};
+use super::{Dict, Error, Seat, clients};
 use crate::protocol::{ActionOutcome, Caller, Mandate};
 use crate::schedule::Call;
 use crate::service::Service;
 
-pub struct Surfaces1(pub Arc<Service>);
+pub struct Surfaces1(pub Arc<Service>, pub Seat);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct CallOptions {
@@ -51,7 +51,8 @@ impl From<Outcome> for ActionOutcome {
 impl Surfaces1 {
     /// Offers a surface. The provider is the caller's own object that implements Surface1, and the
     /// manifest is JSON. The surface goes when the caller leaves the bus, and until then no other
-    /// program can take its name. Register again after the service restarts.
+    /// program can take its name. Register again after the service restarts. One from another device
+    /// is seen only from there, and by the turns begun there, and for them hides ours of that name.
     async fn register(
         &self,
         provider: OwnedObjectPath,
@@ -59,20 +60,25 @@ impl Surfaces1 {
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) -> Result<(), Error> {
-        let owner = header
-            .sender()
-            .ok_or_else(|| Error::NotPermitted("only a program on the bus can provide".into()))?;
-        let surfaces = &self.0.reach().surfaces;
-        surfaces.register(owner, manifest, Box::new(Remote::new(connection, owner, provider).await?))?;
+        let (owner, provider) =
+            (clients::name(&header, connection), Remote::new(connection, header.sender(), provider).await?);
+        self.0.reach().surfaces.register(owner, self.1.clone(), manifest, Box::new(provider))?;
         clients::forget_if_gone(&header, connection, &self.0).await;
         Ok(())
     }
 
     /// Withdraws a surface that the caller registered.
     #[expect(clippy::needless_pass_by_value)]
-    fn unregister(&self, surface: &str, #[zbus(header)] header: Header<'_>) {
-        let is_caller = |owner: &str| header.sender().is_some_and(|sender| sender.as_str() == owner);
-        self.0.reach().surfaces.withdraw(|owner, name| name == surface && is_caller(owner));
+    fn unregister(
+        &self,
+        surface: &str,
+        #[zbus(header)] header: Header<'_>,
+        #[zbus(connection)] connection: &Connection,
+    ) {
+        self.0
+            .reach()
+            .surfaces
+            .withdraw(|owner, name| name == surface && owner == clients::name(&header, connection));
     }
 
     /// Calls "surface.method" through the gate, with a JSON object of arguments ("" is none).
@@ -85,26 +91,32 @@ impl Surfaces1 {
         let json = if arguments.trim().is_empty() { "{}" } else { arguments };
         // Text that is not JSON goes on as text, for the gate to refuse and record.
         let arguments = serde_json::from_str(json).unwrap_or_else(|_| json.into());
-        options.0.make(&Call { method: method.to_owned(), arguments }, &self.0).await
+        options.0.make(&Call { method: self.locate(method), arguments }, &self.0).await
     }
 
     /// A surface's state, as JSON.
     async fn state(&self, surface: &str) -> Result<String, Error> {
-        Ok(self.0.reach().surfaces.state(surface).await?.to_string())
+        Ok(self.0.reach().surfaces.state(&self.locate(surface)).await?.to_string())
     }
 
     /// What is wrong with each file in surfaces/ that was refused.
     async fn list_faults(&self) -> Vec<String> {
-        self.0.reach().surfaces.list().await.faults
+        self.0.reach().surfaces.list(self.1.as_deref()).await.faults
     }
 
     /// The manifest of each surface that exists now, as JSON, by its name. A change to a file in
     /// surfaces/ counts at once, but is signalled only at a reload.
     #[zbus(property)]
     async fn manifests(&self) -> HashMap<String, String> {
-        let manifests = self.0.reach().surfaces.list().await.manifests.into_iter();
+        let manifests = self.0.reach().surfaces.list(self.1.as_deref()).await.manifests.into_iter();
         manifests
             .filter_map(|manifest| Some((manifest.surface.clone(), serde_json::to_string(&manifest).ok()?)))
             .collect()
+    }
+}
+
+impl Surfaces1 {
+    fn locate(&self, name: &str) -> String {
+        self.0.reach().surfaces.seen_from(self.1.as_deref(), name)
     }
 }

@@ -3,9 +3,9 @@ use zbus::interface;
 
 use super::{Dict, Error};
 use crate::memfs::{Author, MemFs, Store};
-use crate::protocol::{Energy, Todo, from_wire_name};
+use crate::protocol::{Caller, Energy, Todo, from_wire_name};
 use crate::sensorium::Reach;
-use crate::sensorium::undo::memory::change_as_owner;
+use crate::sensorium::undo;
 use crate::todos::{self, Change};
 
 pub struct Todo1 {
@@ -50,6 +50,6 @@ impl Todo1 {
     async fn change(&self, request: (&str, &str), change: Change) -> Result<Dict<Todo>, Error> {
         let now = self.reach.clock.now();
         let work = move |store: &mut Store| todos::change(store, change, &now, &Author::Owner);
-        Ok(Dict(change_as_owner(&self.reach.gate, &self.memory, request, work).await?.0))
+        Ok(Dict(undo::memory::change(&self.reach.gate, &Caller::Owner, &self.memory, request, work).await?.0))
     }
 }

@@ -58,7 +58,14 @@ pub struct Settings {
 impl Settings {
     fn named(self, name: Option<String>) -> Dict<AgentSettings> {
         let Self { model, context_window, max_tool_rounds, bandwidth } = self;
-        Dict(AgentSettings { name, model, context_window, max_tool_rounds, bandwidth })
+        Dict(AgentSettings {
+            name,
+            model,
+            context_window,
+            max_tool_rounds,
+            bandwidth,
+            ..AgentSettings::default()
+        })
     }
 }
 

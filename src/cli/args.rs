@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, atmosphere, body, consent, conversation, events, inbox, init, memory, model, output, schedule,
-    search, shell, surface, talk, todo, trail,
+    agent, atmosphere, body, consent, conversation, events, inbox, init, mcp, memory, model, output, remote,
+    schedule, search, shell, surface, talk, todo, token, trail,
 };
 use crate::agent::MAX_MESSAGE_BYTES;
 use crate::memfs::MAX_FILE_BYTES;
@@ -30,6 +30,9 @@ pub struct Args {
     /// The agent's name or id, if not the default one
     #[arg(long, global = true, value_name = "AGENT", display_order = 100)]
     pub agent: Option<String>,
+    /// Use another machine's service; "local" is this one's
+    #[arg(long, global = true, value_name = "NAME", display_order = 100)]
+    pub remote: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -45,6 +48,13 @@ pub enum Command {
     },
     /// Start the Quickshell shell
     Shell(shell::Options),
+    /// Add and choose other machines' services
+    Remote {
+        #[command(subcommand)]
+        command: remote::Command,
+    },
+    /// Serve the agent to an MCP client, on standard input and output
+    Mcp(mcp::Options),
     /// Run the service in the foreground
     Server,
     /// Carry the D-Bus API as JSON lines, for QML
@@ -109,6 +119,11 @@ pub enum Request {
     Todo {
         #[command(subcommand)]
         command: Option<todo::Command>,
+    },
+    /// Make, list and revoke the tokens of the HTTP API
+    Token {
+        #[command(subcommand)]
+        command: token::Command,
     },
     /// Show the event log
     Events(events::Options),

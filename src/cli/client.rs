@@ -1,4 +1,4 @@
-//! The connection to the engine: the running service, or else one in this process.
+//! The connection to the engine: a remote's, the running service, or else one in this process.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -35,12 +35,19 @@ pub struct Client {
 
 impl Client {
     pub async fn connect(settings: Settings, agent: String, output: Output) -> Result<Self> {
-        refuse_remote(&settings)?;
         let (folder, began, mut has_said) = (settings.folder.clone(), Instant::now(), false);
         let mask = settings.environment.mask().clone();
-        folder.check()?;
         // A call may wait for consent.
         let timeout = bus::CALL_TIMEOUT + settings.config.consent.timeout.0;
+        if let Some(remote) = settings.remote()? {
+            let agent = Some(agent)
+                .filter(|name| !name.is_empty())
+                .or(remote.default_agent.clone())
+                .unwrap_or_default();
+            let connection = super::remote::connect(&remote, &settings, timeout).await?;
+            return Ok(Self { output, folder, agent, mask, connection, host: None });
+        }
+        folder.check()?;
         // Whoever has the folder may free it or appear on the bus, and no one event tells of both.
         loop {
             if let Some(connection) = running_service(&folder, timeout).await {
@@ -101,8 +108,9 @@ impl Client {
 
     /// Returns when the service that we talk to has left the bus.
     pub async fn service_gone(&self) {
-        if self.is_in_process() {
-            return std::future::pending().await;
+        if !self.connection.is_bus() {
+            self.connection.closed().await;
+            return;
         }
         let Ok(bus) = DBusProxy::new(&self.connection).await else { return };
         if let Ok(mut owners) = bus.receive_name_owner_changed_with_args(&[(0, bus::NAME)]).await {
@@ -119,18 +127,6 @@ impl Client {
 
 fn proxy<P: Defaults>(connection: &Connection) -> Builder<'static, P> {
     Builder::new(connection).cache_properties(CacheProperties::No)
-}
-
-/// Answering from this machine would pass one agent off as another.
-fn refuse_remote(settings: &Settings) -> Result<()> {
-    let client = &settings.config.client;
-    match (&client.remote_url, client.default_remote.as_str()) {
-        (None, "local" | "") => Ok(()),
-        (Some(url), _) => bail!("SOUVERAINE_REMOTE_URL names {url}, but this release cannot reach remotes"),
-        (None, name) => bail!(
-            "the default remote is {name:?}, but this release cannot reach remotes; set it to \"local\""
-        ),
-    }
 }
 
 /// The session bus, if a service that holds `folder` is on it. Starts none.

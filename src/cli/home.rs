@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use include_dir::{Dir, DirEntry, include_dir};
+use include_dir::{Dir, File, include_dir};
 
 use crate::config::Environment;
 use crate::disk;
@@ -25,26 +25,35 @@ pub fn install_shell(environment: &Environment) -> Result<PathBuf> {
         super::output::note(&format!("{} is not ours, and stays as it is.", dir.display()));
         dir = environment.xdg("XDG_DATA_HOME", ".local/share")?.join("souveraine/shell");
     }
-    write_if_changed(
-        &dir.join(OUR_SHELL_MARK),
-        "Souveraine replaces the files here. Delete this one to keep your changes.\n",
-    )?;
-    write_tree(&SHELL, &dir, &serde_json::to_string(&program()?)?)?;
+    let (files, program) = (files_of(&SHELL), serde_json::to_string(&program()?)?);
+    let names: Vec<_> = files.iter().filter_map(|file| file.path().to_str()).collect();
+    // What an earlier release wrote, and this one lacks, could hide a type of this one's.
+    let listed = disk::read_text(&dir.join(OUR_SHELL_MARK))?.unwrap_or_default();
+    for stale in listed
+        .lines()
+        .skip(1)
+        .filter(|name| !names.contains(name) && !name.starts_with('/') && !name.contains(".."))
+    {
+        let _ = std::fs::remove_file(dir.join(stale));
+    }
+    let mark = format!(
+        "Souveraine replaces these files. Delete this one to keep your changes.\n{}\n",
+        names.join("\n")
+    );
+    write_if_changed(&dir.join(OUR_SHELL_MARK), &mark)?;
+    for file in files {
+        // A compositor's PATH often lacks the folder that we are in.
+        let text = file
+            .contents_utf8()
+            .unwrap_or_default()
+            .replace("program: \"souveraine\"", &format!("program: {program}"));
+        write_if_changed(&dir.join(file.path()), &text)?;
+    }
     Ok(dir)
 }
 
-fn write_tree(tree: &Dir<'_>, dir: &Path, quoted_program: &str) -> Result<()> {
-    tree.entries().iter().try_for_each(|entry| match entry {
-        DirEntry::Dir(inner) => write_tree(inner, dir, quoted_program),
-        // A compositor's PATH often lacks the folder that we are in.
-        DirEntry::File(file) => {
-            let text = file.contents_utf8().unwrap_or_default();
-            write_if_changed(
-                &dir.join(file.path()),
-                &text.replace("program: \"souveraine\"", &format!("program: {quoted_program}")),
-            )
-        }
-    })
+fn files_of<'a>(tree: &'a Dir<'a>) -> Vec<&'a File<'a>> {
+    tree.files().chain(tree.dirs().flat_map(files_of)).collect()
 }
 
 /// Quickshell reloads whenever a file is written.

@@ -14,9 +14,11 @@ mod home;
 mod import;
 mod inbox;
 mod init;
+mod mcp;
 mod memory;
 mod model;
 mod output;
+mod remote;
 mod schedule;
 mod search;
 mod shell;
@@ -24,6 +26,7 @@ mod status;
 mod surface;
 mod talk;
 mod todo;
+mod token;
 mod trail;
 
 use std::io;
@@ -58,14 +61,26 @@ pub fn main() -> ExitCode {
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
 }
 
-async fn run(Args { command, agent, .. }: Args, output: Output) -> Result<()> {
-    let (environment, agent) = (Environment::of_process(), agent.unwrap_or_default());
+async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Result<()> {
+    let (mut environment, agent) = (Environment::of_process(), agent.unwrap_or_default());
+    if let Some(name) = remote {
+        environment.set("SOUVERAINE_DEFAULT_REMOTE", &name);
+        // These two are of another remote, whose key must not be sent to this one.
+        if environment.get("SOUVERAINE_REMOTE_URL").is_some() {
+            environment.set("SOUVERAINE_REMOTE_URL", "");
+            environment.set("SOUVERAINE_API_KEY", "");
+        }
+    }
     match command {
         Command::Server => Box::pin(daemon::run(load(environment)?)).await,
         Command::Bridge => bridge::run(&environment).await,
         Command::Shell(options) => shell::run(&environment, &options, &agent, output),
         Command::Init(options) => init::run(&load_and_warn(environment)?, options, output).await,
         Command::Model { command } => model::run(&load_and_warn(environment)?, command, &agent, output).await,
+        Command::Remote { command } => {
+            remote::run(&load_and_warn(environment)?, command, &agent, output).await
+        }
+        Command::Mcp(options) => mcp::run(load_and_warn(environment)?, &options, agent, output).await,
         Command::Request(request) => {
             let settings = load_and_warn(environment)?;
             // Before the folder is locked: the other end of the pipe may be another of our commands.
@@ -90,6 +105,7 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Inbox(options) => inbox::run(client, options).await,
         Request::Todo { command } => todo::run(client, command).await,
         Request::Events(options) => events::run(client, options).await,
+        Request::Token { command } => token::run(client, command).await,
         Request::Status => status::run(client).await,
         Request::Agent { command } => agent::run(client, command).await,
         Request::Memory { command } => memory::run(client, command, input).await,

@@ -7,7 +7,7 @@ use super::client::Client;
 use super::output::{self, local_time, table};
 use super::surface::show_outcome;
 use crate::bus::{Dict, RemindOptions, RuleOptions, Schedule1Proxy};
-use crate::protocol::{ActionOutcome, ScheduleInfo, wire_name};
+use crate::protocol::{ActionOutcome, ScheduleInfo, ScheduleKind, wire_name};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -57,7 +57,7 @@ pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) 
 
 fn receipt(job: &Value) -> String {
     let notes = job["notes"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let until = job["until"].as_str().map(|until| format!(", until {until}")).unwrap_or_default();
+    let until = job["until"].as_str().map(|until| format!("; until: {until}")).unwrap_or_default();
     let line = format!(
         "{} {} is set: {}{until}.",
         text::capitalized(field(job, "kind")),
@@ -100,8 +100,9 @@ fn row(job: &ScheduleInfo) -> [String; 4] {
         Some(next) if job.repeats => format!("{next}, {}", job.when),
         next => next.unwrap_or_else(|| job.when.clone()),
     };
-    let until = job.until.as_ref().map(|until| format!(", until {until}")).unwrap_or_default();
-    [job.name.clone(), wire_name(job.kind), when + &until, text::headline(&job.text.replace('\n', "; "), 70)]
+    let until = job.until.as_ref().map(|until| format!("; until: {until}")).unwrap_or_default();
+    let text = if job.kind == ScheduleKind::Rule { job.text.replace('\n', "; ") } else { job.text.clone() };
+    [job.name.clone(), wire_name(job.kind), when + &until, text::headline(&text, 70)]
 }
 
 fn show(client: &Client, outcome: &ActionOutcome, for_people: impl FnOnce(&Value) -> String) -> Result<()> {

@@ -28,6 +28,9 @@ pub fn run(environment: &Environment, options: &Options, agent: &str, output: Ou
         .context("the shell needs a Wayland session, and WAYLAND_DISPLAY is not set")?;
     let mut quickshell = Command::new("qs");
     quickshell.arg("--no-duplicate").arg("--path").arg(dir).env("SOUVERAINE_AGENT", agent);
+    for name in ["SOUVERAINE_DEFAULT_REMOTE", "SOUVERAINE_REMOTE_URL", "SOUVERAINE_API_KEY"] {
+        quickshell.env(name, environment.get(name).unwrap_or_default());
+    }
     quickshell.envs(options.panel.then_some(("SOUVERAINE_SHELL", "panel")));
     bail!("cannot run `qs` ({}). Install Quickshell 0.3 or later: https://quickshell.org", quickshell.exec())
 }

@@ -33,6 +33,7 @@ impl Source<'_> {
         let config = serde_path_to_error::deserialize(Deserializer::from(table.clone()))
             .map_err(|error| self.value_error(&error))?;
         self.check_providers(&config, table.get_ref())?;
+        self.check_mcp(&config, table.get_ref())?;
         let mut warnings = Vec::new();
         self.find_unknown_keys(table.get_ref(), &known_keys(&config), "", &mut warnings);
         Ok((config, warnings))
@@ -74,6 +75,17 @@ impl Source<'_> {
                 _ => continue,
             };
             return Err(Error(format!("{}: providers.{name}: {fault}", self.place(key.span().start))));
+        }
+        Ok(())
+    }
+
+    fn check_mcp(&self, config: &Config, table: &DeTable<'_>) -> Result<(), Error> {
+        let servers = table.get("mcp").and_then(|value| value.get_ref().as_table());
+        for key in servers.into_iter().flat_map(DeTable::keys) {
+            let name = key.get_ref().as_ref();
+            if let Some(fault) = config.mcp.get(name).and_then(|server| server.fault(name)) {
+                return Err(Error(format!("{}: mcp.{name}: {fault}", self.place(key.span().start))));
+            }
         }
         Ok(())
     }

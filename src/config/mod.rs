@@ -2,7 +2,9 @@
 
 mod edit;
 mod file;
+mod mcp;
 mod project;
+mod remote;
 mod schema;
 mod secret;
 mod values;
@@ -11,10 +13,14 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-pub use edit::set;
+pub use edit::{set, set_table};
 pub use file::read_toml;
+pub use mcp::McpServer;
 pub use project::{PROJECT_FILE, Project};
-pub use schema::{Atmosphere, Body, Config, Local, OutputLimitField, Provider, Replay, Scheme, Verdict};
+pub use remote::{NO_REMOTE, Remote};
+pub use schema::{
+    Atmosphere, Body, Config, Local, OutputLimitField, Provider, Replay, Scheme, Server, Verdict,
+};
 pub use secret::{SecretRef, examine_keyring};
 #[cfg(test)]
 pub use values::SOURCE_NAMES;
@@ -45,6 +51,11 @@ impl Environment {
 
     pub fn get(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// For a flag, which beats its variable.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.variables.insert(name.to_owned(), value.to_owned());
     }
 
     /// Knows the variables that look like keys, and every secret that has been looked up.
@@ -116,13 +127,15 @@ impl Environment {
     }
 }
 
+fn is_key(variable: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| variable.ends_with(end))
+}
+
 impl<T: Into<String>> FromIterator<(T, T)> for Environment {
     fn from_iter<I: IntoIterator<Item = (T, T)>>(pairs: I) -> Self {
         let variables: BTreeMap<String, String> =
             pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let (mask, is_key) = (Mask::default(), |name: &str| {
-            ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| name.ends_with(end))
-        });
+        let mask = Mask::default();
         for (_, value) in variables.iter().filter(|(name, _)| is_key(name)) {
             mask.learn(value);
         }
@@ -158,7 +171,7 @@ impl Settings {
     /// The files that hold the keys which the config names, or that `init` saved.
     pub fn key_files(&self) -> Vec<PathBuf> {
         let named = self.secrets().filter_map(|secret| secret.file(&self.environment));
-        named.chain([self.file.with_file_name("keys")]).collect()
+        named.chain([self.file.with_file_name("keys"), self.remotes_file()]).collect()
     }
 
     fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
@@ -166,6 +179,7 @@ impl Settings {
         providers
             .flat_map(|provider| [&provider.api_key, &provider.virtual_key])
             .chain([&self.config.client.api_key])
+            .chain(self.config.mcp.values().flat_map(McpServer::secrets))
     }
 
     pub fn log_dir(&self) -> PathBuf {
@@ -195,6 +209,11 @@ fn apply_variables(config: &mut Config, environment: &Environment) -> Result<(),
     }
     if let Some(bind) = environment.parse("SOUVERAINE_SERVER_BIND")? {
         config.server.bind = bind;
+    }
+    match environment.get("SOUVERAINE_STOCK_SHELL") {
+        Some("off") => config.server.stock_shell = None,
+        Some(_) => config.server.stock_shell = environment.parse("SOUVERAINE_STOCK_SHELL")?,
+        None => {}
     }
     if let Some(dir) = environment.path("SOUVERAINE_SERVER_DATA")? {
         config.server.data_dir = Some(dir);

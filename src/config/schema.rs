@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::McpServer;
 use super::secret::SecretRef;
 use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, SourceName, blank_is_none};
 use crate::protocol::Pass;
@@ -26,6 +27,7 @@ pub struct Config {
     pub notices: Notices,
     pub consent: Consent,
     pub subagent: Subagent,
+    pub mcp: BTreeMap<String, McpServer>,
     pub logging: Logging,
     /// Method names, or patterns with `*`.
     pub policy: BTreeMap<String, Verdict>,
@@ -39,6 +41,13 @@ pub struct Server {
     #[serde(deserialize_with = "blank_is_none")]
     pub stock_shell: Option<Address>,
     pub data_dir: Option<PathBuf>,
+    /// Names by which the API may be called, beside localhost and its own address.
+    pub hosts: Vec<String>,
+    /// Web pages that may call the API.
+    pub origins: Vec<String>,
+    /// These two are for one token.
+    pub requests_per_minute: u32,
+    pub max_streams: usize,
 }
 
 impl Default for Server {
@@ -48,6 +57,10 @@ impl Default for Server {
             bind: Address::loopback(8283),
             stock_shell: Some(Address::loopback(8484)),
             data_dir: None,
+            hosts: Vec::new(),
+            origins: Vec::new(),
+            requests_per_minute: 3000,
+            max_streams: 128,
         }
     }
 }

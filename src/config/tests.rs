@@ -21,8 +21,12 @@ fn load(source: &str) -> Result<Settings, String> {
 
 #[test]
 fn every_example_in_the_manual_loads_without_a_warning() {
-    let manual =
-        [include_str!("../../docs/configuration.md"), include_str!("../../docs/security.md")].concat();
+    let manual = [
+        include_str!("../../docs/configuration.md"),
+        include_str!("../../docs/security.md"),
+        include_str!("../../docs/http.md"),
+    ]
+    .concat();
     let examples: Vec<_> =
         manual.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(!examples.is_empty());

@@ -18,6 +18,8 @@ const FOLDED: &str = "archive/folded";
 const MOST_SYNTHESES: usize = 12;
 const SHORTEST_SYNTHESIS: usize = 20;
 const LONGEST_SYNTHESIS: usize = 4000;
+/// So many of its words must be in its sources.
+const LEAST_OVERLAP: f64 = 0.4;
 
 /// How many bytes of each journal's body have been read. A synthesis holds this as `journals`, so it
 /// is saved in the same commit.
@@ -30,6 +32,12 @@ pub struct Material {
     /// The syntheses that the new one stands for.
     folds: Vec<MemPath>,
     /// More was waiting than fitted.
+    has_more: bool,
+}
+
+pub struct Filed {
+    pub path: MemPath,
+    pub is_sound: bool,
     pub has_more: bool,
 }
 
@@ -101,30 +109,34 @@ impl Material {
         Assignment { shift, inputs: vec![Kind::context("entries", self.text.clone())], outside: Vec::new() }
     }
 
-    /// Saves the synthesis, and says what was done. What it folds is moved, since the fold may be a poor one.
-    pub fn file(self, store: &mut Store, synthesis: &str, today: Date, author: &Author) -> Result<String> {
+    /// Saves the synthesis. What it folds is moved, since the fold may be a poor one.
+    pub fn file(self, store: &mut Store, synthesis: &str, today: Date, author: &Author) -> Result<Filed> {
         if !(SHORTEST_SYNTHESIS..=LONGEST_SYNTHESIS).contains(&synthesis.len()) {
             return Err(Error::Failed(format!("the model's {} bytes were no synthesis", synthesis.len())));
         }
         let stem =
             |path: &MemPath| path.as_str().trim_start_matches("archive/").trim_end_matches(".md").to_owned();
-        let (about, sources) = match &self.folds[..] {
-            [] => (format!("Synthesis of the journal, {today}"), format!("journals: {}", json!(self.marks))),
+        // A poor one is kept, but stands for nothing: the next run reads the same again.
+        let is_sound = text::overlap(synthesis, &self.text) >= LEAST_OVERLAP;
+        let (marks, folds) = if is_sound { (self.marks, self.folds) } else { Default::default() };
+        let (about, sources) = match &folds[..] {
+            [] => (format!("Synthesis of the journal, {today}"), format!("journals: {}", json!(marks))),
             folds => {
                 let moved: Vec<_> = folds.iter().map(|path| format!("{FOLDED}/{}.md", stem(path))).collect();
                 (format!("Fold of {} syntheses, {today}", folds.len()), format!("folds: {}", json!(moved)))
             }
         };
         // A fold is named for its day, so that it is not at once folded again with the next five.
-        let path = free_path(store, &format!("archive/{today}"))?;
-        let text = format!("---\ndescription: {about}\ntags: [synthesis]\n{sources}\n---\n{synthesis}");
+        let (path, tag) =
+            (free_path(store, &format!("archive/{today}"))?, if is_sound { "synthesis" } else { "doubtful" });
+        let text = format!("---\ndescription: {about}\ntags: [{tag}]\n{sources}\n---\n{synthesis}");
         store.edit(&path, &Edit::Write(text), author)?;
-        for old in &self.folds {
+        for old in &folds {
             let text = store.read(old)?;
             store.edit(&MemPath::parse(&format!("{FOLDED}/{}", stem(old)))?, &Edit::Write(text), author)?;
             store.edit(old, &Edit::Delete, author)?;
         }
-        Ok(format!("wrote {path}"))
+        Ok(Filed { path, is_sound, has_more: self.has_more && is_sound })
     }
 }
 

@@ -3,9 +3,10 @@
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
-use crate::agent::Ended;
+use crate::agent::{Account, Ended};
 use crate::bifrost::Whereabouts;
 use crate::protocol::Pass;
+use crate::text;
 
 const REFLECT_AFTER: usize = 25;
 const ARCHIVE_AFTER: usize = 100;
@@ -15,6 +16,10 @@ const SETTLE: SignedDuration = SignedDuration::from_secs(1);
 const PATIENCE: SignedDuration = SignedDuration::from_hours(24);
 const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
 const LONGEST_RETRY: SignedDuration = SignedDuration::from_hours(1);
+/// After so many runs that cost tokens and failed, their material is passed over.
+const MOST_WASTED: u32 = 3;
+/// A rejected request costs nothing, and its cause may be a config that is about to be mended.
+const FREE_REJECTIONS: u32 = 6;
 
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Conditions {
@@ -43,15 +48,23 @@ pub struct Standing {
     /// In a row.
     failures: u32,
     /// Those of the failures that cost tokens.
-    pub wasted: u32,
+    wasted: u32,
     retry: Option<(Timestamp, String)>,
 }
 
 impl Standing {
-    pub fn fail(&mut self, why: &str, was_costly: bool, now: Timestamp) {
+    /// Tells whether to give up on the material. A model that cannot be reached is never a reason to.
+    pub fn fail(&mut self, account: &Account, now: Timestamp) -> bool {
         let wait = (FIRST_RETRY * (1 << self.failures.min(6))).min(LONGEST_RETRY);
-        self.retry = now.checked_add(wait).ok().map(|time| (time, why.to_owned()));
-        (self.failures, self.wasted) = (self.failures.saturating_add(1), self.wasted + u32::from(was_costly));
+        self.retry = now.checked_add(wait).ok().map(|time| (time, text::headline(&account.detail, 200)));
+        self.wasted +=
+            u32::from(account.was_answered || (account.was_rejected && self.failures >= FREE_REJECTIONS));
+        self.failures = self.failures.saturating_add(1);
+        let gives_up = self.wasted >= MOST_WASTED;
+        if gives_up {
+            self.start_afresh(None);
+        }
+        gives_up
     }
 
     pub fn start_afresh(&mut self, succeeded_at: Option<Timestamp>) {

@@ -22,12 +22,16 @@ const RECENT_ENTRIES: usize = 30;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Beat {
     pub text: String,
     pub by_subconscious: bool,
     pub skips_missed: bool,
-    /// Of one that repeats. When that is gone, it has been cancelled.
-    pub file: Option<PathBuf>,
+    pub repeats: bool,
+    /// When that is gone, it has been cancelled.
+    pub file: PathBuf,
+    /// One that failed lets the others go first.
+    pub tried: Option<Timestamp>,
     /// However many times have passed, it runs once.
     pub due: Option<Timestamp>,
     /// The first and the last run since the person was last seen, and how many those were.
@@ -51,9 +55,12 @@ impl Beat {
         self.due = Some(time).filter(|_| !self.is_resting).or(self.due);
     }
 
-    pub fn mark_run(&mut self, now: Timestamp) {
+    pub fn mark_tried(&mut self, now: Timestamp, is_over: bool) {
         let (first, _, runs) = self.unseen.unwrap_or((now, now, 0));
-        (self.due, self.unseen) = (None, Some((first, now, runs + 1)));
+        self.tried = Some(now).filter(|_| !is_over);
+        if is_over {
+            (self.due, self.unseen) = (None, Some((first, now, runs + 1)));
+        }
     }
 
     pub fn is_late(&self, now: Timestamp) -> bool {
@@ -73,7 +80,7 @@ impl Beat {
         shift.is_asked_for = !self.by_subconscious;
         let (talk, outside) =
             transcript::glimpse(&agent.latest_entries(RECENT_ENTRIES).await?, (room / 2).min(3000), now);
-        let maker = if self.by_subconscious { "Your subconscious" } else { "The person" };
+        let maker = if self.by_subconscious { "Your subconscious" } else { "You or the person" };
         let late = self
             .due
             .filter(|_| self.is_late(now.timestamp()))

@@ -24,7 +24,7 @@ use crate::kept::Kept;
 use crate::nervous::{self, Event};
 use crate::plexus::key;
 use crate::protocol::{Pass, PassInfo, Urgency};
-use crate::schedule::{Due, Task};
+use crate::schedule::{Due, Handed, Task};
 use crate::sync::Locked;
 
 pub struct Consciousness {
@@ -62,14 +62,18 @@ impl Consciousness {
         }
     }
 
-    /// Runs for ever. While nothing is due, it sleeps until a turn ends or a heartbeat strikes.
+    /// Runs for ever.
     pub async fn think(&self) {
+        tokio::join!(self.run_passes(), self.intrude());
+    }
+
+    /// While nothing is due, it sleeps until a turn ends or a heartbeat strikes.
+    async fn run_passes(&self) {
         let mut events = self.world.nerves.listen();
         self.world.reach.body.awake().await;
         loop {
             // All that they tell of is looked at below.
             while events.try_recv().is_ok() {}
-            self.intrude().await;
             let (ready, holds) = self.survey().await;
             if let Some((agent, pass)) = ready {
                 // The beliefs may be old, and a fresh look may find the device hot.
@@ -80,7 +84,7 @@ impl Consciousness {
                 continue;
             }
             let is_news = |event: &Event| match event {
-                Event::Backlog | Event::Settings | Event::Memory { .. } | Event::Agent { .. } => true,
+                Event::Backlog | Event::Settings | Event::Schedules | Event::Agent { .. } => true,
                 Event::Beliefs => !holds.is_empty(),
                 _ => false,
             };
@@ -92,9 +96,9 @@ impl Consciousness {
     }
 
     /// Takes over a heartbeat whose time has come. It is on disk when this returns.
-    pub async fn strike(&self, agent: &Agent, Due { job, time, .. }: Due) -> io::Result<()> {
+    pub async fn strike(&self, agent: &Agent, Due { job, time, .. }: Due) -> io::Result<Handed> {
         if !agent.runs(Pass::Heartbeat) {
-            return Ok(());
+            return Ok(Handed::Taken);
         }
         let by_subconscious = job.task == Task::Heartbeat { by_subconscious: true };
         // What nobody asked for needs more than someone at the keyboard: it needs them to have spoken.
@@ -105,12 +109,12 @@ impl Consciousness {
             let beat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
             (beat.text, beat.by_subconscious, beat.skips_missed) =
                 (job.text, by_subconscious, job.skips_missed);
-            beat.file = job.when.repeats().then_some(job.file);
+            (beat.repeats, beat.file) = (job.when.repeats(), job.file);
             beat.strike(time, last_seen);
         };
         let ((), saved) = self.progress.try_change(queue).await;
         self.world.nerves.publish(&Event::Backlog);
-        saved
+        saved.map(|()| Handed::Queued)
     }
 
     pub fn running(&self, agent: &str) -> Option<Pass> {
@@ -195,6 +199,15 @@ impl Consciousness {
 
     /// Surfaces the urgent thoughts. Not into a running turn, which would have to answer them.
     async fn intrude(&self) {
+        let mut events = self.world.nerves.listen();
+        loop {
+            while events.try_recv().is_ok() {}
+            self.surface_urgent().await;
+            nervous::next(&mut events, |event| matches!(event, Event::Memory { .. } | Event::Backlog)).await;
+        }
+    }
+
+    async fn surface_urgent(&self) {
         for agent in self.roster.all().iter().filter(|agent| agent.running_turns().is_empty()) {
             let surface = async {
                 for thought in agent.memory.with(|store| inbox::waiting(store, Urgency::High)).await? {
@@ -210,7 +223,10 @@ impl Consciousness {
 
     async fn next_beat(&self, agent: &Agent) -> Option<(String, Beat)> {
         let beats = self.progress.read(|all| Some(all.get(&agent.id)?.beats.clone())).await?;
-        beats.into_iter().filter(|(_, beat)| beat.due.is_some()).min_by_key(|(_, beat)| beat.due)
+        beats
+            .into_iter()
+            .filter(|(_, beat)| beat.due.is_some())
+            .min_by_key(|(_, beat)| (beat.tried, beat.due))
     }
 
     async fn drop_cancelled_beats(&self) {
@@ -220,9 +236,9 @@ impl Consciousness {
             for beats in all.values_mut().map(|own| &mut own.beats) {
                 beats
                     .values_mut()
-                    .filter(|beat| beat.skips_missed && beat.is_late(now))
+                    .filter(|beat| beat.repeats && beat.skips_missed && beat.is_late(now))
                     .for_each(|beat| beat.due = None);
-                beats.retain(|_, beat| beat.file.as_ref().map_or(beat.due.is_some(), |file| file.exists()));
+                beats.retain(|_, beat| beat.file.exists());
             }
         };
         self.progress.change(tidy).await;

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Consciousness, archivist, review, transcript};
+use super::archivist::Filed;
+use super::heartbeat::Beat;
+use super::{Consciousness, Progress, archivist, review, transcript};
 use crate::agent::{Account, Agent, Ended};
 use crate::nervous::{self, Event};
+use crate::notices::{Letter, Link};
 use crate::protocol::{Error, Pass, Result, TurnOutcome, wire_name};
-use crate::sync::Locked;
-use crate::{inbox, text};
-
-/// After so many runs that cost tokens and failed, their material is passed over.
-const MOST_WASTED: u32 = 3;
+use crate::sync::{Locked, blocking};
+use crate::{disk, inbox, text};
 
 pub struct Run<'a> {
     mind: &'a Consciousness,
@@ -22,7 +22,7 @@ pub struct Run<'a> {
     stop: CancellationToken,
     /// The turns that count as read once it has ended.
     read: Vec<Ended>,
-    beat: Option<String>,
+    beat: Option<(String, Beat)>,
     /// What it did, other than through tools.
     did: Option<String>,
 }
@@ -79,7 +79,7 @@ impl<'a> Run<'a> {
                     "it was ended at its time limit of {}",
                     text::span(limit.as_secs().cast_signed())
                 );
-                Account { outcome: TurnOutcome::Failed, detail, was_answered: true, ..account }
+                Account { outcome: TurnOutcome::Failed, detail, ..account }
             }
             account => account,
         }
@@ -108,7 +108,16 @@ impl<'a> Run<'a> {
                     .await
                     .ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
                 self.name = format!("heartbeat {name}");
-                beat.assignment(self.beat.insert(name), agent, room, &now).await?
+                let (name, beat) = self.beat.insert((name, beat));
+                // The service stopped after it had spoken.
+                let thoughts = agent.memory.with(|store| inbox::all(store)).await?;
+                if thoughts.iter().any(|it| {
+                    it.source == self.name
+                        && beat.due.is_some_and(|due| it.time.as_second() >= due.as_second())
+                }) {
+                    return Ok(Account::of(TurnOutcome::Completed, String::new(), &[]));
+                }
+                beat.assignment(name, agent, room, &now).await?
             }
             Pass::Subconscious | Pass::Reflection => {
                 let mut batch = transcript::batch(agent, &unread, room, &now).await?;
@@ -146,52 +155,76 @@ impl<'a> Run<'a> {
         if account.outcome != TurnOutcome::Completed {
             return Ok(account);
         }
-        let (has_more, synthesis) = (material.has_more, account.said.clone().unwrap_or_default());
+        let synthesis = account.said.clone().unwrap_or_default();
         match agent.memory.with(move |store| material.file(store, &synthesis, today, &author)).await {
-            Ok(did) => self.did = Some(did),
+            Ok(Filed { path, is_sound, has_more }) => {
+                self.did = Some(format!(
+                    "wrote {path}{}",
+                    if is_sound { "" } else { ", which has little to do with its sources" }
+                ));
+                self.read.retain(|_| !has_more);
+            }
             Err(error) => {
                 return Ok(Account { outcome: TurnOutcome::Failed, detail: error.to_string(), ..account });
             }
         }
-        self.read.retain(|_| !has_more);
         Ok(account)
     }
 
     async fn conclude(&self, account: &Account) {
-        let (now, pass) = (self.mind.world.clock.now().timestamp(), self.pass);
-        // A heartbeat that has acted is never repeated. A pass is: its tools refuse to say a thing twice.
-        let has_acted = pass == Pass::Heartbeat && !account.done.is_empty();
-        let is_over = self.mind.change(self.agent, |own| {
-            let standing = own.passes.entry(pass).or_default();
-            match account.outcome {
-                TurnOutcome::Stopped | TurnOutcome::Failed if has_acted => {}
-                TurnOutcome::Stopped => return false,
-                TurnOutcome::Failed if standing.wasted + u32::from(account.was_answered) >= MOST_WASTED => {
-                    standing.start_afresh(None);
-                }
-                TurnOutcome::Failed => {
-                    standing.fail(&text::headline(&account.detail, 200), account.was_answered, now);
-                    return false;
-                }
-                _ => standing.start_afresh(Some(now)),
-            }
-            self.beat
-                .as_ref()
-                .and_then(|name| own.beats.get_mut(name))
-                .into_iter()
-                .for_each(|beat| beat.mark_run(now));
-            true
-        });
-        let is_over = is_over.await;
+        let is_over = self.mind.change(self.agent, |own| self.book(own, account)).await;
         if is_over {
-            self.agent.backlog.change(|backlog| backlog.mark_read(pass, &self.read)).await;
+            self.agent.backlog.change(|backlog| backlog.mark_read(self.pass, &self.read)).await;
+        }
+        if let Some((_, beat)) = self.beat.as_ref().filter(|_| is_over) {
+            self.close(beat, account).await;
         }
         // A model that is out of reach for a day would fill the audit. `status` tells of that.
-        if account.was_answered {
+        if account.was_answered || (is_over && account.outcome == TurnOutcome::Failed) {
             let (name, line) = (self.name.clone(), self.audit_line(account, is_over));
             if let Err(error) = self.agent.memory.with(move |store| inbox::audit(store, &name, line)).await {
                 tracing::warn!("the audit cannot be written: {error}");
             }
+        }
+    }
+
+    /// Tells whether the run's material is done with.
+    fn book(&self, own: &mut Progress, account: &Account) -> bool {
+        let (now, standing) =
+            (self.mind.world.clock.now().timestamp(), own.passes.entry(self.pass).or_default());
+        let is_over = match account.outcome {
+            TurnOutcome::Stopped | TurnOutcome::Failed if self.has_acted(account) => true,
+            TurnOutcome::Stopped => false,
+            TurnOutcome::Failed => standing.fail(account, now),
+            _ => {
+                standing.start_afresh(Some(now));
+                true
+            }
+        };
+        if let Some(beat) = self.beat.as_ref().and_then(|(name, _)| own.beats.get_mut(name)) {
+            beat.mark_tried(now, is_over);
+        }
+        is_over
+    }
+
+    /// A heartbeat that has acted is never repeated. Notes do not count: none is made twice.
+    fn has_acted(&self, account: &Account) -> bool {
+        self.pass == Pass::Heartbeat && account.done.iter().any(|call| call.name != "memory")
+    }
+
+    /// The person hears of a heartbeat of theirs that never ran.
+    async fn close(&self, beat: &Beat, account: &Account) {
+        if account.outcome == TurnOutcome::Failed && !beat.by_subconscious && !self.has_acted(account) {
+            let text =
+                format!("{}\n{}", text::headline(&beat.text, 200), text::headline(&account.detail, 200));
+            let link = Link { agent: self.agent.id.clone(), conversation: String::new() };
+            let letter =
+                Letter { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
+            let _ = self.mind.world.reach.notices.tell(letter).await;
+        }
+        if !beat.repeats {
+            let file = beat.file.clone();
+            let _ = blocking(move || disk::remove(&file)).await;
         }
     }
 

@@ -4,8 +4,8 @@
 use jiff::ZonedDateTime;
 
 use crate::agent::{Agent, Ended};
-use crate::memfs::PRIVATE;
 use crate::protocol::{Entry, Kind, Result, TurnOutcome, short_id, wire_name};
+use crate::record::touches_private;
 use crate::sensorium::Cited;
 use crate::text;
 
@@ -27,6 +27,7 @@ pub async fn batch(agent: &Agent, unread: &[Ended], room: usize, now: &ZonedDate
             entries = agent.entries_since(&ended.conversation, &ended.turn).await?;
         }
         let turn: Vec<_> = entries.iter().filter(|entry| entry.turn == ended.turn).cloned().collect();
+        // What a pass notes is synced, and its model may be another provider's.
         let turn = if touches_private(&turn) { &[] } else { &turn[..] };
         let text = render(turn, LONGEST_MESSAGE.min(room / 8), now);
         if !batch.turns.is_empty() && batch.text.len() + text.len() > room {
@@ -57,17 +58,6 @@ pub fn glimpse(entries: &[Entry], room: usize, now: &ZonedDateTime) -> (String, 
         outside.extend(outside_sources(turn));
     }
     (text, outside)
-}
-
-/// What a pass notes is synced, and its model may be another provider's.
-fn touches_private(turn: &[Entry]) -> bool {
-    let folder = format!("{PRIVATE}/");
-    turn.iter().any(|entry| match &entry.kind {
-        Kind::ToolCall(call) => call.arguments.contains(&folder),
-        // A hit of a search.
-        Kind::ToolResult(result) => result.output.contains(&format!("[{folder}")),
-        _ => false,
-    })
 }
 
 fn outside_sources(turn: &[Entry]) -> impl Iterator<Item = String> {

@@ -19,6 +19,7 @@ use crate::bus::{self, Door};
 use crate::clock::{Clock, Timer};
 use crate::config::Settings;
 use crate::folder::{Folder, Holder, Lock};
+use crate::http::Listeners;
 use crate::service::Service;
 
 const LONGEST_BUS_RETRY: Duration = Duration::from_mins(1);
@@ -50,6 +51,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     for fault in &service.agents.faults {
         error!("{fault}");
     }
+    let mut listeners = Listeners::open(service.clone()).await;
     let mut door = open_door(&service).await.inspect(|door| announce_ready(&service, door.is_some()))?;
     let reloads = async {
         while hangups.recv().await.is_some() {
@@ -60,14 +62,13 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         () = stop.cancelled() => Ok(()),
         () = reloads => Ok(()),
         () = service.live() => Ok(()),
+        () = listeners.follow_config() => Ok(()),
         taken = keep_door_open(&service, &mut door) => Err(taken.into()),
     };
 
     notify(&[NotifyState::Stopping]);
     service.shut_down().await;
-    if let Some(door) = door {
-        door.close().await;
-    }
+    tokio::join!(listeners.close(), futures_util::future::OptionFuture::from(door.map(Door::close)));
     info!("stopped");
     result
 }

@@ -12,6 +12,17 @@ pub enum Edit {
     Delete,
 }
 
+impl Edit {
+    /// What the policy and the trail call it.
+    pub fn method(&self) -> &'static str {
+        match self {
+            Self::Write(_) => "memory.write",
+            Self::Append(_) => "memory.append",
+            Self::Delete => "memory.delete",
+        }
+    }
+}
+
 /// The file after the edit, if the rules allow it.
 pub fn revise(path: &MemPath, old: Option<&[u8]>, edit: &Edit, author: &Author) -> Result<Option<String>> {
     if path.is_in("system/dynamic") {

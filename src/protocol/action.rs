@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Error;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConsentRequest {
     pub id: String,
@@ -102,6 +104,12 @@ impl ActionOutcome {
 
     pub fn failed(reason: impl Into<String>) -> Self {
         Self { status: ActionStatus::Failed, reason: Some(reason.into()), ..Self::done(None) }
+    }
+
+    /// For an action that was not attempted.
+    pub fn into_error(self) -> Error {
+        let reason = self.reason.unwrap_or_default();
+        if self.code.is_some() { Error::NotPermitted(reason) } else { Error::Failed(reason) }
     }
 
     /// Whether the action was carried out, seen or not.

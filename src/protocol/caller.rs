@@ -24,6 +24,8 @@ pub struct Deputy {
     pub turn: String,
     pub sees_private: bool,
     pub mandate: Mandate,
+    /// The other device that the person sits at, by its token's name. Its surfaces come first.
+    pub seat: Option<String>,
 }
 
 /// A deputy's row in the table of authority. It is written `agent`, `background` or `app:SCOPE,SCOPE`.

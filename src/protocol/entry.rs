@@ -101,6 +101,9 @@ pub struct Step {
     /// With `usage`, this calibrates the estimate of the next request's tokens.
     #[serde(default)]
     pub request_bytes: usize,
+    /// The request held private memory, so the reply may too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub private: bool,
     /// How full the window was for this request, by our estimate.
     #[serde(default)]
     pub tokens: u32,
@@ -115,6 +118,31 @@ pub struct Step {
 pub struct Usage {
     pub prompt_tokens: u32,
     pub completion_tokens: u32,
+}
+
+impl Step {
+    /// The server's count, or else our estimate of the request alone.
+    pub fn cost(&self) -> Usage {
+        self.usage.unwrap_or(Usage { prompt_tokens: self.tokens, completion_tokens: 0 })
+    }
+}
+
+impl Usage {
+    pub fn with_total(self) -> Value {
+        let total = self.prompt_tokens.saturating_add(self.completion_tokens);
+        serde_json::json!({"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens, "total_tokens": total})
+    }
+}
+
+impl std::ops::Add for Usage {
+    type Output = Self;
+
+    fn add(self, more: Self) -> Self {
+        Self {
+            prompt_tokens: self.prompt_tokens.saturating_add(more.prompt_tokens),
+            completion_tokens: self.completion_tokens.saturating_add(more.completion_tokens),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -148,6 +176,7 @@ impl Call {
             is_error,
             outside: None,
             acted: false,
+            private: false,
             action: None,
         }
     }
@@ -165,6 +194,9 @@ pub struct CallResult {
     /// The call changed something, or may have.
     #[serde(default, skip_serializing_if = "is_default")]
     pub acted: bool,
+    /// The call read or wrote private memory.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub private: bool,
     /// The action in the trail that an undo of this call names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,

@@ -19,7 +19,7 @@ pub use error::{Error, Result};
 pub use report::{
     AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Health, Hit,
     ImportedMessage, MemoryFile, Neighbour, Progress, ScheduleInfo, ScheduleKind, SearchOptions, Stage,
-    Trend,
+    TokenInfo, Trend,
 };
 pub use thought::{Energy, Heat, Pass, PassInfo, Thought, Todo, TodoStatus, Urgency};
 

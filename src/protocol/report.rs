@@ -30,6 +30,9 @@ pub struct AgentSettings {
     pub max_tool_rounds: Option<u32>,
     /// A class, or "auto".
     pub bandwidth: Option<String>,
+    pub description: Option<String>,
+    pub tags: Option<Vec<String>>,
+    pub metadata: Option<super::Object>,
 }
 
 /// How much prose a model gets up front.
@@ -216,4 +219,11 @@ pub enum ScheduleKind {
     Rule,
     /// It puts back a call that carried `until`.
     Undo,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TokenInfo {
+    pub name: String,
+    pub scopes: Vec<String>,
+    pub created: Timestamp,
 }

@@ -14,9 +14,10 @@ use super::{Corpus, words};
 use crate::disk::{self, At};
 use crate::memfs::{Document, MemPath, Store};
 use crate::protocol::{self, Kind};
+use crate::record;
 
 /// An index of another version is thrown away.
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 const SCHEMA: &str = "
     CREATE TABLE sources (
         id INTEGER PRIMARY KEY, agent TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
@@ -24,7 +25,9 @@ const SCHEMA: &str = "
         stamp TEXT NOT NULL, UNIQUE (agent, kind, name));
     CREATE TABLE passages (
         id INTEGER PRIMARY KEY, source INTEGER NOT NULL, position INTEGER NOT NULL, time INTEGER NOT NULL,
-        asks INTEGER NOT NULL, role TEXT, speaker TEXT, entry TEXT, turn TEXT, text TEXT NOT NULL, UNIQUE (source, position));
+        asks INTEGER NOT NULL, role TEXT, speaker TEXT, entry TEXT, turn TEXT, text TEXT NOT NULL,
+        -- Said in a turn that had private memory in its window.
+        private INTEGER NOT NULL, UNIQUE (source, position));
     CREATE INDEX speakers ON passages (speaker);
     CREATE VIRTUAL TABLE words USING fts5 (text, content = '', contentless_delete = 1,
         tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* Co M* So'\");";
@@ -128,6 +131,9 @@ impl Update<'_> {
                     None => 0,
                 };
             let (entries, end) = corpus.conversations.read_from(&id, start)?;
+            let turns = entries.chunk_by(|a, b| a.turn == b.turn);
+            let private: Vec<_> =
+                turns.filter(|turn| record::touches_private(turn)).map(|turn| turn[0].turn.clone()).collect();
             let passages = entries.into_iter().filter_map(|entry| {
                 let (role, text, speaker) = match entry.kind {
                     Kind::User { text, name } => ("user", text, name),
@@ -138,6 +144,10 @@ impl Update<'_> {
                 Some(Passage { text, also: String::new(), time, role: Some(role), speaker, entry, turn })
             });
             self.add(CONVERSATION, &id, &end.to_string(), passages)?;
+            let hide = "UPDATE passages SET private = 1 WHERE turn = ? AND source IN (SELECT id FROM sources WHERE name = ?)";
+            private
+                .iter()
+                .try_for_each(|turn| self.database.prepare_cached(hide)?.execute([turn, &id]).map(drop))?;
         }
         known.into_values().try_for_each(|(id, _)| self.remove(id))
     }
@@ -164,8 +174,9 @@ impl Update<'_> {
             .database
             .prepare_cached("SELECT count(*) FROM passages WHERE source = ?")?
             .query_row([source], |row| row.get(0))?;
-        let mut insert =
-            self.database.prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert = self
+            .database
+            .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)")?;
         let mut insert_words =
             self.database.prepare_cached("INSERT INTO words (rowid, text) VALUES (?, ?)")?;
         for (position, it) in (first..).zip(passages) {

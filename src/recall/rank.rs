@@ -142,7 +142,7 @@ fn matches(index: &Index, agent: &str, query: &Query, expression: &str, weight: 
         "SELECT source, position, time, asks, -rank FROM words
          CROSS JOIN passages ON passages.id = words.rowid CROSS JOIN sources ON sources.id = source
          WHERE words MATCH :expression AND agent = :agent AND time >= :start AND time < :end
-            AND turn IS NOT :turn AND (:private OR name NOT LIKE 'private/%')
+            AND turn IS NOT :turn AND (:private OR NOT (private OR name LIKE 'private/%'))
          ORDER BY rank LIMIT :limit",
     )?;
     let parameters = named_params! {

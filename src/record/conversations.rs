@@ -59,16 +59,7 @@ impl Conversations {
 
     /// The entries from the start of `turn` on. None, if it is gone.
     pub fn since_turn(&self, id: &str, turn: &str) -> io::Result<Vec<Entry>> {
-        let mut entries: Vec<Entry> = Vec::new();
-        for entry in disk::optional(newest_first::<Entry>(&self.path(id)))?.into_iter().flatten() {
-            let entry = entry?;
-            if entry.turn != turn && entries.last().is_some_and(|later| later.turn == turn) {
-                break;
-            }
-            entries.push(entry);
-        }
-        entries.reverse();
-        Ok(entries.into_iter().skip_while(|entry| entry.turn != turn).collect())
+        super::since_turn(&self.path(id), turn)
     }
 
     /// The last `count` entries.
@@ -149,6 +140,22 @@ impl Conversations {
             .filter_map(id)
             .filter(|id| !id.starts_with(ERRAND))
             .collect())
+    }
+
+    /// Also one in which nothing was said. That has no title, and its id tells its time.
+    pub fn describe_any(&self, id: String) -> io::Result<ConversationInfo> {
+        let made = id.get("conv-".len()..).and_then(|uuid| uuid.parse::<uuid::Uuid>().ok()?.get_timestamp());
+        let created = made
+            .and_then(|time| jiff::Timestamp::from_second(time.to_unix().0.cast_signed()).ok())
+            .unwrap_or_default();
+        let empty = ConversationInfo {
+            title: String::new(),
+            created,
+            updated: created,
+            is_current: self.current().as_ref() == Some(&id),
+            id: id.clone(),
+        };
+        Ok(self.describe(id)?.unwrap_or(empty))
     }
 
     fn describe(&self, id: String) -> io::Result<Option<ConversationInfo>> {

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::clock::Clock;
 use crate::mask::Mask;
-use crate::protocol::{Call, Carry, Entry, Kind, Object, TurnOutcome, new_id};
+use crate::protocol::{Call, CallResult, Carry, Entry, Kind, Object, Step, TurnOutcome, new_id};
 use crate::sync::{Locked, blocking};
 
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: the service stopped before this call returned. \
@@ -80,6 +80,11 @@ impl Record {
         .await
     }
 
+    pub async fn since_turn(&self, turn: &str) -> io::Result<Vec<Entry>> {
+        let (path, turn) = (self.path.clone(), turn.to_owned());
+        blocking(move || since_turn(&path, &turn)).await
+    }
+
     /// The last `limit` lines before the entry `before`, oldest first, with every field they have.
     pub async fn page(&self, before: Option<String>, limit: usize) -> io::Result<Vec<Object>> {
         let path = self.path.clone();
@@ -110,6 +115,16 @@ impl Tail {
     }
 }
 
+/// Whether any of these entries read or wrote private memory, or had it in the window.
+pub fn touches_private(entries: &[Entry]) -> bool {
+    entries.iter().any(|entry| {
+        matches!(
+            entry.kind,
+            Kind::ToolResult(CallResult { private: true, .. }) | Kind::Step(Step { private: true, .. })
+        )
+    })
+}
+
 /// Where an entry says that requests start, and what they carry instead of the rest.
 fn start_of(kind: &Kind, binds_window: impl Fn(u32) -> bool) -> Option<(&str, &Carry)> {
     match kind {
@@ -135,6 +150,19 @@ fn newest_first<T: DeserializeOwned>(
 ) -> io::Result<impl Iterator<Item = io::Result<T>> + use<T>> {
     let parse = |line: io::Result<Vec<u8>>| line.map(|line| serde_json::from_slice(&line).ok()).transpose();
     Ok(Backwards::open(path)?.filter_map(parse))
+}
+
+fn since_turn(path: &Path, turn: &str) -> io::Result<Vec<Entry>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for entry in crate::disk::optional(newest_first::<Entry>(path))?.into_iter().flatten() {
+        let entry = entry?;
+        if entry.turn != turn && entries.last().is_some_and(|later| later.turn == turn) {
+            break;
+        }
+        entries.push(entry);
+    }
+    entries.reverse();
+    Ok(entries.into_iter().skip_while(|entry| entry.turn != turn).collect())
 }
 
 /// The entries of the last turn, if it has no end.

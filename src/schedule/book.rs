@@ -11,6 +11,8 @@ use crate::plexus::Beliefs;
 
 /// A job that skips missed runs still makes one that is this late.
 const GRACE: SignedDuration = SignedDuration::from_mins(10);
+/// A run that lies further ahead than this was made by a clock that has since been put right.
+const SET_BACK: SignedDuration = SignedDuration::from_hours(3);
 
 /// By the job's id.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +49,9 @@ impl Book {
             let page = self.0.entry(job.id()).or_insert_with(|| Page::new(job));
             if page.phrase != job.phrase {
                 *page = Page::new(job);
+            }
+            if page.done_until.duration_since(now.timestamp()) > SET_BACK {
+                (page.since, page.done_until) = (page.since.min(now.timestamp()), now.timestamp());
             }
             let time = page.due(&job.when, now, beliefs)?;
             let is_skipped =

@@ -123,10 +123,16 @@ impl Schedules {
             .map_err(invalid)?;
         let mut lines = Vec::new();
         for call in parse(text).map_err(invalid)? {
-            if !self.check(&call).await? && until.is_some() {
+            let can_undo = self.check(&call).await?;
+            if !can_undo && until.is_some() {
                 return Err(cannot_be_put_back(&call));
             }
-            lines.push(format!("  {} {}", call.method, call.arguments));
+            lines.push(format!(
+                "  {} {}{}",
+                call.method,
+                call.arguments,
+                if can_undo { "" } else { " (it cannot be undone)" }
+            ));
         }
         lines.extend(until.map(|until| format!("and put that back: {until}")));
         Ok(lines.join("\n"))
@@ -166,9 +172,14 @@ impl Schedules {
         let Some(action) = &outcome.undoable else { return Ok(false) };
         let name = text::slug(&format!("undo {}", call.method));
         let file = ending.file.with_file_name(format!("{name}.md"));
-        self.write(&Job { text: format!("{action} {}", call.method), name, file, ..ending })
-            .await
-            .map(|_| true)
+        self.write(&Job {
+            text: format!("{} {}\n{action}", call.method, text::headline(&call.arguments.to_string(), 100)),
+            name,
+            file,
+            ..ending
+        })
+        .await
+        .map(|_| true)
     }
 }
 

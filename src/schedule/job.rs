@@ -48,7 +48,7 @@ pub enum Task {
     Rule {
         until: Option<String>,
     },
-    /// The text starts with an action's id. `is_armed`: its trigger did not hold when the action was made.
+    /// The text is the call, and then its action's id. `is_armed`: its trigger did not hold when the action was made.
     Undo {
         is_armed: bool,
     },

@@ -27,6 +27,8 @@ pub struct Order {
     pub when: String,
     pub text: String,
     pub task: Task,
+    /// The outside text that the turn behind it has read.
+    pub outside: Vec<String>,
 }
 
 impl Schedules {
@@ -37,7 +39,10 @@ impl Schedules {
             ScheduleKind::Reminder => "schedule.remind".into(),
             kind => format!("schedule.{}", wire_name(kind)),
         };
-        let request = json!({"when": order.when, "text": order.text});
+        let mut request = json!({"when": order.when, "text": order.text});
+        if let Task::Rule { until: Some(until) } = &order.task {
+            request["until"] = json!(until);
+        }
         let deed = self.examine(agent, order).await.map(|(job, terms)| {
             Deed(terms, async move {
                 self.save(job).await.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
@@ -85,7 +90,11 @@ impl Schedules {
         self.gate.pass(Request::new(caller, "schedule.cancel", &json!({"name": name})), deed).await
     }
 
-    async fn examine(&self, agent: &str, Order { when, text, task }: Order) -> Result<(Job, Terms), Refusal> {
+    async fn examine(
+        &self,
+        agent: &str,
+        Order { when, text, task, outside }: Order,
+    ) -> Result<(Job, Terms), Refusal> {
         let (others, now) = (self.shelf(agent).await, self.clock.now());
         let text = self.gate.settings().environment.mask().apply(&text);
         let mut job = self
@@ -104,8 +113,18 @@ impl Schedules {
                 Terms { always: Always::Never, ..Terms::new(Effect::Reversible, summary) }
             }
             Task::Heartbeat { by_subconscious } => {
-                let summary = format!("Wake the agent, {}: {}", job.phrase, job.text);
-                Terms { suits_background: *by_subconscious, ..Terms::new(Effect::Reversible, summary) }
+                let mut terms =
+                    Terms::new(Effect::Reversible, format!("Wake the agent, {}: {}", job.phrase, job.text));
+                // It would turn a stranger's words into a standing order.
+                if !outside.is_empty() {
+                    terms.summary = format!(
+                        "{}\nThis turn has read outside text: {}",
+                        terms.summary,
+                        text::list(outside)
+                    );
+                    terms.always = Always::Never;
+                }
+                Terms { suits_background: *by_subconscious, ..terms }
             }
             _ => Terms::new(Effect::Reversible, format!("Remind you, {}: {}", job.phrase, job.text)),
         };
@@ -132,7 +151,7 @@ impl Schedules {
             When::At(time) => time.display_with_offset(now.time_zone().to_offset(time)).to_string(),
             _ => typed.split_whitespace().collect::<Vec<_>>().join(" "),
         };
-        let name = text::slug(if task.kind() == ScheduleKind::Rule { &phrase } else { &text });
+        let name = text::slug(&text);
         Ok(Job {
             agent: agent.to_owned(),
             file: self.folder.schedules(agent).join(format!("{name}.md")),

@@ -31,6 +31,8 @@ const LONGEST_RETRY: SignedDuration = SignedDuration::from_hours(6);
 pub enum Handed {
     /// It has run, or it is on disk somewhere else.
     Taken,
+    /// As `Taken`, but its file stays, so that it can be cancelled until whoever runs it removes that.
+    Queued,
     /// It stays due. It is offered again at an unlock, a change of surfaces, another undo, or after a while.
     NotNow,
 }
@@ -125,7 +127,9 @@ impl Schedules {
         let mut all_due = desk.book.review(&desk.files.jobs, &now, &self.body.beliefs());
         desk.put_off.retain(|id, _| all_due.iter().any(|due| due.job.id() == *id));
         // What was done last is put back first, and before any rule acts anew. Actions' ids sort by age.
-        all_due.sort_by_key(|due| std::cmp::Reverse(is_undo(&due.job).then(|| due.job.text.clone())));
+        all_due.sort_by_key(|due| {
+            std::cmp::Reverse(is_undo(&due.job).then(|| due.job.text.lines().last().map(str::to_owned)))
+        });
         for due in all_due {
             let earlier = desk.put_off.get(&due.job.id()).copied();
             if earlier.is_some_and(|(again, _)| again > now.timestamp()) {
@@ -167,25 +171,19 @@ impl Schedules {
         due: &Due,
         deliver: &impl Fn(Due) -> F,
     ) -> Handed {
-        if due.is_skipped {
-            tracing::info!("a schedule that was due at {} is skipped", due.time);
-        } else {
-            match deliver(due.clone()).await {
-                Ok(Handed::NotNow) => return Handed::NotNow,
-                Ok(Handed::Taken) => {
-                    self.nerves
-                        .publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
-                }
-                Err(error) => {
-                    tracing::error!("a schedule may run again, or be lost in a crash: {error}");
-                    return Handed::Taken;
-                }
-            }
+        let handed = if due.is_skipped { Ok(Handed::Taken) } else { deliver(due.clone()).await };
+        let handed = handed.unwrap_or_else(|error| {
+            tracing::error!("a schedule's run cannot be saved: {error}");
+            // One that repeats has other times to come.
+            if due.job.when.repeats() { Handed::Taken } else { Handed::NotNow }
+        });
+        if handed != Handed::NotNow && !due.is_skipped {
+            self.nerves.publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
         }
-        if !due.job.when.repeats() {
+        if handed == Handed::Taken && !due.job.when.repeats() {
             remove(&due.job.file).await;
         }
-        Handed::Taken
+        handed
     }
 }
 

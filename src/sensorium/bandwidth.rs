@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::{About, arguments, kit};
+use super::{About, Kit, arguments};
 use crate::bifrost::ToolSpec;
-use crate::protocol::{Bandwidth, Pass};
+use crate::protocol::Bandwidth;
 
 /// The first few of a kit, which even the smallest window gets.
 const CORE: usize = 4;
 
 /// `studied` names the tools that the agent has asked about, which it then gets in full.
-pub fn specs(pass: Option<Pass>, class: Bandwidth, studied: &BTreeSet<&str>) -> Vec<ToolSpec> {
+pub fn specs(kit: Kit, class: Bandwidth, studied: &BTreeSet<&str>) -> Vec<ToolSpec> {
     let spec = |(index, about): (usize, &About)| {
         let is_core = index < CORE;
         let class = if class == Bandwidth::Minimal && studied.contains(about.name) {
@@ -30,12 +30,12 @@ pub fn specs(pass: Option<Pass>, class: Bandwidth, studied: &BTreeSet<&str>) -> 
         );
         Some(ToolSpec { name: about.name.into(), description, parameters })
     };
-    kit(pass).iter().map(|tool| tool.about()).enumerate().filter_map(spec).collect()
+    kit.tools().map(super::Tool::about).enumerate().filter_map(spec).collect()
 }
 
 /// The tools that are only named until the agent asks about them.
-pub fn held_back(pass: Option<Pass>, class: Bandwidth) -> Vec<&'static str> {
-    let held = kit(pass).iter().skip(CORE).filter(|_| class == Bandwidth::Minimal);
+pub fn held_back(kit: Kit, class: Bandwidth) -> Vec<&'static str> {
+    let held = kit.tools().skip(CORE).filter(|_| class == Bandwidth::Minimal);
     held.map(|tool| tool.about().name).collect()
 }
 

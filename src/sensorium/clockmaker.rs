@@ -37,7 +37,12 @@ impl Tool for Clockmaker {
                         .add(
                             &caller,
                             agent,
-                            Order { when, text, task: Task::Heartbeat { by_subconscious: true } },
+                            Order {
+                                when,
+                                text,
+                                task: Task::Heartbeat { by_subconscious: true },
+                                outside: context.mind.outside_sources(),
+                            },
                         )
                         .await
                 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Output, Shift};
+use super::{Arguments, Kit, Output, Servers, Shift};
 use crate::atmosphere::Atmosphere;
 use crate::authority::{Attempt, Deed, Fence, Gate, Inverse, Request, Terms};
 use crate::body::Body;
@@ -15,8 +15,7 @@ use crate::mask::Mask;
 use crate::memfs::{Author, MemFs, MemPath};
 use crate::notices::Notices;
 use crate::protocol::{
-    self, Access, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Pass, Refusal, SearchOptions,
-    wire_name,
+    self, Access, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Refusal, SearchOptions, wire_name,
 };
 use crate::schedule::{Call, Schedules};
 use crate::skills::Skills;
@@ -31,6 +30,7 @@ pub struct Reach {
     pub surfaces: Arc<Surfaces>,
     pub atmosphere: Arc<Atmosphere>,
     pub schedules: Arc<Schedules>,
+    pub mcp: Arc<Servers>,
     pub notices: Arc<Notices>,
     pub gate: Arc<Gate>,
     pub clock: Clock,
@@ -97,6 +97,7 @@ pub struct Context {
 pub struct Trace {
     pub(super) outside: Option<String>,
     pub(super) acted: bool,
+    pub(super) private: bool,
     pub(super) action: Option<String>,
     pub(super) inverse: Option<Inverse>,
 }
@@ -106,8 +107,11 @@ impl Context {
         Caller::Deputy(self.deputy.clone())
     }
 
-    pub(super) fn pass(&self) -> Option<Pass> {
-        self.shift.as_ref().map(|shift| shift.pass)
+    pub fn kit(&self) -> Kit {
+        Kit {
+            pass: self.shift.as_ref().map(|shift| shift.pass),
+            has_mcp_servers: !self.reach.gate.settings().config.mcp.is_empty(),
+        }
     }
 
     pub(super) fn shift(&self) -> Result<&Shift, String> {
@@ -128,13 +132,23 @@ impl Context {
         arguments: &Arguments,
         deed: Result<(Terms, impl Future<Output = Output> + Send), Refusal>,
     ) -> Output {
+        self.gated_under(&arguments.method(), &arguments.to_json(), deed).await
+    }
+
+    /// As `gated`, under another name than the tool's own.
+    pub(super) async fn gated_under(
+        &self,
+        method: &str,
+        arguments: &serde_json::Value,
+        deed: Result<(Terms, impl Future<Output = Output> + Send), Refusal>,
+    ) -> Output {
         let is_change = deed.as_ref().is_ok_and(|(terms, _)| terms.effect != Effect::Read);
-        let (caller, method) = (self.caller(), arguments.method());
+        let caller = self.caller();
         let deed = deed.map(|(terms, work)| {
-            let needs = scope_for(&method, terms.effect);
+            let needs = scope_for(method, terms.effect);
             Deed(terms.needing(needs), self.attempt(work))
         });
-        let outcome = self.reach.gate.pass(Request::new(&caller, &method, &arguments.to_json()), deed).await;
+        let outcome = self.reach.gate.pass(Request::new(&caller, method, arguments), deed).await;
         let text = outcome
             .result
             .as_ref()
@@ -175,6 +189,11 @@ impl Context {
             Ok((Terms::new(effect, format!("{} {}", arguments.method(), arguments.to_json())), work)),
         )
         .await
+    }
+
+    /// A surface or a method as this turn means it.
+    pub(super) fn locate(&self, name: &str) -> String {
+        self.reach.surfaces.seen_from(self.deputy.seat.as_deref(), name)
     }
 
     pub(super) async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {

@@ -89,12 +89,16 @@ pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
             "private/ is open only while the person talks with me directly".into(),
         ));
     }
+    context.trace.locked().private |= path.is_in(PRIVATE);
     Ok(path)
 }
 
 async fn list(folder: &str, context: &Context) -> Result<String> {
     let folder = memfs::folder(folder)?;
-    let files = context.memory.with(move |store| store.list(&folder)).await?;
+    // Private files are listed only when asked for, since their names make the conversation private too.
+    let is_all = folder.is_empty();
+    let mut files = context.memory.with(move |store| store.list(&folder)).await?;
+    files.retain(|file| !(is_all && file.path.starts_with("private/")));
     let open = files.iter().filter(|file| admit(&file.path, context).is_ok());
     let lines = open.map(|file| format!("{}: {}", file.path, file.description));
     Ok(text::fit_lines(lines, context.room, "No files there.", "list one folder, or search"))
@@ -121,6 +125,8 @@ async fn search(query: String, arguments: &Arguments, context: &Context) -> Resu
         .mind
         .search(query, SearchOptions { limit: Some(8), since: bound("since"), until: bound("until") })
         .await?;
+    context.trace.locked().private =
+        hits.iter().any(|hit| hit.path.as_ref().is_some_and(|path| path.starts_with("private/")));
     let lines = hits.iter().map(|hit| {
         let from = hit.path.as_ref().or(hit.speaker.as_ref()).or(hit.role.as_ref()).unwrap_or(&hit.source);
         format!(

@@ -14,6 +14,7 @@ mod glob;
 mod grep;
 mod inbox;
 mod list_dir;
+mod mcp;
 mod memory;
 mod notes;
 mod read;
@@ -31,6 +32,7 @@ use arguments::{Arguments, Parameter};
 pub use bandwidth::{held_back, specs};
 pub use context::{Context, Mind, Reach, Seen, Strategy};
 use futures_util::future::BoxFuture;
+pub use mcp::Servers;
 pub use sandbox::examine as examine_sandbox;
 pub use shift::{Cited, Shift};
 
@@ -54,10 +56,27 @@ const TOOLS: &[&dyn Tool] = &[
     &bash::Bash,
     &subagent::Subagent,
     &agent::Agent,
+    &mcp::Mcp,
 ];
 
-/// The tools of a turn, or of one kind of background work. Those that matter most come first.
-fn kit(pass: Option<Pass>) -> &'static [&'static dyn Tool] {
+/// Which tools a turn has.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Kit {
+    pub pass: Option<Pass>,
+    pub has_mcp_servers: bool,
+}
+
+impl Kit {
+    fn tools(self) -> impl Iterator<Item = &'static dyn Tool> + Clone {
+        tools_of(self.pass)
+            .iter()
+            .copied()
+            .filter(move |tool| self.has_mcp_servers || tool.about().name != mcp::NAME)
+    }
+}
+
+/// Those that matter most come first.
+fn tools_of(pass: Option<Pass>) -> &'static [&'static dyn Tool] {
     match pass {
         None => TOOLS,
         Some(Pass::Subconscious) => &[&notes::Notes, &inbox::Inbox, &clockmaker::Clockmaker],
@@ -77,6 +96,7 @@ fn kit(pass: Option<Pass>) -> &'static [&'static dyn Tool] {
             &grep::Grep,
             &list_dir::ListDir,
             &bash::Bash,
+            &mcp::Mcp,
         ],
     }
 }
@@ -103,27 +123,32 @@ struct About {
 
 pub async fn run(call: &Call, context: &Context) -> CallResult {
     let output = async {
-        let tool =
-            find(&call.name, context.pass()).ok_or_else(|| no_such_tool(&call.name, context.pass()))?;
+        let tool = find(&call.name, context.kit()).ok_or_else(|| no_such_tool(&call.name, context.kit()))?;
         tool.run(Arguments::parse(tool.about(), &call.arguments)?, context).await
     };
     // Tools bound their own output and say how to get the rest. This catches what is left.
     let bound = |text: String| text::clip(&context.reach.mask.apply(&text), context.room + 512).into_owned();
     let result = call.answer(output.await.map(bound).map_err(bound));
     let trace = context.take_trace();
-    CallResult { outside: trace.outside, acted: trace.acted, action: trace.action, ..result }
+    CallResult {
+        outside: trace.outside,
+        acted: trace.acted,
+        private: trace.private,
+        action: trace.action,
+        ..result
+    }
 }
 
-fn find(name: &str, pass: Option<Pass>) -> Option<&'static dyn Tool> {
-    kit(pass).iter().copied().find(|tool| tool.about().name.eq_ignore_ascii_case(name.trim()))
+fn find(name: &str, kit: Kit) -> Option<&'static dyn Tool> {
+    kit.tools().find(|tool| tool.about().name.eq_ignore_ascii_case(name.trim()))
 }
 
-fn no_such_tool(name: &str, pass: Option<Pass>) -> String {
-    let names = kit(pass).iter().map(|tool| tool.about().name);
+fn no_such_tool(name: &str, kit: Kit) -> String {
+    let names = kit.tools().map(|tool| tool.about().name);
     let meant = names.clone().find(|known| name.contains(known)).or(name.contains('.').then_some("surface"));
     let hint = meant
         .or_else(|| text::nearest(name, names.clone()))
-        .and_then(|name| find(name, pass))
+        .and_then(|name| find(name, kit))
         .map(Tool::about);
     let hint = hint.map(|about| format!(" Call {} like this: {}", about.name, about.example));
     format!("There is no tool {name:?}. The tools are {}.{}", text::list(names), hint.unwrap_or_default())
@@ -134,7 +159,7 @@ mod tests {
     use super::*;
 
     fn all() -> impl Iterator<Item = &'static About> {
-        Pass::ALL.map(Some).into_iter().chain([None]).flat_map(kit).map(|tool| tool.about())
+        Pass::ALL.map(Some).into_iter().chain([None]).flat_map(tools_of).map(|tool| tool.about())
     }
 
     #[test]

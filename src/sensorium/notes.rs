@@ -20,7 +20,7 @@ impl Tool for Notes {
         const ABOUT: About = About {
             name: "memory",
             description: "Memory files and ledgers. append adds one line; replace swaps one stale line for a new one.",
-            detail: "write can rework a file that I have read, if most of its lines stay. search looks through memory and all conversations.",
+            detail: "write can rework a file that I have read, if no line is lost. search looks through memory and all conversations.",
             parameters: &[
                 Parameter::choice("command", &["append", "replace", "read", "search", "ls", "write"])
                     .required(),
@@ -61,7 +61,7 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
     let citation = shift.citation(arguments.text("source").unwrap_or_default());
     let cite = |line: &str| cited(line, &citation);
     let (edit, changed) = match command {
-        "append" if text::essence(&body).contains(&text::essence(text)) => {
+        "append" if body.lines().any(|line| text::essence(fact(line)) == text::essence(fact(text))) => {
             return Err(format!("{path} holds that already."));
         }
         "append" if path.is_in(LEDGER) => {
@@ -107,17 +107,35 @@ fn cited(text: &str, citation: &str) -> Result<String, String> {
     Ok(format!("{line} {citation}"))
 }
 
+/// A line without its bullet, its time and its citation.
+fn fact(line: &str) -> &str {
+    let line = line.trim().trim_start_matches("- ");
+    let line = line.strip_prefix("[2").and_then(|rest| rest.split_once("] ")).map_or(line, |(_, rest)| rest);
+    ["(message", "(heartbeat"].iter().find_map(|start| line.rsplit_once(start)).map_or(line, |(fact, _)| fact)
+}
+
+/// A new line must be about the same thing as the old, and no paragraph may shrink to a sentence.
+fn may_replace(old: &str, new: &str) -> bool {
+    let (old, new) = (fact(old), fact(new));
+    text::overlap(new, old) > 0.0 && old.len() <= new.len() * 3 / 2 + 40
+}
+
 fn replaced(body: &str, old: &str, new: &str) -> Result<String, String> {
     let wanted = text::essence(old);
-    let is_it = |line: &str| !wanted.is_empty() && text::essence(line).contains(&wanted);
-    match body.lines().filter(|line| is_it(line)).count() {
-        1 => Ok(body
+    let found: Vec<_> =
+        body.lines().filter(|line| !wanted.is_empty() && text::essence(line).contains(&wanted)).collect();
+    match found[..] {
+        [stale] if may_replace(stale, new) => Ok(body
             .lines()
-            .map(|line| if is_it(line) { format!("- {new}\n") } else { format!("{line}\n") })
+            .map(|line| if line == stale { format!("- {new}\n") } else { format!("{line}\n") })
             .collect()),
-        count => {
-            Err(format!("old must be words from exactly one line, and fits {count}. Read the file first."))
+        [stale] => {
+            Err(format!("The new line must be this one, put right, with all that is still true: {stale}"))
         }
+        _ => Err(format!(
+            "old must be words from exactly one line, and fits {}. Read the file first.",
+            found.len()
+        )),
     }
 }
 
@@ -129,14 +147,12 @@ fn reworked(
 ) -> Result<(Edit, usize), String> {
     let is_in = |text: &str, line: &str| text.lines().any(|other| other.trim() == line.trim());
     let worded = |line: &&str| !text::essence(line).is_empty();
-    let (had, lost) = (
-        before.lines().filter(worded),
-        before.lines().filter(worded).filter(|line| !is_in(after, line)).count(),
-    );
-    if lost > (had.count() / 4).max(1) {
-        return Err(format!("That would drop {lost} lines, so nothing was changed. Use append or replace."));
-    }
     let is_new = |line: &str| worded(&line) && !is_in(before, line);
+    let lost: Vec<_> = before.lines().filter(worded).filter(|line| !is_in(after, line)).collect();
+    if let Some(line) = lost.iter().find(|old| !after.lines().any(|new| is_new(new) && may_replace(old, new)))
+    {
+        return Err(format!("Nothing was changed, since this line would be lost: {line}"));
+    }
     let sourced = |line: &str| {
         if is_new(line) && !line.starts_with('#') {
             cite(line).map(|line| format!("- {line}\n"))
@@ -145,5 +161,5 @@ fn reworked(
         }
     };
     let text = after.lines().filter(|line| line.trim() != "---").map(sourced).collect::<Result<_, _>>()?;
-    Ok((Edit::Write(text), after.lines().filter(|line| is_new(line)).count().max(lost)))
+    Ok((Edit::Write(text), after.lines().filter(|line| is_new(line)).count().max(lost.len())))
 }

@@ -18,8 +18,7 @@ impl Tool for Schedule {
             parameters: &[
                 Parameter::choice("command", &["remind", "heartbeat", "rule", "list", "cancel"]).required(),
                 Parameter::text("when", "As the person said it: in 20 minutes, tomorrow 8:00"),
-                Parameter::text("text", "What to remind them of, or what I am to do")
-                    .or(&["content", "message", "prompt"]),
+                Parameter::text("text", "The reminder, or my task").or(&["content", "message", "prompt"]),
                 Parameter::list("calls", "For rule: [{\"method\": \"power.profile\", \"args\": {…}}]"),
                 Parameter::text("until", "For rule: when to put its calls back").advanced(),
                 Parameter::flag("until_done", "Repeat a reminder until they press Done").advanced(),
@@ -51,7 +50,16 @@ impl Tool for Schedule {
             };
             let kind = wire_name(task.kind());
             let outcome = schedules
-                .add(&caller, agent, Order { when: arguments.need("when")?.into(), text, task })
+                .add(
+                    &caller,
+                    agent,
+                    Order {
+                        when: arguments.need("when")?.into(),
+                        text,
+                        task,
+                        outside: context.mind.outside_sources(),
+                    },
+                )
                 .await;
             // From the scheduler itself, whatever the model goes on to say.
             if let Some(first) = outcome.result.as_ref().and_then(|receipt| receipt["first"].as_str()) {

@@ -28,7 +28,7 @@ impl Tool for Skill {
 }
 
 fn load(name: &str, context: &Context) -> Output {
-    if let Some(about) = super::find(name, context.pass()).map(Tool::about) {
+    if let Some(about) = super::find(name, context.kit()).map(Tool::about) {
         context.studied.locked().insert(about.name);
         if !context.skills.contains_key(name) {
             return Ok(bandwidth::lesson(about));

@@ -36,7 +36,7 @@ impl Tool for Surface {
             match arguments.need("command")? {
                 "call" => {
                     let call = Call {
-                        method: arguments.need("method")?.into(),
+                        method: context.locate(arguments.need("method")?),
                         arguments: arguments.object("args"),
                     };
                     let outcome = context.call(&call, arguments.text("until")).await;
@@ -69,7 +69,7 @@ impl Tool for Surface {
 }
 
 async fn list(surface: &str, context: &Context) -> Output {
-    let manifests = context.reach.surfaces.list().await.manifests;
+    let manifests = context.reach.surfaces.list(context.deputy.seat.as_deref()).await.manifests;
     if let Some(manifest) = manifests.iter().find(|manifest| manifest.surface == surface) {
         return Ok(text::fit_lines(
             manifest.usage().into_iter(),
@@ -87,13 +87,14 @@ async fn list(surface: &str, context: &Context) -> Output {
 }
 
 async fn state(surface: &str, context: &Context) -> Output {
-    let state = context.reach.surfaces.state(surface).await.map_err(|error| error.to_string())?;
+    let state =
+        context.reach.surfaces.state(&context.locate(surface)).await.map_err(|error| error.to_string())?;
     note_outside_text(surface, surface, context).await;
     Ok(state.to_string())
 }
 
 async fn note_outside_text(surface: &str, source: &str, context: &Context) {
-    if context.reach.surfaces.gives_outside_text(surface).await {
+    if context.reach.surfaces.gives_outside_text(&context.locate(surface)).await {
         context.read_outside(source);
     }
 }

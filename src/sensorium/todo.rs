@@ -16,7 +16,7 @@ impl Tool for Todo {
             detail: "They cool while nobody touches them. A generative one gives energy, as a wish does; a consumptive one takes it, as a chore does. touch warms one up.",
             parameters: &[
                 Parameter::choice("command", &["add", "list", "done", "drop", "touch"]).required(),
-                Parameter::text("text", "The new todo, or the name of one").or(&["content", "name"]),
+                Parameter::text("text", "A new todo, or a name").or(&["content", "name"]),
                 Parameter::choice("energy", &["generative", "consumptive"]).advanced(),
             ],
             example: r#"{"command": "add", "text": "THE THING TO DO", "energy": "consumptive"}"#,

@@ -122,9 +122,10 @@ fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> 
         Event::Atmosphere => json!({"type": "atmosphere", "name": reach.atmosphere.current().theme.name}),
         Event::Roster => json!({"type": "agents"}),
         Event::Surfaces => json!({"type": "surfaces"}),
-        Event::Sources => json!({"type": "sources"}),
         Event::Settings => json!({"type": "reloaded"}),
         Event::Stopping => json!({"type": "stopped"}),
-        Event::Agent { .. } | Event::Backlog | Event::Schedules | Event::Logged(_) => return None,
+        Event::Agent { .. } | Event::Backlog | Event::Sources | Event::Schedules | Event::Logged(_) => {
+            return None;
+        }
     })
 }

@@ -1,12 +1,14 @@
 //! Wires the floors below into one service. It is the only handle that a door holds.
 
 mod events;
+mod guest;
 mod rhythm;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub use guest::{Following, Guest, Words};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -35,6 +37,8 @@ use crate::text;
 pub struct Service {
     pub agents: Arc<Roster>,
     pub consciousness: Consciousness,
+    /// How the HTTP listeners stand.
+    pub listeners: Mutex<Vec<Neighbour>>,
     world: Arc<World>,
     settings: watch::Sender<Arc<Settings>>,
     event_log: Mutex<Option<AbortOnDropHandle<()>>>,
@@ -72,7 +76,16 @@ impl Service {
         .await?;
         let event_log =
             Mutex::new(Some(AbortOnDropHandle::new(tokio::spawn(events::log(world.clone(), events)))));
-        Ok(Arc::new(Self { agents, consciousness, world, settings, event_log, _senses: senses, _lock: lock }))
+        Ok(Arc::new(Self {
+            agents,
+            consciousness,
+            listeners: Mutex::default(),
+            world,
+            settings,
+            event_log,
+            _senses: senses,
+            _lock: lock,
+        }))
     }
 
     pub fn reach(&self) -> &Reach {
@@ -105,6 +118,7 @@ impl Service {
         let settings = Arc::new(settings);
         if loaded.is_ok() {
             self.world.bifrost.reload(settings.clone());
+            self.reach().mcp.stop_all();
         }
         self.settings.send_replace(settings);
         self.reach().atmosphere.refresh(None).await;
@@ -121,7 +135,7 @@ impl Service {
         let (agent, today) = (self.agents.describe(&found), self.world.clock.now().date());
         let (model, ()) =
             tokio::join!(self.world.bifrost.health(agent.model.as_deref()), self.reach().body.awake());
-        let Listing { manifests, faults } = self.reach().surfaces.list().await;
+        let Listing { manifests, faults } = self.reach().surfaces.list(None).await;
         let surfaces =
             Neighbour::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
         let (_, broken_schedules) = self.reach().schedules.list(&agent.id).await;
@@ -135,7 +149,8 @@ impl Service {
             pid: std::process::id(),
             data_dir: self.folder().root().display().to_string(),
             agent,
-            neighbours: [vec![model, surfaces], self.reach().body.sources()].concat(),
+            neighbours: [vec![model, surfaces], self.listeners.locked().clone(), self.reach().body.sources()]
+                .concat(),
             warnings: [&self.settings.borrow().warnings[..], &self.agents.faults, &faults, &broken_schedules]
                 .concat(),
         })
@@ -153,6 +168,11 @@ impl Service {
             self.reach().body.examine(),
         );
         Ok([vec![model, sandbox, keyring, quickshell, notifications], sources].concat())
+    }
+
+    /// The names of the models whose servers answer.
+    pub async fn models(&self) -> Vec<String> {
+        self.world.bifrost.offered().await.0
     }
 
     /// The end of the event log.
@@ -177,6 +197,7 @@ impl Service {
         let agents = self.agents.all();
         futures_util::future::join_all(agents.iter().map(|agent| agent.retire())).await;
         self.nerves().publish(&Event::Stopping);
+        self.reach().mcp.stop_all();
         self.world.bifrost.shut_down().await;
         let event_log = self.event_log.locked().take();
         futures_util::future::OptionFuture::from(event_log).await;
@@ -219,6 +240,7 @@ fn assemble(device: Device, nerves: Nerves) -> World {
         )),
         clock: clock.clone(),
         notices,
+        mcp: Arc::default(),
         body,
         surfaces,
         atmosphere,
@@ -228,7 +250,7 @@ fn assemble(device: Device, nerves: Nerves) -> World {
     };
     World {
         recall: Recall::new(folder.index()),
-        spending: Kept::load(folder.state("tokens.json")),
+        spending: Kept::load(folder.state("spending.json")),
         roster: std::sync::OnceLock::new(),
         folder,
         bifrost: Bifrost::new(settings),

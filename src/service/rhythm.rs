@@ -34,7 +34,7 @@ impl Service {
         let Ok(agent) = self.agents.find(&due.job.agent) else { return Ok(Handed::Taken) };
         match due.job.task {
             Task::Reminder { until_done } => self.remind(&agent, due, until_done).await?,
-            Task::Heartbeat { .. } => self.consciousness.strike(&agent, due).await?,
+            Task::Heartbeat { .. } => return self.consciousness.strike(&agent, due).await,
             Task::Rule { .. } => self.reach().schedules.follow(&due).await,
             Task::Undo { .. } => return Ok(self.put_back(&due.job).await),
         }
@@ -60,12 +60,17 @@ impl Service {
 
     /// If the person has changed the same thing since, their change stays.
     async fn put_back(&self, job: &Job) -> Handed {
-        let (action, method) = job.text.split_once(' ').unwrap_or((&job.text, ""));
-        let wanted = Wanted { name: action.to_owned(), whole_turn: false };
+        let (action, method) = (
+            |text: &str| text.lines().last().unwrap_or_default().to_owned(),
+            |text: &str| text.split(' ').next().map(str::to_owned),
+        );
+        let wanted = Wanted { name: action(&job.text), whole_turn: false };
         let outcome = self.undo(&Caller::rule("the end of an until".into()), wanted).await;
         // A later call that will be put back too lies on top of this one.
         let covers_it = |other: &ScheduleInfo| {
-            other.kind == ScheduleKind::Undo && other.text > job.text && other.text.ends_with(method)
+            other.kind == ScheduleKind::Undo
+                && action(&other.text) > action(&job.text)
+                && method(&other.text) == method(&job.text)
         };
         let may_yet_work = match (outcome.code, outcome.reason.as_deref()) {
             // Without steps, it is undone already, or no longer in the trail.

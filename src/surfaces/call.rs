@@ -122,11 +122,11 @@ impl Call {
         let (undo, expect) = (self.method.undo.as_ref()?, self.method.expect.as_ref());
         let (arguments, left) =
             undo.resolve(&Seen { arguments: &self.arguments, expect, before, after, result })?;
-        let method = format!("{}.{}", self.surface.manifest.surface, undo.method);
+        let method = format!("{}.{}", self.surface.key(), undo.method);
         Some(Inverse::Surface {
             method,
             arguments,
-            place: self.surface.manifest.surface.clone() + &left.place(),
+            place: self.surface.key() + &left.place(),
             left: serde_json::to_value(left).ok()?,
         })
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::command::{Format, Reading};
 use super::expect::Expect;
 use super::inverse::{Reference, Undo};
-use super::parameter::Parameter;
+use super::parameter::{Parameter, Type};
 use crate::protocol::{Effect, Error, Result};
 
 const MAX_BYTES: usize = 64 * 1024;
@@ -74,6 +74,18 @@ pub enum WhenLocked {
 }
 
 impl Manifest {
+    /// For a surface on another device, of whose apps and lock we know nothing.
+    pub fn leave_checks_to_provider(&mut self) {
+        for method in self.methods.values_mut() {
+            method.when_locked = WhenLocked::Allow;
+            method
+                .parameters
+                .iter_mut()
+                .filter(|it| it.kind == Type::App)
+                .for_each(|it| it.kind = Type::String);
+        }
+    }
+
     pub fn parse(json: &str) -> Result<Self> {
         let refuse = |fault: String| Error::InvalidArgument(format!("bad manifest: {fault}"));
         if json.len() > MAX_BYTES {

@@ -30,7 +30,7 @@ use crate::sync::{Locked, blocking};
 use crate::text;
 
 /// The policy and the trail know these names as the service's own.
-const RESERVED: &str = "agent atmosphere bash body edit glob grep inbox list_dir memory read rule schedule secrets skill \
+const RESERVED: &str = "agent atmosphere bash body edit glob grep inbox list_dir mcp memory read rule schedule secrets skill \
     subagent surface todo write";
 const MOST_SEQUELS: usize = 5;
 
@@ -39,6 +39,22 @@ struct Surface {
     provider: Box<dyn Provider>,
     /// The bus client that registered it. Only that can replace it, and it goes when that does.
     owner: Option<String>,
+    /// The other device that it is on. It then goes by `NAME@SEAT` here.
+    seat: Option<String>,
+}
+
+impl Surface {
+    fn key(&self) -> String {
+        self.manifest.surface.clone() + &self.seat.as_ref().map(|seat| format!("@{seat}")).unwrap_or_default()
+    }
+}
+
+/// The method as the policy and the trail have it, wherever its surface is.
+fn without_seat(method: &str) -> String {
+    match method.split_once('.') {
+        Some((surface, name)) => format!("{}.{name}", surface.split('@').next().unwrap_or_default()),
+        None => method.to_owned(),
+    }
 }
 
 type ByName = BTreeMap<String, Arc<Surface>>;
@@ -66,37 +82,66 @@ impl Surfaces {
         // A test holds that each of these manifests is sound.
         let own = builtin::all(device).into_iter().filter_map(|(manifest, provider)| {
             let manifest: Manifest = toml::from_str(manifest).ok()?;
-            Some((manifest.surface.clone(), Arc::new(Surface { manifest, provider, owner: None })))
+            Some((
+                manifest.surface.clone(),
+                Arc::new(Surface { manifest, provider, owner: None, seat: None }),
+            ))
         });
         Self { live: Mutex::new(own.collect()), gate, nerves }
     }
 
-    pub fn register(&self, owner: &str, manifest: &str, provider: Box<dyn Provider>) -> Result<()> {
-        let manifest = Manifest::parse(manifest)?;
-        let (name, mut live) = (manifest.surface.clone(), self.live.locked());
-        // The policy takes no notice of case.
-        let taken = live.iter().find(|(taken, _)| taken.eq_ignore_ascii_case(&name));
+    pub fn register(
+        &self,
+        owner: &str,
+        seat: Option<String>,
+        manifest: &str,
+        provider: Box<dyn Provider>,
+    ) -> Result<()> {
+        let mut manifest = Manifest::parse(manifest)?;
+        if seat.is_some() {
+            manifest.leave_checks_to_provider();
+        }
+        let (name, surface) =
+            (manifest.surface.clone(), Surface { manifest, provider, owner: Some(owner.to_owned()), seat });
+        let mut live = self.live.locked();
+        // The policy takes no notice of case. Another device's old connection may not be known to be dead yet.
+        let taken = live
+            .iter()
+            .find(|(taken, _)| taken.eq_ignore_ascii_case(&surface.key()) && surface.seat.is_none());
         if is_reserved(&name) || taken.is_some_and(|(_, taken)| taken.owner.as_deref() != Some(owner)) {
             return Err(Error::Conflict(format!("another program provides the surface {name}")));
         }
-        live.insert(name, Arc::new(Surface { manifest, provider, owner: Some(owner.to_owned()) }));
+        live.insert(surface.key(), Arc::new(surface));
         self.nerves.publish(&Event::Surfaces);
         Ok(())
     }
 
+    /// A surface or a method as someone at `seat` means it: their own device's, if that has one.
+    pub fn seen_from(&self, seat: Option<&str>, name: &str) -> String {
+        let (surface, method) = name.split_at(name.find('.').unwrap_or(name.len()));
+        let own =
+            seat.map(|seat| format!("{surface}@{seat}")).filter(|key| self.live.locked().contains_key(key));
+        own.unwrap_or_else(|| surface.to_owned()) + method
+    }
+
     /// Removes the registered surfaces for which `is_gone(owner, name)` holds.
     pub fn withdraw(&self, is_gone: impl Fn(&str, &str) -> bool) {
-        let is_gone = |name: &String, surface: &mut Arc<Surface>| {
-            surface.owner.as_ref().is_some_and(|it| is_gone(it, name))
+        let is_gone = |_: &String, surface: &mut Arc<Surface>| {
+            surface.owner.as_ref().is_some_and(|it| is_gone(it, &surface.manifest.surface))
         };
         if self.live.locked().extract_if(.., is_gone).count() > 0 {
             self.nerves.publish(&Event::Surfaces);
         }
     }
 
-    pub async fn list(&self) -> Listing {
+    pub async fn list(&self, seat: Option<&str>) -> Listing {
         let (all, faults) = self.all().await;
-        Listing { manifests: all.values().map(|surface| surface.manifest.clone()).collect(), faults }
+        let is_meant =
+            |surface: &&Arc<Surface>| self.seen_from(seat, &surface.manifest.surface) == surface.key();
+        Listing {
+            manifests: all.values().filter(is_meant).map(|surface| surface.manifest.clone()).collect(),
+            faults,
+        }
     }
 
     pub async fn state(&self, name: &str) -> Result<Value> {
@@ -122,7 +167,8 @@ impl Surfaces {
             let surface = call.as_ref().ok().map(|call| call.surface.clone());
             let is_private = surface.as_ref().is_some_and(|surface| surface.manifest.private_state);
             let for_the_trail = if is_private { &Value::from("[private]") } else { &arguments };
-            let outcome = self.gate.pass(Request::new(caller, method, for_the_trail), call).await;
+            let outcome =
+                self.gate.pass(Request::new(caller, &without_seat(method), for_the_trail), call).await;
             match surface.zip(outcome.result.as_ref()).and_then(|(it, result)| it.provider.sequel(result)) {
                 Some(next) => earlier = Some(std::mem::replace(&mut arguments, next)),
                 None => return outcome,
@@ -150,7 +196,7 @@ impl Surfaces {
                 .map_err(|_| RefusalCode::InvalidArgument.because("the trail's line is damaged"))?;
             Ok(Call { left: Some(left), ..call })
         });
-        self.gate.pass(Request::new(caller, method, arguments).undoing(action), call).await
+        self.gate.pass(Request::new(caller, &without_seat(method), arguments).undoing(action), call).await
     }
 
     async fn validate(
@@ -191,7 +237,9 @@ impl Surfaces {
             // A model may leave the surface out of a method's name.
             let with_method = all.iter().filter(|(_, surface)| surface.manifest.methods.contains_key(name));
             let hint = match text::list(with_method.map(|(surface, _)| format!("{surface}.{name}"))) {
-                none if none.is_empty() => format!("these exist now: {}", text::list(all.keys())),
+                none if none.is_empty() => {
+                    format!("these exist now: {}", text::list(all.keys().filter(|name| !name.contains('@'))))
+                }
                 methods => format!("call {methods}"),
             };
             let asked = text::headline(name, 80);

@@ -33,9 +33,9 @@ class Model(ThreadingHTTPServer):
     def configure(self, home, more=""):
         config = Path(home, ".souveraine/config.toml")
         config.parent.mkdir(parents=True, exist_ok=True)
-        # The passes would take replies from the script.
-        passes = "" if "[consciousness]" in more else NO_PASSES
-        config.write_text(f'{passes}[bifrost]\nbase_url = "{self.url}/v1"\nprimary_model = "scripted"\n{more}')
+        # The passes would take replies from the script, and the HTTP API well-known ports.
+        rest = "[server]\nenabled = false\n" + ("" if "[consciousness]" in more else NO_PASSES)
+        config.write_text(f'[bifrost]\nbase_url = "{self.url}/v1"\nprimary_model = "scripted"\n{more}\n{rest}')
 
     def handle_error(self, request, client_address):
         """A killed service hangs up in mid-reply, as some tests intend."""

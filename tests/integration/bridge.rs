@@ -41,6 +41,20 @@ impl Bridge {
         self.write(json!({"type": "provide", "id": 1, "manifest": Dock::manifest()})).await;
         assert_eq!(self.next("reply").await, json!({"type": "reply", "id": 1, "result": []}));
     }
+
+    /// Answers as a dock with these pins, until one call has been made and seen. Gives the pins then.
+    pub async fn be_a_dock(&mut self, pinned: &[String]) -> Vec<String> {
+        let state = self.next("state").await;
+        self.write(json!({"type": "answer", "id": state["id"], "result": {"pinned": pinned}})).await;
+        let call = self.next("invoke").await;
+        self.write(json!({"type": "answer", "id": call["id"], "result": {"ok": true}})).await;
+        let pinned = Vec::from_iter(
+            (call["method"] == "pin").then(|| call["arguments"]["app"].as_str().unwrap().to_owned()),
+        );
+        let state = self.next("state").await;
+        self.write(json!({"type": "answer", "id": state["id"], "result": {"pinned": pinned}})).await;
+        pinned
+    }
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ const FLOORS: [&[&str]; 6] = [
     &["body", "authority", "atmosphere", "surfaces", "notices", "schedule"],
     &["sensorium", "agent", "consciousness"],
     &["service"],
-    &["bus"],
+    &["mcp", "bus", "http"],
     &["daemon", "cli", "lib", "main"],
 ];
 

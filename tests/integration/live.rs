@@ -39,15 +39,6 @@ async fn started_pid(server: &mut Server) -> u32 {
     server.logs("started llama-server").await.rsplit(' ').next().unwrap().parse().unwrap()
 }
 
-async fn ended(pid: u32) {
-    use rustix::process::{Pid, PidfdFlags, pidfd_open};
-    let Ok(process) = pidfd_open(Pid::from_raw(pid.cast_signed()).unwrap(), PidfdFlags::empty()) else {
-        return;
-    };
-    let process = tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(process).unwrap();
-    soon("llama-server to end", process.readable()).await.unwrap();
-}
-
 #[tokio::test]
 #[ignore = "make test-live"]
 async fn a_turn_streams_calls_a_tool_and_sends_its_result_back() {

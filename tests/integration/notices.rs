@@ -49,7 +49,7 @@ async fn opening_a_heartbeats_question_leads_to_a_conversation_where_the_agent_k
     assert_eq!((shown.title.as_str(), shown.text.as_str()), ("Souveraine", "Shall I look into the backup?"));
     assert_has(
         rig.model.request(0).await.last(),
-        "<context source=\"heartbeat\">The person set this heartbeat.",
+        "<context source=\"heartbeat\">You or the person set this heartbeat.",
     );
     assert!(rig.entries("user").await.is_empty() && rig.entries("assistant").await.is_empty());
 

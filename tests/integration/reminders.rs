@@ -133,7 +133,7 @@ async fn a_bad_file_is_named_and_stops_no_other() {
     write_job(&rig, "bad.md", "---\nwhen: someday\n---\nText").await;
     let run = rig.run(&["schedule", "list"]).await;
     assert!(
-        ["every tuesday", "until I plug in", "Stand up"].iter().all(|it| run.out.contains(it)),
+        ["every tuesday", "until: I plug in", "Stand up"].iter().all(|it| run.out.contains(it)),
         "{run:?}"
     );
     assert_has(&run.err, "bad.md: when: \"someday\" is not a time");

@@ -37,7 +37,7 @@ async fn the_agent_writes_a_rule_the_owner_approves_once_and_it_runs_with_no_mod
     }
     let trail = rig.ok(&["trail", "-n", "2"]).await;
     assert!(
-        trail.contains("the rule when-screen-shared") && trail.contains("the end of an until, to undo"),
+        trail.contains("the rule dock-pin-app") && trail.contains("the end of an until, to undo"),
         "{trail}"
     );
     assert_eq!(rig.model.requests().len(), asked);

@@ -178,10 +178,3 @@ async fn the_service_returns_to_a_bus_that_restarts() {
     server.logs("on the session bus").await;
     assert_eq!(rig.json(&["status"]).await["pid"], server.pid());
 }
-
-#[tokio::test]
-async fn a_remote_is_refused_rather_than_answered_from_here() {
-    let mut rig = Rig::new().await;
-    rig.variables.push(("SOUVERAINE_DEFAULT_REMOTE", "phone".into()));
-    assert_has(&rig.fails(&["ask", "hello"]).await, "\"phone\"");
-}

@@ -136,3 +136,22 @@ async fn a_wrong_file_is_not_installed() {
     }
     assert_eq!(std::fs::read_dir(rig.path(".souveraine/models")).unwrap().count(), 0);
 }
+
+#[tokio::test]
+async fn installing_the_shell_removes_what_an_earlier_release_left_and_nothing_else() {
+    let (rig, at) = (Rig::new().await, |name: &str| format!(".config/quickshell/souveraine/{name}"));
+    rig.ok(&["shell", "--install"]).await;
+    let files = std::fs::read_dir(rig.path(&at("")))
+        .unwrap()
+        .map(|file| file.unwrap().file_name().into_string().unwrap());
+    let mark = at(&files.into_iter().find(|name| name.starts_with('.')).unwrap());
+    rig.write(&mark, rig.read(&mark) + "Old.qml\n");
+    for name in ["Old.qml", "Mine.qml"] {
+        rig.write(&at(name), "");
+    }
+    rig.ok(&["shell", "--install"]).await;
+    assert_eq!(
+        ["Old.qml", "Mine.qml", "shell.qml"].map(|name| rig.path(&at(name)).exists()),
+        [false, true, true]
+    );
+}

@@ -1,6 +1,7 @@
 //! Background work: the same turn loop with another prompt, model and tool set, which no client sees.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use tokio_util::sync::CancellationToken;
 
@@ -28,8 +29,10 @@ pub struct Assignment {
 pub struct Account {
     pub outcome: TurnOutcome,
     pub detail: String,
-    /// Whether the model was reached at all.
+    /// Whether anything came from the model.
     pub was_answered: bool,
+    /// Its server refused the request itself, as a content filter does.
+    pub was_rejected: bool,
     /// The calls that changed something.
     pub done: Vec<Call>,
     /// Its last words, if they were whole.
@@ -48,6 +51,7 @@ impl Agent {
             turn: new_id("turn"),
             sees_private: false,
             mandate: Mandate::Background,
+            seat: None,
         };
         let (id, now) = (deputy.turn.clone(), prompt::now(self, &fence));
         let brief = Brief { shift: Some(Arc::new(shift)), ..Brief::new(deputy, fence) };
@@ -71,7 +75,10 @@ impl Agent {
         };
         let (outcome, detail) = end.map_err(|error| Error::Failed(error.to_string()))?;
         let log = turn.log.lock().await;
-        Ok(Account::of(outcome, detail, log.tail.as_ref().map_or(&[], |tail| &tail.entries)))
+        let account = Account::of(outcome, detail, log.tail.as_ref().map_or(&[], |tail| &tail.entries));
+        let [was_answered, was_rejected] =
+            [&turn.was_answered, &turn.was_rejected].map(|flag| flag.load(Ordering::Relaxed));
+        Ok(Account { was_answered: was_answered || account.was_answered, was_rejected, ..account })
     }
 
     /// The agent's own window and class belong to its own model.
@@ -110,18 +117,6 @@ impl Agent {
         };
         Ok(window.map_or(MOST_MATERIAL, |window| (fit::guess_bytes(window) / 3).min(MOST_MATERIAL)))
     }
-
-    /// The end of the current conversation.
-    pub async fn latest_entries(&self, count: usize) -> Result<Vec<Entry>> {
-        let Some(id) = self.find_conversation("").await? else { return Ok(Vec::new()) };
-        self.with_conversations(move |all| Ok(all.newest(&id, count)?)).await
-    }
-
-    /// The entries of a conversation from the start of `turn` on.
-    pub async fn entries_since(&self, conversation: &str, turn: &str) -> Result<Vec<Entry>> {
-        let (conversation, turn) = (conversation.to_owned(), turn.to_owned());
-        self.with_conversations(move |all| Ok(all.since_turn(&conversation, &turn)?)).await
-    }
 }
 
 impl Account {
@@ -130,8 +125,10 @@ impl Account {
     }
 
     pub fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
-        let (mut account, mut calls) =
-            (Self { outcome, detail, was_answered: false, done: Vec::new(), said: None }, Vec::new());
+        let (mut account, mut calls) = (
+            Self { outcome, detail, was_answered: false, was_rejected: false, done: Vec::new(), said: None },
+            Vec::new(),
+        );
         for entry in entries {
             match &entry.kind {
                 Kind::Step(_) => (account.was_answered, account.said, calls) = (true, None, Vec::new()),

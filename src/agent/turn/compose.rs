@@ -78,7 +78,7 @@ impl Composer {
         let tools = self
             .tools
             .as_ref()
-            .map(|studied| sensorium::specs(self.briefing.pass, class, studied))
+            .map(|studied| sensorium::specs(self.briefing.kit, class, studied))
             .unwrap_or_default();
         self.request = Request { system: self.mask.apply(&system), tools, messages: Vec::new() };
         (!left_out.is_empty()).then(|| {

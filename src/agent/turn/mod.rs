@@ -20,13 +20,14 @@ pub use background::{Account, Assignment};
 use errand::Seat;
 use pressure::Pressure;
 pub use rounds::{Familiar, run};
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
 use crate::authority::Fence;
 use crate::bifrost::Delta;
 use crate::nervous::{Event, Nerves, TurnEvent};
-use crate::protocol::{Deputy, Kind, Object, Pass, Progress};
+use crate::protocol::{Deputy, Entry, Kind, Object, Pass, Progress};
 use crate::record::{Record, Tail};
 use crate::sensorium::Shift;
 use crate::sync::Locked;
@@ -40,11 +41,15 @@ pub struct Turn {
     pub notifies: AtomicBool,
     /// Used, and not yet in the day's count.
     tokens: AtomicU64,
+    /// These two say what a failure cost, and whether another try could help.
+    was_answered: AtomicBool,
+    was_rejected: AtomicBool,
     pressure: Mutex<Pressure>,
     agent: String,
     nerves: Nerves,
     log: tokio::sync::Mutex<Log>,
     live: Mutex<Live>,
+    followers: Mutex<Vec<mpsc::Sender<TurnEvent>>>,
 }
 
 /// On whose word a turn runs, where, and how far from the person.
@@ -54,6 +59,7 @@ pub struct Brief {
     fence: Arc<Fence>,
     /// `None` unless it is background work.
     shift: Option<Arc<Shift>>,
+    pub most_rounds: Option<u32>,
     depth: u32,
     /// The turn that the person began, unless this is it.
     origin: Option<Seat>,
@@ -68,6 +74,7 @@ impl Brief {
             deputy,
             fence: Arc::new(fence),
             shift: None,
+            most_rounds: None,
             depth: 0,
             origin: None,
             errands: Arc::default(),
@@ -135,6 +142,8 @@ impl Turn {
             brief,
             notifies: AtomicBool::default(),
             tokens: AtomicU64::default(),
+            was_answered: AtomicBool::default(),
+            was_rejected: AtomicBool::default(),
             pressure: Mutex::default(),
             stop: agent.retired.child_token(),
             agent: agent.id.clone(),
@@ -143,6 +152,7 @@ impl Turn {
             log: Log { record, tail: None, unread: Vec::new(), messages: 0, replies: 0, compactions: 0 }
                 .into(),
             live: Mutex::default(),
+            followers: Mutex::default(),
         }
     }
 
@@ -153,6 +163,9 @@ impl Turn {
 
     async fn append_to(&self, log: &mut Log, mut kinds: Vec<Kind>) -> io::Result<()> {
         if let Some(Kind::Step(step)) = kinds.first_mut() {
+            let mut window = log.tail.iter().flat_map(|tail| &tail.entries);
+            step.private =
+                window.any(|entry| matches!(&entry.kind, Kind::ToolResult(result) if result.private));
             step.unread = log.unread.len();
         }
         for entry in log.record.append(&self.id, kinds).await? {
@@ -182,6 +195,32 @@ impl Turn {
         Ok(History { conversation: self.conversation.clone(), entries, running })
     }
 
+    /// Sends `follower` what has happened so far, and then each event. One whose queue is full is dropped.
+    pub async fn follow(&self, follower: mpsc::Sender<TurnEvent>) -> io::Result<()> {
+        let log = self.log.lock().await;
+        let is_new = self.live.locked().sequence == 0;
+        let past = if is_new { Vec::new() } else { log.record.since_turn(&self.id).await? };
+        let retell = |entry: Entry| match entry.kind {
+            Kind::Assistant { text, .. } => TurnEvent::Text(text),
+            Kind::Reasoning(reasoning) => TurnEvent::Reasoning(reasoning.text),
+            _ => TurnEvent::Recorded { conversation: self.conversation.clone(), entry: Box::new(entry) },
+        };
+        let Live { reasoning, text, .. } = self.live.locked().clone();
+        let unrecorded = [
+            (!reasoning.is_empty()).then_some(TurnEvent::Reasoning(reasoning)),
+            (!text.is_empty()).then_some(TurnEvent::Text(text)),
+        ];
+        if past
+            .into_iter()
+            .map(retell)
+            .chain(unrecorded.into_iter().flatten())
+            .all(|event| follower.try_send(event).is_ok())
+        {
+            self.followers.locked().push(follower);
+        }
+        Ok(())
+    }
+
     fn pressure(&self) -> Pressure {
         *self.pressure.locked()
     }
@@ -207,6 +246,7 @@ impl Turn {
             }
             TurnEvent::Recorded { .. } | TurnEvent::Finished { .. } => {}
         }
+        self.followers.locked().retain(|follower| follower.try_send(event.clone()).is_ok());
         let (agent, turn) = (self.agent.clone(), self.id.clone());
         self.nerves.publish(&Event::Turn { agent, turn, sequence: live.sequence, event });
     }

@@ -95,7 +95,7 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, Halt> {
     }
     let (briefing, context) = prepare(agent, turn).await?;
     let (settings, map, seen) = (agent.settings_for(turn.pass()), briefing.map.clone(), context.seen.clone());
-    let limit = settings.max_tool_rounds;
+    let limit = settings.max_tool_rounds.min(turn.brief.most_rounds.unwrap_or(u32::MAX));
     let steps = Steps::new(&agent.world, turn, settings, briefing);
     let end = Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit).await;
 
@@ -126,8 +126,9 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
     let seen = familiar.as_ref().map(|familiar| familiar.seen.clone()).unwrap_or_default();
     let (this, fence, noted) = (agent.clone(), turn.brief.fence.clone(), seen.clone());
     let own_prompt = || include_str!("../prompts/system.md").replace("{name}", &agent.profile().name);
-    let (opening, pass) =
-        (turn.brief.shift.as_ref().map_or_else(own_prompt, |shift| shift.prompt.clone()), turn.pass());
+    let opening = turn.brief.shift.as_ref().map_or_else(own_prompt, |shift| shift.prompt.clone());
+    let mcp_servers: Vec<_> = agent.world.settings().config.mcp.keys().cloned().collect();
+    let kit = sensorium::Kit { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() };
     let read = move |store: &mut Store| {
         store.adopt_outside_edits();
         // A conversation's own writes are in its messages already. Keeping the old map then keeps
@@ -140,7 +141,10 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
         let may_read = |file: &Path| !matches!(fence.place(file), Place::Closed | Place::Secret);
         let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);
         let system = prompt::system_files(store, &noted)?;
-        Ok((Briefing { opening, pass, system, map, skills: prompt::skill_lines(&skills) }, skills))
+        Ok((
+            Briefing { opening, kit, mcp_servers, system, map, skills: prompt::skill_lines(&skills) },
+            skills,
+        ))
     };
     let (briefing, skills) = agent.memory.with(read).await?;
     let context = sensorium::Context {

@@ -107,9 +107,7 @@ impl<'a> Steps<'a> {
             .unless_stopped(model.ask(&self.composer.request, &mut reply, |delta| turn.show(delta)))
             .await;
         let spoke = !reply.text.trim().is_empty();
-        if !matches!(result, Ok(Err(_))) || spoke {
-            turn.tokens.fetch_add(self.cost_of(&reply), Ordering::Relaxed);
-        }
+        self.note_cost(&reply, result.as_ref().ok().and_then(|result| result.as_ref().err()));
         let failure = match result {
             Ok(Ok(ending)) => return self.accept(&model, reply, ending, tries).await.map(Ok),
             Ok(Err(error)) if !spoke => Ok(Err(error)),
@@ -125,12 +123,23 @@ impl<'a> Steps<'a> {
         failure
     }
 
-    /// By the server's count, or else by estimate: a request that was stopped is paid for too.
-    fn cost_of(&self, reply: &Reply) -> u64 {
-        let counted =
-            reply.usage.map(|usage| u64::from(usage.prompt_tokens) + u64::from(usage.completion_tokens));
-        let bytes = self.composer.request.bytes() + reply.text.len() + reply.reasoning.text.len();
-        counted.filter(|tokens| *tokens > 0).unwrap_or_else(|| fit::tokens(bytes, &[]).into())
+    /// By the server's count, or else by estimate: a request that was stopped or broke off is paid for too.
+    fn note_cost(&self, reply: &Reply, error: Option<&bifrost::Error>) {
+        let came = reply.text.len()
+            + reply.reasoning.text.len()
+            + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+        let is_rejected =
+            matches!(error, Some(bifrost::Error::Rejected(_) | bifrost::Error::Overflow { .. }));
+        self.turn.was_answered.fetch_or(came > 0, Ordering::Relaxed);
+        self.turn.was_rejected.store(is_rejected, Ordering::Relaxed);
+        if came > 0 || error.is_none() {
+            let counted =
+                reply.usage.map(|usage| u64::from(usage.prompt_tokens) + u64::from(usage.completion_tokens));
+            let estimate = fit::tokens(self.composer.request.bytes() + came, &[]).into();
+            self.turn
+                .tokens
+                .fetch_add(counted.filter(|tokens| *tokens > 0).unwrap_or(estimate), Ordering::Relaxed);
+        }
     }
 
     async fn accept(
@@ -156,6 +165,7 @@ impl<'a> Steps<'a> {
         let mut kinds = vec![Kind::Step(Step {
             model: model.id.clone(),
             unread: 0,
+            private: false,
             tokens: self.turn.pressure().tokens,
             window: self.turn.pressure().window,
             request_bytes: self.composer.request.bytes(),

@@ -59,20 +59,26 @@ pub async fn owner(bus: &Connection, name: &str) -> Option<OwnedUniqueName> {
 }
 
 /// The changes of a name's owner, and those of its signals that fit `filter`, a part of a match rule.
-/// A task drains them, since a stream that nobody reads stalls the whole connection.
 pub async fn listen(
     bus: &Connection,
     name: &str,
     filter: &str,
 ) -> zbus::Result<mpsc::UnboundedReceiver<Message>> {
     let subscribe = async |rule: String| MessageStream::for_match_rule(rule.as_str(), bus, None).await;
-    let mut signals = stream::select(
+    let signals = stream::select(
         subscribe(format!(
             "type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{name}'"
         ))
         .await?,
         subscribe(format!("type='signal',sender='{name}',{filter}")).await?,
     );
+    Ok(drain(signals))
+}
+
+/// Has a task read them, since a stream that nobody reads stalls the whole connection.
+pub fn drain(
+    mut signals: impl futures_util::Stream<Item = zbus::Result<Message>> + Unpin + Send + 'static,
+) -> mpsc::UnboundedReceiver<Message> {
     let (sender, receiver) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         let drain = async {
@@ -85,7 +91,7 @@ pub async fn listen(
             () = sender.closed() => {}
         }
     });
-    Ok(receiver)
+    receiver
 }
 
 impl Object<'_> {

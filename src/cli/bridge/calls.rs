@@ -75,18 +75,24 @@ pub fn body(message: &Message) -> Vec<Value> {
 
 /// Every property, by object and interface. Does not start the service.
 pub async fn snapshot(connection: &Connection) -> zbus::Result<Value> {
-    let owner = DBusProxy::new(connection).await?.get_name_owner(bus::NAME.try_into()?).await?;
+    let owner = if connection.is_bus() {
+        DBusProxy::new(connection).await?.get_name_owner(bus::NAME.try_into()?).await?.to_string()
+    } else {
+        bus::NAME.to_owned()
+    };
     let json = |properties: HashMap<String, OwnedVariant>| -> Value {
         properties.into_iter().map(|(name, value)| (name, to_json(&value))).collect()
     };
     let mut objects = serde_json::json!({});
-    let manager = ObjectManagerProxy::builder(connection).destination(&owner).path(bus::ROOT).build().await?;
+    let manager =
+        ObjectManagerProxy::builder(connection).destination(owner.as_str()).path(bus::ROOT).build().await?;
     for (path, interfaces) in manager.get_managed_objects().await? {
         objects[path.as_str()] =
             interfaces.into_iter().map(|(name, properties)| (name.to_string(), json(properties))).collect();
     }
     // An object manager does not list its own object.
-    let root = PropertiesProxy::builder(connection).destination(&owner).path(bus::ROOT).build().await?;
+    let root =
+        PropertiesProxy::builder(connection).destination(owner.as_str()).path(bus::ROOT).build().await?;
     for name in INTERFACES.files().filter_map(|file| file.path().to_str()?.strip_suffix(".xml")) {
         if let Ok(properties) = root.get_all(name.try_into()?).await {
             objects[bus::ROOT][name] = json(properties);

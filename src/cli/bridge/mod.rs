@@ -6,18 +6,18 @@ mod rich_text;
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::sync::{mpsc, oneshot};
 use zbus::fdo::DBusProxy;
-use zbus::{Connection, Message};
+use zbus::{Connection, Message, MessageStream};
 
 use super::output;
-use crate::body::wire::bus::listen;
+use crate::body::wire::bus::{drain, listen};
 use crate::bus::{self, Surface1};
-use crate::config::Environment;
+use crate::config::{Environment, Settings};
 use crate::folder::Folder;
 
 #[derive(Deserialize)]
@@ -55,10 +55,9 @@ struct Bridge {
 }
 
 pub async fn run(environment: &Environment) -> Result<()> {
-    let connection = zbus::connection::Builder::session().method_timeout(bus::CALL_TIMEOUT).build().await;
-    let connection =
-        connection.inspect_err(|_| offline("There is no session bus.")).context("no session bus")?;
-    let mut signals = listen(&connection, bus::NAME, &format!("path_namespace='{}'", bus::ROOT)).await?;
+    let (connection, mut signals) = connect(environment)
+        .await
+        .inspect_err(|error| offline(&format!("{}.", crate::text::capitalized(&error.to_string()))))?;
     let (requests, mut asked) = mpsc::unbounded_channel();
     let folder = Folder::new(environment.data_dir()?, None);
     let mut bridge = Bridge {
@@ -73,23 +72,41 @@ pub async fn run(environment: &Environment) -> Result<()> {
     let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
     loop {
         tokio::select! {
-            signal = signals.recv() => match signal {
-                Some(signal) => bridge.forward(&signal).await,
-                None => bail!("the session bus went away"),
-            },
-            Some(request) = asked.recv() => bridge.ask(request),
-            line = lines.next_segment() => match line? {
-                Some(line) => bridge.obey(&line),
-                None => return Ok(()),
-            },
+                signal = signals.recv() => {
+            let lost = || offline("The connection to the service was lost.");
+            bridge.forward(&signal.context("the connection was lost").inspect_err(|_| lost())?).await;
         }
+                Some(request) = asked.recv() => bridge.ask(request),
+                line = lines.next_segment() => match line? {
+                    Some(line) => bridge.obey(&line),
+                    None => return Ok(()),
+                },
+            }
     }
+}
+
+/// A broken config is the service's to report, so the shell still looks for that on this machine.
+async fn connect(environment: &Environment) -> Result<(Connection, mpsc::UnboundedReceiver<Message>)> {
+    if let Ok(settings) = Settings::load(environment.clone())
+        && let Some(remote) = settings.remote()?
+    {
+        let connection = super::remote::connect(&remote, &settings, bus::CALL_TIMEOUT).await?;
+        let signals = drain(MessageStream::for_match_rule("type='signal'", &connection, None).await?);
+        return Ok((connection, signals));
+    }
+    let connection = zbus::connection::Builder::session().method_timeout(bus::CALL_TIMEOUT).build().await;
+    let connection = connection.context("there is no session bus")?;
+    let signals = listen(&connection, bus::NAME, &format!("path_namespace='{}'", bus::ROOT)).await?;
+    Ok((connection, signals))
 }
 
 impl Bridge {
     /// Reports how things stand, and has the bus start the service if it can.
     async fn greet(&mut self) {
         self.look().await;
+        if !self.connection.is_bus() {
+            return;
+        }
         let connection = self.connection.clone();
         tokio::spawn(async move {
             DBusProxy::new(&connection)
@@ -106,7 +123,7 @@ impl Bridge {
         let holds = |objects: &Value| {
             objects[bus::ROOT][bus::NAME]["DataDir"].as_str().is_some_and(|dir| self.folder.is(dir.as_ref()))
         };
-        self.is_online = objects.as_ref().is_ok_and(holds);
+        self.is_online = objects.as_ref().is_ok_and(|objects| !self.connection.is_bus() || holds(objects));
         match objects {
             Ok(objects) if self.is_online => say(&json!({"type": "online", "objects": objects})),
             Ok(_) => offline("The service on this bus holds another data folder."),

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::client::{Client, reload_service};
 use super::output::{self, Output, table};
-use crate::bifrost::{Endpoint, LOCAL, library};
+use crate::bifrost::{Bifrost, LOCAL};
 use crate::bus::Dict;
 use crate::config::{self, Settings};
 use crate::protocol::AgentSettings;
@@ -32,6 +32,10 @@ struct Listed {
 }
 
 pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, output: Output) -> Result<()> {
+    ensure!(
+        settings.remote()?.is_none(),
+        "`model` works on this machine's config; give --remote local, or run it on the other machine"
+    );
     match command.unwrap_or(Command::List) {
         Command::Install(options) => install::run(settings, options, output).await,
         Command::Use { name } => choose(settings, &name, agent, output).await,
@@ -55,21 +59,11 @@ pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, out
 
 /// Every model's name, and whether every server answered.
 async fn offered(settings: &Settings) -> (Vec<String>, bool) {
-    let installed = library::installed(&settings.folder.models());
-    let mut names: Vec<_> = installed.iter().map(|file| format!("{LOCAL}:{}", library::name(file))).collect();
-    let providers = settings.config.providers.iter().map(|(name, provider)| (format!("{name}:"), provider));
-    let mut is_complete = true;
-    for (prefix, provider) in [(String::new(), &settings.config.bifrost)].into_iter().chain(providers) {
-        let Some(endpoint) = Endpoint::new(provider, &settings.environment) else { continue };
-        match endpoint.models().await {
-            Ok(models) => names.extend(models.iter().map(|model| format!("{prefix}{model}"))),
-            Err(error) => {
-                output::warn(&error.to_string());
-                is_complete = false;
-            }
-        }
+    let (names, faults) = Bifrost::new(settings.clone().into()).offered().await;
+    for fault in &faults {
+        output::warn(&fault.to_string());
     }
-    (names, is_complete)
+    (names, faults.is_empty())
 }
 
 async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) -> Result<()> {

@@ -1,4 +1,4 @@
-//! The owner's changes to memory, and the taking back of anyone's.
+//! The owner's and apps' changes to memory, and the taking back of anyone's.
 
 use serde_json::json;
 
@@ -6,10 +6,11 @@ use crate::authority::{Attempt, Deed, Gate, Inverse, Request, Terms, moved_on};
 use crate::memfs::{Author, MemFs, Store};
 use crate::protocol::{Access, ActionOutcome, Caller, Effect, Error, RefusalCode, Result};
 
-/// Passes a change of the owner's through the gate, so that the trail has it and `undo` can reverse it.
+/// Passes a change of the owner's or an app's through the gate, so that the trail has it and `undo` can reverse it.
 /// `change` gives a value and its commit, if it made one.
-pub async fn change_as_owner<T: Send + 'static>(
+pub async fn change<T: Send + 'static>(
     gate: &Gate,
+    caller: &Caller,
     memory: &MemFs,
     (method, target): (&str, &str),
     change: impl FnOnce(&mut Store) -> Result<(T, Option<String>)> + Send + 'static,
@@ -24,9 +25,10 @@ pub async fn change_as_owner<T: Send + 'static>(
             Err(error) => ActionOutcome::failed(error.to_string()).into(),
         }
     };
-    let deed = Deed(Terms::new(Effect::Reversible, method), work);
-    let outcome = gate.pass(Request::new(&Caller::Owner, method, &json!({"target": target})), Ok(deed)).await;
-    made.unwrap_or_else(|| Err(Error::Failed(outcome.reason.unwrap_or_default())))
+    let deed =
+        Deed(Terms::new(Effect::Reversible, format!("{method} {target}")).needing(Access::MemoryWrite), work);
+    let outcome = gate.pass(Request::new(caller, method, &json!({"target": target})), Ok(deed)).await;
+    made.unwrap_or_else(|| Err(outcome.into_error()))
 }
 
 pub fn inverse(memory: &MemFs, commit: String) -> Inverse {

@@ -16,7 +16,7 @@ use crate::folder::Holder;
 use crate::inbox;
 use crate::memfs::{Author, Edit, MemPath};
 use crate::nervous::{self, Event};
-use crate::protocol::{Caller, Mandate, Pass, PassInfo, Urgency};
+use crate::protocol::{Caller, Pass, PassInfo, Urgency};
 use crate::schedule::{Order, Task};
 use crate::service::Service;
 
@@ -121,19 +121,13 @@ impl Life {
 
     pub async fn say(&self, text: &str) {
         let mut events = self.service().nerves().listen();
-        let message = Message {
-            text: text.into(),
-            outside: None,
-            folder: None,
-            mandate: Mandate::Agent,
-            notifies: false,
-        };
+        let message = Message { text: text.into(), ..Message::default() };
         self.agent().send("", message).await.unwrap();
         soon("the turn to end", nervous::next(&mut events, |event| matches!(event, Event::Backlog))).await;
     }
 
     pub async fn schedule(&self, when: &str, text: &str, task: Task) {
-        let order = Order { when: when.into(), text: text.into(), task };
+        let order = Order { when: when.into(), text: text.into(), task, outside: Vec::new() };
         let outcome = self.service().reach().schedules.add(&Caller::Owner, &self.agent().id, order).await;
         assert!(outcome.went_ahead(), "{outcome:?}");
     }

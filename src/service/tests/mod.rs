@@ -43,7 +43,9 @@ fn play(request: &Request) -> Reply {
         Some(Pass::Subconscious) if is_first_step(request) && exchange.contains("promise") => {
             Reply::calls(&calls.collect::<Vec<_>>())
         }
-        Some(Pass::Archivist) => Reply::text("A month of promises, all of them noted."),
+        Some(Pass::Archivist) => {
+            Reply::text(&format!("In short: {}", request.last().lines().nth_back(1).unwrap()))
+        }
         Some(_) => Reply::text(""),
         None => Reply::text("ok"),
     }
@@ -177,6 +179,66 @@ async fn a_heartbeat_waits_for_its_model_but_is_not_repeated_once_it_has_acted()
 }
 
 #[tokio::test]
+async fn a_heartbeat_that_is_always_rejected_blocks_no_other_and_is_given_up_aloud() {
+    let life = Life::begin("").await;
+    life.model.play(|request| {
+        if request.last().contains("Forbidden") { Reply::http(400, "", "filtered") } else { Reply::text("") }
+    });
+    life.schedule("in 1 hour", "Forbidden", OWNERS).await;
+    life.schedule("in 2 hours", "Harmless", OWNERS).await;
+    life.live_until(march(1, 3, 0)).await;
+    let (left, _) = life.service().reach().schedules.list(&life.agent().id).await;
+    assert_eq!(left.iter().map(|job| &job.text).collect::<Vec<_>>(), ["Forbidden"]);
+    life.live_until(march(2, 0, 0)).await;
+    assert!(life.service().reach().schedules.list(&life.agent().id).await.0.is_empty());
+    assert!(
+        std::fs::read_to_string(life.service().folder().state("outbox.json"))
+            .unwrap()
+            .contains("was given up")
+    );
+}
+
+#[tokio::test]
+async fn a_heartbeat_that_a_restart_cut_short_does_not_speak_twice() {
+    let mut life = Life::begin("").await;
+    life.schedule("in 1 hour", "Pills", OWNERS).await;
+    life.model.script([
+        Reply::calls(&[("inbox", json!({"content": "Pills", "urgency": "high"}))]),
+        Reply::stream().hold(),
+    ]);
+    life.jump_to(march(1, 1, 0));
+    life.model.request(1).await;
+    life.restart().await;
+    life.live_until(march(1, 3, 0)).await;
+    assert_eq!((life.model.requests().len(), life.recorded("thought", "text").await.len()), (2, 1));
+}
+
+#[tokio::test]
+async fn replies_that_break_off_count_against_the_cap_and_are_not_tried_for_ever() {
+    let life = Life::begin("").await;
+    life.say("hello").await;
+    life.model.play(|_| Reply::stream().call("memory", r#"{"command": "#));
+    life.live_until(march(1, 12, 0)).await;
+    assert_eq!(life.requests(Pass::Subconscious).len(), 3);
+    assert!(life.service().status("").await.unwrap().tokens["subconscious"] > 0);
+}
+
+#[tokio::test]
+async fn a_clock_that_was_far_ahead_silences_no_job_once_it_is_put_right() {
+    let life = Life::begin("").await;
+    life.schedule("every 2 hours", "Water", Task::Reminder { until_done: false }).await;
+    life.jump_to(march(30, 0, 0));
+    life.live_until(march(30, 0, 0)).await;
+    life.jump_to(march(1, 1, 0));
+    life.schedule("in 1 minute", "Look again", Task::Reminder { until_done: false }).await;
+    life.live_until(march(1, 4, 0)).await;
+    assert_eq!(
+        life.recorded("notice", "text").await.iter().filter(|text| **text == "Reminder: Water").count(),
+        1 + 2
+    );
+}
+
+#[tokio::test]
 async fn the_archivist_reads_each_entry_once_and_folds_without_deleting() {
     let life = Life::begin("n1_enabled = false\nreflection_enabled = false").await;
     life.model.play(play);
@@ -196,7 +258,7 @@ async fn the_archivist_reads_each_entry_once_and_folds_without_deleting() {
     assert_eq!(asked.len(), 3, "with nothing new, no model is called");
     assert!(asked[0].contains("cracked") && asked[2].contains("mended") && !asked[2].contains("cracked"));
     assert!(asked[1].contains("synthesis 6") && !asked[1].contains("synthesis 7"));
-    assert!(life.read("archive/2093-03-01-01.md").await.contains("A month of promises"));
+    assert!(life.read("archive/2093-03-01-01.md").await.contains("In short: The kiln cracked."));
     assert!(life.read("archive/folded/2092-06-01.md").await.contains("Old synthesis 6"));
     assert!(life.read("journal/march.md").await.ends_with("The kiln cracked.\nThe kiln is mended.\n"));
 }

@@ -68,6 +68,7 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
         manifest: commands.manifest.clone(),
         provider: Box::new(commands),
         owner: None,
+        seat: None,
     };
     (found.into_iter().map(surface).collect(), faults)
 }

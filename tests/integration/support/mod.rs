@@ -1,8 +1,10 @@
 //! The fixture: an empty home, a private bus, a scripted model, and verbs to use them.
 
+mod api;
 mod client;
 mod desktop;
 mod dock;
+mod mcp;
 mod model;
 mod terminal;
 
@@ -14,6 +16,7 @@ use std::time::Duration;
 pub use client::{Client, NAME, ROOT, options};
 pub use desktop::Desktop;
 pub use dock::{Dock, Manner};
+pub use mcp::Mcp;
 pub use model::{Model, Reply, Request};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -42,6 +45,16 @@ pub fn assert_has(text: &str, part: &str) {
 
 pub fn signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal).unwrap();
+}
+
+/// Waits until a process has ended.
+pub async fn ended(pid: u32) {
+    use rustix::process::{Pid, PidfdFlags, pidfd_open};
+    let Ok(process) = pidfd_open(Pid::from_raw(pid.cast_signed()).unwrap(), PidfdFlags::empty()) else {
+        return;
+    };
+    let process = tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(process).unwrap();
+    soon("a process to end", process.readable()).await.unwrap();
 }
 
 pub struct Rig {
@@ -78,6 +91,8 @@ impl Rig {
             ("NOTIFY_SOCKET", in_home("notify")),
             ("DBUS_SESSION_BUS_ADDRESS", address.clone()),
             ("DBUS_SYSTEM_BUS_ADDRESS", address),
+            ("SOUVERAINE_SERVER_BIND", "127.0.0.1:0".into()),
+            ("SOUVERAINE_STOCK_SHELL", "127.0.0.1:0".into()),
             ("SOUVERAINE_PROBE", "none".into()),
             // These two would read the machine that runs the tests.
             ("SOUVERAINE_BODY_OFF", "udev,sysinfo".into()),

@@ -1,0 +1,185 @@
+//! An agent's conversations: finding, reading and making them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, History};
+use crate::protocol::{ConversationInfo, Deputy, Entry, Error, Hit, ImportedMessage, Result, SearchOptions};
+use crate::recall::{Corpus, Query};
+use crate::record::{Conversations, Record};
+use crate::sync::blocking;
+
+/// What is known of a conversation that came through a token.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Label {
+    /// The token's name.
+    pub app: String,
+    pub summary: Option<String>,
+    /// The app talks here when it names no conversation.
+    pub is_usual: bool,
+    /// The person has talked here too, so it may hold private memory.
+    pub is_shared: bool,
+    /// The sum of the app's last instructions.
+    pub instructions: Option<String>,
+}
+
+impl Agent {
+    pub fn current_conversation(&self) -> Option<String> {
+        self.conversations.current()
+    }
+
+    /// Those in which something was said, the latest first.
+    pub async fn conversations(&self) -> Result<Vec<ConversationInfo>> {
+        self.with_conversations(|all| Ok(all.list()?)).await
+    }
+
+    /// Also the empty ones, the oldest first.
+    pub async fn conversation_ids(&self) -> Result<Vec<String>> {
+        self.with_conversations(|all| Ok(all.ids()?)).await
+    }
+
+    /// By its whole id.
+    pub async fn has_conversation(&self, id: &str) -> bool {
+        id.starts_with("conv-")
+            && self.find_conversation(id).await.is_ok_and(|found| found.as_deref() == Some(id))
+    }
+
+    pub async fn describe_conversation(&self, id: &str) -> Result<ConversationInfo> {
+        let id = id.to_owned();
+        self.with_conversations(move |all| Ok(all.describe_any(id)?)).await
+    }
+
+    /// Makes it the current one.
+    pub async fn new_conversation(&self) -> Result<String> {
+        let _doorway = self.enter().await?;
+        self.make_current(None).await
+    }
+
+    /// The current one stays as it is.
+    pub async fn create_conversation(&self) -> Result<String> {
+        self.with_conversations(|all| Ok(all.create()?)).await
+    }
+
+    /// Gives the new conversation's id. The current one stays as it is.
+    pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
+        let (now, mask) = (self.world.clock.now().timestamp(), self.world.reach.mask.clone());
+        self.with_conversations(move |all| all.import(messages, now, &mask)).await
+    }
+
+    /// Makes a conversation the current one, and gives its id. `""` is the current one, or else a new one.
+    pub async fn open(&self, conversation: &str) -> Result<String> {
+        let _doorway = self.enter().await?;
+        self.make_current(self.find_conversation(conversation).await?).await
+    }
+
+    /// As the owner sees it, or else as `deputy` may.
+    pub async fn search(
+        self: &Arc<Self>,
+        text: &str,
+        options: &SearchOptions,
+        deputy: Option<&Deputy>,
+    ) -> Result<Vec<Hit>> {
+        let mut query = Query::new(text, options, self.world.clock.now().time_zone().clone())?;
+        if let Some(deputy) = deputy {
+            (query.with_private, query.except_turn) = (deputy.sees_private, deputy.turn.clone());
+        }
+        let this = self.clone();
+        blocking(move || {
+            this.world.recall.search(
+                &Corpus { agent: &this.id, memory: &this.memory, conversations: &this.conversations },
+                &query,
+            )
+        })
+        .await
+    }
+
+    /// The last `limit` entries before the entry `before`, and where a running turn stands.
+    pub async fn history(&self, conversation: &str, before: Option<String>, limit: usize) -> Result<History> {
+        let _doorway = self.enter().await?;
+        let Some(conversation) = self.find_conversation(conversation).await? else {
+            return Ok(History::default());
+        };
+        if let Some(turn) = self.turn_in(&conversation) {
+            return Ok(turn.history(before, limit).await?);
+        }
+        let entries = self.open_record(&conversation).await?.page(before, limit).await?;
+        Ok(History { conversation, entries, ..History::default() })
+    }
+
+    pub async fn entries(&self, conversation: &str) -> Result<Vec<Entry>> {
+        let id = self
+            .find_conversation(conversation)
+            .await?
+            .ok_or_else(|| Error::NotFound("there is no conversation yet".into()))?;
+        self.with_conversations(move |all| Ok(all.read_from(&id, 0)?.0)).await
+    }
+
+    /// The end of the current conversation.
+    pub async fn latest_entries(&self, count: usize) -> Result<Vec<Entry>> {
+        let current = self.find_conversation("").await?.into_iter().collect();
+        Ok(self.latest_of(current, 1, count).await?.pop().unwrap_or_default().1)
+    }
+
+    /// The last `count` entries of each of the `most` conversations that changed last.
+    pub async fn latest_of(
+        &self,
+        mut ids: Vec<String>,
+        most: usize,
+        count: usize,
+    ) -> Result<Vec<(String, Vec<Entry>)>> {
+        self.with_conversations(move |all| {
+            ids.sort_by_cached_key(|id| {
+                std::cmp::Reverse(all.path(id).metadata().and_then(|file| file.modified()).ok())
+            });
+            Ok(ids
+                .into_iter()
+                .take(most)
+                .filter_map(|id| Some((id.clone(), all.newest(&id, count).ok()?)))
+                .collect())
+        })
+        .await
+    }
+
+    /// The entries of a conversation from the start of `turn` on.
+    pub async fn entries_since(&self, conversation: &str, turn: &str) -> Result<Vec<Entry>> {
+        let (conversation, turn) = (conversation.to_owned(), turn.to_owned());
+        self.with_conversations(move |all| Ok(all.since_turn(&conversation, &turn)?)).await
+    }
+
+    pub(super) async fn open_record(&self, conversation: &str) -> Result<Record> {
+        Ok(Record::open(
+            self.conversations.path(conversation),
+            self.world.clock.clone(),
+            self.world.reach.mask.clone(),
+        )
+        .await?)
+    }
+
+    pub(super) async fn find_conversation(&self, wanted: &str) -> Result<Option<String>> {
+        let wanted = wanted.to_owned();
+        self.with_conversations(move |all| all.find(&wanted)).await
+    }
+
+    /// With `None`, makes a new conversation first.
+    pub(super) async fn make_current(&self, id: Option<String>) -> Result<String> {
+        if let Some(id) = id.clone().filter(|id| self.current_conversation().as_ref() == Some(id)) {
+            return Ok(id);
+        }
+        let switch = move |all: &Conversations| {
+            let id = id.map_or_else(|| all.create(), Ok)?;
+            all.make_current(&id)?;
+            Ok(id)
+        };
+        self.with_conversations(switch).await.inspect(|_| self.announce())
+    }
+
+    pub(super) async fn with_conversations<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Conversations) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let conversations = self.conversations.clone();
+        blocking(move || work(&conversations)).await
+    }
+}

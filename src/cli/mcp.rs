@@ -1,0 +1,65 @@
+//! `mcp`: carries standard input and output to a session in the service.
+
+use std::os::fd::OwnedFd;
+
+use anyhow::{Result, bail};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+
+use super::client::Client;
+use super::output::Output;
+use super::remote;
+use crate::bus::{Dict, McpOptions};
+use crate::config::Settings;
+use crate::http::MCP;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// What the client may use; the default is chat,memory_read,body, or the scopes of the token in SOUVERAINE_API_KEY
+    #[arg(long = "scope", value_name = "SCOPE,SCOPE")]
+    scopes: Vec<String>,
+}
+
+pub async fn run(settings: Settings, options: &Options, agent: String, output: Output) -> Result<()> {
+    let scopes = options.scopes.join(",");
+    if let Some(remote) = settings.remote()? {
+        let agent =
+            Some(agent).filter(|name| !name.is_empty()).or(remote.default_agent.clone()).unwrap_or_default();
+        return carry(
+            remote::upgrade(&remote, &settings, MCP, &[("agent", &agent), ("scopes", &scopes)]).await?,
+        )
+        .await;
+    }
+    let token =
+        settings.config.client.api_key.resolve(&settings.environment).await.map_err(anyhow::Error::msg)?;
+    let options =
+        McpOptions { agent: agent.clone(), scopes, token: token.map(|token| token.expose().to_owned()) };
+    let client = Client::connect(settings, agent, output).await?;
+    let served = async {
+        let (ours, theirs) = tokio::net::UnixStream::pair()?;
+        client.service().await?.serve_mcp(OwnedFd::from(theirs.into_std()?).into(), Dict(options)).await?;
+        carry(ours).await
+    };
+    let result = served.await;
+    client.close().await;
+    result
+}
+
+async fn carry(session: impl AsyncRead + AsyncWrite) -> Result<()> {
+    let ((mut from, mut to), mut has_left) = (tokio::io::split(session), false);
+    let requests = async {
+        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut to).await;
+        has_left = true;
+        let _ = to.shutdown().await;
+        std::future::pending::<()>().await;
+    };
+    let replies = async { tokio::io::copy(&mut from, &mut tokio::io::stdout()).await };
+    tokio::select! {
+        () = requests => {}
+        _ = replies => {}
+    }
+    if has_left {
+        Ok(())
+    } else {
+        bail!("the service ended the session: it has stopped, or the token was revoked")
+    }
+}

@@ -1,0 +1,165 @@
+//! `remote`, and the way to another machine's service.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use reqwest::header::{CONNECTION, UPGRADE};
+use reqwest::{StatusCode, Upgraded};
+use serde_json::{Value, json};
+use zbus::Connection;
+
+use super::init::Asker;
+use super::output::{self, Output, table};
+use crate::config::{self, BaseUrl, NO_REMOTE, Remote, SecretRef, Settings};
+use crate::{bus, http, text};
+
+const PATIENCE: Duration = Duration::from_secs(15);
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Add another machine's service; its token, of the scope owner, is read from standard input
+    Add {
+        name: String,
+        url: String,
+        /// A reference such as ${KEYRING:laptop}, in place of standard input
+        #[arg(long, value_name = "KEY")]
+        api_key: Option<String>,
+        /// Let the token travel over plain HTTP, as inside a VPN
+        #[arg(long)]
+        trusted_network: bool,
+    },
+    /// List the remotes
+    List,
+    /// Send commands there from now on; "local" is this machine
+    Use { name: String },
+    /// Forget one
+    Remove { name: String },
+}
+
+pub async fn run(settings: &Settings, command: Command, agent: &str, output: Output) -> Result<()> {
+    let (all, default) = (settings.remotes()?, &settings.config.client.default_remote);
+    let check = |name: &str| {
+        all.contains_key(name)
+            .then_some(())
+            .with_context(|| format!("there is no remote {name:?}; `remote list` names them"))
+    };
+    let choose = |name| config::set(&settings.file, "client", &[("default_remote", name)]);
+    let (name, said) = match command {
+        Command::List => {
+            let row = |name: &str, url: Option<String>| json!({"name": name, "url": url, "is_default": name == default});
+            let rows: Vec<_> = [row(NO_REMOTE, None)]
+                .into_iter()
+                .chain(all.iter().map(|(name, it)| row(name, Some(it.url.to_string()))))
+                .collect();
+            return output.show(&rows, |rows| table(rows.iter().map(describe)));
+        }
+        Command::Add { name, url, api_key, trusted_network } => {
+            ensure!(
+                !["", NO_REMOTE].contains(&name.trim()) && !all.contains_key(&name),
+                "the name {name:?} is taken"
+            );
+            add(settings, &name, url, api_key, trusted_network, agent).await?;
+            (name, "is added. Reach it with --remote, or with `remote use`.")
+        }
+        Command::Use { name } => {
+            (name != NO_REMOTE).then(|| check(&name)).transpose()?;
+            choose(Some(&name))?;
+            (name, "is where commands go from now on.")
+        }
+        Command::Remove { name } => {
+            check(&name)?;
+            (name == *default).then(|| choose(None)).transpose()?;
+            config::set_table(&settings.remotes_file(), "remote", &name, None)?;
+            (name, "is removed. Its token is valid until you revoke it there.")
+        }
+    };
+    output.show(&json!({"name": name}), |_| format!("{name} {said}"))
+}
+
+fn describe(row: &Value) -> [String; 2] {
+    let mark = if row["is_default"] == true { "*" } else { " " };
+    [
+        format!("{mark} {}", row["name"].as_str().unwrap_or_default()),
+        row["url"].as_str().unwrap_or("this machine").to_owned(),
+    ]
+}
+
+/// One that cannot be reached now is still added: it may be asleep.
+async fn add(
+    settings: &Settings,
+    name: &str,
+    url: String,
+    api_key: Option<String>,
+    trusted_network: bool,
+    agent: &str,
+) -> Result<()> {
+    let url = BaseUrl::try_from(url).map_err(anyhow::Error::msg)?;
+    let mut remote = Remote { url, api_key: SecretRef::None, default_agent: None, trusted_network };
+    remote.check_route().map_err(|error| anyhow!("{error}"))?;
+    let key = match api_key {
+        Some(key) => key,
+        None if io::stdin().is_terminal() => {
+            Asker::new(false).secret("Its token, from `souveraine token create NAME --scope owner` there:")?
+        }
+        None => text::headline(&io::read_to_string(io::stdin())?, usize::MAX),
+    };
+    ensure!(
+        !key.is_empty(),
+        "no token was given; pipe one in, from `souveraine token create NAME --scope owner` there"
+    );
+    remote.api_key = key.clone().try_into().map_err(anyhow::Error::msg)?;
+    let mut keys = toml_edit::Table::from_iter([("url", String::from(remote.url.clone())), ("api_key", key)]);
+    keys.extend(Some(("default_agent", agent)).filter(|_| !agent.is_empty()));
+    keys.extend(trusted_network.then_some(("trusted_network", true)));
+    config::set_table(&settings.remotes_file(), "remote", name, Some(keys))?;
+    if let Err(error) = connect(&remote, settings, PATIENCE).await {
+        output::warn(&format!("{error:#}"));
+    }
+    Ok(())
+}
+
+pub async fn connect(remote: &Remote, settings: &Settings, call_timeout: Duration) -> Result<Connection> {
+    let socket = bus::relay(upgrade(remote, settings, http::DBUS, &[]).await?)?;
+    let connected = tokio::time::timeout(PATIENCE, bus::client(socket, call_timeout)).await;
+    Ok(connected.with_context(|| format!("{} fell silent", remote.url))??)
+}
+
+pub async fn upgrade(
+    remote: &Remote,
+    settings: &Settings,
+    protocol: &str,
+    query: &[(&str, &str)],
+) -> Result<Upgraded> {
+    let key = remote.api_key.resolve(&settings.environment).await.map_err(anyhow::Error::msg)?;
+    let key = key
+        .with_context(|| format!("{} needs a token, as its api_key or in SOUVERAINE_API_KEY", remote.url))?;
+    let mut url = remote.url.beside(&format!("/v1/upgrade/{protocol}"));
+    url.query_pairs_mut().extend_pairs(query);
+    // Neither a redirect nor a proxy may take the token elsewhere in the clear.
+    let builder = reqwest::Client::builder().http1_only().redirect(reqwest::redirect::Policy::none());
+    let builder = if remote.url.is_encrypted() { builder } else { builder.no_proxy().tls_certs_only([]) };
+    let request = builder
+        .build()?
+        .get(url)
+        .bearer_auth(key.expose())
+        .header(CONNECTION, "upgrade")
+        .header(UPGRADE, protocol);
+    let answered = async {
+        let response = request.send().await.map_err(|error| {
+            anyhow!("cannot reach {}: {}", remote.url, text::causes(&error.without_url()))
+        })?;
+        if response.status() == StatusCode::SWITCHING_PROTOCOLS {
+            return Ok(response.upgrade().await?);
+        }
+        let (status, body) = (response.status(), response.json::<Value>().await.unwrap_or_default());
+        bail!(
+            "{} answers {status}: {}",
+            remote.url,
+            body["detail"].as_str().unwrap_or("it is no Souveraine service")
+        )
+    };
+    tokio::time::timeout(PATIENCE, answered)
+        .await
+        .with_context(|| format!("{} did not answer in {PATIENCE:?}", remote.url))?
+}

@@ -1,0 +1,65 @@
+//! `[mcp.NAME]`: a server whose tools the agent may use.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::values::Seconds;
+use super::{Environment, SecretRef};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct McpServer {
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, SecretRef>,
+    pub url: Option<String>,
+    pub api_key: SecretRef,
+    /// For its start, and for each call.
+    pub timeout: Seconds,
+}
+
+impl Default for McpServer {
+    fn default() -> Self {
+        let (command, args, env, url, api_key) = Default::default();
+        Self { command, args, env, url, api_key, timeout: Seconds::new(60) }
+    }
+}
+
+impl McpServer {
+    pub(super) fn fault(&self, name: &str) -> Option<&'static str> {
+        match (&self.command, &self.url) {
+            _ if name.is_empty() || name.contains(['.', '*', ' ']) => {
+                Some("a name has no dot, star or space")
+            }
+            (Some(_), None) => None,
+            (None, Some(url)) => (!url.starts_with("http://") && !url.starts_with("https://"))
+                .then_some("url must start with http:// or https://"),
+            _ => Some("it needs either a command or a url"),
+        }
+    }
+
+    /// A plain value, such as a time zone, must not be masked wherever it appears.
+    pub(super) fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
+        let is_secret = |(name, value): &(&String, &SecretRef)| {
+            super::is_key(name) || !matches!(value, SecretRef::Literal(_))
+        };
+        self.env.iter().filter(is_secret).map(|(_, value)| value).chain([&self.api_key])
+    }
+
+    /// All that its process gets: none of the service's keys, and no way to the bus.
+    pub async fn variables(&self, environment: &Environment) -> Result<Vec<(String, String)>, String> {
+        let usual = ["HOME", "USER", "LANG", "TZ"]
+            .into_iter()
+            .filter_map(|name| Some((name.to_owned(), environment.get(name)?.to_owned())));
+        let mut all: Vec<_> = usual.chain([("PATH".to_owned(), environment.search_path())]).collect();
+        for (name, value) in &self.env {
+            let value = match value {
+                SecretRef::Literal(plain) => Some(plain.clone()),
+                reference => reference.resolve(environment).await?,
+            };
+            all.push((name.clone(), value.map(|it| it.expose().to_owned()).unwrap_or_default()));
+        }
+        Ok(all)
+    }
+}

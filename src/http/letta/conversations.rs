@@ -1,0 +1,113 @@
+//! Conversations, without their messages.
+
+use std::sync::Arc;
+
+use axum::extract::Path;
+use axum::{Extension, Json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::page::Page;
+use crate::agent::Agent;
+use crate::http::fault::{Answer, Fault};
+use crate::http::input::{Body, Params, refuse_fields};
+use crate::protocol::{Access, Error, Object};
+use crate::service::Guest;
+
+const UNSUPPORTED: [&str; 5] = ["model", "model_settings", "hidden", "archived", "isolated_block_labels"];
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Fields {
+    summary: Option<String>,
+    #[serde(flatten)]
+    rest: Object,
+}
+
+impl Fields {
+    fn summary(self) -> Answer<Option<String>> {
+        refuse_fields(&self.rest, &UNSUPPORTED)?;
+        match self.summary {
+            Some(long) if long.len() > 1024 => Err(Fault::invalid("a summary may hold at most 1 KiB")),
+            summary => Ok(summary),
+        }
+    }
+}
+
+/// `default` is the token's usual conversation with `agent`.
+pub async fn find(guest: &Guest, id: String, agent: Option<&str>) -> Answer<(Arc<Agent>, String)> {
+    if id != "default" {
+        return Ok((guest.service.agents.with_conversation(&id).await?, id));
+    }
+    let agent = guest
+        .service
+        .agents
+        .find(agent.ok_or_else(|| Fault::invalid("the default conversation needs agent_id"))?)?;
+    let id = guest.usual_conversation(&agent, false).await?;
+    Ok((agent, id))
+}
+
+async fn describe(agent: &Agent, id: &str) -> Answer<Value> {
+    let info = agent.describe_conversation(id).await?;
+    let summary = agent
+        .labels
+        .read(|all| all.get(id)?.summary.clone())
+        .await
+        .or(Some(info.title).filter(|title| !title.is_empty()));
+    Ok(
+        json!({"id": id, "agent_id": agent.id, "summary": summary, "created_at": info.created, "updated_at": info.updated}),
+    )
+}
+
+pub async fn list(Extension(guest): Extension<Guest>, params: Params) -> Answer {
+    let agents = params.get("agent_id").map_or_else(
+        || Ok(guest.service.agents.all()),
+        |id| guest.service.agents.find(id).map(|it| vec![it]),
+    )?;
+    let (mut all, wanted) = (Vec::new(), params.get("summary_search").unwrap_or_default().to_lowercase());
+    for agent in agents {
+        for id in guest.conversations(&agent).await? {
+            all.push(describe(&agent, &id).await?);
+        }
+    }
+    all.retain(|it| it["summary"].as_str().unwrap_or_default().to_lowercase().contains(&wanted));
+    all.sort_by(|a, b| a["id"].as_str().cmp(&b["id"].as_str()));
+    Page::new(&params, 50, "desc")?.of_json(all)
+}
+
+pub async fn create(
+    Extension(guest): Extension<Guest>,
+    params: Params,
+    Body(fields): Body<Fields>,
+) -> Answer {
+    let agent = guest.service.agents.find(params.need("agent_id")?)?;
+    describe(&agent, &guest.begin_conversation(&agent, fields.summary()?).await?).await.map(Json)
+}
+
+pub async fn retrieve(Extension(guest): Extension<Guest>, Path(id): Path<String>, params: Params) -> Answer {
+    let (agent, id) = find(&guest, id, params.get("agent_id")).await?;
+    if !guest.owns(&agent, &id).await {
+        guest.require(Access::MemoryRead)?;
+    }
+    describe(&agent, &id).await.map(Json)
+}
+
+pub async fn update(
+    Extension(guest): Extension<Guest>,
+    Path(id): Path<String>,
+    Body(fields): Body<Fields>,
+) -> Answer {
+    let ((agent, id), summary) = (find(&guest, id, None).await?, fields.summary()?);
+    if !guest.owns(&agent, &id).await {
+        return Err(Error::NotPermitted("that conversation is not this token's".into()).into());
+    }
+    if summary.is_some() {
+        agent
+            .labels
+            .try_change(|all| all.entry(id.clone()).or_default().summary = summary)
+            .await
+            .1
+            .map_err(Error::from)?;
+    }
+    describe(&agent, &id).await.map(Json)
+}

@@ -1,0 +1,183 @@
+//! The service as the holder of a token has it. HTTP and MCP both come through here, so the rules on
+//! scopes and on `private/` stand once.
+
+mod talk;
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+pub use talk::{Following, Words};
+
+use super::Service;
+use crate::agent::Agent;
+use crate::authority::{Attempt, Credential, Deed, Request, Terms};
+use crate::memfs::{self, Author, Edit, MemPath, PRIVATE, Store};
+use crate::plexus::Beliefs;
+use crate::protocol::{
+    Access, ActionOutcome, Caller, Deputy, Effect, Error, Hit, Mandate, MemoryFile, Result, SearchOptions,
+    wire_name,
+};
+use crate::schedule::Call;
+use crate::sensorium::undo;
+use crate::surfaces::Manifest;
+
+#[derive(Clone)]
+pub struct Guest {
+    pub service: Arc<Service>,
+    pub credential: Credential,
+}
+
+impl Service {
+    pub async fn admit(self: &Arc<Self>, token: &str) -> Option<Guest> {
+        Some(Guest { credential: self.reach().gate.tokens.check(token).await?, service: self.clone() })
+    }
+
+    /// For a door that only the owner's own programs can reach. No token can have a name with a space.
+    pub fn admit_owner(self: &Arc<Self>, door: &str) -> Guest {
+        let credential = Credential {
+            name: format!("{door} client"),
+            mandate: None,
+            revoked: tokio_util::sync::CancellationToken::new(),
+        };
+        Guest { service: self.clone(), credential }
+    }
+}
+
+impl Guest {
+    pub fn is_owner(&self) -> bool {
+        self.credential.mandate.is_none()
+    }
+
+    pub fn has(&self, scope: Access) -> bool {
+        self.credential.mandate.as_ref().is_none_or(|mandate| mandate.covers(scope))
+    }
+
+    pub fn require(&self, scope: Access) -> Result<()> {
+        self.has(scope)
+            .then_some(())
+            .ok_or_else(|| Error::NotPermitted(format!("that needs the scope {}", wire_name(scope))))
+    }
+
+    pub fn require_owner(&self) -> Result<()> {
+        self.is_owner().then_some(()).ok_or_else(|| Error::NotPermitted("that needs the scope owner".into()))
+    }
+
+    /// An app with those of `scopes` that this one has.
+    pub fn within(mut self, scopes: &[Access]) -> Result<Self> {
+        scopes.iter().try_for_each(|scope| self.require(*scope))?;
+        self.credential.mandate = Some(Mandate::App(scopes.to_vec()));
+        Ok(self)
+    }
+
+    /// Runs `work` on the store, if the scope and the policy allow a read.
+    pub async fn read_memory<T: Send + 'static>(
+        &self,
+        agent: &Agent,
+        target: &str,
+        work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.read("memory.read", json!({"target": target}), Access::MemoryRead, agent.memory.with(work)).await
+    }
+
+    pub async fn list_files(&self, agent: &Agent, folder: &str) -> Result<Vec<MemoryFile>> {
+        let wanted = memfs::folder(folder)?;
+        let files = self.read_memory(agent, folder, move |store| store.list(&wanted)).await?;
+        Ok(files.into_iter().filter(|file| self.path(&file.path).is_ok()).collect())
+    }
+
+    pub async fn read_file(&self, agent: &Agent, path: &str) -> Result<String> {
+        let file = self.path(path)?;
+        self.read_memory(agent, path, move |store| store.read(&file)).await
+    }
+
+    /// Gives the commit, unless nothing changed.
+    pub async fn edit_file(&self, agent: &Agent, path: &str, edit: Edit) -> Result<Option<String>> {
+        let (file, method, caller) = (self.path(path)?, edit.method(), self.caller());
+        let author = match &caller {
+            Caller::Owner => Author::Owner,
+            Caller::Deputy(app) => crate::inbox::service(&app.title),
+        };
+        let change = move |store: &mut Store| store.edit(&file, &edit, &author).map(|commit| ((), commit));
+        Ok(undo::memory::change(&self.service.reach().gate, &caller, &agent.memory, (method, path), change)
+            .await?
+            .1)
+    }
+
+    pub async fn search(&self, agent: &Arc<Agent>, query: &str, options: &SearchOptions) -> Result<Vec<Hit>> {
+        let app = self.deputy();
+        self.read(
+            "memory.search",
+            json!({"query": query}),
+            Access::MemoryRead,
+            agent.search(query, options, app.as_ref()),
+        )
+        .await
+    }
+
+    pub async fn beliefs(&self) -> Result<Beliefs> {
+        let body = &self.service.reach().body;
+        self.read("body", json!({}), Access::Body, async {
+            body.look().await;
+            Ok(body.beliefs())
+        })
+        .await
+    }
+
+    pub async fn surfaces(&self) -> Result<Vec<Manifest>> {
+        let list = async { Ok(self.service.reach().surfaces.list(None).await.manifests) };
+        self.read("surface.list", json!({}), Access::Surfaces, list).await
+    }
+
+    pub async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {
+        self.service
+            .reach()
+            .schedules
+            .call(&self.caller(), &self.service.agents.default_agent().id, call, until)
+            .await
+    }
+
+    fn path(&self, typed: &str) -> Result<MemPath> {
+        match MemPath::parse(typed)? {
+            path if path.is_in(PRIVATE) && !self.is_owner() => {
+                Err(Error::NotPermitted("private/ is open to no app".into()))
+            }
+            path => Ok(path),
+        }
+    }
+
+    fn deputy(&self) -> Option<Deputy> {
+        let Credential { name, mandate, .. } = self.credential.clone();
+        Some(Deputy {
+            id: format!("app:{name}"),
+            title: format!("the app {name}"),
+            mandate: mandate?,
+            ..Deputy::default()
+        })
+    }
+
+    fn caller(&self) -> Caller {
+        self.deputy().map_or(Caller::Owner, Caller::Deputy)
+    }
+
+    async fn read<T: Send>(
+        &self,
+        method: &str,
+        arguments: Value,
+        scope: Access,
+        work: impl Future<Output = Result<T>> + Send,
+    ) -> Result<T> {
+        let (mut found, caller) = (None, self.caller());
+        let attempt =
+            async {
+                let result = found.insert(work.await).as_ref();
+                Attempt::from(result.map_or_else(
+                    |error| ActionOutcome::failed(error.to_string()),
+                    |_| ActionOutcome::done(None),
+                ))
+            };
+        let deed = Deed(Terms::new(Effect::Read, format!("{method} {arguments}")).needing(scope), attempt);
+        let outcome =
+            self.service.reach().gate.pass(Request::new(&caller, method, &arguments), Ok(deed)).await;
+        found.unwrap_or_else(|| Err(outcome.into_error()))
+    }
+}

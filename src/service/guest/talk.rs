@@ -1,0 +1,243 @@
+//! A guest's conversations and turns.
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::Guest;
+use crate::agent::{Agent, Label, Message};
+use crate::nervous::TurnEvent;
+use crate::protocol::{Access, Entry, Error, ImportedMessage, Kind, Result, TurnOutcome};
+use crate::{record, text};
+
+/// A client that falls this many events behind is dropped, and its turn goes on.
+const MOST_UNREAD: usize = 4096;
+/// How many of an app's latest conversations a resent history is looked for in.
+const MOST_THREADS: usize = 64;
+const ENTRIES_OF_TWO_TURNS: usize = 120;
+
+#[derive(Default)]
+pub struct Words {
+    pub text: String,
+    /// What the app tells the agent, apart from what its user says.
+    pub instructions: Option<String>,
+    /// Attached data, and a name for where it came from.
+    pub outside: Option<(String, String)>,
+    pub most_rounds: Option<u32>,
+}
+
+/// One turn's events. The last is always `Finished`.
+pub struct Following {
+    pub turn: String,
+    pub stops_when_dropped: bool,
+    agent: Arc<Agent>,
+    events: Option<mpsc::Receiver<TurnEvent>>,
+    revoked: CancellationToken,
+}
+
+impl Following {
+    pub async fn next(&mut self) -> Option<TurnEvent> {
+        let failed = |why: &str| TurnEvent::Finished { outcome: TurnOutcome::Failed, detail: why.to_owned() };
+        let event = match self.revoked.run_until_cancelled(self.events.as_mut()?.recv()).await {
+            None => failed("The token was revoked."),
+            Some(event) => event
+                .unwrap_or_else(|| failed("The client read too slowly. The whole reply is in the record.")),
+        };
+        self.events.take_if(|_| matches!(event, TurnEvent::Finished { .. }));
+        Some(event)
+    }
+}
+
+impl Drop for Following {
+    fn drop(&mut self) {
+        if self.stops_when_dropped || self.revoked.is_cancelled() {
+            let _ = self.agent.stop(&self.turn);
+        }
+    }
+}
+
+impl Guest {
+    /// Starts a turn. It fails with `Conflict` if one is running there.
+    pub async fn talk(&self, agent: &Arc<Agent>, conversation: &str, words: Words) -> Result<Following> {
+        self.check_conversation(agent, conversation).await?;
+        let (follower, events) = mpsc::channel(MOST_UNREAD);
+        let message = Message {
+            text: words.text,
+            outside: words.outside,
+            instructions: words.instructions,
+            most_rounds: words.most_rounds,
+            mandate: self.credential.mandate.clone().unwrap_or_default(),
+            follower: Some(follower),
+            ..Message::default()
+        };
+        let (_, turn) = agent.send(conversation, message).await?;
+        Ok(self.following(agent, turn, events))
+    }
+
+    /// The running turn, from its start.
+    pub async fn rejoin(&self, agent: &Arc<Agent>, conversation: &str) -> Result<Option<Following>> {
+        self.check_conversation(agent, conversation).await?;
+        let (follower, events) = mpsc::channel(MOST_UNREAD);
+        Ok(agent.follow(conversation, follower).await?.map(|turn| self.following(agent, turn, events)))
+    }
+
+    fn following(&self, agent: &Arc<Agent>, turn: String, events: mpsc::Receiver<TurnEvent>) -> Following {
+        Following {
+            turn,
+            stops_when_dropped: false,
+            agent: agent.clone(),
+            events: Some(events),
+            revoked: self.credential.revoked.clone(),
+        }
+    }
+
+    /// Stops the guest's turns, in one conversation or in all. Gives their ids.
+    pub async fn stop(&self, agent: &Agent, fits: impl Fn(&str, &str) -> bool) -> Vec<String> {
+        let mut stopped = Vec::new();
+        for (conversation, turn) in agent.running_turns() {
+            if fits(&conversation, &turn)
+                && self.owns(agent, &conversation).await
+                && agent.stop(&turn).is_ok()
+            {
+                stopped.push(turn);
+            }
+        }
+        stopped
+    }
+
+    pub async fn begin_conversation(&self, agent: &Agent, summary: Option<String>) -> Result<String> {
+        self.label(agent, agent.create_conversation().await?, Label { summary, ..Label::default() }).await
+    }
+
+    /// The one that this guest talks in when it names none. With `anew`, it starts over.
+    pub async fn usual_conversation(&self, agent: &Agent, anew: bool) -> Result<String> {
+        match self.find_usual_conversation(agent).await.filter(|_| !anew) {
+            Some(id) => Ok(id),
+            None => {
+                self.label(
+                    agent,
+                    agent.create_conversation().await?,
+                    Label { is_usual: true, ..Label::default() },
+                )
+                .await
+            }
+        }
+    }
+
+    /// Ids sort by age, so the last is the one since the last new start.
+    pub async fn find_usual_conversation(&self, agent: &Agent) -> Option<String> {
+        let is_usual = |label: &Label| label.is_usual && label.app == self.credential.name;
+        agent
+            .labels
+            .read(|all| all.iter().rfind(|(_, label)| is_usual(label)).map(|(id, _)| id.clone()))
+            .await
+    }
+
+    /// For a client that resends its history: the conversation that ends as `history` does, or did
+    /// one turn ago, as after "regenerate". If there is none, `history` is imported as a new one.
+    pub async fn conversation_after(&self, agent: &Agent, history: Vec<ImportedMessage>) -> Result<String> {
+        let Some(start) = history.iter().rposition(|message| message.role == "user") else {
+            return self.begin_conversation(agent, None).await;
+        };
+        let essence = |text: &str| text::essence(&self.service.reach().mask.apply(text));
+        let (asked, answered) = (
+            essence(&history[start].content),
+            history[start + 1..].iter().map(|it| essence(&it.content)).collect::<String>(),
+        );
+        // A reply that the client stopped has more in the record than the client saw.
+        let fits = |(said, replied): &(String, String)| *said == asked && replied.starts_with(&answered);
+        let own = agent
+            .labels
+            .read(|all| {
+                all.iter()
+                    .filter(|(_, it)| it.app == self.credential.name)
+                    .map(|(id, _)| id.clone())
+                    .collect()
+            })
+            .await;
+        let mut earlier = None;
+        for (id, entries) in agent.latest_of(own, MOST_THREADS, ENTRIES_OF_TWO_TURNS).await? {
+            match exchanges(&entries).iter().rev().position(fits) {
+                Some(0) => return Ok(id),
+                Some(_) => earlier = earlier.or(Some(id)),
+                None => {}
+            }
+        }
+        match earlier {
+            Some(id) => Ok(id),
+            None => self.label(agent, agent.import(history).await?, Label::default()).await,
+        }
+    }
+
+    /// The instructions, unless the conversation has had them.
+    pub async fn if_new(&self, agent: &Agent, conversation: &str, instructions: String) -> Option<String> {
+        let sum = Some(crate::disk::sum(instructions.as_bytes()));
+        let had = agent
+            .labels
+            .change(|all| Some(std::mem::replace(&mut all.get_mut(conversation)?.instructions, sum.clone())))
+            .await;
+        Some(instructions).filter(|text| !text.trim().is_empty() && had != Some(sum))
+    }
+
+    /// The conversations that the guest may know of, the oldest first.
+    pub async fn conversations(&self, agent: &Agent) -> Result<Vec<String>> {
+        let (all, labels) = (agent.conversation_ids().await?, agent.labels.read(Clone::clone).await);
+        let is_own = |id: &String| labels.get(id).is_some_and(|label| label.app == self.credential.name);
+        Ok(all.into_iter().filter(|id| self.has(Access::MemoryRead) || is_own(id)).collect())
+    }
+
+    /// An app reads another's conversation only if it could search it anyway, and never one that holds
+    /// anything of `private/`.
+    pub async fn entries(&self, agent: &Agent, conversation: &str) -> Result<Vec<Entry>> {
+        self.require(Access::Chat)?;
+        if !self.owns(agent, conversation).await {
+            self.require(Access::MemoryRead)?;
+        }
+        match agent.entries(conversation).await? {
+            entries if !self.is_owner() && record::touches_private(&entries) => Err(Error::NotPermitted(
+                "that conversation holds private memory, which is open to no app".into(),
+            )),
+            entries => Ok(entries),
+        }
+    }
+
+    /// To talk in a conversation is to read it.
+    async fn check_conversation(&self, agent: &Agent, conversation: &str) -> Result<()> {
+        let is_safe = self.is_owner()
+            || agent
+                .labels
+                .read(|all| {
+                    all.get(conversation).is_some_and(|it| it.app == self.credential.name && !it.is_shared)
+                })
+                .await;
+        if is_safe { self.require(Access::Chat) } else { self.entries(agent, conversation).await.map(drop) }
+    }
+
+    pub async fn owns(&self, agent: &Agent, conversation: &str) -> bool {
+        self.is_owner()
+            || agent
+                .labels
+                .read(|all| all.get(conversation).is_some_and(|it| it.app == self.credential.name))
+                .await
+    }
+
+    async fn label(&self, agent: &Agent, id: String, label: Label) -> Result<String> {
+        let label = Label { app: self.credential.name.clone(), ..label };
+        agent.labels.try_change(|all| all.insert(id.clone(), label)).await.1?;
+        Ok(id)
+    }
+}
+
+/// The essence of each message of the person's, and of the reply to it.
+fn exchanges(entries: &[Entry]) -> Vec<(String, String)> {
+    let mut all: Vec<(String, String)> = Vec::new();
+    for entry in entries {
+        match (&entry.kind, all.last_mut()) {
+            (Kind::User { text, .. }, _) => all.push((text::essence(text), String::new())),
+            (Kind::Assistant { text, .. }, Some((_, reply))) => reply.push_str(&text::essence(text)),
+            _ => {}
+        }
+    }
+    all
+}

@@ -1,0 +1,82 @@
+//! MCP in both directions. The server that the agent uses here is a second Souveraine, behind a wrapper.
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn call(tool: &str, args: &Value) -> Value {
+    json!({"command": "call", "server": "other", "tool": tool, "args": args})
+}
+
+/// Each start leaves a line with the id of a process that only a kill of the whole group ends.
+fn install_server(rig: &Rig, more: &str) {
+    let run = format!("SOUVERAINE_DATA_DIR=$HOME/other {PROGRAM} mcp");
+    rig.install("wrapper", &format!("sleep 600 >/dev/null & echo $! $GREETING $OUR_KEY >> $HOME/starts\n[ -e $HOME/hang ] && wait\n{run}"));
+    let env = "GREETING = \"hello\", DBUS_SESSION_BUS_ADDRESS = \"unix:path=/none\", SOUVERAINE_BODY_OFF = \"udev,sysinfo\", DBUS_SYSTEM_BUS_ADDRESS = \"unix:path=/none\"";
+    rig.configure(&format!("[mcp.other]\ncommand = \"wrapper\"\nenv = {{ {env} }}\n{more}"));
+}
+
+fn starts(rig: &Rig) -> Vec<u32> {
+    rig.read("starts").lines().map(|line| line.strip_suffix(" hello").unwrap().parse().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn a_server_starts_when_first_needed_is_used_again_and_goes_with_its_whole_group() {
+    let mut rig = Rig::new().await;
+    rig.variables.push(("OUR_KEY", "not-for-others".into()));
+    install_server(&rig, "[policy]\n\"mcp.other.memory\" = \"allow\"");
+    let server = rig.start().await;
+    rig.ask("hello").await;
+    assert_has(rig.model.last_request().system(), "which the mcp tool reaches\nother");
+    assert!(!rig.path("starts").exists());
+
+    assert_has(
+        &rig.call("mcp", json!({"command": "list", "server": "other"})).await.unwrap(),
+        "search(query, limit): Search",
+    );
+    let read = call("memory", &json!({"command": "read", "path": "system/human"}));
+    assert_has(&rig.call("mcp", read.clone()).await.unwrap(), "The person I live with");
+    assert_has(rig.model.last_request().last(), "<outside source=\"the MCP server other\">");
+    let (request, output) =
+        rig.call_and_answer("mcp", call("search", &json!({"quarry": "a"})), &["allow"]).await;
+    assert!(request["method"] == "mcp.other.search" && output.unwrap_err().contains("quarry"), "{request}");
+    assert_eq!(starts(&rig).len(), 1);
+
+    rig.client().await.call::<()>(ROOT, "Service1.Reload", &()).await.unwrap();
+    ended(starts(&rig)[0]).await;
+    rig.call("mcp", read).await.unwrap();
+    server.end(Signal::TERM).await;
+    ended(starts(&rig)[1]).await;
+}
+
+#[tokio::test]
+async fn a_server_that_hangs_is_killed_and_one_that_is_missing_is_named() {
+    let rig = Rig::new().await;
+    install_server(&rig, "timeout = \"1s\"\n[mcp.gone]\ncommand = \"no-such-program\"");
+    rig.write("hang", "");
+    let _server = rig.start().await;
+    let list = |server| json!({"command": "list", "server": server});
+    assert_has(&rig.call("mcp", list("other")).await.unwrap_err(), "did not answer in 1s");
+    ended(starts(&rig)[0]).await;
+    assert_has(&rig.call("mcp", list("gone")).await.unwrap_err(), "cannot run no-such-program");
+    assert_has(&rig.call("mcp", list("third")).await.unwrap_err(), "one of: gone, other");
+}
+
+#[tokio::test]
+async fn a_session_has_its_tokens_scopes_and_ends_with_it() {
+    let (mut rig, _server, _) = Rig::running().await;
+    let _dock = Dock::register(&rig).await.unwrap();
+    let token = rig.api("surfaces").await.token;
+    rig.variables.push(("SOUVERAINE_API_KEY", token));
+    assert_has(&rig.fails(&["mcp", "--scope", "chat"]).await, "needs the scope chat");
+    let mut session = Mcp::start(&rig, &[]).await;
+    assert_eq!(session.request("tools/list", json!({})).await["tools"].as_array().unwrap().len(), 1);
+    assert_has(
+        &session.call("surface", json!({"method": "dock.pin", "args": {"app": "foot"}})).await.unwrap(),
+        "done",
+    );
+    assert_has(&session.call("ask", json!({"text": "hello"})).await.unwrap_err(), "needs the scope chat");
+    rig.ok(&["token", "revoke", "surfaces"]).await;
+    assert!(session.is_ended().await);
+}
