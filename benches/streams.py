@@ -67,9 +67,8 @@ def main() -> None:
             times["beside one that never reads"] += crowd(address, token)
             stalled.close()
     for name, all_times in times.items():
-        print(
-            f"{len(all_times)} streams, {name}: median {statistics.median(all_times):.2f} s, slowest {max(all_times):.2f} s"
-        )
+        median, slowest = statistics.median(all_times), max(all_times)
+        print(f"{len(all_times)} streams, {name}: median {median:.2f} s, slowest {slowest:.2f} s")
     alone, beside = map(statistics.median, times.values())
     if beside > alone * MOST_SLOWDOWN:
         sys.exit("the client that never reads slowed the others")

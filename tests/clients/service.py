@@ -88,7 +88,8 @@ def running(more_config=""):
             [body]
             off = ["udev", "sysinfo"]
             {more_config}""")
-        rules = '<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>'
+        allowed = "".join(f'<allow {what}="*"/>' for what in ("send_destination", "receive_sender", "own"))
+        rules = f'<policy context="default">{allowed}</policy>'
         (home / "bus.conf").write_text(f"<busconfig><listen>unix:path={home}/bus</listen>{rules}</busconfig>")
         bus = start(
             "dbus-daemon", "--nofork", "--print-address", f"--config-file={home}/bus.conf", stdout=subprocess.PIPE
