@@ -10,7 +10,7 @@ impl Tool for Agent {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "agent",
-            description: "I ask another agent a question. With no name, I list them.",
+            description: "I ask another agent. With no name, I list them.",
             detail: "It answers from its own memory.",
             parameters: &[
                 Parameter::text("name", "").or(&["agent"]),
