@@ -13,7 +13,7 @@ use model::{Reply, Request};
 use serde_json::json;
 
 use crate::plexus::{Evidence, key};
-use crate::protocol::{Caller, Pass};
+use crate::protocol::{Caller, Pass, ScheduleInfo};
 use crate::schedule::{Call, Task};
 
 const OWNERS: Task = Task::Heartbeat { by_subconscious: false };
@@ -231,6 +231,11 @@ async fn a_clock_that_was_far_ahead_silences_no_job_once_it_is_put_right() {
     life.live_until(march(30, 0, 0)).await;
     life.jump_to(march(1, 1, 0));
     life.schedule("in 1 minute", "Look again", Task::Reminder { until_done: false }).await;
+    // Until the new time is in the book, the service would seem to be at rest.
+    let (schedules, agent) = (&life.service().reach().schedules, life.agent().id.clone());
+    let is_far = |job: &ScheduleInfo| job.next > Some(march(2, 0, 0).timestamp());
+    soon("the book to be put right", async { while schedules.list(&agent).await.0.iter().any(is_far) {} })
+        .await;
     life.live_until(march(1, 4, 0)).await;
     assert_eq!(
         life.recorded("notice", "text").await.iter().filter(|text| **text == "Reminder: Water").count(),
