@@ -37,6 +37,13 @@
       <arg type="s" direction="out"/>
     </method>
     <!--
+     Begins a conversation of which nothing is written to disk, and returns its id. The agent has
+     no tools there, and no pass reads it. It is never the current one, and ends when the caller leaves.
+     -->
+    <method name="NewIncognitoConversation">
+      <arg type="s" direction="out"/>
+    </method>
+    <!--
      The conversations in which something was said, the latest first: id, title, created and
      updated (s), and is_current (b).
      -->

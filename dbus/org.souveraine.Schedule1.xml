@@ -33,12 +33,18 @@
     </method>
     <!--
      The schedules, the soonest first: name, when, text and file (s); kind (s: reminder, heartbeat,
-     rule or undo); repeats and until_done (b); perhaps until and expires (s); and next (s, a time)
+     rule or undo); repeats, until_done and held (b); perhaps until and expires (s); and next (s, a time)
      unless it waits for an event. Then what is wrong with each other file.
      -->
     <method name="List">
       <arg name="schedules" type="aa{sv}" direction="out"/>
       <arg name="faults" type="as" direction="out"/>
+    </method>
+    <!--
+     Lets a schedule run that is held, as those of an imported agent are.
+     -->
+    <method name="Allow">
+      <arg name="name" type="s" direction="in"/>
     </method>
     <!--
      Removes a schedule by its name. The outcome's result is what it was.

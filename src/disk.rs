@@ -70,6 +70,13 @@ pub fn remove(path: &Path) -> io::Result<()> {
     fs::remove_file(path).at(path).and_then(|()| sync_parent(path))
 }
 
+/// Renames a file or a folder, for good.
+pub fn relocate(from: &Path, to: &Path) -> io::Result<()> {
+    create_dirs(parent(to))?;
+    fs::rename(from, to).at(from)?;
+    sync_parent(from).and_then(|()| sync_parent(to))
+}
+
 /// Whether it has this extension, and is not one of the hidden files that editors leave.
 pub fn is_visible_with(file: &Path, extension: &str) -> bool {
     let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));

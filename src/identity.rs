@@ -21,6 +21,10 @@ impl Seed {
     pub fn create(dir: &Path) -> io::Result<Self> {
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(io::Error::other)?;
+        Self::save(dir, secret)
+    }
+
+    pub fn save(dir: &Path, secret: [u8; 32]) -> io::Result<Self> {
         let seed = Self::from_secret(&secret)?;
         disk::replace(&dir.join("private.key"), secret)?;
         disk::replace(&dir.join("public.key"), seed.public)?;
@@ -58,6 +62,12 @@ impl Seed {
         let signature = self.key.sign("git", HashAlg::Sha512, commit);
         signature.and_then(|signature| signature.to_pem(LineEnding::LF)).map_err(io::Error::other)
     }
+}
+
+/// Of a public key in OpenSSH's format.
+pub fn glyphs_of(key: &str) -> Option<String> {
+    let [first, second, ..] = ssh_key::PublicKey::from_openssh(key).ok()?.key_data().ed25519()?.0;
+    Some(glyphs([first, second]))
 }
 
 fn glyphs(bytes: [u8; 2]) -> String {

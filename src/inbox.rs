@@ -23,7 +23,10 @@ const AUDIT: List = List { path: "subconscious/audit.md", description: "What eac
 /// The oldest first.
 pub fn waiting(store: &Store, urgency: Urgency) -> Result<Vec<Thought>> {
     let all = List::of(urgency).thoughts(store)?;
-    Ok(all.into_iter().map(|thought| Thought { urgency, waiting: true, ..thought }).collect())
+    // A merge can bring back one that has surfaced on another device.
+    let sent = if all.is_empty() { Vec::new() } else { SENT.thoughts(store)? };
+    let all = all.into_iter().filter(|thought| sent.iter().all(|it| it.id != thought.id));
+    Ok(all.map(|thought| Thought { urgency, waiting: true, ..thought }).collect())
 }
 
 /// Those that wait and those that have surfaced, the newest first.
@@ -101,13 +104,17 @@ impl List {
     }
 
     fn write(&self, store: &mut Store, items: &[String], author: &Author) -> Result<Option<String>> {
-        let body: Vec<_> = items.iter().map(|item| format!("- {}\n", item.replace('\n', "\n  "))).collect();
+        let body: Vec<_> = items.iter().map(|item| list_item(item)).collect();
         let text = format!("---\ndescription: {}\n---\n{}", self.description, body.concat());
         store.edit(&MemPath::parse(self.path)?, &Edit::Write(text), author)
     }
 }
 
-fn render(Thought { id, time, source, urgency, text, .. }: &Thought) -> String {
+pub fn list_item(text: &str) -> String {
+    format!("- {}\n", text.replace('\n', "\n  "))
+}
+
+pub fn render(Thought { id, time, source, urgency, text, .. }: &Thought) -> String {
     format!("[{time:.0} {id} {} {}] {text}", wire_name(urgency), source.replace([']', '\n'], " "))
 }
 

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 
 use crate::disk;
+use crate::scrub::Scrub;
 use crate::sync::blocking;
 
 pub struct Kept<T> {
@@ -40,6 +41,11 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned> Kept<T> {
             tracing::error!("cannot save {error}");
         }
         result
+    }
+
+    pub async fn scrub(&self, scrub: &Scrub) -> io::Result<()> {
+        let (result, saved) = self.try_change(|value| scrub.value(value)).await;
+        result.and(saved)
     }
 
     pub async fn try_change<R>(&self, change: impl FnOnce(&mut T) -> R) -> (R, io::Result<()>) {

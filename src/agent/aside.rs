@@ -67,6 +67,6 @@ impl Agent {
         let (settings, id) = (self.world.settings(), self.id.clone());
         let brief = Brief::new(Deputy::default(), blocking(move || Fence::new(&settings, &id, None)).await);
         let record = self.open_record(conversation).await?;
-        Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, brief).append(entries).await?)
+        Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, brief)?.append(entries).await?)
     }
 }

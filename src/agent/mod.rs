@@ -3,6 +3,7 @@
 mod aside;
 mod backlog;
 mod carry;
+mod hush;
 mod profile;
 mod prompt;
 mod roster;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 use backlog::Backlog;
 pub use backlog::Ended;
+pub use hush::Silence;
 pub use profile::Profile;
 pub use roster::Roster;
 use spending::Spending;
@@ -37,7 +39,7 @@ use crate::identity::Seed;
 use crate::kept::Kept;
 use crate::memfs::{MemFs, Signer};
 use crate::nervous::{Event, Nerves, TurnEvent};
-use crate::protocol::{Deputy, Error, Kind, Mandate, Result, new_id};
+use crate::protocol::{Deputy, Error, INCOGNITO, Kind, Mandate, Result, is_incognito, new_id};
 use crate::recall::Recall;
 use crate::record::Conversations;
 use crate::sensorium::Reach;
@@ -115,12 +117,15 @@ pub struct Agent {
     doorway: tokio::sync::Mutex<()>,
     familiar: Mutex<Option<turn::Familiar>>,
     retired: CancellationToken,
+    /// Every ticket shares the lock, and stops with the token.
+    tickets: Arc<tokio::sync::RwLock<()>>,
+    era: Mutex<CancellationToken>,
     tasks: TaskTracker,
 }
 
 impl Agent {
     fn new(world: Arc<World>, profile: Profile, seed: Seed) -> Result<Arc<Self>> {
-        let (id, seed) = (profile.id.clone(), Arc::new(seed));
+        let (id, seed, retired) = (profile.id.clone(), Arc::new(seed), CancellationToken::new());
         let signer = Signer { agent: id.clone(), seed: seed.clone(), clock: world.clock.clone() };
         Ok(Arc::new(Self {
             memory: MemFs::new(&world.folder, signer, world.reach.mask.clone(), world.nerves.clone()),
@@ -131,7 +136,9 @@ impl Agent {
             turns: Mutex::default(),
             doorway: tokio::sync::Mutex::default(),
             familiar: Mutex::default(),
-            retired: CancellationToken::new(),
+            tickets: Arc::default(),
+            era: Mutex::new(retired.child_token()),
+            retired,
             tasks: TaskTracker::new(),
             id,
             seed,
@@ -163,7 +170,7 @@ impl Agent {
         let entries = message.take_entries()?;
         let _doorway = self.enter().await?;
         let conversation = match self.find_conversation(conversation).await? {
-            Some(id) if message.follower.is_some() => id,
+            Some(id) if message.follower.is_some() || is_incognito(&id) => id,
             found => self.make_current(found).await?,
         };
         if message.mandate == Mandate::Agent {
@@ -202,14 +209,15 @@ impl Agent {
                 Mandate::Agent => self.profile().name,
                 other => format!("{} (for {})", self.profile().name, other.title()),
             },
-            turn: new_id("turn"),
+            turn: new_id(if is_incognito(&conversation) { INCOGNITO } else { "turn" }),
             sees_private: message.mandate == Mandate::Agent,
             mandate: message.mandate.clone(),
             seat: message.seat.clone(),
         };
         let (id, entries) = (deputy.turn.clone(), [vec![prompt::now(self, &fence)], entries].concat());
         let mut brief = Brief::new(deputy, fence);
-        brief.most_rounds = message.most_rounds;
+        // Each call of a tool is written to the trail.
+        brief.most_rounds = if is_incognito(&conversation) { Some(0) } else { message.most_rounds };
         let turn = self.begin(id, conversation, brief, entries, message.follower.clone()).await?;
         self.tasks.spawn(turn::run(self.clone(), turn.clone()));
         Ok(turn)
@@ -225,7 +233,7 @@ impl Agent {
         follower: Option<Follower>,
     ) -> Result<Arc<Turn>> {
         let record = self.open_record(&conversation).await?;
-        let turn = Arc::new(Turn::new(self, id, conversation.clone(), record, brief));
+        let turn = Arc::new(Turn::new(self, id, conversation.clone(), record, brief)?);
         if let Some(follower) = follower {
             turn.follow(follower).await?;
         }

@@ -1,17 +1,16 @@
 //! All agents of a data folder, and which one is the default.
 
-use std::fs;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use super::profile::Profile;
 use super::{Agent, World};
-use crate::disk::{self, At};
 use crate::identity::Seed;
+use crate::memfs::{Manifest, Realm, Store};
 use crate::nervous::Event;
 use crate::protocol::{AgentInfo, AgentSettings, Error, Result};
 use crate::sync::{Locked, blocking};
-use crate::text;
+use crate::{disk, text};
 
 const FIRST_NAME: &str = "Souveraine";
 const DEFAULT_FILE: &str = "default-agent";
@@ -122,11 +121,59 @@ impl Roster {
         Ok(agent)
     }
 
+    /// Takes in an agent whose files `settle` puts into place. It gets another name if its own is
+    /// taken, except by the agent that it `replaces`.
+    pub async fn welcome<T: Send + 'static>(
+        &self,
+        mut profile: Profile,
+        replaces: Option<&str>,
+        settle: impl FnOnce(&Profile) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (_changing, world) = (self.changing.lock().await, self.world.clone());
+        let dir = world.folder.profiles().join(&profile.id);
+        if dir.join("agent.json").exists() {
+            return Err(Error::Conflict(format!("{} is on this device already", profile.name)));
+        }
+        let is_taken =
+            |name: &str| self.all().iter().any(|other| Some(&*other.id) != replaces && has_name(other, name));
+        let mut names = (2..u32::MAX).map(|number| format!("{} {number}", text::headline(&profile.name, 56)));
+        if is_taken(&profile.name) {
+            profile.name = names.find(|name| !is_taken(name)).unwrap_or_default();
+        }
+        let (settled, agent) =
+            blocking(move || Result::Ok((settle(&profile)?, load_agent(&world, &dir)?))).await?;
+        agent.iter().for_each(Agent::tend_memory);
+        self.members.locked().all.extend(agent);
+        self.world.nerves.publish(&Event::Roster);
+        Ok(settled)
+    }
+
+    /// The default agent's id, if it is still as the first start made it.
+    pub async fn unused(&self) -> Option<String> {
+        let agent = self.default_agent();
+        let schedules = self.world.folder.schedules(&agent.id);
+        let is_blank = move |store: &mut Store| {
+            store.adopt_outside_edits();
+            Ok(store.log(None, 2)?.len() == 1
+                && store.revisions()?[2].is_empty()
+                && disk::children(&schedules)?.is_empty())
+        };
+        let is_unused = agent.profile().name == FIRST_NAME
+            && agent.conversation_ids().await.ok()?.is_empty()
+            && agent.memory.with(is_blank).await.ok()?;
+        is_unused.then(|| agent.id.clone())
+    }
+
     pub async fn configure(&self, agent: &Agent, settings: AgentSettings) -> Result<()> {
         let _changing = self.changing.lock().await;
         let profile = self.find(&agent.id)?.profile().with(settings)?;
         self.check_name_is_free(&profile)?;
         let dir = self.world.folder.profiles().join(&agent.id);
+        let manifest = Manifest { id: profile.id.clone(), name: profile.name.clone() };
+        if manifest.name != agent.profile().name {
+            let rename = move |store: &mut Store| store.repo(Realm::Main).renew_manifest(&manifest);
+            agent.memory.with(rename).await?;
+        }
         *agent.profile.locked() = blocking(move || profile.save(&dir).map(|()| profile)).await?;
         agent.announce();
         Ok(())
@@ -159,20 +206,14 @@ impl Roster {
             self.save_default(heir).await?;
         }
         agent.retire().await;
-        let moves = self.world.folder.trash(&agent.id);
-        let place = moves[1].1.display().to_string();
-        let world = self.world.clone();
-        blocking(move || {
-            moves
-                .iter()
-                .filter(|(from, _)| from.exists())
-                .try_for_each(|(from, to)| move_dir(from, to))
-                .and_then(|()| world.recall.clear())
+        let (world, id) = (self.world.clone(), agent.id.clone());
+        let place = blocking(move || {
+            world.folder.move_to_trash(&id).and_then(|place| world.recall.clear().map(|()| place))
         })
         .await?;
         self.members.locked().all.retain(|other| other.id != agent.id);
         self.world.nerves.publish(&Event::Roster);
-        Ok(place)
+        Ok(place.display().to_string())
     }
 
     fn check_name_is_free(&self, profile: &Profile) -> Result<()> {
@@ -218,10 +259,4 @@ fn create_agent(world: &Arc<World>, profile: &Profile) -> Result<Arc<Agent>> {
     profile.save(&world.folder.profiles().join(&profile.id))?;
     tracing::info!("created the agent {} {}", profile.id, agent.seed.glyphs());
     Ok(agent)
-}
-
-fn move_dir(from: &Path, to: &Path) -> std::io::Result<()> {
-    to.parent().map_or(Ok(()), disk::create_dirs)?;
-    fs::rename(from, to).at(from)?;
-    disk::sync_parent(from).and_then(|()| disk::sync_parent(to))
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, History};
-use crate::protocol::{ConversationInfo, Deputy, Entry, Error, Hit, ImportedMessage, Result, SearchOptions};
+use crate::protocol::{
+    ConversationInfo, Deputy, Entry, Error, Hit, ImportedMessage, Kind, Result, SearchOptions,
+};
 use crate::recall::{Corpus, Query};
 use crate::record::{Conversations, Record};
 use crate::sync::blocking;
@@ -62,10 +64,34 @@ impl Agent {
         self.with_conversations(|all| Ok(all.create()?)).await
     }
 
+    /// It is never the current one, and lasts until `client` leaves.
+    pub fn begin_incognito(&self, client: &str) -> Result<String> {
+        Ok(self.conversations.create_incognito(client)?)
+    }
+
+    pub fn end_incognito(self: &Arc<Self>, has_left: impl Fn(&str) -> bool) {
+        for id in self.conversations.incognito_of(has_left) {
+            let this = self.clone();
+            self.tasks.spawn(async move {
+                // Behind the doorway, nothing is about to open it.
+                let _doorway = this.doorway.lock().await;
+                this.turn_in(&id).inspect(|turn| turn.stop.cancel());
+                this.conversations.end_incognito(&id);
+            });
+        }
+    }
+
     /// Gives the new conversation's id. The current one stays as it is.
     pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
         let (now, mask) = (self.world.clock.now().timestamp(), self.world.reach.mask.clone());
-        self.with_conversations(move |all| all.import(messages, now, &mask)).await
+        let entry = |ImportedMessage { role, content: text, name, time }| match role.as_str() {
+            "user" => (time, Kind::User { text, name }),
+            "assistant" => (time, Kind::Assistant { text, name, partial: false }),
+            // Another program's prompts and results are not orders to this agent.
+            other => (time, Kind::Outside { source: format!("imported {other} message"), text }),
+        };
+        self.with_conversations(move |all| all.import(messages.into_iter().map(entry).collect(), now, &mask))
+            .await
     }
 
     /// Makes a conversation the current one, and gives its id. `""` is the current one, or else a new one.

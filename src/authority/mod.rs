@@ -113,6 +113,11 @@ impl Gate {
         self.trail.walk(visit)
     }
 
+    /// For work that replaces the trail's file. Actions wait meanwhile.
+    pub fn with_trail_closed<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.trail.while_closed(work)
+    }
+
     /// The requests that wait for the owner, the oldest first.
     pub fn pending(&self) -> Vec<ConsentRequest> {
         self.consents.pending()

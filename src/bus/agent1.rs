@@ -2,10 +2,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use zbus::interface;
+use zbus::message::Header;
 use zbus::object_server::SignalEmitter;
+use zbus::{Connection, interface};
 
-use super::{Dict, Error, Seat};
+use super::{Dict, Error, Seat, clients};
 use crate::agent::{Agent, History, Message};
 use crate::protocol::{
     AgentInfo, AgentSettings, ConversationInfo, Entry, Hit, ImportedMessage, Mandate, Object, SearchOptions,
@@ -112,6 +113,18 @@ impl Agent1 {
     /// Begins a conversation, makes it the current one, and returns its id.
     async fn new_conversation(&self) -> Result<String, Error> {
         Ok(self.agent.new_conversation().await?)
+    }
+
+    /// Begins a conversation of which nothing is written to disk, and returns its id. The agent has
+    /// no tools there, and no pass reads it. It is never the current one, and ends when the caller leaves.
+    async fn new_incognito_conversation(
+        &self,
+        #[zbus(header)] header: Header<'_>,
+        #[zbus(connection)] connection: &Connection,
+    ) -> Result<String, Error> {
+        let id = self.agent.begin_incognito(clients::name(&header, connection))?;
+        clients::forget_if_gone(&header, connection, &self.service).await;
+        Ok(id)
     }
 
     /// The conversations in which something was said, the latest first: id, title, created and

@@ -7,6 +7,7 @@ mod atmosphere1;
 mod body1;
 mod clients;
 mod consent1;
+mod continuity1;
 mod dict;
 mod error;
 mod inbox1;
@@ -27,6 +28,7 @@ pub use agent1::{Agent1Proxy, HistoryOptions, SendOptions};
 pub use atmosphere1::Atmosphere1Proxy;
 pub use body1::Body1Proxy;
 pub use consent1::Consent1Proxy;
+pub use continuity1::Continuity1Proxy;
 pub use dict::{Dict, from_json, to_json};
 pub use error::Error;
 use futures_util::FutureExt;
@@ -73,9 +75,9 @@ impl Door {
     }
 
     /// Serves one client in this process, and gives the client's end.
-    pub async fn in_process(service: Arc<Service>) -> zbus::Result<(Self, Connection)> {
+    pub async fn in_process(service: Arc<Service>, timeout: Duration) -> zbus::Result<(Self, Connection)> {
         let (ours, theirs) = tokio::net::UnixStream::pair()?;
-        tokio::try_join!(Self::over(ours, service, None), client(theirs, CALL_TIMEOUT))
+        tokio::try_join!(Self::over(ours, service, None), client(theirs, timeout))
     }
 
     /// Serves another device, known by its token's name, until it leaves or `end` comes.
@@ -116,6 +118,7 @@ impl Door {
             .serve_at(ROOT, body1::Body1(service.clone(), seat.clone()))
             .serve_at(ROOT, atmosphere1::Atmosphere1(service.clone()))
             .serve_at(ROOT, consent1::Consent1(service.clone(), seat.clone()))
+            .serve_at(ROOT, continuity1::Continuity1(service.clone(), seat.clone()))
             .serve_at(ROOT, surfaces1::Surfaces1(service.clone(), seat.clone()))
             .serve_at(ROOT, trail1::Trail1(service.clone()))
             .build()

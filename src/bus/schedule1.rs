@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use zbus::interface;
 use zbus::object_server::SignalEmitter;
 
-use super::Dict;
 use super::surfaces1::Outcome;
+use super::{Dict, Error};
 use crate::protocol::{Caller, ScheduleInfo};
 use crate::schedule::{Order, Schedules, Task};
 
@@ -52,12 +52,17 @@ impl Schedule1 {
     }
 
     /// The schedules, the soonest first: name, when, text and file (s); kind (s: reminder, heartbeat,
-    /// rule or undo); repeats and until_done (b); perhaps until and expires (s); and next (s, a time)
+    /// rule or undo); repeats, until_done and held (b); perhaps until and expires (s); and next (s, a time)
     /// unless it waits for an event. Then what is wrong with each other file.
     #[zbus(out_args("schedules", "faults"))]
     async fn list(&self) -> (Vec<Dict<ScheduleInfo>>, Vec<String>) {
         let (jobs, faults) = self.schedules.list(&self.agent).await;
         (jobs.into_iter().map(Dict).collect(), faults)
+    }
+
+    /// Lets a schedule run that is held, as those of an imported agent are.
+    async fn allow(&self, name: &str) -> Result<(), Error> {
+        Ok(self.schedules.allow(&self.agent, name).await?)
     }
 
     /// Removes a schedule by its name. The outcome's result is what it was.

@@ -1,7 +1,10 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::client::Client;
+use super::continuity;
 use super::output::{local_time, table};
 use crate::bus::Dict;
 use crate::protocol::{AgentInfo, AgentSettings};
@@ -29,6 +32,12 @@ pub enum Command {
     },
     /// Show the default agent, or choose another
     Default { name: Option<String> },
+    /// Bring an agent in from an archive, or from a Letta agent file
+    Import { file: PathBuf },
+    /// Write an agent to NAME.af for Letta, or whole to an archive, NAME.tar.gz
+    Export { file: PathBuf },
+    /// Start this device with the agent that another one syncs to a git remote
+    Clone { url: String },
     /// Move an agent, with its memory and conversations, to the trash folder
     Delete {
         #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
@@ -74,6 +83,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     let agent = match command {
         Command::List => return list(client).await,
         Command::Delete { name, yes } => return delete(client, &name, yes).await,
+        Command::Import { file } => return continuity::import(client, &file).await,
+        Command::Export { file } => return continuity::export(client, &file).await,
+        Command::Clone { url } => return continuity::clone(client, url).await,
         Command::Show { name } => client.agent(name.as_deref()).await?,
         Command::Create { name, settings } => {
             service.create_agent(&name, settings.named(None)).await?;

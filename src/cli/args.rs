@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, atmosphere, body, consent, conversation, events, inbox, init, mcp, memory, model, output, remote,
-    schedule, search, shell, surface, talk, todo, token, trail,
+    agent, atmosphere, body, consent, conversation, events, inbox, init, mcp, memory, migrate, model, output,
+    remote, schedule, search, shell, surface, talk, todo, token, trail,
 };
 use crate::agent::MAX_MESSAGE_BYTES;
 use crate::memfs::MAX_FILE_BYTES;
@@ -46,6 +46,8 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<model::Command>,
     },
+    /// Bring agents over from the folder of an older Souveraine, or from ~/.pi/unified
+    Migrate(migrate::Options),
     /// Start the Quickshell shell
     Shell(shell::Options),
     /// Add and choose other machines' services
@@ -65,7 +67,7 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum Request {
     /// Talk with the agent
-    Chat(talk::Place),
+    Chat(talk::Session),
     /// Ask once; piped input is attached
     Ask(talk::Question),
     /// Show what runs and what is missing
@@ -134,6 +136,18 @@ pub enum Request {
 }
 
 impl Request {
+    /// How long one of its calls may take.
+    pub fn patience(&self) -> Duration {
+        use {agent::Command as Agent, memory::Command as Memory};
+        match self {
+            Self::Memory { command: Memory::Sync(_) | Memory::Forget { .. } }
+            | Self::Agent { command: Agent::Import { .. } | Agent::Export { .. } | Agent::Clone { .. } } => {
+                Duration::from_hours(24)
+            }
+            _ => crate::bus::CALL_TIMEOUT,
+        }
+    }
+
     /// Reads standard input, if this command takes any.
     pub async fn read_input(&self) -> Result<String> {
         match self {

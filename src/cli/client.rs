@@ -35,10 +35,20 @@ pub struct Client {
 
 impl Client {
     pub async fn connect(settings: Settings, agent: String, output: Output) -> Result<Self> {
+        Self::connect_for(settings, agent, output, bus::CALL_TIMEOUT).await
+    }
+
+    /// `patience` is how long a call may take.
+    pub async fn connect_for(
+        settings: Settings,
+        agent: String,
+        output: Output,
+        patience: Duration,
+    ) -> Result<Self> {
         let (folder, began, mut has_said) = (settings.folder.clone(), Instant::now(), false);
         let mask = settings.environment.mask().clone();
         // A call may wait for consent.
-        let timeout = bus::CALL_TIMEOUT + settings.config.consent.timeout.0;
+        let timeout = patience + settings.config.consent.timeout.0;
         if let Some(remote) = settings.remote()? {
             let agent = Some(agent)
                 .filter(|name| !name.is_empty())
@@ -56,7 +66,7 @@ impl Client {
             folder.prepare()?;
             if let Some(lock) = folder.try_lock(Holder::Command)? {
                 let service = Service::start(settings, lock, Clock::System).await?;
-                let (door, connection) = Door::in_process(service.clone()).await?;
+                let (door, connection) = Door::in_process(service.clone(), timeout).await?;
                 return Ok(Self { output, folder, agent, mask, connection, host: Some((service, door)) });
             }
             match folder.holder() {
@@ -79,6 +89,10 @@ impl Client {
 
     pub fn is_in_process(&self) -> bool {
         self.host.is_some()
+    }
+
+    pub fn is_remote(&self) -> bool {
+        !self.is_in_process() && !self.connection.is_bus()
     }
 
     /// A proxy for one of the root object's interfaces.

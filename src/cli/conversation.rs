@@ -86,6 +86,9 @@ fn describe(entry: &Entry, agent: &str) -> Option<String> {
         }
         Kind::Notice { text } => format!("[{text}]"),
         Kind::Thought { source, text, .. } => thought_lines(source, text),
+        Kind::Prompt { text } => {
+            format!("[Another program's system prompt, of {} lines]", text.lines().count())
+        }
         Kind::RaisedHand => "[You raised a hand]".into(),
         Kind::ToolCall(call) => call_line(call),
         Kind::ToolResult(result) => result_line(result),

@@ -2,6 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::client::Client;
+use super::continuity;
 use super::output::{local_time, table};
 use crate::memfs::MemPath;
 
@@ -22,6 +23,15 @@ pub enum Command {
         /// From `memory log`; the default is the last
         commit: Option<String>,
     },
+    /// Exchange memory with other devices, through a git remote
+    Sync(continuity::Sync),
+    /// Remove a phrase for good, from every agent's memory, history and conversations
+    Forget {
+        phrase: String,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Show who changed what
     Log {
         path: Option<String>,
@@ -37,6 +47,8 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
         Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
         Command::Append { path } => ("Added to", memory.append(&path, input).await?, path),
         Command::Delete { path } => ("Deleted", memory.delete(&path).await?, path),
+        Command::Sync(options) => return continuity::sync(client, options).await,
+        Command::Forget { phrase, yes } => return continuity::forget(client, &phrase, yes).await,
         Command::Revert { commit } => {
             let last = memory.log("", 1).await?.pop().map(|change| change.0.commit);
             let reverted = commit.or(last).unwrap_or_default();

@@ -7,6 +7,7 @@ mod body;
 mod bridge;
 mod client;
 mod consent;
+mod continuity;
 mod conversation;
 mod doctor;
 mod events;
@@ -16,6 +17,7 @@ mod inbox;
 mod init;
 mod mcp;
 mod memory;
+mod migrate;
 mod model;
 mod output;
 mod remote;
@@ -73,6 +75,7 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
     }
     match command {
         Command::Server => Box::pin(daemon::run(load(environment)?)).await,
+        Command::Migrate(options) => migrate::run(environment, options, output).await,
         Command::Bridge => bridge::run(&environment).await,
         Command::Shell(options) => shell::run(&environment, &options, &agent, output),
         Command::Init(options) => init::run(&load_and_warn(environment)?, options, output).await,
@@ -86,7 +89,7 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
             // Before the folder is locked: the other end of the pipe may be another of our commands.
             let input = request.read_input().await?;
             let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };
-            let client = Client::connect(settings, agent, output).await?;
+            let client = Client::connect_for(settings, agent, output, request.patience()).await?;
             let result = send(&client, request, input).await;
             client.close().await;
             result

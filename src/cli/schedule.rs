@@ -45,6 +45,14 @@ pub enum Command {
         #[arg(long, value_name = "WHEN")]
         until: Option<String>,
     },
+    /// Let schedules run that came with an imported agent
+    Allow {
+        #[arg(required_unless_present = "all", value_name = "NAME")]
+        names: Vec<String>,
+        /// Every one that is held
+        #[arg(long, conflicts_with = "names")]
+        all: bool,
+    },
     /// Remove one, by its name
     Cancel { name: String },
 }
@@ -81,6 +89,18 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             &schedules.add_rule(when, calls.join("\n"), Dict(RuleOptions { until })).await?.0.into(),
             receipt,
         ),
+        Command::Allow { mut names, all } => {
+            names.extend(
+                schedules.list().await?.0.into_iter().filter(|job| all && job.0.held).map(|job| job.0.name),
+            );
+            for name in &names {
+                schedules.allow(name).await?;
+            }
+            client.output.show(&names, |names| match names.as_slice() {
+                [] => "No schedule is held.".into(),
+                names => format!("Allowed: {}", text::list(names)),
+            })
+        }
         Command::List => {
             let (jobs, faults) = schedules.list().await?;
             for fault in &faults {
@@ -97,6 +117,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 
 fn row(job: &ScheduleInfo) -> [String; 4] {
     let when = match job.next.map(local_time) {
+        _ if job.held => format!("held: {}", job.when),
         Some(next) if job.repeats => format!("{next}, {}", job.when),
         next => next.unwrap_or_else(|| job.when.clone()),
     };

@@ -14,6 +14,11 @@ pub fn read(path: &Path) -> Result<(Config, Vec<String>), Error> {
     Source { path, text: &text::normalize(&source.unwrap_or_default()) }.parse()
 }
 
+/// Whether this text would be read as a config without an error or a warning.
+pub fn is_sound(text: &str) -> bool {
+    Source { path: Path::new(""), text }.parse().is_ok_and(|(_, warnings)| warnings.is_empty())
+}
+
 /// Reads another TOML file, with errors of the same form.
 pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let source = disk::read_text(path).map_err(|error| Error(error.to_string()))?;

@@ -14,7 +14,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use edit::{set, set_table};
-pub use file::read_toml;
+pub use file::{is_sound, read_toml};
 pub use mcp::McpServer;
 pub use project::{PROJECT_FILE, Project};
 pub use remote::{NO_REMOTE, Remote};

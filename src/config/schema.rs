@@ -21,6 +21,7 @@ pub struct Config {
     pub local: Local,
     pub init: Init,
     pub consciousness: Consciousness,
+    pub memory: Memory,
     pub body: Body,
     pub surfaces: Surfaces,
     pub atmosphere: Atmosphere,
@@ -224,6 +225,13 @@ impl Default for Consciousness {
             timeout: Seconds::new(15 * 60),
         }
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    /// Whether an agent that has a remote syncs by itself.
+    pub auto_push: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -25,6 +25,7 @@ use crate::nervous::{self, Event};
 use crate::plexus::key;
 use crate::protocol::{Pass, PassInfo, Urgency};
 use crate::schedule::{Due, Handed, Task};
+use crate::scrub::Scrub;
 use crate::sync::Locked;
 
 pub struct Consciousness {
@@ -115,6 +116,10 @@ impl Consciousness {
         let ((), saved) = self.progress.try_change(queue).await;
         self.world.nerves.publish(&Event::Backlog);
         saved.map(|()| Handed::Queued)
+    }
+
+    pub async fn scrub(&self, scrub: &Scrub) -> io::Result<()> {
+        self.progress.scrub(scrub).await
     }
 
     pub fn running(&self, agent: &str) -> Option<Pass> {
@@ -210,6 +215,7 @@ impl Consciousness {
     async fn surface_urgent(&self) {
         for agent in self.roster.all().iter().filter(|agent| agent.running_turns().is_empty()) {
             let surface = async {
+                let _ticket = agent.ticket().await;
                 for thought in agent.memory.with(|store| inbox::waiting(store, Urgency::High)).await? {
                     agent.surface(&agent.open("").await?, thought).await?;
                 }

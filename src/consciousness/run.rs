@@ -29,6 +29,7 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub async fn go(mind: &'a Consciousness, agent: &'a Arc<Agent>, pass: Pass) {
+        let ticket = agent.ticket().await;
         let name =
             if pass == Pass::Subconscious { review::subconscious_name(agent).await } else { wire_name(pass) };
         let mut run = Self {
@@ -36,7 +37,7 @@ impl<'a> Run<'a> {
             agent,
             pass,
             name,
-            stop: CancellationToken::new(),
+            stop: ticket.stop.clone(),
             read: Vec::new(),
             beat: None,
             did: None,

@@ -51,6 +51,9 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     for fault in &service.agents.faults {
         error!("{fault}");
     }
+    for hint in service.continuity.left_behind().await {
+        warn!("{hint}");
+    }
     let mut listeners = Listeners::open(service.clone()).await;
     let mut door = open_door(&service).await.inspect(|door| announce_ready(&service, door.is_some()))?;
     let reloads = async {

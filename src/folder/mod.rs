@@ -18,7 +18,7 @@ const FORMAT: u32 = 1;
 pub enum Error {
     #[error(
         "{0} holds agents that another program made, so it was left untouched. \
-         Move it aside, or set SOUVERAINE_DATA_DIR to another folder."
+         `souveraine migrate` brings them over, and keeps the old folder whole."
     )]
     Foreign(PathBuf),
     #[error(
@@ -124,17 +124,29 @@ impl Folder {
         self.server.join("agents")
     }
 
-    /// Where a deleted agent's folders go. Each stays on its own file system.
-    pub fn trash(&self, id: &str) -> [(PathBuf, PathBuf); 3] {
-        let subconscious = format!("{id}-sub");
+    /// The three folders of an agent. Without the first, it is none.
+    pub fn parts(&self, id: &str) -> [PathBuf; 3] {
         [
-            (self.profiles().join(id), self.server.join("trash").join(id)),
-            (self.agent(id), self.root.join("trash").join(id)),
-            (
-                self.root.join("subconscious-agents").join(&subconscious),
-                self.root.join("trash").join(subconscious),
-            ),
+            self.profiles().join(id),
+            self.agent(id),
+            self.root.join("subconscious-agents").join(format!("{id}-sub")),
         ]
+    }
+
+    /// Each part stays on its own file system. Gives the new place of the memory.
+    pub fn move_to_trash(&self, id: &str) -> io::Result<PathBuf> {
+        let (trash, mut name) = (self.root.join("trash"), id.to_owned());
+        let places = |name: &str| {
+            [self.server.join("trash").join(name), trash.join(name), trash.join(format!("{name}-sub"))]
+        };
+        // An agent can be deleted, brought back from an archive, and deleted again.
+        while places(&name).iter().any(|place| place.exists()) {
+            name.push_str(".again");
+        }
+        for (from, to) in self.parts(id).iter().zip(&places(&name)).filter(|(from, _)| from.exists()) {
+            disk::relocate(from, to)?;
+        }
+        Ok(trash.join(name))
     }
 
     fn format(&self) -> PathBuf {

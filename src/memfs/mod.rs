@@ -1,22 +1,34 @@
 //! MemFS: an agent's memory, as Markdown files in a git repository.
 
+mod advance;
+mod bundle;
 mod document;
+mod forget;
 mod history;
+mod manifest;
+mod merge;
 mod path;
 mod recover;
+mod replica;
 mod repo;
+mod rewrite;
 mod rules;
+mod snapshot;
 mod store;
 mod tend;
+mod trust;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+pub use bundle::{bundle, init_scratch};
 pub use document::Document;
+use manifest::MANIFEST;
+pub use manifest::Manifest;
 pub use path::{MemPath, folder};
-pub use repo::{Author, Signer};
+pub use repo::{Author, Repo, Signer};
 pub use rules::{Edit, MAX_FILE_BYTES};
-pub use store::{INBOX, LEDGER, PRIVATE, Store};
+pub use store::{INBOX, LEDGER, PRIVATE, Realm, Store};
 
 use crate::folder::Folder;
 use crate::mask::Mask;
@@ -50,13 +62,18 @@ pub struct MemFs {
     mask: Mask,
     nerves: Nerves,
     store: Arc<Mutex<Option<Store>>>,
+    /// Held while git packs, which would keep what a purge removes meanwhile.
+    pub packing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl MemFs {
     pub fn new(folder: &Folder, signer: Signer, mask: Mask, nerves: Nerves) -> Self {
-        let own = folder.agent(&signer.agent);
-        let dirs = [own.join("memory"), own.join(PRIVATE), folder.subconscious(&signer.agent)];
-        Self { dirs, signer, mask, nerves, store: Arc::default() }
+        let dirs = Realm::ALL.map(|realm| realm.dir(folder, &signer.agent));
+        Self { dirs, signer, mask, nerves, store: Arc::default(), packing: Arc::default() }
+    }
+
+    pub fn signer(&self) -> &Signer {
+        &self.signer
     }
 
     pub fn dir(&self) -> &Path {

@@ -17,6 +17,8 @@ use crate::disk::{self, At};
 use crate::identity::Seed;
 use crate::protocol::{Error, Result};
 
+/// Ends the address of every author of ours.
+pub const DOMAIN: &str = "@souveraine.local";
 pub const TURN_TRAILER: &str = "Turn: ";
 pub const OUTSIDE_TRAILER: &str = "Outside-text: ";
 
@@ -69,22 +71,24 @@ impl Repo {
         };
         recover::mend_head(&git)?;
         recover::mend_index(&git)?;
-        let repo = Self { git, dir: dir.to_owned(), signer, index_is_stale: true };
+        let mut repo = Self { git, dir: dir.to_owned(), signer, index_is_stale: true };
         repo.configure()?;
+        // Memory can be read all the same, and the next commit tries again.
+        if let Err(error) = repo.finish_advance() {
+            tracing::warn!("a sync or a forgetting in {} is not finished: {error}", dir.display());
+        }
         Ok(repo)
     }
 
     /// Lets a plain `git verify-commit` check our signatures, and keeps derived files out.
     fn configure(&self) -> Result<()> {
-        let signers = self.git.path().join("allowed_signers");
-        let line = format!("{} {}\n", self.email(), self.signer.seed.openssh_public_key());
-        let known = disk::read_text(&signers)?.unwrap_or_default();
-        if !known.contains(&line) {
+        let key = self.signer.seed.openssh_public_key();
+        if !self.trusted_keys()?.contains(key) {
             let ignored =
                 format!("/private/\n/system/dynamic/\n{}*\n*~\n.*.sw?\n.#*\n\\#*#\n", disk::DRAFT_PREFIX);
             disk::replace(&self.git.path().join("info/exclude"), ignored)?;
             self.git.config()?.set_str("gpg.ssh.allowedSignersFile", ".git/allowed_signers")?;
-            disk::replace(&signers, known + &line)?;
+            self.trust(key)?;
         }
         Ok(())
     }
@@ -93,15 +97,16 @@ impl Repo {
         &self.dir
     }
 
-    fn email(&self) -> String {
-        format!("{}@souveraine.local", self.signer.agent)
+    pub(super) fn email(&self) -> String {
+        format!("{}{DOMAIN}", self.signer.agent)
     }
 
     pub fn head(&self) -> Result<Option<Commit<'_>>> {
-        match self.git.head() {
-            Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
-            head => Ok(Some(head?.peel_to_commit()?)),
-        }
+        Ok(self.tip()?.map(|tip| self.git.find_commit(tip)).transpose()?)
+    }
+
+    pub fn tip(&self) -> Result<Option<Oid>> {
+        tip(&self.git)
     }
 
     /// Whether the last commit holds exactly `content` at `path`.
@@ -109,6 +114,27 @@ impl Repo {
         let tree = self.head()?.map(|head| head.tree()).transpose()?;
         let committed = tree.and_then(|tree| tree.get_path(path.as_ref()).ok()).map(|entry| entry.id());
         Ok(committed == content.map(|bytes| Oid::hash_object(ObjectType::Blob, bytes)).transpose()?)
+    }
+
+    /// Commits what changed behind our back, as the owner's.
+    pub fn settle(&mut self) -> Result<()> {
+        if self.is_busy() {
+            return Err(Error::Conflict(format!(
+                "git is in the middle of something in {}; finish that first",
+                self.dir.display()
+            )));
+        }
+        self.finish_advance()?;
+        self.commit_as_found(&self.uncommitted()?)
+    }
+
+    pub(super) fn commit_as_found(&mut self, paths: &[PathBuf]) -> Result<()> {
+        let summary = match paths {
+            _ if self.tip()?.is_none() => "Begin memory".to_owned(),
+            [one] => format!("Edit {} outside Souveraine", one.display()),
+            many => format!("Edit {} files outside Souveraine", many.len()),
+        };
+        self.commit(paths, &summary, &Author::Owner).map(drop)
     }
 
     /// Commits these paths as they are in the work tree. Gives `None` if that changes nothing.
@@ -145,27 +171,63 @@ impl Repo {
         if tree.id() == base.id() {
             return Ok(None);
         }
-        let (who, message) = self.describe(summary, author)?;
-        let committer = Signature::new("Souveraine", &self.email(), &who.when())?;
-        let parents: Vec<_> = parent.iter().collect();
-        let unsigned = self.git.commit_create_buffer(&who, &committer, &message, &tree, &parents)?;
-        let signature = self.signer.seed.sign_commit(&unsigned)?;
-        let id = self.git.commit_signed(&String::from_utf8_lossy(&unsigned), signature.trim_end(), None)?;
+        let (people, message) = self.describe(summary, author)?;
+        let id = self.sign(
+            &self.git,
+            &people,
+            &message,
+            tree.id(),
+            Vec::from_iter(parent.as_ref().map(Commit::id)).as_slice(),
+        )?;
         // Fails if someone's own `git commit` moved the branch meanwhile, so theirs is not lost.
         let expected = parent.map_or(Oid::ZERO_SHA1, |parent| parent.id());
         self.git.reference_matching(&recover::branch(&self.git)?, id, true, expected, summary)?;
         Ok(Some(id))
     }
 
+    /// Stores a signed commit, by its author and its committer. No branch moves.
+    pub(super) fn sign(
+        &self,
+        git: &Repository,
+        [author, committer]: &[Signature<'_>; 2],
+        message: &str,
+        tree: Oid,
+        parents: &[Oid],
+    ) -> Result<Oid> {
+        let parents =
+            parents.iter().map(|id| git.find_commit(*id)).collect::<std::result::Result<Vec<_>, _>>()?;
+        let unsigned = git.commit_create_buffer(
+            author,
+            committer,
+            message,
+            &git.find_tree(tree)?,
+            &parents.iter().collect::<Vec<_>>(),
+        )?;
+        let signature = self.signer.seed.sign_commit(&unsigned)?;
+        Ok(git.commit_signed(&String::from_utf8_lossy(&unsigned), signature.trim_end(), None)?)
+    }
+
+    /// As `sign`, in the owner's name.
+    pub(super) fn sign_own(
+        &self,
+        git: &Repository,
+        message: &str,
+        tree: Oid,
+        parents: &[Oid],
+    ) -> Result<Oid> {
+        let (people, message) = self.describe(message, &Author::Owner)?;
+        self.sign(git, &people, &message, tree, parents)
+    }
+
     /// Whether git would see a file here. It does not look behind a link.
-    fn is_present(&self, path: &Path) -> bool {
+    pub(super) fn is_present(&self, path: &Path) -> bool {
         let kind = |path: &Path| self.dir.join(path).symlink_metadata().map(|meta| meta.file_type());
         kind(path).is_ok_and(|kind| kind.is_file() || kind.is_symlink())
             && path.ancestors().skip(1).all(|folder| kind(folder).is_ok_and(|kind| kind.is_dir()))
     }
 
     /// Stores a file's bytes as they are, whatever the person's git config says about line ends.
-    fn store(&self, path: &Path) -> Result<(Oid, FileMode)> {
+    pub(super) fn store(&self, path: &Path) -> Result<(Oid, FileMode)> {
         let file = self.dir.join(path);
         let meta = file.symlink_metadata().at(&file)?;
         if meta.is_symlink() {
@@ -176,12 +238,12 @@ impl Repo {
         Ok((self.git.blob(&std::fs::read(&file).at(&file)?)?, mode))
     }
 
-    fn describe(&self, summary: &str, author: &Author) -> Result<(Signature<'static>, String)> {
+    fn describe(&self, summary: &str, author: &Author) -> Result<([Signature<'static>; 2], String)> {
         let now = self.signer.clock.now();
         let when = Time::new(now.timestamp().as_second(), now.offset().seconds() / 60);
-        Ok(match author {
+        let (who, message) = match author {
             Author::Owner => {
-                (Signature::new("Owner", "owner@souveraine.local", &when)?, format!("{summary}\n"))
+                (Signature::new("Owner", &format!("owner{DOMAIN}"), &when)?, format!("{summary}\n"))
             }
             Author::Agent { name, turn, outside } => {
                 let sources: Vec<_> =
@@ -192,7 +254,14 @@ impl Repo {
                     format!("{summary}\n\n{TURN_TRAILER}{turn}\n{}", sources.concat()),
                 )
             }
-        })
+        };
+        Ok(([who, Signature::new("Souveraine", &self.email(), &when)?], message))
+    }
+
+    /// After the branch has moved by other means than a commit.
+    pub(super) fn reset_index(&mut self) {
+        self.index_is_stale = true;
+        self.index_is_stale = self.update_index(&[]).is_err();
     }
 
     /// With a stale index, git shows false changes, and a person's `git commit` reverts ours.
@@ -248,7 +317,14 @@ impl Repo {
     }
 }
 
-fn configure_libgit2() {
+pub fn tip(git: &Repository) -> Result<Option<Oid>> {
+    match git.head() {
+        Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
+        head => Ok(Some(head?.peel_to_commit()?.id())),
+    }
+}
+
+pub fn configure_libgit2() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         // Its object cache would grow to 256 MiB. This call also initialises the library.

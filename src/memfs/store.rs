@@ -7,6 +7,7 @@ use super::repo::{Author, Repo, Signer};
 use super::rules::{self, Edit, MAX_FILE_BYTES};
 use super::{Document, MemPath};
 use crate::disk::{self, At};
+use crate::folder::Folder;
 use crate::mask::Mask;
 use crate::protocol::{Change, Error, MemoryFile, Result};
 use crate::text;
@@ -16,6 +17,35 @@ pub const PRIVATE: &str = "private";
 /// These two folders are the third, the subconscious's.
 pub const LEDGER: &str = "ledger";
 pub const INBOX: &str = "subconscious";
+
+/// One of the three repositories.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Realm {
+    Main,
+    Private,
+    Subconscious,
+}
+
+impl Realm {
+    pub const ALL: [Self; 3] = [Self::Main, Self::Private, Self::Subconscious];
+
+    /// The one that holds a path of memory, and the path inside it.
+    pub fn of(path: &Path) -> (Self, &Path) {
+        match path.strip_prefix(PRIVATE) {
+            Ok(inner) => (Self::Private, inner),
+            _ if path.starts_with(LEDGER) || path.starts_with(INBOX) => (Self::Subconscious, path),
+            _ => (Self::Main, path),
+        }
+    }
+
+    pub fn dir(self, folder: &Folder, agent: &str) -> PathBuf {
+        match self {
+            Self::Main => folder.agent(agent).join("memory"),
+            Self::Private => folder.agent(agent).join(PRIVATE),
+            Self::Subconscious => folder.subconscious(agent),
+        }
+    }
+}
 
 /// Every method blocks on the disk.
 pub struct Store {
@@ -42,7 +72,7 @@ impl Store {
     pub fn adopt_outside_edits(&mut self) {
         for repo in self.repos().filter(|repo| !repo.is_busy()) {
             // The files are there either way, so this must not stop a turn.
-            if let Err(error) = repo.uncommitted().and_then(|paths| commit_as_found(repo, &paths)) {
+            if let Err(error) = repo.settle() {
                 tracing::warn!("edits in {} cannot be committed: {error}", repo.dir().display());
             }
         }
@@ -64,7 +94,7 @@ impl Store {
                 Some((MemPath::existing(&format!("{prefix}{path}"))?, blob.to_string()))
             });
             all.extend(
-                files.filter(|(path, _)| !path.is_in(INBOX) && std::ptr::eq(self.shelf(path).0, repo)),
+                files.filter(|(path, _)| !path.is_in(INBOX) && std::ptr::eq(self.holder(path).0, repo)),
             );
         }
         Ok(all)
@@ -108,7 +138,7 @@ impl Store {
     /// The newest changes to one file, or to all of memory but the subconscious's part.
     pub fn log(&self, path: Option<&MemPath>, limit: usize) -> Result<Vec<Change>> {
         if let Some(path) = path {
-            let (repo, inner) = self.shelf(path);
+            let (repo, inner) = self.holder(path);
             return repo.log(Some(inner), limit);
         }
         let mut changes = [self.private.log(None, limit)?, self.main.log(None, limit)?].concat();
@@ -128,14 +158,10 @@ impl Store {
         };
         let new = rules::revise(path, old.as_deref(), edit, author)?
             .map(|text| self.mask.apply(&text).into_bytes());
-        let inner = self.shelf(path).1;
-        let repo = match path {
-            _ if path.is_in(PRIVATE) => &mut self.private,
-            _ if is_subconscious(path) => &mut self.subconscious,
-            _ => &mut self.main,
-        };
+        let inner = self.holder(path).1;
+        let repo = self.repo(Realm::of(path.as_str().as_ref()).0);
         if !repo.holds(inner, old.as_deref())? {
-            commit_as_found(repo, &[inner.into()])?;
+            repo.commit_as_found(&[inner.into()])?;
         }
         // The file goes first: after a crash in between, the next start finds and commits it.
         put(&file, new.as_deref())?;
@@ -165,6 +191,14 @@ impl Store {
         self.repo_with(commit)?.diff(commit)
     }
 
+    pub fn repo(&mut self, realm: Realm) -> &mut Repo {
+        match realm {
+            Realm::Main => &mut self.main,
+            Realm::Private => &mut self.private,
+            Realm::Subconscious => &mut self.subconscious,
+        }
+    }
+
     fn repos(&mut self) -> impl Iterator<Item = &mut Repo> {
         [&mut self.main, &mut self.private, &mut self.subconscious].into_iter()
     }
@@ -175,13 +209,11 @@ impl Store {
     }
 
     /// The repository that holds a path, and the path inside it.
-    fn shelf<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
-        if path.is_in(PRIVATE) {
-            (&self.private, &path.as_str()[PRIVATE.len() + 1..])
-        } else if is_subconscious(path) {
-            (&self.subconscious, path.as_str())
-        } else {
-            (&self.main, path.as_str())
+    fn holder<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
+        match Realm::of(path.as_str().as_ref()).0 {
+            Realm::Private => (&self.private, &path.as_str()[PRIVATE.len() + 1..]),
+            Realm::Subconscious => (&self.subconscious, path.as_str()),
+            Realm::Main => (&self.main, path.as_str()),
         }
     }
 
@@ -192,7 +224,7 @@ impl Store {
 
     /// Follows no link, since one could lead out of memory, to the seed for one.
     fn locate(&self, path: &MemPath) -> Result<PathBuf> {
-        let (repo, inner) = self.shelf(path);
+        let (repo, inner) = self.holder(path);
         let (mut file, mut parts) = (repo.dir().to_owned(), inner.split('/').peekable());
         while let Some(part) = parts.next() {
             file.push(part);
@@ -213,19 +245,6 @@ impl Store {
             .map(|nearest| format!("; the nearest is {nearest}"));
         Error::NotFound(format!("there is no {path} in memory{}", hint.unwrap_or_default()))
     }
-}
-
-fn is_subconscious(path: &MemPath) -> bool {
-    path.is_in(LEDGER) || path.is_in(INBOX)
-}
-
-fn commit_as_found(repo: &mut Repo, paths: &[PathBuf]) -> Result<()> {
-    let summary = match paths {
-        _ if repo.head()?.is_none() => "Begin memory".to_owned(),
-        [one] => format!("Edit {} outside Souveraine", one.display()),
-        many => format!("Edit {} files outside Souveraine", many.len()),
-    };
-    repo.commit(paths, &summary, &Author::Owner).map(drop)
 }
 
 fn put(file: &Path, content: Option<&[u8]>) -> Result<()> {

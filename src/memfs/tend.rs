@@ -62,6 +62,7 @@ impl MemFs {
         while !is_idle().await {
             tokio::time::sleep(rest).await;
         }
+        let _packing = self.packing.lock().await;
         for dir in &self.dirs {
             let mut git = tokio::process::Command::new("nice");
             git.args([

@@ -80,8 +80,13 @@ impl Notices {
             until: None,
             expires: None,
             file: String::new(),
+            held: false,
         };
         self.outbox.read(|outbox| outbox.0.iter().filter(|it| it.is_reminder()).map(describe).collect()).await
+    }
+
+    pub async fn scrub(&self, scrub: &crate::scrub::Scrub) -> io::Result<()> {
+        self.outbox.scrub(scrub).await
     }
 
     pub async fn withdraw(&self, id: &str) {

@@ -48,6 +48,10 @@ pub enum Kind {
     Notice {
         text: String,
     },
+    /// The system prompt that another program sent with an imported conversation. Nobody reads it.
+    Prompt {
+        text: String,
+    },
     /// Opens one reply of the model. Its reasoning, speech and calls follow.
     Step(Step),
     Reasoning(Reasoning),

@@ -2,6 +2,7 @@
 
 mod action;
 mod caller;
+mod continuity;
 mod entry;
 mod error;
 mod report;
@@ -12,6 +13,7 @@ pub use action::{
     Refusal, RefusalCode, UndoStep, Undoing,
 };
 pub use caller::{Access, Caller, Deputy, Mandate};
+pub use continuity::{Arrived, Conflict, Finding, Findings, Stranger, SyncOptions, Synced};
 pub use entry::{
     Call, CallResult, Carry, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View,
 };
@@ -29,6 +31,13 @@ pub type Object = serde_json::Map<String, serde_json::Value>;
 /// A new id such as `turn-0193…`. Ids of one kind sort by age.
 pub fn new_id(kind: &str) -> String {
     format!("{kind}-{}", uuid::Uuid::now_v7())
+}
+
+/// Starts the id of a conversation of which nothing is written to disk, and the ids of its turns.
+pub const INCOGNITO: &str = "incognito";
+
+pub fn is_incognito(id: &str) -> bool {
+    id.starts_with(INCOGNITO)
 }
 
 /// The name that a variant without fields has on the wire.

@@ -209,6 +209,9 @@ pub struct ScheduleInfo {
     pub until: Option<String>,
     pub expires: Option<Timestamp>,
     pub file: String,
+    /// It came with an imported agent, and does not run until the owner allows it.
+    #[serde(default)]
+    pub held: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,16 +1,16 @@
 //! An agent's folder of conversations, and which of them is the current one.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::{Lines, newest_first};
 use crate::disk::{self, At};
 use crate::mask::Mask;
-use crate::protocol::{
-    ConversationInfo, Entry, Error, ImportedMessage, Kind, Pass, Result, new_id, wire_name,
-};
+use crate::protocol::{ConversationInfo, Entry, Error, INCOGNITO, Kind, Pass, Result, new_id, wire_name};
 use crate::sync::Locked;
 use crate::text;
 
@@ -23,13 +23,20 @@ pub struct Conversations {
     dir: PathBuf,
     pointer: PathBuf,
     current: Mutex<Option<String>>,
+    /// Files in memory, and the client that each is for.
+    incognito: Mutex<BTreeMap<String, (OwnedFd, String)>>,
 }
 
 impl Conversations {
     pub fn open(profile_dir: &Path) -> io::Result<Self> {
         let pointer = profile_dir.join("current-conversation");
         let current = disk::read_text(&pointer)?.map(|id| id.trim().to_owned());
-        Ok(Self { dir: profile_dir.join("conversations"), pointer, current: Mutex::new(current) })
+        Ok(Self {
+            dir: profile_dir.join("conversations"),
+            pointer,
+            current: Mutex::new(current),
+            incognito: Mutex::default(),
+        })
     }
 
     pub fn current(&self) -> Option<String> {
@@ -37,7 +44,30 @@ impl Conversations {
     }
 
     pub fn path(&self, id: &str) -> PathBuf {
-        self.dir.join(format!("{id}.jsonl"))
+        match self.incognito.locked().get(id) {
+            Some((file, _)) => super::lines::path_of(file),
+            None => self.dir.join(format!("{id}.jsonl")),
+        }
+    }
+
+    pub fn create_incognito(&self, client: &str) -> io::Result<String> {
+        let (id, file) =
+            (new_id(INCOGNITO), rustix::fs::memfd_create(INCOGNITO, rustix::fs::MemfdFlags::CLOEXEC)?);
+        self.incognito.locked().insert(id.clone(), (file, client.to_owned()));
+        Ok(id)
+    }
+
+    pub fn incognito_of(&self, is_client: impl Fn(&str) -> bool) -> Vec<String> {
+        self.incognito
+            .locked()
+            .iter()
+            .filter(|(_, (_, client))| is_client(client))
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+
+    pub fn end_incognito(&self, id: &str) {
+        self.incognito.locked().remove(id);
     }
 
     pub fn create(&self) -> io::Result<String> {
@@ -72,12 +102,12 @@ impl Conversations {
     /// Makes a conversation of talk from elsewhere, whole or not at all.
     pub fn import(
         &self,
-        messages: Vec<ImportedMessage>,
+        said: Vec<(Option<jiff::Timestamp>, Kind)>,
         now: jiff::Timestamp,
         mask: &Mask,
     ) -> Result<String> {
         let (id, mut lines) = (new_id("conv"), Vec::new());
-        for entry in super::masked(super::import::entries(messages, now)?, mask)? {
+        for entry in super::masked(super::import::entries(said, now)?, mask)? {
             serde_json::to_writer(&mut lines, &entry).map_err(io::Error::from)?;
             lines.push(b'\n');
         }

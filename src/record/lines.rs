@@ -2,6 +2,7 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use serde::Serialize;
 
 use crate::disk::{self, At};
 
+const OPEN_FILES: &str = "/proc/self/fd";
 const CHUNK: u64 = 64 * 1024;
 
 pub struct Lines {
@@ -28,6 +30,11 @@ impl Lines {
         let mut lines = Self { file, path: path.to_owned() };
         lines.mend().at(path)?;
         Ok(lines)
+    }
+
+    /// A path that names this file for as long as it is open, even if it has no other.
+    pub fn lasting_path(&self) -> PathBuf {
+        if self.path.starts_with(OPEN_FILES) { path_of(&self.file) } else { self.path.clone() }
     }
 
     /// Writes all of `values` or none.
@@ -59,6 +66,10 @@ impl Lines {
         torn.write_all(&[&tail[..], b"\n"].concat())?;
         self.file.set_len(self.file.metadata()?.len() - tail.len() as u64)
     }
+}
+
+pub fn path_of(file: &impl AsRawFd) -> PathBuf {
+    Path::new(OPEN_FILES).join(file.as_raw_fd().to_string())
 }
 
 fn appending() -> OpenOptions {

@@ -39,9 +39,9 @@ pub struct Tail {
 impl Record {
     /// Opens a conversation in which no turn runs, and closes a turn that a crash left open.
     pub async fn open(path: PathBuf, clock: Clock, mask: Mask) -> io::Result<Self> {
-        let (lines, open_turn, path) =
-            blocking(move || io::Result::Ok((Lines::open(&path)?, unfinished_turn(&path)?, path))).await?;
-        let record = Self { path, lines: Arc::new(Mutex::new(lines)), clock, mask };
+        let (lines, open_turn) =
+            blocking(move || io::Result::Ok((Lines::open(&path)?, unfinished_turn(&path)?))).await?;
+        let record = Self { path: lines.lasting_path(), lines: Arc::new(Mutex::new(lines)), clock, mask };
         if let Some(last) = open_turn.last() {
             record.append(&last.turn, closing(&open_turn)).await?;
         }

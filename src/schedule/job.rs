@@ -69,7 +69,7 @@ impl Task {
         let stands = self.kind() == ScheduleKind::Rule && !phrase.trim().to_lowercase().starts_with("next");
         match phrase::parse(phrase, now)? {
             When::On { trigger, repeats } => Ok(When::On { trigger, repeats: repeats || stands }),
-            when @ When::Cron(_) if when.next(now.timestamp(), now).is_none() => {
+            when @ When::Cron { .. } if when.next(now.timestamp(), now).is_none() => {
                 Err("that time never comes".into())
             }
             when => Ok(when),
@@ -166,6 +166,7 @@ impl Job {
             until: if let Task::Rule { until } = &self.task { until.clone() } else { None },
             expires: self.expires,
             file: self.file.display().to_string(),
+            held: false,
             next,
         }
     }

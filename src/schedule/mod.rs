@@ -10,7 +10,7 @@ mod run;
 mod trigger;
 mod when;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -31,11 +31,13 @@ use crate::folder::Folder;
 use crate::nervous::Nerves;
 use crate::notices::Notices;
 use crate::plexus::key;
-use crate::protocol::ScheduleInfo;
+use crate::protocol::{Error, Result, ScheduleInfo};
 use crate::surfaces::{Device, Surfaces};
 use crate::sync::blocking;
 
 const BOOK: &str = "schedules.json";
+/// The folder, among an agent's schedules, of those that do not run yet.
+pub const HELD: &str = "held";
 
 pub struct Schedules {
     folder: Folder,
@@ -81,8 +83,32 @@ impl Schedules {
                 jobs.push(ScheduleInfo { name: name.to_owned(), ..sent });
             }
         }
+        let held = self.held(agent).await;
+        jobs.extend(held.jobs.iter().map(|job| ScheduleInfo { held: true, ..job.describe(None) }));
+        let broken = [broken, held.broken].concat();
         jobs.sort_by_key(|job| job.next.unwrap_or(Timestamp::MAX));
         (jobs, broken.iter().map(|(file, why)| format!("{}: {why}", file.display())).collect())
+    }
+
+    /// Lets a held job run. It keeps its name, unless another job has that.
+    pub async fn allow(&self, agent: &str, name: &str) -> Result<()> {
+        let job = self.held(agent).await.jobs.into_iter().find(|job| job.name == name);
+        let job = job.ok_or_else(|| {
+            Error::NotFound(format!("no schedule {:?} is held", crate::text::headline(name, 60)))
+        })?;
+        let mut file = self.folder.schedules(agent).join(format!("{name}.md"));
+        blocking(move || {
+            while file.exists() {
+                file.set_extension("again.md");
+            }
+            Ok(disk::relocate(&job.file, &file)?)
+        })
+        .await
+    }
+
+    async fn held(&self, agent: &str) -> Shelf {
+        let (dir, agent, now) = (self.folder.schedules(agent).join(HELD), agent.to_owned(), self.clock.now());
+        blocking(move || Shelf::default().with(&agent, &dir, now.time_zone())).await
     }
 
     async fn shelf(&self, agent: &str) -> Shelf {
@@ -99,19 +125,19 @@ impl Schedules {
 impl Shelf {
     /// Blocks on the disk.
     fn read(folder: &Folder, agents: &[String], zone: &jiff::tz::TimeZone) -> Self {
-        let mut shelf = Self::default();
-        for (agent, dir) in agents.iter().map(|agent| (agent, folder.schedules(agent))) {
-            let files =
-                disk::children(&dir).inspect_err(|error| shelf.broken.push((dir.clone(), error.to_string())));
-            for file in files.unwrap_or_default().into_iter().filter(|file| disk::is_visible_with(file, "md"))
-            {
-                match Job::read(agent, &file, zone) {
-                    Ok(job) => shelf.jobs.push(job),
-                    Err(why) => shelf.broken.push((file, why)),
-                }
+        agents.iter().fold(Self::default(), |shelf, agent| shelf.with(agent, &folder.schedules(agent), zone))
+    }
+
+    fn with(mut self, agent: &str, dir: &Path, zone: &jiff::tz::TimeZone) -> Self {
+        let files =
+            disk::children(dir).inspect_err(|error| self.broken.push((dir.to_owned(), error.to_string())));
+        for file in files.unwrap_or_default().into_iter().filter(|file| disk::is_visible_with(file, "md")) {
+            match Job::read(agent, &file, zone) {
+                Ok(job) => self.jobs.push(job),
+                Err(why) => self.broken.push((file, why)),
             }
         }
-        shelf
+        self
     }
 }
 

@@ -93,7 +93,14 @@ fn weekly(days: impl Iterator<Item = i8>, time: &[&str]) -> Option<When> {
 fn cron(line: &str) -> Option<When> {
     let parser =
         CronParser::builder().seconds(Seconds::Disallowed).fixed_time_rule(FixedTimeRule::NoWildcard).build();
-    parser.parse(line).ok().map(|cron| When::Cron(Box::new(cron)))
+    let zoned = line
+        .rsplit_once(' ')
+        .filter(|(_, zone)| zone.eq_ignore_ascii_case("utc"))
+        .map(|(line, _)| line.trim_end());
+    parser
+        .parse(zoned.unwrap_or(line))
+        .ok()
+        .map(|cron| When::Cron { line: Box::new(cron), is_utc: zoned.is_some() })
 }
 
 fn span(words: &[&str]) -> Option<Span> {

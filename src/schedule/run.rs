@@ -194,7 +194,7 @@ impl Desk {
             self.put_off.get(&job.id()).map(|(again, _)| *again).or_else(|| self.book.next(job, now))
         };
         let jobs = || self.files.jobs.iter();
-        let follows_the_zone = jobs().any(|job| matches!(job.when, When::Cron(_)));
+        let follows_the_zone = jobs().any(|job| matches!(job.when, When::Cron { is_utc: false, .. }));
         [
             jobs().filter(|job| matches!(job.task, Task::Reminder { .. })).filter_map(next).min(),
             jobs().flat_map(|job| [next(job), job.expires]).flatten().min(),

@@ -10,8 +10,11 @@ pub enum When {
     At(Timestamp),
     /// Real elapsed time, whatever the clocks do.
     Every(SignedDuration),
-    /// By the clock of the zone that the device is in.
-    Cron(Box<Cron>),
+    /// By the clock of the zone that the device is in, or else by UTC.
+    Cron {
+        line: Box<Cron>,
+        is_utc: bool,
+    },
     On {
         trigger: Trigger,
         repeats: bool,
@@ -29,7 +32,9 @@ impl When {
         match self {
             Self::At(time) => Some(*time),
             Self::Every(period) => self.latest(since, after)?.checked_add(*period).ok(),
-            Self::Cron(cron) => Some(cron.find_next_occurrence(after, false).ok()?.timestamp()),
+            Self::Cron { line, is_utc } => {
+                Some(line.find_next_occurrence(&seen(after, *is_utc), false).ok()?.timestamp())
+            }
             Self::On { .. } => None,
         }
     }
@@ -42,8 +47,14 @@ impl When {
                 let periods = now.timestamp().duration_since(since).as_secs().max(0) / period.as_secs();
                 since.checked_add(SignedDuration::from_secs(periods * period.as_secs())).ok()
             }
-            Self::Cron(cron) => Some(cron.find_previous_occurrence(now, true).ok()?.timestamp()),
+            Self::Cron { line, is_utc } => {
+                Some(line.find_previous_occurrence(&seen(now, *is_utc), true).ok()?.timestamp())
+            }
             Self::On { .. } => None,
         }
     }
+}
+
+fn seen(time: &ZonedDateTime, is_utc: bool) -> ZonedDateTime {
+    if is_utc { time.timestamp().to_zoned_datetime(jiff::tz::TimeZone::UTC) } else { time.clone() }
 }

@@ -14,7 +14,7 @@ use crate::agent::World;
 use crate::disk::{self, At};
 use crate::nervous::{Event, TurnEvent};
 use crate::plexus::key::{self, Key};
-use crate::protocol::{Kind, Object};
+use crate::protocol::{Kind, Object, is_incognito};
 use crate::record::Backwards;
 use crate::sync::blocking;
 
@@ -82,6 +82,7 @@ fn days(dir: &Path) -> io::Result<Vec<(Date, PathBuf)>> {
 fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> {
     let reach = &world.reach;
     Some(match event {
+        Event::Turn { turn, .. } if is_incognito(&turn) => return None,
         Event::Turn { agent, turn, event, .. } => match event {
             TurnEvent::Finished { outcome, .. } => {
                 json!({"type": "turn", "agent": agent, "turn": turn, "outcome": outcome})

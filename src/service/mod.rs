@@ -21,6 +21,7 @@ use crate::body::Body;
 use crate::clock::Clock;
 use crate::config::{self, Settings};
 use crate::consciousness::Consciousness;
+use crate::continuity::Continuity;
 use crate::folder::{Folder, Lock};
 use crate::kept::Kept;
 use crate::nervous::{Event, Nerves};
@@ -36,7 +37,8 @@ use crate::text;
 
 pub struct Service {
     pub agents: Arc<Roster>,
-    pub consciousness: Consciousness,
+    pub consciousness: Arc<Consciousness>,
+    pub continuity: Continuity,
     /// How the HTTP listeners stand.
     pub listeners: Mutex<Vec<Neighbour>>,
     world: Arc<World>,
@@ -71,12 +73,13 @@ impl Service {
         let (agents, consciousness, world) = blocking(move || {
             let world = Arc::new(assemble(device, nerves));
             Roster::load(world.clone())
-                .map(|agents| (agents.clone(), Consciousness::load(world.clone(), agents), world))
+                .map(|agents| (agents.clone(), Arc::new(Consciousness::load(world.clone(), agents)), world))
         })
         .await?;
         let event_log =
             Mutex::new(Some(AbortOnDropHandle::new(tokio::spawn(events::log(world.clone(), events)))));
         Ok(Arc::new(Self {
+            continuity: Continuity::new(world.clone(), agents.clone(), consciousness.clone()),
             agents,
             consciousness,
             listeners: Mutex::default(),
@@ -141,6 +144,8 @@ impl Service {
         let (_, broken_schedules) = self.reach().schedules.list(&agent.id).await;
         let (passes, tokens) =
             (self.consciousness.status(&found).await, self.world.spending.read(|it| it.by_kind(today)).await);
+        let (sync, left_behind) =
+            (self.continuity.sync_health(&found).await, self.continuity.left_behind().await);
         Ok(Status {
             passes,
             tokens,
@@ -149,10 +154,21 @@ impl Service {
             pid: std::process::id(),
             data_dir: self.folder().root().display().to_string(),
             agent,
-            neighbours: [vec![model, surfaces], self.listeners.locked().clone(), self.reach().body.sources()]
-                .concat(),
-            warnings: [&self.settings.borrow().warnings[..], &self.agents.faults, &faults, &broken_schedules]
-                .concat(),
+            neighbours: [
+                vec![model, surfaces],
+                Vec::from_iter(sync),
+                self.listeners.locked().clone(),
+                self.reach().body.sources(),
+            ]
+            .concat(),
+            warnings: [
+                &self.settings.borrow().warnings[..],
+                &self.agents.faults,
+                &faults,
+                &broken_schedules,
+                &left_behind,
+            ]
+            .concat(),
         })
     }
 
@@ -189,6 +205,7 @@ impl Service {
     /// Lets go of all that the bus clients for which `has_left` holds had registered or reported.
     pub fn forget_clients(&self, has_left: impl Fn(&str) -> bool) {
         self.reach().surfaces.withdraw(|owner, _| has_left(owner));
+        self.agents.all().iter().for_each(|agent| agent.end_incognito(&has_left));
         self.reach().body.forget_clients(has_left);
     }
 

@@ -20,7 +20,12 @@ const LATE: SignedDuration = SignedDuration::from_mins(2);
 impl Service {
     /// Runs the schedules and the passes, for ever. A command that runs by itself does not.
     pub async fn live(&self) {
-        tokio::join!(self.keep_time(), self.consciousness.think(), self.follow_links());
+        tokio::join!(
+            self.keep_time(),
+            self.consciousness.think(),
+            self.follow_links(),
+            self.continuity.auto_push()
+        );
     }
 
     async fn keep_time(&self) {

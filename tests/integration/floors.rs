@@ -5,11 +5,11 @@ use std::path::Path;
 
 const FLOORS: [&[&str]; 6] = [
     &[
-        "sync", "text", "clock", "disk", "kept", "mask", "protocol", "nervous", "identity", "folder",
-        "config", "plexus", "bifrost", "record", "memfs", "recall", "skills", "inbox", "todos",
+        "sync", "text", "clock", "disk", "mask", "protocol", "scrub", "kept", "nervous", "identity",
+        "folder", "config", "plexus", "bifrost", "record", "memfs", "recall", "skills", "inbox", "todos",
     ],
     &["body", "authority", "atmosphere", "surfaces", "notices", "schedule"],
-    &["sensorium", "agent", "consciousness"],
+    &["sensorium", "agent", "consciousness", "continuity"],
     &["service"],
     &["mcp", "bus", "http"],
     &["daemon", "cli", "lib", "main"],

@@ -63,7 +63,7 @@ impl Agent {
         let conversation = self.with_conversations(move |all| Ok(all.clear_for(pass)?)).await?;
         let record = self.open_record(&conversation).await?;
         let turn =
-            Arc::new(Turn { nerves: Nerves::default(), ..Turn::new(self, id, conversation, record, brief) });
+            Arc::new(Turn { nerves: Nerves::default(), ..Turn::new(self, id, conversation, record, brief)? });
         turn.append([vec![now], inputs].concat()).await?;
         let mut running = self.tasks.spawn(rounds::run(self.clone(), turn.clone()));
         drop(doorway);

@@ -24,10 +24,11 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
+use super::hush::Ticket;
 use crate::authority::Fence;
 use crate::bifrost::Delta;
 use crate::nervous::{Event, Nerves, TurnEvent};
-use crate::protocol::{Deputy, Entry, Kind, Object, Pass, Progress};
+use crate::protocol::{Deputy, Entry, Kind, Object, Pass, Progress, Result, is_incognito};
 use crate::record::{Record, Tail};
 use crate::sensorium::Shift;
 use crate::sync::Locked;
@@ -45,6 +46,7 @@ pub struct Turn {
     was_answered: AtomicBool,
     was_rejected: AtomicBool,
     pressure: Mutex<Pressure>,
+    _ticket: Ticket,
     agent: String,
     nerves: Nerves,
     log: tokio::sync::Mutex<Log>,
@@ -131,13 +133,20 @@ impl Turn {
         self.brief.shift.as_ref().map(|shift| shift.pass)
     }
 
-    /// Whether a message began it, and not another turn or the service.
+    /// Whether a message began it, and not another turn or the service. An incognito one is nobody's.
     fn is_the_persons(&self) -> bool {
-        self.brief.origin.is_none() && self.brief.shift.is_none()
+        self.brief.origin.is_none() && self.brief.shift.is_none() && !is_incognito(&self.id)
     }
 
-    pub fn new(agent: &Agent, id: String, conversation: String, record: Record, brief: Brief) -> Self {
-        Self {
+    pub fn new(
+        agent: &Agent,
+        id: String,
+        conversation: String,
+        record: Record,
+        brief: Brief,
+    ) -> Result<Self> {
+        let ticket = agent.try_ticket()?;
+        Ok(Self {
             id,
             brief,
             notifies: AtomicBool::default(),
@@ -145,7 +154,8 @@ impl Turn {
             was_answered: AtomicBool::default(),
             was_rejected: AtomicBool::default(),
             pressure: Mutex::default(),
-            stop: agent.retired.child_token(),
+            stop: ticket.stop.clone(),
+            _ticket: ticket,
             agent: agent.id.clone(),
             conversation,
             nerves: agent.world.nerves.clone(),
@@ -153,7 +163,7 @@ impl Turn {
                 .into(),
             live: Mutex::default(),
             followers: Mutex::default(),
-        }
+        })
     }
 
     /// Writes entries, and tells clients once they are on disk.

@@ -17,7 +17,7 @@ use crate::bifrost::Ending;
 use crate::config::Project;
 use crate::memfs::Store;
 use crate::nervous::TurnEvent;
-use crate::protocol::{Call, CallResult, Kind, TurnOutcome, Urgency};
+use crate::protocol::{Call, CallResult, Kind, TurnOutcome, Urgency, is_incognito};
 use crate::sensorium::{self, Seen};
 use crate::sync::Locked;
 use crate::{inbox, skills};
@@ -68,7 +68,10 @@ pub async fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         if !goes_on {
             let end = finish(&agent, &turn, end).await;
             drop(doorway);
-            after::tidy_up(&agent, &turn, end.clone()).await;
+            if !is_incognito(&turn.id) {
+                tracing::info!("{} of {} ended as {:?}", turn.id, agent.id, end.0);
+                after::tidy_up(&agent, &turn, end.clone()).await;
+            }
             return end;
         }
         if !end.1.is_empty() {
@@ -81,7 +84,6 @@ async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) -> E
     if let Err(error) = turn.append(vec![Kind::Finished { outcome, detail: detail.clone() }]).await {
         (outcome, detail) = (TurnOutcome::Failed, format!("The record cannot be written: {error}"));
     }
-    tracing::info!("{} of {} ended as {outcome:?}", turn.id, agent.id);
     if agent.turns.locked().remove(&turn.conversation).is_some() {
         agent.announce();
     }

@@ -97,6 +97,7 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
             }
             Kind::Reasoning(_)
             | Kind::Notice { .. }
+            | Kind::Prompt { .. }
             | Kind::View(_)
             | Kind::Compaction(_)
             | Kind::Finished { .. }

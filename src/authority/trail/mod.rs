@@ -98,6 +98,12 @@ impl Trail {
         read::walk(&path, visit)
     }
 
+    /// No line is added while `work` runs.
+    pub fn while_closed<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _closed = self.path.locked();
+        work()
+    }
+
     pub fn entry(&self, caller: &Caller) -> Entry<'_> {
         let turn = match caller {
             Caller::Owner => None,

@@ -13,11 +13,11 @@ use tokio_util::task::AbortOnDropHandle;
 use super::feed::Update;
 use super::follow::{Follower, PROMPT};
 use super::show::{Show, bubble};
-use super::{Place, screen, verdict};
+use super::{Session, screen, verdict};
 use crate::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions};
 use crate::cli::client::Client;
 use crate::cli::output::{self, inert};
-use crate::protocol::{Entry, Kind, TurnOutcome, Urgency};
+use crate::protocol::{Entry, Kind, TurnOutcome, Urgency, is_incognito};
 use crate::sync::blocking;
 
 const HELP: &str = "/new begins a conversation, Ctrl-D leaves. During a reply: Esc raises a hand, Ctrl-C stops, and you can type.";
@@ -35,10 +35,14 @@ struct Chat<'a> {
     verdict: Result<()>,
 }
 
-pub async fn chat(client: &Client, place: &Place) -> Result<()> {
+pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Result<()> {
     let agent = client.agent(None).await?;
     let mut chat = Chat {
-        conversation: place.conversation(&agent).await?,
+        conversation: if *incognito {
+            agent.new_incognito_conversation().await?
+        } else {
+            place.conversation(&agent).await?
+        },
         client,
         agent,
         is_interactive: io::stdin().is_terminal() && !client.output.json,
@@ -68,7 +72,7 @@ pub async fn chat(client: &Client, place: &Place) -> Result<()> {
             Err(ReadlineError::Eof) => break,
             line => line?,
         };
-        if chat.is_interactive && editor.add_history_entry(client.mask.apply(&line))? {
+        if chat.is_interactive && editor.add_history_entry(client.mask.apply(&line))? && !incognito {
             let _ = editor.append_history(&history);
         }
         match line.trim() {
@@ -101,6 +105,9 @@ impl Chat<'_> {
     async fn greet(&mut self) -> Result<()> {
         let (agent, help) = (self.agent.describe().await?.0, textwrap::fill(HELP, screen::columns() - 1));
         println!("{} {}\n{}\n", style(inert(&agent.name)).bold(), agent.glyphs, style(help).dim());
+        if is_incognito(&self.conversation) {
+            output::note("Incognito: nothing is kept here, but your model's provider still reads it.\n");
+        }
         let follower = Follower::new(self.client, &self.agent).await?;
         let options = Dict(HistoryOptions { limit: Some(RECAP), before: None });
         let (entries, Dict(state)) = self.agent.history(&self.conversation, options).await?;
@@ -137,7 +144,11 @@ impl Chat<'_> {
     }
 
     async fn begin_anew(&mut self) -> Result<()> {
-        self.conversation = self.agent.new_conversation().await?;
+        self.conversation = if is_incognito(&self.conversation) {
+            self.agent.new_incognito_conversation().await?
+        } else {
+            self.agent.new_conversation().await?
+        };
         output::note("A new conversation.\n");
         Ok(())
     }

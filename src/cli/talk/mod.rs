@@ -31,6 +31,15 @@ pub struct Place {
 }
 
 #[derive(clap::Args)]
+pub struct Session {
+    #[command(flatten)]
+    place: Place,
+    /// Leave nothing on disk; the agent has no tools, and will not remember it
+    #[arg(long, conflicts_with_all = ["new", "conversation"])]
+    incognito: bool,
+}
+
+#[derive(clap::Args)]
 pub struct Question {
     #[command(flatten)]
     place: Place,

@@ -58,17 +58,9 @@ pub struct Fields {
 impl Fields {
     async fn settings(&self, guest: &Guest) -> Answer<AgentSettings> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
-        let mut model = None;
-        if let Some(wanted) = &self.model {
-            let (config, names) =
-                (guest.service.reach().gate.settings().config.clone(), model_names(guest).await);
-            let found = names.into_iter().find(|name| name == wanted || handle(name, &config) == *wanted);
-            model =
-                Some(found.ok_or_else(|| Error::NotFound(format!("/v1/models/ has no handle {wanted:?}")))?);
-        }
         Ok(AgentSettings {
             name: self.name.clone(),
-            model,
+            model: model_named(guest, self.model.as_deref()).await?,
             context_window: self.context_window_limit,
             max_tool_rounds: (self.include_base_tools == Some(false)).then_some(0),
             description: self.description.clone(),
@@ -85,6 +77,14 @@ impl Fields {
             ..blocks::Fields::default()
         })
     }
+}
+
+/// Our name for the model with this handle.
+pub async fn model_named(guest: &Guest, wanted: Option<&str>) -> Answer<Option<String>> {
+    let Some(wanted) = wanted else { return Ok(None) };
+    let (config, names) = (guest.service.reach().gate.settings().config.clone(), model_names(guest).await);
+    let found = names.into_iter().find(|name| name == wanted || handle(name, &config) == wanted);
+    Ok(Some(found.ok_or_else(|| Error::NotFound(format!("/v1/models/ has no handle {wanted:?}")))?))
 }
 
 fn handle(name: &str, config: &Config) -> String {

@@ -47,6 +47,7 @@ impl Teller {
                 return Some(self.reasoning(&it.text, time)).inspect(|_| self.thoughts += 1);
             }
             Kind::User { text, .. } => ("user_message", json!({"content": text})),
+            Kind::Prompt { text } => ("system_message", json!({"content": text})),
             Kind::Thought { source, text, .. } => {
                 ("system_message", json!({"name": source, "content": text}))
             }

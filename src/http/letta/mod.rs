@@ -5,6 +5,7 @@ mod blocks;
 mod conversations;
 mod messages;
 mod page;
+mod transfer;
 mod turns;
 
 use axum::Json;
@@ -32,6 +33,9 @@ pub fn routes() -> Vec<Route> {
         Route::new(get(), AGENT, AnyToken, agents::retrieve, "An agent's state"),
         Route::new(patch(), AGENT, Scope(All), agents::update, "Change an agent").takes::<agents::Fields>(),
         Route::new(Method::DELETE, AGENT, Scope(All), agents::delete, "Move an agent to the trash folder"),
+        Route::new(get(), "/v1/agents/{agent_id}/export", Scope(MemoryRead), transfer::export, "An agent as an agent file")
+            .query("conversation_id scrub_messages"),
+        Route::new(post(), "/v1/agents/import", Scope(All), transfer::import, "Create agents from the agent file in a form's field `file`"),
         Route::new(get(), "/v1/agents/{agent_id}/tools", AnyToken, agents::tools, "List tools").query(PAGING),
         Route::new(get(), "/v1/agents/{agent_id}/core-memory/blocks", Scope(MemoryRead), blocks::list, "List the files of system/")
             .query(PAGING),

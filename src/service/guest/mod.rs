@@ -11,6 +11,7 @@ pub use talk::{Following, Words};
 use super::Service;
 use crate::agent::Agent;
 use crate::authority::{Attempt, Credential, Deed, Request, Terms};
+use crate::continuity::Selection;
 use crate::memfs::{self, Author, Edit, MemPath, PRIVATE, Store};
 use crate::plexus::Beliefs;
 use crate::protocol::{
@@ -112,6 +113,13 @@ impl Guest {
             agent.search(query, options, app.as_ref()),
         )
         .await
+    }
+
+    /// An agent file, which holds nothing of `private/`.
+    pub async fn export(&self, agent: &Agent, selection: Selection) -> Result<Value> {
+        self.require(Access::Chat)?;
+        let file = async { Ok(self.service.continuity.agent_file(agent, selection).await?.0) };
+        self.read("memory.export", json!({"agent": agent.id}), Access::MemoryRead, file).await
     }
 
     pub async fn beliefs(&self) -> Result<Beliefs> {

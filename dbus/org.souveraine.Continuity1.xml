@@ -1,0 +1,57 @@
+<!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
+ "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
+<node>
+  <interface name="org.souveraine.Continuity1">
+    <!--
+     Syncs an agent's memory with its git remote. Options: url (s), a new remote; accept (as), strangers
+     by their glyphs, key or commit; after_forget (b), to replace a history that holds what was forgotten.
+     The result has remote (s); received, sent and forgot (b); conflicts (aa{sv}), each with a path and
+     a copy (s); and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
+     key (s), or of "unsigned" with commit and author (s).
+     -->
+    <method name="Sync">
+      <arg name="agent" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
+     and a count (x); and unreached (as), where Forget would leave copies.
+     -->
+    <method name="Find">
+      <arg name="phrase" type="s" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Stops every turn, and removes a phrase for good. The result is as for Find.
+     -->
+    <method name="Forget">
+      <arg name="phrase" type="s" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Writes an agent to a file, in the format "archive" or "af". Returns notes on what that leaves out.
+     -->
+    <method name="Export">
+      <arg name="agent" type="s" direction="in"/>
+      <arg name="format" type="s" direction="in"/>
+      <arg name="file" type="h" direction="in"/>
+      <arg type="as" direction="out"/>
+    </method>
+    <!--
+     Makes the agents of an archive or an agent file. Each has id and name (s); the numbers of files,
+     conversations, messages and schedules (x); and notes (as), on what did not come over as it was.
+     -->
+    <method name="Import">
+      <arg name="file" type="h" direction="in"/>
+      <arg type="aa{sv}" direction="out"/>
+    </method>
+    <!--
+     Makes the agent that another device syncs with this git remote. The result is as for Import.
+     -->
+    <method name="CloneAgent">
+      <arg name="url" type="s" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
+    </method>
+  </interface>
+</node>

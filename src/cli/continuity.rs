@@ -1,0 +1,178 @@
+//! `memory sync`, `memory forget`, and `agent import`, `export` and `clone`.
+
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
+
+use super::client::Client;
+use super::init::Asker;
+use super::output::{self, Reported, table};
+use crate::bus::{Continuity1Proxy, Dict};
+use crate::disk::{self, At};
+use crate::protocol::{Arrived, Findings, SyncOptions, Synced};
+use crate::text;
+
+#[derive(clap::Args)]
+pub struct Sync {
+    /// A git remote, which is remembered
+    url: Option<String>,
+    /// Take in the commits of a new device, by its glyphs or its key; or an unsigned commit
+    #[arg(long, value_name = "WHOM")]
+    accept: Vec<String>,
+    /// Replace the remote's history with one that lacks what you had forgotten
+    #[arg(long)]
+    after_forget: bool,
+}
+
+pub async fn sync(client: &Client, Sync { url, accept, after_forget }: Sync) -> Result<()> {
+    let (continuity, asker) = (client.root::<Continuity1Proxy<'_>>().await?, Asker::new(client.output.json));
+    let mut options = SyncOptions { url: url.map(anchored), accept, after_forget };
+    let mut synced = continuity.sync(&client.agent, Dict(options.clone())).await?.0;
+    if !synced.waiting.is_empty() && asker.is_interactive() {
+        output::note("On the other device, `souveraine agent show` shows its glyphs and its key.");
+        for stranger in &synced.waiting {
+            ensure!(asker.confirm(&format!("Accept {stranger}?"), false)?, "nothing was merged");
+            options.accept.push(stranger.id().to_owned());
+        }
+        synced = continuity.sync(&client.agent, Dict(options)).await?.0;
+    }
+    client.output.show(&synced, describe_sync)?;
+    if synced.waiting.is_empty() { Ok(()) } else { Err(Reported(1).into()) }
+}
+
+/// The service runs in another folder.
+fn anchored(url: String) -> String {
+    Path::new(&url)
+        .canonicalize()
+        .ok()
+        .and_then(|path| path.into_os_string().into_string().ok())
+        .unwrap_or(url)
+}
+
+fn describe_sync(synced: &Synced) -> String {
+    let Synced { remote, waiting, .. } = synced;
+    if !waiting.is_empty() {
+        let lines: Vec<_> = waiting.iter().map(|stranger| format!("  {stranger}\n")).collect();
+        return format!(
+            "Nothing was merged. {remote} has commits from:\n{}On the other device, `souveraine agent show` shows its glyphs and its key.\n\
+             If they agree, run: souveraine memory sync --accept GLYPHS|KEY|COMMIT",
+            lines.concat()
+        );
+    }
+    let mut lines = vec![match (synced.received, synced.sent) {
+        (false, false) => format!("Memory is level with {remote}."),
+        (true, false) => format!("Received changes from {remote}."),
+        (false, true) => format!("Sent changes to {remote}."),
+        (true, true) => format!("Exchanged changes with {remote}."),
+    }];
+    lines.extend(
+        synced.forgot.then(|| "Another device had forgotten something, and now this one has too.".into()),
+    );
+    lines.extend(
+        synced
+            .conflicts
+            .iter()
+            .map(|it| format!("Both changed {}. The other version is {}.", it.path, it.copy)),
+    );
+    lines.join("\n")
+}
+
+pub async fn forget(client: &Client, phrase: &str, yes: bool) -> Result<()> {
+    let (continuity, asker) = (client.root::<Continuity1Proxy<'_>>().await?, Asker::new(client.output.json));
+    if !yes {
+        let findings = continuity.find(phrase).await?.0;
+        client.output.show(&findings, |it| {
+            if it.found.is_empty() { format!("It is nowhere.\n{}", unreached(it)) } else { found(client, it) }
+        })?;
+        if findings.found.is_empty() {
+            return Ok(());
+        }
+        if !asker.is_interactive() {
+            bail!("nothing was removed; add --yes to forget it for good");
+        }
+        ensure!(asker.confirm("Forget it for good? This cannot be undone.", false)?, "nothing was removed");
+    }
+    client.output.show(&continuity.forget(phrase).await?.0, |findings| match findings.found.len() {
+        0 => format!("It is nowhere.\n{}", unreached(findings)),
+        _ if yes => format!("{}\n\nIt is forgotten there.\n{}", found(client, findings), unreached(findings)),
+        _ => format!("It is forgotten.\n{}", unreached(findings)),
+    })
+}
+
+fn found(client: &Client, findings: &Findings) -> String {
+    let short = |place: &str| {
+        Path::new(place).strip_prefix(client.folder.root()).unwrap_or(place.as_ref()).display().to_string()
+    };
+    let lines =
+        findings.found.iter().map(|it| format!("{} ({}×)\n  {}", short(&it.place), it.count, it.sample));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn unreached(findings: &Findings) -> String {
+    ["Copies may be left in:".to_owned()]
+        .into_iter()
+        .chain(findings.unreached.iter().map(|it| format!("- {it}")))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub async fn import(client: &Client, path: &Path) -> Result<()> {
+    let file = OwnedFd::from(File::open(path).at(path)?);
+    ensure!(!path.is_dir(), "{} is a folder; `souveraine migrate --from` reads those", path.display());
+    let arrived: Vec<_> =
+        with_files(client).await?.import(file.into()).await?.into_iter().map(|it| it.0).collect();
+    client.output.show(&arrived, |all| all.iter().map(describe_arrival).collect::<Vec<_>>().join("\n\n"))
+}
+
+pub async fn clone(client: &Client, url: String) -> Result<()> {
+    client.output.show(
+        &client.root::<Continuity1Proxy<'_>>().await?.clone_agent(anchored(url)).await?.0,
+        describe_arrival,
+    )
+}
+
+pub async fn export(client: &Client, path: &Path) -> Result<()> {
+    ensure!(path.symlink_metadata().is_err(), "{} exists, and stays as it is", path.display());
+    let format = if disk::is_visible_with(path, "af") { "af" } else { "archive" };
+    let dir = std::path::absolute(path).at(path)?.with_file_name("");
+    let draft = tempfile::Builder::new().prefix(disk::DRAFT_PREFIX).tempfile_in(&dir).at(&dir)?;
+    let mut notes = with_files(client)
+        .await?
+        .export(&client.agent, format, OwnedFd::from(draft.reopen()?).into())
+        .await?;
+    draft.as_file().sync_all().and_then(|()| Ok(draft.persist_noclobber(path)?)).at(path)?;
+    disk::sync_parent(path)?;
+    notes.extend(
+        (format == "archive")
+            .then(|| "It holds the agent's seed and private memory, and is not encrypted.".into()),
+    );
+    client.output.show(&json!({"file": path, "format": format, "notes": notes}), |_| {
+        format!("Wrote {}.\n{}", path.display(), notes.join("\n"))
+    })
+}
+
+async fn with_files(client: &Client) -> Result<Continuity1Proxy<'static>> {
+    ensure!(!client.is_remote(), "a file cannot be handed to a remote; run this on that machine");
+    client.root().await
+}
+
+pub fn describe_arrival(arrived: &Arrived) -> String {
+    let counts = [
+        ("memory files", arrived.files),
+        ("conversations", arrived.conversations),
+        ("messages", arrived.messages),
+        ("schedules", arrived.schedules),
+    ];
+    let counts = table(
+        counts
+            .into_iter()
+            .filter(|(_, count)| *count > 0)
+            .map(|(what, count)| [format!("  {what}"), count.to_string()]),
+    );
+    let notes: Vec<_> =
+        arrived.notes.iter().map(|note| format!("\n- {}", text::headline(note, 600))).collect();
+    format!("{} ({})\n{counts}{}", arrived.name, arrived.id, notes.concat())
+}

@@ -1,0 +1,97 @@
+//! What comes of syncing, forgetting and bringing an agent in.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SyncOptions {
+    /// It becomes the agent's remote.
+    pub url: Option<String>,
+    /// Strangers, each by its glyphs, its key or its commit.
+    pub accept: Vec<String>,
+    pub after_forget: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Synced {
+    pub remote: String,
+    pub received: bool,
+    pub sent: bool,
+    /// Another device had forgotten something, and so has this one now.
+    pub forgot: bool,
+    pub conflicts: Vec<Conflict>,
+    /// While there are any, nothing is merged or sent.
+    pub waiting: Vec<Stranger>,
+}
+
+/// Two devices changed the same lines of `path`. The other device's version is at `copy`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Conflict {
+    pub path: String,
+    pub copy: String,
+}
+
+/// The maker of commits that the owner has not accepted on this device.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Stranger {
+    Device { glyphs: String, key: String },
+    Unsigned { commit: String, author: String },
+}
+
+impl Stranger {
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Device { key, .. } => Some(key),
+            Self::Unsigned { .. } => None,
+        }
+    }
+
+    /// What names it beyond doubt.
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Device { key: id, .. } | Self::Unsigned { commit: id, .. } => id,
+        }
+    }
+}
+
+impl std::fmt::Display for Stranger {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Device { glyphs, key } => write!(f, "the device {glyphs} ({key})"),
+            Self::Unsigned { commit, author } => write!(f, "the unsigned commit {commit:.12}, by {author}"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Findings {
+    pub found: Vec<Finding>,
+    /// Where there may be copies that forgetting leaves.
+    pub unreached: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Finding {
+    /// A file, or a repository's `.git`.
+    pub place: String,
+    /// The lines or objects that hold the phrase.
+    pub count: usize,
+    pub sample: String,
+}
+
+/// An agent that was imported, cloned or migrated.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Arrived {
+    pub id: String,
+    pub name: String,
+    pub files: usize,
+    pub conversations: usize,
+    pub messages: usize,
+    pub schedules: usize,
+    /// What did not come over as it was, and what the owner should know.
+    pub notes: Vec<String>,
+}

@@ -1,0 +1,238 @@
+//! `memory forget`, and `chat --incognito`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::support::{Reply, Rig, assert_has};
+use crate::sync::kill_after;
+
+const PHRASE: &str = "Doctor Voss";
+
+pub fn files_below(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|path| {
+            if path.is_dir() { files_below(&path) } else { [(path.clone(), fs::read(path).unwrap())].into() }
+        })
+        .collect()
+}
+
+impl Rig {
+    /// The files and the git objects that hold the name, found without the product's help.
+    async fn traces(&self) -> Vec<PathBuf> {
+        let holds = |bytes: &[u8]| memchr::memmem::find(&bytes.to_ascii_lowercase(), b"voss").is_some();
+        let mut traces = Vec::new();
+        for (path, content) in files_below(&self.path(".souveraine")) {
+            let mut found = holds(path.as_os_str().as_encoded_bytes()) || holds(&content);
+            if path.ends_with(".git/HEAD") {
+                let git = async |arguments: &[&str]| {
+                    self.command("git")
+                        .current_dir(path.with_file_name(".."))
+                        .args(arguments)
+                        .output()
+                        .await
+                        .unwrap()
+                };
+                let objects = git(&["cat-file", "--batch-all-objects", "--batch"]).await.stdout;
+                // A signature is random letters.
+                found |=
+                    objects.split(|byte| *byte == b'\n').any(|line| !line.starts_with(b" ") && holds(line));
+                let checked = git(&["fsck", "--full", "--strict"]).await;
+                assert!(checked.status.success(), "{checked:?}");
+            }
+            traces.extend(found.then_some(path));
+        }
+        traces
+    }
+
+    async fn assert_forgotten(&self) {
+        assert_eq!(self.traces().await, [""; 0].map(PathBuf::from));
+        assert_eq!(self.git(&["status", "--porcelain"]).await, "");
+        self.git(&["verify-commit", "HEAD"]).await;
+    }
+}
+
+#[tokio::test]
+async fn the_phrase_leaves_every_file_and_the_rest_stays_whole() {
+    let rig = Rig::in_project().await;
+    let _server = rig.start().await;
+    rig.ok(&["agent", "create", "Gone"]).await;
+    rig.pipe("about doctor voss", &["--agent", "Gone", "memory", "write", "note"]).await;
+    rig.ok(&["agent", "delete", "Gone"]).await;
+    for path in ["system/human", "private/diary", "ledger/relationships", "relationships/doctor-voss"] {
+        rig.append(path, "Sees DOCTOR\nVOSS on Fridays").await;
+    }
+    rig.git(&["tag", "before"]).await;
+    rig.git(&["repack", "-adq"]).await;
+    rig.ok(&["memory", "delete", "relationships/doctor-voss"]).await;
+    rig.write("project/letter.txt", "Dear Doctor Voss");
+    rig.call_all(&[
+        ("read", json!({"path": "letter.txt"})),
+        ("write", json!({"path": "letter.txt", "content": "Dear all"})),
+    ])
+    .await;
+    rig.model.script([Reply::text("Greet Doctor Voss.")]);
+    rig.ok(&["ask", "--notify", "I saw Doctor Voss"]).await;
+    rig.ok(&["remind", "in 2 hours", "Doctor Voss at five"]).await;
+    rig.ok(&["todo", "add", "Pay Doctor Voss"]).await;
+    rig.ok(&["search", PHRASE]).await;
+    rig.write(".souveraine/state/chat-history", "#V2\nI saw Doctor Voss\n");
+    let (before, commits) =
+        (rig.traces().await, rig.git(&["rev-list", "--count", "HEAD"]).await.parse::<u32>().unwrap());
+    for place in [
+        "state/undo/",
+        "trail.jsonl",
+        "outbox.json",
+        "database.sqlite3",
+        "conversations/",
+        "schedules/",
+        "trash/",
+    ] {
+        assert!(before.iter().any(|path| path.to_str().unwrap().contains(place)), "{place} in {before:?}");
+    }
+
+    let preview = rig.run(&["memory", "forget", PHRASE]).await;
+    assert!(preview.out.contains("I saw Doctor Voss") && preview.err.contains("--yes"), "{preview:?}");
+    let after = rig.traces().await;
+    assert_eq!(before.iter().find(|path| !after.contains(path)), None);
+    assert_has(&rig.ok(&["memory", "forget", PHRASE, "--yes"]).await, "your shell's history");
+
+    rig.assert_forgotten().await;
+    assert_eq!(rig.git(&["rev-list", "--count", "HEAD"]).await, (commits + 1).to_string());
+    assert_has(&rig.git(&["show", "before:system/human.md"]).await, "Sees [forgotten] on Fridays");
+    assert_eq!(rig.json(&["schedule", "list"]).await[0]["text"], "[forgotten] at five");
+    assert_has(&rig.ok(&["search", "Fridays"]).await, "[forgotten]");
+    rig.ok(&["ask", "--notify", "and now?"]).await;
+    assert_has(&rig.model.last_request().text(), "I saw [forgotten]");
+    assert!(!rig.model.last_request().body.to_string().to_lowercase().contains("voss"));
+    rig.assert_forgotten().await;
+}
+
+#[tokio::test]
+async fn a_pass_that_has_read_the_phrase_cannot_write_it_afterwards() {
+    let rig = Rig::new().await;
+    rig.configure("[consciousness]\nreflection_enabled = false");
+    let _server = rig.start().await;
+    let late = json!({"command": "append", "path": "journal", "content": "They see Doctor Voss"}).to_string();
+    rig.model
+        .script([Reply::text("Noted."), Reply::stream().hold().call("memory", &late).finish("tool_calls")]);
+    rig.ok(&["ask", "I see Doctor Voss"]).await;
+    assert_has(&rig.model.request(1).await.text(), PHRASE);
+
+    rig.ok(&["memory", "forget", PHRASE, "--yes"]).await;
+    rig.model.release();
+    assert_has(&rig.model.request(2).await.text(), "I see [forgotten]");
+    rig.ok(&["ask", "hello"]).await;
+    rig.assert_forgotten().await;
+}
+
+#[tokio::test]
+async fn it_can_be_killed_and_run_again() {
+    for changes in [0, 2, 4, 7, 11, 16, 22] {
+        let rig = Rig::new().await;
+        for path in ["system/human", "journal/day", "reference/doctor-voss"] {
+            rig.append(path, "Sees Doctor Voss on Fridays").await;
+        }
+        let dir = rig.memory_dir().await;
+        let watched =
+            [".git", ".git/objects", ".git/objects/pack", "journal", "reference"].map(|it| dir.join(it));
+        kill_after(
+            &rig,
+            &["memory", "forget", PHRASE, "--yes"],
+            &watched.each_ref().map(|dir| &**dir),
+            changes,
+        )
+        .await;
+        rig.ok(&["memory", "forget", PHRASE, "--yes"]).await;
+        rig.assert_forgotten().await;
+        assert_eq!(
+            rig.memory()
+                .await
+                .values()
+                .filter(|text| text.ends_with("Sees [forgotten] on Fridays\n"))
+                .count(),
+            3
+        );
+    }
+}
+
+#[tokio::test]
+async fn other_devices_forget_at_their_next_sync_and_keep_their_own_changes() {
+    let laptop = Rig::new().await;
+    laptop.append("relationships/doctor-voss", "Doctor Voss is kind").await;
+    laptop.append("ledger/commitments", "Ask Doctor Voss").await;
+    let remote = laptop.publish().await;
+    let (phone, tablet) = (Rig::cloned(&remote).await, Rig::cloned(&remote).await);
+    phone.append("journal/day", "Met doctor voss at noon").await;
+    phone.ok(&["ask", "Who is Doctor Voss?"]).await;
+    tablet.append("reference/bills", "Doctor Voss wants 40").await;
+    tablet.sync().await;
+    let key = tablet.json(&["agent", "show"]).await["public_key"].as_str().unwrap().to_owned();
+
+    assert_has(&laptop.ok(&["memory", "forget", PHRASE, "--yes"]).await, &remote);
+    assert_has(&laptop.fails(&["memory", "sync"]).await, "--after-forget");
+    laptop.assert_forgotten().await;
+    laptop.ok(&["memory", "sync", "--after-forget", "--accept", &key]).await;
+    assert_eq!(phone.sync().await["forgot"], true);
+    for device in [&tablet, &laptop, &phone] {
+        device.sync().await;
+        device.assert_forgotten().await;
+    }
+
+    let memory = laptop.memory().await;
+    assert_eq!([phone.memory().await, tablet.memory().await], [memory.clone(), memory.clone()]);
+    assert_has(&memory["journal/day.md"], "Met [forgotten] at noon");
+    assert_has(&memory["reference/bills.md"], "[forgotten] wants 40");
+    assert!(memory.keys().all(|path| !path.starts_with("conflicts/")), "{memory:?}");
+    assert!(
+        !laptop.git(&["--git-dir", &remote, "log", "--all", "--patch"]).await.to_lowercase().contains("voss")
+    );
+}
+
+#[tokio::test]
+async fn two_devices_that_forget_different_things_both_lose_both() {
+    let laptop = Rig::new().await;
+    laptop.append("reference/people", "Doctor Voss lives at Vossen Lane 4, upstairs").await;
+    let phone = Rig::cloned(&laptop.publish().await).await;
+    for (device, phrase) in [(&laptop, PHRASE), (&phone, "Vossen Lane 4")] {
+        device.ok(&["memory", "forget", phrase, "--yes"]).await;
+        device.ok(&["memory", "sync", "--after-forget"]).await;
+    }
+    laptop.sync().await;
+    for device in [&laptop, &phone] {
+        device.assert_forgotten().await;
+        assert!(
+            device.memory().await["reference/people.md"]
+                .ends_with("\n[forgotten] lives at [forgotten], upstairs\n")
+        );
+    }
+}
+
+#[tokio::test]
+async fn incognito_leaves_nothing_on_disk_and_starts_no_pass() {
+    let rig = Rig::new().await;
+    rig.append("system/human", "Likes tea").await;
+    rig.configure("[consciousness]");
+    let _server = rig.start().await;
+    rig.ok(&["status"]).await;
+    let files = || {
+        files_below(&rig.path(".souveraine"))
+            .into_iter()
+            .filter(|(path, _)| !path.parent().unwrap().ends_with("events"))
+    };
+    let before: Vec<_> = files().collect();
+
+    let run = rig.pipe("I see Doctor Voss\nwho do I see?\n", &["chat", "--incognito"]).await;
+    assert_eq!(run.code, 0, "{run:?}");
+    let last = rig.model.last_request();
+    assert!(last.text().contains(PHRASE) && last.system().contains("Likes tea") && !last.has_tools());
+    assert_eq!(rig.json(&["conversation", "list"]).await, json!([]));
+    assert!(
+        rig.json(&["status"]).await["passes"].as_array().unwrap().iter().all(|pass| pass["backlog"] == 0)
+    );
+    assert!(!rig.ok(&["--json", "events"]).await.contains("incognito"));
+    assert!(files().eq(before));
+}
