@@ -3,15 +3,34 @@
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 TOOLS := $(TARGET)/tools
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
-SCRIPTS := .ci/run $(shell grep -rlE '^.!/usr/bin/env bash' benches packaging tests)
+SCRIPTS := .ci/run $(shell grep -rlE '^.!(/usr/bin/env bash|/bin/sh)' benches packaging tests)
 TO_BUILD := cc pkg-config libudev
 QML := $(shell find qml-bridge -name '*.qml')
 
-.PHONY: run test test-clients test-desktop test-live lint bench screenshots
+PREFIX ?= /usr/local
+PROGRAM ?= $(TARGET)/release/souveraine
+PLACES = --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)') $(if $(QML_DIR),--qml-dir '$(QML_DIR)')
 
-run:
-	@packaging/need $(TO_BUILD) bwrap dbus-daemon git setsid
+.PHONY: build install uninstall deb run test test-clients test-desktop test-live lint bench screenshots
+
+build:
+	@packaging/need $(TO_BUILD)
 	cargo build --release --locked
+
+# It builds only if it must, since root often has no cargo.
+install:
+	@test -x '$(PROGRAM)' || $(MAKE) build
+	umask 022 && install -D '$(PROGRAM)' '$(DESTDIR)$(PREFIX)/bin/souveraine' && '$(PROGRAM)' install $(PLACES)
+
+uninstall:
+	'$(DESTDIR)$(PREFIX)/bin/souveraine' uninstall $(PLACES)
+	rm '$(DESTDIR)$(PREFIX)/bin/souveraine'
+
+deb: build
+	packaging/debian/build '$(PROGRAM)' $(TARGET)
+
+run: build
+	@packaging/need bwrap dbus-daemon git setsid
 	@packaging/first-run $(TARGET)/release/souveraine
 
 test:

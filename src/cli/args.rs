@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, atmosphere, body, consent, conversation, events, inbox, init, mcp, memory, migrate, model, output,
-    remote, schedule, search, shell, surface, talk, todo, token, trail,
+    agent, atmosphere, body, consent, conversation, events, inbox, init, install, mcp, memory, migrate,
+    model, output, remote, schedule, search, shell, surface, talk, todo, token, trail,
 };
 use crate::agent::MAX_MESSAGE_BYTES;
 use crate::memfs::MAX_FILE_BYTES;
@@ -57,6 +57,10 @@ pub enum Command {
     },
     /// Serve the agent to an MCP client, on standard input and output
     Mcp(mcp::Options),
+    /// Install the shell, the QML module, completions and man pages
+    Install(install::Options),
+    /// Remove what `install` and `init` installed; your data stays
+    Uninstall(install::Options),
     /// Run the service in the foreground
     Server,
     /// Carry the D-Bus API as JSON lines, for QML

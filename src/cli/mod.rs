@@ -11,10 +11,10 @@ mod continuity;
 mod conversation;
 mod doctor;
 mod events;
-mod home;
 mod import;
 mod inbox;
 mod init;
+mod install;
 mod mcp;
 mod memory;
 mod migrate;
@@ -74,7 +74,13 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
         }
     }
     match command {
-        Command::Server => Box::pin(daemon::run(load(environment)?)).await,
+        Command::Server => {
+            let settings = load(environment.clone())?;
+            tokio::task::spawn_blocking(move || install::home::renew_shell(&environment));
+            Box::pin(daemon::run(settings)).await
+        }
+        Command::Install(options) => install::install(&environment, &options, output),
+        Command::Uninstall(options) => install::uninstall(&environment, &options, output),
         Command::Migrate(options) => migrate::run(environment, options, output).await,
         Command::Bridge => bridge::run(&environment).await,
         Command::Shell(options) => shell::run(&environment, &options, &agent, output),

@@ -3,7 +3,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use super::home;
+use super::install::home;
 use super::output::Output;
 use crate::config::Environment;
 

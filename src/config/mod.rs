@@ -89,6 +89,13 @@ impl Environment {
     }
 
     /// A service's PATH lacks the folders that a login adds.
+    /// Where `qs -c souveraine` looks, in order: in the home, and then in the system's folders.
+    pub fn shell_places(&self) -> Vec<PathBuf> {
+        let system = std::env::split_paths(self.get("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg"));
+        let all = [self.xdg("XDG_CONFIG_HOME", ".config").unwrap_or_default()].into_iter().chain(system);
+        all.map(|dir| dir.join("quickshell/souveraine")).collect()
+    }
+
     pub fn search_path(&self) -> String {
         let home = self.home().unwrap_or_default();
         format!(

@@ -115,6 +115,12 @@ class UserUnit(unittest.TestCase):
         self.assertEqual(souveraine("status")["pid"], int(show("MainPID")))
         self.assertGreater(int(show("WatchdogTimestampMonotonic")), 0)
 
+        # The unit's hardening leaves bash its sandbox, which has processes of its own.
+        model.script([("bash", {"command": "cat /proc/1/comm"})], ["Done."])
+        run(PROGRAM, "ask", "Who is first?")
+        self.assertIn("bwrap", model.requests.pop()["messages"][-1]["content"])
+        model.requests.clear()
+
         # It comes back after SIGKILL, with its conversation whole.
         model.script(["Fridays, noted."], [HOLD])
         run(PROGRAM, "ask", "The kiln fires on Fridays.")

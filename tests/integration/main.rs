@@ -18,6 +18,7 @@ mod files;
 mod floors;
 mod forget;
 mod http;
+mod install;
 mod live;
 mod mcp;
 mod memory;

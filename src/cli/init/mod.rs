@@ -9,7 +9,7 @@ use serde::Serialize;
 use server::Server;
 
 use super::client::reload_service;
-use super::home;
+use super::install::{home, systemd};
 use super::output::{self, Output};
 use crate::bifrost::{LOCAL, library};
 use crate::config::{self, Settings};
@@ -57,8 +57,8 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
         }
         reload_service(&settings.folder).await?;
     }
-    if let Err(error) = home::install_shell(&settings.environment) {
-        output::warn(&format!("the shell was not installed: {error:#}"));
+    if let Err(error) = home::install(&settings.environment) {
+        output::warn(&format!("the shell and the man pages were not installed: {error:#}"));
     }
     let service_enabled = !options.no_service && offer_service(settings, &asker)?;
 
@@ -140,16 +140,16 @@ fn use_local_model(settings: &Settings) -> Result<()> {
 }
 
 fn offer_service(settings: &Settings, asker: &Asker) -> Result<bool> {
-    if let Err(why) = home::check_systemd(&settings.environment) {
+    if let Err(why) = systemd::check(&settings.environment) {
         output::note(&format!(
             "The user unit was not enabled: {why}. `souveraine server` runs the service by hand."
         ));
         return Ok(false);
     }
-    if !home::is_service_enabled() && !asker.confirm("\nStart the service now, and at every login?", true)? {
+    if !systemd::is_enabled() && !asker.confirm("\nStart the service now, and at every login?", true)? {
         return Ok(false);
     }
-    home::enable_service(&settings.environment)?;
+    systemd::enable(&settings.environment)?;
     output::note("The service is running, and starts at every login.");
     Ok(true)
 }

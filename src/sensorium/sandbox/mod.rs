@@ -77,7 +77,10 @@ pub async fn examine() -> Neighbour {
             Health::Refused,
             text::headline(&String::from_utf8_lossy(&output.stderr), 200),
         )
-        .fixed_by("Allow bubblewrap user namespaces. Until then, each command needs your consent."),
+        .fixed_by(
+            "Allow bubblewrap user namespaces; on Ubuntu, with the profile in share/souveraine/apparmor. \
+             Until then, each command needs your consent.",
+        ),
         Err(error) => Neighbour::new("sandbox", Health::Absent, format!("bubblewrap does not run: {error}"))
             .fixed_by("Install bubblewrap. Until then, each command needs your consent."),
     }

@@ -75,9 +75,8 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
 
 /// The stock SouveraineOS shell has the same name as ours, which has none of its targets.
 fn bundled(environment: &Environment) -> impl Iterator<Item = Manifest> {
-    let shell =
-        environment.xdg("XDG_CONFIG_HOME", ".config").unwrap_or_default().join("quickshell/souveraine");
-    let is_ours = shell.join(OUR_SHELL_MARK).exists();
+    let shell = environment.shell_places().into_iter().find(|dir| dir.exists());
+    let is_ours = shell.is_some_and(|dir| dir.join(OUR_SHELL_MARK).exists());
     let files =
         BUNDLED.files().filter(move |file| !(is_ours && file.path().to_string_lossy().starts_with("stock-")));
     // A test holds that each is sound.

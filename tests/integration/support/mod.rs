@@ -88,6 +88,7 @@ impl Rig {
             ("HOME", in_home("")),
             ("XDG_RUNTIME_DIR", in_home("")),
             ("XDG_DATA_DIRS", in_home("share")),
+            ("XDG_CONFIG_DIRS", in_home("xdg")),
             ("NOTIFY_SOCKET", in_home("notify")),
             ("DBUS_SESSION_BUS_ADDRESS", address.clone()),
             ("DBUS_SYSTEM_BUS_ADDRESS", address),

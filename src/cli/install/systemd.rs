@@ -1,0 +1,78 @@
+//! The user unit, and the file by which the bus starts it.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use super::files::{self, UNIT};
+use super::home;
+use crate::config::Environment;
+use crate::disk;
+
+const MARK: &str = "# Written by Souveraine, which replaces it. Delete this line to keep your changes.\n";
+
+/// Fails unless the user's systemd runs, and would start the service on the folders that we use.
+pub fn check(environment: &Environment) -> Result<()> {
+    let theirs = systemctl(&["show-environment"]).ok().context("systemd does not run for this user")?;
+    let theirs: Environment = theirs.lines().filter_map(|line| line.split_once('=')).collect();
+    let folders = |of: &Environment| {
+        (of.home().ok(), of.data_dir().ok(), of.config_dir().ok(), of.path("SOUVERAINE_SERVER_DATA").ok())
+    };
+    ensure!(
+        folders(&theirs) == folders(environment),
+        "systemd would not use the folders that your variables name"
+    );
+    Ok(())
+}
+
+pub fn is_enabled() -> bool {
+    systemctl(&["is-enabled", UNIT]).is_ok()
+}
+
+pub fn enable(environment: &Environment) -> Result<()> {
+    for (path, text) in own_files(environment)? {
+        if home::is_packaged() {
+            // It would hide the package's.
+            disk::optional(disk::remove(&path))?;
+        } else {
+            home::write_if_changed(&path, &format!("{MARK}{text}"))?;
+        }
+    }
+    systemctl(&["daemon-reload"])?;
+    // dbus-broker notices a new activation folder only when told to.
+    let _ = systemctl(&["reload", "dbus.service"]);
+    systemctl(&["enable", "--now", UNIT]).map(drop)
+}
+
+pub fn disable(environment: &Environment) -> Result<()> {
+    if check(environment).is_ok() && is_enabled() {
+        systemctl(&["disable", "--now", UNIT])?;
+    }
+    own_files(environment)?.iter().try_for_each(|(path, _)| Ok(disk::optional(disk::remove(path)).map(drop)?))
+}
+
+/// Without those that the person has made their own.
+fn own_files(environment: &Environment) -> Result<Vec<(PathBuf, String)>> {
+    let (program, units) =
+        (home::program()?, environment.xdg("XDG_CONFIG_HOME", ".config")?.join("systemd/user"));
+    let all = [
+        (units.join(UNIT), files::unit(&program)),
+        (home::share(environment)?.join(files::ACTIVATION), files::activation(&program)),
+    ];
+    let is_ours = |path: &PathBuf| {
+        disk::read_text(path).is_ok_and(|present| present.is_none_or(|text| text.starts_with(MARK)))
+    };
+    Ok(all.into_iter().filter(|(path, _)| is_ours(path)).collect())
+}
+
+fn systemctl(arguments: &[&str]) -> Result<String> {
+    let output = Command::new("systemctl").arg("--user").args(arguments).stdin(Stdio::null()).output()?;
+    ensure!(
+        output.status.success(),
+        "systemctl --user {}: {}",
+        arguments.join(" "),
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
