@@ -1,6 +1,7 @@
 //! Finds the phrases that the owner wants forgotten, and puts a mark in their place.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::bytes::{NoExpand, Regex, RegexBuilder};
@@ -33,11 +34,13 @@ const VOCABULARY: [&str; 12] = [
     "field",
 ];
 
+/// The longest phrase first, since it may hold a shorter one.
 #[derive(Clone, Default)]
 pub struct Scrub(Vec<Phrase>);
 
 #[derive(Clone)]
 struct Phrase {
+    text: String,
     pattern: Regex,
     /// In characters, without the gaps.
     length: usize,
@@ -111,7 +114,9 @@ impl Scrub {
             Value::Array(items) => items.iter_mut().for_each(|item| self.walk(item, is_prose)),
             Value::Object(fields) => {
                 for (key, mut field) in std::mem::take(fields) {
-                    if is_prose || !VOCABULARY.contains(&key.as_str()) {
+                    // That of a notice is an agent's id, a slash and a schedule's name.
+                    let is_id = key == "id" && field.as_str().is_some_and(|id| !id.contains('/'));
+                    if is_prose || !(is_id || VOCABULARY.contains(&key.as_str())) {
                         self.walk(&mut field, is_prose || PROSE.contains(&key.as_str()));
                     }
                     let is_ours = key.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
@@ -126,9 +131,39 @@ impl Scrub {
     /// Two copies of one text have a mark where the other may still have the words. Takes those up
     /// as phrases, so that no device ever has to send one. `lengths` are those that they can have.
     pub fn learn(&mut self, a: &[u8], b: &[u8], lengths: &[usize]) {
-        while let Some(phrase) = guess(&self.bytes(a), &self.bytes(b), lengths) {
-            self.0.push(phrase);
+        while let Some(wider) = self.guess(a, b, lengths) {
+            *self = wider;
         }
+    }
+
+    /// With the phrase at the first difference, if forgetting it lets the two agree beyond the mark.
+    fn guess(&self, a: &[u8], b: &[u8], lengths: &[usize]) -> Option<Self> {
+        let (one, other) = (self.bytes(a), self.bytes(b));
+        let agreed = agreement(&one, &other)?;
+        let mut guesses = BTreeSet::new();
+        for (old, new) in [(&one, &other), (&other, &one)] {
+            let near = agreed.saturating_sub(MARK.len())..=agreed;
+            for start in near.filter(|start| new[*start..].starts_with(MARK.as_bytes())) {
+                let texts = self.openings(&String::from_utf8_lossy(&old[start..]), lengths);
+                guesses.extend(texts.into_iter().map(|text| (text, start + MARK.len())));
+            }
+        }
+        let judged = guesses.into_iter().filter_map(|((text, length), end_of_mark)| {
+            let mut wider = self.clone();
+            let place = wider.0.partition_point(|known| known.length >= length);
+            wider.0.insert(place, Phrase { length, ..Phrase::new(&text).ok()? });
+            let reach = agreement(&wider.bytes(a), &wider.bytes(b)).unwrap_or(usize::MAX);
+            (reach > end_of_mark).then_some((reach, wider))
+        });
+        judged.max_by_key(|(reach, _)| *reach).map(|(_, wider)| wider)
+    }
+
+    /// The phrases of these lengths that `rest` may start with. A mark in it may stand for any known one.
+    fn openings(&self, rest: &str, lengths: &[usize]) -> Vec<(String, usize)> {
+        let restored = self.0.iter().map(|known| rest.replacen(MARK, &known.text, 1));
+        let with_cut = |text: String| [text.split_inclusive('…').take(1).collect(), text];
+        let texts = restored.chain([rest.to_owned()]).flat_map(with_cut);
+        texts.flat_map(|text| lengths.iter().map(move |length| (opening(&text, *length), *length))).collect()
     }
 }
 
@@ -142,13 +177,12 @@ impl Phrase {
                 "a phrase to forget has {least} to {most} characters"
             )));
         }
-        let words: Vec<String> = words.iter().map(|word| word.chars().map(spellings).collect()).collect();
-        let pattern = RegexBuilder::new(&words.join(GAP)).case_insensitive(true).build();
+        let pattern = RegexBuilder::new(&pattern(&words)).case_insensitive(true).build();
         match pattern.map_err(|error| Error::InvalidArgument(error.to_string()))? {
             pattern if pattern.is_match(MARK.as_bytes()) => {
                 Err(Error::InvalidArgument(format!("that is part of the mark {MARK}; give a longer phrase")))
             }
-            pattern => Ok(Self { pattern, length }),
+            pattern => Ok(Self { text: typed.to_owned(), pattern, length }),
         }
     }
 
@@ -162,6 +196,24 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     GAPS.iter().flat_map(move |gaps| gaps.split(text)).filter(|word| !word.is_empty())
 }
 
+/// The words, also as a headline that was cut within them shows them, and as a file's name does.
+fn pattern(words: &[&str]) -> String {
+    /// Between these characters, a start is telling enough, and a headline can end.
+    const CUT: std::ops::Range<usize> = 6..60;
+    let pieces =
+        words.iter().flat_map(|word| [GAP.to_owned()].into_iter().chain(word.chars().map(spellings)));
+    let pieces: Vec<_> = pieces.skip(1).enumerate().collect();
+    let whole = pieces.iter().rev().fold(String::new(), |rest, (index, piece)| {
+        if CUT.contains(index) { format!("(?:{piece}{rest}|…)") } else { format!("{piece}{rest}") }
+    });
+    let parts: Vec<_> = words
+        .iter()
+        .flat_map(|word| word.split(|c: char| !c.is_alphanumeric()))
+        .filter(|part| !part.is_empty())
+        .collect();
+    if parts.len() > 1 { format!("{whole}|{}", parts.join("-")) } else { whole }
+}
+
 /// A pattern for one character, also as JSON escapes it.
 fn spellings(letter: char) -> String {
     let plain = regex::escape(letter.encode_utf8(&mut [0; 4]));
@@ -172,7 +224,8 @@ fn spellings(letter: char) -> String {
         _ => {
             let units: Vec<_> =
                 letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\+u{unit:04x}")).collect();
-            format!("(?:{plain}|{})", units.concat())
+            // Or as a letter with its accent apart.
+            format!(r"(?:{plain}|{}|[a-z]\p{{M}}+)", units.concat())
         }
     }
 }
@@ -186,19 +239,6 @@ fn is_machine_made(text: &str) -> bool {
         || is_sum
         || (text.contains('-') && text.parse::<jiff::civil::Date>().is_ok())
         || text.parse::<jiff::Timestamp>().is_ok()
-}
-
-/// The phrase at the first difference, if forgetting it lets the two agree beyond the mark.
-fn guess(a: &[u8], b: &[u8], lengths: &[usize]) -> Option<Phrase> {
-    let agreed = agreement(a, b)?;
-    let near = agreed.saturating_sub(MARK.len() - 1)..=agreed;
-    let (start, rest) = [(a, b), (b, a)].into_iter().find_map(|(old, new)| {
-        let start = near.clone().find(|start| new[*start..].starts_with(MARK.as_bytes()))?;
-        Some((start, String::from_utf8_lossy(&old[start..])))
-    })?;
-    let reach = |phrase: &Phrase| agreement(&phrase.replace(a), &phrase.replace(b)).unwrap_or(usize::MAX);
-    let guesses = lengths.iter().filter_map(|length| Phrase::new(&opening(&rest, *length)).ok());
-    guesses.max_by_key(reach).filter(|best| reach(best) > start + MARK.len())
 }
 
 /// How many bytes two texts start with alike, unless they are equal.
@@ -234,6 +274,17 @@ mod tests {
             assert_eq!(scrub.text(&format!("at {text}.")), "at [forgotten].", "{text}");
         }
         assert!(["", " - ", "ab", "forgot"].iter().all(|phrase| Scrub::of(phrase).is_err()));
+    }
+
+    #[test]
+    fn it_is_found_in_the_forms_that_a_name_or_a_headline_gives_it() {
+        let scrub = Scrub::of("Dr. José O'Neil").unwrap();
+        for text in
+            [&crate::text::slug("Dr. José O")[..10], "Dr. Jos…", "Dr. José…", "Dr. Jose\u{301} O'Neil"]
+        {
+            assert_eq!(scrub.text(&text.replace("-o", "-o-neil")), MARK, "{text}");
+        }
+        assert!(!scrub.finds("Dr. J…".as_bytes()) && !Scrub::of("C++").unwrap().finds(b"c"));
     }
 
     #[test]

@@ -86,7 +86,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 /// A file name from the first words, with a random ending so that none is ever used twice.
 pub fn slug(text: &str) -> String {
     let words =
-        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (1..=12).contains(&word.len()));
+        text.split(|c: char| !c.is_alphanumeric()).filter(|word| (1..=12).contains(&word.chars().count()));
     let ending = uuid::Uuid::new_v4().simple().to_string();
     words.take(3).chain([&ending[..4]]).collect::<Vec<_>>().join("-").to_lowercase()
 }

@@ -20,7 +20,8 @@ pub struct Continuity1(pub Arc<Service>, pub Seat);
 impl Continuity1 {
     /// Syncs an agent's memory with its git remote. Options: url (s), a new remote; accept (as), strangers
     /// by their glyphs, key or commit; after_forget (b), to replace a history that holds what was forgotten.
-    /// The result has remote (s); received, sent and forgot (b); conflicts (aa{sv}), each with a path and
+    /// The result has remote (s); received, sent, forgot and may_remain (b), the last if a forgotten
+    /// phrase could not be made out; conflicts (aa{sv}), each with a path and
     /// a copy (s); and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
     /// key (s), or of "unsigned" with commit and author (s).
     async fn sync(&self, agent: &str, options: Dict<SyncOptions>) -> Result<Dict<Synced>, Error> {

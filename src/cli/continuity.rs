@@ -11,6 +11,7 @@ use super::client::Client;
 use super::init::Asker;
 use super::output::{self, Reported, table};
 use crate::bus::{Continuity1Proxy, Dict};
+use crate::continuity::MAY_REMAIN;
 use crate::disk::{self, At};
 use crate::protocol::{Arrived, Findings, SyncOptions, Synced};
 use crate::text;
@@ -77,6 +78,7 @@ fn describe_sync(synced: &Synced) -> String {
             .iter()
             .map(|it| format!("Both changed {}. The other version is {}.", it.path, it.copy)),
     );
+    lines.extend(synced.may_remain.then(|| MAY_REMAIN.into()));
     lines.join("\n")
 }
 
@@ -136,7 +138,12 @@ pub async fn clone(client: &Client, url: String) -> Result<()> {
 
 pub async fn export(client: &Client, path: &Path) -> Result<()> {
     ensure!(path.symlink_metadata().is_err(), "{} exists, and stays as it is", path.display());
-    let format = if disk::is_visible_with(path, "af") { "af" } else { "archive" };
+    // An archive holds the seed and private memory, so it is never a guess.
+    let format = match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
+        Some("af") => "af",
+        Some("gz" | "tgz") => "archive",
+        _ => bail!("end the name in .af for an agent file, or in .tar.gz for an archive of everything"),
+    };
     let dir = std::path::absolute(path).at(path)?.with_file_name("");
     let draft = tempfile::Builder::new().prefix(disk::DRAFT_PREFIX).tempfile_in(&dir).at(&dir)?;
     let mut notes = with_files(client)

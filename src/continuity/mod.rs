@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex};
 
 pub use agent_file::Selection;
 pub use arrive::Welcome;
+pub use sync::MAY_REMAIN;
 
 use crate::agent::{Roster, World};
 use crate::consciousness::Consciousness;

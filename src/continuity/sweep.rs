@@ -15,6 +15,16 @@ const OURS: [&str; 7] =
 /// The owner's decisions, which must not change by themselves.
 const DECISIONS: [&str; 2] = ["grants.json", "app-tokens.json"];
 
+/// Keys and ids, in which anything short may stand by chance.
+const WORDLESS: [&str; 6] = [
+    "seed/private.key",
+    "seed/public.key",
+    "state/default-agent",
+    "state/lock",
+    "current-conversation",
+    "backlog.json",
+];
+
 #[derive(Default)]
 pub struct Inventory {
     pub files: Vec<PathBuf>,
@@ -48,9 +58,7 @@ impl Inventory {
 
     fn add(&mut self, path: &Path) -> io::Result<()> {
         if path.is_file() {
-            // A key is random bytes, in which anything short may stand.
-            let is_key = path.ends_with("seed/private.key") || path.ends_with("seed/public.key");
-            self.files.extend((!is_key).then(|| path.to_owned()));
+            self.files.extend(WORDLESS.iter().all(|name| !path.ends_with(name)).then(|| path.to_owned()));
         } else if path.ends_with(".git") {
             self.repositories.extend(path.parent().map(Path::to_owned));
         } else {
@@ -82,6 +90,13 @@ pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> 
     let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
     match without(file, &old, scrub) {
         None => {}
+        // As in its history: a mark would ruin a picture.
+        Some(_)
+            if old.contains(&0)
+                && file
+                    .ancestors()
+                    .take_while(|dir| *dir != settings.folder.root())
+                    .any(|dir| dir.join(".git").exists()) => {}
         // An undo must put back exactly what was there, or nothing.
         Some(_) if file.starts_with(settings.folder.state("undo")) => disk::remove(file)?,
         // The log is open.
@@ -121,6 +136,11 @@ fn without(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
             .split_inclusive(|byte| *byte == b'\n')
             .flat_map(|line| scrub.json_text(line, false).into_owned())
             .collect(),
+        // Its frontmatter says when, and a year or a weekday may be the phrase.
+        Some("md") if file.iter().rev().take(3).any(|part| part == "schedules") => {
+            let (header, text) = old.split_at(crate::memfs::frontmatter_length(old));
+            [header, &scrub.bytes(text)].concat()
+        }
         _ => scrub.bytes(old).into_owned(),
     };
     (new != old).then_some(new)

@@ -22,6 +22,11 @@ const TRIES: usize = 5;
 const EPOCH_UNSENT: &str = "something was forgotten on this device, and the remote still has it. \
     `memory sync --after-forget` replaces the remote's history with one that does not";
 
+const NOT_MADE_OUT: &str = "another device has forgotten something that cannot be made out here, so nothing was merged. \
+    Run the same `memory forget` on this device, and then `memory sync --after-forget`";
+pub const MAY_REMAIN: &str = "Something was forgotten that the shared history does not show, so it may be in what was merged. \
+    Run the same `memory forget` on this device.";
+
 type Tips = [Option<Oid>; 2];
 /// A repository, and where the remote's branch of it stands.
 type Branch = (Realm, Option<Oid>);
@@ -46,6 +51,7 @@ impl Continuity {
         let report = Synced { remote: remote::public(&url), ..Synced::default() };
         let result = Exchange { home: self, agent, remote: Remote { url }, options, report }.run().await;
         let trouble = match &result {
+            Ok(Synced { may_remain: true, .. }) => Some(MAY_REMAIN.into()),
             Ok(Synced { waiting, .. }) => {
                 waiting.first().map(|it| format!("commits wait until you accept {it}; run `memory sync`"))
             }
@@ -106,7 +112,8 @@ impl Exchange<'_> {
 
     async fn merge(&mut self, tips: Tips) -> Result<()> {
         let may_replace = self.options.after_forget;
-        let (scrub, order) = self.agent.memory.with(move |store| learn(store, tips, may_replace)).await?;
+        let Lesson { scrub, order, is_whole } =
+            self.agent.memory.with(move |store| learn(store, tips, may_replace)).await?;
         let (agents, own) = (self.home.roster.all(), SHARED.map(|(realm, _)| self.dir(realm)));
         let _silence = forget::hush(if scrub.is_empty() { &[] } else { &agents }).await;
         // Before our old history goes, since the phrase cannot be learned again after that.
@@ -124,6 +131,7 @@ impl Exchange<'_> {
             self.tell(&conflicts).await?;
             self.report.conflicts.extend(conflicts);
         }
+        self.report.may_remain |= !is_whole;
         if !scrub.is_empty() {
             self.home.erase_outside_git(&scrub, &[]).await?;
             self.report.forgot |= !may_replace;
@@ -238,10 +246,18 @@ fn admit(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<Strange
     Ok(all)
 }
 
-/// What has been forgotten on one side only, and the order in which to merge. A branch that shows
-/// the phrase goes last, so that a sync which is killed on the way can learn it again.
-fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<(Scrub, Vec<Branch>)> {
-    let (mut scrub, mut order) = (Scrub::default(), Vec::new());
+/// What has been forgotten on one side only.
+struct Lesson {
+    scrub: Scrub,
+    /// A branch that shows the phrase is merged last, so that a sync which is killed can learn it again.
+    order: Vec<Branch>,
+    /// Whether every phrase could be made out.
+    is_whole: bool,
+}
+
+fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<Lesson> {
+    let (mut lesson, mut all_lengths) =
+        (Lesson { scrub: Scrub::default(), order: Vec::new(), is_whole: true }, Vec::new());
     for ((realm, _), tip) in SHARED.into_iter().zip(tips) {
         let repo = store.repo(realm);
         let epochs = tip.map(|tip| repo.epochs(tip)).transpose()?.unwrap_or_default();
@@ -253,9 +269,14 @@ fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<(Scrub, Vec
         }
         let lengths = [epochs.ours, epochs.theirs].concat();
         if let Some(tip) = tip.filter(|_| !lengths.is_empty()) {
-            repo.learn(tip, &lengths, &mut scrub)?;
+            lesson.is_whole &= repo.learn(tip, &lengths, &mut lesson.scrub)?;
         }
-        order.insert(if lengths.is_empty() { 0 } else { order.len() }, (realm, tip));
+        lesson.order.insert(if lengths.is_empty() { 0 } else { lesson.order.len() }, (realm, tip));
+        all_lengths.extend(lengths);
     }
-    Ok((scrub, order))
+    if !lesson.is_whole && !may_replace {
+        return Err(Error::Conflict(NOT_MADE_OUT.into()));
+    }
+    lesson.is_whole &= all_lengths.iter().all(|length| lesson.scrub.lengths().any(|known| known == *length));
+    Ok(lesson)
 }

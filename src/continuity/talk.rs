@@ -100,6 +100,12 @@ impl Talk {
             }
             _ => self.push(Kind::ToolCall(call)),
         }
+        if is_private(&plain(arguments))
+            && let Some((_, Kind::Step(step))) =
+                self.entries.iter_mut().rfind(|(_, kind)| matches!(kind, Kind::Step(_)))
+        {
+            step.private = true;
+        }
     }
 
     fn add_results(&mut self, message: &Value) {
@@ -127,8 +133,7 @@ impl Talk {
             _ => None,
         });
         let call = called.unwrap_or(Call { call_id, name: "imported".into(), arguments: String::new() });
-        // The old folder's private memory was read with the same tool as the rest.
-        let private = ["private/", "erotic/"].iter().any(|folder| call.arguments.contains(folder));
+        let private = is_private(&call.arguments);
         self.push(Kind::ToolResult(CallResult {
             is_error,
             private,
@@ -146,6 +151,11 @@ impl Talk {
         }
         self.entries.push((self.time, kind));
     }
+}
+
+/// The old folder's private memory was reached with the same tool as the rest.
+fn is_private(arguments: &str) -> bool {
+    ["private/", "erotic/"].iter().any(|folder| arguments.contains(folder))
 }
 
 pub fn is_speech(kind: &Kind) -> bool {

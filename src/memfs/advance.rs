@@ -60,19 +60,12 @@ impl Repo {
         let (old, new) = (snapshot::of(&self.git, from)?, snapshot::of(&self.git, Some(to))?);
         for (path, blob) in old.iter().filter(|(path, _)| !new.contains_key(*path)) {
             if self.is_present(path) && self.store(path)?.0 == blob.id {
-                self.take_away(path)?;
+                super::store::remove_with_folders(&self.dir().join(path))?;
             }
         }
         let changed =
             new.iter().filter(|(path, blob)| old.get(*path) != Some(blob) && !blob.is(FileMode::Commit));
         changed.into_iter().try_for_each(|(path, blob)| self.put_down(path, old.get(path).copied(), *blob))
-    }
-
-    fn take_away(&self, path: &Path) -> Result<()> {
-        disk::remove(&self.dir().join(path))?;
-        let folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-        let _ = folders.into_iter().try_for_each(|folder| fs::remove_dir(self.dir().join(folder)));
-        Ok(())
     }
 
     fn put_down(&self, path: &Path, old: Option<Blob>, new: Blob) -> Result<()> {

@@ -93,7 +93,8 @@ pub fn union(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>> {
     .concat())
 }
 
-fn frontmatter_length(text: &[u8]) -> usize {
+/// With both its rules.
+pub fn frontmatter_length(text: &[u8]) -> usize {
     const END: &[u8] = b"\n---\n";
     memchr::memmem::find(text, END).filter(|_| text.starts_with(b"---\n")).map_or(0, |end| end + END.len())
 }

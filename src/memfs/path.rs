@@ -46,7 +46,11 @@ impl fmt::Display for MemPath {
 /// A folder in memory, without slashes at its ends. `""` is all of memory.
 pub fn folder(typed: &str) -> Result<String> {
     let typed = typed.trim();
-    let parts: Vec<_> = typed.split('/').filter(|part| !["", "."].contains(part)).collect();
+    let mut parts: Vec<_> = typed.split('/').filter(|part| !["", "."].contains(part)).collect();
+    // Whoever writes `Private/` means it.
+    if let Some(first) = parts.first_mut().filter(|first| first.eq_ignore_ascii_case(super::PRIVATE)) {
+        *first = super::PRIVATE;
+    }
     let fault = if typed.starts_with(['/', '~']) && !parts.is_empty() {
         "it must be relative to memory"
     } else if parts.iter().any(|part| part.starts_with('.')) {

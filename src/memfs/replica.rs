@@ -3,17 +3,18 @@
 //! The phrase itself never travels. An epoch's commit says how long it was, and a device reads it
 //! from its own copy of the history, at the places where the other has a mark.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use git2::{Oid, Repository};
 
 use super::advance::Behind;
 use super::repo::Repo;
 use super::rewrite::{self, EPOCH_TRAILER, Rewriter, oldest_first, origin};
-use super::snapshot::{self, Snapshot};
-use crate::protocol::{Conflict, Error, Result};
-use crate::scrub::Scrub;
+use super::snapshot;
+use crate::protocol::{Conflict, Result};
+use crate::scrub::{MARK, Scrub};
 
 /// The lengths of the phrases that only one side has forgotten.
 #[derive(Default, PartialEq)]
@@ -50,55 +51,54 @@ impl Repo {
         Ok(oldest_first(&self.git, tip, Some(seen))?.into_iter().filter_map(epoch).collect())
     }
 
-    /// Adds to `scrub` what one side has forgotten and the other still has. Changes nothing.
-    pub fn learn(&self, theirs: Oid, lengths: &[usize], scrub: &mut Scrub) -> Result<()> {
-        let Some(ours) = self.tip()? else { return Ok(()) };
+    /// Adds to `scrub` what one side has forgotten and the other still has, and tells whether that
+    /// explains every difference between the two histories. Changes nothing.
+    pub fn learn(&self, theirs: Oid, lengths: &[usize], scrub: &mut Scrub) -> Result<bool> {
+        let Some(ours) = self.tip()? else { return Ok(true) };
         let counterparts = by_origin(&self.git, theirs, Some(ours))?;
         self.drafting(|git| {
             let mut rewriter = Rewriter::new(self, git, scrub);
             for id in oldest_first(git, ours, Some(theirs))? {
                 let one = git.find_commit(id)?;
-                let Some(other) = counterparts.get(&origin(&one)).map(|id| git.find_commit(*id)).transpose()? else { continue };
-                let agree = |it: &mut Rewriter<'_>| Result::Ok(it.tree(one.tree_id(), 0)? == it.tree(other.tree_id(), 0)?);
-                scrub.learn(rewrite::words(&one).as_bytes(), rewrite::words(&other).as_bytes(), lengths);
-                if !agree(&mut rewriter)? {
-                    self.learn_from_files([id, other.id()], lengths, scrub)?;
+                let Some(other) = counterparts.get(&origin(&one)) else { continue };
+                let other = git.find_commit(*other)?;
+                let trees = [one.tree_id(), other.tree_id()];
+                if !agree(git, &mut rewriter, trees)? {
+                    self.learn_from_files(trees, lengths, scrub)?;
                     rewriter = Rewriter::new(self, git, scrub);
                 }
-                if !agree(&mut rewriter)? {
-                    return Err(Error::Conflict(
-                        "another device has forgotten something that cannot be made out here, so nothing was merged. \
-                         Run the same `memory forget` on this device, and then `memory sync --after-forget`"
-                            .into(),
-                    ));
+                scrub.learn(rewrite::words(&one).as_bytes(), rewrite::words(&other).as_bytes(), lengths);
+                if !agree(git, &mut rewriter, trees)? {
+                    return Ok(false);
                 }
             }
-            Ok(())
+            Ok(true)
         })
     }
 
-    fn learn_from_files(&self, commits: [Oid; 2], lengths: &[usize], scrub: &mut Scrub) -> Result<()> {
-        let (one, other) =
-            (snapshot::of(&self.git, Some(commits[0]))?, snapshot::of(&self.git, Some(commits[1]))?);
-        for a in one.keys().filter(|path| !other.contains_key(*path)) {
-            for b in other.keys().filter(|path| !one.contains_key(*path)) {
-                scrub.learn(a.as_os_str().as_bytes(), b.as_os_str().as_bytes(), lengths);
+    fn learn_from_files(&self, [one, other]: [Oid; 2], lengths: &[usize], scrub: &mut Scrub) -> Result<()> {
+        let (one, other) = (snapshot::of_tree(&self.git, one)?, snapshot::of_tree(&self.git, other)?);
+        let has_mark = |path: &Path| path.to_string_lossy().contains(MARK);
+        for (path, blob) in one.iter().filter(|(path, blob)| other.get(*path) != Some(blob)) {
+            // A file whose name held the phrase could be any that has a mark in its name.
+            let is_candidate = |it: &&PathBuf| {
+                *it == path || (has_mark(path) || has_mark(it)) && one.get(*it) != other.get(*it)
+            };
+            for (name, candidate) in other.iter().filter(|(name, _)| is_candidate(name)) {
+                let (mut tried, contents) =
+                    (scrub.clone(), [self.content(Some(*blob))?, self.content(Some(*candidate))?]);
+                tried.learn(&contents[0], &contents[1], lengths);
+                // Two files that are not one would teach a wrong phrase.
+                if name == path || tried.bytes(&contents[0]) == tried.bytes(&contents[1]) {
+                    tried.learn(path.as_os_str().as_bytes(), name.as_os_str().as_bytes(), lengths);
+                    *scrub = tried;
+                }
             }
-        }
-        let renamed = |files: Snapshot| -> BTreeMap<_, _> {
-            files
-                .into_iter()
-                .map(|(path, blob)| (scrub.bytes(path.as_os_str().as_bytes()).into_owned(), blob))
-                .collect()
-        };
-        let (one, other) = (renamed(one), renamed(other));
-        for (a, b) in one.iter().filter_map(|(path, a)| Some((*a, *other.get(path).filter(|b| *b != a)?))) {
-            scrub.learn(&self.content(Some(a))?, &self.content(Some(b))?, lengths);
         }
         Ok(())
     }
 
-    /// Merges `theirs`. After a forgetting, our own commits are first replayed onto their history.
+    /// Merges `theirs`. After a forgetting, the other side's commits are first replayed onto the new history.
     pub fn take_in(&mut self, theirs: Option<Oid>, scrub: &Scrub) -> Result<Vec<Conflict>> {
         self.settle()?;
         let (mut ours, mut theirs) = match (self.tip()?, theirs) {
@@ -114,12 +114,11 @@ impl Repo {
             self.forget_in_other_refs(scrub)?;
             (ours, theirs) = self.drafting(|git| {
                 let mut rewriter = Rewriter::new(self, git, scrub);
-                let theirs = if epochs.ours.is_empty() {
-                    theirs
-                } else {
-                    rewriter.history(theirs, &HashMap::new())?
-                };
-                Ok((rewriter.history(ours, &by_origin(git, theirs, None)?)?, theirs))
+                if epochs.ours.is_empty() {
+                    return Ok((rewriter.history(ours, &by_origin(git, theirs, None)?)?, theirs));
+                }
+                let ours = rewriter.history(ours, &HashMap::new())?;
+                Ok((ours, rewriter.history(theirs, &by_origin(git, ours, None)?)?))
             })?;
         }
         let (merged, conflicts) = self.merge(ours, theirs)?;
@@ -128,6 +127,16 @@ impl Repo {
         }
         Ok(conflicts)
     }
+}
+
+/// Which of two names that became one got the `_` depends on the order of the phrases.
+fn agree(git: &Repository, rewriter: &mut Rewriter<'_>, [one, other]: [Oid; 2]) -> Result<bool> {
+    let files = |tree| -> Result<BTreeSet<_>> {
+        let all = snapshot::of_tree(git, tree)?.into_iter();
+        Ok(all.map(|(path, blob)| (path.to_string_lossy().replace('_', ""), blob.id)).collect())
+    };
+    let (one, other) = (rewriter.tree(one, 0)?, rewriter.tree(other, 0)?);
+    Ok(one == other || files(one)? == files(other)?)
 }
 
 fn by_origin(git: &Repository, tip: Oid, seen: Option<Oid>) -> Result<HashMap<Oid, Oid>> {

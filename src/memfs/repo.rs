@@ -7,8 +7,8 @@ use std::sync::{Arc, Once};
 
 use git2::build::TreeUpdateBuilder;
 use git2::{
-    Commit, Delta, DiffOptions, ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions,
-    Signature, Time, TreeWalkMode, TreeWalkResult,
+    Commit, ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions, Signature, Time,
+    TreeWalkMode, TreeWalkResult,
 };
 
 use super::recover;
@@ -48,7 +48,12 @@ pub struct Repo {
     signer: Signer,
     /// Set when another git held the index as we committed. The next commit catches up.
     index_is_stale: bool,
+    /// The last commit that the work tree was seen to match.
+    pub(super) settled_at: Option<Tip>,
 }
+
+/// `None` before the first commit.
+type Tip = Option<Oid>;
 
 impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
@@ -71,7 +76,7 @@ impl Repo {
         };
         recover::mend_head(&git)?;
         recover::mend_index(&git)?;
-        let mut repo = Self { git, dir: dir.to_owned(), signer, index_is_stale: true };
+        let mut repo = Self { git, dir: dir.to_owned(), signer, index_is_stale: true, settled_at: None };
         repo.configure()?;
         // Memory can be read all the same, and the next commit tries again.
         if let Err(error) = repo.finish_advance() {
@@ -116,30 +121,10 @@ impl Repo {
         Ok(committed == content.map(|bytes| Oid::hash_object(ObjectType::Blob, bytes)).transpose()?)
     }
 
-    /// Commits what changed behind our back, as the owner's.
-    pub fn settle(&mut self) -> Result<()> {
-        if self.is_busy() {
-            return Err(Error::Conflict(format!(
-                "git is in the middle of something in {}; finish that first",
-                self.dir.display()
-            )));
-        }
-        self.finish_advance()?;
-        self.commit_as_found(&self.uncommitted()?)
-    }
-
-    pub(super) fn commit_as_found(&mut self, paths: &[PathBuf]) -> Result<()> {
-        let summary = match paths {
-            _ if self.tip()?.is_none() => "Begin memory".to_owned(),
-            [one] => format!("Edit {} outside Souveraine", one.display()),
-            many => format!("Edit {} files outside Souveraine", many.len()),
-        };
-        self.commit(paths, &summary, &Author::Owner).map(drop)
-    }
-
     /// Commits these paths as they are in the work tree. Gives `None` if that changes nothing.
     pub fn commit(&mut self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
-        let commit = self.write_commit(paths, summary, author)?;
+        let (before, commit) = (self.tip()?, self.write_commit(paths, summary, author)?);
+        self.settled_at = self.settled_at.filter(|settled| *settled == before).map(|_| commit.or(before));
         // The commit stands even if the index cannot follow now.
         self.index_is_stale = self.update_index(paths).is_err();
         Ok(commit)
@@ -281,38 +266,23 @@ impl Repo {
         Ok(index.write()?)
     }
 
-    /// Whether the person's own git is in the middle of something here.
-    pub fn is_busy(&self) -> bool {
-        self.git.state() != git2::RepositoryState::Clean || self.git.path().join("index.lock").exists()
-    }
-
-    /// The paths at which the work tree differs from the last commit.
-    pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
-        let mut index = self.git.index()?;
-        index.read(false)?;
-        match self.head()? {
-            Some(head) => index.read_tree(&head.tree()?)?,
-            None => index.clear()?,
-        }
-        let mut options = DiffOptions::new();
-        options.include_untracked(true).recurse_untracked_dirs(true).include_typechange(true);
-        let diff = self.git.diff_index_to_workdir(Some(&index), Some(&mut options))?;
-        let changed = diff.deltas().filter(|delta| delta.status() != Delta::Unmodified);
-        Ok(changed.filter_map(|delta| delta.new_file().path().map(Path::to_owned)).collect())
-    }
-
-    /// Every committed file, sorted.
-    pub fn files(&self) -> Result<Vec<(String, Oid)>> {
+    /// Every committed file in `folder`, sorted.
+    pub fn files(&self, folder: &str) -> Result<Vec<(String, Oid)>> {
+        let Some(root) = self.head()?.map(|head| head.tree()).transpose()? else { return Ok(Vec::new()) };
+        let (tree, prefix) = match root.get_path(folder.as_ref()) {
+            _ if folder.is_empty() => (root, String::new()),
+            Ok(entry) if entry.kind() == Some(ObjectType::Tree) => {
+                (self.git.find_tree(entry.id())?, format!("{folder}/"))
+            }
+            _ => return Ok(Vec::new()),
+        };
         let mut files = Vec::new();
-        if let Some(head) = self.head()? {
-            head.tree()?.walk(TreeWalkMode::PreOrder, |dir, entry| {
-                if let (Some(ObjectType::Blob), Ok(name)) = (entry.kind(), str::from_utf8(entry.name_bytes()))
-                {
-                    files.push((format!("{dir}{name}"), entry.id()));
-                }
-                TreeWalkResult::Ok
-            })?;
-        }
+        tree.walk(TreeWalkMode::PreOrder, |dir, entry| {
+            if let (Some(ObjectType::Blob), Ok(name)) = (entry.kind(), str::from_utf8(entry.name_bytes())) {
+                files.push((format!("{prefix}{dir}{name}"), entry.id()));
+            }
+            TreeWalkResult::Ok
+        })?;
         Ok(files)
     }
 }

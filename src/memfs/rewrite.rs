@@ -102,14 +102,15 @@ impl<'a> Rewriter<'a> {
         let tree = self.git.find_tree(id)?;
         let mut builder = None;
         for entry in &tree {
+            let is_manifest = entry.name_bytes() == super::MANIFEST.as_bytes();
             let content = match entry.kind() {
                 Some(ObjectType::Tree) => self.tree(entry.id(), depth + 1)?,
-                Some(ObjectType::Blob) => {
-                    self.blob(entry.id(), entry.name_bytes() == super::MANIFEST.as_bytes())?
-                }
+                Some(ObjectType::Blob) => self.blob(entry.id(), is_manifest)?,
                 _ => entry.id(),
             };
-            let mut name = self.scrub.bytes(entry.name_bytes()).into_owned();
+            let mut name =
+                if is_manifest { entry.name_bytes().into() } else { self.scrub.bytes(entry.name_bytes()) }
+                    .into_owned();
             if (content, &name[..]) != (entry.id(), entry.name_bytes()) {
                 let builder = match &mut builder {
                     Some(builder) => builder,
@@ -131,10 +132,11 @@ impl<'a> Rewriter<'a> {
     fn blob(&mut self, id: Oid, is_json: bool) -> Result<Oid> {
         if !self.done.contains_key(&id) {
             let blob = self.git.find_blob(id)?;
-            let content = if is_json {
-                self.scrub.json_text(blob.content(), true)
-            } else {
-                self.scrub.bytes(blob.content())
+            let content = match blob.content() {
+                json if is_json => self.scrub.json_text(json, true),
+                // In a picture, three letters are chance, and a mark would ruin it.
+                binary if binary.contains(&0) => binary.into(),
+                text => self.scrub.bytes(text),
             };
             self.done.insert(id, if *content == *blob.content() { id } else { self.git.blob(&content)? });
         }

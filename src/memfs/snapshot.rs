@@ -32,10 +32,11 @@ impl Blob {
 
 /// A commit's files, or none. Refuses a name that would lead out of the work tree or into `.git`.
 pub fn of(git: &Repository, commit: Option<Oid>) -> Result<Snapshot> {
-    let mut files = Snapshot::new();
-    let mut folders = Vec::from_iter(
-        commit.map(|id| git.find_commit(id)).transpose()?.map(|it| (PathBuf::new(), it.tree_id())),
-    );
+    commit.map_or(Ok(Snapshot::new()), |id| of_tree(git, git.find_commit(id)?.tree_id()))
+}
+
+pub fn of_tree(git: &Repository, root: Oid) -> Result<Snapshot> {
+    let (mut files, mut folders) = (Snapshot::new(), vec![(PathBuf::new(), root)]);
     while let Some((folder, tree)) = folders.pop() {
         for entry in &git.find_tree(tree)? {
             let name = entry.name_bytes();

@@ -1,10 +1,12 @@
 //! Memory's three repositories as one tree of files, in which each change is one commit.
 
 use std::fs;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use super::repo::{Author, Repo, Signer};
 use super::rules::{self, Edit, MAX_FILE_BYTES};
+use super::watch::Watch;
 use super::{Document, MemPath};
 use crate::disk::{self, At};
 use crate::folder::Folder;
@@ -53,15 +55,24 @@ pub struct Store {
     private: Repo,
     subconscious: Repo,
     mask: Mask,
+    watch: Option<Watch>,
 }
 
 impl Store {
     pub fn open([main, private, subconscious]: &[PathBuf; 3], signer: &Signer, mask: Mask) -> Result<Self> {
         let open = |dir| Repo::open(dir, signer.clone());
-        let mut store =
-            Self { main: open(main)?, private: open(private)?, subconscious: open(subconscious)?, mask };
+        let (main, private, subconscious) = (open(main)?, open(private)?, open(subconscious)?);
+        let mut store = Self { main, private, subconscious, mask, watch: None };
+        // Without a watch, each look is at every file.
+        store.watch = Watch::new(store.repos().map(|repo| repo.dir().to_owned()).collect()).ok();
         store.adopt_outside_edits();
         Ok(store)
+    }
+
+    /// Becomes readable when a file is touched.
+    pub(super) fn signal(&self) -> Result<OwnedFd> {
+        let missing = || Error::Failed("this user has too many inotify instances".into());
+        Ok(self.watch.as_ref().ok_or_else(missing)?.signal()?)
     }
 
     pub fn dir(&self) -> &Path {
@@ -70,7 +81,11 @@ impl Store {
 
     /// Commits what changed behind our back, as the owner's.
     pub fn adopt_outside_edits(&mut self) {
-        for repo in self.repos().filter(|repo| !repo.is_busy()) {
+        let touched = self.watch.as_mut().and_then(Watch::touched);
+        for repo in self.repos() {
+            if repo.is_settled_despite(touched.as_ref()) || repo.is_busy() {
+                continue;
+            }
             // The files are there either way, so this must not stop a turn.
             if let Err(error) = repo.settle() {
                 tracing::warn!("edits in {} cannot be committed: {error}", repo.dir().display());
@@ -85,12 +100,14 @@ impl Store {
         Ok([head(&self.main)?, head(&self.private)?, head(&self.subconscious)?])
     }
 
-    /// Every file, with the id of its content. The inbox is left out: it says again what conversations hold.
-    pub fn versions(&self) -> Result<Vec<(MemPath, String)>> {
+    /// Every file in `folder`, with the id of its content. The inbox is left out: it says again what
+    /// conversations hold.
+    pub fn versions(&self, folder: &str) -> Result<Vec<(MemPath, String)>> {
         let mut all = Vec::new();
         for (repo, prefix) in [(&self.main, ""), (&self.private, "private/"), (&self.subconscious, "")] {
-            let files = repo.files()?.into_iter();
-            let files = files.filter_map(|(path, blob)| {
+            let is_all = folder.is_empty() || prefix.strip_suffix('/') == Some(folder);
+            let Some(inner) = is_all.then_some("").or(folder.strip_prefix(prefix)) else { continue };
+            let files = repo.files(inner)?.into_iter().filter_map(|(path, blob)| {
                 Some((MemPath::existing(&format!("{prefix}{path}"))?, blob.to_string()))
             });
             all.extend(
@@ -101,7 +118,7 @@ impl Store {
     }
 
     pub fn paths(&self, folder: &str) -> Result<Vec<MemPath>> {
-        Ok(self.versions()?.into_iter().map(|(path, _)| path).filter(|path| path.is_in(folder)).collect())
+        Ok(self.versions(folder)?.into_iter().map(|(path, _)| path).collect())
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<MemoryFile>> {
@@ -250,7 +267,14 @@ impl Store {
 fn put(file: &Path, content: Option<&[u8]>) -> Result<()> {
     match content {
         Some(content) => disk::replace(file, content)?,
-        None => disk::remove(file)?,
+        None => remove_with_folders(file)?,
     }
+    Ok(())
+}
+
+/// Git knows no empty folder, and its name could outlive a forgetting. `.git` ends the way up.
+pub(super) fn remove_with_folders(file: &Path) -> Result<()> {
+    disk::remove(file)?;
+    let _ = file.ancestors().skip(1).try_for_each(fs::remove_dir);
     Ok(())
 }

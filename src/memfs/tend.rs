@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use inotify::{Inotify, WatchMask, Watches};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
 use tokio::time::timeout;
 
 use super::MemFs;
@@ -25,26 +25,22 @@ impl MemFs {
         rest: Duration,
         is_idle: impl Fn() -> F,
     ) -> io::Result<()> {
-        let mut events = Inotify::init()?.into_event_stream([0; 4096])?;
+        let signal = self.with(|store| store.signal()).await.map_err(io::Error::other)?;
+        // SAFETY: an `OwnedFd` keeps the same descriptor open until it is dropped.
+        #[expect(unsafe_code)]
+        let signal = unsafe { AsyncFd::register_with_interest(signal, Interest::READABLE) }?;
+        let touch = async || signal.readable().await.map(|mut ready| ready.clear_ready());
         loop {
-            let (mut watches, dirs) = (events.watches(), self.dirs.clone());
-            blocking(move || {
-                for dir in &dirs {
-                    watch(&mut watches, dir);
-                }
-            })
-            .await;
-            // After the watches are set, so that no edit falls between the two.
             let adopt = |store: &mut super::Store| {
                 store.adopt_outside_edits();
                 Ok(())
             };
             let _ = self.with(adopt).await;
             tokio::select! {
-                () = self.pack_when_idle(rest, &is_idle) => drop(events.next().await.transpose()?),
-                event = events.next() => drop(event.transpose()?),
+                () = self.pack_when_idle(rest, &is_idle) => touch().await?,
+                touched = touch() => touched?,
             }
-            while timeout(SETTLE, events.next()).await.is_ok() {}
+            while timeout(SETTLE, touch()).await.is_ok() {}
         }
     }
 
@@ -87,18 +83,6 @@ impl MemFs {
             } else {
                 tracing::warn!("{} was not packed; that needs git 2.32 or later", dir.display());
             }
-        }
-    }
-}
-
-fn watch(watches: &mut Watches, dir: &Path) {
-    let changes = WatchMask::CLOSE_WRITE | WatchMask::CREATE | WatchMask::DELETE | WatchMask::MOVE;
-    if watches.add(dir, changes | WatchMask::ONLYDIR | WatchMask::DONT_FOLLOW).is_ok() {
-        let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
-        for entry in entries
-            .filter(|entry| entry.file_name() != ".git" && entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        {
-            watch(watches, &entry.path());
         }
     }
 }

@@ -215,6 +215,30 @@ fn a_file_that_became_a_folder_or_a_link_is_committed_as_such() {
     assert_eq!(memory.git("ls-files"), "projects\ntodo/a.md");
 }
 
+#[test]
+fn every_kind_of_outside_edit_is_noticed_between_our_own() {
+    let mut memory = Fixture::new();
+    memory.write("kept/a", "one");
+    let flood = "for n in $(seq 9000); do echo $n >>kept/$((n % 2)).md; done; echo last >kept/a.md";
+    for script in [
+        "echo two >>kept/a.md",
+        "chmod +x kept/a.md",
+        "mkdir -p new/deep && echo b >new/deep/b.md",
+        "echo more >>new/deep/b.md",
+        "mv new moved",
+        "rm moved/deep/b.md",
+        "git reset --quiet --soft HEAD~2",
+        flood,
+    ] {
+        assert!(
+            Command::new("sh").args(["-c", script]).current_dir(memory.file("")).status().unwrap().success()
+        );
+        memory.write("own", script);
+        memory.store.adopt_outside_edits();
+        assert_eq!(memory.git("diff HEAD --stat") + &memory.git("ls-files --others"), "", "{script}");
+    }
+}
+
 #[tokio::test]
 async fn memory_is_packed_only_once_the_machine_is_idle() {
     let mut memory = Fixture::new();

@@ -14,12 +14,15 @@ pub struct SyncOptions {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are the keys of a reply")]
 pub struct Synced {
     pub remote: String,
     pub received: bool,
     pub sent: bool,
     /// Another device had forgotten something, and so has this one now.
     pub forgot: bool,
+    /// A phrase that one side had forgotten could not be made out, so the other may still have it.
+    pub may_remain: bool,
     pub conflicts: Vec<Conflict>,
     /// While there are any, nothing is merged or sent.
     pub waiting: Vec<Stranger>,

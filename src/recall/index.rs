@@ -34,6 +34,8 @@ const SCHEMA: &str = "
 
 pub const MEMORY: &str = "memory";
 const CONVERSATION: &str = "conversation";
+/// A source without passages, whose stamp is the commits of memory that are in.
+const REVISIONS: &str = "revisions";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -106,8 +108,13 @@ struct Update<'a> {
 
 impl Update<'_> {
     fn memory(&self, store: &Store, zone: &TimeZone) -> Result<(), Error> {
+        let revisions = store.revisions()?.join(" ");
+        if self.known(REVISIONS)?.values().any(|(_, stamp)| *stamp == revisions) {
+            return Ok(());
+        }
+        self.add(REVISIONS, "", &revisions, [])?;
         let mut known = self.known(MEMORY)?;
-        for (path, blob) in store.versions()? {
+        for (path, blob) in store.versions("")? {
             match known.remove(path.as_str()) {
                 Some((_, stamp)) if stamp == blob => continue,
                 Some((id, _)) => self.remove(id)?,
@@ -172,7 +179,7 @@ impl Update<'_> {
             .query_row([self.agent, kind, name, stamp], |row| row.get(0))?;
         let first: i64 = self
             .database
-            .prepare_cached("SELECT count(*) FROM passages WHERE source = ?")?
+            .prepare_cached("SELECT coalesce(max(position) + 1, 0) FROM passages WHERE source = ?")?
             .query_row([source], |row| row.get(0))?;
         let mut insert = self
             .database

@@ -234,5 +234,67 @@ async fn incognito_leaves_nothing_on_disk_and_starts_no_pass() {
         rig.json(&["status"]).await["passes"].as_array().unwrap().iter().all(|pass| pass["backlog"] == 0)
     );
     assert!(!rig.ok(&["--json", "events"]).await.contains("incognito"));
-    assert!(files().eq(before));
+    let changed: Vec<_> = files().filter(|file| !before.contains(file)).map(|(path, _)| path).collect();
+    assert!(changed.is_empty(), "{changed:?}");
+}
+
+#[tokio::test]
+async fn phrases_that_overlap_or_share_a_file_name_reach_another_device() {
+    let laptop = Rig::new().await;
+    let long = format!("{} Doctor Vossenberghausen", "word ".repeat(17));
+    for (path, text) in [
+        ("people/voss", "Voss is kind"),
+        ("people/meier", "Meier too"),
+        ("a", "I saw Doctor Voss today"),
+        ("b", &long),
+    ] {
+        laptop.append(path, text).await;
+    }
+    laptop.ok(&["todo", "add", "Dr. Müller-Voss anrufen"]).await;
+    let phone = Rig::cloned(&laptop.publish().await).await;
+    for phrase in ["Doctor Vossenberghausen", "Dr. Müller-Voss", PHRASE, "Voss", "Meier"] {
+        laptop.ok(&["memory", "forget", phrase, "--yes"]).await;
+    }
+    laptop.ok(&["memory", "sync", "--after-forget"]).await;
+    assert_eq!(phone.sync().await["may_remain"], false);
+    phone.assert_forgotten().await;
+    assert_eq!(phone.memory().await, laptop.memory().await);
+    assert!(!format!("{:?}", phone.memory().await).to_lowercase().contains("ller"));
+}
+
+#[tokio::test]
+async fn sync_says_when_the_shared_history_does_not_show_the_phrase() {
+    let laptop = Rig::new().await;
+    let remote = laptop.publish().await;
+    let phone = Rig::cloned(&remote).await;
+    laptop.append("a", "Met Doctor Voss").await;
+    laptop.ok(&["memory", "forget", PHRASE, "--yes"]).await;
+    laptop.ok(&["memory", "sync"]).await;
+    assert_has(&phone.ok(&["memory", "sync"]).await, "Run the same `memory forget` on this device");
+}
+
+#[tokio::test]
+async fn ids_times_and_pictures_that_hold_the_phrase_by_chance_stay_whole() {
+    let rig = Rig::new().await;
+    let (picture, id) =
+        (rig.memory_dir().await.join("scan.png"), rig.json(&["agent", "show"]).await["id"].clone());
+    fs::write(&picture, b"\0agent\0").unwrap();
+    rig.ok(&["remind", "2093-03-01 15:30", "The agent, in 2093"]).await;
+    rig.publish().await;
+    rig.ok(&["memory", "forget", "2093", "--yes"]).await;
+    assert_has(
+        rig.ok(&["memory", "forget", "agent", "--yes"]).await.split_once("may be left").unwrap().1,
+        "scan.png",
+    );
+
+    assert_eq!(
+        (fs::read(picture).unwrap(), rig.git(&["show", "HEAD:scan.png"]).await),
+        (b"\0agent\0".into(), "\0agent\0".into())
+    );
+    assert_has(&rig.git(&["show", "HEAD:.agent.json"]).await, id.as_str().unwrap());
+    let reminder = rig.json(&["schedule", "list"]).await[0].clone();
+    assert_eq!(
+        [&reminder["text"], &reminder["next"].as_str().unwrap()[..4].into()],
+        ["The [forgotten], in [forgotten]", "2093"]
+    );
 }

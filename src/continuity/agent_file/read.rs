@@ -108,8 +108,8 @@ fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
         let description =
             block["description"].as_str().filter(|text| !text.trim().is_empty()).unwrap_or(&label);
         let mut header = json!({"description": description});
-        if let Some(limit) = block["limit"].as_u64().filter(|limit| *limit > 0) {
-            header["limit"] = limit.into();
+        if let Some(limit) = plain(&block["limit"]).trim().parse::<f64>().ok().filter(|limit| *limit >= 1.0) {
+            header["limit"] = (limit as u64).into();
         }
         if block["read_only"] == true {
             header["read_only"] = true.into();

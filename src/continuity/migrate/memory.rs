@@ -41,8 +41,9 @@ pub fn bring(cradle: &mut Cradle, salvage: &mut Salvage<'_>, described: &Value) 
             }
         }
     }
-    if new.keys().any(|path| path.starts_with(PRIVATE)) {
-        cradle.note("erotic/ is now private/, which is never synced. The old history of memory still holds it, and that is synced.");
+    let was_committed = !cradle.store.repo(Realm::Main).log(Some("erotic"), 1)?.is_empty();
+    if was_committed || new.keys().any(|path| path.starts_with(PRIVATE)) {
+        cradle.note("erotic/ is now private/, which is never synced. The old history of memory still holds it, and `memory sync` would push that.");
     }
     add_blocks(&mut new, described);
     for (path, content) in new {

@@ -1,0 +1,64 @@
+//! Which files of memory were touched, so that no turn has to look at them all.
+//!
+//! The kernel queues an event before the call that caused it returns, so what is saved is known.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use inotify::{EventMask, Inotify, WatchDescriptor, WatchMask};
+
+pub struct Watch {
+    inotify: Inotify,
+    roots: Vec<PathBuf>,
+    /// `None` while some folder may have no watch.
+    folders: Option<HashMap<WatchDescriptor, PathBuf>>,
+}
+
+impl Watch {
+    pub fn new(roots: Vec<PathBuf>) -> io::Result<Self> {
+        Ok(Self { inotify: Inotify::init()?, roots, folders: None })
+    }
+
+    /// It becomes readable when something is touched.
+    pub fn signal(&self) -> io::Result<OwnedFd> {
+        self.inotify.as_fd().try_clone_to_owned()
+    }
+
+    /// The files that were touched since the last call. `None` if it may be any.
+    pub fn touched(&mut self) -> Option<BTreeSet<PathBuf>> {
+        let (mut touched, mut buffer) = (BTreeSet::new(), [0; 4096]);
+        while let Ok(events) = self.inotify.read_events(&mut buffer) {
+            for event in events {
+                let folder = self.folders.as_ref().and_then(|folders| folders.get(&event.wd));
+                match folder.zip(event.name).filter(|_| !event.mask.contains(EventMask::ISDIR)) {
+                    Some((folder, name)) => drop(touched.insert(folder.join(name))),
+                    // A folder came, went or moved, or the queue ran over.
+                    None => self.folders = None,
+                }
+            }
+        }
+        if self.folders.is_some() {
+            return Some(touched);
+        }
+        let mut folders = HashMap::new();
+        let watched = self.roots.iter().try_for_each(|root| self.add(root, &mut folders));
+        self.folders = watched.ok().map(|()| folders);
+        None
+    }
+
+    fn add(&self, dir: &Path, folders: &mut HashMap<WatchDescriptor, PathBuf>) -> io::Result<()> {
+        let content = WatchMask::MODIFY | WatchMask::CLOSE_WRITE | WatchMask::ATTRIB;
+        let names = WatchMask::CREATE | WatchMask::DELETE | WatchMask::MOVE | WatchMask::MOVE_SELF;
+        folders
+            .insert(self.inotify.watches().add(dir, content | names | WatchMask::ONLYDIR)?, dir.to_owned());
+        for entry in std::fs::read_dir(dir)? {
+            let entry = entry?;
+            if entry.file_name() != ".git" && entry.file_type()?.is_dir() {
+                self.add(&entry.path(), folders)?;
+            }
+        }
+        Ok(())
+    }
+}
