@@ -51,7 +51,7 @@ impl Agent {
 
     /// Takes a phrase out of what the agent holds outside its files.
     pub async fn scrub(&self, scrub: &Scrub) -> Result<()> {
-        *self.familiar.locked() = None;
+        (*self.familiar.locked(), *self.last_map.locked()) = (None, None);
         scrub.value(&mut *self.profile.locked())?;
         self.announce();
         Ok(self.labels.scrub(scrub).await?)

@@ -21,7 +21,7 @@ use std::time::Duration;
 use backlog::Backlog;
 pub use backlog::Ended;
 pub use hush::Silence;
-pub use profile::Profile;
+pub use profile::{LlmConfig, Profile};
 pub use roster::Roster;
 use spending::Spending;
 pub use talks::Label;
@@ -99,6 +99,8 @@ pub struct Message {
     pub seat: Option<String>,
     /// Gets the turn's events. The message then joins no running turn, and leaves the current conversation as it is.
     pub follower: Option<Follower>,
+    /// Stops the turn that it starts, even if nobody follows that any more.
+    pub revoked: CancellationToken,
 }
 
 pub struct Agent {
@@ -116,6 +118,8 @@ pub struct Agent {
     /// Held while a turn starts, is joined or ends, so that no message falls between the three.
     doorway: tokio::sync::Mutex<()>,
     familiar: Mutex<Option<turn::Familiar>>,
+    /// With the revisions of memory that it shows.
+    last_map: Mutex<Option<([String; 3], prompt::Map)>>,
     retired: CancellationToken,
     /// Every ticket shares the lock, and stops with the token.
     tickets: Arc<tokio::sync::RwLock<()>>,
@@ -136,6 +140,7 @@ impl Agent {
             turns: Mutex::default(),
             doorway: tokio::sync::Mutex::default(),
             familiar: Mutex::default(),
+            last_map: Mutex::default(),
             tickets: Arc::default(),
             era: Mutex::new(retired.child_token()),
             retired,
@@ -219,7 +224,14 @@ impl Agent {
         // Each call of a tool is written to the trail.
         brief.most_rounds = if is_incognito(&conversation) { Some(0) } else { message.most_rounds };
         let turn = self.begin(id, conversation, brief, entries, message.follower.clone()).await?;
-        self.tasks.spawn(turn::run(self.clone(), turn.clone()));
+        let mut running = Box::pin(turn::run(self.clone(), turn.clone()));
+        let (revoked, stop) = (message.revoked.clone(), turn.stop.clone());
+        self.tasks.spawn(async move {
+            if revoked.run_until_cancelled(&mut running).await.is_none() {
+                stop.cancel();
+                running.await;
+            }
+        });
         Ok(turn)
     }
 

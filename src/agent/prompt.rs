@@ -9,6 +9,7 @@ use crate::memfs::{Document, LEDGER, MemPath, PRIVATE, Store};
 use crate::protocol::{Bandwidth, Kind, Pass, Result};
 use crate::sensorium::{self, Kit, Seen};
 use crate::skills::Skills;
+use crate::sync::Locked;
 use crate::{text, todos};
 
 /// All that the system prompt is made from, as it stood when the turn began.
@@ -59,9 +60,21 @@ pub fn skill_lines(skills: &Skills) -> Vec<String> {
         .collect()
 }
 
+impl Agent {
+    /// Made anew only when memory has changed, since that takes a look at every file.
+    pub(super) fn map(&self, store: &Store, revisions: &[String; 3]) -> Result<Map> {
+        let mut last = self.last_map.locked();
+        let map = match last.take() {
+            Some((made_at, map)) if made_at[..2] == revisions[..2] => map,
+            _ => Map::of(store)?,
+        };
+        Ok(last.insert((revisions.clone(), map)).1.clone())
+    }
+}
+
 impl Map {
     /// The latest changed first. Of `private/` it shows only that it exists.
-    pub fn of(store: &Store) -> Result<Self> {
+    fn of(store: &Store) -> Result<Self> {
         let mut paths = store.paths("")?;
         paths.retain(|path| !["system", "skills", LEDGER].iter().any(|folder| path.is_in(folder)));
         let folder =

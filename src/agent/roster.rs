@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use jiff::Timestamp;
+
 use super::profile::Profile;
 use super::{Agent, World};
 use crate::identity::Seed;
@@ -28,6 +30,8 @@ struct Members {
     /// The oldest first.
     all: Vec<Arc<Agent>>,
     default: Arc<Agent>,
+    /// Those deleted since the start, and when each was made.
+    gone: Vec<(Timestamp, String)>,
 }
 
 impl Roster {
@@ -55,7 +59,7 @@ impl Roster {
             }
         };
         all.iter().for_each(Agent::tend_memory);
-        let members = Mutex::new(Members { all, default });
+        let members = Mutex::new(Members { all, default, gone: Vec::new() });
         let roster = Arc::new(Self { world, members, changing: tokio::sync::Mutex::default(), faults });
         let _ = roster.world.roster.set(Arc::downgrade(&roster));
         Ok(roster)
@@ -63,6 +67,15 @@ impl Roster {
 
     pub fn all(&self) -> Vec<Arc<Agent>> {
         self.members.locked().all.clone()
+    }
+
+    /// The oldest first, with those that were deleted since the start: a client may delete as it pages.
+    pub fn ids_ever(&self) -> Vec<String> {
+        let members = self.members.locked();
+        let living = members.all.iter().map(|agent| (agent.profile().created_at, agent.id.clone()));
+        let mut all: Vec<_> = living.chain(members.gone.clone()).collect();
+        all.sort_by_key(|(created, _)| *created);
+        all.into_iter().map(|(_, id)| id).collect()
     }
 
     pub fn default_agent(&self) -> Arc<Agent> {
@@ -164,10 +177,15 @@ impl Roster {
         is_unused.then(|| agent.id.clone())
     }
 
+    /// What `configure` would make of the profile.
+    pub fn profile_with(&self, agent: &Agent, settings: AgentSettings) -> Result<Profile> {
+        let profile = self.find(&agent.id)?.profile().with(settings)?;
+        self.check_name_is_free(&profile).map(|()| profile)
+    }
+
     pub async fn configure(&self, agent: &Agent, settings: AgentSettings) -> Result<()> {
         let _changing = self.changing.lock().await;
-        let profile = self.find(&agent.id)?.profile().with(settings)?;
-        self.check_name_is_free(&profile)?;
+        let profile = self.profile_with(agent, settings)?;
         let dir = self.world.folder.profiles().join(&agent.id);
         let manifest = Manifest { id: profile.id.clone(), name: profile.name.clone() };
         if manifest.name != agent.profile().name {
@@ -211,6 +229,7 @@ impl Roster {
             world.folder.move_to_trash(&id).and_then(|place| world.recall.clear().map(|()| place))
         })
         .await?;
+        self.members.locked().gone.push((agent.profile().created_at, agent.id.clone()));
         self.members.locked().all.retain(|other| other.id != agent.id);
         self.world.nerves.publish(&Event::Roster);
         Ok(place.display().to_string())

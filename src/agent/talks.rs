@@ -16,7 +16,7 @@ use crate::sync::blocking;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Label {
-    /// The token's name.
+    /// The id of the app's credential.
     pub app: String,
     pub summary: Option<String>,
     /// The app talks here when it names no conversation.

@@ -33,6 +33,8 @@ struct Token {
 /// What a token, or a door that needs none, gives its holder.
 #[derive(Clone)]
 pub struct Credential {
+    /// Its conversations belong to this, so that no later token of its name inherits them.
+    pub id: String,
     pub name: String,
     /// `None` is the owner.
     pub mandate: Option<Mandate>,
@@ -98,7 +100,8 @@ impl Tokens {
         let find = |all: &Vec<Token>| {
             let info = &all.iter().find(|token| token.sha256 == sum)?.info;
             let revoked = self.in_use.locked().entry(info.name.clone()).or_default().clone();
-            Some(Credential { name: info.name.clone(), mandate: mandate(info).ok()?, revoked })
+            let id = format!("{} {sum:.8}", info.name);
+            Some(Credential { id, name: info.name.clone(), mandate: mandate(info).ok()?, revoked })
         };
         self.all.read(find).await
     }

@@ -16,6 +16,11 @@ use crate::{bus, http, text};
 
 const PATIENCE: Duration = Duration::from_secs(15);
 
+/// The service is there, and says no.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Refused(String);
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Add another machine's service; its token, of the scope owner, is read from standard input
@@ -112,11 +117,12 @@ async fn add(
     let mut keys = toml_edit::Table::from_iter([("url", String::from(remote.url.clone())), ("api_key", key)]);
     keys.extend(Some(("default_agent", agent)).filter(|_| !agent.is_empty()));
     keys.extend(trusted_network.then_some(("trusted_network", true)));
-    config::set_table(&settings.remotes_file(), "remote", name, Some(keys))?;
-    if let Err(error) = connect(&remote, settings, PATIENCE).await {
-        output::warn(&format!("{error:#}"));
+    match connect(&remote, settings, PATIENCE).await {
+        Err(error) if error.is::<Refused>() => return Err(error),
+        Err(error) => output::warn(&format!("{error:#}")),
+        Ok(_) => {}
     }
-    Ok(())
+    Ok(config::set_table(&settings.remotes_file(), "remote", name, Some(keys))?)
 }
 
 pub async fn connect(remote: &Remote, settings: &Settings, call_timeout: Duration) -> Result<Connection> {
@@ -153,11 +159,10 @@ pub async fn upgrade(
             return Ok(response.upgrade().await?);
         }
         let (status, body) = (response.status(), response.json::<Value>().await.unwrap_or_default());
-        bail!(
-            "{} answers {status}: {}",
-            remote.url,
-            body["detail"].as_str().unwrap_or("it is no Souveraine service")
-        )
+        match body["detail"].as_str() {
+            Some(detail) => bail!(Refused(format!("{} answers {status}: {detail}", remote.url))),
+            None => bail!("{} answers {status}: it is no Souveraine service", remote.url),
+        }
     };
     tokio::time::timeout(PATIENCE, answered)
         .await

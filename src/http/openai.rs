@@ -13,7 +13,7 @@ use super::route::{Needs, Route};
 use super::stream::{self, Streams, data};
 use crate::nervous::TurnEvent;
 use crate::protocol::{Access, ImportedMessage, Kind, Object, TurnOutcome, Usage};
-use crate::service::{Following, Guest, Words};
+use crate::service::{Following, Guest};
 
 const UNSUPPORTED: [&str; 7] =
     ["tools", "functions", "logprobs", "audio", "prediction", "stop", "web_search_options"];
@@ -21,7 +21,7 @@ const UNSUPPORTED: [&str; 7] =
 pub fn routes() -> Vec<Route> {
     let chat = Needs::Scope(Access::Chat);
     vec![
-        Route::new(Method::GET, "/v1/models", chat, models, "OpenAI: each agent, as a model"),
+        Route::new(Method::GET, "/v1/models", Needs::AnyToken, models, "OpenAI: each agent, as a model"),
         Route::new(Method::POST, "/v1/chat/completions", chat, complete, "OpenAI: talk with an agent")
             .takes::<Ask>(),
     ]
@@ -61,10 +61,7 @@ async fn complete(
 ) -> Answer<Response> {
     let (agent, permit) = (guest.service.agents.find(&ask.model)?, streams.open()?);
     let (instructions, history, text) = ask.split()?;
-    let conversation = guest.conversation_after(&agent, history).await?;
-    let instructions = guest.if_new(&agent, &conversation, instructions).await;
-    let mut following =
-        guest.talk(&agent, &conversation, Words { text, instructions, ..Words::default() }).await?;
+    let mut following = guest.talk_after(&agent, history, text, instructions).await?;
     // To hang up is how a chat client says "stop".
     following.stops_when_dropped = true;
     let id = following.turn.replace("turn", "chatcmpl");

@@ -113,7 +113,9 @@ impl FromStr for Mandate {
                 let scopes = scopes.split(',').map(str::trim).filter(|scope| !scope.is_empty());
                 let scopes =
                     scopes.map(|scope| serde_json::from_value(scope.into())).collect::<Result<_, _>>();
-                scopes.map(Self::App).map_err(|error| error.to_string())
+                scopes.map(Self::App).map_err(|_| {
+                    "an app's scopes are chat, memory_read, memory_write, body, surfaces and all".into()
+                })
             }
             _ => Err("expected agent, background, or app:SCOPE,SCOPE".into()),
         }

@@ -100,7 +100,7 @@ impl Iterator for Backwards {
     fn next(&mut self) -> Option<Self::Item> {
         let mut buffer = self.buffer.take()?;
         loop {
-            if let Some(end) = buffer.iter().rposition(|byte| *byte == b'\n') {
+            if let Some(end) = memchr::memrchr(b'\n', &buffer) {
                 let line = buffer.split_off(end + 1);
                 buffer.pop();
                 self.buffer = Some(buffer);

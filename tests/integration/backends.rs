@@ -9,6 +9,8 @@ use crate::support::*;
 /// A second home, whose commands go to the service of `host`.
 async fn laptop_of(host: &Rig) -> Rig {
     let (laptop, api) = (Rig::new().await, host.api("owner").await);
+    let wrong = ["remote", "add", "home", &api.url, "--api-key", "sv_wrong"];
+    assert_has(&laptop.fails(&wrong).await, "needs a valid token");
     let added = laptop.pipe(&format!("{}\n", api.token), &["remote", "add", "home", &api.url]).await;
     assert!(added.code == 0 && added.err.is_empty(), "{added:?}");
     laptop.ok(&["remote", "use", "home"]).await;

@@ -131,6 +131,8 @@ async fn no_app_gets_private_memory_by_any_route() {
         let route = format!("{method} /v1/conversations/{}/messages", own.as_str().unwrap());
         assert_eq!(api.send(&route, json!({"input": "say it again"})).await.0, 403);
     }
+    assert_eq!(api.ok("GET /v1/conversations", NONE).await[0]["summary"], NONE);
+    assert_eq!(api.ok("GET /v1/conversations?summary_search=have", NONE).await, json!([]));
     assert_has(&rig.api("owner").await.send("GET @/search?query=rash", NONE).await.1, "A rash.");
 }
 
@@ -144,6 +146,43 @@ async fn revoking_a_token_ends_its_stream_and_its_turn() {
     rig.ok(&["token", "revoke", "chat"]).await;
     assert_has(&soon("the stream to end", stream.text()).await.unwrap(), "event: error");
     assert_eq!((client.outcome().await.as_str(), api.send("GET /v1/agents", NONE).await.0), ("stopped", 401));
+}
+
+#[tokio::test]
+async fn a_revoked_token_leaves_no_turn_behind_and_no_heir() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let api = rig.api("chat").await;
+    rig.model.script([Reply::stream().say("Once").hold()]);
+    let stream = api.open("POST @/messages", json!({"input": "a secret", "streaming": true})).await;
+    client.text().await;
+    drop(stream);
+    assert_has(&api.send("GET @/messages", NONE).await.1, "a secret");
+    rig.ok(&["token", "revoke", "chat"]).await;
+    assert_eq!(client.outcome().await, "stopped");
+    assert_eq!(rig.api("chat").await.ok("GET @/messages", NONE).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_change_to_an_agent_is_whole_and_paging_outlives_a_deletion() {
+    let (rig, _server, _) = Rig::running().await;
+    let api = rig.api("all").await;
+    for change in [json!({"include_base_tools": false}), json!({"context_window_limit": 4096})] {
+        assert_eq!(api.send("PATCH @", change).await.0, 403);
+    }
+    let id =
+        api.ok("POST /v1/agents", json!({"name": "Second", "include_base_tools": false})).await["id"].take();
+    let route = format!("/v1/agents/{}", id.as_str().unwrap());
+    for half_wrong in [
+        json!({"name": "Third", "system": "x".repeat(2_000_000)}),
+        json!({"name": "Souveraine", "system": "x"}),
+    ] {
+        assert_ne!(api.send(&format!("PATCH {route}"), half_wrong).await.0, 200);
+    }
+    let agent = api.ok(&format!("PATCH {route}"), json!({"include_base_tools": true})).await;
+    assert!(agent["name"] == "Second" && agent["system"] == "" && agent["tools"] != json!([]), "{agent}");
+    api.ok(&format!("DELETE {route}"), NONE).await;
+    let rest = api.ok(&format!("GET /v1/agents?after={}", id.as_str().unwrap()), NONE).await;
+    assert_eq!(rest[0]["name"], "Souveraine");
 }
 
 #[tokio::test]
@@ -256,6 +295,29 @@ async fn a_history_that_is_resent_is_not_recorded_again() {
     assert_eq!(reply["choices"][0]["message"]["content"], "C2");
     assert_eq!(rig.model.last_request().roles(), ["system", "user", "assistant", "user"]);
     assert_eq!(rig.json(&["conversation", "list"]).await.as_array().unwrap().len(), 3);
+}
+
+#[tokio::test]
+async fn chats_that_only_look_alike_stay_apart() {
+    let (rig, _server, _) = Rig::running().await;
+    let (api, thanks) = (rig.api("chat").await, [("user", "thanks"), ("assistant", "Welcome.")]);
+    rig.model.script(["Welcome.", "R2", "R3", "R4", "R5"].map(Reply::text));
+    api.ok(CHAT, chat(&[("user", "on cats"), ("assistant", "Purr."), thanks[0]])).await;
+    for (messages, own, foreign) in [
+        (
+            &[("user", "on dogs"), ("assistant", "Woof."), thanks[0], thanks[1], ("user", "more")][..],
+            "Woof.",
+            "Purr.",
+        ),
+        // The same examples before two questions.
+        (&[("user", "1+1"), ("assistant", "2"), ("user", "first sum")], "1+1", "Woof."),
+        (&[("user", "1+1"), ("assistant", "2"), ("user", "second sum")], "1+1", "first sum"),
+        (&[("assistant", "Ahoy."), ("user", "who said that?")], "Ahoy.", "1+1"),
+    ] {
+        api.ok(CHAT, chat(messages)).await;
+        let request = rig.model.last_request().text();
+        assert!(request.contains(own) && !request.contains(foreign), "{request}");
+    }
 }
 
 #[tokio::test]

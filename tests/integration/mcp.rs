@@ -53,14 +53,18 @@ async fn a_server_starts_when_first_needed_is_used_again_and_goes_with_its_whole
 #[tokio::test]
 async fn a_server_that_hangs_is_killed_and_one_that_is_missing_is_named() {
     let rig = Rig::new().await;
-    install_server(&rig, "timeout = \"1s\"\n[mcp.gone]\ncommand = \"no-such-program\"");
+    install_server(
+        &rig,
+        "timeout = \"1s\"\n[mcp.gone]\ncommand = \"no-such-program\"\n[mcp.loud]\ncommand = \"sh\"\nargs = [\"-c\", \"echo no key >&2\"]",
+    );
     rig.write("hang", "");
     let _server = rig.start().await;
     let list = |server| json!({"command": "list", "server": server});
     assert_has(&rig.call("mcp", list("other")).await.unwrap_err(), "did not answer in 1s");
     ended(starts(&rig)[0]).await;
     assert_has(&rig.call("mcp", list("gone")).await.unwrap_err(), "cannot run no-such-program");
-    assert_has(&rig.call("mcp", list("third")).await.unwrap_err(), "one of: gone, other");
+    assert_has(&rig.call("mcp", list("third")).await.unwrap_err(), "one of: gone, loud, other");
+    assert_has(&rig.call("mcp", list("loud")).await.unwrap_err(), "did not start as one: no key");
 }
 
 #[tokio::test]

@@ -20,7 +20,7 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
         }
         log.tail.clone().unwrap_or_default()
     };
-    let size = view::size(&before, "");
+    let size = view::size(&before);
     let count =
         if strategy == Strategy::Results { 0 } else { view::turns_to_drop(&before.entries, size / 4) };
     let (dropped, kept) = before.entries.split_at(count);
@@ -45,7 +45,7 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
 
     let trial = Entry { kind: Kind::Compaction(compaction.clone()), ..first.clone() };
     let after =
-        view::size(&Tail { carry: Some(compaction.carry.clone()), entries: [kept, &[trial]].concat() }, "");
+        view::size(&Tail { carry: Some(compaction.carry.clone()), entries: [kept, &[trial]].concat() });
     if after >= size {
         return Err(
             "Not compacted: that would free nothing. Another strategy may: summary, recent or results."

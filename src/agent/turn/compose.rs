@@ -46,17 +46,24 @@ impl Composer {
         let mut notices = Vec::from_iter(self.open_request());
         let fixed = self.request.bytes();
         let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed);
-        if let Some(view) = self.view_after_overflow(log.tail(), model, room) {
+        let mut whole = view::whole(log.tail(), model);
+        if view::bytes(&whole) > room
+            && let Some(view) = self.view_after_overflow(log.tail(), room)
+        {
             turn.append_to(log, vec![Kind::View(view)]).await?;
+            whole = view::whole(log.tail(), model);
         }
-        let estimate = fit::tokens(fixed + view::size(log.tail(), model), &log.tail().entries);
+        let estimate = fit::tokens(fixed + view::bytes(&whole), &log.tail().entries);
         let pressure = Pressure::measure(estimate, self.fit.window, log.tail());
         *turn.pressure.locked() = pressure;
-        if let Some(warning) = pressure.warning(log.tail()).filter(|_| turn.pass().is_none()) {
+        let warning = pressure.warning(log.tail()).filter(|_| turn.pass().is_none());
+        let is_ready = warning.is_none() && view::bytes(&whole) <= room;
+        if let Some(warning) = warning {
             turn.append_to(log, vec![warning]).await?;
         }
 
-        let (messages, clip) = view::messages(log.tail(), model, room);
+        let (messages, clip) =
+            if is_ready { (whole, usize::MAX) } else { view::messages(log.tail(), model, room) };
         self.request.messages = messages;
         if log.unread.iter().any(
             |kind| matches!(kind, Kind::User { text, .. } | Kind::Outside { text, .. } if text.len() > clip),
@@ -87,10 +94,7 @@ impl Composer {
     }
 
     /// Leaves out enough that the start then stays put, and cached, for a good while.
-    fn view_after_overflow(&self, tail: &Tail, model: &str, room: usize) -> Option<View> {
-        if view::size(tail, model) <= room {
-            return None;
-        }
+    fn view_after_overflow(&self, tail: &Tail, room: usize) -> Option<View> {
         let (dropped, kept) = tail.entries.split_at(view::turns_to_drop(&tail.entries, room / 2));
         let first = kept.first().filter(|_| !dropped.is_empty())?;
         let carry = carry::extend(tail.carry.clone().unwrap_or_default(), dropped, room);

@@ -138,7 +138,7 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
         let revisions = store.revisions()?;
         let map = familiar
             .filter(|familiar| familiar.revisions[..2] == revisions[..2])
-            .map_or_else(|| Map::of(store), |familiar| Ok(familiar.map))?;
+            .map_or_else(|| this.map(store, &revisions), |familiar| Ok(familiar.map))?;
         let project = Project::around(&fence.workspace, &fence.home).unwrap_or_default();
         let may_read = |file: &Path| !matches!(fence.place(file), Place::Closed | Place::Secret);
         let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);

@@ -34,9 +34,13 @@ pub fn messages(tail: &Tail, model: &str, room: usize) -> (Vec<Message>, usize) 
     }
 }
 
+pub fn whole(tail: &Tail, model: &str) -> Vec<Message> {
+    messages(tail, model, usize::MAX).0
+}
+
 /// The bytes that the whole tail would take.
-pub fn size(tail: &Tail, model: &str) -> usize {
-    bytes(&messages(tail, model, usize::MAX).0)
+pub fn size(tail: &Tail) -> usize {
+    bytes(&whole(tail, ""))
 }
 
 /// How many entries to leave out so that the rest is within `keep` bytes: whole turns, so that no
@@ -51,7 +55,7 @@ pub fn turns_to_drop(entries: &[Entry], keep: usize) -> usize {
     entries.len() - newest_first.map(|(_, turn)| turn.len()).sum::<usize>()
 }
 
-fn bytes(messages: &[Message]) -> usize {
+pub fn bytes(messages: &[Message]) -> usize {
     messages.iter().map(Message::bytes).sum()
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use super::{blocks, messages, stable_id};
-use crate::agent::{Agent, Profile};
+use crate::agent::{Agent, LlmConfig, Profile};
 use crate::bifrost::LOCAL;
 use crate::config::Config;
 use crate::http::fault::{Answer, Fault};
@@ -23,7 +23,8 @@ use crate::service::Guest;
 
 /// Stands before the gateway's models, since a handle is `PROVIDER/NAME`.
 const GATEWAY: &str = "bifrost";
-const UNSUPPORTED: [&str; 11] = [
+const UNSUPPORTED: [&str; 12] = [
+    "model_settings",
     "tools",
     "tool_ids",
     "tool_rules",
@@ -62,7 +63,9 @@ impl Fields {
             name: self.name.clone(),
             model: model_named(guest, self.model.as_deref()).await?,
             context_window: self.context_window_limit,
-            max_tool_rounds: (self.include_base_tools == Some(false)).then_some(0),
+            max_tool_rounds: self
+                .include_base_tools
+                .map(|wanted| if wanted { LlmConfig::default().max_tool_rounds } else { 0 }),
             description: self.description.clone(),
             tags: self.tags.clone(),
             metadata: self.metadata.clone(),
@@ -179,11 +182,12 @@ pub async fn list(Extension(guest): Extension<Guest>, params: Params) -> Answer 
             && params.get("name").is_none_or(|wanted| wanted == name)
             && params.get("query_text").is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
     };
+    let (agents, cursors) = (&guest.service.agents, ["before", "after"].map(|key| params.get(key)));
+    let mut ids = agents.ids_ever();
+    ids.retain(|id| cursors.contains(&Some(id)) || agents.find(id).is_ok_and(|agent| fits(&agent)));
     let mut states = Vec::new();
-    for agent in Page::new(&params, 50, "desc")?
-        .of(guest.service.agents.all().into_iter().filter(fits).collect(), |agent| &agent.id)?
-    {
-        states.push(state(&guest, &agent).await?);
+    for id in Page::new(&params, 50, "desc")?.of(ids, String::as_str)? {
+        states.push(state(&guest, &*agents.find(&id)?).await?);
     }
     Ok(Json(states.into()))
 }
@@ -202,6 +206,9 @@ pub async fn create(Extension(guest): Extension<Guest>, Body(mut fields): Body<F
         .chain(system)
         .map(first_file)
         .collect::<Answer<Vec<_>>>()?;
+    if files.iter().map(|(path, _)| path.as_str()).collect::<BTreeSet<_>>().len() < files.len() {
+        return Err(Fault::invalid("two memory blocks have the same label"));
+    }
     let name = fields.name.unwrap_or_else(|| format!("Agent {}", short_id(&new_id("agent"))));
     let agent = guest.service.agents.create(&name, settings).await?;
     // Whoever makes an agent chooses its first files, limits and all.
@@ -231,10 +238,11 @@ pub async fn update(
     if fields.memory_blocks.is_some() {
         return Err(Fault::unsupported("memory_blocks in a change; change each block"));
     }
-    if settings.model.is_some() {
+    if settings.model.is_some() || settings.context_window.is_some() || settings.max_tool_rounds.is_some() {
         spare_the_default(&guest, &agent)?;
     }
-    guest.service.agents.configure(&agent, settings).await?;
+    // Either half can be refused, and then neither is done.
+    guest.service.agents.profile_with(&agent, settings.clone())?;
     if let Some(system) = fields.system_block() {
         guest
             .edit_file(
@@ -244,6 +252,7 @@ pub async fn update(
             )
             .await?;
     }
+    guest.service.agents.configure(&agent, settings).await?;
     whole_state(&guest, &agent).await
 }
 
@@ -257,8 +266,10 @@ pub async fn delete(Extension(guest): Extension<Guest>, Path(agent): Path<String
 fn spare_the_default(guest: &Guest, agent: &Agent) -> Answer<()> {
     let is_refused = !guest.is_owner() && guest.service.agents.default_agent().id == agent.id;
     if is_refused {
-        Err(Error::NotPermitted("only the owner can delete the default agent, or change its model".into())
-            .into())
+        Err(Error::NotPermitted(
+            "only the owner can delete the default agent, or change its model, window or tools".into(),
+        )
+        .into())
     } else {
         Ok(())
     }

@@ -15,7 +15,8 @@ use crate::http::input::{Body, Params, refuse_fields};
 use crate::protocol::{Access, Error, Object};
 use crate::service::Guest;
 
-const UNSUPPORTED: [&str; 5] = ["model", "model_settings", "hidden", "archived", "isolated_block_labels"];
+const UNSUPPORTED: [&str; 6] =
+    ["description", "model", "model_settings", "hidden", "archived", "isolated_block_labels"];
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Fields {
@@ -47,13 +48,11 @@ pub async fn find(guest: &Guest, id: String, agent: Option<&str>) -> Answer<(Arc
     Ok((agent, id))
 }
 
-async fn describe(agent: &Agent, id: &str) -> Answer<Value> {
+async fn describe(guest: &Guest, agent: &Agent, id: &str) -> Answer<Value> {
     let info = agent.describe_conversation(id).await?;
-    let summary = agent
-        .labels
-        .read(|all| all.get(id)?.summary.clone())
-        .await
-        .or(Some(info.title).filter(|title| !title.is_empty()));
+    let given = agent.labels.read(|all| all.get(id)?.summary.clone()).await;
+    let summary = given.or(Some(info.title).filter(|title| !title.is_empty()));
+    let summary = if guest.may_read(agent, id).await { summary } else { None };
     Ok(
         json!({"id": id, "agent_id": agent.id, "summary": summary, "created_at": info.created, "updated_at": info.updated}),
     )
@@ -64,15 +63,28 @@ pub async fn list(Extension(guest): Extension<Guest>, params: Params) -> Answer 
         || Ok(guest.service.agents.all()),
         |id| guest.service.agents.find(id).map(|it| vec![it]),
     )?;
-    let (mut all, wanted) = (Vec::new(), params.get("summary_search").unwrap_or_default().to_lowercase());
-    for agent in agents {
-        for id in guest.conversations(&agent).await? {
-            all.push(describe(&agent, &id).await?);
+    if params.get("archive_status").is_some_and(|status| status == "archived") {
+        return Err(Fault::unsupported("archived conversations"));
+    }
+    let (mut all, wanted) = (Vec::new(), params.get("summary_search").map(str::to_lowercase));
+    for agent in &agents {
+        for id in guest.conversations(agent).await? {
+            let fits = match &wanted {
+                Some(part) => {
+                    let described = describe(&guest, agent, &id).await?;
+                    described["summary"].as_str().is_some_and(|it| it.to_lowercase().contains(part))
+                }
+                None => true,
+            };
+            all.extend(fits.then_some((id, agent)));
         }
     }
-    all.retain(|it| it["summary"].as_str().unwrap_or_default().to_lowercase().contains(&wanted));
-    all.sort_by(|a, b| a["id"].as_str().cmp(&b["id"].as_str()));
-    Page::new(&params, 50, "desc")?.of_json(all)
+    all.sort_by(|a, b| a.0.cmp(&b.0));
+    let mut page = Vec::new();
+    for (id, agent) in Page::new(&params, 50, "desc")?.of(all, |(id, _)| id)? {
+        page.push(describe(&guest, agent, &id).await?);
+    }
+    Ok(Json(page.into()))
 }
 
 pub async fn create(
@@ -81,7 +93,7 @@ pub async fn create(
     Body(fields): Body<Fields>,
 ) -> Answer {
     let agent = guest.service.agents.find(params.need("agent_id")?)?;
-    describe(&agent, &guest.begin_conversation(&agent, fields.summary()?).await?).await.map(Json)
+    describe(&guest, &agent, &guest.begin_conversation(&agent, fields.summary()?).await?).await.map(Json)
 }
 
 pub async fn retrieve(Extension(guest): Extension<Guest>, Path(id): Path<String>, params: Params) -> Answer {
@@ -89,7 +101,7 @@ pub async fn retrieve(Extension(guest): Extension<Guest>, Path(id): Path<String>
     if !guest.owns(&agent, &id).await {
         guest.require(Access::MemoryRead)?;
     }
-    describe(&agent, &id).await.map(Json)
+    describe(&guest, &agent, &id).await.map(Json)
 }
 
 pub async fn update(
@@ -109,5 +121,5 @@ pub async fn update(
             .1
             .map_err(Error::from)?;
     }
-    describe(&agent, &id).await.map(Json)
+    describe(&guest, &agent, &id).await.map(Json)
 }

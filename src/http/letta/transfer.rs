@@ -48,7 +48,7 @@ pub async fn import(Extension(guest): Extension<Guest>, request: Request) -> Ans
         name: field("name").or_else(|| field("override_name")),
         model: agents::model_named(&guest, field("model").as_deref()).await?,
         without_messages: field("strip_messages").is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
-        app: Some(guest.credential.name.clone()),
+        app: Some(guest.credential.id.clone()),
     };
     let arrived = guest.service.continuity.import_agent_file(std::io::Cursor::new(file), welcome).await?;
     Ok(Json(json!({"agent_ids": arrived.iter().map(|agent| &agent.id).collect::<Vec<_>>()})))

@@ -9,7 +9,8 @@ use rmcp::service::{RunningService, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{RoleClient, ServiceExt};
-use tokio::process::{Child, Command};
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStderr, Command};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
@@ -116,13 +117,28 @@ impl Link {
             .envs(config.variables(environment).await?)
             .current_dir(home)
             .process_group(0);
-        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|error| format!("cannot run {program}: {error}"))?;
         let (group, pipes) = (Group::of(&child), child.stdout.take().zip(child.stdin.take()));
-        let client =
-            ().serve(pipes.ok_or("it has no pipes")?)
-                .await
-                .map_err(|error| format!("{program} did not start as one: {error}"))?;
-        Ok(Self { client, _process: Some((group, child)) })
+        let last_words = tokio::spawn(last_line(child.stderr.take().ok_or("it has no pipes")?));
+        match ().serve(pipes.ok_or("it has no pipes")?).await {
+            Ok(client) => Ok(Self { client, _process: Some((group, child)) }),
+            Err(error) => {
+                drop(group);
+                let said = last_words.await.ok().flatten();
+                Err(format!("{program} did not start as one: {}", said.unwrap_or_else(|| error.to_string())))
+            }
+        }
     }
+}
+
+/// Reads to the end, so that the server never blocks on its log.
+async fn last_line(mut log: ChildStderr) -> Option<String> {
+    let (mut chunk, mut last) = ([0; 2048], None);
+    while let Ok(count @ 1..) = log.read(&mut chunk).await {
+        let said = String::from_utf8_lossy(&chunk[..count]);
+        last =
+            said.lines().rfind(|line| !line.trim().is_empty()).map(|line| text::headline(line, 300)).or(last);
+    }
+    last
 }

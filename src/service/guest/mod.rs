@@ -1,8 +1,10 @@
 //! The service as the holder of a token has it. HTTP and MCP both come through here, so the rules on
 //! scopes and on `private/` stand once.
 
+mod resent;
 mod talk;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -21,6 +23,7 @@ use crate::protocol::{
 use crate::schedule::Call;
 use crate::sensorium::undo;
 use crate::surfaces::Manifest;
+use crate::text;
 
 #[derive(Clone)]
 pub struct Guest {
@@ -36,6 +39,7 @@ impl Service {
     /// For a door that only the owner's own programs can reach. No token can have a name with a space.
     pub fn admit_owner(self: &Arc<Self>, door: &str) -> Guest {
         let credential = Credential {
+            id: format!("{door} client"),
             name: format!("{door} client"),
             mandate: None,
             revoked: tokio_util::sync::CancellationToken::new(),
@@ -63,9 +67,11 @@ impl Guest {
         self.is_owner().then_some(()).ok_or_else(|| Error::NotPermitted("that needs the scope owner".into()))
     }
 
-    /// An app with those of `scopes` that this one has.
+    /// An app with those of `scopes` that this one has. It gets no conversation of one with other scopes.
     pub fn within(mut self, scopes: &[Access]) -> Result<Self> {
         scopes.iter().try_for_each(|scope| self.require(*scope))?;
+        let names: BTreeSet<_> = scopes.iter().map(wire_name).collect();
+        self.credential.id = format!("{} with {}", self.credential.id, text::list(names));
         self.credential.mandate = Some(Mandate::App(scopes.to_vec()));
         Ok(self)
     }

@@ -8,14 +8,11 @@ use tokio_util::sync::CancellationToken;
 use super::Guest;
 use crate::agent::{Agent, Label, Message};
 use crate::nervous::TurnEvent;
-use crate::protocol::{Access, Entry, Error, ImportedMessage, Kind, Result, TurnOutcome};
-use crate::{record, text};
+use crate::protocol::{Access, Entry, Error, Result, TurnOutcome};
+use crate::record;
 
 /// A client that falls this many events behind is dropped, and its turn goes on.
 const MOST_UNREAD: usize = 4096;
-/// How many of an app's latest conversations a resent history is looked for in.
-const MOST_THREADS: usize = 64;
-const ENTRIES_OF_TWO_TURNS: usize = 120;
 
 #[derive(Default)]
 pub struct Words {
@@ -51,7 +48,7 @@ impl Following {
 
 impl Drop for Following {
     fn drop(&mut self) {
-        if self.stops_when_dropped || self.revoked.is_cancelled() {
+        if self.stops_when_dropped {
             let _ = self.agent.stop(&self.turn);
         }
     }
@@ -69,6 +66,7 @@ impl Guest {
             most_rounds: words.most_rounds,
             mandate: self.credential.mandate.clone().unwrap_or_default(),
             follower: Some(follower),
+            revoked: self.credential.revoked.clone(),
             ..Message::default()
         };
         let (_, turn) = agent.send(conversation, message).await?;
@@ -112,6 +110,7 @@ impl Guest {
 
     /// The one that this guest talks in when it names none. With `anew`, it starts over.
     pub async fn usual_conversation(&self, agent: &Agent, anew: bool) -> Result<String> {
+        let _one_at_a_time = self.service.finding_usual.lock().await;
         match self.find_usual_conversation(agent).await.filter(|_| !anew) {
             Some(id) => Ok(id),
             None => {
@@ -127,63 +126,17 @@ impl Guest {
 
     /// Ids sort by age, so the last is the one since the last new start.
     pub async fn find_usual_conversation(&self, agent: &Agent) -> Option<String> {
-        let is_usual = |label: &Label| label.is_usual && label.app == self.credential.name;
+        let is_usual = |label: &Label| label.is_usual && label.app == self.credential.id;
         agent
             .labels
             .read(|all| all.iter().rfind(|(_, label)| is_usual(label)).map(|(id, _)| id.clone()))
             .await
     }
 
-    /// For a client that resends its history: the conversation that ends as `history` does, or did
-    /// one turn ago, as after "regenerate". If there is none, `history` is imported as a new one.
-    pub async fn conversation_after(&self, agent: &Agent, history: Vec<ImportedMessage>) -> Result<String> {
-        let Some(start) = history.iter().rposition(|message| message.role == "user") else {
-            return self.begin_conversation(agent, None).await;
-        };
-        let essence = |text: &str| text::essence(&self.service.reach().mask.apply(text));
-        let (asked, answered) = (
-            essence(&history[start].content),
-            history[start + 1..].iter().map(|it| essence(&it.content)).collect::<String>(),
-        );
-        // A reply that the client stopped has more in the record than the client saw.
-        let fits = |(said, replied): &(String, String)| *said == asked && replied.starts_with(&answered);
-        let own = agent
-            .labels
-            .read(|all| {
-                all.iter()
-                    .filter(|(_, it)| it.app == self.credential.name)
-                    .map(|(id, _)| id.clone())
-                    .collect()
-            })
-            .await;
-        let mut earlier = None;
-        for (id, entries) in agent.latest_of(own, MOST_THREADS, ENTRIES_OF_TWO_TURNS).await? {
-            match exchanges(&entries).iter().rev().position(fits) {
-                Some(0) => return Ok(id),
-                Some(_) => earlier = earlier.or(Some(id)),
-                None => {}
-            }
-        }
-        match earlier {
-            Some(id) => Ok(id),
-            None => self.label(agent, agent.import(history).await?, Label::default()).await,
-        }
-    }
-
-    /// The instructions, unless the conversation has had them.
-    pub async fn if_new(&self, agent: &Agent, conversation: &str, instructions: String) -> Option<String> {
-        let sum = Some(crate::disk::sum(instructions.as_bytes()));
-        let had = agent
-            .labels
-            .change(|all| Some(std::mem::replace(&mut all.get_mut(conversation)?.instructions, sum.clone())))
-            .await;
-        Some(instructions).filter(|text| !text.trim().is_empty() && had != Some(sum))
-    }
-
     /// The conversations that the guest may know of, the oldest first.
     pub async fn conversations(&self, agent: &Agent) -> Result<Vec<String>> {
         let (all, labels) = (agent.conversation_ids().await?, agent.labels.read(Clone::clone).await);
-        let is_own = |id: &String| labels.get(id).is_some_and(|label| label.app == self.credential.name);
+        let is_own = |id: &String| labels.get(id).is_some_and(|label| label.app == self.credential.id);
         Ok(all.into_iter().filter(|id| self.has(Access::MemoryRead) || is_own(id)).collect())
     }
 
@@ -202,13 +155,18 @@ impl Guest {
         }
     }
 
+    /// Whether the guest may see what a conversation is about.
+    pub async fn may_read(&self, agent: &Agent, conversation: &str) -> bool {
+        self.check_conversation(agent, conversation).await.is_ok()
+    }
+
     /// To talk in a conversation is to read it.
     async fn check_conversation(&self, agent: &Agent, conversation: &str) -> Result<()> {
         let is_safe = self.is_owner()
             || agent
                 .labels
                 .read(|all| {
-                    all.get(conversation).is_some_and(|it| it.app == self.credential.name && !it.is_shared)
+                    all.get(conversation).is_some_and(|it| it.app == self.credential.id && !it.is_shared)
                 })
                 .await;
         if is_safe { self.require(Access::Chat) } else { self.entries(agent, conversation).await.map(drop) }
@@ -218,26 +176,13 @@ impl Guest {
         self.is_owner()
             || agent
                 .labels
-                .read(|all| all.get(conversation).is_some_and(|it| it.app == self.credential.name))
+                .read(|all| all.get(conversation).is_some_and(|it| it.app == self.credential.id))
                 .await
     }
 
-    async fn label(&self, agent: &Agent, id: String, label: Label) -> Result<String> {
-        let label = Label { app: self.credential.name.clone(), ..label };
+    pub(super) async fn label(&self, agent: &Agent, id: String, label: Label) -> Result<String> {
+        let label = Label { app: self.credential.id.clone(), ..label };
         agent.labels.try_change(|all| all.insert(id.clone(), label)).await.1?;
         Ok(id)
     }
-}
-
-/// The essence of each message of the person's, and of the reply to it.
-fn exchanges(entries: &[Entry]) -> Vec<(String, String)> {
-    let mut all: Vec<(String, String)> = Vec::new();
-    for entry in entries {
-        match (&entry.kind, all.last_mut()) {
-            (Kind::User { text, .. }, _) => all.push((text::essence(text), String::new())),
-            (Kind::Assistant { text, .. }, Some((_, reply))) => reply.push_str(&text::essence(text)),
-            _ => {}
-        }
-    }
-    all
 }

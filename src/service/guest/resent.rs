@@ -1,0 +1,108 @@
+//! For chat clients that name no conversation, and send its history with each message.
+
+use std::sync::Arc;
+
+use super::{Following, Guest, Words};
+use crate::agent::{Agent, Label};
+use crate::protocol::{Entry, ImportedMessage, Kind, Result};
+use crate::{disk, text};
+
+/// How many of an app's latest conversations a history is looked for in.
+const MOST_CONVERSATIONS: usize = 64;
+/// How many of the last entries of each are compared.
+const MOST_ENTRIES: usize = 120;
+
+/// The essence of what the person said, and of the reply.
+#[derive(Default)]
+struct Exchange {
+    asked: String,
+    answered: String,
+}
+
+impl Guest {
+    /// Talks in the conversation that `history` tells of. If there is none, it is imported as a new one.
+    pub async fn talk_after(
+        &self,
+        agent: &Arc<Agent>,
+        history: Vec<ImportedMessage>,
+        text: String,
+        instructions: String,
+    ) -> Result<Following> {
+        let conversation = match self.find_told(agent, &history, &text).await? {
+            Some(id) => id,
+            None if history.is_empty() => self.begin_conversation(agent, None).await?,
+            None => self.label(agent, agent.import(history).await?, Label::default()).await?,
+        };
+        let sum = Some(disk::sum(instructions.as_bytes()));
+        let had = agent.labels.read(|all| all.get(&conversation)?.instructions.clone()).await;
+        let instructions = Some(instructions).filter(|text| !text.trim().is_empty() && had != sum);
+        let following =
+            self.talk(agent, &conversation, Words { text, instructions, ..Words::default() }).await?;
+        agent.labels.change(|all| all.get_mut(&conversation).map(|label| label.instructions = sum)).await;
+        Ok(following)
+    }
+
+    async fn find_told(
+        &self,
+        agent: &Agent,
+        history: &[ImportedMessage],
+        text: &str,
+    ) -> Result<Option<String>> {
+        // A greeting alone says too little.
+        if history.iter().all(|message| message.role != "user") {
+            return Ok(None);
+        }
+        let essence = |text: &str| text::essence(&self.service.reach().mask.apply(text));
+        let told = exchanges(history.iter().map(|it| (it.role == "user", essence(&it.content))));
+        let (busy, asked) = (agent.running_turns(), essence(text));
+        let is_free =
+            |(id, label): &(&String, &Label)| label.app == self.credential.id && !busy.contains_key(*id);
+        let free =
+            agent.labels.read(|all| all.iter().filter(is_free).map(|(id, _)| id.clone()).collect()).await;
+        let fits = agent
+            .latest_of(free, MOST_CONVERSATIONS, MOST_ENTRIES)
+            .await?
+            .into_iter()
+            .filter_map(|(id, entries)| Some((tries_since(&told, &asked, &entries)?, id)));
+        Ok(fits.min_by_key(|(tries, _)| *tries).map(|(_, id)| id))
+    }
+}
+
+impl Exchange {
+    /// The record can hold more than the client saw: a message that failed before it, or the rest of a
+    /// reply that it stopped.
+    fn holds(&self, told: &Self) -> bool {
+        self.asked.ends_with(&told.asked) && self.answered.starts_with(&told.answered)
+    }
+}
+
+/// If `told` is the end of these entries, how many exchanges followed it. Those can only be turns that
+/// failed, or tries at `asked` that the client now regenerates.
+fn tries_since(told: &[Exchange], asked: &str, entries: &[Entry]) -> Option<usize> {
+    let recorded = exchanges(entries.iter().filter_map(|entry| match &entry.kind {
+        Kind::User { text, .. } => Some((true, text::essence(text))),
+        Kind::Assistant { text, .. } => Some((false, text::essence(text))),
+        _ => None,
+    }));
+    let (last, earlier) = told.split_last()?;
+    let end = recorded.iter().rposition(|it| it.holds(last))?;
+    let are_tries = recorded[end + 1..].iter().all(|it| it.answered.is_empty() || it.asked.ends_with(asked));
+    // In the record, other tries may lie between. Where it is cut, the oldest cannot be compared.
+    let mut before = recorded[..end].iter().rev();
+    let found = earlier.iter().rev().take_while(|told| before.any(|it| it.holds(told))).count();
+    let is_whole = found == earlier.len() || (entries.len() >= MOST_ENTRIES && (found > 0 || end <= 1));
+    (are_tries && is_whole).then_some(recorded.len() - 1 - end)
+}
+
+/// Each message comes with whether it is the person's.
+fn exchanges(messages: impl Iterator<Item = (bool, String)>) -> Vec<Exchange> {
+    let mut all = vec![Exchange::default()];
+    for (is_asked, text) in messages {
+        match all.last_mut() {
+            Some(last) if !is_asked => last.answered.push_str(&text),
+            Some(last) if last.answered.is_empty() => last.asked.push_str(&text),
+            _ => all.push(Exchange { asked: text, answered: String::new() }),
+        }
+    }
+    all
+}
