@@ -11,7 +11,7 @@ PREFIX ?= /usr/local
 PROGRAM ?= $(TARGET)/release/souveraine
 PLACES = --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)') $(if $(QML_DIR),--qml-dir '$(QML_DIR)')
 
-.PHONY: build install uninstall deb run test test-clients test-desktop test-live lint bench screenshots
+.PHONY: build install uninstall deb run test test-clients test-desktop test-live lint bench eval screenshots
 
 build:
 	@packaging/need $(TO_BUILD)
@@ -65,13 +65,20 @@ test-live:
 	cargo test --locked --test integration live:: -- --ignored --test-threads 1
 
 # Recall is measured too, if LOCOMO names a folder of LoCoMo conversations.
-bench:
-	@packaging/need $(TO_BUILD) venv
-	cargo build --release --locked
-	@packaging/need dbus-daemon
+bench: build $(TOOLS)/bench/installed
+	@packaging/need dbus-daemon git
+	@benches/get-openclaw $(TOOLS)
+	benches/peer/run $(TOOLS) $(TARGET)/release/souveraine $(TARGET)/bench
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py
 	$(AS_ROOT) benches/body $(TARGET)/release/souveraine
 	$(if $(LOCOMO),python3 benches/recall.py $(TARGET)/release/souveraine $(LOCOMO))
+
+# For another model: make eval MODEL='--url http://127.0.0.1:8080/v1 --model NAME'
+eval: export PATH := $(PATH):$(TOOLS)/llama/bin
+eval: build
+	@packaging/need bwrap curl dbus-daemon venv
+	@$(if $(MODEL),,packaging/get-llama $(TOOLS)/llama && packaging/small-model/build 1.7B $(TOOLS)/SmolLM2-1.7B.gguf)
+	python3 -B benches/eval/evaluate.py $(PROGRAM) $(or $(MODEL),--gguf $(TOOLS)/SmolLM2-1.7B.gguf) --output $(TARGET)/eval
 
 lint: $(TOOLS)/python/bin/ruff
 	@packaging/need $(TO_BUILD) shellcheck
@@ -92,8 +99,10 @@ $(TOOLS)/python/bin/ruff:
 	$(TOOLS)/python/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 gguf==0.19.0 numpy
 
 $(TOOLS)/clients/installed: tests/clients/requirements.txt
+$(TOOLS)/bench/installed: benches/peer/requirements.txt
+$(TOOLS)/clients/installed $(TOOLS)/bench/installed:
 	@packaging/need venv
-	@echo "Installing the Python packages of $< into $(TOOLS)/clients."
-	python3 -m venv $(TOOLS)/clients
-	$(TOOLS)/clients/bin/pip install --quiet --requirement $<
+	@echo "Installing the Python packages of $< into $(@D)."
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@

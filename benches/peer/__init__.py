@@ -1,0 +1,1 @@
+"""Measures the service beside OpenClaw. `run` starts it."""
