@@ -40,18 +40,18 @@ test:
 # The official Letta, OpenAI and MCP clients, and MCP servers that others wrote.
 test-clients: $(TOOLS)/clients/installed
 	@packaging/need $(TO_BUILD) curl dbus-daemon
-	cargo build --locked
+	cargo build --locked --tests
 	SOUVERAINE=$(TARGET)/debug/souveraine $(TOOLS)/clients/bin/python -B -m unittest discover --verbose -s tests/clients
 
 # Real Quickshell, sway, UPower and systemd, in a Debian root of their own.
 test-desktop:
 	@packaging/need $(TO_BUILD)
-	cargo build --locked
+	cargo build --locked --tests
 	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine
 
 screenshots:
 	@packaging/need $(TO_BUILD)
-	cargo build --locked
+	cargo build --locked --tests
 	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine -k Portraits
 	cp target/screenshots/shell.png target/screenshots/phone.png docs/
 

@@ -46,3 +46,14 @@ impl Drop for Group {
         let _ = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
     }
 }
+
+/// Gives freed memory back to the system, which glibc does not do by itself. A blocking thread ends ten
+/// seconds after its last work, and so is a good moment that costs no wake-up.
+pub fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    #[expect(unsafe_code)]
+    // SAFETY: it takes a plain number, and locks each arena as malloc does.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -96,6 +96,14 @@ pub fn essence(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// Whether each word of `wanted` starts a word of `text`, in any order.
+pub fn has_words(text: &str, wanted: &str) -> bool {
+    let words =
+        |text: &str| text.split_whitespace().map(essence).filter(|it| !it.is_empty()).collect::<Vec<_>>();
+    let (have, wanted) = (words(text), words(wanted));
+    !wanted.is_empty() && wanted.iter().all(|start| have.iter().any(|word| word.starts_with(start)))
+}
+
 /// The share of the longer words in `text` that `source` has too, going by how they start.
 pub fn overlap(text: &str, source: &str) -> f64 {
     const STEM: usize = 4;

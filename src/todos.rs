@@ -107,7 +107,9 @@ fn find(all: &[Todo], wanted: &str) -> Result<Todo> {
     let fits = |todo: &&Todo| {
         todo.status == TodoStatus::Open
             && !words.is_empty()
-            && [&todo.name, &todo.text].iter().any(|text| text.to_lowercase().contains(&words))
+            && (todo.name.contains(&words)
+                || todo.text.to_lowercase().contains(&words)
+                || text::has_words(&todo.text, &words))
     };
     let (exact, fitting) = (all.iter().find(|todo| todo.name == wanted), all.iter().filter(fits));
     let wanted = text::headline(wanted, 60);

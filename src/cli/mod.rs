@@ -53,7 +53,10 @@ const EXIT_ALREADY_RUNNING: u8 = 73;
 pub fn main() -> ExitCode {
     let args = Args::parse();
     let output = Output { json: args.json };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .on_thread_stop(crate::sync::release_memory)
+        .build();
     let result = runtime.map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(args, output));
         // A read of standard input may never return.

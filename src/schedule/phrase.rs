@@ -40,7 +40,10 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
         ["every" | "each", ref rest @ ..] => every(rest),
         ["daily", ref rest @ ..] => weekly(0..7, rest),
         _ => {
-            after(words.strip_prefix(&["in"]).unwrap_or(&words)).or_else(|| moment(&words, now)).map(When::At)
+            let span = words.strip_prefix(&["in"]).unwrap_or(&words);
+            after(span.strip_suffix(&["from", "now"]).unwrap_or(span))
+                .or_else(|| moment(&words, now))
+                .map(When::At)
         }
     };
     match when {

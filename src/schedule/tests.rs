@@ -39,6 +39,7 @@ fn times_are_read_as_people_type_them() {
     let now = berlin("2026-10-23T14:10");
     for (typed, first) in [
         ("in 2 minutes", "10-23 14:12"),
+        ("2 minutes from now", "10-23 14:12"),
         ("In an hour and 5 mins", "10-23 15:15"),
         ("in half an hour", "10-23 14:40"),
         ("in 1h30m", "10-23 15:40"),

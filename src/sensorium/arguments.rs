@@ -6,6 +6,15 @@ use super::About;
 use crate::protocol::Object;
 use crate::text;
 
+/// Words that models use for one another. No tool offers two of a row.
+const SYNONYMS: [&[&str]; 5] = [
+    &["add", "append", "remind", "create", "new", "save", "remember"],
+    &["cancel", "drop"],
+    &["done", "complete", "finish"],
+    &["list", "ls"],
+    &["search", "find", "recall"],
+];
+
 pub struct Parameter {
     name: &'static str,
     shape: Shape,
@@ -94,7 +103,14 @@ impl Parameter {
             (Shape::Choice(options), value) => {
                 let given = value.as_str().unwrap_or_default().trim().to_lowercase();
                 let fault = || format!("{name} must be one of {}, not {value}", text::list(options));
-                options.contains(&given.as_str()).then(|| given.into()).ok_or_else(fault)
+                let is_meant = |option: &&&str| {
+                    SYNONYMS.iter().any(|alike| alike.contains(*option) && alike.contains(&given.as_str()))
+                };
+                let exact = options.iter().find(|option| **option == given);
+                exact
+                    .or_else(|| options.iter().find(is_meant))
+                    .map(|option| (*option).into())
+                    .ok_or_else(fault)
             }
             (shape, value) => {
                 let value = value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value);

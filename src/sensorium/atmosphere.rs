@@ -9,14 +9,14 @@ impl Tool for Atmosphere {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "atmosphere",
-            description: "The colours of the screen, which I change to set how it feels.",
+            description: "I change the colours and the mood of the screen.",
             detail: "",
             parameters: &[Parameter::text(
                 "name",
                 "ocean, forest, sunset, autumn, midnight, aurora, lavender, mint, amber, cherry, neon, default, or #RRGGBB",
             )
             .required(),
-Parameter::text("until", "When to change back, as in noon").advanced()],
+            Parameter::text("until", "When to change back, as in noon").advanced()],
             example: r#"{"name": "forest"}"#,
         };
         &ABOUT

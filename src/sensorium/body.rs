@@ -14,9 +14,9 @@ impl Tool for Body {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "body",
-            description: "What I believe about this device now: its battery, power, network and user.",
+            description: "My senses of this device: its battery, network, position and user.",
             detail: "A whole key, such as battery.time_left, also gives the grounds. Unknown is not zero.",
-            parameters: &[Parameter::text("key", "One belief; leave it out for all")],
+            parameters: &[Parameter::text("key", "One belief; leave it out for all").advanced()],
             example: "{}",
         };
         &ABOUT

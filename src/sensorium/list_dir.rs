@@ -12,8 +12,8 @@ impl Tool for ListDir {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "list_dir",
-            description: "I see what is in a folder.",
-            detail: "With no path, my workspace.",
+            description: "I list a folder. With no path, my workspace.",
+            detail: "",
             parameters: &[Parameter::text("path", ""), FORCE],
             example: r#"{"path": "."}"#,
         };

@@ -1,6 +1,7 @@
 use std::fmt::Write;
 
 use futures_util::future::BoxFuture;
+use serde_json::json;
 
 use super::{About, Arguments, Context, Output, Parameter, Strategy, Tool, undo};
 use crate::memfs::{self, Document, Edit, FIRST_FILES, INBOX, MemPath, PRIVATE, Store};
@@ -14,14 +15,14 @@ impl Tool for Memory {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "memory",
-            description: "My memory: files that outlast this conversation. To remember something I append it to a file.",
+            description: "Facts and notes about the person, in files. append keeps one, and search finds one.",
             detail: "write replaces a file, once I have read it. search looks through memory and all conversations for the words in content. \
                 Journals are append-only, and private/ is for what must not be shared. status says how full my window is, and compact frees it. \
                 init restores missing system files.",
             parameters: &[
                 Parameter::choice("command", &["append", "write", "read", "search", "ls", "delete", "status", "compact", "init"]).required(),
                 Parameter::text("path", "A short file name, such as notes.md"),
-                Parameter::text("content", "The fact to remember, as a whole sentence").or(&["query"]),
+                Parameter::text("content", "The fact as a whole sentence, or the words to search for").or(&["query"]),
                 Parameter::choice("strategy", &["summary", "recent", "results"])
                     .described("For compact: summarise what is old, keep only recent turns, or drop old tool results").advanced(),
                 Parameter::text("since", "For search: YYYY-MM-DD").advanced(),
@@ -64,13 +65,24 @@ pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) 
             )
             .await
         }
+        "read" if arguments.text("path").is_none() && text().is_ok() => {
+            search(text()?, arguments, context).await
+        }
         "read" => read(arguments.need("path")?, arguments.number("offset").unwrap_or(1), context).await,
-        "write" => edit(arguments.need("path")?, Edit::Write(text()?), context).await,
+        "write" if let Some(path) = arguments.text("path") => edit(path, Edit::Write(text()?), context).await,
         // A fact with no place named is still worth keeping.
-        "append" => edit(arguments.text("path").unwrap_or("notes"), Edit::Append(text()?), context).await,
+        "append" | "write" => {
+            edit(arguments.text("path").unwrap_or("notes"), Edit::Append(text()?), context).await
+        }
         _ => edit(arguments.need("path")?, Edit::Delete, context).await,
     };
     result.map_err(|error| error.to_string())
+}
+
+/// For a look-up that went to the wrong place.
+pub fn how_to_search(words: &str) -> String {
+    let words = text::headline(words.trim_end_matches(".md"), 60).replace(['_', '/'], " ");
+    format!("To find a fact, call memory like this: {}", json!({"command": "search", "content": words}))
 }
 
 fn strategy(arguments: &Arguments) -> Strategy {
@@ -107,7 +119,12 @@ async fn list(folder: &str, context: &Context) -> Result<String> {
 async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
     let path = admit(path, context)?;
     let file = path.clone();
-    let text = context.memory.with(move |store| store.read(&file)).await?;
+    let text = match context.memory.with(move |store| store.read(&file)).await {
+        Err(Error::NotFound(why)) => {
+            return Err(Error::NotFound(format!("{why}. {}", how_to_search(path.as_str()))));
+        }
+        read => read?,
+    };
     let rest: Vec<_> = text.lines().skip(offset.saturating_sub(1)).collect();
     // A file counts as read once its end has been shown.
     if (!rest.is_empty() || text.is_empty())

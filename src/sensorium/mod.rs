@@ -146,7 +146,10 @@ fn find(name: &str, kit: Kit) -> Option<&'static dyn Tool> {
 fn no_such_tool(name: &str, kit: Kit) -> String {
     let names = kit.tools().map(|tool| tool.about().name);
     let meant = names.clone().find(|known| name.contains(known)).or(name.contains('.').then_some("surface"));
+    // It may be the command of one, as `remind` is.
+    let shows = |tool: &&dyn Tool| tool.about().example.starts_with(&format!(r#"{{"command": "{name}""#));
     let hint = meant
+        .or_else(|| kit.tools().find(shows).map(|tool| tool.about().name))
         .or_else(|| text::nearest(name, names.clone()))
         .and_then(|name| find(name, kit))
         .map(Tool::about);

@@ -12,17 +12,17 @@ impl Tool for Schedule {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "schedule",
-            description: "For later: remind notifies the person, heartbeat wakes me, rule makes surface calls. Without its receipt, nothing is set.",
+            description: "Reminders: I set, list and cancel them. heartbeat wakes me, rule makes surface calls. Without its receipt, nothing is set.",
             detail: "A reminder arrives just as I write it. when can also be \"every weekday at 9\", a cron line, \"next unlock\", \
-                \"when I plug in\", \"battery under 15%\" or \"when firefox opens\". list gives the names that cancel takes.",
+                \"when I plug in\", \"battery under 15%\" or \"when firefox opens\". cancel takes a name from list, or words of the text.",
             parameters: &[
                 Parameter::choice("command", &["remind", "heartbeat", "rule", "list", "cancel"]).required(),
                 Parameter::text("when", "As the person said it: in 20 minutes, tomorrow 8:00"),
-                Parameter::text("text", "The reminder, or my task").or(&["content", "message", "prompt"]),
+                Parameter::text("text", "The reminder, or my task")
+                    .or(&["content", "message", "prompt", "name"]),
                 Parameter::list("calls", "For rule: [{\"method\": \"power.profile\", \"args\": {…}}]"),
                 Parameter::text("until", "For rule: when to put its calls back").advanced(),
                 Parameter::flag("until_done", "Repeat a reminder until they press Done").advanced(),
-                Parameter::text("name", "For cancel"),
             ],
             example: r#"{"command": "remind", "when": "in 20 minutes", "text": "THE THING TO DO"}"#,
         };
@@ -35,8 +35,8 @@ impl Tool for Schedule {
             let (task, text) = match arguments.need("command")? {
                 "list" => return context.gated_as(Effect::Read, &arguments, list(context)).await,
                 "cancel" => {
-                    return context
-                        .report(&brief(schedules.cancel(&caller, agent, arguments.need("name")?).await));
+                    let name = name_of(arguments.need("text")?, context).await;
+                    return context.report(&brief(schedules.cancel(&caller, agent, &name).await));
                 }
                 "remind" => (
                     Task::Reminder { until_done: arguments.flag("until_done") },
@@ -67,6 +67,16 @@ impl Tool for Schedule {
             }
             context.report(&brief(outcome))
         })
+    }
+}
+
+/// That of the only schedule which has these words. Otherwise they are taken for a name.
+async fn name_of(words: &str, context: &Context) -> String {
+    let (jobs, _) = context.reach.schedules.list(&context.deputy.id).await;
+    let fitting: Vec<_> = jobs.iter().filter(|job| text::has_words(&job.text, words)).collect();
+    match fitting[..] {
+        [job] if jobs.iter().all(|other| other.name != words) => job.name.clone(),
+        _ => words.to_owned(),
     }
 }
 

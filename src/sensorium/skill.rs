@@ -1,6 +1,6 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool, bandwidth};
+use super::{About, Arguments, Context, Output, Parameter, Tool, bandwidth, memory};
 use crate::protocol::Effect;
 use crate::sync::Locked;
 use crate::text;
@@ -11,7 +11,7 @@ impl Tool for Skill {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "skill",
-            description: "I read one of my skills, or all about one of my tools.",
+            description: "I read the manual of a skill or a tool.",
             detail: "With no name, it lists my skills. My own are in memory, as skills/NAME/SKILL.md.",
             parameters: &[Parameter::text("name", "")],
             example: r#"{"name": "remembering"}"#,
@@ -43,7 +43,7 @@ fn load(name: &str, context: &Context) -> Output {
         return if name.is_empty() {
             Ok(all)
         } else {
-            Err(format!("There is no skill {name:?}, only:\n{all}"))
+            Err(format!("There is no skill {name:?}, only:\n{all}\n{}", memory::how_to_search(name)))
         };
     };
     if skill.is_foreign {

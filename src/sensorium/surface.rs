@@ -14,7 +14,7 @@ impl Tool for Surface {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "surface",
-            description: "My reach into the desktop, its dock and the web. To pin an app: command call, method dock.pin, args {\"app\": NAME}.",
+            description: "My reach into the desktop, its dock and the web. dock.pin takes args {\"app\": NAME}.",
             detail: "list names the methods that exist now, and with a surface as method says how to call them. state shows one surface, \
                 and call acts. undo takes back my last change, also to colours, memory or a file; with a method, my last use of that, and with \"turn\", the whole turn.",
             parameters: &[

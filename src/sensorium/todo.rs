@@ -12,7 +12,7 @@ impl Tool for Todo {
     fn about(&self) -> &'static About {
         const ABOUT: About = About {
             name: "todo",
-            description: "Things to do that have no set time.",
+            description: "The todo list: tasks with no set time. Not for facts.",
             detail: "They cool while nobody touches them. A generative one gives energy, as a wish does; a consumptive one takes it, as a chore does. touch warms one up.",
             parameters: &[
                 Parameter::choice("command", &["add", "list", "done", "drop", "touch"]).required(),

@@ -123,6 +123,27 @@ async fn the_agents_reminder_has_a_receipt_and_can_be_undone() {
 }
 
 #[tokio::test]
+async fn a_weak_models_call_counts_if_its_meaning_is_certain_and_else_is_shown_the_right_one() {
+    let rig = Rig::new().await;
+    rig.configure("[policy]\n\"schedule.cancel\" = \"allow\"");
+    let _server = rig.start().await;
+    for text in ["Put the bins out", "Put the kettle on"] {
+        rig.call("schedule", json!({"command": "create", "when": "in 2 days", "text": text})).await.unwrap();
+    }
+    let cancel = |words| rig.call("schedule", json!({"command": "cancel", "text": words}));
+    assert_has(&cancel("put").await.unwrap_err(), "there is no schedule");
+    cancel("out bin").await.unwrap();
+    assert_eq!(rig.json(&["schedule", "list"]).await[0]["text"], "Put the kettle on");
+
+    rig.call("memory", json!({"command": "write", "content": "The kiln is blue."})).await.unwrap();
+    assert_has(&rig.call("memory", json!({"command": "read", "content": "kiln"})).await.unwrap(), "is blue");
+    let search = r#"call memory like this: {"command":"search","content":"kiln"}"#;
+    assert_has(&rig.call("skill", json!({"name": "kiln"})).await.unwrap_err(), search);
+    assert_has(&rig.call("memory", json!({"command": "read", "path": "kiln"})).await.unwrap_err(), search);
+    assert_has(&rig.call("remind", json!({})).await.unwrap_err(), "Call schedule like this");
+}
+
+#[tokio::test]
 async fn a_bad_file_is_named_and_stops_no_other() {
     let rig = Rig::new().await;
     for (index, example) in include_str!("../../docs/schedules.md").split("```markdown\n").skip(1).enumerate()
