@@ -112,7 +112,7 @@ async fn a_wrong_call_is_told_how_to_do_it_right() {
     let cases = [
         ("memory_write", "{}", "The tools are "),
         ("dock.pin", "{}", "Call surface like this"),
-        ("memory", r#"{"command": "save"}"#, "command must be one of append, write"),
+        ("memory", r#"{"command": "hoard"}"#, "command must be one of append, write"),
         ("memory", r#"{"command": "write", "file": "a"}"#, "no parameter \"file\""),
         ("memory", r#"{"command": "write", "path": "a"}"#, "content is missing. Call memory like this"),
         ("memory", r#"{"command": "read", "path": "system/humn"}"#, "the nearest is system/human.md"),
