@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 from pathlib import Path
 
@@ -24,8 +23,9 @@ class Ways(Person):
 
     def test_the_example_in_the_manual(self):
         self.start_service()
-        shutil.copytree("qml-bridge/Souveraine", self.home / "mine/Souveraine")
+        run(PROGRAM, "install")
         self.write("mine/shell.qml", re.search(r"(?s)```qml\n(.*?)```", Path("docs/shell.md").read_text())[1])
+        (self.home / "mine/Souveraine").symlink_to(self.home / ".local/share/souveraine/qml/Souveraine")
         self.launch("qs", "-p", self.home / "mine")
         eventually(lambda: self.grab().getpixel((640, 790)) == (255, 255, 255))
         self.model.script(["# Hello\n\nfrom the **agent**"])
