@@ -70,6 +70,7 @@ def place(window, outputs, workspaces):
 
 class Person(Desktop):
     size = DESKTOP
+    config = ("-c", "souveraine")
 
     def setUp(self):
         super().setUp()
@@ -106,15 +107,17 @@ class Person(Desktop):
 
     def start_shell(self, **variables):
         """The checkout's shell, with an eye of the probe in each window."""
-        config = self.home / ".config/quickshell/souveraine"
+        run(PROGRAM, "shell", "--install")
+        # Beside the installed one, which each start of the service would rid of its eyes.
+        config = self.home / "probed"
+        self.config = ("-p", config)
         shutil.copytree("qml-bridge", config, dirs_exist_ok=True)
-        (config / ".written-by-souveraine").touch()
         for file in config.glob("shell/*/*.qml"):
             if "PanelWindow {" in (text := file.read_text()):
                 text = text.replace("import Quickshell\n", 'import Quickshell; import "../../probe"\n')
                 file.write_text(text.replace("PanelWindow {", "PanelWindow { Eye {}"))
         shutil.copytree("tests/desktop/probe", config / "probe", dirs_exist_ok=True)
-        self.launch("qs", "-c", "souveraine", **variables)
+        self.launch("qs", *self.config, **variables)
         self.probe = self.enterContext(socket.socket(socket.AF_UNIX))
         self.probe.settimeout(30)
         eventually(lambda: self.probe.connect_ex(str(self.home / "probe")) == 0)
@@ -135,7 +138,7 @@ class Person(Desktop):
             self.assertEqual(call("dock.pin", app=app)["status"], "done")
 
     def ipc(self, *words):
-        return run("qs", "-c", "souveraine", "ipc", "call", *words)
+        return run("qs", *self.config, "ipc", "call", *words)
 
     def ask_probe(self, question):
         self.probe.sendall(f"{question}\n".encode())
