@@ -192,7 +192,12 @@ class Person(Desktop):
         self.point(self.size[0] - 1, self.size[1] - 1)
 
     def click(self, name, window=None, button="button1"):
-        self.point(*self.find(name, window))
+        def aim():
+            self.point(*self.find(name, window))
+            return any(item["name"] == name and item["hasPointer"] for item in self.items(window))
+
+        # What has just appeared takes the pointer only once the compositor has its frame.
+        eventually(aim)
         sway(f"seat seat0 cursor press {button}", f"seat seat0 cursor release {button}")
 
     @contextmanager

@@ -20,11 +20,11 @@ Singleton {
     }
 
     function windows(): var {
-        return Array.from(eyes).filter(eye => eye.window?.backingWindowVisible).map(eye => describe(eye.window, eye.frames));
+        return Array.from(eyes).filter(eye => eye.window?.backingWindowVisible).map(eye => describe(eye));
     }
 
-    function describe(window: var, frames: int): var {
-        const items = [];
+    function describe(eye: var): var {
+        const [window, items] = [eye.window, []];
         collect(window.contentItem, Qt.rect(0, 0, window.width, window.height), 1, items);
         return {
             name: window.WlrLayershell.namespace.replace("souveraine-", ""),
@@ -33,8 +33,8 @@ Singleton {
             edges: ["left", "right", "top", "bottom"].filter(edge => window.anchors[edge]),
             avoids: window.exclusionMode === ExclusionMode.Normal && window.exclusiveZone === 0,
             hasKeyboard: window.contentItem.Window.active,
-            frames: frames,
-            items: items
+            frames: eye.frames,
+            items: items.map(item => Object.assign(item, { hasPointer: eye.hasPointerIn(Qt.rect(...item.box)) }))
         };
     }
 
