@@ -32,6 +32,8 @@ PanelWindow {
     exclusiveZone: tray.height + Theme.gap
     color: "transparent"
     WlrLayershell.namespace: "souveraine-dock"
+    // Or the window with which a sheet waits for a press elsewhere would take those on the menu.
+    WlrLayershell.layer: asked && !Shell.isAsking ? WlrLayer.Overlay : WlrLayer.Top
     mask: Region {
         item: tray
 
