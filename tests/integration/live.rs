@@ -7,15 +7,16 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-/// The shipped template, blind to the system prompt, the time and all tools but one. Any change to
-/// those could sway so small a model, and these tests are about the wire.
+/// The shipped template, blind to the system prompt, the time and the tools' prose, and with the call spelled out.
+/// Any change to those could sway so small a model, and these tests are about the wire.
 fn template() -> String {
     let blinkers = [
         ("{{- messages[0].content -}}", ""),
         (
             "{{- t.function | tojson -}}{{- '\\n' -}}",
-            "{{- (t.function | tojson) + '\\n' if t.function.name == 'atmosphere' else '' -}}",
+            "{{- 'atmosphere\\n' if t.function.name == 'atmosphere' else '' -}}",
         ),
+        (r#""TOOL", "arguments": {...}"#, r#""atmosphere", "arguments": {"name": "ocean"}"#),
         ("'\\n' + m.content + '<|im_end|>", "'\\n' + m.content.split('</context>')[-1] + '<|im_end|>"),
     ];
     let shipped = include_str!("../../packaging/small-model/tools-small.jinja").to_owned();
