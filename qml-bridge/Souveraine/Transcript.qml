@@ -42,7 +42,7 @@ ListModel {
 
     // All rows were replaced, or earlier ones were put in front.
     signal restored
-    signal extended
+    signal extended(added: int)
 
     function has(entry: string): bool {
         return own.seen.has(entry);
@@ -67,8 +67,9 @@ ListModel {
     }
 
     function prepend(entries: var, isPartial: bool): void {
+        const before = count;
         putFirst(entries, isPartial);
-        extended();
+        extended(count - before);
     }
 
     // Adds streamed text to the "assistant" or "reasoning" row of the running reply.

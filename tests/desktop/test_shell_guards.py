@@ -174,14 +174,19 @@ class Scale(Person):
         self.assertNotIn("Firing 1999 went", self.words())
         self.click("To the end")
         self.see("Firing 1999 went")
+        self.assertLess(len(self.rows("user")), 500, "only the pages that were reached are read")
         self.scroll(-10)
         self.miss("Firing 1999 went")
 
-        self.keys("ctrl+f")
-        self.type("celadon")
-        self.click("The celadon cracked.")
-        self.see("Firing **300** went")
-        self.screenshot("found")
+        # The second time, its page is there already.
+        for _ in range(2):
+            self.keys("ctrl+f")
+            self.type("celadon")
+            self.click("The celadon cracked.")
+            self.see("Firing **300** went")
+            self.screenshot("found")
+            self.keys("Prior", "Prior")
+            self.miss("The celadon cracked.")
         said = self.texts("user")
         self.assertEqual(said, [line["content"] for line in lines[::2]][-len(said) :])
 

@@ -10,20 +10,29 @@ List {
     id: root
 
     property bool isFollowing: true
-    // The entry that a search led to.
+    // The entry that a search led to. It stays in the middle until the person moves the view,
+    // since the rows around it may be made only later.
     property string found
+    property bool isOnFound: false
     // The row that was just opened or closed, or -1.
     property int unfolded: -1
 
     function followEnd(): void {
         isFollowing = true;
-        unfolded = -1;
+        letGo();
         follow();
+    }
+
+    function letGo(): void {
+        isOnFound = false;
+        unfolded = -1;
     }
 
     function follow(): void {
         if (isFollowing && !moving)
             positionViewAtEnd();
+        else if (isOnFound)
+            positionViewAtIndex(Agent.transcript.rowOf(found), ListView.Center);
     }
 
     function showUnfolded(): void {
@@ -50,7 +59,8 @@ List {
         Shell.soughtEntry = "";
         if (row >= 0) {
             isFollowing = false;
-            positionViewAtIndex(row, ListView.Center);
+            isOnFound = true;
+            follow();
         }
     }
 
@@ -65,13 +75,14 @@ List {
         isFound: entry !== "" && entry === root.found
         onUnfolded: {
             root.isFollowing = false;
+            root.letGo();
             root.unfolded = index;
         }
         onHeightChanged: root.unfolded === index && Qt.callLater(root.showUnfolded)
     }
     onMovementStarted: {
         isFollowing = false;
-        unfolded = -1;
+        letGo();
     }
     onMovementEnded: isFollowing = atYEnd
     onContentYChanged: Qt.callLater(loadIfNearTop)
@@ -88,7 +99,10 @@ List {
             Qt.callLater(root.seek);
         }
 
-        function onExtended(): void {
+        function onExtended(added: int): void {
+            // A view at its very top would stay there, and so lose the reader's place.
+            if (root.atYBeginning && !root.isFollowing)
+                root.positionViewAtIndex(added, ListView.Beginning);
             Qt.callLater(root.seek);
             Qt.callLater(root.loadIfNearTop);
         }
@@ -99,7 +113,7 @@ List {
     Connections {
         function onScrolled(): void {
             root.isFollowing = root.atYEnd;
-            root.unfolded = -1;
+            root.letGo();
         }
 
         target: root.aid
