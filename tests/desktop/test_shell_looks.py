@@ -182,8 +182,10 @@ class OnADesktop(Scene):
     def troubles(self):
         self.ipc("panel", "open")
         self.ipc("report", "locked", "true")
+        self.see("Kept private")
         self.look("locked")
         self.ipc("report", "locked", "false")
+        self.miss("Kept private")
         self.service.terminate()
         self.service.wait()
         self.see("The agent is away")
