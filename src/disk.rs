@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
@@ -54,11 +55,20 @@ pub fn create_dirs(dir: &Path) -> io::Result<()> {
 
 /// Puts `content` at `path`, whole or not at all, readable by the owner only.
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    replace_with(path, content.as_ref(), File::sync_data)
+}
+
+/// As `replace`, for a file whose time has a meaning: neither a reader nor a crash finds it with another.
+pub fn replace_dated(path: &Path, content: impl AsRef<[u8]>, modified: SystemTime) -> io::Result<()> {
+    replace_with(path, content.as_ref(), |draft| draft.set_modified(modified).and_then(|()| draft.sync_all()))
+}
+
+fn replace_with(path: &Path, content: &[u8], finish: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
     create_dirs(parent(path))?;
     let write = || {
         let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(parent(path))?;
-        draft.write_all(content.as_ref())?;
-        draft.as_file().sync_data()?;
+        draft.write_all(content)?;
+        finish(draft.as_file())?;
         draft.persist(path)?;
         Ok(())
     };
@@ -97,4 +107,27 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
 fn parent(path: &Path) -> &Path {
     let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
     parent.unwrap_or(Path::new("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use inotify::{EventMask, Inotify, WatchMask};
+
+    use super::*;
+
+    #[test]
+    fn a_dated_file_has_its_time_before_it_has_its_name() {
+        let (dir, mut inotify) = (tempfile::tempdir().unwrap(), Inotify::init().unwrap());
+        let (file, time) = (dir.path().join("job.md"), SystemTime::UNIX_EPOCH + Duration::from_hours(24));
+        inotify.watches().add(&dir, WatchMask::MOVED_TO | WatchMask::MODIFY | WatchMask::ATTRIB).unwrap();
+
+        replace_dated(&file, "text", time).unwrap();
+
+        let mut buffer = [0; 4096];
+        let events = inotify.read_events(&mut buffer).unwrap().filter(|event| event.name == file.file_name());
+        assert_eq!(events.map(|event| event.mask).collect::<Vec<_>>(), [EventMask::MOVED_TO]);
+        assert_eq!(file.metadata().unwrap().modified().unwrap(), time);
+    }
 }

@@ -175,8 +175,7 @@ fn unpack(cradle: &mut Cradle, Entry { name, content, modified }: &Entry) -> Res
     while file.exists() {
         file.set_extension("again.md");
     }
-    disk::replace(&file, content)?;
-    Ok(File::open(&file).and_then(|file| file.set_modified(*modified)).at(&file)?)
+    Ok(disk::replace_dated(&file, content, *modified)?)
 }
 
 /// A conversation's id names one agent, and so does a remote.

@@ -1,8 +1,7 @@
 //! The data folder's plain files, as forgetting sees them. Every function blocks on the disk.
 
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::config::Settings;
 use crate::disk::{self, At};
@@ -104,8 +103,7 @@ pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> 
         Some(new) => {
             // It orders conversations, and a schedule's "tomorrow" counts from it.
             let modified = file.metadata().and_then(|about| about.modified()).at(file)?;
-            disk::replace(file, new)?;
-            File::open(file).and_then(|file| file.set_modified(modified)).at(file)?;
+            disk::replace_dated(file, new, modified)?;
         }
     }
     if let Some(new) = renamed(file, scrub) {

@@ -170,13 +170,8 @@ impl Schedules {
     pub(super) async fn write(&self, job: &Job) -> io::Result<String> {
         let (path, content, saved) = (job.file.clone(), job.render(), job.saved);
         blocking(move || {
-            disk::replace(&path, &content)?;
             // A job's times count from its file's, which should be the time that the receipt counted from.
-            if let Ok((file, time)) = std::fs::File::open(&path)
-                .and_then(|file| Ok((file, saved.try_into().map_err(io::Error::other)?)))
-            {
-                let _ = file.set_modified(time);
-            }
+            disk::replace_dated(&path, &content, saved.try_into().map_err(io::Error::other)?)?;
             Ok(disk::sum(content.as_bytes()))
         })
         .await
