@@ -1,8 +1,8 @@
 //! File operations that survive a power cut, with errors that name the path.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -61,6 +61,13 @@ pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
 /// As `replace`, for a file whose time has a meaning: neither a reader nor a crash finds it with another.
 pub fn replace_dated(path: &Path, content: impl AsRef<[u8]>, modified: SystemTime) -> io::Result<()> {
     replace_with(path, content.as_ref(), |draft| draft.set_modified(modified).and_then(|()| draft.sync_all()))
+}
+
+/// As `replace`, for a file that its owner may run from the moment that it has its name.
+pub fn replace_executable(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    replace_with(path, content.as_ref(), |draft| {
+        draft.set_permissions(Permissions::from_mode(0o700)).and_then(|()| draft.sync_all())
+    })
 }
 
 fn replace_with(path: &Path, content: &[u8], finish: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {

@@ -2,9 +2,8 @@
 //! start finishes one that a crash cut short, and does not take half of it for the owner's edits.
 
 use std::ffi::OsStr;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use git2::{FileMode, Oid};
@@ -92,11 +91,8 @@ impl Repo {
             std::os::unix::fs::symlink(OsStr::from_bytes(&content), &file).at(&file)?;
             return Ok(disk::sync_parent(&file)?);
         }
-        disk::replace(&file, content)?;
-        if new.is(FileMode::BlobExecutable) {
-            fs::set_permissions(&file, Permissions::from_mode(0o700)).at(&file)?;
-        }
-        Ok(())
+        let replace = if new.is(FileMode::BlobExecutable) { disk::replace_executable } else { disk::replace };
+        Ok(replace(&file, content)?)
     }
 
     /// Nothing, for a file that is not there.

@@ -1,6 +1,7 @@
 //! Devices that share an agent through a real bare repository.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use proptest::prelude::Rng;
@@ -83,6 +84,22 @@ async fn a_clone_has_the_agent_and_its_own_key_and_nothing_private() {
     assert!(pushed.contains("Call back") && !pushed.contains("hush") && !pushed.contains("private.key"));
     assert_has(&phone.fails(&["agent", "clone", &remote]).await, "Mira is on this device already");
     assert_has(&Rig::new().await.fails(&["memory", "sync", &remote]).await, "holds another agent, Mira");
+}
+
+#[tokio::test]
+async fn a_script_arrives_executable_and_a_note_does_not() {
+    let laptop = Rig::new().await;
+    let phone = Rig::cloned(&laptop.publish().await).await;
+    laptop.append("reference/kiln", "Cone 6").await;
+    let script = laptop.memory_dir().await.join("reference/fire.sh");
+    std::fs::write(&script, "#!/bin/sh\n").unwrap();
+    std::fs::set_permissions(script, PermissionsExt::from_mode(0o755)).unwrap();
+    laptop.sync().await;
+    phone.sync().await;
+
+    let arrived = phone.memory_dir().await.join("reference");
+    let mode = |name| arrived.join(name).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!((mode("fire.sh"), mode("kiln.md")), (0o700, 0o600));
 }
 
 #[tokio::test]
