@@ -130,7 +130,11 @@ impl Agent {
         if let Some(turn) = self.turn_in(&conversation) {
             return Ok(turn.history(before, limit).await?);
         }
-        let entries = self.open_record(&conversation).await?.page(before, limit).await?;
+        // That closes a turn which a crash left open. Reading must not depend on being able to write.
+        let _ = self.open_record(&conversation).await;
+        let id = conversation.clone();
+        let entries =
+            self.with_conversations(move |all| Ok(all.page(&id, before.as_deref(), limit)?)).await?;
         Ok(History { conversation, entries, ..History::default() })
     }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
-use rusqlite::{Connection, Transaction, params};
+use rusqlite::{Connection, ErrorCode, Transaction, params};
 
 use super::{Corpus, words};
 use crate::disk::{self, At};
@@ -51,6 +51,15 @@ impl From<io::Error> for Error {
     }
 }
 
+impl Error {
+    /// Whether a new index could help.
+    pub fn is_damage(&self) -> bool {
+        let is_the_disks =
+            |code| matches!(code, ErrorCode::DiskFull | ErrorCode::ReadOnly | ErrorCode::CannotOpen);
+        matches!(self, Self::Database(error) if !error.sqlite_error_code().is_some_and(is_the_disks))
+    }
+}
+
 pub struct Index(pub Connection);
 
 #[derive(Default)]
@@ -72,7 +81,14 @@ impl Index {
     pub fn open(path: &Path) -> Result<Self, Error> {
         // SQLite would let other users read it.
         OpenOptions::new().create(true).append(true).mode(0o600).open(path).at(path)?;
-        let database = Connection::open(path)?;
+        Self::prepare(Connection::open(path)?)
+    }
+
+    pub fn in_memory() -> Result<Self, Error> {
+        Self::prepare(Connection::open_in_memory()?)
+    }
+
+    fn prepare(database: Connection) -> Result<Self, Error> {
         match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
             VERSION => {}
             0 => database

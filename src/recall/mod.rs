@@ -90,18 +90,21 @@ impl Recall {
     /// The best first. Blocks on the disk.
     pub fn search(&self, corpus: &Corpus<'_>, query: &Query) -> Result<Vec<Hit>> {
         let database = self.0.locked();
-        let search = || {
-            let mut index = Index::open(&database)?;
+        let search = |index: std::result::Result<Index, index::Error>| {
+            let mut index = index?;
             index.catch_up(corpus, &query.zone)?;
             Ok::<_, index::Error>(rank::search(&index, corpus.agent, query)?)
         };
-        let result = search().or_else(|error| match error {
-            index::Error::Files(_) => Err(error),
-            index::Error::Database(error) => {
-                tracing::warn!("rebuilding the search index: {error}");
-                Index::delete(&database)?;
-                search()
-            }
+        let mut result = search(Index::open(&database));
+        if let Some(error) = result.as_ref().err().filter(|error| error.is_damage()) {
+            tracing::warn!("rebuilding {error}");
+            result =
+                Index::delete(&database).map_err(Into::into).and_then(|()| search(Index::open(&database)));
+        }
+        // Slow, but a full or read-only disk is no reason to find nothing.
+        let result = result.or_else(|error| {
+            tracing::warn!("searching without the index: {error}");
+            search(Index::in_memory())
         });
         result.map_err(|error| Error::Failed(error.to_string()))
     }

@@ -10,7 +10,9 @@ use std::sync::Mutex;
 use super::{Lines, newest_first};
 use crate::disk::{self, At};
 use crate::mask::Mask;
-use crate::protocol::{ConversationInfo, Entry, Error, INCOGNITO, Kind, Pass, Result, new_id, wire_name};
+use crate::protocol::{
+    ConversationInfo, Entry, Error, INCOGNITO, Kind, Object, Pass, Result, new_id, wire_name,
+};
 use crate::sync::Locked;
 use crate::text;
 
@@ -90,6 +92,11 @@ impl Conversations {
     /// The entries from the start of `turn` on. None, if it is gone.
     pub fn since_turn(&self, id: &str, turn: &str) -> io::Result<Vec<Entry>> {
         super::since_turn(&self.path(id), turn)
+    }
+
+    /// As `Record::page`.
+    pub fn page(&self, id: &str, before: Option<&str>, limit: usize) -> io::Result<Vec<Object>> {
+        super::page(&self.path(id), before, limit)
     }
 
     /// The last `count` entries.

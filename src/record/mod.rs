@@ -88,18 +88,7 @@ impl Record {
     /// The last `limit` lines before the entry `before`, oldest first, with every field they have.
     pub async fn page(&self, before: Option<String>, limit: usize) -> io::Result<Vec<Object>> {
         let path = self.path.clone();
-        blocking(move || {
-            let mut lines = newest_first::<Object>(&path)?;
-            if let Some(before) = before {
-                lines.find(|line| {
-                    line.as_ref().is_ok_and(|line| line.get("id").is_some_and(|id| *id == before))
-                });
-            }
-            let mut page = lines.take(limit).collect::<io::Result<Vec<_>>>()?;
-            page.reverse();
-            Ok(page)
-        })
-        .await
+        blocking(move || page(&path, before.as_deref(), limit)).await
     }
 }
 
@@ -150,6 +139,16 @@ fn newest_first<T: DeserializeOwned>(
 ) -> io::Result<impl Iterator<Item = io::Result<T>> + use<T>> {
     let parse = |line: io::Result<Vec<u8>>| line.map(|line| serde_json::from_slice(&line).ok()).transpose();
     Ok(Backwards::open(path)?.filter_map(parse))
+}
+
+fn page(path: &Path, before: Option<&str>, limit: usize) -> io::Result<Vec<Object>> {
+    let mut lines = newest_first::<Object>(path)?;
+    if let Some(before) = before {
+        lines.find(|line| line.as_ref().is_ok_and(|line| line.get("id").is_some_and(|id| id == before)));
+    }
+    let mut page = lines.take(limit).collect::<io::Result<Vec<_>>>()?;
+    page.reverse();
+    Ok(page)
 }
 
 fn since_turn(path: &Path, turn: &str) -> io::Result<Vec<Entry>> {
