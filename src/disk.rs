@@ -107,8 +107,20 @@ pub fn sum(content: &[u8]) -> String {
 
 /// Makes the creation, renaming or removal of `path` durable.
 pub fn sync_parent(path: &Path) -> io::Result<()> {
-    let dir = parent(path);
-    File::open(dir).and_then(|dir| dir.sync_all()).at(dir)
+    sync(parent(path))
+}
+
+/// Makes a file's content durable, or the names in a folder.
+pub fn sync(path: &Path) -> io::Result<()> {
+    File::open(path).and_then(|file| file.sync_all()).at(path)
+}
+
+/// Makes durable what a library has put at `path` and below it.
+pub fn sync_tree(path: &Path) -> io::Result<()> {
+    for entry in ignore::WalkBuilder::new(path).standard_filters(false).build() {
+        sync(entry.map_err(io::Error::other)?.path())?;
+    }
+    sync_parent(path)
 }
 
 fn parent(path: &Path) -> &Path {

@@ -26,6 +26,7 @@ impl Repo {
         let from = self.tip()?.unwrap_or(Oid::ZERO_SHA1);
         // Before the note, which could otherwise never be carried out.
         snapshot::of(&self.git, Some(to))?;
+        self.sync_objects()?;
         disk::replace(
             &self.note(),
             format!("{from} {to} {}\n", if behind == Behind::Purged { "purge" } else { "keep" }),

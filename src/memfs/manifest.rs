@@ -52,7 +52,7 @@ impl Repo {
 
     pub fn set_remote(&self, url: &str) -> Result<()> {
         if self.remote().as_deref() != Some(url) {
-            self.git.config()?.set_str(REMOTE, url)?;
+            self.set_config(REMOTE, url)?;
         }
         Ok(())
     }

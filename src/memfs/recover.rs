@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use git2::{ErrorCode, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
+use git2::{ErrorCode, Index, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
 
 use crate::disk::{self, At};
 use crate::protocol::Result;
@@ -66,12 +66,13 @@ pub fn mend_head(git: &Repository) -> Result<()> {
 }
 
 /// The index is not synced, so it can be torn. It holds nothing that the last commit does not.
-pub fn mend_index(git: &Repository) -> Result<()> {
-    if git.index().is_err() {
-        let index = git.path().join("index");
-        fs::remove_file(&index).at(&index)?;
-    }
-    Ok(())
+pub fn index(git: &Repository) -> Result<Index> {
+    let read = |anew| git.index().and_then(|mut index| index.read(anew).map(|()| index));
+    read(false).or_else(|_| {
+        let file = git.path().join("index");
+        disk::optional(fs::remove_file(&file)).at(&file)?;
+        Ok(read(true)?)
+    })
 }
 
 /// A missing file's content is stored again from the work tree, where that still has it.

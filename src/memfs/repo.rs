@@ -68,14 +68,10 @@ impl Repo {
         disk::create_dirs(dir)?;
         recover::clear_debris(&dir.join(".git"))?;
         let git = match Repository::open(dir) {
-            Err(error) if error.code() == ErrorCode::NotFound => Repository::init_opts(
-                dir,
-                RepositoryInitOptions::new().initial_head("main").external_template(false),
-            )?,
+            Err(error) if error.code() == ErrorCode::NotFound => create(dir)?,
             opened => opened?,
         };
         recover::mend_head(&git)?;
-        recover::mend_index(&git)?;
         let mut repo = Self { git, dir: dir.to_owned(), signer, index_is_stale: true, settled_at: None };
         repo.configure()?;
         // Memory can be read all the same, and the next commit tries again.
@@ -92,10 +88,23 @@ impl Repo {
             let ignored =
                 format!("/private/\n/system/dynamic/\n{}*\n*~\n.*.sw?\n.#*\n\\#*#\n", disk::DRAFT_PREFIX);
             disk::replace(&self.git.path().join("info/exclude"), ignored)?;
-            self.git.config()?.set_str("gpg.ssh.allowedSignersFile", ".git/allowed_signers")?;
+            self.set_config("gpg.ssh.allowedSignersFile", ".git/allowed_signers")?;
             self.trust(key)?;
         }
         Ok(())
+    }
+
+    /// libgit2 would replace the file with one that it has not synced, so it edits a copy.
+    pub(super) fn set_config(&self, key: &str, value: &str) -> Result<()> {
+        let [file, copy] = ["config", disk::DRAFT_PREFIX].map(|name| self.git.path().join(name));
+        disk::replace(&copy, disk::read_text(&file)?.unwrap_or_default())?;
+        git2::Config::open(&copy)?.set_str(key, value)?;
+        Ok(disk::sync(&copy).and_then(|()| disk::relocate(&copy, &file))?)
+    }
+
+    /// libgit2 syncs each object and its folder, but not that the folder is new.
+    pub(super) fn sync_objects(&self) -> Result<()> {
+        Ok(disk::sync(&self.git.path().join("objects"))?)
     }
 
     pub fn dir(&self) -> &Path {
@@ -164,6 +173,7 @@ impl Repo {
             tree.id(),
             Vec::from_iter(parent.as_ref().map(Commit::id)).as_slice(),
         )?;
+        self.sync_objects()?;
         // Fails if someone's own `git commit` moved the branch meanwhile, so theirs is not lost.
         let expected = parent.map_or(Oid::ZERO_SHA1, |parent| parent.id());
         self.git.reference_matching(&recover::branch(&self.git)?, id, true, expected, summary)?;
@@ -251,9 +261,8 @@ impl Repo {
 
     /// With a stale index, git shows false changes, and a person's `git commit` reverts ours.
     fn update_index(&self, paths: &[PathBuf]) -> Result<()> {
-        let mut index = self.git.index()?;
-        index.read(false)?;
-        if let (true, Some(head)) = (self.index_is_stale, self.head()?) {
+        let mut index = recover::index(&self.git)?;
+        if let (true, Some(head)) = (self.index_is_stale || index.is_empty(), self.head()?) {
             index.read_tree(&head.tree()?)?;
         }
         for path in paths {
@@ -285,6 +294,15 @@ impl Repo {
         })?;
         Ok(files)
     }
+}
+
+fn create(dir: &Path) -> Result<Repository> {
+    let git = Repository::init_opts(
+        dir,
+        RepositoryInitOptions::new().initial_head("main").external_template(false),
+    )?;
+    disk::sync_tree(git.path())?;
+    Ok(git)
 }
 
 pub fn tip(git: &Repository) -> Result<Option<Oid>> {

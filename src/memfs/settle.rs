@@ -67,8 +67,7 @@ impl Repo {
 
     /// The paths at which the work tree differs from the last commit.
     pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
-        let mut index = self.git.index()?;
-        index.read(false)?;
+        let mut index = super::recover::index(&self.git)?;
         match self.head()? {
             Some(head) => index.read_tree(&head.tree()?)?,
             None => index.clear()?,

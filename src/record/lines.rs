@@ -62,8 +62,10 @@ impl Lines {
         if serde_json::from_slice::<serde::de::IgnoredAny>(&tail).is_ok() {
             return self.file.write_all(b"\n");
         }
-        let mut torn = appending().open(self.path.with_added_extension("torn"))?;
-        torn.write_all(&[&tail[..], b"\n"].concat())?;
+        let torn = self.path.with_added_extension("torn");
+        let mut file = appending().open(&torn)?;
+        file.write_all(&[&tail[..], b"\n"].concat())?;
+        file.sync_data().and_then(|()| disk::sync_parent(&torn))?;
         self.file.set_len(self.file.metadata()?.len() - tail.len() as u64)
     }
 }
