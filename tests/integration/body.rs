@@ -135,7 +135,8 @@ async fn the_network_is_followed_across_a_restart_of_the_bus_and_told_to_the_age
         server.logs("networkmanager: connected").await;
         if code == 4 {
             assert_eq!(rig.json(&["body"]).await["network.connectivity"]["value"], connectivity);
-            rig.restart_bus().await;
+            rig.stop_bus().await;
+            rig.start_bus().await;
         } else {
             rig.ask("hello").await;
             let told = rig.model.last_request().last().to_owned();

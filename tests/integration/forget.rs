@@ -1,24 +1,13 @@
 //! `memory forget`, and `chat --incognito`.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::support::{Reply, Rig, assert_has};
-use crate::sync::kill_after;
+use crate::support::{Reply, Rig, assert_has, files_below};
 
 const PHRASE: &str = "Doctor Voss";
-
-pub fn files_below(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
-    entries
-        .flat_map(|path| {
-            if path.is_dir() { files_below(&path) } else { [(path.clone(), fs::read(path).unwrap())].into() }
-        })
-        .collect()
-}
 
 impl Rig {
     /// The files and the git objects that hold the name, found without the product's help.
@@ -131,21 +120,12 @@ async fn a_pass_that_has_read_the_phrase_cannot_write_it_afterwards() {
 
 #[tokio::test]
 async fn it_can_be_killed_and_run_again() {
-    for changes in [0, 2, 4, 7, 11, 16, 22] {
+    for changes in [0, 4, 9, 16, 26, 40, 60] {
         let rig = Rig::new().await;
         for path in ["system/human", "journal/day", "reference/doctor-voss"] {
             rig.append(path, "Sees Doctor Voss on Fridays").await;
         }
-        let dir = rig.memory_dir().await;
-        let watched =
-            [".git", ".git/objects", ".git/objects/pack", "journal", "reference"].map(|it| dir.join(it));
-        kill_after(
-            &rig,
-            &["memory", "forget", PHRASE, "--yes"],
-            &watched.each_ref().map(|dir| &**dir),
-            changes,
-        )
-        .await;
+        rig.kill_after(&["memory", "forget", PHRASE, "--yes"], rig.memory_dir().await, changes).await;
         rig.ok(&["memory", "forget", PHRASE, "--yes"]).await;
         rig.assert_forgotten().await;
         assert_eq!(

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::forget::files_below;
-use crate::support::{PROGRAM, Rig, assert_has};
+use crate::support::{PROGRAM, Rig, assert_has, files_below};
 
 const SHARED: [&str; 5] = [
     "dbus-1/interfaces/org.souveraine.Agent1.xml",

@@ -39,6 +39,7 @@ mod surfaces;
 mod sync;
 mod terminal;
 mod transfer;
+mod trials;
 mod turns;
 mod undo;
 mod wire;

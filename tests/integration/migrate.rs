@@ -4,9 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::forget::files_below;
-use crate::support::{Rig, assert_has};
-use crate::sync::kill_after;
+use crate::support::{Rig, assert_has, files_below};
 
 const ID: &str = "3f0c2d1e-0000-4000-8000-000000000001";
 
@@ -36,7 +34,7 @@ impl Rig {
     }
 }
 
-async fn original() -> Rig {
+pub async fn original() -> Rig {
     let (rig, own) = (Rig::new().await, format!(".souveraine/agents/{ID}"));
     let config = format!(
         "[server]\nbind = \"127.0.0.1\"\nport = 0\n[inference]\nprovider = \"home\"\n\
@@ -175,25 +173,6 @@ async fn the_original_layout_comes_over_and_the_old_folder_stays_whole() {
     assert!(!request.contains("frozen") && !request.contains("For one reader"));
     assert_eq!(rig.json(&["status"]).await["warnings"], json!([]));
     assert_eq!(rig.json(&["migrate"]).await["already_here"], json!([ID]));
-}
-
-#[tokio::test]
-async fn a_migration_can_be_killed_and_run_again() {
-    let whole = original().await;
-    whole.ok(&["migrate"]).await;
-    for (watched, changes) in [("", 0), ("", 1)] {
-        let rig = original().await;
-        kill_after(&rig, &["migrate"], &[&rig.path(watched)], changes).await;
-        for (watched, changes) in
-            [(".souveraine", 2), (".souveraine/agents", 1), (".souveraine/server/agents", 0)]
-        {
-            kill_after(&rig, &["migrate"], &[&rig.path(watched)], changes).await;
-        }
-        rig.ok(&["migrate"]).await;
-        assert_eq!(rig.json(&["agent", "list"]).await.as_array().unwrap().len(), 1);
-        assert_eq!(rig.memory().await, whole.memory().await);
-        assert_eq!(rig.json(&["conversation", "list"]).await.as_array().unwrap().len(), 1);
-    }
 }
 
 #[tokio::test]

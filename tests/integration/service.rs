@@ -170,11 +170,3 @@ async fn ask_says_so_when_the_service_dies_under_it() {
     };
     assert_has(&tokio::join!(rig.fails(&["ask", "hello"]), kill).0, "service");
 }
-
-#[tokio::test]
-async fn the_service_returns_to_a_bus_that_restarts() {
-    let (mut rig, mut server, _) = Rig::running().await;
-    rig.restart_bus().await;
-    server.logs("on the session bus").await;
-    assert_eq!(rig.json(&["status"]).await["pid"], server.pid());
-}

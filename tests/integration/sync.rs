@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::support::{PROGRAM, Rig, assert_has, soon};
+use crate::support::{Rig, assert_has};
 
 impl Rig {
     /// Makes a bare repository in this home, and syncs to it. Gives its path.
@@ -196,27 +194,6 @@ async fn auto_push_sends_a_commit_by_itself() {
     assert_has(&rig.ok(&["status"]).await, &format!("{remote}, by itself"));
 }
 
-/// Kills a command, and the git that it runs, when it has changed the data folder `changes` times.
-pub async fn kill_after(rig: &Rig, arguments: &[&str], watched: &[&Path], changes: usize) {
-    use futures_util::StreamExt;
-    use inotify::{Inotify, WatchMask};
-    let events = Inotify::init().unwrap().into_event_stream([0; 4096]).unwrap();
-    for dir in watched.iter().filter(|dir| dir.exists()) {
-        events.watches().add(dir, WatchMask::CREATE | WatchMask::MOVED_TO | WatchMask::DELETE).unwrap();
-    }
-    let mut child = rig.command(PROGRAM).args(arguments).process_group(0).spawn().unwrap();
-    let group = rustix::process::Pid::from_raw(child.id().unwrap().cast_signed()).unwrap();
-    let mut events = events.skip(changes);
-    tokio::select! {
-        _ = events.next() => drop(rustix::process::kill_process_group(group, rustix::process::Signal::KILL)),
-        _ = soon("a command", child.wait()) => {}
-    }
-    // The pipe closes when the last of the group has gone.
-    let mut rest = BufReader::new(child.stderr.take().unwrap()).lines();
-    while rest.next_line().await.unwrap().is_some() {}
-    child.wait().await.unwrap();
-}
-
 #[tokio::test]
 async fn three_devices_that_edit_sync_and_are_killed_end_equal_with_every_line() {
     const FILES: [&str; 5] =
@@ -241,13 +218,7 @@ async fn three_devices_that_edit_sync_and_are_killed_end_equal_with_every_line()
         match pick(4) {
             0 | 1 => device.append(FILES[pick(FILES.len())], lines.push_mut(format!("line {step:02}"))).await,
             2 => drop(device.ok(&sync).await),
-            _ => {
-                let dir = device.memory_dir().await;
-                let watched =
-                    ["", ".git", ".git/objects", ".git/refs/heads", "journal", "system", "reference"]
-                        .map(|it| dir.join(it));
-                kill_after(device, &sync, &watched.each_ref().map(|dir| &**dir), pick(24)).await;
-            }
+            _ => drop(device.kill_after(&sync, ".souveraine", pick(120)).await),
         }
     }
     for device in devices.iter().cycle().take(6) {

@@ -1,6 +1,7 @@
 //! The fixture: an empty home, a private bus, a scripted model, and verbs to use them.
 
 mod api;
+mod changes;
 mod client;
 mod desktop;
 mod dock;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+pub use changes::{Changes, files_below};
 pub use client::{Client, NAME, ROOT, options};
 pub use desktop::Desktop;
 pub use dock::{Dock, Manner};
@@ -313,8 +315,11 @@ impl Rig {
         Client::new(self.connect().await).await
     }
 
-    pub async fn restart_bus(&mut self) {
+    pub async fn stop_bus(&mut self) {
         self.bus.kill().await.unwrap();
+    }
+
+    pub async fn start_bus(&mut self) {
         self.bus = start_bus(self.home.path()).await;
     }
 }

@@ -165,7 +165,6 @@ impl Model {
         self.shared.standing.lock().unwrap().insert(path.into(), reply);
     }
 
-    #[allow(dead_code, reason = "the simulation in src/service/tests uses it")]
     pub fn play(&self, player: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
         assert!(self.shared.player.set(Box::new(player)).is_ok());
     }
@@ -176,6 +175,11 @@ impl Model {
 
     pub fn release(&self) {
         self.shared.released.notify_one();
+    }
+
+    /// For a test so long that they would fill its memory.
+    pub fn forget_requests(&self) {
+        self.shared.requests.send_modify(Vec::clear);
     }
 
     pub fn requests(&self) -> Vec<Request> {

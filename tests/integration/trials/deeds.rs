@@ -1,0 +1,162 @@
+//! The ways to hand the service something to keep, and an account of what it said that it has kept.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+use zbus::OwnedVariant;
+
+use crate::support::*;
+
+type Dict = HashMap<String, OwnedVariant>;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Deed {
+    /// The agent writes the message into its journal, and answers.
+    Turn,
+    /// A turn, and then the subconscious's note of it.
+    Pass,
+    Append(&'static str),
+    Remind,
+    Todo,
+    Token,
+}
+
+pub const WRITES: [Deed; 6] = [
+    Deed::Append("projects/deep/notes"),
+    Deed::Append("private/diary"),
+    Deed::Append("ledger/assumptions"),
+    Deed::Remind,
+    Deed::Todo,
+    Deed::Token,
+];
+
+pub const WITH_N1: &str = "[consciousness]\nreflection_enabled = false\narchivist_enabled = false\n\
+    daily_tokens = 1_000_000_000";
+
+/// Has the model play its part in `Deed::Turn` and `Deed::Pass`.
+pub fn cast(model: &Model) {
+    model.play(|request| {
+        let is_pass = request.system().contains("You are souveraine-subconscious");
+        let asked = request.messages().iter().rfind(|message| message["role"] == "user").unwrap();
+        let mark = asked["content"].as_str().unwrap().rsplit("mark-").next().unwrap();
+        let mark = format!("mark-{}", mark.get(..6).unwrap_or_default());
+        let append = |path| ("memory", json!({"command": "append", "path": path, "content": mark}));
+        match (is_pass, request.roles().last() == Some(&"user")) {
+            (false, true) => Reply::calls(&[append("journal/trial")]),
+            (false, false) => Reply::text(&format!("kept {mark}")),
+            (true, true) => Reply::calls(&[append("ledger/patterns")]),
+            (true, false) => Reply::text(""),
+        }
+    });
+}
+
+#[derive(Default)]
+pub struct Account {
+    marks: u32,
+    /// The command that shows each text.
+    promised: HashMap<Vec<&'static str>, Vec<String>>,
+}
+
+impl Account {
+    /// Fails with the service's words.
+    pub async fn attempt(&mut self, client: &mut Client, deed: Deed) -> Result<(), String> {
+        self.marks += 1;
+        let (mark, agent) = (format!("mark-{:06}", self.marks), client.agent.clone());
+        let shown_by = match deed {
+            Deed::Turn => return self.turn(client, &mark).await,
+            Deed::Pass => {
+                self.turn(client, &mark).await?;
+                while !read(client, "ledger/patterns").await.contains(&mark) {
+                    client.pass_ends("subconscious").await;
+                }
+                vec!["memory", "read", "ledger/patterns"]
+            }
+            Deed::Append(path) => {
+                said(client.call::<String>(&agent, "Memory1.Append", &(path, &mark)).await)?;
+                vec!["memory", "read", path]
+            }
+            Deed::Remind => {
+                let order = ("in 300 days", &mark, options());
+                let outcome: Dict = said(client.call(&agent, "Schedule1.Remind", &order).await)?;
+                if <&str>::try_from(&outcome["status"]) != Ok("done") {
+                    return Err(outcome["reason"].to_string());
+                }
+                vec!["schedule", "list"]
+            }
+            Deed::Todo => {
+                said(client.call::<Dict>(&agent, "Todo1.Add", &(&mark, options())).await)?;
+                vec!["todo"]
+            }
+            Deed::Token => {
+                said(client.call::<String>(ROOT, "Tokens1.Create", &(&mark, vec!["all"])).await)?;
+                vec!["token", "list"]
+            }
+        };
+        self.promise(&shown_by, &mark);
+        Ok(())
+    }
+
+    async fn turn(&mut self, client: &mut Client, mark: &str) -> Result<(), String> {
+        const RECORD: [&str; 2] = ["conversation", "show"];
+        let message = ("", format!("keep {mark}"), options());
+        said(client.call::<(String, String)>(&client.agent, "Agent1.Send", &message).await)?;
+        self.promise(&RECORD, &message.1);
+        let (_, outcome, detail): (String, String, String) = client.signal("Finished").await;
+        if outcome != "completed" {
+            return Err(detail);
+        }
+        self.promise(&RECORD, &format!("kept {mark}"));
+        Ok(())
+    }
+
+    pub fn promise(&mut self, shown_by: &[&'static str], text: &str) {
+        self.promised.entry(shown_by.to_vec()).or_default().push(text.to_owned());
+    }
+
+    pub fn promises(&self) -> usize {
+        self.promised.values().map(Vec::len).sum()
+    }
+
+    /// Each promised text is there, and no write has happened twice.
+    pub async fn check(&self, rig: &Rig) {
+        for (command, texts) in &self.promised {
+            let shown = rig.json(command).await;
+            for text in texts {
+                assert!(shown.to_string().contains(text), "{command:?} has lost {text}: {shown}");
+            }
+            if command[0] == "conversation" {
+                check_journal(rig, shown.as_array().unwrap()).await;
+            }
+        }
+    }
+}
+
+/// A call that the record shows as done has left its line, and no call has run twice.
+async fn check_journal(rig: &Rig, record: &[serde_json::Value]) {
+    let journal = rig.run(&["memory", "read", "journal/trial"]).await.out;
+    let lines: Vec<_> = journal.lines().filter(|line| line.starts_with("mark-")).collect();
+    assert!(lines.is_sorted_by(|a, b| a < b), "{journal}");
+    for pair in record.windows(2).filter(|pair| pair[1]["is_error"] == false) {
+        let call = pair[0]["arguments"].as_str().unwrap();
+        assert!(lines.iter().any(|line| call.contains(line)), "the journal has lost {call}");
+    }
+}
+
+async fn read(client: &Client, path: &str) -> String {
+    client.call(&client.agent, "Memory1.Read", &path).await.unwrap_or_default()
+}
+
+fn said<T>(reply: zbus::Result<T>) -> Result<T, String> {
+    reply.map_err(|error| error.to_string())
+}
+
+/// Git itself finds each repository sound, and nothing in it uncommitted.
+pub async fn check_repositories(rig: &Rig) {
+    let id = rig.json(&["agent", "show"]).await["id"].as_str().unwrap().to_owned();
+    rig.ok(&["memory", "ls"]).await;
+    for dir in [".".into(), "../private".into(), format!("../../../subconscious-agents/{id}-sub/memory.git")]
+    {
+        rig.git(&["-C", &dir, "fsck", "--full"]).await;
+        assert_eq!(rig.git(&["-C", &dir, "status", "--porcelain"]).await, "", "{dir}");
+    }
+}

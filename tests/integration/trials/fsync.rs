@@ -1,0 +1,244 @@
+//! A kill leaves the kernel's cache whole, so it cannot show a missing fsync. A trace of the system
+//! calls can: at each acknowledgement, no change may be in that cache alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use regex_lite::Regex;
+use rustix::process::Signal;
+use serde_json::json;
+use tokio::process::Command;
+
+use super::deeds::{self, Account, Deed};
+use crate::support::*;
+
+const CALLS: &str =
+    "trace=/^(p?write|sendmsg|sendto|ftruncate|f(data)?sync|openat|mkdir|rename|(sym|un)?link)";
+
+/// Nothing is lost with these: they are unfinished, made again from other files, or for debugging.
+const DISPENSABLE: &str = r"(?x) /logs(/|$) | /events/ | database\.sqlite3 | lock$ | /\.souveraine-draft-
+    | /system/dynamic | /\.git/index | /_git2_ | /tmp_ | /scratch";
+
+/// The service writes these for itself, while it answers others. They must be synced in the end.
+const UNANNOUNCED: &str = r"/(backlog|spending|schedules|passes|outbox)\.json$";
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct Unsynced {
+    content: bool,
+    /// That it has this name, or has it no more.
+    name: bool,
+}
+
+/// What a power cut would undo.
+#[derive(Default)]
+struct Cache {
+    files: BTreeMap<PathBuf, Unsynced>,
+    /// The files that were there at the last acknowledgement.
+    promised: BTreeSet<PathBuf>,
+    acknowledgements: usize,
+    syncs: usize,
+    faults: BTreeSet<String>,
+}
+
+impl Cache {
+    /// `acknowledges` finds the lines that tell someone that their work is done.
+    fn replay(trace: &str, below: &Path, acknowledges: &str) -> Self {
+        let [call, path, acknowledges, dispensable, unannounced] = [
+            r"^\d+ +(\w+)\(",
+            r#"<(/[^>]*)>(?:, "([^/"][^"]*)")?|"(/[^"]*)""#,
+            acknowledges,
+            DISPENSABLE,
+            UNANNOUNCED,
+        ]
+        .map(|pattern| Regex::new(pattern).unwrap());
+        let matters = |path: &str| Path::new(path).starts_with(below) && !dispensable.is_match(path);
+        let mut cache = Self::default();
+        for line in trace.lines() {
+            let Some(call) = call.captures(line) else { continue };
+            if acknowledges.is_match(line) {
+                cache.acknowledgements += 1;
+                cache.promised = cache.files.keys().cloned().collect();
+                cache.audit("at an acknowledgement", |path| matters(path) && !unannounced.is_match(path));
+                continue;
+            }
+            let has_names = call[1].ends_with("at") || call[1].ends_with("at2");
+            let paths = path.captures_iter(line).filter_map(|found| match (found.get(1), found.get(2)) {
+                (Some(dir), Some(name)) if has_names => Some(Path::new(dir.as_str()).join(name.as_str())),
+                (Some(file), _) => (!has_names).then(|| file.as_str().into()),
+                _ => Some(found[3].trim_end_matches('/').into()),
+            });
+            cache.apply(&call[1], &paths.collect::<Vec<_>>(), line, matters);
+        }
+        cache.audit("at the end", matters);
+        cache
+    }
+
+    fn apply(&mut self, call: &str, paths: &[PathBuf], line: &str, matters: impl Fn(&str) -> bool) {
+        const NEW: Unsynced = Unsynced { content: false, name: true };
+        match (call.trim_end_matches('2').trim_end_matches("at"), paths) {
+            ("write" | "writev" | "pwrite64" | "ftruncate", [file, ..]) => self.entry(file).content = true,
+            ("fsync" | "fdatasync", [synced]) => {
+                self.syncs += 1;
+                self.entry(synced).content = false;
+                let inside = self.files.iter_mut().filter(|(path, _)| path.parent() == Some(synced));
+                inside.for_each(|(_, unsynced)| unsynced.name = false);
+            }
+            ("open", [file, ..]) if line.contains("O_CREAT") => {
+                drop(self.files.entry(file.clone()).or_insert(NEW))
+            }
+            ("unlink", [dir]) if line.contains("AT_REMOVEDIR") => {
+                self.files.retain(|path, _| !path.starts_with(dir))
+            }
+            ("mkdir" | "unlink" | "symlink", [.., path]) => *self.entry(path) = NEW,
+            (verb @ ("rename" | "link"), [from, to]) => {
+                let content = self.entry(from).content;
+                if content && self.promised.contains(to) && matters(&to.to_string_lossy()) {
+                    self.faults
+                        .insert(format!("{} was replaced by a file that was not synced", to.display()));
+                }
+                if verb == "rename" {
+                    let moved: Vec<_> = self.files.extract_if(.., |path, _| path.starts_with(from)).collect();
+                    let now = |(path, unsynced): (PathBuf, _)| {
+                        (to.join(path.strip_prefix(from).unwrap()), unsynced)
+                    };
+                    self.files.extend(moved.into_iter().skip(1).map(now));
+                }
+                *self.entry(to) = Unsynced { content, ..NEW };
+            }
+            _ => {}
+        }
+    }
+
+    fn entry(&mut self, path: &Path) -> &mut Unsynced {
+        self.files.entry(path.to_owned()).or_default()
+    }
+
+    fn audit(&mut self, when: &str, matters: impl Fn(&str) -> bool) {
+        for (path, unsynced) in
+            self.files.iter_mut().filter(|(_, unsynced)| **unsynced != Unsynced::default())
+        {
+            if matters(&path.to_string_lossy()) {
+                self.faults.insert(format!("{}: {:?} {when}", path.display(), std::mem::take(unsynced)));
+            }
+        }
+    }
+}
+
+impl Rig {
+    fn traced(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command("strace");
+        command.args([
+            "--follow-forks",
+            "--seccomp-bpf",
+            "--successful-only",
+            "--decode-fds=path",
+            "-s",
+            "200",
+        ]);
+        command.args(["-e", CALLS, "-o"]).arg(self.path("trace")).arg(PROGRAM).args(arguments);
+        command
+    }
+
+    fn assert_synced(&self, acknowledges: &str) {
+        let cache = Cache::replay(&self.read("trace"), &self.path(""), acknowledges);
+        assert!(cache.faults.is_empty(), "{:#?}", cache.faults);
+        assert!(cache.acknowledgements > 0 && cache.syncs > 0);
+        println!("{} acknowledgements after {} syncs", cache.acknowledgements, cache.syncs);
+    }
+}
+
+#[test]
+fn the_replay_finds_each_kind_of_missing_sync() {
+    let whole = [
+        r#"7 openat(AT_FDCWD</>, "/d/draft", O_RDWR|O_CREAT, 0600) = 3</d/draft>"#,
+        r#"7 write(3</d/draft>, "text", 4) = 4"#,
+        "7 fdatasync(3</d/draft>) = 0",
+        r#"7 renameat(AT_FDCWD</>, "/d/draft", AT_FDCWD</>, "/d/file") = 0"#,
+        "7 fsync(4</d>) = 0",
+        r#"7 write(1<pipe:[9]>, "done", 4) = 4"#,
+    ];
+    let faults = |lines: &[&str]| Cache::replay(&lines.join("\n"), "/d".as_ref(), "done").faults.len();
+    let in_order = |order: &[usize]| faults(&order.iter().map(|at| whole[*at]).collect::<Vec<_>>());
+    assert_eq!(faults(&whole), 0);
+    for order in [&[0, 1, 3, 4, 5][..], &[0, 1, 2, 3, 5], &[0, 1, 2, 3, 5, 4]] {
+        assert_eq!(in_order(order), 1, "{order:?}");
+    }
+    assert_eq!(in_order(&[0, 1, 2, 3, 4, 5, 0, 1, 3, 4, 5]), 2, "the old text is at risk too");
+}
+
+#[tokio::test]
+async fn the_service_syncs_before_each_reply() {
+    let (rig, other, mut account) = (Rig::new().await, Rig::new().await, Account::default());
+    let server = rig.spawn(rig.traced(&["server"]));
+    server.notifies("READY=1").await;
+    let (pid, mut client) = (rig.json(&["status"]).await["pid"].as_u64().unwrap(), rig.client().await);
+
+    let calls = [
+        ("memory", json!({"command": "append", "path": "journal/day", "content": "Doctor Voss"})),
+        ("write", json!({"path": "notes/new/kiln.txt", "content": "cone 6"})),
+        ("write", json!({"path": "notes/new/kiln.txt", "content": "cone 10", "force": true})),
+    ];
+    let held =
+        calls.iter().fold(Reply::stream().hold(), |reply, (name, it)| reply.call(name, &it.to_string()));
+    rig.model.script([held.finish("tool_calls")]);
+    client.send("Remember Doctor Voss").await;
+    rig.model.release();
+    assert_eq!(client.outcome().await, "completed");
+    for deed in deeds::WRITES.into_iter().chain([Deed::Append("gone")]) {
+        account.attempt(&mut client, deed).await.unwrap();
+    }
+
+    let remote = other.path("remote.git").display().to_string();
+    other.git(&["init", "--quiet", "--bare", "--initial-branch=main", &remote]).await;
+    other.write("talk.jsonl", r#"{"role": "user", "content": "Hello"}"#);
+    let reminder = rig.json(&["schedule", "list"]).await[0]["name"].take();
+    let talk = other.path("talk.jsonl").display().to_string();
+    for command in [
+        &["undo", "--turn"][..],
+        &["memory", "delete", "gone"],
+        &["conversation", "import", &talk],
+        &["atmosphere", "set", "midnight"],
+        &["schedule", "cancel", reminder.as_str().unwrap()],
+        &["token", "revoke", "mark-000006"],
+        &["agent", "set", "--rename", "Mira"],
+        &["memory", "sync", &remote],
+    ] {
+        rig.ok(command).await;
+    }
+    let phone = Rig::cloned(&remote).await;
+    phone.append("projects/far/away", "From the phone").await;
+    phone.sync().await;
+    rig.append("journal/other", "Meanwhile").await;
+    rig.sync().await;
+    for command in [
+        &["memory", "forget", "Doctor Voss", "--yes"][..],
+        &["agent", "create", "Juno"],
+        &["--agent", "Juno", "agent", "export", "juno.tar.gz"],
+        &["agent", "default", "Juno"],
+        &["agent", "delete", "Juno", "--yes"],
+        &["agent", "import", "juno.tar.gz"],
+    ] {
+        rig.ok(command).await;
+    }
+
+    signal(pid as u32, Signal::TERM);
+    ended(server.pid()).await;
+    // A method's return, the end of a turn, and a request that shows the model a result.
+    rig.assert_synced(r#"sendmsg\(.*iov_base="l\\2|sendmsg\(.*Finished|POST /v1/chat"#);
+}
+
+#[tokio::test]
+async fn a_command_by_itself_syncs_before_it_reports() {
+    let (old, new, publisher) = (crate::migrate::original().await, Rig::new().await, Rig::new().await);
+    let remote = publisher.publish().await;
+    for (rig, command) in [
+        (&old, &["migrate"][..]),
+        (&new, &["agent", "clone", &remote]),
+        (&new, &["agent", "export", "all.tar.gz"]),
+        (&new, &["remote", "add", "home", "https://home.example", "--api-key", "${ENV:HOME}"]),
+    ] {
+        let output = soon("a command", rig.traced(command).output()).await.unwrap();
+        assert!(output.status.success(), "{output:?}");
+        rig.assert_synced(r"write\(1<pipe");
+    }
+}

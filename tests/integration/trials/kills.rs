@@ -1,0 +1,180 @@
+//! SIGKILL at random moments: after so many changes to files, wherever the service has got by then.
+
+use std::collections::HashMap;
+
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use rustix::process::Signal;
+
+use super::deeds::{self, Account, Deed};
+use super::setting;
+use crate::migrate;
+use crate::support::*;
+
+/// The number of kills for each test, and a moment for each.
+struct Plan {
+    kills: u32,
+    random: TestRng,
+}
+
+impl Plan {
+    fn new() -> Self {
+        let seed = setting("SEED", 1).to_le_bytes().repeat(8);
+        Self { kills: setting("KILLS", 6), random: TestRng::from_seed(RngAlgorithm::ChaCha, &seed) }
+    }
+
+    fn below(&mut self, count: usize) -> usize {
+        self.random.next_u32() as usize % count
+    }
+}
+
+/// Does these deeds, in a random order, to one service after another.
+async fn kill_during(config: &str, deeds: &[Deed]) {
+    let (rig, mut plan, mut account) = (Rig::new().await, Plan::new(), Account::default());
+    rig.configure(config);
+    deeds::cast(&rig.model);
+    for _ in 0..plan.kills {
+        let server = rig.start().await;
+        account.check(&rig).await;
+        let (mut client, changes) = (rig.client().await, Changes::below(&rig.path(".souveraine")));
+        let (pid, moment) = (server.pid(), plan.below(400));
+        let work = async {
+            loop {
+                if let Err(error) = account.attempt(&mut client, deeds[plan.below(deeds.len())]).await {
+                    return error;
+                }
+            }
+        };
+        tokio::pin!(work);
+        tokio::select! {
+            () = changes.reach(moment) => signal(pid, Signal::KILL),
+            error = &mut work => panic!("{error}"),
+        }
+        // What it acknowledged with its last breath counts too.
+        tokio::select! {
+            _ = &mut work => {}
+            () = rig.name_is_released(server) => {}
+        }
+        rig.model.forget_requests();
+    }
+    let server = rig.start().await;
+    account.check(&rig).await;
+    let mut client = rig.client().await;
+    for deed in deeds {
+        account.attempt(&mut client, *deed).await.unwrap();
+    }
+    println!("{} kills in {deeds:?}: {} promises kept", plan.kills, account.promises());
+    server.end(Signal::TERM).await;
+    deeds::check_repositories(&rig).await;
+}
+
+impl Rig {
+    /// Returns once the bus has passed on all that a killed service sent.
+    async fn name_is_released(&self, server: Server) {
+        server.end(Signal::KILL).await;
+        let connection = self.connect().await;
+        let bus = zbus::fdo::DBusProxy::new(&connection).await.unwrap();
+        while bus.name_has_owner(NAME.try_into().unwrap()).await.unwrap() {}
+    }
+}
+
+#[tokio::test]
+async fn in_turns() {
+    kill_during("", &[Deed::Turn]).await;
+}
+
+#[tokio::test]
+async fn in_writes() {
+    kill_during("", &deeds::WRITES).await;
+}
+
+#[tokio::test]
+async fn in_passes() {
+    kill_during(deeds::WITH_N1, &[Deed::Pass]).await;
+}
+
+#[tokio::test]
+async fn in_sync() {
+    const FILES: [&str; 3] = ["journal/day", "ledger/patterns", "journal/2026/12/27"];
+    let (first, mut plan, mut account) = (Rig::new().await, Plan::new(), Account::default());
+    let devices = [Rig::cloned(&first.publish().await).await, first];
+    let mut lines = (0..).map(|number| format!("line {number:06}"));
+    let mut own = HashMap::<_, Account>::new();
+    for device in devices.iter().cycle().take(4) {
+        device.append(FILES[0], "hello").await;
+        device.sync().await;
+    }
+    let mut kills = 0;
+    while kills < plan.kills {
+        let victim = plan.below(2);
+        // Both have news, so that the victim must fetch, merge and push.
+        for side in [1 - victim, victim] {
+            let (path, line) = (FILES[plan.below(FILES.len())], lines.next().unwrap());
+            devices[side].append(path, &line).await;
+            own.entry(side).or_default().promise(&["memory", "read", path], &line);
+            account.promise(&["memory", "read", path], &line);
+        }
+        devices[1 - victim].sync().await;
+        let device = &devices[victim];
+        kills += u32::from(device.kill_after(&["memory", "sync"], ".souveraine", plan.below(250)).await);
+        let server = device.start().await;
+        own[&victim].check(device).await;
+        server.end(Signal::TERM).await;
+    }
+    for device in devices.iter().cycle().take(3) {
+        device.sync().await;
+    }
+    assert_eq!(devices[0].memory().await, devices[1].memory().await);
+    for device in &devices {
+        account.check(device).await;
+        deeds::check_repositories(device).await;
+    }
+    println!("{kills} kills in sync: {} promises kept", account.promises());
+}
+
+#[tokio::test]
+async fn in_migration() {
+    let held = async |rig: &Rig| {
+        let count = async |command: &[&str]| rig.json(command).await.as_array().unwrap().len();
+        let counts = [&["agent", "list"], &["conversation", "list"], &["schedule", "list"]];
+        let mut counted = Vec::new();
+        for command in counts {
+            counted.push(count(command).await);
+        }
+        (rig.memory().await, rig.entries("assistant").await.len(), counted)
+    };
+    let (whole, mut plan, mut kills) = (migrate::original().await, Plan::new(), 0);
+    whole.ok(&["migrate"]).await;
+    let wanted = held(&whole).await;
+    while kills < plan.kills {
+        let (rig, moment) = (migrate::original().await, plan.below(700));
+        let old = |dir: &str| files_below(&rig.path(dir)).into_values().collect::<Vec<_>>();
+        let before = old(".souveraine");
+        kills += u32::from(rig.kill_after(&["migrate"], "", moment).await);
+        // Until the old folder has been moved aside, the service refuses it as it did before.
+        if rig.path(".souveraine.old").exists() {
+            rig.start().await.end(Signal::TERM).await;
+        }
+        rig.ok(&["migrate"]).await;
+        assert_eq!(held(&rig).await, wanted, "after {moment} changes");
+        assert!(old(".souveraine.old") == before);
+        assert_eq!(rig.json(&["status"]).await["warnings"], serde_json::json!([]), "after {moment} changes");
+        deeds::check_repositories(&rig).await;
+    }
+    println!("{kills} kills in migration");
+}
+
+#[tokio::test]
+async fn in_the_first_start() {
+    let (mut plan, mut kills) = (Plan::new(), 0);
+    while kills < plan.kills {
+        let rig = Rig::new().await;
+        kills += u32::from(rig.kill_after(&["status"], ".souveraine", plan.below(250)).await);
+        let server = rig.start().await;
+        assert_eq!(rig.json(&["agent", "list"]).await.as_array().unwrap().len(), 1);
+        assert_eq!(rig.memory().await.len(), 3);
+        server.end(Signal::TERM).await;
+        deeds::check_repositories(&rig).await;
+    }
+    println!("{kills} kills in the first start");
+}

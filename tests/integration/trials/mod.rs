@@ -1,0 +1,12 @@
+//! Tries to make the service lose what it has acknowledged. `make trials` runs the long version.
+
+mod deeds;
+mod faults;
+mod fsync;
+mod kills;
+mod soak;
+
+/// A number that the long version sets in the environment.
+fn setting(name: &str, short: u32) -> u32 {
+    std::env::var(name).map_or(short, |number| number.parse().unwrap())
+}

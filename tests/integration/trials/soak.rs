@@ -1,0 +1,75 @@
+//! One service, through many turns: what it holds must not grow with them.
+
+use super::deeds::{self, Account};
+use super::setting;
+use crate::support::*;
+
+/// The least that was seen in a stretch of turns, since work that is under way holds more.
+#[derive(Debug, Clone, Copy)]
+struct Held {
+    heap_kib: usize,
+    threads: usize,
+    descriptors: usize,
+}
+
+impl Held {
+    fn by(pid: u32) -> Self {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        let field = |name: &str| {
+            let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+            line.split_whitespace().next().unwrap().parse().unwrap()
+        };
+        let descriptors = std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
+        Self { heap_kib: field("RssAnon:"), threads: field("Threads:"), descriptors }
+    }
+
+    fn least(self, other: Self) -> Self {
+        Self {
+            heap_kib: self.heap_kib.min(other.heap_kib),
+            threads: self.threads.min(other.threads),
+            descriptors: self.descriptors.min(other.descriptors),
+        }
+    }
+}
+
+#[tokio::test]
+async fn memory_threads_and_descriptors_stay_flat() {
+    let (rig, turns) = (Rig::new().await, setting("TURNS", 100));
+    rig.configure("context_window = 8192\n[consciousness]\ndaily_tokens = 1_000_000_000");
+    rig.model.play(|request| {
+        let said = request.last().rsplit("say ").next().unwrap();
+        let note = serde_json::json!({"command": "write", "path": "notes", "content": said});
+        match request.roles().last() {
+            Some(&"user") if request.last().ends_with('0') => Reply::calls(&[("memory", note)]),
+            _ => Reply::text("Some words, as a model would say them."),
+        }
+    });
+    let (server, api) = (rig.start().await, rig.api("all").await);
+    let mut stretches = Vec::new();
+    for stretch in 0..10 {
+        let mut samples = Vec::new();
+        for turn in stretch * turns / 10..(stretch + 1) * turns / 10 {
+            let (mut client, text) = (rig.client().await, format!("say {turn}"));
+            match turn % 50 {
+                1 => drop(rig.ok(&["ask", "--new", &text]).await),
+                2 => drop(rig.ok(&["search", "words"]).await),
+                3 => Account::default().attempt(&mut client, deeds::WRITES[1]).await.unwrap(),
+                _ => {}
+            }
+            if turn % 5 == 4 {
+                api.ok("POST @/messages", serde_json::json!({"input": text})).await;
+            } else if turn % 50 != 1 {
+                let own = client.send(&text).await;
+                while client.signal::<(String, String, String)>("Finished").await.0 != own {}
+            }
+            client.connection.close().await.unwrap();
+            rig.model.forget_requests();
+            samples.push(Held::by(server.pid()));
+        }
+        let held = *stretches.push_mut(samples.into_iter().reduce(Held::least).unwrap());
+        println!("up to turn {}: {held:?}", (stretch + 1) * turns / 10);
+    }
+    let (warm, last) = (stretches[2], stretches[9]);
+    assert!(last.heap_kib <= warm.heap_kib + 2048, "{stretches:#?}");
+    assert!(last.threads <= warm.threads + 2 && last.descriptors <= warm.descriptors + 2, "{stretches:#?}");
+}
