@@ -20,6 +20,8 @@ mod continuity;
 mod daemon;
 mod disk;
 mod folder;
+#[cfg(test)]
+mod fuzz;
 mod http;
 mod identity;
 mod inbox;

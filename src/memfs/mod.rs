@@ -113,4 +113,6 @@ impl MemFs {
 }
 
 #[cfg(test)]
+mod fuzz;
+#[cfg(test)]
 mod tests;

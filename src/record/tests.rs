@@ -103,3 +103,24 @@ async fn a_view_binds_only_windows_no_larger_than_its_own() {
     assert_eq!(kinds(&record, None).await[0], user("new"));
     assert_eq!(kinds(&record, Some(8192)).await[0], user("old"));
 }
+
+#[test]
+fn fuzz_a_damaged_record_loses_no_byte_and_takes_more() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let (fixture, answered) = (Fixture::new(), Kind::ToolResult(call("a").answer(Ok("fine".into()))));
+    let turn = vec![user("hi"), Kind::ToolCall(call("a")), answered, finished(), Kind::ToolCall(call("b"))];
+    runtime.block_on(async { fixture.open().await.append("t", turn).await.unwrap() });
+    let torn = fixture.path.with_added_extension("torn");
+    crate::fuzz::run(200, &[fs::read(&fixture.path).unwrap()], |damaged| {
+        fs::write(&fixture.path, damaged).and(fs::write(&torn, "")).unwrap();
+        runtime.block_on(async {
+            let record = fixture.open().await;
+            record.append("next", vec![user("more")]).await.unwrap();
+            assert_eq!(kinds(&record, Some(4096)).await.last(), Some(&user("more")));
+        });
+        let (kept, torn) = (fs::read(&fixture.path).unwrap(), fs::read(&torn).unwrap());
+        assert!(
+            kept.starts_with(damaged.strip_suffix(torn.strip_suffix(b"\n").unwrap_or_default()).unwrap())
+        );
+    });
+}

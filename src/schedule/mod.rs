@@ -148,4 +148,6 @@ fn read_book(folder: &Folder) -> Book {
 }
 
 #[cfg(test)]
+mod fuzz;
+#[cfg(test)]
 mod tests;

@@ -264,4 +264,6 @@ impl Surfaces {
 }
 
 #[cfg(test)]
+mod fuzz;
+#[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 const FLOORS: [&[&str]; 6] = [
     &[
-        "sync", "text", "clock", "disk", "mask", "protocol", "scrub", "kept", "nervous", "identity",
+        "fuzz", "sync", "text", "clock", "disk", "mask", "protocol", "scrub", "kept", "nervous", "identity",
         "folder", "config", "plexus", "bifrost", "record", "memfs", "recall", "skills", "inbox", "todos",
     ],
     &["body", "authority", "atmosphere", "surfaces", "notices", "schedule"],

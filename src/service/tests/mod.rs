@@ -1,5 +1,6 @@
 //! Weeks of the service's life, in seconds.
 
+mod fuzz;
 mod life;
 #[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../../tests/integration/support/model.rs"]

@@ -183,3 +183,20 @@ fn every_bundled_manifest_is_sound() {
         assert_eq!(manifest.check().and_then(|()| check(&manifest)), Ok(()), "{}", manifest.surface);
     }
 }
+
+#[cfg(test)]
+#[test]
+fn fuzz_manifest_files() {
+    let (dir, seeds) =
+        (tempfile::tempdir().unwrap(), Vec::from_iter(BUNDLED.files().map(|it| it.contents())));
+    crate::fuzz::run(500, &seeds, |source| {
+        std::fs::write(dir.path().join("own.toml"), source).unwrap();
+        let Ok(manifest) = read(&dir.path().join("own.toml")) else { return };
+        super::fuzz::exercise(&manifest);
+        for method in manifest.methods.values() {
+            let arguments = method.parameters.iter().map(|it| (it.name.clone(), "a; b")).collect();
+            let filled = words::fill(&method.run, &arguments).unwrap();
+            assert_eq!((filled.len(), &filled[0]), (method.run.len(), &method.run[0]));
+        }
+    });
+}
