@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::Error;
 use super::think::{Split, ThinkTags};
+use super::written::WrittenCall;
+use super::{Error, Request};
 use crate::protocol::{Call, Progress, Reasoning, Stage, Usage};
 
 /// Some gateways drop the output limit, so a runaway reply is cut here too.
@@ -37,9 +38,15 @@ pub struct Reply {
     indexes: Vec<Option<u64>>,
     finish_reason: Option<String>,
     think: ThinkTags,
+    /// Only for a request without tools, so that text never becomes a call that runs.
+    written: Option<WrittenCall>,
 }
 
 impl Reply {
+    pub fn to(request: &Request) -> Self {
+        Self { written: request.tools.is_empty().then(WrittenCall::default), ..Self::default() }
+    }
+
     /// Takes in one chunk, and tells whether the model got any further with it.
     pub(super) fn absorb(&mut self, chunk: &Value, on: &mut impl FnMut(Delta)) -> Result<bool, Error> {
         let is_flat_error = chunk.get("choices").is_none() && chunk.get("message").is_some();
@@ -85,7 +92,10 @@ impl Reply {
 
     fn add(&mut self, split: Split, on: &mut impl FnMut(Delta)) {
         // D-Bus cannot carry a NUL.
-        let [reasoning, speech] = [split.reasoning, split.speech].map(|text| text.replace('\0', ""));
+        let [reasoning, mut speech] = [split.reasoning, split.speech].map(|text| text.replace('\0', ""));
+        if let Some(written) = &mut self.written {
+            speech = written.feed(&speech);
+        }
         if !reasoning.is_empty() {
             self.reasoning.text.push_str(&reasoning);
             on(Delta::Reasoning(reasoning));
@@ -130,7 +140,8 @@ impl Reply {
 
     fn size(&self) -> usize {
         let calls: usize = self.calls.iter().map(|call| 1 + call.name.len() + call.arguments.len()).sum();
-        self.text.len() + self.reasoning.text.len() + self.reasoning.details.len() + calls
+        let written = self.written.as_ref().map_or(0, WrittenCall::held);
+        self.text.len() + self.reasoning.text.len() + self.reasoning.details.len() + calls + written
     }
 
     pub(super) fn has_finished(&self) -> bool {
@@ -153,6 +164,10 @@ impl Reply {
     pub(super) fn end(&mut self, said_done: bool, on: &mut impl FnMut(Delta)) -> Result<Ending, Error> {
         let rest = self.think.finish();
         self.add(rest, on);
+        if let Some((speech, call)) = self.written.take().map(WrittenCall::finish) {
+            self.add(Split { speech, ..Split::default() }, on);
+            self.calls.extend(call);
+        }
         self.give_calls_unique_ids();
         let is_empty = self.text.trim().is_empty() && self.calls.is_empty();
         match self.finish_reason.as_deref() {

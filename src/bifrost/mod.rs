@@ -10,6 +10,7 @@ mod retry;
 mod sse;
 mod think;
 mod window;
+mod written;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};

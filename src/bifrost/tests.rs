@@ -135,6 +135,36 @@ fn reasoning_is_read_from_any_field_and_shown_once() {
 }
 
 #[test]
+fn a_call_that_is_written_out_is_no_speech_when_the_request_has_no_tools() {
+    let read = |mut reply: Reply, content: &str| {
+        let mut shown = String::new();
+        let mut on = |delta| {
+            if let Delta::Text(text) = delta {
+                shown.push_str(&text);
+            }
+        };
+        for c in content.chars() {
+            reply.absorb(&json!({"choices": [{"delta": {"content": c}}]}), &mut on).unwrap();
+        }
+        assert_eq!(reply.end(true, &mut on), Ok(Ending::Whole));
+        assert_eq!(shown, reply.text);
+        let calls = reply.calls.iter().map(|call| format!("[{} {}]", call.name, call.arguments));
+        shown + &calls.collect::<Vec<_>>().concat()
+    };
+    let call = r#"<tool_call>{"name": "memory", "arguments": {"n": 1}}</tool_call> It says é"#;
+    for (content, expected) in [
+        (call, r#"[memory {"n":1}]"#),
+        ("`A` look <<tool_call>\nmemory(", "`A` look <[ memory(]"),
+        ("1 <é <tool> <tool_c", "1 <é <tool> <tool_c"),
+        ("It is `<tool_call>`:\n```\n<tool_call>{}\n```", "It is `<tool_call>`:\n```\n<tool_call>{}\n```"),
+    ] {
+        assert_eq!(read(Reply::to(&Request::default()), content), expected);
+    }
+    let tool = ToolSpec { name: "memory".into(), description: String::new(), parameters: json!({}) };
+    assert_eq!(read(Reply::to(&Request { tools: vec![tool], ..Request::default() }), call), call);
+}
+
+#[test]
 fn an_odd_end_is_not_taken_for_a_whole_reply() {
     let ending = |reason| replay(&stream(&[json!({"content": "a"})], reason)).1;
     assert_eq!(ending("something_new"), Ok(Ending::Whole));

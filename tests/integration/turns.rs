@@ -99,6 +99,17 @@ async fn the_last_round_goes_without_tools_and_a_repeated_call_is_pointed_out() 
 }
 
 #[tokio::test]
+async fn a_call_that_is_written_out_after_the_last_round_is_neither_said_nor_run() {
+    let rig = Rig::new().await;
+    rig.ok(&["agent", "set", "--max-tool-rounds", "1"]).await;
+    let written = r#"Next:<tool_call>{"name": "atmosphere", "arguments": {"name": "ocean"}}</tool_call>"#;
+    rig.model.script([Reply::calls(&[remember("once")]), Reply::text(written)]);
+    let events = rig.ask("loop").await;
+    assert_eq!(of_type(&events, "text"), [&json!({"type": "text", "text": "Next:"})]);
+    assert_eq!(outputs(&events)[1], "Not run: tools are off.");
+}
+
+#[tokio::test]
 async fn zero_rounds_turn_tools_off() {
     let rig = Rig::new().await;
     rig.ok(&["agent", "set", "--max-tool-rounds", "0"]).await;

@@ -84,7 +84,7 @@ async fn summarise(agent: &Agent, turn: &Turn, old: &Tail) -> Output {
         messages: vec![Message::User(transcript)],
         tools: Vec::new(),
     };
-    let mut reply = Reply::default();
+    let mut reply = Reply::to(&request);
     model.ask(&request, &mut reply, |_| {}).await.map_err(|error| error.to_string())?;
     match reply.text.trim() {
         "" => Err("the summary was empty.".into()),

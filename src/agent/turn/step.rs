@@ -101,7 +101,7 @@ impl<'a> Steps<'a> {
         };
         tries.read_raised_hand |= self.composer.compose(turn, &model.id).await?.contains(&Kind::RaisedHand);
 
-        let mut reply = Reply::default();
+        let mut reply = Reply::to(&self.composer.request);
         reply.may_be_empty = is_background;
         let result = self
             .unless_stopped(model.ask(&self.composer.request, &mut reply, |delta| turn.show(delta)))
