@@ -78,9 +78,8 @@ async fn each_request_starts_with_the_whole_of_the_last() {
 }
 
 #[tokio::test]
-async fn the_last_round_goes_without_tools_and_a_repeated_call_is_pointed_out() {
+async fn a_repeated_call_is_pointed_out_then_refused_and_the_next_request_has_no_tools() {
     let rig = Rig::new().await;
-    rig.ok(&["agent", "set", "--max-tool-rounds", "3"]).await;
     rig.model.script(std::iter::repeat_n(Reply::calls(&[remember("again")]), 4));
     let events = rig.ask("loop").await;
     assert_eq!(
@@ -107,6 +106,8 @@ async fn a_call_that_is_written_out_after_the_last_round_is_neither_said_nor_run
     let events = rig.ask("loop").await;
     assert_eq!(of_type(&events, "text"), [&json!({"type": "text", "text": "Next:"})]);
     assert_eq!(outputs(&events)[1], "Not run: tools are off.");
+    assert!(!rig.model.last_request().has_tools());
+    assert_eq!(events.last().unwrap()["outcome"], "round_limit");
 }
 
 #[tokio::test]

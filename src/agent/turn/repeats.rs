@@ -16,11 +16,8 @@ pub struct Repeats {
 
 impl Repeats {
     /// A second call may be meant, as with "louder". A third that would change nothing is not run.
-    pub fn check(&self, call: &Call) -> Result<(), String> {
-        match &self.last {
-            Some((last, _)) if self.is_stuck && is_same(last, call) => Err(format!("Not run. {TOLD}")),
-            _ => Ok(()),
-        }
+    pub fn refuses(&self, call: &Call) -> bool {
+        self.is_stuck && self.last.as_ref().is_some_and(|(last, _)| is_same(last, call))
     }
 
     pub fn note(&mut self, call: &Call, result: CallResult) -> CallResult {

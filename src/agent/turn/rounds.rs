@@ -31,6 +31,7 @@ const GO_ON: &str =
     "The window filled and cut your reply off. There is room again: go on from where it ends.";
 const TRUNCATED: &str = "Not run: the reply was truncated by the output limit, so this call may be incomplete. \
     Send it again, in smaller parts if it is long.";
+const REPEATED: &str = "Not run. You repeated this call before, and its result was the same.";
 
 type End = (TurnOutcome, String);
 
@@ -181,6 +182,7 @@ impl Rounds<'_> {
             if answer.calls.is_empty() {
                 return self.conclude(answer).await;
             }
+            let is_going_round = answer.calls.iter().all(|call| self.repeats.refuses(call));
             for call in &answer.calls {
                 let result = if answer.ending == Ending::Cut {
                     call.answer(Err(TRUNCATED.into()))
@@ -189,17 +191,24 @@ impl Rounds<'_> {
                 };
                 self.turn.append(vec![Kind::ToolResult(result)]).await?;
             }
+            if is_going_round {
+                return self.wind_up("The agent kept repeating one call, so its tool rounds were ended.".into()).await;
+            }
         }
         if limit == 0 {
             let answer = self.speak().await?;
             return self.conclude(answer).await;
         }
+        self.wind_up(format!("The agent used all {limit} of its tool rounds.")).await
+    }
+
+    async fn wind_up(&mut self, why: String) -> Result<End, Halt> {
         // Nobody would read the last words of a pass.
         if self.turn.pass().is_none() {
             self.turn.append(vec![Kind::context("rounds", LAST_ROUND)]).await?;
             self.speak().await?;
         }
-        Ok((TurnOutcome::RoundLimit, format!("The agent used all {limit} of its tool rounds.")))
+        Ok((TurnOutcome::RoundLimit, why))
     }
 
     /// A step without tools. A call that the model makes anyway is answered, not run.
@@ -230,13 +239,11 @@ impl Rounds<'_> {
     }
 
     async fn call(&mut self, call: &Call) -> CallResult {
-        let held = if self.turn.stop.is_cancelled() {
-            Err("Not run: the turn was stopped.".into())
-        } else {
-            self.repeats.check(call)
-        };
-        if let Err(why) = held {
-            return call.answer(Err(why));
+        if self.turn.stop.is_cancelled() {
+            return call.answer(Err("Not run: the turn was stopped.".into()));
+        }
+        if self.repeats.refuses(call) {
+            return call.answer(Err(REPEATED.into()));
         }
         let given_up = async {
             self.turn.stop.cancelled().await;
