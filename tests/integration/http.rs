@@ -207,6 +207,15 @@ async fn each_limit_is_a_quick_refusal_that_names_it() {
     assert!(status == 429 && text.contains("6 requests a minute"), "{text}");
 }
 
+#[tokio::test]
+async fn a_call_in_the_only_step_ends_the_run_at_max_steps() {
+    let (rig, _server, _) = Rig::running().await;
+    let api = rig.api("chat").await;
+    rig.model.script([Reply::calls(&[("body", json!({}))])]);
+    let run = api.ok("POST @/messages", json!({"input": "go", "max_steps": 1})).await;
+    assert_eq!(run["stop_reason"]["stop_reason"], "max_steps");
+}
+
 async fn raw(url: &str, request: &str) -> String {
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
     let (mut socket, mut reply) =

@@ -230,6 +230,9 @@ impl Rounds<'_> {
         }
         Ok(match answer.ending {
             Ending::Whole if answer.spoke || self.turn.pass().is_some() => (outcome, String::new()),
+            Ending::Whole if self.turn.brief.most_rounds == Some(0) => {
+                (TurnOutcome::RoundLimit, "The model only called tools, and this turn has no round for them.".into())
+            }
             Ending::Whole => (TurnOutcome::Failed, "The model only called tools, which are off.".into()),
             Ending::Cut if answer.spoke => (outcome, "The reply reached the model's output limit.".into()),
             Ending::Cut => {
