@@ -17,8 +17,10 @@ const PRESSURE: u64 = 70;
 pub struct Backlog {
     /// The oldest first.
     turns: Vec<Ended>,
-    /// When the person last spoke.
+    /// When the last turn ended, be it the owner's or an app's.
     pub last_message: Option<Timestamp>,
+    /// Heartbeats tell by this that the owner is back. Unlike a time, no wrong clock can mislead it.
+    pub owners_turns: u64,
     /// The conversation that is under pressure. It counts once, when it gets there.
     pressed: Option<String>,
 }

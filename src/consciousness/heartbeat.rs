@@ -36,14 +36,21 @@ pub struct Beat {
     pub due: Option<Timestamp>,
     /// The first and the last run since the person was last seen, and how many those were.
     unseen: Option<(Timestamp, Timestamp, u32)>,
+    /// The count of the owner's turns when its time last came.
+    owners_turns: u64,
     /// Its last time was left out.
     pub is_resting: bool,
 }
 
 impl Beat {
-    /// Its time has come. `last_seen` is the last sign of the person.
-    pub fn strike(&mut self, time: Timestamp, last_seen: Option<Timestamp>) {
-        self.unseen.take_if(|(_, last, _)| last_seen > Some(*last));
+    /// Ends the back-off if the owner is here, or has spoken since its last time.
+    pub fn look_for_owner(&mut self, is_here: bool, owners_turns: u64) {
+        let has_spoken = std::mem::replace(&mut self.owners_turns, owners_turns) != owners_turns;
+        self.unseen.take_if(|_| is_here || has_spoken);
+    }
+
+    /// Its time has come.
+    pub fn strike(&mut self, time: Timestamp) {
         self.is_resting = self.unseen.is_some_and(|(first, last, runs)| {
             let gap = runs
                 .checked_sub(ON_TIME)

@@ -104,14 +104,14 @@ impl Consciousness {
         let by_subconscious = job.task == Task::Heartbeat { by_subconscious: true };
         // What nobody asked for needs more than someone at the keyboard: it needs them to have spoken.
         let is_here = !by_subconscious && self.world.reach.body.value(key::PRESENCE) == "present";
-        let last_seen =
-            if is_here { Some(Timestamp::MAX) } else { agent.backlog.read(|it| it.last_message).await };
+        let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
         let queue = |all: &mut BTreeMap<_, Progress>| {
             let beat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
             (beat.text, beat.by_subconscious, beat.skips_missed) =
                 (job.text, by_subconscious, job.skips_missed);
             (beat.repeats, beat.file) = (job.when.repeats(), job.file);
-            beat.strike(time, last_seen);
+            beat.look_for_owner(is_here, owners_turns);
+            beat.strike(time);
         };
         let ((), saved) = self.progress.try_change(queue).await;
         self.world.nerves.publish(&Event::Backlog);

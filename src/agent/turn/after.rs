@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::Turn;
-use crate::agent::backlog::Ended;
+use crate::agent::backlog::{Backlog, Ended};
 use crate::agent::{Account, Agent, World};
 use crate::notices::{Letter, Link};
 use crate::protocol::{Access, Mandate, Pass, TurnOutcome};
@@ -38,7 +38,11 @@ async fn add_to_backlog(agent: &Agent, turn: &Turn) {
         unread_by: passes.filter(|pass| is_reviewed && agent.runs(*pass)).collect(),
     };
     drop(log);
-    agent.backlog.change(|backlog| backlog.push(ended, turn.pressure().percent())).await;
+    let add = |backlog: &mut Backlog| {
+        backlog.owners_turns = backlog.owners_turns.wrapping_add((*turn.mandate() == Mandate::Agent).into());
+        backlog.push(ended, turn.pressure().percent());
+    };
+    agent.backlog.change(add).await;
     agent.world.nerves.publish(&crate::nervous::Event::Backlog);
 }
 

@@ -16,7 +16,7 @@ use crate::folder::Holder;
 use crate::inbox;
 use crate::memfs::{Author, Edit, MemPath};
 use crate::nervous::{self, Event};
-use crate::protocol::{Caller, Pass, PassInfo, Urgency};
+use crate::protocol::{Caller, Mandate, Pass, PassInfo, Urgency};
 use crate::schedule::{Order, Task};
 use crate::service::Service;
 
@@ -120,8 +120,12 @@ impl Life {
     }
 
     pub async fn say(&self, text: &str) {
+        self.say_as(Mandate::Agent, text).await;
+    }
+
+    pub async fn say_as(&self, mandate: Mandate, text: &str) {
         let mut events = self.service().nerves().listen();
-        let message = Message { text: text.into(), ..Message::default() };
+        let message = Message { text: text.into(), mandate, ..Message::default() };
         self.agent().send("", message).await.unwrap();
         soon("the turn to end", nervous::next(&mut events, |event| matches!(event, Event::Backlog))).await;
     }

@@ -14,7 +14,7 @@ use model::{Reply, Request};
 use serde_json::json;
 
 use crate::plexus::{Evidence, key};
-use crate::protocol::{Caller, Pass, ScheduleInfo};
+use crate::protocol::{Access, Caller, Mandate, Pass, ScheduleInfo};
 use crate::schedule::{Call, Task};
 
 const OWNERS: Task = Task::Heartbeat { by_subconscious: false };
@@ -146,6 +146,20 @@ async fn the_owners_heartbeat_slows_to_daily_rests_after_a_week_and_returns_with
     life.service().reach().body.hear("test", vec![Evidence::new(key::PRESENCE, "present", 1.0)]);
     life.live_until(march(12, 2, 0)).await;
     assert_eq!(life.requests(Pass::Heartbeat).len(), 11 + 4);
+}
+
+#[tokio::test]
+async fn the_owners_message_ends_the_back_off_and_an_apps_does_not() {
+    let life = Life::begin("").await;
+    life.schedule("every 30 minutes", "Anything new?", OWNERS).await;
+    for hour in 1..=5 {
+        life.live_until(march(1, hour, 0)).await;
+        life.say_as(Mandate::App(vec![Access::Chat]), "The door is shut").await;
+    }
+    assert_eq!(life.requests(Pass::Heartbeat).len(), 3, "at 00:30, 01:00 and 03:00");
+    life.say("I am back").await;
+    life.live_until(march(1, 6, 0)).await;
+    assert_eq!(life.requests(Pass::Heartbeat).len(), 3 + 2);
 }
 
 #[tokio::test]
