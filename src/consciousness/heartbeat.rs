@@ -50,7 +50,9 @@ impl Beat {
     }
 
     /// Its time has come.
-    pub fn strike(&mut self, time: Timestamp) {
+    pub fn strike(&mut self, time: Timestamp, now: Timestamp) {
+        // A run that lies ahead is from before the clock was set back.
+        self.unseen.take_if(|(_, last, _)| *last > now);
         self.is_resting = self.unseen.is_some_and(|(first, last, runs)| {
             let gap = runs
                 .checked_sub(ON_TIME)
@@ -68,6 +70,11 @@ impl Beat {
         if is_over {
             (self.due, self.unseen) = (None, Some((first, now, runs + 1)));
         }
+    }
+
+    /// Whether a thought from that time came of the run that is due. Thoughts keep whole seconds.
+    pub fn is_due_run(&self, thought: Timestamp, now: Timestamp) -> bool {
+        self.due.is_some_and(|due| (due.as_second()..=now.as_second()).contains(&thought.as_second()))
     }
 
     pub fn is_late(&self, now: Timestamp) -> bool {

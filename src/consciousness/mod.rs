@@ -111,7 +111,7 @@ impl Consciousness {
                 (job.text, by_subconscious, job.skips_missed);
             (beat.repeats, beat.file) = (job.when.repeats(), job.file);
             beat.look_for_owner(is_here, owners_turns);
-            beat.strike(time);
+            beat.strike(time, self.world.clock.now().timestamp());
         };
         let ((), saved) = self.progress.try_change(queue).await;
         self.world.nerves.publish(&Event::Backlog);

@@ -112,10 +112,7 @@ impl<'a> Run<'a> {
                 let (name, beat) = self.beat.insert((name, beat));
                 // The service stopped after it had spoken.
                 let thoughts = agent.memory.with(|store| inbox::all(store)).await?;
-                if thoughts.iter().any(|it| {
-                    it.source == self.name
-                        && beat.due.is_some_and(|due| it.time.as_second() >= due.as_second())
-                }) {
+                if thoughts.iter().any(|it| it.source == self.name && beat.is_due_run(it.time, now.timestamp())) {
                     return Ok(Account::of(TurnOutcome::Completed, String::new(), &[]));
                 }
                 beat.assignment(name, agent, room, &now).await?

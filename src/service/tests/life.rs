@@ -16,7 +16,7 @@ use crate::folder::Holder;
 use crate::inbox;
 use crate::memfs::{Author, Edit, MemPath};
 use crate::nervous::{self, Event};
-use crate::protocol::{Caller, Mandate, Pass, PassInfo, Urgency};
+use crate::protocol::{Caller, Mandate, Pass, PassInfo, ScheduleInfo, Urgency};
 use crate::schedule::{Order, Task};
 use crate::service::Service;
 
@@ -36,6 +36,11 @@ pub fn march(day: i8, hour: i8, minute: i8) -> ZonedDateTime {
         .at(hour, minute, 0, 0)
         .to_zoned_datetime(jiff::tz::TimeZone::posix(ZONE).unwrap())
         .unwrap()
+}
+
+/// So many minutes into a day on which a wrong clock might land.
+pub fn years_ahead(minutes: i64) -> ZonedDateTime {
+    &march(1, 0, 0) + SignedDuration::from_mins(6 * 365 * 24 * 60 + minutes)
 }
 
 pub fn pass_of(request: &Request) -> Option<Pass> {
@@ -92,6 +97,14 @@ impl Life {
     /// As after a suspend: the time between never was.
     pub fn jump_to(&self, time: ZonedDateTime) {
         self.time.send_replace(time);
+    }
+
+    /// Until the new time is in the schedules' book, the service would seem to be at rest.
+    pub async fn until_no_job_is_after(&self, time: ZonedDateTime) {
+        let (schedules, agent) = (&self.service().reach().schedules, self.agent().id.clone());
+        let is_far = |job: &ScheduleInfo| job.next > Some(time.timestamp());
+        soon("the book to be put right", async { while schedules.list(&agent).await.0.iter().any(is_far) {} })
+            .await;
     }
 
     /// In steps of half an hour, with all the work of each.

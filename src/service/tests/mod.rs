@@ -9,12 +9,12 @@ mod model;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use life::{Life, march, pass_of};
+use life::{Life, march, pass_of, years_ahead};
 use model::{Reply, Request};
 use serde_json::json;
 
 use crate::plexus::{Evidence, key};
-use crate::protocol::{Access, Caller, Mandate, Pass, ScheduleInfo};
+use crate::protocol::{Access, Caller, Mandate, Pass};
 use crate::schedule::{Call, Task};
 
 const OWNERS: Task = Task::Heartbeat { by_subconscious: false };
@@ -246,16 +246,50 @@ async fn a_clock_that_was_far_ahead_silences_no_job_once_it_is_put_right() {
     life.live_until(march(30, 0, 0)).await;
     life.jump_to(march(1, 1, 0));
     life.schedule("in 1 minute", "Look again", Task::Reminder { until_done: false }).await;
-    // Until the new time is in the book, the service would seem to be at rest.
-    let (schedules, agent) = (&life.service().reach().schedules, life.agent().id.clone());
-    let is_far = |job: &ScheduleInfo| job.next > Some(march(2, 0, 0).timestamp());
-    soon("the book to be put right", async { while schedules.list(&agent).await.0.iter().any(is_far) {} })
-        .await;
+    life.until_no_job_is_after(march(2, 0, 0)).await;
     life.live_until(march(1, 4, 0)).await;
     assert_eq!(
         life.recorded("notice", "text").await.iter().filter(|text| **text == "Reminder: Water").count(),
         1 + 2
     );
+}
+
+#[tokio::test]
+async fn a_heartbeat_that_spoke_and_backed_off_years_ahead_speaks_again_once_the_clock_is_right() {
+    let mut life = Life::begin("").await;
+    life.model.play(|request| {
+        let pills = ("inbox", json!({"content": "Pills", "urgency": "high"}));
+        if is_first_step(request) { Reply::calls(&[pills]) } else { Reply::text("") }
+    });
+    life.schedule("every hour", "Pills", OWNERS).await;
+    life.jump_to(years_ahead(0));
+    life.live_until(years_ahead(150)).await;
+    assert_eq!(life.recorded("thought", "text").await.len(), 2);
+
+    life.stop().await;
+    life.jump_to(march(1, 1, 30));
+    life.restart().await;
+    life.until_no_job_is_after(march(2, 0, 0)).await;
+    life.live_until(march(1, 3, 0)).await;
+    assert_eq!(life.recorded("thought", "text").await.len(), 2 + 2);
+}
+
+#[tokio::test]
+async fn neither_a_failure_nor_the_cap_of_a_day_years_ahead_holds_a_pass_once_the_clock_is_right() {
+    let life = Life::begin("daily_tokens = 100").await;
+    life.jump_to(years_ahead(0));
+    life.say("hello").await;
+    life.model.script([Reply::http(503, "", "")]);
+    life.live_until(years_ahead(1)).await;
+    assert!(life.status(Pass::Subconscious).await.waiting.unwrap().starts_with("it failed"));
+
+    // Each of these runs uses up the tokens of its day.
+    for (runs, time) in [(2, march(1, 1, 0)), (3, years_ahead(60)), (4, march(1, 3, 0))] {
+        life.jump_to(time.clone());
+        life.say("hello").await;
+        life.live_until(&time + jiff::SignedDuration::from_mins(1)).await;
+        assert_eq!(life.requests(Pass::Subconscious).len(), runs);
+    }
 }
 
 #[tokio::test]
