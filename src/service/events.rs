@@ -43,9 +43,11 @@ pub async fn log(world: Arc<World>, mut events: mpsc::Receiver<Event>) {
 }
 
 /// The last `limit` lines, the oldest first. Blocks on the disk.
-pub fn recent(dir: &Path, limit: usize) -> io::Result<Vec<Object>> {
+pub fn recent(dir: &Path, today: Date, limit: usize) -> io::Result<Vec<Object>> {
+    // A change of zone can put a file a day ahead. One beyond that is from a clock that was wrong.
+    let has_come = |(day, _): &&(Date, _)| day.duration_since(today).as_hours() <= 24;
     let mut lines = Vec::new();
-    for (_, file) in days(dir)?.iter().rev() {
+    for (_, file) in days(dir)?.iter().rev().filter(has_come) {
         let parsed = Backwards::open(file)?
             .map_while(Result::ok)
             .filter_map(|line| serde_json::from_slice(&line).ok());
@@ -56,8 +58,8 @@ pub fn recent(dir: &Path, limit: usize) -> io::Result<Vec<Object>> {
 }
 
 fn append(dir: &Path, today: Date, line: &str, is_new_day: bool) -> io::Result<()> {
+    disk::create_dirs(dir)?;
     if is_new_day {
-        disk::create_dirs(dir)?;
         let is_old = |(day, _): &(Date, _)| today.duration_since(*day).as_hours() > KEPT_DAYS * 24;
         days(dir)?.into_iter().filter(is_old).for_each(|(_, file)| drop(fs::remove_file(file)));
     }
@@ -129,4 +131,20 @@ fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> 
             return None;
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::date;
+
+    use super::*;
+
+    #[test]
+    fn the_log_goes_on_after_a_wrong_clock_and_after_its_folder_was_lost() {
+        let home = tempfile::tempdir().unwrap();
+        let (dir, today) = (home.path().join("events"), date(2093, 3, 1));
+        append(&dir, date(2099, 3, 1), "{\"type\": \"far\"}\n", false).unwrap();
+        append(&dir, today, "{\"type\": \"near\"}\n", true).unwrap();
+        assert_eq!(json!(recent(&dir, today, 1).unwrap()), json!([{"type": "near"}]));
+    }
 }

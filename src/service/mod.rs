@@ -196,8 +196,8 @@ impl Service {
 
     /// The end of the event log.
     pub async fn events(&self, limit: usize) -> Result<Vec<Object>> {
-        let dir = self.folder().events();
-        Ok(blocking(move || events::recent(&dir, limit)).await?)
+        let (dir, today) = (self.folder().events(), self.world.clock.now().date());
+        Ok(blocking(move || events::recent(&dir, today, limit)).await?)
     }
 
     pub async fn undo(&self, caller: &Caller, wanted: Wanted) -> ActionOutcome {
