@@ -1,5 +1,6 @@
 //! A guest's conversations and turns.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
@@ -111,20 +112,13 @@ impl Guest {
     /// The one that this guest talks in when it names none. With `anew`, it starts over.
     pub async fn usual_conversation(&self, agent: &Agent, anew: bool) -> Result<String> {
         let _one_at_a_time = self.service.finding_usual.lock().await;
-        match self.find_usual_conversation(agent).await.filter(|_| !anew) {
-            Some(id) => Ok(id),
-            None => {
-                self.label(
-                    agent,
-                    agent.create_conversation().await?,
-                    Label { is_usual: true, ..Label::default() },
-                )
-                .await
-            }
+        if let Some(id) = self.find_usual_conversation(agent).await.filter(|_| !anew) {
+            return Ok(id);
         }
+        let label = Label { is_usual: true, ..Label::default() };
+        self.label(agent, agent.create_conversation().await?, label).await
     }
 
-    /// Ids sort by age, so the last is the one since the last new start.
     pub async fn find_usual_conversation(&self, agent: &Agent) -> Option<String> {
         let is_usual = |label: &Label| label.is_usual && label.app == self.credential.id;
         agent
@@ -182,7 +176,13 @@ impl Guest {
 
     pub(super) async fn label(&self, agent: &Agent, id: String, label: Label) -> Result<String> {
         let label = Label { app: self.credential.id.clone(), ..label };
-        agent.labels.try_change(|all| all.insert(id.clone(), label)).await.1?;
+        let add = |all: &mut BTreeMap<String, Label>| {
+            for other in all.values_mut().filter(|other| other.app == label.app) {
+                other.is_usual &= !label.is_usual;
+            }
+            all.insert(id.clone(), label);
+        };
+        agent.labels.try_change(add).await.1?;
         Ok(id)
     }
 }

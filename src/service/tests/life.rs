@@ -86,7 +86,7 @@ impl Life {
         ));
     }
 
-    pub fn service(&self) -> &Service {
+    pub fn service(&self) -> &Arc<Service> {
         &self.running.as_ref().unwrap().0
     }
 

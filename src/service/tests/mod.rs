@@ -13,6 +13,7 @@ use life::{Life, march, pass_of, years_ahead};
 use model::{Reply, Request};
 use serde_json::json;
 
+use crate::agent::Label;
 use crate::plexus::{Evidence, key};
 use crate::protocol::{Access, Caller, Mandate, Pass};
 use crate::schedule::{Call, Task};
@@ -290,6 +291,16 @@ async fn neither_a_failure_nor_the_cap_of_a_day_years_ahead_holds_a_pass_once_th
         life.live_until(&time + jiff::SignedDuration::from_mins(1)).await;
         assert_eq!(life.requests(Pass::Subconscious).len(), runs);
     }
+}
+
+#[tokio::test]
+async fn an_app_starts_over_even_if_its_conversation_has_an_id_from_years_ahead() {
+    let life = Life::begin("").await;
+    let (agent, guest) = (life.agent(), life.service().admit_owner("test"));
+    let label = Label { app: guest.credential.id.clone(), is_usual: true, ..Label::default() };
+    agent.labels.change(|all| all.insert("conv-ffff".into(), label)).await;
+    let new = guest.usual_conversation(&agent, true).await.unwrap();
+    assert_eq!(guest.usual_conversation(&agent, false).await.unwrap(), new);
 }
 
 #[tokio::test]
