@@ -299,9 +299,13 @@ impl Agent {
         self.tasks.wait().await;
     }
 
+    pub fn is_retired(&self) -> bool {
+        self.retired.is_cancelled()
+    }
+
     async fn enter(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
         let doorway = self.doorway.lock().await;
-        if self.retired.is_cancelled() {
+        if self.is_retired() {
             return Err(Error::Conflict("this agent is shutting down".into()));
         }
         Ok(doorway)

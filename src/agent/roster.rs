@@ -225,13 +225,12 @@ impl Roster {
         }
         agent.retire().await;
         let (world, id) = (self.world.clone(), agent.id.clone());
-        let place = blocking(move || {
-            world.folder.move_to_trash(&id).and_then(|place| world.recall.clear().map(|()| place))
-        })
-        .await?;
+        let (place, cleared) =
+            blocking(move || world.folder.move_to_trash(&id).map(|place| (place, world.recall.clear()))).await?;
         self.members.locked().gone.push((agent.profile().created_at, agent.id.clone()));
         self.members.locked().all.retain(|other| other.id != agent.id);
         self.world.nerves.publish(&Event::Roster);
+        cleared?;
         Ok(place.display().to_string())
     }
 

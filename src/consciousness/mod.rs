@@ -167,7 +167,7 @@ impl Consciousness {
         let beats = || own.beats.values().filter(|_| pass == Pass::Heartbeat);
         let due_since = cadence::due_since(pass, &unread)
             .or(beats().filter_map(|beat| beat.due).min())
-            .filter(|_| enabled);
+            .filter(|_| enabled && !agent.is_retired());
         let conditions = self.conditions().await;
         let hold = due_since
             .and_then(|since| conditions.hold(pass, agent.whereabouts(pass), since, last_message, &standing));

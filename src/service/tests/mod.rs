@@ -304,6 +304,15 @@ async fn an_app_starts_over_even_if_its_conversation_has_an_id_from_years_ahead(
 }
 
 #[tokio::test]
+async fn no_pass_is_due_for_an_agent_that_is_retired() {
+    let life = Life::begin("").await;
+    life.say("hello").await;
+    life.agent().retire().await;
+    life.live_until(march(1, 1, 0)).await;
+    assert_eq!(life.status(Pass::Subconscious).await.backlog, 2);
+}
+
+#[tokio::test]
 async fn the_archivist_reads_each_entry_once_and_folds_without_deleting() {
     let life = Life::begin("n1_enabled = false\nreflection_enabled = false").await;
     life.model.play(play);
