@@ -102,8 +102,10 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, Halt> {
     let steps = Steps::new(&agent.world, turn, settings, briefing);
     let end = Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit).await;
 
-    if turn.is_the_persons() {
-        let revisions = agent.memory.with(|store| store.revisions()).await?;
+    // This only saves time at the next turn, so its failure must not be this turn's.
+    if turn.is_the_persons()
+        && let Ok(revisions) = agent.memory.with(|store| store.revisions()).await
+    {
         *agent.familiar.locked() =
             Some(Familiar { conversation: turn.conversation.clone(), revisions, map, seen });
     }
