@@ -244,7 +244,7 @@ impl Consciousness {
                     .values_mut()
                     .filter(|beat| beat.repeats && beat.skips_missed && beat.is_late(now))
                     .for_each(|beat| beat.due = None);
-                beats.retain(|_, beat| beat.file.exists());
+                beats.retain(|_, beat| beat.file.try_exists().unwrap_or(true));
             }
         };
         self.progress.change(tidy).await;
