@@ -17,6 +17,7 @@ use crate::config::{Local, Provider, Settings};
 use crate::text;
 
 /// The child gets these variables and no others, so no key and no way to the bus or to systemd.
+/// A name that ends in `_` stands for all that start with it.
 const INHERITED: [&str; 8] = ["PATH", "HOME", "LD_LIBRARY_PATH", "GGML_", "CUDA_", "HIP_", "HSA_", "VK_"];
 
 /// All that decides how the server starts. When it changes, the server is replaced.
@@ -101,7 +102,6 @@ impl Launch {
         if let Some(template) = &self.options.chat_template {
             command.arg("--chat-template-file").arg(template);
         }
-        let is_inherited = |name: &str| INHERITED.iter().any(|start| name.starts_with(start));
         command
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)));
@@ -115,6 +115,10 @@ impl Launch {
         }
         command
     }
+}
+
+fn is_inherited(name: &str) -> bool {
+    INHERITED.iter().any(|known| name == *known || (known.ends_with('_') && name.starts_with(known)))
 }
 
 impl Process {
@@ -165,4 +169,13 @@ async fn first_complaint(stderr: Option<ChildStderr>) -> Option<String> {
         }
     }
     complaint
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_variable_is_not_inherited_for_starting_like_another() {
+        let names = ["HOME", "CUDA_VISIBLE_DEVICES", "HOMEBREW_GITHUB_API_TOKEN"];
+        assert_eq!(names.map(super::is_inherited), [true, true, false]);
+    }
 }
