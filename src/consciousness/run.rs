@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::archivist::Filed;
 use super::heartbeat::Beat;
 use super::{Consciousness, Progress, archivist, review, transcript};
-use crate::agent::{Account, Agent, Ended};
+use crate::agent::{Account, Agent, Assignment, Ended};
 use crate::nervous::{self, Event};
 use crate::notices::{Letter, Link};
 use crate::protocol::{Error, Pass, Result, TurnOutcome, wire_name};
@@ -87,59 +87,53 @@ impl<'a> Run<'a> {
     }
 
     async fn work(&mut self) -> Result<Account> {
-        let (agent, pass, now) = (self.agent, self.pass, self.mind.world.clock.now());
+        let (agent, pass) = (self.agent, self.pass);
         let unread = agent.backlog.read(|backlog| backlog.unread_by(pass)).await;
         // Before the local model is started for nothing.
         if pass == Pass::Archivist
             && agent.memory.with(|store| archivist::gather(store, usize::MAX)).await?.is_none()
         {
             self.read = unread;
-            return Ok(Account::of(TurnOutcome::Completed, String::new(), &[]));
+            return Ok(Account::empty(TurnOutcome::Completed));
         }
         let Some(room) = self.stop.run_until_cancelled(agent.room_for(pass)).await else {
-            return Ok(Account::of(TurnOutcome::Stopped, String::new(), &[]));
+            return Ok(Account::empty(TurnOutcome::Stopped));
         };
         let room = room.map_err(|error| Error::Failed(error.to_string()))?;
         let assignment = match pass {
             Pass::Archivist => return self.archive(unread, room).await,
-            Pass::Heartbeat => {
-                let (name, beat) = self
-                    .mind
-                    .next_beat(agent)
-                    .await
-                    .ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
-                self.name = format!("heartbeat {name}");
-                let (name, beat) = self.beat.insert((name, beat));
-                // The service stopped after it had spoken.
-                let thoughts = agent.memory.with(|store| inbox::all(store)).await?;
-                if thoughts.iter().any(|it| it.source == self.name && beat.is_due_run(it.time, now.timestamp())) {
-                    return Ok(Account::of(TurnOutcome::Completed, String::new(), &[]));
-                }
-                beat.assignment(name, agent, room, &now).await?
-            }
-            Pass::Subconscious | Pass::Reflection => {
-                let mut batch = transcript::batch(agent, &unread, room, &now).await?;
-                self.read = std::mem::take(&mut batch.turns);
-                match pass {
-                    _ if batch.text.is_empty() => {
-                        return Ok(Account::of(TurnOutcome::Completed, String::new(), &[]));
-                    }
-                    Pass::Reflection => review::reflection(agent, &self.name, batch),
-                    _ => {
-                        review::subconscious(
-                            agent,
-                            &self.name,
-                            batch,
-                            &self.mind.world.reach.schedules,
-                            room,
-                            now,
-                        )
-                        .await?
-                    }
-                }
-            }
+            Pass::Heartbeat => self.take_beat(room).await?,
+            Pass::Subconscious | Pass::Reflection => self.take_turns(&unread, room).await?,
         };
-        agent.work(assignment, &self.stop).await
+        match assignment {
+            Some(assignment) => agent.work(assignment, &self.stop).await,
+            None => Ok(Account::empty(TurnOutcome::Completed)),
+        }
+    }
+
+    /// `None` if it had already spoken when the service stopped.
+    async fn take_beat(&mut self, room: usize) -> Result<Option<Assignment>> {
+        let (agent, now) = (self.agent, self.mind.world.clock.now());
+        let next = self.mind.next_beat(agent).await.ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
+        let (name, beat) = self.beat.insert(next);
+        self.name = format!("heartbeat {name}");
+        let thoughts = agent.memory.with(|store| inbox::all(store)).await?;
+        if thoughts.iter().any(|it| it.source == self.name && beat.is_due_run(it.time, now.timestamp())) {
+            return Ok(None);
+        }
+        beat.assignment(name, agent, room, &now).await.map(Some)
+    }
+
+    /// `None` if they hold nothing that a pass may read.
+    async fn take_turns(&mut self, unread: &[Ended], room: usize) -> Result<Option<Assignment>> {
+        let (agent, world, now) = (self.agent, &self.mind.world, self.mind.world.clock.now());
+        let mut batch = transcript::batch(agent, unread, room, &now).await?;
+        self.read = std::mem::take(&mut batch.turns);
+        match self.pass {
+            _ if batch.text.is_empty() => Ok(None),
+            Pass::Reflection => Ok(Some(review::reflection(agent, &self.name, batch))),
+            _ => review::subconscious(agent, &self.name, batch, &world.reach.schedules, room, now).await.map(Some),
+        }
     }
 
     /// It stays due while more is waiting than one run can take.

@@ -83,9 +83,8 @@ impl Agent {
 
     /// The agent's own window and class belong to its own model.
     pub(super) fn settings_for(&self, pass: Option<Pass>) -> LlmConfig {
-        let (mut own, Some(pass)) = (self.profile().llm_config, pass) else {
-            return self.profile().llm_config;
-        };
+        let mut own = self.profile().llm_config;
+        let Some(pass) = pass else { return own };
         let chosen = self.world.settings().config.bifrost.subconscious_model.clone();
         if chosen.is_some() && chosen != own.model {
             (own.model, own.context_window, own.bandwidth) = (chosen, None, None);
@@ -120,15 +119,17 @@ impl Agent {
 }
 
 impl Account {
-    pub fn failed(detail: String) -> Self {
-        Self::of(TurnOutcome::Failed, detail, &[])
+    /// Of a run that asked no model.
+    pub fn empty(outcome: TurnOutcome) -> Self {
+        Self { outcome, detail: String::new(), was_answered: false, was_rejected: false, done: Vec::new(), said: None }
     }
 
-    pub fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
-        let (mut account, mut calls) = (
-            Self { outcome, detail, was_answered: false, was_rejected: false, done: Vec::new(), said: None },
-            Vec::new(),
-        );
+    pub fn failed(detail: String) -> Self {
+        Self { detail, ..Self::empty(TurnOutcome::Failed) }
+    }
+
+    pub(super) fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
+        let (mut account, mut calls) = (Self { detail, ..Self::empty(outcome) }, Vec::new());
         for entry in entries {
             match &entry.kind {
                 Kind::Step(_) => (account.was_answered, account.said, calls) = (true, None, Vec::new()),

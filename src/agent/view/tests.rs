@@ -25,7 +25,7 @@ fn call(id: u8) -> Call {
     Call { call_id: id.to_string(), name: "body".into(), arguments: "{}".into() }
 }
 
-pub fn assert_well_formed(messages: &[Message]) {
+fn assert_well_formed(messages: &[Message]) {
     assert!(matches!(messages.first(), None | Some(Message::User(_))), "{messages:#?}");
     let mut open = std::collections::VecDeque::new();
     for (index, message) in messages.iter().enumerate() {
