@@ -34,7 +34,7 @@ Scope {
 
     IpcHandler {
         function locked(value: bool): void {
-            Shell.report.locked = value;
+            Shell.hearLocker(value);
         }
 
         function doNotDisturb(value: bool): void {

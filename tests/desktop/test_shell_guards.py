@@ -2,18 +2,28 @@
 
 import json
 import os
+import signal
 import time
 from pathlib import Path
 
 from person import Person, pinned, surface
-from support import HOLD, PROGRAM, believes, call, eventually, run, souveraine
+from support import HOLD, PROGRAM, belief, believes, call, eventually, run, souveraine
 
 
 def pending():
     return souveraine("consent", "list")
 
 
+def another_program_reports_a_lock():
+    body = "org.souveraine.Service1", "/org/souveraine", "org.souveraine.Body1"
+    run("busctl", "--user", "call", *body, "Report", "a{sv}", "1", "locked", "b", "true")
+
+
 class Guards(Person):
+    def setUp(self):
+        super().setUp()
+        self.addCleanup(Path(os.environ["XDG_RUNTIME_DIR"], "souveraine-locked").unlink, missing_ok=True)
+
     def ask_consent(self, command="true"):
         self.model.script([HOLD, ("bash", {"command": command, "widen": True})], ["Answered"])
         self.say("Run it")
@@ -61,7 +71,6 @@ class Guards(Person):
         self.see("Answered")
 
     def test_a_lock_hides_private_text_and_holds_the_dock(self):
-        self.addCleanup(Path(os.environ["XDG_RUNTIME_DIR"], "souveraine-locked").unlink, missing_ok=True)
         self.begin()
         self.pin("foot")
         self.ask_consent("echo diagnosis")
@@ -83,15 +92,37 @@ class Guards(Person):
         self.click("Refuse")
         self.assertEqual(pinned(), ["foot"])
 
-        # Another program's word counts too, and the service's death does not take it back.
-        self.ipc("panel", "open")
-        self.see("Run it")
-        body = "org.souveraine.Service1", "/org/souveraine", "org.souveraine.Body1"
-        run("busctl", "--user", "call", *body, "Report", "a{sv}", "1", "locked", "b", "true")
+    def test_a_lock_outlasts_the_service_until_an_unlock_is_reported(self):
+        self.begin()
+        self.say("My diagnosis")
+        self.see("My diagnosis | ok")
+        # An unlock from before the lock is no news, to this service or to the next.
+        self.ipc("report", "locked", "false")
+        believes("session.locked", False)
+        another_program_reports_a_lock()
         self.see("Kept private")
         self.service.kill()
+        self.see("The agent is away")
+        self.assertNotIn("diagnosis", self.words())
+        self.screenshot("locked-and-away")
+
+        self.click("Start it")
+        self.miss("Offline", "bar")
+        service = souveraine("status")["pid"]
+        try:
+            self.pin()
+            self.assertIs(belief("session.locked")["value"], True)
+            self.assertNotIn("diagnosis", self.words())
+        finally:
+            os.kill(service, signal.SIGKILL)
+
         self.see("Offline", "bar")
-        self.assertNotIn("Run it", self.words())
+        self.ipc("report", "locked", "false")
+        self.see("My diagnosis")
+        self.start_service()
+        believes("session.locked", False)
+        another_program_reports_a_lock()
+        self.see("Kept private")
 
     def test_no_text_makes_the_shell_fetch_anything(self):
         bait = f'<img src="{self.model.url}/bait"> ![cat]({self.model.url}/bait)'

@@ -1,7 +1,7 @@
 import "../kit"
 import "../state"
 
-// `Trouble`, under a conversation that can still be read.
+// `Trouble`, beside something else to show.
 Tile {
     canPress: false
     radius: Theme.radius

@@ -115,6 +115,12 @@ Sheet {
                 icon: "lock"
                 title: "Kept private"
                 text: "All this is hidden while the screen is locked or you are away."
+
+                // Only the service can learn that a lock has ended.
+                TroubleLine {
+                    width: parent.width
+                    visible: Vitals.isAlone
+                }
             }
         }
     }

@@ -56,7 +56,7 @@ Singleton {
     }
 
     function save(changed: var): void {
-        if (Shell.report.locked === true || Body.lastValue("session.locked") === true)
+        if (Shell.isLocked)
             throw "the session is locked";
         if (isDragged)
             throw "an icon is being dragged";

@@ -13,7 +13,11 @@ Singleton {
     readonly property string formFactor: Settings.formFactor || (Body.lastValue("device.form_factor") ?? guess())
     readonly property bool isPhone: formFactor === "phone"
     readonly property bool isTouch: isPhone || formFactor === "tablet"
-    readonly property bool mustHide: Body.mustHide || report.locked === true
+    // The locker has told of an unlock that the service, being away, cannot know of.
+    property bool hasUnlocked: false
+    readonly property bool isBelievedLocked: Body.lastValue("session.locked") === true
+    readonly property bool isLocked: report.locked === true || (isBelievedLocked && !hasUnlocked)
+    readonly property bool mustHide: isLocked || (Body.mustHide && !hasUnlocked)
     readonly property bool isAsking: Consent.requests.length > 0 && !mustHide
     readonly property Report report: Report {
         formFactor: Settings.formFactor || undefined
@@ -62,6 +66,11 @@ Singleton {
         sheet = "";
     }
 
+    function hearLocker(saysLocked: bool): void {
+        report.locked = saysLocked;
+        hasUnlocked = !saysLocked && !Bridge.online;
+    }
+
     // The `done` of whatever the person does.
     function complain(reason: string): void {
         complaint = reason;
@@ -80,6 +89,11 @@ Singleton {
         return Quickshell.screens.length > 0 && Quickshell.screens.every(it => Math.min(it.width, it.height) < 500) ? "phone" : "desktop";
     }
 
+    onIsBelievedLockedChanged: {
+        // A restarted service would take an unlock from before this lock for news.
+        if (isBelievedLocked && Bridge.online && report.locked === false)
+            report.locked = undefined;
+    }
     onIsFirstRunChanged: Qt.callLater(() => sheet = sheet || (isFirstRun ? "panel" : ""))
     onPageChanged: complaint = ""
     onSheetChanged: complaint = ""
@@ -94,6 +108,7 @@ Singleton {
 
     Connections {
         function onOnlineChanged(): void {
+            root.hasUnlocked = false;
             root.complain("");
         }
 
