@@ -120,6 +120,30 @@ class Ways(Person):
         self.assertEqual(call("dock.move", app="web", position=3)["reason"], "the positions go from 0 to 2")
         self.assertEqual(call("dock.move", app="foot", position=0)["reason"], "foot is not pinned")
 
+    def test_pins_that_cannot_be_saved_or_read_are_not_lost(self):
+        self.begin()
+        self.pin("files")
+        file = self.home / ".local/state/quickshell/by-shell/souveraine/pins"
+        file.unlink()
+        file.mkdir()
+        for _ in range(2):
+            self.assertIn("cannot be saved", call("dock.pin", app="web").get("reason", ""))
+        file.rmdir()
+        self.pin("web")
+        self.assertEqual(file.read_text(), "files\nweb\n")
+
+        self.shell.terminate()
+        self.shell.wait()
+        (self.home / "shell.log").unlink()  # It rightly warns of each failed write.
+        file.rename(aside := self.home / "pins")
+        file.mkdir()
+        self.start_shell()
+        self.pin()
+        file.rmdir()
+        aside.rename(file)
+        self.assertIn("could not be read", call("dock.pin", app="notes").get("reason", ""))
+        self.assertEqual(file.read_text(), "files\nweb\n")
+
     def test_monitors_come_and_go(self):
         self.begin()
         sway("create_output")

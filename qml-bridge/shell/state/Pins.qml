@@ -13,6 +13,8 @@ Singleton {
     // Desktop ids.
     property var apps: []
     property bool isDragged: false
+    // Pins that could not be read must not be written over.
+    property bool isRead: false
 
     // A position counts from 0, and -1 is the end. An app that is pinned already stays where it is.
     function pin(app: string, position: int): void {
@@ -60,6 +62,13 @@ Singleton {
             throw "the session is locked";
         if (isDragged)
             throw "an icon is being dragged";
+        if (!isRead)
+            throw `${file.path} could not be read when the shell started`;
+        // After a failure the view holds a text that the file lacks, and would not write that again.
+        if (file.failure !== "") {
+            file.reload();
+            file.waitForJob();
+        }
         file.failure = "";
         file.setText(changed.map(app => app + "\n").join(""));
         if (file.failure !== "")
@@ -78,6 +87,8 @@ Singleton {
         blockLoading: true
         blockWrites: true
         printErrors: false
+        onLoaded: root.isRead = true
+        onLoadFailed: error => root.isRead = root.isRead || error === FileViewError.FileNotFound
         onSaveFailed: error => failure = FileViewError.toString(error)
     }
 
