@@ -17,7 +17,7 @@ Scope {
 
     function loadEarlier(): void {
         if (transcript.hasEarlier && own.call === 0 && own.subject !== "")
-            own.fetch({ before: transcript.oldest }, entries => transcript.prepend(entries, entries.length === own.page));
+            own.fetch({ before: transcript.oldest }, entries => entries && transcript.prepend(entries, entries.length === own.page));
     }
 
     Component.onCompleted: own.catchUp()
@@ -34,11 +34,12 @@ Scope {
         // For each turn that has more to say, the last of its events that the transcript has.
         property var heard: ({})
 
+        // `done` gets the entries and the state, or neither and an error's text.
         function fetch(options: var, done: var): void {
             Bridge.forget(call);
-            call = Bridge.call(root.path, "Agent1.History", [root.conversation, Object.assign({ limit: page }, options)], result => {
+            call = Bridge.call(root.path, "Agent1.History", [root.conversation, Object.assign({ limit: page }, options)], (result, error) => {
                 call = 0;
-                done(result?.[0] ?? [], result?.[1] ?? {});
+                done(result?.[0], result?.[1], error);
             });
         }
 
@@ -46,12 +47,13 @@ Scope {
             if (subject === "")
                 return;
             held = [];
-            fetch({}, (entries, state) => {
+            fetch({}, (entries, state, error) => {
                 const queue = held;
                 held = null;
                 if (!Bridge.online)
                     return;
-                restore(entries, state);
+                const failure = { id: "", type: "finished", outcome: "failed", detail: `This conversation cannot be read: ${error}` };
+                restore(entries ?? [failure], state ?? {});
                 queue.forEach(([name, args]) => apply(name, args));
             });
         }

@@ -180,6 +180,20 @@ class Ways(Person):
         )
         self.assertNotIn("For the first", self.words())
 
+    def test_a_conversation_that_cannot_be_read_does_not_look_empty(self):
+        self.start_service()
+        run(PROGRAM, "ask", "The first")
+        [record] = self.home.glob(".souveraine/server/agents/*/conversations/*.jsonl")
+        run(PROGRAM, "ask", "--new", "The second")
+        self.start_shell()
+        self.click("Agent")
+        self.click("Conversations and search")
+        self.find("The first")
+        record.unlink()
+        self.click("The first")
+        self.see("This conversation cannot be read")
+        self.screenshot("unreadable")
+
     def test_a_notification_opens_its_conversation(self):
         self.model.configure(self.home, "[consciousness]")
         self.model.script(["I will."], [("inbox", {"content": "The backup was never started.", "urgency": "high"})])
