@@ -63,6 +63,8 @@ Singleton {
     // Starts the service: as systemd's unit if there is one, and else on its own.
     function startService(): void {
         Quickshell.execDetached(["sh", "-c", 'systemctl --user start souveraine || exec "$0" server', program]);
+        // If the bridge has ended too, its next try may be far off.
+        retry.interval = link.firstRetry;
     }
 
     function write(line: var): void {

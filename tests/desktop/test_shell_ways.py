@@ -4,10 +4,11 @@ import os
 import re
 import signal
 from pathlib import Path
+from unittest.mock import patch
 
 from hardware import charge
 from person import Person, ask_sway, pinned, surface, sway
-from support import PROGRAM, believes, call, eventually, run, souveraine
+from support import HOLD, PROGRAM, believes, call, eventually, run, souveraine
 
 
 class Ways(Person):
@@ -216,6 +217,32 @@ class Ways(Person):
         self.addCleanup(os.kill, souveraine("status")["pid"], signal.SIGKILL)
         self.reconfigure("")
         self.see("I am Souveraine")
+
+    def test_the_session_bus_goes_away_and_comes_back(self):
+        address = f"unix:path={self.home}/bus"
+        self.enterContext(patch.dict(os.environ, DBUS_SESSION_BUS_ADDRESS=address))
+        command = "dbus-daemon", "--session", "--nofork", f"--address={address}"
+        bus = self.start("bus", *command)
+        self.begin()
+        self.pin("foot")
+        self.model.script(["Once ", HOLD, "upon a time"])
+        self.say("A story")
+        self.see("Once")
+
+        bus.terminate()
+        bus.wait()
+        self.see("There is no session bus.")
+        self.say("And then?")
+        self.see("Not sent.")
+        self.screenshot("no-bus")
+        self.model.released.release()
+
+        self.start("bus", *command)
+        self.see("Once upon a time")
+        self.click("Send")
+        self.see("And then? | ok")
+        self.pin("files")
+        self.assertEqual(pinned(), ["foot", "files"])
 
     def test_the_bar_asks_upower_while_the_agent_is_off(self):
         cell = self.hardware.battery(80)
