@@ -53,10 +53,10 @@ class Guards(Person):
 
     def test_a_request_keeps_its_colours_and_is_read_to_its_end(self):
         self.begin()
-        self.ask_consent("echo safe\n" * 80 + "echo \u202eevil")
+        self.ask_consent("echo safe\n" * 80 + "echo \u202eevil\U000e0041\ufe01\u3164 é🔥")
         self.model.released.release()
         self.see("Scroll to the end", "consent")
-        self.see("echo \\u{202e}evil", "consent")
+        self.see("echo \\u{202e}evil\\u{e0041}\\u{fe01}\\u{3164} é🔥", "consent")
         x, y = self.find("Refuse")
         self.assertFalse(next(it for it in self.items() if it["name"] == "Allow once")["isReady"])
 

@@ -62,10 +62,10 @@ Rectangle {
             disarm();
     }
 
-    // Characters that hide or reorder text are spelled out.
+    // Characters that hide or reorder text are spelled out: controls, and what Unicode calls default ignorable.
     function exact(text: string): string {
-        const unseen = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]/g;
-        return text.replace(unseen, character => `\\u{${character.charCodeAt(0).toString(16)}}`);
+        const unseen = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2028-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\u{1bca0}-\u{1bca3}\u{1d173}-\u{1d17a}\u{e0000}-\u{e0fff}]/gu;
+        return text.replace(unseen, character => `\\u{${character.codePointAt(0).toString(16)}}`);
     }
 
     height: Math.min(room, column.implicitHeight + column.anchors.margins * 2)
