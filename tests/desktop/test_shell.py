@@ -162,6 +162,6 @@ class OnAPhone(OnADesktop):
     def test_a_setting_beats_the_screen_and_reaches_the_body(self):
         self.begin()
         self.assertEqual(self.windows("dock"), [])
-        self.write(".souveraine/shell.json", '{"form_factor": "tablet", "backdrop": false}')
+        self.write(".souveraine/shell.json", '\ufeff{"form_factor": "Tablet ",\r\n"backdrop": false}')
         believes("device.form_factor", "tablet")
         eventually(lambda: self.windows("dock") and not self.windows("backdrop"))

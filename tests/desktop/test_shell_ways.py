@@ -195,6 +195,15 @@ class Ways(Person):
         self.see("This conversation cannot be read")
         self.screenshot("unreadable")
 
+    def test_a_memory_file_from_another_editor_shows_no_header(self):
+        self.begin()
+        [memory] = self.home.glob(".souveraine/agents/*/memory")
+        (memory / "system/human.md").write_bytes(b"\xef\xbb\xbf---\r\ndescription: Them\r\n---\r\nA potter\r\n")
+        self.click("Memory tab")
+        self.click("human")
+        self.see("A potter")
+        self.assertNotIn("description", self.words())
+
     def test_a_notification_opens_its_conversation(self):
         self.model.configure(self.home, "[consciousness]")
         self.model.script(["I will."], [("inbox", {"content": "The backup was never started.", "urgency": "high"})])

@@ -35,7 +35,7 @@ Scroller {
         x: Theme.inset
         width: parent.width - Theme.inset * 2
         topPadding: Theme.tight
-        source: content.value?.replace(/^---\n[\s\S]*?\n---\n/, "") ?? Words.sentence(content.error)
+        source: content.value?.replace(/^\ufeff?---\s*\n[\s\S]*?\n---\s*\n/, "") ?? Words.sentence(content.error)
     }
 
     Heading {

@@ -7,7 +7,7 @@ import Quickshell.Io
 Singleton {
     id: root
 
-    readonly property string formFactor: ["desktop", "laptop", "tablet", "phone"].includes(values.form_factor) ? values.form_factor : ""
+    readonly property string formFactor: ["desktop", "laptop", "tablet", "phone"].find(it => it === String(values.form_factor).trim().toLowerCase()) ?? ""
     readonly property bool hasBackdrop: values.backdrop !== false
     readonly property bool hasMotion: values.motion !== false
     readonly property string font: String(values.font ?? "")
