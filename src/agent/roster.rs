@@ -226,7 +226,8 @@ impl Roster {
         agent.retire().await;
         let (world, id) = (self.world.clone(), agent.id.clone());
         let (place, cleared) =
-            blocking(move || world.folder.move_to_trash(&id).map(|place| (place, world.recall.clear()))).await?;
+            blocking(move || world.folder.move_to_trash(&id).map(|place| (place, world.recall.clear())))
+                .await?;
         self.members.locked().gone.push((agent.profile().created_at, agent.id.clone()));
         self.members.locked().all.retain(|other| other.id != agent.id);
         self.world.nerves.publish(&Event::Roster);

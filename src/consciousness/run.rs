@@ -114,7 +114,8 @@ impl<'a> Run<'a> {
     /// `None` if it had already spoken when the service stopped.
     async fn take_beat(&mut self, room: usize) -> Result<Option<Assignment>> {
         let (agent, now) = (self.agent, self.mind.world.clock.now());
-        let next = self.mind.next_beat(agent).await.ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
+        let next =
+            self.mind.next_beat(agent).await.ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
         let (name, beat) = self.beat.insert(next);
         self.name = format!("heartbeat {name}");
         let thoughts = agent.memory.with(|store| inbox::all(store)).await?;
@@ -132,7 +133,9 @@ impl<'a> Run<'a> {
         match self.pass {
             _ if batch.text.is_empty() => Ok(None),
             Pass::Reflection => Ok(Some(review::reflection(agent, &self.name, batch))),
-            _ => review::subconscious(agent, &self.name, batch, &world.reach.schedules, room, now).await.map(Some),
+            _ => review::subconscious(agent, &self.name, batch, &world.reach.schedules, room, now)
+                .await
+                .map(Some),
         }
     }
 

@@ -121,7 +121,14 @@ impl Agent {
 impl Account {
     /// Of a run that asked no model.
     pub fn empty(outcome: TurnOutcome) -> Self {
-        Self { outcome, detail: String::new(), was_answered: false, was_rejected: false, done: Vec::new(), said: None }
+        Self {
+            outcome,
+            detail: String::new(),
+            was_answered: false,
+            was_rejected: false,
+            done: Vec::new(),
+            said: None,
+        }
     }
 
     pub fn failed(detail: String) -> Self {

@@ -194,7 +194,9 @@ impl Rounds<'_> {
                 self.turn.append(vec![Kind::ToolResult(result)]).await?;
             }
             if is_going_round {
-                return self.wind_up("The agent kept repeating one call, so its tool rounds were ended.".into()).await;
+                return self
+                    .wind_up("The agent kept repeating one call, so its tool rounds were ended.".into())
+                    .await;
             }
         }
         if limit == 0 {
@@ -232,9 +234,10 @@ impl Rounds<'_> {
         }
         Ok(match answer.ending {
             Ending::Whole if answer.spoke || self.turn.pass().is_some() => (outcome, String::new()),
-            Ending::Whole if self.turn.brief.most_rounds == Some(0) => {
-                (TurnOutcome::RoundLimit, "The model only called tools, and this turn has no round for them.".into())
-            }
+            Ending::Whole if self.turn.brief.most_rounds == Some(0) => (
+                TurnOutcome::RoundLimit,
+                "The model only called tools, and this turn has no round for them.".into(),
+            ),
             Ending::Whole => (TurnOutcome::Failed, "The model only called tools, which are off.".into()),
             Ending::Cut if answer.spoke => (outcome, "The reply reached the model's output limit.".into()),
             Ending::Cut => {

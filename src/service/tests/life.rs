@@ -103,8 +103,10 @@ impl Life {
     pub async fn until_no_job_is_after(&self, time: ZonedDateTime) {
         let (schedules, agent) = (&self.service().reach().schedules, self.agent().id.clone());
         let is_far = |job: &ScheduleInfo| job.next > Some(time.timestamp());
-        soon("the book to be put right", async { while schedules.list(&agent).await.0.iter().any(is_far) {} })
-            .await;
+        soon("the book to be put right", async {
+            while schedules.list(&agent).await.0.iter().any(is_far) {}
+        })
+        .await;
     }
 
     /// In steps of half an hour, with all the work of each.
