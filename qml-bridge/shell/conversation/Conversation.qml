@@ -50,7 +50,7 @@ Page {
             icon: "search"
             name: "Conversations and search"
             shortcut: "Ctrl F"
-            hintSide: 1
+            hasHint: true
             enabled: Bridge.online
             onClicked: root.historyAsked()
         },
@@ -58,7 +58,7 @@ Page {
             icon: "plus"
             name: "New conversation"
             shortcut: "Ctrl N"
-            hintSide: 1
+            hasHint: true
             enabled: Bridge.online && !root.isEmpty
             onClicked: Agent.newConversation()
         }

@@ -8,7 +8,7 @@ Row {
 
     readonly property real share: Agent.transcript.pressure
     readonly property real angle: Math.max(0.02, Math.min(share, 0.999)) * 2 * Math.PI
-    readonly property color tint: share >= 0.8 ? Theme.danger : Theme.accent
+    readonly property bool isHigh: share >= 0.8
 
     visible: share >= 0
     spacing: Theme.tight
@@ -27,13 +27,13 @@ Row {
             size: 16
             weight: 3.5
             path: `M12 3A9 9 0 ${root.share > 0.5 ? 1 : 0} 1 ${12 + 9 * Math.sin(root.angle)} ${12 - 9 * Math.cos(root.angle)}`
-            color: root.tint
+            color: root.isHigh ? Theme.danger : Theme.accent
         }
     }
 
     Caption {
         text: `${Math.round(root.share * 100)}%${hover.hovered ? " of the context" : ""}`
-        color: root.share >= 0.8 ? Theme.danger : Theme.faint
+        color: root.isHigh ? Theme.danger : Theme.faint
     }
 
     HoverHandler {

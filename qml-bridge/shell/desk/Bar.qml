@@ -11,7 +11,6 @@ PanelWindow {
 
     required property ShellScreen modelData
     readonly property bool isNarrow: width < Theme.narrow
-    readonly property bool isQuiet: Body.value("user.do_not_disturb") === true
 
     screen: modelData
     anchors { top: true; left: true; right: true }
@@ -48,7 +47,7 @@ PanelWindow {
 
         Icon {
             y: 2
-            visible: root.isQuiet
+            visible: Vitals.isQuiet
             name: "moon"
             size: 16
             color: clock.ink

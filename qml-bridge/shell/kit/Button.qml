@@ -2,7 +2,7 @@ pragma ComponentBehavior: Bound
 
 import QtQuick
 
-// A pill with an icon, a text or both. One without text shows its name and key when pointed at.
+// A pill with an icon, a text or both.
 Pressable {
     id: root
 
@@ -12,8 +12,8 @@ Pressable {
     property string kind: "plain"
     property real padding: kind === "primary" ? Theme.wide : Theme.inset
     property string shortcut
-    // Where the name shows: -1 above, 1 below, 0 nowhere.
-    property int hintSide: 0
+    // Whether its name and key show below it when it is pointed at.
+    property bool hasHint: false
 
     name: text
     implicitWidth: text === "" ? Theme.target : row.implicitWidth + (padding + margin) * 2
@@ -48,8 +48,8 @@ Pressable {
 
     Loader {
         anchors.right: parent.right
-        y: root.hintSide < 0 ? -height - Theme.tight : root.height + Theme.tight
-        active: root.hintSide !== 0 && (root.isHovered || root.activeFocus)
+        y: root.height + Theme.tight
+        active: root.hasHint && (root.isHovered || root.activeFocus)
         sourceComponent: Hint {
             text: `${root.name}   ${root.shortcut}`.trim()
         }

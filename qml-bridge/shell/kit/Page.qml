@@ -77,7 +77,7 @@ FocusScope {
             icon: "close"
             name: "Close"
             shortcut: "Esc"
-            hintSide: 1
+            hasHint: true
             onClicked: Shell.close()
         }
     }

@@ -5,7 +5,6 @@ Flickable {
     id: root
 
     default property alias content: column.data
-    property alias spacing: column.spacing
     property int sidePadding: Theme.gap
     readonly property alias aid: aid
 

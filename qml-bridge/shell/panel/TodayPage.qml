@@ -10,7 +10,6 @@ import "../state"
 Page {
     id: root
 
-    readonly property bool isQuiet: Body.value("user.do_not_disturb") === true
     readonly property var thoughts: Inbox.thoughts.filter(thought => thought.waiting)
     readonly property var deeds: Trail.actions.filter(action => Words.days(action.time) === 0 && action.decision?.effect !== "read" && !action.request.undoes).slice(0, 50)
 
@@ -25,10 +24,10 @@ Page {
     actions: Button {
         icon: "moon"
         name: "Do not disturb"
-        hintSide: 1
-        kind: root.isQuiet ? "primary" : "plain"
-        Accessible.checked: root.isQuiet
-        onClicked: root.setQuiet(!root.isQuiet)
+        hasHint: true
+        kind: Vitals.isQuiet ? "primary" : "plain"
+        Accessible.checked: Vitals.isQuiet
+        onClicked: root.setQuiet(!Vitals.isQuiet)
     }
 
     component Line: Tile {

@@ -5,10 +5,11 @@ import Quickshell.Networking
 import Quickshell.Services.UPower
 import "../../Souveraine"
 
-// The time, the battery and the network. With the service away, their daemons are asked directly.
+// What the bar shows. With the service away, the battery's and the network's daemons are asked directly.
 Singleton {
     readonly property date now: clock.date
     readonly property bool isAlone: !Bridge.online && Bridge.trouble !== ""
+    readonly property bool isQuiet: Body.value("user.do_not_disturb") === true
 
     // In percent, or -1 while it is unknown.
     readonly property real battery: {
