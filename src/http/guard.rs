@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use super::fault::{Answer, Fault};
+use super::route::Api;
 use super::stream::Streams;
 use super::{Ends, peer};
 use crate::config::Server;
@@ -21,6 +22,7 @@ use crate::sync::{Locked, blocking};
 
 struct Guard {
     service: Arc<Service>,
+    open: Arc<[&'static str]>,
     /// By the token's name.
     usage: Mutex<HashMap<String, Usage>>,
 }
@@ -31,13 +33,13 @@ struct Usage {
     streams: Arc<()>,
 }
 
-pub fn api(router: Router, service: Arc<Service>) -> Router {
-    let guard = Arc::new(Guard { service, usage: Mutex::default() });
+pub fn api(Api { router, open }: Api, service: Arc<Service>) -> Router {
+    let guard = Arc::new(Guard { service, open, usage: Mutex::default() });
     Router::new().fallback_service(router).layer(from_fn_with_state(guard, admit_token))
 }
 
 pub fn stock(router: Router, service: Arc<Service>) -> Router {
-    let guard = Arc::new(Guard { service, usage: Mutex::default() });
+    let guard = Arc::new(Guard { service, open: Arc::default(), usage: Mutex::default() });
     Router::new().fallback_service(router).layer(from_fn_with_state(guard, admit_same_user))
 }
 
@@ -49,7 +51,7 @@ async fn admit_token(State(guard): State<Arc<Guard>>, mut request: Request, next
         if origin.is_some() && request.method() == Method::OPTIONS {
             return Ok(preflight(&request));
         }
-        if request.uri().path().trim_end_matches('/') != "/v1/health" {
+        if !guard.open.contains(&request.uri().path().trim_end_matches('/')) {
             let (token, service) = (bearer(&request).unwrap_or_default().to_owned(), guard.service.clone());
             let why = "this needs a valid token, as `Authorization: Bearer TOKEN`; `souveraine token create` makes one";
             let guest = service

@@ -87,9 +87,17 @@ impl Route {
     }
 }
 
-pub fn api() -> Router {
+pub struct Api {
+    pub router: Router,
+    /// The paths that need no token, without a last slash.
+    pub open: Arc<[&'static str]>,
+}
+
+pub fn api() -> Api {
     let routes: Arc<[Route]> =
         [letta::routes(), openai::routes(), native::routes()].into_iter().flatten().collect();
+    let open = routes.iter().filter(|route| matches!(route.needs, Needs::Nothing));
+    let open = open.map(|route| route.path.trim_end_matches('/')).collect();
     let mut all = Router::new();
     for Route { path, needs, handler, .. } in routes.iter() {
         let handler = handler.clone().route_layer(from_fn_with_state(*needs, check));
@@ -101,7 +109,8 @@ pub fn api() -> Router {
         }
         all = all.route(path, handler);
     }
-    refusing_the_rest(all.route("/openapi.json", get(async move || Json(document(&routes)))))
+    let all = all.route("/openapi.json", get(async move || Json(document(&routes))));
+    Api { router: refusing_the_rest(all), open }
 }
 
 pub fn refusing_the_rest(router: Router) -> Router {
