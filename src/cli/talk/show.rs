@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::feed::Update;
 use super::screen::Screen;
 use crate::cli::output::{self, Output, inert};
+use crate::memfs::Document;
 use crate::protocol::{Call, CallResult, Kind, TurnOutcome};
 use crate::text;
 
@@ -167,11 +168,17 @@ pub fn call_line(call: &Call) -> String {
 }
 
 pub fn result_line(result: &CallResult) -> String {
-    let outcome = serde_json::from_str::<Value>(&result.output).unwrap_or_default();
+    // Any other output could merely look like the gate's verdict.
+    let is_gated = result.is_error || ["surface", "atmosphere", "schedule"].contains(&result.name.as_str());
+    let outcome = serde_json::from_str::<Value>(&result.output).ok().filter(|_| is_gated).unwrap_or_default();
     let summary = match (outcome["status"].as_str(), outcome["reason"].as_str()) {
         (Some(status), Some(reason)) => format!("{status}: {reason}"),
         (Some(status), None) => status.to_owned(),
-        (None, _) => result.output.clone(),
+        // A file's first line would be the fence of its frontmatter.
+        (None, _) => {
+            let document = Document::parse(&result.output);
+            if document.body.trim().is_empty() { document.description() } else { document.body }
+        }
     };
     format!("  {} {}", if result.is_error { "✗" } else { "✓" }, text::headline(&summary, 160))
 }
@@ -182,5 +189,28 @@ pub fn ending_line(outcome: TurnOutcome, detail: &str) -> Option<String> {
         _ if !detail.is_empty() => Some(detail.to_owned()),
         TurnOutcome::Stopped => Some("Stopped.".into()),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_line_says_what_came_back() {
+        for (name, output, expected) in [
+            (
+                "memory",
+                "---\ndescription: The kiln\n---\nIt fires on Fridays.\nLate.",
+                "It fires on Fridays.",
+            ),
+            ("memory", "---\ndescription: The kiln\n---", "The kiln"),
+            ("bash", "-5\n", "-5"),
+            ("surface", r#"{"status":"unconfirmed","reason":"no state"}"#, "unconfirmed: no state"),
+            ("read", r#"{"status":"refused"}"#, r#"{"status":"refused"}"#),
+        ] {
+            let result = Call { name: name.into(), ..Call::default() }.answer(Ok(output.into()));
+            assert_eq!(result_line(&result), format!("  ✓ {expected}"));
+        }
     }
 }
