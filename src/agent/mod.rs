@@ -85,6 +85,8 @@ type Follower = tokio::sync::mpsc::Sender<TurnEvent>;
 #[derive(Default)]
 pub struct Message {
     pub text: String,
+    /// The record has the text already, and no answer to it.
+    pub is_retry: bool,
     /// Attached data, and a name for where it came from.
     pub outside: Option<(String, String)>,
     /// The folder that the person is in, which becomes the workspace of a new turn.
@@ -341,7 +343,7 @@ impl Message {
         Ok(instructions
             .into_iter()
             .chain(outside)
-            .chain([Kind::User { text: std::mem::take(&mut self.text), name: None }])
+            .chain((!self.is_retry).then(|| Kind::User { text: std::mem::take(&mut self.text), name: None }))
             .collect())
     }
 }

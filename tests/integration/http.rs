@@ -307,6 +307,24 @@ async fn a_history_that_is_resent_is_not_recorded_again() {
 }
 
 #[tokio::test]
+async fn a_message_that_failed_is_not_recorded_again() {
+    let (rig, _server, _) = Rig::running().await;
+    let api = rig.api("chat").await;
+    let said = [("user", "apples"), ("assistant", "A1"), ("user", "pears"), ("user", "plums")];
+    for (count, reply) in
+        [(1, None), (1, None), (1, Some("A1")), (3, None), (3, None), (4, None), (4, Some("A2"))]
+    {
+        rig.model.script([reply.map_or_else(|| Reply::http(400, "", "no"), Reply::text)]);
+        assert_eq!(api.send(CHAT, chat(&said[..count])).await.0, if reply.is_some() { 200 } else { 502 });
+    }
+    let recorded = api.ok("GET @/messages", NONE).await;
+    let recorded: Vec<_> =
+        recorded.as_array().unwrap().iter().map(|it| it["content"].as_str().unwrap()).collect();
+    assert_eq!(recorded, ["apples", "A1", "pears", "plums", "A2"]);
+    assert_has(rig.model.last_request().last(), "plums");
+}
+
+#[tokio::test]
 async fn chats_that_only_look_alike_stay_apart() {
     let (rig, _server, _) = Rig::running().await;
     let (api, thanks) = (rig.api("chat").await, [("user", "thanks"), ("assistant", "Welcome.")]);

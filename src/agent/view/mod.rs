@@ -44,7 +44,7 @@ pub fn size(tail: &Tail) -> usize {
 }
 
 /// How many entries to leave out so that the rest is within `keep` bytes: whole turns, so that no
-/// call loses its result, and never the last.
+/// call loses its result, and never the last, nor the message that a retry is to answer.
 pub fn turns_to_drop(entries: &[Entry], keep: usize) -> usize {
     let mut size = 0;
     let newest_first =
@@ -52,7 +52,12 @@ pub fn turns_to_drop(entries: &[Entry], keep: usize) -> usize {
             size += bytes(&build(turn, None, "", usize::MAX));
             *age == 0 || size <= keep
         });
-    entries.len() - newest_first.map(|(_, turn)| turn.len()).sum::<usize>()
+    let dropped = entries.len() - newest_first.map(|(_, turn)| turn.len()).sum::<usize>();
+    let last_said =
+        entries.iter().rfind(|entry| matches!(entry.kind, Kind::User { .. } | Kind::Assistant { .. }));
+    let unanswered = last_said.filter(|entry| matches!(entry.kind, Kind::User { .. }));
+    let its_turn = unanswered.and_then(|asked| entries.iter().position(|entry| entry.turn == asked.turn));
+    its_turn.map_or(dropped, |start| start.min(dropped))
 }
 
 pub fn bytes(messages: &[Message]) -> usize {

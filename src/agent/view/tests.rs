@@ -51,6 +51,12 @@ fn whole_turns_are_left_out_and_the_newest_never_is() {
 }
 
 #[test]
+fn a_retry_keeps_the_message_that_it_answers() {
+    let turns = [(0, user("a")), (0, speech("b")), (1, user("c")), (2, Kind::context("now", "noon"))];
+    assert_eq!(turns_to_drop(&tail(turns).entries, 1), 2);
+}
+
+#[test]
 fn a_huge_attachment_is_clipped_inside_its_tags() {
     let outside = Kind::Outside { source: "pipe".into(), text: "x".repeat(50_000) };
     let sent = messages(&tail([(0, outside), (0, user("why?"))]), "m", 1000).0;

@@ -74,7 +74,7 @@ impl Ask {
             instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
             // The last step is the answer.
             most_rounds: self.max_steps.map(|steps| steps.saturating_sub(1)),
-            outside: None,
+            ..Words::default()
         })
     }
 

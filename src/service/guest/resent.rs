@@ -28,30 +28,31 @@ impl Guest {
         text: String,
         instructions: String,
     ) -> Result<Following> {
-        let conversation = match self.find_told(agent, &history, &text).await? {
-            Some(id) => id,
-            None if history.is_empty() => self.begin_conversation(agent, None).await?,
-            None => self.label(agent, agent.import(history).await?, Label::default()).await?,
+        let text = self.service.reach().mask.apply(&text);
+        let (conversation, entries) = match self.find_told(agent, &history, &text).await? {
+            Some(found) => found,
+            None if history.is_empty() => (self.begin_conversation(agent, None).await?, Vec::new()),
+            None => (self.label(agent, agent.import(history).await?, Label::default()).await?, Vec::new()),
+        };
+        let words = match after_unanswered(&text, &entries) {
+            Some(new) if !new.trim().is_empty() => Words { text: new.to_owned(), ..Words::default() },
+            new => Words { is_retry: new.is_some(), text: text.clone(), ..Words::default() },
         };
         let sum = Some(disk::sum(instructions.as_bytes()));
         let had = agent.labels.read(|all| all.get(&conversation)?.instructions.clone()).await;
         let instructions = Some(instructions).filter(|text| !text.trim().is_empty() && had != sum);
-        let following =
-            self.talk(agent, &conversation, Words { text, instructions, ..Words::default() }).await?;
+        let following = self.talk(agent, &conversation, Words { instructions, ..words }).await?;
         agent.labels.change(|all| all.get_mut(&conversation).map(|label| label.instructions = sum)).await;
         Ok(following)
     }
 
+    /// The conversation's id, and its last entries.
     async fn find_told(
         &self,
         agent: &Agent,
         history: &[ImportedMessage],
         text: &str,
-    ) -> Result<Option<String>> {
-        // A greeting alone says too little.
-        if history.iter().all(|message| message.role != "user") {
-            return Ok(None);
-        }
+    ) -> Result<Option<(String, Vec<Entry>)>> {
         let essence = |text: &str| text::essence(&self.service.reach().mask.apply(text));
         let told = exchanges(history.iter().map(|it| (it.role == "user", essence(&it.content))));
         let (busy, asked) = (agent.running_turns(), essence(text));
@@ -59,12 +60,17 @@ impl Guest {
             |(id, label): &(&String, &Label)| label.app == self.credential.id && !busy.contains_key(*id);
         let free =
             agent.labels.read(|all| all.iter().filter(is_free).map(|(id, _)| id.clone()).collect()).await;
-        let fits = agent
-            .latest_of(free, MOST_CONVERSATIONS, MOST_ENTRIES)
-            .await?
-            .into_iter()
-            .filter_map(|(id, entries)| Some((tries_since(&told, &asked, &entries)?, id)));
-        Ok(fits.min_by_key(|(tries, _)| *tries).map(|(_, id)| id))
+        let mut latest = agent.latest_of(free, MOST_CONVERSATIONS, MOST_ENTRIES).await?.into_iter();
+        // A greeting alone says too little, so a first message goes on only from its own failure.
+        if history.iter().all(|message| message.role != "user") {
+            return Ok(latest.find(|(_, entries)| {
+                entries.len() < MOST_ENTRIES
+                    && after_unanswered(text, entries).is_some()
+                    && replies(&recorded(entries)) == replies(&told)
+            }));
+        }
+        let fits = latest.filter_map(|found| Some((tries_since(&told, &asked, &found.1)?, found)));
+        Ok(fits.min_by_key(|(tries, _)| *tries).map(|(_, found)| found))
     }
 }
 
@@ -79,11 +85,7 @@ impl Exchange {
 /// If `told` is the end of these entries, how many exchanges followed it. Those can only be turns that
 /// failed, or tries at `asked` that the client now regenerates.
 fn tries_since(told: &[Exchange], asked: &str, entries: &[Entry]) -> Option<usize> {
-    let recorded = exchanges(entries.iter().filter_map(|entry| match &entry.kind {
-        Kind::User { text, .. } => Some((true, text::essence(text))),
-        Kind::Assistant { text, .. } => Some((false, text::essence(text))),
-        _ => None,
-    }));
+    let recorded = recorded(entries);
     let (last, earlier) = told.split_last()?;
     let end = recorded.iter().rposition(|it| it.holds(last))?;
     let are_tries = recorded[end + 1..].iter().all(|it| it.answered.is_empty() || it.asked.ends_with(asked));
@@ -92,6 +94,33 @@ fn tries_since(told: &[Exchange], asked: &str, entries: &[Entry]) -> Option<usiz
     let found = earlier.iter().rev().take_while(|told| before.any(|it| it.holds(told))).count();
     let is_whole = found == earlier.len() || (entries.len() >= MOST_ENTRIES && (found > 0 || end <= 1));
     (are_tries && is_whole).then_some(recorded.len() - 1 - end)
+}
+
+/// If `text` starts with messages that end these entries unanswered, the rest of it.
+fn after_unanswered<'a>(text: &'a str, entries: &[Entry]) -> Option<&'a str> {
+    let since_reply = entries.rsplit(|entry| matches!(entry.kind, Kind::Assistant { .. })).next()?;
+    let unanswered: Vec<_> = since_reply
+        .iter()
+        .filter_map(
+            |entry| if let Kind::User { text, .. } = &entry.kind { Some(text.as_str()) } else { None },
+        )
+        .collect();
+    (0..unanswered.len()).find_map(|first| match text.strip_prefix(&unanswered[first..].join("\n\n"))? {
+        "" => Some(""),
+        rest => rest.strip_prefix("\n\n"),
+    })
+}
+
+fn replies(exchanges: &[Exchange]) -> String {
+    exchanges.iter().map(|it| it.answered.as_str()).collect()
+}
+
+fn recorded(entries: &[Entry]) -> Vec<Exchange> {
+    exchanges(entries.iter().filter_map(|entry| match &entry.kind {
+        Kind::User { text, .. } => Some((true, text::essence(text))),
+        Kind::Assistant { text, .. } => Some((false, text::essence(text))),
+        _ => None,
+    }))
 }
 
 /// Each message comes with whether it is the person's.

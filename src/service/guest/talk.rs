@@ -18,6 +18,8 @@ const MOST_UNREAD: usize = 4096;
 #[derive(Default)]
 pub struct Words {
     pub text: String,
+    /// As in `Message`.
+    pub is_retry: bool,
     /// What the app tells the agent, apart from what its user says.
     pub instructions: Option<String>,
     /// Attached data, and a name for where it came from.
@@ -62,6 +64,7 @@ impl Guest {
         let (follower, events) = mpsc::channel(MOST_UNREAD);
         let message = Message {
             text: words.text,
+            is_retry: words.is_retry,
             outside: words.outside,
             instructions: words.instructions,
             most_rounds: words.most_rounds,
