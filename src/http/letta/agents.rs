@@ -238,11 +238,8 @@ pub async fn update(
     if fields.memory_blocks.is_some() {
         return Err(Fault::unsupported("memory_blocks in a change; change each block"));
     }
-    if settings.model.is_some() || settings.context_window.is_some() || settings.max_tool_rounds.is_some() {
-        spare_the_default(&guest, &agent)?;
-    }
     // Either half can be refused, and then neither is done.
-    guest.service.agents.profile_with(&agent, settings.clone())?;
+    guest.check_settings(&agent, &settings)?;
     if let Some(system) = fields.system_block() {
         guest
             .edit_file(
@@ -258,21 +255,8 @@ pub async fn update(
 
 pub async fn delete(Extension(guest): Extension<Guest>, Path(agent): Path<String>) -> Answer {
     let agent = guest.service.agents.find(&agent)?;
-    spare_the_default(&guest, &agent)?;
-    guest.service.agents.delete(&agent.id).await?;
+    guest.delete_agent(&agent).await?;
     Ok(Json(json!({"message": format!("{} was moved to the trash folder", agent.id)})))
-}
-
-fn spare_the_default(guest: &Guest, agent: &Agent) -> Answer<()> {
-    let is_refused = !guest.is_owner() && guest.service.agents.default_agent().id == agent.id;
-    if is_refused {
-        Err(Error::NotPermitted(
-            "only the owner can delete the default agent, or change its model, window or tools".into(),
-        )
-        .into())
-    } else {
-        Ok(())
-    }
 }
 
 /// The record is never rewritten, so the old messages stay in their conversation.

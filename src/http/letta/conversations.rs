@@ -12,7 +12,7 @@ use super::page::Page;
 use crate::agent::Agent;
 use crate::http::fault::{Answer, Fault};
 use crate::http::input::{Body, Params, refuse_fields};
-use crate::protocol::{Access, Error, Object};
+use crate::protocol::Object;
 use crate::service::Guest;
 
 const UNSUPPORTED: [&str; 6] =
@@ -98,9 +98,7 @@ pub async fn create(
 
 pub async fn retrieve(Extension(guest): Extension<Guest>, Path(id): Path<String>, params: Params) -> Answer {
     let (agent, id) = find(&guest, id, params.get("agent_id")).await?;
-    if !guest.owns(&agent, &id).await {
-        guest.require(Access::MemoryRead)?;
-    }
+    guest.check_knows(&agent, &id).await?;
     describe(&guest, &agent, &id).await.map(Json)
 }
 
@@ -110,16 +108,6 @@ pub async fn update(
     Body(fields): Body<Fields>,
 ) -> Answer {
     let ((agent, id), summary) = (find(&guest, id, None).await?, fields.summary()?);
-    if !guest.owns(&agent, &id).await {
-        return Err(Error::NotPermitted("that conversation is not this token's".into()).into());
-    }
-    if summary.is_some() {
-        agent
-            .labels
-            .try_change(|all| all.entry(id.clone()).or_default().summary = summary)
-            .await
-            .1
-            .map_err(Error::from)?;
-    }
+    guest.summarize(&agent, &id, summary).await?;
     describe(&guest, &agent, &id).await.map(Json)
 }

@@ -1,6 +1,7 @@
 //! The service as the holder of a token has it. HTTP and MCP both come through here, so the rules on
 //! scopes and on `private/` stand once.
 
+mod manage;
 mod resent;
 mod talk;
 

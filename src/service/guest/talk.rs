@@ -141,9 +141,7 @@ impl Guest {
     /// anything of `private/`.
     pub async fn entries(&self, agent: &Agent, conversation: &str) -> Result<Vec<Entry>> {
         self.require(Access::Chat)?;
-        if !self.owns(agent, conversation).await {
-            self.require(Access::MemoryRead)?;
-        }
+        self.check_knows(agent, conversation).await?;
         match agent.entries(conversation).await? {
             entries if !self.is_owner() && record::touches_private(&entries) => Err(Error::NotPermitted(
                 "that conversation holds private memory, which is open to no app".into(),

@@ -1,0 +1,47 @@
+//! What a guest may change of an agent or a conversation as a whole.
+
+use super::Guest;
+use crate::agent::Agent;
+use crate::protocol::{Access, AgentSettings, Error, Result};
+
+impl Guest {
+    /// Fails if the change would be refused, and changes nothing.
+    pub fn check_settings(&self, agent: &Agent, settings: &AgentSettings) -> Result<()> {
+        if settings.model.is_some() || settings.context_window.is_some() || settings.max_tool_rounds.is_some()
+        {
+            self.spare_the_default(agent)?;
+        }
+        self.service.agents.profile_with(agent, settings.clone()).map(drop)
+    }
+
+    pub async fn delete_agent(&self, agent: &Agent) -> Result<()> {
+        self.spare_the_default(agent)?;
+        self.service.agents.delete(&agent.id).await.map(drop)
+    }
+
+    /// Fails unless the guest may know of the conversation.
+    pub async fn check_knows(&self, agent: &Agent, conversation: &str) -> Result<()> {
+        if self.owns(agent, conversation).await { Ok(()) } else { self.require(Access::MemoryRead) }
+    }
+
+    /// `None` leaves the summary as it is.
+    pub async fn summarize(&self, agent: &Agent, conversation: &str, summary: Option<String>) -> Result<()> {
+        if !self.owns(agent, conversation).await {
+            return Err(Error::NotPermitted("that conversation is not this token's".into()));
+        }
+        if summary.is_some() {
+            let id = conversation.to_owned();
+            agent.labels.try_change(|all| all.entry(id).or_default().summary = summary).await.1?;
+        }
+        Ok(())
+    }
+
+    fn spare_the_default(&self, agent: &Agent) -> Result<()> {
+        if self.is_owner() || self.service.agents.default_agent().id != agent.id {
+            return Ok(());
+        }
+        Err(Error::NotPermitted(
+            "only the owner can delete the default agent, or change its model, window or tools".into(),
+        ))
+    }
+}
