@@ -163,11 +163,8 @@ async fn state(guest: &Guest, agent: &Agent) -> Answer<Value> {
 async fn whole_state(guest: &Guest, agent: &Agent) -> Answer {
     let (mut state, mut ids) = (state(guest, agent).await?, Vec::new());
     if let Some(usual) = guest.find_usual_conversation(agent).await {
-        ids.extend(
-            messages::retell(guest.entries(agent, &usual).await.unwrap_or_default())
-                .into_iter()
-                .map(|mut it| it["id"].take()),
-        );
+        let said = messages::if_permitted(guest, agent, &usual).await?;
+        ids.extend(said.into_iter().map(|mut it| it["id"].take()));
     }
     state["message_ids"] = ids.into();
     Ok(Json(state))

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::page::{Page, json_id};
 use super::{conversations, stable_id};
+use crate::agent::Agent;
 use crate::http::fault::Answer;
 use crate::http::input::Params;
 use crate::protocol::{Entry, Error, Kind};
@@ -78,7 +79,16 @@ pub fn run_id(turn: &str) -> String {
     turn.replace("turn-", "run-")
 }
 
-pub fn retell(entries: Vec<Entry>) -> Vec<Value> {
+/// A conversation's messages, or none if the guest may not read them.
+pub async fn if_permitted(guest: &Guest, agent: &Agent, conversation: &str) -> Answer<Vec<Value>> {
+    match guest.entries(agent, conversation).await {
+        // The owner may have deleted its file.
+        Err(Error::NotPermitted(_) | Error::NotFound(_)) => Ok(Vec::new()),
+        entries => Ok(retell(entries?)),
+    }
+}
+
+fn retell(entries: Vec<Entry>) -> Vec<Value> {
     let mut teller = Teller::new("");
     let tell = |entry: Entry| {
         if teller.turn != entry.turn {
@@ -106,10 +116,7 @@ pub async fn of_agent(
         all = retell(guest.entries(&agent, &id).await?);
     } else {
         for id in guest.conversations(&agent).await? {
-            match guest.entries(&agent, &id).await {
-                Err(Error::NotPermitted(_)) => {}
-                entries => all.extend(retell(entries?)),
-            }
+            all.extend(if_permitted(&guest, &agent, &id).await?);
         }
         all.sort_by(|a, b| a["date"].as_str().cmp(&b["date"].as_str()));
     }
