@@ -186,6 +186,15 @@ async fn a_change_to_an_agent_is_whole_and_paging_outlives_a_deletion() {
 }
 
 #[tokio::test]
+async fn a_change_to_a_blocks_value_keeps_its_whole_description() {
+    let (rig, _server, _) = Rig::running().await;
+    let (api, route) = (rig.api("all").await, "PATCH @/core-memory/blocks/human");
+    let description = format!("{}\nA second line.", "long".repeat(50));
+    api.ok(route, json!({"description": description})).await;
+    assert_eq!(api.ok(route, json!({"value": "A potter."})).await["description"], description);
+}
+
+#[tokio::test]
 async fn each_limit_is_a_quick_refusal_that_names_it() {
     let (rig, _server) = configured("[server]\nmax_streams = 1\nrequests_per_minute = 6").await;
     let (api, other) = (rig.api("chat").await, rig.api("all").await);

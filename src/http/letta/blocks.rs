@@ -53,7 +53,8 @@ pub fn read(store: &Store, agent: &str, path: &MemPath) -> protocol::Result<Valu
         "label": path.as_str().strip_prefix("system/").and_then(|name| name.strip_suffix(".md")),
         // A file ends in a line end that is no part of the value.
         "value": document.body.strip_suffix('\n').unwrap_or(&document.body),
-        "description": document.description(),
+        // Whole, since a change writes it back.
+        "description": document.text("description").unwrap_or_else(|| document.description()),
         "limit": document.limit(),
         "read_only": document.read_only(),
     }))
