@@ -58,23 +58,35 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     output.show(&json!({"id": id, "answer": answer}), |_| format!("Answered: {answer}."))
 }
 
-/// Every character shows, also those that would hide or reorder the others.
 pub fn describe(request: &ConsentRequest) -> String {
-    let is_invisible = |c: char| {
-        (c.is_control() && !"\n\t".contains(c))
-            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    let visible = |text: &str| {
-        text.chars()
-            .map(|c| if is_invisible(c) { c.escape_default().to_string() } else { c.into() })
-            .collect::<Vec<_>>()
-            .concat()
-    };
     let always = request.always.as_ref().map(|scope| format!("\n\"Always\" allows {}.", visible(scope)));
     format!(
         "{} asks:\n  │ {}{}",
-        request.asker,
+        visible(&request.asker),
         visible(&request.action).replace('\n', "\n  │ "),
         always.unwrap_or_default()
     )
+}
+
+/// Every character shows, also those that would hide or reorder the others.
+fn visible(text: &str) -> String {
+    // `escape_debug` knows what Unicode does not print. After a space, it lets an accent stay.
+    let is_seen = |c: char| "\n\t'\"".contains(c) || format!(" {c}").escape_debug().nth(1) == Some(c);
+    text.chars().map(|c| if is_seen(c) { c.to_string() } else { c.escape_default().to_string() }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_cannot_be_seen_is_spelled_out() {
+        let plain = "echo \"it's\" \\\n\tcafe\u{301} 窯";
+        assert_eq!(visible(plain), plain);
+        for hidden in
+            ['\x1b', '\r', '\u{ad}', '\u{61c}', '\u{2028}', '\u{202e}', '\u{2060}', '\u{feff}', '\u{e0041}']
+        {
+            assert_eq!(visible(&format!("a{hidden}")), format!("a{}", hidden.escape_default()));
+        }
+    }
 }
