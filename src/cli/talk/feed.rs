@@ -2,13 +2,12 @@
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
-use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use zbus::Message;
 
 use crate::bus::{Agent1Proxy, Dict};
-use crate::protocol::{Entry, Kind, Progress, TurnOutcome};
+use crate::protocol::{Entry, Kind, Progress, TurnOutcome, from_wire_name};
 
 #[derive(Debug)]
 pub enum Update {
@@ -19,12 +18,14 @@ pub enum Update {
     Finished { outcome: TurnOutcome, detail: String },
 }
 
-enum News {
-    Signal { turn: String, sequence: u64, update: Update },
-    ServiceLeft,
+struct News {
+    turn: String,
+    sequence: u64,
+    update: Update,
 }
 
 pub struct Feed {
+    /// It ends when the service goes.
     news: mpsc::UnboundedReceiver<News>,
     /// A signal stream that nobody reads would stall the connection.
     _drain: AbortOnDropHandle<()>,
@@ -40,16 +41,12 @@ impl Feed {
             stream::iter(owners).flatten().filter(|owner| std::future::ready(owner.is_none()));
         let (sender, news) = mpsc::unbounded_channel();
         let drain = tokio::spawn(async move {
-            loop {
-                let news = tokio::select! {
-                    biased;
-                    signal = signals.next() => match signal {
-                        Some(signal) => parse(&signal),
-                        None => return,
-                    },
-                    Some(_) = departures.next() => Some(News::ServiceLeft),
-                };
-                if let Some(news) = news {
+            while let Some(signal) = tokio::select! {
+                biased;
+                signal = signals.next() => signal,
+                Some(_) = departures.next() => None,
+            } {
+                if let Some(news) = parse(&signal) {
                     let _ = sender.send(news);
                 }
             }
@@ -59,18 +56,13 @@ impl Feed {
 
     /// The next update of `turn` whose sequence is above `after`.
     pub async fn next(&mut self, turn: &str, after: u64) -> Update {
-        loop {
-            match self.news.recv().await {
-                Some(News::Signal { turn: of, sequence, update }) if of == turn && sequence > after => {
-                    return update;
-                }
-                Some(News::Signal { .. }) => {}
-                Some(News::ServiceLeft) | None => {
-                    let detail = "The service went away. What had finished is in the record.".into();
-                    return Update::Finished { outcome: TurnOutcome::Failed, detail };
-                }
+        while let Some(news) = self.news.recv().await {
+            if news.turn == turn && news.sequence > after {
+                return news.update;
             }
         }
+        let detail = "The service went away. What had finished is in the record.".into();
+        Update::Finished { outcome: TurnOutcome::Failed, detail }
     }
 }
 
@@ -86,7 +78,7 @@ fn parse(signal: &Message) -> Option<News> {
             .ok()?,
         "Progress" => {
             let (turn, sequence, stage, detail) = body.deserialize().ok()?;
-            (turn, sequence, Update::Progress(Progress { stage: variant(stage)?, detail }))
+            (turn, sequence, Update::Progress(Progress { stage: from_wire_name(stage).ok()?, detail }))
         }
         "Recorded" => {
             let (turn, sequence, _, Dict(entry)): (_, _, &str, Dict<Entry>) = body.deserialize().ok()?;
@@ -97,14 +89,10 @@ fn parse(signal: &Message) -> Option<News> {
             (
                 turn,
                 u64::MAX,
-                Update::Finished { outcome: variant(outcome).unwrap_or(TurnOutcome::Failed), detail },
+                Update::Finished { outcome: from_wire_name(outcome).unwrap_or(TurnOutcome::Failed), detail },
             )
         }
         _ => return None,
     };
-    Some(News::Signal { turn, sequence, update })
-}
-
-fn variant<T: DeserializeOwned>(name: String) -> Option<T> {
-    serde_json::from_value(name.into()).ok()
+    Some(News { turn, sequence, update })
 }
