@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
+use console::style;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::asking::Asking;
@@ -11,6 +12,7 @@ use super::keys::{Key, Keys};
 use super::show::Show;
 use crate::bus::{Agent1Proxy, Dict, SendOptions};
 use crate::cli::client::Client;
+use crate::cli::output::inert;
 use crate::protocol::TurnOutcome;
 
 pub const PROMPT: &str = "› ";
@@ -70,7 +72,7 @@ impl Follower {
                     Key::Escape => drop(self.agent.raise_hand(&turn).await),
                     Key::Edited => {}
                     Key::Line(text) => {
-                        let started = self.enter(&text, conversation, &mut show).await?;
+                        let started = self.enter(&text, conversation, &mut show).await;
                         turns.extend(started.filter(|started| turns.iter().all(|(turn, _)| turn != started)).map(|turn| (turn, 0)));
                     }
                 },
@@ -84,11 +86,16 @@ impl Follower {
     }
 
     /// An answer to the open request, or else a message. Gives the turn that a message went to.
-    async fn enter(&mut self, text: &str, conversation: &str, show: &mut Show) -> Result<Option<String>> {
-        show.aside(&format!("{PROMPT}{}", crate::cli::output::inert(text)));
+    async fn enter(&mut self, text: &str, conversation: &str, show: &mut Show) -> Option<String> {
+        show.aside(&format!("{PROMPT}{}", inert(text)));
         if self.asking.answer(text).await {
-            return Ok(None);
+            return None;
         }
-        Ok(Some(self.agent.send(conversation, text, Dict(SendOptions::from_here())).await?.1))
+        let sent = self.agent.send(conversation, text, Dict(SendOptions::from_here())).await;
+        if let Err(error) = &sent {
+            show.aside(&style(inert(&format!("Not sent: {}", error.message()))).red().to_string());
+            self.draft.push_str(text);
+        }
+        sent.ok().map(|(_, turn)| turn)
     }
 }
