@@ -1,6 +1,6 @@
 //! `chat`: a prompt, a turn, and the prompt again.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 use console::style;
@@ -104,7 +104,8 @@ impl Chat<'_> {
     /// Says who is here, shows the end of the conversation, and joins a turn that is running.
     async fn greet(&mut self) -> Result<()> {
         let (agent, help) = (self.agent.describe().await?.0, textwrap::fill(HELP, screen::columns() - 1));
-        println!("{} {}\n{}\n", style(inert(&agent.name)).bold(), agent.glyphs, style(help).dim());
+        let (name, glyphs) = (style(inert(&agent.name)).bold(), inert(&agent.glyphs));
+        writeln!(io::stdout(), "{name} {glyphs}\n{}\n", style(help).dim())?;
         if is_incognito(&self.conversation) {
             output::note("Incognito: nothing is kept here, but your model's provider still reads it.\n");
         }
