@@ -85,7 +85,7 @@ impl Part {
             None if magic != b"GGUF" => "it is not a GGUF file".to_owned(),
             None => {
                 self.file.sync_all()?;
-                fs::rename(&self.path, &self.target).at(&self.target)?;
+                disk::relocate(&self.path, &self.target)?;
                 return Ok((self.target, sha256));
             }
         };
