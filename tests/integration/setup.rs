@@ -97,7 +97,7 @@ async fn with_hub() -> Rig {
     let sha256 =
         Sha256::digest(WEIGHTS).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat();
     let file = |path| json!({"path": path, "lfs": {"oid": sha256, "size": WEIGHTS.len()}});
-    let tree = json!([{"path": "README.md"}, file("tiny-F16.gguf"), file("tiny-Q4_K_M.gguf")]);
+    let tree = json!([{"path": "README.md"}, file("tiny-F16.gguf"), file("tiny-Q4_K_M.gguf"), file("tiny-00001-of-00002.gguf")]);
     rig.model.always("/api/models/maker/tiny/tree/main", Reply::json(200, &tree));
     rig.variables.push(("HF_ENDPOINT", rig.model.url.clone()));
     rig
@@ -127,6 +127,7 @@ async fn a_wrong_file_is_not_installed() {
     for (arguments, cause) in [
         (&["maker/tiny"][..], "its checksum"),
         (&["maker/tiny/huge.gguf"], "name one of its files: tiny-F16.gguf"),
+        (&["maker/tiny/tiny-00001-of-00002.gguf"], "one part of a split model"),
         (&["maker/other"], "404"),
         (&["missing.gguf"], "neither a file here"),
         (&["notes.gguf"], "not a GGUF file"),

@@ -119,6 +119,9 @@ fn choose(entries: Vec<TreeEntry>, wanted: &str) -> Result<(String, Lfs)> {
         wanted => models.iter().position(|(path, _)| path.eq_ignore_ascii_case(wanted)),
     };
     match found {
+        Some(index) if models[index].0.contains("-of-000") => {
+            bail!("{} is one part of a split model; name a model that is one file", models[index].0)
+        }
         Some(index) => Ok(models.swap_remove(index)),
         None if models.is_empty() => bail!("it holds no GGUF file"),
         None => bail!("name one of its files: {}", text::list(models.iter().map(|(path, _)| path))),
