@@ -83,11 +83,10 @@ async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) ->
         reload_service(&settings.folder).await?;
     } else {
         let client = Client::connect(settings.clone(), agent.to_owned(), output).await?;
-        client
-            .agent(None)
-            .await?
-            .configure(Dict(AgentSettings { model: Some(name.into()), ..Default::default() }))
-            .await?;
+        let change = Dict(AgentSettings { model: Some(name.into()), ..Default::default() });
+        let changed = async { anyhow::Ok(client.agent(None).await?.configure(change).await?) }.await;
+        client.close().await;
+        changed?;
     }
     output.show(&json!({"name": name}), |_| {
         if agent.is_empty() {
