@@ -13,7 +13,7 @@ use zbus::proxy::{Builder, CacheProperties, Defaults};
 
 use super::output::{self, Output};
 use crate::body::wire::bus::owner;
-use crate::bus::{self, Agent1Proxy, Door, Memory1Proxy, Service1Proxy};
+use crate::bus::{self, Agent1Proxy, Door, Service1Proxy};
 use crate::clock::Clock;
 use crate::config::Settings;
 use crate::folder::{Folder, Holder};
@@ -50,10 +50,7 @@ impl Client {
         // A call may wait for consent.
         let timeout = patience + settings.config.consent.timeout.0;
         if let Some(remote) = settings.remote()? {
-            let agent = Some(agent)
-                .filter(|name| !name.is_empty())
-                .or(remote.default_agent.clone())
-                .unwrap_or_default();
+            let agent = super::remote::agent_at(&remote, agent);
             let connection = super::remote::connect(&remote, &settings, timeout).await?;
             return Ok(Self { output, folder, agent, mask, connection, host: None });
         }
@@ -108,10 +105,6 @@ impl Client {
     pub async fn agent(&self, name: Option<&str>) -> Result<Agent1Proxy<'static>> {
         let path = self.service().await?.find_agent(name.unwrap_or(&self.agent)).await?;
         Ok(proxy(&self.connection).path(path).build().await?)
-    }
-
-    pub async fn memory(&self) -> Result<Memory1Proxy<'static>> {
-        self.of_agent().await
     }
 
     /// A proxy for an interface of the agent that `--agent` chose.

@@ -22,8 +22,7 @@ pub struct Options {
 pub async fn run(settings: Settings, options: &Options, agent: String, output: Output) -> Result<()> {
     let scopes = options.scopes.join(",");
     if let Some(remote) = settings.remote()? {
-        let agent =
-            Some(agent).filter(|name| !name.is_empty()).or(remote.default_agent.clone()).unwrap_or_default();
+        let agent = remote::agent_at(&remote, agent);
         return carry(
             remote::upgrade(&remote, &settings, MCP, &[("agent", &agent), ("scopes", &scopes)]).await?,
         )

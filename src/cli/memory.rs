@@ -4,6 +4,7 @@ use serde_json::json;
 use super::client::Client;
 use super::continuity;
 use super::output::{local_time, table};
+use crate::bus::Memory1Proxy;
 use crate::memfs::MemPath;
 
 #[derive(clap::Subcommand)]
@@ -42,7 +43,7 @@ pub enum Command {
 }
 
 pub async fn run(client: &Client, command: Command, input: String) -> Result<()> {
-    let (memory, output) = (client.memory().await?, client.output);
+    let (memory, output) = (client.of_agent::<Memory1Proxy<'_>>().await?, client.output);
     let (verb, commit, path) = match command {
         Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
         Command::Append { path } => ("Added to", memory.append(&path, input).await?, path),

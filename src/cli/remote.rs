@@ -125,6 +125,11 @@ async fn add(
     Ok(config::set_table(&settings.remotes_file(), "remote", name, Some(keys))?)
 }
 
+/// The agent that was named, or else the one that the remote is set to.
+pub fn agent_at(remote: &Remote, named: String) -> String {
+    if named.is_empty() { remote.default_agent.clone().unwrap_or_default() } else { named }
+}
+
 pub async fn connect(remote: &Remote, settings: &Settings, call_timeout: Duration) -> Result<Connection> {
     let socket = bus::relay(upgrade(remote, settings, http::DBUS, &[]).await?)?;
     let connected = tokio::time::timeout(PATIENCE, bus::client(socket, call_timeout)).await;

@@ -6,7 +6,7 @@ mod rich_text;
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -72,16 +72,19 @@ pub async fn run(environment: &Environment) -> Result<()> {
     let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
     loop {
         tokio::select! {
-                signal = signals.recv() => {
-            let lost = || offline("The connection to the service was lost.");
-            bridge.forward(&signal.context("the connection was lost").inspect_err(|_| lost())?).await;
-        }
-                Some(request) = asked.recv() => bridge.ask(request),
-                line = lines.next_segment() => match line? {
-                    Some(line) => bridge.obey(&line),
-                    None => return Ok(()),
-                },
+            signal = signals.recv() => {
+                let Some(signal) = signal else {
+                    offline("The connection to the service was lost.");
+                    bail!("the connection was lost");
+                };
+                bridge.forward(&signal).await;
             }
+            Some(request) = asked.recv() => bridge.ask(request),
+            line = lines.next_segment() => match line? {
+                Some(line) => bridge.obey(&line),
+                None => return Ok(()),
+            },
+        }
     }
 }
 
