@@ -6,7 +6,7 @@ use zbus::message::Header;
 use zbus::object_server::SignalEmitter;
 use zbus::{Connection, interface};
 
-use super::{Dict, Error, Seat, clients};
+use super::{Dict, Error, Seat, clients, without_nul};
 use crate::agent::{Agent, History, Message};
 use crate::protocol::{
     AgentInfo, AgentSettings, ConversationInfo, Entry, Hit, ImportedMessage, Mandate, Object, SearchOptions,
@@ -196,7 +196,7 @@ impl Agent1 {
     /// The agent's name.
     #[zbus(property)]
     fn name(&self) -> String {
-        self.agent.profile().name
+        without_nul(self.agent.profile().name)
     }
 
     /// Four glyphs drawn from the agent's public key.
@@ -208,7 +208,7 @@ impl Agent1 {
     /// The id of the conversation that "" stands for. Empty before the first one.
     #[zbus(property)]
     fn current_conversation(&self) -> String {
-        self.agent.current_conversation().unwrap_or_default()
+        without_nul(self.agent.current_conversation().unwrap_or_default())
     }
 
     /// The running turns, by conversation.

@@ -18,7 +18,7 @@ use super::service1::Service1;
 use super::surfaces1::Surfaces1;
 use super::todo1::Todo1;
 use super::trail1::Trail1;
-use super::{Dict, ROOT, Seat, agent_path};
+use super::{Dict, ROOT, Seat, agent_path, without_nul};
 use crate::agent::Agent;
 use crate::nervous::{Event, TurnEvent};
 use crate::protocol::wire_name;
@@ -181,13 +181,14 @@ async fn announce_turn(
         TurnEvent::Text(delta) => Agent1::text(emitter, turn, sequence, &delta).await,
         TurnEvent::Reasoning(delta) => Agent1::reasoning(emitter, turn, sequence, &delta).await,
         TurnEvent::Progress(progress) => {
-            Agent1::progress(emitter, turn, sequence, &wire_name(progress.stage), &progress.detail).await
+            let (stage, detail) = (wire_name(progress.stage), without_nul(progress.detail));
+            Agent1::progress(emitter, turn, sequence, &stage, &detail).await
         }
         TurnEvent::Recorded { conversation, entry } => {
             Agent1::recorded(emitter, turn, sequence, &conversation, Dict(*entry)).await
         }
         TurnEvent::Finished { outcome, detail } => {
-            Agent1::finished(emitter, turn, &wire_name(outcome), &detail).await
+            Agent1::finished(emitter, turn, &wire_name(outcome), &without_nul(detail)).await
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use zbus::interface;
 
 use super::surfaces1::Outcome;
-use super::{CallOptions, Dict, Error};
+use super::{CallOptions, Dict, Error, without_nul};
 use crate::schedule::Call;
 use crate::service::Service;
 
@@ -30,7 +30,7 @@ impl Atmosphere1 {
     /// The preset's name, or the colour that the palette was made from.
     #[zbus(property)]
     fn name(&self) -> String {
-        self.0.reach().atmosphere.current().theme.name
+        without_nul(self.0.reach().atmosphere.current().theme.name)
     }
 
     /// "#rrggbb" by Material role: primary, on_primary, surface, on_surface and so on.
@@ -54,6 +54,6 @@ impl Atmosphere1 {
     /// The names of the presets, the owner's own last.
     #[zbus(property)]
     fn presets(&self) -> Vec<String> {
-        self.0.reach().atmosphere.presets()
+        self.0.reach().atmosphere.presets().iter().map(without_nul).collect()
     }
 }

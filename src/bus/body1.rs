@@ -4,7 +4,7 @@ use std::sync::Arc;
 use zbus::message::Header;
 use zbus::{Connection, interface};
 
-use super::{Dict, Error, Seat, clients};
+use super::{Dict, Error, Seat, clients, without_nul};
 use crate::body::ShellReport;
 use crate::plexus::key::Key;
 use crate::protocol::{Belief, Charge, Neighbour};
@@ -21,7 +21,7 @@ impl Body1 {
     async fn explain(&self, key: &str) -> Result<String, Error> {
         let (body, key) = (&self.0.reach().body, Key::named(key).map_err(Error::NotFound)?);
         body.look().await;
-        Ok(body.explain(key))
+        Ok(without_nul(body.explain(key)))
     }
 
     /// Tells what a shell or a locker knows, in place of all that the caller told before: locked,

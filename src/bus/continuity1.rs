@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use zbus::{ObjectServer, interface};
 
-use super::{Dict, Error, Seat, announce};
+use super::{Dict, Error, Seat, announce, without_nul};
 use crate::continuity::Selection;
 use crate::protocol::{Arrived, Findings, SyncOptions, Synced};
 use crate::service::Service;
@@ -49,7 +49,8 @@ impl Continuity1 {
                 let written =
                     blocking(move || std::io::Write::write_all(&mut &file, format!("{json:#}\n").as_bytes()))
                         .await;
-                written.map(|()| notes).map_err(|error| Error::Failed(error.to_string()))
+                written.map_err(|error| Error::Failed(error.to_string()))?;
+                Ok(notes.iter().map(without_nul).collect())
             }
             _ => Err(Error::InvalidArgument("the format is archive or af".into())),
         }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use zbus::{OwnedVariant, Signature, Type, Variant};
 
+use super::without_nul;
 use crate::protocol::Object;
 
 /// D-Bus limits nesting, so a value that goes deeper than this travels as JSON text.
@@ -66,11 +67,6 @@ fn depth(value: &Value) -> usize {
     let inner =
         value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Object::values));
     inner.map(|value| 1 + depth(value)).max().unwrap_or(0)
-}
-
-/// The bus disconnects whoever sends a NUL.
-fn without_nul(text: &str) -> String {
-    text.replace('\0', "\u{fffd}")
 }
 
 pub fn to_json(variant: &Variant<'_>) -> Value {

@@ -1,5 +1,6 @@
 //! The stable names of errors on the bus.
 
+use super::without_nul;
 use crate::protocol;
 
 #[derive(Debug, zbus::DBusError)]
@@ -31,11 +32,11 @@ impl Error {
 impl From<protocol::Error> for Error {
     fn from(error: protocol::Error) -> Self {
         match error {
-            protocol::Error::NotFound(text) => Self::NotFound(text),
-            protocol::Error::InvalidArgument(text) => Self::InvalidArgument(text),
-            protocol::Error::NotPermitted(text) => Self::NotPermitted(text),
-            protocol::Error::Conflict(text) => Self::Conflict(text),
-            protocol::Error::Failed(text) => Self::Failed(text),
+            protocol::Error::NotFound(text) => Self::NotFound(without_nul(text)),
+            protocol::Error::InvalidArgument(text) => Self::InvalidArgument(without_nul(text)),
+            protocol::Error::NotPermitted(text) => Self::NotPermitted(without_nul(text)),
+            protocol::Error::Conflict(text) => Self::Conflict(without_nul(text)),
+            protocol::Error::Failed(text) => Self::Failed(without_nul(text)),
         }
     }
 }

@@ -176,3 +176,9 @@ pub fn agent_path(id: &str) -> OwnedObjectPath {
     let name = id.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     ObjectPath::from_string_unchecked(format!("{ROOT}/agents/{name}")).into()
 }
+
+/// The bus disconnects whoever sends a NUL. A `Dict` sees to that, and any other string that may
+/// quote a file or a server must pass through here.
+fn without_nul(text: impl AsRef<str>) -> String {
+    text.as_ref().replace('\0', "\u{fffd}")
+}

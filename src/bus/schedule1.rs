@@ -5,7 +5,7 @@ use zbus::interface;
 use zbus::object_server::SignalEmitter;
 
 use super::surfaces1::Outcome;
-use super::{Dict, Error};
+use super::{Dict, Error, without_nul};
 use crate::protocol::{Caller, ScheduleInfo};
 use crate::schedule::{Order, Schedules, Task};
 
@@ -57,7 +57,7 @@ impl Schedule1 {
     #[zbus(out_args("schedules", "faults"))]
     async fn list(&self) -> (Vec<Dict<ScheduleInfo>>, Vec<String>) {
         let (jobs, faults) = self.schedules.list(&self.agent).await;
-        (jobs.into_iter().map(Dict).collect(), faults)
+        (jobs.into_iter().map(Dict).collect(), faults.iter().map(without_nul).collect())
     }
 
     /// Lets a schedule run that is held, as those of an imported agent are.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use zbus::object_server::SignalEmitter;
 use zbus::{ObjectServer, OwnedObjectPath, interface};
 
-use super::{Dict, Error, Seat, agent_path, announce};
+use super::{Dict, Error, Seat, agent_path, announce, without_nul};
 use crate::protocol::{AgentInfo, AgentSettings, Neighbour, Object};
 use crate::service::{Service, Status};
 
@@ -103,7 +103,7 @@ impl Service1 {
 
     /// Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.
     async fn reload(&self) -> Result<(), Error> {
-        self.0.reload().await.map_err(|error| Error::InvalidArgument(error.to_string()))
+        self.0.reload().await.map_err(|error| Error::InvalidArgument(without_nul(error.to_string())))
     }
 
     /// The config has been read again.

@@ -6,7 +6,7 @@ use zbus::message::Header;
 use zbus::{Connection, OwnedObjectPath, interface};
 
 use super::surface1::Remote;
-use super::{Dict, Error, Seat, clients};
+use super::{Dict, Error, Seat, clients, without_nul};
 use crate::protocol::{ActionOutcome, Caller, Mandate};
 use crate::schedule::Call;
 use crate::service::Service;
@@ -101,7 +101,7 @@ impl Surfaces1 {
 
     /// What is wrong with each file in surfaces/ that was refused.
     async fn list_faults(&self) -> Vec<String> {
-        self.0.reach().surfaces.list(self.1.as_deref()).await.faults
+        self.0.reach().surfaces.list(self.1.as_deref()).await.faults.iter().map(without_nul).collect()
     }
 
     /// The manifest of each surface that exists now, as JSON, by its name. A change to a file in

@@ -91,3 +91,14 @@ async fn errors_have_stable_names() {
         "org.souveraine.Error.NotFound",
     );
 }
+
+#[tokio::test]
+async fn a_nul_in_a_file_does_not_cost_the_service_its_place_on_the_bus() {
+    let (rig, _server, client) = Rig::running().await;
+    rig.write(".souveraine/surfaces/broken.toml", "\"a\\u0000b\" = 1\n");
+    let faults: Vec<String> = client.call(ROOT, "Surfaces1.ListFaults", &()).await.unwrap();
+    assert_has(&faults.concat(), "a\u{fffd}b");
+    rig.write(".souveraine/config.toml", "[policy]\n\"dock.*\" = \"al\\u0000low\"\n");
+    let refusal = client.call::<()>(ROOT, "Service1.Reload", &()).await.unwrap_err();
+    assert_has(&refusal.to_string(), "org.souveraine.Error.InvalidArgument");
+}
