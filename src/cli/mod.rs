@@ -170,5 +170,10 @@ fn fail(error: &anyhow::Error) -> ExitCode {
 }
 
 fn describe(error: &anyhow::Error) -> String {
-    error.downcast_ref::<bus::Error>().map_or_else(|| format!("{error:#}"), bus::Error::message)
+    match error.downcast_ref::<bus::Error>() {
+        Some(error) => error.message(),
+        // It says its cause itself.
+        None if error.chain().take(1).any(<dyn std::error::Error>::is::<zbus::Error>) => error.to_string(),
+        None => format!("{error:#}"),
+    }
 }
