@@ -76,8 +76,9 @@ impl Listeners {
     }
 
     pub async fn close(self) {
-        let all = [self.api, self.stock].into_iter().flatten().map(|listener| listener.connections.clone());
-        let drained = futures_util::future::join_all(all.map(async |connections| connections.wait().await));
+        // Dropping a listener is what stops it.
+        let all: Vec<_> = self.api.into_iter().chain(self.stock).map(|it| it.connections.clone()).collect();
+        let drained = futures_util::future::join_all(all.iter().map(TaskTracker::wait));
         let _ = tokio::time::timeout(LAST_WORDS, drained).await;
     }
 
