@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
+use rustix::io::Errno;
 use rustix::time::{
     Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create, timerfd_settime,
 };
@@ -34,16 +35,22 @@ impl Clock {
         }
     }
 
-    /// Returns when the wall clock shows `time`, also across a sleep or a change of the clock, and
-    /// with `None` never. tokio's timers stand still in a sleep, and wake several times on their way.
+    /// Returns when the wall clock shows `time`, also across a sleep, and with `None` never. It returns
+    /// early when the clock is set, since `time` may have been worked out from a wrong one.
+    /// tokio's timers stand still in a sleep, and wake several times on their way.
     pub async fn sleep_until(&self, time: Option<Timestamp>, wakes_device: bool) {
         let Some(time) = time else { return std::future::pending().await };
         #[cfg(test)]
         if let Self::Manual(now) = self {
-            return drop(now.subscribe().wait_for(|now| now.timestamp() >= time).await);
+            let mut latest = now.borrow().timestamp();
+            let is_over = |now: &ZonedDateTime| {
+                now.timestamp() >= time || now.timestamp() < std::mem::replace(&mut latest, now.timestamp())
+            };
+            return drop(now.subscribe().wait_for(is_over).await);
         }
         let clock = if wakes_device { TimerfdClockId::RealtimeAlarm } else { TimerfdClockId::Realtime };
-        if async { Timer::at(clock, time)?.tick().await }.await.is_err() {
+        let slept = async { Timer::at(clock, time)?.tick().await }.await;
+        if slept.is_err_and(|error| Errno::from_io_error(&error) != Some(Errno::CANCELED)) {
             tokio::time::sleep(time.duration_since(self.now().timestamp()).try_into().unwrap_or_default())
                 .await;
         }
@@ -85,7 +92,7 @@ impl Timer {
             Timespec { tv_sec: time.as_second().max(1), tv_nsec: time.subsec_nanosecond().max(0).into() };
         Self::new(
             clock,
-            TimerfdTimerFlags::ABSTIME,
+            TimerfdTimerFlags::ABSTIME | TimerfdTimerFlags::CANCEL_ON_SET,
             &Itimerspec { it_interval: Timespec::default(), it_value },
         )
     }

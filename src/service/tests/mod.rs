@@ -246,7 +246,6 @@ async fn a_clock_that_was_far_ahead_silences_no_job_once_it_is_put_right() {
     life.jump_to(march(30, 0, 0));
     life.live_until(march(30, 0, 0)).await;
     life.jump_to(march(1, 1, 0));
-    life.schedule("in 1 minute", "Look again", Task::Reminder { until_done: false }).await;
     life.until_no_job_is_after(march(2, 0, 0)).await;
     life.live_until(march(1, 4, 0)).await;
     assert_eq!(
@@ -257,7 +256,7 @@ async fn a_clock_that_was_far_ahead_silences_no_job_once_it_is_put_right() {
 
 #[tokio::test]
 async fn a_heartbeat_that_spoke_and_backed_off_years_ahead_speaks_again_once_the_clock_is_right() {
-    let mut life = Life::begin("").await;
+    let life = Life::begin("").await;
     life.model.play(|request| {
         let pills = ("inbox", json!({"content": "Pills", "urgency": "high"}));
         if is_first_step(request) { Reply::calls(&[pills]) } else { Reply::text("") }
@@ -267,9 +266,7 @@ async fn a_heartbeat_that_spoke_and_backed_off_years_ahead_speaks_again_once_the
     life.live_until(years_ahead(150)).await;
     assert_eq!(life.recorded("thought", "text").await.len(), 2);
 
-    life.stop().await;
     life.jump_to(march(1, 1, 30));
-    life.restart().await;
     life.until_no_job_is_after(march(2, 0, 0)).await;
     life.live_until(march(1, 3, 0)).await;
     assert_eq!(life.recorded("thought", "text").await.len(), 2 + 2);
