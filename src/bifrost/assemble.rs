@@ -9,6 +9,8 @@ use crate::protocol::{Call, Progress, Reasoning, Stage, Usage};
 
 /// Some gateways drop the output limit, so a runaway reply is cut here too.
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
+/// They are encrypted or signed, so their size says little about tokens.
+const MAX_DETAIL_BYTES: usize = 8 * MAX_REPLY_BYTES;
 const MAX_CALLS: usize = 64;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -36,6 +38,8 @@ pub struct Reply {
     pub usage: Option<Usage>,
     /// The stream's `index` for each of `calls`.
     indexes: Vec<Option<u64>>,
+    /// Of each block of details as it began. Text that is added to one counts as reasoning.
+    detail_bytes: usize,
     finish_reason: Option<String>,
     think: ThinkTags,
     /// Only for a request without tools, so that text never becomes a call that runs.
@@ -75,7 +79,11 @@ impl Reply {
     fn absorb_reasoning(&mut self, delta: &Value, on: &mut impl FnMut(Delta)) {
         let details = delta["reasoning_details"].as_array().map(Vec::as_slice).unwrap_or_default();
         for detail in details {
+            let blocks = self.reasoning.details.len();
             merge_detail(&mut self.reasoning.details, detail);
+            if self.reasoning.details.len() > blocks {
+                self.detail_bytes += detail.to_string().len();
+            }
         }
         let fields = ["reasoning_content", "reasoning"].map(|field| Some((field, delta[field].as_str()?)));
         let mut copies = fields.into_iter().flatten();
@@ -152,8 +160,9 @@ impl Reply {
     pub(super) fn cut_if_runaway(&mut self, max_tokens: Option<u32>) -> bool {
         const MOST_BYTES_PER_TOKEN: usize = 8;
         let max = max_tokens.map_or(MAX_REPLY_BYTES, |tokens| tokens as usize * MOST_BYTES_PER_TOKEN);
-        let is_runaway =
-            self.size() + self.think.held() > max.min(MAX_REPLY_BYTES) || self.calls.len() > MAX_CALLS;
+        let is_runaway = self.size() + self.think.held() > max.min(MAX_REPLY_BYTES)
+            || self.calls.len() > MAX_CALLS
+            || self.detail_bytes > MAX_DETAIL_BYTES;
         if is_runaway {
             self.finish_reason = Some("length".into());
         }

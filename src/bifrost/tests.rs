@@ -256,3 +256,11 @@ fn fuzz_streams() {
         assert!(!reply.text.contains('\0'));
     });
 }
+
+#[test]
+fn endless_encrypted_reasoning_is_cut() {
+    let block = json!({"reasoning_details": [{"type": "reasoning.encrypted", "data": "x".repeat(1 << 20)}]});
+    let is_cut =
+        |blocks| feed(&stream(&vec![block.clone(); blocks], "stop"), usize::MAX).0.cut_if_runaway(None);
+    assert_eq!([7, 8].map(is_cut), [false, true]);
+}
