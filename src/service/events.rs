@@ -60,8 +60,7 @@ pub fn recent(dir: &Path, today: Date, limit: usize) -> io::Result<Vec<Object>> 
 fn append(dir: &Path, today: Date, line: &str, is_new_day: bool) -> io::Result<()> {
     disk::create_dirs(dir)?;
     if is_new_day {
-        let is_old = |(day, _): &(Date, _)| today.duration_since(*day).as_hours() > KEPT_DAYS * 24;
-        days(dir)?.into_iter().filter(is_old).for_each(|(_, file)| drop(fs::remove_file(file)));
+        prune(dir, today)?;
     }
     let path = dir.join(format!("events-{today}.jsonl"));
     OpenOptions::new()
@@ -71,6 +70,15 @@ fn append(dir: &Path, today: Date, line: &str, is_new_day: bool) -> io::Result<(
         .open(&path)
         .and_then(|mut file| file.write_all(line.as_bytes()))
         .at(&path)
+}
+
+/// Counts from the day after the last one in the log, so that a day with a wrong clock empties nothing.
+fn prune(dir: &Path, today: Date) -> io::Result<()> {
+    let days = days(dir)?;
+    let Some(last) = days.iter().map(|(day, _)| *day).rfind(|day| *day < today) else { return Ok(()) };
+    let is_old = |(day, _): &(Date, _)| last.duration_since(*day).as_hours() >= KEPT_DAYS * 24;
+    days.into_iter().filter(is_old).for_each(|(_, file)| drop(fs::remove_file(file)));
+    Ok(())
 }
 
 fn days(dir: &Path) -> io::Result<Vec<(Date, PathBuf)>> {
@@ -138,6 +146,17 @@ mod tests {
     use jiff::civil::date;
 
     use super::*;
+
+    #[test]
+    fn thirty_days_are_kept_also_through_a_day_with_a_wrong_clock() {
+        let dir = tempfile::tempdir().unwrap();
+        let first_after = |day| {
+            append(dir.path(), day, "{}\n", true).unwrap();
+            days(dir.path()).unwrap()[0].0.day()
+        };
+        assert!((1..=31).all(|day| first_after(date(2093, 3, day)) == 1));
+        assert_eq!([date(2099, 1, 1), date(2093, 4, 1), date(2093, 4, 2)].map(first_after), [2, 2, 3]);
+    }
 
     #[test]
     fn the_log_goes_on_after_a_wrong_clock_and_after_its_folder_was_lost() {

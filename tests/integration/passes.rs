@@ -307,6 +307,7 @@ async fn todos_cool_are_counted_and_reach_the_subconscious() {
 async fn the_event_log_is_live_holds_no_words_and_is_kept_for_30_days() {
     let rig = Rig::new().await;
     rig.write(".souveraine/events/events-2020-01-01.jsonl", "{}\n");
+    rig.write(".souveraine/events/events-2020-02-01.jsonl", "");
     assert_has(&rig.fails(&["events", "--follow"]).await, "no service is running");
     let _server = rig.start().await;
     let mut events = Terminal::run(&rig, &["events", "--follow"]);
