@@ -15,6 +15,7 @@ use link::Link;
 use serde_json::Value;
 use sources::SOURCES;
 pub use sources::shell::ShellReport;
+pub use sources::source_names;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;

@@ -142,7 +142,7 @@ fn project_agent(settings: &Settings) -> Result<String> {
 fn load(environment: Environment) -> Result<Settings> {
     // First, since another program's config would only give a confusing error.
     Folder::new(environment.data_dir()?, None).check()?;
-    Ok(Settings::load(environment)?)
+    Ok(Settings::load(environment)?.check_sources(&crate::body::source_names())?)
 }
 
 fn load_and_warn(environment: Environment) -> Result<Settings> {

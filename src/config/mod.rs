@@ -22,12 +22,13 @@ pub use schema::{
     Atmosphere, Body, Config, Local, OutputLimitField, Provider, Replay, Scheme, Server, Verdict,
 };
 pub use secret::{SecretRef, examine_keyring};
-#[cfg(test)]
-pub use values::SOURCE_NAMES;
 pub use values::{BaseUrl, Color};
 
 use crate::folder::Folder;
 use crate::mask::Mask;
+use crate::text;
+
+const BODY_OFF: &str = "SOUVERAINE_BODY_OFF";
 
 /// A setting that cannot be used. The text names the file, line and key, or the variable.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -175,6 +176,17 @@ impl Settings {
         Ok(settings)
     }
 
+    /// A misspelt source must not be left on in silence, and only the body knows their names.
+    pub fn check_sources(self, known: &[&str]) -> Result<Self, Error> {
+        let is_known = |name: &&String| known.iter().any(|it| name.trim().eq_ignore_ascii_case(it));
+        let Some(name) = self.config.body.off.iter().find(|name| !is_known(name)) else { return Ok(self) };
+        let place = match self.environment.get(BODY_OFF) {
+            Some(_) => BODY_OFF.to_owned(),
+            None => format!("{}: body.off", self.file.display()),
+        };
+        Err(Error(format!("{place}: expected one of {}, not {name:?}", text::list(known))))
+    }
+
     /// The files that hold the keys which the config names, or that `init` saved.
     pub fn key_files(&self) -> Vec<PathBuf> {
         let named = self.secrets().filter_map(|secret| secret.file(&self.environment));
@@ -230,9 +242,8 @@ fn apply_variables(config: &mut Config, environment: &Environment) -> Result<(),
     }
     config.client.remote_url = environment.parse("SOUVERAINE_REMOTE_URL")?;
     config.client.api_key = environment.parse("SOUVERAINE_API_KEY")?.unwrap_or_default();
-    if let Some(names) = environment.get("SOUVERAINE_BODY_OFF") {
-        let names = names.split(',').map(|name| name.to_owned().try_into()).collect::<Result<_, _>>();
-        config.body.off = names.map_err(|why| Error(format!("SOUVERAINE_BODY_OFF: {why}")))?;
+    if let Some(names) = environment.get(BODY_OFF) {
+        config.body.off = names.split(',').map(str::to_owned).collect();
     }
     if let Some(urls) = environment.get("SOUVERAINE_PROBE") {
         let urls = urls.split(',').map(str::trim).filter(|url| !["", "none"].contains(url));

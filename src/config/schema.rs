@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::McpServer;
 use super::secret::SecretRef;
-use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, SourceName, blank_is_none};
+use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, blank_is_none};
 use crate::protocol::Pass;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -256,7 +256,7 @@ pub struct Body {
     pub idle_after: Seconds,
     pub window_titles: bool,
     /// Sources that are not listened to.
-    pub off: Vec<SourceName>,
+    pub off: Vec<String>,
 }
 
 impl Default for Body {
@@ -267,7 +267,7 @@ impl Default for Body {
 
 impl Body {
     pub fn is_off(&self, source: &str) -> bool {
-        self.off.iter().any(|name| name.0 == source)
+        self.off.iter().any(|name| name.trim().eq_ignore_ascii_case(source))
     }
 }
 

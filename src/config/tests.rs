@@ -164,3 +164,18 @@ fn fuzz_an_error_names_its_line() {
         }
     });
 }
+
+#[test]
+fn a_source_is_turned_off_in_any_case_and_a_misspelt_one_is_refused() {
+    let check = |settings: Result<Settings, String>| settings.unwrap().check_sources(&["udev", "shell"]);
+    assert!(check(load("[body]\noff = [\" Udev\"]")).unwrap().config.body.is_off("udev"));
+    let in_file = check(load("[body]\noff = [\"udve\"]")).unwrap_err().0;
+    assert!(
+        in_file.ends_with("config.toml: body.off: expected one of udev, shell, not \"udve\""),
+        "{in_file}"
+    );
+    assert_eq!(
+        check(load_with("", &[(BODY_OFF, "udev, shel")])).unwrap_err().0,
+        "SOUVERAINE_BODY_OFF: expected one of udev, shell, not \" shel\""
+    );
+}

@@ -179,35 +179,6 @@ impl TryFrom<Quantity> for Seconds {
     }
 }
 
-pub const SOURCE_NAMES: [&str; 9] = [
-    "sessiond",
-    "logind",
-    "upower",
-    "udev",
-    "iio-sensor-proxy",
-    "wayland",
-    "networkmanager",
-    "sysinfo",
-    "shell",
-];
-
-/// One of the body's sources. A misspelt one must not be left on in silence.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct SourceName(pub String);
-
-impl TryFrom<String> for SourceName {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let name = text.trim().to_lowercase();
-        let is_known = SOURCE_NAMES.contains(&name.as_str());
-        is_known
-            .then_some(Self(name))
-            .ok_or_else(|| format!("expected one of {}", crate::text::list(SOURCE_NAMES)))
-    }
-}
-
 /// `#rrggbb`, `rrggbb` or `#rgb`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

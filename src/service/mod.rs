@@ -17,7 +17,7 @@ use crate::agent::{Roster, World};
 use crate::atmosphere::Atmosphere;
 use crate::authority::Gate;
 use crate::bifrost::Bifrost;
-use crate::body::Body;
+use crate::body::{Body, source_names};
 use crate::clock::Clock;
 use crate::config::{self, Settings};
 use crate::consciousness::Consciousness;
@@ -113,7 +113,7 @@ impl Service {
     /// Reads the config again. If it is bad, the old one stays.
     pub async fn reload(&self) -> std::result::Result<(), config::Error> {
         let environment = self.settings.borrow().environment.clone();
-        let loaded = blocking(|| Settings::load(environment)).await;
+        let loaded = blocking(|| Settings::load(environment)?.check_sources(&source_names())).await;
         let mut settings = loaded.clone().unwrap_or_else(|error| Settings {
             warnings: vec![format!("the config was not reloaded: {error}")],
             ..(**self.settings.borrow()).clone()

@@ -18,7 +18,7 @@ use futures_util::future::BoxFuture;
 use super::link::Link;
 use super::wire::Loss;
 
-pub static SOURCES: [Source; 9] = [
+pub static SOURCES: &[Source] = &[
     sessiond::SOURCE,
     logind::SOURCE,
     upower::SOURCE,
@@ -42,8 +42,6 @@ pub struct Source {
 
 type Following = Result<Infallible, Loss>;
 
-#[cfg(test)]
-#[test]
-fn the_config_knows_every_source() {
-    assert!(SOURCES.iter().map(|source| source.name).eq(crate::config::SOURCE_NAMES));
+pub fn source_names() -> Vec<&'static str> {
+    SOURCES.iter().map(|source| source.name).collect()
 }

@@ -10,8 +10,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::model::{Model, Request};
 use super::soon;
 use crate::agent::{Agent, Message};
+use crate::body::source_names;
 use crate::clock::Clock;
-use crate::config::{SOURCE_NAMES, Settings};
+use crate::config::Settings;
 use crate::folder::Holder;
 use crate::inbox;
 use crate::memfs::{Author, Edit, MemPath};
@@ -71,7 +72,7 @@ impl Life {
         self.stop().await;
         let variables = [
             ("HOME", self.home.path().display().to_string()),
-            ("SOUVERAINE_BODY_OFF", SOURCE_NAMES.join(",")),
+            ("SOUVERAINE_BODY_OFF", source_names().join(",")),
         ];
         let settings =
             Settings::load(variables.map(|(name, value)| (name.to_owned(), value)).into_iter().collect())
