@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use apps::Apps;
+use builtin::BUILT_IN;
 pub use builtin::Device;
 use call::Call;
 pub use command::OUR_SHELL_MARK;
@@ -44,6 +45,11 @@ struct Surface {
 }
 
 impl Surface {
+    /// One that is built in, or made from a file.
+    fn own(manifest: Manifest, provider: Box<dyn Provider>) -> Self {
+        Self { manifest, provider, owner: None, seat: None }
+    }
+
     fn key(&self) -> String {
         self.manifest.surface.clone() + &self.seat.as_ref().map(|seat| format!("@{seat}")).unwrap_or_default()
     }
@@ -80,12 +86,10 @@ impl Surfaces {
     /// Blocks on the disk.
     pub fn new(gate: Arc<Gate>, device: &Device, nerves: Nerves) -> Self {
         // A test holds that each of these manifests is sound.
-        let own = builtin::all(device).into_iter().filter_map(|(manifest, provider)| {
-            let manifest: Manifest = toml::from_str(manifest).ok()?;
-            Some((
-                manifest.surface.clone(),
-                Arc::new(Surface { manifest, provider, owner: None, seat: None }),
-            ))
+        let own = BUILT_IN.iter().filter_map(|built_in| {
+            let surface =
+                Surface::own(toml::from_str(built_in.manifest).ok()?, (built_in.provider)(device.clone()));
+            Some((surface.key(), Arc::new(surface)))
         });
         Self { live: Mutex::new(own.collect()), gate, nerves }
     }

@@ -125,15 +125,8 @@ fn an_exec_line_becomes_words_without_its_field_codes() {
 
 #[test]
 fn every_built_in_manifest_is_sound() {
-    let files =
-        crate::disk::children(concat!(env!("CARGO_MANIFEST_DIR"), "/src/surfaces/builtin").as_ref()).unwrap();
-    let manifests: Vec<Manifest> = files
-        .iter()
-        .filter(|it| it.extension().unwrap() == "toml")
-        .map(|it| crate::config::read_toml(it).unwrap())
-        .collect();
-    assert!(!manifests.is_empty());
-    for manifest in manifests {
+    for built_in in BUILT_IN {
+        let manifest: Manifest = toml::from_str(built_in.manifest).unwrap();
         assert_eq!(manifest.check(), Ok(()), "{}", manifest.surface);
     }
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use super::{Device, text};
+use super::{BuiltIn, Device, text};
 use crate::body::wire::compositor::{Compositor, Window};
 use crate::config::Environment;
 use crate::protocol::RefusalCode;
@@ -11,7 +11,40 @@ use crate::surfaces::apps::Apps;
 use crate::surfaces::provider::{Fault, Provider, Reply};
 use crate::surfaces::session;
 
-pub struct Launcher(pub Device);
+pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Launcher(device)) };
+
+const MANIFEST: &str = r#"
+surface = "apps"
+summary = "The installed apps, and their windows"
+
+[methods.find]
+summary = "Search the installed apps by name or purpose"
+parameters = [{ name = "query", type = "string" }]
+effect = "read"
+
+[methods.launch]
+summary = "Start an app"
+parameters = [{ name = "app", type = "app" }]
+effect = "reversible"
+expect = { at = "/running", contains = "$app", within = 8 }
+# A window that was opened since is the person's own.
+undo = { method = "close", arguments = { app = "$app" }, unless_changed = ["/running/$app"] }
+
+[methods.focus]
+summary = "Bring a running app to the front"
+parameters = [{ name = "app", type = "app" }]
+effect = "reversible"
+expect = { at = "/focused", equals = "$app" }
+undo = { method = "focus", arguments = { app = "$before/focused" } }
+
+[methods.close]
+summary = "Ask all of an app's windows to close"
+parameters = [{ name = "app", type = "app" }]
+effect = "disruptive"
+expect = { at = "/running", lacks = "$app", within = 3 }
+"#;
+
+struct Launcher(Device);
 
 impl Provider for Launcher {
     fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {

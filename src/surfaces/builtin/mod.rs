@@ -1,4 +1,4 @@
-//! The surfaces that the service provides itself. Each is a manifest, a file, and one line of `all`.
+//! The surfaces that the service provides itself. Each is one file and one line of `BUILT_IN`.
 
 mod address;
 mod apps;
@@ -22,25 +22,29 @@ use crate::clock::Clock;
 use crate::config::Settings;
 use crate::protocol::RefusalCode;
 
+pub const BUILT_IN: &[BuiltIn] = &[
+    apps::SURFACE,
+    open::SURFACE,
+    power::SURFACE,
+    quiet::SURFACE,
+    screen::SURFACE,
+    usb::SURFACE,
+    web::SURFACE,
+];
+
+pub struct BuiltIn {
+    /// As TOML.
+    pub manifest: &'static str,
+    /// May block on the disk.
+    pub provider: fn(Device) -> Box<dyn Provider>,
+}
+
 /// What a built-in provider has at hand.
 #[derive(Clone)]
 pub struct Device {
     pub body: Arc<Body>,
     pub clock: Clock,
     pub settings: watch::Receiver<Arc<Settings>>,
-}
-
-/// Each manifest, as TOML, with its provider. Blocks on the disk.
-pub fn all(device: &Device) -> Vec<(&'static str, Box<dyn Provider>)> {
-    vec![
-        (include_str!("apps.toml"), Box::new(apps::Launcher(device.clone()))),
-        (include_str!("open.toml"), Box::new(open::Open(device.clone()))),
-        (include_str!("power.toml"), Box::new(power::Power::new(device.clone()))),
-        (include_str!("quiet.toml"), Box::new(quiet::Quiet::load(device.clone()))),
-        (include_str!("screen.toml"), Box::new(screen::Screen::new(device.clone()))),
-        (include_str!("usb.toml"), Box::new(usb::Usb(device.clone()))),
-        (include_str!("web.toml"), Box::new(web::Web)),
-    ]
 }
 
 impl Device {

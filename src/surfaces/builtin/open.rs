@@ -6,7 +6,7 @@ use std::path::Path;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Device, address, text};
+use super::{BuiltIn, Device, address, text};
 use crate::authority::{Fence, Place, Scope};
 use crate::config::Settings;
 use crate::protocol::{Refusal, RefusalCode};
@@ -14,13 +14,30 @@ use crate::surfaces::provider::{Admission, Provider, Reply};
 use crate::surfaces::session;
 use crate::sync::blocking;
 
+pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Open(device)) };
+
+const MANIFEST: &str = r#"
+surface = "open"
+summary = "Shows the person a file or a link, in their own app for it"
+
+[methods.file]
+summary = "Open a document or a folder, never a program"
+parameters = [{ name = "path", type = "string", summary = "absolute, or from ~" }]
+effect = "disruptive"
+
+[methods.link]
+summary = "Open a web, mail, phone or map link"
+parameters = [{ name = "url", type = "string" }]
+effect = "disruptive"
+"#;
+
 /// Other schemes start whichever program has claimed them.
 const SCHEMES: &[&str] = &["https", "http", "mailto", "tel", "geo"];
 /// Files that their usual app runs or installs, with or without the permission to execute.
 const PROGRAM_ENDINGS: &str = "apk appimage bat cmd com deb desktop exe flatpak flatpakref flatpakrepo jar jnlp kdelnk lnk msi rpm run snap";
 const PROGRAM_STARTS: [&[u8]; 3] = [b"\x7fELF", b"#!", b"MZ"];
 
-pub struct Open(pub Device);
+struct Open(Device);
 
 impl Provider for Open {
     fn admit<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {

@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use zbus::Connection;
 
-use super::{Device, or_else, text};
+use super::{BuiltIn, Device, or_else, text};
 use crate::body::wire::Loss;
 use crate::body::wire::bus::{self, LOGIND, Object};
 use crate::body::wire::sessiond::Op;
@@ -12,6 +12,30 @@ use crate::plexus::key;
 use crate::protocol::RefusalCode;
 use crate::surfaces::provider::{Fault, Provider, Reply};
 use crate::sync::Locked;
+
+pub const SURFACE: BuiltIn = BuiltIn {
+    manifest: MANIFEST,
+    provider: |device| Box::new(Power { device, slept_before: Mutex::default() }),
+};
+
+const MANIFEST: &str = r#"
+surface = "power"
+summary = "The power profile, and sleep"
+
+[methods.profile]
+summary = "Trade speed for battery"
+parameters = [{ name = "profile", type = "choice", options = ["power-saver", "balanced", "performance"] }]
+effect = "reversible"
+when_locked = "allow"
+expect = { at = "/profile", equals = "$profile" }
+undo = { method = "profile", arguments = { profile = "$before/profile" } }
+
+[methods.suspend]
+summary = "Put the device to sleep"
+effect = "disruptive"
+when_locked = "allow"
+expect = { at = "/has_slept", equals = true, within = 6 }
+"#;
 
 /// power-profiles-daemon, under its name since 0.20 and the one before.
 const PROFILES: [Object<'static>; 2] = [
@@ -27,17 +51,13 @@ const PROFILES: [Object<'static>; 2] = [
     },
 ];
 
-pub struct Power {
+struct Power {
     device: Device,
     /// What `device.woke_at` was when sleep was last asked for. We may look again only after it.
     slept_before: Mutex<Option<Value>>,
 }
 
 impl Power {
-    pub fn new(device: Device) -> Self {
-        Self { device, slept_before: Mutex::default() }
-    }
-
     async fn suspend(&self) -> Reply {
         self.device.body.awake().await;
         *self.slept_before.locked() = Some(self.device.body.value(key::WOKE_AT));

@@ -5,15 +5,33 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Device;
+use super::{BuiltIn, Device};
 use crate::disk;
 use crate::plexus::{Evidence, key};
 use crate::surfaces::provider::{Fault, Provider, Reply};
 use crate::sync::blocking;
 
+pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Quiet::load(device)) };
+
+const MANIFEST: &str = r#"
+surface = "quiet"
+summary = "Do not disturb"
+
+[methods.set]
+summary = "Turn do-not-disturb on or off"
+parameters = [
+    { name = "on", type = "boolean", default = true },
+    { name = "minutes", type = "integer", min = 0, max = 10080, default = 0, summary = "0 is until it is turned off" },
+]
+effect = "reversible"
+when_locked = "allow"
+expect = { at = "/on", equals = "$on" }
+undo = { method = "set", arguments = { on = "$before/on", minutes = "$before/minutes" } }
+"#;
+
 const FILE: &str = "quiet.json";
 
-pub struct Quiet {
+struct Quiet {
     device: Device,
     /// With the task that ends it. Held while saving.
     current: Mutex<(Spell, AbortOnDropHandle<()>)>,
@@ -33,7 +51,7 @@ impl Spell {
 
 impl Quiet {
     /// Blocks on the disk.
-    pub fn load(device: Device) -> Self {
+    fn load(device: Device) -> Self {
         let saved = disk::read_text(&device.settings().folder.state(FILE)).ok().flatten();
         let spell = saved.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
         Self { current: Mutex::new((spell, begin(spell, &device))), device }

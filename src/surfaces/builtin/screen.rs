@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Device, or_else};
+use super::{BuiltIn, Device, or_else};
 use crate::body::wire::Loss;
 use crate::body::wire::bus::{self, Session};
 use crate::body::wire::sessiond::Op;
@@ -14,17 +14,41 @@ use crate::protocol::RefusalCode::{RefusedByState, Unavailable};
 use crate::surfaces::provider::{Fault, Provider, Reply};
 use crate::sync::{Locked, blocking};
 
-pub struct Screen {
+pub const SURFACE: BuiltIn =
+    BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Screen { device, asked: Mutex::default() }) };
+
+const MANIFEST: &str = r#"
+surface = "screen"
+summary = "The lock, the panel and its brightness"
+
+[methods.lock]
+summary = "Lock the session"
+effect = "disruptive"
+when_locked = "allow"
+expect = { at = "/locked", equals = true, within = 3 }
+
+[methods.turn]
+summary = "Turn the screen on, or lock it and turn it off"
+parameters = [{ name = "on", type = "boolean" }]
+effect = "disruptive"
+when_locked = "allow"
+expect = { at = "/on", equals = "$on", within = 3 }
+
+[methods.brightness]
+summary = "Set the backlight"
+parameters = [{ name = "percent", type = "integer", min = 0, max = 100 }]
+effect = "reversible"
+expect = { at = "/brightness", equals = "$percent" }
+undo = { method = "brightness", arguments = { percent = "$before/brightness" } }
+"#;
+
+struct Screen {
     device: Device,
     /// The percentage last asked for, of which a coarse backlight shows only the nearest step.
     asked: Mutex<Option<f64>>,
 }
 
 impl Screen {
-    pub fn new(device: Device) -> Self {
-        Self { device, asked: Mutex::default() }
-    }
-
     async fn set_brightness(&self, percent: f64) -> Reply {
         let backlight = blocking(Backlight::find)
             .await

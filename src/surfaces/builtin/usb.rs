@@ -1,11 +1,26 @@
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Device, text};
+use super::{BuiltIn, Device, text};
 use crate::body::wire::sessiond::Op;
 use crate::surfaces::provider::{Fault, Provider, Reply};
 
-pub struct Usb(pub Device);
+pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Usb(device)) };
+
+const MANIFEST: &str = r#"
+surface = "usb"
+summary = "What a SouveraineOS phone is to the computer that it is plugged into"
+
+[methods.mode]
+summary = "Choose the USB mode; all but charging_only open the phone to that computer"
+parameters = [{ name = "mode", type = "choice", options = ["developer", "hid", "kvm", "charging_only"] }]
+effect = "disruptive"
+timeout = 20
+expect = { at = "/mode", equals = "$mode", within = 3 }
+undo = { method = "mode", arguments = { mode = "$before/mode" } }
+"#;
+
+struct Usb(Device);
 
 impl Provider for Usb {
     fn invoke<'a>(&'a self, _: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {

@@ -7,16 +7,31 @@ use serde_json::{Value, json};
 
 use super::address::{self, Reach};
 use super::page::{self, MOST_BYTES};
-use super::text;
+use super::{BuiltIn, text};
 use crate::protocol::RefusalCode;
 use crate::surfaces::provider::{Admission, Fault, Provider, Reply};
 use crate::sync::blocking;
+
+pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |_| Box::new(Web) };
+
+const MANIFEST: &str = r#"
+surface = "web"
+summary = "Pages on the web"
+outside_text = true
+
+[methods.fetch]
+summary = "Read a page as text; for more of a long one, give its next as offset"
+parameters = [{ name = "url", type = "string" }, { name = "offset", type = "integer", min = 0, default = 0 }]
+effect = "disruptive"
+only_reads = true
+timeout = 30
+"#;
 
 const SCHEMES: &[&str] = &["https", "http"];
 const MOST_CHARACTERS: usize = 12_000;
 const MOST_REDIRECTS: usize = 5;
 
-pub struct Web;
+struct Web;
 
 impl Provider for Web {
     fn admit<'a>(&'a self, _: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {

@@ -64,12 +64,7 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
             }
         }
     }
-    let surface = |commands: Commands| Surface {
-        manifest: commands.manifest.clone(),
-        provider: Box::new(commands),
-        owner: None,
-        seat: None,
-    };
+    let surface = |commands: Commands| Surface::own(commands.manifest.clone(), Box::new(commands));
     (found.into_iter().map(surface).collect(), faults)
 }
 
