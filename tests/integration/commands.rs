@@ -107,6 +107,11 @@ async fn a_bundled_surface_needs_its_program_and_gives_way_to_a_file_and_a_regis
     assert!(!methods().await.contains("dock."), "our own shell has none of the stock shell's targets");
 
     std::fs::remove_dir_all(rig.path(".config")).unwrap();
+    for rest in ["[methods.pin", &method("mine", r#"["qs"]"#)] {
+        manifest(&rig, "Dock", rest);
+        assert!(!methods().await.contains("dock.pin"), "case does not count");
+    }
+    std::fs::remove_file(rig.path(".souveraine/surfaces/Dock.toml")).unwrap();
     manifest(&rig, "dock", "[methods.pin");
     assert!(!methods().await.contains("dock."), "a broken file may have been meant to be stricter");
     manifest(&rig, "dock", &method("mine", r#"["qs"]"#));

@@ -30,20 +30,18 @@ struct Commands {
     settings: Arc<Settings>,
 }
 
-/// The surfaces whose programs are installed, ours first, and what is wrong with the owner's other
-/// files. Blocks on the disk.
+/// The surfaces whose programs are installed, and what is wrong with the owner's other files.
+/// Blocks on the disk.
 pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<Surface>, Vec<String>) {
     let commands = |manifest| Commands { manifest, settings: settings.clone() };
-    let mut found: Vec<_> = bundled(&settings.environment).map(commands).collect();
-    found.retain(|commands| commands.missing_program().is_none());
-    let (mut faults, mut own) = (Vec::new(), Vec::new());
+    let (mut own, mut broken, mut faults) = (Vec::<Commands>::new(), Vec::new(), Vec::new());
     let files =
         disk::children(&settings.folder.surfaces()).inspect_err(|error| faults.push(error.to_string()));
     for file in files.unwrap_or_default().iter().filter(|file| disk::is_visible_with(file, "toml")) {
         let checked = read(file).map(commands).and_then(|commands| {
-            let name = commands.manifest.surface.clone();
+            let name = &commands.manifest.surface;
             match commands.missing_program() {
-                _ if is_taken(&name) || own.contains(&name.to_lowercase()) => {
+                _ if is_taken(name) || own.iter().any(|it| it.is_named(name)) => {
                     Err(format!("{}: the name {name} is taken", file.display()))
                 }
                 Some(program) => Err(format!("{}: {program} is not installed", file.display())),
@@ -51,21 +49,19 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
             }
         });
         match checked {
-            Ok(commands) => {
-                own.push(commands.manifest.surface.to_lowercase());
-                found.push(commands);
-            }
+            Ok(commands) => own.push(commands),
             Err(fault) => {
-                // It may have been meant to be stricter than ours.
-                let is_replaced =
-                    |it: &Commands| file.file_stem().is_some_and(|stem| *stem == *it.manifest.surface);
-                found.retain(|commands| !is_replaced(commands) || own.contains(&commands.manifest.surface));
+                broken.extend(file.file_stem().map(|stem| stem.to_string_lossy().into_owned()));
                 faults.push(fault);
             }
         }
     }
-    let surface = |commands: Commands| Surface::own(commands.manifest.clone(), Box::new(commands));
-    (found.into_iter().map(surface).collect(), faults)
+    // A broken file hides ours too: it may have been meant to be stricter.
+    let hidden: Vec<_> = own.iter().map(|it| it.manifest.surface.clone()).chain(broken).collect();
+    let is_offered =
+        |ours: &Commands| !hidden.iter().any(|name| ours.is_named(name)) && ours.missing_program().is_none();
+    let all = bundled(&settings.environment).map(commands).filter(is_offered).chain(own);
+    (all.map(|it| Surface::own(it.manifest.clone(), Box::new(it))).collect(), faults)
 }
 
 /// The stock SouveraineOS shell has the same name as ours, which has none of its targets.
@@ -106,6 +102,11 @@ fn check(manifest: &Manifest) -> Result<(), String> {
 }
 
 impl Commands {
+    /// As in the policy, case does not count.
+    fn is_named(&self, name: &str) -> bool {
+        self.manifest.surface.eq_ignore_ascii_case(name)
+    }
+
     fn missing_program(&self) -> Option<&str> {
         let runs = self
             .manifest
