@@ -159,6 +159,11 @@ impl Method {
     }
 
     fn check_undo(&self, undo: &Undo, manifest: &Manifest) -> std::result::Result<(), String> {
+        if manifest.private_state {
+            return Err(
+                "with private_state there can be none, since the trail would keep its arguments".into()
+            );
+        }
         let inverse = manifest
             .methods
             .get(&undo.method)

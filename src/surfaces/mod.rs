@@ -164,16 +164,17 @@ impl Surfaces {
 
     /// `method` is `surface.method`.
     pub async fn call(&self, caller: &Caller, method: &str, arguments: &Value) -> ActionOutcome {
+        let surface = self.surface_of(method).await;
+        let is_private = surface.as_ref().is_ok_and(|surface| surface.manifest.private_state);
         let (mut arguments, mut earlier) = (arguments.clone(), None);
         for _ in 0..=MOST_SEQUELS {
-            let call = self.validate(method, &arguments, Bounds::Kept).await;
+            let call =
+                async { self.validate(surface.clone()?, method, &arguments, Bounds::Kept).await }.await;
             let call = call.map(|call| Call { sent_on_from: earlier.take(), ..call });
-            let surface = call.as_ref().ok().map(|call| call.surface.clone());
-            let is_private = surface.as_ref().is_some_and(|surface| surface.manifest.private_state);
             let for_the_trail = if is_private { &Value::from("[private]") } else { &arguments };
             let outcome =
                 self.gate.pass(Request::new(caller, &without_seat(method), for_the_trail), call).await;
-            match surface.zip(outcome.result.as_ref()).and_then(|(it, result)| it.provider.sequel(result)) {
+            match outcome.result.as_ref().and_then(|result| surface.as_ref().ok()?.provider.sequel(result)) {
                 Some(next) => earlier = Some(std::mem::replace(&mut arguments, next)),
                 None => return outcome,
             }
@@ -183,7 +184,8 @@ impl Surfaces {
 
     /// Checks a call without making it, and tells whether it could be undone.
     pub async fn can_undo(&self, method: &str, arguments: &Value) -> std::result::Result<bool, Refusal> {
-        Ok(self.validate(method, arguments, Bounds::Kept).await?.method.undo.is_some())
+        let surface = self.surface_of(method).await?;
+        Ok(self.validate(surface, method, arguments, Bounds::Kept).await?.method.undo.is_some())
     }
 
     /// Makes the call that is the inverse of `action`, if the state is still as that `left` it.
@@ -195,22 +197,25 @@ impl Surfaces {
         arguments: &Value,
         left: Value,
     ) -> ActionOutcome {
-        let call = self.validate(method, arguments, Bounds::Lifted).await.and_then(|call| {
+        let call = async {
+            let call =
+                self.validate(self.surface_of(method).await?, method, arguments, Bounds::Lifted).await?;
             let left = serde_json::from_value(left)
                 .map_err(|_| RefusalCode::InvalidArgument.because("the trail's line is damaged"))?;
-            Ok(Call { left: Some(left), ..call })
-        });
+            Ok::<_, Refusal>(Call { left: Some(left), ..call })
+        };
+        let call = call.await;
         self.gate.pass(Request::new(caller, &without_seat(method), arguments).undoing(action), call).await
     }
 
     async fn validate(
         &self,
+        surface: Arc<Surface>,
         full_name: &str,
         arguments: &Value,
         bounds: Bounds,
     ) -> std::result::Result<Call, Refusal> {
-        let (surface, name) = full_name.split_once('.').unwrap_or((full_name, ""));
-        let surface = self.find(surface).await?;
+        let name = full_name.split_once('.').unwrap_or_default().1;
         let Some(method) = surface.manifest.methods.get(name).cloned() else {
             let (asked, usage) = (text::headline(full_name, 80), surface.manifest.usage().join("; "));
             return Err(RefusalCode::UnknownMethod.because(format!(
@@ -225,10 +230,16 @@ impl Surfaces {
         let mut arguments = parameter::validate(&method.parameters, arguments, &apps, bounds)
             .map(Value::from)
             .map_err(|fault| {
+                // The fault may quote an argument, and the trail keeps it.
+                let fault = if surface.manifest.private_state { "the arguments do not fit" } else { &fault };
                 RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
             })?;
         let scope = surface.provider.admit(name, &mut arguments).await?;
         Ok(Call { surface, name: name.to_owned(), method, arguments, scope, left: None, sent_on_from: None })
+    }
+
+    async fn surface_of(&self, method: &str) -> std::result::Result<Arc<Surface>, Refusal> {
+        self.find(method.split('.').next().unwrap_or_default()).await
     }
 
     async fn find(&self, name: &str) -> std::result::Result<Arc<Surface>, Refusal> {

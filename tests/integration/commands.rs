@@ -170,21 +170,35 @@ async fn a_state_that_could_not_be_read_is_no_licence_to_overwrite() {
 }
 
 #[tokio::test]
-async fn a_secret_or_a_private_argument_reaches_neither_the_trail_nor_an_undo() {
+async fn a_secret_reaches_neither_the_trail_nor_an_undo() {
     let mut rig = Rig::new().await;
     rig.variables.push(("MY_TOKEN", "abcdefgh12345".into()));
     let state = "[[state]]\nrun = [\"echo\", '{\"url\": \"a?k=abcdefgh12345\"}']\n";
     let rest = "expect = { at = \"/url\", equals = \"$x\", within = 0 }\nundo = { method = \"m\", arguments = { x = \"$before/url\" } }";
-    manifest(
-        &rig,
-        "feed",
-        &format!(
-            "private_state = true\n{state}{}{rest}",
-            method("m", r#"["true"]"#).replace("read", "reversible")
-        ),
-    );
-    assert_eq!(rig.surface("feed.m", json!({"x": "hunter2"})).await["status"], "unconfirmed");
+    let feed = format!("{state}{}{rest}", method("m", r#"["true"]"#).replace("read", "reversible"));
+    manifest(&rig, "feed", &feed);
+    assert_eq!(rig.surface("feed.m", json!({"x": "b"})).await["status"], "unconfirmed");
     assert_has(&rig.fails(&["undo"]).await, "nothing to undo");
     let trail = rig.read(".souveraine/state/trail.jsonl");
-    assert!(!trail.contains("hunter2") && !trail.contains("abcdefgh"), "{trail}");
+    assert!(!trail.contains("abcdefgh"), "{trail}");
+}
+
+#[tokio::test]
+async fn a_private_argument_stays_out_of_the_trail_also_when_it_is_refused() {
+    let rig = Rig::new().await;
+    let safe = format!("private_state = true\n{}", method("m", r#"["true"]"#).replace("read", "reversible"));
+    manifest(&rig, "safe", &safe);
+    for (name, arguments, status) in [
+        ("safe.m", json!({"x": "hunter2"}), "unconfirmed"),
+        ("safe.m", json!({"y": "hunter2"}), "refused"),
+        ("safe.m", json!({"x": ["hunter2"]}), "refused"),
+        ("safe.n", json!({"x": "hunter2"}), "refused"),
+    ] {
+        assert_eq!(rig.surface(name, arguments).await["status"], status);
+    }
+    let trail = rig.read(".souveraine/state/trail.jsonl");
+    assert!(trail.contains("safe.n") && !trail.contains("hunter2"), "{trail}");
+
+    manifest(&rig, "safe", &format!("{safe}undo = {{ method = \"m\" }}"));
+    assert_has(&rig.run(&["surface", "list"]).await.err, "undo: with private_state there can be none");
 }
