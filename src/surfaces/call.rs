@@ -34,14 +34,14 @@ pub struct Call {
 
 impl Action for Call {
     fn terms(&self) -> Terms {
-        let about = Some(text::headline(&self.method.summary, 120))
-            .filter(|it| !it.is_empty())
-            .map(|it| format!(" ({it})"));
+        let about = match text::headline(&self.method.summary, 120) {
+            none if none.is_empty() => none,
+            about => format!(" ({about})"),
+        };
         let origin =
             self.sent_on_from.as_ref().map(|earlier| format!("\nIt was sent on here from {earlier}"));
-        let (surface, notes) =
-            (&self.surface.manifest.surface, [about, origin].map(Option::unwrap_or_default));
-        let summary = format!("Call {surface}.{}{} with {}{}", self.name, notes[0], self.arguments, notes[1]);
+        let (surface, origin) = (&self.surface.manifest.surface, origin.unwrap_or_default());
+        let summary = format!("Call {surface}.{}{about} with {}{origin}", self.name, self.arguments);
         Terms {
             runs_when_locked: self.method.when_locked == WhenLocked::Allow,
             amounts_to: Some("surface.call".into()),

@@ -61,16 +61,8 @@ pub fn validate(
         let name = &parameter.name;
         let value = given.get(name).filter(|value| !value.is_null()).or(parameter.default.as_ref());
         let value = value.ok_or_else(|| format!("{name} is missing"))?;
-        let lifted =
-            (bounds == Bounds::Lifted).then(|| Parameter { min: None, max: None, ..parameter.clone() });
-        Ok((
-            name.clone(),
-            lifted
-                .as_ref()
-                .unwrap_or(parameter)
-                .accept(value, apps)
-                .map_err(|fault| format!("{name}: {fault}"))?,
-        ))
+        let value = parameter.accept(value, apps, bounds).map_err(|fault| format!("{name}: {fault}"))?;
+        Ok((name.clone(), value))
     };
     parameters.iter().map(check).collect()
 }
@@ -84,9 +76,10 @@ impl Parameter {
                 Err("only a number has a min or a max".into())
             }
             (Some(min), Some(max), _) if min > max => Err("min is above max".into()),
-            (.., Some(default)) if self.kind != Type::App => {
-                self.accept(default, &Apps::default()).map(drop).map_err(|fault| format!("default: {fault}"))
-            }
+            (.., Some(default)) if self.kind != Type::App => self
+                .accept(default, &Apps::default(), Bounds::Kept)
+                .map(drop)
+                .map_err(|fault| format!("default: {fault}")),
             _ => Ok(()),
         }
     }
@@ -115,13 +108,12 @@ impl Parameter {
         }
     }
 
-    fn accept(&self, value: &Value, apps: &Apps) -> Result<Value, String> {
+    fn accept(&self, value: &Value, apps: &Apps, bounds: Bounds) -> Result<Value, String> {
         // Models often quote a number or a boolean, and the meaning is certain.
         let unquoted =
             value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| value.clone());
-        let number = unquoted
-            .as_f64()
-            .filter(|n| self.min.is_none_or(|min| *n >= min) && self.max.is_none_or(|max| *n <= max));
+        let is_in_range = |n: f64| self.min.is_none_or(|min| n >= min) && self.max.is_none_or(|max| n <= max);
+        let number = unquoted.as_f64().filter(|n| bounds == Bounds::Lifted || is_in_range(*n));
         let accepted = match (self.kind, value.as_str()) {
             (Type::App, Some(name)) => return apps.resolve(name).map(Value::from),
             (Type::String, Some(text)) if text.len() > LONGEST_TEXT => return Err("it is over 64 KiB".into()),

@@ -31,7 +31,7 @@ pub fn parse(typed: &str, schemes: &[&str]) -> Result<Url, Refusal> {
 }
 
 /// Scheme, host and port, or for a link with no host its scheme.
-pub fn site(url: &Url) -> String {
+fn site(url: &Url) -> String {
     if url.has_host() { url.origin().ascii_serialization() } else { format!("{}:", url.scheme()) }
 }
 
