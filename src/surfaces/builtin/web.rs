@@ -139,7 +139,8 @@ async fn read(mut response: Response) -> Result<String, Fault> {
         return Err(Fault::Failed(format!("it is not text, but {}", crate::text::headline(&kind, 40))));
     }
     let mut bytes = Vec::new();
-    while bytes.len() < MOST_BYTES
+    // One byte too many tells that the page goes on.
+    while bytes.len() <= MOST_BYTES
         && let Some(chunk) = response.chunk().await.map_err(failed)?
     {
         bytes.extend(chunk);
