@@ -130,6 +130,7 @@ async fn it_is_found_followed_missed_and_found_again() {
 
     sessiond.with(|phone| phone.is_hung = true);
     assert_has(&rig.ok(&["doctor"]).await, "Restart it");
+    assert_eq!(rig.json(&["surface", "state", "screen"]).await.get("on"), Some(&Value::Null));
     sessiond.with(|phone| phone.is_hung = false);
     client.source_is("sessiond", "live").await;
 }

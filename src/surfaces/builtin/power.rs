@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use zbus::Connection;
 
 use super::{BuiltIn, Device, or_else, text};
-use crate::body::wire::Loss;
 use crate::body::wire::bus::{self, LOGIND, Object};
 use crate::body::wire::sessiond::Op;
+use crate::body::wire::{Loss, in_time};
 use crate::plexus::key;
 use crate::protocol::RefusalCode;
 use crate::surfaces::provider::{Fault, Provider, Reply};
@@ -93,7 +93,8 @@ impl Provider for Power {
 
     fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
         Box::pin(async {
-            let (profile, body) = (profiles().await.ok().map(|(.., profile)| profile), &self.device.body);
+            let profile = in_time(profiles()).await.ok().map(|(.., profile)| profile);
+            let body = &self.device.body;
             let woke_at = body.value(key::WOKE_AT);
             let has_woken =
                 self.slept_before.locked().as_ref().is_some_and(|it| !woke_at.is_null() && *it != woke_at);

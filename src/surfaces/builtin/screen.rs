@@ -3,12 +3,13 @@ use std::sync::Mutex;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::{BuiltIn, Device, or_else};
-use crate::body::wire::Loss;
 use crate::body::wire::bus::{self, Session};
 use crate::body::wire::sessiond::Op;
 use crate::body::wire::sysfs::Backlight;
+use crate::body::wire::{self, Loss};
 use crate::plexus::key;
 use crate::protocol::RefusalCode::{RefusedByState, Unavailable};
 use crate::surfaces::provider::{Fault, Provider, Reply};
@@ -78,15 +79,16 @@ impl Provider for Screen {
 
     fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
         Box::pin(async {
+            // The lock and the backlight can be seen though sessiond hangs.
             let (sessiond, backlight, ()) = tokio::join!(
-                self.device.ask_sessiond(Op::DeviceState),
+                timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::DeviceState)),
                 blocking(Backlight::find),
                 self.device.body.awake()
             );
             let asked = *self.asked.locked();
             let brightness =
                 backlight.map(|it| asked.filter(|asked| it.is_at(*asked)).unwrap_or(it.percent()) as u32);
-            let on = sessiond.unwrap_or_default()["panel_on"].as_bool();
+            let on = sessiond.ok().and_then(|state| state.ok()?["panel_on"].as_bool());
             Ok(json!({"locked": self.device.body.value(key::LOCKED), "on": on, "brightness": brightness}))
         })
     }
