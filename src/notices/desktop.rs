@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use zbus::{Connection, Message, Variant};
 
 use super::Notices;
@@ -40,13 +40,16 @@ impl Notices {
         // After a failure, only a new server, a new notice or this time is worth another try.
         let mut retry = None;
         loop {
+            let began = self.now();
             if retry.is_none()
                 && let Err(loss) = self.send_all(bus).await
             {
                 tracing::debug!("a notification waits: {}", loss.detail);
                 retry = self.now().checked_add(RETRY).ok();
             }
-            let (next, is_empty) = self.next_due().await;
+            // From `began`, or what fell due during the sending would wake nobody.
+            let (next, is_empty) =
+                self.outbox.read(|outbox| (outbox.next_due(began), outbox.0.is_empty())).await;
             let is_news = |event: &Event| {
                 matches!(event, Event::Concerns | Event::Consent)
                     || (!is_empty && matches!(event, Event::Beliefs))
@@ -83,12 +86,6 @@ impl Notices {
         for number in self.outbox.change(take_off).await {
             server.close(number).await;
         }
-    }
-
-    async fn next_due(&self) -> (Option<Timestamp>, bool) {
-        let next =
-            |all: &[Notice]| all.iter().filter_map(|notice| notice.due).filter(|due| *due > self.now()).min();
-        self.outbox.read(|outbox| (next(&outbox.0), outbox.0.is_empty())).await
     }
 
     async fn send_all(&self, bus: &Connection) -> Result<(), Loss> {

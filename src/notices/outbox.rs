@@ -133,6 +133,10 @@ impl Outbox {
         self.0.extend(all.into_iter().last().map(|last| Notice { kind: Kind::Digest, title, text, ..last }));
     }
 
+    pub fn next_due(&self, after: Timestamp) -> Option<Timestamp> {
+        self.0.iter().filter_map(|notice| notice.due).filter(|due| *due > after).min()
+    }
+
     /// A message is not shown again by the next server.
     pub fn forget_read_elsewhere(&mut self, server: Option<&str>) {
         let is_gone = |shown: &Shown| Some(shown.server.as_str()) != server;
