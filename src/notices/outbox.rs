@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// How long a snooze lasts, and how often a reminder repeats until it is done.
 const AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
+/// With nobody to show them to, messages would pile up for ever. Their conversations have them all.
+const MOST_WAITING: usize = 50;
 const URGENT_CONCERN: &str = "battery_low";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -74,8 +76,12 @@ impl Notice {
         matches!(self.kind, Kind::Reminder | Kind::ReminderUntilDone)
     }
 
-    pub fn is_message(&self) -> bool {
+    fn is_message(&self) -> bool {
         matches!(self.kind, Kind::Message | Kind::Digest)
+    }
+
+    fn is_waiting_message(&self) -> bool {
+        self.is_message() && self.shown.is_none()
     }
 
     pub fn is_private(&self) -> bool {
@@ -102,6 +108,9 @@ impl Outbox {
         let shown =
             self.0.extract_if(.., |earlier| earlier.id == notice.id).next().and_then(|earlier| earlier.shown);
         self.0.push(Notice { shown, ..notice });
+        if self.0.iter().filter(|notice| notice.is_waiting_message()).count() > MOST_WAITING {
+            self.digest();
+        }
     }
 
     /// `causes` has a notice for each concern and request that stands now. Removes, and gives, those that are over.
@@ -119,18 +128,30 @@ impl Outbox {
 
     /// Makes one digest of the messages that have not been shown. It leads where the last of them did.
     pub fn digest(&mut self) {
-        let waits = |notice: &Notice| notice.is_message() && notice.shown.is_none();
-        if self.0.iter().filter(|notice| waits(notice)).count() < 2 {
+        if self.0.iter().filter(|notice| notice.is_waiting_message()).count() < 2 {
             return;
         }
-        let all: Vec<_> = self.0.extract_if(.., |notice| waits(notice)).collect();
+        let all: Vec<_> = self.0.extract_if(.., |notice| notice.is_waiting_message()).collect();
         let lines = |notice: &Notice| match notice.kind {
             Kind::Digest => notice.text.clone(),
             _ => format!("• {}", crate::text::headline(&notice.text.replace('\n', " "), 200)),
         };
-        let text = all.iter().map(lines).collect::<Vec<_>>().join("\n");
-        let title = format!("{} messages that waited", text.lines().count());
-        self.0.extend(all.into_iter().last().map(|last| Notice { kind: Kind::Digest, title, text, ..last }));
+        let whole = all.iter().map(lines).collect::<Vec<_>>().join("\n");
+        let count = whole.lines().count();
+        let text = whole.lines().skip(count.saturating_sub(MOST_WAITING)).collect::<Vec<_>>().join("\n");
+        let title = match count {
+            ..=MOST_WAITING => format!("{count} messages that waited"),
+            _ => format!("The last {MOST_WAITING} messages that waited"),
+        };
+        // Under a message's id, the next version of that message would take the place of them all.
+        let id = uuid::Uuid::new_v4().to_string();
+        self.0.extend(all.into_iter().last().map(|last| Notice {
+            id,
+            kind: Kind::Digest,
+            title,
+            text,
+            ..last
+        }));
     }
 
     pub fn next_due(&self, after: Timestamp) -> Option<Timestamp> {
@@ -169,5 +190,36 @@ impl Outbox {
             }
         }
         Some(notice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn message(id: &str, text: &str) -> Notice {
+        Notice::new(id.into(), Kind::Message, String::new(), text.into(), Timestamp::UNIX_EPOCH)
+    }
+
+    #[test]
+    fn a_message_that_is_told_again_leaves_the_digest_whole() {
+        let mut outbox = Outbox(vec![message("thought", "An idea"), message("sync", "Not synced")]);
+        outbox.digest();
+        outbox.post(message("sync", "Still not synced"));
+        outbox.digest();
+        assert_eq!(outbox.0[0].text, "• An idea\n• Not synced\n• Still not synced");
+    }
+
+    #[test]
+    fn only_the_newest_messages_wait() {
+        let mut outbox = Outbox::default();
+        for number in (1..=500).map(|number| number.to_string()) {
+            outbox.post(message(&number, &number));
+            assert!(outbox.0.len() <= MOST_WAITING);
+        }
+        outbox.digest();
+        let Notice { title, text, .. } = &outbox.0[0];
+        assert_eq!(title, "The last 50 messages that waited");
+        assert!(text.starts_with("• 451\n") && text.ends_with("• 500"), "{text}");
     }
 }
