@@ -103,6 +103,7 @@ impl Notices {
         let id = running.as_ref().map(Server::id);
         let tidy = |outbox: &mut Outbox| {
             outbox.forget_read_elsewhere(id.as_deref());
+            outbox.follow_clock(self.now());
             outbox.digest();
             outbox.0.clone()
         };

@@ -154,6 +154,14 @@ impl Outbox {
         }));
     }
 
+    /// Nothing is put off for longer than a snooze, so a later time is from before the clock was set back.
+    pub fn follow_clock(&mut self, now: Timestamp) {
+        let latest = now.checked_add(AGAIN_AFTER).unwrap_or(now);
+        for due in self.0.iter_mut().filter_map(|notice| notice.due.as_mut()).filter(|due| **due > latest) {
+            *due = now;
+        }
+    }
+
     pub fn next_due(&self, after: Timestamp) -> Option<Timestamp> {
         self.0.iter().filter_map(|notice| notice.due).filter(|due| *due > after).min()
     }
@@ -208,6 +216,16 @@ mod tests {
         outbox.post(message("sync", "Still not synced"));
         outbox.digest();
         assert_eq!(outbox.0[0].text, "• An idea\n• Not synced\n• Still not synced");
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_delays_nothing_beyond_a_snooze() {
+        let (mut outbox, due) = (Outbox(vec![message("a", "")]), Timestamp::UNIX_EPOCH);
+        outbox.follow_clock(due - AGAIN_AFTER);
+        assert_eq!(outbox.next_due(due - AGAIN_AFTER), Some(due));
+        let yesterday = due - SignedDuration::from_hours(24);
+        outbox.follow_clock(yesterday);
+        assert!(outbox.0[0].is_due(yesterday));
     }
 
     #[test]

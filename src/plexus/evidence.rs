@@ -122,6 +122,7 @@ impl Held {
 
     /// Follows a switch that has calmed down, and believes a jump that has stood. Tells whether this is still worth keeping.
     pub fn settle(&mut self, now: Timestamp) -> bool {
+        self.follow_clock(now);
         self.readings.settle(now);
         if self.calm_at().is_some_and(|calm| calm <= now) {
             self.changes.clear();
@@ -130,6 +131,12 @@ impl Held {
             }
         }
         self.forgotten_at().is_none_or(|end| now < end)
+    }
+
+    /// After the clock was set back, a wait of seconds would otherwise last until it had caught up.
+    fn follow_clock(&mut self, now: Timestamp) {
+        let times = [&mut self.since, &mut self.heard].into_iter().chain(&mut self.lost);
+        times.chain(&mut self.changes).for_each(|time| *time = now.min(*time));
     }
 
     /// The moments at which its belief changes with no new word.

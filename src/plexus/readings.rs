@@ -59,6 +59,12 @@ impl Readings {
     }
 
     pub fn settle(&mut self, now: Timestamp) {
+        // The clock was set back, and no span across that means anything.
+        if self.values.iter().any(|(time, _)| *time > now) {
+            self.start_anew();
+            let times = self.values.iter_mut().map(|(time, _)| time).chain(&mut self.jumped_at);
+            times.for_each(|time| *time = now.min(*time));
+        }
         self.jumped_at.take_if(|jump| now.duration_since(*jump) >= OUTLASTS_A_GLITCH);
     }
 

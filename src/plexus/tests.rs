@@ -136,6 +136,22 @@ fn a_bouncing_switch_is_held_until_it_is_calm() {
 }
 
 #[test]
+fn a_clock_that_is_set_back_prolongs_no_wait() {
+    let mut day = Day::default();
+    day.battery(4, "battery", "discharging");
+    day.hear("sysinfo", [says(MEMORY, 50).fading(MINUTE)]);
+    for is_covered in [false, true, false, true, false] {
+        day.hear("iio", [says(COVERED, is_covered)]);
+    }
+    day.hear("shell", [says(QUIET, true)]);
+    day.plexus.lose("shell", day.now);
+    day.wait(-86_400);
+    day.wait(180);
+    assert_eq!([MEMORY, COVERED, QUIET].map(|key| day.value(key)), [Value::Null, json!(false), Value::Null]);
+    assert_eq!(day.warnings, ["battery_low"]);
+}
+
+#[test]
 fn the_time_left_comes_from_the_drain_and_starts_anew_after_a_plug_or_a_sleep() {
     let mut day = Day::default();
     for level in (70..=80).rev() {
