@@ -71,7 +71,7 @@ fn a_conversation_goes_on_after_any_damage() {
 fn agent_files() {
     let (runtime, life) = lived();
     let agent = life.agent();
-    let exported = life.service().continuity.agent_file(&agent, Selection::default());
+    let exported = life.service().continuity.agent_file(&agent, Selection::All);
     let ours = runtime.block_on(exported).unwrap().0;
     let older = json!({"name": "Old", "core_memory": [{"label": "human", "value": "A potter", "limit": 20}],
         "messages": [{"role": "user", "created_at": "2025-01-01T10:00:00", "content": [{"type": "text", "text": "Hi"}]}]});

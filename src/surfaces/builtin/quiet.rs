@@ -64,7 +64,9 @@ fn begin(spell: Spell, device: &Device) -> AbortOnDropHandle<()> {
     body.hear("quiet", holds.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
     let clock = device.clock.clone();
     AbortOnDropHandle::new(tokio::spawn(async move {
-        clock.sleep_until(spell.until.filter(|_| holds), false).await;
+        while spell.holds(clock.now().timestamp()) {
+            clock.sleep_until(spell.until, false).await;
+        }
         body.hear("quiet", Vec::new());
     }))
 }
