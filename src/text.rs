@@ -2,6 +2,25 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::io;
+
+use encoding_rs::UTF_8;
+
+/// A file's text: UTF-8, or the UTF-16 that a byte-order mark names.
+pub fn decode(bytes: &[u8]) -> io::Result<String> {
+    match UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as that")),
+    }
+}
+
+/// As `decode`, for prose, which is worth reading with a few letters missing. The text then says so.
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    match UTF_8.decode(bytes) {
+        (text, _, false) => text,
+        (text, ..) => format!("{text}\n[This is not UTF-8: \u{fffd} stands for other bytes.]\n").into(),
+    }
+}
 
 /// What an editor saved, without a byte-order mark and with Unix line ends.
 pub fn normalize(text: &str) -> String {

@@ -20,7 +20,7 @@ pub fn read(path: &Path) -> Result<Vec<ImportedMessage>> {
         "{} is over 32 MiB; split it into several conversations",
         path.display()
     );
-    let source = text::normalize(&std::fs::read_to_string(path).at(path)?);
+    let source = text::normalize(&std::fs::read(path).and_then(|bytes| text::decode(&bytes)).at(path)?);
     let lines = (1..).zip(source.lines()).filter(|(_, line)| !line.trim().is_empty());
     lines
         .map(|(number, line)| {

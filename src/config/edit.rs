@@ -6,7 +6,6 @@ use std::path::Path;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::disk::{self, At};
-use crate::text;
 
 /// Sets each key of `table`, or removes it where the value is `None`.
 pub fn set(file: &Path, table: &str, changes: &[(&str, Option<&str>)]) -> io::Result<()> {
@@ -31,7 +30,7 @@ pub fn set_table(file: &Path, table: &str, name: &str, inner: Option<Table>) -> 
 fn change(file: &Path, table: &str, change: impl FnOnce(&mut dyn TableLike)) -> io::Result<()> {
     // A dotfile manager's link stays a link.
     let file = disk::optional(file.canonicalize()).at(file)?.unwrap_or_else(|| file.to_owned());
-    let source = text::normalize(&disk::read_text(&file)?.unwrap_or_default());
+    let source = super::file::text_of(&file)?;
     let mut document: DocumentMut = source.parse().map_err(io::Error::other).at(&file)?;
     let mut new = Table::new();
     new.set_implicit(true);

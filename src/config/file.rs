@@ -1,17 +1,18 @@
 //! Reads `config.toml`, and says exactly where it is wrong.
 
 use std::path::Path;
+use std::{fs, io};
 
 use serde_json::Value;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::{Config, Error, Provider};
-use crate::{disk, text};
+use crate::disk::{self, At};
+use crate::text;
 
-/// The config and its warnings. A missing file is an empty one.
+/// The config and its warnings.
 pub fn read(path: &Path) -> Result<(Config, Vec<String>), Error> {
-    let source = disk::read_text(path).map_err(|error| Error(error.to_string()))?;
-    Source { path, text: &text::normalize(&source.unwrap_or_default()) }.parse()
+    Source { path, text: &text_of(path).map_err(|error| Error(error.to_string()))? }.parse()
 }
 
 /// Whether this text would be read as a config without an error or a warning.
@@ -21,10 +22,15 @@ pub fn is_sound(text: &str) -> bool {
 
 /// Reads another TOML file, with errors of the same form.
 pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    let source = disk::read_text(path).map_err(|error| Error(error.to_string()))?;
-    let source = Source { path, text: &text::normalize(&source.unwrap_or_default()) };
+    let source = Source { path, text: &text_of(path).map_err(|error| Error(error.to_string()))? };
     let table = DeTable::parse(source.text).map_err(|error| source.syntax_error(&error))?;
     serde_path_to_error::deserialize(Deserializer::from(table)).map_err(|error| source.value_error(&error))
+}
+
+/// A missing file is an empty one.
+pub(super) fn text_of(path: &Path) -> io::Result<String> {
+    let bytes = disk::optional(fs::read(path)).at(path)?.unwrap_or_default();
+    Ok(text::normalize(&text::decode(&bytes).at(path)?))
 }
 
 struct Source<'a> {

@@ -59,7 +59,7 @@ impl SecretRef {
             _ => self
                 .file(environment)
                 .filter(|file| file.is_file())
-                .and_then(|file| std::fs::read_to_string(file).ok()),
+                .and_then(|file| text::decode(&std::fs::read(file).ok()?).ok()),
         };
         environment.mask().learn(&first_line(&text.unwrap_or_default()));
     }
@@ -100,7 +100,7 @@ async fn from_file(path: &Path) -> Result<String, String> {
     if mode.is_ok_and(|mode| mode & 0o007 != 0) {
         tracing::warn!("other users can read the key in {}; run chmod 600 on it", path.display());
     }
-    tokio::fs::read_to_string(&path).await.map_err(|error| error.to_string())
+    tokio::fs::read(&path).await.and_then(|bytes| text::decode(&bytes)).map_err(|error| error.to_string())
 }
 
 pub async fn examine_keyring() -> Neighbour {

@@ -2,6 +2,7 @@
 
 use super::{Author, Document, LEDGER, MemPath};
 use crate::protocol::{Error, Result};
+use crate::text;
 
 pub const MAX_FILE_BYTES: usize = 1024 * 1024;
 
@@ -28,12 +29,12 @@ pub fn revise(path: &MemPath, old: Option<&[u8]>, edit: &Edit, author: &Author) 
     if path.is_in("system/dynamic") {
         return Err(Error::NotPermitted("system/dynamic/ is written by the service alone".into()));
     }
-    if matches!(edit, Edit::Append(_)) && str::from_utf8(old.unwrap_or_default()).is_err() {
+    if matches!(edit, Edit::Append(_)) && text::decode(old.unwrap_or_default()).is_err() {
         return Err(Error::Conflict(format!(
             "{path} is not UTF-8, and appending would damage it; convert it first"
         )));
     }
-    let before = Document::parse(&String::from_utf8_lossy(old.unwrap_or_default()));
+    let before = Document::parse(&text::decode_lossy(old.unwrap_or_default()));
     let mut after = before.clone();
     if !matches!(edit, Edit::Append(_)) {
         after.clear();

@@ -143,7 +143,7 @@ impl Store {
 
     pub fn read_if_there(&self, path: &MemPath) -> Result<Option<String>> {
         let text = |bytes: Vec<u8>| {
-            text::clip(&String::from_utf8_lossy(&bytes), MAX_FILE_BYTES).replace('\0', "\u{fffd}")
+            text::clip(&text::decode_lossy(&bytes), MAX_FILE_BYTES).replace('\0', "\u{fffd}")
         };
         Ok(self.bytes(path)?.map(text))
     }

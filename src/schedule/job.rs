@@ -100,7 +100,8 @@ impl Job {
         if !about.is_file() || about.len() > MOST_FILE_BYTES {
             return Err("it is not a plain file of at most 64 KiB".into());
         }
-        let document = Document::parse(&std::fs::read_to_string(file).map_err(|error| error.to_string())?);
+        let source = std::fs::read(file).and_then(|bytes| crate::text::decode(&bytes));
+        let document = Document::parse(&source.map_err(|error| error.to_string())?);
         let written =
             about.modified().ok().and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_default();
         let saved = Timestamp::new(about.ctime(), 0).unwrap_or(written).max(written);

@@ -75,7 +75,7 @@ fn skill_file(dir: &Path) -> Option<PathBuf> {
 fn read(file: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     std::fs::File::open(file).ok()?.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    Some(text::decode_lossy(&bytes).into_owned())
 }
 
 /// A missing name is the folder's, and a missing description is the first line.

@@ -35,9 +35,8 @@ fn parse(file: impl Read) -> Result<Value> {
     if file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)? > MOST_BYTES {
         return Err(invalid("it is over 256 MiB"));
     }
-    let (source, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    let source = text::decode(&bytes).map_err(invalid)?;
     match serde_json::from_str(&source).map_err(|error| invalid(format!("it is not JSON: {error}")))? {
-        _ if is_damaged => Err(invalid("it is not UTF-8")),
         Value::String(encoded_twice) => serde_json::from_str(&encoded_twice).map_err(invalid),
         file => Ok(file),
     }
