@@ -31,7 +31,9 @@ fn change(file: &Path, table: &str, change: impl FnOnce(&mut dyn TableLike)) -> 
     // A dotfile manager's link stays a link.
     let file = disk::optional(file.canonicalize()).at(file)?.unwrap_or_else(|| file.to_owned());
     let source = super::file::text_of(&file)?;
-    let mut document: DocumentMut = source.parse().map_err(io::Error::other).at(&file)?;
+    // The whole error would quote the line, which may hold a secret.
+    let parsed = source.parse::<DocumentMut>().map_err(|error| io::Error::other(error.message()));
+    let mut document = parsed.at(&file)?;
     let mut new = Table::new();
     new.set_implicit(true);
     let keys = document.entry(table).or_insert(Item::Table(new)).as_table_like_mut();

@@ -61,8 +61,17 @@ impl Source<'_> {
         let line_start =
             self.text[..self.text.floor_char_boundary(offset)].rfind('\n').map_or(0, |end| end + 1);
         let line = self.text[line_start..].lines().next().unwrap_or_default();
-        let key = line.split_once('=').map(|(key, _)| format!("{}: ", key.trim()));
-        Error(format!("{}: {}{}", self.place(offset), key.unwrap_or_default(), error.message()))
+        // A pasted key can end in `=` too.
+        let is_key = |key: &&str| key.chars().all(|c| matches!(c, 'a'..='z' | '_' | '1'));
+        let key = line.split_once('=').map(|(key, _)| key.trim()).filter(is_key).map(|key| format!("{key}: "));
+        let hint = if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+            " (the line has a no-break space; type a plain one)"
+        } else if line.contains(['“', '”', '„', '‘', '’']) {
+            " (the line has curly quotes; type straight ones)"
+        } else {
+            ""
+        };
+        Error(format!("{}: {}{}{hint}", self.place(offset), key.unwrap_or_default(), error.message()))
     }
 
     fn value_error(&self, error: &serde_path_to_error::Error<toml::de::Error>) -> Error {

@@ -61,6 +61,8 @@ fn a_syntax_error_does_not_quote_the_secret_on_its_line() {
     let error = load("[bifrost]\napi_key = sk-very-secret\n").unwrap_err();
     assert!(error.starts_with("config.toml:2: api_key: "), "{error}");
     assert!(!error.contains("very-secret"), "{error}");
+    let error = load("[bifrost]\napi_key: \"very-secret==\"\n").unwrap_err();
+    assert!(error.starts_with("config.toml:2: ") && !error.contains("very-secret"), "{error}");
 }
 
 #[test]
