@@ -6,7 +6,7 @@ use std::{fs, io};
 use serde_json::Value;
 use toml::de::{DeTable, DeValue, Deserializer};
 
-use super::{Config, Error, Provider};
+use super::{Config, Error};
 use crate::disk::{self, At};
 use crate::text;
 
@@ -41,10 +41,10 @@ struct Source<'a> {
 impl Source<'_> {
     fn parse(&self) -> Result<(Config, Vec<String>), Error> {
         let table = DeTable::parse(self.text).map_err(|error| self.syntax_error(&error))?;
-        let config = serde_path_to_error::deserialize(Deserializer::from(table.clone()))
+        let config: Config = serde_path_to_error::deserialize(Deserializer::from(table.clone()))
             .map_err(|error| self.value_error(&error))?;
-        self.check_providers(&config, table.get_ref())?;
-        self.check_mcp(&config, table.get_ref())?;
+        self.check_each(table.get_ref(), "providers", |name| config.providers.get(name)?.fault(name))?;
+        self.check_each(table.get_ref(), "mcp", |name| config.mcp.get(name)?.fault(name))?;
         let mut warnings = Vec::new();
         self.find_unknown_keys(table.get_ref(), &known_keys(&config), "", &mut warnings);
         Ok((config, warnings))
@@ -85,26 +85,18 @@ impl Source<'_> {
         Error(format!("{place}: {key}: {message}"))
     }
 
-    fn check_providers(&self, config: &Config, table: &DeTable<'_>) -> Result<(), Error> {
-        let providers = table.get("providers").and_then(|value| value.get_ref().as_table());
-        for key in providers.into_iter().flat_map(DeTable::keys) {
+    /// Finds what the types alone let through, in each `[group.NAME]`.
+    fn check_each(
+        &self,
+        table: &DeTable<'_>,
+        group: &str,
+        fault: impl Fn(&str) -> Option<&'static str>,
+    ) -> Result<(), Error> {
+        let members = table.get(group).and_then(|value| value.get_ref().as_table());
+        for key in members.into_iter().flat_map(DeTable::keys) {
             let name = key.get_ref().as_ref();
-            let fault = match config.providers.get(name) {
-                _ if name == "local" => "this name is kept for the local model; pick another",
-                Some(Provider { base_url: None, .. }) => "base_url is missing",
-                _ => continue,
-            };
-            return Err(Error(format!("{}: providers.{name}: {fault}", self.place(key.span().start))));
-        }
-        Ok(())
-    }
-
-    fn check_mcp(&self, config: &Config, table: &DeTable<'_>) -> Result<(), Error> {
-        let servers = table.get("mcp").and_then(|value| value.get_ref().as_table());
-        for key in servers.into_iter().flat_map(DeTable::keys) {
-            let name = key.get_ref().as_ref();
-            if let Some(fault) = config.mcp.get(name).and_then(|server| server.fault(name)) {
-                return Err(Error(format!("{}: mcp.{name}: {fault}", self.place(key.span().start))));
+            if let Some(fault) = fault(name) {
+                return Err(Error(format!("{}: {group}.{name}: {fault}", self.place(key.span().start))));
             }
         }
         Ok(())

@@ -107,6 +107,15 @@ pub struct Provider {
     pub max_retries: u32,
 }
 
+impl Provider {
+    pub(super) fn fault(&self, name: &str) -> Option<&'static str> {
+        if name == "local" {
+            return Some("this name is kept for the local model; pick another");
+        }
+        self.base_url.is_none().then_some("base_url is missing")
+    }
+}
+
 impl Default for Provider {
     fn default() -> Self {
         Self {
