@@ -41,6 +41,7 @@ pub struct Server {
     pub bind: Address,
     #[serde(deserialize_with = "blank_is_none")]
     pub stock_shell: Option<Address>,
+    #[serde(deserialize_with = "blank_is_none")]
     pub data_dir: Option<PathBuf>,
     /// Names by which the API may be called, beside localhost and its own address.
     pub hosts: Vec<String>,
@@ -158,9 +159,11 @@ pub enum Replay {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Local {
+    #[serde(deserialize_with = "blank_is_none")]
     pub server: Option<PathBuf>,
     /// What the server is started with. It bounds the server's memory.
     pub context_window: u32,
+    #[serde(deserialize_with = "blank_is_none")]
     pub chat_template: Option<PathBuf>,
     pub max_output_tokens: Option<NonZeroU32>,
     pub temperature: Option<f64>,
@@ -247,6 +250,7 @@ pub struct Memory {
 #[serde(default)]
 pub struct Logging {
     pub level: Level,
+    #[serde(deserialize_with = "blank_is_none")]
     pub path: Option<PathBuf>,
     pub max_size: Size,
     pub max_files: u32,

@@ -113,8 +113,10 @@ impl TryFrom<String> for Level {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let level = text.trim().to_lowercase().replace("warning", "warn").parse().map(Self);
-        level.map_err(|_| format!("{text:?} is not one of off, error, warn, info, debug, trace"))
+        let name = text.trim().to_lowercase().replace("warning", "warn");
+        // The parser takes "" for `error`.
+        let level = name.parse().ok().filter(|_| !name.is_empty()).map(Self);
+        level.ok_or_else(|| format!("{text:?} is not one of off, error, warn, info, debug, trace"))
     }
 }
 
