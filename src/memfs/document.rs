@@ -54,14 +54,15 @@ impl Document {
         self.get(key).map(scalar).filter(|text| !text.trim().is_empty())
     }
 
+    /// A word that we do not know leaves the guard on.
     pub fn read_only(&self) -> bool {
-        let value = self.get("read_only").map(|value| scalar(value).to_lowercase());
-        matches!(value.as_deref(), Some("true" | "yes" | "on" | "1"))
+        let is_no = |word: &str| ["false", "no", "n", "off", "0"].contains(&word.to_lowercase().as_str());
+        self.text("read_only").is_some_and(|word| !is_no(word.trim()))
     }
 
     /// The most characters that the body may hold.
     pub fn limit(&self) -> Option<usize> {
-        scalar(self.get("limit")?).replace([',', '_', ' '], "").parse().ok()
+        scalar(self.get("limit")?).replace(|c: char| c.is_whitespace() || ",_".contains(c), "").parse().ok()
     }
 
     pub fn length(&self) -> usize {
@@ -70,7 +71,7 @@ impl Document {
 
     pub fn tags(&self) -> Vec<String> {
         let tags = match self.get("tags") {
-            Some(Value::Array(tags)) => tags.iter().map(scalar).collect(),
+            Some(Value::Array(tags)) => tags.iter().map(|tag| scalar(tag).trim().to_owned()).collect(),
             Some(tags) => scalar(tags).split(',').map(|tag| tag.trim().to_owned()).collect(),
             None => Vec::new(),
         };
@@ -122,7 +123,7 @@ impl Document {
 
 /// People write `read_only` also as `Read-Only`.
 fn same_key(a: &str, b: &str) -> bool {
-    let plain = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
+    let plain = |key: &str| key.to_lowercase().replace(|c: char| c.is_whitespace() || "_-".contains(c), "");
     plain(a) == plain(b)
 }
 
@@ -148,14 +149,29 @@ fn split(source: &str) -> Option<(&str, &str)> {
 /// Falls back to one key a line, since `description: a: b` is not YAML but is clear enough,
 /// and a slip like that must not switch `read_only` off.
 fn parse_header(header: &str) -> Option<Object> {
-    let key_value = |line: &str| {
-        let (key, value) = line.split_once(':').filter(|(key, _)| !key.trim().contains(' '))?;
-        let parsed = serde_saphyr::from_str::<Value>(value).ok().filter(|value| !value.is_object());
-        Some((key.trim().to_owned(), parsed.unwrap_or_else(|| value.trim().into())))
-    };
-    let lines = header.lines().filter(|line| !line.trim().is_empty());
-    let parsed = serde_saphyr::from_str(header).ok().or_else(|| lines.map(key_value).collect());
+    let header = header.replace(":\u{a0}", ": ");
+    let parsed = serde_saphyr::from_str(&header).ok().or_else(|| parse_by_lines(&header));
     parsed.filter(|header: &Object| !header.is_empty())
+}
+
+fn parse_by_lines(header: &str) -> Option<Object> {
+    let mut fields: Vec<(&str, String)> = Vec::new();
+    for line in header.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#')) {
+        let is_key = |key: &str| !key.contains(char::is_whitespace) || same_key(key, "read_only");
+        match line.split_once(':').filter(|(key, _)| is_key(key.trim())) {
+            Some((key, value)) => fields.push((key.trim(), value.trim().to_owned())),
+            // An item of a list, or more of a long value.
+            None if line.starts_with(|c: char| c.is_whitespace() || c == '-') => {
+                fields.last_mut()?.1.extend(["\n ", line.trim()]);
+            }
+            None => return None,
+        }
+    }
+    let field = |(key, value): (&str, String)| {
+        let parsed = serde_saphyr::from_str::<Value>(&value).ok().filter(|value| !value.is_object());
+        (key.to_owned(), parsed.unwrap_or_else(|| value.into()))
+    };
+    Some(fields.into_iter().map(field).collect())
 }
 
 #[cfg(test)]
@@ -168,6 +184,8 @@ mod tests {
             "---\ndescription: 'Kiln: notes'\nread_only: true\ntags: [clay, fire]\nlimit: 1200\n---\nBody\n",
             "\u{feff}---\r\ndescription: \"Kiln: notes\"\r\nread_only: 'true'\r\ntags: clay, fire\r\nlimit: '1200'\r\n---\r\n\r\nBody\r\n",
             "\n--- \nDescription: Kiln: notes\nRead-Only: Yes\nTags: [clay, fire]\nlimit: 1,200\n--- \nBody\n",
+            "---\n# Mine\ndescription: Kiln: notes\ntags:\n\t- clay\n\t- fire\nRead only: y\nlimit: 1200\n---\nBody\n",
+            "---\ndescription:\u{a0}'Kiln: notes'\n\u{a0}read_only: true\u{a0}\ntags: [clay,\u{a0}fire]\nlimit: 1\u{a0}200\n---\nBody\n",
         ] {
             let document = Document::parse(source);
             assert_eq!(document.description(), "Kiln: notes", "{source}");
