@@ -81,12 +81,9 @@ impl List {
         if urgency == Urgency::High { INTRUSIVE } else { PENDING }
     }
 
-    /// An item runs from one dash at the margin to the next.
     fn items(&self, store: &Store) -> Result<Vec<String>> {
         let text = store.read_if_there(&MemPath::parse(self.path)?)?.unwrap_or_default();
-        let body = format!("\n{}", Document::parse(&text).body);
-        let items = body.split("\n- ").map(|item| item.replace("\n  ", "\n").trim().to_owned());
-        Ok(items.filter(|item| !item.is_empty()).collect())
+        Ok(list_items(&Document::parse(&text).body))
     }
 
     fn thoughts(&self, store: &Store) -> Result<Vec<Thought>> {
@@ -110,6 +107,21 @@ impl List {
     }
 }
 
+/// An item runs from one bullet at the margin to the next. Its other lines are indented by two.
+pub fn list_items(list: &str) -> Vec<String> {
+    let mut items = vec![String::new()];
+    for line in textwrap::dedent(list).lines() {
+        let once = line.strip_prefix(char::is_whitespace).unwrap_or(line);
+        let after_bullet = once.strip_prefix(['-', '*', '+', '•']).filter(|_| !line.starts_with('\t'));
+        if let Some(start) = after_bullet.filter(|rest| rest.chars().next().is_none_or(char::is_whitespace)) {
+            items.push(start.trim().to_owned());
+        } else if let Some(item) = items.last_mut() {
+            item.extend(["\n", once.strip_prefix(char::is_whitespace).unwrap_or(once).trim_end()]);
+        }
+    }
+    items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
+}
+
 pub fn list_item(text: &str) -> String {
     format!("- {}\n", text.replace('\n', "\n  "))
 }
@@ -120,12 +132,12 @@ pub fn render(Thought { id, time, source, urgency, text, .. }: &Thought) -> Stri
 
 fn parse(item: &str) -> Option<Thought> {
     let (label, text) = item.strip_prefix('[')?.split_once(']')?;
-    let mut fields = label.splitn(4, ' ');
+    let mut fields = label.split_whitespace();
     Some(Thought {
         time: fields.next()?.parse().ok()?,
         id: fields.next()?.to_owned(),
-        urgency: from_wire_name(fields.next()?).ok()?,
-        source: fields.next()?.to_owned(),
+        urgency: from_wire_name(&fields.next()?.to_lowercase()).ok()?,
+        source: fields.collect::<Vec<_>>().join(" "),
         text: text.trim().to_owned(),
         waiting: false,
     })

@@ -36,8 +36,7 @@ pub fn thoughts(source: &str) -> String {
         .and_then(|list| list.iter().map(thought).collect::<Option<Vec<_>>>());
     let prose = || {
         let lines: Vec<_> = body.lines().filter(|line| !line.starts_with('#')).collect();
-        let items = format!("\n{}", lines.join("\n"));
-        items.split("\n- ").map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
+        inbox::list_items(&lines.join("\n"))
     };
     listed.unwrap_or_else(prose).iter().map(|item| inbox::list_item(item)).collect()
 }
