@@ -44,21 +44,22 @@ pub fn change(
     now: &ZonedDateTime,
     author: &Author,
 ) -> Result<(Todo, Option<String>)> {
-    let (name, text, energy, status) = match change {
-        Change::Add { text, energy } => (text::slug(&text), checked(&text)?, energy, TodoStatus::Open),
+    let (path, text, more, status) = match change {
+        Change::Add { text, energy } => {
+            (path_of(&text::slug(&text))?, checked(&text)?, format!("energy: {}\n", wire_name(energy)), TodoStatus::Open)
+        }
         Change::Mark { name, status } => {
-            let todo = find(&list(store, now)?, &name)?;
-            (todo.name, todo.text, todo.energy, status)
+            let path = path_of(&find(&list(store, now)?, &name)?.name)?;
+            let document = Document::parse(&store.read(&path)?);
+            (path, document.text("description").unwrap_or_else(|| document.description()), String::new(), status)
         }
     };
     let header = format!(
-        "---\ndescription: {}\nenergy: {}\nstatus: {}\ntouched: {:.0}\n---\n",
+        "---\ndescription: {}\n{more}status: {}\ntouched: {:.0}\n---\n",
         json!(text),
-        wire_name(energy),
         wire_name(status),
         now.timestamp()
     );
-    let path = MemPath::parse(&format!("tasks/{name}.md"))?;
     let commit = store.edit(&path, &Edit::Append(header), author)?;
     recount(store, now)?;
     Ok((read(store, &path, now)?, commit))
@@ -91,6 +92,10 @@ pub fn balance(memory_dir: &Path) -> Option<String> {
 
 pub fn line(todo: &Todo) -> String {
     format!("{} ({}, {}): {}", todo.name, wire_name(todo.energy), wire_name(todo.heat), todo.text)
+}
+
+fn path_of(name: &str) -> Result<MemPath> {
+    MemPath::parse(&format!("tasks/{name}.md"))
 }
 
 fn checked(text: &str) -> Result<String> {
