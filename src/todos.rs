@@ -130,26 +130,38 @@ fn find(all: &[Todo], wanted: &str) -> Result<Todo> {
     }
 }
 
+/// A value that cannot be read has its default, and the todo's text says so.
 fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
     let document = Document::parse(&store.read(path)?);
+    let mut text = document
+        .text("description")
+        .map_or_else(|| document.description(), |it| text::headline(&it, LONGEST_TEXT));
+    let mut complain = |key: &str, expected: &str| text.extend([" [", key, ": expected ", expected, "]"]);
     let word = |key| document.text(key).unwrap_or_default().trim().to_lowercase();
-    let energy = if word("energy") == "generative" { Energy::Generative } else { Energy::Consumptive };
-    let written = document.text("touched").and_then(|time| crate::clock::parse(&time, now.time_zone()));
-    let touched = written.or(store.modified(path)).unwrap_or_default();
-    Ok(Todo {
-        name: path.as_str()["tasks/".len()..path.as_str().len() - ".md".len()].to_owned(),
-        text: document
-            .text("description")
-            .map_or_else(|| document.description(), |it| text::headline(&it, LONGEST_TEXT)),
-        status: match word("status").as_str() {
-            "done" | "completed" => TodoStatus::Done,
-            "dropped" | "cancelled" | "canceled" => TodoStatus::Dropped,
-            _ => TodoStatus::Open,
-        },
-        heat: heat(energy, touched, now.timestamp()),
-        energy,
-        touched,
-    })
+    let energy = match word("energy").as_str() {
+        "generative" => Energy::Generative,
+        "consumptive" | "" => Energy::Consumptive,
+        _ => {
+            complain("energy", "generative or consumptive");
+            Energy::Consumptive
+        }
+    };
+    let status = match word("status").as_str() {
+        "done" | "completed" => TodoStatus::Done,
+        "dropped" | "cancelled" | "canceled" => TodoStatus::Dropped,
+        "open" | "" => TodoStatus::Open,
+        _ => {
+            complain("status", "open, done or dropped");
+            TodoStatus::Open
+        }
+    };
+    let written = document.text("touched").map(|time| crate::clock::parse(&time, now.time_zone()));
+    if written == Some(None) {
+        complain("touched", "a date like 2026-03-06");
+    }
+    let touched = written.flatten().or(store.modified(path)).unwrap_or_default();
+    let name = path.as_str()["tasks/".len()..path.as_str().len() - ".md".len()].to_owned();
+    Ok(Todo { name, text, energy, status, heat: heat(energy, touched, now.timestamp()), touched })
 }
 
 /// A wish keeps its warmth for longer than a chore.
