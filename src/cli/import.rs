@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, civil};
 use serde_json::Value;
 
+use crate::continuity::foreign;
 use crate::disk::At;
 use crate::protocol::{ImportedMessage, Object};
 use crate::text;
@@ -30,62 +30,30 @@ pub fn read(path: &Path) -> Result<Vec<ImportedMessage>> {
 }
 
 fn message(line: &str) -> Result<ImportedMessage> {
-    let fields: Object = serde_json::from_str(line).context("each line must be one JSON object")?;
-    let field = |names: &[&str]| {
-        fields
-            .iter()
-            .find(|(key, value)| names.contains(&key.trim().to_lowercase().as_str()) && !value.is_null())
-            .map(|(_, value)| value)
-    };
-    let role = match field(&["role"])
-        .and_then(Value::as_str)
-        .context("role is missing")?
-        .trim()
-        .to_lowercase()
-        .as_str()
-    {
+    let mut fields = Value::Object(serde_json::from_str::<Object>(line).context("each line must be one JSON object")?);
+    foreign::fold_keys(&mut fields);
+    let role = match fields["role"].as_str().context("role is missing")?.trim().to_lowercase().as_str() {
         "user" | "human" => "user".to_owned(),
         "assistant" | "ai" | "model" => "assistant".to_owned(),
         other @ ("system" | "tool" | "developer") => other.to_owned(),
         other => bail!("the role {other:?} is not user, assistant, system or tool"),
     };
-    let content = match field(&["content"]).context("content is missing")? {
+    let content = match &fields["content"] {
         Value::String(text) => text.clone(),
         Value::Array(parts) => parts
             .iter()
             .filter_map(|part| part["text"].as_str().or(part.as_str()))
             .collect::<Vec<_>>()
             .join("\n"),
+        Value::Null => bail!("content is missing"),
         _ => bail!("content must be text"),
     };
-    let name = field(&["name"])
-        .and_then(Value::as_str)
-        .map(|name| name.trim().to_owned())
-        .filter(|name| !name.is_empty());
-    let time = field(&["time", "timestamp"]).filter(|time| **time != "");
-    let time = time
-        .map(|time| {
-            parse_time(time).with_context(|| format!("the time {time} is not like 2026-03-06T09:30:00Z"))
-        })
-        .transpose()?;
-    Ok(ImportedMessage { role, content, name, time })
-}
-
-/// RFC 3339 or 2822, a local date and time, or Unix time. `01/02/2026` could be either day, so it is refused.
-fn parse_time(time: &Value) -> Option<Timestamp> {
-    /// As seconds, this would be beyond the year 5000.
-    const MILLISECONDS_FROM: f64 = 1e11;
-    if let Some(number) = time.as_f64() {
-        return Timestamp::from_millisecond(
-            (if number < MILLISECONDS_FROM { number * 1000.0 } else { number }) as i64,
-        )
-        .ok();
-    }
-    let text = time.as_str()?.trim();
-    let local = || text.parse::<civil::DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok();
-    text.parse()
-        .ok()
-        .or_else(|| local().or_else(|| jiff::fmt::rfc2822::parse(text).ok()).map(|time| time.timestamp()))
+    let name = fields["name"].as_str().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned);
+    let time = foreign::stated_time(&fields).map(|time| {
+        foreign::time(time, &TimeZone::system())
+            .with_context(|| format!("the time {time} is not like 2026-03-06T09:30:00Z"))
+    });
+    Ok(ImportedMessage { role, content, name, time: time.transpose()? })
 }
 
 #[cfg(test)]

@@ -2,8 +2,10 @@
 //! the blocks of older Souveraine folders, which share most of their fields.
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use super::foreign::{self, items, plain};
 use crate::protocol::{Call, CallResult, Kind, Reasoning, Step, Urgency, new_id, short_id};
 
 /// No provider is this, so none is sent reasoning that another one made.
@@ -18,6 +20,8 @@ pub struct Talk {
     pub messages: usize,
     /// Parts that are not text, such as images.
     pub left_out: usize,
+    /// Messages whose time could not be read.
+    pub undated: usize,
     time: Option<Timestamp>,
 }
 
@@ -27,8 +31,9 @@ impl Talk {
         let Some(role) = message["role"].as_str().map(|role| role.trim().to_lowercase()) else {
             return false;
         };
-        let time = ["created_at", "timestamp", "time"].iter().find_map(|key| message[key].as_str());
-        self.time = time.and_then(|time| crate::clock::parse(time, &jiff::tz::TimeZone::UTC));
+        let stated = foreign::stated_time(message);
+        self.time = stated.and_then(|time| foreign::time(time, &TimeZone::UTC));
+        self.undated += usize::from(stated.is_some() && self.time.is_none());
         self.messages += 1;
         if let Ok(kind @ (Kind::Outside { .. } | Kind::Thought { .. })) =
             serde_json::from_value(message["souveraine"].clone())
@@ -160,19 +165,6 @@ fn is_private(arguments: &str) -> bool {
 
 pub fn is_speech(kind: &Kind) -> bool {
     matches!(kind, Kind::User { .. } | Kind::Assistant { .. })
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-/// Text as it is, nothing as no text, and anything else as JSON.
-pub fn plain(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Null => String::new(),
-        other => other.to_string(),
-    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::{INSTRUCTIONS, MOST_BYTES};
 use crate::continuity::Welcome;
 use crate::continuity::cradle::{Cradle, Nursery};
-use crate::continuity::talk::{Talk, items, plain};
+use crate::continuity::foreign::{fold_keys, items, plain};
+use crate::continuity::talk::Talk;
 use crate::memfs::{Document, MemPath};
 use crate::protocol::{AgentSettings, Error, Result};
 use crate::text;
@@ -19,7 +20,8 @@ type Files = BTreeMap<MemPath, String>;
 
 /// Every agent of the file, or none. Blocks on the disk.
 pub fn read(nursery: &Arc<Nursery>, file: impl Read, welcome: &Welcome) -> Result<Vec<Cradle>> {
-    let file = parse(file)?;
+    let mut file = parse(file)?;
+    fold_keys(&mut file);
     match file["agents"].as_array().map(Vec::as_slice) {
         Some(agents) if (1..=MOST_AGENTS).contains(&agents.len()) && agents.iter().all(Value::is_object) => {
             agents.iter().map(|agent| build(nursery, &file, agent, welcome)).collect()
@@ -102,7 +104,7 @@ fn belongings<'a>(file: &'a Value, agent: &'a Value, kind: &str) -> Result<Vec<&
 fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
     let mut taken = vec![MemPath::parse(INSTRUCTIONS)?];
     for block in belongings(file, agent, "block")? {
-        let (label, value) = (plain(&block["label"]), plain(&block["value"]));
+        let (label, value) = (plain(&block["label"]).trim().to_owned(), plain(&block["value"]));
         let path = free_path("system", &label, |path| taken.contains(path) || path.is_in("system/dynamic"))?;
         let description =
             block["description"].as_str().filter(|text| !text.trim().is_empty()).unwrap_or(&label);
@@ -110,7 +112,7 @@ fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
         if let Some(limit) = plain(&block["limit"]).trim().parse::<f64>().ok().filter(|limit| *limit >= 1.0) {
             header["limit"] = (limit as u64).into();
         }
-        if block["read_only"] == true {
+        if ["true", "yes", "1"].contains(&plain(&block["read_only"]).trim().to_lowercase().as_str()) {
             header["read_only"] = true.into();
         }
         set(files, taken.push_mut(path), &header, &value)?;
@@ -170,6 +172,10 @@ fn add_messages(cradle: &mut Cradle, agent: &Value) -> Result<()> {
     let left_out: usize = talks.iter().map(|(_, talk)| talk.left_out).sum();
     if left_out > 0 {
         cradle.note(format!("{left_out} parts of messages are not text, and were not imported."));
+    }
+    let undated: usize = talks.iter().map(|(_, talk)| talk.undated).sum();
+    if undated > 0 {
+        cradle.note(format!("{undated} messages lost their time, which is not like 2026-03-06T09:30:00Z."));
     }
     for (_, talk) in talks.into_iter().filter(|(_, talk)| !talk.entries.is_empty()) {
         cradle.account.messages += talk.messages;

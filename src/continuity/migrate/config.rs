@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::config::{self, Environment, NO_REMOTE};
 use crate::continuity::cradle::read_tree;
-use crate::continuity::talk::plain;
+use crate::continuity::foreign::plain;
 use crate::protocol::Result;
 use crate::{disk, text};
 

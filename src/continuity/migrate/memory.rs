@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::agent::Salvage;
 use super::notes;
 use crate::continuity::cradle::{Cradle, read_tree};
-use crate::continuity::talk::{items, plain};
+use crate::continuity::foreign::{items, plain};
 use crate::disk;
 use crate::memfs::{self, INBOX, LEDGER, MemPath, PRIVATE, Realm};
 use crate::protocol::Result;

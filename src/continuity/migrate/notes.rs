@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::continuity::talk::plain;
+use crate::continuity::foreign::plain;
 use crate::memfs::Document;
 use crate::protocol::{Thought, Urgency, new_id, short_id};
 use crate::{inbox, text};
