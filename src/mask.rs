@@ -1,5 +1,6 @@
 //! Hides known secret values in text, before it reaches the record, git or a model.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -12,20 +13,19 @@ use crate::sync::Locked;
 const SHORTEST: usize = 8;
 const HIDDEN: &str = "[secret]";
 
-/// Clones share what they know.
+/// Clones share what they know. The longest secret is first, since it may hold a shorter one.
 #[derive(Clone, Default)]
-pub struct Mask(Arc<Mutex<BTreeSet<String>>>);
+pub struct Mask(Arc<Mutex<BTreeSet<(Reverse<usize>, String)>>>);
 
 impl Mask {
     pub fn learn(&self, secret: &str) {
         if secret.len() >= SHORTEST {
-            self.0.locked().insert(secret.to_owned());
+            self.0.locked().insert((Reverse(secret.len()), secret.to_owned()));
         }
     }
 
     pub fn apply(&self, text: &str) -> String {
-        // Backwards, so that a secret goes before any shorter one that it starts with.
-        self.0.locked().iter().rev().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
+        self.0.locked().iter().fold(text.to_owned(), |text, (_, secret)| text.replace(secret, HIDDEN))
     }
 
     /// Whether `new` has a placeholder where the `old` text that it replaces has a real secret.
@@ -33,7 +33,7 @@ impl Mask {
         let new = String::from_utf8_lossy(new);
         new.contains(HIDDEN) && {
             let old = String::from_utf8_lossy(&old()).into_owned();
-            self.0.locked().iter().any(|secret| old.contains(secret) && !new.contains(secret))
+            self.0.locked().iter().any(|(_, secret)| old.contains(secret) && !new.contains(secret))
         }
     }
 
@@ -51,4 +51,13 @@ impl fmt::Debug for Mask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Mask(…)")
     }
+}
+
+#[cfg(test)]
+#[test]
+fn a_secret_that_holds_another_is_hidden_whole() {
+    let mask = Mask::default();
+    mask.learn("zzzzzzzz");
+    mask.learn("admin:zzzzzzzz:pin");
+    assert_eq!(mask.apply("admin:zzzzzzzz:pin and zzzzzzzz"), "[secret] and [secret]");
 }
