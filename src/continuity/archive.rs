@@ -87,6 +87,9 @@ fn add_file(archive: &mut Writer, base: &Path, file: &Path) -> io::Result<()> {
 }
 
 fn add(archive: &mut Writer, name: &Path, content: &[u8], modified: SystemTime) -> io::Result<()> {
+    if content.len() as u64 > MOST_ENTRY_BYTES {
+        return Err(io::Error::other(format!("{} is over 1 GiB, and could not be imported", name.display())));
+    }
     let mut header = tar::Header::new_gnu();
     header.set_size(content.len() as u64);
     header.set_mode(0o600);
@@ -125,7 +128,11 @@ pub fn read(nursery: &Arc<Nursery>, file: impl Read, taken: &[String]) -> Result
     )?;
     entries.try_for_each(|entry| unpack(&mut cradle, &entry.map_err(damaged)?))?;
     // The checksum comes after the last entry.
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(damaged)?;
+    let mut rest = archive.into_inner();
+    io::copy(&mut rest, &mut io::sink()).map_err(damaged)?;
+    if rest.limit() == 0 {
+        return Err(damaged("it unpacks to over 8 GiB"));
+    }
     if is_copy {
         make_distinct(&mut cradle)?;
     }
