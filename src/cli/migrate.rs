@@ -125,8 +125,10 @@ fn describe(account: &Account) -> String {
     let folders = crate::text::list(account.folders.iter().map(|dir| dir.display().to_string()));
     parts.push(if account.dry_run {
         format!("That is what would come from {folders}. Nothing was changed.")
-    } else {
+    } else if account.failed.is_empty() {
         format!("The old data is whole in {folders}. Remove that when you are content.")
+    } else {
+        format!("The old data is whole in {folders}. Keep it, and run this again when the cause is gone.")
     });
     parts.join("\n\n")
 }

@@ -1,6 +1,6 @@
 //! Builds an agent out of sight, and then moves it into place. Every function blocks on the disk.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::agent::{Profile, World};
-use crate::disk::{self, At};
+use crate::disk;
 use crate::folder::Folder;
 use crate::identity::Seed;
 use crate::memfs::{Author, Realm, Signer, Store};
@@ -128,7 +128,7 @@ impl Cradle {
             // Named, since a `.gitignore` that came along must not hide them.
             let written = self.written.extract_if(.., |(of, _)| *of == realm).map(|(_, path)| path);
             let repo = self.store.repo(realm);
-            let paths: std::collections::BTreeSet<_> = written.chain(repo.uncommitted()?).collect();
+            let paths: BTreeSet<_> = written.chain(repo.uncommitted()?).collect();
             repo.commit(&Vec::from_iter(paths), summary, &Author::Owner)?;
         }
         Ok(())
@@ -171,28 +171,4 @@ impl Cradle {
 pub fn is_valid_id(id: &str) -> bool {
     (1..=80).contains(&id.len())
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-}
-
-/// Every plain file below `dir`, by its path from there, and what could not be read.
-pub fn read_tree(dir: &Path) -> (BTreeMap<PathBuf, Vec<u8>>, Vec<String>) {
-    let mut walk = ignore::WalkBuilder::new(dir);
-    walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
-    let (mut files, mut faults) = (BTreeMap::new(), Vec::new());
-    for entry in walk.build().filter(|_| dir.exists()) {
-        let read = entry.map_err(std::io::Error::other).and_then(|entry| match entry.file_type() {
-            _ if entry.depth() == 0 => Ok(None),
-            Some(kind) if kind.is_dir() => Ok(None),
-            Some(kind) if kind.is_file() => {
-                fs::read(entry.path()).at(entry.path()).map(|content| Some((entry.into_path(), content)))
-            }
-            _ => Err(std::io::Error::other("it is a link, or no plain file")).at(entry.path()),
-        });
-        match read {
-            Ok(file) => files.extend(
-                file.and_then(|(path, content)| Some((path.strip_prefix(dir).ok()?.to_owned(), content))),
-            ),
-            Err(error) => faults.push(error.to_string()),
-        }
-    }
-    (files, faults)
 }

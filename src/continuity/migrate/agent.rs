@@ -54,7 +54,7 @@ pub fn build(nursery: &Arc<Nursery>, old: &OldAgent, models: &Models, progress: 
     let mut cradle = Cradle::new(nursery, profile, secret(&mut salvage))?;
     memory::bring(&mut cradle, &mut salvage, &described)?;
     let mut talks = Vec::new();
-    for path in old.conversations() {
+    for path in old.conversations()? {
         progress(&format!("{}: conversations", cradle.profile.name));
         talks.push(conversation(&mut salvage, &path));
     }

@@ -1,12 +1,13 @@
 //! The old config, as far as it means something here, and the owner's other files.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::layout::read_tree;
 use crate::config::{self, Environment, NO_REMOTE};
-use crate::continuity::cradle::read_tree;
 use crate::continuity::foreign::plain;
 use crate::protocol::Result;
 use crate::{disk, text};
@@ -50,8 +51,7 @@ pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Ve
         ("surfaces", root.join("surfaces")),
         ("keys", file.with_file_name("keys")),
     ] {
-        let files = read_tree(&old.join(name)).0.into_iter().filter(|(path, _)| !to.join(path).exists());
-        files.into_iter().try_for_each(|(path, content)| disk::replace(&to.join(path), content))?;
+        copy_new(&old.join(name), &to, &mut notes)?;
     }
     let mut read = |name: &str| {
         parse(&old.join(name))
@@ -87,6 +87,18 @@ pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Ve
             .then(|| format!("These parts of the config have no meaning here: {}.", text::list(left))),
     );
     Ok((models, notes))
+}
+
+/// Copies the files that `to` lacks. A surface or a skill may have a script among them.
+fn copy_new(from: &Path, to: &Path, notes: &mut Vec<String>) -> std::io::Result<()> {
+    for (path, content) in read_tree(from, notes).into_iter().filter(|(path, _)| !to.join(path).exists()) {
+        if from.join(&path).metadata()?.permissions().mode() & 0o100 == 0 {
+            disk::replace(&to.join(path), content)?;
+        } else {
+            disk::replace_executable(&to.join(path), content)?;
+        }
+    }
+    Ok(())
 }
 
 /// Its error never quotes the file, which may hold a key.

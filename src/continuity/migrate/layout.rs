@@ -1,10 +1,11 @@
 //! Where the three older layouts keep an agent. They share no place, so one search finds all.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::continuity::cradle::is_valid_id;
-use crate::disk;
+use crate::disk::{self, At};
 use crate::folder::Folder;
 
 /// Each holds a folder for each agent, and one agent may be spread over them.
@@ -51,7 +52,7 @@ impl OldAgent {
 
     /// How many times its migration reports progress.
     pub fn steps(&self) -> usize {
-        2 + self.conversations().len()
+        2 + self.conversations().map_or(0, |all| all.len())
     }
 
     /// Those of these names that its folders have.
@@ -67,8 +68,35 @@ impl OldAgent {
     }
 
     /// Each is a folder, or a JSON file.
-    pub(super) fn conversations(&self) -> Vec<PathBuf> {
-        let all = self.find(&["conversations"]).flat_map(|dir| disk::children(&dir).unwrap_or_default());
-        all.filter(|path| !path.ends_with("index.json")).collect()
+    pub(super) fn conversations(&self) -> io::Result<Vec<PathBuf>> {
+        let mut all = Vec::new();
+        for dir in self.find(&["conversations"]) {
+            all.extend(disk::children(&dir)?.into_iter().filter(|path| !path.ends_with("index.json")));
+        }
+        Ok(all)
     }
+}
+
+/// Every plain file below `dir`, by its path from there. What cannot be read gets a note.
+pub(super) fn read_tree(dir: &Path, notes: &mut Vec<String>) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut walk = ignore::WalkBuilder::new(dir);
+    walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
+    let mut files = BTreeMap::new();
+    for entry in walk.build().filter(|_| dir.exists()) {
+        let read = entry.map_err(io::Error::other).and_then(|entry| match entry.file_type() {
+            _ if entry.depth() == 0 => Ok(None),
+            Some(kind) if kind.is_dir() => Ok(None),
+            Some(kind) if kind.is_file() => {
+                fs::read(entry.path()).at(entry.path()).map(|content| Some((entry.into_path(), content)))
+            }
+            _ => Err(io::Error::other("it is a link, or no plain file")).at(entry.path()),
+        });
+        match read {
+            Ok(file) => files.extend(
+                file.and_then(|(path, content)| Some((path.strip_prefix(dir).ok()?.to_owned(), content))),
+            ),
+            Err(error) => notes.push(format!("{error}. It stays in the old folder.")),
+        }
+    }
+    files
 }

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::agent::Salvage;
+use super::layout::read_tree;
 use super::notes;
-use crate::continuity::cradle::{Cradle, read_tree};
+use crate::continuity::cradle::Cradle;
 use crate::continuity::foreign::{items, plain};
 use crate::disk;
 use crate::memfs::{self, INBOX, LEDGER, MemPath, PRIVATE, Realm};
@@ -27,7 +28,7 @@ pub fn bring(cradle: &mut Cradle, salvage: &mut Salvage<'_>, described: &Value) 
         cradle.note(format!("{} is a second memory, and stays in the old folder.", second.display()));
     }
     for dir in salvage.old.find(&["schedules"]) {
-        for (name, content) in read_tree(&dir).0 {
+        for (name, content) in read_tree(&dir, &mut cradle.account.notes) {
             schedule(cradle, salvage, &dir.join(name), &content, true)?;
         }
     }
@@ -68,11 +69,7 @@ fn uproot(cradle: &mut Cradle, realm: Realm, dir: &Path) -> Result<Files> {
         }
     }
     let tree = cradle.store.repo(realm).dir().to_owned();
-    let (files, faults) = read_tree(if is_bare { &tree } else { dir });
-    cradle
-        .account
-        .notes
-        .extend(faults.into_iter().map(|fault| format!("{fault}. It stays in the old folder.")));
+    let files = read_tree(if is_bare { &tree } else { dir }, &mut cradle.account.notes);
     for path in disk::children(&tree)?.into_iter().filter(|path| !path.ends_with(".git")) {
         if path.is_dir() && !path.is_symlink() {
             std::fs::remove_dir_all(path)?;
@@ -137,14 +134,14 @@ fn schedule(
 ) -> Result<()> {
     let Some(name) = file.file_name().filter(|_| disk::is_visible_with(file, "md")) else { return Ok(()) };
     let (dir, now) = (cradle.schedules_dir(), cradle.now());
-    if dir.join(name).exists() {
+    if dir.join(name).exists() || dir.join(HELD).join(name).exists() {
         return Ok(());
     }
     let (text, is_wanted) = notes::schedule(&String::from_utf8_lossy(content), now);
     let new = if is_wanted && has_run { dir.join(name) } else { dir.join(HELD).join(name) };
     disk::replace(&new, text)?;
     match Job::read(&cradle.profile.id, &new, &jiff::tz::TimeZone::UTC) {
-        Ok(job) if is_wanted && has_run => drop(job),
+        Ok(_) if is_wanted && has_run => {}
         Ok(job) => cradle.note(format!(
             "The schedule {0} was not running, so it is held until `schedule allow {0}`.",
             job.name
