@@ -109,9 +109,9 @@ impl Target {
     /// Notes that the agent has read this file, if it is in memory.
     pub fn note_as_seen(&self, seen: &Seen) {
         if let Place::Memory(path) = &self.place
-            && let (Ok(path), Ok(text)) = (MemPath::parse(path), fs::read_to_string(&self.path))
+            && let (Ok(path), Ok(bytes)) = (MemPath::parse(path), fs::read(&self.path))
         {
-            seen.note(&path, &text);
+            seen.note(&path, &crate::text::decode_lossy(&bytes));
         }
     }
 
