@@ -27,6 +27,17 @@ pub fn normalize(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
 }
 
+/// An ending for a parser's complaint, if the line has a character that only looks right.
+pub fn syntax_hint(line: &str) -> &'static str {
+    if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        " (the line has a no-break space; type a plain one)"
+    } else if line.contains(['“', '”', '„', '‘', '’']) {
+        " (the line has curly quotes; type straight ones)"
+    } else {
+        ""
+    }
+}
+
 /// The first line that has words in it, cut to `max` characters. It holds no NUL.
 pub fn headline(text: &str, max: usize) -> String {
     let mut lines = text.split(['\n', '\0']).map(str::trim);

@@ -136,6 +136,9 @@ fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
     let mut text = document
         .text("description")
         .map_or_else(|| document.description(), |it| text::headline(&it, LONGEST_TEXT));
+    if text.contains('\u{fffd}') {
+        text.push_str(" [its file is not UTF-8]");
+    }
     let mut complain = |key: &str, expected: &str| text.extend([" [", key, ": expected ", expected, "]"]);
     let word = |key| document.text(key).unwrap_or_default().trim().to_lowercase();
     let energy = match word("energy").as_str() {

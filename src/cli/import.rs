@@ -30,7 +30,10 @@ pub fn read(path: &Path) -> Result<Vec<ImportedMessage>> {
 }
 
 fn message(line: &str) -> Result<ImportedMessage> {
-    let mut fields = Value::Object(serde_json::from_str::<Object>(line).context("each line must be one JSON object")?);
+    let parsed = serde_json::from_str::<Object>(line);
+    let mut fields = Value::Object(
+        parsed.with_context(|| format!("each line must be one JSON object{}", text::syntax_hint(line)))?,
+    );
     foreign::fold_keys(&mut fields);
     let role = match fields["role"].as_str().context("role is missing")?.trim().to_lowercase().as_str() {
         "user" | "human" => "user".to_owned(),

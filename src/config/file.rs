@@ -64,13 +64,7 @@ impl Source<'_> {
         // A pasted key can end in `=` too.
         let is_key = |key: &&str| key.chars().all(|c| matches!(c, 'a'..='z' | '_' | '1'));
         let key = line.split_once('=').map(|(key, _)| key.trim()).filter(is_key).map(|key| format!("{key}: "));
-        let hint = if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
-            " (the line has a no-break space; type a plain one)"
-        } else if line.contains(['“', '”', '„', '‘', '’']) {
-            " (the line has curly quotes; type straight ones)"
-        } else {
-            ""
-        };
+        let hint = text::syntax_hint(line);
         Error(format!("{}: {}{}{hint}", self.place(offset), key.unwrap_or_default(), error.message()))
     }
 

@@ -38,7 +38,11 @@ fn parse(file: impl Read) -> Result<Value> {
         return Err(invalid("it is over 256 MiB"));
     }
     let source = text::decode(&bytes).map_err(invalid)?;
-    match serde_json::from_str(&source).map_err(|error| invalid(format!("it is not JSON: {error}")))? {
+    let not_json = |error: serde_json::Error| {
+        let line = source.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        invalid(format!("it is not JSON: {error}{}", text::syntax_hint(line)))
+    };
+    match serde_json::from_str(&source).map_err(not_json)? {
         Value::String(encoded_twice) => serde_json::from_str(&encoded_twice).map_err(invalid),
         file => Ok(file),
     }
