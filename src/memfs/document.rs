@@ -136,9 +136,11 @@ fn split(source: &str) -> Option<(&str, &str)> {
     if first.trim() != "---" {
         return None;
     }
+    // Pasted text may be indented as a whole.
+    let fence = source.lines().find(|line| !line.trim().is_empty())?.trim_end();
     let mut end = 0;
     for line in rest.split_inclusive('\n') {
-        if line.trim_end() == "---" {
+        if ["---", fence].contains(&line.trim_end()) {
             return Some((&rest[..end], &rest[end + line.len()..]));
         }
         end += line.len();
