@@ -45,13 +45,21 @@ pub fn change(
     author: &Author,
 ) -> Result<(Todo, Option<String>)> {
     let (path, text, more, status) = match change {
-        Change::Add { text, energy } => {
-            (path_of(&text::slug(&text))?, checked(&text)?, format!("energy: {}\n", wire_name(energy)), TodoStatus::Open)
-        }
+        Change::Add { text, energy } => (
+            path_of(&text::slug(&text))?,
+            checked(&text)?,
+            format!("energy: {}\n", wire_name(energy)),
+            TodoStatus::Open,
+        ),
         Change::Mark { name, status } => {
             let path = path_of(&find(&list(store, now)?, &name)?.name)?;
             let document = Document::parse(&store.read(&path)?);
-            (path, document.text("description").unwrap_or_else(|| document.description()), String::new(), status)
+            (
+                path,
+                document.text("description").unwrap_or_else(|| document.description()),
+                String::new(),
+                status,
+            )
         }
     };
     let header = format!(

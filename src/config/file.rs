@@ -63,7 +63,8 @@ impl Source<'_> {
         let line = self.text[line_start..].lines().next().unwrap_or_default();
         // A pasted key can end in `=` too.
         let is_key = |key: &&str| key.chars().all(|c| matches!(c, 'a'..='z' | '_' | '1'));
-        let key = line.split_once('=').map(|(key, _)| key.trim()).filter(is_key).map(|key| format!("{key}: "));
+        let key =
+            line.split_once('=').map(|(key, _)| key.trim()).filter(is_key).map(|key| format!("{key}: "));
         let hint = text::syntax_hint(line);
         Error(format!("{}: {}{}{hint}", self.place(offset), key.unwrap_or_default(), error.message()))
     }

@@ -111,7 +111,8 @@ fn a_file_saved_on_windows_reads_the_same() {
 
 #[test]
 fn a_blank_path_is_not_set_and_a_blank_level_is_refused() {
-    let blank = "[server]\ndata_dir = \"\"\n[logging]\npath = \" \"\n[local]\nserver = \"\"\nchat_template = \"\"";
+    let blank =
+        "[server]\ndata_dir = \"\"\n[logging]\npath = \" \"\n[local]\nserver = \"\"\nchat_template = \"\"";
     assert_eq!(load(blank).unwrap().config, Config::default());
     assert!(load("[logging]\nlevel = \"\"").unwrap_err().contains("is not one of"));
 }
