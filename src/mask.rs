@@ -1,6 +1,5 @@
 //! Hides known secret values in text, before it reaches the record, git or a model.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -13,19 +12,20 @@ use crate::sync::Locked;
 const SHORTEST: usize = 8;
 const HIDDEN: &str = "[secret]";
 
-/// Clones share what they know. The longest secret is first, since it may hold a shorter one.
+/// Clones share what they know.
 #[derive(Clone, Default)]
-pub struct Mask(Arc<Mutex<BTreeSet<(Reverse<usize>, String)>>>);
+pub struct Mask(Arc<Mutex<BTreeSet<(usize, String)>>>);
 
 impl Mask {
     pub fn learn(&self, secret: &str) {
         if secret.len() >= SHORTEST {
-            self.0.locked().insert((Reverse(secret.len()), secret.to_owned()));
+            self.0.locked().insert((secret.len(), secret.to_owned()));
         }
     }
 
     pub fn apply(&self, text: &str) -> String {
-        self.0.locked().iter().fold(text.to_owned(), |text, (_, secret)| text.replace(secret, HIDDEN))
+        // The longest first, since it may hold a shorter one.
+        self.0.locked().iter().rev().fold(text.to_owned(), |text, (_, secret)| text.replace(secret, HIDDEN))
     }
 
     /// Whether `new` has a placeholder where the `old` text that it replaces has a real secret.
