@@ -33,6 +33,7 @@ mod service;
 mod sessiond;
 mod setup;
 mod skills;
+mod spellings;
 mod stock;
 mod support;
 mod surfaces;
