@@ -194,7 +194,64 @@ fn read_both_ends(mut input: impl Read, max: usize) -> io::Result<String> {
 
 #[cfg(test)]
 mod tests {
+    use clap::error::ErrorKind;
+    use pulldown_cmark::{CodeBlockKind, Event, Tag};
+
     use super::*;
+
+    /// The manual's code spans, and the lines of its shell examples.
+    fn code_in_the_manual() -> Vec<String> {
+        let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+        let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
+        let mut code = Vec::new();
+        for page in pages.chain([root.join("README.md")]) {
+            let text = std::fs::read_to_string(page).unwrap().replace("\\\n", "").replace("\\|", "|");
+            let mut events = pulldown_cmark::Parser::new(&text);
+            while let Some(event) = events.next() {
+                match event {
+                    Event::Code(span) => code.push(span.to_string()),
+                    Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(kind))) if &*kind == "sh" => {
+                        while let Some(Event::Text(block)) = events.next() {
+                            code.extend(block.lines().map(str::to_owned));
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        code
+    }
+
+    #[test]
+    fn every_command_line_in_the_manual_is_accepted() {
+        let mut count = 0;
+        for line in code_in_the_manual().iter().filter(|line| line.contains("souveraine ")) {
+            let words = shlex::split(&line.replace("$(", " ; ").replace(')', " ; ")).expect(line);
+            let commands = words.split(|word| ["|", "&&", ";"].contains(&word.as_str()));
+            for command in commands.filter(|it| it.first().is_some_and(|word| word == "souveraine")) {
+                assert_eq!(Args::try_parse_from(command).err().map(|it| it.to_string()), None, "{line}");
+                count += 1;
+            }
+        }
+        assert!(count > 50, "only {count} were found");
+    }
+
+    /// Prose writes `todo add|done --flag`, without the program's name and perhaps without operands.
+    #[test]
+    fn every_command_and_flag_that_the_manual_mentions_exists() {
+        for span in code_in_the_manual().iter().filter(|span| !span.contains(" = ")) {
+            let span = span.replace(['[', ']'], "");
+            let Some((first, rest)) = span.split_once(' ').filter(|it| Command::has_subcommand(it.0)) else {
+                continue;
+            };
+            for rest in rest.split('|') {
+                let words = ["souveraine", first].into_iter().chain(rest.split(' ')).chain(["--help"]);
+                let error = Args::try_parse_from(words).err().expect(&span);
+                assert_eq!(error.kind(), ErrorKind::DisplayHelp, "{span}: {error}");
+            }
+        }
+    }
 
     #[test]
     fn a_long_pipe_keeps_its_start_and_its_end() {

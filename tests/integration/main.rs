@@ -20,6 +20,7 @@ mod forget;
 mod http;
 mod install;
 mod live;
+mod manual;
 mod mcp;
 mod memory;
 mod migrate;
