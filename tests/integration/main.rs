@@ -19,6 +19,7 @@ mod floors;
 mod forget;
 mod http;
 mod install;
+mod limits;
 mod live;
 mod manual;
 mod mcp;
