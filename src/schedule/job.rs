@@ -174,10 +174,10 @@ impl Job {
 }
 
 pub fn checked_text(text: &str) -> Result<String, String> {
-    match text.trim() {
+    match text.replace('\0', "").trim() {
         "" => Err("it has no text".into()),
         long if long.len() > MOST_TEXT_BYTES => Err("its text is over 4 KiB".into()),
-        text => Ok(text.replace('\0', "")),
+        text => Ok(text.to_owned()),
     }
 }
 
