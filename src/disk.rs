@@ -45,11 +45,15 @@ pub fn children(dir: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Creates a folder and its parents, for the owner only.
 pub fn create_dirs(dir: &Path) -> io::Result<()> {
+    create_dirs_with(dir, 0o700)
+}
+
+pub fn create_dirs_with(dir: &Path, mode: u32) -> io::Result<()> {
     if dir.is_dir() {
         return Ok(());
     }
-    create_dirs(parent(dir))?;
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).at(dir)?;
+    create_dirs_with(parent(dir), mode)?;
+    DirBuilder::new().recursive(true).mode(mode).create(dir).at(dir)?;
     sync_parent(dir)
 }
 

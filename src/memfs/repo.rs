@@ -140,6 +140,9 @@ impl Repo {
     }
 
     fn write_commit(&self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
+        if paths.is_empty() {
+            return Ok(None);
+        }
         let parent = self.head()?;
         let base = match &parent {
             Some(parent) => parent.tree()?,

@@ -186,7 +186,7 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
         return Err(io::ErrorKind::IsADirectory.into());
     };
-    fs::create_dir_all(parent)?;
+    disk::create_dirs_with(parent, 0o777)?;
     let folder = open_exactly(parent, OFlags::RDONLY | OFlags::DIRECTORY)?;
     let parent = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
     let old = disk::optional(parent.join(name).symlink_metadata())?;

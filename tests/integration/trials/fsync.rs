@@ -84,7 +84,7 @@ impl Cache {
                 inside.for_each(|(_, unsynced)| unsynced.name = false);
             }
             ("open", [file, ..]) if line.contains("O_CREAT") => {
-                drop(self.files.entry(file.clone()).or_insert(NEW))
+                self.files.entry(file.clone()).or_insert(NEW);
             }
             ("unlink", [dir]) if line.contains("AT_REMOVEDIR") => {
                 self.files.retain(|path, _| !path.starts_with(dir))
