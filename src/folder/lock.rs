@@ -20,7 +20,7 @@ pub enum Holder {
 impl Folder {
     /// Takes the folder, or gives `None` if another process has it.
     pub fn try_lock(&self, holder: Holder) -> io::Result<Option<Lock>> {
-        Lock::try_take(&self.state("lock"))?.map(|lock| lock.sign(holder)).transpose()
+        Ok(Lock::try_take(&self.state("lock"))?.map(|lock| lock.sign(holder)))
     }
 
     /// Blocks until the folder is free, and takes it.
@@ -28,7 +28,7 @@ impl Folder {
         let path = self.state("lock");
         let file = open(&path)?;
         file.lock().at(&path)?;
-        Lock(file).sign(holder)
+        Ok(Lock(file).sign(holder))
     }
 
     /// A second lock that only services take: they wait for a command, but never for each other.
@@ -55,15 +55,20 @@ impl Lock {
         }
     }
 
-    fn sign(mut self, holder: Holder) -> io::Result<Self> {
-        self.0.set_len(0)?;
+    fn sign(mut self, holder: Holder) -> Self {
         // Only messages use the name, so a full disk must not keep people from reading.
-        let _ = writeln!(self.0, "{holder:?} {}", std::process::id());
-        Ok(self)
+        let _ = self.0.set_len(0).and_then(|()| writeln!(self.0, "{holder:?} {}", std::process::id()));
+        self
     }
 }
 
+/// A folder that is read-only can be locked too, and then read.
 fn open(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), disk::create_dirs)?;
-    OpenOptions::new().create(true).append(true).open(path).at(path)
+    OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(path)
+        .or_else(|error| File::open(path).or(Err(error)))
+        .at(path)
 }

@@ -300,6 +300,7 @@ impl Rig {
             (mpsc::unbounded_channel(), BufReader::new(child.stderr.take().unwrap()).lines());
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
+                eprintln!("service: {line}");
                 let _ = sender.send(line);
             }
         });
