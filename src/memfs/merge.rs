@@ -93,10 +93,14 @@ pub fn union(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>> {
     .concat())
 }
 
-/// With both its rules.
+/// With both its rules, however an editor saved them.
 pub fn frontmatter_length(text: &[u8]) -> usize {
-    const END: &[u8] = b"\n---\n";
-    memchr::memmem::find(text, END).filter(|_| text.starts_with(b"---\n")).map_or(0, |end| end + END.len())
+    let is_rule =
+        |line: &[u8]| String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end() == "---";
+    let lines: Vec<_> = text.split_inclusive(|byte| *byte == b'\n').collect();
+    let is_end = |(index, line): &(usize, &&[u8])| *index > 0 && is_rule(line) && line.ends_with(b"\n");
+    let end = lines.iter().enumerate().find(is_end).filter(|_| is_rule(lines[0]));
+    end.map_or(0, |(index, _)| lines[..=index].iter().map(|line| line.len()).sum())
 }
 
 /// `None` if both changed the same lines.
@@ -121,4 +125,13 @@ fn copy_of(path: &Path, blob: Blob) -> PathBuf {
         .join(path)
         .with_file_name(name)
         .with_added_extension(path.extension().unwrap_or_default())
+}
+
+#[cfg(test)]
+#[test]
+fn frontmatter_is_found_with_a_bom_and_crlf() {
+    for header in ["---\na: b\n---\n", "\u{feff}--- \r\na: b\r\n---\r\n"] {
+        assert_eq!(frontmatter_length(format!("{header}Body\n---\n").as_bytes()), header.len());
+    }
+    assert_eq!([&b""[..], b"Body\n---\n", b"---\nBody\n"].map(frontmatter_length), [0; 3]);
 }
