@@ -20,6 +20,9 @@ impl MemPath {
         if path.strip_suffix(".md").is_none() {
             path.push_str(".md");
         }
+        if path.len() > MAX_LENGTH {
+            return Err(refuse(typed, "it is too long"));
+        }
         Ok(Self(path))
     }
 

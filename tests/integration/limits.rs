@@ -108,6 +108,7 @@ async fn memory() {
     let write =
         async |path: &str, text: &str| format!("{:?}", rig.pipe(text, &["memory", "write", path]).await);
     holds(240, DONE, "too long", async |n| write(&(x(n - 3) + ".md"), "Text").await).await;
+    holds(237, DONE, "too long", async |n| write(&"y".repeat(n), "Text").await).await;
     holds(64, "- - []", "[[", async |n| {
         write("deep", &format!("---\ndescription: d\nk: {}\n---\nText", nested(n))).await;
         rig.ok(&["memory", "read", "deep"]).await

@@ -187,3 +187,13 @@ async fn a_folder_of_format_1_opens_whole() {
     rig.append("reference/kiln", "Cone 7").await;
     rig.git(&["verify-commit", "HEAD", "HEAD~"]).await;
 }
+
+#[tokio::test]
+async fn the_deepest_path_that_memory_takes_comes_back_from_an_archive() {
+    let (rig, path) = (Rig::new().await, "a/".repeat(118) + "b.md");
+    rig.append(&path, "Deep down").await;
+    rig.ok(&["agent", "export", "all.tar.gz"]).await;
+    let other = Rig::new().await;
+    other.ok(&["agent", "import", &rig.path("all.tar.gz").to_string_lossy()]).await;
+    assert_has(&other.ok(&["memory", "read", &path]).await, "Deep down");
+}
