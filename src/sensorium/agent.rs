@@ -1,7 +1,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::protocol::Effect;
+use crate::protocol::{Access, Effect};
 use crate::text;
 
 pub struct Agent;
@@ -19,6 +19,10 @@ impl Tool for Agent {
             example: r#"{"name": "NAME", "question": "When is the market?"}"#,
         };
         &ABOUT
+    }
+
+    fn needs(&self, _: Effect) -> Access {
+        Access::Chat
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {

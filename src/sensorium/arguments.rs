@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::About;
-use crate::protocol::Object;
+use super::Tool;
+use crate::protocol::{Access, Effect, Object};
 use crate::text;
 
 /// Words that models use for one another. No tool offers two of a row.
@@ -141,13 +141,13 @@ pub fn schema(parameters: &[Parameter], with_advanced: bool, is_described: bool)
 
 /// Arguments that fit their tool's parameters.
 pub struct Arguments {
-    about: &'static About,
+    tool: &'static dyn Tool,
     values: Object,
 }
 
 impl Arguments {
-    pub(super) fn parse(about: &'static About, json: &str) -> Result<Self, String> {
-        let mut arguments = Self { about, values: Object::new() };
+    pub(super) fn parse(tool: &'static dyn Tool, json: &str) -> Result<Self, String> {
+        let (about, mut arguments) = (tool.about(), Self { tool, values: Object::new() });
         let given: Object = serde_json::from_str(if json.trim().is_empty() { "{}" } else { json })
             .map_err(|error| arguments.wrong(&format!("The arguments are not a JSON object ({error})")))?;
         for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
@@ -187,15 +187,17 @@ impl Arguments {
 
     /// What the policy and the trail call this: `bash`, `memory.write`.
     pub fn method(&self) -> String {
-        let has_commands = self
-            .about
-            .parameters
-            .iter()
-            .any(|it| it.name == "command" && matches!(it.shape, Shape::Choice(_)));
+        let about = self.tool.about();
+        let has_commands =
+            about.parameters.iter().any(|it| it.name == "command" && matches!(it.shape, Shape::Choice(_)));
         match self.text("command").filter(|_| has_commands) {
-            Some(command) => format!("{}.{command}", self.about.name),
-            None => self.about.name.to_owned(),
+            Some(command) => format!("{}.{command}", about.name),
+            None => about.name.to_owned(),
         }
+    }
+
+    pub fn scope(&self, effect: Effect) -> Access {
+        self.tool.needs(effect)
     }
 
     pub fn to_json(&self) -> Value {
@@ -211,6 +213,7 @@ impl Arguments {
     }
 
     fn wrong(&self, fault: &str) -> String {
-        format!("{fault}. Call {} like this: {}", self.about.name, self.about.example)
+        let about = self.tool.about();
+        format!("{fault}. Call {} like this: {}", about.name, about.example)
     }
 }

@@ -2,7 +2,7 @@ use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::plexus::key::{self, Key};
-use crate::protocol::{Belief, Effect, Trend, wire_name};
+use crate::protocol::{Access, Belief, Effect, Trend, wire_name};
 use crate::text;
 
 pub struct Body;
@@ -20,6 +20,10 @@ impl Tool for Body {
             example: "{}",
         };
         &ABOUT
+    }
+
+    fn needs(&self, _: Effect) -> Access {
+        Access::Body
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {

@@ -15,7 +15,7 @@ use crate::mask::Mask;
 use crate::memfs::{Author, MemFs, MemPath};
 use crate::notices::Notices;
 use crate::protocol::{
-    self, Access, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Refusal, SearchOptions, wire_name,
+    self, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Refusal, SearchOptions, wire_name,
 };
 use crate::schedule::{Call, Schedules};
 use crate::skills::Skills;
@@ -132,6 +132,7 @@ impl Context {
         arguments: &Arguments,
         deed: Result<(Terms, impl Future<Output = Output> + Send), Refusal>,
     ) -> Output {
+        let deed = deed.map(|(terms, work)| (Terms { needs: arguments.scope(terms.effect), ..terms }, work));
         self.gated_under(&arguments.method(), &arguments.to_json(), deed).await
     }
 
@@ -144,10 +145,7 @@ impl Context {
     ) -> Output {
         let is_change = deed.as_ref().is_ok_and(|(terms, _)| terms.effect != Effect::Read);
         let caller = self.caller();
-        let deed = deed.map(|(terms, work)| {
-            let needs = scope_for(method, terms.effect);
-            Deed(terms.needing(needs), self.attempt(work))
-        });
+        let deed = deed.map(|(terms, work)| Deed(terms, self.attempt(work)));
         let outcome = self.reach.gate.pass(Request::new(&caller, method, arguments), deed).await;
         let text = outcome
             .result
@@ -225,18 +223,6 @@ impl Context {
 
     pub(super) fn take_trace(&self) -> Trace {
         std::mem::take(&mut self.trace.locked())
-    }
-}
-
-/// The scope that an app needs for a tool.
-fn scope_for(method: &str, effect: Effect) -> Access {
-    match method.split('.').next().unwrap_or_default() {
-        "memory" | "todo" if effect == Effect::Read => Access::MemoryRead,
-        "memory" | "todo" => Access::MemoryWrite,
-        "body" => Access::Body,
-        "surface" => Access::Surfaces,
-        "skill" | "subagent" | "agent" => Access::Chat,
-        _ => Access::All,
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{About, Arguments, Context, Output, Parameter, Strategy, Tool, undo};
 use crate::memfs::{self, Document, Edit, FIRST_FILES, INBOX, MemPath, PRIVATE, Store};
-use crate::protocol::{Effect, Error, Result, SearchOptions};
+use crate::protocol::{Access, Effect, Error, Result, SearchOptions};
 use crate::sync::Locked;
 use crate::text;
 
@@ -32,6 +32,10 @@ impl Tool for Memory {
             example: r#"{"command": "append", "path": "reference/TOPIC.md", "content": "THE FACT"}"#,
         };
         &ABOUT
+    }
+
+    fn needs(&self, effect: Effect) -> Access {
+        if effect == Effect::Read { Access::MemoryRead } else { Access::MemoryWrite }
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {

@@ -36,28 +36,48 @@ pub use mcp::Servers;
 pub use sandbox::examine as examine_sandbox;
 pub use shift::{Cited, Shift};
 
-use crate::protocol::{Call, CallResult, Pass};
+use crate::protocol::{Access, Call, CallResult, Effect, Pass};
 use crate::text;
 
-const TOOLS: &[&dyn Tool] = &[
-    &memory::Memory,
-    &surface::Surface,
-    &atmosphere::Atmosphere,
-    &skill::Skill,
-    &body::Body,
-    &schedule::Schedule,
-    &todo::Todo,
-    &read::Read,
-    &write::Write,
-    &edit::Edit,
-    &glob::Glob,
-    &grep::Grep,
-    &list_dir::ListDir,
-    &bash::Bash,
-    &subagent::Subagent,
-    &agent::Agent,
-    &mcp::Mcp,
+/// `None` is a conversation.
+type Work = Option<Pass>;
+
+const TALK: Work = None;
+const SUBCONSCIOUS: Work = Some(Pass::Subconscious);
+const REFLECTION: Work = Some(Pass::Reflection);
+const HEARTBEAT: Work = Some(Pass::Heartbeat);
+
+/// Each tool, and the work that has it. A small window gets only the first few, so a tool stands
+/// twice if it matters more to one kind of work than to another.
+const TOOLS: &[(&dyn Tool, &[Work])] = &[
+    (&memory::Memory, &[TALK]),
+    (&inbox::Inbox, &[HEARTBEAT]),
+    (&notes::Notes, &[SUBCONSCIOUS, REFLECTION, HEARTBEAT]),
+    (&inbox::Inbox, &[SUBCONSCIOUS, REFLECTION]),
+    (&clockmaker::Clockmaker, &[SUBCONSCIOUS]),
+    (&surface::Surface, &[TALK, HEARTBEAT]),
+    (&atmosphere::Atmosphere, &[TALK]),
+    (&skill::Skill, &[TALK, HEARTBEAT]),
+    (&body::Body, &[TALK, HEARTBEAT]),
+    (&atmosphere::Atmosphere, &[HEARTBEAT]),
+    (&schedule::Schedule, &[TALK, HEARTBEAT]),
+    (&todo::Todo, &[TALK, HEARTBEAT]),
+    (&read::Read, &[TALK, HEARTBEAT]),
+    (&write::Write, &[TALK]),
+    (&edit::Edit, &[TALK]),
+    (&glob::Glob, &[TALK, HEARTBEAT]),
+    (&grep::Grep, &[TALK, HEARTBEAT]),
+    (&list_dir::ListDir, &[TALK, HEARTBEAT]),
+    (&bash::Bash, &[TALK, HEARTBEAT]),
+    (&subagent::Subagent, &[TALK]),
+    (&agent::Agent, &[TALK]),
+    (&mcp::Mcp, &[TALK, HEARTBEAT]),
 ];
+
+/// No surface may take one of these, and with it the tool's rules.
+pub fn tool_names() -> Vec<&'static str> {
+    TOOLS.iter().map(|(tool, _)| tool.about().name).collect()
+}
 
 /// Which tools a turn has.
 #[derive(Debug, Clone, Copy, Default)]
@@ -68,36 +88,11 @@ pub struct Kit {
 
 impl Kit {
     fn tools(self) -> impl Iterator<Item = &'static dyn Tool> + Clone {
-        tools_of(self.pass)
+        TOOLS
             .iter()
-            .copied()
+            .filter(move |(_, work)| work.contains(&self.pass))
+            .map(|(tool, _)| *tool)
             .filter(move |tool| self.has_mcp_servers || tool.about().name != mcp::NAME)
-    }
-}
-
-/// Those that matter most come first.
-fn tools_of(pass: Option<Pass>) -> &'static [&'static dyn Tool] {
-    match pass {
-        None => TOOLS,
-        Some(Pass::Subconscious) => &[&notes::Notes, &inbox::Inbox, &clockmaker::Clockmaker],
-        Some(Pass::Reflection) => &[&notes::Notes, &inbox::Inbox],
-        Some(Pass::Archivist) => &[],
-        Some(Pass::Heartbeat) => &[
-            &inbox::Inbox,
-            &notes::Notes,
-            &surface::Surface,
-            &skill::Skill,
-            &body::Body,
-            &atmosphere::Atmosphere,
-            &schedule::Schedule,
-            &todo::Todo,
-            &read::Read,
-            &glob::Glob,
-            &grep::Grep,
-            &list_dir::ListDir,
-            &bash::Bash,
-            &mcp::Mcp,
-        ],
     }
 }
 
@@ -106,6 +101,11 @@ pub type Output = Result<String, String>;
 
 trait Tool: Sync {
     fn about(&self) -> &'static About;
+
+    /// The scope that an app needs for it.
+    fn needs(&self, _: Effect) -> Access {
+        Access::All
+    }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output>;
 }
@@ -124,7 +124,7 @@ struct About {
 pub async fn run(call: &Call, context: &Context) -> CallResult {
     let output = async {
         let tool = find(&call.name, context.kit()).ok_or_else(|| no_such_tool(&call.name, context.kit()))?;
-        tool.run(Arguments::parse(tool.about(), &call.arguments)?, context).await
+        tool.run(Arguments::parse(tool, &call.arguments)?, context).await
     };
     // Tools bound their own output and say how to get the rest. This catches what is left.
     let bound = |text: String| text::clip(&context.reach.mask.apply(&text), context.room + 512).into_owned();
@@ -161,19 +161,19 @@ fn no_such_tool(name: &str, kit: Kit) -> String {
 mod tests {
     use super::*;
 
-    fn all() -> impl Iterator<Item = &'static About> {
-        Pass::ALL.map(Some).into_iter().chain([None]).flat_map(tools_of).map(|tool| tool.about())
-    }
-
     #[test]
-    fn no_surface_can_take_a_tools_name_and_with_it_the_tools_rules() {
-        assert!(all().all(|about| crate::surfaces::is_reserved(about.name)));
+    fn no_kit_has_two_tools_of_one_name() {
+        for pass in Pass::ALL.map(Some).into_iter().chain([TALK]) {
+            let tools = Kit { pass, has_mcp_servers: true }.tools();
+            let names: std::collections::BTreeSet<_> = tools.clone().map(|tool| tool.about().name).collect();
+            assert_eq!(names.len(), tools.count(), "{pass:?}");
+        }
     }
 
     #[test]
     fn every_example_is_a_right_call() {
-        for about in all() {
-            assert_eq!(Arguments::parse(about, about.example).err(), None);
+        for (tool, _) in TOOLS {
+            assert_eq!(Arguments::parse(*tool, tool.about().example).err(), None);
         }
     }
 }

@@ -7,7 +7,7 @@ use jiff::ZonedDateTime;
 use super::{About, Arguments, Context, Output, Parameter, Shift, Tool, memory};
 use crate::authority::Terms;
 use crate::memfs::{Document, Edit, INBOX, LEDGER, LEDGERS, MemPath};
-use crate::protocol::{Effect, Pass};
+use crate::protocol::{Access, Effect, Pass};
 use crate::text;
 
 const LONGEST_LINE: usize = 600;
@@ -33,6 +33,10 @@ impl Tool for Notes {
             example: r#"{"command": "append", "path": "ledger/commitments.md", "content": "THE NOTE", "source": "ID"}"#,
         };
         &ABOUT
+    }
+
+    fn needs(&self, effect: Effect) -> Access {
+        memory::Memory.needs(effect)
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {

@@ -1,7 +1,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool, bandwidth, memory};
-use crate::protocol::Effect;
+use crate::protocol::{Access, Effect};
 use crate::sync::Locked;
 use crate::text;
 
@@ -17,6 +17,10 @@ impl Tool for Skill {
             example: r#"{"name": "remembering"}"#,
         };
         &ABOUT
+    }
+
+    fn needs(&self, _: Effect) -> Access {
+        Access::Chat
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {

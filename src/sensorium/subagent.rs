@@ -1,7 +1,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::protocol::Effect;
+use crate::protocol::{Access, Effect};
 
 pub struct Subagent;
 
@@ -18,6 +18,10 @@ impl Tool for Subagent {
             example: r#"{"task": "Find the notes that mention glazes, and summarise them"}"#,
         };
         &ABOUT
+    }
+
+    fn needs(&self, _: Effect) -> Access {
+        Access::Chat
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {

@@ -3,7 +3,7 @@ use futures_util::future::BoxFuture;
 use super::undo::{self, Wanted};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::authority::Terms;
-use crate::protocol::Effect;
+use crate::protocol::{Access, Effect};
 use crate::schedule::Call;
 use crate::surfaces::Manifest;
 use crate::text;
@@ -27,6 +27,10 @@ impl Tool for Surface {
             example: r#"{"command": "call", "method": "dock.pin", "args": {"app": "NAME"}}"#,
         };
         &ABOUT
+    }
+
+    fn needs(&self, _: Effect) -> Access {
+        Access::Surfaces
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {

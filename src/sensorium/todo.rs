@@ -1,7 +1,7 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool, undo};
-use crate::protocol::{Effect, Energy, TodoStatus, wire_name};
+use super::{About, Arguments, Context, Output, Parameter, Tool, memory, undo};
+use crate::protocol::{Access, Effect, Energy, TodoStatus, wire_name};
 use crate::sync::Locked;
 use crate::text;
 use crate::todos::{self, Change};
@@ -22,6 +22,10 @@ impl Tool for Todo {
             example: r#"{"command": "add", "text": "THE THING TO DO", "energy": "consumptive"}"#,
         };
         &ABOUT
+    }
+
+    fn needs(&self, effect: Effect) -> Access {
+        memory::Memory.needs(effect)
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {

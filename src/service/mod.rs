@@ -243,7 +243,7 @@ fn assemble(device: Device, nerves: Nerves) -> World {
     let (body, clock) = (device.body.clone(), device.clock.clone());
     let gate = Arc::new(Gate::new(device.settings.clone(), body.clone(), clock.clone(), nerves.clone()));
     let notices = Arc::new(Notices::load(gate.clone(), body.clone(), clock.clone(), nerves.clone()));
-    let surfaces = Arc::new(Surfaces::new(gate.clone(), &device, nerves.clone()));
+    let surfaces = Arc::new(Surfaces::new(gate.clone(), &device, sensorium::tool_names(), nerves.clone()));
     let (atmosphere, settings) = (Arc::new(Atmosphere::load(gate.clone(), nerves.clone())), gate.settings());
     let folder = settings.folder.clone();
     if let Err(error) = undo::file::prune(&folder) {

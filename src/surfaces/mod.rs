@@ -30,9 +30,8 @@ use crate::protocol::{ActionOutcome, Caller, Error, Refusal, RefusalCode, Result
 use crate::sync::{Locked, blocking};
 use crate::text;
 
-/// The policy and the trail know these names as the service's own.
-const RESERVED: &str = "agent atmosphere bash body edit glob grep inbox list_dir mcp memory read rule schedule secrets skill \
-    subagent surface todo write";
+/// The policy and the trail know these names as the service's own, as they do the tools'.
+const RESERVED: [&str; 2] = ["rule", "secrets"];
 const MOST_SEQUELS: usize = 5;
 
 struct Surface {
@@ -68,6 +67,7 @@ type ByName = BTreeMap<String, Arc<Surface>>;
 pub struct Surfaces {
     /// Those that are built in or registered. The files are read whenever they are needed.
     live: Mutex<ByName>,
+    tools: Vec<&'static str>,
     gate: Arc<Gate>,
     nerves: Nerves,
 }
@@ -78,20 +78,20 @@ pub struct Listing {
     pub faults: Vec<String>,
 }
 
-pub fn is_reserved(name: &str) -> bool {
-    RESERVED.split(' ').any(|reserved| reserved.eq_ignore_ascii_case(name))
+fn is_reserved(name: &str, tools: &[&str]) -> bool {
+    RESERVED.iter().chain(tools).any(|reserved| reserved.eq_ignore_ascii_case(name))
 }
 
 impl Surfaces {
     /// Blocks on the disk.
-    pub fn new(gate: Arc<Gate>, device: &Device, nerves: Nerves) -> Self {
+    pub fn new(gate: Arc<Gate>, device: &Device, tools: Vec<&'static str>, nerves: Nerves) -> Self {
         // A test holds that each of these manifests is sound.
         let own = BUILT_IN.iter().filter_map(|built_in| {
             let surface =
                 Surface::own(toml::from_str(built_in.manifest).ok()?, (built_in.provider)(device.clone()));
             Some((surface.key(), Arc::new(surface)))
         });
-        Self { live: Mutex::new(own.collect()), gate, nerves }
+        Self { live: Mutex::new(own.collect()), tools, gate, nerves }
     }
 
     pub fn register(
@@ -112,7 +112,9 @@ impl Surfaces {
         let taken = live
             .iter()
             .find(|(taken, _)| taken.eq_ignore_ascii_case(&surface.key()) && surface.seat.is_none());
-        if is_reserved(&name) || taken.is_some_and(|(_, taken)| taken.owner.as_deref() != Some(owner)) {
+        if is_reserved(&name, &self.tools)
+            || taken.is_some_and(|(_, taken)| taken.owner.as_deref() != Some(owner))
+        {
             return Err(Error::Conflict(format!("another program provides the surface {name}")));
         }
         live.insert(surface.key(), Arc::new(surface));
@@ -265,11 +267,12 @@ impl Surfaces {
 
     /// A registration hides a file of the same name.
     async fn all(&self) -> (ByName, Vec<String>) {
-        let (settings, live) = (self.gate.settings(), self.live.locked().clone());
+        let (settings, live, tools) = (self.gate.settings(), self.live.locked().clone(), self.tools.clone());
         blocking(move || {
             let is_built_in =
                 |name: &str| live.get(&name.to_lowercase()).is_some_and(|it| it.owner.is_none());
-            let (files, faults) = command::load(&settings, |name| is_reserved(name) || is_built_in(name));
+            let (files, faults) =
+                command::load(&settings, |name| is_reserved(name, &tools) || is_built_in(name));
             let files =
                 files.into_iter().map(|surface| (surface.manifest.surface.clone(), Arc::new(surface)));
             (files.chain(live).collect(), faults)
