@@ -8,9 +8,6 @@ use serde_json::Value;
 use super::Scope;
 use crate::protocol::{Access, ActionOutcome, Caller, Effect, Refusal, RefusalCode};
 
-/// How the reason begins by which the trail knows such a refusal.
-pub const MOVED_ON: &str = "the state has moved on, and stays as it is";
-
 /// What is asked for, as the caller put it.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -108,7 +105,8 @@ impl Inverse {
 
 /// Refuses an undo that would overwrite something newer.
 pub fn moved_on(how: &str) -> Refusal {
-    RefusalCode::RefusedByState.because(format!("{MOVED_ON}: {how}"))
+    let reason = format!("the state has moved on, and stays as it is: {how}");
+    Refusal { code: RefusalCode::RefusedByState, reason, is_overtaken: true }
 }
 
 impl<'a> Request<'a> {

@@ -13,7 +13,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use action::{Action, Always, Attempt, Deed, Inverse, MOVED_ON, Request, Terms, moved_on};
+pub use action::{Action, Always, Attempt, Deed, Inverse, Request, Terms, moved_on};
 use consent::Consents;
 pub use fence::{Fence, Place, is_guarded_name};
 pub use grants::{Grants, Scope};

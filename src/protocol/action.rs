@@ -69,7 +69,7 @@ pub enum RefusalCode {
 
 impl RefusalCode {
     pub fn because(self, reason: impl Into<String>) -> Refusal {
-        Refusal { code: self, reason: reason.into() }
+        Refusal { code: self, reason: reason.into(), is_overtaken: false }
     }
 }
 
@@ -77,6 +77,8 @@ impl RefusalCode {
 pub struct Refusal {
     pub code: RefusalCode,
     pub reason: String,
+    /// It is of an undo that would have overwritten something newer.
+    pub is_overtaken: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -91,11 +93,21 @@ pub struct ActionOutcome {
     /// The action's id, if it can be undone.
     #[serde(skip)]
     pub undoable: Option<String>,
+    /// As in `Refusal`.
+    #[serde(skip)]
+    pub is_overtaken: bool,
 }
 
 impl ActionOutcome {
     pub fn done(result: Option<Value>) -> Self {
-        Self { status: ActionStatus::Done, code: None, reason: None, result, undoable: None }
+        Self {
+            status: ActionStatus::Done,
+            code: None,
+            reason: None,
+            result,
+            undoable: None,
+            is_overtaken: false,
+        }
     }
 
     pub fn unconfirmed(reason: impl Into<String>, result: Option<Value>) -> Self {
@@ -119,8 +131,14 @@ impl ActionOutcome {
 }
 
 impl From<Refusal> for ActionOutcome {
-    fn from(Refusal { code, reason }: Refusal) -> Self {
-        Self { status: ActionStatus::Refused, code: Some(code), reason: Some(reason), ..Self::done(None) }
+    fn from(Refusal { code, reason, is_overtaken }: Refusal) -> Self {
+        Self {
+            status: ActionStatus::Refused,
+            code: Some(code),
+            reason: Some(reason),
+            is_overtaken,
+            ..Self::done(None)
+        }
     }
 }
 

@@ -6,7 +6,6 @@ use jiff::SignedDuration;
 
 use super::Service;
 use crate::agent::Agent;
-use crate::authority::MOVED_ON;
 use crate::clock;
 use crate::nervous::{self, Event};
 use crate::notices::{Letter, Link};
@@ -77,13 +76,13 @@ impl Service {
                 && action(&other.text) > action(&job.text)
                 && method(&other.text) == method(&job.text)
         };
-        let may_yet_work = match (outcome.code, outcome.reason.as_deref()) {
+        let may_yet_work = match outcome.code {
             // Without steps, it is undone already, or no longer in the trail.
             _ if outcome.went_ahead() || outcome.result.is_none() => false,
-            (_, Some(reason)) if reason.contains(MOVED_ON) => {
+            _ if outcome.is_overtaken => {
                 self.reach().schedules.list(&job.agent).await.0.iter().any(covers_it)
             }
-            (code, _) => !matches!(
+            code => !matches!(
                 code,
                 Some(RefusalCode::NotPermitted | RefusalCode::InvalidArgument | RefusalCode::Declined)
             ),

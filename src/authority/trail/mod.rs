@@ -3,7 +3,7 @@
 mod read;
 
 use std::io;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Not};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -25,7 +25,12 @@ const LONGEST_ARGUMENT: usize = 2048;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Stage {
     Request(Asked),
-    Decision(Decision),
+    Decision {
+        #[serde(flatten)]
+        decision: Decision,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        overtaken: bool,
+    },
     Attempt,
     Result {
         #[serde(flatten)]
@@ -33,6 +38,8 @@ pub enum Stage {
         /// An `Inverse`. One of a kind that we do not know must not hide the result.
         #[serde(default, skip_serializing_if = "Value::is_null")]
         inverse: Value,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        overtaken: bool,
     },
 }
 
@@ -53,13 +60,20 @@ impl Stage {
 
     pub fn decision(refusal: Option<&Refusal>, asked: bool, effect: Option<Effect>) -> Self {
         let (code, reason) = refusal.map(|refusal| (refusal.code, refusal.reason.clone())).unzip();
-        Self::Decision(Decision { allowed: refusal.is_none(), asked, effect, code, reason })
+        Self::Decision {
+            decision: Decision { allowed: refusal.is_none(), asked, effect, code, reason },
+            overtaken: refusal.is_some_and(|refusal| refusal.is_overtaken),
+        }
     }
 
     pub fn result(outcome: &ActionOutcome, inverse: Option<Inverse>) -> Self {
         let outcome =
             ActionOutcome { result: None, reason: outcome.reason.clone(), undoable: None, ..*outcome };
-        Self::Result { outcome, inverse: serde_json::to_value(inverse).unwrap_or_default() }
+        Self::Result {
+            overtaken: outcome.is_overtaken,
+            outcome,
+            inverse: serde_json::to_value(inverse).unwrap_or_default(),
+        }
     }
 }
 

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use super::{Line, Stage};
 use crate::authority::Inverse;
-use crate::authority::action::MOVED_ON;
 use crate::disk;
 use crate::protocol::{ActionRecord, ActionStatus, Undoing};
 use crate::record::Backwards;
@@ -15,6 +14,8 @@ use crate::record::Backwards;
 pub struct Past {
     pub record: ActionRecord,
     pub inverse: Option<Inverse>,
+    /// It is an undo, and found that the state had moved on.
+    is_overtaken: bool,
 }
 
 /// Shows `visit` each action, the newest first. Lines of an unknown form are passed over.
@@ -37,13 +38,13 @@ pub fn walk(path: &Path, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> io::
             result: None,
             undo: None,
         };
-        let mut past = Past { record, inverse: None };
+        let mut past = Past { record, inverse: None, is_overtaken: false };
         for (time, stage) in stages {
             past.add(time, stage);
         }
         past.record.undo =
             undone.remove(&past.record.id).or(past.inverse.as_ref().map(|_| Undoing::Possible));
-        if let Some((action, how)) = past.record.request.undoes.clone().zip(undoing(&past.record)) {
+        if let Some((action, how)) = past.record.request.undoes.clone().zip(past.undoing()) {
             undone.entry(action).or_insert(how);
         }
         if visit(past).is_break() {
@@ -53,23 +54,26 @@ pub fn walk(path: &Path, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> io::
     Ok(())
 }
 
-/// What an attempt to undo has made of its action.
-fn undoing(attempt: &ActionRecord) -> Option<Undoing> {
-    let reason = attempt.result.as_ref().map_or(&attempt.decision.as_ref()?.reason, |result| &result.reason);
-    match attempt.result.as_ref().map(|result| result.status) {
-        Some(ActionStatus::Done) => Some(Undoing::Done),
-        Some(ActionStatus::Unconfirmed) => Some(Undoing::Unconfirmed),
-        _ => reason.as_ref()?.starts_with(MOVED_ON).then_some(Undoing::Overtaken),
-    }
-}
-
 impl Past {
+    /// What an attempt to undo has made of its action.
+    fn undoing(&self) -> Option<Undoing> {
+        match self.record.result.as_ref().map(|result| result.status) {
+            Some(ActionStatus::Done) => Some(Undoing::Done),
+            Some(ActionStatus::Unconfirmed) => Some(Undoing::Unconfirmed),
+            _ => self.is_overtaken.then_some(Undoing::Overtaken),
+        }
+    }
+
     fn add(&mut self, time: jiff::Timestamp, stage: Stage) {
         match stage {
             Stage::Request(_) => {}
-            Stage::Decision(decision) => self.record.decision = Some(decision),
+            Stage::Decision { decision, overtaken } => {
+                self.record.decision = Some(decision);
+                self.is_overtaken |= overtaken;
+            }
             Stage::Attempt => self.record.attempt = Some(time),
-            Stage::Result { outcome, inverse } => {
+            Stage::Result { outcome, inverse, overtaken } => {
+                self.is_overtaken |= overtaken;
                 self.record.result = Some(outcome);
                 self.inverse = serde_json::from_value(inverse).ok();
             }

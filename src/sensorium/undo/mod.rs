@@ -31,7 +31,7 @@ pub async fn undo(
         Err(refusal) => return refusal.into(),
     };
     let mut steps = Vec::new();
-    for Found { past: Past { record, inverse }, overlaid_by } in found {
+    for Found { past: Past { record, inverse, .. }, overlaid_by } in found {
         let action = record.id;
         let outcome = match (inverse, overlaid_by) {
             (None, _) => None,
