@@ -1,5 +1,7 @@
 //! Calls that are made later, by a rule, and calls that are put back later, by their `until`.
 
+use std::ops::ControlFlow;
+
 use jiff::ZonedDateTime;
 use serde_json::{Value, json};
 
@@ -8,6 +10,7 @@ use super::when::When;
 use super::{Due, Schedules, phrase};
 use crate::atmosphere::{self, Theme};
 use crate::protocol::{ActionOutcome, Caller, Refusal, RefusalCode};
+use crate::sync::blocking;
 use crate::{clock, text};
 
 const MOST_CALLS: usize = 10;
@@ -112,6 +115,34 @@ impl Schedules {
                 tracing::error!("a rule's call will not be put back: {error}");
             }
         }
+    }
+
+    /// Whether a later call of the same method will be put back too.
+    pub async fn is_covered(&self, undo: &Job) -> bool {
+        let mut alike = self.shelf(&undo.agent).await.jobs;
+        alike.retain(|other| other.text.split(' ').next() == undo.text.split(' ').next());
+        let actions = alike.iter().filter_map(Job::undoes).map(str::to_owned).collect();
+        self.newest_first(actions).await.iter().skip(1).any(|action| Some(action.as_str()) == undo.undoes())
+    }
+
+    /// By the trail, since a clock can jump. Those that it does not show come last.
+    pub(super) async fn newest_first(&self, mut actions: Vec<String>) -> Vec<String> {
+        if actions.len() < 2 {
+            return actions;
+        }
+        let gate = self.gate.clone();
+        blocking(move || {
+            let mut sorted = Vec::new();
+            let walked = gate.walk_trail(|past| {
+                sorted.extend(actions.extract_if(.., |action| *action == past.record.id));
+                if actions.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            });
+            if let Err(error) = walked {
+                tracing::warn!("calls may be put back out of order: {error}");
+            }
+            [sorted, actions].concat()
+        })
+        .await
     }
 
     /// What the owner reads before approving a rule.

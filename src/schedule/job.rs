@@ -137,6 +137,11 @@ impl Job {
         format!("{}/{}", self.agent, self.name)
     }
 
+    /// The action that it puts back, if it is an undo.
+    pub fn undoes(&self) -> Option<&str> {
+        self.text.lines().last().filter(|_| matches!(self.task, Task::Undo { .. }))
+    }
+
     pub fn has_expired(&self, now: &ZonedDateTime) -> bool {
         self.expires.is_some_and(|end| end <= now.timestamp())
     }

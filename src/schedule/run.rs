@@ -126,10 +126,11 @@ impl Schedules {
         let (before, now) = (desk.book.clone(), self.clock.now());
         let mut all_due = desk.book.review(&desk.files.jobs, &now, &self.body.beliefs());
         desk.put_off.retain(|id, _| all_due.iter().any(|due| due.job.id() == *id));
-        // What was done last is put back first, and before any rule acts anew. Actions' ids sort by age.
-        all_due.sort_by_key(|due| {
-            std::cmp::Reverse(is_undo(&due.job).then(|| due.job.text.lines().last().map(str::to_owned)))
-        });
+        // What was done last is put back first, and before any rule acts anew.
+        let actions = all_due.iter().filter_map(|due| due.job.undoes()).map(str::to_owned).collect();
+        let order = self.newest_first(actions).await;
+        all_due
+            .sort_by_key(|due| order.iter().take_while(|it| Some(it.as_str()) != due.job.undoes()).count());
         for due in all_due {
             let earlier = desk.put_off.get(&due.job.id()).copied();
             if earlier.is_some_and(|(again, _)| again > now.timestamp()) {
@@ -144,7 +145,7 @@ impl Schedules {
                 continue;
             }
             desk.book.close(&due, now.timestamp());
-            desk.put_off.retain(|id, _| !is_undo(&due.job) && *id != due.job.id());
+            desk.put_off.retain(|id, _| due.job.undoes().is_none() && *id != due.job.id());
         }
         for job in desk.files.jobs.extract_if(.., |job| job.has_expired(&now)).collect::<Vec<_>>() {
             remove(&job.file).await;
@@ -201,10 +202,6 @@ impl Desk {
             now.timestamp().checked_add(ZONE_CHECK).ok().filter(|_| follows_the_zone),
         ]
     }
-}
-
-fn is_undo(job: &Job) -> bool {
-    matches!(job.task, Task::Undo { .. })
 }
 
 async fn remove(file: &Path) {

@@ -9,7 +9,7 @@ use crate::agent::Agent;
 use crate::clock;
 use crate::nervous::{self, Event};
 use crate::notices::{Letter, Link};
-use crate::protocol::{Caller, Kind, RefusalCode, ScheduleInfo, ScheduleKind};
+use crate::protocol::{Caller, Kind, RefusalCode};
 use crate::schedule::{Due, Handed, Job, Task};
 use crate::sensorium::undo::Wanted;
 
@@ -64,24 +64,13 @@ impl Service {
 
     /// If the person has changed the same thing since, their change stays.
     async fn put_back(&self, job: &Job) -> Handed {
-        let (action, method) = (
-            |text: &str| text.lines().last().unwrap_or_default().to_owned(),
-            |text: &str| text.split(' ').next().map(str::to_owned),
-        );
-        let wanted = Wanted { name: action(&job.text), whole_turn: false };
+        let Some(action) = job.undoes() else { return Handed::Taken };
+        let wanted = Wanted { name: action.to_owned(), whole_turn: false };
         let outcome = self.undo(&Caller::rule("the end of an until".into()), wanted).await;
-        // A later call that will be put back too lies on top of this one.
-        let covers_it = |other: &ScheduleInfo| {
-            other.kind == ScheduleKind::Undo
-                && action(&other.text) > action(&job.text)
-                && method(&other.text) == method(&job.text)
-        };
         let may_yet_work = match outcome.code {
             // Without steps, it is undone already, or no longer in the trail.
             _ if outcome.went_ahead() || outcome.result.is_none() => false,
-            _ if outcome.is_overtaken => {
-                self.reach().schedules.list(&job.agent).await.0.iter().any(covers_it)
-            }
+            _ if outcome.is_overtaken => self.reach().schedules.is_covered(job).await,
             code => !matches!(
                 code,
                 Some(RefusalCode::NotPermitted | RefusalCode::InvalidArgument | RefusalCode::Declined)

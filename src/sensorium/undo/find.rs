@@ -9,6 +9,8 @@ use crate::text;
 
 /// An ending shorter than this could name the wrong action.
 const SHORTEST_ID: usize = 6;
+/// A search that no id guides gives up after this many actions, so that its cost does not grow with the trail.
+const LOOK_BACK: usize = 10_000;
 
 pub struct Wanted {
     /// The id of an action or of a turn, or the end of one; a method, or the part before its dot,
@@ -34,15 +36,19 @@ pub fn find(gate: &Gate, caller: &Caller, wanted: &Wanted) -> Result<Vec<Found>,
         return match named.undo {
             Some(Undoing::Done) => nothing(format!("that {} is already undone", named.request.method)),
             None => nothing(format!("that {} changed nothing, or cannot be undone", named.request.method)),
-            Some(_) => gather(gate, &named.id, |record| record.id == named.id),
+            Some(_) => gather(gate, 0, |record| record.id == named.id, |_| true),
         };
     };
     let is_left = |record: &ActionRecord| match record.undo {
         Some(undo) => [Undoing::Possible, Undoing::Overtaken].contains(&undo),
         None => is_change(record),
     };
-    let found =
-        gather(gate, turn, |it| it.turn.as_ref() == Some(turn) && may_undo(caller, it) && is_left(it))?;
+    let found = gather(
+        gate,
+        LOOK_BACK,
+        |it| it.turn.as_ref() == Some(turn),
+        |it| may_undo(caller, it) && is_left(it),
+    )?;
     if found.iter().all(|it| it.past.inverse.is_none()) {
         return nothing("that turn has left nothing to undo".into());
     }
@@ -58,10 +64,15 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
             [Some(&record.id), record.turn.as_ref()].into_iter().flatten().any(|id| id.ends_with(name));
         if is_id(name) { has_id } else { is_method && is_open }
     };
-    let mut named = None;
+    let (mut named, mut passed) = (None, 0);
     walk(gate, |Past { record, .. }| {
         named = Some(record).filter(|record| may_undo(caller, record) && fits(record));
-        if named.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        passed += usize::from(!is_id(name));
+        if named.is_some() || passed >= LOOK_BACK {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     })?;
     named.ok_or_else(|| match text::headline(name, 60) {
         none if none.is_empty() => RefusalCode::RefusedByState.because("there is nothing to undo"),
@@ -71,21 +82,23 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
     })
 }
 
-/// The actions that are `wanted`, of those that began no earlier than the action or turn `since`.
-fn gather(gate: &Gate, since: &str, wanted: impl Fn(&ActionRecord) -> bool) -> Result<Vec<Found>, Refusal> {
-    // The first digits of an id count the time in steps of about a minute. Actions that overlap may be written a little out of order.
-    let minute = |id: &str| id.split('-').nth(1).unwrap_or_default().to_owned();
-    let (mut found, mut later, oldest) = (Vec::new(), HashMap::new(), minute(since));
+/// The members of a group that are `wanted`. The group ends where `gap` other actions lie in a row.
+fn gather(
+    gate: &Gate,
+    gap: usize,
+    is_member: impl Fn(&ActionRecord) -> bool,
+    wanted: impl Fn(&ActionRecord) -> bool,
+) -> Result<Vec<Found>, Refusal> {
+    let (mut found, mut later, mut since_member) = (Vec::new(), HashMap::new(), None);
     walk(gate, |past| {
         let place = past.inverse.as_ref().and_then(Inverse::place);
-        if wanted(&past.record) {
+        since_member = if is_member(&past.record) { Some(0) } else { since_member.map(|count| count + 1) };
+        if since_member == Some(0) && wanted(&past.record) {
             found.push(Found { overlaid_by: place.and_then(|place| later.get(&place).cloned()), past });
-        } else if !found.is_empty() && minute(&past.record.id) < oldest {
-            return ControlFlow::Break(());
         } else if past.record.undo == Some(Undoing::Possible) {
             later.extend(place.map(|place| (place, past.record.request.headline())));
         }
-        ControlFlow::Continue(())
+        if since_member == Some(gap) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     Ok(found)
 }
