@@ -185,3 +185,12 @@ async fn an_undo_keeps_to_the_rules_of_today() {
     rig.configure("[policy]\nwrite = \"allow\"");
     assert_has(&rig.call("surface", json!({"command": "undo"})).await.unwrap_err(), "not_permitted");
 }
+
+#[tokio::test]
+async fn a_bare_undo_passes_over_a_schedule_that_is_gone() {
+    let rig = Rig::new().await;
+    rig.ok(&["atmosphere", "set", "ocean"]).await;
+    let receipt = rig.json(&["remind", "in 5 hours", "Later"]).await;
+    rig.ok(&["schedule", "cancel", receipt["name"].as_str().unwrap()]).await;
+    assert_has(&rig.ok(&["undo"]).await, "Undone: atmosphere.set");
+}

@@ -125,6 +125,19 @@ fn is_id(name: &str) -> bool {
     digits.len() >= SHORTEST_ID && digits.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
 }
 
-fn walk(gate: &Gate, visit: impl FnMut(Past) -> ControlFlow<()>) -> Result<(), Refusal> {
-    gate.walk_trail(visit).map_err(|error| RefusalCode::Unavailable.because(error.to_string()))
+fn walk(gate: &Gate, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> Result<(), Refusal> {
+    let walked = gate.walk_trail(|mut past| {
+        if is_spent_schedule(&past) {
+            (past.inverse, past.record.undo) = (None, None);
+        }
+        visit(past)
+    });
+    walked.map_err(|error| RefusalCode::Unavailable.because(error.to_string()))
+}
+
+/// One that has run or was cancelled leaves nothing to take back.
+fn is_spent_schedule(Past { record, inverse, .. }: &Past) -> bool {
+    record.undo == Some(Undoing::Possible)
+        && record.request.method.starts_with("schedule.")
+        && matches!(inverse, Some(Inverse::File { path, .. }) if path.try_exists().is_ok_and(|exists| !exists))
 }
