@@ -68,7 +68,16 @@ impl Book {
         }
     }
 
-    /// Forgets the jobs whose files are gone. One whose file is broken for now keeps its page.
+    /// Takes over the pages of `saved`, except those of jobs that have run since.
+    pub fn take_in(&mut self, saved: Self) {
+        for (id, page) in saved.0 {
+            if self.0.get(&id).is_none_or(|own| own.done_until <= page.done_until) {
+                self.0.insert(id, page);
+            }
+        }
+    }
+
+    /// Forgets the jobs whose files are gone.
     pub fn keep_only(&mut self, exists: impl Fn(&str) -> bool) {
         self.0.retain(|id, _| exists(id));
     }

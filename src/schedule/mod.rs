@@ -10,6 +10,7 @@ mod run;
 mod trigger;
 mod when;
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -73,9 +74,12 @@ impl Schedules {
 
     /// An agent's jobs and the reminders that are not yet done, the soonest first, and what is wrong with its other files.
     pub async fn list(&self, agent: &str) -> (Vec<ScheduleInfo>, Vec<String>) {
-        let (Shelf { jobs, broken }, folder, now) =
+        let (Shelf { jobs, mut broken }, folder, now) =
             (self.shelf(agent).await, self.folder.clone(), self.clock.now());
         let book = blocking(move || read_book(&folder)).await;
+        let book = book
+            .inspect_err(|error| broken.push((self.folder.state(BOOK), error.to_string())))
+            .unwrap_or_default();
         let mut jobs: Vec<_> = jobs.iter().map(|job| job.describe(book.next(job, &now))).collect();
         for sent in self.notices.reminders().await {
             let name = sent.name.strip_prefix(agent).and_then(|rest| rest.strip_prefix('/'));
@@ -98,7 +102,7 @@ impl Schedules {
         })?;
         let mut file = self.folder.schedules(agent).join(format!("{name}.md"));
         blocking(move || {
-            while file.exists() {
+            while file.try_exists()? {
                 file.set_extension("again.md");
             }
             Ok(disk::relocate(&job.file, &file)?)
@@ -128,6 +132,15 @@ impl Shelf {
         agents.iter().fold(Self::default(), |shelf, agent| shelf.with(agent, &folder.schedules(agent), zone))
     }
 
+    /// Also if the job's file, or its folder, cannot be read for now.
+    fn has(&self, folder: &Folder, id: &str) -> bool {
+        let (agent, name) = id.split_once('/').unwrap_or_default();
+        let dir = folder.schedules(agent);
+        let hides_it = |path: &Path| path == dir || path.with_extension("") == dir.join(name);
+        self.jobs.iter().any(|job| job.agent == agent && job.name == name)
+            || self.broken.iter().any(|(path, _)| hides_it(path))
+    }
+
     fn with(mut self, agent: &str, dir: &Path, zone: &jiff::tz::TimeZone) -> Self {
         let files =
             disk::children(dir).inspect_err(|error| self.broken.push((dir.to_owned(), error.to_string())));
@@ -141,10 +154,10 @@ impl Shelf {
     }
 }
 
-/// With a damaged book, a repeating job runs once more than it should, and none is lost.
-fn read_book(folder: &Folder) -> Book {
-    let json = std::fs::read_to_string(folder.state(BOOK));
-    json.ok().and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
+/// With a damaged book, a repeating job runs once more than it should, and none is lost. Blocks on the disk.
+fn read_book(folder: &Folder) -> io::Result<Book> {
+    let json = disk::optional(std::fs::read(folder.state(BOOK)))?;
+    Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
 }
 
 #[cfg(test)]

@@ -42,6 +42,8 @@ pub enum Handed {
 struct Desk {
     files: Shelf,
     book: Book,
+    /// What the book's file holds. Until that can be read it is not written, and jobs run without it.
+    saved: Option<Book>,
     /// By the job's id: when to offer it again, and how long that wait was.
     put_off: BTreeMap<String, (Timestamp, SignedDuration)>,
 }
@@ -57,9 +59,7 @@ impl Schedules {
             (self.nerves.listen(), Inotify::init()?.into_event_stream([0; 4096])?);
         self.is_running.store(true, Ordering::Relaxed);
         self.body.awake().await;
-        let folder = self.folder.clone();
-        let book = blocking(move || read_book(&folder)).await;
-        let mut desk = Desk { files: self.load(agents(), changes.watches()).await, book, ..Desk::default() };
+        let mut desk = Desk { files: self.load(agents(), changes.watches()).await, ..Desk::default() };
         loop {
             let was_locked = self.body.value(key::LOCKED) == true;
             self.run_due(&mut desk, &deliver).await;
@@ -123,6 +123,11 @@ impl Schedules {
         desk: &mut Desk,
         deliver: &impl Fn(Due) -> F,
     ) {
+        if desk.saved.is_none() {
+            let folder = self.folder.clone();
+            desk.saved = blocking(move || read_book(&folder)).await.ok();
+            desk.book.take_in(desk.saved.clone().unwrap_or_default());
+        }
         let (before, now) = (desk.book.clone(), self.clock.now());
         let mut all_due = desk.book.review(&desk.files.jobs, &now, &self.body.beliefs());
         desk.put_off.retain(|id, _| all_due.iter().any(|due| due.job.id() == *id));
@@ -150,20 +155,21 @@ impl Schedules {
         for job in desk.files.jobs.extract_if(.., |job| job.has_expired(&now)).collect::<Vec<_>>() {
             remove(&job.file).await;
         }
-        let Desk { files, book, .. } = desk;
-        let is_broken = |id: &str| {
-            files
-                .broken
-                .iter()
-                .any(|(file, _)| id.rsplit('/').next() == file.file_stem().and_then(|it| it.to_str()))
-        };
-        book.keep_only(|id| files.jobs.iter().any(|job| job.id() == id) || is_broken(id));
-        if *book != before {
-            let (file, json) = (self.folder.state(BOOK), format!("{:#}\n", serde_json::json!(book)));
-            if let Err(error) = blocking(move || disk::replace(&file, json)).await {
-                tracing::error!("the schedules' runs cannot be saved: {error}");
-            }
+        desk.book.keep_only(|id| desk.files.has(&self.folder, id));
+        self.save_book(desk).await;
+        if desk.book != before {
             self.nerves.publish(&Event::Schedules);
+        }
+    }
+
+    async fn save_book(&self, Desk { book, saved, .. }: &mut Desk) {
+        if saved.as_ref().is_none_or(|saved| saved == book) {
+            return;
+        }
+        let (file, json) = (self.folder.state(BOOK), format!("{:#}\n", serde_json::json!(book)));
+        match blocking(move || disk::replace(&file, json)).await {
+            Ok(()) => *saved = Some(book.clone()),
+            Err(error) => tracing::error!("the schedules' runs cannot be saved: {error}"),
         }
     }
 

@@ -209,3 +209,18 @@ fn a_trigger_fires_on_the_change_and_not_while_it_lasts() {
         );
     }
 }
+
+#[test]
+fn a_book_that_is_read_late_brings_no_run_back() {
+    let (start, nothing) = (berlin("2026-10-23T14:10"), beliefs(vec![]));
+    let (jobs, later) = ([job("every hour", &start), job("0 * * * *", &start)], berlin("2026-10-23T15:30"));
+    let having_run = |index: usize| {
+        let mut book = Book::default();
+        let due = book.review(&jobs, &later, &nothing).remove(index);
+        book.close(&due, later.timestamp());
+        book
+    };
+    let mut book = having_run(0);
+    book.take_in(having_run(1));
+    assert!(book.review(&jobs, &later, &nothing).is_empty());
+}

@@ -5,6 +5,7 @@ mod life;
 #[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../../tests/integration/support/model.rs"]
 mod model;
+mod schedules;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
