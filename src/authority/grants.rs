@@ -1,14 +1,14 @@
 //! What the owner has allowed with "always".
 
-use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::{fmt, io};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::is_guarded_name;
-use crate::disk;
+use crate::disk::{self, At};
 use crate::protocol::{Error, GrantInfo, Result, new_id};
 use crate::sync::{Locked, blocking};
 
@@ -42,13 +42,9 @@ pub struct Grants {
 }
 
 impl Grants {
-    /// A damaged file grants nothing.
+    /// A file that is damaged or cannot be read grants nothing. Blocks on the disk.
     pub fn load(file: PathBuf) -> Self {
-        let all = disk::read_text(&file).ok().flatten().and_then(|json| {
-            serde_json::from_str(&json)
-                .inspect_err(|error| tracing::warn!("{}: {error}", file.display()))
-                .ok()
-        });
+        let all = read(&file).inspect_err(|error| tracing::warn!("no grant holds: {error}"));
         Self { all: Mutex::new(all.unwrap_or_default()), file: file.into() }
     }
 
@@ -86,15 +82,23 @@ impl Grants {
         .await
     }
 
+    /// Starts from the file, so that grants which `load` could not read are not overwritten.
     async fn change(&self, change: impl FnOnce(&mut Vec<Grant>) -> Result<()>) -> Result<()> {
         let file = self.file.lock().await;
-        let mut all = self.all.locked().clone();
+        let path = file.clone();
+        let mut all = blocking(move || read(&path)).await?;
         change(&mut all)?;
-        let (path, json) = (file.clone(), serde_json::to_string_pretty(&all).map_err(std::io::Error::from)?);
+        let (path, json) = (file.clone(), serde_json::to_string_pretty(&all).map_err(io::Error::from)?);
         blocking(move || disk::replace(&path, json + "\n")).await?;
         *self.all.locked() = all;
         Ok(())
     }
+}
+
+fn read(file: &Path) -> io::Result<Vec<Grant>> {
+    let Some(json) = disk::read_text(file)? else { return Ok(Vec::new()) };
+    let damaged = |error| io::Error::other(format!("it is damaged, so mend or delete it: {error}"));
+    serde_json::from_str(&json).map_err(damaged).at(file)
 }
 
 impl Scope {
@@ -116,5 +120,25 @@ impl fmt::Display for Scope {
             Self::File(file) => write!(f, "changes to {}", file.display()),
             Self::Folder(folder) => write!(f, "changes in {}, except to hidden files", folder.display()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn grants_that_cannot_be_read_are_not_overwritten() {
+        let dir = tempfile::tempdir().unwrap();
+        let (file, scope) = (dir.path().join("grants.json"), |name: &str| Scope::Method(name.into()));
+        Grants::load(file.clone()).add("agent", scope("old"), Timestamp::UNIX_EPOCH).await.unwrap();
+        let whole = std::fs::read(&file).unwrap();
+        std::fs::write(&file, "[{").unwrap();
+        let grants = Grants::load(file.clone());
+        assert!(grants.add("agent", scope("new"), Timestamp::UNIX_EPOCH).await.is_err());
+
+        std::fs::write(&file, whole).unwrap();
+        grants.add("agent", scope("new"), Timestamp::UNIX_EPOCH).await.unwrap();
+        assert!(grants.cover("agent", &scope("old")) && grants.cover("agent", &scope("new")));
     }
 }
