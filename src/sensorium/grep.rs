@@ -52,7 +52,6 @@ impl Tool for Grep {
     }
 }
 
-/// A file that cannot be read has no matches.
 fn search(matcher: &RegexMatcher, path: &Path, name: &str) -> Vec<String> {
     let mut lines = Vec::new();
     let mut searcher =
@@ -61,8 +60,9 @@ fn search(matcher: &RegexMatcher, path: &Path, name: &str) -> Vec<String> {
         lines.push(format!("{name}:{number}: {}", text::headline(line, LONGEST_LINE)));
         Ok(lines.len() < MOST_PER_FILE)
     });
-    if let Ok(file) = files::open(path) {
-        let _ = searcher.search_reader(matcher, file, collect);
-    }
+    let searched = files::open(path).and_then(|file| {
+        searcher.search_reader(matcher, file, collect).map_err(|error| format!("{name}: {error}"))
+    });
+    lines.extend(searched.err().map(|why| format!("[Not searched: {why}]")));
     lines
 }

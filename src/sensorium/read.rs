@@ -64,8 +64,10 @@ fn as_text(file: std::fs::File) -> Result<Box<dyn BufRead>, String> {
 /// Never holds more of the file than it shows.
 fn page(mut file: Box<dyn BufRead>, first: usize, count: usize, room: usize) -> std::io::Result<String> {
     let (mut text, mut is_lossy, longest) = (String::new(), false, LONGEST_LINE.min(room / 2));
-    if let Some(lines) = (0..first - 1).find(|_| !file.skip_until(b'\n').is_ok_and(|skipped| skipped > 0)) {
-        return Ok(format!("[The file has only {lines} lines.]"));
+    for lines in 0..first - 1 {
+        if file.skip_until(b'\n')? == 0 {
+            return Ok(format!("[The file has only {lines} lines.]"));
+        }
     }
     for number in first.. {
         let mut line = Vec::new();

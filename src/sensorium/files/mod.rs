@@ -140,7 +140,8 @@ impl Target {
 
     fn overwrite(&self, new: &[u8], settings: &Settings) -> Result<Option<Inverse>, String> {
         let path = &self.path;
-        let old = path.symlink_metadata().is_ok().then(|| read_all(open(path)?, LARGEST)).transpose()?;
+        let about = disk::optional(path.symlink_metadata()).at(path).map_err(|error| error.to_string())?;
+        let old = about.map(|_| read_all(open(path)?, LARGEST)).transpose()?;
         if settings.environment.mask().would_lose_a_secret(new, || old.clone().unwrap_or_default()) {
             return Err(
                 "[secret] stands for a real key in this file, which this would destroy. Use edit, around it."

@@ -62,7 +62,10 @@ impl Restore {
             && self.path.parent() == Some(&*gate.settings().folder.schedules(caller.id()));
         let terms =
             Terms { always, touches_secrets: place == Place::Secret, ..Terms::new(self.effect, summary) };
-        let work = async { Attempt::from(blocking(move || self.carry_out(&copies)).await) };
+        let work = async {
+            let outcome = blocking(move || self.carry_out(&copies)).await;
+            Attempt::from(outcome.unwrap_or_else(|error| ActionOutcome::failed(error.to_string())))
+        };
         let deed = match place {
             Place::Closed if *caller != Caller::Owner && !is_a_schedule => {
                 Err(RefusalCode::NotPermitted.because("that file is the service's own now"))
@@ -72,22 +75,28 @@ impl Restore {
         gate.pass(Request::new(caller, "write", &arguments).undoing(action), deed).await
     }
 
-    fn carry_out(&self, copies: &Path) -> ActionOutcome {
-        let now = files::open(&self.path).and_then(|file| files::read_all(file, files::LARGEST));
-        if now.ok().is_none_or(|now| sum(&now) != self.left) {
-            return moved_on("the file has changed or gone since").into();
+    fn carry_out(&self, copies: &Path) -> io::Result<ActionOutcome> {
+        if !self.is_as_left()? {
+            return Ok(moved_on("the file has changed or gone since").into());
         }
-        let restored = match &self.before {
-            None => disk::remove(&self.path),
-            Some(before) => match fs::read(copies.join(before)) {
-                Ok(old) if sum(&old) == *before => files::replace(&self.path, &old).at(&self.path),
-                _ => {
-                    return RefusalCode::Unavailable
-                        .because("the copy is gone; they are kept for 30 days")
-                        .into();
-                }
-            },
+        let Some(before) = &self.before else {
+            return disk::remove(&self.path).map(|()| ActionOutcome::done(None));
         };
-        restored.map_or_else(|error| ActionOutcome::failed(error.to_string()), |()| ActionOutcome::done(None))
+        let copy = copies.join(before);
+        let Some(old) = disk::optional(fs::read(&copy)).at(&copy)?.filter(|old| sum(old) == *before) else {
+            return Ok(RefusalCode::Unavailable
+                .because("the copy is gone; they are kept for 30 days")
+                .into());
+        };
+        files::replace(&self.path, &old).at(&self.path).map(|()| ActionOutcome::done(None))
+    }
+
+    fn is_as_left(&self) -> io::Result<bool> {
+        let about = disk::optional(self.path.symlink_metadata()).at(&self.path)?;
+        if !about.is_some_and(|it| it.is_file() && it.len() <= files::LARGEST as u64) {
+            return Ok(false);
+        }
+        let content = files::open(&self.path).and_then(|file| files::read_all(file, files::LARGEST));
+        Ok(sum(&content.map_err(io::Error::other)?) == self.left)
     }
 }
