@@ -1,7 +1,7 @@
 //! Keeps what a file held before the agent changed it, and puts that back.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use serde_json::json;
@@ -14,6 +14,8 @@ use crate::sensorium::files;
 use crate::sync::blocking;
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
+/// An age beyond this says more of the clock than of the copy.
+const OLDEST_BELIEVED: Duration = Duration::from_hours(365 * 24);
 
 pub struct Restore {
     pub path: PathBuf,
@@ -24,10 +26,18 @@ pub struct Restore {
 
 /// Removes the copies that are past their time. Blocks on the disk.
 pub fn prune(folder: &Folder) -> io::Result<()> {
-    for copy in disk::children(&folder.state("undo"))? {
-        if copy.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
-            fs::remove_file(copy)?;
-        }
+    prune_at(&folder.state("undo"), SystemTime::now())
+}
+
+/// A copy whose age cannot be right starts its time anew.
+fn prune_at(copies: &Path, now: SystemTime) -> io::Result<()> {
+    for copy in disk::children(copies)? {
+        let prune = || match now.duration_since(copy.metadata()?.modified()?) {
+            Ok(age) if age <= KEPT_FOR => Ok(()),
+            Ok(age) if age <= OLDEST_BELIEVED => fs::remove_file(&copy),
+            _ => fs::File::open(&copy)?.set_modified(now),
+        };
+        disk::optional(prune()).at(&copy)?;
     }
     Ok(())
 }
@@ -98,5 +108,20 @@ impl Restore {
         }
         let content = files::open(&self.path).and_then(|file| files::read_all(file, files::LARGEST));
         Ok(sum(&content.map_err(io::Error::other)?) == self.left)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_outlasts_a_jump_of_the_clock_and_still_goes_in_time() {
+        let dir = tempfile::tempdir().unwrap();
+        let (copy, day) =
+            (dir.path().join("copy"), |count| SystemTime::UNIX_EPOCH + Duration::from_hours(24 * count));
+        disk::replace_dated(&copy, "text", day(20_000)).unwrap();
+        let is_kept_on = |count| prune_at(dir.path(), day(count)).map(|()| copy.exists()).unwrap();
+        assert_eq!([23_000, 20_001, 20_031, 20_032].map(is_kept_on), [true, true, true, false]);
     }
 }
