@@ -13,6 +13,9 @@ use crate::plexus::Beliefs;
 const GRACE: SignedDuration = SignedDuration::from_mins(10);
 /// A run that lies further ahead than this was made by a clock that has since been put right.
 const SET_BACK: SignedDuration = SignedDuration::from_hours(3);
+/// A job whose end is found further back than this may be the work of a wrong clock, so its file stays this
+/// much longer.
+const DOUBT: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// By the job's id.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +35,8 @@ struct Page {
     at: Option<Timestamp>,
     /// A job that runs once has run, though its file may still be there.
     is_over: bool,
+    /// When its end was found to lie more than `DOUBT` back.
+    doubted: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone)]
@@ -50,9 +55,7 @@ impl Book {
             if page.phrase != job.phrase {
                 *page = Page::new(job);
             }
-            if page.done_until.duration_since(now.timestamp()) > SET_BACK {
-                (page.since, page.done_until) = (page.since.min(now.timestamp()), now.timestamp());
-            }
+            page.follow_clock(job, now.timestamp());
             let time = page.due(&job.when, now, beliefs)?;
             let is_skipped =
                 (job.skips_missed && now.timestamp().duration_since(time) > GRACE) || job.has_expired(now);
@@ -82,6 +85,14 @@ impl Book {
         self.0.retain(|id, _| exists(id));
     }
 
+    /// For a job that has ended by a doubtful clock: when its file may go. If the clock is put right
+    /// before that, the job stands again.
+    pub fn kept_until(&self, job: &Job) -> Option<Timestamp> {
+        let page = self.0.get(&job.id()).filter(|page| page.phrase == job.phrase)?;
+        let has_ended = |since: &Timestamp| page.is_over || job.expires.is_some_and(|end| end <= *since);
+        page.doubted.filter(has_ended)?.checked_add(DOUBT).ok()
+    }
+
     pub fn next(&self, job: &Job, now: &ZonedDateTime) -> Option<Timestamp> {
         let page = self.0.get(&job.id()).filter(|page| page.phrase == job.phrase).cloned();
         page.unwrap_or_else(|| Page::new(job)).next(&job.when, now)
@@ -101,6 +112,20 @@ impl Page {
             fired: None,
             at,
             is_over: false,
+            doubted: None,
+        }
+    }
+
+    /// Takes back what a clock has done that has since been put right.
+    fn follow_clock(&mut self, job: &Job, now: Timestamp) {
+        if self.done_until.duration_since(now) > SET_BACK {
+            (self.since, self.done_until) = (self.since.min(now), now);
+        }
+        let end = self.at.into_iter().chain(job.expires).min();
+        if end.is_some_and(|end| now.duration_since(end.max(job.saved)) > DOUBT) {
+            self.doubted = Some(self.doubted.map_or(now, |since| since.min(now)));
+        } else if self.doubted.take().is_some() && self.at.is_some() {
+            self.is_over = false;
         }
     }
 

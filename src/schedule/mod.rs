@@ -80,7 +80,8 @@ impl Schedules {
         let book = book
             .inspect_err(|error| broken.push((self.folder.state(BOOK), error.to_string())))
             .unwrap_or_default();
-        let mut jobs: Vec<_> = jobs.iter().map(|job| job.describe(book.next(job, &now))).collect();
+        let standing = jobs.iter().filter(|job| book.kept_until(job).is_none());
+        let mut jobs: Vec<_> = standing.map(|job| job.describe(book.next(job, &now))).collect();
         for sent in self.notices.reminders().await {
             let name = sent.name.strip_prefix(agent).and_then(|rest| rest.strip_prefix('/'));
             if let Some(name) = name.filter(|name| jobs.iter().all(|job| job.name != *name)) {

@@ -14,6 +14,7 @@ use super::book::{Book, Due};
 use super::job::{Job, Task};
 use super::when::When;
 use super::{BOOK, Schedules, Shelf, read_book};
+use crate::clock::Timer;
 use crate::disk;
 use crate::nervous::{self, Event};
 use crate::plexus::key;
@@ -21,8 +22,8 @@ use crate::sync::blocking;
 
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(100);
-/// Nothing signals a new time zone on every system.
-const ZONE_CHECK: SignedDuration = SignedDuration::from_mins(30);
+/// In elapsed time. Neither a new time zone nor a clock that is set back ends a sleep.
+const CLOCK_CHECK: Duration = Duration::from_mins(30);
 const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
 const LONGEST_RETRY: SignedDuration = SignedDuration::from_hours(6);
 
@@ -63,7 +64,7 @@ impl Schedules {
         loop {
             let was_locked = self.body.value(key::LOCKED) == true;
             self.run_due(&mut desk, &deliver).await;
-            let [reminder, next, zone_check] = desk.alarms(&self.clock.now());
+            let [reminder, next] = desk.alarms(&self.clock.now());
             let is_waiting = !desk.put_off.is_empty();
             let has_triggers = desk.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
             let is_news = |event: &Event| match event {
@@ -75,7 +76,7 @@ impl Schedules {
             let are_files_stale = tokio::select! {
                 () = self.clock.sleep_until(reminder.filter(|_| self.wakes_device()), true) => true,
                 () = self.clock.sleep_until(next, false) => true,
-                () = self.clock.sleep_until(zone_check, false) => false,
+                Ok(()) = async { Timer::every(CLOCK_CHECK)?.tick().await }, if next.is_some() => false,
                 event = nervous::next(&mut events, is_news) => {
                     if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {
                         desk.put_off.clear();
@@ -130,7 +131,10 @@ impl Schedules {
         }
         let (before, now) = (desk.book.clone(), self.clock.now());
         let mut all_due = desk.book.review(&desk.files.jobs, &now, &self.body.beliefs());
-        desk.put_off.retain(|id, _| all_due.iter().any(|due| due.job.id() == *id));
+        desk.put_off.retain(|id, (again, wait)| {
+            let is_set_back = again.duration_since(now.timestamp()) > *wait;
+            !is_set_back && all_due.iter().any(|due| due.job.id() == *id)
+        });
         // What was done last is put back first, and before any rule acts anew.
         let actions = all_due.iter().filter_map(|due| due.job.undoes()).map(str::to_owned).collect();
         let order = self.newest_first(actions).await;
@@ -141,7 +145,8 @@ impl Schedules {
             if earlier.is_some_and(|(again, _)| again > now.timestamp()) {
                 continue;
             }
-            if self.hand_over(&due, deliver).await == Handed::NotNow {
+            let handed = self.hand_over(&due, deliver).await;
+            if handed == Handed::NotNow {
                 let wait = earlier.map_or(FIRST_RETRY, |(_, wait)| (wait * 2).min(LONGEST_RETRY));
                 desk.put_off.insert(
                     due.job.id(),
@@ -150,9 +155,16 @@ impl Schedules {
                 continue;
             }
             desk.book.close(&due, now.timestamp());
+            if handed == Handed::Taken && !due.job.when.repeats() && desk.book.kept_until(&due.job).is_none()
+            {
+                remove(&due.job.file).await;
+            }
             desk.put_off.retain(|id, _| due.job.undoes().is_none() && *id != due.job.id());
         }
-        for job in desk.files.jobs.extract_if(.., |job| job.has_expired(&now)).collect::<Vec<_>>() {
+        let may_go = |job: &mut Job| {
+            desk.book.kept_until(job).map_or(job.has_expired(&now), |end| end <= now.timestamp())
+        };
+        for job in desk.files.jobs.extract_if(.., may_go).collect::<Vec<_>>() {
             remove(&job.file).await;
         }
         desk.book.keep_only(|id| desk.files.has(&self.folder, id));
@@ -187,25 +199,21 @@ impl Schedules {
         if handed != Handed::NotNow && !due.is_skipped {
             self.nerves.publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
         }
-        if handed == Handed::Taken && !due.job.when.repeats() {
-            remove(&due.job.file).await;
-        }
         handed
     }
 }
 
 impl Desk {
-    /// The time of the next reminder, that of the next thing of any kind, and that at which to look at the time zone.
-    fn alarms(&self, now: &jiff::ZonedDateTime) -> [Option<Timestamp>; 3] {
+    /// The time of the next reminder, and that of the next thing of any kind.
+    fn alarms(&self, now: &jiff::ZonedDateTime) -> [Option<Timestamp>; 2] {
         let next = |job: &Job| {
             self.put_off.get(&job.id()).map(|(again, _)| *again).or_else(|| self.book.next(job, now))
         };
-        let jobs = || self.files.jobs.iter();
-        let follows_the_zone = jobs().any(|job| matches!(job.when, When::Cron { is_utc: false, .. }));
+        let standing = || self.files.jobs.iter().filter(|job| self.book.kept_until(job).is_none());
+        let removals = self.files.jobs.iter().filter_map(|job| self.book.kept_until(job).or(job.expires));
         [
-            jobs().filter(|job| matches!(job.task, Task::Reminder { .. })).filter_map(next).min(),
-            jobs().flat_map(|job| [next(job), job.expires]).flatten().min(),
-            now.timestamp().checked_add(ZONE_CHECK).ok().filter(|_| follows_the_zone),
+            standing().filter(|job| matches!(job.task, Task::Reminder { .. })).filter_map(next).min(),
+            standing().filter_map(next).chain(removals).min(),
         ]
     }
 }

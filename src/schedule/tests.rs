@@ -224,3 +224,24 @@ fn a_book_that_is_read_late_brings_no_run_back() {
     book.take_in(having_run(1));
     assert!(book.review(&jobs, &later, &nothing).is_empty());
 }
+
+#[test]
+fn a_job_that_a_doubtful_clock_has_ended_is_kept_for_a_month_and_may_stand_again() {
+    let (start, nothing) = (berlin("2026-10-23T14:10"), beliefs(vec![]));
+    let expires = Some(berlin("2026-10-30T00:00").timestamp());
+    let jobs = [job("tomorrow 8:00", &start), Job { expires, ..job("0 8 * * *", &start) }];
+    let mut book = Book::default();
+    let mut look = |time| {
+        let all_due = book.review(&jobs, &berlin(time), &nothing);
+        for due in &all_due {
+            book.close(due, berlin(time).timestamp());
+        }
+        (
+            all_due.iter().filter(|due| !due.is_skipped).count(),
+            jobs.each_ref().map(|job| book.kept_until(job)),
+        )
+    };
+    let month_on = [Some(berlin("2036-01-31T00:00").timestamp()); 2];
+    assert_eq!([look("2036-01-01T00:00"), look("2036-01-09T00:00")], [(1, month_on), (0, month_on)]);
+    assert_eq!([look("2026-10-23T15:00"), look("2026-10-24T08:00")], [(0, [None; 2]), (2, [None; 2])]);
+}

@@ -2,11 +2,15 @@
 
 use std::fs;
 
+use jiff::SignedDuration;
+
 use super::life::{Life, march};
 use super::soon;
 use crate::nervous::{self, Event};
+use crate::protocol::ScheduleInfo;
 use crate::schedule::Task;
 
+const DECADE: SignedDuration = SignedDuration::from_hours(10 * 365 * 24);
 const REMINDER: Task = Task::Reminder { until_done: false };
 
 #[tokio::test]
@@ -26,4 +30,20 @@ async fn a_book_that_cannot_be_read_is_named_and_not_replaced_and_stops_no_remin
     }
     let (_, faults) = life.service().reach().schedules.list(&life.agent().id).await;
     assert!(fs::read_link(&book).is_ok() && faults[0].contains("schedules.json"), "{faults:?}");
+}
+
+#[tokio::test]
+async fn a_reminder_that_a_clock_years_ahead_has_set_off_still_comes_at_its_time() {
+    let life = Life::begin("").await;
+    life.schedule("in 5 hours", "Dentist", REMINDER).await;
+    life.jump_to(&march(1, 0, 0) + DECADE);
+    life.live_until(march(1, 0, 0)).await;
+    life.jump_to(march(1, 1, 0));
+    // This stands in for the half-hourly look at the clock.
+    life.service().nerves().publish(&Event::Roster);
+    let (schedules, agent) = (&life.service().reach().schedules, life.agent().id.clone());
+    let stands = |job: &ScheduleInfo| job.next == Some(march(1, 5, 0).timestamp());
+    soon("it to stand again", async { while !schedules.list(&agent).await.0.iter().any(stands) {} }).await;
+    life.live_until(march(1, 5, 0)).await;
+    assert_eq!(life.recorded("notice", "text").await.last().unwrap(), "Reminder: Dentist");
 }
