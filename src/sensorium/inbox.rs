@@ -62,7 +62,7 @@ async fn post(arguments: &Arguments, context: &Context) -> Output {
             return Err(Error::Conflict("That has been said already.".into()));
         }
         let is_recent = |it: &&Thought| {
-            it.urgency == Urgency::High && thought.time.duration_since(it.time).as_hours() < 24
+            it.urgency == Urgency::High && (0..24).contains(&thought.time.duration_since(it.time).as_hours())
         };
         if !is_asked_for && earlier.iter().filter(is_recent).count() >= MOST_INTERRUPTIONS {
             thought.urgency = Urgency::Low;
