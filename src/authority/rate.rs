@@ -59,5 +59,8 @@ mod tests {
         assert!(call(&agent, "media.play", 120).and(call(&Caller::Owner, "dock.pin", 120)).is_ok());
         assert!(call(&agent, "dock.pin", 160).is_ok());
         assert!(call(&agent, "dock.pin", 0).is_ok(), "the clock was set back");
+        let far = 1 << 31;
+        assert!(call(&agent, "dock.pin", far).and(call(&agent, "dock.pin", far)).is_ok());
+        assert!(call(&agent, "dock.pin", 200).is_ok(), "it was years ahead, and is put right");
     }
 }

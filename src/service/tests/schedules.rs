@@ -6,8 +6,9 @@ use jiff::SignedDuration;
 
 use super::life::{Life, march};
 use super::soon;
+use crate::authority::{Attempt, Deed, Request, Terms};
 use crate::nervous::{self, Event};
-use crate::protocol::ScheduleInfo;
+use crate::protocol::{ActionOutcome, Answer, Caller, Effect, Mandate, ScheduleInfo};
 use crate::schedule::Task;
 
 const DECADE: SignedDuration = SignedDuration::from_hours(10 * 365 * 24);
@@ -46,4 +47,23 @@ async fn a_reminder_that_a_clock_years_ahead_has_set_off_still_comes_at_its_time
     soon("it to stand again", async { while !schedules.list(&agent).await.0.iter().any(stands) {} }).await;
     life.live_until(march(1, 5, 0)).await;
     assert_eq!(life.recorded("notice", "text").await.last().unwrap(), "Reminder: Dentist");
+}
+
+#[tokio::test]
+async fn a_request_for_consent_outlasts_a_jump_of_the_clock() {
+    let life = Life::begin("").await;
+    let (gate, mut events) = (&life.service().reach().gate, life.service().nerves().listen());
+    let (caller, arguments) = (Caller::acting_as(Some(Mandate::Agent)), serde_json::Value::Null);
+    let deed = Deed(Terms::new(Effect::Disruptive, ""), async { Attempt::from(ActionOutcome::done(None)) });
+    let owner = async {
+        soon("the request", nervous::next(&mut events, |it| matches!(it, Event::Consent))).await;
+        for time in [&march(1, 0, 0) + DECADE, march(1, 0, 1)] {
+            life.jump_to(time);
+            life.live_until(march(1, 0, 0)).await;
+        }
+        gate.answer(&gate.pending()[0].id, Answer::Once, false).await.unwrap();
+    };
+    let (outcome, ()) =
+        tokio::join!(gate.pass(Request::new(&caller, "mail.send", &arguments), Ok(deed)), owner);
+    assert!(outcome.went_ahead(), "{outcome:?}");
 }
