@@ -8,6 +8,7 @@ use jiff::{SignedDuration, ZonedDateTime};
 use serde_json::json;
 
 use super::job::{self, Job, Task};
+use super::trigger::Trigger;
 use super::when::When;
 use super::{Schedules, Shelf};
 use crate::authority::{Always, Attempt, Deed, Inverse, Request, Terms};
@@ -149,6 +150,10 @@ impl Schedules {
                 return Err(format!("{} is past", clock::spoken(time, now)));
             }
             When::At(time) => time.display_with_offset(now.time_zone().to_offset(time)).to_string(),
+            // The body sees which app has the focus, but not which are open.
+            When::On { trigger: Trigger::Focus(ref app), repeats } => {
+                format!("{} I switch to {app}", if repeats { "whenever" } else { "next time" })
+            }
             _ => typed.split_whitespace().collect::<Vec<_>>().join(" "),
         };
         let name = text::slug(&text);

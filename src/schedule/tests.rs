@@ -195,6 +195,8 @@ fn a_trigger_fires_on_the_change_and_not_while_it_lasts() {
         ("every time I plug in", key::POWER_SOURCE, json!(["ac", "battery", "ac", null, "ac"]), "..x.."),
         ("whenever the battery is under 15%", key::BATTERY_LEVEL, json!([16, 14, 15, 14, 30, 10]), ".x...x"),
         ("when Firefox opens", key::FOCUS, json!([null, "org.mozilla.firefox"]), ".x"),
+        ("next time I switch to foot", key::FOCUS, json!(["foot", "gimp", "foot", "gimp", "foot"]), "..x.."),
+        ("whenever I switch to foot", key::FOCUS, json!(["foot", "gimp", "foot", "gimp", "foot"]), "..x.x"),
         ("when device.docked is yes", key::DOCKED, json!([false, true]), ".x"),
     ] {
         let (jobs, mut book) = ([job(phrase, &now)], Book::default());

@@ -40,7 +40,9 @@ impl Trigger {
             ["battery", "under" | "below", level] => Self::BatteryUnder(
                 level.trim_end_matches('%').parse().ok().filter(|it| (1.0..=100.0).contains(it))?,
             ),
-            [app, "opens"] | ["open", app] if app != "it" => Self::Focus(app.to_owned()),
+            [app, "opens"] | ["open", app] | ["switch", "to", app] if app != "it" => {
+                Self::Focus(app.to_owned())
+            }
             [name, answer @ ("yes" | "true" | "no" | "false")] => Self::Becomes(
                 Key::named(name).ok().filter(|key| key.is_flag())?,
                 ["yes", "true"].contains(&answer).into(),

@@ -161,3 +161,10 @@ async fn a_bad_file_is_named_and_stops_no_other() {
     assert_eq!(rig.ok(&["schedule", "cancel", "cron"]).await, "Cancelled: Stand up\n");
     assert_has(&rig.fails(&["schedule", "cancel", "../seed/private"]).await, "there is no schedule");
 }
+
+#[tokio::test]
+async fn the_receipt_says_that_an_app_opens_when_it_takes_the_focus() {
+    let rig = Rig::new().await;
+    let receipt = rig.json(&["remind", "when Firefox opens", "Pay the bill"]).await;
+    assert_eq!(receipt["when"], "next time I switch to firefox");
+}
