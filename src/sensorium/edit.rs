@@ -61,6 +61,9 @@ fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, Stri
                 "old is in the file {count} times. Give more of the text around it, or set all."
             ));
         }
+        count if count.saturating_mul(new.len()).saturating_add(file.len() - count * old.len()) > LARGEST => {
+            return Err(format!("The file would be over {} MiB. Nothing was changed.", LARGEST >> 20));
+        }
         _ => {}
     }
     let starts = std::iter::once(0).chain(places.iter().map(|place| place + old.len()));
@@ -69,4 +72,16 @@ fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, Stri
         .map(|(start, end)| &file[start..end])
         .collect();
     Ok(kept.join(new.as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_edit_makes_a_file_too_large_to_undo() {
+        let (file, fits) = ([b'a'; 4096], "b".repeat(LARGEST / 4096));
+        assert_eq!(replace(&file, "a", &fits, true).unwrap().len(), LARGEST);
+        assert!(replace(&file, "a", &(fits + "b"), true).is_err());
+    }
 }
