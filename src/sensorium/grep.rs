@@ -60,9 +60,9 @@ fn search(matcher: &RegexMatcher, path: &Path, name: &str) -> Vec<String> {
         lines.push(format!("{name}:{number}: {}", text::headline(line, LONGEST_LINE)));
         Ok(lines.len() < MOST_PER_FILE)
     });
-    let searched = files::open(path).and_then(|file| {
+    let result = files::open(path).and_then(|file| {
         searcher.search_reader(matcher, file, collect).map_err(|error| format!("{name}: {error}"))
     });
-    lines.extend(searched.err().map(|why| format!("[Not searched: {why}]")));
+    lines.extend(result.err().map(|why| format!("[Not searched: {why}]")));
     lines
 }

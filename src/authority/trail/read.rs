@@ -70,7 +70,7 @@ impl Joiner {
         for (time, stage) in self.later_lines.remove(&action).unwrap_or_default() {
             past.add(time, stage);
         }
-        match self.queue.iter_mut().rfind(|(id, _)| *id == action) {
+        match self.queue.iter_mut().rfind(|(id, place)| place.is_none() && *id == action) {
             Some((_, place)) => *place = Some(past),
             None => self.queue.push_back((action, Some(past))),
         }

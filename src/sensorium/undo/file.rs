@@ -119,7 +119,7 @@ mod tests {
     fn a_copy_outlasts_a_jump_of_the_clock_and_still_goes_in_time() {
         let dir = tempfile::tempdir().unwrap();
         let (copy, day) =
-            (dir.path().join("copy"), |count| SystemTime::UNIX_EPOCH + Duration::from_hours(24 * count));
+            (dir.path().join("copy"), |count: u64| SystemTime::UNIX_EPOCH + Duration::from_hours(24 * count));
         disk::replace_dated(&copy, "text", day(20_000)).unwrap();
         let is_kept_on = |count| prune_at(dir.path(), day(count)).map(|()| copy.exists()).unwrap();
         assert_eq!([23_000, 20_001, 20_031, 20_032].map(is_kept_on), [true, true, true, false]);
