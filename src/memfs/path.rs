@@ -20,8 +20,8 @@ impl MemPath {
         if path.strip_suffix(".md").is_none() {
             path.push_str(".md");
         }
-        if path.len() > MAX_LENGTH {
-            return Err(refuse(typed, "it is too long"));
+        if path.len() > MAX_LENGTH || path.split('/').count() > super::snapshot::DEEPEST {
+            return Err(refuse(typed, "it is too long, or too deep"));
         }
         Ok(Self(path))
     }

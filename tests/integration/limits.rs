@@ -505,7 +505,8 @@ async fn events() {
     rig.ok(&["agent", "list"]).await;
     let list = async |value: String, count| {
         let line = format!("{{\"time\": \"2999-01-01T00:00:00Z\", \"type\": \"x\", \"k\": {value}}}\n");
-        rig.write(".souveraine/events/events-2999-01-01.jsonl", line.repeat(count));
+        let tomorrow = jiff::ZonedDateTime::now().date().tomorrow().unwrap();
+        rig.write(&format!(".souveraine/events/events-{tomorrow}.jsonl"), line.repeat(count));
         rig.ok(&["events", "--json", "--limit", "10001"]).await
     };
     holds(8, "\"k\":[", "\"k\":\"[", async |n| list(nested(n).replace("[]", "[1]"), 1).await).await;

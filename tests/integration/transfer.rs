@@ -190,7 +190,8 @@ async fn a_folder_of_format_1_opens_whole() {
 
 #[tokio::test]
 async fn the_deepest_path_that_memory_takes_comes_back_from_an_archive() {
-    let (rig, path) = (Rig::new().await, "a/".repeat(118) + "b.md");
+    let (rig, path) = (Rig::new().await, "a/".repeat(63) + "b.md");
+    assert_has(&rig.pipe("Too deep", &["memory", "write", &format!("a/{path}")]).await.err, "too deep");
     rig.append(&path, "Deep down").await;
     rig.ok(&["agent", "export", "all.tar.gz"]).await;
     let other = Rig::new().await;
