@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use futures_util::FutureExt;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use rustix::process::Signal;
@@ -51,10 +52,8 @@ async fn kill_during(config: &str, deeds: &[Deed]) {
             error = &mut work => panic!("{error}"),
         }
         // What it acknowledged with its last breath counts too.
-        tokio::select! {
-            _ = &mut work => {}
-            () = rig.name_is_released(server) => {}
-        }
+        rig.name_is_released(server).await;
+        let _ = work.now_or_never();
         rig.model.forget_requests();
     }
     let server = rig.start().await;
