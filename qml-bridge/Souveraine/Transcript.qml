@@ -199,12 +199,8 @@ ListModel {
     function outcomeOf(result: var): var {
         if (!result)
             return { status: "running" };
-        // Only these tools answer with the gate's verdict. Any other output could merely look like one.
-        const isGated = result.is_error || ["surface", "atmosphere", "schedule"].includes(result.name);
-        const refusal = result.is_error && /^Refused \(\w+\): ([\s\S]*)/.exec(result.output);
-        const verdict = refusal ? { status: "refused", reason: refusal[1] } : isGated ? parse(result.output) : null;
-        const status = ["unconfirmed", "refused"].includes(verdict?.status) ? verdict.status : result.is_error ? "failed" : "done";
-        return { status: status, outcome: String(verdict?.reason ?? result.output), action: result.action ?? "" };
+        const status = result.status ?? (result.is_error ? "failed" : "done");
+        return { status: status, outcome: result.reason ?? result.output, action: result.action ?? "" };
     }
 
     function parse(json: string): var {

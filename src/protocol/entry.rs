@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Object, Urgency};
+use super::{ActionStatus, Object, Urgency};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -182,6 +182,8 @@ impl Call {
             acted: false,
             private: false,
             action: None,
+            status: None,
+            reason: None,
         }
     }
 }
@@ -204,6 +206,11 @@ pub struct CallResult {
     /// The action in the trail that an undo of this call names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,
+    /// These two are the gate's verdict, where the output is that and not the tool's own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<ActionStatus>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 /// The conversation outgrew a window, so requests to a window of that size start at `from`.

@@ -99,6 +99,8 @@ pub struct Trace {
     pub(super) acted: bool,
     pub(super) private: bool,
     pub(super) action: Option<String>,
+    pub(super) status: Option<ActionStatus>,
+    pub(super) reason: Option<String>,
     pub(super) inverse: Option<Inverse>,
 }
 
@@ -153,6 +155,9 @@ impl Context {
             .and_then(|result| result.as_str())
             .or(outcome.reason.as_deref())
             .unwrap_or_default();
+        if outcome.status == ActionStatus::Refused {
+            self.note_verdict(&outcome);
+        }
         if is_change {
             self.note_change(&outcome);
         }
@@ -200,9 +205,15 @@ impl Context {
 
     /// The outcome of an action that has passed the gate by itself, as plain evidence.
     pub(super) fn report(&self, outcome: &ActionOutcome) -> Output {
+        self.note_verdict(outcome);
         self.note_change(outcome);
         let json = serde_json::to_string(outcome).map_err(|error| error.to_string())?;
         if outcome.went_ahead() { Ok(json) } else { Err(json) }
+    }
+
+    fn note_verdict(&self, outcome: &ActionOutcome) {
+        let mut trace = self.trace.locked();
+        (trace.status, trace.reason) = (Some(outcome.status), outcome.reason.clone());
     }
 
     fn note_change(&self, outcome: &ActionOutcome) {

@@ -135,6 +135,8 @@ pub async fn run(call: &Call, context: &Context) -> CallResult {
         acted: trace.acted,
         private: trace.private,
         action: trace.action,
+        status: trace.status,
+        reason: trace.reason.map(bound),
         ..result
     }
 }

@@ -9,7 +9,7 @@ use super::feed::Update;
 use super::screen::Screen;
 use crate::cli::output::{self, Output, inert};
 use crate::memfs::Document;
-use crate::protocol::{Call, CallResult, Kind, TurnOutcome};
+use crate::protocol::{Call, CallResult, Kind, TurnOutcome, wire_name};
 use crate::text;
 
 pub enum Show {
@@ -168,12 +168,9 @@ pub fn call_line(call: &Call) -> String {
 }
 
 pub fn result_line(result: &CallResult) -> String {
-    // Any other output could merely look like the gate's verdict.
-    let is_gated = result.is_error || ["surface", "atmosphere", "schedule"].contains(&result.name.as_str());
-    let outcome = serde_json::from_str::<Value>(&result.output).ok().filter(|_| is_gated).unwrap_or_default();
-    let summary = match (outcome["status"].as_str(), outcome["reason"].as_str()) {
+    let summary = match (result.status.map(wire_name), &result.reason) {
         (Some(status), Some(reason)) => format!("{status}: {reason}"),
-        (Some(status), None) => status.to_owned(),
+        (Some(status), None) => status,
         // A file's first line would be the fence of its frontmatter.
         (None, _) => {
             let document = Document::parse(&result.output);
@@ -206,11 +203,13 @@ mod tests {
             ),
             ("memory", "---\ndescription: The kiln\n---", "The kiln"),
             ("bash", "-5\n", "-5"),
-            ("surface", r#"{"status":"unconfirmed","reason":"no state"}"#, "unconfirmed: no state"),
             ("read", r#"{"status":"refused"}"#, r#"{"status":"refused"}"#),
         ] {
             let result = Call { name: name.into(), ..Call::default() }.answer(Ok(output.into()));
             assert_eq!(result_line(&result), format!("  ✓ {expected}"));
         }
+        let (status, reason) = (Some(crate::protocol::ActionStatus::Refused), Some("locked".into()));
+        let refused = CallResult { status, reason, ..Call::default().answer(Err("{}".into())) };
+        assert_eq!(result_line(&refused), "  ✗ refused: locked");
     }
 }
