@@ -11,7 +11,7 @@ PREFIX ?= /usr/local
 PROGRAM ?= $(TARGET)/release/souveraine
 PLACES = --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)') $(if $(QML_DIR),--qml-dir '$(QML_DIR)')
 
-.PHONY: build install uninstall deb run test test-clients test-desktop test-live lint bench eval screenshots
+.PHONY: build install uninstall deb run test test-clients test-desktop test-live lint trials fuzz bench eval screenshots
 
 build:
 	@packaging/need $(TO_BUILD)
@@ -34,8 +34,17 @@ run: build
 	@packaging/first-run $(TARGET)/release/souveraine
 
 test:
-	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git perl setsid ssh-keygen
+	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git perl setsid ssh-keygen strace
 	cargo test --locked
+
+# The long version of the kills and the soak in `make test`.
+trials:
+	@packaging/need $(TO_BUILD) bwrap dbus-daemon git strace
+	KILLS=200 TURNS=10000 cargo test --locked --test integration trials:: -- --no-capture
+
+fuzz:
+	@packaging/need $(TO_BUILD) c++
+	tests/fuzz $(or $(SECONDS_EACH),60) $(ONLY)
 
 # The official Letta, OpenAI and MCP clients, and MCP servers that others wrote.
 test-clients: $(TOOLS)/clients/installed
