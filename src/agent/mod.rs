@@ -81,6 +81,9 @@ impl World {
 
 type Follower = tokio::sync::mpsc::Sender<TurnEvent>;
 
+/// Counts against some limit until its last holder drops it.
+pub type Permit = Arc<dyn Send + Sync>;
+
 /// What a person sends.
 #[derive(Default)]
 pub struct Message {
@@ -103,6 +106,8 @@ pub struct Message {
     pub follower: Option<Follower>,
     /// Stops the turn that it starts, even if nobody follows that any more.
     pub revoked: CancellationToken,
+    /// Held until the turn that it starts has ended.
+    pub permit: Option<Permit>,
 }
 
 pub struct Agent {
@@ -226,6 +231,7 @@ impl Agent {
         // Each call of a tool is written to the trail.
         brief.most_rounds = if is_incognito(&conversation) { Some(0) } else { message.most_rounds };
         let turn = self.begin(id, conversation, brief, entries, message.follower.clone()).await?;
+        turn.permit.locked().clone_from(&message.permit);
         let mut running = Box::pin(turn::run(self.clone(), turn.clone()));
         let (revoked, stop) = (message.revoked.clone(), turn.stop.clone());
         self.tasks.spawn(async move {

@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
 use super::fault::{Answer, Fault};
+use crate::agent::Permit;
 use crate::nervous::TurnEvent;
 use crate::service::Following;
 
@@ -22,14 +23,12 @@ pub struct Streams {
     pub most: usize,
 }
 
-/// Counts until it is dropped.
-pub struct Permit(#[expect(dead_code)] Arc<()>);
-
 impl Streams {
+    /// A turn and its stream share one, and so count once.
     pub fn open(&self) -> Answer<Permit> {
         let why = || format!("over the limit of {} turns and streams at once", self.most);
         let permit = self.open.upgrade().filter(|_| self.open.strong_count() <= self.most + 1);
-        permit.map(Permit).ok_or_else(|| Fault::new(StatusCode::TOO_MANY_REQUESTS, "too_many_streams", why()))
+        permit.map(|count| Arc::new(count) as Permit).ok_or_else(|| Fault::new(StatusCode::TOO_MANY_REQUESTS, "too_many_streams", why()))
     }
 }
 

@@ -1,6 +1,8 @@
 //! The HTTP API: its guards, its limits and its rules. `tests/clients` runs the official clients.
 
 use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use crate::support::*;
 
@@ -217,6 +219,32 @@ async fn each_limit_is_a_quick_refusal_that_names_it() {
 }
 
 #[tokio::test]
+async fn a_turn_counts_until_its_end_though_its_client_has_hung_up() {
+    let (rig, _server) = configured("[server]\nmax_streams = 1").await;
+    let (api, mut client) = (rig.api("chat").await, rig.client().await);
+    rig.model.script([Reply::stream().say("Once").hold()]);
+    let (path, body) = (format!("{}/messages", api.agent), json!({"input": "go", "streaming": true}));
+    post_and_hang_up(&api.url, &api.token, &path, &body, rig.model.request(0)).await;
+    assert_has(&api.send(CHAT, chat(&[("user", "more")])).await.1, "limit of 1 turns and streams");
+    api.ok("POST @/messages/cancel", NONE).await;
+    assert_eq!(client.outcome().await, "stopped");
+    api.ok(CHAT, chat(&[("user", "more")])).await;
+}
+
+/// Hangs up once `moment` has come, and returns when the service has noticed.
+async fn post_and_hang_up(url: &str, token: &str, path: &str, body: &Value, moment: impl Future) {
+    let mut socket = TcpStream::connect(&url["http://".len()..]).await.unwrap();
+    let request = format!(
+        "POST {path} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {token}\r\ncontent-length: {}\r\n\r\n{body}",
+        body.to_string().len()
+    );
+    socket.write_all(request.as_bytes()).await.unwrap();
+    soon("the moment to hang up", moment).await;
+    socket.shutdown().await.unwrap();
+    let _ = soon("the connection to end", socket.read_to_end(&mut Vec::new())).await;
+}
+
+#[tokio::test]
 async fn a_call_in_the_only_step_ends_the_run_at_max_steps() {
     let (rig, _server, _) = Rig::running().await;
     let api = rig.api("chat").await;
@@ -226,9 +254,8 @@ async fn a_call_in_the_only_step_ends_the_run_at_max_steps() {
 }
 
 async fn raw(url: &str, request: &str) -> String {
-    use tokio::io::{AsyncReadExt, AsyncWriteExt};
     let (mut socket, mut reply) =
-        (tokio::net::TcpStream::connect(&url["http://".len()..]).await.unwrap(), String::new());
+        (TcpStream::connect(&url["http://".len()..]).await.unwrap(), String::new());
     socket.write_all(request.as_bytes()).await.unwrap();
     soon("a reply", socket.read_to_string(&mut reply)).await.unwrap();
     reply

@@ -23,8 +23,8 @@ pub use rounds::{Familiar, run};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::Agent;
 use super::hush::Ticket;
+use super::{Agent, Permit};
 use crate::authority::Fence;
 use crate::bifrost::Delta;
 use crate::nervous::{Event, Nerves, TurnEvent};
@@ -40,6 +40,8 @@ pub struct Turn {
     pub brief: Brief,
     /// Its answer is to be a notification too.
     pub notifies: AtomicBool,
+    /// Given up before the end is told, so that whoever hears of it can start the next turn.
+    pub permit: Mutex<Option<Permit>>,
     /// Used, and not yet in the day's count.
     tokens: AtomicU64,
     /// These two say what a failure cost, and whether another try could help.
@@ -150,6 +152,7 @@ impl Turn {
             id,
             brief,
             notifies: AtomicBool::default(),
+            permit: Mutex::default(),
             tokens: AtomicU64::default(),
             was_answered: AtomicBool::default(),
             was_rejected: AtomicBool::default(),

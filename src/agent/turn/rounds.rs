@@ -85,6 +85,7 @@ async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) -> E
     if let Err(error) = turn.append(vec![Kind::Finished { outcome, detail: detail.clone() }]).await {
         (outcome, detail) = (TurnOutcome::Failed, format!("The record cannot be written: {error}"));
     }
+    *turn.permit.locked() = None;
     if agent.turns.locked().remove(&turn.conversation).is_some() {
         agent.announce();
     }

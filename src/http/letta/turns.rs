@@ -87,7 +87,8 @@ impl Ask {
         usually_streams: bool,
     ) -> Answer<Response> {
         let (permit, is_streamed) = (streams.open()?, self.streaming.unwrap_or(usually_streams));
-        let mut following = guest.talk(agent, conversation, self.words()?).await?;
+        let words = Words { permit: Some(permit.clone()), ..self.words()? };
+        let mut following = guest.talk(agent, conversation, words).await?;
         let mut run = Run {
             teller: Teller::new(&following.turn),
             clock: guest.service.reach().clock.clone(),

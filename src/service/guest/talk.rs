@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::Guest;
-use crate::agent::{Agent, Label, Message};
+use crate::agent::{Agent, Label, Message, Permit};
 use crate::nervous::TurnEvent;
 use crate::protocol::{Access, Entry, Error, Result, TurnOutcome};
 use crate::record;
@@ -25,6 +25,7 @@ pub struct Words {
     /// Attached data, and a name for where it came from.
     pub outside: Option<(String, String)>,
     pub most_rounds: Option<u32>,
+    pub permit: Option<Permit>,
 }
 
 /// One turn's events. The last is always `Finished`.
@@ -68,6 +69,7 @@ impl Guest {
             outside: words.outside,
             instructions: words.instructions,
             most_rounds: words.most_rounds,
+            permit: words.permit,
             mandate: self.credential.mandate.clone().unwrap_or_default(),
             follower: Some(follower),
             revoked: self.credential.revoked.clone(),
