@@ -21,6 +21,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 pub use native::{DBUS, MCP};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinError;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
@@ -172,7 +173,14 @@ async fn serve(stream: TcpStream, router: Router, closing: CancellationToken) {
     };
     let handle = hyper::service::service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(Ends { ours, theirs });
-        tower_service::Service::call(&mut router.clone(), request)
+        // A hang-up drops the answer wherever it stands, which would leave a change half made. Only a
+        // chat client means "stop" by it.
+        let may_be_dropped = request.method().is_safe() || request.uri().path().starts_with(openai::CHAT);
+        let answer = tower_service::Service::call(&mut router.clone(), request);
+        async move {
+            let Ok(response) = if may_be_dropped { answer.await } else { tokio::spawn(answer).await? };
+            Ok::<_, JoinError>(response)
+        }
     });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);

@@ -15,6 +15,7 @@ use crate::nervous::TurnEvent;
 use crate::protocol::{Access, ImportedMessage, Kind, Object, TurnOutcome, Usage};
 use crate::service::{Following, Guest};
 
+pub const CHAT: &str = "/v1/chat/completions";
 const UNSUPPORTED: [&str; 7] =
     ["tools", "functions", "logprobs", "audio", "prediction", "stop", "web_search_options"];
 
@@ -22,7 +23,7 @@ pub fn routes() -> Vec<Route> {
     let chat = Needs::Scope(Access::Chat);
     vec![
         Route::new(Method::GET, "/v1/models", Needs::AnyToken, models, "OpenAI: each agent, as a model"),
-        Route::new(Method::POST, "/v1/chat/completions", chat, complete, "OpenAI: talk with an agent")
+        Route::new(Method::POST, CHAT, chat, complete, "OpenAI: talk with an agent")
             .takes::<Ask>(),
     ]
 }

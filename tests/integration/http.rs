@@ -231,6 +231,19 @@ async fn a_turn_counts_until_its_end_though_its_client_has_hung_up() {
     api.ok(CHAT, chat(&[("user", "more")])).await;
 }
 
+#[tokio::test]
+async fn a_change_is_finished_though_its_client_has_hung_up() {
+    let (rig, _server) = configured("").await;
+    let api = rig.api("all").await;
+    let has_begun = async {
+        while std::fs::read_dir(rig.path(".souveraine/agents")).unwrap().count() < 2 {
+            tokio::task::yield_now().await;
+        }
+    };
+    post_and_hang_up(&api.url, &api.token, "/v1/agents", &json!({"name": "Mira"}), has_begun).await;
+    assert_has(&rig.fails(&["agent", "create", "Mira"]).await, "already an agent named Mira");
+}
+
 /// Hangs up once `moment` has come, and returns when the service has noticed.
 async fn post_and_hang_up(url: &str, token: &str, path: &str, body: &Value, moment: impl Future) {
     let mut socket = TcpStream::connect(&url["http://".len()..]).await.unwrap();
