@@ -53,7 +53,7 @@ async fn watch(client: &Client, body: &Body1Proxy<'_>, with_unknown: bool) -> Re
     let properties =
         PropertiesProxy::builder(body.inner().connection()).destination(bus::NAME).path(bus::ROOT);
     let mut signals = properties.build().await?.receive_properties_changed().await?;
-    let mut gone = std::pin::pin!(client.service_gone());
+    let mut gone = std::pin::pin!(client.service_gone().await?);
     body.watch(true).await?;
     let mut shown = beliefs(body).await?;
     client.output.show(&shown, |beliefs| overview(beliefs, with_unknown))?;

@@ -113,16 +113,22 @@ impl Client {
         Ok(proxy(&self.connection).path(path).build().await?)
     }
 
-    /// Returns when the service that we talk to has left the bus.
-    pub async fn service_gone(&self) {
-        if !self.connection.is_bus() {
-            self.connection.closed().await;
-            return;
-        }
-        let Ok(bus) = DBusProxy::new(&self.connection).await else { return };
-        if let Ok(mut owners) = bus.receive_name_owner_changed_with_args(&[(0, bus::NAME)]).await {
-            owners.next().await;
-        }
+    /// Gives what ends when the service has left the bus. Ask before a call, whose failure then tells
+    /// of a service that had left already.
+    pub async fn service_gone(&self) -> Result<impl Future<Output = ()>> {
+        let owners = if self.connection.is_bus() {
+            let bus = DBusProxy::new(&self.connection).await?;
+            Some(bus.receive_name_owner_changed_with_args(&[(0, bus::NAME)]).await?)
+        } else {
+            None
+        };
+        Ok(async move {
+            if let Some(mut owners) = owners {
+                owners.next().await;
+            } else {
+                self.connection.closed().await;
+            }
+        })
     }
 
     pub async fn close(self) {

@@ -24,11 +24,12 @@ pub async fn run(client: &Client, Options { limit, follow }: Options) -> Result<
         "no service is running, so nothing would happen: systemctl --user start souveraine"
     );
     let service = client.service().await?;
+    let gone = client.service_gone().await?;
     let logged = if follow { Some(service.receive_logged().await?) } else { None };
     let past: Vec<_> = service.list_events(limit).await?.into_iter().map(|line| line.0).collect();
     past.iter().try_for_each(|line| client.output.show(line, describe))?;
     let Some(logged) = logged else { return Ok(()) };
-    let mut logged = std::pin::pin!(logged.take_until(client.service_gone()));
+    let mut logged = std::pin::pin!(logged.take_until(gone));
     while let Some(signal) = logged.next().await {
         let line = signal.args()?.event.0;
         if !past.contains(&line) {

@@ -170,3 +170,34 @@ async fn ask_says_so_when_the_service_dies_under_it() {
     };
     assert_has(&tokio::join!(rig.fails(&["ask", "hello"]), kill).0, "service");
 }
+
+/// A service for this data folder, which leaves the bus as it answers.
+struct Leaver(String);
+
+#[zbus::interface(name = "org.souveraine.Service1")]
+impl Leaver {
+    #[zbus(property)]
+    fn data_dir(&self) -> String {
+        self.0.clone()
+    }
+
+    async fn list_events(
+        &self,
+        limit: u32,
+        #[zbus(connection)] connection: &zbus::Connection,
+    ) -> Vec<std::collections::HashMap<String, zbus::OwnedVariant>> {
+        assert_eq!(limit, 5);
+        connection.release_name(NAME).await.unwrap();
+        Vec::new()
+    }
+}
+
+#[tokio::test]
+async fn following_ends_though_the_service_stops_just_as_it_begins() {
+    let rig = Rig::new().await;
+    rig.ok(&["agent", "list"]).await;
+    let (service, folder) = (rig.connect().await, rig.path(".souveraine").display().to_string());
+    service.object_server().at(ROOT, Leaver(folder)).await.unwrap();
+    service.request_name(NAME).await.unwrap();
+    assert_has(&rig.fails(&["events", "-f", "-n", "5"]).await, "service went away");
+}
