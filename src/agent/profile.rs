@@ -5,6 +5,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::disk::{self, At};
 use crate::protocol::{AgentSettings, Bandwidth, Error, Object, Result};
@@ -13,6 +14,9 @@ use crate::text;
 const MAX_NAME_LENGTH: usize = 64;
 /// Below this, not even the system prompt and a question fit.
 const MIN_WINDOW: u32 = 1024;
+const MAX_FIELD_BYTES: usize = 64 * 1024;
+/// Far enough below what JSON may have that any file or answer can hold the field.
+const MAX_FIELD_DEPTH: usize = 32;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Profile {
@@ -86,6 +90,10 @@ impl Profile {
     }
 
     pub fn with(mut self, settings: AgentSettings) -> Result<Self> {
+        check_bounds("model", &json!(settings.model))?;
+        check_bounds("description", &json!(settings.description))?;
+        check_bounds("tags", &json!(settings.tags))?;
+        check_bounds("metadata", &json!(settings.metadata))?;
         let llm = &mut self.llm_config;
         if let Some(name) = settings.name {
             self.name = valid_name(&name)?;
@@ -111,6 +119,23 @@ impl Profile {
         self.metadata = settings.metadata.or(self.metadata);
         llm.max_tool_rounds = settings.max_tool_rounds.unwrap_or(llm.max_tool_rounds);
         Ok(self)
+    }
+}
+
+fn check_bounds(name: &str, field: &Value) -> Result<()> {
+    if field.to_string().len() > MAX_FIELD_BYTES || depth(field) > MAX_FIELD_DEPTH {
+        return Err(Error::InvalidArgument(format!(
+            "an agent's {name} may hold at most 64 KiB of JSON, {MAX_FIELD_DEPTH} levels deep"
+        )));
+    }
+    Ok(())
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

@@ -91,3 +91,23 @@ async fn conversations_are_listed_shown_and_taken_up_again() {
     let shown = rig.ok(&["conversation", "show"]).await;
     assert!(shown.contains("About the kiln") && shown.contains("More") && !shown.contains("tea"), "{shown}");
 }
+
+#[tokio::test]
+async fn what_an_app_says_of_an_agent_is_bounded_and_can_be_imported_again() {
+    let (rig, _server, _) = Rig::running().await;
+    let api = rig.api("all").await;
+    for (more, status) in [(0, 200), (1, 422)] {
+        let text = |around: usize| "x".repeat(64 * 1024 - around + more);
+        let nested = (0..32 + more).fold(json!(1), |inner, _| json!({"k": inner}));
+        for change in [
+            json!({"description": text(2)}),
+            json!({"tags": [text(4)]}),
+            json!({"metadata": {"k": text(8)}}),
+            json!({"metadata": nested}),
+        ] {
+            assert_eq!(api.send("PATCH @", change).await.0, status);
+        }
+    }
+    rig.ok(&["agent", "export", "--output", "deep.af"]).await;
+    rig.ok(&["agent", "import", "deep.af"]).await;
+}
