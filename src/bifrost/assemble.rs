@@ -115,6 +115,10 @@ impl Reply {
     }
 
     fn absorb_call(&mut self, delta: &Value) {
+        // One chunk can hold any number, and the first that is too many gets the reply cut.
+        if self.calls.len() > MAX_CALLS {
+            return;
+        }
         let (index, id) = (delta["index"].as_u64(), delta["id"].as_str().unwrap_or_default());
         let name = delta["function"]["name"].as_str().unwrap_or_default();
         let latest = self.indexes.iter().rposition(|known| index.is_none() || *known == index);

@@ -144,10 +144,12 @@ impl Endpoint {
         reply: &mut Reply,
         on: &mut impl FnMut(Delta),
     ) -> Result<Ending, Error> {
+        let max_tokens = self.provider.max_output_tokens.map(u32::from);
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
         if kind.is_some_and(|kind| kind.starts_with("application/json")) {
             let whole = timeout_at(deadline, self.json(response)).await;
             reply.absorb(&whole.map_err(|_| silence(self.first_token_timeout()))??, on)?;
+            reply.cut_if_runaway(max_tokens);
             return reply.end(true, on);
         }
         let (mut decoder, mut wait) = (Decoder::default(), self.first_token_timeout());
@@ -166,7 +168,7 @@ impl Endpoint {
                     Event::Error(body) => return Err(Error::from_body(None, None, &body)),
                     Event::Data(chunk) => reply.absorb(&chunk, on)?,
                 };
-                if reply.cut_if_runaway(self.provider.max_output_tokens.map(u32::from)) {
+                if reply.cut_if_runaway(max_tokens) {
                     return reply.end(false, on);
                 }
                 // Only content moves the deadline: comments and empty chunks can come for ever.

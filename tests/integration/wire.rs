@@ -191,3 +191,18 @@ async fn a_reply_that_the_window_cut_goes_on() {
     ]);
     assert_eq!(rig.ok(&["ask", "hello"]).await, "First half\nsecond half\n");
 }
+
+#[tokio::test]
+async fn a_runaway_reply_that_comes_whole_runs_no_call() {
+    let rig = Rig::new().await;
+    let call = |n: u32| json!({"id": format!("call-{n}"), "function": {"name": "body", "arguments": "{}"}});
+    let message = json!({"tool_calls": Vec::from_iter((0..100).map(call))});
+    let whole = json!({"choices": [{"message": message, "finish_reason": "tool_calls"}]});
+    rig.model.script([Reply::json(200, &whole)]);
+    let events = rig.ask("go").await;
+    let results: Vec<_> = events.iter().filter(|event| event["type"] == "tool_result").collect();
+    assert_eq!(results.len(), 65);
+    for result in results {
+        assert_has(result["output"].as_str().unwrap(), "Not run");
+    }
+}
