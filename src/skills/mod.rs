@@ -14,7 +14,7 @@ use crate::{disk, text};
 static SCHOOL: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/skills/school");
 
 const FILE: &str = "SKILL.md";
-const MAX_BYTES: u64 = 256 * 1024;
+const MAX_BYTES: usize = 256 * 1024;
 
 #[derive(Debug, Clone)]
 pub struct Skill {
@@ -74,8 +74,10 @@ fn skill_file(dir: &Path) -> Option<PathBuf> {
 
 fn read(file: &Path) -> Option<String> {
     let mut bytes = Vec::new();
-    std::fs::File::open(file).ok()?.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(text::decode_lossy(&bytes).into_owned())
+    std::fs::File::open(file).ok()?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
+    let note = if bytes.len() > MAX_BYTES { "\n[This skill is over 256 KiB, and the rest is not read.]\n" } else { "" };
+    bytes.truncate(MAX_BYTES);
+    Some(text::decode_lossy(&bytes).into_owned() + note)
 }
 
 /// A missing name is the folder's, and a missing description is the first line.

@@ -48,3 +48,13 @@ async fn a_project_picks_an_agent_and_skills_of_its_own_and_nothing_else() {
     assert!(request.system().contains("You are Mira") && request.system().contains("glazing: Dip twice."));
     assert!(!request.text().contains("canary") && stranger.requests().is_empty());
 }
+
+#[tokio::test]
+async fn a_skill_that_is_cut_says_so() {
+    let rig = Rig::new().await;
+    for (length, is_cut) in [(256 * 1024, false), (256 * 1024 + 1, true)] {
+        rig.write(".souveraine/skills/big/SKILL.md", format!("Big\n{}", "x".repeat(length - 4)));
+        let lesson = rig.call("skill", json!({"name": "big"})).await.unwrap();
+        assert_eq!(lesson.contains("the rest is not read"), is_cut);
+    }
+}
