@@ -1,6 +1,6 @@
 //! `remote`, and the way to another machine's service.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -107,7 +107,7 @@ async fn add(
         None if io::stdin().is_terminal() => {
             Asker::new(false).secret("Its token, from `souveraine token create NAME --scope owner` there:")?
         }
-        None => text::headline(&io::read_to_string(io::stdin())?, usize::MAX),
+        None => text::headline(&io::read_to_string(io::stdin().take(1 << 20))?, usize::MAX),
     };
     ensure!(
         !key.is_empty(),

@@ -1,7 +1,7 @@
 //! Keys, and references to where they are kept. A reference is followed only when it is needed.
 
 use std::collections::HashMap;
-use std::fmt;
+use std::{fmt, io};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -9,9 +9,12 @@ use std::time::Duration;
 
 use secret_service::{EncryptionType, SecretService};
 use serde::{Deserialize, Serialize, Serializer};
+use tokio::io::AsyncReadExt;
 
 use super::Environment;
+use super::file::{MAX_BYTES, read_small};
 use crate::protocol::{Health, Neighbour};
+use crate::sync::blocking;
 use crate::text;
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
@@ -59,7 +62,7 @@ impl SecretRef {
             _ => self
                 .file(environment)
                 .filter(|file| file.is_file())
-                .and_then(|file| text::decode(&std::fs::read(file).ok()?).ok()),
+                .and_then(|file| read_small(&file).ok()),
         };
         environment.mask().learn(&first_line(&text.unwrap_or_default()));
     }
@@ -73,7 +76,7 @@ impl SecretRef {
                 Self::Env(name) => environment.get(name).map(str::to_owned).ok_or("it is not set".into()),
                 Self::File(path) => from_file(self.file(environment).as_ref().unwrap_or(path)).await,
                 Self::Keyring(name) => from_keyring(name).await,
-                Self::Command(command) => from_command(command).await,
+                Self::Command(command) => from_command(command).await.map_err(|error| error.to_string()),
             }
         };
         let found = tokio::time::timeout(LOOKUP_TIMEOUT, lookup).await;
@@ -100,7 +103,8 @@ async fn from_file(path: &Path) -> Result<String, String> {
     if mode.is_ok_and(|mode| mode & 0o007 != 0) {
         tracing::warn!("other users can read the key in {}; run chmod 600 on it", path.display());
     }
-    tokio::fs::read(&path).await.and_then(|bytes| text::decode(&bytes)).map_err(|error| error.to_string())
+    let path = path.to_owned();
+    blocking(move || read_small(&path)).await.map_err(|error| error.to_string())
 }
 
 pub async fn examine_keyring() -> Neighbour {
@@ -139,14 +143,19 @@ async fn from_keyring(name: &str) -> Result<String, String> {
     }
 }
 
-async fn from_command(command: &str) -> Result<String, String> {
+async fn from_command(command: &str) -> io::Result<String> {
     let mut shell = tokio::process::Command::new("sh");
-    let shell = shell.args(["-c", command]).stdin(Stdio::null()).kill_on_drop(true);
-    let output = shell.output().await.map_err(|error| error.to_string())?;
-    if !output.status.success() {
-        return Err(format!("the command failed ({})", output.status));
+    shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let (mut child, mut output) = (shell.kill_on_drop(true).spawn()?, Vec::new());
+    if let Some(pipe) = child.stdout.take()
+        && pipe.take(MAX_BYTES as u64 + 1).read_to_end(&mut output).await? > MAX_BYTES
+    {
+        return Err(io::Error::other("the command printed over 1 MiB"));
     }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    match child.wait().await? {
+        status if status.success() => Ok(String::from_utf8_lossy(&output).into_owned()),
+        status => Err(io::Error::other(format!("the command failed ({status})"))),
+    }
 }
 
 impl TryFrom<String> for SecretRef {

@@ -147,6 +147,15 @@ async fn secrets_come_from_a_variable_a_file_or_a_command() {
     }
     assert_eq!(resolve("").await, Ok(None));
     assert_eq!(resolve("${ENV:GONE}").await.unwrap_err(), "the secret ${ENV:GONE} is missing: it is not set");
+    for endless in ["${FILE:/dev/zero}", "${CMD:yes}"] {
+        assert!(resolve(endless).await.unwrap_err().ends_with("over 1 MiB"), "{endless}");
+    }
+}
+
+#[test]
+fn a_config_is_bounded() {
+    assert!(load(&"#".repeat(file::MAX_BYTES)).is_ok());
+    assert_eq!(load(&"#".repeat(file::MAX_BYTES + 1)).unwrap_err(), "config.toml: it is over 1 MiB");
 }
 
 #[test]

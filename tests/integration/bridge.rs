@@ -114,3 +114,11 @@ async fn a_bad_line_gets_an_error_and_the_bridge_goes_on() {
     bridge.write(call("ListAgents", json!([]))).await;
     assert_eq!(bridge.next("reply").await["result"][0][0]["name"], "Souveraine");
 }
+
+#[tokio::test]
+async fn a_line_without_an_end_ends_the_bridge() {
+    let rig = Rig::new().await;
+    let longest = "x".repeat(16 << 20);
+    assert_has(&rig.pipe(&longest, &["bridge"]).await.out, "bad line");
+    assert_has(&rig.pipe(&(longest + "x"), &["bridge"]).await.err, "over 16 MiB");
+}

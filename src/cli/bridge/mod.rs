@@ -5,11 +5,12 @@ mod calls;
 mod rich_text;
 
 use std::collections::HashMap;
+use std::mem;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Stdin};
 use tokio::sync::{mpsc, oneshot};
 use zbus::fdo::DBusProxy;
 use zbus::{Connection, Message, MessageStream};
@@ -19,6 +20,9 @@ use crate::body::wire::bus::{drain, listen};
 use crate::bus::{self, Surface1};
 use crate::config::{Environment, Settings};
 use crate::folder::Folder;
+
+/// Room for the longest message and its attachment, however JSON escapes them.
+const LONGEST_LINE: usize = 16 * 1024 * 1024;
 
 #[derive(Deserialize)]
 struct Line {
@@ -69,7 +73,7 @@ pub async fn run(environment: &Environment) -> Result<()> {
         last_request: 0,
     };
     bridge.greet().await;
-    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+    let (mut input, mut begun) = (BufReader::new(tokio::io::stdin()), Vec::new());
     loop {
         tokio::select! {
             signal = signals.recv() => {
@@ -80,12 +84,19 @@ pub async fn run(environment: &Environment) -> Result<()> {
                 bridge.forward(&signal).await;
             }
             Some(request) = asked.recv() => bridge.ask(request),
-            line = lines.next_segment() => match line? {
+            line = next_line(&mut input, &mut begun) => match line? {
                 Some(line) => bridge.obey(&line),
                 None => return Ok(()),
             },
         }
     }
+}
+
+/// `begun` keeps the line so far, so that a read can be cancelled.
+async fn next_line(input: &mut BufReader<Stdin>, begun: &mut Vec<u8>) -> Result<Option<Vec<u8>>> {
+    input.take((LONGEST_LINE + 1 - begun.len()) as u64).read_until(b'\n', begun).await?;
+    ensure!(begun.len() <= LONGEST_LINE, "a line of input is over 16 MiB");
+    Ok(Some(mem::take(begun)).filter(|line| !line.is_empty()))
 }
 
 /// A broken config is the service's to report, so the shell still looks for that on this machine.
