@@ -322,3 +322,34 @@ async fn a_suspend_through_logind_is_done_once_the_waking_is_seen() {
     }
     assert_eq!(rig.json(&["body"]).await["session.sleeping"]["value"], false);
 }
+
+const MOUSE: &str = "/org/freedesktop/UPower/devices/mouse";
+
+struct Devices(Vec<zbus::OwnedObjectPath>);
+
+#[zbus::interface(name = "org.freedesktop.UPower")]
+impl Devices {
+    fn enumerate_devices(&self) -> Vec<zbus::OwnedObjectPath> {
+        self.0.clone()
+    }
+}
+
+#[tokio::test]
+async fn a_device_that_has_left_leaves_no_match_rule() {
+    let (rig, _server, _) = Rig::running().await;
+    let first = rig.connect().await;
+    let until_followed = async |is_followed: bool| loop {
+        let (bus, stats) = (Some("org.freedesktop.DBus"), Some("org.freedesktop.DBus.Debug.Stats"));
+        let reply = first.call_method(bus, "/org/freedesktop/DBus", stats, "GetAllMatchRules", &()).await;
+        let rules: std::collections::HashMap<String, Vec<String>> = reply.unwrap().body().deserialize().unwrap();
+        if rules.values().flatten().any(|rule| rule.contains(MOUSE)) == is_followed {
+            break;
+        }
+    };
+    first.object_server().at("/org/freedesktop/UPower", Devices(vec![MOUSE.try_into().unwrap()])).await.unwrap();
+    first.request_name("org.freedesktop.UPower").await.unwrap();
+    soon("the mouse's rule to come", until_followed(true)).await;
+    first.release_name("org.freedesktop.UPower").await.unwrap();
+    let _without_a_mouse = upower(&rig, Some(50.0)).await;
+    soon("the mouse's rule to go", until_followed(false)).await;
+}

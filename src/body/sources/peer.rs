@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use futures_util::stream::SelectAll;
+use futures_util::stream::{SelectAll, abortable};
 use futures_util::{Stream, StreamExt};
 use tokio::time::{Instant, sleep_until};
 use zbus::{Connection, Message, MessageStream, OwnedVariant};
@@ -49,19 +49,17 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
     let bus = bus::system().await?;
     let Object { service, path, .. } = P::ROOT;
     let mut signals = SelectAll::new();
-    signals.push(
-        subscribe(&bus, format!("sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{service}'"))
-            .await?,
-    );
-    let (mut followed, mut wanted) = (Vec::new(), vec![path.to_owned()]);
+    let owners = format!("sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{service}'");
+    signals.push(abortable(subscribe(&bus, owners).await?).0);
+    let (mut followed, mut wanted) = (HashMap::new(), vec![path.to_owned()]);
     let (mut peer, mut has_left, mut backlog) = (P::default(), false, Vec::new());
     let mut pause = FIRST_RETRY;
     loop {
         for path in wanted {
             let rule = format!("sender='{service}',path='{path}'");
-            let stream = collecting(&mut signals, &mut backlog, subscribe(&bus, rule)).await?;
+            let (stream, subscription) = abortable(collecting(&mut signals, &mut backlog, subscribe(&bus, rule)).await?);
             signals.push(stream);
-            followed.push(path);
+            followed.insert(path, subscription);
         }
         // A call to a daemon that was stopped on purpose would have the bus start it again.
         let reading = if has_left {
@@ -80,7 +78,12 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
             Ok((detail, evidence)) => link.report(detail, evidence),
             Err(loss) => link.lose(loss),
         }
-        wanted = peer.children().into_iter().filter(|path| !followed.contains(path)).collect();
+        wanted = peer.children();
+        // Each login has a new path, and a bus allows only so many match rules.
+        for (_, departed) in followed.extract_if(|known, _| known != path && !wanted.contains(known)) {
+            departed.abort();
+        }
+        wanted.retain(|path| !followed.contains_key(path));
         // A new child may change before we have subscribed to it.
         let mut is_stale = !wanted.is_empty();
         while !is_stale {
