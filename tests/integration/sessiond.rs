@@ -131,6 +131,8 @@ async fn it_is_found_followed_missed_and_found_again() {
     sessiond.with(|phone| phone.is_hung = true);
     assert_has(&rig.ok(&["doctor"]).await, "Restart it");
     assert_eq!(rig.json(&["surface", "state", "screen"]).await.get("on"), Some(&Value::Null));
+    let lock = rig.surface("screen.lock", json!({})).await;
+    assert_eq!(lock["reason"], "sessiond: it does not answer; logind: not running");
     sessiond.with(|phone| phone.is_hung = false);
     client.source_is("sessiond", "live").await;
 }
