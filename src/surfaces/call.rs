@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -65,8 +66,8 @@ impl Call {
             None if self.method.undo.is_some() => state(&self.surface).await.ok(),
             _ => None,
         };
-        let reply =
-            in_time(self.method.timeout(), self.surface.provider.invoke(&self.name, &self.arguments)).await;
+        let reply = self.surface.provider.invoke(&self.name, &self.arguments);
+        let reply = in_time(self.method.timeout(), reply.map_err(|fault| self.discreet(fault))).await;
         let result = match (reply, &before) {
             (Err(Fault::Failed(why)), Some(before)) => return Ok(self.failed(why, before).await),
             (reply, _) => reply?,
@@ -91,6 +92,21 @@ impl Call {
         Ok(Attempt { outcome, inverse })
     }
 
+    fn discreet(&self, fault: Fault) -> Fault {
+        match fault {
+            Fault::Refused(refusal) => refusal.code.because(self.sayable(refusal.reason)).into(),
+            Fault::Failed(reason) => Fault::Failed(self.sayable(reason)),
+        }
+    }
+
+    /// A provider's words may quote a private argument, and the trail keeps them.
+    pub(super) fn sayable(&self, reason: String) -> String {
+        if self.surface.manifest.private_state && !self.method.parameters.is_empty() {
+            return "the reason is left out, since it may quote a private argument".into();
+        }
+        reason
+    }
+
     /// A call that fails may have changed something first.
     async fn failed(&self, why: String, before: &Value) -> Attempt {
         let after = state(&self.surface).await.ok().filter(|after| after != before);
@@ -107,7 +123,7 @@ impl Call {
                 Ok(state) => (state, "it was accepted, but the state does not show the effect".into()),
                 Err(fault) => (
                     Value::Null,
-                    format!("it was accepted, but the state cannot be read: {}", fault.reason()),
+                    format!("it was accepted, but the state cannot be read: {}", self.discreet(fault).reason()),
                 ),
             };
             if Instant::now() >= deadline {

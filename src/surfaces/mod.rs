@@ -236,8 +236,10 @@ impl Surfaces {
                 let fault = if surface.manifest.private_state { "the arguments do not fit" } else { &fault };
                 RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
             })?;
-        let scope = surface.provider.admit(name, &mut arguments).await?;
-        Ok(Call { surface, name: name.to_owned(), method, arguments, scope, left: None, sent_on_from: None })
+        let admission = surface.provider.admit(name, &mut arguments).await;
+        let call = Call { surface, name: name.to_owned(), method, arguments, scope: None, left: None, sent_on_from: None };
+        let scope = admission.map_err(|refusal| refusal.code.because(call.sayable(refusal.reason)))?;
+        Ok(Call { scope, ..call })
     }
 
     async fn surface_of(&self, method: &str) -> std::result::Result<Arc<Surface>, Refusal> {

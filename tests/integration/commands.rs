@@ -187,11 +187,14 @@ async fn a_secret_reaches_neither_the_trail_nor_an_undo() {
 async fn a_private_argument_stays_out_of_the_trail_also_when_it_is_refused() {
     let rig = Rig::new().await;
     let safe = format!("private_state = true\n{}", method("m", r#"["true"]"#).replace("read", "reversible"));
-    manifest(&rig, "safe", &safe);
+    let blabs = method("blabs", r#"["sh", "-c", 'echo "$1" >&2; exit 1', "sh", "$x"]"#);
+    manifest(&rig, "safe", &format!("{safe}{}", blabs.replace("read", "reversible")));
     for (name, arguments, status) in [
         ("safe.m", json!({"x": "hunter2"}), "unconfirmed"),
         ("safe.m", json!({"y": "hunter2"}), "refused"),
         ("safe.m", json!({"x": ["hunter2"]}), "refused"),
+        ("safe.blabs", json!({"x": "hunter2"}), "failed"),
+        ("safe.blabs", json!({"x": "--hunter2"}), "refused"),
         ("safe.n", json!({"x": "hunter2"}), "refused"),
     ] {
         assert_eq!(rig.surface(name, arguments).await["status"], status);
