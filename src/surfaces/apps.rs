@@ -102,11 +102,7 @@ impl Apps {
         let app = self.0.get(id).ok_or_else(|| format!("{id} is not installed"))?;
         let words = shlex::split(app.field("Exec")).filter(|words| !words.is_empty());
         let words = words.ok_or_else(|| format!("the entry of {id} has no usable Exec line"))?;
-        // A field code stands for files to open, or the like, and there are none.
-        let words = words
-            .into_iter()
-            .filter(|word| !word.replace("%%", "").contains('%'))
-            .map(|it| it.replace("%%", "%"));
+        let words = words.iter().filter_map(|word| without_field_codes(word));
         let terminal = app.entry.terminal().then(|| "xdg-terminal-exec".to_owned());
         Ok((terminal.into_iter().chain(words).collect(), app.entry.path().map(PathBuf::from)))
     }
@@ -133,6 +129,16 @@ impl App {
     fn field(&self, key: &str) -> &str {
         self.entry.desktop_entry(key).unwrap_or_default()
     }
+}
+
+/// A field code stands for files to open, or the like, and there are none. An option such as
+/// `--file=%f` goes with its code, but a shell's script stays.
+fn without_field_codes(word: &str) -> Option<String> {
+    let strip = |part: &str| {
+        "fFuUickdDnNvm".chars().fold(part.to_owned(), |part, code| part.replace(&format!("%{code}"), ""))
+    };
+    let plain = word.split("%%").map(strip).collect::<Vec<_>>().join("%");
+    (word.contains(' ') || plain == word.replace("%%", "%")).then_some(plain)
 }
 
 fn read(dir: &Path, file: &Path) -> Option<(String, App)> {

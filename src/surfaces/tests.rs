@@ -110,7 +110,9 @@ fn an_exec_line_becomes_words_without_its_field_codes() {
             "Name=Paint\nComment=Draw pictures\nExec=\"/opt/my paint\" --zoom=50%% %U\nStartupWMClass=painter",
         ),
         ("top", "Name=Top\nExec=top\nTerminal=true"),
+        ("script", "Name=Script\nExec=sh -c \"foo 5%%f %U\" --file=%f a%20b"),
     ]);
+    assert_eq!(apps.command("script").unwrap().0, ["sh", "-c", "foo 5%f ", "a%20b"]);
     assert_eq!(apps.command("org.example.Paint").unwrap().0, ["/opt/my paint", "--zoom=50%"]);
     assert_eq!(apps.command("top").unwrap().0, ["xdg-terminal-exec", "top"]);
     assert_eq!(
