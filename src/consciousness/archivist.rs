@@ -1,11 +1,12 @@
 //! The archivist (N+100). The model only writes prose; which files it comes from and goes to is decided here.
 //! Every function blocks on the disk.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use jiff::civil::Date;
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use crate::agent::Assignment;
 use crate::memfs::{Author, Document, Edit, MemPath, Store};
@@ -21,9 +22,13 @@ const LONGEST_SYNTHESIS: usize = 4000;
 /// So many of its words must be in its sources.
 const LEAST_OVERLAP: f64 = 0.4;
 
-/// How many bytes of each journal's body have been read. A synthesis holds this as `journals`, so it
-/// is saved in the same commit.
-type Marks = BTreeMap<String, usize>;
+/// How many bytes of a journal's body have been read, and their sum.
+type Mark = (usize, u16);
+
+/// By journal. A synthesis holds this as `journals`, so it is saved in the same commit.
+type Marks = BTreeMap<String, Mark>;
+
+type Synthesis = (MemPath, Document);
 
 #[derive(Default)]
 pub struct Material {
@@ -47,13 +52,13 @@ pub fn gather(store: &Store, room: usize) -> Result<Option<Material>> {
     let mut material = Material::default();
     for path in store.paths("journal")? {
         let body = Document::parse(&store.read(&path)?).body;
-        let start = body.floor_char_boundary(read.get(path.as_str()).copied().unwrap_or(0));
+        let start = read_so_far(&read, &path, &body);
         let new =
             whole_lines(&body[start..], room.saturating_sub(material.text.len()), material.text.is_empty());
         material.has_more |= !body[start + new.len()..].trim().is_empty();
         if !new.trim().is_empty() {
             let _ = writeln!(material.text, "# {path}\n{}", new.trim());
-            material.marks.insert(path.to_string(), start + new.len());
+            material.marks.insert(path.to_string(), mark(&body[..start + new.len()]));
         }
     }
     material.has_more |= syntheses.len() >= MOST_SYNTHESES;
@@ -70,17 +75,27 @@ pub fn gather(store: &Store, room: usize) -> Result<Option<Material>> {
     Ok(Some(material).filter(|material| !material.text.is_empty()))
 }
 
-/// Those that are not folded yet, the oldest first, and how far all of them have read.
-fn syntheses(store: &Store) -> Result<(Vec<(MemPath, Document)>, Marks)> {
-    let (mut current, mut read) = (Vec::new(), Marks::new());
+/// The sum is short, so that it cannot give away a phrase that was forgotten.
+fn mark(read: &str) -> Mark {
+    let sum = Sha256::digest(read);
+    (read.len(), u16::from_be_bytes([sum[0], sum[1]]))
+}
+
+/// A journal may have been edited since, and then only the marks before the edit still hold.
+fn read_so_far(read: &[Marks], journal: &MemPath, body: &str) -> usize {
+    let marks: BTreeSet<Mark> = read.iter().filter_map(|marks| marks.get(journal.as_str())).copied().collect();
+    let holds = |old: &Mark| body.get(..old.0).map(mark) == Some(*old);
+    marks.into_iter().rfind(holds).map_or(0, |(length, _)| length)
+}
+
+/// Those that are not folded yet, the oldest first, and how far each of all has read.
+fn syntheses(store: &Store) -> Result<(Vec<Synthesis>, Vec<Marks>)> {
+    let (mut current, mut read) = (Vec::new(), Vec::new());
     for path in store.paths("archive")? {
         let document = Document::parse(&store.read(&path)?);
         let marks =
             document.get("journals").and_then(|marks| serde_json::from_value::<Marks>(marks.clone()).ok());
-        for (journal, length) in marks.unwrap_or_default() {
-            let longest = read.entry(journal).or_default();
-            *longest = length.max(*longest);
-        }
+        read.extend(marks);
         if document.tags().contains(&"synthesis".into()) && !document.read_only() && !path.is_in(FOLDED) {
             current.push((path, document));
         }
@@ -145,4 +160,27 @@ fn free_path(store: &Store, stem: &str) -> Result<MemPath> {
         store.paths("archive")?.iter().map(|path| path.as_str().replace("folded/", "")).collect();
     let mut names = (1..=taken.len() + 1).map(|number| format!("{stem}-{number:02}.md"));
     MemPath::parse(&names.find(|name| !taken.contains(name)).unwrap_or_default())
+}
+
+#[cfg(test)]
+#[test]
+fn a_journal_that_was_shortened_is_read_again_from_the_last_mark_before_the_edit() {
+    let home = tempfile::tempdir().unwrap();
+    let seed = crate::identity::Seed::create(&home.path().join("seed")).unwrap().into();
+    let signer = crate::memfs::Signer { agent: "agent-1".into(), seed, clock: crate::clock::Clock::stopped() };
+    let dirs = ["memory", "private", "subconscious"].map(|name| home.path().join(name));
+    let mut store = Store::open(&dirs, &signer, crate::mask::Mask::default()).unwrap();
+    let mut read = |journal: &str| {
+        crate::disk::replace(&store.dir().join("journal/march.md"), journal).unwrap();
+        store.adopt_outside_edits();
+        let material = gather(&store, usize::MAX).unwrap()?;
+        let (text, today) = (material.text.clone(), signer.clock.now().date());
+        assert!(material.file(&mut store, &text, today, &Author::Owner).unwrap().is_sound);
+        Some(text.replace("# journal/march.md\n", ""))
+    };
+    assert_eq!(read("Kiln lit.\n").unwrap(), "Kiln lit.\n");
+    assert_eq!(read("Kiln lit.\nA long quarrel.\n").unwrap(), "A long quarrel.\n");
+    assert_eq!(read("Kiln lit.\n"), None);
+    assert_eq!(read("Kiln lit.\nGlazed.\n").unwrap(), "Glazed.\n");
+    assert_eq!(read("Kiln lit.\nGlazed.\nSold three bowls.\n").unwrap(), "Sold three bowls.\n");
 }
