@@ -72,6 +72,12 @@ impl Scrub {
         Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
+    /// As `sample`, for a file in UTF-16. It cannot be erased there, so the owner must hear that it stays.
+    pub fn sample_utf16(&self, bytes: &[u8]) -> Option<String> {
+        let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+        self.sample(is_utf16.then(|| crate::text::decode_lossy(bytes))?.as_bytes())
+    }
+
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         self.0.iter().fold(bytes.into(), |bytes, phrase| {
             if phrase.pattern.is_match(&bytes) { phrase.replace(&bytes).into() } else { bytes }

@@ -7,7 +7,6 @@ use crate::config::Settings;
 use crate::disk::{self, At};
 use crate::protocol::Finding;
 use crate::scrub::Scrub;
-use crate::text;
 
 /// What the service fills by itself. The rest of the folder is the owner's.
 const OURS: [&str; 7] =
@@ -76,9 +75,7 @@ pub fn find(file: &Path, scrub: &Scrub) -> io::Result<Option<Finding>> {
     let old = disk::optional(fs::read(file)).at(file)?.unwrap_or_default();
     let name = file.file_name().unwrap_or_default().as_encoded_bytes();
     let new = without(file, &old, scrub);
-    // In UTF-16 it cannot be erased, so the owner must hear that it stays.
-    let wide = (old.contains(&0) && !scrub.finds(&old)).then(|| text::decode_lossy(&old));
-    let wide = wide.and_then(|text| scrub.sample(text.as_bytes()));
+    let wide = scrub.sample_utf16(&old);
     let count = new.map_or(usize::from(wide.is_some()), |new| marks(&new).saturating_sub(marks(&old)).max(1))
         + usize::from(renamed(file, scrub).is_some());
     let sample = || scrub.sample(&old).or(wide).or_else(|| scrub.sample(name)).unwrap_or_default();

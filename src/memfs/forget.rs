@@ -44,7 +44,7 @@ impl Repo {
                 ObjectType::Tree => {
                     self.git.find_tree(id).ok()?.iter().find_map(|entry| scrub.sample(entry.name_bytes()))
                 }
-                _ => scrub.sample(object.data()),
+                _ => scrub.sample(object.data()).or_else(|| scrub.sample_utf16(object.data())),
             }
         };
         Ok(ids.into_iter().filter_map(sample).collect())

@@ -171,4 +171,11 @@ async fn a_phrase_that_stays_in_utf_16_is_reported() {
     rig.write(rig.memory_dir().await.join("wide.md").to_str().unwrap(), wide);
     let run = rig.run(&["--json", "memory", "forget", "Doctor Voss", "--yes"]).await;
     assert_has(run.out.split_once("\"unreached\"").unwrap().1, "wide.md");
+
+    rig.git(&["add", "wide.md"]).await;
+    let identity = ["-c", "user.name=Owner", "-c", "user.email=owner@localhost"];
+    rig.git(&[&identity[..], &["commit", "--no-gpg-sign", "--allow-empty", "-m", "Add a note"]].concat()).await;
+    std::fs::remove_file(rig.memory_dir().await.join("wide.md")).unwrap();
+    let run = rig.run(&["--json", "memory", "forget", "Doctor Voss", "--yes"]).await;
+    assert_has(run.out.split_once("\"unreached\"").unwrap().1, "memory/.git");
 }
