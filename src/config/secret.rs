@@ -1,11 +1,11 @@
 //! Keys, and references to where they are kept. A reference is followed only when it is needed.
 
 use std::collections::HashMap;
-use std::{fmt, io};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
+use std::{fmt, io};
 
 use secret_service::{EncryptionType, SecretService};
 use serde::{Deserialize, Serialize, Serializer};
@@ -59,10 +59,7 @@ impl SecretRef {
         let text = match self {
             Self::Literal(secret) => Some(secret.0.clone()),
             Self::Env(name) => environment.get(name).map(str::to_owned),
-            _ => self
-                .file(environment)
-                .filter(|file| file.is_file())
-                .and_then(|file| read_small(&file).ok()),
+            _ => self.file(environment).filter(|file| file.is_file()).and_then(|file| read_small(&file).ok()),
         };
         environment.mask().learn(&first_line(&text.unwrap_or_default()));
     }

@@ -83,7 +83,8 @@ fn mark(read: &str) -> Mark {
 
 /// A journal may have been edited since, and then only the marks before the edit still hold.
 fn read_so_far(read: &[Marks], journal: &MemPath, body: &str) -> usize {
-    let marks: BTreeSet<Mark> = read.iter().filter_map(|marks| marks.get(journal.as_str())).copied().collect();
+    let marks: BTreeSet<Mark> =
+        read.iter().filter_map(|marks| marks.get(journal.as_str())).copied().collect();
     let holds = |old: &Mark| body.get(..old.0).map(mark) == Some(*old);
     marks.into_iter().rfind(holds).map_or(0, |(length, _)| length)
 }
@@ -167,7 +168,8 @@ fn free_path(store: &Store, stem: &str) -> Result<MemPath> {
 fn a_journal_that_was_shortened_is_read_again_from_the_last_mark_before_the_edit() {
     let home = tempfile::tempdir().unwrap();
     let seed = crate::identity::Seed::create(&home.path().join("seed")).unwrap().into();
-    let signer = crate::memfs::Signer { agent: "agent-1".into(), seed, clock: crate::clock::Clock::stopped() };
+    let signer =
+        crate::memfs::Signer { agent: "agent-1".into(), seed, clock: crate::clock::Clock::stopped() };
     let dirs = ["memory", "private", "subconscious"].map(|name| home.path().join(name));
     let mut store = Store::open(&dirs, &signer, crate::mask::Mask::default()).unwrap();
     let mut read = |journal: &str| {

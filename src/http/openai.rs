@@ -23,8 +23,7 @@ pub fn routes() -> Vec<Route> {
     let chat = Needs::Scope(Access::Chat);
     vec![
         Route::new(Method::GET, "/v1/models", Needs::AnyToken, models, "OpenAI: each agent, as a model"),
-        Route::new(Method::POST, CHAT, chat, complete, "OpenAI: talk with an agent")
-            .takes::<Ask>(),
+        Route::new(Method::POST, CHAT, chat, complete, "OpenAI: talk with an agent").takes::<Ask>(),
     ]
 }
 

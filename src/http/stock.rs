@@ -122,10 +122,8 @@ async fn send(
         .filter(|text| !text.trim().is_empty())
         .map(|text| ("the shell's view of the desktop".into(), text));
     let words = Words { text, outside, permit: Some(permit.clone()), ..Words::default() };
-    let following = guest
-        .talk(&agent, &agent.open(&id).await?, words)
-        .await
-        .map_err(|error| match error {
+    let following =
+        guest.talk(&agent, &agent.open(&id).await?, words).await.map_err(|error| match error {
             Error::Conflict(_) => Fault { code: "turn_already_active", ..error.into() },
             error => error.into(),
         })?;

@@ -28,7 +28,9 @@ impl Streams {
     pub fn open(&self) -> Answer<Permit> {
         let why = || format!("over the limit of {} turns and streams at once", self.most);
         let permit = self.open.upgrade().filter(|_| self.open.strong_count() <= self.most + 1);
-        permit.map(|count| Arc::new(count) as Permit).ok_or_else(|| Fault::new(StatusCode::TOO_MANY_REQUESTS, "too_many_streams", why()))
+        permit
+            .map(|count| Arc::new(count) as Permit)
+            .ok_or_else(|| Fault::new(StatusCode::TOO_MANY_REQUESTS, "too_many_streams", why()))
     }
 }
 

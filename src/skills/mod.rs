@@ -75,7 +75,11 @@ fn skill_file(dir: &Path) -> Option<PathBuf> {
 fn read(file: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     std::fs::File::open(file).ok()?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
-    let note = if bytes.len() > MAX_BYTES { "\n[This skill is over 256 KiB, and the rest is not read.]\n" } else { "" };
+    let note = if bytes.len() > MAX_BYTES {
+        "\n[This skill is over 256 KiB, and the rest is not read.]\n"
+    } else {
+        ""
+    };
     bytes.truncate(MAX_BYTES);
     Some(text::decode_lossy(&bytes).into_owned() + note)
 }

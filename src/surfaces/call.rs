@@ -123,7 +123,10 @@ impl Call {
                 Ok(state) => (state, "it was accepted, but the state does not show the effect".into()),
                 Err(fault) => (
                     Value::Null,
-                    format!("it was accepted, but the state cannot be read: {}", self.discreet(fault).reason()),
+                    format!(
+                        "it was accepted, but the state cannot be read: {}",
+                        self.discreet(fault).reason()
+                    ),
                 ),
             };
             if Instant::now() >= deadline {

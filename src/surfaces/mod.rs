@@ -237,7 +237,15 @@ impl Surfaces {
                 RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
             })?;
         let admission = surface.provider.admit(name, &mut arguments).await;
-        let call = Call { surface, name: name.to_owned(), method, arguments, scope: None, left: None, sent_on_from: None };
+        let call = Call {
+            surface,
+            name: name.to_owned(),
+            method,
+            arguments,
+            scope: None,
+            left: None,
+            sent_on_from: None,
+        };
         let scope = admission.map_err(|refusal| refusal.code.because(call.sayable(refusal.reason)))?;
         Ok(Call { scope, ..call })
     }

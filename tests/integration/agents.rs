@@ -108,6 +108,6 @@ async fn what_an_app_says_of_an_agent_is_bounded_and_can_be_imported_again() {
             assert_eq!(api.send("PATCH @", change).await.0, status);
         }
     }
-    rig.ok(&["agent", "export", "--output", "deep.af"]).await;
+    rig.ok(&["agent", "export", "deep.af"]).await;
     rig.ok(&["agent", "import", "deep.af"]).await;
 }

@@ -341,12 +341,17 @@ async fn a_device_that_has_left_leaves_no_match_rule() {
     let until_followed = async |is_followed: bool| loop {
         let (bus, stats) = (Some("org.freedesktop.DBus"), Some("org.freedesktop.DBus.Debug.Stats"));
         let reply = first.call_method(bus, "/org/freedesktop/DBus", stats, "GetAllMatchRules", &()).await;
-        let rules: std::collections::HashMap<String, Vec<String>> = reply.unwrap().body().deserialize().unwrap();
+        let rules: std::collections::HashMap<String, Vec<String>> =
+            reply.unwrap().body().deserialize().unwrap();
         if rules.values().flatten().any(|rule| rule.contains(MOUSE)) == is_followed {
             break;
         }
     };
-    first.object_server().at("/org/freedesktop/UPower", Devices(vec![MOUSE.try_into().unwrap()])).await.unwrap();
+    first
+        .object_server()
+        .at("/org/freedesktop/UPower", Devices(vec![MOUSE.try_into().unwrap()]))
+        .await
+        .unwrap();
     first.request_name("org.freedesktop.UPower").await.unwrap();
     soon("the mouse's rule to come", until_followed(true)).await;
     first.release_name("org.freedesktop.UPower").await.unwrap();

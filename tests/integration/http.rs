@@ -267,8 +267,7 @@ async fn a_call_in_the_only_step_ends_the_run_at_max_steps() {
 }
 
 async fn raw(url: &str, request: &str) -> String {
-    let (mut socket, mut reply) =
-        (TcpStream::connect(&url["http://".len()..]).await.unwrap(), String::new());
+    let (mut socket, mut reply) = (TcpStream::connect(&url["http://".len()..]).await.unwrap(), String::new());
     socket.write_all(request.as_bytes()).await.unwrap();
     soon("a reply", socket.read_to_string(&mut reply)).await.unwrap();
     reply

@@ -174,7 +174,8 @@ async fn a_phrase_that_stays_in_utf_16_is_reported() {
 
     rig.git(&["add", "wide.md"]).await;
     let identity = ["-c", "user.name=Owner", "-c", "user.email=owner@localhost"];
-    rig.git(&[&identity[..], &["commit", "--no-gpg-sign", "--allow-empty", "-m", "Add a note"]].concat()).await;
+    rig.git(&[&identity[..], &["commit", "--no-gpg-sign", "--allow-empty", "-m", "Add a note"]].concat())
+        .await;
     std::fs::remove_file(rig.memory_dir().await.join("wide.md")).unwrap();
     let run = rig.run(&["--json", "memory", "forget", "Doctor Voss", "--yes"]).await;
     assert_has(run.out.split_once("\"unreached\"").unwrap().1, "memory/.git");

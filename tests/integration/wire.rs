@@ -196,7 +196,7 @@ async fn a_reply_that_the_window_cut_goes_on() {
 async fn a_runaway_reply_that_comes_whole_runs_no_call() {
     let rig = Rig::new().await;
     let call = |n: u32| json!({"id": format!("call-{n}"), "function": {"name": "body", "arguments": "{}"}});
-    let message = json!({"tool_calls": Vec::from_iter((0..100).map(call))});
+    let message = json!({"tool_calls": (0..100).map(call).collect::<Vec<_>>()});
     let whole = json!({"choices": [{"message": message, "finish_reason": "tool_calls"}]});
     rig.model.script([Reply::json(200, &whole)]);
     let events = rig.ask("go").await;

@@ -57,7 +57,8 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
     loop {
         for path in wanted {
             let rule = format!("sender='{service}',path='{path}'");
-            let (stream, subscription) = abortable(collecting(&mut signals, &mut backlog, subscribe(&bus, rule)).await?);
+            let (stream, subscription) =
+                abortable(collecting(&mut signals, &mut backlog, subscribe(&bus, rule)).await?);
             signals.push(stream);
             followed.insert(path, subscription);
         }

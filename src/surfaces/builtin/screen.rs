@@ -68,7 +68,8 @@ impl Provider for Screen {
                 "lock" => {
                     // To lock twice does no harm, so logind is asked though sessiond may yet wake up.
                     let first = timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::Lock)).await;
-                    let first = first.unwrap_or_else(|_| Err(Fault::unavailable("sessiond: it does not answer")));
+                    let first =
+                        first.unwrap_or_else(|_| Err(Fault::unavailable("sessiond: it does not answer")));
                     or_else(first, &[Unavailable, RefusedByState], ask_session("Lock", &())).await
                 }
                 "turn" => {
