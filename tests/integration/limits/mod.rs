@@ -1,0 +1,54 @@
+//! The limits of `docs/limits.md`, each at its figure and one past it, in a file for each section of the page.
+//! The others are held beside their feature or their code.
+
+mod background;
+mod given;
+mod http;
+mod memory;
+mod nesting;
+mod surfaces;
+mod tools;
+mod turn;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+const DONE: &str = "code: 0";
+const CLIPPED: &str = "bytes left out";
+
+const LAMP: &str = r#"surface = "lamp"
+[[state]]
+run = ["echo", "{}"]
+[methods.say]
+effect = "reversible"
+parameters = [{ name = "text", type = "string" }]
+run = ["true"]
+stdin = "$text"
+"#;
+
+/// What `attempt` gives has `within` at the limit, and has `beyond` only one past it.
+async fn holds(limit: usize, within: &str, beyond: &str, attempt: impl AsyncFn(usize) -> String) {
+    let at_the_limit = attempt(limit).await;
+    assert!(at_the_limit.contains(within) && !at_the_limit.contains(beyond), "{limit}: {at_the_limit:.2000}");
+    let past_it = attempt(limit + 1).await;
+    assert!(past_it.contains(beyond), "past {limit}, there is no {beyond:?} in {past_it:.2000}");
+}
+
+fn x(length: usize) -> String {
+    "x".repeat(length)
+}
+
+fn padded(text: &str, length: usize) -> String {
+    text.to_owned() + &" ".repeat(length - text.len())
+}
+
+async fn run(rig: &Rig, arguments: &[&str]) -> String {
+    format!("{:?}", rig.run(arguments).await)
+}
+
+async fn call(rig: &Rig, tool: &str, arguments: Value) -> String {
+    format!("{:?}", rig.call(tool, arguments).await)
+}

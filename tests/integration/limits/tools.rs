@@ -1,0 +1,51 @@
+//! Tools.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use super::*;
+
+#[tokio::test]
+async fn file_tools() {
+    let rig = Rig::in_project().await;
+    let edit = json!({"path": "f", "old": "a", "content": "b"});
+    for (tool, arguments, start, limit, within, beyond) in [
+        ("edit", edit, &b""[..], 16 * MIB, "not in the file", "over 16 MiB"),
+        ("read", json!({"path": "f"}), b"\xff\xfe", 8 * MIB, "Ok(", "over 8 MiB"),
+        ("grep", json!({"path": "f", "pattern": "x"}), b"", 240, "f:1: x", "…"),
+    ] {
+        holds(limit, within, beyond, async |n| {
+            rig.write("project/f", [start, x(n - start.len()).as_bytes()].concat());
+            call(&rig, tool, arguments.clone()).await
+        })
+        .await;
+    }
+
+    rig.write("project/link0", "The end");
+    for number in 1..=41 {
+        symlink(format!("link{}", number - 1), rig.path(&format!("project/link{number}"))).unwrap();
+    }
+    holds(40, "The end", "Err(", async |n| call(&rig, "read", json!({"path": format!("link{n}")})).await)
+        .await;
+}
+
+#[tokio::test]
+async fn bash() {
+    let rig = Rig::in_project().await;
+    for number in 0..20 {
+        rig.write(&format!(".souveraine/state/outputs/output-{number:08}"), "");
+    }
+    holds(4 * MIB, "y\ny", CLIPPED, async |n| {
+        rig.call("bash", json!({"command": format!("yes | head -c {n}")})).await.unwrap();
+        let kept = rig.path(".souveraine/state/outputs").read_dir().unwrap();
+        let kept: Vec<_> = kept.map(|entry| entry.unwrap().path()).collect();
+        assert_eq!(kept.len(), 20);
+        fs::read_to_string(kept.iter().max().unwrap()).unwrap()
+    })
+    .await;
+    holds(1000, "Ok(", "too many hidden files", async |n| {
+        (0..n).for_each(|number| rig.write(&format!("project/.{number}"), ""));
+        call(&rig, "bash", json!({"command": "true"})).await
+    })
+    .await;
+}
