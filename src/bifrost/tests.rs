@@ -180,7 +180,13 @@ fn an_odd_end_is_not_taken_for_a_whole_reply() {
 
 #[test]
 fn an_endless_line_or_reply_is_bounded() {
-    assert!(Decoder::default().feed(&vec![b'x'; 9 << 20]).is_err());
+    let mut decoder = Decoder::default();
+    assert!(decoder.feed(&vec![b'x'; 8 << 20]).is_ok() && decoder.feed(b"x").is_err());
+    let is_cut = |length| {
+        let deltas = [json!({"content": "x".repeat(length)})];
+        feed(&stream(&deltas, "stop"), usize::MAX).0.cut_if_runaway(Some(10))
+    };
+    assert_eq!([80, 81].map(is_cut), [false, true]);
     let mut reply = Reply::default();
     let blank = json!({"choices": [{"delta": {"content": "\n".repeat(81)}}]});
     assert_eq!(reply.absorb(&blank, &mut |_| {}), Ok(false), "blank lines are no progress");
@@ -263,4 +269,30 @@ fn endless_encrypted_reasoning_is_cut() {
     let is_cut =
         |blocks| feed(&stream(&vec![block.clone(); blocks], "stop"), usize::MAX).0.cut_if_runaway(None);
     assert_eq!([7, 8].map(is_cut), [false, true]);
+}
+
+#[test]
+fn waits_grow_to_30_seconds_and_a_server_may_ask_for_5_minutes() {
+    let mut retries = Retries::new(2000);
+    let waits = std::iter::from_fn(|| retries.after(&Error::transient("")));
+    // Jitter at most doubles a wait, and among so many it leaves some nearly as they were.
+    let seconds: Vec<_> = waits.skip(6).map(|wait| wait.as_secs_f64().round() as u64).collect();
+    assert_eq!((seconds.iter().min(), seconds.iter().max()), (Some(&30), Some(&60)));
+
+    let asked = |seconds| {
+        let retry_after = Some(Duration::from_secs(seconds));
+        Retries::new(1).after(&Error::Transient { message: String::new(), retry_after })
+    };
+    assert_eq!([300, 301].map(asked), [Some(Duration::from_mins(5)), None]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_has_5_seconds_to_name_its_models() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let provider =
+        toml::from_str(&format!("base_url = 'http://{}/v1'", silent.local_addr().unwrap())).unwrap();
+    let endpoint = Endpoint::new(&provider, &crate::config::Environment::default()).unwrap();
+    let began = tokio::time::Instant::now();
+    assert!(endpoint.models().await.is_err());
+    assert_eq!(began.elapsed().as_secs(), 5);
 }

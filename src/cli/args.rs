@@ -259,4 +259,19 @@ mod tests {
         assert_eq!(read_both_ends(long.as_bytes(), 6).unwrap(), "abc\n[… 100 bytes left out …]\nxyz");
         assert_eq!(read_both_ends("abcé!".as_bytes(), 8).unwrap(), "abcé!");
     }
+
+    #[test]
+    fn a_call_has_a_minute_and_one_that_syncs_forgets_imports_or_exports_has_a_day() {
+        let minutes = |line: &str| {
+            let args = Args::try_parse_from(["souveraine"].into_iter().chain(line.split(' '))).expect(line);
+            let Command::Request(request) = args.command else { panic!("{line} calls no service") };
+            request.patience().as_secs() / 60
+        };
+        assert_eq!(minutes("agent list"), 1);
+        for line in
+            ["memory sync", "memory forget kiln", "agent import all.tar.gz", "agent export all.tar.gz"]
+        {
+            assert_eq!(minutes(line), 24 * 60, "{line}");
+        }
+    }
 }

@@ -198,3 +198,12 @@ fn a_source_is_turned_off_in_any_case_and_a_misspelt_one_is_refused() {
         "SOUVERAINE_BODY_OFF: expected one of udev, shell, not \" shel\""
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_key_is_missing_after_10_seconds() {
+    let stuck = SecretRef::Command("exec tail -f /dev/null".into());
+    let began = tokio::time::Instant::now();
+    let why = stuck.resolve(&Environment::default()).await.unwrap_err();
+    assert!(why.contains("did not answer in time"), "{why}");
+    assert_eq!(began.elapsed().as_secs(), 10);
+}

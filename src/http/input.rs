@@ -123,3 +123,17 @@ pub fn refuse_fields(given: &Object, unsupported: &[&str]) -> Answer<()> {
         .find(|name| given.get(**name).is_some_and(asks))
         .map_or(Ok(()), |name| Err(Fault::unsupported(name)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_has_30_seconds() {
+        let never = futures_util::stream::pending::<std::io::Result<Vec<u8>>>();
+        let (request, began) =
+            (Request::new(axum::body::Body::from_stream(never)), tokio::time::Instant::now());
+        let fault = Body::<Value>::from_request(request, &()).await.err().unwrap();
+        assert_eq!((fault.status.as_u16(), began.elapsed().as_secs()), (408, 30));
+    }
+}

@@ -191,3 +191,19 @@ async fn serve(stream: TcpStream, router: Router, closing: CancellationToken) {
         let _ = connection.await;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_head_has_30_seconds() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let _silent = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let (stream, _) = listener.accept().await.unwrap();
+        let began = tokio::time::Instant::now();
+        let serving = serve(stream, Router::new(), CancellationToken::new());
+        tokio::time::timeout(Duration::from_hours(1), serving).await.unwrap();
+        assert_eq!(began.elapsed().as_secs(), 30);
+    }
+}

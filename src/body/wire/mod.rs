@@ -45,3 +45,15 @@ impl From<io::Error> for Loss {
 pub async fn in_time<T>(answer: impl Future<Output = Result<T, Loss>>) -> Result<T, Loss> {
     tokio::time::timeout(TIMEOUT, answer).await.unwrap_or_else(|_| Err(Loss::silent()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_daemon_is_silent_after_2_seconds() {
+        let began = tokio::time::Instant::now();
+        let loss = in_time::<()>(std::future::pending()).await.unwrap_err();
+        assert_eq!((loss.health, began.elapsed().as_secs()), (Health::Silent, 2));
+    }
+}
