@@ -113,3 +113,22 @@ pub async fn next(events: &mut mpsc::Receiver<Event>, is_wanted: impl Fn(&Event)
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listener_misses_only_what_comes_while_65_536_events_are_unread() {
+        let nerves = Nerves::default();
+        let mut events = nerves.listen();
+        (0..65_536).for_each(|_| nerves.publish(&Event::Beliefs));
+        nerves.publish(&Event::Roster);
+        let unread: Vec<_> = std::iter::from_fn(|| events.try_recv().ok()).collect();
+        assert_eq!(unread.len(), 65_536);
+        assert!(matches!(unread.last(), Some(Event::Beliefs)));
+
+        nerves.publish(&Event::Stopping);
+        assert!(matches!(events.try_recv(), Ok(Event::Stopping)));
+    }
+}

@@ -59,3 +59,26 @@ impl Backlog {
         self.turns.retain(|ended| !ended.unread_by.is_empty());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn beyond_500_turns_the_oldest_go_unread() {
+        let ended = |number: usize| Ended {
+            conversation: String::new(),
+            turn: number.to_string(),
+            time: Timestamp::UNIX_EPOCH,
+            messages: 2,
+            has_reply: true,
+            reached_pressure: false,
+            unread_by: [Pass::Reflection].into(),
+        };
+        for (count, oldest) in [(500, 1), (501, 2)] {
+            let mut backlog = Backlog::default();
+            (1..=count).for_each(|number| backlog.push(ended(number), None));
+            assert_eq!(backlog.unread_by(Pass::Reflection), (oldest..=count).map(ended).collect::<Vec<_>>());
+        }
+    }
+}

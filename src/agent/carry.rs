@@ -195,4 +195,19 @@ mod tests {
             ["so do not push.", "No pushing to prod.", "Could you please not email them?"]
         );
     }
+
+    #[test]
+    fn orders_take_8_kib_and_lose_the_middle_and_calls_take_4_and_lose_the_oldest() {
+        let items = |bytes: usize| (0..bytes / 128).map(|number| format!("{number:128}")).collect();
+        let full = Carry { standing: items(8192), done: items(4096), ..Carry::default() };
+        assert_eq!(extend(full.clone(), &[], usize::MAX), full);
+
+        let mut over = full;
+        over.standing.push("x".into());
+        over.done.push("x".into());
+        let kept = extend(over.clone(), &[], usize::MAX);
+        over.standing.remove(32);
+        over.done.remove(0);
+        assert_eq!(kept, over);
+    }
 }

@@ -353,3 +353,18 @@ impl Message {
             .collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_and_its_attachment_hold_1_mib_each() {
+        const MIB: usize = 1 << 20;
+        let is_taken = |(said, attached): (usize, usize)| {
+            let outside = Some(("a file".into(), "x".repeat(attached)));
+            Message { text: "x".repeat(said), outside, ..Message::default() }.take_entries().is_ok()
+        };
+        assert_eq!([(MIB, MIB), (MIB + 1, 1), (1, MIB + 1)].map(is_taken), [true, false, false]);
+    }
+}

@@ -176,3 +176,34 @@ pub fn now(Agent { world, memory, .. }: &Agent, fence: &Fence) -> Kind {
             .join("; "),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_class_has_its_room_for_the_list_of_memory_and_for_that_of_skills() {
+        let lists_cut = |class, bytes: usize| {
+            // With its end, a line takes 128 bytes.
+            let mut lines = vec!["x".repeat(127); bytes / 128];
+            lines[0] += &"x".repeat(bytes % 128);
+            let briefing = Briefing {
+                opening: String::new(),
+                kit: Kit::default(),
+                mcp_servers: Vec::new(),
+                system: Vec::new(),
+                map: Map { lines: lines.clone(), folders: Vec::new() },
+                skills: lines,
+            };
+            briefing.render(class, usize::MAX).0.matches("More follow").count()
+        };
+        for (class, room) in [
+            (Bandwidth::High, 4096),
+            (Bandwidth::Medium, 2048),
+            (Bandwidth::Low, 768),
+            (Bandwidth::Minimal, 384),
+        ] {
+            assert_eq!([lists_cut(class, room), lists_cut(class, room + 1)], [0, 2], "{class:?}");
+        }
+    }
+}

@@ -100,6 +100,22 @@ fn each_change_is_one_signed_commit_and_leaves_the_tree_clean() {
 }
 
 #[test]
+fn a_file_or_a_diff_of_over_1_mib_is_read_clipped() {
+    let mut memory = Fixture::new();
+    // The file fits. Its diff has one more byte for each line.
+    let lines = write(&format!("{}\n", "x".repeat(99)).repeat(10_450));
+    let commit = memory.edit(&Author::Owner, "big", &lines).unwrap().unwrap();
+    let diff = memory.store.repo(Realm::Main).diff(&commit).unwrap();
+    assert_eq!((diff.find("\n[… "), diff.len() / 1024), (Some(512 * 1024), 1024));
+
+    let is_clipped = |length| {
+        fs::write(memory.file("big.md"), "x".repeat(length)).unwrap();
+        memory.store.read(&MemPath::parse("big").unwrap()).unwrap().contains("bytes left out")
+    };
+    assert_eq!([1 << 20, (1 << 20) + 1].map(is_clipped), [false, true]);
+}
+
+#[test]
 fn writing_the_same_again_makes_no_commit() {
     let mut memory = Fixture::new();
     memory.write("a", "same");

@@ -185,3 +185,38 @@ fn load(index: &Index, (source, position): Spot, query: &Query) -> Result<Option
         .query_row((source, position, query.period.start, query.period.end, &query.except_turn), hit)
         .optional()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::SearchOptions;
+
+    /// So many messages that say "kiln", and a search for that which wants every hit.
+    fn kilns(count: u32) -> (Index, Query) {
+        let index = Index::in_memory().unwrap();
+        let fill = format!(
+            "INSERT INTO sources VALUES (1, 'agent', 'conversation', 'talk', '');
+             WITH RECURSIVE numbers (n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
+             INSERT INTO passages (id, source, position, time, asks, text, private)
+                SELECT n, 1, n, 0, 0, 'kiln', 0 FROM numbers;
+             INSERT INTO words (rowid, text) SELECT id, text FROM passages;"
+        );
+        index.0.execute_batch(&fill).unwrap();
+        let query = Query::new("kiln", &SearchOptions::default(), jiff::tz::TimeZone::UTC).unwrap();
+        (index, Query { limit: usize::MAX, ..query })
+    }
+
+    #[test]
+    fn a_word_has_at_most_2000_matches() {
+        for (index, query) in [2000, 2001].map(kilns) {
+            assert_eq!(matches_of(&index, "agent", &query, "kiln").unwrap().len(), 2000);
+        }
+    }
+
+    #[test]
+    fn at_most_400_candidates_are_ranked() {
+        for (index, query) in [400, 401].map(kilns) {
+            assert_eq!(search(&index, "agent", &query).unwrap().len(), 400);
+        }
+    }
+}

@@ -64,3 +64,23 @@ impl Sessiond {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_line_holds_256_kib_with_its_end() {
+        let read = async |length: usize| {
+            let (ours, mut theirs) = UnixStream::pair().unwrap();
+            let mut sessiond = Sessiond { stream: BufReader::new(ours), line: Vec::new() };
+            let line = " ".repeat(length - 2) + "1\n";
+            tokio::select! {
+                read = sessiond.next() => read,
+                _ = theirs.write_all(line.as_bytes()) => sessiond.next().await,
+            }
+        };
+        assert_eq!(read(256 * 1024).await.unwrap(), 1);
+        assert_eq!(read(256 * 1024 + 1).await.unwrap_err().detail, "it sent a line of over 256 KiB");
+    }
+}

@@ -2,6 +2,7 @@
 
 mod fuzz;
 mod life;
+mod limits;
 #[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../../tests/integration/support/model.rs"]
 mod model;

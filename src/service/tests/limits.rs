@@ -1,0 +1,148 @@
+//! The limits of `docs/limits.md` that take a whole service to reach, and a look inside it to measure.
+
+use std::fs::{self, File};
+use std::time::SystemTime;
+
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::life::{Life, march};
+use super::model::Reply;
+use super::soon;
+use crate::agent::{Assignment, Label};
+use crate::nervous::{self, Event, TurnEvent};
+use crate::protocol::{AgentSettings, ImportedMessage, Kind, Pass, TurnOutcome};
+use crate::sensorium::Shift;
+use crate::service::Words;
+
+const NO_PASSES: &str = "n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false";
+
+async fn configure(life: &Life, settings: AgentSettings) {
+    life.service().agents.configure(&life.agent(), settings).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_turn_has_10_rounds_at_first_and_reflection_and_heartbeats_never_have_more() {
+    let life = Life::begin(NO_PASSES).await;
+    life.model.play(|request| {
+        let search = json!({"command": "search", "content": request.messages().len().to_string()});
+        if request.has_tools() { Reply::calls(&[("memory", search)]) } else { Reply::text("ok") }
+    });
+    life.say("go").await;
+    assert_eq!(life.model.requests().len(), 10 + 1);
+    assert!(!life.model.last_request().has_tools());
+
+    configure(&life, AgentSettings { max_tool_rounds: Some(11), ..AgentSettings::default() }).await;
+    for pass in [Pass::Reflection, Pass::Heartbeat] {
+        life.model.forget_requests();
+        let assignment = Assignment {
+            shift: Shift::new(pass, "a pass".into(), "Look around.".into()),
+            inputs: vec![Kind::context("exchange", String::from("Nothing new."))],
+            outside: Vec::new(),
+        };
+        life.agent().work(assignment, &CancellationToken::new()).await.unwrap();
+        assert_eq!(life.model.requests().len(), 10, "{pass:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_run_reads_a_third_of_the_window_and_at_most_48_kib() {
+    let life = Life::begin(NO_PASSES).await;
+    // A token counts as 3.2 bytes.
+    for (window, room) in [(15_000, 16_000), (46_080, 48 * 1024), (46_081, 48 * 1024)] {
+        configure(&life, AgentSettings { context_window: Some(window), ..AgentSettings::default() }).await;
+        assert_eq!(life.agent().room_for(Pass::Reflection).await, Ok(room));
+    }
+}
+
+#[tokio::test]
+async fn a_run_reads_2000_bytes_of_a_message() {
+    let life = Life::begin("").await;
+    life.model.play(super::play);
+    for (hour, letter, length, is_whole) in [(1, "x", 2000, true), (2, "y", 2001, false)] {
+        let message = letter.repeat(length);
+        life.say(&message).await;
+        life.live_until(march(1, hour, 0)).await;
+        let read = life.requests(Pass::Subconscious).pop().unwrap().text();
+        assert!(read.contains(&message[..1000]), "{read}");
+        assert_eq!(read.contains(&message), is_whole);
+    }
+}
+
+#[tokio::test]
+async fn the_subconsciouss_heartbeat_is_at_most_hourly_and_within_a_week() {
+    let life = Life::begin("").await;
+    life.model.play(super::play);
+    let cases = [
+        ("every 59 minutes", "at most once an hour"),
+        ("every 60 minutes", "done"),
+        ("in 169 hours", "within a week"),
+        ("in 167 hours", "done"),
+    ];
+    let set = |(when, _)| ("schedule", json!({"command": "heartbeat", "when": when, "text": when}));
+    life.say("hello").await;
+    life.model.script([Reply::calls(&cases.map(set))]);
+    life.live_until(march(1, 0, 30)).await;
+    let request = life.requests(Pass::Subconscious).remove(1);
+    let outputs: Vec<_> = request.messages().iter().filter(|message| message["role"] == "tool").collect();
+    assert_eq!(outputs.len(), cases.len());
+    for (output, (when, expected)) in outputs.into_iter().zip(cases) {
+        assert!(output["content"].as_str().unwrap().contains(expected), "{when}: {output}");
+    }
+}
+
+#[tokio::test]
+async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_recorded() {
+    let life = Life::begin(NO_PASSES).await;
+    life.model.script([(0..4096).fold(Reply::stream(), |reply, _| reply.say("x")).finish("stop")]);
+    let (agent, guest) = (life.agent(), life.service().admit_owner("test"));
+    let conversation = guest.begin_conversation(&agent, None).await.unwrap();
+    let (mut events, words) =
+        (life.service().nerves().listen(), Words { text: "go".into(), ..Words::default() });
+    let mut following = guest.talk(&agent, &conversation, words).await.unwrap();
+    let has_ended = |event: &Event| matches!(event, Event::Turn { event: TurnEvent::Finished { .. }, .. });
+    soon("the turn to end", nervous::next(&mut events, has_ended)).await;
+
+    for _ in 0..4096 {
+        assert!(!matches!(following.next().await.unwrap(), TurnEvent::Finished { .. }));
+    }
+    let Some(TurnEvent::Finished { outcome, detail }) = following.next().await else { panic!("more came") };
+    assert!(outcome == TurnOutcome::Failed && detail.contains("too slowly"), "{detail}");
+    let is_whole = |kind: &Kind| matches!(kind, Kind::Assistant { text, .. } if text.len() == 4096);
+    assert!(agent.entries(&conversation).await.unwrap().iter().any(|entry| is_whole(&entry.kind)));
+}
+
+/// Whether an app's resent history is matched to the conversation that starts with it, when that has so
+/// many entries, and is the oldest of so many conversations.
+async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
+    let (agent, guest) = (life.agent(), life.service().admit_owner(&format!("{entries}-{conversations}")));
+    let message =
+        |role: &str| ImportedMessage { role: role.into(), content: role.into(), name: None, time: None };
+    let history = vec![message("user"), message("assistant")];
+    // The end of the turn is an entry too.
+    let id = agent.import([history.clone(), vec![message("tool"); entries - 3]].concat()).await.unwrap();
+    assert_eq!(agent.entries(&id).await.unwrap().len(), entries);
+
+    let dir = life.service().folder().profiles().join(&agent.id).join("conversations");
+    let file = |id: &str| dir.join(format!("{id}.jsonl"));
+    File::open(file(&id)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    let mut ids = vec![id.clone()];
+    for later in (1..conversations).map(|_| crate::protocol::new_id("conv")) {
+        fs::write(file(&later), "").unwrap();
+        ids.push(later);
+    }
+    let label = |id| (id, Label { app: guest.credential.id.clone(), ..Label::default() });
+    agent.labels.change(|all| all.extend(ids.into_iter().map(label))).await;
+
+    let mut following = guest.talk_after(&agent, history, "And now?".into(), String::new()).await.unwrap();
+    soon("the turn to end", async { while following.next().await.is_some() {} }).await;
+    agent.entries(&id).await.unwrap().len() > entries
+}
+
+#[tokio::test]
+async fn a_resent_history_is_looked_for_in_120_entries_of_64_conversations() {
+    let life = Life::begin(NO_PASSES).await;
+    assert!(is_matched(&life, 120, 64).await);
+    assert!(!is_matched(&life, 121, 64).await);
+    assert!(!is_matched(&life, 120, 65).await);
+}
