@@ -60,3 +60,18 @@ async fn a_skill() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn the_history_of_chat() {
+    let (rig, file) = (Rig::new().await, ".souveraine/state/chat-history");
+    holds(1000, "\nline 1\n", "#V2\nline 2\n", async |n| {
+        let earlier: Vec<_> = (1..n).map(|number| format!("line {number}\n")).collect();
+        rig.write(file, format!("#V2\n{}", earlier.concat()));
+        let mut chat = Terminal::run(&rig, &["chat"]);
+        chat.prompts("›").await;
+        chat.press("/quit\r");
+        assert_eq!(chat.exit_code().await, Some(0));
+        rig.read(file)
+    })
+    .await;
+}

@@ -21,6 +21,9 @@ async fn http_requests() {
         status(&api.url, &format!("{start} HTTP/1.1\r\nhost: localhost\r\n{headers}\r\n")).await.0
     };
     holds(100, "200", "431", async |n| head("GET /v1/health/".into(), "a: b\r\n".repeat(n - 1)).await).await;
+    assert_has(&head("GET /v1/health/".into(), format!("a: {}\r\n", x(400 * KIB))).await, "200");
+    // It stops where the server stops reading, since unread bytes would reset the connection.
+    assert_has(&status(&api.url, &padded("GET /v1/health/ HTTP/1.1\r\na: x", 408 * KIB)).await.0, "431");
     holds(65_534, "200", "414", async |n| {
         head(format!("GET /v1/health/?{}", x(n - 12)), String::new()).await
     })

@@ -56,3 +56,20 @@ async fn imports() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_sync_that_is_overtaken() {
+    let rig = Rig::new().await;
+    let remote = rig.publish().await;
+    // During each push, the remote's branch moves on by one commit. So each commit costs a try, and one
+    // more finds the two level.
+    rig.install("update", "git update-ref $1 $(git rev-list --reverse $2..$3 | head -1)");
+    rig.git(&["--git-dir", &remote, "config", "core.hooksPath", rig.path("bin").to_str().unwrap()]).await;
+    holds(5, DONE, "code: 1", async |tries| {
+        for number in 1..tries {
+            rig.append("notes", &format!("{number} of {tries}")).await;
+        }
+        run(&rig, &["memory", "sync"]).await
+    })
+    .await;
+}
