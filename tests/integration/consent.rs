@@ -54,30 +54,18 @@ async fn no_answer_means_no_and_a_stop_withdraws_the_request() {
 async fn the_policy_covers_every_tool() {
     let rig = Rig::in_project().await;
     rig.configure("[policy]\n\"*\" = \"deny\"");
-    let calls = [
-        ("memory", json!({"command": "ls"})),
-        ("surface", json!({"command": "list"})),
-        ("atmosphere", json!({"name": "ocean"})),
-        ("skill", json!({})),
-        ("body", json!({})),
-        ("schedule", json!({"command": "remind", "when": "in 1 hour", "text": "a"})),
-        ("todo", json!({"command": "list"})),
-        ("read", json!({"path": "a"})),
-        ("write", write("a")),
-        ("edit", json!({"path": "a", "old": "a", "content": "b"})),
-        ("glob", json!({"pattern": "*"})),
-        ("grep", json!({"pattern": "a"})),
-        ("list_dir", json!({})),
-        ("bash", json!({"command": "true"})),
-        ("subagent", json!({"task": "rest"})),
-        ("agent", json!({})),
-    ];
+    rig.ok(&["ask", "hello"]).await;
+    let offered = rig.model.last_request().body["tools"].take();
+    let names: Vec<_> =
+        offered.as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect();
+    // A wrong call is answered with a right one.
+    let hints = rig.call_all(&names.iter().map(|name| (*name, json!([]))).collect::<Vec<_>>()).await;
+    let example = |hint: Result<_, String>| {
+        hint.unwrap_err().split_once("like this: ").unwrap().1.replace("NAME", "foot").parse().unwrap()
+    };
+    let calls: Vec<_> = names.into_iter().zip(hints.into_iter().map(example)).collect();
+    let (_server, _dock) = (rig.start().await, Dock::register(&rig).await.unwrap());
     for result in rig.call_all(&calls).await {
         assert_has(&result.unwrap_err(), "not_permitted");
     }
-    assert_eq!(
-        rig.model.last_request().body["tools"].as_array().unwrap().len(),
-        calls.len(),
-        "a tool is missing above"
-    );
 }
