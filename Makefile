@@ -38,9 +38,9 @@ test:
 	cargo test --locked
 
 # The long version of the kills and the soak in `make test`.
-trials:
-	@packaging/need $(TO_BUILD) bwrap dbus-daemon git strace
-	KILLS=200 TURNS=10000 cargo test --locked --test integration trials:: -- --no-capture
+trials: build
+	@packaging/need bwrap dbus-daemon git strace
+	TESTED_PROGRAM='$(PROGRAM)' KILLS=200 TURNS=10000 cargo test --locked --test integration trials:: -- --include-ignored --no-capture
 
 fuzz:
 	@packaging/need $(TO_BUILD) c++

@@ -165,44 +165,45 @@ fn free_path(store: &Store, stem: &str) -> Result<MemPath> {
 
 #[cfg(test)]
 mod tests {
-use super::*;
-use crate::clock::Clock;
-use crate::identity::Seed;
-use crate::mask::Mask;
-use crate::memfs::Signer;
+    use super::*;
+    use crate::clock::Clock;
+    use crate::identity::Seed;
+    use crate::mask::Mask;
+    use crate::memfs::Signer;
 
-const TODAY: Date = jiff::civil::date(2026, 3, 6);
+    const TODAY: Date = jiff::civil::date(2026, 3, 6);
 
-fn empty_memory() -> (tempfile::TempDir, Store) {
-    let home = tempfile::tempdir().unwrap();
-    let seed = Seed::create(&home.path().join("seed")).unwrap().into();
-    let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped() };
-    let dirs = ["memory", "private", "subconscious"].map(|name| home.path().join(name));
-    (home, Store::open(&dirs, &signer, Mask::default()).unwrap())
-}
+    fn empty_memory() -> (tempfile::TempDir, Store) {
+        let home = tempfile::tempdir().unwrap();
+        let seed = Seed::create(&home.path().join("seed")).unwrap().into();
+        let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped() };
+        let dirs = ["memory", "private", "subconscious"].map(|name| home.path().join(name));
+        (home, Store::open(&dirs, &signer, Mask::default()).unwrap())
+    }
 
-#[test]
-fn a_journal_that_was_shortened_is_read_again_from_the_last_mark_before_the_edit() {
-    let (_home, mut store) = empty_memory();
-    let mut read = |journal: &str| {
-        crate::disk::replace(&store.dir().join("journal/march.md"), journal).unwrap();
-        store.adopt_outside_edits();
-        let material = gather(&store, usize::MAX).unwrap()?;
-        let text = material.text.clone();
-        assert!(material.file(&mut store, &text, TODAY, &Author::Owner).unwrap().is_sound);
-        Some(text.replace("# journal/march.md\n", ""))
-    };
-    assert_eq!(read("Kiln lit.\n").unwrap(), "Kiln lit.\n");
-    assert_eq!(read("Kiln lit.\nA long quarrel.\n").unwrap(), "A long quarrel.\n");
-    assert_eq!(read("Kiln lit.\n"), None);
-    assert_eq!(read("Kiln lit.\nGlazed.\n").unwrap(), "Glazed.\n");
-    assert_eq!(read("Kiln lit.\nGlazed.\nSold three bowls.\n").unwrap(), "Sold three bowls.\n");
-}
+    #[test]
+    fn a_journal_that_was_shortened_is_read_again_from_the_last_mark_before_the_edit() {
+        let (_home, mut store) = empty_memory();
+        let mut read = |journal: &str| {
+            crate::disk::replace(&store.dir().join("journal/march.md"), journal).unwrap();
+            store.adopt_outside_edits();
+            let material = gather(&store, usize::MAX).unwrap()?;
+            let text = material.text.clone();
+            assert!(material.file(&mut store, &text, TODAY, &Author::Owner).unwrap().is_sound);
+            Some(text.replace("# journal/march.md\n", ""))
+        };
+        assert_eq!(read("Kiln lit.\n").unwrap(), "Kiln lit.\n");
+        assert_eq!(read("Kiln lit.\nA long quarrel.\n").unwrap(), "A long quarrel.\n");
+        assert_eq!(read("Kiln lit.\n"), None);
+        assert_eq!(read("Kiln lit.\nGlazed.\n").unwrap(), "Glazed.\n");
+        assert_eq!(read("Kiln lit.\nGlazed.\nSold three bowls.\n").unwrap(), "Sold three bowls.\n");
+    }
 
-#[test]
-fn a_synthesis_has_20_to_4000_bytes() {
-    let (_home, mut store) = empty_memory();
-    let is_filed = |length| Material::default().file(&mut store, &"x".repeat(length), TODAY, &Author::Owner).is_ok();
-    assert_eq!([19, 20, 4000, 4001].map(is_filed), [false, true, true, false]);
-}
+    #[test]
+    fn a_synthesis_has_20_to_4000_bytes() {
+        let (_home, mut store) = empty_memory();
+        let is_filed =
+            |length| Material::default().file(&mut store, &"x".repeat(length), TODAY, &Author::Owner).is_ok();
+        assert_eq!([19, 20, 4000, 4001].map(is_filed), [false, true, true, false]);
+    }
 }

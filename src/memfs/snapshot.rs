@@ -84,7 +84,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_path_in_a_history_has_at_most_128_parts() {
+    fn a_path_in_a_history_has_at_most_64_parts() {
         let dir = tempfile::tempdir().unwrap();
         let git = Repository::init_bare(dir.path()).unwrap();
         let blob = Blob { id: git.blob(b"Deep down").unwrap(), mode: FileMode::Blob.into() };
@@ -92,6 +92,6 @@ mod tests {
             let files = Snapshot::from([(PathBuf::from("a/".repeat(parts - 1) + "b.md"), blob)]);
             of_tree(&git, write(&git, &files).unwrap()).is_ok()
         };
-        assert_eq!([128, 129].map(is_read), [true, false]);
+        assert_eq!([64, 65].map(is_read), [true, false]);
     }
 }

@@ -110,17 +110,15 @@ fn fuzz_a_damaged_record_loses_no_byte_and_takes_more() {
     let (fixture, answered) = (Fixture::new(), Kind::ToolResult(call("a").answer(Ok("fine".into()))));
     let turn = vec![user("hi"), Kind::ToolCall(call("a")), answered, finished(), Kind::ToolCall(call("b"))];
     runtime.block_on(async { fixture.open().await.append("t", turn).await.unwrap() });
-    let torn = fixture.path.with_added_extension("torn");
+    let aside = fixture.path.with_added_extension("torn");
     crate::fuzz::run(200, &[fs::read(&fixture.path).unwrap()], |damaged| {
-        fs::write(&fixture.path, damaged).and(fs::write(&torn, "")).unwrap();
+        fs::write(&fixture.path, damaged).and(fs::write(&aside, "")).unwrap();
         runtime.block_on(async {
             let record = fixture.open().await;
             record.append("next", vec![user("more")]).await.unwrap();
             assert_eq!(kinds(&record, Some(4096)).await.last(), Some(&user("more")));
         });
-        let (kept, torn) = (fs::read(&fixture.path).unwrap(), fs::read(&torn).unwrap());
-        assert!(
-            kept.starts_with(damaged.strip_suffix(torn.strip_suffix(b"\n").unwrap_or_default()).unwrap())
-        );
+        let (kept, cut) = (fs::read(&fixture.path).unwrap(), fs::read(&aside).unwrap());
+        assert!(kept.starts_with(damaged.strip_suffix(cut.strip_suffix(b"\n").unwrap_or_default()).unwrap()));
     });
 }

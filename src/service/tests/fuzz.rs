@@ -76,7 +76,7 @@ fn agent_files() {
     let older = json!({"name": "Old", "core_memory": [{"label": "human", "value": "A potter", "limit": 20}],
         "messages": [{"role": "user", "created_at": "2025-01-01T10:00:00", "content": [{"type": "text", "text": "Hi"}]}]});
     fuzz::run(20, &[ours.to_string(), older.to_string()], |file| {
-        runtime.block_on(import(&life, file.to_vec()))
+        runtime.block_on(import(&life, file.to_vec()));
     });
 }
 

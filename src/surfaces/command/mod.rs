@@ -184,7 +184,7 @@ fn every_bundled_manifest_is_sound() {
 #[test]
 fn fuzz_manifest_files() {
     let (dir, seeds) =
-        (tempfile::tempdir().unwrap(), Vec::from_iter(BUNDLED.files().map(|it| it.contents())));
+        (tempfile::tempdir().unwrap(), BUNDLED.files().map(include_dir::File::contents).collect::<Vec<_>>());
     crate::fuzz::run(500, &seeds, |source| {
         std::fs::write(dir.path().join("own.toml"), source).unwrap();
         let Ok(manifest) = read(&dir.path().join("own.toml")) else { return };

@@ -88,6 +88,6 @@ async fn events() {
     let rig = Rig::new().await;
     rig.ok(&["agent", "list"]).await;
     let line = "{\"time\": \"2999-01-01T00:00:00Z\", \"type\": \"x\", \"k\": 1}\n";
-    rig.write(".souveraine/events/events-2999-01-01.jsonl", line.repeat(10_001));
+    rig.write(&newest_event_log(), line.repeat(10_001));
     assert_eq!(rig.ok(&["events", "--json", "--limit", "10001"]).await.lines().count(), 10_000);
 }

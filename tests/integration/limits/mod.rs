@@ -52,3 +52,8 @@ async fn run(rig: &Rig, arguments: &[&str]) -> String {
 async fn call(rig: &Rig, tool: &str, arguments: Value) -> String {
     format!("{:?}", rig.call(tool, arguments).await)
 }
+
+/// Tomorrow's, to which the service adds nothing.
+fn newest_event_log() -> String {
+    format!(".souveraine/events/events-{}.jsonl", jiff::ZonedDateTime::now().date().tomorrow().unwrap())
+}

@@ -47,7 +47,7 @@ async fn a_value_that_the_service_sends() {
     holds(8, "\"k\":[", "\"k\":\"[", async |n| {
         let value = nested(n).replace("[]", "[1]");
         let line = format!("{{\"time\": \"2999-01-01T00:00:00Z\", \"type\": \"x\", \"k\": {value}}}\n");
-        rig.write(".souveraine/events/events-2999-01-01.jsonl", line);
+        rig.write(&newest_event_log(), line);
         rig.ok(&["events", "--json"]).await
     })
     .await;

@@ -28,7 +28,11 @@ use tokio::net::UnixDatagram;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_souveraine");
+/// `make trials` names the release build.
+pub const PROGRAM: &str = match option_env!("TESTED_PROGRAM") {
+    Some(program) => program,
+    None => env!("CARGO_BIN_EXE_souveraine"),
+};
 
 pub const NO_PASSES: &str =
     "[consciousness]\nn1_enabled = false\nreflection_enabled = false\narchivist_enabled = false\n";
@@ -300,7 +304,9 @@ impl Rig {
             (mpsc::unbounded_channel(), BufReader::new(child.stderr.take().unwrap()).lines());
         tokio::spawn(async move {
             while let Ok(Some(line)) = lines.next_line().await {
-                eprintln!("service: {line}");
+                if !line.contains(" INFO ") {
+                    eprintln!("service: {line}");
+                }
                 let _ = sender.send(line);
             }
         });

@@ -9,6 +9,9 @@ use rustix::process::Signal;
 use super::deeds::{self, Account, Deed};
 use crate::support::*;
 
+/// What is left of a file, if anything.
+type Damage = fn(Vec<u8>) -> Option<Vec<u8>>;
+
 const PAGE: u64 = 4096;
 
 /// A service with its data folder on a small file system of its own, which root too must ask.
@@ -143,7 +146,7 @@ async fn a_state_file_that_cannot_be_read_is_not_taken_for_empty() {
 async fn an_index_that_is_deleted_cut_or_overwritten() {
     let (rig, _server, mut client) = Rig::running().await;
     let mut account = Account::default();
-    let damages: [fn(Vec<u8>) -> Option<Vec<u8>>; 4] = [
+    let damages: [Damage; 4] = [
         |_| None,
         |whole| Some(whole[..whole.len() / 2].to_vec()),
         |whole| Some(vec![0; whole.len()]),
@@ -157,8 +160,8 @@ async fn an_index_that_is_deleted_cut_or_overwritten() {
         account.attempt(&mut client, Deed::Append(["a", "b", "c", "d"][done])).await.unwrap();
         rig.ok(&["search", "mark"]).await;
         for index in &indexes {
-            let damaged = damage(fs::read(index).unwrap());
-            damaged.map_or_else(|| fs::remove_file(index), |bytes| fs::write(index, bytes)).unwrap();
+            let left = damage(fs::read(index).unwrap());
+            left.map_or_else(|| fs::remove_file(index), |bytes| fs::write(index, bytes)).unwrap();
         }
         rig.write(&rig.memory_dir().await.join(format!("by-hand-{done}.md")).to_string_lossy(), "A mark");
         assert_eq!(rig.json(&["search", "mark"]).await.as_array().unwrap().len(), 2 * (done + 1), "{done}");

@@ -87,7 +87,7 @@ impl Cache {
                 self.files.entry(file.clone()).or_insert(NEW);
             }
             ("unlink", [dir]) if line.contains("AT_REMOVEDIR") => {
-                self.files.retain(|path, _| !path.starts_with(dir))
+                self.files.retain(|path, _| !path.starts_with(dir));
             }
             ("mkdir" | "unlink" | "symlink", [.., path]) => *self.entry(path) = NEW,
             (verb @ ("rename" | "link"), [from, to]) => {

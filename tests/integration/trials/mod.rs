@@ -4,6 +4,7 @@ mod deeds;
 mod faults;
 mod fsync;
 mod kills;
+mod large;
 mod soak;
 
 /// A number that the long version sets in the environment.
