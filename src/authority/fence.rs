@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::policy::SECRETS;
+use super::policy::on_secrets;
 use crate::config::{PROJECT_FILE, Settings, Verdict};
 use crate::disk;
 
@@ -99,7 +99,7 @@ impl Fence {
             closed: own.iter().map(|path| resolve(path)).collect(),
             readable: vec![resolve(&folder.skills()), outputs.clone()],
             secrets: WELL_KNOWN_SECRETS.iter().map(|secret| resolve(&home.join(secret))).collect(),
-            are_secrets_open: settings.config.policy.get(SECRETS) == Some(&Verdict::Allow),
+            are_secrets_open: on_secrets(&settings.config.policy) == Verdict::Allow,
             agent_dir: resolve(&folder.agent(agent)),
             agents_dir: resolve(&folder.agent("")),
             outputs,

@@ -7,7 +7,7 @@ use crate::config::Verdict;
 use crate::protocol::{Caller, Deputy, Effect, Mandate, Refusal, RefusalCode, wire_name};
 
 /// The key that opens well-known secrets. No pattern does.
-pub const SECRETS: &str = "secrets";
+const SECRETS: &str = "secrets";
 
 /// `Allow` or `Ask`. The policy binds those who act for the owner, not the owner.
 pub fn verdict(
@@ -33,11 +33,7 @@ pub fn verdict(
         .filter(|(pattern, _)| !fits(&pattern.trim().to_lowercase(), &request.method.to_lowercase()));
     let by_other = terms.amounts_to.as_ref().and_then(|other| rule(others_only, other));
     let by_method = rule(policy, request.method).unwrap_or(usual).max(by_other.unwrap_or(Verdict::Allow));
-    let by_secrets = if terms.touches_secrets {
-        policy.get(SECRETS).copied().unwrap_or(Verdict::Deny)
-    } else {
-        Verdict::Allow
-    };
+    let by_secrets = if terms.touches_secrets { on_secrets(policy) } else { Verdict::Allow };
     match (by_method, by_secrets) {
         (Verdict::Deny, _) => {
             Err(RefusalCode::NotPermitted.because(format!("the owner's policy denies {}", request.method)))
@@ -48,6 +44,12 @@ pub fn verdict(
         _ if *mandate == Mandate::Rule => Ok(by_secrets),
         _ => Ok(by_method.max(by_secrets)),
     }
+}
+
+/// No pattern opens them: they must be named.
+pub fn on_secrets(policy: &BTreeMap<String, Verdict>) -> Verdict {
+    let named = policy.iter().filter(|(name, _)| name.trim().eq_ignore_ascii_case(SECRETS));
+    named.map(|(_, verdict)| *verdict).max().unwrap_or(Verdict::Deny)
 }
 
 /// The most specific rule that fits, and of two such the stricter. `memory` also covers `memory.read`.

@@ -134,7 +134,7 @@ async fn well_known_secrets_are_closed_until_the_policy_opens_them() {
         ("grep", json!({"path": "~", "pattern": "^canary"})),
     ];
     assert!(!format!("{:?}", rig.call_all(&calls).await).contains("canary"));
-    rig.configure("[policy]\nsecrets = \"allow\"");
+    rig.configure("[policy]\nSecrets = \"allow\"");
     assert_eq!(rig.call_all(&calls).await[..2], [Ok("canary".into()), Ok("canary".into())]);
 }
 
