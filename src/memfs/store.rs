@@ -158,10 +158,14 @@ impl Store {
             let (repo, inner) = self.holder(path);
             return repo.log(Some(inner), limit);
         }
-        let mut changes = [self.private.log(None, limit)?, self.main.log(None, limit)?].concat();
-        changes.sort_by_key(|change| std::cmp::Reverse(change.time));
-        changes.truncate(limit);
-        Ok(changes)
+        // Each history keeps its own order, whatever the clock said.
+        let [private, main] = [self.private.log(None, limit)?, self.main.log(None, limit)?];
+        let (mut private, mut changes) = (private.into_iter().peekable(), Vec::new());
+        for change in main {
+            changes.extend(std::iter::from_fn(|| private.next_if(|other| other.time >= change.time)));
+            changes.push(change);
+        }
+        Ok(changes.into_iter().chain(private).take(limit).collect())
     }
 
     /// Returns once the change is on disk. Gives its commit, or `None` if the file was already so.

@@ -82,6 +82,18 @@ fn append(text: &str) -> Edit {
 }
 
 #[test]
+fn the_log_keeps_its_order_through_a_clock_that_was_ahead() {
+    let mut memory = Fixture::new();
+    for (path, year) in [("a", 2026), ("b", 2099), ("private/c", 2027), ("d", 2028)] {
+        let Clock::Manual(time) = &memory.signer.clock else { unreachable!() };
+        time.send_replace(format!("{year}-01-01T00:00:00+00:00[UTC]").parse().unwrap());
+        memory.write(path, "Text");
+    }
+    let log = memory.store.log(None, 2).unwrap();
+    assert_eq!([&log[0].summary, &log[1].summary], ["Write d.md", "Write b.md"]);
+}
+
+#[test]
 fn each_change_is_one_signed_commit_and_leaves_the_tree_clean() {
     let mut memory = Fixture::new();
     for edit in [write("Fires on Fridays"), append("Cone 6"), Edit::Delete] {
