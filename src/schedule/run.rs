@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use inotify::{Inotify, WatchMask, Watches};
+use inotify::{EventStream, Inotify, WatchMask, Watches};
 use jiff::{SignedDuration, Timestamp};
 
 use super::book::{Book, Due};
@@ -16,14 +16,15 @@ use super::when::When;
 use super::{BOOK, Schedules, Shelf, read_book};
 use crate::clock::Timer;
 use crate::disk;
+use crate::folder::Folder;
 use crate::nervous::{self, Event};
 use crate::plexus::key;
 use crate::sync::blocking;
 
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(100);
-/// In elapsed time. Neither a new time zone nor a clock that is set back ends a sleep.
-const CLOCK_CHECK: Duration = Duration::from_mins(30);
+/// Nothing signals a new time zone on every system, nor an edit to a folder that cannot be watched.
+const LOOK_AGAIN: Duration = Duration::from_mins(30);
 const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
 const LONGEST_RETRY: SignedDuration = SignedDuration::from_hours(6);
 
@@ -42,6 +43,8 @@ pub enum Handed {
 #[derive(Default)]
 struct Desk {
     files: Shelf,
+    /// Changes to them. `None` if the kernel has no watch to spare.
+    changes: Option<EventStream<[u8; 4096]>>,
     book: Book,
     /// What the book's file holds. Until that can be read it is not written, and jobs run without it.
     saved: Option<Book>,
@@ -55,68 +58,58 @@ impl Schedules {
         &self,
         agents: impl Fn() -> Vec<String>,
         deliver: impl Fn(Due) -> F,
-    ) -> io::Result<()> {
-        let (mut events, mut changes) =
-            (self.nerves.listen(), Inotify::init()?.into_event_stream([0; 4096])?);
+    ) {
+        let (mut events, mut desk) = (self.nerves.listen(), Desk::default());
         self.is_running.store(true, Ordering::Relaxed);
         self.body.awake().await;
-        let mut desk = Desk { files: self.load(agents(), changes.watches()).await, ..Desk::default() };
+        self.load(&mut desk, agents()).await;
         loop {
             let was_locked = self.body.value(key::LOCKED) == true;
             self.run_due(&mut desk, &deliver).await;
             let [reminder, next] = desk.alarms(&self.clock.now());
-            let is_waiting = !desk.put_off.is_empty();
+            let (is_waiting, is_unwatched) = (!desk.put_off.is_empty(), desk.changes.is_none());
             let has_triggers = desk.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
             let is_news = |event: &Event| match event {
                 Event::Roster => true,
                 Event::Beliefs => has_triggers || is_waiting,
                 Event::Surfaces => is_waiting,
+                Event::Trail { .. } => is_unwatched,
                 _ => false,
             };
             let are_files_stale = tokio::select! {
                 () = self.clock.sleep_until(reminder.filter(|_| self.wakes_device()), true) => true,
                 () = self.clock.sleep_until(next, false) => true,
-                Ok(()) = async { Timer::every(CLOCK_CHECK)?.tick().await }, if next.is_some() => false,
+                Ok(()) = async { Timer::every(LOOK_AGAIN)?.tick().await }, if next.is_some() || is_unwatched => is_unwatched,
                 event = nervous::next(&mut events, is_news) => {
                     if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {
                         desk.put_off.clear();
                     }
-                    matches!(event, Event::Roster)
+                    matches!(event, Event::Roster | Event::Trail { .. })
                 }
-                change = changes.next() => {
-                    change.transpose()?;
-                    while tokio::time::timeout(SETTLE, changes.next()).await.is_ok() {}
+                Some(_) = desk.next_change() => {
+                    while let Ok(Some(Ok(_))) = tokio::time::timeout(SETTLE, desk.next_change()).await {}
                     true
                 }
             };
             if are_files_stale {
-                desk.files = self.load(agents(), changes.watches()).await;
+                self.load(&mut desk, agents()).await;
                 self.nerves.publish(&Event::Schedules);
             }
         }
     }
 
     /// The watches come first, so that no edit falls between the two.
-    async fn load(&self, agents: Vec<String>, mut watches: Watches) -> Shelf {
+    async fn load(&self, desk: &mut Desk, agents: Vec<String>) {
         let (folder, now) = (self.folder.clone(), self.clock.now());
-        let saved = WatchMask::CLOSE_WRITE
-            | WatchMask::MOVE
-            | WatchMask::CREATE
-            | WatchMask::DELETE
-            | WatchMask::DELETE_SELF;
-        blocking(move || {
-            for dir in agents
-                .iter()
-                .filter(|agent| folder.agent(agent).is_dir())
-                .map(|agent| folder.schedules(agent))
-            {
-                if let Err(error) = disk::create_dirs(&dir).and_then(|()| watches.add(&dir, saved)) {
-                    tracing::warn!("new schedules in {} are not noticed: {error}", dir.display());
-                }
-            }
-            Shelf::read(&folder, &agents, now.time_zone())
+        let changes = desk.changes.take().map_or_else(|| Inotify::init()?.into_event_stream([0; 4096]), Ok);
+        (desk.changes, desk.files) = blocking(move || {
+            let watched =
+                changes.and_then(|changes| watch(changes.watches(), &folder, &agents).map(|()| changes));
+            let watched =
+                watched.inspect_err(|error| tracing::warn!("edits to schedules are noticed late: {error}"));
+            (watched.ok(), Shelf::read(&folder, &agents, now.time_zone()))
         })
-        .await
+        .await;
     }
 
     async fn run_due<F: Future<Output = io::Result<Handed>>>(
@@ -203,7 +196,20 @@ impl Schedules {
     }
 }
 
+fn watch(mut watches: Watches, folder: &Folder, agents: &[String]) -> io::Result<()> {
+    let names = WatchMask::MOVE | WatchMask::CREATE | WatchMask::DELETE | WatchMask::DELETE_SELF;
+    for agent in agents.iter().filter(|agent| folder.agent(agent).is_dir()) {
+        disk::create_dirs(&folder.schedules(agent))?;
+        watches.add(folder.schedules(agent), names | WatchMask::CLOSE_WRITE)?;
+    }
+    Ok(())
+}
+
 impl Desk {
+    async fn next_change(&mut self) -> Option<io::Result<inotify::EventOwned>> {
+        self.changes.as_mut()?.next().await
+    }
+
     /// The time of the next reminder, and that of the next thing of any kind.
     fn alarms(&self, now: &jiff::ZonedDateTime) -> [Option<Timestamp>; 2] {
         let next = |job: &Job| {

@@ -29,9 +29,7 @@ impl Service {
 
     async fn keep_time(&self) {
         let agents = || self.agents.all().iter().map(|agent| agent.id.clone()).collect();
-        if let Err(error) = self.reach().schedules.run(agents, |due| self.take(due)).await {
-            tracing::error!("no schedule runs until the next start: {error}");
-        }
+        self.reach().schedules.run(agents, |due| self.take(due)).await;
     }
 
     async fn take(&self, due: Due) -> io::Result<Handed> {

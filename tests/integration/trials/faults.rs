@@ -191,3 +191,25 @@ async fn a_bus_that_goes_away_in_the_middle_of_a_turn() {
     assert_eq!(client.outcome().await, "completed");
     assert_eq!(rig.entries("assistant").await[0]["text"], "Before, and after.");
 }
+
+#[tokio::test]
+async fn a_user_whose_other_programs_have_taken_every_inotify_instance() {
+    let rig = Rig::new().await;
+    let mut starved = rig.command("strace");
+    starved.args([
+        "--daemonize",
+        "--follow-forks",
+        "--seccomp-bpf",
+        "-o",
+        "/dev/null",
+        "-e",
+        "trace=inotify_init1",
+    ]);
+    starved.args(["-e", "inject=inotify_init1:error=EMFILE", PROGRAM, "server"]);
+    let (mut server, mut desktop) = (rig.spawn(starved), Desktop::start(&rig).await);
+    server.logs("edits to schedules are noticed late").await;
+    rig.ok(&["remind", "in 1 second", "Glaze"]).await;
+    assert_eq!(desktop.next().await.text, "Glaze");
+    fs::write(rig.memory_dir().await.join("by-hand.md"), "Celadon").unwrap();
+    assert_has(&rig.ok(&["search", "celadon"]).await, "by-hand.md");
+}
