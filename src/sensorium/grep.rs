@@ -71,21 +71,22 @@ fn search(matcher: &RegexMatcher, path: &Path, name: &str) -> Vec<String> {
 mod tests {
     use super::*;
 
-    fn matches_of_x(text: &str) -> usize {
+    fn search_for_x(text: &str) -> Vec<String> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
         let matcher = RegexMatcher::new_line_matcher("x").unwrap();
-        search(&matcher, &file.path().canonicalize().unwrap(), "file").len()
+        search(&matcher, &file.path().canonicalize().unwrap(), "file")
     }
 
     #[test]
     fn a_file_gives_at_most_2000_matches() {
-        assert_eq!([2000, 2001].map(|count| matches_of_x(&"x\n".repeat(count))), [2000, 2000]);
+        assert_eq!([2000, 2001].map(|count| search_for_x(&"x\n".repeat(count)).len()), [2000, 2000]);
     }
 
     #[test]
     fn what_follows_a_line_of_over_16_mib_is_passed_over() {
-        let after_a_line_of = |length: usize| matches_of_x(&("y".repeat(length - 1) + "\nx\n"));
-        assert_eq!([16 << 20, (16 << 20) + 1].map(after_a_line_of), [1, 0]);
+        let after_a_line_of = |length: usize| search_for_x(&("y".repeat(length - 1) + "\nx\n")).concat();
+        assert_eq!(after_a_line_of(16 << 20), "file:2: x");
+        assert!(after_a_line_of((16 << 20) + 1).starts_with("[Not searched: "));
     }
 }

@@ -125,22 +125,3 @@ mod tests {
         assert_eq!([23_000, 20_001, 20_031, 20_032].map(is_kept_on), [true, true, true, false]);
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_copy_is_kept_for_30_days() {
-        let home = tempfile::tempdir().unwrap();
-        let folder = Folder::new(home.path().into(), None);
-        let is_kept = |hours| {
-            let (copy, made) =
-                (folder.state("undo/copy"), std::time::SystemTime::now() - Duration::from_hours(hours));
-            disk::replace_dated(&copy, b"old", made).unwrap();
-            prune(&folder).unwrap();
-            copy.exists()
-        };
-        assert_eq!([30 * 24 - 1, 30 * 24 + 1].map(is_kept), [true, false]);
-    }
-}
