@@ -7,6 +7,7 @@ mod desktop;
 mod dock;
 mod mcp;
 mod model;
+mod server;
 mod terminal;
 
 use std::fs;
@@ -22,11 +23,10 @@ pub use mcp::Mcp;
 pub use model::{Model, Reply, Request};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+pub use server::Server;
 pub use terminal::Terminal;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixDatagram;
 use tokio::process::{Child, Command};
-use tokio::sync::mpsc;
 
 /// `make trials` names the release build.
 pub const PROGRAM: &str = match option_env!("TESTED_PROGRAM") {
@@ -77,12 +77,6 @@ pub struct Run {
     pub code: i32,
     pub out: String,
     pub err: String,
-}
-
-pub struct Server {
-    child: Child,
-    log: mpsc::UnboundedReceiver<String>,
-    notifications: UnixDatagram,
 }
 
 impl Rig {
@@ -281,38 +275,6 @@ impl Rig {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
-    /// Starts the service and waits until it reports that it is ready.
-    pub async fn start(&self) -> Server {
-        let server = self.spawn_server();
-        server.notifies("READY=1").await;
-        server
-    }
-
-    pub fn spawn_server(&self) -> Server {
-        let mut command = self.command(PROGRAM);
-        command.arg("server");
-        self.spawn(command)
-    }
-
-    /// `command` runs the service.
-    pub fn spawn(&self, mut command: Command) -> Server {
-        let _ = fs::remove_file(self.path("notify"));
-        let notifications = UnixDatagram::bind(self.path("notify")).unwrap();
-        let mut child = command.spawn().unwrap();
-        // Drained all the time, since a full pipe would stop the service.
-        let ((sender, log), mut lines) =
-            (mpsc::unbounded_channel(), BufReader::new(child.stderr.take().unwrap()).lines());
-        tokio::spawn(async move {
-            while let Ok(Some(line)) = lines.next_line().await {
-                if !line.contains(" INFO ") {
-                    eprintln!("service: {line}");
-                }
-                let _ = sender.send(line);
-            }
-        });
-        Server { child, log, notifications }
-    }
-
     pub async fn connect(&self) -> zbus::Connection {
         let address = format!("unix:path={}", self.path("bus").display());
         zbus::connection::Builder::address(address.as_str()).build().await.unwrap()
@@ -346,37 +308,4 @@ async fn start_bus(home: &Path) -> Child {
         .expect("dbus-daemon is installed");
     BufReader::new(daemon.stdout.take().unwrap()).lines().next_line().await.unwrap().expect("the bus starts");
     daemon
-}
-
-impl Server {
-    pub fn pid(&self) -> u32 {
-        self.child.id().unwrap()
-    }
-
-    /// Waits for a log line with this text.
-    pub async fn logs(&mut self, text: &str) -> String {
-        loop {
-            let line = soon(text, self.log.recv()).await.expect("the service runs");
-            if line.contains(text) {
-                return line;
-            }
-        }
-    }
-
-    /// Waits for a message to systemd with this text.
-    pub async fn notifies(&self, text: &str) {
-        let mut buffer = [0; 1024];
-        loop {
-            let size = soon(text, self.notifications.recv(&mut buffer)).await.unwrap();
-            if String::from_utf8_lossy(&buffer[..size]).contains(text) {
-                return;
-            }
-        }
-    }
-
-    /// Sends a signal that ends the service, and gives its exit code.
-    pub async fn end(mut self, with: Signal) -> Option<i32> {
-        signal(self.pid(), with);
-        soon("the service to end", self.child.wait()).await.unwrap().code()
-    }
 }

@@ -121,8 +121,9 @@ impl Account {
     pub async fn check(&self, rig: &Rig) {
         for (command, texts) in &self.promised {
             let shown = rig.json(command).await;
+            let all = shown.to_string();
             for text in texts {
-                assert!(shown.to_string().contains(text), "{command:?} has lost {text}: {shown}");
+                assert!(all.contains(text), "{command:?} has lost {text}: {all}");
             }
             if command[0] == "conversation" {
                 check_journal(rig, shown.as_array().unwrap()).await;
@@ -138,7 +139,8 @@ async fn check_journal(rig: &Rig, record: &[serde_json::Value]) {
     assert!(lines.is_sorted_by(|a, b| a < b), "{journal}");
     for pair in record.windows(2).filter(|pair| pair[1]["is_error"] == false) {
         let call = pair[0]["arguments"].as_str().unwrap();
-        assert!(lines.iter().any(|line| call.contains(line)), "the journal has lost {call}");
+        let mark = &call[call.find("mark-").unwrap()..][.."mark-000000".len()];
+        assert!(lines.binary_search(&mark).is_ok(), "the journal has lost {call}");
     }
 }
 
