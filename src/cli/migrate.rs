@@ -97,6 +97,9 @@ async fn bring_over(environment: Environment, present: Option<Folder>, account: 
             shown.inc(1);
         });
         if present.iter().chain([service.folder()]).any(|folder| old.is_in(folder)) {
+            if service.agents.find(&id).is_ok() {
+                service.continuity.replace_unused(&id).await?;
+            }
             account.already_here.push(id);
         } else {
             match service.continuity.migrate(old, models, progress).await {

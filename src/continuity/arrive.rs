@@ -108,10 +108,15 @@ impl Continuity {
             .roster
             .welcome(cradle.profile.clone(), unused.as_deref(), |profile| cradle.settle(profile))
             .await?;
-        if let Some(unused) = unused {
-            self.roster.make_default(&arrived.id).await?;
+        self.replace_unused(&arrived.id).await.map(|()| arrived)
+    }
+
+    /// The last step of an arrival, which a kill may have left undone.
+    pub async fn replace_unused(&self, arrived: &str) -> Result<()> {
+        if let Some(unused) = self.roster.unused().await.filter(|unused| unused != arrived) {
+            self.roster.make_default(arrived).await?;
             self.roster.delete(&unused).await?;
         }
-        Ok(arrived)
+        Ok(())
     }
 }

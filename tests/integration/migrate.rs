@@ -176,6 +176,18 @@ async fn the_original_layout_comes_over_and_the_old_folder_stays_whole() {
 }
 
 #[tokio::test]
+async fn run_again_it_replaces_a_first_agent_that_a_kill_left_as_the_default() {
+    let rig = original().await;
+    for command in [&["migrate"][..], &["agent", "create", "Souveraine"], &["agent", "default", "Souveraine"]]
+    {
+        rig.ok(command).await;
+    }
+    rig.ok(&["migrate"]).await;
+    let agents = rig.json(&["agent", "list"]).await;
+    assert_eq!((agents.as_array().unwrap().len(), &agents[0]["name"]), (1, &json!("Mira")));
+}
+
+#[tokio::test]
 async fn the_layout_with_server_and_local_agents_comes_over() {
     let rig = Rig::new().await;
     let blocks = json!([{"label": "persona", "value": "system/persona.md"}]);

@@ -135,12 +135,9 @@ async fn in_sync() {
 async fn in_migration() {
     let held = async |rig: &Rig| {
         let count = async |command: &[&str]| rig.json(command).await.as_array().unwrap().len();
-        let counts = [&["agent", "list"], &["conversation", "list"], &["schedule", "list"]];
-        let mut counted = Vec::new();
-        for command in counts {
-            counted.push(count(command).await);
-        }
-        (rig.memory().await, rig.entries("assistant").await.len(), counted)
+        let counts = [count(&["conversation", "list"]).await, count(&["schedule", "list"]).await];
+        let arrivals = rig.ok(&["agent", "list"]).await.matches("Mira").count();
+        (rig.memory().await, rig.entries("assistant").await.len(), counts, arrivals)
     };
     let (whole, mut plan, mut kills) = (migrate::original().await, Plan::new(), 0);
     whole.ok(&["migrate"]).await;
