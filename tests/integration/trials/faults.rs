@@ -24,6 +24,14 @@ struct Cramped {
     pid: u32,
 }
 
+impl Drop for Cramped {
+    /// It would outlive its keeper.
+    fn drop(&mut self) {
+        let pid = rustix::process::Pid::from_raw(self.pid.cast_signed()).unwrap();
+        let _ = rustix::process::kill_process(pid, Signal::KILL);
+    }
+}
+
 impl Cramped {
     async fn start() -> Self {
         let mut rig = Rig::new().await;

@@ -4,7 +4,6 @@ use super::deeds::{self, Account};
 use super::setting;
 use crate::support::*;
 
-/// The least that was seen in a stretch of turns, since work that is under way holds more.
 #[derive(Debug, Clone, Copy)]
 struct Held {
     heap_kib: usize,
@@ -13,7 +12,18 @@ struct Held {
 }
 
 impl Held {
-    fn by(pid: u32) -> Self {
+    /// Once the threads for blocking work have ended, 10 s after their last. No event tells of that.
+    async fn at_rest(pid: u32) -> Self {
+        let is_worker = |thread: std::io::Result<std::fs::DirEntry>| {
+            std::fs::read_to_string(thread.unwrap().path().join("comm"))
+                .is_ok_and(|it| it.starts_with("tokio"))
+        };
+        let rest = async {
+            while std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().any(is_worker) {
+                tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+            }
+        };
+        soon("the service to rest", rest).await;
         let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
         let field = |name: &str| {
             let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
@@ -21,14 +31,6 @@ impl Held {
         };
         let descriptors = std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
         Self { heap_kib: field("RssAnon:"), threads: field("Threads:"), descriptors }
-    }
-
-    fn least(self, other: Self) -> Self {
-        Self {
-            heap_kib: self.heap_kib.min(other.heap_kib),
-            threads: self.threads.min(other.threads),
-            descriptors: self.descriptors.min(other.descriptors),
-        }
     }
 }
 
@@ -46,9 +48,8 @@ async fn memory_threads_and_descriptors_stay_flat() {
     });
     let (server, api) = (rig.start().await, rig.api("all").await);
     let mut stretches = Vec::new();
-    for stretch in 0..10 {
-        let mut samples = Vec::new();
-        for turn in stretch * turns / 10..(stretch + 1) * turns / 10 {
+    for stretch in (0..turns).collect::<Vec<_>>().chunks((turns as usize / 2).min(1000)) {
+        for turn in stretch {
             let (mut client, text) = (rig.client().await, format!("say {turn}"));
             match turn % 50 {
                 1 => drop(rig.ok(&["ask", "--new", &text]).await),
@@ -64,12 +65,11 @@ async fn memory_threads_and_descriptors_stay_flat() {
             }
             client.connection.close().await.unwrap();
             rig.model.forget_requests();
-            samples.push(Held::by(server.pid()));
         }
-        let held = *stretches.push_mut(samples.into_iter().reduce(Held::least).unwrap());
-        println!("up to turn {}: {held:?}", (stretch + 1) * turns / 10);
+        let held = stretches.push_mut(Held::at_rest(server.pid()).await);
+        println!("after turn {}: {held:?}", stretch[stretch.len() - 1] + 1);
     }
-    let (warm, last) = (stretches[2], stretches[9]);
+    let (warm, last) = (stretches[0], stretches[stretches.len() - 1]);
     assert!(last.heap_kib <= warm.heap_kib + 2048, "{stretches:#?}");
-    assert!(last.threads <= warm.threads + 2 && last.descriptors <= warm.descriptors + 2, "{stretches:#?}");
+    assert!(last.threads <= warm.threads && last.descriptors <= warm.descriptors + 1, "{stretches:#?}");
 }
