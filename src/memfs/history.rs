@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use git2::{Commit, Oid};
 
 use super::repo::{OUTSIDE_TRAILER, Repo, TURN_TRAILER};
+use super::rewrite::{oldest_first, origin};
 use crate::protocol::{Change, Error, Result};
 
 /// A path, and its content unless the file should be gone.
@@ -27,6 +28,13 @@ impl Repo {
     /// By its id, or the start of it.
     pub fn has_commit(&self, id: &str) -> bool {
         self.git.find_commit_by_prefix(id).is_ok()
+    }
+
+    /// The id that a forgetting has given to the commit that first had this one.
+    pub fn rewritten(&self, id: &str) -> Option<String> {
+        let (id, history) = (id.parse::<Oid>().ok()?, oldest_first(&self.git, self.tip().ok()??, None).ok()?);
+        let was_it = |new: &Oid| self.git.find_commit(*new).is_ok_and(|commit| origin(&commit) == id);
+        history.into_iter().rfind(was_it).map(|new| new.to_string())
     }
 
     pub fn diff(&self, id: &str) -> Result<String> {

@@ -195,6 +195,9 @@ impl Store {
     /// Takes one change back with a new commit, and keeps what was written since.
     pub fn revert(&mut self, commit: &str, author: &Author) -> Result<String> {
         self.adopt_outside_edits();
+        let is_known = self.repos().any(|repo| repo.has_commit(commit));
+        let rewritten = self.repos().filter(|_| !is_known).find_map(|repo| repo.rewritten(commit));
+        let commit = rewritten.as_deref().unwrap_or(commit);
         let repo = self.repo_with(commit)?;
         let (summary, files) = repo.without(commit)?;
         for (path, content) in &files {

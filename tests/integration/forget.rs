@@ -278,3 +278,15 @@ async fn ids_times_and_pictures_that_hold_the_phrase_by_chance_stay_whole() {
         ["The [forgotten], in [forgotten]", "2093"]
     );
 }
+
+#[tokio::test]
+async fn changes_from_before_it_can_still_be_undone() {
+    let rig = Rig::new().await;
+    rig.append("notes", "Sees Doctor Voss").await;
+    rig.append("kiln", "Cone 6").await;
+    rig.ok(&["memory", "forget", PHRASE, "--yes"]).await;
+    for left in [4, 3] {
+        rig.ok(&["undo"]).await;
+        assert_eq!(rig.memory().await.len(), left);
+    }
+}

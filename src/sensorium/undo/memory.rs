@@ -55,7 +55,7 @@ pub(super) async fn revert(
         Deed(terms, async move {
             Attempt::from(match memory.with(move |store| store.revert(&commit, &author)).await {
                 Ok(_) => ActionOutcome::done(None),
-                Err(Error::Conflict(why)) => moved_on(&why).into(),
+                Err(Error::Conflict(why) | Error::NotFound(why)) => moved_on(&why).into(),
                 Err(error) => ActionOutcome::failed(error.to_string()),
             })
         })
