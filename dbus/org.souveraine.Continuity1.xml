@@ -17,7 +17,7 @@
     </method>
     <!--
      Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
-     and a count (x); and unreached (as), where Forget would leave copies.
+     and a count (x); within (as), longer words that hold it; and unreached (as), where copies would stay.
      -->
     <method name="Find">
       <arg name="phrase" type="s" direction="in"/>

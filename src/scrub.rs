@@ -72,6 +72,13 @@ impl Scrub {
         Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
+    /// The words of which a phrase is only a part, as "Ana" is of "banana".
+    pub fn longer_words(&self, text: &str) -> Vec<String> {
+        let words = text.split(|c: char| !c.is_alphanumeric());
+        let is_longer = |word: &&str| self.finds(word.as_bytes()) && self.text(word) != MARK;
+        words.filter(is_longer).map(str::to_lowercase).collect()
+    }
+
     /// As `sample`, for a file in UTF-16. It cannot be erased there, so the owner must hear that it stays.
     pub fn sample_utf16(&self, bytes: &[u8]) -> Option<String> {
         let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);

@@ -29,7 +29,7 @@ impl Continuity1 {
     }
 
     /// Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
-    /// and a count (x); and unreached (as), where Forget would leave copies.
+    /// and a count (x); within (as), longer words that hold it; and unreached (as), where copies would stay.
     async fn find(&self, phrase: &str) -> Result<Dict<Findings>, Error> {
         Ok(Dict(self.0.continuity.find(phrase).await?))
     }

@@ -110,7 +110,10 @@ fn found(client: &Client, findings: &Findings) -> String {
     };
     let lines =
         findings.found.iter().map(|it| format!("{} ({}×)\n  {}", short(&it.place), it.count, it.sample));
-    lines.collect::<Vec<_>>().join("\n")
+    let within = Some(&findings.within).filter(|words| !words.is_empty());
+    let warning =
+        within.map(|words| format!("\nThese other words lose it too: {}", crate::text::list(words)));
+    lines.chain(warning).collect::<Vec<_>>().join("\n")
 }
 
 fn unreached(findings: &Findings) -> String {

@@ -16,6 +16,15 @@ use crate::sync::blocking;
 const BEYOND_REACH: &str = "exports, backups, files that the agent wrote elsewhere, your shell's history, \
     windows that are open, and whatever your model's provider keeps";
 
+/// Blocks on the disk.
+fn longer_words(found: &[Finding], scrub: &Scrub) -> Vec<String> {
+    const MOST: usize = 50;
+    let texts = found.iter().filter_map(|it| std::fs::read_to_string(&it.place).ok());
+    // In JSON, a line end would seem to begin the next word.
+    let words = texts.flat_map(|text| scrub.longer_words(&text.replace("\\n", " ")));
+    words.collect::<std::collections::BTreeSet<_>>().into_iter().take(MOST).collect()
+}
+
 impl Continuity {
     /// What `forget` would change.
     pub async fn find(&self, phrase: &str) -> Result<Findings> {
@@ -40,7 +49,8 @@ impl Continuity {
         let (mut findings, repositories) = blocking(move || {
             let (ours, theirs) = Inventory::take(&settings)?;
             let find = |file: &PathBuf| sweep::find(file, &wanted).transpose();
-            let found = ours.files.iter().filter_map(find).collect::<std::io::Result<_>>()?;
+            let found: Vec<_> = ours.files.iter().filter_map(find).collect::<std::io::Result<_>>()?;
+            let within = longer_words(&found, &wanted);
             let own = theirs
                 .iter()
                 .filter_map(find)
@@ -49,7 +59,7 @@ impl Continuity {
             let old = migrate::old_folders(&settings.environment)
                 .into_iter()
                 .map(|dir| format!("the old folder {}", dir.display()));
-            Result::Ok((Findings { found, unreached: own.chain(old).collect() }, ours.repositories))
+            Result::Ok((Findings { found, within, unreached: own.chain(old).collect() }, ours.repositories))
         })
         .await?;
         for dir in repositories {

@@ -72,6 +72,8 @@ impl std::fmt::Display for Stranger {
 #[serde(default)]
 pub struct Findings {
     pub found: Vec<Finding>,
+    /// Longer words that hold the phrase, and so lose that part.
+    pub within: Vec<String>,
     /// Where there may be copies that forgetting leaves.
     pub unreached: Vec<String>,
 }

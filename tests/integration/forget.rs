@@ -290,3 +290,12 @@ async fn changes_from_before_it_can_still_be_undone() {
         assert_eq!(rig.memory().await.len(), left);
     }
 }
+
+#[tokio::test]
+async fn it_first_names_the_other_words_that_it_would_damage() {
+    let rig = Rig::new().await;
+    rig.append("notes", "Ana bakes banana bread in Canada").await;
+    rig.ok(&["ask", "Who is\nAna?"]).await;
+    let shown = rig.run(&["memory", "forget", "Ana"]).await.out;
+    assert!(shown.ends_with("These other words lose it too: banana, canada\n"), "{shown}");
+}
