@@ -59,8 +59,28 @@ pub enum Command {
 
 pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) -> Result<()> {
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
-    let outcome = schedules.remind(when, text.join(" "), Dict(RemindOptions { until_done })).await?;
+    let (when, text) = part_time(when, &text);
+    let outcome = schedules.remind(when, text, Dict(RemindOptions { until_done })).await?;
     show(client, &outcome.0.into(), receipt)
+}
+
+/// A time that was typed without quotes is as many of the words as can be read as one.
+fn part_time(first: String, rest: &[String]) -> (String, String) {
+    const MOST_WORDS: usize = 12;
+    let time = |count: usize| format!("{first} {}", rest[..count].join(" "));
+    let is_time = |count: &usize| {
+        // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
+        let is_hour = rest[count - 1].get(1..2) == Some(":")
+            && crate::schedule::is_time(&format!("{}pm", time(*count)));
+        // "tomorrow 3 eggs" is about eggs.
+        let is_amount = *count == 1 && rest[0].parse::<u32>().is_ok();
+        let is_filler = ["on", "at", "the", "and"].contains(&rest[count - 1].to_lowercase().as_str());
+        is_hour || !is_amount && !is_filler && crate::schedule::is_time(&time(*count))
+    };
+    match (1..rest.len().min(MOST_WORDS)).rfind(is_time).filter(|_| !first.contains(' ')) {
+        Some(count) => (time(count), rest[count..].join(" ")),
+        None => (first, rest.join(" ")),
+    }
 }
 
 fn receipt(job: &Value) -> String {
@@ -82,7 +102,8 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             format!("Cancelled: {}", field(job, "text"))
         }),
         Command::Heartbeat { when, prompt } => {
-            show(client, &schedules.add_heartbeat(when, prompt.join(" ")).await?.0.into(), receipt)
+            let (when, prompt) = part_time(when, &prompt);
+            show(client, &schedules.add_heartbeat(when, prompt).await?.0.into(), receipt)
         }
         Command::Rule { when, calls, until } => show(
             client,
@@ -135,4 +156,21 @@ fn show(client: &Client, outcome: &ActionOutcome, for_people: impl FnOnce(&Value
 
 fn field<'a>(result: &'a Value, name: &str) -> &'a str {
     result[name].as_str().unwrap_or_default()
+}
+
+#[cfg(test)]
+#[test]
+fn a_time_needs_no_quotes() {
+    for (typed, time) in [
+        ("tomorrow at 3pm dentist", "tomorrow at 3pm"),
+        ("tomorrow 8:00 dentist", "tomorrow 8:00"),
+        ("in 20 minutes take the bread out", "in 20 minutes"),
+        ("tomorrow at 4:30 dentist", "tomorrow at 4:30"),
+        ("tomorrow 3 eggs", "tomorrow"),
+        ("tomorrow the dentist", "tomorrow"),
+        ("when I plug in back up", "when I plug in"),
+    ] {
+        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
+        assert_eq!(part_time(words[0].clone(), &words[1..]), (time.into(), typed[time.len() + 1..].into()));
+    }
 }

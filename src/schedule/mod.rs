@@ -21,6 +21,7 @@ pub use calls::Call;
 use jiff::Timestamp;
 pub use job::{Job, Task};
 pub use orders::Order;
+pub use phrase::is_time;
 pub use run::Handed;
 
 use crate::atmosphere::Atmosphere;

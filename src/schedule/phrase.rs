@@ -57,6 +57,10 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
     }
 }
 
+pub fn is_time(typed: &str) -> bool {
+    parse(typed, &ZonedDateTime::now()).is_ok()
+}
+
 /// Reads what follows "until". Gives it without that word too.
 pub fn end(typed: &str, now: &ZonedDateTime) -> Result<(String, When), String> {
     let typed = typed.trim();
