@@ -47,7 +47,7 @@
       <arg name="name" type="s" direction="in"/>
     </method>
     <!--
-     Removes a schedule by its name. The outcome's result is what it was.
+     Removes a schedule by its name, or by words that only it has. The outcome's result is what it was.
      -->
     <method name="Cancel">
       <arg name="name" type="s" direction="in"/>

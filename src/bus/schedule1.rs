@@ -65,7 +65,7 @@ impl Schedule1 {
         Ok(self.schedules.allow(&self.agent, name).await?)
     }
 
-    /// Removes a schedule by its name. The outcome's result is what it was.
+    /// Removes a schedule by its name, or by words that only it has. The outcome's result is what it was.
     #[zbus(out_args("outcome"))]
     async fn cancel(&self, name: &str) -> Dict<Outcome> {
         Dict(self.schedules.cancel(&Caller::Owner, &self.agent, name).await.into())

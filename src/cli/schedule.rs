@@ -53,7 +53,7 @@ pub enum Command {
         #[arg(long, conflicts_with = "names")]
         all: bool,
     },
-    /// Remove one, by its name
+    /// Remove one, by its name or by words that only it has
     Cancel { name: String },
 }
 

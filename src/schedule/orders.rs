@@ -52,7 +52,14 @@ impl Schedules {
         self.gate.pass(Request::new(caller, &method, &request), deed).await
     }
 
+    /// By its name, or by words that only one has.
     pub async fn cancel(&self, caller: &Caller, agent: &str, name: &str) -> ActionOutcome {
+        let (jobs, _) = self.list(agent).await;
+        let fitting: Vec<_> = jobs.iter().filter(|job| text::has_words(&job.text, name)).collect();
+        let name = match fitting[..] {
+            [only] if jobs.iter().all(|job| job.name != name) => &only.name,
+            _ => name,
+        };
         self.remove(caller, agent, name, false).await
     }
 

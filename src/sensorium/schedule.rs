@@ -35,8 +35,8 @@ impl Tool for Schedule {
             let (task, text) = match arguments.need("command")? {
                 "list" => return context.gated_as(Effect::Read, &arguments, list(context)).await,
                 "cancel" => {
-                    let name = name_of(arguments.need("text")?, context).await;
-                    return context.report(&brief(schedules.cancel(&caller, agent, &name).await));
+                    let name = arguments.need("text")?;
+                    return context.report(&brief(schedules.cancel(&caller, agent, name).await));
                 }
                 "remind" => (
                     Task::Reminder { until_done: arguments.flag("until_done") },
@@ -67,16 +67,6 @@ impl Tool for Schedule {
             }
             context.report(&brief(outcome))
         })
-    }
-}
-
-/// That of the only schedule which has these words. Otherwise they are taken for a name.
-async fn name_of(words: &str, context: &Context) -> String {
-    let (jobs, _) = context.reach.schedules.list(&context.deputy.id).await;
-    let fitting: Vec<_> = jobs.iter().filter(|job| text::has_words(&job.text, words)).collect();
-    match fitting[..] {
-        [job] if jobs.iter().all(|other| other.name != words) => job.name.clone(),
-        _ => words.to_owned(),
     }
 }
 

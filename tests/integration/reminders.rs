@@ -168,3 +168,13 @@ async fn the_receipt_says_that_an_app_opens_when_it_takes_the_focus() {
     let receipt = rig.json(&["remind", "when Firefox opens", "Pay the bill"]).await;
     assert_eq!(receipt["when"], "next time I switch to firefox");
 }
+
+#[tokio::test]
+async fn one_is_cancelled_by_words_that_only_it_has() {
+    let rig = Rig::new().await;
+    for text in ["Take your pills", "Take the bread out"] {
+        rig.ok(&["remind", "tomorrow", text]).await;
+    }
+    assert_has(&rig.fails(&["schedule", "cancel", "take"]).await, "there is no schedule");
+    assert_eq!(rig.ok(&["schedule", "cancel", "pills"]).await, "Cancelled: Take your pills\n");
+}
