@@ -31,7 +31,7 @@ use crate::recall::Recall;
 use crate::schedule::Schedules;
 use crate::sensorium::undo::{self, Wanted};
 use crate::sensorium::{self, Reach};
-use crate::surfaces::{Device, Listing, Surfaces};
+use crate::surfaces::{Device, Listing, Manifest, Surfaces};
 use crate::sync::{Locked, blocking};
 use crate::text;
 
@@ -167,6 +167,7 @@ impl Service {
             warnings: [
                 &self.settings.borrow().warnings[..],
                 &self.agents.faults,
+                &misspelt_rules(&self.world.settings(), &manifests),
                 &faults,
                 &broken_schedules,
                 &left_behind,
@@ -222,6 +223,20 @@ impl Service {
         let event_log = self.event_log.locked().take();
         futures_util::future::OptionFuture::from(event_log).await;
     }
+}
+
+/// A rule may name a surface that is away for now, so only a slip of one letter is reported.
+fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
+    let own = sensorium::tool_names().into_iter().chain(["secrets"]);
+    let known: Vec<_> =
+        own.map(str::to_owned).chain(surfaces.iter().map(|it| it.surface.to_lowercase())).collect();
+    let slip = |rule: &String| {
+        let name = rule.trim().split('.').next()?.to_lowercase();
+        let meant = known.iter().find(|known| strsim::osa_distance(known, &name) == 1)?;
+        let is_slip = !known.contains(&name) && !name.contains('*');
+        is_slip.then(|| format!("the policy's rule {rule:?} covers nothing; did you mean {meant}?"))
+    };
+    settings.config.policy.keys().filter_map(slip).collect()
 }
 
 async fn examine_quickshell() -> Neighbour {

@@ -69,3 +69,11 @@ async fn the_policy_covers_every_tool() {
         assert_has(&result.unwrap_err(), "not_permitted");
     }
 }
+
+#[tokio::test]
+async fn a_misspelt_rule_is_reported_and_one_for_an_absent_surface_is_not() {
+    let rig = Rig::new().await;
+    rig.configure("[policy]\nbsah = \"deny\"\n\"dock.*\" = \"allow\"\n\"rea*\" = \"ask\"\nedit = \"ask\"");
+    let warnings = rig.json(&["status"]).await["warnings"].take();
+    assert_eq!(warnings, json!(["the policy's rule \"bsah\" covers nothing; did you mean bash?"]));
+}
