@@ -1,7 +1,7 @@
 //! The stable names of errors on the bus.
 
 use super::without_nul;
-use crate::protocol;
+use crate::protocol::{self, HOW_TO_START};
 
 #[derive(Debug, zbus::DBusError)]
 #[zbus(prefix = "org.souveraine.Error")]
@@ -19,6 +19,9 @@ impl Error {
     /// The text for a person, without the name.
     pub fn message(&self) -> String {
         match self {
+            Self::Bus(error) if error.to_string().contains("Error.ServiceUnknown") => {
+                format!("the service has stopped. {HOW_TO_START}")
+            }
             Self::Bus(error) => format!("the service did not answer: {error}"),
             Self::NotFound(text)
             | Self::InvalidArgument(text)

@@ -174,6 +174,8 @@ impl Request {
                     bytes.len() <= MAX_FILE_BYTES,
                     "the text is over the 1 MiB that a memory file may hold"
                 );
+                // As when the command before the pipe has failed.
+                ensure!(!bytes.is_empty(), "standard input was empty, so nothing was written");
                 String::from_utf8(bytes)
                     .ok()
                     .filter(|text| !text.contains('\0'))

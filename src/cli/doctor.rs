@@ -15,7 +15,7 @@ pub async fn run(client: &Client) -> Result<()> {
     };
     let service = if client.is_in_process() {
         Neighbour::new("service", Health::Absent, "not running; commands run by themselves")
-            .fixed_by("Run `souveraine init` once, or `systemctl --user start souveraine`.")
+            .fixed_by(crate::protocol::HOW_TO_START)
     } else {
         Neighbour::new("service", Health::Live, "running")
     };

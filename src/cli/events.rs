@@ -21,7 +21,8 @@ pub struct Options {
 pub async fn run(client: &Client, Options { limit, follow }: Options) -> Result<()> {
     ensure!(
         !(follow && client.is_in_process()),
-        "no service is running, so nothing would happen: systemctl --user start souveraine"
+        "no service is running, so nothing would happen. {}",
+        crate::protocol::HOW_TO_START
     );
     let service = client.service().await?;
     let gone = client.service_gone().await?;

@@ -20,10 +20,7 @@ pub async fn run(client: &Client) -> Result<()> {
         let service = if *running {
             ["live".into(), format!("version {}, process {}", status.version, status.pid)]
         } else {
-            [
-                "absent".into(),
-                "commands run by themselves; `systemctl --user start souveraine` starts it".into(),
-            ]
+            ["absent".into(), format!("commands run by themselves. {}", crate::protocol::HOW_TO_START)]
         };
         let [health, detail] = service;
         let neighbours =

@@ -57,3 +57,6 @@ pub fn from_wire_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T> {
 pub fn short_id(id: &str) -> &str {
     &id[id.floor_char_boundary(id.len().saturating_sub(8))..]
 }
+
+pub const HOW_TO_START: &str =
+    "Start it with `systemctl --user start souveraine`, or by hand with `souveraine server`.";

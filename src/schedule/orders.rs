@@ -213,7 +213,7 @@ impl Schedules {
 
     pub(super) fn caveats(&self, when: &When) -> Vec<String> {
         let no_service =
-            "No service is running, so it comes only once one is: systemctl --user start souveraine";
+            format!("No service is running, so it comes only once one is. {}", crate::protocol::HOW_TO_START);
         let caveat = match when {
             When::On { trigger, .. } => {
                 let is_unknown = self.body.value(trigger.key()).is_null() && trigger.key() != key::FOCUS;
@@ -222,11 +222,7 @@ impl Schedules {
             _ => (!self.wakes_device())
                 .then(|| "It does not wake the device: if that sleeps then, it comes on waking.".into()),
         };
-        (!self.is_running.load(Ordering::Relaxed))
-            .then(|| no_service.into())
-            .into_iter()
-            .chain(caveat)
-            .collect()
+        (!self.is_running.load(Ordering::Relaxed)).then_some(no_service).into_iter().chain(caveat).collect()
     }
 }
 

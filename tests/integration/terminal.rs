@@ -97,3 +97,16 @@ async fn chat_puts_a_request_and_what_was_being_typed_does_not_answer_it() {
     chat.shows("✓ Wrote").await;
     assert_eq!(rig.read("notes/a.txt"), "hi\u{202e}");
 }
+
+#[tokio::test]
+async fn slips_at_the_prompt_get_plain_words() {
+    let (rig, server, _) = Rig::running().await;
+    assert_has(&rig.fails(&["memory", "write", "system/human"]).await, "standard input was empty");
+    assert_has(&rig.pipe("/undo\n", &["chat"]).await.err, "/undo is not a command");
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("›").await;
+    server.end(rustix::process::Signal::TERM).await;
+    chat.press("hello\r");
+    chat.shows("the service has stopped").await;
+    assert!(rig.model.requests().is_empty());
+}

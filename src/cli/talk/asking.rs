@@ -93,10 +93,11 @@ impl Asking {
 
     /// Takes a typed line if it answers the open request.
     pub async fn answer(&mut self, line: &str) -> bool {
-        let answer = match (line.to_lowercase().as_str(), &self.open) {
-            ("once" | "o" | "yes" | "y", _) => "once",
+        let answer = match (crate::text::essence(line).as_str(), &self.open) {
+            _ if line.contains('?') => return false,
+            ("once" | "o" | "yes" | "y" | "yesplease", _) => "once",
             ("always" | "a", Some(ConsentRequest { always: Some(_), .. })) => "always",
-            ("no" | "n", _) => "no",
+            ("no" | "n" | "nothanks", _) => "no",
             _ => return false,
         };
         let Some(request) = self.open.take() else { return false };

@@ -131,6 +131,9 @@ impl Chat<'_> {
             "" => Ok(()),
             "/help" => Ok(output::print(&format!("{HELP}\n"))?),
             "/new" => self.begin_anew().await,
+            word if word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic)) => {
+                Err(anyhow::anyhow!("{word} is not a command; there are /new, /help and /quit"))
+            }
             text => self.say(text).await,
         };
         match result {

@@ -91,6 +91,9 @@ impl Follower {
         if self.asking.answer(text).await {
             return None;
         }
+        if self.asking.prompt().is_some() {
+            show.aside(&style("That goes to the agent. The request still waits.").dim().to_string());
+        }
         let sent = self.agent.send(conversation, text, Dict(SendOptions::from_here())).await;
         if let Err(error) = &sent {
             show.aside(&style(inert(&format!("Not sent: {}", error.message()))).red().to_string());
