@@ -41,6 +41,14 @@ impl Rig {
         }
     }
 
+    /// As `kill_after`. The remote's git dies too, which on a server it would not, so its locks are cleared.
+    pub async fn kill_sync(&self, arguments: &[&str], remote: &str, changes: usize) -> bool {
+        let was_killed = self.kill_after(arguments, ".souveraine", changes).await;
+        let cleared = self.command("find").args([remote, "-name", "*.lock", "-delete"]).status().await;
+        assert!(cleared.unwrap().success());
+        was_killed
+    }
+
     /// Every file of memory, by its path.
     pub async fn memory(&self) -> BTreeMap<String, String> {
         let mut all = BTreeMap::new();
@@ -218,7 +226,7 @@ async fn three_devices_that_edit_sync_and_are_killed_end_equal_with_every_line()
         match pick(4) {
             0 | 1 => device.append(FILES[pick(FILES.len())], lines.push_mut(format!("line {step:02}"))).await,
             2 => drop(device.ok(&sync).await),
-            _ => drop(device.kill_after(&sync, ".souveraine", pick(120)).await),
+            _ => drop(device.kill_sync(&sync, &remote, pick(120)).await),
         }
     }
     for device in devices.iter().cycle().take(6) {

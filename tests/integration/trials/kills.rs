@@ -29,12 +29,21 @@ impl Plan {
     }
 }
 
-/// Does these deeds, in a random order, to one service after another.
+/// In a new home for every 50 kills, since an agent may have only so many schedules.
 async fn kill_during(config: &str, deeds: &[Deed]) {
-    let (rig, mut plan, mut account) = (Rig::new().await, Plan::new(), Account::default());
+    let (mut plan, mut promises) = (Plan::new(), 0);
+    for done in (0..plan.kills).step_by(50) {
+        promises += kill_in_one_home(config, deeds, 50.min(plan.kills - done), &mut plan).await;
+    }
+    println!("{} kills in {deeds:?}: {promises} promises kept", plan.kills);
+}
+
+/// Does these deeds, in a random order, to one service after another. Gives the number of promises.
+async fn kill_in_one_home(config: &str, deeds: &[Deed], kills: u32, plan: &mut Plan) -> usize {
+    let (rig, mut account) = (Rig::new().await, Account::default());
     rig.configure(config);
     deeds::cast(&rig.model);
-    for _ in 0..plan.kills {
+    for _ in 0..kills {
         let server = rig.start().await;
         account.check(&rig).await;
         let (mut client, changes) = (rig.client().await, Changes::below(&rig.path(".souveraine")));
@@ -62,9 +71,10 @@ async fn kill_during(config: &str, deeds: &[Deed]) {
     for deed in deeds {
         account.attempt(&mut client, *deed).await.unwrap();
     }
-    println!("{} kills in {deeds:?}: {} promises kept", plan.kills, account.promises());
+    account.check(&rig).await;
     server.end(Signal::TERM).await;
     deeds::check_repositories(&rig).await;
+    account.promises()
 }
 
 impl Rig {
@@ -96,7 +106,8 @@ async fn in_passes() {
 async fn in_sync() {
     const FILES: [&str; 3] = ["journal/day", "ledger/patterns", "journal/2026/12/27"];
     let (first, mut plan, mut account) = (Rig::new().await, Plan::new(), Account::default());
-    let devices = [Rig::cloned(&first.publish().await).await, first];
+    let remote = first.publish().await;
+    let devices = [Rig::cloned(&remote).await, first];
     let mut lines = (0..).map(|number| format!("line {number:06}"));
     let mut own = HashMap::<_, Account>::new();
     for device in devices.iter().cycle().take(4) {
@@ -115,7 +126,7 @@ async fn in_sync() {
         }
         devices[1 - victim].sync().await;
         let device = &devices[victim];
-        kills += u32::from(device.kill_after(&["memory", "sync"], ".souveraine", plan.below(250)).await);
+        kills += u32::from(device.kill_sync(&["memory", "sync"], &remote, plan.below(250)).await);
         let server = device.start().await;
         own[&victim].check(device).await;
         server.end(Signal::TERM).await;
