@@ -47,6 +47,16 @@ impl Drop for Group {
     }
 }
 
+/// glibc would give each thread a heap of its own, and `release_memory` cannot shorten those.
+pub fn use_one_heap() {
+    #[cfg(target_env = "gnu")]
+    #[expect(unsafe_code)]
+    // SAFETY: it takes two plain numbers, and is called before any other thread exists.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 /// Gives freed memory back to the system, which glibc does not do by itself. A blocking thread ends ten
 /// seconds after its last work, and so is a good moment that costs no wake-up.
 pub fn release_memory() {

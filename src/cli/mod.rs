@@ -51,6 +51,7 @@ const EXIT_ALREADY_RUNNING: u8 = 73;
 /// Runs the program with this process's arguments and variables.
 #[must_use]
 pub fn main() -> ExitCode {
+    crate::sync::use_one_heap();
     let args = Args::parse();
     let output = Output { json: args.json };
     let runtime = tokio::runtime::Builder::new_current_thread()
