@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
@@ -12,13 +13,14 @@ use tokio::io::AsyncReadExt;
 
 use super::{PROGRAM, Rig, soon};
 
+/// A running service may rename a draft meanwhile.
 pub fn files_below(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
-    entries
-        .flat_map(|path| {
-            if path.is_dir() { files_below(&path) } else { [(path.clone(), fs::read(path).unwrap())].into() }
-        })
-        .collect()
+    let files = |path: PathBuf| match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => BTreeMap::new(),
+        Err(error) if error.kind() == ErrorKind::IsADirectory => files_below(&path),
+        content => [(path, content.unwrap())].into(),
+    };
+    fs::read_dir(dir).unwrap().flat_map(|entry| files(entry.unwrap().path())).collect()
 }
 
 pub struct Changes {
