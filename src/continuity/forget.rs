@@ -18,11 +18,10 @@ const BEYOND_REACH: &str = "exports, backups, files that the agent wrote elsewhe
 
 /// Blocks on the disk.
 fn longer_words(found: &[Finding], scrub: &Scrub) -> Vec<String> {
-    const MOST: usize = 50;
     let texts = found.iter().filter_map(|it| std::fs::read_to_string(&it.place).ok());
     // In JSON, a line end would seem to begin the next word.
     let words = texts.flat_map(|text| scrub.longer_words(&text.replace("\\n", " ")));
-    words.collect::<std::collections::BTreeSet<_>>().into_iter().take(MOST).collect()
+    words.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
 impl Continuity {
