@@ -8,6 +8,7 @@ use super::output::{self, local_time, table};
 use super::surface::show_outcome;
 use crate::bus::{Dict, RemindOptions, RuleOptions, Schedule1Proxy};
 use crate::protocol::{ActionOutcome, ScheduleInfo, ScheduleKind, wire_name};
+use crate::schedule::part_time;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -62,25 +63,6 @@ pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) 
     let (when, text) = part_time(when, &text);
     let outcome = schedules.remind(when, text, Dict(RemindOptions { until_done })).await?;
     show(client, &outcome.0.into(), receipt)
-}
-
-/// A time that was typed without quotes is as many of the words as can be read as one.
-fn part_time(first: String, rest: &[String]) -> (String, String) {
-    const MOST_WORDS: usize = 12;
-    let time = |count: usize| format!("{first} {}", rest[..count].join(" "));
-    let is_time = |count: &usize| {
-        // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
-        let is_hour = rest[count - 1].get(1..2) == Some(":")
-            && crate::schedule::is_time(&format!("{}pm", time(*count)));
-        // "tomorrow 3 eggs" is about eggs.
-        let is_amount = *count == 1 && rest[0].parse::<u32>().is_ok();
-        let is_filler = ["on", "at", "the", "and"].contains(&rest[count - 1].to_lowercase().as_str());
-        is_hour || !is_amount && !is_filler && crate::schedule::is_time(&time(*count))
-    };
-    match (1..rest.len().min(MOST_WORDS)).rfind(is_time).filter(|_| !first.contains(' ')) {
-        Some(count) => (time(count), rest[count..].join(" ")),
-        None => (first, rest.join(" ")),
-    }
 }
 
 fn receipt(job: &Value) -> String {
@@ -156,21 +138,4 @@ fn show(client: &Client, outcome: &ActionOutcome, for_people: impl FnOnce(&Value
 
 fn field<'a>(result: &'a Value, name: &str) -> &'a str {
     result[name].as_str().unwrap_or_default()
-}
-
-#[cfg(test)]
-#[test]
-fn a_time_needs_no_quotes() {
-    for (typed, time) in [
-        ("tomorrow at 3pm dentist", "tomorrow at 3pm"),
-        ("tomorrow 8:00 dentist", "tomorrow 8:00"),
-        ("in 20 minutes take the bread out", "in 20 minutes"),
-        ("tomorrow at 4:30 dentist", "tomorrow at 4:30"),
-        ("tomorrow 3 eggs", "tomorrow"),
-        ("tomorrow the dentist", "tomorrow"),
-        ("when I plug in back up", "when I plug in"),
-    ] {
-        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
-        assert_eq!(part_time(words[0].clone(), &words[1..]), (time.into(), typed[time.len() + 1..].into()));
-    }
 }

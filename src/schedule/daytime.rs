@@ -7,7 +7,7 @@ use jiff::{Span, Timestamp};
 /// Each part of the day, with the hour that it means by itself.
 const PARTS: [(&str, u8); 4] = [("morning", 9), ("afternoon", 15), ("evening", 20), ("night", 20)];
 
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Daytime {
     pub time: Time,
     /// Friday's midnight and small hours are on Saturday.
@@ -34,6 +34,11 @@ pub fn refuse_ambiguous(words: &[&str]) -> Result<(), String> {
         }
         None => Ok(()),
     }
+}
+
+/// Each way in which the words could be a day and a time of day, typed in either order.
+pub fn splits<T>(words: &[T]) -> impl Iterator<Item = (&[T], &[T])> {
+    (0..=words.len()).map(|count| words.split_at(count)).flat_map(|(a, b)| [(a, b), (b, a)])
 }
 
 /// What the words could mean, the earliest first. No words at all are the morning.

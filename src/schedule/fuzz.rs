@@ -3,7 +3,7 @@ use jiff::ZonedDateTime;
 use super::{Job, phrase};
 use crate::fuzz;
 
-const TIMES: [&str; 16] = [
+const TIMES: [&str; 18] = [
     "in 2 hours and 30 minutes",
     "half an hour from now",
     "tomorrow at 8:00 pm",
@@ -15,6 +15,8 @@ const TIMES: [&str; 16] = [
     "2027-03-01T15:30:00+02:00",
     "every 90 minutes",
     "every monday and thursday evening",
+    "every month on the 31st at 8",
+    "feb 29 every year",
     "daily at midnight",
     "*/5 2-6 1,15 * mon UTC",
     "when the battery is below 20%",

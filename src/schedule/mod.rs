@@ -1,7 +1,9 @@
 //! Schedules: Markdown files that say when to remind the person, wake the agent, or make calls.
 
+mod anniversary;
 mod book;
 mod calls;
+mod day;
 mod daytime;
 mod job;
 mod orders;
@@ -21,7 +23,7 @@ pub use calls::Call;
 use jiff::Timestamp;
 pub use job::{Job, Task};
 pub use orders::Order;
-pub use phrase::is_time;
+pub use phrase::part_time;
 pub use run::Handed;
 
 use crate::atmosphere::Atmosphere;

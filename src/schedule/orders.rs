@@ -157,6 +157,7 @@ impl Schedules {
                 return Err(format!("{} is past", clock::spoken(time, now)));
             }
             When::At(time) => time.display_with_offset(now.time_zone().to_offset(time)).to_string(),
+            When::Each(anniversary) => anniversary.to_string(),
             // The body sees which app has the focus, but not which are open.
             When::On { trigger: Trigger::Focus(ref app), repeats } => {
                 format!("{} I switch to {app}", if repeats { "whenever" } else { "next time" })

@@ -4,27 +4,16 @@ use croner::parser::{CronParser, FixedTimeRule, Seconds};
 use jiff::civil::Date;
 use jiff::{SignedDuration, Span, Timestamp, ZonedDateTime};
 
+use super::anniversary::Anniversary;
+use super::day::{self, weekday};
 use super::daytime::{self, Daytime};
 use super::trigger::Trigger;
 use super::when::When;
 use crate::text;
 
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
 const SHORTEST_PERIOD: SignedDuration = SignedDuration::from_mins(1);
+/// Of a time without quotes.
+const MOST_WORDS: usize = 12;
 
 /// Relative words start from `now`.
 pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
@@ -37,6 +26,7 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
     let after = |words| span(words).and_then(|span| now.checked_add(span).ok()).map(|time| time.timestamp());
     let when = match words[..] {
         _ if let Some((trigger, repeats)) = Trigger::parse(&words) => Some(When::On { trigger, repeats }),
+        _ if let Some(anniversary) = Anniversary::parse(&words, now.date()) => Some(When::Each(anniversary)),
         ["every" | "each", ref rest @ ..] => every(rest),
         ["daily", ref rest @ ..] => weekly(0..7, rest),
         _ => {
@@ -57,8 +47,26 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
     }
 }
 
-pub fn is_time(typed: &str) -> bool {
-    parse(typed, &ZonedDateTime::now()).is_ok()
+/// Parts a time that was typed without quotes from the text after it: it is as many words as can be read as one.
+pub fn part_time(first: String, rest: &[String]) -> (String, String) {
+    let (time, now) = (|count: usize| format!("{first} {}", rest[..count].join(" ")), ZonedDateTime::now());
+    let reads = |typed: &str| parse(typed, &now).is_ok();
+    let is_filler =
+        |word: &str| ["on", "at", "of", "the", "and"].contains(&word.to_lowercase().as_str());
+    let is_time = |&count: &usize| {
+        let last = &rest[count - 1];
+        // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
+        let is_hour = last.get(1..2) == Some(":") && reads(&format!("{}pm", time(count)));
+        // "tomorrow 3 eggs" is about eggs.
+        let is_amount = last.parse::<u8>().is_ok()
+            && !is_filler(rest[..count - 1].last().unwrap_or(&first))
+            && reads(&time(count - 1));
+        is_hour || !is_amount && !is_filler(last) && reads(&time(count))
+    };
+    match (1..rest.len().min(MOST_WORDS)).rfind(is_time).filter(|_| !first.contains(' ')) {
+        Some(count) => (time(count), rest[count..].join(" ")),
+        None => (first, rest.join(" ")),
+    }
 }
 
 /// Reads what follows "until". Gives it without that word too.
@@ -79,6 +87,8 @@ fn every(words: &[&str]) -> Option<When> {
     match words {
         ["day", time @ ..] => weekly(0..7, time),
         ["morning" | "afternoon" | "evening" | "night", ..] => weekly(0..7, words),
+        ["other", unit] => every(&["2", unit]),
+        ["week", "on", days @ ..] if days.first().is_some_and(|day| weekday(day).is_some()) => every(days),
         ["weekday", time @ ..] => weekly(0..5, time),
         ["weekend", time @ ..] => weekly(5..7, time),
         _ if listed > 0 => weekly(words[..listed].iter().filter_map(|word| weekday(word)), &words[listed..]),
@@ -135,11 +145,10 @@ fn moment(words: &[&str], now: &ZonedDateTime) -> Option<Timestamp> {
         _ if *word == "tonight" => vec!["tonight", "night"],
         _ => vec![*word],
     });
-    let words: Vec<_> = words.filter(|word| !["on", "at", "in", "the"].contains(word)).collect();
-    let splits = (0..=words.len()).map(|count| words.split_at(count)).flat_map(|(a, b)| [(a, b), (b, a)]);
-    let mut splits = splits.filter(|_| !words.is_empty());
+    let words: Vec<_> = words.filter(|word| !["on", "at", "in", "of", "the"].contains(word)).collect();
+    let mut splits = daytime::splits(&words).filter(|_| !words.is_empty());
     let (day, days, mut times) =
-        splits.find_map(|(day, time)| Some((day, days(day, now.date())?, daytime::parse(time)?)))?;
+        splits.find_map(|(day, time)| Some((day, day::parse(day, now.date())?, daytime::parse(time)?)))?;
     // "At 8" may be this evening, but "friday at 8" is in the morning.
     if !matches!(day, [] | ["today"]) {
         times.truncate(1);
@@ -147,52 +156,4 @@ fn moment(words: &[&str], now: &ZonedDateTime) -> Option<Timestamp> {
     let all = days.iter().flat_map(|day| times.iter().map(move |time| time.on(*day, now.time_zone())));
     let all: Vec<_> = all.flatten().collect();
     all.iter().find(|time| **time > now.timestamp()).or(all.last()).copied()
-}
-
-/// The dates that the words could mean, the earliest first.
-fn days(words: &[&str], today: Date) -> Option<Vec<Date>> {
-    let ahead = |days: i8| today.checked_add(Span::new().days(days)).ok();
-    let until = |day: i8| (day - today.weekday().to_monday_zero_offset()).rem_euclid(7);
-    let number = |word: &str| {
-        ["st", "nd", "rd", "th", ".", ""].iter().find_map(|end| word.strip_suffix(end)?.parse::<i8>().ok())
-    };
-    let month_and_day = |a, b| month(a).zip(number(b)).or(month(b).zip(number(a)));
-    let only = match *words {
-        [] => return Some(vec![today, ahead(1)?]),
-        // After midnight, it is still the night that began yesterday.
-        ["tonight"] => return Some(vec![ahead(-1)?, today]),
-        [word] | ["this", word] if let Some(day) = weekday(word) => {
-            return Some(vec![ahead(until(day))?, ahead(until(day) + 7)?]);
-        }
-        ["today" | "this"] => today,
-        ["tomorrow"] => ahead(1)?,
-        ["next", word] => ahead((until(weekday(word)?) + 6) % 7 + 1)?,
-        [date] if date.len() == "2027-03-01".len() => date.parse().ok()?,
-        [_, "day" | "days" | "week" | "weeks"] => today.checked_add(span(words)?).ok()?,
-        [a, b] => {
-            let (month, day) = month_and_day(a, b)?;
-            (0..=8)
-                .filter_map(|years| Date::new(today.year() + years, month, day).ok())
-                .find(|date| *date >= today)?
-        }
-        [a, b, year] if year.len() == 4 => {
-            let (month, day) = month_and_day(a, b)?;
-            Date::new(year.parse().ok()?, month, day).ok()?
-        }
-        _ => return None,
-    };
-    Some(vec![only])
-}
-
-/// From 0 for Monday.
-fn weekday(word: &str) -> Option<i8> {
-    position(&WEEKDAYS, word).or_else(|| position(&WEEKDAYS, word.strip_suffix('s')?))
-}
-
-fn month(word: &str) -> Option<i8> {
-    Some(position(&MONTHS, word)? + 1)
-}
-
-fn position(names: &[&str], word: &str) -> Option<i8> {
-    names.iter().position(|name| word.len() >= 3 && name.starts_with(word))?.try_into().ok()
 }

@@ -83,6 +83,17 @@ fn times_are_read_as_people_type_them() {
         ("2026-11-01T15:30:00Z", "11-01 16:30"),
         ("March 3rd at 4pm", "03-03 16:00"),
         ("24 Dec 2026 18:00", "12-24 18:00"),
+        ("next week", "10-30 09:00"),
+        ("tuesday next week at 3pm", "10-27 15:00"),
+        ("next month", "11-23 09:00"),
+        ("in 2 months at 8", "12-23 08:00"),
+        ("the day after tomorrow", "10-25 09:00"),
+        ("this weekend", "10-24 09:00"),
+        ("on the 23rd at 6pm", "10-23 18:00"),
+        ("on the 23rd", "11-23 09:00"),
+        ("the 3rd of March", "03-03 09:00"),
+        ("every other day", "10-25 13:10"),
+        ("every week on monday", "10-26 09:00"),
         ("every 2 hours", "10-23 16:10"),
         ("every hour", "10-23 15:10"),
         ("every day at 7:30", "10-24 07:30"),
@@ -112,9 +123,62 @@ fn times_are_read_as_people_type_them() {
         "in -5 minutes",
         "every 5 seconds",
         "feb 30",
+        "the 32nd",
+        "every month on",
+        "every month on the 0th",
+        "every year on feb 30",
         "when it rains",
     ] {
         assert!(phrase::parse(typed, &now).is_err(), "{typed}");
+    }
+}
+
+#[test]
+fn a_time_needs_no_quotes() {
+    for (typed, time) in [
+        ("tomorrow at 3pm dentist", "tomorrow at 3pm"),
+        ("tomorrow 8:00 dentist", "tomorrow 8:00"),
+        ("in 20 minutes take the bread out", "in 20 minutes"),
+        ("tomorrow at 4:30 dentist", "tomorrow at 4:30"),
+        ("tomorrow 3 eggs", "tomorrow"),
+        ("tomorrow at 3 eggs", "tomorrow at 3"),
+        ("every day 3 pills", "every day"),
+        ("march 3 dentist", "march 3"),
+        ("every month on the 1st pay the rent", "every month on the 1st"),
+        // Twelve words, and thirteen.
+        ("in a year and a month and a week and a day rest", "in a year and a month and a week and a day"),
+        ("in a year and a month and a week a day an hour rest", "in a year and a month and a week a day"),
+        ("tomorrow the dentist", "tomorrow"),
+        ("when I plug in back up", "when I plug in"),
+    ] {
+        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
+        assert_eq!(part_time(words[0].clone(), &words[1..]), (time.into(), typed[time.len() + 1..].into()));
+    }
+}
+
+#[test]
+fn a_month_that_is_too_short_has_its_last_day() {
+    let now = berlin("2027-01-30T14:10");
+    for (typed, expected) in [
+        ("every month", ["2027-02-28 09:00", "2027-03-30 09:00"]),
+        ("every month at 8pm", ["2027-01-30 20:00", "2027-02-28 20:00"]),
+        ("monthly on day 15", ["2027-02-15 09:00", "2027-03-15 09:00"]),
+        ("on the first of every month at noon", ["2027-02-01 12:00", "2027-03-01 12:00"]),
+        ("the last day of each month at midnight", ["2027-02-01 00:00", "2027-03-01 00:00"]),
+        ("every year", ["2028-01-30 09:00", "2029-01-30 09:00"]),
+        ("every year on feb 29", ["2027-02-28 09:00", "2028-02-29 09:00"]),
+        ("every 3rd of March 7:30", ["2027-03-03 07:30", "2028-03-03 07:30"]),
+    ] {
+        let when = phrase::parse(typed, &now).unwrap();
+        let next = |after: &ZonedDateTime| {
+            when.next(now.timestamp(), after).unwrap().to_zoned_datetime(now.time_zone().clone())
+        };
+        let times = [next(&now), next(&next(&now))];
+        assert_eq!(when.latest(now.timestamp(), &times[1]), Some(times[1].timestamp()));
+        assert_eq!(times.map(|time| time.strftime("%F %R").to_string()), expected, "{typed}");
+        // An edit of its file on another day must not move it.
+        let when::When::Each(anniversary) = when else { panic!("{typed}") };
+        assert_eq!(phrase::parse(&anniversary.to_string(), &berlin("2031-06-06T06:00")), Ok(when));
     }
 }
 

@@ -3,6 +3,7 @@
 use croner::Cron;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
+use super::anniversary::Anniversary;
 use super::trigger::Trigger;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +16,7 @@ pub enum When {
         line: Box<Cron>,
         is_utc: bool,
     },
+    Each(Anniversary),
     On {
         trigger: Trigger,
         repeats: bool,
@@ -35,6 +37,7 @@ impl When {
             Self::Cron { line, is_utc } => {
                 Some(line.find_next_occurrence(&seen(after, *is_utc), false).ok()?.timestamp())
             }
+            Self::Each(anniversary) => anniversary.around(after).find(|time| *time > after.timestamp()),
             Self::On { .. } => None,
         }
     }
@@ -50,6 +53,7 @@ impl When {
             Self::Cron { line, is_utc } => {
                 Some(line.find_previous_occurrence(&seen(now, *is_utc), true).ok()?.timestamp())
             }
+            Self::Each(anniversary) => anniversary.around(now).rfind(|time| *time <= now.timestamp()),
             Self::On { .. } => None,
         }
     }
