@@ -6,13 +6,15 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Look, Theme};
-use crate::disk;
 use crate::folder::Folder;
+use crate::{disk, kept};
 
-/// `None` if there is none, or it is damaged.
-pub fn load(folder: &Folder) -> Option<Look> {
-    let saved: Value =
-        serde_json::from_str(&disk::read_text(&folder.state("atmosphere.json")).ok()??).ok()?;
+/// The default if there is none, or it is damaged.
+pub fn load(folder: &Folder) -> io::Result<Look> {
+    Ok(parse(&kept::read(&folder.state("atmosphere.json"))?).unwrap_or_default())
+}
+
+fn parse(saved: &Value) -> Option<Look> {
     let name = saved["name"].as_str()?;
     let theme = saved["seed"].as_str().and_then(|seed| Theme::of_pair((name.into(), seed.into())));
     Some(Look {

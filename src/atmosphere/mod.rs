@@ -22,8 +22,9 @@ pub const SET: &str = "atmosphere.set";
 
 pub struct Atmosphere {
     current: Mutex<Look>,
-    /// Held from reading `current` until the files and `current` agree again.
-    changing: tokio::sync::Mutex<()>,
+    /// Held from reading `current` until the files and `current` agree again. It tells whether the
+    /// saved look has been read.
+    changing: tokio::sync::Mutex<bool>,
     gate: Arc<Gate>,
     nerves: Nerves,
 }
@@ -59,8 +60,10 @@ impl Atmosphere {
     /// Blocks on the disk.
     pub fn load(gate: Arc<Gate>, nerves: Nerves) -> Self {
         let settings = gate.settings();
-        let look = files::load(&settings.folder).unwrap_or_default().under(settings.config.atmosphere.scheme);
-        Self { current: Mutex::new(look), changing: tokio::sync::Mutex::default(), gate, nerves }
+        let saved = files::load(&settings.folder);
+        let changing = tokio::sync::Mutex::new(saved.is_ok());
+        let look = saved.unwrap_or_default().under(settings.config.atmosphere.scheme);
+        Self { current: Mutex::new(look), changing, gate, nerves }
     }
 
     pub fn current(&self) -> Look {
@@ -93,18 +96,31 @@ impl Atmosphere {
     }
 
     pub async fn hold(&self, is_held: bool) -> io::Result<()> {
-        let _changing = self.changing.lock().await;
-        self.show(Look { is_held, ..self.current() }).await
+        let (_changing, look) = self.begin_change().await?;
+        self.show(Look { is_held, ..look }).await
     }
 
     /// Follows the config, and the desktop's colour scheme if that is given. Brings the files up to date.
     pub async fn refresh(&self, desktop_is_light: Option<bool>) {
-        let _changing = self.changing.lock().await;
-        let look = self.current();
-        let look = Look { desktop_is_light: desktop_is_light.unwrap_or(look.desktop_is_light), ..look };
-        if let Err(error) = self.show(look).await {
+        let refresh = async {
+            let (_changing, look) = self.begin_change().await?;
+            self.show(Look { desktop_is_light: desktop_is_light.unwrap_or(look.desktop_is_light), ..look })
+                .await
+        };
+        if let Err(error) = refresh.await {
             tracing::warn!("the atmosphere cannot be saved: {error}");
         }
+    }
+
+    /// Fails while the saved look cannot be read, so that it is not overwritten.
+    async fn begin_change(&self) -> io::Result<(tokio::sync::MutexGuard<'_, bool>, Look)> {
+        let mut is_read = self.changing.lock().await;
+        if !*is_read {
+            let settings = self.gate.settings();
+            self.show(blocking(move || files::load(&settings.folder)).await?).await?;
+            *is_read = true;
+        }
+        Ok((is_read, self.current()))
     }
 
     async fn show(&self, look: Look) -> io::Result<()> {
@@ -134,8 +150,10 @@ impl Action for Set<'_> {
 
     async fn attempt(self) -> Attempt {
         let Self { atmosphere, caller, theme, left } = self;
-        let _changing = atmosphere.changing.lock().await;
-        let before = atmosphere.current();
+        let (_changing, before) = match atmosphere.begin_change().await {
+            Ok(begun) => begun,
+            Err(error) => return ActionOutcome::failed(error.to_string()).into(),
+        };
         let refusal = if before.is_held && *caller != Caller::Owner {
             Some(RefusalCode::RefusedByState.because("the owner holds the atmosphere still"))
         } else {

@@ -6,12 +6,13 @@ use super::Error;
 use crate::{disk, text};
 
 /// The newest first.
-pub fn installed(dir: &Path) -> Vec<PathBuf> {
-    let mut files = disk::children(dir).unwrap_or_default();
+pub fn installed(dir: &Path) -> Result<Vec<PathBuf>, Error> {
+    let unread = |error| Error::NotSetUp(format!("The installed models cannot be read: {error}"));
+    let mut files = disk::children(dir).map_err(unread)?;
     files.retain(|file| file.extension().is_some_and(|end| end == "gguf") && file.is_file());
     files
         .sort_by_key(|file| std::cmp::Reverse(file.symlink_metadata().and_then(|file| file.modified()).ok()));
-    files
+    Ok(files)
 }
 
 pub fn name(file: &Path) -> String {
@@ -20,7 +21,7 @@ pub fn name(file: &Path) -> String {
 
 /// The model of that name, or with no name the newest.
 pub fn find(dir: &Path, wanted: Option<&str>) -> Result<PathBuf, Error> {
-    let files = installed(dir);
+    let files = installed(dir)?;
     let fits = |file: &&PathBuf| {
         wanted.is_none_or(|wanted| name(file).eq_ignore_ascii_case(wanted.trim_end_matches(".gguf")))
     };

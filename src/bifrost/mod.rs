@@ -98,6 +98,7 @@ impl Bifrost {
     pub async fn offered(&self) -> (Vec<String>, Vec<Error>) {
         let (routes, mut faults) = (self.routes.locked().clone(), Vec::new());
         let installed = library::installed(&routes.settings.folder.models());
+        let installed = installed.map_err(|fault| faults.push(fault)).unwrap_or_default();
         let mut names: Vec<_> =
             installed.iter().map(|file| format!("{LOCAL}:{}", library::name(file))).collect();
         let providers = routes.providers.iter().map(|(name, endpoint)| (format!("{name}:"), endpoint));

@@ -12,7 +12,7 @@ use super::output::{Output, Reported, inert};
 use crate::clock::Clock;
 use crate::config::{Environment, Settings};
 use crate::continuity::migrate::{self, OldAgent};
-use crate::folder::{Folder, Holder};
+use crate::folder::{self, Folder, Holder};
 use crate::protocol::Arrived;
 use crate::service::Service;
 
@@ -44,6 +44,9 @@ pub async fn run(
 ) -> Result<()> {
     let (root, mut folders) = (environment.data_dir()?, migrate::old_folders(&environment));
     if let Some(from) = from.filter(|from| !Folder::new(root.clone(), None).is(from)) {
+        if let Err(folder::Error::Io(error)) = Folder::new(from.clone(), None).check() {
+            return Err(error.into());
+        }
         ensure!(migrate::is_old(&from), "{} holds no agents of an older layout", from.display());
         ensure!(
             !migrate::is_old(&root),
@@ -85,7 +88,7 @@ async fn bring_over(environment: Environment, present: Option<Folder>, account: 
     for dir in &account.folders {
         let (models, notes) = migrate::carry_config(dir, &environment)?;
         account.notes.extend(notes);
-        waiting.extend(OldAgent::all_in(dir).into_iter().map(|old| (old, models.clone())));
+        waiting.extend(OldAgent::all_in(dir)?.into_iter().map(|old| (old, models.clone())));
     }
     let bar = ProgressBar::new(waiting.iter().map(|(old, _)| old.steps() as u64).sum());
     bar.set_style(ProgressStyle::with_template("{bar:30} {percent}% {wide_msg}")?);

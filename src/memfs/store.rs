@@ -125,8 +125,15 @@ impl Store {
         Ok(self.paths(folder)?.iter().filter_map(|path| self.describe(path).ok()).collect())
     }
 
+    /// A file that cannot be read has the cause for its description.
     pub fn describe(&self, path: &MemPath) -> Result<MemoryFile> {
-        let document = Document::parse(&self.read(path)?);
+        let text = match self.read(path) {
+            Err(Error::Failed(why)) => {
+                format!("It cannot be read: {}", why.rsplit(": ").next().unwrap_or_default())
+            }
+            text => text?,
+        };
+        let document = Document::parse(&text);
         Ok(MemoryFile {
             path: path.to_string(),
             description: document.description(),

@@ -30,7 +30,6 @@ use crate::atmosphere::Atmosphere;
 use crate::authority::Gate;
 use crate::body::Body;
 use crate::clock::{self, Clock};
-use crate::disk;
 use crate::folder::Folder;
 use crate::nervous::Nerves;
 use crate::notices::Notices;
@@ -38,6 +37,7 @@ use crate::plexus::key;
 use crate::protocol::{Error, Result, ScheduleInfo};
 use crate::surfaces::{Device, Surfaces};
 use crate::sync::blocking;
+use crate::{disk, kept};
 
 const BOOK: &str = "schedules.json";
 /// The folder, among an agent's schedules, of those that do not run yet.
@@ -77,12 +77,10 @@ impl Schedules {
 
     /// An agent's jobs and the reminders that are not yet done, the soonest first, and what is wrong with its other files.
     pub async fn list(&self, agent: &str) -> (Vec<ScheduleInfo>, Vec<String>) {
-        let (Shelf { jobs, mut broken }, folder, now) =
-            (self.shelf(agent).await, self.folder.clone(), self.clock.now());
-        let book = blocking(move || read_book(&folder)).await;
-        let book = book
-            .inspect_err(|error| broken.push((self.folder.state(BOOK), error.to_string())))
-            .unwrap_or_default();
+        let (Shelf { jobs, broken }, now) = (self.shelf(agent).await, self.clock.now());
+        let mut faults = Vec::new();
+        let book =
+            self.read_book().await.inspect_err(|error| faults.push(error.to_string())).unwrap_or_default();
         let standing = jobs.iter().filter(|job| book.kept_until(job).is_none());
         let mut jobs: Vec<_> = standing.map(|job| job.describe(book.next(job, &now))).collect();
         for sent in self.notices.reminders().await {
@@ -93,9 +91,11 @@ impl Schedules {
         }
         let held = self.held(agent).await;
         jobs.extend(held.jobs.iter().map(|job| ScheduleInfo { held: true, ..job.describe(None) }));
-        let broken = [broken, held.broken].concat();
+        faults.extend(
+            broken.iter().chain(&held.broken).map(|(file, why)| format!("{}: {why}", file.display())),
+        );
         jobs.sort_by_key(|job| job.next.unwrap_or(Timestamp::MAX));
-        (jobs, broken.iter().map(|(file, why)| format!("{}: {why}", file.display())).collect())
+        (jobs, faults)
     }
 
     /// Lets a held job run. It keeps its name, unless another job has that.
@@ -112,6 +112,12 @@ impl Schedules {
             Ok(disk::relocate(&job.file, &file)?)
         })
         .await
+    }
+
+    /// After a damaged book, a repeating job runs once more than it should, and none is lost.
+    async fn read_book(&self) -> io::Result<Book> {
+        let file = self.folder.state(BOOK);
+        blocking(move || kept::read(&file)).await
     }
 
     async fn held(&self, agent: &str) -> Shelf {
@@ -156,12 +162,6 @@ impl Shelf {
         }
         self
     }
-}
-
-/// With a damaged book, a repeating job runs once more than it should, and none is lost. Blocks on the disk.
-fn read_book(folder: &Folder) -> io::Result<Book> {
-    let json = disk::optional(std::fs::read(folder.state(BOOK)))?;
-    Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::book::{Book, Due};
 use super::job::{Job, Task};
 use super::when::When;
-use super::{BOOK, Schedules, Shelf, read_book};
+use super::{BOOK, Schedules, Shelf};
 use crate::clock::Timer;
 use crate::disk;
 use crate::folder::Folder;
@@ -118,8 +118,7 @@ impl Schedules {
         deliver: &impl Fn(Due) -> F,
     ) {
         if desk.saved.is_none() {
-            let folder = self.folder.clone();
-            desk.saved = blocking(move || read_book(&folder)).await.ok();
+            desk.saved = self.read_book().await.ok();
             desk.book.take_in(desk.saved.clone().unwrap_or_default());
         }
         let (before, now) = (desk.book.clone(), self.clock.now());

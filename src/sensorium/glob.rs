@@ -29,7 +29,7 @@ impl Tool for Glob {
                 let mut walk = Walk::new(target, fence, Some(&pattern))?;
                 let lines = walk.by_ref().map(|file| fence.shorten(&file));
                 Ok(text::fit_lines(lines, room, "No file matches.", "give a narrower pattern or path")
-                    + walk.remark())
+                    + &walk.remark())
             })
             .await
         })

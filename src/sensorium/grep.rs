@@ -45,7 +45,7 @@ impl Tool for Grep {
                 let mut walk = Walk::new(target, fence, glob.as_deref())?;
                 let lines = walk.by_ref().flat_map(|file| search(&matcher, &file, &fence.shorten(&file)));
                 Ok(text::fit_lines(lines, room, "No line matches.", "give a narrower pattern or path")
-                    + walk.remark())
+                    + &walk.remark())
             })
             .await
         })

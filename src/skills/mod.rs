@@ -1,7 +1,7 @@
 //! Skills: folders with a `SKILL.md`, in the Agent Skills format.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
@@ -48,13 +48,16 @@ pub fn find(
         .chain(project.skills.iter().map(|dir| (dir.as_path(), Some(project.root.as_path()))))
     {
         let bound = bound.map(|bound| bound.canonicalize().unwrap_or_else(|_| bound.to_owned()));
-        for dir in disk::children(place).unwrap_or_default() {
+        let dirs =
+            disk::children(place).inspect_err(|error| tracing::warn!("skills cannot be read: {error}"));
+        for dir in dirs.unwrap_or_default().into_iter().filter(|dir| dir.is_dir()) {
             // Only the user's own links may lead elsewhere, and none to a key.
             let is_allowed =
                 |file: &PathBuf| bound.as_ref().is_none_or(|bound| file.starts_with(bound)) && may_read(file);
-            let Some(source) = skill_file(&dir).filter(is_allowed).and_then(|file| read(&file)) else {
-                continue;
-            };
+            let source =
+                skill_file(&dir).and_then(|file| file.filter(is_allowed).map(|file| read(&file)).transpose());
+            let source = source.unwrap_or_else(|error| Some(format!("This skill cannot be read: {error}")));
+            let Some(source) = source else { continue };
             let (name, skill) = parse(&dir, &source);
             let is_foreign = place != user_dir && place != in_memory;
             skills.insert(
@@ -66,22 +69,22 @@ pub fn find(
     skills
 }
 
-fn skill_file(dir: &Path) -> Option<PathBuf> {
-    let mut files = disk::children(dir).ok()?.into_iter();
-    let file = files.find(|file| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE)))?;
-    file.canonicalize().ok().filter(|file| file.is_file())
+fn skill_file(dir: &Path) -> io::Result<Option<PathBuf>> {
+    let mut files = disk::children(dir)?.into_iter();
+    let file = files.find(|file| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE)));
+    Ok(file.and_then(|file| file.canonicalize().ok()).filter(|file| file.is_file()))
 }
 
-fn read(file: &Path) -> Option<String> {
+fn read(file: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    std::fs::File::open(file).ok()?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
+    std::fs::File::open(file)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     let note = if bytes.len() > MAX_BYTES {
         "\n[This skill is over 256 KiB, and the rest is not read.]\n"
     } else {
         ""
     };
     bytes.truncate(MAX_BYTES);
-    Some(text::decode_lossy(&bytes).into_owned() + note)
+    Ok(text::decode_lossy(&bytes).into_owned() + note)
 }
 
 /// A missing name is the folder's, and a missing description is the first line.

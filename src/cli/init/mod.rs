@@ -65,7 +65,7 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
     let bifrost = Settings::load(settings.environment.clone())?.config.bifrost;
     let names_local = bifrost.primary_model.as_ref().map(|name| name.starts_with(&format!("{LOCAL}:")));
     let local = names_local.unwrap_or(bifrost.base_url.is_none());
-    let needs_model = local && library::installed(&settings.folder.models()).is_empty();
+    let needs_model = local && library::installed(&settings.folder.models())?.is_empty();
     output.show(&Report { local, needs_model, service_enabled }, |_| {
         let install = if needs_model { "souveraine model install   get a model (about 2.5 GB)\n  " } else { "" };
         format!("\nNext:\n  {install}souveraine chat            talk in the terminal\n  souveraine shell           start the desktop shell")
@@ -74,7 +74,7 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
 
 fn keeps_setup(settings: &Settings, options: &Options, asker: &Asker) -> Result<bool> {
     let bifrost = &settings.config.bifrost;
-    let newest = library::installed(&settings.folder.models()).first().map(|file| library::name(file));
+    let newest = library::installed(&settings.folder.models())?.first().map(|file| library::name(file));
     let current = bifrost.primary_model.clone().or(newest.filter(|_| bifrost.base_url.is_none()));
     let asks_for_change = options.local
         || options.url.is_some()

@@ -21,11 +21,10 @@ pub struct OldAgent {
 }
 
 impl OldAgent {
-    pub fn all_in(root: &Path) -> Vec<Self> {
-        let dirs = HOMES
-            .iter()
-            .flat_map(|home| disk::children(&root.join(home)).unwrap_or_default())
-            .filter(|dir| dir.is_dir());
+    pub fn all_in(root: &Path) -> io::Result<Vec<Self>> {
+        let homes =
+            HOMES.iter().map(|home| disk::children(&root.join(home))).collect::<io::Result<Vec<_>>>()?;
+        let dirs = homes.into_iter().flatten().filter(|dir| dir.is_dir());
         let names: BTreeSet<_> = dirs.filter_map(|dir| Some(dir.file_name()?.to_str()?.to_owned())).collect();
         let agents =
             names.into_iter().filter(|name| PASSES.iter().all(|end| !name.ends_with(end))).map(|name| {
@@ -36,11 +35,10 @@ impl OldAgent {
                 };
                 Self { id, root: root.to_owned(), name }
             });
-        agents
-            .filter(|agent| {
-                agent.find(&["agent.json", "memory", "memory.git", "conversations"]).next().is_some()
-            })
-            .collect()
+        let is_agent = |agent: &Self| {
+            agent.find(&["agent.json", "memory", "memory.git", "conversations"]).next().is_some()
+        };
+        Ok(agents.filter(is_agent).collect())
     }
 
     /// Also if it has been deleted there since.

@@ -58,7 +58,9 @@ impl Continuity {
     pub async fn left_behind(&self) -> Vec<String> {
         let settings = self.world.settings();
         blocking(move || {
-            let waits = |dir: &PathBuf| OldAgent::all_in(dir).iter().any(|old| !old.is_in(&settings.folder));
+            let waits = |dir: &PathBuf| {
+                !OldAgent::all_in(dir).is_ok_and(|all| all.iter().all(|old| old.is_in(&settings.folder)))
+            };
             let dirs = old_folders(&settings.environment).into_iter().filter(waits);
             dirs.map(|dir| {
                 format!("{} holds agents that `souveraine migrate` would bring over", dir.display())

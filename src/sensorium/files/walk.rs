@@ -8,6 +8,7 @@ use ignore::WalkBuilder;
 
 use super::Target;
 use crate::authority::{Fence, Place};
+use crate::text;
 
 const LONGEST: Duration = Duration::from_secs(15);
 
@@ -16,6 +17,8 @@ pub struct Walk {
     entries: ignore::Walk,
     pattern: Option<GlobMatcher>,
     began: Instant,
+    /// Why folders were left out.
+    faults: Vec<String>,
 }
 
 impl Walk {
@@ -50,12 +53,17 @@ impl Walk {
             entries: walk.build(),
             pattern: pattern.map(compile).transpose()?,
             began: Instant::now(),
+            faults: Vec::new(),
         })
     }
 
-    /// A line to add to the output if the walk gave up.
-    pub fn remark(&self) -> &'static str {
-        if self.began.elapsed() > LONGEST { "\n[Stopped after 15 s; give a narrower path.]" } else { "" }
+    /// What to add to the output if the walk left something out.
+    pub fn remark(&self) -> String {
+        let unread = (!self.faults.is_empty())
+            .then(|| format!("\n[Not searched: {}]", text::headline(&self.faults.join("; "), 300)));
+        let late =
+            if self.began.elapsed() > LONGEST { "\n[Stopped after 15 s; give a narrower path.]" } else { "" };
+        unread.unwrap_or_default() + late
     }
 }
 
@@ -63,8 +71,9 @@ impl Iterator for Walk {
     type Item = PathBuf;
 
     fn next(&mut self) -> Option<PathBuf> {
-        let in_time = self.entries.by_ref().take_while(|_| self.began.elapsed() <= LONGEST).flatten();
+        let in_time = self.entries.by_ref().take_while(|_| self.began.elapsed() <= LONGEST);
         let mut files = in_time
+            .filter_map(|entry| entry.inspect_err(|error| self.faults.push(error.to_string())).ok())
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
             .map(ignore::DirEntry::into_path);
         files.find(|file| {

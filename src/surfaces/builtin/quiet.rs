@@ -2,14 +2,14 @@ use futures_util::future::BoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{BuiltIn, Device};
-use crate::disk;
 use crate::plexus::{Evidence, key};
 use crate::surfaces::provider::{Fault, Provider, Reply};
 use crate::sync::blocking;
+use crate::{disk, kept};
 
 pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Quiet::load(device)) };
 
@@ -33,9 +33,12 @@ const FILE: &str = "quiet.json";
 
 struct Quiet {
     device: Device,
-    /// With the task that ends it. Held while saving.
-    current: Mutex<(Spell, AbortOnDropHandle<()>)>,
+    /// Held while saving.
+    current: Mutex<Current>,
 }
+
+/// With the task that ends it. `None` until its file can be read.
+type Current = Option<(Spell, AbortOnDropHandle<()>)>;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Spell {
@@ -52,9 +55,20 @@ impl Spell {
 impl Quiet {
     /// Blocks on the disk.
     fn load(device: Device) -> Self {
-        let saved = disk::read_text(&device.settings().folder.state(FILE)).ok().flatten();
-        let spell = saved.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-        Self { current: Mutex::new((spell, begin(spell, &device))), device }
+        let saved = kept::read(&device.settings().folder.state(FILE)).ok();
+        Self { current: Mutex::new(saved.map(|spell| (spell, begin(spell, &device)))), device }
+    }
+
+    async fn hold(&self) -> Result<(MutexGuard<'_, Current>, Spell), Fault> {
+        let mut current = self.current.lock().await;
+        if let Some((spell, _)) = *current {
+            return Ok((current, spell));
+        }
+        let file = self.device.settings().folder.state(FILE);
+        let spell =
+            blocking(move || kept::read(&file)).await.map_err(|error| Fault::Failed(error.to_string()))?;
+        *current = Some((spell, begin(spell, &self.device)));
+        Ok((current, spell))
     }
 }
 
@@ -80,17 +94,17 @@ impl Provider for Quiet {
                 minutes.and_then(|minutes| self.device.clock.now().timestamp().checked_add(minutes).ok());
             let (spell, file) =
                 (Spell { on: arguments["on"] == true, until }, self.device.settings().folder.state(FILE));
-            let mut current = self.current.lock().await;
+            let (mut current, _) = self.hold().await?;
             let saved = blocking(move || disk::replace(&file, format!("{}\n", json!(spell)))).await;
             saved.map_err(|error| Fault::Failed(error.to_string()))?;
-            *current = (spell, begin(spell, &self.device));
+            *current = Some((spell, begin(spell, &self.device)));
             Ok(None)
         })
     }
 
     fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
         Box::pin(async {
-            let (spell, now) = (self.current.lock().await.0, self.device.clock.now().timestamp());
+            let (spell, now) = (self.hold().await?.1, self.device.clock.now().timestamp());
             let left =
                 spell.until.filter(|_| spell.holds(now)).map(|until| until.duration_since(now).as_secs_f64());
             Ok(json!({"on": spell.holds(now), "minutes": (left.unwrap_or(0.0) / 60.0).ceil() as u32}))

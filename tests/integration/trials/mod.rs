@@ -6,6 +6,7 @@ mod fsync;
 mod kills;
 mod large;
 mod soak;
+mod unreadable;
 
 /// A number that the long version sets in the environment.
 fn setting(name: &str, short: u32) -> u32 {
