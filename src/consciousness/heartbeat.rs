@@ -30,6 +30,7 @@ pub struct Beat {
     pub repeats: bool,
     /// When that is gone, it has been cancelled.
     pub file: PathBuf,
+    pub keeps_file: bool,
     /// One that failed lets the others go first.
     pub tried: Option<Timestamp>,
     /// However many times have passed, it runs once.

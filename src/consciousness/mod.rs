@@ -97,7 +97,7 @@ impl Consciousness {
     }
 
     /// Takes over a heartbeat whose time has come. It is on disk when this returns.
-    pub async fn strike(&self, agent: &Agent, Due { job, time, .. }: Due) -> io::Result<Handed> {
+    pub async fn strike(&self, agent: &Agent, Due { job, time, keeps_file, .. }: Due) -> io::Result<Handed> {
         if !agent.runs(Pass::Heartbeat) {
             return Ok(Handed::Taken);
         }
@@ -109,7 +109,7 @@ impl Consciousness {
             let beat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
             (beat.text, beat.by_subconscious, beat.skips_missed) =
                 (job.text, by_subconscious, job.skips_missed);
-            (beat.repeats, beat.file) = (job.when.repeats(), job.file);
+            (beat.repeats, beat.file, beat.keeps_file) = (job.when.repeats(), job.file, keeps_file);
             beat.look_for_owner(is_here, owners_turns);
             beat.strike(time, self.world.clock.now().timestamp());
         };

@@ -217,7 +217,7 @@ impl<'a> Run<'a> {
                 Letter { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
             let _ = self.mind.world.reach.notices.tell(letter).await;
         }
-        if !beat.repeats {
+        if !beat.repeats && !beat.keeps_file {
             let file = beat.file.clone();
             let _ = blocking(move || disk::remove(&file)).await;
         }

@@ -12,7 +12,7 @@ use crate::plexus::Beliefs;
 /// A job that skips missed runs still makes one that is this late.
 const GRACE: SignedDuration = SignedDuration::from_mins(10);
 /// A run that lies further ahead than this was made by a clock that has since been put right.
-const SET_BACK: SignedDuration = SignedDuration::from_hours(3);
+pub const SET_BACK: SignedDuration = SignedDuration::from_hours(3);
 /// A job whose end is found further back than this may be the work of a wrong clock, so its file stays this
 /// much longer.
 const DOUBT: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -45,6 +45,8 @@ pub struct Due {
     /// Of several times that were missed, the last.
     pub time: Timestamp,
     pub is_skipped: bool,
+    /// It has other times to come, or a wrong clock may have brought this one.
+    pub keeps_file: bool,
 }
 
 impl Book {
@@ -59,7 +61,8 @@ impl Book {
             let time = page.due(&job.when, now, beliefs)?;
             let is_skipped =
                 (job.skips_missed && now.timestamp().duration_since(time) > GRACE) || job.has_expired(now);
-            Some(Due { job: job.clone(), time, is_skipped })
+            let keeps_file = job.when.repeats() || page.doubted.is_some();
+            Some(Due { job: job.clone(), time, is_skipped, keeps_file })
         };
         jobs.iter().filter_map(is_due).collect()
     }

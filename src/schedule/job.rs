@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
 
+use super::book::SET_BACK;
 use super::when::When;
 use super::{calls, phrase};
 use crate::memfs::Document;
@@ -144,6 +145,11 @@ impl Job {
 
     pub fn has_expired(&self, now: &ZonedDateTime) -> bool {
         self.expires.is_some_and(|end| end <= now.timestamp())
+    }
+
+    /// "Tomorrow" became a date by a clock that has since been set back.
+    pub fn may_be_misdated(&self, now: &ZonedDateTime) -> bool {
+        matches!(self.when, When::At(_)) && self.saved.duration_since(now.timestamp()) > SET_BACK
     }
 
     /// The file for a new job.

@@ -75,12 +75,17 @@ impl Schedules {
         Self { folder, notices, surfaces, atmosphere, gate, body, clock, nerves, is_running }
     }
 
-    /// An agent's jobs and the reminders that are not yet done, the soonest first, and what is wrong with its other files.
+    /// An agent's jobs and the reminders that are not yet done, the soonest first, and what is wrong with its files.
     pub async fn list(&self, agent: &str) -> (Vec<ScheduleInfo>, Vec<String>) {
-        let (Shelf { jobs, broken }, now) = (self.shelf(agent).await, self.clock.now());
+        let (Shelf { jobs, mut broken }, now) = (self.shelf(agent).await, self.clock.now());
         let mut faults = Vec::new();
         let book =
             self.read_book().await.inspect_err(|error| faults.push(error.to_string())).unwrap_or_default();
+        let doubt =
+            "it was saved at a time that is yet to come, so the clock was wrong or is; check its date";
+        broken.extend(
+            jobs.iter().filter(|job| job.may_be_misdated(&now)).map(|job| (job.file.clone(), doubt.into())),
+        );
         let standing = jobs.iter().filter(|job| book.kept_until(job).is_none());
         let mut jobs: Vec<_> = standing.map(|job| job.describe(book.next(job, &now))).collect();
         for sent in self.notices.reminders().await {

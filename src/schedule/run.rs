@@ -147,8 +147,7 @@ impl Schedules {
                 continue;
             }
             desk.book.close(&due, now.timestamp());
-            if handed == Handed::Taken && !due.job.when.repeats() && desk.book.kept_until(&due.job).is_none()
-            {
+            if handed == Handed::Taken && !due.keeps_file {
                 remove(&due.job.file).await;
             }
             desk.put_off.retain(|id, _| due.job.undoes().is_none() && *id != due.job.id());

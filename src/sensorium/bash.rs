@@ -106,9 +106,12 @@ async fn bound(output: String, context: &Context) -> String {
     if output.len() <= context.room {
         return shown;
     }
-    let (dir, file) = (context.fence.outputs.clone(), context.fence.outputs.join(new_id("output")));
+    let dir = context.fence.outputs.clone();
     let save = move || {
-        disk::children(&dir)?.iter().rev().skip(OUTPUTS_KEPT - 1).try_for_each(std::fs::remove_file)?;
+        let (mut kept, file) = (disk::children(&dir)?, dir.join(new_id("output")));
+        // Names follow the clock, so a later one is from before it was set back, and counts as old.
+        kept.sort_by_key(|other| *other < file);
+        kept.iter().rev().skip(OUTPUTS_KEPT - 1).try_for_each(std::fs::remove_file)?;
         disk::replace(&file, output).map(|()| file)
     };
     blocking(save).await.map_or_else(

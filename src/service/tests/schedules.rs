@@ -4,12 +4,13 @@ use std::fs;
 
 use jiff::SignedDuration;
 
-use super::life::{Life, march};
-use super::soon;
+use super::life::{Life, march, years_ahead};
+use super::model::Reply;
+use super::{OWNERS, play, soon};
 use crate::authority::{Attempt, Deed, Request, Terms};
 use crate::nervous::{self, Event};
-use crate::protocol::{ActionOutcome, Answer, Caller, Effect, Mandate, ScheduleInfo};
-use crate::schedule::Task;
+use crate::protocol::{ActionOutcome, Answer, Caller, Effect, Mandate, Pass, ScheduleInfo};
+use crate::schedule::{Call, Task};
 
 const DECADE: SignedDuration = SignedDuration::from_hours(10 * 365 * 24);
 const REMINDER: Task = Task::Reminder { until_done: false };
@@ -34,19 +35,63 @@ async fn a_book_that_cannot_be_read_is_named_and_not_replaced_and_stops_no_remin
 }
 
 #[tokio::test]
-async fn a_reminder_that_a_clock_years_ahead_has_set_off_still_comes_at_its_time() {
+async fn what_a_clock_years_ahead_has_set_off_still_comes_at_its_time() {
     let life = Life::begin("").await;
     life.schedule("in 5 hours", "Dentist", REMINDER).await;
+    life.schedule("in 5 hours", "Look around", OWNERS).await;
     life.jump_to(&march(1, 0, 0) + DECADE);
     life.live_until(march(1, 0, 0)).await;
     life.jump_to(march(1, 1, 0));
     // This stands in for the half-hourly look at the clock.
     life.service().nerves().publish(&Event::Roster);
     let (schedules, agent) = (&life.service().reach().schedules, life.agent().id.clone());
-    let stands = |job: &ScheduleInfo| job.next == Some(march(1, 5, 0).timestamp());
-    soon("it to stand again", async { while !schedules.list(&agent).await.0.iter().any(stands) {} }).await;
+    let stands = |job: &&ScheduleInfo| job.next == Some(march(1, 5, 0).timestamp());
+    let standing = async || schedules.list(&agent).await.0.iter().filter(stands).count();
+    soon("both to stand again", async { while standing().await < 2 {} }).await;
     life.live_until(march(1, 5, 0)).await;
     assert_eq!(life.recorded("notice", "text").await.last().unwrap(), "Reminder: Dentist");
+    assert_eq!(life.requests(Pass::Heartbeat).len(), 2);
+}
+
+#[tokio::test]
+async fn a_date_that_was_set_by_a_clock_years_ahead_is_pointed_out() {
+    let life = Life::begin("").await;
+    let warnings = async || life.service().status("").await.unwrap().warnings.concat();
+    life.jump_to(years_ahead(0));
+    life.schedule("tomorrow", "Dentist", REMINDER).await;
+    assert_eq!(warnings().await, "");
+    life.jump_to(march(1, 1, 0));
+    assert!(warnings().await.contains("check its date"));
+}
+
+#[tokio::test]
+async fn an_undo_that_was_put_off_years_ahead_is_tried_again_once_the_clock_is_right() {
+    let life = Life::begin("").await;
+    let (schedules, agent) = (&life.service().reach().schedules, life.agent().id.clone());
+    for (name, until) in [("#112233", "11:00"), ("#445566", "2199-01-01")] {
+        schedules.call(&Caller::Owner, &agent, &Call::atmosphere(name), Some(until)).await;
+    }
+    let mut events = life.service().nerves().listen();
+    for time in [years_ahead(0), march(1, 12, 0)] {
+        life.jump_to(time);
+        life.service().nerves().publish(&Event::Roster);
+        soon("a try", nervous::next(&mut events, |it| matches!(it, Event::Trail { .. }))).await;
+    }
+}
+
+#[tokio::test]
+async fn urgent_thoughts_from_years_ahead_use_up_none_of_todays() {
+    let life = Life::begin("").await;
+    life.model.play(play);
+    let times = [years_ahead(0), years_ahead(60), years_ahead(120), march(1, 1, 0)];
+    for (number, time) in times.into_iter().enumerate() {
+        life.jump_to(time.clone());
+        life.say("hello").await;
+        let thought = serde_json::json!({"content": format!("Thought {number}"), "urgency": "high"});
+        life.model.script([Reply::calls(&[("inbox", thought)])]);
+        life.live_until(&time + SignedDuration::from_mins(30)).await;
+    }
+    assert_eq!(life.recorded("thought", "urgency").await, ["high"; 4]);
 }
 
 #[tokio::test]

@@ -49,3 +49,14 @@ async fn bash() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn outputs_from_a_clock_that_was_ahead_are_the_first_to_go() {
+    let rig = Rig::in_project().await;
+    (0..20).for_each(|number| rig.write(&format!(".souveraine/state/outputs/output-f{number:02}"), ""));
+    let long = |count| ("bash", json!({"command": format!("seq {count}")}));
+    for output in rig.call_all(&[long(20_000), long(30_000)]).await {
+        let file = output.as_ref().unwrap().rsplit_once(" is in ").unwrap().1.trim_end_matches(".]");
+        assert!(fs::exists(file).unwrap(), "{file}");
+    }
+}
