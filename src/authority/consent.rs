@@ -45,12 +45,13 @@ impl Consents {
         }
     }
 
-    pub async fn ask(&self, request: ConsentRequest, grant: Option<(&'static str, Scope)>) -> bool {
+    /// `None` if it was withdrawn.
+    pub async fn ask(&self, request: ConsentRequest, grant: Option<(&'static str, Scope)>) -> Option<bool> {
         let (reply, answer) = oneshot::channel();
         let _withdrawal = Withdrawal(self, request.id.clone());
         self.waiting.locked().push(Waiting { request, grant, reply, is_shown: false });
         self.nerves.publish(&Event::Consent);
-        answer.await.unwrap_or(false)
+        answer.await.ok()
     }
 
     /// The whole id, and what "always" would grant, of the only request whose id ends in `wanted`.
@@ -71,6 +72,15 @@ impl Consents {
             let _ = waiting.reply.send(is_allowed);
             self.nerves.publish(&Event::Consent);
         }
+    }
+
+    pub fn withdraw(&self, turn: &str) -> bool {
+        let had_any =
+            self.waiting.locked().extract_if(.., |waiting| waiting.request.turn == turn).count() > 0;
+        if had_any {
+            self.nerves.publish(&Event::Consent);
+        }
+        had_any
     }
 }
 

@@ -132,6 +132,11 @@ impl Gate {
         self.consents.mark_shown(id);
     }
 
+    /// Ends the requests of a turn that was stopped, and tells whether it had any.
+    pub fn withdraw_requests(&self, turn: &str) -> bool {
+        self.consents.withdraw(turn)
+    }
+
     /// `is_here`: it was given at this device, whose lock therefore counts.
     pub async fn answer(&self, id: &str, answer: Answer, is_here: bool) -> protocol::Result<()> {
         if is_here && self.body.is_locked().await {
@@ -225,8 +230,9 @@ impl Gate {
             always: grant.as_ref().map(|(_, scope)| format!("{scope}, to {}", agent.mandate.title())),
         };
         match tokio::time::timeout(settings.config.consent.timeout.0, self.consents.ask(shown, grant)).await {
-            Ok(true) => Ok(()),
-            Ok(false) => {
+            Ok(Some(true)) => Ok(()),
+            Ok(None) => Err(RefusalCode::Declined.because("the turn was stopped before the owner answered")),
+            Ok(Some(false)) => {
                 Err(RefusalCode::Declined
                     .because("the owner said no; do not try another way to the same end"))
             }

@@ -43,6 +43,7 @@ async fn no_answer_means_no_and_a_stop_withdraws_the_request() {
     client.tell("Stop", &turn).await;
     client.outcome().await;
     assert_has(&rig.fails(&["consent", "allow", id.as_str().unwrap()]).await, "is waiting");
+    assert_has(rig.entries("tool_result").await[0]["output"].as_str().unwrap(), "stopped before the owner");
 
     rig.configure("[consent]\ntimeout = \"10ms\"");
     client.call::<()>(ROOT, "Service1.Reload", &()).await.unwrap();

@@ -256,7 +256,9 @@ impl Rounds<'_> {
         }
         let given_up = async {
             self.turn.stop.cancelled().await;
-            tokio::time::sleep(STOP_GRACE).await;
+            // A call that was waiting for consent has only its refusal left to write down.
+            let was_waiting = self.context.reach.gate.withdraw_requests(&self.turn.id);
+            tokio::time::sleep(if was_waiting { 10 * STOP_GRACE } else { STOP_GRACE }).await;
         };
         tokio::select! {
             result = sensorium::run(call, &self.context) => self.repeats.note(call, result),
