@@ -22,6 +22,8 @@ pub struct Talk {
     pub left_out: usize,
     /// Messages whose time could not be read.
     pub undated: usize,
+    /// Messages with a role that we do not know.
+    pub strange: usize,
     time: Option<Timestamp>,
 }
 
@@ -34,6 +36,7 @@ impl Talk {
         let stated = foreign::stated_time(message);
         self.time = stated.and_then(|time| foreign::time(time, &TimeZone::UTC));
         self.undated += usize::from(stated.is_some() && self.time.is_none());
+        self.strange += usize::from(!["user", "assistant", "system", "tool"].contains(&role.as_str()));
         self.messages += 1;
         if let Ok(kind @ (Kind::Outside { .. } | Kind::Thought { .. })) =
             serde_json::from_value(message["souveraine"].clone())

@@ -121,6 +121,23 @@ impl Store {
         Ok(self.versions(folder)?.into_iter().map(|(path, _)| path).collect())
     }
 
+    /// A warning for files that look like notes, and that their names keep out of memory. Skills may have any.
+    pub fn unseen_notes(&self) -> Result<Vec<String>> {
+        let is_note = |path: &str| {
+            let has_ending =
+                ["md", "markdown", "txt"].iter().any(|end| disk::is_visible_with(path.as_ref(), end));
+            has_ending
+                && !path.starts_with("skills/")
+                && !path.starts_with('.')
+                && MemPath::existing(path).is_none()
+        };
+        let private = self.private.files("")?.into_iter().map(|(path, _)| format!("{PRIVATE}/{path}"));
+        let all = self.main.files("")?.into_iter().map(|(path, _)| path).chain(private);
+        let names = text::headline(&text::list(all.filter(|path| is_note(path))), 200);
+        let warning = format!("the agent sees only the files of memory that end in .md, and so not: {names}");
+        Ok(Vec::from_iter((!names.is_empty()).then_some(warning)))
+    }
+
     pub fn list(&self, folder: &str) -> Result<Vec<MemoryFile>> {
         Ok(self.paths(folder)?.iter().filter_map(|path| self.describe(path).ok()).collect())
     }

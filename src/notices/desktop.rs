@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use jiff::SignedDuration;
+use zbus::fdo::DBusProxy;
 use zbus::{Connection, Message, Variant};
 
 use super::Notices;
@@ -11,12 +12,14 @@ use crate::body::wire::bus::{self, Object};
 use crate::body::wire::{Loss, in_time};
 use crate::nervous::Event;
 use crate::protocol::{Health, Neighbour};
+use crate::sync::Locked;
 
 const SERVER: Object<'static> = Object {
     service: "org.freedesktop.Notifications",
     path: "/org/freedesktop/Notifications",
     interface: "org.freedesktop.Notifications",
 };
+const NEIGHBOUR: &str = "notifications";
 const SNOOZE: &str = "snooze";
 const DONE: &str = "done";
 /// A click on the notification itself.
@@ -33,6 +36,7 @@ struct Server<'a> {
 impl Notices {
     /// Shows what is due and hears the answers, for as long as `bus` lasts.
     pub async fn deliver(&self, bus: &Connection) -> zbus::Result<()> {
+        *self.bus.locked() = Some(bus.clone());
         let mut heard =
             bus::listen(bus, SERVER.service, &format!("interface='{}'", SERVER.interface)).await?;
         let mut events = self.nerves.listen();
@@ -65,6 +69,22 @@ impl Notices {
             }
             retry = None;
         }
+    }
+
+    /// Whether one could be shown now. Starts nothing.
+    pub async fn health(&self) -> Option<Neighbour> {
+        let bus = self.bus.locked().clone()?;
+        let startable = async { DBusProxy::new(&bus).await.ok()?.list_activatable_names().await.ok() };
+        Some(if Server::running(&bus).await.is_some() {
+            Neighbour::new(NEIGHBOUR, Health::Live, "a server is running")
+        } else if startable
+            .await
+            .is_some_and(|names| names.iter().any(|name| name.as_str() == SERVER.service))
+        {
+            Neighbour::new(NEIGHBOUR, Health::Live, "a server starts when it is needed")
+        } else {
+            Neighbour::new(NEIGHBOUR, Health::Absent, "no server is running, so reminders wait")
+        })
     }
 
     /// Takes private text off the screen, since nobody would hide it at a lock. Reminders come back at the next start.
@@ -219,8 +239,8 @@ pub async fn examine() -> Neighbour {
             .await
     };
     match in_time(ask).await {
-        Ok((name, ..)) => Neighbour::new("notifications", Health::Live, crate::text::headline(&name, 60)),
-        Err(loss) => Neighbour::new("notifications", loss.health, loss.detail)
+        Ok((name, ..)) => Neighbour::new(NEIGHBOUR, Health::Live, crate::text::headline(&name, 60)),
+        Err(loss) => Neighbour::new(NEIGHBOUR, loss.health, loss.detail)
             .fixed_by("Start a notification server, such as mako or dunst. Reminders wait until then."),
     }
 }

@@ -4,7 +4,7 @@ mod desktop;
 mod outbox;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use desktop::examine;
 use jiff::{SignedDuration, Timestamp};
@@ -28,6 +28,8 @@ const LONGEST_MESSAGE: usize = 2000;
 pub struct Notices {
     outbox: Kept<Outbox>,
     posted: Notify,
+    /// The one that they were last delivered over. A command that runs by itself delivers none.
+    bus: Mutex<Option<zbus::Connection>>,
     gate: Arc<Gate>,
     body: Arc<Body>,
     clock: Clock,
@@ -46,7 +48,7 @@ impl Notices {
     /// Blocks on the disk.
     pub fn load(gate: Arc<Gate>, body: Arc<Body>, clock: Clock, nerves: Nerves) -> Self {
         let outbox = Kept::load(gate.settings().folder.state("outbox.json"));
-        Self { outbox, posted: Notify::new(), gate, body, clock, nerves }
+        Self { outbox, posted: Notify::new(), bus: Mutex::default(), gate, body, clock, nerves }
     }
 
     /// It will be shown even if it cannot be saved, which is the error.

@@ -13,7 +13,7 @@ use super::when::When;
 use super::{Schedules, Shelf};
 use crate::authority::{Always, Attempt, Deed, Inverse, Request, Terms};
 use crate::plexus::key;
-use crate::protocol::{ActionOutcome, Caller, Effect, Refusal, RefusalCode, ScheduleKind, wire_name};
+use crate::protocol::{ActionOutcome, Caller, Effect, Health, Refusal, RefusalCode, ScheduleKind, wire_name};
 use crate::sync::blocking;
 use crate::{clock, disk, text};
 
@@ -201,7 +201,11 @@ impl Schedules {
         let is_off = job.task.kind() == ScheduleKind::Heartbeat
             && !self.gate.settings().config.consciousness.heartbeats_enabled;
         let off = is_off.then(|| "Heartbeats are turned off in the config, so it does not run.".into());
-        receipt["notes"] = off.into_iter().chain(self.caveats(&job.when)).collect();
+        let is_unseen = job.task.kind() == ScheduleKind::Reminder
+            && Box::pin(self.notices.health()).await.is_some_and(|server| server.health != Health::Live);
+        let unseen =
+            is_unseen.then(|| "No notification server is running, so it shows only once one is.".into());
+        receipt["notes"] = off.into_iter().chain(unseen).chain(self.caveats(&job.when)).collect();
         // A bare `undo` is for what the person saw happen.
         let inverse = (job.task != OWN).then_some(Inverse::File {
             path: job.file,

@@ -149,6 +149,11 @@ impl Service {
             (self.consciousness.status(&found).await, self.world.spending.read(|it| it.by_kind(today)).await);
         let (sync, left_behind) =
             (self.continuity.sync_health(&found).await, self.continuity.left_behind().await);
+        let unseen = found
+            .memory
+            .with(|store| store.unseen_notes())
+            .await
+            .unwrap_or_else(|error| vec![error.to_string()]);
         Ok(Status {
             passes,
             tokens,
@@ -159,6 +164,7 @@ impl Service {
             agent,
             neighbours: [
                 vec![model, surfaces],
+                Vec::from_iter(self.reach().notices.health().await),
                 Vec::from_iter(sync),
                 self.listeners.locked().clone(),
                 self.reach().body.sources(),
@@ -170,6 +176,7 @@ impl Service {
                 &misspelt_rules(&self.world.settings(), &manifests),
                 &faults,
                 &broken_schedules,
+                &unseen,
                 &left_behind,
             ]
             .concat(),

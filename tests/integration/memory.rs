@@ -146,3 +146,13 @@ async fn init_restores_and_status_tells() {
     assert_eq!(results[0].as_deref(), Ok("Restored system/human.md."));
     assert_has(results[1].as_ref().unwrap(), "of 32000 tokens.\nMemory holds 3 files");
 }
+
+#[tokio::test]
+async fn status_names_the_notes_that_the_agent_cannot_see() {
+    let rig = Rig::new().await;
+    let dir = rig.memory_dir().await;
+    for name in ["Glaze.MD", "kiln.txt", "pot.png", "wheel.md"] {
+        std::fs::write(dir.join(name), "text").unwrap();
+    }
+    assert_has(&rig.ok(&["status"]).await, "and so not: Glaze.MD, kiln.txt\n");
+}

@@ -92,3 +92,15 @@ async fn only_a_request_that_no_client_shows_is_a_notification_and_it_goes_with_
     assert_eq!(desktop.next().await.text, "Later");
     assert!(!rig.read(".souveraine/state/outbox.json").contains("consent"));
 }
+
+#[tokio::test]
+async fn status_and_a_receipt_say_when_there_is_no_server() {
+    let (rig, _server, _) = Rig::running().await;
+    let said = async || rig.ok(&["status"]).await + &rig.ok(&["remind", "in 1 hour", "Glaze"]).await;
+    let without = said().await;
+    assert_has(&without, "reminders wait");
+    assert_has(&without, "No notification server");
+    let _desktop = Desktop::start(&rig).await;
+    let with = said().await;
+    assert!(with.contains("a server is running") && !with.contains("No notification server"), "{with}");
+}

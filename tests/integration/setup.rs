@@ -156,3 +156,11 @@ async fn installing_the_shell_removes_what_an_earlier_release_left_and_nothing_e
         [false, true, true]
     );
 }
+
+#[tokio::test]
+async fn a_server_that_is_down_is_not_said_to_have_no_models() {
+    let rig = Rig::new().await;
+    rig.model.always("/v1/models", Reply::http(503, "", "Back soon"));
+    let run = rig.run(&["model", "list"]).await;
+    assert!(run.code == 1 && run.out.is_empty() && run.err.contains("Back soon"), "{run:?}");
+}

@@ -198,3 +198,12 @@ async fn the_deepest_path_that_memory_takes_comes_back_from_an_archive() {
     other.ok(&["agent", "import", &rig.path("all.tar.gz").to_string_lossy()]).await;
     assert_has(&other.ok(&["memory", "read", &path]).await, "Deep down");
 }
+
+#[tokio::test]
+async fn a_message_with_an_unknown_role_is_kept_and_named() {
+    let rig = Rig::new().await;
+    let messages = json!([{"role": "user", "content": "Hello"}, {"role": "narrator", "content": "It rains"}]);
+    rig.write("clay.af", json!({"agents": [{"name": "Clay", "messages": messages}]}).to_string());
+    assert_has(&rig.ok(&["agent", "import", "clay.af"]).await, "have an unknown role");
+    assert_has(&rig.ok(&["--agent", "Clay", "--json", "conversation", "show"]).await, "It rains");
+}

@@ -40,7 +40,8 @@ pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, out
         Command::Install(options) => install::run(settings, options, output).await,
         Command::Use { name } => choose(settings, &name, agent, output).await,
         Command::List => {
-            let (names, bifrost) = (offered(settings).await.0, &settings.config.bifrost);
+            let ((names, is_complete), bifrost) = (offered(settings).await, &settings.config.bifrost);
+            ensure!(is_complete || !names.is_empty(), "no model could be listed");
             let primary =
                 bifrost.primary_model.as_ref().or(names.first().filter(|_| bifrost.base_url.is_none()));
             let models: Vec<_> = names

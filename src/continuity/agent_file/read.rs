@@ -181,6 +181,12 @@ fn add_messages(cradle: &mut Cradle, agent: &Value) -> Result<()> {
     if undated > 0 {
         cradle.note(format!("{undated} messages lost their time, which is not like 2026-03-06T09:30:00Z."));
     }
+    let strange: usize = talks.iter().map(|(_, talk)| talk.strange).sum();
+    if strange > 0 {
+        cradle.note(format!(
+            "{strange} messages have an unknown role, so their words are kept as outside text."
+        ));
+    }
     for (_, talk) in talks.into_iter().filter(|(_, talk)| !talk.entries.is_empty()) {
         cradle.account.messages += talk.messages;
         cradle.add_conversation(talk.entries)?;
