@@ -158,9 +158,13 @@ pub fn bubble(source: &str, text: &str) -> String {
 pub fn call_line(call: &Call) -> String {
     let arguments = match serde_json::from_str::<Value>(&call.arguments) {
         Ok(Value::Object(fields)) => {
-            let values =
-                fields.values().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-            values.map(|value| text::headline(&value, 60)).collect::<Vec<_>>().join(" ")
+            let shown = fields.iter().map(|(name, value)| match value {
+                Value::String(text) => text.clone(),
+                Value::Bool(true) => format!("({name})"),
+                Value::Array(_) | Value::Object(_) => value.to_string(),
+                _ => format!("({name}: {value})"),
+            });
+            shown.map(|value| text::headline(&value, 60)).collect::<Vec<_>>().join(" ")
         }
         _ => text::headline(&call.arguments, 100),
     };
@@ -211,5 +215,12 @@ mod tests {
         let (status, reason) = (Some(crate::protocol::ActionStatus::Refused), Some("locked".into()));
         let refused = CallResult { status, reason, ..Call::default().answer(Err("{}".into())) };
         assert_eq!(result_line(&refused), "  ✗ refused: locked");
+    }
+
+    #[test]
+    fn a_flag_or_a_number_is_not_shown_as_part_of_a_command() {
+        let arguments = r#"{"command": "git init", "widen": true, "timeout": 5}"#.into();
+        let call = Call { name: "bash".into(), arguments, ..Call::default() };
+        assert_eq!(call_line(&call), "→ bash git init (widen) (timeout: 5)");
     }
 }
