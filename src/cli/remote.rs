@@ -15,6 +15,7 @@ use crate::config::{self, BaseUrl, NO_REMOTE, Remote, SecretRef, Settings};
 use crate::{bus, http, text};
 
 const PATIENCE: Duration = Duration::from_secs(15);
+const MOST_TOKEN_BYTES: usize = 4096;
 
 /// The service is there, and says no.
 #[derive(Debug, thiserror::Error)]
@@ -107,8 +108,11 @@ async fn add(
         None if io::stdin().is_terminal() => {
             Asker::new(false).secret("Its token, from `souveraine token create NAME --scope owner` there:")?
         }
-        None => text::headline(&io::read_to_string(io::stdin().take(1 << 20))?, usize::MAX),
+        None => {
+            text::headline(&io::read_to_string(io::stdin().take(MOST_TOKEN_BYTES as u64 + 1))?, usize::MAX)
+        }
     };
+    ensure!(key.len() <= MOST_TOKEN_BYTES, "that is no token: it is over 4 KiB");
     ensure!(
         !key.is_empty(),
         "no token was given; pipe one in, from `souveraine token create NAME --scope owner` there"

@@ -150,6 +150,7 @@ async fn cancel(Extension(guest): Extension<Guest>, Path(id): Path<String>) -> A
 /// If the turn has just ended, this starts another, so that nothing typed is lost.
 async fn interject(
     Extension(guest): Extension<Guest>,
+    Extension(streams): Extension<Streams>,
     Path(id): Path<String>,
     Body(Interject { text }): Body<Interject>,
 ) -> Answer<StatusCode> {
@@ -157,7 +158,10 @@ async fn interject(
     if text.trim().is_empty() {
         return Err(Fault::new(StatusCode::BAD_REQUEST, "invalid_argument", "the text is empty"));
     }
-    agent.send(&id, Message { text, ..Message::default() }).await?;
+    // A running turn is counted already.
+    let permit =
+        if agent.running_turns().contains_key(&id) { streams.open().ok() } else { Some(streams.open()?) };
+    agent.send(&id, Message { text, permit, ..Message::default() }).await?;
     Ok(StatusCode::ACCEPTED)
 }
 

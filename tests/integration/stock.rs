@@ -113,3 +113,21 @@ async fn the_stock_shells_ten_calls() {
         assert_eq!(shell.curl("/v1/agents", &["-H", header]).await.0, 403);
     }
 }
+
+#[tokio::test]
+async fn a_turn_that_an_interjection_starts_counts_against_the_limit() {
+    let rig = Rig::new().await;
+    rig.configure("[server]\nmax_streams = 1");
+    let _server = rig.start().await;
+    let shell = Shell(&rig, rig.address("stock shell").await);
+    let create = json!({"agent_id": shell.get("/v1/agents").await[0]["id"]});
+    let mut paths = Vec::new();
+    for _ in 0..2 {
+        let made: Value = shell.post("/v1/conversations", create.clone()).await.1.parse().unwrap();
+        paths.push(format!("/v1/conversations/{}/interject", made["id"].as_str().unwrap()));
+    }
+    rig.model.script([Reply::stream().hold()]);
+    for (path, status) in [(&paths[0], 202), (&paths[0], 202), (&paths[1], 429)] {
+        assert_eq!(shell.post(path, json!({"text": "and this"})).await.0, status);
+    }
+}

@@ -52,6 +52,15 @@ async fn what_the_model_is_sent() {
 }
 
 #[tokio::test]
+async fn a_remotes_token() {
+    let rig = Rig::new().await;
+    holds(4 * KIB, "404", "over 4 KiB", async |n| {
+        format!("{:?}", rig.pipe(&x(n), &["remote", "add", &n.to_string(), &rig.model.url]).await)
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_skill() {
     let rig = Rig::in_project().await;
     holds(256 * KIB, "xEND", "xEN\\n", async |n| {
