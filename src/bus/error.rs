@@ -19,7 +19,7 @@ impl Error {
     /// The text for a person, without the name.
     pub fn message(&self) -> String {
         match self {
-            Self::Bus(error) if error.to_string().contains("Error.ServiceUnknown") => {
+            Self::Bus(zbus::Error::FDO(error)) if matches!(**error, zbus::fdo::Error::ServiceUnknown(_)) => {
                 format!("the service has stopped. {HOW_TO_START}")
             }
             Self::Bus(error) => format!("the service did not answer: {error}"),
