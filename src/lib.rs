@@ -39,6 +39,8 @@ mod schedule;
 mod scrub;
 mod sensorium;
 mod service;
+#[cfg(test)]
+mod silence;
 mod skills;
 mod surfaces;
 mod sync;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::sse::{Decoder, Event};
 use super::*;
+use crate::silence::{self, Silent, timed};
 
 macro_rules! transcript {
     ($name:literal) => {
@@ -287,12 +288,32 @@ fn waits_grow_to_30_seconds_and_a_server_may_ask_for_5_minutes() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_server_has_5_seconds_to_name_its_models() {
-    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let provider =
-        toml::from_str(&format!("base_url = 'http://{}/v1'", silent.local_addr().unwrap())).unwrap();
-    let endpoint = Endpoint::new(&provider, &crate::config::Environment::default()).unwrap();
-    let began = tokio::time::Instant::now();
-    assert!(endpoint.models().await.is_err());
-    assert_eq!(began.elapsed().as_secs(), 5);
+async fn a_server_has_10_seconds_to_connect_5_to_name_its_models_and_45_to_answer_doctor() {
+    let bridge_to = |server: &Silent| {
+        let config = format!("[bifrost]\nbase_url = 'http://{}/v1'\nprimary_model = 'a'", server.address);
+        Bifrost::new(silence::settings(&config).1.into())
+    };
+    let (unreachable, silent) = (Silent::at_connecting(), Silent::after_connecting());
+    let (found, seconds) = timed(bridge_to(&unreachable).examine(None)).await;
+    assert_eq!((found.health, seconds), (Health::Absent, 10));
+    let (found, seconds) = timed(bridge_to(&silent).health(None)).await;
+    assert_eq!((found.health, seconds), (Health::Absent, 5));
+    let (found, seconds) = timed(bridge_to(&silent).examine(None)).await;
+    assert_eq!((found.health, seconds), (Health::Silent, 45));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_local_model_has_10_minutes_to_load() {
+    let (home, mut settings) = silence::settings("");
+    // Written by another process: a fork of ours could hold it open, and so keep it from running.
+    let script = r"printf '#!/bin/sh\nexec sleep 600' >server && chmod +x server";
+    assert!(
+        std::process::Command::new("sh").args(["-c", script]).current_dir(&home).status().unwrap().success()
+    );
+    settings.config.local.server = Some(home.path().join("server"));
+    let local = LocalServer::default();
+    let (lease, seconds) = timed(local.lease(&settings, "a.gguf".as_ref(), |_| {})).await;
+    assert!(lease.is_err_and(|error| error.to_string().contains("did not load")));
+    assert_eq!(seconds, 600);
+    local.stop().await;
 }

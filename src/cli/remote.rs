@@ -181,17 +181,15 @@ pub async fn upgrade(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::silence::{self, Silent, timed};
 
     #[tokio::test(start_paused = true)]
     async fn a_remote_has_15_seconds_to_answer() {
-        let (home, silent) =
-            (tempfile::tempdir().unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-        let settings =
-            Settings::load([("HOME", home.path().to_str().unwrap())].into_iter().collect()).unwrap();
-        let keys = format!("url = 'http://{}'\napi_key = 'token'", silent.local_addr().unwrap());
-        let began = tokio::time::Instant::now();
-        let error = upgrade(&toml::from_str(&keys).unwrap(), &settings, http::DBUS, &[]).await.unwrap_err();
-        assert!(error.to_string().contains("did not answer"), "{error}");
-        assert_eq!(began.elapsed().as_secs(), 15);
+        let (server, (_home, settings)) = (Silent::after_connecting(), silence::settings(""));
+        let remote =
+            toml::from_str(&format!("url = 'http://{}'\napi_key = 'token'", server.address)).unwrap();
+        let (upgraded, seconds) = timed(upgrade(&remote, &settings, http::DBUS, &[])).await;
+        assert!(upgraded.is_err_and(|error| error.to_string().contains("did not answer")));
+        assert_eq!(seconds, 15);
     }
 }

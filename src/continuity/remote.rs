@@ -90,3 +90,21 @@ pub fn public(url: &str) -> String {
         _ => url.to_owned(),
     }
 }
+
+#[cfg(test)]
+#[tokio::test(start_paused = true)]
+async fn a_remote_has_a_minute_to_answer_and_half_an_hour_to_transfer() {
+    use crate::silence::{Silent, timed};
+    let (server, dir) = (Silent::after_connecting(), tempfile::tempdir().unwrap());
+    let commit = git2::Repository::init(&dir).unwrap().blob(b"").unwrap();
+    let remote = Remote { url: format!("git://{}/agent", server.address) };
+    let ends = [
+        timed(async { remote.tips(dir.path()).await.map(drop) }).await,
+        timed(remote.push(dir.path(), commit, SHARED[0].1, None)).await,
+        timed(remote.fetch(dir.path(), "1".repeat(40).parse().unwrap())).await,
+    ];
+    assert!(
+        ends.iter().all(|(end, _)| end.as_ref().is_err_and(|error| error.to_string().contains("no answer")))
+    );
+    assert_eq!(ends.map(|(_, seconds)| seconds), [60, 1800, 1800]);
+}

@@ -37,13 +37,8 @@ impl Tool for Bash {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let command = arguments.need("command")?;
-            let seconds = arguments
-                .number("timeout")
-                .filter(|seconds| *seconds > 0)
-                .unwrap_or(DEFAULT_SECONDS)
-                .min(MOST_SECONDS);
             let confinement = Confinement::choose(arguments.flag("widen")).await;
-            let work = execute(command, confinement, Duration::from_secs(seconds as u64), context);
+            let work = execute(command, confinement, time_limit(arguments.number("timeout")), context);
             context
                 .gated(
                     &arguments,
@@ -52,6 +47,12 @@ impl Tool for Bash {
                 .await
         })
     }
+}
+
+fn time_limit(asked: Option<usize>) -> Duration {
+    Duration::from_secs(
+        asked.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS).min(MOST_SECONDS) as u64
+    )
 }
 
 fn terms(command: &str, confinement: Confinement, workspace: &Path) -> Terms {
@@ -118,4 +119,11 @@ async fn bound(output: String, context: &Context) -> String {
         |_| shown.clone(),
         |file| format!("{shown}\n[The whole output is in {}.]", file.display()),
     )
+}
+
+#[cfg(test)]
+#[test]
+fn a_command_has_2_minutes_or_up_to_30() {
+    let seconds = [None, Some(0), Some(1800), Some(1801)].map(|asked| time_limit(asked).as_secs());
+    assert_eq!(seconds, [120, 120, 1800, 1800]);
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 const FLOORS: [&[&str]; 6] = [
     &[
         "fuzz", "sync", "text", "clock", "disk", "mask", "protocol", "scrub", "kept", "nervous", "identity",
-        "folder", "config", "plexus", "bifrost", "record", "memfs", "recall", "skills", "inbox", "todos",
+        "folder", "config", "silence", "plexus", "bifrost", "record", "memfs", "recall", "skills", "inbox",
+        "todos",
     ],
     &["body", "authority", "atmosphere", "surfaces", "notices", "schedule"],
     &["sensorium", "agent", "consciousness", "continuity"],

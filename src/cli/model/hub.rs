@@ -127,3 +127,15 @@ fn choose(entries: Vec<TreeEntry>, wanted: &str) -> Result<(String, Lfs)> {
         None => bail!("name one of its files: {}", text::list(models.iter().map(|(path, _)| path))),
     }
 }
+
+#[cfg(test)]
+#[tokio::test(start_paused = true)]
+async fn the_hub_has_15_seconds_to_connect_and_5_minutes_to_send_more() {
+    use crate::silence::{Silent, timed};
+    for (server, limit) in [(Silent::at_connecting(), 15), (Silent::after_connecting(), 300)] {
+        let address = format!("http://{}", server.address);
+        let hub = Hub::new(&[("HF_ENDPOINT", address.as_str())].into_iter().collect()).unwrap();
+        let (found, seconds) = timed(hub.find("owner/repo")).await;
+        assert_eq!((found.is_err(), seconds), (true, limit));
+    }
+}

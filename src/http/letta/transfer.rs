@@ -17,6 +17,8 @@ use crate::service::Guest;
 const MOST_BYTES: usize = 64 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_mins(2);
 
+type Form = BTreeMap<String, axum::body::Bytes>;
+
 pub async fn export(Extension(guest): Extension<Guest>, Path(agent): Path<String>, params: Params) -> Answer {
     if params.parse("use_legacy_format")? == Some(true) {
         return Err(Fault::unsupported("use_legacy_format"));
@@ -31,10 +33,7 @@ pub async fn export(Extension(guest): Extension<Guest>, Path(agent): Path<String
 }
 
 pub async fn import(Extension(guest): Extension<Guest>, request: Request) -> Answer {
-    let form = tokio::time::timeout(BODY_TIMEOUT, read_form(request)).await;
-    let mut form = form.map_err(|_| {
-        Fault::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in 2 min")
-    })??;
+    let mut form = read_in_time(request).await?;
     let file = form.remove("file").ok_or_else(|| Fault::invalid("the form needs a field named file"))?;
     let field = |name: &str| {
         Some(String::from_utf8_lossy(form.get(name)?).trim().to_owned()).filter(|text| !text.is_empty())
@@ -54,7 +53,12 @@ pub async fn import(Extension(guest): Extension<Guest>, request: Request) -> Ans
     Ok(Json(json!({"agent_ids": arrived.iter().map(|agent| &agent.id).collect::<Vec<_>>()})))
 }
 
-async fn read_form(mut request: Request) -> Answer<BTreeMap<String, axum::body::Bytes>> {
+async fn read_in_time(request: Request) -> Answer<Form> {
+    let late = |_| Fault::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in 2 min");
+    tokio::time::timeout(BODY_TIMEOUT, read_form(request)).await.map_err(late)?
+}
+
+async fn read_form(mut request: Request) -> Answer<Form> {
     let refuse = |error: axum::extract::multipart::MultipartError| match error.status() {
         status @ StatusCode::PAYLOAD_TOO_LARGE => {
             Fault::new(status, "too_large", "an agent file may hold at most 64 MiB here")
@@ -69,4 +73,13 @@ async fn read_form(mut request: Request) -> Answer<BTreeMap<String, axum::body::
         fields.insert(field.name().unwrap_or_default().to_owned(), field.bytes().await.map_err(refuse)?);
     }
     Ok(fields)
+}
+
+#[cfg(test)]
+#[tokio::test(start_paused = true)]
+async fn a_form_has_2_minutes() {
+    let never = axum::body::Body::from_stream(futures_util::stream::pending::<std::io::Result<Vec<u8>>>());
+    let request = Request::builder().header("content-type", "multipart/form-data; boundary=x").body(never);
+    let (form, seconds) = crate::silence::timed(read_in_time(request.unwrap())).await;
+    assert_eq!((form.err().unwrap().status.as_u16(), seconds), (408, 120));
 }

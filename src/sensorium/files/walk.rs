@@ -1,10 +1,11 @@
 //! The files below a folder, as git would see them, short of anything that is closed.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::WalkBuilder;
+use tokio::time::Instant;
 
 use super::Target;
 use crate::authority::{Fence, Place};
@@ -82,4 +83,19 @@ impl Iterator for Walk {
                 .is_none_or(|pattern| pattern.is_match(file.strip_prefix(&self.root).unwrap_or(file)))
         })
     }
+}
+
+#[cfg(test)]
+#[tokio::test(start_paused = true)]
+async fn a_walk_ends_after_15_seconds_and_says_so() {
+    let dir = tempfile::tempdir().unwrap();
+    for name in ["a", "b"] {
+        std::fs::write(dir.path().join(name), "").unwrap();
+    }
+    let (root, entries) = (dir.path().to_owned(), ignore::Walk::new(&dir));
+    let mut walk = Walk { root, entries, pattern: None, began: Instant::now(), faults: Vec::new() };
+    tokio::time::advance(Duration::from_secs(15)).await;
+    assert!(walk.next().is_some() && walk.remark().is_empty());
+    tokio::time::advance(Duration::from_millis(1)).await;
+    assert!(walk.next().is_none() && walk.remark().contains("Stopped after 15 s"));
 }

@@ -6,6 +6,7 @@ mod limits;
 #[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../../tests/integration/support/model.rs"]
 mod model;
+mod notices;
 mod schedules;
 
 use std::sync::Arc;

@@ -63,6 +63,16 @@ async fn web_pages() {
     }
     let end = fetch("plain", x(2 * MIB - 4) + "LastMore", 2 * MIB - 4).await;
     assert!(end.contains("Last") && !end.contains("More"), "{end}");
+    // Each chunk is read by itself, and here the first ends at the limit.
+    holds(0, "xx", "size limit", async |n| {
+        let chunks = format!("{:x}\r\n{}\r\n{}0\r\n\r\n", 2 * MIB, x(2 * MIB), "1\r\ny\r\n".repeat(n));
+        site.script_at(
+            "/",
+            [Reply::http(200, "content-type: text/plain\r\ntransfer-encoding: chunked\r\n", chunks)],
+        );
+        rig.surface("web.fetch", json!({"url": site.url, "offset": 2 * MIB - 4})).await.to_string()
+    })
+    .await;
     holds(2048, "answered 404", "over 2048", async |n| {
         let url = format!("{}/{}", site.url, x(n - site.url.len() - 1));
         rig.surface("web.fetch", json!({"url": url})).await.to_string()
