@@ -8,6 +8,8 @@ Singleton {
     readonly property var files: list.value ?? []
     // The last 100, the newest first: `commit`, `time`, `author`, `summary` and `outside`.
     readonly property var changes: log.value ?? []
+    // Why they could not be had, or "".
+    readonly property string error: list.error || log.error
 
     // Takes one change back, with a new commit.
     function revert(commit: string, done: var): void {

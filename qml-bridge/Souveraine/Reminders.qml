@@ -6,6 +6,8 @@ import Quickshell
 Singleton {
     // The soonest first: `name`, `text`, `when`, `repeats`, and `next` unless it waits for an event.
     readonly property var coming: (list.value ?? []).filter(schedule => schedule.kind === "reminder")
+    // Why the list could not be had, or "".
+    readonly property string error: list.error
 
     function cancel(name: string, done: var): void {
         Bridge.act(Agent.path, "Schedule1.Cancel", [name], done);

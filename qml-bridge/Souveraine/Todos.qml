@@ -6,6 +6,8 @@ import Quickshell
 Singleton {
     // `name`, `text`, `energy`, `status`, `heat` and `touched`.
     readonly property var open: list.value ?? []
+    // Why the list could not be had, or "".
+    readonly property string error: list.error
 
     function add(text: string, done: var): void {
         Bridge.act(Agent.path, "Todo1.Add", [text, {}], done);

@@ -6,6 +6,8 @@ import Quickshell
 Singleton {
     // The last 200, the newest first, with the keys of Trail1.List.
     readonly property var actions: Array.from(list.value ?? []).reverse()
+    // Why the list could not be had, or "".
+    readonly property string error: list.error
 
     // "possible", "done", "unconfirmed" or "overtaken". An action too old for the list may be tried.
     function undoState(action: string): string {

@@ -124,6 +124,19 @@ class Guards(Person):
         another_program_reports_a_lock()
         self.see("Kept private")
 
+    def test_a_list_that_cannot_be_read_is_not_shown_as_empty(self):
+        self.begin()
+        trail = self.home / ".souveraine/state/trail.jsonl"
+        trail.unlink(missing_ok=True)
+        trail.symlink_to(trail)
+        self.service.terminate()
+        self.service.wait()
+        self.start_service()
+        self.ipc("panel", "page", "today")
+        self.see("This cannot be read")
+        self.assertNotIn("Nothing yet today", self.words())
+        self.screenshot("today-unreadable")
+
     def test_no_text_makes_the_shell_fetch_anything(self):
         bait = f'<img src="{self.model.url}/bait"> ![cat]({self.model.url}/bait)'
         self.write(

@@ -12,7 +12,8 @@ Page {
     readonly property string query: field.text.trim()
     // While a search is out, the last one's hits stay.
     property var hits: []
-    readonly property var rows: query === "" ? (conversations.value ?? []) : hits
+    readonly property Query asked: query === "" ? conversations : search
+    readonly property var rows: query === "" ? (conversations.value ?? []) : search.error === "" ? hits : []
 
     function choose(row: var): void {
         if (row.path) {
@@ -112,9 +113,14 @@ Page {
         }
     }
 
+    Fault {
+        anchors.top: list.top
+        cause: root.asked.error
+    }
+
     Placard {
         anchors.fill: list
-        visible: root.rows.length === 0 && (root.query === "" ? conversations : search).value !== undefined
+        visible: root.rows.length === 0 && root.asked.value !== undefined
         icon: root.query === "" ? "talk" : "search"
         title: root.query === "" ? "No conversations yet" : "Nothing found"
     }

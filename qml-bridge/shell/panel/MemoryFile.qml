@@ -43,6 +43,10 @@ Scroller {
         text: "Changes"
     }
 
+    Fault {
+        cause: log.error
+    }
+
     Repeater {
         model: log.value ?? []
 

@@ -94,6 +94,11 @@ Page {
         }
     }
 
+    Fault {
+        anchors.top: list.top
+        cause: root.isAtTop && list.count === 0 ? Memory.error : ""
+    }
+
     Loader {
         id: detail
 

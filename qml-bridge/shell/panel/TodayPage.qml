@@ -51,8 +51,12 @@ Page {
         anchors { fill: parent; bottomMargin: Theme.gap }
 
         Heading {
-            visible: root.thoughts.length > 0
+            visible: root.thoughts.length > 0 || Inbox.error !== ""
             text: "Thoughts"
+        }
+
+        Fault {
+            cause: Inbox.error
         }
 
         Repeater {
@@ -81,8 +85,12 @@ Page {
             text: "Reminders"
         }
 
+        Fault {
+            cause: Reminders.error
+        }
+
         Nothing {
-            visible: Reminders.coming.length === 0
+            visible: Reminders.coming.length === 0 && Reminders.error === ""
             text: `None. Ask ${Agent.name} to remind you.`
         }
 
@@ -108,6 +116,10 @@ Page {
 
         Heading {
             text: "To do"
+        }
+
+        Fault {
+            cause: Todos.error
         }
 
         Repeater {
@@ -162,8 +174,12 @@ Page {
             text: "What was done"
         }
 
+        Fault {
+            cause: Trail.error
+        }
+
         Nothing {
-            visible: root.deeds.length === 0
+            visible: root.deeds.length === 0 && Trail.error === ""
             text: "Nothing yet today."
         }
 
