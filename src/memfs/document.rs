@@ -6,6 +6,8 @@ use crate::protocol::{Error, Object, Result};
 use crate::text;
 
 const DESCRIPTION_LENGTH: usize = 100;
+/// Marks a description that nobody stated. It counts as none, since an editor may have changed that line since.
+const DERIVED: &str = "Its first line: ";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Document {
@@ -28,7 +30,9 @@ impl Document {
     /// so frontmatter must show itself by a key that we know.
     pub fn parse_supplied(source: &str) -> Self {
         let document = Self::parse(source);
-        if ["description", "name", "tags", "limit", "read_only"].iter().any(|key| document.get(key).is_some())
+        if ["description", "name", "tags", "limit", "read_only"]
+            .iter()
+            .any(|key| document.find(key).is_some())
         {
             return document;
         }
@@ -109,13 +113,17 @@ impl Document {
             )));
         }
         if self.get("description").is_none() {
-            let description = self.description().into();
+            let description = format!("{DERIVED}{}", self.description()).into();
             self.header.shift_insert(0, "description".into(), description);
         }
         Ok(())
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
+        self.find(key).filter(|value| key != "description" || !scalar(value).starts_with(DERIVED.trim_end()))
+    }
+
+    fn find(&self, key: &str) -> Option<&Value> {
         let found = self.header.iter().find(|(known, _)| same_key(known, key));
         found.map(|(_, value)| value).filter(|value| !value.is_null())
     }
@@ -213,5 +221,16 @@ mod tests {
         let again = Document::parse(&document.render().unwrap());
         assert_eq!(again, document);
         assert!(!again.read_only());
+    }
+
+    #[test]
+    fn a_description_that_nobody_stated_follows_the_first_line() {
+        let mut document = Document::parse("Born on the 24th\n");
+        document.complete().unwrap();
+        let edited = document.render().unwrap().replace("24th\n", "25th\n");
+        let mut document = Document::parse_supplied(&edited);
+        assert_eq!(document.description(), "Born on the 25th");
+        document.complete().unwrap();
+        assert!(!document.render().unwrap().contains("24th"));
     }
 }

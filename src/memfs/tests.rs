@@ -106,7 +106,7 @@ fn each_change_is_one_signed_commit_and_leaves_the_tree_clean() {
     );
     assert_eq!(
         memory.git("show HEAD~:reference/kiln.md"),
-        "---\ndescription: Fires on Fridays\n---\nFires on Fridays\nCone 6"
+        "---\ndescription: \"Its first line: Fires on Fridays\"\n---\nFires on Fridays\nCone 6"
     );
     assert_eq!(memory.store.log(None, 1).unwrap()[0].turn.as_deref(), Some("turn-1"));
 }

@@ -51,8 +51,7 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
 pub fn part_time(first: String, rest: &[String]) -> (String, String) {
     let (time, now) = (|count: usize| format!("{first} {}", rest[..count].join(" ")), ZonedDateTime::now());
     let reads = |typed: &str| parse(typed, &now).is_ok();
-    let is_filler =
-        |word: &str| ["on", "at", "of", "the", "and"].contains(&word.to_lowercase().as_str());
+    let is_filler = |word: &str| ["on", "at", "of", "the", "and"].contains(&word.to_lowercase().as_str());
     let is_time = |&count: &usize| {
         let last = &rest[count - 1];
         // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
