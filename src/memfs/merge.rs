@@ -72,13 +72,24 @@ impl Repo {
         let [old, one, other] = &sides;
         let merged = if !ours.is_file() || !theirs.is_file() || sides.iter().any(|side| side.contains(&0)) {
             None
-        } else if LOGS.iter().any(|folder| path.starts_with(folder)) {
+        } else if LOGS.iter().any(|folder| path.starts_with(folder))
+            || (base.is_some() && both_appended([old, one, other])?)
+        {
             Some(union(old, one, other)?)
         } else {
             three_way([old, one, other], FileFavor::Normal)?
         };
         Ok(merged.map(|content| self.git.blob(&content)).transpose()?.map(|id| Blob { id, ..ours }))
     }
+}
+
+/// Whether each side has only added lines at the end, and their frontmatter agrees.
+fn both_appended(sides: [&[u8]; 3]) -> Result<bool> {
+    let parts = sides.map(|side| side.split_at(frontmatter_length(side)));
+    let [old, ours, theirs] = parts.map(|(_, body)| body);
+    let has_grown =
+        old.last().is_none_or(|end| *end == b'\n') && ours.starts_with(old) && theirs.starts_with(old);
+    Ok(has_grown && three_way(parts.map(|(header, _)| header), FileFavor::Normal)?.is_some())
 }
 
 /// Keeps the lines of both. Frontmatter is merged apart, since a key must not come twice.

@@ -126,6 +126,17 @@ async fn commits_from_a_new_key_wait_until_its_glyphs_are_accepted() {
 }
 
 #[tokio::test]
+async fn what_two_devices_append_to_one_file_is_no_conflict() {
+    let laptop = Rig::new().await;
+    let phone = Rig::cloned(&laptop.publish().await).await;
+    laptop.append("system/human", "Is left-handed.").await;
+    phone.append("system/human", "Has a cat.").await;
+    laptop.sync().await;
+    assert_eq!(phone.sync().await["conflicts"], json!([]));
+    assert_has(&phone.ok(&["memory", "read", "system/human"]).await, "Has a cat.\nIs left-handed.\n");
+}
+
+#[tokio::test]
 async fn the_same_line_changed_twice_keeps_both_and_tells_agent_and_owner() {
     let laptop = Rig::new().await;
     laptop.append("system/home", "Lives in Ghent").await;
