@@ -82,11 +82,11 @@ pub enum Inverse {
         agent: String,
         commit: String,
     },
-    /// Both are SHA-256 sums, and `before` names a kept copy unless the file was new.
+    /// Both are SHA-256 sums, or `None` for no file. `before` names a kept copy.
     File {
         path: PathBuf,
         before: Option<String>,
-        left: String,
+        left: Option<String>,
         effect: Effect,
     },
 }

@@ -2,6 +2,7 @@
 
 mod action;
 mod consent;
+pub mod copies;
 mod fence;
 mod grants;
 mod policy;

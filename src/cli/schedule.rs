@@ -55,7 +55,10 @@ pub enum Command {
         all: bool,
     },
     /// Remove one, by its name or by words that only it has
-    Cancel { name: String },
+    Cancel {
+        #[arg(required = true)]
+        name: Vec<String>,
+    },
 }
 
 pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) -> Result<()> {
@@ -80,7 +83,7 @@ fn receipt(job: &Value) -> String {
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
     match command {
-        Command::Cancel { name } => show(client, &schedules.cancel(&name).await?.0.into(), |job| {
+        Command::Cancel { name } => show(client, &schedules.cancel(&name.join(" ")).await?.0.into(), |job| {
             format!("Cancelled: {}", field(job, "text"))
         }),
         Command::Heartbeat { when, prompt } => {

@@ -1,7 +1,7 @@
 //! Making and removing jobs, through the gate.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use jiff::{SignedDuration, ZonedDateTime};
@@ -11,7 +11,9 @@ use super::job::{self, Job, Task};
 use super::trigger::Trigger;
 use super::when::When;
 use super::{Schedules, Shelf};
-use crate::authority::{Always, Attempt, Deed, Inverse, Request, Terms};
+use crate::authority::{Always, Attempt, Deed, Inverse, Request, Terms, copies};
+use crate::disk::At;
+use crate::folder::Folder;
 use crate::plexus::key;
 use crate::protocol::{ActionOutcome, Caller, Effect, Health, Refusal, RefusalCode, ScheduleKind, wire_name};
 use crate::sync::blocking;
@@ -57,8 +59,16 @@ impl Schedules {
         let (jobs, _) = self.list(agent).await;
         let fitting: Vec<_> = jobs.iter().filter(|job| text::has_words(&job.text, name)).collect();
         let name = match fitting[..] {
-            [only] if jobs.iter().all(|job| job.name != name) => &only.name,
-            _ => name,
+            _ if jobs.iter().any(|job| job.name == name) => name,
+            [] => name,
+            [only] => &only.name,
+            _ => {
+                let (name, names) =
+                    (text::headline(name, 60), text::list(fitting.iter().take(5).map(|job| &job.name)));
+                return RefusalCode::InvalidArgument
+                    .because(format!("{name:?} fits several schedules: {names}"))
+                    .into();
+            }
         };
         self.remove(caller, agent, name, false).await
     }
@@ -81,18 +91,21 @@ impl Schedules {
             }),
         };
         let deed = found.map(|job| {
-            // Nothing is kept of it, and a reminder that silently fails to come does real harm.
+            // A reminder that silently fails to come does real harm.
             let effect = if is_own { Effect::Reversible } else { Effect::Disruptive };
             let terms =
                 Terms::new(effect, format!("Cancel the {}, {}: {}", wire_name(job.kind), job.when, job.text));
             Deed(Terms { suits_background: only_own, ..terms }, async move {
-                let file = PathBuf::from(&job.file);
-                let removed = blocking(move || disk::optional(disk::remove(&file)).map(drop)).await;
+                let (folder, file) = (self.folder.clone(), PathBuf::from(&job.file));
+                let removed = blocking(move || take_away(&folder, &file)).await;
                 self.notices.withdraw(&format!("{agent}/{name}")).await;
-                Attempt::from(removed.map_or_else(
-                    |error| ActionOutcome::failed(error.to_string()),
-                    |()| ActionOutcome::done(Some(json!(job))),
-                ))
+                removed.map_or_else(
+                    |error| ActionOutcome::failed(error.to_string()).into(),
+                    |inverse| Attempt {
+                        outcome: ActionOutcome::done(Some(json!(job))),
+                        inverse: inverse.filter(|_| !only_own),
+                    },
+                )
             })
         });
         self.gate.pass(Request::new(caller, "schedule.cancel", &json!({"name": name})), deed).await
@@ -210,7 +223,7 @@ impl Schedules {
         let inverse = (job.task != OWN).then_some(Inverse::File {
             path: job.file,
             before: None,
-            left,
+            left: Some(left),
             effect: Effect::Reversible,
         });
         Ok(Attempt { outcome: ActionOutcome::done(Some(receipt)), inverse })
@@ -229,6 +242,13 @@ impl Schedules {
         };
         (!self.is_running.load(Ordering::Relaxed)).then_some(no_service).into_iter().chain(caveat).collect()
     }
+}
+
+/// A reminder that has been sent may have no file any more. Blocks on the disk.
+fn take_away(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
+    let Some(content) = disk::optional(std::fs::read(file)).at(file)? else { return Ok(None) };
+    let inverse = copies::keep(folder, file, Some(&content), None, Effect::Disruptive)?;
+    disk::optional(disk::remove(file)).map(|_| Some(inverse))
 }
 
 fn check_limits(job: &Job, shelf: &Shelf, now: &ZonedDateTime) -> Result<(), String> {

@@ -268,7 +268,7 @@ fn assemble(device: Device, nerves: Nerves) -> World {
     let surfaces = Arc::new(Surfaces::new(gate.clone(), &device, sensorium::tool_names(), nerves.clone()));
     let (atmosphere, settings) = (Arc::new(Atmosphere::load(gate.clone(), nerves.clone())), gate.settings());
     let folder = settings.folder.clone();
-    if let Err(error) = undo::file::prune(&folder) {
+    if let Err(error) = crate::authority::copies::prune(&folder) {
         tracing::warn!("old copies of files cannot be removed: {error}");
     }
     let reach = Reach {

@@ -131,7 +131,7 @@ async fn a_weak_models_call_counts_if_its_meaning_is_certain_and_else_is_shown_t
         rig.call("schedule", json!({"command": "create", "when": "in 2 days", "text": text})).await.unwrap();
     }
     let cancel = |words| rig.call("schedule", json!({"command": "cancel", "text": words}));
-    assert_has(&cancel("put").await.unwrap_err(), "there is no schedule");
+    assert_has(&cancel("put").await.unwrap_err(), "fits several schedules");
     cancel("out bin").await.unwrap();
     assert_eq!(rig.json(&["schedule", "list"]).await[0]["text"], "Put the kettle on");
 
@@ -175,6 +175,6 @@ async fn one_is_cancelled_by_words_that_only_it_has() {
     for text in ["Take your pills", "Take the bread out"] {
         rig.ok(&["remind", "tomorrow", text]).await;
     }
-    assert_has(&rig.fails(&["schedule", "cancel", "take"]).await, "there is no schedule");
+    assert_has(&rig.fails(&["schedule", "cancel", "take"]).await, "fits several schedules");
     assert_eq!(rig.ok(&["schedule", "cancel", "pills"]).await, "Cancelled: Take your pills\n");
 }

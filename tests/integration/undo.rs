@@ -191,6 +191,19 @@ async fn a_bare_undo_passes_over_a_schedule_that_is_gone() {
     let rig = Rig::new().await;
     rig.ok(&["atmosphere", "set", "ocean"]).await;
     let receipt = rig.json(&["remind", "in 5 hours", "Later"]).await;
-    rig.ok(&["schedule", "cancel", receipt["name"].as_str().unwrap()]).await;
+    std::fs::remove_file(receipt["file"].as_str().unwrap()).unwrap();
     assert_has(&rig.ok(&["undo"]).await, "Undone: atmosphere.set");
+}
+
+#[tokio::test]
+async fn a_cancelled_schedule_comes_back() {
+    let rig = Rig::new().await;
+    for text in ["Call the bank", "Call Ines"] {
+        rig.ok(&["remind", "in 5 hours", text]).await;
+    }
+    let both = rig.json(&["schedule", "list"]).await;
+    assert_has(&rig.fails(&["schedule", "cancel", "call"]).await, "fits several schedules: call-the-bank");
+    rig.ok(&["schedule", "cancel", "call", "ines"]).await;
+    assert_has(&rig.ok(&["undo"]).await, "Undone: schedule.cancel");
+    assert_eq!(rig.json(&["schedule", "list"]).await, both);
 }

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 pub use walk::Walk;
 
-use super::{Arguments, Context, Output, Parameter, Seen, memory, undo};
-use crate::authority::{Always, Fence, Inverse, Place, Scope, Terms, is_guarded_name};
+use super::{Arguments, Context, Output, Parameter, Seen, memory};
+use crate::authority::{Always, Fence, Inverse, Place, Scope, Terms, copies, is_guarded_name};
 use crate::config::Settings;
 use crate::disk::{self, At};
 use crate::memfs::{Edit, MemPath, PRIVATE};
@@ -148,7 +148,8 @@ impl Target {
                     .into(),
             );
         }
-        let keep = || undo::file::keep(&settings.folder, path, old.as_deref(), new, self.effect_of_change());
+        let keep =
+            || copies::keep(&settings.folder, path, old.as_deref(), Some(new), self.effect_of_change());
         let inverse = (old.as_deref() != Some(new)).then(keep).transpose();
         inverse
             .and_then(|inverse| replace(path, new).at(path).map(|()| inverse))

@@ -1,59 +1,21 @@
-//! Keeps what a file held before the agent changed it, and puts that back.
+//! Puts back what a file held before an action changed it.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use serde_json::json;
 
-use crate::authority::{Always, Attempt, Deed, Fence, Gate, Inverse, Place, Request, Scope, Terms, moved_on};
+use crate::authority::{Always, Attempt, Deed, Fence, Gate, Place, Request, Scope, Terms, moved_on};
 use crate::disk::{self, At, sum};
-use crate::folder::Folder;
 use crate::protocol::{ActionOutcome, Caller, Effect, RefusalCode};
 use crate::sensorium::files;
 use crate::sync::blocking;
 
-const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
-/// An age beyond this says more of the clock than of the copy.
-const OLDEST_BELIEVED: Duration = Duration::from_hours(365 * 24);
-
 pub struct Restore {
     pub path: PathBuf,
     pub before: Option<String>,
-    pub left: String,
+    pub left: Option<String>,
     pub effect: Effect,
-}
-
-/// Removes the copies that are past their time. Blocks on the disk.
-pub fn prune(folder: &Folder) -> io::Result<()> {
-    prune_at(&folder.state("undo"), SystemTime::now())
-}
-
-/// A copy whose age cannot be right starts its time anew.
-fn prune_at(copies: &Path, now: SystemTime) -> io::Result<()> {
-    for copy in disk::children(copies)? {
-        let prune = || match now.duration_since(copy.metadata()?.modified()?) {
-            Ok(age) if age <= KEPT_FOR => Ok(()),
-            Ok(age) if age <= OLDEST_BELIEVED => fs::remove_file(&copy),
-            _ => fs::File::open(&copy)?.set_modified(now),
-        };
-        disk::optional(prune()).at(&copy)?;
-    }
-    Ok(())
-}
-
-/// Call it before `path` goes from `old` to `new`. Blocks on the disk.
-pub fn keep(
-    folder: &Folder,
-    path: &Path,
-    old: Option<&[u8]>,
-    new: &[u8],
-    effect: Effect,
-) -> io::Result<Inverse> {
-    let copies = folder.state("undo");
-    prune(folder)?;
-    let before = old.map(|old| disk::replace(&copies.join(sum(old)), old).map(|()| sum(old))).transpose()?;
-    Ok(Inverse::File { path: path.to_owned(), before, left: sum(new), effect })
 }
 
 impl Restore {
@@ -103,25 +65,10 @@ impl Restore {
 
     fn is_as_left(&self) -> io::Result<bool> {
         let about = disk::optional(self.path.symlink_metadata()).at(&self.path)?;
-        if !about.is_some_and(|it| it.is_file() && it.len() <= files::LARGEST as u64) {
-            return Ok(false);
+        if !about.as_ref().is_some_and(|it| it.is_file() && it.len() <= files::LARGEST as u64) {
+            return Ok(about.is_none() && self.left.is_none());
         }
         let content = files::open(&self.path).and_then(|file| files::read_all(file, files::LARGEST));
-        Ok(sum(&content.map_err(io::Error::other)?) == self.left)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_copy_outlasts_a_jump_of_the_clock_and_still_goes_in_time() {
-        let dir = tempfile::tempdir().unwrap();
-        let (copy, day) =
-            (dir.path().join("copy"), |count: u64| SystemTime::UNIX_EPOCH + Duration::from_hours(24 * count));
-        disk::replace_dated(&copy, "text", day(20_000)).unwrap();
-        let is_kept_on = |count| prune_at(dir.path(), day(count)).map(|()| copy.exists()).unwrap();
-        assert_eq!([23_000, 20_001, 20_031, 20_032].map(is_kept_on), [true, true, true, false]);
+        Ok(Some(sum(&content.map_err(io::Error::other)?)) == self.left)
     }
 }

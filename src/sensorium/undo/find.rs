@@ -135,9 +135,9 @@ fn walk(gate: &Gate, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> Result<(
     walked.map_err(|error| RefusalCode::Unavailable.because(error.to_string()))
 }
 
-/// One that has run or was cancelled leaves nothing to take back.
+/// The setting of one that has run or was cancelled leaves nothing to take back.
 fn is_spent_schedule(Past { record, inverse, .. }: &Past) -> bool {
     record.undo == Some(Undoing::Possible)
         && record.request.method.starts_with("schedule.")
-        && matches!(inverse, Some(Inverse::File { path, .. }) if path.try_exists().is_ok_and(|exists| !exists))
+        && matches!(inverse, Some(Inverse::File { path, left: Some(_), .. }) if path.try_exists().is_ok_and(|exists| !exists))
 }

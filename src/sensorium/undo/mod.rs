@@ -1,6 +1,6 @@
 //! Undo: finds actions in the trail, and passes the inverse of each through the gate.
 
-pub mod file;
+mod file;
 mod find;
 pub mod memory;
 
