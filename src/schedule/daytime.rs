@@ -2,7 +2,7 @@
 
 use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp};
+use jiff::{SignedDuration, Span, Timestamp};
 
 /// Each part of the day, with the hour that it means by itself.
 const PARTS: [(&str, u8); 4] = [("morning", 9), ("afternoon", 15), ("evening", 20), ("night", 20)];
@@ -15,6 +15,11 @@ pub struct Daytime {
 }
 
 impl Daytime {
+    fn quarter_before(self) -> Self {
+        let time = self.time.wrapping_sub(SignedDuration::from_mins(15));
+        Self { time, days_later: (self.days_later - i8::from(time > self.time)).max(0) }
+    }
+
     pub fn on(self, day: Date, zone: &TimeZone) -> Option<Timestamp> {
         let day = day.checked_add(Span::new().days(self.days_later)).ok()?;
         Some(day.to_datetime(self.time).to_zoned_datetime(zone.clone()).ok()?.timestamp())
@@ -44,13 +49,22 @@ pub fn splits<T>(words: &[T]) -> impl Iterator<Item = (&[T], &[T])> {
 /// What the words could mean, the earliest first. No words at all are the morning.
 pub fn parse(words: &[&str]) -> Option<Vec<Daytime>> {
     let part = PARTS.into_iter().find(|(name, _)| words.contains(name));
-    let is_filler =
-        |word: &&str| ["at", "in", "the", "o'clock"].contains(word) || part.is_some_and(|it| it.0 == *word);
+    let is_filler = |word: &&str| {
+        ["at", "in", "the", "a", "o'clock"].contains(word) || part.is_some_and(|it| it.0 == *word)
+    };
     let text = match words.iter().copied().filter(|word| !is_filler(word)).collect::<Vec<_>>()[..] {
         [] => format!("{:02}", part.unwrap_or(PARTS[0]).1),
         ["noon"] => "12pm".into(),
         ["midnight"] => "24".into(),
         [one] => one.into(),
+        ["half", "past", hour, ref half @ ..] => format!("{hour}:30{}", half.concat()),
+        ["quarter", "past", hour, ref half @ ..] => format!("{hour}:15{}", half.concat()),
+        ["quarter", "to", ref hour @ ..] if !hour.contains(&"quarter") => {
+            let rest: Vec<_> = hour.iter().copied().chain(part.map(|(name, _)| name)).collect();
+            return Some(
+                parse(&rest).filter(|_| !hour.is_empty())?.into_iter().map(Daytime::quarter_before).collect(),
+            );
+        }
         [digits, half] if is_half(half) => [digits, half].concat(),
         _ => return None,
     };

@@ -11,6 +11,12 @@ use super::trigger::Trigger;
 use super::when::When;
 use crate::text;
 
+#[rustfmt::skip]
+const NUMBERS: [(&str, &str); 15] = [
+    ("one", "1"), ("two", "2"), ("three", "3"), ("four", "4"), ("five", "5"),
+    ("six", "6"), ("seven", "7"), ("eight", "8"), ("nine", "9"), ("ten", "10"),
+    ("eleven", "11"), ("twelve", "12"), ("fifteen", "15"), ("twenty", "20"), ("thirty", "30"),
+];
 const SHORTEST_PERIOD: SignedDuration = SignedDuration::from_mins(1);
 /// Of a time without quotes.
 const MOST_WORDS: usize = 12;
@@ -21,13 +27,17 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
         return Ok(when);
     }
     let plain = typed.to_lowercase().replace('’', "'").replace(',', " ");
-    let words: Vec<_> = plain.split_whitespace().collect();
+    // As in "remind me in ten minutes".
+    let words: Vec<_> = plain.split_whitespace().skip_while(|word| *word == "me").map(plain_word).collect();
     daytime::refuse_ambiguous(&words)?;
     let after = |words| span(words).and_then(|span| now.checked_add(span).ok()).map(|time| time.timestamp());
     let when = match words[..] {
         _ if let Some((trigger, repeats)) = Trigger::parse(&words) => Some(When::On { trigger, repeats }),
         _ if let Some(anniversary) = Anniversary::parse(&words, now.date()) => Some(When::Each(anniversary)),
         ["every" | "each", ref rest @ ..] => every(rest),
+        // Minutes, perhaps, but not ten o'clock.
+        ["in", count] if count.parse::<u32>().is_ok() => None,
+        ["weekdays" | "weekends", ..] => every(&words),
         ["daily", ref rest @ ..] => weekly(0..7, rest),
         _ => {
             let span = words.strip_prefix(&["in"]).unwrap_or(&words);
@@ -47,25 +57,39 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
     }
 }
 
+fn plain_word(word: &str) -> &str {
+    let number = NUMBERS.iter().find_map(|(name, digits)| (*name == word).then_some(*digits));
+    number.unwrap_or(if word == "around" { "at" } else { word })
+}
+
 /// Parts a time that was typed without quotes from the text after it: it is as many words as can be read as one.
 pub fn part_time(first: String, rest: &[String]) -> (String, String) {
-    let (time, now) = (|count: usize| format!("{first} {}", rest[..count].join(" ")), ZonedDateTime::now());
-    let reads = |typed: &str| parse(typed, &now).is_ok();
-    let is_filler = |word: &str| ["on", "at", "of", "the", "and"].contains(&word.to_lowercase().as_str());
-    let is_time = |&count: &usize| {
-        let last = &rest[count - 1];
-        // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
-        let is_hour = last.get(1..2) == Some(":") && reads(&format!("{}pm", time(count)));
-        // "tomorrow 3 eggs" is about eggs.
-        let is_amount = last.parse::<u8>().is_ok()
-            && !is_filler(rest[..count - 1].last().unwrap_or(&first))
-            && reads(&time(count - 1));
-        is_hour || !is_amount && !is_filler(last) && reads(&time(count))
-    };
-    match (1..rest.len().min(MOST_WORDS)).rfind(is_time).filter(|_| !first.contains(' ')) {
-        Some(count) => (time(count), rest[count..].join(" ")),
-        None => (first, rest.join(" ")),
+    if first.contains(' ') {
+        return (first, rest.join(" "));
     }
+    let (typed, now) = ([&[first], rest].concat(), ZonedDateTime::now());
+    let lower: Vec<_> = typed.iter().map(|word| word.to_lowercase()).collect();
+    let words: Vec<_> = lower.iter().map(|word| plain_word(word)).collect();
+    let reads = |count: usize, more: &str| parse(&(words[..count].join(" ") + more), &now).is_ok();
+    let is_time = |&count: &usize| match words[..count] {
+        [.., "plug" | "plugged", "in"] => reads(count, ""),
+        [.., "on" | "at" | "in" | "of" | "the" | "and"] => false,
+        // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
+        [.., hour] if hour.get(1..2) == Some(":") && reads(count, "pm") => true,
+        // "tomorrow 3 eggs" is about eggs.
+        [.., before, amount] if before != "at" && amount.parse::<u8>().is_ok() && reads(count - 1, "") => {
+            false
+        }
+        _ => reads(count, ""),
+    };
+    let count = (1..=rest.len().min(MOST_WORDS)).rfind(is_time).unwrap_or(0);
+    // Nor must one that cannot be read.
+    let count = match words[count..] {
+        ["at", hour, _, ..] if hour.starts_with(|c: char| c.is_ascii_digit()) => count + 2,
+        ["in" | "at", _, _, ..] if count == 0 => 2,
+        _ => count.max(1),
+    };
+    (typed[..count].join(" "), typed[count..].join(" "))
 }
 
 /// Reads what follows "until". Gives it without that word too.
@@ -88,8 +112,8 @@ fn every(words: &[&str]) -> Option<When> {
         ["morning" | "afternoon" | "evening" | "night", ..] => weekly(0..7, words),
         ["other", unit] => every(&["2", unit]),
         ["week", "on", days @ ..] if days.first().is_some_and(|day| weekday(day).is_some()) => every(days),
-        ["weekday", time @ ..] => weekly(0..5, time),
-        ["weekend", time @ ..] => weekly(5..7, time),
+        ["weekday" | "weekdays", time @ ..] => weekly(0..5, time),
+        ["weekend" | "weekends", time @ ..] => weekly(5..7, time),
         _ if listed > 0 => weekly(words[..listed].iter().filter_map(|word| weekday(word)), &words[listed..]),
         _ => {
             let span = span(words).or_else(|| span(&[&["1"], words].concat()))?;

@@ -83,6 +83,13 @@ fn times_are_read_as_people_type_them() {
         ("2026-11-01T15:30:00Z", "11-01 16:30"),
         ("March 3rd at 4pm", "03-03 16:00"),
         ("24 Dec 2026 18:00", "12-24 18:00"),
+        ("me in ten minutes", "10-23 14:20"),
+        ("tomorrow around eight", "10-24 08:00"),
+        ("at half past 3", "10-23 15:30"),
+        ("a quarter past six pm", "10-23 18:15"),
+        ("quarter to midnight", "10-23 23:45"),
+        ("tomorrow at quarter to 1", "10-24 12:45"),
+        ("weekdays at 8", "10-26 08:00"),
         ("next week", "10-30 09:00"),
         ("tuesday next week at 3pm", "10-27 15:00"),
         ("next month", "11-23 09:00"),
@@ -106,6 +113,11 @@ fn times_are_read_as_people_type_them() {
         let time = when.next(now.timestamp(), &now).unwrap().to_zoned_datetime(now.time_zone().clone());
         assert_eq!(time.strftime("%m-%d %H:%M").to_string(), first, "{typed}");
     }
+}
+
+#[test]
+fn what_is_no_time_is_refused() {
+    let now = berlin("2026-10-23T14:10");
     for typed in [
         "",
         "at",
@@ -124,6 +136,8 @@ fn times_are_read_as_people_type_them() {
         "every 5 seconds",
         "feb 30",
         "the 32nd",
+        "in 10",
+        "quarter to",
         "every month on",
         "every month on the 0th",
         "every year on feb 30",
@@ -148,6 +162,13 @@ fn a_time_needs_no_quotes() {
         // Twelve words, and thirteen.
         ("in a year and a month and a week and a day rest", "in a year and a month and a week and a day"),
         ("in a year and a month and a week a day an hour rest", "in a year and a month and a week a day"),
+        ("tomorrow at eight yoga", "tomorrow at eight"),
+        ("tomorrow two eggs", "tomorrow"),
+        ("tomorrow at half past 3 vet", "tomorrow at half past 3"),
+        ("friday next week vet", "friday next week"),
+        ("tomorrow at 25:00 dentist", "tomorrow at 25:00"),
+        ("in 10 check the oven", "in 10"),
+        ("tomorrow in town", "tomorrow"),
         ("tomorrow the dentist", "tomorrow"),
         ("when I plug in back up", "when I plug in"),
     ] {
