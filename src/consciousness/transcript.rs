@@ -36,7 +36,9 @@ pub async fn batch(agent: &Agent, unread: &[Ended], room: usize, now: &ZonedDate
         batch.text += &text::clip(&text, room);
         batch.messages.extend(turn.iter().filter_map(|entry| cite(entry, now)));
         batch.outside.extend(outside_sources(turn));
-        batch.turns.push(ended.clone());
+        batch
+            .turns
+            .push(Ended { messages: if turn.is_empty() { 0 } else { ended.messages }, ..ended.clone() });
     }
     Ok(batch)
 }
@@ -70,10 +72,9 @@ fn outside_sources(turn: &[Entry]) -> impl Iterator<Item = String> {
 
 fn cite(entry: &Entry, now: &ZonedDateTime) -> Option<Cited> {
     let is_persons = matches!(entry.kind, Kind::User { .. });
-    let day = entry.time.to_zoned_datetime(now.time_zone().clone()).date();
     (is_persons || matches!(entry.kind, Kind::Assistant { .. })).then(|| Cited {
         id: short_id(&entry.id).to_owned(),
-        day,
+        time: entry.time.to_zoned_datetime(now.time_zone().clone()),
         is_persons,
     })
 }

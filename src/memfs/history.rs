@@ -1,10 +1,11 @@
 //! Reading a repository's past.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use git2::{Commit, Oid};
 
-use super::repo::{OUTSIDE_TRAILER, Repo, TURN_TRAILER};
+use super::repo::{OUTSIDE_TRAILER, OWNER, Repo, TURN_TRAILER};
 use super::rewrite::{oldest_first, origin};
 use crate::protocol::{Change, Error, Result};
 
@@ -23,6 +24,22 @@ impl Repo {
         };
         let history = std::iter::successors(self.head()?, |commit| commit.parent(0).ok());
         Ok(history.filter(touches).take(limit).map(|commit| change(&commit)).collect())
+    }
+
+    pub(super) fn owners_lines(&self, path: &str, after: jiff::Timestamp) -> Result<Vec<String>> {
+        let text = |commit: &Commit<'_>| {
+            let blob = self.git.find_blob(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id()).ok()?;
+            Some(crate::text::decode_lossy(blob.content()).into_owned())
+        };
+        let history = std::iter::successors(self.head()?, |commit| commit.parent(0).ok());
+        let recent = history.take_while(|commit| commit.time().seconds() > after.as_second());
+        let mut lines = Vec::new();
+        for commit in recent.filter(|commit| commit.author().name_bytes() == OWNER.as_bytes()) {
+            let old = commit.parent(0).ok().and_then(|parent| text(&parent)).unwrap_or_default();
+            let (old, new): (HashSet<_>, _) = (old.lines().collect(), text(&commit).unwrap_or_default());
+            lines.extend(new.lines().filter(|line| !old.contains(line)).map(str::to_owned));
+        }
+        Ok(lines)
     }
 
     /// By its id, or the start of it.

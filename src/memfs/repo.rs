@@ -17,6 +17,7 @@ use crate::disk::{self, At};
 use crate::identity::Seed;
 use crate::protocol::{Error, Result};
 
+pub const OWNER: &str = "Owner";
 /// Ends the address of every author of ours.
 pub const DOMAIN: &str = "@souveraine.local";
 pub const TURN_TRAILER: &str = "Turn: ";
@@ -241,7 +242,7 @@ impl Repo {
         let when = Time::new(now.timestamp().as_second(), now.offset().seconds() / 60);
         let (who, message) = match author {
             Author::Owner => {
-                (Signature::new("Owner", &format!("owner{DOMAIN}"), &when)?, format!("{summary}\n"))
+                (Signature::new(OWNER, &format!("owner{DOMAIN}"), &when)?, format!("{summary}\n"))
             }
             Author::Agent { name, turn, outside } => {
                 let sources: Vec<_> =

@@ -192,6 +192,12 @@ impl Store {
         Ok(changes.into_iter().chain(private).take(limit).collect())
     }
 
+    /// The lines that the owner has put into a file after `time`.
+    pub fn owners_lines(&self, path: &MemPath, time: jiff::Timestamp) -> Result<Vec<String>> {
+        let (repo, inner) = self.holder(path);
+        repo.owners_lines(inner, time)
+    }
+
     /// Returns once the change is on disk. Gives its commit, or `None` if the file was already so.
     pub fn edit(&mut self, path: &MemPath, edit: &Edit, author: &Author) -> Result<Option<String>> {
         let (old, file) = (self.bytes(path)?, self.locate(path)?);

@@ -2,7 +2,7 @@
 //! change only a few lines, each with its source, and can remove no file.
 
 use futures_util::future::BoxFuture;
-use jiff::ZonedDateTime;
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::{About, Arguments, Context, Output, Parameter, Shift, Tool, memory};
 use crate::authority::Terms;
@@ -62,7 +62,8 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
     let old =
         context.memory.with(move |store| store.read_if_there(&file)).await.map_err(|it| it.to_string())?;
     let body = Document::parse(old.as_deref().unwrap_or_default()).body;
-    let citation = shift.citation(arguments.text("source").unwrap_or_default());
+    let source = arguments.text("source").unwrap_or_default();
+    let citation = shift.citation(source);
     let cite = |line: &str| cited(line, &citation);
     let (edit, changed) = match command {
         "append" if body.lines().any(|line| text::essence(fact(line)) == text::essence(fact(text))) => {
@@ -78,11 +79,40 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
         }
         _ => reworked(&body, &Document::parse_supplied(text).body, cite)?,
     };
+    if let (Edit::Write(after), Some(said)) = (&edit, shift.time_of(source)) {
+        spare_owners_lines(&path, &body, after, said, context).await?;
+    }
     shift.spend_lines(changed)?;
     let saved = memory::edit(path.as_str(), edit, context).await.map_err(|error| error.to_string());
     // A bare `undo` is for what the person saw happen, and must not find this instead.
     context.forget_inverse();
     saved
+}
+
+/// What the owner wrote after a message outweighs that message.
+async fn spare_owners_lines(
+    path: &MemPath,
+    before: &str,
+    after: &str,
+    said: Timestamp,
+    context: &Context,
+) -> Result<(), String> {
+    let file = path.clone();
+    let newer = context
+        .memory
+        .with(move |store| store.owners_lines(&file, said))
+        .await
+        .map_err(|it| it.to_string())?;
+    let is_lost =
+        |line: &&String| !text::essence(line).is_empty() && is_in(before, line) && !is_in(after, line);
+    newer
+        .iter()
+        .find(is_lost)
+        .map_or(Ok(()), |line| Err(format!("The person wrote this after that message, so it stays: {line}")))
+}
+
+fn is_in(text: &str, line: &str) -> bool {
+    text.lines().any(|other| other.trim() == line.trim())
 }
 
 /// The file that a pass means, if it may change it.
@@ -149,7 +179,6 @@ fn reworked(
     after: &str,
     cite: impl Fn(&str) -> Result<String, String>,
 ) -> Result<(Edit, usize), String> {
-    let is_in = |text: &str, line: &str| text.lines().any(|other| other.trim() == line.trim());
     let worded = |line: &&str| !text::essence(line).is_empty();
     let is_new = |line: &str| worded(&line) && !is_in(before, line);
     let lost: Vec<_> = before.lines().filter(worded).filter(|line| !is_in(after, line)).collect();

@@ -24,7 +24,7 @@ pub struct Shift {
 pub struct Cited {
     /// The end of the entry's id.
     pub id: String,
-    pub day: jiff::civil::Date,
+    pub time: jiff::ZonedDateTime,
     pub is_persons: bool,
 }
 
@@ -50,13 +50,23 @@ impl Shift {
         Ok(())
     }
 
+    /// When the message that `source` names was said, or else the first.
+    pub(super) fn time_of(&self, source: &str) -> Option<jiff::Timestamp> {
+        self.named(source).or(self.messages.first()).map(|message| message.time.timestamp())
+    }
+
+    fn named(&self, source: &str) -> Option<&Cited> {
+        self.messages.iter().find(|message| source.contains(&message.id))
+    }
+
     /// The message that `source` names. Failing that, all that the person said: a guess would be false evidence.
     pub(super) fn citation(&self, source: &str) -> String {
-        let named = self.messages.iter().find(|message| source.contains(&message.id));
         let said: Vec<_> = self.messages.iter().filter(|message| message.is_persons).collect();
-        match (named, &said[..]) {
-            (Some(one), _) | (None, &[one]) => format!("(message {}, {})", one.id, one.day),
-            (None, [first, .., last]) => format!("(messages {} to {}, {})", first.id, last.id, last.day),
+        match (self.named(source), &said[..]) {
+            (Some(one), _) | (None, &[one]) => format!("(message {}, {})", one.id, one.time.date()),
+            (None, [first, .., last]) => {
+                format!("(messages {} to {}, {})", first.id, last.id, last.time.date())
+            }
             (None, []) => format!("({})", self.name),
         }
     }

@@ -110,3 +110,12 @@ async fn slips_at_the_prompt_get_plain_words() {
     chat.shows("the service has stopped").await;
     assert!(rig.model.requests().is_empty());
 }
+
+#[tokio::test]
+async fn an_idle_chat_shows_a_reminder() {
+    let (rig, _server, _) = Rig::running().await;
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("›").await;
+    rig.ok(&["remind", "in 1 second", "Glaze"]).await;
+    chat.shows("Reminder: Glaze").await;
+}

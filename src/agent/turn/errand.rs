@@ -8,7 +8,8 @@ use futures_util::future::BoxFuture;
 
 use super::{Brief, Turn, compact, rounds};
 use crate::agent::{Agent, prompt};
-use crate::protocol::{self, Deputy, Hit, Kind, SearchOptions, TurnOutcome};
+use crate::notices::{Letter, Link};
+use crate::protocol::{self, Deputy, Hit, Kind, SearchOptions, TurnOutcome, new_id};
 use crate::sensorium::{Mind, Output, Strategy};
 use crate::sync::Locked;
 
@@ -104,8 +105,13 @@ impl Mind for Seat {
             let Self { agent, turn } = self.turn.brief.origin.as_ref().unwrap_or(self);
             let conversation =
                 if turn.pass().is_some() { agent.open("").await } else { Ok(turn.conversation.clone()) };
-            if let Ok(conversation) = conversation {
-                agent.add_to(&conversation, vec![Kind::Notice { text }]).await;
+            let Ok(conversation) = conversation else { return };
+            agent.add_to(&conversation, vec![Kind::Notice { text: text.clone() }]).await;
+            // Nobody follows a pass.
+            if turn.pass().is_some() {
+                let (title, link) = (agent.profile().name, Link { agent: agent.id.clone(), conversation });
+                let _ =
+                    agent.world.reach.notices.tell(Letter { id: new_id("notice"), title, text, link }).await;
             }
         })
     }

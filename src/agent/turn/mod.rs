@@ -126,6 +126,14 @@ pub struct History {
     pub running: Option<(String, Live)>,
 }
 
+impl Log {
+    /// Whether a call in the window has used private memory.
+    fn is_private(&self) -> bool {
+        let mut window = self.tail.iter().flat_map(|tail| &tail.entries);
+        window.any(|entry| matches!(&entry.kind, Kind::ToolResult(result) if result.private))
+    }
+}
+
 impl Turn {
     pub fn mandate(&self) -> &crate::protocol::Mandate {
         &self.brief.deputy.mandate
@@ -174,11 +182,13 @@ impl Turn {
         self.append_to(&mut *self.log.lock().await, kinds).await
     }
 
+    async fn is_private(&self) -> bool {
+        self.log.lock().await.is_private()
+    }
+
     async fn append_to(&self, log: &mut Log, mut kinds: Vec<Kind>) -> io::Result<()> {
         if let Some(Kind::Step(step)) = kinds.first_mut() {
-            let mut window = log.tail.iter().flat_map(|tail| &tail.entries);
-            step.private =
-                window.any(|entry| matches!(&entry.kind, Kind::ToolResult(result) if result.private));
+            step.private = log.is_private();
             step.unread = log.unread.len();
         }
         for entry in log.record.append(&self.id, kinds).await? {

@@ -31,6 +31,7 @@ const GO_ON: &str =
     "The window filled and cut your reply off. There is room again: go on from where it ends.";
 const TRUNCATED: &str = "Not run: the reply was truncated by the output limit, so this call may be incomplete. \
     Send it again, in smaller parts if it is long.";
+const NOW_PRIVATE: &str = "This conversation now holds private memory, so background thought no longer reads it. It reads a new one.";
 const REPEATED: &str = "Not run. You repeated this call before, and its result was the same.";
 
 type End = (TurnOutcome, String);
@@ -192,7 +193,10 @@ impl Rounds<'_> {
                 } else {
                     self.call(call).await
                 };
-                self.turn.append(vec![Kind::ToolResult(result)]).await?;
+                let is_first_private =
+                    result.private && self.turn.is_the_persons() && !self.turn.is_private().await;
+                let notice = is_first_private.then(|| Kind::Notice { text: NOW_PRIVATE.into() });
+                self.turn.append([Kind::ToolResult(result)].into_iter().chain(notice).collect()).await?;
             }
             if is_going_round {
                 return self

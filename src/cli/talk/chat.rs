@@ -10,7 +10,7 @@ use rustyline::error::ReadlineError;
 use rustyline::{DefaultEditor, ExternalPrinter};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::feed::Update;
+use super::feed::{self, Update};
 use super::follow::{Follower, PROMPT};
 use super::show::{Show, bubble};
 use super::{Session, screen, verdict};
@@ -56,8 +56,8 @@ pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Re
         chat.greet().await?;
     }
     let printer = editor.create_external_printer().ok().filter(|_| chat.is_interactive);
-    let _thoughts =
-        OptionFuture::from(printer.map(|printer| show_urgent_thoughts(client, printer))).await.transpose()?;
+    let _asides =
+        OptionFuture::from(printer.map(|printer| show_asides(client, printer))).await.transpose()?;
     loop {
         let (prompt, draft) =
             (if chat.is_interactive { PROMPT } else { "" }, std::mem::take(&mut chat.draft));
@@ -83,21 +83,20 @@ pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Re
     if chat.is_interactive { Ok(()) } else { chat.verdict }
 }
 
-/// They come between turns, and go above the line that is being typed.
-async fn show_urgent_thoughts(
+/// Urgent thoughts and notices come between turns, and go above the line that is being typed.
+async fn show_asides(
     client: &Client,
     mut printer: impl ExternalPrinter + Send + 'static,
 ) -> Result<AbortOnDropHandle<()>> {
-    let mut surfaced = client.of_agent::<Inbox1Proxy<'static>>().await?.receive_surfaced().await?;
-    Ok(AbortOnDropHandle::new(tokio::spawn(async move {
-        while let Some(signal) = surfaced.next().await {
-            if let Some(thought) =
-                signal.args().ok().map(|args| args.thought.0).filter(|it| it.urgency == Urgency::High)
-            {
-                let _ = printer.print(format!("{}\n\n", bubble(&thought.source, &thought.text)));
-            }
-        }
-    })))
+    let surfaced = client.of_agent::<Inbox1Proxy<'static>>().await?.receive_surfaced().await?;
+    let thoughts = surfaced.filter_map(|signal| {
+        let urgent = signal.args().ok().map(|args| args.thought.0).filter(|it| it.urgency == Urgency::High);
+        std::future::ready(urgent.map(|thought| bubble(&thought.source, &thought.text)))
+    });
+    let notices =
+        feed::asides(&client.agent(None).await?).await?.map(|text| style(inert(&text)).yellow().to_string());
+    let show = move |text| std::future::ready(drop(printer.print(format!("{text}\n\n"))));
+    Ok(AbortOnDropHandle::new(tokio::spawn(futures_util::stream::select(thoughts, notices).for_each(show))))
 }
 
 impl Chat<'_> {

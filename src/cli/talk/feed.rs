@@ -1,7 +1,9 @@
 //! An agent's signals, in order, and the news that the service has gone.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use zbus::Message;
@@ -64,6 +66,22 @@ impl Feed {
         let detail = "The service went away. What had finished is in the record.".into();
         Update::Finished { outcome: TurnOutcome::Failed, detail }
     }
+}
+
+/// The notices that come between turns, such as a reminder. Those of a turn are its follower's to show.
+pub async fn asides(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = String> + use<>> {
+    let mut running = HashSet::new();
+    let mut aside = move |News { turn, update, .. }| {
+        match update {
+            Update::Recorded(Kind::Notice { text }) if !running.contains(&turn) => return Some(text),
+            Update::Recorded(Kind::User { .. } | Kind::Step(_)) => running.insert(turn),
+            Update::Finished { .. } => running.remove(&turn),
+            _ => false,
+        };
+        None
+    };
+    let signals = agent.inner().receive_all_signals().await?;
+    Ok(signals.filter_map(move |signal| std::future::ready(parse(&signal).and_then(&mut aside))))
 }
 
 fn parse(signal: &Message) -> Option<News> {

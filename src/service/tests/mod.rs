@@ -7,6 +7,7 @@ mod limits;
 #[path = "../../../tests/integration/support/model.rs"]
 mod model;
 mod notices;
+mod passes;
 mod schedules;
 
 use std::sync::Arc;
