@@ -25,6 +25,11 @@ pub fn open(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
     Ok(list(store, now)?.into_iter().filter(|todo| todo.status == TodoStatus::Open).collect())
 }
 
+pub fn is_closed(store: &Store, path: &MemPath) -> bool {
+    path.is_in("tasks")
+        && read(store, path, &ZonedDateTime::default()).is_ok_and(|todo| todo.status != TodoStatus::Open)
+}
+
 pub enum Change {
     Add {
         text: String,
@@ -52,7 +57,7 @@ pub fn change(
             TodoStatus::Open,
         ),
         Change::Mark { name, status } => {
-            let path = path_of(&find(&list(store, now)?, &name)?.name)?;
+            let path = path_of(&find(&list(store, now)?, &name, status == TodoStatus::Open)?.name)?;
             let document = Document::parse(&store.read(&path)?);
             (
                 path,
@@ -114,19 +119,23 @@ fn checked(text: &str) -> Result<String> {
     Ok(text)
 }
 
-/// By its name, or by words that only one open todo has.
-fn find(all: &[Todo], wanted: &str) -> Result<Todo> {
+/// By its name, or by words that only one todo has. An open one goes before all that are closed.
+fn find(all: &[Todo], wanted: &str, may_be_closed: bool) -> Result<Todo> {
     let words = wanted.trim().to_lowercase();
     let fits = |todo: &&Todo| {
-        todo.status == TodoStatus::Open
-            && !words.is_empty()
+        !words.is_empty()
             && (todo.name.contains(&words)
                 || todo.text.to_lowercase().contains(&words)
                 || text::has_words(&todo.text, &words))
     };
-    let (exact, fitting) = (all.iter().find(|todo| todo.name == wanted), all.iter().filter(fits));
+    let (open, closed): (Vec<_>, _) =
+        all.iter().filter(fits).partition(|todo| todo.status == TodoStatus::Open);
+    let (exact, fitting) = (
+        all.iter().find(|todo| todo.name == wanted),
+        if open.is_empty() && may_be_closed { closed } else { open },
+    );
     let wanted = text::headline(wanted, 60);
-    match (exact, &fitting.collect::<Vec<_>>()[..]) {
+    match (exact, &fitting[..]) {
         (Some(todo), _) | (None, &[todo]) => Ok(todo.clone()),
         (None, []) => {
             Err(Error::NotFound(format!("there is no open todo {wanted:?}; list shows their names")))

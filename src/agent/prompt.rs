@@ -86,6 +86,7 @@ impl Map {
         paths.sort_by_cached_key(|path| std::cmp::Reverse(store.modified(path)));
         let lines = paths
             .iter()
+            .filter(|path| !todos::is_closed(store, path))
             .filter_map(|path| Some(format!("{path}: {}", store.describe(path).ok()?.description)));
         let mut size = 0;
         let lines = lines
@@ -163,13 +164,13 @@ fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
     usize::MAX
 }
 
-/// The time, the body's state, the count of todos, and the folder that the person is in if that is the workspace.
+/// The time, the workspace, the body's state and the count of todos. Any of them may change between two messages.
 pub fn now(Agent { world, memory, .. }: &Agent, fence: &Fence) -> Kind {
     let time = world.clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
-    let workspace = fence.chosen_workspace().map(|dir| format!("workspace {}", dir.display()));
+    let workspace = format!("workspace {}", fence.workspace.display());
     Kind::context(
         "now",
-        [Some(time), workspace, world.reach.body.summary(), todos::balance(memory.dir())]
+        [Some(time), Some(workspace), world.reach.body.summary(), todos::balance(memory.dir())]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()

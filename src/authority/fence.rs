@@ -116,11 +116,6 @@ impl Fence {
         fence
     }
 
-    /// The workspace, unless it is the default one.
-    pub fn chosen_workspace(&self) -> Option<&Path> {
-        Some(self.workspace.as_path()).filter(|dir| *dir != self.home.join(DEFAULT_WORKSPACE))
-    }
-
     /// The same workspace, with another agent's memory.
     pub fn for_agent(&self, agent: &str) -> Self {
         Self { agent_dir: self.agents_dir.join(agent), ..self.clone() }

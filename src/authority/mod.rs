@@ -233,10 +233,9 @@ impl Gate {
         match tokio::time::timeout(settings.config.consent.timeout.0, self.consents.ask(shown, grant)).await {
             Ok(Some(true)) => Ok(()),
             Ok(None) => Err(RefusalCode::Declined.because("the turn was stopped before the owner answered")),
-            Ok(Some(false)) => {
-                Err(RefusalCode::Declined
-                    .because("the owner said no; do not try another way to the same end"))
-            }
+            Ok(Some(false)) => Err(RefusalCode::Declined.because(
+                "the owner said no; do not try another way to the same end, unless they ask for one",
+            )),
             Err(_) => Err(RefusalCode::Declined.because("the owner was asked, and did not answer")),
         }
     }

@@ -5,6 +5,7 @@ use futures_util::future::BoxFuture;
 
 use super::files::{self, FORCE, SNIFF_BYTES, Target};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::memfs::{MemPath, PRIVATE};
 
 const LONGEST_LINE: usize = 2000;
 const LARGEST_UTF16: usize = 8 << 20;
@@ -35,14 +36,25 @@ impl Tool for Read {
         );
         Box::pin(async move {
             let seen = context.seen.clone();
-            Target::look(&arguments, context, move |target, _, room| {
+            let read = Target::look(&arguments, context, move |target, _, room| {
                 target.note_as_seen(&seen);
                 let lines = as_text(files::open(&target.path)?)?;
                 page(lines, first, count.unwrap_or(usize::MAX), room).map_err(|error| error.to_string())
-            })
-            .await
+            });
+            match read.await {
+                Err(why) if is_in_memory(arguments.need("path")?, context).await => {
+                    Err(format!("{why}. My memory has that file: call memory, with the command read."))
+                }
+                read => read,
+            }
         })
     }
+}
+
+/// The prompt lists memory's files by paths that look like the workspace's.
+async fn is_in_memory(path: &str, context: &Context) -> bool {
+    let Some(path) = MemPath::existing(path).filter(|path| !path.is_in(PRIVATE)) else { return false };
+    context.memory.with(move |store| Ok(store.modified(&path).is_some())).await.unwrap_or(false)
 }
 
 fn as_text(file: std::fs::File) -> Result<Box<dyn BufRead>, String> {

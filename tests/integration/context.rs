@@ -204,3 +204,24 @@ async fn after_any_turns_kills_and_compactions_the_next_request_is_well_formed()
         assert_eq!(rig.entries("user").await.len(), 30, "seed {seed}");
     }
 }
+
+#[tokio::test]
+async fn the_model_is_told_its_workspace_and_no_todo_that_is_done() {
+    let rig = Rig::new().await;
+    for command in [
+        &["add", "Order clay"][..],
+        &["add", "Learn raku"],
+        &["done", "clay"],
+        &["done", "raku"],
+        &["touch", "raku"],
+    ] {
+        rig.ok(&[&["todo"], command].concat()).await;
+    }
+    assert_has(
+        &rig.call("read", json!({"path": "system/human.md"})).await.unwrap_err(),
+        "My memory has that file",
+    );
+    let request = rig.model.last_request();
+    assert!(request.system().contains("Learn raku") && !request.system().contains("Order clay"));
+    assert_has(&request.text(), &format!("workspace {}", rig.path("Souveraine").display()));
+}
