@@ -39,6 +39,13 @@
       <arg type="s" direction="out"/>
     </method>
     <!--
+     Brings a deleted agent back from the trash folder, by its id or its name. Returns its id.
+     -->
+    <method name="RestoreAgent">
+      <arg name="agent" type="s" direction="in"/>
+      <arg type="s" direction="out"/>
+    </method>
+    <!--
      How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),
      agent (a{sv}), warnings (as); passes (aa{sv}), each with a name (s), enabled and running (b), a
      backlog (x), and perhaps last_success and waiting (s); today's tokens by kind (a{sv}), and

@@ -75,14 +75,19 @@ impl Profile {
 
     /// `None` if the folder has no profile, as after a crash while the agent was being made.
     pub fn load(dir: &Path) -> io::Result<Option<Self>> {
+        match Self::read(dir)? {
+            Some(profile) if dir.file_name().is_none_or(|name| *name != *profile.id) => {
+                Err(io::Error::other("its id is not the name of its folder")).at(&dir.join("agent.json"))
+            }
+            profile => Ok(profile),
+        }
+    }
+
+    /// As `load`, from a folder of any name.
+    pub fn read(dir: &Path) -> io::Result<Option<Self>> {
         let path = dir.join("agent.json");
         let Some(json) = disk::read_text(&path)? else { return Ok(None) };
-        let profile: Self =
-            serde_json::from_str(&text::normalize(&json)).map_err(io::Error::from).at(&path)?;
-        if dir.file_name().is_none_or(|name| *name != *profile.id) {
-            return Err(io::Error::other("its id is not the name of its folder")).at(&path);
-        }
-        Ok(Some(profile))
+        serde_json::from_str(&text::normalize(&json)).map(Some).map_err(io::Error::from).at(&path)
     }
 
     pub fn save(&self, dir: &Path) -> io::Result<()> {

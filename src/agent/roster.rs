@@ -1,12 +1,13 @@
 //! All agents of a data folder, and which one is the default.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 
 use super::profile::Profile;
 use super::{Agent, World};
+use crate::folder::Folder;
 use crate::identity::Seed;
 use crate::memfs::{Manifest, Realm, Store};
 use crate::nervous::Event;
@@ -235,6 +236,21 @@ impl Roster {
         Ok(place.display().to_string())
     }
 
+    /// Brings a deleted agent back, by its id or its name. Gives its id.
+    pub async fn restore(&self, wanted: &str) -> Result<String> {
+        let (folder, wanted) = (self.world.folder.clone(), wanted.to_owned());
+        let (dir, profile) = blocking(move || find_in_trash(&folder, &wanted)).await?;
+        let folder = self.world.folder.clone();
+        let settle = move |profile: &Profile| {
+            profile.save(&dir)?;
+            folder.take_from_trash(&dir.file_name().unwrap_or_default().to_string_lossy(), &profile.id)?;
+            Ok(profile.id.clone())
+        };
+        let id = self.welcome(profile, None, settle).await?;
+        self.members.locked().gone.retain(|(_, gone)| *gone != id);
+        Ok(id)
+    }
+
     fn check_name_is_free(&self, profile: &Profile) -> Result<()> {
         if self.all().iter().any(|other| other.id != profile.id && has_name(other, &profile.name)) {
             return Err(Error::Conflict(format!("there is already an agent named {}", profile.name)));
@@ -255,6 +271,22 @@ fn lost(world: &World, id: &str, faults: &[String]) -> Error {
         "the default agent {id} is missing: {why}. Mend that, or remove {} to go on without it",
         file.display()
     ))
+}
+
+/// Of one that was deleted twice, the later.
+fn find_in_trash(folder: &Folder, wanted: &str) -> Result<(PathBuf, Profile)> {
+    let load = |dir: PathBuf| Some((Profile::read(&dir).ok()??, dir));
+    let all: Vec<_> = disk::children(&folder.server().join("trash"))?.into_iter().filter_map(load).collect();
+    let fits = |profile: &Profile| {
+        profile.id == wanted || profile.name.to_lowercase() == wanted.trim().to_lowercase()
+    };
+    let found =
+        all.iter().rfind(|(profile, _)| fits(profile)).map(|(profile, dir)| (dir.clone(), profile.clone()));
+    found.ok_or_else(|| {
+        let names = text::list(all.iter().map(|(profile, _)| &profile.name));
+        let others = if names.is_empty() { names } else { format!(", only {names}") };
+        Error::NotFound(format!("the trash has no agent {:?}{others}", text::headline(wanted, 64)))
+    })
 }
 
 fn has_name(agent: &Agent, name: &str) -> bool {

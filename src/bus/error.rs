@@ -22,6 +22,9 @@ impl Error {
             Self::Bus(zbus::Error::FDO(error)) if matches!(**error, zbus::fdo::Error::ServiceUnknown(_)) => {
                 format!("the service has stopped. {HOW_TO_START}")
             }
+            Self::Bus(zbus::Error::FDO(error)) if matches!(**error, zbus::fdo::Error::UnknownObject(_)) => {
+                "that agent has been deleted".into()
+            }
             Self::Bus(error) => format!("the service did not answer: {error}"),
             Self::NotFound(text)
             | Self::InvalidArgument(text)

@@ -57,6 +57,11 @@ impl Service1 {
         Ok(self.0.agents.delete(agent).await?)
     }
 
+    /// Brings a deleted agent back from the trash folder, by its id or its name. Returns its id.
+    async fn restore_agent(&self, agent: &str) -> Result<String, Error> {
+        Ok(self.0.agents.restore(agent).await?)
+    }
+
     /// How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),
     /// agent (a{sv}), warnings (as); passes (aa{sv}), each with a name (s), enabled and running (b), a
     /// backlog (x), and perhaps last_success and waiting (s); today's tokens by kind (a{sv}), and

@@ -46,6 +46,8 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
+    /// Bring a deleted agent back from the trash folder
+    Restore { name: String },
 }
 
 #[derive(clap::Args)]
@@ -87,6 +89,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Export { file } => return continuity::export(client, &file).await,
         Command::Clone { url } => return continuity::clone(client, url).await,
         Command::Show { name } => client.agent(name.as_deref()).await?,
+        Command::Restore { name } => client.agent(Some(&service.restore_agent(&name).await?)).await?,
         Command::Create { name, settings } => {
             service.create_agent(&name, settings.named(None)).await?;
             client.agent(Some(&name)).await?
@@ -124,8 +127,13 @@ async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
     let asker = super::init::Asker::new(yes);
     anyhow::ensure!(!asker.is_interactive() || asker.confirm(&question, false)?, "{} stays", agent.name);
     let trash = client.service().await?.delete_agent(&agent.id).await?;
+    let default = client.agent(Some("")).await?.describe().await?.0.name;
+    let heir = if agent.is_default { format!(" {default} is the default agent now.") } else { String::new() };
     client.output.show(&json!({"id": agent.id, "trash": trash}), |_| {
-        format!("Deleted {}. Its memory is kept in {trash} until you remove that.", agent.name)
+        format!(
+            "Deleted {}.{heir}\n`souveraine agent restore` brings it back, until you remove {trash}.",
+            agent.name
+        )
     })
 }
 

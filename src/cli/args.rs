@@ -164,6 +164,9 @@ impl Request {
                 output::note("Waiting for the piped input to end.");
                 Ok(reading.await?)
             }
+            Self::Memory { command: memory::Command::Append { words, .. } } if !words.is_empty() => {
+                Ok(String::new())
+            }
             Self::Memory { command: memory::Command::Write { .. } | memory::Command::Append { .. } } => {
                 if io::stdin().is_terminal() {
                     output::note("Type the text, then press Ctrl-D.");

@@ -15,10 +15,15 @@ pub enum Command {
     Read { path: String },
     /// Replace a file's text with standard input
     Write { path: String },
-    /// Add standard input to a file
-    Append { path: String },
+    /// Add words, or else standard input, to a file
+    Append { path: String, words: Vec<String> },
     /// Remove a file; its history stays
     Delete { path: String },
+    /// Show what one change did
+    Diff {
+        /// From `memory log`; the default is the last
+        commit: Option<String>,
+    },
     /// Take one change back
     Revert {
         /// From `memory log`; the default is the last
@@ -46,13 +51,19 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
     let (memory, output) = (client.of_agent::<Memory1Proxy<'_>>().await?, client.output);
     let (verb, commit, path) = match command {
         Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
-        Command::Append { path } => ("Added to", memory.append(&path, input).await?, path),
+        Command::Append { path, words } => {
+            ("Added to", memory.append(&path, input + &words.join(" ")).await?, path)
+        }
         Command::Delete { path } => ("Deleted", memory.delete(&path).await?, path),
         Command::Sync(options) => return continuity::sync(client, options).await,
         Command::Forget { phrase, yes } => return continuity::forget(client, &phrase, yes).await,
+        Command::Diff { commit } => {
+            let commit = or_last(&memory, commit).await?;
+            let diff = memory.diff(commit.clone()).await?;
+            return output.show(&json!({"commit": commit, "diff": diff}), |_| diff.clone());
+        }
         Command::Revert { commit } => {
-            let last = memory.log("", 1).await?.pop().map(|change| change.0.commit);
-            let reverted = commit.or(last).unwrap_or_default();
+            let reverted = or_last(&memory, commit).await?;
             let commit = memory.revert(reverted.clone()).await?;
             return output.show(&json!({"reverted": reverted, "commit": commit}), |_| {
                 format!("Took back {} ({}).", short(&reverted), short(&commit))
@@ -68,8 +79,9 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
         Command::Ls { folder } => {
             let files: Vec<_> =
                 memory.list(&folder.unwrap_or_default()).await?.into_iter().map(|file| file.0).collect();
-            return output.show(&files, |files| {
-                table(files.iter().map(|file| [file.path.clone(), file.description.clone()]))
+            return output.show(&files, |files| match files.as_slice() {
+                [] => "No files there.".into(),
+                all => table(all.iter().map(|file| [file.path.clone(), file.description.clone()])),
             });
         }
         Command::Log { path, limit } => {
@@ -99,6 +111,11 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
     })
 }
 
+async fn or_last(memory: &Memory1Proxy<'_>, commit: Option<String>) -> Result<String> {
+    let last = memory.log("", 1).await?.pop().map(|change| change.0.commit);
+    Ok(commit.or(last).unwrap_or_default())
+}
+
 fn short(commit: &str) -> String {
     commit.chars().take(8).collect()
 }
@@ -112,6 +129,9 @@ fn origin(change: &crate::protocol::Change) -> String {
     if change.outside.is_empty() {
         turn
     } else {
-        format!("{turn}, after outside text: {}", crate::text::list(&change.outside))
+        format!(
+            "{turn}, after outside text: {}",
+            crate::text::headline(&crate::text::list(&change.outside), 80)
+        )
     }
 }

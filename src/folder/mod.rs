@@ -135,18 +135,33 @@ impl Folder {
 
     /// Each part stays on its own file system. Gives the new place of the memory.
     pub fn move_to_trash(&self, id: &str) -> io::Result<PathBuf> {
-        let (trash, mut name) = (self.root.join("trash"), id.to_owned());
-        let places = |name: &str| {
-            [self.server.join("trash").join(name), trash.join(name), trash.join(format!("{name}-sub"))]
-        };
+        let mut name = id.to_owned();
         // An agent can be deleted, brought back from an archive, and deleted again.
-        while places(&name).iter().any(|place| place.exists()) {
+        while self.parts_in_trash(&name).iter().any(|place| place.exists()) {
             name.push_str(".again");
         }
-        for (from, to) in self.parts(id).iter().zip(&places(&name)).filter(|(from, _)| from.exists()) {
+        for (from, to) in
+            self.parts(id).iter().zip(&self.parts_in_trash(&name)).filter(|(from, _)| from.exists())
+        {
             disk::relocate(from, to)?;
         }
-        Ok(trash.join(name))
+        Ok(self.root.join("trash").join(name))
+    }
+
+    /// The profile's folder goes last, since it makes the agent one.
+    pub fn take_from_trash(&self, name: &str, id: &str) -> io::Result<()> {
+        let (trashed, places) = (self.parts_in_trash(name), self.parts(id));
+        trashed
+            .iter()
+            .zip(&places)
+            .rev()
+            .filter(|(from, _)| from.exists())
+            .try_for_each(|(from, to)| disk::relocate(from, to))
+    }
+
+    fn parts_in_trash(&self, name: &str) -> [PathBuf; 3] {
+        let trash = self.root.join("trash");
+        [self.server.join("trash").join(name), trash.join(name), trash.join(format!("{name}-sub"))]
     }
 
     fn format(&self) -> PathBuf {

@@ -47,6 +47,22 @@ async fn the_default_is_kept_and_a_deleted_agent_goes_to_the_trash() {
 }
 
 #[tokio::test]
+async fn a_deleted_agent_comes_back_whole() {
+    let (rig, _server, _) = Rig::running().await;
+    rig.ok(&["memory", "append", "kiln", "It", "fires", "on", "Fridays"]).await;
+    rig.ok(&["ask", "Remember the glaze"]).await;
+    let before = rig.json(&["agent", "show"]).await;
+    rig.ok(&["agent", "create", "Mira"]).await;
+    assert_has(&rig.ok(&["agent", "delete", "Souveraine"]).await, "Mira is the default agent now");
+    assert_has(&rig.fails(&["agent", "restore", "Mira"]).await, "only Souveraine");
+
+    rig.ok(&["agent", "restore", "souveraine"]).await;
+    assert_eq!(rig.json(&["agent", "default", "Souveraine"]).await, before);
+    assert_has(&rig.ok(&["search", "glaze"]).await, "Remember the glaze");
+    assert_has(&rig.ok(&["memory", "diff"]).await, "+It fires on Fridays");
+}
+
+#[tokio::test]
 async fn bad_input_names_its_cause() {
     let rig = Rig::new().await;
     for (command, cause) in [
