@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 
 use crate::memfs::{Author, Document, Edit, MemPath, Store};
-use crate::protocol::{Error, Result, Thought, Urgency, from_wire_name, wire_name};
+use crate::protocol::{Error, Result, Thought, Urgency, from_wire_name, is_named, wire_name};
 use crate::{disk, text};
 
 /// Older items stay in the history of their file.
@@ -52,10 +52,9 @@ pub fn mark_sent(store: &mut Store, thought: &Thought) -> Result<()> {
     remove(store, thought, &author).and(logged)
 }
 
-/// Removes a waiting thought, by its id or the end of it. Gives the commit.
+/// Removes a waiting thought, by its id or a part that names it. Gives the commit.
 pub fn dismiss(store: &mut Store, id: &str) -> Result<Option<String>> {
-    let found: Vec<_> =
-        all(store)?.into_iter().filter(|it| it.waiting && !id.is_empty() && it.id.ends_with(id)).collect();
+    let found: Vec<_> = all(store)?.into_iter().filter(|it| it.waiting && is_named(&it.id, id)).collect();
     match &found[..] {
         [thought] => remove(store, thought, &Author::Owner),
         _ => Err(Error::NotFound(format!("no thought {:?} is waiting", text::headline(id, 40)))),

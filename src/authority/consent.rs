@@ -6,7 +6,7 @@ use tokio::sync::oneshot;
 
 use super::Scope;
 use crate::nervous::{Event, Nerves};
-use crate::protocol::{ConsentRequest, Error, Result};
+use crate::protocol::{ConsentRequest, Error, Result, is_named};
 use crate::sync::Locked;
 
 pub struct Consents {
@@ -54,11 +54,10 @@ impl Consents {
         answer.await.ok()
     }
 
-    /// The whole id, and what "always" would grant, of the only request whose id ends in `wanted`.
+    /// The whole id, and what "always" would grant, of the only request that `wanted` names.
     pub fn find(&self, wanted: &str) -> Result<(String, Option<(&'static str, Scope)>)> {
         let waiting = self.waiting.locked();
-        let found: Vec<_> =
-            waiting.iter().filter(|it| !wanted.is_empty() && it.request.id.ends_with(wanted)).collect();
+        let found: Vec<_> = waiting.iter().filter(|it| is_named(&it.request.id, wanted)).collect();
         match found[..] {
             [only] => Ok((only.request.id.clone(), only.grant.clone())),
             _ => Err(Error::NotFound(format!(

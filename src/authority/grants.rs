@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_guarded_name;
 use crate::disk::{self, At};
-use crate::protocol::{Error, GrantInfo, Result, new_id};
+use crate::protocol::{Error, GrantInfo, Result, is_named, new_id};
 use crate::sync::{Locked, blocking};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -71,13 +71,11 @@ impl Grants {
         .await
     }
 
-    /// By its id, or the end of it.
+    /// By its id, or a part that names it.
     pub async fn revoke(&self, id: &str) -> Result<()> {
-        self.change(|all| {
-            match all.extract_if(.., |grant| !id.is_empty() && grant.id.ends_with(id)).count() {
-                1 => Ok(()),
-                _ => Err(Error::NotFound(format!("{id:?} does not name one grant"))),
-            }
+        self.change(|all| match all.extract_if(.., |grant| is_named(&grant.id, id)).count() {
+            1 => Ok(()),
+            _ => Err(Error::NotFound(format!("{id:?} does not name one grant"))),
         })
         .await
     }

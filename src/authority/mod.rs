@@ -228,7 +228,7 @@ impl Gate {
             turn: agent.turn.clone(),
             method: request.method.to_owned(),
             action: settings.environment.mask().apply(&terms.summary),
-            always: grant.as_ref().map(|(_, scope)| format!("{scope}, to {}", agent.mandate.title())),
+            always: grant.as_ref().map(|(_, scope)| format!("{scope} (for {})", agent.mandate.title())),
         };
         match tokio::time::timeout(settings.config.consent.timeout.0, self.consents.ask(shown, grant)).await {
             Ok(Some(true)) => Ok(()),

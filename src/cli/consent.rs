@@ -41,6 +41,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 all => all
                     .iter()
                     .map(|it| format!("{}  {}\n", short_id(&it.id), describe(it)))
+                    .chain(["To answer: souveraine consent allow|deny ID".into()])
                     .collect::<Vec<_>>()
                     .join("\n"),
             });

@@ -122,13 +122,18 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 }
 
 fn row(job: &ScheduleInfo) -> [String; 4] {
+    let phrase = job.when.parse().map_or_else(|_| job.when.clone(), local_time);
     let when = match job.next.map(local_time) {
-        _ if job.held => format!("held: {}", job.when),
-        Some(next) if job.repeats => format!("{next}, {}", job.when),
-        next => next.unwrap_or_else(|| job.when.clone()),
+        _ if job.held => format!("held: {phrase}"),
+        Some(next) if job.repeats => format!("{next}, {phrase}"),
+        next => next.unwrap_or(phrase),
     };
     let until = job.until.as_ref().map(|until| format!("; until: {until}")).unwrap_or_default();
-    let text = if job.kind == ScheduleKind::Rule { job.text.replace('\n', "; ") } else { job.text.clone() };
+    let text = match job.kind {
+        ScheduleKind::Rule => job.text.replace('\n', "; "),
+        ScheduleKind::Undo => format!("take back {}", job.text),
+        _ => job.text.clone(),
+    };
     [job.name.clone(), wire_name(job.kind), when + &until, text::headline(&text, 70)]
 }
 

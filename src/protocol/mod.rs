@@ -58,5 +58,20 @@ pub fn short_id(id: &str) -> &str {
     &id[id.floor_char_boundary(id.len().saturating_sub(8))..]
 }
 
+/// By any ending, or by a start of what `short_id` shows.
+pub fn is_named(id: &str, typed: &str) -> bool {
+    !typed.is_empty() && (id.ends_with(typed) || (typed.len() >= 4 && short_id(id).starts_with(typed)))
+}
+
 pub const HOW_TO_START: &str =
     "Start it with `systemctl --user start souveraine`, or by hand with `souveraine server`.";
+
+#[cfg(test)]
+#[test]
+fn an_id_is_named_by_an_ending_or_by_a_start_of_what_is_shown() {
+    let typed = ["c5a717c1", "c1", "c5a7", "c5a", "conv", ""];
+    assert_eq!(
+        typed.map(|typed| is_named("conv-0193-c5a717c1", typed)),
+        [true, true, true, false, false, false]
+    );
+}

@@ -11,7 +11,7 @@ use super::{Lines, newest_first};
 use crate::disk::{self, At};
 use crate::mask::Mask;
 use crate::protocol::{
-    ConversationInfo, Entry, Error, INCOGNITO, Kind, Object, Pass, Result, new_id, wire_name,
+    ConversationInfo, Entry, Error, INCOGNITO, Kind, Object, Pass, Result, is_named, new_id, wire_name,
 };
 use crate::sync::Locked;
 use crate::text;
@@ -152,7 +152,7 @@ impl Conversations {
         if exists(wanted) {
             return Ok(Some(wanted.to_owned()));
         }
-        let matches: Vec<_> = self.ids()?.into_iter().filter(|id| id.ends_with(wanted)).collect();
+        let matches: Vec<_> = self.ids()?.into_iter().filter(|id| is_named(id, wanted)).collect();
         match <[String; 1]>::try_from(matches) {
             Ok([id]) => Ok(Some(id)),
             Err(none) if none.is_empty() => {

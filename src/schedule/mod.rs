@@ -99,7 +99,8 @@ impl Schedules {
         faults.extend(
             broken.iter().chain(&held.broken).map(|(file, why)| format!("{}: {why}", file.display())),
         );
-        jobs.sort_by_key(|job| job.next.unwrap_or(Timestamp::MAX));
+        // One that has been sent has no file, and may have no time either.
+        jobs.sort_by_key(|job| (!job.file.is_empty(), job.next.unwrap_or(Timestamp::MAX)));
         (jobs, faults)
     }
 

@@ -129,8 +129,10 @@ impl Schedules {
             Task::Rule { until } => {
                 let calls = self.spell_out(&job.text, until.as_deref()).await?;
                 let how_often = if job.when.repeats() { "each time" } else { "once" };
-                let summary =
-                    format!("Make these calls without asking again, {how_often}: {}\n{calls}", job.phrase);
+                let summary = format!(
+                    "Set a rule that makes these calls without asking, {how_often}: {}\n{calls}",
+                    job.phrase
+                );
                 Terms { always: Always::Never, ..Terms::new(Effect::Reversible, summary) }
             }
             Task::Heartbeat { by_subconscious } => {

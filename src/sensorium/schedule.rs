@@ -99,7 +99,8 @@ pub async fn list(context: &Context) -> Output {
     let now = context.reach.clock.now();
     let line = |job: &ScheduleInfo| {
         let next = job.next.map(|next| clock::spoken(next, &now));
-        let phrase = (job.repeats || next.is_none()).then(|| job.when.clone());
+        let phrase = (job.repeats || next.is_none())
+            .then(|| job.when.parse().map_or_else(|_| job.when.clone(), |time| clock::spoken(time, &now)));
         let about = text::list([wire_name(job.kind)].into_iter().chain(next).chain(phrase));
         format!("{} ({about}): {}", job.name, text::headline(&job.text.replace('\n', "; "), 120))
     };

@@ -188,7 +188,7 @@ Rectangle {
 
                 Caption {
                     width: parent.width
-                    text: root.request.always ? `“Always” allows ${root.exact(root.request.always)}.` : "This can only be allowed once."
+                    text: root.request.always ? `“Always” allows ${root.exact(root.request.always)}.` : "Each request like this is put to you."
                     wrapMode: Text.Wrap
                     color: root.faint
                 }

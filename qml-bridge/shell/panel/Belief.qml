@@ -1,3 +1,5 @@
+pragma ComponentBehavior: Bound
+
 import QtQuick
 import QtQuick.Layouts
 import "../../Souveraine"
@@ -63,20 +65,24 @@ Pressable {
             font.weight: root.isKnown ? Font.Medium : Font.Normal
         }
 
-        Rectangle {
+        // Dots, since a bar beside "19%" would be taken for its gauge.
+        Row {
             Layout.leftMargin: Theme.gap
-            implicitWidth: 32
-            implicitHeight: Theme.tight
-            radius: height / 2
-            color: Theme.line
+            spacing: 2
             Accessible.role: Accessible.ProgressBar
             Accessible.name: `${root.percent}% sure`
 
-            Rectangle {
-                width: parent.width * root.percent / 100
-                height: parent.height
-                radius: parent.radius
-                color: root.belief.conflicts?.length > 0 ? Theme.danger : Theme.accent
+            Repeater {
+                model: 4
+
+                Rectangle {
+                    required property int index
+
+                    width: 5
+                    height: 5
+                    radius: 3
+                    color: index >= Math.round(root.percent / 25) ? Theme.line : root.belief.conflicts?.length > 0 ? Theme.danger : Theme.accent
+                }
             }
         }
     }

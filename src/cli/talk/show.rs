@@ -175,6 +175,11 @@ pub fn result_line(result: &CallResult) -> String {
     let summary = match (result.status.map(wire_name), &result.reason) {
         (Some(status), Some(reason)) => format!("{status}: {reason}"),
         (Some(status), None) => status,
+        // A command says at its end why it failed.
+        (None, _) if result.name == "bash" && result.is_error => {
+            let lines: Vec<_> = result.output.lines().filter(|line| !line.trim().is_empty()).collect();
+            lines[lines.len().saturating_sub(2)..].join(" ")
+        }
         // A file's first line would be the fence of its frontmatter.
         (None, _) => {
             let document = Document::parse(&result.output);
@@ -212,6 +217,9 @@ mod tests {
             let result = Call { name: name.into(), ..Call::default() }.answer(Ok(output.into()));
             assert_eq!(result_line(&result), format!("  ✓ {expected}"));
         }
+        let failed =
+            Call { name: "bash".into(), ..Call::default() }.answer(Err("200\nfatal: no\n[1]".into()));
+        assert_eq!(result_line(&failed), "  ✗ fatal: no [1]");
         let (status, reason) = (Some(crate::protocol::ActionStatus::Refused), Some("locked".into()));
         let refused = CallResult { status, reason, ..Call::default().answer(Err("{}".into())) };
         assert_eq!(result_line(&refused), "  ✗ refused: locked");
