@@ -12,10 +12,14 @@ use crate::skills::Skills;
 use crate::sync::Locked;
 use crate::{text, todos};
 
+const INCOGNITO: &str = "\n# Incognito\nThis conversation is kept nowhere. Here you have no tools: \
+    you cannot remember, remind, look anything up or change anything. Say so if you are asked to.\n";
+
 /// All that the system prompt is made from, as it stood when the turn began.
 pub struct Briefing {
     pub opening: String,
     pub kit: Kit,
+    pub is_incognito: bool,
     pub mcp_servers: Vec<String>,
     pub system: Vec<(MemPath, String)>,
     pub map: Map,
@@ -115,6 +119,9 @@ impl Briefing {
             }
             let _ = write!(prompt, "\n# {path}\n{}\n", text::clip(body, share));
         }
+        if self.is_incognito {
+            return (prompt + INCOGNITO, left_out);
+        }
         if !self.map.lines.is_empty() || !self.map.folders.is_empty() {
             let folders =
                 text::list(self.map.folders.iter().map(|(folder, count)| format!("{folder}/ ({count})")));
@@ -191,6 +198,7 @@ mod tests {
             let briefing = Briefing {
                 opening: String::new(),
                 kit: Kit::default(),
+                is_incognito: false,
                 mcp_servers: Vec::new(),
                 system: Vec::new(),
                 map: Map { lines: lines.clone(), folders: Vec::new() },

@@ -23,7 +23,7 @@ impl Tool for Bash {
             name: "bash",
             description: "I run a shell command in my workspace, without network.",
             detail: "It can change only the workspace, and no hidden file there, such as .git. For more I set widen, and the person is asked. \
-                Nothing that it starts outlives it, and it reaches no bus or socket: the desktop is for surface.",
+                Nothing that it starts or puts in /tmp outlives it, and it reaches no bus or socket: the desktop is for surface.",
             parameters: &[
                 Parameter::text("command", "").required(),
                 Parameter::flag("widen", "Network, and changes anywhere in the home folder").or(&["network"]),

@@ -195,6 +195,7 @@ async fn two_devices_that_forget_different_things_both_lose_both() {
 async fn incognito_leaves_nothing_on_disk_and_starts_no_pass() {
     let rig = Rig::new().await;
     rig.append("system/human", "Likes tea").await;
+    rig.append("reference/kiln", "Fires on Fridays").await;
     rig.configure("[consciousness]");
     let _server = rig.start().await;
     rig.ok(&["status"]).await;
@@ -209,6 +210,7 @@ async fn incognito_leaves_nothing_on_disk_and_starts_no_pass() {
     assert_eq!(run.code, 0, "{run:?}");
     let last = rig.model.last_request();
     assert!(last.text().contains(PHRASE) && last.system().contains("Likes tea") && !last.has_tools());
+    assert!(last.system().contains("you have no tools") && !last.system().contains("Fridays"));
     assert_eq!(rig.json(&["conversation", "list"]).await, json!([]));
     assert!(
         rig.json(&["status"]).await["passes"].as_array().unwrap().iter().all(|pass| pass["backlog"] == 0)

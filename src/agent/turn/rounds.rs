@@ -136,6 +136,7 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
     let opening = turn.brief.shift.as_ref().map_or_else(own_prompt, |shift| shift.prompt.clone());
     let mcp_servers: Vec<_> = agent.world.settings().config.mcp.keys().cloned().collect();
     let kit = sensorium::Kit { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() };
+    let is_incognito = is_incognito(&turn.id);
     let read = move |store: &mut Store| {
         store.adopt_outside_edits();
         // A conversation's own writes are in its messages already. Keeping the old map then keeps
@@ -149,7 +150,15 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
         let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);
         let system = prompt::system_files(store, &noted)?;
         Ok((
-            Briefing { opening, kit, mcp_servers, system, map, skills: prompt::skill_lines(&skills) },
+            Briefing {
+                opening,
+                kit,
+                is_incognito,
+                mcp_servers,
+                system,
+                map,
+                skills: prompt::skill_lines(&skills),
+            },
             skills,
         ))
     };
