@@ -95,7 +95,7 @@ pub async fn undo(client: &Client, Undo { id, turn }: Undo) -> Result<()> {
             Some(ActionStatus::Done) => "Undone",
             Some(ActionStatus::Unconfirmed) => "Undone, but unconfirmed",
             Some(_) => "Not undone",
-            None => "Changed nothing, or cannot be undone",
+            None => "Not undone, so whatever it changed stays",
         };
         output::print(&format!("{verdict}: {what}\n{reason}"))?;
     }

@@ -121,7 +121,7 @@ impl Store {
         Ok(self.versions(folder)?.into_iter().map(|(path, _)| path).collect())
     }
 
-    /// A warning for files that look like notes, and that their names keep out of memory. Skills may have any.
+    /// Warnings of files that look like notes, and that their names or places keep out of memory. Skills may have any.
     pub fn unseen_notes(&self) -> Result<Vec<String>> {
         let is_note = |path: &str| {
             let has_ending =
@@ -135,7 +135,16 @@ impl Store {
         let all = self.main.files("")?.into_iter().map(|(path, _)| path).chain(private);
         let names = text::headline(&text::list(all.filter(|path| is_note(path))), 200);
         let warning = format!("the agent sees only the files of memory that end in .md, and so not: {names}");
-        Ok(Vec::from_iter((!names.is_empty()).then_some(warning)))
+        let elsewhere =
+            [(PRIVATE, self.private.dir().to_owned()), (LEDGER, self.subconscious.dir().join(LEDGER))];
+        let misplaced = elsewhere
+            .into_iter()
+            .map(|(name, place)| (self.dir().join(name), place))
+            .filter(|(dir, _)| dir.exists());
+        let misplaced = misplaced.map(|(dir, place)| {
+            format!("{} is not read; move its files to {}", dir.display(), place.display())
+        });
+        Ok((!names.is_empty()).then_some(warning).into_iter().chain(misplaced).collect())
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<MemoryFile>> {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::About;
 use super::Tool;
 use crate::protocol::{Access, Effect, Object};
 use crate::text;
@@ -35,6 +36,15 @@ enum Shape {
     Object,
     /// Of objects.
     List,
+}
+
+impl About {
+    pub(super) fn commands(&self) -> &'static [&'static str] {
+        match self.parameters.iter().find(|it| it.name == "command").map(|it| it.shape) {
+            Some(Shape::Choice(commands)) => commands,
+            _ => &[],
+        }
+    }
 }
 
 impl Parameter {
@@ -188,9 +198,7 @@ impl Arguments {
     /// What the policy and the trail call this: `bash`, `memory.write`.
     pub fn method(&self) -> String {
         let about = self.tool.about();
-        let has_commands =
-            about.parameters.iter().any(|it| it.name == "command" && matches!(it.shape, Shape::Choice(_)));
-        match self.text("command").filter(|_| has_commands) {
+        match self.text("command").filter(|_| !about.commands().is_empty()) {
             Some(command) => format!("{}.{command}", about.name),
             None => about.name.to_owned(),
         }

@@ -79,6 +79,12 @@ pub fn tool_names() -> Vec<&'static str> {
     TOOLS.iter().map(|(tool, _)| tool.about().name).collect()
 }
 
+/// As the policy names the commands of tools, such as `memory.delete`.
+pub fn tool_methods() -> impl Iterator<Item = String> {
+    let abouts = TOOLS.iter().map(|(tool, _)| tool.about());
+    abouts.flat_map(|about| about.commands().iter().map(|command| format!("{}.{command}", about.name)))
+}
+
 /// Which tools a turn has.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Kit {

@@ -235,13 +235,19 @@ impl Service {
 /// A rule may name a surface that is away for now, so only a slip of one letter is reported.
 fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
     let own = sensorium::tool_names().into_iter().chain(["secrets"]);
+    let methods =
+        surfaces.iter().flat_map(|it| it.methods.keys().map(|method| format!("{}.{method}", it.surface)));
+    let names = own.map(str::to_owned).chain(surfaces.iter().map(|it| it.surface.clone()));
     let known: Vec<_> =
-        own.map(str::to_owned).chain(surfaces.iter().map(|it| it.surface.to_lowercase())).collect();
+        names.chain(sensorium::tool_methods()).chain(methods).map(|it| it.to_lowercase()).collect();
+    let meant_by = |name: &str| {
+        let is_slip = known.iter().all(|known| known != name) && !name.contains('*');
+        known.iter().find(|known| is_slip && strsim::osa_distance(known, name) == 1)
+    };
     let slip = |rule: &String| {
-        let name = rule.trim().split('.').next()?.to_lowercase();
-        let meant = known.iter().find(|known| strsim::osa_distance(known, &name) == 1)?;
-        let is_slip = !known.contains(&name) && !name.contains('*');
-        is_slip.then(|| format!("the policy's rule {rule:?} covers nothing; did you mean {meant}?"))
+        let name = rule.trim().to_lowercase();
+        let meant = meant_by(name.split('.').next()?).or_else(|| meant_by(&name))?;
+        Some(format!("the policy's rule {rule:?} covers nothing; did you mean {meant}?"))
     };
     settings.config.policy.keys().filter_map(slip).collect()
 }

@@ -77,4 +77,8 @@ async fn a_misspelt_rule_is_reported_and_one_for_an_absent_surface_is_not() {
     rig.configure("[policy]\nbsah = \"deny\"\n\"dock.*\" = \"allow\"\n\"rea*\" = \"ask\"\nedit = \"ask\"");
     let warnings = rig.json(&["status"]).await["warnings"].take();
     assert_eq!(warnings, json!(["the policy's rule \"bsah\" covers nothing; did you mean bash?"]));
+    rig.configure("[policy]\n\"memory.delet\" = \"deny\"\n\"web.fech\" = \"deny\"\n\"quiet.set\" = \"ask\"");
+    let status = rig.ok(&["status"]).await;
+    assert!(["mean memory.delete?", "mean web.fetch?"].iter().all(|it| status.contains(it)), "{status}");
+    assert_eq!(status.matches("warning").count(), 2);
 }

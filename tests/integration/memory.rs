@@ -155,4 +155,6 @@ async fn status_names_the_notes_that_the_agent_cannot_see() {
         std::fs::write(dir.join(name), "text").unwrap();
     }
     assert_has(&rig.ok(&["status"]).await, "and so not: Glaze.MD, kiln.txt\n");
+    std::fs::create_dir(dir.join("private")).unwrap();
+    assert_has(&rig.ok(&["status"]).await, "memory/private is not read; move its files to");
 }

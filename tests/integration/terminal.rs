@@ -119,3 +119,21 @@ async fn an_idle_chat_shows_a_reminder() {
     rig.ok(&["remind", "in 1 second", "Glaze"]).await;
     chat.shows("Reminder: Glaze").await;
 }
+
+#[tokio::test]
+async fn during_a_reply_a_command_waits_and_another_ask_says_that_it_joins() {
+    let (rig, _server, mut client) = Rig::running().await;
+    rig.model.script([Reply::stream().say("Going on").hold().finish("stop")]);
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("›").await;
+    chat.press("hello\r");
+    client.text().await;
+    chat.shows("Going on").await;
+    chat.press("/new\r");
+    chat.shows("A command waits").await;
+    let mut other = Terminal::run(&rig, &["ask", "and this"]);
+    other.shows("This joins a turn").await;
+    rig.model.release();
+    chat.prompts("› /new").await;
+    assert_eq!(rig.entries("user").await.len(), 2);
+}

@@ -154,7 +154,7 @@ async fn a_later_action_on_the_same_thing_stands_and_is_passed_over_only_once_sa
     rig.surface("quiet.set", json!({"minutes": 480})).await;
     let told = rig.run(&["undo", "--turn"]).await.out;
     assert_eq!((told.matches("changed the same thing").count(), dock.pinned().len()), (2, 1), "{told}");
-    assert_has(&told, "cannot be undone: bash");
+    assert_has(&told, "whatever it changed stays: bash");
 
     assert_has(&rig.ok(&["undo", "quiet"]).await, "480");
     rig.surface("dock.clear", json!({})).await;

@@ -11,7 +11,7 @@ use rustyline::{DefaultEditor, ExternalPrinter};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::feed::{self, Update};
-use super::follow::{Follower, PROMPT};
+use super::follow::{Follower, PROMPT, is_command};
 use super::show::{Show, bubble};
 use super::{Session, screen, verdict};
 use crate::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions};
@@ -95,7 +95,10 @@ async fn show_asides(
     });
     let notices =
         feed::asides(&client.agent(None).await?).await?.map(|text| style(inert(&text)).yellow().to_string());
-    let show = move |text| std::future::ready(drop(printer.print(format!("{text}\n\n"))));
+    let show = move |text| {
+        let _ = printer.print(format!("{text}\n\n"));
+        std::future::ready(())
+    };
     Ok(AbortOnDropHandle::new(tokio::spawn(futures_util::stream::select(thoughts, notices).for_each(show))))
 }
 
@@ -130,7 +133,7 @@ impl Chat<'_> {
             "" => Ok(()),
             "/help" => Ok(output::print(&format!("{HELP}\n"))?),
             "/new" => self.begin_anew().await,
-            word if word.strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic)) => {
+            word if is_command(word) => {
                 Err(anyhow::anyhow!("{word} is not a command; there are /new, /help and /quit"))
             }
             text => self.say(text).await,

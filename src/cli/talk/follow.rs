@@ -17,6 +17,11 @@ use crate::protocol::TurnOutcome;
 
 pub const PROMPT: &str = "› ";
 
+/// Such as /new. A path is none.
+pub fn is_command(line: &str) -> bool {
+    line.trim().strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic))
+}
+
 /// Make it before the turn starts, so that it misses nothing.
 pub struct Follower {
     agent: Agent1Proxy<'static>,
@@ -87,6 +92,11 @@ impl Follower {
 
     /// An answer to the open request, or else a message. Gives the turn that a message went to.
     async fn enter(&mut self, text: &str, conversation: &str, show: &mut Show) -> Option<String> {
+        if is_command(text) {
+            show.aside(&style("A command waits at the prompt until this reply has ended.").dim().to_string());
+            self.draft.push_str(text);
+            return None;
+        }
         show.aside(&format!("{PROMPT}{}", inert(text)));
         if self.asking.answer(text).await {
             return None;

@@ -79,7 +79,13 @@ pub async fn ask(client: &Client, question: Question, piped: String) -> Result<(
         super::output::note("No service is running, so the notification comes only once one is.");
     }
     let conversation = question.place.conversation(&agent).await?;
+    let running = agent.turns().await?;
     let (conversation, turn) = agent.send(&conversation, &question.text.join(" "), Dict(options)).await?;
+    if running.get(&conversation) == Some(&turn) {
+        super::output::note(
+            "This joins a turn that is running, and shows all its replies. --new keeps them apart.",
+        );
+    }
     verdict(follower.follow(&conversation, turn, 0, Show::new(client.output, conversation.clone())).await?)
 }
 
