@@ -16,8 +16,8 @@ pub const MARK: &str = "[forgotten]";
 const GAP: &str = r"(?:[\s_-]|\\+[nrt])+";
 const LENGTHS: std::ops::RangeInclusive<usize> = 3..=500;
 /// In JSON, what lies under these keys is someone's words, whatever it looks like.
-const PROSE: [&str; 8] =
-    ["text", "output", "arguments", "summary", "standing", "done", "details", "metadata"];
+const PROSE: [&str; 9] =
+    ["text", "output", "arguments", "summary", "standing", "done", "exchange", "details", "metadata"];
 /// What lies under these is a word of ours, without which the file could not be read.
 const VOCABULARY: [&str; 12] = [
     "type",

@@ -6,6 +6,7 @@
 use std::fmt::Write;
 
 use crate::protocol::{Call, Carry, Entry, Kind};
+use crate::record::touches_private;
 use crate::text;
 
 /// A sentence that starts so is an order.
@@ -76,6 +77,7 @@ const LONGEST_ITEM: usize = 240;
 /// Adds what `dropped` holds to what was carried before, within about a quarter of `room`.
 pub fn extend(mut carry: Carry, dropped: &[Entry], room: usize) -> Carry {
     let mut calls: Vec<&Call> = Vec::new();
+    carry.exchange.clear();
     for entry in dropped {
         match &entry.kind {
             Kind::User { text, .. } => {
@@ -103,6 +105,25 @@ pub fn extend(mut carry: Carry, dropped: &[Entry], room: usize) -> Carry {
     trim(&mut carry.standing, (room / 6).clamp(2 * LONGEST_ITEM, 8192), |count| count / 2);
     trim(&mut carry.done, (room / 12).clamp(LONGEST_ITEM, 4096), |_| 0);
     carry
+}
+
+/// Within a sixth of `room`. Nothing, if that would bring private memory into turns that are not marked so.
+pub fn last_exchange(dropped: &[Entry], room: usize) -> Vec<String> {
+    let turns = dropped.chunk_by(|a, b| a.turn == b.turn);
+    let last = turns.rev().find(|turn| turn.iter().any(|entry| matches!(entry.kind, Kind::User { .. })));
+    let turn = last.filter(|turn| !touches_private(turn)).unwrap_or_default();
+    let line = |who: &str, text: &str| {
+        format!("{who}: {}", text::clip(text, (room / 12).min(2048)).replace('\n', " "))
+    };
+    let asked = turn.iter().rev().find_map(|entry| match &entry.kind {
+        Kind::User { text, .. } => Some(line("The person", text)),
+        _ => None,
+    });
+    let answered = turn.iter().rev().find_map(|entry| match &entry.kind {
+        Kind::Assistant { text, .. } => Some(line("You", text)),
+        _ => None,
+    });
+    asked.into_iter().chain(answered).collect()
 }
 
 fn trim(items: &mut Vec<String>, room: usize, victim: fn(usize) -> usize) {
@@ -164,6 +185,7 @@ pub fn render(carry: &Carry) -> String {
     for (title, items) in [
         ("The person's standing words, which still bind unless a later one lifts them:", &carry.standing),
         ("Already done, the latest last:", &carry.done),
+        ("The last exchange:", &carry.exchange),
     ] {
         if !items.is_empty() {
             let _ = write!(text, "\n{title}\n- {}", items.join("\n- "));

@@ -243,6 +243,8 @@ pub struct Carry {
     pub standing: Vec<String>,
     /// Calls that changed something.
     pub done: Vec<String>,
+    /// The last question and its answer, if no other is left in the window.
+    pub exchange: Vec<String>,
     /// The highest pressure, in percent, that the agent has been told of.
     pub warned: u8,
 }

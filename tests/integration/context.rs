@@ -225,3 +225,22 @@ async fn the_model_is_told_its_workspace_and_no_todo_that_is_done() {
     assert!(request.system().contains("Learn raku") && !request.system().contains("Order clay"));
     assert_has(&request.text(), &format!("workspace {}", rig.path("Souveraine").display()));
 }
+
+#[tokio::test]
+async fn the_last_exchange_outlasts_an_overflow_unless_it_was_private() {
+    for (path, is_carried) in [("log", true), ("private/log", false)] {
+        let rig = Rig::new().await;
+        rig.configure("context_window = 8000");
+        rig.append(path, &"a long result\n".repeat(2000)).await;
+        let reads: Vec<_> = (1..9)
+            .map(|offset| ("memory", json!({"command": "read", "path": path, "offset": offset})))
+            .collect();
+        rig.model
+            .script([Reply::calls(&reads), Reply::text(&format!("The peak is 1240. {}", "x".repeat(3000)))]);
+        rig.ok(&["ask", "Sum up the log"]).await;
+        rig.ok(&["ask", "And the average?"]).await;
+        let sent = rig.model.last_request().text();
+        assert!(sent.contains("are left out here") && !sent.contains(&"x".repeat(2048)), "{sent}");
+        assert_eq!(["Sum up the log", "The peak is 1240"].map(|part| sent.contains(part)), [is_carried; 2]);
+    }
+}

@@ -47,10 +47,8 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
     let after =
         view::size(&Tail { carry: Some(compaction.carry.clone()), entries: [kept, &[trial]].concat() });
     if after >= size {
-        return Err(
-            "Not compacted: that would free nothing. Another strategy may: summary, recent or results."
-                .into(),
-        );
+        let other = if strategy == Strategy::Results { "summary" } else { "results" };
+        return Err(format!("Not compacted: that would free nothing. The strategy {other} may."));
     }
     turn.append(vec![Kind::Compaction(compaction)]).await.map_err(|error| error.to_string())?;
     Ok(format!(

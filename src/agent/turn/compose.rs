@@ -97,7 +97,10 @@ impl Composer {
     fn view_after_overflow(&self, tail: &Tail, room: usize) -> Option<View> {
         let (dropped, kept) = tail.entries.split_at(view::turns_to_drop(&tail.entries, room / 2));
         let first = kept.first().filter(|_| !dropped.is_empty())?;
-        let carry = carry::extend(tail.carry.clone().unwrap_or_default(), dropped, room);
+        let mut carry = carry::extend(tail.carry.clone().unwrap_or_default(), dropped, room);
+        if kept.iter().all(|entry| entry.turn == first.turn) {
+            carry.exchange = carry::last_exchange(dropped, room);
+        }
         Some(View {
             from: first.id.clone(),
             window: self.fit.view_window(),
