@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::authority::{Action, Attempt, Gate, Inverse, Request, Terms, moved_on};
 use crate::config::Scheme;
 use crate::nervous::{Event, Nerves};
-use crate::protocol::{Access, ActionOutcome, Caller, Effect, RefusalCode};
+use crate::protocol::{Access, ActionOutcome, Caller, Effect, Mandate, RefusalCode};
 use crate::sync::{Locked, blocking};
 
 /// What the policy, the trail and a rule call a change.
@@ -76,7 +76,12 @@ impl Atmosphere {
 
     pub async fn set(&self, caller: &Caller, name: &str) -> ActionOutcome {
         let theme = Theme::named(name, &self.gate.settings().config.atmosphere);
-        let set = theme.map(|theme| Set { atmosphere: self, caller, theme, left: None });
+        let set = theme.map(|theme| Set {
+            atmosphere: self,
+            theme,
+            left: None,
+            passes_hold: *caller == Caller::Owner,
+        });
         let set = set.map_err(|fault| RefusalCode::InvalidArgument.because(fault));
         self.gate.pass(Request::new(caller, SET, &json!({"name": name})), set).await
     }
@@ -87,10 +92,15 @@ impl Atmosphere {
         action: &str,
         before: (String, String),
         left: (String, String),
+        was_held: bool,
     ) -> ActionOutcome {
         let arguments = json!({"name": before.0});
         let set = Theme::of_pair(before).zip(Theme::of_pair(left));
-        let set = set.map(|(theme, left)| Set { atmosphere: self, caller, theme, left: Some(left) });
+        let passes_hold = match caller {
+            Caller::Owner => true,
+            Caller::Deputy(deputy) => was_held && deputy.mandate == Mandate::Rule,
+        };
+        let set = set.map(|(theme, left)| Set { atmosphere: self, theme, left: Some(left), passes_hold });
         let set = set.ok_or_else(|| RefusalCode::InvalidArgument.because("the trail's colour is damaged"));
         self.gate.pass(Request::new(caller, SET, &arguments).undoing(action), set).await
     }
@@ -136,7 +146,7 @@ impl Atmosphere {
 
 struct Set<'a> {
     atmosphere: &'a Atmosphere,
-    caller: &'a Caller,
+    passes_hold: bool,
     theme: Theme,
     /// For an undo, what the action had left.
     left: Option<Theme>,
@@ -149,12 +159,12 @@ impl Action for Set<'_> {
     }
 
     async fn attempt(self) -> Attempt {
-        let Self { atmosphere, caller, theme, left } = self;
+        let Self { atmosphere, passes_hold, theme, left } = self;
         let (_changing, before) = match atmosphere.begin_change().await {
             Ok(begun) => begun,
             Err(error) => return ActionOutcome::failed(error.to_string()).into(),
         };
-        let refusal = if before.is_held && *caller != Caller::Owner {
+        let refusal = if before.is_held && !passes_hold {
             Some(RefusalCode::RefusedByState.because("the owner holds the atmosphere still"))
         } else {
             left.filter(|left| *left != before.theme)
@@ -163,8 +173,11 @@ impl Action for Set<'_> {
         if let Some(refusal) = refusal {
             return ActionOutcome::from(refusal).into();
         }
-        let inverse = (theme != before.theme)
-            .then(|| Inverse::Atmosphere { before: before.theme.pair(), left: theme.pair() });
+        let inverse = (theme != before.theme).then(|| Inverse::Atmosphere {
+            before: before.theme.pair(),
+            left: theme.pair(),
+            was_held: before.is_held,
+        });
         let outcome = ActionOutcome::done(Some(json!({"name": theme.name})));
         match atmosphere.show(Look { theme, ..before }).await {
             Ok(()) => Attempt { outcome, inverse },

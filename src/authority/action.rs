@@ -77,6 +77,9 @@ pub enum Inverse {
     Atmosphere {
         before: (String, String),
         left: (String, String),
+        /// The owner set it while holding it, so the hold does not keep its `until` from ending.
+        #[serde(default)]
+        was_held: bool,
     },
     Memory {
         agent: String,

@@ -55,7 +55,9 @@ async fn apply(
         Inverse::Surface { method, arguments, left, .. } => {
             reach.surfaces.undo(caller, action, &method, &arguments, left).await
         }
-        Inverse::Atmosphere { before, left } => reach.atmosphere.undo(caller, action, before, left).await,
+        Inverse::Atmosphere { before, left, was_held } => {
+            reach.atmosphere.undo(caller, action, before, left, was_held).await
+        }
         Inverse::Memory { agent, commit } => {
             memory::revert(&reach.gate, caller, action, memory_of(&agent), commit).await
         }

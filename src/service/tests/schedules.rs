@@ -112,3 +112,14 @@ async fn a_request_for_consent_outlasts_a_jump_of_the_clock() {
         tokio::join!(gate.pass(Request::new(&caller, "mail.send", &arguments), Ok(deed)), owner);
     assert!(outcome.went_ahead(), "{outcome:?}");
 }
+
+#[tokio::test]
+async fn a_hold_does_not_keep_the_owners_own_until_from_ending() {
+    let life = Life::begin("").await;
+    let (reach, agent) = (life.service().reach(), life.agent().id.clone());
+    reach.atmosphere.hold(true).await.unwrap();
+    let held = reach.atmosphere.current();
+    reach.schedules.call(&Caller::Owner, &agent, &Call::atmosphere("#112233"), Some("01:00")).await;
+    life.live_until(march(1, 1, 0)).await;
+    assert_eq!(reach.atmosphere.current(), held);
+}
