@@ -35,6 +35,14 @@ impl Clock {
         }
     }
 
+    /// As `sleep_until`, for a `time` that was worked out after `began`: it also returns if the clock
+    /// has been set back since then.
+    pub async fn sleep_from(&self, began: Timestamp, time: Option<Timestamp>) {
+        if self.now().timestamp() >= began {
+            self.sleep_until(time, false).await;
+        }
+    }
+
     /// Returns when the wall clock shows `time`, also across a sleep, and with `None` never. It returns
     /// early when the clock is set, since `time` may have been worked out from a wrong one.
     /// tokio's timers stand still in a sleep, and wake several times on their way.
@@ -106,4 +114,13 @@ impl Timer {
     pub async fn tick(&mut self) -> io::Result<()> {
         self.0.read_u64().await.map(drop)
     }
+}
+
+#[cfg(test)]
+#[test]
+fn a_sleep_that_began_in_the_future_is_over() {
+    use futures_util::FutureExt;
+    let clock = Clock::stopped();
+    let is_over = |began| clock.sleep_from(began, Some(Timestamp::MAX)).now_or_never().is_some();
+    assert_eq!([clock.now().timestamp(), Timestamp::MAX].map(is_over), [false, true]);
 }

@@ -75,7 +75,7 @@ impl Consciousness {
         loop {
             // All that they tell of is looked at below.
             while events.try_recv().is_ok() {}
-            let (ready, holds) = self.survey().await;
+            let (began, (ready, holds)) = (self.world.clock.now().timestamp(), self.survey().await);
             if let Some((agent, pass)) = ready {
                 // The beliefs may be old, and a fresh look may find the device hot.
                 self.world.reach.body.glance().await;
@@ -91,7 +91,7 @@ impl Consciousness {
             };
             tokio::select! {
                 _ = nervous::next(&mut events, is_news) => {}
-                () = self.world.clock.sleep_until(holds.iter().filter_map(|hold| hold.until).min(), false) => {}
+                () = self.world.clock.sleep_from(began, holds.iter().filter_map(|hold| hold.until).min()) => {}
             }
         }
     }

@@ -64,7 +64,7 @@ impl Notices {
                     None => return Ok(()),
                 },
                 () = self.posted.notified() => {}
-                () = self.clock.sleep_until(retry.or(next), false) => {}
+                () = self.clock.sleep_from(began, retry.or(next)) => {}
                 _ = crate::nervous::next(&mut events, is_news) => if !self.outbox.read(|all| all.0.iter().any(|it| self.is_exposed(it))).await { continue },
             }
             retry = None;

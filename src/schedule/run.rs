@@ -64,7 +64,7 @@ impl Schedules {
         self.body.awake().await;
         self.load(&mut desk, agents()).await;
         loop {
-            let was_locked = self.body.value(key::LOCKED) == true;
+            let (began, was_locked) = (self.clock.now().timestamp(), self.body.value(key::LOCKED) == true);
             self.run_due(&mut desk, &deliver).await;
             let [reminder, next] = desk.alarms(&self.clock.now());
             let (is_waiting, is_unwatched) = (!desk.put_off.is_empty(), desk.changes.is_none());
@@ -78,7 +78,7 @@ impl Schedules {
             };
             let are_files_stale = tokio::select! {
                 () = self.clock.sleep_until(reminder.filter(|_| self.wakes_device()), true) => true,
-                () = self.clock.sleep_until(next, false) => true,
+                () = self.clock.sleep_from(began, next) => true,
                 Ok(()) = async { Timer::every(LOOK_AGAIN)?.tick().await }, if next.is_some() || is_unwatched => is_unwatched,
                 event = nervous::next(&mut events, is_news) => {
                     if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {

@@ -74,7 +74,6 @@ async fn an_undo_that_was_put_off_years_ahead_is_tried_again_once_the_clock_is_r
     let mut events = life.service().nerves().listen();
     for time in [years_ahead(0), march(1, 12, 0)] {
         life.jump_to(time);
-        life.service().nerves().publish(&Event::Roster);
         soon("a try", nervous::next(&mut events, |it| matches!(it, Event::Trail { .. }))).await;
     }
 }
