@@ -3,14 +3,21 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
+use jiff::SignedDuration;
+
 use crate::authority::{Gate, Inverse, Past};
-use crate::protocol::{ActionOutcome, ActionRecord, Caller, Effect, Mandate, Refusal, RefusalCode, Undoing};
+use crate::protocol::{
+    ActionOutcome, ActionRecord, Caller, Effect, Mandate, Refusal, RefusalCode, Undoing, short_id,
+};
 use crate::text;
 
 /// An ending shorter than this could name the wrong action.
 const SHORTEST_ID: usize = 6;
 /// A search that no id guides gives up after this many actions, so that its cost does not grow with the trail.
 const LOOK_BACK: usize = 10_000;
+
+/// Past an action that could not be undone, a bare undo takes nothing that is this much older.
+const REACH: SignedDuration = SignedDuration::from_mins(5);
 
 pub struct Wanted {
     /// The id of an action or of a turn, or the end of one; a method, or the part before its dot,
@@ -64,8 +71,11 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
             [Some(&record.id), record.turn.as_ref()].into_iter().flatten().any(|id| id.ends_with(name));
         if is_id(name) { has_id } else { is_method && is_open }
     };
-    let (mut named, mut passed) = (None, 0);
+    let (mut named, mut passed, mut overtaken) = (None, 0, None);
     walk(gate, |Past { record, .. }| {
+        if name.is_empty() && record.undo == Some(Undoing::Overtaken) && may_undo(caller, &record) {
+            overtaken = Some(record.time);
+        }
         named = Some(record).filter(|record| may_undo(caller, record) && fits(record));
         passed += usize::from(!is_id(name));
         if named.is_some() || passed >= LOOK_BACK {
@@ -74,6 +84,15 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
             ControlFlow::Continue(())
         }
     })?;
+    let is_far =
+        |older: &&ActionRecord| overtaken.is_some_and(|time| time.duration_since(older.time) > REACH);
+    if let Some(older) = named.as_ref().filter(is_far) {
+        return Err(RefusalCode::RefusedByState.because(format!(
+            "the last change cannot be taken back, and the one before is much older: {}. To undo that, name it: {}",
+            older.request.headline(),
+            short_id(&older.id)
+        )));
+    }
     named.ok_or_else(|| match text::headline(name, 60) {
         none if none.is_empty() => RefusalCode::RefusedByState.because("there is nothing to undo"),
         name => {

@@ -11,8 +11,10 @@ use super::model::Reply;
 use super::soon;
 use crate::agent::{Assignment, Label};
 use crate::nervous::{self, Event, TurnEvent};
-use crate::protocol::{AgentSettings, ImportedMessage, Kind, Pass, TurnOutcome};
+use crate::protocol::{AgentSettings, Caller, ImportedMessage, Kind, Pass, TurnOutcome};
+use crate::schedule::Task;
 use crate::sensorium::Shift;
+use crate::sensorium::undo::Wanted;
 use crate::service::Words;
 
 const NO_PASSES: &str = "n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false";
@@ -145,4 +147,21 @@ async fn a_resent_history_is_looked_for_in_120_entries_of_64_conversations() {
     assert!(is_matched(&life, 120, 64).await);
     assert!(!is_matched(&life, 121, 64).await);
     assert!(!is_matched(&life, 120, 65).await);
+}
+
+#[tokio::test]
+async fn a_bare_undo_reaches_5_minutes_past_an_action_that_it_could_not_undo() {
+    for (minutes, goes_ahead) in [(5, true), (6, false)] {
+        let life = Life::begin(NO_PASSES).await;
+        life.service().reach().atmosphere.set(&Caller::Owner, "ocean").await;
+        life.jump_to(march(1, 0, minutes));
+        life.schedule("in 1 hour", "Bread", Task::Reminder { until_done: false }).await;
+        let (jobs, _) = life.service().reach().schedules.list(&life.agent().id).await;
+        fs::write(&jobs[0].file, "Edited").unwrap();
+        let undo = async || {
+            life.service().undo(&Caller::Owner, Wanted { name: String::new(), whole_turn: false }).await
+        };
+        assert!(!undo().await.went_ahead());
+        assert_eq!(undo().await.went_ahead(), goes_ahead);
+    }
 }
