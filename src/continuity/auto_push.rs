@@ -59,8 +59,8 @@ impl Continuity {
         tracing::warn!("{} is not synced: {text}", agent.id);
         if !matches!(result, Err(Error::Failed(_))) {
             let link = Link { agent: agent.id.clone(), conversation: String::new() };
-            let letter =
-                Letter { id: format!("sync/{}", agent.id), title: "Memory is not synced".into(), text, link };
+            let title = format!("The memory of {} is not synced", agent.profile().name);
+            let letter = Letter { id: format!("sync/{}", agent.id), title, text, link };
             let _ = self.world.reach.notices.tell(letter).await;
         }
     }

@@ -84,7 +84,7 @@ impl Schedules {
                     .when
                     .next(ending.saved, &now)
                     .map_or(ending.phrase, |time| clock::spoken(time, &now));
-                [vec![format!("it will be put back: {when}")], self.caveats(&ending.when)].concat().join(". ")
+                [vec![format!("it will be put back: {when}.")], self.caveats(&ending.when)].concat().join(" ")
             }
             Err(error) => format!("it will not be put back, since that cannot be saved: {error}"),
         };

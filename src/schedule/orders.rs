@@ -54,10 +54,15 @@ impl Schedules {
         self.gate.pass(Request::new(caller, &method, &request), deed).await
     }
 
-    /// By its name, or by words that only one has.
+    /// By its name or the start of that, or by words that only one has.
     pub async fn cancel(&self, caller: &Caller, agent: &str, name: &str) -> ActionOutcome {
         let (jobs, _) = self.list(agent).await;
-        let fitting: Vec<_> = jobs.iter().filter(|job| text::has_words(&job.text, name)).collect();
+        let fitting: Vec<_> = jobs
+            .iter()
+            .filter(|job| {
+                text::has_words(&job.text, name) || (name.contains('-') && job.name.starts_with(name))
+            })
+            .collect();
         let name = match fitting[..] {
             _ if jobs.iter().any(|job| job.name == name) => name,
             [] => name,

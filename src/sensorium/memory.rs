@@ -18,7 +18,7 @@ impl Tool for Memory {
             description: "Facts and notes about the person, in files. append keeps one, and search finds one.",
             detail: "write replaces a file, once I have read it. search looks through memory and all conversations for the words in content. \
                 Journals are append-only, and private/ is for what must not be shared. status says how full my window is, and compact frees it. \
-                init restores missing system files.",
+                init restores missing system files. What I remove stays in history: only the person can erase it, with `souveraine memory forget`.",
             parameters: &[
                 Parameter::choice("command", &["append", "write", "read", "search", "ls", "delete", "status", "compact", "init"]).required(),
                 Parameter::text("path", "A short file name, such as notes.md"),
@@ -74,6 +74,10 @@ pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) 
         }
         "read" => read(arguments.need("path")?, arguments.number("offset").unwrap_or(1), context).await,
         "write" if let Some(path) = arguments.text("path") => edit(path, Edit::Write(text()?), context).await,
+        "append" if arguments.text("path").is_some_and(|path| path.trim_end_matches('/') == "journal") => {
+            edit(&format!("journal/{}", context.reach.clock.now().date()), Edit::Append(text()?), context)
+                .await
+        }
         // A fact with no place named is still worth keeping.
         "append" | "write" => {
             edit(arguments.text("path").unwrap_or("notes"), Edit::Append(text()?), context).await

@@ -158,3 +158,9 @@ async fn status_names_the_notes_that_the_agent_cannot_see() {
     std::fs::create_dir(dir.join("private")).unwrap();
     assert_has(&rig.ok(&["status"]).await, "memory/private is not read; move its files to");
 }
+
+#[tokio::test]
+async fn the_agents_journal_is_the_days_file() {
+    let note = json!({"command": "append", "path": "journal", "content": "Fired the kiln."});
+    assert_has(&Rig::new().await.call("memory", note).await.unwrap(), "Saved journal/2");
+}

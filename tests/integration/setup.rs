@@ -164,3 +164,12 @@ async fn a_server_that_is_down_is_not_said_to_have_no_models() {
     let run = rig.run(&["model", "list"]).await;
     assert!(run.code == 1 && run.out.is_empty() && run.err.contains("Back soon"), "{run:?}");
 }
+
+#[tokio::test]
+async fn a_second_init_with_the_same_server_keeps_the_background_model() {
+    let rig = fresh().await;
+    let init = ["init", "--yes", "--no-service", "--url", &rig.model.url, "--model", "large"];
+    rig.ok(&[&init[..], &["--background-model", "small"]].concat()).await;
+    rig.ok(&init).await;
+    assert_has(&rig.read(".souveraine/config.toml"), "subconscious_model = \"small\"");
+}

@@ -206,4 +206,5 @@ async fn a_cancelled_schedule_comes_back() {
     rig.ok(&["schedule", "cancel", "call", "ines"]).await;
     assert_has(&rig.ok(&["undo"]).await, "Undone: schedule.cancel");
     assert_eq!(rig.json(&["schedule", "list"]).await, both);
+    assert_has(&rig.ok(&["schedule", "cancel", "call-th"]).await, "the bank");
 }

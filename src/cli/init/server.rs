@@ -91,10 +91,13 @@ impl Server {
     /// Saves nothing unless the model answers.
     pub async fn set_up(self, settings: &Settings, options: &Options, asker: &Asker) -> Result<()> {
         let talks = self.pick("Which model talks?", options.model.as_deref(), None, asker)?;
+        let earlier = &settings.config.bifrost;
+        let url = |provider: &Provider| provider.base_url.as_ref().map(|url| url.join(""));
+        let usual = earlier.subconscious_model.as_ref().filter(|_| url(earlier) == url(&self.provider));
         let works = self.pick(
             "Which works in the background? A small one will do.",
             options.background_model.as_deref(),
-            Some(&talks),
+            Some(usual.unwrap_or(&talks)),
             asker,
         )?;
         output::note(&format!("Trying a tool call with {talks} at {}.", self.endpoint));
