@@ -137,3 +137,25 @@ async fn during_a_reply_a_command_waits_and_another_ask_says_that_it_joins() {
     chat.prompts("› /new").await;
     assert_eq!(rig.entries("user").await.len(), 2);
 }
+
+#[tokio::test]
+async fn an_answer_at_a_locked_screen_is_refused_aloud_and_can_be_given_again() {
+    let (rig, _server, mut client) = Rig::running().await;
+    let (write, undo) = (json!({"path": "~/notes/a.txt", "content": "hi"}), json!({"command": "undo"}));
+    rig.model.script([
+        Reply::calls(&[("write", write)]),
+        Reply::calls(&[("atmosphere", json!({"name": "ocean"})), ("surface", undo)]),
+    ]);
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("›").await;
+    chat.press("go\r");
+    chat.prompts("Allow? once, always or no:").await;
+    for (is_locked, said) in
+        [(true, "nobody answers at a locked screen"), (false, "✓ undone: atmosphere.set")]
+    {
+        client.report("locked", is_locked).await.unwrap();
+        client.believes("session.locked", is_locked).await;
+        chat.press("y\r");
+        chat.shows(said).await;
+    }
+}

@@ -12,7 +12,7 @@ use super::show::Show;
 use crate::bus::Consent1Proxy;
 use crate::cli::client::Client;
 use crate::cli::consent::describe;
-use crate::cli::output::{self, short_id};
+use crate::cli::output::{self, inert, short_id};
 use crate::protocol::ConsentRequest;
 
 pub struct Asking {
@@ -92,7 +92,7 @@ impl Asking {
     }
 
     /// Takes a typed line if it answers the open request.
-    pub async fn answer(&mut self, line: &str) -> bool {
+    pub async fn answer(&mut self, line: &str, show: &mut Show) -> bool {
         let answer = match (crate::text::essence(line).as_str(), &self.open) {
             _ if line.contains('?') => return false,
             ("once" | "o" | "yes" | "y" | "yesplease", _) => "once",
@@ -101,8 +101,14 @@ impl Asking {
             _ => return false,
         };
         let Some(request) = self.open.take() else { return false };
-        // It fails if the request has just run out, and the call's result then says so.
-        let _ = self.consent.answer(&request.id, answer).await;
+        match self.consent.answer(&request.id, answer).await {
+            // It has just run out, and the call's result will say so.
+            Ok(()) | Err(crate::bus::Error::NotFound(_)) => {}
+            Err(error) => {
+                show.aside(&style(inert(&format!("Not answered: {}", error.message()))).red().to_string());
+                self.open = Some(request);
+            }
+        }
         true
     }
 }

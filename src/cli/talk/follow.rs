@@ -98,7 +98,7 @@ impl Follower {
             return None;
         }
         show.aside(&format!("{PROMPT}{}", inert(text)));
-        if self.asking.answer(text).await {
+        if self.asking.answer(text, show).await {
             return None;
         }
         if self.asking.prompt().is_some() {

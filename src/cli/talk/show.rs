@@ -9,7 +9,7 @@ use super::feed::Update;
 use super::screen::Screen;
 use crate::cli::output::{self, Output, inert};
 use crate::memfs::Document;
-use crate::protocol::{Call, CallResult, Kind, TurnOutcome, wire_name};
+use crate::protocol::{Call, CallResult, Kind, TurnOutcome, UndoStep, wire_name};
 use crate::text;
 
 pub enum Show {
@@ -174,7 +174,7 @@ pub fn call_line(call: &Call) -> String {
 pub fn result_line(result: &CallResult) -> String {
     let summary = match (result.status.map(wire_name), &result.reason) {
         (Some(status), Some(reason)) => format!("{status}: {reason}"),
-        (Some(status), None) => status,
+        (Some(status), None) => undone(&result.output).unwrap_or(status),
         // A command says at its end why it failed.
         (None, _) if result.name == "bash" && result.is_error => {
             let lines: Vec<_> = result.output.lines().filter(|line| !line.trim().is_empty()).collect();
@@ -187,6 +187,13 @@ pub fn result_line(result: &CallResult) -> String {
         }
     };
     format!("  {} {}", if result.is_error { "✗" } else { "✓" }, text::headline(&summary, 160))
+}
+
+fn undone(output: &str) -> Option<String> {
+    let steps: Vec<UndoStep> =
+        serde_json::from_value(serde_json::from_str::<Value>(output).ok()?.get_mut("result")?.take()).ok()?;
+    let undone = text::list(steps.iter().filter(|step| step.outcome.is_some()).map(|step| &step.what));
+    (!undone.is_empty()).then(|| format!("undone: {undone}"))
 }
 
 /// What a person should know about how a turn ended, if anything.
