@@ -31,8 +31,8 @@ use crate::text;
 
 /// The prefix of models that the service runs itself.
 pub const LOCAL: &str = "local";
-/// Within the time that a D-Bus call may take.
-const TRIAL: Duration = Duration::from_secs(45);
+/// What `doctor` gives a neighbour to answer: within the time that a D-Bus call may take.
+pub const TRIAL: Duration = Duration::from_secs(45);
 
 pub struct Bifrost {
     routes: Mutex<Arc<Routes>>,

@@ -186,15 +186,17 @@ impl Service {
     /// As the neighbours of `status`, but each is really tried.
     pub async fn examine(&self, agent: &str) -> Result<Vec<Neighbour>> {
         let agent = self.agents.describe(&*self.agents.find(agent)?);
-        let (model, sandbox, keyring, quickshell, notifications, sources) = tokio::join!(
+        let settings = self.world.settings();
+        let (model, sandbox, keyring, quickshell, notifications, mcp, sources) = tokio::join!(
             self.world.bifrost.examine(agent.model.as_deref()),
             sensorium::examine_sandbox(),
             config::examine_keyring(),
             examine_quickshell(),
             notices::examine(),
+            Box::pin(self.reach().mcp.examine(&settings)),
             self.reach().body.examine(),
         );
-        Ok([vec![model, sandbox, keyring, quickshell, notifications], sources].concat())
+        Ok([vec![model, sandbox, keyring, quickshell, notifications], mcp, sources].concat())
     }
 
     /// The names of the models whose servers answer.

@@ -65,6 +65,7 @@ async fn a_server_that_hangs_is_killed_and_one_that_is_missing_is_named() {
     assert_has(&rig.call("mcp", list("gone")).await.unwrap_err(), "cannot run no-such-program");
     assert_has(&rig.call("mcp", list("third")).await.unwrap_err(), "one of: gone, loud, other");
     assert_has(&rig.call("mcp", list("loud")).await.unwrap_err(), "did not start as one: no key");
+    assert_has(&rig.ok(&["doctor"]).await, "cannot run no-such-program");
 }
 
 #[tokio::test]

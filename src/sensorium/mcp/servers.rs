@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::join_all;
 use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
 use rmcp::service::{RunningService, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -14,8 +15,9 @@ use tokio::process::{Child, ChildStderr, Command};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use crate::bifrost::TRIAL;
 use crate::config::{Environment, McpServer, Settings};
-use crate::protocol::Object;
+use crate::protocol::{Health, Neighbour, Object};
 use crate::sync::{Group, Locked};
 use crate::text;
 
@@ -49,6 +51,21 @@ impl Servers {
     ) -> Result<CallToolResult, String> {
         let call = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         self.with(name, settings, async |link| link.client.call_tool(call).await).await
+    }
+
+    /// Starts each one, and asks for its tools.
+    pub async fn examine(&self, settings: &Settings) -> Vec<Neighbour> {
+        let examine = async |name: &String| {
+            let title = format!("mcp.{name}");
+            match tokio::time::timeout(TRIAL, self.tools(name, settings)).await {
+                Ok(Ok(tools)) => Neighbour::new(&title, Health::Live, format!("{} tools", tools.len())),
+                Ok(Err(why)) => {
+                    Neighbour::new(&title, Health::Absent, why).fixed_by("Check its entry in the config.")
+                }
+                Err(_) => Neighbour::new(&title, Health::Silent, format!("no answer in {TRIAL:?}")),
+            }
+        };
+        join_all(settings.config.mcp.keys().map(examine)).await
     }
 
     pub fn stop_all(&self) {
