@@ -25,7 +25,6 @@ pub fn parse(words: &[&str], today: Date) -> Option<Vec<Date>> {
     let ahead = |days: i8| today.checked_add(Span::new().days(days)).ok();
     let since_monday = today.weekday().to_monday_zero_offset();
     let until = |day: i8| (day - since_monday).rem_euclid(7);
-    let coming = |day: i8| Some(vec![ahead(until(day))?, ahead(until(day) + 7)?]);
     let later = |count: &str, unit: &str| {
         let span: Span = format!("{} {unit}", if count == "a" { "1" } else { count }).parse().ok()?;
         today.checked_add(span).ok().filter(|_| span.is_positive())
@@ -34,8 +33,12 @@ pub fn parse(words: &[&str], today: Date) -> Option<Vec<Date>> {
         [] => return Some(vec![today, ahead(1)?]),
         // After midnight, it is still the night that began yesterday.
         ["tonight"] => return Some(vec![ahead(-1)?, today]),
-        ["weekend"] | ["this", "weekend"] => return coming(SATURDAY),
-        [word] | ["this", word] if let Some(day) = weekday(word) => return coming(day),
+        ["weekend"] | ["this", "weekend"] => {
+            return [0, 1, 7].map(|days| ahead(SATURDAY - since_monday + days)).into_iter().collect();
+        }
+        [word] | ["this", word] if let Some(day) = weekday(word) => {
+            return Some(vec![ahead(until(day))?, ahead(until(day) + 7)?]);
+        }
         [word] if let Some(day) = ordinal(word) => {
             let dates = (0..4).filter_map(|months| month_after(today, months)?.with().day(day).build().ok());
             return Some(dates.collect());

@@ -15,9 +15,10 @@ pub struct Daytime {
 }
 
 impl Daytime {
-    fn quarter_before(self) -> Self {
-        let time = self.time.wrapping_sub(SignedDuration::from_mins(15));
-        Self { time, days_later: (self.days_later - i8::from(time > self.time)).max(0) }
+    fn later_by(self, minutes: i8) -> Self {
+        let time = self.time.wrapping_add(SignedDuration::from_mins(minutes.into()));
+        let crosses_midnight = minutes < 0 && time > self.time;
+        Self { time, days_later: (self.days_later - i8::from(crosses_midnight)).max(0) }
     }
 
     pub fn on(self, day: Date, zone: &TimeZone) -> Option<Timestamp> {
@@ -48,23 +49,40 @@ pub fn splits<T>(words: &[T]) -> impl Iterator<Item = (&[T], &[T])> {
 
 /// What the words could mean, the earliest first. No words at all are the morning.
 pub fn parse(words: &[&str]) -> Option<Vec<Daytime>> {
-    let part = PARTS.into_iter().find(|(name, _)| words.contains(name));
-    let is_filler = |word: &&str| {
-        ["at", "in", "the", "a", "o'clock"].contains(word) || part.is_some_and(|it| it.0 == *word)
+    let Some((minutes, hour)) = (0..words.len()).find_map(|at| {
+        let (minutes, hour) = minutes_in_words(&words[at..])?;
+        Some((minutes, [&words[..at], &hour].concat()))
+    }) else {
+        return clock_time(words);
     };
+    let hours = clock_time(&hour).filter(|hours| hours.iter().all(|hour| hour.time.minute() == 0))?;
+    Some(hours.into_iter().map(|hour| hour.later_by(minutes)).collect())
+}
+
+/// If the words start like "a quarter to 6" or "6 30": the minutes from the hour, and the words without them.
+fn minutes_in_words<'a>(words: &[&'a str]) -> Option<(i8, Vec<&'a str>)> {
+    let (minutes, hour, rest) = match words.strip_prefix(&["a"]).unwrap_or(words) {
+        ["quarter", "to", hour, rest @ ..] => (-15, hour, rest),
+        ["quarter", "past", hour, rest @ ..] => (15, hour, rest),
+        ["half", "past", hour, rest @ ..] => (30, hour, rest),
+        [minutes, "past", hour, rest @ ..] | [hour, minutes @ ("15" | "30"), rest @ ..] => {
+            (minutes.parse().ok()?, hour, rest)
+        }
+        _ => return None,
+    };
+    let is_hour = hour.starts_with(|c: char| c.is_ascii_digit()) || ["noon", "midnight"].contains(hour);
+    (is_hour && (-15..60).contains(&minutes)).then(|| (minutes, [&[*hour], rest].concat()))
+}
+
+fn clock_time(words: &[&str]) -> Option<Vec<Daytime>> {
+    let part = PARTS.into_iter().find(|(name, _)| words.contains(name));
+    let is_filler =
+        |word: &&str| ["at", "in", "the", "o'clock"].contains(word) || part.is_some_and(|it| it.0 == *word);
     let text = match words.iter().copied().filter(|word| !is_filler(word)).collect::<Vec<_>>()[..] {
         [] => format!("{:02}", part.unwrap_or(PARTS[0]).1),
         ["noon"] => "12pm".into(),
         ["midnight"] => "24".into(),
         [one] => one.into(),
-        ["half", "past", hour, ref half @ ..] => format!("{hour}:30{}", half.concat()),
-        ["quarter", "past", hour, ref half @ ..] => format!("{hour}:15{}", half.concat()),
-        ["quarter", "to", ref hour @ ..] if !hour.contains(&"quarter") => {
-            let rest: Vec<_> = hour.iter().copied().chain(part.map(|(name, _)| name)).collect();
-            return Some(
-                parse(&rest).filter(|_| !hour.is_empty())?.into_iter().map(Daytime::quarter_before).collect(),
-            );
-        }
         [digits, half] if is_half(half) => [digits, half].concat(),
         _ => return None,
     };

@@ -76,20 +76,28 @@ pub fn part_time(first: String, rest: &[String]) -> (String, String) {
         [.., "on" | "at" | "in" | "of" | "the" | "and"] => false,
         // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
         [.., hour] if hour.get(1..2) == Some(":") && reads(count, "pm") => true,
-        // "tomorrow 3 eggs" is about eggs.
-        [.., before, amount] if before != "at" && amount.parse::<u8>().is_ok() && reads(count - 1, "") => {
-            false
-        }
+        [.., "at" | "on" | "the" | "this" | "every", _] => reads(count, ""),
+        [.., hour, "15" | "30"] if is_number(hour) && !is_number(&lower[count - 1]) => reads(count, ""),
+        // "tomorrow 3 eggs" is about eggs, and "at 5 monthly report" about a report.
+        [.., last] if may_begin_a_text(last) && reads(count - 1, "") => false,
         _ => reads(count, ""),
     };
     let count = (1..=rest.len().min(MOST_WORDS)).rfind(is_time).unwrap_or(0);
     // Nor must one that cannot be read.
     let count = match words[count..] {
-        ["at", hour, _, ..] if hour.starts_with(|c: char| c.is_ascii_digit()) => count + 2,
+        ["at" | "to", hour, _, ..] if hour.starts_with(|c: char| c.is_ascii_digit()) => count + 2,
         ["in" | "at", _, _, ..] if count == 0 => 2,
         _ => count.max(1),
     };
     (typed[..count].join(" "), typed[count..].join(" "))
+}
+
+fn is_number(word: &str) -> bool {
+    word.parse::<u8>().is_ok()
+}
+
+fn may_begin_a_text(word: &str) -> bool {
+    day::number(word).is_some() || is_number(word) || ["monthly", "yearly", "weekend"].contains(&word)
 }
 
 /// Reads what follows "until". Gives it without that word too.

@@ -87,6 +87,9 @@ fn times_are_read_as_people_type_them() {
         ("tomorrow around eight", "10-24 08:00"),
         ("at half past 3", "10-23 15:30"),
         ("a quarter past six pm", "10-23 18:15"),
+        ("at half past ten", "10-23 22:30"),
+        ("ten past six in the morning", "10-24 06:10"),
+        ("eight thirty", "10-23 20:30"),
         ("quarter to midnight", "10-23 23:45"),
         ("tomorrow at quarter to 1", "10-24 12:45"),
         ("weekdays at 8", "10-26 08:00"),
@@ -116,6 +119,12 @@ fn times_are_read_as_people_type_them() {
 }
 
 #[test]
+fn on_a_sunday_this_weekend_has_not_ended() {
+    let when = phrase::parse("this weekend at 6pm", &berlin("2026-10-25T14:10"));
+    assert_eq!(when, Ok(when::When::At(berlin("2026-10-25T18:00").timestamp())));
+}
+
+#[test]
 fn what_is_no_time_is_refused() {
     let now = berlin("2026-10-23T14:10");
     for typed in [
@@ -137,6 +146,8 @@ fn what_is_no_time_is_refused() {
         "feb 30",
         "the 32nd",
         "in 10",
+        "a",
+        "70 past 6",
         "quarter to",
         "every month on",
         "every month on the 0th",
@@ -163,6 +174,15 @@ fn a_time_needs_no_quotes() {
         ("in a year and a month and a week and a day rest", "in a year and a month and a week and a day"),
         ("in a year and a month and a week a day an hour rest", "in a year and a month and a week a day"),
         ("tomorrow at eight yoga", "tomorrow at eight"),
+        ("at 5pm monthly report", "at 5pm"),
+        ("at 9 first aid course", "at 9"),
+        ("at 6pm weekend shopping", "at 6pm"),
+        ("at 6pm on the 2nd interview", "at 6pm on the 2nd"),
+        ("tomorrow a plumber comes", "tomorrow"),
+        ("tomorrow at ten past six dentist", "tomorrow at ten past six"),
+        ("at ten to six dentist", "at ten to six"),
+        ("at eight thirty yoga", "at eight thirty"),
+        ("at 8 30 eggs", "at 8"),
         ("tomorrow two eggs", "tomorrow"),
         ("tomorrow at half past 3 vet", "tomorrow at half past 3"),
         ("friday next week vet", "friday next week"),
