@@ -275,14 +275,20 @@ fn lost(world: &World, id: &str, faults: &[String]) -> Error {
 
 /// Of one that was deleted twice, the later.
 fn find_in_trash(folder: &Folder, wanted: &str) -> Result<(PathBuf, Profile)> {
-    let load = |dir: PathBuf| Some((Profile::read(&dir).ok()??, dir));
-    let all: Vec<_> = disk::children(&folder.server().join("trash"))?.into_iter().filter_map(load).collect();
+    let read =
+        |dir: PathBuf| Profile::read(&dir).map(|profile| profile.map(|profile| (profile, dir))).transpose();
+    let dirs = disk::children(&folder.server().join("trash"))?.into_iter().filter(|dir| dir.is_dir());
+    let (all, faults): (Vec<_>, Vec<_>) = dirs.filter_map(read).partition(std::io::Result::is_ok);
+    let all: Vec<_> = all.into_iter().flatten().collect();
     let fits = |profile: &Profile| {
         profile.id == wanted || profile.name.to_lowercase() == wanted.trim().to_lowercase()
     };
     let found =
         all.iter().rfind(|(profile, _)| fits(profile)).map(|(profile, dir)| (dir.clone(), profile.clone()));
     found.ok_or_else(|| {
+        if let Some(error) = faults.into_iter().find_map(std::io::Result::err) {
+            return error.into();
+        }
         let names = text::list(all.iter().map(|(profile, _)| &profile.name));
         let others = if names.is_empty() { names } else { format!(", only {names}") };
         Error::NotFound(format!("the trash has no agent {:?}{others}", text::headline(wanted, 64)))

@@ -131,7 +131,8 @@ async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
     let heir = if agent.is_default { format!(" {default} is the default agent now.") } else { String::new() };
     client.output.show(&json!({"id": agent.id, "trash": trash}), |_| {
         format!(
-            "Deleted {}.{heir}\n`souveraine agent restore` brings it back, until you remove {trash}.",
+            "Deleted {0}.{heir}\n`souveraine agent restore {0:?}` brings it back. Its memory stays in {trash}, \
+             and its conversations in the server's trash folder, until you remove them.",
             agent.name
         )
     })

@@ -151,6 +151,10 @@ impl Folder {
     /// The profile's folder goes last, since it makes the agent one.
     pub fn take_from_trash(&self, name: &str, id: &str) -> io::Result<()> {
         let (trashed, places) = (self.parts_in_trash(name), self.parts(id));
+        // The seed may be in place already, after a kill.
+        if !places[1].exists() {
+            trashed[1].join("seed").metadata().at(&trashed[1])?;
+        }
         trashed
             .iter()
             .zip(&places)

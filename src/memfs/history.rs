@@ -34,7 +34,11 @@ impl Repo {
         let history = std::iter::successors(self.head()?, |commit| commit.parent(0).ok());
         let recent = history.take_while(|commit| commit.time().seconds() > after.as_second());
         let mut lines = Vec::new();
-        for commit in recent.filter(|commit| commit.author().name_bytes() == OWNER.as_bytes()) {
+        // A merge is signed as the owner's too, whoever wrote its lines.
+        let is_owners = |commit: &Commit<'_>| {
+            commit.parent_count() < 2 && commit.author().email_bytes() == OWNER.as_bytes()
+        };
+        for commit in recent.filter(is_owners) {
             let old = commit.parent(0).ok().and_then(|parent| text(&parent)).unwrap_or_default();
             let (old, new): (HashSet<_>, _) = (old.lines().collect(), text(&commit).unwrap_or_default());
             lines.extend(new.lines().filter(|line| !old.contains(line)).map(str::to_owned));

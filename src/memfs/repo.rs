@@ -17,7 +17,7 @@ use crate::disk::{self, At};
 use crate::identity::Seed;
 use crate::protocol::{Error, Result};
 
-pub const OWNER: &str = "Owner";
+pub const OWNER: &str = "owner@souveraine.local";
 /// Ends the address of every author of ours.
 pub const DOMAIN: &str = "@souveraine.local";
 pub const TURN_TRAILER: &str = "Turn: ";
@@ -241,9 +241,7 @@ impl Repo {
         let now = self.signer.clock.now();
         let when = Time::new(now.timestamp().as_second(), now.offset().seconds() / 60);
         let (who, message) = match author {
-            Author::Owner => {
-                (Signature::new(OWNER, &format!("owner{DOMAIN}"), &when)?, format!("{summary}\n"))
-            }
+            Author::Owner => (Signature::new("Owner", OWNER, &when)?, format!("{summary}\n")),
             Author::Agent { name, turn, outside } => {
                 let sources: Vec<_> =
                     outside.iter().map(|source| format!("{OUTSIDE_TRAILER}{source}\n")).collect();

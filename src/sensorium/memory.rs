@@ -74,9 +74,8 @@ pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) 
         }
         "read" => read(arguments.need("path")?, arguments.number("offset").unwrap_or(1), context).await,
         "write" if let Some(path) = arguments.text("path") => edit(path, Edit::Write(text()?), context).await,
-        "append" if arguments.text("path").is_some_and(|path| path.trim_end_matches('/') == "journal") => {
-            edit(&format!("journal/{}", context.reach.clock.now().date()), Edit::Append(text()?), context)
-                .await
+        "append" if matches!(arguments.text("path"), Some("journal" | "journal/" | "journal.md")) => {
+            edit(&todays_journal(context), Edit::Append(text()?), context).await
         }
         // A fact with no place named is still worth keeping.
         "append" | "write" => {
@@ -85,6 +84,10 @@ pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) 
         _ => edit(arguments.need("path")?, Edit::Delete, context).await,
     };
     result.map_err(|error| error.to_string())
+}
+
+pub fn todays_journal(context: &Context) -> String {
+    format!("journal/{}", context.reach.clock.now().date())
 }
 
 /// For a look-up that went to the wrong place.

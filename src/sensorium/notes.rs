@@ -2,7 +2,7 @@
 //! change only a few lines, each with its source, and can remove no file.
 
 use futures_util::future::BoxFuture;
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::Timestamp;
 
 use super::{About, Arguments, Context, Output, Parameter, Shift, Tool, memory};
 use crate::authority::Terms;
@@ -57,7 +57,7 @@ impl Tool for Notes {
 
 async fn change(command: &str, arguments: &Arguments, context: &Context) -> Output {
     let (shift, now) = (context.shift()?, context.reach.clock.now());
-    let path = place(arguments.text("path").unwrap_or_default(), shift, &now, context)?;
+    let path = place(arguments.text("path").unwrap_or_default(), shift, context)?;
     let (text, file) = (arguments.need("content")?, path.clone());
     let old =
         context.memory.with(move |store| store.read_if_there(&file)).await.map_err(|it| it.to_string())?;
@@ -116,11 +116,11 @@ fn is_in(text: &str, line: &str) -> bool {
 }
 
 /// The file that a pass means, if it may change it.
-fn place(typed: &str, shift: &Shift, now: &ZonedDateTime, context: &Context) -> Result<MemPath, String> {
+fn place(typed: &str, shift: &Shift, context: &Context) -> Result<MemPath, String> {
     let bare = typed.trim().trim_end_matches(".md").trim_end_matches('/');
     let is_ledger = |name: &str| LEDGERS.iter().any(|(ledger, _)| *ledger == name);
     let path = match bare.split_once('/').unwrap_or((bare, "")) {
-        ("" | "journal", _) => format!("journal/{}", now.date()),
+        ("" | "journal", _) => memory::todays_journal(context),
         (name, "") | (LEDGER, name) if is_ledger(name) => format!("{LEDGER}/{name}"),
         (LEDGER, _) => return Err(format!("The ledgers are {}.", text::list(LEDGERS.map(|(name, _)| name)))),
         _ => typed.to_owned(),

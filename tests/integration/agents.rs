@@ -60,6 +60,10 @@ async fn a_deleted_agent_comes_back_whole() {
     assert_eq!(rig.json(&["agent", "default", "Souveraine"]).await, before);
     assert_has(&rig.ok(&["search", "glaze"]).await, "Remember the glaze");
     assert_has(&rig.ok(&["memory", "diff"]).await, "+It fires on Fridays");
+
+    std::fs::remove_dir_all(rig.json(&["agent", "delete", "Mira"]).await["trash"].as_str().unwrap()).unwrap();
+    assert_has(&rig.fails(&["agent", "restore", "Mira"]).await, "No such file");
+    assert_eq!(rig.path(".souveraine/server/agents").read_dir().unwrap().count(), 1);
 }
 
 #[tokio::test]

@@ -208,3 +208,16 @@ async fn a_cancelled_schedule_comes_back() {
     assert_eq!(rig.json(&["schedule", "list"]).await, both);
     assert_has(&rig.ok(&["schedule", "cancel", "call-th"]).await, "the bank");
 }
+
+#[tokio::test]
+async fn the_agent_brings_back_what_it_cancelled_only_with_consent() {
+    let (rig, _server, _) = Rig::running().await;
+    rig.ok(&["remind", "in 5 hours", "Call Ines"]).await;
+    rig.call_and_answer("schedule", json!({"command": "cancel", "text": "Ines"}), &["allow"])
+        .await
+        .1
+        .unwrap();
+    let (request, _) = rig.call_and_answer("surface", json!({"command": "undo"}), &["allow"]).await;
+    assert!(request["always"].is_null(), "{request}");
+    assert_has(&rig.ok(&["schedule", "list"]).await, "Call Ines");
+}

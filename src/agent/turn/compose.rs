@@ -98,7 +98,7 @@ impl Composer {
         let (dropped, kept) = tail.entries.split_at(view::turns_to_drop(&tail.entries, room / 2));
         let first = kept.first().filter(|_| !dropped.is_empty())?;
         let mut carry = carry::extend(tail.carry.clone().unwrap_or_default(), dropped, room);
-        if kept.iter().all(|entry| entry.turn == first.turn) {
+        if kept.iter().filter(|entry| matches!(entry.kind, Kind::User { .. })).count() < 2 {
             carry.exchange = carry::last_exchange(dropped, room);
         }
         Some(View {

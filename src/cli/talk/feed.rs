@@ -21,6 +21,8 @@ pub enum Update {
 }
 
 struct News {
+    /// It is of a pass or a subagent.
+    is_errand: bool,
     turn: String,
     sequence: u64,
     update: Update,
@@ -71,10 +73,12 @@ impl Feed {
 /// The notices that come between turns, such as a reminder. Those of a turn are its follower's to show.
 pub async fn asides(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = String> + use<>> {
     let mut running = HashSet::new();
-    let mut aside = move |News { turn, update, .. }| {
+    let mut aside = move |News { turn, update, is_errand, .. }| {
         match update {
-            Update::Recorded(Kind::Notice { text }) if !running.contains(&turn) => return Some(text),
-            Update::Recorded(Kind::User { .. } | Kind::Step(_)) => running.insert(turn),
+            Update::Recorded(Kind::Notice { text }) if !is_errand && !running.contains(&turn) => {
+                return Some(text);
+            }
+            Update::Recorded(Kind::User { .. } | Kind::Step(_)) if !is_errand => running.insert(turn),
             Update::Finished { .. } => running.remove(&turn),
             _ => false,
         };
@@ -85,7 +89,7 @@ pub async fn asides(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = S
 }
 
 fn parse(signal: &Message) -> Option<News> {
-    let body = signal.body();
+    let (body, mut is_errand) = (signal.body(), false);
     let (turn, sequence, update) = match signal.header().member()?.as_str() {
         "Text" => {
             body.deserialize().map(|(turn, sequence, delta)| (turn, sequence, Update::Text(delta))).ok()?
@@ -99,7 +103,9 @@ fn parse(signal: &Message) -> Option<News> {
             (turn, sequence, Update::Progress(Progress { stage: from_wire_name(stage).ok()?, detail }))
         }
         "Recorded" => {
-            let (turn, sequence, _, Dict(entry)): (_, _, &str, Dict<Entry>) = body.deserialize().ok()?;
+            let (turn, sequence, conversation, Dict(entry)): (_, _, &str, Dict<Entry>) =
+                body.deserialize().ok()?;
+            is_errand = conversation.starts_with("errand-");
             (turn, sequence, Update::Recorded(entry.kind))
         }
         "Finished" => {
@@ -112,5 +118,5 @@ fn parse(signal: &Message) -> Option<News> {
         }
         _ => return None,
     };
-    Some(News { turn, sequence, update })
+    Some(News { is_errand, turn, sequence, update })
 }

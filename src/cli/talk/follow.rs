@@ -93,8 +93,8 @@ impl Follower {
     /// An answer to the open request, or else a message. Gives the turn that a message went to.
     async fn enter(&mut self, text: &str, conversation: &str, show: &mut Show) -> Option<String> {
         if is_command(text) {
-            show.aside(&style("A command waits at the prompt until this reply has ended.").dim().to_string());
-            self.draft.push_str(text);
+            show.aside(&style("A command waits until this reply has ended.").dim().to_string());
+            text.clone_into(&mut self.draft);
             return None;
         }
         show.aside(&format!("{PROMPT}{}", inert(text)));

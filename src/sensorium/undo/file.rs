@@ -24,14 +24,17 @@ impl Restore {
         let (arguments, copies) =
             (json!({"path": path, "delete": self.before.is_none()}), settings.folder.state("undo"));
         let summary = match self.before {
+            Some(_) if self.left.is_none() => format!("Bring back {}", path.display()),
             Some(_) => format!("Put {} back as it was before it was changed", path.display()),
             None => format!("Delete {}, which it had made", path.display()),
         };
-        let always = Always::Within(Scope::File(path.clone()));
         // The rules may have changed since the file was written.
         let place = blocking(move || Fence::new(&settings, "none", None).place(&path)).await;
-        let is_a_schedule = self.before.is_none()
+        let is_a_schedule = (self.before.is_none() || self.left.is_none())
             && self.path.parent() == Some(&*gate.settings().folder.schedules(caller.id()));
+        // What comes back may be a rule.
+        let always =
+            if self.left.is_none() { Always::Never } else { Always::Within(Scope::File(self.path.clone())) };
         let terms =
             Terms { always, touches_secrets: place == Place::Secret, ..Terms::new(self.effect, summary) };
         let work = async {

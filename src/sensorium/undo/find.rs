@@ -74,7 +74,7 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
     let (mut named, mut passed, mut overtaken) = (None, 0, None);
     walk(gate, |Past { record, .. }| {
         if name.is_empty() && record.undo == Some(Undoing::Overtaken) && may_undo(caller, &record) {
-            overtaken = Some(record.time);
+            overtaken.get_or_insert(record.time);
         }
         named = Some(record).filter(|record| may_undo(caller, record) && fits(record));
         passed += usize::from(!is_id(name));
