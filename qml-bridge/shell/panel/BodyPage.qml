@@ -30,7 +30,7 @@ Page {
     }
 
     title: "Body"
-    subtitle: `${known.length} of ${keys.length} known · a bar shows how surely`
+    subtitle: `${known.length} of ${keys.length} known · dots show how surely`
     aid: scroller.aid
     Component.onCompleted: watch(true)
     Component.onDestruction: watch(false)
