@@ -17,7 +17,7 @@ use crate::protocol::{self, Kind};
 use crate::record;
 
 /// An index of another version is thrown away.
-const VERSION: i64 = 2;
+const VERSION: i64 = 3;
 const SCHEMA: &str = "
     CREATE TABLE sources (
         id INTEGER PRIMARY KEY, agent TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
@@ -232,7 +232,11 @@ impl Update<'_> {
 }
 
 fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Vec<Passage> {
-    let document = Document::parse(&store.read(path).unwrap_or_default());
+    let mut document = Document::parse(&store.read(path).unwrap_or_default());
+    // A todo has no other text.
+    if path.is_in("tasks") && document.body.trim().is_empty() {
+        document.body = document.text("description").unwrap_or_default();
+    }
     let time = date_in(path.as_str(), zone).or_else(|| store.modified(path)).unwrap_or_default();
     let mut also = format!("{} {}", path.as_str().trim_end_matches(".md"), document.tags().join(" "));
     if !document.body.contains(document.description().trim_end_matches('…')) {

@@ -96,3 +96,10 @@ async fn a_bad_line_is_named_and_nothing_is_imported() {
     rig.ok(&["ask", "--conversation", id.as_str().unwrap(), "Again"]).await;
     assert_eq!(rig.model.last_request().roles(), ["system", "user", "assistant", "user"]);
 }
+
+#[tokio::test]
+async fn a_todo_is_found() {
+    let rig = Rig::new().await;
+    rig.ok(&["todo", "add", "Buy wax"]).await;
+    assert_eq!(texts(&rig, &["wax"]).await, ["Buy wax"]);
+}
