@@ -18,8 +18,9 @@ const NUMBERS: [(&str, &str); 15] = [
     ("eleven", "11"), ("twelve", "12"), ("fifteen", "15"), ("twenty", "20"), ("thirty", "30"),
 ];
 const SHORTEST_PERIOD: SignedDuration = SignedDuration::from_mins(1);
-/// Of a time without quotes.
-const MOST_WORDS: usize = 12;
+/// Reading tries each way to split them.
+const MOST_WORDS: usize = 24;
+const MOST_UNQUOTED: usize = 12;
 
 /// Relative words start from `now`.
 pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
@@ -32,6 +33,7 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
     daytime::refuse_ambiguous(&words)?;
     let after = |words| span(words).and_then(|span| now.checked_add(span).ok()).map(|time| time.timestamp());
     let when = match words[..] {
+        _ if words.len() > MOST_WORDS => None,
         _ if let Some((trigger, repeats)) = Trigger::parse(&words) => Some(When::On { trigger, repeats }),
         _ if let Some(anniversary) = Anniversary::parse(&words, now.date()) => Some(When::Each(anniversary)),
         ["every" | "each", ref rest @ ..] => every(rest),
@@ -82,7 +84,7 @@ pub fn part_time(first: String, rest: &[String]) -> (String, String) {
         [.., last] if may_begin_a_text(last) && reads(count - 1, "") => false,
         _ => reads(count, ""),
     };
-    let count = (1..=rest.len().min(MOST_WORDS)).rfind(is_time).unwrap_or(0);
+    let count = (1..=rest.len().min(MOST_UNQUOTED)).rfind(is_time).unwrap_or(0);
     // Nor must one that cannot be read.
     let count = match words[count..] {
         ["at" | "to", hour, _, ..] if hour.starts_with(|c: char| c.is_ascii_digit()) => count + 2,

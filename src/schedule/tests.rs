@@ -125,6 +125,14 @@ fn on_a_sunday_this_weekend_has_not_ended() {
 }
 
 #[test]
+fn a_time_has_at_most_24_words() {
+    let reads = |words: usize| {
+        phrase::parse(&("at ".repeat(words - 1) + "noon"), &berlin("2026-10-23T14:10")).is_ok()
+    };
+    assert_eq!([24, 25].map(reads), [true, false]);
+}
+
+#[test]
 fn what_is_no_time_is_refused() {
     let now = berlin("2026-10-23T14:10");
     for typed in [
