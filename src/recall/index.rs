@@ -128,16 +128,20 @@ impl Update<'_> {
         if self.known(REVISIONS)?.values().any(|(_, stamp)| *stamp == revisions) {
             return Ok(());
         }
-        self.add(REVISIONS, "", &revisions, [])?;
-        let mut known = self.known(MEMORY)?;
+        let (mut known, mut is_whole) = (self.known(MEMORY)?, true);
         for (path, blob) in store.versions("")? {
             match known.remove(path.as_str()) {
                 Some((_, stamp)) if stamp == blob => continue,
                 Some((id, _)) => self.remove(id)?,
                 None => {}
             }
-            self.add(MEMORY, path.as_str(), &blob, memory_passages(store, &path, zone))?;
+            match memory_passages(store, &path, zone) {
+                Some(passages) => self.add(MEMORY, path.as_str(), &blob, passages)?,
+                None => is_whole = false,
+            }
         }
+        // The next search tries again what could not be read.
+        self.add(REVISIONS, "", if is_whole { &revisions } else { "" }, [])?;
         known.into_values().try_for_each(|(id, _)| self.remove(id))
     }
 
@@ -231,8 +235,8 @@ impl Update<'_> {
     }
 }
 
-fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Vec<Passage> {
-    let mut document = Document::parse(&store.read(path).unwrap_or_default());
+fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Option<Vec<Passage>> {
+    let mut document = Document::parse(&store.read_if_there(path).ok()??);
     // A todo has no other text.
     if path.is_in("tasks") && document.body.trim().is_empty() {
         document.body = document.text("description").unwrap_or_default();
@@ -243,7 +247,7 @@ fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Vec<Passag
         also = format!("{also} {}", document.description());
     }
     let passage = |text| Passage { text, also: std::mem::take(&mut also), time, ..Passage::default() };
-    words::passages(&document.body).into_iter().map(passage).collect()
+    Some(words::passages(&document.body).into_iter().map(passage).collect())
 }
 
 /// A journal is about the day in its name, whenever its file was last touched.

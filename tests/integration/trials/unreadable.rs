@@ -70,3 +70,12 @@ async fn a_list_names_what_it_cannot_read() {
         assert!(said.contains("Permission denied"), "{path}: {said}");
     }
 }
+
+#[tokio::test]
+async fn search_finds_a_file_once_it_can_be_read_again() {
+    let rig = Rig::new().await;
+    rig.pipe("Fridays", &["memory", "write", "kiln"]).await;
+    let kiln = rig.memory_dir().await.join("kiln.md");
+    assert_has(&without(&rig, kiln.to_str().unwrap(), &["search", "Fridays"]).await, "Nothing was found");
+    assert_has(&rig.ok(&["search", "Fridays"]).await, "kiln.md");
+}
