@@ -39,6 +39,8 @@ struct Scores {
 }
 
 pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
+    // Or SQLite would lock and check the file anew for each candidate.
+    let _reading = index.0.unchecked_transaction()?;
     let all_terms = words::terms(&query.text);
     let terms = without_speakers(index, &all_terms)?;
     let mut scores = Scores::default();
@@ -138,12 +140,13 @@ fn matches_of(index: &Index, agent: &str, query: &Query, term: &str) -> Result<V
 }
 
 fn matches(index: &Index, agent: &str, query: &Query, expression: &str, weight: f64) -> Result<Vec<Match>> {
+    // `ORDER BY rank` would have FTS5 sort, and the passages would then be read at random.
     let mut select = index.0.prepare_cached(
-        "SELECT source, position, time, asks, -rank FROM words
+        "SELECT source, position, time, asks, -bm25(words) AS score FROM words
          CROSS JOIN passages ON passages.id = words.rowid CROSS JOIN sources ON sources.id = source
          WHERE words MATCH :expression AND agent = :agent AND time >= :start AND time < :end
             AND turn IS NOT :turn AND (:private OR NOT (private OR name LIKE 'private/%'))
-         ORDER BY rank LIMIT :limit",
+         ORDER BY score DESC LIMIT :limit",
     )?;
     let parameters = named_params! {
         ":expression": expression, ":agent": agent, ":start": query.period.start, ":end": query.period.end,
