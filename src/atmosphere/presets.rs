@@ -20,6 +20,11 @@ const PRESETS: [(&str, u32); 14] = [
     ("forest_greens", 0x32_cd32),
 ];
 
+/// Whoever names one of these wants no preset that lacks it: "warm green" is not warm_amber.
+const HUES: [&str; 12] = [
+    "red", "orange", "yellow", "green", "blue", "purple", "violet", "pink", "brown", "grey", "gray", "white",
+];
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Theme {
     /// A preset, or `#rrggbb`.
@@ -53,8 +58,10 @@ impl Theme {
         }
         let shares_a_word =
             |theme: &&Self| theme.name.split('_').any(|word| wanted.split('_').any(|it| it == word));
+        let has_the_hues =
+            |theme: &Self| wanted.split('_').all(|word| !HUES.contains(&word) || theme.name.contains(word));
         match presets.iter().filter(shares_a_word).collect::<Vec<_>>()[..] {
-            [only] if !wanted.is_empty() => Ok(only.clone()),
+            [only] if !wanted.is_empty() && has_the_hues(only) => Ok(only.clone()),
             _ => Err(format!(
                 "{:?} is not an atmosphere. Give a colour as #RRGGBB, or one of: {}",
                 text::headline(asked, 60),
@@ -89,13 +96,14 @@ mod tests {
         for (asked, name, color) in [
             ("Ocean Depths", "ocean_depths", "#4169e1"),
             ("the forest", "forest_greens", "#32cd32"),
+            ("forest green", "forest_greens", "#32cd32"),
             ("#0AF", "#00aaff", "#00aaff"),
             ("floor", "ocean_floor", "#000001"),
             ("neon", "neon_glow", "#000002"),
         ] {
             assert_eq!(named(asked), Ok((name.into(), color.into())));
         }
-        for asked in ["", "#12345", "#+12345", "ocean", "#ééé"] {
+        for asked in ["", "#12345", "#+12345", "ocean", "#ééé", "warm green"] {
             assert!(named(asked).is_err(), "{asked}");
         }
     }
