@@ -52,7 +52,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Settings {
-    /// Its model; "" is the config's primary one
+    /// Its model, taken unchecked (`model use` checks); "" is the config's primary one
     #[arg(long)]
     model: Option<String>,
     /// Its context window; 0 is what the config or the server says
