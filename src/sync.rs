@@ -1,5 +1,6 @@
 //! Small helpers for locks, blocking work and child processes.
 
+use std::any::Any;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -17,6 +18,14 @@ impl<T> Locked<T> for Mutex<T> {
 
 /// Runs `work` off the async thread. It runs to its end even if the future is dropped.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let result = run_blocking(Box::new(|| Box::new(work()))).await;
+    *result.downcast().unwrap_or_else(|_| unreachable!("the work gives a T"))
+}
+
+type Anything = Box<dyn Any + Send>;
+
+/// Not generic, or each of some hundred callers would compile a task of tokio's for itself.
+async fn run_blocking(work: Box<dyn FnOnce() -> Anything + Send>) -> Anything {
     match tokio::task::spawn_blocking(work).await {
         Ok(value) => value,
         Err(error) => match error.try_into_panic() {

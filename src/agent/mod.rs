@@ -63,6 +63,17 @@ pub struct World {
     pub roster: OnceLock<Weak<Roster>>,
 }
 
+/// The compiler would prove these anew, through every field, thousands of times in the bus's methods.
+#[expect(unsafe_code)]
+// SAFETY: the closure compiles only if every field is `Send` and `Sync`.
+const _: fn(World) = {
+    unsafe impl Send for World {}
+    unsafe impl Sync for World {}
+    |World { folder, bifrost, reach, clock, nerves, recall, spending, roster }| {
+        let _: &(dyn Send + Sync) = &(folder, bifrost, reach, clock, nerves, recall, spending, roster);
+    }
+};
+
 impl World {
     fn roster(&self) -> Option<Arc<Roster>> {
         self.roster.get()?.upgrade()
