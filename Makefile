@@ -11,7 +11,7 @@ PREFIX ?= /usr/local
 PROGRAM ?= $(TARGET)/release/souveraine
 PLACES = --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)') $(if $(QML_DIR),--qml-dir '$(QML_DIR)')
 
-.PHONY: build install uninstall deb run test test-clients test-desktop test-live lint trials fuzz bench eval screenshots
+.PHONY: build install uninstall deb run test test-clients test-desktop test-live live-tools lint trials fuzz bench eval screenshots
 
 build:
 	@packaging/need $(TO_BUILD)
@@ -65,13 +65,15 @@ screenshots:
 	cp target/screenshots/shell.png target/screenshots/phone.png docs/
 
 # Real llama-server, with a tiny model.
-test-live: export PATH := $(PATH):$(TOOLS)/llama/bin
-test-live: export SOUVERAINE_TEST_MODEL := $(TOOLS)/SmolLM2-135M.gguf
-test-live:
+test-live live-tools: export PATH := $(PATH):$(TOOLS)/llama/bin
+test-live live-tools: export SOUVERAINE_TEST_MODEL := $(TOOLS)/SmolLM2-135M.gguf
+test-live: live-tools
+	cargo test --locked --test integration live:: -- --ignored --test-threads 1
+
+live-tools:
 	@packaging/need $(TO_BUILD) curl dbus-daemon venv
 	@packaging/get-llama $(TOOLS)/llama
 	@packaging/small-model/build 135M $(SOUVERAINE_TEST_MODEL)
-	cargo test --locked --test integration live:: -- --ignored --test-threads 1
 
 # Recall is measured too, if LOCOMO names a folder of LoCoMo conversations.
 bench: build $(TOOLS)/bench/installed
