@@ -127,6 +127,8 @@ pub struct Agent {
     pub backlog: Kept<Backlog>,
     /// By conversation.
     pub labels: Kept<BTreeMap<String, Label>>,
+    /// Held while an app's conversation is chosen and taken, so that the next request sees that choice.
+    pub choosing: tokio::sync::Mutex<()>,
     profile: Mutex<Profile>,
     seed: Arc<Seed>,
     conversations: Arc<Conversations>,
@@ -156,6 +158,7 @@ impl Agent {
             conversations: Arc::new(Conversations::open(&world.folder.profiles().join(&id))?),
             profile: Mutex::new(profile),
             turns: Mutex::default(),
+            choosing: tokio::sync::Mutex::default(),
             doorway: tokio::sync::Mutex::default(),
             familiar: Mutex::default(),
             last_map: Mutex::default(),

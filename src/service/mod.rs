@@ -44,8 +44,6 @@ pub struct Service {
     world: Arc<World>,
     settings: watch::Sender<Arc<Settings>>,
     event_log: Mutex<Option<AbortOnDropHandle<()>>>,
-    /// So that two first messages of one app begin one conversation.
-    finding_usual: tokio::sync::Mutex<()>,
     _senses: AbortOnDropHandle<()>,
     _lock: Lock,
 }
@@ -88,7 +86,6 @@ impl Service {
             world,
             settings,
             event_log,
-            finding_usual: tokio::sync::Mutex::default(),
             _senses: senses,
             _lock: lock,
         }))

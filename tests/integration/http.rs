@@ -373,6 +373,19 @@ async fn a_message_that_failed_is_not_recorded_again() {
 }
 
 #[tokio::test]
+async fn requests_that_are_the_same_and_come_at_once_are_all_answered() {
+    let (rig, _server, _) = Rig::running().await;
+    let api = rig.api("chat").await;
+    let said = [("user", "apples"), ("assistant", "A1"), ("user", "pears")];
+    rig.model.script([Reply::text("A1")]);
+    api.ok(CHAT, chat(&said[..1])).await;
+    for count in [3, 1] {
+        futures_util::future::join_all((0..8).map(|_| api.ok(CHAT, chat(&said[..count])))).await;
+    }
+    assert_eq!(rig.model.requests().len(), 17);
+}
+
+#[tokio::test]
 async fn chats_that_only_look_alike_stay_apart() {
     let (rig, _server, _) = Rig::running().await;
     let (api, thanks) = (rig.api("chat").await, [("user", "thanks"), ("assistant", "Welcome.")]);

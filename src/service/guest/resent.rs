@@ -28,6 +28,7 @@ impl Guest {
         text: String,
         instructions: String,
     ) -> Result<Following> {
+        let _one_at_a_time = agent.choosing.lock().await;
         let text = self.service.reach().mask.apply(&text);
         let (conversation, entries) = match self.find_told(agent, &history, &text).await? {
             Some(found) => found,

@@ -116,7 +116,7 @@ impl Guest {
 
     /// The one that this guest talks in when it names none. With `anew`, it starts over.
     pub async fn usual_conversation(&self, agent: &Agent, anew: bool) -> Result<String> {
-        let _one_at_a_time = self.service.finding_usual.lock().await;
+        let _one_at_a_time = agent.choosing.lock().await;
         if let Some(id) = self.find_usual_conversation(agent).await.filter(|_| !anew) {
             return Ok(id);
         }
