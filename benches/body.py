@@ -102,7 +102,8 @@ def main() -> None:
         bus.call_sync(NAME, ROOT, BODY, "Report", state, None, 0, -1)
 
     report(False)
-    eventually(lambda: all(it["health"] == "live" for it in souveraine("status")["neighbours"][1:]))
+    others = ("model", "notifications")
+    eventually(lambda: all(it["health"] == "live" or it["name"] in others for it in souveraine("status")["neighbours"]))
     events: dict[str, tuple[str, list[object], Callable[..., None]]] = {
         "a battery's uevent": ("battery.level", [79, 80], lambda level: hardware.change(cell, **charge(level))),
         "sessiond's push": ("session.locked", [True, False], Sessiond.lock),
