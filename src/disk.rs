@@ -39,7 +39,8 @@ pub fn children(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let entries = optional(fs::read_dir(dir)).at(dir)?.into_iter().flatten();
     let paths = entries.map(|entry| Ok(entry?.path()));
     let mut paths = paths.collect::<io::Result<Vec<_>>>().at(dir)?;
-    paths.sort();
+    // As bytes, which spares parsing each path at each comparison.
+    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     Ok(paths)
 }
 

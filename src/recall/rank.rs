@@ -1,10 +1,9 @@
 //! Ranking: BM25 for each word, and what talk adds to that. People leave out what was just said,
 //! so a word also counts, for less, in the messages around it and in the rest of its day.
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Result, named_params};
+use rustc_hash::FxHashMap;
 
 use super::index::{Index, MEMORY};
 use super::{Query, words};
@@ -34,8 +33,8 @@ struct Match {
 #[derive(Default)]
 struct Scores {
     /// From the words in and around a passage, and how many of them are in it.
-    by_spot: HashMap<Spot, (f64, usize)>,
-    by_day: HashMap<(i64, jiff::civil::Date), f64>,
+    by_spot: FxHashMap<Spot, (f64, usize)>,
+    by_day: FxHashMap<(i64, jiff::civil::Date), f64>,
 }
 
 pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
@@ -50,7 +49,7 @@ pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
     // One word is a look-up, and what merely stands near it is no answer.
     let is_candidate = |(_, (_, own)): &(&Spot, &(f64, usize))| *own > 0 || all_terms.len() > 1;
     let mut candidates: Vec<_> = scores.by_spot.iter().filter(is_candidate).collect();
-    candidates.sort_by(|a, b| b.1.0.total_cmp(&a.1.0).then(b.0.cmp(a.0)));
+    candidates.sort_unstable_by(|a, b| b.1.0.total_cmp(&a.1.0).then(b.0.cmp(a.0)));
 
     let mut hits = Vec::new();
     for (spot, (score, own)) in candidates.into_iter().take(CANDIDATES) {
@@ -77,7 +76,7 @@ pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
 impl Scores {
     /// Adds one word. It counts once for each passage and day, where it is strongest.
     fn add(&mut self, matches: &[Match], query: &Query) {
-        let (mut spots, mut days) = (HashMap::<_, f64>::new(), HashMap::<_, f64>::new());
+        let (mut spots, mut days) = (FxHashMap::<_, f64>::default(), FxHashMap::<_, f64>::default());
         for found in matches {
             self.by_spot.entry(found.spot).or_default().1 += 1;
             for (distance, share) in NEARBY {
