@@ -167,9 +167,13 @@ class Guards(Person):
         self.see("Pin to the dock")
         for state in ("open, with the caret in the composer", "closed"):
             self.screenshot("idle")
-            frames, wakes = eventually(self.watch_within_a_minute)
-            print(f"{state}: {frames} frames and {wakes} wake-ups in 5 s", end=" ... ", flush=True)
-            self.assertEqual(frames, 0)
+            # A busy machine can put the thread to sleep too. A timer of the shell's would show in every spell.
+            for _ in range(3):
+                frames, wakes = eventually(self.watch_within_a_minute)
+                print(f"{state}: {frames} frames and {wakes} wake-ups in 5 s", end=" ... ", flush=True)
+                self.assertEqual(frames, 0)
+                if wakes < 5:
+                    break
             self.assertLess(wakes, 5)
             self.ipc("panel", "close")
 
