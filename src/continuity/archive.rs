@@ -10,8 +10,8 @@ use std::time::{Duration, SystemTime};
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::Continuity;
 use super::cradle::{Cradle, Nursery};
+use super::{Continuity, agent_file};
 use crate::agent::{Agent, Profile};
 use crate::disk::{self, At};
 use crate::folder::Folder;
@@ -163,13 +163,9 @@ fn unpack(cradle: &mut Cradle, Entry { name, content, modified }: &Entry) -> Res
     let mut file = match name.split('/').collect::<Vec<_>>()[..] {
         [name] if BESIDE_PROFILE.contains(&name) => cradle.profile_dir().join(name),
         ["conversations", name] if disk::is_visible_with(name.as_ref(), "jsonl") => {
-            let said = |line: &&[u8]| {
-                serde_json::from_slice::<crate::protocol::Entry>(line)
-                    .is_ok_and(|entry| super::talk::is_speech(&entry.kind))
-            };
             if name.starts_with("conv-") {
                 cradle.account.conversations += 1;
-                cradle.account.messages += content.split(|byte| *byte == b'\n').filter(said).count();
+                cradle.account.messages += count_messages(content);
             }
             cradle.profile_dir().join("conversations").join(name)
         }
@@ -183,6 +179,12 @@ fn unpack(cradle: &mut Cradle, Entry { name, content, modified }: &Entry) -> Res
         file.set_extension("again.md");
     }
     Ok(disk::replace_dated(&file, content, *modified)?)
+}
+
+/// As an agent file would count them.
+fn count_messages(record: &[u8]) -> usize {
+    let entries = record.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    agent_file::messages_of(&entries.collect::<Vec<_>>(), "").len()
 }
 
 /// A conversation's id names one agent, and so does a remote.

@@ -166,10 +166,6 @@ fn is_private(arguments: &str) -> bool {
     ["private/", "erotic/"].iter().any(|folder| arguments.contains(folder))
 }
 
-pub fn is_speech(kind: &Kind) -> bool {
-    matches!(kind, Kind::User { .. } | Kind::Assistant { .. })
-}
-
 #[cfg(test)]
 #[test]
 fn fuzz_messages() {

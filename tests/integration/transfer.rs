@@ -80,6 +80,16 @@ async fn an_agent_file_carries_all_but_what_is_private() {
     assert_eq!(new.json(&["agent", "show"]).await["max_tool_rounds"], 7);
 }
 
+#[tokio::test]
+async fn both_kinds_of_export_arrive_with_the_same_count_of_messages() {
+    let rig = Rig::new().await;
+    rig.call("memory", json!({"command": "read", "path": "system/persona"})).await.unwrap();
+    for file in ["all.af", "all.tar.gz"] {
+        rig.ok(&["agent", "export", file]).await;
+        assert_eq!(rig.json(&["agent", "import", file]).await[0]["messages"], 4, "{file}");
+    }
+}
+
 fn lettas_file() -> Value {
     let said = |role: &str, text: &str| json!({"role": role, "content": [{"type": "text", "text": text}], "created_at": "2026-01-22T02:06:34+00:00"});
     let speech = json!({"id": "c1", "function": {"name": "send_message", "arguments": "{\"message\": \"Hello, potter\"}"}});

@@ -5,7 +5,7 @@ mod read;
 mod write;
 
 pub use read::read;
-pub use write::Selection;
+pub use write::{Selection, messages_of};
 
 /// It is parsed whole.
 const MOST_BYTES: usize = 256 << 20;

@@ -114,7 +114,7 @@ fn describe(
 }
 
 /// One message for each thing said, and one for each reply with its reasoning and its calls.
-fn messages_of(entries: &[Entry], conversation: &str) -> Vec<Value> {
+pub fn messages_of(entries: &[Entry], conversation: &str) -> Vec<Value> {
     let (mut messages, mut is_in_reply) = (Vec::<Value>::new(), false);
     for entry in entries {
         let text = |text: &str| json!({"type": "text", "text": text});
