@@ -142,7 +142,8 @@ impl Notices {
         if notice.is_due(self.now()) {
             server.close(replaces.take()).await;
         }
-        let number = in_time(server.show(notice, is_veiled, replaces)).await?;
+        let dated = Notice { title: self.dated(&notice.title, notice.since), ..notice.clone() };
+        let number = in_time(server.show(&dated, is_veiled, replaces)).await?;
         let shown = Shown { server: server.id(), number, is_veiled };
         self.outbox.change(|outbox| outbox.mark_shown(notice, shown, self.now())).await;
         Ok(())

@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 
 use crate::authority::Gate;
 use crate::body::Body;
-use crate::clock::Clock;
+use crate::clock::{self, Clock};
 use crate::kept::Kept;
 use crate::nervous::{Event, Nerves};
 use crate::plexus::key;
@@ -23,6 +23,7 @@ use crate::text;
 
 /// A client has this long to say that it shows a request for consent.
 const TIME_TO_SHOW: SignedDuration = SignedDuration::from_secs(2);
+const LATE: SignedDuration = SignedDuration::from_mins(2);
 const LONGEST_MESSAGE: usize = 2000;
 
 pub struct Notices {
@@ -52,21 +53,30 @@ impl Notices {
     }
 
     /// It will be shown even if it cannot be saved, which is the error.
-    pub async fn remind(&self, letter: Letter, until_done: bool) -> io::Result<()> {
-        self.post(if until_done { Kind::ReminderUntilDone } else { Kind::Reminder }, letter).await
+    pub async fn remind(&self, letter: Letter, due: Timestamp, until_done: bool) -> io::Result<()> {
+        self.post(if until_done { Kind::ReminderUntilDone } else { Kind::Reminder }, letter, Some(due)).await
     }
 
     /// As `remind`, for words of the agent's. They wait for a good moment.
     pub async fn tell(&self, letter: Letter) -> io::Result<()> {
         let text = text::clip(&letter.text, LONGEST_MESSAGE).replace('\0', "");
-        self.post(Kind::Message, Letter { text, ..letter }).await
+        self.post(Kind::Message, Letter { text, ..letter }, None).await
     }
 
-    async fn post(&self, kind: Kind, Letter { id, title, text, link }: Letter) -> io::Result<()> {
-        let notice = Notice { link: Some(link), ..Notice::new(id, kind, title, text, self.now()) };
+    async fn post(&self, kind: Kind, letter: Letter, since: Option<Timestamp>) -> io::Result<()> {
+        let Letter { id, title, text, link } = letter;
+        let notice = Notice { link: Some(link), since, ..Notice::new(id, kind, title, text, self.now()) };
         let ((), saved) = self.outbox.try_change(|outbox| outbox.post(notice)).await;
         self.posted.notify_one();
         saved
+    }
+
+    /// `title`, with the time that it was due if it is late by now.
+    pub fn dated(&self, title: &str, due: Option<Timestamp>) -> String {
+        match due.filter(|due| self.now().duration_since(*due) > LATE) {
+            Some(due) => format!("{title}, due {}", clock::spoken(due, &self.clock.now())),
+            None => title.to_owned(),
+        }
     }
 
     /// Those that have been sent and are not yet done, named by their ids.

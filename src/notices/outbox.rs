@@ -23,6 +23,9 @@ pub struct Notice {
     /// Where opening it leads.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<Link>,
+    /// When a reminder first fell due.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
     /// When it must be shown, or shown again.
     pub due: Option<Timestamp>,
     pub shown: Option<Shown>,
@@ -69,7 +72,7 @@ pub enum Answer {
 
 impl Notice {
     pub fn new(id: String, kind: Kind, title: String, text: String, due: Timestamp) -> Self {
-        Self { id, kind, title, text, link: None, due: Some(due), shown: None }
+        Self { id, kind, title, text, link: None, since: None, due: Some(due), shown: None }
     }
 
     pub fn is_reminder(&self) -> bool {

@@ -2,19 +2,13 @@
 
 use std::io;
 
-use jiff::SignedDuration;
-
 use super::Service;
 use crate::agent::Agent;
-use crate::clock;
 use crate::nervous::{self, Event};
 use crate::notices::{Letter, Link};
 use crate::protocol::{Caller, Kind, RefusalCode};
 use crate::schedule::{Due, Handed, Job, Task};
 use crate::sensorium::undo::Wanted;
-
-/// A reminder that is later than this says when it was due.
-const LATE: SignedDuration = SignedDuration::from_mins(2);
 
 impl Service {
     /// Runs the schedules and the passes, for ever. A command that runs by itself does not.
@@ -45,15 +39,13 @@ impl Service {
 
     async fn remind(&self, agent: &Agent, Due { job, time, .. }: Due, until_done: bool) -> io::Result<()> {
         let (now, conversation) = (self.world.clock.now(), agent.open("").await.unwrap_or_default());
-        let is_late = now.timestamp().duration_since(time) > LATE;
-        let title =
-            if is_late { format!("Reminder, due {}", clock::spoken(time, &now)) } else { "Reminder".into() };
-        let notice = Kind::Notice { text: format!("{title}: {}", job.text) };
+        let (notices, title) = (&self.reach().notices, "Reminder".to_owned());
+        let notice = Kind::Notice { text: format!("{}: {}", notices.dated(&title, Some(time)), job.text) };
         // So that the agent knows what a reply is about, and does not take the text for an order.
         let context =
             format!("At {} the person was sent their own reminder: {}", now.strftime("%H:%M"), job.text);
         let link = Link { agent: agent.id.clone(), conversation: conversation.clone() };
-        self.reach().notices.remind(Letter { id: job.id(), title, text: job.text, link }, until_done).await?;
+        notices.remind(Letter { id: job.id(), title, text: job.text, link }, time, until_done).await?;
         if !conversation.is_empty() {
             agent.add_to(&conversation, vec![Kind::context("reminder", context), notice]).await;
         }

@@ -14,7 +14,7 @@ use crate::notices::{Letter, Link};
 const SERVER: &str = "org.freedesktop.Notifications";
 
 #[tokio::test]
-async fn what_falls_due_while_another_is_being_sent_is_sent_too() {
+async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it_was_due() {
     let (life, dir) = (Life::begin("").await, tempfile::tempdir().unwrap());
     let address = format!("unix:path={}/bus", dir.path().display());
     let mut daemon = tokio::process::Command::new("dbus-daemon");
@@ -41,9 +41,10 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too() {
         Letter { id: id.into(), title: id.into(), text: String::new(), link }
     };
     let desktop = async {
-        notices.remind(letter("Pills"), true).await.unwrap();
+        let midnight = march(1, 0, 0).timestamp();
+        notices.remind(letter("Pills"), midnight, true).await.unwrap();
         server.reply(&next_notify().await.header(), &1_u32).await.unwrap();
-        notices.remind(letter("Bread"), false).await.unwrap();
+        notices.remind(letter("Bread"), midnight, false).await.unwrap();
         let bread = next_notify().await;
         life.jump_to(march(1, 0, 11));
         server.reply(&bread.header(), &2_u32).await.unwrap();
@@ -52,7 +53,7 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too() {
     tokio::select! {
         ended = notices.deliver(&ours) => panic!("{ended:?}"),
         again = soon("the first to come again", desktop) => {
-            assert!(memchr::memmem::find(again.data(), b"Pills").is_some());
+            assert!(memchr::memmem::find(again.data(), b"Pills, due Sun 2093-03-01 00:00").is_some());
         }
     }
 }
