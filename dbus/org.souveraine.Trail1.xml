@@ -17,7 +17,8 @@
     <!--
      Takes back an action or a turn, by its id or the end of it; a method is the last use of that,
      and "" the last action that can be undone. With the option turn (b), it takes back the whole
-     turn of that action. The outcome is as for Surfaces1.Call, and its result lists each step:
+     turn of that action, and for "" the last turn. With redo (b), it takes back the last undo.
+     The outcome is as for Surfaces1.Call, and its result lists each step:
      action, what, and its own outcome unless it has no inverse.
      -->
     <method name="Undo">

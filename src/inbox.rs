@@ -9,6 +9,8 @@ use crate::{disk, text};
 
 /// Older items stay in the history of their file.
 const MOST_LOGGED: usize = 200;
+/// Ends the label of a thought that came after outside text.
+const OUTSIDE: &str = ", after outside text";
 
 struct List {
     path: &'static str,
@@ -125,13 +127,14 @@ pub fn list_item(text: &str) -> String {
     format!("- {}\n", text.replace('\n', "\n  "))
 }
 
-pub fn render(Thought { id, time, source, urgency, text, .. }: &Thought) -> String {
-    format!("[{time:.0} {id} {} {}] {text}", wire_name(urgency), source.replace([']', '\n'], " "))
+pub fn render(Thought { id, time, source, urgency, text, is_outside, .. }: &Thought) -> String {
+    let origin = if *is_outside { OUTSIDE } else { "" };
+    format!("[{time:.0} {id} {} {}{origin}] {text}", wire_name(urgency), source.replace([']', '\n'], " "))
 }
 
 fn parse(item: &str) -> Option<Thought> {
     let (label, text) = item.strip_prefix('[')?.split_once(']')?;
-    let mut fields = label.split_whitespace();
+    let mut fields = label.trim_end_matches(OUTSIDE).split_whitespace();
     Some(Thought {
         time: fields.next()?.parse().ok()?,
         id: fields.next()?.to_owned(),
@@ -139,6 +142,7 @@ fn parse(item: &str) -> Option<Thought> {
         source: fields.collect::<Vec<_>>().join(" "),
         text: text.trim().to_owned(),
         waiting: false,
+        is_outside: label.ends_with(OUTSIDE),
     })
 }
 
@@ -151,5 +155,6 @@ fn by_hand(text: &str, saved: Timestamp) -> Thought {
         urgency: Urgency::Low,
         text: text.to_owned(),
         waiting: false,
+        is_outside: false,
     }
 }

@@ -10,6 +10,7 @@ mod agent;
 mod atmosphere;
 mod authority;
 mod bifrost;
+mod blobs;
 mod body;
 mod bus;
 mod cli;

@@ -181,7 +181,15 @@ fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
     }
     let touched = written.flatten().or(store.modified(path)).unwrap_or_default();
     let name = path.as_str()["tasks/".len()..path.as_str().len() - ".md".len()].to_owned();
-    Ok(Todo { name, text, energy, status, heat: heat(energy, touched, now.timestamp()), touched })
+    Ok(Todo {
+        name,
+        text,
+        energy,
+        status,
+        heat: heat(energy, touched, now.timestamp()),
+        touched,
+        provenance: store.provenance(path)?,
+    })
 }
 
 /// A wish keeps its warmth for longer than a chore.

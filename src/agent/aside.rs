@@ -6,7 +6,7 @@ use crate::authority::Fence;
 use crate::inbox;
 use crate::nervous::Event;
 use crate::notices::{Letter, Link};
-use crate::protocol::{Deputy, Kind, Result, Thought, TurnOutcome, Urgency, new_id};
+use crate::protocol::{Content, Deputy, Kind, Provenance, Result, Thought, TurnOutcome, Urgency, new_id};
 use crate::sync::blocking;
 
 /// How far back a thought is looked for that a crash may have left half delivered.
@@ -14,23 +14,23 @@ const RECENT_ENTRIES: usize = 50;
 
 impl Agent {
     /// Brings a background subagent's report to the conversation that asked for it.
-    pub(super) async fn deliver(&self, asker: &Turn, task: &str, report: String) {
+    pub(super) async fn deliver(&self, asker: &Turn, task: &str, report: Content) {
         let task = crate::text::headline(task, 60);
         let notice = Kind::Notice { text: format!("A background task has ended: {task}") };
-        let report = Kind::Outside { source: format!("your subagent, on: {task}"), text: report };
-        self.add_to(&asker.conversation, vec![report, notice]).await;
+        let entry = Kind::Outside { source: format!("your subagent, on: {task}"), text: report.to_text() };
+        self.add_to(&asker.conversation, vec![entry, notice], &report.provenance).await;
     }
 
     /// To a conversation whose turn may have ended.
-    pub async fn add_to(&self, conversation: &str, entries: Vec<Kind>) {
-        if let Err(error) = self.add(conversation, entries).await {
+    pub async fn add_to(&self, conversation: &str, entries: Vec<Kind>, provenance: &Provenance) {
+        if let Err(error) = self.add(conversation, entries, provenance).await {
             tracing::error!("cannot add to {conversation}: {error}");
         }
     }
 
     /// Moves a thought from the inbox to a conversation. Each step can be repeated after a crash.
     pub async fn surface(&self, conversation: &str, thought: Thought) -> Result<()> {
-        let Thought { id, source, urgency, text, .. } = thought.clone();
+        let Thought { id, source, urgency, text, is_outside, .. } = thought.clone();
         let (file, wanted) = (conversation.to_owned(), id.clone());
         let recent = self.with_conversations(move |all| Ok(all.newest(&file, RECENT_ENTRIES)?)).await?;
         let (agent, conversation) = (self.id.clone(), conversation.to_owned());
@@ -46,7 +46,13 @@ impl Agent {
                     .tell(Letter { id: id.clone(), title: self.profile().name, text: text.clone(), link })
                     .await?;
             }
-            self.add(&conversation, vec![Kind::Thought { thought: id, source, urgency, text }]).await?;
+            let provenance = if is_outside {
+                Provenance::outside(&format!("what {source} had read"))
+            } else {
+                Provenance::default()
+            };
+            self.add(&conversation, vec![Kind::Thought { thought: id, source, urgency, text }], &provenance)
+                .await?;
         }
         let thought =
             self.memory.with(move |store| inbox::mark_sent(store, &thought).map(|()| thought)).await?;
@@ -58,15 +64,17 @@ impl Agent {
         Ok(())
     }
 
-    async fn add(&self, conversation: &str, mut entries: Vec<Kind>) -> Result<()> {
+    async fn add(&self, conversation: &str, mut entries: Vec<Kind>, provenance: &Provenance) -> Result<()> {
         let _doorway = self.doorway.lock().await;
         if let Some(running) = self.turn_in(conversation) {
-            return Ok(running.append(entries).await?);
+            return Ok(running.append_from(provenance, entries).await?);
         }
         entries.push(Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() });
         let (settings, id) = (self.world.settings(), self.id.clone());
         let brief = Brief::new(Deputy::default(), blocking(move || Fence::new(&settings, &id, None)).await);
         let record = self.open_record(conversation).await?;
-        Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, brief)?.append(entries).await?)
+        Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, brief)?
+            .append_from(provenance, entries)
+            .await?)
     }
 }

@@ -6,8 +6,7 @@
 use std::fmt::Write;
 
 use crate::protocol::{Call, Carry, Entry, Kind};
-use crate::record::touches_private;
-use crate::text;
+use crate::{record, text};
 
 /// A sentence that starts so is an order.
 const OPENINGS: &[&str] = &[
@@ -107,11 +106,11 @@ pub fn extend(mut carry: Carry, dropped: &[Entry], room: usize) -> Carry {
     carry
 }
 
-/// Within a sixth of `room`. Nothing, if that would bring private memory into turns that are not marked so.
+/// Within a sixth of `room`. Nothing, if that turn was private.
 pub fn last_exchange(dropped: &[Entry], room: usize) -> Vec<String> {
     let turns = dropped.chunk_by(|a, b| a.turn == b.turn);
     let last = turns.rev().find(|turn| turn.iter().any(|entry| matches!(entry.kind, Kind::User { .. })));
-    let turn = last.filter(|turn| !touches_private(turn)).unwrap_or_default();
+    let turn = last.filter(|turn| !record::provenance(turn).is_private()).unwrap_or_default();
     let line = |who: &str, text: &str| {
         format!("{who}: {}", text::clip(text, (room / 12).min(2048)).replace('\n', " "))
     };

@@ -39,7 +39,7 @@ use crate::identity::Seed;
 use crate::kept::Kept;
 use crate::memfs::{MemFs, Signer};
 use crate::nervous::{Event, Nerves, TurnEvent};
-use crate::protocol::{Deputy, Error, INCOGNITO, Kind, Mandate, Result, is_incognito, new_id};
+use crate::protocol::{Deputy, Error, INCOGNITO, Kind, Mandate, Provenance, Result, is_incognito, new_id};
 use crate::recall::Recall;
 use crate::record::Conversations;
 use crate::sensorium::Reach;
@@ -239,6 +239,7 @@ impl Agent {
             sees_private: message.mandate == Mandate::Agent,
             mandate: message.mandate.clone(),
             seat: message.seat.clone(),
+            provenance: Provenance::default(),
         };
         let (id, entries) = (deputy.turn.clone(), [vec![prompt::now(self, &fence)], entries].concat());
         let mut brief = Brief::new(deputy, fence);
@@ -271,15 +272,20 @@ impl Agent {
         if let Some(follower) = follower {
             turn.follow(follower).await?;
         }
-        turn.append(entries).await?;
+        turn.append_from(turn.brief.provenance(), entries).await?;
         self.turns.locked().insert(conversation, turn.clone());
         self.announce();
         Ok(turn)
     }
 
-    async fn begin_errand(&self, brief: Brief, entries: Vec<Kind>) -> Result<Arc<Turn>> {
+    async fn begin_errand(
+        &self,
+        conversation: String,
+        brief: Brief,
+        entries: Vec<Kind>,
+    ) -> Result<Arc<Turn>> {
         let _doorway = self.enter().await?;
-        self.begin(new_id("turn"), Conversations::errand_id(), brief, entries, None).await
+        self.begin(new_id("turn"), conversation, brief, entries, None).await
     }
 
     /// Has `follower` told of the turn that runs in a conversation, from its start. Gives its id.

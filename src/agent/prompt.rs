@@ -3,12 +3,12 @@
 
 use std::fmt::Write;
 
-use super::Agent;
+use super::{Agent, view};
 use crate::authority::Fence;
 use crate::memfs::{Document, LEDGER, MemPath, PRIVATE, Store};
 use crate::protocol::{Bandwidth, Kind, Pass, Result};
 use crate::sensorium::{self, Kit, Seen};
-use crate::skills::Skills;
+use crate::skills::{Skill, Skills};
 use crate::sync::Locked;
 use crate::{text, todos};
 
@@ -21,9 +21,17 @@ pub struct Briefing {
     pub kit: Kit,
     pub is_incognito: bool,
     pub mcp_servers: Vec<String>,
-    pub system: Vec<(MemPath, String)>,
+    pub system: Vec<SystemFile>,
+    pub seen: Seen,
     pub map: Map,
     pub skills: Vec<String>,
+}
+
+pub struct SystemFile {
+    path: MemPath,
+    /// With its frontmatter. `None` if it cannot be read.
+    source: Option<String>,
+    body: String,
 }
 
 /// The rest of memory: a line for as many files as the widest class shows, and a count per folder.
@@ -43,13 +51,15 @@ fn list_room(class: Bandwidth) -> usize {
     }
 }
 
-/// The bodies of `system/`, the persona first. The agent has now seen them.
-pub fn system_files(store: &Store, seen: &Seen) -> Result<Vec<(MemPath, String)>> {
+/// The persona first.
+pub fn system_files(store: &Store) -> Result<Vec<SystemFile>> {
     let mut paths = store.paths("system")?;
     paths.sort_by_key(|path| path.as_str() != "system/persona.md");
-    let read = |path: MemPath| match store.read(&path).inspect(|text| seen.note(&path, text)) {
-        Ok(text) => (path, Document::parse(&text).body.trim().to_owned()),
-        Err(error) => (path, format!("[This file cannot be read: {error}]")),
+    let read = |path: MemPath| match store.read(&path) {
+        Ok(text) => {
+            SystemFile { path, body: Document::parse(&text).body.trim().to_owned(), source: Some(text) }
+        }
+        Err(error) => SystemFile { path, body: format!("[This file cannot be read: {error}]"), source: None },
     };
     Ok(paths.into_iter().map(read).collect())
 }
@@ -58,10 +68,11 @@ pub fn skill_lines(skills: &Skills) -> Vec<String> {
     // The person's own come first, since the end of a long list is left out.
     let mut skills: Vec<_> = skills.iter().collect();
     skills.sort_by_key(|(_, skill)| skill.is_bundled);
-    skills
-        .iter()
-        .map(|(name, skill)| format!("{name}: {}", text::headline(&skill.description, 200)))
-        .collect()
+    let line = |(name, skill): &(&String, &Skill)| {
+        let line = format!("{name}: {}", text::headline(&skill.description, 200));
+        if skill.is_foreign { view::wrap("outside", "project", &line) } else { line }
+    };
+    skills.iter().map(line).collect()
 }
 
 impl Agent {
@@ -81,17 +92,22 @@ impl Map {
     fn of(store: &Store) -> Result<Self> {
         let mut paths = store.paths("")?;
         paths.retain(|path| !["system", "skills", LEDGER].iter().any(|folder| path.is_in(folder)));
+        let outside = store.outside_files()?;
         let folder =
             |path: &MemPath| path.as_str().split_once('/').map_or("", |(folder, _)| folder).to_owned();
-        let folders =
-            paths.chunk_by(|a, b| folder(a) == folder(b)).map(|files| (folder(&files[0]), files.len()));
+        // A folder's name is outside text too, if only such notes lie in it.
+        let is_named = |files: &&[MemPath]| files.iter().any(|file| !outside.contains(file.as_str()));
+        let folders = paths.chunk_by(|a, b| folder(a) == folder(b)).filter(is_named);
+        let folders = folders.map(|files| (folder(&files[0]), files.len()));
         let folders = folders.filter(|(folder, _)| !folder.is_empty()).collect();
         paths.retain(|path| !path.is_in(PRIVATE));
         paths.sort_by_cached_key(|path| std::cmp::Reverse(store.modified(path)));
-        let lines = paths
-            .iter()
-            .filter(|path| !todos::is_closed(store, path))
-            .filter_map(|path| Some(format!("{path}: {}", store.describe(path).ok()?.description)));
+        let line = |path: &MemPath| {
+            let line = format!("{path}: {}", store.describe(path).ok()?.description);
+            let is_outside = store.provenance(path).ok()?.is_outside();
+            Some(if is_outside { view::wrap("outside", "note", &line) } else { line })
+        };
+        let lines = paths.iter().filter(|path| !todos::is_closed(store, path)).filter_map(line);
         let mut size = 0;
         let lines = lines
             .take_while(|line| {
@@ -105,15 +121,26 @@ impl Map {
 }
 
 impl Briefing {
+    /// Notes which files of `system/` the agent reads whole in a prompt that has `room` bytes for them.
+    pub fn note_seen(&self, room: usize) {
+        let share = self.share(room);
+        for file in self.system.iter().filter(|file| file.body.len() <= share) {
+            file.source.iter().for_each(|source| self.seen.note_in_prompt(&file.path, source));
+        }
+    }
+
+    fn share(&self, room: usize) -> usize {
+        fair_share(self.system.iter().map(|file| file.body.len()), room)
+    }
+
     /// The prompt, and what had to be left out of `system/` to keep that within `room` bytes.
     pub fn render(&self, class: Bandwidth, room: usize) -> (String, Vec<String>) {
         let mut prompt = self.opening.clone();
         if self.kit.pass == Some(Pass::Archivist) {
             return (prompt, Vec::new());
         }
-        let (share, mut left_out) =
-            (fair_share(self.system.iter().map(|(_, body)| body.len()), room), Vec::new());
-        for (path, body) in &self.system {
+        let (share, mut left_out) = (self.share(room), Vec::new());
+        for SystemFile { path, body, .. } in &self.system {
             if body.len() > share {
                 left_out.push(format!("{} bytes from the middle of {path}", body.len() - share));
             }
@@ -201,6 +228,7 @@ mod tests {
                 is_incognito: false,
                 mcp_servers: Vec::new(),
                 system: Vec::new(),
+                seen: Seen::default(),
                 map: Map { lines: lines.clone(), folders: Vec::new() },
                 skills: lines,
             };

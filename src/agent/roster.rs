@@ -313,6 +313,8 @@ fn create_agent(world: &Arc<World>, profile: &Profile) -> Result<Arc<Agent>> {
         disk::replace(&agent.memory.dir().join(path), text)?;
     }
     agent.memory.with_blocking(|store| store.revisions())?;
+    // With no record yet, this only marks the format.
+    agent.conversations.upgrade(|| Ok(false), || Ok(()))?;
     profile.save(&world.folder.profiles().join(&profile.id))?;
     tracing::info!("created the agent {} {}", profile.id, agent.seed.glyphs());
     Ok(agent)

@@ -10,7 +10,7 @@ use crate::protocol::{
 };
 use crate::recall::{Corpus, Query};
 use crate::record::{Conversations, Record};
-use crate::sync::blocking;
+use crate::sync::{Locked, blocking};
 
 /// What is known of a conversation that came through a token.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -109,7 +109,11 @@ impl Agent {
     ) -> Result<Vec<Hit>> {
         let mut query = Query::new(text, options, self.world.clock.now().time_zone().clone())?;
         if let Some(deputy) = deputy {
-            (query.with_private, query.except_turn) = (deputy.sees_private, deputy.turn.clone());
+            self.upgrade_records().await?;
+            query.with_private = deputy.sees_private;
+            // A turn should not find its own question, nor an app one that may yet turn out to be private.
+            let unsettled = self.owners_running_turns().into_iter().filter(|_| !deputy.sees_private);
+            query.except_turns = unsettled.chain([deputy.turn.clone()]).collect::<Vec<_>>().join(" ");
         }
         let this = self.clone();
         blocking(move || {
@@ -146,8 +150,33 @@ impl Agent {
         self.with_conversations(move |all| Ok(all.read_from(&id, 0)?.0)).await
     }
 
+    /// As `entries`, for someone other than the owner, who must then check their provenance. A turn of the
+    /// owner's is left out while it runs, since it may yet turn out to be private.
+    pub async fn entries_for_others(&self, conversation: &str) -> Result<Vec<Entry>> {
+        self.upgrade_records().await?;
+        let mut entries = self.entries(conversation).await?;
+        let running = self.owners_running_turns();
+        entries.retain(|entry| entry.provenance.is_private() || !running.contains(&entry.turn));
+        Ok(entries)
+    }
+
+    fn owners_running_turns(&self) -> Vec<String> {
+        self.turns.locked().values().filter(|turn| turn.sees_private()).map(|turn| turn.id.clone()).collect()
+    }
+
+    /// Must come before anything goes by the provenance of entries. The owner can read them without.
+    async fn upgrade_records(&self) -> Result<()> {
+        let (memory, world) = (self.memory.clone(), self.world.clone());
+        self.with_conversations(move |all| {
+            // The index goes by the lengths of the files, which change.
+            all.upgrade(|| memory.with_blocking(|store| store.has_had_private()), || world.recall.clear())
+        })
+        .await
+    }
+
     /// The end of the current conversation.
     pub async fn latest_entries(&self, count: usize) -> Result<Vec<Entry>> {
+        self.upgrade_records().await?;
         let current = self.find_conversation("").await?.into_iter().collect();
         Ok(self.latest_of(current, 1, count).await?.pop().unwrap_or_default().1)
     }
@@ -172,13 +201,20 @@ impl Agent {
         .await
     }
 
+    /// The last thing that anyone said to this agent.
+    pub async fn last_message(&self) -> Result<Option<Entry>> {
+        self.with_conversations(|all| Ok(all.last_message()?)).await
+    }
+
     /// The entries of a conversation from the start of `turn` on.
     pub async fn entries_since(&self, conversation: &str, turn: &str) -> Result<Vec<Entry>> {
+        self.upgrade_records().await?;
         let (conversation, turn) = (conversation.to_owned(), turn.to_owned());
         self.with_conversations(move |all| Ok(all.since_turn(&conversation, &turn)?)).await
     }
 
     pub(super) async fn open_record(&self, conversation: &str) -> Result<Record> {
+        self.upgrade_records().await?;
         Ok(Record::open(
             self.conversations.path(conversation),
             self.world.clock.clone(),

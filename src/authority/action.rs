@@ -33,6 +33,21 @@ pub struct Terms {
     pub suits_background: bool,
     /// Another method that does the same, and whose rule therefore binds too.
     pub amounts_to: Option<String>,
+    /// Where its arguments go, if private memory must not go there unasked.
+    pub outlet: Option<Outlet>,
+    /// It instructs the agent or the service from now on, which outside text must not do unasked.
+    pub is_standing_order: bool,
+}
+
+/// A way by which words leave the conversation that they were said in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outlet {
+    /// Memory outside `private/`, which is synced and which apps can read.
+    SharedMemory,
+    /// The network, or a program that may use it.
+    Network,
+    /// Background work, whose notes are shared memory.
+    Background,
 }
 
 /// What the answer "always" would cover.
@@ -40,6 +55,8 @@ pub struct Terms {
 pub enum Always {
     ThisMethod,
     Within(Scope),
+    /// It is asked about once, whatever the policy says, and any yes covers this scope from then on.
+    Lasting(Scope),
     /// It needs consent each time, whatever the policy says.
     Never,
 }
@@ -133,6 +150,8 @@ impl Terms {
             touches_secrets: false,
             suits_background: false,
             amounts_to: None,
+            outlet: None,
+            is_standing_order: false,
         }
     }
 

@@ -54,12 +54,12 @@ impl Consents {
         answer.await.ok()
     }
 
-    /// The whole id, and what "always" would grant, of the only request that `wanted` names.
-    pub fn find(&self, wanted: &str) -> Result<(String, Option<(&'static str, Scope)>)> {
+    /// The only request that `wanted` names, and what "always" would grant.
+    pub fn find(&self, wanted: &str) -> Result<(ConsentRequest, Option<(&'static str, Scope)>)> {
         let waiting = self.waiting.locked();
         let found: Vec<_> = waiting.iter().filter(|it| is_named(&it.request.id, wanted)).collect();
         match found[..] {
-            [only] => Ok((only.request.id.clone(), only.grant.clone())),
+            [only] => Ok((only.request.clone(), only.grant.clone())),
             _ => Err(Error::NotFound(format!(
                 "no request {wanted:?} is waiting; it may have been answered or run out"
             ))),

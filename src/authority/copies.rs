@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use super::Inverse;
+use crate::blobs::Blobs;
 use crate::disk::{self, At, sum};
 use crate::folder::Folder;
 use crate::protocol::Effect;
@@ -13,9 +14,13 @@ const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 /// An age beyond this says more of the clock than of the copy.
 const OLDEST_BELIEVED: Duration = Duration::from_hours(365 * 24);
 
+pub fn store(folder: &Folder) -> Blobs {
+    Blobs(folder.state("undo"))
+}
+
 /// Removes the copies that are past their time. Blocks on the disk.
 pub fn prune(folder: &Folder) -> io::Result<()> {
-    prune_at(&folder.state("undo"), SystemTime::now())
+    prune_at(&store(folder).0, SystemTime::now())
 }
 
 /// A copy whose age cannot be right starts its time anew.
@@ -39,9 +44,8 @@ pub fn keep(
     new: Option<&[u8]>,
     effect: Effect,
 ) -> io::Result<Inverse> {
-    let copies = folder.state("undo");
     prune(folder)?;
-    let before = old.map(|old| disk::replace(&copies.join(sum(old)), old).map(|()| sum(old))).transpose()?;
+    let before = old.map(|old| store(folder).put(old)).transpose()?;
     Ok(Inverse::File { path: path.to_owned(), before, left: new.map(sum), effect })
 }
 

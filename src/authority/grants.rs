@@ -25,6 +25,8 @@ pub enum Scope {
         method: String,
         place: String,
     },
+    /// Sending private memory to the model's server at this address.
+    Server(String),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -115,6 +117,7 @@ impl fmt::Display for Scope {
         match self {
             Self::Method(method) => write!(f, "every use of {method}"),
             Self::Place { method, place } => write!(f, "every use of {method} at {place}"),
+            Self::Server(server) => write!(f, "sending private memory to {server}"),
             Self::File(file) => write!(f, "changes to {}", file.display()),
             Self::Folder(folder) => write!(f, "changes in {}, except to hidden files", folder.display()),
         }

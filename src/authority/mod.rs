@@ -4,6 +4,7 @@ mod action;
 mod consent;
 pub mod copies;
 mod fence;
+mod flow;
 mod grants;
 mod policy;
 mod rate;
@@ -14,7 +15,7 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use action::{Action, Always, Attempt, Deed, Inverse, Request, Terms, moved_on};
+pub use action::{Action, Always, Attempt, Deed, Inverse, Outlet, Request, Terms, moved_on};
 use consent::Consents;
 pub use fence::{Fence, Place, is_guarded_name};
 pub use grants::{Grants, Scope};
@@ -143,8 +144,8 @@ impl Gate {
         if is_here && self.body.is_locked().await {
             return Err(Error::NotPermitted("nobody answers at a locked screen".into()));
         }
-        let (id, grant) = self.consents.find(id)?;
-        if answer == Answer::Always {
+        let (ConsentRequest { id, lasting, .. }, grant) = self.consents.find(id)?;
+        if answer == Answer::Always || (lasting && answer == Answer::Once) {
             let (kind, scope) = grant
                 .ok_or_else(|| Error::InvalidArgument("this can only be allowed once at a time".into()))?;
             self.grants.add(kind, scope, self.clock.now().timestamp()).await?;
@@ -163,7 +164,7 @@ impl Gate {
         let (mut stages, mut was_asked) = (vec![Stage::request(request)], false);
         let decision = async {
             let action = action?;
-            let terms = action.terms();
+            let terms = flow::check(request.caller, action.terms())?;
             if self.needs_consent(request, &terms).await? {
                 was_asked = true;
                 entry.note(std::mem::take(&mut stages)).await;
@@ -188,7 +189,6 @@ impl Gate {
             ));
         }
         let Attempt { outcome, inverse } = action.attempt().await;
-        let inverse = inverse.filter(|_| request.undoes.is_none());
         let undoable = inverse.is_some().then(|| entry.action.clone());
         entry.note([Stage::result(&outcome, inverse)]).await;
         ActionOutcome { undoable, ..outcome }
@@ -229,6 +229,7 @@ impl Gate {
             method: request.method.to_owned(),
             action: settings.environment.mask().apply(&terms.summary),
             always: grant.as_ref().map(|(_, scope)| format!("{scope} (for {})", agent.mandate.title())),
+            lasting: matches!(terms.always, Always::Lasting(_)),
         };
         match tokio::time::timeout(settings.config.consent.timeout.0, self.consents.ask(shown, grant)).await {
             Ok(Some(true)) => Ok(()),
@@ -249,7 +250,7 @@ fn grant(request: &Request<'_>, terms: &Terms) -> Option<(&'static str, Scope)> 
         // app was given must not widen this one's scopes.
         _ if terms.touches_secrets || !deputy.mandate.covers(terms.needs) => return None,
         Always::ThisMethod => Scope::Method(request.method.to_owned()),
-        Always::Within(scope) => scope.clone(),
+        Always::Within(scope) | Always::Lasting(scope) => scope.clone(),
         Always::Never => return None,
     };
     Some((deputy.mandate.kind(), scope))

@@ -40,7 +40,7 @@ pub fn verdict(
         }
         (_, Verdict::Deny) => Err(RefusalCode::NotPermitted
             .because("this is where secrets are kept, and the owner's policy does not open them")),
-        _ if matches!(terms.always, Always::Never) || !is_in_scope => Ok(Verdict::Ask),
+        _ if matches!(terms.always, Always::Never | Always::Lasting(_)) || !is_in_scope => Ok(Verdict::Ask),
         _ if *mandate == Mandate::Rule => Ok(by_secrets),
         _ => Ok(by_method.max(by_secrets)),
     }

@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::sse::{Decoder, Event};
 use super::{Delta, Ending, Error, Reply, Request, error, window};
-use crate::config::{BaseUrl, Environment, Provider, Replay};
+use crate::config::{BaseUrl, Environment, Provider, Replay, Verdict};
 use crate::sync::{Locked, blocking};
 use crate::text;
 
@@ -58,6 +58,10 @@ impl Endpoint {
 
     pub(super) fn over_socket(self, socket: PathBuf) -> Self {
         Self { socket: Some(socket), ..self }
+    }
+
+    pub fn private_memory(&self) -> Verdict {
+        self.provider.private_memory
     }
 
     pub fn max_retries(&self) -> u32 {

@@ -78,11 +78,6 @@ impl Schedule1 {
 
 impl Schedule1 {
     async fn add(&self, when: String, text: String, task: Task) -> Dict<Outcome> {
-        Dict(
-            self.schedules
-                .add(&Caller::Owner, &self.agent, Order { when, text, task, outside: Vec::new() })
-                .await
-                .into(),
-        )
+        Dict(self.schedules.add(&Caller::Owner, &self.agent, Order { when, text, task }).await.into())
     }
 }

@@ -6,7 +6,7 @@ use zbus::object_server::SignalEmitter;
 
 use super::surfaces1::Outcome;
 use super::{Dict, Error};
-use crate::protocol::{ActionRecord, Caller};
+use crate::protocol::{ActionOutcome, ActionRecord, Caller};
 use crate::sensorium::undo::Wanted;
 use crate::service::Service;
 
@@ -23,6 +23,8 @@ pub struct TrailOptions {
 pub struct UndoOptions {
     #[serde(default)]
     pub turn: bool,
+    #[serde(default)]
+    pub redo: bool,
 }
 
 /// A record whose arguments are JSON text, since that shape is the method's.
@@ -60,11 +62,21 @@ impl Trail1 {
 
     /// Takes back an action or a turn, by its id or the end of it; a method is the last use of that,
     /// and "" the last action that can be undone. With the option turn (b), it takes back the whole
-    /// turn of that action. The outcome is as for Surfaces1.Call, and its result lists each step:
+    /// turn of that action, and for "" the last turn. With redo (b), it takes back the last undo.
+    /// The outcome is as for Surfaces1.Call, and its result lists each step:
     /// action, what, and its own outcome unless it has no inverse.
     #[zbus(out_args("outcome"))]
     async fn undo(&self, id: String, options: Dict<UndoOptions>) -> Dict<Outcome> {
-        Dict(self.0.undo(&Caller::Owner, Wanted { name: id, whole_turn: options.0.turn }).await.into())
+        let wanted = match options.0 {
+            UndoOptions { redo: true, .. } if id.is_empty() => Wanted::LastUndo,
+            UndoOptions { turn: true, .. } if id.trim().is_empty() => match self.0.last_turn().await {
+                Ok(turn) => Wanted::Turn(turn.unwrap_or_default()),
+                Err(error) => return Dict(ActionOutcome::failed(error.to_string()).into()),
+            },
+            UndoOptions { turn: true, .. } => Wanted::TurnOf(id),
+            UndoOptions { turn: false, .. } => Wanted::Action(id),
+        };
+        Dict(self.0.undo(&Caller::Owner, wanted).await.into())
     }
 
     /// An action other than a read has ended, or was refused.

@@ -10,7 +10,7 @@ use crate::protocol::ConsentRequest;
 pub enum Command {
     /// Show the requests that wait for your answer
     List,
-    /// Allow a request, once
+    /// Allow a request: once, unless it says that a yes lasts
     Allow {
         id: String,
         /// Allow all that the request's "always" covers, from now on

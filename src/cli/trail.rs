@@ -1,6 +1,6 @@
 //! `trail` and `undo`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::client::Client;
 use super::output::{self, Reported, local_time, short_id};
@@ -23,9 +23,12 @@ pub struct Options {
 pub struct Undo {
     /// An action or a turn as `trail` shows it, or a method; without it, the last action that can be undone
     id: Option<String>,
-    /// The whole turn that the action was part of
+    /// All that the last turn did, or the turn that the named action was part of
     #[arg(long)]
     turn: bool,
+    /// Take back your last undo
+    #[arg(long, conflicts_with_all = ["id", "turn"])]
+    redo: bool,
 }
 
 pub async fn run(client: &Client, Options { limit, turn }: Options) -> Result<()> {
@@ -78,14 +81,16 @@ fn describe(record: &ActionRecord) -> String {
     )
 }
 
-pub async fn undo(client: &Client, Undo { id, turn }: Undo) -> Result<()> {
+pub async fn undo(client: &Client, Undo { id, turn, redo }: Undo) -> Result<()> {
     let trail = client.root::<Trail1Proxy<'_>>().await?;
     let outcome =
-        ActionOutcome::from(trail.undo(id.unwrap_or_default(), Dict(UndoOptions { turn })).await?.0);
+        ActionOutcome::from(trail.undo(id.unwrap_or_default(), Dict(UndoOptions { turn, redo })).await?.0);
     let Some(steps) = outcome.result.clone().filter(|_| !client.output.json) else {
         return show_outcome(client.output, &outcome);
     };
-    for UndoStep { what, outcome, .. } in serde_json::from_value::<Vec<_>>(steps)? {
+    let steps: Vec<UndoStep> = serde_json::from_value(steps)?;
+    ensure!(steps.iter().any(|step| step.outcome.is_some()), "{}", outcome.reason.unwrap_or_default());
+    for UndoStep { what, outcome, .. } in steps {
         let reason = outcome
             .as_ref()
             .and_then(|it| it.reason.as_ref())

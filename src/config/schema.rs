@@ -106,6 +106,8 @@ pub struct Provider {
     pub first_token_timeout: Option<Seconds>,
     pub stall_timeout: Seconds,
     pub max_retries: u32,
+    /// Whether this server may read private memory.
+    pub private_memory: Verdict,
 }
 
 impl Provider {
@@ -133,6 +135,7 @@ impl Default for Provider {
             first_token_timeout: None,
             stall_timeout: Seconds::new(60),
             max_retries: 4,
+            private_memory: Verdict::Ask,
         }
     }
 }

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::agent::Assignment;
 use crate::memfs::{Author, Document, Edit, MemPath, Store};
-use crate::protocol::{Error, Kind, Pass, Result};
+use crate::protocol::{Error, Kind, Pass, Provenance, Result};
 use crate::sensorium::Shift;
 use crate::text;
 
@@ -33,6 +33,7 @@ type Synthesis = (MemPath, Document);
 #[derive(Default)]
 pub struct Material {
     text: String,
+    provenance: Provenance,
     marks: Marks,
     /// The syntheses that the new one stands for.
     folds: Vec<MemPath>,
@@ -58,6 +59,7 @@ pub fn gather(store: &Store, room: usize) -> Result<Option<Material>> {
         material.has_more |= !body[start + new.len()..].trim().is_empty();
         if !new.trim().is_empty() {
             let _ = writeln!(material.text, "# {path}\n{}", new.trim());
+            material.provenance.join(&store.provenance(&path)?);
             material.marks.insert(path.to_string(), mark(&body[..start + new.len()]));
         }
     }
@@ -69,6 +71,7 @@ pub fn gather(store: &Store, room: usize) -> Result<Option<Material>> {
                 "# {path}\n{}",
                 text::clip(document.body.trim(), room / (MOST_SYNTHESES / 2))
             );
+            material.provenance.join(&store.provenance(&path)?);
             material.folds.push(path);
         }
     }
@@ -122,7 +125,20 @@ impl Material {
             name.to_owned(),
             include_str!("prompts/archivist.md").replace("{agent}", agent),
         );
-        Assignment { shift, inputs: vec![Kind::context("entries", self.text.clone())], outside: Vec::new() }
+        Assignment {
+            shift,
+            inputs: vec![Kind::context("entries", self.text.clone())],
+            provenance: self.provenance.clone(),
+        }
+    }
+
+    /// Who signs the synthesis.
+    pub fn author(&self, name: &str) -> Author {
+        Author::Agent {
+            name: name.to_owned(),
+            turn: String::new(),
+            outside: self.provenance.sources().to_vec(),
+        }
     }
 
     /// Saves the synthesis. What it folds is moved, since the fold may be a poor one.

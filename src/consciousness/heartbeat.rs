@@ -93,7 +93,7 @@ impl Beat {
         let prompt = include_str!("prompts/heartbeat.md").replace("{agent}", &agent.profile().name);
         let mut shift = Shift::new(Pass::Heartbeat, format!("heartbeat {name}"), prompt);
         shift.is_asked_for = !self.by_subconscious;
-        let (talk, outside) =
+        let talk =
             transcript::glimpse(&agent.latest_entries(RECENT_ENTRIES).await?, (room / 2).min(3000), now);
         let maker = if self.by_subconscious { "Your subconscious" } else { "You or the person" };
         let late = self
@@ -104,7 +104,12 @@ impl Beat {
             "heartbeat",
             format!("{maker} set this heartbeat.{} The task:\n{}", late.unwrap_or_default(), self.text),
         );
-        let talk = (!talk.is_empty()).then(|| Kind::context("last talk", talk));
-        Ok(Assignment { shift, inputs: talk.into_iter().chain([order]).collect(), outside })
+        let last_talk =
+            Some(talk.to_text()).filter(|text| !text.is_empty()).map(|text| Kind::context("last talk", text));
+        Ok(Assignment {
+            shift,
+            inputs: last_talk.into_iter().chain([order]).collect(),
+            provenance: talk.provenance,
+        })
     }
 }

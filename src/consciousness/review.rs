@@ -33,7 +33,12 @@ pub async fn subconscious(
         .memory
         .with(move |store| open_ledgers(store, &author).and_then(|()| standing(store, room / 4, &now)))
         .await?;
-    let jobs = schedules.list(&agent.id).await.0.into_iter().filter(|job| job.kind != ScheduleKind::Undo);
+    let jobs = schedules
+        .list(&agent.id)
+        .await
+        .0
+        .into_iter()
+        .filter(|job| job.kind != ScheduleKind::Undo && !job.provenance.is_private());
     let jobs = jobs.map(|job| format!("{} ({}): {}", job.name, job.when, text::headline(&job.text, 80)));
     notes.push(("schedules", text::fit_lines(jobs, room / 8, "", "schedule lists them")));
     let notes = notes
@@ -57,11 +62,11 @@ fn assign(
     agent: &Agent,
     mut shift: Shift,
     mut inputs: Vec<Kind>,
-    Batch { text, messages, outside, .. }: Batch,
+    Batch { text, messages, provenance, .. }: Batch,
 ) -> Assignment {
     (shift.prompt, shift.messages) = (shift.prompt.replace("{agent}", &agent.profile().name), messages);
     inputs.push(Kind::context("exchange", text));
-    Assignment { shift, inputs, outside }
+    Assignment { shift, inputs, provenance }
 }
 
 fn open_ledgers(store: &mut Store, author: &Author) -> Result<()> {

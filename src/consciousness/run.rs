@@ -128,7 +128,7 @@ impl<'a> Run<'a> {
     /// `None` if they hold nothing that a pass may read.
     async fn take_turns(&mut self, unread: &[Ended], room: usize) -> Result<Option<Assignment>> {
         let (agent, world, now) = (self.agent, &self.mind.world, self.mind.world.clock.now());
-        let mut batch = transcript::batch(agent, unread, room, &now).await?;
+        let mut batch = transcript::batch(agent, self.pass, unread, room, &now).await?;
         self.read = std::mem::take(&mut batch.turns);
         match self.pass {
             _ if batch.text.is_empty() => Ok(None),
@@ -141,8 +141,7 @@ impl<'a> Run<'a> {
 
     /// It stays due while more is waiting than one run can take.
     async fn archive(&mut self, unread: Vec<Ended>, room: usize) -> Result<Account> {
-        let (agent, today, author) =
-            (self.agent, self.mind.world.clock.now().date(), inbox::service(&self.name));
+        let (agent, today) = (self.agent, self.mind.world.clock.now().date());
         self.read = unread;
         let material =
             agent.memory.with(move |store| archivist::gather(store, room)).await?.unwrap_or_default();
@@ -150,6 +149,7 @@ impl<'a> Run<'a> {
         if account.outcome != TurnOutcome::Completed {
             return Ok(account);
         }
+        let author = material.author(&self.name);
         let synthesis = account.said.clone().unwrap_or_default();
         match agent.memory.with(move |store| material.file(store, &synthesis, today, &author)).await {
             Ok(Filed { path, is_sound, has_more }) => {

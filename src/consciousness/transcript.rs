@@ -4,10 +4,9 @@
 use jiff::ZonedDateTime;
 
 use crate::agent::{Agent, Ended};
-use crate::protocol::{Entry, Kind, Result, TurnOutcome, short_id, wire_name};
-use crate::record::touches_private;
+use crate::protocol::{Content, Entry, Kind, Pass, Provenance, Result, TurnOutcome, short_id, wire_name};
 use crate::sensorium::Cited;
-use crate::text;
+use crate::{record, text};
 
 const LONGEST_MESSAGE: usize = 2000;
 
@@ -16,26 +15,31 @@ pub struct Batch {
     pub turns: Vec<Ended>,
     pub text: String,
     pub messages: Vec<Cited>,
-    pub outside: Vec<String>,
+    pub provenance: Provenance,
 }
 
 /// The oldest of `unread` that fit in `room` bytes, and at least one.
-pub async fn batch(agent: &Agent, unread: &[Ended], room: usize, now: &ZonedDateTime) -> Result<Batch> {
+pub async fn batch(
+    agent: &Agent,
+    pass: Pass,
+    unread: &[Ended],
+    room: usize,
+    now: &ZonedDateTime,
+) -> Result<Batch> {
     let (mut batch, mut entries) = (Batch::default(), Vec::new());
     for ended in unread {
         if entries.iter().all(|entry: &Entry| entry.turn != ended.turn) {
             entries = agent.entries_since(&ended.conversation, &ended.turn).await?;
         }
         let turn: Vec<_> = entries.iter().filter(|entry| entry.turn == ended.turn).cloned().collect();
-        // What a pass notes is synced, and its model may be another provider's.
-        let turn = if touches_private(&turn) { &[] } else { &turn[..] };
+        let turn = &readable(turn, pass);
         let text = render(turn, LONGEST_MESSAGE.min(room / 8), now);
         if !batch.turns.is_empty() && batch.text.len() + text.len() > room {
             break;
         }
         batch.text += &text::clip(&text, room);
         batch.messages.extend(turn.iter().filter_map(|entry| cite(entry, now)));
-        batch.outside.extend(outside_sources(turn));
+        batch.provenance.join(&record::provenance(turn));
         batch
             .turns
             .push(Ended { messages: if turn.is_empty() { 0 } else { ended.messages }, ..ended.clone() });
@@ -43,31 +47,35 @@ pub async fn batch(agent: &Agent, unread: &[Ended], room: usize, now: &ZonedDate
     Ok(batch)
 }
 
-/// The last of these entries that fit, and the outside text that they had read.
-pub fn glimpse(entries: &[Entry], room: usize, now: &ZonedDateTime) -> (String, Vec<String>) {
+fn readable(mut turn: Vec<Entry>, pass: Pass) -> Vec<Entry> {
+    // What a pass notes is synced, and its model may be another provider's.
+    if record::provenance(&turn).is_private() {
+        return Vec::new();
+    }
+    // Reflection changes `system/` unasked, so it goes only by what no stranger can have worded.
+    turn.retain(|entry| pass != Pass::Reflection || !entry.provenance.is_outside());
+    turn
+}
+
+/// The last of these entries that fit.
+pub fn glimpse(entries: &[Entry], room: usize, now: &ZonedDateTime) -> Content {
     // A turn whose start is cut off may have read private memory there.
     let whole = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| {
         matches!(turn[0].kind, Kind::Thought { .. })
             || turn.iter().any(|entry| matches!(entry.kind, Kind::User { .. }))
     });
-    let (mut text, mut outside) = (String::new(), Vec::new());
-    for turn in whole.filter(|turn| !touches_private(turn)).collect::<Vec<_>>().into_iter().rev() {
+    let (mut text, mut provenance) = (String::new(), Provenance::default());
+    for turn in
+        whole.filter(|turn| !record::provenance(turn).is_private()).collect::<Vec<_>>().into_iter().rev()
+    {
         let more = render(turn, room / 4, now);
         if text.len() + more.len() > room {
             break;
         }
         text.insert_str(0, &more);
-        outside.extend(outside_sources(turn));
+        provenance.join(&record::provenance(turn));
     }
-    (text, outside)
-}
-
-fn outside_sources(turn: &[Entry]) -> impl Iterator<Item = String> {
-    turn.iter().filter_map(|entry| match &entry.kind {
-        Kind::Outside { source, .. } => Some(source.clone()),
-        Kind::ToolResult(result) => result.outside.clone(),
-        _ => None,
-    })
+    Content::new(text, provenance)
 }
 
 fn cite(entry: &Entry, now: &ZonedDateTime) -> Option<Cited> {
@@ -87,6 +95,9 @@ fn render(turn: &[Entry], longest: usize, now: &ZonedDateTime) -> String {
         Some(match &entry.kind {
             Kind::User { text, .. } => {
                 format!("[{id}] Person, {}: {}\n", crate::clock::spoken(entry.time, now), flat(text, longest))
+            }
+            Kind::Assistant { text, .. } if entry.provenance.is_outside() => {
+                format!("[{id}] Agent, after outside text: {}\n", flat(text, longest))
             }
             Kind::Assistant { text, .. } => format!("[{id}] Agent: {}\n", flat(text, longest)),
             Kind::Thought { text, .. } => format!("Surfaced: {}\n", flat(text, longest)),

@@ -19,9 +19,10 @@ use crate::memfs::{self, Manifest, Realm, Store};
 use crate::protocol::{AgentSettings, Error, Result};
 use crate::schedule::{HELD, Job, Task};
 use crate::sync::blocking;
-use crate::text;
+use crate::{record, text};
 
-const FORMAT: &str = "1\n";
+const FORMAT: &str = "2\n";
+const READABLE_FORMATS: [&str; 2] = ["1\n", FORMAT];
 /// The first three entries, in this order.
 const HEAD: [&str; 3] = ["format", "agent.json", "seed/private.key"];
 const BUNDLES: [(Realm, &str); 3] = [
@@ -29,7 +30,8 @@ const BUNDLES: [(Realm, &str); 3] = [
     (Realm::Private, "private.bundle"),
     (Realm::Subconscious, "subconscious.bundle"),
 ];
-const BESIDE_PROFILE: [&str; 3] = ["labels.json", "backlog.json", "current-conversation"];
+const BESIDE_PROFILE: [&str; 4] =
+    ["labels.json", "backlog.json", "current-conversation", record::FORMAT_FILE];
 const MOST_ENTRY_BYTES: u64 = 1 << 30;
 /// Unpacked. A small file can unpack to any size.
 const MOST_BYTES: u64 = 8 << 30;
@@ -61,12 +63,15 @@ fn write(archive: &mut Writer, folder: &Folder, id: &str) -> Result<()> {
             add(archive, name.as_ref(), &bundle, SystemTime::now())?;
         }
     }
-    let conversations = disk::children(&profile.join("conversations"))?
-        .into_iter()
-        .filter(|file| disk::is_visible_with(file, "jsonl"));
-    for file in
-        conversations.chain(BESIDE_PROFILE.map(|name| profile.join(name))).filter(|file| file.is_file())
-    {
+    let mut files = BESIDE_PROFILE.map(|name| profile.join(name)).to_vec();
+    for path in disk::children(&profile.join("conversations"))? {
+        if disk::is_visible_with(&path, "blobs") {
+            files.extend(disk::children(&path)?.into_iter().filter(|blob| is_blob(blob)));
+        } else if disk::is_visible_with(&path, "jsonl") {
+            files.push(path);
+        }
+    }
+    for file in files.into_iter().filter(|file| file.is_file()) {
         add_file(archive, &profile, &file)?;
     }
     // An undo belongs to this device's trail.
@@ -79,6 +84,11 @@ fn write(archive: &mut Writer, folder: &Folder, id: &str) -> Result<()> {
         add_file(archive, &folder.agent(id), file)?;
     }
     Ok(())
+}
+
+fn is_blob(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+    name.len() == 64 && name.iter().all(u8::is_ascii_hexdigit)
 }
 
 fn add_file(archive: &mut Writer, base: &Path, file: &Path) -> io::Result<()> {
@@ -112,7 +122,7 @@ pub fn read(nursery: &Arc<Nursery>, file: impl Read, taken: &[String]) -> Result
         Some(entry) if entry.name == name => Ok(entry.content),
         _ => Err(damaged(format!("{name} is not where it belongs"))),
     };
-    if next(HEAD[0])? != FORMAT.as_bytes() {
+    if !READABLE_FORMATS.map(str::as_bytes).contains(&&next(HEAD[0])?[..]) {
         return Err(Error::InvalidArgument("a later release made this archive; upgrade Souveraine".into()));
     }
     let mut profile: Profile = serde_json::from_slice(&next(HEAD[1])?).map_err(damaged)?;
@@ -169,6 +179,11 @@ fn unpack(cradle: &mut Cradle, Entry { name, content, modified }: &Entry) -> Res
             }
             cradle.profile_dir().join("conversations").join(name)
         }
+        ["conversations", folder, blob]
+            if disk::is_visible_with(folder.as_ref(), "blobs") && is_blob(blob.as_ref()) =>
+        {
+            cradle.profile_dir().join(name)
+        }
         ["schedules", name] | ["schedules", HELD, name] if disk::is_visible_with(name.as_ref(), "md") => {
             cradle.account.schedules += 1;
             cradle.schedules_dir().join(HELD).join(name)
@@ -191,11 +206,15 @@ fn count_messages(record: &[u8]) -> usize {
 fn make_distinct(cradle: &mut Cradle) -> Result<()> {
     let dir = cradle.profile_dir();
     let current = disk::read_text(&dir.join("current-conversation"))?.unwrap_or_default();
-    for file in disk::children(&dir.join("conversations"))? {
+    let mut files = disk::children(&dir.join("conversations"))?;
+    files.retain(|file| disk::is_visible_with(file, "jsonl"));
+    for file in files {
         let (old, new) =
             (file.file_stem().unwrap_or_default().to_string_lossy(), crate::protocol::new_id("conv"));
         if old.starts_with("conv-") {
             fs::rename(&file, file.with_file_name(format!("{new}.jsonl"))).at(&file)?;
+            let blobs = file.with_extension("blobs");
+            disk::optional(fs::rename(&blobs, file.with_file_name(format!("{new}.blobs")))).at(&blobs)?;
             disk::sync_parent(&file)?;
         }
         if old == current.trim() {

@@ -180,6 +180,7 @@ impl Exchange<'_> {
             urgency: Urgency::Low,
             text: text.clone(),
             waiting: true,
+            is_outside: false,
         };
         self.agent.memory.with(move |store| inbox::post(store, &thought, &inbox::service("sync"))).await?;
         let link = Link { agent: self.agent.id.clone(), conversation: String::new() };

@@ -15,7 +15,8 @@ use crate::protocol::Result;
 use crate::scrub::Scrub;
 
 /// What in `.git` names or quotes commits that are gone.
-const MEMENTOS: [&str; 9] = [
+const MEMENTOS: [&str; 10] = [
+    super::outside::CACHE,
     "logs",
     "ORIG_HEAD",
     "FETCH_HEAD",
@@ -135,6 +136,7 @@ impl Repo {
         disk::sync_parent(&objects.join("gone"))?;
         // The old handle still has the old packs open.
         self.git = Repository::open(self.dir())?;
+        self.outside.take();
         Ok(())
     }
 

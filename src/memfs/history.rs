@@ -101,13 +101,21 @@ impl Repo {
 
 fn change(commit: &Commit<'_>) -> Change {
     let message = String::from_utf8_lossy(commit.message_bytes());
-    let trailers = |name| message.lines().filter_map(move |line| line.strip_prefix(name)).map(str::to_owned);
     Change {
         commit: commit.id().to_string(),
         time: jiff::Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
         author: String::from_utf8_lossy(commit.author().name_bytes()).into_owned(),
         summary: message.lines().next().unwrap_or_default().to_owned(),
-        turn: trailers(TURN_TRAILER).find(|turn| !turn.is_empty()),
-        outside: trailers(OUTSIDE_TRAILER).collect(),
+        turn: trailers(commit, TURN_TRAILER).into_iter().find(|turn| !turn.is_empty()),
+        outside: outside_sources(commit),
     }
+}
+
+pub fn outside_sources(commit: &Commit<'_>) -> Vec<String> {
+    trailers(commit, OUTSIDE_TRAILER)
+}
+
+fn trailers(commit: &Commit<'_>, name: &str) -> Vec<String> {
+    let message = String::from_utf8_lossy(commit.message_bytes());
+    message.lines().filter_map(|line| line.strip_prefix(name)).map(str::to_owned).collect()
 }

@@ -11,7 +11,7 @@ use super::{INBOX, LEDGER, MANIFEST};
 use crate::protocol::{Conflict, Result};
 
 /// Outside `system/`, so that the second version is in no prompt.
-const CONFLICTS: &str = "conflicts";
+pub const CONFLICTS: &str = "conflicts";
 /// Files to which both sides add lines.
 const LOGS: [&str; 3] = ["journal", LEDGER, INBOX];
 

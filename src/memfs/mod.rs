@@ -7,6 +7,7 @@ mod forget;
 mod history;
 mod manifest;
 mod merge;
+mod outside;
 mod path;
 mod recover;
 mod replica;

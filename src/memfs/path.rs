@@ -35,6 +35,11 @@ impl MemPath {
         &self.0
     }
 
+    /// Whether the agent takes what it holds as its own instructions.
+    pub fn is_standing_order(&self) -> bool {
+        self.is_in("system") || self.is_in("skills")
+    }
+
     pub fn is_in(&self, folder: &str) -> bool {
         folder.is_empty() || self.0.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
     }

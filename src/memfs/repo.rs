@@ -1,5 +1,6 @@
 //! The git repository under memory: signed, durable commits that leave the work tree clean.
 
+use std::cell::RefCell;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use git2::{
     TreeWalkMode, TreeWalkResult,
 };
 
+use super::outside::OutsideFiles;
 use super::recover;
 use crate::clock::Clock;
 use crate::disk::{self, At};
@@ -51,6 +53,8 @@ pub struct Repo {
     index_is_stale: bool,
     /// The last commit that the work tree was seen to match.
     pub(super) settled_at: Option<Tip>,
+    /// Read at its first use.
+    pub(super) outside: RefCell<Option<OutsideFiles>>,
 }
 
 /// `None` before the first commit.
@@ -73,7 +77,14 @@ impl Repo {
             opened => opened?,
         };
         recover::mend_head(&git)?;
-        let mut repo = Self { git, dir: dir.to_owned(), signer, index_is_stale: true, settled_at: None };
+        let mut repo = Self {
+            git,
+            dir: dir.to_owned(),
+            signer,
+            index_is_stale: true,
+            settled_at: None,
+            outside: RefCell::default(),
+        };
         repo.configure()?;
         // Memory can be read all the same, and the next commit tries again.
         if let Err(error) = repo.finish_advance() {

@@ -1,9 +1,11 @@
 //! Memory's three repositories as one tree of files, in which each change is one commit.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
+use super::merge::CONFLICTS;
 use super::repo::{Author, Repo, Signer};
 use super::rules::{self, Edit, MAX_FILE_BYTES};
 use super::watch::Watch;
@@ -11,7 +13,7 @@ use super::{Document, MemPath};
 use crate::disk::{self, At};
 use crate::folder::Folder;
 use crate::mask::Mask;
-use crate::protocol::{Change, Error, MemoryFile, Result};
+use crate::protocol::{Change, Error, MemoryFile, Provenance, Result};
 use crate::text;
 
 /// Where the second repository appears.
@@ -181,6 +183,28 @@ impl Store {
         Ok(self.bytes(path)?.map(text))
     }
 
+    /// Of a file's name and of all that it holds.
+    pub fn provenance(&self, path: &MemPath) -> Result<Provenance> {
+        let (repo, inner) = self.holder(path);
+        Ok(match repo.provenance(inner)? {
+            written if path.is_in(PRIVATE) => written.joined(&Provenance::private()),
+            // The owner has allowed each change there that came after outside text.
+            _ if path.is_standing_order() => Provenance::default(),
+            // The merge that made the copy has no trailer to go by.
+            _ if path.is_in(CONFLICTS) => Provenance::outside("another device's version of a note"),
+            written => written,
+        })
+    }
+
+    /// The paths in the main repository that were written after outside text.
+    pub fn outside_files(&self) -> Result<BTreeSet<String>> {
+        self.main.with_outside_files(|files| files.keys().cloned().collect())
+    }
+
+    pub fn has_had_private(&self) -> Result<bool> {
+        Ok(self.private.tip()?.is_some())
+    }
+
     pub fn modified(&self, path: &MemPath) -> Option<jiff::Timestamp> {
         self.locate(path).ok()?.metadata().ok()?.modified().ok()?.try_into().ok()
     }
@@ -234,9 +258,7 @@ impl Store {
     /// Takes one change back with a new commit, and keeps what was written since.
     pub fn revert(&mut self, commit: &str, author: &Author) -> Result<String> {
         self.adopt_outside_edits();
-        let is_known = self.repos().any(|repo| repo.has_commit(commit));
-        let rewritten = self.repos().filter(|_| !is_known).find_map(|repo| repo.rewritten(commit));
-        let commit = rewritten.as_deref().unwrap_or(commit);
+        let commit = &self.present_id(commit);
         let repo = self.repo_with(commit)?;
         let (summary, files) = repo.without(commit)?;
         for (path, content) in &files {
@@ -247,6 +269,20 @@ impl Store {
         reverted
             .map(|id| id.to_string())
             .ok_or_else(|| Error::Conflict("that change is already undone".into()))
+    }
+
+    /// The files of the main repository that a commit changed.
+    pub fn changed_by(&mut self, commit: &str) -> Result<Vec<MemPath>> {
+        let commit = self.present_id(commit);
+        let (_, files) = self.main.without(&commit)?;
+        Ok(files.iter().filter_map(|(path, _)| MemPath::existing(path.to_str()?)).collect())
+    }
+
+    /// A forgetting gives commits new ids.
+    fn present_id(&mut self, commit: &str) -> String {
+        let is_known = self.repos().any(|repo| repo.has_commit(commit));
+        let rewritten = self.repos().filter(|_| !is_known).find_map(|repo| repo.rewritten(commit));
+        rewritten.unwrap_or_else(|| commit.to_owned())
     }
 
     /// What a commit changed, as a unified diff.

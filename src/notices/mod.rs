@@ -18,7 +18,7 @@ use crate::clock::{self, Clock};
 use crate::kept::Kept;
 use crate::nervous::{Event, Nerves};
 use crate::plexus::key;
-use crate::protocol::{ConsentRequest, ScheduleInfo, ScheduleKind};
+use crate::protocol::{ConsentRequest, Provenance, ScheduleInfo, ScheduleKind};
 use crate::text;
 
 /// A client has this long to say that it shows a request for consent.
@@ -53,19 +53,38 @@ impl Notices {
     }
 
     /// It will be shown even if it cannot be saved, which is the error.
-    pub async fn remind(&self, letter: Letter, due: Timestamp, until_done: bool) -> io::Result<()> {
-        self.post(if until_done { Kind::ReminderUntilDone } else { Kind::Reminder }, letter, Some(due)).await
+    pub async fn remind(
+        &self,
+        letter: Letter,
+        provenance: Provenance,
+        due: Timestamp,
+        until_done: bool,
+    ) -> io::Result<()> {
+        self.post(
+            if until_done { Kind::ReminderUntilDone } else { Kind::Reminder },
+            letter,
+            provenance,
+            Some(due),
+        )
+        .await
     }
 
     /// As `remind`, for words of the agent's. They wait for a good moment.
     pub async fn tell(&self, letter: Letter) -> io::Result<()> {
         let text = text::clip(&letter.text, LONGEST_MESSAGE).replace('\0', "");
-        self.post(Kind::Message, Letter { text, ..letter }, None).await
+        self.post(Kind::Message, Letter { text, ..letter }, Provenance::default(), None).await
     }
 
-    async fn post(&self, kind: Kind, letter: Letter, since: Option<Timestamp>) -> io::Result<()> {
+    async fn post(
+        &self,
+        kind: Kind,
+        letter: Letter,
+        provenance: Provenance,
+        since: Option<Timestamp>,
+    ) -> io::Result<()> {
         let Letter { id, title, text, link } = letter;
-        let notice = Notice { link: Some(link), since, ..Notice::new(id, kind, title, text, self.now()) };
+        let notice =
+            Notice { link: Some(link), since, provenance, ..Notice::new(id, kind, title, text, self.now()) };
         let ((), saved) = self.outbox.try_change(|outbox| outbox.post(notice)).await;
         self.posted.notify_one();
         saved
@@ -93,6 +112,7 @@ impl Notices {
             expires: None,
             file: String::new(),
             held: false,
+            provenance: notice.provenance.clone(),
         };
         self.outbox.read(|outbox| outbox.0.iter().filter(|it| it.is_reminder()).map(describe).collect()).await
     }

@@ -1,5 +1,6 @@
 //! What waits to be shown or answered, and what each event does to it. It is pure: the time is given.
 
+use crate::protocol::Provenance;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,9 @@ pub struct Notice {
     /// When it must be shown, or shown again.
     pub due: Option<Timestamp>,
     pub shown: Option<Shown>,
+    /// Of a reminder's text, which the agent can list until it is done.
+    #[serde(default, skip_serializing_if = "Provenance::is_default")]
+    pub provenance: Provenance,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -72,7 +76,17 @@ pub enum Answer {
 
 impl Notice {
     pub fn new(id: String, kind: Kind, title: String, text: String, due: Timestamp) -> Self {
-        Self { id, kind, title, text, link: None, since: None, due: Some(due), shown: None }
+        Self {
+            id,
+            kind,
+            title,
+            text,
+            link: None,
+            since: None,
+            due: Some(due),
+            shown: None,
+            provenance: Provenance::default(),
+        }
     }
 
     pub fn is_reminder(&self) -> bool {

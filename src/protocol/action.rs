@@ -18,6 +18,9 @@ pub struct ConsentRequest {
     pub action: String,
     /// What "always" would cover, if that answer can be given.
     pub always: Option<String>,
+    /// It is asked only once, so any yes counts as "always".
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lasting: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::wire_name;
+use super::{Provenance, wire_name};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Caller {
@@ -26,6 +26,8 @@ pub struct Deputy {
     pub mandate: Mandate,
     /// The other device that the person sits at, by its token's name. Its surfaces come first.
     pub seat: Option<String>,
+    /// Of all that its model had read when it asked for the action.
+    pub provenance: Provenance,
 }
 
 /// A deputy's row in the table of authority. It is written `agent`, `background` or `app:SCOPE,SCOPE`.
@@ -65,6 +67,14 @@ impl Caller {
 
     pub fn rule(title: String) -> Self {
         Self::Deputy(Deputy { id: "rule".into(), title, mandate: Mandate::Rule, ..Deputy::default() })
+    }
+
+    /// Of what it asks for. The owner's own words are neither private nor from outside.
+    pub fn provenance(&self) -> Provenance {
+        match self {
+            Self::Owner => Provenance::default(),
+            Self::Deputy(deputy) => deputy.provenance.clone(),
+        }
     }
 
     pub fn id(&self) -> &str {

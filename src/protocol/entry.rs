@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ActionStatus, Object, Urgency};
+use super::{ActionStatus, Object, Part, Provenance, Urgency};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -13,6 +13,8 @@ pub struct Entry {
     pub turn: String,
     #[serde(flatten)]
     pub kind: Kind,
+    #[serde(default, skip_serializing_if = "Provenance::is_default")]
+    pub provenance: Provenance,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -81,6 +83,36 @@ pub enum Kind {
 impl Kind {
     pub fn context(source: &str, text: impl Into<String>) -> Self {
         Self::Context { source: source.to_owned(), text: text.into() }
+    }
+
+    /// What this says of its own provenance, whatever else it may stem from.
+    pub fn provenance(&self) -> Provenance {
+        let (is_private, outside) = match self {
+            Self::Outside { source, .. } => (false, Some(source)),
+            Self::ToolResult(result) => (result.private, result.outside.as_ref()),
+            Self::Step(step) => (step.private, None),
+            _ => (false, None),
+        };
+        let outside = outside.map(|source| Provenance::outside(source)).unwrap_or_default();
+        if is_private { outside.joined(&Provenance::private()) } else { outside }
+    }
+
+    /// Whether a model wrote it, or it stands in for what one wrote.
+    pub fn is_reply(&self) -> bool {
+        matches!(
+            self,
+            Self::Step(_)
+                | Self::Reasoning(_)
+                | Self::Assistant { .. }
+                | Self::ToolCall(_)
+                | Self::View(_)
+                | Self::Compaction(_)
+        )
+    }
+
+    /// Whether requests to a model carry it.
+    pub fn is_in_window(&self) -> bool {
+        self.is_input() || self.is_reply() || matches!(self, Self::ToolResult(_))
     }
 
     /// Whether this is addressed to the agent, which reads it at its next step.
@@ -178,6 +210,7 @@ impl Call {
             name: self.name.clone(),
             output,
             is_error,
+            media: Vec::new(),
             outside: None,
             acted: false,
             private: false,
@@ -194,13 +227,16 @@ pub struct CallResult {
     pub name: String,
     pub output: String,
     pub is_error: bool,
+    /// The images and recordings that came with the output.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub media: Vec<Part>,
     /// Where the output came from, if it is outside text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outside: Option<String>,
     /// The call changed something, or may have.
     #[serde(default, skip_serializing_if = "is_default")]
     pub acted: bool,
-    /// The call read or wrote private memory.
+    /// The output is private.
     #[serde(default, skip_serializing_if = "is_default")]
     pub private: bool,
     /// The action in the trail that an undo of this call names.

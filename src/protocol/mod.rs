@@ -2,6 +2,7 @@
 
 mod action;
 mod caller;
+mod content;
 mod continuity;
 mod entry;
 mod error;
@@ -13,6 +14,7 @@ pub use action::{
     Refusal, RefusalCode, UndoStep, Undoing,
 };
 pub use caller::{Access, Caller, Deputy, Mandate};
+pub use content::{Blob, Content, Part, Provenance};
 pub use continuity::{Arrived, Conflict, Finding, Findings, Stranger, SyncOptions, Synced};
 pub use entry::{
     Call, CallResult, Carry, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View,

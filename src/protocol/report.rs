@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Provenance;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AgentInfo {
     pub id: String,
@@ -76,6 +78,8 @@ pub struct Hit {
     pub role: Option<String>,
     pub speaker: Option<String>,
     pub score: f64,
+    #[serde(skip)]
+    pub provenance: Provenance,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -212,6 +216,9 @@ pub struct ScheduleInfo {
     /// It came with an imported agent, and does not run until the owner allows it.
     #[serde(default)]
     pub held: bool,
+    /// Of its text.
+    #[serde(skip)]
+    pub provenance: Provenance,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

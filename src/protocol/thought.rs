@@ -48,6 +48,9 @@ pub struct Thought {
     pub text: String,
     /// It has not surfaced yet.
     pub waiting: bool,
+    /// The pass that had it had read outside text.
+    #[serde(skip)]
+    pub is_outside: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -59,6 +62,8 @@ pub struct Todo {
     pub status: TodoStatus,
     pub heat: Heat,
     pub touched: Timestamp,
+    #[serde(skip)]
+    pub provenance: super::Provenance,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

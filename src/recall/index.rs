@@ -13,11 +13,10 @@ use rusqlite::{Connection, ErrorCode, Transaction, params};
 use super::{Corpus, words};
 use crate::disk::{self, At};
 use crate::memfs::{Document, MemPath, Store};
-use crate::protocol::{self, Kind};
-use crate::record;
+use crate::protocol::{self, Kind, Provenance};
 
 /// An index of another version is thrown away.
-const VERSION: i64 = 3;
+const VERSION: i64 = 4;
 const SCHEMA: &str = "
     CREATE TABLE sources (
         id INTEGER PRIMARY KEY, agent TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
@@ -26,8 +25,8 @@ const SCHEMA: &str = "
     CREATE TABLE passages (
         id INTEGER PRIMARY KEY, source INTEGER NOT NULL, position INTEGER NOT NULL, time INTEGER NOT NULL,
         asks INTEGER NOT NULL, role TEXT, speaker TEXT, entry TEXT, turn TEXT, text TEXT NOT NULL,
-        -- Said in a turn that had private memory in its window.
-        private INTEGER NOT NULL, UNIQUE (source, position));
+        -- Its provenance. Of the outside sources, one is enough to name.
+        private INTEGER NOT NULL, outside TEXT, UNIQUE (source, position));
     CREATE INDEX speakers ON passages (speaker);
     CREATE VIRTUAL TABLE words USING fts5 (text, content = '', contentless_delete = 1,
         tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* Co M* So'\");";
@@ -72,6 +71,7 @@ struct Passage {
     speaker: Option<String>,
     entry: Option<String>,
     turn: Option<String>,
+    provenance: Provenance,
 }
 
 /// The sources of one kind, by name: their ids and stamps.
@@ -158,25 +158,43 @@ impl Update<'_> {
                     None => 0,
                 };
             let (entries, end) = corpus.conversations.read_from(&id, start)?;
-            let turns = entries.chunk_by(|a, b| a.turn == b.turn);
-            let private: Vec<_> =
-                turns.filter(|turn| record::touches_private(turn)).map(|turn| turn[0].turn.clone()).collect();
+            let first_private =
+                entries.iter().find(|entry| entry.provenance.is_private() && entry.kind.is_in_window());
+            let first_private = first_private.map(|entry| entry.turn.clone());
             let passages = entries.into_iter().filter_map(|entry| {
                 let (role, text, speaker) = match entry.kind {
                     Kind::User { text, name } => ("user", text, name),
                     Kind::Assistant { text, name, .. } => ("assistant", text, name),
                     _ => return None,
                 };
+                let provenance = entry.provenance;
                 let (time, turn, entry) = (entry.time, Some(entry.turn), Some(entry.id));
-                Some(Passage { text, also: String::new(), time, role: Some(role), speaker, entry, turn })
+                Some(Passage {
+                    text,
+                    also: String::new(),
+                    time,
+                    role: Some(role),
+                    speaker,
+                    entry,
+                    turn,
+                    provenance,
+                })
             });
             self.add(CONVERSATION, &id, &end.to_string(), passages)?;
-            let hide = "UPDATE passages SET private = 1 WHERE turn = ? AND source IN (SELECT id FROM sources WHERE name = ?)";
-            private
-                .iter()
-                .try_for_each(|turn| self.database.prepare_cached(hide)?.execute([turn, &id]).map(drop))?;
+            self.spread_privacy(&id, first_private.as_deref())?;
         }
         known.into_values().try_for_each(|(id, _)| self.remove(id))
+    }
+
+    /// What the person says is private too, from the start of the first turn that had anything private.
+    fn spread_privacy(&self, conversation: &str, turn: Option<&str>) -> rusqlite::Result<()> {
+        let update = "WITH own AS (SELECT id FROM sources WHERE agent = ? AND kind = ? AND name = ?)
+            UPDATE passages SET private = 1 WHERE source IN own AND NOT private AND position >=
+                (SELECT min(position) FROM passages WHERE source IN own AND (private OR turn = ?))";
+        self.database
+            .prepare_cached(update)?
+            .execute(params![self.agent, CONVERSATION, conversation, turn])
+            .map(drop)
     }
 
     fn known(&self, kind: &str) -> rusqlite::Result<Known> {
@@ -203,7 +221,7 @@ impl Update<'_> {
             .query_row([source], |row| row.get(0))?;
         let mut insert = self
             .database
-            .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)")?;
+            .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         let mut insert_words =
             self.database.prepare_cached("INSERT INTO words (rowid, text) VALUES (?, ?)")?;
         for (position, it) in (first..).zip(passages) {
@@ -217,7 +235,9 @@ impl Update<'_> {
                 it.speaker,
                 it.entry,
                 it.turn,
-                it.text
+                it.text,
+                it.provenance.is_private(),
+                it.provenance.sources().last()
             ])?;
             insert_words.execute(params![id, words::spaced(&format!("{} {}", it.text, it.also))])?;
         }
@@ -246,7 +266,14 @@ fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Option<Vec
     if !document.body.contains(document.description().trim_end_matches('…')) {
         also = format!("{also} {}", document.description());
     }
-    let passage = |text| Passage { text, also: std::mem::take(&mut also), time, ..Passage::default() };
+    let provenance = store.provenance(path).ok()?;
+    let passage = |text| Passage {
+        text,
+        also: std::mem::take(&mut also),
+        time,
+        provenance: provenance.clone(),
+        ..Passage::default()
+    };
     Some(words::passages(&document.body).into_iter().map(passage).collect())
 }
 

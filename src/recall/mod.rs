@@ -39,8 +39,8 @@ pub struct Query {
     period: std::ops::Range<i64>,
     zone: TimeZone,
     pub with_private: bool,
-    /// A turn that searches should not find its own question.
-    pub except_turn: String,
+    /// Ids of turns in which nothing is to be found, with spaces between.
+    pub except_turns: String,
 }
 
 impl Query {
@@ -53,7 +53,7 @@ impl Query {
             period: since.map_or(i64::MIN, |since| since.start)..until.map_or(i64::MAX, |until| until.end),
             zone,
             with_private: true,
-            except_turn: String::new(),
+            except_turns: String::new(),
         })
     }
 }

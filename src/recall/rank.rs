@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::index::{Index, MEMORY};
 use super::{Query, words};
-use crate::protocol::Hit;
+use crate::protocol::{Hit, Provenance};
 
 /// The share of a word's score by distance in the conversation. An answer gets all of its question's.
 const NEARBY: [(i64, f64); 5] = [(0, 1.0), (1, 0.5), (-1, 0.25), (2, 0.25), (-2, 0.25)];
@@ -144,12 +144,12 @@ fn matches(index: &Index, agent: &str, query: &Query, expression: &str, weight: 
         "SELECT source, position, time, asks, -bm25(words) AS score FROM words
          CROSS JOIN passages ON passages.id = words.rowid CROSS JOIN sources ON sources.id = source
          WHERE words MATCH :expression AND agent = :agent AND time >= :start AND time < :end
-            AND turn IS NOT :turn AND (:private OR NOT (private OR name LIKE 'private/%'))
+            AND (turn IS NULL OR NOT instr(:turns, turn)) AND (:private OR NOT private)
          ORDER BY score DESC LIMIT :limit",
     )?;
     let parameters = named_params! {
         ":expression": expression, ":agent": agent, ":start": query.period.start, ":end": query.period.end,
-        ":turn": query.except_turn, ":private": query.with_private, ":limit": MATCHES_PER_WORD,
+        ":turns": query.except_turns, ":private": query.with_private, ":limit": MATCHES_PER_WORD,
     };
     // FTS5 gives a word in half of all passages no weight, which in a young index is every word.
     let score = |bm25: f64| weight * bm25.max(0.1);
@@ -166,12 +166,16 @@ fn matches(index: &Index, agent: &str, query: &Query, expression: &str, weight: 
 
 fn load(index: &Index, (source, position): Spot, query: &Query) -> Result<Option<Hit>> {
     let mut select = index.0.prepare_cached(
-        "SELECT text, time, kind, name, role, speaker, entry FROM passages JOIN sources ON sources.id = source
-         WHERE source = ? AND position = ? AND time >= ? AND time < ? AND turn IS NOT ?",
+        "SELECT text, time, kind, name, role, speaker, entry, private, outside
+         FROM passages JOIN sources ON sources.id = source
+         WHERE source = ? AND position = ? AND time >= ? AND time < ? AND (turn IS NULL OR NOT instr(?, turn))",
     )?;
     let hit = |row: &rusqlite::Row<'_>| {
         let (is_memory, name) = (row.get::<_, String>(2)? == MEMORY, row.get::<_, String>(3)?);
+        let outside = row.get::<_, Option<String>>(8)?.map(|source| Provenance::outside(&source));
+        let private = row.get::<_, bool>(7)?.then(Provenance::private);
         Ok(Hit {
+            provenance: outside.iter().chain(&private).collect(),
             text: row.get(0)?,
             time: Timestamp::from_second(row.get(1)?).unwrap_or_default(),
             path: is_memory.then(|| name.clone()),
@@ -184,8 +188,10 @@ fn load(index: &Index, (source, position): Spot, query: &Query) -> Result<Option
         })
     };
     select
-        .query_row((source, position, query.period.start, query.period.end, &query.except_turn), hit)
+        .query_row((source, position, query.period.start, query.period.end, &query.except_turns), hit)
         .optional()
+        // A passage that merely stands beside a match has not been through the filter of `matches`.
+        .map(|hit| hit.filter(|hit| query.with_private || !hit.provenance.is_private()))
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::{Lines, newest_first};
+use crate::blobs::Blobs;
 use crate::disk::{self, At};
 use crate::mask::Mask;
 use crate::protocol::{
@@ -17,13 +18,19 @@ use crate::sync::Locked;
 use crate::text;
 
 const TITLE_LENGTH: usize = 60;
+const RECENT_FILES: usize = 16;
 /// Starts the id of a conversation that an agent had without the person.
 const ERRAND: &str = "errand";
+/// This file, beside an agent's conversations, says that their entries have their provenance.
+pub const FORMAT_FILE: &str = "record-format";
+const FORMAT: &str = "2\n";
 
 /// Every method but `current` and `path` blocks on the disk.
 pub struct Conversations {
     dir: PathBuf,
     pointer: PathBuf,
+    /// Held during the upgrade.
+    is_upgraded: Mutex<bool>,
     current: Mutex<Option<String>>,
     /// Files in memory, and the client that each is for.
     incognito: Mutex<BTreeMap<String, (OwnedFd, String)>>,
@@ -36,9 +43,39 @@ impl Conversations {
         Ok(Self {
             dir: profile_dir.join("conversations"),
             pointer,
+            is_upgraded: Mutex::default(),
             current: Mutex::new(current),
             incognito: Mutex::default(),
         })
+    }
+
+    /// Brings records of format 1 up to date, unless that has been done. `after` runs if there were any.
+    pub fn upgrade(
+        &self,
+        has_had_private: impl FnOnce() -> Result<bool>,
+        after: impl FnOnce() -> io::Result<()>,
+    ) -> Result<()> {
+        let mut is_upgraded = self.is_upgraded.locked();
+        let mark = self.dir.with_file_name(FORMAT_FILE);
+        let is_due = !*is_upgraded && !mark.try_exists().at(&mark)?;
+        let files = if is_due { disk::children(&self.dir)? } else { Vec::new() };
+        let may_be_private = !files.is_empty() && has_had_private()?;
+        for file in files.iter().filter(|file| disk::is_visible_with(file, "jsonl")) {
+            super::upgrade::upgrade(file, may_be_private)?;
+        }
+        if !files.is_empty() {
+            after()?;
+        }
+        if is_due {
+            disk::replace(&mark, FORMAT)?;
+        }
+        *is_upgraded = true;
+        Ok(())
+    }
+
+    /// Where the images and recordings of a conversation lie.
+    pub fn blobs(&self, id: &str) -> Blobs {
+        Blobs(self.dir.join(format!("{id}.blobs")))
     }
 
     pub fn current(&self) -> Option<String> {
@@ -78,9 +115,9 @@ impl Conversations {
         Ok(id)
     }
 
-    /// An id for a conversation that is neither listed nor searched.
-    pub fn errand_id() -> String {
-        new_id(ERRAND)
+    /// An id for a conversation that is neither listed nor searched, and is deleted with `origin`.
+    pub fn errand_id(origin: &str) -> String {
+        new_id(&format!("{ERRAND}-{origin}"))
     }
 
     /// An empty errand for a pass. Only its last run is kept, since each repeats what others said.
@@ -104,6 +141,21 @@ impl Conversations {
         let mut entries = newest_first(&self.path(id))?.take(count).collect::<io::Result<Vec<_>>>()?;
         entries.reverse();
         Ok(entries)
+    }
+
+    /// The last message of the person's, in any conversation.
+    pub fn last_message(&self) -> io::Result<Option<Entry>> {
+        let mut files: Vec<_> = self.ids()?.iter().map(|id| self.path(id)).collect();
+        files.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
+        let mut last = Vec::new();
+        // A reminder or a thought touches a file too, so the newest need not have the last message.
+        for file in files.iter().take(RECENT_FILES) {
+            let is_message = |entry: &io::Result<Entry>| {
+                entry.as_ref().map_or(true, |it| matches!(it.kind, Kind::User { .. }))
+            };
+            last.extend(newest_first(file)?.find(is_message).transpose()?);
+        }
+        Ok(last.into_iter().max_by_key(|entry| entry.time))
     }
 
     /// Makes a conversation of talk from elsewhere, whole or not at all.

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::upgrade::Inference;
 use crate::protocol::{Entry, Error, Kind, Result, TurnOutcome, new_id};
 
 /// Each of the person's messages begins a turn. An entry without a time has that of the one before.
@@ -11,13 +12,15 @@ pub fn entries(said: Vec<(Option<Timestamp>, Kind)>, now: Timestamp) -> Result<V
     }
     let mut time = said.iter().find_map(|(time, _)| *time).unwrap_or(now);
     let (mut turn, mut entries) = (new_id("turn"), Vec::new());
+    let mut inference = Inference::default();
     let end = Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() };
     for (stated, kind) in said.into_iter().chain([(None, end)]) {
         time = stated.unwrap_or(time);
         if matches!(kind, Kind::User { .. }) {
             turn = new_id("turn");
         }
-        entries.push(Entry { id: new_id("message"), time, turn: turn.clone(), kind });
+        let provenance = inference.next(&kind);
+        entries.push(Entry { id: new_id("message"), time, turn: turn.clone(), kind, provenance });
     }
     Ok(entries)
 }

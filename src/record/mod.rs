@@ -3,18 +3,20 @@
 mod conversations;
 mod import;
 mod lines;
+mod upgrade;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-pub use conversations::Conversations;
+pub use conversations::{Conversations, FORMAT_FILE};
 pub use lines::{Backwards, Lines};
 use serde::de::DeserializeOwned;
 
 use crate::clock::Clock;
 use crate::mask::Mask;
-use crate::protocol::{Call, CallResult, Carry, Entry, Kind, Object, Step, TurnOutcome, new_id};
+use crate::protocol::{Call, Carry, Entry, Kind, Object, Provenance, TurnOutcome, new_id};
 use crate::sync::{Locked, blocking};
 
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: the service stopped before this call returned. \
@@ -26,6 +28,9 @@ pub struct Record {
     lines: Arc<Mutex<Lines>>,
     clock: Clock,
     mask: Mask,
+    /// Whether anything private has been in the window. The end of each turn says so, which spares a
+    /// reader of one turn the earlier ones.
+    is_private: AtomicBool,
 }
 
 /// The end of a conversation that a request can carry.
@@ -39,22 +44,51 @@ pub struct Tail {
 impl Record {
     /// Opens a conversation in which no turn runs, and closes a turn that a crash left open.
     pub async fn open(path: PathBuf, clock: Clock, mask: Mask) -> io::Result<Self> {
-        let (lines, open_turn) =
+        let (lines, (open_turn, last_end)) =
             blocking(move || io::Result::Ok((Lines::open(&path)?, unfinished_turn(&path)?))).await?;
-        let record = Self { path: lines.lasting_path(), lines: Arc::new(Mutex::new(lines)), clock, mask };
+        let in_window = open_turn.iter().filter(|entry| entry.kind.is_in_window());
+        let is_private = in_window.chain(&last_end).any(|entry| entry.provenance.is_private()).into();
+        let record =
+            Self { path: lines.lasting_path(), lines: Arc::new(Mutex::new(lines)), clock, mask, is_private };
         if let Some(last) = open_turn.last() {
-            record.append(&last.turn, closing(&open_turn)).await?;
+            record.append(&last.turn, closing(&open_turn), &Provenance::default()).await?;
         }
         Ok(record)
     }
 
-    /// Returns once the entries are on disk.
-    pub async fn append(&self, turn: &str, kinds: Vec<Kind>) -> io::Result<Vec<Entry>> {
+    /// Returns once the entries are on disk. They stem from `provenance`, and from what each says itself.
+    pub async fn append(
+        &self,
+        turn: &str,
+        kinds: Vec<Kind>,
+        provenance: &Provenance,
+    ) -> io::Result<Vec<Entry>> {
         let time = self.clock.now().timestamp();
-        let entry = |kind| Entry { id: new_id("message"), time, turn: turn.to_owned(), kind };
+        let entry = |kind: Kind| {
+            let provenance = self.provenance_of(&kind, provenance);
+            Entry { id: new_id("message"), time, turn: turn.to_owned(), kind, provenance }
+        };
         let entries = masked(kinds.into_iter().map(entry).collect(), &self.mask)?;
         let lines = self.lines.clone();
         blocking(move || lines.locked().append(&entries).map(|()| entries)).await
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.is_private.load(Ordering::Relaxed)
+    }
+
+    fn provenance_of(&self, kind: &Kind, given: &Provenance) -> Provenance {
+        let provenance = match kind {
+            Kind::Finished { .. } if self.is_private() => Provenance::private(),
+            // The step that opens their reply names every source.
+            Kind::Reasoning(_) | Kind::Assistant { .. } | Kind::ToolCall(_) => given.brief(),
+            Kind::Outside { source, .. } => {
+                given.clone().joined(&Provenance::outside(&self.mask.apply(source)))
+            }
+            _ => given.clone(),
+        };
+        self.is_private.fetch_or(provenance.is_private() && kind.is_in_window(), Ordering::Relaxed);
+        provenance
     }
 
     /// Reads back to the start of the newest compaction, or view that a window of this size needs.
@@ -102,16 +136,16 @@ impl Tail {
         }
         self.entries.push(entry);
     }
+
+    /// Of all that a request would carry. The entry of a view or a compaction speaks for `carry`.
+    pub fn provenance(&self) -> Provenance {
+        self.entries.iter().filter(|entry| entry.kind.is_in_window()).map(|entry| &entry.provenance).collect()
+    }
 }
 
-/// Whether any of these entries read or wrote private memory, or had it in the window.
-pub fn touches_private(entries: &[Entry]) -> bool {
-    entries.iter().any(|entry| {
-        matches!(
-            entry.kind,
-            Kind::ToolResult(CallResult { private: true, .. }) | Kind::Step(Step { private: true, .. })
-        )
-    })
+/// Of these entries together.
+pub fn provenance(entries: &[Entry]) -> Provenance {
+    entries.iter().map(|entry| &entry.provenance).collect()
 }
 
 /// Where an entry says that requests start, and what they carry instead of the rest.
@@ -164,21 +198,23 @@ fn since_turn(path: &Path, turn: &str) -> io::Result<Vec<Entry>> {
     Ok(entries.into_iter().skip_while(|entry| entry.turn != turn).collect())
 }
 
-/// The entries of the last turn, if it has no end.
-fn unfinished_turn(path: &Path) -> io::Result<Vec<Entry>> {
-    let mut entries: Vec<Entry> = Vec::new();
+/// The entries of the last turn, if it has no end, and the last entry of the turn before those.
+fn unfinished_turn(path: &Path) -> io::Result<(Vec<Entry>, Option<Entry>)> {
+    let (mut entries, mut last_end) = (Vec::<Entry>::new(), None);
     for entry in newest_first::<Entry>(path)? {
         let entry = entry?;
         let is_earlier = entries.first().is_some_and(|newest| newest.turn != entry.turn);
         match entry.kind {
             Kind::Unknown(_) => {}
-            Kind::Finished { .. } => break,
-            _ if is_earlier => break,
+            _ if is_earlier || matches!(entry.kind, Kind::Finished { .. }) => {
+                last_end = Some(entry);
+                break;
+            }
             _ => entries.push(entry),
         }
     }
     entries.reverse();
-    Ok(entries)
+    Ok((entries, last_end))
 }
 
 fn closing(open_turn: &[Entry]) -> Vec<Kind> {

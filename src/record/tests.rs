@@ -49,7 +49,7 @@ async fn a_kill_between_a_call_and_its_result_closes_the_call() {
         Kind::ToolCall(call("b")),
         Kind::ToolResult(call("a").answer(Ok("fine".into()))),
     ];
-    fixture.open().await.append("t", before.clone()).await.unwrap();
+    fixture.open().await.append("t", before.clone(), &Provenance::default()).await.unwrap();
     fixture.add_bytes("{\"id\":\"half a li");
 
     let after = kinds(&fixture.open().await, None).await;
@@ -83,7 +83,10 @@ async fn pages_walk_back_through_lines_longer_than_a_read() {
     let fixture = Fixture::new();
     let record = fixture.open().await;
     let texts = ["a".repeat(200_000), "b".into(), "é".repeat(40_000)];
-    let written = record.append("t", texts.iter().map(|text| user(text)).collect()).await.unwrap();
+    let written = record
+        .append("t", texts.iter().map(|text| user(text)).collect(), &Provenance::default())
+        .await
+        .unwrap();
 
     let page = record.page(Some(written[2].id.clone()), 5).await.unwrap();
     assert_eq!(page.iter().map(|line| line["text"].as_str().unwrap()).collect::<Vec<_>>(), texts[..2]);
@@ -94,10 +97,10 @@ async fn pages_walk_back_through_lines_longer_than_a_read() {
 async fn a_view_binds_only_windows_no_larger_than_its_own() {
     let fixture = Fixture::new();
     let record = fixture.open().await;
-    record.append("1", vec![user("old"), finished()]).await.unwrap();
-    let kept = record.append("2", vec![user("new")]).await.unwrap();
+    record.append("1", vec![user("old"), finished()], &Provenance::default()).await.unwrap();
+    let kept = record.append("2", vec![user("new")], &Provenance::default()).await.unwrap();
     let view = crate::protocol::View { from: kept[0].id.clone(), window: 4096, carry: Carry::default() };
-    record.append("2", vec![Kind::View(view)]).await.unwrap();
+    record.append("2", vec![Kind::View(view)], &Provenance::default()).await.unwrap();
 
     assert_eq!(kinds(&record, Some(4096)).await[0], user("new"));
     assert_eq!(kinds(&record, None).await[0], user("new"));
@@ -109,13 +112,13 @@ fn fuzz_a_damaged_record_loses_no_byte_and_takes_more() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     let (fixture, answered) = (Fixture::new(), Kind::ToolResult(call("a").answer(Ok("fine".into()))));
     let turn = vec![user("hi"), Kind::ToolCall(call("a")), answered, finished(), Kind::ToolCall(call("b"))];
-    runtime.block_on(async { fixture.open().await.append("t", turn).await.unwrap() });
+    runtime.block_on(async { fixture.open().await.append("t", turn, &Provenance::default()).await.unwrap() });
     let aside = fixture.path.with_added_extension("torn");
     crate::fuzz::run(200, &[fs::read(&fixture.path).unwrap()], |damaged| {
         fs::write(&fixture.path, damaged).and(fs::write(&aside, "")).unwrap();
         runtime.block_on(async {
             let record = fixture.open().await;
-            record.append("next", vec![user("more")]).await.unwrap();
+            record.append("next", vec![user("more")], &Provenance::default()).await.unwrap();
             assert_eq!(kinds(&record, Some(4096)).await.last(), Some(&user("more")));
         });
         let (kept, cut) = (fs::read(&fixture.path).unwrap(), fs::read(&aside).unwrap());

@@ -12,7 +12,7 @@ use super::book::SET_BACK;
 use super::when::When;
 use super::{calls, phrase};
 use crate::memfs::Document;
-use crate::protocol::{ScheduleInfo, ScheduleKind, from_wire_name, wire_name};
+use crate::protocol::{Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name};
 
 pub const MOST_TEXT_BYTES: usize = 4096;
 const MOST_FILE_BYTES: u64 = 64 * 1024;
@@ -34,6 +34,8 @@ pub struct Job {
     pub skips_missed: bool,
     /// Its file goes at this time.
     pub expires: Option<Timestamp>,
+    /// Of its text.
+    pub provenance: Provenance,
 }
 
 /// What a job does with its text.
@@ -122,6 +124,7 @@ impl Job {
             text: checked_text(&document.body)?,
             skips_missed: choice(&document, "missed", &["skip"], &["run"])?,
             expires: expires.transpose()?,
+            provenance: provenance(&document)?,
             task,
             saved,
             phrase,
@@ -164,6 +167,8 @@ impl Job {
             _ => Ok(()),
         };
         header.extend(self.expires.map(|time| format!("expires: {time:.0}\n")));
+        header.extend(self.provenance.is_private().then_some("private: true\n"));
+        header.extend(self.provenance.is_outside().then_some("outside: true\n"));
         format!("---\n{header}---\n{}\n", self.text)
     }
 
@@ -179,6 +184,7 @@ impl Job {
             expires: self.expires,
             file: self.file.display().to_string(),
             held: false,
+            provenance: self.provenance.clone(),
             next,
         }
     }
@@ -190,6 +196,13 @@ pub fn checked_text(text: &str) -> Result<String, String> {
         long if long.len() > MOST_TEXT_BYTES => Err("its text is over 4 KiB".into()),
         text => Ok(text.to_owned()),
     }
+}
+
+fn provenance(document: &Document) -> Result<Provenance, String> {
+    let private = flag(document, "private")?.then(Provenance::private);
+    let outside =
+        flag(document, "outside")?.then(|| Provenance::outside("a reminder set after outside text"));
+    Ok(private.iter().chain(&outside).collect())
 }
 
 fn flag(document: &Document, key: &str) -> Result<bool, String> {

@@ -11,11 +11,13 @@ use super::job::{self, Job, Task};
 use super::trigger::Trigger;
 use super::when::When;
 use super::{Schedules, Shelf};
-use crate::authority::{Always, Attempt, Deed, Inverse, Request, Terms, copies};
+use crate::authority::{Always, Attempt, Deed, Inverse, Outlet, Request, Terms, copies};
 use crate::disk::At;
 use crate::folder::Folder;
 use crate::plexus::key;
-use crate::protocol::{ActionOutcome, Caller, Effect, Health, Refusal, RefusalCode, ScheduleKind, wire_name};
+use crate::protocol::{
+    ActionOutcome, Caller, Effect, Health, Provenance, Refusal, RefusalCode, ScheduleKind, wire_name,
+};
 use crate::sync::blocking;
 use crate::{clock, disk, text};
 
@@ -30,8 +32,6 @@ pub struct Order {
     pub when: String,
     pub text: String,
     pub task: Task,
-    /// The outside text that the turn behind it has read.
-    pub outside: Vec<String>,
 }
 
 impl Schedules {
@@ -46,7 +46,7 @@ impl Schedules {
         if let Task::Rule { until: Some(until) } = &order.task {
             request["until"] = json!(until);
         }
-        let deed = self.examine(agent, order).await.map(|(job, terms)| {
+        let deed = self.examine(caller, agent, order).await.map(|(job, terms)| {
             Deed(terms, async move {
                 self.save(job).await.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
             })
@@ -56,7 +56,10 @@ impl Schedules {
 
     /// By its name or the start of that, or by words that only one has.
     pub async fn cancel(&self, caller: &Caller, agent: &str, name: &str) -> ActionOutcome {
-        let (jobs, _) = self.list(agent).await;
+        let (mut jobs, _) = self.list(agent).await;
+        // Which words fit, and the names of those that do, would give a private reminder away.
+        let may_know = *caller == Caller::Owner || caller.provenance().is_private();
+        jobs.retain(|job| may_know || !job.provenance.is_private());
         let fitting: Vec<_> = jobs
             .iter()
             .filter(|job| {
@@ -118,8 +121,9 @@ impl Schedules {
 
     async fn examine(
         &self,
+        caller: &Caller,
         agent: &str,
-        Order { when, text, task, outside }: Order,
+        Order { when, text, task }: Order,
     ) -> Result<(Job, Terms), Refusal> {
         let (others, now) = (self.shelf(agent).await, self.clock.now());
         let text = self.gate.settings().environment.mask().apply(&text);
@@ -138,23 +142,24 @@ impl Schedules {
                     "Set a rule that makes these calls without asking, {how_often}: {}\n{calls}",
                     job.phrase
                 );
-                Terms { always: Always::Never, ..Terms::new(Effect::Reversible, summary) }
-            }
-            Task::Heartbeat { by_subconscious } => {
-                let mut terms =
-                    Terms::new(Effect::Reversible, format!("Wake the agent, {}: {}", job.phrase, job.text));
-                // It would turn a stranger's words into a standing order.
-                if !outside.is_empty() {
-                    terms.summary = format!(
-                        "{}\nThis turn has read outside text: {}",
-                        terms.summary,
-                        text::list(outside)
-                    );
-                    terms.always = Always::Never;
+                Terms {
+                    always: Always::Never,
+                    outlet: Some(Outlet::Network),
+                    is_standing_order: true,
+                    ..Terms::new(Effect::Reversible, summary)
                 }
-                Terms { suits_background: *by_subconscious, ..terms }
             }
-            _ => Terms::new(Effect::Reversible, format!("Remind you, {}: {}", job.phrase, job.text)),
+            Task::Heartbeat { by_subconscious } => Terms {
+                suits_background: *by_subconscious,
+                outlet: Some(Outlet::Background),
+                is_standing_order: true,
+                ..Terms::new(Effect::Reversible, format!("Wake the agent, {}: {}", job.phrase, job.text))
+            },
+            // Only the owner is shown a reminder, so it needs no consent, and keeps its provenance instead.
+            _ => {
+                job.provenance = caller.provenance();
+                Terms::new(Effect::Reversible, format!("Remind you, {}: {}", job.phrase, job.text))
+            }
         };
         if job.task == OWN {
             job.expires = now.timestamp().checked_add(LONGEST_LIFE).ok();
@@ -191,6 +196,7 @@ impl Schedules {
             saved: now.timestamp(),
             skips_missed: false,
             expires: None,
+            provenance: Provenance::default(),
             name,
             phrase,
             when,

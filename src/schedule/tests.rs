@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::plexus::{Beliefs, Evidence, Plexus};
+use crate::protocol::Provenance;
 
 fn berlin(time: &str) -> ZonedDateTime {
     let zone = jiff::tz::TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
@@ -24,6 +25,7 @@ fn job(phrase: &str, now: &ZonedDateTime) -> Job {
         task: Task::Reminder { until_done: false },
         skips_missed: false,
         expires: None,
+        provenance: Provenance::default(),
     }
 }
 

@@ -33,9 +33,13 @@ impl Tool for Agent {
                     async { Ok(if others.is_empty() { "There is no other agent.".into() } else { others }) };
                 return context.gated_as(Effect::Read, &arguments, list).await;
             };
-            let work = context.mind.consult(name.to_owned(), arguments.need("question")?.to_owned());
-            let answer = context.gated_as(Effect::Reversible, &arguments, work).await;
-            answer.inspect(|_| context.read_outside(&format!("the agent {name}")))
+            let report = context.mind.consult(name.to_owned(), arguments.need("question")?.to_owned());
+            let work = async {
+                let answer = context.take_report(report.await);
+                context.read_outside(&format!("the agent {name}"));
+                answer
+            };
+            context.gated_as(Effect::Reversible, &arguments, work).await
         })
     }
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::About;
 use super::Tool;
+use crate::authority::Terms;
 use crate::protocol::{Access, Effect, Object};
 use crate::text;
 
@@ -202,6 +203,11 @@ impl Arguments {
             Some(command) => format!("{}.{command}", about.name),
             None => about.name.to_owned(),
         }
+    }
+
+    /// For a call that its arguments describe well enough.
+    pub fn terms(&self, effect: Effect) -> Terms {
+        Terms::new(effect, format!("{} {}", self.method(), self.to_json()))
     }
 
     pub fn scope(&self, effect: Effect) -> Access {

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 
 use super::sandbox::{self, Confinement};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::authority::{Always, Terms};
+use crate::authority::{Always, Outlet, Terms};
 use crate::protocol::{Effect, new_id};
 use crate::sync::blocking;
 use crate::{disk, text};
@@ -57,7 +57,11 @@ fn time_limit(asked: Option<usize>) -> Duration {
 
 fn terms(command: &str, confinement: Confinement, workspace: &Path) -> Terms {
     let summary = |how: &str| format!("Run in {}, {how}:\n{command}", workspace.display());
-    let each_time = |how| Terms { always: Always::Never, ..Terms::new(Effect::Disruptive, summary(how)) };
+    let each_time = |how| Terms {
+        always: Always::Never,
+        outlet: Some(Outlet::Network),
+        ..Terms::new(Effect::Disruptive, summary(how))
+    };
     match confinement {
         Confinement::Tight => Terms::new(Effect::Reversible, summary("in the sandbox")),
         Confinement::Wide => each_time("with the network, and free to change your home folder"),

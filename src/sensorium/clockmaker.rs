@@ -37,12 +37,7 @@ impl Tool for Clockmaker {
                         .add(
                             &caller,
                             agent,
-                            Order {
-                                when,
-                                text,
-                                task: Task::Heartbeat { by_subconscious: true },
-                                outside: context.mind.outside_sources(),
-                            },
+                            Order { when, text, task: Task::Heartbeat { by_subconscious: true } },
                         )
                         .await
                 }

@@ -1,21 +1,23 @@
 //! What a tool has at hand, and its way through the gate.
 
-use std::collections::{BTreeSet, HashMap};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Kit, Output, Servers, Shift};
+use super::{Arguments, Kit, Output, Seen, Servers, Shift};
 use crate::atmosphere::Atmosphere;
 use crate::authority::{Attempt, Deed, Fence, Gate, Inverse, Request, Terms};
+use crate::blobs::Blobs;
 use crate::body::Body;
 use crate::clock::Clock;
 use crate::mask::Mask;
-use crate::memfs::{Author, MemFs, MemPath};
+use crate::memfs::{Author, MemFs};
 use crate::notices::Notices;
 use crate::protocol::{
-    self, ActionOutcome, ActionStatus, Caller, Deputy, Effect, Hit, Refusal, SearchOptions, wire_name,
+    self, ActionOutcome, ActionStatus, Caller, Content, Deputy, Effect, Hit, Part, Provenance, Refusal,
+    SearchOptions, wire_name,
 };
 use crate::schedule::{Call, Schedules};
 use crate::skills::Skills;
@@ -46,34 +48,45 @@ pub enum Strategy {
     Summary,
 }
 
+/// What came of work that was handed on.
+pub type Report = Result<Content, Content>;
+
 /// How a tool reaches the turn that it runs in. `agent` implements it.
 pub trait Mind: Send + Sync {
-    fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Output>;
+    fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Report>;
 
     /// The other agents' names.
     fn colleagues(&self) -> Vec<String>;
 
-    fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Output>;
+    fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report>;
 
     fn compact(&self, strategy: Strategy) -> BoxFuture<'_, Output>;
 
     /// How full the window is, in words.
     fn pressure(&self) -> String;
 
-    fn search(&self, query: String, options: SearchOptions) -> BoxFuture<'_, protocol::Result<Vec<Hit>>>;
+    fn search(
+        &self,
+        query: String,
+        options: SearchOptions,
+        with_private: bool,
+    ) -> BoxFuture<'_, protocol::Result<Vec<Hit>>>;
 
     /// Tells the person something, in the conversation.
     fn notify(&self, text: String) -> BoxFuture<'_, ()>;
 
-    /// Where outside text in this turn came from.
-    fn outside_sources(&self) -> Vec<String>;
+    /// Of all that the model has in its window.
+    fn window(&self) -> Provenance;
 
-    fn add_outside_source(&self, source: &str);
+    /// The address of the model's server.
+    fn server(&self) -> String;
+
+    /// Whether that server may read private memory. The owner may be asked.
+    fn may_send_private(&self) -> BoxFuture<'_, bool>;
+
+    /// The id of the turn before this one in the conversation.
+    fn previous_turn(&self) -> BoxFuture<'_, Option<String>>;
 }
-
-/// The memory files that a conversation has read, as they were then.
-#[derive(Clone, Default)]
-pub struct Seen(Arc<Mutex<HashMap<String, u64>>>);
 
 /// One agent in one turn.
 pub struct Context {
@@ -86,18 +99,23 @@ pub struct Context {
     pub fence: Arc<Fence>,
     pub skills: Skills,
     pub seen: Seen,
+    pub blobs: Blobs,
     /// About how many bytes one result may take of the window.
     pub room: usize,
     pub studied: Mutex<BTreeSet<&'static str>>,
+    /// Whether a call of this turn has changed anything.
+    pub has_acted: AtomicBool,
     pub trace: Mutex<Trace>,
 }
 
 /// What the running call has done, beyond its output.
 #[derive(Default)]
 pub struct Trace {
+    pub(super) provenance: Provenance,
+    /// The output is shown to the model as data from this source.
     pub(super) outside: Option<String>,
+    pub(super) media: Vec<Part>,
     pub(super) acted: bool,
-    pub(super) private: bool,
     pub(super) action: Option<String>,
     pub(super) status: Option<ActionStatus>,
     pub(super) reason: Option<String>,
@@ -106,7 +124,7 @@ pub struct Trace {
 
 impl Context {
     pub(super) fn caller(&self) -> Caller {
-        Caller::Deputy(self.deputy.clone())
+        Caller::Deputy(Deputy { provenance: self.mind.window(), ..self.deputy.clone() })
     }
 
     pub fn kit(&self) -> Kit {
@@ -121,11 +139,14 @@ impl Context {
     }
 
     pub(super) fn author(&self) -> Author {
-        Author::Agent {
-            name: self.deputy.title.clone(),
-            turn: self.deputy.turn.clone(),
-            outside: self.mind.outside_sources(),
-        }
+        let window = self.mind.window();
+        // The name of a source, such as a command, can quote what was private.
+        let outside = if window.is_private() && window.is_outside() {
+            vec!["a private conversation's sources".into()]
+        } else {
+            window.sources().to_vec()
+        };
+        Author::Agent { name: self.deputy.title.clone(), turn: self.deputy.turn.clone(), outside }
     }
 
     /// Does the work if the gate lets it through.
@@ -187,11 +208,7 @@ impl Context {
         arguments: &Arguments,
         work: impl Future<Output = Output> + Send,
     ) -> Output {
-        self.gated(
-            arguments,
-            Ok((Terms::new(effect, format!("{} {}", arguments.method(), arguments.to_json())), work)),
-        )
-        .await
+        self.gated(arguments, Ok((arguments.terms(effect), work))).await
     }
 
     /// A surface or a method as this turn means it.
@@ -217,6 +234,7 @@ impl Context {
     }
 
     fn note_change(&self, outcome: &ActionOutcome) {
+        self.has_acted.fetch_or(outcome.went_ahead(), Ordering::Relaxed);
         let mut trace = self.trace.locked();
         (trace.acted, trace.action) = (outcome.went_ahead(), outcome.undoable.clone());
     }
@@ -227,29 +245,61 @@ impl Context {
 
     /// Marks the running call's output as data that nobody we trust wrote.
     pub(super) fn read_outside(&self, source: &str) {
-        let source = self.reach.mask.apply(&text::headline(source, 120));
-        self.mind.add_outside_source(&source);
-        self.trace.locked().outside = Some(source);
+        self.stems_from(&Provenance::outside(&self.reach.mask.apply(source)));
+    }
+
+    /// Gives the running call's output this provenance too.
+    pub(super) fn stems_from(&self, provenance: &Provenance) {
+        let mut trace = self.trace.locked();
+        trace.provenance.join(provenance);
+        trace.outside = provenance.sources().last().cloned().or(trace.outside.take());
+    }
+
+    /// Makes `content` part of the running call's output, and gives its text.
+    pub(super) fn take_in(&self, content: Content) -> String {
+        self.stems_from(&content.provenance);
+        let text = content.to_text();
+        self.trace
+            .locked()
+            .media
+            .extend(content.parts.into_iter().filter(|part| !matches!(part, Part::Text { .. })));
+        text
+    }
+
+    pub(super) fn take_report(&self, report: Report) -> Output {
+        report.map(|content| self.take_in(content)).map_err(|content| self.take_in(content))
+    }
+
+    /// As many of these lines as fit in one result. The other arguments are those of `text::fit_lines`.
+    pub(super) fn take_lines(
+        &self,
+        lines: impl Iterator<Item = Content>,
+        if_none: &str,
+        how: &str,
+    ) -> String {
+        text::fit_lines(lines.map(|line| self.take_in(line)), self.room, if_none, how)
+    }
+
+    /// Whether this turn may read private memory. The owner may be asked.
+    pub(super) async fn may_read_private(&self) -> bool {
+        self.deputy.sees_private && self.mind.may_send_private().await
+    }
+
+    /// Leaves the private items out, unless this turn may read them. Gives a remark if it did.
+    pub(super) async fn screen<T>(&self, items: &mut Vec<T>, is_private: fn(&T) -> bool) -> &'static str {
+        if !items.iter().any(is_private) || self.may_read_private().await {
+            return "";
+        }
+        items.retain(|item| !is_private(item));
+        // An app is not even told that there is any.
+        if self.deputy.sees_private {
+            "\n[There is also something private, which the person has not opened to this model.]"
+        } else {
+            ""
+        }
     }
 
     pub(super) fn take_trace(&self) -> Trace {
         std::mem::take(&mut self.trace.locked())
     }
-}
-
-impl Seen {
-    pub fn note(&self, path: &MemPath, text: &str) {
-        self.0.locked().insert(path.to_string(), fingerprint(text));
-    }
-
-    /// `None` if the file was never read.
-    pub(super) fn is_current(&self, path: &MemPath, text: &str) -> Option<bool> {
-        self.0.locked().get(path.as_str()).map(|seen| *seen == fingerprint(text))
-    }
-}
-
-fn fingerprint(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    text.hash(&mut hasher);
-    hasher.finish()
 }

@@ -31,13 +31,9 @@ impl Tool for Edit {
             let deed = Target::of(&arguments, context).await.and_then(|target| {
                 let change = format!("replace{}\n{old}\nwith\n{new}", if all { " every" } else { "" });
                 Ok((target.terms_to_change(&context.fence, &change)?, async move {
-                    let (file, seen) = (target.clone(), context.seen.clone());
-                    let before = blocking(move || {
-                        file.note_as_seen(&seen);
-                        files::read_all(files::open(&file.path)?, LARGEST)
-                    })
-                    .await?;
-                    target.save(replace(&before, old, new, all)?, context).await
+                    let path = target.path.clone();
+                    let before = blocking(move || files::read_all(files::open(&path)?, LARGEST)).await?;
+                    target.patch(&before, replace(&before, old, new, all)?, context).await
                 }))
             });
             context.gated(&arguments, deed).await

@@ -52,6 +52,7 @@ async fn post(arguments: &Arguments, context: &Context) -> Output {
         urgency: if arguments.text("urgency") == Some("high") { Urgency::High } else { Urgency::Low },
         text,
         waiting: true,
+        is_outside: context.mind.window().is_outside(),
     };
     // What the person asked to be told may well be the same each day.
     let (author, is_asked_for) = (context.author(), shift.is_asked_for);

@@ -3,11 +3,16 @@ use std::fmt::Write;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
-use super::{About, Arguments, Context, Output, Parameter, Strategy, Tool, undo};
-use crate::memfs::{self, Document, Edit, FIRST_FILES, INBOX, MemPath, PRIVATE, Store};
-use crate::protocol::{Access, Effect, Error, Result, SearchOptions};
-use crate::sync::Locked;
+use super::memory_edit::edit;
+use super::seen::Page;
+use super::{About, Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Strategy, Tool};
+use crate::authority::{Outlet, Terms};
+use crate::memfs::{self, Edit, FIRST_FILES, MemPath, PRIVATE, Store};
+use crate::protocol::{Access, Content, Effect, Error, Result, SearchOptions};
 use crate::text;
+
+/// A fact with no place named is still worth keeping.
+const DEFAULT_FILE: &str = "notes";
 
 pub struct Memory;
 
@@ -41,12 +46,19 @@ impl Tool for Memory {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let command = arguments.need("command")?;
-            let effect = if ["read", "search", "ls", "status"].contains(&command) {
-                Effect::Read
-            } else {
-                Effect::Reversible
+            let terms = match command {
+                "read" | "search" | "ls" | "status" => arguments.terms(Effect::Read),
+                "compact" | "init" => arguments.terms(Effect::Reversible),
+                _ => {
+                    let terms = guard_change(
+                        arguments.text("path").unwrap_or(DEFAULT_FILE),
+                        arguments.terms(Effect::Reversible),
+                    );
+                    // To delete a file puts no words into it.
+                    Terms { outlet: terms.outlet.filter(|_| command != "delete"), ..terms }
+                }
             };
-            context.gated_as(effect, &arguments, carry_out(command, &arguments, context)).await
+            context.gated(&arguments, Ok((terms, carry_out(command, &arguments, context)))).await
         })
     }
 }
@@ -54,7 +66,7 @@ impl Tool for Memory {
 pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) -> Output {
     let text = || arguments.need("content").map(str::to_owned);
     let result = match command {
-        "compact" => return context.mind.compact(strategy(arguments)).await,
+        "compact" => return context.mind.compact(strategy(arguments)).await.inspect(|_| context.seen.fade()),
         "ls" => list(arguments.text("path").unwrap_or_default(), context).await,
         "status" => status(context).await,
         "init" => init(context).await,
@@ -77,9 +89,8 @@ pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) 
         "append" if matches!(arguments.text("path"), Some("journal" | "journal/" | "journal.md")) => {
             edit(&todays_journal(context), Edit::Append(text()?), context).await
         }
-        // A fact with no place named is still worth keeping.
         "append" | "write" => {
-            edit(arguments.text("path").unwrap_or("notes"), Edit::Append(text()?), context).await
+            edit(arguments.text("path").unwrap_or(DEFAULT_FILE), Edit::Append(text()?), context).await
         }
         _ => edit(arguments.need("path")?, Edit::Delete, context).await,
     };
@@ -112,58 +123,82 @@ pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
             "private/ is open only while the person talks with me directly".into(),
         ));
     }
-    context.trace.locked().private |= path.is_in(PRIVATE);
     Ok(path)
+}
+
+/// What the gate must know of a change to the file at `path`.
+pub fn guard_change(path: &str, terms: Terms) -> Terms {
+    let path = MemPath::parse(path).ok();
+    let is_private = path.as_ref().is_some_and(|path| path.is_in(PRIVATE));
+    Terms {
+        outlet: (!is_private).then_some(Outlet::SharedMemory),
+        is_standing_order: path.is_some_and(|path| path.is_standing_order()),
+        ..terms
+    }
 }
 
 async fn list(folder: &str, context: &Context) -> Result<String> {
     let folder = memfs::folder(folder)?;
     // Private files are listed only when asked for, since their names make the conversation private too.
-    let is_all = folder.is_empty();
-    let mut files = context.memory.with(move |store| store.list(&folder)).await?;
-    files.retain(|file| !(is_all && file.path.starts_with("private/")));
-    let open = files.iter().filter(|file| admit(&file.path, context).is_ok());
-    let lines = open.map(|file| format!("{}: {}", file.path, file.description));
-    Ok(text::fit_lines(lines, context.room, "No files there.", "list one folder, or search"))
+    let with_private = !folder.is_empty();
+    let describe = move |store: &mut Store| {
+        let mut paths = store.paths(&folder)?;
+        paths.retain(|path| with_private || !path.is_in(PRIVATE));
+        let line = |path: &MemPath| {
+            let text = format!("{path}: {}", store.describe(path).ok()?.description);
+            Some(store.provenance(path).map(|provenance| Content::new(text, provenance)))
+        };
+        paths.iter().filter_map(line).collect::<Result<Vec<_>>>()
+    };
+    let mut lines = context.memory.with(describe).await?;
+    let remark = context.screen(&mut lines, |line| line.provenance.is_private()).await;
+    Ok(context.take_lines(lines.into_iter(), "No files there.", "list one folder, or search") + remark)
 }
 
 async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
     let path = admit(path, context)?;
-    let file = path.clone();
-    let text = match context.memory.with(move |store| store.read(&file)).await {
-        Err(Error::NotFound(why)) => {
-            return Err(Error::NotFound(format!("{why}. {}", how_to_search(path.as_str()))));
-        }
-        read => read?,
-    };
-    let rest: Vec<_> = text.lines().skip(offset.saturating_sub(1)).collect();
-    // A file counts as read once its end has been shown.
-    if (!rest.is_empty() || text.is_empty())
-        && (rest.len() == 1 || rest.iter().map(|line| line.len() + 1).sum::<usize>() <= context.room)
-    {
-        context.seen.note(&path, &text);
+    // Before the file counts as read.
+    if path.is_in(PRIVATE) && !context.may_read_private().await {
+        return Err(Error::NotPermitted(PRIVATE_IS_CLOSED.into()));
     }
-    let how = format!("these start at line {}, so read on with a higher offset", offset.max(1));
+    let file = path.clone();
+    let (text, provenance) =
+        context.memory.with(move |store| Ok((store.read(&file), store.provenance(&file)?))).await?;
+    context.stems_from(&provenance);
+    let text = text.map_err(|error| match error {
+        Error::NotFound(why) => Error::NotFound(format!("{why}. {}", how_to_search(path.as_str()))),
+        other => other,
+    })?;
+    let first = offset.max(1);
+    let rest: Vec<_> = text.lines().skip(first - 1).collect();
+    let mut size = 0;
+    let fitting = rest.iter().take_while(|line| {
+        size += line.len() + 1;
+        size <= context.room
+    });
+    let count = fitting.count();
+    context.seen.note_page(&path, &text, &Page { first, count, reaches_end: count == rest.len() });
+    let how = format!("read on with the offset {}", first + count.max(1));
     Ok(text::fit_lines(rest.into_iter().map(str::to_owned), context.room, "Nothing there.", &how))
 }
 
 async fn search(query: String, arguments: &Arguments, context: &Context) -> Result<String> {
     let bound = |name| arguments.text(name).map(str::to_owned);
-    let hits = context
-        .mind
-        .search(query, SearchOptions { limit: Some(8), since: bound("since"), until: bound("until") })
-        .await?;
-    context.trace.locked().private =
-        hits.iter().any(|hit| hit.path.as_ref().is_some_and(|path| path.starts_with("private/")));
-    let lines = hits.iter().map(|hit| {
+    let options = SearchOptions { limit: Some(8), since: bound("since"), until: bound("until") };
+    let mut hits = context.mind.search(query.clone(), options.clone(), true).await?;
+    let remark = context.screen(&mut hits, |hit| hit.provenance.is_private()).await;
+    if !remark.is_empty() {
+        // The private hits had taken places from others, and had lent rank to their neighbours.
+        hits = context.mind.search(query, options, false).await?;
+    }
+    let lines = hits.into_iter().map(|hit| {
         let from = hit.path.as_ref().or(hit.speaker.as_ref()).or(hit.role.as_ref()).unwrap_or(&hit.source);
-        format!(
-            "[{from}, {}] {}",
-            hit.time.strftime("%Y-%m-%d"),
-            text::clip(&hit.text, 600).replace('\n', " ")
-        )
+        let words = text::clip(&hit.text, 600).replace('\n', " ");
+        Content::new(format!("[{from}, {}] {words}", hit.time.strftime("%Y-%m-%d")), hit.provenance)
     });
-    Ok(text::fit_lines(lines, context.room, "Nothing was found. Try other words.", "use rarer words"))
+    let if_none =
+        if remark.is_empty() { "Nothing was found. Try other words." } else { "Nothing else was found." };
+    Ok(context.take_lines(lines, if_none, "use rarer words") + remark)
 }
 
 async fn status(context: &Context) -> Result<String> {
@@ -195,60 +230,4 @@ async fn init(context: &Context) -> Result<String> {
         })
     };
     context.memory.with(restore).await
-}
-
-/// Every change that the agent makes to memory comes through here, also a forced one.
-pub async fn edit(path: &str, edit: Edit, context: &Context) -> Result<String> {
-    let (path, author, seen) = (admit(path, context)?, context.author(), context.seen.clone());
-    if path.is_in(INBOX) {
-        return Err(Error::NotPermitted(format!("{INBOX}/ is kept by the service")));
-    }
-    let verb = if matches!(edit, Edit::Delete) { "Deleted" } else { "Saved" };
-    let file = path.clone();
-    let change = move |store: &mut Store| {
-        let old = store.read_if_there(&file)?;
-        let is_current = old.as_ref().map_or(Some(true), |old| seen.is_current(&file, old));
-        let stale = match (&edit, is_current) {
-            (Edit::Write(_) | Edit::Delete, Some(false)) => Some("has changed since I read it"),
-            (Edit::Write(_), None) => Some("exists, and I have not read it"),
-            _ => None,
-        };
-        if let Some(stale) = stale {
-            return Err(Error::Conflict(format!(
-                "{file} {stale}, so nothing was changed. Read it first, or append"
-            )));
-        }
-        let commit = store.edit(&file, &edit, &author)?;
-        let new = store.read_if_there(&file)?;
-        if let (Some(new), Some(true)) = (&new, is_current) {
-            seen.note(&file, new);
-        }
-        let length = |text: Option<String>| Document::parse(&text.unwrap_or_default()).length();
-        Ok((commit, length(old), length(new)))
-    };
-    let (Some(commit), before, after) = context.memory.with(change).await? else {
-        return Ok(format!("{path} already holds exactly that."));
-    };
-    context.trace.locked().inverse = Some(undo::memory::inverse(&context.memory, commit.clone()));
-    let Some(concern) = concern(&path, before, after, context) else {
-        return Ok(format!("{verb} {path}."));
-    };
-    context
-        .mind
-        .notify(format!("{concern} To take that back: souveraine memory revert {}", &commit[..8]))
-        .await;
-    Ok(format!("{verb} {path}. The person has been told: {concern}"))
-}
-
-/// A change that the person should hear of.
-fn concern(path: &MemPath, before: usize, after: usize, context: &Context) -> Option<String> {
-    let outside = context.mind.outside_sources();
-    if let Some(shift) = context.shift.as_ref().filter(|_| path.is_in("system")) {
-        Some(format!("{path} was changed in the background, by {}.", shift.name))
-    } else if !outside.is_empty() && (path.is_in("system") || path.is_in("skills")) {
-        Some(format!("{path} was changed in a turn that read outside text ({}).", text::list(outside)))
-    } else {
-        (before >= 200 && after < before / 2)
-            .then(|| format!("{path} shrank from {before} to {after} characters."))
-    }
 }

@@ -16,10 +16,12 @@ mod inbox;
 mod list_dir;
 mod mcp;
 mod memory;
+mod memory_edit;
 mod notes;
 mod read;
 mod sandbox;
 mod schedule;
+mod seen;
 mod shift;
 mod skill;
 mod subagent;
@@ -30,13 +32,14 @@ mod write;
 
 use arguments::{Arguments, Parameter};
 pub use bandwidth::{held_back, specs};
-pub use context::{Context, Mind, Reach, Seen, Strategy};
+pub use context::{Context, Mind, Reach, Report, Strategy};
 use futures_util::future::BoxFuture;
 pub use mcp::Servers;
 pub use sandbox::examine as examine_sandbox;
+pub use seen::Seen;
 pub use shift::{Cited, Shift};
 
-use crate::protocol::{Access, Call, CallResult, Effect, Pass};
+use crate::protocol::{Access, Call, CallResult, Effect, Pass, Provenance};
 use crate::text;
 
 /// `None` is a conversation.
@@ -127,7 +130,11 @@ struct About {
     example: &'static str,
 }
 
-pub async fn run(call: &Call, context: &Context) -> CallResult {
+const PRIVATE_IS_CLOSED: &str =
+    "That is private, and the person has not opened private memory to this model.";
+
+/// Gives the call's result, and what that stems from.
+pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
     let output = async {
         let tool = find(&call.name, context.kit()).ok_or_else(|| no_such_tool(&call.name, context.kit()))?;
         tool.run(Arguments::parse(tool, &call.arguments)?, context).await
@@ -136,15 +143,26 @@ pub async fn run(call: &Call, context: &Context) -> CallResult {
     let bound = |text: String| text::clip(&context.reach.mask.apply(&text), context.room + 512).into_owned();
     let result = call.answer(output.await.map(bound).map_err(bound));
     let trace = context.take_trace();
-    CallResult {
+    // This holds for every tool, so none has to remember it.
+    if trace.provenance.is_private_from(&context.mind.server()) && !context.mind.may_send_private().await {
+        let withheld = CallResult {
+            acted: trace.acted,
+            action: trace.action,
+            ..call.answer(Err(PRIVATE_IS_CLOSED.into()))
+        };
+        return (withheld, Provenance::default());
+    }
+    let result = CallResult {
         outside: trace.outside,
+        media: trace.media,
         acted: trace.acted,
-        private: trace.private,
+        private: trace.provenance.is_private(),
         action: trace.action,
         status: trace.status,
         reason: trace.reason.map(bound),
         ..result
-    }
+    };
+    (result, trace.provenance)
 }
 
 fn find(name: &str, kit: Kit) -> Option<&'static dyn Tool> {

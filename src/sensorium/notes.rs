@@ -4,7 +4,7 @@
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
-use super::{About, Arguments, Context, Output, Parameter, Shift, Tool, memory};
+use super::{About, Arguments, Context, Output, Parameter, Shift, Tool, memory, memory_edit};
 use crate::authority::Terms;
 use crate::memfs::{Document, Edit, INBOX, LEDGER, LEDGERS, MemPath};
 use crate::protocol::{Access, Effect, Pass};
@@ -47,8 +47,10 @@ impl Tool for Notes {
                     .gated_as(Effect::Read, &arguments, memory::carry_out(command, &arguments, context))
                     .await;
             }
-            let terms =
-                Terms::new(Effect::Reversible, format!("{} {}", arguments.method(), arguments.to_json()));
+            let terms = memory::guard_change(
+                arguments.text("path").unwrap_or_default(),
+                arguments.terms(Effect::Reversible),
+            );
             let terms = Terms { suits_background: true, amounts_to: Some("memory.write".into()), ..terms };
             context.gated(&arguments, Ok((terms, change(command, &arguments, context)))).await
         })
@@ -61,6 +63,14 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
     let (text, file) = (arguments.need("content")?, path.clone());
     let old =
         context.memory.with(move |store| store.read_if_there(&file)).await.map_err(|it| it.to_string())?;
+    // Errors quote its lines.
+    let file = path.clone();
+    let provenance =
+        context.memory.with(move |store| store.provenance(&file)).await.map_err(|it| it.to_string())?;
+    let quoting = |error: String| {
+        context.stems_from(&provenance);
+        error
+    };
     let body = Document::parse(old.as_deref().unwrap_or_default()).body;
     let source = arguments.text("source").unwrap_or_default();
     let citation = shift.citation(source);
@@ -74,19 +84,23 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
         }
         "append" => (Edit::Append(format!("- {}", cite(text)?)), 1),
         "replace" => {
-            context.seen.note(&path, old.as_deref().unwrap_or_default());
-            (Edit::Write(replaced(&body, arguments.need("old")?, &cite(text)?)?), 1)
+            (Edit::Write(replaced(&body, arguments.need("old")?, &cite(text)?).map_err(quoting)?), 1)
         }
-        _ => reworked(&body, &Document::parse_supplied(text).body, cite)?,
+        _ => reworked(&body, &Document::parse_supplied(text).body, cite).map_err(quoting)?,
     };
     if let (Edit::Write(after), Some(said)) = (&edit, shift.time_of(source)) {
         spare_owners_lines(&path, &body, after, said, context).await?;
     }
     shift.spend_lines(changed)?;
-    let saved = memory::edit(path.as_str(), edit, context).await.map_err(|error| error.to_string());
+    let saved = match (edit, old) {
+        (Edit::Write(new), Some(old)) if command == "replace" => {
+            memory_edit::patch(path.as_str(), old, new, context).await
+        }
+        (edit, _) => memory_edit::edit(path.as_str(), edit, context).await,
+    };
     // A bare `undo` is for what the person saw happen, and must not find this instead.
     context.forget_inverse();
-    saved
+    saved.map_err(|error| error.to_string())
 }
 
 /// What the owner wrote after a message outweighs that message.

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Cursor, Read as _};
 use futures_util::future::BoxFuture;
 
 use super::files::{self, FORCE, SNIFF_BYTES, Target};
+use super::seen::Page;
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::memfs::{MemPath, PRIVATE};
 
@@ -35,11 +36,13 @@ impl Tool for Read {
             arguments.number("limit").filter(|count| *count > 0),
         );
         Box::pin(async move {
-            let seen = context.seen.clone();
+            let (seen, mask) = (context.seen.clone(), context.reach.mask.clone());
             let read = Target::look(&arguments, context, move |target, _, room| {
-                target.note_as_seen(&seen);
                 let lines = as_text(files::open(&target.path)?)?;
-                page(lines, first, count.unwrap_or(usize::MAX), room).map_err(|error| error.to_string())
+                let (text, shown) = page(lines, first, count.unwrap_or(usize::MAX), room)
+                    .map_err(|error| error.to_string())?;
+                target.note_as_seen(&seen, &shown, &mask);
+                Ok(text)
             });
             match read.await {
                 Err(why) if is_in_memory(arguments.need("path")?, context).await => {
@@ -74,16 +77,24 @@ fn as_text(file: std::fs::File) -> Result<Box<dyn BufRead>, String> {
 }
 
 /// Never holds more of the file than it shows.
-fn page(mut file: Box<dyn BufRead>, first: usize, count: usize, room: usize) -> std::io::Result<String> {
+fn page(
+    mut file: Box<dyn BufRead>,
+    first: usize,
+    count: usize,
+    room: usize,
+) -> std::io::Result<(String, Page)> {
+    let mut shown = Page { first, count: 0, reaches_end: false };
+    let mut is_intact = true;
     let (mut text, mut is_lossy, longest) = (String::new(), false, LONGEST_LINE.min(room / 2));
     for lines in 0..first - 1 {
         if file.skip_until(b'\n')? == 0 {
-            return Ok(format!("[The file has only {lines} lines.]"));
+            return Ok((format!("[The file has only {lines} lines.]"), shown));
         }
     }
     for number in first.. {
         let mut line = Vec::new();
         if file.by_ref().take(longest as u64).read_until(b'\n', &mut line)? == 0 {
+            shown.reaches_end = is_intact;
             break;
         }
         if number - first >= count || text.len() + line.len() > room {
@@ -93,6 +104,8 @@ fn page(mut file: Box<dyn BufRead>, first: usize, count: usize, room: usize) -> 
         let rest = if line.ends_with(b"\n") { 0 } else { file.skip_until(b'\n')? };
         is_lossy |= str::from_utf8(&line).is_err_and(|error| error.error_len().is_some() || rest == 0);
         text.push_str(&String::from_utf8_lossy(&line));
+        is_intact &= rest == 0 && !is_lossy;
+        shown.count += usize::from(is_intact);
         if rest > 0 {
             let _ = writeln!(text, "[Line {number} has {rest} more bytes; bash can cut them out.]");
         }
@@ -100,5 +113,5 @@ fn page(mut file: Box<dyn BufRead>, first: usize, count: usize, room: usize) -> 
     if is_lossy {
         text.push_str("\n[This is not UTF-8: \u{fffd} stands for other bytes.]");
     }
-    Ok(if text.is_empty() { "[Nothing there.]".into() } else { text })
+    Ok((if text.is_empty() { "[Nothing there.]".into() } else { text }, shown))
 }

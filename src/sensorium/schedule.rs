@@ -2,7 +2,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::protocol::{ActionOutcome, Effect, ScheduleInfo, wire_name};
+use crate::protocol::{ActionOutcome, Content, Effect, ScheduleInfo, wire_name};
 use crate::schedule::{Order, Task};
 use crate::{clock, text};
 
@@ -50,16 +50,7 @@ impl Tool for Schedule {
             };
             let kind = wire_name(task.kind());
             let outcome = schedules
-                .add(
-                    &caller,
-                    agent,
-                    Order {
-                        when: arguments.need("when")?.into(),
-                        text,
-                        task,
-                        outside: context.mind.outside_sources(),
-                    },
-                )
+                .add(&caller, agent, Order { when: arguments.need("when")?.into(), text, task })
                 .await;
             // From the scheduler itself, whatever the model goes on to say.
             if let Some(first) = outcome.result.as_ref().and_then(|receipt| receipt["first"].as_str()) {
@@ -95,14 +86,16 @@ pub fn brief(mut outcome: ActionOutcome) -> ActionOutcome {
 }
 
 pub async fn list(context: &Context) -> Output {
-    let (jobs, _) = context.reach.schedules.list(&context.deputy.id).await;
+    let (mut jobs, _) = context.reach.schedules.list(&context.deputy.id).await;
+    let remark = context.screen(&mut jobs, |job| job.provenance.is_private()).await;
     let now = context.reach.clock.now();
     let line = |job: &ScheduleInfo| {
         let next = job.next.map(|next| clock::spoken(next, &now));
         let phrase = (job.repeats || next.is_none())
             .then(|| job.when.parse().map_or_else(|_| job.when.clone(), |time| clock::spoken(time, &now)));
         let about = text::list([wire_name(job.kind)].into_iter().chain(next).chain(phrase));
-        format!("{} ({about}): {}", job.name, text::headline(&job.text.replace('\n', "; "), 120))
+        let line = format!("{} ({about}): {}", job.name, text::headline(&job.text.replace('\n', "; "), 120));
+        Content::new(line, job.provenance.clone())
     };
-    Ok(text::fit_lines(jobs.iter().map(line), context.room, "Nothing is scheduled.", "they come later"))
+    Ok(context.take_lines(jobs.iter().map(line), "Nothing is scheduled.", "they come later") + remark)
 }

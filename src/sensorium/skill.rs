@@ -1,7 +1,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool, bandwidth, memory};
-use crate::protocol::{Access, Effect};
+use crate::protocol::{Access, Content, Effect, Provenance};
 use crate::sync::Locked;
 use crate::text;
 
@@ -39,21 +39,30 @@ fn load(name: &str, context: &Context) -> Output {
         }
     }
     let Some(skill) = context.skills.get(name) else {
-        let lines = context
-            .skills
-            .iter()
-            .map(|(name, skill)| format!("{name}: {}", text::headline(&skill.description, 200)));
-        let all = text::fit_lines(lines, context.room, "", "ask for one by name");
+        let lines = context.skills.iter().map(|(name, skill)| {
+            Content::new(
+                format!("{name}: {}", text::headline(&skill.description, 200)),
+                provenance(name, skill),
+            )
+        });
+        let all = context.take_lines(lines, "", "ask for one by name");
         return if name.is_empty() {
             Ok(all)
         } else {
             Err(format!("There is no skill {name:?}, only:\n{all}\n{}", memory::how_to_search(name)))
         };
     };
-    if skill.is_foreign {
-        context.mind.add_outside_source(&format!("the project's skill {name}"));
-    }
+    // Unlike other outside text, a skill is there to be followed, so it is not shown as data.
+    context.trace.locked().provenance.join(&provenance(name, skill));
     let place =
         skill.dir.as_ref().map(|dir| format!("\n[This skill and its files are in {}.]", dir.display()));
     Ok(text::clip(skill.body.trim(), context.room).into_owned() + &place.unwrap_or_default())
+}
+
+fn provenance(name: &str, skill: &crate::skills::Skill) -> Provenance {
+    if skill.is_foreign {
+        Provenance::outside(&format!("the project's skill {name}"))
+    } else {
+        Provenance::default()
+    }
 }

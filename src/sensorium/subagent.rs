@@ -26,8 +26,9 @@ impl Tool for Subagent {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let work =
+            let report =
                 context.mind.delegate(arguments.need("task")?.to_owned(), arguments.flag("background"));
+            let work = async { context.take_report(report.await) };
             context.gated_as(Effect::Reversible, &arguments, work).await
         })
     }

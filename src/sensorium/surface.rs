@@ -1,9 +1,11 @@
+use std::sync::atomic::Ordering;
+
 use futures_util::future::BoxFuture;
 
 use super::undo::{self, Wanted};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::authority::Terms;
-use crate::protocol::{Access, Effect};
+use crate::protocol::{Access, ActionOutcome, ActionStatus, Effect};
 use crate::schedule::Call;
 use crate::surfaces::Manifest;
 use crate::text;
@@ -44,17 +46,15 @@ impl Tool for Surface {
                         arguments: arguments.object("args"),
                     };
                     let outcome = context.call(&call, arguments.text("until")).await;
-                    if outcome.result.is_some() {
+                    // A provider's reason for failing can quote what it was given, too.
+                    if outcome.result.is_some() || outcome.status == ActionStatus::Failed {
                         note_outside_text(surface, &format!("{method} {}", call.arguments), context).await;
                     }
                     context.report(&outcome)
                 }
                 "undo" => {
                     context.gated_as(Effect::Read, &arguments, async { Ok(String::new()) }).await?;
-                    let whole_turn = method == "turn";
-                    let wanted = Wanted { name: if whole_turn { "" } else { method }.to_owned(), whole_turn };
-                    let own = |agent: &str| (agent == context.deputy.id).then(|| context.memory.clone());
-                    context.report(&undo::undo(&context.reach, &context.caller(), wanted, own).await)
+                    context.report(&take_back(method, context).await)
                 }
                 "list" => context.gated_as(Effect::Read, &arguments, list(surface, context)).await,
                 _ => {
@@ -70,6 +70,17 @@ impl Tool for Surface {
             }
         })
     }
+}
+
+async fn take_back(what: &str, context: &Context) -> ActionOutcome {
+    let own = |agent: &str| (agent == context.deputy.id).then(|| context.memory.clone());
+    let undo = async |wanted| undo::undo(&context.reach, &context.caller(), wanted, own).await;
+    if what != "turn" {
+        return undo(Wanted::Action(what.to_owned())).await;
+    }
+    // "Undo that" is about the turn before, unless this one has changed something already.
+    let previous = context.mind.previous_turn().await.filter(|_| !context.has_acted.load(Ordering::Relaxed));
+    undo(Wanted::Turn(previous.unwrap_or_else(|| context.deputy.turn.clone()))).await
 }
 
 async fn list(surface: &str, context: &Context) -> Output {

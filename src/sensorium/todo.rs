@@ -1,9 +1,9 @@
 use futures_util::future::BoxFuture;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool, memory, undo};
-use crate::protocol::{Access, Effect, Energy, TodoStatus, wire_name};
+use crate::authority::{Outlet, Terms};
+use crate::protocol::{Access, Content, Effect, Energy, TodoStatus, wire_name};
 use crate::sync::Locked;
-use crate::text;
 use crate::todos::{self, Change};
 
 pub struct Todo;
@@ -43,7 +43,9 @@ impl Tool for Todo {
                 "drop" => Change::Mark { name: text()?, status: TodoStatus::Dropped },
                 _ => Change::Mark { name: text()?, status: TodoStatus::Open },
             };
-            context.gated_as(Effect::Reversible, &arguments, apply(change, context)).await
+            let outlet = matches!(change, Change::Add { .. }).then_some(Outlet::SharedMemory);
+            let terms = Terms { outlet, ..arguments.terms(Effect::Reversible) };
+            context.gated(&arguments, Ok((terms, apply(change, context)))).await
         })
     }
 }
@@ -52,13 +54,19 @@ async fn list(context: &Context) -> Output {
     let now = context.reach.clock.now();
     let open =
         context.memory.with(move |store| todos::open(store, &now)).await.map_err(|it| it.to_string())?;
-    Ok(text::fit_lines(open.iter().map(todos::line), context.room, "No todo is open.", "they are colder"))
+    let lines = open.iter().map(|todo| Content::new(todos::line(todo), todo.provenance.clone()));
+    Ok(context.take_lines(lines, "No todo is open.", "they are colder"))
 }
 
 async fn apply(change: Change, context: &Context) -> Output {
     let (now, author) = (context.reach.clock.now(), context.author());
+    let is_new = matches!(change, Change::Add { .. });
     let changed = context.memory.with(move |store| todos::change(store, change, &now, &author)).await;
     let (todo, commit) = changed.map_err(|error| error.to_string())?;
     context.trace.locked().inverse = commit.map(|commit| undo::memory::inverse(&context.memory, commit));
+    // A todo that was just added stems from this window, and tells the model nothing new.
+    if !is_new {
+        context.stems_from(&todo.provenance);
+    }
     Ok(format!("{} is {}: {}", todo.name, wire_name(todo.status), todo.text))
 }

@@ -26,7 +26,7 @@ impl Tool for Write {
             let text = arguments.need("content")?;
             let deed = Target::of(&arguments, context).await.and_then(|target| {
                 let terms = target.terms_to_change(&context.fence, &format!("make it hold only\n{text}"))?;
-                Ok((terms, async move { target.save(text.into(), context).await }))
+                Ok((terms, async move { target.replace_with(text, context).await }))
             });
             context.gated(&arguments, deed).await
         })

@@ -212,6 +212,15 @@ impl Service {
         undo::undo(self.reach(), caller, wanted, memory_of).await
     }
 
+    /// The turn that the last message began or joined, with any agent.
+    pub async fn last_turn(&self) -> Result<Option<String>> {
+        let mut messages = Vec::new();
+        for agent in self.agents.all() {
+            messages.extend(agent.last_message().await?);
+        }
+        Ok(messages.into_iter().max_by_key(|entry| entry.time).map(|entry| entry.turn))
+    }
+
     /// Lets go of all that the bus clients for which `has_left` holds had registered or reported.
     pub fn forget_clients(&self, has_left: impl Fn(&str) -> bool) {
         self.reach().surfaces.withdraw(|owner, _| has_left(owner));

@@ -6,7 +6,7 @@ use super::Service;
 use crate::agent::Agent;
 use crate::nervous::{self, Event};
 use crate::notices::{Letter, Link};
-use crate::protocol::{Caller, Kind, RefusalCode};
+use crate::protocol::{Caller, Kind, Provenance, RefusalCode};
 use crate::schedule::{Due, Handed, Job, Task};
 use crate::sensorium::undo::Wanted;
 
@@ -40,14 +40,24 @@ impl Service {
     async fn remind(&self, agent: &Agent, Due { job, time, .. }: Due, until_done: bool) -> io::Result<()> {
         let (now, conversation) = (self.world.clock.now(), agent.open("").await.unwrap_or_default());
         let (notices, title) = (&self.reach().notices, "Reminder".to_owned());
-        let notice = Kind::Notice { text: format!("{}: {}", notices.dated(&title, Some(time)), job.text) };
+        // A private text would make a conversation private that has nothing to do with it.
+        let (told, provenance) = if job.provenance.is_private() {
+            ("(private)", &Provenance::default())
+        } else {
+            (&*job.text, &job.provenance)
+        };
+        let notice = Kind::Notice { text: format!("{}: {told}", notices.dated(&title, Some(time))) };
         // So that the agent knows what a reply is about, and does not take the text for an order.
-        let context =
-            format!("At {} the person was sent their own reminder: {}", now.strftime("%H:%M"), job.text);
+        let context = format!("At {} the person was sent their own reminder: {told}", now.strftime("%H:%M"));
+        let context = match provenance.sources().last() {
+            Some(source) => Kind::Outside { source: source.clone(), text: context },
+            None => Kind::context("reminder", context),
+        };
         let link = Link { agent: agent.id.clone(), conversation: conversation.clone() };
-        notices.remind(Letter { id: job.id(), title, text: job.text, link }, time, until_done).await?;
+        let letter = Letter { id: job.id(), title, text: job.text.clone(), link };
+        notices.remind(letter, job.provenance.clone(), time, until_done).await?;
         if !conversation.is_empty() {
-            agent.add_to(&conversation, vec![Kind::context("reminder", context), notice]).await;
+            agent.add_to(&conversation, vec![context, notice], provenance).await;
         }
         Ok(())
     }
@@ -55,7 +65,7 @@ impl Service {
     /// If the person has changed the same thing since, their change stays.
     async fn put_back(&self, job: &Job) -> Handed {
         let Some(action) = job.undoes() else { return Handed::Taken };
-        let wanted = Wanted { name: action.to_owned(), whole_turn: false };
+        let wanted = Wanted::Action(action.to_owned());
         let outcome = self.undo(&Caller::rule("the end of an until".into()), wanted).await;
         let may_yet_work = match outcome.code {
             // Without steps, it is undone already, or no longer in the trail.

@@ -11,8 +11,9 @@ use super::Surface;
 use super::expect::Expect;
 use super::inverse::{Left, Seen};
 use super::manifest::{Method, TIMEOUT, WhenLocked};
+use super::parameter::Type;
 use super::provider::Fault;
-use crate::authority::{Action, Always, Attempt, Inverse, Scope, Terms, moved_on};
+use crate::authority::{Action, Always, Attempt, Inverse, Outlet, Scope, Terms, moved_on};
 use crate::protocol::{Access, ActionOutcome, Effect};
 use crate::text;
 
@@ -46,6 +47,7 @@ impl Action for Call {
         Terms {
             runs_when_locked: self.method.when_locked == WhenLocked::Allow,
             amounts_to: Some("surface.call".into()),
+            outlet: self.may_pass_text_on().then_some(Outlet::Network),
             always: self.scope.clone().map_or(Always::ThisMethod, Always::Within),
             ..Terms::new(self.method.effect, summary).needing(Access::Surfaces)
         }
@@ -57,14 +59,25 @@ impl Action for Call {
 }
 
 impl Call {
+    /// A built-in method says whether it discloses anything. What another program does with text is unknown.
+    fn may_pass_text_on(&self) -> bool {
+        let takes_text = self.method.parameters.iter().any(|parameter| parameter.kind == Type::String);
+        takes_text && (self.method.effect == Effect::Disruptive || !self.surface.is_built_in)
+    }
+
     async fn carry_out(&self) -> Result<Attempt, Fault> {
         let before = match &self.left {
-            Some(left) if !left.still_holds(&state(&self.surface).await?) => {
-                return Err(moved_on("it is not as the call left it, or the call never took effect").into());
-            }
+            Some(left) => match state(&self.surface).await? {
+                state if left.still_holds(&state) => Some(state).filter(|_| self.method.undo.is_some()),
+                _ => {
+                    return Err(
+                        moved_on("it is not as the call left it, or the call never took effect").into()
+                    );
+                }
+            },
             // A state that cannot be read stops no call, but the call cannot be undone then.
             None if self.method.undo.is_some() => state(&self.surface).await.ok(),
-            _ => None,
+            None => None,
         };
         let reply = self.surface.provider.invoke(&self.name, &self.arguments);
         let reply = in_time(self.method.timeout(), reply.map_err(|fault| self.discreet(fault))).await;

@@ -31,7 +31,7 @@ use crate::sync::{Locked, blocking};
 use crate::text;
 
 /// The policy and the trail know these names as the service's own, as they do the tools'.
-const RESERVED: [&str; 2] = ["rule", "secrets"];
+const RESERVED: [&str; 3] = ["private_memory", "rule", "secrets"];
 const MOST_SEQUELS: usize = 5;
 
 struct Surface {
@@ -41,12 +41,13 @@ struct Surface {
     owner: Option<String>,
     /// The other device that it is on. It then goes by `NAME@SEAT` here.
     seat: Option<String>,
+    is_built_in: bool,
 }
 
 impl Surface {
     /// One that is built in, or made from a file.
     fn own(manifest: Manifest, provider: Box<dyn Provider>) -> Self {
-        Self { manifest, provider, owner: None, seat: None }
+        Self { manifest, provider, owner: None, seat: None, is_built_in: false }
     }
 
     fn key(&self) -> String {
@@ -89,7 +90,7 @@ impl Surfaces {
         let own = BUILT_IN.iter().filter_map(|built_in| {
             let surface =
                 Surface::own(toml::from_str(built_in.manifest).ok()?, (built_in.provider)(device.clone()));
-            Some((surface.key(), Arc::new(surface)))
+            Some((surface.key(), Arc::new(Surface { is_built_in: true, ..surface })))
         });
         Self { live: Mutex::new(own.collect()), tools, gate, nerves }
     }
@@ -105,8 +106,10 @@ impl Surfaces {
         if seat.is_some() {
             manifest.leave_checks_to_provider();
         }
-        let (name, surface) =
-            (manifest.surface.clone(), Surface { manifest, provider, owner: Some(owner.to_owned()), seat });
+        let (name, surface) = (
+            manifest.surface.clone(),
+            Surface { manifest, provider, owner: Some(owner.to_owned()), seat, is_built_in: false },
+        );
         let mut live = self.live.locked();
         // The policy takes no notice of case. Another device's old connection may not be known to be dead yet.
         let taken = live

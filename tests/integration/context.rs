@@ -230,7 +230,7 @@ async fn the_model_is_told_its_workspace_and_no_todo_that_is_done() {
 async fn the_last_exchange_outlasts_an_overflow_unless_it_was_private() {
     for (path, is_carried) in [("log", true), ("private/log", false)] {
         let rig = Rig::new().await;
-        rig.configure("context_window = 8000");
+        rig.configure(&format!("context_window = 8000\n{PRIVATE_IS_OPEN}"));
         rig.append(path, &"a long result\n".repeat(2000)).await;
         let reads: Vec<_> = (1..9)
             .map(|offset| ("memory", json!({"command": "read", "path": path, "offset": offset})))

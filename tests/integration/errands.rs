@@ -45,7 +45,10 @@ async fn depth_count_and_time_are_limited() {
 
 #[tokio::test]
 async fn a_background_report_comes_with_a_later_message() {
-    let (rig, _server, mut client) = Rig::running().await;
+    let rig = Rig::new().await;
+    rig.configure(PRIVATE_IS_OPEN);
+    let _server = rig.start().await;
+    let mut client = rig.client().await;
     rig.pipe("A quiet thing", &["memory", "write", "private/diary"]).await;
     let peek =
         |reply: Reply| reply.call("memory", r#"{"command": "read", "path": "private/diary"}"#).finish("stop");

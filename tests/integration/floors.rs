@@ -5,9 +5,9 @@ use std::path::Path;
 
 const FLOORS: [&[&str]; 6] = [
     &[
-        "fuzz", "sync", "text", "clock", "disk", "mask", "protocol", "scrub", "kept", "nervous", "identity",
-        "folder", "config", "silence", "plexus", "bifrost", "record", "memfs", "recall", "skills", "inbox",
-        "todos",
+        "fuzz", "sync", "text", "clock", "disk", "blobs", "mask", "protocol", "scrub", "kept", "nervous",
+        "identity", "folder", "config", "silence", "plexus", "bifrost", "record", "memfs", "recall",
+        "skills", "inbox", "todos",
     ],
     &["body", "authority", "atmosphere", "surfaces", "notices", "schedule"],
     &["sensorium", "agent", "consciousness", "continuity"],

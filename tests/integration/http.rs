@@ -111,7 +111,9 @@ async fn an_apps_turn_has_its_scopes_and_its_own_conversation() {
 
 #[tokio::test]
 async fn no_app_gets_private_memory_by_any_route() {
-    let (rig, _server, _) = Rig::running().await;
+    let rig = Rig::new().await;
+    rig.configure(PRIVATE_IS_OPEN);
+    let _server = rig.start().await;
     rig.pipe("a rash", &["memory", "write", "private/diary"]).await;
     rig.model.script([
         Reply::calls(&[("memory", json!({"command": "read", "path": "private/diary"}))]),

@@ -22,7 +22,9 @@ async fn a_later_place_hides_an_earlier_one() {
 
     let request = rig.model.last_request();
     assert!(
-        request.system().contains("remembering: As the project would\n")
+        request
+            .system()
+            .contains("<outside source=\"project\">remembering: As the project would</outside>\n")
             && !request.system().contains("The lesson")
     );
 }

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Reply, Rig, assert_has};
+use crate::support::{PRIVATE_IS_OPEN, Reply, Rig, assert_has};
 
 /// An agent that has been used.
 async fn lived_in() -> Rig {
     let rig = Rig::new().await;
+    rig.configure(PRIVATE_IS_OPEN);
     rig.ok(&["agent", "set", "--rename", "Mira", "--max-tool-rounds", "7"]).await;
     for path in ["system/human", "system/instructions", "reference/kiln", "ledger/patterns", "private/diary"]
     {

@@ -115,10 +115,11 @@ async fn the_agent_undoes_only_its_own_and_under_the_rules_of_the_inverse() {
     let (_server, dock) = (rig.start().await, Dock::register(&rig).await.unwrap());
     rig.call_all(&[pin("foot"), ("atmosphere", json!({"name": "ocean"}))]).await;
     rig.surface("quiet.set", json!({})).await;
+    let first_turn = rig.entries("user").await[0]["turn"].as_str().unwrap().to_owned();
     let undo = async |method: &str| rig.call("surface", json!({"command": "undo", "method": method})).await;
     assert_has(&undo(&id_of(&rig, "quiet.set").await).await.unwrap_err(), "no action or turn");
     assert_has(&undo("").await.unwrap(), "atmosphere.set");
-    assert_has(&undo("turn").await.unwrap_err(), "not_permitted");
+    assert_has(&undo(&first_turn).await.unwrap_err(), "not_permitted");
     assert_eq!(dock.pinned(), ["foot"]);
 }
 

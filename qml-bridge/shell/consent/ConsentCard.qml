@@ -226,6 +226,7 @@ Rectangle {
             }
 
             Answer {
+                visible: !root.request.lasting
                 choice: "once"
                 text: "Allow once"
             }

@@ -11,7 +11,9 @@ use crate::agent::{Agent, prompt};
 use crate::authority::Fence;
 use crate::bifrost::{self, Whereabouts};
 use crate::nervous::Nerves;
-use crate::protocol::{Call, Deputy, Entry, Error, Kind, Mandate, Pass, Result, TurnOutcome, new_id};
+use crate::protocol::{
+    Call, Deputy, Entry, Error, Kind, Mandate, Pass, Provenance, Result, TurnOutcome, new_id,
+};
 use crate::sensorium::Shift;
 use crate::sync::blocking;
 
@@ -21,8 +23,8 @@ const MOST_MATERIAL: usize = 48 * 1024;
 pub struct Assignment {
     pub shift: Shift,
     pub inputs: Vec<Kind>,
-    /// The outside text that the turns under review had read.
-    pub outside: Vec<String>,
+    /// Of the inputs.
+    pub provenance: Provenance,
 }
 
 /// What came of a run.
@@ -42,7 +44,7 @@ pub struct Account {
 impl Agent {
     /// Runs until the work ends or `stop` is cancelled.
     pub async fn work(self: &Arc<Self>, assignment: Assignment, stop: &CancellationToken) -> Result<Account> {
-        let Assignment { shift, inputs, outside } = assignment;
+        let Assignment { shift, inputs, provenance } = assignment;
         let (settings, id, pass) = (self.world.settings(), self.id.clone(), shift.pass);
         let fence = blocking(move || Fence::new(&settings, &id, None)).await;
         let deputy = Deputy {
@@ -51,20 +53,17 @@ impl Agent {
             turn: new_id("turn"),
             sees_private: false,
             mandate: Mandate::Background,
-            seat: None,
+            ..Deputy::default()
         };
         let (id, now) = (deputy.turn.clone(), prompt::now(self, &fence));
         let brief = Brief { shift: Some(Arc::new(shift)), ..Brief::new(deputy, fence) };
-        for source in &outside {
-            brief.add_outside_source(source);
-        }
 
         let doorway = self.enter().await?;
         let conversation = self.with_conversations(move |all| Ok(all.clear_for(pass)?)).await?;
         let record = self.open_record(&conversation).await?;
         let turn =
             Arc::new(Turn { nerves: Nerves::default(), ..Turn::new(self, id, conversation, record, brief)? });
-        turn.append([vec![now], inputs].concat()).await?;
+        turn.append_from(&provenance, [vec![now], inputs].concat()).await?;
         let mut running = self.tasks.spawn(rounds::run(self.clone(), turn.clone()));
         drop(doorway);
         let end = if let Some(end) = stop.run_until_cancelled(&mut running).await {

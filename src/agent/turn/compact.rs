@@ -1,5 +1,7 @@
 //! Compaction: the agent chooses to send less of its conversation. The record keeps everything.
 
+use std::collections::HashSet;
+
 use super::{Turn, fit};
 use crate::agent::{Agent, carry, view};
 use crate::bifrost::{Message, Reply, Request};
@@ -29,7 +31,9 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
         carry = carry::extend(carry, dropped, size);
     }
     if strategy == Strategy::Summary && count > 0 {
-        let old = Tail { carry: before.carry.clone(), entries: dropped.to_vec() };
+        let mut old = turn.readable(&before, &agent.world.reach.gate).into_owned();
+        let kept: HashSet<_> = kept.iter().map(|entry| &entry.id).collect();
+        old.entries.retain(|entry| !kept.contains(&entry.id));
         carry.summary = Some(
             summarise(agent, turn, &old)
                 .await
@@ -50,7 +54,9 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
         let other = if strategy == Strategy::Results { "summary" } else { "results" };
         return Err(format!("Not compacted: that would free nothing. The strategy {other} may."));
     }
-    turn.append(vec![Kind::Compaction(compaction)]).await.map_err(|error| error.to_string())?;
+    turn.append_from(&before.provenance(), vec![Kind::Compaction(compaction)])
+        .await
+        .map_err(|error| error.to_string())?;
     Ok(format!(
         "Compacted: the conversation now takes {}% less of my window. The record keeps all of it.",
         100 - after * 100 / size
@@ -65,6 +71,10 @@ async fn summarise(agent: &Agent, turn: &Turn, old: &Tail) -> Output {
         .model(settings.model.as_deref(), |_| {})
         .await
         .map_err(|error| error.to_string())?;
+    // The agent may have been given another model since this turn began.
+    if model.endpoint.to_string() != turn.server() {
+        return Err("the model has changed; try again in the next turn.".into());
+    }
     let room = turn.pressure().window.map_or(usize::MAX, |window| fit::guess_bytes(window) / 4 * 3);
     let lines = view::messages(old, "", room).0.into_iter().map(|message| match message {
         Message::User(text) => format!("Person: {text}"),

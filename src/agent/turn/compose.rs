@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::io;
 
+use super::Turn;
 use super::fit::{self, Fit};
 use super::pressure::{self, Pressure};
-use super::{Log, Turn};
 use crate::agent::prompt::Briefing;
 use crate::agent::{carry, view};
+use crate::authority::Gate;
 use crate::bifrost::Request;
 use crate::mask::Mask;
-use crate::protocol::{Bandwidth, Carry, Kind, View};
+use crate::protocol::{Bandwidth, Carry, Kind, Provenance, View};
 use crate::record::Tail;
 use crate::sync::Locked;
 use crate::{sensorium, text};
@@ -38,20 +39,20 @@ impl Composer {
     }
 
     /// Fills `request`, and gives the inputs that it carries for the first time.
-    pub async fn compose(&mut self, turn: &Turn, model: &str) -> io::Result<Vec<Kind>> {
+    pub async fn compose(&mut self, turn: &Turn, model: &str, gate: &Gate) -> io::Result<Vec<Kind>> {
         let log = &mut *turn.log.lock().await;
-        if log.tail.is_none() {
-            log.tail = Some(log.record.tail(self.fit.window).await?);
-        }
+        log.load_tail(self.fit.window).await?;
         let mut notices = Vec::from_iter(self.open_request());
         let fixed = self.request.bytes();
         let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed);
-        let mut whole = view::whole(log.tail(), model);
+        let mut whole = view::whole(&turn.readable(log.tail(), gate), model);
         if view::bytes(&whole) > room
             && let Some(view) = self.view_after_overflow(log.tail(), room)
         {
-            turn.append_to(log, vec![Kind::View(view)]).await?;
-            whole = view::whole(log.tail(), model);
+            let provenance = log.tail().provenance();
+            turn.append_to(log, &provenance, vec![Kind::View(view)]).await?;
+            self.briefing.seen.fade();
+            whole = view::whole(&turn.readable(log.tail(), gate), model);
         }
         let estimate = fit::tokens(fixed + view::bytes(&whole), &log.tail().entries);
         let pressure = Pressure::measure(estimate, self.fit.window, log.tail());
@@ -59,12 +60,17 @@ impl Composer {
         let warning = pressure.warning(log.tail()).filter(|_| turn.pass().is_none());
         let is_ready = warning.is_none() && view::bytes(&whole) <= room;
         if let Some(warning) = warning {
-            turn.append_to(log, vec![warning]).await?;
+            turn.append_to(log, &Provenance::default(), vec![warning]).await?;
         }
 
+        let readable = turn.readable(log.tail(), gate);
+        *turn.window.locked() = readable.provenance();
         let (messages, clip) =
-            if is_ready { (whole, usize::MAX) } else { view::messages(log.tail(), model, room) };
+            if is_ready { (whole, usize::MAX) } else { view::messages(&readable, model, room) };
         self.request.messages = messages;
+        if clip < usize::MAX {
+            self.briefing.seen.fade();
+        }
         if log.unread.iter().any(
             |kind| matches!(kind, Kind::User { text, .. } | Kind::Outside { text, .. } if text.len() > clip),
         ) {
@@ -72,7 +78,7 @@ impl Composer {
         }
         for notice in notices.into_iter().map(|text| Kind::Notice { text }) {
             if log.tail().entries.iter().all(|entry| entry.kind != notice) {
-                turn.append_to(log, vec![notice]).await?;
+                turn.append_to(log, &Provenance::default(), vec![notice]).await?;
             }
         }
         Ok(std::mem::take(&mut log.unread))
@@ -81,7 +87,12 @@ impl Composer {
     /// Sets the system prompt and the tools. Gives a notice if `system/` does not fit whole.
     fn open_request(&mut self) -> Option<String> {
         let class = self.bandwidth.unwrap_or(Bandwidth::of_window(self.fit.window));
-        let (system, left_out) = self.briefing.render(class, self.share_of_window(4).min(MOST_SYSTEM_BYTES));
+        let room = self.share_of_window(4).min(MOST_SYSTEM_BYTES);
+        // Only the turn's first request shows the files as they are.
+        if self.request.system.is_empty() {
+            self.briefing.note_seen(room);
+        }
+        let (system, left_out) = self.briefing.render(class, room);
         let tools = self
             .tools
             .as_ref()
@@ -106,11 +117,5 @@ impl Composer {
             window: self.fit.view_window(),
             carry: Carry { warned: pressure::warned(tail), ..carry },
         })
-    }
-}
-
-impl Log {
-    fn tail(&mut self) -> &Tail {
-        self.tail.get_or_insert_default()
     }
 }

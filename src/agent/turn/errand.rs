@@ -9,9 +9,9 @@ use futures_util::future::BoxFuture;
 use super::{Brief, Turn, compact, rounds};
 use crate::agent::{Agent, prompt};
 use crate::notices::{Letter, Link};
-use crate::protocol::{self, Deputy, Hit, Kind, SearchOptions, TurnOutcome, new_id};
-use crate::sensorium::{Mind, Output, Strategy};
-use crate::sync::Locked;
+use crate::protocol::{self, Content, Deputy, Hit, Kind, Provenance, SearchOptions, TurnOutcome, new_id};
+use crate::record::Conversations;
+use crate::sensorium::{Mind, Output, Report, Strategy};
 
 const FOR_SUBAGENT: &str = "You are working alone, on a task that you handed yourself from another conversation. \
     Nobody can answer questions. End with a report that stands by itself. The task:";
@@ -23,7 +23,7 @@ pub struct Seat {
 }
 
 impl Mind for Seat {
-    fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Output> {
+    fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Report> {
         Box::pin(async move {
             let own = &self.turn.brief.deputy;
             let deputy = Deputy {
@@ -31,23 +31,21 @@ impl Mind for Seat {
                 sees_private: own.sees_private && !in_background,
                 ..own.clone()
             };
-            let errand = self
-                .begin(self.agent.clone(), deputy, Kind::context("task", format!("{FOR_SUBAGENT}\n{task}")))
-                .await?;
+            let task_entry = Kind::context("task", format!("{FOR_SUBAGENT}\n{task}"));
+            let errand = self.begin(self.agent.clone(), deputy, task_entry).await.map_err(plain)?;
             let this = self.clone();
             if !in_background {
-                return self
-                    .agent
-                    .tasks
-                    .spawn(async move { this.see_through(errand).await })
-                    .await
-                    .map_err(|error| error.to_string())?;
+                let running = self.agent.tasks.spawn(async move { this.see_through(errand).await });
+                return running.await.map_err(plain)?;
             }
+            let asked_from = self.turn.window();
             self.agent.tasks.spawn(async move {
-                let (Ok(report) | Err(report)) = this.see_through(errand).await;
+                let (Ok(mut report) | Err(mut report)) = this.see_through(errand).await;
+                // The task is named beside its report.
+                report.provenance.join(&asked_from);
                 this.agent.deliver(&this.turn, &task, report).await;
             });
-            Ok("It has started. Its report will come with a later message.".into())
+            Ok(plain("It has started. Its report will come with a later message."))
         })
     }
 
@@ -56,17 +54,12 @@ impl Mind for Seat {
         all.iter().filter(|other| other.id != self.agent.id).map(|other| other.profile().name).collect()
     }
 
-    fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Output> {
+    fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report> {
         Box::pin(async move {
-            let other = self
-                .agent
-                .world
-                .roster()
-                .ok_or("The service is stopping.")?
-                .find(&agent)
-                .map_err(|error| error.to_string())?;
+            let roster = self.agent.world.roster().ok_or_else(|| plain("The service is stopping."))?;
+            let other = roster.find(&agent).map_err(plain)?;
             if other.id == self.agent.id {
-                return Err("That is me.".into());
+                return Err(plain("That is me."));
             }
             let own = &self.turn.brief.deputy;
             let title = format!("{}, consulted by {}", other.profile().name, own.title);
@@ -75,15 +68,12 @@ impl Mind for Seat {
                 "{}, another agent of the same person, asks you:\n{question}",
                 self.agent.profile().name
             );
-            let (errand, this) = (
-                self.begin(other.clone(), deputy, Kind::context("consultation", asked)).await?,
-                self.clone(),
-            );
-            other
-                .tasks
-                .spawn(async move { this.see_through(errand).await })
+            let errand = self
+                .begin(other.clone(), deputy, Kind::context("consultation", asked))
                 .await
-                .map_err(|error| error.to_string())?
+                .map_err(plain)?;
+            let this = self.clone();
+            other.tasks.spawn(async move { this.see_through(errand).await }).await.map_err(plain)?
         })
     }
 
@@ -95,8 +85,15 @@ impl Mind for Seat {
         self.turn.pressure().to_string()
     }
 
-    fn search(&self, query: String, options: SearchOptions) -> BoxFuture<'_, protocol::Result<Vec<Hit>>> {
-        Box::pin(async move { self.agent.search(&query, &options, Some(&self.turn.brief.deputy)).await })
+    fn search(
+        &self,
+        query: String,
+        options: SearchOptions,
+        with_private: bool,
+    ) -> BoxFuture<'_, protocol::Result<Vec<Hit>>> {
+        let own = &self.turn.brief.deputy;
+        let deputy = Deputy { sees_private: own.sees_private && with_private, ..own.clone() };
+        Box::pin(async move { self.agent.search(&query, &options, Some(&deputy)).await })
     }
 
     /// The own conversation of an errand or a pass is one that nobody watches.
@@ -106,7 +103,9 @@ impl Mind for Seat {
             let conversation =
                 if turn.pass().is_some() { agent.open("").await } else { Ok(turn.conversation.clone()) };
             let Ok(conversation) = conversation else { return };
-            agent.add_to(&conversation, vec![Kind::Notice { text: text.clone() }]).await;
+            agent
+                .add_to(&conversation, vec![Kind::Notice { text: text.clone() }], &self.turn.window().brief())
+                .await;
             // Nobody follows a pass.
             if turn.pass().is_some() {
                 let (title, link) = (agent.profile().name, Link { agent: agent.id.clone(), conversation });
@@ -116,12 +115,25 @@ impl Mind for Seat {
         })
     }
 
-    fn outside_sources(&self) -> Vec<String> {
-        self.turn.brief.outside.locked().iter().cloned().collect()
+    fn window(&self) -> Provenance {
+        self.turn.window()
     }
 
-    fn add_outside_source(&self, source: &str) {
-        self.turn.brief.add_outside_source(source);
+    fn server(&self) -> String {
+        self.turn.server()
+    }
+
+    fn may_send_private(&self) -> BoxFuture<'_, bool> {
+        Box::pin(self.turn.may_send_private(&self.agent.world.reach.gate))
+    }
+
+    fn previous_turn(&self) -> BoxFuture<'_, Option<String>> {
+        Box::pin(async move {
+            let log = self.turn.log.lock().await;
+            let entries = log.tail.iter().flat_map(|tail| &tail.entries);
+            let mut messages = entries.filter(|entry| matches!(entry.kind, Kind::User { .. }));
+            messages.rfind(|entry| entry.turn != self.turn.id).map(|entry| entry.turn.clone())
+        })
     }
 }
 
@@ -142,18 +154,22 @@ impl Seat {
             ));
         }
         let brief = Brief {
-            deputy,
+            deputy: Deputy { provenance: self.turn.window(), ..deputy },
             fence: Arc::new(own.fence.for_agent(&agent.id)),
             depth: own.depth + 1,
             origin: Some(own.origin.clone().unwrap_or_else(|| self.clone())),
             ..own.clone()
         };
         let now = prompt::now(&agent, &brief.fence);
-        let turn = agent.begin_errand(brief, vec![now, task]).await.map_err(|error| error.to_string())?;
+        let conversation = Conversations::errand_id(&brief.origin.as_ref().unwrap_or(self).turn.conversation);
+        let turn = agent
+            .begin_errand(conversation, brief, vec![now, task])
+            .await
+            .map_err(|error| error.to_string())?;
         Ok(Seat { agent, turn })
     }
 
-    async fn see_through(&self, errand: Seat) -> Output {
+    async fn see_through(&self, errand: Seat) -> Report {
         let limit = self.agent.world.settings().config.subagent.timeout.0;
         let mut running = std::pin::pin!(rounds::run(errand.agent.clone(), errand.turn.clone()));
         let (outcome, detail) = tokio::select! {
@@ -172,9 +188,16 @@ impl Seat {
                     if let Kind::Assistant { text, .. } = &entry.kind { Some(text.as_str()) } else { None }
                 })
                 .unwrap_or_default();
+        let report = |text: &str| Content::new(text, errand.turn.window());
         match outcome {
-            TurnOutcome::Completed => Ok(said.to_owned()),
-            _ => Err(format!("It did not finish. {detail}\n{said}").trim_end().to_owned()),
+            TurnOutcome::Completed => Ok(report(said)),
+            _ => Err(report(format!("It did not finish. {detail}\n{said}").trim_end())),
         }
     }
+}
+
+/// The service's own words.
+#[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
+fn plain(text: impl ToString) -> Content {
+    Content::new(text.to_string(), Provenance::default())
 }

@@ -7,11 +7,11 @@ mod compose;
 mod errand;
 mod fit;
 mod pressure;
+mod privacy;
 mod repeats;
 mod rounds;
 mod step;
 
-use std::collections::BTreeSet;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
@@ -19,6 +19,7 @@ use std::sync::{Arc, Mutex};
 pub use background::{Account, Assignment};
 use errand::Seat;
 use pressure::Pressure;
+use privacy::Recipient;
 pub use rounds::{Familiar, run};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -28,7 +29,7 @@ use super::{Agent, Permit};
 use crate::authority::Fence;
 use crate::bifrost::Delta;
 use crate::nervous::{Event, Nerves, TurnEvent};
-use crate::protocol::{Deputy, Entry, Kind, Object, Pass, Progress, Result, is_incognito};
+use crate::protocol::{Deputy, Entry, Kind, Object, Pass, Progress, Provenance, Result, is_incognito};
 use crate::record::{Record, Tail};
 use crate::sensorium::Shift;
 use crate::sync::Locked;
@@ -48,6 +49,10 @@ pub struct Turn {
     was_answered: AtomicBool,
     was_rejected: AtomicBool,
     pressure: Mutex<Pressure>,
+    /// Of all that the last request carried, and of the results since.
+    window: Mutex<Provenance>,
+    recipient: Mutex<Recipient>,
+    has_asked_for_private: AtomicBool,
     _ticket: Ticket,
     agent: String,
     nerves: Nerves,
@@ -67,9 +72,8 @@ pub struct Brief {
     depth: u32,
     /// The turn that the person began, unless this is it.
     origin: Option<Seat>,
-    /// These two are shared with every errand of that turn.
+    /// Shared with every errand of that turn.
     errands: Arc<AtomicU32>,
-    outside: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl Brief {
@@ -82,16 +86,12 @@ impl Brief {
             depth: 0,
             origin: None,
             errands: Arc::default(),
-            outside: Arc::default(),
         }
     }
 
-    fn add_outside_source(&self, source: &str) {
-        const MOST_NAMED: usize = 8;
-        let mut sources = self.outside.locked();
-        let name =
-            if sources.len() < MOST_NAMED { crate::text::headline(source, 120) } else { "more".into() };
-        sources.insert(name);
+    /// Of what the turn is asked. An errand's task stems from the window of the turn that handed it on.
+    pub fn provenance(&self) -> &Provenance {
+        &self.deputy.provenance
     }
 }
 
@@ -127,10 +127,16 @@ pub struct History {
 }
 
 impl Log {
-    /// Whether a call in the window has used private memory.
-    fn is_private(&self) -> bool {
-        let mut window = self.tail.iter().flat_map(|tail| &tail.entries);
-        window.any(|entry| matches!(&entry.kind, Kind::ToolResult(result) if result.private))
+    /// Reads the tail that a window of this size needs, unless it has been read.
+    async fn load_tail(&mut self, window: Option<u32>) -> io::Result<&Tail> {
+        if self.tail.is_none() {
+            self.tail = Some(self.record.tail(window).await?);
+        }
+        Ok(self.tail())
+    }
+
+    fn tail(&mut self) -> &Tail {
+        self.tail.get_or_insert_default()
     }
 }
 
@@ -165,6 +171,9 @@ impl Turn {
             was_answered: AtomicBool::default(),
             was_rejected: AtomicBool::default(),
             pressure: Mutex::default(),
+            window: Mutex::default(),
+            recipient: Mutex::default(),
+            has_asked_for_private: AtomicBool::default(),
             stop: ticket.stop.clone(),
             _ticket: ticket,
             agent: agent.id.clone(),
@@ -177,25 +186,45 @@ impl Turn {
         })
     }
 
-    /// Writes entries, and tells clients once they are on disk.
+    /// Writes what the person or the service says, and tells clients once it is on disk.
     pub async fn append(&self, kinds: Vec<Kind>) -> io::Result<()> {
-        self.append_to(&mut *self.log.lock().await, kinds).await
+        self.append_from(&Provenance::default(), kinds).await
     }
 
-    async fn is_private(&self) -> bool {
-        self.log.lock().await.is_private()
+    /// As `append`, for entries that stem from other content.
+    pub async fn append_from(&self, provenance: &Provenance, kinds: Vec<Kind>) -> io::Result<()> {
+        self.append_to(&mut *self.log.lock().await, provenance, kinds).await
     }
 
-    async fn append_to(&self, log: &mut Log, mut kinds: Vec<Kind>) -> io::Result<()> {
+    /// Of whatever the model says or does now.
+    fn window(&self) -> Provenance {
+        self.window.locked().clone()
+    }
+
+    /// Whether the owner began it, and it may therefore come to hold private memory.
+    pub fn sees_private(&self) -> bool {
+        self.brief.deputy.sees_private
+    }
+
+    async fn append_to(
+        &self,
+        log: &mut Log,
+        provenance: &Provenance,
+        mut kinds: Vec<Kind>,
+    ) -> io::Result<()> {
+        let mut provenance = provenance.clone();
+        if kinds.iter().any(Kind::is_reply) {
+            provenance.join(&self.window());
+        }
         if let Some(Kind::Step(step)) = kinds.first_mut() {
-            step.private = log.is_private();
+            step.private = provenance.is_private();
             step.unread = log.unread.len();
         }
-        for entry in log.record.append(&self.id, kinds).await? {
+        for entry in log.record.append(&self.id, kinds, &provenance).await? {
             log.messages += usize::from(matches!(entry.kind, Kind::User { .. }));
             log.replies += usize::from(matches!(entry.kind, Kind::Assistant { .. }));
-            if let Kind::Outside { source, .. } = &entry.kind {
-                self.brief.add_outside_source(source);
+            if let Kind::ToolResult(_) = entry.kind {
+                self.window.locked().join(&entry.provenance);
             }
             if entry.kind.is_input() {
                 log.unread.push(entry.kind.clone());

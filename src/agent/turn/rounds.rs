@@ -17,7 +17,7 @@ use crate::bifrost::Ending;
 use crate::config::Project;
 use crate::memfs::Store;
 use crate::nervous::TurnEvent;
-use crate::protocol::{Call, CallResult, Kind, TurnOutcome, Urgency, is_incognito};
+use crate::protocol::{Call, CallResult, Kind, Provenance, TurnOutcome, Urgency, is_incognito};
 use crate::sensorium::{self, Seen};
 use crate::sync::Locked;
 use crate::{inbox, skills};
@@ -148,7 +148,7 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
         let project = Project::around(&fence.workspace, &fence.home).unwrap_or_default();
         let may_read = |file: &Path| !matches!(fence.place(file), Place::Closed | Place::Secret);
         let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);
-        let system = prompt::system_files(store, &noted)?;
+        let system = prompt::system_files(store)?;
         Ok((
             Briefing {
                 opening,
@@ -156,6 +156,7 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
                 is_incognito,
                 mcp_servers,
                 system,
+                seen: noted,
                 map,
                 skills: prompt::skill_lines(&skills),
             },
@@ -172,8 +173,10 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
         fence: turn.brief.fence.clone(),
         skills,
         seen,
+        blobs: agent.conversations.blobs(&turn.conversation),
         room: 0,
         studied: Mutex::default(),
+        has_acted: false.into(),
         trace: Mutex::default(),
     };
     Ok((briefing, context))
@@ -197,15 +200,18 @@ impl Rounds<'_> {
             }
             let is_going_round = answer.calls.iter().all(|call| self.repeats.refuses(call));
             for call in &answer.calls {
-                let result = if answer.ending == Ending::Cut {
-                    call.answer(Err(TRUNCATED.into()))
+                let (result, provenance) = if answer.ending == Ending::Cut {
+                    unanswered(call, TRUNCATED)
                 } else {
                     self.call(call).await
                 };
-                let is_first_private =
-                    result.private && self.turn.is_the_persons() && !self.turn.is_private().await;
+                let is_first_private = result.private
+                    && self.turn.is_the_persons()
+                    && !self.turn.log.lock().await.record.is_private();
                 let notice = is_first_private.then(|| Kind::Notice { text: NOW_PRIVATE.into() });
-                self.turn.append([Kind::ToolResult(result)].into_iter().chain(notice).collect()).await?;
+                self.turn
+                    .append_from(&provenance, [Kind::ToolResult(result)].into_iter().chain(notice).collect())
+                    .await?;
             }
             if is_going_round {
                 return self
@@ -260,12 +266,12 @@ impl Rounds<'_> {
         })
     }
 
-    async fn call(&mut self, call: &Call) -> CallResult {
+    async fn call(&mut self, call: &Call) -> (CallResult, Provenance) {
         if self.turn.stop.is_cancelled() {
-            return call.answer(Err("Not run: the turn was stopped.".into()));
+            return unanswered(call, "Not run: the turn was stopped.");
         }
         if self.repeats.refuses(call) {
-            return call.answer(Err(REPEATED.into()));
+            return unanswered(call, REPEATED);
         }
         let given_up = async {
             self.turn.stop.cancelled().await;
@@ -274,8 +280,12 @@ impl Rounds<'_> {
             tokio::time::sleep(if was_waiting { 10 * STOP_GRACE } else { STOP_GRACE }).await;
         };
         tokio::select! {
-            result = sensorium::run(call, &self.context) => self.repeats.note(call, result),
-            () = given_up => call.answer(Err("Outcome unknown: the turn was stopped before this call returned.".into())),
+            (result, provenance) = sensorium::run(call, &self.context) => (self.repeats.note(call, result), provenance),
+            () = given_up => unanswered(call, "Outcome unknown: the turn was stopped before this call returned."),
         }
     }
+}
+
+fn unanswered(call: &Call, why: &str) -> (CallResult, Provenance) {
+    (call.answer(Err(why.into())), Provenance::default())
 }

@@ -99,7 +99,13 @@ impl<'a> Steps<'a> {
             None => self.unless_stopped(model.window()).await?,
             chosen => chosen,
         };
-        tries.read_raised_hand |= self.composer.compose(turn, &model.id).await?.contains(&Kind::RaisedHand);
+        let gate = &self.world.reach.gate;
+        let notes = self.unless_stopped(turn.address(&model, self.composer.fit.window, gate)).await??;
+        if !notes.is_empty() {
+            turn.append(notes).await?;
+        }
+        tries.read_raised_hand |=
+            self.composer.compose(turn, &model.id, gate).await?.contains(&Kind::RaisedHand);
 
         let mut reply = Reply::to(&self.composer.request);
         reply.may_be_empty = is_background;

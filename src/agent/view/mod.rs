@@ -77,7 +77,8 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
             Kind::Context { source, text } => view.add_input(wrap("context", source, &cut(text))),
             Kind::Outside { source, text } => view.add_input(wrap("outside", source, &cut(text))),
             Kind::Thought { source, text, .. } => {
-                view.add_input(wrap("context", source, &format!("{SURFACED}\n{}", cut(text))));
+                let tag = if entry.provenance.is_outside() { "outside" } else { "context" };
+                view.add_input(wrap(tag, source, &format!("{SURFACED}\n{}", cut(text))));
             }
             Kind::RaisedHand => view.add_input(wrap("context", "raised_hand", RAISED_HAND)),
             Kind::Step(step) => {
@@ -195,7 +196,7 @@ fn join(text: &mut String, more: &str) {
 }
 
 /// Nothing in `text` can close the tag or open one of ours.
-fn wrap(tag: &str, source: &str, text: &str) -> String {
+pub fn wrap(tag: &str, source: &str, text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for (index, piece) in text.split('<').enumerate() {
         let name = piece.trim_start_matches(['/', ' ']).get(..7).unwrap_or_default();

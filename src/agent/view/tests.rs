@@ -1,10 +1,11 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::protocol::Step;
+use crate::protocol::{Provenance, Step};
 
 fn tail(kinds: impl IntoIterator<Item = (usize, Kind)>) -> Tail {
     let entry = |(index, (turn, kind)): (usize, (usize, Kind))| Entry {
+        provenance: Provenance::default(),
         id: index.to_string(),
         time: jiff::Timestamp::UNIX_EPOCH,
         turn: turn.to_string(),

@@ -30,7 +30,10 @@ pub fn walk(path: &Path, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> io::
     let mut show = |mut past: Past| {
         past.record.undo =
             undone.remove(&past.record.id).or(past.inverse.as_ref().map(|_| Undoing::Possible));
-        if let Some((action, how)) = past.record.request.undoes.clone().zip(past.undoing()) {
+        // An undo that was itself undone has left its action standing.
+        let stands = past.record.undo != Some(Undoing::Done);
+        if let Some((action, how)) = past.record.request.undoes.clone().zip(past.undoing()).filter(|_| stands)
+        {
             undone.entry(action).or_insert(how);
         }
         visit(past)

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::bifrost::{Endpoint, Error};
-use crate::config::{Local, Provider, Settings};
+use crate::config::{Local, Provider, Settings, Verdict};
 use crate::text;
 
 /// The child gets these variables and no others, so no key and no way to the bus or to systemd.
@@ -76,6 +76,7 @@ impl Launch {
             max_output_tokens: self.options.max_output_tokens,
             temperature: self.options.temperature,
             max_retries: 1,
+            private_memory: Verdict::Allow,
             ..Provider::default()
         };
         let endpoint =

@@ -86,8 +86,10 @@ impl Asking {
     }
 
     pub fn prompt(&self) -> Option<&'static str> {
-        self.open.as_ref().map(|request| {
-            if request.always.is_some() { "Allow? once, always or no: " } else { "Allow? once or no: " }
+        self.open.as_ref().map(|request| match request {
+            ConsentRequest { lasting: true, .. } => "Allow? always or no: ",
+            ConsentRequest { always: Some(_), .. } => "Allow? once, always or no: ",
+            _ => "Allow? once or no: ",
         })
     }
 

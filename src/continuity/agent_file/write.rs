@@ -28,8 +28,8 @@ impl Continuity {
         ids.sort_by_key(|id| agent.current_conversation().as_ref() == Some(id));
         let (mut messages, mut private_talks) = (Vec::new(), 0);
         for id in &ids {
-            match agent.entries(id).await? {
-                entries if record::touches_private(&entries) => private_talks += 1,
+            match agent.entries_for_others(id).await? {
+                entries if record::provenance(&entries).is_private() => private_talks += 1,
                 entries => messages.extend(messages_of(&entries, id)),
             }
         }

@@ -28,6 +28,7 @@ pub fn thoughts(source: &str) -> String {
             },
             text: item["content"].as_str()?.trim().to_owned(),
             waiting: false,
+            is_outside: false,
         };
         Some(inbox::render(&thought))
     };

@@ -11,13 +11,16 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 pub use walk::Walk;
 
-use super::{Arguments, Context, Output, Parameter, Seen, memory};
+use super::seen::{Knowledge, Page};
+use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Seen, memory, memory_edit};
 use crate::authority::{Always, Fence, Inverse, Place, Scope, Terms, copies, is_guarded_name};
 use crate::config::Settings;
 use crate::disk::{self, At};
+use crate::mask::Mask;
 use crate::memfs::{Edit, MemPath, PRIVATE};
-use crate::protocol::{Effect, Refusal, RefusalCode};
+use crate::protocol::{Effect, Provenance, Refusal, RefusalCode};
 use crate::sync::{Locked, blocking};
+use crate::text;
 
 pub const FORCE: Parameter = Parameter::flag("force", "Allows a path in my memory").advanced();
 /// How much of a file's start shows whether it is text.
@@ -46,7 +49,7 @@ impl Target {
             Place::Closed => {
                 refuse("that is the service's own (keys, config, records), which no tool reaches".into())
             }
-            Place::Memory(path) if Path::new(path).starts_with(PRIVATE) && !context.deputy.sees_private => {
+            Place::Memory(_) if target.is_private() && !context.deputy.sees_private => {
                 refuse("private/ is closed in this turn".into())
             }
             Place::Memory(path) if !arguments.flag("force") => {
@@ -65,14 +68,23 @@ impl Target {
         let deed = Self::of(arguments, context).await.map(|target| {
             let summary = format!("{} {}", arguments.method(), target.path.display());
             let terms = target.terms(Effect::Read, &summary);
-            let (fence, room) = (context.fence.clone(), context.room);
+            let (fence, room, is_private) = (context.fence.clone(), context.room, target.is_private());
             let look = move || {
                 if target.path == fence.workspace {
                     disk::create_dirs(&target.path).map_err(|error| error.to_string())?;
                 }
                 work(&target, &fence, room)
             };
-            (terms, async move { blocking(look).await.inspect(|_| context.read_outside(&summary)) })
+            let work = async move {
+                if is_private {
+                    context.stems_from(&Provenance::private());
+                }
+                if is_private && !context.may_read_private().await {
+                    return Err(PRIVATE_IS_CLOSED.into());
+                }
+                blocking(look).await.inspect(|_| context.read_outside(&summary))
+            };
+            (terms, work)
         });
         context.gated(arguments, deed).await
     }
@@ -89,7 +101,13 @@ impl Target {
         let scope =
             folder.map_or_else(|| Scope::File(self.path.clone()), |folder| Scope::Folder(folder.to_owned()));
         let summary = format!("Change {}: {change}", self.path.display());
-        Ok(Terms { always: Always::Within(scope), ..self.terms(self.effect_of_change(), &summary) })
+        let terms = Terms { always: Always::Within(scope), ..self.terms(self.effect_of_change(), &summary) };
+        Ok(if let Place::Memory(path) = &self.place { memory::guard_change(path, terms) } else { terms })
+    }
+
+    fn is_private(&self) -> bool {
+        // As `MemPath` has it, a folder `Private` inside memory means the same.
+        matches!(&self.place, Place::Memory(path) if path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(PRIVATE)))
     }
 
     fn effect_of_change(&self) -> Effect {
@@ -106,32 +124,47 @@ impl Target {
         Terms { touches_secrets: self.place == Place::Secret, amounts_to, ..Terms::new(effect, summary) }
     }
 
-    /// Notes that the agent has read this file, if it is in memory.
-    pub fn note_as_seen(&self, seen: &Seen) {
-        if let Place::Memory(path) = &self.place
-            && let (Ok(path), Ok(bytes)) = (MemPath::parse(path), fs::read(&self.path))
-        {
-            seen.note(&path, &crate::text::decode_lossy(&bytes));
+    /// Notes which lines of this file the agent has been shown. Blocks on the disk.
+    pub fn note_as_seen(&self, seen: &Seen, page: &Page, mask: &Mask) {
+        match &self.place {
+            Place::Memory(path) => {
+                if let (Ok(path), Ok(bytes)) = (MemPath::parse(path), fs::read(&self.path)) {
+                    seen.note_page(&path, &mask.apply(&text::decode_lossy(&bytes)), page);
+                }
+            }
+            _ => seen.note_page(&self.path.display(), &self.version(), page),
         }
     }
 
-    /// A change to memory is a commit like any other.
-    pub async fn save(&self, bytes: Vec<u8>, context: &Context) -> Output {
+    fn version(&self) -> Option<(u64, i64, i64)> {
+        self.path.metadata().ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()))
+    }
+
+    /// Makes the file hold only `new`, unless the agent has read just a part of it.
+    pub async fn replace_with(&self, new: &str, context: &Context) -> Output {
         if let Place::Memory(path) = &self.place {
-            let (path, seen) =
-                (memory::admit(path, context).map_err(|error| error.to_string())?, context.seen.clone());
-            let (name, text) = (path.to_string(), String::from_utf8_lossy(&bytes).into_owned());
-            // `force` spares a first read. It does not excuse a stale one.
-            let unread = move |store: &mut crate::memfs::Store| {
-                store.read(&path).map(|old| {
-                    if seen.is_current(&path, &old).is_none() {
-                        seen.note(&path, &old);
-                    }
-                })
-            };
-            let _ = context.memory.with(unread).await;
-            return memory::edit(&name, Edit::Write(text), context).await.map_err(|error| error.to_string());
+            return memory_edit::edit(path, Edit::Write(new.into()), context)
+                .await
+                .map_err(|error| error.to_string());
         }
+        let (name, version) = (self.path.display(), self.version());
+        if let (Knowledge::Partial(line), Some(_)) = (context.seen.of(&name, &version), version) {
+            return Err(format!(
+                "{name} has a part that I have not seen, so nothing was changed. Use edit, or read it from the offset {line} to its end."
+            ));
+        }
+        self.save(new.into(), context).await
+    }
+
+    /// Saves a change to a part of the file, which held `old`. In memory, it is a commit like any other.
+    pub async fn patch(&self, old: &[u8], new: Vec<u8>, context: &Context) -> Output {
+        let Place::Memory(path) = &self.place else { return self.save(new, context).await };
+        let old = context.reach.mask.apply(&text::decode_lossy(old));
+        let new = text::decode(&new).map_err(|error| format!("{path}: {error}"))?;
+        memory_edit::patch(path, old, new, context).await.map_err(|error| error.to_string())
+    }
+
+    async fn save(&self, bytes: Vec<u8>, context: &Context) -> Output {
         let (target, settings) = (self.clone(), context.reach.gate.settings());
         let report = format!("Wrote {} bytes to {}.", bytes.len(), self.path.display());
         context.trace.locked().inverse = blocking(move || target.overwrite(&bytes, &settings)).await?;

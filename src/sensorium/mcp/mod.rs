@@ -2,17 +2,20 @@
 
 mod servers;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::BoxFuture;
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 pub use servers::Servers;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::authority::Terms;
-use crate::protocol::Effect;
+use crate::authority::{Outlet, Terms};
+use crate::protocol::{Blob, Content, Effect, Part};
+use crate::sync::blocking;
 use crate::text;
 
 pub const NAME: &str = "mcp";
+const MAX_MEDIA_BYTES: usize = 32 << 20;
 
 pub struct Mcp;
 
@@ -49,6 +52,7 @@ impl Tool for Mcp {
             let (tool, args) = (arguments.need("tool")?, arguments.object("args"));
             let terms =
                 Terms::new(Effect::Disruptive, format!("Call {tool} of the MCP server {server} with {args}"));
+            let terms = Terms { outlet: Some(Outlet::Network), ..terms };
             context
                 .gated_under(
                     &format!("{NAME}.{server}.{tool}"),
@@ -61,8 +65,8 @@ impl Tool for Mcp {
 }
 
 async fn list(server: &str, wanted: Option<&str>, context: &Context) -> Output {
-    let tools = context.reach.mcp.tools(server, &context.reach.gate.settings()).await?;
     context.read_outside(&format!("the MCP server {server}"));
+    let tools = context.reach.mcp.tools(server, &context.reach.gate.settings()).await?;
     if let Some(tool) = tools.iter().find(|tool| Some(tool.name.as_ref()) == wanted) {
         return Ok(json!({"name": tool.name, "description": tool.description, "args": tool.input_schema})
             .to_string());
@@ -89,18 +93,42 @@ async fn call(server: &str, tool: &str, args: &Value, context: &Context) -> Outp
     context.read_outside(&format!("the MCP server {server}"));
     let CallToolResult { content, structured_content, is_error, .. } =
         context.reach.mcp.call(server, &settings, tool, args).await?;
-    let parts = content.iter().map(|part| {
-        let part = json!(part);
-        let text =
-            [&part["text"], &part["resource"]["text"], &part["uri"]].into_iter().find_map(Value::as_str);
-        text.map_or_else(
-            || format!("[content of the type {}, which I cannot read]", part["type"]),
-            str::to_owned,
-        )
-    });
-    let text = parts
-        .chain(structured_content.filter(|_| content.is_empty()).map(|it| it.to_string()))
-        .collect::<Vec<_>>()
-        .join("\n");
+    let mut parts = Vec::new();
+    for part in &content {
+        parts.push(keep(&json!(part), context).await?);
+    }
+    parts.extend(
+        structured_content.filter(|_| content.is_empty()).map(|it| Part::Text { text: it.to_string() }),
+    );
+    let text = context.take_in(Content { parts, ..Content::default() });
     if is_error == Some(true) { Err(text) } else { Ok(text) }
+}
+
+/// An image or a recording goes to the conversation's blob store.
+async fn keep(part: &Value, context: &Context) -> Result<Part, String> {
+    let as_part = match part["type"].as_str() {
+        Some("image") => Part::Image,
+        Some("audio") => Part::Audio,
+        _ => {
+            let text =
+                [&part["text"], &part["resource"]["text"], &part["uri"]].into_iter().find_map(Value::as_str);
+            let unread = || format!("[content of the type {}, which I cannot read]", part["type"]);
+            return Ok(Part::Text { text: text.map_or_else(unread, str::to_owned) });
+        }
+    };
+    let data = part["data"].as_str().unwrap_or_default();
+    if data.len() / 4 * 3 > MAX_MEDIA_BYTES {
+        return Ok(Part::Text {
+            text: "[An image or a recording of over 32 MiB, which is not kept.]".into(),
+        });
+    }
+    let bytes = BASE64_STANDARD
+        .decode(data)
+        .map_err(|error| format!("The server's {} is not base64: {error}", part["type"]))?;
+    let blobs = context.blobs.clone();
+    let sha256 = blocking(move || blobs.put(&bytes)).await.map_err(|error| error.to_string())?;
+    Ok(as_part(Blob {
+        sha256,
+        media_type: text::headline(part["mimeType"].as_str().unwrap_or_default(), 100),
+    }))
 }

@@ -1,13 +1,14 @@
 //! Puts back what a file held before an action changed it.
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::io;
+use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::authority::{Always, Attempt, Deed, Fence, Gate, Place, Request, Scope, Terms, moved_on};
+use crate::authority::{Always, Attempt, Deed, Fence, Gate, Place, Request, Scope, Terms, copies, moved_on};
 use crate::disk::{self, At, sum};
-use crate::protocol::{ActionOutcome, Caller, Effect, RefusalCode};
+use crate::folder::Folder;
+use crate::protocol::{ActionOutcome, Caller, Effect, Refusal, RefusalCode};
 use crate::sensorium::files;
 use crate::sync::blocking;
 
@@ -21,8 +22,8 @@ pub struct Restore {
 impl Restore {
     pub(super) async fn pass(self, gate: &Gate, caller: &Caller, action: &str) -> ActionOutcome {
         let (settings, path) = (gate.settings(), self.path.clone());
-        let (arguments, copies) =
-            (json!({"path": path, "delete": self.before.is_none()}), settings.folder.state("undo"));
+        let (arguments, folder) =
+            (json!({"path": path, "delete": self.before.is_none()}), settings.folder.clone());
         let summary = match self.before {
             Some(_) if self.left.is_none() => format!("Bring back {}", path.display()),
             Some(_) => format!("Put {} back as it was before it was changed", path.display()),
@@ -38,8 +39,8 @@ impl Restore {
         let terms =
             Terms { always, touches_secrets: place == Place::Secret, ..Terms::new(self.effect, summary) };
         let work = async {
-            let outcome = blocking(move || self.carry_out(&copies)).await;
-            Attempt::from(outcome.unwrap_or_else(|error| ActionOutcome::failed(error.to_string())))
+            let attempt = blocking(move || self.carry_out(&folder)).await;
+            attempt.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
         };
         let deed = match place {
             Place::Closed if *caller != Caller::Owner && !is_a_schedule => {
@@ -50,28 +51,34 @@ impl Restore {
         gate.pass(Request::new(caller, "write", &arguments).undoing(action), deed).await
     }
 
-    fn carry_out(&self, copies: &Path) -> io::Result<ActionOutcome> {
-        if !self.is_as_left()? {
-            return Ok(moved_on("the file has changed or gone since").into());
+    fn carry_out(&self, folder: &Folder) -> io::Result<Attempt> {
+        let refuse = |refusal: Refusal| Ok(ActionOutcome::from(refusal).into());
+        let about = disk::optional(self.path.symlink_metadata()).at(&self.path)?;
+        let is_plain = about.as_ref().is_some_and(|it| it.is_file() && it.len() <= files::LARGEST as u64);
+        let read = || files::open(&self.path).and_then(|file| files::read_all(file, files::LARGEST));
+        let present = is_plain.then(read).transpose().map_err(io::Error::other)?;
+        if is_plain != about.is_some() || present.as_deref().map(sum) != self.left {
+            return refuse(moved_on("the file has changed or gone since"));
         }
-        let Some(before) = &self.before else {
-            return disk::remove(&self.path).map(|()| ActionOutcome::done(None));
+        let old = match self.before.as_ref().map(|name| copies::store(folder).get(name)).transpose()? {
+            Some(None) => {
+                return refuse(
+                    RefusalCode::Unavailable.because("the copy is gone; they are kept for 30 days"),
+                );
+            }
+            old => old.flatten(),
         };
-        let copy = copies.join(before);
-        let Some(old) = disk::optional(fs::read(&copy)).at(&copy)?.filter(|old| sum(old) == *before) else {
-            return Ok(RefusalCode::Unavailable
-                .because("the copy is gone; they are kept for 30 days")
-                .into());
-        };
-        files::replace(&self.path, &old).at(&self.path).map(|()| ActionOutcome::done(None))
+        // To bring back a schedule is to set it anew, which the owner may have to allow.
+        let effect = if old.is_none() && self.is_schedule(folder) { Effect::Disruptive } else { self.effect };
+        let inverse = copies::keep(folder, &self.path, present.as_deref(), old.as_deref(), effect)?;
+        match old {
+            Some(old) => files::replace(&self.path, &old).at(&self.path)?,
+            None => disk::remove(&self.path)?,
+        }
+        Ok(Attempt { outcome: ActionOutcome::done(None), inverse: Some(inverse) })
     }
 
-    fn is_as_left(&self) -> io::Result<bool> {
-        let about = disk::optional(self.path.symlink_metadata()).at(&self.path)?;
-        if !about.as_ref().is_some_and(|it| it.is_file() && it.len() <= files::LARGEST as u64) {
-            return Ok(about.is_none() && self.left.is_none());
-        }
-        let content = files::open(&self.path).and_then(|file| files::read_all(file, files::LARGEST));
-        Ok(Some(sum(&content.map_err(io::Error::other)?)) == self.left)
+    fn is_schedule(&self, folder: &Folder) -> bool {
+        self.path.starts_with(folder.agent(""))
     }
 }

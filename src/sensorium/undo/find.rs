@@ -6,9 +6,7 @@ use std::ops::ControlFlow;
 use jiff::SignedDuration;
 
 use crate::authority::{Gate, Inverse, Past};
-use crate::protocol::{
-    ActionOutcome, ActionRecord, Caller, Effect, Mandate, Refusal, RefusalCode, Undoing, short_id,
-};
+use crate::protocol::{ActionRecord, Caller, Effect, Mandate, Refusal, RefusalCode, Undoing, short_id};
 use crate::text;
 
 /// An ending shorter than this could name the wrong action.
@@ -16,15 +14,22 @@ const SHORTEST_ID: usize = 6;
 /// A search that no id guides gives up after this many actions, so that its cost does not grow with the trail.
 const LOOK_BACK: usize = 10_000;
 
+/// What these lead to is in the trail under names of its own.
+const CHANGE_NOTHING: [&str; 4] = ["agent", "memory.compact", "private_memory", "subagent"];
+
 /// Past an action that could not be undone, a bare undo takes nothing that is this much older.
 const REACH: SignedDuration = SignedDuration::from_mins(5);
 
-pub struct Wanted {
-    /// The id of an action or of a turn, or the end of one; a method, or the part before its dot,
+pub enum Wanted {
+    /// By the id of an action or of a turn, or the end of one; by a method, or the part before its dot,
     /// for the last use of that; or `""` for the last action that can be undone.
-    pub name: String,
-    /// The whole turn that the action was part of.
-    pub whole_turn: bool,
+    Action(String),
+    /// The whole turn of the action that is named so.
+    TurnOf(String),
+    /// The turn with this whole id, which may have left nothing in the trail.
+    Turn(String),
+    /// The last undo that still stands.
+    LastUndo,
 }
 
 pub struct Found {
@@ -35,29 +40,66 @@ pub struct Found {
 
 /// The newest first. For a turn, also the changes that have no inverse. Blocks on the disk.
 pub fn find(gate: &Gate, caller: &Caller, wanted: &Wanted) -> Result<Vec<Found>, Refusal> {
-    let name = wanted.name.trim();
-    let named = newest_named(gate, caller, name, wanted.whole_turn)?;
-    let is_turn = |turn: &&String| wanted.whole_turn || (is_id(name) && turn.ends_with(name));
-    let nothing = |why: String| Err(RefusalCode::RefusedByState.because(why));
-    let Some(turn) = named.turn.as_ref().filter(is_turn) else {
-        return match named.undo {
-            Some(Undoing::Done) => nothing(format!("that {} is already undone", named.request.method)),
-            None => nothing(format!("that {} changed nothing, or cannot be undone", named.request.method)),
-            Some(_) => gather(gate, 0, |record| record.id == named.id, |_| true),
-        };
+    let (name, whole_turn) = match wanted {
+        Wanted::Action(name) => (name.trim(), false),
+        Wanted::TurnOf(name) => (name.trim(), true),
+        Wanted::Turn(turn) => return find_turn(gate, caller, turn, LOOK_BACK),
+        Wanted::LastUndo => return find_last_undo(gate),
     };
+    let named = newest_named(gate, caller, name, whole_turn)?;
+    let is_turn = |turn: &&String| whole_turn || (is_id(name) && turn.ends_with(name));
+    match (named.turn.as_ref().filter(is_turn), named.undo) {
+        (Some(turn), _) => find_turn(gate, caller, turn, usize::MAX),
+        (_, Some(Undoing::Done)) => nothing(format!("that {} is already undone", named.request.method)),
+        (_, None) => nothing(format!("that {} changed nothing, or cannot be undone", named.request.method)),
+        (_, Some(_)) => gather(gate, 0, usize::MAX, |record| record.id == named.id, |_| true),
+    }
+}
+
+fn nothing(why: impl Into<String>) -> Result<Vec<Found>, Refusal> {
+    Err(RefusalCode::RefusedByState.because(why))
+}
+
+fn find_last_undo(gate: &Gate) -> Result<Vec<Found>, Refusal> {
+    // An undo of an undo puts the first action back, which a plain undo then finds.
+    let (mut open, mut passed) = (Vec::<Past>::new(), 0);
+    walk(gate, |past| {
+        let is_undo = past.record.request.undoes.is_some();
+        if is_undo {
+            open.retain(|later| later.record.request.undoes.as_ref() != Some(&past.record.id));
+        }
+        let undoes_this = |later: &Past| later.record.request.undoes.as_ref() == Some(&past.record.id);
+        let is_found = !is_undo && open.first().is_some_and(undoes_this);
+        if is_undo
+            && past.record.undo == Some(Undoing::Possible)
+            && past.record.request.caller == Caller::Owner.id()
+        {
+            open.push(past);
+        }
+        passed += 1;
+        if is_found || passed >= LOOK_BACK { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    match open.into_iter().next() {
+        Some(past) => Ok(vec![Found { past, overlaid_by: None }]),
+        None => nothing("there is no undo to take back"),
+    }
+}
+
+fn find_turn(gate: &Gate, caller: &Caller, turn: &String, reach: usize) -> Result<Vec<Found>, Refusal> {
     let is_left = |record: &ActionRecord| match record.undo {
+        _ if record.request.undoes.is_some() => false,
         Some(undo) => [Undoing::Possible, Undoing::Overtaken].contains(&undo),
         None => is_change(record),
     };
     let found = gather(
         gate,
         LOOK_BACK,
+        reach,
         |it| it.turn.as_ref() == Some(turn),
         |it| may_undo(caller, it) && is_left(it),
     )?;
-    if found.iter().all(|it| it.past.inverse.is_none()) {
-        return nothing("that turn has left nothing to undo".into());
+    if found.is_empty() {
+        return nothing("that turn has left nothing to undo");
     }
     Ok(found)
 }
@@ -66,7 +108,8 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
     let fits = |record: &ActionRecord| {
         let method = &record.request.method;
         let is_method = name.is_empty() || method == name || method.split('.').next() == Some(name);
-        let is_open = record.undo == Some(Undoing::Possible) && (record.turn.is_some() || !in_a_turn);
+        // Each plain undo goes one action further back, so it passes over the undos before it.
+        let is_open = is_standing(record) && (record.turn.is_some() || !in_a_turn);
         let has_id =
             [Some(&record.id), record.turn.as_ref()].into_iter().flatten().any(|id| id.ends_with(name));
         if is_id(name) { has_id } else { is_method && is_open }
@@ -101,23 +144,31 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
     })
 }
 
-/// The members of a group that are `wanted`. The group ends where `gap` other actions lie in a row.
+/// The members of a group that are `wanted`. The group ends where `gap` other actions lie in a row, and is looked
+/// for among the last `reach` actions.
 fn gather(
     gate: &Gate,
     gap: usize,
+    reach: usize,
     is_member: impl Fn(&ActionRecord) -> bool,
     wanted: impl Fn(&ActionRecord) -> bool,
 ) -> Result<Vec<Found>, Refusal> {
     let (mut found, mut later, mut since_member) = (Vec::new(), HashMap::new(), None);
+    let mut before_member = 0;
     walk(gate, |past| {
         let place = past.inverse.as_ref().and_then(Inverse::place);
         since_member = if is_member(&past.record) { Some(0) } else { since_member.map(|count| count + 1) };
         if since_member == Some(0) && wanted(&past.record) {
             found.push(Found { overlaid_by: place.and_then(|place| later.get(&place).cloned()), past });
-        } else if past.record.undo == Some(Undoing::Possible) {
+        } else if is_standing(&past.record) {
             later.extend(place.map(|place| (place, past.record.request.headline())));
         }
-        if since_member == Some(gap) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        before_member += usize::from(since_member.is_none());
+        if since_member == Some(gap) || before_member >= reach {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     })?;
     Ok(found)
 }
@@ -134,9 +185,17 @@ fn may_undo(caller: &Caller, record: &ActionRecord) -> bool {
 fn is_change(record: &ActionRecord) -> bool {
     let is_more_than_a_read =
         record.decision.as_ref().is_some_and(|it| it.effect.is_some_and(|it| it != Effect::Read));
-    is_more_than_a_read
-        && record.request.undoes.is_none()
-        && record.result.as_ref().is_some_and(ActionOutcome::went_ahead)
+    // A command that failed, or never ended, may have changed something first.
+    let may_have_acted = match &record.result {
+        Some(result) => result.went_ahead() || record.request.method == "bash",
+        None => record.attempt.is_some(),
+    };
+    is_more_than_a_read && may_have_acted && !CHANGE_NOTHING.contains(&record.request.method.as_str())
+}
+
+/// Whether it is an action other than an undo, and can be undone.
+fn is_standing(record: &ActionRecord) -> bool {
+    record.undo == Some(Undoing::Possible) && record.request.undoes.is_none()
 }
 
 fn is_id(name: &str) -> bool {

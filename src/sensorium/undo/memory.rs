@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::authority::{Attempt, Deed, Gate, Inverse, Request, Terms, moved_on};
-use crate::memfs::{Author, MemFs, Store};
+use crate::memfs::{Author, MemFs, MemPath, Store};
 use crate::protocol::{Access, ActionOutcome, Caller, Effect, Error, RefusalCode, Result};
 
 /// Passes a change of the owner's or an app's through the gate, so that the trail has it and `undo` can reverse it.
@@ -51,14 +51,27 @@ pub(super) async fn revert(
     let arguments = json!({"commit": commit});
     let terms = Terms::new(Effect::Reversible, format!("Take back the change {commit} to memory"));
     let terms = Terms { amounts_to: Some("memory.write".into()), ..terms.needing(Access::MemoryWrite) };
+    let terms =
+        Terms { is_standing_order: is_standing_order(memory.as_ref(), commit.clone()).await, ..terms };
     let deed = memory.ok_or_else(|| RefusalCode::Unavailable.because("that agent is gone")).map(|memory| {
         Deed(terms, async move {
-            Attempt::from(match memory.with(move |store| store.revert(&commit, &author)).await {
-                Ok(_) => ActionOutcome::done(None),
-                Err(Error::Conflict(why) | Error::NotFound(why)) => moved_on(&why).into(),
-                Err(error) => ActionOutcome::failed(error.to_string()),
-            })
+            match memory.with(move |store| store.revert(&commit, &author)).await {
+                Ok(new) => {
+                    Attempt { outcome: ActionOutcome::done(None), inverse: Some(inverse(&memory, new)) }
+                }
+                Err(Error::Conflict(why) | Error::NotFound(why)) => {
+                    ActionOutcome::from(moved_on(&why)).into()
+                }
+                Err(error) => ActionOutcome::failed(error.to_string()).into(),
+            }
         })
     });
     gate.pass(Request::new(caller, "memory.revert", &arguments).undoing(action), deed).await
+}
+
+/// To take back a change to the agent's instructions is to change them.
+async fn is_standing_order(memory: Option<&MemFs>, commit: String) -> bool {
+    let Some(memory) = memory else { return false };
+    let changed = memory.with(move |store| store.changed_by(&commit)).await.unwrap_or_default();
+    changed.iter().any(MemPath::is_standing_order)
 }

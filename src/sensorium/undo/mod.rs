@@ -13,8 +13,9 @@ use serde_json::json;
 use super::Reach;
 use crate::authority::{Attempt, Deed, Inverse, Past, Request, moved_on};
 use crate::memfs::MemFs;
-use crate::protocol::{ActionOutcome, ActionStatus, Caller, UndoStep};
+use crate::protocol::{ActionOutcome, ActionStatus, Caller, RefusalCode, UndoStep};
 use crate::sync::blocking;
+use crate::text;
 
 /// The result lists each step. A step that is refused does not stop the others.
 pub async fn undo(
@@ -39,7 +40,15 @@ pub async fn undo(
             (Some(inverse), None) => Some(apply(reach, caller, &action, inverse, &memory_of).await),
         };
         let outcome = outcome.map(|outcome| ActionOutcome { result: None, ..outcome });
-        steps.push(UndoStep { action, what: record.request.headline(), outcome });
+        // The arguments of an action in another turn may be private, or a stranger's words.
+        let is_known = match caller {
+            Caller::Owner => true,
+            Caller::Deputy(deputy) => {
+                record.turn.as_ref() == Some(&deputy.turn) && record.request.asker == deputy.title
+            }
+        };
+        let what = if is_known { record.request.headline() } else { record.request.method };
+        steps.push(UndoStep { action, what, outcome });
     }
     sum_up(&steps)
 }
@@ -83,6 +92,12 @@ async fn refuse(reach: &Reach, caller: &Caller, action: &str, later: &str) -> Ac
 /// The worst step gives the status.
 fn sum_up(steps: &[UndoStep]) -> ActionOutcome {
     let result = Some(json!(steps));
+    if steps.iter().all(|step| step.outcome.is_none()) {
+        let all = text::list(steps.iter().map(|step| &step.what));
+        let refusal = RefusalCode::RefusedByState
+            .because(format!("that turn has left nothing to undo, and this cannot be taken back: {all}"));
+        return ActionOutcome { result, ..refusal.into() };
+    }
     let tried = steps.iter().filter_map(|step| Some((&step.what, step.outcome.as_ref()?)));
     let troubled: Vec<_> = tried.filter(|(_, outcome)| outcome.status != ActionStatus::Done).collect();
     let Some((_, worst)) = troubled.iter().min_by_key(|(_, outcome)| outcome.went_ahead()) else {

@@ -81,7 +81,8 @@ impl Guest {
 
     /// The running turn, from its start.
     pub async fn rejoin(&self, agent: &Arc<Agent>, conversation: &str) -> Result<Option<Following>> {
-        self.check_conversation(agent, conversation).await?;
+        // The turn may go on to read private memory.
+        self.require_owner()?;
         let (follower, events) = mpsc::channel(MOST_UNREAD);
         Ok(agent.follow(conversation, follower).await?.map(|turn| self.following(agent, turn, events)))
     }
@@ -144,8 +145,11 @@ impl Guest {
     pub async fn entries(&self, agent: &Agent, conversation: &str) -> Result<Vec<Entry>> {
         self.require(Access::Chat)?;
         self.check_knows(agent, conversation).await?;
-        match agent.entries(conversation).await? {
-            entries if !self.is_owner() && record::touches_private(&entries) => Err(Error::NotPermitted(
+        if self.is_owner() {
+            return agent.entries(conversation).await;
+        }
+        match agent.entries_for_others(conversation).await? {
+            entries if record::provenance(&entries).is_private() => Err(Error::NotPermitted(
                 "that conversation holds private memory, which is open to no app".into(),
             )),
             entries => Ok(entries),
@@ -154,7 +158,13 @@ impl Guest {
 
     /// Whether the guest may see what a conversation is about.
     pub async fn may_read(&self, agent: &Agent, conversation: &str) -> bool {
+        // Its title would be the start of a turn that is still hidden.
+        let shows_anything =
+            || async { self.entries(agent, conversation).await.is_ok_and(|all| !all.is_empty()) };
         self.check_conversation(agent, conversation).await.is_ok()
+            && (self.owns(agent, conversation).await
+                || !agent.running_turns().contains_key(conversation)
+                || shows_anything().await)
     }
 
     /// To talk in a conversation is to read it.

@@ -147,7 +147,7 @@ impl Life {
     }
 
     pub async fn schedule(&self, when: &str, text: &str, task: Task) {
-        let order = Order { when: when.into(), text: text.into(), task, outside: Vec::new() };
+        let order = Order { when: when.into(), text: text.into(), task };
         let outcome = self.service().reach().schedules.add(&Caller::Owner, &self.agent().id, order).await;
         assert!(outcome.went_ahead(), "{outcome:?}");
     }

@@ -11,7 +11,7 @@ use super::model::Reply;
 use super::soon;
 use crate::agent::{Assignment, Label};
 use crate::nervous::{self, Event, TurnEvent};
-use crate::protocol::{AgentSettings, Caller, ImportedMessage, Kind, Pass, TurnOutcome};
+use crate::protocol::{AgentSettings, Caller, ImportedMessage, Kind, Pass, Provenance, TurnOutcome};
 use crate::schedule::Task;
 use crate::sensorium::Shift;
 use crate::sensorium::undo::Wanted;
@@ -40,7 +40,7 @@ async fn a_turn_has_10_rounds_at_first_and_reflection_and_heartbeats_never_have_
         let assignment = Assignment {
             shift: Shift::new(pass, "a pass".into(), "Look around.".into()),
             inputs: vec![Kind::context("exchange", String::from("Nothing new."))],
-            outside: Vec::new(),
+            provenance: Provenance::default(),
         };
         life.agent().work(assignment, &CancellationToken::new()).await.unwrap();
         assert_eq!(life.model.requests().len(), 10, "{pass:?}");
@@ -158,9 +158,7 @@ async fn a_bare_undo_reaches_5_minutes_past_an_action_that_it_could_not_undo() {
         life.schedule("in 1 hour", "Bread", Task::Reminder { until_done: false }).await;
         let (jobs, _) = life.service().reach().schedules.list(&life.agent().id).await;
         fs::write(&jobs[0].file, "Edited").unwrap();
-        let undo = async || {
-            life.service().undo(&Caller::Owner, Wanted { name: String::new(), whole_turn: false }).await
-        };
+        let undo = async || life.service().undo(&Caller::Owner, Wanted::Action(String::new())).await;
         assert!(!undo().await.went_ahead());
         assert_eq!(undo().await.went_ahead(), goes_ahead);
     }

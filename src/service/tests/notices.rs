@@ -10,6 +10,7 @@ use zbus::{Message, MessageStream};
 use super::life::{Life, march};
 use super::soon;
 use crate::notices::{Letter, Link};
+use crate::protocol::Provenance;
 
 const SERVER: &str = "org.freedesktop.Notifications";
 
@@ -42,9 +43,9 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it
     };
     let desktop = async {
         let midnight = march(1, 0, 0).timestamp();
-        notices.remind(letter("Pills"), midnight, true).await.unwrap();
+        notices.remind(letter("Pills"), Provenance::default(), midnight, true).await.unwrap();
         server.reply(&next_notify().await.header(), &1_u32).await.unwrap();
-        notices.remind(letter("Bread"), midnight, false).await.unwrap();
+        notices.remind(letter("Bread"), Provenance::default(), midnight, false).await.unwrap();
         let bread = next_notify().await;
         life.jump_to(march(1, 0, 11));
         server.reply(&bread.header(), &2_u32).await.unwrap();

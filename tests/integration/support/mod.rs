@@ -34,6 +34,9 @@ pub const PROGRAM: &str = match option_env!("TESTED_PROGRAM") {
     None => env!("CARGO_BIN_EXE_souveraine"),
 };
 
+/// For `Rig::configure`.
+pub const PRIVATE_IS_OPEN: &str = "private_memory = \"allow\"";
+
 pub const NO_PASSES: &str =
     "[consciousness]\nn1_enabled = false\nreflection_enabled = false\narchivist_enabled = false\n";
 
