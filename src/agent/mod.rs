@@ -47,6 +47,9 @@ use crate::sync::{Locked, blocking};
 
 pub const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 
+const KEY_LEFT_OUT: &str =
+    "That message held a key. It was replaced by [secret], so it is not kept, and the model does not get it.";
+
 /// How long memory must be still before it is packed.
 const REST_BEFORE_PACKING: Duration = Duration::from_mins(10);
 
@@ -150,9 +153,14 @@ pub struct Agent {
 impl Agent {
     fn new(world: Arc<World>, profile: Profile, seed: Seed) -> Result<Arc<Self>> {
         let (id, seed, retired) = (profile.id.clone(), Arc::new(seed), CancellationToken::new());
-        let signer = Signer { agent: id.clone(), seed: seed.clone(), clock: world.clock.clone() };
+        let signer = Signer {
+            agent: id.clone(),
+            seed: seed.clone(),
+            clock: world.clock.clone(),
+            mask: world.reach.mask.clone(),
+        };
         Ok(Arc::new(Self {
-            memory: MemFs::new(&world.folder, signer, world.reach.mask.clone(), world.nerves.clone()),
+            memory: MemFs::new(&world.folder, signer, world.nerves.clone()),
             backlog: Kept::load(world.folder.profiles().join(&id).join("backlog.json")),
             labels: Kept::load(world.folder.profiles().join(&id).join("labels.json")),
             conversations: Arc::new(Conversations::open(&world.folder.profiles().join(&id))?),
@@ -193,7 +201,9 @@ impl Agent {
         mut message: Message,
     ) -> Result<(String, String)> {
         tokio::join!(self.world.reach.body.glance(), self.world.bifrost.learn_keys());
-        let entries = message.take_entries()?;
+        let has_key = self.world.reach.mask.finds(message.text.as_bytes());
+        let mut entries = message.take_entries()?;
+        entries.extend(has_key.then(|| Kind::Notice { text: KEY_LEFT_OUT.into() }));
         let _doorway = self.enter().await?;
         let conversation = match self.find_conversation(conversation).await? {
             Some(id) if message.follower.is_some() || is_incognito(&id) => id,

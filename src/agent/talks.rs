@@ -9,7 +9,7 @@ use crate::protocol::{
     ConversationInfo, Deputy, Entry, Error, Hit, ImportedMessage, Kind, Result, SearchOptions,
 };
 use crate::recall::{Corpus, Query};
-use crate::record::{Conversations, Record};
+use crate::record::{self, Conversations, Record};
 use crate::sync::{Locked, blocking};
 
 /// What is known of a conversation that came through a token.
@@ -116,13 +116,13 @@ impl Agent {
             query.except_turns = unsettled.chain([deputy.turn.clone()]).collect::<Vec<_>>().join(" ");
         }
         let this = self.clone();
-        blocking(move || {
-            this.world.recall.search(
-                &Corpus { agent: &this.id, memory: &this.memory, conversations: &this.conversations },
-                &query,
-            )
-        })
-        .await
+        let search = move || {
+            let corpus = Corpus { agent: &this.id, memory: &this.memory, conversations: &this.conversations };
+            this.world.recall.search(&corpus, &query)
+        };
+        // A record may be older than the knowledge that something in it is a key.
+        let masked = |hit: Hit| Hit { text: self.world.reach.mask.apply(&hit.text), ..hit };
+        Ok(blocking(search).await?.into_iter().map(masked).collect())
     }
 
     /// The last `limit` entries before the entry `before`, and where a running turn stands.
@@ -157,7 +157,7 @@ impl Agent {
         let mut entries = self.entries(conversation).await?;
         let running = self.owners_running_turns();
         entries.retain(|entry| entry.provenance.is_private() || !running.contains(&entry.turn));
-        Ok(entries)
+        Ok(record::masked(entries, &self.world.reach.mask)?)
     }
 
     fn owners_running_turns(&self) -> Vec<String> {

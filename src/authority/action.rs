@@ -28,7 +28,7 @@ pub struct Terms {
     /// The scope that an app needs for it. Calls under `Surfaces` are also limited in rate.
     pub needs: Access,
     pub runs_when_locked: bool,
-    pub touches_secrets: bool,
+    pub secrecy: Secrecy,
     /// Background work may make this change unasked: the atmosphere, and a pass's own notes.
     pub suits_background: bool,
     /// Another method that does the same, and whose rule therefore binds too.
@@ -37,6 +37,16 @@ pub struct Terms {
     pub outlet: Option<Outlet>,
     /// It instructs the agent or the service from now on, which outside text must not do unasked.
     pub is_standing_order: bool,
+}
+
+/// Of the files that an action touches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Secrecy {
+    None,
+    /// They may hold secrets. The owner is asked, unless `secrets` in the policy says otherwise.
+    Hidden,
+    /// They are known to. It is refused, unless `secrets` in the policy says otherwise.
+    Secret,
 }
 
 /// A way by which words leave the conversation that they were said in.
@@ -147,7 +157,7 @@ impl Terms {
             always: Always::ThisMethod,
             needs: Access::All,
             runs_when_locked: true,
-            touches_secrets: false,
+            secrecy: Secrecy::None,
             suits_background: false,
             amounts_to: None,
             outlet: None,

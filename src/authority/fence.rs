@@ -5,41 +5,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::policy::on_secrets;
+use super::secrets::{SHARED_FOLDERS, TOOLCHAINS, WELL_KNOWN_SECRETS, has_secret_name};
 use crate::config::{PROJECT_FILE, Settings, Verdict};
 use crate::disk;
 
-/// Below the home folder.
-const WELL_KNOWN_SECRETS: &[&str] = &[
-    ".ssh",
-    ".gnupg",
-    ".pki",
-    ".password-store",
-    ".local/share/keyrings",
-    ".local/share/kwalletd",
-    ".mozilla",
-    ".librewolf",
-    ".thunderbird",
-    ".config/mozilla",
-    ".config/google-chrome",
-    ".config/chromium",
-    ".config/BraveSoftware",
-    ".config/microsoft-edge",
-    ".config/vivaldi",
-    ".config/opera",
-    ".var/app",
-    "snap/firefox",
-    "snap/chromium",
-    ".aws",
-    ".kube",
-    ".config/gcloud",
-    ".config/gh",
-    ".docker/config.json",
-    ".netrc",
-    ".git-credentials",
-    ".npmrc",
-    ".pypirc",
-    ".cargo/credentials.toml",
-];
 const DEFAULT_WORKSPACE: &str = "Souveraine";
 const MAX_LINKS: usize = 40;
 
@@ -53,6 +22,10 @@ pub struct Fence {
     /// Inside `closed`, and open for reading.
     pub readable: Vec<PathBuf>,
     pub secrets: Vec<PathBuf>,
+    /// What the hidden names at the top of home lead to. These are closed until the owner opens one.
+    pub hidden: Vec<PathBuf>,
+    /// Among `hidden`, and open: each as programs name it, and where that leads.
+    pub toolchains: Vec<(PathBuf, PathBuf)>,
     pub are_secrets_open: bool,
     /// Where output goes that is too long for the model.
     pub outputs: PathBuf,
@@ -67,6 +40,8 @@ pub enum Place {
     Memory(String),
     ReadOnly,
     Secret,
+    /// It may hold secrets, so to read it needs consent.
+    Hidden,
     /// Changes here need no consent.
     Workspace,
     Elsewhere,
@@ -98,8 +73,10 @@ impl Fence {
             workspace: resolve(&home.join(DEFAULT_WORKSPACE)),
             closed: own.iter().map(|path| resolve(path)).collect(),
             readable: vec![resolve(&folder.skills()), outputs.clone()],
-            secrets: WELL_KNOWN_SECRETS.iter().map(|secret| resolve(&home.join(secret))).collect(),
-            are_secrets_open: on_secrets(&settings.config.policy) == Verdict::Allow,
+            secrets: well_known_secrets(settings, &home),
+            hidden: hidden_paths(settings, &home),
+            toolchains: toolchains(settings, &home),
+            are_secrets_open: on_secrets(&settings.config.policy) == Some(Verdict::Allow),
             agent_dir: resolve(&folder.agent(agent)),
             agents_dir: resolve(&folder.agent("")),
             outputs,
@@ -108,7 +85,9 @@ impl Fence {
         let is_fit = |dir: &PathBuf| {
             dir.is_dir()
                 && !fence.home.starts_with(dir)
-                && matches!(fence.place(dir), Place::Workspace | Place::Elsewhere)
+                && SHARED_FOLDERS.iter().all(|shared| *dir != resolve(&fence.home.join(shared)))
+                && !has_secret_name(dir)
+                && matches!(fence.place(dir), Place::Workspace | Place::Elsewhere | Place::Hidden)
         };
         if let Some(dir) = started_in.map(resolve).filter(is_fit) {
             fence.workspace = dir;
@@ -149,11 +128,28 @@ impl Fence {
             Place::Closed
         } else if is_in(&self.secrets) {
             Place::Secret
+        } else if self.is_hidden(path) {
+            Place::Hidden
         } else if path.strip_prefix(&self.workspace).is_ok_and(|inner| !inner.iter().any(is_guarded_name)) {
             Place::Workspace
         } else {
             Place::Elsewhere
         }
+    }
+
+    fn is_hidden(&self, path: &Path) -> bool {
+        if path.ancestors().take_while(|path| *path != self.workspace).any(has_secret_name) {
+            return true;
+        }
+        if path.starts_with(&self.workspace) || self.toolchains.iter().any(|(_, dir)| path.starts_with(dir)) {
+            return false;
+        }
+        // Another project's `.git`, `.github` and `.gitignore` are there to be read.
+        let is_hidden = |name: &OsStr| {
+            name.as_encoded_bytes().starts_with(b".") && !name.as_encoded_bytes().starts_with(b".git")
+        };
+        self.hidden.iter().any(|root| path.starts_with(root))
+            || path.strip_prefix(&self.home).is_ok_and(|inner| inner.iter().any(is_hidden))
     }
 
     fn is_hard_link_to_own(&self, path: &Path) -> bool {
@@ -171,6 +167,41 @@ impl Fence {
             seeds.chain(self.closed.iter().cloned()).any(|own| identity(&own) == Some(linked))
         })
     }
+}
+
+fn well_known_secrets(settings: &Settings, home: &Path) -> Vec<PathBuf> {
+    let cargo =
+        settings.environment.path("CARGO_HOME").ok().flatten().map(|dir| dir.join("credentials.toml"));
+    WELL_KNOWN_SECRETS
+        .iter()
+        .map(|secret| home.join(secret))
+        .chain(cargo)
+        .map(|path| resolve(&path))
+        .collect()
+}
+
+fn hidden_paths(settings: &Settings, home: &Path) -> Vec<PathBuf> {
+    let is_hidden =
+        |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let in_home = disk::children(home).unwrap_or_default().into_iter().filter(is_hidden);
+    let moved = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
+    let moved = moved.into_iter().filter_map(|name| settings.environment.path(name).ok()?);
+    // A snap's own hidden files lie in `snap`.
+    let all = in_home.chain(moved).chain([home.join("snap")]).map(|path| resolve(&path));
+    all.filter(|path| !home.starts_with(path) && !path.starts_with("/dev")).collect()
+}
+
+/// With every folder of programs that a command would look in.
+fn toolchains(settings: &Settings, home: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let environment = &settings.environment;
+    let named = ["CARGO_HOME", "RUSTUP_HOME", "GOPATH", "JAVA_HOME"]
+        .into_iter()
+        .filter_map(|name| environment.path(name).ok()?);
+    let on_path: Vec<_> =
+        std::env::split_paths(&environment.search_path()).filter(|dir| dir.ends_with("bin")).collect();
+    let all = TOOLCHAINS.iter().map(|path| home.join(path)).chain(named).chain(on_path);
+    let existing = all.filter_map(|path| Some((path.clone(), path.canonicalize().ok()?)));
+    existing.filter(|(_, real)| !home.starts_with(real)).collect()
 }
 
 /// Such files make other programs run things, so changing one needs consent even in the workspace.

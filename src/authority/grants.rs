@@ -20,6 +20,8 @@ pub enum Scope {
     File(PathBuf),
     /// Changes in and below this folder, except to hidden files.
     Folder(PathBuf),
+    /// Reading this hidden file or folder, also by commands.
+    Read(PathBuf),
     /// One method, at one host or in one folder.
     Place {
         method: String,
@@ -58,6 +60,15 @@ impl Grants {
             scope: grant.scope.to_string(),
         };
         self.all.locked().iter().map(info).collect()
+    }
+
+    /// The hidden paths that this kind of caller may read.
+    pub fn opened_to(&self, caller: &str) -> Vec<PathBuf> {
+        let path = |grant: &Grant| match &grant.scope {
+            Scope::Read(path) if grant.caller == caller => Some(path.clone()),
+            _ => None,
+        };
+        self.all.locked().iter().filter_map(path).collect()
     }
 
     pub(super) fn cover(&self, caller: &str, wanted: &Scope) -> bool {
@@ -107,6 +118,7 @@ impl Scope {
             (Self::Folder(granted), Self::Folder(wanted)) => {
                 wanted.strip_prefix(granted).is_ok_and(|below| !below.iter().any(is_guarded_name))
             }
+            (Self::Read(granted), Self::Read(wanted)) => wanted.starts_with(granted),
             _ => self == wanted,
         }
     }
@@ -118,6 +130,7 @@ impl fmt::Display for Scope {
             Self::Method(method) => write!(f, "every use of {method}"),
             Self::Place { method, place } => write!(f, "every use of {method} at {place}"),
             Self::Server(server) => write!(f, "sending private memory to {server}"),
+            Self::Read(path) => write!(f, "reading {}, also by commands", path.display()),
             Self::File(file) => write!(f, "changes to {}", file.display()),
             Self::Folder(folder) => write!(f, "changes in {}, except to hidden files", folder.display()),
         }

@@ -8,6 +8,7 @@ mod flow;
 mod grants;
 mod policy;
 mod rate;
+mod secrets;
 mod tokens;
 mod trail;
 
@@ -15,11 +16,12 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use action::{Action, Always, Attempt, Deed, Inverse, Outlet, Request, Terms, moved_on};
+pub use action::{Action, Always, Attempt, Deed, Inverse, Outlet, Request, Secrecy, Terms, moved_on};
 use consent::Consents;
 pub use fence::{Fence, Place, is_guarded_name};
 pub use grants::{Grants, Scope};
 use rate::Rates;
+pub use secrets::has_secret_name;
 pub use tokens::{Credential, Tokens};
 use tokio::sync::watch;
 pub use trail::Past;
@@ -248,7 +250,7 @@ fn grant(request: &Request<'_>, terms: &Terms) -> Option<(&'static str, Scope)> 
     let scope = match &terms.always {
         // A grant for a folder or a method must not open the secrets in it too, and one that another
         // app was given must not widen this one's scopes.
-        _ if terms.touches_secrets || !deputy.mandate.covers(terms.needs) => return None,
+        _ if terms.secrecy == Secrecy::Secret || !deputy.mandate.covers(terms.needs) => return None,
         Always::ThisMethod => Scope::Method(request.method.to_owned()),
         Always::Within(scope) | Always::Lasting(scope) => scope.clone(),
         Always::Never => return None,

@@ -2,12 +2,36 @@
 
 use std::collections::BTreeMap;
 
-use super::{Always, Request, Terms};
+use super::{Always, Request, Secrecy, Terms};
 use crate::config::Verdict;
 use crate::protocol::{Caller, Deputy, Effect, Mandate, Refusal, RefusalCode, wire_name};
 
 /// The key that opens well-known secrets. No pattern does.
 const SECRETS: &str = "secrets";
+
+/// A rule for the first binds the others too, since they have the same effect, unless they have a rule of their own.
+const SAME_EFFECT: [(&str, &[&str]); 9] = [
+    (
+        "memory.write",
+        &[
+            "memory.append",
+            "memory.delete",
+            "memory.init",
+            "todo.add",
+            "todo.done",
+            "todo.drop",
+            "todo.touch",
+        ],
+    ),
+    ("memory.append", &["memory.write", "memory.replace"]),
+    ("memory.read", &["memory.search", "memory.ls", "memory.export", "todo.list"]),
+    ("write", &["edit", "bash"]),
+    ("edit", &["write", "bash"]),
+    ("read", &["grep", "bash"]),
+    ("grep", &["bash"]),
+    ("list_dir", &["glob", "bash"]),
+    ("glob", &["list_dir", "bash"]),
+];
 
 /// `Allow` or `Ask`. The policy binds those who act for the owner, not the owner.
 pub fn verdict(
@@ -27,16 +51,22 @@ pub fn verdict(
         (Effect::Reversible, Mandate::Background) if !terms.suits_background => Verdict::Ask,
         _ => Verdict::Allow,
     };
-    // A pattern that fits both names has had its say already.
-    let others_only = policy
-        .iter()
-        .filter(|(pattern, _)| !fits(&pattern.trim().to_lowercase(), &request.method.to_lowercase()));
-    let by_other = terms.amounts_to.as_ref().and_then(|other| rule(others_only, other));
-    let by_method = rule(policy, request.method).unwrap_or(usual).max(by_other.unwrap_or(Verdict::Allow));
-    let by_secrets = if terms.touches_secrets { on_secrets(policy) } else { Verdict::Allow };
+    let own = (rule(policy, request.method).unwrap_or(usual), request.method);
+    let (by_method, ruled) = rules_of_others(policy, request.method, terms)
+        .fold(own, |strictest, other| if other.0 > strictest.0 { other } else { strictest });
+    let by_secrets = match terms.secrecy {
+        Secrecy::None => Verdict::Allow,
+        Secrecy::Hidden => on_secrets(policy).unwrap_or(Verdict::Ask),
+        Secrecy::Secret => on_secrets(policy).unwrap_or(Verdict::Deny),
+    };
     match (by_method, by_secrets) {
         (Verdict::Deny, _) => {
-            Err(RefusalCode::NotPermitted.because(format!("the owner's policy denies {}", request.method)))
+            let too = if ruled == request.method {
+                String::new()
+            } else {
+                format!(", and with it {}", request.method)
+            };
+            Err(RefusalCode::NotPermitted.because(format!("the owner's policy denies {ruled}{too}")))
         }
         (_, Verdict::Deny) => Err(RefusalCode::NotPermitted
             .because("this is where secrets are kept, and the owner's policy does not open them")),
@@ -46,23 +76,42 @@ pub fn verdict(
     }
 }
 
-/// No pattern opens them: they must be named.
-pub fn on_secrets(policy: &BTreeMap<String, Verdict>) -> Verdict {
-    let named = policy.iter().filter(|(name, _)| name.trim().eq_ignore_ascii_case(SECRETS));
-    named.map(|(_, verdict)| *verdict).max().unwrap_or(Verdict::Deny)
+/// The rules for the other methods that this action amounts to, each with its method.
+fn rules_of_others<'a>(
+    policy: &'a BTreeMap<String, Verdict>,
+    method: &'a str,
+    terms: &'a Terms,
+) -> impl Iterator<Item = (Verdict, &'a str)> {
+    let has_own_rule =
+        move |other: &str| policy.keys().any(|pattern| covers(pattern, method) && !covers(pattern, other));
+    let alike =
+        SAME_EFFECT.iter().filter(move |(other, ways)| ways.contains(&method) && !has_own_rule(other));
+    alike.map(|(other, _)| *other).chain(terms.amounts_to.as_deref()).filter_map(move |other| {
+        // A pattern that fits both names has had its say already.
+        let others_only = policy.iter().filter(|(pattern, _)| !covers(pattern, method));
+        Some((rule(others_only, other)?, other))
+    })
 }
 
-/// The most specific rule that fits, and of two such the stricter. `memory` also covers `memory.read`.
+/// No pattern opens them: they must be named.
+pub fn on_secrets(policy: &BTreeMap<String, Verdict>) -> Option<Verdict> {
+    let named = policy.iter().filter(|(name, _)| name.trim().eq_ignore_ascii_case(SECRETS));
+    named.map(|(_, verdict)| *verdict).max()
+}
+
+/// The most specific rule that fits, and of two such the stricter.
 fn rule<'a>(policy: impl IntoIterator<Item = (&'a String, &'a Verdict)>, method: &str) -> Option<Verdict> {
-    let method = method.to_lowercase();
-    let family = method.split('.').next().unwrap_or_default();
-    let rules = policy.into_iter().map(|(pattern, verdict)| (pattern.trim().to_lowercase(), *verdict));
-    let fitting =
-        rules.filter(|(pattern, _)| fits(pattern, &method) || pattern.trim_end_matches(".*") == family);
+    let fitting = policy.into_iter().filter(|(pattern, _)| covers(pattern, method));
     fitting
-        .map(|(pattern, verdict)| (pattern.replace('*', "").len(), verdict))
+        .map(|(pattern, verdict)| (pattern.trim().replace('*', "").len(), *verdict))
         .max()
         .map(|(_, verdict)| verdict)
+}
+
+/// `memory` also covers `memory.read`.
+fn covers(pattern: &str, method: &str) -> bool {
+    let (pattern, method) = (pattern.trim().to_lowercase(), method.to_lowercase());
+    fits(&pattern, &method) || Some(pattern.trim_end_matches(".*")) == method.split('.').next()
 }
 
 fn fits(pattern: &str, method: &str) -> bool {
@@ -120,10 +169,34 @@ mod tests {
     }
 
     #[test]
+    fn a_rule_binds_each_way_to_its_effect_that_has_no_rule_of_its_own() {
+        for (policy, method, expected) in [
+            (&[("memory.write", Ask)][..], "memory.append", Ask),
+            (&[("memory.write", Deny)], "todo.add", Deny),
+            (&[("memory.write", Ask)], "memory.search", Allow),
+            (&[("memory.write", Ask), ("memory.append", Allow)], "memory.append", Allow),
+            (&[("memory.write", Deny), ("todo", Allow)], "todo.add", Allow),
+            (&[("memory.read", Deny)], "memory.search", Deny),
+            (&[("write", Deny)], "edit", Deny),
+            (&[("write", Ask)], "bash", Ask),
+            (&[("read", Deny), ("bash", Allow)], "bash", Allow),
+            (&[("*", Deny), ("edit", Allow)], "edit", Allow),
+        ] {
+            assert_eq!(
+                decide(policy, &agent(), method, &Terms::new(Effect::Reversible, "")),
+                expected,
+                "{method} {policy:?}"
+            );
+        }
+    }
+
+    #[test]
     fn no_pattern_opens_secrets_or_spares_a_question_that_is_due_each_time() {
-        let secret = Terms { touches_secrets: true, ..Terms::new(Effect::Read, "") };
+        let secret = Terms { secrecy: Secrecy::Secret, ..Terms::new(Effect::Read, "") };
         assert_eq!(decide(&[("*", Allow), ("read", Allow)], &agent(), "read", &secret), Deny);
         assert_eq!(decide(&[("secrets", Ask)], &agent(), "read", &secret), Ask);
+        let hidden = Terms { secrecy: Secrecy::Hidden, ..secret };
+        assert_eq!(decide(&[("*", Allow), ("read", Allow)], &agent(), "read", &hidden), Ask);
         let each_time = Terms { always: Always::Never, ..Terms::new(Effect::Disruptive, "") };
         assert_eq!(decide(&[("bash", Allow)], &agent(), "bash", &each_time), Ask);
     }

@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::client::Client;
 use super::continuity;
-use super::output::{local_time, table};
+use super::output::{local_time, table, warn};
 use crate::bus::Memory1Proxy;
 use crate::memfs::MemPath;
 
@@ -49,11 +49,12 @@ pub enum Command {
 
 pub async fn run(client: &Client, command: Command, input: String) -> Result<()> {
     let (memory, output) = (client.of_agent::<Memory1Proxy<'_>>().await?, client.output);
+    let words = if let Command::Append { words, .. } = &command { words.join(" ") } else { String::new() };
+    let input = input + &words;
+    let has_key = client.mask.finds(input.as_bytes());
     let (verb, commit, path) = match command {
         Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
-        Command::Append { path, words } => {
-            ("Added to", memory.append(&path, input + &words.join(" ")).await?, path)
-        }
+        Command::Append { path, .. } => ("Added to", memory.append(&path, input).await?, path),
         Command::Delete { path } => ("Deleted", memory.delete(&path).await?, path),
         Command::Sync(options) => return continuity::sync(client, options).await,
         Command::Forget { phrase, yes } => return continuity::forget(client, &phrase, yes).await,
@@ -104,6 +105,9 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
             });
         }
     };
+    if has_key {
+        warn("a key was replaced by [secret], since memory is kept in git; a keyring is the place for it");
+    }
     let (path, commit) = (MemPath::parse(&path)?, Some(commit).filter(|commit| !commit.is_empty()));
     output.show(&json!({"path": path.as_str(), "commit": commit}), |_| match &commit {
         Some(commit) => format!("{verb} {path} ({}).", short(commit)),

@@ -10,6 +10,7 @@ mod secret;
 mod values;
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -22,12 +23,14 @@ pub use schema::{
     Atmosphere, Body, Config, Local, OutputLimitField, Provider, Replay, Scheme, Server, Verdict,
 };
 pub use secret::{SecretRef, examine_keyring};
+use values::{Address, StockShell};
 pub use values::{BaseUrl, Color};
 
 use crate::folder::Folder;
 use crate::mask::Mask;
 use crate::text;
 
+pub const STOCK_SHELL_PORT: u16 = 8484;
 const BODY_OFF: &str = "SOUVERAINE_BODY_OFF";
 
 /// A setting that cannot be used. The text names the file, line and key, or the variable.
@@ -89,7 +92,6 @@ impl Environment {
         self.path(variable)?.map_or_else(|| Ok(self.home()?.join(default)), Ok)
     }
 
-    /// A service's PATH lacks the folders that a login adds.
     /// Where `qs -c souveraine` looks, in order: in the home, and then in the system's folders.
     pub fn shell_places(&self) -> Vec<PathBuf> {
         let system = std::env::split_paths(self.get("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg"));
@@ -97,6 +99,13 @@ impl Environment {
         all.map(|dir| dir.join("quickshell/souveraine")).collect()
     }
 
+    /// Whether the shell of that name is the stock SouveraineOS one, and not ours or a copy of ours.
+    pub fn has_stock_shell(&self) -> bool {
+        let shell = self.shell_places().into_iter().find(|dir| dir.exists());
+        shell.is_some_and(|dir| dir.join("shell.qml").exists() && !dir.join("Souveraine/Bridge.qml").exists())
+    }
+
+    /// A service's PATH lacks the folders that a login adds.
     pub fn search_path(&self) -> String {
         let home = self.home().unwrap_or_default();
         format!(
@@ -201,6 +210,17 @@ impl Settings {
             .chain(self.config.mcp.values().flat_map(McpServer::secrets))
     }
 
+    /// Where to listen for the stock shell, if anywhere. Blocks on the disk.
+    pub fn stock_shell_address(&self) -> Option<SocketAddr> {
+        match self.config.server.stock_shell {
+            StockShell::At(address) => Some(address.0),
+            StockShell::Auto if self.environment.has_stock_shell() => {
+                Some(Address::loopback(STOCK_SHELL_PORT).0)
+            }
+            StockShell::Auto | StockShell::Off => None,
+        }
+    }
+
     pub fn log_dir(&self) -> PathBuf {
         let chosen = self.config.logging.path.clone();
         chosen.unwrap_or_else(|| self.folder.root().join("logs"))
@@ -229,10 +249,8 @@ fn apply_variables(config: &mut Config, environment: &Environment) -> Result<(),
     if let Some(bind) = environment.parse("SOUVERAINE_SERVER_BIND")? {
         config.server.bind = bind;
     }
-    match environment.get("SOUVERAINE_STOCK_SHELL") {
-        Some("off") => config.server.stock_shell = None,
-        Some(_) => config.server.stock_shell = environment.parse("SOUVERAINE_STOCK_SHELL")?,
-        None => {}
+    if let Some(place) = environment.parse("SOUVERAINE_STOCK_SHELL")? {
+        config.server.stock_shell = place;
     }
     if let Some(dir) = environment.path("SOUVERAINE_SERVER_DATA")? {
         config.server.data_dir = Some(dir);

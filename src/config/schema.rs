@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::McpServer;
 use super::secret::SecretRef;
-use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, blank_is_none};
+use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, StockShell, blank_is_none};
 use crate::protocol::Pass;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,8 +39,7 @@ pub struct Config {
 pub struct Server {
     pub enabled: bool,
     pub bind: Address,
-    #[serde(deserialize_with = "blank_is_none")]
-    pub stock_shell: Option<Address>,
+    pub stock_shell: StockShell,
     #[serde(deserialize_with = "blank_is_none")]
     pub data_dir: Option<PathBuf>,
     /// Names by which the API may be called, beside localhost and its own address.
@@ -57,7 +56,7 @@ impl Default for Server {
         Self {
             enabled: true,
             bind: Address::loopback(8283),
-            stock_shell: Some(Address::loopback(8484)),
+            stock_shell: StockShell::Auto,
             data_dir: None,
             hosts: Vec::new(),
             origins: Vec::new(),

@@ -105,7 +105,10 @@ fn a_variable_beats_the_file() {
 fn a_file_saved_on_windows_reads_the_same() {
     let source = "[server]\nstock_shell = \"\"\n[local]\nidle_timeout = \"2m\"\n";
     let plain = load(source).unwrap().config;
-    assert_eq!((plain.server.stock_shell, plain.local.idle_timeout.0), (None, Duration::from_mins(2)));
+    assert_eq!(
+        (plain.server.stock_shell, plain.local.idle_timeout.0),
+        (StockShell::Off, Duration::from_mins(2))
+    );
     assert_eq!(load(&format!("\u{feff}{}", source.replace('\n', "\r\n"))).unwrap().config, plain);
 }
 

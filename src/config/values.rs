@@ -39,6 +39,38 @@ impl TryFrom<String> for Address {
     }
 }
 
+/// Where to listen for the stock SouveraineOS shell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum StockShell {
+    /// On its usual port, if that shell is installed.
+    Auto,
+    Off,
+    At(Address),
+}
+
+impl TryFrom<String> for StockShell {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "" | "off" => Ok(Self::Off),
+            _ => text.try_into().map(Self::At),
+        }
+    }
+}
+
+impl From<StockShell> for String {
+    fn from(place: StockShell) -> Self {
+        match place {
+            StockShell::Auto => "auto".into(),
+            StockShell::Off => Self::new(),
+            StockShell::At(address) => address.0.to_string(),
+        }
+    }
+}
+
 /// The root of an HTTP API, without a slash at its end.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

@@ -192,9 +192,9 @@ mod tests {
     fn empty_memory() -> (tempfile::TempDir, Store) {
         let home = tempfile::tempdir().unwrap();
         let seed = Seed::create(&home.path().join("seed")).unwrap().into();
-        let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped() };
+        let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped(), mask: Mask::default() };
         let dirs = ["memory", "private", "subconscious"].map(|name| home.path().join(name));
-        (home, Store::open(&dirs, &signer, Mask::default()).unwrap())
+        (home, Store::open(&dirs, &signer).unwrap())
     }
 
     #[test]

@@ -77,13 +77,10 @@ impl Cradle {
         let seed_dir = stage.agent(id).join("seed");
         let seed =
             Arc::new(secret.map_or_else(|| Seed::create(&seed_dir), |secret| Seed::save(&seed_dir, secret))?);
-        let signer = Signer { agent: id.clone(), seed, clock: world.clock.clone() };
+        let signer =
+            Signer { agent: id.clone(), seed, clock: world.clock.clone(), mask: world.reach.mask.clone() };
         Ok(Self {
-            store: Store::open(
-                &Realm::ALL.map(|realm| realm.dir(stage, id)),
-                &signer,
-                world.reach.mask.clone(),
-            )?,
+            store: Store::open(&Realm::ALL.map(|realm| realm.dir(stage, id)), &signer)?,
             conversations: Conversations::open(&stage.profiles().join(id))?,
             account: Arrived::default(),
             nursery: nursery.clone(),
@@ -114,8 +111,6 @@ impl Cradle {
             return Err(Error::InvalidArgument(format!("{} is not a path in memory", path.display())));
         }
         let file = self.store.repo(realm).dir().join(inner);
-        let masked = str::from_utf8(content).map(|text| self.nursery.world.reach.mask.apply(text));
-        let content = masked.as_ref().map_or(content, String::as_bytes);
         if fs::read(&file).ok().as_deref() != Some(content) {
             disk::replace(&file, content)?;
         }

@@ -1,17 +1,21 @@
 //! Logs go to the journal (or the terminal) and to rotated files. They never hold what was said.
 
+use std::fmt::Debug;
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::watch;
+use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
+use tracing::{Event, Subscriber};
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{Registry, fmt, reload};
 
 use super::rotating::RotatingFile;
 use crate::config::Settings;
+use crate::mask::Mask;
 use crate::sync::Locked;
 
 pub struct Logs {
@@ -22,6 +26,19 @@ pub struct Logs {
 #[derive(Clone)]
 struct SharedFile(Arc<Mutex<RotatingFile>>);
 
+/// Drops a line that quotes a key, as another program's error may.
+struct NoKeys(Mask);
+
+impl<S: Subscriber> Layer<S> for NoKeys {
+    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
+        let mut has_key = false;
+        event.record(&mut |_: &Field, value: &dyn Debug| {
+            has_key |= self.0.finds(format!("{value:?}").as_bytes())
+        });
+        !has_key
+    }
+}
+
 pub fn start(settings: &Settings) -> Logs {
     let (filter, handle) = reload::Layer::new(targets(settings));
     let file = SharedFile(Arc::new(Mutex::new(log_file(settings))));
@@ -30,7 +47,13 @@ pub fn start(settings: &Settings) -> Logs {
     let terminal = journal.is_none().then(|| fmt::layer().with_target(false).with_writer(std::io::stderr));
     let files =
         fmt::layer().with_target(false).log_internal_errors(false).with_writer(move || writer.clone());
-    let _ = tracing_subscriber::registry().with(filter).with(journal).with(terminal).with(files).try_init();
+    let _ = tracing_subscriber::registry()
+        .with(filter)
+        .with(NoKeys(settings.environment.mask().clone()))
+        .with(journal)
+        .with(terminal)
+        .with(files)
+        .try_init();
     let logs = Logs { filter: handle, file };
     logs.apply(settings);
     logs

@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use super::fault::{Answer, Fault};
+use super::peer::Peer;
 use super::route::Api;
 use super::stream::Streams;
 use super::{Ends, peer};
@@ -74,8 +75,12 @@ async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, 
         check_host(&request, &[])?;
         check_origin(&request, &[])?;
         let ends = request.extensions().get::<Ends>().copied();
-        if !blocking(move || ends.is_some_and(peer::is_same_user)).await {
-            return Err(forbidden("this door is only for the Unix user who runs the service".into()));
+        match blocking(move || ends.map_or(Peer::Stranger, peer::identify)).await {
+            Peer::Owner => {}
+            Peer::Sandboxed => return Err(forbidden("this door is closed to programs in a sandbox".into())),
+            Peer::Stranger => {
+                return Err(forbidden("this door is only for the Unix user who runs the service".into()));
+            }
         }
         let server = guard.service.reach().gate.settings().config.server.clone();
         guard.let_in(guard.service.admit_owner("stock shell"), &mut request, &server)?;

@@ -27,7 +27,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::protocol::{Health, Neighbour};
 use crate::service::Service;
-use crate::sync::Locked;
+use crate::sync::{Locked, blocking};
 
 /// For each listener. Two of these stay within a process's usual 1024 files.
 const MOST_CONNECTIONS: usize = 300;
@@ -84,9 +84,10 @@ impl Listeners {
     }
 
     async fn apply_config(&mut self) {
-        let (service, server) = (&self.service, self.service.reach().gate.settings().config.server.clone());
+        let (service, settings) = (&self.service, self.service.reach().gate.settings());
+        let server = settings.config.server.clone();
         let api = Some(server.bind.0).filter(|_| server.enabled);
-        let stock = server.stock_shell.map(|address| address.0).filter(|_| server.enabled);
+        let stock = blocking(move || settings.stock_shell_address()).await.filter(|_| server.enabled);
         Listener::keep(&mut self.api, "http", api, || Ok(guard::api(route::api(), service.clone()))).await;
         let router = || match stock {
             Some(address) if address.ip().is_loopback() => Ok(guard::stock(stock::router(), service.clone())),

@@ -59,7 +59,7 @@ impl Repo {
     fn check_out(&self, from: Option<Oid>, to: Oid) -> Result<()> {
         let (old, new) = (snapshot::of(&self.git, from)?, snapshot::of(&self.git, Some(to))?);
         for (path, blob) in old.iter().filter(|(path, _)| !new.contains_key(*path)) {
-            if self.is_present(path) && self.store(path)?.0 == blob.id {
+            if self.is_present(path) && self.read(path)?.0 == self.content(Some(*blob))? {
                 super::store::remove_with_folders(&self.dir().join(path))?;
             }
         }
@@ -78,11 +78,8 @@ impl Repo {
             return Err(Error::Conflict(format!("{} lies behind a link; remove the link", file.display())));
         }
         let mut content = self.content(Some(new))?;
-        let found = self.is_present(path).then(|| self.store(path)).transpose()?.map(|(id, _)| id);
-        if let Some(edited) =
-            found.filter(|id| new.is_file() && *id != new.id && Some(*id) != old.map(|old| old.id))
-        {
-            content = merge::union(&self.content(old)?, self.git.find_blob(edited)?.content(), &content)?;
+        if new.is_file() && self.is_present(path) {
+            content = self.with_edits(path, &self.content(old)?, content)?;
         }
         // An empty folder is nothing to git, and would be in the way.
         let _ = fs::remove_dir(&file);
@@ -94,6 +91,15 @@ impl Repo {
         }
         let replace = if new.is(FileMode::BlobExecutable) { disk::replace_executable } else { disk::replace };
         Ok(replace(&file, content)?)
+    }
+
+    /// `new`, with whatever the file at `path` has beyond `old`: an edit that is not committed, or a key.
+    pub(super) fn with_edits(&self, path: &Path, old: &[u8], new: Vec<u8>) -> Result<Vec<u8>> {
+        let (found, _) = self.read(path)?;
+        if *self.without_secrets(&found) == *new {
+            return Ok(found);
+        }
+        if found == old { Ok(new) } else { merge::union(old, &found, &new) }
     }
 
     /// Nothing, for a file that is not there.

@@ -90,10 +90,18 @@ impl Repo {
                 .filter(|id| *id != Oid::ZERO_SHA1)
                 .map(|id| self.git.find_blob(id))
                 .transpose()?;
-            Ok((
-                delta.new_file().path().map(PathBuf::from).unwrap_or_default(),
-                blob.map(|blob| blob.content().to_vec()),
-            ))
+            let path = delta.new_file().path().map(PathBuf::from).unwrap_or_default();
+            let content = match blob.map(|blob| blob.content().to_vec()) {
+                content if !self.has_secret(&path) => content,
+                Some(new) => {
+                    Some(self.with_edits(&path, self.git.find_blob(delta.old_file().id())?.content(), new)?)
+                }
+                None => {
+                    let why = format!("{} now holds a key, of which git has no copy", path.display());
+                    return Err(Error::Conflict(why));
+                }
+            };
+            Ok((path, content))
         };
         Ok((change(&commit).summary, diff.deltas().map(file).collect::<Result<_>>()?))
     }

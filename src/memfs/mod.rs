@@ -35,7 +35,6 @@ pub use rules::{Edit, MAX_FILE_BYTES};
 pub use store::{INBOX, LEDGER, PRIVATE, Realm, Store};
 
 use crate::folder::Folder;
-use crate::mask::Mask;
 use crate::nervous::{Event, Nerves};
 use crate::protocol::Result;
 use crate::sync::{Locked, blocking};
@@ -63,7 +62,6 @@ pub struct MemFs {
     /// The main work tree, the private one and the subconscious's.
     dirs: [PathBuf; 3],
     signer: Signer,
-    mask: Mask,
     nerves: Nerves,
     store: Arc<Mutex<Option<Store>>>,
     /// Held while git packs, which would keep what a purge removes meanwhile.
@@ -71,9 +69,9 @@ pub struct MemFs {
 }
 
 impl MemFs {
-    pub fn new(folder: &Folder, signer: Signer, mask: Mask, nerves: Nerves) -> Self {
+    pub fn new(folder: &Folder, signer: Signer, nerves: Nerves) -> Self {
         let dirs = Realm::ALL.map(|realm| realm.dir(folder, &signer.agent));
-        Self { dirs, signer, mask, nerves, store: Arc::default(), packing: Arc::default() }
+        Self { dirs, signer, nerves, store: Arc::default(), packing: Arc::default() }
     }
 
     pub fn signer(&self) -> &Signer {
@@ -102,7 +100,7 @@ impl MemFs {
         let mut slot = self.store.locked();
         let store = match &mut *slot {
             Some(store) => store,
-            empty => empty.insert(Store::open(&self.dirs, &self.signer, self.mask.clone())?),
+            empty => empty.insert(Store::open(&self.dirs, &self.signer)?),
         };
         let before = store.revisions()?;
         let result = work(store);

@@ -1,5 +1,6 @@
 //! The git repository under memory: signed, durable commits that leave the work tree clean.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
@@ -17,6 +18,7 @@ use super::recover;
 use crate::clock::Clock;
 use crate::disk::{self, At};
 use crate::identity::Seed;
+use crate::mask::Mask;
 use crate::protocol::{Error, Result};
 
 pub const OWNER: &str = "owner@souveraine.local";
@@ -31,6 +33,8 @@ pub struct Signer {
     pub agent: String,
     pub seed: Arc<Seed>,
     pub clock: Clock,
+    /// No commit gets what this hides.
+    pub mask: Mask,
 }
 
 /// Who made a change.
@@ -135,16 +139,20 @@ impl Repo {
         tip(&self.git)
     }
 
-    /// Whether the last commit holds exactly `content` at `path`.
+    /// Whether the last commit holds `content` at `path`, as far as git may have it.
     pub fn holds(&self, path: &str, content: Option<&[u8]>) -> Result<bool> {
         let tree = self.head()?.map(|head| head.tree()).transpose()?;
         let committed = tree.and_then(|tree| tree.get_path(path.as_ref()).ok()).map(|entry| entry.id());
-        Ok(committed == content.map(|bytes| Oid::hash_object(ObjectType::Blob, bytes)).transpose()?)
+        Ok(committed
+            == content
+                .map(|bytes| Oid::hash_object(ObjectType::Blob, &self.without_secrets(bytes)))
+                .transpose()?)
     }
 
     /// Commits these paths as they are in the work tree. Gives `None` if that changes nothing.
     pub fn commit(&mut self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
-        let (before, commit) = (self.tip()?, self.write_commit(paths, summary, author)?);
+        let before = self.tip()?;
+        let commit = self.write_commit(paths, summary, author)?;
         self.settled_at = self.settled_at.filter(|settled| *settled == before).map(|_| commit.or(before));
         // The commit stands even if the index cannot follow now.
         self.index_is_stale = self.update_index(paths).is_err();
@@ -236,16 +244,33 @@ impl Repo {
             && path.ancestors().skip(1).all(|folder| kind(folder).is_ok_and(|kind| kind.is_dir()))
     }
 
-    /// Stores a file's bytes as they are, whatever the person's git config says about line ends.
-    pub(super) fn store(&self, path: &Path) -> Result<(Oid, FileMode)> {
+    /// Stores a file's bytes as they are, whatever the person's git config says about line ends. Only a
+    /// key is left out: it stays in the person's file, and git has a placeholder.
+    fn store(&self, path: &Path) -> Result<(Oid, FileMode)> {
+        let (content, mode) = self.read(path)?;
+        Ok((self.git.blob(&self.without_secrets(&content))?, mode))
+    }
+
+    /// A file of the work tree, or where a link leads.
+    pub(super) fn read(&self, path: &Path) -> Result<(Vec<u8>, FileMode)> {
         let file = self.dir.join(path);
         let meta = file.symlink_metadata().at(&file)?;
         if meta.is_symlink() {
-            return Ok((self.git.blob(file.read_link()?.as_os_str().as_bytes())?, FileMode::Link));
+            return Ok((file.read_link()?.as_os_str().as_bytes().to_vec(), FileMode::Link));
         }
         let mode =
             if meta.permissions().mode() & 0o100 == 0 { FileMode::Blob } else { FileMode::BlobExecutable };
-        Ok((self.git.blob(&std::fs::read(&file).at(&file)?)?, mode))
+        Ok((std::fs::read(&file).at(&file)?, mode))
+    }
+
+    pub(super) fn without_secrets<'a>(&self, content: &'a [u8]) -> Cow<'a, [u8]> {
+        // A placeholder would ruin a picture.
+        if content.contains(&0) { content.into() } else { self.signer.mask.apply_to_bytes(content) }
+    }
+
+    /// Whether the file in the work tree holds something that git does not get.
+    pub(super) fn has_secret(&self, path: &Path) -> bool {
+        self.read(path).is_ok_and(|(content, _)| matches!(self.without_secrets(&content), Cow::Owned(_)))
     }
 
     fn describe(&self, summary: &str, author: &Author) -> Result<([Signature<'static>; 2], String)> {
@@ -279,10 +304,13 @@ impl Repo {
             index.read_tree(&head.tree()?)?;
         }
         for path in paths {
-            if self.is_present(path) {
-                index.add_path(path)?;
-            } else {
+            if !self.is_present(path) {
                 index.remove_path(path)?;
+            } else if self.has_secret(path) {
+                // `add_path` would store the file as it is.
+                self.head()?.map_or(Ok(()), |head| index.read_tree(&head.tree()?))?;
+            } else {
+                index.add_path(path)?;
             }
         }
         Ok(index.write()?)

@@ -61,10 +61,10 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open([main, private, subconscious]: &[PathBuf; 3], signer: &Signer, mask: Mask) -> Result<Self> {
+    pub fn open([main, private, subconscious]: &[PathBuf; 3], signer: &Signer) -> Result<Self> {
         let open = |dir| Repo::open(dir, signer.clone());
         let (main, private, subconscious) = (open(main)?, open(private)?, open(subconscious)?);
-        let mut store = Self { main, private, subconscious, mask, watch: None };
+        let mut store = Self { main, private, subconscious, mask: signer.mask.clone(), watch: None };
         // Without a watch, each look is at every file.
         store.watch = Watch::new(store.repos().map(|repo| repo.dir().to_owned()).collect()).ok();
         store.adopt_outside_edits();
@@ -176,9 +176,11 @@ impl Store {
         self.read_if_there(path)?.ok_or_else(|| self.missing(path))
     }
 
+    /// Without the keys that the person may have put there with an editor.
     pub fn read_if_there(&self, path: &MemPath) -> Result<Option<String>> {
         let text = |bytes: Vec<u8>| {
-            text::clip(&text::decode_lossy(&bytes), MAX_FILE_BYTES).replace('\0', "\u{fffd}")
+            text::clip(&self.mask.apply(&text::decode_lossy(&bytes)), MAX_FILE_BYTES)
+                .replace('\0', "\u{fffd}")
         };
         Ok(self.bytes(path)?.map(text))
     }
@@ -240,8 +242,8 @@ impl Store {
             Edit::Delete if old.is_none() => return Err(self.missing(path)),
             Edit::Delete => "Delete",
         };
-        let new = rules::revise(path, old.as_deref(), edit, author)?
-            .map(|text| self.mask.apply(&text).into_bytes());
+        let edit = &self.without_secrets(path, edit, old.as_deref().unwrap_or_default())?;
+        let new = rules::revise(path, old.as_deref(), edit, author)?.map(String::into_bytes);
         let inner = self.holder(path).1;
         let repo = self.repo(Realm::of(path.as_str().as_ref()).0);
         if !repo.holds(inner, old.as_deref())? {
@@ -252,6 +254,22 @@ impl Store {
         match repo.commit(&[inner.into()], &format!("{verb} {path}"), author) {
             Ok(commit) => Ok(commit.map(|id| id.to_string())),
             Err(error) => put(&file, old.as_deref()).and(Err(error)),
+        }
+    }
+
+    fn without_secrets(&self, path: &MemPath, edit: &Edit, old: &[u8]) -> Result<Edit> {
+        match edit {
+            Edit::Delete => Ok(Edit::Delete),
+            _ if self.mask.finds(path.as_str().as_bytes()) => {
+                Err(Error::InvalidArgument("that name holds a key, and memory is kept in git".into()))
+            }
+            Edit::Append(text) => Ok(Edit::Append(self.mask.apply(text))),
+            Edit::Write(text) => match self.mask.apply(text) {
+                text if self.mask.would_lose_a_secret(text.as_bytes(), old) => Err(Error::Conflict(format!(
+                    "[secret] stands for a real key in {path}, which this would destroy. Append, or use an editor"
+                ))),
+                text => Ok(Edit::Write(text)),
+            },
         }
     }
 

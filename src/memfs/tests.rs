@@ -4,6 +4,7 @@ use std::process::Command;
 use super::*;
 use crate::clock::Clock;
 use crate::identity::Seed;
+use crate::mask::Mask;
 use crate::protocol::Error;
 
 struct Fixture {
@@ -16,8 +17,8 @@ impl Fixture {
     fn new() -> Self {
         let home = tempfile::tempdir().unwrap();
         let seed = Arc::new(Seed::create(&home.path().join("seed")).unwrap());
-        let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped() };
-        let store = Store::open(&Self::memfs(home.path(), &signer).dirs, &signer, Mask::default()).unwrap();
+        let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped(), mask: Mask::default() };
+        let store = Store::open(&Self::memfs(home.path(), &signer).dirs, &signer).unwrap();
         Self { home, signer, store }
     }
 
@@ -26,13 +27,11 @@ impl Fixture {
     }
 
     fn memfs(home: &Path, signer: &Signer) -> MemFs {
-        MemFs::new(&Folder::new(home.into(), None), signer.clone(), Mask::default(), Nerves::default())
+        MemFs::new(&Folder::new(home.into(), None), signer.clone(), Nerves::default())
     }
 
     fn reopen(&mut self) {
-        self.store =
-            Store::open(&Self::memfs(self.home.path(), &self.signer).dirs, &self.signer, Mask::default())
-                .unwrap();
+        self.store = Store::open(&Self::memfs(self.home.path(), &self.signer).dirs, &self.signer).unwrap();
     }
 
     fn edit(&mut self, author: &Author, path: &str, edit: &Edit) -> Result<Option<String>> {

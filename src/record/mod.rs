@@ -157,7 +157,7 @@ fn start_of(kind: &Kind, binds_window: impl Fn(u32) -> bool) -> Option<(&str, &C
     }
 }
 
-fn masked(entries: Vec<Entry>, mask: &Mask) -> io::Result<Vec<Entry>> {
+pub fn masked(entries: Vec<Entry>, mask: &Mask) -> io::Result<Vec<Entry>> {
     let mask = |entry: Entry| {
         let mut kind = serde_json::to_value(entry.kind)?;
         let fields = kind.as_object_mut().into_iter().flatten().filter(|(key, _)| *key != "type");

@@ -64,7 +64,10 @@ fn terms(command: &str, confinement: Confinement, workspace: &Path) -> Terms {
     };
     match confinement {
         Confinement::Tight => Terms::new(Effect::Reversible, summary("in the sandbox")),
-        Confinement::Wide => each_time("with the network, and free to change your home folder"),
+        Confinement::Wide => Terms {
+            amounts_to: Some("web.fetch".into()),
+            ..each_time("with the network, and free to change your home folder")
+        },
         Confinement::None => {
             each_time("with NO sandbox (bubblewrap does not work here), so with all your rights")
         }
@@ -90,6 +93,16 @@ async fn execute(command: &str, confinement: Confinement, limit: Duration, conte
             "\n[Hidden files need consent, so these new ones were renamed: {}. Use widen for that.]",
             text::list(&ran.held)
         );
+    }
+    if ran.hides_home {
+        report.push_str("\n[The home folder is too large to check for secrets, so commands see only the workspace of it.]");
+    }
+    let misses = ["Permission denied", "No such file"].iter().any(|sign| ran.output.contains(sign));
+    if misses
+        && confinement != Confinement::None
+        && (ran.output.contains("/.") || ran.output.contains(".env"))
+    {
+        report.push_str("\n[Commands cannot see .env files, or hidden paths in home. The read tool asks the person to open one.]");
     }
     let is_confined = confinement == Confinement::Tight
         && ["Read-only file system", "resolve", "unreachable"].iter().any(|sign| ran.output.contains(sign));

@@ -54,8 +54,14 @@ impl Tool for Memory {
                         arguments.text("path").unwrap_or(DEFAULT_FILE),
                         arguments.terms(Effect::Reversible),
                     );
-                    // To delete a file puts no words into it.
-                    Terms { outlet: terms.outlet.filter(|_| command != "delete"), ..terms }
+                    let empties = command == "write"
+                        && arguments.text("content").is_some_and(|it| it.trim().is_empty());
+                    Terms {
+                        // To delete a file puts no words into it.
+                        outlet: terms.outlet.filter(|_| command != "delete"),
+                        amounts_to: empties.then(|| "memory.delete".into()),
+                        ..terms
+                    }
                 }
             };
             context.gated(&arguments, Ok((terms, carry_out(command, &arguments, context)))).await

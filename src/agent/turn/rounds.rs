@@ -12,7 +12,7 @@ use super::step::{Answer, Halt, Steps};
 use super::{Seat, Turn, after};
 use crate::agent::Agent;
 use crate::agent::prompt::{self, Briefing, Map};
-use crate::authority::Place;
+use crate::authority::{Place, has_secret_name};
 use crate::bifrost::Ending;
 use crate::config::Project;
 use crate::memfs::Store;
@@ -146,7 +146,9 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
             .filter(|familiar| familiar.revisions[..2] == revisions[..2])
             .map_or_else(|| this.map(store, &revisions), |familiar| Ok(familiar.map))?;
         let project = Project::around(&fence.workspace, &fence.home).unwrap_or_default();
-        let may_read = |file: &Path| !matches!(fence.place(file), Place::Closed | Place::Secret);
+        let may_read = |file: &Path| {
+            !matches!(fence.place(file), Place::Closed | Place::Secret) && !has_secret_name(file)
+        };
         let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);
         let system = prompt::system_files(store)?;
         Ok((

@@ -171,7 +171,9 @@ fn modernize(old: &mut Value) -> Models {
     // Its one listener served the stock shell.
     if let Some(port) = take(old, "/server/port") {
         take(old, "/server/bind");
-        put(old, "/server/stock_shell", format!("127.0.0.1:{port}").into());
+        if port != crate::config::STOCK_SHELL_PORT {
+            put(old, "/server/stock_shell", format!("127.0.0.1:{port}").into());
+        }
     }
     models
 }

@@ -13,7 +13,9 @@ pub use walk::Walk;
 
 use super::seen::{Knowledge, Page};
 use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Seen, memory, memory_edit};
-use crate::authority::{Always, Fence, Inverse, Place, Scope, Terms, copies, is_guarded_name};
+use crate::authority::{
+    Always, Fence, Inverse, Place, Scope, Secrecy, Terms, copies, has_secret_name, is_guarded_name,
+};
 use crate::config::Settings;
 use crate::disk::{self, At};
 use crate::mask::Mask;
@@ -41,7 +43,13 @@ impl Target {
         let (fence, typed) = (context.fence.clone(), arguments.text("path").unwrap_or(".").to_owned());
         let target = blocking(move || {
             let path = fence.resolve(&typed);
-            Self { place: fence.place(&path), path }
+            match fence.place(&path) {
+                // It may be a link to a file with a harmless name.
+                Place::Workspace | Place::Elsewhere if has_secret_name(&fence.workspace.join(&typed)) => {
+                    Self { place: Place::Hidden, path }
+                }
+                place => Self { place, path },
+            }
         });
         let target = target.await;
         let refuse = |why: String| Err(RefusalCode::NotPermitted.because(why));
@@ -121,7 +129,17 @@ impl Target {
     fn terms(&self, effect: Effect, summary: &str) -> Terms {
         let in_memory = if effect == Effect::Read { "memory.read" } else { "memory.write" };
         let amounts_to = matches!(self.place, Place::Memory(_)).then(|| in_memory.into());
-        Terms { touches_secrets: self.place == Place::Secret, amounts_to, ..Terms::new(effect, summary) }
+        let terms = Terms { amounts_to, ..Terms::new(effect, summary) };
+        match self.place {
+            Place::Secret => Terms { secrecy: Secrecy::Secret, ..terms },
+            Place::Hidden if effect == Effect::Read => Terms {
+                secrecy: Secrecy::Hidden,
+                always: Always::Within(Scope::Read(self.path.clone())),
+                summary: format!("{summary}\nIt may hold passwords or keys, and the model would get it."),
+                ..terms
+            },
+            _ => terms,
+        }
     }
 
     /// Notes which lines of this file the agent has been shown. Blocks on the disk.
@@ -175,7 +193,7 @@ impl Target {
         let path = &self.path;
         let about = disk::optional(path.symlink_metadata()).at(path).map_err(|error| error.to_string())?;
         let old = about.map(|_| read_all(open(path)?, LARGEST)).transpose()?;
-        if settings.environment.mask().would_lose_a_secret(new, || old.clone().unwrap_or_default()) {
+        if settings.environment.mask().would_lose_a_secret(new, old.as_deref().unwrap_or_default()) {
             return Err(
                 "[secret] stands for a real key in this file, which this would destroy. Use edit, around it."
                     .into(),

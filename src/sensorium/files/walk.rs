@@ -1,6 +1,8 @@
 //! The files below a folder, as git would see them, short of anything that is closed.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobMatcher};
@@ -20,6 +22,8 @@ pub struct Walk {
     began: Instant,
     /// Why folders were left out.
     faults: Vec<String>,
+    /// How many paths were left out because they may hold secrets.
+    hidden: Arc<AtomicUsize>,
 }
 
 impl Walk {
@@ -42,10 +46,14 @@ impl Walk {
         };
         // The gate has judged only the root, so a walk stays in places of the root's kind.
         let (fence, root_place) = (fence.clone(), std::mem::discriminant(&target.place));
+        let hidden = Arc::<AtomicUsize>::default();
+        let count = hidden.clone();
         let is_open = move |entry: &ignore::DirEntry| {
             let place = fence.place(entry.path());
             let is_ordinary = matches!(place, Place::Workspace | Place::Elsewhere);
-            entry.file_name() != ".git" && (is_ordinary || std::mem::discriminant(&place) == root_place)
+            let is_allowed = is_ordinary || std::mem::discriminant(&place) == root_place;
+            count.fetch_add((!is_allowed && place == Place::Hidden).into(), Ordering::Relaxed);
+            entry.file_name() != ".git" && is_allowed
         };
         let mut walk = WalkBuilder::new(&target.path);
         walk.hidden(false).require_git(false).sort_by_file_name(Ord::cmp).filter_entry(is_open);
@@ -55,6 +63,7 @@ impl Walk {
             pattern: pattern.map(compile).transpose()?,
             began: Instant::now(),
             faults: Vec::new(),
+            hidden,
         })
     }
 
@@ -64,7 +73,11 @@ impl Walk {
             .then(|| format!("\n[Not searched: {}]", text::headline(&self.faults.join("; "), 300)));
         let late =
             if self.began.elapsed() > LONGEST { "\n[Stopped after 15 s; give a narrower path.]" } else { "" };
-        unread.unwrap_or_default() + late
+        let hidden = match self.hidden.load(Ordering::Relaxed) {
+            0 => String::new(),
+            count => format!("\n[Paths left out, since they may hold secrets: {count}.]"),
+        };
+        unread.unwrap_or_default() + &hidden + late
     }
 }
 
@@ -93,7 +106,14 @@ async fn a_walk_ends_after_15_seconds_and_says_so() {
         std::fs::write(dir.path().join(name), "").unwrap();
     }
     let (root, entries) = (dir.path().to_owned(), ignore::Walk::new(&dir));
-    let mut walk = Walk { root, entries, pattern: None, began: Instant::now(), faults: Vec::new() };
+    let mut walk = Walk {
+        root,
+        entries,
+        pattern: None,
+        began: Instant::now(),
+        faults: Vec::new(),
+        hidden: Arc::default(),
+    };
     tokio::time::advance(Duration::from_secs(15)).await;
     assert!(walk.next().is_some() && walk.remark().is_empty());
     tokio::time::advance(Duration::from_millis(1)).await;

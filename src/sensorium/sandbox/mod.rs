@@ -2,6 +2,7 @@
 
 mod guarded;
 mod mounts;
+mod secrets;
 mod sockets;
 
 use std::io::{self, Write};
@@ -51,6 +52,8 @@ pub struct Ran {
     pub status: Option<ExitStatus>,
     /// The new names of hidden files that it made.
     pub held: Vec<String>,
+    /// As in `Mounts`.
+    pub hides_home: bool,
 }
 
 impl Confinement {
@@ -93,16 +96,17 @@ pub async fn run(
     context: &Context,
 ) -> io::Result<Ran> {
     let fence = context.fence.clone();
+    let opened = context.reach.gate.grants.opened_to(context.deputy.mandate.kind());
     let prepare = move || {
         disk::create_dirs(&fence.workspace)?;
         let guarded =
             (confinement == Confinement::Tight).then(|| Guarded::survey(&fence.workspace)).transpose()?;
-        io::Result::Ok((mounts::arguments(&fence, guarded.as_ref()), guarded))
+        io::Result::Ok((mounts::plan(&fence, guarded.as_ref(), &opened)?, guarded))
     };
     let (mounts, guarded) = blocking(prepare).await?;
     let mut command = match confinement {
         Confinement::None => Command::new("env"),
-        _ => bubblewrap(mounts, confinement == Confinement::Wide)?,
+        _ => bubblewrap(mounts.arguments, confinement == Confinement::Wide)?,
     };
     // bubblewrap reads its filter from standard input, so the script needs another.
     command
@@ -111,7 +115,7 @@ pub async fn run(
     let (output, status) = execute(command, limit, context).await?;
     let held =
         blocking(move || guarded.map(|mut guarded| guarded.hold_newcomers()).unwrap_or_default()).await;
-    Ok(Ran { output, status, held })
+    Ok(Ran { output, status, held, hides_home: mounts.hides_home && confinement != Confinement::None })
 }
 
 fn bubblewrap(mounts: Vec<std::ffi::OsString>, has_network: bool) -> io::Result<Command> {

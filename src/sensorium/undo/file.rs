@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::authority::{Always, Attempt, Deed, Fence, Gate, Place, Request, Scope, Terms, copies, moved_on};
+use crate::authority::{
+    Always, Attempt, Deed, Fence, Gate, Place, Request, Scope, Secrecy, Terms, copies, moved_on,
+};
 use crate::disk::{self, At, sum};
 use crate::folder::Folder;
 use crate::protocol::{ActionOutcome, Caller, Effect, Refusal, RefusalCode};
@@ -36,8 +38,11 @@ impl Restore {
         // What comes back may be a rule.
         let always =
             if self.left.is_none() { Always::Never } else { Always::Within(Scope::File(self.path.clone())) };
-        let terms =
-            Terms { always, touches_secrets: place == Place::Secret, ..Terms::new(self.effect, summary) };
+        let terms = Terms {
+            always,
+            secrecy: if place == Place::Secret { Secrecy::Secret } else { Secrecy::None },
+            ..Terms::new(self.effect, summary)
+        };
         let work = async {
             let attempt = blocking(move || self.carry_out(&folder)).await;
             attempt.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())

@@ -1,0 +1,86 @@
+//! Recognises keys by their shape, with the rules of gitleaks. `build.rs` makes their table.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::AhoCorasick;
+use regex::bytes::{Regex, RegexBuilder};
+
+/// No key is shorter, so text without such a word needs no closer look.
+const MIN_LENGTH: usize = 20;
+
+struct Shape {
+    /// The pattern is tried only on text that has one of these, in any case.
+    keywords: &'static [&'static str],
+    /// The key is its first group that matched, or else all of it.
+    pattern: &'static str,
+}
+
+const GITLEAKS: &[Shape] = include!(concat!(env!("OUT_DIR"), "/key_shapes.rs"));
+
+/// Our own tokens, those of model providers that gitleaks lacks, and prefixes whose lengths have changed before.
+const OURS: &[Shape] = &[
+    Shape { keywords: &["sv_"], pattern: r"\bsv_[0-9a-f]{64}" },
+    Shape { keywords: &["sk-"], pattern: r"\bsk-(?:[a-z0-9]{1,8}-){0,2}[\w-]{0,40}[A-Za-z0-9]{20}[\w-]*" },
+    Shape {
+        keywords: &["gsk_", "hf_", "xai-", "github_pat_"],
+        pattern: r"\b(?:gsk_|hf_|xai-|github_pat_\w*?)[A-Za-z0-9]{30}\w*",
+    },
+    Shape { keywords: &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], pattern: r"\bgh[pousr]_[A-Za-z0-9]{30,}" },
+    Shape { keywords: &["akia"], pattern: r"\bAKIA[A-Z0-9]{16}\b" },
+    Shape { keywords: &["hvs."], pattern: r"\bhvs\.[\w-]{24,}" },
+];
+
+struct Scanner {
+    keywords: Option<AhoCorasick>,
+    /// For each keyword, the index of its shape.
+    owners: Vec<usize>,
+    shapes: Vec<(&'static Shape, OnceLock<Option<Regex>>)>,
+}
+
+static SCANNER: LazyLock<Scanner> = LazyLock::new(|| {
+    let shapes: Vec<_> = GITLEAKS.iter().chain(OURS).map(|shape| (shape, OnceLock::new())).collect();
+    let numbered = shapes.iter().enumerate();
+    let (owners, keywords): (Vec<_>, Vec<_>) = numbered
+        .flat_map(|(index, (shape, _))| shape.keywords.iter().map(move |word| (index, *word)))
+        .unzip();
+    Scanner {
+        keywords: AhoCorasick::builder().ascii_case_insensitive(true).build(keywords).ok(),
+        owners,
+        shapes,
+    }
+});
+
+/// Where the keys are, in no order. They may overlap.
+pub fn find(text: &[u8]) -> Vec<Range<usize>> {
+    if text.split(|byte| !byte.is_ascii_graphic()).all(|word| word.len() < MIN_LENGTH) {
+        return Vec::new();
+    }
+    let met = SCANNER.keywords.iter().flat_map(|keywords| keywords.find_overlapping_iter(text));
+    let candidates: BTreeSet<_> = met.map(|keyword| SCANNER.owners[keyword.pattern().as_usize()]).collect();
+    let patterns = candidates.into_iter().filter_map(|index| {
+        let (shape, compiled) = &SCANNER.shapes[index];
+        compiled.get_or_init(|| compile(shape)).as_ref()
+    });
+    let key = |found: regex::bytes::Captures<'_>| {
+        let Range { start, end } = found.iter().skip(1).flatten().next().or(found.get(0))?.range();
+        // A key may be longer than its rule knows.
+        let rest = text[end..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
+        Some(start..end + rest.count())
+    };
+    patterns.flat_map(|pattern| pattern.captures_iter(text).filter_map(key)).collect()
+}
+
+fn compile(shape: &Shape) -> Option<Regex> {
+    RegexBuilder::new(shape.pattern).unicode(false).build().ok()
+}
+
+#[cfg(test)]
+#[test]
+fn every_shape_compiles() {
+    assert!(GITLEAKS.len() > 100 && SCANNER.keywords.is_some());
+    for shape in GITLEAKS.iter().chain(OURS) {
+        assert!(compile(shape).is_some(), "{}", shape.pattern);
+    }
+}
