@@ -22,6 +22,19 @@ pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
+/// `text` in the encoding that `original` names with a byte-order mark, or else in UTF-8.
+pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let wide = |to_bytes: fn(u16) -> [u8; 2]| {
+        [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(to_bytes).collect()
+    };
+    match original {
+        [0xff, 0xfe, ..] => wide(u16::to_le_bytes),
+        [0xfe, 0xff, ..] => wide(u16::to_be_bytes),
+        [0xef, 0xbb, 0xbf, ..] => format!("\u{feff}{text}").into_bytes(),
+        _ => text.into(),
+    }
+}
+
 /// What an editor saved, without a byte-order mark and with Unix line ends.
 pub fn normalize(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")

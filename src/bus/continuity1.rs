@@ -22,7 +22,8 @@ impl Continuity1 {
     /// by their glyphs, key or commit; after_forget (b), to replace a history that holds what was forgotten.
     /// The result has remote (s); received, sent, forgot and may_remain (b), the last if a forgotten
     /// phrase could not be made out; conflicts (aa{sv}), each with a path and
-    /// a copy (s); and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
+    /// a copy (s), and renamed (b) if one device renamed the copy to the path while the other changed it;
+    /// and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
     /// key (s), or of "unsigned" with commit and author (s).
     async fn sync(&self, agent: &str, options: Dict<SyncOptions>) -> Result<Dict<Synced>, Error> {
         Ok(Dict(self.0.continuity.sync(&*self.0.agents.find(agent)?, &options.0).await?))

@@ -72,12 +72,7 @@ fn describe_sync(synced: &Synced) -> String {
     lines.extend(
         synced.forgot.then(|| "Another device had forgotten something, and now this one has too.".into()),
     );
-    lines.extend(
-        synced
-            .conflicts
-            .iter()
-            .map(|it| format!("Both changed {}. The other version is {}.", it.path, it.copy)),
-    );
+    lines.extend(synced.conflicts.iter().map(ToString::to_string));
     lines.extend(synced.may_remain.then(|| MAY_REMAIN.into()));
     lines.join("\n")
 }

@@ -85,6 +85,7 @@ impl Exchange<'_> {
             .memory
             .with(move |store| {
                 claim(store, &manifest, &url, tips[0])?;
+                withhold_from_new_remote(store, tips)?;
                 admit(store, tips, &accept)
             })
             .await?;
@@ -163,14 +164,10 @@ impl Exchange<'_> {
         if conflicts.is_empty() {
             return Ok(());
         }
-        let pairs = conflicts
-            .iter()
-            .take(10)
-            .map(|it| format!("{} and {}", it.path, it.copy))
-            .collect::<Vec<_>>()
-            .join("; ");
+        let each: Vec<_> = conflicts.iter().take(10).map(ToString::to_string).collect();
         let text = format!(
-            "Two devices changed the same lines, and both versions are kept: {pairs}. Join them, then delete the copy."
+            "Two devices' changes conflict. {} Join each pair, and delete one of it.",
+            each.join(" ")
         );
         let (id, time) = (short_id(&new_id("thought")).to_owned(), self.home.world.clock.now().timestamp());
         let thought = Thought {
@@ -216,6 +213,17 @@ fn claim(store: &mut Store, ours: &Manifest, url: &str, tip: Option<Oid>) -> Res
     repo.set_remote(url)?;
     if repo.manifest().is_none() {
         repo.set_manifest(ours)?;
+    }
+    Ok(())
+}
+
+/// A migration of format 1 left the old private folder in the history, which no new remote must get.
+fn withhold_from_new_remote(store: &mut Store, tips: Tips) -> Result<()> {
+    for ((realm, _), _) in SHARED.into_iter().zip(tips).filter(|(_, tip)| tip.is_none()) {
+        if store.repo(realm).has_old_private_history()? {
+            store.repo(realm).settle()?;
+            store.withhold_private_history(realm)?;
+        }
     }
     Ok(())
 }

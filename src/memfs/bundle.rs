@@ -32,6 +32,18 @@ pub fn init_scratch(dir: &Path) -> Result<()> {
 impl Repo {
     /// Makes a bundle the history of a repository that has none.
     pub fn plant(&mut self, bundle: &[u8]) -> Result<()> {
+        let tip = self.unbundle(bundle)?;
+        self.advance(tip, Behind::Kept)
+    }
+
+    /// Keeps a bundle's history under a reference of its own, beside this repository's.
+    pub(super) fn keep_as(&self, reference: &str, bundle: &[u8]) -> Result<()> {
+        self.git.reference(reference, self.unbundle(bundle)?, true, "")?;
+        Ok(())
+    }
+
+    /// Gives the last commit.
+    fn unbundle(&self, bundle: &[u8]) -> Result<Oid> {
         let parts = || {
             let rest = bundle.strip_prefix(SIGNATURE.as_bytes())?;
             let tip = str::from_utf8(rest.get(..40)?).ok()?.parse::<Oid>().ok()?;
@@ -39,7 +51,6 @@ impl Repo {
         };
         let (tip, pack) =
             parts().ok_or_else(|| Error::InvalidArgument("a history is not a git bundle".into()))?;
-        self.add_pack(pack)?;
-        self.advance(tip, Behind::Kept)
+        self.add_pack(pack).map(|()| tip)
     }
 }

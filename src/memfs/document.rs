@@ -1,17 +1,19 @@
-//! A memory file: YAML frontmatter, then Markdown.
+//! What a memory file says: YAML frontmatter, then Markdown. `source` changes one.
+
+use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::protocol::{Error, Object, Result};
+use super::source::Header;
+use crate::protocol::Object;
 use crate::text;
 
 const DESCRIPTION_LENGTH: usize = 100;
 /// Marks a description that nobody stated. It counts as none, since an editor may have changed that line since.
-const DERIVED: &str = "Its first line: ";
+pub const DERIVED: &str = "Its first line: ";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Document {
-    /// Every key, so that those we do not know survive a rewrite.
     header: Object,
     pub body: String,
 }
@@ -20,37 +22,44 @@ impl Document {
     /// Text without frontmatter is all body.
     pub fn parse(source: &str) -> Self {
         let source = text::normalize(source);
-        match split(&source).and_then(|(header, body)| Some((parse_header(header)?, body))) {
-            Some((header, body)) => Self { header, body: body.trim_start_matches('\n').to_owned() },
+        match header_span(&source).and_then(|span| Some((parse_header(&source[span.clone()])?, span.end))) {
+            Some((header, end)) => {
+                let body = source[end..].split_once('\n').unwrap_or_default().1;
+                Self { header, body: body.trim_start_matches('\n').to_owned() }
+            }
             None => Self { header: Object::new(), body: source },
         }
     }
 
-    /// As `parse`, for text that is being written. `Allergy: nuts` between two rules is a fact,
-    /// so frontmatter must show itself by a key that we know.
-    pub fn parse_supplied(source: &str) -> Self {
+    /// As `parse`, for text that is being written to the file `old`. `Allergy: nuts` between two rules
+    /// is a fact, so frontmatter must show itself by a key that we know or that the file has.
+    pub fn parse_supplied(source: &str, old: &Self) -> Self {
         let document = Self::parse(source);
-        if ["description", "name", "tags", "limit", "read_only"]
-            .iter()
-            .any(|key| document.find(key).is_some())
-        {
+        let mut known = ["description", "name", "tags", "limit", "read_only"].into_iter().chain(old.keys());
+        if known.any(|key| document.find(key).is_some()) {
             return document;
         }
         Self { header: Object::new(), body: text::normalize(source) }
     }
 
-    pub fn render(&self) -> Result<String> {
-        let header = serde_saphyr::to_string(&self.header);
-        let header = header.map_err(|error| Error::InvalidArgument(format!("frontmatter: {error}")))?;
-        let end = if self.body.is_empty() || self.body.ends_with('\n') { "" } else { "\n" };
-        Ok(format!("---\n{}\n---\n{}{end}", header.trim_end(), self.body))
+    pub fn has_header(&self) -> bool {
+        !self.header.is_empty()
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.header.keys().map(String::as_str)
+    }
+
+    /// Whether its description only repeats the first line.
+    pub fn is_described_by_first_line(&self) -> bool {
+        self.find("description").is_some()
+            && self.text("description").is_none_or(|text| text == first_line(&self.body))
     }
 
     /// The stated description, or else the body's first line.
     pub fn description(&self) -> String {
-        let stated = self.text("description");
-        let text = stated.unwrap_or_else(|| self.body.trim_start_matches(['#', '-', ' ', '\n']).to_owned());
-        text::headline(&text, DESCRIPTION_LENGTH)
+        self.text("description")
+            .map_or_else(|| first_line(&self.body), |text| text::headline(&text, DESCRIPTION_LENGTH))
     }
 
     /// A key of the frontmatter.
@@ -82,43 +91,6 @@ impl Document {
         tags.into_iter().filter(|tag| !tag.is_empty()).collect()
     }
 
-    /// Takes over the keys of `other`'s frontmatter, and keeps those it does not mention.
-    pub fn merge_header(&mut self, other: &Self) {
-        for (key, value) in &other.header {
-            let known = self.header.keys().find(|known| same_key(known, key));
-            self.header.insert(known.unwrap_or(key).clone(), value.clone());
-        }
-    }
-
-    /// Empties the body. A description that only repeated its first line goes with it.
-    pub fn clear(&mut self) {
-        let untitled = Self { header: Object::new(), body: std::mem::take(&mut self.body) };
-        if self.text("description") == Some(untitled.description()) {
-            self.header.retain(|key, _| !same_key(key, "description"));
-        }
-    }
-
-    pub fn append(&mut self, text: &str) {
-        if !self.body.is_empty() && !self.body.ends_with('\n') {
-            self.body.push('\n');
-        }
-        self.body.push_str(text);
-    }
-
-    /// Fills in a missing description, and refuses a `limit` that could not be enforced.
-    pub fn complete(&mut self) -> Result<()> {
-        if let (Some(stated), None) = (self.get("limit"), self.limit()) {
-            return Err(Error::InvalidArgument(format!(
-                "limit must be a number of characters, not {stated}"
-            )));
-        }
-        if self.get("description").is_none() {
-            let description = format!("{DERIVED}{}", self.description()).into();
-            self.header.shift_insert(0, "description".into(), description);
-        }
-        Ok(())
-    }
-
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.find(key).filter(|value| key != "description" || !scalar(value).starts_with(DERIVED.trim_end()))
     }
@@ -129,8 +101,12 @@ impl Document {
     }
 }
 
+pub fn first_line(body: &str) -> String {
+    text::headline(body.trim_start_matches(['#', '-', ' ', '\r', '\n']), DESCRIPTION_LENGTH)
+}
+
 /// People write `read_only` also as `Read-Only`.
-fn same_key(a: &str, b: &str) -> bool {
+pub fn same_key(a: &str, b: &str) -> bool {
     let plain = |key: &str| key.to_lowercase().replace(|c: char| c.is_whitespace() || "_-".contains(c), "");
     plain(a) == plain(b)
 }
@@ -139,21 +115,16 @@ fn scalar(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn split(source: &str) -> Option<(&str, &str)> {
-    let (first, rest) = source.trim_start().split_once('\n')?;
-    if first.trim() != "---" {
-        return None;
-    }
+/// Where the lines lie that stand between two rules at the start.
+pub fn header_span(source: &str) -> Option<Range<usize>> {
+    let mut lines = source.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((line.trim_start_matches('\u{feff}').trim_end(), *end - line.len()..*end))
+    });
     // Pasted text may be indented as a whole.
-    let fence = source.lines().find(|line| !line.trim().is_empty())?.trim_end();
-    let mut end = 0;
-    for line in rest.split_inclusive('\n') {
-        if ["---", fence].contains(&line.trim_end()) {
-            return Some((&rest[..end], &rest[end + line.len()..]));
-        }
-        end += line.len();
-    }
-    None
+    let (fence, first) = lines.find(|(line, _)| !line.is_empty()).filter(|(line, _)| line.trim() == "---")?;
+    let (_, second) = lines.find(|(line, _)| ["---", fence].contains(line))?;
+    Some(first.end..second.start)
 }
 
 /// Falls back to one key a line, since `description: a: b` is not YAML but is clear enough,
@@ -161,7 +132,27 @@ fn split(source: &str) -> Option<(&str, &str)> {
 fn parse_header(header: &str) -> Option<Object> {
     let header = header.replace(":\u{a0}", ": ");
     let parsed = serde_saphyr::from_str(&header).ok().or_else(|| parse_by_lines(&header));
-    parsed.filter(|header: &Object| !header.is_empty())
+    let mut parsed = parsed.filter(|header: &Object| !header.is_empty())?;
+    let written = Header::parse(&header);
+    for (key, value) in &mut parsed {
+        written.of(key).last().inspect(|field| keep_spelling(value, field.value()));
+    }
+    Some(parsed)
+}
+
+/// YAML takes `01234` and `1.10` for numbers and `no` for false, which are then spelt otherwise.
+fn keep_spelling(value: &mut Value, written: &str) {
+    match value {
+        Value::Number(_) | Value::Bool(_) if value.to_string() != written => *value = written.into(),
+        Value::Array(items) => {
+            let words = written.trim_matches(['[', ']']).split([',', '\n']);
+            let words: Vec<_> = words.map(|word| word.trim().trim_start_matches("- ")).collect();
+            if words.len() == items.len() {
+                items.iter_mut().zip(words).for_each(|(item, word)| keep_spelling(item, word));
+            }
+        }
+        _ => {}
+    }
 }
 
 fn parse_by_lines(header: &str) -> Option<Object> {
@@ -211,26 +202,15 @@ mod tests {
             assert_eq!(Document::parse(source).body, source);
         }
         let fact = "---\nAllergy: nuts\n---\n";
-        assert_eq!(Document::parse_supplied(fact).body, fact);
+        assert_eq!(Document::parse_supplied(fact, &Document::default()).body, fact);
     }
 
     #[test]
-    fn a_description_stays_text_and_unknown_keys_survive() {
-        let mut document = Document::parse("---\ncolour: [1, {a: b}]\n---\nread_only: true # \"x\"\n---\n");
-        document.complete().unwrap();
-        let again = Document::parse(&document.render().unwrap());
-        assert_eq!(again, document);
-        assert!(!again.read_only());
-    }
-
-    #[test]
-    fn a_description_that_nobody_stated_follows_the_first_line() {
-        let mut document = Document::parse("Born on the 24th\n");
-        document.complete().unwrap();
-        let edited = document.render().unwrap().replace("24th\n", "25th\n");
-        let mut document = Document::parse_supplied(&edited);
-        assert_eq!(document.description(), "Born on the 25th");
-        document.complete().unwrap();
-        assert!(!document.render().unwrap().contains("24th"));
+    fn a_value_reads_as_it_is_spelt() {
+        let document =
+            Document::parse("---\ndescription: 1.10 # Mine\ntags: [01234, no, 7]\nlimit: 20\n---\n");
+        assert_eq!(document.description(), "1.10");
+        assert_eq!(document.tags(), ["01234", "no", "7"]);
+        assert_eq!(document.limit(), Some(20));
     }
 }

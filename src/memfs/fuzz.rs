@@ -23,7 +23,10 @@ fn frontmatter_keeps_its_guards_and_its_body_through_an_append() {
         else {
             return;
         };
-        let after = Document::parse(&saved);
+        assert!(
+            saved.starts_with(source.as_bytes()) || before.body.trim().is_empty() || !before.has_header()
+        );
+        let after = Document::parse(&crate::text::decode_lossy(&saved));
         assert_eq!(words(&after.body), [words(&before.body), vec!["end"]].concat());
         assert_eq!((after.read_only(), after.limit(), after.tags()), (false, before.limit(), before.tags()));
     });

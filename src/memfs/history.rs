@@ -18,12 +18,26 @@ impl Repo {
         let at =
             |commit: &Commit<'_>, path: &str| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
         let touches = |commit: &Commit<'_>| {
-            path.is_none_or(|path| {
-                at(commit, path) != commit.parent(0).ok().and_then(|parent| at(&parent, path))
+            // A merge that took one side's version has changed nothing itself.
+            path.is_none_or(|path| match at(commit, path) {
+                now if commit.parent_count() == 0 => now.is_some(),
+                now => commit.parents().all(|parent| at(&parent, path) != now),
             })
         };
-        let history = std::iter::successors(self.head()?, |commit| commit.parent(0).ok());
+        let history = self.newest_first()?;
         Ok(history.filter(touches).take(limit).map(|commit| change(&commit)).collect())
+    }
+
+    /// The commits of every device. libgit2's sorted walk would read the whole history before it gave one.
+    fn newest_first(&self) -> Result<impl Iterator<Item = Commit<'_>>> {
+        let (mut waiting, mut seen) = (Vec::from_iter(self.head()?), HashSet::new());
+        Ok(std::iter::from_fn(move || {
+            // Of two from one second, the one that has waited longer, so that neither side runs past their fork.
+            let newest = (0..waiting.len()).rev().max_by_key(|index| waiting[*index].time().seconds())?;
+            let commit = waiting.remove(newest);
+            waiting.extend(commit.parents().filter(|parent| seen.insert(parent.id())));
+            Some(commit)
+        }))
     }
 
     pub(super) fn owners_lines(&self, path: &str, after: jiff::Timestamp) -> Result<Vec<String>> {
@@ -31,7 +45,7 @@ impl Repo {
             let blob = self.git.find_blob(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id()).ok()?;
             Some(crate::text::decode_lossy(blob.content()).into_owned())
         };
-        let history = std::iter::successors(self.head()?, |commit| commit.parent(0).ok());
+        let history = self.newest_first()?;
         let recent = history.take_while(|commit| commit.time().seconds() > after.as_second());
         let mut lines = Vec::new();
         // A merge is signed as the owner's too, whoever wrote its lines.

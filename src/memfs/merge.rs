@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use git2::{ErrorCode, FileFavor, MergeFileInput, MergeFileOptions, Oid};
+use git2::{Delta, DiffFindOptions, ErrorCode, FileFavor, MergeFileInput, MergeFileOptions, Oid};
 
 use super::repo::Repo;
 use super::snapshot::{self, Blob, Snapshot};
@@ -12,8 +12,9 @@ use crate::protocol::{Conflict, Result};
 
 /// Outside `system/`, so that the second version is in no prompt.
 pub const CONFLICTS: &str = "conflicts";
+const JOURNAL: &str = "journal";
 /// Files to which both sides add lines.
-const LOGS: [&str; 3] = ["journal", LEDGER, INBOX];
+const LOGS: [&str; 3] = [JOURNAL, LEDGER, INBOX];
 
 impl Repo {
     /// A commit that has both in its history.
@@ -25,8 +26,11 @@ impl Repo {
             base => Some(base?),
         };
         let read = |commit| snapshot::of(&self.git, commit);
-        let (mut files, mut displaced) =
-            self.merge_files(&read(base)?, &read(Some(ours))?, &read(Some(theirs))?)?;
+        let (mut files, mut displaced) = self.merge_files(
+            base.map(|base| read(Some(base))).transpose()?.as_ref(),
+            &read(Some(ours))?,
+            &read(Some(theirs))?,
+        )?;
         // A file on one side may be a folder on the other.
         let folders: BTreeSet<_> =
             files.keys().flat_map(|path| path.ancestors().skip(1)).map(Path::to_owned).collect();
@@ -34,31 +38,59 @@ impl Repo {
         let keep = |(path, blob): (PathBuf, Blob)| {
             let copy = copy_of(&path, blob);
             files.insert(copy.clone(), blob);
-            Conflict { path: path.display().to_string(), copy: copy.display().to_string() }
+            Conflict { path: path.display().to_string(), copy: copy.display().to_string(), renamed: false }
         };
-        let conflicts = displaced.into_iter().map(keep).collect();
+        let mut conflicts: Vec<_> = displaced.into_iter().map(keep).collect();
+        if let Some(base) = base {
+            conflicts.extend(self.renamed_and_edited(base, ours, theirs)?);
+            conflicts.extend(self.renamed_and_edited(base, theirs, ours)?);
+        }
         let tree = snapshot::write(&self.git, &files)?;
         Ok((self.sign_own(&self.git, "Merge another device's changes", tree, &[ours, theirs])?, conflicts))
     }
 
-    /// The merged files, and their versions of those that could not be merged.
+    /// The files that `mover` has renamed while `editor` changed them. The merge keeps both names.
+    fn renamed_and_edited(&self, base: Oid, mover: Oid, editor: Oid) -> Result<Vec<Conflict>> {
+        let tree = |commit| self.git.find_commit(commit)?.tree();
+        let (base, editor) = (tree(base)?, tree(editor)?);
+        let mut moves = self.git.diff_tree_to_tree(Some(&base), Some(&tree(mover)?), None)?;
+        moves.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+        let conflict = |delta: git2::DiffDelta<'_>| {
+            let (old, new) = (delta.old_file().path()?, delta.new_file().path()?);
+            let is_edited = editor.get_path(old).ok()?.id() != delta.old_file().id();
+            is_edited.then(|| Conflict {
+                path: new.display().to_string(),
+                copy: old.display().to_string(),
+                renamed: true,
+            })
+        };
+        Ok(moves.deltas().filter(|delta| delta.status() == Delta::Renamed).filter_map(conflict).collect())
+    }
+
+    /// The merged files, and their versions of those that could not be merged. Histories that have nothing
+    /// in common have no `base`.
     fn merge_files(
         &self,
-        base: &Snapshot,
+        base: Option<&Snapshot>,
         ours: &Snapshot,
         theirs: &Snapshot,
     ) -> Result<(Snapshot, Snapshot)> {
         let (mut files, mut displaced) = (Snapshot::new(), Snapshot::new());
         for path in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
-            let kept = match [base, ours, theirs].map(|side| side.get(path).copied()) {
-                [base, ours, theirs] if base == theirs || ours == theirs => ours,
+            // The same line from two devices is two entries: two pills were taken.
+            let counts_each = base.is_some() && path.starts_with(JOURNAL);
+            let are_related = base.is_some();
+            let kept = match [base, Some(ours), Some(theirs)].map(|side| side?.get(path).copied()) {
+                [base, ours, theirs] if base == theirs || (ours == theirs && !counts_each) => ours,
                 [base, ours, theirs] if base == ours || path == Path::new(MANIFEST) => theirs,
-                [base, Some(ours), Some(theirs)] => {
-                    Some(self.merge_file(path, base, ours, theirs)?.unwrap_or_else(|| {
-                        displaced.insert(path.clone(), theirs);
-                        ours
-                    }))
-                }
+                [base, Some(ours), Some(theirs)] => Some(
+                    self.merge_file(path, [base, Some(ours), Some(theirs)], are_related)?
+                        .map(|id| Blob { id, ..ours })
+                        .unwrap_or_else(|| {
+                            displaced.insert(path.clone(), theirs);
+                            ours
+                        }),
+                ),
                 // A change outlives a deletion.
                 [_, ours, theirs] => ours.or(theirs),
             };
@@ -67,41 +99,66 @@ impl Repo {
         Ok((files, displaced))
     }
 
-    fn merge_file(&self, path: &Path, base: Option<Blob>, ours: Blob, theirs: Blob) -> Result<Option<Blob>> {
-        let sides = [self.content(base)?, self.content(Some(ours))?, self.content(Some(theirs))?];
-        let [old, one, other] = &sides;
-        let merged = if !ours.is_file() || !theirs.is_file() || sides.iter().any(|side| side.contains(&0)) {
-            None
-        } else if LOGS.iter().any(|folder| path.starts_with(folder))
-            || (base.is_some() && both_appended([old, one, other])?)
-        {
-            Some(union(old, one, other)?)
-        } else {
-            three_way([old, one, other], FileFavor::Normal)?
+    /// `None` if both changed the same lines.
+    fn merge_file(&self, path: &Path, versions: [Option<Blob>; 3], are_related: bool) -> Result<Option<Oid>> {
+        let sides = [self.content(versions[0])?, self.content(versions[1])?, self.content(versions[2])?];
+        let [old, ours, theirs] = &sides;
+        let is_log = LOGS.iter().any(|folder| path.starts_with(folder));
+        let is_text = versions[1..].iter().flatten().all(|blob| blob.is_file())
+            && !sides.iter().any(|side| side.contains(&0));
+        let merged = match appended([old, ours, theirs]) {
+            _ if !is_text => (ours == theirs).then(|| ours.clone()),
+            // What two copies of one log start with is not two entries.
+            _ if is_log && !are_related => Some(union(&common_start(ours, theirs), ours, theirs)?),
+            Some(both)
+                if is_log || (versions[0].is_some() && merged_header([old, ours, theirs])?.is_some()) =>
+            {
+                let header = merged_header([old, ours, theirs])?;
+                Some([header.unwrap_or_else(|| split(ours).0.to_vec()), both].concat())
+            }
+            _ if is_log => Some(union(old, ours, theirs)?),
+            _ => three_way([old, ours, theirs], FileFavor::Normal)?,
         };
-        Ok(merged.map(|content| self.git.blob(&content)).transpose()?.map(|id| Blob { id, ..ours }))
+        Ok(merged.map(|content| self.git.blob(&content)).transpose()?)
     }
 }
 
-/// Whether each side has only added lines at the end, and their frontmatter agrees.
-fn both_appended(sides: [&[u8]; 3]) -> Result<bool> {
-    let parts = sides.map(|side| side.split_at(frontmatter_length(side)));
-    let [old, ours, theirs] = parts.map(|(_, body)| body);
-    let has_grown =
-        old.last().is_none_or(|end| *end == b'\n') && ours.starts_with(old) && theirs.starts_with(old);
-    Ok(has_grown && three_way(parts.map(|(header, _)| header), FileFavor::Normal)?.is_some())
+/// If each side has only added to the end of the body: the body, with first our lines and then theirs.
+fn appended(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
+    let [old, ours, theirs] = sides.map(|side| split(side).1);
+    let ends_line = |text: &[u8]| text.last().is_none_or(|end| *end == b'\n');
+    let added = |new| {
+        let rest: &[u8] = <[u8]>::strip_prefix(new, old)?;
+        if ends_line(old) || rest.is_empty() {
+            Some(rest)
+        } else {
+            rest.strip_prefix(b"\n").or(rest.strip_prefix(b"\r\n"))
+        }
+    };
+    let more = added(ours).and(added(theirs))?;
+    let gap: &[u8] = if ends_line(ours) || more.is_empty() { b"" } else { b"\n" };
+    Some([ours, gap, more].concat())
+}
+
+fn common_start(a: &[u8], b: &[u8]) -> Vec<u8> {
+    let lines = |text| <[u8]>::split_inclusive(text, |byte| *byte == b'\n');
+    lines(a).zip(lines(b)).take_while(|(a, b)| a == b).flat_map(|(line, _)| line).copied().collect()
 }
 
 /// Keeps the lines of both. Frontmatter is merged apart, since a key must not come twice.
 pub fn union(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>> {
-    let parts = [base, ours, theirs].map(|side| side.split_at(frontmatter_length(side)));
-    let header = three_way(parts.map(|(header, _)| header), FileFavor::Normal)?;
-    let body = three_way(parts.map(|(_, body)| body), FileFavor::Union)?;
-    Ok([
-        header.unwrap_or_else(|| parts[1].0.to_vec()),
-        body.unwrap_or_else(|| [parts[1].1, parts[2].1].concat()),
-    ]
-    .concat())
+    let header = merged_header([base, ours, theirs])?.unwrap_or_else(|| split(ours).0.to_vec());
+    let bodies = [base, ours, theirs].map(|side| split(side).1);
+    Ok([header, three_way(bodies, FileFavor::Union)?.unwrap_or_else(|| bodies[1..].concat())].concat())
+}
+
+fn merged_header(sides: [&[u8]; 3]) -> Result<Option<Vec<u8>>> {
+    three_way(sides.map(|side| split(side).0), FileFavor::Normal)
+}
+
+/// The frontmatter, and the body.
+fn split(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(frontmatter_length(text))
 }
 
 /// With both its rules, however an editor saved them.
@@ -124,7 +181,13 @@ fn three_way(sides: [&[u8]; 3], favor: FileFavor) -> Result<Option<Vec<u8>>> {
     if sides.iter().all(|side| side.is_empty()) {
         return Ok(Some(Vec::new()));
     }
-    let merged = git2::merge_file(&base, &ours, &theirs, Some(MergeFileOptions::new().favor(favor)))?;
+    // In its usual style, git keeps a line that two additions share only once, which tears them apart.
+    let merged = git2::merge_file(
+        &base,
+        &ours,
+        &theirs,
+        Some(MergeFileOptions::new().favor(favor).style_diff3(true)),
+    )?;
     Ok(merged.is_automergeable().then(|| merged.content().to_vec()))
 }
 

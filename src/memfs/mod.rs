@@ -16,10 +16,12 @@ mod rewrite;
 mod rules;
 mod settle;
 mod snapshot;
+mod source;
 mod store;
 mod tend;
 mod trust;
 mod watch;
+mod withhold;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -33,6 +35,7 @@ pub use path::{MemPath, folder};
 pub use repo::{Author, Repo, Signer};
 pub use rules::{Edit, MAX_FILE_BYTES};
 pub use store::{INBOX, LEDGER, PRIVATE, Realm, Store};
+pub use withhold::in_old_private_folder;
 
 use crate::folder::Folder;
 use crate::nervous::{Event, Nerves};

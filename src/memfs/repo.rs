@@ -151,6 +151,7 @@ impl Repo {
 
     /// Commits these paths as they are in the work tree. Gives `None` if that changes nothing.
     pub fn commit(&mut self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
+        self.check_is_on_a_branch()?;
         let before = self.tip()?;
         let commit = self.write_commit(paths, summary, author)?;
         self.settled_at = self.settled_at.filter(|settled| *settled == before).map(|_| commit.or(before));

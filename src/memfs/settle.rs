@@ -14,11 +14,9 @@ use crate::protocol::{Error, Result};
 impl Repo {
     /// Commits what changed behind our back, as the owner's.
     pub fn settle(&mut self) -> Result<()> {
+        self.check_is_on_a_branch()?;
         if self.is_busy() {
-            return Err(Error::Conflict(format!(
-                "git is in the middle of something in {}; finish that first",
-                self.dir().display()
-            )));
+            return Err(self.busy());
         }
         self.finish_advance()?;
         self.commit_as_found(&self.uncommitted()?)?;
@@ -62,7 +60,28 @@ impl Repo {
 
     /// Whether the person's own git is in the middle of something here.
     pub fn is_busy(&self) -> bool {
-        self.git.state() != git2::RepositoryState::Clean || self.git.path().join("index.lock").exists()
+        self.check_is_on_a_branch().is_err() || self.git.path().join("index.lock").exists()
+    }
+
+    /// A commit on a detached HEAD, or in the middle of a rebase or a merge, is lost when the person goes back.
+    pub(super) fn check_is_on_a_branch(&self) -> Result<()> {
+        if self.git.state() != git2::RepositoryState::Clean {
+            return Err(self.busy());
+        }
+        if self.git.head_detached()? {
+            let dir = self.dir().display();
+            return Err(Error::Conflict(format!(
+                "git's HEAD is detached in {dir}, where a change would be lost, so none is made; run `git -C {dir} switch main`"
+            )));
+        }
+        Ok(())
+    }
+
+    fn busy(&self) -> Error {
+        Error::Conflict(format!(
+            "git is in the middle of something in {}; finish that first",
+            self.dir().display()
+        ))
     }
 
     /// The paths at which the work tree differs from the last commit.

@@ -123,8 +123,8 @@ impl Store {
         Ok(self.versions(folder)?.into_iter().map(|(path, _)| path).collect())
     }
 
-    /// Warnings of files that look like notes, and that their names or places keep out of memory. Skills may have any.
-    pub fn unseen_notes(&self) -> Result<Vec<String>> {
+    /// What keeps memory from being changed, and the notes whose names or places keep them out of it.
+    pub fn warnings(&self) -> Result<Vec<String>> {
         let is_note = |path: &str| {
             let has_ending =
                 ["md", "markdown", "txt"].iter().any(|end| disk::is_visible_with(path.as_ref(), end));
@@ -146,7 +146,10 @@ impl Store {
         let misplaced = misplaced.map(|(dir, place)| {
             format!("{} is not read; move its files to {}", dir.display(), place.display())
         });
-        Ok((!names.is_empty()).then_some(warning).into_iter().chain(misplaced).collect())
+        let stuck =
+            [&self.main, &self.private, &self.subconscious].map(|repo| repo.check_is_on_a_branch().err());
+        let stuck = stuck.into_iter().flatten().map(|error| error.to_string());
+        Ok((!names.is_empty()).then_some(warning).into_iter().chain(misplaced).chain(stuck).collect())
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<MemoryFile>> {
@@ -243,9 +246,10 @@ impl Store {
             Edit::Delete => "Delete",
         };
         let edit = &self.without_secrets(path, edit, old.as_deref().unwrap_or_default())?;
-        let new = rules::revise(path, old.as_deref(), edit, author)?.map(String::into_bytes);
+        let new = rules::revise(path, old.as_deref(), edit, author)?;
         let inner = self.holder(path).1;
         let repo = self.repo(Realm::of(path.as_str().as_ref()).0);
+        repo.check_is_on_a_branch()?;
         if !repo.holds(inner, old.as_deref())? {
             repo.commit_as_found(&[inner.into()])?;
         }
@@ -278,6 +282,7 @@ impl Store {
         self.adopt_outside_edits();
         let commit = &self.present_id(commit);
         let repo = self.repo_with(commit)?;
+        repo.check_is_on_a_branch()?;
         let (summary, files) = repo.without(commit)?;
         for (path, content) in &files {
             put(&repo.dir().join(path), content.as_deref())?;

@@ -33,6 +33,20 @@ pub struct Synced {
 pub struct Conflict {
     pub path: String,
     pub copy: String,
+    /// Instead, one renamed `copy` to `path` while the other changed it.
+    #[serde(default)]
+    pub renamed: bool,
+}
+
+impl std::fmt::Display for Conflict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { path, copy, renamed } = self;
+        if *renamed {
+            write!(f, "One device renamed {copy} to {path}, and the other changed it. Both files are kept.")
+        } else {
+            write!(f, "Both changed {path}. The other version is {copy}.")
+        }
+    }
 }
 
 /// The maker of commits that the owner has not accepted on this device.

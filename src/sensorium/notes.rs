@@ -86,7 +86,8 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
         "replace" => {
             (Edit::Write(replaced(&body, arguments.need("old")?, &cite(text)?).map_err(quoting)?), 1)
         }
-        _ => reworked(&body, &Document::parse_supplied(text).body, cite).map_err(quoting)?,
+        _ => reworked(&body, &Document::parse_supplied(text, &Document::default()).body, cite)
+            .map_err(quoting)?,
     };
     if let (Edit::Write(after), Some(said)) = (&edit, shift.time_of(source)) {
         spare_owners_lines(&path, &body, after, said, context).await?;

@@ -146,11 +146,8 @@ impl Service {
             (self.consciousness.status(&found).await, self.world.spending.read(|it| it.by_kind(today)).await);
         let (sync, left_behind) =
             (self.continuity.sync_health(&found).await, self.continuity.left_behind().await);
-        let unseen = found
-            .memory
-            .with(|store| store.unseen_notes())
-            .await
-            .unwrap_or_else(|error| vec![error.to_string()]);
+        let unseen =
+            found.memory.with(|store| store.warnings()).await.unwrap_or_else(|error| vec![error.to_string()]);
         Ok(Status {
             passes,
             tokens,

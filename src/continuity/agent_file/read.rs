@@ -196,10 +196,11 @@ fn add_messages(cradle: &mut Cradle, agent: &Value) -> Result<()> {
 
 /// A file of our own export stays as it is, unless its block was edited since.
 fn set(files: &mut Files, path: &MemPath, header: &Value, value: &str) -> Result<()> {
-    let mut document = Document::parse(&format!("---\n{header}\n---\n"));
-    document.body = text::normalize(value);
-    if files.get(path).is_none_or(|own| Document::parse(own).body.trim() != document.body.trim()) {
-        files.insert(path.clone(), document.render()?);
+    let body = text::normalize(value);
+    if files.get(path).is_none_or(|own| Document::parse(own).body.trim() != body.trim()) {
+        let header = serde_saphyr::to_string(header).map_err(invalid)?;
+        let end = if body.is_empty() || body.ends_with('\n') { "" } else { "\n" };
+        files.insert(path.clone(), format!("---\n{}\n---\n{body}{end}", header.trim_end()));
     }
     Ok(())
 }

@@ -42,10 +42,6 @@ pub fn bring(cradle: &mut Cradle, salvage: &mut Salvage<'_>, described: &Value) 
             }
         }
     }
-    let was_committed = !cradle.store.repo(Realm::Main).log(Some("erotic"), 1)?.is_empty();
-    if was_committed || new.keys().any(|path| path.starts_with(PRIVATE)) {
-        cradle.note("erotic/ is now private/, which is never synced. The old history of memory still holds it, and `memory sync` would push that.");
-    }
     add_blocks(&mut new, described);
     for (path, content) in new {
         if let Err(error) = cradle.put(&path, &content) {
@@ -70,6 +66,10 @@ fn uproot(cradle: &mut Cradle, realm: Realm, dir: &Path) -> Result<Files> {
     }
     let tree = cradle.store.repo(realm).dir().to_owned();
     let files = read_tree(if is_bare { &tree } else { dir }, &mut cradle.account.notes);
+    let had_private = cradle.store.withhold_private_history(realm)?;
+    if had_private || files.keys().any(|path| memfs::in_old_private_folder(path).is_some()) {
+        cradle.note("erotic/ is now private/. Neither its files nor their history are ever synced.");
+    }
     for path in disk::children(&tree)?.into_iter().filter(|path| !path.ends_with(".git")) {
         if path.is_dir() && !path.is_symlink() {
             std::fs::remove_dir_all(path)?;
@@ -85,7 +85,7 @@ fn place(new: &mut Files, from: Realm, old: &Path, content: Vec<u8>) {
         // It is counted anew.
         "system/dynamic/energy-balance.md" => return,
         "subconscious/ledger.md" => Path::new(LEDGER).join("notes.md"),
-        _ if let Ok(rest) = old.strip_prefix("erotic") => Path::new(PRIVATE).join(rest),
+        _ if let Some(rest) = memfs::in_old_private_folder(old) => Path::new(PRIVATE).join(rest),
         _ if let Ok(rest) = old.strip_prefix("system/dynamic") => Path::new("reference").join(rest),
         // The subconscious had a whole memory of its own.
         _ if from == Realm::Subconscious && Realm::of(old).0 != from => {
