@@ -7,7 +7,8 @@
      by their glyphs, key or commit; after_forget (b), to replace a history that holds what was forgotten.
      The result has remote (s); received, sent, forgot and may_remain (b), the last if a forgotten
      phrase could not be made out; conflicts (aa{sv}), each with a path and
-     a copy (s); and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
+     a copy (s), and renamed (b) if one device renamed the copy to the path while the other changed it;
+     and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
      key (s), or of "unsigned" with commit and author (s).
      -->
     <method name="Sync">
@@ -17,7 +18,8 @@
     </method>
     <!--
      Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
-     and a count (x); within (as), longer words that hold it; and unreached (as), where copies would stay.
+     and a count (x); within (as), longer words that hold it, and stay; unsearched (as), files that
+     cannot be searched; and unreached (as), where else copies would stay.
      -->
     <method name="Find">
       <arg name="phrase" type="s" direction="in"/>
@@ -29,6 +31,23 @@
     <method name="Forget">
       <arg name="phrase" type="s" direction="in"/>
       <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     As Forget, and with the phrase goes each "line" that holds it, or each "file" of memory.
+     -->
+    <method name="ForgetWhole">
+      <arg name="phrase" type="s" direction="in"/>
+      <arg name="extent" type="s" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     Stops every turn, and removes a conversation for good, with the work that it handed on.
+     It is named by its id, or the end of that. Returns the whole id.
+     -->
+    <method name="DeleteConversation">
+      <arg name="agent" type="s" direction="in"/>
+      <arg name="conversation" type="s" direction="in"/>
+      <arg type="s" direction="out"/>
     </method>
     <!--
      Writes an agent to a file, in the format "archive" or "af". Returns notes on what that leaves out.

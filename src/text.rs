@@ -6,6 +6,9 @@ use std::io;
 
 use encoding_rs::UTF_8;
 
+/// Starts a note's description if nobody stated one, and it is a copy of the note's first line.
+pub const FIRST_LINE: &str = "Its first line: ";
+
 /// A file's text: UTF-8, or the UTF-16 that a byte-order mark names.
 pub fn decode(bytes: &[u8]) -> io::Result<String> {
     match UTF_8.decode(bytes) {
@@ -38,6 +41,16 @@ pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
 /// What an editor saved, without a byte-order mark and with Unix line ends.
 pub fn normalize(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
+}
+
+/// How many bytes a file's frontmatter takes, with both its rules, however an editor saved them.
+pub fn frontmatter_length(text: &[u8]) -> usize {
+    let is_rule =
+        |line: &[u8]| String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end() == "---";
+    let lines: Vec<_> = text.split_inclusive(|byte| *byte == b'\n').collect();
+    let is_end = |(index, line): &(usize, &&[u8])| *index > 0 && is_rule(line) && line.ends_with(b"\n");
+    let end = lines.iter().enumerate().find(is_end).filter(|_| is_rule(lines[0]));
+    end.map_or(0, |(index, _)| lines[..=index].iter().map(|line| line.len()).sum())
 }
 
 /// An ending for a parser's complaint, if the line has a character that only looks right.
@@ -196,6 +209,14 @@ mod tests {
     fn clip_keeps_both_ends_and_whole_characters() {
         assert_eq!(clip("ééééé", 5), "é\n[… 6 bytes left out …]\né");
         assert_eq!(clip("short", 5), "short");
+    }
+
+    #[test]
+    fn frontmatter_is_found_with_a_bom_and_crlf() {
+        for header in ["---\na: b\n---\n", "\u{feff}--- \r\na: b\r\n---\r\n"] {
+            assert_eq!(frontmatter_length(format!("{header}Body\n---\n").as_bytes()), header.len());
+        }
+        assert_eq!([&b""[..], b"Body\n---\n", b"---\nBody\n"].map(frontmatter_length), [0; 3]);
     }
 
     #[test]

@@ -48,6 +48,10 @@ impl Backlog {
         self.turns.drain(..self.turns.len().saturating_sub(MOST_TURNS));
     }
 
+    pub fn drop_conversations(&mut self, ids: &[String]) {
+        self.turns.retain(|ended| !ids.contains(&ended.conversation));
+    }
+
     pub fn unread_by(&self, pass: Pass) -> Vec<Ended> {
         self.turns.iter().filter(|ended| ended.unread_by.contains(&pass)).cloned().collect()
     }

@@ -81,6 +81,29 @@ impl Agent {
         }
     }
 
+    /// The errands that this agent has run for a conversation, which has these entries.
+    pub async fn errands_of(&self, conversation: &str, entries: Vec<Entry>) -> Result<Vec<String>> {
+        let conversation = conversation.to_owned();
+        self.with_conversations(move |all| Ok(all.errands_of(&conversation, &entries)?)).await
+    }
+
+    /// The caller has stopped every turn.
+    pub async fn remove_conversations(&self, ids: Vec<String>) -> Result<()> {
+        self.labels.try_change(|all| all.retain(|id, _| !ids.contains(id))).await.1?;
+        self.backlog.try_change(|backlog| backlog.drop_conversations(&ids)).await.1?;
+        *self.familiar.locked() = None;
+        let world = self.world.clone();
+        self.with_conversations(move |all| {
+            world.recall.clear()?;
+            ids.iter().try_for_each(|id| all.remove(id))?;
+            // A search may have filled it again meanwhile.
+            Ok(world.recall.clear()?)
+        })
+        .await?;
+        self.announce();
+        Ok(())
+    }
+
     /// Gives the new conversation's id. The current one stays as it is.
     pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
         let (now, mask) = (self.world.clock.now().timestamp(), self.world.reach.mask.clone());
@@ -223,7 +246,7 @@ impl Agent {
         .await?)
     }
 
-    pub(super) async fn find_conversation(&self, wanted: &str) -> Result<Option<String>> {
+    pub async fn find_conversation(&self, wanted: &str) -> Result<Option<String>> {
         let wanted = wanted.to_owned();
         self.with_conversations(move |all| all.find(&wanted)).await
     }

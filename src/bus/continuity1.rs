@@ -6,7 +6,7 @@ use zbus::{ObjectServer, interface};
 
 use super::{Dict, Error, Seat, announce, without_nul};
 use crate::continuity::Selection;
-use crate::protocol::{Arrived, Findings, SyncOptions, Synced};
+use crate::protocol::{Arrived, Extent, Findings, SyncOptions, Synced, from_wire_name};
 use crate::service::Service;
 use crate::sync::blocking;
 
@@ -30,14 +30,26 @@ impl Continuity1 {
     }
 
     /// Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
-    /// and a count (x); within (as), longer words that hold it; and unreached (as), where copies would stay.
+    /// and a count (x); within (as), longer words that hold it, and stay; unsearched (as), files that
+    /// cannot be searched; and unreached (as), where else copies would stay.
     async fn find(&self, phrase: &str) -> Result<Dict<Findings>, Error> {
         Ok(Dict(self.0.continuity.find(phrase).await?))
     }
 
     /// Stops every turn, and removes a phrase for good. The result is as for Find.
     async fn forget(&self, phrase: &str) -> Result<Dict<Findings>, Error> {
-        Ok(Dict(self.0.continuity.forget(phrase).await?))
+        Ok(Dict(self.0.continuity.forget(phrase, Extent::Phrase).await?))
+    }
+
+    /// As Forget, and with the phrase goes each "line" that holds it, or each "file" of memory.
+    async fn forget_whole(&self, phrase: &str, extent: &str) -> Result<Dict<Findings>, Error> {
+        Ok(Dict(self.0.continuity.forget(phrase, from_wire_name(extent)?).await?))
+    }
+
+    /// Stops every turn, and removes a conversation for good, with the work that it handed on.
+    /// It is named by its id, or the end of that. Returns the whole id.
+    async fn delete_conversation(&self, agent: &str, conversation: &str) -> Result<String, Error> {
+        Ok(self.0.continuity.delete_conversation(&*self.0.agents.find(agent)?, conversation).await?)
     }
 
     /// Writes an agent to a file, in the format "archive" or "af". Returns notes on what that leaves out.

@@ -1,4 +1,4 @@
-//! `memory sync`, `memory forget`, and `agent import`, `export` and `clone`.
+//! `memory sync`, and `agent import`, `export` and `clone`.
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
@@ -13,7 +13,7 @@ use super::output::{self, Reported, table};
 use crate::bus::{Continuity1Proxy, Dict};
 use crate::continuity::MAY_REMAIN;
 use crate::disk::{self, At};
-use crate::protocol::{Arrived, Findings, SyncOptions, Synced};
+use crate::protocol::{Arrived, SyncOptions, Synced};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -75,48 +75,6 @@ fn describe_sync(synced: &Synced) -> String {
     lines.extend(synced.conflicts.iter().map(ToString::to_string));
     lines.extend(synced.may_remain.then(|| MAY_REMAIN.into()));
     lines.join("\n")
-}
-
-pub async fn forget(client: &Client, phrase: &str, yes: bool) -> Result<()> {
-    let (continuity, asker) = (client.root::<Continuity1Proxy<'_>>().await?, Asker::new(client.output.json));
-    if !yes {
-        let findings = continuity.find(phrase).await?.0;
-        client.output.show(&findings, |it| {
-            if it.found.is_empty() { format!("It is nowhere.\n{}", unreached(it)) } else { found(client, it) }
-        })?;
-        if findings.found.is_empty() {
-            return Ok(());
-        }
-        if !asker.is_interactive() {
-            bail!("nothing was removed; add --yes to forget it for good");
-        }
-        ensure!(asker.confirm("Forget it for good? This cannot be undone.", false)?, "nothing was removed");
-    }
-    client.output.show(&continuity.forget(phrase).await?.0, |findings| match findings.found.len() {
-        0 => format!("It is nowhere.\n{}", unreached(findings)),
-        _ if yes => format!("{}\n\nIt is forgotten there.\n{}", found(client, findings), unreached(findings)),
-        _ => format!("It is forgotten.\n{}", unreached(findings)),
-    })
-}
-
-fn found(client: &Client, findings: &Findings) -> String {
-    let short = |place: &str| {
-        Path::new(place).strip_prefix(client.folder.root()).unwrap_or(place.as_ref()).display().to_string()
-    };
-    let lines =
-        findings.found.iter().map(|it| format!("{} ({}×)\n  {}", short(&it.place), it.count, it.sample));
-    let within = Some(&findings.within).filter(|words| !words.is_empty());
-    let warning =
-        within.map(|words| format!("\nThese other words lose it too: {}", crate::text::list(words)));
-    lines.chain(warning).collect::<Vec<_>>().join("\n")
-}
-
-fn unreached(findings: &Findings) -> String {
-    ["Copies may be left in:".to_owned()]
-        .into_iter()
-        .chain(findings.unreached.iter().map(|it| format!("- {it}")))
-        .collect::<Vec<_>>()
-        .join("\n")
 }
 
 pub async fn import(client: &Client, path: &Path) -> Result<()> {

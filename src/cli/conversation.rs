@@ -1,13 +1,22 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::client::Client;
-use super::output::{local_time, short_id, table};
+use super::init::Asker;
+use super::output::{inert, local_time, short_id, table};
 use super::talk::{call_line, ending_line, result_line, thought_lines};
-use crate::bus::{Agent1Proxy, Dict, HistoryOptions};
-use crate::protocol::{Entry, Kind, Object};
+use crate::bus::{Agent1Proxy, Continuity1Proxy, Dict, HistoryOptions};
+use crate::protocol::{Entry, Kind, Object, is_named};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Remove a conversation for good; what the agent has noted from it stays in memory
+    Delete {
+        /// Its id, or the end of it
+        id: String,
+        /// Do not ask first, as at a terminal it does
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Make a conversation of JSON lines of {role, content, name?, time?}
     Import { file: std::path::PathBuf },
     /// List conversations, the latest first
@@ -22,6 +31,7 @@ pub enum Command {
 pub async fn run(client: &Client, command: Command) -> Result<()> {
     let agent = client.agent(None).await?;
     match command {
+        Command::Delete { id, yes } => delete(client, &id, yes).await,
         Command::Import { file } => {
             let messages: Vec<_> = super::import::read(&file)?.into_iter().map(Dict).collect();
             let count = messages.len();
@@ -57,6 +67,23 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             })
         }
     }
+}
+
+async fn delete(client: &Client, wanted: &str, yes: bool) -> Result<()> {
+    let asker = Asker::new(yes || client.output.json);
+    if asker.is_interactive() {
+        let all = client.agent(None).await?.list_conversations().await?;
+        let title = all.iter().find(|info| is_named(&info.0.id, wanted)).map_or(wanted, |info| &info.0.title);
+        let question = format!("Delete \"{}\" for good? This cannot be undone.", inert(title));
+        ensure!(asker.confirm(&question, false)?, "nothing was removed");
+    }
+    let id = client.root::<Continuity1Proxy<'_>>().await?.delete_conversation(&client.agent, wanted).await?;
+    client.output.show(&serde_json::json!({"id": id}), |_| {
+        format!(
+            "Deleted {}. What the agent has noted from it is still in memory; see `memory log`.",
+            short_id(&id)
+        )
+    })
 }
 
 async fn whole(agent: &Agent1Proxy<'_>, mut conversation: String) -> Result<Vec<Object>> {

@@ -2,8 +2,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::client::Client;
-use super::continuity;
 use super::output::{local_time, table, warn};
+use super::{continuity, forget};
 use crate::bus::Memory1Proxy;
 use crate::memfs::MemPath;
 
@@ -32,12 +32,7 @@ pub enum Command {
     /// Exchange memory with other devices, through a git remote
     Sync(continuity::Sync),
     /// Remove a phrase for good, from every agent's memory, history and conversations
-    Forget {
-        phrase: String,
-        /// Do not ask first
-        #[arg(long, short)]
-        yes: bool,
-    },
+    Forget(forget::Forget),
     /// Show who changed what
     Log {
         path: Option<String>,
@@ -57,7 +52,7 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
         Command::Append { path, .. } => ("Added to", memory.append(&path, input).await?, path),
         Command::Delete { path } => ("Deleted", memory.delete(&path).await?, path),
         Command::Sync(options) => return continuity::sync(client, options).await,
-        Command::Forget { phrase, yes } => return continuity::forget(client, &phrase, yes).await,
+        Command::Forget(options) => return forget::run(client, options).await,
         Command::Diff { commit } => {
             let commit = or_last(&memory, commit).await?;
             let diff = memory.diff(commit.clone()).await?;

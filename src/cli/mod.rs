@@ -11,6 +11,7 @@ mod continuity;
 mod conversation;
 mod doctor;
 mod events;
+mod forget;
 mod import;
 mod inbox;
 mod init;

@@ -1,6 +1,6 @@
 //! `remind` and `schedule`.
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use serde_json::Value;
 
 use super::client::Client;
@@ -63,7 +63,7 @@ pub enum Command {
 
 pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) -> Result<()> {
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
-    let (when, text) = part_time(when, &text);
+    let (when, text) = part_time(when, &text).map_err(Error::msg)?;
     let outcome = schedules.remind(when, text, Dict(RemindOptions { until_done })).await?;
     show(client, &outcome.0.into(), receipt)
 }
@@ -87,7 +87,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             format!("Cancelled: {}", field(job, "text"))
         }),
         Command::Heartbeat { when, prompt } => {
-            let (when, prompt) = part_time(when, &prompt);
+            let (when, prompt) = part_time(when, &prompt).map_err(Error::msg)?;
             show(client, &schedules.add_heartbeat(when, prompt).await?.0.into(), receipt)
         }
         Command::Rule { when, calls, until } => show(

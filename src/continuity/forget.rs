@@ -5,24 +5,19 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::sweep::{self, Inventory};
+use super::sweep::{self, Inventory, Survey};
 use super::{Continuity, migrate, remote};
 use crate::agent::{Agent, Silence};
+use crate::config::Settings;
 use crate::memfs::{Realm, Repo};
-use crate::protocol::{Finding, Findings, Result};
+use crate::protocol::{Extent, Finding, Findings, Result};
 use crate::scrub::Scrub;
 use crate::sync::blocking;
 
-const BEYOND_REACH: &str = "exports, backups, files that the agent wrote elsewhere, your shell's history, \
+const BEYOND_REACH: &str = "pictures and recordings, exports, backups, files that the agent wrote elsewhere, your shell's history, \
     windows that are open, and whatever your model's provider keeps";
 
-/// Blocks on the disk.
-fn longer_words(found: &[Finding], scrub: &Scrub) -> Vec<String> {
-    let texts = found.iter().filter_map(|it| std::fs::read_to_string(&it.place).ok());
-    // In JSON, a line end would seem to begin the next word.
-    let words = texts.flat_map(|text| scrub.longer_words(&text.replace("\\n", " ")));
-    words.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
-}
+const NOT_TEXT: &str = "it is not text, or is in an encoding that cannot be told";
 
 impl Continuity {
     /// What `forget` would change.
@@ -31,46 +26,46 @@ impl Continuity {
         self.survey(&scrub).await
     }
 
-    pub async fn forget(&self, phrase: &str) -> Result<Findings> {
-        let (scrub, _busy) = (Scrub::of(phrase)?, self.busy.lock().await);
+    pub async fn forget(&self, phrase: &str, extent: Extent) -> Result<Findings> {
+        let (scrub, _busy) = (Scrub::of(phrase)?.with(extent), self.busy.lock().await);
         let agents = self.roster.all();
         let _silence = hush(&agents).await;
         let mut findings = self.survey(&scrub).await?;
         self.erase(&scrub, &[]).await?;
-        let left = self.survey(&scrub).await?.found.into_iter().map(|finding| finding.place);
-        findings.unreached.splice(..0, left);
+        let after = self.survey(&scrub).await?;
+        let left = after.found.into_iter().map(|finding| format!("{}, which still holds it", finding.place));
+        findings.unsearched = left.chain(after.unsearched).collect();
+        findings.unreached = after.unreached;
         tracing::info!("forgot a phrase in {} places", findings.found.len());
         Ok(findings)
     }
 
     async fn survey(&self, scrub: &Scrub) -> Result<Findings> {
         let (settings, wanted) = (self.world.settings(), scrub.clone());
-        let (mut findings, repositories) = blocking(move || {
-            let (ours, theirs) = Inventory::take(&settings)?;
-            let find = |file: &PathBuf| sweep::find(file, &wanted).transpose();
-            let found: Vec<_> = ours.files.iter().filter_map(find).collect::<std::io::Result<_>>()?;
-            let within = longer_words(&found, &wanted);
-            let own = theirs
-                .iter()
-                .filter_map(find)
-                .flatten()
-                .map(|it| format!("{}, which is yours to edit", it.place));
-            let old = migrate::old_folders(&settings.environment)
-                .into_iter()
-                .map(|dir| format!("the old folder {}", dir.display()));
-            Result::Ok((Findings { found, within, unreached: own.chain(old).collect() }, ours.repositories))
-        })
-        .await?;
+        let (mut findings, repositories) = blocking(move || survey_files(&settings, &wanted)).await?;
         for dir in repositories {
             let wanted = scrub.clone();
-            let (samples, url) =
+            let (history, url) =
                 self.with_repository(&dir, move |repo| Ok((repo.find(&wanted)?, repo.remote()))).await?;
-            let (place, count) = (dir.join(".git").display().to_string(), samples.len());
-            findings.found.extend(samples.into_iter().next().map(|sample| Finding { place, count, sample }));
+            let (place, count) = (dir.join(".git").display().to_string(), history.samples.len());
+            findings.found.extend(history.samples.into_iter().next().map(|sample| Finding {
+                place,
+                count,
+                sample,
+            }));
+            let documents = history.unsearched.iter().filter(|name| !sweep::is_media(name.as_ref()));
+            findings
+                .unsearched
+                .extend(documents.map(|name| format!("{name}, in {}: {NOT_TEXT}", dir.display())));
             findings.unreached.extend(url.map(|url| {
                 format!("{} and your other devices, until `memory sync --after-forget`; a server may keep old objects after that", remote::public(&url))
             }));
         }
+        let names = self.roster.all().into_iter().map(|agent| agent.profile().name);
+        let named = names.filter(|name| scrub.finds(name.as_bytes()));
+        findings.unreached.extend(
+            named.map(|name| format!("the name of the agent {name}, which `agent set --rename` changes")),
+        );
         findings.unreached.push(BEYOND_REACH.into());
         Ok(findings)
     }
@@ -124,6 +119,24 @@ impl Continuity {
         let (dir, signer) = (dir.clone(), self.roster.default_agent().memory.signer().clone());
         blocking(move || work(&mut Repo::open(&dir, signer)?)).await
     }
+}
+
+/// Also gives the repositories, whose histories are yet to be looked at. Blocks on the disk.
+fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<PathBuf>)> {
+    let (ours, theirs) = Inventory::take(settings)?;
+    let Survey { found, within, mut unsearched } = sweep::survey(&ours.files, scrub)?;
+    let media =
+        unsearched.extract_if(.., |file| sweep::is_media(file)).map(|file| file.display().to_string());
+    let mut unreached: Vec<_> = media.collect();
+    // A file in a work tree is named with its history.
+    unsearched.retain(|file| ours.repositories.iter().all(|dir| !file.starts_with(dir)));
+    let unsearched = unsearched.iter().map(|file| format!("{}: {NOT_TEXT}", file.display())).collect();
+    let own =
+        theirs.chunks(1).filter_map(|file| sweep::survey(file, scrub).ok()).flat_map(|survey| survey.found);
+    unreached.extend(own.map(|finding| format!("{}, which holds it and is yours to edit", finding.place)));
+    let old = migrate::old_folders(&settings.environment);
+    unreached.extend(old.iter().map(|dir| format!("the old folder {}", dir.display())));
+    Ok((Findings { found, within: within.into_iter().collect(), unsearched, unreached }, ours.repositories))
 }
 
 pub async fn hush(agents: &[Arc<Agent>]) -> Vec<Silence<'_>> {

@@ -5,6 +5,7 @@ mod archive;
 mod arrive;
 mod auto_push;
 mod cradle;
+mod delete;
 pub mod foreign;
 mod forget;
 pub mod migrate;

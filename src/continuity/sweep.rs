@@ -1,28 +1,45 @@
 //! The data folder's plain files, as forgetting sees them. Every function blocks on the disk.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use serde_json::Value;
+
 use crate::config::Settings;
 use crate::disk::{self, At};
+use crate::memfs::Document;
 use crate::protocol::Finding;
-use crate::scrub::Scrub;
+use crate::schedule::HELD;
+use crate::scrub::{Scrub, is_our_name};
+use crate::text;
 
 /// What the service fills by itself. The rest of the folder is the owner's.
-const OURS: [&str; 7] =
-    ["agents", "subconscious-agents", "events", "state", "trash", "arriving", "set-aside"];
+const OURS: [&str; 6] = ["agents", "subconscious-agents", "state", "trash", "arriving", "set-aside"];
 /// The owner's decisions, which must not change by themselves.
 const DECISIONS: [&str; 2] = ["grants.json", "app-tokens.json"];
 
-/// Keys and ids, in which anything short may stand by chance.
-const WORDLESS: [&str; 6] = [
+/// These hold keys, ids and words of ours, among which anything short may stand by chance.
+const WORDLESS: [&str; 15] = [
     "seed/private.key",
     "seed/public.key",
     "state/default-agent",
     "state/lock",
+    "state/service.lock",
+    "state/atmosphere.json",
+    "state/atmosphere.css",
+    "state/atmosphere.gtk.css",
+    "state/spending.json",
+    "state/quiet.json",
     "current-conversation",
+    "record-format",
     "backlog.json",
+    "memory/.agent.json",
+    "system/dynamic",
 ];
+/// What these show or say is no text, so they are not expected to be searched.
+const MEDIA: [&str; 14] =
+    ["png", "jpg", "jpeg", "gif", "webp", "avif", "heic", "ico", "mp3", "ogg", "opus", "wav", "flac", "mp4"];
 
 #[derive(Default)]
 pub struct Inventory {
@@ -44,7 +61,14 @@ impl Inventory {
         tops.sort();
         tops.dedup();
         tops.iter().try_for_each(|top| ours.add(top))?;
-        tops.extend([folder.models(), folder.server().to_owned(), settings.log_dir()]);
+        // The event log holds only ids.
+        tops.extend([
+            folder.events(),
+            folder.root().join("format"),
+            folder.models(),
+            folder.server().to_owned(),
+            settings.log_dir(),
+        ]);
         disk::children(folder.root())?
             .iter()
             .filter(|path| !tops.contains(path))
@@ -56,8 +80,11 @@ impl Inventory {
     }
 
     fn add(&mut self, path: &Path) -> io::Result<()> {
+        if is_wordless(path) {
+            return Ok(());
+        }
         if path.is_file() {
-            self.files.extend(WORDLESS.iter().all(|name| !path.ends_with(name)).then(|| path.to_owned()));
+            self.files.push(path.to_owned());
         } else if path.ends_with(".git") {
             self.repositories.extend(path.parent().map(Path::to_owned));
         } else {
@@ -71,32 +98,50 @@ impl Inventory {
     }
 }
 
-pub fn find(file: &Path, scrub: &Scrub) -> io::Result<Option<Finding>> {
-    let old = disk::optional(fs::read(file)).at(file)?.unwrap_or_default();
-    let name = file.file_name().unwrap_or_default().as_encoded_bytes();
-    let new = without(file, &old, scrub);
-    let wide = scrub.sample_utf16(&old);
-    let count = new.map_or(usize::from(wide.is_some()), |new| marks(&new).saturating_sub(marks(&old)).max(1))
-        + usize::from(renamed(file, scrub).is_some());
-    let sample = || scrub.sample(&old).or(wide).or_else(|| scrub.sample(name)).unwrap_or_default();
-    Ok((count > 0).then(|| Finding { place: file.display().to_string(), count, sample: sample() }))
+fn is_wordless(path: &Path) -> bool {
+    WORDLESS.iter().any(|name| path.ends_with(name)) || disk::is_visible_with(path, "blobs")
 }
 
-fn marks(text: &[u8]) -> usize {
-    memchr::memmem::find_iter(text, crate::scrub::MARK).count()
+pub fn is_media(name: &Path) -> bool {
+    MEDIA.iter().any(|ending| disk::is_visible_with(name, ending))
+}
+
+/// What some files hold of a phrase.
+#[derive(Default)]
+pub struct Survey {
+    pub found: Vec<Finding>,
+    /// Longer words that hold it.
+    pub within: BTreeSet<String>,
+    /// Those whose text cannot be searched.
+    pub unsearched: Vec<PathBuf>,
+}
+
+pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
+    let mut survey = Survey::default();
+    for file in files {
+        let old = disk::optional(fs::read(file)).at(file)?.unwrap_or_default();
+        let is_json = ["json", "jsonl"].iter().any(|ending| disk::is_visible_with(file, ending));
+        if !scrub.can_search(&old) {
+            survey.unsearched.push(file.clone());
+        } else if let (Ok(text), false) = (str::from_utf8(&old), is_json) {
+            survey.within.extend(scrub.longer_words(text));
+        }
+        let in_text =
+            without(file, &old, scrub).map(|new| scrub.count(&old).saturating_sub(scrub.count(&new)).max(1));
+        let count = in_text.unwrap_or(0) + usize::from(renamed(file, scrub).is_some());
+        if count > 0 {
+            let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+            let sample = scrub.sample(&old).or_else(|| scrub.sample(name)).unwrap_or_default();
+            survey.found.push(Finding { place: file.display().to_string(), count, sample });
+        }
+    }
+    Ok(survey)
 }
 
 pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> {
     let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
     match without(file, &old, scrub) {
         None => {}
-        // As in its history: a mark would ruin a picture.
-        Some(_)
-            if old.contains(&0)
-                && file
-                    .ancestors()
-                    .take_while(|dir| *dir != settings.folder.root())
-                    .any(|dir| dir.join(".git").exists()) => {}
         // An undo must put back exactly what was there, or nothing.
         Some(_) if file.starts_with(settings.folder.state("undo")) => disk::remove(file)?,
         // The log is open.
@@ -117,7 +162,8 @@ pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> 
 /// Only a schedule is named by someone's words, and what an editor leaves beside a note.
 fn renamed(file: &Path, scrub: &Scrub) -> Option<PathBuf> {
     let (stem, rest) = file.file_name()?.to_str()?.split_once(".md")?;
-    let mut new = Some(scrub.text(stem)).filter(|new| new != stem)?;
+    let mut new =
+        Some(scrub.text(stem)).filter(|new| new != stem && !is_our_name(format!("{stem}.md").as_bytes()))?;
     while file.with_file_name(format!("{new}.md{rest}")).exists() {
         new.push('_');
     }
@@ -126,21 +172,43 @@ fn renamed(file: &Path, scrub: &Scrub) -> Option<PathBuf> {
 
 /// The file's content without the phrases, if that differs.
 fn without(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
-    if !scrub.finds(old) {
-        return None;
-    }
+    let lines = || old.split_inclusive(|byte| *byte == b'\n');
     let new = match file.extension().and_then(|extension| extension.to_str()) {
         Some("json") => scrub.json_text(old, true).into_owned(),
-        Some("jsonl") => old
-            .split_inclusive(|byte| *byte == b'\n')
-            .flat_map(|line| scrub.json_text(line, false).into_owned())
-            .collect(),
-        // Its frontmatter says when, and a year or a weekday may be the phrase.
-        Some("md") if file.iter().rev().take(3).any(|part| part == "schedules") => {
-            let (header, text) = old.split_at(crate::memfs::frontmatter_length(old));
-            [header, &scrub.bytes(text)].concat()
+        // A crash can leave NULs in a line, which must not make the file count as binary.
+        Some("jsonl" | "torn") => {
+            lines().flat_map(|line| scrub.json_text(line, false).into_owned()).collect()
         }
-        _ => scrub.bytes(old).into_owned(),
+        Some("md") if is_schedule(file) => schedule_without(old, scrub),
+        _ => scrub.note(old).into_owned(),
     };
     (new != old).then_some(new)
+}
+
+fn is_schedule(file: &Path) -> bool {
+    let dir = file.parent().map(|dir| if dir.ends_with(HELD) { dir.parent().unwrap_or(dir) } else { dir });
+    dir.is_some_and(|dir| dir.ends_with("schedules") && dir.with_file_name("seed").exists())
+}
+
+/// Its frontmatter says when, and a year or a weekday may be the phrase. So may the method of a call.
+fn schedule_without(old: &[u8], scrub: &Scrub) -> Vec<u8> {
+    let Ok(source) = text::decode(old) else { return scrub.note(old).into_owned() };
+    let (header, body) = source.split_at(text::frontmatter_length(source.as_bytes()));
+    let holds_calls =
+        Document::parse(&source).text("kind").is_some_and(|kind| ["rule", "undo"].contains(&kind.trim()));
+    let call = |line: &str| {
+        let (method, arguments) = line.split_at(line.find('{').unwrap_or(line.len()));
+        let Ok(before) = serde_json::from_str::<Value>(arguments) else {
+            return format!("{method}{}", scrub.text(arguments));
+        };
+        let mut after = before.clone();
+        scrub.arguments(&mut after);
+        if after == before { line.to_owned() } else { format!("{method}{after}\n") }
+    };
+    let body: String = if holds_calls {
+        body.split_inclusive('\n').map(call).collect()
+    } else {
+        String::from_utf8_lossy(&scrub.prose(body.as_bytes())).into_owned()
+    };
+    text::encode_like(old, &format!("{header}{body}"))
 }

@@ -9,8 +9,6 @@ use crate::protocol::Object;
 use crate::text;
 
 const DESCRIPTION_LENGTH: usize = 100;
-/// Marks a description that nobody stated. It counts as none, since an editor may have changed that line since.
-pub const DERIVED: &str = "Its first line: ";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Document {
@@ -91,8 +89,10 @@ impl Document {
         tags.into_iter().filter(|tag| !tag.is_empty()).collect()
     }
 
+    /// A description that nobody stated counts as none, since an editor may have changed that line since.
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.find(key).filter(|value| key != "description" || !scalar(value).starts_with(DERIVED.trim_end()))
+        self.find(key)
+            .filter(|value| key != "description" || !scalar(value).starts_with(text::FIRST_LINE.trim_end()))
     }
 
     fn find(&self, key: &str) -> Option<&Value> {

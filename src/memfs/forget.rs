@@ -1,18 +1,18 @@
 //! Takes a phrase out of a repository: out of its history, and then out of what git keeps beside that.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git2::{ObjectType, Oid, Repository};
+use git2::{ObjectType, Oid, Repository, TreeEntry};
 
 use super::advance::Behind;
-use super::recover;
 use super::repo::Repo;
 use super::rewrite::{self, EPOCH_TRAILER, Rewriter};
+use super::{INBOX, LEDGER, MANIFEST, recover, snapshot};
 use crate::disk::{self, At};
-use crate::protocol::Result;
-use crate::scrub::Scrub;
+use crate::protocol::{Extent, Result};
+use crate::scrub::{Scrub, is_our_name};
 
 /// What in `.git` names or quotes commits that are gone.
 const MEMENTOS: [&str; 10] = [
@@ -28,39 +28,86 @@ const MEMENTOS: [&str; 10] = [
     "objects/info",
 ];
 
+pub struct InHistory {
+    /// One from each object that holds a phrase.
+    pub samples: Vec<String>,
+    /// The names of the files whose text cannot be searched, in any version.
+    pub unsearched: BTreeSet<String>,
+}
+
 impl Repo {
-    /// A sample from each object that holds a phrase, whether any branch leads to it or not.
-    pub fn find(&self, scrub: &Scrub) -> Result<Vec<String>> {
-        let (objects, mut ids) = (self.git.odb()?, std::collections::BTreeSet::new());
+    /// Looks at each object, whether any branch leads to it or not.
+    pub fn find(&self, scrub: &Scrub) -> Result<InHistory> {
+        let (objects, mut ids) = (self.git.odb()?, BTreeSet::new());
         objects.foreach(|id| {
             ids.insert(*id);
             true
         })?;
-        let sample = |id: Oid| {
-            let object = objects.read(id).ok()?;
+        let (mut samples, mut names, mut contents) = (Vec::new(), HashMap::new(), Vec::new());
+        for id in ids {
+            let object = objects.read(id)?;
             match object.kind() {
                 ObjectType::Commit => {
-                    scrub.sample(rewrite::words(&self.git.find_commit(id).ok()?).as_bytes())
+                    samples.extend(scrub.sample(rewrite::words(&self.git.find_commit(id)?).as_bytes()))
                 }
                 ObjectType::Tree => {
-                    self.git.find_tree(id).ok()?.iter().find_map(|entry| scrub.sample(entry.name_bytes()))
+                    let tree = self.git.find_tree(id)?;
+                    let named = |entry: TreeEntry<'_>| (entry.id(), entry.name_bytes().to_vec());
+                    let entries: Vec<_> = tree.iter().map(named).collect();
+                    samples.extend(
+                        entries
+                            .iter()
+                            .filter(|(_, name)| !is_our_name(name))
+                            .find_map(|(_, name)| scrub.sample(name)),
+                    );
+                    names.extend(entries);
                 }
-                _ => scrub.sample(object.data()).or_else(|| scrub.sample_utf16(object.data())),
+                _ if !scrub.can_search(object.data()) => contents.push((id, None)),
+                _ => contents.extend(scrub.sample(object.data()).map(|sample| (id, Some(sample)))),
             }
-        };
-        Ok(ids.into_iter().filter_map(sample).collect())
+        }
+        let mut unsearched = BTreeSet::new();
+        for (id, sample) in contents {
+            match (String::from_utf8_lossy(names.get(&id).map_or(&[], Vec::as_slice)), sample) {
+                (name, _) if name == MANIFEST => {}
+                (_, Some(sample)) => samples.push(sample),
+                (name, None) => unsearched.extend((!name.is_empty()).then(|| name.into_owned())),
+            }
+        }
+        Ok(InHistory { samples, unsearched })
+    }
+
+    /// The files that go whole: those that hold a phrase now, and any that has had one in its name.
+    fn doomed_files(&self, tip: Oid, scrub: &Scrub) -> Result<Vec<PathBuf>> {
+        let mut doomed = BTreeSet::new();
+        for commit in rewrite::oldest_first(&self.git, tip, None)? {
+            let commit = self.git.find_commit(commit)?;
+            let before = commit.parent(0).and_then(|parent| parent.tree()).ok();
+            let changes = self.git.diff_tree_to_tree(before.as_ref(), Some(&commit.tree()?), None)?;
+            let paths = changes.deltas().filter_map(|delta| delta.new_file().path().map(Path::to_owned));
+            doomed.extend(paths.filter(|path| scrub.finds(path.as_os_str().as_encoded_bytes())));
+        }
+        for (path, blob) in snapshot::of(&self.git, Some(tip))? {
+            let content = self.content(Some(blob))?;
+            doomed.extend((*scrub.note(&content) != *content).then_some(path));
+        }
+        // The agent's own files lose only lines.
+        let is_ours =
+            |path: &PathBuf| ["system", LEDGER, INBOX, MANIFEST].iter().any(|ours| path.starts_with(ours));
+        Ok(doomed.into_iter().filter(|path| !is_ours(path)).collect())
     }
 
     /// If the branch has to change, a new epoch begins.
     pub fn forget(&mut self, scrub: &Scrub) -> Result<()> {
         self.settle()?;
         let Some(old) = self.tip()? else { return self.purge() };
-        if self.find(scrub)?.is_empty() {
+        if self.find(scrub)?.samples.is_empty() {
             return Ok(());
         }
-        self.forget_in_other_refs(scrub)?;
-        let new =
-            self.drafting(|git| match Rewriter::new(self, git, scrub).history(old, &HashMap::new())? {
+        let doomed = if scrub.extent == Extent::File { self.doomed_files(old, scrub)? } else { Vec::new() };
+        self.forget_in_other_refs(scrub, &doomed)?;
+        let new = self.drafting(|git| {
+            match Rewriter::new(self, git, scrub).dropping(&doomed).history(old, &HashMap::new())? {
                 same if same == old => Ok(old),
                 new => {
                     let lengths: Vec<_> = scrub.lengths().map(|length| length.to_string()).collect();
@@ -71,7 +118,8 @@ impl Repo {
                     );
                     self.sign_own(git, &message, git.find_commit(new)?.tree_id(), &[new])
                 }
-            })?;
+            }
+        })?;
         if new != old {
             self.set_epoch_unsent(true)?;
         }
@@ -79,7 +127,7 @@ impl Repo {
     }
 
     /// The branches, tags and stash of the owner's own git.
-    pub(super) fn forget_in_other_refs(&self, scrub: &Scrub) -> Result<()> {
+    pub(super) fn forget_in_other_refs(&self, scrub: &Scrub, doomed: &[PathBuf]) -> Result<()> {
         let branch = recover::branch(&self.git)?;
         for reference in self.git.references()? {
             let mut reference = reference?;
@@ -92,7 +140,9 @@ impl Repo {
                 reference.delete()?;
                 continue;
             };
-            let new = self.drafting(|git| Rewriter::new(self, git, scrub).history(old, &HashMap::new()))?;
+            let new = self.drafting(|git| {
+                Rewriter::new(self, git, scrub).dropping(doomed).history(old, &HashMap::new())
+            })?;
             if new != old || (target != old && scrub.finds(self.git.odb()?.read(target)?.data())) {
                 reference.set_target(new, "")?;
             }

@@ -9,6 +9,7 @@ use super::repo::Repo;
 use super::snapshot::{self, Blob, Snapshot};
 use super::{INBOX, LEDGER, MANIFEST};
 use crate::protocol::{Conflict, Result};
+use crate::text::frontmatter_length;
 
 /// Outside `system/`, so that the second version is in no prompt.
 pub const CONFLICTS: &str = "conflicts";
@@ -161,16 +162,6 @@ fn split(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(frontmatter_length(text))
 }
 
-/// With both its rules, however an editor saved them.
-pub fn frontmatter_length(text: &[u8]) -> usize {
-    let is_rule =
-        |line: &[u8]| String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end() == "---";
-    let lines: Vec<_> = text.split_inclusive(|byte| *byte == b'\n').collect();
-    let is_end = |(index, line): &(usize, &&[u8])| *index > 0 && is_rule(line) && line.ends_with(b"\n");
-    let end = lines.iter().enumerate().find(is_end).filter(|_| is_rule(lines[0]));
-    end.map_or(0, |(index, _)| lines[..=index].iter().map(|line| line.len()).sum())
-}
-
 /// `None` if both changed the same lines.
 fn three_way(sides: [&[u8]; 3], favor: FileFavor) -> Result<Option<Vec<u8>>> {
     let [base, ours, theirs] = sides.map(|side| {
@@ -199,13 +190,4 @@ fn copy_of(path: &Path, blob: Blob) -> PathBuf {
         .join(path)
         .with_file_name(name)
         .with_added_extension(path.extension().unwrap_or_default())
-}
-
-#[cfg(test)]
-#[test]
-fn frontmatter_is_found_with_a_bom_and_crlf() {
-    for header in ["---\na: b\n---\n", "\u{feff}--- \r\na: b\r\n---\r\n"] {
-        assert_eq!(frontmatter_length(format!("{header}Body\n---\n").as_bytes()), header.len());
-    }
-    assert_eq!([&b""[..], b"Body\n---\n", b"---\nBody\n"].map(frontmatter_length), [0; 3]);
 }

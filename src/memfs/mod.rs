@@ -30,7 +30,6 @@ pub use bundle::{bundle, init_scratch};
 pub use document::Document;
 use manifest::MANIFEST;
 pub use manifest::Manifest;
-pub use merge::frontmatter_length;
 pub use path::{MemPath, folder};
 pub use repo::{Author, Repo, Signer};
 pub use rules::{Edit, MAX_FILE_BYTES};

@@ -111,7 +111,7 @@ impl Repo {
         let behind =
             if epochs == Epochs::default() && scrub.is_empty() { Behind::Kept } else { Behind::Purged };
         if behind == Behind::Purged {
-            self.forget_in_other_refs(scrub)?;
+            self.forget_in_other_refs(scrub, &[])?;
             (ours, theirs) = self.drafting(|git| {
                 let mut rewriter = Rewriter::new(self, git, scrub);
                 if epochs.ours.is_empty() {

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 use std::io::Write;
+use std::path::PathBuf;
 
-use git2::{Buf, Commit, ObjectType, Oid, Repository, Signature, Sort};
+use git2::build::TreeUpdateBuilder;
+use git2::{Buf, Commit, ObjectType, Oid, Repository, Signature, Sort, Tree};
 
-use super::repo::{Repo, TURN_TRAILER};
+use super::MANIFEST;
+use super::repo::{DOMAIN, Repo, TURN_TRAILER};
 use super::snapshot::DEEPEST;
 use crate::protocol::{Error, Result};
 use crate::scrub::Scrub;
@@ -21,6 +24,8 @@ pub struct Rewriter<'a> {
     scrub: Scrub,
     /// The trees and blobs that have been dealt with.
     done: HashMap<Oid, Oid>,
+    /// Files that go whole, from every commit.
+    dropped: Vec<PathBuf>,
 }
 
 impl Repo {
@@ -51,7 +56,11 @@ impl Repo {
 
 impl<'a> Rewriter<'a> {
     pub fn new(repo: &'a Repo, git: &'a Repository, scrub: &Scrub) -> Self {
-        Self { repo, git, scrub: scrub.clone(), done: HashMap::new() }
+        Self { repo, git, scrub: scrub.clone(), done: HashMap::new(), dropped: Vec::new() }
+    }
+
+    pub fn dropping(self, dropped: &[PathBuf]) -> Self {
+        Self { dropped: dropped.to_vec(), ..self }
     }
 
     /// Gives the new tip. A commit whose origin is in `grafts` becomes the one that is named there.
@@ -68,7 +77,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn commit(&mut self, commit: &Commit<'_>, parents: &[Oid]) -> Result<Oid> {
-        let tree = self.tree(commit.tree_id(), 0)?;
+        let tree = self.tree(self.without_dropped(&commit.tree()?)?, 0)?;
         if tree == commit.tree_id()
             && commit.parent_ids().eq(parents.iter().copied())
             && !self.scrub.finds(words(commit).as_bytes())
@@ -83,11 +92,24 @@ impl<'a> Rewriter<'a> {
         self.repo.sign(self.git, &people, &message, tree, parents)
     }
 
+    fn without_dropped(&self, tree: &Tree<'_>) -> Result<Oid> {
+        let present: Vec<_> = self.dropped.iter().filter(|path| tree.get_path(path).is_ok()).collect();
+        if present.is_empty() {
+            return Ok(tree.id());
+        }
+        let mut update = TreeUpdateBuilder::new();
+        for path in present {
+            update.remove(path);
+        }
+        Ok(update.create_updated(self.git, tree)?)
+    }
+
     fn person(&self, who: &Signature<'_>) -> Result<Signature<'static>> {
+        let [name, email] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
+        // The service's own authors are agents and passes, whose names stay.
+        let is_ours = email.ends_with(DOMAIN);
         let [name, email] =
-            [who.name_bytes(), who.email_bytes()].map(|part| self.scrub.text(&String::from_utf8_lossy(part)));
-        // An id of ours holds no one's words.
-        let email = if who.email_bytes() == self.repo.email().as_bytes() { self.repo.email() } else { email };
+            [name, email].map(|part| if is_ours { part.into_owned() } else { self.scrub.text(&part) });
         Ok(Signature::new(&name, &email, &who.when())
             .or_else(|_| Signature::new("Unknown", "unknown", &who.when()))?)
     }
@@ -102,15 +124,14 @@ impl<'a> Rewriter<'a> {
         let tree = self.git.find_tree(id)?;
         let mut builder = None;
         for entry in &tree {
-            let is_manifest = entry.name_bytes() == super::MANIFEST.as_bytes();
             let content = match entry.kind() {
                 Some(ObjectType::Tree) => self.tree(entry.id(), depth + 1)?,
-                Some(ObjectType::Blob) => self.blob(entry.id(), is_manifest)?,
+                Some(ObjectType::Blob) if entry.name_bytes() != MANIFEST.as_bytes() => {
+                    self.blob(entry.id())?
+                }
                 _ => entry.id(),
             };
-            let mut name =
-                if is_manifest { entry.name_bytes().into() } else { self.scrub.bytes(entry.name_bytes()) }
-                    .into_owned();
+            let mut name = self.scrub.name(entry.name_bytes()).into_owned();
             if (content, &name[..]) != (entry.id(), entry.name_bytes()) {
                 let builder = match &mut builder {
                     Some(builder) => builder,
@@ -129,15 +150,10 @@ impl<'a> Rewriter<'a> {
         Ok(new)
     }
 
-    fn blob(&mut self, id: Oid, is_json: bool) -> Result<Oid> {
+    fn blob(&mut self, id: Oid) -> Result<Oid> {
         if !self.done.contains_key(&id) {
             let blob = self.git.find_blob(id)?;
-            let content = match blob.content() {
-                json if is_json => self.scrub.json_text(json, true),
-                // In a picture, three letters are chance, and a mark would ruin it.
-                binary if binary.contains(&0) => binary.into(),
-                text => self.scrub.bytes(text),
-            };
+            let content = self.scrub.note(blob.content());
             self.done.insert(id, if *content == *blob.content() { id } else { self.git.blob(&content)? });
         }
         Ok(self.done[&id])
@@ -164,9 +180,8 @@ pub fn trailer(commit: &Commit<'_>, name: &str) -> Option<String> {
 /// All in a commit that a person or a model may have written.
 pub fn words(commit: &Commit<'_>) -> String {
     let people = [commit.author(), commit.committer()].map(|who| {
-        let email = Some(String::from_utf8_lossy(who.email_bytes()))
-            .filter(|email| !email.ends_with(super::repo::DOMAIN));
-        format!("{} <{}>", String::from_utf8_lossy(who.name_bytes()), email.unwrap_or_default())
+        let [name, email] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
+        if email.ends_with(DOMAIN) { String::new() } else { format!("{name} <{email}>") }
     });
     format!("{}\n{}\n", split(commit).0, people.join("\n"))
 }

@@ -1,7 +1,8 @@
 //! A memory file as it was saved. An edit changes only the bytes that it concerns.
 
-use super::document::{self, DERIVED, Document, same_key};
+use super::document::{self, Document, same_key};
 use crate::protocol::{Error, Object, Result};
+use crate::text::FIRST_LINE;
 
 /// Its parts, joined, are the file.
 pub struct Source {
@@ -102,7 +103,7 @@ impl Source {
 
     /// Copies the body's first line into the frontmatter, for programs that expect a description there.
     pub fn describe_by_first_line(&mut self) -> Result<()> {
-        let description = format!("{DERIVED}{}", document::first_line(&self.body));
+        let description = format!("{FIRST_LINE}{}", document::first_line(&self.body));
         let line = serde_saphyr::to_string(&Object::from_iter([("description".into(), description.into())]));
         let line = line.map_err(|error| Error::InvalidArgument(format!("frontmatter: {error}")))?;
         let field = Field { key: Some("description".into()), text: format!("{}\n", line.trim_end()) };

@@ -121,6 +121,22 @@ impl Notices {
         self.outbox.scrub(scrub).await
     }
 
+    /// Takes back what the agent has said in a conversation, and keeps none of its text.
+    pub async fn withdraw_messages(&self, conversation: &str) -> io::Result<()> {
+        let is_of_it = |notice: &&mut Notice| {
+            notice.is_message() && notice.link.as_ref().is_some_and(|link| link.conversation == conversation)
+        };
+        let withdraw = |outbox: &mut Outbox| {
+            for notice in outbox.0.iter_mut().filter(is_of_it) {
+                notice.kind = Kind::Withdrawn;
+                notice.text.clear();
+            }
+        };
+        let ((), saved) = self.outbox.try_change(withdraw).await;
+        self.posted.notify_one();
+        saved
+    }
+
     pub async fn withdraw(&self, id: &str) {
         self.outbox
             .change(|outbox| {

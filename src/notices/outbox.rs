@@ -93,7 +93,7 @@ impl Notice {
         matches!(self.kind, Kind::Reminder | Kind::ReminderUntilDone)
     }
 
-    fn is_message(&self) -> bool {
+    pub fn is_message(&self) -> bool {
         matches!(self.kind, Kind::Message | Kind::Digest)
     }
 

@@ -82,12 +82,26 @@ impl std::fmt::Display for Stranger {
     }
 }
 
+/// How much goes with a phrase that is forgotten.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Extent {
+    #[default]
+    Phrase,
+    /// Each line that holds it.
+    Line,
+    /// Each file of memory that holds it, and elsewhere each line.
+    File,
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Findings {
     pub found: Vec<Finding>,
-    /// Longer words that hold the phrase, and so lose that part.
+    /// Longer words that hold the phrase. They stay.
     pub within: Vec<String>,
+    /// Files of the service's that cannot be searched, or cannot lose the phrase, each with the cause.
+    pub unsearched: Vec<String>,
     /// Where there may be copies that forgetting leaves.
     pub unreached: Vec<String>,
 }

@@ -15,7 +15,7 @@ pub use action::{
 };
 pub use caller::{Access, Caller, Deputy, Mandate};
 pub use content::{Blob, Content, Part, Provenance};
-pub use continuity::{Arrived, Conflict, Finding, Findings, Stranger, SyncOptions, Synced};
+pub use continuity::{Arrived, Conflict, Extent, Finding, Findings, Stranger, SyncOptions, Synced};
 pub use entry::{
     Call, CallResult, Carry, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View,
 };

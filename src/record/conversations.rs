@@ -120,9 +120,48 @@ impl Conversations {
         new_id(&format!("{ERRAND}-{origin}"))
     }
 
+    /// The errands that a conversation with these entries has begun.
+    pub fn errands_of(&self, id: &str, entries: &[Entry]) -> io::Result<Vec<String>> {
+        let hands_on = |entry: &Entry| matches!(&entry.kind, Kind::ToolCall(call) if ["subagent", "agent"].contains(&&*call.name));
+        let turns = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| turn.iter().any(hands_on));
+        let periods: Vec<_> = turns.filter_map(|turn| Some(turn.first()?.time..=turn.last()?.time)).collect();
+        let mut errands = Vec::new();
+        for errand in self.all_ids()? {
+            let Some(rest) = errand.strip_prefix(ERRAND).and_then(|rest| rest.strip_prefix('-')) else {
+                continue;
+            };
+            // In format 1, its id does not say where it came from.
+            let is_of_it = match rest.parse::<uuid::Uuid>() {
+                Ok(_) => self
+                    .read_from(&errand, 0)?
+                    .0
+                    .first()
+                    .is_some_and(|first| periods.iter().any(|it| it.contains(&first.time))),
+                Err(_) => rest.starts_with(id),
+            };
+            errands.extend(is_of_it.then_some(errand));
+        }
+        Ok(errands)
+    }
+
+    pub fn remove(&self, id: &str) -> io::Result<()> {
+        let (file, blobs) = (self.path(id), self.blobs(id).0);
+        if self.current.locked().take_if(|current| current == id).is_some() {
+            disk::remove(&self.pointer)?;
+        }
+        disk::optional(std::fs::remove_dir_all(&blobs)).at(&blobs)?;
+        disk::optional(disk::remove(&file.with_added_extension("torn")))?;
+        disk::optional(disk::remove(&file)).map(drop)
+    }
+
+    /// The id of a pass's last run.
+    pub fn of_pass(pass: Pass) -> String {
+        format!("{ERRAND}-{}", wire_name(pass))
+    }
+
     /// An empty errand for a pass. Only its last run is kept, since each repeats what others said.
     pub fn clear_for(&self, pass: Pass) -> io::Result<String> {
-        let id = format!("{ERRAND}-{}", wire_name(pass));
+        let id = Self::of_pass(pass);
         disk::optional(std::fs::remove_file(self.path(&id))).at(&self.path(&id)).map(|_| id)
     }
 
@@ -223,12 +262,12 @@ impl Conversations {
     }
 
     pub fn ids(&self) -> io::Result<Vec<String>> {
+        Ok(self.all_ids()?.into_iter().filter(|id| !id.starts_with(ERRAND)).collect())
+    }
+
+    fn all_ids(&self) -> io::Result<Vec<String>> {
         let id = |path: PathBuf| Some(path.file_name()?.to_str()?.strip_suffix(".jsonl")?.to_owned());
-        Ok(disk::children(&self.dir)?
-            .into_iter()
-            .filter_map(id)
-            .filter(|id| !id.starts_with(ERRAND))
-            .collect())
+        Ok(disk::children(&self.dir)?.into_iter().filter_map(id).collect())
     }
 
     /// Also one in which nothing was said. That has no title, and its id tells its time.

@@ -70,7 +70,7 @@ impl Schedules {
         };
         self.body.awake().await;
         let now = self.clock.now();
-        let ending = match self.ending(agent, until, &now) {
+        let ending = match phrase::refuse_guess(until, &now).and_then(|()| self.ending(agent, until, &now)) {
             Ok(ending) if self.check(call).await != Ok(false) => ending,
             Ok(_) => return cannot_be_put_back(call).into(),
             Err(why) => return RefusalCode::InvalidArgument.because(why).into(),

@@ -81,13 +81,18 @@ pub fn number(word: &str) -> Option<i8> {
     ordinal(word).or_else(|| word.trim_end_matches('.').parse().ok()).filter(|day| (1..=31).contains(day))
 }
 
-fn ordinal(word: &str) -> Option<i8> {
+pub fn ordinal(word: &str) -> Option<i8> {
     let digits = ["st", "nd", "rd", "th"].iter().find_map(|end| word.strip_suffix(end));
     if word == "first" { Some(1) } else { digits?.parse().ok() }
 }
 
-fn is_unit(word: &str) -> bool {
+pub fn is_unit(word: &str) -> bool {
     ["day", "week", "month", "year"].contains(&word.strip_suffix('s').unwrap_or(word))
+}
+
+/// "Mondays" are each Monday. "Tues" and "thurs" are one day.
+pub fn is_plural(word: &str) -> bool {
+    word.strip_suffix('s').is_some_and(|one| WEEKDAYS.contains(&one) || ["weekday", "weekend"].contains(&one))
 }
 
 /// From 0 for Monday.
@@ -95,7 +100,7 @@ pub fn weekday(word: &str) -> Option<i8> {
     position(&WEEKDAYS, word).or_else(|| position(&WEEKDAYS, word.strip_suffix('s')?))
 }
 
-fn month(word: &str) -> Option<i8> {
+pub fn month(word: &str) -> Option<i8> {
     Some(position(&MONTHS, word)? + 1)
 }
 

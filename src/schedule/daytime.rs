@@ -29,17 +29,19 @@ impl Daytime {
 
 /// "4:30" is an afternoon to some people and an early train to others.
 pub fn refuse_ambiguous(words: &[&str]) -> Result<(), String> {
-    let has_half = words
-        .iter()
-        .any(|word| is_half(word) || *word == "tonight" || PARTS.iter().any(|(part, _)| part == word));
     let is_ambiguous =
         |word: &&&str| matches!(word.as_bytes(), [b'1'..=b'5', b':' | b'.', b'0'..=b'5', b'0'..=b'9']);
-    match words.iter().find(is_ambiguous).filter(|_| !has_half) {
+    match words.iter().find(is_ambiguous).filter(|_| !names_half(words)) {
         Some(time) => {
             Err(format!("{time} could be early morning or afternoon; add am or pm, or write 0{time}"))
         }
         None => Ok(()),
     }
+}
+
+/// Whether the words say in which half of the day an hour lies.
+pub fn names_half(words: &[&str]) -> bool {
+    words.iter().any(|word| is_half(word) || *word == "tonight" || PARTS.iter().any(|(part, _)| part == word))
 }
 
 /// Each way in which the words could be a day and a time of day, typed in either order.

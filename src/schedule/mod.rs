@@ -10,6 +10,7 @@ mod orders;
 mod phrase;
 mod run;
 mod trigger;
+mod unquoted;
 mod when;
 
 use std::io;
@@ -23,8 +24,8 @@ pub use calls::Call;
 use jiff::Timestamp;
 pub use job::{Job, Task};
 pub use orders::Order;
-pub use phrase::part_time;
 pub use run::Handed;
+pub use unquoted::part_time;
 
 use crate::atmosphere::Atmosphere;
 use crate::authority::Gate;

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::job::{self, Job, Task};
 use super::trigger::Trigger;
 use super::when::When;
-use super::{Schedules, Shelf};
+use super::{Schedules, Shelf, phrase};
 use crate::authority::{Always, Attempt, Deed, Inverse, Outlet, Request, Terms, copies};
 use crate::disk::At;
 use crate::folder::Folder;
@@ -127,8 +127,11 @@ impl Schedules {
     ) -> Result<(Job, Terms), Refusal> {
         let (others, now) = (self.shelf(agent).await, self.clock.now());
         let text = self.gate.settings().environment.mask().apply(&text);
-        let mut job = self
-            .draft(agent, &when, task, &text, &now)
+        let until = if let Task::Rule { until } = &task { until.as_deref() } else { None };
+        let is_certain =
+            until.into_iter().chain([when.as_str()]).try_for_each(|typed| phrase::refuse_guess(typed, &now));
+        let mut job = is_certain
+            .and_then(|()| self.draft(agent, &when, task, &text, &now))
             .map_err(|why| RefusalCode::InvalidArgument.because(why))?;
         if others.jobs.len() >= MOST_JOBS {
             return Err(RefusalCode::RefusedByState
@@ -183,7 +186,6 @@ impl Schedules {
             }
             When::At(time) => time.display_with_offset(now.time_zone().to_offset(time)).to_string(),
             When::Each(anniversary) => anniversary.to_string(),
-            // The body sees which app has the focus, but not which are open.
             When::On { trigger: Trigger::Focus(ref app), repeats } => {
                 format!("{} I switch to {app}", if repeats { "whenever" } else { "next time" })
             }

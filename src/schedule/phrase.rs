@@ -20,7 +20,6 @@ const NUMBERS: [(&str, &str); 15] = [
 const SHORTEST_PERIOD: SignedDuration = SignedDuration::from_mins(1);
 /// Reading tries each way to split them.
 const MOST_WORDS: usize = 24;
-const MOST_UNQUOTED: usize = 12;
 
 /// Relative words start from `now`.
 pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
@@ -37,10 +36,14 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
         _ if let Some((trigger, repeats)) = Trigger::parse(&words) => Some(When::On { trigger, repeats }),
         _ if let Some(anniversary) = Anniversary::parse(&words, now.date()) => Some(When::Each(anniversary)),
         ["every" | "each", ref rest @ ..] => every(rest),
+        // As in "at 9am every day".
+        _ if let Some(at) = words.iter().position(|word| ["every", "each"].contains(word)) => {
+            daytime::parse(&words[..at]).and_then(|_| every(&[&words[at + 1..], &words[..at]].concat()))
+        }
         // Minutes, perhaps, but not ten o'clock.
         ["in", count] if count.parse::<u32>().is_ok() => None,
-        ["weekdays" | "weekends", ..] => every(&words),
-        ["daily", ref rest @ ..] => weekly(0..7, rest),
+        _ if words.iter().any(|word| day::is_plural(word)) => recurring(&words),
+        ["daily", ref rest @ ..] | [ref rest @ .., "daily"] => weekly(0..7, rest),
         _ => {
             let span = words.strip_prefix(&["in"]).unwrap_or(&words);
             after(span.strip_suffix(&["from", "now"]).unwrap_or(span))
@@ -59,47 +62,32 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
     }
 }
 
-fn plain_word(word: &str) -> &str {
+pub fn plain_word(word: &str) -> &str {
     let number = NUMBERS.iter().find_map(|(name, digits)| (*name == word).then_some(*digits));
     number.unwrap_or(if word == "around" { "at" } else { word })
 }
 
-/// Parts a time that was typed without quotes from the text after it: it is as many words as can be read as one.
-pub fn part_time(first: String, rest: &[String]) -> (String, String) {
-    if first.contains(' ') {
-        return (first, rest.join(" "));
+/// For a new schedule. A file that exists keeps the reading that `parse` gives it.
+pub fn refuse_guess(typed: &str, now: &ZonedDateTime) -> Result<(), String> {
+    let plain = typed.to_lowercase().replace(',', " ");
+    let words: Vec<_> =
+        plain.split_whitespace().skip_while(|word| ["me", "until"].contains(word)).map(plain_word).collect();
+    if let Some((Trigger::Focus(app), _)) = Trigger::parse(&words).filter(|_| !words.contains(&"switch")) {
+        return Err(format!(
+            "I cannot see an app open, only that it takes the focus; for that, say \"when I switch to {app}\""
+        ));
     }
-    let (typed, now) = ([&[first], rest].concat(), ZonedDateTime::now());
-    let lower: Vec<_> = typed.iter().map(|word| word.to_lowercase()).collect();
-    let words: Vec<_> = lower.iter().map(|word| plain_word(word)).collect();
-    let reads = |count: usize, more: &str| parse(&(words[..count].join(" ") + more), &now).is_ok();
-    let is_time = |&count: &usize| match words[..count] {
-        [.., "plug" | "plugged", "in"] => reads(count, ""),
-        [.., "on" | "at" | "in" | "of" | "the" | "and"] => false,
-        // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
-        [.., hour] if hour.get(1..2) == Some(":") && reads(count, "pm") => true,
-        [.., "at" | "on" | "the" | "this" | "every", _] => reads(count, ""),
-        [.., hour, "15" | "30"] if is_number(hour) && !is_number(&lower[count - 1]) => reads(count, ""),
-        // "tomorrow 3 eggs" is about eggs, and "at 5 monthly report" about a report.
-        [.., last] if may_begin_a_text(last) && reads(count - 1, "") => false,
-        _ => reads(count, ""),
+    // With no day, the hour is the next that comes.
+    let without_today: Vec<_> = words.iter().copied().filter(|word| *word != "today").collect();
+    let has_day = daytime::parse(&without_today).is_none();
+    let is_doubtful = |(index, word): &(usize, &&str)| {
+        let with_half = [&words[..=*index], &["pm"], &words[index + 1..]].concat().join(" ");
+        matches!(word.as_bytes(), [b'6' | b'7'] | [b'6', b':' | b'.', _, _]) && parse(&with_half, now).is_ok()
     };
-    let count = (1..=rest.len().min(MOST_UNQUOTED)).rfind(is_time).unwrap_or(0);
-    // Nor must one that cannot be read.
-    let count = match words[count..] {
-        ["at" | "to", hour, _, ..] if hour.starts_with(|c: char| c.is_ascii_digit()) => count + 2,
-        ["in" | "at", _, _, ..] if count == 0 => 2,
-        _ => count.max(1),
-    };
-    (typed[..count].join(" "), typed[count..].join(" "))
-}
-
-fn is_number(word: &str) -> bool {
-    word.parse::<u8>().is_ok()
-}
-
-fn may_begin_a_text(word: &str) -> bool {
-    day::number(word).is_some() || is_number(word) || ["monthly", "yearly", "weekend"].contains(&word)
+    match words.iter().enumerate().find(is_doubtful).filter(|_| has_day && !daytime::names_half(&words)) {
+        Some((_, hour)) => Err(format!("{hour} could be morning or evening; add am or pm")),
+        None => Ok(()),
+    }
 }
 
 /// Reads what follows "until". Gives it without that word too.
@@ -113,6 +101,13 @@ pub fn end(typed: &str, now: &ZonedDateTime) -> Result<(String, When), String> {
         }
         when => Ok((phrase.to_owned(), when)),
     }
+}
+
+/// "Mondays at 9", in either order.
+fn recurring(words: &[&str]) -> Option<When> {
+    let words: Vec<_> = words.iter().copied().filter(|word| *word != "on").collect();
+    let first = words.iter().position(|word| day::is_plural(word) || weekday(word).is_some())?;
+    every(&[&words[first..], &words[..first]].concat())
 }
 
 fn every(words: &[&str]) -> Option<When> {
@@ -153,7 +148,7 @@ fn cron(line: &str) -> Option<When> {
         .map(|cron| When::Cron { line: Box::new(cron), is_utc: zoned.is_some() })
 }
 
-fn span(words: &[&str]) -> Option<Span> {
+pub fn span(words: &[&str]) -> Option<Span> {
     let text =
         words.join(" ").replace("half an hour", "30 minutes").replace("hour and a half", "hour 30 minutes");
     let words = text

@@ -180,11 +180,16 @@ fn a_time_needs_no_quotes() {
         ("every day 3 pills", "every day"),
         ("march 3 dentist", "march 3"),
         ("every month on the 1st pay the rent", "every month on the 1st"),
-        // Twelve words, and thirteen.
+        // Twelve words.
         ("in a year and a month and a week and a day rest", "in a year and a month and a week and a day"),
-        ("in a year and a month and a week a day an hour rest", "in a year and a month and a week a day"),
         ("tomorrow at eight yoga", "tomorrow at eight"),
-        ("at 5pm monthly report", "at 5pm"),
+        ("at 9am every day take pills", "at 9am every day"),
+        ("mondays at 9 gym", "mondays at 9"),
+        ("at 6pm table for 3 people", "at 6pm"),
+        ("at 6pm to call Ana", "at 6pm"),
+        ("at 4pm tea time", "at 4pm"),
+        ("tomorrow at 3pm dentist is at 4", "tomorrow at 3pm"),
+        ("in 2 hours sun cream", "in 2 hours"),
         ("at 9 first aid course", "at 9"),
         ("at 6pm weekend shopping", "at 6pm"),
         ("at 6pm on the 2nd interview", "at 6pm on the 2nd"),
@@ -203,7 +208,92 @@ fn a_time_needs_no_quotes() {
         ("when I plug in back up", "when I plug in"),
     ] {
         let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
-        assert_eq!(part_time(words[0].clone(), &words[1..]), (time.into(), typed[time.len() + 1..].into()));
+        assert_eq!(
+            part_time(words[0].clone(), &words[1..]),
+            Ok((time.into(), typed[time.len() + 1..].into()))
+        );
+    }
+}
+
+#[test]
+fn an_unquoted_time_never_loses_its_end_to_the_text() {
+    for typed in [
+        "every day at 7am and 7pm pills",
+        "every day at 8 and 20 pills",
+        "Friday March 12 at 3pm dentist",
+        "tomorrow 9 am EST call",
+        "tomorrow 9am Asia/Tokyo call",
+        "tomorrow at 9 UTC+2 call",
+        "every day at 9 except weekends pills",
+        "every day at 9 but not on sundays pills",
+        "every day at 9 for 10 days pills",
+        "every day at 9 for a week pills",
+        "every day at 9 until friday pills",
+        "every day at 9 starting monday pills",
+        "every 2 hours from 9 to 17 stretch",
+        "every 2 weeks on friday bins",
+        "every monday to friday gym",
+        "in 2 weeks on friday dentist",
+        "first monday of the month rent",
+        "next unlock after 6pm pills",
+        "at 5pm monthly report",
+        "in a year and a month and a week a day an hour rest",
+        "tomorrow call the bank at 5",
+        "at 5pm call the bank tomorrow",
+        "at 9am take pills every day",
+        "every day at 9 take pills for 10 days",
+    ] {
+        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
+        let parted = part_time(words[0].clone(), &words[1..]);
+        assert!(
+            parted.clone().and_then(|(time, _)| phrase::parse(&time, &ZonedDateTime::now())).is_err(),
+            "{parted:?}"
+        );
+    }
+}
+
+#[test]
+fn a_weekday_in_the_plural_repeats_and_so_does_a_time_before_its_repeat() {
+    let now = berlin("2026-10-23T14:10");
+    for (typed, same) in [
+        ("mondays at 9", "every monday at 9"),
+        ("on Mondays and Thursdays at 6pm", "every mon, thu 18:00"),
+        ("at 9 on weekdays", "every weekday at 9"),
+        ("at 9am every day", "every day at 9"),
+        ("9pm daily", "every day at 21:00"),
+        ("thurs at 9", "thursday at 9"),
+    ] {
+        assert_eq!(phrase::parse(typed, &now), Ok(phrase::parse(same, &now).unwrap()), "{typed}");
+    }
+    assert!(phrase::parse("at 9am every 2 hours", &now).is_err());
+}
+
+#[test]
+fn a_new_schedule_is_not_set_by_a_guess() {
+    let now = berlin("2026-10-23T14:10");
+    for typed in [
+        "friday at 6",
+        "at seven tomorrow",
+        "every day at 6:30",
+        "monday at half past 6",
+        "when firefox opens",
+    ] {
+        assert!(phrase::parse(typed, &now).is_ok() && phrase::refuse_guess(typed, &now).is_err(), "{typed}");
+    }
+    for typed in [
+        "at 6",
+        "friday at 6pm",
+        "friday 06:00",
+        "friday morning at 6",
+        "tomorrow at 5",
+        "in 6 hours",
+        "in 7 days at 9",
+        "march 7",
+        "every month on day 6",
+        "0 7 * * *",
+        "when I switch to firefox",
+    ] {
+        assert_eq!(phrase::refuse_guess(typed, &now), Ok(()), "{typed}");
     }
 }
 

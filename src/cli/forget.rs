@@ -1,0 +1,118 @@
+//! `memory forget`.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use super::client::Client;
+use super::init::Asker;
+use crate::bus::Continuity1Proxy;
+use crate::protocol::{Extent, Findings, wire_name};
+use crate::text;
+
+const MAX_WORDS_SHOWN: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Forget {
+    /// Whole words; a longer word that holds them stays
+    phrase: String,
+    /// Also remove the rest of each line that holds it
+    #[arg(long)]
+    lines: bool,
+    /// Also remove each memory file that holds it or is named for it, and elsewhere each line
+    #[arg(long, conflicts_with = "lines")]
+    files: bool,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub async fn run(client: &Client, Forget { phrase, lines, files, yes }: Forget) -> Result<()> {
+    let continuity = client.root::<Continuity1Proxy<'_>>().await?;
+    let mut extent =
+        [(lines, Extent::Line), (files, Extent::File)].into_iter().find(|(is_set, _)| *is_set).map(|it| it.1);
+    if !yes {
+        let findings = continuity.find(&phrase).await?.0;
+        client
+            .output
+            .show(&findings, |it| if it.found.is_empty() { not_found(it) } else { places(client, it) })?;
+        if findings.found.is_empty() {
+            return check_is_whole(&findings);
+        }
+        extent = Some(confirm(client, extent)?);
+    }
+    let findings = match extent.unwrap_or_default() {
+        Extent::Phrase => continuity.forget(&phrase).await?.0,
+        wider => continuity.forget_whole(&phrase, &wire_name(wider)).await?.0,
+    };
+    client.output.show(&findings, |findings| match findings.found.len() {
+        0 => not_found(findings),
+        _ if yes => {
+            format!("{}\n\nIt is forgotten there.\n{}", places(client, findings), unreached(findings))
+        }
+        _ => format!("It is forgotten.\n{}", unreached(findings)),
+    })?;
+    check_is_whole(&findings)
+}
+
+fn confirm(client: &Client, chosen: Option<Extent>) -> Result<Extent> {
+    let asker = Asker::new(client.output.json);
+    if !asker.is_interactive() {
+        let wider = if chosen.is_none() {
+            ", and --lines or --files to drop each line or file that holds it"
+        } else {
+            ""
+        };
+        bail!("nothing was removed; add --yes to forget it for good{wider}");
+    }
+    let options = [
+        "Only these words",
+        "Each line that holds them",
+        "Each memory file that holds them, and elsewhere each line",
+    ];
+    let extent = match chosen {
+        Some(extent) => extent,
+        None => [Extent::Phrase, Extent::Line, Extent::File]
+            [asker.choose("What should go?", &options.map(String::from), 0)?],
+    };
+    ensure!(asker.confirm("Forget it for good? This cannot be undone.", false)?, "nothing was removed");
+    Ok(extent)
+}
+
+fn check_is_whole(findings: &Findings) -> Result<()> {
+    ensure!(
+        findings.unsearched.is_empty(),
+        "it may still be in:\n- {}\n`memory forget NAME --files` removes a file of memory with its history",
+        findings.unsearched.join("\n- ")
+    );
+    Ok(())
+}
+
+fn not_found(findings: &Findings) -> String {
+    format!(
+        "It is not in any text that could be searched.{}\n{}",
+        longer_words(findings),
+        unreached(findings)
+    )
+}
+
+fn places(client: &Client, findings: &Findings) -> String {
+    let short = |place: &str| {
+        Path::new(place).strip_prefix(client.folder.root()).unwrap_or(place.as_ref()).display().to_string()
+    };
+    let lines =
+        findings.found.iter().map(|it| format!("{} ({}×)\n  {}", short(&it.place), it.count, it.sample));
+    lines.collect::<Vec<_>>().join("\n") + &longer_words(findings)
+}
+
+fn longer_words(Findings { within, .. }: &Findings) -> String {
+    let more = if within.len() > MAX_WORDS_SHOWN { ", and more" } else { "" };
+    match text::list(within.iter().take(MAX_WORDS_SHOWN)) {
+        none if none.is_empty() => none,
+        words => format!("\n\nThese longer words stay, unless you forget them too: {words}{more}"),
+    }
+}
+
+fn unreached(findings: &Findings) -> String {
+    format!("Copies may be left in:\n- {}", findings.unreached.join("\n- "))
+}
