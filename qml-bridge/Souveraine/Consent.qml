@@ -6,6 +6,7 @@ import Quickshell
 Singleton {
     // The oldest first: `id`, `agent`, `turn` and `method`; `asker`; `action`, exactly what will
     // happen; and `always`, what that answer would cover, unless it cannot be given.
+    // If `lasting` is true, every yes counts as "always".
     readonly property var requests: Bridge.online ? (Bridge.properties(Bridge.rootPath, "Consent1").Pending ?? []) : []
 
     // Says that a request is on the screen. Otherwise the service makes a notification of it.

@@ -118,6 +118,9 @@ pub enum Inverse {
         before: Option<String>,
         left: Option<String>,
         effect: Effect,
+        /// Of the file as it was before.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        modified: Option<jiff::Timestamp>,
     },
 }
 

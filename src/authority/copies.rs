@@ -46,7 +46,9 @@ pub fn keep(
 ) -> io::Result<Inverse> {
     prune(folder)?;
     let before = old.map(|old| store(folder).put(old)).transpose()?;
-    Ok(Inverse::File { path: path.to_owned(), before, left: new.map(sum), effect })
+    let modified =
+        path.metadata().and_then(|about| about.modified()).ok().and_then(|time| time.try_into().ok());
+    Ok(Inverse::File { path: path.to_owned(), before, left: new.map(sum), effect, modified })
 }
 
 #[cfg(test)]

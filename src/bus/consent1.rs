@@ -36,7 +36,8 @@ impl Consent1 {
 
     /// The requests that wait, the oldest first: id, time, agent, turn and method (s); asker (s),
     /// who asks; action (s), exactly what will happen; and always (s), what that answer would cover,
-    /// unless it cannot be given. Show all of it as plain text.
+    /// unless it cannot be given. With lasting (b), every yes counts as "always". Show all of it as
+    /// plain text.
     #[zbus(property)]
     fn pending(&self) -> Vec<Dict<ConsentRequest>> {
         self.0.reach().gate.pending().into_iter().map(Dict).collect()

@@ -13,7 +13,7 @@ pub enum Command {
     Delete {
         /// Its id, or the end of it
         id: String,
-        /// Do not ask first, as at a terminal it does
+        /// Do not ask first, even at a terminal
         #[arg(long, short)]
         yes: bool,
     },

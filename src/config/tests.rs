@@ -210,3 +210,15 @@ async fn a_key_is_missing_after_10_seconds() {
     assert!(why.contains("did not answer in time"), "{why}");
     assert_eq!(began.elapsed().as_secs(), 10);
 }
+
+#[test]
+fn the_stock_shells_port_is_used_only_where_that_shell_is_installed() {
+    let dir = tempfile::tempdir().unwrap();
+    let settings = load_with("", &[("XDG_CONFIG_DIRS", dir.path().to_str().unwrap())]).unwrap();
+    let port_with = |file: &str| {
+        crate::disk::replace(&dir.path().join("quickshell").join(file), "").unwrap();
+        settings.stock_shell_address().map(|address| address.port())
+    };
+    let files = ["other/shell.qml", "souveraine/shell.qml", "souveraine/Souveraine/Bridge.qml"];
+    assert_eq!(files.map(port_with), [None, Some(8484), None]);
+}

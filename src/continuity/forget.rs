@@ -62,9 +62,9 @@ impl Continuity {
             }));
         }
         let names = self.roster.all().into_iter().map(|agent| agent.profile().name);
-        let named = names.filter(|name| scrub.finds(name.as_bytes()));
+        let holders = names.filter(|name| scrub.finds(name.as_bytes()));
         findings.unreached.extend(
-            named.map(|name| format!("the name of the agent {name}, which `agent set --rename` changes")),
+            holders.map(|name| format!("the name of the agent {name}, which `agent set --rename` changes")),
         );
         findings.unreached.push(BEYOND_REACH.into());
         Ok(findings)

@@ -25,7 +25,7 @@ const EPOCH_UNSENT: &str = "something was forgotten on this device, and the remo
 const NOT_MADE_OUT: &str = "another device has forgotten something that cannot be made out here, so nothing was merged. \
     Run the same `memory forget` on this device, and then `memory sync --after-forget`";
 pub const MAY_REMAIN: &str = "Something was forgotten that the shared history does not show, so it may be in what was merged. \
-    Run the same `memory forget` on this device.";
+    Unless you have done so, run the same `memory forget` on this device.";
 
 type Tips = [Option<Oid>; 2];
 /// A repository, and where the remote's branch of it stands.
@@ -166,7 +166,7 @@ impl Exchange<'_> {
         }
         let each: Vec<_> = conflicts.iter().take(10).map(ToString::to_string).collect();
         let text = format!(
-            "Two devices' changes conflict. {} Join each pair, and delete one of it.",
+            "Two devices' changes conflict. {} Join the two files of each pair, and delete one.",
             each.join(" ")
         );
         let (id, time) = (short_id(&new_id("thought")).to_owned(), self.home.world.clock.now().timestamp());

@@ -33,7 +33,7 @@ impl<S: Subscriber> Layer<S> for NoKeys {
     fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
         let mut has_key = false;
         event.record(&mut |_: &Field, value: &dyn Debug| {
-            has_key |= self.0.finds(format!("{value:?}").as_bytes())
+            has_key |= self.0.finds(format!("{value:?}").as_bytes());
         });
         !has_key
     }

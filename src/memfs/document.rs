@@ -143,7 +143,7 @@ fn parse_header(header: &str) -> Option<Object> {
 /// YAML takes `01234` and `1.10` for numbers and `no` for false, which are then spelt otherwise.
 fn keep_spelling(value: &mut Value, written: &str) {
     match value {
-        Value::Number(_) | Value::Bool(_) if value.to_string() != written => *value = written.into(),
+        Value::Number(_) | Value::Bool(_) if scalar(value) != written => *value = written.into(),
         Value::Array(items) => {
             let words = written.trim_matches(['[', ']']).split([',', '\n']);
             let words: Vec<_> = words.map(|word| word.trim().trim_start_matches("- ")).collect();

@@ -48,12 +48,12 @@ impl Repo {
             let object = objects.read(id)?;
             match object.kind() {
                 ObjectType::Commit => {
-                    samples.extend(scrub.sample(rewrite::words(&self.git.find_commit(id)?).as_bytes()))
+                    samples.extend(scrub.sample(rewrite::words(&self.git.find_commit(id)?).as_bytes()));
                 }
                 ObjectType::Tree => {
                     let tree = self.git.find_tree(id)?;
-                    let named = |entry: TreeEntry<'_>| (entry.id(), entry.name_bytes().to_vec());
-                    let entries: Vec<_> = tree.iter().map(named).collect();
+                    let id_and_name = |entry: TreeEntry<'_>| (entry.id(), entry.name_bytes().to_vec());
+                    let entries: Vec<_> = tree.iter().map(id_and_name).collect();
                     samples.extend(
                         entries
                             .iter()

@@ -54,8 +54,8 @@ impl Repo {
     fn renamed_and_edited(&self, base: Oid, mover: Oid, editor: Oid) -> Result<Vec<Conflict>> {
         let tree = |commit| self.git.find_commit(commit)?.tree();
         let (base, editor) = (tree(base)?, tree(editor)?);
-        let mut moves = self.git.diff_tree_to_tree(Some(&base), Some(&tree(mover)?), None)?;
-        moves.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+        let mut changes = self.git.diff_tree_to_tree(Some(&base), Some(&tree(mover)?), None)?;
+        changes.find_similar(Some(DiffFindOptions::new().renames(true)))?;
         let conflict = |delta: git2::DiffDelta<'_>| {
             let (old, new) = (delta.old_file().path()?, delta.new_file().path()?);
             let is_edited = editor.get_path(old).ok()?.id() != delta.old_file().id();
@@ -65,7 +65,7 @@ impl Repo {
                 renamed: true,
             })
         };
-        Ok(moves.deltas().filter(|delta| delta.status() == Delta::Renamed).filter_map(conflict).collect())
+        Ok(changes.deltas().filter(|delta| delta.status() == Delta::Renamed).filter_map(conflict).collect())
     }
 
     /// The merged files, and their versions of those that could not be merged. Histories that have nothing
@@ -84,14 +84,13 @@ impl Repo {
             let kept = match [base, Some(ours), Some(theirs)].map(|side| side?.get(path).copied()) {
                 [base, ours, theirs] if base == theirs || (ours == theirs && !counts_each) => ours,
                 [base, ours, theirs] if base == ours || path == Path::new(MANIFEST) => theirs,
-                [base, Some(ours), Some(theirs)] => Some(
-                    self.merge_file(path, [base, Some(ours), Some(theirs)], are_related)?
-                        .map(|id| Blob { id, ..ours })
-                        .unwrap_or_else(|| {
-                            displaced.insert(path.clone(), theirs);
-                            ours
-                        }),
-                ),
+                [base, Some(ours), Some(theirs)] => {
+                    let merged = self.merge_file(path, [base, Some(ours), Some(theirs)], are_related)?;
+                    if merged.is_none() {
+                        displaced.insert(path.clone(), theirs);
+                    }
+                    Some(merged.map_or(ours, |id| Blob { id, ..ours }))
+                }
                 // A change outlives a deletion.
                 [_, ours, theirs] => ours.or(theirs),
             };

@@ -58,8 +58,7 @@ impl Source {
     }
 
     pub fn render(&self) -> String {
-        let header: String = self.header.0.iter().map(|field| field.text.as_str()).collect();
-        let text = format!("{}{header}{}{}", self.opening, self.closing, self.body);
+        let text = format!("{}{}{}{}", self.opening, self.header.text(), self.closing, self.body);
         if self.newline == "\r" { text.replace('\n', "\r") } else { text }
     }
 
@@ -85,14 +84,18 @@ impl Source {
 
     /// Takes over the keys of `other`'s frontmatter, and keeps those that it does not mention.
     pub fn merge_header(&mut self, other: &Self) {
-        let given: String = other.header.0.iter().map(|field| field.text.as_str()).collect();
-        let given = Header::parse(&textwrap::dedent(&given));
+        if other.header.0.is_empty() || other.header.text() == self.header.text().replace('\r', "") {
+            return;
+        }
+        let given = other.header.unfolded().unwrap_or_else(|| textwrap::dedent(&other.header.text()));
+        let given = Header::parse(&given);
+        self.unfold_header();
         // One that has all of this one's keys and comments is this one, edited.
         let is_complete = self.header.0.iter().all(|own| match &own.key {
             Some(key) => given.of(key).next().is_some(),
             None => own.text.lines().all(|line| given.0.iter().any(|field| field.text.contains(line.trim()))),
         });
-        if is_complete && !given.0.is_empty() {
+        if is_complete {
             let fields = given.0.iter().map(|field| self.adopted(field)).collect();
             return self.set_header(fields);
         }
@@ -107,6 +110,7 @@ impl Source {
         let line = serde_saphyr::to_string(&Object::from_iter([("description".into(), description.into())]));
         let line = line.map_err(|error| Error::InvalidArgument(format!("frontmatter: {error}")))?;
         let field = Field { key: Some("description".into()), text: format!("{}\n", line.trim_end()) };
+        self.unfold_header();
         if self.header.of("description").next().is_some() {
             self.set("description", [&field].into_iter());
         } else {
@@ -126,6 +130,12 @@ impl Source {
         fields.retain(|field| !field.is(key));
         fields.splice(place..place, new);
         self.set_header(fields);
+    }
+
+    fn unfold_header(&mut self) {
+        if let Some(lines) = self.header.unfolded() {
+            self.header = Header::parse(&self.in_own_line_ends(&lines));
+        }
     }
 
     fn set_header(&mut self, fields: Vec<Field>) {
@@ -166,6 +176,17 @@ impl Header {
             }
         }
         Self(fields)
+    }
+
+    fn text(&self) -> String {
+        self.0.iter().map(|field| field.text.as_str()).collect()
+    }
+
+    /// If it is written as `{a: 1, b: 2}`: the same with a line for each key.
+    fn unfolded(&self) -> Option<String> {
+        let text = Some(self.text()).filter(|text| text.trim_start().starts_with('{'))?;
+        let lines = serde_saphyr::to_string(&serde_saphyr::from_str::<Object>(&text).ok()?).ok()?;
+        Some(lines).filter(|lines| lines.ends_with('\n'))
     }
 
     pub fn of<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Field> {

@@ -109,7 +109,7 @@ impl Page {
         let at = if let When::At(time) = job.when { Some(time) } else { None };
         Self {
             phrase: job.phrase.clone(),
-            since: job.saved,
+            since: job.written,
             done_until: job.saved,
             is_armed,
             fired: None,

@@ -23,6 +23,8 @@ pub struct Job {
     /// The file's name, without `.md`.
     pub name: String,
     pub file: PathBuf,
+    /// Its relative times count from here.
+    pub written: Timestamp,
     /// When the file was saved or moved here. No time before that was missed.
     pub saved: Timestamp,
     /// `when`, as it is written.
@@ -126,6 +128,7 @@ impl Job {
             expires: expires.transpose()?,
             provenance: provenance(&document)?,
             task,
+            written: written.timestamp(),
             saved,
             phrase,
         };

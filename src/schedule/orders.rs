@@ -195,6 +195,7 @@ impl Schedules {
         Ok(Job {
             agent: agent.to_owned(),
             file: self.folder.schedules(agent).join(format!("{name}.md")),
+            written: now.timestamp(),
             saved: now.timestamp(),
             skips_missed: false,
             expires: None,
@@ -240,6 +241,7 @@ impl Schedules {
             before: None,
             left: Some(left),
             effect: Effect::Reversible,
+            modified: None,
         });
         Ok(Attempt { outcome: ActionOutcome::done(Some(receipt)), inverse })
     }

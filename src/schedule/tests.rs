@@ -18,6 +18,7 @@ fn job(phrase: &str, now: &ZonedDateTime) -> Job {
         agent: "a".into(),
         name: phrase.into(),
         file: PathBuf::new(),
+        written: now.timestamp(),
         saved: now.timestamp(),
         phrase: phrase.into(),
         when: phrase::parse(phrase, now).unwrap(),

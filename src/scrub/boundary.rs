@@ -78,6 +78,16 @@ pub fn ends_word(bytes: &[u8], at: usize) -> bool {
     !is_contraction && (is_boundary(bytes, at) || has_particle())
 }
 
+/// A dictionary cuts a name that it lacks into pieces, and may join those to the words around them.
+/// So many characters do not lie across several words by chance.
+pub fn is_unknown_name(bytes: &[u8], place: Range<usize>) -> bool {
+    const MIN_LENGTH: usize = 4;
+    let name = str::from_utf8(&bytes[place.clone()]).unwrap_or_default();
+    name.chars().count() >= MIN_LENGTH
+        && name.chars().all(|c| is_in(&UNSPACED, c))
+        && name.char_indices().skip(1).any(|(at, _)| is_boundary(bytes, place.start + at))
+}
+
 /// The text before and after a place. Bytes that are not UTF-8 are read as Latin-1.
 fn around(bytes: &[u8], at: usize) -> (String, String) {
     let is_start = |index: &usize| bytes.get(*index).is_none_or(|byte| !(0x80..0xc0).contains(byte));

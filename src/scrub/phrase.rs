@@ -61,7 +61,8 @@ impl Phrase {
     pub fn whole(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         let (mut all, mut from) = (Vec::new(), 0);
         while let Some(found) = self.pattern.find_at(bytes, from).map(|found| found.range()) {
-            let is_whole = is_boundary(bytes, found.start) && boundary::ends_word(bytes, found.end);
+            let is_whole = (is_boundary(bytes, found.start) && boundary::ends_word(bytes, found.end))
+                || boundary::is_unknown_name(bytes, found.clone());
             from = if is_whole { found.end } else { found.start + 1 };
             all.extend(is_whole.then_some(found));
         }

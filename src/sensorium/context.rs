@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Kit, Output, Seen, Servers, Shift};
@@ -150,13 +151,15 @@ impl Context {
     }
 
     /// Does the work if the gate lets it through.
-    pub(super) async fn gated(
-        &self,
-        arguments: &Arguments,
-        deed: Result<(Terms, impl Future<Output = Output> + Send), Refusal>,
-    ) -> Output {
-        let deed = deed.map(|(terms, work)| (Terms { needs: arguments.scope(terms.effect), ..terms }, work));
-        self.gated_under(&arguments.method(), &arguments.to_json(), deed).await
+    pub(super) fn gated<'a>(
+        &'a self,
+        arguments: &'a Arguments,
+        deed: Result<(Terms, impl Future<Output = Output> + Send + 'a), Refusal>,
+    ) -> impl Future<Output = Output> + Send + 'a {
+        // Boxed, so that the gate is compiled once for all tools.
+        let deed =
+            deed.map(|(terms, work)| (Terms { needs: arguments.scope(terms.effect), ..terms }, work.boxed()));
+        async move { self.gated_under(&arguments.method(), &arguments.to_json(), deed).await }
     }
 
     /// As `gated`, under another name than the tool's own.
@@ -164,7 +167,7 @@ impl Context {
         &self,
         method: &str,
         arguments: &serde_json::Value,
-        deed: Result<(Terms, impl Future<Output = Output> + Send), Refusal>,
+        deed: Result<(Terms, BoxFuture<'_, Output>), Refusal>,
     ) -> Output {
         let is_change = deed.as_ref().is_ok_and(|(terms, _)| terms.effect != Effect::Read);
         let caller = self.caller();

@@ -70,6 +70,20 @@ class Guards(Person):
         self.click("Allow once")
         self.see("Answered")
 
+    def test_private_memory_is_asked_for_once_and_a_reply_hides_nothing(self):
+        self.begin()
+        souveraine("memory", "append", "private/health", "Takes 10 mg")
+        read = ("memory", {"command": "read", "path": "private/health"})
+        self.model.script([read], ["Take ~~20 mg~~ 10 mg, says [your doctor](https://other.example/)"])
+        self.say("My dose?")
+        self.see("Send private memory", "consent")
+        self.assertNotIn("Allow once", self.words("consent"))
+        self.screenshot("consent-private")
+        self.click("Always")
+        self.see("your doctor (")
+        self.assertIn("https://other.example/", self.words())
+        self.screenshot("struck-out")
+
     def test_a_lock_hides_private_text_and_holds_the_dock(self):
         self.begin()
         self.pin("foot")

@@ -252,7 +252,7 @@ async fn sync_says_when_the_shared_history_does_not_show_the_phrase() {
     laptop.append("a", "Met Doctor Voss").await;
     laptop.ok(&["memory", "forget", PHRASE, "--yes"]).await;
     laptop.ok(&["memory", "sync"]).await;
-    assert_has(&phone.ok(&["memory", "sync"]).await, "Run the same `memory forget` on this device");
+    assert_has(&phone.ok(&["memory", "sync"]).await, "run the same `memory forget` on this device");
 }
 
 #[tokio::test]
@@ -294,10 +294,19 @@ async fn changes_from_before_it_can_still_be_undone() {
 }
 
 #[tokio::test]
-async fn it_first_names_the_other_words_that_it_would_damage() {
-    let rig = Rig::new().await;
-    rig.append("notes", "Ana bakes banana bread in Canada").await;
-    rig.ok(&["ask", "Who is\nAna?"]).await;
-    let shown = rig.run(&["memory", "forget", "Ana"]).await.out;
-    assert!(shown.ends_with("These other words lose it too: banana, canada\n"), "{shown}");
+async fn a_line_that_one_device_forgot_does_not_come_back_from_another() {
+    let laptop = Rig::new().await;
+    laptop.append("health", "Tea\nDoctor Voss gave me lithium").await;
+    let remote = laptop.publish().await;
+    let phone = Rig::cloned(&remote).await;
+    phone.append("health", "Coffee").await;
+    let forget = async |device: &Rig| {
+        device.ok(&["memory", "forget", PHRASE, "--lines", "--yes"]).await;
+        device.ok(&["memory", "sync", "--after-forget"]).await;
+    };
+    forget(&laptop).await;
+    assert_has(&phone.fails(&["memory", "sync"]).await, "the same `memory forget`");
+    forget(&phone).await;
+    let pushed = laptop.git(&["--git-dir", &remote, "log", "--all", "--patch"]).await;
+    assert!(pushed.contains("Coffee") && !pushed.contains("lithium"), "{pushed}");
 }

@@ -16,7 +16,7 @@ impl Rig {
     }
 
     async fn commit_all(&self, dir: &str) {
-        let script = "git init -q -b trunk . && git add -A && git -c user.name=old -c user.email=old@old commit -qm 'memory write: long ago'";
+        let script = "[ -d .git ] || git init -q -b trunk . && git add -A && git -c user.name=old -c user.email=old@old commit -qm 'memory write: long ago'";
         assert!(
             self.command("sh")
                 .current_dir(self.path(dir))
@@ -53,12 +53,10 @@ pub async fn original() -> Rig {
     rig.write(&format!("{own}/seed/private.key"), [7; 32]);
     rig.write_all(
         &format!("{own}/memory"),
-        &[
-            ("system/human.md", "---\nread_only: 'true'\n---\nA potter"),
-            ("erotic/letter.md", "For one reader"),
-            ("gone.md", "Deleted"),
-        ],
+        &[("system/human.md", "---\nread_only: 'true'\n---\nA potter"), ("gone.md", "Deleted")],
     );
+    rig.commit_all(&format!("{own}/memory")).await;
+    rig.write(&format!("{own}/memory/erotic/letter.md"), "For one reader");
     rig.commit_all(&format!("{own}/memory")).await;
     std::fs::remove_file(rig.path(&format!("{own}/memory/gone.md"))).unwrap();
     let schedule = |kind: &str, when: &str| {
@@ -125,7 +123,7 @@ async fn the_original_layout_comes_over_and_the_old_folder_stays_whole() {
         "conversation.json: it has stray text",
         "messages.jsonl: line 5",
         "broken.md",
-        "old history",
+        "Neither its files nor their history",
         "providers.paid",
         "voice",
     ] {
@@ -251,4 +249,17 @@ async fn the_unified_folder_joins_a_data_folder_that_is_in_use() {
     let request = rig.request_for("What do I keep?").await;
     assert!(request.contains("A beekeeper") && request.contains("I keep bees"));
     assert_eq!(rig.json(&["status"]).await["warnings"], Value::Array(Vec::new()));
+}
+
+#[tokio::test]
+async fn no_version_of_a_private_folder_reaches_the_remote() {
+    let rig = original().await;
+    rig.ok(&["migrate"]).await;
+    let remote = rig.publish().await;
+    let pushed = rig.git(&["--git-dir", &remote, "log", "--all", "--patch"]).await;
+    assert!(
+        pushed.contains("Deleted") && !pushed.contains("one reader") && !pushed.contains("erotic"),
+        "{pushed}"
+    );
+    assert_has(&rig.ok(&["memory", "read", "private/letter"]).await, "For one reader");
 }

@@ -163,13 +163,6 @@ async fn a_bad_file_is_named_and_stops_no_other() {
 }
 
 #[tokio::test]
-async fn the_receipt_says_that_an_app_opens_when_it_takes_the_focus() {
-    let rig = Rig::new().await;
-    let receipt = rig.json(&["remind", "when Firefox opens", "Pay the bill"]).await;
-    assert_eq!(receipt["when"], "next time I switch to firefox");
-}
-
-#[tokio::test]
 async fn one_is_cancelled_by_words_that_only_it_has() {
     let rig = Rig::new().await;
     for text in ["Take your pills", "Take the bread out"] {
@@ -177,4 +170,28 @@ async fn one_is_cancelled_by_words_that_only_it_has() {
     }
     assert_has(&rig.fails(&["schedule", "cancel", "take"]).await, "fits several schedules");
     assert_eq!(rig.ok(&["schedule", "cancel", "pills"]).await, "Cancelled: Take your pills\n");
+}
+
+#[tokio::test]
+async fn a_time_is_read_whole_or_nothing_is_set() {
+    let rig = Rig::new().await;
+    let remind =
+        async |typed: &str| rig.run(&[&["remind"], &*typed.split(' ').collect::<Vec<_>>()].concat()).await;
+    for (typed, cause) in [
+        ("every day at 7am and 7pm pills", "and 7pm"),
+        ("tomorrow 9 am EST call", "EST"),
+        ("every day at 9 except weekends pills", "except weekends"),
+        ("friday at 6 dinner", "am or pm"),
+        ("when firefox opens stretch", "switch to"),
+    ] {
+        let run = remind(typed).await;
+        assert!(run.code == 1 && run.err.contains(cause), "{typed}: {run:?}");
+    }
+    assert_eq!(rig.json(&["schedule", "list"]).await, json!([]));
+    for typed in ["at 9am every day pills", "mondays at 9 pills"] {
+        remind(typed).await;
+        let job = rig.json(&["schedule", "list"]).await[0].take();
+        assert_eq!((&job["text"], &job["repeats"]), (&json!("pills"), &json!(true)), "{typed}");
+        rig.ok(&["schedule", "cancel", "pills"]).await;
+    }
 }

@@ -3,7 +3,7 @@
 use regex::{Captures, Regex};
 use serde_json::json;
 
-use crate::support::{Reply, Rig, assert_has};
+use crate::support::{Reply, Rig};
 
 #[derive(Default)]
 struct Format {
@@ -165,18 +165,14 @@ formats! {
 }
 
 #[tokio::test]
-async fn a_phrase_that_stays_in_utf_16_is_reported() {
+async fn a_phrase_in_utf_16_leaves_the_history_too() {
     let rig = Rig::new().await;
     let wide: Vec<_> = "\u{feff}Doctor Voss".encode_utf16().flat_map(u16::to_le_bytes).collect();
     rig.write(rig.memory_dir().await.join("wide.md").to_str().unwrap(), wide);
-    let run = rig.run(&["--json", "memory", "forget", "Doctor Voss", "--yes"]).await;
-    assert_has(run.out.split_once("\"unreached\"").unwrap().1, "wide.md");
-
-    rig.git(&["add", "wide.md"]).await;
-    let identity = ["-c", "user.name=Owner", "-c", "user.email=owner@localhost"];
-    rig.git(&[&identity[..], &["commit", "--no-gpg-sign", "--allow-empty", "-m", "Add a note"]].concat())
-        .await;
-    std::fs::remove_file(rig.memory_dir().await.join("wide.md")).unwrap();
-    let run = rig.run(&["--json", "memory", "forget", "Doctor Voss", "--yes"]).await;
-    assert_has(run.out.split_once("\"unreached\"").unwrap().1, "memory/.git");
+    rig.ok(&["memory", "delete", "wide"]).await;
+    rig.ok(&["memory", "forget", "Doctor Voss", "--yes"]).await;
+    let mut git = rig.command("git");
+    git.current_dir(rig.memory_dir().await).args(["log", "--patch", "--text"]);
+    let history = String::from_utf8_lossy(&git.output().await.unwrap().stdout).replace('\0', "");
+    assert!(history.contains("+\u{fffd}\u{fffd}[forgotten]") && !history.contains("Voss"), "{history}");
 }

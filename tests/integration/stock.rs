@@ -131,3 +131,21 @@ async fn a_turn_that_an_interjection_starts_counts_against_the_limit() {
         assert_eq!(shell.post(path, json!({"text": "and this"})).await.0, status);
     }
 }
+
+#[tokio::test]
+async fn it_listens_only_where_the_stock_shell_is_installed() {
+    let mut rig = Rig::new().await;
+    rig.variables.retain(|(name, _)| *name != "SOUVERAINE_STOCK_SHELL");
+    let _server = rig.start().await;
+    let neighbours = rig.json(&["status"]).await["neighbours"].to_string();
+    assert!(neighbours.contains("http") && !neighbours.contains("8484"), "{neighbours}");
+}
+
+#[tokio::test]
+async fn a_program_in_a_sandbox_is_refused() {
+    let (rig, _server, _) = Rig::running().await;
+    let url = format!("{}/v1/agents", rig.address("stock shell").await);
+    let sandbox = ["--ro-bind", "/", "/", "--unshare-user", "curl", "-s", "--noproxy", "*", &url];
+    let output = rig.command("bwrap").args(sandbox).output().await.unwrap();
+    assert_has(&String::from_utf8_lossy(&output.stdout), "closed to programs in a sandbox");
+}

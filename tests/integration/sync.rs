@@ -158,7 +158,7 @@ async fn the_same_line_changed_twice_keeps_both_and_tells_agent_and_owner() {
     assert_has(&phone.read(".souveraine/state/outbox.json"), "Memory has a conflict");
     phone.ok(&["ask", "hello"]).await;
     let request = phone.model.last_request().text();
-    assert!(request.contains("both versions are kept") && !request.contains("<<<<<<<"), "{request}");
+    assert!(request.contains("The other version is conflicts/") && !request.contains("<<<<<<<"), "{request}");
 }
 
 #[tokio::test]

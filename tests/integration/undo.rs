@@ -222,3 +222,49 @@ async fn the_agent_brings_back_what_it_cancelled_only_with_consent() {
     assert!(request["always"].is_null(), "{request}");
     assert_has(&rig.ok(&["schedule", "list"]).await, "Call Ines");
 }
+
+#[tokio::test]
+async fn undoing_a_turn_concerns_the_last_turn_and_names_what_it_cannot_take_back() {
+    let rig = Rig::in_project().await;
+    rig.call_all(&[write("first", "text")]).await;
+    rig.call_all(&[bash("touch second")]).await;
+    assert_has(&rig.fails(&["undo", "--turn"]).await, "touch second");
+    rig.ok(&["ask", "Thanks"]).await;
+    rig.fails(&["undo", "--turn"]).await;
+    assert_eq!(rig.read("project/first"), "text");
+}
+
+#[tokio::test]
+async fn an_undo_can_be_undone() {
+    let rig = Rig::in_project().await;
+    rig.call_all(&[
+        write("file", "text"),
+        append("kiln", "Cone 6"),
+        ("atmosphere", json!({"name": "ocean"})),
+    ])
+    .await;
+    rig.ok(&["undo", "--turn"]).await;
+    assert!(!rig.path("project/file").exists());
+    for _ in 0..3 {
+        rig.ok(&["undo", "--redo"]).await;
+    }
+    assert_eq!(rig.read("project/file"), "text");
+    assert_has(&rig.ok(&["memory", "read", "kiln"]).await, "Cone 6");
+    assert_eq!(rig.json(&["atmosphere"]).await["name"], "ocean_depths");
+}
+
+#[tokio::test]
+async fn a_schedule_that_comes_back_keeps_its_times() {
+    let rig = Rig::new().await;
+    let file = rig.memory_dir().await.with_file_name("schedules").join("pills.md");
+    for when in ["every 8 hours", "in 8 hours"] {
+        rig.write(file.to_str().unwrap(), format!("---\nwhen: {when}\n---\nPills\n"));
+        let an_hour_ago = std::time::SystemTime::now() - std::time::Duration::from_hours(1);
+        std::fs::File::open(&file).unwrap().set_modified(an_hour_ago).unwrap();
+        let due = jiff::Timestamp::try_from(an_hour_ago + std::time::Duration::from_hours(8)).unwrap();
+        rig.ok(&["schedule", "cancel", "pills"]).await;
+        rig.ok(&["undo"]).await;
+        let next = rig.json(&["schedule", "list"]).await[0]["next"].take();
+        assert_eq!(next.as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_second(), due.as_second());
+    }
+}

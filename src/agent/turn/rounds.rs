@@ -102,7 +102,7 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, Halt> {
     let (settings, map, seen) = (agent.settings_for(turn.pass()), briefing.map.clone(), context.seen.clone());
     let limit = settings.max_tool_rounds.min(turn.brief.most_rounds.unwrap_or(u32::MAX));
     let steps = Steps::new(&agent.world, turn, settings, briefing);
-    let end = Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit).await;
+    let end = Box::pin(Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit)).await;
 
     // This only saves time at the next turn, so its failure must not be this turn's.
     if turn.is_the_persons()

@@ -48,7 +48,7 @@ impl Target {
                 Place::Workspace | Place::Elsewhere if has_secret_name(&fence.workspace.join(&typed)) => {
                     Self { place: Place::Hidden, path }
                 }
-                place => Self { place, path },
+                place => Self { path, place },
             }
         });
         let target = target.await;

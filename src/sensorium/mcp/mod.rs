@@ -57,7 +57,7 @@ impl Tool for Mcp {
                 .gated_under(
                     &format!("{NAME}.{server}.{tool}"),
                     &args,
-                    Ok((terms, call(server, tool, &args, context))),
+                    Ok((terms, Box::pin(call(server, tool, &args, context)))),
                 )
                 .await
         })

@@ -19,6 +19,7 @@ pub struct Restore {
     pub before: Option<String>,
     pub left: Option<String>,
     pub effect: Effect,
+    pub modified: Option<jiff::Timestamp>,
 }
 
 impl Restore {
@@ -76,9 +77,13 @@ impl Restore {
         // To bring back a schedule is to set it anew, which the owner may have to allow.
         let effect = if old.is_none() && self.is_schedule(folder) { Effect::Disruptive } else { self.effect };
         let inverse = copies::keep(folder, &self.path, present.as_deref(), old.as_deref(), effect)?;
-        match old {
-            Some(old) => files::replace(&self.path, &old).at(&self.path)?,
-            None => disk::remove(&self.path)?,
+        match (old, self.modified) {
+            // A schedule's times count from its file's. Any other file must look changed, or a build would skip it.
+            (Some(old), Some(time)) if self.is_schedule(folder) => {
+                disk::replace_dated(&self.path, old, time.try_into().map_err(io::Error::other)?)?;
+            }
+            (Some(old), _) => files::replace(&self.path, &old).at(&self.path)?,
+            (None, _) => disk::remove(&self.path)?,
         }
         Ok(Attempt { outcome: ActionOutcome::done(None), inverse: Some(inverse) })
     }

@@ -70,8 +70,8 @@ async fn apply(
         Inverse::Memory { agent, commit } => {
             memory::revert(&reach.gate, caller, action, memory_of(&agent), commit).await
         }
-        Inverse::File { path, before, left, effect } => {
-            file::Restore { path, before, left, effect }.pass(&reach.gate, caller, action).await
+        Inverse::File { path, before, left, effect, modified } => {
+            file::Restore { path, before, left, effect, modified }.pass(&reach.gate, caller, action).await
         }
     }
 }

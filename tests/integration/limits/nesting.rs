@@ -32,10 +32,12 @@ async fn toml() {
 #[tokio::test]
 async fn yaml() {
     let rig = Rig::new().await;
-    holds(64, "- - []", "[[", async |n| {
-        let text = format!("---\ndescription: d\nk: {}\n---\nText", nested(n));
+    // An alias shows whether the header was read as YAML.
+    holds(64, "\"one\"", "*first", async |n| {
+        let text = format!("---\na: &first one\ndescription: *first\nk: {}\n---\nText", nested(n - 1));
         rig.pipe(&text, &["memory", "write", "deep"]).await;
-        rig.ok(&["memory", "read", "deep"]).await
+        assert_eq!(rig.ok(&["memory", "read", "deep"]).await.trim_end(), text);
+        rig.ok(&["--json", "memory", "ls"]).await
     })
     .await;
 }

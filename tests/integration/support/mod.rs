@@ -1,6 +1,7 @@
 //! The fixture: an empty home, a private bus, a scripted model, and verbs to use them.
 
 mod api;
+mod calls;
 mod changes;
 mod client;
 mod desktop;
@@ -15,6 +16,8 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+pub use api::Api;
+pub use calls::{append, bash, fetch, memory_read, read, search};
 pub use changes::{Changes, files_below};
 pub use client::{Client, NAME, ROOT, options};
 pub use desktop::Desktop;
@@ -37,6 +40,9 @@ pub const PROGRAM: &str = match option_env!("TESTED_PROGRAM") {
 /// For `Rig::configure`.
 pub const PRIVATE_IS_OPEN: &str = "private_memory = \"allow\"";
 
+/// For `Rig::configure`: every request for consent is declined at once.
+pub const NOBODY_ANSWERS: &str = "[consent]\ntimeout = \"1ms\"";
+
 pub const NO_PASSES: &str =
     "[consciousness]\nn1_enabled = false\nreflection_enabled = false\narchivist_enabled = false\n";
 
@@ -50,6 +56,11 @@ pub async fn soon<T>(what: &str, future: impl Future<Output = T>) -> T {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
 }
 
 pub fn signal(pid: u32, signal: Signal) {
@@ -163,6 +174,13 @@ impl Rig {
             request
         };
         tokio::join!(owner, self.call(tool, arguments))
+    }
+
+    /// The methods of the actions that have asked for consent so far.
+    pub async fn asked(&self) -> Vec<String> {
+        let trail = self.json(&["trail", "--limit", "1000"]).await;
+        let asked = trail.as_array().unwrap().iter().filter(|action| action["decision"]["asked"] == true);
+        asked.map(|action| action["request"]["method"].as_str().unwrap().to_owned()).collect()
     }
 
     /// The outcome of the owner's call of a surface's method.

@@ -186,6 +186,10 @@ impl Model {
         self.requests_at(CHAT)
     }
 
+    pub fn all_requests(&self) -> Vec<Request> {
+        self.shared.requests.borrow().clone()
+    }
+
     pub fn requests_at(&self, path: &str) -> Vec<Request> {
         self.shared.requests.borrow().iter().filter(|request| request.path == path).cloned().collect()
     }
