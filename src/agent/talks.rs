@@ -87,6 +87,10 @@ impl Agent {
         self.with_conversations(move |all| Ok(all.errands_of(&conversation, &entries)?)).await
     }
 
+    pub async fn record_files(&self) -> Result<Vec<std::path::PathBuf>> {
+        self.with_conversations(|all| Ok(all.ids()?.iter().map(|id| all.path(id)).collect())).await
+    }
+
     /// The caller has stopped every turn.
     pub async fn remove_conversations(&self, ids: Vec<String>) -> Result<()> {
         self.labels.try_change(|all| all.retain(|id, _| !ids.contains(id))).await.1?;

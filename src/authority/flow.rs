@@ -15,9 +15,9 @@ pub fn check(caller: &Caller, mut terms: Terms) -> Result<Terms, Refusal> {
     let read = &deputy.provenance;
     let disclosure = terms.outlet.filter(|_| read.is_private()).map(|outlet| {
         let danger = match outlet {
-            Outlet::SharedMemory => "this file is synced, and apps can read it",
+            Outlet::SharedMemory => "this file can be synced, and read by apps",
             Outlet::Network => "this can send words to another program or machine",
-            Outlet::Background => "background work notes what it reads in files that are synced",
+            Outlet::Background => "background work notes what it reads in files that can be synced",
         };
         format!("This conversation holds private memory, and {danger}.")
     });

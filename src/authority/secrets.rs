@@ -52,13 +52,19 @@ pub const TOOLCHAINS: &[&str] = &[
 /// Below the home folder. Many programs keep their files in each, so none is a workspace.
 pub const SHARED_FOLDERS: [&str; 6] = [".config", ".cache", ".local", ".local/share", ".local/state", ".var"];
 
-const SECRET_FOLDERS: [&str; 5] = [".ssh", ".gnupg", ".aws", ".kube", ".password-store"];
+const SECRET_FOLDERS: [&str; 6] = [".ssh", ".gnupg", ".aws", ".kube", ".password-store", ".docker"];
 #[rustfmt::skip]
 const SECRET_FILES: &[&str] = &[
     ".envrc", ".flaskenv", ".dev.vars", ".secrets", ".netrc", ".pgpass", ".my.cnf", ".pypirc", ".htpasswd",
     ".git-credentials", ".vault-token", ".vault_pass", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519",
-    "credentials.json", "secrets.yml", "secrets.yaml", "secrets.toml", "secrets.json", "master.key",
+    "master.key", "env.local",
 ];
+/// Each of these is secret with any ending in `SETTINGS_ENDINGS`.
+const SECRET_STEMS: [&str; 6] =
+    ["secret", "secrets", ".secrets", "credentials", "service-account", "service_account"];
+const SETTINGS_ENDINGS: [&str; 5] = ["json", "yml", "yaml", "toml", "ini"];
+/// What editors and people add to the name of a copy.
+const BACKUP_ENDINGS: [&str; 6] = ["~", ".bak", ".old", ".orig", ".save", ".swp"];
 const SECRET_ENDINGS: [&str; 5] = [".env", ".tfstate", ".tfstate.backup", ".tfvars", ".kdbx"];
 /// `.env.example` only shows which variables there are.
 const SAMPLES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
@@ -68,28 +74,41 @@ const SETTINGS: [&str; 2] = [".npmrc", ".yarnrc.yml"];
 /// Whether it is `.env` or its like, which is closed wherever it lies. May block on the disk.
 pub fn has_secret_name(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    if SETTINGS.contains(&&*name) {
+    let name = BACKUP_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
+    let (stem, ending) = name.rsplit_once('.').unwrap_or_default();
+    if SETTINGS.contains(&name) {
         let has_token =
             |text: String| ["auth", "password"].iter().any(|word| text.to_lowercase().contains(word));
         return path.is_file() && std::fs::read_to_string(path).map_or(true, has_token);
     }
     let variant = [".env.", ".env-", ".env_"].iter().find_map(|start| name.strip_prefix(start));
-    let is_secret_file = SECRET_FILES.contains(&&*name)
+    let is_secret_file = SECRET_FILES.contains(&name)
+        || (SECRET_STEMS.contains(&stem) && SETTINGS_ENDINGS.contains(&ending))
         || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
         || (name.starts_with('.') && name.ends_with("_history"))
         || variant.is_some_and(|variant| !SAMPLES.iter().any(|sample| variant.ends_with(sample)));
     // A folder named `.env` is Python's.
-    SECRET_FOLDERS.contains(&&*name) || (is_secret_file && !path.is_dir())
+    SECRET_FOLDERS.contains(&name) || (is_secret_file && !path.is_dir())
 }
 
 #[cfg(test)]
 #[test]
 fn env_files_and_their_like_are_secret_and_their_samples_are_not() {
-    for name in [".env", ".env.local", ".ENV.production", "prod.env", ".envrc", "id_ed25519", ".zsh_history"]
-    {
+    for name in [
+        ".env",
+        ".env.local",
+        ".ENV.production",
+        "prod.env",
+        ".envrc",
+        "id_rsa.bak",
+        ".env~",
+        ".secrets.toml",
+    ] {
         assert!(has_secret_name(&Path::new("/nowhere").join(name)), "{name}");
     }
-    for name in [".env.example", ".env.local.sample", "env.rs", ".gitignore", "id_ed25519.pub", ".npmrc"] {
+    for name in
+        [".env.example", ".env.local.sample", "env.rs", "secret.rs", ".gitignore", "id_ed25519.pub", ".npmrc"]
+    {
         assert!(!has_secret_name(&Path::new("/nowhere").join(name)), "{name}");
     }
 }

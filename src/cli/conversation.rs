@@ -80,7 +80,7 @@ async fn delete(client: &Client, wanted: &str, yes: bool) -> Result<()> {
     let id = client.root::<Continuity1Proxy<'_>>().await?.delete_conversation(&client.agent, wanted).await?;
     client.output.show(&serde_json::json!({"id": id}), |_| {
         format!(
-            "Deleted {}. What the agent has noted from it is still in memory; see `memory log`.",
+            "Deleted {}. What the agent has noted or retold from it stays; `search` finds that.",
             short_id(&id)
         )
     })

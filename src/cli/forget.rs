@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::client::Client;
 use super::init::Asker;
+use super::output;
 use crate::bus::Continuity1Proxy;
 use crate::protocol::{Extent, Findings, wire_name};
 use crate::text;
@@ -39,44 +40,60 @@ pub async fn run(client: &Client, Forget { phrase, lines, files, yes }: Forget) 
         if findings.found.is_empty() {
             return check_is_whole(&findings);
         }
-        extent = Some(confirm(client, extent)?);
+        extent = Some(confirm(client, extent, &findings)?);
     }
-    let findings = match extent.unwrap_or_default() {
+    let extent = extent.unwrap_or_default();
+    let findings = match extent {
         Extent::Phrase => continuity.forget(&phrase).await?.0,
         wider => continuity.forget_whole(&phrase, &wire_name(wider)).await?.0,
     };
     client.output.show(&findings, |findings| match findings.found.len() {
         0 => not_found(findings),
         _ if yes => {
-            format!("{}\n\nIt is forgotten there.\n{}", places(client, findings), unreached(findings))
+            let notes = deleted_notes(findings, extent)
+                .map(|notes| format!(" These files were deleted whole: {notes}"));
+            let places = places(client, findings);
+            format!(
+                "{places}\n\nIt is forgotten there.{}\n{}",
+                notes.unwrap_or_default(),
+                unreached(findings)
+            )
         }
         _ => format!("It is forgotten.\n{}", unreached(findings)),
     })?;
     check_is_whole(&findings)
 }
 
-fn confirm(client: &Client, chosen: Option<Extent>) -> Result<Extent> {
+fn confirm(client: &Client, chosen: Option<Extent>, findings: &Findings) -> Result<Extent> {
     let asker = Asker::new(client.output.json);
-    if !asker.is_interactive() {
-        let wider = if chosen.is_none() {
-            ", and --lines or --files to drop each line or file that holds it"
-        } else {
-            ""
-        };
-        bail!("nothing was removed; add --yes to forget it for good{wider}");
+    let extent = match chosen {
+        Some(extent) => extent,
+        None if asker.is_interactive() => choose_extent(&asker)?,
+        None => bail!(
+            "nothing was removed; add --yes to forget it for good, and --lines or --files to drop each line or file that holds it"
+        ),
+    };
+    if let Some(notes) = deleted_notes(findings, extent).filter(|_| !client.output.json) {
+        output::print(&format!("\nThese files would be deleted, with all else that they hold: {notes}\n"))?;
     }
+    ensure!(asker.is_interactive(), "nothing was removed; add --yes to forget it for good");
+    ensure!(asker.confirm("Forget it for good? This cannot be undone.", false)?, "nothing was removed");
+    Ok(extent)
+}
+
+fn choose_extent(asker: &Asker) -> Result<Extent> {
     let options = [
         "Only these words",
         "Each line that holds them",
         "Each memory file that holds them, and elsewhere each line",
     ];
-    let extent = match chosen {
-        Some(extent) => extent,
-        None => [Extent::Phrase, Extent::Line, Extent::File]
-            [asker.choose("What should go?", &options.map(String::from), 0)?],
-    };
-    ensure!(asker.confirm("Forget it for good? This cannot be undone.", false)?, "nothing was removed");
-    Ok(extent)
+    let choice = asker.choose("What should go?", &options.map(String::from), 0)?;
+    Ok([Extent::Phrase, Extent::Line, Extent::File][choice])
+}
+
+fn deleted_notes(findings: &Findings, extent: Extent) -> Option<String> {
+    let notes = text::list(findings.found.iter().filter_map(|finding| finding.note.as_ref()));
+    (extent == Extent::File && !notes.is_empty()).then_some(notes)
 }
 
 fn check_is_whole(findings: &Findings) -> Result<()> {

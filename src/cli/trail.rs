@@ -97,6 +97,9 @@ pub async fn undo(client: &Client, Undo { id, turn, redo }: Undo) -> Result<()> 
             .map(|it| format!("  {it}\n"))
             .unwrap_or_default();
         let verdict = match outcome.map(|outcome| outcome.status) {
+            Some(ActionStatus::Done) if redo => "Done again",
+            Some(ActionStatus::Unconfirmed) if redo => "Done again, but unconfirmed",
+            _ if redo => "Not done again",
             Some(ActionStatus::Done) => "Undone",
             Some(ActionStatus::Unconfirmed) => "Undone, but unconfirmed",
             Some(_) => "Not undone",

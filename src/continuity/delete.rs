@@ -14,11 +14,19 @@ use crate::protocol::{Entry, Error, Kind, Pass, Result};
 use crate::record::Conversations;
 use crate::sync::blocking;
 
+/// A shorter ending may be a slip that happens to fit.
+const MIN_ID_LENGTH: usize = 6;
+
 impl Continuity {
     /// Gives the whole id. The record goes last, so that a delete which is killed can be run again.
     pub async fn delete_conversation(&self, agent: &Agent, wanted: &str) -> Result<String> {
         let unnamed = || Error::InvalidArgument("name the conversation to delete".into());
         let named = Some(wanted.trim()).filter(|name| !name.is_empty()).ok_or_else(unnamed)?;
+        if named.len() < MIN_ID_LENGTH {
+            return Err(Error::InvalidArgument(format!(
+                "give at least {MIN_ID_LENGTH} characters of its id"
+            )));
+        }
         let id = agent.find_conversation(named).await?.ok_or_else(unnamed)?;
         let _busy = self.busy.lock().await;
         let agents = self.roster.all();
@@ -38,9 +46,11 @@ impl Continuity {
         }
         self.world.reach.notices.withdraw_messages(&id).await?;
         let world = self.world.clone();
+        let records = agent.record_files().await?;
         blocking(move || {
             world.reach.gate.with_trail_closed(|| clear_trail(&world.folder, &entries))?;
             clear_chat_history(&world.folder, &entries)?;
+            records.iter().try_for_each(|record| clear_search_hits(record, &entries))?;
             remove_outputs(&world.folder, &entries)
         })
         .await?;
@@ -62,6 +72,35 @@ fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
         fields.entry("arguments").and_modify(|arguments| *arguments = json!({}));
         fields.shift_remove("reason");
         format!("{stage}\n").into_bytes()
+    })
+}
+
+/// A search in another conversation has quoted it there.
+fn clear_search_hits(record: &Path, entries: &[Entry]) -> io::Result<()> {
+    const COMPARED: usize = 80;
+    let said = |entry: &Entry| match &entry.kind {
+        Kind::User { text, .. } | Kind::Assistant { text, .. } => {
+            Some((entry.time.strftime("%Y-%m-%d").to_string(), text.replace('\n', " ")))
+        }
+        _ => None,
+    };
+    let said: Vec<_> = entries.iter().filter_map(said).collect();
+    let is_quote = |hit: &&str| {
+        let (source, words) = hit.split_once("] ").unwrap_or_default();
+        let start: String = words.trim_start_matches('…').chars().take(COMPARED).collect();
+        said.iter().any(|(day, text)| source.ends_with(day) && text.contains(start.trim_end_matches('…')))
+    };
+    rewrite_lines(record, |line| {
+        let is_result = memchr::memmem::find(line, br#""name":"memory""#).is_some();
+        let parsed = is_result.then(|| serde_json::from_slice::<Value>(line).ok()).flatten();
+        let Some(mut entry) = parsed else { return line.to_vec() };
+        let output = entry["output"].as_str().unwrap_or_default();
+        if !output.lines().any(|hit| is_quote(&hit)) {
+            return line.to_vec();
+        }
+        let kept = output.lines().map(|hit| if is_quote(&hit) { "[deleted]" } else { hit });
+        entry["output"] = kept.collect::<Vec<_>>().join("\n").into();
+        format!("{entry}\n").into_bytes()
     })
 }
 
@@ -91,5 +130,9 @@ fn remove_outputs(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
 fn rewrite_lines(file: &Path, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> io::Result<()> {
     let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
     let new: Vec<_> = old.split_inclusive(|byte| *byte == b'\n').flat_map(rewrite).collect();
-    if new == old { Ok(()) } else { disk::replace(file, new) }
+    if new == old {
+        return Ok(());
+    }
+    // Conversations are ordered by their files' times.
+    disk::replace_dated(file, new, file.metadata().and_then(|about| about.modified()).at(file)?)
 }

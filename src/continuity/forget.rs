@@ -1,6 +1,6 @@
 //! Takes a phrase out of the whole data folder. Every step can be repeated, so a kill costs only time.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -9,7 +9,7 @@ use super::sweep::{self, Inventory, Survey};
 use super::{Continuity, migrate, remote};
 use crate::agent::{Agent, Silence};
 use crate::config::Settings;
-use crate::memfs::{Realm, Repo};
+use crate::memfs::{self, Realm, Repo};
 use crate::protocol::{Extent, Finding, Findings, Result};
 use crate::scrub::Scrub;
 use crate::sync::blocking;
@@ -44,6 +44,12 @@ impl Continuity {
         let (settings, wanted) = (self.world.settings(), scrub.clone());
         let (mut findings, repositories) = blocking(move || survey_files(&settings, &wanted)).await?;
         for dir in repositories {
+            for finding in &mut findings.found {
+                let inner = Path::new(&finding.place).strip_prefix(&dir).ok();
+                if let Some(path) = inner.filter(|path| memfs::may_be_forgotten_whole(path)) {
+                    finding.note = Some(path.display().to_string());
+                }
+            }
             let wanted = scrub.clone();
             let (history, url) =
                 self.with_repository(&dir, move |repo| Ok((repo.find(&wanted)?, repo.remote()))).await?;
@@ -52,6 +58,7 @@ impl Continuity {
                 place,
                 count,
                 sample,
+                note: None,
             }));
             let documents = history.unsearched.iter().filter(|name| !sweep::is_media(name.as_ref()));
             findings

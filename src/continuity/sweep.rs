@@ -132,7 +132,7 @@ pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
         if count > 0 {
             let name = file.file_name().unwrap_or_default().as_encoded_bytes();
             let sample = scrub.sample(&old).or_else(|| scrub.sample(name)).unwrap_or_default();
-            survey.found.push(Finding { place: file.display().to_string(), count, sample });
+            survey.found.push(Finding { place: file.display().to_string(), count, sample, note: None });
         }
     }
     Ok(survey)

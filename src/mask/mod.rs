@@ -131,12 +131,27 @@ mod tests {
     }
 
     #[test]
+    fn a_key_of_no_known_shape_is_known_by_its_label() {
+        let key = "Zq7Lm2Xc9Rt4Vb8N".repeat(2);
+        for text in [
+            "aws_secret_access_key = #",
+            "api_key=#",
+            "Authorization: Bearer #",
+            "my token is #.",
+            "pg://bob:#@db/x",
+        ] {
+            assert_eq!(Mask::default().apply(&text.replace('#', &key)), text.replace('#', HIDDEN));
+        }
+    }
+
+    #[test]
     fn what_only_looks_technical_stays() {
         for text in [
             "LinkedIn: johnsmithpotter, sourcegraph at 073eaa7073eaa7073eaa7073eaa7073eaa707300",
             "turn-01932026-0000-7000-8000-000000002026 and task-for-the-long-weekend-in-the-mountains",
             "sk-learn-pipeline-for-classification-of-glazes, s.getAbsoluteCanonicalPath()",
             "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl",
+            "token = readTokenFromTheConfiguration(), https://user:${PASSWORD}@host, http://127.0.0.1:8283/a@b",
             "password = os.environ['DATABASE_PASSWORD_FOR_STAGING']",
         ] {
             assert_eq!(Mask::default().apply(text), text);

@@ -19,7 +19,7 @@ struct Shape {
 
 const GITLEAKS: &[Shape] = include!(concat!(env!("OUT_DIR"), "/key_shapes.rs"));
 
-/// Our own tokens, those of model providers that gitleaks lacks, and prefixes whose lengths have changed before.
+/// Our own tokens, shapes that gitleaks lacks or finds only by nearby words, and prefixes whose lengths have changed before.
 const OURS: &[Shape] = &[
     Shape { keywords: &["sv_"], pattern: r"\bsv_[0-9a-f]{64}" },
     Shape { keywords: &["sk-"], pattern: r"\bsk-(?:[a-z0-9]{1,8}-){0,2}[\w-]{0,40}[A-Za-z0-9]{20}[\w-]*" },
@@ -29,6 +29,16 @@ const OURS: &[Shape] = &[
     },
     Shape { keywords: &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], pattern: r"\bgh[pousr]_[A-Za-z0-9]{30,}" },
     Shape { keywords: &["akia"], pattern: r"\bAKIA[A-Z0-9]{16}\b" },
+    Shape { keywords: &["tskey-"], pattern: r"\btskey-[a-z]+-[\w-]{20,}" },
+    // A Telegram bot's.
+    Shape { keywords: &[":aa"], pattern: r"\b\d{8,10}:AA[\w-]{33}" },
+    // The password in a URL.
+    Shape { keywords: &["://"], pattern: r"://[\w.%+-]*:([^\s/@$<{\[*\x22']{6,})@[\w\[]" },
+    // A long word with a digit, after a label that says what it is.
+    Shape {
+        keywords: &["key", "token", "secret", "passw", "bearer"],
+        pattern: r"(?i)(?:(?:(?:api|access|secret)[_ -]?key|token|secret|password)[\x22']?(?: *[:=]| is)|bearer) *[\x22']?((?:[a-z/+]{0,19}\d[a-z0-9/+]{19}|[a-z0-9/+]{19,}\d)[a-z0-9/+]*=*)",
+    },
     Shape { keywords: &["hvs."], pattern: r"\bhvs\.[\w-]{24,}" },
 ];
 

@@ -35,6 +35,11 @@ pub struct InHistory {
     pub unsearched: BTreeSet<String>,
 }
 
+/// The agent's own files lose only lines.
+pub fn may_be_forgotten_whole(path: &Path) -> bool {
+    !["system", LEDGER, INBOX, MANIFEST].iter().any(|ours| path.starts_with(ours))
+}
+
 impl Repo {
     /// Looks at each object, whether any branch leads to it or not.
     pub fn find(&self, scrub: &Scrub) -> Result<InHistory> {
@@ -91,10 +96,7 @@ impl Repo {
             let content = self.content(Some(blob))?;
             doomed.extend((*scrub.note(&content) != *content).then_some(path));
         }
-        // The agent's own files lose only lines.
-        let is_ours =
-            |path: &PathBuf| ["system", LEDGER, INBOX, MANIFEST].iter().any(|ours| path.starts_with(ours));
-        Ok(doomed.into_iter().filter(|path| !is_ours(path)).collect())
+        Ok(doomed.into_iter().filter(|path| may_be_forgotten_whole(path)).collect())
     }
 
     /// If the branch has to change, a new epoch begins.

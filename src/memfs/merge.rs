@@ -15,6 +15,8 @@ use crate::text::frontmatter_length;
 pub const CONFLICTS: &str = "conflicts";
 const JOURNAL: &str = "journal";
 /// Files to which both sides add lines.
+/// Two devices that make the same change there mean it once.
+const WRITTEN_BY_US: [&str; 4] = ["system", LEDGER, INBOX, MANIFEST];
 const LOGS: [&str; 3] = [JOURNAL, LEDGER, INBOX];
 
 impl Repo {
@@ -79,14 +81,17 @@ impl Repo {
         let (mut files, mut displaced) = (Snapshot::new(), Snapshot::new());
         for path in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
             // The same line from two devices is two entries: two pills were taken.
-            let counts_each = base.is_some() && path.starts_with(JOURNAL);
+            let is_note = |base: &Snapshot| {
+                base.contains_key(path) && !WRITTEN_BY_US.iter().any(|it| path.starts_with(it))
+            };
+            let counts_each = base.is_some_and(|base| path.starts_with(JOURNAL) || is_note(base));
             let are_related = base.is_some();
             let kept = match [base, Some(ours), Some(theirs)].map(|side| side?.get(path).copied()) {
                 [base, ours, theirs] if base == theirs || (ours == theirs && !counts_each) => ours,
                 [base, ours, theirs] if base == ours || path == Path::new(MANIFEST) => theirs,
                 [base, Some(ours), Some(theirs)] => {
                     let merged = self.merge_file(path, [base, Some(ours), Some(theirs)], are_related)?;
-                    if merged.is_none() {
+                    if merged.is_none() || self.headers_conflict([base, Some(ours), Some(theirs)])? {
                         displaced.insert(path.clone(), theirs);
                     }
                     Some(merged.map_or(ours, |id| Blob { id, ..ours }))
@@ -97,6 +102,12 @@ impl Repo {
             files.extend(kept.map(|blob| (path.clone(), blob)));
         }
         Ok((files, displaced))
+    }
+
+    /// A log's entries always merge, but its frontmatter may not.
+    fn headers_conflict(&self, [base, ours, theirs]: [Option<Blob>; 3]) -> Result<bool> {
+        let sides = [self.content(base)?, self.content(ours)?, self.content(theirs)?];
+        Ok(base.is_some() && merged_header([&sides[0], &sides[1], &sides[2]])?.is_none())
     }
 
     /// `None` if both changed the same lines.

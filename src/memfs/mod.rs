@@ -28,6 +28,7 @@ use std::sync::{Arc, Mutex};
 
 pub use bundle::{bundle, init_scratch};
 pub use document::Document;
+pub use forget::may_be_forgotten_whole;
 use manifest::MANIFEST;
 pub use manifest::Manifest;
 pub use path::{MemPath, folder};

@@ -113,6 +113,9 @@ pub struct Finding {
     /// The lines or objects that hold the phrase.
     pub count: usize,
     pub sample: String,
+    /// Its path in memory, if it is a file that the extent `file` deletes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 /// An agent that was imported, cloned or migrated.

@@ -16,7 +16,7 @@ const PROSE: [&str; 9] =
 #[rustfmt::skip]
 const VOCABULARY: &[&str] = &[
     "type", "kind", "outcome", "urgency", "status", "code", "effect", "scopes", "unread_by", "bandwidth", "model",
-    "field", "method", "caller", "asker", "agent", "app", "call_id", "conversation", "known_to", "media", "server",
+    "field", "method", "caller", "asker", "agent", "app", "call_id", "conversation", "known_to", "media", "server", "phrase",
 ];
 
 impl Scrub {

@@ -146,7 +146,7 @@ impl Scrub {
     /// The lines that hold a phrase, in order, without their ends.
     fn lines(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         let places = self.phrases.iter().flat_map(|phrase| places(phrase, bytes));
-        let mut lines: Vec<_> = places.map(|place| line_around(bytes, place)).collect();
+        let mut lines: Vec<_> = places.map(|place| item_around(bytes, place)).collect();
         lines.sort_by_key(|line| line.start);
         lines
     }
@@ -159,10 +159,15 @@ impl Scrub {
 /// Where a phrase stands as whole words, other than in a name or a format of ours.
 fn places(phrase: &Phrase, bytes: &[u8]) -> Vec<Range<usize>> {
     let mut places = phrase.whole(bytes);
-    if !places.is_empty() {
-        let ours = ours::spans(bytes, text::frontmatter_length(bytes));
-        places.retain(|place| !ours.iter().any(|span| span.start <= place.start && place.end <= span.end));
-    }
+    let header = if places.is_empty() { 0 } else { text::frontmatter_length(bytes) };
+    let (mut line, mut ours) = (0..0, Vec::new());
+    places.retain(|place| {
+        if place.end > line.end {
+            line = line_around(bytes, place.clone());
+            ours = ours::spans(&bytes[line.clone()], line.start < header);
+        }
+        !ours.iter().any(|span| line.start + span.start <= place.start && place.end <= line.start + span.end)
+    });
     places
 }
 
@@ -183,6 +188,23 @@ fn replace(bytes: &[u8], places: Vec<Range<usize>>, with: impl Fn(&Range<usize>)
 fn line_around(bytes: &[u8], place: Range<usize>) -> Range<usize> {
     let start = memchr::memrchr2(b'\n', b'\r', &bytes[..place.start]).map_or(0, |end| end + 1);
     start..memchr::memchr2(b'\n', b'\r', &bytes[place.end..]).map_or(bytes.len(), |length| place.end + length)
+}
+
+/// The line, and if it is an item of a list, the indented lines in which that goes on.
+fn item_around(bytes: &[u8], place: Range<usize>) -> Range<usize> {
+    let mut item = line_around(bytes, place);
+    let is_item = |line: &[u8]| [b"- ", b"* "].iter().any(|mark| line.trim_ascii_start().starts_with(*mark));
+    while let Some(gap) = bytes[item.end..].iter().take(2).position(|byte| *byte == b'\n') {
+        let next = line_around(bytes, item.end + gap + 1..item.end + gap + 1);
+        if !is_item(&bytes[item.clone()])
+            || !bytes[next.clone()].starts_with(b"  ")
+            || is_item(&bytes[next.clone()])
+        {
+            break;
+        }
+        item.end = next.end;
+    }
+    item
 }
 
 fn is_utf16(file: &[u8]) -> bool {

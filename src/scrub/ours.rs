@@ -9,7 +9,7 @@ const FOLDERS: &str =
     "system|dynamic|journal|ledger|tasks|archive|folded|skills|subconscious|private|conflicts|reference";
 /// Without `.md`. The last is a journal or a synthesis, named by its day.
 const FILES: &str = r"persona|human|subconscious|instructions|energy-balance|notes|SKILL|pending|intrusive|sent|audit|commitments|assumptions|patterns|drift_log|relationships|infrastructure|\d{4}-\d\d-\d\d(?:-\d\d)?";
-const KEYS: &str = "description|name|tags|limit|read.?only|status|energy|touched|journals|folds";
+const KEYS: &str = "tags|limit|read.?only|status|energy|touched|journals|folds";
 const VALUES: &str = r"true|false|yes|no|open|done|dropped|generative|consumptive|\[(?:ledger|synthesis|doubtful)\]|[\d:.TZ+-]+";
 
 fn any_of(patterns: &[&str]) -> Option<Regex> {
@@ -22,23 +22,24 @@ static IN_TEXT: LazyLock<Option<Regex>> = LazyLock::new(|| {
         &format!(r"\b(?:{FILES})\.md\b"),
         r"\.md\b|\[secret\]|Its first line:|^Outside-text:",
         // How our commits' messages start.
-        r"^(?:Write|Append to|Delete|Edit) |^Revert \x22|^(?:Begin memory|Forget a phrase)$",
+        r"^(?:Write|Append to|Delete|Edit) | outside Souveraine$|^Revert \x22|^(?:Begin memory|Forget a phrase)$",
         // The labels of thoughts and of lines in a ledger, and what a pass cites.
         r"^- \[[\d:TZ -]+(?: [\w-]+ (?:low|high)|\])|, after outside text\]|\(messages? [0-9a-f to]+, [\d-]+\)",
     ])
 });
 static IN_HEADER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    any_of(&[&format!(r"(?i)^[ \t]*(?:{KEYS}):(?:[ \t]*\x22?(?:{VALUES})\x22?[ \t\r]*$)?")])
+    any_of(&[&format!(
+        r"(?i)^[ \t]*(?:description|name):|^[ \t]*(?:{KEYS}):(?:[ \t]*\x22?(?:{VALUES})\x22?[ \t\r]*$)?"
+    )])
 });
 static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    any_of(&[&format!(r"\A(?:{FOLDERS}|(?:{FILES})\.md|\d{{2,4}}|\.agent\.json|\.gitignore)\z")])
+    any_of(&[&format!(r"\A(?:{FOLDERS}|(?:{FILES})\.md|(?:20)?\d\d|\.agent\.json|\.gitignore)\z")])
 });
 
-/// Where a text has something of ours. Its first `header` bytes are frontmatter.
-pub fn spans(bytes: &[u8], header: usize) -> Vec<Range<usize>> {
-    let in_text = IN_TEXT.iter().flat_map(|ours| ours.find_iter(bytes));
-    let in_header = IN_HEADER.iter().flat_map(|ours| ours.find_iter(&bytes[..header]));
-    in_text.chain(in_header).map(|found| found.range()).collect()
+/// Where a line has something of ours.
+pub fn spans(line: &[u8], is_frontmatter: bool) -> Vec<Range<usize>> {
+    let patterns = IN_TEXT.iter().chain(IN_HEADER.iter().filter(|_| is_frontmatter));
+    patterns.flat_map(|ours| ours.find_iter(line)).map(|found| found.range()).collect()
 }
 
 /// Whether a file or a folder of memory has this name because the service gave it.

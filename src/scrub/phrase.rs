@@ -11,7 +11,7 @@ use super::boundary::{self, is_boundary};
 use crate::protocol::{Error, Result};
 
 /// What may stand between two words: in prose, in a file's name, or in JSON within JSON.
-const GAP: &str = r"(?:[\s_-]|\\+[nrt])+";
+const GAP: &str = r"(?:[\s_*-]|\\+[nrt])+";
 const LENGTHS: RangeInclusive<usize> = 3..=500;
 
 #[derive(Clone)]
@@ -107,6 +107,11 @@ fn spellings(letter: char) -> String {
     match letter {
         '\'' | '’' => "(?:'{1,2}|’)".into(),
         '"' | '/' | '\\' => format!(r"\\*{plain}"),
+        'ß' => r"(?:ß|ss|\\+u00df|(?-u:\xdf))".into(),
+        // Hebrew and Arabic are written with or without their vowel marks.
+        '\u{5d0}'..='\u{5ea}' | '\u{621}'..='\u{64a}' => {
+            format!(r"(?:{plain}\p{{Mn}}*|\\+u{:04x})", u32::from(letter))
+        }
         _ if letter.is_ascii() => plain,
         _ => {
             let units: Vec<_> =

@@ -91,7 +91,7 @@ impl Change {
             _ if self.base.is_some() => (self.base.as_ref() != old).then_some("has just changed")?,
             (Edit::Write(_) | Edit::Delete, Knowledge::Stale) => "has changed since I read it",
             (Edit::Write(_), Knowledge::Unread) => "exists, and I have not read it",
-            (Edit::Write(_), Knowledge::Partial(line)) => {
+            (Edit::Write(_) | Edit::Delete, Knowledge::Partial(line)) => {
                 return Some(format!(
                     "has a part that I have not seen, so nothing was changed. Read it from the offset {line} to its end, or append"
                 ));

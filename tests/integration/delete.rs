@@ -29,6 +29,8 @@ async fn a_deleted_conversation_leaves_no_word_and_the_others_stay() {
     assert_has(&rig.ok(&["search", "lithium"]).await, "I take");
     rig.write(".souveraine/state/chat-history", "#V2\nThe kiln is hot\nI take lithium\n");
     let id = current(&rig).await;
+    rig.ok(&["ask", "--new", "Hello"]).await;
+    assert_has(&rig.call_all(&[search("take")]).await.remove(0).unwrap(), "lithium");
 
     rig.ok(&["conversation", "delete", &id, "--yes"]).await;
     assert_eq!(holders(&rig, "lithium"), [""; 0].map(std::path::PathBuf::from));

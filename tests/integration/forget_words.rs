@@ -54,13 +54,15 @@ async fn our_own_names_and_formats_stay() {
 #[tokio::test]
 async fn the_line_or_the_file_can_go_with_it() {
     let rig = Rig::new().await;
-    rig.append("health", "Voss is my psychiatrist; I take lithium.\nI like tea.").await;
+    rig.append("health", "- Voss is my psychiatrist; I take\n  lithium.\nI like tea.").await;
     rig.append("people/meier", "Owes me a bowl").await;
     rig.append("bills", "Meier wants 40\nPaid in March").await;
     rig.ok(&["ask", "Voss gave me lithium"]).await;
     assert_has(&rig.fails(&["memory", "forget", "Voss"]).await, "--lines or --files");
     rig.ok(&["memory", "forget", "Voss", "--lines", "--yes"]).await;
-    rig.ok(&["memory", "forget", "Meier", "--files", "--yes"]).await;
+    let preview = rig.run(&["memory", "forget", "Meier", "--files"]).await.out;
+    assert_has(&preview, "with all else that they hold: bills.md, people/meier.md");
+    assert_has(&rig.ok(&["memory", "forget", "Meier", "--files", "--yes"]).await, "deleted whole: bills.md");
 
     assert_eq!(body(&rig, "health").await, "I like tea.\n");
     let left = rig.git(&["log", "--all", "--patch"]).await + &rig.ok(&["conversation", "show"]).await;

@@ -35,7 +35,13 @@ async fn a_file_that_was_seen_in_part_cannot_be_replaced() {
     rig.write("project/facts.txt", facts.join("\n"));
     let replace = ("memory", json!({"command": "write", "path": "facts", "content": "Fact 1"}));
     let overwrite = ("write", json!({"path": "facts.txt", "content": "Fact 1"}));
-    for calls in [[memory_read("facts"), replace], [read("facts.txt"), overwrite]] {
+    let delete = ("memory", json!({"command": "delete", "path": "facts"}));
+    for calls in [
+        [memory_read("facts"), replace],
+        [memory_read("facts"), delete],
+        [read("facts.txt"), overwrite.clone()],
+        [bash("head -3 facts.txt"), overwrite],
+    ] {
         let outputs = rig.call_all(&calls).await;
         assert_lacks(outputs[0].as_ref().unwrap(), "Fact 130 ");
         assert_has(outputs[1].as_ref().unwrap_err(), "part");
@@ -89,4 +95,22 @@ async fn a_rename_that_meets_an_edit_is_reported() {
     assert_has(&phone.ok(&["memory", "sync"]).await, "renamed kiln.md to oven.md");
     let memory = phone.memory().await;
     assert!(memory["kiln.md"].contains("new element") && memory["oven.md"].contains("Cone 6"));
+}
+
+#[tokio::test]
+async fn a_merge_drops_neither_an_equal_entry_nor_a_value_of_the_frontmatter() {
+    let laptop = Rig::new().await;
+    let journal = |mood: &str| format!("---\nmood: {mood}\n---\nMonday\n");
+    laptop.append("log", "Pills").await;
+    laptop.write(laptop.memory_dir().await.join("journal/day.md").to_str().unwrap(), journal("ok"));
+    let phone = Rig::cloned(&laptop.publish().await).await;
+    for (device, mood) in [(&laptop, "good"), (&phone, "awful")] {
+        device.append("log", "Took 1 pill.").await;
+        fs::write(device.memory_dir().await.join("journal/day.md"), journal(mood)).unwrap();
+    }
+    laptop.sync().await;
+    let copy = phone.sync().await["conflicts"][0]["copy"].take();
+    let memory = phone.memory().await;
+    assert_eq!(memory["log.md"].matches("Took 1 pill.").count(), 2);
+    assert!(memory["journal/day.md"].contains("awful") && memory[copy.as_str().unwrap()].contains("good"));
 }

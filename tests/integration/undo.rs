@@ -245,9 +245,8 @@ async fn an_undo_can_be_undone() {
     .await;
     rig.ok(&["undo", "--turn"]).await;
     assert!(!rig.path("project/file").exists());
-    for _ in 0..3 {
-        rig.ok(&["undo", "--redo"]).await;
-    }
+    assert_has(&rig.ok(&["undo", "--redo"]).await, "Done again: memory.append");
+    assert_has(&rig.fails(&["undo", "--redo"]).await, "no undo to take back");
     assert_eq!(rig.read("project/file"), "text");
     assert_has(&rig.ok(&["memory", "read", "kiln"]).await, "Cone 6");
     assert_eq!(rig.json(&["atmosphere"]).await["name"], "ocean_depths");

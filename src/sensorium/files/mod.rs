@@ -27,6 +27,7 @@ use crate::text;
 pub const FORCE: Parameter = Parameter::flag("force", "Allows a path in my memory").advanced();
 /// How much of a file's start shows whether it is text.
 pub const SNIFF_BYTES: usize = 8192;
+const MAX_BYTES_REPLACED_UNREAD: u64 = 1024;
 /// No larger file is changed, since it could not be kept for an undo.
 pub const LARGEST: usize = 16 << 20;
 
@@ -166,12 +167,20 @@ impl Target {
                 .map_err(|error| error.to_string());
         }
         let (name, version) = (self.path.display(), self.version());
-        if let (Knowledge::Partial(line), Some(_)) = (context.seen.of(&name, &version), version) {
+        let unseen_from = match (context.seen.of(&name, &version), version) {
+            (Knowledge::Partial(line), Some(_)) => Some(line),
+            // It may know some lines from `grep`, from a command, or from before a restart.
+            (Knowledge::Unread, Some((size, ..))) if size > MAX_BYTES_REPLACED_UNREAD => Some(1),
+            _ => None,
+        };
+        if let Some(line) = unseen_from {
             return Err(format!(
                 "{name} has a part that I have not seen, so nothing was changed. Use edit, or read it from the offset {line} to its end."
             ));
         }
-        self.save(new.into(), context).await
+        let report = self.save(new.into(), context).await?;
+        context.seen.note_whole(&name, &self.version());
+        Ok(report)
     }
 
     /// Saves a change to a part of the file, which held `old`. In memory, it is a commit like any other.

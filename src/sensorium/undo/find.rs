@@ -60,29 +60,36 @@ fn nothing(why: impl Into<String>) -> Result<Vec<Found>, Refusal> {
     Err(RefusalCode::RefusedByState.because(why))
 }
 
+/// With the undos just before it that took back parts of the same turn. The newest first.
 fn find_last_undo(gate: &Gate) -> Result<Vec<Found>, Refusal> {
-    // An undo of an undo puts the first action back, which a plain undo then finds.
-    let (mut open, mut passed) = (Vec::<Past>::new(), 0);
-    walk(gate, |past| {
+    // The undos whose actions the walk has yet to reach.
+    let mut open = Vec::<Past>::new();
+    // Each undo that has met its action, with the turn of that.
+    let mut matched = Vec::<(Past, Option<String>)>::new();
+    let mut passed = 0;
+    walk(gate, |mut past| {
         let is_undo = past.record.request.undoes.is_some();
-        if is_undo {
-            open.retain(|later| later.record.request.undoes.as_ref() != Some(&past.record.id));
+        let undos_of_this =
+            open.extract_if(.., |later| later.record.request.undoes.as_ref() == Some(&past.record.id));
+        // An undo of an undo puts the first action back, which a plain undo then finds.
+        for mut undo in undos_of_this.filter(|_| !is_undo).collect::<Vec<_>>() {
+            // It is known by what it took back.
+            undo.record.request.method.clone_from(&past.record.request.method);
+            undo.record.request.arguments = std::mem::take(&mut past.record.request.arguments);
+            matched.push((undo, past.record.turn.clone()));
         }
-        let undoes_this = |later: &Past| later.record.request.undoes.as_ref() == Some(&past.record.id);
-        let is_found = !is_undo && open.first().is_some_and(undoes_this);
-        if is_undo
-            && past.record.undo == Some(Undoing::Possible)
-            && past.record.request.caller == Caller::Owner.id()
-        {
+        let is_the_owners = past.record.request.caller == Caller::Owner.id();
+        if is_undo && is_the_owners && past.record.undo == Some(Undoing::Possible) && matched.is_empty() {
             open.push(past);
         }
         passed += 1;
-        if is_found || passed >= LOOK_BACK { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let is_done = !matched.is_empty() && open.is_empty();
+        if is_done || passed >= LOOK_BACK { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    match open.into_iter().next() {
-        Some(past) => Ok(vec![Found { past, overlaid_by: None }]),
-        None => nothing("there is no undo to take back"),
-    }
+    matched.sort_by(|(a, _), (b, _)| b.record.id.cmp(&a.record.id));
+    let Some((_, turn)) = matched.first() else { return nothing("there is no undo to take back") };
+    let count = matched.iter().take_while(|(_, other)| turn.is_some() && other == turn).count().max(1);
+    Ok(matched.into_iter().take(count).map(|(past, _)| Found { past, overlaid_by: None }).collect())
 }
 
 fn find_turn(gate: &Gate, caller: &Caller, turn: &String, reach: usize) -> Result<Vec<Found>, Refusal> {
