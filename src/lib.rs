@@ -36,6 +36,7 @@ mod plexus;
 mod protocol;
 mod recall;
 mod record;
+mod sandbox;
 mod schedule;
 mod scrub;
 mod sensorium;
@@ -47,5 +48,7 @@ mod surfaces;
 mod sync;
 mod text;
 mod todos;
+mod undo;
+mod user_file;
 
 pub use cli::main;

@@ -4,8 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::policy::on_secrets;
-use super::secrets::{SHARED_FOLDERS, TOOLCHAINS, WELL_KNOWN_SECRETS, has_secret_name};
+use super::secrets::{SHARED_FOLDERS, TOOLCHAINS, WELL_KNOWN_SECRETS, has_secret_name, on_secrets};
 use crate::config::{PROJECT_FILE, Settings, Verdict};
 use crate::disk;
 

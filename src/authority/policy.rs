@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::secrets::on_secrets;
 use super::{Always, Request, Secrecy, Terms};
 use crate::config::Verdict;
 use crate::protocol::{Caller, Deputy, Effect, Mandate, Refusal, RefusalCode, wire_name};
-
-/// The key that opens well-known secrets. No pattern does.
-const SECRETS: &str = "secrets";
 
 /// A rule for the first binds the others too, since they have the same effect, unless they have a rule of their own.
 const SAME_EFFECT: [(&str, &[&str]); 9] = [
@@ -91,12 +89,6 @@ fn rules_of_others<'a>(
         let others_only = policy.iter().filter(|(pattern, _)| !covers(pattern, method));
         Some((rule(others_only, other)?, other))
     })
-}
-
-/// No pattern opens them: they must be named.
-pub fn on_secrets(policy: &BTreeMap<String, Verdict>) -> Option<Verdict> {
-    let named = policy.iter().filter(|(name, _)| name.trim().eq_ignore_ascii_case(SECRETS));
-    named.map(|(_, verdict)| *verdict).max()
 }
 
 /// The most specific rule that fits, and of two such the stricter.

@@ -1,7 +1,10 @@
 //! Which paths may hold secrets. Hidden paths in home are closed unless they are listed here as open,
 //! since no list of the places where programs keep credentials could be complete.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+
+use crate::config::Verdict;
 
 /// Below the home folder. These are refused, where other hidden paths are asked about.
 pub const WELL_KNOWN_SECRETS: &[&str] = &[
@@ -70,6 +73,15 @@ const SECRET_ENDINGS: [&str; 5] = [".env", ".tfstate", ".tfstate.backup", ".tfva
 const SAMPLES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
 /// Builds need these, and only some hold a token.
 const SETTINGS: [&str; 2] = [".npmrc", ".yarnrc.yml"];
+
+/// The key that opens well-known secrets. No pattern does.
+const SECRETS: &str = "secrets";
+
+/// No pattern opens them: they must be named.
+pub fn on_secrets(policy: &BTreeMap<String, Verdict>) -> Option<Verdict> {
+    let named = policy.iter().filter(|(name, _)| name.trim().eq_ignore_ascii_case(SECRETS));
+    named.map(|(_, verdict)| *verdict).max()
+}
 
 /// Whether it is `.env` or its like, which is closed wherever it lies. May block on the disk.
 pub fn has_secret_name(path: &Path) -> bool {

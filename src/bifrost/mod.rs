@@ -9,7 +9,6 @@ mod request;
 mod retry;
 mod sse;
 mod think;
-mod window;
 mod written;
 
 use std::collections::BTreeMap;

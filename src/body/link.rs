@@ -1,17 +1,18 @@
 //! One source's tie to the body, which it takes up again whenever it breaks.
 
+use std::convert::Infallible;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
 use futures_util::future::OptionFuture;
 use inotify::{Inotify, WatchMask};
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::sources::Source;
 use super::wire::Loss;
 use super::{Attention, Body, LINGER, Standing};
 use crate::config::{Config, Settings};
@@ -26,6 +27,18 @@ pub const LONGEST_RETRY_IF_THERE: Duration = Duration::from_secs(10);
 const LAST_SOCKET_RETRY: Duration = Duration::from_secs(1);
 /// A tie that held this long was no part of a crash loop.
 const SOUND: Duration = Duration::from_secs(2);
+
+pub struct Source {
+    pub name: &'static str,
+    /// What to do when it is absent.
+    pub fix: &'static str,
+    /// The start of its socket's path in the runtime folder, if it has one there.
+    pub socket: Option<&'static str>,
+    /// Reports at once, at each change, and whenever it is `asked`, until the tie breaks.
+    pub follow: fn(&mut Link) -> BoxFuture<'_, Following>,
+}
+
+pub type Following = Result<Infallible, Loss>;
 
 pub struct Link {
     pub body: Arc<Body>,

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
+use zbus::Connection;
 use zbus::object_server::{Interface, InterfaceRef, SignalEmitter};
-use zbus::{Connection, ObjectServer};
 
 use super::agent1::Agent1;
 use super::atmosphere1::Atmosphere1;
@@ -18,8 +18,7 @@ use super::service1::Service1;
 use super::surfaces1::Surfaces1;
 use super::todo1::Todo1;
 use super::trail1::Trail1;
-use super::{Dict, ROOT, Seat, agent_path, without_nul};
-use crate::agent::Agent;
+use super::{Dict, ROOT, Seat, agent_object, agent_path, without_nul};
 use crate::nervous::{Event, TurnEvent};
 use crate::protocol::wire_name;
 use crate::service::Service;
@@ -50,7 +49,7 @@ impl Announcer {
     pub async fn export_agents(&mut self) -> zbus::Result<()> {
         let (server, agents) = (self.connection.object_server(), self.service.agents.all());
         for agent in &agents {
-            export(server, &self.service, agent, &self.seat).await?;
+            agent_object::export(server, &self.service, agent, &self.seat).await?;
         }
         let before =
             std::mem::replace(&mut self.exported, agents.iter().map(|agent| agent.id.clone()).collect());
@@ -145,30 +144,6 @@ impl Announcer {
     async fn object<I: Interface>(&self, path: &str) -> zbus::Result<InterfaceRef<I>> {
         self.connection.object_server().interface(path).await
     }
-}
-
-/// Does nothing if the agent's object is already there.
-pub async fn export(
-    server: &ObjectServer,
-    service: &Arc<Service>,
-    agent: &Arc<Agent>,
-    seat: &Seat,
-) -> zbus::Result<()> {
-    let path = agent_path(&agent.id);
-    if server.interface::<_, Agent1>(&path).await.is_err() {
-        server
-            .at(&path, Memory1 { memory: agent.memory.clone(), gate: service.reach().gate.clone() })
-            .await?;
-        server
-            .at(&path, Schedule1 { schedules: service.reach().schedules.clone(), agent: agent.id.clone() })
-            .await?;
-        server.at(&path, Inbox1(agent.memory.clone())).await?;
-        server.at(&path, Todo1 { memory: agent.memory.clone(), reach: service.reach().clone() }).await?;
-        server
-            .at(&path, Agent1 { service: service.clone(), agent: agent.clone(), seat: seat.clone() })
-            .await?;
-    }
-    Ok(())
 }
 
 async fn announce_turn(

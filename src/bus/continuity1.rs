@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use zbus::{ObjectServer, interface};
 
-use super::{Dict, Error, Seat, announce, without_nul};
+use super::{Dict, Error, Seat, agent_object, without_nul};
 use crate::continuity::Selection;
 use crate::protocol::{Arrived, Extent, Findings, SyncOptions, Synced, from_wire_name};
 use crate::service::Service;
@@ -97,7 +97,7 @@ impl Continuity1 {
     /// So that a new agent can be called as soon as the reply has come.
     async fn export_objects(&self, server: &ObjectServer) -> zbus::Result<()> {
         for agent in self.0.agents.all() {
-            announce::export(server, &self.0, &agent, &self.1).await?;
+            agent_object::export(server, &self.0, &agent, &self.1).await?;
         }
         Ok(())
     }

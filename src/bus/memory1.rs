@@ -7,7 +7,7 @@ use super::{Dict, Error};
 use crate::authority::Gate;
 use crate::memfs::{self, Author, Edit, MemFs, MemPath, Store};
 use crate::protocol::{Caller, Change, MemoryFile};
-use crate::sensorium::undo;
+use crate::undo;
 
 pub struct Memory1 {
     pub memory: MemFs,

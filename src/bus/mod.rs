@@ -2,6 +2,7 @@
 //! from their doc comments.
 
 mod agent1;
+mod agent_object;
 mod announce;
 mod atmosphere1;
 mod body1;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use zbus::object_server::SignalEmitter;
 use zbus::{ObjectServer, OwnedObjectPath, interface};
 
-use super::{Dict, Error, Seat, agent_path, announce, without_nul};
+use super::{Dict, Error, Seat, agent_object, agent_path, without_nul};
 use crate::protocol::{AgentInfo, AgentSettings, Neighbour, Object};
 use crate::service::{Service, Status};
 
@@ -42,7 +42,7 @@ impl Service1 {
         #[zbus(object_server)] server: &ObjectServer,
     ) -> Result<OwnedObjectPath, Error> {
         let agent = self.0.agents.create(name, settings.0).await?;
-        announce::export(server, &self.0, &agent, &self.1).await?;
+        agent_object::export(server, &self.0, &agent, &self.1).await?;
         Ok(agent_path(&agent.id))
     }
 

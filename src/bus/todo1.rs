@@ -5,8 +5,8 @@ use super::{Dict, Error};
 use crate::memfs::{Author, MemFs, Store};
 use crate::protocol::{Caller, Energy, Todo, from_wire_name};
 use crate::sensorium::Reach;
-use crate::sensorium::undo;
 use crate::todos::{self, Change};
+use crate::undo;
 
 pub struct Todo1 {
     pub memory: MemFs,

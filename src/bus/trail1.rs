@@ -7,8 +7,8 @@ use zbus::object_server::SignalEmitter;
 use super::surfaces1::Outcome;
 use super::{Dict, Error};
 use crate::protocol::{ActionOutcome, ActionRecord, Caller};
-use crate::sensorium::undo::Wanted;
 use crate::service::Service;
+use crate::undo::Wanted;
 
 pub struct Trail1(pub Arc<Service>);
 

@@ -124,7 +124,7 @@ async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
     let agent = client.agent(Some(name)).await?.describe().await?.0;
     let question = format!("Delete {} {}?", agent.name, agent.glyphs);
     // With nobody to ask it goes ahead: the trash folder keeps everything.
-    let asker = super::init::Asker::new(yes);
+    let asker = super::asker::Asker::new(yes);
     anyhow::ensure!(!asker.is_interactive() || asker.confirm(&question, false)?, "{} stays", agent.name);
     let trash = client.service().await?.delete_agent(&agent.id).await?;
     let default = client.agent(Some("")).await?.describe().await?.0.name;

@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
+use super::asker::Asker;
 use super::client::Client;
-use super::init::Asker;
 use super::output::{self, Reported, table};
 use crate::bus::{Continuity1Proxy, Dict};
 use crate::continuity::MAY_REMAIN;

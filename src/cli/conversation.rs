@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 
+use super::asker::Asker;
 use super::client::Client;
-use super::init::Asker;
 use super::output::{inert, local_time, short_id, table};
 use super::talk::{call_line, ending_line, result_line, thought_lines};
 use crate::bus::{Agent1Proxy, Continuity1Proxy, Dict, HistoryOptions};

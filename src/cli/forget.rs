@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
+use super::asker::Asker;
 use super::client::Client;
-use super::init::Asker;
 use super::output;
 use crate::bus::Continuity1Proxy;
 use crate::protocol::{Extent, Findings, wire_name};

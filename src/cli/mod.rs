@@ -2,6 +2,7 @@
 
 mod agent;
 mod args;
+mod asker;
 mod atmosphere;
 mod body;
 mod bridge;
@@ -66,6 +67,11 @@ pub fn main() -> ExitCode {
         result
     });
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+}
+
+/// Every command and option, for completions and man pages.
+fn command_line() -> clap::Command {
+    <Args as clap::CommandFactory>::command()
 }
 
 async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Result<()> {

@@ -9,7 +9,7 @@ use reqwest::{StatusCode, Upgraded};
 use serde_json::{Value, json};
 use zbus::Connection;
 
-use super::init::Asker;
+use super::asker::Asker;
 use super::output::{self, Output, table};
 use crate::config::{self, BaseUrl, NO_REMOTE, Remote, SecretRef, Settings};
 use crate::{bus, http, text};

@@ -1,17 +1,15 @@
 //! Reads `config.toml`, and says exactly where it is wrong.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use serde_json::Value;
 use toml::de::{DeTable, DeValue, Deserializer};
 
+use super::small_file::read_small;
 use super::{Config, Error};
 use crate::disk::{self, At};
 use crate::text;
-
-pub(super) const MAX_BYTES: usize = 1024 * 1024;
 
 /// The config and its warnings.
 pub fn read(path: &Path) -> Result<(Config, Vec<String>), Error> {
@@ -33,15 +31,6 @@ pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error
 /// A missing file is an empty one.
 pub(super) fn text_of(path: &Path) -> io::Result<String> {
     Ok(text::normalize(&disk::optional(read_small(path)).at(path)?.unwrap_or_default()))
-}
-
-/// A path may name a device that never ends.
-pub(super) fn read_small(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_BYTES {
-        return Err(io::Error::other("it is over 1 MiB"));
-    }
-    text::decode(&bytes)
 }
 
 struct Source<'a> {

@@ -7,6 +7,7 @@ mod project;
 mod remote;
 mod schema;
 mod secret;
+mod small_file;
 mod values;
 
 use std::collections::BTreeMap;

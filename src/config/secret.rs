@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use tokio::io::AsyncReadExt;
 
 use super::Environment;
-use super::file::{MAX_BYTES, read_small};
+use super::small_file::{MAX_BYTES, read_small};
 use crate::protocol::{Health, Neighbour};
 use crate::sync::blocking;
 use crate::text;

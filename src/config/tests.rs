@@ -157,8 +157,8 @@ async fn secrets_come_from_a_variable_a_file_or_a_command() {
 
 #[test]
 fn a_config_is_bounded() {
-    assert!(load(&"#".repeat(file::MAX_BYTES)).is_ok());
-    assert_eq!(load(&"#".repeat(file::MAX_BYTES + 1)).unwrap_err(), "config.toml: it is over 1 MiB");
+    assert!(load(&"#".repeat(small_file::MAX_BYTES)).is_ok());
+    assert_eq!(load(&"#".repeat(small_file::MAX_BYTES + 1)).unwrap_err(), "config.toml: it is over 1 MiB");
 }
 
 #[test]

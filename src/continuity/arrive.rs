@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 
+use super::agent_file::Welcome;
 use super::cradle::{Cradle, Nursery};
 use super::remote::{self, Remote, SHARED};
 use super::{Continuity, agent_file, archive};
@@ -12,17 +13,6 @@ use crate::protocol::{Arrived, Error, Result};
 use crate::sync::blocking;
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
-
-/// How the agents of an agent file are taken in.
-#[derive(Default)]
-pub struct Welcome {
-    /// In place of the file's.
-    pub name: Option<String>,
-    pub model: Option<String>,
-    pub without_messages: bool,
-    /// The token that brings them. The conversations are then its own.
-    pub app: Option<String>,
-}
 
 impl Continuity {
     /// An archive of ours, or an agent file.

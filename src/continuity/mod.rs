@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 pub use agent_file::Selection;
-pub use arrive::Welcome;
+pub use agent_file::Welcome;
 pub use sync::MAY_REMAIN;
 
 use crate::agent::{Roster, World};

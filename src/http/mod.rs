@@ -88,7 +88,8 @@ impl Listeners {
         let server = settings.config.server.clone();
         let api = Some(server.bind.0).filter(|_| server.enabled);
         let stock = blocking(move || settings.stock_shell_address()).await.filter(|_| server.enabled);
-        Listener::keep(&mut self.api, "http", api, || Ok(guard::api(route::api(), service.clone()))).await;
+        Listener::keep(&mut self.api, "http", api, || Ok(guard::api(route::api(routes()), service.clone())))
+            .await;
         let router = || match stock {
             Some(address) if address.ip().is_loopback() => Ok(guard::stock(stock::router(), service.clone())),
             _ => Err("it takes no token, so it listens on loopback only".into()),
@@ -191,6 +192,10 @@ async fn serve(stream: TcpStream, router: Router, closing: CancellationToken) {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;
     }
+}
+
+fn routes() -> Arc<[route::Route]> {
+    [letta::routes(), openai::routes(), native::routes()].into_iter().flatten().collect()
 }
 
 #[cfg(test)]

@@ -14,7 +14,6 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::fault::{Answer, Fault};
-use super::{letta, native, openai};
 use crate::protocol::{Access, wire_name};
 use crate::service::Guest;
 
@@ -93,9 +92,7 @@ pub struct Api {
     pub open: Arc<[&'static str]>,
 }
 
-pub fn api() -> Api {
-    let routes: Arc<[Route]> =
-        [letta::routes(), openai::routes(), native::routes()].into_iter().flatten().collect();
+pub fn api(routes: Arc<[Route]>) -> Api {
     let open = routes.iter().filter(|route| matches!(route.needs, Needs::Nothing));
     let open = open.map(|route| route.path.trim_end_matches('/')).collect();
     let mut all = Router::new();

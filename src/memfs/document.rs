@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::source::Header;
+use super::frontmatter::{Header, same_key};
 use crate::protocol::Object;
 use crate::text;
 
@@ -103,12 +103,6 @@ impl Document {
 
 pub fn first_line(body: &str) -> String {
     text::headline(body.trim_start_matches(['#', '-', ' ', '\r', '\n']), DESCRIPTION_LENGTH)
-}
-
-/// People write `read_only` also as `Read-Only`.
-pub fn same_key(a: &str, b: &str) -> bool {
-    let plain = |key: &str| key.to_lowercase().replace(|c: char| c.is_whitespace() || "_-".contains(c), "");
-    plain(a) == plain(b)
 }
 
 fn scalar(value: &Value) -> String {

@@ -1,18 +1,33 @@
 //! Reading a repository's past.
 
+use std::collections::BTreeMap;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
 use git2::{Commit, Oid};
 
-use super::repo::{OUTSIDE_TRAILER, OWNER, Repo, TURN_TRAILER};
+use super::repo::{OWNER, Repo};
 use super::rewrite::{oldest_first, origin};
-use crate::protocol::{Change, Error, Result};
+use super::trailers::{TURN_TRAILER, outside_sources, trailers};
+use crate::protocol::{Change, Error, Provenance, Result};
 
 /// A path, and its content unless the file should be gone.
 type File = (PathBuf, Option<Vec<u8>>);
 
 impl Repo {
+    /// Of the file at `path`, over its whole history.
+    pub(super) fn provenance(&self, path: &str) -> Result<Provenance> {
+        self.with_outside_files(|files| files.get(path).cloned().unwrap_or_default())
+    }
+
+    pub(super) fn with_outside_files<T>(
+        &self,
+        read: impl FnOnce(&BTreeMap<String, Provenance>) -> T,
+    ) -> Result<T> {
+        let Some(tip) = self.tip()? else { return Ok(read(&BTreeMap::new())) };
+        Ok(read(self.outside.borrow_mut().at(&self.git, tip)?))
+    }
+
     /// The newest commits, of all files or of those that changed `path`.
     pub fn log(&self, path: Option<&str>, limit: usize) -> Result<Vec<Change>> {
         let at =
@@ -131,13 +146,4 @@ fn change(commit: &Commit<'_>) -> Change {
         turn: trailers(commit, TURN_TRAILER).into_iter().find(|turn| !turn.is_empty()),
         outside: outside_sources(commit),
     }
-}
-
-pub fn outside_sources(commit: &Commit<'_>) -> Vec<String> {
-    trailers(commit, OUTSIDE_TRAILER)
-}
-
-fn trailers(commit: &Commit<'_>, name: &str) -> Vec<String> {
-    let message = String::from_utf8_lossy(commit.message_bytes());
-    message.lines().filter_map(|line| line.strip_prefix(name)).map(str::to_owned).collect()
 }

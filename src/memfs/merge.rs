@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{Delta, DiffFindOptions, ErrorCode, FileFavor, MergeFileInput, MergeFileOptions, Oid};
 
+use super::folders::{CONFLICTS, JOURNAL};
 use super::repo::Repo;
 use super::snapshot::{self, Blob, Snapshot};
 use super::{INBOX, LEDGER, MANIFEST};
@@ -12,8 +13,6 @@ use crate::protocol::{Conflict, Result};
 use crate::text::frontmatter_length;
 
 /// Outside `system/`, so that the second version is in no prompt.
-pub const CONFLICTS: &str = "conflicts";
-const JOURNAL: &str = "journal";
 /// Files to which both sides add lines.
 /// Two devices that make the same change there mean it once.
 const WRITTEN_BY_US: [&str; 4] = ["system", LEDGER, INBOX, MANIFEST];

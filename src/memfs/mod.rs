@@ -3,7 +3,9 @@
 mod advance;
 mod bundle;
 mod document;
+mod folders;
 mod forget;
+mod frontmatter;
 mod history;
 mod manifest;
 mod merge;
@@ -19,6 +21,7 @@ mod snapshot;
 mod source;
 mod store;
 mod tend;
+mod trailers;
 mod trust;
 mod watch;
 mod withhold;
@@ -28,13 +31,14 @@ use std::sync::{Arc, Mutex};
 
 pub use bundle::{bundle, init_scratch};
 pub use document::Document;
+pub use folders::{INBOX, LEDGER, PRIVATE};
 pub use forget::may_be_forgotten_whole;
 use manifest::MANIFEST;
 pub use manifest::Manifest;
 pub use path::{MemPath, folder};
 pub use repo::{Author, Repo, Signer};
 pub use rules::{Edit, MAX_FILE_BYTES};
-pub use store::{INBOX, LEDGER, PRIVATE, Realm, Store};
+pub use store::{Realm, Store};
 pub use withhold::in_old_private_folder;
 
 use crate::folder::Folder;

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use git2::Oid;
+use git2::{Oid, Repository};
 use serde::{Deserialize, Serialize};
 
-use super::history::outside_sources;
-use super::repo::Repo;
+use super::trailers::outside_sources;
 use crate::disk;
 use crate::protocol::{Provenance, Result};
 
@@ -25,55 +24,46 @@ pub struct OutsideFiles {
     unsaved: usize,
 }
 
-impl Repo {
-    /// Of the file at `path`, over its whole history.
-    pub(super) fn provenance(&self, path: &str) -> Result<Provenance> {
-        self.with_outside_files(|files| files.get(path).cloned().unwrap_or_default())
-    }
-
-    pub(super) fn with_outside_files<T>(
-        &self,
-        read: impl FnOnce(&BTreeMap<String, Provenance>) -> T,
-    ) -> Result<T> {
-        let Some(tip) = self.tip()? else { return Ok(read(&BTreeMap::new())) };
-        let mut known = self.outside.borrow_mut();
-        let known = known.get_or_insert_with(|| {
-            let saved = disk::read_text(&self.outside_cache()).ok().flatten();
-            saved.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
-        });
-        if known.tip != tip.to_string() {
-            self.catch_up(known, tip)?;
+impl OutsideFiles {
+    /// By path. Each has the provenance of its whole history up to the last commit.
+    pub fn at(&mut self, git: &Repository, tip: Oid) -> Result<&BTreeMap<String, Provenance>> {
+        if self.tip.is_empty() {
+            let saved = disk::read_text(&cache(git)).ok().flatten();
+            *self = saved.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
         }
-        Ok(read(&known.files))
+        if self.tip != tip.to_string() {
+            self.catch_up(git, tip)?;
+        }
+        Ok(&self.files)
     }
 
-    fn catch_up(&self, known: &mut OutsideFiles, tip: Oid) -> Result<()> {
-        let mut walk = self.git.revwalk()?;
+    fn catch_up(&mut self, git: &Repository, tip: Oid) -> Result<()> {
+        let mut walk = git.revwalk()?;
         walk.push(tip)?;
-        // After a forgetting, that commit is gone.
-        if !known.tip.parse().is_ok_and(|seen| walk.hide(seen).is_ok()) {
-            known.files.clear();
+        // After `memory forget`, that commit is gone.
+        if !self.tip.parse().is_ok_and(|seen| walk.hide(seen).is_ok()) {
+            self.files.clear();
         }
         for id in walk {
-            let commit = self.git.find_commit(id?)?;
-            known.unsaved += 1;
+            let commit = git.find_commit(id?)?;
+            self.unsaved += 1;
             let Some(source) = outside_sources(&commit).pop() else { continue };
             let before = commit.parent(0).and_then(|parent| parent.tree()).ok();
-            for delta in self.git.diff_tree_to_tree(before.as_ref(), Some(&commit.tree()?), None)?.deltas() {
+            for delta in git.diff_tree_to_tree(before.as_ref(), Some(&commit.tree()?), None)?.deltas() {
                 let path = String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default());
-                known.files.insert(path.into_owned(), Provenance::outside(&source));
+                self.files.insert(path.into_owned(), Provenance::outside(&source));
             }
         }
-        known.tip = tip.to_string();
-        if known.unsaved >= SAVE_AFTER {
-            known.unsaved = 0;
+        self.tip = tip.to_string();
+        if self.unsaved >= SAVE_AFTER {
+            self.unsaved = 0;
             // A full disk must not stop a read.
-            let _ = disk::replace(&self.outside_cache(), serde_json::json!(known).to_string());
+            let _ = disk::replace(&cache(git), serde_json::json!(self).to_string());
         }
         Ok(())
     }
+}
 
-    fn outside_cache(&self) -> PathBuf {
-        self.git.path().join(CACHE)
-    }
+fn cache(git: &Repository) -> PathBuf {
+    git.path().join(CACHE)
 }

@@ -15,6 +15,7 @@ use git2::{
 
 use super::outside::OutsideFiles;
 use super::recover;
+use super::trailers::{OUTSIDE_TRAILER, TURN_TRAILER};
 use crate::clock::Clock;
 use crate::disk::{self, At};
 use crate::identity::Seed;
@@ -24,8 +25,6 @@ use crate::protocol::{Error, Result};
 pub const OWNER: &str = "owner@souveraine.local";
 /// Ends the address of every author of ours.
 pub const DOMAIN: &str = "@souveraine.local";
-pub const TURN_TRAILER: &str = "Turn: ";
-pub const OUTSIDE_TRAILER: &str = "Outside-text: ";
 
 /// The agent whose memory this is. It signs every commit, whoever the author is.
 #[derive(Clone)]
@@ -58,7 +57,7 @@ pub struct Repo {
     /// The last commit that the work tree was seen to match.
     pub(super) settled_at: Option<Tip>,
     /// Read at its first use.
-    pub(super) outside: RefCell<Option<OutsideFiles>>,
+    pub(super) outside: RefCell<OutsideFiles>,
 }
 
 /// `None` before the first commit.

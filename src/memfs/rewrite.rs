@@ -8,8 +8,9 @@ use git2::build::TreeUpdateBuilder;
 use git2::{Buf, Commit, ObjectType, Oid, Repository, Signature, Sort, Tree};
 
 use super::MANIFEST;
-use super::repo::{DOMAIN, Repo, TURN_TRAILER};
+use super::repo::{DOMAIN, Repo};
 use super::snapshot::DEEPEST;
+use super::trailers::TURN_TRAILER;
 use crate::protocol::{Error, Result};
 use crate::scrub::Scrub;
 

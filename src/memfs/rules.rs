@@ -1,6 +1,7 @@
 //! What may be written to a memory file, and by whom.
 
-use super::document::{self, same_key};
+use super::document;
+use super::frontmatter::same_key;
 use super::source::Source;
 use super::{Author, Document, LEDGER, MemPath};
 use crate::protocol::{Error, Result};

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
-use super::merge::CONFLICTS;
+use super::folders::{CONFLICTS, INBOX, LEDGER, PRIVATE};
 use super::repo::{Author, Repo, Signer};
 use super::rules::{self, Edit, MAX_FILE_BYTES};
 use super::watch::Watch;
@@ -15,12 +15,6 @@ use crate::folder::Folder;
 use crate::mask::Mask;
 use crate::protocol::{Change, Error, MemoryFile, Provenance, Result};
 use crate::text;
-
-/// Where the second repository appears.
-pub const PRIVATE: &str = "private";
-/// These two folders are the third, the subconscious's.
-pub const LEDGER: &str = "ledger";
-pub const INBOX: &str = "subconscious";
 
 /// One of the three repositories.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -6,13 +6,11 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Task};
-use super::when::When;
+use super::when::{SET_BACK, When};
 use crate::plexus::Beliefs;
 
 /// A job that skips missed runs still makes one that is this late.
 const GRACE: SignedDuration = SignedDuration::from_mins(10);
-/// A run that lies further ahead than this was made by a clock that has since been put right.
-pub const SET_BACK: SignedDuration = SignedDuration::from_hours(3);
 /// A job whose end is found further back than this may be the work of a wrong clock, so its file stays this
 /// much longer.
 const DOUBT: SignedDuration = SignedDuration::from_hours(30 * 24);

@@ -3,57 +3,15 @@
 use std::ops::ControlFlow;
 
 use jiff::ZonedDateTime;
-use serde_json::{Value, json};
 
+use super::call::{Call, parse};
 use super::job::{Job, Task};
 use super::when::When;
 use super::{Due, Schedules, phrase};
-use crate::atmosphere::{self, Theme};
+use crate::atmosphere::Theme;
 use crate::protocol::{ActionOutcome, Caller, Refusal, RefusalCode};
 use crate::sync::blocking;
 use crate::{clock, text};
-
-const MOST_CALLS: usize = 10;
-
-/// A call of a surface's method, or a change of the atmosphere.
-#[derive(Debug, Clone)]
-pub struct Call {
-    pub method: String,
-    pub arguments: Value,
-}
-
-impl Call {
-    pub fn atmosphere(name: &str) -> Self {
-        Self { method: atmosphere::SET.into(), arguments: json!({"name": name}) }
-    }
-
-    fn theme(&self) -> Option<&str> {
-        (self.method == atmosphere::SET).then(|| self.arguments["name"].as_str().unwrap_or_default())
-    }
-}
-
-/// Each line is a method, then its arguments as JSON.
-pub fn parse(text: &str) -> Result<Vec<Call>, String> {
-    let lines = text.lines().map(|line| line.trim().trim_start_matches("- ").trim());
-    let call = |line: &str| {
-        let (method, json) = line.split_at(line.find([' ', '\t', '{']).unwrap_or(line.len()));
-        let arguments = serde_json::from_str(if json.is_empty() { "{}" } else { json }).ok();
-        let arguments =
-            arguments.filter(|it: &Value| it.is_object() && method.contains('.')).ok_or_else(|| {
-                format!(
-                    "{:?} is not a call. Write one a line, as in: screen.brightness {{\"percent\": 30}}",
-                    text::headline(line, 60)
-                )
-            })?;
-        Ok(Call { method: method.to_owned(), arguments })
-    };
-    let calls = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '`'])).map(call);
-    let calls = calls.collect::<Result<Vec<_>, String>>()?;
-    (1..=MOST_CALLS)
-        .contains(&calls.len())
-        .then_some(calls)
-        .ok_or(format!("a rule makes 1 to {MOST_CALLS} calls"))
-}
 
 impl Schedules {
     /// Makes the call through the gate. With `until`, a job of `agent`'s then puts it back, and the

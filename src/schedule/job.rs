@@ -8,9 +8,8 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
 
-use super::book::SET_BACK;
-use super::when::When;
-use super::{calls, phrase};
+use super::when::{SET_BACK, When};
+use super::{call, phrase};
 use crate::memfs::Document;
 use crate::protocol::{Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name};
 
@@ -92,7 +91,7 @@ impl Task {
             ScheduleKind::Rule => {
                 let until = document.text("until");
                 until.iter().try_for_each(|until| phrase::end(until, written).map(drop))?;
-                calls::parse(&document.body).map(|_| Self::Rule { until })?
+                call::parse(&document.body).map(|_| Self::Rule { until })?
             }
         })
     }

@@ -2,6 +2,7 @@
 
 mod anniversary;
 mod book;
+mod call;
 mod calls;
 mod day;
 mod daytime;
@@ -20,7 +21,7 @@ use std::sync::atomic::AtomicBool;
 
 use book::Book;
 pub use book::Due;
-pub use calls::Call;
+pub use call::Call;
 use jiff::Timestamp;
 pub use job::{Job, Task};
 pub use orders::Order;

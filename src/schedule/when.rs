@@ -6,6 +6,9 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use super::anniversary::Anniversary;
 use super::trigger::Trigger;
 
+/// A run that lies further ahead than this was made by a clock that has since been put right.
+pub const SET_BACK: SignedDuration = SignedDuration::from_hours(3);
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum When {
     At(Timestamp),

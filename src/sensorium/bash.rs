@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::sandbox::{self, Confinement};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::authority::{Always, Outlet, Terms};
 use crate::protocol::{Effect, new_id};
+use crate::sandbox::{self, Confinement};
 use crate::sync::blocking;
 use crate::{disk, text};
 
@@ -75,7 +75,9 @@ fn terms(command: &str, confinement: Confinement, workspace: &Path) -> Terms {
 }
 
 async fn execute(command: &str, confinement: Confinement, limit: Duration, context: &Context) -> Output {
-    let ran = sandbox::run(command, confinement, limit, context)
+    let settings = context.reach.gate.settings();
+    let opened = context.reach.gate.grants.opened_to(context.deputy.mandate.kind());
+    let ran = sandbox::run(command, confinement, limit, context.fence.clone(), opened, &settings.environment)
         .await
         .map_err(|error| format!("The command did not start: {error}"))?;
     context.read_outside(&format!("bash {command}"));

@@ -25,6 +25,7 @@ use crate::skills::Skills;
 use crate::surfaces::Surfaces;
 use crate::sync::Locked;
 use crate::text;
+use crate::undo::Undo;
 
 /// What all agents' tools can reach.
 #[derive(Clone)]
@@ -38,8 +39,7 @@ pub struct Reach {
     pub gate: Arc<Gate>,
     pub clock: Clock,
     pub mask: Mask,
-    /// Held while the owner undoes something.
-    pub undoing: Arc<tokio::sync::Mutex<()>>,
+    pub undo: Arc<Undo>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,9 +1,10 @@
 use futures_util::future::BoxFuture;
 use memchr::memmem;
 
-use super::files::{self, FORCE, LARGEST, SNIFF_BYTES, Target};
+use super::files::{FORCE, SNIFF_BYTES, Target};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::sync::blocking;
+use crate::user_file;
 
 pub struct Edit;
 
@@ -32,7 +33,9 @@ impl Tool for Edit {
                 let change = format!("replace{}\n{old}\nwith\n{new}", if all { " every" } else { "" });
                 Ok((target.terms_to_change(&context.fence, &change)?, async move {
                     let path = target.path.clone();
-                    let before = blocking(move || files::read_all(files::open(&path)?, LARGEST)).await?;
+                    let before =
+                        blocking(move || user_file::read_all(user_file::open(&path)?, user_file::MAX_BYTES))
+                            .await?;
                     target.patch(&before, replace(&before, old, new, all)?, context).await
                 }))
             });
@@ -57,8 +60,14 @@ fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, Stri
                 "old is in the file {count} times. Give more of the text around it, or set all."
             ));
         }
-        count if count.saturating_mul(new.len()).saturating_add(file.len() - count * old.len()) > LARGEST => {
-            return Err(format!("The file would be over {} MiB. Nothing was changed.", LARGEST >> 20));
+        count
+            if count.saturating_mul(new.len()).saturating_add(file.len() - count * old.len())
+                > user_file::MAX_BYTES =>
+        {
+            return Err(format!(
+                "The file would be over {} MiB. Nothing was changed.",
+                user_file::MAX_BYTES >> 20
+            ));
         }
         _ => {}
     }
@@ -76,8 +85,8 @@ mod tests {
 
     #[test]
     fn no_edit_makes_a_file_too_large_to_undo() {
-        let (file, fits) = ([b'a'; 4096], "b".repeat(LARGEST / 4096));
-        assert_eq!(replace(&file, "a", &fits, true).unwrap().len(), LARGEST);
+        let (file, fits) = ([b'a'; 4096], "b".repeat(user_file::MAX_BYTES / 4096));
+        assert_eq!(replace(&file, "a", &fits, true).unwrap().len(), user_file::MAX_BYTES);
         assert!(replace(&file, "a", &(fits + "b"), true).is_err());
     }
 }

@@ -5,9 +5,10 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, SearcherBuilder};
 
-use super::files::{self, FORCE, Target, Walk};
+use super::files::{FORCE, Target, Walk};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::text;
+use crate::user_file;
 
 const LONGEST_LINE: usize = 240;
 /// More than any output has room for.
@@ -60,7 +61,7 @@ fn search(matcher: &RegexMatcher, path: &Path, name: &str) -> Vec<String> {
         lines.push(format!("{name}:{number}: {}", text::headline(line, LONGEST_LINE)));
         Ok(lines.len() < MOST_PER_FILE)
     });
-    let result = files::open(path).and_then(|file| {
+    let result = user_file::open(path).and_then(|file| {
         searcher.search_reader(matcher, file, collect).map_err(|error| format!("{name}: {error}"))
     });
     lines.extend(result.err().map(|why| format!("[Not searched: {why}]")));

@@ -3,10 +3,10 @@ use std::fmt::Write;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
-use super::memory_edit::edit;
+use super::memory_edit::{admit, edit, guard_change};
 use super::seen::Page;
 use super::{About, Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Strategy, Tool};
-use crate::authority::{Outlet, Terms};
+use crate::authority::Terms;
 use crate::memfs::{self, Edit, FIRST_FILES, MemPath, PRIVATE, Store};
 use crate::protocol::{Access, Content, Effect, Error, Result, SearchOptions};
 use crate::text;
@@ -118,28 +118,6 @@ fn strategy(arguments: &Arguments) -> Strategy {
         Some("results") => Strategy::Results,
         Some("recent") => Strategy::Recent,
         _ => Strategy::Summary,
-    }
-}
-
-/// A path that this turn may use.
-pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
-    let path = MemPath::parse(path)?;
-    if path.is_in(PRIVATE) && !context.deputy.sees_private {
-        return Err(Error::NotPermitted(
-            "private/ is open only while the person talks with me directly".into(),
-        ));
-    }
-    Ok(path)
-}
-
-/// What the gate must know of a change to the file at `path`.
-pub fn guard_change(path: &str, terms: Terms) -> Terms {
-    let path = MemPath::parse(path).ok();
-    let is_private = path.as_ref().is_some_and(|path| path.is_in(PRIVATE));
-    Terms {
-        outlet: (!is_private).then_some(Outlet::SharedMemory),
-        is_standing_order: path.is_some_and(|path| path.is_standing_order()),
-        ..terms
     }
 }
 

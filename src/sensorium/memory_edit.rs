@@ -1,10 +1,12 @@
 //! Every change that the agent makes to a memory file, with whichever tool.
 
+use super::Context;
 use super::seen::{Knowledge, Seen};
-use super::{Context, memory, undo};
+use crate::authority::{Outlet, Terms};
 use crate::memfs::{Author, Document, Edit, INBOX, MemPath, PRIVATE, Store};
 use crate::protocol::{Error, Provenance, Result};
 use crate::sync::Locked;
+use crate::undo;
 
 struct Change {
     path: MemPath,
@@ -33,7 +35,7 @@ pub async fn patch(path: &str, old: String, new: String, context: &Context) -> R
 }
 
 async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context) -> Result<String> {
-    let path = memory::admit(path, context)?;
+    let path = admit(path, context)?;
     if path.is_in(INBOX) {
         return Err(Error::NotPermitted(format!("{INBOX}/ is kept by the service")));
     }
@@ -56,6 +58,28 @@ async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context)
         .notify(format!("{concern} To take that back: souveraine memory revert {}", &commit[..8]))
         .await;
     Ok(format!("{receipt} The person has been told: {concern}"))
+}
+
+/// A path that this turn may use.
+pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
+    let path = MemPath::parse(path)?;
+    if path.is_in(PRIVATE) && !context.deputy.sees_private {
+        return Err(Error::NotPermitted(
+            "private/ is open only while the person talks with me directly".into(),
+        ));
+    }
+    Ok(path)
+}
+
+/// What the gate must know of a change to the file at `path`.
+pub fn guard_change(path: &str, terms: Terms) -> Terms {
+    let path = MemPath::parse(path).ok();
+    let is_private = path.as_ref().is_some_and(|path| path.is_in(PRIVATE));
+    Terms {
+        outlet: (!is_private).then_some(Outlet::SharedMemory),
+        is_standing_order: path.is_some_and(|path| path.is_standing_order()),
+        ..terms
+    }
 }
 
 fn receipt(path: &MemPath, edit: &Edit, context: &Context) -> String {

@@ -47,7 +47,7 @@ impl Tool for Notes {
                     .gated_as(Effect::Read, &arguments, memory::carry_out(command, &arguments, context))
                     .await;
             }
-            let terms = memory::guard_change(
+            let terms = memory_edit::guard_change(
                 arguments.text("path").unwrap_or_default(),
                 arguments.terms(Effect::Reversible),
             );
@@ -140,7 +140,7 @@ fn place(typed: &str, shift: &Shift, context: &Context) -> Result<MemPath, Strin
         (LEDGER, _) => return Err(format!("The ledgers are {}.", text::list(LEDGERS.map(|(name, _)| name)))),
         _ => typed.to_owned(),
     };
-    let path = memory::admit(&path, context).map_err(|error| error.to_string())?;
+    let path = memory_edit::admit(&path, context).map_err(|error| error.to_string())?;
     let is_reflections = ["system/human.md", "system/subconscious.md"].contains(&path.as_str());
     if CLOSED.iter().any(|folder| path.is_in(folder)) && !(is_reflections && shift.pass == Pass::Reflection) {
         return Err(format!("{path} is not for this pass to change. Use journal, or reference/TOPIC.md."));

@@ -3,10 +3,11 @@ use std::io::{BufRead, BufReader, Cursor, Read as _};
 
 use futures_util::future::BoxFuture;
 
-use super::files::{self, FORCE, SNIFF_BYTES, Target};
+use super::files::{FORCE, SNIFF_BYTES, Target};
 use super::seen::Page;
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::memfs::{MemPath, PRIVATE};
+use crate::user_file;
 
 const LONGEST_LINE: usize = 2000;
 const LARGEST_UTF16: usize = 8 << 20;
@@ -38,7 +39,7 @@ impl Tool for Read {
         Box::pin(async move {
             let (seen, mask) = (context.seen.clone(), context.reach.mask.clone());
             let read = Target::look(&arguments, context, move |target, _, room| {
-                let lines = as_text(files::open(&target.path)?)?;
+                let lines = as_text(user_file::open(&target.path)?)?;
                 let (text, shown) = page(lines, first, count.unwrap_or(usize::MAX), room)
                     .map_err(|error| error.to_string())?;
                 target.note_as_seen(&seen, &shown, &mask);
@@ -72,7 +73,7 @@ fn as_text(file: std::fs::File) -> Result<Box<dyn BufRead>, String> {
         _ => return Ok(Box::new(file)),
     };
     let units: Vec<_> =
-        files::read_all(file, LARGEST_UTF16)?.as_chunks().0.iter().skip(1).copied().map(decode).collect();
+        user_file::read_all(file, LARGEST_UTF16)?.as_chunks().0.iter().skip(1).copied().map(decode).collect();
     Ok(Box::new(Cursor::new(String::from_utf16_lossy(&units))))
 }
 

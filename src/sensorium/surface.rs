@@ -2,13 +2,13 @@ use std::sync::atomic::Ordering;
 
 use futures_util::future::BoxFuture;
 
-use super::undo::{self, Wanted};
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::authority::Terms;
 use crate::protocol::{Access, ActionOutcome, ActionStatus, Effect};
 use crate::schedule::Call;
 use crate::surfaces::Manifest;
 use crate::text;
+use crate::undo::Wanted;
 
 pub struct Surface;
 
@@ -74,7 +74,7 @@ impl Tool for Surface {
 
 async fn take_back(what: &str, context: &Context) -> ActionOutcome {
     let own = |agent: &str| (agent == context.deputy.id).then(|| context.memory.clone());
-    let undo = async |wanted| undo::undo(&context.reach, &context.caller(), wanted, own).await;
+    let undo = async |wanted| context.reach.undo.take_back(&context.caller(), wanted, own).await;
     if what != "turn" {
         return undo(Wanted::Action(what.to_owned())).await;
     }

@@ -1,10 +1,11 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool, memory, undo};
+use super::{About, Arguments, Context, Output, Parameter, Tool, memory};
 use crate::authority::{Outlet, Terms};
 use crate::protocol::{Access, Content, Effect, Energy, TodoStatus, wire_name};
 use crate::sync::Locked;
 use crate::todos::{self, Change};
+use crate::undo;
 
 pub struct Todo;
 

@@ -29,11 +29,11 @@ use crate::notices::{self, Notices};
 use crate::protocol::{ActionOutcome, AgentInfo, Caller, Health, Neighbour, Object, PassInfo, Result};
 use crate::recall::Recall;
 use crate::schedule::Schedules;
-use crate::sensorium::undo::{self, Wanted};
 use crate::sensorium::{self, Reach};
 use crate::surfaces::{Device, Listing, Manifest, Surfaces};
 use crate::sync::{Locked, blocking};
 use crate::text;
+use crate::undo::{Undo, Wanted};
 
 pub struct Service {
     pub agents: Arc<Roster>,
@@ -183,7 +183,7 @@ impl Service {
         let settings = self.world.settings();
         let (model, sandbox, keyring, quickshell, notifications, mcp, sources) = tokio::join!(
             self.world.bifrost.examine(agent.model.as_deref()),
-            sensorium::examine_sandbox(),
+            crate::sandbox::examine(),
             config::examine_keyring(),
             examine_quickshell(),
             notices::examine(),
@@ -206,7 +206,7 @@ impl Service {
 
     pub async fn undo(&self, caller: &Caller, wanted: Wanted) -> ActionOutcome {
         let memory_of = |agent: &str| self.agents.find(agent).ok().map(|agent| agent.memory.clone());
-        undo::undo(self.reach(), caller, wanted, memory_of).await
+        self.reach().undo.take_back(caller, wanted, memory_of).await
     }
 
     /// The turn that the last message began or joined, with any agent.
@@ -282,6 +282,7 @@ fn assemble(device: Device, nerves: Nerves) -> World {
     if let Err(error) = crate::authority::copies::prune(&folder) {
         tracing::warn!("old copies of files cannot be removed: {error}");
     }
+    let undo = Arc::new(Undo::new(gate.clone(), surfaces.clone(), atmosphere.clone()));
     let reach = Reach {
         schedules: Arc::new(Schedules::new(
             notices.clone(),
@@ -299,7 +300,7 @@ fn assemble(device: Device, nerves: Nerves) -> World {
         atmosphere,
         gate,
         mask: settings.environment.mask().clone(),
-        undoing: Arc::default(),
+        undo,
     };
     World {
         recall: Recall::new(folder.index()),

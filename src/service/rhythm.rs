@@ -8,7 +8,7 @@ use crate::nervous::{self, Event};
 use crate::notices::{Letter, Link};
 use crate::protocol::{Caller, Kind, Provenance, RefusalCode};
 use crate::schedule::{Due, Handed, Job, Task};
-use crate::sensorium::undo::Wanted;
+use crate::undo::Wanted;
 
 impl Service {
     /// Runs the schedules and the passes, for ever. A command that runs by itself does not.

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::command::{Format, Reading};
 use super::expect::Expect;
 use super::inverse::{Reference, Undo};
 use super::parameter::{Parameter, Type};
@@ -71,6 +70,25 @@ pub enum WhenLocked {
     #[default]
     Refuse,
     Allow,
+}
+
+/// How the methods' output is read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[default]
+    Text,
+    /// An object with `ok` is a reply as over D-Bus. Any other JSON is the result.
+    Json,
+}
+
+/// A command that prints the state, or a part of it.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reading {
+    pub run: Vec<String>,
+    /// Its named groups become the state's fields. Without one, the output is JSON.
+    pub pattern: Option<String>,
 }
 
 impl Manifest {

@@ -5,15 +5,13 @@ use std::sync::atomic::Ordering;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Brief, Turn, fit, rounds};
+use super::{Account, Brief, Turn, fit, rounds};
 use crate::agent::profile::LlmConfig;
 use crate::agent::{Agent, prompt};
 use crate::authority::Fence;
 use crate::bifrost::{self, Whereabouts};
 use crate::nervous::Nerves;
-use crate::protocol::{
-    Call, Deputy, Entry, Error, Kind, Mandate, Pass, Provenance, Result, TurnOutcome, new_id,
-};
+use crate::protocol::{Deputy, Error, Kind, Mandate, Pass, Provenance, Result, new_id};
 use crate::sensorium::Shift;
 use crate::sync::blocking;
 
@@ -25,20 +23,6 @@ pub struct Assignment {
     pub inputs: Vec<Kind>,
     /// Of the inputs.
     pub provenance: Provenance,
-}
-
-/// What came of a run.
-pub struct Account {
-    pub outcome: TurnOutcome,
-    pub detail: String,
-    /// Whether anything came from the model.
-    pub was_answered: bool,
-    /// Its server refused the request itself, as a content filter does.
-    pub was_rejected: bool,
-    /// The calls that changed something.
-    pub done: Vec<Call>,
-    /// Its last words, if they were whole.
-    pub said: Option<String>,
 }
 
 impl Agent {
@@ -114,41 +98,5 @@ impl Agent {
             chosen => chosen,
         };
         Ok(window.map_or(MOST_MATERIAL, |window| (fit::guess_bytes(window) / 3).min(MOST_MATERIAL)))
-    }
-}
-
-impl Account {
-    /// Of a run that asked no model.
-    pub fn empty(outcome: TurnOutcome) -> Self {
-        Self {
-            outcome,
-            detail: String::new(),
-            was_answered: false,
-            was_rejected: false,
-            done: Vec::new(),
-            said: None,
-        }
-    }
-
-    pub fn failed(detail: String) -> Self {
-        Self { detail, ..Self::empty(TurnOutcome::Failed) }
-    }
-
-    pub(super) fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
-        let (mut account, mut calls) = (Self { detail, ..Self::empty(outcome) }, Vec::new());
-        for entry in entries {
-            match &entry.kind {
-                Kind::Step(_) => (account.was_answered, account.said, calls) = (true, None, Vec::new()),
-                Kind::Assistant { text, partial: false, .. } => account.said = Some(text.trim().to_owned()),
-                Kind::ToolCall(call) => calls.push(call),
-                Kind::ToolResult(result) if result.acted => {
-                    account
-                        .done
-                        .extend(calls.iter().copied().find(|call| call.call_id == result.call_id).cloned());
-                }
-                _ => {}
-            }
-        }
-        account
     }
 }

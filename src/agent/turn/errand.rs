@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use futures_util::future::BoxFuture;
 
-use super::{Brief, Turn, compact, rounds};
+use super::{Brief, Turn, compact};
 use crate::agent::{Agent, prompt};
 use crate::notices::{Letter, Link};
 use crate::protocol::{self, Content, Deputy, Hit, Kind, Provenance, SearchOptions, TurnOutcome, new_id};
@@ -20,7 +20,11 @@ const FOR_SUBAGENT: &str = "You are working alone, on a task that you handed you
 pub struct Seat {
     pub agent: Arc<Agent>,
     pub turn: Arc<Turn>,
+    pub run: RunTurn,
 }
+
+/// The turn loop, in which a subtask runs too.
+pub type RunTurn = fn(Arc<Agent>, Arc<Turn>) -> BoxFuture<'static, (TurnOutcome, String)>;
 
 impl Mind for Seat {
     fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Report> {
@@ -99,7 +103,7 @@ impl Mind for Seat {
     /// The own conversation of an errand or a pass is one that nobody watches.
     fn notify(&self, text: String) -> BoxFuture<'_, ()> {
         Box::pin(async move {
-            let Self { agent, turn } = self.turn.brief.origin.as_ref().unwrap_or(self);
+            let Self { agent, turn, .. } = self.turn.brief.origin.as_ref().unwrap_or(self);
             let conversation =
                 if turn.pass().is_some() { agent.open("").await } else { Ok(turn.conversation.clone()) };
             let Ok(conversation) = conversation else { return };
@@ -166,12 +170,12 @@ impl Seat {
             .begin_errand(conversation, brief, vec![now, task])
             .await
             .map_err(|error| error.to_string())?;
-        Ok(Seat { agent, turn })
+        Ok(Seat { agent, turn, run: self.run })
     }
 
     async fn see_through(&self, errand: Seat) -> Report {
         let limit = self.agent.world.settings().config.subagent.timeout.0;
-        let mut running = std::pin::pin!(rounds::run(errand.agent.clone(), errand.turn.clone()));
+        let mut running = (self.run)(errand.agent.clone(), errand.turn.clone());
         let (outcome, detail) = tokio::select! {
             end = &mut running => end,
             ran_out = tokio::time::timeout(limit, self.turn.stop.cancelled()) => {

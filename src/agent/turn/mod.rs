@@ -11,16 +11,18 @@ mod privacy;
 mod repeats;
 mod rounds;
 mod step;
+mod summary;
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
 
-pub use background::{Account, Assignment};
+pub use background::Assignment;
 use errand::Seat;
 use pressure::Pressure;
 use privacy::Recipient;
 pub use rounds::{Familiar, run};
+pub use summary::Account;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 

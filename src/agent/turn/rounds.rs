@@ -6,10 +6,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 
+use super::errand::Seat;
 use super::repeats::Repeats;
 use super::step::{Answer, Halt, Steps};
-use super::{Seat, Turn, after};
+use super::{Turn, after};
 use crate::agent::Agent;
 use crate::agent::prompt::{self, Briefing, Map};
 use crate::authority::{Place, has_secret_name};
@@ -45,7 +47,11 @@ pub struct Familiar {
 }
 
 /// Runs a turn to its end, which is always written and always announced.
-pub async fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
+pub fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> BoxFuture<'static, End> {
+    Box::pin(run_to_end(agent, turn))
+}
+
+async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
     loop {
         let messages = turn.log.lock().await.messages;
         let end = match AssertUnwindSafe(respond(&agent, &turn).boxed()).catch_unwind().await {
@@ -169,7 +175,7 @@ async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sens
     let context = sensorium::Context {
         reach: agent.world.reach.clone(),
         memory: agent.memory.clone(),
-        mind: Arc::new(Seat { agent: agent.clone(), turn: turn.clone() }),
+        mind: Arc::new(Seat { agent: agent.clone(), turn: turn.clone(), run }),
         deputy: turn.brief.deputy.clone(),
         shift: turn.brief.shift.clone(),
         fence: turn.brief.fence.clone(),

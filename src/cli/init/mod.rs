@@ -1,13 +1,12 @@
 //! `init`: choose a model, install the shell, and offer to enable the service.
 
-mod asker;
 mod server;
 
 use anyhow::Result;
-pub use asker::Asker;
 use serde::Serialize;
 use server::Server;
 
+use super::asker::Asker;
 use super::client::reload_service;
 use super::install::{home, systemd};
 use super::output::{self, Output};

@@ -4,11 +4,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 use include_dir::{Dir, include_dir};
 
-use crate::cli::args::Args;
+use crate::cli::command_line;
 use crate::surfaces::OUR_SHELL_MARK;
 
 static QML: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/qml-bridge");
@@ -64,10 +63,10 @@ pub fn shared(share: &Path, program: &str) -> Result<Files> {
         (Shell::Fish, "fish/vendor_completions.d/souveraine.fish"),
     ] {
         let mut script = Vec::new();
-        clap_complete::generate(shell, &mut Args::command(), NAME, &mut script);
+        clap_complete::generate(shell, &mut command_line(), NAME, &mut script);
         files.push((path.into(), String::from_utf8(script)?));
     }
-    let mut command = Args::command().disable_help_subcommand(true);
+    let mut command = command_line().disable_help_subcommand(true);
     command.build();
     man_pages(&command, &mut files)?;
     let profile = include_str!("../../../packaging/apparmor").replace(PACKAGED_PROGRAM, &quoted(program));

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::files::{self, Files};
-use super::systemd;
 use crate::cli::output;
 use crate::config::Environment;
 use crate::disk;
@@ -21,7 +20,6 @@ pub fn install(environment: &Environment) -> Result<()> {
 }
 
 pub fn uninstall(environment: &Environment) -> Result<()> {
-    systemd::disable(environment)?;
     for dir in own_shells(environment)? {
         super::remove(&files::shell(&dir, ""))?;
     }

@@ -64,6 +64,7 @@ pub fn uninstall(environment: &Environment, options: &Options, output: Output) -
             fs::remove_file(&link).at(&link)?;
         }
     } else {
+        systemd::disable(environment)?;
         home::uninstall(environment)?;
     }
     output.show(&json!({}), |_| "Removed. Agents, their memory and the config stay where they are.".into())

@@ -11,3 +11,14 @@ pub use write::{Selection, messages_of};
 const MOST_BYTES: usize = 256 << 20;
 /// What Letta knows as an agent's `system`.
 const INSTRUCTIONS: &str = "system/instructions.md";
+
+/// How the agents of an agent file are taken in.
+#[derive(Default)]
+pub struct Welcome {
+    /// In place of the file's.
+    pub name: Option<String>,
+    pub model: Option<String>,
+    pub without_messages: bool,
+    /// The token that brings them. The conversations are then its own.
+    pub app: Option<String>,
+}

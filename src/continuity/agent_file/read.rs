@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{INSTRUCTIONS, MOST_BYTES};
-use crate::continuity::Welcome;
+use super::{INSTRUCTIONS, MOST_BYTES, Welcome};
 use crate::continuity::cradle::{Cradle, Nursery};
 use crate::continuity::foreign::{fold_keys, items, plain};
 use crate::continuity::talk::Talk;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::salvage::Salvage;
 use super::{Models, OldAgent, Progress, memory};
 use crate::agent::Profile;
 use crate::continuity::cradle::{Cradle, Nursery};
@@ -14,37 +15,6 @@ use crate::continuity::talk::Talk;
 use crate::disk;
 use crate::protocol::{AgentSettings, Result};
 use crate::text;
-
-/// Keeps what could not be read, and the account of it.
-pub struct Salvage<'a> {
-    pub old: &'a OldAgent,
-    nursery: &'a Nursery,
-    notes: Vec<String>,
-}
-
-impl Salvage<'_> {
-    pub fn set_aside(&mut self, file: &Path, why: impl std::fmt::Display) {
-        let name = file.strip_prefix(&self.old.root).unwrap_or(file);
-        let copy = self.nursery.world.folder.root().join("set-aside").join(name);
-        let kept = fs::read(file).and_then(|content| disk::replace(&copy, content));
-        let place = if kept.is_ok() { "It is copied to set-aside/" } else { "It stays in the old folder" };
-        self.notes.push(format!("{}: {why}. {place}.", name.display()));
-    }
-
-    fn json(&mut self, file: &Path) -> Option<Value> {
-        let source = fs::read_to_string(file).inspect_err(|error| self.set_aside(file, error)).ok()?;
-        let source = text::normalize(&source);
-        // Real folders have had a brace too many at the end, after a whole value.
-        let mut values = serde_json::Deserializer::from_str(&source).into_iter::<Value>();
-        let first = values.next().unwrap_or_else(|| serde_json::from_str(""));
-        let first =
-            first.inspect_err(|error| self.set_aside(file, format!("it is not JSON ({error})"))).ok()?;
-        if values.next().is_some() {
-            self.set_aside(file, "it has stray text at its end, and the rest was read");
-        }
-        Some(first)
-    }
-}
 
 pub fn build(nursery: &Arc<Nursery>, old: &OldAgent, models: &Models, progress: &Progress) -> Result<Cradle> {
     let mut salvage = Salvage { old, nursery, notes: Vec::new() };

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::agent::Salvage;
 use super::layout::read_tree;
 use super::notes;
+use super::salvage::Salvage;
 use crate::continuity::cradle::Cradle;
 use crate::continuity::foreign::{items, plain};
 use crate::disk;

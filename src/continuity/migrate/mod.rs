@@ -6,6 +6,7 @@ mod config;
 mod layout;
 mod memory;
 mod notes;
+mod salvage;
 
 use std::path::{Path, PathBuf};
 

@@ -2,17 +2,14 @@
 
 mod walk;
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 pub use walk::Walk;
 
 use super::seen::{Knowledge, Page};
-use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Seen, memory, memory_edit};
+use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Seen, memory_edit};
 use crate::authority::{
     Always, Fence, Inverse, Place, Scope, Secrecy, Terms, copies, has_secret_name, is_guarded_name,
 };
@@ -22,14 +19,12 @@ use crate::mask::Mask;
 use crate::memfs::{Edit, MemPath, PRIVATE};
 use crate::protocol::{Effect, Provenance, Refusal, RefusalCode};
 use crate::sync::{Locked, blocking};
-use crate::text;
+use crate::{text, user_file};
 
 pub const FORCE: Parameter = Parameter::flag("force", "Allows a path in my memory").advanced();
 /// How much of a file's start shows whether it is text.
 pub const SNIFF_BYTES: usize = 8192;
 const MAX_BYTES_REPLACED_UNREAD: u64 = 1024;
-/// No larger file is changed, since it could not be kept for an undo.
-pub const LARGEST: usize = 16 << 20;
 
 /// A path that the agent may ask for.
 #[derive(Clone)]
@@ -111,7 +106,7 @@ impl Target {
             folder.map_or_else(|| Scope::File(self.path.clone()), |folder| Scope::Folder(folder.to_owned()));
         let summary = format!("Change {}: {change}", self.path.display());
         let terms = Terms { always: Always::Within(scope), ..self.terms(self.effect_of_change(), &summary) };
-        Ok(if let Place::Memory(path) = &self.place { memory::guard_change(path, terms) } else { terms })
+        Ok(if let Place::Memory(path) = &self.place { memory_edit::guard_change(path, terms) } else { terms })
     }
 
     fn is_private(&self) -> bool {
@@ -201,7 +196,8 @@ impl Target {
     fn overwrite(&self, new: &[u8], settings: &Settings) -> Result<Option<Inverse>, String> {
         let path = &self.path;
         let about = disk::optional(path.symlink_metadata()).at(path).map_err(|error| error.to_string())?;
-        let old = about.map(|_| read_all(open(path)?, LARGEST)).transpose()?;
+        let old =
+            about.map(|_| user_file::read_all(user_file::open(path)?, user_file::MAX_BYTES)).transpose()?;
         if settings.environment.mask().would_lose_a_secret(new, old.as_deref().unwrap_or_default()) {
             return Err(
                 "[secret] stands for a real key in this file, which this would destroy. Use edit, around it."
@@ -212,60 +208,7 @@ impl Target {
             || copies::keep(&settings.folder, path, old.as_deref(), Some(new), self.effect_of_change());
         let inverse = (old.as_deref() != Some(new)).then(keep).transpose();
         inverse
-            .and_then(|inverse| replace(path, new).at(path).map(|()| inverse))
+            .and_then(|inverse| user_file::replace(path, new).at(path).map(|()| inverse))
             .map_err(|error| error.to_string())
     }
-}
-
-/// Follows no link, so that the path still leads where it did when it was judged.
-fn open_exactly(path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
-    Ok(openat2(CWD, path, flags | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
-}
-
-/// Opens a plain file. A pipe or a device could block for ever.
-pub fn open(path: &Path) -> Result<File, String> {
-    let open = || match fs::symlink_metadata(path)? {
-        kind if kind.is_dir() => Err(io::Error::other("it is a folder; list_dir shows it")),
-        kind if !kind.is_file() => Err(io::Error::other("it is not a plain file")),
-        _ => open_exactly(path, OFlags::RDONLY | OFlags::NONBLOCK).map(File::from),
-    };
-    open().at(path).map_err(|error| error.to_string())
-}
-
-/// The whole of a file of at most `max` bytes.
-pub fn read_all(file: impl Read, max: usize) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    file.take(max as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    if bytes.len() > max {
-        Err(format!("The file is over {} MiB; use bash for it.", max >> 20))
-    } else {
-        Ok(bytes)
-    }
-}
-
-/// Whole or not at all, and with the permissions that the file had.
-pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
-        return Err(io::ErrorKind::IsADirectory.into());
-    };
-    disk::create_dirs_with(parent, 0o777)?;
-    let folder = open_exactly(parent, OFlags::RDONLY | OFlags::DIRECTORY)?;
-    let parent = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
-    let old = disk::optional(parent.join(name).symlink_metadata())?;
-    if old.as_ref().is_some_and(|old| !old.is_file() || old.permissions().readonly()) {
-        return Err(io::Error::other("it is read-only, or not a plain file"));
-    }
-    let mut draft = tempfile::Builder::new()
-        .prefix(disk::DRAFT_PREFIX)
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(&parent)?;
-    if let Some(old) = old {
-        // Only root can give a file away, and only a member can keep its group.
-        let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.write_all(content)?;
-    draft.as_file().sync_data()?;
-    draft.persist(parent.join(name))?;
-    File::from(folder).sync_all()
 }

@@ -22,9 +22,9 @@ use crate::protocol::{
     wire_name,
 };
 use crate::schedule::Call;
-use crate::sensorium::undo;
 use crate::surfaces::Manifest;
 use crate::text;
+use crate::undo;
 
 #[derive(Clone)]
 pub struct Guest {

@@ -14,8 +14,8 @@ use crate::nervous::{self, Event, TurnEvent};
 use crate::protocol::{AgentSettings, Caller, ImportedMessage, Kind, Pass, Provenance, TurnOutcome};
 use crate::schedule::Task;
 use crate::sensorium::Shift;
-use crate::sensorium::undo::Wanted;
 use crate::service::Words;
+use crate::undo::Wanted;
 
 const NO_PASSES: &str = "n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false";
 

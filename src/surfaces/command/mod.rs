@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, try_join_all};
 use include_dir::{Dir, include_dir};
-pub use output::{Format, Reading};
 use serde_json::Value;
 
 use super::inverse::Reference;
+use super::manifest::{Format, Reading};
 use super::provider::{Admission, Fault, Provider, Reply};
 use super::{Manifest, Surface};
 use crate::config::{self, Environment, Settings};

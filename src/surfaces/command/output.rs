@@ -1,31 +1,12 @@
 //! From what a command printed to a result, or to a state.
 
 use regex_lite::Regex;
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::protocol::Object;
+use crate::surfaces::manifest::{Format, Reading};
 use crate::surfaces::provider::{self, Fault, Reply};
 use crate::text;
-
-/// How the methods' output is read.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
-    #[default]
-    Text,
-    /// An object with `ok` is a reply as over D-Bus. Any other JSON is the result.
-    Json,
-}
-
-/// A command that prints the state, or a part of it.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Reading {
-    pub run: Vec<String>,
-    /// Its named groups become the state's fields. Without one, the output is JSON.
-    pattern: Option<String>,
-}
 
 impl Format {
     pub fn read(self, output: &str) -> Reply {

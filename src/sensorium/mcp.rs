@@ -1,12 +1,9 @@
 //! One tool for all MCP servers, so that their prose takes no room until the agent asks for it.
 
-mod servers;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::BoxFuture;
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
-pub use servers::Servers;
 
 use super::{About, Arguments, Context, Output, Parameter, Tool};
 use crate::authority::{Outlet, Terms};

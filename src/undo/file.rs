@@ -11,8 +11,8 @@ use crate::authority::{
 use crate::disk::{self, At, sum};
 use crate::folder::Folder;
 use crate::protocol::{ActionOutcome, Caller, Effect, Refusal, RefusalCode};
-use crate::sensorium::files;
 use crate::sync::blocking;
+use crate::user_file;
 
 pub struct Restore {
     pub path: PathBuf,
@@ -60,8 +60,10 @@ impl Restore {
     fn carry_out(&self, folder: &Folder) -> io::Result<Attempt> {
         let refuse = |refusal: Refusal| Ok(ActionOutcome::from(refusal).into());
         let about = disk::optional(self.path.symlink_metadata()).at(&self.path)?;
-        let is_plain = about.as_ref().is_some_and(|it| it.is_file() && it.len() <= files::LARGEST as u64);
-        let read = || files::open(&self.path).and_then(|file| files::read_all(file, files::LARGEST));
+        let is_plain =
+            about.as_ref().is_some_and(|it| it.is_file() && it.len() <= user_file::MAX_BYTES as u64);
+        let read =
+            || user_file::open(&self.path).and_then(|file| user_file::read_all(file, user_file::MAX_BYTES));
         let present = is_plain.then(read).transpose().map_err(io::Error::other)?;
         if is_plain != about.is_some() || present.as_deref().map(sum) != self.left {
             return refuse(moved_on("the file has changed or gone since"));
@@ -82,7 +84,7 @@ impl Restore {
             (Some(old), Some(time)) if self.is_schedule(folder) => {
                 disk::replace_dated(&self.path, old, time.try_into().map_err(io::Error::other)?)?;
             }
-            (Some(old), _) => files::replace(&self.path, &old).at(&self.path)?,
+            (Some(old), _) => user_file::replace(&self.path, &old).at(&self.path)?,
             (None, _) => disk::remove(&self.path)?,
         }
         Ok(Attempt { outcome: ActionOutcome::done(None), inverse: Some(inverse) })

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::{Result, ensure};
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
-use crate::cli::output::{self, inert};
+use super::output::{self, inert};
 
 /// A longer list is cut; any item can still be chosen by name.
 const MOST_LISTED: usize = 20;

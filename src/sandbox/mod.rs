@@ -7,7 +7,9 @@ mod sockets;
 
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use guarded::Guarded;
@@ -16,7 +18,8 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::Context;
+use crate::authority::Fence;
+use crate::config::Environment;
 use crate::disk;
 use crate::protocol::{Health, Neighbour};
 use crate::sync::{Group, blocking};
@@ -93,10 +96,11 @@ pub async fn run(
     script: &str,
     confinement: Confinement,
     limit: Duration,
-    context: &Context,
+    fence: Arc<Fence>,
+    opened: Vec<PathBuf>,
+    environment: &Environment,
 ) -> io::Result<Ran> {
-    let fence = context.fence.clone();
-    let opened = context.reach.gate.grants.opened_to(context.deputy.mandate.kind());
+    let workspace = fence.workspace.clone();
     let prepare = move || {
         disk::create_dirs(&fence.workspace)?;
         let guarded =
@@ -109,10 +113,8 @@ pub async fn run(
         _ => bubblewrap(mounts.arguments, confinement == Confinement::Wide)?,
     };
     // bubblewrap reads its filter from standard input, so the script needs another.
-    command
-        .args(["bash", "-c", "exec bash -c \"$0\" </dev/null", script])
-        .current_dir(&context.fence.workspace);
-    let (output, status) = execute(command, limit, context).await?;
+    command.args(["bash", "-c", "exec bash -c \"$0\" </dev/null", script]).current_dir(workspace);
+    let (output, status) = execute(command, limit, environment).await?;
     let held =
         blocking(move || guarded.map(|mut guarded| guarded.hold_newcomers()).unwrap_or_default()).await;
     Ok(Ran { output, status, held, hides_home: mounts.hides_home && confinement != Confinement::None })
@@ -138,9 +140,8 @@ fn bubblewrap(mounts: Vec<std::ffi::OsString>, has_network: bool) -> io::Result<
 async fn execute(
     mut command: Command,
     limit: Duration,
-    context: &Context,
+    environment: &Environment,
 ) -> io::Result<(String, Option<ExitStatus>)> {
-    let environment = &context.reach.gate.settings().environment;
     let inherited = VARIABLES.iter().filter_map(|name| Some((name, environment.get(name)?)));
     command.env_clear().envs(inherited).env("PATH", environment.search_path()).env("TERM", "dumb");
 

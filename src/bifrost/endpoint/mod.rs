@@ -1,5 +1,7 @@
 //! HTTP to one OpenAI-compatible server.
 
+mod window;
+
 use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
@@ -13,7 +15,7 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::sse::{Decoder, Event};
-use super::{Delta, Ending, Error, Reply, Request, error, window};
+use super::{Delta, Ending, Error, Reply, Request, error};
 use crate::config::{BaseUrl, Environment, Provider, Replay, Verdict};
 use crate::sync::{Locked, blocking};
 use crate::text;
