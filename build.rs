@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // `include_dir!` cannot tell cargo so itself.
     println!("cargo::rerun-if-changed=qml-bridge");
     println!("cargo::rerun-if-changed=dbus");
-    println!("cargo::rerun-if-changed=src/skills/school");
+    println!("cargo::rerun-if-changed=src/store/skills/school");
     let file = Path::new(&std::env::var("OUT_DIR")?).join("key_shapes.rs");
     Ok(std::fs::write(file, key_shapes()?)?)
 }

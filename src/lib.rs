@@ -6,49 +6,17 @@
 // A turn nests its futures more deeply than the default allows.
 #![recursion_limit = "256"]
 
-mod agent;
-mod atmosphere;
-mod authority;
+mod action;
+mod api;
+mod base;
 mod bifrost;
-mod blobs;
-mod body;
-mod bus;
 mod cli;
-mod clock;
-mod config;
-mod consciousness;
-mod continuity;
 mod daemon;
-mod disk;
-mod folder;
-#[cfg(test)]
-mod fuzz;
-mod http;
-mod identity;
-mod inbox;
-mod kept;
-mod mask;
-mod mcp;
-mod memfs;
-mod nervous;
-mod notices;
-mod plexus;
-mod protocol;
-mod recall;
-mod record;
-mod sandbox;
-mod schedule;
-mod scrub;
-mod sensorium;
+mod device;
+mod mind;
 mod service;
+mod store;
 #[cfg(test)]
-mod silence;
-mod skills;
-mod surfaces;
-mod sync;
-mod text;
-mod todos;
-mod undo;
-mod user_file;
+mod testing;
 
 pub use cli::main;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::think::{Split, ThinkTags};
 use super::written::WrittenCall;
 use super::{Error, Request};
-use crate::protocol::{Call, Progress, Reasoning, Stage, Usage};
+use crate::base::protocol::{Call, Progress, Reasoning, Stage, Usage};
 
 /// Some gateways drop the output limit, so a runaway reply is cut here too.
 const MAX_REPLY_BYTES: usize = 1024 * 1024;

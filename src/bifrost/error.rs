@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::text;
+use crate::base::text;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {

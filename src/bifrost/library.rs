@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Error;
-use crate::{disk, text};
+use crate::base::{disk, text};
 
 /// The newest first.
 pub fn installed(dir: &Path) -> Result<Vec<PathBuf>, Error> {

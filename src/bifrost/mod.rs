@@ -23,10 +23,10 @@ pub use request::{Message, Request, ToolSpec};
 pub use retry::Retries;
 use tokio::sync::Notify;
 
-use crate::config::Settings;
-use crate::protocol::{Health, Neighbour, Progress};
-use crate::sync::Locked;
-use crate::text;
+use crate::base::config::Settings;
+use crate::base::protocol::{Health, Neighbour, Progress};
+use crate::base::sync::Locked;
+use crate::base::text;
 
 /// The prefix of models that the service runs itself.
 pub const LOCAL: &str = "local";

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::config::{OutputLimitField, Provider, Replay};
-use crate::protocol::{Call, Object, Reasoning};
+use crate::base::config::{OutputLimitField, Provider, Replay};
+use crate::base::protocol::{Call, Object, Reasoning};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Request {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::sse::{Decoder, Event};
 use super::*;
-use crate::silence::{self, Silent, timed};
+use crate::testing::silence::{self, Silent, timed};
 
 macro_rules! transcript {
     ($name:literal) => {
@@ -254,7 +254,7 @@ fn fuzz_streams() {
         &stream(&[reasoned.clone(), reasoned], "stop"),
         &stream(&thought, "length"),
     ];
-    crate::fuzz::run_on_text(500, &seeds, |stream| {
+    crate::testing::fuzz::run_on_text(500, &seeds, |stream| {
         let ((reply, deltas, ending), split) = (feed(stream, usize::MAX), feed(stream, 7));
         assert_eq!((&deltas, &ending), (&split.1, &split.2));
         let spoken =

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::protocol::Call;
+use crate::base::protocol::Call;
 
 const OPEN: &str = "<tool_call>";
 

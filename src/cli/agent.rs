@@ -6,8 +6,8 @@ use serde_json::json;
 use super::client::Client;
 use super::continuity;
 use super::output::{local_time, table};
-use crate::bus::Dict;
-use crate::protocol::{AgentInfo, AgentSettings};
+use crate::api::bus::Dict;
+use crate::base::protocol::{AgentInfo, AgentSettings};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -148,7 +148,10 @@ fn describe(agent: &AgentInfo) -> String {
             agent.context_window.map_or_else(|| "the model's".into(), |tokens| format!("{tokens} tokens")),
         ),
         ("tool rounds", agent.max_tool_rounds.to_string()),
-        ("bandwidth", agent.bandwidth.map_or_else(|| "by its window".into(), crate::protocol::wire_name)),
+        (
+            "bandwidth",
+            agent.bandwidth.map_or_else(|| "by its window".into(), crate::base::protocol::wire_name),
+        ),
         ("memory", agent.memory_dir.clone()),
         ("public key", agent.public_key.clone()),
     ];

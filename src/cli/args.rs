@@ -10,9 +10,9 @@ use super::{
     agent, atmosphere, body, consent, conversation, events, inbox, init, install, mcp, memory, migrate,
     model, output, remote, schedule, search, shell, surface, talk, todo, token, trail,
 };
-use crate::agent::MAX_MESSAGE_BYTES;
-use crate::memfs::MAX_FILE_BYTES;
-use crate::sync::blocking;
+use crate::base::sync::blocking;
+use crate::mind::agent::MAX_MESSAGE_BYTES;
+use crate::store::memfs::MAX_FILE_BYTES;
 
 /// A companion that lives on your device: it remembers, and it can reach your shell.
 #[derive(Parser)]
@@ -148,7 +148,7 @@ impl Request {
             | Self::Agent { command: Agent::Import { .. } | Agent::Export { .. } | Agent::Clone { .. } } => {
                 Duration::from_hours(24)
             }
-            _ => crate::bus::CALL_TIMEOUT,
+            _ => crate::api::bus::CALL_TIMEOUT,
         }
     }
 
@@ -190,7 +190,7 @@ impl Request {
 }
 
 fn read_both_ends(mut input: impl Read, max: usize) -> io::Result<String> {
-    let (mut kept, mut buffer) = (crate::text::BothEnds::new(max), vec![0; 64 * 1024]);
+    let (mut kept, mut buffer) = (crate::base::text::BothEnds::new(max), vec![0; 64 * 1024]);
     while let count @ 1.. = input.read(&mut buffer)? {
         kept.push(&buffer[..count]);
     }

@@ -6,9 +6,9 @@ use serde_json::json;
 use super::client::Client;
 use super::output::wrapped;
 use super::surface::show_outcome;
-use crate::bus::{Atmosphere1Proxy, CallOptions, Dict};
-use crate::protocol::{ActionOutcome, Mandate};
-use crate::text;
+use crate::api::bus::{Atmosphere1Proxy, CallOptions, Dict};
+use crate::base::protocol::{ActionOutcome, Mandate};
+use crate::base::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -5,11 +5,11 @@ use zbus::fdo::PropertiesProxy;
 
 use super::client::Client;
 use super::output::{self, table};
-use crate::bus::{self, Body1Proxy};
-use crate::plexus::Beliefs;
-use crate::plexus::key::{self, Key};
-use crate::protocol::{Belief, Trend};
-use crate::text;
+use crate::api::bus::{self, Body1Proxy};
+use crate::base::protocol::{Belief, Trend};
+use crate::base::text;
+use crate::device::plexus::Beliefs;
+use crate::device::plexus::key::{self, Key};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

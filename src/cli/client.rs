@@ -12,11 +12,11 @@ use zbus::fdo::DBusProxy;
 use zbus::proxy::{Builder, CacheProperties, Defaults};
 
 use super::output::{self, Output};
-use crate::body::wire::bus::owner;
-use crate::bus::{self, Agent1Proxy, Door, Service1Proxy};
-use crate::clock::Clock;
-use crate::config::Settings;
-use crate::folder::{Folder, Holder};
+use crate::api::bus::{self, Agent1Proxy, Door, Service1Proxy};
+use crate::base::clock::Clock;
+use crate::base::config::Settings;
+use crate::base::folder::{Folder, Holder};
+use crate::device::body::wire::bus::owner;
 use crate::service::Service;
 
 /// A service that holds the folder is on the bus by then, if it is on our bus at all.
@@ -28,7 +28,7 @@ pub struct Client {
     pub folder: Folder,
     /// A name or an id. `""` is the default agent.
     pub agent: String,
-    pub mask: crate::mask::Mask,
+    pub mask: crate::base::mask::Mask,
     connection: Connection,
     host: Option<(Arc<Service>, Door)>,
 }

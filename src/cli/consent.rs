@@ -3,8 +3,8 @@ use serde_json::json;
 
 use super::client::Client;
 use super::output::{local_time, short_id, table};
-use crate::bus::Consent1Proxy;
-use crate::protocol::ConsentRequest;
+use crate::api::bus::Consent1Proxy;
+use crate::base::protocol::ConsentRequest;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

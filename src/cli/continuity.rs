@@ -10,11 +10,11 @@ use serde_json::json;
 use super::asker::Asker;
 use super::client::Client;
 use super::output::{self, Reported, table};
-use crate::bus::{Continuity1Proxy, Dict};
-use crate::continuity::MAY_REMAIN;
-use crate::disk::{self, At};
-use crate::protocol::{Arrived, SyncOptions, Synced};
-use crate::text;
+use crate::api::bus::{Continuity1Proxy, Dict};
+use crate::base::disk::{self, At};
+use crate::base::protocol::{Arrived, SyncOptions, Synced};
+use crate::base::text;
+use crate::mind::continuity::MAY_REMAIN;
 
 #[derive(clap::Args)]
 pub struct Sync {

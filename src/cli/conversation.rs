@@ -4,8 +4,8 @@ use super::asker::Asker;
 use super::client::Client;
 use super::output::{inert, local_time, short_id, table};
 use super::talk::{call_line, ending_line, result_line, thought_lines};
-use crate::bus::{Agent1Proxy, Continuity1Proxy, Dict, HistoryOptions};
-use crate::protocol::{Entry, Kind, Object, is_named};
+use crate::api::bus::{Agent1Proxy, Continuity1Proxy, Dict, HistoryOptions};
+use crate::base::protocol::{Entry, Kind, Object, is_named};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

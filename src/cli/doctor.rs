@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::client::Client;
 use super::output::{Reported, table};
-use crate::body::wire::bus;
-use crate::protocol::{Health, Neighbour, wire_name};
+use crate::base::protocol::{Health, Neighbour, wire_name};
+use crate::device::body::wire::bus;
 
 pub async fn run(client: &Client) -> Result<()> {
     let session_bus = match bus::session().await {
@@ -15,7 +15,7 @@ pub async fn run(client: &Client) -> Result<()> {
     };
     let service = if client.is_in_process() {
         Neighbour::new("service", Health::Absent, "not running; commands run by themselves")
-            .fixed_by(crate::protocol::HOW_TO_START)
+            .fixed_by(crate::base::protocol::HOW_TO_START)
     } else {
         Neighbour::new("service", Health::Live, "running")
     };

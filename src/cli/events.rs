@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::client::Client;
 use super::output::short_id;
-use crate::protocol::Object;
+use crate::base::protocol::Object;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,7 +22,7 @@ pub async fn run(client: &Client, Options { limit, follow }: Options) -> Result<
     ensure!(
         !(follow && client.is_in_process()),
         "no service is running, so nothing would happen. {}",
-        crate::protocol::HOW_TO_START
+        crate::base::protocol::HOW_TO_START
     );
     let service = client.service().await?;
     let gone = client.service_gone().await?;

@@ -7,9 +7,9 @@ use anyhow::{Result, bail, ensure};
 use super::asker::Asker;
 use super::client::Client;
 use super::output;
-use crate::bus::Continuity1Proxy;
-use crate::protocol::{Extent, Findings, wire_name};
-use crate::text;
+use crate::api::bus::Continuity1Proxy;
+use crate::base::protocol::{Extent, Findings, wire_name};
+use crate::base::text;
 
 const MAX_WORDS_SHOWN: usize = 20;
 

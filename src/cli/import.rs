@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::continuity::foreign;
-use crate::disk::At;
-use crate::protocol::{ImportedMessage, Object};
-use crate::text;
+use crate::base::disk::At;
+use crate::base::protocol::{ImportedMessage, Object};
+use crate::base::text;
+use crate::mind::continuity::foreign;
 
 /// It travels in one D-Bus message.
 const MAX_BYTES: u64 = 32 << 20;
@@ -67,7 +67,7 @@ fn fuzz_lines() {
         r#"{"Role": "AI", "content": [{"text": "a"}, "b"], "timestamp": 1750000000}"#,
         r#"{"role": "tool", "content": "", "time": "Fri, 6 Mar 2026 09:30:00 +0100"}"#,
     ];
-    crate::fuzz::run_on_text(2000, &seeds, |line| {
+    crate::testing::fuzz::run_on_text(2000, &seeds, |line| {
         let Ok(read) = message(line) else { return };
         let again = message(&serde_json::to_string(&read).unwrap()).unwrap();
         assert_eq!((again.role, again.content, again.time), (read.role, read.content, read.time));

@@ -3,8 +3,8 @@ use serde_json::json;
 
 use super::client::Client;
 use super::output::{local_time, wrapped};
-use crate::bus::Inbox1Proxy;
-use crate::protocol::Thought;
+use crate::api::bus::Inbox1Proxy;
+use crate::base::protocol::Thought;
 
 #[derive(clap::Args)]
 pub struct Options {

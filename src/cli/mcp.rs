@@ -8,9 +8,9 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use super::client::Client;
 use super::output::Output;
 use super::remote;
-use crate::bus::{Dict, McpOptions};
-use crate::config::Settings;
-use crate::http::MCP;
+use crate::api::bus::{Dict, McpOptions};
+use crate::api::http::MCP;
+use crate::base::config::Settings;
 
 #[derive(clap::Args)]
 pub struct Options {

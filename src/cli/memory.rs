@@ -4,8 +4,8 @@ use serde_json::json;
 use super::client::Client;
 use super::output::{local_time, table, warn};
 use super::{continuity, forget};
-use crate::bus::Memory1Proxy;
-use crate::memfs::MemPath;
+use crate::api::bus::Memory1Proxy;
+use crate::store::memfs::MemPath;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -119,7 +119,7 @@ fn short(commit: &str) -> String {
     commit.chars().take(8).collect()
 }
 
-fn origin(change: &crate::protocol::Change) -> String {
+fn origin(change: &crate::base::protocol::Change) -> String {
     let turn = change
         .turn
         .as_ref()
@@ -130,7 +130,7 @@ fn origin(change: &crate::protocol::Change) -> String {
     } else {
         format!(
             "{turn}, after outside text: {}",
-            crate::text::headline(&crate::text::list(&change.outside), 80)
+            crate::base::text::headline(&crate::base::text::list(&change.outside), 80)
         )
     }
 }

@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use super::continuity::describe_arrival;
 use super::output::{Output, Reported, inert};
-use crate::clock::Clock;
-use crate::config::{Environment, Settings};
-use crate::continuity::migrate::{self, OldAgent};
-use crate::folder::{self, Folder, Holder};
-use crate::protocol::Arrived;
+use crate::base::clock::Clock;
+use crate::base::config::{Environment, Settings};
+use crate::base::folder::{self, Folder, Holder};
+use crate::base::protocol::Arrived;
+use crate::mind::continuity::migrate::{self, OldAgent};
 use crate::service::Service;
 
 #[derive(clap::Args)]
@@ -128,7 +128,7 @@ fn describe(account: &Account) -> String {
         Some(here.chain(failed).chain(account.notes.clone()).collect::<Vec<_>>().join("\n"))
             .filter(|it| !it.is_empty()),
     );
-    let folders = crate::text::list(account.folders.iter().map(|dir| dir.display().to_string()));
+    let folders = crate::base::text::list(account.folders.iter().map(|dir| dir.display().to_string()));
     parts.push(if account.dry_run {
         format!("That is what would come from {folders}. Nothing was changed.")
     } else if account.failed.is_empty() {

@@ -42,9 +42,10 @@ use clap::Parser;
 use client::Client;
 use output::{Output, Reported};
 
-use crate::config::{self, Environment, Settings};
-use crate::folder::{self, Folder};
-use crate::{bus, daemon};
+use crate::api::bus;
+use crate::base::config::{self, Environment, Settings};
+use crate::base::folder::{self, Folder};
+use crate::daemon;
 
 /// The unit names these two in `RestartPreventExitStatus`.
 const EXIT_CONFIG: u8 = 78;
@@ -53,12 +54,12 @@ const EXIT_ALREADY_RUNNING: u8 = 73;
 /// Runs the program with this process's arguments and variables.
 #[must_use]
 pub fn main() -> ExitCode {
-    crate::sync::use_one_heap();
+    crate::base::sync::use_one_heap();
     let args = Args::parse();
     let output = Output { json: args.json };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
-        .on_thread_stop(crate::sync::release_memory)
+        .on_thread_stop(crate::base::sync::release_memory)
         .build();
     let result = runtime.map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(args, output));
@@ -150,7 +151,7 @@ fn project_agent(settings: &Settings) -> Result<String> {
 fn load(environment: Environment) -> Result<Settings> {
     // First, since another program's config would only give a confusing error.
     Folder::new(environment.data_dir()?, None).check()?;
-    Ok(Settings::load(environment)?.check_sources(&crate::body::source_names())?)
+    Ok(Settings::load(environment)?.check_sources(&crate::device::body::source_names())?)
 }
 
 fn load_and_warn(environment: Environment) -> Result<Settings> {

@@ -7,7 +7,7 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use crate::protocol::short_id;
+pub use crate::base::protocol::short_id;
 
 /// The failure has been shown; only the exit status is left to give.
 #[derive(Debug, thiserror::Error)]

@@ -11,8 +11,9 @@ use zbus::Connection;
 
 use super::asker::Asker;
 use super::output::{self, Output, table};
-use crate::config::{self, BaseUrl, NO_REMOTE, Remote, SecretRef, Settings};
-use crate::{bus, http, text};
+use crate::api::{bus, http};
+use crate::base::config::{self, BaseUrl, NO_REMOTE, Remote, SecretRef, Settings};
+use crate::base::text;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const MOST_TOKEN_BYTES: usize = 4096;
@@ -181,7 +182,7 @@ pub async fn upgrade(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::silence::{self, Silent, timed};
+    use crate::testing::silence::{self, Silent, timed};
 
     #[tokio::test(start_paused = true)]
     async fn a_remote_has_15_seconds_to_answer() {

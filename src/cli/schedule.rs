@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::client::Client;
 use super::output::{self, local_time, table};
 use super::surface::show_outcome;
-use crate::bus::{Dict, RemindOptions, RuleOptions, Schedule1Proxy};
-use crate::protocol::{ActionOutcome, ScheduleInfo, ScheduleKind, wire_name};
-use crate::schedule::part_time;
-use crate::text;
+use crate::action::schedule::part_time;
+use crate::api::bus::{Dict, RemindOptions, RuleOptions, Schedule1Proxy};
+use crate::base::protocol::{ActionOutcome, ScheduleInfo, ScheduleKind, wire_name};
+use crate::base::text;
 
 #[derive(clap::Args)]
 pub struct Remind {

@@ -2,9 +2,9 @@ use anyhow::Result;
 
 use super::client::Client;
 use super::output::{local_time, short_id};
-use crate::bus::Dict;
-use crate::protocol::{Hit, SearchOptions};
-use crate::text;
+use crate::api::bus::Dict;
+use crate::base::protocol::{Hit, SearchOptions};
+use crate::base::text;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 
 use super::install::home;
 use super::output::Output;
-use crate::config::Environment;
+use crate::base::config::Environment;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -3,9 +3,9 @@ use serde::Serialize;
 
 use super::client::Client;
 use super::output::{local_time, table};
-use crate::protocol::{Pass, PassInfo, wire_name};
+use crate::base::protocol::{Pass, PassInfo, wire_name};
+use crate::base::text;
 use crate::service::Status;
-use crate::text;
 
 #[derive(Serialize)]
 struct Report {
@@ -20,7 +20,7 @@ pub async fn run(client: &Client) -> Result<()> {
         let service = if *running {
             ["live".into(), format!("version {}, process {}", status.version, status.pid)]
         } else {
-            ["absent".into(), format!("commands run by themselves. {}", crate::protocol::HOW_TO_START)]
+            ["absent".into(), format!("commands run by themselves. {}", crate::base::protocol::HOW_TO_START)]
         };
         let [health, detail] = service;
         let neighbours =

@@ -4,10 +4,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::client::Client;
 use super::output::{self, Output, Reported, table};
-use crate::bus::{CallOptions, Dict, Surfaces1Proxy};
-use crate::protocol::{ActionOutcome, Mandate, wire_name};
-use crate::surfaces::Manifest;
-use crate::text;
+use crate::action::surfaces::Manifest;
+use crate::api::bus::{CallOptions, Dict, Surfaces1Proxy};
+use crate::base::protocol::{ActionOutcome, Mandate, wire_name};
+use crate::base::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -2,8 +2,8 @@ use anyhow::Result;
 
 use super::client::Client;
 use super::output::table;
-use crate::bus::{Dict, Todo1Proxy, TodoOptions};
-use crate::protocol::{Energy, Todo, TodoStatus, wire_name};
+use crate::api::bus::{Dict, Todo1Proxy, TodoOptions};
+use crate::base::protocol::{Energy, Todo, TodoStatus, wire_name};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -3,8 +3,8 @@ use serde_json::json;
 
 use super::client::Client;
 use super::output::{self, local_time, table};
-use crate::bus::Tokens1Proxy;
-use crate::text;
+use crate::api::bus::Tokens1Proxy;
+use crate::base::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

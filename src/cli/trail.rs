@@ -5,9 +5,9 @@ use anyhow::{Result, ensure};
 use super::client::Client;
 use super::output::{self, Reported, local_time, short_id};
 use super::surface::show_outcome;
-use crate::bus::{Dict, Trail1Proxy, TrailOptions, UndoOptions};
-use crate::protocol::{ActionOutcome, ActionRecord, ActionStatus, UndoStep, Undoing, wire_name};
-use crate::text;
+use crate::api::bus::{Dict, Trail1Proxy, TrailOptions, UndoOptions};
+use crate::base::protocol::{ActionOutcome, ActionRecord, ActionStatus, UndoStep, Undoing, wire_name};
+use crate::base::text;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -14,9 +14,9 @@ use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{Registry, fmt, reload};
 
 use super::rotating::RotatingFile;
-use crate::config::Settings;
-use crate::mask::Mask;
-use crate::sync::Locked;
+use crate::base::config::Settings;
+use crate::base::mask::Mask;
+use crate::base::sync::Locked;
 
 pub struct Logs {
     filter: reload::Handle<Targets, Registry>,

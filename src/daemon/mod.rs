@@ -14,12 +14,12 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
 
-use crate::body::wire::bus::owner;
-use crate::bus::{self, Door};
-use crate::clock::{Clock, Timer};
-use crate::config::Settings;
-use crate::folder::{Folder, Holder, Lock};
-use crate::http::Listeners;
+use crate::api::bus::{self, Door};
+use crate::api::http::Listeners;
+use crate::base::clock::{Clock, Timer};
+use crate::base::config::Settings;
+use crate::base::folder::{Folder, Holder, Lock};
+use crate::device::body::wire::bus::owner;
 use crate::service::Service;
 
 const LONGEST_BUS_RETRY: Duration = Duration::from_mins(1);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use crate::disk::{self, At};
+use crate::base::disk::{self, At};
 
 pub struct RotatingFile {
     path: PathBuf,

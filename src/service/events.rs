@@ -10,13 +10,13 @@ use jiff::civil::Date;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use crate::agent::World;
-use crate::disk::{self, At};
-use crate::nervous::{Event, TurnEvent};
-use crate::plexus::key::{self, Key};
-use crate::protocol::{Kind, Object, is_incognito};
-use crate::record::Backwards;
-use crate::sync::blocking;
+use crate::base::disk::{self, At};
+use crate::base::nervous::{Event, TurnEvent};
+use crate::base::protocol::{Kind, Object, is_incognito};
+use crate::base::sync::blocking;
+use crate::device::plexus::key::{self, Key};
+use crate::mind::agent::World;
+use crate::store::record::Backwards;
 
 const KEPT_DAYS: i64 = 30;
 /// These would make the log a record of what the person looks at, or fill it with noise.

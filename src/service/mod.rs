@@ -13,27 +13,27 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::agent::{Roster, World};
-use crate::atmosphere::Atmosphere;
-use crate::authority::Gate;
+use crate::action::atmosphere::Atmosphere;
+use crate::action::authority::Gate;
+use crate::action::notices::{self, Notices};
+use crate::action::schedule::Schedules;
+use crate::action::surfaces::{Device, Listing, Manifest, Surfaces};
+use crate::action::undo::{Undo, Wanted};
+use crate::base::clock::Clock;
+use crate::base::config::{self, Settings};
+use crate::base::folder::{Folder, Lock};
+use crate::base::kept::Kept;
+use crate::base::nervous::{Event, Nerves};
+use crate::base::protocol::{ActionOutcome, AgentInfo, Caller, Health, Neighbour, Object, PassInfo, Result};
+use crate::base::sync::{Locked, blocking};
+use crate::base::text;
 use crate::bifrost::Bifrost;
-use crate::body::{Body, source_names};
-use crate::clock::Clock;
-use crate::config::{self, Settings};
-use crate::consciousness::Consciousness;
-use crate::continuity::Continuity;
-use crate::folder::{Folder, Lock};
-use crate::kept::Kept;
-use crate::nervous::{Event, Nerves};
-use crate::notices::{self, Notices};
-use crate::protocol::{ActionOutcome, AgentInfo, Caller, Health, Neighbour, Object, PassInfo, Result};
-use crate::recall::Recall;
-use crate::schedule::Schedules;
-use crate::sensorium::{self, Reach};
-use crate::surfaces::{Device, Listing, Manifest, Surfaces};
-use crate::sync::{Locked, blocking};
-use crate::text;
-use crate::undo::{Undo, Wanted};
+use crate::device::body::{Body, source_names};
+use crate::mind::agent::{Roster, World};
+use crate::mind::consciousness::Consciousness;
+use crate::mind::continuity::Continuity;
+use crate::mind::sensorium::{self, Reach};
+use crate::store::recall::Recall;
 
 pub struct Service {
     pub agents: Arc<Roster>,
@@ -183,7 +183,7 @@ impl Service {
         let settings = self.world.settings();
         let (model, sandbox, keyring, quickshell, notifications, mcp, sources) = tokio::join!(
             self.world.bifrost.examine(agent.model.as_deref()),
-            crate::sandbox::examine(),
+            crate::action::sandbox::examine(),
             config::examine_keyring(),
             examine_quickshell(),
             notices::examine(),
@@ -279,7 +279,7 @@ fn assemble(device: Device, nerves: Nerves) -> World {
     let surfaces = Arc::new(Surfaces::new(gate.clone(), &device, sensorium::tool_names(), nerves.clone()));
     let (atmosphere, settings) = (Arc::new(Atmosphere::load(gate.clone(), nerves.clone())), gate.settings());
     let folder = settings.folder.clone();
-    if let Err(error) = crate::authority::copies::prune(&folder) {
+    if let Err(error) = crate::action::authority::copies::prune(&folder) {
         tracing::warn!("old copies of files cannot be removed: {error}");
     }
     let undo = Arc::new(Undo::new(gate.clone(), surfaces.clone(), atmosphere.clone()));

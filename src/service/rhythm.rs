@@ -3,12 +3,12 @@
 use std::io;
 
 use super::Service;
-use crate::agent::Agent;
-use crate::nervous::{self, Event};
-use crate::notices::{Letter, Link};
-use crate::protocol::{Caller, Kind, Provenance, RefusalCode};
-use crate::schedule::{Due, Handed, Job, Task};
-use crate::undo::Wanted;
+use crate::action::notices::{Letter, Link};
+use crate::action::schedule::{Due, Handed, Job, Task};
+use crate::action::undo::Wanted;
+use crate::base::nervous::{self, Event};
+use crate::base::protocol::{Caller, Kind, Provenance, RefusalCode};
+use crate::mind::agent::Agent;
 
 impl Service {
     /// Runs the schedules and the passes, for ever. A command that runs by itself does not.

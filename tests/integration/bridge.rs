@@ -122,3 +122,13 @@ async fn a_line_without_an_end_ends_the_bridge() {
     assert_has(&rig.pipe(&longest, &["bridge"]).await.out, "bad line");
     assert_has(&rig.pipe(&(longest + "x"), &["bridge"]).await.err, "over 16 MiB");
 }
+
+#[test]
+fn all_text_in_the_shell_declares_its_format() {
+    let files = files_below(concat!(env!("CARGO_MANIFEST_DIR"), "/qml-bridge").as_ref());
+    let qml = String::from_utf8(files.into_values().flatten().collect()).unwrap();
+    let items = qml.lines().filter(|line| {
+        ["Text {", "TextEdit {"].iter().any(|item| line.trim().rsplit(": ").next() == Some(item))
+    });
+    assert_eq!(items.count(), qml.matches("textFormat: ").count());
+}

@@ -16,9 +16,9 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::sse::{Decoder, Event};
 use super::{Delta, Ending, Error, Reply, Request, error};
-use crate::config::{BaseUrl, Environment, Provider, Replay, Verdict};
-use crate::sync::{Locked, blocking};
-use crate::text;
+use crate::base::config::{BaseUrl, Environment, Provider, Replay, Verdict};
+use crate::base::sync::{Locked, blocking};
+use crate::base::text;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(5);

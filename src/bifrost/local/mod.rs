@@ -12,8 +12,8 @@ use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Endpoint, Error, library};
-use crate::config::Settings;
-use crate::protocol::{Progress, Stage};
+use crate::base::config::Settings;
+use crate::base::protocol::{Progress, Stage};
 
 const LOAD_TIMEOUT: Duration = Duration::from_mins(10);
 /// llama-server has no way to announce that it is ready.

@@ -12,9 +12,9 @@ use tokio::process::{Child, ChildStderr, Command};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::base::config::{Local, Provider, Settings, Verdict};
+use crate::base::text;
 use crate::bifrost::{Endpoint, Error};
-use crate::config::{Local, Provider, Settings, Verdict};
-use crate::text;
 
 /// The child gets these variables and no others, so no key and no way to the bus or to systemd.
 /// A name that ends in `_` stands for all that start with it.

@@ -10,7 +10,7 @@ use zbus::fdo::{DBusProxy, ObjectManagerProxy, PropertiesProxy};
 use zbus::{Connection, Message, ObjectPath, OwnedVariant, Structure, Variant};
 use zbus_xml::{ArgDirection, Node};
 
-use crate::bus::{self, Error, Surface1, Surfaces1Proxy, from_json, to_json};
+use crate::api::bus::{self, Error, Surface1, Surfaces1Proxy, from_json, to_json};
 
 static INTERFACES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/dbus");
 
@@ -102,7 +102,7 @@ pub async fn snapshot(connection: &Connection) -> zbus::Result<Value> {
 }
 
 pub async fn provide(connection: &Connection, surface: Surface1, manifest: &Value) -> Result<(), Error> {
-    let name = crate::text::hex(surface.surface.as_bytes());
+    let name = crate::base::text::hex(surface.surface.as_bytes());
     let path = ObjectPath::try_from(format!("{}/bridge/s{name}", bus::ROOT))?;
     connection.object_server().at(&path, surface).await?;
     Surfaces1Proxy::new(connection).await?.register(path.into(), &manifest.to_string()).await

@@ -16,10 +16,10 @@ use zbus::fdo::DBusProxy;
 use zbus::{Connection, Message, MessageStream};
 
 use super::output;
-use crate::body::wire::bus::{drain, listen};
-use crate::bus::{self, Surface1};
-use crate::config::{Environment, Settings};
-use crate::folder::Folder;
+use crate::api::bus::{self, Surface1};
+use crate::base::config::{Environment, Settings};
+use crate::base::folder::Folder;
+use crate::device::body::wire::bus::{drain, listen};
 
 /// Room for the longest message and its attachment, however JSON escapes them.
 const LONGEST_LINE: usize = 16 * 1024 * 1024;
@@ -61,7 +61,7 @@ struct Bridge {
 pub async fn run(environment: &Environment) -> Result<()> {
     let (connection, mut signals) = connect(environment)
         .await
-        .inspect_err(|error| offline(&format!("{}.", crate::text::capitalized(&error.to_string()))))?;
+        .inspect_err(|error| offline(&format!("{}.", crate::base::text::capitalized(&error.to_string()))))?;
     let (requests, mut asked) = mpsc::unbounded_channel();
     let folder = Folder::new(environment.data_dir()?, None);
     let mut bridge = Bridge {

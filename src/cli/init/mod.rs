@@ -10,8 +10,8 @@ use super::asker::Asker;
 use super::client::reload_service;
 use super::install::{home, systemd};
 use super::output::{self, Output};
+use crate::base::config::{self, Settings};
 use crate::bifrost::{LOCAL, library};
-use crate::config::{self, Settings};
 
 #[derive(clap::Args)]
 pub struct Options {

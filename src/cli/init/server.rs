@@ -5,10 +5,10 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::{Asker, Options};
+use crate::base::config::{self, BaseUrl, Provider, SecretRef, Settings};
+use crate::base::disk;
 use crate::bifrost::{self, Endpoint, Message, Reply, Request, ToolSpec};
 use crate::cli::output;
-use crate::config::{self, BaseUrl, Provider, SecretRef, Settings};
-use crate::disk;
 
 /// Relative to the config's folder.
 const KEY_FILE: &str = "keys/bifrost";
@@ -66,7 +66,7 @@ impl Server {
             Ok(models) => format!(
                 "At {}, which offers {}",
                 self.endpoint,
-                crate::text::headline(&crate::text::list(models), 60)
+                crate::base::text::headline(&crate::base::text::list(models), 60)
             ),
             Err(_) => format!("At {}, which needs a key", self.endpoint),
         }

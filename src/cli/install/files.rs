@@ -7,8 +7,8 @@ use anyhow::Result;
 use clap_complete::Shell;
 use include_dir::{Dir, include_dir};
 
+use crate::action::surfaces::OUR_SHELL_MARK;
 use crate::cli::command_line;
-use crate::surfaces::OUR_SHELL_MARK;
 
 static QML: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/qml-bridge");
 static DBUS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/dbus");
@@ -48,7 +48,7 @@ pub fn module(dir: &Path, program: &str) -> Files {
 
 /// The D-Bus XML, the completions, the man pages and the AppArmor profile.
 pub fn shared(share: &Path, program: &str) -> Result<Files> {
-    let interfaces = DBUS.files().filter(|file| crate::disk::is_visible_with(file.path(), "xml"));
+    let interfaces = DBUS.files().filter(|file| crate::base::disk::is_visible_with(file.path(), "xml"));
     let mut files: Files = interfaces
         .map(|file| {
             (

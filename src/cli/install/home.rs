@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::files::{self, Files};
+use crate::action::surfaces::OUR_SHELL_MARK;
+use crate::base::config::Environment;
+use crate::base::disk;
 use crate::cli::output;
-use crate::config::Environment;
-use crate::disk;
-use crate::surfaces::OUR_SHELL_MARK;
 
 /// What a package has not installed already.
 pub fn install(environment: &Environment) -> Result<()> {

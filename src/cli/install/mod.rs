@@ -14,8 +14,8 @@ use files::Files;
 use serde_json::json;
 
 use super::output::{self, Output};
-use crate::config::Environment;
-use crate::disk::{self, At};
+use crate::base::config::Environment;
+use crate::base::disk::{self, At};
 
 const SHELL: &str = "share/souveraine/shell";
 

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::files::{self, UNIT};
 use super::home;
-use crate::config::Environment;
-use crate::disk;
+use crate::base::config::Environment;
+use crate::base::disk;
 
 const MARK: &str = "# Written by Souveraine, which replaces it. Delete this line to keep your changes.\n";
 

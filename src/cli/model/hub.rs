@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use serde::Deserialize;
 
-use crate::config::Environment;
-use crate::text;
+use crate::base::config::Environment;
+use crate::base::text;
 
 const HUB: &str = "https://huggingface.co";
 /// The usual balance of size and quality, where a repository offers several.
@@ -131,7 +131,7 @@ fn choose(entries: Vec<TreeEntry>, wanted: &str) -> Result<(String, Lfs)> {
 #[cfg(test)]
 #[tokio::test(start_paused = true)]
 async fn the_hub_has_15_seconds_to_connect_and_5_minutes_to_send_more() {
-    use crate::silence::{Silent, timed};
+    use crate::testing::silence::{Silent, timed};
     for (server, limit) in [(Silent::at_connecting(), 15), (Silent::after_connecting(), 300)] {
         let address = format!("http://{}", server.address);
         let hub = Hub::new(&[("HF_ENDPOINT", address.as_str())].into_iter().collect()).unwrap();

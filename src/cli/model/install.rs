@@ -11,10 +11,10 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::hub::{Hub, RemoteFile};
+use crate::base::config::Settings;
+use crate::base::disk::{self, At};
 use crate::bifrost::{LOCAL, library};
 use crate::cli::output::{self, Output};
-use crate::config::Settings;
-use crate::disk::{self, At};
 
 const DEFAULT: &str = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf";
 const DEFAULT_FOR_SMALL_MACHINES: &str = "Qwen/Qwen3-1.7B-GGUF/Qwen3-1.7B-Q8_0.gguf";
@@ -138,7 +138,7 @@ fn checksum(path: &Path) -> io::Result<String> {
     while let count @ 1.. = file.read(&mut buffer)? {
         hasher.update(&buffer[..count]);
     }
-    Ok(crate::text::hex(&hasher.finalize()))
+    Ok(crate::base::text::hex(&hasher.finalize()))
 }
 
 fn bar(label: &'static str, bytes: u64) -> ProgressBar {

@@ -9,11 +9,11 @@ use serde_json::json;
 
 use super::client::{Client, reload_service};
 use super::output::{self, Output, table};
+use crate::api::bus::Dict;
+use crate::base::config::{self, Settings};
+use crate::base::protocol::AgentSettings;
+use crate::base::text;
 use crate::bifrost::{Bifrost, LOCAL};
-use crate::bus::Dict;
-use crate::config::{self, Settings};
-use crate::protocol::AgentSettings;
-use crate::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

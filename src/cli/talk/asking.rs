@@ -9,11 +9,11 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::show::Show;
-use crate::bus::Consent1Proxy;
+use crate::api::bus::Consent1Proxy;
+use crate::base::protocol::ConsentRequest;
 use crate::cli::client::Client;
 use crate::cli::consent::describe;
 use crate::cli::output::{self, inert, short_id};
-use crate::protocol::ConsentRequest;
 
 pub struct Asking {
     consent: Consent1Proxy<'static>,
@@ -30,8 +30,8 @@ impl Asking {
     pub async fn subscribe(client: &Client) -> Result<Self> {
         let consent: Consent1Proxy<'static> = client.root().await?;
         let properties = zbus::fdo::PropertiesProxy::builder(consent.inner().connection())
-            .destination(crate::bus::NAME)
-            .path(crate::bus::ROOT)
+            .destination(crate::api::bus::NAME)
+            .path(crate::api::bus::ROOT)
             .build()
             .await?;
         let mut signals =
@@ -95,7 +95,7 @@ impl Asking {
 
     /// Takes a typed line if it answers the open request.
     pub async fn answer(&mut self, line: &str, show: &mut Show) -> bool {
-        let answer = match (crate::text::essence(line).as_str(), &self.open) {
+        let answer = match (crate::base::text::essence(line).as_str(), &self.open) {
             _ if line.contains('?') => return false,
             ("once" | "o" | "yes" | "y" | "yesplease", _) => "once",
             ("always" | "a", Some(ConsentRequest { always: Some(_), .. })) => "always",
@@ -105,7 +105,7 @@ impl Asking {
         let Some(request) = self.open.take() else { return false };
         match self.consent.answer(&request.id, answer).await {
             // It has just run out, and the call's result will say so.
-            Ok(()) | Err(crate::bus::Error::NotFound(_)) => {}
+            Ok(()) | Err(crate::api::bus::Error::NotFound(_)) => {}
             Err(error) => {
                 show.aside(&style(inert(&format!("Not answered: {}", error.message()))).red().to_string());
                 self.open = Some(request);

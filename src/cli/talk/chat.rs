@@ -14,11 +14,11 @@ use super::feed::{self, Update};
 use super::follow::{Follower, PROMPT, is_command};
 use super::show::{Show, bubble};
 use super::{Session, screen, verdict};
-use crate::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions};
+use crate::api::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions};
+use crate::base::protocol::{Entry, Kind, TurnOutcome, Urgency, is_incognito};
+use crate::base::sync::blocking;
 use crate::cli::client::Client;
 use crate::cli::output::{self, inert};
-use crate::protocol::{Entry, Kind, TurnOutcome, Urgency, is_incognito};
-use crate::sync::blocking;
 
 const HELP: &str = "/new begins a conversation, Ctrl-D leaves. During a reply: Esc raises a hand, Ctrl-C stops, and you can type.";
 /// How many entries of the conversation so far are shown at the start.
@@ -188,7 +188,7 @@ fn recap(kind: Kind, show: &mut Show) -> io::Result<()> {
         }
         Kind::Assistant { text, .. } => {
             show.update(&Update::Text(text))?;
-            show.update(&Update::Recorded(Kind::Step(crate::protocol::Step::default())))
+            show.update(&Update::Recorded(Kind::Step(crate::base::protocol::Step::default())))
         }
         Kind::Finished { outcome, detail } => {
             show.update(&Update::Finished { outcome, detail }).and_then(|()| output::print("\n"))

@@ -8,8 +8,8 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use zbus::Message;
 
-use crate::bus::{Agent1Proxy, Dict};
-use crate::protocol::{Entry, Kind, Progress, TurnOutcome, from_wire_name};
+use crate::api::bus::{Agent1Proxy, Dict};
+use crate::base::protocol::{Entry, Kind, Progress, TurnOutcome, from_wire_name};
 
 #[derive(Debug)]
 pub enum Update {

@@ -10,10 +10,10 @@ use super::asking::Asking;
 use super::feed::{Feed, Update};
 use super::keys::{Key, Keys};
 use super::show::Show;
-use crate::bus::{Agent1Proxy, Dict, SendOptions};
+use crate::api::bus::{Agent1Proxy, Dict, SendOptions};
+use crate::base::protocol::TurnOutcome;
 use crate::cli::client::Client;
 use crate::cli::output::inert;
-use crate::protocol::TurnOutcome;
 
 pub const PROMPT: &str = "› ";
 

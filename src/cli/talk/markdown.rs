@@ -181,7 +181,7 @@ mod tests {
     fn fuzz_no_markdown_moves_the_cursor() {
         let seed =
             "# A\n> *b* `c` [d](https://e) &#27;\n\n1. f\n   - g\n\n```h\ni\n```\n|j|k|\n|-|-|\n|l|<m>|\n---";
-        crate::fuzz::run_on_text(1000, &[seed], |markdown| {
+        crate::testing::fuzz::run_on_text(1000, &[seed], |markdown| {
             assert!(!plain(markdown).contains(|c: char| c.is_control() && !['\n', '\t'].contains(&c)));
         });
     }

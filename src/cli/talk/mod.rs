@@ -17,8 +17,8 @@ pub use show::{call_line, ending_line, result_line, thought_lines};
 
 use super::client::Client;
 use super::output::Reported;
-use crate::bus::{Agent1Proxy, Dict, SendOptions};
-use crate::protocol::{Mandate, TurnOutcome};
+use crate::api::bus::{Agent1Proxy, Dict, SendOptions};
+use crate::base::protocol::{Mandate, TurnOutcome};
 
 #[derive(clap::Args)]
 pub struct Place {

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::feed::Update;
 use super::screen::Screen;
+use crate::base::protocol::{Call, CallResult, Kind, TurnOutcome, UndoStep, wire_name};
+use crate::base::text;
 use crate::cli::output::{self, Output, inert};
-use crate::memfs::Document;
-use crate::protocol::{Call, CallResult, Kind, TurnOutcome, UndoStep, wire_name};
-use crate::text;
+use crate::store::memfs::Document;
 
 pub enum Show {
     Json {
@@ -227,7 +227,7 @@ mod tests {
         let failed =
             Call { name: "bash".into(), ..Call::default() }.answer(Err("200\nfatal: no\n[1]".into()));
         assert_eq!(result_line(&failed), "  ✗ fatal: no [1]");
-        let (status, reason) = (Some(crate::protocol::ActionStatus::Refused), Some("locked".into()));
+        let (status, reason) = (Some(crate::base::protocol::ActionStatus::Refused), Some("locked".into()));
         let refused = CallResult { status, reason, ..Call::default().answer(Err("{}".into())) };
         assert_eq!(result_line(&refused), "  ✗ refused: locked");
     }

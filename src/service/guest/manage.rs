@@ -1,8 +1,8 @@
 //! What a guest may change of an agent or a conversation as a whole.
 
 use super::Guest;
-use crate::agent::Agent;
-use crate::protocol::{Access, AgentSettings, Error, Result};
+use crate::base::protocol::{Access, AgentSettings, Error, Result};
+use crate::mind::agent::Agent;
 
 impl Guest {
     /// Fails if the change would be refused, and changes nothing.

@@ -12,19 +12,19 @@ use serde_json::{Value, json};
 pub use talk::{Following, Words};
 
 use super::Service;
-use crate::agent::Agent;
-use crate::authority::{Attempt, Credential, Deed, Request, Terms};
-use crate::continuity::Selection;
-use crate::memfs::{self, Author, Edit, MemPath, PRIVATE, Store};
-use crate::plexus::Beliefs;
-use crate::protocol::{
+use crate::action::authority::{Attempt, Credential, Deed, Request, Terms};
+use crate::action::schedule::Call;
+use crate::action::surfaces::Manifest;
+use crate::action::undo;
+use crate::base::protocol::{
     Access, ActionOutcome, Caller, Deputy, Effect, Error, Hit, Mandate, MemoryFile, Result, SearchOptions,
     wire_name,
 };
-use crate::schedule::Call;
-use crate::surfaces::Manifest;
-use crate::text;
-use crate::undo;
+use crate::base::text;
+use crate::device::plexus::Beliefs;
+use crate::mind::agent::Agent;
+use crate::mind::continuity::Selection;
+use crate::store::memfs::{self, Author, Edit, MemPath, PRIVATE, Store};
 
 #[derive(Clone)]
 pub struct Guest {
@@ -103,7 +103,7 @@ impl Guest {
         let (file, method, caller) = (self.path(path)?, edit.method(), self.caller());
         let author = match &caller {
             Caller::Owner => Author::Owner,
-            Caller::Deputy(app) => crate::inbox::service(&app.title),
+            Caller::Deputy(app) => crate::store::inbox::service(&app.title),
         };
         let change = move |store: &mut Store| store.edit(&file, &edit, &author).map(|commit| ((), commit));
         Ok(undo::memory::change(&self.service.reach().gate, &caller, &agent.memory, (method, path), change)

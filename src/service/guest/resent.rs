@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Following, Guest, Words};
-use crate::agent::{Agent, Label};
-use crate::protocol::{Entry, ImportedMessage, Kind, Result};
-use crate::{disk, text};
+use crate::base::protocol::{Entry, ImportedMessage, Kind, Result};
+use crate::base::{disk, text};
+use crate::mind::agent::{Agent, Label};
 
 /// How many of an app's latest conversations a history is looked for in.
 const MOST_CONVERSATIONS: usize = 64;

@@ -7,10 +7,10 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::Guest;
-use crate::agent::{Agent, Label, Message, Permit};
-use crate::nervous::TurnEvent;
-use crate::protocol::{Access, Entry, Error, Result, TurnOutcome};
-use crate::record;
+use crate::base::nervous::TurnEvent;
+use crate::base::protocol::{Access, Entry, Error, Result, TurnOutcome};
+use crate::mind::agent::{Agent, Label, Message, Permit};
+use crate::store::record;
 
 /// A client that falls this many events behind is dropped, and its turn goes on.
 const MOST_UNREAD: usize = 4096;

@@ -10,11 +10,11 @@ use tokio::runtime::Runtime;
 use super::life::Life;
 use super::model::Reply;
 use super::soon;
-use crate::agent::{Agent, Message};
-use crate::continuity::Selection;
-use crate::fuzz;
-use crate::nervous::{self, Event, TurnEvent};
-use crate::protocol::TurnOutcome;
+use crate::base::nervous::{self, Event, TurnEvent};
+use crate::base::protocol::TurnOutcome;
+use crate::mind::agent::{Agent, Message};
+use crate::mind::continuity::Selection;
+use crate::testing::fuzz;
 
 /// An agent that has thought, called a tool and spoken.
 fn lived() -> (Runtime, Life) {

@@ -9,17 +9,17 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::model::{Model, Request};
 use super::soon;
-use crate::agent::{Agent, Message};
-use crate::body::source_names;
-use crate::clock::Clock;
-use crate::config::Settings;
-use crate::folder::Holder;
-use crate::inbox;
-use crate::memfs::{Author, Edit, MemPath};
-use crate::nervous::{self, Event};
-use crate::protocol::{Caller, Mandate, Pass, PassInfo, ScheduleInfo, Urgency};
-use crate::schedule::{Order, Task};
+use crate::action::schedule::{Order, Task};
+use crate::base::clock::Clock;
+use crate::base::config::Settings;
+use crate::base::folder::Holder;
+use crate::base::nervous::{self, Event};
+use crate::base::protocol::{Caller, Mandate, Pass, PassInfo, ScheduleInfo, Urgency};
+use crate::device::body::source_names;
+use crate::mind::agent::{Agent, Message};
 use crate::service::Service;
+use crate::store::inbox;
+use crate::store::memfs::{Author, Edit, MemPath};
 
 /// In this zone the clocks go forward on the 8th of March 2093, and back on the 29th.
 const ZONE: &str = "CET-1CEST,M3.2.0,M3.5.0/3";
@@ -46,7 +46,7 @@ pub fn years_ahead(minutes: i64) -> ZonedDateTime {
 
 pub fn pass_of(request: &Request) -> Option<Pass> {
     let opening = request.system().lines().next().unwrap();
-    Pass::ALL.into_iter().find(|pass| opening.contains(&crate::protocol::wire_name(pass)))
+    Pass::ALL.into_iter().find(|pass| opening.contains(&crate::base::protocol::wire_name(pass)))
 }
 
 impl Life {
@@ -55,7 +55,7 @@ impl Life {
         let (model, home) = (Model::start().await, tempfile::tempdir().unwrap());
         let gateway = format!("base_url = \"{}/v1\"\nprimary_model = \"played\"\nmax_retries = 0", model.url);
         let config = format!("[bifrost]\n{gateway}\n[consciousness]\n{more}");
-        crate::disk::replace(&home.path().join(".souveraine/config.toml"), config).unwrap();
+        crate::base::disk::replace(&home.path().join(".souveraine/config.toml"), config).unwrap();
         let mut life = Self { model, time: watch::Sender::new(march(1, 0, 0)), running: None, home };
         life.restart().await;
         life

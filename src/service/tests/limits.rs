@@ -9,13 +9,13 @@ use tokio_util::sync::CancellationToken;
 use super::life::{Life, march};
 use super::model::Reply;
 use super::soon;
-use crate::agent::{Assignment, Label};
-use crate::nervous::{self, Event, TurnEvent};
-use crate::protocol::{AgentSettings, Caller, ImportedMessage, Kind, Pass, Provenance, TurnOutcome};
-use crate::schedule::Task;
-use crate::sensorium::Shift;
+use crate::action::schedule::Task;
+use crate::action::undo::Wanted;
+use crate::base::nervous::{self, Event, TurnEvent};
+use crate::base::protocol::{AgentSettings, Caller, ImportedMessage, Kind, Pass, Provenance, TurnOutcome};
+use crate::mind::agent::{Assignment, Label};
+use crate::mind::sensorium::Shift;
 use crate::service::Words;
-use crate::undo::Wanted;
 
 const NO_PASSES: &str = "n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false";
 
@@ -129,7 +129,7 @@ async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
     let file = |id: &str| dir.join(format!("{id}.jsonl"));
     File::open(file(&id)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     let mut ids = vec![id.clone()];
-    for later in (1..conversations).map(|_| crate::protocol::new_id("conv")) {
+    for later in (1..conversations).map(|_| crate::base::protocol::new_id("conv")) {
         fs::write(file(&later), "").unwrap();
         ids.push(later);
     }

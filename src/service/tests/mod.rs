@@ -17,10 +17,10 @@ use life::{Life, march, pass_of, years_ahead};
 use model::{Reply, Request};
 use serde_json::json;
 
-use crate::agent::Label;
-use crate::plexus::{Evidence, key};
-use crate::protocol::{Access, Caller, Mandate, Pass};
-use crate::schedule::{Call, Task};
+use crate::action::schedule::{Call, Task};
+use crate::base::protocol::{Access, Caller, Mandate, Pass};
+use crate::device::plexus::{Evidence, key};
+use crate::mind::agent::Label;
 
 const OWNERS: Task = Task::Heartbeat { by_subconscious: false };
 
@@ -356,7 +356,7 @@ async fn calls_with_an_until_are_put_back_across_a_restart_and_in_any_order() {
     life.jump_to(march(1, 11, 30));
     soon(
         "the first try",
-        crate::nervous::next(&mut events, |it| matches!(it, crate::nervous::Event::Trail { .. })),
+        crate::base::nervous::next(&mut events, |it| matches!(it, crate::base::nervous::Event::Trail { .. })),
     )
     .await;
     assert_eq!(atmosphere(&life), "#445566");

@@ -9,8 +9,8 @@ use zbus::{Message, MessageStream};
 
 use super::life::{Life, march};
 use super::soon;
-use crate::notices::{Letter, Link};
-use crate::protocol::Provenance;
+use crate::action::notices::{Letter, Link};
+use crate::base::protocol::Provenance;
 
 const SERVER: &str = "org.freedesktop.Notifications";
 

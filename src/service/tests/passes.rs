@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::life::{Life, march};
 use super::model::Reply;
-use crate::protocol::Pass;
+use crate::base::protocol::Pass;
 
 #[tokio::test]
 async fn a_line_that_the_owner_wrote_after_the_message_is_not_replaced() {

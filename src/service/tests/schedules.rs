@@ -7,10 +7,10 @@ use jiff::SignedDuration;
 use super::life::{Life, march, years_ahead};
 use super::model::Reply;
 use super::{OWNERS, play, soon};
-use crate::authority::{Attempt, Deed, Request, Terms};
-use crate::nervous::{self, Event};
-use crate::protocol::{ActionOutcome, Answer, Caller, Effect, Mandate, Pass, ScheduleInfo};
-use crate::schedule::{Call, Task};
+use crate::action::authority::{Attempt, Deed, Request, Terms};
+use crate::action::schedule::{Call, Task};
+use crate::base::nervous::{self, Event};
+use crate::base::protocol::{ActionOutcome, Answer, Caller, Effect, Mandate, Pass, ScheduleInfo};
 
 const DECADE: SignedDuration = SignedDuration::from_hours(10 * 365 * 24);
 const REMINDER: Task = Task::Reminder { until_done: false };

@@ -1,0 +1,58 @@
+//! The atmosphere on disk: our own record of it, which is also what other programs follow.
+
+use std::io;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Look, Theme};
+use crate::base::folder::Folder;
+use crate::base::{disk, kept};
+
+/// The default if there is none, or it is damaged.
+pub fn load(folder: &Folder) -> io::Result<Look> {
+    Ok(parse(&kept::read(&folder.state("atmosphere.json"))?).unwrap_or_default())
+}
+
+fn parse(saved: &Value) -> Option<Look> {
+    let name = saved["name"].as_str()?;
+    let theme = saved["seed"].as_str().and_then(|seed| Theme::of_pair((name.into(), seed.into())));
+    Some(Look {
+        theme: theme.or_else(|| Theme::named(name, &crate::base::config::Atmosphere::default()).ok())?,
+        is_light: saved["scheme"] == "light",
+        is_held: saved["held"] == true,
+        desktop_is_light: saved["desktop_is_light"] == true,
+    })
+}
+
+/// Our record goes last, so that a failure leaves the old atmosphere in force.
+pub fn save(folder: &Folder, look: &Look) -> io::Result<()> {
+    let colors = look.colors();
+    let lines =
+        |line: fn(&str, &str) -> String| colors.iter().map(|(role, hex)| line(role, hex)).collect::<String>();
+    let properties = lines(|role, hex| format!("  --{}: {hex};\n", role.replace('_', "-")));
+    write(
+        &folder.state("atmosphere.css"),
+        &format!(":root {{\n  color-scheme: {};\n{properties}}}\n", look.scheme()),
+    )?;
+    write(&folder.state("atmosphere.gtk.css"), &lines(|role, hex| format!("@define-color {role} {hex};\n")))?;
+    let (name, seed) = look.theme.pair();
+    let saved = json!({
+        "name": name,
+        "seed": seed,
+        "scheme": look.scheme(),
+        "held": look.is_held,
+        "desktop_is_light": look.desktop_is_light,
+        "colors": colors,
+    });
+    write(&folder.state("atmosphere.json"), &format!("{saved:#}\n"))
+}
+
+/// Followers reload whenever a file is written.
+fn write(path: &Path, text: &str) -> io::Result<()> {
+    if disk::read_text(path).ok().flatten().as_deref() == Some(text) {
+        Ok(())
+    } else {
+        disk::replace(path, text)
+    }
+}

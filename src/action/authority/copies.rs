@@ -1,0 +1,67 @@
+//! Copies of what files held before an action changed them, for its undo.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use super::Inverse;
+use crate::base::disk::{self, At, sum};
+use crate::base::folder::Folder;
+use crate::base::protocol::Effect;
+use crate::store::blobs::Blobs;
+
+const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
+/// An age beyond this says more of the clock than of the copy.
+const OLDEST_BELIEVED: Duration = Duration::from_hours(365 * 24);
+
+pub fn store(folder: &Folder) -> Blobs {
+    Blobs(folder.state("undo"))
+}
+
+/// Removes the copies that are past their time. Blocks on the disk.
+pub fn prune(folder: &Folder) -> io::Result<()> {
+    prune_at(&store(folder).0, SystemTime::now())
+}
+
+/// A copy whose age cannot be right starts its time anew.
+fn prune_at(copies: &Path, now: SystemTime) -> io::Result<()> {
+    for copy in disk::children(copies)? {
+        let prune = || match now.duration_since(copy.metadata()?.modified()?) {
+            Ok(age) if age <= KEPT_FOR => Ok(()),
+            Ok(age) if age <= OLDEST_BELIEVED => fs::remove_file(&copy),
+            _ => fs::File::open(&copy)?.set_modified(now),
+        };
+        disk::optional(prune()).at(&copy)?;
+    }
+    Ok(())
+}
+
+/// Call it before `path` goes from `old` to `new`, where `None` is no file. Blocks on the disk.
+pub fn keep(
+    folder: &Folder,
+    path: &Path,
+    old: Option<&[u8]>,
+    new: Option<&[u8]>,
+    effect: Effect,
+) -> io::Result<Inverse> {
+    prune(folder)?;
+    let before = old.map(|old| store(folder).put(old)).transpose()?;
+    let modified =
+        path.metadata().and_then(|about| about.modified()).ok().and_then(|time| time.try_into().ok());
+    Ok(Inverse::File { path: path.to_owned(), before, left: new.map(sum), effect, modified })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_outlasts_a_jump_of_the_clock_and_still_goes_in_time() {
+        let dir = tempfile::tempdir().unwrap();
+        let (copy, day) =
+            (dir.path().join("copy"), |count: u64| SystemTime::UNIX_EPOCH + Duration::from_hours(24 * count));
+        disk::replace_dated(&copy, "text", day(20_000)).unwrap();
+        let is_kept_on = |count| prune_at(dir.path(), day(count)).map(|()| copy.exists()).unwrap();
+        assert_eq!([23_000, 20_001, 20_031, 20_032].map(is_kept_on), [true, true, true, false]);
+    }
+}

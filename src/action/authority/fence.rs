@@ -1,0 +1,236 @@
+//! What a path is to an agent: its workspace, its memory, a secret, or the service's own.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+use super::secrets::{SHARED_FOLDERS, TOOLCHAINS, WELL_KNOWN_SECRETS, has_secret_name, on_secrets};
+use crate::base::config::{PROJECT_FILE, Settings, Verdict};
+use crate::base::disk;
+
+const DEFAULT_WORKSPACE: &str = "Souveraine";
+const MAX_LINKS: usize = 40;
+
+/// All of its paths are free of links.
+#[derive(Debug, Clone)]
+pub struct Fence {
+    pub workspace: PathBuf,
+    pub home: PathBuf,
+    /// The service's own: data, config and keys.
+    pub closed: Vec<PathBuf>,
+    /// Inside `closed`, and open for reading.
+    pub readable: Vec<PathBuf>,
+    pub secrets: Vec<PathBuf>,
+    /// What the hidden names at the top of home lead to. These are closed until the owner opens one.
+    pub hidden: Vec<PathBuf>,
+    /// Among `hidden`, and open: each as programs name it, and where that leads.
+    pub toolchains: Vec<(PathBuf, PathBuf)>,
+    pub are_secrets_open: bool,
+    /// Where output goes that is too long for the model.
+    pub outputs: PathBuf,
+    agent_dir: PathBuf,
+    agents_dir: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Place {
+    Closed,
+    /// With its path in memory.
+    Memory(String),
+    ReadOnly,
+    Secret,
+    /// It may hold secrets, so to read it needs consent.
+    Hidden,
+    /// Changes here need no consent.
+    Workspace,
+    Elsewhere,
+}
+
+impl Fence {
+    /// `started_in` is the workspace unless it is home or above, or is not the agent's to change.
+    /// Blocks on the disk.
+    pub fn new(settings: &Settings, agent: &str, started_in: Option<&Path>) -> Self {
+        let home = resolve(&settings.environment.home().unwrap_or_else(|_| "/".into()));
+        let folder = &settings.folder;
+        let mut own = vec![
+            folder.root().to_owned(),
+            folder.server().to_owned(),
+            settings.log_dir(),
+            settings.file.clone(),
+        ];
+        own.extend(settings.key_files());
+        own.extend(
+            settings
+                .environment
+                .config_dir()
+                .map(|dir| resolve(&dir))
+                .ok()
+                .filter(|dir| !home.starts_with(dir)),
+        );
+        let outputs = resolve(&folder.state("outputs"));
+        let mut fence = Self {
+            workspace: resolve(&home.join(DEFAULT_WORKSPACE)),
+            closed: own.iter().map(|path| resolve(path)).collect(),
+            readable: vec![resolve(&folder.skills()), outputs.clone()],
+            secrets: well_known_secrets(settings, &home),
+            hidden: hidden_paths(settings, &home),
+            toolchains: toolchains(settings, &home),
+            are_secrets_open: on_secrets(&settings.config.policy) == Some(Verdict::Allow),
+            agent_dir: resolve(&folder.agent(agent)),
+            agents_dir: resolve(&folder.agent("")),
+            outputs,
+            home,
+        };
+        let is_fit = |dir: &PathBuf| {
+            dir.is_dir()
+                && !fence.home.starts_with(dir)
+                && SHARED_FOLDERS.iter().all(|shared| *dir != resolve(&fence.home.join(shared)))
+                && !has_secret_name(dir)
+                && matches!(fence.place(dir), Place::Workspace | Place::Elsewhere | Place::Hidden)
+        };
+        if let Some(dir) = started_in.map(resolve).filter(is_fit) {
+            fence.workspace = dir;
+        }
+        fence
+    }
+
+    /// The same workspace, with another agent's memory.
+    pub fn for_agent(&self, agent: &str) -> Self {
+        Self { agent_dir: self.agents_dir.join(agent), ..self.clone() }
+    }
+
+    /// A path as the model would write it.
+    pub fn shorten(&self, path: &Path) -> String {
+        path.strip_prefix(&self.workspace).unwrap_or(path).display().to_string()
+    }
+
+    /// Where a path that the model wrote really leads. It need not exist.
+    pub fn resolve(&self, typed: &str) -> PathBuf {
+        let typed = Path::new(typed);
+        resolve(
+            &typed.strip_prefix("~").map_or_else(|_| self.workspace.join(typed), |rest| self.home.join(rest)),
+        )
+    }
+
+    /// `path` must come from `resolve`.
+    pub fn place(&self, path: &Path) -> Place {
+        let is_in = |roots: &[PathBuf]| roots.iter().any(|root| path.starts_with(root));
+        let in_agent =
+            path.strip_prefix(&self.agent_dir).ok().filter(|inner| !inner.iter().any(is_guarded_name));
+        if let Some(inner) =
+            in_agent.filter(|inner| inner.starts_with("memory") || inner.starts_with("private"))
+        {
+            Place::Memory(inner.strip_prefix("memory").unwrap_or(inner).to_string_lossy().into_owned())
+        } else if is_in(&self.readable) {
+            Place::ReadOnly
+        } else if is_in(&self.closed) || is_of_a_process(path) || self.is_hard_link_to_own(path) {
+            Place::Closed
+        } else if is_in(&self.secrets) {
+            Place::Secret
+        } else if self.is_hidden(path) {
+            Place::Hidden
+        } else if path.strip_prefix(&self.workspace).is_ok_and(|inner| !inner.iter().any(is_guarded_name)) {
+            Place::Workspace
+        } else {
+            Place::Elsewhere
+        }
+    }
+
+    fn is_hidden(&self, path: &Path) -> bool {
+        if path.ancestors().take_while(|path| *path != self.workspace).any(has_secret_name) {
+            return true;
+        }
+        if path.starts_with(&self.workspace) || self.toolchains.iter().any(|(_, dir)| path.starts_with(dir)) {
+            return false;
+        }
+        // Another project's `.git`, `.github` and `.gitignore` are there to be read.
+        let is_hidden = |name: &OsStr| {
+            name.as_encoded_bytes().starts_with(b".") && !name.as_encoded_bytes().starts_with(b".git")
+        };
+        self.hidden.iter().any(|root| path.starts_with(root))
+            || path.strip_prefix(&self.home).is_ok_and(|inner| inner.iter().any(is_hidden))
+    }
+
+    fn is_hard_link_to_own(&self, path: &Path) -> bool {
+        let identity = |path: &Path| {
+            path.metadata()
+                .ok()
+                .filter(|file| file.is_file() && file.nlink() > 1)
+                .map(|file| (file.dev(), file.ino()))
+        };
+        identity(path).is_some_and(|linked| {
+            let seeds = disk::children(&self.agents_dir)
+                .unwrap_or_default()
+                .into_iter()
+                .map(|agent| agent.join("seed/private.key"));
+            seeds.chain(self.closed.iter().cloned()).any(|own| identity(&own) == Some(linked))
+        })
+    }
+}
+
+fn well_known_secrets(settings: &Settings, home: &Path) -> Vec<PathBuf> {
+    let cargo =
+        settings.environment.path("CARGO_HOME").ok().flatten().map(|dir| dir.join("credentials.toml"));
+    WELL_KNOWN_SECRETS
+        .iter()
+        .map(|secret| home.join(secret))
+        .chain(cargo)
+        .map(|path| resolve(&path))
+        .collect()
+}
+
+fn hidden_paths(settings: &Settings, home: &Path) -> Vec<PathBuf> {
+    let is_hidden =
+        |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let in_home = disk::children(home).unwrap_or_default().into_iter().filter(is_hidden);
+    let moved = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
+    let moved = moved.into_iter().filter_map(|name| settings.environment.path(name).ok()?);
+    // A snap's own hidden files lie in `snap`.
+    let all = in_home.chain(moved).chain([home.join("snap")]).map(|path| resolve(&path));
+    all.filter(|path| !home.starts_with(path) && !path.starts_with("/dev")).collect()
+}
+
+/// With every folder of programs that a command would look in.
+fn toolchains(settings: &Settings, home: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let environment = &settings.environment;
+    let named = ["CARGO_HOME", "RUSTUP_HOME", "GOPATH", "JAVA_HOME"]
+        .into_iter()
+        .filter_map(|name| environment.path(name).ok()?);
+    let on_path: Vec<_> =
+        std::env::split_paths(&environment.search_path()).filter(|dir| dir.ends_with("bin")).collect();
+    let all = TOOLCHAINS.iter().map(|path| home.join(path)).chain(named).chain(on_path);
+    let existing = all.filter_map(|path| Some((path.clone(), path.canonicalize().ok()?)));
+    existing.filter(|(_, real)| !home.starts_with(real)).collect()
+}
+
+/// Such files make other programs run things, so changing one needs consent even in the workspace.
+pub fn is_guarded_name(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".") || name.eq_ignore_ascii_case(PROJECT_FILE)
+}
+
+/// A process's folder holds its variables and its memory, and so its keys.
+fn is_of_a_process(path: &Path) -> bool {
+    let first = path.strip_prefix("/proc").ok().and_then(|rest| rest.iter().next()?.to_str());
+    first.is_some_and(|name| name == "kcore" || name.parse::<u32>().is_ok())
+}
+
+/// Follows links and `..` as the kernel would, also where the end does not exist yet.
+fn resolve(path: &Path) -> PathBuf {
+    let (mut real, mut rest, mut links) = (PathBuf::from("/"), path.to_owned(), 0);
+    loop {
+        let mut parts = rest.components();
+        let Some(part) = parts.next() else { return real };
+        let mut after = parts.as_path().to_owned();
+        match part {
+            Component::CurDir | Component::Prefix(_) => {}
+            Component::RootDir => real = "/".into(),
+            Component::ParentDir => drop(real.pop()),
+            Component::Normal(name) => match real.join(name).read_link() {
+                Ok(target) if links < MAX_LINKS => (after, links) = (target.join(after), links + 1),
+                // A link that is left is refused when the file is opened.
+                _ => real.push(name),
+            },
+        }
+        rest = after;
+    }
+}

@@ -1,0 +1,259 @@
+//! The one gate that every action passes, whoever asks and through whichever door.
+
+mod action;
+mod consent;
+pub mod copies;
+mod fence;
+mod flow;
+mod grants;
+mod policy;
+mod rate;
+mod secrets;
+mod tokens;
+mod trail;
+
+use std::io;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+pub use action::{Action, Always, Attempt, Deed, Inverse, Outlet, Request, Secrecy, Terms, moved_on};
+use consent::Consents;
+pub use fence::{Fence, Place, is_guarded_name};
+pub use grants::{Grants, Scope};
+use rate::Rates;
+pub use secrets::has_secret_name;
+pub use tokens::{Credential, Tokens};
+use tokio::sync::watch;
+pub use trail::Past;
+use trail::{Entry, Stage, Trail};
+
+use crate::base::clock::Clock;
+use crate::base::config::{Settings, Verdict};
+use crate::base::nervous::{Event, Nerves};
+use crate::base::protocol::{
+    self, Access, ActionOutcome, ActionRecord, Answer, Caller, ConsentRequest, Effect, Error, Refusal,
+    RefusalCode, new_id,
+};
+use crate::base::sync::blocking;
+use crate::device::body::Body;
+
+pub struct Gate {
+    pub grants: Grants,
+    pub tokens: Tokens,
+    consents: Consents,
+    settings: watch::Receiver<Arc<Settings>>,
+    body: Arc<Body>,
+    trail: Trail,
+    rates: Rates,
+    nerves: Nerves,
+    clock: Clock,
+}
+
+impl Gate {
+    /// Blocks on the disk.
+    pub fn new(
+        settings: watch::Receiver<Arc<Settings>>,
+        body: Arc<Body>,
+        clock: Clock,
+        nerves: Nerves,
+    ) -> Self {
+        let now = settings.borrow().clone();
+        Self {
+            grants: Grants::load(now.folder.state("grants.json")),
+            tokens: Tokens::load(now.folder.state("app-tokens.json")),
+            consents: Consents::new(nerves.clone()),
+            rates: Rates::default(),
+            nerves,
+            trail: Trail::new(now.folder.state("trail.jsonl"), clock.clone(), now.environment.mask().clone()),
+            settings,
+            body,
+            clock,
+        }
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.borrow().clone()
+    }
+
+    /// Decides, attempts, and writes each stage to the trail. `action` is the validated request.
+    pub async fn pass(&self, request: Request<'_>, action: Result<impl Action, Refusal>) -> ActionOutcome {
+        let entry = self.trail.entry(request.caller);
+        let effect = action.as_ref().ok().map(|action| action.terms().effect);
+        let outcome = self.see_through(&entry, &request, action, effect).await;
+        if effect != Some(Effect::Read) {
+            self.nerves.publish(&Event::Trail { action: entry.action });
+        }
+        outcome
+    }
+
+    /// The newest actions, of all turns or of the one whose id ends in `turn`. The oldest comes first.
+    pub async fn trail(
+        self: &Arc<Self>,
+        limit: usize,
+        turn: Option<String>,
+    ) -> protocol::Result<Vec<ActionRecord>> {
+        let (gate, mut records) = (self.clone(), Vec::new());
+        blocking(move || {
+            gate.walk_trail(|Past { record, .. }| {
+                if records.len() >= limit {
+                    return ControlFlow::Break(());
+                }
+                if turn
+                    .as_ref()
+                    .is_none_or(|wanted| record.turn.as_ref().is_some_and(|it| it.ends_with(wanted)))
+                {
+                    records.push(record);
+                }
+                ControlFlow::Continue(())
+            })?;
+            records.reverse();
+            Ok(records)
+        })
+        .await
+    }
+
+    /// Shows `visit` each action, the newest first. Blocks on the disk.
+    pub fn walk_trail(&self, visit: impl FnMut(Past) -> ControlFlow<()>) -> io::Result<()> {
+        self.trail.walk(visit)
+    }
+
+    /// For work that replaces the trail's file. Actions wait meanwhile.
+    pub fn with_trail_closed<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.trail.while_closed(work)
+    }
+
+    /// The requests that wait for the owner, the oldest first.
+    pub fn pending(&self) -> Vec<ConsentRequest> {
+        self.consents.pending()
+    }
+
+    /// Those that no client has put before the owner.
+    pub fn unshown(&self) -> Vec<ConsentRequest> {
+        self.consents.unshown()
+    }
+
+    pub fn mark_shown(&self, id: &str) {
+        self.consents.mark_shown(id);
+    }
+
+    /// Ends the requests of a turn that was stopped, and tells whether it had any.
+    pub fn withdraw_requests(&self, turn: &str) -> bool {
+        self.consents.withdraw(turn)
+    }
+
+    /// `is_here`: it was given at this device, whose lock therefore counts.
+    pub async fn answer(&self, id: &str, answer: Answer, is_here: bool) -> protocol::Result<()> {
+        if is_here && self.body.is_locked().await {
+            return Err(Error::NotPermitted("nobody answers at a locked screen".into()));
+        }
+        let (ConsentRequest { id, lasting, .. }, grant) = self.consents.find(id)?;
+        if answer == Answer::Always || (lasting && answer == Answer::Once) {
+            let (kind, scope) = grant
+                .ok_or_else(|| Error::InvalidArgument("this can only be allowed once at a time".into()))?;
+            self.grants.add(kind, scope, self.clock.now().timestamp()).await?;
+        }
+        self.consents.answer(&id, answer != Answer::No);
+        Ok(())
+    }
+
+    async fn see_through(
+        &self,
+        entry: &Entry<'_>,
+        request: &Request<'_>,
+        action: Result<impl Action, Refusal>,
+        effect: Option<Effect>,
+    ) -> ActionOutcome {
+        let (mut stages, mut was_asked) = (vec![Stage::request(request)], false);
+        let decision = async {
+            let action = action?;
+            let terms = flow::check(request.caller, action.terms())?;
+            if self.needs_consent(request, &terms).await? {
+                was_asked = true;
+                entry.note(std::mem::take(&mut stages)).await;
+                self.ask(request, &terms).await?;
+                self.check_lock(&terms).await?;
+            }
+            Ok::<_, Refusal>(action)
+        };
+        let decision = decision.await;
+        stages.push(Stage::decision(decision.as_ref().err(), was_asked, effect));
+        let action = match decision {
+            Ok(action) => action,
+            Err(refusal) => {
+                entry.note(stages).await;
+                return refusal.into();
+            }
+        };
+        // What cannot be written down is not done.
+        if let Err(error) = entry.write(stages.into_iter().chain([Stage::Attempt])).await {
+            return ActionOutcome::failed(format!(
+                "not attempted, because the trail cannot be written: {error}"
+            ));
+        }
+        let Attempt { outcome, inverse } = action.attempt().await;
+        let undoable = inverse.is_some().then(|| entry.action.clone());
+        entry.note([Stage::result(&outcome, inverse)]).await;
+        ActionOutcome { undoable, ..outcome }
+    }
+
+    async fn needs_consent(&self, request: &Request<'_>, terms: &Terms) -> Result<bool, Refusal> {
+        let config = &self.settings().config;
+        let verdict = policy::verdict(&config.policy, request, terms)?;
+        self.check_lock(terms).await?;
+        // There are only as many undos as there were actions.
+        if terms.needs == Access::Surfaces && request.undoes.is_none() {
+            self.rates.admit(
+                request,
+                config.surfaces.calls_per_minute.get() as usize,
+                self.clock.now().timestamp(),
+            )?;
+        }
+        Ok(verdict == Verdict::Ask
+            && !grant(request, terms).is_some_and(|(kind, scope)| self.grants.cover(kind, &scope)))
+    }
+
+    async fn check_lock(&self, terms: &Terms) -> Result<(), Refusal> {
+        if !terms.runs_when_locked && self.body.is_locked().await {
+            return Err(RefusalCode::RefusedByState.because("the session is locked"));
+        }
+        Ok(())
+    }
+
+    async fn ask(&self, request: &Request<'_>, terms: &Terms) -> Result<(), Refusal> {
+        let Caller::Deputy(agent) = request.caller else { return Ok(()) };
+        let (grant, settings) = (grant(request, terms), self.settings());
+        let shown = ConsentRequest {
+            id: new_id("consent"),
+            time: self.clock.now().timestamp(),
+            agent: agent.id.clone(),
+            asker: agent.title.clone(),
+            turn: agent.turn.clone(),
+            method: request.method.to_owned(),
+            action: settings.environment.mask().apply(&terms.summary),
+            always: grant.as_ref().map(|(_, scope)| format!("{scope} (for {})", agent.mandate.title())),
+            lasting: matches!(terms.always, Always::Lasting(_)),
+        };
+        match tokio::time::timeout(settings.config.consent.timeout.0, self.consents.ask(shown, grant)).await {
+            Ok(Some(true)) => Ok(()),
+            Ok(None) => Err(RefusalCode::Declined.because("the turn was stopped before the owner answered")),
+            Ok(Some(false)) => Err(RefusalCode::Declined.because(
+                "the owner said no; do not try another way to the same end, unless they ask for one",
+            )),
+            Err(_) => Err(RefusalCode::Declined.because("the owner was asked, and did not answer")),
+        }
+    }
+}
+
+/// The kind of caller and the scope that "always" would be given to.
+fn grant(request: &Request<'_>, terms: &Terms) -> Option<(&'static str, Scope)> {
+    let Caller::Deputy(deputy) = request.caller else { return None };
+    let scope = match &terms.always {
+        // A grant for a folder or a method must not open the secrets in it too, and one that another
+        // app was given must not widen this one's scopes.
+        _ if terms.secrecy == Secrecy::Secret || !deputy.mandate.covers(terms.needs) => return None,
+        Always::ThisMethod => Scope::Method(request.method.to_owned()),
+        Always::Within(scope) | Always::Lasting(scope) => scope.clone(),
+        Always::Never => return None,
+    };
+    Some((deputy.mandate.kind(), scope))
+}

@@ -1,0 +1,195 @@
+//! Whether a caller may do something, must ask, or may not.
+
+use std::collections::BTreeMap;
+
+use super::secrets::on_secrets;
+use super::{Always, Request, Secrecy, Terms};
+use crate::base::config::Verdict;
+use crate::base::protocol::{Caller, Deputy, Effect, Mandate, Refusal, RefusalCode, wire_name};
+
+/// A rule for the first binds the others too, since they have the same effect, unless they have a rule of their own.
+const SAME_EFFECT: [(&str, &[&str]); 9] = [
+    (
+        "memory.write",
+        &[
+            "memory.append",
+            "memory.delete",
+            "memory.init",
+            "todo.add",
+            "todo.done",
+            "todo.drop",
+            "todo.touch",
+        ],
+    ),
+    ("memory.append", &["memory.write", "memory.replace"]),
+    ("memory.read", &["memory.search", "memory.ls", "memory.export", "todo.list"]),
+    ("write", &["edit", "bash"]),
+    ("edit", &["write", "bash"]),
+    ("read", &["grep", "bash"]),
+    ("grep", &["bash"]),
+    ("list_dir", &["glob", "bash"]),
+    ("glob", &["list_dir", "bash"]),
+];
+
+/// `Allow` or `Ask`. The policy binds those who act for the owner, not the owner.
+pub fn verdict(
+    policy: &BTreeMap<String, Verdict>,
+    request: &Request<'_>,
+    terms: &Terms,
+) -> Result<Verdict, Refusal> {
+    let Caller::Deputy(Deputy { mandate, .. }) = request.caller else { return Ok(Verdict::Allow) };
+    let is_in_scope = mandate.covers(terms.needs);
+    let usual = match (terms.effect, mandate) {
+        (Effect::Disruptive, _) => Verdict::Ask,
+        _ if !is_in_scope => {
+            return Err(
+                RefusalCode::NotPermitted.because(format!("that needs the scope {}", wire_name(terms.needs)))
+            );
+        }
+        (Effect::Reversible, Mandate::Background) if !terms.suits_background => Verdict::Ask,
+        _ => Verdict::Allow,
+    };
+    let own = (rule(policy, request.method).unwrap_or(usual), request.method);
+    let (by_method, ruled) = rules_of_others(policy, request.method, terms)
+        .fold(own, |strictest, other| if other.0 > strictest.0 { other } else { strictest });
+    let by_secrets = match terms.secrecy {
+        Secrecy::None => Verdict::Allow,
+        Secrecy::Hidden => on_secrets(policy).unwrap_or(Verdict::Ask),
+        Secrecy::Secret => on_secrets(policy).unwrap_or(Verdict::Deny),
+    };
+    match (by_method, by_secrets) {
+        (Verdict::Deny, _) => {
+            let too = if ruled == request.method {
+                String::new()
+            } else {
+                format!(", and with it {}", request.method)
+            };
+            Err(RefusalCode::NotPermitted.because(format!("the owner's policy denies {ruled}{too}")))
+        }
+        (_, Verdict::Deny) => Err(RefusalCode::NotPermitted
+            .because("this is where secrets are kept, and the owner's policy does not open them")),
+        _ if matches!(terms.always, Always::Never | Always::Lasting(_)) || !is_in_scope => Ok(Verdict::Ask),
+        _ if *mandate == Mandate::Rule => Ok(by_secrets),
+        _ => Ok(by_method.max(by_secrets)),
+    }
+}
+
+/// The rules for the other methods that this action amounts to, each with its method.
+fn rules_of_others<'a>(
+    policy: &'a BTreeMap<String, Verdict>,
+    method: &'a str,
+    terms: &'a Terms,
+) -> impl Iterator<Item = (Verdict, &'a str)> {
+    let has_own_rule =
+        move |other: &str| policy.keys().any(|pattern| covers(pattern, method) && !covers(pattern, other));
+    let alike =
+        SAME_EFFECT.iter().filter(move |(other, ways)| ways.contains(&method) && !has_own_rule(other));
+    alike.map(|(other, _)| *other).chain(terms.amounts_to.as_deref()).filter_map(move |other| {
+        // A pattern that fits both names has had its say already.
+        let others_only = policy.iter().filter(|(pattern, _)| !covers(pattern, method));
+        Some((rule(others_only, other)?, other))
+    })
+}
+
+/// The most specific rule that fits, and of two such the stricter.
+fn rule<'a>(policy: impl IntoIterator<Item = (&'a String, &'a Verdict)>, method: &str) -> Option<Verdict> {
+    let fitting = policy.into_iter().filter(|(pattern, _)| covers(pattern, method));
+    fitting
+        .map(|(pattern, verdict)| (pattern.trim().replace('*', "").len(), *verdict))
+        .max()
+        .map(|(_, verdict)| verdict)
+}
+
+/// `memory` also covers `memory.read`.
+fn covers(pattern: &str, method: &str) -> bool {
+    let (pattern, method) = (pattern.trim().to_lowercase(), method.to_lowercase());
+    fits(&pattern, &method) || Some(pattern.trim_end_matches(".*")) == method.split('.').next()
+}
+
+fn fits(pattern: &str, method: &str) -> bool {
+    match pattern.split_once('*') {
+        None => pattern == method,
+        Some((start, rest)) => method.strip_prefix(start).is_some_and(|tail| {
+            (0..=tail.len()).filter_map(|skip| tail.get(skip..)).any(|tail| fits(rest, tail))
+        }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use Verdict::{Allow, Ask, Deny};
+
+    use super::*;
+
+    fn decide(policy: &[(&str, Verdict)], caller: &Caller, method: &str, terms: &Terms) -> Verdict {
+        let policy = policy.iter().map(|(pattern, verdict)| ((*pattern).to_owned(), *verdict)).collect();
+        verdict(&policy, &Request::new(caller, method, &().into()), terms).unwrap_or(Deny)
+    }
+
+    fn agent() -> Caller {
+        Caller::Deputy(Deputy::default())
+    }
+
+    #[test]
+    fn the_most_specific_rule_wins_and_never_binds_the_owner() {
+        let policy = [("dock.*", Deny), ("dock.pin", Allow), ("*.wipe", Allow), ("memory", Ask)];
+        for (method, effect, expected) in [
+            ("dock.pin", Effect::Reversible, Allow),
+            ("dock.unpin", Effect::Reversible, Deny),
+            ("dock.wipe", Effect::Disruptive, Deny),
+            ("disk.wipe", Effect::Disruptive, Allow),
+            ("docks.pin", Effect::Reversible, Allow),
+            ("mail.send", Effect::Disruptive, Ask),
+            ("memory.read", Effect::Read, Ask),
+        ] {
+            let terms = Terms::new(effect, "");
+            assert_eq!(decide(&policy, &agent(), method, &terms), expected, "{method}");
+            assert_eq!(decide(&policy, &Caller::Owner, method, &terms), Allow);
+        }
+    }
+
+    #[test]
+    fn a_rule_for_the_surface_tool_binds_its_calls_but_loosens_none() {
+        let terms = |effect| Terms { amounts_to: Some("surface.call".into()), ..Terms::new(effect, "") };
+        for (policy, effect, expected) in [
+            (&[("surface", Deny), ("dock.*", Allow)][..], Effect::Reversible, Deny),
+            (&[("surface", Allow)], Effect::Disruptive, Ask),
+            (&[("*", Deny), ("dock.*", Allow)], Effect::Reversible, Allow),
+        ] {
+            assert_eq!(decide(policy, &agent(), "dock.pin", &terms(effect)), expected, "{policy:?}");
+        }
+    }
+
+    #[test]
+    fn a_rule_binds_each_way_to_its_effect_that_has_no_rule_of_its_own() {
+        for (policy, method, expected) in [
+            (&[("memory.write", Ask)][..], "memory.append", Ask),
+            (&[("memory.write", Deny)], "todo.add", Deny),
+            (&[("memory.write", Ask)], "memory.search", Allow),
+            (&[("memory.write", Ask), ("memory.append", Allow)], "memory.append", Allow),
+            (&[("memory.write", Deny), ("todo", Allow)], "todo.add", Allow),
+            (&[("memory.read", Deny)], "memory.search", Deny),
+            (&[("write", Deny)], "edit", Deny),
+            (&[("write", Ask)], "bash", Ask),
+            (&[("read", Deny), ("bash", Allow)], "bash", Allow),
+            (&[("*", Deny), ("edit", Allow)], "edit", Allow),
+        ] {
+            assert_eq!(
+                decide(policy, &agent(), method, &Terms::new(Effect::Reversible, "")),
+                expected,
+                "{method} {policy:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn no_pattern_opens_secrets_or_spares_a_question_that_is_due_each_time() {
+        let secret = Terms { secrecy: Secrecy::Secret, ..Terms::new(Effect::Read, "") };
+        assert_eq!(decide(&[("*", Allow), ("read", Allow)], &agent(), "read", &secret), Deny);
+        assert_eq!(decide(&[("secrets", Ask)], &agent(), "read", &secret), Ask);
+        let hidden = Terms { secrecy: Secrecy::Hidden, ..secret };
+        assert_eq!(decide(&[("*", Allow), ("read", Allow)], &agent(), "read", &hidden), Ask);
+        let each_time = Terms { always: Always::Never, ..Terms::new(Effect::Disruptive, "") };
+        assert_eq!(decide(&[("bash", Allow)], &agent(), "bash", &each_time), Ask);
+    }
+}

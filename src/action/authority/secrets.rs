@@ -1,0 +1,126 @@
+//! Which paths may hold secrets. Hidden paths in home are closed unless they are listed here as open,
+//! since no list of the places where programs keep credentials could be complete.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::base::config::Verdict;
+
+/// Below the home folder. These are refused, where other hidden paths are asked about.
+pub const WELL_KNOWN_SECRETS: &[&str] = &[
+    ".ssh",
+    ".gnupg",
+    ".pki",
+    ".password-store",
+    ".local/share/keyrings",
+    ".local/share/kwalletd",
+    ".mozilla",
+    ".librewolf",
+    ".thunderbird",
+    ".config/mozilla",
+    ".config/google-chrome",
+    ".config/chromium",
+    ".config/BraveSoftware",
+    ".config/microsoft-edge",
+    ".config/vivaldi",
+    ".config/opera",
+    ".var/app",
+    "snap/firefox",
+    "snap/chromium",
+    ".aws",
+    ".kube",
+    ".config/gcloud",
+    ".config/gh",
+    ".docker/config.json",
+    ".netrc",
+    ".git-credentials",
+    ".npmrc",
+    ".pypirc",
+    ".cargo/credentials.toml",
+    ".cargo/credentials",
+    ".config/git/credentials",
+];
+
+/// Below the home folder: the hidden paths that builds need, and that hold no credentials.
+#[rustfmt::skip]
+pub const TOOLCHAINS: &[&str] = &[
+    ".gitconfig", ".gitignore", ".gitignore_global", ".config/git", ".editorconfig", ".tool-versions",
+    ".local/bin", ".local/lib", ".nix-profile", ".asdf", ".local/share/mise",
+    ".cargo", ".rustup", ".cache/go-build", ".ghcup", ".opam", ".rbenv",
+    ".pyenv", ".virtualenvs", ".local/share/pipx", ".local/share/uv/python", ".local/share/uv/tools", ".cache/uv",
+    ".nvm", ".volta", ".bun", ".deno/bin", ".local/share/fnm", ".local/share/pnpm", ".npm/_cacache",
+    ".sdkman/candidates", ".m2/repository", ".gradle/caches", ".gradle/wrapper",
+];
+
+/// Below the home folder. Many programs keep their files in each, so none is a workspace.
+pub const SHARED_FOLDERS: [&str; 6] = [".config", ".cache", ".local", ".local/share", ".local/state", ".var"];
+
+const SECRET_FOLDERS: [&str; 6] = [".ssh", ".gnupg", ".aws", ".kube", ".password-store", ".docker"];
+#[rustfmt::skip]
+const SECRET_FILES: &[&str] = &[
+    ".envrc", ".flaskenv", ".dev.vars", ".secrets", ".netrc", ".pgpass", ".my.cnf", ".pypirc", ".htpasswd",
+    ".git-credentials", ".vault-token", ".vault_pass", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519",
+    "master.key", "env.local",
+];
+/// Each of these is secret with any ending in `SETTINGS_ENDINGS`.
+const SECRET_STEMS: [&str; 6] =
+    ["secret", "secrets", ".secrets", "credentials", "service-account", "service_account"];
+const SETTINGS_ENDINGS: [&str; 5] = ["json", "yml", "yaml", "toml", "ini"];
+/// What editors and people add to the name of a copy.
+const BACKUP_ENDINGS: [&str; 6] = ["~", ".bak", ".old", ".orig", ".save", ".swp"];
+const SECRET_ENDINGS: [&str; 5] = [".env", ".tfstate", ".tfstate.backup", ".tfvars", ".kdbx"];
+/// `.env.example` only shows which variables there are.
+const SAMPLES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
+/// Builds need these, and only some hold a token.
+const SETTINGS: [&str; 2] = [".npmrc", ".yarnrc.yml"];
+
+/// The key that opens well-known secrets. No pattern does.
+const SECRETS: &str = "secrets";
+
+/// No pattern opens them: they must be named.
+pub fn on_secrets(policy: &BTreeMap<String, Verdict>) -> Option<Verdict> {
+    let named = policy.iter().filter(|(name, _)| name.trim().eq_ignore_ascii_case(SECRETS));
+    named.map(|(_, verdict)| *verdict).max()
+}
+
+/// Whether it is `.env` or its like, which is closed wherever it lies. May block on the disk.
+pub fn has_secret_name(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = BACKUP_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
+    let (stem, ending) = name.rsplit_once('.').unwrap_or_default();
+    if SETTINGS.contains(&name) {
+        let has_token =
+            |text: String| ["auth", "password"].iter().any(|word| text.to_lowercase().contains(word));
+        return path.is_file() && std::fs::read_to_string(path).map_or(true, has_token);
+    }
+    let variant = [".env.", ".env-", ".env_"].iter().find_map(|start| name.strip_prefix(start));
+    let is_secret_file = SECRET_FILES.contains(&name)
+        || (SECRET_STEMS.contains(&stem) && SETTINGS_ENDINGS.contains(&ending))
+        || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || (name.starts_with('.') && name.ends_with("_history"))
+        || variant.is_some_and(|variant| !SAMPLES.iter().any(|sample| variant.ends_with(sample)));
+    // A folder named `.env` is Python's.
+    SECRET_FOLDERS.contains(&name) || (is_secret_file && !path.is_dir())
+}
+
+#[cfg(test)]
+#[test]
+fn env_files_and_their_like_are_secret_and_their_samples_are_not() {
+    for name in [
+        ".env",
+        ".env.local",
+        ".ENV.production",
+        "prod.env",
+        ".envrc",
+        "id_rsa.bak",
+        ".env~",
+        ".secrets.toml",
+    ] {
+        assert!(has_secret_name(&Path::new("/nowhere").join(name)), "{name}");
+    }
+    for name in
+        [".env.example", ".env.local.sample", "env.rs", "secret.rs", ".gitignore", "id_ed25519.pub", ".npmrc"]
+    {
+        assert!(!has_secret_name(&Path::new("/nowhere").join(name)), "{name}");
+    }
+}

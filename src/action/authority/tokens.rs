@@ -1,0 +1,116 @@
+//! Tokens, by which apps and other devices are known. Only their hashes are kept.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use crate::base::kept::Kept;
+use crate::base::protocol::{Error, Mandate, Result, TokenInfo};
+use crate::base::sync::Locked;
+use crate::base::{disk, text};
+
+const OWNER: &str = "owner";
+const LONGEST_NAME: usize = 40;
+
+pub struct Tokens {
+    all: Kept<Vec<Token>>,
+    /// By name. Cancelled when the token is revoked.
+    in_use: Mutex<HashMap<String, CancellationToken>>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Token {
+    #[serde(flatten)]
+    info: TokenInfo,
+    /// A token is 256 random bits, so a fast hash is enough.
+    sha256: String,
+}
+
+/// What a token, or a door that needs none, gives its holder.
+#[derive(Clone)]
+pub struct Credential {
+    /// Its conversations belong to this, so that no later token of its name inherits them.
+    pub id: String,
+    pub name: String,
+    /// `None` is the owner.
+    pub mandate: Option<Mandate>,
+    pub revoked: CancellationToken,
+}
+
+impl Tokens {
+    /// Blocks on the disk.
+    pub fn load(file: PathBuf) -> Self {
+        Self { all: Kept::load(file), in_use: Mutex::default() }
+    }
+
+    /// Gives the token, which cannot be had again.
+    pub async fn create(&self, name: &str, scopes: Vec<String>, created: Timestamp) -> Result<String> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+        if !(1..=LONGEST_NAME).contains(&name.len()) || !name.chars().all(is_plain) {
+            return Err(Error::InvalidArgument(format!(
+                "a token's name is 1 to {LONGEST_NAME} letters, digits, - and _"
+            )));
+        }
+        let info = TokenInfo {
+            name: name.to_owned(),
+            scopes: scopes.iter().map(|it| it.trim().to_lowercase().replace(['-', ':', ' '], "_")).collect(),
+            created,
+        };
+        mandate(&info).map_err(Error::InvalidArgument)?;
+        let mut bits = [0; 32];
+        getrandom::fill(&mut bits).map_err(|error| Error::Failed(error.to_string()))?;
+        let secret = format!("sv_{}", text::hex(&bits));
+        let add = |all: &mut Vec<Token>| {
+            if all.iter().any(|token| token.info.name == name) {
+                return Err(Error::Conflict(format!(
+                    "there is already a token named {name}; revoke it first"
+                )));
+            }
+            all.push(Token { info, sha256: disk::sum(secret.as_bytes()) });
+            Ok(())
+        };
+        let (added, saved) = self.all.try_change(add).await;
+        if saved.is_err() {
+            self.all.change(|all| all.retain(|token| token.info.name != name)).await;
+        }
+        added.and(saved.map_err(Error::from)).map(|()| secret)
+    }
+
+    pub async fn list(&self) -> Vec<TokenInfo> {
+        self.all.read(|all| all.iter().map(|token| token.info.clone()).collect()).await
+    }
+
+    pub async fn revoke(&self, name: &str) -> Result<()> {
+        let (count, saved) =
+            self.all.try_change(|all| all.extract_if(.., |it| it.info.name == name).count()).await;
+        self.in_use.locked().remove(name).inspect(CancellationToken::cancel);
+        if count == 0 {
+            return Err(Error::NotFound(format!("there is no token {:?}", text::headline(name, 60))));
+        }
+        saved
+            .map_err(|error| Error::Failed(format!("it is revoked only until the service restarts: {error}")))
+    }
+
+    pub async fn check(&self, secret: &str) -> Option<Credential> {
+        let sum = disk::sum(secret.trim().as_bytes());
+        let find = |all: &Vec<Token>| {
+            let info = &all.iter().find(|token| token.sha256 == sum)?.info;
+            let revoked = self.in_use.locked().entry(info.name.clone()).or_default().clone();
+            let id = format!("{} {sum:.8}", info.name);
+            Some(Credential { id, name: info.name.clone(), mandate: mandate(info).ok()?, revoked })
+        };
+        self.all.read(find).await
+    }
+}
+
+fn mandate(info: &TokenInfo) -> std::result::Result<Option<Mandate>, String> {
+    let others = text::list(info.scopes.iter().filter(|scope| *scope != OWNER));
+    let app =
+        format!("app:{others}").parse().ok().filter(|_| info.scopes.iter().any(|scope| !scope.is_empty()));
+    let app = app.ok_or("the scopes are chat, memory_read, memory_write, body, surfaces, all and owner")?;
+    Ok(Some(app).filter(|_| info.scopes.iter().all(|scope| scope != OWNER)))
+}

@@ -1,0 +1,163 @@
+//! Reads the trail from its end, and joins each action's lines.
+
+use std::collections::{HashMap, VecDeque};
+use std::io;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::{Line, Stage};
+use crate::action::authority::Inverse;
+use crate::base::disk;
+use crate::base::protocol::{ActionRecord, ActionStatus, Undoing};
+use crate::store::record::Backwards;
+
+/// A request's line may be lost, so only this many actions wait behind its decision.
+const MOST_HELD_UP: usize = 1000;
+
+pub struct Past {
+    pub record: ActionRecord,
+    pub inverse: Option<Inverse>,
+    /// It is an undo, and found that the state had moved on.
+    is_overtaken: bool,
+}
+
+/// Shows `visit` each action, the one decided last first: an action that waited for consent took effect
+/// after those that passed meanwhile. Lines of an unknown form are passed over.
+pub fn walk(path: &Path, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> io::Result<()> {
+    let mut undone = HashMap::new();
+    let mut show = |mut past: Past| {
+        past.record.undo =
+            undone.remove(&past.record.id).or(past.inverse.as_ref().map(|_| Undoing::Possible));
+        // An undo that was itself undone has left its action standing.
+        let stands = past.record.undo != Some(Undoing::Done);
+        if let Some((action, how)) = past.record.request.undoes.clone().zip(past.undoing()).filter(|_| stands)
+        {
+            undone.entry(action).or_insert(how);
+        }
+        visit(past)
+    };
+    let mut joiner = Joiner::default();
+    for line in disk::optional(Backwards::open(path))?.into_iter().flatten() {
+        let Ok(line) = serde_json::from_slice(&line?) else { continue };
+        joiner.take(line);
+        if std::iter::from_fn(|| joiner.next_whole()).try_for_each(&mut show).is_break() {
+            return Ok(());
+        }
+    }
+    let _ = joiner.queue.into_iter().filter_map(|(_, past)| past).try_for_each(show);
+    Ok(())
+}
+
+#[derive(Default)]
+struct Joiner {
+    /// Of the actions whose request has not been reached yet.
+    later_lines: HashMap<String, Vec<(Timestamp, Stage)>>,
+    /// By the order of their decisions. An action is `None` until its request is reached.
+    queue: VecDeque<(String, Option<Past>)>,
+}
+
+impl Joiner {
+    fn take(&mut self, Line { action, time, turn, stage, .. }: Line) {
+        let Stage::Request(request) = stage else {
+            if matches!(stage, Stage::Decision { .. }) {
+                self.queue.push_back((action.clone(), None));
+            }
+            return self.later_lines.entry(action).or_default().push((time, stage));
+        };
+        let id = action.clone();
+        let record =
+            ActionRecord { id, time, turn, request, decision: None, attempt: None, result: None, undo: None };
+        let mut past = Past { record, inverse: None, is_overtaken: false };
+        for (time, stage) in self.later_lines.remove(&action).unwrap_or_default() {
+            past.add(time, stage);
+        }
+        match self.queue.iter_mut().rfind(|(id, place)| place.is_none() && *id == action) {
+            Some((_, place)) => *place = Some(past),
+            None => self.queue.push_back((action, Some(past))),
+        }
+    }
+
+    fn next_whole(&mut self) -> Option<Past> {
+        while self.queue.front()?.1.is_none() && self.queue.len() > MOST_HELD_UP {
+            self.queue.pop_front();
+        }
+        self.queue.pop_front_if(|(_, past)| past.is_some())?.1
+    }
+}
+
+impl Past {
+    /// What an attempt to undo has made of its action.
+    fn undoing(&self) -> Option<Undoing> {
+        match self.record.result.as_ref().map(|result| result.status) {
+            Some(ActionStatus::Done) => Some(Undoing::Done),
+            Some(ActionStatus::Unconfirmed) => Some(Undoing::Unconfirmed),
+            _ => self.is_overtaken.then_some(Undoing::Overtaken),
+        }
+    }
+
+    fn add(&mut self, time: Timestamp, stage: Stage) {
+        match stage {
+            Stage::Request(_) => {}
+            Stage::Decision { decision, overtaken } => {
+                self.record.decision = Some(decision);
+                self.is_overtaken |= overtaken;
+            }
+            Stage::Attempt => self.record.attempt = Some(time),
+            Stage::Result { outcome, inverse, overtaken } => {
+                self.is_overtaken |= overtaken;
+                self.record.result = Some(outcome);
+                self.inverse = serde_json::from_value(inverse).ok();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Each line is a type and an action. The clock runs backwards.
+    fn walked(lines: &[(&str, &str)]) -> Vec<String> {
+        let line = |((kind, action), year): (&(&str, &str), i32)| {
+            let time = format!("{year}-01-01T00:00:00Z");
+            let line = json!({
+                "id": "", "time": time, "type": kind, "action": action,
+                "caller": "owner", "method": "a.b", "arguments": {}, "allowed": true,
+            });
+            line.to_string()
+        };
+        let (file, mut seen) = (tempfile::NamedTempFile::new().unwrap(), Vec::new());
+        let lines: Vec<_> = lines.iter().zip((2000..9000).rev()).map(line).collect();
+        std::fs::write(&file, lines.join("\n")).unwrap();
+        let visit = |past: Past| {
+            seen.push(past.record.id);
+            ControlFlow::Continue(())
+        };
+        walk(file.path(), visit).unwrap();
+        seen
+    }
+
+    #[test]
+    fn an_action_stands_where_it_was_decided_whatever_the_clock_says() {
+        let lines = [
+            ("request", "waited"),
+            ("request", "passed"),
+            ("decision", "passed"),
+            ("decision", "waited"),
+            ("request", "waits"),
+        ];
+        assert_eq!(walked(&lines), ["waits", "waited", "passed"]);
+    }
+
+    #[test]
+    fn a_lost_request_hides_no_other_action() {
+        for count in [1, MOST_HELD_UP + 5] {
+            let lines = [vec![("request", "whole"); count], vec![("decision", "lost")]].concat();
+            assert_eq!(walked(&lines).len(), count);
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! Talks to `org.freedesktop.Notifications`, whoever has that name now.
+
+use std::collections::HashMap;
+
+use jiff::SignedDuration;
+use zbus::fdo::DBusProxy;
+use zbus::{Connection, Message, Variant};
+
+use super::Notices;
+use super::outbox::{Answer, Link, Notice, Outbox, Shown};
+use crate::base::nervous::Event;
+use crate::base::protocol::{Health, Neighbour};
+use crate::base::sync::Locked;
+use crate::device::body::wire::bus::{self, Object};
+use crate::device::body::wire::{Loss, in_time};
+
+const SERVER: Object<'static> = Object {
+    service: "org.freedesktop.Notifications",
+    path: "/org/freedesktop/Notifications",
+    interface: "org.freedesktop.Notifications",
+};
+const NEIGHBOUR: &str = "notifications";
+const SNOOZE: &str = "snooze";
+const DONE: &str = "done";
+/// A click on the notification itself.
+const OPEN: &str = "default";
+const DISMISSED_BY_THE_PERSON: u32 = 2;
+const RETRY: SignedDuration = SignedDuration::from_mins(1);
+
+/// One run of a notification server.
+struct Server<'a> {
+    bus: &'a Connection,
+    owner: String,
+}
+
+impl Notices {
+    /// Shows what is due and hears the answers, for as long as `bus` lasts.
+    pub async fn deliver(&self, bus: &Connection) -> zbus::Result<()> {
+        *self.bus.locked() = Some(bus.clone());
+        let mut heard =
+            bus::listen(bus, SERVER.service, &format!("interface='{}'", SERVER.interface)).await?;
+        let mut events = self.nerves.listen();
+        self.body.awake().await;
+        // After a failure, only a new server, a new notice or this time is worth another try.
+        let mut retry = None;
+        loop {
+            let began = self.now();
+            if retry.is_none()
+                && let Err(loss) = self.send_all(bus).await
+            {
+                tracing::debug!("a notification waits: {}", loss.detail);
+                retry = self.now().checked_add(RETRY).ok();
+            }
+            // From `began`, or what fell due during the sending would wake nobody.
+            let (next, is_empty) =
+                self.outbox.read(|outbox| (outbox.next_due(began), outbox.0.is_empty())).await;
+            let is_news = |event: &Event| {
+                matches!(event, Event::Concerns | Event::Consent)
+                    || (!is_empty && matches!(event, Event::Beliefs))
+            };
+            tokio::select! {
+                signal = heard.recv() => match signal {
+                    Some(signal) => self.hear(bus, &signal).await,
+                    None => return Ok(()),
+                },
+                () = self.posted.notified() => {}
+                () = self.clock.sleep_from(began, retry.or(next)) => {}
+                _ = crate::base::nervous::next(&mut events, is_news) => if !self.outbox.read(|all| all.0.iter().any(|it| self.is_exposed(it))).await { continue },
+            }
+            retry = None;
+        }
+    }
+
+    /// Whether one could be shown now. Starts nothing.
+    pub async fn health(&self) -> Option<Neighbour> {
+        let bus = self.bus.locked().clone()?;
+        let startable = async { DBusProxy::new(&bus).await.ok()?.list_activatable_names().await.ok() };
+        Some(if Server::running(&bus).await.is_some() {
+            Neighbour::new(NEIGHBOUR, Health::Live, "a server is running")
+        } else if startable
+            .await
+            .is_some_and(|names| names.iter().any(|name| name.as_str() == SERVER.service))
+        {
+            Neighbour::new(NEIGHBOUR, Health::Live, "a server starts when it is needed")
+        } else {
+            Neighbour::new(NEIGHBOUR, Health::Absent, "no server is running, so reminders wait")
+        })
+    }
+
+    /// Takes private text off the screen, since nobody would hide it at a lock. Reminders come back at the next start.
+    pub async fn retire(&self, bus: &Connection) {
+        let Some(server) = Server::running(bus).await else { return };
+        let take_off = |outbox: &mut Outbox| {
+            let numbers: Vec<_> = outbox
+                .0
+                .iter()
+                .filter(|it| it.is_private() || it.link.is_some())
+                .map(|it| server.number_of(it))
+                .collect();
+            outbox.forget_read_elsewhere(None);
+            for notice in outbox.0.iter_mut().filter(|it| it.is_private() && server.number_of(it).is_some()) {
+                (notice.shown, notice.due) = (None, Some(self.now()));
+            }
+            numbers
+        };
+        for number in self.outbox.change(take_off).await {
+            server.close(number).await;
+        }
+    }
+
+    async fn send_all(&self, bus: &Connection) -> Result<(), Loss> {
+        let (ended, is_empty) =
+            self.outbox.change(|outbox| (outbox.follow(self.causes()), outbox.0.is_empty())).await;
+        if ended.is_empty() && is_empty {
+            return Ok(());
+        }
+        let running = Server::running(bus).await;
+        if let Some(server) = &running {
+            for notice in &ended {
+                server.close(server.number_of(notice)).await;
+            }
+        }
+        let id = running.as_ref().map(Server::id);
+        let tidy = |outbox: &mut Outbox| {
+            outbox.forget_read_elsewhere(id.as_deref());
+            outbox.follow_clock(self.now());
+            outbox.digest();
+            outbox.0.clone()
+        };
+        let mut all_went_well = Ok(());
+        for notice in self.outbox.change(tidy).await.iter().filter(|it| self.needs_sending(it, id.as_deref()))
+        {
+            all_went_well = self.send(bus, notice).await.and(all_went_well);
+        }
+        all_went_well
+    }
+
+    async fn send(&self, bus: &Connection, notice: &Notice) -> Result<(), Loss> {
+        let server = Server::started(bus).await?;
+        let (is_veiled, mut replaces) = (self.veils(notice), server.number_of(notice));
+        // One that is only updated would not catch the eye again.
+        if notice.is_due(self.now()) {
+            server.close(replaces.take()).await;
+        }
+        let dated = Notice { title: self.dated(&notice.title, notice.since), ..notice.clone() };
+        let number = in_time(server.show(&dated, is_veiled, replaces)).await?;
+        let shown = Shown { server: server.id(), number, is_veiled };
+        self.outbox.change(|outbox| outbox.mark_shown(notice, shown, self.now())).await;
+        Ok(())
+    }
+
+    async fn hear(&self, bus: &Connection, signal: &Message) {
+        let (header, body) = (signal.header(), signal.body());
+        let pressed = |(number, button)| match button {
+            SNOOZE => (number, Answer::Later),
+            OPEN => (number, Answer::Opened),
+            _ => (number, Answer::Done),
+        };
+        let closed = |(number, why)| {
+            (number, if why == DISMISSED_BY_THE_PERSON { Answer::Dismissed } else { Answer::Later })
+        };
+        let (answer, is_on_screen) = match header.member().map(zbus::names::MemberName::as_str) {
+            Some("ActionInvoked") => (body.deserialize::<(u32, &str)>().ok().map(pressed), true),
+            Some("NotificationClosed") => (body.deserialize::<(u32, u32)>().ok().map(closed), false),
+            _ => return,
+        };
+        let Some(((number, answer), owner)) = answer.zip(header.sender()) else { return };
+        let server = Server { bus, owner: owner.to_string() };
+        let answered =
+            self.outbox.change(|outbox| outbox.answer(&server.id(), number, answer, self.now())).await;
+        let Some(notice) = answered else { return };
+        if notice.is_reminder() {
+            self.nerves.publish(&Event::Schedules);
+        }
+        if let Some(Link { agent, conversation }) = notice.link.filter(|_| answer == Answer::Opened) {
+            self.nerves.publish(&Event::Opened { agent, conversation });
+        }
+        if is_on_screen {
+            server.close(Some(number)).await;
+        }
+    }
+}
+
+impl<'a> Server<'a> {
+    async fn running(bus: &'a Connection) -> Option<Self> {
+        Some(Self { bus, owner: bus::owner(bus, SERVER.service).await?.to_string() })
+    }
+
+    /// Has the bus start one, if it can.
+    async fn started(bus: &'a Connection) -> Result<Self, Loss> {
+        in_time(SERVER.call::<Vec<String>>(bus, "GetCapabilities", &())).await?;
+        Self::running(bus).await.ok_or_else(|| Loss::absent("not running"))
+    }
+
+    /// Unique names start over with each bus.
+    fn id(&self) -> String {
+        format!("{}{}", self.bus.server_guid().as_str(), self.owner)
+    }
+
+    fn object(&self) -> Object<'_> {
+        Object { service: &self.owner, ..SERVER }
+    }
+
+    fn number_of(&self, notice: &Notice) -> Option<u32> {
+        notice.shown.as_ref().filter(|shown| shown.server == self.id()).map(|shown| shown.number)
+    }
+
+    async fn show(&self, notice: &Notice, is_veiled: bool, replaces: Option<u32>) -> Result<u32, Loss> {
+        let abilities: Vec<String> = self.object().call(self.bus, "GetCapabilities", &()).await?;
+        let text =
+            if is_veiled { "Its text is hidden until you are alone with the screen." } else { &notice.text };
+        let text = if abilities.iter().any(|it| it == "body-markup") {
+            text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+        } else {
+            text.to_owned()
+        };
+        // Nobody should settle a reminder that they cannot read.
+        let settle = [DONE, "Done", SNOOZE, "Snooze"].into_iter().filter(|_| notice.is_reminder());
+        let open = [OPEN, "Open"].into_iter().filter(|_| notice.link.is_some());
+        let buttons: Vec<_> = settle.chain(open).filter(|_| !is_veiled).collect();
+        let hints = HashMap::from([("urgency", Variant::U8(if notice.is_critical() { 2 } else { 1 }))]);
+        let (icon, never_expires) = ("", 0);
+        let call =
+            ("Souveraine", replaces.unwrap_or(0), icon, &notice.title, text, buttons, hints, never_expires);
+        self.object().call(self.bus, "Notify", &call).await
+    }
+
+    /// One that is closed already is no fault.
+    async fn close(&self, number: Option<u32>) {
+        if let Some(number) = number {
+            let _ = in_time(self.object().call::<()>(self.bus, "CloseNotification", &number)).await;
+        }
+    }
+}
+
+pub async fn examine() -> Neighbour {
+    let ask = async {
+        SERVER
+            .call::<(String, String, String, String)>(&bus::session().await?, "GetServerInformation", &())
+            .await
+    };
+    match in_time(ask).await {
+        Ok((name, ..)) => Neighbour::new(NEIGHBOUR, Health::Live, crate::base::text::headline(&name, 60)),
+        Err(loss) => Neighbour::new(NEIGHBOUR, loss.health, loss.detail)
+            .fixed_by("Start a notification server, such as mako or dunst. Reminders wait until then."),
+    }
+}

@@ -1,0 +1,192 @@
+//! Notifications: a durable outbox, and its way to the desktop's notification server.
+
+mod desktop;
+mod outbox;
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+pub use desktop::examine;
+use jiff::{SignedDuration, Timestamp};
+pub use outbox::Link;
+use outbox::{Kind, Notice, Outbox, Shown};
+use tokio::sync::Notify;
+
+use crate::action::authority::Gate;
+use crate::base::clock::{self, Clock};
+use crate::base::kept::Kept;
+use crate::base::nervous::{Event, Nerves};
+use crate::base::protocol::{ConsentRequest, Provenance, ScheduleInfo, ScheduleKind};
+use crate::base::text;
+use crate::device::body::Body;
+use crate::device::plexus::key;
+
+/// A client has this long to say that it shows a request for consent.
+const TIME_TO_SHOW: SignedDuration = SignedDuration::from_secs(2);
+const LATE: SignedDuration = SignedDuration::from_mins(2);
+const LONGEST_MESSAGE: usize = 2000;
+
+pub struct Notices {
+    outbox: Kept<Outbox>,
+    posted: Notify,
+    /// The one that they were last delivered over. A command that runs by itself delivers none.
+    bus: Mutex<Option<zbus::Connection>>,
+    gate: Arc<Gate>,
+    body: Arc<Body>,
+    clock: Clock,
+    nerves: Nerves,
+}
+
+/// What a notification says, and where it leads.
+pub struct Letter {
+    pub id: String,
+    pub title: String,
+    pub text: String,
+    pub link: Link,
+}
+
+impl Notices {
+    /// Blocks on the disk.
+    pub fn load(gate: Arc<Gate>, body: Arc<Body>, clock: Clock, nerves: Nerves) -> Self {
+        let outbox = Kept::load(gate.settings().folder.state("outbox.json"));
+        Self { outbox, posted: Notify::new(), bus: Mutex::default(), gate, body, clock, nerves }
+    }
+
+    /// It will be shown even if it cannot be saved, which is the error.
+    pub async fn remind(
+        &self,
+        letter: Letter,
+        provenance: Provenance,
+        due: Timestamp,
+        until_done: bool,
+    ) -> io::Result<()> {
+        self.post(
+            if until_done { Kind::ReminderUntilDone } else { Kind::Reminder },
+            letter,
+            provenance,
+            Some(due),
+        )
+        .await
+    }
+
+    /// As `remind`, for words of the agent's. They wait for a good moment.
+    pub async fn tell(&self, letter: Letter) -> io::Result<()> {
+        let text = text::clip(&letter.text, LONGEST_MESSAGE).replace('\0', "");
+        self.post(Kind::Message, Letter { text, ..letter }, Provenance::default(), None).await
+    }
+
+    async fn post(
+        &self,
+        kind: Kind,
+        letter: Letter,
+        provenance: Provenance,
+        since: Option<Timestamp>,
+    ) -> io::Result<()> {
+        let Letter { id, title, text, link } = letter;
+        let notice =
+            Notice { link: Some(link), since, provenance, ..Notice::new(id, kind, title, text, self.now()) };
+        let ((), saved) = self.outbox.try_change(|outbox| outbox.post(notice)).await;
+        self.posted.notify_one();
+        saved
+    }
+
+    /// `title`, with the time that it was due if it is late by now.
+    pub fn dated(&self, title: &str, due: Option<Timestamp>) -> String {
+        match due.filter(|due| self.now().duration_since(*due) > LATE) {
+            Some(due) => format!("{title}, due {}", clock::spoken(due, &self.clock.now())),
+            None => title.to_owned(),
+        }
+    }
+
+    /// Those that have been sent and are not yet done, named by their ids.
+    pub async fn reminders(&self) -> Vec<ScheduleInfo> {
+        let describe = |notice: &Notice| ScheduleInfo {
+            name: notice.id.clone(),
+            kind: ScheduleKind::Reminder,
+            when: "sent, and not yet done".into(),
+            next: notice.due,
+            repeats: false,
+            text: notice.text.clone(),
+            until_done: notice.kind == Kind::ReminderUntilDone,
+            until: None,
+            expires: None,
+            file: String::new(),
+            held: false,
+            provenance: notice.provenance.clone(),
+        };
+        self.outbox.read(|outbox| outbox.0.iter().filter(|it| it.is_reminder()).map(describe).collect()).await
+    }
+
+    pub async fn scrub(&self, scrub: &crate::base::scrub::Scrub) -> io::Result<()> {
+        self.outbox.scrub(scrub).await
+    }
+
+    /// Takes back what the agent has said in a conversation, and keeps none of its text.
+    pub async fn withdraw_messages(&self, conversation: &str) -> io::Result<()> {
+        let is_of_it = |notice: &&mut Notice| {
+            notice.is_message() && notice.link.as_ref().is_some_and(|link| link.conversation == conversation)
+        };
+        let withdraw = |outbox: &mut Outbox| {
+            for notice in outbox.0.iter_mut().filter(is_of_it) {
+                notice.kind = Kind::Withdrawn;
+                notice.text.clear();
+            }
+        };
+        let ((), saved) = self.outbox.try_change(withdraw).await;
+        self.posted.notify_one();
+        saved
+    }
+
+    pub async fn withdraw(&self, id: &str) {
+        self.outbox
+            .change(|outbox| {
+                outbox.0.iter_mut().filter(|it| it.id == id).for_each(|it| it.kind = Kind::Withdrawn);
+            })
+            .await;
+        self.posted.notify_one();
+        self.nerves.publish(&Event::Schedules);
+    }
+
+    /// A notice for each of the body's concerns, and for each request that no client shows.
+    fn causes(&self) -> Vec<Notice> {
+        let concerns =
+            self.body.concerns().words.into_iter().filter(|_| self.gate.settings().config.notices.concerns);
+        let concern = |(name, words): (&str, &str)| {
+            Notice::new(name.to_owned(), Kind::Concern, text::capitalized(words), String::new(), self.now())
+        };
+        // It only points there: what is asked may be private, and a button is too easily pressed.
+        let request = |ConsentRequest { id, time, agent, asker, .. }| {
+            let (title, due) =
+                (format!("{asker} asks for your consent"), time.checked_add(TIME_TO_SHOW).unwrap_or(time));
+            let text = "Answer in the shell, or see: souveraine consent list".into();
+            let link = Some(Link { agent, conversation: String::new() });
+            Notice { link, ..Notice::new(id, Kind::Consent, text::capitalized(&title), text, due) }
+        };
+        concerns.map(concern).chain(self.gate.unshown().into_iter().map(request)).collect()
+    }
+
+    /// Whether `notice` must be sent to `server` now.
+    fn needs_sending(&self, notice: &Notice, server: Option<&str>) -> bool {
+        let is_here = |shown: &Shown| Some(shown.server.as_str()) == server;
+        let is_wanted = notice.is_due(self.now())
+            || notice.shown.as_ref().is_some_and(|it| !is_here(it) || it.is_veiled != self.veils(notice));
+        let can_wait = !(notice.is_reminder() || notice.is_critical() || self.is_exposed(notice));
+        is_wanted && !(can_wait && self.body.value(key::INTERRUPTIBLE) == false)
+    }
+
+    /// Whether its text is on screen, and should be hidden now.
+    fn is_exposed(&self, notice: &Notice) -> bool {
+        notice.was_read() && self.veils(notice)
+    }
+
+    /// A lock screen may show notifications, and an unknown lock may be no lock at all.
+    fn veils(&self, notice: &Notice) -> bool {
+        let is_unattended =
+            self.body.value(key::LOCKED).as_bool().unwrap_or(self.body.value(key::PRESENCE) == "away");
+        notice.is_private() && (is_unattended || self.body.value(key::SHARED) == true)
+    }
+
+    fn now(&self) -> Timestamp {
+        self.clock.now().timestamp()
+    }
+}

@@ -1,0 +1,260 @@
+//! What waits to be shown or answered, and what each event does to it. It is pure: the time is given.
+
+use crate::base::protocol::Provenance;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// How long a snooze lasts, and how often a reminder repeats until it is done.
+const AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
+/// With nobody to show them to, messages would pile up for ever. Their conversations have them all.
+const MOST_WAITING: usize = 50;
+const URGENT_CONCERN: &str = "battery_low";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outbox(pub Vec<Notice>);
+
+/// It stays in the outbox until the person has dealt with it, or its cause has ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    /// A later notice with this id takes its place.
+    pub id: String,
+    pub kind: Kind,
+    pub title: String,
+    pub text: String,
+    /// Where opening it leads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<Link>,
+    /// When a reminder first fell due.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
+    /// When it must be shown, or shown again.
+    pub due: Option<Timestamp>,
+    pub shown: Option<Shown>,
+    /// Of a reminder's text, which the agent can list until it is done.
+    #[serde(default, skip_serializing_if = "Provenance::is_default")]
+    pub provenance: Provenance,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Reminder,
+    ReminderUntilDone,
+    /// A thought or an answer. It is shown once, since its conversation has it too.
+    Message,
+    /// Messages that had to wait, a line each.
+    Digest,
+    Concern,
+    Consent,
+    /// It is only left to be taken off the screen.
+    Withdrawn,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub agent: String,
+    /// `""` is the current one.
+    pub conversation: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Shown {
+    /// A number means nothing to another server, or to the same one after a restart.
+    pub server: String,
+    pub number: u32,
+    pub is_veiled: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Done,
+    Opened,
+    Dismissed,
+    /// Snoozed, or taken off the screen by the server, perhaps unseen.
+    Later,
+}
+
+impl Notice {
+    pub fn new(id: String, kind: Kind, title: String, text: String, due: Timestamp) -> Self {
+        Self {
+            id,
+            kind,
+            title,
+            text,
+            link: None,
+            since: None,
+            due: Some(due),
+            shown: None,
+            provenance: Provenance::default(),
+        }
+    }
+
+    pub fn is_reminder(&self) -> bool {
+        matches!(self.kind, Kind::Reminder | Kind::ReminderUntilDone)
+    }
+
+    pub fn is_message(&self) -> bool {
+        matches!(self.kind, Kind::Message | Kind::Digest)
+    }
+
+    fn is_waiting_message(&self) -> bool {
+        self.is_message() && self.shown.is_none()
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.is_reminder() || self.is_message()
+    }
+
+    /// Only the body can raise an alarm. No model can.
+    pub fn is_critical(&self) -> bool {
+        self.id == URGENT_CONCERN
+    }
+
+    pub fn is_due(&self, now: Timestamp) -> bool {
+        self.due.is_some_and(|due| due <= now)
+    }
+
+    /// Whether its text has been on screen.
+    pub fn was_read(&self) -> bool {
+        self.shown.as_ref().is_some_and(|shown| !shown.is_veiled)
+    }
+}
+
+impl Outbox {
+    pub fn post(&mut self, notice: Notice) {
+        let shown =
+            self.0.extract_if(.., |earlier| earlier.id == notice.id).next().and_then(|earlier| earlier.shown);
+        self.0.push(Notice { shown, ..notice });
+        if self.0.iter().filter(|notice| notice.is_waiting_message()).count() > MOST_WAITING {
+            self.digest();
+        }
+    }
+
+    /// `causes` has a notice for each concern and request that stands now. Removes, and gives, those that are over.
+    pub fn follow(&mut self, causes: Vec<Notice>) -> Vec<Notice> {
+        let is_over = |notice: &mut Notice| match notice.kind {
+            Kind::Concern | Kind::Consent => causes.iter().all(|cause| cause.id != notice.id),
+            kind => kind == Kind::Withdrawn,
+        };
+        let over = self.0.extract_if(.., is_over).collect();
+        let new: Vec<_> =
+            causes.into_iter().filter(|cause| self.0.iter().all(|it| it.id != cause.id)).collect();
+        self.0.extend(new);
+        over
+    }
+
+    /// Makes one digest of the messages that have not been shown. It leads where the last of them did.
+    pub fn digest(&mut self) {
+        if self.0.iter().filter(|notice| notice.is_waiting_message()).count() < 2 {
+            return;
+        }
+        let all: Vec<_> = self.0.extract_if(.., |notice| notice.is_waiting_message()).collect();
+        let lines = |notice: &Notice| match notice.kind {
+            Kind::Digest => notice.text.clone(),
+            _ => format!("• {}", crate::base::text::headline(&notice.text.replace('\n', " "), 200)),
+        };
+        let whole = all.iter().map(lines).collect::<Vec<_>>().join("\n");
+        let count = whole.lines().count();
+        let text = whole.lines().skip(count.saturating_sub(MOST_WAITING)).collect::<Vec<_>>().join("\n");
+        let title = match count {
+            ..=MOST_WAITING => format!("{count} messages that waited"),
+            _ => format!("The last {MOST_WAITING} messages that waited"),
+        };
+        // Under a message's id, the next version of that message would take the place of them all.
+        let id = uuid::Uuid::new_v4().to_string();
+        self.0.extend(all.into_iter().last().map(|last| Notice {
+            id,
+            kind: Kind::Digest,
+            title,
+            text,
+            ..last
+        }));
+    }
+
+    /// Nothing is put off for longer than a snooze, so a later time is from before the clock was set back.
+    pub fn follow_clock(&mut self, now: Timestamp) {
+        let latest = now.checked_add(AGAIN_AFTER).unwrap_or(now);
+        for due in self.0.iter_mut().filter_map(|notice| notice.due.as_mut()).filter(|due| **due > latest) {
+            *due = now;
+        }
+    }
+
+    pub fn next_due(&self, after: Timestamp) -> Option<Timestamp> {
+        self.0.iter().filter_map(|notice| notice.due).filter(|due| *due > after).min()
+    }
+
+    /// A message is not shown again by the next server.
+    pub fn forget_read_elsewhere(&mut self, server: Option<&str>) {
+        let is_gone = |shown: &Shown| Some(shown.server.as_str()) != server;
+        self.0.retain(|it| !(it.is_message() && it.was_read() && it.shown.as_ref().is_some_and(is_gone)));
+    }
+
+    pub fn mark_shown(&mut self, sent: &Notice, shown: Shown, now: Timestamp) {
+        let Some(notice) = self.0.iter_mut().find(|notice| notice.id == sent.id) else { return };
+        // Unless a newer one has taken its place meanwhile.
+        if notice == sent && notice.is_due(now) {
+            notice.due = now.checked_add(AGAIN_AFTER).ok().filter(|_| notice.kind == Kind::ReminderUntilDone);
+        }
+        notice.shown = Some(shown);
+    }
+
+    /// Gives the notice, if it was ours.
+    pub fn answer(&mut self, server: &str, number: u32, answer: Answer, now: Timestamp) -> Option<Notice> {
+        let is_it = |shown: &Shown| shown.server == server && shown.number == number;
+        let index = self.0.iter().position(|it| it.shown.as_ref().is_some_and(is_it))?;
+        let notice = self.0[index].clone();
+        // One that was cleared away unread comes back when it can be read.
+        if self.0[index].shown.take_if(|shown| !shown.is_veiled).is_some() {
+            match (notice.kind, answer) {
+                (Kind::Concern | Kind::Consent, _) => {}
+                (Kind::Reminder, Answer::Later)
+                | (Kind::ReminderUntilDone, Answer::Later | Answer::Opened | Answer::Dismissed) => {
+                    self.0[index].due = now.checked_add(AGAIN_AFTER).ok();
+                }
+                _ => drop(self.0.remove(index)),
+            }
+        }
+        Some(notice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn message(id: &str, text: &str) -> Notice {
+        Notice::new(id.into(), Kind::Message, String::new(), text.into(), Timestamp::UNIX_EPOCH)
+    }
+
+    #[test]
+    fn a_message_that_is_told_again_leaves_the_digest_whole() {
+        let mut outbox = Outbox(vec![message("thought", "An idea"), message("sync", "Not synced")]);
+        outbox.digest();
+        outbox.post(message("sync", "Still not synced"));
+        outbox.digest();
+        assert_eq!(outbox.0[0].text, "• An idea\n• Not synced\n• Still not synced");
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_delays_nothing_beyond_a_snooze() {
+        let (mut outbox, due) = (Outbox(vec![message("a", "")]), Timestamp::UNIX_EPOCH);
+        outbox.follow_clock(due - AGAIN_AFTER);
+        assert_eq!(outbox.next_due(due - AGAIN_AFTER), Some(due));
+        let yesterday = due - SignedDuration::from_hours(24);
+        outbox.follow_clock(yesterday);
+        assert!(outbox.0[0].is_due(yesterday));
+    }
+
+    #[test]
+    fn only_the_newest_messages_wait() {
+        let mut outbox = Outbox::default();
+        for number in (1..=500).map(|number| number.to_string()) {
+            outbox.post(message(&number, &number));
+            assert!(outbox.0.len() <= MOST_WAITING);
+        }
+        outbox.digest();
+        let Notice { title, text, .. } = &outbox.0[0];
+        assert_eq!(title, "The last 50 messages that waited");
+        assert!(text.starts_with("• 451\n") && text.ends_with("• 500"), "{text}");
+    }
+}

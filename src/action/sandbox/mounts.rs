@@ -1,0 +1,140 @@
+//! The file system that a command sees. Of two rules for a path, that for the deeper one holds.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{Guarded, secrets};
+use crate::action::authority::{Fence, Place};
+
+#[derive(Clone, PartialEq)]
+enum Rule {
+    Hide,
+    Show {
+        is_writable: bool,
+    },
+    /// Makes read-only what could otherwise be changed.
+    Guard,
+    /// Makes a writable folder a mount point, which cannot be renamed. What is hidden below it can then
+    /// not be moved out from under its cover.
+    Pin,
+    /// Puts back a link that a cover has hidden.
+    Link(PathBuf),
+}
+
+const READ_ONLY: Rule = Rule::Show { is_writable: false };
+const WRITABLE: Rule = Rule::Show { is_writable: true };
+
+/// In the order of their paths, in which each folder comes before what it holds.
+#[derive(Default)]
+struct Rules(BTreeMap<PathBuf, Rule>);
+
+pub struct Mounts {
+    pub arguments: Vec<OsString>,
+    /// Home was too large to look through for secrets, so only the workspace shows.
+    pub hides_home: bool,
+}
+
+/// With `guarded`, only the rest of the workspace is writable. Without, all of home that shows is too.
+/// `opened` are the hidden paths that the owner has allowed. Blocks on the disk.
+pub fn plan(fence: &Fence, guarded: Option<&Guarded>, opened: &[PathBuf]) -> io::Result<Mounts> {
+    let (mut rules, in_home) = (Rules::default(), Rule::Show { is_writable: guarded.is_none() });
+    let has_home = fence.home.parent().is_some();
+    if has_home {
+        rules.set([&fence.home], &in_home);
+    }
+    rules.set(guarded.into_iter().flat_map(Guarded::mountable), &Rule::Guard);
+    let mut hides_home = false;
+    if !fence.are_secrets_open {
+        let elsewhere = if has_home { secrets::in_home(fence) } else { Some(Vec::new()) };
+        hides_home = elsewhere.is_none();
+        let mut hidden = elsewhere.unwrap_or_else(|| vec![fence.home.clone()]);
+        hidden.extend(fence.hidden.iter().filter(|path| !path.starts_with(&fence.workspace)).cloned());
+        hidden.extend(secrets::in_workspace(fence).ok_or_else(|| {
+            io::Error::other("the workspace has too many files like .env to hide; use a smaller folder")
+        })?);
+        rules
+            .set(hidden.iter().filter(|path| !opened.iter().any(|open| path.starts_with(open))), &Rule::Hide);
+        rules.open(fence, opened, &in_home);
+    }
+    rules.set([&fence.workspace], &WRITABLE);
+    let closed: Vec<_> =
+        fence.closed.iter().chain(fence.secrets.iter().filter(|_| !fence.are_secrets_open)).collect();
+    rules.set(closed.iter().copied(), &Rule::Hide);
+    for parent in closed.iter().filter(|path| path.exists()).flat_map(|path| path.ancestors().skip(1)) {
+        rules.0.entry(parent.to_owned()).or_insert(Rule::Pin);
+    }
+    rules.set(&fence.readable, &READ_ONLY);
+    rules.set([&PathBuf::from("/run/user")], &Rule::Hide);
+    Ok(Mounts { arguments: rules.into_arguments(fence), hides_home })
+}
+
+impl Rules {
+    fn set<'a>(&mut self, paths: impl IntoIterator<Item = &'a PathBuf>, rule: &Rule) {
+        self.0
+            .extend(paths.into_iter().filter(|path| path.exists()).map(|path| (path.clone(), rule.clone())));
+    }
+
+    /// Shows the toolchains and the opened paths, where a cover would hide them.
+    fn open(&mut self, fence: &Fence, opened: &[PathBuf], rule: &Rule) {
+        let is_covered = |path: &Path| {
+            !path.starts_with(&fence.workspace)
+                && path.ancestors().any(|outer| self.0.get(outer) == Some(&Rule::Hide))
+        };
+        let shown = fence.toolchains.iter().map(|(_, real)| real).chain(opened);
+        let may_show =
+            |path: &&PathBuf| is_covered(path) && !matches!(fence.place(path), Place::Closed | Place::Secret);
+        let shown: Vec<_> = shown.filter(may_show).collect();
+        self.set(shown, rule);
+        for (name, real) in fence.toolchains.iter().filter(|(name, real)| name != real) {
+            self.0.entry(name.clone()).or_insert_with(|| Rule::Link(real.clone()));
+        }
+    }
+
+    fn into_arguments(self, fence: &Fence) -> Vec<OsString> {
+        let mut arguments: Vec<OsString> =
+            ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
+                .map(Into::into)
+                .into();
+        let mut push = |flag: &str, paths: &[&Path]| {
+            arguments.push(flag.into());
+            arguments.extend(paths.iter().map(Into::into));
+        };
+        let (mut outer, mut covers) = (Vec::<(&Path, &Rule)>::new(), Vec::new());
+        for (path, rule) in &self.0 {
+            outer.retain(|(folder, _)| path.starts_with(folder));
+            let in_force = match (rule, outer.last().map_or(&READ_ONLY, |(_, rule)| rule)) {
+                (Rule::Hide, Rule::Show { .. }) if path.is_dir() => {
+                    push("--tmpfs", &[path]);
+                    covers.push(path);
+                    rule
+                }
+                (Rule::Hide, Rule::Show { .. }) => {
+                    push("--ro-bind", &["/dev/null".as_ref(), path]);
+                    rule
+                }
+                (Rule::Show { is_writable: true }, _) | (Rule::Pin, &WRITABLE) => {
+                    push("--bind", &[path, path]);
+                    &WRITABLE
+                }
+                (Rule::Show { is_writable: false }, _) | (Rule::Guard, &WRITABLE) => {
+                    push("--ro-bind-try", &[path, path]);
+                    &READ_ONLY
+                }
+                (Rule::Link(target), Rule::Hide) => {
+                    push("--symlink", &[target, path]);
+                    rule
+                }
+                _ => continue,
+            };
+            outer.push((path, in_force));
+        }
+        // What is written to a cover would be lost without a word. Only a cache may be.
+        for cover in covers.into_iter().filter(|cover| !cover.ends_with(".cache")) {
+            push("--remount-ro", &[cover]);
+        }
+        push("--chdir", &[&fence.workspace]);
+        arguments
+    }
+}

@@ -1,0 +1,49 @@
+//! Finds the `.env` files and their like that a command could otherwise read. No mount can go by a
+//! name, so each has to be found first.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::action::authority::{Fence, has_secret_name};
+
+/// bubblewrap takes only so many arguments.
+const MAX_FOUND: usize = 500;
+const MAX_FOLDERS: usize = 200_000;
+/// Outside the workspace, these hold what was downloaded or built, and nothing of the person's.
+const GENERATED: [&str; 3] = ["node_modules", "site-packages", "__pycache__"];
+
+/// Where they really lie. `None` if there is too much to look through, or to cover. Blocks on the disk.
+pub fn in_workspace(fence: &Fence) -> Option<Vec<PathBuf>> {
+    find(&fence.workspace, usize::MAX, |dir| !dir.ends_with(".git"))
+}
+
+/// As `in_workspace`, for the rest of home. Its hidden folders are covered whole.
+pub fn in_home(fence: &Fence) -> Option<Vec<PathBuf>> {
+    find(&fence.home, MAX_FOLDERS, |dir| {
+        let is_generated =
+            GENERATED.iter().any(|name| dir.ends_with(name)) || dir.join("CACHEDIR.TAG").exists();
+        !is_generated
+            && dir != fence.workspace
+            && !dir.ends_with(".git")
+            && !fence.hidden.iter().any(|it| it == dir)
+    })
+}
+
+fn find(root: &Path, max_folders: usize, enters: impl Fn(&Path) -> bool) -> Option<Vec<PathBuf>> {
+    let (mut found, mut waiting, mut count) = (Vec::new(), vec![root.to_owned()], 0);
+    while let Some(dir) = waiting.pop() {
+        for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if has_secret_name(&path) {
+                found.extend(path.canonicalize());
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) && enters(&path) {
+                waiting.push(path);
+            }
+        }
+        count += 1;
+        if count > max_folders || found.len() > MAX_FOUND {
+            return None;
+        }
+    }
+    Some(found)
+}

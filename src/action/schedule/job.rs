@@ -1,0 +1,220 @@
+//! A job is a Markdown file: frontmatter that says when, then its text.
+
+use std::fmt::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+use serde_json::json;
+
+use super::when::{SET_BACK, When};
+use super::{call, phrase};
+use crate::base::protocol::{Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name};
+use crate::store::memfs::Document;
+
+pub const MOST_TEXT_BYTES: usize = 4096;
+const MOST_FILE_BYTES: u64 = 64 * 1024;
+
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub agent: String,
+    /// The file's name, without `.md`.
+    pub name: String,
+    pub file: PathBuf,
+    /// Its relative times count from here.
+    pub written: Timestamp,
+    /// When the file was saved or moved here. No time before that was missed.
+    pub saved: Timestamp,
+    /// `when`, as it is written.
+    pub phrase: String,
+    pub when: When,
+    pub task: Task,
+    pub text: String,
+    /// A run that is long overdue is left out, not made late.
+    pub skips_missed: bool,
+    /// Its file goes at this time.
+    pub expires: Option<Timestamp>,
+    /// Of its text.
+    pub provenance: Provenance,
+}
+
+/// What a job does with its text.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Task {
+    Reminder {
+        until_done: bool,
+    },
+    Heartbeat {
+        by_subconscious: bool,
+    },
+    /// The text is calls, one a line.
+    Rule {
+        until: Option<String>,
+    },
+    /// The text is the call, and then its action's id. `is_armed`: its trigger did not hold when the action was made.
+    Undo {
+        is_armed: bool,
+    },
+}
+
+impl Task {
+    pub fn kind(&self) -> ScheduleKind {
+        match self {
+            Self::Reminder { .. } => ScheduleKind::Reminder,
+            Self::Heartbeat { .. } => ScheduleKind::Heartbeat,
+            Self::Rule { .. } => ScheduleKind::Rule,
+            Self::Undo { .. } => ScheduleKind::Undo,
+        }
+    }
+
+    /// A rule stands: "when I unplug" is each time, and only "next" says once.
+    pub fn when(&self, phrase: &str, now: &ZonedDateTime) -> Result<When, String> {
+        let stands = self.kind() == ScheduleKind::Rule && !phrase.trim().to_lowercase().starts_with("next");
+        match phrase::parse(phrase, now)? {
+            When::On { trigger, repeats } => Ok(When::On { trigger, repeats: repeats || stands }),
+            when @ When::Cron { .. } if when.next(now.timestamp(), now).is_none() => {
+                Err("that time never comes".into())
+            }
+            when => Ok(when),
+        }
+    }
+
+    fn read(document: &Document, written: &ZonedDateTime) -> Result<Self, String> {
+        let kind = document.text("kind").unwrap_or_else(|| "reminder".into()).trim().to_lowercase();
+        Ok(match from_wire_name(&kind).map_err(|_| "kind: expected reminder, heartbeat or rule")? {
+            ScheduleKind::Reminder => Self::Reminder { until_done: flag(document, "until_done")? },
+            ScheduleKind::Heartbeat => {
+                Self::Heartbeat { by_subconscious: choice(document, "by", &["subconscious"], &["owner"])? }
+            }
+            ScheduleKind::Undo => Self::Undo { is_armed: flag(document, "armed")? },
+            ScheduleKind::Rule => {
+                let until = document.text("until");
+                until.iter().try_for_each(|until| phrase::end(until, written).map(drop))?;
+                call::parse(&document.body).map(|_| Self::Rule { until })?
+            }
+        })
+    }
+}
+
+impl Job {
+    /// Blocks on the disk.
+    pub fn read(agent: &str, file: &Path, zone: &TimeZone) -> Result<Self, String> {
+        let about = file.metadata().map_err(|error| error.to_string())?;
+        if !about.is_file() || about.len() > MOST_FILE_BYTES {
+            return Err("it is not a plain file of at most 64 KiB".into());
+        }
+        let source = std::fs::read(file).and_then(|bytes| crate::base::text::decode(&bytes));
+        let document = Document::parse(&source.map_err(|error| error.to_string())?);
+        let written =
+            about.modified().ok().and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_default();
+        let saved = Timestamp::new(about.ctime(), 0).unwrap_or(written).max(written);
+        let written = written.to_zoned_datetime(zone.clone());
+        let phrase =
+            document.text("when").ok_or("it needs frontmatter with a line such as `when: tomorrow 8:00`")?;
+        let task = Task::read(&document, &written)?;
+        let expires = document.text("expires").map(|time| match phrase::parse(&time, &written) {
+            Ok(When::At(time)) => Ok(time),
+            _ => Err("expires: expected a time, such as 2027-03-01 15:30"),
+        });
+        let job = Self {
+            agent: agent.to_owned(),
+            name: file.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            file: file.to_owned(),
+            when: task.when(&phrase, &written).map_err(|why| format!("when: {why}"))?,
+            text: checked_text(&document.body)?,
+            skips_missed: choice(&document, "missed", &["skip"], &["run"])?,
+            expires: expires.transpose()?,
+            provenance: provenance(&document)?,
+            task,
+            written: written.timestamp(),
+            saved,
+            phrase,
+        };
+        match job.when {
+            When::At(time) if job.skips_missed && time < written.timestamp() => {
+                Err("when: that time was past already".into())
+            }
+            _ => Ok(job),
+        }
+    }
+
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.agent, self.name)
+    }
+
+    /// The action that it puts back, if it is an undo.
+    pub fn undoes(&self) -> Option<&str> {
+        self.text.lines().last().filter(|_| matches!(self.task, Task::Undo { .. }))
+    }
+
+    pub fn has_expired(&self, now: &ZonedDateTime) -> bool {
+        self.expires.is_some_and(|end| end <= now.timestamp())
+    }
+
+    /// "Tomorrow" became a date by a clock that has since been set back.
+    pub fn may_be_misdated(&self, now: &ZonedDateTime) -> bool {
+        matches!(self.when, When::At(_)) && self.saved.duration_since(now.timestamp()) > SET_BACK
+    }
+
+    /// The file for a new job.
+    pub fn render(&self) -> String {
+        // A JSON string is a YAML string too.
+        let mut header = format!("kind: {}\nwhen: {}\n", wire_name(self.task.kind()), json!(self.phrase));
+        let _ = match &self.task {
+            Task::Reminder { until_done: true } => writeln!(header, "until_done: true"),
+            Task::Heartbeat { by_subconscious: true } => writeln!(header, "by: subconscious"),
+            Task::Rule { until: Some(until) } => writeln!(header, "until: {}", json!(until)),
+            Task::Undo { is_armed: true } => writeln!(header, "armed: true"),
+            _ => Ok(()),
+        };
+        header.extend(self.expires.map(|time| format!("expires: {time:.0}\n")));
+        header.extend(self.provenance.is_private().then_some("private: true\n"));
+        header.extend(self.provenance.is_outside().then_some("outside: true\n"));
+        format!("---\n{header}---\n{}\n", self.text)
+    }
+
+    pub fn describe(&self, next: Option<Timestamp>) -> ScheduleInfo {
+        ScheduleInfo {
+            name: self.name.clone(),
+            kind: self.task.kind(),
+            when: self.phrase.clone(),
+            repeats: self.when.repeats(),
+            text: self.text.clone(),
+            until_done: self.task == Task::Reminder { until_done: true },
+            until: if let Task::Rule { until } = &self.task { until.clone() } else { None },
+            expires: self.expires,
+            file: self.file.display().to_string(),
+            held: false,
+            provenance: self.provenance.clone(),
+            next,
+        }
+    }
+}
+
+pub fn checked_text(text: &str) -> Result<String, String> {
+    match text.replace('\0', "").trim() {
+        "" => Err("it has no text".into()),
+        long if long.len() > MOST_TEXT_BYTES => Err("its text is over 4 KiB".into()),
+        text => Ok(text.to_owned()),
+    }
+}
+
+fn provenance(document: &Document) -> Result<Provenance, String> {
+    let private = flag(document, "private")?.then(Provenance::private);
+    let outside =
+        flag(document, "outside")?.then(|| Provenance::outside("a reminder set after outside text"));
+    Ok(private.iter().chain(&outside).collect())
+}
+
+fn flag(document: &Document, key: &str) -> Result<bool, String> {
+    choice(document, key, &["true", "yes"], &["false", "no"])
+}
+
+fn choice(document: &Document, key: &str, yes: &[&str], no: &[&str]) -> Result<bool, String> {
+    match document.text(key).map(|word| word.trim().to_lowercase()) {
+        Some(word) if yes.contains(&word.as_str()) => Ok(true),
+        Some(word) if !no.contains(&word.as_str()) => Err(format!("{key}: expected {} or {}", yes[0], no[0])),
+        _ => Ok(false),
+    }
+}

@@ -1,0 +1,178 @@
+//! Schedules: Markdown files that say when to remind the person, wake the agent, or make calls.
+
+mod anniversary;
+mod book;
+mod call;
+mod calls;
+mod day;
+mod daytime;
+mod job;
+mod orders;
+mod phrase;
+mod run;
+mod trigger;
+mod unquoted;
+mod when;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use book::Book;
+pub use book::Due;
+pub use call::Call;
+use jiff::Timestamp;
+pub use job::{Job, Task};
+pub use orders::Order;
+pub use run::Handed;
+pub use unquoted::part_time;
+
+use crate::action::atmosphere::Atmosphere;
+use crate::action::authority::Gate;
+use crate::action::notices::Notices;
+use crate::action::surfaces::{Device, Surfaces};
+use crate::base::clock::{self, Clock};
+use crate::base::folder::Folder;
+use crate::base::nervous::Nerves;
+use crate::base::protocol::{Error, Result, ScheduleInfo};
+use crate::base::sync::blocking;
+use crate::base::{disk, kept};
+use crate::device::body::Body;
+use crate::device::plexus::key;
+
+const BOOK: &str = "schedules.json";
+/// The folder, among an agent's schedules, of those that do not run yet.
+pub const HELD: &str = "held";
+
+pub struct Schedules {
+    folder: Folder,
+    notices: Arc<Notices>,
+    surfaces: Arc<Surfaces>,
+    atmosphere: Arc<Atmosphere>,
+    gate: Arc<Gate>,
+    body: Arc<Body>,
+    clock: Clock,
+    nerves: Nerves,
+    is_running: AtomicBool,
+}
+
+/// Each agent's jobs, and why each other file is none.
+#[derive(Default)]
+struct Shelf {
+    jobs: Vec<Job>,
+    broken: Vec<(PathBuf, String)>,
+}
+
+impl Schedules {
+    pub fn new(
+        notices: Arc<Notices>,
+        surfaces: Arc<Surfaces>,
+        atmosphere: Arc<Atmosphere>,
+        gate: Arc<Gate>,
+        Device { body, clock, .. }: Device,
+        nerves: Nerves,
+    ) -> Self {
+        let (folder, is_running) = (gate.settings().folder.clone(), AtomicBool::new(false));
+        Self { folder, notices, surfaces, atmosphere, gate, body, clock, nerves, is_running }
+    }
+
+    /// An agent's jobs and the reminders that are not yet done, the soonest first, and what is wrong with its files.
+    pub async fn list(&self, agent: &str) -> (Vec<ScheduleInfo>, Vec<String>) {
+        let (Shelf { jobs, mut broken }, now) = (self.shelf(agent).await, self.clock.now());
+        let mut faults = Vec::new();
+        let book =
+            self.read_book().await.inspect_err(|error| faults.push(error.to_string())).unwrap_or_default();
+        let doubt =
+            "it was saved at a time that is yet to come, so the clock was wrong or is; check its date";
+        broken.extend(
+            jobs.iter().filter(|job| job.may_be_misdated(&now)).map(|job| (job.file.clone(), doubt.into())),
+        );
+        let standing = jobs.iter().filter(|job| book.kept_until(job).is_none());
+        let mut jobs: Vec<_> = standing.map(|job| job.describe(book.next(job, &now))).collect();
+        for sent in self.notices.reminders().await {
+            let name = sent.name.strip_prefix(agent).and_then(|rest| rest.strip_prefix('/'));
+            if let Some(name) = name.filter(|name| jobs.iter().all(|job| job.name != *name)) {
+                jobs.push(ScheduleInfo { name: name.to_owned(), ..sent });
+            }
+        }
+        let held = self.held(agent).await;
+        jobs.extend(held.jobs.iter().map(|job| ScheduleInfo { held: true, ..job.describe(None) }));
+        faults.extend(
+            broken.iter().chain(&held.broken).map(|(file, why)| format!("{}: {why}", file.display())),
+        );
+        // One that has been sent has no file, and may have no time either.
+        jobs.sort_by_key(|job| (!job.file.is_empty(), job.next.unwrap_or(Timestamp::MAX)));
+        (jobs, faults)
+    }
+
+    /// Lets a held job run. It keeps its name, unless another job has that.
+    pub async fn allow(&self, agent: &str, name: &str) -> Result<()> {
+        let job = self.held(agent).await.jobs.into_iter().find(|job| job.name == name);
+        let job = job.ok_or_else(|| {
+            Error::NotFound(format!("no schedule {:?} is held", crate::base::text::headline(name, 60)))
+        })?;
+        let mut file = self.folder.schedules(agent).join(format!("{name}.md"));
+        blocking(move || {
+            while file.try_exists()? {
+                file.set_extension("again.md");
+            }
+            Ok(disk::relocate(&job.file, &file)?)
+        })
+        .await
+    }
+
+    /// After a damaged book, a repeating job runs once more than it should, and none is lost.
+    async fn read_book(&self) -> io::Result<Book> {
+        let file = self.folder.state(BOOK);
+        blocking(move || kept::read(&file)).await
+    }
+
+    async fn held(&self, agent: &str) -> Shelf {
+        let (dir, agent, now) = (self.folder.schedules(agent).join(HELD), agent.to_owned(), self.clock.now());
+        blocking(move || Shelf::default().with(&agent, &dir, now.time_zone())).await
+    }
+
+    async fn shelf(&self, agent: &str) -> Shelf {
+        let (folder, agents, now) = (self.folder.clone(), [agent.to_owned()], self.clock.now());
+        blocking(move || Shelf::read(&folder, &agents, now.time_zone())).await
+    }
+
+    /// Never a laptop, which may be in a bag.
+    fn wakes_device(&self) -> bool {
+        self.body.value(key::FORM_FACTOR) == "phone" && clock::may_wake_device()
+    }
+}
+
+impl Shelf {
+    /// Blocks on the disk.
+    fn read(folder: &Folder, agents: &[String], zone: &jiff::tz::TimeZone) -> Self {
+        agents.iter().fold(Self::default(), |shelf, agent| shelf.with(agent, &folder.schedules(agent), zone))
+    }
+
+    /// Also if the job's file, or its folder, cannot be read for now.
+    fn has(&self, folder: &Folder, id: &str) -> bool {
+        let (agent, name) = id.split_once('/').unwrap_or_default();
+        let dir = folder.schedules(agent);
+        let hides_it = |path: &Path| path == dir || path.with_extension("") == dir.join(name);
+        self.jobs.iter().any(|job| job.agent == agent && job.name == name)
+            || self.broken.iter().any(|(path, _)| hides_it(path))
+    }
+
+    fn with(mut self, agent: &str, dir: &Path, zone: &jiff::tz::TimeZone) -> Self {
+        let files =
+            disk::children(dir).inspect_err(|error| self.broken.push((dir.to_owned(), error.to_string())));
+        for file in files.unwrap_or_default().into_iter().filter(|file| disk::is_visible_with(file, "md")) {
+            match Job::read(agent, &file, zone) {
+                Ok(job) => self.jobs.push(job),
+                Err(why) => self.broken.push((file, why)),
+            }
+        }
+        self
+    }
+}
+
+#[cfg(test)]
+mod fuzz;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,291 @@
+//! Making and removing jobs, through the gate.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+
+use jiff::{SignedDuration, ZonedDateTime};
+use serde_json::json;
+
+use super::job::{self, Job, Task};
+use super::trigger::Trigger;
+use super::when::When;
+use super::{Schedules, Shelf, phrase};
+use crate::action::authority::{Always, Attempt, Deed, Inverse, Outlet, Request, Terms, copies};
+use crate::base::disk::At;
+use crate::base::folder::Folder;
+use crate::base::protocol::{
+    ActionOutcome, Caller, Effect, Health, Provenance, Refusal, RefusalCode, ScheduleKind, wire_name,
+};
+use crate::base::sync::blocking;
+use crate::base::{clock, disk, text};
+use crate::device::plexus::key;
+
+const MOST_JOBS: usize = 200;
+/// The limits on the heartbeats that the subconscious makes.
+const MOST_HEARTBEATS: usize = 3;
+const SHORTEST_GAP: SignedDuration = SignedDuration::from_hours(1);
+const LONGEST_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
+const OWN: Task = Task::Heartbeat { by_subconscious: true };
+
+pub struct Order {
+    pub when: String,
+    pub text: String,
+    pub task: Task,
+}
+
+impl Schedules {
+    /// The result is a receipt: the job as `list` has it, and `notes` on what could keep it from running.
+    pub async fn add(&self, caller: &Caller, agent: &str, order: Order) -> ActionOutcome {
+        self.body.awake().await;
+        let method = match order.task.kind() {
+            ScheduleKind::Reminder => "schedule.remind".into(),
+            kind => format!("schedule.{}", wire_name(kind)),
+        };
+        let mut request = json!({"when": order.when, "text": order.text});
+        if let Task::Rule { until: Some(until) } = &order.task {
+            request["until"] = json!(until);
+        }
+        let deed = self.examine(caller, agent, order).await.map(|(job, terms)| {
+            Deed(terms, async move {
+                self.save(job).await.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
+            })
+        });
+        self.gate.pass(Request::new(caller, &method, &request), deed).await
+    }
+
+    /// By its name or the start of that, or by words that only one has.
+    pub async fn cancel(&self, caller: &Caller, agent: &str, name: &str) -> ActionOutcome {
+        let (mut jobs, _) = self.list(agent).await;
+        // Which words fit, and the names of those that do, would give a private reminder away.
+        let may_know = *caller == Caller::Owner || caller.provenance().is_private();
+        jobs.retain(|job| may_know || !job.provenance.is_private());
+        let fitting: Vec<_> = jobs
+            .iter()
+            .filter(|job| {
+                text::has_words(&job.text, name) || (name.contains('-') && job.name.starts_with(name))
+            })
+            .collect();
+        let name = match fitting[..] {
+            _ if jobs.iter().any(|job| job.name == name) => name,
+            [] => name,
+            [only] => &only.name,
+            _ => {
+                let (name, names) =
+                    (text::headline(name, 60), text::list(fitting.iter().take(5).map(|job| &job.name)));
+                return RefusalCode::InvalidArgument
+                    .because(format!("{name:?} fits several schedules: {names}"))
+                    .into();
+            }
+        };
+        self.remove(caller, agent, name, false).await
+    }
+
+    /// Cancels one of the subconscious's own heartbeats, unasked.
+    pub async fn retire(&self, caller: &Caller, agent: &str, name: &str) -> ActionOutcome {
+        self.remove(caller, agent, name, true).await
+    }
+
+    async fn remove(&self, caller: &Caller, agent: &str, name: &str, only_own: bool) -> ActionOutcome {
+        let is_own = self.shelf(agent).await.jobs.iter().any(|job| job.name == name && job.task == OWN);
+        let found = match self.list(agent).await.0.into_iter().find(|job| job.name == name) {
+            Some(_) if only_own && !is_own => {
+                Err(RefusalCode::NotPermitted.because("the person set that one"))
+            }
+            found => found.ok_or_else(|| {
+                let name = text::headline(name, 60);
+                RefusalCode::InvalidArgument
+                    .because(format!("there is no schedule {name:?}; list shows their names"))
+            }),
+        };
+        let deed = found.map(|job| {
+            // A reminder that silently fails to come does real harm.
+            let effect = if is_own { Effect::Reversible } else { Effect::Disruptive };
+            let terms =
+                Terms::new(effect, format!("Cancel the {}, {}: {}", wire_name(job.kind), job.when, job.text));
+            Deed(Terms { suits_background: only_own, ..terms }, async move {
+                let (folder, file) = (self.folder.clone(), PathBuf::from(&job.file));
+                let removed = blocking(move || take_away(&folder, &file)).await;
+                self.notices.withdraw(&format!("{agent}/{name}")).await;
+                removed.map_or_else(
+                    |error| ActionOutcome::failed(error.to_string()).into(),
+                    |inverse| Attempt {
+                        outcome: ActionOutcome::done(Some(json!(job))),
+                        inverse: inverse.filter(|_| !only_own),
+                    },
+                )
+            })
+        });
+        self.gate.pass(Request::new(caller, "schedule.cancel", &json!({"name": name})), deed).await
+    }
+
+    async fn examine(
+        &self,
+        caller: &Caller,
+        agent: &str,
+        Order { when, text, task }: Order,
+    ) -> Result<(Job, Terms), Refusal> {
+        let (others, now) = (self.shelf(agent).await, self.clock.now());
+        let text = self.gate.settings().environment.mask().apply(&text);
+        let until = if let Task::Rule { until } = &task { until.as_deref() } else { None };
+        let is_certain =
+            until.into_iter().chain([when.as_str()]).try_for_each(|typed| phrase::refuse_guess(typed, &now));
+        let mut job = is_certain
+            .and_then(|()| self.draft(agent, &when, task, &text, &now))
+            .map_err(|why| RefusalCode::InvalidArgument.because(why))?;
+        if others.jobs.len() >= MOST_JOBS {
+            return Err(RefusalCode::RefusedByState
+                .because(format!("there are {MOST_JOBS} schedules already; cancel some")));
+        }
+        let terms = match &job.task {
+            Task::Rule { until } => {
+                let calls = self.spell_out(&job.text, until.as_deref()).await?;
+                let how_often = if job.when.repeats() { "each time" } else { "once" };
+                let summary = format!(
+                    "Set a rule that makes these calls without asking, {how_often}: {}\n{calls}",
+                    job.phrase
+                );
+                Terms {
+                    always: Always::Never,
+                    outlet: Some(Outlet::Network),
+                    is_standing_order: true,
+                    ..Terms::new(Effect::Reversible, summary)
+                }
+            }
+            Task::Heartbeat { by_subconscious } => Terms {
+                suits_background: *by_subconscious,
+                outlet: Some(Outlet::Background),
+                is_standing_order: true,
+                ..Terms::new(Effect::Reversible, format!("Wake the agent, {}: {}", job.phrase, job.text))
+            },
+            // Only the owner is shown a reminder, so it needs no consent, and keeps its provenance instead.
+            _ => {
+                job.provenance = caller.provenance();
+                Terms::new(Effect::Reversible, format!("Remind you, {}: {}", job.phrase, job.text))
+            }
+        };
+        if job.task == OWN {
+            job.expires = now.timestamp().checked_add(LONGEST_LIFE).ok();
+            check_limits(&job, &others, &now).map_err(|why| RefusalCode::NotPermitted.because(why))?;
+        }
+        Ok((job, terms))
+    }
+
+    pub(super) fn draft(
+        &self,
+        agent: &str,
+        typed: &str,
+        task: Task,
+        text: &str,
+        now: &ZonedDateTime,
+    ) -> Result<Job, String> {
+        let (text, when) = (job::checked_text(text)?, task.when(typed, now)?);
+        let phrase = match when {
+            When::At(time) if time <= now.timestamp() => {
+                return Err(format!("{} is past", clock::spoken(time, now)));
+            }
+            When::At(time) => time.display_with_offset(now.time_zone().to_offset(time)).to_string(),
+            When::Each(anniversary) => anniversary.to_string(),
+            When::On { trigger: Trigger::Focus(ref app), repeats } => {
+                format!("{} I switch to {app}", if repeats { "whenever" } else { "next time" })
+            }
+            _ => typed.split_whitespace().collect::<Vec<_>>().join(" "),
+        };
+        let name = text::slug(&text);
+        Ok(Job {
+            agent: agent.to_owned(),
+            file: self.folder.schedules(agent).join(format!("{name}.md")),
+            written: now.timestamp(),
+            saved: now.timestamp(),
+            skips_missed: false,
+            expires: None,
+            provenance: Provenance::default(),
+            name,
+            phrase,
+            when,
+            task,
+            text,
+        })
+    }
+
+    /// Gives the file's sum.
+    pub(super) async fn write(&self, job: &Job) -> io::Result<String> {
+        let (path, content, saved) = (job.file.clone(), job.render(), job.saved);
+        blocking(move || {
+            // A job's times count from its file's, which should be the time that the receipt counted from.
+            disk::replace_dated(&path, &content, saved.try_into().map_err(io::Error::other)?)?;
+            Ok(disk::sum(content.as_bytes()))
+        })
+        .await
+    }
+
+    async fn save(&self, job: Job) -> io::Result<Attempt> {
+        let (left, now) = (self.write(&job).await?, self.clock.now());
+        let next = job.when.next(job.saved, &now);
+        let mut receipt = json!(job.describe(next));
+        receipt["first"] = match next.map(|next| clock::spoken(next, &now)) {
+            Some(next) if job.when.repeats() => format!("{next}, and then {}", job.phrase).into(),
+            next => next.unwrap_or_else(|| job.phrase.clone()).into(),
+        };
+        let is_off = job.task.kind() == ScheduleKind::Heartbeat
+            && !self.gate.settings().config.consciousness.heartbeats_enabled;
+        let off = is_off.then(|| "Heartbeats are turned off in the config, so it does not run.".into());
+        let is_unseen = job.task.kind() == ScheduleKind::Reminder
+            && Box::pin(self.notices.health()).await.is_some_and(|server| server.health != Health::Live);
+        let unseen =
+            is_unseen.then(|| "No notification server is running, so it shows only once one is.".into());
+        receipt["notes"] = off.into_iter().chain(unseen).chain(self.caveats(&job.when)).collect();
+        // A bare `undo` is for what the person saw happen.
+        let inverse = (job.task != OWN).then_some(Inverse::File {
+            path: job.file,
+            before: None,
+            left: Some(left),
+            effect: Effect::Reversible,
+            modified: None,
+        });
+        Ok(Attempt { outcome: ActionOutcome::done(Some(receipt)), inverse })
+    }
+
+    pub(super) fn caveats(&self, when: &When) -> Vec<String> {
+        let no_service = format!(
+            "No service is running, so it comes only once one is. {}",
+            crate::base::protocol::HOW_TO_START
+        );
+        let caveat = match when {
+            When::On { trigger, .. } => {
+                let is_unknown = self.body.value(trigger.key()).is_null() && trigger.key() != key::FOCUS;
+                is_unknown.then(|| format!("It waits on {}, which is unknown now.", trigger.key().name))
+            }
+            _ => (!self.wakes_device())
+                .then(|| "It does not wake the device: if that sleeps then, it comes on waking.".into()),
+        };
+        (!self.is_running.load(Ordering::Relaxed)).then_some(no_service).into_iter().chain(caveat).collect()
+    }
+}
+
+/// A reminder that has been sent may have no file any more. Blocks on the disk.
+fn take_away(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
+    let Some(content) = disk::optional(std::fs::read(file)).at(file)? else { return Ok(None) };
+    let inverse = copies::keep(folder, file, Some(&content), None, Effect::Disruptive)?;
+    disk::optional(disk::remove(file)).map(|_| Some(inverse))
+}
+
+fn check_limits(job: &Job, shelf: &Shelf, now: &ZonedDateTime) -> Result<(), String> {
+    let own: Vec<_> = shelf.jobs.iter().filter(|other| other.task == OWN).collect();
+    let after =
+        |time: &jiff::Timestamp| job.when.next(job.saved, &time.to_zoned_datetime(now.time_zone().clone()));
+    let times: Vec<_> = std::iter::successors(after(&now.timestamp()), after).take(50).collect();
+    let is_too_often = matches!(job.when, When::On { .. })
+        || times.windows(2).any(|pair| pair[1].duration_since(pair[0]) < SHORTEST_GAP);
+    if own.iter().any(|other| text::essence(&other.text) == text::essence(&job.text)) {
+        Err("that heartbeat is set already".into())
+    } else if own.len() >= MOST_HEARTBEATS {
+        Err(format!("the subconscious may have {MOST_HEARTBEATS} heartbeats; cancel one first"))
+    } else if job.when.repeats() && is_too_often {
+        Err("a heartbeat of the subconscious's repeats by the clock, and at most once an hour".into())
+    } else if times.first().is_some_and(|first| Some(*first) >= job.expires) {
+        Err("a heartbeat of the subconscious's must come within a week".into())
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! Changes of the body's beliefs that a job can wait for.
+
+use serde_json::Value;
+
+use crate::device::plexus::Beliefs;
+use crate::device::plexus::key::{self, Key};
+
+/// A level must come back this far over its limit before it can fall under it again.
+const RECOVERY: f64 = 3.0;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Trigger {
+    Becomes(Key, Value),
+    BatteryUnder(f64),
+    /// An app with this word in its id takes the focus.
+    Focus(String),
+}
+
+impl Trigger {
+    /// The trigger, and whether it repeats. `words` are in lower case.
+    pub fn parse(words: &[&str]) -> Option<(Self, bool)> {
+        let (rest, repeats) = match words {
+            ["every" | "each", "time", rest @ ..] | ["whenever" | "every" | "each", rest @ ..] => {
+                (rest, true)
+            }
+            ["next", "time", rest @ ..] | ["when" | "next" | "on", rest @ ..] | rest => (rest, false),
+        };
+        let rest: Vec<_> = rest
+            .iter()
+            .copied()
+            .filter(|word| !["i", "i'm", "am", "the", "is", "it's"].contains(word))
+            .collect();
+        let trigger = match rest[..] {
+            ["unlock"] => Self::Becomes(key::LOCKED, false.into()),
+            ["lock"] => Self::Becomes(key::LOCKED, true.into()),
+            ["plug" | "plugged", "in"] => Self::Becomes(key::POWER_SOURCE, "ac".into()),
+            ["unplug" | "unplugged"] => Self::Becomes(key::POWER_SOURCE, "battery".into()),
+            ["back"] | ["come", "back"] => Self::Becomes(key::PRESENCE, "present".into()),
+            ["online"] => Self::Becomes(key::CONNECTIVITY, "full".into()),
+            ["battery", "under" | "below", level] => Self::BatteryUnder(
+                level.trim_end_matches('%').parse().ok().filter(|it| (1.0..=100.0).contains(it))?,
+            ),
+            [app, "opens"] | ["open", app] | ["switch", "to", app] if app != "it" => {
+                Self::Focus(app.to_owned())
+            }
+            [name, answer @ ("yes" | "true" | "no" | "false")] => Self::Becomes(
+                Key::named(name).ok().filter(|key| key.is_flag())?,
+                ["yes", "true"].contains(&answer).into(),
+            ),
+            _ => return None,
+        };
+        Some((trigger, repeats))
+    }
+
+    /// The belief that it waits on.
+    pub fn key(&self) -> Key {
+        match self {
+            Self::Becomes(key, _) => *key,
+            Self::BatteryUnder(_) => key::BATTERY_LEVEL,
+            Self::Focus(_) => key::FOCUS,
+        }
+    }
+
+    /// A battery that is low already is worth telling of. The others wait for a change.
+    pub fn starts_armed(&self) -> bool {
+        matches!(self, Self::BatteryUnder(_))
+    }
+
+    /// `Some(false)` arms it, and `Some(true)` then fires it.
+    pub fn holds(&self, beliefs: &Beliefs) -> Option<bool> {
+        let value = beliefs[self.key().name].value.as_ref();
+        match self {
+            // Until the first lock, no source can vouch for "unlocked".
+            Self::Becomes(key::LOCKED, Value::Bool(true)) => Some(value == Some(&Value::Bool(true))),
+            Self::Becomes(_, wanted) => Some(value? == wanted),
+            Self::BatteryUnder(limit) => {
+                let level = value?.as_f64()?;
+                (!(*limit..limit + RECOVERY).contains(&level)).then_some(level < *limit)
+            }
+            Self::Focus(app) => Some(
+                value
+                    .and_then(Value::as_str)
+                    .map(str::to_lowercase)
+                    .is_some_and(|id| id == *app || id.split(['.', '-', '_']).any(|word| word == app)),
+            ),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The installed applications, and which one a name means.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use freedesktop_desktop_entry::{DesktopEntry, Iter};
+use serde_json::{Value, json};
+
+use crate::base::config::Environment;
+use crate::base::sync::blocking;
+use crate::base::text;
+
+const MOST_FOUND: usize = 20;
+
+#[derive(Default)]
+pub struct Apps(BTreeMap<String, App>);
+
+struct App {
+    /// In lower case.
+    name: String,
+    entry: DesktopEntry,
+}
+
+impl Apps {
+    pub async fn read(environment: &Environment) -> Self {
+        let environment = environment.clone();
+        blocking(move || Self::installed(&environment)).await
+    }
+
+    /// Blocks on the disk.
+    pub fn installed(environment: &Environment) -> Self {
+        let own = environment.xdg("XDG_DATA_HOME", ".local/share").ok();
+        let shared =
+            std::env::split_paths(environment.get("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share"));
+        let mut apps = BTreeMap::new();
+        for dir in own.into_iter().chain(shared).map(|dir| dir.join("applications")) {
+            for (id, app) in Iter::new(std::iter::once(dir.clone())).filter_map(|file| read(&dir, &file)) {
+                apps.entry(id).or_insert(app);
+            }
+        }
+        // The person removes an app with a hidden entry of their own.
+        apps.retain(|_, app| !app.entry.hidden());
+        Self(apps)
+    }
+
+    /// An exact desktop id wins. Otherwise the name must fit one app best, or we ask.
+    pub fn resolve(&self, asked: &str) -> Result<String, String> {
+        let asked = asked.trim();
+        if let Some(id) =
+            [asked, asked.trim_end_matches(".desktop")].into_iter().find(|id| self.0.contains_key(*id))
+        {
+            return Ok(id.to_owned());
+        }
+        let wanted = asked.trim_end_matches(".desktop").to_lowercase();
+        let tests: [fn(&str, &App, &str) -> bool; 3] = [
+            |id, _, wanted| id == wanted,
+            |id, app, wanted| app.name == wanted || id.rsplit('.').next() == Some(wanted),
+            |id, app, wanted| id.split(['.', '-', '_']).chain(app.name.split(' ')).any(|word| word == wanted),
+        ];
+        for test in tests {
+            let found: Vec<_> = self
+                .listed()
+                .filter(|(id, app)| test(&id.to_lowercase(), app, &wanted))
+                .map(|(id, _)| id)
+                .collect();
+            match found[..] {
+                [] => {}
+                [only] => return Ok(only.clone()),
+                _ => return Err(format!("{asked:?} could be {}; name one exactly", text::list(found))),
+            }
+        }
+        let hint = text::nearest(&wanted, self.listed().map(|(id, _)| id.as_str()))
+            .map(|id| format!("; the nearest is {id}"));
+        Err(format!("no app {asked:?} is installed{}", hint.unwrap_or_default()))
+    }
+
+    /// The apps that fit the most words of `query`.
+    pub fn search(&self, query: &str) -> Value {
+        let query = query.to_lowercase();
+        let score = |id: &str, app: &App| {
+            let about =
+                ["Name", "GenericName", "Keywords", "Comment", "Categories"].map(|key| app.field(key));
+            let about = format!("{id} {}", about.join(" ")).to_lowercase();
+            let words = query.split_whitespace();
+            words
+                .map(|word| usize::from(about.contains(word)) + usize::from(app.name.contains(word)))
+                .sum::<usize>()
+        };
+        let mut found: Vec<_> = self.listed().map(|(id, app)| (score(id, app), id, app)).collect();
+        found.retain(|(score, ..)| *score > 0 || query.trim().is_empty());
+        found.sort_by_key(|(score, ..)| Reverse(*score));
+        let line = |app: &App, key| text::headline(app.field(key), 100);
+        let found = found.into_iter().take(MOST_FOUND);
+        found
+            .map(|(_, id, app)| json!({"app": id, "name": line(app, "Name"), "about": line(app, "Comment")}))
+            .collect()
+    }
+
+    /// The words that start an app, and the folder that it asks for.
+    pub fn command(&self, id: &str) -> Result<(Vec<String>, Option<PathBuf>), String> {
+        let app = self.0.get(id).ok_or_else(|| format!("{id} is not installed"))?;
+        let words = shlex::split(app.field("Exec")).filter(|words| !words.is_empty());
+        let words = words.ok_or_else(|| format!("the entry of {id} has no usable Exec line"))?;
+        let words = words.iter().filter_map(|word| without_field_codes(word));
+        let terminal = app.entry.terminal().then(|| "xdg-terminal-exec".to_owned());
+        Ok((terminal.into_iter().chain(words).collect(), app.entry.path().map(PathBuf::from)))
+    }
+
+    /// The desktop id of a window's app, or else what the window calls it.
+    pub fn of_window<'a>(&'a self, window: &'a str) -> &'a str {
+        let tests: [fn(&str, &App) -> String; 3] = [
+            |id, _| id.to_owned(),
+            |_, app| app.field("StartupWMClass").to_owned(),
+            |id, _| id.rsplit('.').next().unwrap_or(id).to_owned(),
+        ];
+        let fitting = |test: fn(&str, &App) -> String| {
+            self.0.iter().find(|(id, app)| test(id, app).eq_ignore_ascii_case(window))
+        };
+        tests.into_iter().filter(|_| !window.is_empty()).find_map(fitting).map_or(window, |(id, _)| id)
+    }
+
+    fn listed(&self) -> impl Iterator<Item = (&String, &App)> {
+        self.0.iter().filter(|(_, app)| !app.entry.no_display())
+    }
+}
+
+impl App {
+    fn field(&self, key: &str) -> &str {
+        self.entry.desktop_entry(key).unwrap_or_default()
+    }
+}
+
+/// A field code stands for files to open, or the like, and there are none. An option such as
+/// `--file=%f` goes with its code, but a shell's script stays.
+fn without_field_codes(word: &str) -> Option<String> {
+    let strip = |part: &str| {
+        "fFuUickdDnNvm".chars().fold(part.to_owned(), |part, code| part.replace(&format!("%{code}"), ""))
+    };
+    let plain = word.split("%%").map(strip).collect::<Vec<_>>().join("%");
+    (word.contains(' ') || plain == word.replace("%%", "%")).then_some(plain)
+}
+
+fn read(dir: &Path, file: &Path) -> Option<(String, App)> {
+    let id = file.strip_prefix(dir).ok()?.to_str()?.strip_suffix(".desktop")?.replace('/', "-");
+    let entry = DesktopEntry::from_path(file, Some(&[] as &[&str])).ok()?;
+    let name = entry.desktop_entry("Name").unwrap_or_default().to_lowercase();
+    Some((id, App { name, entry }))
+}

@@ -1,0 +1,83 @@
+//! The addresses that `open` and `web` are given.
+
+use std::net::IpAddr;
+
+use reqwest::Url;
+
+use crate::action::authority::Scope;
+use crate::base::protocol::{Refusal, RefusalCode};
+use crate::base::text;
+
+const LONGEST: usize = 2048;
+
+/// In the form in which it is shown for consent and then used: a look-alike host is spelt out.
+pub fn parse(typed: &str, schemes: &[&str]) -> Result<Url, Refusal> {
+    let invalid =
+        |why: &str| RefusalCode::InvalidArgument.because(format!("{:?}: {why}", text::headline(typed, 100)));
+    let url = Url::parse(typed.trim()).map_err(|error| invalid(&format!("{error}; give the whole URL")))?;
+    let fault = match url.scheme() {
+        scheme if !schemes.contains(&scheme) => format!("the scheme must be one of {}", text::list(schemes)),
+        _ if !url.username().is_empty() || url.password().is_some() => {
+            "a name before the host hides where it leads".into()
+        }
+        _ if url.as_str().len() > LONGEST => format!("it is over {LONGEST} characters"),
+        // Some mail programs would attach any file that the link names.
+        "mailto" if url.query_pairs().any(|(name, _)| name.to_lowercase().starts_with("attach")) => {
+            "it cannot attach a file".into()
+        }
+        _ => return Ok(url),
+    };
+    Err(invalid(&fault))
+}
+
+/// Scheme, host and port, or for a link with no host its scheme.
+fn site(url: &Url) -> String {
+    if url.has_host() { url.origin().ascii_serialization() } else { format!("{}:", url.scheme()) }
+}
+
+pub fn scope(method: &str, url: &Url) -> Scope {
+    Scope::Place { method: method.to_owned(), place: site(url) }
+}
+
+/// How near an address is. What is nearer trusts its visitors more.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// Where clouds hand out a machine's credentials.
+    LinkLocal,
+    ThisMachine,
+    Private,
+    Public,
+}
+
+pub fn reach(address: IpAddr) -> Reach {
+    match address.to_canonical() {
+        address if address.is_loopback() || address.is_unspecified() => Reach::ThisMachine,
+        IpAddr::V4(address) if address.is_link_local() => Reach::LinkLocal,
+        IpAddr::V6(address) if address.is_unicast_link_local() => Reach::LinkLocal,
+        IpAddr::V4(address) if address.is_private() || matches!(address.octets(), [100, 64..128, ..]) => {
+            Reach::Private
+        }
+        IpAddr::V6(address) if address.is_unique_local() => Reach::Private,
+        _ => Reach::Public,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_shown_for_what_it_is() {
+        let shown = |typed| parse(typed, &["https", "mailto"]).map(|url| site(&url)).ok();
+        assert_eq!(shown(" https://ex\u{430}mple.org/a b").unwrap(), "https://xn--exmple-4nf.org");
+        assert_eq!(shown("https://0x7f.1:8443").unwrap(), "https://127.0.0.1:8443");
+        for refused in
+            ["example.org", "file:///etc/passwd", "https://bank.example@evil.example", "mailto:a@b?Attach=/x"]
+        {
+            assert_eq!(shown(refused), None, "{refused}");
+        }
+        let all =
+            ["::ffff:169.254.0.9", "0.0.0.0", "100.64.0.1", "192.0.2.1"].map(|it| reach(it.parse().unwrap()));
+        assert_eq!(all, [Reach::LinkLocal, Reach::ThisMachine, Reach::Private, Reach::Public]);
+    }
+}

@@ -1,0 +1,103 @@
+use std::collections::BTreeMap;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+
+use super::{BuiltIn, Device, text};
+use crate::action::surfaces::apps::Apps;
+use crate::action::surfaces::provider::{Fault, Provider, Reply};
+use crate::action::surfaces::session;
+use crate::base::config::Environment;
+use crate::base::protocol::RefusalCode;
+use crate::device::body::wire::compositor::{Compositor, Window};
+
+pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Launcher(device)) };
+
+const MANIFEST: &str = r#"
+surface = "apps"
+summary = "The installed apps, and their windows"
+
+[methods.find]
+summary = "Search the installed apps by name or purpose"
+parameters = [{ name = "query", type = "string" }]
+effect = "read"
+
+[methods.launch]
+summary = "Start an app"
+parameters = [{ name = "app", type = "app" }]
+effect = "reversible"
+expect = { at = "/running", contains = "$app", within = 8 }
+# A window that was opened since is the person's own.
+undo = { method = "close", arguments = { app = "$app" }, unless_changed = ["/running/$app"] }
+
+[methods.focus]
+summary = "Bring a running app to the front"
+parameters = [{ name = "app", type = "app" }]
+effect = "reversible"
+expect = { at = "/focused", equals = "$app" }
+undo = { method = "focus", arguments = { app = "$before/focused" } }
+
+[methods.close]
+summary = "Ask all of an app's windows to close"
+parameters = [{ name = "app", type = "app" }]
+effect = "disruptive"
+expect = { at = "/running", lacks = "$app", within = 3 }
+"#;
+
+struct Launcher(Device);
+
+impl Provider for Launcher {
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            let (environment, id) = (&self.0.settings().environment, text(arguments, "app"));
+            let apps = Apps::read(environment).await;
+            match method {
+                "find" => Ok(Some(apps.search(text(arguments, "query")))),
+                "launch" => {
+                    let (words, folder) = apps.command(id).map_err(Fault::unavailable)?;
+                    let scope = session::launch(id, &words, folder, environment).await?;
+                    Ok(scope.map(|scope| json!({"scope": scope})))
+                }
+                _ => {
+                    let mut compositor = connect(environment).await?;
+                    let desktop = &compositor.desktop;
+                    let windows: Vec<_> =
+                        desktop.windows.iter().filter(|it| apps.of_window(&it.app) == id).collect();
+                    let newest = windows
+                        .last()
+                        .ok_or_else(|| RefusalCode::RefusedByState.because(format!("{id} has no window")))?;
+                    if method == "focus" {
+                        desktop.focus(newest);
+                    } else {
+                        windows.into_iter().for_each(Window::close);
+                    }
+                    compositor.catch_up().await.map(|()| None).map_err(|loss| Fault::of("wayland", loss))
+                }
+            }
+        })
+    }
+
+    /// `running` counts each app's windows.
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            let environment = &self.0.settings().environment;
+            let (apps, compositor) = tokio::join!(Apps::read(environment), connect(environment));
+            let windows = compositor?.desktop.windows;
+            let mut running = BTreeMap::<_, u32>::new();
+            for window in &windows {
+                *running.entry(apps.of_window(&window.app)).or_default() += 1;
+            }
+            let focused =
+                windows.iter().find(|window| window.is_focused).map(|window| apps.of_window(&window.app));
+            Ok(json!({"running": running, "focused": focused}))
+        })
+    }
+}
+
+async fn connect(environment: &Environment) -> Result<Compositor, Fault> {
+    match Compositor::connect(environment).await {
+        Ok(compositor) if compositor.desktop.tells_of_windows() => Ok(compositor),
+        Ok(_) => Err(Fault::unavailable("this compositor does not tell of its windows")),
+        Err(loss) => Err(Fault::of("wayland", loss)),
+    }
+}

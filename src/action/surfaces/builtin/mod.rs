@@ -1,0 +1,89 @@
+//! The surfaces that the service provides itself. Each is one file and one line of `BUILT_IN`.
+
+mod address;
+mod apps;
+mod open;
+mod page;
+mod power;
+mod quiet;
+mod screen;
+mod usb;
+mod web;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::provider::{self, Fault, Provider, Reply};
+use crate::base::clock::Clock;
+use crate::base::config::Settings;
+use crate::base::protocol::RefusalCode;
+use crate::device::body::Body;
+use crate::device::body::wire::sessiond::{Op, Sessiond};
+
+pub const BUILT_IN: &[BuiltIn] = &[
+    apps::SURFACE,
+    open::SURFACE,
+    power::SURFACE,
+    quiet::SURFACE,
+    screen::SURFACE,
+    usb::SURFACE,
+    web::SURFACE,
+];
+
+pub struct BuiltIn {
+    /// As TOML.
+    pub manifest: &'static str,
+    /// May block on the disk.
+    pub provider: fn(Device) -> Box<dyn Provider>,
+}
+
+/// What a built-in provider has at hand.
+#[derive(Clone)]
+pub struct Device {
+    pub body: Arc<Body>,
+    pub clock: Clock,
+    pub settings: watch::Receiver<Arc<Settings>>,
+}
+
+impl Device {
+    fn settings(&self) -> Arc<Settings> {
+        self.settings.borrow().clone()
+    }
+
+    /// Its refusals keep their code and their reason.
+    async fn ask_sessiond(&self, op: Op<'_>) -> Result<Value, Fault> {
+        let settings = self.settings();
+        let reply = async { Sessiond::connect(&settings.environment).await?.ask(op).await };
+        let mut reply = reply.await.map_err(|loss| Fault::of("sessiond", loss))?;
+        if reply["code"] == "unsupported_op" {
+            reply["code"] = "unavailable".into();
+        }
+        provider::open_envelope(reply).map(Option::unwrap_or_default)
+    }
+}
+
+/// Goes on to `next` if `first` was refused with one of `codes`. If neither will do it, the first
+/// reason that is more than "unavailable" is kept.
+async fn or_else(
+    first: Result<Value, Fault>,
+    codes: &[RefusalCode],
+    next: impl Future<Output = Result<(), Fault>>,
+) -> Reply {
+    let first = match first {
+        Err(Fault::Refused(refusal)) if codes.contains(&refusal.code) => refusal,
+        other => return other.map(|_| None),
+    };
+    match next.await {
+        Err(Fault::Refused(second)) if second.code == RefusalCode::Unavailable => Err(match first.code {
+            RefusalCode::Unavailable => Fault::unavailable(format!("{}; {}", first.reason, second.reason)),
+            _ => first.into(),
+        }),
+        other => other.map(|()| None),
+    }
+}
+
+fn text<'a>(arguments: &'a Value, name: &str) -> &'a str {
+    arguments[name].as_str().unwrap_or_default()
+}

@@ -1,0 +1,58 @@
+//! From the bytes of a web page to text, in bounded time.
+
+use std::collections::HashMap;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::action::surfaces::provider::Fault;
+
+pub const MOST_BYTES: usize = 2 << 20;
+/// The parser's time grows with the square of the nesting. The count of tags bounds it where a
+/// page hides its depth from our rough reckoning.
+const DEEPEST: usize = 512;
+const MOST_TAGS: usize = 40_000;
+/// These never close, or need not.
+const UNCLOSED: &str =
+    "area base br col dd dt embed hr img input li link meta option p path source td th tr track wbr";
+
+/// `kind` is the content type, in lower case.
+pub fn to_text(bytes: &[u8], kind: &str) -> Result<String, Fault> {
+    let is_html = kind.contains("html");
+    let end = is_html.then(|| affordable(bytes)).flatten().unwrap_or(bytes.len()).min(MOST_BYTES);
+    let (mut text, ..) = encoding(bytes, kind).decode(&bytes[..end]);
+    if is_html {
+        let plain = html2text::config::plain().raw_mode(true).no_table_borders().allow_width_overflow();
+        let plain = plain.string_from_read(text.as_bytes(), 10_000);
+        text = plain.map_err(|error| Fault::Failed(format!("the page cannot be read: {error}")))?.into();
+    }
+    Ok(text.into_owned()
+        + if end < bytes.len() { "\n[The rest of the page is past the size limit.]" } else { "" })
+}
+
+/// As the header declares it, or else the page's start.
+fn encoding(bytes: &[u8], kind: &str) -> &'static Encoding {
+    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_lowercase();
+    let declared = [kind, &head].into_iter().find_map(|text| Some(text.split_once("charset=")?.1));
+    let label =
+        declared.and_then(|rest| rest.split(['"', '\'', ';', '>', ' ', '/']).find(|word| !word.is_empty()));
+    label.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or(UTF_8)
+}
+
+/// Where the page gets too deep or too long, if it does.
+fn affordable(html: &[u8]) -> Option<usize> {
+    let (mut open, mut depth) = (HashMap::<Vec<u8>, usize>::new(), 0);
+    let too_much = memchr::memchr_iter(b'<', html).enumerate().find(|(count, start)| {
+        let tag = html[start + 1..].split(|byte| b"<>".contains(byte)).next().unwrap_or_default();
+        let name =
+            tag.strip_prefix(b"/").unwrap_or(tag).iter().take_while(|byte| byte.is_ascii_alphanumeric());
+        let name: Vec<_> = name.map(u8::to_ascii_lowercase).collect();
+        let is_whole = html.get(start + 1 + tag.len()) == Some(&b'>') && !tag.ends_with(b"/");
+        if is_whole && !name.is_empty() && UNCLOSED.split(' ').all(|it| it.as_bytes() != name) {
+            let held = open.entry(name).or_default();
+            let now = if tag.starts_with(b"/") { held.saturating_sub(1) } else { *held + 1 };
+            depth = depth + now - std::mem::replace(held, now);
+        }
+        depth > DEEPEST || *count >= MOST_TAGS
+    });
+    too_much.map(|(_, start)| start)
+}

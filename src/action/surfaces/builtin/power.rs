@@ -1,0 +1,114 @@
+use std::sync::Mutex;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+use zbus::Connection;
+
+use super::{BuiltIn, Device, or_else, text};
+use crate::action::surfaces::provider::{Fault, Provider, Reply};
+use crate::base::protocol::RefusalCode;
+use crate::base::sync::Locked;
+use crate::device::body::wire::bus::{self, LOGIND, Object};
+use crate::device::body::wire::sessiond::Op;
+use crate::device::body::wire::{Loss, in_time};
+use crate::device::plexus::key;
+
+pub const SURFACE: BuiltIn = BuiltIn {
+    manifest: MANIFEST,
+    provider: |device| Box::new(Power { device, slept_before: Mutex::default() }),
+};
+
+const MANIFEST: &str = r#"
+surface = "power"
+summary = "The power profile, and sleep"
+
+[methods.profile]
+summary = "Trade speed for battery"
+parameters = [{ name = "profile", type = "choice", options = ["power-saver", "balanced", "performance"] }]
+effect = "reversible"
+when_locked = "allow"
+expect = { at = "/profile", equals = "$profile" }
+undo = { method = "profile", arguments = { profile = "$before/profile" } }
+
+[methods.suspend]
+summary = "Put the device to sleep"
+effect = "disruptive"
+when_locked = "allow"
+expect = { at = "/has_slept", equals = true, within = 6 }
+"#;
+
+/// power-profiles-daemon, under its name since 0.20 and the one before.
+const PROFILES: [Object<'static>; 2] = [
+    Object {
+        service: "org.freedesktop.UPower.PowerProfiles",
+        path: "/org/freedesktop/UPower/PowerProfiles",
+        interface: "org.freedesktop.UPower.PowerProfiles",
+    },
+    Object {
+        service: "net.hadess.PowerProfiles",
+        path: "/net/hadess/PowerProfiles",
+        interface: "net.hadess.PowerProfiles",
+    },
+];
+
+struct Power {
+    device: Device,
+    /// What `device.woke_at` was when sleep was last asked for. We may look again only after it.
+    slept_before: Mutex<Option<Value>>,
+}
+
+impl Power {
+    async fn suspend(&self) -> Reply {
+        self.device.body.awake().await;
+        *self.slept_before.locked() = Some(self.device.body.value(key::WOKE_AT));
+        let first = self.device.ask_sessiond(Op::Power { verb: "suspend" }).await;
+        or_else(first, &[RefusalCode::Unavailable], self.suspend_by_logind()).await
+    }
+
+    /// Before systemd 257, logind overrides the inhibitors of the user who asks.
+    async fn suspend_by_logind(&self) -> Result<(), Fault> {
+        let inhibitors = self.device.body.value(key::INHIBITORS);
+        let mut inhibitors = inhibitors.as_array().into_iter().flatten();
+        if let Some(who) = inhibitors.find_map(|inhibitor| inhibitor.as_str()?.strip_prefix("sleep: ")) {
+            return Err(RefusalCode::RefusedByState.because(format!("{who:?} holds off sleep")).into());
+        }
+        let suspend = async { LOGIND.call(&bus::system().await?, "Suspend", &false).await };
+        suspend.await.map_err(|loss| Fault::of("logind", loss))
+    }
+}
+
+impl Provider for Power {
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            if method == "suspend" {
+                return self.suspend().await;
+            }
+            let set = async {
+                let (bus, daemon, _) = profiles().await?;
+                daemon.set(&bus, "ActiveProfile", text(arguments, "profile")).await
+            };
+            set.await.map(|()| None).map_err(|loss| Fault::of("power-profiles-daemon", loss))
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            let profile = in_time(profiles()).await.ok().map(|(.., profile)| profile);
+            let body = &self.device.body;
+            let woke_at = body.value(key::WOKE_AT);
+            let has_woken =
+                self.slept_before.locked().as_ref().is_some_and(|it| !woke_at.is_null() && *it != woke_at);
+            Ok(json!({"profile": profile, "has_slept": has_woken || body.value(key::SLEEPING) == true}))
+        })
+    }
+}
+
+/// The daemon, and its active profile.
+async fn profiles() -> Result<(Connection, Object<'static>, String), Loss> {
+    let ([new, old], bus) = (PROFILES, bus::system().await?);
+    let (daemon, properties) = match new.properties(&bus).await {
+        Ok(properties) => (new, properties),
+        Err(_) => (old, old.properties(&bus).await?),
+    };
+    Ok((bus, daemon, properties.text("ActiveProfile").to_owned()))
+}

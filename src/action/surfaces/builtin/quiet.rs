@@ -1,0 +1,113 @@
+use futures_util::future::BoxFuture;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::{Mutex, MutexGuard};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{BuiltIn, Device};
+use crate::action::surfaces::provider::{Fault, Provider, Reply};
+use crate::base::sync::blocking;
+use crate::base::{disk, kept};
+use crate::device::plexus::{Evidence, key};
+
+pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Quiet::load(device)) };
+
+const MANIFEST: &str = r#"
+surface = "quiet"
+summary = "Do not disturb"
+
+[methods.set]
+summary = "Turn do-not-disturb on or off"
+parameters = [
+    { name = "on", type = "boolean", default = true },
+    { name = "minutes", type = "integer", min = 0, max = 10080, default = 0, summary = "0 is until it is turned off" },
+]
+effect = "reversible"
+when_locked = "allow"
+expect = { at = "/on", equals = "$on" }
+undo = { method = "set", arguments = { on = "$before/on", minutes = "$before/minutes" } }
+"#;
+
+const FILE: &str = "quiet.json";
+
+struct Quiet {
+    device: Device,
+    /// Held while saving.
+    current: Mutex<Current>,
+}
+
+/// With the task that ends it. `None` until its file can be read.
+type Current = Option<(Spell, AbortOnDropHandle<()>)>;
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Spell {
+    on: bool,
+    until: Option<Timestamp>,
+}
+
+impl Spell {
+    fn holds(self, now: Timestamp) -> bool {
+        self.on && self.until.is_none_or(|until| now < until)
+    }
+}
+
+impl Quiet {
+    /// Blocks on the disk.
+    fn load(device: Device) -> Self {
+        let saved = kept::read(&device.settings().folder.state(FILE)).ok();
+        Self { current: Mutex::new(saved.map(|spell| (spell, begin(spell, &device)))), device }
+    }
+
+    async fn hold(&self) -> Result<(MutexGuard<'_, Current>, Spell), Fault> {
+        let mut current = self.current.lock().await;
+        if let Some((spell, _)) = *current {
+            return Ok((current, spell));
+        }
+        let file = self.device.settings().folder.state(FILE);
+        let spell =
+            blocking(move || kept::read(&file)).await.map_err(|error| Fault::Failed(error.to_string()))?;
+        *current = Some((spell, begin(spell, &self.device)));
+        Ok((current, spell))
+    }
+}
+
+/// Tells the body only of "on": our "off" says nothing of the shell's own switch.
+fn begin(spell: Spell, device: &Device) -> AbortOnDropHandle<()> {
+    let (body, holds) = (device.body.clone(), spell.holds(device.clock.now().timestamp()));
+    body.hear("quiet", holds.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
+    let clock = device.clock.clone();
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        while spell.holds(clock.now().timestamp()) {
+            clock.sleep_until(spell.until, false).await;
+        }
+        body.hear("quiet", Vec::new());
+    }))
+}
+
+impl Provider for Quiet {
+    fn invoke<'a>(&'a self, _: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async {
+            let minutes =
+                arguments["minutes"].as_i64().filter(|minutes| *minutes > 0).map(SignedDuration::from_mins);
+            let until =
+                minutes.and_then(|minutes| self.device.clock.now().timestamp().checked_add(minutes).ok());
+            let (spell, file) =
+                (Spell { on: arguments["on"] == true, until }, self.device.settings().folder.state(FILE));
+            let (mut current, _) = self.hold().await?;
+            let saved = blocking(move || disk::replace(&file, format!("{}\n", json!(spell)))).await;
+            saved.map_err(|error| Fault::Failed(error.to_string()))?;
+            *current = Some((spell, begin(spell, &self.device)));
+            Ok(None)
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            let (spell, now) = (self.hold().await?.1, self.device.clock.now().timestamp());
+            let left =
+                spell.until.filter(|_| spell.holds(now)).map(|until| until.duration_since(now).as_secs_f64());
+            Ok(json!({"on": spell.holds(now), "minutes": (left.unwrap_or(0.0) / 60.0).ceil() as u32}))
+        })
+    }
+}

@@ -1,0 +1,110 @@
+use std::sync::Mutex;
+
+use futures_util::future::BoxFuture;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::{BuiltIn, Device, or_else};
+use crate::action::surfaces::provider::{Fault, Provider, Reply};
+use crate::base::protocol::RefusalCode::{RefusedByState, Unavailable};
+use crate::base::sync::{Locked, blocking};
+use crate::device::body::wire::bus::{self, Session};
+use crate::device::body::wire::sessiond::Op;
+use crate::device::body::wire::sysfs::Backlight;
+use crate::device::body::wire::{self, Loss};
+use crate::device::plexus::key;
+
+pub const SURFACE: BuiltIn =
+    BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Screen { device, asked: Mutex::default() }) };
+
+const MANIFEST: &str = r#"
+surface = "screen"
+summary = "The lock, the panel and its brightness"
+
+[methods.lock]
+summary = "Lock the session"
+effect = "disruptive"
+when_locked = "allow"
+expect = { at = "/locked", equals = true, within = 3 }
+
+[methods.turn]
+summary = "Turn the screen on, or lock it and turn it off"
+parameters = [{ name = "on", type = "boolean" }]
+effect = "disruptive"
+when_locked = "allow"
+expect = { at = "/on", equals = "$on", within = 3 }
+
+[methods.brightness]
+summary = "Set the backlight"
+parameters = [{ name = "percent", type = "integer", min = 0, max = 100 }]
+effect = "reversible"
+expect = { at = "/brightness", equals = "$percent" }
+undo = { method = "brightness", arguments = { percent = "$before/brightness" } }
+"#;
+
+struct Screen {
+    device: Device,
+    /// The percentage last asked for, of which a coarse backlight shows only the nearest step.
+    asked: Mutex<Option<f64>>,
+}
+
+impl Screen {
+    async fn set_brightness(&self, percent: f64) -> Reply {
+        let backlight = blocking(Backlight::find)
+            .await
+            .ok_or_else(|| Fault::unavailable("this device has no backlight"))?;
+        *self.asked.locked() = Some(percent);
+        ask_session("SetBrightness", &("backlight", &backlight.name, backlight.level_for(percent))).await?;
+        Ok(None)
+    }
+}
+
+impl Provider for Screen {
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            match method {
+                // sessiond leaves the lock to a shell that runs, and that shell hears logind.
+                "lock" => {
+                    // To lock twice does no harm, so logind is asked though sessiond may yet wake up.
+                    let first = timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::Lock)).await;
+                    let first =
+                        first.unwrap_or_else(|_| Err(Fault::unavailable("sessiond: it does not answer")));
+                    or_else(first, &[Unavailable, RefusedByState], ask_session("Lock", &())).await
+                }
+                "turn" => {
+                    self.device.ask_sessiond(Op::Screen { on: arguments["on"] == true }).await.map(|_| None)
+                }
+                _ => self.set_brightness(arguments["percent"].as_f64().unwrap_or(100.0)).await,
+            }
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            // The lock and the backlight can be seen though sessiond hangs.
+            let (sessiond, backlight, ()) = tokio::join!(
+                timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::DeviceState)),
+                blocking(Backlight::find),
+                self.device.body.awake()
+            );
+            let asked = *self.asked.locked();
+            let brightness =
+                backlight.map(|it| asked.filter(|asked| it.is_at(*asked)).unwrap_or(it.percent()) as u32);
+            let on = sessiond.ok().and_then(|state| state.ok()?["panel_on"].as_bool());
+            Ok(json!({"locked": self.device.body.value(key::LOCKED), "on": on, "brightness": brightness}))
+        })
+    }
+}
+
+async fn ask_session(method: &str, arguments: &(impl Serialize + zbus::Type)) -> Result<(), Fault> {
+    let ask = async {
+        let bus = bus::system().await?;
+        let session = Session::all(&bus)
+            .await?
+            .pop()
+            .ok_or_else(|| Loss::absent("you are not logged in at this device"))?;
+        session.object().call(&bus, method, arguments).await
+    };
+    ask.await.map_err(|loss| Fault::of("logind", loss))
+}

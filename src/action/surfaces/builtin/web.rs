@@ -1,0 +1,159 @@
+use std::net::{IpAddr, SocketAddr};
+
+use futures_util::future::BoxFuture;
+use reqwest::header::{CONTENT_TYPE, LOCATION};
+use reqwest::{Client, Response, Url, redirect};
+use serde_json::{Value, json};
+
+use super::address::{self, Reach};
+use super::page::{self, MOST_BYTES};
+use super::{BuiltIn, text};
+use crate::action::surfaces::provider::{Admission, Fault, Provider, Reply};
+use crate::base::protocol::RefusalCode;
+use crate::base::sync::blocking;
+
+pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |_| Box::new(Web) };
+
+const MANIFEST: &str = r#"
+surface = "web"
+summary = "Pages on the web"
+outside_text = true
+
+[methods.fetch]
+summary = "Read a page as text; for more of a long one, give its next as offset"
+parameters = [{ name = "url", type = "string" }, { name = "offset", type = "integer", min = 0, default = 0 }]
+effect = "disruptive"
+only_reads = true
+timeout = 30
+"#;
+
+const SCHEMES: &[&str] = &["https", "http"];
+const MOST_CHARACTERS: usize = 12_000;
+const MOST_REDIRECTS: usize = 5;
+
+struct Web;
+
+impl Provider for Web {
+    fn admit<'a>(&'a self, _: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
+        Box::pin(async {
+            let url = address::parse(text(arguments, "url"), SCHEMES)?;
+            arguments["url"] = url.as_str().into();
+            Ok(Some(address::scope("web.fetch", &url)))
+        })
+    }
+
+    fn invoke<'a>(&'a self, _: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async {
+            let (mut url, offset) = (address::parse(text(arguments, "url"), SCHEMES)?, &arguments["offset"]);
+            for _ in 0..=MOST_REDIRECTS {
+                let (response, reach) = get(&url).await?;
+                let location =
+                    response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+                let Some(next) =
+                    location.and_then(|it| url.join(&String::from_utf8_lossy(it.as_bytes())).ok())
+                else {
+                    return Ok(Some(excerpt(
+                        &url,
+                        &read(response).await?,
+                        offset.as_u64().unwrap_or(0) as usize,
+                    )));
+                };
+                let next = address::parse(next.as_str(), SCHEMES)?;
+                if !stays(&url, &next) {
+                    if reach == Reach::Public && resolve(&next).await?.1 < reach {
+                        return Err(RefusalCode::NotPermitted
+                            .because(format!("a public page redirects to {next}, which is not"))
+                            .into());
+                    }
+                    return Ok(Some(json!({"redirect": {"url": next.as_str(), "offset": offset}})));
+                }
+                url = next;
+            }
+            Err(Fault::Failed(format!("it redirects more than {MOST_REDIRECTS} times")))
+        })
+    }
+
+    fn sequel(&self, result: &Value) -> Option<Value> {
+        result.get("redirect").cloned()
+    }
+}
+
+/// The same site, or the same host by https.
+fn stays(from: &Url, to: &Url) -> bool {
+    let is_upgrade =
+        to.scheme() == "https" && from.port().or(to.port()).is_none() && from.host() == to.host();
+    is_upgrade || from.origin() == to.origin()
+}
+
+/// How near the URL says that it is, to someone who reads it.
+fn spelt_reach(url: &Url) -> Option<Reach> {
+    match url.host_str()?.trim_matches(['[', ']']) {
+        name if name.rsplit('.').next() == Some("localhost") => Some(Reach::ThisMachine),
+        host => host.parse::<IpAddr>().ok().map(address::reach),
+    }
+}
+
+/// The host's addresses, and the nearest that they reach.
+async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, Reach), Fault> {
+    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+    let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
+    // With none, only a proxy can get there: the client is given no address of its own to try.
+    let addresses: Vec<_> = found.into_iter().flatten().collect();
+    let reach = addresses.iter().map(|it| address::reach(it.ip())).min().unwrap_or(Reach::Public);
+    if reach == Reach::LinkLocal || (reach == Reach::ThisMachine && spelt_reach(url) != Some(reach)) {
+        return Err(RefusalCode::NotPermitted
+            .because(format!("{host} leads to this machine or its own link"))
+            .into());
+    }
+    Ok((addresses, reach))
+}
+
+/// Connects only to the addresses that were checked, so a name cannot lead to this machine unseen.
+async fn get(url: &Url) -> Result<(Response, Reach), Fault> {
+    let (addresses, reach) = resolve(url).await?;
+    let mut client = Client::builder()
+        .redirect(redirect::Policy::none())
+        .user_agent(concat!("Souveraine/", env!("CARGO_PKG_VERSION")));
+    if reach == Reach::ThisMachine {
+        client = client.no_proxy();
+    }
+    if url.scheme() == "http" {
+        client = client.tls_certs_only([]);
+    }
+    let client = client.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
+    let client = blocking(|| client.build()).await.map_err(failed)?;
+    Ok((client.get(url.clone()).send().await.map_err(failed)?, reach))
+}
+
+async fn read(mut response: Response) -> Result<String, Fault> {
+    if !response.status().is_success() {
+        return Err(Fault::Failed(format!("the server answered {}", response.status())));
+    }
+    let kind = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .and_then(|it| it.to_str().ok())
+        .unwrap_or("text/html")
+        .to_lowercase();
+    if !["text/", "json", "xml"].iter().any(|readable| kind.contains(readable)) {
+        return Err(Fault::Failed(format!("it is not text, but {}", crate::base::text::headline(&kind, 40))));
+    }
+    let mut bytes = Vec::new();
+    // One byte too many tells that the page goes on.
+    while bytes.len() <= MOST_BYTES
+        && let Some(chunk) = response.chunk().await.map_err(failed)?
+    {
+        bytes.extend(chunk);
+    }
+    blocking(move || page::to_text(&bytes, &kind)).await
+}
+
+fn excerpt(url: &Url, whole: &str, offset: usize) -> Value {
+    let mut rest = whole.chars().skip(offset);
+    let text: String = rest.by_ref().take(MOST_CHARACTERS).collect();
+    json!({"url": url.as_str(), "next": rest.next().map(|_| offset + MOST_CHARACTERS), "text": text})
+}
+
+fn failed(error: reqwest::Error) -> Fault {
+    Fault::Failed(crate::base::text::causes(&error.without_url()))
+}

@@ -1,0 +1,175 @@
+//! One valid call to a provider: the attempt, and the look at what came of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::TryFutureExt;
+use serde_json::Value;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::Surface;
+use super::expect::Expect;
+use super::inverse::{Left, Seen};
+use super::manifest::{Method, TIMEOUT, WhenLocked};
+use super::parameter::Type;
+use super::provider::Fault;
+use crate::action::authority::{Action, Always, Attempt, Inverse, Outlet, Scope, Terms, moved_on};
+use crate::base::protocol::{Access, ActionOutcome, Effect};
+use crate::base::text;
+
+/// An effect may trail its reply, so the state is read again after pauses that grow.
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+pub struct Call {
+    pub(super) surface: Arc<Surface>,
+    pub(super) name: String,
+    pub(super) method: Method,
+    pub(super) arguments: Value,
+    /// What "always" covers, if less than the method.
+    pub(super) scope: Option<Scope>,
+    /// For an undo, what the action had left.
+    pub(super) left: Option<Left>,
+    /// The arguments of the call that this one is the sequel of.
+    pub(super) sent_on_from: Option<Value>,
+}
+
+impl Action for Call {
+    fn terms(&self) -> Terms {
+        let about = match text::headline(&self.method.summary, 120) {
+            none if none.is_empty() => none,
+            about => format!(" ({about})"),
+        };
+        let origin =
+            self.sent_on_from.as_ref().map(|earlier| format!("\nIt was sent on here from {earlier}"));
+        let (surface, origin) = (&self.surface.manifest.surface, origin.unwrap_or_default());
+        let summary = format!("Call {surface}.{}{about} with {}{origin}", self.name, self.arguments);
+        Terms {
+            runs_when_locked: self.method.when_locked == WhenLocked::Allow,
+            amounts_to: Some("surface.call".into()),
+            outlet: self.may_pass_text_on().then_some(Outlet::Network),
+            always: self.scope.clone().map_or(Always::ThisMethod, Always::Within),
+            ..Terms::new(self.method.effect, summary).needing(Access::Surfaces)
+        }
+    }
+
+    async fn attempt(self) -> Attempt {
+        self.carry_out().await.unwrap_or_else(|fault| ActionOutcome::from(fault).into())
+    }
+}
+
+impl Call {
+    /// A built-in method says whether it discloses anything. What another program does with text is unknown.
+    fn may_pass_text_on(&self) -> bool {
+        let takes_text = self.method.parameters.iter().any(|parameter| parameter.kind == Type::String);
+        takes_text && (self.method.effect == Effect::Disruptive || !self.surface.is_built_in)
+    }
+
+    async fn carry_out(&self) -> Result<Attempt, Fault> {
+        let before = match &self.left {
+            Some(left) => match state(&self.surface).await? {
+                state if left.still_holds(&state) => Some(state).filter(|_| self.method.undo.is_some()),
+                _ => {
+                    return Err(
+                        moved_on("it is not as the call left it, or the call never took effect").into()
+                    );
+                }
+            },
+            // A state that cannot be read stops no call, but the call cannot be undone then.
+            None if self.method.undo.is_some() => state(&self.surface).await.ok(),
+            None => None,
+        };
+        let reply = self.surface.provider.invoke(&self.name, &self.arguments);
+        let reply = in_time(self.method.timeout(), reply.map_err(|fault| self.discreet(fault))).await;
+        let result = match (reply, &before) {
+            (Err(Fault::Failed(why)), Some(before)) => return Ok(self.failed(why, before).await),
+            (reply, _) => reply?,
+        };
+        let (after, doubt) = match &self.method.expect {
+            _ if self.method.effect == Effect::Read || self.method.only_reads => (Value::Null, None),
+            Some(expect) => self.observe(expect).await,
+            None => {
+                let after = if before.is_some() { state(&self.surface).await.ok() } else { None };
+                (
+                    after.unwrap_or_default(),
+                    Some("it was accepted, but there is no way to see the effect".into()),
+                )
+            }
+        };
+        let inverse =
+            before.and_then(|before| self.inverse(&before, &after, result.as_ref().unwrap_or(&Value::Null)));
+        let outcome = match doubt {
+            None => ActionOutcome::done(result),
+            Some(doubt) => ActionOutcome::unconfirmed(doubt, result),
+        };
+        Ok(Attempt { outcome, inverse })
+    }
+
+    fn discreet(&self, fault: Fault) -> Fault {
+        match fault {
+            Fault::Refused(refusal) => refusal.code.because(self.sayable(refusal.reason)).into(),
+            Fault::Failed(reason) => Fault::Failed(self.sayable(reason)),
+        }
+    }
+
+    /// A provider's words may quote a private argument, and the trail keeps them.
+    pub(super) fn sayable(&self, reason: String) -> String {
+        if self.surface.manifest.private_state && !self.method.parameters.is_empty() {
+            return "the reason is left out, since it may quote a private argument".into();
+        }
+        reason
+    }
+
+    /// A call that fails may have changed something first.
+    async fn failed(&self, why: String, before: &Value) -> Attempt {
+        let after = state(&self.surface).await.ok().filter(|after| after != before);
+        let inverse = after.and_then(|after| self.inverse(before, &after, &Value::Null));
+        Attempt { outcome: ActionOutcome::failed(why), inverse }
+    }
+
+    /// The last state that was read, and why it does not confirm the effect.
+    async fn observe(&self, expect: &Expect) -> (Value, Option<String>) {
+        let (deadline, mut pause) = (Instant::now() + expect.within(), FIRST_PAUSE);
+        loop {
+            let (state, doubt) = match state(&self.surface).await {
+                Ok(state) if expect.is_met(&state, &self.arguments) => return (state, None),
+                Ok(state) => (state, "it was accepted, but the state does not show the effect".into()),
+                Err(fault) => (
+                    Value::Null,
+                    format!(
+                        "it was accepted, but the state cannot be read: {}",
+                        self.discreet(fault).reason()
+                    ),
+                ),
+            };
+            if Instant::now() >= deadline {
+                return (state, Some(doubt));
+            }
+            sleep_until(deadline.min(Instant::now() + pause)).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    fn inverse(&self, before: &Value, after: &Value, result: &Value) -> Option<Inverse> {
+        let (undo, expect) = (self.method.undo.as_ref()?, self.method.expect.as_ref());
+        let (arguments, left) =
+            undo.resolve(&Seen { arguments: &self.arguments, expect, before, after, result })?;
+        let method = format!("{}.{}", self.surface.key(), undo.method);
+        Some(Inverse::Surface {
+            method,
+            arguments,
+            place: self.surface.key() + &left.place(),
+            left: serde_json::to_value(left).ok()?,
+        })
+    }
+}
+
+pub(super) async fn state(surface: &Surface) -> Result<Value, Fault> {
+    in_time(TIMEOUT, surface.provider.state()).await
+}
+
+async fn in_time<T>(limit: Duration, answer: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    timeout(limit, answer)
+        .await
+        .map_err(|_| Fault::Failed(format!("the provider did not answer in {limit:?}")))?
+}

@@ -1,0 +1,198 @@
+//! Surfaces made from TOML files, whose methods are fixed argument lists.
+
+mod output;
+mod run;
+mod words;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::{BoxFuture, try_join_all};
+use include_dir::{Dir, include_dir};
+use serde_json::Value;
+
+use super::inverse::Reference;
+use super::manifest::{Format, Reading};
+use super::provider::{Admission, Fault, Provider, Reply};
+use super::{Manifest, Surface};
+use crate::base::config::{self, Environment, Settings};
+use crate::base::disk;
+use crate::base::protocol::{Refusal, RefusalCode};
+
+static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/action/surfaces/command/bundled");
+
+/// A file in the folder of a shell that we installed.
+pub const OUR_SHELL_MARK: &str = ".written-by-souveraine";
+const MAX_BYTES: u64 = 64 * 1024;
+
+struct Commands {
+    manifest: Manifest,
+    settings: Arc<Settings>,
+}
+
+/// The surfaces whose programs are installed, and what is wrong with the owner's other files.
+/// Blocks on the disk.
+pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<Surface>, Vec<String>) {
+    let commands = |manifest| Commands { manifest, settings: settings.clone() };
+    let (mut own, mut broken, mut faults) = (Vec::<Commands>::new(), Vec::new(), Vec::new());
+    let files =
+        disk::children(&settings.folder.surfaces()).inspect_err(|error| faults.push(error.to_string()));
+    for file in files.unwrap_or_default().iter().filter(|file| disk::is_visible_with(file, "toml")) {
+        let checked = read(file).map(commands).and_then(|commands| {
+            let name = &commands.manifest.surface;
+            match commands.missing_program() {
+                _ if is_taken(name) || own.iter().any(|it| it.is_named(name)) => {
+                    Err(format!("{}: the name {name} is taken", file.display()))
+                }
+                Some(program) => Err(format!("{}: {program} is not installed", file.display())),
+                None => Ok(commands),
+            }
+        });
+        match checked {
+            Ok(commands) => own.push(commands),
+            Err(fault) => {
+                broken.extend(file.file_stem().map(|stem| stem.to_string_lossy().into_owned()));
+                faults.push(fault);
+            }
+        }
+    }
+    // A broken file hides ours too: it may have been meant to be stricter.
+    let hidden: Vec<_> = own.iter().map(|it| it.manifest.surface.clone()).chain(broken).collect();
+    let is_offered =
+        |ours: &Commands| !hidden.iter().any(|name| ours.is_named(name)) && ours.missing_program().is_none();
+    let all = bundled(&settings.environment).map(commands).filter(is_offered).chain(own);
+    (all.map(|it| Surface::own(it.manifest.clone(), Box::new(it))).collect(), faults)
+}
+
+/// The stock SouveraineOS shell has the same name as ours, which has none of its targets.
+fn bundled(environment: &Environment) -> impl Iterator<Item = Manifest> {
+    let shell = environment.shell_places().into_iter().find(|dir| dir.exists());
+    let is_ours = shell.is_some_and(|dir| dir.join(OUR_SHELL_MARK).exists());
+    let files =
+        BUNDLED.files().filter(move |file| !(is_ours && file.path().to_string_lossy().starts_with("stock-")));
+    // A test holds that each is sound.
+    files.filter_map(|file| toml::from_str(file.contents_utf8()?).ok())
+}
+
+fn read(file: &Path) -> Result<Manifest, String> {
+    if !file.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES) {
+        return Err(format!("{}: it is not a plain file of at most 64 KiB", file.display()));
+    }
+    let manifest: Manifest = config::read_toml(file).map_err(|error| error.to_string())?;
+    manifest
+        .check()
+        .and_then(|()| check(&manifest))
+        .map_err(|fault| format!("{}: {fault}", file.display()))?;
+    Ok(manifest)
+}
+
+fn check(manifest: &Manifest) -> Result<(), String> {
+    manifest.state.iter().try_for_each(Reading::check).map_err(|fault| format!("state: {fault}"))?;
+    manifest.methods.iter().try_for_each(|(name, method)| {
+        let mut undo_arguments = method.undo.iter().flat_map(|undo| undo.arguments.values());
+        let reads_before = undo_arguments.any(|value| matches!(Reference::of(value), Reference::Before(_)));
+        let checked = match words::check(&method.run, method.stdin.as_deref(), &method.parameters) {
+            Ok(()) if (method.expect.is_some() || reads_before) && manifest.state.is_empty() => {
+                Err("expect and $before need a [[state]] to look at".into())
+            }
+            other => other,
+        };
+        checked.map_err(|fault| format!("methods.{name}: {fault}"))
+    })
+}
+
+impl Commands {
+    /// As in the policy, case does not count.
+    fn is_named(&self, name: &str) -> bool {
+        self.manifest.surface.eq_ignore_ascii_case(name)
+    }
+
+    fn missing_program(&self) -> Option<&str> {
+        let runs = self
+            .manifest
+            .methods
+            .values()
+            .map(|it| &it.run)
+            .chain(self.manifest.state.iter().map(|it| &it.run));
+        runs.filter_map(|run| run.first()).find(|program| self.find(program).is_none()).map(String::as_str)
+    }
+
+    /// A path with a slash in it starts at the manifest's folder.
+    fn find(&self, program: &str) -> Option<PathBuf> {
+        let environment = &self.settings.environment;
+        if !program.contains('/') {
+            return environment.find_program(program);
+        }
+        environment.find_program(
+            environment.expand(program.as_ref(), &self.settings.folder.surfaces()).ok()?.to_str()?,
+        )
+    }
+
+    fn words(&self, method: &str, arguments: &Value) -> Result<(Vec<String>, Option<String>), Refusal> {
+        let method =
+            self.manifest.methods.get(method).ok_or_else(|| RefusalCode::UnknownMethod.because(method))?;
+        let words = words::fill(&method.run, arguments)
+            .map_err(|fault| RefusalCode::InvalidArgument.because(fault))?;
+        Ok((words, method.stdin.as_ref().map(|text| words::substitute(text, arguments))))
+    }
+
+    /// What the command printed.
+    async fn run(&self, words: &[String], input: Option<String>) -> Result<String, Fault> {
+        let (name, arguments) =
+            words.split_first().ok_or_else(|| Fault::Failed("there is no command".into()))?;
+        let program =
+            self.find(name).ok_or_else(|| Fault::unavailable(format!("{name} is not installed")))?;
+        let ran = run::run(&program, arguments, input, &self.settings.environment).await;
+        ran.map_err(|error| Fault::Failed(format!("{name}: {error}")))?.judge(name, &self.manifest)
+    }
+}
+
+impl Provider for Commands {
+    fn admit<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
+        Box::pin(async { self.words(method, arguments).map(|_| None) })
+    }
+
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async {
+            let (words, input) = self.words(method, arguments)?;
+            self.manifest.output.read(&self.run(&words, input).await?)
+        })
+    }
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async {
+            let readings = self
+                .manifest
+                .state
+                .iter()
+                .map(async |reading| reading.read(&self.run(&reading.run, None).await?));
+            Ok(output::merge(try_join_all(readings).await?))
+        })
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn every_bundled_manifest_is_sound() {
+    for file in BUNDLED.files() {
+        let manifest: Manifest = toml::from_str(file.contents_utf8().unwrap()).unwrap();
+        assert_eq!(manifest.check().and_then(|()| check(&manifest)), Ok(()), "{}", manifest.surface);
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn fuzz_manifest_files() {
+    let (dir, seeds) =
+        (tempfile::tempdir().unwrap(), BUNDLED.files().map(include_dir::File::contents).collect::<Vec<_>>());
+    crate::testing::fuzz::run(500, &seeds, |source| {
+        std::fs::write(dir.path().join("own.toml"), source).unwrap();
+        let Ok(manifest) = read(&dir.path().join("own.toml")) else { return };
+        super::fuzz::exercise(&manifest);
+        for method in manifest.methods.values() {
+            let arguments = method.parameters.iter().map(|it| (it.name.clone(), "a; b")).collect();
+            let filled = words::fill(&method.run, &arguments).unwrap();
+            assert_eq!((filled.len(), &filled[0]), (method.run.len(), &method.run[0]));
+        }
+    });
+}

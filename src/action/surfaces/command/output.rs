@@ -1,0 +1,74 @@
+//! From what a command printed to a result, or to a state.
+
+use regex_lite::Regex;
+use serde_json::Value;
+
+use crate::action::surfaces::manifest::{Format, Reading};
+use crate::action::surfaces::provider::{self, Fault, Reply};
+use crate::base::protocol::Object;
+use crate::base::text;
+
+impl Format {
+    pub fn read(self, output: &str) -> Reply {
+        match self {
+            _ if output.trim().is_empty() => Ok(None),
+            Self::Text => Ok(Some(output.strip_suffix('\n').unwrap_or(output).into())),
+            Self::Json => match json(output)? {
+                reply if reply["ok"].is_boolean() => provider::open_envelope(reply),
+                result => Ok(Some(result)),
+            },
+        }
+    }
+}
+
+impl Reading {
+    pub fn check(&self) -> Result<(), String> {
+        super::words::check(&self.run, None, &[])?;
+        self.pattern
+            .as_deref()
+            .map(Regex::new)
+            .transpose()
+            .map(drop)
+            .map_err(|error| format!("pattern: {error}"))
+    }
+
+    pub fn read(&self, output: &str) -> Result<Value, Fault> {
+        let Some(pattern) = self.pattern.as_deref().and_then(|pattern| Regex::new(pattern).ok()) else {
+            return json(output);
+        };
+        let found = pattern
+            .captures(output)
+            .ok_or_else(|| Fault::Failed("the state's output does not fit its pattern".into()))?;
+        let fields = pattern.capture_names().flatten().map(|group| {
+            let (name, text) = (group.rsplit_once("__"), found.name(group).map(|part| part.as_str()));
+            match name {
+                Some((name, "flag")) => (name.to_owned(), text.is_some().into()),
+                Some((name, "number")) => (name.to_owned(), text.map(number).into()),
+                _ => (group.to_owned(), text.into()),
+            }
+        });
+        Ok(fields.collect::<Object>().into())
+    }
+}
+
+/// One state from the readings' objects. A lone reading may have any shape.
+pub fn merge(readings: Vec<Value>) -> Value {
+    match <[Value; 1]>::try_from(readings) {
+        Ok([only]) => only,
+        Err(all) => all
+            .iter()
+            .filter_map(Value::as_object)
+            .flatten()
+            .map(|(name, it)| (name.clone(), it.clone()))
+            .collect(),
+    }
+}
+
+fn number(text: &str) -> Value {
+    text.parse::<i64>().map(Value::from).or_else(|_| text.parse::<f64>().map(Value::from)).unwrap_or_default()
+}
+
+fn json(output: &str) -> Result<Value, Fault> {
+    serde_json::from_str(output)
+        .map_err(|_| Fault::Failed(format!("it printed no JSON, but: {}", text::headline(output, 200))))
+}

@@ -1,0 +1,95 @@
+//! Runs one command, and tells success from failure.
+
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use super::Format;
+use crate::action::surfaces::provider::Fault;
+use crate::action::surfaces::{Manifest, session};
+use crate::base::config::Environment;
+use crate::base::sync::Group;
+use crate::base::text;
+
+const MOST_OUTPUT: usize = 1 << 20;
+/// A command may leave a child behind that holds its pipes, as `wl-copy` does.
+const LAST_WORDS: Duration = Duration::from_millis(50);
+
+pub struct Ran {
+    status: ExitStatus,
+    output: String,
+    complaint: String,
+}
+
+/// The command and its children are killed if this is dropped, as it is when its time runs out.
+pub async fn run(
+    program: &Path,
+    arguments: &[String],
+    input: Option<String>,
+    environment: &Environment,
+) -> io::Result<Ran> {
+    let mut command = session::command(program, environment).await;
+    // Patterns are written for untranslated output.
+    command.args(arguments).env("LC_ALL", "C.UTF-8").env_remove("LANGUAGE");
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .spawn()?;
+    let group = Group::of(&child);
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (mut output, mut complaint) = (Vec::new(), Vec::new());
+    let status = {
+        let feed = async { stdin?.write_all(input?.as_bytes()).await.ok() };
+        let mut talk = std::pin::pin!(async {
+            tokio::join!(feed, drain(stdout, &mut output), drain(stderr, &mut complaint))
+        });
+        tokio::select! {
+            _ = &mut talk => child.wait().await?,
+            status = child.wait() => {
+                let _ = tokio::time::timeout(LAST_WORDS, talk).await;
+                status?
+            }
+        }
+    };
+    group.release();
+    if output.len() > MOST_OUTPUT {
+        return Err(io::Error::other("it printed over 1 MiB"));
+    }
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ok(Ran { status, output: text(&output), complaint: text(&complaint) })
+}
+
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> Option<usize> {
+    pipe?.take(MOST_OUTPUT as u64 + 1).read_to_end(into).await.ok()
+}
+
+impl Ran {
+    /// The output, if it went well. Some programs exit with 0 though what they control is not there.
+    pub fn judge(self, name: &str, manifest: &Manifest) -> Result<String, Fault> {
+        let says_absent =
+            |text: &&str| manifest.unavailable.iter().any(|phrase| text.trim_start().starts_with(phrase));
+        // Text that came with success is data, whatever it says.
+        let is_data = self.status.success() && manifest.output == Format::Text;
+        let absence = [self.complaint.as_str(), &self.output]
+            .into_iter()
+            .filter(|_| !is_data)
+            .find(says_absent)
+            .map(|it| text::headline(it, 200));
+        match (self.status.success(), absence) {
+            (_, Some(text)) => Err(Fault::unavailable(format!("{name}: {text}"))),
+            (true, None) => Ok(self.output),
+            (false, None) => {
+                if let Err(refusal @ Fault::Refused(_)) = manifest.output.read(&self.output) {
+                    return Err(refusal);
+                }
+                let words = text::headline(&format!("{}\n{}", self.complaint, self.output), 200);
+                Err(Fault::Failed(format!("{name} failed ({}) {words}", self.status).trim_end().to_owned()))
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The program behind a surface, whether it is on the bus, a command, or part of the service.
+
+use futures_util::future::BoxFuture;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::action::authority::Scope;
+use crate::base::protocol::{ActionOutcome, Health, Object, Refusal, RefusalCode};
+use crate::base::text;
+use crate::device::body::wire::Loss;
+
+const LONGEST_REASON: usize = 400;
+
+/// A method's result, if it has one.
+pub type Reply = Result<Option<Value>, Fault>;
+
+/// What "always" would cover, if less than the whole method.
+pub type Admission = Result<Option<Scope>, Refusal>;
+
+#[derive(Debug)]
+pub enum Fault {
+    Refused(Refusal),
+    Failed(String),
+}
+
+pub trait Provider: Send + Sync {
+    /// `arguments` have passed the manifest's checks and `admit`.
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply>;
+
+    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+        Box::pin(async { Ok(json!({})) })
+    }
+
+    /// Checks what a manifest cannot express, before anyone is asked for consent. It may put the
+    /// arguments in the form in which they are to be shown, and narrow what "always" covers.
+    fn admit<'a>(&'a self, _method: &'a str, _arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
+        Box::pin(async { Ok(None) })
+    }
+
+    /// Other arguments with which the same method must be called next, and pass the gate anew.
+    fn sequel(&self, _result: &Value) -> Option<Value> {
+        None
+    }
+}
+
+/// `{"ok": …}`, as providers outside the service answer.
+#[derive(Deserialize)]
+struct Envelope {
+    ok: bool,
+    result: Option<Value>,
+    reason: Option<String>,
+    code: Option<Value>,
+    #[serde(flatten)]
+    rest: Object,
+}
+
+pub fn parse(json: &str) -> Result<Value, Fault> {
+    serde_json::from_str(json).map_err(malformed)
+}
+
+/// Some providers put the result's fields beside `ok`.
+pub fn open_envelope(reply: Value) -> Reply {
+    let Envelope { ok, result, reason, code, mut rest } = serde_json::from_value(reply).map_err(malformed)?;
+    if ok {
+        rest.extend(reason.map(|reason| ("reason".to_owned(), reason.into())));
+        return Ok(result.or_else(|| (!rest.is_empty()).then(|| rest.into())));
+    }
+    let code = match code.and_then(|code| serde_json::from_value(code).ok()) {
+        Some(
+            code @ (RefusalCode::InvalidArgument | RefusalCode::NotPermitted | RefusalCode::Unavailable),
+        ) => code,
+        // A provider cannot speak for the owner, or for the manifest.
+        _ => RefusalCode::RefusedByState,
+    };
+    let reason = text::headline(reason.as_deref().unwrap_or("the provider gave no reason"), LONGEST_REASON);
+    Err(code.because(reason).into())
+}
+
+#[expect(clippy::needless_pass_by_value)]
+fn malformed(error: serde_json::Error) -> Fault {
+    Fault::Failed(format!("the provider's answer is malformed: {error}"))
+}
+
+impl Fault {
+    pub fn unavailable(reason: impl Into<String>) -> Self {
+        RefusalCode::Unavailable.because(reason).into()
+    }
+
+    /// `daemon` could not be heard.
+    pub(super) fn of(daemon: &str, Loss { health, detail }: Loss) -> Self {
+        let reason = format!("{daemon}: {detail}");
+        match health {
+            Health::Silent => Self::Failed(reason),
+            Health::Refused => RefusalCode::NotPermitted.because(reason).into(),
+            Health::Absent | Health::Live => Self::unavailable(reason),
+        }
+    }
+
+    pub fn reason(self) -> String {
+        match self {
+            Self::Refused(Refusal { reason, .. }) | Self::Failed(reason) => reason,
+        }
+    }
+}
+
+impl From<Refusal> for Fault {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Fault> for ActionOutcome {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Refused(refusal) => refusal.into(),
+            Fault::Failed(reason) => Self::failed(reason),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Starts programs in the person's graphical session, which the service may have begun before.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use tokio::process::Command;
+
+use super::provider::Fault;
+use crate::base::config::Environment;
+use crate::base::text;
+use crate::device::body::wire::compositor;
+
+/// What systemd tells the service, and would mislead a child.
+const OUR_VARIABLES: [&str; 5] =
+    ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "INVOCATION_ID", "JOURNAL_STREAM"];
+
+pub async fn command(program: &Path, environment: &Environment) -> Command {
+    let mut command = Command::new(program);
+    command.stdin(Stdio::null()).envs(display(environment).await.map(|socket| ("WAYLAND_DISPLAY", socket)));
+    for name in OUR_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// Starts a program that outlives the service. Gives its systemd scope, where systemd runs.
+pub async fn launch(
+    name: &str,
+    words: &[String],
+    folder: Option<PathBuf>,
+    environment: &Environment,
+) -> Result<Option<String>, Fault> {
+    let (program, arguments) =
+        words.split_first().ok_or_else(|| Fault::unavailable("it names no program"))?;
+    let program = environment
+        .find_program(program)
+        .ok_or_else(|| Fault::unavailable(format!("{program} is not installed")))?;
+    let folder =
+        folder.filter(|folder| folder.is_dir()).or(environment.home().ok()).unwrap_or_else(|| "/".into());
+    let manager = environment.get("XDG_RUNTIME_DIR").map(|dir| Path::new(dir).join("systemd/private"));
+    if let Some(runner) =
+        environment.find_program("systemd-run").filter(|_| manager.is_some_and(|it| it.exists()))
+    {
+        return launch_in_scope(&runner, name, (&program, arguments), &folder, environment).await.map(Some);
+    }
+    let mut command = command(&program, environment).await;
+    command.args(arguments).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    // tokio reaps a child whose handle is dropped.
+    command.spawn().map(|_| None).map_err(|error| Fault::Failed(format!("{}: {error}", program.display())))
+}
+
+/// systemd starts the second `systemd-run`, which makes the scope. A child of ours would inherit our
+/// unit's restrictions, and `sudo` would fail in every terminal that we launch.
+async fn launch_in_scope(
+    runner: &Path,
+    name: &str,
+    (program, arguments): (&Path, &[String]),
+    folder: &Path,
+    environment: &Environment,
+) -> Result<String, Fault> {
+    let failed = |error: std::io::Error| Fault::Failed(format!("systemd-run: {error}"));
+    let help = Command::new(runner).arg("--help").output().await.map_err(failed)?;
+    // Before version 254 there is no such option, and only a service's words are expanded.
+    let verbatim = String::from_utf8_lossy(&help.stdout)
+        .contains("--expand-environment")
+        .then_some("--expand-environment=no");
+    let arguments =
+        arguments.iter().map(|word| if verbatim.is_some() { word.clone() } else { word.replace('$', "$$") });
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_");
+    let scope = format!("app-souveraine-{name}-{}.scope", uuid::Uuid::new_v4().simple());
+    let common = ["--user", "--quiet", "--collect", "--slice=app.slice"].into_iter().chain(verbatim);
+
+    let mut command = command(runner, environment).await;
+    command.args(common.clone()).args(["--service-type=exec", "--same-dir"]).current_dir(folder);
+    command.args(display(environment).await.map(|_| "--setenv=WAYLAND_DISPLAY"));
+    command
+        .arg("--")
+        .arg(runner)
+        .args(common)
+        .args(["--scope", "--unit", &scope, "--"])
+        .arg(program)
+        .args(arguments);
+    match command.kill_on_drop(true).output().await.map_err(failed)? {
+        output if output.status.success() => Ok(scope),
+        output => Err(Fault::Failed(text::headline(&String::from_utf8_lossy(&output.stderr), 200))),
+    }
+}
+
+/// As `WAYLAND_DISPLAY` would have it. Quickshell tells instances apart by that very text.
+async fn display(environment: &Environment) -> Option<OsString> {
+    let (socket, _) = compositor::find(environment).await.ok()?;
+    let dir = environment.get("XDG_RUNTIME_DIR").unwrap_or_default();
+    Some(socket.strip_prefix(dir).unwrap_or(&socket).into())
+}

@@ -1,0 +1,96 @@
+//! Puts back what a file held before an action changed it.
+
+use std::io;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::action::authority::{
+    Always, Attempt, Deed, Fence, Gate, Place, Request, Scope, Secrecy, Terms, copies, moved_on,
+};
+use crate::action::user_file;
+use crate::base::disk::{self, At, sum};
+use crate::base::folder::Folder;
+use crate::base::protocol::{ActionOutcome, Caller, Effect, Refusal, RefusalCode};
+use crate::base::sync::blocking;
+
+pub struct Restore {
+    pub path: PathBuf,
+    pub before: Option<String>,
+    pub left: Option<String>,
+    pub effect: Effect,
+    pub modified: Option<jiff::Timestamp>,
+}
+
+impl Restore {
+    pub(super) async fn pass(self, gate: &Gate, caller: &Caller, action: &str) -> ActionOutcome {
+        let (settings, path) = (gate.settings(), self.path.clone());
+        let (arguments, folder) =
+            (json!({"path": path, "delete": self.before.is_none()}), settings.folder.clone());
+        let summary = match self.before {
+            Some(_) if self.left.is_none() => format!("Bring back {}", path.display()),
+            Some(_) => format!("Put {} back as it was before it was changed", path.display()),
+            None => format!("Delete {}, which it had made", path.display()),
+        };
+        // The rules may have changed since the file was written.
+        let place = blocking(move || Fence::new(&settings, "none", None).place(&path)).await;
+        let is_a_schedule = (self.before.is_none() || self.left.is_none())
+            && self.path.parent() == Some(&*gate.settings().folder.schedules(caller.id()));
+        // What comes back may be a rule.
+        let always =
+            if self.left.is_none() { Always::Never } else { Always::Within(Scope::File(self.path.clone())) };
+        let terms = Terms {
+            always,
+            secrecy: if place == Place::Secret { Secrecy::Secret } else { Secrecy::None },
+            ..Terms::new(self.effect, summary)
+        };
+        let work = async {
+            let attempt = blocking(move || self.carry_out(&folder)).await;
+            attempt.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
+        };
+        let deed = match place {
+            Place::Closed if *caller != Caller::Owner && !is_a_schedule => {
+                Err(RefusalCode::NotPermitted.because("that file is the service's own now"))
+            }
+            _ => Ok(Deed(terms, work)),
+        };
+        gate.pass(Request::new(caller, "write", &arguments).undoing(action), deed).await
+    }
+
+    fn carry_out(&self, folder: &Folder) -> io::Result<Attempt> {
+        let refuse = |refusal: Refusal| Ok(ActionOutcome::from(refusal).into());
+        let about = disk::optional(self.path.symlink_metadata()).at(&self.path)?;
+        let is_plain =
+            about.as_ref().is_some_and(|it| it.is_file() && it.len() <= user_file::MAX_BYTES as u64);
+        let read =
+            || user_file::open(&self.path).and_then(|file| user_file::read_all(file, user_file::MAX_BYTES));
+        let present = is_plain.then(read).transpose().map_err(io::Error::other)?;
+        if is_plain != about.is_some() || present.as_deref().map(sum) != self.left {
+            return refuse(moved_on("the file has changed or gone since"));
+        }
+        let old = match self.before.as_ref().map(|name| copies::store(folder).get(name)).transpose()? {
+            Some(None) => {
+                return refuse(
+                    RefusalCode::Unavailable.because("the copy is gone; they are kept for 30 days"),
+                );
+            }
+            old => old.flatten(),
+        };
+        // To bring back a schedule is to set it anew, which the owner may have to allow.
+        let effect = if old.is_none() && self.is_schedule(folder) { Effect::Disruptive } else { self.effect };
+        let inverse = copies::keep(folder, &self.path, present.as_deref(), old.as_deref(), effect)?;
+        match (old, self.modified) {
+            // A schedule's times count from its file's. Any other file must look changed, or a build would skip it.
+            (Some(old), Some(time)) if self.is_schedule(folder) => {
+                disk::replace_dated(&self.path, old, time.try_into().map_err(io::Error::other)?)?;
+            }
+            (Some(old), _) => user_file::replace(&self.path, &old).at(&self.path)?,
+            (None, _) => disk::remove(&self.path)?,
+        }
+        Ok(Attempt { outcome: ActionOutcome::done(None), inverse: Some(inverse) })
+    }
+
+    fn is_schedule(&self, folder: &Folder) -> bool {
+        self.path.starts_with(folder.agent(""))
+    }
+}

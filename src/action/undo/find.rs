@@ -1,0 +1,228 @@
+//! Which actions of the trail an undo is about.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+
+use jiff::SignedDuration;
+
+use crate::action::authority::{Gate, Inverse, Past};
+use crate::base::protocol::{ActionRecord, Caller, Effect, Mandate, Refusal, RefusalCode, Undoing, short_id};
+use crate::base::text;
+
+/// An ending shorter than this could name the wrong action.
+const SHORTEST_ID: usize = 6;
+/// A search that no id guides gives up after this many actions, so that its cost does not grow with the trail.
+const LOOK_BACK: usize = 10_000;
+
+/// What these lead to is in the trail under names of its own.
+const CHANGE_NOTHING: [&str; 4] = ["agent", "memory.compact", "private_memory", "subagent"];
+
+/// Past an action that could not be undone, a bare undo takes nothing that is this much older.
+const REACH: SignedDuration = SignedDuration::from_mins(5);
+
+pub enum Wanted {
+    /// By the id of an action or of a turn, or the end of one; by a method, or the part before its dot,
+    /// for the last use of that; or `""` for the last action that can be undone.
+    Action(String),
+    /// The whole turn of the action that is named so.
+    TurnOf(String),
+    /// The turn with this whole id, which may have left nothing in the trail.
+    Turn(String),
+    /// The last undo that still stands.
+    LastUndo,
+}
+
+pub struct Found {
+    pub past: Past,
+    /// A later action that changed the same thing, and still stands.
+    pub overlaid_by: Option<String>,
+}
+
+/// The newest first. For a turn, also the changes that have no inverse. Blocks on the disk.
+pub fn find(gate: &Gate, caller: &Caller, wanted: &Wanted) -> Result<Vec<Found>, Refusal> {
+    let (name, whole_turn) = match wanted {
+        Wanted::Action(name) => (name.trim(), false),
+        Wanted::TurnOf(name) => (name.trim(), true),
+        Wanted::Turn(turn) => return find_turn(gate, caller, turn, LOOK_BACK),
+        Wanted::LastUndo => return find_last_undo(gate),
+    };
+    let named = newest_named(gate, caller, name, whole_turn)?;
+    let is_turn = |turn: &&String| whole_turn || (is_id(name) && turn.ends_with(name));
+    match (named.turn.as_ref().filter(is_turn), named.undo) {
+        (Some(turn), _) => find_turn(gate, caller, turn, usize::MAX),
+        (_, Some(Undoing::Done)) => nothing(format!("that {} is already undone", named.request.method)),
+        (_, None) => nothing(format!("that {} changed nothing, or cannot be undone", named.request.method)),
+        (_, Some(_)) => gather(gate, 0, usize::MAX, |record| record.id == named.id, |_| true),
+    }
+}
+
+fn nothing(why: impl Into<String>) -> Result<Vec<Found>, Refusal> {
+    Err(RefusalCode::RefusedByState.because(why))
+}
+
+/// With the undos just before it that took back parts of the same turn. The newest first.
+fn find_last_undo(gate: &Gate) -> Result<Vec<Found>, Refusal> {
+    // The undos whose actions the walk has yet to reach.
+    let mut open = Vec::<Past>::new();
+    // Each undo that has met its action, with the turn of that.
+    let mut matched = Vec::<(Past, Option<String>)>::new();
+    let mut passed = 0;
+    walk(gate, |mut past| {
+        let is_undo = past.record.request.undoes.is_some();
+        let undos_of_this =
+            open.extract_if(.., |later| later.record.request.undoes.as_ref() == Some(&past.record.id));
+        // An undo of an undo puts the first action back, which a plain undo then finds.
+        for mut undo in undos_of_this.filter(|_| !is_undo).collect::<Vec<_>>() {
+            // It is known by what it took back.
+            undo.record.request.method.clone_from(&past.record.request.method);
+            undo.record.request.arguments = std::mem::take(&mut past.record.request.arguments);
+            matched.push((undo, past.record.turn.clone()));
+        }
+        let is_the_owners = past.record.request.caller == Caller::Owner.id();
+        if is_undo && is_the_owners && past.record.undo == Some(Undoing::Possible) && matched.is_empty() {
+            open.push(past);
+        }
+        passed += 1;
+        let is_done = !matched.is_empty() && open.is_empty();
+        if is_done || passed >= LOOK_BACK { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    matched.sort_by(|(a, _), (b, _)| b.record.id.cmp(&a.record.id));
+    let Some((_, turn)) = matched.first() else { return nothing("there is no undo to take back") };
+    let count = matched.iter().take_while(|(_, other)| turn.is_some() && other == turn).count().max(1);
+    Ok(matched.into_iter().take(count).map(|(past, _)| Found { past, overlaid_by: None }).collect())
+}
+
+fn find_turn(gate: &Gate, caller: &Caller, turn: &String, reach: usize) -> Result<Vec<Found>, Refusal> {
+    let is_left = |record: &ActionRecord| match record.undo {
+        _ if record.request.undoes.is_some() => false,
+        Some(undo) => [Undoing::Possible, Undoing::Overtaken].contains(&undo),
+        None => is_change(record),
+    };
+    let found = gather(
+        gate,
+        LOOK_BACK,
+        reach,
+        |it| it.turn.as_ref() == Some(turn),
+        |it| may_undo(caller, it) && is_left(it),
+    )?;
+    if found.is_empty() {
+        return nothing("that turn has left nothing to undo");
+    }
+    Ok(found)
+}
+
+fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Result<ActionRecord, Refusal> {
+    let fits = |record: &ActionRecord| {
+        let method = &record.request.method;
+        let is_method = name.is_empty() || method == name || method.split('.').next() == Some(name);
+        // Each plain undo goes one action further back, so it passes over the undos before it.
+        let is_open = is_standing(record) && (record.turn.is_some() || !in_a_turn);
+        let has_id =
+            [Some(&record.id), record.turn.as_ref()].into_iter().flatten().any(|id| id.ends_with(name));
+        if is_id(name) { has_id } else { is_method && is_open }
+    };
+    let (mut named, mut passed, mut overtaken) = (None, 0, None);
+    walk(gate, |Past { record, .. }| {
+        if name.is_empty() && record.undo == Some(Undoing::Overtaken) && may_undo(caller, &record) {
+            overtaken.get_or_insert(record.time);
+        }
+        named = Some(record).filter(|record| may_undo(caller, record) && fits(record));
+        passed += usize::from(!is_id(name));
+        if named.is_some() || passed >= LOOK_BACK {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    })?;
+    let is_far =
+        |older: &&ActionRecord| overtaken.is_some_and(|time| time.duration_since(older.time) > REACH);
+    if let Some(older) = named.as_ref().filter(is_far) {
+        return Err(RefusalCode::RefusedByState.because(format!(
+            "the last change cannot be taken back, and the one before is much older: {}. To undo that, name it: {}",
+            older.request.headline(),
+            short_id(&older.id)
+        )));
+    }
+    named.ok_or_else(|| match text::headline(name, 60) {
+        none if none.is_empty() => RefusalCode::RefusedByState.because("there is nothing to undo"),
+        name => {
+            RefusalCode::InvalidArgument.because(format!("the trail has no action or turn {name:?} to undo"))
+        }
+    })
+}
+
+/// The members of a group that are `wanted`. The group ends where `gap` other actions lie in a row, and is looked
+/// for among the last `reach` actions.
+fn gather(
+    gate: &Gate,
+    gap: usize,
+    reach: usize,
+    is_member: impl Fn(&ActionRecord) -> bool,
+    wanted: impl Fn(&ActionRecord) -> bool,
+) -> Result<Vec<Found>, Refusal> {
+    let (mut found, mut later, mut since_member) = (Vec::new(), HashMap::new(), None);
+    let mut before_member = 0;
+    walk(gate, |past| {
+        let place = past.inverse.as_ref().and_then(Inverse::place);
+        since_member = if is_member(&past.record) { Some(0) } else { since_member.map(|count| count + 1) };
+        if since_member == Some(0) && wanted(&past.record) {
+            found.push(Found { overlaid_by: place.and_then(|place| later.get(&place).cloned()), past });
+        } else if is_standing(&past.record) {
+            later.extend(place.map(|place| (place, past.record.request.headline())));
+        }
+        before_member += usize::from(since_member.is_none());
+        if since_member == Some(gap) || before_member >= reach {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    })?;
+    Ok(found)
+}
+
+/// An agent may undo what it did. With fewer rights than that, it must not reach into other turns,
+/// or learn what they did. The end of an `until` names the one action that it is for.
+fn may_undo(caller: &Caller, record: &ActionRecord) -> bool {
+    let Caller::Deputy(deputy) = caller else { return true };
+    let is_very_own = record.turn.as_ref() == Some(&deputy.turn) && record.request.asker == deputy.title;
+    deputy.mandate == Mandate::Rule
+        || (record.request.caller == deputy.id && (deputy.sees_private || is_very_own))
+}
+
+fn is_change(record: &ActionRecord) -> bool {
+    let is_more_than_a_read =
+        record.decision.as_ref().is_some_and(|it| it.effect.is_some_and(|it| it != Effect::Read));
+    // A command that failed, or never ended, may have changed something first.
+    let may_have_acted = match &record.result {
+        Some(result) => result.went_ahead() || record.request.method == "bash",
+        None => record.attempt.is_some(),
+    };
+    is_more_than_a_read && may_have_acted && !CHANGE_NOTHING.contains(&record.request.method.as_str())
+}
+
+/// Whether it is an action other than an undo, and can be undone.
+fn is_standing(record: &ActionRecord) -> bool {
+    record.undo == Some(Undoing::Possible) && record.request.undoes.is_none()
+}
+
+fn is_id(name: &str) -> bool {
+    let digits = name.trim_start_matches("action-").trim_start_matches("turn-");
+    digits.len() >= SHORTEST_ID && digits.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+}
+
+fn walk(gate: &Gate, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> Result<(), Refusal> {
+    let walked = gate.walk_trail(|mut past| {
+        if is_spent_schedule(&past) {
+            (past.inverse, past.record.undo) = (None, None);
+        }
+        visit(past)
+    });
+    walked.map_err(|error| RefusalCode::Unavailable.because(error.to_string()))
+}
+
+/// The setting of one that has run or was cancelled leaves nothing to take back.
+fn is_spent_schedule(Past { record, inverse, .. }: &Past) -> bool {
+    record.undo == Some(Undoing::Possible)
+        && record.request.method.starts_with("schedule.")
+        && matches!(inverse, Some(Inverse::File { path, left: Some(_), .. }) if path.try_exists().is_ok_and(|exists| !exists))
+}

@@ -1,0 +1,77 @@
+//! The owner's and apps' changes to memory, and the taking back of anyone's.
+
+use serde_json::json;
+
+use crate::action::authority::{Attempt, Deed, Gate, Inverse, Request, Terms, moved_on};
+use crate::base::protocol::{Access, ActionOutcome, Caller, Effect, Error, RefusalCode, Result};
+use crate::store::memfs::{Author, MemFs, MemPath, Store};
+
+/// Passes a change of the owner's or an app's through the gate, so that the trail has it and `undo` can reverse it.
+/// `change` gives a value and its commit, if it made one.
+pub async fn change<T: Send + 'static>(
+    gate: &Gate,
+    caller: &Caller,
+    memory: &MemFs,
+    (method, target): (&str, &str),
+    change: impl FnOnce(&mut Store) -> Result<(T, Option<String>)> + Send + 'static,
+) -> Result<(T, Option<String>)> {
+    let mut made = None;
+    let work = async {
+        match made.insert(memory.with(change).await) {
+            Ok((_, commit)) => Attempt {
+                outcome: ActionOutcome::done(None),
+                inverse: commit.clone().map(|it| inverse(memory, it)),
+            },
+            Err(error) => ActionOutcome::failed(error.to_string()).into(),
+        }
+    };
+    let deed =
+        Deed(Terms::new(Effect::Reversible, format!("{method} {target}")).needing(Access::MemoryWrite), work);
+    let outcome = gate.pass(Request::new(caller, method, &json!({"target": target})), Ok(deed)).await;
+    made.unwrap_or_else(|| Err(outcome.into_error()))
+}
+
+pub fn inverse(memory: &MemFs, commit: String) -> Inverse {
+    Inverse::Memory { agent: memory.agent().to_owned(), commit }
+}
+
+pub(super) async fn revert(
+    gate: &Gate,
+    caller: &Caller,
+    action: &str,
+    memory: Option<MemFs>,
+    commit: String,
+) -> ActionOutcome {
+    let author = match caller {
+        Caller::Owner => Author::Owner,
+        Caller::Deputy(it) => {
+            Author::Agent { name: it.title.clone(), turn: it.turn.clone(), outside: Vec::new() }
+        }
+    };
+    let arguments = json!({"commit": commit});
+    let terms = Terms::new(Effect::Reversible, format!("Take back the change {commit} to memory"));
+    let terms = Terms { amounts_to: Some("memory.write".into()), ..terms.needing(Access::MemoryWrite) };
+    let terms =
+        Terms { is_standing_order: is_standing_order(memory.as_ref(), commit.clone()).await, ..terms };
+    let deed = memory.ok_or_else(|| RefusalCode::Unavailable.because("that agent is gone")).map(|memory| {
+        Deed(terms, async move {
+            match memory.with(move |store| store.revert(&commit, &author)).await {
+                Ok(new) => {
+                    Attempt { outcome: ActionOutcome::done(None), inverse: Some(inverse(&memory, new)) }
+                }
+                Err(Error::Conflict(why) | Error::NotFound(why)) => {
+                    ActionOutcome::from(moved_on(&why)).into()
+                }
+                Err(error) => ActionOutcome::failed(error.to_string()).into(),
+            }
+        })
+    });
+    gate.pass(Request::new(caller, "memory.revert", &arguments).undoing(action), deed).await
+}
+
+/// To take back a change to the agent's instructions is to change them.
+async fn is_standing_order(memory: Option<&MemFs>, commit: String) -> bool {
+    let Some(memory) = memory else { return false };
+    let changed = memory.with(move |store| store.changed_by(&commit)).await.unwrap_or_default();
+    changed.iter().any(MemPath::is_standing_order)
+}

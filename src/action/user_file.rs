@@ -1,0 +1,67 @@
+//! Reads and replaces the person's own files, without following links. Every function blocks on the disk.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+
+use crate::base::disk::{self, At};
+
+/// No larger file is changed, since it could not be kept for an undo.
+pub const MAX_BYTES: usize = 16 << 20;
+
+/// Follows no link, so that the path still leads where it did when it was judged.
+fn open_exactly(path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
+    Ok(openat2(CWD, path, flags | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
+}
+
+/// Opens a plain file. A pipe or a device could block for ever.
+pub fn open(path: &Path) -> Result<File, String> {
+    let open = || match fs::symlink_metadata(path)? {
+        kind if kind.is_dir() => Err(io::Error::other("it is a folder; list_dir shows it")),
+        kind if !kind.is_file() => Err(io::Error::other("it is not a plain file")),
+        _ => open_exactly(path, OFlags::RDONLY | OFlags::NONBLOCK).map(File::from),
+    };
+    open().at(path).map_err(|error| error.to_string())
+}
+
+/// The whole of a file of at most `max` bytes.
+pub fn read_all(file: impl Read, max: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    file.take(max as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() > max {
+        Err(format!("The file is over {} MiB; use bash for it.", max >> 20))
+    } else {
+        Ok(bytes)
+    }
+}
+
+/// Whole or not at all, and with the permissions that the file had.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        return Err(io::ErrorKind::IsADirectory.into());
+    };
+    disk::create_dirs_with(parent, 0o777)?;
+    let folder = open_exactly(parent, OFlags::RDONLY | OFlags::DIRECTORY)?;
+    let parent = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
+    let old = disk::optional(parent.join(name).symlink_metadata())?;
+    if old.as_ref().is_some_and(|old| !old.is_file() || old.permissions().readonly()) {
+        return Err(io::Error::other("it is read-only, or not a plain file"));
+    }
+    let mut draft = tempfile::Builder::new()
+        .prefix(disk::DRAFT_PREFIX)
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(&parent)?;
+    if let Some(old) = old {
+        // Only root can give a file away, and only a member can keep its group.
+        let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(content)?;
+    draft.as_file().sync_data()?;
+    draft.persist(parent.join(name))?;
+    File::from(folder).sync_all()
+}

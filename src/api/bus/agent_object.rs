@@ -1,0 +1,38 @@
+//! Puts all the interfaces of one agent on the bus.
+
+use std::sync::Arc;
+
+use zbus::ObjectServer;
+
+use super::agent1::Agent1;
+use super::inbox1::Inbox1;
+use super::memory1::Memory1;
+use super::schedule1::Schedule1;
+use super::todo1::Todo1;
+use super::{Seat, agent_path};
+use crate::mind::agent::Agent;
+use crate::service::Service;
+
+/// Does nothing if the agent's object is already there.
+pub async fn export(
+    server: &ObjectServer,
+    service: &Arc<Service>,
+    agent: &Arc<Agent>,
+    seat: &Seat,
+) -> zbus::Result<()> {
+    let path = agent_path(&agent.id);
+    if server.interface::<_, Agent1>(&path).await.is_err() {
+        server
+            .at(&path, Memory1 { memory: agent.memory.clone(), gate: service.reach().gate.clone() })
+            .await?;
+        server
+            .at(&path, Schedule1 { schedules: service.reach().schedules.clone(), agent: agent.id.clone() })
+            .await?;
+        server.at(&path, Inbox1(agent.memory.clone())).await?;
+        server.at(&path, Todo1 { memory: agent.memory.clone(), reach: service.reach().clone() }).await?;
+        server
+            .at(&path, Agent1 { service: service.clone(), agent: agent.clone(), seat: seat.clone() })
+            .await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use zbus::message::Header;
+use zbus::{Connection, interface};
+
+use super::{Dict, Error, Seat, clients, without_nul};
+use crate::base::protocol::{Belief, Charge, Neighbour};
+use crate::device::body::ShellReport;
+use crate::device::plexus::key::Key;
+use crate::service::Service;
+
+pub struct Body1(pub Arc<Service>, pub Seat);
+
+#[interface(
+    name = "org.souveraine.Body1",
+    proxy(default_service = "org.souveraine.Service1", default_path = "/org/souveraine", visibility = "pub")
+)]
+impl Body1 {
+    /// One belief and its grounds, in a few sentences.
+    async fn explain(&self, key: &str) -> Result<String, Error> {
+        let (body, key) = (&self.0.reach().body, Key::named(key).map_err(Error::NotFound)?);
+        body.look().await;
+        Ok(without_nul(body.explain(key)))
+    }
+
+    /// Tells what a shell or a locker knows, in place of all that the caller told before: locked,
+    /// do_not_disturb and screen_shared (b), and form_factor (s: desktop, laptop, tablet or phone).
+    /// Leave out what you do not know. It counts until the caller leaves the bus, and a lock even
+    /// then, until an unlock is reported. From another device, it is ignored.
+    async fn report(
+        &self,
+        state: Dict<ShellReport>,
+        #[zbus(header)] header: Header<'_>,
+        #[zbus(connection)] connection: &Connection,
+    ) {
+        if self.1.is_none() {
+            self.0.reach().body.hear_shell(clients::name(&header, connection), state.0);
+        }
+        clients::forget_if_gone(&header, connection, &self.0).await;
+    }
+
+    /// Keeps the light, proximity and motion sensors claimed, until the caller says false or leaves
+    /// the bus. That costs battery, so watch only while their beliefs are on screen.
+    async fn watch(
+        &self,
+        watching: bool,
+        #[zbus(header)] header: Header<'_>,
+        #[zbus(connection)] connection: &Connection,
+    ) {
+        self.0.reach().body.watch(clients::name(&header, connection), watching);
+        clients::forget_if_gone(&header, connection, &self.0).await;
+    }
+
+    /// The battery's charge over the last 24 hours that the service saw, the oldest first: time (s) and level (d).
+    fn battery_history(&self) -> Vec<Dict<Charge>> {
+        self.0.reach().body.battery_history().into_iter().map(Dict).collect()
+    }
+
+    /// What the service believes about the device, by key: confidence (d, 0 to 1), trend (s),
+    /// sources and conflicts (as), and value (v) and age_seconds (x) unless it is unknown.
+    /// Growing older is not a change, and is not signalled. Reading this has each source read
+    /// anew, and claims the sensors for 20 seconds.
+    #[zbus(property)]
+    async fn beliefs(&self, #[zbus(header)] call: Option<Header<'_>>) -> HashMap<String, Dict<Belief>> {
+        let body = &self.0.reach().body;
+        // Without a call, this is for our own signal.
+        if call.is_some() {
+            body.look().await;
+        }
+        body.beliefs().into_iter().map(|(key, belief)| (key, Dict(belief))).collect()
+    }
+
+    /// What is wrong now, in a few words, by name: battery_low, draining, hot, memory_full and
+    /// disk_full. Each comes once and goes once, however the readings wobble.
+    #[zbus(property)]
+    fn concerns(&self) -> HashMap<String, String> {
+        self.0
+            .reach()
+            .body
+            .concerns()
+            .words
+            .into_iter()
+            .map(|(name, words)| (name.into(), words.into()))
+            .collect()
+    }
+
+    /// Each source's standing, with the keys of a neighbour in Service1.Status.
+    #[zbus(property)]
+    fn sources(&self) -> Vec<Dict<Neighbour>> {
+        self.0.reach().body.sources().into_iter().map(Dict).collect()
+    }
+}

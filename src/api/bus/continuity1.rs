@@ -1,0 +1,104 @@
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use zbus::{ObjectServer, interface};
+
+use super::{Dict, Error, Seat, agent_object, without_nul};
+use crate::base::protocol::{Arrived, Extent, Findings, SyncOptions, Synced, from_wire_name};
+use crate::base::sync::blocking;
+use crate::mind::continuity::Selection;
+use crate::service::Service;
+
+pub struct Continuity1(pub Arc<Service>, pub Seat);
+
+/// Each of these can take minutes. An agent is named by its id or its name, and "" is the default one.
+#[interface(
+    name = "org.souveraine.Continuity1",
+    proxy(default_service = "org.souveraine.Service1", default_path = "/org/souveraine", visibility = "pub")
+)]
+impl Continuity1 {
+    /// Syncs an agent's memory with its git remote. Options: url (s), a new remote; accept (as), strangers
+    /// by their glyphs, key or commit; after_forget (b), to replace a history that holds what was forgotten.
+    /// The result has remote (s); received, sent, forgot and may_remain (b), the last if a forgotten
+    /// phrase could not be made out; conflicts (aa{sv}), each with a path and
+    /// a copy (s), and renamed (b) if one device renamed the copy to the path while the other changed it;
+    /// and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
+    /// key (s), or of "unsigned" with commit and author (s).
+    async fn sync(&self, agent: &str, options: Dict<SyncOptions>) -> Result<Dict<Synced>, Error> {
+        Ok(Dict(self.0.continuity.sync(&*self.0.agents.find(agent)?, &options.0).await?))
+    }
+
+    /// Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
+    /// and a count (x); within (as), longer words that hold it, and stay; unsearched (as), files that
+    /// cannot be searched; and unreached (as), where else copies would stay.
+    async fn find(&self, phrase: &str) -> Result<Dict<Findings>, Error> {
+        Ok(Dict(self.0.continuity.find(phrase).await?))
+    }
+
+    /// Stops every turn, and removes a phrase for good. The result is as for Find.
+    async fn forget(&self, phrase: &str) -> Result<Dict<Findings>, Error> {
+        Ok(Dict(self.0.continuity.forget(phrase, Extent::Phrase).await?))
+    }
+
+    /// As Forget, and with the phrase goes each "line" that holds it, or each "file" of memory.
+    async fn forget_whole(&self, phrase: &str, extent: &str) -> Result<Dict<Findings>, Error> {
+        Ok(Dict(self.0.continuity.forget(phrase, from_wire_name(extent)?).await?))
+    }
+
+    /// Stops every turn, and removes a conversation for good, with the work that it handed on.
+    /// It is named by its id, or the end of that. Returns the whole id.
+    async fn delete_conversation(&self, agent: &str, conversation: &str) -> Result<String, Error> {
+        Ok(self.0.continuity.delete_conversation(&*self.0.agents.find(agent)?, conversation).await?)
+    }
+
+    /// Writes an agent to a file, in the format "archive" or "af". Returns notes on what that leaves out.
+    async fn export(&self, agent: &str, format: &str, file: zbus::OwnedFd) -> Result<Vec<String>, Error> {
+        let (agent, file) = (self.0.agents.find(agent)?, File::from(OwnedFd::from(file)));
+        match format {
+            "archive" => Ok(self.0.continuity.write_archive(&agent, file).await.map(|()| Vec::new())?),
+            "af" => {
+                let (json, notes) = self.0.continuity.agent_file(&agent, Selection::All).await?;
+                let written =
+                    blocking(move || std::io::Write::write_all(&mut &file, format!("{json:#}\n").as_bytes()))
+                        .await;
+                written.map_err(|error| Error::Failed(error.to_string()))?;
+                Ok(notes.iter().map(without_nul).collect())
+            }
+            _ => Err(Error::InvalidArgument("the format is archive or af".into())),
+        }
+    }
+
+    /// Makes the agents of an archive or an agent file. Each has id and name (s); the numbers of files,
+    /// conversations, messages and schedules (x); and notes (as), on what did not come over as it was.
+    async fn import(
+        &self,
+        file: zbus::OwnedFd,
+        #[zbus(object_server)] server: &ObjectServer,
+    ) -> Result<Vec<Dict<Arrived>>, Error> {
+        let arrived = self.0.continuity.import(File::from(OwnedFd::from(file))).await?;
+        self.export_objects(server).await?;
+        Ok(arrived.into_iter().map(Dict).collect())
+    }
+
+    /// Makes the agent that another device syncs with this git remote. The result is as for Import.
+    async fn clone_agent(
+        &self,
+        url: String,
+        #[zbus(object_server)] server: &ObjectServer,
+    ) -> Result<Dict<Arrived>, Error> {
+        let arrived = self.0.continuity.clone_from(url).await?;
+        self.export_objects(server).await?;
+        Ok(Dict(arrived))
+    }
+}
+
+impl Continuity1 {
+    /// So that a new agent can be called as soon as the reply has come.
+    async fn export_objects(&self, server: &ObjectServer) -> zbus::Result<()> {
+        for agent in self.0.agents.all() {
+            agent_object::export(server, &self.0, &agent, &self.1).await?;
+        }
+        Ok(())
+    }
+}

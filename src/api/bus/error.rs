@@ -1,0 +1,48 @@
+//! The stable names of errors on the bus.
+
+use super::without_nul;
+use crate::base::protocol::{self, HOW_TO_START};
+
+#[derive(Debug, zbus::DBusError)]
+#[zbus(prefix = "org.souveraine.Error")]
+pub enum Error {
+    #[zbus(error)]
+    Bus(zbus::Error),
+    NotFound(String),
+    InvalidArgument(String),
+    NotPermitted(String),
+    Conflict(String),
+    Failed(String),
+}
+
+impl Error {
+    /// The text for a person, without the name.
+    pub fn message(&self) -> String {
+        match self {
+            Self::Bus(zbus::Error::FDO(error)) if matches!(**error, zbus::fdo::Error::ServiceUnknown(_)) => {
+                format!("the service has stopped. {HOW_TO_START}")
+            }
+            Self::Bus(zbus::Error::FDO(error)) if matches!(**error, zbus::fdo::Error::UnknownObject(_)) => {
+                "that agent has been deleted".into()
+            }
+            Self::Bus(error) => format!("the service did not answer: {error}"),
+            Self::NotFound(text)
+            | Self::InvalidArgument(text)
+            | Self::NotPermitted(text)
+            | Self::Conflict(text)
+            | Self::Failed(text) => text.clone(),
+        }
+    }
+}
+
+impl From<protocol::Error> for Error {
+    fn from(error: protocol::Error) -> Self {
+        match error {
+            protocol::Error::NotFound(text) => Self::NotFound(without_nul(text)),
+            protocol::Error::InvalidArgument(text) => Self::InvalidArgument(without_nul(text)),
+            protocol::Error::NotPermitted(text) => Self::NotPermitted(without_nul(text)),
+            protocol::Error::Conflict(text) => Self::Conflict(without_nul(text)),
+            protocol::Error::Failed(text) => Self::Failed(without_nul(text)),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Follows the desktop's choice of light or dark, through the settings portal.
+
+use std::sync::Arc;
+
+use zbus::{Connection, OwnedVariant};
+
+use super::to_json;
+use crate::device::body::wire::bus::{Object, listen, owner};
+use crate::device::body::wire::in_time;
+use crate::service::Service;
+
+const SETTINGS: Object<'static> = Object {
+    service: "org.freedesktop.portal.Desktop",
+    path: "/org/freedesktop/portal/desktop",
+    interface: "org.freedesktop.portal.Settings",
+};
+const SETTING: (&str, &str) = ("org.freedesktop.appearance", "color-scheme");
+/// Desktops that offer only "default" and "dark" send 0 for light, so all else is light.
+const PREFERS_DARK: u32 = 1;
+
+pub async fn follow(bus: Connection, service: Arc<Service>) -> zbus::Result<()> {
+    let (group, key) = SETTING;
+    let filter = format!("member='SettingChanged',arg0='{group}',arg1='{key}'");
+    let mut changes = listen(&bus, SETTINGS.service, &filter).await?;
+    loop {
+        service.reach().atmosphere.refresh(is_light(&bus).await).await;
+        // One reading serves all that have come meanwhile.
+        if changes.recv_many(&mut Vec::new(), usize::MAX).await == 0 {
+            return Ok(());
+        }
+    }
+}
+
+/// Never starts the portal: one that starts before the compositor stays broken for the whole session.
+async fn is_light(bus: &Connection) -> Option<bool> {
+    let owner = owner(bus, SETTINGS.service).await?;
+    let portal = Object { service: owner.as_str(), ..SETTINGS };
+    let value: OwnedVariant = match in_time(portal.call(bus, "ReadOne", &SETTING)).await {
+        Ok(value) => value,
+        Err(_) => in_time(portal.call(bus, "Read", &SETTING)).await.ok()?,
+    };
+    Some(to_json(&value) != PREFERS_DARK)
+}

@@ -1,0 +1,83 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use zbus::interface;
+use zbus::object_server::SignalEmitter;
+
+use super::surfaces1::Outcome;
+use super::{Dict, Error, without_nul};
+use crate::action::schedule::{Order, Schedules, Task};
+use crate::base::protocol::{Caller, ScheduleInfo};
+
+pub struct Schedule1 {
+    pub schedules: Arc<Schedules>,
+    pub agent: String,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RemindOptions {
+    #[serde(default)]
+    pub until_done: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RuleOptions {
+    pub until: Option<String>,
+}
+
+#[interface(
+    name = "org.souveraine.Schedule1",
+    proxy(default_service = "org.souveraine.Service1", visibility = "pub")
+)]
+impl Schedule1 {
+    /// Sets a reminder, for a time as people type it. The option until_done (b) repeats it until Done
+    /// is pressed. The outcome is as for Surfaces1.Call. Its result has the keys of List; first, when
+    /// it comes, in words; and notes, on what could keep it from arriving.
+    #[zbus(out_args("outcome"))]
+    async fn remind(&self, when: String, text: String, options: Dict<RemindOptions>) -> Dict<Outcome> {
+        self.add(when, text, Task::Reminder { until_done: options.0.until_done }).await
+    }
+
+    /// Sets a heartbeat, which wakes the agent with a prompt. The outcome is as for Remind.
+    #[zbus(out_args("outcome"))]
+    async fn add_heartbeat(&self, when: String, prompt: String) -> Dict<Outcome> {
+        self.add(when, prompt, Task::Heartbeat { by_subconscious: false }).await
+    }
+
+    /// Sets a rule. Each line of the calls is a method, then its arguments as JSON. The option until (s)
+    /// says when they are put back. The outcome is as for Remind.
+    #[zbus(out_args("outcome"))]
+    async fn add_rule(&self, when: String, calls: String, options: Dict<RuleOptions>) -> Dict<Outcome> {
+        self.add(when, calls, Task::Rule { until: options.0.until }).await
+    }
+
+    /// The schedules, the soonest first: name, when, text and file (s); kind (s: reminder, heartbeat,
+    /// rule or undo); repeats, until_done and held (b); perhaps until and expires (s); and next (s, a time)
+    /// unless it waits for an event. Then what is wrong with each other file.
+    #[zbus(out_args("schedules", "faults"))]
+    async fn list(&self) -> (Vec<Dict<ScheduleInfo>>, Vec<String>) {
+        let (jobs, faults) = self.schedules.list(&self.agent).await;
+        (jobs.into_iter().map(Dict).collect(), faults.iter().map(without_nul).collect())
+    }
+
+    /// Lets a schedule run that is held, as those of an imported agent are.
+    async fn allow(&self, name: &str) -> Result<(), Error> {
+        Ok(self.schedules.allow(&self.agent, name).await?)
+    }
+
+    /// Removes a schedule by its name, or by words that only it has. The outcome's result is what it was.
+    #[zbus(out_args("outcome"))]
+    async fn cancel(&self, name: &str) -> Dict<Outcome> {
+        Dict(self.schedules.cancel(&Caller::Owner, &self.agent, name).await.into())
+    }
+
+    /// What List gives may have changed.
+    #[zbus(signal)]
+    pub async fn changed(emitter: &SignalEmitter<'_>) -> zbus::Result<()>;
+}
+
+impl Schedule1 {
+    async fn add(&self, when: String, text: String, task: Task) -> Dict<Outcome> {
+        Dict(self.schedules.add(&Caller::Owner, &self.agent, Order { when, text, task }).await.into())
+    }
+}

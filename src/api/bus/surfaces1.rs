@@ -1,0 +1,122 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use zbus::message::Header;
+use zbus::{Connection, OwnedObjectPath, interface};
+
+use super::surface1::Remote;
+use super::{Dict, Error, Seat, clients, without_nul};
+use crate::action::schedule::Call;
+use crate::base::protocol::{ActionOutcome, Caller, Mandate};
+use crate::service::Service;
+
+pub struct Surfaces1(pub Arc<Service>, pub Seat);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct CallOptions {
+    #[serde(rename = "as")]
+    pub mandate: Option<Mandate>,
+    pub until: Option<String>,
+}
+
+impl CallOptions {
+    /// What puts it back is one of the default agent's schedules.
+    pub(super) async fn make(self, call: &Call, service: &Service) -> Dict<Outcome> {
+        let (caller, agent) = (Caller::acting_as(self.mandate), service.agents.default_agent());
+        Dict(service.reach().schedules.call(&caller, &agent.id, call, self.until.as_deref()).await.into())
+    }
+}
+
+/// An outcome whose result is JSON text, since that shape is the provider's.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outcome(ActionOutcome);
+
+impl From<ActionOutcome> for Outcome {
+    fn from(outcome: ActionOutcome) -> Self {
+        Self(ActionOutcome { result: outcome.result.map(|result| result.to_string().into()), ..outcome })
+    }
+}
+
+impl From<Outcome> for ActionOutcome {
+    fn from(Outcome(outcome): Outcome) -> Self {
+        Self { result: outcome.result.and_then(|json| serde_json::from_str(json.as_str()?).ok()), ..outcome }
+    }
+}
+
+#[interface(
+    name = "org.souveraine.Surfaces1",
+    proxy(default_service = "org.souveraine.Service1", default_path = "/org/souveraine", visibility = "pub")
+)]
+impl Surfaces1 {
+    /// Offers a surface. The provider is the caller's own object that implements Surface1, and the
+    /// manifest is JSON. The surface goes when the caller leaves the bus, and until then no other
+    /// program can take its name. Register again after the service restarts. One from another device
+    /// is seen only from there, and by the turns begun there, and for them hides ours of that name.
+    async fn register(
+        &self,
+        provider: OwnedObjectPath,
+        manifest: &str,
+        #[zbus(header)] header: Header<'_>,
+        #[zbus(connection)] connection: &Connection,
+    ) -> Result<(), Error> {
+        let (owner, provider) =
+            (clients::name(&header, connection), Remote::new(connection, header.sender(), provider).await?);
+        self.0.reach().surfaces.register(owner, self.1.clone(), manifest, Box::new(provider))?;
+        clients::forget_if_gone(&header, connection, &self.0).await;
+        Ok(())
+    }
+
+    /// Withdraws a surface that the caller registered.
+    #[expect(clippy::needless_pass_by_value)]
+    fn unregister(
+        &self,
+        surface: &str,
+        #[zbus(header)] header: Header<'_>,
+        #[zbus(connection)] connection: &Connection,
+    ) {
+        self.0
+            .reach()
+            .surfaces
+            .withdraw(|owner, name| name == surface && owner == clients::name(&header, connection));
+    }
+
+    /// Calls "surface.method" through the gate, with a JSON object of arguments ("" is none).
+    /// With the option as (s), the call has only the rights of "agent", "background" or
+    /// "app:SCOPE,SCOPE", and may wait for consent. With the option until (s), a time or a change as for
+    /// a reminder, the call is undone then. The outcome has a status (s) of "done",
+    /// "unconfirmed", "refused" or "failed", and perhaps a code (s), a reason (s) and a result (s, JSON).
+    #[zbus(out_args("outcome"))]
+    async fn call(&self, method: &str, arguments: &str, options: Dict<CallOptions>) -> Dict<Outcome> {
+        let json = if arguments.trim().is_empty() { "{}" } else { arguments };
+        // Text that is not JSON goes on as text, for the gate to refuse and record.
+        let arguments = serde_json::from_str(json).unwrap_or_else(|_| json.into());
+        options.0.make(&Call { method: self.locate(method), arguments }, &self.0).await
+    }
+
+    /// A surface's state, as JSON.
+    async fn state(&self, surface: &str) -> Result<String, Error> {
+        Ok(self.0.reach().surfaces.state(&self.locate(surface)).await?.to_string())
+    }
+
+    /// What is wrong with each file in surfaces/ that was refused.
+    async fn list_faults(&self) -> Vec<String> {
+        self.0.reach().surfaces.list(self.1.as_deref()).await.faults.iter().map(without_nul).collect()
+    }
+
+    /// The manifest of each surface that exists now, as JSON, by its name. A change to a file in
+    /// surfaces/ counts at once, but is signalled only at a reload.
+    #[zbus(property)]
+    async fn manifests(&self) -> HashMap<String, String> {
+        let manifests = self.0.reach().surfaces.list(self.1.as_deref()).await.manifests.into_iter();
+        manifests
+            .filter_map(|manifest| Some((manifest.surface.clone(), serde_json::to_string(&manifest).ok()?)))
+            .collect()
+    }
+}
+
+impl Surfaces1 {
+    fn locate(&self, name: &str) -> String {
+        self.0.reach().surfaces.seen_from(self.1.as_deref(), name)
+    }
+}

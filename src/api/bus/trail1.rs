@@ -1,0 +1,85 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use zbus::interface;
+use zbus::object_server::SignalEmitter;
+
+use super::surfaces1::Outcome;
+use super::{Dict, Error};
+use crate::action::undo::Wanted;
+use crate::base::protocol::{ActionOutcome, ActionRecord, Caller};
+use crate::service::Service;
+
+pub struct Trail1(pub Arc<Service>);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct TrailOptions {
+    pub limit: Option<usize>,
+    pub turn: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UndoOptions {
+    #[serde(default)]
+    pub turn: bool,
+    #[serde(default)]
+    pub redo: bool,
+}
+
+/// A record whose arguments are JSON text, since that shape is the method's.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Record(ActionRecord);
+
+impl From<Record> for ActionRecord {
+    fn from(Record(mut record): Record) -> Self {
+        let json = record.request.arguments.as_str().unwrap_or_default();
+        record.request.arguments = serde_json::from_str(json).unwrap_or_default();
+        record
+    }
+}
+
+#[interface(
+    name = "org.souveraine.Trail1",
+    proxy(default_service = "org.souveraine.Service1", default_path = "/org/souveraine", visibility = "pub")
+)]
+impl Trail1 {
+    /// The newest actions, the oldest first. The options are limit (x, 50 by default) and turn (s,
+    /// an id or the end of it). Each action has id, time and perhaps turn (s), and the stages that it
+    /// has reached: request (caller, asker, method, arguments as JSON, perhaps undoes), decision
+    /// (allowed, asked, perhaps effect, code and reason), attempt (s, a time) and result (status, perhaps
+    /// code and reason). undo (s) is "possible", "done", "unconfirmed" or "overtaken", if it has
+    /// an inverse.
+    async fn list(&self, options: Dict<TrailOptions>) -> Result<Vec<Dict<Record>>, Error> {
+        let TrailOptions { limit, turn } = options.0;
+        let records =
+            self.0.reach().gate.trail(limit.unwrap_or(50), turn).await?.into_iter().map(|mut record| {
+                record.request.arguments = record.request.arguments.to_string().into();
+                Dict(Record(record))
+            });
+        Ok(records.collect())
+    }
+
+    /// Takes back an action or a turn, by its id or the end of it; a method is the last use of that,
+    /// and "" the last action that can be undone. With the option turn (b), it takes back the whole
+    /// turn of that action, and for "" the last turn. With redo (b), it takes back the last undo.
+    /// The outcome is as for Surfaces1.Call, and its result lists each step:
+    /// action, what, and its own outcome unless it has no inverse.
+    #[zbus(out_args("outcome"))]
+    async fn undo(&self, id: String, options: Dict<UndoOptions>) -> Dict<Outcome> {
+        let wanted = match options.0 {
+            UndoOptions { redo: true, .. } if id.is_empty() => Wanted::LastUndo,
+            UndoOptions { turn: true, .. } if id.trim().is_empty() => match self.0.last_turn().await {
+                Ok(turn) => Wanted::Turn(turn.unwrap_or_default()),
+                Err(error) => return Dict(ActionOutcome::failed(error.to_string()).into()),
+            },
+            UndoOptions { turn: true, .. } => Wanted::TurnOf(id),
+            UndoOptions { turn: false, .. } => Wanted::Action(id),
+        };
+        Dict(self.0.undo(&Caller::Owner, wanted).await.into())
+    }
+
+    /// An action other than a read has ended, or was refused.
+    #[zbus(signal)]
+    pub async fn ended(emitter: &SignalEmitter<'_>, action: &str) -> zbus::Result<()>;
+}

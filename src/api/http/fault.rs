@@ -1,0 +1,77 @@
+//! A refusal or a failure, in the shape that each dialect's clients read.
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use crate::base::protocol::Error;
+
+pub type Answer<T = Json<Value>> = Result<T, Fault>;
+
+#[derive(Debug, Clone)]
+pub struct Fault {
+    pub status: StatusCode,
+    pub code: &'static str,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
+        Self { status, code, message: message.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_argument", message)
+    }
+
+    /// For what would change a request's meaning if it were ignored.
+    pub fn unsupported(what: &str) -> Self {
+        Self::new(
+            StatusCode::UNPROCESSABLE_ENTITY,
+            "unsupported",
+            format!("Souveraine does not support {what}"),
+        )
+    }
+
+    pub fn turn_failed(detail: String) -> Self {
+        Self::new(StatusCode::BAD_GATEWAY, "turn_failed", detail)
+    }
+
+    /// Letta's clients read `detail`, and OpenAI's `error`.
+    pub fn body(&self) -> Value {
+        json!({"detail": self.message, "error": {"message": self.message, "type": self.code, "code": self.code}})
+    }
+
+    pub fn with_body(&self, body: Value) -> Response {
+        let mut response = (self.status, Json(body)).into_response();
+        let (name, value) = match self.status {
+            StatusCode::TOO_MANY_REQUESTS => (header::RETRY_AFTER, "5"),
+            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
+            // Both official clients would send a failed turn twice more.
+            _ => (header::HeaderName::from_static("x-should-retry"), "false"),
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response.extensions_mut().insert(self.clone());
+        response
+    }
+}
+
+impl IntoResponse for Fault {
+    fn into_response(self) -> Response {
+        self.with_body(self.body())
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        let (status, code) = match error {
+            Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),
+            Error::InvalidArgument(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_argument"),
+            Error::NotPermitted(_) => (StatusCode::FORBIDDEN, "not_permitted"),
+            Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
+            Error::Failed(_) => (StatusCode::INTERNAL_SERVER_ERROR, "failed"),
+        };
+        Self::new(status, code, error.to_string())
+    }
+}

@@ -1,0 +1,175 @@
+//! What every request must pass before it is routed: its Host, its Origin, its caller and the limits.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use super::fault::{Answer, Fault};
+use super::peer::Peer;
+use super::route::Api;
+use super::stream::Streams;
+use super::{Ends, peer};
+use crate::base::config::Server;
+use crate::base::sync::{Locked, blocking};
+use crate::service::{Guest, Service};
+
+struct Guard {
+    service: Arc<Service>,
+    open: Arc<[&'static str]>,
+    /// By the token's name.
+    usage: Mutex<HashMap<String, Usage>>,
+}
+
+struct Usage {
+    minute_began: Instant,
+    requests: u32,
+    streams: Arc<()>,
+}
+
+pub fn api(Api { router, open }: Api, service: Arc<Service>) -> Router {
+    let guard = Arc::new(Guard { service, open, usage: Mutex::default() });
+    Router::new().fallback_service(router).layer(from_fn_with_state(guard, admit_token))
+}
+
+pub fn stock(router: Router, service: Arc<Service>) -> Router {
+    let guard = Arc::new(Guard { service, open: Arc::default(), usage: Mutex::default() });
+    Router::new().fallback_service(router).layer(from_fn_with_state(guard, admit_same_user))
+}
+
+async fn admit_token(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Answer<Response> {
+    let server = guard.service.reach().gate.settings().config.server.clone();
+    check_host(&request, &server.hosts)?;
+    let origin = check_origin(&request, &server.origins)?;
+    let admitted = async {
+        if origin.is_some() && request.method() == Method::OPTIONS {
+            return Ok(preflight(&request));
+        }
+        if !guard.open.contains(&request.uri().path().trim_end_matches('/')) {
+            let (token, service) = (bearer(&request).unwrap_or_default().to_owned(), guard.service.clone());
+            let why = "this needs a valid token, as `Authorization: Bearer TOKEN`; `souveraine token create` makes one";
+            let guest = service
+                .admit(&token)
+                .await
+                .ok_or_else(|| Fault::new(StatusCode::UNAUTHORIZED, "unauthorized", why))?;
+            guard.let_in(guest, &mut request, &server)?;
+        }
+        Answer::Ok(next.run(request).await)
+    };
+    let mut response = admitted.await.into_response();
+    response.headers_mut().extend(origin.map(|origin| (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
+    response.headers_mut().insert(header::VARY, HeaderValue::from_static("origin"));
+    Ok(response)
+}
+
+/// A browser runs as the same user, so no web page is let in here, whatever the config allows.
+async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
+    let admitted = async {
+        check_host(&request, &[])?;
+        check_origin(&request, &[])?;
+        let ends = request.extensions().get::<Ends>().copied();
+        match blocking(move || ends.map_or(Peer::Stranger, peer::identify)).await {
+            Peer::Owner => {}
+            Peer::Sandboxed => return Err(forbidden("this door is closed to programs in a sandbox".into())),
+            Peer::Stranger => {
+                return Err(forbidden("this door is only for the Unix user who runs the service".into()));
+            }
+        }
+        let server = guard.service.reach().gate.settings().config.server.clone();
+        guard.let_in(guard.service.admit_owner("stock shell"), &mut request, &server)?;
+        Ok(next.run(request).await)
+    };
+    let response = admitted.await.into_response();
+    let in_dialect = |fault: &Fault| fault.with_body(json!({"error": fault.code, "message": fault.message}));
+    response.extensions().get().map(in_dialect).unwrap_or(response)
+}
+
+impl Guard {
+    fn let_in(&self, guest: Guest, request: &mut Request, server: &Server) -> Answer<()> {
+        let mut all = self.usage.locked();
+        let new = || Usage { minute_began: Instant::now(), requests: 0, streams: Arc::default() };
+        let usage = all.entry(guest.credential.name.clone()).or_insert_with(new);
+        if usage.minute_began.elapsed() >= Duration::from_mins(1) {
+            (usage.minute_began, usage.requests) = (Instant::now(), 0);
+        }
+        if usage.requests >= server.requests_per_minute {
+            let why = format!("over the limit of {} requests a minute", server.requests_per_minute);
+            return Err(Fault::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit", why));
+        }
+        usage.requests += 1;
+        request
+            .extensions_mut()
+            .insert(Streams { open: Arc::downgrade(&usage.streams), most: server.max_streams });
+        request.extensions_mut().insert(guest);
+        Ok(())
+    }
+}
+
+fn text(request: &Request, name: impl header::AsHeaderName) -> Option<&str> {
+    request.headers().get(name)?.to_str().ok()
+}
+
+fn bearer(request: &Request) -> Option<&str> {
+    let given = text(request, header::AUTHORIZATION).or_else(|| text(request, "x-bare-password"))?;
+    let (scheme, token) = given.trim().split_once(' ')?;
+    ["bearer", "password"].iter().any(|known| scheme.eq_ignore_ascii_case(known)).then_some(token)
+}
+
+/// A page can have its own name resolve to this machine, but cannot hide that name. The port may be a tunnel's.
+fn check_host(request: &Request, allowed: &[String]) -> Answer<()> {
+    let given = text(request, header::HOST).unwrap_or_default();
+    let host = given
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+        .map_or(given, |(host, _)| host);
+    let ours = request.extensions().get::<Ends>().map(|ends| ends.ours.ip().to_canonical());
+    let is_ours =
+        host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback() || Some(ip) == ours);
+    if is_ours
+        || allowed.iter().map(String::as_str).chain(["localhost"]).any(|name| name.eq_ignore_ascii_case(host))
+    {
+        return Ok(());
+    }
+    Err(forbidden(format!(
+        "the Host {:?} is not this service's; server.hosts names others",
+        crate::base::text::headline(host, 80)
+    )))
+}
+
+/// Gives the Origin, if there is one.
+fn check_origin(request: &Request, allowed: &[String]) -> Answer<Option<HeaderValue>> {
+    let is_allowed = |origin: &HeaderValue| {
+        origin != "null"
+            && allowed
+                .iter()
+                .any(|name| name.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
+    };
+    match request.headers().get(header::ORIGIN) {
+        Some(origin) if !is_allowed(origin) => {
+            Err(forbidden("that Origin is not allowed; server.origins names those that are".into()))
+        }
+        origin => Ok(origin.cloned()),
+    }
+}
+
+fn preflight(request: &Request) -> Response {
+    let headers = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+    let methods = HeaderValue::from_static("GET, POST, PUT, PATCH, DELETE");
+    let headers = headers.unwrap_or(HeaderValue::from_static("authorization"));
+    (
+        StatusCode::NO_CONTENT,
+        [(header::ACCESS_CONTROL_ALLOW_METHODS, methods), (header::ACCESS_CONTROL_ALLOW_HEADERS, headers)],
+    )
+        .into_response()
+}
+
+fn forbidden(why: String) -> Fault {
+    Fault::new(StatusCode::FORBIDDEN, "forbidden", why)
+}

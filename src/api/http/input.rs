@@ -1,0 +1,139 @@
+//! A request's body and query, read within limits and refused with the cause.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use axum::extract::{FromRequest, FromRequestParts, Query, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::fault::{Answer, Fault};
+use crate::base::protocol::Object;
+
+const MOST_BODY_BYTES: usize = 4 * 1024 * 1024;
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// JSON. No body is an empty object.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
+    type Rejection = Fault;
+
+    async fn from_request(request: Request, _: &S) -> Answer<Self> {
+        let too_large = || {
+            Fault::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "a request's body may hold at most 4 MiB")
+        };
+        if hyper::body::Body::size_hint(request.body()).lower() > MOST_BODY_BYTES as u64 {
+            return Err(too_large());
+        }
+        let bytes =
+            tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(request.into_body(), MOST_BODY_BYTES))
+                .await;
+        let bytes = bytes.map_err(|_| {
+            Fault::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in 30 s")
+        })?;
+        let bytes = bytes.map_err(|_| too_large())?;
+        let json: Value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
+            .map_err(|error| Fault::invalid(format!("the body is not JSON: {error}")))?;
+        serde_path_to_error::deserialize(json)
+            .map(Self)
+            .map_err(|error| Fault::invalid(error.to_string().replace(".: ", "")))
+    }
+}
+
+/// The query, in which a key may repeat.
+pub struct Params(Vec<(String, String)>);
+
+impl<S: Sync> FromRequestParts<S> for Params {
+    type Rejection = Fault;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
+        Query::try_from_uri(&parts.uri)
+            .map(|Query(pairs)| Self(pairs))
+            .map_err(|error| Fault::invalid(error.body_text()))
+    }
+}
+
+impl Params {
+    pub fn all(&self, key: &str) -> Vec<&str> {
+        self.0
+            .iter()
+            .filter(|(name, value)| name == key && !value.is_empty())
+            .map(|(_, value)| value.as_str())
+            .collect()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.all(key).pop()
+    }
+
+    pub fn need(&self, key: &str) -> Answer<&str> {
+        self.get(key).ok_or_else(|| Fault::invalid(format!("the query needs {key}")))
+    }
+
+    pub fn parse<T: FromStr<Err: std::fmt::Display>>(&self, key: &str) -> Answer<Option<T>> {
+        self.get(key)
+            .map(|value| {
+                value.to_lowercase().parse().map_err(|error| Fault::invalid(format!("{key}: {error}")))
+            })
+            .transpose()
+    }
+}
+
+/// A message, as Letta, OpenAI and the stock shell all write it.
+#[derive(Deserialize, JsonSchema)]
+pub struct Said {
+    #[serde(default)]
+    pub role: String,
+    /// Text, or a list of parts of the type text.
+    #[serde(default)]
+    pub content: Value,
+}
+
+pub fn text_of(content: &Value) -> Answer<String> {
+    let part = |part: &Value| match (part["type"].as_str(), part["text"].as_str()) {
+        (None | Some("text"), Some(text)) => Ok(text.to_owned()),
+        (kind, _) => Err(Fault::unsupported(&format!(
+            "content of the type {}",
+            crate::base::text::headline(kind.unwrap_or("none"), 40)
+        ))),
+    };
+    match content {
+        Value::String(text) => Ok(text.clone()),
+        Value::Array(parts) => Ok(parts.iter().map(part).collect::<Answer<Vec<_>>>()?.join("\n")),
+        Value::Null => Ok(String::new()),
+        _ => Err(Fault::invalid("content must be text, or a list of parts")),
+    }
+}
+
+/// Refuses those of these fields that ask for anything.
+pub fn refuse_fields(given: &Object, unsupported: &[&str]) -> Answer<()> {
+    let asks = |value: &Value| match value {
+        Value::Null | Value::Bool(false) => false,
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+        other => other != "",
+    };
+    unsupported
+        .iter()
+        .find(|name| given.get(**name).is_some_and(asks))
+        .map_or(Ok(()), |name| Err(Fault::unsupported(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_has_30_seconds() {
+        let never = futures_util::stream::pending::<std::io::Result<Vec<u8>>>();
+        let (request, began) =
+            (Request::new(axum::body::Body::from_stream(never)), tokio::time::Instant::now());
+        let fault = Body::<Value>::from_request(request, &()).await.err().unwrap();
+        assert_eq!((fault.status.as_u16(), began.elapsed().as_secs()), (408, 30));
+    }
+}

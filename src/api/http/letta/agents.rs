@@ -1,0 +1,264 @@
+//! Agents, their models and their tools.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use axum::extract::Path;
+use axum::{Extension, Json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::page::Page;
+use super::{blocks, messages, stable_id};
+use crate::api::http::fault::{Answer, Fault};
+use crate::api::http::input::{Body, Params, refuse_fields};
+use crate::base::config::Config;
+use crate::base::protocol::{Access, AgentSettings, Bandwidth, Error, Object, new_id, short_id};
+use crate::bifrost::LOCAL;
+use crate::mind::agent::{Agent, LlmConfig, Profile};
+use crate::mind::sensorium::{self, Kit};
+use crate::service::Guest;
+use crate::store::memfs::{Author, Edit, MemPath};
+
+/// Stands before the gateway's models, since a handle is `PROVIDER/NAME`.
+const GATEWAY: &str = "bifrost";
+const UNSUPPORTED: [&str; 12] = [
+    "model_settings",
+    "tools",
+    "tool_ids",
+    "tool_rules",
+    "block_ids",
+    "source_ids",
+    "folder_ids",
+    "llm_config",
+    "initial_message_sequence",
+    "response_format",
+    "secrets",
+    "from_template",
+];
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Fields {
+    name: Option<String>,
+    /// A handle from /v1/models/. Without one, the agent has the primary model.
+    model: Option<String>,
+    /// It becomes system/instructions.md.
+    system: Option<String>,
+    description: Option<String>,
+    tags: Option<Vec<String>>,
+    metadata: Option<Object>,
+    context_window_limit: Option<u32>,
+    /// Only when the agent is created.
+    memory_blocks: Option<Vec<blocks::Fields>>,
+    include_base_tools: Option<bool>,
+    #[serde(flatten)]
+    rest: Object,
+}
+
+impl Fields {
+    async fn settings(&self, guest: &Guest) -> Answer<AgentSettings> {
+        refuse_fields(&self.rest, &UNSUPPORTED)?;
+        Ok(AgentSettings {
+            name: self.name.clone(),
+            model: model_named(guest, self.model.as_deref()).await?,
+            context_window: self.context_window_limit,
+            max_tool_rounds: self
+                .include_base_tools
+                .map(|wanted| if wanted { LlmConfig::default().max_tool_rounds } else { 0 }),
+            description: self.description.clone(),
+            tags: self.tags.clone(),
+            metadata: self.metadata.clone(),
+            bandwidth: None,
+        })
+    }
+
+    fn system_block(&self) -> Option<blocks::Fields> {
+        Some(blocks::Fields {
+            label: Some(blocks::SYSTEM.into()),
+            value: Some(self.system.clone()?),
+            ..blocks::Fields::default()
+        })
+    }
+}
+
+/// Our name for the model with this handle.
+pub async fn model_named(guest: &Guest, wanted: Option<&str>) -> Answer<Option<String>> {
+    let Some(wanted) = wanted else { return Ok(None) };
+    let (config, names) = (guest.service.reach().gate.settings().config.clone(), model_names(guest).await);
+    let found = names.into_iter().find(|name| name == wanted || handle(name, &config) == wanted);
+    Ok(Some(found.ok_or_else(|| Error::NotFound(format!("/v1/models/ has no handle {wanted:?}")))?))
+}
+
+fn handle(name: &str, config: &Config) -> String {
+    match name.split_once(':') {
+        Some((provider, id)) if provider == LOCAL || config.providers.contains_key(provider) => {
+            format!("{provider}/{id}")
+        }
+        _ => format!("{GATEWAY}/{name}"),
+    }
+}
+
+/// The primary one counts even if its server lists none.
+async fn model_names(guest: &Guest) -> BTreeSet<String> {
+    let primary = guest.service.reach().gate.settings().config.bifrost.primary_model.clone();
+    guest.service.models().await.into_iter().chain(primary).collect()
+}
+
+/// A window of 0 is one that only the model's server knows.
+fn llm_config(name: &str, window: Option<u32>, config: &Config) -> Value {
+    let window = window.unwrap_or_else(|| match name.split_once(':') {
+        Some((LOCAL, _)) => config.local.context_window,
+        prefixed => prefixed
+            .and_then(|(name, _)| config.providers.get(name))
+            .unwrap_or(&config.bifrost)
+            .context_window
+            .map_or(0, Into::into),
+    });
+    json!({
+        "name": name, "model": name, "handle": handle(name, config), "context_window": window, "max_context_window": window,
+        "model_endpoint_type": "openai", "provider_type": "openai",
+    })
+}
+
+pub async fn models(Extension(guest): Extension<Guest>) -> Json<Value> {
+    let settings = guest.service.reach().gate.settings();
+    Json(model_names(&guest).await.iter().map(|name| llm_config(name, None, &settings.config)).collect())
+}
+
+fn tool_list(guest: &Guest, agent: &Agent) -> Vec<Value> {
+    let kit =
+        Kit { pass: None, has_mcp_servers: !guest.service.reach().gate.settings().config.mcp.is_empty() };
+    let specs = sensorium::specs(kit, Bandwidth::High, &BTreeSet::new()).into_iter();
+    let tools = specs.filter(|_| agent.profile().llm_config.max_tool_rounds > 0).map(|it| {
+        let schema = json!({"name": it.name, "description": it.description, "parameters": it.parameters});
+        json!({"id": stable_id("tool", &it.name), "name": it.name, "description": it.description, "json_schema": schema})
+    });
+    tools.collect()
+}
+
+pub async fn tools(Extension(guest): Extension<Guest>, Path(agent): Path<String>, params: Params) -> Answer {
+    Page::new(&params, 100, "asc")?.of_json(tool_list(&guest, &*guest.service.agents.find(&agent)?))
+}
+
+/// Without the right to read memory, it has no blocks and no system.
+async fn state(guest: &Guest, agent: &Agent) -> Answer<Value> {
+    let (Profile { id, name, created_at, llm_config: own, description, tags, metadata, .. }, settings) =
+        (agent.profile(), guest.service.reach().gate.settings());
+    let model = own.model.or_else(|| settings.config.bifrost.primary_model.clone()).unwrap_or_default();
+    let llm_config = llm_config(&model, own.context_window, &settings.config);
+    let blocks = if guest.has(Access::MemoryRead) { blocks::all(guest, agent).await? } else { Vec::new() };
+    let system = blocks
+        .iter()
+        .find(|block| block["label"] == blocks::SYSTEM)
+        .map_or(json!(""), |block| block["value"].clone());
+    Ok(json!({
+        "id": id, "name": name, "system": system, "agent_type": "letta_v1_agent", "model": llm_config["handle"], "llm_config": llm_config,
+        "memory": {"blocks": blocks}, "blocks": blocks, "tools": tool_list(guest, agent), "sources": [],
+        "tags": tags, "description": description, "metadata": metadata, "created_at": created_at,
+    }))
+}
+
+/// With the messages of the token's usual conversation, which a list of agents does without.
+async fn whole_state(guest: &Guest, agent: &Agent) -> Answer {
+    let (mut state, mut ids) = (state(guest, agent).await?, Vec::new());
+    if let Some(usual) = guest.find_usual_conversation(agent).await {
+        let said = messages::if_permitted(guest, agent, &usual).await?;
+        ids.extend(said.into_iter().map(|mut it| it["id"].take()));
+    }
+    state["message_ids"] = ids.into();
+    Ok(Json(state))
+}
+
+pub async fn list(Extension(guest): Extension<Guest>, params: Params) -> Answer {
+    let (tags, needs_all) = (params.all("tags"), params.parse("match_all_tags")?.unwrap_or(false));
+    let fits = |agent: &Arc<Agent>| {
+        let Profile { name, tags: own, .. } = agent.profile();
+        let found = tags.iter().filter(|tag| own.iter().any(|it| it == *tag)).count();
+        (found == tags.len() || (found > 0 && !needs_all))
+            && params.get("name").is_none_or(|wanted| wanted == name)
+            && params.get("query_text").is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
+    };
+    let (agents, cursors) = (&guest.service.agents, ["before", "after"].map(|key| params.get(key)));
+    let mut ids = agents.ids_ever();
+    ids.retain(|id| cursors.contains(&Some(id)) || agents.find(id).is_ok_and(|agent| fits(&agent)));
+    let mut states = Vec::new();
+    for id in Page::new(&params, 50, "desc")?.of(ids, String::as_str)? {
+        states.push(state(&guest, &*agents.find(&id)?).await?);
+    }
+    Ok(Json(states.into()))
+}
+
+pub async fn retrieve(Extension(guest): Extension<Guest>, Path(agent): Path<String>) -> Answer {
+    whole_state(&guest, &*guest.service.agents.find(&agent)?).await
+}
+
+pub async fn create(Extension(guest): Extension<Guest>, Body(mut fields): Body<Fields>) -> Answer {
+    let (settings, system) = (fields.settings(&guest).await?, fields.system_block());
+    let files = fields
+        .memory_blocks
+        .take()
+        .into_iter()
+        .flatten()
+        .chain(system)
+        .map(first_file)
+        .collect::<Answer<Vec<_>>>()?;
+    if files.iter().map(|(path, _)| path.as_str()).collect::<BTreeSet<_>>().len() < files.len() {
+        return Err(Fault::invalid("two memory blocks have the same label"));
+    }
+    let name = fields.name.unwrap_or_else(|| format!("Agent {}", short_id(&new_id("agent"))));
+    let agent = guest.service.agents.create(&name, settings).await?;
+    // Whoever makes an agent chooses its first files, limits and all.
+    let written = agent.memory.with(move |store| {
+        files.iter().try_for_each(|(path, edit)| store.edit(path, edit, &Author::Owner).map(drop))
+    });
+    if let Err(error) = written.await {
+        guest.service.agents.delete(&agent.id).await?;
+        return Err(error.into());
+    }
+    whole_state(&guest, &agent).await
+}
+
+/// Letta's own limit stands in for that of our first files, which a long block would not fit.
+fn first_file(mut block: blocks::Fields) -> Answer<(MemPath, Edit)> {
+    let label = block.label.take().ok_or_else(|| Fault::invalid("a memory block needs a label"))?;
+    block.limit.get_or_insert(100_000);
+    Ok((blocks::path(&label)?, block.edit(&label, &Value::Null)))
+}
+
+pub async fn update(
+    Extension(guest): Extension<Guest>,
+    Path(agent): Path<String>,
+    Body(fields): Body<Fields>,
+) -> Answer {
+    let (agent, settings) = (guest.service.agents.find(&agent)?, fields.settings(&guest).await?);
+    if fields.memory_blocks.is_some() {
+        return Err(Fault::unsupported("memory_blocks in a change; change each block"));
+    }
+    // Either half can be refused, and then neither is done.
+    guest.check_settings(&agent, &settings)?;
+    if let Some(system) = fields.system_block() {
+        guest
+            .edit_file(
+                &agent,
+                blocks::path(blocks::SYSTEM)?.as_str(),
+                system.edit(blocks::SYSTEM, &Value::Null),
+            )
+            .await?;
+    }
+    guest.service.agents.configure(&agent, settings).await?;
+    whole_state(&guest, &agent).await
+}
+
+pub async fn delete(Extension(guest): Extension<Guest>, Path(agent): Path<String>) -> Answer {
+    let agent = guest.service.agents.find(&agent)?;
+    guest.delete_agent(&agent).await?;
+    Ok(Json(json!({"message": format!("{} was moved to the trash folder", agent.id)})))
+}
+
+/// The record is never rewritten, so the old messages stay in their conversation.
+pub async fn reset(Extension(guest): Extension<Guest>, Path(agent): Path<String>) -> Answer {
+    let agent = guest.service.agents.find(&agent)?;
+    guest.usual_conversation(&agent, true).await?;
+    whole_state(&guest, &agent).await
+}

@@ -1,0 +1,102 @@
+//! Blocks are views of the files in `system/`.
+
+use axum::extract::Path;
+use axum::{Extension, Json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::page::Page;
+use super::stable_id;
+use crate::api::http::fault::{Answer, Fault};
+use crate::api::http::input::{Body, Params};
+use crate::base::protocol::{self, Error};
+use crate::mind::agent::Agent;
+use crate::service::Guest;
+use crate::store::memfs::{Document, Edit, MemPath, Store};
+
+/// The block that Letta knows as an agent's `system`.
+pub const SYSTEM: &str = "instructions";
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Fields {
+    pub label: Option<String>,
+    pub value: Option<String>,
+    pub description: Option<String>,
+    pub limit: Option<usize>,
+    pub read_only: Option<bool>,
+}
+
+impl Fields {
+    /// Our own frontmatter comes first, so that a value which looks like some stays text. `old` is the block as it is.
+    pub fn edit(&self, label: &str, old: &Value) -> Edit {
+        let description = self.description.as_deref().or(old["description"].as_str()).unwrap_or(label);
+        let mut header =
+            json!({"description": description, "limit": self.limit, "read_only": self.read_only});
+        header.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+        Edit::Write(format!(
+            "---\n{header}\n---\n{}\n",
+            self.value.as_deref().or(old["value"].as_str()).unwrap_or_default()
+        ))
+    }
+}
+
+pub fn path(label: &str) -> protocol::Result<MemPath> {
+    MemPath::parse(&format!("system/{label}.md"))
+}
+
+/// Blocks on the disk.
+pub fn read(store: &Store, agent: &str, path: &MemPath) -> protocol::Result<Value> {
+    let document = Document::parse(&store.read(path)?);
+    Ok(json!({
+        "id": stable_id("block", &format!("{agent}/{path}")),
+        "label": path.as_str().strip_prefix("system/").and_then(|name| name.strip_suffix(".md")),
+        // A file ends in a line end that is no part of the value.
+        "value": document.body.strip_suffix('\n').unwrap_or(&document.body),
+        // Whole, since a change writes it back.
+        "description": document.text("description").unwrap_or_else(|| document.description()),
+        "limit": document.limit(),
+        "read_only": document.read_only(),
+    }))
+}
+
+pub async fn all(guest: &Guest, agent: &Agent) -> protocol::Result<Vec<Value>> {
+    let id = agent.id.clone();
+    guest
+        .read_memory(agent, "system", move |store| {
+            store.paths("system")?.iter().map(|path| read(store, &id, path)).collect()
+        })
+        .await
+}
+
+pub async fn list(Extension(guest): Extension<Guest>, Path(agent): Path<String>, params: Params) -> Answer {
+    Page::new(&params, 100, "asc")?.of_json(all(&guest, &*guest.service.agents.find(&agent)?).await?)
+}
+
+pub async fn retrieve(
+    Extension(guest): Extension<Guest>,
+    Path((agent, label)): Path<(String, String)>,
+) -> Answer {
+    let found = all(&guest, &*guest.service.agents.find(&agent)?)
+        .await?
+        .into_iter()
+        .find(|block| block["label"] == label);
+    Ok(Json(found.ok_or_else(|| {
+        Error::NotFound(format!("there is no block {:?}", crate::base::text::headline(&label, 60)))
+    })?))
+}
+
+/// The reply is the block, so this needs the right to read too.
+pub async fn update(
+    guest: Extension<Guest>,
+    Path(place): Path<(String, String)>,
+    Body(fields): Body<Fields>,
+) -> Answer {
+    let (agent, label) = (guest.service.agents.find(&place.0)?, &place.1);
+    if fields.label.as_ref().is_some_and(|new| new != label) {
+        return Err(Fault::unsupported("giving a block another label"));
+    }
+    let Json(old) = retrieve(guest.clone(), Path(place.clone())).await?;
+    guest.edit_file(&agent, path(label)?.as_str(), fields.edit(label, &old)).await?;
+    retrieve(guest, Path(place)).await
+}

@@ -1,0 +1,136 @@
+//! The record as Letta's messages.
+
+use axum::extract::Path;
+use axum::{Extension, Json};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::page::{Page, json_id};
+use super::{conversations, stable_id};
+use crate::api::http::fault::Answer;
+use crate::api::http::input::Params;
+use crate::base::protocol::{Entry, Error, Kind};
+use crate::mind::agent::Agent;
+use crate::service::Guest;
+
+/// Tells one turn. Speech streams before its entry exists, so its id comes from its place in the turn.
+pub struct Teller {
+    turn: String,
+    speeches: usize,
+    thoughts: usize,
+}
+
+impl Teller {
+    pub fn new(turn: &str) -> Self {
+        Self { turn: turn.to_owned(), speeches: 0, thoughts: 0 }
+    }
+
+    pub fn run_id(&self) -> String {
+        run_id(&self.turn)
+    }
+
+    pub fn speech(&self, text: &str, date: Timestamp) -> Value {
+        let id = stable_id("message", &format!("{}/speech/{}", self.turn, self.speeches));
+        self.message("assistant_message", &id, date, json!({"content": text}))
+    }
+
+    pub fn reasoning(&self, text: &str, date: Timestamp) -> Value {
+        let id = stable_id("message", &format!("{}/reasoning/{}", self.turn, self.thoughts));
+        self.message("reasoning_message", &id, date, json!({"reasoning": text}))
+    }
+
+    pub fn entry(&mut self, Entry { id, time, kind, .. }: Entry) -> Option<Value> {
+        let (message_type, fields) = match kind {
+            Kind::Assistant { text, .. } => {
+                return Some(self.speech(&text, time)).inspect(|_| self.speeches += 1);
+            }
+            Kind::Reasoning(it) => {
+                return Some(self.reasoning(&it.text, time)).inspect(|_| self.thoughts += 1);
+            }
+            Kind::User { text, .. } => ("user_message", json!({"content": text})),
+            Kind::Prompt { text } => ("system_message", json!({"content": text})),
+            Kind::Thought { source, text, .. } => {
+                ("system_message", json!({"name": source, "content": text}))
+            }
+            Kind::ToolCall(it) => {
+                let call = json!({"name": it.name, "arguments": it.arguments, "tool_call_id": it.call_id});
+                ("tool_call_message", json!({"tool_call": call, "tool_calls": [call]}))
+            }
+            Kind::ToolResult(it) => {
+                let status = if it.is_error { "error" } else { "success" };
+                let mut result =
+                    json!({"tool_call_id": it.call_id, "status": status, "tool_return": it.output});
+                result["tool_returns"] = json!([result]);
+                ("tool_return_message", result)
+            }
+            _ => return None,
+        };
+        Some(self.message(message_type, &id, time, fields))
+    }
+
+    pub fn message(&self, message_type: &str, id: &str, date: Timestamp, mut fields: Value) -> Value {
+        (fields["id"], fields["date"]) = (id.into(), format!("{date:.6}").into());
+        (fields["message_type"], fields["run_id"]) = (message_type.into(), self.run_id().into());
+        fields
+    }
+}
+
+pub fn run_id(turn: &str) -> String {
+    turn.replace("turn-", "run-")
+}
+
+/// A conversation's messages, or none if the guest may not read them.
+pub async fn if_permitted(guest: &Guest, agent: &Agent, conversation: &str) -> Answer<Vec<Value>> {
+    match guest.entries(agent, conversation).await {
+        // The owner may have deleted its file.
+        Err(Error::NotPermitted(_) | Error::NotFound(_)) => Ok(Vec::new()),
+        entries => Ok(retell(entries?)),
+    }
+}
+
+fn retell(entries: Vec<Entry>) -> Vec<Value> {
+    let mut teller = Teller::new("");
+    let tell = |entry: Entry| {
+        if teller.turn != entry.turn {
+            teller = Teller::new(&entry.turn);
+        }
+        teller.entry(entry)
+    };
+    entries.into_iter().filter_map(tell).collect()
+}
+
+pub fn is_wanted(message: &Value, types: &[impl AsRef<str>]) -> bool {
+    types.is_empty() || types.iter().any(|wanted| message["message_type"] == wanted.as_ref())
+}
+
+/// A page is always oldest first inside, and `order` only chooses which end it is cut from.
+pub async fn of_agent(
+    Extension(guest): Extension<Guest>,
+    Path(agent): Path<String>,
+    params: Params,
+) -> Answer {
+    let (agent, page, mut all) =
+        (guest.service.agents.find(&agent)?, Page::new(&params, 100, "desc")?, Vec::new());
+    if let Some(id) = params.get("conversation_id") {
+        let (_, id) = conversations::find(&guest, id.to_owned(), Some(&agent.id)).await?;
+        all = retell(guest.entries(&agent, &id).await?);
+    } else {
+        for id in guest.conversations(&agent).await? {
+            all.extend(if_permitted(&guest, &agent, &id).await?);
+        }
+        all.sort_by(|a, b| a["date"].as_str().cmp(&b["date"].as_str()));
+    }
+    all.retain(|message| is_wanted(message, &params.all("include_return_message_types")));
+    Ok(Json(page.cut(all, json_id, !page.is_ascending)?.into()))
+}
+
+pub async fn of_conversation(
+    Extension(guest): Extension<Guest>,
+    Path(id): Path<String>,
+    params: Params,
+) -> Answer {
+    let (agent, id) = conversations::find(&guest, id, params.get("agent_id")).await?;
+    let mut all = retell(guest.entries(&agent, &id).await?);
+    all.retain(|message| is_wanted(message, &params.all("include_return_message_types")));
+    Page::new(&params, 100, "desc")?.of_json(all)
+}

@@ -1,0 +1,67 @@
+//! Letta's paging. Its client stops only at an empty page, so every list must heed its cursor.
+
+use axum::Json;
+use serde_json::Value;
+
+use crate::api::http::fault::{Answer, Fault};
+use crate::api::http::input::Params;
+use crate::base::protocol::Error;
+
+const LARGEST_PAGE: usize = 1000;
+
+pub struct Page<'a> {
+    params: &'a Params,
+    limit: usize,
+    pub is_ascending: bool,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(params: &'a Params, usual_limit: usize, usual_order: &str) -> Answer<Self> {
+        let order = params.get("order").unwrap_or(usual_order);
+        if !["asc", "desc"].contains(&order) {
+            return Err(Fault::invalid("order must be asc or desc"));
+        }
+        if params.get("order_by").is_some_and(|key| key != "created_at") {
+            return Err(Fault::unsupported("an order_by other than created_at"));
+        }
+        Ok(Self {
+            params,
+            limit: params.parse("limit")?.unwrap_or(usual_limit).min(LARGEST_PAGE),
+            is_ascending: order == "asc",
+        })
+    }
+
+    /// `items` come oldest first. `after` means further along the chosen order.
+    pub fn of<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str) -> Answer<Vec<T>> {
+        if !self.is_ascending {
+            items.reverse();
+        }
+        self.cut(items, id, self.params.get("before").is_some() && self.params.get("after").is_none())
+    }
+
+    pub fn of_json(&self, items: Vec<Value>) -> Answer {
+        self.of(items, json_id).map(|page| Json(page.into()))
+    }
+
+    /// What lies between the cursors, and of that the first `limit` items or the last.
+    pub fn cut<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str, takes_last: bool) -> Answer<Vec<T>> {
+        let find = |key| {
+            let position = |wanted| {
+                items
+                    .iter()
+                    .position(|item| id(item) == wanted)
+                    .ok_or_else(|| Error::NotFound(format!("{key} names nothing in this list")))
+            };
+            self.params.get(key).map(position).transpose()
+        };
+        let (start, end) =
+            (find("after")?.map_or(0, |last| last + 1), find("before")?.unwrap_or(items.len()));
+        let count = end.saturating_sub(start).min(self.limit);
+        let start = if takes_last { end - count } else { start };
+        Ok(items.drain(start..start + count).collect())
+    }
+}
+
+pub fn json_id(item: &Value) -> &str {
+    item["id"].as_str().unwrap_or_default()
+}

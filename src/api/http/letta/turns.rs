@@ -1,0 +1,223 @@
+//! Turns, whole and streamed.
+
+use std::sync::Arc;
+
+use axum::extract::Path;
+use axum::response::sse::Event;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::conversations;
+use super::messages::{Teller, is_wanted, run_id};
+use crate::api::http::fault::{Answer, Fault};
+use crate::api::http::input::{Body, Params, Said, refuse_fields, text_of};
+use crate::api::http::stream::{self, Streams, data};
+use crate::base::clock::Clock;
+use crate::base::nervous::TurnEvent;
+use crate::base::protocol::{Error, Kind, Object, TurnOutcome, Usage, new_id};
+use crate::mind::agent::Agent;
+use crate::service::{Guest, Words};
+
+const UNSUPPORTED: [&str; 6] =
+    ["client_tools", "client_skills", "override_model", "override_system", "background", "callback_url"];
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Ask {
+    /// Text, or a list of parts, in place of messages.
+    input: Option<Value>,
+    messages: Option<Vec<Said>>,
+    streaming: Option<bool>,
+    stream_tokens: Option<bool>,
+    max_steps: Option<u32>,
+    include_return_message_types: Option<Vec<String>>,
+    /// For the conversation `default`.
+    agent_id: Option<String>,
+    #[serde(flatten)]
+    rest: Object,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Cancel {
+    run_ids: Option<Vec<String>>,
+}
+
+/// What a turn has cost, and how it is told.
+struct Run {
+    teller: Teller,
+    clock: Clock,
+    by_tokens: bool,
+    types: Vec<String>,
+    usage: Usage,
+    steps: u32,
+}
+
+impl Ask {
+    fn words(&self) -> Answer<Words> {
+        refuse_fields(&self.rest, &UNSUPPORTED)?;
+        let (mut texts, mut instructions) =
+            (Vec::from_iter(self.input.as_ref().map(text_of).transpose()?), Vec::new());
+        for Said { role, content } in self.messages.iter().flatten() {
+            match role.as_str() {
+                "user" => texts.push(text_of(content)?),
+                "system" => instructions.push(text_of(content)?),
+                _ => return Err(Fault::unsupported("messages other than the user's and the system's")),
+            }
+        }
+        if texts.concat().trim().is_empty() {
+            return Err(Fault::invalid("give input, or messages with one of the user's"));
+        }
+        Ok(Words {
+            text: texts.join("\n\n"),
+            instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
+            // The last step is the answer.
+            most_rounds: self.max_steps.map(|steps| steps.saturating_sub(1)),
+            ..Words::default()
+        })
+    }
+
+    async fn run(
+        self,
+        guest: &Guest,
+        streams: &Streams,
+        agent: &Arc<Agent>,
+        conversation: &str,
+        usually_streams: bool,
+    ) -> Answer<Response> {
+        let (permit, is_streamed) = (streams.open()?, self.streaming.unwrap_or(usually_streams));
+        let words = Words { permit: Some(permit.clone()), ..self.words()? };
+        let mut following = guest.talk(agent, conversation, words).await?;
+        let mut run = Run {
+            teller: Teller::new(&following.turn),
+            clock: guest.service.reach().clock.clone(),
+            by_tokens: is_streamed && self.stream_tokens == Some(true),
+            types: self.include_return_message_types.unwrap_or_default(),
+            usage: Usage::default(),
+            steps: 0,
+        };
+        if is_streamed {
+            let ping = run.teller.message("ping", &new_id("ping"), run.clock.now().timestamp(), json!({}));
+            return Ok(stream::respond(following, permit, vec![data(&ping)], move |event| run.stream(event)));
+        }
+        let (mut messages, mut end) = (Vec::new(), TurnOutcome::Completed);
+        while let Some(event) = following.next().await {
+            match event {
+                TurnEvent::Finished { outcome: TurnOutcome::Failed, detail } => {
+                    return Err(Fault::turn_failed(detail));
+                }
+                TurnEvent::Finished { outcome, .. } => end = outcome,
+                event => messages.extend(run.hear(event)),
+            }
+        }
+        Ok(Json(json!({"messages": messages, "stop_reason": stop_reason(end), "usage": run.usage()}))
+            .into_response())
+    }
+}
+
+impl Run {
+    fn hear(&mut self, event: TurnEvent) -> Option<Value> {
+        let message = match event {
+            TurnEvent::Text(text) if self.by_tokens => {
+                self.teller.speech(&text, self.clock.now().timestamp())
+            }
+            TurnEvent::Reasoning(text) if self.by_tokens => {
+                self.teller.reasoning(&text, self.clock.now().timestamp())
+            }
+            TurnEvent::Recorded { entry, .. } => {
+                if let Kind::Step(step) = &entry.kind {
+                    (self.usage, self.steps) = (self.usage + step.cost(), self.steps + 1);
+                }
+                let was_streamed =
+                    self.by_tokens && matches!(entry.kind, Kind::Assistant { .. } | Kind::Reasoning(_));
+                let is_news = !was_streamed && !matches!(entry.kind, Kind::User { .. });
+                self.teller.entry(*entry).filter(|_| is_news)?
+            }
+            _ => return None,
+        };
+        is_wanted(&message, &self.types).then_some(message)
+    }
+
+    /// The client drops any named event but `error`.
+    fn stream(&mut self, event: TurnEvent) -> Vec<Event> {
+        let TurnEvent::Finished { outcome, detail } = event else {
+            return self.hear(event).iter().map(data).collect();
+        };
+        let last = if outcome == TurnOutcome::Failed {
+            let error = json!({"message_type": "error_message", "error_type": "turn_failed", "message": detail, "run_id": self.teller.run_id()});
+            Event::default().event("error").data(error.to_string())
+        } else {
+            data(&self.usage())
+        };
+        vec![data(&stop_reason(outcome)), last, stream::done()]
+    }
+
+    fn usage(&self) -> Value {
+        let mut usage = self.usage.with_total();
+        (usage["message_type"], usage["step_count"]) = ("usage_statistics".into(), self.steps.into());
+        usage
+    }
+}
+
+fn stop_reason(outcome: TurnOutcome) -> Value {
+    let reason = match outcome {
+        TurnOutcome::Completed | TurnOutcome::RaisedHand => "end_turn",
+        TurnOutcome::Stopped => "cancelled",
+        TurnOutcome::RoundLimit => "max_steps",
+        TurnOutcome::Failed => "error",
+    };
+    json!({"message_type": "stop_reason", "stop_reason": reason})
+}
+
+pub async fn send(
+    Extension(guest): Extension<Guest>,
+    Extension(streams): Extension<Streams>,
+    Path(agent): Path<String>,
+    Body(ask): Body<Ask>,
+) -> Answer<Response> {
+    let agent = guest.service.agents.find(&agent)?;
+    ask.run(&guest, &streams, &agent, &guest.usual_conversation(&agent, false).await?, false).await
+}
+
+pub async fn stream(
+    guest: Extension<Guest>,
+    streams: Extension<Streams>,
+    agent: Path<String>,
+    Body(ask): Body<Ask>,
+) -> Answer<Response> {
+    send(guest, streams, agent, Body(Ask { streaming: Some(true), ..ask })).await
+}
+
+pub async fn send_in(
+    Extension(guest): Extension<Guest>,
+    Extension(streams): Extension<Streams>,
+    Path(id): Path<String>,
+    Body(ask): Body<Ask>,
+) -> Answer<Response> {
+    let (agent, id) = conversations::find(&guest, id, ask.agent_id.as_deref()).await?;
+    ask.run(&guest, &streams, &agent, &id, true).await
+}
+
+pub async fn cancel(
+    Extension(guest): Extension<Guest>,
+    Path(agent): Path<String>,
+    Body(Cancel { run_ids }): Body<Cancel>,
+) -> Answer {
+    let fits = |_: &str, turn: &str| {
+        run_ids.as_ref().is_none_or(|ids| ids.is_empty() || ids.contains(&run_id(turn)))
+    };
+    cancelled(&guest.stop(&*guest.service.agents.find(&agent)?, fits).await)
+}
+
+pub async fn cancel_in(Extension(guest): Extension<Guest>, Path(id): Path<String>, params: Params) -> Answer {
+    let (agent, id) = conversations::find(&guest, id, params.get("agent_id")).await?;
+    cancelled(&guest.stop(&agent, |conversation, _| conversation == id).await)
+}
+
+fn cancelled(turns: &[String]) -> Answer {
+    if turns.is_empty() {
+        return Err(Error::Conflict("no turn of this token's is running there".into()).into());
+    }
+    Ok(Json(turns.iter().map(|turn| (run_id(turn), "cancelled")).collect()))
+}

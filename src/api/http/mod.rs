@@ -1,0 +1,215 @@
+//! The HTTP doors: the API on `server.bind`, and the stock shell's dialect on `server.stock_shell`.
+//! `docs/http.md` describes both.
+
+mod fault;
+mod guard;
+mod input;
+mod letta;
+mod native;
+mod openai;
+mod peer;
+mod route;
+mod stock;
+mod stream;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+pub use native::{DBUS, MCP};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinError;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+use crate::base::protocol::{Health, Neighbour};
+use crate::base::sync::{Locked, blocking};
+use crate::service::Service;
+
+/// For each listener. Two of these stay within a process's usual 1024 files.
+const MOST_CONNECTIONS: usize = 300;
+/// For a request's head, and for the pause before the next one.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
+const LAST_WORDS: Duration = Duration::from_secs(1);
+const TOO_MANY: &[u8] =
+    b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\n\r\ntoo many connections\n";
+
+/// The two ends of a request's connection.
+#[derive(Clone, Copy)]
+struct Ends {
+    ours: SocketAddr,
+    theirs: SocketAddr,
+}
+
+pub struct Listeners {
+    service: Arc<Service>,
+    api: Option<Listener>,
+    stock: Option<Listener>,
+}
+
+struct Listener {
+    /// As the config has it, so perhaps with port 0.
+    wanted: SocketAddr,
+    standing: Neighbour,
+    connections: TaskTracker,
+    /// Lets each connection end its reply, and take no other request.
+    closing: CancellationToken,
+    accepting: Option<AbortOnDropHandle<()>>,
+}
+
+impl Listeners {
+    /// An address that cannot be had stops nothing else, and `status` says why.
+    pub async fn open(service: Arc<Service>) -> Self {
+        let mut listeners = Self { service, api: None, stock: None };
+        listeners.apply_config().await;
+        listeners
+    }
+
+    /// Runs for ever.
+    pub async fn follow_config(&mut self) {
+        let mut settings = self.service.settings();
+        while settings.changed().await.is_ok() {
+            self.apply_config().await;
+        }
+    }
+
+    pub async fn close(self) {
+        // Dropping a listener is what stops it.
+        let all: Vec<_> = self.api.into_iter().chain(self.stock).map(|it| it.connections.clone()).collect();
+        let drained = futures_util::future::join_all(all.iter().map(TaskTracker::wait));
+        let _ = tokio::time::timeout(LAST_WORDS, drained).await;
+    }
+
+    async fn apply_config(&mut self) {
+        let (service, settings) = (&self.service, self.service.reach().gate.settings());
+        let server = settings.config.server.clone();
+        let api = Some(server.bind.0).filter(|_| server.enabled);
+        let stock = blocking(move || settings.stock_shell_address()).await.filter(|_| server.enabled);
+        Listener::keep(&mut self.api, "http", api, || Ok(guard::api(route::api(routes()), service.clone())))
+            .await;
+        let router = || match stock {
+            Some(address) if address.ip().is_loopback() => Ok(guard::stock(stock::router(), service.clone())),
+            _ => Err("it takes no token, so it listens on loopback only".into()),
+        };
+        Listener::keep(&mut self.stock, "stock shell", stock, router).await;
+        *service.listeners.locked() =
+            [&self.api, &self.stock].into_iter().flatten().map(|it| it.standing.clone()).collect();
+    }
+}
+
+impl Listener {
+    async fn keep(
+        slot: &mut Option<Self>,
+        name: &str,
+        wanted: Option<SocketAddr>,
+        router: impl Fn() -> Result<Router, String>,
+    ) {
+        if let Some(mut old) = slot.take_if(|old| Some(old.wanted) != wanted || old.accepting.is_none()) {
+            // Its port is free only once the task has gone.
+            let accepting = old.accepting.take().inspect(AbortOnDropHandle::abort);
+            futures_util::future::OptionFuture::from(accepting).await;
+        }
+        let Some(wanted) = wanted.filter(|_| slot.is_none()) else { return };
+        let (connections, closing) = (TaskTracker::new(), CancellationToken::new());
+        let bound = async {
+            let (router, socket) =
+                (router()?, TcpListener::bind(wanted).await.map_err(|error| error.to_string())?);
+            let address = socket.local_addr().map_err(|error| error.to_string())?;
+            Ok::<_, String>((
+                address,
+                AbortOnDropHandle::new(tokio::spawn(accept(
+                    socket,
+                    router,
+                    connections.clone(),
+                    closing.clone(),
+                ))),
+            ))
+        };
+        let (standing, accepting) = match bound.await {
+            Ok((address, task)) => {
+                (Neighbour::new(name, Health::Live, format!("http://{address}")), Some(task))
+            }
+            Err(why) => {
+                tracing::warn!("{name}: cannot listen on {wanted}: {why}");
+                let standing =
+                    Neighbour::new(name, Health::Absent, format!("cannot listen on {wanted}: {why}"));
+                (
+                    standing.fixed_by(
+                        "Choose another address under [server], or free this one, and reload the service.",
+                    ),
+                    None,
+                )
+            }
+        };
+        *slot = Some(Self { wanted, standing, connections, closing, accepting });
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.closing.cancel();
+        self.connections.close();
+    }
+}
+
+async fn accept(socket: TcpListener, router: Router, connections: TaskTracker, closing: CancellationToken) {
+    loop {
+        match socket.accept().await {
+            Ok((stream, _)) if connections.len() >= MOST_CONNECTIONS => {
+                let _ = rustix::io::write(&stream, TOO_MANY);
+            }
+            Ok((stream, _)) => drop(connections.spawn(serve(stream, router.clone(), closing.clone()))),
+            // Out of files, most likely, which another try at once would not mend.
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
+    }
+}
+
+async fn serve(stream: TcpStream, router: Router, closing: CancellationToken) {
+    let (Ok(ours), Ok(theirs), Ok(())) = (stream.local_addr(), stream.peer_addr(), stream.set_nodelay(true))
+    else {
+        return;
+    };
+    let handle = hyper::service::service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        request.extensions_mut().insert(Ends { ours, theirs });
+        // A hang-up drops the answer wherever it stands, which would leave a change half made. Only a
+        // chat client means "stop" by it.
+        let may_be_dropped = request.method().is_safe() || request.uri().path().starts_with(openai::CHAT);
+        let answer = tower_service::Service::call(&mut router.clone(), request);
+        async move {
+            let Ok(response) = if may_be_dropped { answer.await } else { tokio::spawn(answer).await? };
+            Ok::<_, JoinError>(response)
+        }
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
+    let mut connection =
+        std::pin::pin!(builder.serve_connection(TokioIo::new(stream), handle).with_upgrades());
+    if closing.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
+    }
+}
+
+fn routes() -> Arc<[route::Route]> {
+    [letta::routes(), openai::routes(), native::routes()].into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_head_has_30_seconds() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let _silent = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let (stream, _) = listener.accept().await.unwrap();
+        let began = tokio::time::Instant::now();
+        let serving = serve(stream, Router::new(), CancellationToken::new());
+        tokio::time::timeout(Duration::from_hours(1), serving).await.unwrap();
+        assert_eq!(began.elapsed().as_secs(), 30);
+    }
+}

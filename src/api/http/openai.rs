@@ -1,0 +1,200 @@
+//! OpenAI's dialect, in which each agent is a model.
+
+use axum::http::Method;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::fault::{Answer, Fault};
+use super::input::{Body, Said, refuse_fields, text_of};
+use super::route::{Needs, Route};
+use super::stream::{self, Streams, data};
+use crate::base::nervous::TurnEvent;
+use crate::base::protocol::{Access, ImportedMessage, Kind, Object, TurnOutcome, Usage};
+use crate::service::{Following, Guest};
+
+pub const CHAT: &str = "/v1/chat/completions";
+const UNSUPPORTED: [&str; 7] =
+    ["tools", "functions", "logprobs", "audio", "prediction", "stop", "web_search_options"];
+
+pub fn routes() -> Vec<Route> {
+    let chat = Needs::Scope(Access::Chat);
+    vec![
+        Route::new(Method::GET, "/v1/models", Needs::AnyToken, models, "OpenAI: each agent, as a model"),
+        Route::new(Method::POST, CHAT, chat, complete, "OpenAI: talk with an agent").takes::<Ask>(),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Ask {
+    /// An agent's name or id.
+    model: String,
+    messages: Vec<Said>,
+    stream: Option<bool>,
+    #[serde(flatten)]
+    rest: Object,
+}
+
+/// A turn's speech and its end, in OpenAI's words.
+struct Completion {
+    head: Value,
+    text: String,
+    /// The next speech is another reply of the model's, and starts a paragraph.
+    is_after_step: bool,
+    is_cut: bool,
+    usage: Usage,
+}
+
+async fn models(Extension(guest): Extension<Guest>) -> Json<Value> {
+    let model = |it: crate::mind::agent::Profile| json!({"id": it.name, "object": "model", "created": it.created_at.as_second(), "owned_by": "souveraine"});
+    Json(
+        json!({"object": "list", "data": guest.service.agents.all().iter().map(|agent| model(agent.profile())).collect::<Vec<_>>()}),
+    )
+}
+
+async fn complete(
+    Extension(guest): Extension<Guest>,
+    Extension(streams): Extension<Streams>,
+    Body(ask): Body<Ask>,
+) -> Answer<Response> {
+    let (agent, permit) = (guest.service.agents.find(&ask.model)?, streams.open()?);
+    let (instructions, history, text) = ask.split()?;
+    let mut following = guest.talk_after(&agent, history, text, instructions).await?;
+    // To hang up is how a chat client says "stop".
+    following.stops_when_dropped = true;
+    let id = following.turn.replace("turn", "chatcmpl");
+    let head = json!({"id": id, "created": guest.service.reach().clock.now().timestamp().as_second(), "model": ask.model});
+    let mut completion = Completion {
+        head,
+        text: String::new(),
+        is_after_step: false,
+        is_cut: false,
+        usage: Usage::default(),
+    };
+    if ask.stream != Some(true) {
+        return Ok(Json(completion.whole(following).await?).into_response());
+    }
+    let wants_usage = ask.rest.get("stream_options").is_some_and(|options| options["include_usage"] == true);
+    let first = data(&completion.chunk(&json!({"role": "assistant", "content": ""}), None));
+    Ok(stream::respond(following, permit, vec![first], move |event| match event {
+        TurnEvent::Finished { outcome, detail } => {
+            let last = completion
+                .finish_reason(outcome, detail)
+                .map(|reason| completion.chunk(&json!({}), Some(reason)));
+            let usage = (wants_usage && last.is_ok())
+                .then(|| completion.with("chat.completion.chunk", json!([]), true));
+            [last.unwrap_or_else(|fault| fault.body())]
+                .iter()
+                .chain(&usage)
+                .map(data)
+                .chain([stream::done()])
+                .collect()
+        }
+        event => {
+            completion.hear(event).map(|delta| data(&completion.chunk(&delta, None))).into_iter().collect()
+        }
+    }))
+}
+
+impl Ask {
+    /// The app's instructions, the history that it resends, and what its user says now.
+    fn split(&self) -> Answer<(String, Vec<ImportedMessage>, String)> {
+        refuse_fields(&self.rest, &UNSUPPORTED)?;
+        let field = |name| self.rest.get(name).filter(|value| !value.is_null());
+        if field("n").is_some_and(|n| n != 1) {
+            return Err(Fault::unsupported("more than one choice"));
+        }
+        if field("response_format").is_some_and(|format| format["type"] != "text") {
+            return Err(Fault::unsupported("response_format"));
+        }
+        let (mut instructions, mut history) = (Vec::new(), Vec::new());
+        for Said { role, content } in &self.messages {
+            match role.as_str() {
+                "system" | "developer" => instructions.push(text_of(content)?),
+                "user" | "assistant" => history.push(ImportedMessage {
+                    role: role.clone(),
+                    content: text_of(content)?,
+                    name: None,
+                    time: None,
+                }),
+                other => {
+                    return Err(Fault::unsupported(&format!(
+                        "the role {:?}",
+                        crate::base::text::headline(other, 40)
+                    )));
+                }
+            }
+        }
+        let new = history
+            .split_off(history.iter().rposition(|message| message.role != "user").map_or(0, |last| last + 1));
+        let text = new.into_iter().map(|message| message.content).collect::<Vec<_>>().join("\n\n");
+        if text.trim().is_empty() {
+            return Err(Fault::invalid("the last message must be the user's, and not empty"));
+        }
+        Ok((instructions.join("\n\n"), history, text))
+    }
+}
+
+impl Completion {
+    async fn whole(&mut self, mut following: Following) -> Answer<Value> {
+        let mut reason = "stop";
+        while let Some(event) = following.next().await {
+            match event {
+                TurnEvent::Finished { outcome, detail } => reason = self.finish_reason(outcome, detail)?,
+                event => drop(self.hear(event)),
+            }
+        }
+        let choice = json!({"index": 0, "message": {"role": "assistant", "content": self.text}, "finish_reason": reason});
+        Ok(self.with("chat.completion", json!([choice]), true))
+    }
+
+    /// Gives a delta, if there is anything to show.
+    fn hear(&mut self, event: TurnEvent) -> Option<Value> {
+        match event {
+            TurnEvent::Text(text) => {
+                let gap = if std::mem::take(&mut self.is_after_step) && !self.text.is_empty() {
+                    "\n\n"
+                } else {
+                    ""
+                };
+                self.text.extend([gap, &text]);
+                return Some(json!({"content": format!("{gap}{text}")}));
+            }
+            TurnEvent::Reasoning(text) => return Some(json!({"reasoning_content": text})),
+            TurnEvent::Recorded { entry, .. } => match entry.kind {
+                Kind::Step(step) => (self.is_after_step, self.usage) = (true, self.usage + step.cost()),
+                Kind::Assistant { partial, .. } => self.is_cut = partial,
+                _ => {}
+            },
+            TurnEvent::Progress(_) | TurnEvent::Finished { .. } => {}
+        }
+        None
+    }
+
+    fn finish_reason(&self, outcome: TurnOutcome, detail: String) -> Answer<&'static str> {
+        match outcome {
+            TurnOutcome::Failed => Err(Fault::turn_failed(detail)),
+            TurnOutcome::Stopped => Err(Fault::turn_failed("The turn was stopped.".into())),
+            _ => Ok(if self.is_cut { "length" } else { "stop" }),
+        }
+    }
+
+    fn chunk(&self, delta: &Value, finish_reason: Option<&str>) -> Value {
+        self.with(
+            "chat.completion.chunk",
+            json!([{"index": 0, "delta": delta, "finish_reason": finish_reason}]),
+            false,
+        )
+    }
+
+    fn with(&self, object: &str, choices: Value, has_usage: bool) -> Value {
+        let mut reply = self.head.clone();
+        (reply["object"], reply["choices"]) = (object.into(), choices);
+        if has_usage {
+            reply["usage"] = self.usage.with_total();
+        }
+        reply
+    }
+}

@@ -1,0 +1,147 @@
+//! The API's routes. Each is declared once, with its scope and its summary, and the OpenAPI document is made from that.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::handler::Handler;
+use axum::http::{Method, StatusCode};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use axum::routing::{MethodFilter, MethodRouter, get, on};
+use axum::{Json, Router};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::fault::{Answer, Fault};
+use crate::base::protocol::{Access, wire_name};
+use crate::service::Guest;
+
+#[derive(Clone, Copy)]
+pub enum Needs {
+    Nothing,
+    AnyToken,
+    Scope(Access),
+    Owner,
+}
+
+pub struct Route {
+    method: Method,
+    path: &'static str,
+    needs: Needs,
+    summary: &'static str,
+    query: &'static str,
+    /// Made only when the document is asked for.
+    body: Option<fn() -> Value>,
+    handler: MethodRouter,
+}
+
+impl Route {
+    pub fn new<T: 'static>(
+        method: Method,
+        path: &'static str,
+        needs: Needs,
+        handler: impl Handler<T, ()>,
+        summary: &'static str,
+    ) -> Self {
+        let handler = on(MethodFilter::try_from(method.clone()).unwrap_or(MethodFilter::GET), handler);
+        Self { method, path, needs, summary, query: "", body: None, handler }
+    }
+
+    /// The query's keys, with spaces between.
+    pub fn query(self, query: &'static str) -> Self {
+        Self { query, ..self }
+    }
+
+    pub fn takes<T: JsonSchema>(self) -> Self {
+        let schema = || {
+            SchemaSettings::draft2020_12()
+                .with(|it| it.inline_subschemas = true)
+                .into_generator()
+                .into_root_schema_for::<T>()
+                .to_value()
+        };
+        Self { body: Some(schema), ..self }
+    }
+
+    fn operation(&self) -> Value {
+        let in_path =
+            self.path.split('{').skip(1).filter_map(|rest| rest.trim_start_matches('*').split('}').next());
+        let parameter = |name, place| json!({"name": name, "in": place, "required": place == "path", "schema": {"type": "string"}});
+        let parameters = in_path
+            .map(|name| parameter(name, "path"))
+            .chain(self.query.split_whitespace().map(|name| parameter(name, "query")));
+        let security = match self.needs {
+            Needs::Nothing => json!([]),
+            Needs::AnyToken => json!([{"token": []}]),
+            Needs::Scope(scope) => json!([{"token": [wire_name(scope)]}]),
+            Needs::Owner => json!([{"token": ["owner"]}]),
+        };
+        let responses = json!({"200": {"description": "It was done"}, "default": {"description": "It was not; `detail` says why"}});
+        let mut operation = json!({"summary": self.summary, "parameters": parameters.collect::<Vec<_>>(), "security": security, "responses": responses});
+        if let Some(schema) = self.body {
+            operation["requestBody"] = json!({"content": {"application/json": {"schema": schema()}}});
+        }
+        operation
+    }
+}
+
+pub struct Api {
+    pub router: Router,
+    /// The paths that need no token, without a last slash.
+    pub open: Arc<[&'static str]>,
+}
+
+pub fn api(routes: Arc<[Route]>) -> Api {
+    let open = routes.iter().filter(|route| matches!(route.needs, Needs::Nothing));
+    let open = open.map(|route| route.path.trim_end_matches('/')).collect();
+    let mut all = Router::new();
+    for Route { path, needs, handler, .. } in routes.iter() {
+        let handler = handler.clone().route_layer(from_fn_with_state(*needs, check));
+        // Letta's collections end in a slash, which people leave out. Without it, `models` is OpenAI's.
+        if let Some(bare) =
+            path.strip_suffix('/').filter(|bare| routes.iter().all(|other| other.path != *bare))
+        {
+            all = all.route(bare, handler.clone());
+        }
+        all = all.route(path, handler);
+    }
+    let all = all.route("/openapi.json", get(async move || Json(document(&routes))));
+    Api { router: refusing_the_rest(all), open }
+}
+
+pub fn refusing_the_rest(router: Router) -> Router {
+    let refuse = |status| {
+        async move |request: Request| {
+            let route =
+                crate::base::text::headline(&format!("{} {}", request.method(), request.uri().path()), 200);
+            Fault::new(status, "unsupported", format!("Souveraine has no route {route}"))
+        }
+    };
+    router
+        .fallback(refuse(StatusCode::NOT_FOUND))
+        .method_not_allowed_fallback(refuse(StatusCode::METHOD_NOT_ALLOWED))
+}
+
+async fn check(State(needs): State<Needs>, request: Request, next: Next) -> Answer<Response> {
+    match (needs, request.extensions().get::<Guest>()) {
+        (Needs::Nothing, _) | (Needs::AnyToken, Some(_)) => {}
+        (Needs::Scope(scope), Some(guest)) => guest.require(scope)?,
+        (Needs::Owner, Some(guest)) => guest.require_owner()?,
+        (_, None) => return Err(Fault::new(StatusCode::UNAUTHORIZED, "unauthorized", "this needs a token")),
+    }
+    Ok(next.run(request).await)
+}
+
+fn document(routes: &[Route]) -> Value {
+    let mut paths = json!({});
+    for route in routes {
+        paths[route.path.replace('*', "")][route.method.as_str().to_lowercase()] = route.operation();
+    }
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "Souveraine", "version": env!("CARGO_PKG_VERSION")},
+        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+        "paths": paths,
+    })
+}

@@ -1,0 +1,288 @@
+//! The dialect of SouveraineOS's stock shell: its ten calls and its event stream.
+
+use std::sync::Arc;
+
+use axum::extract::Path;
+use axum::http::StatusCode;
+use axum::response::Response;
+use axum::response::sse::Event;
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::fault::{Answer, Fault};
+use super::input::{Body, Params, Said, text_of};
+use super::route::refusing_the_rest;
+use super::stream::{self, Streams};
+use crate::base::nervous::TurnEvent;
+use crate::base::protocol::{ConversationInfo, Entry, Error, Kind, Stage, Step, TurnOutcome};
+use crate::mind::agent::{Agent, Message};
+use crate::service::{Guest, Words};
+
+pub fn router() -> Router {
+    let routes = Router::new()
+        .route("/health", get("ok"))
+        .route("/v1/agents", get(agents))
+        .route("/v1/agents/{id}/itinerary", get(itinerary))
+        .route("/v1/conversations", get(conversations).post(create))
+        .route("/v1/conversations/{id}/messages", get(messages).post(send))
+        .route("/v1/conversations/{id}/events", get(rejoin))
+        .route("/v1/conversations/{id}/cancel", post(cancel))
+        .route("/v1/conversations/{id}/interject", post(interject))
+        .route("/v1/conversations/{id}/tokens", get(tokens));
+    refusing_the_rest(routes)
+}
+
+#[derive(Deserialize)]
+struct Create {
+    agent_id: String,
+}
+
+#[derive(Deserialize)]
+struct Send {
+    messages: Vec<Said>,
+    /// Window titles and the like, which strangers wrote.
+    ambient: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Interject {
+    text: String,
+}
+
+fn agent(guest: &Guest, id: &str) -> Answer<Arc<Agent>> {
+    guest.service.agents.find(id).map_err(|error| Fault { code: "agent_not_found", ..error.into() })
+}
+
+async fn agent_of(guest: &Guest, conversation: &str) -> Answer<Arc<Agent>> {
+    guest
+        .service
+        .agents
+        .with_conversation(conversation)
+        .await
+        .map_err(|error| Fault { code: "conversation_not_found", ..error.into() })
+}
+
+fn no_turn(status: StatusCode) -> Fault {
+    Fault::new(status, "no_active_turn", "no turn is running in that conversation")
+}
+
+/// The default agent comes first, since the shell takes the first.
+async fn agents(Extension(guest): Extension<Guest>) -> Json<Value> {
+    let (mut all, default) = (guest.service.agents.all(), guest.service.agents.default_agent());
+    all.sort_by_key(|agent| agent.id != default.id);
+    let describe = |it: crate::mind::agent::Profile| json!({"id": it.id, "name": it.name, "description": it.description.unwrap_or_default()});
+    Json(all.iter().map(|agent| describe(agent.profile())).collect())
+}
+
+/// Our agents keep none.
+async fn itinerary(Extension(guest): Extension<Guest>, Path(id): Path<String>) -> Answer {
+    agent(&guest, &id).map(|_| {
+        Json(json!({"exists": false, "active": false, "title": "", "current": 0, "route": "", "stops": []}))
+    })
+}
+
+fn describe(agent: &Agent, info: &ConversationInfo) -> Value {
+    json!({"id": info.id, "agent_id": agent.id, "summary": info.title, "created_at": info.created, "updated_at": info.updated})
+}
+
+async fn conversations(Extension(guest): Extension<Guest>, params: Params) -> Answer {
+    let agent = agent(&guest, params.need("agent_id")?)?;
+    let mut all = agent.conversations().await?;
+    // One that was just made has nothing in it, and is the one to go on in.
+    if all.iter().all(|info| !info.is_current)
+        && let Some(current) = agent.current_conversation()
+    {
+        all.splice(..0, agent.describe_conversation(&current).await.ok());
+    }
+    Ok(Json(all.iter().map(|info| describe(&agent, info)).collect()))
+}
+
+async fn create(
+    Extension(guest): Extension<Guest>,
+    Body(create): Body<Create>,
+) -> Answer<(StatusCode, Json<Value>)> {
+    let agent = agent(&guest, &create.agent_id)?;
+    let info = agent.describe_conversation(&agent.new_conversation().await?).await?;
+    Ok((StatusCode::CREATED, Json(describe(&agent, &info))))
+}
+
+async fn send(
+    Extension(guest): Extension<Guest>,
+    Extension(streams): Extension<Streams>,
+    Path(id): Path<String>,
+    Body(send): Body<Send>,
+) -> Answer<Response> {
+    let (agent, permit) = (agent_of(&guest, &id).await?, streams.open()?);
+    let texts = send.messages.iter().filter(|said| said.role == "user").map(|said| text_of(&said.content));
+    let text = texts.collect::<Answer<Vec<_>>>()?.join("\n\n");
+    let outside = send
+        .ambient
+        .filter(|text| !text.trim().is_empty())
+        .map(|text| ("the shell's view of the desktop".into(), text));
+    let words = Words { text, outside, permit: Some(permit.clone()), ..Words::default() };
+    let following =
+        guest.talk(&agent, &agent.open(&id).await?, words).await.map_err(|error| match error {
+            Error::Conflict(_) => Fault { code: "turn_already_active", ..error.into() },
+            error => error.into(),
+        })?;
+    Ok(stream::respond(following, permit, Vec::new(), teller()))
+}
+
+async fn rejoin(
+    Extension(guest): Extension<Guest>,
+    Extension(streams): Extension<Streams>,
+    Path(id): Path<String>,
+) -> Answer<Response> {
+    let following = guest
+        .rejoin(&agent_of(&guest, &id).await?, &id)
+        .await?
+        .ok_or_else(|| no_turn(StatusCode::CONFLICT))?;
+    Ok(stream::respond(following, streams.open()?, Vec::new(), teller()))
+}
+
+async fn cancel(Extension(guest): Extension<Guest>, Path(id): Path<String>) -> Answer<StatusCode> {
+    let stopped = guest.stop(&*agent_of(&guest, &id).await?, |conversation, _| conversation == id).await;
+    if stopped.is_empty() { Err(no_turn(StatusCode::NOT_FOUND)) } else { Ok(StatusCode::ACCEPTED) }
+}
+
+/// If the turn has just ended, this starts another, so that nothing typed is lost.
+async fn interject(
+    Extension(guest): Extension<Guest>,
+    Extension(streams): Extension<Streams>,
+    Path(id): Path<String>,
+    Body(Interject { text }): Body<Interject>,
+) -> Answer<StatusCode> {
+    let agent = agent_of(&guest, &id).await?;
+    if text.trim().is_empty() {
+        return Err(Fault::new(StatusCode::BAD_REQUEST, "invalid_argument", "the text is empty"));
+    }
+    // A running turn is counted already.
+    let permit =
+        if agent.running_turns().contains_key(&id) { streams.open().ok() } else { Some(streams.open()?) };
+    agent.send(&id, Message { text, permit, ..Message::default() }).await?;
+    Ok(StatusCode::ACCEPTED)
+}
+
+/// The shell pairs a call with its result only inside one message, so a turn's replies are one.
+async fn messages(Extension(guest): Extension<Guest>, Path(id): Path<String>) -> Answer {
+    let mut all: Vec<(&str, Entry, Vec<Value>)> = Vec::new();
+    for entry in guest.entries(&*agent_of(&guest, &id).await?, &id).await? {
+        let (role, block) = match &entry.kind {
+            Kind::User { text, .. } => ("user", json!({"type": "text", "text": text})),
+            Kind::Thought { source, text, .. } => {
+                ("system", json!({"type": "text", "text": format!("[surfacing: {source}] {text}")}))
+            }
+            Kind::Assistant { text, .. } => ("assistant", json!({"type": "text", "text": text})),
+            Kind::Reasoning(it) => ("assistant", json!({"type": "reasoning", "reasoning": it.text})),
+            Kind::ToolCall(it) => (
+                "assistant",
+                json!({"type": "tool_use", "id": it.call_id, "name": it.name, "input": it.arguments}),
+            ),
+            Kind::ToolResult(it) => (
+                "assistant",
+                json!({"type": "tool_result", "tool_use_id": it.call_id, "tool_name": it.name, "output": it.output, "is_error": it.is_error}),
+            ),
+            _ => continue,
+        };
+        match all.last_mut() {
+            Some(("assistant", first, blocks)) if role == "assistant" && first.turn == entry.turn => {
+                blocks.push(block);
+            }
+            _ => all.push((role, entry, vec![block])),
+        }
+    }
+    Ok(Json(
+        all.into_iter()
+            .map(|(role, first, blocks)| json!({"role": role, "blocks": blocks, "timestamp": first.time}))
+            .collect(),
+    ))
+}
+
+/// The total is that of the last request. Its split is by the share of bytes.
+async fn tokens(Extension(guest): Extension<Guest>, Path(id): Path<String>) -> Answer {
+    let entries = guest.entries(&*agent_of(&guest, &id).await?, &id).await?;
+    let step = entries
+        .iter()
+        .rev()
+        .find_map(|entry| if let Kind::Step(step) = &entry.kind { Some(step.clone()) } else { None });
+    let step = step.unwrap_or_default();
+    let (mut user, mut assistant) = (0, 0);
+    for entry in &entries {
+        match &entry.kind {
+            Kind::User { text, .. } => user += text.len(),
+            Kind::Assistant { text, .. } => assistant += text.len(),
+            _ => {}
+        }
+    }
+    let total = step.tokens as usize;
+    let [user, assistant] =
+        [user, assistant].map(|bytes| total * bytes / step.request_bytes.max(user + assistant).max(1));
+    Ok(Json(json!({
+        "system_tokens": total - user - assistant, "user_tokens": user, "assistant_tokens": assistant,
+        "total_tokens": total, "context_limit": step.window.unwrap_or(0), "percentage": pressure(&step),
+    })))
+}
+
+fn pressure(step: &Step) -> f64 {
+    step.window.map_or(0.0, |window| (f64::from(step.tokens) / f64::from(window.max(1))).min(1.0))
+}
+
+fn event(message_type: &str, mut fields: Value) -> Event {
+    fields["message_type"] = message_type.into();
+    let name = if message_type == "assistant_message" {
+        "message"
+    } else {
+        message_type.trim_end_matches("_message")
+    };
+    Event::default().event(name).data(fields.to_string())
+}
+
+/// The stream ends with the reply: the shell takes no new message while it is open, and a pass may be hours away.
+fn teller() -> impl FnMut(TurnEvent) -> Vec<Event> {
+    let (mut round, mut attempt) = (0, 0);
+    move |told| match told {
+        TurnEvent::Text(text) => vec![event("assistant_message", json!({"content": text}))],
+        TurnEvent::Reasoning(text) => vec![event("reasoning_message", json!({"content": text}))],
+        TurnEvent::Progress(progress) if progress.stage == Stage::Strain => {
+            attempt += 1;
+            vec![event("inference_strain", json!({"attempt": attempt, "status": 0, "model": ""}))]
+        }
+        TurnEvent::Progress(_) => Vec::new(),
+        TurnEvent::Recorded { entry, .. } => {
+            round += u32::from(matches!(entry.kind, Kind::Step(_)));
+            recorded(entry.kind, round).into_iter().collect()
+        }
+        TurnEvent::Finished { outcome, detail } => {
+            let failure =
+                (outcome == TurnOutcome::Failed).then(|| event("error", json!({"message": detail})));
+            vec![failure.unwrap_or_else(|| event("primary_complete", json!({}))), event("done", json!({}))]
+        }
+    }
+}
+
+fn recorded(kind: Kind, round: u32) -> Option<Event> {
+    Some(match kind {
+        Kind::Step(step) => event(
+            "context_pressure",
+            json!({"pressure": pressure(&step), "tokens_used": step.tokens, "context_limit": step.window?}),
+        ),
+        Kind::ToolCall(it) => event(
+            "tool_call_message",
+            json!({"tool_call": {"id": it.call_id, "function": {"name": it.name, "arguments": it.arguments}}, "round": round}),
+        ),
+        Kind::ToolResult(it) => {
+            let status = if it.is_error { "error" } else { "success" };
+            event(
+                "tool_return_message",
+                json!({"tool_return": {"status": status, "output": it.output, "id": it.call_id, "name": it.name}}),
+            )
+        }
+        Kind::Thought { source, urgency, text, .. } => {
+            event("souveraine_surfacing", json!({"source": source, "content": text, "priority": urgency}))
+        }
+        Kind::Notice { text } => event("interstitial", json!({"text": text, "register": "cenno"})),
+        _ => return None,
+    })
+}

@@ -1,0 +1,57 @@
+//! A turn as server-sent events, and the limit on how many a token may have open.
+
+use std::convert::Infallible;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+
+use super::fault::{Answer, Fault};
+use crate::base::nervous::TurnEvent;
+use crate::mind::agent::Permit;
+use crate::service::Following;
+
+const KEEP_ALIVE: Duration = Duration::from_secs(20);
+
+/// One token's open turns and upgrades, counted by the holders of one `Arc`.
+#[derive(Clone)]
+pub struct Streams {
+    pub open: Weak<()>,
+    pub most: usize,
+}
+
+impl Streams {
+    /// A turn and its stream share one, and so count once.
+    pub fn open(&self) -> Answer<Permit> {
+        let why = || format!("over the limit of {} turns and streams at once", self.most);
+        let permit = self.open.upgrade().filter(|_| self.open.strong_count() <= self.most + 1);
+        permit
+            .map(|count| Arc::new(count) as Permit)
+            .ok_or_else(|| Fault::new(StatusCode::TOO_MANY_REQUESTS, "too_many_streams", why()))
+    }
+}
+
+pub fn data(json: &serde_json::Value) -> Event {
+    Event::default().data(json.to_string())
+}
+
+pub fn done() -> Event {
+    Event::default().data("[DONE]")
+}
+
+/// `tell` puts each of the turn's events in a dialect's words.
+pub fn respond(
+    following: Following,
+    permit: Permit,
+    first: Vec<Event>,
+    mut tell: impl FnMut(TurnEvent) -> Vec<Event> + Send + 'static,
+) -> Response {
+    let turn = stream::unfold((following, permit), async |mut held| Some((held.0.next().await?, held)));
+    let events = stream::iter(first).chain(turn.flat_map(move |event| stream::iter(tell(event))));
+    Sse::new(events.map(Ok::<_, Infallible>))
+        .keep_alive(KeepAlive::new().interval(KEEP_ALIVE))
+        .into_response()
+}

@@ -1,0 +1,82 @@
+//! The MCP door: one session of one app, over any stream of bytes.
+
+mod tools;
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::base::protocol::{Access, Error, Mandate, Result};
+use crate::mind::agent::Agent;
+use crate::service::Guest;
+
+/// What a session gets that names no scopes and has no app's token.
+const USUAL_SCOPES: [Access; 3] = [Access::Chat, Access::MemoryRead, Access::Body];
+
+pub struct Session {
+    guest: Guest,
+    agent: Arc<Agent>,
+}
+
+impl Session {
+    /// It is always an app, also for the owner. `scopes` is a list with commas, or empty.
+    pub fn new(guest: Guest, agent: &str, scopes: &str) -> Result<Self> {
+        let guest = match format!("app:{scopes}").parse().map_err(Error::InvalidArgument)? {
+            Mandate::App(scopes) if !scopes.is_empty() => guest.within(&scopes)?,
+            _ if guest.is_owner() => guest.within(&USUAL_SCOPES)?,
+            _ => guest,
+        };
+        Ok(Self { agent: guest.service.agents.find(agent)?, guest })
+    }
+
+    /// Until the client leaves, or its token is revoked.
+    pub async fn run(self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
+        let ended = self.guest.credential.revoked.child_token();
+        match Box::pin(self.serve_with_ct(tokio::io::split(stream), ended)).await {
+            Ok(running) => drop(running.waiting().await),
+            Err(error) => tracing::debug!("an MCP session did not begin: {error}"),
+        }
+    }
+}
+
+impl ServerHandler for Session {
+    fn get_info(&self) -> ServerConfig {
+        let about = format!(
+            "{} is the person's companion. It remembers them across conversations, and senses their device.",
+            self.agent.profile().name
+        );
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("souveraine", env!("CARGO_PKG_VERSION")))
+            .with_instructions(about)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> std::result::Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> std::result::Result<CallToolResponse, ErrorData> {
+        let result = context
+            .ct
+            .run_until_cancelled(Box::pin(self.call(&call.name, call.arguments.unwrap_or_default())))
+            .await;
+        Ok(match result.unwrap_or_else(|| Err(Error::Failed("it was cancelled".into()))) {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
+        }
+        .into())
+    }
+}

@@ -1,0 +1,182 @@
+//! The tools that an MCP client gets. The comments on their arguments become its schemas.
+
+use rmcp::model::Tool;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::Session;
+use crate::action::schedule::Call;
+use crate::base::nervous::TurnEvent;
+use crate::base::protocol::{Access, Error, Kind, Object, Result, SearchOptions, TurnOutcome};
+use crate::service::Words;
+use crate::store::memfs::Edit;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Ask {
+    text: String,
+    /// Begin a new conversation, and go on in that from now on.
+    #[serde(default)]
+    new: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Memory {
+    command: MemoryCommand,
+    /// A file such as reference/kiln.md, or for ls a folder.
+    #[serde(default)]
+    path: String,
+    /// For write and append.
+    content: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+enum MemoryCommand {
+    Ls,
+    Read,
+    Write,
+    Append,
+    Delete,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    query: String,
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Body {}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Surface {
+    /// Such as dock.pin. Leave it out to list all methods.
+    method: Option<String>,
+    #[serde(default)]
+    args: Object,
+    /// When to put the change back, such as "noon".
+    until: Option<String>,
+}
+
+fn tool<T: JsonSchema + 'static>(name: &'static str, description: &'static str) -> Tool {
+    Tool::new(name, description, Object::new()).with_input_schema::<T>()
+}
+
+fn parse<T: DeserializeOwned>(arguments: Object) -> Result<T> {
+    serde_path_to_error::deserialize(serde_json::Value::from(arguments))
+        .map_err(|error| Error::InvalidArgument(error.to_string()))
+}
+
+impl Session {
+    pub(super) fn tools(&self) -> Vec<Tool> {
+        let all = [
+            (&[Access::Chat][..], tool::<Ask>("ask", "Say something to the companion, and get its reply.")),
+            (
+                &[Access::MemoryRead, Access::MemoryWrite],
+                tool::<Memory>("memory", "The companion's memory, a folder of Markdown files."),
+            ),
+            (
+                &[Access::MemoryRead],
+                tool::<Search>("search", "Search the companion's memory and conversations, by words."),
+            ),
+            (
+                &[Access::Body],
+                tool::<Body>("body", "What is believed about the device: battery, lock, presence and more."),
+            ),
+            (&[Access::Surfaces], tool::<Surface>("surface", "List or call the methods of the desktop.")),
+        ];
+        all.into_iter()
+            .filter(|(scopes, _)| scopes.iter().any(|scope| self.guest.has(*scope)))
+            .map(|(_, tool)| tool)
+            .collect()
+    }
+
+    pub(super) async fn call(&self, name: &str, arguments: Object) -> Result<String> {
+        match name {
+            "ask" => self.ask(parse(arguments)?).await,
+            "memory" => self.memory(parse(arguments)?).await,
+            "search" => {
+                let Search { query, limit } = parse(arguments)?;
+                Ok(json!(
+                    self.guest
+                        .search(&self.agent, &query, &SearchOptions { limit, ..SearchOptions::default() })
+                        .await?
+                )
+                .to_string())
+            }
+            "body" => {
+                let Body {} = parse(arguments)?;
+                let mut known = self.guest.beliefs().await?;
+                known.retain(|_, belief| belief.value.is_some());
+                Ok(json!(known).to_string())
+            }
+            "surface" => self.surface(parse(arguments)?).await,
+            _ => Err(Error::NotFound(format!("there is no tool {name:?}"))),
+        }
+    }
+
+    async fn ask(&self, Ask { text, new }: Ask) -> Result<String> {
+        self.guest.require(Access::Chat)?;
+        let conversation = self.guest.usual_conversation(&self.agent, new).await?;
+        let mut following =
+            self.guest.talk(&self.agent, &conversation, Words { text, ..Words::default() }).await?;
+        following.stops_when_dropped = true;
+        let mut said = Vec::new();
+        while let Some(event) = following.next().await {
+            match event {
+                TurnEvent::Recorded { entry, .. }
+                    if let Kind::Assistant { text, .. } = entry.kind.clone() =>
+                {
+                    said.push(text);
+                }
+                TurnEvent::Finished { outcome: TurnOutcome::Failed, detail } => {
+                    return Err(Error::Failed(detail));
+                }
+                TurnEvent::Finished { outcome: TurnOutcome::Stopped, .. } => {
+                    return Err(Error::Failed("the person stopped the turn".into()));
+                }
+                _ => {}
+            }
+        }
+        Ok(said.join("\n\n"))
+    }
+
+    async fn memory(&self, Memory { command, path, content }: Memory) -> Result<String> {
+        let content = || content.ok_or_else(|| Error::InvalidArgument("content is missing".into()));
+        let edit = match command {
+            MemoryCommand::Ls => {
+                return Ok(json!(self.guest.list_files(&self.agent, &path).await?).to_string());
+            }
+            MemoryCommand::Read => return self.guest.read_file(&self.agent, &path).await,
+            MemoryCommand::Write => Edit::Write(content()?),
+            MemoryCommand::Append => Edit::Append(content()?),
+            MemoryCommand::Delete => Edit::Delete,
+        };
+        Ok(json!({"commit": self.guest.edit_file(&self.agent, &path, edit).await?}).to_string())
+    }
+
+    async fn surface(&self, Surface { method, args, until }: Surface) -> Result<String> {
+        self.guest.require(Access::Surfaces)?;
+        let Some(method) = method else {
+            return Ok(self
+                .guest
+                .surfaces()
+                .await?
+                .iter()
+                .flat_map(crate::action::surfaces::Manifest::usage)
+                .collect::<Vec<_>>()
+                .join("\n"));
+        };
+        let outcome = self.guest.call(&Call { method, arguments: args.into() }, until.as_deref()).await;
+        let json = json!(outcome).to_string();
+        if outcome.went_ahead() { Ok(json) } else { Err(Error::Failed(json)) }
+    }
+}

@@ -1,0 +1,7 @@
+//! The ways in which other programs reach the service: D-Bus, HTTP and MCP.
+//!
+//! These modules translate requests and forward them to `service`. They hold no rules.
+
+pub mod bus;
+pub mod http;
+pub mod mcp;

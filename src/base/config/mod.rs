@@ -1,0 +1,276 @@
+//! Settings: the defaults, then `config.toml`, then variables. `docs/configuration.md` lists them.
+
+mod edit;
+mod file;
+mod mcp;
+mod project;
+mod remote;
+mod schema;
+mod secret;
+mod small_file;
+mod values;
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+pub use edit::{set, set_table};
+pub use file::{is_sound, read_toml};
+pub use mcp::McpServer;
+pub use project::{PROJECT_FILE, Project};
+pub use remote::{NO_REMOTE, Remote};
+pub use schema::{
+    Atmosphere, Body, Config, Local, OutputLimitField, Provider, Replay, Scheme, Server, Verdict,
+};
+pub use secret::{SecretRef, examine_keyring};
+use values::{Address, StockShell};
+pub use values::{BaseUrl, Color};
+
+use crate::base::folder::Folder;
+use crate::base::mask::Mask;
+use crate::base::text;
+
+pub const STOCK_SHELL_PORT: u16 = 8484;
+const BODY_OFF: &str = "SOUVERAINE_BODY_OFF";
+
+/// A setting that cannot be used. The text names the file, line and key, or the variable.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+/// The variables of a process. Empty ones count as unset.
+#[derive(Debug, Clone, Default)]
+pub struct Environment {
+    variables: BTreeMap<String, String>,
+    mask: Mask,
+}
+
+impl Environment {
+    pub fn of_process() -> Self {
+        let pairs = std::env::vars_os();
+        pairs
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// For a flag, which beats its variable.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.variables.insert(name.to_owned(), value.to_owned());
+    }
+
+    /// Knows the variables that look like keys, and every secret that has been looked up.
+    pub fn mask(&self) -> &Mask {
+        &self.mask
+    }
+
+    pub fn home(&self) -> Result<PathBuf, Error> {
+        let home = self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir);
+        home.ok_or_else(|| Error("HOME is not set".into()))
+    }
+
+    /// Expands `~`. A relative path starts at `base`.
+    pub fn expand(&self, path: &Path, base: &Path) -> Result<PathBuf, Error> {
+        match path.strip_prefix("~") {
+            Ok(rest) => Ok(self.home()?.join(rest)),
+            Err(_) => Ok(base.join(path)),
+        }
+    }
+
+    /// A folder named by a variable, as an absolute path.
+    pub fn path(&self, name: &str) -> Result<Option<PathBuf>, Error> {
+        let Some(value) = self.get(name) else { return Ok(None) };
+        let path = std::path::absolute(self.expand(value.as_ref(), "".as_ref())?);
+        path.map(Some).map_err(|error| Error(format!("{name}: {error}")))
+    }
+
+    /// A base folder of the XDG standard, with its default below home.
+    pub fn xdg(&self, variable: &str, default: &str) -> Result<PathBuf, Error> {
+        self.path(variable)?.map_or_else(|| Ok(self.home()?.join(default)), Ok)
+    }
+
+    /// Where `qs -c souveraine` looks, in order: in the home, and then in the system's folders.
+    pub fn shell_places(&self) -> Vec<PathBuf> {
+        let system = std::env::split_paths(self.get("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg"));
+        let all = [self.xdg("XDG_CONFIG_HOME", ".config").unwrap_or_default()].into_iter().chain(system);
+        all.map(|dir| dir.join("quickshell/souveraine")).collect()
+    }
+
+    /// Whether the shell of that name is the stock SouveraineOS one, and not ours or a copy of ours.
+    pub fn has_stock_shell(&self) -> bool {
+        let shell = self.shell_places().into_iter().find(|dir| dir.exists());
+        shell.is_some_and(|dir| dir.join("shell.qml").exists() && !dir.join("Souveraine/Bridge.qml").exists())
+    }
+
+    /// A service's PATH lacks the folders that a login adds.
+    pub fn search_path(&self) -> String {
+        let home = self.home().unwrap_or_default();
+        format!(
+            "{}:{1}/.local/bin:{1}/.cargo/bin",
+            self.get("PATH").unwrap_or("/usr/bin:/bin"),
+            home.display()
+        )
+    }
+
+    /// By its name, or its absolute path.
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let can_run = |file: &PathBuf| {
+            file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
+        };
+        std::env::split_paths(&self.search_path())
+            .filter(|dir| dir.is_absolute())
+            .map(|dir| dir.join(name))
+            .find(can_run)
+    }
+
+    pub fn data_dir(&self) -> Result<PathBuf, Error> {
+        self.path("SOUVERAINE_DATA_DIR")?.map_or_else(|| Ok(self.home()?.join(".souveraine")), Ok)
+    }
+
+    pub fn config_dir(&self) -> Result<PathBuf, Error> {
+        self.path("SOUVERAINE_CONFIG_DIR")?.map_or_else(|| self.data_dir(), Ok)
+    }
+
+    pub fn config_file(&self) -> Result<PathBuf, Error> {
+        Ok(self.config_dir()?.join("config.toml"))
+    }
+
+    fn parse<T: TryFrom<String, Error = String>>(&self, name: &str) -> Result<Option<T>, Error> {
+        let parsed = self.get(name).map(|value| T::try_from(value.to_owned()));
+        parsed.transpose().map_err(|why| Error(format!("{name}: {why}")))
+    }
+}
+
+fn is_key(variable: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| variable.ends_with(end))
+}
+
+impl<T: Into<String>> FromIterator<(T, T)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (T, T)>>(pairs: I) -> Self {
+        let variables: BTreeMap<String, String> =
+            pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let mask = Mask::default();
+        for (_, value) in variables.iter().filter(|(name, _)| is_key(name)) {
+            mask.learn(value);
+        }
+        Self { variables, mask }
+    }
+}
+
+/// The config as decided, with all paths absolute, and where it came from.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub config: Config,
+    pub environment: Environment,
+    pub file: PathBuf,
+    pub folder: Folder,
+    /// Unknown keys and the like. They stop nothing.
+    pub warnings: Vec<String>,
+}
+
+impl Settings {
+    pub fn load(environment: Environment) -> Result<Self, Error> {
+        let file = environment.config_file()?;
+        let (mut config, warnings) = file::read(&file)?;
+        anchor_paths(&mut config, &environment)?;
+        apply_variables(&mut config, &environment)?;
+        let folder = Folder::new(environment.data_dir()?, config.server.data_dir.clone());
+        let settings = Self { config, environment, file, folder, warnings };
+        for secret in settings.secrets() {
+            secret.learn_if_at_hand(&settings.environment);
+        }
+        Ok(settings)
+    }
+
+    /// A misspelt source must not be left on in silence, and only the body knows their names.
+    pub fn check_sources(self, known: &[&str]) -> Result<Self, Error> {
+        let is_known = |name: &&String| known.iter().any(|it| name.trim().eq_ignore_ascii_case(it));
+        let Some(name) = self.config.body.off.iter().find(|name| !is_known(name)) else { return Ok(self) };
+        let place = match self.environment.get(BODY_OFF) {
+            Some(_) => BODY_OFF.to_owned(),
+            None => format!("{}: body.off", self.file.display()),
+        };
+        Err(Error(format!("{place}: expected one of {}, not {name:?}", text::list(known))))
+    }
+
+    /// The files that hold the keys which the config names, or that `init` saved.
+    pub fn key_files(&self) -> Vec<PathBuf> {
+        let named = self.secrets().filter_map(|secret| secret.file(&self.environment));
+        named.chain([self.file.with_file_name("keys"), self.remotes_file()]).collect()
+    }
+
+    fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
+        let providers = self.config.providers.values().chain([&self.config.bifrost]);
+        providers
+            .flat_map(|provider| [&provider.api_key, &provider.virtual_key])
+            .chain([&self.config.client.api_key])
+            .chain(self.config.mcp.values().flat_map(McpServer::secrets))
+    }
+
+    /// Where to listen for the stock shell, if anywhere. Blocks on the disk.
+    pub fn stock_shell_address(&self) -> Option<SocketAddr> {
+        match self.config.server.stock_shell {
+            StockShell::At(address) => Some(address.0),
+            StockShell::Auto if self.environment.has_stock_shell() => {
+                Some(Address::loopback(STOCK_SHELL_PORT).0)
+            }
+            StockShell::Auto | StockShell::Off => None,
+        }
+    }
+
+    pub fn log_dir(&self) -> PathBuf {
+        let chosen = self.config.logging.path.clone();
+        chosen.unwrap_or_else(|| self.folder.root().join("logs"))
+    }
+}
+
+/// A relative path in the file starts at the file's folder, wherever the command was run.
+fn anchor_paths(config: &mut Config, environment: &Environment) -> Result<(), Error> {
+    let base = environment.config_dir()?;
+    let paths = [
+        &mut config.server.data_dir,
+        &mut config.logging.path,
+        &mut config.local.server,
+        &mut config.local.chat_template,
+    ];
+    for path in paths.into_iter().flatten() {
+        *path = environment.expand(path, &base)?;
+    }
+    Ok(())
+}
+
+fn apply_variables(config: &mut Config, environment: &Environment) -> Result<(), Error> {
+    if let Some(level) = environment.parse("SOUVERAINE_LOG_LEVEL")? {
+        config.logging.level = level;
+    }
+    if let Some(bind) = environment.parse("SOUVERAINE_SERVER_BIND")? {
+        config.server.bind = bind;
+    }
+    if let Some(place) = environment.parse("SOUVERAINE_STOCK_SHELL")? {
+        config.server.stock_shell = place;
+    }
+    if let Some(dir) = environment.path("SOUVERAINE_SERVER_DATA")? {
+        config.server.data_dir = Some(dir);
+    }
+    if let Some(remote) = environment.get("SOUVERAINE_DEFAULT_REMOTE") {
+        remote.clone_into(&mut config.client.default_remote);
+    }
+    config.client.remote_url = environment.parse("SOUVERAINE_REMOTE_URL")?;
+    config.client.api_key = environment.parse("SOUVERAINE_API_KEY")?.unwrap_or_default();
+    if let Some(names) = environment.get(BODY_OFF) {
+        config.body.off = names.split(',').map(str::to_owned).collect();
+    }
+    if let Some(urls) = environment.get("SOUVERAINE_PROBE") {
+        let urls = urls.split(',').map(str::trim).filter(|url| !["", "none"].contains(url));
+        let urls = urls.map(|url| BaseUrl::try_from(url.to_owned())).collect::<Result<_, _>>();
+        config.init.probe = urls.map_err(|why| Error(format!("SOUVERAINE_PROBE: {why}")))?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

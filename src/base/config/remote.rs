@@ -1,0 +1,80 @@
+//! `remotes.toml`: other machines' services.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::{BaseUrl, Error, SecretRef, Settings, read_toml};
+use crate::base::text;
+
+/// The name of this machine's own service.
+pub const NO_REMOTE: &str = "local";
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Remote {
+    pub url: BaseUrl,
+    #[serde(default)]
+    pub api_key: SecretRef,
+    pub default_agent: Option<String>,
+    /// Its key may travel over plain HTTP.
+    #[serde(default)]
+    pub trusted_network: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    remote: BTreeMap<String, Remote>,
+}
+
+impl Remote {
+    /// Fails if anyone on the way could read the key.
+    pub fn check_route(&self) -> Result<(), Error> {
+        if self.url.is_encrypted() || self.url.is_loopback() || self.trusted_network {
+            return Ok(());
+        }
+        Err(Error(format!(
+            "{} is plain HTTP, so its token would travel in the clear. Use https or an SSH tunnel, \
+             or add the remote with --trusted-network",
+            self.url
+        )))
+    }
+}
+
+impl Settings {
+    pub fn remotes_file(&self) -> PathBuf {
+        self.file.with_file_name("remotes.toml")
+    }
+
+    pub fn remotes(&self) -> Result<BTreeMap<String, Remote>, Error> {
+        read_toml::<File>(&self.remotes_file()).map(|file| file.remote)
+    }
+
+    /// The one that commands go to, unless that is this machine.
+    pub fn remote(&self) -> Result<Option<Remote>, Error> {
+        let client = &self.config.client;
+        let mut remote = match (&client.remote_url, client.default_remote.as_str()) {
+            (None, NO_REMOTE | "") => return Ok(None),
+            (Some(url), _) => {
+                self.remotes()?.into_values().find(|known| known.url == *url).unwrap_or_else(|| Remote {
+                    url: url.clone(),
+                    api_key: SecretRef::None,
+                    default_agent: None,
+                    trusted_network: false,
+                })
+            }
+            (None, name) => {
+                let mut all = self.remotes()?;
+                let known = text::list([NO_REMOTE].into_iter().chain(all.keys().map(String::as_str)));
+                all.remove(name).ok_or_else(|| Error(format!("there is no remote {name:?}, only {known}")))?
+            }
+        };
+        if client.api_key != SecretRef::None {
+            remote.api_key = client.api_key.clone();
+        }
+        remote.check_route().map(|()| Some(remote))
+    }
+}

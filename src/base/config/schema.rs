@@ -1,0 +1,368 @@
+//! Every key of `config.toml`, with its default.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::McpServer;
+use super::secret::SecretRef;
+use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, StockShell, blank_is_none};
+use crate::base::protocol::Pass;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub server: Server,
+    pub client: Client,
+    pub bifrost: Provider,
+    pub providers: BTreeMap<String, Provider>,
+    pub local: Local,
+    pub init: Init,
+    pub consciousness: Consciousness,
+    pub memory: Memory,
+    pub body: Body,
+    pub surfaces: Surfaces,
+    pub atmosphere: Atmosphere,
+    pub notices: Notices,
+    pub consent: Consent,
+    pub subagent: Subagent,
+    pub mcp: BTreeMap<String, McpServer>,
+    pub logging: Logging,
+    /// Method names, or patterns with `*`.
+    pub policy: BTreeMap<String, Verdict>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Server {
+    pub enabled: bool,
+    pub bind: Address,
+    pub stock_shell: StockShell,
+    #[serde(deserialize_with = "blank_is_none")]
+    pub data_dir: Option<PathBuf>,
+    /// Names by which the API may be called, beside localhost and its own address.
+    pub hosts: Vec<String>,
+    /// Web pages that may call the API.
+    pub origins: Vec<String>,
+    /// These two are for one token.
+    pub requests_per_minute: u32,
+    pub max_streams: usize,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            bind: Address::loopback(8283),
+            stock_shell: StockShell::Auto,
+            data_dir: None,
+            hosts: Vec::new(),
+            origins: Vec::new(),
+            requests_per_minute: 3000,
+            max_streams: 128,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Client {
+    pub default_remote: String,
+    /// Only a variable sets this and the key.
+    #[serde(skip)]
+    pub remote_url: Option<BaseUrl>,
+    #[serde(skip)]
+    pub api_key: SecretRef,
+}
+
+impl Default for Client {
+    fn default() -> Self {
+        Self { default_remote: "local".into(), remote_url: None, api_key: SecretRef::None }
+    }
+}
+
+/// An OpenAI-compatible endpoint: `[bifrost]`, or one of `[providers.NAME]`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provider {
+    #[serde(deserialize_with = "blank_is_none")]
+    pub base_url: Option<BaseUrl>,
+    pub api_key: SecretRef,
+    pub virtual_key: SecretRef,
+    /// The two models are read from `[bifrost]` only.
+    #[serde(deserialize_with = "blank_is_none")]
+    pub primary_model: Option<String>,
+    #[serde(deserialize_with = "blank_is_none")]
+    pub subconscious_model: Option<String>,
+    pub context_window: Option<NonZeroU32>,
+    pub max_output_tokens: Option<NonZeroU32>,
+    pub output_limit_field: OutputLimitField,
+    pub temperature: Option<f64>,
+    pub replay_reasoning: Replay,
+    /// The default depends on whether the server is on this machine.
+    pub first_token_timeout: Option<Seconds>,
+    pub stall_timeout: Seconds,
+    pub max_retries: u32,
+    /// Whether this server may read private memory.
+    pub private_memory: Verdict,
+}
+
+impl Provider {
+    pub(super) fn fault(&self, name: &str) -> Option<&'static str> {
+        if name == "local" {
+            return Some("this name is kept for the local model; pick another");
+        }
+        self.base_url.is_none().then_some("base_url is missing")
+    }
+}
+
+impl Default for Provider {
+    fn default() -> Self {
+        Self {
+            base_url: None,
+            api_key: SecretRef::None,
+            virtual_key: SecretRef::None,
+            primary_model: None,
+            subconscious_model: None,
+            context_window: None,
+            max_output_tokens: None,
+            output_limit_field: OutputLimitField::MaxTokens,
+            temperature: None,
+            replay_reasoning: Replay::Auto,
+            first_token_timeout: None,
+            stall_timeout: Seconds::new(60),
+            max_retries: 4,
+            private_memory: Verdict::Ask,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutputLimitField {
+    MaxTokens,
+    MaxCompletionTokens,
+}
+
+/// The field in which earlier reasoning goes back to the provider.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Replay {
+    /// The one that it came in.
+    Auto,
+    None,
+    ReasoningContent,
+    Reasoning,
+}
+
+/// The `llama-server` that the service runs itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Local {
+    #[serde(deserialize_with = "blank_is_none")]
+    pub server: Option<PathBuf>,
+    /// What the server is started with. It bounds the server's memory.
+    pub context_window: u32,
+    #[serde(deserialize_with = "blank_is_none")]
+    pub chat_template: Option<PathBuf>,
+    pub max_output_tokens: Option<NonZeroU32>,
+    pub temperature: Option<f64>,
+    pub idle_timeout: Seconds,
+}
+
+impl Default for Local {
+    fn default() -> Self {
+        Self {
+            server: None,
+            context_window: 8192,
+            chat_template: None,
+            max_output_tokens: None,
+            temperature: None,
+            idle_timeout: Seconds::new(15 * 60),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Init {
+    /// Where `init` looks for a server that already runs.
+    pub probe: Vec<BaseUrl>,
+}
+
+impl Default for Init {
+    fn default() -> Self {
+        // A Bifrost gateway, Ollama, llama-server.
+        let urls = [3360, 11434, 8080].map(|port| format!("http://127.0.0.1:{port}/v1"));
+        Self { probe: urls.into_iter().filter_map(|url| url.try_into().ok()).collect() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are the keys of the config")]
+pub struct Consciousness {
+    pub n1_enabled: bool,
+    pub reflection_enabled: bool,
+    pub archivist_enabled: bool,
+    pub heartbeats_enabled: bool,
+    /// For the background work of all agents together.
+    pub daily_tokens: u64,
+    /// Whether background work may start the local model while on battery.
+    pub wake_on_battery: bool,
+    /// For one run.
+    pub timeout: Seconds,
+}
+
+impl Consciousness {
+    pub fn runs(&self, pass: Pass) -> bool {
+        match pass {
+            Pass::Subconscious => self.n1_enabled,
+            Pass::Heartbeat => self.heartbeats_enabled,
+            Pass::Reflection => self.reflection_enabled,
+            Pass::Archivist => self.archivist_enabled,
+        }
+    }
+}
+
+impl Default for Consciousness {
+    fn default() -> Self {
+        Self {
+            n1_enabled: true,
+            reflection_enabled: true,
+            archivist_enabled: true,
+            heartbeats_enabled: true,
+            daily_tokens: 300_000,
+            wake_on_battery: false,
+            timeout: Seconds::new(15 * 60),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    /// Whether an agent that has a remote syncs by itself.
+    pub auto_push: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Logging {
+    pub level: Level,
+    #[serde(deserialize_with = "blank_is_none")]
+    pub path: Option<PathBuf>,
+    pub max_size: Size,
+    pub max_files: u32,
+}
+
+impl Default for Logging {
+    fn default() -> Self {
+        Self { level: Level::default(), path: None, max_size: Size(100_000_000), max_files: 5 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Body {
+    /// Without input for this long, the user is idle.
+    pub idle_after: Seconds,
+    pub window_titles: bool,
+    /// Sources that are not listened to.
+    pub off: Vec<String>,
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self { idle_after: Seconds::new(120), window_titles: false, off: Vec::new() }
+    }
+}
+
+impl Body {
+    pub fn is_off(&self, source: &str) -> bool {
+        self.off.iter().any(|name| name.trim().eq_ignore_ascii_case(source))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Surfaces {
+    /// For one agent or app, and one surface.
+    pub calls_per_minute: NonZeroU32,
+}
+
+impl Default for Surfaces {
+    fn default() -> Self {
+        Self { calls_per_minute: const { NonZeroU32::new(30).unwrap() } }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Atmosphere {
+    pub scheme: Scheme,
+    pub presets: BTreeMap<String, Color>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scheme {
+    /// As the desktop has it.
+    #[default]
+    Auto,
+    Light,
+    Dark,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notices {
+    /// Whether the body's concerns, such as a low battery, become notifications.
+    pub concerns: bool,
+}
+
+impl Default for Notices {
+    fn default() -> Self {
+        Self { concerns: true }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Consent {
+    /// After this long, no answer means no.
+    pub timeout: Seconds,
+}
+
+impl Default for Consent {
+    fn default() -> Self {
+        Self { timeout: Seconds::new(120) }
+    }
+}
+
+/// Limits on the work that a turn hands on, to subagents and to other agents.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Subagent {
+    pub max_depth: u32,
+    /// In all, for one turn that the person began.
+    pub max_count: u32,
+    pub timeout: Seconds,
+}
+
+impl Default for Subagent {
+    fn default() -> Self {
+        Self { max_depth: 2, max_count: 8, timeout: Seconds::new(600) }
+    }
+}
+
+/// Ordered from lenient to strict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+}

@@ -1,0 +1,195 @@
+//! Keys, and references to where they are kept. A reference is followed only when it is needed.
+
+use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+use std::{fmt, io};
+
+use secret_service::{EncryptionType, SecretService};
+use serde::{Deserialize, Serialize, Serializer};
+use tokio::io::AsyncReadExt;
+
+use super::Environment;
+use super::small_file::{MAX_BYTES, read_small};
+use crate::base::protocol::{Health, Neighbour};
+use crate::base::sync::blocking;
+use crate::base::text;
+
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A key's value. It does not show in debug output.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(…)")
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum SecretRef {
+    #[default]
+    None,
+    Literal(Secret),
+    Env(String),
+    File(PathBuf),
+    Keyring(String),
+    /// A shell command that prints the key.
+    Command(String),
+}
+
+impl SecretRef {
+    pub(super) fn file(&self, environment: &Environment) -> Option<PathBuf> {
+        let Self::File(path) = self else { return None };
+        environment.expand(path, &environment.config_dir().ok()?).ok()
+    }
+
+    /// Teaches the mask a key that costs nothing to look up. Blocks on the disk.
+    pub(super) fn learn_if_at_hand(&self, environment: &Environment) {
+        let text = match self {
+            Self::Literal(secret) => Some(secret.0.clone()),
+            Self::Env(name) => environment.get(name).map(str::to_owned),
+            _ => self.file(environment).filter(|file| file.is_file()).and_then(|file| read_small(&file).ok()),
+        };
+        environment.mask().learn(&first_line(&text.unwrap_or_default()));
+    }
+
+    /// The key, or a sentence that names the reference and what is missing.
+    pub async fn resolve(&self, environment: &Environment) -> Result<Option<Secret>, String> {
+        let lookup = async {
+            match self {
+                Self::None => Ok(String::new()),
+                Self::Literal(secret) => Ok(secret.0.clone()),
+                Self::Env(name) => environment.get(name).map(str::to_owned).ok_or("it is not set".into()),
+                Self::File(path) => from_file(self.file(environment).as_ref().unwrap_or(path)).await,
+                Self::Keyring(name) => from_keyring(name).await,
+                Self::Command(command) => from_command(command).await.map_err(|error| error.to_string()),
+            }
+        };
+        let found = tokio::time::timeout(LOOKUP_TIMEOUT, lookup).await;
+        let found = found.unwrap_or_else(|_| Err("it did not answer in time".into()));
+        match found.map(|text| first_line(&text)) {
+            Ok(_) if *self == Self::None => Ok(None),
+            Ok(key) if key.is_empty() => Err(format!("the secret {self} is empty")),
+            Ok(key) => {
+                environment.mask().learn(&key);
+                Ok(Some(Secret(key)))
+            }
+            Err(why) => Err(format!("the secret {self} is missing: {why}")),
+        }
+    }
+}
+
+/// Password managers print notes below the key.
+fn first_line(text: &str) -> String {
+    text::headline(&text::normalize(text), usize::MAX)
+}
+
+async fn from_file(path: &Path) -> Result<String, String> {
+    let mode = tokio::fs::metadata(&path).await.map(|file| file.permissions().mode());
+    if mode.is_ok_and(|mode| mode & 0o007 != 0) {
+        tracing::warn!("other users can read the key in {}; run chmod 600 on it", path.display());
+    }
+    let path = path.to_owned();
+    blocking(move || read_small(&path)).await.map_err(|error| error.to_string())
+}
+
+pub async fn examine_keyring() -> Neighbour {
+    let is_locked = async {
+        let keyring = SecretService::connect(EncryptionType::Dh).await?;
+        keyring.get_any_collection().await?.is_locked().await
+    };
+    let (health, detail, fix) = match tokio::time::timeout(LOOKUP_TIMEOUT, is_locked).await {
+        Ok(Ok(false)) => return Neighbour::new("keyring", Health::Live, "unlocked"),
+        Ok(Ok(true)) => (Health::Refused, "it is locked", "Unlock it, if the config takes a key from there."),
+        Ok(Err(_)) => (
+            Health::Absent,
+            "no Secret Service answers",
+            "For ${KEYRING:name} keys, start gnome-keyring, KWallet or KeePassXC.",
+        ),
+        Err(_) => (Health::Silent, "it does not answer", "Restart it."),
+    };
+    Neighbour::new("keyring", health, detail).fixed_by(fix)
+}
+
+async fn from_keyring(name: &str) -> Result<String, String> {
+    let keyring = SecretService::connect(EncryptionType::Dh).await.map_err(
+        |_| "no keyring (Secret Service) answers; start one, or use ${FILE:path} or ${CMD:command}",
+    )?;
+    let attributes = HashMap::from([("service", "souveraine"), ("username", name)]);
+    let found = keyring.search_items(attributes).await.map_err(|error| error.to_string())?;
+    match found.unlocked.first() {
+        Some(item) => {
+            let bytes = item.get_secret().await.map_err(|error| error.to_string())?;
+            Ok(String::from_utf8_lossy(&bytes).into_owned())
+        }
+        None if !found.locked.is_empty() => Err("the keyring is locked".into()),
+        None => Err(format!(
+            "store it with `secret-tool store --label=Souveraine service souveraine username {name}`"
+        )),
+    }
+}
+
+async fn from_command(command: &str) -> io::Result<String> {
+    let mut shell = tokio::process::Command::new("sh");
+    shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let (mut child, mut output) = (shell.kill_on_drop(true).spawn()?, Vec::new());
+    if let Some(pipe) = child.stdout.take()
+        && pipe.take(MAX_BYTES as u64 + 1).read_to_end(&mut output).await? > MAX_BYTES
+    {
+        return Err(io::Error::other("the command printed over 1 MiB"));
+    }
+    match child.wait().await? {
+        status if status.success() => Ok(String::from_utf8_lossy(&output).into_owned()),
+        status => Err(io::Error::other(format!("the command failed ({status})"))),
+    }
+}
+
+impl TryFrom<String> for SecretRef {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let text = text.trim();
+        let Some(reference) = text.strip_prefix("${") else {
+            return Ok(if text.is_empty() { Self::None } else { Self::Literal(Secret(text.into())) });
+        };
+        let parts = reference.strip_suffix('}').and_then(|inner| inner.split_once(':'));
+        let parts = parts.map(|(kind, name)| (kind.trim().to_uppercase(), name.trim().to_owned()));
+        match parts.filter(|(_, name)| !name.is_empty()) {
+            Some((kind, name)) if kind == "ENV" => Ok(Self::Env(name)),
+            Some((kind, path)) if kind == "FILE" => Ok(Self::File(path.into())),
+            Some((kind, name)) if kind == "KEYRING" => Ok(Self::Keyring(name)),
+            Some((kind, command)) if kind == "CMD" => Ok(Self::Command(command)),
+            _ => Err("expected ${KEYRING:name}, ${ENV:NAME}, ${FILE:path} or ${CMD:command}".into()),
+        }
+    }
+}
+
+impl fmt::Display for SecretRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::None => Ok(()),
+            Self::Literal(_) => f.write_str("(hidden)"),
+            Self::Env(name) => write!(f, "${{ENV:{name}}}"),
+            Self::File(path) => write!(f, "${{FILE:{}}}", path.display()),
+            Self::Keyring(name) => write!(f, "${{KEYRING:{name}}}"),
+            Self::Command(command) => write!(f, "${{CMD:{command}}}"),
+        }
+    }
+}
+
+impl Serialize for SecretRef {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,157 @@
+//! File operations that survive a power cut, with errors that name the path.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use sha2::{Digest, Sha256};
+
+/// Starts the name of a file that `replace` has not finished.
+pub const DRAFT_PREFIX: &str = ".souveraine-draft-";
+
+pub trait At<T> {
+    /// Adds the path to an error's message.
+    fn at(self, path: &Path) -> io::Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> io::Result<T> {
+        self.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+    }
+}
+
+/// Turns "not found" into `None`.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub fn read_text(path: &Path) -> io::Result<Option<String>> {
+    optional(fs::read_to_string(path)).at(path)
+}
+
+/// The paths in a folder, sorted. A missing folder is empty.
+pub fn children(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = optional(fs::read_dir(dir)).at(dir)?.into_iter().flatten();
+    let paths = entries.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<io::Result<Vec<_>>>().at(dir)?;
+    // As bytes, which spares parsing each path at each comparison.
+    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    Ok(paths)
+}
+
+/// Creates a folder and its parents, for the owner only.
+pub fn create_dirs(dir: &Path) -> io::Result<()> {
+    create_dirs_with(dir, 0o700)
+}
+
+pub fn create_dirs_with(dir: &Path, mode: u32) -> io::Result<()> {
+    if dir.is_dir() {
+        return Ok(());
+    }
+    create_dirs_with(parent(dir), mode)?;
+    DirBuilder::new().recursive(true).mode(mode).create(dir).at(dir)?;
+    sync_parent(dir)
+}
+
+/// Puts `content` at `path`, whole or not at all, readable by the owner only.
+pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    replace_with(path, content.as_ref(), File::sync_data)
+}
+
+/// As `replace`, for a file whose time has a meaning: neither a reader nor a crash finds it with another.
+pub fn replace_dated(path: &Path, content: impl AsRef<[u8]>, modified: SystemTime) -> io::Result<()> {
+    replace_with(path, content.as_ref(), |draft| draft.set_modified(modified).and_then(|()| draft.sync_all()))
+}
+
+/// As `replace`, for a file that its owner may run from the moment that it has its name.
+pub fn replace_executable(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    replace_with(path, content.as_ref(), |draft| {
+        draft.set_permissions(Permissions::from_mode(0o700)).and_then(|()| draft.sync_all())
+    })
+}
+
+fn replace_with(path: &Path, content: &[u8], finish: impl Fn(&File) -> io::Result<()>) -> io::Result<()> {
+    create_dirs(parent(path))?;
+    let write = || {
+        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(parent(path))?;
+        draft.write_all(content)?;
+        finish(draft.as_file())?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    write().at(path)?;
+    sync_parent(path)
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path).at(path).and_then(|()| sync_parent(path))
+}
+
+/// Renames a file or a folder, for good.
+pub fn relocate(from: &Path, to: &Path) -> io::Result<()> {
+    create_dirs(parent(to))?;
+    fs::rename(from, to).at(from)?;
+    sync_parent(from).and_then(|()| sync_parent(to))
+}
+
+/// Whether it has this extension, and is not one of the hidden files that editors leave.
+pub fn is_visible_with(file: &Path, extension: &str) -> bool {
+    let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !is_hidden && file.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// SHA-256, in hex.
+pub fn sum(content: &[u8]) -> String {
+    crate::base::text::hex(&Sha256::digest(content))
+}
+
+/// Makes the creation, renaming or removal of `path` durable.
+pub fn sync_parent(path: &Path) -> io::Result<()> {
+    sync(parent(path))
+}
+
+/// Makes a file's content durable, or the names in a folder.
+pub fn sync(path: &Path) -> io::Result<()> {
+    File::open(path).and_then(|file| file.sync_all()).at(path)
+}
+
+/// Makes durable what a library has put at `path` and below it.
+pub fn sync_tree(path: &Path) -> io::Result<()> {
+    for entry in ignore::WalkBuilder::new(path).standard_filters(false).build() {
+        sync(entry.map_err(io::Error::other)?.path())?;
+    }
+    sync_parent(path)
+}
+
+fn parent(path: &Path) -> &Path {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use inotify::{EventMask, Inotify, WatchMask};
+
+    use super::*;
+
+    #[test]
+    fn a_dated_file_has_its_time_before_it_has_its_name() {
+        let (dir, mut inotify) = (tempfile::tempdir().unwrap(), Inotify::init().unwrap());
+        let (file, time) = (dir.path().join("job.md"), SystemTime::UNIX_EPOCH + Duration::from_hours(24));
+        inotify.watches().add(&dir, WatchMask::MOVED_TO | WatchMask::MODIFY | WatchMask::ATTRIB).unwrap();
+
+        replace_dated(&file, "text", time).unwrap();
+
+        let mut buffer = [0; 4096];
+        let events = inotify.read_events(&mut buffer).unwrap().filter(|event| event.name == file.file_name());
+        assert_eq!(events.map(|event| event.mask).collect::<Vec<_>>(), [EventMask::MOVED_TO]);
+        assert_eq!(file.metadata().unwrap().modified().unwrap(), time);
+    }
+}

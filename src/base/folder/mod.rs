@@ -1,0 +1,174 @@
+//! The data folder: where things are, whether it is ours, and who is using it.
+
+mod lock;
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+pub use lock::{Holder, Lock};
+
+use crate::base::disk::{self, At};
+
+/// The version of the layout, kept in the file `format`.
+const FORMAT: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "{0} holds agents that another program made, so it was left untouched. \
+         `souveraine migrate` brings them over, and keeps the old folder whole."
+    )]
+    Foreign(PathBuf),
+    #[error(
+        "{0} is in format {1}, newer than the format {FORMAT} that this release reads, \
+         so it was left untouched. Upgrade Souveraine."
+    )]
+    Newer(PathBuf, u32),
+    #[error("{0} should hold a version number, so its folder was left untouched.")]
+    Unreadable(PathBuf),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+#[derive(Debug, Clone)]
+pub struct Folder {
+    root: PathBuf,
+    server: PathBuf,
+}
+
+impl Folder {
+    /// `server` defaults to a folder of that name in `root`.
+    pub fn new(root: PathBuf, server: Option<PathBuf>) -> Self {
+        Self { server: server.unwrap_or_else(|| root.join("server")), root }
+    }
+
+    /// Fails unless the folder is ours or new. Changes nothing.
+    pub fn check(&self) -> Result<(), Error> {
+        // Agents first: a neighbour that is creating the folder writes `format` before any agent.
+        let has_agents = !disk::children(&self.root.join("agents"))?.is_empty()
+            || !disk::children(&self.profiles())?.is_empty();
+        match disk::read_text(&self.format())?.map(|text| text.trim().parse()) {
+            None if has_agents => Err(Error::Foreign(self.root.clone())),
+            None | Some(Ok(1..=FORMAT)) => Ok(()),
+            Some(Ok(0) | Err(_)) => Err(Error::Unreadable(self.format())),
+            Some(Ok(newer)) => Err(Error::Newer(self.root.clone(), newer)),
+        }
+    }
+
+    /// Checks the folder, and makes it ours if it is new.
+    pub fn prepare(&self) -> Result<(), Error> {
+        self.check()?;
+        if !self.format().exists() {
+            disk::create_dirs(&self.root)?;
+            fs::set_permissions(&self.root, Permissions::from_mode(0o700)).at(&self.root)?;
+            disk::replace(&self.format(), format!("{FORMAT}\n"))?;
+        }
+        Ok(())
+    }
+
+    /// Whether `other` names this folder, by any route.
+    pub fn is(&self, other: &Path) -> bool {
+        matches!((self.root.canonicalize(), other.canonicalize()), (Ok(a), Ok(b)) if a == b)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn server(&self) -> &Path {
+        &self.server
+    }
+
+    pub fn index(&self) -> PathBuf {
+        self.server.join("database.sqlite3")
+    }
+
+    pub fn skills(&self) -> PathBuf {
+        self.root.join("skills")
+    }
+
+    pub fn schedules(&self, agent: &str) -> PathBuf {
+        self.agent(agent).join("schedules")
+    }
+
+    pub fn surfaces(&self) -> PathBuf {
+        self.root.join("surfaces")
+    }
+
+    pub fn models(&self) -> PathBuf {
+        self.root.join("models")
+    }
+
+    pub fn state(&self, name: &str) -> PathBuf {
+        self.root.join("state").join(name)
+    }
+
+    /// An agent's memory and seed.
+    pub fn agent(&self, id: &str) -> PathBuf {
+        self.root.join("agents").join(id)
+    }
+
+    /// An agent's ledgers and inbox. It is a work tree, despite its name.
+    pub fn subconscious(&self, id: &str) -> PathBuf {
+        self.root.join("subconscious-agents").join(format!("{id}-sub/memory.git"))
+    }
+
+    pub fn events(&self) -> PathBuf {
+        self.root.join("events")
+    }
+
+    /// One folder per agent, with its settings and conversations.
+    pub fn profiles(&self) -> PathBuf {
+        self.server.join("agents")
+    }
+
+    /// The three folders of an agent. Without the first, it is none.
+    pub fn parts(&self, id: &str) -> [PathBuf; 3] {
+        [
+            self.profiles().join(id),
+            self.agent(id),
+            self.root.join("subconscious-agents").join(format!("{id}-sub")),
+        ]
+    }
+
+    /// Each part stays on its own file system. Gives the new place of the memory.
+    pub fn move_to_trash(&self, id: &str) -> io::Result<PathBuf> {
+        let mut name = id.to_owned();
+        // An agent can be deleted, brought back from an archive, and deleted again.
+        while self.parts_in_trash(&name).iter().any(|place| place.exists()) {
+            name.push_str(".again");
+        }
+        for (from, to) in
+            self.parts(id).iter().zip(&self.parts_in_trash(&name)).filter(|(from, _)| from.exists())
+        {
+            disk::relocate(from, to)?;
+        }
+        Ok(self.root.join("trash").join(name))
+    }
+
+    /// The profile's folder goes last, since it makes the agent one.
+    pub fn take_from_trash(&self, name: &str, id: &str) -> io::Result<()> {
+        let (trashed, places) = (self.parts_in_trash(name), self.parts(id));
+        // The seed may be in place already, after a kill.
+        if !places[1].exists() {
+            trashed[1].join("seed").metadata().at(&trashed[1])?;
+        }
+        trashed
+            .iter()
+            .zip(&places)
+            .rev()
+            .filter(|(from, _)| from.exists())
+            .try_for_each(|(from, to)| disk::relocate(from, to))
+    }
+
+    fn parts_in_trash(&self, name: &str) -> [PathBuf; 3] {
+        let trash = self.root.join("trash");
+        [self.server.join("trash").join(name), trash.join(name), trash.join(format!("{name}-sub"))]
+    }
+
+    fn format(&self) -> PathBuf {
+        self.root.join("format")
+    }
+}

@@ -1,0 +1,98 @@
+//! An agent's Ed25519 seed, which signs every change to its memory.
+
+use std::path::Path;
+use std::{fs, io};
+
+use ed25519_dalek::SigningKey;
+use ssh_key::private::Ed25519Keypair;
+use ssh_key::{HashAlg, LineEnding, PrivateKey};
+
+use crate::base::disk::{self, At};
+
+const GLYPHS: [char; 16] = ['◇', '◆', '○', '●', '△', '▲', '▽', '▼', '□', '■', '◐', '◑', '◒', '◓', '☆', '★'];
+
+pub struct Seed {
+    key: PrivateKey,
+    public: [u8; 32],
+    openssh: String,
+}
+
+impl Seed {
+    pub fn create(dir: &Path) -> io::Result<Self> {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).map_err(io::Error::other)?;
+        Self::save(dir, secret)
+    }
+
+    pub fn save(dir: &Path, secret: [u8; 32]) -> io::Result<Self> {
+        let seed = Self::from_secret(&secret)?;
+        disk::replace(&dir.join("private.key"), secret)?;
+        disk::replace(&dir.join("public.key"), seed.public)?;
+        Ok(seed)
+    }
+
+    pub fn load(dir: &Path) -> io::Result<Self> {
+        let path = dir.join("private.key");
+        let secret = <[u8; 32]>::try_from(fs::read(&path).at(&path)?)
+            .map_err(|bytes| io::Error::other(format!("holds {} bytes, not 32", bytes.len())))
+            .at(&path)?;
+        Self::from_secret(&secret)
+    }
+
+    fn from_secret(secret: &[u8; 32]) -> io::Result<Self> {
+        let key = PrivateKey::from(Ed25519Keypair::from_seed(secret));
+        Ok(Self {
+            public: SigningKey::from_bytes(secret).verifying_key().to_bytes(),
+            openssh: key.public_key().to_openssh().map_err(io::Error::other)?,
+            key,
+        })
+    }
+
+    /// Four glyphs by which a person tells agents apart. Too short to prove anything.
+    pub fn glyphs(&self) -> String {
+        glyphs([self.public[0], self.public[1]])
+    }
+
+    pub fn openssh_public_key(&self) -> &str {
+        &self.openssh
+    }
+
+    /// The SSH signature that `git verify-commit` expects.
+    pub fn sign_commit(&self, commit: &[u8]) -> io::Result<String> {
+        let signature = self.key.sign("git", HashAlg::Sha512, commit);
+        signature.and_then(|signature| signature.to_pem(LineEnding::LF)).map_err(io::Error::other)
+    }
+}
+
+/// Of a public key in OpenSSH's format.
+pub fn glyphs_of(key: &str) -> Option<String> {
+    let [first, second, ..] = ssh_key::PublicKey::from_openssh(key).ok()?.key_data().ed25519()?.0;
+    Some(glyphs([first, second]))
+}
+
+fn glyphs(bytes: [u8; 2]) -> String {
+    let nibbles = bytes.into_iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+    nibbles.map(|nibble| GLYPHS[usize::from(nibble)]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn glyphs_spell_the_first_two_bytes() {
+        assert_eq!(glyphs([0x3a, 0x71]), "●◐▼◆");
+    }
+
+    #[test]
+    fn a_seed_loads_as_it_was_made_and_a_cut_one_is_named() {
+        let dir = tempfile::tempdir().unwrap();
+        let made = Seed::create(dir.path()).unwrap();
+        assert_eq!(Seed::load(dir.path()).unwrap().openssh, made.openssh);
+        assert_eq!(fs::read(dir.path().join("public.key")).unwrap(), made.public);
+
+        fs::write(dir.path().join("private.key"), [1; 5]).unwrap();
+        let error = Seed::load(dir.path()).err().unwrap().to_string();
+        assert!(error.ends_with("private.key: holds 5 bytes, not 32"), "{error}");
+    }
+}

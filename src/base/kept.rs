@@ -1,0 +1,117 @@
+//! A value that outlives the process, in a JSON file.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::{Mutex, MutexGuard};
+
+use crate::base::disk::{self, At};
+use crate::base::scrub::Scrub;
+use crate::base::sync::blocking;
+
+pub struct Kept<T> {
+    file: PathBuf,
+    /// Held while saving, so that the file and the value agree.
+    held: Mutex<Held<T>>,
+}
+
+struct Held<T> {
+    value: T,
+    file: FileIs,
+}
+
+enum FileIs {
+    Current,
+    /// The last save failed.
+    Behind,
+    /// It is not overwritten, and each use tries it again.
+    Unreadable(io::Error),
+}
+
+impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static> Kept<T> {
+    /// Blocks on the disk.
+    pub fn load(file: PathBuf) -> Self {
+        let held = match read(&file) {
+            Ok(value) => Held { value, file: FileIs::Current },
+            Err(error) => {
+                tracing::error!("cannot read {error}");
+                Held { value: T::default(), file: FileIs::Unreadable(error) }
+            }
+        };
+        Self { file, held: Mutex::new(held) }
+    }
+
+    pub async fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+        read(&self.hold().await.value)
+    }
+
+    /// What cannot be saved is logged, still holds, and is saved with the next change.
+    pub async fn change<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
+        let (result, saved) = self.try_change(change).await;
+        if let Err(error) = saved {
+            tracing::error!("cannot save {error}");
+        }
+        result
+    }
+
+    pub async fn scrub(&self, scrub: &Scrub) -> io::Result<()> {
+        let (result, saved) = self.try_change(|value| scrub.value(value)).await;
+        result.and(saved)
+    }
+
+    pub async fn try_change<R>(&self, change: impl FnOnce(&mut T) -> R) -> (R, io::Result<()>) {
+        let mut held = self.hold().await;
+        let before = held.value.clone();
+        let result = change(&mut held.value);
+        let saved = match &held.file {
+            FileIs::Current if held.value == before => Ok(()),
+            FileIs::Unreadable(error) => Err(io::Error::new(error.kind(), error.to_string())),
+            FileIs::Current | FileIs::Behind => {
+                let (file, json) = (self.file.clone(), serde_json::to_string_pretty(&held.value));
+                held.file = FileIs::Behind;
+                let saved = blocking(move || disk::replace(&file, json? + "\n")).await;
+                saved.inspect(|()| held.file = FileIs::Current)
+            }
+        };
+        (result, saved)
+    }
+
+    async fn hold(&self) -> MutexGuard<'_, Held<T>> {
+        let mut held = self.held.lock().await;
+        if matches!(held.file, FileIs::Unreadable(_)) {
+            let file = self.file.clone();
+            if let Ok(value) = blocking(move || read(&file)).await {
+                *held = Held { value, file: FileIs::Current };
+            }
+        }
+        held
+    }
+}
+
+/// A damaged file is set aside, and the value starts anew. Blocks on the disk.
+pub fn read<T: Default + DeserializeOwned>(file: &Path) -> io::Result<T> {
+    let Some(json) = disk::optional(std::fs::read(file)).at(file)? else { return Ok(T::default()) };
+    serde_json::from_slice(&json).or_else(|error| {
+        tracing::error!("{} is damaged, and is set aside: {error}", file.display());
+        disk::relocate(file, &file.with_added_extension("damaged")).map(|()| T::default())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_change_that_is_made_again_after_a_failed_save_is_saved() {
+        let dir = tempfile::tempdir().unwrap();
+        let file = dir.path().join("number.json");
+        let kept = Kept::<u8>::load(file.clone());
+        std::fs::create_dir(&file).unwrap();
+        assert!(kept.try_change(|number| *number = 7).await.1.is_err());
+        std::fs::remove_dir(&file).unwrap();
+        kept.try_change(|number| *number = 7).await.1.unwrap();
+        assert_eq!(read::<u8>(&file).unwrap(), 7);
+    }
+}

@@ -1,0 +1,16 @@
+//! Types and helpers that every layer shares.
+//!
+//! It uses no other layer.
+
+pub mod clock;
+pub mod config;
+pub mod disk;
+pub mod folder;
+pub mod identity;
+pub mod kept;
+pub mod mask;
+pub mod nervous;
+pub mod protocol;
+pub mod scrub;
+pub mod sync;
+pub mod text;

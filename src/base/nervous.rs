@@ -1,0 +1,134 @@
+//! The event bus. Publishing never waits, so a slow listener cannot stall a turn.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::mpsc;
+use tokio::sync::mpsc::error::TrySendError;
+
+use crate::base::protocol::{Entry, Object, Pass, Progress, ScheduleKind, Thought, TurnOutcome};
+use crate::base::sync::Locked;
+
+/// A listener this far behind misses events. The queue takes memory only as it fills.
+const BACKLOG: usize = 65_536;
+
+#[derive(Debug, Clone)]
+pub enum Event {
+    /// `sequence` counts a turn's events from 1, without gaps.
+    Turn {
+        agent: String,
+        turn: String,
+        sequence: u64,
+        event: TurnEvent,
+    },
+    /// An agent came, went, or became the default.
+    Roster,
+    /// An agent's settings, current conversation or running turns changed.
+    Agent {
+        agent: String,
+    },
+    Memory {
+        agent: String,
+        commit: String,
+    },
+    Beliefs,
+    Concerns,
+    /// The standing of one of the body's sources changed.
+    Sources,
+    Atmosphere,
+    Surfaces,
+    /// An action other than a read has ended.
+    Trail {
+        action: String,
+    },
+    /// A request for consent came or went.
+    Consent,
+    /// The config was read again.
+    Settings,
+    /// A turn has ended, or a heartbeat has struck, so background work may be due.
+    Backlog,
+    /// Background work has begun, or has ended with an outcome.
+    Pass {
+        agent: String,
+        pass: Pass,
+        outcome: Option<TurnOutcome>,
+    },
+    Surfaced {
+        agent: String,
+        conversation: String,
+        thought: Thought,
+    },
+    /// The person has opened a notification.
+    Opened {
+        agent: String,
+        conversation: String,
+    },
+    /// What `schedule list` shows has changed.
+    Schedules,
+    /// A schedule has run, or has been handed over to run.
+    Due {
+        agent: String,
+        kind: ScheduleKind,
+    },
+    /// A line of the event log.
+    Logged(Object),
+    /// The last event: every turn has ended.
+    Stopping,
+}
+
+#[derive(Debug, Clone)]
+pub enum TurnEvent {
+    Text(String),
+    Reasoning(String),
+    Progress(Progress),
+    Recorded { conversation: String, entry: Box<Entry> },
+    Finished { outcome: TurnOutcome, detail: String },
+}
+
+#[derive(Clone, Default)]
+pub struct Nerves {
+    listeners: Arc<Mutex<Vec<mpsc::Sender<Event>>>>,
+}
+
+impl Nerves {
+    pub fn listen(&self) -> mpsc::Receiver<Event> {
+        let (sender, receiver) = mpsc::channel(BACKLOG);
+        self.listeners.locked().push(sender);
+        receiver
+    }
+
+    pub fn publish(&self, event: &Event) {
+        self.listeners
+            .locked()
+            .retain(|listener| !matches!(listener.try_send(event.clone()), Err(TrySendError::Closed(_))));
+    }
+}
+
+/// The next event that `is_wanted`.
+pub async fn next(events: &mut mpsc::Receiver<Event>, is_wanted: impl Fn(&Event) -> bool) -> Event {
+    loop {
+        match events.recv().await {
+            Some(event) if is_wanted(&event) => return event,
+            Some(_) => {}
+            None => std::future::pending().await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listener_misses_only_what_comes_while_65_536_events_are_unread() {
+        let nerves = Nerves::default();
+        let mut events = nerves.listen();
+        (0..65_536).for_each(|_| nerves.publish(&Event::Beliefs));
+        nerves.publish(&Event::Roster);
+        let unread: Vec<_> = std::iter::from_fn(|| events.try_recv().ok()).collect();
+        assert_eq!(unread.len(), 65_536);
+        assert!(matches!(unread.last(), Some(Event::Beliefs)));
+
+        nerves.publish(&Event::Stopping);
+        assert!(matches!(events.try_recv(), Ok(Event::Stopping)));
+    }
+}

@@ -1,0 +1,217 @@
+//! How an action is decided, and how it ends.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Error;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConsentRequest {
+    pub id: String,
+    pub time: Timestamp,
+    pub agent: String,
+    pub asker: String,
+    pub turn: String,
+    pub method: String,
+    /// Exactly what will happen.
+    pub action: String,
+    /// What "always" would cover, if that answer can be given.
+    pub always: Option<String>,
+    /// It is asked only once, so any yes counts as "always".
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lasting: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Once,
+    Always,
+    No,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GrantInfo {
+    pub id: String,
+    pub time: Timestamp,
+    pub caller: String,
+    pub scope: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Read,
+    Reversible,
+    /// It cannot be undone, or it discloses something.
+    Disruptive,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionStatus {
+    /// The effect was seen.
+    Done,
+    /// The provider agreed, but the effect was not seen.
+    Unconfirmed,
+    Refused,
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefusalCode {
+    UnknownMethod,
+    InvalidArgument,
+    NotPermitted,
+    RefusedByState,
+    Unavailable,
+    Declined,
+}
+
+impl RefusalCode {
+    pub fn because(self, reason: impl Into<String>) -> Refusal {
+        Refusal { code: self, reason: reason.into(), is_overtaken: false }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Refusal {
+    pub code: RefusalCode,
+    pub reason: String,
+    /// It is of an undo that would have overwritten something newer.
+    pub is_overtaken: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ActionOutcome {
+    pub status: ActionStatus,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<RefusalCode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Value>,
+    /// The action's id, if it can be undone.
+    #[serde(skip)]
+    pub undoable: Option<String>,
+    /// As in `Refusal`.
+    #[serde(skip)]
+    pub is_overtaken: bool,
+}
+
+impl ActionOutcome {
+    pub fn done(result: Option<Value>) -> Self {
+        Self {
+            status: ActionStatus::Done,
+            code: None,
+            reason: None,
+            result,
+            undoable: None,
+            is_overtaken: false,
+        }
+    }
+
+    pub fn unconfirmed(reason: impl Into<String>, result: Option<Value>) -> Self {
+        Self { status: ActionStatus::Unconfirmed, reason: Some(reason.into()), ..Self::done(result) }
+    }
+
+    pub fn failed(reason: impl Into<String>) -> Self {
+        Self { status: ActionStatus::Failed, reason: Some(reason.into()), ..Self::done(None) }
+    }
+
+    /// For an action that was not attempted.
+    pub fn into_error(self) -> Error {
+        let reason = self.reason.unwrap_or_default();
+        if self.code.is_some() { Error::NotPermitted(reason) } else { Error::Failed(reason) }
+    }
+
+    /// Whether the action was carried out, seen or not.
+    pub fn went_ahead(&self) -> bool {
+        matches!(self.status, ActionStatus::Done | ActionStatus::Unconfirmed)
+    }
+}
+
+impl From<Refusal> for ActionOutcome {
+    fn from(Refusal { code, reason, is_overtaken }: Refusal) -> Self {
+        Self {
+            status: ActionStatus::Refused,
+            code: Some(code),
+            reason: Some(reason),
+            is_overtaken,
+            ..Self::done(None)
+        }
+    }
+}
+
+/// One action in the trail, as far as it got.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ActionRecord {
+    pub id: String,
+    pub time: Timestamp,
+    pub turn: Option<String>,
+    pub request: Asked,
+    pub decision: Option<Decision>,
+    pub attempt: Option<Timestamp>,
+    /// Without what the action returned, which may be private.
+    pub result: Option<ActionOutcome>,
+    pub undo: Option<Undoing>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Asked {
+    /// `owner`, an agent's id, or a kind of caller.
+    pub caller: String,
+    /// The caller, as a person would put it.
+    #[serde(default)]
+    pub asker: String,
+    pub method: String,
+    pub arguments: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub allowed: bool,
+    /// Whether it was put to the owner.
+    #[serde(default)]
+    pub asked: bool,
+    /// `None` if the request was not valid.
+    pub effect: Option<Effect>,
+    pub code: Option<RefusalCode>,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Undoing {
+    Possible,
+    Done,
+    Unconfirmed,
+    /// An undo found that the state had moved on. It is tried again only if it is named.
+    Overtaken,
+}
+
+/// One action that an undo was about.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UndoStep {
+    pub action: String,
+    pub what: String,
+    /// `None` if it has no inverse.
+    pub outcome: Option<ActionOutcome>,
+}
+
+impl Asked {
+    /// The method and the start of its arguments.
+    pub fn headline(&self) -> String {
+        let mut arguments = self.arguments.clone();
+        // A tool's command is part of the method's name.
+        if let Some(fields) = arguments.as_object_mut() {
+            fields
+                .retain(|name, value| name != "command" || value.as_str() != self.method.rsplit('.').next());
+        }
+        crate::base::text::headline(&format!("{} {arguments}", self.method), 100)
+    }
+}

@@ -1,0 +1,305 @@
+//! The body: sources of evidence about the device, and the beliefs that Plexus draws from them.
+
+mod link;
+mod sources;
+mod summary;
+pub mod wire;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use link::Link;
+use serde_json::Value;
+use sources::SOURCES;
+pub use sources::shell::ShellReport;
+pub use sources::source_names;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::base::clock::Clock;
+use crate::base::config::Settings;
+use crate::base::nervous::{Event, Nerves};
+use crate::base::protocol::{Belief, Charge, Neighbour};
+use crate::base::sync::Locked;
+use crate::device::plexus::key::{self, Key};
+use crate::device::plexus::{Beliefs, Concerns, Evidence, Plexus};
+
+/// How long a question waits for the sources.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// Questions this close together share their answers, so a client that asks at each signal starts no loop.
+const LOOKS_APART: Duration = Duration::from_millis(250);
+const GLANCES_APART: Duration = Duration::from_secs(30);
+/// A turn does not wait for a slow source.
+const GLANCE: Duration = Duration::from_millis(5);
+/// One question is often followed by another, so the sensors stay claimed for a while.
+const LINGER: Duration = Duration::from_secs(20);
+
+pub struct Body {
+    mind: Mutex<Mind>,
+    sources: watch::Sender<BTreeMap<&'static str, Standing>>,
+    attention: watch::Sender<Attention>,
+    shells: Mutex<sources::shell::Shells>,
+    is_roused: watch::Sender<bool>,
+    has_heard: Notify,
+    settings: watch::Receiver<Arc<Settings>>,
+    clock: Clock,
+    nerves: Nerves,
+}
+
+#[derive(Default)]
+struct Mind {
+    plexus: Plexus,
+    /// As last signalled, without ages.
+    shown: Beliefs,
+    /// When one known value last gave way to another.
+    changed: BTreeMap<String, Timestamp>,
+    concerns: Concerns,
+    /// Each change of the battery's level, for a day.
+    charges: Vec<Charge>,
+}
+
+struct Standing {
+    neighbour: Neighbour,
+    owes_answer: bool,
+}
+
+/// Any change to this has every source read anew.
+#[derive(Default)]
+struct Attention {
+    glanced: Option<Instant>,
+    looked: Option<Instant>,
+    watchers: BTreeSet<String>,
+}
+
+impl Body {
+    pub fn new(settings: watch::Receiver<Arc<Settings>>, clock: Clock, nerves: Nerves) -> Arc<Self> {
+        let shown = Plexus::default().beliefs(clock.now().timestamp());
+        Arc::new(Self {
+            mind: Mutex::new(Mind { shown, ..Mind::default() }),
+            sources: watch::Sender::default(),
+            attention: watch::Sender::default(),
+            shells: Mutex::default(),
+            is_roused: watch::Sender::default(),
+            has_heard: Notify::new(),
+            settings,
+            clock,
+            nerves,
+        })
+    }
+
+    /// Listens to every source from the first `rouse` on. Most commands need none of them.
+    pub async fn sense(self: Arc<Self>) {
+        let _ = self.is_roused.subscribe().wait_for(|is_roused| *is_roused).await;
+        let follow = |source| AbortOnDropHandle::new(tokio::spawn(Link::new(self.clone(), source).keep()));
+        tokio::join!(join_all(SOURCES.iter().map(follow)), self.keep_time());
+    }
+
+    pub fn rouse(&self) {
+        self.is_roused.send_replace(true);
+    }
+
+    /// Waits briefly until each source has spoken once, so that a first answer is not "unknown".
+    pub async fn awake(&self) {
+        self.rouse();
+        let mut sources = self.sources.subscribe();
+        let _ = timeout(PATIENCE, sources.wait_for(|all| all.len() == SOURCES.len())).await;
+    }
+
+    /// Someone wants to know: claims the sensors, and has every source read anew.
+    pub async fn look(&self) {
+        if self.attention.borrow().looked.is_none_or(|looked| looked.elapsed() >= LOOKS_APART) {
+            self.ask(|attention| attention.looked = Some(Instant::now()));
+        }
+        self.rouse();
+        self.answers(PATIENCE).await;
+    }
+
+    /// As `look`, but cheap enough for every turn: it claims no sensor and hardly waits.
+    pub async fn glance(&self) {
+        if self.attention.borrow().glanced.is_none_or(|glanced| glanced.elapsed() >= GLANCES_APART) {
+            self.ask(|attention| attention.glanced = Some(Instant::now()));
+        }
+        self.awake().await;
+        self.answers(GLANCE).await;
+    }
+
+    /// Tries every source, and waits long enough to tell a silent one.
+    pub async fn examine(&self) -> Vec<Neighbour> {
+        self.ask(|attention| attention.looked = Some(Instant::now()));
+        self.rouse();
+        self.answers(2 * wire::TIMEOUT).await;
+        self.sources()
+    }
+
+    /// Keeps the sensors claimed for a client, or stops.
+    pub fn watch(&self, client: &str, is_watching: bool) {
+        self.attention.send_if_modified(|Attention { watchers, .. }| {
+            if is_watching { watchers.insert(client.to_owned()) } else { watchers.remove(client) }
+        });
+    }
+
+    /// Lets go of what the clients for which `has_left` holds had said or asked for.
+    pub fn forget_clients(&self, has_left: impl Fn(&str) -> bool) {
+        self.attention
+            .send_if_modified(|it| it.watchers.extract_if(.., |client| has_left(client)).count() > 0);
+        if self.shells.locked().forget(has_left) {
+            sources::shell::tell(self);
+        }
+    }
+
+    pub fn hear_shell(&self, client: &str, report: ShellReport) {
+        if self.shells.locked().hear(client, report) {
+            self.update(|plexus, _| plexus.hear_of_unlock());
+        }
+        sources::shell::tell(self);
+    }
+
+    /// Takes up a lock that a shell had reported when the service last ended.
+    pub fn recall_lock(&self) {
+        sources::shell::recall_lock(self);
+    }
+
+    pub fn beliefs(&self) -> Beliefs {
+        self.mind.locked().plexus.beliefs(self.now())
+    }
+
+    pub fn belief(&self, key: Key) -> Belief {
+        self.mind.locked().plexus.belief(key, self.now())
+    }
+
+    /// `Null` while it is unknown.
+    pub fn value(&self, key: Key) -> Value {
+        self.belief(key).value.unwrap_or_default()
+    }
+
+    pub fn explain(&self, key: Key) -> String {
+        self.mind.locked().plexus.explain(key, self.now())
+    }
+
+    pub fn concerns(&self) -> Concerns {
+        self.mind.locked().concerns.clone()
+    }
+
+    pub fn battery_history(&self) -> Vec<Charge> {
+        self.mind.locked().charges.clone()
+    }
+
+    /// What matters or has changed, in a line for the agent.
+    pub fn summary(&self) -> Option<String> {
+        summary::line(&self.mind.locked(), self.now())
+    }
+
+    pub async fn is_locked(&self) -> bool {
+        self.awake().await;
+        self.value(key::LOCKED) == true
+    }
+
+    /// Whether housekeeping would go unnoticed: the machine is not known to be busy or on battery.
+    pub async fn has_time_to_spare(&self) -> bool {
+        self.glance().await;
+        self.value(key::POWER_SOURCE) != "battery"
+            && self.value(key::LOAD).as_f64().is_none_or(|load| load < 0.5)
+    }
+
+    pub fn sources(&self) -> Vec<Neighbour> {
+        let all = self.sources.borrow();
+        SOURCES.iter().filter_map(|source| Some(all.get(source.name)?.neighbour.clone())).collect()
+    }
+
+    /// Takes in all that `source` says now.
+    pub fn hear(&self, source: &'static str, evidence: Vec<Evidence>) {
+        self.update(|plexus, now| plexus.hear(source, evidence, now));
+    }
+
+    /// A source's health, and all that it says now or `None` if it cannot be heard.
+    fn report(&self, source: &'static str, neighbour: &Neighbour, evidence: Option<Vec<Evidence>>) {
+        match evidence {
+            Some(evidence) => self.hear(source, evidence),
+            None => self.update(|plexus, now| plexus.lose(source, now)),
+        }
+        let (mut before, standing) = (None, Standing { neighbour: neighbour.clone(), owes_answer: false });
+        self.sources.send_modify(|all| before = all.insert(source, standing).map(|it| it.neighbour));
+        if before.as_ref() != Some(neighbour) {
+            self.nerves.publish(&Event::Sources);
+        }
+        if before.is_none_or(|before| before.health != neighbour.health) {
+            tracing::info!("{source}: {}", neighbour.detail);
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Plexus, Timestamp)) {
+        let (mut mind, now) = (self.mind.locked(), self.now());
+        let had_lock = mind.plexus.has_lock_from(sources::shell::SOURCE.name);
+        change(&mut mind.plexus, now);
+        if had_lock != mind.plexus.has_lock_from(sources::shell::SOURCE.name) {
+            sources::shell::mark_lock(self, !had_lock);
+        }
+        mind.plexus.settle(now);
+        let mut beliefs = mind.plexus.beliefs(now);
+        mind.note_charge(&beliefs, now);
+        let concerns = mind.concerns.next(&beliefs);
+        if concerns.words != std::mem::replace(&mut mind.concerns, concerns.clone()).words {
+            self.nerves.publish(&Event::Concerns);
+        }
+        for (name, belief) in &mut beliefs {
+            belief.age_seconds = None;
+            if belief.value.as_ref().zip(mind.shown[name].value.as_ref()).is_some_and(|(a, b)| a != b) {
+                mind.changed.insert(name.clone(), now);
+            }
+        }
+        if beliefs.iter().any(|(name, belief)| is_news(&mind.shown[name], belief)) {
+            mind.shown = beliefs;
+            self.nerves.publish(&Event::Beliefs);
+        }
+        self.has_heard.notify_one();
+    }
+
+    /// Sleeps until a belief is due to change by itself, which on a quiet machine is never.
+    async fn keep_time(&self) {
+        loop {
+            let next = self.mind.locked().plexus.next_change(self.now());
+            let wait = next.map(|next| next.duration_since(self.now()).try_into().unwrap_or_default());
+            tokio::select! {
+                () = self.has_heard.notified() => {}
+                () = sleep(wait.unwrap_or_default()), if wait.is_some() => self.update(|_, _| {}),
+            }
+        }
+    }
+
+    fn ask(&self, note: impl FnOnce(&mut Attention)) {
+        self.sources.send_modify(|all| all.values_mut().for_each(|standing| standing.owes_answer = true));
+        self.attention.send_modify(note);
+    }
+
+    async fn answers(&self, patience: Duration) {
+        let mut sources = self.sources.subscribe();
+        let all_in =
+            sources.wait_for(|all| all.values().filter(|it| !it.owes_answer).count() == SOURCES.len());
+        let _ = timeout(patience, all_in).await;
+    }
+
+    fn now(&self) -> Timestamp {
+        self.clock.now().timestamp()
+    }
+}
+
+impl Mind {
+    fn note_charge(&mut self, beliefs: &Beliefs, time: Timestamp) {
+        let level = beliefs[key::BATTERY_LEVEL.name].value.as_ref().and_then(Value::as_f64);
+        let is_new = |level: &f64| self.charges.last().is_none_or(|last| (last.level - level).abs() >= 1.0);
+        if let Some(level) = level.filter(is_new) {
+            self.charges.retain(|charge| time.duration_since(charge.time).as_hours() < 24);
+            self.charges.push(Charge { time, level });
+        }
+    }
+}
+
+/// Confidence creeps down with age, and that is not worth a signal.
+fn is_news(shown: &Belief, now: &Belief) -> bool {
+    (shown.confidence - now.confidence).abs() >= 0.1
+        || *shown != Belief { confidence: shown.confidence, ..now.clone() }
+}

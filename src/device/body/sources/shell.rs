@@ -1,0 +1,122 @@
+//! What shells and lockers tell through `Body1.Report`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Following, Source};
+use crate::base::protocol::{Health, Neighbour};
+use crate::base::sync::Locked;
+use crate::device::body::Body;
+use crate::device::body::link::Link;
+use crate::device::plexus::{Evidence, key};
+
+pub const SOURCE: Source = Source {
+    name: "shell",
+    fix: "Run `souveraine shell`, or have your own shell or locker call Body1.Report.",
+    socket: None,
+    follow: |link| Box::pin(follow(link)),
+};
+
+/// A program says only what it knows.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ShellReport {
+    locked: Option<bool>,
+    do_not_disturb: Option<bool>,
+    screen_shared: Option<bool>,
+    form_factor: Option<FormFactor>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum FormFactor {
+    Desktop,
+    Laptop,
+    Tablet,
+    Phone,
+}
+
+#[derive(Default)]
+pub struct Shells {
+    by_client: BTreeMap<String, ShellReport>,
+    /// One left while it said "locked". What the others said before does not undo that.
+    has_orphan_lock: bool,
+}
+
+impl Shells {
+    /// Tells whether it is news of an unlock.
+    pub fn hear(&mut self, client: &str, report: ShellReport) -> bool {
+        let before = self.by_client.get(client).and_then(|before| before.locked);
+        match report.locked {
+            None => self.has_orphan_lock |= before == Some(true),
+            Some(_) => self.has_orphan_lock &= report.locked == before,
+        }
+        let is_unlock = report.locked == Some(false) && before != Some(false);
+        self.by_client.insert(client.to_owned(), report);
+        is_unlock
+    }
+
+    /// Tells whether any of them had reported.
+    pub fn forget(&mut self, has_left: impl Fn(&str) -> bool) -> bool {
+        let left: Vec<_> = self.by_client.extract_if(.., |client, _| has_left(client)).collect();
+        self.has_orphan_lock |= left.iter().any(|(_, report)| report.locked == Some(true));
+        !left.is_empty()
+    }
+
+    fn evidence(&self) -> Option<Vec<Evidence>> {
+        let any = |flag: fn(&ShellReport) -> Option<bool>| self.by_client.values().filter_map(flag).max();
+        let locked = any(|report| report.locked).filter(|is_locked| *is_locked || !self.has_orphan_lock);
+        let form_factor = self.by_client.values().find_map(|report| report.form_factor);
+        let evidence = [
+            locked.map(|is| Evidence::new(key::LOCKED, is, 0.95)),
+            any(|report| report.do_not_disturb).map(|is| Evidence::new(key::QUIET, is, 0.95)),
+            any(|report| report.screen_shared).map(|is| Evidence::new(key::SHARED, is, 0.95)),
+            form_factor
+                .map(|form| Evidence::new(key::FORM_FACTOR, crate::base::protocol::wire_name(form), 0.95)),
+        ];
+        (!self.by_client.is_empty()).then(|| evidence.into_iter().flatten().collect())
+    }
+}
+
+/// Not left to `follow`, so that a lock counts by the time its report is answered.
+pub fn tell(body: &Body) {
+    if body.settings.borrow().config.body.is_off(SOURCE.name) {
+        return;
+    }
+    let evidence = body.shells.locked().evidence();
+    let neighbour = match evidence {
+        Some(_) => Neighbour::new(SOURCE.name, Health::Live, "connected"),
+        None => Neighbour::new(SOURCE.name, Health::Absent, "no shell reports").fixed_by(SOURCE.fix),
+    };
+    body.report(SOURCE.name, &neighbour, evidence);
+}
+
+/// A locker reports only once, so its lock must outlast a restart of the service. The runtime folder
+/// is in memory, and goes with the login.
+pub fn mark_lock(body: &Body, is_locked: bool) {
+    let Some(mark) = lock_mark(body) else { return };
+    if let Err(error) = if is_locked { fs::write(&mark, "") } else { fs::remove_file(&mark) } {
+        tracing::warn!("{}: {error}", mark.display());
+    }
+}
+
+pub fn recall_lock(body: &Body) {
+    if lock_mark(body).is_some_and(|mark| mark.exists()) {
+        body.hear_shell("", ShellReport { locked: Some(true), ..ShellReport::default() });
+        body.forget_clients(str::is_empty);
+    }
+}
+
+fn lock_mark(body: &Body) -> Option<PathBuf> {
+    Some(Path::new(body.settings.borrow().environment.get("XDG_RUNTIME_DIR")?).join("souveraine-locked"))
+}
+
+async fn follow(link: &mut Link) -> Following {
+    loop {
+        tell(&link.body);
+        link.asked().await;
+    }
+}

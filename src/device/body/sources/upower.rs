@@ -1,0 +1,108 @@
+//! UPower: the battery, the charger, the lid and peripherals.
+
+use futures_util::future::join_all;
+use zbus::{Connection, OwnedObjectPath};
+
+use super::Source;
+use super::peer::{self, Peer, Reading};
+use crate::base::text;
+use crate::device::body::link::Link;
+use crate::device::body::wire::bus::{Object, Properties};
+use crate::device::plexus::{Evidence, GAUGE, key};
+
+pub const SOURCE: Source = Source {
+    name: "upower",
+    fix: "Install upower, and run `sudo systemctl start upower`.",
+    socket: None,
+    follow: |link| Box::pin(peer::follow::<UPower>(link)),
+};
+
+/// All of the machine's batteries, as one.
+const BATTERY: &str = "/org/freedesktop/UPower/devices/DisplayDevice";
+const LINE_POWER: u32 = 1;
+
+#[derive(Default)]
+struct UPower {
+    /// The devices that `BATTERY` does not speak for.
+    others: Vec<String>,
+}
+
+impl Peer for UPower {
+    const ROOT: Object<'static> = Object {
+        service: "org.freedesktop.UPower",
+        path: "/org/freedesktop/UPower",
+        interface: "org.freedesktop.UPower",
+    };
+    const WATCHED: &[&str] =
+        &["OnBattery", "LidIsClosed", "Percentage", "State", "IsPresent", "Online", "TimeToEmpty"];
+
+    async fn read(&mut self, bus: &Connection, _: &Link) -> Reading {
+        let (daemon, battery, paths) = tokio::join!(
+            Self::ROOT.properties(bus),
+            device(bus, BATTERY),
+            Self::ROOT.call::<Vec<OwnedObjectPath>>(bus, "EnumerateDevices", &()),
+        );
+        let (daemon, paths) = (daemon?, paths.unwrap_or_default());
+        let devices = join_all(paths.iter().map(|path| device(bus, path))).await;
+        let is_other =
+            |device: &Properties| device.get("Type") == Some(LINE_POWER) || !device.is("PowerSupply");
+        self.others = paths
+            .iter()
+            .zip(&devices)
+            .filter(|(_, it)| is_other(it))
+            .map(|(path, _)| path.to_string())
+            .collect();
+
+        // UPower may call a machine "on battery" that a weak charger cannot keep up with.
+        let has_charger = devices.iter().any(|it| it.get("Type") == Some(LINE_POWER) && it.is("Online"));
+        let source =
+            daemon.get("OnBattery").map(|is: bool| if is && !has_charger { "battery" } else { "ac" });
+        let time_left =
+            battery.get::<i64>("TimeToEmpty").filter(|seconds| *seconds > 0 && daemon.is("OnBattery"));
+        let lid = daemon.is("LidIsPresent").then(|| if daemon.is("LidIsClosed") { "closed" } else { "open" });
+        let peripherals: Vec<_> = devices.iter().filter_map(peripheral).collect();
+        let evidence = [
+            source.map(|source| Evidence::new(key::POWER_SOURCE, source, 0.95).repeating(GAUGE)),
+            level(&battery).map(|level| Evidence::new(key::BATTERY_LEVEL, level, 0.95).repeating(GAUGE)),
+            state(&battery).map(|state| Evidence::new(key::BATTERY_STATE, state, 0.9).repeating(GAUGE)),
+            time_left.map(|seconds| Evidence::new(key::TIME_LEFT, seconds, 0.6).repeating(GAUGE)),
+            lid.map(|lid| Evidence::new(key::LID, lid, 0.95)),
+            (!peripherals.is_empty()).then(|| Evidence::new(key::PERIPHERALS, peripherals, 0.8)),
+        ];
+        Ok(("connected", evidence.into_iter().flatten().collect()))
+    }
+
+    fn children(&self) -> Vec<String> {
+        self.others.iter().cloned().chain([BATTERY.to_owned()]).collect()
+    }
+}
+
+/// A device may go between being listed and being read.
+async fn device(bus: &Connection, path: &str) -> Properties {
+    let device = Object { path, interface: "org.freedesktop.UPower.Device", ..UPower::ROOT };
+    device.properties(bus).await.unwrap_or_default()
+}
+
+/// A machine with no battery, and a battery that has not been read, both show 0%.
+fn level(device: &Properties) -> Option<f64> {
+    device.get("Percentage").filter(|level| {
+        let is_read = *level > 0.0 || state(device).is_some();
+        is_read && (0.0..=100.0).contains(level) && device.get("IsPresent") != Some(false)
+    })
+}
+
+fn state(device: &Properties) -> Option<&'static str> {
+    match device.get::<u32>("State")? {
+        1 => Some("charging"),
+        2 | 3 | 6 => Some("discharging"),
+        4 => Some("full"),
+        5 => Some("resting"),
+        _ => None,
+    }
+}
+
+fn peripheral(device: &Properties) -> Option<String> {
+    let level = level(device).filter(|_| device.get("PowerSupply") == Some(false))?;
+    let model = Some(text::headline(device.text("Model"), 40)).filter(|model| !model.is_empty());
+    Some(format!("{} {level:.0}%", model.as_deref().unwrap_or("a device")))
+}

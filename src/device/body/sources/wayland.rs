@@ -1,0 +1,78 @@
+//! The compositor: whether input has stopped, and which app has the focus.
+
+use jiff::SignedDuration;
+
+use super::{Following, Source};
+use crate::base::config;
+use crate::device::body::link::Link;
+use crate::device::body::wire::compositor::{self, Compositor, Desktop};
+use crate::device::plexus::{COMPOSITOR, Evidence, key};
+
+pub const SOURCE: Source = Source {
+    name: "wayland",
+    fix: "Log in to a Wayland session. The service finds the compositor by itself.",
+    socket: Some(compositor::SOCKET),
+    follow: |link| Box::pin(follow(link)),
+};
+
+/// Where an inhibitor could be what keeps the session from idling, "not idle" wears off.
+const ACTIVITY_HALF_LIFE: SignedDuration = SignedDuration::from_mins(30);
+
+async fn follow(link: &mut Link) -> Following {
+    loop {
+        let config = link.settings().config.body.clone();
+        tokio::select! {
+            () = link.until(|now| now.body != config) => {}
+            Err(loss) = listen(link, &config) => return Err(loss),
+        }
+    }
+}
+
+async fn listen(link: &mut Link, config: &config::Body) -> Following {
+    let mut compositor = Compositor::connect(&link.settings().environment).await?;
+    compositor.time_idleness(config.idle_after.0);
+    let (mut told, mut since) = (Vec::new(), link.body.now());
+    let mut is_asked = true;
+    loop {
+        let said = evidence(&compositor.desktop, config.window_titles);
+        // A title may change many times a second.
+        if said != told {
+            (told, since, is_asked) = (said, link.body.now(), true);
+        }
+        if is_asked {
+            link.report(detail(&compositor.desktop), told.iter().map(|it| it.clone().taken(since)).collect());
+        }
+        is_asked = tokio::select! {
+            heard = compositor.listen() => heard.map(|()| false)?,
+            () = link.asked() => compositor.catch_up().await.map(|()| true)?,
+        };
+    }
+}
+
+fn evidence(desktop: &Desktop, with_title: bool) -> Vec<Evidence> {
+    let idle = desktop.is_idle.map(|is_idle| {
+        if is_idle || desktop.counts_input_alone() {
+            Evidence::new(key::IDLE, is_idle, 0.95)
+        } else {
+            Evidence::new(key::IDLE, false, 0.8).fading(ACTIVITY_HALF_LIFE)
+        }
+    });
+    let focused = desktop.windows.iter().find(|window| window.is_focused);
+    let is_fullscreen = focused.is_some_and(|window| window.is_fullscreen);
+    let evidence = [
+        idle.map(|idle| idle.repeating(COMPOSITOR)),
+        focused.filter(|it| !it.app.is_empty()).map(|it| Evidence::new(key::FOCUS, it.app.as_str(), 0.95)),
+        focused.filter(|_| with_title).map(|it| Evidence::new(key::FOCUS_TITLE, it.title.as_str(), 0.95)),
+        desktop.tells_of_windows().then(|| Evidence::new(key::FULLSCREEN, is_fullscreen, 0.95)),
+    ];
+    evidence.into_iter().flatten().collect()
+}
+
+fn detail(desktop: &Desktop) -> &'static str {
+    match (desktop.tells_of_input(), desktop.tells_of_windows()) {
+        (true, true) => "connected",
+        (true, false) => "connected; this compositor does not tell of its windows",
+        (false, true) => "connected; this compositor does not tell of idling",
+        (false, false) => "connected; this compositor tells neither of idling nor of its windows",
+    }
+}

@@ -1,0 +1,46 @@
+//! The line about the body that each turn carries. It states, and never tells the agent what to do.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::Mind;
+use crate::base::text;
+use crate::device::plexus::key::{self, Key};
+
+const RECENT: SignedDuration = SignedDuration::from_mins(15);
+
+type Matters = fn(&Value) -> bool;
+
+/// Each is told when its value matters, or has recently changed. What the person is doing is not
+/// among them: the agent must ask for that.
+const TOLD: [(Key, Matters); 14] = [
+    (key::BATTERY_LEVEL, |_| true),
+    (key::POWER_SOURCE, |_| true),
+    (key::TIME_LEFT, |_| true),
+    (key::CONNECTIVITY, |value| value != "full"),
+    (key::METERED, |value| value == true),
+    (key::THERMAL_STRAIN, |value| value != "none"),
+    (key::MEMORY_STRAIN, |value| value != "none"),
+    (key::DISK_STRAIN, |value| value != "none"),
+    (key::LOCKED, |value| value == true),
+    (key::QUIET, |value| value == true),
+    (key::SHARED, |value| value == true),
+    (key::BEARER, |_| false),
+    (key::DOCKED, |_| false),
+    (key::DISPLAYS, |_| false),
+];
+
+pub fn line(mind: &Mind, now: Timestamp) -> Option<String> {
+    let told = TOLD.into_iter().filter_map(|(key, matters)| {
+        let belief = mind.plexus.belief(key, now);
+        let value = belief.value?;
+        let changed = mind.changed.get(key.name).map(|changed| now.duration_since(*changed));
+        let changed = changed.filter(|age| *age < RECENT && !value.is_number());
+        let since = changed.map(|age| format!(" (changed {} ago)", text::span(age.as_secs().max(0))));
+        let doubt = if belief.confidence < 0.5 { " (unsure)" } else { "" };
+        (matters(&value) || since.is_some())
+            .then(|| format!("{} {}{}{doubt}", key.name, key.describe(&value), since.unwrap_or_default()))
+    });
+    let line = text::list(told.chain(mind.concerns.words.values().map(ToString::to_string)));
+    (!line.is_empty()).then_some(line)
+}

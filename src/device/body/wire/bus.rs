@@ -1,0 +1,178 @@
+//! Other programs' objects on D-Bus. Few of their members are needed, so there are no proxies.
+
+use std::collections::HashMap;
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::mpsc;
+use zbus::connection::Builder;
+use zbus::fdo::DBusProxy;
+use zbus::names::OwnedUniqueName;
+use zbus::{Connection, DBusError, Message, MessageStream, OwnedObjectPath, OwnedVariant, Type};
+
+use super::Loss;
+use crate::base::protocol::Health;
+
+const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+
+pub const LOGIND: Object<'static> = Object {
+    service: "org.freedesktop.login1",
+    path: "/org/freedesktop/login1",
+    interface: "org.freedesktop.login1.Manager",
+};
+
+#[derive(Clone, Copy)]
+pub struct Object<'a> {
+    pub service: &'a str,
+    pub path: &'a str,
+    pub interface: &'a str,
+}
+
+#[derive(Default)]
+pub struct Properties(HashMap<String, OwnedVariant>);
+
+/// The person's login at this device.
+pub struct Session {
+    path: OwnedObjectPath,
+    pub properties: Properties,
+}
+
+pub async fn system() -> Result<Connection, Loss> {
+    super::in_time(async {
+        Builder::system().build().await.map_err(|_| Loss::absent("there is no system bus"))
+    })
+    .await
+}
+
+pub async fn session() -> Result<Connection, Loss> {
+    super::in_time(async {
+        Builder::session().build().await.map_err(|_| Loss::absent("there is no session bus"))
+    })
+    .await
+}
+
+/// Who has a name now. Starts nothing.
+pub async fn owner(bus: &Connection, name: &str) -> Option<OwnedUniqueName> {
+    DBusProxy::new(bus).await.ok()?.get_name_owner(name.try_into().ok()?).await.ok()
+}
+
+/// The changes of a name's owner, and those of its signals that fit `filter`, a part of a match rule.
+pub async fn listen(
+    bus: &Connection,
+    name: &str,
+    filter: &str,
+) -> zbus::Result<mpsc::UnboundedReceiver<Message>> {
+    let subscribe = async |rule: String| MessageStream::for_match_rule(rule.as_str(), bus, None).await;
+    let signals = stream::select(
+        subscribe(format!(
+            "type='signal',sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{name}'"
+        ))
+        .await?,
+        subscribe(format!("type='signal',sender='{name}',{filter}")).await?,
+    );
+    Ok(drain(signals))
+}
+
+/// Has a task read them, since a stream that nobody reads stalls the whole connection.
+pub fn drain(
+    mut signals: impl futures_util::Stream<Item = zbus::Result<Message>> + Unpin + Send + 'static,
+) -> mpsc::UnboundedReceiver<Message> {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        let drain = async {
+            while let Some(Ok(signal)) = signals.next().await {
+                let _ = sender.send(signal);
+            }
+        };
+        tokio::select! {
+            () = drain => {}
+            () = sender.closed() => {}
+        }
+    });
+    receiver
+}
+
+impl Object<'_> {
+    pub async fn call<R: DeserializeOwned + Type>(
+        self,
+        bus: &Connection,
+        method: &str,
+        arguments: &(impl Serialize + Type),
+    ) -> Result<R, Loss> {
+        let reply = bus.call_method(Some(self.service), self.path, Some(self.interface), method, arguments);
+        Ok(reply.await?.body().deserialize()?)
+    }
+
+    pub async fn properties(self, bus: &Connection) -> Result<Properties, Loss> {
+        Self { interface: PROPERTIES, ..self }.call(bus, "GetAll", &self.interface).await.map(Properties)
+    }
+
+    pub async fn set(self, bus: &Connection, property: &str, value: &str) -> Result<(), Loss> {
+        let arguments = (self.interface, property, zbus::Variant::from(value));
+        Self { interface: PROPERTIES, ..self }.call(bus, "Set", &arguments).await
+    }
+}
+
+impl Properties {
+    pub fn get<T: for<'a> TryFrom<&'a OwnedVariant>>(&self, name: &str) -> Option<T> {
+        self.0.get(name)?.try_into().ok()
+    }
+
+    /// `""` if there is none.
+    pub fn text(&self, name: &str) -> &str {
+        self.0.get(name).and_then(|value| <&str>::try_from(value).ok()).unwrap_or_default()
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        self.get(name) == Some(true)
+    }
+}
+
+impl Session {
+    /// The one at the screen comes last. A user service runs outside every session, so they are
+    /// found by the user and not by our process.
+    pub async fn all(bus: &Connection) -> Result<Vec<Self>, Loss> {
+        let all: Vec<(String, u32, String, String, OwnedObjectPath)> =
+            LOGIND.call(bus, "ListSessions", &()).await?;
+        let own = all.into_iter().filter(|(_, user, ..)| *user == rustix::process::getuid().as_raw());
+        let sessions = join_all(own.map(async |(.., path)| {
+            let session = Self { path, properties: Properties::default() };
+            Some(Self { properties: session.object().properties(bus).await.ok()?, ..session })
+        }));
+        let local = sessions.await.into_iter().flatten().filter(|Self { properties, .. }| {
+            !properties.is("Remote")
+                && properties.text("State") != "closing"
+                && !["manager", "manager-early", "background"].contains(&properties.text("Class"))
+        });
+        let mut local: Vec<_> = local.collect();
+        local.sort_by_key(|it| {
+            (["wayland", "x11"].contains(&it.properties.text("Type")), it.properties.is("Active"))
+        });
+        Ok(local)
+    }
+
+    pub fn object(&self) -> Object<'_> {
+        Object { path: self.path.as_str(), interface: "org.freedesktop.login1.Session", ..LOGIND }
+    }
+}
+
+impl From<zbus::Error> for Loss {
+    fn from(error: zbus::Error) -> Self {
+        let (name, detail) = match &error {
+            zbus::Error::MethodError(name, detail, _) => (name.to_string(), detail.as_deref()),
+            zbus::Error::FDO(error) => (error.name().to_string(), error.description()),
+            other => return Self::absent(other.to_string()),
+        };
+        let detail = crate::base::text::headline(detail.unwrap_or(&name), 200);
+        match name.rsplit('.').next().unwrap_or_default() {
+            "ServiceUnknown" | "NameHasNoOwner" | "NoReply" => Self::absent("not running"),
+            _ if name.contains(".Spawn.") => Self::absent("not running, and the bus cannot start it"),
+            "AccessDenied" | "InteractiveAuthorizationRequired" | "NotAuthorized" => {
+                Self { health: Health::Refused, detail }
+            }
+            _ => Self::absent(detail),
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! The Wayland compositor: whether there is input, and which windows there are. It never sees a key.
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio::io::Interest;
+use wayland_client::backend::WaylandError;
+use wayland_client::protocol::wl_callback::{self, WlCallback};
+use wayland_client::protocol::wl_registry::{self, WlRegistry};
+use wayland_client::protocol::wl_seat::WlSeat;
+use wayland_client::{
+    Connection, Dispatch, EventQueue, Proxy, QueueHandle, delegate_noop, event_created_child,
+};
+use wayland_protocols::ext::idle_notify::v1::client::ext_idle_notification_v1::{
+    self as idle, ExtIdleNotificationV1,
+};
+use wayland_protocols::ext::idle_notify::v1::client::ext_idle_notifier_v1::ExtIdleNotifierV1;
+use wayland_protocols_wlr::foreign_toplevel::v1::client::zwlr_foreign_toplevel_handle_v1::{
+    self as toplevel, ZwlrForeignToplevelHandleV1,
+};
+use wayland_protocols_wlr::foreign_toplevel::v1::client::zwlr_foreign_toplevel_manager_v1::{
+    self as manager, ZwlrForeignToplevelManagerV1,
+};
+
+use super::{Loss, in_time};
+use crate::base::config::Environment;
+use crate::base::text;
+
+/// How the sockets' names begin, in the runtime folder.
+pub const SOCKET: &str = "wayland-";
+
+pub struct Compositor {
+    pub desktop: Desktop,
+    connection: Connection,
+    queue: EventQueue<Desktop>,
+    /// The connection's socket once more, for tokio to wait on.
+    readiness: tokio::net::UnixStream,
+}
+
+#[derive(Default)]
+pub struct Desktop {
+    pub windows: Vec<Window>,
+    /// Unknown until input has been seen, or the time has run out.
+    pub is_idle: Option<bool>,
+    seat: Option<WlSeat>,
+    notifier: Option<ExtIdleNotifierV1>,
+    manager: Option<ZwlrForeignToplevelManagerV1>,
+    is_in_step: bool,
+}
+
+pub struct Window {
+    pub app: String,
+    pub title: String,
+    pub is_focused: bool,
+    pub is_fullscreen: bool,
+    handle: ZwlrForeignToplevelHandleV1,
+}
+
+#[derive(PartialEq)]
+enum Timer {
+    Idle,
+    /// Runs out at once, only so that the first input is reported.
+    FirstInput,
+}
+
+/// The sockets worth a try. A service that started before the compositor has no `WAYLAND_DISPLAY`,
+/// or an old one.
+fn sockets(environment: &Environment) -> Vec<PathBuf> {
+    let dir = Path::new(environment.get("XDG_RUNTIME_DIR").unwrap_or("/nonexistent"));
+    let is_numbered =
+        |name: &str| name.strip_prefix(SOCKET).is_some_and(|number| number.parse::<u32>().is_ok());
+    let files = std::fs::read_dir(dir).into_iter().flatten().flatten();
+    let mut found: Vec<_> = files
+        .filter(|file| file.file_name().to_str().is_some_and(is_numbered))
+        .map(|file| file.path())
+        .collect();
+    found.sort();
+    environment.get("WAYLAND_DISPLAY").map(|name| dir.join(name)).into_iter().chain(found).collect()
+}
+
+/// The socket of the compositor that runs now, and a connection to it.
+pub async fn find(environment: &Environment) -> Result<(PathBuf, UnixStream), Loss> {
+    for path in sockets(environment) {
+        if let Ok(stream) = tokio::net::UnixStream::connect(&path).await {
+            return Ok((path, stream.into_std()?));
+        }
+    }
+    Err(Loss::absent("no compositor runs"))
+}
+
+impl Compositor {
+    /// Connects, and learns of the windows that are open.
+    pub async fn connect(environment: &Environment) -> Result<Self, Loss> {
+        let (_, stream) = find(environment).await?;
+        let readiness = tokio::net::UnixStream::from_std(stream.try_clone()?)?;
+        let connection = Connection::from_socket(stream).map_err(|_| gone())?;
+        let queue = connection.new_event_queue();
+        connection.display().get_registry(&queue.handle(), ());
+        let mut compositor = Self { desktop: Desktop::default(), connection, queue, readiness };
+        // The first brings the globals, and the second what those have to say.
+        compositor.catch_up().await?;
+        compositor.catch_up().await?;
+        Ok(compositor)
+    }
+
+    /// Sends what was asked for, and waits until the compositor has dealt with it.
+    pub async fn catch_up(&mut self) -> Result<(), Loss> {
+        self.desktop.is_in_step = false;
+        self.connection.display().sync(&self.queue.handle(), ());
+        in_time(async {
+            while !self.desktop.is_in_step {
+                self.listen().await?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Waits for events, and applies them to `desktop`. It can be cancelled.
+    pub async fn listen(&mut self) -> Result<(), Loss> {
+        while self.queue.dispatch_pending(&mut self.desktop).map_err(|_| gone())? == 0 {
+            self.connection.flush().map_err(|_| gone())?;
+            let read =
+                || match self.connection.prepare_read().map(wayland_client::backend::ReadEventsGuard::read) {
+                    Some(Err(WaylandError::Io(error))) => Err(error),
+                    Some(Err(error)) => Err(io::Error::other(error)),
+                    Some(Ok(_)) | None => Ok(()),
+                };
+            self.readiness.async_io(Interest::READABLE, read).await.map_err(|_| gone())?;
+        }
+        Ok(())
+    }
+
+    /// Has `desktop.is_idle` kept up to date, if the compositor can.
+    pub fn time_idleness(&self, idle_after: Duration) {
+        let (Some(notifier), Some(seat)) = (&self.desktop.notifier, &self.desktop.seat) else { return };
+        let milliseconds =
+            u32::try_from(idle_after.as_millis()).unwrap_or(u32::MAX).min(i32::MAX.cast_unsigned());
+        for (timeout, timer) in [(milliseconds, Timer::Idle), (1, Timer::FirstInput)] {
+            if self.desktop.counts_input_alone() {
+                notifier.get_input_idle_notification(timeout, seat, &self.queue.handle(), timer);
+            } else {
+                notifier.get_idle_notification(timeout, seat, &self.queue.handle(), timer);
+            }
+        }
+    }
+}
+
+impl Desktop {
+    pub fn tells_of_input(&self) -> bool {
+        self.notifier.is_some()
+    }
+
+    pub fn tells_of_windows(&self) -> bool {
+        self.manager.is_some()
+    }
+
+    pub fn focus(&self, window: &Window) {
+        if let Some(seat) = &self.seat {
+            window.handle.activate(seat);
+        }
+    }
+
+    /// Before version 2, any window can keep the session from idling.
+    pub fn counts_input_alone(&self) -> bool {
+        self.notifier.as_ref().is_some_and(|notifier| notifier.version() >= 2)
+    }
+}
+
+impl Window {
+    /// The app may ask the person first, or decline.
+    pub fn close(&self) {
+        self.handle.close();
+    }
+}
+
+fn gone() -> Loss {
+    Loss::absent("the compositor closed the connection")
+}
+
+impl Dispatch<WlRegistry, ()> for Desktop {
+    fn event(
+        desktop: &mut Self,
+        registry: &WlRegistry,
+        event: wl_registry::Event,
+        (): &(),
+        _: &Connection,
+        queue: &QueueHandle<Self>,
+    ) {
+        let wl_registry::Event::Global { name, interface, version } = event else { return };
+        match interface.as_str() {
+            "wl_seat" if desktop.seat.is_none() => desktop.seat = Some(registry.bind(name, 1, queue, ())),
+            "ext_idle_notifier_v1" => desktop.notifier = Some(registry.bind(name, version.min(2), queue, ())),
+            "zwlr_foreign_toplevel_manager_v1" => {
+                desktop.manager = Some(registry.bind(name, version.min(2), queue, ()));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Dispatch<WlCallback, ()> for Desktop {
+    fn event(
+        desktop: &mut Self,
+        _: &WlCallback,
+        _: wl_callback::Event,
+        (): &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        desktop.is_in_step = true;
+    }
+}
+
+impl Dispatch<ExtIdleNotificationV1, Timer> for Desktop {
+    fn event(
+        desktop: &mut Self,
+        notification: &ExtIdleNotificationV1,
+        event: idle::Event,
+        timer: &Timer,
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        match event {
+            idle::Event::Idled if *timer == Timer::Idle => desktop.is_idle = Some(true),
+            idle::Event::Resumed => {
+                desktop.is_idle = Some(false);
+                if *timer == Timer::FirstInput {
+                    notification.destroy();
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Dispatch<ZwlrForeignToplevelManagerV1, ()> for Desktop {
+    fn event(
+        desktop: &mut Self,
+        _: &ZwlrForeignToplevelManagerV1,
+        event: manager::Event,
+        (): &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        if let manager::Event::Toplevel { toplevel: handle } = event {
+            let (app, title) = (String::new(), String::new());
+            desktop.windows.push(Window { app, title, is_focused: false, is_fullscreen: false, handle });
+        }
+    }
+
+    event_created_child!(Self, ZwlrForeignToplevelManagerV1, [manager::EVT_TOPLEVEL_OPCODE => (ZwlrForeignToplevelHandleV1, ())]);
+}
+
+impl Dispatch<ZwlrForeignToplevelHandleV1, ()> for Desktop {
+    fn event(
+        desktop: &mut Self,
+        handle: &ZwlrForeignToplevelHandleV1,
+        event: toplevel::Event,
+        (): &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        let Some(window) = desktop.windows.iter_mut().find(|window| window.handle == *handle) else { return };
+        match event {
+            toplevel::Event::AppId { app_id } => window.app = text::headline(&app_id, 120),
+            toplevel::Event::Title { title } => window.title = text::headline(&title, 120),
+            toplevel::Event::State { state } => {
+                let has =
+                    |wanted: toplevel::State| state.as_chunks().0.contains(&u32::from(wanted).to_ne_bytes());
+                window.is_focused = has(toplevel::State::Activated);
+                window.is_fullscreen = has(toplevel::State::Fullscreen);
+            }
+            toplevel::Event::Closed => {
+                desktop.windows.retain(|window| window.handle != *handle);
+                handle.destroy();
+            }
+            _ => {}
+        }
+    }
+}
+
+delegate_noop!(Desktop: ignore WlSeat);
+delegate_noop!(Desktop: ignore ExtIdleNotifierV1);

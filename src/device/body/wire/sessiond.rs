@@ -1,0 +1,86 @@
+//! SouveraineOS's sessiond: one JSON object a line, over a Unix socket.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+
+use super::Loss;
+use crate::base::config::Environment;
+
+/// Below the runtime folder.
+pub const SOCKET: &str = "souveraine/sessiond.sock";
+const LONGEST_LINE: usize = 256 * 1024;
+
+/// All that we may send. The shell's ops are not here, since `shell_ready` would take its lease and
+/// lock the session when we leave; nor are the reporters', which would change sessiond's evidence.
+#[derive(Serialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Op<'a> {
+    Subscribe,
+    DeviceState,
+    Bearer,
+    ForensicLog { count: u32 },
+    Usb,
+    Lock,
+    Screen { on: bool },
+    Power { verb: &'a str },
+    SetUsbMode { mode: &'a str },
+}
+
+pub struct Sessiond {
+    stream: BufReader<UnixStream>,
+    /// The line so far, kept here so that a read can be cancelled.
+    line: Vec<u8>,
+}
+
+impl Sessiond {
+    pub async fn connect(environment: &Environment) -> Result<Self, Loss> {
+        let dir =
+            environment.get("XDG_RUNTIME_DIR").ok_or_else(|| Loss::absent("XDG_RUNTIME_DIR is not set"))?;
+        Ok(Self {
+            stream: BufReader::new(UnixStream::connect(Path::new(dir).join(SOCKET)).await?),
+            line: Vec::new(),
+        })
+    }
+
+    /// The reply, which may be a refusal.
+    pub async fn ask(&mut self, op: Op<'_>) -> Result<Value, Loss> {
+        let line = serde_json::to_string(&op).map_err(std::io::Error::from)? + "\n";
+        self.stream.write_all(line.as_bytes()).await?;
+        self.next().await
+    }
+
+    /// The next line. One that is not JSON is `Null`, so that it costs no more than itself.
+    pub async fn next(&mut self) -> Result<Value, Loss> {
+        let room = LONGEST_LINE - self.line.len();
+        (&mut self.stream).take(room as u64).read_until(b'\n', &mut self.line).await?;
+        match std::mem::take(&mut self.line) {
+            line if line.ends_with(b"\n") => Ok(serde_json::from_slice(&line).unwrap_or_default()),
+            line if line.len() == LONGEST_LINE => Err(Loss::absent("it sent a line of over 256 KiB")),
+            _ => Err(Loss::absent("not running")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_line_holds_256_kib_with_its_end() {
+        let read = async |length: usize| {
+            let (ours, mut theirs) = UnixStream::pair().unwrap();
+            let mut sessiond = Sessiond { stream: BufReader::new(ours), line: Vec::new() };
+            let line = " ".repeat(length - 2) + "1\n";
+            tokio::select! {
+                read = sessiond.next() => read,
+                _ = theirs.write_all(line.as_bytes()) => sessiond.next().await,
+            }
+        };
+        assert_eq!(read(256 * 1024).await.unwrap(), 1);
+        assert_eq!(read(256 * 1024 + 1).await.unwrap_err().detail, "it sent a line of over 256 KiB");
+    }
+}

@@ -1,0 +1,111 @@
+//! The recent course of a number: its trend, and how fast a battery drains.
+
+use std::cmp::Ordering;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use crate::base::protocol::Trend;
+
+const KEPT: usize = 32;
+/// Readings further than this before the newest say little about the present.
+const RECENT: SignedDuration = SignedDuration::from_mins(30);
+/// A battery's level does not move this far in one reading, unless the gauge or the clock skipped.
+const JUMP: f64 = 20.0;
+/// A glitch is gone by the next poll, which UPower makes every 30 seconds.
+const OUTLASTS_A_GLITCH: SignedDuration = SignedDuration::from_secs(45);
+/// A gauge wobbles by one point.
+const BEYOND_WOBBLE: f64 = 2.0;
+
+/// Each value that differed from the one before, the oldest first.
+#[derive(Default)]
+pub struct Readings {
+    values: Vec<(Timestamp, f64)>,
+    /// The first value is from before a break, and serves only the trend.
+    has_old_start: bool,
+    jumped_at: Option<Timestamp>,
+}
+
+pub struct Drain {
+    pub level: f64,
+    pub points: f64,
+    pub steps: usize,
+    pub span: SignedDuration,
+    pub last_drop: Timestamp,
+}
+
+impl Readings {
+    pub fn add(&mut self, value: &Value, now: Timestamp) {
+        let Some(value) = value.as_f64() else { return };
+        match self.values.last().copied() {
+            Some((since, last)) if (value - last).abs() < f64::EPSILON => {
+                if now.duration_since(since) > RECENT {
+                    self.values.drain(..self.values.len() - 1);
+                }
+            }
+            last => {
+                // Just after boot, a gauge may give a stale or an empty reading.
+                let is_jump = last.map_or(value <= 5.0, |(_, last)| (value - last).abs() > JUMP);
+                self.jumped_at = is_jump.then_some(now);
+                self.values.push((now, value));
+                self.values.drain(..self.values.len().saturating_sub(KEPT));
+            }
+        }
+    }
+
+    /// When the newest value, if it jumped, will have stood long enough to be believed.
+    pub fn confirmed_at(&self) -> Option<Timestamp> {
+        self.jumped_at?.checked_add(OUTLASTS_A_GLITCH).ok()
+    }
+
+    pub fn settle(&mut self, now: Timestamp) {
+        // The clock was set back, and no span across that means anything.
+        if self.values.iter().any(|(time, _)| *time > now) {
+            self.start_anew();
+            let times = self.values.iter_mut().map(|(time, _)| time).chain(&mut self.jumped_at);
+            times.for_each(|time| *time = now.min(*time));
+        }
+        self.jumped_at.take_if(|jump| now.duration_since(*jump) >= OUTLASTS_A_GLITCH);
+    }
+
+    /// After a plug or a sleep, the course so far says nothing of what comes.
+    pub fn start_anew(&mut self) {
+        self.values.drain(..self.values.len().saturating_sub(1));
+        self.has_old_start = true;
+    }
+
+    /// The newest value against the mean of the few before it, so that a wobble does not turn it.
+    pub fn trend(&self, now: Timestamp) -> Trend {
+        let Some(((time, newest), earlier)) = self.values.split_last() else { return Trend::Unknown };
+        if now.duration_since(*time) > RECENT / 2 {
+            return Trend::Steady;
+        }
+        let earlier = &earlier[earlier.len().saturating_sub(3)..];
+        let mean = earlier.iter().map(|(_, value)| value).sum::<f64>() / earlier.len() as f64;
+        match newest.partial_cmp(&mean) {
+            Some(Ordering::Greater) => Trend::Rising,
+            Some(Ordering::Less) => Trend::Falling,
+            Some(Ordering::Equal) => Trend::Steady,
+            None => Trend::Unknown,
+        }
+    }
+
+    /// The fall from the recent peak, unless the level has since climbed clear of its low.
+    pub fn drain(&self) -> Option<Drain> {
+        let (last_drop, level) = *self.values.last()?;
+        let start = self.values.windows(2).rposition(|pair| (pair[0].1 - pair[1].1).abs() > JUMP);
+        let course = &self.values[start.map_or(usize::from(self.has_old_start), |before| before + 1)..];
+        let course =
+            &course[course.iter().position(|(time, _)| last_drop.duration_since(*time) <= RECENT)?..];
+        let (peak, (began, high)) = course.iter().enumerate().rev().max_by(|a, b| a.1.1.total_cmp(&b.1.1))?;
+        let low = course[peak..].iter().map(|(_, value)| *value).reduce(f64::min)?;
+        let drain = Drain {
+            level,
+            points: high - level,
+            steps: course.len() - peak - 1,
+            span: last_drop.duration_since(*began),
+            last_drop,
+        };
+        (high - low >= BEYOND_WOBBLE && level - low < BEYOND_WOBBLE).then_some(drain)
+    }
+}

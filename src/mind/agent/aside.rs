@@ -1,0 +1,82 @@
+//! Adds to a conversation without starting a turn. The agent reads it with the person's next message.
+
+use super::Agent;
+use super::turn::{Brief, Turn};
+use crate::action::authority::Fence;
+use crate::action::notices::{Letter, Link};
+use crate::base::nervous::Event;
+use crate::base::protocol::{
+    Content, Deputy, Kind, Provenance, Result, Thought, TurnOutcome, Urgency, new_id,
+};
+use crate::base::sync::blocking;
+use crate::store::inbox;
+
+/// How far back a thought is looked for that a crash may have left half delivered.
+const RECENT_ENTRIES: usize = 50;
+
+impl Agent {
+    /// Brings a background subagent's report to the conversation that asked for it.
+    pub(super) async fn deliver(&self, asker: &Turn, task: &str, report: Content) {
+        let task = crate::base::text::headline(task, 60);
+        let notice = Kind::Notice { text: format!("A background task has ended: {task}") };
+        let entry = Kind::Outside { source: format!("your subagent, on: {task}"), text: report.to_text() };
+        self.add_to(&asker.conversation, vec![entry, notice], &report.provenance).await;
+    }
+
+    /// To a conversation whose turn may have ended.
+    pub async fn add_to(&self, conversation: &str, entries: Vec<Kind>, provenance: &Provenance) {
+        if let Err(error) = self.add(conversation, entries, provenance).await {
+            tracing::error!("cannot add to {conversation}: {error}");
+        }
+    }
+
+    /// Moves a thought from the inbox to a conversation. Each step can be repeated after a crash.
+    pub async fn surface(&self, conversation: &str, thought: Thought) -> Result<()> {
+        let Thought { id, source, urgency, text, is_outside, .. } = thought.clone();
+        let (file, wanted) = (conversation.to_owned(), id.clone());
+        let recent = self.with_conversations(move |all| Ok(all.newest(&file, RECENT_ENTRIES)?)).await?;
+        let (agent, conversation) = (self.id.clone(), conversation.to_owned());
+        if !recent
+            .iter()
+            .any(|entry| matches!(&entry.kind, Kind::Thought { thought, .. } if *thought == wanted))
+        {
+            if urgency == Urgency::High {
+                let link = Link { agent: agent.clone(), conversation: conversation.clone() };
+                self.world
+                    .reach
+                    .notices
+                    .tell(Letter { id: id.clone(), title: self.profile().name, text: text.clone(), link })
+                    .await?;
+            }
+            let provenance = if is_outside {
+                Provenance::outside(&format!("what {source} had read"))
+            } else {
+                Provenance::default()
+            };
+            self.add(&conversation, vec![Kind::Thought { thought: id, source, urgency, text }], &provenance)
+                .await?;
+        }
+        let thought =
+            self.memory.with(move |store| inbox::mark_sent(store, &thought).map(|()| thought)).await?;
+        self.world.nerves.publish(&Event::Surfaced {
+            agent,
+            conversation,
+            thought: Thought { waiting: false, ..thought },
+        });
+        Ok(())
+    }
+
+    async fn add(&self, conversation: &str, mut entries: Vec<Kind>, provenance: &Provenance) -> Result<()> {
+        let _doorway = self.doorway.lock().await;
+        if let Some(running) = self.turn_in(conversation) {
+            return Ok(running.append_from(provenance, entries).await?);
+        }
+        entries.push(Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() });
+        let (settings, id) = (self.world.settings(), self.id.clone());
+        let brief = Brief::new(Deputy::default(), blocking(move || Fence::new(&settings, &id, None)).await);
+        let record = self.open_record(conversation).await?;
+        Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, brief)?
+            .append_from(provenance, entries)
+            .await?)
+    }
+}

@@ -1,0 +1,88 @@
+//! The turns that the passes have yet to read. A command that runs by itself adds to it too.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::base::protocol::Pass;
+
+/// Beyond this, the oldest go unread.
+const MOST_TURNS: usize = 500;
+/// How full the window is, in percent, when the archivist is due.
+const PRESSURE: u64 = 70;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Backlog {
+    /// The oldest first.
+    turns: Vec<Ended>,
+    /// When the last turn ended, be it the owner's or an app's.
+    pub last_message: Option<Timestamp>,
+    /// Heartbeats tell by this that the owner is back. Unlike a time, no wrong clock can mislead it.
+    pub owners_turns: u64,
+    /// The conversation that is under pressure. It counts once, when it gets there.
+    pressed: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ended {
+    pub conversation: String,
+    pub turn: String,
+    pub time: Timestamp,
+    /// The person's and the agent's.
+    pub messages: usize,
+    pub has_reply: bool,
+    pub reached_pressure: bool,
+    pub unread_by: BTreeSet<Pass>,
+}
+
+impl Backlog {
+    pub fn push(&mut self, mut ended: Ended, percent_full: Option<u64>) {
+        let was_pressed = self.pressed.take_if(|it| *it == ended.conversation).is_some();
+        if percent_full >= Some(PRESSURE) {
+            (ended.reached_pressure, self.pressed) = (!was_pressed, Some(ended.conversation.clone()));
+        }
+        self.last_message = Some(ended.time);
+        self.turns.extend(Some(ended).filter(|ended| !ended.unread_by.is_empty()));
+        self.turns.drain(..self.turns.len().saturating_sub(MOST_TURNS));
+    }
+
+    pub fn drop_conversations(&mut self, ids: &[String]) {
+        self.turns.retain(|ended| !ids.contains(&ended.conversation));
+    }
+
+    pub fn unread_by(&self, pass: Pass) -> Vec<Ended> {
+        self.turns.iter().filter(|ended| ended.unread_by.contains(&pass)).cloned().collect()
+    }
+
+    pub fn mark_read(&mut self, pass: Pass, read: &[Ended]) {
+        for ended in self.turns.iter_mut().filter(|ended| read.iter().any(|it| it.turn == ended.turn)) {
+            ended.unread_by.remove(&pass);
+        }
+        self.turns.retain(|ended| !ended.unread_by.is_empty());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn beyond_500_turns_the_oldest_go_unread() {
+        let ended = |number: usize| Ended {
+            conversation: String::new(),
+            turn: number.to_string(),
+            time: Timestamp::UNIX_EPOCH,
+            messages: 2,
+            has_reply: true,
+            reached_pressure: false,
+            unread_by: [Pass::Reflection].into(),
+        };
+        for (count, oldest) in [(500, 1), (501, 2)] {
+            let mut backlog = Backlog::default();
+            (1..=count).for_each(|number| backlog.push(ended(number), None));
+            assert_eq!(backlog.unread_by(Pass::Reflection), (oldest..=count).map(ended).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! What is carried over when turns leave the window: the person's standing instructions in their
+//! own words, and what has been done, so that nothing is forbidden in vain or done twice.
+//!
+//! No model picks these, so no model's failure can lose them.
+
+use std::fmt::Write;
+
+use crate::base::protocol::{Call, Carry, Entry, Kind};
+use crate::base::text;
+use crate::store::record;
+
+/// A sentence that starts so is an order.
+const OPENINGS: &[&str] = &[
+    "don't",
+    "dont",
+    "do not",
+    "never",
+    "always",
+    "stop",
+    "avoid",
+    "only",
+    "under no circumstances",
+    "you must",
+    "you mustn't",
+    "you should",
+    "you shouldn't",
+    "you may",
+    "you can",
+    "you are not",
+    "you're not",
+    "make sure",
+    "ask me",
+    "wait",
+    "i forbid",
+    "i don't want you",
+    "i do not want you",
+    "from now on",
+    "go ahead",
+    "i agree",
+    "it's ok to",
+    "it is ok to",
+];
+/// So is one that holds any of these.
+const PHRASES: &[&str] = &[
+    "please not",
+    "must not",
+    "must never",
+    "not allowed",
+    "forbid",
+    "from now on",
+    "until i ",
+    "unless i ",
+    "without asking",
+    "without my ",
+    "niemals",
+    "auf keinen fall",
+    "ab jetzt",
+    "bis ich",
+    "jamais",
+    "désormais",
+    "nunca",
+    "a partir de ahora",
+    "не надо",
+    "никогда",
+    "不要",
+    "不许",
+    "禁止",
+    "ないで",
+    "절대",
+    "하지 마",
+];
+const FILLERS: &[&str] =
+    &["please", "and", "but", "also", "ok", "okay", "so", "oh", "just", "now", "then", "remember"];
+const CLAUSE_ENDS: [char; 4] = [',', ':', ';', '—'];
+const LONGEST_ITEM: usize = 240;
+
+/// Adds what `dropped` holds to what was carried before, within about a quarter of `room`.
+pub fn extend(mut carry: Carry, dropped: &[Entry], room: usize) -> Carry {
+    let mut calls: Vec<&Call> = Vec::new();
+    carry.exchange.clear();
+    for entry in dropped {
+        match &entry.kind {
+            Kind::User { text, .. } => {
+                carry.left_out += 1;
+                for order in orders(text) {
+                    carry.standing.retain(|earlier| *earlier != order);
+                    carry.standing.push(order);
+                }
+            }
+            Kind::Assistant { .. } => carry.left_out += 1,
+            Kind::ToolCall(call) => calls.push(call),
+            Kind::ToolResult(result) if result.acted => {
+                let call = calls.iter().rfind(|call| call.call_id == result.call_id);
+                carry.done.extend(call.map(|call| {
+                    text::headline(
+                        &format!("{} {}", call.name, call.arguments.replace('\n', " ")),
+                        LONGEST_ITEM / 2,
+                    )
+                }));
+            }
+            _ => {}
+        }
+    }
+    // The oldest orders are the likeliest to be forgotten, and the newest to matter.
+    trim(&mut carry.standing, (room / 6).clamp(2 * LONGEST_ITEM, 8192), |count| count / 2);
+    trim(&mut carry.done, (room / 12).clamp(LONGEST_ITEM, 4096), |_| 0);
+    carry
+}
+
+/// Within a sixth of `room`. Nothing, if that turn was private.
+pub fn last_exchange(dropped: &[Entry], room: usize) -> Vec<String> {
+    let turns = dropped.chunk_by(|a, b| a.turn == b.turn);
+    let last = turns.rev().find(|turn| turn.iter().any(|entry| matches!(entry.kind, Kind::User { .. })));
+    let turn = last.filter(|turn| !record::provenance(turn).is_private()).unwrap_or_default();
+    let line = |who: &str, text: &str| {
+        format!("{who}: {}", text::clip(text, (room / 12).min(2048)).replace('\n', " "))
+    };
+    let asked = turn.iter().rev().find_map(|entry| match &entry.kind {
+        Kind::User { text, .. } => Some(line("The person", text)),
+        _ => None,
+    });
+    let answered = turn.iter().rev().find_map(|entry| match &entry.kind {
+        Kind::Assistant { text, .. } => Some(line("You", text)),
+        _ => None,
+    });
+    asked.into_iter().chain(answered).collect()
+}
+
+fn trim(items: &mut Vec<String>, room: usize, victim: fn(usize) -> usize) {
+    let mut size: usize = items.iter().map(String::len).sum();
+    while size > room && items.len() > 1 {
+        size -= items.remove(victim(items.len())).len();
+    }
+}
+
+fn orders(message: &str) -> impl Iterator<Item = String> {
+    let ends = |(at, c): &(usize, char)| {
+        "\n。！".contains(*c) || (".!?".contains(*c) && message[at + 1..].starts_with(char::is_whitespace))
+    };
+    let mut start = 0;
+    let bounds = message.char_indices().filter(ends).map(|(at, c)| at + c.len_utf8()).chain([message.len()]);
+    let sentences: Vec<_> = bounds.map(|end| &message[std::mem::replace(&mut start, end)..end]).collect();
+    sentences.into_iter().filter(|sentence| is_order(sentence)).map(shorten)
+}
+
+/// Of a long sentence, keeps the part from its order on.
+fn shorten(sentence: &str) -> String {
+    let mut clauses = sentence.split_inclusive(CLAUSE_ENDS);
+    let lead = clauses.by_ref().take_while(|clause| !is_order(clause)).map(str::len).sum::<usize>();
+    let is_long = sentence.chars().count() > LONGEST_ITEM && lead < sentence.len();
+    text::headline(if is_long { &sentence[lead..] } else { sentence }, LONGEST_ITEM)
+}
+
+fn is_order(sentence: &str) -> bool {
+    let sentence = sentence.trim().to_lowercase().replace('’', "'");
+    let opens_as_order = |clause: &str| {
+        let words = clause.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let start = words
+            .skip_while(|word| word.is_empty() || FILLERS.contains(word))
+            .take(5)
+            .collect::<Vec<_>>()
+            .join(" ")
+            + " ";
+        let is_no_doing = start
+            .strip_prefix("no ")
+            .and_then(|rest| rest.split(' ').next())
+            .is_some_and(|word| word.ends_with("ing"));
+        is_no_doing
+            || OPENINGS
+                .iter()
+                .any(|opening| start.strip_prefix(opening).is_some_and(|rest| rest.starts_with(' ')))
+    };
+    (!sentence.ends_with('?') || sentence.contains("please"))
+        && (sentence.split(CLAUSE_ENDS).any(opens_as_order)
+            || PHRASES.iter().any(|phrase| sentence.contains(phrase)))
+}
+
+/// What the agent reads in place of the turns that are gone.
+pub fn render(carry: &Carry) -> String {
+    let mut text =
+        format!("{} earlier messages are left out here; memory search finds them.", carry.left_out);
+    if let Some(summary) = &carry.summary {
+        let _ = write!(text, "\nA summary: {summary}");
+    }
+    for (title, items) in [
+        ("The person's standing words, which still bind unless a later one lifts them:", &carry.standing),
+        ("Already done, the latest last:", &carry.done),
+        ("The last exchange:", &carry.exchange),
+    ] {
+        if !items.is_empty() {
+            let _ = write!(text, "\n{title}\n- {}", items.join("\n- "));
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn orders_are_told_from_talk() {
+        let message = "I don't know. Fix a.rs, but please don’t push until I agree! Do you never rest? Lösche niemals Dateien.\nOK, you can push now";
+        let expected = [
+            "Fix a.rs, but please don’t push until I agree!",
+            "Lösche niemals Dateien.",
+            "OK, you can push now",
+        ];
+        assert_eq!(orders(message).collect::<Vec<_>>(), expected);
+
+        let long = format!(
+            "{}, so do not push. No idea. No pushing to prod. Could you please not email them?",
+            "word ".repeat(60)
+        );
+        assert_eq!(
+            orders(&long).collect::<Vec<_>>(),
+            ["so do not push.", "No pushing to prod.", "Could you please not email them?"]
+        );
+    }
+
+    #[test]
+    fn orders_take_8_kib_and_lose_the_middle_and_calls_take_4_and_lose_the_oldest() {
+        let items = |bytes: usize| (0..bytes / 128).map(|number| format!("{number:128}")).collect();
+        let full = Carry { standing: items(8192), done: items(4096), ..Carry::default() };
+        assert_eq!(extend(full.clone(), &[], usize::MAX), full);
+
+        let mut over = full;
+        over.standing.push("x".into());
+        over.done.push("x".into());
+        let kept = extend(over.clone(), &[], usize::MAX);
+        over.standing.remove(32);
+        over.done.remove(0);
+        assert_eq!(kept, over);
+    }
+}

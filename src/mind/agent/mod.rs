@@ -1,0 +1,402 @@
+//! An agent: its identity, its memory, its conversations and the turns that run in them.
+
+mod aside;
+mod backlog;
+mod carry;
+mod hush;
+mod profile;
+mod prompt;
+mod roster;
+mod spending;
+mod talks;
+mod turn;
+mod view;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
+
+use backlog::Backlog;
+pub use backlog::Ended;
+pub use hush::Silence;
+pub use profile::{LlmConfig, Profile};
+pub use roster::Roster;
+use spending::Spending;
+pub use talks::Label;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+pub use turn::{Account, Assignment, History};
+use turn::{Brief, Turn};
+
+use crate::action::authority::Fence;
+use crate::base::clock::Clock;
+use crate::base::config::Settings;
+use crate::base::folder::Folder;
+use crate::base::identity::Seed;
+use crate::base::kept::Kept;
+use crate::base::nervous::{Event, Nerves, TurnEvent};
+use crate::base::protocol::{
+    Deputy, Error, INCOGNITO, Kind, Mandate, Provenance, Result, is_incognito, new_id,
+};
+use crate::base::sync::{Locked, blocking};
+use crate::bifrost::Bifrost;
+use crate::mind::sensorium::Reach;
+use crate::store::memfs::{MemFs, Signer};
+use crate::store::recall::Recall;
+use crate::store::record::Conversations;
+
+pub const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
+
+const KEY_LEFT_OUT: &str =
+    "That message held a key. It was replaced by [secret], so it is not kept, and the model does not get it.";
+
+/// How long memory must be still before it is packed.
+const REST_BEFORE_PACKING: Duration = Duration::from_mins(10);
+
+/// What all agents share.
+pub struct World {
+    pub folder: Folder,
+    pub bifrost: Bifrost,
+    pub reach: Reach,
+    pub clock: Clock,
+    pub nerves: Nerves,
+    pub recall: Recall,
+    pub spending: Kept<Spending>,
+    /// Set once the agents are loaded.
+    pub roster: OnceLock<Weak<Roster>>,
+}
+
+/// The compiler would prove these anew, through every field, thousands of times in the bus's methods.
+#[expect(unsafe_code)]
+// SAFETY: the closure compiles only if every field is `Send` and `Sync`.
+const _: fn(World) = {
+    unsafe impl Send for World {}
+    unsafe impl Sync for World {}
+    |World { folder, bifrost, reach, clock, nerves, recall, spending, roster }| {
+        let _: &(dyn Send + Sync) = &(folder, bifrost, reach, clock, nerves, recall, spending, roster);
+    }
+};
+
+impl World {
+    fn roster(&self) -> Option<Arc<Roster>> {
+        self.roster.get()?.upgrade()
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.reach.gate.settings()
+    }
+
+    /// Whether background work has used up today's tokens.
+    pub async fn is_over_cap(&self) -> bool {
+        let spent = self.spending.read(|spending| spending.in_background(self.clock.now().date())).await;
+        spent >= self.settings().config.consciousness.daily_tokens
+    }
+}
+
+type Follower = tokio::sync::mpsc::Sender<TurnEvent>;
+
+/// Counts against some limit until its last holder drops it.
+pub type Permit = Arc<dyn Send + Sync>;
+
+/// What a person sends.
+#[derive(Default)]
+pub struct Message {
+    pub text: String,
+    /// The record has the text already, and no answer to it.
+    pub is_retry: bool,
+    /// Attached data, and a name for where it came from.
+    pub outside: Option<(String, String)>,
+    /// The folder that the person is in, which becomes the workspace of a new turn.
+    pub folder: Option<PathBuf>,
+    /// The rights of the turn that it starts.
+    pub mandate: Mandate,
+    /// The answer is to be a notification too.
+    pub notifies: bool,
+    /// What an app tells the agent, apart from what its user says.
+    pub instructions: Option<String>,
+    pub most_rounds: Option<u32>,
+    pub seat: Option<String>,
+    /// Gets the turn's events. The message then joins no running turn, and leaves the current conversation as it is.
+    pub follower: Option<Follower>,
+    /// Stops the turn that it starts, even if nobody follows that any more.
+    pub revoked: CancellationToken,
+    /// Held until the turn that it starts has ended.
+    pub permit: Option<Permit>,
+}
+
+pub struct Agent {
+    pub id: String,
+    pub memory: MemFs,
+    pub backlog: Kept<Backlog>,
+    /// By conversation.
+    pub labels: Kept<BTreeMap<String, Label>>,
+    /// Held while an app's conversation is chosen and taken, so that the next request sees that choice.
+    pub choosing: tokio::sync::Mutex<()>,
+    profile: Mutex<Profile>,
+    seed: Arc<Seed>,
+    conversations: Arc<Conversations>,
+    world: Arc<World>,
+    /// The running turn of each conversation that has one.
+    turns: Mutex<BTreeMap<String, Arc<Turn>>>,
+    /// Held while a turn starts, is joined or ends, so that no message falls between the three.
+    doorway: tokio::sync::Mutex<()>,
+    familiar: Mutex<Option<turn::Familiar>>,
+    /// With the revisions of memory that it shows.
+    last_map: Mutex<Option<([String; 3], prompt::Map)>>,
+    retired: CancellationToken,
+    /// Every ticket shares the lock, and stops with the token.
+    tickets: Arc<tokio::sync::RwLock<()>>,
+    era: Mutex<CancellationToken>,
+    tasks: TaskTracker,
+}
+
+impl Agent {
+    fn new(world: Arc<World>, profile: Profile, seed: Seed) -> Result<Arc<Self>> {
+        let (id, seed, retired) = (profile.id.clone(), Arc::new(seed), CancellationToken::new());
+        let signer = Signer {
+            agent: id.clone(),
+            seed: seed.clone(),
+            clock: world.clock.clone(),
+            mask: world.reach.mask.clone(),
+        };
+        Ok(Arc::new(Self {
+            memory: MemFs::new(&world.folder, signer, world.nerves.clone()),
+            backlog: Kept::load(world.folder.profiles().join(&id).join("backlog.json")),
+            labels: Kept::load(world.folder.profiles().join(&id).join("labels.json")),
+            conversations: Arc::new(Conversations::open(&world.folder.profiles().join(&id))?),
+            profile: Mutex::new(profile),
+            turns: Mutex::default(),
+            choosing: tokio::sync::Mutex::default(),
+            doorway: tokio::sync::Mutex::default(),
+            familiar: Mutex::default(),
+            last_map: Mutex::default(),
+            tickets: Arc::default(),
+            era: Mutex::new(retired.child_token()),
+            retired,
+            tasks: TaskTracker::new(),
+            id,
+            seed,
+            world,
+        }))
+    }
+
+    pub fn profile(&self) -> Profile {
+        self.profile.locked().clone()
+    }
+
+    /// Each running turn's id, by its conversation.
+    pub fn running_turns(&self) -> BTreeMap<String, String> {
+        self.turns
+            .locked()
+            .iter()
+            .map(|(conversation, turn)| (conversation.clone(), turn.id.clone()))
+            .collect()
+    }
+
+    /// Starts a turn, or joins the one that runs. The message is on disk when this returns.
+    /// Gives the ids of the conversation and the turn.
+    pub async fn send(
+        self: &Arc<Self>,
+        conversation: &str,
+        mut message: Message,
+    ) -> Result<(String, String)> {
+        tokio::join!(self.world.reach.body.glance(), self.world.bifrost.learn_keys());
+        let has_key = self.world.reach.mask.finds(message.text.as_bytes());
+        let mut entries = message.take_entries()?;
+        entries.extend(has_key.then(|| Kind::Notice { text: KEY_LEFT_OUT.into() }));
+        let _doorway = self.enter().await?;
+        let conversation = match self.find_conversation(conversation).await? {
+            Some(id) if message.follower.is_some() || is_incognito(&id) => id,
+            found => self.make_current(found).await?,
+        };
+        if message.mandate == Mandate::Agent {
+            self.labels.change(|all| all.get_mut(&conversation).map(|label| label.is_shared = true)).await;
+        }
+        let turn = match self.turn_in(&conversation) {
+            None => self.start(conversation.clone(), &message, entries).await?,
+            Some(_) if message.follower.is_some() => {
+                return Err(Error::Conflict("a turn is running in that conversation".into()));
+            }
+            Some(turn) if [&Mandate::Agent, turn.mandate()].contains(&&message.mandate) => {
+                turn.append(entries).await.map(|()| turn)?
+            }
+            Some(_) => {
+                return Err(Error::Conflict(
+                    "a turn with other rights is running in that conversation".into(),
+                ));
+            }
+        };
+        turn.notifies.fetch_or(message.notifies, Ordering::Relaxed);
+        Ok((conversation, turn.id.clone()))
+    }
+
+    /// The caller holds the doorway.
+    async fn start(
+        self: &Arc<Self>,
+        conversation: String,
+        message: &Message,
+        entries: Vec<Kind>,
+    ) -> Result<Arc<Turn>> {
+        let (settings, id, folder) = (self.world.settings(), self.id.clone(), message.folder.clone());
+        let fence = blocking(move || Fence::new(&settings, &id, folder.as_deref())).await;
+        let deputy = Deputy {
+            id: self.id.clone(),
+            title: match &message.mandate {
+                Mandate::Agent => self.profile().name,
+                other => format!("{} (for {})", self.profile().name, other.title()),
+            },
+            turn: new_id(if is_incognito(&conversation) { INCOGNITO } else { "turn" }),
+            sees_private: message.mandate == Mandate::Agent,
+            mandate: message.mandate.clone(),
+            seat: message.seat.clone(),
+            provenance: Provenance::default(),
+        };
+        let (id, entries) = (deputy.turn.clone(), [vec![prompt::now(self, &fence)], entries].concat());
+        let mut brief = Brief::new(deputy, fence);
+        // Each call of a tool is written to the trail.
+        brief.most_rounds = if is_incognito(&conversation) { Some(0) } else { message.most_rounds };
+        let turn = self.begin(id, conversation, brief, entries, message.follower.clone()).await?;
+        turn.permit.locked().clone_from(&message.permit);
+        let mut running = Box::pin(turn::run(self.clone(), turn.clone()));
+        let (revoked, stop) = (message.revoked.clone(), turn.stop.clone());
+        self.tasks.spawn(async move {
+            if revoked.run_until_cancelled(&mut running).await.is_none() {
+                stop.cancel();
+                running.await;
+            }
+        });
+        Ok(turn)
+    }
+
+    /// The caller holds the doorway, and must run the turn.
+    async fn begin(
+        &self,
+        id: String,
+        conversation: String,
+        brief: Brief,
+        entries: Vec<Kind>,
+        follower: Option<Follower>,
+    ) -> Result<Arc<Turn>> {
+        let record = self.open_record(&conversation).await?;
+        let turn = Arc::new(Turn::new(self, id, conversation.clone(), record, brief)?);
+        if let Some(follower) = follower {
+            turn.follow(follower).await?;
+        }
+        turn.append_from(turn.brief.provenance(), entries).await?;
+        self.turns.locked().insert(conversation, turn.clone());
+        self.announce();
+        Ok(turn)
+    }
+
+    async fn begin_errand(
+        &self,
+        conversation: String,
+        brief: Brief,
+        entries: Vec<Kind>,
+    ) -> Result<Arc<Turn>> {
+        let _doorway = self.enter().await?;
+        self.begin(new_id("turn"), conversation, brief, entries, None).await
+    }
+
+    /// Has `follower` told of the turn that runs in a conversation, from its start. Gives its id.
+    pub async fn follow(&self, conversation: &str, follower: Follower) -> Result<Option<String>> {
+        let _doorway = self.enter().await?;
+        let Some(turn) = self.turn_in(conversation) else { return Ok(None) };
+        turn.follow(follower).await?;
+        Ok(Some(turn.id.clone()))
+    }
+
+    fn tend_memory(self: &Arc<Self>) {
+        let (memory, body) = (self.memory.clone(), self.world.reach.body.clone());
+        self.tasks.spawn(self.retired.clone().run_until_cancelled_owned(async move {
+            if let Err(error) = memory.tend(REST_BEFORE_PACKING, || body.has_time_to_spare()).await {
+                tracing::warn!(
+                    "edits in {} are noticed only at the next turn: {error}",
+                    memory.dir().display()
+                );
+            }
+        }));
+    }
+
+    /// Tells the agent, who reads it at its next step and decides.
+    pub async fn raise_hand(&self, turn: &str) -> Result<()> {
+        let _doorway = self.doorway.lock().await;
+        Ok(self.running(turn)?.append(vec![Kind::RaisedHand]).await?)
+    }
+
+    pub fn stop(&self, turn: &str) -> Result<()> {
+        self.running(turn).map(|turn| turn.stop.cancel())
+    }
+
+    /// Stops every turn, waits until each has written its end, and takes no more.
+    pub async fn retire(&self) {
+        let doorway = self.doorway.lock().await;
+        self.retired.cancel();
+        drop(doorway);
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.retired.is_cancelled()
+    }
+
+    async fn enter(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
+        let doorway = self.doorway.lock().await;
+        if self.is_retired() {
+            return Err(Error::Conflict("this agent is shutting down".into()));
+        }
+        Ok(doorway)
+    }
+
+    fn announce(&self) {
+        self.world.nerves.publish(&Event::Agent { agent: self.id.clone() });
+    }
+
+    fn turn_in(&self, conversation: &str) -> Option<Arc<Turn>> {
+        self.turns.locked().get(conversation).cloned()
+    }
+
+    fn running(&self, id: &str) -> Result<Arc<Turn>> {
+        let found = self.turns.locked().values().find(|turn| turn.id == id).cloned();
+        found.ok_or_else(|| Error::NotFound(format!("no turn {id:?} is running")))
+    }
+}
+
+impl Message {
+    fn take_entries(&mut self) -> Result<Vec<Kind>> {
+        if self.text.trim().is_empty() {
+            return Err(Error::InvalidArgument("the message is empty".into()));
+        }
+        if self.text.len().max(self.outside.as_ref().map_or(0, |(_, text)| text.len())) > MAX_MESSAGE_BYTES {
+            return Err(Error::InvalidArgument(
+                "a message, or what is attached to it, may hold at most 1 MiB".into(),
+            ));
+        }
+        let outside = self.outside.take().map(|(source, text)| Kind::Outside { source, text });
+        let instructions =
+            self.instructions.take().map(|text| Kind::context("the app that this comes through", text));
+        Ok(instructions
+            .into_iter()
+            .chain(outside)
+            .chain((!self.is_retry).then(|| Kind::User { text: std::mem::take(&mut self.text), name: None }))
+            .collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_and_its_attachment_hold_1_mib_each() {
+        const MIB: usize = 1 << 20;
+        let is_taken = |(said, attached): (usize, usize)| {
+            let outside = Some(("a file".into(), "x".repeat(attached)));
+            Message { text: "x".repeat(said), outside, ..Message::default() }.take_entries().is_ok()
+        };
+        assert_eq!([(MIB, MIB), (MIB + 1, 1), (1, MIB + 1)].map(is_taken), [true, false, false]);
+    }
+}

@@ -1,0 +1,155 @@
+//! `agent.json`: an agent's name and settings, in the shape that Letta uses.
+
+use std::io;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::base::disk::{self, At};
+use crate::base::protocol::{AgentSettings, Bandwidth, Error, Object, Result};
+use crate::base::text;
+
+const MAX_NAME_LENGTH: usize = 64;
+/// Below this, not even the system prompt and a question fit.
+const MIN_WINDOW: u32 = 1024;
+const MAX_FIELD_BYTES: usize = 64 * 1024;
+/// Far enough below what JSON may have that any file or answer can hold the field.
+const MAX_FIELD_DEPTH: usize = 32;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Profile {
+    pub id: String,
+    pub name: String,
+    pub created_at: Timestamp,
+    #[serde(default)]
+    pub llm_config: LlmConfig,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// These two are for apps, and mean nothing to us.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Object>,
+    #[serde(flatten)]
+    unknown: Object,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LlmConfig {
+    pub model: Option<String>,
+    pub context_window: Option<u32>,
+    pub max_tool_rounds: u32,
+    pub bandwidth: Option<Bandwidth>,
+    #[serde(flatten)]
+    unknown: Object,
+}
+
+impl Default for LlmConfig {
+    fn default() -> Self {
+        Self {
+            model: None,
+            context_window: None,
+            max_tool_rounds: 10,
+            bandwidth: None,
+            unknown: Object::new(),
+        }
+    }
+}
+
+impl Profile {
+    pub fn new(name: &str, now: Timestamp) -> Result<Self> {
+        Ok(Self {
+            id: format!("agent-{}", uuid::Uuid::new_v4()),
+            name: valid_name(name)?,
+            created_at: now,
+            llm_config: LlmConfig::default(),
+            description: None,
+            tags: Vec::new(),
+            metadata: None,
+            unknown: Object::new(),
+        })
+    }
+
+    /// `None` if the folder has no profile, as after a crash while the agent was being made.
+    pub fn load(dir: &Path) -> io::Result<Option<Self>> {
+        match Self::read(dir)? {
+            Some(profile) if dir.file_name().is_none_or(|name| *name != *profile.id) => {
+                Err(io::Error::other("its id is not the name of its folder")).at(&dir.join("agent.json"))
+            }
+            profile => Ok(profile),
+        }
+    }
+
+    /// As `load`, from a folder of any name.
+    pub fn read(dir: &Path) -> io::Result<Option<Self>> {
+        let path = dir.join("agent.json");
+        let Some(json) = disk::read_text(&path)? else { return Ok(None) };
+        serde_json::from_str(&text::normalize(&json)).map(Some).map_err(io::Error::from).at(&path)
+    }
+
+    pub fn save(&self, dir: &Path) -> io::Result<()> {
+        disk::replace(&dir.join("agent.json"), serde_json::to_string_pretty(self)? + "\n")
+    }
+
+    pub fn with(mut self, settings: AgentSettings) -> Result<Self> {
+        check_bounds("model", &json!(settings.model))?;
+        check_bounds("description", &json!(settings.description))?;
+        check_bounds("tags", &json!(settings.tags))?;
+        check_bounds("metadata", &json!(settings.metadata))?;
+        let llm = &mut self.llm_config;
+        if let Some(name) = settings.name {
+            self.name = valid_name(&name)?;
+        }
+        if let Some(model) = settings.model {
+            llm.model = Some(model.trim().to_owned()).filter(|model| !model.is_empty());
+        }
+        match settings.context_window {
+            Some(1..MIN_WINDOW) => {
+                return Err(Error::InvalidArgument(format!(
+                    "a context window holds at least {MIN_WINDOW} tokens"
+                )));
+            }
+            Some(window) => llm.context_window = Some(window).filter(|window| *window > 0),
+            None => {}
+        }
+        if let Some(class) = settings.bandwidth {
+            let parsed = (class != "auto").then(|| serde_json::from_value(class.into())).transpose();
+            llm.bandwidth = parsed.map_err(|error| Error::InvalidArgument(format!("bandwidth: {error}")))?;
+        }
+        self.description = settings.description.or(self.description);
+        self.tags = settings.tags.unwrap_or(self.tags);
+        self.metadata = settings.metadata.or(self.metadata);
+        llm.max_tool_rounds = settings.max_tool_rounds.unwrap_or(llm.max_tool_rounds);
+        Ok(self)
+    }
+}
+
+fn check_bounds(name: &str, field: &Value) -> Result<()> {
+    if field.to_string().len() > MAX_FIELD_BYTES || depth(field) > MAX_FIELD_DEPTH {
+        return Err(Error::InvalidArgument(format!(
+            "an agent's {name} may hold at most 64 KiB of JSON, {MAX_FIELD_DEPTH} levels deep"
+        )));
+    }
+    Ok(())
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+fn valid_name(name: &str) -> Result<String> {
+    let name = name.trim();
+    if !(1..=MAX_NAME_LENGTH).contains(&name.chars().count()) || name.contains(char::is_control) {
+        return Err(Error::InvalidArgument(format!(
+            "an agent's name is 1 to {MAX_NAME_LENGTH} characters on one line"
+        )));
+    }
+    Ok(name.to_owned())
+}

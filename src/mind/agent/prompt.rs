@@ -1,0 +1,247 @@
+//! What the agent is told. The system prompt changes only when memory does, so that servers can
+//! cache it; whatever changes by the minute travels with the newest message.
+
+use std::fmt::Write;
+
+use super::{Agent, view};
+use crate::action::authority::Fence;
+use crate::base::protocol::{Bandwidth, Kind, Pass, Result};
+use crate::base::sync::Locked;
+use crate::base::text;
+use crate::mind::sensorium::{self, Kit, Seen};
+use crate::store::memfs::{Document, LEDGER, MemPath, PRIVATE, Store};
+use crate::store::skills::{Skill, Skills};
+use crate::store::todos;
+
+const INCOGNITO: &str = "\n# Incognito\nThis conversation is kept nowhere. Here you have no tools: \
+    you cannot remember, remind, look anything up or change anything. Say so if you are asked to.\n";
+
+/// All that the system prompt is made from, as it stood when the turn began.
+pub struct Briefing {
+    pub opening: String,
+    pub kit: Kit,
+    pub is_incognito: bool,
+    pub mcp_servers: Vec<String>,
+    pub system: Vec<SystemFile>,
+    pub seen: Seen,
+    pub map: Map,
+    pub skills: Vec<String>,
+}
+
+pub struct SystemFile {
+    path: MemPath,
+    /// With its frontmatter. `None` if it cannot be read.
+    source: Option<String>,
+    body: String,
+}
+
+/// The rest of memory: a line for as many files as the widest class shows, and a count per folder.
+#[derive(Clone, Default)]
+pub struct Map {
+    lines: Vec<String>,
+    folders: Vec<(String, usize)>,
+}
+
+/// The bytes that the map may take, and the list of skills too.
+fn list_room(class: Bandwidth) -> usize {
+    match class {
+        Bandwidth::High => 4096,
+        Bandwidth::Medium => 2048,
+        Bandwidth::Low => 768,
+        Bandwidth::Minimal => 384,
+    }
+}
+
+/// The persona first.
+pub fn system_files(store: &Store) -> Result<Vec<SystemFile>> {
+    let mut paths = store.paths("system")?;
+    paths.sort_by_key(|path| path.as_str() != "system/persona.md");
+    let read = |path: MemPath| match store.read(&path) {
+        Ok(text) => {
+            SystemFile { path, body: Document::parse(&text).body.trim().to_owned(), source: Some(text) }
+        }
+        Err(error) => SystemFile { path, body: format!("[This file cannot be read: {error}]"), source: None },
+    };
+    Ok(paths.into_iter().map(read).collect())
+}
+
+pub fn skill_lines(skills: &Skills) -> Vec<String> {
+    // The person's own come first, since the end of a long list is left out.
+    let mut skills: Vec<_> = skills.iter().collect();
+    skills.sort_by_key(|(_, skill)| skill.is_bundled);
+    let line = |(name, skill): &(&String, &Skill)| {
+        let line = format!("{name}: {}", text::headline(&skill.description, 200));
+        if skill.is_foreign { view::wrap("outside", "project", &line) } else { line }
+    };
+    skills.iter().map(line).collect()
+}
+
+impl Agent {
+    /// Made anew only when memory has changed, since that takes a look at every file.
+    pub(super) fn map(&self, store: &Store, revisions: &[String; 3]) -> Result<Map> {
+        let mut last = self.last_map.locked();
+        let map = match last.take() {
+            Some((made_at, map)) if made_at[..2] == revisions[..2] => map,
+            _ => Map::of(store)?,
+        };
+        Ok(last.insert((revisions.clone(), map)).1.clone())
+    }
+}
+
+impl Map {
+    /// The latest changed first. Of `private/` it shows only that it exists.
+    fn of(store: &Store) -> Result<Self> {
+        let mut paths = store.paths("")?;
+        paths.retain(|path| !["system", "skills", LEDGER].iter().any(|folder| path.is_in(folder)));
+        let outside = store.outside_files()?;
+        let folder =
+            |path: &MemPath| path.as_str().split_once('/').map_or("", |(folder, _)| folder).to_owned();
+        // A folder's name is outside text too, if only such notes lie in it.
+        let is_named = |files: &&[MemPath]| files.iter().any(|file| !outside.contains(file.as_str()));
+        let folders = paths.chunk_by(|a, b| folder(a) == folder(b)).filter(is_named);
+        let folders = folders.map(|files| (folder(&files[0]), files.len()));
+        let folders = folders.filter(|(folder, _)| !folder.is_empty()).collect();
+        paths.retain(|path| !path.is_in(PRIVATE));
+        paths.sort_by_cached_key(|path| std::cmp::Reverse(store.modified(path)));
+        let line = |path: &MemPath| {
+            let line = format!("{path}: {}", store.describe(path).ok()?.description);
+            let is_outside = store.provenance(path).ok()?.is_outside();
+            Some(if is_outside { view::wrap("outside", "note", &line) } else { line })
+        };
+        let lines = paths.iter().filter(|path| !todos::is_closed(store, path)).filter_map(line);
+        let mut size = 0;
+        let lines = lines
+            .take_while(|line| {
+                let is_wanted = size <= list_room(Bandwidth::High);
+                size += line.len();
+                is_wanted
+            })
+            .collect();
+        Ok(Self { lines, folders })
+    }
+}
+
+impl Briefing {
+    /// Notes which files of `system/` the agent reads whole in a prompt that has `room` bytes for them.
+    pub fn note_seen(&self, room: usize) {
+        let share = self.share(room);
+        for file in self.system.iter().filter(|file| file.body.len() <= share) {
+            file.source.iter().for_each(|source| self.seen.note_in_prompt(&file.path, source));
+        }
+    }
+
+    fn share(&self, room: usize) -> usize {
+        fair_share(self.system.iter().map(|file| file.body.len()), room)
+    }
+
+    /// The prompt, and what had to be left out of `system/` to keep that within `room` bytes.
+    pub fn render(&self, class: Bandwidth, room: usize) -> (String, Vec<String>) {
+        let mut prompt = self.opening.clone();
+        if self.kit.pass == Some(Pass::Archivist) {
+            return (prompt, Vec::new());
+        }
+        let (share, mut left_out) = (self.share(room), Vec::new());
+        for SystemFile { path, body, .. } in &self.system {
+            if body.len() > share {
+                left_out.push(format!("{} bytes from the middle of {path}", body.len() - share));
+            }
+            let _ = write!(prompt, "\n# {path}\n{}\n", text::clip(body, share));
+        }
+        if self.is_incognito {
+            return (prompt + INCOGNITO, left_out);
+        }
+        if !self.map.lines.is_empty() || !self.map.folders.is_empty() {
+            let folders =
+                text::list(self.map.folders.iter().map(|(folder, count)| format!("{folder}/ ({count})")));
+            let files = text::fit_lines(
+                self.map.lines.iter().cloned(),
+                list_room(class),
+                "",
+                "ls and search find them",
+            );
+            let _ = write!(prompt, "\n# Other memory: {}\n{files}\n", text::headline(&folders, 300));
+        }
+        if matches!(self.kit.pass, Some(Pass::Subconscious | Pass::Reflection)) {
+            return (prompt, left_out);
+        }
+        let skills = text::fit_lines(
+            self.skills.iter().cloned(),
+            list_room(class),
+            "",
+            "skill with no name lists them",
+        );
+        let _ = write!(prompt, "\n# Skills, which the skill tool reads\n{skills}\n");
+        if let held @ [_, ..] = &sensorium::held_back(self.kit, class)[..] {
+            let _ = writeln!(prompt, "It also opens these tools: {}", text::list(held));
+        }
+        if !self.mcp_servers.is_empty() {
+            let _ = writeln!(
+                prompt,
+                "\n# MCP servers, which the mcp tool reaches\n{}",
+                text::list(&self.mcp_servers)
+            );
+        }
+        (prompt, left_out)
+    }
+}
+
+/// The largest size to which all can be cut so that together they fit.
+fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
+    let mut sizes: Vec<_> = sizes.collect();
+    sizes.sort_unstable();
+    for (index, size) in sizes.iter().enumerate() {
+        let share = room / (sizes.len() - index);
+        if *size > share {
+            return share;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
+/// The time, the workspace, the body's state and the count of todos. Any of them may change between two messages.
+pub fn now(Agent { world, memory, .. }: &Agent, fence: &Fence) -> Kind {
+    let time = world.clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
+    let workspace = format!("workspace {}", fence.workspace.display());
+    Kind::context(
+        "now",
+        [Some(time), Some(workspace), world.reach.body.summary(), todos::balance(memory.dir())]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("; "),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_class_has_its_room_for_the_list_of_memory_and_for_that_of_skills() {
+        let lists_cut = |class, bytes: usize| {
+            // With its end, a line takes 128 bytes.
+            let mut lines = vec!["x".repeat(127); bytes / 128];
+            lines[0] += &"x".repeat(bytes % 128);
+            let briefing = Briefing {
+                opening: String::new(),
+                kit: Kit::default(),
+                is_incognito: false,
+                mcp_servers: Vec::new(),
+                system: Vec::new(),
+                seen: Seen::default(),
+                map: Map { lines: lines.clone(), folders: Vec::new() },
+                skills: lines,
+            };
+            briefing.render(class, usize::MAX).0.matches("More follow").count()
+        };
+        for (class, room) in [
+            (Bandwidth::High, 4096),
+            (Bandwidth::Medium, 2048),
+            (Bandwidth::Low, 768),
+            (Bandwidth::Minimal, 384),
+        ] {
+            assert_eq!([lists_cut(class, room), lists_cut(class, room + 1)], [0, 2], "{class:?}");
+        }
+    }
+}

@@ -1,0 +1,321 @@
+//! All agents of a data folder, and which one is the default.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+
+use super::profile::Profile;
+use super::{Agent, World};
+use crate::base::folder::Folder;
+use crate::base::identity::Seed;
+use crate::base::nervous::Event;
+use crate::base::protocol::{AgentInfo, AgentSettings, Error, Result};
+use crate::base::sync::{Locked, blocking};
+use crate::base::{disk, text};
+use crate::store::memfs::{Manifest, Realm, Store};
+
+const FIRST_NAME: &str = "Souveraine";
+const DEFAULT_FILE: &str = "default-agent";
+
+pub struct Roster {
+    world: Arc<World>,
+    members: Mutex<Members>,
+    /// Held through each change, so that two cannot take one name.
+    changing: tokio::sync::Mutex<()>,
+    /// Agents that could not be loaded, and why. Their files stay as they are.
+    pub faults: Vec<String>,
+}
+
+struct Members {
+    /// The oldest first.
+    all: Vec<Arc<Agent>>,
+    default: Arc<Agent>,
+    /// Those deleted since the start, and when each was made.
+    gone: Vec<(Timestamp, String)>,
+}
+
+impl Roster {
+    /// Creates the first agent if there is none. Blocks on the disk.
+    pub fn load(world: Arc<World>) -> Result<Arc<Self>> {
+        let (mut all, mut faults) = (Vec::new(), Vec::new());
+        for dir in disk::children(&world.folder.profiles())?.iter().filter(|dir| dir.is_dir()) {
+            match load_agent(&world, dir) {
+                Ok(agent) => all.extend(agent),
+                Err(error) => faults.push(format!("an agent cannot be loaded: {error}")),
+            }
+        }
+        all.sort_by_key(|agent| agent.profile().created_at);
+        let default = match (disk::read_text(&world.folder.state(DEFAULT_FILE))?, all.first()) {
+            (Some(id), _) => all
+                .iter()
+                .find(|agent| agent.id == id.trim())
+                .cloned()
+                .ok_or_else(|| lost(&world, id.trim(), &faults))?,
+            (None, Some(oldest)) => oldest.clone(),
+            (None, None) => {
+                let first = create_agent(&world, &Profile::new(FIRST_NAME, world.clock.now().timestamp())?)?;
+                disk::replace(&world.folder.state(DEFAULT_FILE), format!("{}\n", first.id))?;
+                all.push_mut(first).clone()
+            }
+        };
+        all.iter().for_each(Agent::tend_memory);
+        let members = Mutex::new(Members { all, default, gone: Vec::new() });
+        let roster = Arc::new(Self { world, members, changing: tokio::sync::Mutex::default(), faults });
+        let _ = roster.world.roster.set(Arc::downgrade(&roster));
+        Ok(roster)
+    }
+
+    pub fn all(&self) -> Vec<Arc<Agent>> {
+        self.members.locked().all.clone()
+    }
+
+    /// The oldest first, with those that were deleted since the start: a client may delete as it pages.
+    pub fn ids_ever(&self) -> Vec<String> {
+        let members = self.members.locked();
+        let living = members.all.iter().map(|agent| (agent.profile().created_at, agent.id.clone()));
+        let mut all: Vec<_> = living.chain(members.gone.clone()).collect();
+        all.sort_by_key(|(created, _)| *created);
+        all.into_iter().map(|(_, id)| id).collect()
+    }
+
+    pub fn default_agent(&self) -> Arc<Agent> {
+        self.members.locked().default.clone()
+    }
+
+    /// By id or by name. `""` is the default agent.
+    pub fn find(&self, wanted: &str) -> Result<Arc<Agent>> {
+        if wanted.is_empty() {
+            return Ok(self.default_agent());
+        }
+        let all = self.all();
+        let found = all.iter().find(|agent| agent.id == wanted || has_name(agent, wanted));
+        found.cloned().ok_or_else(|| {
+            let names = text::list(all.iter().map(|agent| agent.profile().name));
+            Error::NotFound(format!("there is no agent {wanted:?}, only {names}"))
+        })
+    }
+
+    /// The agent that has this conversation.
+    pub async fn with_conversation(&self, id: &str) -> Result<Arc<Agent>> {
+        for agent in self.all() {
+            if agent.has_conversation(id).await {
+                return Ok(agent);
+            }
+        }
+        Err(Error::NotFound(format!("there is no conversation {:?}", text::headline(id, 60))))
+    }
+
+    pub fn describe(&self, agent: &Agent) -> AgentInfo {
+        let Profile { id, name, created_at, llm_config, .. } = agent.profile();
+        AgentInfo {
+            is_default: self.default_agent().id == id,
+            id,
+            name,
+            glyphs: agent.seed.glyphs(),
+            public_key: agent.seed.openssh_public_key().to_owned(),
+            created: created_at,
+            memory_dir: agent.memory.dir().display().to_string(),
+            model: llm_config.model,
+            context_window: llm_config.context_window,
+            bandwidth: llm_config.bandwidth,
+            max_tool_rounds: llm_config.max_tool_rounds,
+        }
+    }
+
+    pub async fn create(&self, name: &str, settings: AgentSettings) -> Result<Arc<Agent>> {
+        let _changing = self.changing.lock().await;
+        let profile = Profile::new(name, self.world.clock.now().timestamp())?.with(settings)?;
+        self.check_name_is_free(&profile)?;
+        let world = self.world.clone();
+        let agent = blocking(move || create_agent(&world, &profile)).await?;
+        agent.tend_memory();
+        self.members.locked().all.push(agent.clone());
+        self.world.nerves.publish(&Event::Roster);
+        Ok(agent)
+    }
+
+    /// Takes in an agent whose files `settle` puts into place. It gets another name if its own is
+    /// taken, except by the agent that it `replaces`.
+    pub async fn welcome<T: Send + 'static>(
+        &self,
+        mut profile: Profile,
+        replaces: Option<&str>,
+        settle: impl FnOnce(&Profile) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (_changing, world) = (self.changing.lock().await, self.world.clone());
+        let dir = world.folder.profiles().join(&profile.id);
+        if dir.join("agent.json").exists() {
+            return Err(Error::Conflict(format!("{} is on this device already", profile.name)));
+        }
+        let is_taken =
+            |name: &str| self.all().iter().any(|other| Some(&*other.id) != replaces && has_name(other, name));
+        let mut names = (2..u32::MAX).map(|number| format!("{} {number}", text::headline(&profile.name, 56)));
+        if is_taken(&profile.name) {
+            profile.name = names.find(|name| !is_taken(name)).unwrap_or_default();
+        }
+        let (settled, agent) =
+            blocking(move || Result::Ok((settle(&profile)?, load_agent(&world, &dir)?))).await?;
+        agent.iter().for_each(Agent::tend_memory);
+        self.members.locked().all.extend(agent);
+        self.world.nerves.publish(&Event::Roster);
+        Ok(settled)
+    }
+
+    /// The default agent's id, if it is still as the first start made it.
+    pub async fn unused(&self) -> Option<String> {
+        let agent = self.default_agent();
+        let schedules = self.world.folder.schedules(&agent.id);
+        let is_blank = move |store: &mut Store| {
+            store.adopt_outside_edits();
+            Ok(store.log(None, 2)?.len() == 1
+                && store.revisions()?[2].is_empty()
+                && disk::children(&schedules)?.is_empty())
+        };
+        let is_unused = agent.profile().name == FIRST_NAME
+            && agent.conversation_ids().await.ok()?.is_empty()
+            && agent.memory.with(is_blank).await.ok()?;
+        is_unused.then(|| agent.id.clone())
+    }
+
+    /// What `configure` would make of the profile.
+    pub fn profile_with(&self, agent: &Agent, settings: AgentSettings) -> Result<Profile> {
+        let profile = self.find(&agent.id)?.profile().with(settings)?;
+        self.check_name_is_free(&profile).map(|()| profile)
+    }
+
+    pub async fn configure(&self, agent: &Agent, settings: AgentSettings) -> Result<()> {
+        let _changing = self.changing.lock().await;
+        let profile = self.profile_with(agent, settings)?;
+        let dir = self.world.folder.profiles().join(&agent.id);
+        let manifest = Manifest { id: profile.id.clone(), name: profile.name.clone() };
+        if manifest.name != agent.profile().name {
+            let rename = move |store: &mut Store| store.repo(Realm::Main).renew_manifest(&manifest);
+            agent.memory.with(rename).await?;
+        }
+        *agent.profile.locked() = blocking(move || profile.save(&dir).map(|()| profile)).await?;
+        agent.announce();
+        Ok(())
+    }
+
+    pub async fn make_default(&self, wanted: &str) -> Result<()> {
+        let _changing = self.changing.lock().await;
+        self.save_default(self.find(wanted)?).await
+    }
+
+    async fn save_default(&self, agent: Arc<Agent>) -> Result<()> {
+        let (file, id) = (self.world.folder.state(DEFAULT_FILE), agent.id.clone());
+        blocking(move || disk::replace(&file, id + "\n")).await?;
+        self.members.locked().default = agent;
+        self.world.nerves.publish(&Event::Roster);
+        Ok(())
+    }
+
+    /// Moves an agent's files to the trash folder, and gives their new place.
+    pub async fn delete(&self, wanted: &str) -> Result<String> {
+        let _changing = self.changing.lock().await;
+        if wanted.is_empty() {
+            return Err(Error::InvalidArgument("name the agent to delete".into()));
+        }
+        let agent = self.find(wanted)?;
+        let Some(heir) = self.all().into_iter().find(|other| other.id != agent.id) else {
+            return Err(Error::Conflict("the only agent cannot be deleted; create another first".into()));
+        };
+        if self.default_agent().id == agent.id {
+            self.save_default(heir).await?;
+        }
+        agent.retire().await;
+        let (world, id) = (self.world.clone(), agent.id.clone());
+        let (place, cleared) =
+            blocking(move || world.folder.move_to_trash(&id).map(|place| (place, world.recall.clear())))
+                .await?;
+        self.members.locked().gone.push((agent.profile().created_at, agent.id.clone()));
+        self.members.locked().all.retain(|other| other.id != agent.id);
+        self.world.nerves.publish(&Event::Roster);
+        cleared?;
+        Ok(place.display().to_string())
+    }
+
+    /// Brings a deleted agent back, by its id or its name. Gives its id.
+    pub async fn restore(&self, wanted: &str) -> Result<String> {
+        let (folder, wanted) = (self.world.folder.clone(), wanted.to_owned());
+        let (dir, profile) = blocking(move || find_in_trash(&folder, &wanted)).await?;
+        let folder = self.world.folder.clone();
+        let settle = move |profile: &Profile| {
+            profile.save(&dir)?;
+            folder.take_from_trash(&dir.file_name().unwrap_or_default().to_string_lossy(), &profile.id)?;
+            Ok(profile.id.clone())
+        };
+        let id = self.welcome(profile, None, settle).await?;
+        self.members.locked().gone.retain(|(_, gone)| *gone != id);
+        Ok(id)
+    }
+
+    fn check_name_is_free(&self, profile: &Profile) -> Result<()> {
+        if self.all().iter().any(|other| other.id != profile.id && has_name(other, &profile.name)) {
+            return Err(Error::Conflict(format!("there is already an agent named {}", profile.name)));
+        }
+        Ok(())
+    }
+}
+
+/// Another agent in the default's place would look like amnesia, and might use another provider.
+fn lost(world: &World, id: &str, faults: &[String]) -> Error {
+    let why = if faults.is_empty() {
+        format!("it is not in {}", world.folder.profiles().display())
+    } else {
+        faults.join("; ")
+    };
+    let file = world.folder.state(DEFAULT_FILE);
+    Error::Failed(format!(
+        "the default agent {id} is missing: {why}. Mend that, or remove {} to go on without it",
+        file.display()
+    ))
+}
+
+/// Of one that was deleted twice, the later.
+fn find_in_trash(folder: &Folder, wanted: &str) -> Result<(PathBuf, Profile)> {
+    let read =
+        |dir: PathBuf| Profile::read(&dir).map(|profile| profile.map(|profile| (profile, dir))).transpose();
+    let dirs = disk::children(&folder.server().join("trash"))?.into_iter().filter(|dir| dir.is_dir());
+    let (all, faults): (Vec<_>, Vec<_>) = dirs.filter_map(read).partition(std::io::Result::is_ok);
+    let all: Vec<_> = all.into_iter().flatten().collect();
+    let fits = |profile: &Profile| {
+        profile.id == wanted || profile.name.to_lowercase() == wanted.trim().to_lowercase()
+    };
+    let found =
+        all.iter().rfind(|(profile, _)| fits(profile)).map(|(profile, dir)| (dir.clone(), profile.clone()));
+    found.ok_or_else(|| {
+        if let Some(error) = faults.into_iter().find_map(std::io::Result::err) {
+            return error.into();
+        }
+        let names = text::list(all.iter().map(|(profile, _)| &profile.name));
+        let others = if names.is_empty() { names } else { format!(", only {names}") };
+        Error::NotFound(format!("the trash has no agent {:?}{others}", text::headline(wanted, 64)))
+    })
+}
+
+fn has_name(agent: &Agent, name: &str) -> bool {
+    agent.profile().name.to_lowercase() == name.trim().to_lowercase()
+}
+
+fn load_agent(world: &Arc<World>, dir: &Path) -> Result<Option<Arc<Agent>>> {
+    let Some(profile) = Profile::load(dir)? else { return Ok(None) };
+    let seed = Seed::load(&world.folder.agent(&profile.id).join("seed"))?;
+    Agent::new(world.clone(), profile, seed).map(Some)
+}
+
+/// The profile is written last, so that half an agent is no agent.
+fn create_agent(world: &Arc<World>, profile: &Profile) -> Result<Arc<Agent>> {
+    let seed = Seed::create(&world.folder.agent(&profile.id).join("seed"))?;
+    let agent = Agent::new(world.clone(), profile.clone(), seed)?;
+    for (path, text) in crate::store::memfs::FIRST_FILES {
+        disk::replace(&agent.memory.dir().join(path), text)?;
+    }
+    agent.memory.with_blocking(|store| store.revisions())?;
+    // With no record yet, this only marks the format.
+    agent.conversations.upgrade(|| Ok(false), || Ok(()))?;
+    profile.save(&world.folder.profiles().join(&profile.id))?;
+    tracing::info!("created the agent {} {}", profile.id, agent.seed.glyphs());
+    Ok(agent)
+}

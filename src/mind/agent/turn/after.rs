@@ -1,0 +1,71 @@
+//! What follows a turn once its end has been announced, so that none of it holds up the person.
+
+use std::sync::atomic::Ordering;
+
+use super::Turn;
+use crate::action::notices::{Letter, Link};
+use crate::base::protocol::{Access, Mandate, Pass, TurnOutcome};
+use crate::mind::agent::backlog::{Backlog, Ended};
+use crate::mind::agent::{Account, Agent, World};
+use crate::store::todos;
+
+pub async fn tidy_up(agent: &Agent, turn: &Turn, (outcome, detail): (TurnOutcome, String)) {
+    if turn.is_the_persons() {
+        add_to_backlog(agent, turn).await;
+        let now = agent.world.clock.now();
+        if let Err(error) = agent.memory.with(move |store| todos::recount(store, &now)).await {
+            tracing::warn!("the todos cannot be counted: {error}");
+        }
+    }
+    if turn.notifies.load(Ordering::Relaxed) && outcome != TurnOutcome::Stopped {
+        notify(agent, turn, outcome, detail).await;
+    }
+    turn.count_tokens(&agent.world).await;
+}
+
+/// An app that may not write memory must not get to do so through a pass.
+async fn add_to_backlog(agent: &Agent, turn: &Turn) {
+    let is_reviewed = turn.mandate().covers(Access::MemoryWrite) && *turn.mandate() != Mandate::Background;
+    let passes = [Pass::Subconscious, Pass::Reflection, Pass::Archivist].into_iter();
+    let log = turn.log.lock().await;
+    let ended = Ended {
+        conversation: turn.conversation.clone(),
+        turn: turn.id.clone(),
+        time: agent.world.clock.now().timestamp(),
+        messages: log.messages + log.replies,
+        has_reply: log.replies > 0,
+        reached_pressure: false,
+        unread_by: passes.filter(|pass| is_reviewed && agent.runs(*pass)).collect(),
+    };
+    drop(log);
+    let add = |backlog: &mut Backlog| {
+        backlog.owners_turns = backlog.owners_turns.wrapping_add((*turn.mandate() == Mandate::Agent).into());
+        backlog.push(ended, turn.pressure().percent());
+    };
+    agent.backlog.change(add).await;
+    agent.world.nerves.publish(&crate::base::nervous::Event::Backlog);
+}
+
+async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String) {
+    let entries = turn.log.lock().await.tail.clone().unwrap_or_default().entries;
+    let own: Vec<_> = entries.into_iter().filter(|entry| entry.turn == turn.id).collect();
+    let Account { said, detail, .. } = Account::of(outcome, detail, &own);
+    let letter = Letter {
+        id: turn.id.clone(),
+        title: agent.profile().name,
+        text: said.filter(|_| outcome != TurnOutcome::Failed).unwrap_or(detail),
+        link: Link { agent: agent.id.clone(), conversation: turn.conversation.clone() },
+    };
+    if let Err(error) = agent.world.reach.notices.tell(letter).await {
+        tracing::error!("an answer's notification cannot be saved: {error}");
+    }
+}
+
+impl Turn {
+    pub(super) async fn count_tokens(&self, world: &World) {
+        let (tokens, today) = (self.tokens.swap(0, Ordering::Relaxed), world.clock.now().date());
+        if tokens > 0 {
+            world.spending.change(|spending| spending.add(self.pass(), tokens, today)).await;
+        }
+    }
+}

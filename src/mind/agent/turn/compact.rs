@@ -1,0 +1,101 @@
+//! Compaction: the agent chooses to send less of its conversation. The record keeps everything.
+
+use std::collections::HashSet;
+
+use super::{Turn, fit};
+use crate::base::protocol::{Carry, Compaction, Entry, Kind};
+use crate::base::text;
+use crate::bifrost::{Message, Reply, Request};
+use crate::mind::agent::{Agent, carry, view};
+use crate::mind::sensorium::{Output, Strategy};
+use crate::store::record::Tail;
+
+/// After this many compactions in one turn, more will not help.
+const MOST_TRIES: usize = 3;
+
+pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
+    let before = {
+        let mut log = turn.log.lock().await;
+        log.compactions += 1;
+        if log.compactions > MOST_TRIES {
+            return Err("Not compacted: three tries in one turn are enough. Finish with what is here, and say what is left undone.".into());
+        }
+        log.tail.clone().unwrap_or_default()
+    };
+    let size = view::size(&before);
+    let count =
+        if strategy == Strategy::Results { 0 } else { view::turns_to_drop(&before.entries, size / 4) };
+    let (dropped, kept) = before.entries.split_at(count);
+    let mut carry = before.carry.clone().unwrap_or_default();
+    if count > 0 {
+        carry = carry::extend(carry, dropped, size);
+    }
+    if strategy == Strategy::Summary && count > 0 {
+        let mut old = turn.readable(&before, &agent.world.reach.gate).into_owned();
+        let kept: HashSet<_> = kept.iter().map(|entry| &entry.id).collect();
+        old.entries.retain(|entry| !kept.contains(&entry.id));
+        carry.summary = Some(
+            summarise(agent, turn, &old)
+                .await
+                .map_err(|why| format!("Not compacted, and nothing changed: {why}"))?,
+        );
+    }
+    let Some(first) = kept.first() else { return Err("There is nothing to compact.".into()) };
+    let compaction = Compaction {
+        from: first.id.clone(),
+        drops_results: strategy == Strategy::Results,
+        carry: Carry { warned: 0, ..carry },
+    };
+
+    let trial = Entry { kind: Kind::Compaction(compaction.clone()), ..first.clone() };
+    let after =
+        view::size(&Tail { carry: Some(compaction.carry.clone()), entries: [kept, &[trial]].concat() });
+    if after >= size {
+        let other = if strategy == Strategy::Results { "summary" } else { "results" };
+        return Err(format!("Not compacted: that would free nothing. The strategy {other} may."));
+    }
+    turn.append_from(&before.provenance(), vec![Kind::Compaction(compaction)])
+        .await
+        .map_err(|error| error.to_string())?;
+    Ok(format!(
+        "Compacted: the conversation now takes {}% less of my window. The record keeps all of it.",
+        100 - after * 100 / size
+    ))
+}
+
+async fn summarise(agent: &Agent, turn: &Turn, old: &Tail) -> Output {
+    let settings = agent.profile().llm_config;
+    let model = agent
+        .world
+        .bifrost
+        .model(settings.model.as_deref(), |_| {})
+        .await
+        .map_err(|error| error.to_string())?;
+    // The agent may have been given another model since this turn began.
+    if model.endpoint.to_string() != turn.server() {
+        return Err("the model has changed; try again in the next turn.".into());
+    }
+    let room = turn.pressure().window.map_or(usize::MAX, |window| fit::guess_bytes(window) / 4 * 3);
+    let lines = view::messages(old, "", room).0.into_iter().map(|message| match message {
+        Message::User(text) => format!("Person: {text}"),
+        Message::Tool { output, .. } => format!("Result: {output}"),
+        Message::Assistant { text, calls, .. } => {
+            format!(
+                "Assistant: {text}{}",
+                text::list(calls.iter().map(|call| format!(" [calls {} {}]", call.name, call.arguments)))
+            )
+        }
+    });
+    let transcript = text::clip(&lines.collect::<Vec<_>>().join("\n"), room).into_owned();
+    let request = Request {
+        system: include_str!("../prompts/summary.md").into(),
+        messages: vec![Message::User(transcript)],
+        tools: Vec::new(),
+    };
+    let mut reply = Reply::to(&request);
+    model.ask(&request, &mut reply, |_| {}).await.map_err(|error| error.to_string())?;
+    match reply.text.trim() {
+        "" => Err("the summary was empty.".into()),
+        summary => Ok(text::clip(summary, (room / 6).min(8192)).into_owned()),
+    }
+}

@@ -1,0 +1,122 @@
+//! Builds a request that fits the window, and says what had to give.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use super::Turn;
+use super::fit::{self, Fit};
+use super::pressure::{self, Pressure};
+use crate::action::authority::Gate;
+use crate::base::mask::Mask;
+use crate::base::protocol::{Bandwidth, Carry, Kind, Provenance, View};
+use crate::base::sync::Locked;
+use crate::base::text;
+use crate::bifrost::Request;
+use crate::mind::agent::prompt::Briefing;
+use crate::mind::agent::{carry, view};
+use crate::mind::sensorium;
+use crate::store::record::Tail;
+
+/// However large the window, `system/` is paid for on every request.
+const MOST_SYSTEM_BYTES: usize = 64 * 1024;
+
+pub struct Composer {
+    pub request: Request,
+    pub fit: Fit,
+    pub tools: Option<BTreeSet<&'static str>>,
+    briefing: Briefing,
+    bandwidth: Option<Bandwidth>,
+    mask: Mask,
+}
+
+impl Composer {
+    pub fn new(briefing: Briefing, bandwidth: Option<Bandwidth>, mask: Mask) -> Self {
+        Self { request: Request::default(), fit: Fit::default(), tools: None, briefing, bandwidth, mask }
+    }
+
+    /// The bytes of one `parts`th of the window.
+    pub fn share_of_window(&self, parts: usize) -> usize {
+        self.fit.window.map_or(usize::MAX, |window| fit::guess_bytes(window) / parts)
+    }
+
+    /// Fills `request`, and gives the inputs that it carries for the first time.
+    pub async fn compose(&mut self, turn: &Turn, model: &str, gate: &Gate) -> io::Result<Vec<Kind>> {
+        let log = &mut *turn.log.lock().await;
+        log.load_tail(self.fit.window).await?;
+        let mut notices = Vec::from_iter(self.open_request());
+        let fixed = self.request.bytes();
+        let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed);
+        let mut whole = view::whole(&turn.readable(log.tail(), gate), model);
+        if view::bytes(&whole) > room
+            && let Some(view) = self.view_after_overflow(log.tail(), room)
+        {
+            let provenance = log.tail().provenance();
+            turn.append_to(log, &provenance, vec![Kind::View(view)]).await?;
+            self.briefing.seen.fade();
+            whole = view::whole(&turn.readable(log.tail(), gate), model);
+        }
+        let estimate = fit::tokens(fixed + view::bytes(&whole), &log.tail().entries);
+        let pressure = Pressure::measure(estimate, self.fit.window, log.tail());
+        *turn.pressure.locked() = pressure;
+        let warning = pressure.warning(log.tail()).filter(|_| turn.pass().is_none());
+        let is_ready = warning.is_none() && view::bytes(&whole) <= room;
+        if let Some(warning) = warning {
+            turn.append_to(log, &Provenance::default(), vec![warning]).await?;
+        }
+
+        let readable = turn.readable(log.tail(), gate);
+        *turn.window.locked() = readable.provenance();
+        let (messages, clip) =
+            if is_ready { (whole, usize::MAX) } else { view::messages(&readable, model, room) };
+        self.request.messages = messages;
+        if clip < usize::MAX {
+            self.briefing.seen.fade();
+        }
+        if log.unread.iter().any(
+            |kind| matches!(kind, Kind::User { text, .. } | Kind::Outside { text, .. } if text.len() > clip),
+        ) {
+            notices.push(format!("That is too long for the model's window, so the agent reads only its first and last {} bytes.", clip / 2));
+        }
+        for notice in notices.into_iter().map(|text| Kind::Notice { text }) {
+            if log.tail().entries.iter().all(|entry| entry.kind != notice) {
+                turn.append_to(log, &Provenance::default(), vec![notice]).await?;
+            }
+        }
+        Ok(std::mem::take(&mut log.unread))
+    }
+
+    /// Sets the system prompt and the tools. Gives a notice if `system/` does not fit whole.
+    fn open_request(&mut self) -> Option<String> {
+        let class = self.bandwidth.unwrap_or(Bandwidth::of_window(self.fit.window));
+        let room = self.share_of_window(4).min(MOST_SYSTEM_BYTES);
+        // Only the turn's first request shows the files as they are.
+        if self.request.system.is_empty() {
+            self.briefing.note_seen(room);
+        }
+        let (system, left_out) = self.briefing.render(class, room);
+        let tools = self
+            .tools
+            .as_ref()
+            .map(|studied| sensorium::specs(self.briefing.kit, class, studied))
+            .unwrap_or_default();
+        self.request = Request { system: self.mask.apply(&system), tools, messages: Vec::new() };
+        (!left_out.is_empty()).then(|| {
+            format!("system/ is too large for this model. The agent does not see {}.", text::list(left_out))
+        })
+    }
+
+    /// Leaves out enough that the start then stays put, and cached, for a good while.
+    fn view_after_overflow(&self, tail: &Tail, room: usize) -> Option<View> {
+        let (dropped, kept) = tail.entries.split_at(view::turns_to_drop(&tail.entries, room / 2));
+        let first = kept.first().filter(|_| !dropped.is_empty())?;
+        let mut carry = carry::extend(tail.carry.clone().unwrap_or_default(), dropped, room);
+        if kept.iter().filter(|entry| matches!(entry.kind, Kind::User { .. })).count() < 2 {
+            carry.exchange = carry::last_exchange(dropped, room);
+        }
+        Some(View {
+            from: first.id.clone(),
+            window: self.fit.view_window(),
+            carry: Carry { warned: pressure::warned(tail), ..carry },
+        })
+    }
+}

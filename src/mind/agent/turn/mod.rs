@@ -1,0 +1,307 @@
+//! A running turn: its open record, and what clients have been told of it so far.
+
+mod after;
+mod background;
+mod compact;
+mod compose;
+mod errand;
+mod fit;
+mod pressure;
+mod privacy;
+mod repeats;
+mod rounds;
+mod step;
+mod summary;
+
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::{Arc, Mutex};
+
+pub use background::Assignment;
+use errand::Seat;
+use pressure::Pressure;
+use privacy::Recipient;
+pub use rounds::{Familiar, run};
+pub use summary::Account;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::hush::Ticket;
+use super::{Agent, Permit};
+use crate::action::authority::Fence;
+use crate::base::nervous::{Event, Nerves, TurnEvent};
+use crate::base::protocol::{Deputy, Entry, Kind, Object, Pass, Progress, Provenance, Result, is_incognito};
+use crate::base::sync::Locked;
+use crate::bifrost::Delta;
+use crate::mind::sensorium::Shift;
+use crate::store::record::{Record, Tail};
+
+pub struct Turn {
+    pub id: String,
+    pub stop: CancellationToken,
+    pub conversation: String,
+    pub brief: Brief,
+    /// Its answer is to be a notification too.
+    pub notifies: AtomicBool,
+    /// Given up before the end is told, so that whoever hears of it can start the next turn.
+    pub permit: Mutex<Option<Permit>>,
+    /// Used, and not yet in the day's count.
+    tokens: AtomicU64,
+    /// These two say what a failure cost, and whether another try could help.
+    was_answered: AtomicBool,
+    was_rejected: AtomicBool,
+    pressure: Mutex<Pressure>,
+    /// Of all that the last request carried, and of the results since.
+    window: Mutex<Provenance>,
+    recipient: Mutex<Recipient>,
+    has_asked_for_private: AtomicBool,
+    _ticket: Ticket,
+    agent: String,
+    nerves: Nerves,
+    log: tokio::sync::Mutex<Log>,
+    live: Mutex<Live>,
+    followers: Mutex<Vec<mpsc::Sender<TurnEvent>>>,
+}
+
+/// On whose word a turn runs, where, and how far from the person.
+#[derive(Clone)]
+pub struct Brief {
+    deputy: Deputy,
+    fence: Arc<Fence>,
+    /// `None` unless it is background work.
+    shift: Option<Arc<Shift>>,
+    pub most_rounds: Option<u32>,
+    depth: u32,
+    /// The turn that the person began, unless this is it.
+    origin: Option<Seat>,
+    /// Shared with every errand of that turn.
+    errands: Arc<AtomicU32>,
+}
+
+impl Brief {
+    pub fn new(deputy: Deputy, fence: Fence) -> Self {
+        Self {
+            deputy,
+            fence: Arc::new(fence),
+            shift: None,
+            most_rounds: None,
+            depth: 0,
+            origin: None,
+            errands: Arc::default(),
+        }
+    }
+
+    /// Of what the turn is asked. An errand's task stems from the window of the turn that handed it on.
+    pub fn provenance(&self) -> &Provenance {
+        &self.deputy.provenance
+    }
+}
+
+struct Log {
+    record: Record,
+    /// Read once the model's window is known, and kept up from then on.
+    tail: Option<Tail>,
+    /// Inputs that no request has carried yet.
+    unread: Vec<Kind>,
+    /// How many messages the person has sent to this turn.
+    messages: usize,
+    replies: usize,
+    compactions: usize,
+}
+
+/// What has been signalled but is not in the record yet.
+#[derive(Debug, Clone, Default)]
+pub struct Live {
+    /// The number of the last event.
+    pub sequence: u64,
+    pub text: String,
+    pub reasoning: String,
+    pub progress: Option<Progress>,
+}
+
+/// All that a client needs to catch up: it then applies the events after `live.sequence`.
+#[derive(Debug, Default)]
+pub struct History {
+    pub conversation: String,
+    pub entries: Vec<Object>,
+    /// The running turn's id and state.
+    pub running: Option<(String, Live)>,
+}
+
+impl Log {
+    /// Reads the tail that a window of this size needs, unless it has been read.
+    async fn load_tail(&mut self, window: Option<u32>) -> io::Result<&Tail> {
+        if self.tail.is_none() {
+            self.tail = Some(self.record.tail(window).await?);
+        }
+        Ok(self.tail())
+    }
+
+    fn tail(&mut self) -> &Tail {
+        self.tail.get_or_insert_default()
+    }
+}
+
+impl Turn {
+    pub fn mandate(&self) -> &crate::base::protocol::Mandate {
+        &self.brief.deputy.mandate
+    }
+
+    fn pass(&self) -> Option<Pass> {
+        self.brief.shift.as_ref().map(|shift| shift.pass)
+    }
+
+    /// Whether a message began it, and not another turn or the service. An incognito one is nobody's.
+    fn is_the_persons(&self) -> bool {
+        self.brief.origin.is_none() && self.brief.shift.is_none() && !is_incognito(&self.id)
+    }
+
+    pub fn new(
+        agent: &Agent,
+        id: String,
+        conversation: String,
+        record: Record,
+        brief: Brief,
+    ) -> Result<Self> {
+        let ticket = agent.try_ticket()?;
+        Ok(Self {
+            id,
+            brief,
+            notifies: AtomicBool::default(),
+            permit: Mutex::default(),
+            tokens: AtomicU64::default(),
+            was_answered: AtomicBool::default(),
+            was_rejected: AtomicBool::default(),
+            pressure: Mutex::default(),
+            window: Mutex::default(),
+            recipient: Mutex::default(),
+            has_asked_for_private: AtomicBool::default(),
+            stop: ticket.stop.clone(),
+            _ticket: ticket,
+            agent: agent.id.clone(),
+            conversation,
+            nerves: agent.world.nerves.clone(),
+            log: Log { record, tail: None, unread: Vec::new(), messages: 0, replies: 0, compactions: 0 }
+                .into(),
+            live: Mutex::default(),
+            followers: Mutex::default(),
+        })
+    }
+
+    /// Writes what the person or the service says, and tells clients once it is on disk.
+    pub async fn append(&self, kinds: Vec<Kind>) -> io::Result<()> {
+        self.append_from(&Provenance::default(), kinds).await
+    }
+
+    /// As `append`, for entries that stem from other content.
+    pub async fn append_from(&self, provenance: &Provenance, kinds: Vec<Kind>) -> io::Result<()> {
+        self.append_to(&mut *self.log.lock().await, provenance, kinds).await
+    }
+
+    /// Of whatever the model says or does now.
+    fn window(&self) -> Provenance {
+        self.window.locked().clone()
+    }
+
+    /// Whether the owner began it, and it may therefore come to hold private memory.
+    pub fn sees_private(&self) -> bool {
+        self.brief.deputy.sees_private
+    }
+
+    async fn append_to(
+        &self,
+        log: &mut Log,
+        provenance: &Provenance,
+        mut kinds: Vec<Kind>,
+    ) -> io::Result<()> {
+        let mut provenance = provenance.clone();
+        if kinds.iter().any(Kind::is_reply) {
+            provenance.join(&self.window());
+        }
+        if let Some(Kind::Step(step)) = kinds.first_mut() {
+            step.private = provenance.is_private();
+            step.unread = log.unread.len();
+        }
+        for entry in log.record.append(&self.id, kinds, &provenance).await? {
+            log.messages += usize::from(matches!(entry.kind, Kind::User { .. }));
+            log.replies += usize::from(matches!(entry.kind, Kind::Assistant { .. }));
+            if let Kind::ToolResult(_) = entry.kind {
+                self.window.locked().join(&entry.provenance);
+            }
+            if entry.kind.is_input() {
+                log.unread.push(entry.kind.clone());
+            }
+            if let Some(tail) = &mut log.tail {
+                tail.push(entry.clone());
+            }
+            self.tell(TurnEvent::Recorded {
+                conversation: self.conversation.clone(),
+                entry: Box::new(entry),
+            });
+        }
+        Ok(())
+    }
+
+    pub async fn history(&self, before: Option<String>, limit: usize) -> io::Result<History> {
+        let log = self.log.lock().await;
+        let entries = log.record.page(before, limit).await?;
+        let running = Some((self.id.clone(), self.live.locked().clone()));
+        Ok(History { conversation: self.conversation.clone(), entries, running })
+    }
+
+    /// Sends `follower` what has happened so far, and then each event. One whose queue is full is dropped.
+    pub async fn follow(&self, follower: mpsc::Sender<TurnEvent>) -> io::Result<()> {
+        let log = self.log.lock().await;
+        let is_new = self.live.locked().sequence == 0;
+        let past = if is_new { Vec::new() } else { log.record.since_turn(&self.id).await? };
+        let retell = |entry: Entry| match entry.kind {
+            Kind::Assistant { text, .. } => TurnEvent::Text(text),
+            Kind::Reasoning(reasoning) => TurnEvent::Reasoning(reasoning.text),
+            _ => TurnEvent::Recorded { conversation: self.conversation.clone(), entry: Box::new(entry) },
+        };
+        let Live { reasoning, text, .. } = self.live.locked().clone();
+        let unrecorded = [
+            (!reasoning.is_empty()).then_some(TurnEvent::Reasoning(reasoning)),
+            (!text.is_empty()).then_some(TurnEvent::Text(text)),
+        ];
+        if past
+            .into_iter()
+            .map(retell)
+            .chain(unrecorded.into_iter().flatten())
+            .all(|event| follower.try_send(event).is_ok())
+        {
+            self.followers.locked().push(follower);
+        }
+        Ok(())
+    }
+
+    fn pressure(&self) -> Pressure {
+        *self.pressure.locked()
+    }
+
+    fn show(&self, delta: Delta) {
+        self.tell(match delta {
+            Delta::Text(text) => TurnEvent::Text(text),
+            Delta::Reasoning(text) => TurnEvent::Reasoning(text),
+            Delta::Progress(progress) => TurnEvent::Progress(progress),
+        });
+    }
+
+    fn tell(&self, event: TurnEvent) {
+        let mut live = self.live.locked();
+        live.sequence += 1;
+        live.progress = None;
+        match &event {
+            TurnEvent::Text(text) => live.text.push_str(text),
+            TurnEvent::Reasoning(text) => live.reasoning.push_str(text),
+            TurnEvent::Progress(progress) => live.progress = Some(progress.clone()),
+            TurnEvent::Recorded { entry, .. } if matches!(entry.kind, Kind::Step(_)) => {
+                *live = Live { sequence: live.sequence, ..Live::default() };
+            }
+            TurnEvent::Recorded { .. } | TurnEvent::Finished { .. } => {}
+        }
+        self.followers.locked().retain(|follower| follower.try_send(event.clone()).is_ok());
+        let (agent, turn) = (self.agent.clone(), self.id.clone());
+        self.nerves.publish(&Event::Turn { agent, turn, sequence: live.sequence, event });
+    }
+}

@@ -1,0 +1,73 @@
+//! How full the window is. The agent is told, and decides what to do about it.
+
+use std::fmt;
+
+use crate::base::protocol::Kind;
+use crate::store::record::Tail;
+
+const MARKS: [u8; 3] = [80, 90, 95];
+const SOURCE: &str = "pressure-";
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Pressure {
+    pub tokens: u32,
+    pub window: Option<u32>,
+}
+
+impl Pressure {
+    /// The server's own count stands in where it is higher, until the conversation is next cut.
+    pub fn measure(estimate: u32, window: Option<u32>, tail: &Tail) -> Self {
+        let mut since_cut = tail
+            .entries
+            .iter()
+            .rev()
+            .take_while(|entry| !matches!(entry.kind, Kind::View(_) | Kind::Compaction(_)));
+        let counted =
+            since_cut.find_map(|entry| if let Kind::Step(step) = &entry.kind { step.usage } else { None });
+        Self {
+            tokens: counted
+                .map_or(0, |usage| usage.prompt_tokens.saturating_add(usage.completion_tokens))
+                .max(estimate),
+            window,
+        }
+    }
+
+    pub fn percent(self) -> Option<u64> {
+        (u64::from(self.tokens) * 100).checked_div(self.window?.into())
+    }
+
+    /// Word of the highest mark that is reached, unless the agent has had it.
+    pub fn warning(self, tail: &Tail) -> Option<Kind> {
+        let mark = MARKS
+            .into_iter()
+            .rfind(|mark| self.percent() >= Some((*mark).into()))
+            .filter(|mark| *mark > warned(tail))?;
+        let text = format!(
+            "Your context window has passed {mark}%. When you choose, the memory tool's compact command frees it. \
+             If it overflows, the oldest turns are left out."
+        );
+        Some(Kind::context(&format!("{SOURCE}{mark}"), text))
+    }
+}
+
+/// The highest mark that the agent has been told of since it last compacted.
+pub fn warned(tail: &Tail) -> u8 {
+    let since_compaction =
+        tail.entries.iter().rev().take_while(|entry| !matches!(entry.kind, Kind::Compaction(_)));
+    let marks = since_compaction.filter_map(|entry| match &entry.kind {
+        Kind::Context { source, .. } => source.strip_prefix(SOURCE)?.parse().ok(),
+        _ => None,
+    });
+    marks.chain(tail.carry.as_ref().map(|carry| carry.warned)).max().unwrap_or(0)
+}
+
+impl fmt::Display for Pressure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.window.zip(self.percent()) {
+            Some((window, percent)) => {
+                write!(f, "My window is {percent}% full: about {} of {window} tokens.", self.tokens)
+            }
+            None => write!(f, "My window holds about {} tokens; its size is unknown.", self.tokens),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What a model's server may read of a conversation. Every request is made from `Turn::readable`.
+
+use std::borrow::Cow;
+use std::io;
+use std::sync::atomic::Ordering;
+
+use super::Turn;
+use crate::action::authority::Gate;
+use crate::base::config::Verdict;
+use crate::base::protocol::{CallResult, Caller, Entry, Kind, Mandate, Provenance};
+use crate::base::sync::Locked;
+use crate::bifrost::Model;
+use crate::store::record::Tail;
+
+const WITHHELD: &str = "[This is private, and is left out.]";
+
+/// The server that a turn's requests go to.
+#[derive(Clone)]
+pub struct Recipient {
+    server: String,
+    private_memory: Verdict,
+}
+
+impl Default for Recipient {
+    fn default() -> Self {
+        Self { server: String::new(), private_memory: Verdict::Deny }
+    }
+}
+
+impl Turn {
+    /// Makes `model` the one that the next request goes to. If the window holds something private that
+    /// its server has not been allowed, the owner is asked, once in a conversation.
+    pub(super) async fn address(
+        &self,
+        model: &Model,
+        window: Option<u32>,
+        gate: &Gate,
+    ) -> io::Result<Vec<Kind>> {
+        let server = model.endpoint.to_string();
+        *self.recipient.locked() =
+            Recipient { server: server.clone(), private_memory: model.endpoint.private_memory() };
+        let told = Kind::context(
+            "privacy",
+            format!("The private turns of this conversation are not sent to {server}."),
+        );
+        let is_settled = {
+            let mut log = self.log.lock().await;
+            let tail = log.load_tail(window).await?;
+            !self.withholds(&tail.provenance(), gate) || tail.entries.iter().any(|entry| entry.kind == told)
+        };
+        if is_settled || *self.mandate() != Mandate::Agent || self.may_send_private(gate).await {
+            return Ok(Vec::new());
+        }
+        let text = format!("The turns that used private memory are left out of what {server} is sent.");
+        Ok(vec![told, Kind::Notice { text }])
+    }
+
+    /// Asks the owner if it must. A no holds for the rest of the turn.
+    pub(super) async fn may_send_private(&self, gate: &Gate) -> bool {
+        if self.verdict(gate) == Verdict::Ask && !self.has_asked_for_private.swap(true, Ordering::Relaxed) {
+            gate.ask_for_server(&Caller::Deputy(self.brief.deputy.clone()), &self.server()).await;
+        }
+        self.verdict(gate) == Verdict::Allow
+    }
+
+    pub(super) fn server(&self) -> String {
+        self.recipient.locked().server.clone()
+    }
+
+    /// The tail without what the server may not read.
+    pub(super) fn readable<'a>(&self, tail: &'a Tail, gate: &Gate) -> Cow<'a, Tail> {
+        if !self.withholds(&tail.provenance(), gate) {
+            return Cow::Borrowed(tail);
+        }
+        let is_withheld =
+            |entry: &Entry| entry.kind.is_in_window() && self.withholds(&entry.provenance, gate);
+        let is_cut = |entry: &&Entry| matches!(entry.kind, Kind::View(_) | Kind::Compaction(_));
+        let carry = tail.carry.clone().filter(|_| !tail.entries.iter().filter(is_cut).any(is_withheld));
+        // An earlier turn goes whole, since what the person said in it is about the same thing.
+        let holds_private = |turn: &[Entry]| turn.iter().any(|entry| !is_cut(&entry) && is_withheld(entry));
+        let turns = tail.entries.chunk_by(|a, b| a.turn == b.turn);
+        let kept = turns.filter(|turn| turn[0].turn == self.id || !holds_private(turn)).flatten();
+        let entries =
+            kept.filter_map(|entry| if is_withheld(entry) { stand_in(entry) } else { Some(entry.clone()) });
+        Cow::Owned(Tail { carry, entries: entries.collect() })
+    }
+
+    fn withholds(&self, provenance: &Provenance, gate: &Gate) -> bool {
+        match self.mandate() {
+            Mandate::Agent => {
+                provenance.is_private_from(&self.server()) && self.verdict(gate) != Verdict::Allow
+            }
+            // The reply goes to an app or a script, whatever its server may know.
+            _ => provenance.is_private(),
+        }
+    }
+
+    fn verdict(&self, gate: &Gate) -> Verdict {
+        let Recipient { server, private_memory } = self.recipient.locked().clone();
+        if *self.mandate() == Mandate::Agent {
+            gate.server_verdict(&server, private_memory)
+        } else {
+            Verdict::Deny
+        }
+    }
+}
+
+fn stand_in(entry: &Entry) -> Option<Entry> {
+    let kind = match &entry.kind {
+        Kind::ToolResult(result) => {
+            Kind::ToolResult(CallResult { output: WITHHELD.into(), outside: None, ..result.clone() })
+        }
+        input if input.is_input() => Kind::context("privacy", WITHHELD),
+        _ => return None,
+    };
+    Some(Entry { kind, provenance: Provenance::default(), ..entry.clone() })
+}

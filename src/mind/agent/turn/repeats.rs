@@ -1,0 +1,41 @@
+//! Notices a model that makes one call again and again.
+
+use serde_json::Value;
+
+use crate::base::protocol::{Call, CallResult};
+
+const TOLD: &str = "You repeated the call that you had just made, with the same result. \
+    Do something different, or answer in words.";
+
+#[derive(Default)]
+pub struct Repeats {
+    last: Option<(Call, String)>,
+    /// The last two calls were the same, and so were their results.
+    is_stuck: bool,
+}
+
+impl Repeats {
+    /// A second call may be meant, as with "louder". A third that would change nothing is not run.
+    pub fn refuses(&self, call: &Call) -> bool {
+        self.is_stuck && self.last.as_ref().is_some_and(|(last, _)| is_same(last, call))
+    }
+
+    pub fn note(&mut self, call: &Call, result: CallResult) -> CallResult {
+        let before =
+            self.last.replace((call.clone(), result.output.clone())).filter(|(last, _)| is_same(last, call));
+        self.is_stuck = before.as_ref().is_some_and(|(_, before)| *before == result.output);
+        let remark = match before {
+            None => return result,
+            Some(_) if self.is_stuck => TOLD,
+            Some(_) => "You repeated the call that you had just made.",
+        };
+        CallResult { output: format!("{}\n[{remark}]", result.output), ..result }
+    }
+}
+
+fn is_same(a: &Call, b: &Call) -> bool {
+    let arguments = |call: &Call| {
+        serde_json::from_str::<Value>(&call.arguments).unwrap_or_else(|_| call.arguments.clone().into())
+    };
+    a.name == b.name && arguments(a) == arguments(b)
+}

@@ -1,0 +1,299 @@
+//! The turn loop: ask the model, run its calls, and go round until it ends in words.
+
+use std::panic::AssertUnwindSafe;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::errand::Seat;
+use super::repeats::Repeats;
+use super::step::{Answer, Halt, Steps};
+use super::{Turn, after};
+use crate::action::authority::{Place, has_secret_name};
+use crate::base::config::Project;
+use crate::base::nervous::TurnEvent;
+use crate::base::protocol::{Call, CallResult, Kind, Provenance, TurnOutcome, Urgency, is_incognito};
+use crate::base::sync::Locked;
+use crate::bifrost::Ending;
+use crate::mind::agent::Agent;
+use crate::mind::agent::prompt::{self, Briefing, Map};
+use crate::mind::sensorium::{self, Seen};
+use crate::store::memfs::Store;
+use crate::store::{inbox, skills};
+
+/// After a stop, a running tool gets this long to return what it did.
+const STOP_GRACE: Duration = Duration::from_millis(500);
+const MOST_THOUGHTS: usize = 3;
+const LAST_ROUND: &str =
+    "The tool rounds of this turn are used up. Answer in words: say what is done and what is not.";
+const GO_ON: &str =
+    "The window filled and cut your reply off. There is room again: go on from where it ends.";
+const TRUNCATED: &str = "Not run: the reply was truncated by the output limit, so this call may be incomplete. \
+    Send it again, in smaller parts if it is long.";
+const NOW_PRIVATE: &str = "This conversation now holds private memory, so background thought no longer reads it. It reads a new one.";
+const REPEATED: &str = "Not run. You repeated this call before, and its result was the same.";
+
+type End = (TurnOutcome, String);
+
+/// What a conversation knows of memory from its last turn, and the revisions that the turn left.
+pub struct Familiar {
+    conversation: String,
+    revisions: [String; 3],
+    map: Map,
+    seen: Seen,
+}
+
+/// Runs a turn to its end, which is always written and always announced.
+pub fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> BoxFuture<'static, End> {
+    Box::pin(run_to_end(agent, turn))
+}
+
+async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
+    loop {
+        let messages = turn.log.lock().await.messages;
+        let end = match AssertUnwindSafe(respond(&agent, &turn).boxed()).catch_unwind().await {
+            Ok(Ok(end)) => end,
+            Ok(Err(Halt::Stopped)) => (TurnOutcome::Stopped, String::new()),
+            Ok(Err(Halt::Failed(why))) => (TurnOutcome::Failed, why),
+            Err(_) => {
+                (TurnOutcome::Failed, "A bug in Souveraine ended this turn; the log says where.".into())
+            }
+        };
+        let doorway = agent.doorway.lock().await;
+        let log = turn.log.lock().await;
+        // What arrived during the last reply is still to be answered, with a fresh set of rounds.
+        let goes_on = match end.0 {
+            TurnOutcome::Stopped => false,
+            TurnOutcome::Failed => {
+                log.messages > messages && log.unread.iter().any(|kind| matches!(kind, Kind::User { .. }))
+            }
+            _ => !log.unread.is_empty(),
+        };
+        drop(log);
+        if !goes_on {
+            let end = finish(&agent, &turn, end).await;
+            drop(doorway);
+            if !is_incognito(&turn.id) {
+                tracing::info!("{} of {} ended as {:?}", turn.id, agent.id, end.0);
+                after::tidy_up(&agent, &turn, end.clone()).await;
+            }
+            return end;
+        }
+        if !end.1.is_empty() {
+            let _ = turn.append(vec![Kind::Notice { text: end.1 }]).await;
+        }
+    }
+}
+
+async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) -> End {
+    if let Err(error) = turn.append(vec![Kind::Finished { outcome, detail: detail.clone() }]).await {
+        (outcome, detail) = (TurnOutcome::Failed, format!("The record cannot be written: {error}"));
+    }
+    *turn.permit.locked() = None;
+    if agent.turns.locked().remove(&turn.conversation).is_some() {
+        agent.announce();
+    }
+    turn.tell(TurnEvent::Finished { outcome, detail: detail.clone() });
+    (outcome, detail)
+}
+
+async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, Halt> {
+    if turn.is_the_persons() && turn.brief.deputy.sees_private {
+        surface_pending(agent, turn).await;
+    }
+    let (briefing, context) = prepare(agent, turn).await?;
+    let (settings, map, seen) = (agent.settings_for(turn.pass()), briefing.map.clone(), context.seen.clone());
+    let limit = settings.max_tool_rounds.min(turn.brief.most_rounds.unwrap_or(u32::MAX));
+    let steps = Steps::new(&agent.world, turn, settings, briefing);
+    let end = Box::pin(Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit)).await;
+
+    // This only saves time at the next turn, so its failure must not be this turn's.
+    if turn.is_the_persons()
+        && let Ok(revisions) = agent.memory.with(|store| store.revisions()).await
+    {
+        *agent.familiar.locked() =
+            Some(Familiar { conversation: turn.conversation.clone(), revisions, map, seen });
+    }
+    end
+}
+
+/// The rest of the inbox waits for later turns. A broken one must not stop this turn.
+async fn surface_pending(agent: &Agent, turn: &Turn) {
+    let surface = async {
+        let pending = agent.memory.with(|store| inbox::waiting(store, Urgency::Low)).await?;
+        for thought in pending.into_iter().take(MOST_THOUGHTS) {
+            agent.surface(&turn.conversation, thought).await?;
+        }
+        crate::base::protocol::Result::Ok(())
+    };
+    if let Err(error) = surface.await {
+        tracing::warn!("a thought waits: {error}");
+    }
+}
+
+async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sensorium::Context), Halt> {
+    let familiar = agent.familiar.locked().take_if(|familiar| familiar.conversation == turn.conversation);
+    let seen = familiar.as_ref().map(|familiar| familiar.seen.clone()).unwrap_or_default();
+    let (this, fence, noted) = (agent.clone(), turn.brief.fence.clone(), seen.clone());
+    let own_prompt = || include_str!("../prompts/system.md").replace("{name}", &agent.profile().name);
+    let opening = turn.brief.shift.as_ref().map_or_else(own_prompt, |shift| shift.prompt.clone());
+    let mcp_servers: Vec<_> = agent.world.settings().config.mcp.keys().cloned().collect();
+    let kit = sensorium::Kit { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() };
+    let is_incognito = is_incognito(&turn.id);
+    let read = move |store: &mut Store| {
+        store.adopt_outside_edits();
+        // A conversation's own writes are in its messages already. Keeping the old map then keeps
+        // the server's cache of the prompt, which saves a slow model minutes.
+        let revisions = store.revisions()?;
+        let map = familiar
+            .filter(|familiar| familiar.revisions[..2] == revisions[..2])
+            .map_or_else(|| this.map(store, &revisions), |familiar| Ok(familiar.map))?;
+        let project = Project::around(&fence.workspace, &fence.home).unwrap_or_default();
+        let may_read = |file: &Path| {
+            !matches!(fence.place(file), Place::Closed | Place::Secret) && !has_secret_name(file)
+        };
+        let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);
+        let system = prompt::system_files(store)?;
+        Ok((
+            Briefing {
+                opening,
+                kit,
+                is_incognito,
+                mcp_servers,
+                system,
+                seen: noted,
+                map,
+                skills: prompt::skill_lines(&skills),
+            },
+            skills,
+        ))
+    };
+    let (briefing, skills) = agent.memory.with(read).await?;
+    let context = sensorium::Context {
+        reach: agent.world.reach.clone(),
+        memory: agent.memory.clone(),
+        mind: Arc::new(Seat { agent: agent.clone(), turn: turn.clone(), run }),
+        deputy: turn.brief.deputy.clone(),
+        shift: turn.brief.shift.clone(),
+        fence: turn.brief.fence.clone(),
+        skills,
+        seen,
+        blobs: agent.conversations.blobs(&turn.conversation),
+        room: 0,
+        studied: Mutex::default(),
+        has_acted: false.into(),
+        trace: Mutex::default(),
+    };
+    Ok((briefing, context))
+}
+
+struct Rounds<'a> {
+    turn: &'a Turn,
+    steps: Steps<'a>,
+    context: sensorium::Context,
+    repeats: Repeats,
+}
+
+impl Rounds<'_> {
+    async fn go(mut self, limit: u32) -> Result<End, Halt> {
+        for _ in 0..limit {
+            let studied = self.context.studied.locked().clone();
+            let answer = self.steps.take(Some(studied)).await?;
+            self.context.room = self.steps.result_room();
+            if answer.calls.is_empty() {
+                return self.conclude(answer).await;
+            }
+            let is_going_round = answer.calls.iter().all(|call| self.repeats.refuses(call));
+            for call in &answer.calls {
+                let (result, provenance) = if answer.ending == Ending::Cut {
+                    unanswered(call, TRUNCATED)
+                } else {
+                    self.call(call).await
+                };
+                let is_first_private = result.private
+                    && self.turn.is_the_persons()
+                    && !self.turn.log.lock().await.record.is_private();
+                let notice = is_first_private.then(|| Kind::Notice { text: NOW_PRIVATE.into() });
+                self.turn
+                    .append_from(&provenance, [Kind::ToolResult(result)].into_iter().chain(notice).collect())
+                    .await?;
+            }
+            if is_going_round {
+                return self
+                    .wind_up("The agent kept repeating one call, so its tool rounds were ended.".into())
+                    .await;
+            }
+        }
+        if limit == 0 {
+            let answer = self.speak().await?;
+            return self.conclude(answer).await;
+        }
+        self.wind_up(format!("The agent used all {limit} of its tool rounds.")).await
+    }
+
+    async fn wind_up(&mut self, why: String) -> Result<End, Halt> {
+        // Nobody would read the last words of a pass.
+        if self.turn.pass().is_none() {
+            self.turn.append(vec![Kind::context("rounds", LAST_ROUND)]).await?;
+            self.speak().await?;
+        }
+        Ok((TurnOutcome::RoundLimit, why))
+    }
+
+    /// A step without tools. A call that the model makes anyway is answered, not run.
+    async fn speak(&mut self) -> Result<Answer, Halt> {
+        let answer = self.steps.take(None).await?;
+        for call in &answer.calls {
+            self.turn
+                .append(vec![Kind::ToolResult(call.answer(Err("Not run: tools are off.".into())))])
+                .await?;
+        }
+        Ok(answer)
+    }
+
+    async fn conclude(&mut self, mut answer: Answer) -> Result<End, Halt> {
+        let outcome = if answer.read_raised_hand { TurnOutcome::RaisedHand } else { TurnOutcome::Completed };
+        if answer.filled_window && self.turn.pass().is_none() {
+            self.turn.append(vec![Kind::context("window", GO_ON)]).await?;
+            answer = self.speak().await?;
+        }
+        Ok(match answer.ending {
+            Ending::Whole if answer.spoke || self.turn.pass().is_some() => (outcome, String::new()),
+            Ending::Whole if self.turn.brief.most_rounds == Some(0) => (
+                TurnOutcome::RoundLimit,
+                "The model only called tools, and this turn has no round for them.".into(),
+            ),
+            Ending::Whole => (TurnOutcome::Failed, "The model only called tools, which are off.".into()),
+            Ending::Cut if answer.spoke => (outcome, "The reply reached the model's output limit.".into()),
+            Ending::Cut => {
+                (TurnOutcome::Failed, "The model reached its output limit before it said anything.".into())
+            }
+        })
+    }
+
+    async fn call(&mut self, call: &Call) -> (CallResult, Provenance) {
+        if self.turn.stop.is_cancelled() {
+            return unanswered(call, "Not run: the turn was stopped.");
+        }
+        if self.repeats.refuses(call) {
+            return unanswered(call, REPEATED);
+        }
+        let given_up = async {
+            self.turn.stop.cancelled().await;
+            // A call that was waiting for consent has only its refusal left to write down.
+            let was_waiting = self.context.reach.gate.withdraw_requests(&self.turn.id);
+            tokio::time::sleep(if was_waiting { 10 * STOP_GRACE } else { STOP_GRACE }).await;
+        };
+        tokio::select! {
+            (result, provenance) = sensorium::run(call, &self.context) => (self.repeats.note(call, result), provenance),
+            () = given_up => unanswered(call, "Outcome unknown: the turn was stopped before this call returned."),
+        }
+    }
+}
+
+fn unanswered(call: &Call, why: &str) -> (CallResult, Provenance) {
+    (call.answer(Err(why.into())), Provenance::default())
+}

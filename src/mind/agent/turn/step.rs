@@ -1,0 +1,225 @@
+//! One reply of the model: fit the request, ask, try again under strain, and record what came.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::atomic::Ordering;
+
+use super::compose::Composer;
+use super::{Turn, fit};
+use crate::base::protocol::{self, Call, Kind, Progress, Stage, Step};
+use crate::bifrost::{self, Delta, Ending, Model, Reply, Retries};
+use crate::mind::agent::World;
+use crate::mind::agent::profile::LlmConfig;
+use crate::mind::agent::prompt::Briefing;
+
+/// For failures before a model is known, and with it its own setting.
+const RETRIES_WITHOUT_MODEL: u32 = 2;
+
+/// Why a turn ends early.
+pub enum Halt {
+    Stopped,
+    Failed(String),
+}
+
+pub struct Answer {
+    pub calls: Vec<Call>,
+    pub ending: Ending,
+    pub spoke: bool,
+    pub read_raised_hand: bool,
+    /// It was the window that cut the reply, and the next request will be smaller.
+    pub filled_window: bool,
+}
+
+pub struct Steps<'a> {
+    world: &'a World,
+    turn: &'a Turn,
+    settings: LlmConfig,
+    composer: Composer,
+}
+
+/// What carries over between the tries of one step.
+#[derive(Default)]
+struct Tries {
+    retries: Option<Retries>,
+    failures: u32,
+    has_shrunk: bool,
+    read_raised_hand: bool,
+}
+
+/// The outer error ends the turn; the inner one may be tried again.
+type Attempt = Result<Result<Answer, bifrost::Error>, Halt>;
+
+impl<'a> Steps<'a> {
+    pub fn new(world: &'a World, turn: &'a Turn, settings: LlmConfig, briefing: Briefing) -> Self {
+        let composer = Composer::new(briefing, settings.bandwidth, world.reach.mask.clone());
+        Self { world, turn, settings, composer }
+    }
+
+    /// About how many bytes one tool result may take.
+    pub fn result_room(&self) -> usize {
+        self.composer.share_of_window(6).clamp(1024, 32 * 1024)
+    }
+
+    /// `tools` is `None` for a step without any, and otherwise names those that the agent has studied.
+    pub async fn take(&mut self, tools: Option<BTreeSet<&'static str>>) -> Result<Answer, Halt> {
+        self.composer.tools = tools;
+        let mut tries = Tries::default();
+        loop {
+            match self.attempt(&mut tries).await? {
+                Ok(answer) => return Ok(answer),
+                Err(bifrost::Error::Overflow { window, prompt_tokens, .. }) if !tries.has_shrunk => {
+                    tries.has_shrunk = true;
+                    let share =
+                        window.zip(prompt_tokens).map(|(window, sent)| f64::from(window) / f64::from(sent));
+                    self.composer.fit.shrink(self.composer.request.bytes(), share);
+                }
+                Err(error) => self.wait_out(&error, &mut tries).await?,
+            }
+        }
+    }
+
+    async fn attempt(&mut self, tries: &mut Tries) -> Attempt {
+        let (turn, is_background) = (self.turn, self.turn.pass().is_some());
+        if is_background {
+            turn.count_tokens(self.world).await;
+            if self.world.is_over_cap().await {
+                return Err(Halt::Stopped);
+            }
+        }
+        let finding = self
+            .world
+            .bifrost
+            .model(self.settings.model.as_deref(), |progress| turn.show(Delta::Progress(progress)));
+        let model = match self.unless_stopped(finding).await? {
+            Ok(model) => model,
+            Err(error) => return Ok(Err(error)),
+        };
+        tries.retries.get_or_insert_with(|| Retries::new(model.endpoint.max_retries()));
+        self.composer.fit.window = match self.settings.context_window {
+            None => self.unless_stopped(model.window()).await?,
+            chosen => chosen,
+        };
+        let gate = &self.world.reach.gate;
+        let notes = self.unless_stopped(turn.address(&model, self.composer.fit.window, gate)).await??;
+        if !notes.is_empty() {
+            turn.append(notes).await?;
+        }
+        tries.read_raised_hand |=
+            self.composer.compose(turn, &model.id, gate).await?.contains(&Kind::RaisedHand);
+
+        let mut reply = Reply::to(&self.composer.request);
+        reply.may_be_empty = is_background;
+        let result = self
+            .unless_stopped(model.ask(&self.composer.request, &mut reply, |delta| turn.show(delta)))
+            .await;
+        let spoke = !reply.text.trim().is_empty();
+        self.note_cost(&reply, result.as_ref().ok().and_then(|result| result.as_ref().err()));
+        let failure = match result {
+            Ok(Ok(ending)) => return self.accept(&model, reply, ending, tries).await.map(Ok),
+            Ok(Err(error)) if !spoke => Ok(Err(error)),
+            // A second try would say again what the person has already read.
+            Ok(Err(error)) => Err(Halt::Failed(error.to_string())),
+            Err(halt) => Err(halt),
+        };
+        if spoke || !reply.reasoning.text.is_empty() {
+            // The words of a reply that did not end are kept. Its calls were never whole.
+            reply.calls.clear();
+            self.record(&model, reply, true).await?;
+        }
+        failure
+    }
+
+    /// By the server's count, or else by estimate: a request that was stopped or broke off is paid for too.
+    fn note_cost(&self, reply: &Reply, error: Option<&bifrost::Error>) {
+        let came = reply.text.len()
+            + reply.reasoning.text.len()
+            + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+        let is_rejected =
+            matches!(error, Some(bifrost::Error::Rejected(_) | bifrost::Error::Overflow { .. }));
+        self.turn.was_answered.fetch_or(came > 0, Ordering::Relaxed);
+        self.turn.was_rejected.store(is_rejected, Ordering::Relaxed);
+        if came > 0 || error.is_none() {
+            let counted =
+                reply.usage.map(|usage| u64::from(usage.prompt_tokens) + u64::from(usage.completion_tokens));
+            let estimate = fit::tokens(self.composer.request.bytes() + came, &[]).into();
+            self.turn
+                .tokens
+                .fetch_add(counted.filter(|tokens| *tokens > 0).unwrap_or(estimate), Ordering::Relaxed);
+        }
+    }
+
+    async fn accept(
+        &mut self,
+        model: &Model,
+        reply: Reply,
+        ending: Ending,
+        tries: &Tries,
+    ) -> Result<Answer, Halt> {
+        let used = reply.usage.map_or(0, |usage| usage.prompt_tokens.saturating_add(usage.completion_tokens));
+        let filled_window = ending == Ending::Cut
+            && self.composer.fit.window.is_some_and(|window| used >= window - window / 100);
+        if filled_window {
+            self.composer.fit.shrink(self.composer.request.bytes(), None);
+        }
+        let (calls, spoke) = (reply.calls.clone(), !reply.text.trim().is_empty());
+        self.record(model, reply, ending == Ending::Cut).await?;
+        Ok(Answer { calls, ending, spoke, read_raised_hand: tries.read_raised_hand, filled_window })
+    }
+
+    async fn record(&self, model: &Model, reply: Reply, partial: bool) -> io::Result<()> {
+        let Reply { text, reasoning, calls, usage, .. } = reply;
+        let mut kinds = vec![Kind::Step(Step {
+            model: model.id.clone(),
+            unread: 0,
+            private: false,
+            tokens: self.turn.pressure().tokens,
+            window: self.turn.pressure().window,
+            request_bytes: self.composer.request.bytes(),
+            usage,
+        })];
+        if reasoning != protocol::Reasoning::default() {
+            kinds.push(Kind::Reasoning(reasoning));
+        }
+        if !text.trim().is_empty() {
+            kinds.push(Kind::Assistant { text, name: None, partial });
+        }
+        kinds.extend(calls.into_iter().map(Kind::ToolCall));
+        self.turn.append(kinds).await
+    }
+
+    /// Tells the person of each failure and the agent of the first, then waits.
+    async fn wait_out(&self, error: &bifrost::Error, tries: &mut Tries) -> Result<(), Halt> {
+        tries.failures += 1;
+        let retries = tries.retries.get_or_insert_with(|| Retries::new(RETRIES_WITHOUT_MODEL));
+        let Some(wait) = retries.after(error) else {
+            let count =
+                if tries.failures > 1 { format!(" (tried {} times)", tries.failures) } else { String::new() };
+            return Err(Halt::Failed(format!("{error}{count}")));
+        };
+        tracing::warn!("a request of {} failed; trying again in {wait:.1?}", self.turn.id);
+        if tries.failures == 1 {
+            let strain = format!("Strain: a request to your model failed and was retried. {error}");
+            self.turn.append(vec![Kind::context("strain", strain)]).await?;
+        }
+        let detail = format!("{error}; retrying in {:.0} s", wait.as_secs_f64().ceil());
+        self.turn.show(Delta::Progress(Progress { stage: Stage::Strain, detail }));
+        self.unless_stopped(tokio::time::sleep(wait)).await
+    }
+
+    /// Never wrap a write to the record in this: it must not be dropped half way.
+    async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
+        self.turn.stop.run_until_cancelled(work).await.ok_or(Halt::Stopped)
+    }
+}
+
+impl From<io::Error> for Halt {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(format!("The record cannot be used: {error}"))
+    }
+}
+
+impl From<protocol::Error> for Halt {
+    fn from(error: protocol::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}

@@ -1,0 +1,53 @@
+//! What a turn did and said, read from its entries.
+
+use crate::base::protocol::{Call, Entry, Kind, TurnOutcome};
+
+/// What came of a run.
+pub struct Account {
+    pub outcome: TurnOutcome,
+    pub detail: String,
+    /// Whether anything came from the model.
+    pub was_answered: bool,
+    /// Its server refused the request itself, as a content filter does.
+    pub was_rejected: bool,
+    /// The calls that changed something.
+    pub done: Vec<Call>,
+    /// Its last words, if they were whole.
+    pub said: Option<String>,
+}
+
+impl Account {
+    /// Of a run that asked no model.
+    pub fn empty(outcome: TurnOutcome) -> Self {
+        Self {
+            outcome,
+            detail: String::new(),
+            was_answered: false,
+            was_rejected: false,
+            done: Vec::new(),
+            said: None,
+        }
+    }
+
+    pub fn failed(detail: String) -> Self {
+        Self { detail, ..Self::empty(TurnOutcome::Failed) }
+    }
+
+    pub(super) fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
+        let (mut account, mut calls) = (Self { detail, ..Self::empty(outcome) }, Vec::new());
+        for entry in entries {
+            match &entry.kind {
+                Kind::Step(_) => (account.was_answered, account.said, calls) = (true, None, Vec::new()),
+                Kind::Assistant { text, partial: false, .. } => account.said = Some(text.trim().to_owned()),
+                Kind::ToolCall(call) => calls.push(call),
+                Kind::ToolResult(result) if result.acted => {
+                    account
+                        .done
+                        .extend(calls.iter().copied().find(|call| call.call_id == result.call_id).cloned());
+                }
+                _ => {}
+            }
+        }
+        account
+    }
+}

@@ -1,0 +1,214 @@
+//! From the typed record to the messages of a request.
+//!
+//! Whatever the record holds, the result is well formed: it starts with a user message, and
+//! every call is followed by exactly one result.
+
+use super::carry;
+use crate::base::protocol::{Call, Entry, Kind, Reasoning};
+use crate::base::text;
+use crate::bifrost::Message;
+use crate::store::record::Tail;
+
+const RAISED_HAND: &str = "The person has raised a hand: they may want to speak. \
+    Pause and hand over to them, unless you judge it better to finish first.";
+const SURFACED: &str = "This thought of yours, from the background, was shown to the person:";
+const DROPPED: &str = "[This result was dropped to free the window.]";
+const NO_RESULT: &str = "Outcome unknown: no result was recorded.";
+/// Clipping an entry below this would leave nothing to read.
+const SMALLEST_CLIP: usize = 160;
+
+/// The messages for `model`, and the size to which long entries had to be clipped to fit `room`.
+pub fn messages(tail: &Tail, model: &str, room: usize) -> (Vec<Message>, usize) {
+    let carried = tail
+        .carry
+        .as_ref()
+        .filter(|carry| carry.left_out > 0)
+        .map(|carry| wrap("context", "earlier", &carry::render(carry)));
+    let mut clip = usize::MAX;
+    loop {
+        let messages = build(&tail.entries, carried.clone(), model, clip);
+        if bytes(&messages) <= room || clip <= SMALLEST_CLIP {
+            return (messages, clip);
+        }
+        clip = (clip.min(room) / 4 * 3).max(SMALLEST_CLIP);
+    }
+}
+
+pub fn whole(tail: &Tail, model: &str) -> Vec<Message> {
+    messages(tail, model, usize::MAX).0
+}
+
+/// The bytes that the whole tail would take.
+pub fn size(tail: &Tail) -> usize {
+    bytes(&whole(tail, ""))
+}
+
+/// How many entries to leave out so that the rest is within `keep` bytes: whole turns, so that no
+/// call loses its result, and never the last, nor the message that a retry is to answer.
+pub fn turns_to_drop(entries: &[Entry], keep: usize) -> usize {
+    let mut size = 0;
+    let newest_first =
+        entries.chunk_by(|a, b| a.turn == b.turn).rev().enumerate().take_while(|(age, turn)| {
+            size += bytes(&build(turn, None, "", usize::MAX));
+            *age == 0 || size <= keep
+        });
+    let dropped = entries.len() - newest_first.map(|(_, turn)| turn.len()).sum::<usize>();
+    let last_said =
+        entries.iter().rfind(|entry| matches!(entry.kind, Kind::User { .. } | Kind::Assistant { .. }));
+    let unanswered = last_said.filter(|entry| matches!(entry.kind, Kind::User { .. }));
+    let its_turn = unanswered.and_then(|asked| entries.iter().position(|entry| entry.turn == asked.turn));
+    its_turn.map_or(dropped, |start| start.min(dropped))
+}
+
+pub fn bytes(messages: &[Message]) -> usize {
+    messages.iter().map(Message::bytes).sum()
+}
+
+fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -> Vec<Message> {
+    let mut view = Builder { inputs: opening.into_iter().collect(), ..Builder::default() };
+    let cut = |text: &str| text::clip(text, clip).into_owned();
+    let mut is_own_reasoning = true;
+    let drops_results =
+        |entry: &Entry| matches!(&entry.kind, Kind::Compaction(compaction) if compaction.drops_results);
+    let dropped_until = entries.iter().rposition(drops_results).unwrap_or(0);
+    for (index, entry) in entries.iter().enumerate() {
+        match &entry.kind {
+            Kind::User { text, .. } => view.add_input(cut(text)),
+            Kind::Context { source, text } => view.add_input(wrap("context", source, &cut(text))),
+            Kind::Outside { source, text } => view.add_input(wrap("outside", source, &cut(text))),
+            Kind::Thought { source, text, .. } => {
+                let tag = if entry.provenance.is_outside() { "outside" } else { "context" };
+                view.add_input(wrap(tag, source, &format!("{SURFACED}\n{}", cut(text))));
+            }
+            Kind::RaisedHand => view.add_input(wrap("context", "raised_hand", RAISED_HAND)),
+            Kind::Step(step) => {
+                view.begin_reply(step.unread);
+                // Another provider may refuse fields that it does not know.
+                is_own_reasoning = step.model == model;
+            }
+            Kind::Reasoning(reasoning) if is_own_reasoning => {
+                view.reply().reasoning = Some(Reasoning { text: cut(&reasoning.text), ..reasoning.clone() });
+            }
+            Kind::Assistant { text, .. } => join(&mut view.reply().text, &cut(text)),
+            Kind::ToolCall(call) => {
+                view.reply().calls.push((Call { arguments: cut(&call.arguments), ..call.clone() }, None));
+            }
+            Kind::ToolResult(result) => {
+                let mut calls = view.reply.iter_mut().flat_map(|reply| &mut reply.calls);
+                if let Some((_, slot)) =
+                    calls.find(|(call, slot)| call.call_id == result.call_id && slot.is_none())
+                {
+                    *slot = Some(match &result.outside {
+                        _ if index < dropped_until && result.output.len() > SMALLEST_CLIP => DROPPED.into(),
+                        Some(source) => wrap("outside", source, &cut(&result.output)),
+                        None => cut(&result.output),
+                    });
+                }
+            }
+            Kind::Reasoning(_)
+            | Kind::Notice { .. }
+            | Kind::Prompt { .. }
+            | Kind::View(_)
+            | Kind::Compaction(_)
+            | Kind::Finished { .. }
+            | Kind::Unknown(_) => {}
+        }
+    }
+    view.begin_reply(0);
+    view.messages
+}
+
+#[derive(Default)]
+struct Builder {
+    messages: Vec<Message>,
+    /// What the next user message will hold.
+    inputs: Vec<String>,
+    reply: Option<Reply>,
+    /// An input came after `reply`, so further speech is a new reply, even without a step.
+    is_answered: bool,
+}
+
+#[derive(Default)]
+struct Reply {
+    text: String,
+    reasoning: Option<Reasoning>,
+    calls: Vec<(Call, Option<String>)>,
+}
+
+impl Builder {
+    fn add_input(&mut self, text: String) {
+        self.inputs.push(text);
+        self.is_answered = true;
+    }
+
+    /// The last `unread` inputs came while the model was replying, so they go after its reply.
+    fn begin_reply(&mut self, unread: usize) {
+        if let Some(reply) = self.reply.replace(Reply::default()) {
+            self.push_reply(reply);
+        }
+        self.is_answered = false;
+        let read: Vec<_> = self.inputs.drain(..self.inputs.len().saturating_sub(unread)).collect();
+        for input in read {
+            match self.messages.last_mut() {
+                Some(Message::User(text)) => join(text, &input),
+                _ => self.messages.push(Message::User(input)),
+            }
+        }
+    }
+
+    fn reply(&mut self) -> &mut Reply {
+        if self.is_answered || self.reply.is_none() {
+            self.begin_reply(0);
+        }
+        self.reply.get_or_insert_default()
+    }
+
+    fn push_reply(&mut self, Reply { mut text, reasoning, calls }: Reply) {
+        if text.trim().is_empty() && calls.is_empty() {
+            return;
+        }
+        if self.messages.is_empty() {
+            self.messages.push(Message::User(wrap("context", "start", "The conversation begins.")));
+        }
+        // Some templates refuse two replies in a row.
+        if let Some(Message::Assistant { text: mut earlier, .. }) =
+            self.messages.pop_if(|last| matches!(last, Message::Assistant { .. }))
+        {
+            join(&mut earlier, &text);
+            text = earlier;
+        }
+        let (calls, outputs): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+        let results = calls.iter().zip(outputs).map(|(call, output)| Message::Tool {
+            call_id: call.call_id.clone(),
+            output: output.unwrap_or_else(|| NO_RESULT.into()),
+        });
+        let results: Vec<_> = results.collect();
+        self.messages.push(Message::Assistant { text, reasoning, calls });
+        self.messages.extend(results);
+    }
+}
+
+fn join(text: &mut String, more: &str) {
+    if !text.is_empty() && !more.is_empty() {
+        text.push_str("\n\n");
+    }
+    text.push_str(more);
+}
+
+/// Nothing in `text` can close the tag or open one of ours.
+pub fn wrap(tag: &str, source: &str, text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for (index, piece) in text.split('<').enumerate() {
+        let name = piece.trim_start_matches(['/', ' ']).get(..7).unwrap_or_default();
+        let is_ours = ["context", "outside"].iter().any(|ours| name.eq_ignore_ascii_case(ours));
+        if index > 0 {
+            safe.push_str(if is_ours { "&lt;" } else { "<" });
+        }
+        safe.push_str(piece);
+    }
+    let source = source.replace(['"', '<', '>', '\n'], " ");
+    format!("<{tag} source=\"{source}\">{safe}</{tag}>")
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,225 @@
+//! The archivist (N+100). The model only writes prose; which files it comes from and goes to is decided here.
+//! Every function blocks on the disk.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use jiff::civil::Date;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::base::protocol::{Error, Kind, Pass, Provenance, Result};
+use crate::base::text;
+use crate::mind::agent::Assignment;
+use crate::mind::sensorium::Shift;
+use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
+
+const FOLDED: &str = "archive/folded";
+/// With more syntheses than this, the oldest half become one.
+const MOST_SYNTHESES: usize = 12;
+const SHORTEST_SYNTHESIS: usize = 20;
+const LONGEST_SYNTHESIS: usize = 4000;
+/// So many of its words must be in its sources.
+const LEAST_OVERLAP: f64 = 0.4;
+
+/// How many bytes of a journal's body have been read, and their sum.
+type Mark = (usize, u16);
+
+/// By journal. A synthesis holds this as `journals`, so it is saved in the same commit.
+type Marks = BTreeMap<String, Mark>;
+
+type Synthesis = (MemPath, Document);
+
+#[derive(Default)]
+pub struct Material {
+    text: String,
+    provenance: Provenance,
+    marks: Marks,
+    /// The syntheses that the new one stands for.
+    folds: Vec<MemPath>,
+    /// More was waiting than fitted.
+    has_more: bool,
+}
+
+pub struct Filed {
+    pub path: MemPath,
+    pub is_sound: bool,
+    pub has_more: bool,
+}
+
+/// New journal entries, or else old syntheses to fold. `None` if there is neither.
+pub fn gather(store: &Store, room: usize) -> Result<Option<Material>> {
+    let (syntheses, read) = syntheses(store)?;
+    let mut material = Material::default();
+    for path in store.paths("journal")? {
+        let body = Document::parse(&store.read(&path)?).body;
+        let start = read_so_far(&read, &path, &body);
+        let new =
+            whole_lines(&body[start..], room.saturating_sub(material.text.len()), material.text.is_empty());
+        material.has_more |= !body[start + new.len()..].trim().is_empty();
+        if !new.trim().is_empty() {
+            let _ = writeln!(material.text, "# {path}\n{}", new.trim());
+            material.provenance.join(&store.provenance(&path)?);
+            material.marks.insert(path.to_string(), mark(&body[..start + new.len()]));
+        }
+    }
+    material.has_more |= syntheses.len() >= MOST_SYNTHESES;
+    if material.text.is_empty() && syntheses.len() > MOST_SYNTHESES {
+        for (path, document) in syntheses.into_iter().take(MOST_SYNTHESES / 2) {
+            let _ = writeln!(
+                material.text,
+                "# {path}\n{}",
+                text::clip(document.body.trim(), room / (MOST_SYNTHESES / 2))
+            );
+            material.provenance.join(&store.provenance(&path)?);
+            material.folds.push(path);
+        }
+    }
+    Ok(Some(material).filter(|material| !material.text.is_empty()))
+}
+
+/// The sum is short, so that it cannot give away a phrase that was forgotten.
+fn mark(read: &str) -> Mark {
+    let sum = Sha256::digest(read);
+    (read.len(), u16::from_be_bytes([sum[0], sum[1]]))
+}
+
+/// A journal may have been edited since, and then only the marks before the edit still hold.
+fn read_so_far(read: &[Marks], journal: &MemPath, body: &str) -> usize {
+    let marks: BTreeSet<Mark> =
+        read.iter().filter_map(|marks| marks.get(journal.as_str())).copied().collect();
+    let holds = |old: &Mark| body.get(..old.0).map(mark) == Some(*old);
+    marks.into_iter().rfind(holds).map_or(0, |(length, _)| length)
+}
+
+/// Those that are not folded yet, the oldest first, and how far each of all has read.
+fn syntheses(store: &Store) -> Result<(Vec<Synthesis>, Vec<Marks>)> {
+    let (mut current, mut read) = (Vec::new(), Vec::new());
+    for path in store.paths("archive")? {
+        let document = Document::parse(&store.read(&path)?);
+        let marks =
+            document.get("journals").and_then(|marks| serde_json::from_value::<Marks>(marks.clone()).ok());
+        read.extend(marks);
+        if document.tags().contains(&"synthesis".into()) && !document.read_only() && !path.is_in(FOLDED) {
+            current.push((path, document));
+        }
+    }
+    Ok((current, read))
+}
+
+/// The start of `text` within `room`. If `must_give`, a line that is too long is cut rather than left out.
+fn whole_lines(text: &str, room: usize, must_give: bool) -> &str {
+    let fitting = &text[..text.floor_char_boundary(room)];
+    match fitting.rfind('\n') {
+        _ if fitting.len() == text.len() => text,
+        Some(end) if !fitting[..end].trim().is_empty() => &fitting[..=end],
+        _ if must_give => fitting,
+        _ => "",
+    }
+}
+
+impl Material {
+    pub fn assignment(&self, agent: &str, name: &str) -> Assignment {
+        let shift = Shift::new(
+            Pass::Archivist,
+            name.to_owned(),
+            include_str!("prompts/archivist.md").replace("{agent}", agent),
+        );
+        Assignment {
+            shift,
+            inputs: vec![Kind::context("entries", self.text.clone())],
+            provenance: self.provenance.clone(),
+        }
+    }
+
+    /// Who signs the synthesis.
+    pub fn author(&self, name: &str) -> Author {
+        Author::Agent {
+            name: name.to_owned(),
+            turn: String::new(),
+            outside: self.provenance.sources().to_vec(),
+        }
+    }
+
+    /// Saves the synthesis. What it folds is moved, since the fold may be a poor one.
+    pub fn file(self, store: &mut Store, synthesis: &str, today: Date, author: &Author) -> Result<Filed> {
+        if !(SHORTEST_SYNTHESIS..=LONGEST_SYNTHESIS).contains(&synthesis.len()) {
+            return Err(Error::Failed(format!("the model's {} bytes were no synthesis", synthesis.len())));
+        }
+        let stem =
+            |path: &MemPath| path.as_str().trim_start_matches("archive/").trim_end_matches(".md").to_owned();
+        // A poor one is kept, but stands for nothing: the next run reads the same again.
+        let is_sound = text::overlap(synthesis, &self.text) >= LEAST_OVERLAP;
+        let (marks, folds) = if is_sound { (self.marks, self.folds) } else { Default::default() };
+        let (about, sources) = match &folds[..] {
+            [] => (format!("Synthesis of the journal, {today}"), format!("journals: {}", json!(marks))),
+            folds => {
+                let moved: Vec<_> = folds.iter().map(|path| format!("{FOLDED}/{}.md", stem(path))).collect();
+                (format!("Fold of {} syntheses, {today}", folds.len()), format!("folds: {}", json!(moved)))
+            }
+        };
+        // A fold is named for its day, so that it is not at once folded again with the next five.
+        let (path, tag) =
+            (free_path(store, &format!("archive/{today}"))?, if is_sound { "synthesis" } else { "doubtful" });
+        let text = format!("---\ndescription: {about}\ntags: [{tag}]\n{sources}\n---\n{synthesis}");
+        store.edit(&path, &Edit::Write(text), author)?;
+        for old in &folds {
+            let text = store.read(old)?;
+            store.edit(&MemPath::parse(&format!("{FOLDED}/{}", stem(old)))?, &Edit::Write(text), author)?;
+            store.edit(old, &Edit::Delete, author)?;
+        }
+        Ok(Filed { path, is_sound, has_more: self.has_more && is_sound })
+    }
+}
+
+fn free_path(store: &Store, stem: &str) -> Result<MemPath> {
+    let taken: Vec<_> =
+        store.paths("archive")?.iter().map(|path| path.as_str().replace("folded/", "")).collect();
+    let mut names = (1..=taken.len() + 1).map(|number| format!("{stem}-{number:02}.md"));
+    MemPath::parse(&names.find(|name| !taken.contains(name)).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::clock::Clock;
+    use crate::base::identity::Seed;
+    use crate::base::mask::Mask;
+    use crate::store::memfs::Signer;
+
+    const TODAY: Date = jiff::civil::date(2026, 3, 6);
+
+    fn empty_memory() -> (tempfile::TempDir, Store) {
+        let home = tempfile::tempdir().unwrap();
+        let seed = Seed::create(&home.path().join("seed")).unwrap().into();
+        let signer = Signer { agent: "agent-1".into(), seed, clock: Clock::stopped(), mask: Mask::default() };
+        let dirs = ["memory", "private", "subconscious"].map(|name| home.path().join(name));
+        (home, Store::open(&dirs, &signer).unwrap())
+    }
+
+    #[test]
+    fn a_journal_that_was_shortened_is_read_again_from_the_last_mark_before_the_edit() {
+        let (_home, mut store) = empty_memory();
+        let mut read = |journal: &str| {
+            crate::base::disk::replace(&store.dir().join("journal/march.md"), journal).unwrap();
+            store.adopt_outside_edits();
+            let material = gather(&store, usize::MAX).unwrap()?;
+            let text = material.text.clone();
+            assert!(material.file(&mut store, &text, TODAY, &Author::Owner).unwrap().is_sound);
+            Some(text.replace("# journal/march.md\n", ""))
+        };
+        assert_eq!(read("Kiln lit.\n").unwrap(), "Kiln lit.\n");
+        assert_eq!(read("Kiln lit.\nA long quarrel.\n").unwrap(), "A long quarrel.\n");
+        assert_eq!(read("Kiln lit.\n"), None);
+        assert_eq!(read("Kiln lit.\nGlazed.\n").unwrap(), "Glazed.\n");
+        assert_eq!(read("Kiln lit.\nGlazed.\nSold three bowls.\n").unwrap(), "Sold three bowls.\n");
+    }
+
+    #[test]
+    fn a_synthesis_has_20_to_4000_bytes() {
+        let (_home, mut store) = empty_memory();
+        let is_filed =
+            |length| Material::default().file(&mut store, &"x".repeat(length), TODAY, &Author::Owner).is_ok();
+        assert_eq!([19, 20, 4000, 4001].map(is_filed), [false, true, true, false]);
+    }
+}

@@ -1,0 +1,188 @@
+//! When background work is due, and when it must wait. It is pure: the time and the conditions are given.
+
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use serde::{Deserialize, Serialize};
+
+use crate::base::protocol::Pass;
+use crate::base::text;
+use crate::bifrost::Whereabouts;
+use crate::mind::agent::{Account, Ended};
+
+const REFLECT_AFTER: usize = 25;
+const ARCHIVE_AFTER: usize = 100;
+/// A script's next message comes within this, and would only cancel the pass.
+const SETTLE: SignedDuration = SignedDuration::from_secs(1);
+/// A heavy pass waits no longer than this for a good moment.
+const PATIENCE: SignedDuration = SignedDuration::from_hours(24);
+const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
+const LONGEST_RETRY: SignedDuration = SignedDuration::from_hours(1);
+/// After so many runs that cost tokens and failed, their material is passed over.
+const MOST_WASTED: u32 = 3;
+/// A rejected request costs nothing, and its cause may be a config that is about to be mended.
+const FREE_REJECTIONS: u32 = 6;
+
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
+pub struct Conditions {
+    pub now: ZonedDateTime,
+    pub is_turn_running: bool,
+    pub is_over_cap: bool,
+    pub is_on_battery: bool,
+    pub wakes_on_battery: bool,
+    pub is_hot: bool,
+    pub is_metered: bool,
+    pub is_offline: bool,
+}
+
+/// Why work waits, and when that ends by itself.
+#[derive(Debug, PartialEq)]
+pub struct Hold {
+    pub reason: String,
+    pub until: Option<Timestamp>,
+}
+
+/// How one pass of one agent has fared.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Standing {
+    pub last_success: Option<Timestamp>,
+    /// In a row.
+    failures: u32,
+    /// Those of the failures that cost tokens.
+    wasted: u32,
+    retry: Option<(Timestamp, String)>,
+}
+
+impl Standing {
+    /// Tells whether to give up on the material. A model that cannot be reached is never a reason to.
+    pub fn fail(&mut self, account: &Account, now: Timestamp) -> bool {
+        let wait = (FIRST_RETRY * (1 << self.failures.min(6))).min(LONGEST_RETRY);
+        self.retry = now.checked_add(wait).ok().map(|time| (time, text::headline(&account.detail, 200)));
+        self.wasted +=
+            u32::from(account.was_answered || (account.was_rejected && self.failures >= FREE_REJECTIONS));
+        self.failures = self.failures.saturating_add(1);
+        let gives_up = self.wasted >= MOST_WASTED;
+        if gives_up {
+            self.start_afresh(None);
+        }
+        gives_up
+    }
+
+    pub fn start_afresh(&mut self, succeeded_at: Option<Timestamp>) {
+        *self = Self { last_success: succeeded_at.or(self.last_success), ..Self::default() };
+    }
+}
+
+/// The time of the turn that made a pass due.
+pub fn due_since(pass: Pass, unread: &[Ended]) -> Option<Timestamp> {
+    let mut messages = 0;
+    let makes_due = |ended: &&Ended| {
+        messages += ended.messages;
+        match pass {
+            Pass::Reflection => messages >= REFLECT_AFTER,
+            Pass::Archivist => messages >= ARCHIVE_AFTER || ended.reached_pressure,
+            Pass::Subconscious | Pass::Heartbeat => ended.has_reply,
+        }
+    };
+    unread.iter().find(makes_due).map(|ended| ended.time)
+}
+
+impl Conditions {
+    pub fn hold(
+        &self,
+        pass: Pass,
+        model: Whereabouts,
+        due_since: Timestamp,
+        last_message: Option<Timestamp>,
+        standing: &Standing,
+    ) -> Option<Hold> {
+        let now = self.now.timestamp();
+        let hold = |reason: &str, until| Some(Hold { reason: reason.to_owned(), until });
+        // A time far ahead is from before the clock was set back.
+        let ahead =
+            |time: Timestamp, most| Some(time).filter(|time| *time > now && time.duration_since(now) <= most);
+        let settled = last_message.and_then(|time| ahead(time.checked_add(SETTLE).ok()?, SETTLE));
+        let patience = due_since.checked_add(PATIENCE).ok().and_then(|time| ahead(time, PATIENCE));
+        let patience = patience.filter(|_| matches!(pass, Pass::Reflection | Pass::Archivist));
+        match &standing.retry {
+            _ if self.is_turn_running || settled.is_some() => hold("your turn goes first", settled),
+            _ if self.is_over_cap => {
+                let midnight = self.now.tomorrow().and_then(|day| day.start_of_day());
+                hold("today's tokens are used up", midnight.ok().map(|time| time.timestamp()))
+            }
+            _ if self.is_on_battery
+                && !self.wakes_on_battery
+                && model == (Whereabouts::Own { is_loaded: false }) =>
+            {
+                hold("the local model is not woken on battery", None)
+            }
+            _ if self.is_offline && model == Whereabouts::Remote => hold("there is no network", None),
+            Some((time, why)) if ahead(*time, LONGEST_RETRY).is_some() => {
+                hold(&format!("it failed, and will be tried again: {why}"), Some(*time))
+            }
+            _ if patience.is_none() => None,
+            _ if self.is_on_battery => hold("the device is on battery", patience),
+            _ if self.is_hot => hold("the device is hot", patience),
+            _ if self.is_metered && !matches!(model, Whereabouts::Own { .. }) => {
+                hold("the network is metered", patience)
+            }
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::clock::Clock;
+
+    fn calm() -> Conditions {
+        let [is_turn_running, is_over_cap, is_on_battery, wakes_on_battery, is_hot, is_metered, is_offline] =
+            [false; 7];
+        Conditions {
+            now: Clock::stopped().now(),
+            is_turn_running,
+            is_over_cap,
+            is_on_battery,
+            wakes_on_battery,
+            is_hot,
+            is_metered,
+            is_offline,
+        }
+    }
+
+    fn reason(conditions: &Conditions, pass: Pass, model: Whereabouts, hours_due: i64) -> String {
+        let since = conditions.now.timestamp() - SignedDuration::from_hours(hours_due);
+        conditions
+            .hold(pass, model, since, None, &Standing::default())
+            .map(|hold| hold.reason)
+            .unwrap_or_default()
+    }
+
+    #[test]
+    fn a_heavy_pass_waits_for_a_good_moment_but_only_for_a_day() {
+        for (conditions, word) in [
+            (Conditions { is_on_battery: true, ..calm() }, "battery"),
+            (Conditions { is_hot: true, ..calm() }, "hot"),
+            (Conditions { is_metered: true, ..calm() }, "metered"),
+        ] {
+            assert!(reason(&conditions, Pass::Reflection, Whereabouts::Remote, 23).contains(word));
+            assert_eq!(reason(&conditions, Pass::Archivist, Whereabouts::Remote, 24), "");
+            assert_eq!(reason(&conditions, Pass::Subconscious, Whereabouts::Remote, 0), "");
+        }
+        let no_network = Conditions { is_metered: true, is_offline: true, ..calm() };
+        assert_eq!(reason(&no_network, Pass::Reflection, Whereabouts::Own { is_loaded: false }, 0), "");
+        assert_eq!(reason(&no_network, Pass::Heartbeat, Whereabouts::Remote, 99), "there is no network");
+    }
+
+    #[test]
+    fn on_battery_only_the_owner_lets_the_local_model_be_woken() {
+        let (battery, asleep) =
+            (Conditions { is_on_battery: true, ..calm() }, Whereabouts::Own { is_loaded: false });
+        assert!(Pass::ALL.iter().all(|pass| reason(&battery, *pass, asleep, 999).contains("not woken")));
+        assert_eq!(reason(&battery, Pass::Subconscious, Whereabouts::Own { is_loaded: true }, 0), "");
+        assert_eq!(
+            reason(&Conditions { wakes_on_battery: true, ..battery }, Pass::Subconscious, asleep, 0),
+            ""
+        );
+    }
+}

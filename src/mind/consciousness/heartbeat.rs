@@ -1,0 +1,115 @@
+//! Heartbeats: those that are due, and their back-off while the person is away.
+
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
+use serde::{Deserialize, Serialize};
+
+use super::transcript;
+use crate::base::clock;
+use crate::base::protocol::{Kind, Pass, Result};
+use crate::mind::agent::{Agent, Assignment};
+use crate::mind::sensorium::Shift;
+
+/// With no sign of the person, so many runs come on time. The gaps then double, up to about a day.
+const ON_TIME: u32 = 2;
+const LONGEST_GAP: SignedDuration = SignedDuration::from_hours(23);
+/// It then rests until they are back: the subconscious's after so many runs, any after so long.
+const MOST_UNASKED_RUNS: u32 = 4;
+const LONGEST_ABSENCE: SignedDuration = SignedDuration::from_hours(7 * 24);
+const LATE: SignedDuration = SignedDuration::from_mins(10);
+const RECENT_ENTRIES: usize = 30;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
+pub struct Beat {
+    pub text: String,
+    pub by_subconscious: bool,
+    pub skips_missed: bool,
+    pub repeats: bool,
+    /// When that is gone, it has been cancelled.
+    pub file: PathBuf,
+    pub keeps_file: bool,
+    /// One that failed lets the others go first.
+    pub tried: Option<Timestamp>,
+    /// However many times have passed, it runs once.
+    pub due: Option<Timestamp>,
+    /// The first and the last run since the person was last seen, and how many those were.
+    unseen: Option<(Timestamp, Timestamp, u32)>,
+    /// The count of the owner's turns when its time last came.
+    owners_turns: u64,
+    /// Its last time was left out.
+    pub is_resting: bool,
+}
+
+impl Beat {
+    /// Ends the back-off if the owner is here, or has spoken since its last time.
+    pub fn look_for_owner(&mut self, is_here: bool, owners_turns: u64) {
+        let has_spoken = std::mem::replace(&mut self.owners_turns, owners_turns) != owners_turns;
+        self.unseen.take_if(|_| is_here || has_spoken);
+    }
+
+    /// Its time has come.
+    pub fn strike(&mut self, time: Timestamp, now: Timestamp) {
+        // A run that lies ahead is from before the clock was set back.
+        self.unseen.take_if(|(_, last, _)| *last > now);
+        self.is_resting = self.unseen.is_some_and(|(first, last, runs)| {
+            let gap = runs
+                .checked_sub(ON_TIME)
+                .map(|over| SignedDuration::from_hours(2 << over.min(4)).min(LONGEST_GAP));
+            let is_spent = time.duration_since(first) > LONGEST_ABSENCE
+                || (self.by_subconscious && runs >= MOST_UNASKED_RUNS);
+            gap.is_some_and(|gap| is_spent || time.duration_since(last) < gap)
+        });
+        self.due = Some(time).filter(|_| !self.is_resting).or(self.due);
+    }
+
+    pub fn mark_tried(&mut self, now: Timestamp, is_over: bool) {
+        let (first, _, runs) = self.unseen.unwrap_or((now, now, 0));
+        self.tried = Some(now).filter(|_| !is_over);
+        if is_over {
+            (self.due, self.unseen) = (None, Some((first, now, runs + 1)));
+        }
+    }
+
+    /// Whether a thought from that time came of the run that is due. Thoughts keep whole seconds.
+    pub fn is_due_run(&self, thought: Timestamp, now: Timestamp) -> bool {
+        self.due.is_some_and(|due| (due.as_second()..=now.as_second()).contains(&thought.as_second()))
+    }
+
+    pub fn is_late(&self, now: Timestamp) -> bool {
+        self.due.is_some_and(|due| now.duration_since(due) > LATE)
+    }
+
+    /// It gets the end of the current conversation, never the whole: that is what makes heartbeats dear.
+    pub async fn assignment(
+        &self,
+        name: &str,
+        agent: &Agent,
+        room: usize,
+        now: &ZonedDateTime,
+    ) -> Result<Assignment> {
+        let prompt = include_str!("prompts/heartbeat.md").replace("{agent}", &agent.profile().name);
+        let mut shift = Shift::new(Pass::Heartbeat, format!("heartbeat {name}"), prompt);
+        shift.is_asked_for = !self.by_subconscious;
+        let talk =
+            transcript::glimpse(&agent.latest_entries(RECENT_ENTRIES).await?, (room / 2).min(3000), now);
+        let maker = if self.by_subconscious { "Your subconscious" } else { "You or the person" };
+        let late = self
+            .due
+            .filter(|_| self.is_late(now.timestamp()))
+            .map(|due| format!(" It is late: it was due {}.", clock::spoken(due, now)));
+        let order = Kind::context(
+            "heartbeat",
+            format!("{maker} set this heartbeat.{} The task:\n{}", late.unwrap_or_default(), self.text),
+        );
+        let last_talk =
+            Some(talk.to_text()).filter(|text| !text.is_empty()).map(|text| Kind::context("last talk", text));
+        Ok(Assignment {
+            shift,
+            inputs: last_talk.into_iter().chain([order]).collect(),
+            provenance: talk.provenance,
+        })
+    }
+}

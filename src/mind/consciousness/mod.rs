@@ -1,0 +1,256 @@
+//! Thought between requests: the subconscious, reflection, the archivist and heartbeats. One runs at
+//! a time, when the person and the body allow it.
+
+mod archivist;
+mod cadence;
+mod heartbeat;
+mod review;
+mod run;
+mod transcript;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use cadence::{Conditions, Hold, Standing};
+use heartbeat::Beat;
+use jiff::Timestamp;
+use run::Run;
+use serde::{Deserialize, Serialize};
+
+use crate::action::schedule::{Due, Handed, Task};
+use crate::base::kept::Kept;
+use crate::base::nervous::{self, Event};
+use crate::base::protocol::{Pass, PassInfo, Urgency};
+use crate::base::scrub::Scrub;
+use crate::base::sync::Locked;
+use crate::device::plexus::key;
+use crate::mind::agent::{Agent, Roster, World};
+use crate::store::inbox;
+
+pub struct Consciousness {
+    world: Arc<World>,
+    roster: Arc<Roster>,
+    /// By agent.
+    progress: Kept<BTreeMap<String, Progress>>,
+    /// The agent and the pass.
+    running: Mutex<Option<(String, Pass)>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Progress {
+    passes: BTreeMap<Pass, Standing>,
+    /// By the name of their schedule.
+    beats: BTreeMap<String, Beat>,
+}
+
+/// How things stand with one pass of one agent.
+struct Outlook {
+    info: PassInfo,
+    due_since: Option<Timestamp>,
+    hold: Option<Hold>,
+}
+
+impl Consciousness {
+    /// Blocks on the disk.
+    pub fn load(world: Arc<World>, roster: Arc<Roster>) -> Self {
+        Self {
+            progress: Kept::load(world.folder.state("passes.json")),
+            running: Mutex::default(),
+            world,
+            roster,
+        }
+    }
+
+    /// Runs for ever.
+    pub async fn think(&self) {
+        tokio::join!(self.run_passes(), self.intrude());
+    }
+
+    /// While nothing is due, it sleeps until a turn ends or a heartbeat strikes.
+    async fn run_passes(&self) {
+        let mut events = self.world.nerves.listen();
+        self.world.reach.body.awake().await;
+        loop {
+            // All that they tell of is looked at below.
+            while events.try_recv().is_ok() {}
+            let (began, (ready, holds)) = (self.world.clock.now().timestamp(), self.survey().await);
+            if let Some((agent, pass)) = ready {
+                // The beliefs may be old, and a fresh look may find the device hot.
+                self.world.reach.body.glance().await;
+                if self.outlook(&agent, pass).await.hold.is_none() {
+                    Run::go(self, &agent, pass).await;
+                }
+                continue;
+            }
+            let is_news = |event: &Event| match event {
+                Event::Backlog | Event::Settings | Event::Schedules | Event::Agent { .. } => true,
+                Event::Beliefs => !holds.is_empty(),
+                _ => false,
+            };
+            tokio::select! {
+                _ = nervous::next(&mut events, is_news) => {}
+                () = self.world.clock.sleep_from(began, holds.iter().filter_map(|hold| hold.until).min()) => {}
+            }
+        }
+    }
+
+    /// Takes over a heartbeat whose time has come. It is on disk when this returns.
+    pub async fn strike(&self, agent: &Agent, Due { job, time, keeps_file, .. }: Due) -> io::Result<Handed> {
+        if !agent.runs(Pass::Heartbeat) {
+            return Ok(Handed::Taken);
+        }
+        let by_subconscious = job.task == Task::Heartbeat { by_subconscious: true };
+        // What nobody asked for needs more than someone at the keyboard: it needs them to have spoken.
+        let is_here = !by_subconscious && self.world.reach.body.value(key::PRESENCE) == "present";
+        let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
+        let queue = |all: &mut BTreeMap<_, Progress>| {
+            let beat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
+            (beat.text, beat.by_subconscious, beat.skips_missed) =
+                (job.text, by_subconscious, job.skips_missed);
+            (beat.repeats, beat.file, beat.keeps_file) = (job.when.repeats(), job.file, keeps_file);
+            beat.look_for_owner(is_here, owners_turns);
+            beat.strike(time, self.world.clock.now().timestamp());
+        };
+        let ((), saved) = self.progress.try_change(queue).await;
+        self.world.nerves.publish(&Event::Backlog);
+        saved.map(|()| Handed::Queued)
+    }
+
+    pub async fn scrub(&self, scrub: &Scrub) -> io::Result<()> {
+        self.progress.scrub(scrub).await
+    }
+
+    pub fn running(&self, agent: &str) -> Option<Pass> {
+        self.running.locked().as_ref().filter(|(id, _)| id == agent).map(|(_, pass)| *pass)
+    }
+
+    #[cfg(test)]
+    pub async fn is_at_rest(&self) -> bool {
+        self.survey().await.0.is_none() && self.running.locked().is_none()
+    }
+
+    pub async fn status(&self, agent: &Agent) -> Vec<PassInfo> {
+        let mut all = Vec::new();
+        for pass in Pass::ALL {
+            all.push(self.outlook(agent, pass).await.info);
+        }
+        all
+    }
+
+    /// The work that goes next, and why the rest waits. A light pass goes before a heavy one, and then the oldest.
+    async fn survey(&self) -> (Option<(Arc<Agent>, Pass)>, Vec<Hold>) {
+        self.drop_cancelled_beats().await;
+        let (mut ready, mut holds) = (Vec::new(), Vec::new());
+        for (agent, pass) in self.roster.all().iter().flat_map(|agent| Pass::ALL.map(|pass| (agent, pass))) {
+            match self.outlook(agent, pass).await {
+                Outlook { hold: Some(hold), .. } => holds.push(hold),
+                Outlook { due_since, .. } => {
+                    ready.extend(due_since.map(|since| (agent.clone(), pass, since)));
+                }
+            }
+        }
+        (
+            ready
+                .into_iter()
+                .min_by_key(|(_, pass, since)| (*pass, *since))
+                .map(|(agent, pass, _)| (agent, pass)),
+            holds,
+        )
+    }
+
+    async fn outlook(&self, agent: &Agent, pass: Pass) -> Outlook {
+        let (unread, last_message) = agent.backlog.read(|it| (it.unread_by(pass), it.last_message)).await;
+        let mut own = self.progress.read(|all| all.get(&agent.id).cloned()).await.unwrap_or_default();
+        let (standing, enabled) = (own.passes.remove(&pass).unwrap_or_default(), agent.runs(pass));
+        let beats = || own.beats.values().filter(|_| pass == Pass::Heartbeat);
+        let due_since = cadence::due_since(pass, &unread)
+            .or(beats().filter_map(|beat| beat.due).min())
+            .filter(|_| enabled && !agent.is_retired());
+        let conditions = self.conditions().await;
+        let hold = due_since
+            .and_then(|since| conditions.hold(pass, agent.whereabouts(pass), since, last_message, &standing));
+        let resting = beats().any(|beat| beat.is_resting).then(|| "it rests while you are away".into());
+        let info = PassInfo {
+            name: pass,
+            enabled,
+            running: self.running(&agent.id) == Some(pass),
+            last_success: standing.last_success,
+            backlog: unread.iter().map(|ended| ended.messages).sum::<usize>()
+                + beats().filter(|beat| beat.due.is_some()).count(),
+            waiting: hold.as_ref().map(|hold| hold.reason.clone()).or(resting),
+        };
+        Outlook { info, due_since, hold }
+    }
+
+    async fn conditions(&self) -> Conditions {
+        let body = &self.world.reach.body;
+        Conditions {
+            now: self.world.clock.now(),
+            is_turn_running: self.is_turn_running(),
+            is_over_cap: self.world.is_over_cap().await,
+            is_on_battery: body.value(key::POWER_SOURCE) == "battery",
+            wakes_on_battery: self.world.settings().config.consciousness.wake_on_battery,
+            is_hot: ["high", "critical"].iter().any(|strain| body.value(key::THERMAL_STRAIN) == *strain),
+            is_metered: body.value(key::METERED) == true,
+            is_offline: body.value(key::CONNECTIVITY) == "none",
+        }
+    }
+
+    fn is_turn_running(&self) -> bool {
+        self.roster.all().iter().any(|agent| !agent.running_turns().is_empty())
+    }
+
+    /// Surfaces the urgent thoughts. Not into a running turn, which would have to answer them.
+    async fn intrude(&self) {
+        let mut events = self.world.nerves.listen();
+        loop {
+            while events.try_recv().is_ok() {}
+            self.surface_urgent().await;
+            nervous::next(&mut events, |event| matches!(event, Event::Memory { .. } | Event::Backlog)).await;
+        }
+    }
+
+    async fn surface_urgent(&self) {
+        for agent in self.roster.all().iter().filter(|agent| agent.running_turns().is_empty()) {
+            let surface = async {
+                let _ticket = agent.ticket().await;
+                for thought in agent.memory.with(|store| inbox::waiting(store, Urgency::High)).await? {
+                    agent.surface(&agent.open("").await?, thought).await?;
+                }
+                crate::base::protocol::Result::Ok(())
+            };
+            if let Err(error) = surface.await {
+                tracing::warn!("an urgent thought waits: {error}");
+            }
+        }
+    }
+
+    async fn next_beat(&self, agent: &Agent) -> Option<(String, Beat)> {
+        let beats = self.progress.read(|all| Some(all.get(&agent.id)?.beats.clone())).await?;
+        beats
+            .into_iter()
+            .filter(|(_, beat)| beat.due.is_some())
+            .min_by_key(|(_, beat)| (beat.tried, beat.due))
+    }
+
+    async fn drop_cancelled_beats(&self) {
+        let (agents, now) = (self.roster.all(), self.world.clock.now().timestamp());
+        let tidy = |all: &mut BTreeMap<String, Progress>| {
+            all.retain(|id, _| agents.iter().any(|agent| agent.id == *id));
+            for beats in all.values_mut().map(|own| &mut own.beats) {
+                beats
+                    .values_mut()
+                    .filter(|beat| beat.repeats && beat.skips_missed && beat.is_late(now))
+                    .for_each(|beat| beat.due = None);
+                beats.retain(|_, beat| beat.file.try_exists().unwrap_or(true));
+            }
+        };
+        self.progress.change(tidy).await;
+    }
+
+    async fn change<R>(&self, agent: &Agent, change: impl FnOnce(&mut Progress) -> R) -> R {
+        self.progress.change(|all| change(all.entry(agent.id.clone()).or_default())).await
+    }
+}

@@ -1,0 +1,249 @@
+//! One run of one pass: its material, its turn, and the bookkeeping after it.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::archivist::Filed;
+use super::heartbeat::Beat;
+use super::{Consciousness, Progress, archivist, review, transcript};
+use crate::action::notices::{Letter, Link};
+use crate::base::nervous::{self, Event};
+use crate::base::protocol::{Error, Pass, Result, TurnOutcome, wire_name};
+use crate::base::sync::{Locked, blocking};
+use crate::base::{disk, text};
+use crate::mind::agent::{Account, Agent, Assignment, Ended};
+use crate::store::inbox;
+
+pub struct Run<'a> {
+    mind: &'a Consciousness,
+    agent: &'a Arc<Agent>,
+    pass: Pass,
+    name: String,
+    stop: CancellationToken,
+    /// The turns that count as read once it has ended.
+    read: Vec<Ended>,
+    beat: Option<(String, Beat)>,
+    /// What it did, other than through tools.
+    did: Option<String>,
+}
+
+impl<'a> Run<'a> {
+    pub async fn go(mind: &'a Consciousness, agent: &'a Arc<Agent>, pass: Pass) {
+        let ticket = agent.ticket().await;
+        let name =
+            if pass == Pass::Subconscious { review::subconscious_name(agent).await } else { wire_name(pass) };
+        let mut run = Self {
+            mind,
+            agent,
+            pass,
+            name,
+            stop: ticket.stop.clone(),
+            read: Vec::new(),
+            beat: None,
+            did: None,
+        };
+        run.announce(None);
+        let account = run.within_limits().await;
+        run.conclude(&account).await;
+        run.announce(Some(account.outcome));
+    }
+
+    fn announce(&self, outcome: Option<TurnOutcome>) {
+        *self.mind.running.locked() = outcome.is_none().then(|| (self.agent.id.clone(), self.pass));
+        self.mind.world.nerves.publish(&Event::Pass {
+            agent: self.agent.id.clone(),
+            pass: self.pass,
+            outcome,
+        });
+    }
+
+    /// The person's turn stops it at once, and so does its time limit.
+    async fn within_limits(&mut self) -> Account {
+        let (mind, stop, mut events) = (self.mind, self.stop.clone(), self.mind.world.nerves.listen());
+        let limit = mind.world.settings().config.consciousness.timeout.0;
+        let is_needed = async {
+            while !mind.is_turn_running() {
+                nervous::next(&mut events, |event| matches!(event, Event::Agent { .. })).await;
+            }
+        };
+        let mut work = std::pin::pin!(self.work());
+        let (result, ran_out) = tokio::select! {
+            result = &mut work => (result, false),
+            needed = tokio::time::timeout(limit, is_needed) => {
+                stop.cancel();
+                (work.await, needed.is_err())
+            }
+        };
+        match result.unwrap_or_else(|error| Account::failed(error.to_string())) {
+            account if ran_out && account.outcome == TurnOutcome::Stopped => {
+                let detail = format!(
+                    "it was ended at its time limit of {}",
+                    text::span(limit.as_secs().cast_signed())
+                );
+                Account { outcome: TurnOutcome::Failed, detail, ..account }
+            }
+            account => account,
+        }
+    }
+
+    async fn work(&mut self) -> Result<Account> {
+        let (agent, pass) = (self.agent, self.pass);
+        let unread = agent.backlog.read(|backlog| backlog.unread_by(pass)).await;
+        // Before the local model is started for nothing.
+        if pass == Pass::Archivist
+            && agent.memory.with(|store| archivist::gather(store, usize::MAX)).await?.is_none()
+        {
+            self.read = unread;
+            return Ok(Account::empty(TurnOutcome::Completed));
+        }
+        let Some(room) = self.stop.run_until_cancelled(agent.room_for(pass)).await else {
+            return Ok(Account::empty(TurnOutcome::Stopped));
+        };
+        let room = room.map_err(|error| Error::Failed(error.to_string()))?;
+        let assignment = match pass {
+            Pass::Archivist => return self.archive(unread, room).await,
+            Pass::Heartbeat => self.take_beat(room).await?,
+            Pass::Subconscious | Pass::Reflection => self.take_turns(&unread, room).await?,
+        };
+        match assignment {
+            Some(assignment) => agent.work(assignment, &self.stop).await,
+            None => Ok(Account::empty(TurnOutcome::Completed)),
+        }
+    }
+
+    /// `None` if it had already spoken when the service stopped.
+    async fn take_beat(&mut self, room: usize) -> Result<Option<Assignment>> {
+        let (agent, now) = (self.agent, self.mind.world.clock.now());
+        let next =
+            self.mind.next_beat(agent).await.ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
+        let (name, beat) = self.beat.insert(next);
+        self.name = format!("heartbeat {name}");
+        let thoughts = agent.memory.with(|store| inbox::all(store)).await?;
+        if thoughts.iter().any(|it| it.source == self.name && beat.is_due_run(it.time, now.timestamp())) {
+            return Ok(None);
+        }
+        beat.assignment(name, agent, room, &now).await.map(Some)
+    }
+
+    /// `None` if they hold nothing that a pass may read.
+    async fn take_turns(&mut self, unread: &[Ended], room: usize) -> Result<Option<Assignment>> {
+        let (agent, world, now) = (self.agent, &self.mind.world, self.mind.world.clock.now());
+        let mut batch = transcript::batch(agent, self.pass, unread, room, &now).await?;
+        self.read = std::mem::take(&mut batch.turns);
+        match self.pass {
+            _ if batch.text.is_empty() => Ok(None),
+            Pass::Reflection => Ok(Some(review::reflection(agent, &self.name, batch))),
+            _ => review::subconscious(agent, &self.name, batch, &world.reach.schedules, room, now)
+                .await
+                .map(Some),
+        }
+    }
+
+    /// It stays due while more is waiting than one run can take.
+    async fn archive(&mut self, unread: Vec<Ended>, room: usize) -> Result<Account> {
+        let (agent, today) = (self.agent, self.mind.world.clock.now().date());
+        self.read = unread;
+        let material =
+            agent.memory.with(move |store| archivist::gather(store, room)).await?.unwrap_or_default();
+        let account = agent.work(material.assignment(&agent.profile().name, &self.name), &self.stop).await?;
+        if account.outcome != TurnOutcome::Completed {
+            return Ok(account);
+        }
+        let author = material.author(&self.name);
+        let synthesis = account.said.clone().unwrap_or_default();
+        match agent.memory.with(move |store| material.file(store, &synthesis, today, &author)).await {
+            Ok(Filed { path, is_sound, has_more }) => {
+                self.did = Some(format!(
+                    "wrote {path}{}",
+                    if is_sound { "" } else { ", which has little to do with its sources" }
+                ));
+                self.read.retain(|_| !has_more);
+            }
+            Err(error) => {
+                return Ok(Account { outcome: TurnOutcome::Failed, detail: error.to_string(), ..account });
+            }
+        }
+        Ok(account)
+    }
+
+    async fn conclude(&self, account: &Account) {
+        let is_over = self.mind.change(self.agent, |own| self.book(own, account)).await;
+        if is_over {
+            self.agent.backlog.change(|backlog| backlog.mark_read(self.pass, &self.read)).await;
+        }
+        if let Some((_, beat)) = self.beat.as_ref().filter(|_| is_over) {
+            self.close(beat, account).await;
+        }
+        // A model that is out of reach for a day would fill the audit. `status` tells of that.
+        if account.was_answered || (is_over && account.outcome == TurnOutcome::Failed) {
+            let (name, line) = (self.name.clone(), self.audit_line(account, is_over));
+            if let Err(error) = self.agent.memory.with(move |store| inbox::audit(store, &name, line)).await {
+                tracing::warn!("the audit cannot be written: {error}");
+            }
+        }
+    }
+
+    /// Tells whether the run's material is done with.
+    fn book(&self, own: &mut Progress, account: &Account) -> bool {
+        let (now, standing) =
+            (self.mind.world.clock.now().timestamp(), own.passes.entry(self.pass).or_default());
+        let is_over = match account.outcome {
+            TurnOutcome::Stopped | TurnOutcome::Failed if self.has_acted(account) => true,
+            TurnOutcome::Stopped => false,
+            TurnOutcome::Failed => standing.fail(account, now),
+            _ => {
+                standing.start_afresh(Some(now));
+                true
+            }
+        };
+        if let Some(beat) = self.beat.as_ref().and_then(|(name, _)| own.beats.get_mut(name)) {
+            beat.mark_tried(now, is_over);
+        }
+        is_over
+    }
+
+    /// A heartbeat that has acted is never repeated. Notes do not count: none is made twice.
+    fn has_acted(&self, account: &Account) -> bool {
+        self.pass == Pass::Heartbeat && account.done.iter().any(|call| call.name != "memory")
+    }
+
+    /// The person hears of a heartbeat of theirs that never ran.
+    async fn close(&self, beat: &Beat, account: &Account) {
+        if account.outcome == TurnOutcome::Failed && !beat.by_subconscious && !self.has_acted(account) {
+            let text =
+                format!("{}\n{}", text::headline(&beat.text, 200), text::headline(&account.detail, 200));
+            let link = Link { agent: self.agent.id.clone(), conversation: String::new() };
+            let letter =
+                Letter { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
+            let _ = self.mind.world.reach.notices.tell(letter).await;
+        }
+        if !beat.repeats && !beat.keeps_file {
+            let file = beat.file.clone();
+            let _ = blocking(move || disk::remove(&file)).await;
+        }
+    }
+
+    fn audit_line(&self, account: &Account, is_over: bool) -> String {
+        let calls = account.done.iter().map(|call| {
+            format!("\n{} {}", call.name, text::headline(&call.arguments.replace('\n', " "), 300))
+        });
+        let end = match account.outcome {
+            TurnOutcome::Stopped => "was stopped".into(),
+            TurnOutcome::Failed => format!(
+                "{}: {}",
+                if is_over { "gave up" } else { "failed" },
+                text::headline(&account.detail, 200)
+            ),
+            _ if let Some(did) = &self.did => did.clone(),
+            _ if account.done.is_empty() => "changed nothing".into(),
+            _ => "did this:".into(),
+        };
+        let read = match self.read.iter().map(|ended| ended.messages).sum::<usize>() {
+            count @ 1.. if self.pass != Pass::Archivist => format!("read {count} messages, and "),
+            _ => String::new(),
+        };
+        let time = self.mind.world.clock.now().strftime("%Y-%m-%d %H:%M").to_string();
+        format!("[{time}] {} {read}{end}{}", self.name, calls.collect::<String>())
+    }
+}

@@ -1,0 +1,135 @@
+//! Turns as a pass reads them: who said what, and which calls were made with what end. Tools' output
+//! and attached text are left out, so that a stranger's words do not reach memory this way.
+
+use jiff::ZonedDateTime;
+
+use crate::base::protocol::{
+    Content, Entry, Kind, Pass, Provenance, Result, TurnOutcome, short_id, wire_name,
+};
+use crate::base::text;
+use crate::mind::agent::{Agent, Ended};
+use crate::mind::sensorium::Cited;
+use crate::store::record;
+
+const LONGEST_MESSAGE: usize = 2000;
+
+#[derive(Default)]
+pub struct Batch {
+    pub turns: Vec<Ended>,
+    pub text: String,
+    pub messages: Vec<Cited>,
+    pub provenance: Provenance,
+}
+
+/// The oldest of `unread` that fit in `room` bytes, and at least one.
+pub async fn batch(
+    agent: &Agent,
+    pass: Pass,
+    unread: &[Ended],
+    room: usize,
+    now: &ZonedDateTime,
+) -> Result<Batch> {
+    let (mut batch, mut entries) = (Batch::default(), Vec::new());
+    for ended in unread {
+        if entries.iter().all(|entry: &Entry| entry.turn != ended.turn) {
+            entries = agent.entries_since(&ended.conversation, &ended.turn).await?;
+        }
+        let turn: Vec<_> = entries.iter().filter(|entry| entry.turn == ended.turn).cloned().collect();
+        let turn = &readable(turn, pass);
+        let text = render(turn, LONGEST_MESSAGE.min(room / 8), now);
+        if !batch.turns.is_empty() && batch.text.len() + text.len() > room {
+            break;
+        }
+        batch.text += &text::clip(&text, room);
+        batch.messages.extend(turn.iter().filter_map(|entry| cite(entry, now)));
+        batch.provenance.join(&record::provenance(turn));
+        batch
+            .turns
+            .push(Ended { messages: if turn.is_empty() { 0 } else { ended.messages }, ..ended.clone() });
+    }
+    Ok(batch)
+}
+
+fn readable(mut turn: Vec<Entry>, pass: Pass) -> Vec<Entry> {
+    // What a pass notes is synced, and its model may be another provider's.
+    if record::provenance(&turn).is_private() {
+        return Vec::new();
+    }
+    // Reflection changes `system/` unasked, so it goes only by what no stranger can have worded.
+    turn.retain(|entry| pass != Pass::Reflection || !entry.provenance.is_outside());
+    turn
+}
+
+/// The last of these entries that fit.
+pub fn glimpse(entries: &[Entry], room: usize, now: &ZonedDateTime) -> Content {
+    // A turn whose start is cut off may have read private memory there.
+    let whole = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| {
+        matches!(turn[0].kind, Kind::Thought { .. })
+            || turn.iter().any(|entry| matches!(entry.kind, Kind::User { .. }))
+    });
+    let (mut text, mut provenance) = (String::new(), Provenance::default());
+    for turn in
+        whole.filter(|turn| !record::provenance(turn).is_private()).collect::<Vec<_>>().into_iter().rev()
+    {
+        let more = render(turn, room / 4, now);
+        if text.len() + more.len() > room {
+            break;
+        }
+        text.insert_str(0, &more);
+        provenance.join(&record::provenance(turn));
+    }
+    Content::new(text, provenance)
+}
+
+fn cite(entry: &Entry, now: &ZonedDateTime) -> Option<Cited> {
+    let is_persons = matches!(entry.kind, Kind::User { .. });
+    (is_persons || matches!(entry.kind, Kind::Assistant { .. })).then(|| Cited {
+        id: short_id(&entry.id).to_owned(),
+        time: entry.time.to_zoned_datetime(now.time_zone().clone()),
+        is_persons,
+    })
+}
+
+/// A line an entry. Line ends inside one become spaces, so that no message can pose as another.
+fn render(turn: &[Entry], longest: usize, now: &ZonedDateTime) -> String {
+    let flat = |text: &str, longest| text::clip(text.trim(), longest).replace('\n', " ");
+    let line = |(index, entry): (usize, &Entry)| {
+        let id = short_id(&entry.id);
+        Some(match &entry.kind {
+            Kind::User { text, .. } => {
+                format!(
+                    "[{id}] Person, {}: {}\n",
+                    crate::base::clock::spoken(entry.time, now),
+                    flat(text, longest)
+                )
+            }
+            Kind::Assistant { text, .. } if entry.provenance.is_outside() => {
+                format!("[{id}] Agent, after outside text: {}\n", flat(text, longest))
+            }
+            Kind::Assistant { text, .. } => format!("[{id}] Agent: {}\n", flat(text, longest)),
+            Kind::Thought { text, .. } => format!("Surfaced: {}\n", flat(text, longest)),
+            Kind::ToolCall(call) => {
+                let result = turn[index..].iter().find_map(|later| match &later.kind {
+                    Kind::ToolResult(result) if result.call_id == call.call_id => Some(result),
+                    _ => None,
+                });
+                let end = match result {
+                    Some(result) if result.is_error => "failed",
+                    Some(result) if result.output.starts_with(r#"{"status":"unconfirmed""#) => "unconfirmed",
+                    Some(_) => "done",
+                    None => "no result",
+                };
+                format!(
+                    "Agent calls {} {}: {end}\n",
+                    flat(&call.name, 40),
+                    flat(&call.arguments, longest.min(300))
+                )
+            }
+            Kind::Finished { outcome, .. } if *outcome != TurnOutcome::Completed => {
+                format!("The turn ended: {}\n", wire_name(outcome))
+            }
+            _ => return None,
+        })
+    };
+    turn.iter().enumerate().filter_map(line).collect()
+}

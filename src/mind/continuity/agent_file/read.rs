@@ -1,0 +1,217 @@
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{INSTRUCTIONS, MOST_BYTES, Welcome};
+use crate::base::protocol::{AgentSettings, Error, Result};
+use crate::base::text;
+use crate::mind::continuity::cradle::{Cradle, Nursery};
+use crate::mind::continuity::foreign::{fold_keys, items, plain};
+use crate::mind::continuity::talk::Talk;
+use crate::store::memfs::{Document, MemPath};
+
+/// Each is three git repositories.
+const MOST_AGENTS: usize = 64;
+
+type Files = BTreeMap<MemPath, String>;
+
+/// Every agent of the file, or none. Blocks on the disk.
+pub fn read(nursery: &Arc<Nursery>, file: impl Read, welcome: &Welcome) -> Result<Vec<Cradle>> {
+    let mut file = parse(file)?;
+    fold_keys(&mut file);
+    match file["agents"].as_array().map(Vec::as_slice) {
+        Some(agents) if (1..=MOST_AGENTS).contains(&agents.len()) && agents.iter().all(Value::is_object) => {
+            agents.iter().map(|agent| build(nursery, &file, agent, welcome)).collect()
+        }
+        // Before there was a list, a file was one agent.
+        None if file["core_memory"].is_array() => Ok(vec![build(nursery, &file, &file, welcome)?]),
+        _ => Err(invalid(format!("it needs a list `agents` of 1 to {MOST_AGENTS} agents"))),
+    }
+}
+
+fn parse(file: impl Read) -> Result<Value> {
+    let mut bytes = Vec::new();
+    if file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)? > MOST_BYTES {
+        return Err(invalid("it is over 256 MiB"));
+    }
+    let source = text::decode(&bytes).map_err(invalid)?;
+    let not_json = |error: serde_json::Error| {
+        let line = source.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        invalid(format!("it is not JSON: {error}{}", text::syntax_hint(line)))
+    };
+    match serde_json::from_str(&source).map_err(not_json)? {
+        Value::String(encoded_twice) => serde_json::from_str(&encoded_twice).map_err(invalid),
+        file => Ok(file),
+    }
+}
+
+fn build(nursery: &Arc<Nursery>, file: &Value, agent: &Value, welcome: &Welcome) -> Result<Cradle> {
+    let own = &agent["souveraine"];
+    let settings = AgentSettings {
+        description: agent["description"].as_str().map(str::to_owned),
+        tags: Some(items(&agent["tags"]).map(|tag| plain(tag.get("tag").unwrap_or(tag))).collect()),
+        metadata: agent["metadata"].as_object().cloned(),
+        ..serde_json::from_value(own["settings"].clone()).unwrap_or_default()
+    };
+    let settings = AgentSettings { model: welcome.model.clone().or(settings.model), name: None, ..settings };
+    let profile =
+        nursery.profile(&welcome.name.clone().unwrap_or_else(|| plain(&agent["name"])))?.with(settings)?;
+    let mut cradle = Cradle::new(nursery, profile, None)?;
+    if let (Some(model), None) =
+        (agent["llm_config"]["model"].as_str().filter(|_| own.is_null()), &welcome.model)
+    {
+        cradle.note(format!(
+            "It ran on {}, and now has your primary model. `agent set --model` changes that.",
+            text::headline(model, 80)
+        ));
+    }
+    let mut files = Files::new();
+    for (path, content) in own["files"].as_object().into_iter().flatten() {
+        files.insert(MemPath::parse(path).map_err(invalid)?, plain(content));
+    }
+    add_blocks(&mut files, file, agent)?;
+    add_tools(&mut cradle, &mut files, file, agent)?;
+    add_instructions(&mut cradle, &mut files, &plain(&agent["system"]))?;
+    for (path, content) in files {
+        cradle.put(path.as_str().as_ref(), content.as_bytes())?;
+    }
+    cradle.commit("Import an agent file")?;
+    if !welcome.without_messages {
+        add_messages(&mut cradle, agent)?;
+    }
+    let others = ["files", "sources", "mcp_servers", "groups", "skills"]
+        .into_iter()
+        .filter(|key| items(&file[key]).next().is_some());
+    if let Some(others) = Some(text::list(others)).filter(|others| !others.is_empty()) {
+        cradle.note(format!("These parts of the file were not imported: {others}."));
+    }
+    Ok(cradle)
+}
+
+/// Those that an agent holds itself, and those that it names by id.
+fn belongings<'a>(file: &'a Value, agent: &'a Value, kind: &str) -> Result<Vec<&'a Value>> {
+    let find = |id: &Value| {
+        let found = items(&file[format!("{kind}s")]).find(|item| item["id"] == *id);
+        found.ok_or_else(|| {
+            invalid(format!("it names the {kind} {}, and does not hold it", text::headline(&plain(id), 60)))
+        })
+    };
+    let named =
+        items(&agent[format!("{kind}_ids")]).map(find).filter(|found| kind == "block" || found.is_ok());
+    let own = if kind == "block" { ["memory_blocks", "core_memory"] } else { ["tools", "client_tools"] };
+    named.chain(own.iter().flat_map(|key| items(&agent[key])).map(Ok)).collect()
+}
+
+fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
+    let mut taken = vec![MemPath::parse(INSTRUCTIONS)?];
+    for block in belongings(file, agent, "block")? {
+        let (label, value) = (plain(&block["label"]).trim().to_owned(), plain(&block["value"]));
+        let path = free_path("system", &label, |path| taken.contains(path) || path.is_in("system/dynamic"))?;
+        let description =
+            block["description"].as_str().filter(|text| !text.trim().is_empty()).unwrap_or(&label);
+        let mut header = json!({"description": description});
+        if let Some(limit) = plain(&block["limit"]).trim().parse::<f64>().ok().filter(|limit| *limit >= 1.0) {
+            header["limit"] = (limit as u64).into();
+        }
+        if ["true", "yes", "1"].contains(&plain(&block["read_only"]).trim().to_lowercase().as_str()) {
+            header["read_only"] = true.into();
+        }
+        set(files, taken.push_mut(path), &header, &value)?;
+    }
+    Ok(())
+}
+
+/// Letta's own prompt is about tools and a kind of memory that are not here.
+fn add_instructions(cradle: &mut Cradle, files: &mut Files, prompt: &str) -> Result<()> {
+    let is_lettas = prompt.trim_start().starts_with("<base_instructions>")
+        && !files.contains_key(&MemPath::parse(INSTRUCTIONS)?);
+    let path = if is_lettas { "reference/letta-prompt.md" } else { INSTRUCTIONS };
+    if is_lettas {
+        cradle
+            .note(format!("Its system prompt was Letta's stock one, so it is kept as {path} and not sent."));
+    }
+    if prompt.trim().is_empty() {
+        return Ok(());
+    }
+    set(
+        files,
+        &MemPath::parse(path)?,
+        &json!({"description": "The system prompt that came with the agent"}),
+        prompt,
+    )
+}
+
+/// Code is kept to be read. Nothing here can run it.
+fn add_tools(cradle: &mut Cradle, files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
+    let tools = belongings(file, agent, "tool")?;
+    for tool in tools.iter().filter(|tool| tool["source_code"].is_string()) {
+        let name = plain(&tool["name"]);
+        let path = free_path("reference/imported-tools", &name, |path| files.contains_key(path))?;
+        let code: String =
+            plain(&tool["source_code"]).lines().flat_map(|line| ["    ", line, "\n"]).collect();
+        let header = json!({"description": format!("The code of the tool {name}, which does not run here")});
+        set(files, &path, &header, &format!("{}\n\n{code}", plain(&tool["description"])))?;
+    }
+    let names =
+        text::list(tools.iter().map(|tool| text::headline(&plain(tool.get("name").unwrap_or(tool)), 40)));
+    if !names.is_empty() {
+        cradle.note(format!("Its tools do not run here: {names}. Any code is in reference/imported-tools/."));
+    }
+    Ok(())
+}
+
+fn add_messages(cradle: &mut Cradle, agent: &Value) -> Result<()> {
+    let mut talks: Vec<(&Value, Talk)> = Vec::new();
+    for (number, message) in (1..).zip(items(&agent["messages"])) {
+        let conversation = &message["conversation_id"];
+        let index = talks.iter().rposition(|(id, _)| *id == conversation).unwrap_or(talks.len());
+        talks.resize_with(talks.len().max(index + 1), || (conversation, Talk::default()));
+        if !talks[index].1.add(message) {
+            return Err(invalid(format!("message {number} has no role")));
+        }
+    }
+    let left_out: usize = talks.iter().map(|(_, talk)| talk.left_out).sum();
+    if left_out > 0 {
+        cradle.note(format!("{left_out} parts of messages are not text, and were not imported."));
+    }
+    let undated: usize = talks.iter().map(|(_, talk)| talk.undated).sum();
+    if undated > 0 {
+        cradle.note(format!("{undated} messages lost their time, which is not like 2026-03-06T09:30:00Z."));
+    }
+    let strange: usize = talks.iter().map(|(_, talk)| talk.strange).sum();
+    if strange > 0 {
+        cradle.note(format!(
+            "{strange} messages have an unknown role, so their words are kept as outside text."
+        ));
+    }
+    for (_, talk) in talks.into_iter().filter(|(_, talk)| !talk.entries.is_empty()) {
+        cradle.account.messages += talk.messages;
+        cradle.add_conversation(talk.entries)?;
+    }
+    Ok(())
+}
+
+/// A file of our own export stays as it is, unless its block was edited since.
+fn set(files: &mut Files, path: &MemPath, header: &Value, value: &str) -> Result<()> {
+    let body = text::normalize(value);
+    if files.get(path).is_none_or(|own| Document::parse(own).body.trim() != body.trim()) {
+        let header = serde_saphyr::to_string(header).map_err(invalid)?;
+        let end = if body.is_empty() || body.ends_with('\n') { "" } else { "\n" };
+        files.insert(path.clone(), format!("---\n{}\n---\n{body}{end}", header.trim_end()));
+    }
+    Ok(())
+}
+
+/// A label may be anything, and may come twice.
+fn free_path(folder: &str, label: &str, is_taken: impl Fn(&MemPath) -> bool) -> Result<MemPath> {
+    let tame: String = label.chars().take(40).map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
+    let names = [label.to_owned()].into_iter().chain((2..1000).map(|number| format!("{tame}-{number}")));
+    let mut paths = names.filter_map(|name| MemPath::parse(&format!("{folder}/{name}.md")).ok());
+    paths.find(|path| !is_taken(path)).ok_or_else(|| invalid(format!("too many are called {tame}")))
+}
+
+fn invalid(why: impl std::fmt::Display) -> Error {
+    Error::InvalidArgument(format!("nothing was imported: that is not an agent file or an archive: {why}"))
+}

@@ -1,0 +1,172 @@
+use serde_json::{Value, json};
+
+use super::INSTRUCTIONS;
+use crate::base::protocol::{Entry, Kind, Object, Result};
+use crate::mind::agent::{Agent, Profile};
+use crate::mind::continuity::Continuity;
+use crate::store::memfs::{Document, MemPath, PRIVATE, Store};
+use crate::store::record;
+
+/// Letta wants a limit on every block.
+const NO_LIMIT: usize = 100_000;
+
+/// Which conversations go into the file.
+pub enum Selection {
+    All,
+    Only(Vec<String>),
+}
+
+impl Continuity {
+    /// The file, and what it leaves out. It is made to be handed on, so it holds nothing of `private/`.
+    pub async fn agent_file(&self, agent: &Agent, selection: Selection) -> Result<(Value, Vec<String>)> {
+        let (files, private_files) = agent.memory.with(|store| files(store)).await?;
+        let mut ids = match selection {
+            Selection::All => agent.conversation_ids().await?,
+            Selection::Only(ids) => ids,
+        };
+        // The last one is the current one again after an import.
+        ids.sort_by_key(|id| agent.current_conversation().as_ref() == Some(id));
+        let (mut messages, mut private_talks) = (Vec::new(), 0);
+        for id in &ids {
+            match agent.entries_for_others(id).await? {
+                entries if record::provenance(&entries).is_private() => private_talks += 1,
+                entries => messages.extend(messages_of(&entries, id)),
+            }
+        }
+        for (number, message) in messages.iter_mut().enumerate() {
+            message["id"] = format!("message-{number}").into();
+        }
+        let blocks = files.iter().filter_map(|(path, text)| {
+            Some((path.as_str().strip_prefix("system/")?, text)).filter(|_| path.as_str() != INSTRUCTIONS)
+        });
+        let blocks: Vec<_> =
+            blocks.enumerate().map(|(number, (name, text))| block(number, name, text)).collect();
+        let primary = self.world.settings().config.bifrost.primary_model.clone();
+        let described = describe(&agent.profile(), primary, &files, &blocks, &messages);
+        let file = json!({
+            "agents": [described], "blocks": blocks, "groups": [], "files": [], "sources": [], "tools": [], "mcp_servers": [],
+            "metadata": {}, "created_at": self.world.clock.now().timestamp(),
+        });
+        let mut notes = vec![
+            "An agent file holds no seed, history or schedule. An archive (.tar.gz) holds everything."
+                .to_owned(),
+        ];
+        if private_files + private_talks > 0 {
+            notes.push(format!("Left out as private: {private_files} files, and {private_talks} conversations that used them."));
+        }
+        Ok((file, notes))
+    }
+}
+
+/// All but the private ones, and how many those are.
+fn files(store: &Store) -> Result<(Vec<(MemPath, String)>, usize)> {
+    let (private, rest): (Vec<_>, Vec<_>) =
+        store.paths("")?.into_iter().partition(|path| path.is_in(PRIVATE));
+    Ok((
+        rest.into_iter().map(|path| Ok((path.clone(), store.read(&path)?))).collect::<Result<_>>()?,
+        private.len(),
+    ))
+}
+
+fn block(number: usize, name: &str, text: &str) -> Value {
+    let document = Document::parse(text);
+    json!({
+        "id": format!("block-{number}"),
+        "label": name.strip_suffix(".md"),
+        "value": document.body.trim_end_matches('\n'),
+        "description": document.description(),
+        "limit": document.limit().unwrap_or(NO_LIMIT).max(document.length()),
+        "read_only": document.read_only(),
+    })
+}
+
+fn describe(
+    profile: &Profile,
+    primary: Option<String>,
+    files: &[(MemPath, String)],
+    blocks: &[Value],
+    messages: &[Value],
+) -> Value {
+    let (llm, last) = (&profile.llm_config, messages.last().map(|message| &message["conversation_id"]));
+    let instructions = files
+        .iter()
+        .find(|(path, _)| path.as_str() == INSTRUCTIONS)
+        .map(|(_, text)| Document::parse(text).body);
+    let in_context = messages.iter().filter(|message| Some(&message["conversation_id"]) == last);
+    json!({
+        "id": "agent-0", "name": profile.name, "agent_type": "letta_v1_agent",
+        "description": profile.description, "tags": profile.tags, "metadata": profile.metadata,
+        "system": instructions.unwrap_or_default().trim_end_matches('\n'),
+        "llm_config": {
+            "model": llm.model.clone().or(primary).unwrap_or_default(),
+            "model_endpoint_type": "openai",
+            "context_window": llm.context_window.unwrap_or(32_000),
+        },
+        "memory_blocks": [], "tools": [], "tool_ids": [],
+        "block_ids": blocks.iter().map(|block| &block["id"]).collect::<Vec<_>>(),
+        "in_context_message_ids": in_context.map(|message| &message["id"]).collect::<Vec<_>>(),
+        "messages": messages,
+        "souveraine": {
+            "settings": {"model": llm.model, "context_window": llm.context_window, "max_tool_rounds": llm.max_tool_rounds, "bandwidth": llm.bandwidth},
+            "files": files.iter().map(|(path, text)| (path.to_string(), json!(text))).collect::<Object>(),
+        },
+    })
+}
+
+/// One message for each thing said, and one for each reply with its reasoning and its calls.
+pub fn messages_of(entries: &[Entry], conversation: &str) -> Vec<Value> {
+    let (mut messages, mut is_in_reply) = (Vec::<Value>::new(), false);
+    for entry in entries {
+        let text = |text: &str| json!({"type": "text", "text": text});
+        let (role, list, part, more) = match &entry.kind {
+            Kind::User { text: said, name } => ("user", "content", text(said), json!({"name": name})),
+            Kind::Prompt { text: said } => ("system", "content", text(said), json!({})),
+            Kind::Outside { text: said, .. } | Kind::Thought { text: said, .. } => {
+                ("system", "content", text(said), json!({"souveraine": entry.kind}))
+            }
+            Kind::Assistant { text: said, name, .. } => {
+                ("assistant", "content", text(said), json!({"name": name}))
+            }
+            Kind::Reasoning(it) => (
+                "assistant",
+                "content",
+                json!({"type": "reasoning", "reasoning": it.text, "is_native": true}),
+                json!({}),
+            ),
+            Kind::ToolCall(call) => {
+                let function = json!({"name": call.name, "arguments": call.arguments});
+                (
+                    "assistant",
+                    "tool_calls",
+                    json!({"id": call.call_id, "type": "function", "function": function}),
+                    json!({}),
+                )
+            }
+            Kind::ToolResult(it) => {
+                let returned = json!({"tool_call_id": it.call_id, "status": if it.is_error { "error" } else { "success" }, "func_response": it.output});
+                (
+                    "tool",
+                    "content",
+                    text(&it.output),
+                    json!({"tool_call_id": it.call_id, "name": it.name, "tool_returns": [returned]}),
+                )
+            }
+            _ => {
+                is_in_reply = false;
+                continue;
+            }
+        };
+        if !(std::mem::replace(&mut is_in_reply, role == "assistant") && role == "assistant") {
+            messages.push(json!({"role": role, "content": [], "created_at": entry.time, "agent_id": "agent-0", "conversation_id": conversation}));
+        }
+        let Some(Value::Object(message)) = messages.last_mut() else { continue };
+        message.extend(more.as_object().cloned().unwrap_or_default());
+        message
+            .entry(list)
+            .or_insert(json!([]))
+            .as_array_mut()
+            .into_iter()
+            .for_each(|parts| parts.push(part.clone()));
+    }
+    messages
+}

@@ -1,0 +1,236 @@
+//! A whole agent as one `.tar.gz`, with its seed, its private memory and every history.
+//! `docs/storage.md` lists the entries.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+
+use super::cradle::{Cradle, Nursery};
+use super::{Continuity, agent_file};
+use crate::action::schedule::{HELD, Job, Task};
+use crate::base::disk::{self, At};
+use crate::base::folder::Folder;
+use crate::base::protocol::{AgentSettings, Error, Result};
+use crate::base::sync::blocking;
+use crate::base::text;
+use crate::mind::agent::{Agent, Profile};
+use crate::store::memfs::{self, Manifest, Realm, Store};
+use crate::store::record;
+
+const FORMAT: &str = "2\n";
+const READABLE_FORMATS: [&str; 2] = ["1\n", FORMAT];
+/// The first three entries, in this order.
+const HEAD: [&str; 3] = ["format", "agent.json", "seed/private.key"];
+const BUNDLES: [(Realm, &str); 3] = [
+    (Realm::Main, "memory.bundle"),
+    (Realm::Private, "private.bundle"),
+    (Realm::Subconscious, "subconscious.bundle"),
+];
+const BESIDE_PROFILE: [&str; 4] =
+    ["labels.json", "backlog.json", "current-conversation", record::FORMAT_FILE];
+const MOST_ENTRY_BYTES: u64 = 1 << 30;
+/// Unpacked. A small file can unpack to any size.
+const MOST_BYTES: u64 = 8 << 30;
+
+type Writer = tar::Builder<GzEncoder<File>>;
+
+impl Continuity {
+    pub async fn write_archive(&self, agent: &Agent, file: File) -> Result<()> {
+        let (_busy, folder, id) = (self.busy.lock().await, self.world.folder.clone(), agent.id.clone());
+        let commit =
+            |store: &mut Store| Realm::ALL.into_iter().try_for_each(|realm| store.repo(realm).settle());
+        agent.memory.with(commit).await?;
+        blocking(move || {
+            let mut archive = tar::Builder::new(GzEncoder::new(file, flate2::Compression::default()));
+            write(&mut archive, &folder, &id)?;
+            Ok(archive.into_inner()?.finish().map(drop)?)
+        })
+        .await
+    }
+}
+
+fn write(archive: &mut Writer, folder: &Folder, id: &str) -> Result<()> {
+    let profile = folder.profiles().join(id);
+    add(archive, HEAD[0].as_ref(), FORMAT.as_bytes(), SystemTime::now())?;
+    add_file(archive, &profile, &profile.join(HEAD[1]))?;
+    add_file(archive, &folder.agent(id), &folder.agent(id).join(HEAD[2]))?;
+    for (realm, name) in BUNDLES {
+        if let Some(bundle) = memfs::bundle(&realm.dir(folder, id), None)? {
+            add(archive, name.as_ref(), &bundle, SystemTime::now())?;
+        }
+    }
+    let mut files = BESIDE_PROFILE.map(|name| profile.join(name)).to_vec();
+    for path in disk::children(&profile.join("conversations"))? {
+        if disk::is_visible_with(&path, "blobs") {
+            files.extend(disk::children(&path)?.into_iter().filter(|blob| is_blob(blob)));
+        } else if disk::is_visible_with(&path, "jsonl") {
+            files.push(path);
+        }
+    }
+    for file in files.into_iter().filter(|file| file.is_file()) {
+        add_file(archive, &profile, &file)?;
+    }
+    // An undo belongs to this device's trail.
+    let is_undo = |file: &Path| {
+        Job::read(id, file, &jiff::tz::TimeZone::UTC).is_ok_and(|job| matches!(job.task, Task::Undo { .. }))
+    };
+    let schedules =
+        [disk::children(&folder.schedules(id))?, disk::children(&folder.schedules(id).join(HELD))?].concat();
+    for file in schedules.iter().filter(|file| disk::is_visible_with(file, "md") && !is_undo(file)) {
+        add_file(archive, &folder.agent(id), file)?;
+    }
+    Ok(())
+}
+
+fn is_blob(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+    name.len() == 64 && name.iter().all(u8::is_ascii_hexdigit)
+}
+
+fn add_file(archive: &mut Writer, base: &Path, file: &Path) -> io::Result<()> {
+    let (content, modified) = (fs::read(file).at(file)?, file.metadata()?.modified()?);
+    add(archive, file.strip_prefix(base).unwrap_or(file), &content, modified)
+}
+
+fn add(archive: &mut Writer, name: &Path, content: &[u8], modified: SystemTime) -> io::Result<()> {
+    if content.len() as u64 > MOST_ENTRY_BYTES {
+        return Err(io::Error::other(format!("{} is over 1 GiB, and could not be imported", name.display())));
+    }
+    let mut header = tar::Header::new_gnu();
+    header.set_size(content.len() as u64);
+    header.set_mode(0o600);
+    header.set_mtime(modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs());
+    archive.append_data(&mut header, name, content)?;
+    archive.get_mut().flush()
+}
+
+struct Entry {
+    name: String,
+    content: Vec<u8>,
+    modified: SystemTime,
+}
+
+/// An agent whose id is `taken` arrives as a copy, with an id and a seed of its own.
+pub fn read(nursery: &Arc<Nursery>, file: impl Read, taken: &[String]) -> Result<Cradle> {
+    let mut archive = tar::Archive::new(GzDecoder::new(file).take(MOST_BYTES));
+    let mut entries = archive.entries().map_err(damaged)?.filter_map(|entry| read_entry(entry).transpose());
+    let mut next = |name: &str| match entries.next().transpose().map_err(damaged)? {
+        Some(entry) if entry.name == name => Ok(entry.content),
+        _ => Err(damaged(format!("{name} is not where it belongs"))),
+    };
+    if !READABLE_FORMATS.map(str::as_bytes).contains(&&next(HEAD[0])?[..]) {
+        return Err(Error::InvalidArgument("a later release made this archive; upgrade Souveraine".into()));
+    }
+    let mut profile: Profile = serde_json::from_slice(&next(HEAD[1])?).map_err(damaged)?;
+    let secret = <[u8; 32]>::try_from(next(HEAD[2])?).map_err(|_| damaged("the seed is not 32 bytes"))?;
+    let (is_copy, name) = (taken.contains(&profile.id), Some(profile.name.clone()));
+    if is_copy {
+        profile.id = nursery.profile("")?.id;
+    }
+    let mut cradle = Cradle::new(
+        nursery,
+        profile.with(AgentSettings { name, ..AgentSettings::default() })?,
+        Some(secret).filter(|_| !is_copy),
+    )?;
+    entries.try_for_each(|entry| unpack(&mut cradle, &entry.map_err(damaged)?))?;
+    // The checksum comes after the last entry.
+    let mut rest = archive.into_inner();
+    io::copy(&mut rest, &mut io::sink()).map_err(damaged)?;
+    if rest.limit() == 0 {
+        return Err(damaged("it unpacks to over 8 GiB"));
+    }
+    if is_copy {
+        make_distinct(&mut cradle)?;
+    }
+    if cradle.account.schedules > 0 {
+        cradle
+            .note("Its schedules are held. `schedule list` shows them, and `schedule allow` lets them run.");
+    }
+    Ok(cradle)
+}
+
+fn read_entry(entry: io::Result<tar::Entry<'_, impl Read>>) -> io::Result<Option<Entry>> {
+    let mut entry = entry?;
+    let (name, mut content) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), Vec::new());
+    if entry.size() > MOST_ENTRY_BYTES {
+        return Err(io::Error::other(format!("{} is over 1 GiB", text::headline(&name, 80))));
+    }
+    entry.read_to_end(&mut content)?;
+    let modified = SystemTime::UNIX_EPOCH
+        .checked_add(Duration::from_secs(entry.header().mtime()?))
+        .unwrap_or_else(SystemTime::now);
+    Ok(entry.header().entry_type().is_file().then_some(Entry { name, content, modified }))
+}
+
+fn unpack(cradle: &mut Cradle, Entry { name, content, modified }: &Entry) -> Result<()> {
+    if let Some((realm, _)) = BUNDLES.iter().find(|(_, bundle)| bundle == name) {
+        return cradle.plant(*realm, content).map(drop);
+    }
+    let mut file = match name.split('/').collect::<Vec<_>>()[..] {
+        [name] if BESIDE_PROFILE.contains(&name) => cradle.profile_dir().join(name),
+        ["conversations", name] if disk::is_visible_with(name.as_ref(), "jsonl") => {
+            if name.starts_with("conv-") {
+                cradle.account.conversations += 1;
+                cradle.account.messages += count_messages(content);
+            }
+            cradle.profile_dir().join("conversations").join(name)
+        }
+        ["conversations", folder, blob]
+            if disk::is_visible_with(folder.as_ref(), "blobs") && is_blob(blob.as_ref()) =>
+        {
+            cradle.profile_dir().join(name)
+        }
+        ["schedules", name] | ["schedules", HELD, name] if disk::is_visible_with(name.as_ref(), "md") => {
+            cradle.account.schedules += 1;
+            cradle.schedules_dir().join(HELD).join(name)
+        }
+        _ => return Err(damaged(format!("{} has no place in an agent", text::headline(name, 80)))),
+    };
+    while file.exists() {
+        file.set_extension("again.md");
+    }
+    Ok(disk::replace_dated(&file, content, *modified)?)
+}
+
+/// As an agent file would count them.
+fn count_messages(record: &[u8]) -> usize {
+    let entries = record.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    agent_file::messages_of(&entries.collect::<Vec<_>>(), "").len()
+}
+
+/// A conversation's id names one agent, and so does a remote.
+fn make_distinct(cradle: &mut Cradle) -> Result<()> {
+    let dir = cradle.profile_dir();
+    let current = disk::read_text(&dir.join("current-conversation"))?.unwrap_or_default();
+    let mut files = disk::children(&dir.join("conversations"))?;
+    files.retain(|file| disk::is_visible_with(file, "jsonl"));
+    for file in files {
+        let (old, new) =
+            (file.file_stem().unwrap_or_default().to_string_lossy(), crate::base::protocol::new_id("conv"));
+        if old.starts_with("conv-") {
+            fs::rename(&file, file.with_file_name(format!("{new}.jsonl"))).at(&file)?;
+            let blobs = file.with_extension("blobs");
+            disk::optional(fs::rename(&blobs, file.with_file_name(format!("{new}.blobs")))).at(&blobs)?;
+            disk::sync_parent(&file)?;
+        }
+        if old == current.trim() {
+            disk::replace(&dir.join("current-conversation"), new + "\n")?;
+        }
+    }
+    for stale in &BESIDE_PROFILE[..2] {
+        disk::optional(disk::remove(&dir.join(stale)))?;
+    }
+    let manifest = Manifest { id: cradle.profile.id.clone(), name: cradle.profile.name.clone() };
+    cradle.store.repo(Realm::Main).renew_manifest(&manifest)?;
+    cradle.note("That agent is here already, so this is a copy, with an id and a seed of its own.");
+    Ok(())
+}
+
+fn damaged(why: impl std::fmt::Display) -> Error {
+    Error::InvalidArgument(format!("nothing was imported: that is not a whole archive of an agent: {why}"))
+}

@@ -1,0 +1,82 @@
+//! Syncs by itself, when the config says so. It never accepts a key, and never forces a push.
+
+use std::time::Duration;
+
+use super::{Continuity, remote};
+use crate::action::notices::{Letter, Link};
+use crate::base::nervous::{self, Event};
+use crate::base::protocol::{Error, Health, Neighbour, SyncOptions};
+use crate::base::sync::Locked;
+use crate::device::plexus::key;
+use crate::mind::agent::Agent;
+use crate::store::memfs::Realm;
+
+/// A turn and its pass make several commits.
+const SETTLE: Duration = Duration::from_secs(3);
+
+impl Continuity {
+    /// Runs for ever, on no timer: at the start, after a commit, at an unlock, and when the network returns.
+    pub async fn auto_push(&self) {
+        let mut events = self.world.nerves.listen();
+        let is_on = || self.world.settings().config.memory.auto_push;
+        loop {
+            while events.try_recv().is_ok() {}
+            let mut obstacles = self.obstacles();
+            for agent in self.roster.all().iter().filter(|_| is_on() && !obstacles[0]) {
+                self.sync_unasked(agent).await;
+            }
+            loop {
+                let is_news =
+                    |event: &Event| matches!(event, Event::Memory { .. } | Event::Settings | Event::Beliefs);
+                let event = nervous::next(&mut events, |event| is_news(event) && is_on()).await;
+                let before = std::mem::replace(&mut obstacles, self.obstacles());
+                if !matches!(event, Event::Beliefs)
+                    || before.into_iter().zip(obstacles).any(|(was, is)| was && !is)
+                {
+                    break;
+                }
+            }
+            tokio::time::sleep(SETTLE).await;
+        }
+    }
+
+    /// Whether the device is offline, and whether it is locked.
+    fn obstacles(&self) -> [bool; 2] {
+        let body = &self.world.reach.body;
+        [body.value(key::CONNECTIVITY) == "none", body.value(key::LOCKED) == true]
+    }
+
+    /// What only the owner can clear becomes a notification, once. A remote that is down is only in `status`.
+    async fn sync_unasked(&self, agent: &Agent) {
+        if remote_of(agent).await.is_none() {
+            return;
+        }
+        let trouble = || self.troubles.locked().get(&agent.id).cloned();
+        let (before, result) = (trouble(), self.sync(agent, &SyncOptions::default()).await);
+        let Some(text) = trouble().filter(|now| Some(now) != before.as_ref()) else {
+            return tracing::debug!("{} is synced as far as it can be", agent.id);
+        };
+        tracing::warn!("{} is not synced: {text}", agent.id);
+        if !matches!(result, Err(Error::Failed(_))) {
+            let link = Link { agent: agent.id.clone(), conversation: String::new() };
+            let title = format!("The memory of {} is not synced", agent.profile().name);
+            let letter = Letter { id: format!("sync/{}", agent.id), title, text, link };
+            let _ = self.world.reach.notices.tell(letter).await;
+        }
+    }
+
+    /// For an agent that has a remote.
+    pub async fn sync_health(&self, agent: &Agent) -> Option<Neighbour> {
+        let url = remote::public(&remote_of(agent).await?);
+        let how =
+            if self.world.settings().config.memory.auto_push { "by itself" } else { "with `memory sync`" };
+        Some(match self.troubles.locked().get(&agent.id) {
+            Some(trouble) => Neighbour::new("sync", Health::Refused, trouble),
+            None => Neighbour::new("sync", Health::Live, format!("{url}, {how}")),
+        })
+    }
+}
+
+async fn remote_of(agent: &Agent) -> Option<String> {
+    agent.memory.with(|store| Ok(store.repo(Realm::Main).remote())).await.ok()?
+}

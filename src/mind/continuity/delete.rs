@@ -1,0 +1,138 @@
+//! Removes one conversation for good, and the copies that the service keeps of what was said in it.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::{fs, io};
+
+use serde_json::{Value, json};
+
+use super::{Continuity, forget};
+use crate::base::disk::{self, At};
+use crate::base::folder::Folder;
+use crate::base::protocol::{Entry, Error, Kind, Pass, Result};
+use crate::base::sync::blocking;
+use crate::mind::agent::Agent;
+use crate::store::record::Conversations;
+
+/// A shorter ending may be a slip that happens to fit.
+const MIN_ID_LENGTH: usize = 6;
+
+impl Continuity {
+    /// Gives the whole id. The record goes last, so that a delete which is killed can be run again.
+    pub async fn delete_conversation(&self, agent: &Agent, wanted: &str) -> Result<String> {
+        let unnamed = || Error::InvalidArgument("name the conversation to delete".into());
+        let named = Some(wanted.trim()).filter(|name| !name.is_empty()).ok_or_else(unnamed)?;
+        if named.len() < MIN_ID_LENGTH {
+            return Err(Error::InvalidArgument(format!(
+                "give at least {MIN_ID_LENGTH} characters of its id"
+            )));
+        }
+        let id = agent.find_conversation(named).await?.ok_or_else(unnamed)?;
+        let _busy = self.busy.lock().await;
+        let agents = self.roster.all();
+        let _silence = forget::hush(&agents).await;
+        let mut entries = agent.entries(&id).await?;
+        let mut doomed = Vec::new();
+        // A consulted agent has its side of the talk among its own conversations.
+        for other in &agents {
+            let mut errands = other.errands_of(&id, entries.clone()).await?;
+            for errand in &errands {
+                entries.extend(other.entries(errand).await?);
+            }
+            // These have read it, among other things.
+            errands
+                .extend(Pass::ALL.map(Conversations::of_pass).into_iter().filter(|_| other.id == agent.id));
+            doomed.push((other, errands));
+        }
+        self.world.reach.notices.withdraw_messages(&id).await?;
+        let world = self.world.clone();
+        let records = agent.record_files().await?;
+        blocking(move || {
+            world.reach.gate.with_trail_closed(|| clear_trail(&world.folder, &entries))?;
+            clear_chat_history(&world.folder, &entries)?;
+            records.iter().try_for_each(|record| clear_search_hits(record, &entries))?;
+            remove_outputs(&world.folder, &entries)
+        })
+        .await?;
+        for (other, errands) in doomed {
+            other.remove_conversations(errands).await?;
+        }
+        agent.remove_conversations(vec![id.clone()]).await?;
+        Ok(id)
+    }
+}
+
+/// The trail keeps that an action happened, and how to undo it, but not what it was given.
+fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
+    let turns: HashSet<_> = entries.iter().map(|entry| entry.turn.as_str()).collect();
+    rewrite_lines(&folder.state("trail.jsonl"), |line| {
+        let mut stage = serde_json::from_slice::<Value>(line).unwrap_or_default();
+        let is_of_it = stage["turn"].as_str().is_some_and(|turn| turns.contains(turn));
+        let Some(fields) = stage.as_object_mut().filter(|_| is_of_it) else { return line.to_vec() };
+        fields.entry("arguments").and_modify(|arguments| *arguments = json!({}));
+        fields.shift_remove("reason");
+        format!("{stage}\n").into_bytes()
+    })
+}
+
+/// A search in another conversation has quoted it there.
+fn clear_search_hits(record: &Path, entries: &[Entry]) -> io::Result<()> {
+    const COMPARED: usize = 80;
+    let said = |entry: &Entry| match &entry.kind {
+        Kind::User { text, .. } | Kind::Assistant { text, .. } => {
+            Some((entry.time.strftime("%Y-%m-%d").to_string(), text.replace('\n', " ")))
+        }
+        _ => None,
+    };
+    let said: Vec<_> = entries.iter().filter_map(said).collect();
+    let is_quote = |hit: &&str| {
+        let (source, words) = hit.split_once("] ").unwrap_or_default();
+        let start: String = words.trim_start_matches('…').chars().take(COMPARED).collect();
+        said.iter().any(|(day, text)| source.ends_with(day) && text.contains(start.trim_end_matches('…')))
+    };
+    rewrite_lines(record, |line| {
+        let is_result = memchr::memmem::find(line, br#""name":"memory""#).is_some();
+        let parsed = is_result.then(|| serde_json::from_slice::<Value>(line).ok()).flatten();
+        let Some(mut entry) = parsed else { return line.to_vec() };
+        let output = entry["output"].as_str().unwrap_or_default();
+        if !output.lines().any(|hit| is_quote(&hit)) {
+            return line.to_vec();
+        }
+        let kept = output.lines().map(|hit| if is_quote(&hit) { "[deleted]" } else { hit });
+        entry["output"] = kept.collect::<Vec<_>>().join("\n").into();
+        format!("{entry}\n").into_bytes()
+    })
+}
+
+fn clear_chat_history(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
+    // As rustyline escapes them.
+    let typed = |entry: &Entry| match &entry.kind {
+        Kind::User { text, .. } => Some(text.trim().replace('\\', "\\\\").replace('\n', "\\n").into_bytes()),
+        _ => None,
+    };
+    let said: HashSet<_> = entries.iter().filter_map(typed).collect();
+    rewrite_lines(&folder.state("chat-history"), |line| {
+        if said.contains(line.trim_ascii()) { Vec::new() } else { line.to_vec() }
+    })
+}
+
+/// Those of its commands that were too long for the model.
+fn remove_outputs(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
+    let is_named = |file: &&std::path::PathBuf| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        entries
+            .iter()
+            .any(|entry| matches!(&entry.kind, Kind::ToolResult(result) if result.output.contains(&*name)))
+    };
+    disk::children(&folder.state("outputs"))?.iter().filter(is_named).try_for_each(|file| disk::remove(file))
+}
+
+fn rewrite_lines(file: &Path, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> io::Result<()> {
+    let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
+    let new: Vec<_> = old.split_inclusive(|byte| *byte == b'\n').flat_map(rewrite).collect();
+    if new == old {
+        return Ok(());
+    }
+    // Conversations are ordered by their files' times.
+    disk::replace_dated(file, new, file.metadata().and_then(|about| about.modified()).at(file)?)
+}

@@ -1,0 +1,151 @@
+//! Takes a phrase out of the whole data folder. Every step can be repeated, so a kill costs only time.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+
+use super::sweep::{self, Inventory, Survey};
+use super::{Continuity, migrate, remote};
+use crate::base::config::Settings;
+use crate::base::protocol::{Extent, Finding, Findings, Result};
+use crate::base::scrub::Scrub;
+use crate::base::sync::blocking;
+use crate::mind::agent::{Agent, Silence};
+use crate::store::memfs::{self, Realm, Repo};
+
+const BEYOND_REACH: &str = "pictures and recordings, exports, backups, files that the agent wrote elsewhere, your shell's history, \
+    windows that are open, and whatever your model's provider keeps";
+
+const NOT_TEXT: &str = "it is not text, or is in an encoding that cannot be told";
+
+impl Continuity {
+    /// What `forget` would change.
+    pub async fn find(&self, phrase: &str) -> Result<Findings> {
+        let (scrub, _busy) = (Scrub::of(phrase)?, self.busy.lock().await);
+        self.survey(&scrub).await
+    }
+
+    pub async fn forget(&self, phrase: &str, extent: Extent) -> Result<Findings> {
+        let (scrub, _busy) = (Scrub::of(phrase)?.with(extent), self.busy.lock().await);
+        let agents = self.roster.all();
+        let _silence = hush(&agents).await;
+        let mut findings = self.survey(&scrub).await?;
+        self.erase(&scrub, &[]).await?;
+        let after = self.survey(&scrub).await?;
+        let left = after.found.into_iter().map(|finding| format!("{}, which still holds it", finding.place));
+        findings.unsearched = left.chain(after.unsearched).collect();
+        findings.unreached = after.unreached;
+        tracing::info!("forgot a phrase in {} places", findings.found.len());
+        Ok(findings)
+    }
+
+    async fn survey(&self, scrub: &Scrub) -> Result<Findings> {
+        let (settings, wanted) = (self.world.settings(), scrub.clone());
+        let (mut findings, repositories) = blocking(move || survey_files(&settings, &wanted)).await?;
+        for dir in repositories {
+            for finding in &mut findings.found {
+                let inner = Path::new(&finding.place).strip_prefix(&dir).ok();
+                if let Some(path) = inner.filter(|path| memfs::may_be_forgotten_whole(path)) {
+                    finding.note = Some(path.display().to_string());
+                }
+            }
+            let wanted = scrub.clone();
+            let (history, url) =
+                self.with_repository(&dir, move |repo| Ok((repo.find(&wanted)?, repo.remote()))).await?;
+            let (place, count) = (dir.join(".git").display().to_string(), history.samples.len());
+            findings.found.extend(history.samples.into_iter().next().map(|sample| Finding {
+                place,
+                count,
+                sample,
+                note: None,
+            }));
+            let documents = history.unsearched.iter().filter(|name| !sweep::is_media(name.as_ref()));
+            findings
+                .unsearched
+                .extend(documents.map(|name| format!("{name}, in {}: {NOT_TEXT}", dir.display())));
+            findings.unreached.extend(url.map(|url| {
+                format!("{} and your other devices, until `memory sync --after-forget`; a server may keep old objects after that", remote::public(&url))
+            }));
+        }
+        let names = self.roster.all().into_iter().map(|agent| agent.profile().name);
+        let holders = names.filter(|name| scrub.finds(name.as_bytes()));
+        findings.unreached.extend(
+            holders.map(|name| format!("the name of the agent {name}, which `agent set --rename` changes")),
+        );
+        findings.unreached.push(BEYOND_REACH.into());
+        Ok(findings)
+    }
+
+    /// Leaves the work trees in `spared` as they are. The caller has hushed every agent.
+    pub(super) async fn erase(&self, scrub: &Scrub, spared: &[PathBuf]) -> Result<()> {
+        let settings = self.world.settings();
+        let (ours, _) = blocking(move || Inventory::take(&settings)).await?;
+        for dir in ours.repositories.iter().filter(|dir| !spared.contains(dir)) {
+            let scrub = scrub.clone();
+            self.with_repository(dir, move |repo| repo.forget(&scrub)).await?;
+        }
+        self.erase_outside_git(scrub, spared).await
+    }
+
+    pub(super) async fn erase_outside_git(&self, scrub: &Scrub, spared: &[PathBuf]) -> Result<()> {
+        // First what is in memory, or its next save would put the phrase back.
+        self.world.reach.notices.scrub(scrub).await?;
+        self.consciousness.scrub(scrub).await?;
+        for agent in self.roster.all() {
+            agent.scrub(scrub).await?;
+        }
+        let (world, scrub, spared) = (self.world.clone(), scrub.clone(), spared.to_vec());
+        blocking(move || {
+            let settings = world.settings();
+            let files = Inventory::take(&settings)?.0.files;
+            let mut files = files.iter().filter(|file| spared.iter().all(|dir| !file.starts_with(dir)));
+            world
+                .reach
+                .gate
+                .with_trail_closed(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
+            // Last, since a search would fill it again from the files.
+            Ok(world.recall.clear()?)
+        })
+        .await
+    }
+
+    /// An agent's own goes through its store. Any other, as in the trash, has no one else using it.
+    async fn with_repository<T: Send + 'static>(
+        &self,
+        dir: &PathBuf,
+        work: impl FnOnce(&mut Repo) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        for agent in self.roster.all() {
+            if let Some(realm) =
+                Realm::ALL.into_iter().find(|realm| realm.dir(&self.world.folder, &agent.id) == *dir)
+            {
+                return agent.memory.with(move |store| work(store.repo(realm))).await;
+            }
+        }
+        let (dir, signer) = (dir.clone(), self.roster.default_agent().memory.signer().clone());
+        blocking(move || work(&mut Repo::open(&dir, signer)?)).await
+    }
+}
+
+/// Also gives the repositories, whose histories are yet to be looked at. Blocks on the disk.
+fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<PathBuf>)> {
+    let (ours, theirs) = Inventory::take(settings)?;
+    let Survey { found, within, mut unsearched } = sweep::survey(&ours.files, scrub)?;
+    let media =
+        unsearched.extract_if(.., |file| sweep::is_media(file)).map(|file| file.display().to_string());
+    let mut unreached: Vec<_> = media.collect();
+    // A file in a work tree is named with its history.
+    unsearched.retain(|file| ours.repositories.iter().all(|dir| !file.starts_with(dir)));
+    let unsearched = unsearched.iter().map(|file| format!("{}: {NOT_TEXT}", file.display())).collect();
+    let own =
+        theirs.chunks(1).filter_map(|file| sweep::survey(file, scrub).ok()).flat_map(|survey| survey.found);
+    unreached.extend(own.map(|finding| format!("{}, which holds it and is yours to edit", finding.place)));
+    let old = migrate::old_folders(&settings.environment);
+    unreached.extend(old.iter().map(|dir| format!("the old folder {}", dir.display())));
+    Ok((Findings { found, within: within.into_iter().collect(), unsearched, unreached }, ours.repositories))
+}
+
+pub async fn hush(agents: &[Arc<Agent>]) -> Vec<Silence<'_>> {
+    join_all(agents.iter().map(|agent| agent.hush())).await
+}

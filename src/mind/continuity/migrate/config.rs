@@ -1,0 +1,214 @@
+//! The old config, as far as it means something here, and the owner's other files.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::layout::read_tree;
+use crate::base::config::{self, Environment, NO_REMOTE};
+use crate::base::protocol::Result;
+use crate::base::{disk, text};
+use crate::mind::continuity::foreign::plain;
+
+const RENAMED: [(&str, &str); 5] = [
+    ("/subconscious/n1_enabled", "/consciousness/n1_enabled"),
+    ("/subconscious/model", "/bifrost/subconscious_model"),
+    ("/reflection/enabled", "/consciousness/reflection_enabled"),
+    ("/archivist/enabled", "/consciousness/archivist_enabled"),
+    ("/schedules/enabled", "/consciousness/heartbeats_enabled"),
+];
+/// They would lead into the old folder.
+const PLACES: [&str; 2] = ["/server/data_dir", "/logging/path"];
+const REMOTE_KEYS: [&str; 4] = ["url", "api_key", "default_agent", "trusted_network"];
+
+/// What the old config called its models.
+#[derive(Clone, Default)]
+pub struct Models {
+    default_provider: String,
+    /// The provider and the model, by their nickname.
+    named: BTreeMap<String, (String, String)>,
+}
+
+impl Models {
+    pub(super) fn name_for(&self, old: &str, provider: Option<&str>) -> String {
+        let (provider, model) =
+            self.named.get(old).map_or((provider, old), |(provider, model)| (Some(provider), model));
+        match provider.filter(|provider| *provider != self.default_provider) {
+            Some(provider) => format!("{provider}:{model}"),
+            None => model.to_owned(),
+        }
+    }
+}
+
+/// Writes over nothing. Gives the account of what did not come over. Blocks on the disk.
+pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Vec<String>)> {
+    let (mut notes, failed) = (Vec::new(), |error: config::Error| std::io::Error::other(error));
+    let (root, file) = (environment.data_dir().map_err(failed)?, environment.config_file().map_err(failed)?);
+    for (name, to) in [
+        ("skills", root.join("skills")),
+        ("surfaces", root.join("surfaces")),
+        ("keys", file.with_file_name("keys")),
+    ] {
+        copy_new(&old.join(name), &to, &mut notes)?;
+    }
+    let mut read = |name: &str| {
+        parse(&old.join(name))
+            .inspect_err(|why| {
+                notes.push(format!("{name} cannot be read, and stays in the old folder: {why}"));
+            })
+            .ok()
+            .flatten()
+    };
+    let (remotes, found) = (read("remotes.toml"), read("config.toml").or_else(|| read("config.yaml")));
+    if let Some(remotes) = remotes.filter(|_| !file.with_file_name("remotes.toml").exists()) {
+        disk::replace(
+            &file.with_file_name("remotes.toml"),
+            toml::to_string(&known_remotes(remotes)).unwrap_or_default(),
+        )?;
+    }
+    let Some(mut found) = found else { return Ok((Models::default(), notes)) };
+    let (models, mut new, mut left) = (modernize(&mut found), json!({}), Vec::new());
+    carry(&mut new, "", &found, &mut left);
+    let text = toml::to_string(&new).unwrap_or_default();
+    match disk::read_text(&file)? {
+        None => disk::replace(&file, text)?,
+        Some(present) if present != text => {
+            return Ok((
+                models,
+                [notes, vec!["There is a config already, so the old one was not used.".into()]].concat(),
+            ));
+        }
+        Some(_) => {}
+    }
+    notes.extend(
+        (!left.is_empty())
+            .then(|| format!("These parts of the config have no meaning here: {}.", text::list(left))),
+    );
+    Ok((models, notes))
+}
+
+/// Copies the files that `to` lacks. A surface or a skill may have a script among them.
+fn copy_new(from: &Path, to: &Path, notes: &mut Vec<String>) -> std::io::Result<()> {
+    for (path, content) in read_tree(from, notes).into_iter().filter(|(path, _)| !to.join(path).exists()) {
+        if from.join(&path).metadata()?.permissions().mode() & 0o100 == 0 {
+            disk::replace(&to.join(path), content)?;
+        } else {
+            disk::replace_executable(&to.join(path), content)?;
+        }
+    }
+    Ok(())
+}
+
+/// Its error never quotes the file, which may hold a key.
+fn parse(file: &Path) -> std::result::Result<Option<Value>, String> {
+    let Some(source) = disk::read_text(file).map_err(|error| error.to_string())? else { return Ok(None) };
+    let source = text::normalize(&source);
+    let parsed = if disk::is_visible_with(file, "yaml") {
+        serde_saphyr::from_str(&source).ok()
+    } else {
+        toml::from_str(&source).ok()
+    };
+    parsed.filter(Value::is_object).map(Some).ok_or_else(|| "its syntax is broken".into())
+}
+
+fn known_remotes(mut file: Value) -> Value {
+    let mut remotes = take(&mut file, "/remote").and_then(|all| all.as_object().cloned()).unwrap_or_default();
+    remotes.retain(|name, remote| name != NO_REMOTE && remote["url"].is_string());
+    remotes
+        .values_mut()
+        .filter_map(Value::as_object_mut)
+        .for_each(|keys| keys.retain(|key, _| REMOTE_KEYS.contains(&key.as_str())));
+    json!({"remote": remotes})
+}
+
+/// Gives the keys that have only changed their name or their form the ones that they have now.
+fn modernize(old: &mut Value) -> Models {
+    let default_provider = take(old, "/inference/provider").map_or("bifrost".into(), |name| plain(&name));
+    let named = take(old, "/models").and_then(|all| all.as_object().cloned()).unwrap_or_default();
+    let named =
+        named.into_iter().map(|(name, it)| (name, (plain(&it["provider"]), plain(&it["model"])))).collect();
+    let models = Models { default_provider, named };
+    // The others signed in to a subscription, which is no OpenAI-compatible endpoint.
+    let is_usable =
+        |provider: &Value| provider["type"].as_str().is_none_or(|kind| kind == "openai-compatible");
+    let mut usable = old["providers"].as_object().cloned().unwrap_or_default();
+    usable.retain(|_, provider| is_usable(provider));
+    for (name, mut provider) in usable {
+        take(old, &format!("/providers/{name}"));
+        take(&mut provider, "/type");
+        put(
+            old,
+            &if name == models.default_provider { "/bifrost".into() } else { format!("/providers/{name}") },
+            provider,
+        );
+    }
+    for (from, to) in RENAMED {
+        if let Some(value) = take(old, from) {
+            put(old, to, value);
+        }
+    }
+    for model in ["/bifrost/primary_model", "/bifrost/subconscious_model"] {
+        old.pointer_mut(model)
+            .into_iter()
+            .for_each(|name| *name = models.name_for(&plain(name), None).into());
+    }
+    let others: Vec<_> = old["providers"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, _)| format!("/providers/{name}"))
+        .collect();
+    for provider in others.iter().map(String::as_str).chain(["/bifrost"]) {
+        if let Some(Value::String(url)) = old.pointer_mut(&format!("{provider}/base_url")) {
+            *url = reqwest::Url::parse(url)
+                .ok()
+                .filter(|url| url.path() == "/")
+                .map_or_else(|| url.clone(), |url| format!("{url}v1"));
+        }
+    }
+    // Its one listener served the stock shell.
+    if let Some(port) = take(old, "/server/port") {
+        take(old, "/server/bind");
+        if port != crate::base::config::STOCK_SHELL_PORT {
+            put(old, "/server/stock_shell", format!("127.0.0.1:{port}").into());
+        }
+    }
+    models
+}
+
+/// Takes `value` whole if our config accepts it, and otherwise part by part.
+fn carry(new: &mut Value, path: &str, value: &Value, left: &mut Vec<String>) {
+    let mut tried = new.clone();
+    put(&mut tried, path, value.clone());
+    let is_accepted = PLACES.iter().all(|place| tried.pointer(place).is_none())
+        && toml::to_string(&tried).is_ok_and(|text| config::is_sound(&text));
+    let (name, had) = (path.trim_start_matches('/').replace('/', "."), left.len());
+    match value.as_object() {
+        _ if is_accepted => *new = tried,
+        Some(fields) if value.get("type").is_none() => {
+            fields.iter().for_each(|(key, field)| carry(new, &format!("{path}/{key}"), field, left));
+            if new.pointer(path).is_none() && path != "/providers" {
+                left.splice(had.., [name]);
+            }
+        }
+        _ => left.extend((!value.is_null()).then_some(name)),
+    }
+}
+
+fn take(all: &mut Value, path: &str) -> Option<Value> {
+    let (table, key) = path.rsplit_once('/')?;
+    all.pointer_mut(table)?.as_object_mut()?.shift_remove(key)
+}
+
+fn put(all: &mut Value, path: &str, value: Value) {
+    let mut place = all;
+    for key in path.split('/').skip(1) {
+        if !place.is_object() {
+            *place = json!({});
+        }
+        place = &mut place[key];
+    }
+    *place = value;
+}

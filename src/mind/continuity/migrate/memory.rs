@@ -1,0 +1,156 @@
+//! An old agent's memory: its history as it was, and then one commit that puts each file where it
+//! belongs now. Every function blocks on the disk.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::layout::read_tree;
+use super::notes;
+use super::salvage::Salvage;
+use crate::action::schedule::{HELD, Job};
+use crate::base::disk;
+use crate::base::protocol::Result;
+use crate::mind::continuity::cradle::Cradle;
+use crate::mind::continuity::foreign::{items, plain};
+use crate::store::memfs::{self, INBOX, LEDGER, MemPath, PRIVATE, Realm};
+
+const INBOX_FILES: [&str; 3] =
+    ["subconscious/pending.md", "subconscious/intrusive.md", "subconscious/sent.md"];
+
+type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+pub fn bring(cradle: &mut Cradle, salvage: &mut Salvage<'_>, described: &Value) -> Result<()> {
+    let mut dirs = salvage.old.find(&["memory", "memory.git"]);
+    let (main, mut new) = (dirs.next(), Files::new());
+    for second in dirs {
+        cradle.note(format!("{} is a second memory, and stays in the old folder.", second.display()));
+    }
+    for dir in salvage.old.find(&["schedules"]) {
+        for (name, content) in read_tree(&dir, &mut cradle.account.notes) {
+            schedule(cradle, salvage, &dir.join(name), &content, true)?;
+        }
+    }
+    for (realm, dir) in [(Realm::Subconscious, salvage.old.subconscious()), (Realm::Main, main)] {
+        let Some(dir) = dir else { continue };
+        for (path, content) in uproot(cradle, realm, &dir)? {
+            if realm == Realm::Main && path.starts_with("schedules") {
+                schedule(cradle, salvage, &dir.join(path), &content, false)?;
+            } else {
+                place(&mut new, realm, &path, content);
+            }
+        }
+    }
+    add_blocks(&mut new, described);
+    for (path, content) in new {
+        if let Err(error) = cradle.put(&path, &content) {
+            cradle.note(format!("{} did not come over: {error}.", path.display()));
+        }
+    }
+    cradle.commit("Move in from the old folder")
+}
+
+/// Takes over a repository's history, and gives its files as they are on disk, committed or not.
+fn uproot(cradle: &mut Cradle, realm: Realm, dir: &Path) -> Result<Files> {
+    let is_bare = dir.join("HEAD").is_file() && dir.join("objects").is_dir();
+    if is_bare || dir.join(".git").exists() {
+        let planted = memfs::bundle(dir, None)
+            .and_then(|bundle| bundle.map(|bundle| cradle.plant(realm, &bundle)).transpose());
+        if let Err(error) = planted {
+            cradle.note(format!(
+                "The history of {} is damaged, so only its files came over ({error}).",
+                dir.display()
+            ));
+        }
+    }
+    let tree = cradle.store.repo(realm).dir().to_owned();
+    let files = read_tree(if is_bare { &tree } else { dir }, &mut cradle.account.notes);
+    let had_private = cradle.store.withhold_private_history(realm)?;
+    if had_private || files.keys().any(|path| memfs::in_old_private_folder(path).is_some()) {
+        cradle.note("erotic/ is now private/. Neither its files nor their history are ever synced.");
+    }
+    for path in disk::children(&tree)?.into_iter().filter(|path| !path.ends_with(".git")) {
+        if path.is_dir() && !path.is_symlink() {
+            std::fs::remove_dir_all(path)?;
+        } else {
+            std::fs::remove_file(path)?;
+        }
+    }
+    Ok(files)
+}
+
+fn place(new: &mut Files, from: Realm, old: &Path, content: Vec<u8>) {
+    let mut path = match old.to_str().unwrap_or_default() {
+        // It is counted anew.
+        "system/dynamic/energy-balance.md" => return,
+        "subconscious/ledger.md" => Path::new(LEDGER).join("notes.md"),
+        _ if let Some(rest) = memfs::in_old_private_folder(old) => Path::new(PRIVATE).join(rest),
+        _ if let Ok(rest) = old.strip_prefix("system/dynamic") => Path::new("reference").join(rest),
+        // The subconscious had a whole memory of its own.
+        _ if from == Realm::Subconscious && Realm::of(old).0 != from => {
+            Path::new(INBOX).join("former").join(old)
+        }
+        _ => old.to_owned(),
+    };
+    match str::from_utf8(&content) {
+        Ok(text) if INBOX_FILES.iter().any(|file| path == Path::new(file)) => {
+            new.entry(path).or_default().extend(notes::thoughts(text).into_bytes());
+        }
+        Ok(text) if path.starts_with("tasks") && disk::is_visible_with(&path, "md") => {
+            drop(new.insert(path, notes::todo(text).into_bytes()));
+        }
+        _ => {
+            while new.get(&path).is_some_and(|other| *other != content) {
+                path.set_extension("other.md");
+            }
+            new.insert(path, content);
+        }
+    }
+}
+
+/// A block's value is its text, or else the path of the file that has it.
+fn add_blocks(new: &mut Files, described: &Value) {
+    for block in items(&described["memory_blocks"]) {
+        let value = plain(&block["value"]);
+        let is_text = !value.trim().is_empty()
+            && (value.contains(char::is_whitespace) || !disk::is_visible_with(value.as_ref(), "md"));
+        if let (true, Ok(path)) = (is_text, MemPath::parse(&format!("system/{}", plain(&block["label"])))) {
+            new.entry(path.as_str().into()).or_insert((value + "\n").into_bytes());
+        }
+    }
+    if !new.keys().any(|path| path.starts_with("system")) {
+        new.extend(memfs::FIRST_FILES.map(|(path, text)| (path.into(), text.into())));
+    }
+}
+
+/// One that never ran there does not start to run here.
+fn schedule(
+    cradle: &mut Cradle,
+    salvage: &mut Salvage<'_>,
+    file: &Path,
+    content: &[u8],
+    has_run: bool,
+) -> Result<()> {
+    let Some(name) = file.file_name().filter(|_| disk::is_visible_with(file, "md")) else { return Ok(()) };
+    let (dir, now) = (cradle.schedules_dir(), cradle.now());
+    if dir.join(name).exists() || dir.join(HELD).join(name).exists() {
+        return Ok(());
+    }
+    let (text, is_wanted) = notes::schedule(&String::from_utf8_lossy(content), now);
+    let new = if is_wanted && has_run { dir.join(name) } else { dir.join(HELD).join(name) };
+    disk::replace(&new, text)?;
+    match Job::read(&cradle.profile.id, &new, &jiff::tz::TimeZone::UTC) {
+        Ok(_) if is_wanted && has_run => {}
+        Ok(job) => cradle.note(format!(
+            "The schedule {0} was not running, so it is held until `schedule allow {0}`.",
+            job.name
+        )),
+        Err(why) => {
+            salvage.set_aside(file, why);
+            return Ok(disk::remove(&new)?);
+        }
+    }
+    cradle.account.schedules += 1;
+    Ok(())
+}

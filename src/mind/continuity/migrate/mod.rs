@@ -1,0 +1,73 @@
+//! Brings agents over from the folders of older programs, which it only reads. An agent arrives whole
+//! or not at all, and one that is here already is passed over, so it can be killed and run again.
+
+mod agent;
+mod config;
+mod layout;
+mod memory;
+mod notes;
+mod salvage;
+
+use std::path::{Path, PathBuf};
+
+pub use config::{Models, carry_config};
+pub use layout::OldAgent;
+
+use super::Continuity;
+use crate::base::config::Environment;
+use crate::base::disk::{self, At};
+use crate::base::folder::{self, Folder};
+use crate::base::protocol::{Arrived, Result};
+use crate::base::sync::blocking;
+
+/// Is told of each step, and what it is about.
+pub type Progress = std::sync::Arc<dyn Fn(&str) + Send + Sync>;
+
+/// The data folder while it is another program's, those that have been moved aside, and `~/.pi/unified`.
+pub fn old_folders(environment: &Environment) -> Vec<PathBuf> {
+    let root = environment.data_dir().unwrap_or_default();
+    let moved = (1..).map(|number| aside(&root, number)).take_while(|dir| dir.exists());
+    let unified = environment.home().map(|home| home.join(".pi/unified"));
+    [root.clone()].into_iter().chain(moved).chain(unified).filter(|dir| is_old(dir)).collect()
+}
+
+pub fn is_old(dir: &Path) -> bool {
+    matches!(Folder::new(dir.to_owned(), None).check(), Err(folder::Error::Foreign(_)))
+}
+
+/// Frees the data folder's name, and gives the place where what it held now is.
+pub fn move_aside(root: &Path) -> std::io::Result<PathBuf> {
+    let place = (1..=u32::MAX)
+        .map(|number| aside(root, number))
+        .find(|dir| dir.symlink_metadata().is_err())
+        .unwrap_or_default();
+    std::fs::rename(root, &place).at(root)?;
+    disk::sync_parent(root).map(|()| place)
+}
+
+fn aside(root: &Path, number: u32) -> PathBuf {
+    root.with_added_extension(if number == 1 { "old".into() } else { format!("old{number}") })
+}
+
+impl Continuity {
+    pub async fn migrate(&self, old: OldAgent, models: Models, progress: Progress) -> Result<Arrived> {
+        let (_busy, nursery) = (self.busy.lock().await, self.nursery().await);
+        self.take_over(blocking(move || agent::build(&nursery, &old, &models, &progress)).await?).await
+    }
+
+    /// A line for each old folder that has agents which are not here.
+    pub async fn left_behind(&self) -> Vec<String> {
+        let settings = self.world.settings();
+        blocking(move || {
+            let waits = |dir: &PathBuf| {
+                !OldAgent::all_in(dir).is_ok_and(|all| all.iter().all(|old| old.is_in(&settings.folder)))
+            };
+            let dirs = old_folders(&settings.environment).into_iter().filter(waits);
+            dirs.map(|dir| {
+                format!("{} holds agents that `souveraine migrate` would bring over", dir.display())
+            })
+            .collect()
+        })
+        .await
+    }
+}

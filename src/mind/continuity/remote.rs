@@ -1,0 +1,110 @@
+//! A git remote, reached with the `git` command: that knows the person's SSH config, keys and
+//! credential helpers, and libgit2 does not.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use git2::Oid;
+
+use crate::base::protocol::{Error, Result};
+use crate::base::text;
+use crate::store::memfs::Realm;
+
+/// What travels, and the branch that it travels as. `private/` is not among them.
+pub const SHARED: [(Realm, &str); 2] =
+    [(Realm::Main, "refs/heads/main"), (Realm::Subconscious, "refs/heads/subconscious")];
+const TO_ANSWER: Duration = Duration::from_mins(1);
+const TO_TRANSFER: Duration = Duration::from_mins(30);
+const SETTINGS: [&str; 5] = [
+    "core.hooksPath=/dev/null",
+    "core.fsync=all",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "protocol.ext.allow=never",
+];
+
+pub struct Remote {
+    pub url: String,
+}
+
+impl Remote {
+    /// Where each branch of `SHARED` stands.
+    pub async fn tips(&self, dir: &Path) -> Result<[Option<Oid>; 2]> {
+        let listed = self.git(dir, &["ls-remote", "--heads"], &[], TO_ANSWER).await?;
+        Ok(SHARED.map(|(_, branch)| {
+            listed.lines().find_map(|line| line.strip_suffix(branch)?.strip_suffix('\t')?.parse().ok())
+        }))
+    }
+
+    /// Gets a commit's history, and moves no reference.
+    pub async fn fetch(&self, dir: &Path, commit: Oid) -> Result<()> {
+        let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+        self.git(dir, &fetch, &[&commit.to_string()], TO_TRANSFER).await.map(drop)
+    }
+
+    /// With `replaces`, it overwrites that commit and no other.
+    pub async fn push(&self, dir: &Path, commit: Oid, branch: &str, replaces: Option<Oid>) -> Result<()> {
+        let lease = replaces.map(|old| format!("--force-with-lease={branch}:{old}"));
+        let push: Vec<_> =
+            ["push", "--quiet", "--no-follow-tags"].into_iter().chain(lease.as_deref()).collect();
+        self.git(dir, &push, &[&format!("{commit}:{branch}")], TO_TRANSFER).await.map(drop)
+    }
+
+    async fn git(&self, dir: &Path, command: &[&str], operands: &[&str], limit: Duration) -> Result<String> {
+        let mut git = tokio::process::Command::new("git");
+        git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .arg("--git-dir=.git")
+            .args(command)
+            .args(["--", &self.url])
+            .args(operands);
+        git.current_dir(dir).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null()).kill_on_drop(true);
+        let failed = |why: &str| {
+            Error::Failed(format!("{}: {}", public(&self.url), why.replace(&self.url, &public(&self.url))))
+        };
+        let output = tokio::time::timeout(limit, git.output()).await;
+        let output = output
+            .map_err(|_| failed(&format!("no answer in {}", text::span(limit.as_secs().cast_signed()))))?;
+        let output = output.map_err(|error| failed(&format!("git cannot be run: {error}")))?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            let lines: Vec<_> = said
+                .lines()
+                .map(|line| line.trim().trim_start_matches("fatal: "))
+                .filter(|line| !line.is_empty())
+                .take(2)
+                .collect();
+            return Err(failed(&text::headline(&lines.join("; "), 400)));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}
+
+/// Without the password or token that an HTTP address may hold.
+pub fn public(url: &str) -> String {
+    match reqwest::Url::parse(url) {
+        Ok(mut url) if url.scheme().starts_with("http") => {
+            let _ = url.set_password(None).and(url.set_username(""));
+            url.into()
+        }
+        _ => url.to_owned(),
+    }
+}
+
+#[cfg(test)]
+#[tokio::test(start_paused = true)]
+async fn a_remote_has_a_minute_to_answer_and_half_an_hour_to_transfer() {
+    use crate::testing::silence::{Silent, timed};
+    let (server, dir) = (Silent::after_connecting(), tempfile::tempdir().unwrap());
+    let commit = git2::Repository::init(&dir).unwrap().blob(b"").unwrap();
+    let remote = Remote { url: format!("git://{}/agent", server.address) };
+    let ends = [
+        timed(async { remote.tips(dir.path()).await.map(drop) }).await,
+        timed(remote.push(dir.path(), commit, SHARED[0].1, None)).await,
+        timed(remote.fetch(dir.path(), "1".repeat(40).parse().unwrap())).await,
+    ];
+    assert!(
+        ends.iter().all(|(end, _)| end.as_ref().is_err_and(|error| error.to_string().contains("no answer")))
+    );
+    assert_eq!(ends.map(|(_, seconds)| seconds), [60, 1800, 1800]);
+}

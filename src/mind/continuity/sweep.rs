@@ -1,0 +1,214 @@
+//! The data folder's plain files, as forgetting sees them. Every function blocks on the disk.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde_json::Value;
+
+use crate::action::schedule::HELD;
+use crate::base::config::Settings;
+use crate::base::disk::{self, At};
+use crate::base::protocol::Finding;
+use crate::base::scrub::{Scrub, is_our_name};
+use crate::base::text;
+use crate::store::memfs::Document;
+
+/// What the service fills by itself. The rest of the folder is the owner's.
+const OURS: [&str; 6] = ["agents", "subconscious-agents", "state", "trash", "arriving", "set-aside"];
+/// The owner's decisions, which must not change by themselves.
+const DECISIONS: [&str; 2] = ["grants.json", "app-tokens.json"];
+
+/// These hold keys, ids and words of ours, among which anything short may stand by chance.
+const WORDLESS: [&str; 15] = [
+    "seed/private.key",
+    "seed/public.key",
+    "state/default-agent",
+    "state/lock",
+    "state/service.lock",
+    "state/atmosphere.json",
+    "state/atmosphere.css",
+    "state/atmosphere.gtk.css",
+    "state/spending.json",
+    "state/quiet.json",
+    "current-conversation",
+    "record-format",
+    "backlog.json",
+    "memory/.agent.json",
+    "system/dynamic",
+];
+/// What these show or say is no text, so they are not expected to be searched.
+const MEDIA: [&str; 14] =
+    ["png", "jpg", "jpeg", "gif", "webp", "avif", "heic", "ico", "mp3", "ogg", "opus", "wav", "flac", "mp4"];
+
+#[derive(Default)]
+pub struct Inventory {
+    pub files: Vec<PathBuf>,
+    /// Work trees. Their files are in `files` too.
+    pub repositories: Vec<PathBuf>,
+}
+
+impl Inventory {
+    /// What we wrote, and what the owner did.
+    pub fn take(settings: &Settings) -> io::Result<(Self, Vec<PathBuf>)> {
+        let (folder, mut ours, mut theirs) = (&settings.folder, Self::default(), Self::default());
+        let mut tops: Vec<_> = OURS.iter().map(|name| folder.root().join(name)).collect();
+        tops.extend(["agents", "trash", "arriving"].map(|name| folder.server().join(name)));
+        let is_log = |file: &PathBuf| {
+            file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"souveraine.log"))
+        };
+        tops.extend(disk::children(&settings.log_dir())?.into_iter().filter(is_log));
+        tops.sort();
+        tops.dedup();
+        tops.iter().try_for_each(|top| ours.add(top))?;
+        // The event log holds only ids.
+        tops.extend([
+            folder.events(),
+            folder.root().join("format"),
+            folder.models(),
+            folder.server().to_owned(),
+            settings.log_dir(),
+        ]);
+        disk::children(folder.root())?
+            .iter()
+            .filter(|path| !tops.contains(path))
+            .try_for_each(|path| theirs.add(path))?;
+        theirs.files.extend(
+            ours.files.extract_if(.., |file| DECISIONS.iter().any(|name| *file == folder.state(name))),
+        );
+        Ok((ours, theirs.files))
+    }
+
+    fn add(&mut self, path: &Path) -> io::Result<()> {
+        if is_wordless(path) {
+            return Ok(());
+        }
+        if path.is_file() {
+            self.files.push(path.to_owned());
+        } else if path.ends_with(".git") {
+            self.repositories.extend(path.parent().map(Path::to_owned));
+        } else {
+            disk::children(path)?
+                .iter()
+                .filter(|child| child.is_dir() || child.is_file())
+                .filter(|child| !child.is_symlink())
+                .try_for_each(|child| self.add(child))?;
+        }
+        Ok(())
+    }
+}
+
+fn is_wordless(path: &Path) -> bool {
+    WORDLESS.iter().any(|name| path.ends_with(name)) || disk::is_visible_with(path, "blobs")
+}
+
+pub fn is_media(name: &Path) -> bool {
+    MEDIA.iter().any(|ending| disk::is_visible_with(name, ending))
+}
+
+/// What some files hold of a phrase.
+#[derive(Default)]
+pub struct Survey {
+    pub found: Vec<Finding>,
+    /// Longer words that hold it.
+    pub within: BTreeSet<String>,
+    /// Those whose text cannot be searched.
+    pub unsearched: Vec<PathBuf>,
+}
+
+pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
+    let mut survey = Survey::default();
+    for file in files {
+        let old = disk::optional(fs::read(file)).at(file)?.unwrap_or_default();
+        let is_json = ["json", "jsonl"].iter().any(|ending| disk::is_visible_with(file, ending));
+        if !scrub.can_search(&old) {
+            survey.unsearched.push(file.clone());
+        } else if let (Ok(text), false) = (str::from_utf8(&old), is_json) {
+            survey.within.extend(scrub.longer_words(text));
+        }
+        let in_text =
+            without(file, &old, scrub).map(|new| scrub.count(&old).saturating_sub(scrub.count(&new)).max(1));
+        let count = in_text.unwrap_or(0) + usize::from(renamed(file, scrub).is_some());
+        if count > 0 {
+            let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+            let sample = scrub.sample(&old).or_else(|| scrub.sample(name)).unwrap_or_default();
+            survey.found.push(Finding { place: file.display().to_string(), count, sample, note: None });
+        }
+    }
+    Ok(survey)
+}
+
+pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> {
+    let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
+    match without(file, &old, scrub) {
+        None => {}
+        // An undo must put back exactly what was there, or nothing.
+        Some(_) if file.starts_with(settings.folder.state("undo")) => disk::remove(file)?,
+        // The log is open.
+        Some(new) if file.parent() == Some(&settings.log_dir()) => fs::write(file, new).at(file)?,
+        Some(new) => {
+            // It orders conversations, and a schedule's "tomorrow" counts from it.
+            let modified = file.metadata().and_then(|about| about.modified()).at(file)?;
+            disk::replace_dated(file, new, modified)?;
+        }
+    }
+    if let Some(new) = renamed(file, scrub) {
+        fs::rename(file, &new).at(file)?;
+        disk::sync_parent(&new)?;
+    }
+    Ok(())
+}
+
+/// Only a schedule is named by someone's words, and what an editor leaves beside a note.
+fn renamed(file: &Path, scrub: &Scrub) -> Option<PathBuf> {
+    let (stem, rest) = file.file_name()?.to_str()?.split_once(".md")?;
+    let mut new =
+        Some(scrub.text(stem)).filter(|new| new != stem && !is_our_name(format!("{stem}.md").as_bytes()))?;
+    while file.with_file_name(format!("{new}.md{rest}")).exists() {
+        new.push('_');
+    }
+    Some(file.with_file_name(format!("{new}.md{rest}")))
+}
+
+/// The file's content without the phrases, if that differs.
+fn without(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
+    let lines = || old.split_inclusive(|byte| *byte == b'\n');
+    let new = match file.extension().and_then(|extension| extension.to_str()) {
+        Some("json") => scrub.json_text(old, true).into_owned(),
+        // A crash can leave NULs in a line, which must not make the file count as binary.
+        Some("jsonl" | "torn") => {
+            lines().flat_map(|line| scrub.json_text(line, false).into_owned()).collect()
+        }
+        Some("md") if is_schedule(file) => schedule_without(old, scrub),
+        _ => scrub.note(old).into_owned(),
+    };
+    (new != old).then_some(new)
+}
+
+fn is_schedule(file: &Path) -> bool {
+    let dir = file.parent().map(|dir| if dir.ends_with(HELD) { dir.parent().unwrap_or(dir) } else { dir });
+    dir.is_some_and(|dir| dir.ends_with("schedules") && dir.with_file_name("seed").exists())
+}
+
+/// Its frontmatter says when, and a year or a weekday may be the phrase. So may the method of a call.
+fn schedule_without(old: &[u8], scrub: &Scrub) -> Vec<u8> {
+    let Ok(source) = text::decode(old) else { return scrub.note(old).into_owned() };
+    let (header, body) = source.split_at(text::frontmatter_length(source.as_bytes()));
+    let holds_calls =
+        Document::parse(&source).text("kind").is_some_and(|kind| ["rule", "undo"].contains(&kind.trim()));
+    let call = |line: &str| {
+        let (method, arguments) = line.split_at(line.find('{').unwrap_or(line.len()));
+        let Ok(before) = serde_json::from_str::<Value>(arguments) else {
+            return format!("{method}{}", scrub.text(arguments));
+        };
+        let mut after = before.clone();
+        scrub.arguments(&mut after);
+        if after == before { line.to_owned() } else { format!("{method}{after}\n") }
+    };
+    let body: String = if holds_calls {
+        body.split_inclusive('\n').map(call).collect()
+    } else {
+        String::from_utf8_lossy(&scrub.prose(body.as_bytes())).into_owned()
+    };
+    text::encode_like(old, &format!("{header}{body}"))
+}

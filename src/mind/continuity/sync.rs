@@ -1,0 +1,291 @@
+//! Brings an agent's memory and a git remote level: fetch, verify, merge, push.
+
+use std::path::PathBuf;
+
+use git2::Oid;
+
+use super::remote::{self, Remote, SHARED};
+use super::{Continuity, forget};
+use crate::action::notices::{Letter, Link};
+use crate::base::protocol::{
+    Conflict, Error, Result, Stranger, SyncOptions, Synced, Thought, Urgency, new_id, short_id,
+};
+use crate::base::scrub::Scrub;
+use crate::base::sync::Locked;
+use crate::base::{identity, text};
+use crate::mind::agent::Agent;
+use crate::store::inbox;
+use crate::store::memfs::{Manifest, Realm, Store};
+
+/// Another device may push between our fetch and our push.
+const TRIES: usize = 5;
+const EPOCH_UNSENT: &str = "something was forgotten on this device, and the remote still has it. \
+    `memory sync --after-forget` replaces the remote's history with one that does not";
+
+const NOT_MADE_OUT: &str = "another device has forgotten something that cannot be made out here, so nothing was merged. \
+    Run the same `memory forget` on this device, and then `memory sync --after-forget`";
+pub const MAY_REMAIN: &str = "Something was forgotten that the shared history does not show, so it may be in what was merged. \
+    Unless you have done so, run the same `memory forget` on this device.";
+
+type Tips = [Option<Oid>; 2];
+/// A repository, and where the remote's branch of it stands.
+type Branch = (Realm, Option<Oid>);
+
+struct Exchange<'a> {
+    home: &'a Continuity,
+    agent: &'a Agent,
+    remote: Remote,
+    options: &'a SyncOptions,
+    report: Synced,
+}
+
+impl Continuity {
+    pub async fn sync(&self, agent: &Agent, options: &SyncOptions) -> Result<Synced> {
+        let _busy = self.busy.lock().await;
+        let saved = agent.memory.with(|store| Ok(store.repo(Realm::Main).remote())).await?;
+        let url = options.url.clone().or(saved).ok_or_else(|| {
+            Error::InvalidArgument(
+                "this agent has no remote yet; name one, as in `memory sync ssh://HOST/PATH`".into(),
+            )
+        })?;
+        let report = Synced { remote: remote::public(&url), ..Synced::default() };
+        let result = Exchange { home: self, agent, remote: Remote { url }, options, report }.run().await;
+        let trouble = match &result {
+            Ok(Synced { may_remain: true, .. }) => Some(MAY_REMAIN.into()),
+            Ok(Synced { waiting, .. }) => {
+                waiting.first().map(|it| format!("commits wait until you accept {it}; run `memory sync`"))
+            }
+            Err(error) => Some(error.to_string()),
+        };
+        self.troubles.locked().remove(&agent.id);
+        self.troubles.locked().extend(trouble.map(|trouble| (agent.id.clone(), trouble)));
+        result
+    }
+}
+
+impl Exchange<'_> {
+    async fn run(mut self) -> Result<Synced> {
+        let mut tips = self.remote.tips(self.agent.memory.dir()).await?;
+        for _ in 1..TRIES {
+            let Err(error) = self.round(tips).await else { return Ok(self.report) };
+            let before = std::mem::replace(&mut tips, self.remote.tips(self.agent.memory.dir()).await?);
+            if tips == before {
+                return Err(error);
+            }
+        }
+        self.round(tips).await.map(|()| self.report)
+    }
+
+    async fn round(&mut self, tips: Tips) -> Result<()> {
+        self.fetch(tips).await?;
+        let manifest = Manifest { id: self.agent.id.clone(), name: self.agent.profile().name };
+        let (url, accept) = (self.remote.url.clone(), self.options.accept.clone());
+        self.report.waiting = self
+            .agent
+            .memory
+            .with(move |store| {
+                claim(store, &manifest, &url, tips[0])?;
+                withhold_from_new_remote(store, tips)?;
+                admit(store, tips, &accept)
+            })
+            .await?;
+        if self.report.waiting.is_empty() {
+            self.merge(tips).await?;
+            self.push(tips).await?;
+        }
+        Ok(())
+    }
+
+    async fn fetch(&self, tips: Tips) -> Result<()> {
+        for (realm, tip) in branches(tips) {
+            let look = move |store: &mut Store| {
+                Ok((store.repo(realm).contains(tip), store.repo(realm).is_epoch_unsent()))
+            };
+            match self.agent.memory.with(look).await? {
+                (true, _) => {}
+                // To fetch would put the phrase back on this disk.
+                (_, true) if !self.options.after_forget => return Err(Error::Conflict(EPOCH_UNSENT.into())),
+                _ => self.remote.fetch(&self.dir(realm), tip).await?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn merge(&mut self, tips: Tips) -> Result<()> {
+        let may_replace = self.options.after_forget;
+        let Lesson { scrub, order, is_whole } =
+            self.agent.memory.with(move |store| learn(store, tips, may_replace)).await?;
+        let (agents, own) = (self.home.roster.all(), SHARED.map(|(realm, _)| self.dir(realm)));
+        let _silence = forget::hush(if scrub.is_empty() { &[] } else { &agents }).await;
+        // Before our old history goes, since the phrase cannot be learned again after that.
+        if !scrub.is_empty() {
+            self.home.erase(&scrub, &own).await?;
+        }
+        for (realm, tip) in order {
+            let scrub = scrub.clone();
+            let take_in = move |store: &mut Store| {
+                let repo = store.repo(realm);
+                Ok((tip.is_some_and(|tip| !repo.contains(tip)), repo.take_in(tip, &scrub)?))
+            };
+            let (is_news, conflicts) = self.agent.memory.with(take_in).await?;
+            self.report.received |= is_news;
+            self.tell(&conflicts).await?;
+            self.report.conflicts.extend(conflicts);
+        }
+        self.report.may_remain |= !is_whole;
+        if !scrub.is_empty() {
+            self.home.erase_outside_git(&scrub, &[]).await?;
+            self.report.forgot |= !may_replace;
+        }
+        Ok(())
+    }
+
+    async fn push(&mut self, tips: Tips) -> Result<()> {
+        for ((realm, branch), theirs) in SHARED.into_iter().zip(tips) {
+            let look = move |store: &mut Store| {
+                let repo = store.repo(realm);
+                repo.vouch()?;
+                Ok((repo.tip()?, theirs.filter(|tip| !repo.contains(*tip))))
+            };
+            let (ours, replaced) = self.agent.memory.with(look).await?;
+            if let Some(ours) = ours.filter(|_| ours != theirs) {
+                self.remote
+                    .push(&self.dir(realm), ours, branch, replaced.filter(|_| self.options.after_forget))
+                    .await?;
+                self.report.sent = true;
+            }
+            self.agent.memory.with(move |store| store.repo(realm).set_epoch_unsent(false)).await?;
+        }
+        Ok(())
+    }
+
+    /// The agent reads it with the next message, and the owner gets a notification.
+    async fn tell(&self, conflicts: &[Conflict]) -> Result<()> {
+        if conflicts.is_empty() {
+            return Ok(());
+        }
+        let each: Vec<_> = conflicts.iter().take(10).map(ToString::to_string).collect();
+        let text = format!(
+            "Two devices' changes conflict. {} Join the two files of each pair, and delete one.",
+            each.join(" ")
+        );
+        let (id, time) = (short_id(&new_id("thought")).to_owned(), self.home.world.clock.now().timestamp());
+        let thought = Thought {
+            id: id.clone(),
+            time,
+            source: "sync".into(),
+            urgency: Urgency::Low,
+            text: text.clone(),
+            waiting: true,
+            is_outside: false,
+        };
+        self.agent.memory.with(move |store| inbox::post(store, &thought, &inbox::service("sync"))).await?;
+        let link = Link { agent: self.agent.id.clone(), conversation: String::new() };
+        Ok(self
+            .home
+            .world
+            .reach
+            .notices
+            .tell(Letter { id, title: "Memory has a conflict".into(), text, link })
+            .await?)
+    }
+
+    fn dir(&self, realm: Realm) -> PathBuf {
+        realm.dir(&self.home.world.folder, &self.agent.id)
+    }
+}
+
+fn branches(tips: Tips) -> impl Iterator<Item = (Realm, Oid)> {
+    SHARED.into_iter().zip(tips).filter_map(|((realm, _), tip)| Some((realm, tip?)))
+}
+
+/// Makes the remote this agent's, unless it is another's.
+fn claim(store: &mut Store, ours: &Manifest, url: &str, tip: Option<Oid>) -> Result<()> {
+    let repo = store.repo(Realm::Main);
+    if let Some(other) =
+        tip.and_then(|tip| Manifest::at(repo.dir(), tip)).filter(|theirs| theirs.id != ours.id)
+    {
+        let name = text::headline(&other.name, 64);
+        return Err(Error::Conflict(format!(
+            "that remote holds another agent, {name}; `agent clone` brings it here"
+        )));
+    }
+    repo.set_remote(url)?;
+    if repo.manifest().is_none() {
+        repo.set_manifest(ours)?;
+    }
+    Ok(())
+}
+
+/// A migration of format 1 left the old private folder in the history, which no new remote must get.
+fn withhold_from_new_remote(store: &mut Store, tips: Tips) -> Result<()> {
+    for ((realm, _), _) in SHARED.into_iter().zip(tips).filter(|(_, tip)| tip.is_none()) {
+        if store.repo(realm).has_old_private_history()? {
+            store.repo(realm).settle()?;
+            store.withhold_private_history(realm)?;
+        }
+    }
+    Ok(())
+}
+
+/// Trusts the strangers that `accept` names, and gives the rest.
+fn admit(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<Stranger>> {
+    let mut all = Vec::new();
+    for (realm, tip) in branches(tips) {
+        let found = store.repo(realm).strangers(tip)?;
+        all.extend(found.into_iter().filter(|it| !all.contains(it)).collect::<Vec<_>>());
+    }
+    // Glyphs are 16 bits, so a key can be made to look like another.
+    let mut keys = store.repo(Realm::Main).trusted_keys()?;
+    keys.extend(all.iter().filter_map(Stranger::key).map(str::to_owned));
+    let is_named = |stranger: &mut Stranger| {
+        accept.iter().map(|word| word.trim()).any(|word| match &*stranger {
+            Stranger::Device { glyphs, .. } if word == glyphs => {
+                keys.iter().filter(|key| identity::glyphs_of(key).as_ref() == Some(glyphs)).count() == 1
+            }
+            Stranger::Device { key, .. } => word == key || key.split(' ').nth(1) == Some(word),
+            Stranger::Unsigned { commit, .. } => word.len() >= 8 && commit.starts_with(word),
+        })
+    };
+    for accepted in all.extract_if(.., is_named) {
+        if let Some(key) = accepted.key() {
+            SHARED.iter().try_for_each(|(realm, _)| store.repo(*realm).trust(key))?;
+        }
+    }
+    Ok(all)
+}
+
+/// What has been forgotten on one side only.
+struct Lesson {
+    scrub: Scrub,
+    /// A branch that shows the phrase is merged last, so that a sync which is killed can learn it again.
+    order: Vec<Branch>,
+    /// Whether every phrase could be made out.
+    is_whole: bool,
+}
+
+fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<Lesson> {
+    let (mut lesson, mut all_lengths) =
+        (Lesson { scrub: Scrub::default(), order: Vec::new(), is_whole: true }, Vec::new());
+    for ((realm, _), tip) in SHARED.into_iter().zip(tips) {
+        let repo = store.repo(realm);
+        let epochs = tip.map(|tip| repo.epochs(tip)).transpose()?.unwrap_or_default();
+        if !epochs.ours.is_empty() && !may_replace {
+            // Someone has put the old history back, and we have just fetched it.
+            repo.set_epoch_unsent(true)?;
+            repo.purge()?;
+            return Err(Error::Conflict(EPOCH_UNSENT.into()));
+        }
+        let lengths = [epochs.ours, epochs.theirs].concat();
+        if let Some(tip) = tip.filter(|_| !lengths.is_empty()) {
+            lesson.is_whole &= repo.learn(tip, &lengths, &mut lesson.scrub)?;
+        }
+        lesson.order.insert(if lengths.is_empty() { 0 } else { lesson.order.len() }, (realm, tip));
+        all_lengths.extend(lengths);
+    }
+    if !lesson.is_whole && !may_replace {
+        return Err(Error::Conflict(NOT_MADE_OUT.into()));
+    }
+    lesson.is_whole &= all_lengths.iter().all(|length| lesson.scrub.lengths().any(|known| known == *length));
+    Ok(lesson)
+}

@@ -1,0 +1,32 @@
+use futures_util::future::BoxFuture;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::action::schedule::Call;
+
+pub struct Atmosphere;
+
+impl Tool for Atmosphere {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "atmosphere",
+            description: "I change the colours and the mood of the screen.",
+            detail: "",
+            parameters: &[Parameter::text(
+                "name",
+                "ocean, forest, sunset, autumn, midnight, aurora, lavender, mint, amber, cherry, neon, default, or #RRGGBB",
+            )
+            .required(),
+            Parameter::text("until", "When to change back, as in noon").advanced()],
+            example: r#"{"name": "forest"}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            context.report(
+                &context.call(&Call::atmosphere(arguments.need("name")?), arguments.text("until")).await,
+            )
+        })
+    }
+}

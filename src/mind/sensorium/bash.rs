@@ -1,0 +1,148 @@
+use std::fmt::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::action::authority::{Always, Outlet, Terms};
+use crate::action::sandbox::{self, Confinement};
+use crate::base::protocol::{Effect, new_id};
+use crate::base::sync::blocking;
+use crate::base::{disk, text};
+
+const DEFAULT_SECONDS: usize = 120;
+const MOST_SECONDS: usize = 1800;
+const OUTPUTS_KEPT: usize = 20;
+
+pub struct Bash;
+
+impl Tool for Bash {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "bash",
+            description: "I run a shell command in my workspace, without network.",
+            detail: "It can change only the workspace, and no hidden file there, such as .git. For more I set widen, and the person is asked. \
+                Nothing that it starts or puts in /tmp outlives it, and it reaches no bus or socket: the desktop is for surface.",
+            parameters: &[
+                Parameter::text("command", "").required(),
+                Parameter::flag("widen", "Network, and changes anywhere in the home folder").or(&["network"]),
+                Parameter::number("timeout", "Seconds; 120, at most 1800").advanced(),
+            ],
+            example: r#"{"command": "ls -l"}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let command = arguments.need("command")?;
+            let confinement = Confinement::choose(arguments.flag("widen")).await;
+            let work = execute(command, confinement, time_limit(arguments.number("timeout")), context);
+            context
+                .gated(
+                    &arguments,
+                    Ok((terms(command, confinement, &context.fence.workspace), Box::pin(work))),
+                )
+                .await
+        })
+    }
+}
+
+fn time_limit(asked: Option<usize>) -> Duration {
+    Duration::from_secs(
+        asked.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS).min(MOST_SECONDS) as u64
+    )
+}
+
+fn terms(command: &str, confinement: Confinement, workspace: &Path) -> Terms {
+    let summary = |how: &str| format!("Run in {}, {how}:\n{command}", workspace.display());
+    let each_time = |how| Terms {
+        always: Always::Never,
+        outlet: Some(Outlet::Network),
+        ..Terms::new(Effect::Disruptive, summary(how))
+    };
+    match confinement {
+        Confinement::Tight => Terms::new(Effect::Reversible, summary("in the sandbox")),
+        Confinement::Wide => Terms {
+            amounts_to: Some("web.fetch".into()),
+            ..each_time("with the network, and free to change your home folder")
+        },
+        Confinement::None => {
+            each_time("with NO sandbox (bubblewrap does not work here), so with all your rights")
+        }
+    }
+}
+
+async fn execute(command: &str, confinement: Confinement, limit: Duration, context: &Context) -> Output {
+    let settings = context.reach.gate.settings();
+    let opened = context.reach.gate.grants.opened_to(context.deputy.mandate.kind());
+    let ran = sandbox::run(command, confinement, limit, context.fence.clone(), opened, &settings.environment)
+        .await
+        .map_err(|error| format!("The command did not start: {error}"))?;
+    context.read_outside(&format!("bash {command}"));
+    let mut report = bound(context.reach.mask.apply(&ran.output), context).await;
+    if !ran.held.is_empty() {
+        context
+            .mind
+            .notify(format!(
+                "Hidden files appeared while a command ran, and were renamed: {}.",
+                text::list(&ran.held)
+            ))
+            .await;
+        let _ = write!(
+            report,
+            "\n[Hidden files need consent, so these new ones were renamed: {}. Use widen for that.]",
+            text::list(&ran.held)
+        );
+    }
+    if ran.hides_home {
+        report.push_str("\n[The home folder is too large to check for secrets, so commands see only the workspace of it.]");
+    }
+    let misses = ["Permission denied", "No such file"].iter().any(|sign| ran.output.contains(sign));
+    if misses
+        && confinement != Confinement::None
+        && (ran.output.contains("/.") || ran.output.contains(".env"))
+    {
+        report.push_str("\n[Commands cannot see .env files, or hidden paths in home. The read tool asks the person to open one.]");
+    }
+    let is_confined = confinement == Confinement::Tight
+        && ["Read-only file system", "resolve", "unreachable"].iter().any(|sign| ran.output.contains(sign));
+    let hint = if is_confined { "; if the sandbox is the cause, widen asks the person for more" } else { "" };
+    match ran.status {
+        Some(status) if status.success() => {
+            Ok(if report.is_empty() { "[No output.]".into() } else { report })
+        }
+        Some(status) => Err(format!("{report}\n[{status}{hint}]")),
+        None => {
+            Err(format!("{report}\n[Ended after its time limit of {limit:?}, with all that it started.]"))
+        }
+    }
+}
+
+/// Output that does not fit goes to a file, where `read` and `grep` can reach it.
+async fn bound(output: String, context: &Context) -> String {
+    let shown = text::clip(output.trim_end(), context.room).into_owned();
+    if output.len() <= context.room {
+        return shown;
+    }
+    let dir = context.fence.outputs.clone();
+    let save = move || {
+        let (mut kept, file) = (disk::children(&dir)?, dir.join(new_id("output")));
+        // Names follow the clock, so a later one is from before it was set back, and counts as old.
+        kept.sort_by_key(|other| *other < file);
+        kept.iter().rev().skip(OUTPUTS_KEPT - 1).try_for_each(std::fs::remove_file)?;
+        disk::replace(&file, output).map(|()| file)
+    };
+    blocking(save).await.map_or_else(
+        |_| shown.clone(),
+        |file| format!("{shown}\n[The whole output is in {}.]", file.display()),
+    )
+}
+
+#[cfg(test)]
+#[test]
+fn a_command_has_2_minutes_or_up_to_30() {
+    let seconds = [None, Some(0), Some(1800), Some(1801)].map(|asked| time_limit(asked).as_secs());
+    assert_eq!(seconds, [120, 120, 1800, 1800]);
+}

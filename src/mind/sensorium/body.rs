@@ -1,0 +1,66 @@
+use futures_util::future::BoxFuture;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::base::protocol::{Access, Belief, Effect, Trend, wire_name};
+use crate::base::text;
+use crate::device::plexus::key::{self, Key};
+
+pub struct Body;
+
+/// Other programs choose these words, and a web page chooses a window's title.
+const OUTSIDE: [Key; 3] = [key::FOCUS_TITLE, key::INHIBITORS, key::PERIPHERALS];
+
+impl Tool for Body {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "body",
+            description: "My senses of this device: its battery, network, position and user.",
+            detail: "A whole key, such as battery.time_left, also gives the grounds. Unknown is not zero.",
+            parameters: &[Parameter::text("key", "One belief; leave it out for all").advanced()],
+            example: "{}",
+        };
+        &ABOUT
+    }
+
+    fn needs(&self, _: Effect) -> Access {
+        Access::Body
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move { context.gated_as(Effect::Read, &arguments, sense(&arguments, context)).await })
+    }
+}
+
+async fn sense(arguments: &Arguments, context: &Context) -> Output {
+    let (body, wanted) =
+        (&context.reach.body, arguments.text("key").unwrap_or_default().trim().to_lowercase());
+    let keys = match Key::named(&wanted) {
+        Ok(key) => vec![key],
+        Err(fault) => {
+            match key::ALL.iter().filter(|key| key.name.contains(&wanted)).copied().collect::<Vec<_>>() {
+                none if none.is_empty() => return Err(format!("{fault}. Leave key out for all of them.")),
+                some => some,
+            }
+        }
+    };
+    body.look().await;
+    let beliefs: Vec<_> = keys.into_iter().map(|key| (key, body.belief(key))).collect();
+    let has_words = |belief: &Belief| belief.value.as_ref().is_some_and(|it| *it != serde_json::json!([]));
+    if beliefs.iter().any(|(key, belief)| OUTSIDE.contains(key) && has_words(belief)) {
+        context.read_outside("the names of windows, programs and devices");
+    }
+    if let [(key, _)] = beliefs[..] {
+        return Ok(body.explain(key));
+    }
+    let unknown = text::list(beliefs.iter().filter(|(_, it)| it.value.is_none()).map(|(key, _)| key.name));
+    let known = beliefs.iter().filter_map(|(key, belief)| line(*key, belief));
+    let lines = known.chain((!unknown.is_empty()).then(|| format!("Unknown: {unknown}")));
+    Ok(text::fit_lines(lines, context.room, "", "name a key for one of them"))
+}
+
+fn line(key: Key, belief: &Belief) -> Option<String> {
+    let confidence = format!("confidence {:.2}", belief.confidence);
+    let trend = [Trend::Rising, Trend::Falling].contains(&belief.trend).then(|| wire_name(belief.trend));
+    let notes = text::list([confidence].into_iter().chain(trend).chain(belief.conflicts.clone()));
+    Some(format!("{}: {} ({notes})", key.name, key.describe(belief.value.as_ref()?)))
+}

@@ -1,0 +1,48 @@
+//! `schedule` as the subconscious has it: its own heartbeats, and nobody else's schedules.
+
+use futures_util::future::BoxFuture;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool, schedule};
+use crate::action::schedule::{Order, Task};
+use crate::base::protocol::Effect;
+
+pub struct Clockmaker;
+
+impl Tool for Clockmaker {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "schedule",
+            description: "I set a heartbeat, which wakes the agent later to check on something, or cancel one of mine.",
+            detail: "I can have three. Each comes at most once an hour, and ends after a week.",
+            parameters: &[
+                Parameter::choice("command", &["heartbeat", "list", "cancel"]).required(),
+                Parameter::text("when", "Such as: tomorrow 9:00, every 6 hours"),
+                Parameter::text("text", "What to check then, and why").or(&["content", "prompt"]),
+                Parameter::text("name", "For cancel"),
+            ],
+            example: r#"{"command": "heartbeat", "when": "tomorrow 9:00", "text": "WHAT TO CHECK"}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let (schedules, caller, agent) = (&context.reach.schedules, context.caller(), &context.deputy.id);
+            let outcome = match arguments.need("command")? {
+                "list" => return context.gated_as(Effect::Read, &arguments, schedule::list(context)).await,
+                "cancel" => schedules.retire(&caller, agent, arguments.need("name")?).await,
+                _ => {
+                    let (when, text) = (arguments.need("when")?.into(), arguments.need("text")?.into());
+                    schedules
+                        .add(
+                            &caller,
+                            agent,
+                            Order { when, text, task: Task::Heartbeat { by_subconscious: true } },
+                        )
+                        .await
+                }
+            };
+            context.report(&schedule::brief(outcome))
+        })
+    }
+}

@@ -1,0 +1,308 @@
+//! What a tool has at hand, and its way through the gate.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::{Arguments, Kit, Output, Seen, Servers, Shift};
+use crate::action::atmosphere::Atmosphere;
+use crate::action::authority::{Attempt, Deed, Fence, Gate, Inverse, Request, Terms};
+use crate::action::notices::Notices;
+use crate::action::schedule::{Call, Schedules};
+use crate::action::surfaces::Surfaces;
+use crate::action::undo::Undo;
+use crate::base::clock::Clock;
+use crate::base::mask::Mask;
+use crate::base::protocol::{
+    self, ActionOutcome, ActionStatus, Caller, Content, Deputy, Effect, Hit, Part, Provenance, Refusal,
+    SearchOptions, wire_name,
+};
+use crate::base::sync::Locked;
+use crate::base::text;
+use crate::device::body::Body;
+use crate::store::blobs::Blobs;
+use crate::store::memfs::{Author, MemFs};
+use crate::store::skills::Skills;
+
+/// What all agents' tools can reach.
+#[derive(Clone)]
+pub struct Reach {
+    pub body: Arc<Body>,
+    pub surfaces: Arc<Surfaces>,
+    pub atmosphere: Arc<Atmosphere>,
+    pub schedules: Arc<Schedules>,
+    pub mcp: Arc<Servers>,
+    pub notices: Arc<Notices>,
+    pub gate: Arc<Gate>,
+    pub clock: Clock,
+    pub mask: Mask,
+    pub undo: Arc<Undo>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Strategy {
+    Results,
+    Recent,
+    Summary,
+}
+
+/// What came of work that was handed on.
+pub type Report = Result<Content, Content>;
+
+/// How a tool reaches the turn that it runs in. `agent` implements it.
+pub trait Mind: Send + Sync {
+    fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Report>;
+
+    /// The other agents' names.
+    fn colleagues(&self) -> Vec<String>;
+
+    fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report>;
+
+    fn compact(&self, strategy: Strategy) -> BoxFuture<'_, Output>;
+
+    /// How full the window is, in words.
+    fn pressure(&self) -> String;
+
+    fn search(
+        &self,
+        query: String,
+        options: SearchOptions,
+        with_private: bool,
+    ) -> BoxFuture<'_, protocol::Result<Vec<Hit>>>;
+
+    /// Tells the person something, in the conversation.
+    fn notify(&self, text: String) -> BoxFuture<'_, ()>;
+
+    /// Of all that the model has in its window.
+    fn window(&self) -> Provenance;
+
+    /// The address of the model's server.
+    fn server(&self) -> String;
+
+    /// Whether that server may read private memory. The owner may be asked.
+    fn may_send_private(&self) -> BoxFuture<'_, bool>;
+
+    /// The id of the turn before this one in the conversation.
+    fn previous_turn(&self) -> BoxFuture<'_, Option<String>>;
+}
+
+/// One agent in one turn.
+pub struct Context {
+    pub reach: Reach,
+    pub memory: MemFs,
+    pub mind: Arc<dyn Mind>,
+    pub deputy: Deputy,
+    /// `None` unless it is background work.
+    pub shift: Option<Arc<Shift>>,
+    pub fence: Arc<Fence>,
+    pub skills: Skills,
+    pub seen: Seen,
+    pub blobs: Blobs,
+    /// About how many bytes one result may take of the window.
+    pub room: usize,
+    pub studied: Mutex<BTreeSet<&'static str>>,
+    /// Whether a call of this turn has changed anything.
+    pub has_acted: AtomicBool,
+    pub trace: Mutex<Trace>,
+}
+
+/// What the running call has done, beyond its output.
+#[derive(Default)]
+pub struct Trace {
+    pub(super) provenance: Provenance,
+    /// The output is shown to the model as data from this source.
+    pub(super) outside: Option<String>,
+    pub(super) media: Vec<Part>,
+    pub(super) acted: bool,
+    pub(super) action: Option<String>,
+    pub(super) status: Option<ActionStatus>,
+    pub(super) reason: Option<String>,
+    pub(super) inverse: Option<Inverse>,
+}
+
+impl Context {
+    pub(super) fn caller(&self) -> Caller {
+        Caller::Deputy(Deputy { provenance: self.mind.window(), ..self.deputy.clone() })
+    }
+
+    pub fn kit(&self) -> Kit {
+        Kit {
+            pass: self.shift.as_ref().map(|shift| shift.pass),
+            has_mcp_servers: !self.reach.gate.settings().config.mcp.is_empty(),
+        }
+    }
+
+    pub(super) fn shift(&self) -> Result<&Shift, String> {
+        self.shift.as_deref().ok_or_else(|| "That is for background work alone.".into())
+    }
+
+    pub(super) fn author(&self) -> Author {
+        let window = self.mind.window();
+        // The name of a source, such as a command, can quote what was private.
+        let outside = if window.is_private() && window.is_outside() {
+            vec!["a private conversation's sources".into()]
+        } else {
+            window.sources().to_vec()
+        };
+        Author::Agent { name: self.deputy.title.clone(), turn: self.deputy.turn.clone(), outside }
+    }
+
+    /// Does the work if the gate lets it through.
+    pub(super) fn gated<'a>(
+        &'a self,
+        arguments: &'a Arguments,
+        deed: Result<(Terms, impl Future<Output = Output> + Send + 'a), Refusal>,
+    ) -> impl Future<Output = Output> + Send + 'a {
+        // Boxed, so that the gate is compiled once for all tools.
+        let deed =
+            deed.map(|(terms, work)| (Terms { needs: arguments.scope(terms.effect), ..terms }, work.boxed()));
+        async move { self.gated_under(&arguments.method(), &arguments.to_json(), deed).await }
+    }
+
+    /// As `gated`, under another name than the tool's own.
+    pub(super) async fn gated_under(
+        &self,
+        method: &str,
+        arguments: &serde_json::Value,
+        deed: Result<(Terms, BoxFuture<'_, Output>), Refusal>,
+    ) -> Output {
+        let is_change = deed.as_ref().is_ok_and(|(terms, _)| terms.effect != Effect::Read);
+        let caller = self.caller();
+        let deed = deed.map(|(terms, work)| Deed(terms, self.attempt(work)));
+        let outcome = self.reach.gate.pass(Request::new(&caller, method, arguments), deed).await;
+        let text = outcome
+            .result
+            .as_ref()
+            .and_then(|result| result.as_str())
+            .or(outcome.reason.as_deref())
+            .unwrap_or_default();
+        if outcome.status == ActionStatus::Refused {
+            self.note_verdict(&outcome);
+        }
+        if is_change {
+            self.note_change(&outcome);
+        }
+        match (outcome.status, outcome.code) {
+            (ActionStatus::Done, _) => Ok(text.to_owned()),
+            (_, Some(code)) => Err(format!("Refused ({}): {text}", wire_name(code))),
+            (_, None) => Err(text.to_owned()),
+        }
+    }
+
+    /// The output rides in `result`, which the trail does not keep.
+    async fn attempt(&self, work: impl Future<Output = Output>) -> Attempt {
+        let outcome = match work.await {
+            Ok(text) => ActionOutcome::done(Some(text.into())),
+            Err(text) => ActionOutcome {
+                result: Some(text.as_str().into()),
+                ..ActionOutcome::failed(text::headline(&text, 200))
+            },
+        };
+        Attempt { outcome, inverse: self.trace.locked().inverse.take() }
+    }
+
+    /// As `gated`, for a call that its arguments describe well enough.
+    pub(super) async fn gated_as(
+        &self,
+        effect: Effect,
+        arguments: &Arguments,
+        work: impl Future<Output = Output> + Send,
+    ) -> Output {
+        self.gated(arguments, Ok((arguments.terms(effect), work))).await
+    }
+
+    /// A surface or a method as this turn means it.
+    pub(super) fn locate(&self, name: &str) -> String {
+        self.reach.surfaces.seen_from(self.deputy.seat.as_deref(), name)
+    }
+
+    pub(super) async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {
+        self.reach.schedules.call(&self.caller(), &self.deputy.id, call, until).await
+    }
+
+    /// The outcome of an action that has passed the gate by itself, as plain evidence.
+    pub(super) fn report(&self, outcome: &ActionOutcome) -> Output {
+        self.note_verdict(outcome);
+        self.note_change(outcome);
+        let json = serde_json::to_string(outcome).map_err(|error| error.to_string())?;
+        if outcome.went_ahead() { Ok(json) } else { Err(json) }
+    }
+
+    fn note_verdict(&self, outcome: &ActionOutcome) {
+        let mut trace = self.trace.locked();
+        (trace.status, trace.reason) = (Some(outcome.status), outcome.reason.clone());
+    }
+
+    fn note_change(&self, outcome: &ActionOutcome) {
+        self.has_acted.fetch_or(outcome.went_ahead(), Ordering::Relaxed);
+        let mut trace = self.trace.locked();
+        (trace.acted, trace.action) = (outcome.went_ahead(), outcome.undoable.clone());
+    }
+
+    pub(super) fn forget_inverse(&self) {
+        self.trace.locked().inverse = None;
+    }
+
+    /// Marks the running call's output as data that nobody we trust wrote.
+    pub(super) fn read_outside(&self, source: &str) {
+        self.stems_from(&Provenance::outside(&self.reach.mask.apply(source)));
+    }
+
+    /// Gives the running call's output this provenance too.
+    pub(super) fn stems_from(&self, provenance: &Provenance) {
+        let mut trace = self.trace.locked();
+        trace.provenance.join(provenance);
+        trace.outside = provenance.sources().last().cloned().or(trace.outside.take());
+    }
+
+    /// Makes `content` part of the running call's output, and gives its text.
+    pub(super) fn take_in(&self, content: Content) -> String {
+        self.stems_from(&content.provenance);
+        let text = content.to_text();
+        self.trace
+            .locked()
+            .media
+            .extend(content.parts.into_iter().filter(|part| !matches!(part, Part::Text { .. })));
+        text
+    }
+
+    pub(super) fn take_report(&self, report: Report) -> Output {
+        report.map(|content| self.take_in(content)).map_err(|content| self.take_in(content))
+    }
+
+    /// As many of these lines as fit in one result. The other arguments are those of `text::fit_lines`.
+    pub(super) fn take_lines(
+        &self,
+        lines: impl Iterator<Item = Content>,
+        if_none: &str,
+        how: &str,
+    ) -> String {
+        text::fit_lines(lines.map(|line| self.take_in(line)), self.room, if_none, how)
+    }
+
+    /// Whether this turn may read private memory. The owner may be asked.
+    pub(super) async fn may_read_private(&self) -> bool {
+        self.deputy.sees_private && self.mind.may_send_private().await
+    }
+
+    /// Leaves the private items out, unless this turn may read them. Gives a remark if it did.
+    pub(super) async fn screen<T>(&self, items: &mut Vec<T>, is_private: fn(&T) -> bool) -> &'static str {
+        if !items.iter().any(is_private) || self.may_read_private().await {
+            return "";
+        }
+        items.retain(|item| !is_private(item));
+        // An app is not even told that there is any.
+        if self.deputy.sees_private {
+            "\n[There is also something private, which the person has not opened to this model.]"
+        } else {
+            ""
+        }
+    }
+
+    pub(super) fn take_trace(&self) -> Trace {
+        std::mem::take(&mut self.trace.locked())
+    }
+}

@@ -1,0 +1,92 @@
+use futures_util::future::BoxFuture;
+use memchr::memmem;
+
+use super::files::{FORCE, SNIFF_BYTES, Target};
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::action::user_file;
+use crate::base::sync::blocking;
+
+pub struct Edit;
+
+impl Tool for Edit {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "edit",
+            description: "I replace the text old in a file with content.",
+            detail: "old must match exactly, and only once unless all is set.",
+            parameters: &[
+                Parameter::text("path", "").required(),
+                Parameter::text("old", "").or(&["old_string", "old_text"]).required(),
+                Parameter::text("content", "").or(&["new", "new_string", "new_text"]).required(),
+                Parameter::flag("all", "Replace every match").or(&["replace_all"]).advanced(),
+                FORCE,
+            ],
+            example: r#"{"path": "notes.txt", "old": "Monday", "content": "Friday"}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let (old, new, all) = (arguments.need("old")?, arguments.need("content")?, arguments.flag("all"));
+            let deed = Target::of(&arguments, context).await.and_then(|target| {
+                let change = format!("replace{}\n{old}\nwith\n{new}", if all { " every" } else { "" });
+                Ok((target.terms_to_change(&context.fence, &change)?, async move {
+                    let path = target.path.clone();
+                    let before =
+                        blocking(move || user_file::read_all(user_file::open(&path)?, user_file::MAX_BYTES))
+                            .await?;
+                    target.patch(&before, replace(&before, old, new, all)?, context).await
+                }))
+            });
+            context.gated(&arguments, deed).await
+        })
+    }
+}
+
+/// Works on bytes, so that the rest of the file keeps its encoding and its line ends.
+fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, String> {
+    if old.is_empty() || file.iter().take(SNIFF_BYTES).any(|byte| *byte == 0) {
+        return Err("old is empty, or the file is binary. Nothing was changed.".into());
+    }
+    let is_crlf = memchr::memchr(b'\n', file).is_some_and(|end| file[..end].ends_with(b"\r"));
+    let [old, new] = [old, new]
+        .map(|text| if is_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() });
+    let places: Vec<_> = memmem::find_iter(file, &old).collect();
+    match places.len() {
+        0 => return Err("old is not in the file. Read it again, and copy the text exactly.".into()),
+        count @ 2.. if !all => {
+            return Err(format!(
+                "old is in the file {count} times. Give more of the text around it, or set all."
+            ));
+        }
+        count
+            if count.saturating_mul(new.len()).saturating_add(file.len() - count * old.len())
+                > user_file::MAX_BYTES =>
+        {
+            return Err(format!(
+                "The file would be over {} MiB. Nothing was changed.",
+                user_file::MAX_BYTES >> 20
+            ));
+        }
+        _ => {}
+    }
+    let starts = std::iter::once(0).chain(places.iter().map(|place| place + old.len()));
+    let kept: Vec<_> = starts
+        .zip(places.iter().copied().chain([file.len()]))
+        .map(|(start, end)| &file[start..end])
+        .collect();
+    Ok(kept.join(new.as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_edit_makes_a_file_too_large_to_undo() {
+        let (file, fits) = ([b'a'; 4096], "b".repeat(user_file::MAX_BYTES / 4096));
+        assert_eq!(replace(&file, "a", &fits, true).unwrap().len(), user_file::MAX_BYTES);
+        assert!(replace(&file, "a", &(fits + "b"), true).is_err());
+    }
+}

@@ -1,0 +1,215 @@
+//! What the file senses share: where a path leads, on what terms, and opening it safely.
+
+mod walk;
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+pub use walk::Walk;
+
+use super::seen::{Knowledge, Page};
+use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Seen, memory_edit};
+use crate::action::authority::{
+    Always, Fence, Inverse, Place, Scope, Secrecy, Terms, copies, has_secret_name, is_guarded_name,
+};
+use crate::action::user_file;
+use crate::base::config::Settings;
+use crate::base::disk::{self, At};
+use crate::base::mask::Mask;
+use crate::base::protocol::{Effect, Provenance, Refusal, RefusalCode};
+use crate::base::sync::{Locked, blocking};
+use crate::base::text;
+use crate::store::memfs::{Edit, MemPath, PRIVATE};
+
+pub const FORCE: Parameter = Parameter::flag("force", "Allows a path in my memory").advanced();
+/// How much of a file's start shows whether it is text.
+pub const SNIFF_BYTES: usize = 8192;
+const MAX_BYTES_REPLACED_UNREAD: u64 = 1024;
+
+/// A path that the agent may ask for.
+#[derive(Clone)]
+pub struct Target {
+    pub path: PathBuf,
+    place: Place,
+}
+
+impl Target {
+    /// From `path` and `force`. With no path, the workspace.
+    pub async fn of(arguments: &Arguments, context: &Context) -> Result<Self, Refusal> {
+        let (fence, typed) = (context.fence.clone(), arguments.text("path").unwrap_or(".").to_owned());
+        let target = blocking(move || {
+            let path = fence.resolve(&typed);
+            match fence.place(&path) {
+                // It may be a link to a file with a harmless name.
+                Place::Workspace | Place::Elsewhere if has_secret_name(&fence.workspace.join(&typed)) => {
+                    Self { place: Place::Hidden, path }
+                }
+                place => Self { path, place },
+            }
+        });
+        let target = target.await;
+        let refuse = |why: String| Err(RefusalCode::NotPermitted.because(why));
+        match &target.place {
+            Place::Closed => {
+                refuse("that is the service's own (keys, config, records), which no tool reaches".into())
+            }
+            Place::Memory(_) if target.is_private() && !context.deputy.sees_private => {
+                refuse("private/ is closed in this turn".into())
+            }
+            Place::Memory(path) if !arguments.flag("force") => {
+                refuse(format!("that is my memory; use the memory tool with the path {path:?}, or set force"))
+            }
+            _ => Ok(target),
+        }
+    }
+
+    /// Reads with `work`, off the async thread, and marks what it gives as outside text.
+    pub async fn look(
+        arguments: &Arguments,
+        context: &Context,
+        work: impl FnOnce(&Self, &Fence, usize) -> Output + Send + 'static,
+    ) -> Output {
+        let deed = Self::of(arguments, context).await.map(|target| {
+            let summary = format!("{} {}", arguments.method(), target.path.display());
+            let terms = target.terms(Effect::Read, &summary);
+            let (fence, room, is_private) = (context.fence.clone(), context.room, target.is_private());
+            let look = move || {
+                if target.path == fence.workspace {
+                    disk::create_dirs(&target.path).map_err(|error| error.to_string())?;
+                }
+                work(&target, &fence, room)
+            };
+            let work = async move {
+                if is_private {
+                    context.stems_from(&Provenance::private());
+                }
+                if is_private && !context.may_read_private().await {
+                    return Err(PRIVATE_IS_CLOSED.into());
+                }
+                blocking(look).await.inspect(|_| context.read_outside(&summary))
+            };
+            (terms, work)
+        });
+        context.gated(arguments, deed).await
+    }
+
+    /// `change` says exactly what will be done to the file.
+    pub fn terms_to_change(&self, fence: &Fence, change: &str) -> Result<Terms, Refusal> {
+        if self.place == Place::ReadOnly {
+            return Err(RefusalCode::NotPermitted.because("that is the owner's, and only for reading"));
+        }
+        // One "always" must never cover home, or a hidden file's neighbours.
+        let folder = self.path.parent().filter(|folder| {
+            !fence.home.starts_with(folder) && !self.path.file_name().is_some_and(is_guarded_name)
+        });
+        let scope =
+            folder.map_or_else(|| Scope::File(self.path.clone()), |folder| Scope::Folder(folder.to_owned()));
+        let summary = format!("Change {}: {change}", self.path.display());
+        let terms = Terms { always: Always::Within(scope), ..self.terms(self.effect_of_change(), &summary) };
+        Ok(if let Place::Memory(path) = &self.place { memory_edit::guard_change(path, terms) } else { terms })
+    }
+
+    fn is_private(&self) -> bool {
+        // As `MemPath` has it, a folder `Private` inside memory means the same.
+        matches!(&self.place, Place::Memory(path) if path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(PRIVATE)))
+    }
+
+    fn effect_of_change(&self) -> Effect {
+        if matches!(self.place, Place::Workspace | Place::Memory(_)) {
+            Effect::Reversible
+        } else {
+            Effect::Disruptive
+        }
+    }
+
+    fn terms(&self, effect: Effect, summary: &str) -> Terms {
+        let in_memory = if effect == Effect::Read { "memory.read" } else { "memory.write" };
+        let amounts_to = matches!(self.place, Place::Memory(_)).then(|| in_memory.into());
+        let terms = Terms { amounts_to, ..Terms::new(effect, summary) };
+        match self.place {
+            Place::Secret => Terms { secrecy: Secrecy::Secret, ..terms },
+            Place::Hidden if effect == Effect::Read => Terms {
+                secrecy: Secrecy::Hidden,
+                always: Always::Within(Scope::Read(self.path.clone())),
+                summary: format!("{summary}\nIt may hold passwords or keys, and the model would get it."),
+                ..terms
+            },
+            _ => terms,
+        }
+    }
+
+    /// Notes which lines of this file the agent has been shown. Blocks on the disk.
+    pub fn note_as_seen(&self, seen: &Seen, page: &Page, mask: &Mask) {
+        match &self.place {
+            Place::Memory(path) => {
+                if let (Ok(path), Ok(bytes)) = (MemPath::parse(path), fs::read(&self.path)) {
+                    seen.note_page(&path, &mask.apply(&text::decode_lossy(&bytes)), page);
+                }
+            }
+            _ => seen.note_page(&self.path.display(), &self.version(), page),
+        }
+    }
+
+    fn version(&self) -> Option<(u64, i64, i64)> {
+        self.path.metadata().ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()))
+    }
+
+    /// Makes the file hold only `new`, unless the agent has read just a part of it.
+    pub async fn replace_with(&self, new: &str, context: &Context) -> Output {
+        if let Place::Memory(path) = &self.place {
+            return memory_edit::edit(path, Edit::Write(new.into()), context)
+                .await
+                .map_err(|error| error.to_string());
+        }
+        let (name, version) = (self.path.display(), self.version());
+        let unseen_from = match (context.seen.of(&name, &version), version) {
+            (Knowledge::Partial(line), Some(_)) => Some(line),
+            // It may know some lines from `grep`, from a command, or from before a restart.
+            (Knowledge::Unread, Some((size, ..))) if size > MAX_BYTES_REPLACED_UNREAD => Some(1),
+            _ => None,
+        };
+        if let Some(line) = unseen_from {
+            return Err(format!(
+                "{name} has a part that I have not seen, so nothing was changed. Use edit, or read it from the offset {line} to its end."
+            ));
+        }
+        let report = self.save(new.into(), context).await?;
+        context.seen.note_whole(&name, &self.version());
+        Ok(report)
+    }
+
+    /// Saves a change to a part of the file, which held `old`. In memory, it is a commit like any other.
+    pub async fn patch(&self, old: &[u8], new: Vec<u8>, context: &Context) -> Output {
+        let Place::Memory(path) = &self.place else { return self.save(new, context).await };
+        let old = context.reach.mask.apply(&text::decode_lossy(old));
+        let new = text::decode(&new).map_err(|error| format!("{path}: {error}"))?;
+        memory_edit::patch(path, old, new, context).await.map_err(|error| error.to_string())
+    }
+
+    async fn save(&self, bytes: Vec<u8>, context: &Context) -> Output {
+        let (target, settings) = (self.clone(), context.reach.gate.settings());
+        let report = format!("Wrote {} bytes to {}.", bytes.len(), self.path.display());
+        context.trace.locked().inverse = blocking(move || target.overwrite(&bytes, &settings)).await?;
+        Ok(report)
+    }
+
+    fn overwrite(&self, new: &[u8], settings: &Settings) -> Result<Option<Inverse>, String> {
+        let path = &self.path;
+        let about = disk::optional(path.symlink_metadata()).at(path).map_err(|error| error.to_string())?;
+        let old =
+            about.map(|_| user_file::read_all(user_file::open(path)?, user_file::MAX_BYTES)).transpose()?;
+        if settings.environment.mask().would_lose_a_secret(new, old.as_deref().unwrap_or_default()) {
+            return Err(
+                "[secret] stands for a real key in this file, which this would destroy. Use edit, around it."
+                    .into(),
+            );
+        }
+        let keep =
+            || copies::keep(&settings.folder, path, old.as_deref(), Some(new), self.effect_of_change());
+        let inverse = (old.as_deref() != Some(new)).then(keep).transpose();
+        inverse
+            .and_then(|inverse| user_file::replace(path, new).at(path).map(|()| inverse))
+            .map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,81 @@
+use futures_util::future::BoxFuture;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::action::authority::Terms;
+use crate::base::protocol::{Effect, Error, Thought, Urgency, new_id, short_id};
+use crate::base::text;
+use crate::store::inbox;
+use crate::store::memfs::Store;
+
+const LONGEST_THOUGHT: usize = 2000;
+const MOST_WAITING: usize = 20;
+/// In 24 hours. Further ones wait for the next turn.
+const MOST_INTERRUPTIONS: usize = 3;
+
+pub struct Inbox;
+
+impl Tool for Inbox {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "inbox",
+            description: "My only way to reach the person. low shows with their next message; high is a notification now.",
+            detail: "",
+            parameters: &[
+                Parameter::text("content", "A sentence or two that stands by itself")
+                    .or(&["text", "message"])
+                    .required(),
+                Parameter::choice("urgency", &["low", "high"]),
+            ],
+            example: r#"{"content": "THE THOUGHT", "urgency": "low"}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let terms = Terms::new(Effect::Reversible, format!("Tell you: {}", arguments.need("content")?));
+            let terms = Terms { suits_background: true, ..terms };
+            context.gated(&arguments, Ok((terms, post(&arguments, context)))).await
+        })
+    }
+}
+
+async fn post(arguments: &Arguments, context: &Context) -> Output {
+    let (shift, text) = (context.shift()?, arguments.need("content")?.trim().replace('\0', ""));
+    if text.len() > LONGEST_THOUGHT || text::essence(&text).is_empty() {
+        return Err(format!("A thought is some words, of at most {LONGEST_THOUGHT} bytes."));
+    }
+    shift.spend_thought()?;
+    let mut thought = Thought {
+        id: short_id(&new_id("thought")).to_owned(),
+        time: context.reach.clock.now().timestamp(),
+        source: shift.name.clone(),
+        urgency: if arguments.text("urgency") == Some("high") { Urgency::High } else { Urgency::Low },
+        text,
+        waiting: true,
+        is_outside: context.mind.window().is_outside(),
+    };
+    // What the person asked to be told may well be the same each day.
+    let (author, is_asked_for) = (context.author(), shift.is_asked_for);
+    let save = move |store: &mut Store| {
+        let earlier = inbox::all(store)?;
+        let is_same = |it: &Thought| text::essence(&it.text) == text::essence(&thought.text);
+        if earlier.iter().any(|it| is_same(it) && (it.waiting || !is_asked_for)) {
+            return Err(Error::Conflict("That has been said already.".into()));
+        }
+        let is_recent = |it: &&Thought| {
+            it.urgency == Urgency::High && (0..24).contains(&thought.time.duration_since(it.time).as_hours())
+        };
+        if !is_asked_for && earlier.iter().filter(is_recent).count() >= MOST_INTERRUPTIONS {
+            thought.urgency = Urgency::Low;
+        }
+        if inbox::waiting(store, thought.urgency)?.len() >= MOST_WAITING {
+            return Err(Error::Conflict(format!("{MOST_WAITING} thoughts are waiting already.")));
+        }
+        inbox::post(store, &thought, &author).map(|()| thought.urgency)
+    };
+    match context.memory.with(save).await.map_err(|error| error.to_string())? {
+        Urgency::High => Ok("It will be a notification, at the next good moment.".into()),
+        Urgency::Low => Ok("It will show with their next message.".into()),
+    }
+}

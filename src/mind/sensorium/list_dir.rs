@@ -1,0 +1,51 @@
+use std::path::Path;
+
+use futures_util::future::BoxFuture;
+
+use super::files::{FORCE, Target};
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::base::{disk, text};
+
+pub struct ListDir;
+
+impl Tool for ListDir {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "list_dir",
+            description: "I list a folder. With no path, my workspace.",
+            detail: "",
+            parameters: &[Parameter::text("path", ""), FORCE],
+            example: r#"{"path": "."}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            Target::look(&arguments, context, |target, _, room| {
+                let children = target
+                    .path
+                    .metadata()
+                    .and_then(|_| disk::children(&target.path))
+                    .map_err(|error| error.to_string())?;
+                Ok(text::fit_lines(
+                    children.iter().map(|child| describe(child)),
+                    room,
+                    "The folder is empty.",
+                    "use glob with a pattern",
+                ))
+            })
+            .await
+        })
+    }
+}
+
+fn describe(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().display();
+    match (path.read_link(), path.metadata()) {
+        (Ok(target), _) => format!("{name} -> {}", target.display()),
+        (_, Ok(meta)) if meta.is_dir() => format!("{name}/"),
+        (_, Ok(meta)) => format!("{name} ({} bytes)", meta.len()),
+        _ => name.to_string(),
+    }
+}

@@ -1,0 +1,131 @@
+//! One tool for all MCP servers, so that their prose takes no room until the agent asks for it.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::future::BoxFuture;
+use rmcp::model::CallToolResult;
+use serde_json::{Value, json};
+
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::action::authority::{Outlet, Terms};
+use crate::base::protocol::{Blob, Content, Effect, Part};
+use crate::base::sync::blocking;
+use crate::base::text;
+
+pub const NAME: &str = "mcp";
+const MAX_MEDIA_BYTES: usize = 32 << 20;
+
+pub struct Mcp;
+
+impl Tool for Mcp {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: NAME,
+            description: "The tools of the person's MCP servers. list names a server's tools, and with a tool gives its arguments; call runs one.",
+            detail: "",
+            parameters: &[
+                Parameter::choice("command", &["list", "call"]).required(),
+                Parameter::text("server", ""),
+                Parameter::text("tool", ""),
+                Parameter::object("args", "The tool's arguments").or(&["arguments"]),
+            ],
+            example: r#"{"command": "call", "server": "SERVER", "tool": "TOOL", "args": {}}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let servers = context.reach.gate.settings().config.mcp.keys().cloned().collect::<Vec<_>>();
+            let Some(server) = arguments.text("server").filter(|name| servers.iter().any(|it| it == name))
+            else {
+                return Err(format!("server must be one of: {}.", text::list(&servers)));
+            };
+            if arguments.need("command")? == "list" {
+                return context
+                    .gated_as(Effect::Read, &arguments, list(server, arguments.text("tool"), context))
+                    .await;
+            }
+            // What a server says of its own tools' harmlessness is not taken on trust.
+            let (tool, args) = (arguments.need("tool")?, arguments.object("args"));
+            let terms =
+                Terms::new(Effect::Disruptive, format!("Call {tool} of the MCP server {server} with {args}"));
+            let terms = Terms { outlet: Some(Outlet::Network), ..terms };
+            context
+                .gated_under(
+                    &format!("{NAME}.{server}.{tool}"),
+                    &args,
+                    Ok((terms, Box::pin(call(server, tool, &args, context)))),
+                )
+                .await
+        })
+    }
+}
+
+async fn list(server: &str, wanted: Option<&str>, context: &Context) -> Output {
+    context.read_outside(&format!("the MCP server {server}"));
+    let tools = context.reach.mcp.tools(server, &context.reach.gate.settings()).await?;
+    if let Some(tool) = tools.iter().find(|tool| Some(tool.name.as_ref()) == wanted) {
+        return Ok(json!({"name": tool.name, "description": tool.description, "args": tool.input_schema})
+            .to_string());
+    }
+    let line = |tool: &rmcp::model::Tool| {
+        let parameters = tool
+            .input_schema
+            .get("properties")
+            .and_then(Value::as_object)
+            .into_iter()
+            .flat_map(|all| all.keys());
+        format!(
+            "{}({}): {}",
+            tool.name,
+            text::list(parameters),
+            text::headline(tool.description.as_deref().unwrap_or_default(), 120)
+        )
+    };
+    Ok(text::fit_lines(tools.iter().map(line), context.room, "It has no tools.", "name one as tool"))
+}
+
+async fn call(server: &str, tool: &str, args: &Value, context: &Context) -> Output {
+    let (args, settings) = (args.as_object().cloned().unwrap_or_default(), context.reach.gate.settings());
+    context.read_outside(&format!("the MCP server {server}"));
+    let CallToolResult { content, structured_content, is_error, .. } =
+        context.reach.mcp.call(server, &settings, tool, args).await?;
+    let mut parts = Vec::new();
+    for part in &content {
+        parts.push(keep(&json!(part), context).await?);
+    }
+    parts.extend(
+        structured_content.filter(|_| content.is_empty()).map(|it| Part::Text { text: it.to_string() }),
+    );
+    let text = context.take_in(Content { parts, ..Content::default() });
+    if is_error == Some(true) { Err(text) } else { Ok(text) }
+}
+
+/// An image or a recording goes to the conversation's blob store.
+async fn keep(part: &Value, context: &Context) -> Result<Part, String> {
+    let as_part = match part["type"].as_str() {
+        Some("image") => Part::Image,
+        Some("audio") => Part::Audio,
+        _ => {
+            let text =
+                [&part["text"], &part["resource"]["text"], &part["uri"]].into_iter().find_map(Value::as_str);
+            let unread = || format!("[content of the type {}, which I cannot read]", part["type"]);
+            return Ok(Part::Text { text: text.map_or_else(unread, str::to_owned) });
+        }
+    };
+    let data = part["data"].as_str().unwrap_or_default();
+    if data.len() / 4 * 3 > MAX_MEDIA_BYTES {
+        return Ok(Part::Text {
+            text: "[An image or a recording of over 32 MiB, which is not kept.]".into(),
+        });
+    }
+    let bytes = BASE64_STANDARD
+        .decode(data)
+        .map_err(|error| format!("The server's {} is not base64: {error}", part["type"]))?;
+    let blobs = context.blobs.clone();
+    let sha256 = blocking(move || blobs.put(&bytes)).await.map_err(|error| error.to_string())?;
+    Ok(as_part(Blob {
+        sha256,
+        media_type: text::headline(part["mimeType"].as_str().unwrap_or_default(), 100),
+    }))
+}

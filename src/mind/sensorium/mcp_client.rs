@@ -1,0 +1,161 @@
+//! The MCP servers of the config. Each starts when it is first needed, and is then used again.
+
+use std::collections::BTreeMap;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::join_all;
+use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
+use rmcp::service::{RunningService, ServiceError};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::{RoleClient, ServiceExt};
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStderr, Command};
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use crate::base::config::{Environment, McpServer, Settings};
+use crate::base::protocol::{Health, Neighbour, Object};
+use crate::base::sync::{Group, Locked};
+use crate::base::text;
+use crate::bifrost::TRIAL;
+
+#[derive(Default)]
+pub struct Servers(Mutex<BTreeMap<String, Arc<Slot>>>);
+
+#[derive(Default)]
+struct Slot {
+    link: OnceCell<Link>,
+    /// Ends the calls under way, so that they let go of the link.
+    closed: CancellationToken,
+}
+
+struct Link {
+    client: RunningService<RoleClient, ()>,
+    /// A wrapper such as `npx` starts the real server, so the whole group must go.
+    _process: Option<(Group, Child)>,
+}
+
+impl Servers {
+    pub async fn tools(&self, name: &str, settings: &Settings) -> Result<Vec<Tool>, String> {
+        self.with(name, settings, async |link| link.client.list_all_tools().await).await
+    }
+
+    pub async fn call(
+        &self,
+        name: &str,
+        settings: &Settings,
+        tool: &str,
+        arguments: Object,
+    ) -> Result<CallToolResult, String> {
+        let call = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+        self.with(name, settings, async |link| link.client.call_tool(call).await).await
+    }
+
+    /// Starts each one, and asks for its tools.
+    pub async fn examine(&self, settings: &Settings) -> Vec<Neighbour> {
+        let examine = async |name: &String| {
+            let title = format!("mcp.{name}");
+            match tokio::time::timeout(TRIAL, self.tools(name, settings)).await {
+                Ok(Ok(tools)) => Neighbour::new(&title, Health::Live, format!("{} tools", tools.len())),
+                Ok(Err(why)) => {
+                    Neighbour::new(&title, Health::Absent, why).fixed_by("Check its entry in the config.")
+                }
+                Err(_) => Neighbour::new(&title, Health::Silent, format!("no answer in {TRIAL:?}")),
+            }
+        };
+        join_all(settings.config.mcp.keys().map(examine)).await
+    }
+
+    pub fn stop_all(&self) {
+        for slot in std::mem::take(&mut *self.0.locked()).values() {
+            slot.closed.cancel();
+        }
+    }
+
+    async fn with<T>(
+        &self,
+        name: &str,
+        settings: &Settings,
+        work: impl AsyncFnOnce(&Link) -> Result<T, ServiceError>,
+    ) -> Result<T, String> {
+        let servers = &settings.config.mcp;
+        let config = servers.get(name).ok_or_else(|| {
+            format!("There is no MCP server {name:?}, only {}.", text::list(servers.keys()))
+        })?;
+        let slot = self.slot(name);
+        let attempt = async {
+            let link = slot.link.get_or_try_init(|| Link::open(config, &settings.environment)).await?;
+            match work(link).await {
+                // The server is well, and has said no.
+                Err(ServiceError::McpError(refusal)) => Ok(Err(refusal.message.into_owned())),
+                result => result.map(Ok).map_err(|error| error.to_string()),
+            }
+        };
+        let fault = match slot
+            .closed
+            .run_until_cancelled(tokio::time::timeout(config.timeout.0, Box::pin(attempt)))
+            .await
+        {
+            Some(Ok(Ok(answer))) => return answer,
+            Some(Ok(Err(fault))) => fault,
+            Some(Err(_)) => format!("it did not answer in {:?}, and was stopped", config.timeout.0),
+            None => "it was stopped".into(),
+        };
+        slot.closed.cancel();
+        self.0.locked().retain(|_, slot| !slot.closed.is_cancelled());
+        Err(format!("The MCP server {name} failed: {}", text::headline(&fault, 300)))
+    }
+
+    /// One that has ended by itself is started anew.
+    fn slot(&self, name: &str) -> Arc<Slot> {
+        let mut all = self.0.locked();
+        all.retain(|_, slot| slot.link.get().is_none_or(|link| !link.client.is_transport_closed()));
+        all.entry(name.to_owned()).or_default().clone()
+    }
+}
+
+impl Link {
+    async fn open(config: &McpServer, environment: &Environment) -> Result<Self, String> {
+        let Some(program) = &config.command else {
+            let mut http =
+                StreamableHttpClientTransportConfig::with_uri(config.url.clone().unwrap_or_default());
+            http.auth_header = config.api_key.resolve(environment).await?.map(|key| key.expose().to_owned());
+            let client = ().serve(StreamableHttpClientTransport::from_config(http)).await;
+            return Ok(Self { client: client.map_err(|error| text::causes(&error))?, _process: None });
+        };
+        let home = environment.home().map_err(|error| error.to_string())?;
+        let file = program.strip_prefix("~/").map_or_else(|| program.into(), |rest| home.join(rest));
+        let mut command = Command::new(file);
+        command
+            .args(&config.args)
+            .env_clear()
+            .envs(config.variables(environment).await?)
+            .current_dir(home)
+            .process_group(0);
+        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = spawned.map_err(|error| format!("cannot run {program}: {error}"))?;
+        let (group, pipes) = (Group::of(&child), child.stdout.take().zip(child.stdin.take()));
+        let last_words = tokio::spawn(last_line(child.stderr.take().ok_or("it has no pipes")?));
+        match ().serve(pipes.ok_or("it has no pipes")?).await {
+            Ok(client) => Ok(Self { client, _process: Some((group, child)) }),
+            Err(error) => {
+                drop(group);
+                let said = last_words.await.ok().flatten();
+                Err(format!("{program} did not start as one: {}", said.unwrap_or_else(|| error.to_string())))
+            }
+        }
+    }
+}
+
+/// Reads to the end, so that the server never blocks on its log.
+async fn last_line(mut log: ChildStderr) -> Option<String> {
+    let (mut chunk, mut last) = ([0; 2048], None);
+    while let Ok(count @ 1..) = log.read(&mut chunk).await {
+        let said = String::from_utf8_lossy(&chunk[..count]);
+        last =
+            said.lines().rfind(|line| !line.trim().is_empty()).map(|line| text::headline(line, 300)).or(last);
+    }
+    last
+}

@@ -1,0 +1,217 @@
+use std::fmt::Write;
+
+use futures_util::future::BoxFuture;
+use serde_json::json;
+
+use super::memory_edit::{admit, edit, guard_change};
+use super::seen::Page;
+use super::{About, Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Strategy, Tool};
+use crate::action::authority::Terms;
+use crate::base::protocol::{Access, Content, Effect, Error, Result, SearchOptions};
+use crate::base::text;
+use crate::store::memfs::{self, Edit, FIRST_FILES, MemPath, PRIVATE, Store};
+
+/// A fact with no place named is still worth keeping.
+const DEFAULT_FILE: &str = "notes";
+
+pub struct Memory;
+
+impl Tool for Memory {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "memory",
+            description: "Facts and notes about the person, in files. append keeps one, and search finds one.",
+            detail: "write replaces a file, once I have read it. search looks through memory and all conversations for the words in content. \
+                Journals are append-only, and private/ is for what must not be shared. status says how full my window is, and compact frees it. \
+                init restores missing system files. What I remove stays in history: only the person can erase it, with `souveraine memory forget`.",
+            parameters: &[
+                Parameter::choice("command", &["append", "write", "read", "search", "ls", "delete", "status", "compact", "init"]).required(),
+                Parameter::text("path", "A short file name, such as notes.md"),
+                Parameter::text("content", "The fact as a whole sentence, or the words to search for").or(&["query"]),
+                Parameter::choice("strategy", &["summary", "recent", "results"])
+                    .described("For compact: summarise what is old, keep only recent turns, or drop old tool results").advanced(),
+                Parameter::text("since", "For search: YYYY-MM-DD").advanced(),
+                Parameter::text("until", "For search: YYYY-MM-DD").advanced(),
+                Parameter::number("offset", "For read: the first line").advanced(),
+            ],
+            example: r#"{"command": "append", "path": "reference/TOPIC.md", "content": "THE FACT"}"#,
+        };
+        &ABOUT
+    }
+
+    fn needs(&self, effect: Effect) -> Access {
+        if effect == Effect::Read { Access::MemoryRead } else { Access::MemoryWrite }
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let command = arguments.need("command")?;
+            let terms = match command {
+                "read" | "search" | "ls" | "status" => arguments.terms(Effect::Read),
+                "compact" | "init" => arguments.terms(Effect::Reversible),
+                _ => {
+                    let terms = guard_change(
+                        arguments.text("path").unwrap_or(DEFAULT_FILE),
+                        arguments.terms(Effect::Reversible),
+                    );
+                    let empties = command == "write"
+                        && arguments.text("content").is_some_and(|it| it.trim().is_empty());
+                    Terms {
+                        // To delete a file puts no words into it.
+                        outlet: terms.outlet.filter(|_| command != "delete"),
+                        amounts_to: empties.then(|| "memory.delete".into()),
+                        ..terms
+                    }
+                }
+            };
+            context.gated(&arguments, Ok((terms, carry_out(command, &arguments, context)))).await
+        })
+    }
+}
+
+pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) -> Output {
+    let text = || arguments.need("content").map(str::to_owned);
+    let result = match command {
+        "compact" => return context.mind.compact(strategy(arguments)).await.inspect(|_| context.seen.fade()),
+        "ls" => list(arguments.text("path").unwrap_or_default(), context).await,
+        "status" => status(context).await,
+        "init" => init(context).await,
+        "search" => {
+            search(
+                arguments
+                    .text("path")
+                    .filter(|_| text().is_err())
+                    .map_or_else(text, |path| Ok(path.into()))?,
+                arguments,
+                context,
+            )
+            .await
+        }
+        "read" if arguments.text("path").is_none() && text().is_ok() => {
+            search(text()?, arguments, context).await
+        }
+        "read" => read(arguments.need("path")?, arguments.number("offset").unwrap_or(1), context).await,
+        "write" if let Some(path) = arguments.text("path") => edit(path, Edit::Write(text()?), context).await,
+        "append" if matches!(arguments.text("path"), Some("journal" | "journal/" | "journal.md")) => {
+            edit(&todays_journal(context), Edit::Append(text()?), context).await
+        }
+        "append" | "write" => {
+            edit(arguments.text("path").unwrap_or(DEFAULT_FILE), Edit::Append(text()?), context).await
+        }
+        _ => edit(arguments.need("path")?, Edit::Delete, context).await,
+    };
+    result.map_err(|error| error.to_string())
+}
+
+pub fn todays_journal(context: &Context) -> String {
+    format!("journal/{}", context.reach.clock.now().date())
+}
+
+/// For a look-up that went to the wrong place.
+pub fn how_to_search(words: &str) -> String {
+    let words = text::headline(words.trim_end_matches(".md"), 60).replace(['_', '/'], " ");
+    format!("To find a fact, call memory like this: {}", json!({"command": "search", "content": words}))
+}
+
+fn strategy(arguments: &Arguments) -> Strategy {
+    match arguments.text("strategy").or(arguments.text("content")) {
+        Some("results") => Strategy::Results,
+        Some("recent") => Strategy::Recent,
+        _ => Strategy::Summary,
+    }
+}
+
+async fn list(folder: &str, context: &Context) -> Result<String> {
+    let folder = memfs::folder(folder)?;
+    // Private files are listed only when asked for, since their names make the conversation private too.
+    let with_private = !folder.is_empty();
+    let describe = move |store: &mut Store| {
+        let mut paths = store.paths(&folder)?;
+        paths.retain(|path| with_private || !path.is_in(PRIVATE));
+        let line = |path: &MemPath| {
+            let text = format!("{path}: {}", store.describe(path).ok()?.description);
+            Some(store.provenance(path).map(|provenance| Content::new(text, provenance)))
+        };
+        paths.iter().filter_map(line).collect::<Result<Vec<_>>>()
+    };
+    let mut lines = context.memory.with(describe).await?;
+    let remark = context.screen(&mut lines, |line| line.provenance.is_private()).await;
+    Ok(context.take_lines(lines.into_iter(), "No files there.", "list one folder, or search") + remark)
+}
+
+async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
+    let path = admit(path, context)?;
+    // Before the file counts as read.
+    if path.is_in(PRIVATE) && !context.may_read_private().await {
+        return Err(Error::NotPermitted(PRIVATE_IS_CLOSED.into()));
+    }
+    let file = path.clone();
+    let (text, provenance) =
+        context.memory.with(move |store| Ok((store.read(&file), store.provenance(&file)?))).await?;
+    context.stems_from(&provenance);
+    let text = text.map_err(|error| match error {
+        Error::NotFound(why) => Error::NotFound(format!("{why}. {}", how_to_search(path.as_str()))),
+        other => other,
+    })?;
+    let first = offset.max(1);
+    let rest: Vec<_> = text.lines().skip(first - 1).collect();
+    let mut size = 0;
+    let fitting = rest.iter().take_while(|line| {
+        size += line.len() + 1;
+        size <= context.room
+    });
+    let count = fitting.count();
+    context.seen.note_page(&path, &text, &Page { first, count, reaches_end: count == rest.len() });
+    let how = format!("read on with the offset {}", first + count.max(1));
+    Ok(text::fit_lines(rest.into_iter().map(str::to_owned), context.room, "Nothing there.", &how))
+}
+
+async fn search(query: String, arguments: &Arguments, context: &Context) -> Result<String> {
+    let bound = |name| arguments.text(name).map(str::to_owned);
+    let options = SearchOptions { limit: Some(8), since: bound("since"), until: bound("until") };
+    let mut hits = context.mind.search(query.clone(), options.clone(), true).await?;
+    let remark = context.screen(&mut hits, |hit| hit.provenance.is_private()).await;
+    if !remark.is_empty() {
+        // The private hits had taken places from others, and had lent rank to their neighbours.
+        hits = context.mind.search(query, options, false).await?;
+    }
+    let lines = hits.into_iter().map(|hit| {
+        let from = hit.path.as_ref().or(hit.speaker.as_ref()).or(hit.role.as_ref()).unwrap_or(&hit.source);
+        let words = text::clip(&hit.text, 600).replace('\n', " ");
+        Content::new(format!("[{from}, {}] {words}", hit.time.strftime("%Y-%m-%d")), hit.provenance)
+    });
+    let if_none =
+        if remark.is_empty() { "Nothing was found. Try other words." } else { "Nothing else was found." };
+    Ok(context.take_lines(lines, if_none, "use rarer words") + remark)
+}
+
+async fn status(context: &Context) -> Result<String> {
+    let (all, system) =
+        context.memory.with(|store| Ok((store.paths("")?.len(), store.list("system")?))).await?;
+    let mut status = format!("{}\nMemory holds {all} files. Always in my prompt:", context.mind.pressure());
+    for file in system {
+        let limit = file.limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
+        let _ = write!(status, "\n{}: {}{limit} characters", file.path, file.length);
+    }
+    Ok(status)
+}
+
+async fn init(context: &Context) -> Result<String> {
+    let author = context.author();
+    let restore = move |store: &mut Store| {
+        let mut restored = Vec::new();
+        for (name, text) in FIRST_FILES {
+            let path = MemPath::parse(name)?;
+            if store.read_if_there(&path)?.is_none() {
+                store.edit(&path, &Edit::Write(text.into()), &author)?;
+                restored.push(name);
+            }
+        }
+        Ok(if restored.is_empty() {
+            "Nothing was missing.".into()
+        } else {
+            format!("Restored {}.", text::list(restored))
+        })
+    };
+    context.memory.with(restore).await
+}

@@ -1,0 +1,139 @@
+//! Every change that the agent makes to a memory file, with whichever tool.
+
+use super::Context;
+use super::seen::{Knowledge, Seen};
+use crate::action::authority::{Outlet, Terms};
+use crate::action::undo;
+use crate::base::protocol::{Error, Provenance, Result};
+use crate::base::sync::Locked;
+use crate::store::memfs::{Author, Document, Edit, INBOX, MemPath, PRIVATE, Store};
+
+struct Change {
+    path: MemPath,
+    edit: Edit,
+    /// The text that the edit was worked out from, if a tool did that and not the model.
+    base: Option<String>,
+    author: Author,
+    seen: Seen,
+}
+
+struct Made {
+    /// `None` if the file was already so.
+    commit: Option<String>,
+    length_before: usize,
+    length_after: usize,
+}
+
+/// The agent can replace only a file that it has read whole, and as it is now.
+pub async fn edit(path: &str, edit: Edit, context: &Context) -> Result<String> {
+    change(path, edit, None, context).await
+}
+
+/// Replaces a file that holds `old`. The agent need not have read it, since it has changed only a part.
+pub async fn patch(path: &str, old: String, new: String, context: &Context) -> Result<String> {
+    change(path, Edit::Write(new), Some(old), context).await
+}
+
+async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context) -> Result<String> {
+    let path = admit(path, context)?;
+    if path.is_in(INBOX) {
+        return Err(Error::NotPermitted(format!("{INBOX}/ is kept by the service")));
+    }
+    let receipt = receipt(&path, &edit, context);
+    let change =
+        Change { path: path.clone(), edit, base, author: context.author(), seen: context.seen.clone() };
+    if path.is_in(PRIVATE) {
+        context.stems_from(&Provenance::private_from(context.mind.server()));
+    }
+    let made = context.memory.with(move |store| change.make(store)).await.map_err(|error| match error {
+        // Its hint would name another private file.
+        Error::NotFound(_) if path.is_in(PRIVATE) => Error::NotFound(format!("there is no {path} in memory")),
+        other => other,
+    })?;
+    let Some(commit) = &made.commit else { return Ok(format!("{path} already holds exactly that.")) };
+    context.trace.locked().inverse = Some(undo::memory::inverse(&context.memory, commit.clone()));
+    let Some(concern) = made.concern(&path, context) else { return Ok(receipt) };
+    context
+        .mind
+        .notify(format!("{concern} To take that back: souveraine memory revert {}", &commit[..8]))
+        .await;
+    Ok(format!("{receipt} The person has been told: {concern}"))
+}
+
+/// A path that this turn may use.
+pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
+    let path = MemPath::parse(path)?;
+    if path.is_in(PRIVATE) && !context.deputy.sees_private {
+        return Err(Error::NotPermitted(
+            "private/ is open only while the person talks with me directly".into(),
+        ));
+    }
+    Ok(path)
+}
+
+/// What the gate must know of a change to the file at `path`.
+pub fn guard_change(path: &str, terms: Terms) -> Terms {
+    let path = MemPath::parse(path).ok();
+    let is_private = path.as_ref().is_some_and(|path| path.is_in(PRIVATE));
+    Terms {
+        outlet: (!is_private).then_some(Outlet::SharedMemory),
+        is_standing_order: path.is_some_and(|path| path.is_standing_order()),
+        ..terms
+    }
+}
+
+fn receipt(path: &MemPath, edit: &Edit, context: &Context) -> String {
+    match edit {
+        Edit::Delete => format!("Deleted {path}."),
+        Edit::Write(text) | Edit::Append(text) if context.reach.mask.apply(text) != *text => {
+            format!(
+                "Saved {path}, with [secret] in place of a key: memory is kept in git, and holds no keys."
+            )
+        }
+        _ => format!("Saved {path}."),
+    }
+}
+
+impl Change {
+    fn make(self, store: &mut Store) -> Result<Made> {
+        let old = store.read_if_there(&self.path)?;
+        let knowledge = old.as_ref().map_or(Knowledge::Whole, |old| self.seen.of(&self.path, old));
+        if let Some(why) = self.objection(old.as_ref(), knowledge) {
+            return Err(Error::Conflict(format!("{} {why}", self.path)));
+        }
+        let commit = store.edit(&self.path, &self.edit, &self.author)?;
+        let new = store.read_if_there(&self.path)?;
+        if let (Some(new), Knowledge::Whole) = (&new, knowledge) {
+            self.seen.note_whole(&self.path, new);
+        }
+        let length = |text: Option<String>| Document::parse(&text.unwrap_or_default()).length();
+        Ok(Made { commit, length_before: length(old), length_after: length(new) })
+    }
+
+    fn objection(&self, old: Option<&String>, knowledge: Knowledge) -> Option<String> {
+        let why = match (&self.edit, knowledge) {
+            _ if self.base.is_some() => (self.base.as_ref() != old).then_some("has just changed")?,
+            (Edit::Write(_) | Edit::Delete, Knowledge::Stale) => "has changed since I read it",
+            (Edit::Write(_), Knowledge::Unread) => "exists, and I have not read it",
+            (Edit::Write(_) | Edit::Delete, Knowledge::Partial(line)) => {
+                return Some(format!(
+                    "has a part that I have not seen, so nothing was changed. Read it from the offset {line} to its end, or append"
+                ));
+            }
+            _ => return None,
+        };
+        Some(format!("{why}, so nothing was changed. Read it first, or append"))
+    }
+}
+
+impl Made {
+    /// What the person should hear of.
+    fn concern(&self, path: &MemPath, context: &Context) -> Option<String> {
+        if let Some(shift) = context.shift.as_ref().filter(|_| path.is_in("system")) {
+            return Some(format!("{path} was changed in the background, by {}.", shift.name));
+        }
+        let Self { length_before: before, length_after: after, .. } = *self;
+        (before >= 200 && after < before / 2)
+            .then(|| format!("{path} shrank from {before} to {after} characters."))
+    }
+}

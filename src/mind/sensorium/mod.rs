@@ -1,0 +1,203 @@
+//! The sensorium: the agent's tools. Each is one file and one line of `TOOLS`.
+
+mod agent;
+mod arguments;
+mod atmosphere;
+mod bandwidth;
+mod bash;
+mod body;
+mod clockmaker;
+mod context;
+mod edit;
+mod files;
+mod glob;
+mod grep;
+mod inbox;
+mod list_dir;
+mod mcp;
+mod mcp_client;
+mod memory;
+mod memory_edit;
+mod notes;
+mod read;
+mod schedule;
+mod seen;
+mod shift;
+mod skill;
+mod subagent;
+mod surface;
+mod todo;
+mod write;
+
+use arguments::{Arguments, Parameter};
+pub use bandwidth::{held_back, specs};
+pub use context::{Context, Mind, Reach, Report, Strategy};
+use futures_util::future::BoxFuture;
+pub use mcp_client::Servers;
+pub use seen::Seen;
+pub use shift::{Cited, Shift};
+
+use crate::base::protocol::{Access, Call, CallResult, Effect, Pass, Provenance};
+use crate::base::text;
+
+/// `None` is a conversation.
+type Work = Option<Pass>;
+
+const TALK: Work = None;
+const SUBCONSCIOUS: Work = Some(Pass::Subconscious);
+const REFLECTION: Work = Some(Pass::Reflection);
+const HEARTBEAT: Work = Some(Pass::Heartbeat);
+
+/// Each tool, and the work that has it. A small window gets only the first few, so a tool stands
+/// twice if it matters more to one kind of work than to another.
+const TOOLS: &[(&dyn Tool, &[Work])] = &[
+    (&memory::Memory, &[TALK]),
+    (&inbox::Inbox, &[HEARTBEAT]),
+    (&notes::Notes, &[SUBCONSCIOUS, REFLECTION, HEARTBEAT]),
+    (&inbox::Inbox, &[SUBCONSCIOUS, REFLECTION]),
+    (&clockmaker::Clockmaker, &[SUBCONSCIOUS]),
+    (&surface::Surface, &[TALK, HEARTBEAT]),
+    (&atmosphere::Atmosphere, &[TALK]),
+    (&skill::Skill, &[TALK, HEARTBEAT]),
+    (&body::Body, &[TALK, HEARTBEAT]),
+    (&atmosphere::Atmosphere, &[HEARTBEAT]),
+    (&schedule::Schedule, &[TALK, HEARTBEAT]),
+    (&todo::Todo, &[TALK, HEARTBEAT]),
+    (&read::Read, &[TALK, HEARTBEAT]),
+    (&write::Write, &[TALK]),
+    (&edit::Edit, &[TALK]),
+    (&glob::Glob, &[TALK, HEARTBEAT]),
+    (&grep::Grep, &[TALK, HEARTBEAT]),
+    (&list_dir::ListDir, &[TALK, HEARTBEAT]),
+    (&bash::Bash, &[TALK, HEARTBEAT]),
+    (&subagent::Subagent, &[TALK]),
+    (&agent::Agent, &[TALK]),
+    (&mcp::Mcp, &[TALK, HEARTBEAT]),
+];
+
+/// No surface may take one of these, and with it the tool's rules.
+pub fn tool_names() -> Vec<&'static str> {
+    TOOLS.iter().map(|(tool, _)| tool.about().name).collect()
+}
+
+/// As the policy names the commands of tools, such as `memory.delete`.
+pub fn tool_methods() -> impl Iterator<Item = String> {
+    let abouts = TOOLS.iter().map(|(tool, _)| tool.about());
+    abouts.flat_map(|about| about.commands().iter().map(|command| format!("{}.{command}", about.name)))
+}
+
+/// Which tools a turn has.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Kit {
+    pub pass: Option<Pass>,
+    pub has_mcp_servers: bool,
+}
+
+impl Kit {
+    fn tools(self) -> impl Iterator<Item = &'static dyn Tool> + Clone {
+        TOOLS
+            .iter()
+            .filter(move |(_, work)| work.contains(&self.pass))
+            .map(|(tool, _)| *tool)
+            .filter(move |tool| self.has_mcp_servers || tool.about().name != mcp::NAME)
+    }
+}
+
+/// What a tool gives the model. An error is something for the model to read and act on.
+pub type Output = Result<String, String>;
+
+trait Tool: Sync {
+    fn about(&self) -> &'static About;
+
+    /// The scope that an app needs for it.
+    fn needs(&self, _: Effect) -> Access {
+        Access::All
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output>;
+}
+
+struct About {
+    name: &'static str,
+    /// The agent's own knowledge of this sense, in the first person.
+    description: &'static str,
+    /// More of it, for a model with room. Others get it from `skill`.
+    detail: &'static str,
+    parameters: &'static [Parameter],
+    /// A right call, shown after a wrong one.
+    example: &'static str,
+}
+
+const PRIVATE_IS_CLOSED: &str =
+    "That is private, and the person has not opened private memory to this model.";
+
+/// Gives the call's result, and what that stems from.
+pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
+    let output = async {
+        let tool = find(&call.name, context.kit()).ok_or_else(|| no_such_tool(&call.name, context.kit()))?;
+        tool.run(Arguments::parse(tool, &call.arguments)?, context).await
+    };
+    // Tools bound their own output and say how to get the rest. This catches what is left.
+    let bound = |text: String| text::clip(&context.reach.mask.apply(&text), context.room + 512).into_owned();
+    let result = call.answer(output.await.map(bound).map_err(bound));
+    let trace = context.take_trace();
+    // This holds for every tool, so none has to remember it.
+    if trace.provenance.is_private_from(&context.mind.server()) && !context.mind.may_send_private().await {
+        let withheld = CallResult {
+            acted: trace.acted,
+            action: trace.action,
+            ..call.answer(Err(PRIVATE_IS_CLOSED.into()))
+        };
+        return (withheld, Provenance::default());
+    }
+    let result = CallResult {
+        outside: trace.outside,
+        media: trace.media,
+        acted: trace.acted,
+        private: trace.provenance.is_private(),
+        action: trace.action,
+        status: trace.status,
+        reason: trace.reason.map(bound),
+        ..result
+    };
+    (result, trace.provenance)
+}
+
+fn find(name: &str, kit: Kit) -> Option<&'static dyn Tool> {
+    kit.tools().find(|tool| tool.about().name.eq_ignore_ascii_case(name.trim()))
+}
+
+fn no_such_tool(name: &str, kit: Kit) -> String {
+    let names = kit.tools().map(|tool| tool.about().name);
+    let meant = names.clone().find(|known| name.contains(known)).or(name.contains('.').then_some("surface"));
+    // It may be the command of one, as `remind` is.
+    let shows = |tool: &&dyn Tool| tool.about().example.starts_with(&format!(r#"{{"command": "{name}""#));
+    let hint = meant
+        .or_else(|| kit.tools().find(shows).map(|tool| tool.about().name))
+        .or_else(|| text::nearest(name, names.clone()))
+        .and_then(|name| find(name, kit))
+        .map(Tool::about);
+    let hint = hint.map(|about| format!(" Call {} like this: {}", about.name, about.example));
+    format!("There is no tool {name:?}. The tools are {}.{}", text::list(names), hint.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_kit_has_two_tools_of_one_name() {
+        for pass in Pass::ALL.map(Some).into_iter().chain([TALK]) {
+            let tools = Kit { pass, has_mcp_servers: true }.tools();
+            let names: std::collections::BTreeSet<_> = tools.clone().map(|tool| tool.about().name).collect();
+            assert_eq!(names.len(), tools.count(), "{pass:?}");
+        }
+    }
+
+    #[test]
+    fn every_example_is_a_right_call() {
+        for (tool, _) in TOOLS {
+            assert_eq!(Arguments::parse(*tool, tool.about().example).err(), None);
+        }
+    }
+}

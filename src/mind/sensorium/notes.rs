@@ -1,0 +1,213 @@
+//! `memory` as background work has it. Nobody watches a pass, and its model may be weak, so it can
+//! change only a few lines, each with its source, and can remove no file.
+
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
+
+use super::{About, Arguments, Context, Output, Parameter, Shift, Tool, memory, memory_edit};
+use crate::action::authority::Terms;
+use crate::base::protocol::{Access, Effect, Pass};
+use crate::base::text;
+use crate::store::memfs::{Document, Edit, INBOX, LEDGER, LEDGERS, MemPath};
+
+const LONGEST_LINE: usize = 600;
+const CLOSED: [&str; 5] = ["system", "skills", "archive", "tasks", INBOX];
+
+pub struct Notes;
+
+impl Tool for Notes {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "memory",
+            description: "Memory files and ledgers. append adds one line; replace swaps one stale line for a new one.",
+            detail: "write can rework a file that I have read, if no line is lost. search looks through memory and all conversations.",
+            parameters: &[
+                Parameter::choice("command", &["append", "replace", "read", "search", "ls", "write"])
+                    .required(),
+                Parameter::text("path", "Such as ledger/commitments.md, journal, or reference/TOPIC.md"),
+                Parameter::text("content", "One whole sentence").or(&["query", "new"]),
+                Parameter::text("old", "For replace: words from the stale line"),
+                Parameter::text("source", "The id of the message that shows it"),
+                Parameter::number("offset", "For read: the first line").advanced(),
+            ],
+            example: r#"{"command": "append", "path": "ledger/commitments.md", "content": "THE NOTE", "source": "ID"}"#,
+        };
+        &ABOUT
+    }
+
+    fn needs(&self, effect: Effect) -> Access {
+        memory::Memory.needs(effect)
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let command = arguments.need("command")?;
+            if ["read", "search", "ls"].contains(&command) {
+                return context
+                    .gated_as(Effect::Read, &arguments, memory::carry_out(command, &arguments, context))
+                    .await;
+            }
+            let terms = memory_edit::guard_change(
+                arguments.text("path").unwrap_or_default(),
+                arguments.terms(Effect::Reversible),
+            );
+            let terms = Terms { suits_background: true, amounts_to: Some("memory.write".into()), ..terms };
+            context.gated(&arguments, Ok((terms, change(command, &arguments, context)))).await
+        })
+    }
+}
+
+async fn change(command: &str, arguments: &Arguments, context: &Context) -> Output {
+    let (shift, now) = (context.shift()?, context.reach.clock.now());
+    let path = place(arguments.text("path").unwrap_or_default(), shift, context)?;
+    let (text, file) = (arguments.need("content")?, path.clone());
+    let old =
+        context.memory.with(move |store| store.read_if_there(&file)).await.map_err(|it| it.to_string())?;
+    // Errors quote its lines.
+    let file = path.clone();
+    let provenance =
+        context.memory.with(move |store| store.provenance(&file)).await.map_err(|it| it.to_string())?;
+    let quoting = |error: String| {
+        context.stems_from(&provenance);
+        error
+    };
+    let body = Document::parse(old.as_deref().unwrap_or_default()).body;
+    let source = arguments.text("source").unwrap_or_default();
+    let citation = shift.citation(source);
+    let cite = |line: &str| cited(line, &citation);
+    let (edit, changed) = match command {
+        "append" if body.lines().any(|line| text::essence(fact(line)) == text::essence(fact(text))) => {
+            return Err(format!("{path} holds that already."));
+        }
+        "append" if path.is_in(LEDGER) => {
+            (Edit::Append(format!("- [{}] {}", now.strftime("%Y-%m-%d %H:%M"), cite(text)?)), 1)
+        }
+        "append" => (Edit::Append(format!("- {}", cite(text)?)), 1),
+        "replace" => {
+            (Edit::Write(replaced(&body, arguments.need("old")?, &cite(text)?).map_err(quoting)?), 1)
+        }
+        _ => reworked(&body, &Document::parse_supplied(text, &Document::default()).body, cite)
+            .map_err(quoting)?,
+    };
+    if let (Edit::Write(after), Some(said)) = (&edit, shift.time_of(source)) {
+        spare_owners_lines(&path, &body, after, said, context).await?;
+    }
+    shift.spend_lines(changed)?;
+    let saved = match (edit, old) {
+        (Edit::Write(new), Some(old)) if command == "replace" => {
+            memory_edit::patch(path.as_str(), old, new, context).await
+        }
+        (edit, _) => memory_edit::edit(path.as_str(), edit, context).await,
+    };
+    // A bare `undo` is for what the person saw happen, and must not find this instead.
+    context.forget_inverse();
+    saved.map_err(|error| error.to_string())
+}
+
+/// What the owner wrote after a message outweighs that message.
+async fn spare_owners_lines(
+    path: &MemPath,
+    before: &str,
+    after: &str,
+    said: Timestamp,
+    context: &Context,
+) -> Result<(), String> {
+    let file = path.clone();
+    let newer = context
+        .memory
+        .with(move |store| store.owners_lines(&file, said))
+        .await
+        .map_err(|it| it.to_string())?;
+    let is_lost =
+        |line: &&String| !text::essence(line).is_empty() && is_in(before, line) && !is_in(after, line);
+    newer
+        .iter()
+        .find(is_lost)
+        .map_or(Ok(()), |line| Err(format!("The person wrote this after that message, so it stays: {line}")))
+}
+
+fn is_in(text: &str, line: &str) -> bool {
+    text.lines().any(|other| other.trim() == line.trim())
+}
+
+/// The file that a pass means, if it may change it.
+fn place(typed: &str, shift: &Shift, context: &Context) -> Result<MemPath, String> {
+    let bare = typed.trim().trim_end_matches(".md").trim_end_matches('/');
+    let is_ledger = |name: &str| LEDGERS.iter().any(|(ledger, _)| *ledger == name);
+    let path = match bare.split_once('/').unwrap_or((bare, "")) {
+        ("" | "journal", _) => memory::todays_journal(context),
+        (name, "") | (LEDGER, name) if is_ledger(name) => format!("{LEDGER}/{name}"),
+        (LEDGER, _) => return Err(format!("The ledgers are {}.", text::list(LEDGERS.map(|(name, _)| name)))),
+        _ => typed.to_owned(),
+    };
+    let path = memory_edit::admit(&path, context).map_err(|error| error.to_string())?;
+    let is_reflections = ["system/human.md", "system/subconscious.md"].contains(&path.as_str());
+    if CLOSED.iter().any(|folder| path.is_in(folder)) && !(is_reflections && shift.pass == Pass::Reflection) {
+        return Err(format!("{path} is not for this pass to change. Use journal, or reference/TOPIC.md."));
+    }
+    Ok(path)
+}
+
+fn cited(text: &str, citation: &str) -> Result<String, String> {
+    let line = text.trim_start_matches(['-', ' ']).split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.len() > LONGEST_LINE || text::essence(&line).is_empty() {
+        return Err(format!("A note is one sentence of at most {LONGEST_LINE} bytes."));
+    }
+    Ok(format!("{line} {citation}"))
+}
+
+/// A line without its bullet, its time and its citation.
+fn fact(line: &str) -> &str {
+    let line = line.trim().trim_start_matches("- ");
+    let line = line.strip_prefix("[2").and_then(|rest| rest.split_once("] ")).map_or(line, |(_, rest)| rest);
+    ["(message", "(heartbeat"].iter().find_map(|start| line.rsplit_once(start)).map_or(line, |(fact, _)| fact)
+}
+
+/// A new line must be about the same thing as the old, and no paragraph may shrink to a sentence.
+fn may_replace(old: &str, new: &str) -> bool {
+    let (old, new) = (fact(old), fact(new));
+    text::overlap(new, old) > 0.0 && old.len() <= new.len() * 3 / 2 + 40
+}
+
+fn replaced(body: &str, old: &str, new: &str) -> Result<String, String> {
+    let wanted = text::essence(old);
+    let found: Vec<_> =
+        body.lines().filter(|line| !wanted.is_empty() && text::essence(line).contains(&wanted)).collect();
+    match found[..] {
+        [stale] if may_replace(stale, new) => Ok(body
+            .lines()
+            .map(|line| if line == stale { format!("- {new}\n") } else { format!("{line}\n") })
+            .collect()),
+        [stale] => {
+            Err(format!("The new line must be this one, put right, with all that is still true: {stale}"))
+        }
+        _ => Err(format!(
+            "old must be words from exactly one line, and fits {}. Read the file first.",
+            found.len()
+        )),
+    }
+}
+
+/// Gives the edit, and how many lines it changes.
+fn reworked(
+    before: &str,
+    after: &str,
+    cite: impl Fn(&str) -> Result<String, String>,
+) -> Result<(Edit, usize), String> {
+    let worded = |line: &&str| !text::essence(line).is_empty();
+    let is_new = |line: &str| worded(&line) && !is_in(before, line);
+    let lost: Vec<_> = before.lines().filter(worded).filter(|line| !is_in(after, line)).collect();
+    if let Some(line) = lost.iter().find(|old| !after.lines().any(|new| is_new(new) && may_replace(old, new)))
+    {
+        return Err(format!("Nothing was changed, since this line would be lost: {line}"));
+    }
+    let sourced = |line: &str| {
+        if is_new(line) && !line.starts_with('#') {
+            cite(line).map(|line| format!("- {line}\n"))
+        } else {
+            Ok(format!("{line}\n"))
+        }
+    };
+    let text = after.lines().filter(|line| line.trim() != "---").map(sourced).collect::<Result<_, _>>()?;
+    Ok((Edit::Write(text), after.lines().filter(|line| is_new(line)).count().max(lost.len())))
+}

@@ -1,0 +1,101 @@
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::action::schedule::{Order, Task};
+use crate::base::protocol::{ActionOutcome, Content, Effect, ScheduleInfo, wire_name};
+use crate::base::{clock, text};
+
+pub struct Schedule;
+
+impl Tool for Schedule {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "schedule",
+            description: "Reminders: I set, list and cancel them. heartbeat wakes me, rule makes surface calls. Without its receipt, nothing is set.",
+            detail: "A reminder arrives just as I write it. when can also be \"every weekday at 9\", a cron line, \"next unlock\", \
+                \"when I plug in\", \"battery under 15%\" or \"when I switch to firefox\". cancel takes a name from list, or words of the text.",
+            parameters: &[
+                Parameter::choice("command", &["remind", "heartbeat", "rule", "list", "cancel"]).required(),
+                Parameter::text("when", "As the person said it: in 20 minutes, tomorrow 8:00"),
+                Parameter::text("text", "The reminder, or my task")
+                    .or(&["content", "message", "prompt", "name"]),
+                Parameter::list("calls", "For rule: [{\"method\": \"power.profile\", \"args\": {…}}]"),
+                Parameter::text("until", "For rule: when to put its calls back").advanced(),
+                Parameter::flag("until_done", "Repeat a reminder until they press Done").advanced(),
+            ],
+            example: r#"{"command": "remind", "when": "in 20 minutes", "text": "THE THING TO DO"}"#,
+        };
+        &ABOUT
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let (schedules, caller, agent) = (&context.reach.schedules, context.caller(), &context.deputy.id);
+            let (task, text) = match arguments.need("command")? {
+                "list" => return context.gated_as(Effect::Read, &arguments, list(context)).await,
+                "cancel" => {
+                    let name = arguments.need("text")?;
+                    return context.report(&brief(schedules.cancel(&caller, agent, name).await));
+                }
+                "remind" => (
+                    Task::Reminder { until_done: arguments.flag("until_done") },
+                    arguments.need("text")?.into(),
+                ),
+                "heartbeat" => (Task::Heartbeat { by_subconscious: false }, arguments.need("text")?.into()),
+                _ => (
+                    Task::Rule { until: arguments.text("until").map(str::to_owned) },
+                    call_lines(&arguments)?,
+                ),
+            };
+            let kind = wire_name(task.kind());
+            let outcome = schedules
+                .add(&caller, agent, Order { when: arguments.need("when")?.into(), text, task })
+                .await;
+            // From the scheduler itself, whatever the model goes on to say.
+            if let Some(first) = outcome.result.as_ref().and_then(|receipt| receipt["first"].as_str()) {
+                context.mind.notify(format!("A {kind} is set: {first}.")).await;
+            }
+            context.report(&brief(outcome))
+        })
+    }
+}
+
+/// The calls as a rule's file has them.
+fn call_lines(arguments: &Arguments) -> Output {
+    let line = |call: &Value| {
+        let args = [&call["args"], &call["arguments"]].into_iter().find(|args| args.is_object());
+        Some(format!(
+            "{} {}",
+            call["method"].as_str()?.trim(),
+            args.map_or_else(|| "{}".into(), Value::to_string)
+        ))
+    };
+    let lines: Option<Vec<_>> = arguments.list("calls").iter().map(line).collect();
+    lines.filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n")).ok_or_else(|| {
+        r#"A rule needs calls, like this: {"command": "rule", "when": "when I unplug", "calls": [{"method": "screen.brightness", "args": {"percent": 30}}], "until": "when I plug in"}"#.into()
+    })
+}
+
+/// With only as much of the receipt as the model needs.
+pub fn brief(mut outcome: ActionOutcome) -> ActionOutcome {
+    if let Some(receipt) = outcome.result.as_mut().and_then(Value::as_object_mut) {
+        receipt.retain(|field, _| ["name", "first", "repeats", "notes"].contains(&field.as_str()));
+    }
+    outcome
+}
+
+pub async fn list(context: &Context) -> Output {
+    let (mut jobs, _) = context.reach.schedules.list(&context.deputy.id).await;
+    let remark = context.screen(&mut jobs, |job| job.provenance.is_private()).await;
+    let now = context.reach.clock.now();
+    let line = |job: &ScheduleInfo| {
+        let next = job.next.map(|next| clock::spoken(next, &now));
+        let phrase = (job.repeats || next.is_none())
+            .then(|| job.when.parse().map_or_else(|_| job.when.clone(), |time| clock::spoken(time, &now)));
+        let about = text::list([wire_name(job.kind)].into_iter().chain(next).chain(phrase));
+        let line = format!("{} ({about}): {}", job.name, text::headline(&job.text.replace('\n', "; "), 120));
+        Content::new(line, job.provenance.clone())
+    };
+    Ok(context.take_lines(jobs.iter().map(line), "Nothing is scheduled.", "they come later") + remark)
+}

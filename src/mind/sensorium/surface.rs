@@ -1,0 +1,115 @@
+use std::sync::atomic::Ordering;
+
+use futures_util::future::BoxFuture;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool};
+use crate::action::authority::Terms;
+use crate::action::schedule::Call;
+use crate::action::surfaces::Manifest;
+use crate::action::undo::Wanted;
+use crate::base::protocol::{Access, ActionOutcome, ActionStatus, Effect};
+use crate::base::text;
+
+pub struct Surface;
+
+impl Tool for Surface {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "surface",
+            description: "My reach into the desktop, its dock and the web. dock.pin takes args {\"app\": NAME}.",
+            detail: "list names the methods that exist now, and with a surface as method says how to call them. state shows one surface, \
+                and call acts. undo takes back my last change, also to colours, memory or a file; with a method, my last use of that, and with \"turn\", the whole turn.",
+            parameters: &[
+                Parameter::choice("command", &["call", "list", "state", "undo"]).required(),
+                Parameter::text("method", "Such as dock.pin or dock.unpin"),
+                Parameter::object("args", "The method's arguments"),
+                Parameter::text("until", "For call: when to put it back, as in noon, or I plug in")
+                    .advanced(),
+            ],
+            example: r#"{"command": "call", "method": "dock.pin", "args": {"app": "NAME"}}"#,
+        };
+        &ABOUT
+    }
+
+    fn needs(&self, _: Effect) -> Access {
+        Access::Surfaces
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let method = arguments.text("method").unwrap_or_default();
+            let surface = method.split('.').next().unwrap_or_default();
+            match arguments.need("command")? {
+                "call" => {
+                    let call = Call {
+                        method: context.locate(arguments.need("method")?),
+                        arguments: arguments.object("args"),
+                    };
+                    let outcome = context.call(&call, arguments.text("until")).await;
+                    // A provider's reason for failing can quote what it was given, too.
+                    if outcome.result.is_some() || outcome.status == ActionStatus::Failed {
+                        note_outside_text(surface, &format!("{method} {}", call.arguments), context).await;
+                    }
+                    context.report(&outcome)
+                }
+                "undo" => {
+                    context.gated_as(Effect::Read, &arguments, async { Ok(String::new()) }).await?;
+                    context.report(&take_back(method, context).await)
+                }
+                "list" => context.gated_as(Effect::Read, &arguments, list(surface, context)).await,
+                _ => {
+                    let terms =
+                        Terms::new(Effect::Read, format!("Read the state of {}", arguments.need("method")?));
+                    let terms = Terms {
+                        amounts_to: Some(format!("{surface}.state")),
+                        runs_when_locked: false,
+                        ..terms
+                    };
+                    context.gated(&arguments, Ok((terms, state(surface, context)))).await
+                }
+            }
+        })
+    }
+}
+
+async fn take_back(what: &str, context: &Context) -> ActionOutcome {
+    let own = |agent: &str| (agent == context.deputy.id).then(|| context.memory.clone());
+    let undo = async |wanted| context.reach.undo.take_back(&context.caller(), wanted, own).await;
+    if what != "turn" {
+        return undo(Wanted::Action(what.to_owned())).await;
+    }
+    // "Undo that" is about the turn before, unless this one has changed something already.
+    let previous = context.mind.previous_turn().await.filter(|_| !context.has_acted.load(Ordering::Relaxed));
+    undo(Wanted::Turn(previous.unwrap_or_else(|| context.deputy.turn.clone()))).await
+}
+
+async fn list(surface: &str, context: &Context) -> Output {
+    let manifests = context.reach.surfaces.list(context.deputy.seat.as_deref()).await.manifests;
+    if let Some(manifest) = manifests.iter().find(|manifest| manifest.surface == surface) {
+        return Ok(text::fit_lines(
+            manifest.usage().into_iter(),
+            context.room,
+            "It has no methods.",
+            "call one to learn of it",
+        ));
+    }
+    let line = |manifest: &Manifest| {
+        let methods = manifest.methods.keys().map(|method| format!("{}.{method}", manifest.surface));
+        format!("{} ({})", text::list(methods), text::headline(&manifest.summary, 80)).replace(" ()", "")
+    };
+    let lines = text::fit_lines(manifests.iter().map(line), context.room, "", "name a surface as method");
+    Ok(lines + "\nFor the arguments, list again with one of these as method.")
+}
+
+async fn state(surface: &str, context: &Context) -> Output {
+    let state =
+        context.reach.surfaces.state(&context.locate(surface)).await.map_err(|error| error.to_string())?;
+    note_outside_text(surface, surface, context).await;
+    Ok(state.to_string())
+}
+
+async fn note_outside_text(surface: &str, source: &str, context: &Context) {
+    if context.reach.surfaces.gives_outside_text(&context.locate(surface)).await {
+        context.read_outside(source);
+    }
+}

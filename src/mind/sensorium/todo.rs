@@ -1,0 +1,73 @@
+use futures_util::future::BoxFuture;
+
+use super::{About, Arguments, Context, Output, Parameter, Tool, memory};
+use crate::action::authority::{Outlet, Terms};
+use crate::action::undo;
+use crate::base::protocol::{Access, Content, Effect, Energy, TodoStatus, wire_name};
+use crate::base::sync::Locked;
+use crate::store::todos::{self, Change};
+
+pub struct Todo;
+
+impl Tool for Todo {
+    fn about(&self) -> &'static About {
+        const ABOUT: About = About {
+            name: "todo",
+            description: "The todo list: tasks with no set time. Not for facts.",
+            detail: "They cool while nobody touches them. A generative one gives energy, as a wish does; a consumptive one takes it, as a chore does. touch warms one up.",
+            parameters: &[
+                Parameter::choice("command", &["add", "list", "done", "drop", "touch"]).required(),
+                Parameter::text("text", "A new todo, or a name").or(&["content", "name"]),
+                Parameter::choice("energy", &["generative", "consumptive"]).advanced(),
+            ],
+            example: r#"{"command": "add", "text": "THE THING TO DO", "energy": "consumptive"}"#,
+        };
+        &ABOUT
+    }
+
+    fn needs(&self, effect: Effect) -> Access {
+        memory::Memory.needs(effect)
+    }
+
+    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(async move {
+            let text = || arguments.need("text").map(str::to_owned);
+            let energy = if arguments.text("energy") == Some("generative") {
+                Energy::Generative
+            } else {
+                Energy::Consumptive
+            };
+            let change = match arguments.need("command")? {
+                "list" => return context.gated_as(Effect::Read, &arguments, list(context)).await,
+                "add" => Change::Add { text: text()?, energy },
+                "done" => Change::Mark { name: text()?, status: TodoStatus::Done },
+                "drop" => Change::Mark { name: text()?, status: TodoStatus::Dropped },
+                _ => Change::Mark { name: text()?, status: TodoStatus::Open },
+            };
+            let outlet = matches!(change, Change::Add { .. }).then_some(Outlet::SharedMemory);
+            let terms = Terms { outlet, ..arguments.terms(Effect::Reversible) };
+            context.gated(&arguments, Ok((terms, apply(change, context)))).await
+        })
+    }
+}
+
+async fn list(context: &Context) -> Output {
+    let now = context.reach.clock.now();
+    let open =
+        context.memory.with(move |store| todos::open(store, &now)).await.map_err(|it| it.to_string())?;
+    let lines = open.iter().map(|todo| Content::new(todos::line(todo), todo.provenance.clone()));
+    Ok(context.take_lines(lines, "No todo is open.", "they are colder"))
+}
+
+async fn apply(change: Change, context: &Context) -> Output {
+    let (now, author) = (context.reach.clock.now(), context.author());
+    let is_new = matches!(change, Change::Add { .. });
+    let changed = context.memory.with(move |store| todos::change(store, change, &now, &author)).await;
+    let (todo, commit) = changed.map_err(|error| error.to_string())?;
+    context.trace.locked().inverse = commit.map(|commit| undo::memory::inverse(&context.memory, commit));
+    // A todo that was just added stems from this window, and tells the model nothing new.
+    if !is_new {
+        context.stems_from(&todo.provenance);
+    }
+    Ok(format!("{} is {}: {}", todo.name, wire_name(todo.status), todo.text))
+}

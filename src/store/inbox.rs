@@ -1,0 +1,160 @@
+//! The subconscious's inbox and its audit: Markdown lists that a person can read and edit.
+//! Every function blocks on the disk.
+
+use jiff::Timestamp;
+
+use crate::base::protocol::{Error, Result, Thought, Urgency, from_wire_name, is_named, wire_name};
+use crate::base::{disk, text};
+use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
+
+/// Older items stay in the history of their file.
+const MOST_LOGGED: usize = 200;
+/// Ends the label of a thought that came after outside text.
+const OUTSIDE: &str = ", after outside text";
+
+struct List {
+    path: &'static str,
+    description: &'static str,
+}
+
+const PENDING: List = List { path: "subconscious/pending.md", description: "Thoughts for the next turn" };
+const INTRUSIVE: List = List { path: "subconscious/intrusive.md", description: "Thoughts for now" };
+const SENT: List = List { path: "subconscious/sent.md", description: "Thoughts that have surfaced" };
+const AUDIT: List = List { path: "subconscious/audit.md", description: "What each pass did" };
+
+/// The oldest first.
+pub fn waiting(store: &Store, urgency: Urgency) -> Result<Vec<Thought>> {
+    let all = List::of(urgency).thoughts(store)?;
+    // A merge can bring back one that has surfaced on another device.
+    let sent = if all.is_empty() { Vec::new() } else { SENT.thoughts(store)? };
+    let all = all.into_iter().filter(|thought| sent.iter().all(|it| it.id != thought.id));
+    Ok(all.map(|thought| Thought { urgency, waiting: true, ..thought }).collect())
+}
+
+/// Those that wait and those that have surfaced, the newest first.
+pub fn all(store: &Store) -> Result<Vec<Thought>> {
+    let mut all =
+        [SENT.thoughts(store)?, waiting(store, Urgency::Low)?, waiting(store, Urgency::High)?].concat();
+    all.sort_by_key(|thought| thought.time);
+    all.reverse();
+    Ok(all)
+}
+
+pub fn post(store: &mut Store, thought: &Thought, author: &Author) -> Result<()> {
+    let all = [waiting(store, thought.urgency)?, vec![thought.clone()]].concat();
+    List::of(thought.urgency).write(store, &all.iter().map(render).collect::<Vec<_>>(), author).map(drop)
+}
+
+/// It can be repeated, as after a crash between its two commits.
+pub fn mark_sent(store: &mut Store, thought: &Thought) -> Result<()> {
+    let (author, mut logged) = (service(&thought.source), Ok(()));
+    if SENT.thoughts(store)?.iter().all(|sent| sent.id != thought.id) {
+        logged = SENT.log(store, render(thought), &author);
+    }
+    remove(store, thought, &author).and(logged)
+}
+
+/// Removes a waiting thought, by its id or a part that names it. Gives the commit.
+pub fn dismiss(store: &mut Store, id: &str) -> Result<Option<String>> {
+    let found: Vec<_> = all(store)?.into_iter().filter(|it| it.waiting && is_named(&it.id, id)).collect();
+    match &found[..] {
+        [thought] => remove(store, thought, &Author::Owner),
+        _ => Err(Error::NotFound(format!("no thought {:?} is waiting", text::headline(id, 40)))),
+    }
+}
+
+pub fn audit(store: &mut Store, name: &str, line: String) -> Result<()> {
+    AUDIT.log(store, line, &service(name))
+}
+
+fn remove(store: &mut Store, thought: &Thought, author: &Author) -> Result<Option<String>> {
+    let rest = waiting(store, thought.urgency)?.into_iter().filter(|other| other.id != thought.id);
+    List::of(thought.urgency).write(store, &rest.map(|it| render(&it)).collect::<Vec<_>>(), author)
+}
+
+/// The service, writing in the name of a pass.
+pub fn service(name: &str) -> Author {
+    Author::Agent { name: name.to_owned(), turn: String::new(), outside: Vec::new() }
+}
+
+impl List {
+    fn of(urgency: Urgency) -> Self {
+        if urgency == Urgency::High { INTRUSIVE } else { PENDING }
+    }
+
+    fn items(&self, store: &Store) -> Result<Vec<String>> {
+        let text = store.read_if_there(&MemPath::parse(self.path)?)?.unwrap_or_default();
+        Ok(list_items(&Document::parse(&text).body))
+    }
+
+    fn thoughts(&self, store: &Store) -> Result<Vec<Thought>> {
+        let saved = store.modified(&MemPath::parse(self.path)?).unwrap_or_default();
+        Ok(self
+            .items(store)?
+            .iter()
+            .map(|item| parse(item).unwrap_or_else(|| by_hand(item, saved)))
+            .collect())
+    }
+
+    fn log(&self, store: &mut Store, item: String, author: &Author) -> Result<()> {
+        let items = [self.items(store)?, vec![item]].concat();
+        self.write(store, &items[items.len().saturating_sub(MOST_LOGGED)..], author).map(drop)
+    }
+
+    fn write(&self, store: &mut Store, items: &[String], author: &Author) -> Result<Option<String>> {
+        let body: Vec<_> = items.iter().map(|item| list_item(item)).collect();
+        let text = format!("---\ndescription: {}\n---\n{}", self.description, body.concat());
+        store.edit(&MemPath::parse(self.path)?, &Edit::Write(text), author)
+    }
+}
+
+/// An item runs from one bullet at the margin to the next. Its other lines are indented by two.
+pub fn list_items(list: &str) -> Vec<String> {
+    let mut items = vec![String::new()];
+    for line in textwrap::dedent(list).lines() {
+        let once = line.strip_prefix(char::is_whitespace).unwrap_or(line);
+        let after_bullet = once.strip_prefix(['-', '*', '+', '•']).filter(|_| !line.starts_with('\t'));
+        if let Some(start) = after_bullet.filter(|rest| rest.chars().next().is_none_or(char::is_whitespace)) {
+            items.push(start.trim().to_owned());
+        } else if let Some(item) = items.last_mut() {
+            item.extend(["\n", once.strip_prefix(char::is_whitespace).unwrap_or(once).trim_end()]);
+        }
+    }
+    items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
+}
+
+pub fn list_item(text: &str) -> String {
+    format!("- {}\n", text.replace('\n', "\n  "))
+}
+
+pub fn render(Thought { id, time, source, urgency, text, is_outside, .. }: &Thought) -> String {
+    let origin = if *is_outside { OUTSIDE } else { "" };
+    format!("[{time:.0} {id} {} {}{origin}] {text}", wire_name(urgency), source.replace([']', '\n'], " "))
+}
+
+fn parse(item: &str) -> Option<Thought> {
+    let (label, text) = item.strip_prefix('[')?.split_once(']')?;
+    let mut fields = label.trim_end_matches(OUTSIDE).split_whitespace();
+    Some(Thought {
+        time: fields.next()?.parse().ok()?,
+        id: fields.next()?.to_owned(),
+        urgency: from_wire_name(&fields.next()?.to_lowercase()).ok()?,
+        source: fields.collect::<Vec<_>>().join(" "),
+        text: text.trim().to_owned(),
+        waiting: false,
+        is_outside: label.ends_with(OUTSIDE),
+    })
+}
+
+/// An item with no label.
+fn by_hand(text: &str, saved: Timestamp) -> Thought {
+    Thought {
+        id: disk::sum(format!("{saved}{text}").as_bytes())[..8].to_owned(),
+        time: saved,
+        source: "a note in the inbox".into(),
+        urgency: Urgency::Low,
+        text: text.to_owned(),
+        waiting: false,
+        is_outside: false,
+    }
+}

@@ -1,0 +1,113 @@
+//! Takes the branch and the work tree to another commit. The move is noted first, so that the next
+//! start finishes one that a crash cut short, and does not take half of it for the owner's edits.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use git2::{FileMode, Oid};
+
+use super::repo::Repo;
+use super::snapshot::{self, Blob};
+use super::{merge, recover};
+use crate::base::disk::{self, At};
+use crate::base::protocol::{Error, Result};
+
+/// What becomes of the history that the branch leaves behind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Behind {
+    Kept,
+    Purged,
+}
+
+impl Repo {
+    pub(super) fn advance(&mut self, to: Oid, behind: Behind) -> Result<()> {
+        let from = self.tip()?.unwrap_or(Oid::ZERO_SHA1);
+        // Before the note, which could otherwise never be carried out.
+        snapshot::of(&self.git, Some(to))?;
+        self.sync_objects()?;
+        disk::replace(
+            &self.note(),
+            format!("{from} {to} {}\n", if behind == Behind::Purged { "purge" } else { "keep" }),
+        )?;
+        self.finish_advance()
+    }
+
+    pub(super) fn finish_advance(&mut self) -> Result<()> {
+        let Some(note) = disk::read_text(&self.note())? else { return Ok(()) };
+        if let [from, to, behind] = note.split_whitespace().collect::<Vec<_>>()[..] {
+            let (from, to, tip) = (from.parse::<Oid>()?, to.parse::<Oid>()?, self.tip()?);
+            // Otherwise it has moved already, or someone's own git has moved it elsewhere.
+            if tip.unwrap_or(Oid::ZERO_SHA1) == from {
+                self.check_out(tip, to)?;
+                self.git.reference_matching(&recover::branch(&self.git)?, to, true, from, "Advance")?;
+            }
+            self.reset_index();
+            if behind == "purge" {
+                self.purge()?;
+            }
+        }
+        Ok(disk::remove(&self.note())?)
+    }
+
+    fn note(&self) -> PathBuf {
+        self.git.path().join("souveraine-advance")
+    }
+
+    /// libgit2's own checkout syncs nothing, and stops at a file that was edited meanwhile.
+    fn check_out(&self, from: Option<Oid>, to: Oid) -> Result<()> {
+        let (old, new) = (snapshot::of(&self.git, from)?, snapshot::of(&self.git, Some(to))?);
+        for (path, blob) in old.iter().filter(|(path, _)| !new.contains_key(*path)) {
+            if self.is_present(path) && self.read(path)?.0 == self.content(Some(*blob))? {
+                super::store::remove_with_folders(&self.dir().join(path))?;
+            }
+        }
+        let changed =
+            new.iter().filter(|(path, blob)| old.get(*path) != Some(blob) && !blob.is(FileMode::Commit));
+        changed.into_iter().try_for_each(|(path, blob)| self.put_down(path, old.get(path).copied(), *blob))
+    }
+
+    fn put_down(&self, path: &Path, old: Option<Blob>, new: Blob) -> Result<()> {
+        let file = self.dir().join(path);
+        if path
+            .ancestors()
+            .skip(1)
+            .any(|folder| !folder.as_os_str().is_empty() && self.dir().join(folder).is_symlink())
+        {
+            return Err(Error::Conflict(format!("{} lies behind a link; remove the link", file.display())));
+        }
+        let mut content = self.content(Some(new))?;
+        if new.is_file() && self.is_present(path) {
+            content = self.with_edits(path, &self.content(old)?, content)?;
+        }
+        // An empty folder is nothing to git, and would be in the way.
+        let _ = fs::remove_dir(&file);
+        if new.is(FileMode::Link) {
+            file.parent().map_or(Ok(()), disk::create_dirs)?;
+            disk::optional(fs::remove_file(&file)).at(&file)?;
+            std::os::unix::fs::symlink(OsStr::from_bytes(&content), &file).at(&file)?;
+            return Ok(disk::sync_parent(&file)?);
+        }
+        let replace = if new.is(FileMode::BlobExecutable) { disk::replace_executable } else { disk::replace };
+        Ok(replace(&file, content)?)
+    }
+
+    /// `new`, with whatever the file at `path` has beyond `old`: an edit that is not committed, or a key.
+    pub(super) fn with_edits(&self, path: &Path, old: &[u8], new: Vec<u8>) -> Result<Vec<u8>> {
+        let (found, _) = self.read(path)?;
+        if *self.without_secrets(&found) == *new {
+            return Ok(found);
+        }
+        if found == old { Ok(new) } else { merge::union(old, &found, &new) }
+    }
+
+    /// Nothing, for a file that is not there.
+    pub(super) fn content(&self, blob: Option<Blob>) -> Result<Vec<u8>> {
+        let blob = blob
+            .filter(|blob| !blob.is(FileMode::Commit))
+            .map(|blob| self.git.find_blob(blob.id))
+            .transpose()?;
+        Ok(blob.map(|blob| blob.content().to_vec()).unwrap_or_default())
+    }
+}

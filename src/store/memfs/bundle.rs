@@ -1,0 +1,56 @@
+//! A whole history as one run of bytes, in the format that `git bundle` writes and `git clone` reads.
+
+use std::path::Path;
+
+use git2::{Buf, Oid, Repository};
+
+use super::advance::Behind;
+use super::repo::Repo;
+use crate::base::protocol::{Error, Result};
+
+const SIGNATURE: &str = "# v2 git bundle\n";
+
+/// Of the repository at `dir`, up to `tip` or else to its last commit. `None` if it has none. Only reads.
+pub fn bundle(dir: &Path, tip: Option<Oid>) -> Result<Option<Vec<u8>>> {
+    super::repo::configure_libgit2();
+    let git = Repository::open(dir)?;
+    let Some(tip) = tip.map_or_else(|| super::repo::tip(&git), |tip| Ok(Some(tip)))? else { return Ok(None) };
+    let (mut builder, mut walk, mut pack) = (git.packbuilder()?, git.revwalk()?, Buf::new());
+    walk.push(tip)?;
+    builder.insert_walk(&mut walk)?;
+    builder.write_buf(&mut pack)?;
+    Ok(Some([format!("{SIGNATURE}{tip} HEAD\n{tip} refs/heads/main\n\n").as_bytes(), &pack].concat()))
+}
+
+/// An empty repository to fetch into.
+pub fn init_scratch(dir: &Path) -> Result<()> {
+    super::repo::configure_libgit2();
+    crate::base::disk::create_dirs(dir)?;
+    Ok(Repository::init_opts(dir, git2::RepositoryInitOptions::new().external_template(false)).map(drop)?)
+}
+
+impl Repo {
+    /// Makes a bundle the history of a repository that has none.
+    pub fn plant(&mut self, bundle: &[u8]) -> Result<()> {
+        let tip = self.unbundle(bundle)?;
+        self.advance(tip, Behind::Kept)
+    }
+
+    /// Keeps a bundle's history under a reference of its own, beside this repository's.
+    pub(super) fn keep_as(&self, reference: &str, bundle: &[u8]) -> Result<()> {
+        self.git.reference(reference, self.unbundle(bundle)?, true, "")?;
+        Ok(())
+    }
+
+    /// Gives the last commit.
+    fn unbundle(&self, bundle: &[u8]) -> Result<Oid> {
+        let parts = || {
+            let rest = bundle.strip_prefix(SIGNATURE.as_bytes())?;
+            let tip = str::from_utf8(rest.get(..40)?).ok()?.parse::<Oid>().ok()?;
+            Some((tip, &rest[memchr::memmem::find(rest, b"\n\n")? + 2..]))
+        };
+        let (tip, pack) =
+            parts().ok_or_else(|| Error::InvalidArgument("a history is not a git bundle".into()))?;
+        self.add_pack(pack).map(|()| tip)
+    }
+}

@@ -1,0 +1,73 @@
+//! Frontmatter as it is written, key by key.
+
+use crate::base::protocol::Object;
+
+/// The lines of the frontmatter.
+#[derive(Default)]
+pub struct Header(pub Vec<Field>);
+
+/// A key with all the lines of its value, or else comments and blank lines.
+#[derive(Clone)]
+pub struct Field {
+    pub key: Option<String>,
+    pub text: String,
+}
+
+impl Header {
+    pub fn parse(text: &str) -> Self {
+        let is_remark = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
+        let margin = text.lines().find(|line| !is_remark(line)).map_or(0, |line| indent(line).len());
+        let mut fields = Vec::<Field>::new();
+        for line in text.split_inclusive('\n') {
+            let is_deeper = indent(line).len() > margin && !line.trim().is_empty();
+            let key = line.split_once(':').map(|(key, _)| key.trim().trim_matches(['"', '\'']));
+            let owner = fields.iter().rposition(|field| field.key.is_some());
+            match (key.filter(|key| !is_deeper && !key.starts_with(['-', '#'])), owner) {
+                (None, Some(owner)) if is_deeper || !is_remark(line) => {
+                    let between: String = fields.drain(owner + 1..).map(|field| field.text).collect();
+                    fields[owner].text.extend([between.as_str(), line]);
+                }
+                (key, _) => fields.push(Field { key: key.map(str::to_owned), text: line.to_owned() }),
+            }
+        }
+        Self(fields)
+    }
+
+    pub fn text(&self) -> String {
+        self.0.iter().map(|field| field.text.as_str()).collect()
+    }
+
+    /// If it is written as `{a: 1, b: 2}`: the same with a line for each key.
+    pub fn unfolded(&self) -> Option<String> {
+        let text = Some(self.text()).filter(|text| text.trim_start().starts_with('{'))?;
+        let lines = serde_saphyr::to_string(&serde_saphyr::from_str::<Object>(&text).ok()?).ok()?;
+        Some(lines).filter(|lines| lines.ends_with('\n'))
+    }
+
+    pub fn of<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Field> {
+        self.0.iter().filter(move |field| field.is(key))
+    }
+}
+
+impl Field {
+    /// As it is written, without a comment at its end.
+    pub fn value(&self) -> &str {
+        let value = self.text.split_once(':').unwrap_or_default().1.trim();
+        let is_plain = !value.contains(['\n', '"', '\'']);
+        value.split_once(" #").filter(|_| is_plain).map_or(value, |(value, _)| value.trim_end())
+    }
+
+    pub fn is(&self, key: &str) -> bool {
+        self.key.as_ref().is_some_and(|own| same_key(own, key))
+    }
+}
+
+pub fn indent(line: &str) -> &str {
+    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
+}
+
+/// People write `read_only` also as `Read-Only`.
+pub fn same_key(a: &str, b: &str) -> bool {
+    let plain = |key: &str| key.to_lowercase().replace(|c: char| c.is_whitespace() || "_-".contains(c), "");
+    plain(a) == plain(b)
+}

@@ -1,0 +1,59 @@
+//! What memory says of itself to another device: whose it is, and where the two meet.
+
+use git2::Oid;
+use serde::{Deserialize, Serialize};
+
+use super::repo::{Author, Repo};
+use crate::base::disk;
+use crate::base::protocol::Result;
+
+/// Hidden, so it is no memory file.
+pub const MANIFEST: &str = ".agent.json";
+const REMOTE: &str = "remote.origin.url";
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub id: String,
+    pub name: String,
+}
+
+impl Manifest {
+    /// As it stands in a commit of the repository at `dir`.
+    pub fn at(dir: &std::path::Path, commit: Oid) -> Option<Self> {
+        let git = git2::Repository::open(dir).ok()?;
+        let entry = git.find_commit(commit).ok()?.tree().ok()?.get_path(MANIFEST.as_ref()).ok()?;
+        serde_json::from_slice(git.find_blob(entry.id()).ok()?.content()).ok()
+    }
+}
+
+impl Repo {
+    /// It is first written at the first sync.
+    pub fn manifest(&self) -> Option<Manifest> {
+        Manifest::at(self.dir(), self.tip().ok()??)
+    }
+
+    pub fn set_manifest(&mut self, manifest: &Manifest) -> Result<()> {
+        if self.manifest().as_ref() != Some(manifest) {
+            disk::replace(&self.dir().join(MANIFEST), format!("{:#}\n", serde_json::json!(manifest)))?;
+            self.commit(&[MANIFEST.into()], "Say whose memory this is", &Author::Owner)?;
+        }
+        Ok(())
+    }
+
+    /// Does nothing if there is none yet.
+    pub fn renew_manifest(&mut self, manifest: &Manifest) -> Result<()> {
+        self.manifest().map_or(Ok(()), |_| self.set_manifest(manifest))
+    }
+
+    /// It is git's `origin`.
+    pub fn remote(&self) -> Option<String> {
+        self.git.config().ok()?.open_level(git2::ConfigLevel::Local).ok()?.get_string(REMOTE).ok()
+    }
+
+    pub fn set_remote(&self, url: &str) -> Result<()> {
+        if self.remote().as_deref() != Some(url) {
+            self.set_config(REMOTE, url)?;
+        }
+        Ok(())
+    }
+}

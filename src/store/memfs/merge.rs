@@ -1,0 +1,202 @@
+//! Joins two devices' changes. It always succeeds, loses no line, and writes no conflict marker.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use git2::{Delta, DiffFindOptions, ErrorCode, FileFavor, MergeFileInput, MergeFileOptions, Oid};
+
+use super::folders::{CONFLICTS, JOURNAL};
+use super::repo::Repo;
+use super::snapshot::{self, Blob, Snapshot};
+use super::{INBOX, LEDGER, MANIFEST};
+use crate::base::protocol::{Conflict, Result};
+use crate::base::text::frontmatter_length;
+
+/// Outside `system/`, so that the second version is in no prompt.
+/// Files to which both sides add lines.
+/// Two devices that make the same change there mean it once.
+const WRITTEN_BY_US: [&str; 4] = ["system", LEDGER, INBOX, MANIFEST];
+const LOGS: [&str; 3] = [JOURNAL, LEDGER, INBOX];
+
+impl Repo {
+    /// A commit that has both in its history.
+    pub(super) fn merge(&self, ours: Oid, theirs: Oid) -> Result<(Oid, Vec<Conflict>)> {
+        let base = match self.git.merge_base(ours, theirs) {
+            Ok(base) if base == theirs => return Ok((ours, Vec::new())),
+            Ok(base) if base == ours => return Ok((theirs, Vec::new())),
+            Err(error) if error.code() == ErrorCode::NotFound => None,
+            base => Some(base?),
+        };
+        let read = |commit| snapshot::of(&self.git, commit);
+        let (mut files, mut displaced) = self.merge_files(
+            base.map(|base| read(Some(base))).transpose()?.as_ref(),
+            &read(Some(ours))?,
+            &read(Some(theirs))?,
+        )?;
+        // A file on one side may be a folder on the other.
+        let folders: BTreeSet<_> =
+            files.keys().flat_map(|path| path.ancestors().skip(1)).map(Path::to_owned).collect();
+        displaced.extend(files.extract_if(.., |path, _| folders.contains(path)));
+        let keep = |(path, blob): (PathBuf, Blob)| {
+            let copy = copy_of(&path, blob);
+            files.insert(copy.clone(), blob);
+            Conflict { path: path.display().to_string(), copy: copy.display().to_string(), renamed: false }
+        };
+        let mut conflicts: Vec<_> = displaced.into_iter().map(keep).collect();
+        if let Some(base) = base {
+            conflicts.extend(self.renamed_and_edited(base, ours, theirs)?);
+            conflicts.extend(self.renamed_and_edited(base, theirs, ours)?);
+        }
+        let tree = snapshot::write(&self.git, &files)?;
+        Ok((self.sign_own(&self.git, "Merge another device's changes", tree, &[ours, theirs])?, conflicts))
+    }
+
+    /// The files that `mover` has renamed while `editor` changed them. The merge keeps both names.
+    fn renamed_and_edited(&self, base: Oid, mover: Oid, editor: Oid) -> Result<Vec<Conflict>> {
+        let tree = |commit| self.git.find_commit(commit)?.tree();
+        let (base, editor) = (tree(base)?, tree(editor)?);
+        let mut changes = self.git.diff_tree_to_tree(Some(&base), Some(&tree(mover)?), None)?;
+        changes.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+        let conflict = |delta: git2::DiffDelta<'_>| {
+            let (old, new) = (delta.old_file().path()?, delta.new_file().path()?);
+            let is_edited = editor.get_path(old).ok()?.id() != delta.old_file().id();
+            is_edited.then(|| Conflict {
+                path: new.display().to_string(),
+                copy: old.display().to_string(),
+                renamed: true,
+            })
+        };
+        Ok(changes.deltas().filter(|delta| delta.status() == Delta::Renamed).filter_map(conflict).collect())
+    }
+
+    /// The merged files, and their versions of those that could not be merged. Histories that have nothing
+    /// in common have no `base`.
+    fn merge_files(
+        &self,
+        base: Option<&Snapshot>,
+        ours: &Snapshot,
+        theirs: &Snapshot,
+    ) -> Result<(Snapshot, Snapshot)> {
+        let (mut files, mut displaced) = (Snapshot::new(), Snapshot::new());
+        for path in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
+            // The same line from two devices is two entries: two pills were taken.
+            let is_note = |base: &Snapshot| {
+                base.contains_key(path) && !WRITTEN_BY_US.iter().any(|it| path.starts_with(it))
+            };
+            let counts_each = base.is_some_and(|base| path.starts_with(JOURNAL) || is_note(base));
+            let are_related = base.is_some();
+            let kept = match [base, Some(ours), Some(theirs)].map(|side| side?.get(path).copied()) {
+                [base, ours, theirs] if base == theirs || (ours == theirs && !counts_each) => ours,
+                [base, ours, theirs] if base == ours || path == Path::new(MANIFEST) => theirs,
+                [base, Some(ours), Some(theirs)] => {
+                    let merged = self.merge_file(path, [base, Some(ours), Some(theirs)], are_related)?;
+                    if merged.is_none() || self.headers_conflict([base, Some(ours), Some(theirs)])? {
+                        displaced.insert(path.clone(), theirs);
+                    }
+                    Some(merged.map_or(ours, |id| Blob { id, ..ours }))
+                }
+                // A change outlives a deletion.
+                [_, ours, theirs] => ours.or(theirs),
+            };
+            files.extend(kept.map(|blob| (path.clone(), blob)));
+        }
+        Ok((files, displaced))
+    }
+
+    /// A log's entries always merge, but its frontmatter may not.
+    fn headers_conflict(&self, [base, ours, theirs]: [Option<Blob>; 3]) -> Result<bool> {
+        let sides = [self.content(base)?, self.content(ours)?, self.content(theirs)?];
+        Ok(base.is_some() && merged_header([&sides[0], &sides[1], &sides[2]])?.is_none())
+    }
+
+    /// `None` if both changed the same lines.
+    fn merge_file(&self, path: &Path, versions: [Option<Blob>; 3], are_related: bool) -> Result<Option<Oid>> {
+        let sides = [self.content(versions[0])?, self.content(versions[1])?, self.content(versions[2])?];
+        let [old, ours, theirs] = &sides;
+        let is_log = LOGS.iter().any(|folder| path.starts_with(folder));
+        let is_text = versions[1..].iter().flatten().all(|blob| blob.is_file())
+            && !sides.iter().any(|side| side.contains(&0));
+        let merged = match appended([old, ours, theirs]) {
+            _ if !is_text => (ours == theirs).then(|| ours.clone()),
+            // What two copies of one log start with is not two entries.
+            _ if is_log && !are_related => Some(union(&common_start(ours, theirs), ours, theirs)?),
+            Some(both)
+                if is_log || (versions[0].is_some() && merged_header([old, ours, theirs])?.is_some()) =>
+            {
+                let header = merged_header([old, ours, theirs])?;
+                Some([header.unwrap_or_else(|| split(ours).0.to_vec()), both].concat())
+            }
+            _ if is_log => Some(union(old, ours, theirs)?),
+            _ => three_way([old, ours, theirs], FileFavor::Normal)?,
+        };
+        Ok(merged.map(|content| self.git.blob(&content)).transpose()?)
+    }
+}
+
+/// If each side has only added to the end of the body: the body, with first our lines and then theirs.
+fn appended(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
+    let [old, ours, theirs] = sides.map(|side| split(side).1);
+    let ends_line = |text: &[u8]| text.last().is_none_or(|end| *end == b'\n');
+    let added = |new| {
+        let rest: &[u8] = <[u8]>::strip_prefix(new, old)?;
+        if ends_line(old) || rest.is_empty() {
+            Some(rest)
+        } else {
+            rest.strip_prefix(b"\n").or(rest.strip_prefix(b"\r\n"))
+        }
+    };
+    let more = added(ours).and(added(theirs))?;
+    let gap: &[u8] = if ends_line(ours) || more.is_empty() { b"" } else { b"\n" };
+    Some([ours, gap, more].concat())
+}
+
+fn common_start(a: &[u8], b: &[u8]) -> Vec<u8> {
+    let lines = |text| <[u8]>::split_inclusive(text, |byte| *byte == b'\n');
+    lines(a).zip(lines(b)).take_while(|(a, b)| a == b).flat_map(|(line, _)| line).copied().collect()
+}
+
+/// Keeps the lines of both. Frontmatter is merged apart, since a key must not come twice.
+pub fn union(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>> {
+    let header = merged_header([base, ours, theirs])?.unwrap_or_else(|| split(ours).0.to_vec());
+    let bodies = [base, ours, theirs].map(|side| split(side).1);
+    Ok([header, three_way(bodies, FileFavor::Union)?.unwrap_or_else(|| bodies[1..].concat())].concat())
+}
+
+fn merged_header(sides: [&[u8]; 3]) -> Result<Option<Vec<u8>>> {
+    three_way(sides.map(|side| split(side).0), FileFavor::Normal)
+}
+
+/// The frontmatter, and the body.
+fn split(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(frontmatter_length(text))
+}
+
+/// `None` if both changed the same lines.
+fn three_way(sides: [&[u8]; 3], favor: FileFavor) -> Result<Option<Vec<u8>>> {
+    let [base, ours, theirs] = sides.map(|side| {
+        let mut input = MergeFileInput::new();
+        input.content(side);
+        input
+    });
+    if sides.iter().all(|side| side.is_empty()) {
+        return Ok(Some(Vec::new()));
+    }
+    // In its usual style, git keeps a line that two additions share only once, which tears them apart.
+    let merged = git2::merge_file(
+        &base,
+        &ours,
+        &theirs,
+        Some(MergeFileOptions::new().favor(favor).style_diff3(true)),
+    )?;
+    Ok(merged.is_automergeable().then(|| merged.content().to_vec()))
+}
+
+/// Named by its content, so that every device gives it the same name.
+fn copy_of(path: &Path, blob: Blob) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("-{:.8}", blob.id.to_string()));
+    Path::new(CONFLICTS)
+        .join(path)
+        .with_file_name(name)
+        .with_added_extension(path.extension().unwrap_or_default())
+}

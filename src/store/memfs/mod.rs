@@ -1,0 +1,124 @@
+//! MemFS: an agent's memory, as Markdown files in a git repository.
+
+mod advance;
+mod bundle;
+mod document;
+mod folders;
+mod forget;
+mod frontmatter;
+mod history;
+mod manifest;
+mod merge;
+mod outside;
+mod path;
+mod recover;
+mod replica;
+mod repo;
+mod rewrite;
+mod rules;
+mod settle;
+mod snapshot;
+mod source;
+mod store;
+mod tend;
+mod trailers;
+mod trust;
+mod watch;
+mod withhold;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+pub use bundle::{bundle, init_scratch};
+pub use document::Document;
+pub use folders::{INBOX, LEDGER, PRIVATE};
+pub use forget::may_be_forgotten_whole;
+use manifest::MANIFEST;
+pub use manifest::Manifest;
+pub use path::{MemPath, folder};
+pub use repo::{Author, Repo, Signer};
+pub use rules::{Edit, MAX_FILE_BYTES};
+pub use store::{Realm, Store};
+pub use withhold::in_old_private_folder;
+
+use crate::base::folder::Folder;
+use crate::base::nervous::{Event, Nerves};
+use crate::base::protocol::Result;
+use crate::base::sync::{Locked, blocking};
+
+/// What a new agent's memory holds.
+pub const FIRST_FILES: [(&str, &str); 3] = [
+    ("system/persona.md", include_str!("first/persona.md")),
+    ("system/human.md", include_str!("first/human.md")),
+    ("system/subconscious.md", include_str!("first/subconscious.md")),
+];
+
+/// The subconscious's ledgers, and what each is for.
+pub const LEDGERS: [(&str, &str); 6] = [
+    ("commitments", "What was promised, and whether it was done"),
+    ("assumptions", "What was taken for granted without checking"),
+    ("patterns", "What keeps coming back"),
+    ("drift_log", "Where the agent strayed from its persona or its task"),
+    ("relationships", "The people in the person's life"),
+    ("infrastructure", "Tools and devices that failed or changed"),
+];
+
+/// The async handle on a `Store`, which opens on first use so that the service starts at once.
+#[derive(Clone)]
+pub struct MemFs {
+    /// The main work tree, the private one and the subconscious's.
+    dirs: [PathBuf; 3],
+    signer: Signer,
+    nerves: Nerves,
+    store: Arc<Mutex<Option<Store>>>,
+    /// Held while git packs, which would keep what a purge removes meanwhile.
+    pub packing: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl MemFs {
+    pub fn new(folder: &Folder, signer: Signer, nerves: Nerves) -> Self {
+        let dirs = Realm::ALL.map(|realm| realm.dir(folder, &signer.agent));
+        Self { dirs, signer, nerves, store: Arc::default(), packing: Arc::default() }
+    }
+
+    pub fn signer(&self) -> &Signer {
+        &self.signer
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dirs[0]
+    }
+
+    /// The id of the agent whose memory this is.
+    pub fn agent(&self) -> &str {
+        &self.signer.agent
+    }
+
+    /// Runs `work` alone on the store, and announces any commit that it made.
+    pub async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let this = self.clone();
+        blocking(move || this.with_blocking(work)).await
+    }
+
+    pub fn with_blocking<T>(&self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+        let mut slot = self.store.locked();
+        let store = match &mut *slot {
+            Some(store) => store,
+            empty => empty.insert(Store::open(&self.dirs, &self.signer)?),
+        };
+        let before = store.revisions()?;
+        let result = work(store);
+        for commit in store.revisions().into_iter().flatten().filter(|after| !before.contains(after)) {
+            self.nerves.publish(&Event::Memory { agent: self.signer.agent.clone(), commit });
+        }
+        result
+    }
+}
+
+#[cfg(test)]
+mod fuzz;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,79 @@
+//! A path inside memory, which can name nothing outside it.
+
+use std::fmt;
+
+use crate::base::protocol::{Error, Result};
+
+const MAX_LENGTH: usize = 240;
+
+/// Relative, without hidden parts or `..`, and ending in `.md`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MemPath(String);
+
+impl MemPath {
+    /// Accepts a missing `.md`, a leading `./` and doubled slashes.
+    pub fn parse(typed: &str) -> Result<Self> {
+        let mut path = folder(typed)?;
+        if path.is_empty() || typed.trim_end().ends_with('/') {
+            return Err(refuse(typed, "it names a folder, not a file"));
+        }
+        if path.strip_suffix(".md").is_none() {
+            path.push_str(".md");
+        }
+        if path.len() > MAX_LENGTH || path.split('/').count() > super::snapshot::DEEPEST {
+            return Err(refuse(typed, "it is too long, or too deep"));
+        }
+        Ok(Self(path))
+    }
+
+    /// A path that git or the file system gave us, if it is one that we manage.
+    pub fn existing(path: &str) -> Option<Self> {
+        Self::parse(path).ok().filter(|parsed| parsed.0 == path)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether the agent takes what it holds as its own instructions.
+    pub fn is_standing_order(&self) -> bool {
+        self.is_in("system") || self.is_in("skills")
+    }
+
+    pub fn is_in(&self, folder: &str) -> bool {
+        folder.is_empty() || self.0.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+    }
+}
+
+impl fmt::Display for MemPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A folder in memory, without slashes at its ends. `""` is all of memory.
+pub fn folder(typed: &str) -> Result<String> {
+    let typed = typed.trim();
+    let mut parts: Vec<_> = typed.split('/').filter(|part| !["", "."].contains(part)).collect();
+    // Whoever writes `Private/` means it.
+    if let Some(first) = parts.first_mut().filter(|first| first.eq_ignore_ascii_case(super::PRIVATE)) {
+        *first = super::PRIVATE;
+    }
+    let fault = if typed.starts_with(['/', '~']) && !parts.is_empty() {
+        "it must be relative to memory"
+    } else if parts.iter().any(|part| part.starts_with('.')) {
+        "no part of it may start with a dot"
+    } else if typed.contains(|c: char| c.is_control() || c == '\\') {
+        "it holds a backslash or a control character"
+    } else if typed.len() > MAX_LENGTH {
+        "it is too long"
+    } else {
+        return Ok(parts.join("/"));
+    };
+    Err(refuse(typed, fault))
+}
+
+fn refuse(typed: &str, fault: &str) -> Error {
+    let typed = crate::base::text::headline(typed, 80);
+    Error::InvalidArgument(format!("{typed:?} is not a memory path: {fault}. Write it as FOLDER/NAME.md"))
+}

@@ -1,0 +1,96 @@
+//! Mends a repository after a crash. The work tree is never touched, so no text is lost.
+
+use std::fs;
+use std::path::Path;
+
+use git2::{ErrorCode, Index, ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
+
+use crate::base::disk::{self, At};
+use crate::base::protocol::Result;
+
+/// Removes the locks of a git that died, and objects that were created but never filled.
+pub fn clear_debris(git_dir: &Path) -> Result<()> {
+    let near_top = [disk::children(git_dir)?, disk::children(&git_dir.join("refs/heads"))?].concat();
+    let mut debris: Vec<_> =
+        near_top.into_iter().filter(|path| path.extension().is_some_and(|end| end == "lock")).collect();
+    if !debris.is_empty() && is_git_running_in(git_dir.parent().unwrap_or(git_dir)) {
+        return Ok(());
+    }
+    for shard in disk::children(&git_dir.join("objects"))? {
+        if shard.file_name().is_some_and(|name| name.len() == 2) {
+            let is_empty = |path: &_| fs::metadata(path).is_ok_and(|file| file.len() == 0);
+            debris.extend(disk::children(&shard)?.into_iter().filter(is_empty));
+        }
+    }
+    for path in debris {
+        tracing::warn!("removing {}, which a crash left", path.display());
+        disk::optional(fs::remove_file(&path)).at(&path)?;
+    }
+    Ok(())
+}
+
+/// A lock names no owner, but git works from the top of its work tree.
+fn is_git_running_in(dir: &Path) -> bool {
+    let is_git_here = |process: &std::path::PathBuf| {
+        fs::read_to_string(process.join("comm")).is_ok_and(|name| name.trim() == "git")
+            && process.join("cwd").read_link().ok() == dir.canonicalize().ok()
+    };
+    disk::children("/proc".as_ref()).unwrap_or_default().iter().any(is_git_here)
+}
+
+/// The reference that commits move.
+pub fn branch(git: &Repository) -> Result<String> {
+    let head = git.find_reference("HEAD")?;
+    let target = head.symbolic_target_bytes().unwrap_or(b"HEAD");
+    Ok(String::from_utf8_lossy(target).into_owned())
+}
+
+/// If the branch names a commit that is not whole, moves it to the newest one that is.
+pub fn mend_head(git: &Repository) -> Result<()> {
+    let branch = branch(git)?;
+    match git.refname_to_id(&branch) {
+        Ok(head) if is_whole(git, head) => return Ok(()),
+        Err(error) if error.code() == ErrorCode::NotFound => return Ok(()),
+        _ => {}
+    }
+    let log = git.reflog(&branch)?;
+    let good = log.iter().map(|entry| entry.id_new()).find(|id| is_whole(git, *id));
+    tracing::warn!("the last commit in {} is damaged; going back to {good:?}", git.path().display());
+    // libgit2 will not replace a reference that it cannot read.
+    let file = git.path().join(&branch);
+    match good {
+        Some(good) => disk::replace(&file, format!("{good}\n"))?,
+        None => drop(disk::optional(fs::remove_file(&file)).at(&file)?),
+    }
+    Ok(())
+}
+
+/// The index is not synced, so it can be torn. It holds nothing that the last commit does not.
+pub fn index(git: &Repository) -> Result<Index> {
+    let read = |anew| git.index().and_then(|mut index| index.read(anew).map(|()| index));
+    read(false).or_else(|_| {
+        let file = git.path().join("index");
+        disk::optional(fs::remove_file(&file)).at(&file)?;
+        Ok(read(true)?)
+    })
+}
+
+/// A missing file's content is stored again from the work tree, where that still has it.
+fn is_whole(git: &Repository, commit: Oid) -> bool {
+    let restore = |dir: &str, name: &[u8]| {
+        let file = git.workdir()?.join(dir).join(str::from_utf8(name).ok()?);
+        git.blob(&fs::read(file).ok()?).ok()
+    };
+    let check = || {
+        let objects = git.odb()?;
+        git.find_commit(commit)?.tree()?.walk(TreeWalkMode::PreOrder, |dir, entry| {
+            let is_missing = entry.kind() == Some(ObjectType::Blob) && !objects.exists(entry.id());
+            if is_missing && restore(dir, entry.name_bytes()) != Some(entry.id()) {
+                TreeWalkResult::Abort
+            } else {
+                TreeWalkResult::Ok
+            }
+        })
+    };
+    check().is_ok()
+}

@@ -1,0 +1,144 @@
+//! Takes in another device's history, also across a forgetting on either side.
+//!
+//! The phrase itself never travels. An epoch's commit says how long it was, and a device reads it
+//! from its own copy of the history, at the places where the other has a mark.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use git2::{Oid, Repository};
+
+use super::advance::Behind;
+use super::repo::Repo;
+use super::rewrite::{self, EPOCH_TRAILER, Rewriter, oldest_first, origin};
+use super::snapshot;
+use crate::base::protocol::{Conflict, Result};
+use crate::base::scrub::{MARK, Scrub};
+
+/// The lengths of the phrases that only one side has forgotten.
+#[derive(Default, PartialEq)]
+pub struct Epochs {
+    pub ours: Vec<usize>,
+    pub theirs: Vec<usize>,
+}
+
+impl Repo {
+    pub fn contains(&self, commit: Oid) -> bool {
+        let tip = self.tip().ok().flatten();
+        tip.is_some_and(|tip| tip == commit || self.git.graph_descendant_of(tip, commit).unwrap_or(false))
+    }
+
+    pub fn epochs(&self, theirs: Oid) -> Result<Epochs> {
+        let Some(ours) = self.tip()?.filter(|_| !self.contains(theirs)) else { return Ok(Epochs::default()) };
+        let (ours, theirs) = (self.epochs_in(ours, theirs)?, self.epochs_in(theirs, ours)?);
+        let only = |these: &BTreeMap<String, Vec<usize>>, those: &BTreeMap<_, _>| {
+            these
+                .iter()
+                .filter(|(id, _)| !those.contains_key(*id))
+                .flat_map(|(_, lengths)| lengths.clone())
+                .collect()
+        };
+        Ok(Epochs { ours: only(&ours, &theirs), theirs: only(&theirs, &ours) })
+    }
+
+    fn epochs_in(&self, tip: Oid, seen: Oid) -> Result<BTreeMap<String, Vec<usize>>> {
+        let epoch = |id: Oid| {
+            let trailer = rewrite::trailer(&self.git.find_commit(id).ok()?, EPOCH_TRAILER)?;
+            let (name, lengths) = trailer.split_once(' ')?;
+            Some((name.to_owned(), lengths.split(' ').filter_map(|length| length.parse().ok()).collect()))
+        };
+        Ok(oldest_first(&self.git, tip, Some(seen))?.into_iter().filter_map(epoch).collect())
+    }
+
+    /// Adds to `scrub` what one side has forgotten and the other still has, and tells whether that
+    /// explains every difference between the two histories. Changes nothing.
+    pub fn learn(&self, theirs: Oid, lengths: &[usize], scrub: &mut Scrub) -> Result<bool> {
+        let Some(ours) = self.tip()? else { return Ok(true) };
+        let counterparts = by_origin(&self.git, theirs, Some(ours))?;
+        self.drafting(|git| {
+            let mut rewriter = Rewriter::new(self, git, scrub);
+            for id in oldest_first(git, ours, Some(theirs))? {
+                let one = git.find_commit(id)?;
+                let Some(other) = counterparts.get(&origin(&one)) else { continue };
+                let other = git.find_commit(*other)?;
+                let trees = [one.tree_id(), other.tree_id()];
+                if !agree(git, &mut rewriter, trees)? {
+                    self.learn_from_files(trees, lengths, scrub)?;
+                    rewriter = Rewriter::new(self, git, scrub);
+                }
+                scrub.learn(rewrite::words(&one).as_bytes(), rewrite::words(&other).as_bytes(), lengths);
+                if !agree(git, &mut rewriter, trees)? {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        })
+    }
+
+    fn learn_from_files(&self, [one, other]: [Oid; 2], lengths: &[usize], scrub: &mut Scrub) -> Result<()> {
+        let (one, other) = (snapshot::of_tree(&self.git, one)?, snapshot::of_tree(&self.git, other)?);
+        let has_mark = |path: &Path| path.to_string_lossy().contains(MARK);
+        for (path, blob) in one.iter().filter(|(path, blob)| other.get(*path) != Some(blob)) {
+            // A file whose name held the phrase could be any that has a mark in its name.
+            let is_candidate = |it: &&PathBuf| {
+                *it == path || (has_mark(path) || has_mark(it)) && one.get(*it) != other.get(*it)
+            };
+            for (name, candidate) in other.iter().filter(|(name, _)| is_candidate(name)) {
+                let (mut tried, contents) =
+                    (scrub.clone(), [self.content(Some(*blob))?, self.content(Some(*candidate))?]);
+                tried.learn(&contents[0], &contents[1], lengths);
+                // Two files that are not one would teach a wrong phrase.
+                if name == path || tried.bytes(&contents[0]) == tried.bytes(&contents[1]) {
+                    tried.learn(path.as_os_str().as_bytes(), name.as_os_str().as_bytes(), lengths);
+                    *scrub = tried;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Merges `theirs`. After a forgetting, the other side's commits are first replayed onto the new history.
+    pub fn take_in(&mut self, theirs: Option<Oid>, scrub: &Scrub) -> Result<Vec<Conflict>> {
+        self.settle()?;
+        let (mut ours, mut theirs) = match (self.tip()?, theirs) {
+            (Some(ours), Some(theirs)) => (ours, theirs),
+            (None, Some(theirs)) => return self.advance(theirs, Behind::Kept).map(|()| Vec::new()),
+            (_, None) if scrub.is_empty() => return Ok(Vec::new()),
+            (_, None) => return self.forget(scrub).map(|()| Vec::new()),
+        };
+        let epochs = self.epochs(theirs)?;
+        let behind =
+            if epochs == Epochs::default() && scrub.is_empty() { Behind::Kept } else { Behind::Purged };
+        if behind == Behind::Purged {
+            self.forget_in_other_refs(scrub, &[])?;
+            (ours, theirs) = self.drafting(|git| {
+                let mut rewriter = Rewriter::new(self, git, scrub);
+                if epochs.ours.is_empty() {
+                    return Ok((rewriter.history(ours, &by_origin(git, theirs, None)?)?, theirs));
+                }
+                let ours = rewriter.history(ours, &HashMap::new())?;
+                Ok((ours, rewriter.history(theirs, &by_origin(git, ours, None)?)?))
+            })?;
+        }
+        let (merged, conflicts) = self.merge(ours, theirs)?;
+        if behind == Behind::Purged || Some(merged) != self.tip()? {
+            self.advance(merged, behind)?;
+        }
+        Ok(conflicts)
+    }
+}
+
+/// Which of two names that became one got the `_` depends on the order of the phrases.
+fn agree(git: &Repository, rewriter: &mut Rewriter<'_>, [one, other]: [Oid; 2]) -> Result<bool> {
+    let files = |tree| -> Result<BTreeSet<_>> {
+        let all = snapshot::of_tree(git, tree)?.into_iter();
+        Ok(all.map(|(path, blob)| (path.to_string_lossy().replace('_', ""), blob.id)).collect())
+    };
+    let (one, other) = (rewriter.tree(one, 0)?, rewriter.tree(other, 0)?);
+    Ok(one == other || files(one)? == files(other)?)
+}
+
+fn by_origin(git: &Repository, tip: Oid, seen: Option<Oid>) -> Result<HashMap<Oid, Oid>> {
+    oldest_first(git, tip, seen)?.into_iter().map(|id| Ok((origin(&git.find_commit(id)?), id))).collect()
+}

@@ -1,0 +1,368 @@
+//! The git repository under memory: signed, durable commits that leave the work tree clean.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
+
+use git2::build::TreeUpdateBuilder;
+use git2::{
+    Commit, ErrorCode, FileMode, ObjectType, Oid, Repository, RepositoryInitOptions, Signature, Time,
+    TreeWalkMode, TreeWalkResult,
+};
+
+use super::outside::OutsideFiles;
+use super::recover;
+use super::trailers::{OUTSIDE_TRAILER, TURN_TRAILER};
+use crate::base::clock::Clock;
+use crate::base::disk::{self, At};
+use crate::base::identity::Seed;
+use crate::base::mask::Mask;
+use crate::base::protocol::{Error, Result};
+
+pub const OWNER: &str = "owner@souveraine.local";
+/// Ends the address of every author of ours.
+pub const DOMAIN: &str = "@souveraine.local";
+
+/// The agent whose memory this is. It signs every commit, whoever the author is.
+#[derive(Clone)]
+pub struct Signer {
+    pub agent: String,
+    pub seed: Arc<Seed>,
+    pub clock: Clock,
+    /// No commit gets what this hides.
+    pub mask: Mask,
+}
+
+/// Who made a change.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Author {
+    Owner,
+    /// `outside` names the outside text that its turn had read.
+    Agent {
+        name: String,
+        turn: String,
+        outside: Vec<String>,
+    },
+}
+
+pub struct Repo {
+    pub(super) git: Repository,
+    dir: PathBuf,
+    signer: Signer,
+    /// Set when another git held the index as we committed. The next commit catches up.
+    index_is_stale: bool,
+    /// The last commit that the work tree was seen to match.
+    pub(super) settled_at: Option<Tip>,
+    /// Read at its first use.
+    pub(super) outside: RefCell<OutsideFiles>,
+}
+
+/// `None` before the first commit.
+type Tip = Option<Oid>;
+
+impl From<git2::Error> for Error {
+    fn from(error: git2::Error) -> Self {
+        Self::Failed(format!("memory's git repository: {}", error.message()))
+    }
+}
+
+impl Repo {
+    /// Opens or creates the repository, and mends what a crash left.
+    pub fn open(dir: &Path, signer: Signer) -> Result<Self> {
+        configure_libgit2();
+        disk::create_dirs(dir)?;
+        recover::clear_debris(&dir.join(".git"))?;
+        let git = match Repository::open(dir) {
+            Err(error) if error.code() == ErrorCode::NotFound => create(dir)?,
+            opened => opened?,
+        };
+        recover::mend_head(&git)?;
+        let mut repo = Self {
+            git,
+            dir: dir.to_owned(),
+            signer,
+            index_is_stale: true,
+            settled_at: None,
+            outside: RefCell::default(),
+        };
+        repo.configure()?;
+        // Memory can be read all the same, and the next commit tries again.
+        if let Err(error) = repo.finish_advance() {
+            tracing::warn!("a sync or a forgetting in {} is not finished: {error}", dir.display());
+        }
+        Ok(repo)
+    }
+
+    /// Lets a plain `git verify-commit` check our signatures, and keeps derived files out.
+    fn configure(&self) -> Result<()> {
+        let key = self.signer.seed.openssh_public_key();
+        if !self.trusted_keys()?.contains(key) {
+            let ignored =
+                format!("/private/\n/system/dynamic/\n{}*\n*~\n.*.sw?\n.#*\n\\#*#\n", disk::DRAFT_PREFIX);
+            disk::replace(&self.git.path().join("info/exclude"), ignored)?;
+            self.set_config("gpg.ssh.allowedSignersFile", ".git/allowed_signers")?;
+            self.trust(key)?;
+        }
+        Ok(())
+    }
+
+    /// libgit2 would replace the file with one that it has not synced, so it edits a copy.
+    pub(super) fn set_config(&self, key: &str, value: &str) -> Result<()> {
+        let [file, copy] = ["config", disk::DRAFT_PREFIX].map(|name| self.git.path().join(name));
+        disk::replace(&copy, disk::read_text(&file)?.unwrap_or_default())?;
+        git2::Config::open(&copy)?.set_str(key, value)?;
+        Ok(disk::sync(&copy).and_then(|()| disk::relocate(&copy, &file))?)
+    }
+
+    /// libgit2 syncs each object and its folder, but not that the folder is new.
+    pub(super) fn sync_objects(&self) -> Result<()> {
+        Ok(disk::sync(&self.git.path().join("objects"))?)
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub(super) fn email(&self) -> String {
+        format!("{}{DOMAIN}", self.signer.agent)
+    }
+
+    pub fn head(&self) -> Result<Option<Commit<'_>>> {
+        Ok(self.tip()?.map(|tip| self.git.find_commit(tip)).transpose()?)
+    }
+
+    pub fn tip(&self) -> Result<Option<Oid>> {
+        tip(&self.git)
+    }
+
+    /// Whether the last commit holds `content` at `path`, as far as git may have it.
+    pub fn holds(&self, path: &str, content: Option<&[u8]>) -> Result<bool> {
+        let tree = self.head()?.map(|head| head.tree()).transpose()?;
+        let committed = tree.and_then(|tree| tree.get_path(path.as_ref()).ok()).map(|entry| entry.id());
+        Ok(committed
+            == content
+                .map(|bytes| Oid::hash_object(ObjectType::Blob, &self.without_secrets(bytes)))
+                .transpose()?)
+    }
+
+    /// Commits these paths as they are in the work tree. Gives `None` if that changes nothing.
+    pub fn commit(&mut self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
+        self.check_is_on_a_branch()?;
+        let before = self.tip()?;
+        let commit = self.write_commit(paths, summary, author)?;
+        self.settled_at = self.settled_at.filter(|settled| *settled == before).map(|_| commit.or(before));
+        // The commit stands even if the index cannot follow now.
+        self.index_is_stale = self.update_index(paths).is_err();
+        Ok(commit)
+    }
+
+    fn write_commit(&self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let parent = self.head()?;
+        let base = match &parent {
+            Some(parent) => parent.tree()?,
+            None => self.git.find_tree(self.git.treebuilder(None)?.write()?)?,
+        };
+        // Removals go first and apart: a file may have become a folder, or the reverse.
+        let (mut removals, mut additions) = (TreeUpdateBuilder::new(), TreeUpdateBuilder::new());
+        for path in paths {
+            if self.is_present(path) {
+                let (blob, mode) = self.store(path)?;
+                additions.upsert(path, blob, mode);
+            } else if base.get_path(path).is_ok() {
+                removals.remove(path);
+            }
+        }
+        let mut tree = base.clone();
+        for mut update in [removals, additions]
+            .into_iter()
+            .skip(usize::from(paths.iter().all(|path| self.is_present(path))))
+        {
+            tree = self.git.find_tree(update.create_updated(&self.git, &tree)?)?;
+        }
+        if tree.id() == base.id() {
+            return Ok(None);
+        }
+        let (people, message) = self.describe(summary, author)?;
+        let id = self.sign(
+            &self.git,
+            &people,
+            &message,
+            tree.id(),
+            Vec::from_iter(parent.as_ref().map(Commit::id)).as_slice(),
+        )?;
+        self.sync_objects()?;
+        // Fails if someone's own `git commit` moved the branch meanwhile, so theirs is not lost.
+        let expected = parent.map_or(Oid::ZERO_SHA1, |parent| parent.id());
+        self.git.reference_matching(&recover::branch(&self.git)?, id, true, expected, summary)?;
+        Ok(Some(id))
+    }
+
+    /// Stores a signed commit, by its author and its committer. No branch moves.
+    pub(super) fn sign(
+        &self,
+        git: &Repository,
+        [author, committer]: &[Signature<'_>; 2],
+        message: &str,
+        tree: Oid,
+        parents: &[Oid],
+    ) -> Result<Oid> {
+        let parents =
+            parents.iter().map(|id| git.find_commit(*id)).collect::<std::result::Result<Vec<_>, _>>()?;
+        let unsigned = git.commit_create_buffer(
+            author,
+            committer,
+            message,
+            &git.find_tree(tree)?,
+            &parents.iter().collect::<Vec<_>>(),
+        )?;
+        let signature = self.signer.seed.sign_commit(&unsigned)?;
+        Ok(git.commit_signed(&String::from_utf8_lossy(&unsigned), signature.trim_end(), None)?)
+    }
+
+    /// As `sign`, in the owner's name.
+    pub(super) fn sign_own(
+        &self,
+        git: &Repository,
+        message: &str,
+        tree: Oid,
+        parents: &[Oid],
+    ) -> Result<Oid> {
+        let (people, message) = self.describe(message, &Author::Owner)?;
+        self.sign(git, &people, &message, tree, parents)
+    }
+
+    /// Whether git would see a file here. It does not look behind a link.
+    pub(super) fn is_present(&self, path: &Path) -> bool {
+        let kind = |path: &Path| self.dir.join(path).symlink_metadata().map(|meta| meta.file_type());
+        kind(path).is_ok_and(|kind| kind.is_file() || kind.is_symlink())
+            && path.ancestors().skip(1).all(|folder| kind(folder).is_ok_and(|kind| kind.is_dir()))
+    }
+
+    /// Stores a file's bytes as they are, whatever the person's git config says about line ends. Only a
+    /// key is left out: it stays in the person's file, and git has a placeholder.
+    fn store(&self, path: &Path) -> Result<(Oid, FileMode)> {
+        let (content, mode) = self.read(path)?;
+        Ok((self.git.blob(&self.without_secrets(&content))?, mode))
+    }
+
+    /// A file of the work tree, or where a link leads.
+    pub(super) fn read(&self, path: &Path) -> Result<(Vec<u8>, FileMode)> {
+        let file = self.dir.join(path);
+        let meta = file.symlink_metadata().at(&file)?;
+        if meta.is_symlink() {
+            return Ok((file.read_link()?.as_os_str().as_bytes().to_vec(), FileMode::Link));
+        }
+        let mode =
+            if meta.permissions().mode() & 0o100 == 0 { FileMode::Blob } else { FileMode::BlobExecutable };
+        Ok((std::fs::read(&file).at(&file)?, mode))
+    }
+
+    pub(super) fn without_secrets<'a>(&self, content: &'a [u8]) -> Cow<'a, [u8]> {
+        // A placeholder would ruin a picture.
+        if content.contains(&0) { content.into() } else { self.signer.mask.apply_to_bytes(content) }
+    }
+
+    /// Whether the file in the work tree holds something that git does not get.
+    pub(super) fn has_secret(&self, path: &Path) -> bool {
+        self.read(path).is_ok_and(|(content, _)| matches!(self.without_secrets(&content), Cow::Owned(_)))
+    }
+
+    fn describe(&self, summary: &str, author: &Author) -> Result<([Signature<'static>; 2], String)> {
+        let now = self.signer.clock.now();
+        let when = Time::new(now.timestamp().as_second(), now.offset().seconds() / 60);
+        let (who, message) = match author {
+            Author::Owner => (Signature::new("Owner", OWNER, &when)?, format!("{summary}\n")),
+            Author::Agent { name, turn, outside } => {
+                let sources: Vec<_> =
+                    outside.iter().map(|source| format!("{OUTSIDE_TRAILER}{source}\n")).collect();
+                let sign = |name: &str| Signature::new(name, &self.email(), &when);
+                (
+                    sign(name).or_else(|_| sign("Agent"))?,
+                    format!("{summary}\n\n{TURN_TRAILER}{turn}\n{}", sources.concat()),
+                )
+            }
+        };
+        Ok(([who, Signature::new("Souveraine", &self.email(), &when)?], message))
+    }
+
+    /// After the branch has moved by other means than a commit.
+    pub(super) fn reset_index(&mut self) {
+        self.index_is_stale = true;
+        self.index_is_stale = self.update_index(&[]).is_err();
+    }
+
+    /// With a stale index, git shows false changes, and a person's `git commit` reverts ours.
+    fn update_index(&self, paths: &[PathBuf]) -> Result<()> {
+        let mut index = recover::index(&self.git)?;
+        if let (true, Some(head)) = (self.index_is_stale || index.is_empty(), self.head()?) {
+            index.read_tree(&head.tree()?)?;
+        }
+        for path in paths {
+            if !self.is_present(path) {
+                index.remove_path(path)?;
+            } else if self.has_secret(path) {
+                // `add_path` would store the file as it is.
+                self.head()?.map_or(Ok(()), |head| index.read_tree(&head.tree()?))?;
+            } else {
+                index.add_path(path)?;
+            }
+        }
+        Ok(index.write()?)
+    }
+
+    /// Every committed file in `folder`, sorted.
+    pub fn files(&self, folder: &str) -> Result<Vec<(String, Oid)>> {
+        let Some(root) = self.head()?.map(|head| head.tree()).transpose()? else { return Ok(Vec::new()) };
+        let (tree, prefix) = match root.get_path(folder.as_ref()) {
+            _ if folder.is_empty() => (root, String::new()),
+            Ok(entry) if entry.kind() == Some(ObjectType::Tree) => {
+                (self.git.find_tree(entry.id())?, format!("{folder}/"))
+            }
+            _ => return Ok(Vec::new()),
+        };
+        let mut files = Vec::new();
+        tree.walk(TreeWalkMode::PreOrder, |dir, entry| {
+            if let (Some(ObjectType::Blob), Ok(name)) = (entry.kind(), str::from_utf8(entry.name_bytes())) {
+                files.push((format!("{prefix}{dir}{name}"), entry.id()));
+            }
+            TreeWalkResult::Ok
+        })?;
+        Ok(files)
+    }
+}
+
+fn create(dir: &Path) -> Result<Repository> {
+    let git = Repository::init_opts(
+        dir,
+        RepositoryInitOptions::new().initial_head("main").external_template(false),
+    )?;
+    disk::sync_tree(git.path())?;
+    Ok(git)
+}
+
+pub fn tip(git: &Repository) -> Result<Option<Oid>> {
+    match git.head() {
+        Err(error) if error.code() == ErrorCode::UnbornBranch => Ok(None),
+        head => Ok(Some(head?.peel_to_commit()?.id())),
+    }
+}
+
+pub fn configure_libgit2() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        // Its object cache would grow to 256 MiB. This call also initialises the library.
+        git2::opts::enable_caching(false);
+        // libgit2 syncs nothing unless told to, and git2 has no wrapper for the switch.
+        #[expect(unsafe_code)]
+        // SAFETY: this option takes one C int, and is set before any repository is open.
+        unsafe {
+            libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_ENABLE_FSYNC_GITDIR.cast_signed(), 1);
+        }
+    });
+}

@@ -1,0 +1,379 @@
+//! Memory's three repositories as one tree of files, in which each change is one commit.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+use super::folders::{CONFLICTS, INBOX, LEDGER, PRIVATE};
+use super::repo::{Author, Repo, Signer};
+use super::rules::{self, Edit, MAX_FILE_BYTES};
+use super::watch::Watch;
+use super::{Document, MemPath};
+use crate::base::disk::{self, At};
+use crate::base::folder::Folder;
+use crate::base::mask::Mask;
+use crate::base::protocol::{Change, Error, MemoryFile, Provenance, Result};
+use crate::base::text;
+
+/// One of the three repositories.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Realm {
+    Main,
+    Private,
+    Subconscious,
+}
+
+impl Realm {
+    pub const ALL: [Self; 3] = [Self::Main, Self::Private, Self::Subconscious];
+
+    /// The one that holds a path of memory, and the path inside it.
+    pub fn of(path: &Path) -> (Self, &Path) {
+        match path.strip_prefix(PRIVATE) {
+            Ok(inner) => (Self::Private, inner),
+            _ if path.starts_with(LEDGER) || path.starts_with(INBOX) => (Self::Subconscious, path),
+            _ => (Self::Main, path),
+        }
+    }
+
+    pub fn dir(self, folder: &Folder, agent: &str) -> PathBuf {
+        match self {
+            Self::Main => folder.agent(agent).join("memory"),
+            Self::Private => folder.agent(agent).join(PRIVATE),
+            Self::Subconscious => folder.subconscious(agent),
+        }
+    }
+}
+
+/// Every method blocks on the disk.
+pub struct Store {
+    main: Repo,
+    private: Repo,
+    subconscious: Repo,
+    mask: Mask,
+    watch: Option<Watch>,
+}
+
+impl Store {
+    pub fn open([main, private, subconscious]: &[PathBuf; 3], signer: &Signer) -> Result<Self> {
+        let open = |dir| Repo::open(dir, signer.clone());
+        let (main, private, subconscious) = (open(main)?, open(private)?, open(subconscious)?);
+        let mut store = Self { main, private, subconscious, mask: signer.mask.clone(), watch: None };
+        // Without a watch, each look is at every file.
+        store.watch = Watch::new(store.repos().map(|repo| repo.dir().to_owned()).collect()).ok();
+        store.adopt_outside_edits();
+        Ok(store)
+    }
+
+    /// Becomes readable when a file is touched.
+    pub(super) fn signal(&self) -> Result<OwnedFd> {
+        let missing = || Error::Failed("this user has too many inotify instances".into());
+        Ok(self.watch.as_ref().ok_or_else(missing)?.signal()?)
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.main.dir()
+    }
+
+    /// Commits what changed behind our back, as the owner's.
+    pub fn adopt_outside_edits(&mut self) {
+        let touched = self.watch.as_mut().and_then(Watch::touched);
+        for repo in self.repos() {
+            if repo.is_settled_despite(touched.as_ref()) || repo.is_busy() {
+                continue;
+            }
+            // The files are there either way, so this must not stop a turn.
+            if let Err(error) = repo.settle() {
+                tracing::warn!("edits in {} cannot be committed: {error}", repo.dir().display());
+            }
+        }
+    }
+
+    /// The last commit of each repository.
+    pub fn revisions(&self) -> Result<[String; 3]> {
+        let head =
+            |repo: &Repo| repo.head().map(|head| head.map(|head| head.id().to_string()).unwrap_or_default());
+        Ok([head(&self.main)?, head(&self.private)?, head(&self.subconscious)?])
+    }
+
+    /// Every file in `folder`, with the id of its content. The inbox is left out: it says again what
+    /// conversations hold.
+    pub fn versions(&self, folder: &str) -> Result<Vec<(MemPath, String)>> {
+        let mut all = Vec::new();
+        for (repo, prefix) in [(&self.main, ""), (&self.private, "private/"), (&self.subconscious, "")] {
+            let is_all = folder.is_empty() || prefix.strip_suffix('/') == Some(folder);
+            let Some(inner) = is_all.then_some("").or(folder.strip_prefix(prefix)) else { continue };
+            let files = repo.files(inner)?.into_iter().filter_map(|(path, blob)| {
+                Some((MemPath::existing(&format!("{prefix}{path}"))?, blob.to_string()))
+            });
+            all.extend(
+                files.filter(|(path, _)| !path.is_in(INBOX) && std::ptr::eq(self.holder(path).0, repo)),
+            );
+        }
+        Ok(all)
+    }
+
+    pub fn paths(&self, folder: &str) -> Result<Vec<MemPath>> {
+        Ok(self.versions(folder)?.into_iter().map(|(path, _)| path).collect())
+    }
+
+    /// What keeps memory from being changed, and the notes whose names or places keep them out of it.
+    pub fn warnings(&self) -> Result<Vec<String>> {
+        let is_note = |path: &str| {
+            let has_ending =
+                ["md", "markdown", "txt"].iter().any(|end| disk::is_visible_with(path.as_ref(), end));
+            has_ending
+                && !path.starts_with("skills/")
+                && !path.starts_with('.')
+                && MemPath::existing(path).is_none()
+        };
+        let private = self.private.files("")?.into_iter().map(|(path, _)| format!("{PRIVATE}/{path}"));
+        let all = self.main.files("")?.into_iter().map(|(path, _)| path).chain(private);
+        let names = text::headline(&text::list(all.filter(|path| is_note(path))), 200);
+        let warning = format!("the agent sees only the files of memory that end in .md, and so not: {names}");
+        let elsewhere =
+            [(PRIVATE, self.private.dir().to_owned()), (LEDGER, self.subconscious.dir().join(LEDGER))];
+        let misplaced = elsewhere
+            .into_iter()
+            .map(|(name, place)| (self.dir().join(name), place))
+            .filter(|(dir, _)| dir.exists());
+        let misplaced = misplaced.map(|(dir, place)| {
+            format!("{} is not read; move its files to {}", dir.display(), place.display())
+        });
+        let stuck =
+            [&self.main, &self.private, &self.subconscious].map(|repo| repo.check_is_on_a_branch().err());
+        let stuck = stuck.into_iter().flatten().map(|error| error.to_string());
+        Ok((!names.is_empty()).then_some(warning).into_iter().chain(misplaced).chain(stuck).collect())
+    }
+
+    pub fn list(&self, folder: &str) -> Result<Vec<MemoryFile>> {
+        Ok(self.paths(folder)?.iter().filter_map(|path| self.describe(path).ok()).collect())
+    }
+
+    /// A file that cannot be read has the cause for its description.
+    pub fn describe(&self, path: &MemPath) -> Result<MemoryFile> {
+        let text = match self.read(path) {
+            Err(Error::Failed(why)) => {
+                format!("It cannot be read: {}", why.rsplit(": ").next().unwrap_or_default())
+            }
+            text => text?,
+        };
+        let document = Document::parse(&text);
+        Ok(MemoryFile {
+            path: path.to_string(),
+            description: document.description(),
+            tags: document.tags(),
+            read_only: document.read_only(),
+            limit: document.limit(),
+            length: document.length(),
+        })
+    }
+
+    pub fn read(&self, path: &MemPath) -> Result<String> {
+        self.read_if_there(path)?.ok_or_else(|| self.missing(path))
+    }
+
+    /// Without the keys that the person may have put there with an editor.
+    pub fn read_if_there(&self, path: &MemPath) -> Result<Option<String>> {
+        let text = |bytes: Vec<u8>| {
+            text::clip(&self.mask.apply(&text::decode_lossy(&bytes)), MAX_FILE_BYTES)
+                .replace('\0', "\u{fffd}")
+        };
+        Ok(self.bytes(path)?.map(text))
+    }
+
+    /// Of a file's name and of all that it holds.
+    pub fn provenance(&self, path: &MemPath) -> Result<Provenance> {
+        let (repo, inner) = self.holder(path);
+        Ok(match repo.provenance(inner)? {
+            written if path.is_in(PRIVATE) => written.joined(&Provenance::private()),
+            // The owner has allowed each change there that came after outside text.
+            _ if path.is_standing_order() => Provenance::default(),
+            // The merge that made the copy has no trailer to go by.
+            _ if path.is_in(CONFLICTS) => Provenance::outside("another device's version of a note"),
+            written => written,
+        })
+    }
+
+    /// The paths in the main repository that were written after outside text.
+    pub fn outside_files(&self) -> Result<BTreeSet<String>> {
+        self.main.with_outside_files(|files| files.keys().cloned().collect())
+    }
+
+    pub fn has_had_private(&self) -> Result<bool> {
+        Ok(self.private.tip()?.is_some())
+    }
+
+    pub fn modified(&self, path: &MemPath) -> Option<jiff::Timestamp> {
+        self.locate(path).ok()?.metadata().ok()?.modified().ok()?.try_into().ok()
+    }
+
+    /// The newest changes to one file, or to all of memory but the subconscious's part.
+    pub fn log(&self, path: Option<&MemPath>, limit: usize) -> Result<Vec<Change>> {
+        if let Some(path) = path {
+            let (repo, inner) = self.holder(path);
+            return repo.log(Some(inner), limit);
+        }
+        // Each history keeps its own order, whatever the clock said.
+        let [private, main] = [self.private.log(None, limit)?, self.main.log(None, limit)?];
+        let (mut private, mut changes) = (private.into_iter().peekable(), Vec::new());
+        for change in main {
+            changes.extend(std::iter::from_fn(|| private.next_if(|other| other.time >= change.time)));
+            changes.push(change);
+        }
+        Ok(changes.into_iter().chain(private).take(limit).collect())
+    }
+
+    /// The lines that the owner has put into a file after `time`.
+    pub fn owners_lines(&self, path: &MemPath, time: jiff::Timestamp) -> Result<Vec<String>> {
+        let (repo, inner) = self.holder(path);
+        repo.owners_lines(inner, time)
+    }
+
+    /// Returns once the change is on disk. Gives its commit, or `None` if the file was already so.
+    pub fn edit(&mut self, path: &MemPath, edit: &Edit, author: &Author) -> Result<Option<String>> {
+        let (old, file) = (self.bytes(path)?, self.locate(path)?);
+        let verb = match edit {
+            Edit::Write(_) => "Write",
+            Edit::Append(_) => "Append to",
+            Edit::Delete if old.is_none() => return Err(self.missing(path)),
+            Edit::Delete => "Delete",
+        };
+        let edit = &self.without_secrets(path, edit, old.as_deref().unwrap_or_default())?;
+        let new = rules::revise(path, old.as_deref(), edit, author)?;
+        let inner = self.holder(path).1;
+        let repo = self.repo(Realm::of(path.as_str().as_ref()).0);
+        repo.check_is_on_a_branch()?;
+        if !repo.holds(inner, old.as_deref())? {
+            repo.commit_as_found(&[inner.into()])?;
+        }
+        // The file goes first: after a crash in between, the next start finds and commits it.
+        put(&file, new.as_deref())?;
+        match repo.commit(&[inner.into()], &format!("{verb} {path}"), author) {
+            Ok(commit) => Ok(commit.map(|id| id.to_string())),
+            Err(error) => put(&file, old.as_deref()).and(Err(error)),
+        }
+    }
+
+    fn without_secrets(&self, path: &MemPath, edit: &Edit, old: &[u8]) -> Result<Edit> {
+        match edit {
+            Edit::Delete => Ok(Edit::Delete),
+            _ if self.mask.finds(path.as_str().as_bytes()) => {
+                Err(Error::InvalidArgument("that name holds a key, and memory is kept in git".into()))
+            }
+            Edit::Append(text) => Ok(Edit::Append(self.mask.apply(text))),
+            Edit::Write(text) => match self.mask.apply(text) {
+                text if self.mask.would_lose_a_secret(text.as_bytes(), old) => Err(Error::Conflict(format!(
+                    "[secret] stands for a real key in {path}, which this would destroy. Append, or use an editor"
+                ))),
+                text => Ok(Edit::Write(text)),
+            },
+        }
+    }
+
+    /// Takes one change back with a new commit, and keeps what was written since.
+    pub fn revert(&mut self, commit: &str, author: &Author) -> Result<String> {
+        self.adopt_outside_edits();
+        let commit = &self.present_id(commit);
+        let repo = self.repo_with(commit)?;
+        repo.check_is_on_a_branch()?;
+        let (summary, files) = repo.without(commit)?;
+        for (path, content) in &files {
+            put(&repo.dir().join(path), content.as_deref())?;
+        }
+        let paths: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
+        let reverted = repo.commit(&paths, &format!("Revert \"{summary}\""), author)?;
+        reverted
+            .map(|id| id.to_string())
+            .ok_or_else(|| Error::Conflict("that change is already undone".into()))
+    }
+
+    /// The files of the main repository that a commit changed.
+    pub fn changed_by(&mut self, commit: &str) -> Result<Vec<MemPath>> {
+        let commit = self.present_id(commit);
+        let (_, files) = self.main.without(&commit)?;
+        Ok(files.iter().filter_map(|(path, _)| MemPath::existing(path.to_str()?)).collect())
+    }
+
+    /// A forgetting gives commits new ids.
+    fn present_id(&mut self, commit: &str) -> String {
+        let is_known = self.repos().any(|repo| repo.has_commit(commit));
+        let rewritten = self.repos().filter(|_| !is_known).find_map(|repo| repo.rewritten(commit));
+        rewritten.unwrap_or_else(|| commit.to_owned())
+    }
+
+    /// What a commit changed, as a unified diff.
+    pub fn diff(&mut self, commit: &str) -> Result<String> {
+        self.repo_with(commit)?.diff(commit)
+    }
+
+    pub fn repo(&mut self, realm: Realm) -> &mut Repo {
+        match realm {
+            Realm::Main => &mut self.main,
+            Realm::Private => &mut self.private,
+            Realm::Subconscious => &mut self.subconscious,
+        }
+    }
+
+    fn repos(&mut self) -> impl Iterator<Item = &mut Repo> {
+        [&mut self.main, &mut self.private, &mut self.subconscious].into_iter()
+    }
+
+    fn repo_with(&mut self, commit: &str) -> Result<&mut Repo> {
+        let missing = || Error::NotFound(format!("memory has no commit {commit:?}; `memory log` lists them"));
+        self.repos().find(|repo| repo.has_commit(commit)).ok_or_else(missing)
+    }
+
+    /// The repository that holds a path, and the path inside it.
+    fn holder<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
+        match Realm::of(path.as_str().as_ref()).0 {
+            Realm::Private => (&self.private, &path.as_str()[PRIVATE.len() + 1..]),
+            Realm::Subconscious => (&self.subconscious, path.as_str()),
+            Realm::Main => (&self.main, path.as_str()),
+        }
+    }
+
+    fn bytes(&self, path: &MemPath) -> Result<Option<Vec<u8>>> {
+        let file = self.locate(path)?;
+        Ok(disk::optional(fs::read(&file)).at(&file)?)
+    }
+
+    /// Follows no link, since one could lead out of memory, to the seed for one.
+    fn locate(&self, path: &MemPath) -> Result<PathBuf> {
+        let (repo, inner) = self.holder(path);
+        let (mut file, mut parts) = (repo.dir().to_owned(), inner.split('/').peekable());
+        while let Some(part) = parts.next() {
+            file.push(part);
+            let Ok(found) = file.symlink_metadata() else { continue };
+            let (fits, wanted) =
+                if parts.peek().is_some() { (found.is_dir(), "folder") } else { (found.is_file(), "file") };
+            if !fits {
+                return Err(Error::NotPermitted(format!("{path}: {part} is not a plain {wanted}")));
+            }
+        }
+        Ok(file)
+    }
+
+    fn missing(&self, path: &MemPath) -> Error {
+        let all = self.paths("").unwrap_or_default();
+        let alike = all.iter().filter(|other| other.is_in(PRIVATE) == path.is_in(PRIVATE));
+        let hint = text::nearest(path.as_str(), alike.map(MemPath::as_str))
+            .map(|nearest| format!("; the nearest is {nearest}"));
+        Error::NotFound(format!("there is no {path} in memory{}", hint.unwrap_or_default()))
+    }
+}
+
+fn put(file: &Path, content: Option<&[u8]>) -> Result<()> {
+    match content {
+        Some(content) => disk::replace(file, content)?,
+        None => remove_with_folders(file)?,
+    }
+    Ok(())
+}
+
+/// Git knows no empty folder, and its name could outlive a forgetting. `.git` ends the way up.
+pub(super) fn remove_with_folders(file: &Path) -> Result<()> {
+    disk::remove(file)?;
+    let _ = file.ancestors().skip(1).try_for_each(fs::remove_dir);
+    Ok(())
+}

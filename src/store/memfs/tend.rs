@@ -1,0 +1,96 @@
+//! Looks after memory between uses: commits what an editor saved, and packs the repositories.
+
+use std::io;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+use tokio::time::timeout;
+
+use super::MemFs;
+use crate::base::disk;
+use crate::base::sync::blocking;
+
+/// An editor saves in several steps.
+const SETTLE: Duration = Duration::from_millis(300);
+/// Each takes a disk block or more, and a commit makes about five.
+const MOST_LOOSE_OBJECTS: usize = 1000;
+
+impl MemFs {
+    /// Runs for ever. Packs once memory has been still for `rest`, if the machine `is_idle` then.
+    pub async fn tend<F: Future<Output = bool>>(
+        &self,
+        rest: Duration,
+        is_idle: impl Fn() -> F,
+    ) -> io::Result<()> {
+        let signal = self.with(|store| store.signal()).await.map_err(io::Error::other)?;
+        // SAFETY: an `OwnedFd` keeps the same descriptor open until it is dropped.
+        #[expect(unsafe_code)]
+        let signal = unsafe { AsyncFd::register_with_interest(signal, Interest::READABLE) }?;
+        let touch = async || signal.readable().await.map(|mut ready| ready.clear_ready());
+        loop {
+            let adopt = |store: &mut super::Store| {
+                store.adopt_outside_edits();
+                Ok(())
+            };
+            let _ = self.with(adopt).await;
+            tokio::select! {
+                () = self.pack_when_idle(rest, &is_idle) => touch().await?,
+                touched = touch() => touched?,
+            }
+            while timeout(SETTLE, touch()).await.is_ok() {}
+        }
+    }
+
+    /// libgit2 never packs. `git repack` takes no lock that a commit needs, so nothing waits for it.
+    pub(super) async fn pack_when_idle<F: Future<Output = bool>>(
+        &self,
+        rest: Duration,
+        is_idle: impl Fn() -> F,
+    ) {
+        let dirs = self.dirs.clone();
+        if !blocking(move || dirs.iter().any(|dir| has_many_loose_objects(dir))).await {
+            return;
+        }
+        tokio::time::sleep(rest).await;
+        while !is_idle().await {
+            tokio::time::sleep(rest).await;
+        }
+        let _packing = self.packing.lock().await;
+        for dir in &self.dirs {
+            let mut git = tokio::process::Command::new("nice");
+            git.args([
+                "git",
+                "--git-dir=.git",
+                "-c",
+                "pack.threads=1",
+                "repack",
+                "-d",
+                "--geometric=2",
+                "--quiet",
+            ]);
+            let status = git
+                .current_dir(dir)
+                .stdin(Stdio::null())
+                .stderr(Stdio::null())
+                .kill_on_drop(true)
+                .status()
+                .await;
+            if status.is_ok_and(|status| status.success()) {
+                tracing::info!("packed {}", dir.display());
+            } else {
+                tracing::warn!("{} was not packed; that needs git 2.32 or later", dir.display());
+            }
+        }
+    }
+}
+
+/// Objects spread evenly over 256 folders, so a sixteenth of them tells.
+fn has_many_loose_objects(dir: &Path) -> bool {
+    let count = |shard: u8| {
+        disk::children(&dir.join(format!(".git/objects/{shard:02x}"))).map_or(0, |objects| objects.len())
+    };
+    (0..16).map(count).sum::<usize>() * 16 > MOST_LOOSE_OBJECTS
+}

@@ -1,0 +1,90 @@
+//! Whose commits this device takes in. The keys are in the file that `git verify-commit` reads.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use git2::Oid;
+use ssh_key::{PublicKey, SshSig};
+
+use super::repo::Repo;
+use crate::base::protocol::{Result, Stranger};
+use crate::base::{disk, identity};
+
+impl Repo {
+    /// In OpenSSH's format.
+    pub fn trusted_keys(&self) -> Result<BTreeSet<String>> {
+        let lines = disk::read_text(&self.signers())?.unwrap_or_default();
+        Ok(lines.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect())
+    }
+
+    pub fn trust(&self, key: &str) -> Result<()> {
+        let (known, line) =
+            (disk::read_text(&self.signers())?.unwrap_or_default(), format!("{} {key}\n", self.email()));
+        if !known.contains(&line) {
+            disk::replace(&self.signers(), known + &line)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn signers(&self) -> PathBuf {
+        self.git.path().join("allowed_signers")
+    }
+
+    /// Who, of those that we do not know, made what `theirs` has and we lack. A signature vouches
+    /// for the unsigned commits before it.
+    pub fn strangers(&self, theirs: Oid) -> Result<Vec<Stranger>> {
+        let known = self.trusted_keys()?;
+        match self.signing_key(theirs) {
+            None if !self.contains(theirs) => {
+                let author =
+                    String::from_utf8_lossy(self.git.find_commit(theirs)?.author().name_bytes()).into_owned();
+                let unsigned = Stranger::Unsigned { commit: theirs.to_string(), author };
+                Ok(self.new_keys(theirs, self.tip()?, &known)?.chain([unsigned]).collect())
+            }
+            _ => Ok(self.new_keys(theirs, self.tip()?, &known)?.collect()),
+        }
+    }
+
+    /// For a history that the owner has chosen to take whole. Gives the keys that were new.
+    pub fn trust_history(&self) -> Result<Vec<Stranger>> {
+        let Some(tip) = self.tip()? else { return Ok(Vec::new()) };
+        let new: Vec<_> = self.new_keys(tip, None, &self.trusted_keys()?)?.collect();
+        new.iter().filter_map(Stranger::key).try_for_each(|key| self.trust(key))?;
+        Ok(new)
+    }
+
+    /// Signs for the owner's own `git commit`, so that other devices take it in.
+    pub fn vouch(&mut self) -> Result<()> {
+        let Some(head) = self.head()?.map(|head| (head.id(), head.tree_id())) else { return Ok(()) };
+        if self.signing_key(head.0).is_some() {
+            return Ok(());
+        }
+        let signed = self.sign_own(&self.git, "Vouch for the commits made with git", head.1, &[head.0])?;
+        self.advance(signed, super::advance::Behind::Kept)
+    }
+
+    fn new_keys(
+        &self,
+        tip: Oid,
+        seen: Option<Oid>,
+        known: &BTreeSet<String>,
+    ) -> Result<impl Iterator<Item = Stranger> + use<>> {
+        let commits = super::rewrite::oldest_first(&self.git, tip, seen)?;
+        let keys: BTreeSet<_> = commits
+            .into_iter()
+            .filter_map(|id| self.signing_key(id))
+            .filter(|key| !known.contains(key))
+            .collect();
+        Ok(keys
+            .into_iter()
+            .map(|key| Stranger::Device { glyphs: identity::glyphs_of(&key).unwrap_or_default(), key }))
+    }
+
+    /// The key that signed a commit, if the signature holds.
+    fn signing_key(&self, commit: Oid) -> Option<String> {
+        let (signature, content) = self.git.extract_signature(&commit, None).ok()?;
+        let signature = SshSig::from_pem(&*signature).ok()?;
+        let key = PublicKey::from(signature.public_key().clone());
+        key.verify("git", &content, &signature).ok().and(key.to_openssh().ok())
+    }
+}

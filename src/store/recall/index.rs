@@ -1,0 +1,286 @@
+//! The SQLite index, and how it catches up with the files.
+
+use std::collections::HashMap;
+use std::fs::{self, OpenOptions};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, civil};
+use rusqlite::{Connection, ErrorCode, Transaction, params};
+
+use super::{Corpus, words};
+use crate::base::disk::{self, At};
+use crate::base::protocol::{self, Kind, Provenance};
+use crate::store::memfs::{Document, MemPath, Store};
+
+/// An index of another version is thrown away.
+const VERSION: i64 = 4;
+const SCHEMA: &str = "
+    CREATE TABLE sources (
+        id INTEGER PRIMARY KEY, agent TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
+        -- A memory file's blob, or how many bytes of a conversation are in.
+        stamp TEXT NOT NULL, UNIQUE (agent, kind, name));
+    CREATE TABLE passages (
+        id INTEGER PRIMARY KEY, source INTEGER NOT NULL, position INTEGER NOT NULL, time INTEGER NOT NULL,
+        asks INTEGER NOT NULL, role TEXT, speaker TEXT, entry TEXT, turn TEXT, text TEXT NOT NULL,
+        -- Its provenance. Of the outside sources, one is enough to name.
+        private INTEGER NOT NULL, outside TEXT, UNIQUE (source, position));
+    CREATE INDEX speakers ON passages (speaker);
+    CREATE VIRTUAL TABLE words USING fts5 (text, content = '', contentless_delete = 1,
+        tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* Co M* So'\");";
+
+pub const MEMORY: &str = "memory";
+const CONVERSATION: &str = "conversation";
+/// A source without passages, whose stamp is the commits of memory that are in.
+const REVISIONS: &str = "revisions";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the search index: {0}")]
+    Database(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Files(#[from] protocol::Error),
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Files(error.into())
+    }
+}
+
+impl Error {
+    /// Whether a new index could help.
+    pub fn is_damage(&self) -> bool {
+        let is_the_disks =
+            |code| matches!(code, ErrorCode::DiskFull | ErrorCode::ReadOnly | ErrorCode::CannotOpen);
+        matches!(self, Self::Database(error) if !error.sqlite_error_code().is_some_and(is_the_disks))
+    }
+}
+
+pub struct Index(pub Connection);
+
+#[derive(Default)]
+struct Passage {
+    text: String,
+    /// Words that find it but are not shown.
+    also: String,
+    time: Timestamp,
+    role: Option<&'static str>,
+    speaker: Option<String>,
+    entry: Option<String>,
+    turn: Option<String>,
+    provenance: Provenance,
+}
+
+/// The sources of one kind, by name: their ids and stamps.
+type Known = HashMap<String, (i64, String)>;
+
+impl Index {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        // SQLite would let other users read it.
+        OpenOptions::new().create(true).append(true).mode(0o600).open(path).at(path)?;
+        Self::prepare(Connection::open(path)?)
+    }
+
+    pub fn in_memory() -> Result<Self, Error> {
+        Self::prepare(Connection::open_in_memory()?)
+    }
+
+    fn prepare(database: Connection) -> Result<Self, Error> {
+        match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            VERSION => {}
+            0 => database
+                .execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;"))?,
+            _ => return Err(rusqlite::Error::InvalidQuery.into()),
+        }
+        Ok(Self(database))
+    }
+
+    pub fn delete(path: &Path) -> io::Result<()> {
+        let mut journal = path.as_os_str().to_owned();
+        journal.push("-journal");
+        [path, journal.as_ref()]
+            .into_iter()
+            .try_for_each(|file| disk::optional(fs::remove_file(file)).at(file).map(drop))
+    }
+
+    pub fn catch_up(&mut self, corpus: &Corpus<'_>, zone: &TimeZone) -> Result<(), Error> {
+        let update = Update { database: self.0.transaction()?, agent: corpus.agent };
+        corpus.memory.with_blocking(|store| {
+            store.adopt_outside_edits();
+            Ok(update.memory(store, zone))
+        })??;
+        update.conversations(corpus)?;
+        Ok(update.database.commit()?)
+    }
+}
+
+struct Update<'a> {
+    database: Transaction<'a>,
+    agent: &'a str,
+}
+
+impl Update<'_> {
+    fn memory(&self, store: &Store, zone: &TimeZone) -> Result<(), Error> {
+        let revisions = store.revisions()?.join(" ");
+        if self.known(REVISIONS)?.values().any(|(_, stamp)| *stamp == revisions) {
+            return Ok(());
+        }
+        let (mut known, mut is_whole) = (self.known(MEMORY)?, true);
+        for (path, blob) in store.versions("")? {
+            match known.remove(path.as_str()) {
+                Some((_, stamp)) if stamp == blob => continue,
+                Some((id, _)) => self.remove(id)?,
+                None => {}
+            }
+            match memory_passages(store, &path, zone) {
+                Some(passages) => self.add(MEMORY, path.as_str(), &blob, passages)?,
+                None => is_whole = false,
+            }
+        }
+        // The next search tries again what could not be read.
+        self.add(REVISIONS, "", if is_whole { &revisions } else { "" }, [])?;
+        known.into_values().try_for_each(|(id, _)| self.remove(id))
+    }
+
+    /// Only speech is indexed. Injected context and tool results would find themselves again.
+    fn conversations(&self, corpus: &Corpus<'_>) -> Result<(), Error> {
+        let mut known = self.known(CONVERSATION)?;
+        for id in corpus.conversations.ids()? {
+            let length = corpus.conversations.path(&id).metadata()?.len();
+            let start =
+                match known.remove(&id).map(|(source, stamp)| (source, stamp.parse().unwrap_or(u64::MAX))) {
+                    Some((_, indexed)) if indexed == length => continue,
+                    Some((_, indexed)) if indexed < length => indexed,
+                    Some((source, _)) => self.remove(source).map(|()| 0)?,
+                    None => 0,
+                };
+            let (entries, end) = corpus.conversations.read_from(&id, start)?;
+            let first_private =
+                entries.iter().find(|entry| entry.provenance.is_private() && entry.kind.is_in_window());
+            let first_private = first_private.map(|entry| entry.turn.clone());
+            let passages = entries.into_iter().filter_map(|entry| {
+                let (role, text, speaker) = match entry.kind {
+                    Kind::User { text, name } => ("user", text, name),
+                    Kind::Assistant { text, name, .. } => ("assistant", text, name),
+                    _ => return None,
+                };
+                let provenance = entry.provenance;
+                let (time, turn, entry) = (entry.time, Some(entry.turn), Some(entry.id));
+                Some(Passage {
+                    text,
+                    also: String::new(),
+                    time,
+                    role: Some(role),
+                    speaker,
+                    entry,
+                    turn,
+                    provenance,
+                })
+            });
+            self.add(CONVERSATION, &id, &end.to_string(), passages)?;
+            self.spread_privacy(&id, first_private.as_deref())?;
+        }
+        known.into_values().try_for_each(|(id, _)| self.remove(id))
+    }
+
+    /// What the person says is private too, from the start of the first turn that had anything private.
+    fn spread_privacy(&self, conversation: &str, turn: Option<&str>) -> rusqlite::Result<()> {
+        let update = "WITH own AS (SELECT id FROM sources WHERE agent = ? AND kind = ? AND name = ?)
+            UPDATE passages SET private = 1 WHERE source IN own AND NOT private AND position >=
+                (SELECT min(position) FROM passages WHERE source IN own AND (private OR turn = ?))";
+        self.database
+            .prepare_cached(update)?
+            .execute(params![self.agent, CONVERSATION, conversation, turn])
+            .map(drop)
+    }
+
+    fn known(&self, kind: &str) -> rusqlite::Result<Known> {
+        let mut select =
+            self.database.prepare("SELECT name, id, stamp FROM sources WHERE agent = ? AND kind = ?")?;
+        select.query_map([self.agent, kind], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?.collect()
+    }
+
+    fn add(
+        &self,
+        kind: &str,
+        name: &str,
+        stamp: &str,
+        passages: impl IntoIterator<Item = Passage>,
+    ) -> rusqlite::Result<()> {
+        let upsert = "INSERT INTO sources (agent, kind, name, stamp) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET stamp = ?4 RETURNING id";
+        let source: i64 = self
+            .database
+            .prepare_cached(upsert)?
+            .query_row([self.agent, kind, name, stamp], |row| row.get(0))?;
+        let first: i64 = self
+            .database
+            .prepare_cached("SELECT coalesce(max(position) + 1, 0) FROM passages WHERE source = ?")?
+            .query_row([source], |row| row.get(0))?;
+        let mut insert = self
+            .database
+            .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert_words =
+            self.database.prepare_cached("INSERT INTO words (rowid, text) VALUES (?, ?)")?;
+        for (position, it) in (first..).zip(passages) {
+            let asks = it.text.trim_end().ends_with(['?', '？', '؟']);
+            let id = insert.insert(params![
+                source,
+                position,
+                it.time.as_second(),
+                asks,
+                it.role,
+                it.speaker,
+                it.entry,
+                it.turn,
+                it.text,
+                it.provenance.is_private(),
+                it.provenance.sources().last()
+            ])?;
+            insert_words.execute(params![id, words::spaced(&format!("{} {}", it.text, it.also))])?;
+        }
+        Ok(())
+    }
+
+    fn remove(&self, source: i64) -> Result<(), Error> {
+        self.database.execute(
+            "DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE source = ?)",
+            [source],
+        )?;
+        self.database.execute("DELETE FROM passages WHERE source = ?", [source])?;
+        self.database.execute("DELETE FROM sources WHERE id = ?", [source])?;
+        Ok(())
+    }
+}
+
+fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Option<Vec<Passage>> {
+    let mut document = Document::parse(&store.read_if_there(path).ok()??);
+    // A todo has no other text.
+    if path.is_in("tasks") && document.body.trim().is_empty() {
+        document.body = document.text("description").unwrap_or_default();
+    }
+    let time = date_in(path.as_str(), zone).or_else(|| store.modified(path)).unwrap_or_default();
+    let mut also = format!("{} {}", path.as_str().trim_end_matches(".md"), document.tags().join(" "));
+    if !document.body.contains(document.description().trim_end_matches('…')) {
+        also = format!("{also} {}", document.description());
+    }
+    let provenance = store.provenance(path).ok()?;
+    let passage = |text| Passage {
+        text,
+        also: std::mem::take(&mut also),
+        time,
+        provenance: provenance.clone(),
+        ..Passage::default()
+    };
+    Some(words::passages(&document.body).into_iter().map(passage).collect())
+}
+
+/// A journal is about the day in its name, whenever its file was last touched.
+fn date_in(path: &str, zone: &TimeZone) -> Option<Timestamp> {
+    let numbers: Vec<_> =
+        path.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).collect();
+    let day: civil::Date = numbers.last_chunk::<3>()?.join("-").parse().ok()?;
+    Some(day.to_zoned_datetime(zone.clone()).ok()?.timestamp())
+}

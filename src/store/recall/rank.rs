@@ -1,0 +1,230 @@
+//! Ranking: BM25 for each word, and what talk adds to that. People leave out what was just said,
+//! so a word also counts, for less, in the messages around it and in the rest of its day.
+
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Result, named_params};
+use rustc_hash::FxHashMap;
+
+use super::index::{Index, MEMORY};
+use super::{Query, words};
+use crate::base::protocol::{Hit, Provenance};
+
+/// The share of a word's score by distance in the conversation. An answer gets all of its question's.
+const NEARBY: [(i64, f64); 5] = [(0, 1.0), (1, 0.5), (-1, 0.25), (2, 0.25), (-2, 0.25)];
+const SAME_DAY: f64 = 0.25;
+const NAMED_SPEAKER: f64 = 1.25;
+const HAS_EVERY_WORD: f64 = 1.5;
+/// A word that matched only by its start, as another form of it would.
+const BY_PREFIX: f64 = 0.5;
+/// These two bound the work for a common word.
+const MATCHES_PER_WORD: i64 = 2000;
+const CANDIDATES: usize = 400;
+
+/// A source, and a position in it.
+type Spot = (i64, i64);
+
+struct Match {
+    spot: Spot,
+    time: i64,
+    asks: bool,
+    score: f64,
+}
+
+#[derive(Default)]
+struct Scores {
+    /// From the words in and around a passage, and how many of them are in it.
+    by_spot: FxHashMap<Spot, (f64, usize)>,
+    by_day: FxHashMap<(i64, jiff::civil::Date), f64>,
+}
+
+pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
+    // Or SQLite would lock and check the file anew for each candidate.
+    let _reading = index.0.unchecked_transaction()?;
+    let all_terms = words::terms(&query.text);
+    let terms = without_speakers(index, &all_terms)?;
+    let mut scores = Scores::default();
+    for term in &terms {
+        scores.add(&matches_of(index, agent, query, term)?, query);
+    }
+    // One word is a look-up, and what merely stands near it is no answer.
+    let is_candidate = |(_, (_, own)): &(&Spot, &(f64, usize))| *own > 0 || all_terms.len() > 1;
+    let mut candidates: Vec<_> = scores.by_spot.iter().filter(is_candidate).collect();
+    candidates.sort_unstable_by(|a, b| b.1.0.total_cmp(&a.1.0).then(b.0.cmp(a.0)));
+
+    let mut hits = Vec::new();
+    for (spot, (score, own)) in candidates.into_iter().take(CANDIDATES) {
+        let Some(mut hit) = load(index, *spot, query)?.filter(|hit| *own > 0 || hit.conversation.is_some())
+        else {
+            continue;
+        };
+        let day = scores.by_day.get(&(spot.0, date(hit.time, query))).copied().unwrap_or_default();
+        let is_named = hit
+            .speaker
+            .as_ref()
+            .is_some_and(|speaker| words::terms(speaker).iter().any(|name| all_terms.contains(name)));
+        hit.score = (score + SAME_DAY * day + named_date(hit.time, &all_terms, query))
+            * if is_named { NAMED_SPEAKER } else { 1.0 }
+            * if *own == terms.len() && *own > 1 { HAS_EVERY_WORD } else { 1.0 }
+            * substance(&hit.text);
+        hits.push(hit);
+    }
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.time.cmp(&a.time)));
+    hits.truncate(query.limit);
+    Ok(hits)
+}
+
+impl Scores {
+    /// Adds one word. It counts once for each passage and day, where it is strongest.
+    fn add(&mut self, matches: &[Match], query: &Query) {
+        let (mut spots, mut days) = (FxHashMap::<_, f64>::default(), FxHashMap::<_, f64>::default());
+        for found in matches {
+            self.by_spot.entry(found.spot).or_default().1 += 1;
+            for (distance, share) in NEARBY {
+                let share = if distance == 1 && found.asks { 1.0 } else { share };
+                let best = spots.entry((found.spot.0, found.spot.1 + distance)).or_default();
+                *best = best.max(found.score * share);
+            }
+            let best = days
+                .entry((found.spot.0, date(Timestamp::from_second(found.time).unwrap_or_default(), query)))
+                .or_default();
+            *best = best.max(found.score);
+        }
+        for (spot, score) in spots {
+            self.by_spot.entry(spot).or_default().0 += score;
+        }
+        for (day, score) in days {
+            *self.by_day.entry(day).or_default() += score;
+        }
+    }
+}
+
+/// BM25 favours short texts, but in talk the shortest say the least.
+fn substance(text: &str) -> f64 {
+    (text.len().clamp(20, 400) as f64 / 100.0).powf(0.25)
+}
+
+/// A month or a day that the query names counts like a word that is that rare.
+fn named_date(time: Timestamp, terms: &[String], query: &Query) -> f64 {
+    let day = date(time, query);
+    let names = |word: String| terms.contains(&word.to_lowercase());
+    match (names(day.strftime("%B").to_string()), names(day.day().to_string())) {
+        (true, true) => 365_f64.ln(),
+        (true, false) => 12_f64.ln(),
+        (false, _) => 0.0,
+    }
+}
+
+fn date(time: Timestamp, query: &Query) -> jiff::civil::Date {
+    query.zone.to_datetime(time).date()
+}
+
+/// In a message, the name of someone who takes part is mostly a greeting.
+fn without_speakers(index: &Index, terms: &[String]) -> Result<Vec<String>> {
+    let mut select = index.0.prepare("SELECT DISTINCT speaker FROM passages WHERE speaker IS NOT NULL")?;
+    let speakers = select
+        .query_map([], |row| row.get::<_, String>(0).map(|name| name.to_lowercase()))?
+        .collect::<Result<Vec<_>>>()?;
+    let others: Vec<_> = terms.iter().filter(|term| !speakers.contains(term)).cloned().collect();
+    Ok(if others.is_empty() { terms.to_vec() } else { others })
+}
+
+fn matches_of(index: &Index, agent: &str, query: &Query, term: &str) -> Result<Vec<Match>> {
+    let exact = matches(index, agent, query, &format!("\"{term}\""), 1.0)?;
+    let length = term.chars().count();
+    if !exact.is_empty() || length < 5 || !term.chars().all(char::is_alphabetic) {
+        return Ok(exact);
+    }
+    let stem: String = term.chars().take((length - 2).max(4)).collect();
+    matches(index, agent, query, &format!("\"{stem}\"*"), BY_PREFIX)
+}
+
+fn matches(index: &Index, agent: &str, query: &Query, expression: &str, weight: f64) -> Result<Vec<Match>> {
+    // `ORDER BY rank` would have FTS5 sort, and the passages would then be read at random.
+    let mut select = index.0.prepare_cached(
+        "SELECT source, position, time, asks, -bm25(words) AS score FROM words
+         CROSS JOIN passages ON passages.id = words.rowid CROSS JOIN sources ON sources.id = source
+         WHERE words MATCH :expression AND agent = :agent AND time >= :start AND time < :end
+            AND (turn IS NULL OR NOT instr(:turns, turn)) AND (:private OR NOT private)
+         ORDER BY score DESC LIMIT :limit",
+    )?;
+    let parameters = named_params! {
+        ":expression": expression, ":agent": agent, ":start": query.period.start, ":end": query.period.end,
+        ":turns": query.except_turns, ":private": query.with_private, ":limit": MATCHES_PER_WORD,
+    };
+    // FTS5 gives a word in half of all passages no weight, which in a young index is every word.
+    let score = |bm25: f64| weight * bm25.max(0.1);
+    let found = |row: &rusqlite::Row<'_>| {
+        Ok(Match {
+            spot: (row.get(0)?, row.get(1)?),
+            time: row.get(2)?,
+            asks: row.get(3)?,
+            score: score(row.get(4)?),
+        })
+    };
+    select.query_map(parameters, found)?.collect()
+}
+
+fn load(index: &Index, (source, position): Spot, query: &Query) -> Result<Option<Hit>> {
+    let mut select = index.0.prepare_cached(
+        "SELECT text, time, kind, name, role, speaker, entry, private, outside
+         FROM passages JOIN sources ON sources.id = source
+         WHERE source = ? AND position = ? AND time >= ? AND time < ? AND (turn IS NULL OR NOT instr(?, turn))",
+    )?;
+    let hit = |row: &rusqlite::Row<'_>| {
+        let (is_memory, name) = (row.get::<_, String>(2)? == MEMORY, row.get::<_, String>(3)?);
+        let outside = row.get::<_, Option<String>>(8)?.map(|source| Provenance::outside(&source));
+        let private = row.get::<_, bool>(7)?.then(Provenance::private);
+        Ok(Hit {
+            provenance: outside.iter().chain(&private).collect(),
+            text: row.get(0)?,
+            time: Timestamp::from_second(row.get(1)?).unwrap_or_default(),
+            path: is_memory.then(|| name.clone()),
+            conversation: (!is_memory).then(|| name.clone()),
+            source: name,
+            role: row.get(4)?,
+            speaker: row.get(5)?,
+            entry: row.get(6)?,
+            score: 0.0,
+        })
+    };
+    select
+        .query_row((source, position, query.period.start, query.period.end, &query.except_turns), hit)
+        .optional()
+        // A passage that merely stands beside a match has not been through the filter of `matches`.
+        .map(|hit| hit.filter(|hit| query.with_private || !hit.provenance.is_private()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::protocol::SearchOptions;
+
+    /// So many messages that say "kiln", and a search for that which wants every hit.
+    fn kilns(count: u32) -> (Index, Query) {
+        let index = Index::in_memory().unwrap();
+        let fill = format!(
+            "INSERT INTO sources VALUES (1, 'agent', 'conversation', 'talk', '');
+             WITH RECURSIVE numbers (n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
+             INSERT INTO passages (id, source, position, time, asks, text, private)
+                SELECT n, 1, n, 0, 0, 'kiln', 0 FROM numbers;
+             INSERT INTO words (rowid, text) SELECT id, text FROM passages;"
+        );
+        index.0.execute_batch(&fill).unwrap();
+        let query = Query::new("kiln", &SearchOptions::default(), jiff::tz::TimeZone::UTC).unwrap();
+        (index, Query { limit: usize::MAX, ..query })
+    }
+
+    #[test]
+    fn a_word_has_at_most_2000_matches() {
+        for (index, query) in [2000, 2001].map(kilns) {
+            assert_eq!(matches_of(&index, "agent", &query, "kiln").unwrap().len(), 2000);
+        }
+    }
+
+    #[test]
+    fn at_most_400_candidates_are_ranked() {
+        for (index, query) in [400, 401].map(kilns) {
+            assert_eq!(search(&index, "agent", &query).unwrap().len(), 400);
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! An agent's folder of conversations, and which of them is the current one.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use super::{Lines, newest_first};
+use crate::base::disk::{self, At};
+use crate::base::mask::Mask;
+use crate::base::protocol::{
+    ConversationInfo, Entry, Error, INCOGNITO, Kind, Object, Pass, Result, is_named, new_id, wire_name,
+};
+use crate::base::sync::Locked;
+use crate::base::text;
+use crate::store::blobs::Blobs;
+
+const TITLE_LENGTH: usize = 60;
+const RECENT_FILES: usize = 16;
+/// Starts the id of a conversation that an agent had without the person.
+const ERRAND: &str = "errand";
+/// This file, beside an agent's conversations, says that their entries have their provenance.
+pub const FORMAT_FILE: &str = "record-format";
+const FORMAT: &str = "2\n";
+
+/// Every method but `current` and `path` blocks on the disk.
+pub struct Conversations {
+    dir: PathBuf,
+    pointer: PathBuf,
+    /// Held during the upgrade.
+    is_upgraded: Mutex<bool>,
+    current: Mutex<Option<String>>,
+    /// Files in memory, and the client that each is for.
+    incognito: Mutex<BTreeMap<String, (OwnedFd, String)>>,
+}
+
+impl Conversations {
+    pub fn open(profile_dir: &Path) -> io::Result<Self> {
+        let pointer = profile_dir.join("current-conversation");
+        let current = disk::read_text(&pointer)?.map(|id| id.trim().to_owned());
+        Ok(Self {
+            dir: profile_dir.join("conversations"),
+            pointer,
+            is_upgraded: Mutex::default(),
+            current: Mutex::new(current),
+            incognito: Mutex::default(),
+        })
+    }
+
+    /// Brings records of format 1 up to date, unless that has been done. `after` runs if there were any.
+    pub fn upgrade(
+        &self,
+        has_had_private: impl FnOnce() -> Result<bool>,
+        after: impl FnOnce() -> io::Result<()>,
+    ) -> Result<()> {
+        let mut is_upgraded = self.is_upgraded.locked();
+        let mark = self.dir.with_file_name(FORMAT_FILE);
+        let is_due = !*is_upgraded && !mark.try_exists().at(&mark)?;
+        let files = if is_due { disk::children(&self.dir)? } else { Vec::new() };
+        let may_be_private = !files.is_empty() && has_had_private()?;
+        for file in files.iter().filter(|file| disk::is_visible_with(file, "jsonl")) {
+            super::upgrade::upgrade(file, may_be_private)?;
+        }
+        if !files.is_empty() {
+            after()?;
+        }
+        if is_due {
+            disk::replace(&mark, FORMAT)?;
+        }
+        *is_upgraded = true;
+        Ok(())
+    }
+
+    /// Where the images and recordings of a conversation lie.
+    pub fn blobs(&self, id: &str) -> Blobs {
+        Blobs(self.dir.join(format!("{id}.blobs")))
+    }
+
+    pub fn current(&self) -> Option<String> {
+        self.current.locked().clone()
+    }
+
+    pub fn path(&self, id: &str) -> PathBuf {
+        match self.incognito.locked().get(id) {
+            Some((file, _)) => super::lines::path_of(file),
+            None => self.dir.join(format!("{id}.jsonl")),
+        }
+    }
+
+    pub fn create_incognito(&self, client: &str) -> io::Result<String> {
+        let (id, file) =
+            (new_id(INCOGNITO), rustix::fs::memfd_create(INCOGNITO, rustix::fs::MemfdFlags::CLOEXEC)?);
+        self.incognito.locked().insert(id.clone(), (file, client.to_owned()));
+        Ok(id)
+    }
+
+    pub fn incognito_of(&self, is_client: impl Fn(&str) -> bool) -> Vec<String> {
+        self.incognito
+            .locked()
+            .iter()
+            .filter(|(_, (_, client))| is_client(client))
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+
+    pub fn end_incognito(&self, id: &str) {
+        self.incognito.locked().remove(id);
+    }
+
+    pub fn create(&self) -> io::Result<String> {
+        let id = new_id("conv");
+        Lines::open(&self.path(&id))?;
+        Ok(id)
+    }
+
+    /// An id for a conversation that is neither listed nor searched, and is deleted with `origin`.
+    pub fn errand_id(origin: &str) -> String {
+        new_id(&format!("{ERRAND}-{origin}"))
+    }
+
+    /// The errands that a conversation with these entries has begun.
+    pub fn errands_of(&self, id: &str, entries: &[Entry]) -> io::Result<Vec<String>> {
+        let hands_on = |entry: &Entry| matches!(&entry.kind, Kind::ToolCall(call) if ["subagent", "agent"].contains(&&*call.name));
+        let turns = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| turn.iter().any(hands_on));
+        let periods: Vec<_> = turns.filter_map(|turn| Some(turn.first()?.time..=turn.last()?.time)).collect();
+        let mut errands = Vec::new();
+        for errand in self.all_ids()? {
+            let Some(rest) = errand.strip_prefix(ERRAND).and_then(|rest| rest.strip_prefix('-')) else {
+                continue;
+            };
+            // In format 1, its id does not say where it came from.
+            let is_of_it = match rest.parse::<uuid::Uuid>() {
+                Ok(_) => self
+                    .read_from(&errand, 0)?
+                    .0
+                    .first()
+                    .is_some_and(|first| periods.iter().any(|it| it.contains(&first.time))),
+                Err(_) => rest.starts_with(id),
+            };
+            errands.extend(is_of_it.then_some(errand));
+        }
+        Ok(errands)
+    }
+
+    pub fn remove(&self, id: &str) -> io::Result<()> {
+        let (file, blobs) = (self.path(id), self.blobs(id).0);
+        if self.current.locked().take_if(|current| current == id).is_some() {
+            disk::remove(&self.pointer)?;
+        }
+        disk::optional(std::fs::remove_dir_all(&blobs)).at(&blobs)?;
+        disk::optional(disk::remove(&file.with_added_extension("torn")))?;
+        disk::optional(disk::remove(&file)).map(drop)
+    }
+
+    /// The id of a pass's last run.
+    pub fn of_pass(pass: Pass) -> String {
+        format!("{ERRAND}-{}", wire_name(pass))
+    }
+
+    /// An empty errand for a pass. Only its last run is kept, since each repeats what others said.
+    pub fn clear_for(&self, pass: Pass) -> io::Result<String> {
+        let id = Self::of_pass(pass);
+        disk::optional(std::fs::remove_file(self.path(&id))).at(&self.path(&id)).map(|_| id)
+    }
+
+    /// The entries from the start of `turn` on. None, if it is gone.
+    pub fn since_turn(&self, id: &str, turn: &str) -> io::Result<Vec<Entry>> {
+        super::since_turn(&self.path(id), turn)
+    }
+
+    /// As `Record::page`.
+    pub fn page(&self, id: &str, before: Option<&str>, limit: usize) -> io::Result<Vec<Object>> {
+        super::page(&self.path(id), before, limit)
+    }
+
+    /// The last `count` entries.
+    pub fn newest(&self, id: &str, count: usize) -> io::Result<Vec<Entry>> {
+        let mut entries = newest_first(&self.path(id))?.take(count).collect::<io::Result<Vec<_>>>()?;
+        entries.reverse();
+        Ok(entries)
+    }
+
+    /// The last message of the person's, in any conversation.
+    pub fn last_message(&self) -> io::Result<Option<Entry>> {
+        let mut files: Vec<_> = self.ids()?.iter().map(|id| self.path(id)).collect();
+        files.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
+        let mut last = Vec::new();
+        // A reminder or a thought touches a file too, so the newest need not have the last message.
+        for file in files.iter().take(RECENT_FILES) {
+            let is_message = |entry: &io::Result<Entry>| {
+                entry.as_ref().map_or(true, |it| matches!(it.kind, Kind::User { .. }))
+            };
+            last.extend(newest_first(file)?.find(is_message).transpose()?);
+        }
+        Ok(last.into_iter().max_by_key(|entry| entry.time))
+    }
+
+    /// Makes a conversation of talk from elsewhere, whole or not at all.
+    pub fn import(
+        &self,
+        said: Vec<(Option<jiff::Timestamp>, Kind)>,
+        now: jiff::Timestamp,
+        mask: &Mask,
+    ) -> Result<String> {
+        let (id, mut lines) = (new_id("conv"), Vec::new());
+        for entry in super::masked(super::import::entries(said, now)?, mask)? {
+            serde_json::to_writer(&mut lines, &entry).map_err(io::Error::from)?;
+            lines.push(b'\n');
+        }
+        disk::replace(&self.path(&id), lines)?;
+        Ok(id)
+    }
+
+    /// The entries from byte `start` on, and where the last whole line ends.
+    pub fn read_from(&self, id: &str, start: u64) -> io::Result<(Vec<Entry>, u64)> {
+        let path = self.path(id);
+        let mut file = BufReader::new(File::open(&path).at(&path)?);
+        let (mut entries, mut end, mut line) = (Vec::new(), file.seek(SeekFrom::Start(start))?, Vec::new());
+        while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            entries.extend(serde_json::from_slice::<Entry>(&line).ok());
+            end += std::mem::take(&mut line).len() as u64;
+        }
+        Ok((entries, end))
+    }
+
+    pub fn make_current(&self, id: &str) -> io::Result<()> {
+        if self.current().as_deref() != Some(id) {
+            disk::replace(&self.pointer, format!("{id}\n"))?;
+            *self.current.locked() = Some(id.to_owned());
+        }
+        Ok(())
+    }
+
+    /// The conversation with this id, or the only one whose id ends so. `""` is the current one,
+    /// and gives `None` when there is none.
+    pub fn find(&self, wanted: &str) -> Result<Option<String>> {
+        let exists = |id: &str| !id.contains('/') && self.path(id).is_file();
+        if wanted.is_empty() {
+            return Ok(self.current().filter(|id| exists(id)));
+        }
+        if exists(wanted) {
+            return Ok(Some(wanted.to_owned()));
+        }
+        let matches: Vec<_> = self.ids()?.into_iter().filter(|id| is_named(id, wanted)).collect();
+        match <[String; 1]>::try_from(matches) {
+            Ok([id]) => Ok(Some(id)),
+            Err(none) if none.is_empty() => {
+                Err(Error::NotFound(format!("there is no conversation {wanted:?}")))
+            }
+            Err(many) => Err(Error::InvalidArgument(format!("{wanted:?} fits {} conversations", many.len()))),
+        }
+    }
+
+    /// Those in which something was said, the latest first.
+    pub fn list(&self) -> io::Result<Vec<ConversationInfo>> {
+        let described = self.ids()?.into_iter().filter_map(|id| self.describe(id).transpose());
+        let mut all = described.collect::<io::Result<Vec<_>>>()?;
+        all.sort_by_key(|info| std::cmp::Reverse(info.updated));
+        Ok(all)
+    }
+
+    pub fn ids(&self) -> io::Result<Vec<String>> {
+        Ok(self.all_ids()?.into_iter().filter(|id| !id.starts_with(ERRAND)).collect())
+    }
+
+    fn all_ids(&self) -> io::Result<Vec<String>> {
+        let id = |path: PathBuf| Some(path.file_name()?.to_str()?.strip_suffix(".jsonl")?.to_owned());
+        Ok(disk::children(&self.dir)?.into_iter().filter_map(id).collect())
+    }
+
+    /// Also one in which nothing was said. That has no title, and its id tells its time.
+    pub fn describe_any(&self, id: String) -> io::Result<ConversationInfo> {
+        let made = id.get("conv-".len()..).and_then(|uuid| uuid.parse::<uuid::Uuid>().ok()?.get_timestamp());
+        let created = made
+            .and_then(|time| jiff::Timestamp::from_second(time.to_unix().0.cast_signed()).ok())
+            .unwrap_or_default();
+        let empty = ConversationInfo {
+            title: String::new(),
+            created,
+            updated: created,
+            is_current: self.current().as_ref() == Some(&id),
+            id: id.clone(),
+        };
+        Ok(self.describe(id)?.unwrap_or(empty))
+    }
+
+    fn describe(&self, id: String) -> io::Result<Option<ConversationInfo>> {
+        let path = self.path(&id);
+        let lines = BufReader::new(File::open(&path).at(&path)?).split(b'\n').map_while(io::Result::ok);
+        let mut entries = lines.filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());
+        let opening = entries.find_map(|entry| match entry.kind {
+            Kind::User { text, .. } | Kind::Assistant { text, .. } | Kind::Thought { text, .. } => {
+                Some((entry.time, text))
+            }
+            _ => None,
+        });
+        let Some((created, opening)) = opening else { return Ok(None) };
+        let last = newest_first::<Entry>(&path)?.next().transpose()?;
+        Ok(Some(ConversationInfo {
+            title: text::headline(&opening, TITLE_LENGTH),
+            created,
+            updated: last.map_or(created, |entry| entry.time),
+            is_current: self.current().as_ref() == Some(&id),
+            id,
+        }))
+    }
+}

@@ -1,0 +1,26 @@
+//! Talk from elsewhere, as a record.
+
+use jiff::Timestamp;
+
+use super::upgrade::Inference;
+use crate::base::protocol::{Entry, Error, Kind, Result, TurnOutcome, new_id};
+
+/// Each of the person's messages begins a turn. An entry without a time has that of the one before.
+pub fn entries(said: Vec<(Option<Timestamp>, Kind)>, now: Timestamp) -> Result<Vec<Entry>> {
+    if said.is_empty() {
+        return Err(Error::InvalidArgument("there is no message to import".into()));
+    }
+    let mut time = said.iter().find_map(|(time, _)| *time).unwrap_or(now);
+    let (mut turn, mut entries) = (new_id("turn"), Vec::new());
+    let mut inference = Inference::default();
+    let end = Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() };
+    for (stated, kind) in said.into_iter().chain([(None, end)]) {
+        time = stated.unwrap_or(time);
+        if matches!(kind, Kind::User { .. }) {
+            turn = new_id("turn");
+        }
+        let provenance = inference.next(&kind);
+        entries.push(Entry { id: new_id("message"), time, turn: turn.clone(), kind, provenance });
+    }
+    Ok(entries)
+}

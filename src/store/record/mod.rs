@@ -1,0 +1,235 @@
+//! The typed, append-only record of each conversation.
+
+mod conversations;
+mod import;
+mod lines;
+mod upgrade;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+pub use conversations::{Conversations, FORMAT_FILE};
+pub use lines::{Backwards, Lines};
+use serde::de::DeserializeOwned;
+
+use crate::base::clock::Clock;
+use crate::base::mask::Mask;
+use crate::base::protocol::{Call, Carry, Entry, Kind, Object, Provenance, TurnOutcome, new_id};
+use crate::base::sync::{Locked, blocking};
+
+const OUTCOME_UNKNOWN: &str = "Outcome unknown: the service stopped before this call returned. \
+    It was not run again. Check whether it took effect before repeating it.";
+
+/// One conversation, open for writing.
+pub struct Record {
+    path: PathBuf,
+    lines: Arc<Mutex<Lines>>,
+    clock: Clock,
+    mask: Mask,
+    /// Whether anything private has been in the window. The end of each turn says so, which spares a
+    /// reader of one turn the earlier ones.
+    is_private: AtomicBool,
+}
+
+/// The end of a conversation that a request can carry.
+#[derive(Debug, Clone, Default)]
+pub struct Tail {
+    /// What stands in for the entries before these, if there are any.
+    pub carry: Option<Carry>,
+    pub entries: Vec<Entry>,
+}
+
+impl Record {
+    /// Opens a conversation in which no turn runs, and closes a turn that a crash left open.
+    pub async fn open(path: PathBuf, clock: Clock, mask: Mask) -> io::Result<Self> {
+        let (lines, (open_turn, last_end)) =
+            blocking(move || io::Result::Ok((Lines::open(&path)?, unfinished_turn(&path)?))).await?;
+        let in_window = open_turn.iter().filter(|entry| entry.kind.is_in_window());
+        let is_private = in_window.chain(&last_end).any(|entry| entry.provenance.is_private()).into();
+        let record =
+            Self { path: lines.lasting_path(), lines: Arc::new(Mutex::new(lines)), clock, mask, is_private };
+        if let Some(last) = open_turn.last() {
+            record.append(&last.turn, closing(&open_turn), &Provenance::default()).await?;
+        }
+        Ok(record)
+    }
+
+    /// Returns once the entries are on disk. They stem from `provenance`, and from what each says itself.
+    pub async fn append(
+        &self,
+        turn: &str,
+        kinds: Vec<Kind>,
+        provenance: &Provenance,
+    ) -> io::Result<Vec<Entry>> {
+        let time = self.clock.now().timestamp();
+        let entry = |kind: Kind| {
+            let provenance = self.provenance_of(&kind, provenance);
+            Entry { id: new_id("message"), time, turn: turn.to_owned(), kind, provenance }
+        };
+        let entries = masked(kinds.into_iter().map(entry).collect(), &self.mask)?;
+        let lines = self.lines.clone();
+        blocking(move || lines.locked().append(&entries).map(|()| entries)).await
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.is_private.load(Ordering::Relaxed)
+    }
+
+    fn provenance_of(&self, kind: &Kind, given: &Provenance) -> Provenance {
+        let provenance = match kind {
+            Kind::Finished { .. } if self.is_private() => Provenance::private(),
+            // The step that opens their reply names every source.
+            Kind::Reasoning(_) | Kind::Assistant { .. } | Kind::ToolCall(_) => given.brief(),
+            Kind::Outside { source, .. } => {
+                given.clone().joined(&Provenance::outside(&self.mask.apply(source)))
+            }
+            _ => given.clone(),
+        };
+        self.is_private.fetch_or(provenance.is_private() && kind.is_in_window(), Ordering::Relaxed);
+        provenance
+    }
+
+    /// Reads back to the start of the newest compaction, or view that a window of this size needs.
+    pub async fn tail(&self, window: Option<u32>) -> io::Result<Tail> {
+        let path = self.path.clone();
+        blocking(move || {
+            let (mut tail, mut first) = (Tail::default(), None);
+            for entry in newest_first::<Entry>(&path)? {
+                let entry = entry?;
+                let fits = |view_window| window.is_none_or(|window| window <= view_window);
+                if let Some((from, carry)) = start_of(&entry.kind, fits).filter(|_| first.is_none()) {
+                    (first, tail.carry) = (Some(from.to_owned()), Some(carry.clone()));
+                }
+                let is_first = first.as_ref() == Some(&entry.id);
+                tail.entries.push(entry);
+                if is_first {
+                    break;
+                }
+            }
+            tail.entries.reverse();
+            Ok(tail)
+        })
+        .await
+    }
+
+    pub async fn since_turn(&self, turn: &str) -> io::Result<Vec<Entry>> {
+        let (path, turn) = (self.path.clone(), turn.to_owned());
+        blocking(move || since_turn(&path, &turn)).await
+    }
+
+    /// The last `limit` lines before the entry `before`, oldest first, with every field they have.
+    pub async fn page(&self, before: Option<String>, limit: usize) -> io::Result<Vec<Object>> {
+        let path = self.path.clone();
+        blocking(move || page(&path, before.as_deref(), limit)).await
+    }
+}
+
+impl Tail {
+    /// Adds an entry that was just written. A view or a compaction moves the start.
+    pub fn push(&mut self, entry: Entry) {
+        if let Some((from, carry)) = start_of(&entry.kind, |_| true) {
+            let start = self.entries.iter().position(|entry| entry.id == from).unwrap_or(0);
+            self.entries.drain(..start);
+            self.carry = Some(carry.clone());
+        }
+        self.entries.push(entry);
+    }
+
+    /// Of all that a request would carry. The entry of a view or a compaction speaks for `carry`.
+    pub fn provenance(&self) -> Provenance {
+        self.entries.iter().filter(|entry| entry.kind.is_in_window()).map(|entry| &entry.provenance).collect()
+    }
+}
+
+/// Of these entries together.
+pub fn provenance(entries: &[Entry]) -> Provenance {
+    entries.iter().map(|entry| &entry.provenance).collect()
+}
+
+/// Where an entry says that requests start, and what they carry instead of the rest.
+fn start_of(kind: &Kind, binds_window: impl Fn(u32) -> bool) -> Option<(&str, &Carry)> {
+    match kind {
+        Kind::View(view) if binds_window(view.window) => Some((&view.from, &view.carry)),
+        Kind::Compaction(compaction) => Some((&compaction.from, &compaction.carry)),
+        _ => None,
+    }
+}
+
+pub fn masked(entries: Vec<Entry>, mask: &Mask) -> io::Result<Vec<Entry>> {
+    let mask = |entry: Entry| {
+        let mut kind = serde_json::to_value(entry.kind)?;
+        let fields = kind.as_object_mut().into_iter().flatten().filter(|(key, _)| *key != "type");
+        fields.for_each(|(_, value)| mask.apply_to_json(value));
+        Ok(Entry { kind: serde_json::from_value(kind)?, ..entry })
+    };
+    entries.into_iter().map(mask).collect()
+}
+
+/// Passes over a damaged line, so that it costs one entry and not the conversation.
+fn newest_first<T: DeserializeOwned>(
+    path: &Path,
+) -> io::Result<impl Iterator<Item = io::Result<T>> + use<T>> {
+    let parse = |line: io::Result<Vec<u8>>| line.map(|line| serde_json::from_slice(&line).ok()).transpose();
+    Ok(Backwards::open(path)?.filter_map(parse))
+}
+
+fn page(path: &Path, before: Option<&str>, limit: usize) -> io::Result<Vec<Object>> {
+    let mut lines = newest_first::<Object>(path)?;
+    if let Some(before) = before {
+        lines.find(|line| line.as_ref().is_ok_and(|line| line.get("id").is_some_and(|id| id == before)));
+    }
+    let mut page = lines.take(limit).collect::<io::Result<Vec<_>>>()?;
+    page.reverse();
+    Ok(page)
+}
+
+fn since_turn(path: &Path, turn: &str) -> io::Result<Vec<Entry>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for entry in crate::base::disk::optional(newest_first::<Entry>(path))?.into_iter().flatten() {
+        let entry = entry?;
+        if entry.turn != turn && entries.last().is_some_and(|later| later.turn == turn) {
+            break;
+        }
+        entries.push(entry);
+    }
+    entries.reverse();
+    Ok(entries.into_iter().skip_while(|entry| entry.turn != turn).collect())
+}
+
+/// The entries of the last turn, if it has no end, and the last entry of the turn before those.
+fn unfinished_turn(path: &Path) -> io::Result<(Vec<Entry>, Option<Entry>)> {
+    let (mut entries, mut last_end) = (Vec::<Entry>::new(), None);
+    for entry in newest_first::<Entry>(path)? {
+        let entry = entry?;
+        let is_earlier = entries.first().is_some_and(|newest| newest.turn != entry.turn);
+        match entry.kind {
+            Kind::Unknown(_) => {}
+            _ if is_earlier || matches!(entry.kind, Kind::Finished { .. }) => {
+                last_end = Some(entry);
+                break;
+            }
+            _ => entries.push(entry),
+        }
+    }
+    entries.reverse();
+    Ok((entries, last_end))
+}
+
+fn closing(open_turn: &[Entry]) -> Vec<Kind> {
+    let mut open_calls: Vec<&Call> = Vec::new();
+    for entry in open_turn {
+        match &entry.kind {
+            Kind::ToolCall(call) => open_calls.push(call),
+            Kind::ToolResult(result) => open_calls.retain(|call| call.call_id != result.call_id),
+            _ => {}
+        }
+    }
+    let results = open_calls.iter().map(|call| Kind::ToolResult(call.answer(Err(OUTCOME_UNKNOWN.into()))));
+    let detail = "The service stopped in the middle of this turn.".into();
+    results.chain([Kind::Finished { outcome: TurnOutcome::Failed, detail }]).collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,128 @@
+use std::fs;
+use std::io::Write;
+
+use super::*;
+
+struct Fixture {
+    _dir: tempfile::TempDir,
+    path: PathBuf,
+}
+
+impl Fixture {
+    fn new() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        Self { path: dir.path().join("conv.jsonl"), _dir: dir }
+    }
+
+    async fn open(&self) -> Record {
+        Record::open(self.path.clone(), Clock::stopped(), Mask::default()).await.unwrap()
+    }
+
+    fn add_bytes(&self, bytes: &str) {
+        let mut file = fs::OpenOptions::new().create(true).append(true).open(&self.path).unwrap();
+        file.write_all(bytes.as_bytes()).unwrap();
+    }
+}
+
+fn user(text: &str) -> Kind {
+    Kind::User { text: text.into(), name: None }
+}
+
+fn finished() -> Kind {
+    Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() }
+}
+
+fn call(id: &str) -> Call {
+    Call { call_id: id.into(), name: "body".into(), arguments: "{}".into() }
+}
+
+async fn kinds(record: &Record, window: Option<u32>) -> Vec<Kind> {
+    record.tail(window).await.unwrap().entries.into_iter().map(|entry| entry.kind).collect()
+}
+
+#[tokio::test]
+async fn a_kill_between_a_call_and_its_result_closes_the_call() {
+    let fixture = Fixture::new();
+    let before = vec![
+        user("hi"),
+        Kind::ToolCall(call("a")),
+        Kind::ToolCall(call("b")),
+        Kind::ToolResult(call("a").answer(Ok("fine".into()))),
+    ];
+    fixture.open().await.append("t", before.clone(), &Provenance::default()).await.unwrap();
+    fixture.add_bytes("{\"id\":\"half a li");
+
+    let after = kinds(&fixture.open().await, None).await;
+    assert_eq!(after[..4], before);
+    assert_eq!(after[4], Kind::ToolResult(call("b").answer(Err(OUTCOME_UNKNOWN.into()))));
+    assert!(matches!(after[5..], [Kind::Finished { outcome: TurnOutcome::Failed, .. }]));
+    assert_eq!(
+        fs::read_to_string(fixture.path.with_added_extension("torn")).unwrap(),
+        "{\"id\":\"half a li\n"
+    );
+    assert_eq!(kinds(&fixture.open().await, None).await, after, "closing happens once");
+}
+
+#[tokio::test]
+async fn types_and_fields_of_a_later_release_are_kept() {
+    let fixture = Fixture::new();
+    let stamp = r#""time":"2026-01-01T00:00:00Z","turn":"t""#;
+    fixture.add_bytes(&format!(
+        "{{\"id\":\"1\",{stamp},\"type\":\"finished\",\"outcome\":\"completed\",\"mood\":7}}\n\
+         not json\n\
+         {{\"id\":\"2\",{stamp},\"type\":\"dream\",\"of\":\"sheep\"}}"
+    ));
+    let record = fixture.open().await;
+    let page = record.page(None, 10).await.unwrap();
+    assert_eq!((page.len(), &page[0]["mood"], &page[1]["of"]), (2, &7.into(), &"sheep".into()));
+    assert!(matches!(kinds(&record, None).await[..], [Kind::Finished { .. }, Kind::Unknown(_)]));
+}
+
+#[tokio::test]
+async fn pages_walk_back_through_lines_longer_than_a_read() {
+    let fixture = Fixture::new();
+    let record = fixture.open().await;
+    let texts = ["a".repeat(200_000), "b".into(), "é".repeat(40_000)];
+    let written = record
+        .append("t", texts.iter().map(|text| user(text)).collect(), &Provenance::default())
+        .await
+        .unwrap();
+
+    let page = record.page(Some(written[2].id.clone()), 5).await.unwrap();
+    assert_eq!(page.iter().map(|line| line["text"].as_str().unwrap()).collect::<Vec<_>>(), texts[..2]);
+    assert_eq!(record.page(None, 1).await.unwrap()[0]["text"], texts[2]);
+}
+
+#[tokio::test]
+async fn a_view_binds_only_windows_no_larger_than_its_own() {
+    let fixture = Fixture::new();
+    let record = fixture.open().await;
+    record.append("1", vec![user("old"), finished()], &Provenance::default()).await.unwrap();
+    let kept = record.append("2", vec![user("new")], &Provenance::default()).await.unwrap();
+    let view =
+        crate::base::protocol::View { from: kept[0].id.clone(), window: 4096, carry: Carry::default() };
+    record.append("2", vec![Kind::View(view)], &Provenance::default()).await.unwrap();
+
+    assert_eq!(kinds(&record, Some(4096)).await[0], user("new"));
+    assert_eq!(kinds(&record, None).await[0], user("new"));
+    assert_eq!(kinds(&record, Some(8192)).await[0], user("old"));
+}
+
+#[test]
+fn fuzz_a_damaged_record_loses_no_byte_and_takes_more() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let (fixture, answered) = (Fixture::new(), Kind::ToolResult(call("a").answer(Ok("fine".into()))));
+    let turn = vec![user("hi"), Kind::ToolCall(call("a")), answered, finished(), Kind::ToolCall(call("b"))];
+    runtime.block_on(async { fixture.open().await.append("t", turn, &Provenance::default()).await.unwrap() });
+    let aside = fixture.path.with_added_extension("torn");
+    crate::testing::fuzz::run(200, &[fs::read(&fixture.path).unwrap()], |damaged| {
+        fs::write(&fixture.path, damaged).and(fs::write(&aside, "")).unwrap();
+        runtime.block_on(async {
+            let record = fixture.open().await;
+            record.append("next", vec![user("more")], &Provenance::default()).await.unwrap();
+            assert_eq!(kinds(&record, Some(4096)).await.last(), Some(&user("more")));
+        });
+        let (kept, cut) = (fs::read(&fixture.path).unwrap(), fs::read(&aside).unwrap());
+        assert!(kept.starts_with(damaged.strip_suffix(cut.strip_suffix(b"\n").unwrap_or_default()).unwrap()));
+    });
+}

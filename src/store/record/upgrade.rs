@@ -1,0 +1,85 @@
+//! Gives provenance to entries that were written without: those of format 1, and imported talk.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::{fs, io};
+
+use serde_json::{Value, json};
+
+use crate::base::disk::{self, At};
+use crate::base::protocol::{Call, Entry, Kind, Object, Provenance};
+
+/// Works out the safest provenance that fits each entry of a conversation, from the first on.
+#[derive(Default)]
+pub struct Inference {
+    /// Whether the agent has ever had private memory. If not, nothing can stem from it.
+    may_be_private: bool,
+    /// Of all that has been in the window.
+    window: Provenance,
+    /// The calls whose results format 1 did not mark, even if they were private.
+    doubtful: HashSet<String>,
+}
+
+impl Inference {
+    pub fn next(&mut self, kind: &Kind) -> Provenance {
+        let mut provenance = kind.provenance();
+        let is_doubtful = match kind {
+            Kind::ToolCall(call) if may_give_private(call) => {
+                self.doubtful.insert(call.call_id.clone());
+                false
+            }
+            Kind::ToolResult(result) => self.doubtful.remove(&result.call_id),
+            _ => false,
+        };
+        if is_doubtful && self.may_be_private {
+            provenance.join(&Provenance::private());
+        }
+        if kind.is_in_window() {
+            self.window.join(&provenance);
+        }
+        match kind {
+            Kind::Finished { .. } if self.window.is_private() => Provenance::private(),
+            _ if kind.is_reply() => self.window.brief(),
+            _ => provenance,
+        }
+    }
+}
+
+fn may_give_private(call: &Call) -> bool {
+    let arguments = serde_json::from_str::<Value>(&call.arguments).unwrap_or_default();
+    let command = arguments["command"].as_str().unwrap_or_default().trim().to_lowercase();
+    match call.name.trim().to_lowercase().as_str() {
+        "subagent" => true,
+        // A read without a path was a search too.
+        "memory" => {
+            ["search", "find", "recall"].contains(&&*command)
+                || (command == "read" && arguments["path"].is_null())
+        }
+        _ => !arguments["force"].is_null() && call.arguments.contains("private"),
+    }
+}
+
+/// Adds the field to the lines that need it, and changes no other byte. It can be repeated after a kill.
+pub fn upgrade(file: &Path, may_be_private: bool) -> io::Result<()> {
+    let old = fs::read(file).at(file)?;
+    let mut inference = Inference { may_be_private, ..Inference::default() };
+    let mut new = Vec::with_capacity(old.len());
+    for line in old.split_inclusive(|byte| *byte == b'\n') {
+        let provenance = serde_json::from_slice::<Entry>(line).map(|entry| inference.next(&entry.kind));
+        let lacks_it =
+            |_: &_| serde_json::from_slice::<Object>(line).is_ok_and(|line| !line.contains_key("provenance"));
+        let missing = provenance.ok().filter(|provenance| !provenance.is_default()).filter(lacks_it);
+        match missing.zip(memchr::memrchr(b'}', line)) {
+            Some((provenance, end)) => {
+                let field = format!(r#","provenance":{}"#, json!(provenance));
+                new.extend([&line[..end], field.as_bytes(), &line[end..]].concat());
+            }
+            None => new.extend(line),
+        }
+    }
+    if new != old {
+        // Conversations are ordered by their files' times.
+        disk::replace_dated(file, new, file.metadata().and_then(|about| about.modified()).at(file)?)?;
+    }
+    Ok(())
+}

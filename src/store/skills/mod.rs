@@ -1,0 +1,102 @@
+//! Skills: folders with a `SKILL.md`, in the Agent Skills format.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use crate::base::config::Project;
+use crate::base::{disk, text};
+use crate::store::memfs::Document;
+
+/// The School: the lessons that come with the binary.
+static SCHOOL: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/store/skills/school");
+
+const FILE: &str = "SKILL.md";
+const MAX_BYTES: usize = 256 * 1024;
+
+#[derive(Debug, Clone)]
+pub struct Skill {
+    pub description: String,
+    pub body: String,
+    /// Where its other files are, if the agent's file tools can read them there.
+    pub dir: Option<PathBuf>,
+    /// A project's skill may be a stranger's.
+    pub is_foreign: bool,
+    pub is_bundled: bool,
+}
+
+pub type Skills = BTreeMap<String, Skill>;
+
+/// The School's, the user's, the agent's and the project's, each hiding those before it.
+/// Blocks on the disk.
+pub fn find(
+    user_dir: &Path,
+    memory_dir: &Path,
+    project: &Project,
+    may_read: impl Fn(&Path) -> bool,
+) -> Skills {
+    let mut skills: Skills = SCHOOL
+        .dirs()
+        .filter_map(|dir| Some(parse(dir.path(), dir.get_file(dir.path().join(FILE))?.contents_utf8()?)))
+        .collect();
+    let in_memory = memory_dir.join("skills");
+    let places = [(user_dir, None), (&in_memory, Some(memory_dir))];
+    for (place, bound) in places
+        .into_iter()
+        .chain(project.skills.iter().map(|dir| (dir.as_path(), Some(project.root.as_path()))))
+    {
+        let bound = bound.map(|bound| bound.canonicalize().unwrap_or_else(|_| bound.to_owned()));
+        let dirs =
+            disk::children(place).inspect_err(|error| tracing::warn!("skills cannot be read: {error}"));
+        for dir in dirs.unwrap_or_default().into_iter().filter(|dir| dir.is_dir()) {
+            // Only the user's own links may lead elsewhere, and none to a key.
+            let is_allowed =
+                |file: &PathBuf| bound.as_ref().is_none_or(|bound| file.starts_with(bound)) && may_read(file);
+            let source =
+                skill_file(&dir).and_then(|file| file.filter(is_allowed).map(|file| read(&file)).transpose());
+            let source = source.unwrap_or_else(|error| Some(format!("This skill cannot be read: {error}")));
+            let Some(source) = source else { continue };
+            let (name, skill) = parse(&dir, &source);
+            let is_foreign = place != user_dir && place != in_memory;
+            skills.insert(
+                name,
+                Skill { dir: (place != in_memory).then_some(dir), is_foreign, is_bundled: false, ..skill },
+            );
+        }
+    }
+    skills
+}
+
+fn skill_file(dir: &Path) -> io::Result<Option<PathBuf>> {
+    let mut files = disk::children(dir)?.into_iter();
+    let file = files.find(|file| file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE)));
+    Ok(file.and_then(|file| file.canonicalize().ok()).filter(|file| file.is_file()))
+}
+
+fn read(file: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(file)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    let note = if bytes.len() > MAX_BYTES {
+        "\n[This skill is over 256 KiB, and the rest is not read.]\n"
+    } else {
+        ""
+    };
+    bytes.truncate(MAX_BYTES);
+    Ok(text::decode_lossy(&bytes).into_owned() + note)
+}
+
+/// A missing name is the folder's, and a missing description is the first line.
+fn parse(dir: &Path, source: &str) -> (String, Skill) {
+    let document = Document::parse(source);
+    let name = document
+        .text("name")
+        .unwrap_or_else(|| dir.file_name().unwrap_or_default().to_string_lossy().into_owned());
+    let description = document.text("description").unwrap_or_else(|| document.description());
+    let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
+    (
+        text::headline(&name, 64).to_lowercase(),
+        Skill { description, body: document.body, dir: None, is_foreign: false, is_bundled: true },
+    )
+}

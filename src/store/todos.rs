@@ -1,0 +1,203 @@
+//! Todos are memory files under `tasks/`. The service only counts them; what the count means is for
+//! the agent to say. Every function blocks on the disk.
+
+use std::path::Path;
+
+use jiff::{Timestamp, ZonedDateTime};
+use serde_json::json;
+
+use crate::base::protocol::{Energy, Error, Heat, Result, Todo, TodoStatus, wire_name};
+use crate::base::{disk, text};
+use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
+
+const BALANCE: &str = "system/dynamic/energy-balance.md";
+const LONGEST_TEXT: usize = 300;
+
+/// The most recently touched first.
+pub fn list(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
+    let mut all: Vec<_> =
+        store.paths("tasks")?.iter().filter_map(|path| read(store, path, now).ok()).collect();
+    all.sort_by_key(|todo| std::cmp::Reverse(todo.touched));
+    Ok(all)
+}
+
+pub fn open(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
+    Ok(list(store, now)?.into_iter().filter(|todo| todo.status == TodoStatus::Open).collect())
+}
+
+pub fn is_closed(store: &Store, path: &MemPath) -> bool {
+    path.is_in("tasks")
+        && read(store, path, &ZonedDateTime::default()).is_ok_and(|todo| todo.status != TodoStatus::Open)
+}
+
+pub enum Change {
+    Add {
+        text: String,
+        energy: Energy,
+    },
+    /// To mark an open one as open warms it up.
+    Mark {
+        name: String,
+        status: TodoStatus,
+    },
+}
+
+/// Gives the todo as it is now, and the commit.
+pub fn change(
+    store: &mut Store,
+    change: Change,
+    now: &ZonedDateTime,
+    author: &Author,
+) -> Result<(Todo, Option<String>)> {
+    let (path, text, more, status) = match change {
+        Change::Add { text, energy } => (
+            path_of(&text::slug(&text))?,
+            checked(&text)?,
+            format!("energy: {}\n", wire_name(energy)),
+            TodoStatus::Open,
+        ),
+        Change::Mark { name, status } => {
+            let path = path_of(&find(&list(store, now)?, &name, status == TodoStatus::Open)?.name)?;
+            let document = Document::parse(&store.read(&path)?);
+            (
+                path,
+                document.text("description").unwrap_or_else(|| document.description()),
+                String::new(),
+                status,
+            )
+        }
+    };
+    let header = format!(
+        "---\ndescription: {}\n{more}status: {}\ntouched: {:.0}\n---\n",
+        json!(text),
+        wire_name(status),
+        now.timestamp()
+    );
+    let commit = store.edit(&path, &Edit::Append(header), author)?;
+    recount(store, now)?;
+    Ok((read(store, &path, now)?, commit))
+}
+
+/// Brings the energy balance up to date, and gives the open todos.
+pub fn recount(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
+    let (file, open) = (store.dir().join(BALANCE), open(store, now)?);
+    let count = |fits: &dyn Fn(&Todo) -> bool| open.iter().filter(|todo| fits(todo)).count();
+    let [generative, consumptive] =
+        [Energy::Generative, Energy::Consumptive].map(|it| count(&|todo| todo.energy == it));
+    let [hot, warm, cold] = [Heat::Hot, Heat::Warm, Heat::Cold].map(|it| count(&|todo| todo.heat == it));
+    let line = format!("open todos: {generative} generative, {consumptive} consumptive\n");
+    let text = format!(
+        "---\ndescription: The count of open todos\ngenerative: {generative}\nconsumptive: {consumptive}\n\
+         hot: {hot}\nwarm: {warm}\ncold: {cold}\n---\n{}",
+        if open.is_empty() { "" } else { &line }
+    );
+    if disk::read_text(&file)?.map_or(!open.is_empty(), |old| old != text) {
+        disk::replace(&file, text)?;
+    }
+    Ok(open)
+}
+
+/// The balance as last counted, in a few words, if any todo is open.
+pub fn balance(memory_dir: &Path) -> Option<String> {
+    let body = Document::parse(&disk::read_text(&memory_dir.join(BALANCE)).ok()??).body;
+    Some(text::headline(&body, 80)).filter(|line| !line.is_empty())
+}
+
+pub fn line(todo: &Todo) -> String {
+    format!("{} ({}, {}): {}", todo.name, wire_name(todo.energy), wire_name(todo.heat), todo.text)
+}
+
+fn path_of(name: &str) -> Result<MemPath> {
+    MemPath::parse(&format!("tasks/{name}.md"))
+}
+
+fn checked(text: &str) -> Result<String> {
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ").replace('\0', "");
+    if !(1..=LONGEST_TEXT).contains(&text.chars().count()) {
+        return Err(Error::InvalidArgument(format!("a todo is 1 to {LONGEST_TEXT} characters")));
+    }
+    Ok(text)
+}
+
+/// By its name, or by words that only one todo has. An open one goes before all that are closed.
+fn find(all: &[Todo], wanted: &str, may_be_closed: bool) -> Result<Todo> {
+    let words = wanted.trim().to_lowercase();
+    let fits = |todo: &&Todo| {
+        !words.is_empty()
+            && (todo.name.contains(&words)
+                || todo.text.to_lowercase().contains(&words)
+                || text::has_words(&todo.text, &words))
+    };
+    let (open, closed): (Vec<_>, _) =
+        all.iter().filter(fits).partition(|todo| todo.status == TodoStatus::Open);
+    let (exact, fitting) = (
+        all.iter().find(|todo| todo.name == wanted),
+        if open.is_empty() && may_be_closed { closed } else { open },
+    );
+    let wanted = text::headline(wanted, 60);
+    match (exact, &fitting[..]) {
+        (Some(todo), _) | (None, &[todo]) => Ok(todo.clone()),
+        (None, []) => {
+            Err(Error::NotFound(format!("there is no open todo {wanted:?}; list shows their names")))
+        }
+        (None, many) => {
+            let names = text::list(many.iter().take(5).map(|todo| &todo.name));
+            Err(Error::InvalidArgument(format!("{wanted:?} fits several todos: {names}")))
+        }
+    }
+}
+
+/// A value that cannot be read has its default, and the todo's text says so.
+fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
+    let document = Document::parse(&store.read(path)?);
+    let mut text = document
+        .text("description")
+        .map_or_else(|| document.description(), |it| text::headline(&it, LONGEST_TEXT));
+    if text.contains('\u{fffd}') {
+        text.push_str(" [its file is not UTF-8]");
+    }
+    let mut complain = |key: &str, expected: &str| text.extend([" [", key, ": expected ", expected, "]"]);
+    let word = |key| document.text(key).unwrap_or_default().trim().to_lowercase();
+    let energy = match word("energy").as_str() {
+        "generative" => Energy::Generative,
+        "consumptive" | "" => Energy::Consumptive,
+        _ => {
+            complain("energy", "generative or consumptive");
+            Energy::Consumptive
+        }
+    };
+    let status = match word("status").as_str() {
+        "done" | "completed" => TodoStatus::Done,
+        "dropped" | "cancelled" | "canceled" => TodoStatus::Dropped,
+        "open" | "" => TodoStatus::Open,
+        _ => {
+            complain("status", "open, done or dropped");
+            TodoStatus::Open
+        }
+    };
+    let written = document.text("touched").map(|time| crate::base::clock::parse(&time, now.time_zone()));
+    if written == Some(None) {
+        complain("touched", "a date like 2026-03-06");
+    }
+    let touched = written.flatten().or(store.modified(path)).unwrap_or_default();
+    let name = path.as_str()["tasks/".len()..path.as_str().len() - ".md".len()].to_owned();
+    Ok(Todo {
+        name,
+        text,
+        energy,
+        status,
+        heat: heat(energy, touched, now.timestamp()),
+        touched,
+        provenance: store.provenance(path)?,
+    })
+}
+
+/// A wish keeps its warmth for longer than a chore.
+fn heat(energy: Energy, touched: Timestamp, now: Timestamp) -> Heat {
+    let (hot, warm) = if energy == Energy::Generative { (48, 168) } else { (24, 72) };
+    match now.duration_since(touched).as_hours() {
+        hours if hours < hot => Heat::Hot,
+        hours if hours < warm => Heat::Warm,
+        _ => Heat::Cold,
+    }
+}
