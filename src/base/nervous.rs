@@ -85,11 +85,11 @@ pub enum TurnEvent {
 }
 
 #[derive(Clone, Default)]
-pub struct Nerves {
+pub struct EventBus {
     listeners: Arc<Mutex<Vec<mpsc::Sender<Event>>>>,
 }
 
-impl Nerves {
+impl EventBus {
     pub fn listen(&self) -> mpsc::Receiver<Event> {
         let (sender, receiver) = mpsc::channel(BACKLOG);
         self.listeners.locked().push(sender);
@@ -120,15 +120,15 @@ mod tests {
 
     #[test]
     fn a_listener_misses_only_what_comes_while_65_536_events_are_unread() {
-        let nerves = Nerves::default();
-        let mut events = nerves.listen();
-        (0..65_536).for_each(|_| nerves.publish(&Event::Beliefs));
-        nerves.publish(&Event::Roster);
+        let event_bus = EventBus::default();
+        let mut events = event_bus.listen();
+        (0..65_536).for_each(|_| event_bus.publish(&Event::Beliefs));
+        event_bus.publish(&Event::Roster);
         let unread: Vec<_> = std::iter::from_fn(|| events.try_recv().ok()).collect();
         assert_eq!(unread.len(), 65_536);
         assert!(matches!(unread.last(), Some(Event::Beliefs)));
 
-        nerves.publish(&Event::Stopping);
+        event_bus.publish(&Event::Stopping);
         assert!(matches!(events.try_recv(), Ok(Event::Stopping)));
     }
 }

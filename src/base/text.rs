@@ -100,14 +100,14 @@ pub fn fit_lines(lines: impl Iterator<Item = String>, room: usize, if_none: &str
 }
 
 /// Takes in any amount, and keeps about `max` bytes: a log's start and its end say the most.
-pub struct BothEnds {
+pub struct HeadAndTail {
     half: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     missing: usize,
 }
 
-impl BothEnds {
+impl HeadAndTail {
     pub fn new(max: usize) -> Self {
         Self { half: max / 2, head: Vec::new(), tail: VecDeque::new(), missing: 0 }
     }

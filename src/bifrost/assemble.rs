@@ -162,8 +162,8 @@ impl Reply {
 
     /// Ends a reply that ran far past `max_tokens`, and tells whether it did.
     pub(super) fn cut_if_runaway(&mut self, max_tokens: Option<u32>) -> bool {
-        const MOST_BYTES_PER_TOKEN: usize = 8;
-        let max = max_tokens.map_or(MAX_REPLY_BYTES, |tokens| tokens as usize * MOST_BYTES_PER_TOKEN);
+        const MAX_BYTES_PER_TOKEN: usize = 8;
+        let max = max_tokens.map_or(MAX_REPLY_BYTES, |tokens| tokens as usize * MAX_BYTES_PER_TOKEN);
         let is_runaway = self.size() + self.think.held() > max.min(MAX_REPLY_BYTES)
             || self.calls.len() > MAX_CALLS
             || self.detail_bytes > MAX_DETAIL_BYTES;

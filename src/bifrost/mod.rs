@@ -24,7 +24,7 @@ pub use retry::Retries;
 use tokio::sync::Notify;
 
 use crate::base::config::Settings;
-use crate::base::protocol::{Health, Neighbour, Progress};
+use crate::base::protocol::{Dependency, Health, Progress};
 use crate::base::sync::Locked;
 use crate::base::text;
 
@@ -53,7 +53,7 @@ enum Route {
 
 /// Where a model runs, as far as its address tells.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Whereabouts {
+pub enum Location {
     /// In the server that the service runs itself.
     Own {
         is_loaded: bool,
@@ -113,11 +113,11 @@ impl Bifrost {
     }
 
     /// Asks no server.
-    pub fn whereabouts(&self, name: Option<&str>) -> Whereabouts {
+    pub fn whereabouts(&self, name: Option<&str>) -> Location {
         match self.routes.locked().pick(name).0 {
-            None => Whereabouts::Own { is_loaded: self.local.is_running() },
-            Some(endpoint) if endpoint.url.is_loopback() => Whereabouts::Loopback,
-            Some(_) => Whereabouts::Remote,
+            None => Location::Own { is_loaded: self.local.is_running() },
+            Some(endpoint) if endpoint.url.is_loopback() => Location::Loopback,
+            Some(_) => Location::Remote,
         }
     }
 
@@ -132,7 +132,7 @@ impl Bifrost {
     }
 
     /// Whether a model could answer now. Starts nothing.
-    pub async fn health(&self, name: Option<&str>) -> Neighbour {
+    pub async fn health(&self, name: Option<&str>) -> Dependency {
         let routes = self.routes.locked().clone();
         let check = async {
             match routes.find(name).await? {
@@ -154,7 +154,7 @@ impl Bifrost {
     }
 
     /// Has the model answer a few words, since many servers list their models to any key.
-    pub async fn examine(&self, name: Option<&str>) -> Neighbour {
+    pub async fn examine(&self, name: Option<&str>) -> Dependency {
         let trial = async {
             let model = self.model(name, |_| {}).await?;
             let messages = vec![Message::User("Answer with the one word: ready".into())];
@@ -168,7 +168,7 @@ impl Bifrost {
         };
         tokio::time::timeout(TRIAL, trial).await.map_or_else(
             |_| {
-                Neighbour::new("model", Health::Silent, format!("no word from it in {} s", TRIAL.as_secs()))
+                Dependency::new("model", Health::Silent, format!("no word from it in {} s", TRIAL.as_secs()))
                     .fixed_by("It may still be loading, so try again. `souveraine model` lists others.")
             },
             standing,
@@ -216,12 +216,12 @@ impl Routes {
     }
 }
 
-fn standing(check: Result<String, Error>) -> Neighbour {
+fn standing(check: Result<String, Error>) -> Dependency {
     match check {
-        Ok(detail) => Neighbour::new("model", Health::Live, detail),
-        Err(Error::Refused(why)) => Neighbour::new("model", Health::Refused, why)
+        Ok(detail) => Dependency::new("model", Health::Live, detail),
+        Err(Error::Refused(why)) => Dependency::new("model", Health::Refused, why)
             .fixed_by("Check the key in the config, or run `souveraine init` to give another."),
-        Err(error) => Neighbour::new("model", Health::Absent, error.to_string())
+        Err(error) => Dependency::new("model", Health::Absent, error.to_string())
             .fixed_by("Start its server, or run `souveraine init` to choose a model."),
     }
 }

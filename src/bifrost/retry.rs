@@ -7,7 +7,7 @@ use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use super::Error;
 
 /// A server that asks for more than this gets no retry: the person should hear of it.
-const LONGEST_WAIT: Duration = Duration::from_mins(5);
+const MAX_WAIT: Duration = Duration::from_mins(5);
 
 pub struct Retries(ExponentialBackoff);
 
@@ -26,7 +26,7 @@ impl Retries {
         match error {
             Error::Transient { retry_after, .. } => {
                 let wait = self.0.next()?.max(retry_after.unwrap_or_default());
-                (wait <= LONGEST_WAIT).then_some(wait)
+                (wait <= MAX_WAIT).then_some(wait)
             }
             Error::NotSetUp(_) | Error::Refused(_) | Error::Overflow { .. } | Error::Rejected(_) => None,
         }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::sse::{Decoder, Event};
 use super::*;
-use crate::testing::silence::{self, Silent, timed};
+use crate::testing::timeouts::{self, Silent, timed};
 
 macro_rules! transcript {
     ($name:literal) => {
@@ -291,7 +291,7 @@ fn waits_grow_to_30_seconds_and_a_server_may_ask_for_5_minutes() {
 async fn a_server_has_10_seconds_to_connect_5_to_name_its_models_and_45_to_answer_doctor() {
     let bridge_to = |server: &Silent| {
         let config = format!("[bifrost]\nbase_url = 'http://{}/v1'\nprimary_model = 'a'", server.address);
-        Bifrost::new(silence::settings(&config).1.into())
+        Bifrost::new(timeouts::settings(&config).1.into())
     };
     let (unreachable, silent) = (Silent::at_connecting(), Silent::after_connecting());
     let (found, seconds) = timed(bridge_to(&unreachable).examine(None)).await;
@@ -304,7 +304,7 @@ async fn a_server_has_10_seconds_to_connect_5_to_name_its_models_and_45_to_answe
 
 #[tokio::test(start_paused = true)]
 async fn the_local_model_has_10_minutes_to_load() {
-    let (home, mut settings) = silence::settings("");
+    let (home, mut settings) = timeouts::settings("");
     // Written by another process: a fork of ours could hold it open, and so keep it from running.
     let script = r"printf '#!/bin/sh\nexec sleep 600' >server && chmod +x server";
     assert!(

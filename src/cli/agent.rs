@@ -124,8 +124,12 @@ async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
     let agent = client.agent(Some(name)).await?.describe().await?.0;
     let question = format!("Delete {} {}?", agent.name, agent.glyphs);
     // With nobody to ask it goes ahead: the trash folder keeps everything.
-    let asker = super::asker::Asker::new(yes);
-    anyhow::ensure!(!asker.is_interactive() || asker.confirm(&question, false)?, "{} stays", agent.name);
+    let prompter = super::prompter::Prompter::new(yes);
+    anyhow::ensure!(
+        !prompter.is_interactive() || prompter.confirm(&question, false)?,
+        "{} stays",
+        agent.name
+    );
     let trash = client.service().await?.delete_agent(&agent.id).await?;
     let default = client.agent(Some("")).await?.describe().await?.0.name;
     let heir = if agent.is_default { format!(" {default} is the default agent now.") } else { String::new() };

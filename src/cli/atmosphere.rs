@@ -7,7 +7,7 @@ use super::client::Client;
 use super::output::wrapped;
 use super::surface::show_outcome;
 use crate::api::bus::{Atmosphere1Proxy, CallOptions, Dict};
-use crate::base::protocol::{ActionOutcome, Mandate};
+use crate::base::protocol::{ActionOutcome, CallerRole};
 use crate::base::text;
 
 #[derive(clap::Subcommand)]
@@ -18,7 +18,7 @@ pub enum Command {
         name: String,
         /// Set it with fewer rights: agent, background, or app:SCOPE,SCOPE
         #[arg(long = "as", value_name = "CALLER")]
-        mandate: Option<Mandate>,
+        role: Option<CallerRole>,
         /// Put it back then, as in "noon" or "I plug in"
         #[arg(long, value_name = "WHEN")]
         until: Option<String>,
@@ -33,9 +33,9 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
     let atmosphere = client.root::<Atmosphere1Proxy<'_>>().await?;
     let mut hint = String::new();
     match command {
-        Some(Command::Set { name, mandate, until }) => {
+        Some(Command::Set { name, role, until }) => {
             let outcome =
-                ActionOutcome::from(atmosphere.set(&name, Dict(CallOptions { mandate, until })).await?.0);
+                ActionOutcome::from(atmosphere.set(&name, Dict(CallOptions { role, until })).await?.0);
             if !outcome.went_ahead() {
                 return show_outcome(client.output, &outcome);
             }

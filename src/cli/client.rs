@@ -12,7 +12,7 @@ use zbus::fdo::DBusProxy;
 use zbus::proxy::{Builder, CacheProperties, Defaults};
 
 use super::output::{self, Output};
-use crate::api::bus::{self, Agent1Proxy, Door, Service1Proxy};
+use crate::api::bus::{self, Agent1Proxy, BusConnection, Service1Proxy};
 use crate::base::clock::Clock;
 use crate::base::config::Settings;
 use crate::base::folder::{Folder, Holder};
@@ -30,7 +30,7 @@ pub struct Client {
     pub agent: String,
     pub mask: crate::base::mask::Mask,
     connection: Connection,
-    host: Option<(Arc<Service>, Door)>,
+    host: Option<(Arc<Service>, BusConnection)>,
 }
 
 impl Client {
@@ -63,7 +63,7 @@ impl Client {
             folder.prepare()?;
             if let Some(lock) = folder.try_lock(Holder::Command)? {
                 let service = Service::start(settings, lock, Clock::System).await?;
-                let (door, connection) = Door::in_process(service.clone(), timeout).await?;
+                let (door, connection) = BusConnection::in_process(service.clone(), timeout).await?;
                 return Ok(Self { output, folder, agent, mask, connection, host: Some((service, door)) });
             }
             match folder.holder() {

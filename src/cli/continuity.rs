@@ -7,12 +7,12 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::asker::Asker;
 use super::client::Client;
 use super::output::{self, Reported, table};
+use super::prompter::Prompter;
 use crate::api::bus::{Continuity1Proxy, Dict};
 use crate::base::disk::{self, At};
-use crate::base::protocol::{Arrived, SyncOptions, Synced};
+use crate::base::protocol::{ImportedAgent, SyncOptions, Synced};
 use crate::base::text;
 use crate::mind::continuity::MAY_REMAIN;
 
@@ -29,13 +29,14 @@ pub struct Sync {
 }
 
 pub async fn sync(client: &Client, Sync { url, accept, after_forget }: Sync) -> Result<()> {
-    let (continuity, asker) = (client.root::<Continuity1Proxy<'_>>().await?, Asker::new(client.output.json));
+    let (continuity, prompter) =
+        (client.root::<Continuity1Proxy<'_>>().await?, Prompter::new(client.output.json));
     let mut options = SyncOptions { url: url.map(anchored), accept, after_forget };
     let mut synced = continuity.sync(&client.agent, Dict(options.clone())).await?.0;
-    if !synced.waiting.is_empty() && asker.is_interactive() {
+    if !synced.waiting.is_empty() && prompter.is_interactive() {
         output::note("On the other device, `souveraine agent show` shows its glyphs and its key.");
         for stranger in &synced.waiting {
-            ensure!(asker.confirm(&format!("Accept {stranger}?"), false)?, "nothing was merged");
+            ensure!(prompter.confirm(&format!("Accept {stranger}?"), false)?, "nothing was merged");
             options.accept.push(stranger.id().to_owned());
         }
         synced = continuity.sync(&client.agent, Dict(options)).await?.0;
@@ -122,7 +123,7 @@ async fn with_files(client: &Client) -> Result<Continuity1Proxy<'static>> {
     client.root().await
 }
 
-pub fn describe_arrival(arrived: &Arrived) -> String {
+pub fn describe_arrival(arrived: &ImportedAgent) -> String {
     let counts = [
         ("memory files", arrived.files),
         ("conversations", arrived.conversations),

@@ -1,8 +1,8 @@
 use anyhow::{Result, ensure};
 
-use super::asker::Asker;
 use super::client::Client;
 use super::output::{inert, local_time, short_id, table};
+use super::prompter::Prompter;
 use super::talk::{call_line, ending_line, result_line, thought_lines};
 use crate::api::bus::{Agent1Proxy, Continuity1Proxy, Dict, HistoryOptions};
 use crate::base::protocol::{Entry, Kind, Object, is_named};
@@ -70,12 +70,12 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 }
 
 async fn delete(client: &Client, wanted: &str, yes: bool) -> Result<()> {
-    let asker = Asker::new(yes || client.output.json);
-    if asker.is_interactive() {
+    let prompter = Prompter::new(yes || client.output.json);
+    if prompter.is_interactive() {
         let all = client.agent(None).await?.list_conversations().await?;
         let title = all.iter().find(|info| is_named(&info.0.id, wanted)).map_or(wanted, |info| &info.0.title);
         let question = format!("Delete \"{}\" for good? This cannot be undone.", inert(title));
-        ensure!(asker.confirm(&question, false)?, "nothing was removed");
+        ensure!(prompter.confirm(&question, false)?, "nothing was removed");
     }
     let id = client.root::<Continuity1Proxy<'_>>().await?.delete_conversation(&client.agent, wanted).await?;
     client.output.show(&serde_json::json!({"id": id}), |_| {

@@ -4,20 +4,20 @@ use anyhow::Result;
 
 use super::client::Client;
 use super::output::{Reported, table};
-use crate::base::protocol::{Health, Neighbour, wire_name};
+use crate::base::protocol::{Dependency, Health, wire_name};
 use crate::device::body::wire::bus;
 
 pub async fn run(client: &Client) -> Result<()> {
     let session_bus = match bus::session().await {
-        Ok(_) => Neighbour::new("bus", Health::Live, "the session bus answers"),
-        Err(loss) => Neighbour::new("bus", loss.health, loss.detail)
+        Ok(_) => Dependency::new("bus", Health::Live, "the session bus answers"),
+        Err(loss) => Dependency::new("bus", loss.health, loss.detail)
             .fixed_by("Install dbus-user-session or your system's like, and log in again."),
     };
     let service = if client.is_in_process() {
-        Neighbour::new("service", Health::Absent, "not running; commands run by themselves")
+        Dependency::new("service", Health::Absent, "not running; commands run by themselves")
             .fixed_by(crate::base::protocol::HOW_TO_START)
     } else {
-        Neighbour::new("service", Health::Live, "running")
+        Dependency::new("service", Health::Live, "running")
     };
     let others = client.service().await?.examine(&client.agent).await?;
     let all: Vec<_> = [session_bus, service].into_iter().chain(others.into_iter().map(|it| it.0)).collect();
@@ -31,8 +31,8 @@ pub async fn run(client: &Client) -> Result<()> {
     if has_model { Ok(()) } else { Err(Reported(1).into()) }
 }
 
-fn rows(neighbour: &Neighbour) -> Vec<[String; 3]> {
-    let found = [neighbour.name.clone(), wire_name(neighbour.health), neighbour.detail.clone()];
-    let fix = neighbour.fix.as_ref().map(|fix| [String::new(), String::new(), format!("→ {fix}")]);
+fn rows(dependency: &Dependency) -> Vec<[String; 3]> {
+    let found = [dependency.name.clone(), wire_name(dependency.health), dependency.detail.clone()];
+    let fix = dependency.fix.as_ref().map(|fix| [String::new(), String::new(), format!("→ {fix}")]);
     [found].into_iter().chain(fix).collect()
 }

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-use super::asker::Asker;
 use super::client::Client;
 use super::output;
+use super::prompter::Prompter;
 use crate::api::bus::Continuity1Proxy;
 use crate::base::protocol::{Extent, Findings, wire_name};
 use crate::base::text;
@@ -65,10 +65,10 @@ pub async fn run(client: &Client, Forget { phrase, lines, files, yes }: Forget) 
 }
 
 fn confirm(client: &Client, chosen: Option<Extent>, findings: &Findings) -> Result<Extent> {
-    let asker = Asker::new(client.output.json);
+    let prompter = Prompter::new(client.output.json);
     let extent = match chosen {
         Some(extent) => extent,
-        None if asker.is_interactive() => choose_extent(&asker)?,
+        None if prompter.is_interactive() => choose_extent(&prompter)?,
         None => bail!(
             "nothing was removed; add --yes to forget it for good, and --lines or --files to drop each line or file that holds it"
         ),
@@ -76,18 +76,18 @@ fn confirm(client: &Client, chosen: Option<Extent>, findings: &Findings) -> Resu
     if let Some(notes) = deleted_notes(findings, extent).filter(|_| !client.output.json) {
         output::print(&format!("\nThese files would be deleted, with all else that they hold: {notes}\n"))?;
     }
-    ensure!(asker.is_interactive(), "nothing was removed; add --yes to forget it for good");
-    ensure!(asker.confirm("Forget it for good? This cannot be undone.", false)?, "nothing was removed");
+    ensure!(prompter.is_interactive(), "nothing was removed; add --yes to forget it for good");
+    ensure!(prompter.confirm("Forget it for good? This cannot be undone.", false)?, "nothing was removed");
     Ok(extent)
 }
 
-fn choose_extent(asker: &Asker) -> Result<Extent> {
+fn choose_extent(prompter: &Prompter) -> Result<Extent> {
     let options = [
         "Only these words",
         "Each line that holds them",
         "Each memory file that holds them, and elsewhere each line",
     ];
-    let choice = asker.choose("What should go?", &options.map(String::from), 0)?;
+    let choice = prompter.choose("What should go?", &options.map(String::from), 0)?;
     Ok([Extent::Phrase, Extent::Line, Extent::File][choice])
 }
 

@@ -12,7 +12,7 @@ use super::output::{Output, Reported, inert};
 use crate::base::clock::Clock;
 use crate::base::config::{Environment, Settings};
 use crate::base::folder::{self, Folder, Holder};
-use crate::base::protocol::Arrived;
+use crate::base::protocol::ImportedAgent;
 use crate::mind::continuity::migrate::{self, OldAgent};
 use crate::service::Service;
 
@@ -27,10 +27,10 @@ pub struct Options {
 }
 
 #[derive(Default, Serialize)]
-struct Account {
+struct MigrationReport {
     dry_run: bool,
     folders: Vec<PathBuf>,
-    agents: Vec<Arrived>,
+    agents: Vec<ImportedAgent>,
     /// By id.
     already_here: Vec<String>,
     failed: Vec<String>,
@@ -69,7 +69,7 @@ pub async fn run(
     } else if folders.first() == Some(&root) {
         folders[0] = migrate::move_aside(&root)?;
     }
-    let mut account = Account { dry_run, folders, ..Account::default() };
+    let mut account = MigrationReport { dry_run, folders, ..MigrationReport::default() };
     if !account.folders.is_empty() {
         Box::pin(bring_over(environment, present.map(|it| it.folder), &mut account)).await?;
     }
@@ -78,7 +78,11 @@ pub async fn run(
 }
 
 /// `present` is the data folder as it was, if it was ours.
-async fn bring_over(environment: Environment, present: Option<Folder>, account: &mut Account) -> Result<()> {
+async fn bring_over(
+    environment: Environment,
+    present: Option<Folder>,
+    account: &mut MigrationReport,
+) -> Result<()> {
     let folder = Folder::new(environment.data_dir()?, None);
     folder.prepare()?;
     let lock = folder.try_lock(Holder::Command)?.context(
@@ -117,7 +121,7 @@ async fn bring_over(environment: Environment, present: Option<Folder>, account: 
     Ok(())
 }
 
-fn describe(account: &Account) -> String {
+fn describe(account: &MigrationReport) -> String {
     if account.folders.is_empty() {
         return "There is no old folder in the usual places. --from names another.".into();
     }

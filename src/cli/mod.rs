@@ -2,7 +2,6 @@
 
 mod agent;
 mod args;
-mod asker;
 mod atmosphere;
 mod body;
 mod bridge;
@@ -22,6 +21,7 @@ mod memory;
 mod migrate;
 mod model;
 mod output;
+mod prompter;
 mod remote;
 mod schedule;
 mod search;

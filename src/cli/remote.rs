@@ -9,14 +9,14 @@ use reqwest::{StatusCode, Upgraded};
 use serde_json::{Value, json};
 use zbus::Connection;
 
-use super::asker::Asker;
 use super::output::{self, Output, table};
+use super::prompter::Prompter;
 use crate::api::{bus, http};
 use crate::base::config::{self, BaseUrl, NO_REMOTE, Remote, SecretRef, Settings};
 use crate::base::text;
 
 const PATIENCE: Duration = Duration::from_secs(15);
-const MOST_TOKEN_BYTES: usize = 4096;
+const MAX_TOKEN_BYTES: usize = 4096;
 
 /// The service is there, and says no.
 #[derive(Debug, thiserror::Error)]
@@ -106,14 +106,13 @@ async fn add(
     remote.check_route().map_err(|error| anyhow!("{error}"))?;
     let key = match api_key {
         Some(key) => key,
-        None if io::stdin().is_terminal() => {
-            Asker::new(false).secret("Its token, from `souveraine token create NAME --scope owner` there:")?
-        }
+        None if io::stdin().is_terminal() => Prompter::new(false)
+            .secret("Its token, from `souveraine token create NAME --scope owner` there:")?,
         None => {
-            text::headline(&io::read_to_string(io::stdin().take(MOST_TOKEN_BYTES as u64 + 1))?, usize::MAX)
+            text::headline(&io::read_to_string(io::stdin().take(MAX_TOKEN_BYTES as u64 + 1))?, usize::MAX)
         }
     };
-    ensure!(key.len() <= MOST_TOKEN_BYTES, "that is no token: it is over 4 KiB");
+    ensure!(key.len() <= MAX_TOKEN_BYTES, "that is no token: it is over 4 KiB");
     ensure!(
         !key.is_empty(),
         "no token was given; pipe one in, from `souveraine token create NAME --scope owner` there"
@@ -182,11 +181,11 @@ pub async fn upgrade(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::silence::{self, Silent, timed};
+    use crate::testing::timeouts::{self, Silent, timed};
 
     #[tokio::test(start_paused = true)]
     async fn a_remote_has_15_seconds_to_answer() {
-        let (server, (_home, settings)) = (Silent::after_connecting(), silence::settings(""));
+        let (server, (_home, settings)) = (Silent::after_connecting(), timeouts::settings(""));
         let remote =
             toml::from_str(&format!("url = 'http://{}'\napi_key = 'token'", server.address)).unwrap();
         let (upgraded, seconds) = timed(upgrade(&remote, &settings, http::DBUS, &[])).await;

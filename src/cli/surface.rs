@@ -6,7 +6,7 @@ use super::client::Client;
 use super::output::{self, Output, Reported, table};
 use crate::action::surfaces::Manifest;
 use crate::api::bus::{CallOptions, Dict, Surfaces1Proxy};
-use crate::base::protocol::{ActionOutcome, Mandate, wire_name};
+use crate::base::protocol::{ActionOutcome, CallerRole, wire_name};
 use crate::base::text;
 
 #[derive(clap::Subcommand)]
@@ -25,7 +25,7 @@ pub enum Command {
         arguments: Option<String>,
         /// Call it with fewer rights: agent, background, or app:SCOPE,SCOPE
         #[arg(long = "as", value_name = "CALLER")]
-        mandate: Option<Mandate>,
+        role: Option<CallerRole>,
         /// Put it back then, as in "noon" or "I plug in"
         #[arg(long, value_name = "WHEN")]
         until: Option<String>,
@@ -59,9 +59,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let state: serde_json::Value = serde_json::from_str(&surfaces.state(&surface).await?)?;
             client.output.show(&state, |state| format!("{state:#}"))
         }
-        Command::Call { method, arguments, mandate, until } => {
+        Command::Call { method, arguments, role, until } => {
             let outcome = surfaces
-                .call(&method, &arguments.unwrap_or_default(), Dict(CallOptions { mandate, until }))
+                .call(&method, &arguments.unwrap_or_default(), Dict(CallOptions { role, until }))
                 .await?;
             show_outcome(client.output, &outcome.0.into())
         }

@@ -14,7 +14,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
 
-use crate::api::bus::{self, Door};
+use crate::api::bus::{self, BusConnection};
 use crate::api::http::Listeners;
 use crate::base::clock::{Clock, Timer};
 use crate::base::config::Settings;
@@ -22,7 +22,7 @@ use crate::base::folder::{Folder, Holder, Lock};
 use crate::device::body::wire::bus::owner;
 use crate::service::Service;
 
-const LONGEST_BUS_RETRY: Duration = Duration::from_mins(1);
+const MAX_BUS_RETRY_DELAY: Duration = Duration::from_mins(1);
 
 /// Trying again will not help while the other one runs.
 #[derive(Debug, thiserror::Error)]
@@ -45,8 +45,8 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let Some(lock) = stop.run_until_cancelled(take_folder(&settings.folder)).await else { return Ok(()) };
 
     let service = Service::start(settings, lock?, Clock::System).await?;
-    service.reach().body.recall_lock();
-    service.reach().body.rouse();
+    service.services().body.recall_lock();
+    service.services().body.rouse();
     tokio::spawn(logs.follow(service.settings()));
     for fault in &service.agents.faults {
         error!("{fault}");
@@ -55,7 +55,8 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         warn!("{hint}");
     }
     let mut listeners = Listeners::open(service.clone()).await;
-    let mut door = open_door(&service).await.inspect(|door| announce_ready(&service, door.is_some()))?;
+    let mut connection =
+        connect(&service).await.inspect(|connection| announce_ready(&service, connection.is_some()))?;
     let reloads = async {
         while hangups.recv().await.is_some() {
             reload(&service).await;
@@ -66,12 +67,15 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         () = reloads => Ok(()),
         () = service.live() => Ok(()),
         () = listeners.follow_config() => Ok(()),
-        taken = keep_door_open(&service, &mut door) => Err(taken.into()),
+        taken = stay_connected(&service, &mut connection) => Err(taken.into()),
     };
 
     notify(&[NotifyState::Stopping]);
     service.shut_down().await;
-    tokio::join!(listeners.close(), futures_util::future::OptionFuture::from(door.map(Door::close)));
+    tokio::join!(
+        listeners.close(),
+        futures_util::future::OptionFuture::from(connection.map(BusConnection::close))
+    );
     info!("stopped");
     result
 }
@@ -118,9 +122,9 @@ async fn take_folder(folder: &Folder) -> anyhow::Result<Lock> {
 }
 
 /// `None` while there is no session bus.
-async fn open_door(service: &Arc<Service>) -> Result<Option<Door>, AlreadyRunning> {
-    match Door::on_session_bus(service.clone()).await {
-        Ok(door) => Ok(Some(door)),
+async fn connect(service: &Arc<Service>) -> Result<Option<BusConnection>, AlreadyRunning> {
+    match BusConnection::on_session_bus(service.clone()).await {
+        Ok(connection) => Ok(Some(connection)),
         Err(zbus::Error::NameTaken) => Err(name_is_taken()),
         Err(error) => {
             tracing::debug!("no session bus: {error}");
@@ -130,18 +134,18 @@ async fn open_door(service: &Arc<Service>) -> Result<Option<Door>, AlreadyRunnin
 }
 
 /// Goes back onto the bus whenever it returns. Ends only if another service got there first.
-async fn keep_door_open(service: &Arc<Service>, door: &mut Option<Door>) -> AlreadyRunning {
+async fn stay_connected(service: &Arc<Service>, connection: &mut Option<BusConnection>) -> AlreadyRunning {
     let mut retry = Duration::from_millis(250);
     loop {
-        if let Some(open) = door {
+        if let Some(open) = connection {
             open.connection.closed().await;
             warn!("the session bus went away; waiting for it");
-            (*door, retry) = (None, Duration::from_millis(250));
+            (*connection, retry) = (None, Duration::from_millis(250));
         }
         sleep(retry).await;
-        retry = (retry * 2).min(LONGEST_BUS_RETRY);
-        match open_door(service).await {
-            Ok(opened) => *door = opened.inspect(|_| info!("on the session bus")),
+        retry = (retry * 2).min(MAX_BUS_RETRY_DELAY);
+        match connect(service).await {
+            Ok(opened) => *connection = opened.inspect(|_| info!("on the session bus")),
             Err(taken) => return taken,
         }
     }

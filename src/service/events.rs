@@ -38,7 +38,7 @@ pub async fn log(world: Arc<World>, mut events: mpsc::Receiver<Event>) {
         if is_last {
             return;
         }
-        world.nerves.publish(&Event::Logged(line));
+        world.event_bus.publish(&Event::Logged(line));
     }
 }
 
@@ -90,7 +90,7 @@ fn days(dir: &Path) -> io::Result<Vec<(Date, PathBuf)>> {
 
 /// `beliefs` holds the values that were last logged.
 fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> {
-    let reach = &world.reach;
+    let services = &world.services;
     Some(match event {
         Event::Turn { turn, .. } if is_incognito(&turn) => return None,
         Event::Turn { agent, turn, event, .. } => match event {
@@ -106,7 +106,7 @@ fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> 
             let all = key::ALL
                 .iter()
                 .filter(|key| !UNLOGGED.contains(key))
-                .map(|key| (key.name.to_owned(), reach.body.value(*key)));
+                .map(|key| (key.name.to_owned(), services.body.value(*key)));
             let changed: Object = all
                 .filter(|(name, value)| {
                     beliefs.insert(name.clone(), value.clone()).unwrap_or_default() != *value
@@ -126,11 +126,11 @@ fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> 
         }
         Event::Due { agent, kind } => json!({"type": "schedule", "agent": agent, "kind": kind}),
         Event::Trail { action } => json!({"type": "action", "action": action}),
-        Event::Consent => json!({"type": "consent", "pending": reach.gate.pending().len()}),
+        Event::Consent => json!({"type": "consent", "pending": services.gate.pending().len()}),
         Event::Concerns => {
-            json!({"type": "concerns", "names": reach.body.concerns().words.keys().collect::<Vec<_>>()})
+            json!({"type": "concerns", "names": services.body.concerns().words.keys().collect::<Vec<_>>()})
         }
-        Event::Atmosphere => json!({"type": "atmosphere", "name": reach.atmosphere.current().theme.name}),
+        Event::Atmosphere => json!({"type": "atmosphere", "name": services.atmosphere.current().theme.name}),
         Event::Roster => json!({"type": "agents"}),
         Event::Surfaces => json!({"type": "surfaces"}),
         Event::Settings => json!({"type": "reloaded"}),

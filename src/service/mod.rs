@@ -1,15 +1,15 @@
 //! Wires the floors below into one service. It is the only handle that a door holds.
 
+mod due_jobs;
 mod events;
-mod guest;
-mod rhythm;
+mod session;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use guest::{Following, Guest, Words};
 use serde::{Deserialize, Serialize};
+pub use session::{AppMessage, AppSession, Following};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -18,29 +18,29 @@ use crate::action::authority::Gate;
 use crate::action::notices::{self, Notices};
 use crate::action::schedule::Schedules;
 use crate::action::surfaces::{Device, Listing, Manifest, Surfaces};
-use crate::action::undo::{Undo, Wanted};
+use crate::action::undo::{Undo, UndoTarget};
 use crate::base::clock::Clock;
 use crate::base::config::{self, Settings};
 use crate::base::folder::{Folder, Lock};
-use crate::base::kept::Kept;
-use crate::base::nervous::{Event, Nerves};
-use crate::base::protocol::{ActionOutcome, AgentInfo, Caller, Health, Neighbour, Object, PassInfo, Result};
+use crate::base::nervous::{Event, EventBus};
+use crate::base::persisted::Persisted;
+use crate::base::protocol::{ActionOutcome, AgentInfo, Caller, Dependency, Health, Object, PassInfo, Result};
 use crate::base::sync::{Locked, blocking};
 use crate::base::text;
 use crate::bifrost::Bifrost;
 use crate::device::body::{Body, source_names};
-use crate::mind::agent::{Roster, World};
+use crate::mind::agent::{AgentRegistry, World};
 use crate::mind::consciousness::Consciousness;
 use crate::mind::continuity::Continuity;
-use crate::mind::sensorium::{self, Reach};
+use crate::mind::sensorium::{self, Services};
 use crate::store::recall::Recall;
 
 pub struct Service {
-    pub agents: Arc<Roster>,
+    pub agents: Arc<AgentRegistry>,
     pub consciousness: Arc<Consciousness>,
     pub continuity: Continuity,
     /// How the HTTP listeners stand.
-    pub listeners: Mutex<Vec<Neighbour>>,
+    pub listeners: Mutex<Vec<Dependency>>,
     world: Arc<World>,
     settings: watch::Sender<Arc<Settings>>,
     event_log: Mutex<Option<AbortOnDropHandle<()>>>,
@@ -54,7 +54,7 @@ pub struct Status {
     pub pid: u32,
     pub data_dir: String,
     pub agent: AgentInfo,
-    pub neighbours: Vec<Neighbour>,
+    pub neighbours: Vec<Dependency>,
     pub passes: Vec<PassInfo>,
     /// Today's, of all agents, by kind.
     pub tokens: BTreeMap<String, u64>,
@@ -66,13 +66,13 @@ pub struct Status {
 impl Service {
     /// `lock` proves that the folder is ours alone.
     pub async fn start(settings: Settings, lock: Lock, clock: Clock) -> Result<Arc<Self>> {
-        let (settings, nerves) = (watch::Sender::new(Arc::new(settings)), Nerves::default());
-        let body = Body::new(settings.subscribe(), clock.clone(), nerves.clone());
+        let (settings, event_bus) = (watch::Sender::new(Arc::new(settings)), EventBus::default());
+        let body = Body::new(settings.subscribe(), clock.clone(), event_bus.clone());
         let senses = AbortOnDropHandle::new(tokio::spawn(body.clone().sense()));
-        let (device, events) = (Device { body, clock, settings: settings.subscribe() }, nerves.listen());
+        let (device, events) = (Device { body, clock, settings: settings.subscribe() }, event_bus.listen());
         let (agents, consciousness, world) = blocking(move || {
-            let world = Arc::new(assemble(device, nerves));
-            Roster::load(world.clone())
+            let world = Arc::new(assemble(device, event_bus));
+            AgentRegistry::load(world.clone())
                 .map(|agents| (agents.clone(), Arc::new(Consciousness::load(world.clone(), agents)), world))
         })
         .await?;
@@ -91,12 +91,12 @@ impl Service {
         }))
     }
 
-    pub fn reach(&self) -> &Reach {
-        &self.world.reach
+    pub fn services(&self) -> &Services {
+        &self.world.services
     }
 
-    pub fn nerves(&self) -> &Nerves {
-        &self.world.nerves
+    pub fn event_bus(&self) -> &EventBus {
+        &self.world.event_bus
     }
 
     pub fn folder(&self) -> &Folder {
@@ -121,14 +121,14 @@ impl Service {
         let settings = Arc::new(settings);
         if loaded.is_ok() {
             self.world.bifrost.reload(settings.clone());
-            self.reach().mcp.stop_all();
+            self.services().mcp.stop_all();
         }
         self.settings.send_replace(settings);
-        self.reach().atmosphere.refresh(None).await;
+        self.services().atmosphere.refresh(None).await;
         // The presets may be others now, and the files in `surfaces/`.
-        self.nerves().publish(&Event::Atmosphere);
-        self.nerves().publish(&Event::Surfaces);
-        self.nerves().publish(&Event::Settings);
+        self.event_bus().publish(&Event::Atmosphere);
+        self.event_bus().publish(&Event::Surfaces);
+        self.event_bus().publish(&Event::Settings);
         loaded.map(drop)
     }
 
@@ -137,11 +137,11 @@ impl Service {
         let found = self.agents.find(agent)?;
         let (agent, today) = (self.agents.describe(&found), self.world.clock.now().date());
         let (model, ()) =
-            tokio::join!(self.world.bifrost.health(agent.model.as_deref()), self.reach().body.awake());
-        let Listing { manifests, faults } = self.reach().surfaces.list(None).await;
+            tokio::join!(self.world.bifrost.health(agent.model.as_deref()), self.services().body.awake());
+        let Listing { manifests, faults } = self.services().surfaces.list(None).await;
         let surfaces =
-            Neighbour::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
-        let (_, broken_schedules) = self.reach().schedules.list(&agent.id).await;
+            Dependency::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
+        let (_, broken_schedules) = self.services().schedules.list(&agent.id).await;
         let (passes, tokens) =
             (self.consciousness.status(&found).await, self.world.spending.read(|it| it.by_kind(today)).await);
         let (sync, left_behind) =
@@ -158,10 +158,10 @@ impl Service {
             agent,
             neighbours: [
                 vec![model, surfaces],
-                Vec::from_iter(self.reach().notices.health().await),
+                Vec::from_iter(self.services().notices.health().await),
                 Vec::from_iter(sync),
                 self.listeners.locked().clone(),
-                self.reach().body.sources(),
+                self.services().body.sources(),
             ]
             .concat(),
             warnings: [
@@ -178,7 +178,7 @@ impl Service {
     }
 
     /// As the neighbours of `status`, but each is really tried.
-    pub async fn examine(&self, agent: &str) -> Result<Vec<Neighbour>> {
+    pub async fn examine(&self, agent: &str) -> Result<Vec<Dependency>> {
         let agent = self.agents.describe(&*self.agents.find(agent)?);
         let settings = self.world.settings();
         let (model, sandbox, keyring, quickshell, notifications, mcp, sources) = tokio::join!(
@@ -187,8 +187,8 @@ impl Service {
             config::examine_keyring(),
             examine_quickshell(),
             notices::examine(),
-            Box::pin(self.reach().mcp.examine(&settings)),
-            self.reach().body.examine(),
+            Box::pin(self.services().mcp.examine(&settings)),
+            self.services().body.examine(),
         );
         Ok([vec![model, sandbox, keyring, quickshell, notifications], mcp, sources].concat())
     }
@@ -204,9 +204,9 @@ impl Service {
         Ok(blocking(move || events::recent(&dir, today, limit)).await?)
     }
 
-    pub async fn undo(&self, caller: &Caller, wanted: Wanted) -> ActionOutcome {
+    pub async fn undo(&self, caller: &Caller, wanted: UndoTarget) -> ActionOutcome {
         let memory_of = |agent: &str| self.agents.find(agent).ok().map(|agent| agent.memory.clone());
-        self.reach().undo.take_back(caller, wanted, memory_of).await
+        self.services().undo.take_back(caller, wanted, memory_of).await
     }
 
     /// The turn that the last message began or joined, with any agent.
@@ -220,17 +220,17 @@ impl Service {
 
     /// Lets go of all that the bus clients for which `has_left` holds had registered or reported.
     pub fn forget_clients(&self, has_left: impl Fn(&str) -> bool) {
-        self.reach().surfaces.withdraw(|owner, _| has_left(owner));
+        self.services().surfaces.withdraw(|owner, _| has_left(owner));
         self.agents.all().iter().for_each(|agent| agent.end_incognito(&has_left));
-        self.reach().body.forget_clients(has_left);
+        self.services().body.forget_clients(has_left);
     }
 
     /// Ends every turn with its record whole, then the local model.
     pub async fn shut_down(&self) {
         let agents = self.agents.all();
         futures_util::future::join_all(agents.iter().map(|agent| agent.retire())).await;
-        self.nerves().publish(&Event::Stopping);
-        self.reach().mcp.stop_all();
+        self.event_bus().publish(&Event::Stopping);
+        self.services().mcp.stop_all();
         self.world.bifrost.shut_down().await;
         let event_log = self.event_log.locked().take();
         futures_util::future::OptionFuture::from(event_log).await;
@@ -257,40 +257,41 @@ fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
     settings.config.policy.keys().filter_map(slip).collect()
 }
 
-async fn examine_quickshell() -> Neighbour {
+async fn examine_quickshell() -> Dependency {
     let mut command = tokio::process::Command::new("qs");
     let version = command.arg("--version").kill_on_drop(true).output();
     match tokio::time::timeout(Duration::from_secs(10), version).await {
-        Ok(Ok(output)) if output.status.success() => Neighbour::new(
+        Ok(Ok(output)) if output.status.success() => Dependency::new(
             "quickshell",
             Health::Live,
             text::headline(&String::from_utf8_lossy(&output.stdout), 60),
         ),
-        _ => Neighbour::new("quickshell", Health::Absent, "`qs` does not run")
+        _ => Dependency::new("quickshell", Health::Absent, "`qs` does not run")
             .fixed_by("For the shell, install Quickshell 0.3 or later: https://quickshell.org"),
     }
 }
 
 /// Blocks on the disk.
-fn assemble(device: Device, nerves: Nerves) -> World {
+fn assemble(device: Device, event_bus: EventBus) -> World {
     let (body, clock) = (device.body.clone(), device.clock.clone());
-    let gate = Arc::new(Gate::new(device.settings.clone(), body.clone(), clock.clone(), nerves.clone()));
-    let notices = Arc::new(Notices::load(gate.clone(), body.clone(), clock.clone(), nerves.clone()));
-    let surfaces = Arc::new(Surfaces::new(gate.clone(), &device, sensorium::tool_names(), nerves.clone()));
-    let (atmosphere, settings) = (Arc::new(Atmosphere::load(gate.clone(), nerves.clone())), gate.settings());
+    let gate = Arc::new(Gate::new(device.settings.clone(), body.clone(), clock.clone(), event_bus.clone()));
+    let notices = Arc::new(Notices::load(gate.clone(), body.clone(), clock.clone(), event_bus.clone()));
+    let surfaces = Arc::new(Surfaces::new(gate.clone(), &device, sensorium::tool_names(), event_bus.clone()));
+    let (atmosphere, settings) =
+        (Arc::new(Atmosphere::load(gate.clone(), event_bus.clone())), gate.settings());
     let folder = settings.folder.clone();
     if let Err(error) = crate::action::authority::copies::prune(&folder) {
         tracing::warn!("old copies of files cannot be removed: {error}");
     }
     let undo = Arc::new(Undo::new(gate.clone(), surfaces.clone(), atmosphere.clone()));
-    let reach = Reach {
+    let services = Services {
         schedules: Arc::new(Schedules::new(
             notices.clone(),
             surfaces.clone(),
             atmosphere.clone(),
             gate.clone(),
             device,
-            nerves.clone(),
+            event_bus.clone(),
         )),
         clock: clock.clone(),
         notices,
@@ -304,13 +305,13 @@ fn assemble(device: Device, nerves: Nerves) -> World {
     };
     World {
         recall: Recall::new(folder.index()),
-        spending: Kept::load(folder.state("spending.json")),
-        roster: std::sync::OnceLock::new(),
+        spending: Persisted::load(folder.state("spending.json")),
+        registry: std::sync::OnceLock::new(),
         folder,
         bifrost: Bifrost::new(settings),
-        reach,
+        services,
         clock,
-        nerves,
+        event_bus,
     }
 }
 

@@ -8,7 +8,7 @@ use crate::base::{disk, text};
 use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
 
 /// Older items stay in the history of their file.
-const MOST_LOGGED: usize = 200;
+const MAX_LOGGED: usize = 200;
 /// Ends the label of a thought that came after outside text.
 const OUTSIDE: &str = ", after outside text";
 
@@ -98,7 +98,7 @@ impl List {
 
     fn log(&self, store: &mut Store, item: String, author: &Author) -> Result<()> {
         let items = [self.items(store)?, vec![item]].concat();
-        self.write(store, &items[items.len().saturating_sub(MOST_LOGGED)..], author).map(drop)
+        self.write(store, &items[items.len().saturating_sub(MAX_LOGGED)..], author).map(drop)
     }
 
     fn write(&self, store: &mut Store, items: &[String], author: &Author) -> Result<Option<String>> {

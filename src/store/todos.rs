@@ -11,7 +11,7 @@ use crate::base::{disk, text};
 use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
 
 const BALANCE: &str = "system/dynamic/energy-balance.md";
-const LONGEST_TEXT: usize = 300;
+const MAX_TEXT_LENGTH: usize = 300;
 
 /// The most recently touched first.
 pub fn list(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
@@ -113,8 +113,8 @@ fn path_of(name: &str) -> Result<MemPath> {
 
 fn checked(text: &str) -> Result<String> {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ").replace('\0', "");
-    if !(1..=LONGEST_TEXT).contains(&text.chars().count()) {
-        return Err(Error::InvalidArgument(format!("a todo is 1 to {LONGEST_TEXT} characters")));
+    if !(1..=MAX_TEXT_LENGTH).contains(&text.chars().count()) {
+        return Err(Error::InvalidArgument(format!("a todo is 1 to {MAX_TEXT_LENGTH} characters")));
     }
     Ok(text)
 }
@@ -152,7 +152,7 @@ fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
     let document = Document::parse(&store.read(path)?);
     let mut text = document
         .text("description")
-        .map_or_else(|| document.description(), |it| text::headline(&it, LONGEST_TEXT));
+        .map_or_else(|| document.description(), |it| text::headline(&it, MAX_TEXT_LENGTH));
     if text.contains('\u{fffd}') {
         text.push_str(" [its file is not UTF-8]");
     }

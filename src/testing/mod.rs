@@ -1,4 +1,4 @@
 //! Support for the unit tests of every layer. It is not part of the program.
 
 pub mod fuzz;
-pub mod silence;
+pub mod timeouts;

@@ -5,19 +5,19 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Look, Theme};
+use super::{Theme, ThemeState};
 use crate::base::folder::Folder;
-use crate::base::{disk, kept};
+use crate::base::{disk, persisted};
 
 /// The default if there is none, or it is damaged.
-pub fn load(folder: &Folder) -> io::Result<Look> {
-    Ok(parse(&kept::read(&folder.state("atmosphere.json"))?).unwrap_or_default())
+pub fn load(folder: &Folder) -> io::Result<ThemeState> {
+    Ok(parse(&persisted::read(&folder.state("atmosphere.json"))?).unwrap_or_default())
 }
 
-fn parse(saved: &Value) -> Option<Look> {
+fn parse(saved: &Value) -> Option<ThemeState> {
     let name = saved["name"].as_str()?;
     let theme = saved["seed"].as_str().and_then(|seed| Theme::of_pair((name.into(), seed.into())));
-    Some(Look {
+    Some(ThemeState {
         theme: theme.or_else(|| Theme::named(name, &crate::base::config::Atmosphere::default()).ok())?,
         is_light: saved["scheme"] == "light",
         is_held: saved["held"] == true,
@@ -26,7 +26,7 @@ fn parse(saved: &Value) -> Option<Look> {
 }
 
 /// Our record goes last, so that a failure leaves the old atmosphere in force.
-pub fn save(folder: &Folder, look: &Look) -> io::Result<()> {
+pub fn save(folder: &Folder, look: &ThemeState) -> io::Result<()> {
     let colors = look.colors();
     let lines =
         |line: fn(&str, &str) -> String| colors.iter().map(|(role, hex)| line(role, hex)).collect::<String>();

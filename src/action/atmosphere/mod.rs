@@ -11,26 +11,26 @@ use std::sync::{Arc, Mutex};
 pub use presets::Theme;
 use serde_json::json;
 
-use crate::action::authority::{Action, Attempt, Gate, Inverse, Request, Terms, moved_on};
+use crate::action::authority::{Action, ActionSpec, Attempt, Gate, Inverse, Request, moved_on};
 use crate::base::config::Scheme;
-use crate::base::nervous::{Event, Nerves};
-use crate::base::protocol::{Access, ActionOutcome, Caller, Effect, Mandate, RefusalCode};
+use crate::base::nervous::{Event, EventBus};
+use crate::base::protocol::{Access, ActionOutcome, Caller, CallerRole, Effect, RefusalCode};
 use crate::base::sync::{Locked, blocking};
 
 /// What the policy, the trail and a rule call a change.
 pub const SET: &str = "atmosphere.set";
 
 pub struct Atmosphere {
-    current: Mutex<Look>,
+    current: Mutex<ThemeState>,
     /// Held from reading `current` until the files and `current` agree again. It tells whether the
     /// saved look has been read.
     changing: tokio::sync::Mutex<bool>,
     gate: Arc<Gate>,
-    nerves: Nerves,
+    event_bus: EventBus,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Look {
+pub struct ThemeState {
     pub theme: Theme,
     pub is_light: bool,
     /// Only the owner may change it.
@@ -38,7 +38,7 @@ pub struct Look {
     desktop_is_light: bool,
 }
 
-impl Look {
+impl ThemeState {
     /// Material role names, each with its `#rrggbb`.
     pub fn colors(&self) -> BTreeMap<String, String> {
         palette::colors(self.theme.seed, self.is_light)
@@ -58,15 +58,15 @@ impl Look {
 
 impl Atmosphere {
     /// Blocks on the disk.
-    pub fn load(gate: Arc<Gate>, nerves: Nerves) -> Self {
+    pub fn load(gate: Arc<Gate>, event_bus: EventBus) -> Self {
         let settings = gate.settings();
         let saved = files::load(&settings.folder);
         let changing = tokio::sync::Mutex::new(saved.is_ok());
         let look = saved.unwrap_or_default().under(settings.config.atmosphere.scheme);
-        Self { current: Mutex::new(look), changing, gate, nerves }
+        Self { current: Mutex::new(look), changing, gate, event_bus }
     }
 
-    pub fn current(&self) -> Look {
+    pub fn current(&self) -> ThemeState {
         self.current.locked().clone()
     }
 
@@ -98,7 +98,7 @@ impl Atmosphere {
         let set = Theme::of_pair(before).zip(Theme::of_pair(left));
         let passes_hold = match caller {
             Caller::Owner => true,
-            Caller::Deputy(deputy) => was_held && deputy.mandate == Mandate::Rule,
+            Caller::Delegated(delegate) => was_held && delegate.role == CallerRole::Rule,
         };
         let set = set.map(|(theme, left)| Set { atmosphere: self, theme, left: Some(left), passes_hold });
         let set = set.ok_or_else(|| RefusalCode::InvalidArgument.because("the trail's colour is damaged"));
@@ -107,15 +107,18 @@ impl Atmosphere {
 
     pub async fn hold(&self, is_held: bool) -> io::Result<()> {
         let (_changing, look) = self.begin_change().await?;
-        self.show(Look { is_held, ..look }).await
+        self.show(ThemeState { is_held, ..look }).await
     }
 
     /// Follows the config, and the desktop's colour scheme if that is given. Brings the files up to date.
     pub async fn refresh(&self, desktop_is_light: Option<bool>) {
         let refresh = async {
             let (_changing, look) = self.begin_change().await?;
-            self.show(Look { desktop_is_light: desktop_is_light.unwrap_or(look.desktop_is_light), ..look })
-                .await
+            self.show(ThemeState {
+                desktop_is_light: desktop_is_light.unwrap_or(look.desktop_is_light),
+                ..look
+            })
+            .await
         };
         if let Err(error) = refresh.await {
             tracing::warn!("the atmosphere cannot be saved: {error}");
@@ -123,7 +126,7 @@ impl Atmosphere {
     }
 
     /// Fails while the saved look cannot be read, so that it is not overwritten.
-    async fn begin_change(&self) -> io::Result<(tokio::sync::MutexGuard<'_, bool>, Look)> {
+    async fn begin_change(&self) -> io::Result<(tokio::sync::MutexGuard<'_, bool>, ThemeState)> {
         let mut is_read = self.changing.lock().await;
         if !*is_read {
             let settings = self.gate.settings();
@@ -133,12 +136,12 @@ impl Atmosphere {
         Ok((is_read, self.current()))
     }
 
-    async fn show(&self, look: Look) -> io::Result<()> {
+    async fn show(&self, look: ThemeState) -> io::Result<()> {
         let settings = self.gate.settings();
         let look = look.under(settings.config.atmosphere.scheme);
         let look = blocking(move || files::save(&settings.folder, &look).map(|()| look)).await?;
         if std::mem::replace(&mut *self.current.locked(), look.clone()) != look {
-            self.nerves.publish(&Event::Atmosphere);
+            self.event_bus.publish(&Event::Atmosphere);
         }
         Ok(())
     }
@@ -153,9 +156,10 @@ struct Set<'a> {
 }
 
 impl Action for Set<'_> {
-    fn terms(&self) -> Terms {
-        let terms = Terms::new(Effect::Reversible, format!("Change the atmosphere to {}", self.theme.name));
-        Terms { suits_background: true, ..terms.needing(Access::Surfaces) }
+    fn spec(&self) -> ActionSpec {
+        let spec =
+            ActionSpec::new(Effect::Reversible, format!("Change the atmosphere to {}", self.theme.name));
+        ActionSpec { suits_background: true, ..spec.needing(Access::Surfaces) }
     }
 
     async fn attempt(self) -> Attempt {
@@ -179,7 +183,7 @@ impl Action for Set<'_> {
             was_held: before.is_held,
         });
         let outcome = ActionOutcome::done(Some(json!({"name": theme.name})));
-        match atmosphere.show(Look { theme, ..before }).await {
+        match atmosphere.show(ThemeState { theme, ..before }).await {
             Ok(()) => Attempt { outcome, inverse },
             Err(error) => ActionOutcome::failed(error.to_string()).into(),
         }

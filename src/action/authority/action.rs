@@ -20,7 +20,7 @@ pub struct Request<'a> {
 
 /// What the gate must know of an action to decide on it.
 #[derive(Debug, Clone)]
-pub struct Terms {
+pub struct ActionSpec {
     pub effect: Effect,
     /// Exactly what will happen, for the owner to read.
     pub summary: String,
@@ -34,7 +34,7 @@ pub struct Terms {
     /// Another method that does the same, and whose rule therefore binds too.
     pub amounts_to: Option<String>,
     /// Where its arguments go, if private memory must not go there unasked.
-    pub outlet: Option<Outlet>,
+    pub sink: Option<Sink>,
     /// It instructs the agent or the service from now on, which outside text must not do unasked.
     pub is_standing_order: bool,
 }
@@ -51,7 +51,7 @@ pub enum Secrecy {
 
 /// A way by which words leave the conversation that they were said in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outlet {
+pub enum Sink {
     /// Memory outside `private/`, which is synced and which apps can read.
     SharedMemory,
     /// The network, or a program that may use it.
@@ -73,14 +73,14 @@ pub enum Always {
 
 /// A request that its provider has found valid.
 pub trait Action {
-    fn terms(&self) -> Terms;
+    fn spec(&self) -> ActionSpec;
 
     /// Carries it out, and then looks whether the effect is there.
     fn attempt(self) -> impl Future<Output = Attempt> + Send;
 }
 
 /// An action that is no more than its terms and a piece of work.
-pub struct Deed<F>(pub Terms, pub F);
+pub struct FnAction<F>(pub ActionSpec, pub F);
 
 pub struct Attempt {
     pub outcome: ActionOutcome,
@@ -152,7 +152,7 @@ impl<'a> Request<'a> {
     }
 }
 
-impl Terms {
+impl ActionSpec {
     pub fn new(effect: Effect, summary: impl Into<String>) -> Self {
         Self {
             effect,
@@ -163,7 +163,7 @@ impl Terms {
             secrecy: Secrecy::None,
             suits_background: false,
             amounts_to: None,
-            outlet: None,
+            sink: None,
             is_standing_order: false,
         }
     }
@@ -173,8 +173,8 @@ impl Terms {
     }
 }
 
-impl<F: Future<Output = Attempt> + Send> Action for Deed<F> {
-    fn terms(&self) -> Terms {
+impl<F: Future<Output = Attempt> + Send> Action for FnAction<F> {
+    fn spec(&self) -> ActionSpec {
         self.0.clone()
     }
 

@@ -5,13 +5,13 @@ use std::sync::Mutex;
 use tokio::sync::oneshot;
 
 use super::Scope;
-use crate::base::nervous::{Event, Nerves};
+use crate::base::nervous::{Event, EventBus};
 use crate::base::protocol::{ConsentRequest, Error, Result, is_named};
 use crate::base::sync::Locked;
 
 pub struct Consents {
     waiting: Mutex<Vec<Waiting>>,
-    nerves: Nerves,
+    event_bus: EventBus,
 }
 
 struct Waiting {
@@ -25,8 +25,8 @@ struct Waiting {
 struct Withdrawal<'a>(&'a Consents, String);
 
 impl Consents {
-    pub fn new(nerves: Nerves) -> Self {
-        Self { waiting: Mutex::default(), nerves }
+    pub fn new(event_bus: EventBus) -> Self {
+        Self { waiting: Mutex::default(), event_bus }
     }
 
     pub fn pending(&self) -> Vec<ConsentRequest> {
@@ -41,7 +41,7 @@ impl Consents {
         if let Some(waiting) = self.waiting.locked().iter_mut().find(|it| it.request.id == id && !it.is_shown)
         {
             waiting.is_shown = true;
-            self.nerves.publish(&Event::Consent);
+            self.event_bus.publish(&Event::Consent);
         }
     }
 
@@ -50,7 +50,7 @@ impl Consents {
         let (reply, answer) = oneshot::channel();
         let _withdrawal = Withdrawal(self, request.id.clone());
         self.waiting.locked().push(Waiting { request, grant, reply, is_shown: false });
-        self.nerves.publish(&Event::Consent);
+        self.event_bus.publish(&Event::Consent);
         answer.await.ok()
     }
 
@@ -69,7 +69,7 @@ impl Consents {
     pub fn answer(&self, id: &str, is_allowed: bool) {
         for waiting in self.waiting.locked().extract_if(.., |waiting| waiting.request.id == id) {
             let _ = waiting.reply.send(is_allowed);
-            self.nerves.publish(&Event::Consent);
+            self.event_bus.publish(&Event::Consent);
         }
     }
 
@@ -77,7 +77,7 @@ impl Consents {
         let had_any =
             self.waiting.locked().extract_if(.., |waiting| waiting.request.turn == turn).count() > 0;
         if had_any {
-            self.nerves.publish(&Event::Consent);
+            self.event_bus.publish(&Event::Consent);
         }
         had_any
     }

@@ -12,7 +12,7 @@ use crate::store::blobs::Blobs;
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 /// An age beyond this says more of the clock than of the copy.
-const OLDEST_BELIEVED: Duration = Duration::from_hours(365 * 24);
+const MAX_PLAUSIBLE_AGE: Duration = Duration::from_hours(365 * 24);
 
 pub fn store(folder: &Folder) -> Blobs {
     Blobs(folder.state("undo"))
@@ -28,7 +28,7 @@ fn prune_at(copies: &Path, now: SystemTime) -> io::Result<()> {
     for copy in disk::children(copies)? {
         let prune = || match now.duration_since(copy.metadata()?.modified()?) {
             Ok(age) if age <= KEPT_FOR => Ok(()),
-            Ok(age) if age <= OLDEST_BELIEVED => fs::remove_file(&copy),
+            Ok(age) if age <= MAX_PLAUSIBLE_AGE => fs::remove_file(&copy),
             _ => fs::File::open(&copy)?.set_modified(now),
         };
         disk::optional(prune()).at(&copy)?;

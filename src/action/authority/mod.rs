@@ -3,9 +3,9 @@
 mod action;
 mod consent;
 pub mod copies;
-mod fence;
 mod flow;
 mod grants;
+mod path_policy;
 mod policy;
 mod rate;
 mod secrets;
@@ -16,20 +16,20 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use action::{Action, Always, Attempt, Deed, Inverse, Outlet, Request, Secrecy, Terms, moved_on};
+pub use action::{Action, ActionSpec, Always, Attempt, FnAction, Inverse, Request, Secrecy, Sink, moved_on};
 use consent::Consents;
-pub use fence::{Fence, Place, is_guarded_name};
 pub use grants::{Grants, Scope};
+pub use path_policy::{PathPolicy, Place, is_guarded_name};
 use rate::Rates;
 pub use secrets::has_secret_name;
 pub use tokens::{Credential, Tokens};
 use tokio::sync::watch;
-pub use trail::Past;
+pub use trail::PastAction;
 use trail::{Entry, Stage, Trail};
 
 use crate::base::clock::Clock;
 use crate::base::config::{Settings, Verdict};
-use crate::base::nervous::{Event, Nerves};
+use crate::base::nervous::{Event, EventBus};
 use crate::base::protocol::{
     self, Access, ActionOutcome, ActionRecord, Answer, Caller, ConsentRequest, Effect, Error, Refusal,
     RefusalCode, new_id,
@@ -45,7 +45,7 @@ pub struct Gate {
     body: Arc<Body>,
     trail: Trail,
     rates: Rates,
-    nerves: Nerves,
+    event_bus: EventBus,
     clock: Clock,
 }
 
@@ -55,15 +55,15 @@ impl Gate {
         settings: watch::Receiver<Arc<Settings>>,
         body: Arc<Body>,
         clock: Clock,
-        nerves: Nerves,
+        event_bus: EventBus,
     ) -> Self {
         let now = settings.borrow().clone();
         Self {
             grants: Grants::load(now.folder.state("grants.json")),
             tokens: Tokens::load(now.folder.state("app-tokens.json")),
-            consents: Consents::new(nerves.clone()),
+            consents: Consents::new(event_bus.clone()),
             rates: Rates::default(),
-            nerves,
+            event_bus,
             trail: Trail::new(now.folder.state("trail.jsonl"), clock.clone(), now.environment.mask().clone()),
             settings,
             body,
@@ -78,10 +78,10 @@ impl Gate {
     /// Decides, attempts, and writes each stage to the trail. `action` is the validated request.
     pub async fn pass(&self, request: Request<'_>, action: Result<impl Action, Refusal>) -> ActionOutcome {
         let entry = self.trail.entry(request.caller);
-        let effect = action.as_ref().ok().map(|action| action.terms().effect);
+        let effect = action.as_ref().ok().map(|action| action.spec().effect);
         let outcome = self.see_through(&entry, &request, action, effect).await;
         if effect != Some(Effect::Read) {
-            self.nerves.publish(&Event::Trail { action: entry.action });
+            self.event_bus.publish(&Event::Trail { action: entry.action });
         }
         outcome
     }
@@ -94,7 +94,7 @@ impl Gate {
     ) -> protocol::Result<Vec<ActionRecord>> {
         let (gate, mut records) = (self.clone(), Vec::new());
         blocking(move || {
-            gate.walk_trail(|Past { record, .. }| {
+            gate.walk_trail(|PastAction { record, .. }| {
                 if records.len() >= limit {
                     return ControlFlow::Break(());
                 }
@@ -113,7 +113,7 @@ impl Gate {
     }
 
     /// Shows `visit` each action, the newest first. Blocks on the disk.
-    pub fn walk_trail(&self, visit: impl FnMut(Past) -> ControlFlow<()>) -> io::Result<()> {
+    pub fn walk_trail(&self, visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
         self.trail.walk(visit)
     }
 
@@ -166,12 +166,12 @@ impl Gate {
         let (mut stages, mut was_asked) = (vec![Stage::request(request)], false);
         let decision = async {
             let action = action?;
-            let terms = flow::check(request.caller, action.terms())?;
-            if self.needs_consent(request, &terms).await? {
+            let spec = flow::check(request.caller, action.spec())?;
+            if self.needs_consent(request, &spec).await? {
                 was_asked = true;
                 entry.note(std::mem::take(&mut stages)).await;
-                self.ask(request, &terms).await?;
-                self.check_lock(&terms).await?;
+                self.ask(request, &spec).await?;
+                self.check_lock(&spec).await?;
             }
             Ok::<_, Refusal>(action)
         };
@@ -196,12 +196,12 @@ impl Gate {
         ActionOutcome { undoable, ..outcome }
     }
 
-    async fn needs_consent(&self, request: &Request<'_>, terms: &Terms) -> Result<bool, Refusal> {
+    async fn needs_consent(&self, request: &Request<'_>, spec: &ActionSpec) -> Result<bool, Refusal> {
         let config = &self.settings().config;
-        let verdict = policy::verdict(&config.policy, request, terms)?;
-        self.check_lock(terms).await?;
+        let verdict = policy::verdict(&config.policy, request, spec)?;
+        self.check_lock(spec).await?;
         // There are only as many undos as there were actions.
-        if terms.needs == Access::Surfaces && request.undoes.is_none() {
+        if spec.needs == Access::Surfaces && request.undoes.is_none() {
             self.rates.admit(
                 request,
                 config.surfaces.calls_per_minute.get() as usize,
@@ -209,19 +209,19 @@ impl Gate {
             )?;
         }
         Ok(verdict == Verdict::Ask
-            && !grant(request, terms).is_some_and(|(kind, scope)| self.grants.cover(kind, &scope)))
+            && !grant(request, spec).is_some_and(|(kind, scope)| self.grants.cover(kind, &scope)))
     }
 
-    async fn check_lock(&self, terms: &Terms) -> Result<(), Refusal> {
-        if !terms.runs_when_locked && self.body.is_locked().await {
+    async fn check_lock(&self, spec: &ActionSpec) -> Result<(), Refusal> {
+        if !spec.runs_when_locked && self.body.is_locked().await {
             return Err(RefusalCode::RefusedByState.because("the session is locked"));
         }
         Ok(())
     }
 
-    async fn ask(&self, request: &Request<'_>, terms: &Terms) -> Result<(), Refusal> {
-        let Caller::Deputy(agent) = request.caller else { return Ok(()) };
-        let (grant, settings) = (grant(request, terms), self.settings());
+    async fn ask(&self, request: &Request<'_>, spec: &ActionSpec) -> Result<(), Refusal> {
+        let Caller::Delegated(agent) = request.caller else { return Ok(()) };
+        let (grant, settings) = (grant(request, spec), self.settings());
         let shown = ConsentRequest {
             id: new_id("consent"),
             time: self.clock.now().timestamp(),
@@ -229,9 +229,9 @@ impl Gate {
             asker: agent.title.clone(),
             turn: agent.turn.clone(),
             method: request.method.to_owned(),
-            action: settings.environment.mask().apply(&terms.summary),
-            always: grant.as_ref().map(|(_, scope)| format!("{scope} (for {})", agent.mandate.title())),
-            lasting: matches!(terms.always, Always::Lasting(_)),
+            action: settings.environment.mask().apply(&spec.summary),
+            always: grant.as_ref().map(|(_, scope)| format!("{scope} (for {})", agent.role.title())),
+            lasting: matches!(spec.always, Always::Lasting(_)),
         };
         match tokio::time::timeout(settings.config.consent.timeout.0, self.consents.ask(shown, grant)).await {
             Ok(Some(true)) => Ok(()),
@@ -245,15 +245,15 @@ impl Gate {
 }
 
 /// The kind of caller and the scope that "always" would be given to.
-fn grant(request: &Request<'_>, terms: &Terms) -> Option<(&'static str, Scope)> {
-    let Caller::Deputy(deputy) = request.caller else { return None };
-    let scope = match &terms.always {
+fn grant(request: &Request<'_>, spec: &ActionSpec) -> Option<(&'static str, Scope)> {
+    let Caller::Delegated(delegate) = request.caller else { return None };
+    let scope = match &spec.always {
         // A grant for a folder or a method must not open the secrets in it too, and one that another
         // app was given must not widen this one's scopes.
-        _ if terms.secrecy == Secrecy::Secret || !deputy.mandate.covers(terms.needs) => return None,
+        _ if spec.secrecy == Secrecy::Secret || !delegate.role.covers(spec.needs) => return None,
         Always::ThisMethod => Scope::Method(request.method.to_owned()),
         Always::Within(scope) | Always::Lasting(scope) => scope.clone(),
         Always::Never => return None,
     };
-    Some((deputy.mandate.kind(), scope))
+    Some((delegate.role.kind(), scope))
 }

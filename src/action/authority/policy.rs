@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::secrets::on_secrets;
-use super::{Always, Request, Secrecy, Terms};
+use super::{ActionSpec, Always, Request, Secrecy};
 use crate::base::config::Verdict;
-use crate::base::protocol::{Caller, Deputy, Effect, Mandate, Refusal, RefusalCode, wire_name};
+use crate::base::protocol::{Caller, CallerRole, DelegatedCaller, Effect, Refusal, RefusalCode, wire_name};
 
 /// A rule for the first binds the others too, since they have the same effect, unless they have a rule of their own.
 const SAME_EFFECT: [(&str, &[&str]); 9] = [
@@ -35,24 +35,24 @@ const SAME_EFFECT: [(&str, &[&str]); 9] = [
 pub fn verdict(
     policy: &BTreeMap<String, Verdict>,
     request: &Request<'_>,
-    terms: &Terms,
+    spec: &ActionSpec,
 ) -> Result<Verdict, Refusal> {
-    let Caller::Deputy(Deputy { mandate, .. }) = request.caller else { return Ok(Verdict::Allow) };
-    let is_in_scope = mandate.covers(terms.needs);
-    let usual = match (terms.effect, mandate) {
+    let Caller::Delegated(DelegatedCaller { role, .. }) = request.caller else { return Ok(Verdict::Allow) };
+    let is_in_scope = role.covers(spec.needs);
+    let usual = match (spec.effect, role) {
         (Effect::Disruptive, _) => Verdict::Ask,
         _ if !is_in_scope => {
             return Err(
-                RefusalCode::NotPermitted.because(format!("that needs the scope {}", wire_name(terms.needs)))
+                RefusalCode::NotPermitted.because(format!("that needs the scope {}", wire_name(spec.needs)))
             );
         }
-        (Effect::Reversible, Mandate::Background) if !terms.suits_background => Verdict::Ask,
+        (Effect::Reversible, CallerRole::Background) if !spec.suits_background => Verdict::Ask,
         _ => Verdict::Allow,
     };
     let own = (rule(policy, request.method).unwrap_or(usual), request.method);
-    let (by_method, ruled) = rules_of_others(policy, request.method, terms)
+    let (by_method, ruled) = rules_of_others(policy, request.method, spec)
         .fold(own, |strictest, other| if other.0 > strictest.0 { other } else { strictest });
-    let by_secrets = match terms.secrecy {
+    let by_secrets = match spec.secrecy {
         Secrecy::None => Verdict::Allow,
         Secrecy::Hidden => on_secrets(policy).unwrap_or(Verdict::Ask),
         Secrecy::Secret => on_secrets(policy).unwrap_or(Verdict::Deny),
@@ -68,8 +68,8 @@ pub fn verdict(
         }
         (_, Verdict::Deny) => Err(RefusalCode::NotPermitted
             .because("this is where secrets are kept, and the owner's policy does not open them")),
-        _ if matches!(terms.always, Always::Never | Always::Lasting(_)) || !is_in_scope => Ok(Verdict::Ask),
-        _ if *mandate == Mandate::Rule => Ok(by_secrets),
+        _ if matches!(spec.always, Always::Never | Always::Lasting(_)) || !is_in_scope => Ok(Verdict::Ask),
+        _ if *role == CallerRole::Rule => Ok(by_secrets),
         _ => Ok(by_method.max(by_secrets)),
     }
 }
@@ -78,13 +78,13 @@ pub fn verdict(
 fn rules_of_others<'a>(
     policy: &'a BTreeMap<String, Verdict>,
     method: &'a str,
-    terms: &'a Terms,
+    spec: &'a ActionSpec,
 ) -> impl Iterator<Item = (Verdict, &'a str)> {
     let has_own_rule =
         move |other: &str| policy.keys().any(|pattern| covers(pattern, method) && !covers(pattern, other));
     let alike =
         SAME_EFFECT.iter().filter(move |(other, ways)| ways.contains(&method) && !has_own_rule(other));
-    alike.map(|(other, _)| *other).chain(terms.amounts_to.as_deref()).filter_map(move |other| {
+    alike.map(|(other, _)| *other).chain(spec.amounts_to.as_deref()).filter_map(move |other| {
         // A pattern that fits both names has had its say already.
         let others_only = policy.iter().filter(|(pattern, _)| !covers(pattern, method));
         Some((rule(others_only, other)?, other))
@@ -121,13 +121,13 @@ mod tests {
 
     use super::*;
 
-    fn decide(policy: &[(&str, Verdict)], caller: &Caller, method: &str, terms: &Terms) -> Verdict {
+    fn decide(policy: &[(&str, Verdict)], caller: &Caller, method: &str, spec: &ActionSpec) -> Verdict {
         let policy = policy.iter().map(|(pattern, verdict)| ((*pattern).to_owned(), *verdict)).collect();
-        verdict(&policy, &Request::new(caller, method, &().into()), terms).unwrap_or(Deny)
+        verdict(&policy, &Request::new(caller, method, &().into()), spec).unwrap_or(Deny)
     }
 
     fn agent() -> Caller {
-        Caller::Deputy(Deputy::default())
+        Caller::Delegated(DelegatedCaller::default())
     }
 
     #[test]
@@ -142,21 +142,22 @@ mod tests {
             ("mail.send", Effect::Disruptive, Ask),
             ("memory.read", Effect::Read, Ask),
         ] {
-            let terms = Terms::new(effect, "");
-            assert_eq!(decide(&policy, &agent(), method, &terms), expected, "{method}");
-            assert_eq!(decide(&policy, &Caller::Owner, method, &terms), Allow);
+            let spec = ActionSpec::new(effect, "");
+            assert_eq!(decide(&policy, &agent(), method, &spec), expected, "{method}");
+            assert_eq!(decide(&policy, &Caller::Owner, method, &spec), Allow);
         }
     }
 
     #[test]
     fn a_rule_for_the_surface_tool_binds_its_calls_but_loosens_none() {
-        let terms = |effect| Terms { amounts_to: Some("surface.call".into()), ..Terms::new(effect, "") };
+        let spec =
+            |effect| ActionSpec { amounts_to: Some("surface.call".into()), ..ActionSpec::new(effect, "") };
         for (policy, effect, expected) in [
             (&[("surface", Deny), ("dock.*", Allow)][..], Effect::Reversible, Deny),
             (&[("surface", Allow)], Effect::Disruptive, Ask),
             (&[("*", Deny), ("dock.*", Allow)], Effect::Reversible, Allow),
         ] {
-            assert_eq!(decide(policy, &agent(), "dock.pin", &terms(effect)), expected, "{policy:?}");
+            assert_eq!(decide(policy, &agent(), "dock.pin", &spec(effect)), expected, "{policy:?}");
         }
     }
 
@@ -175,7 +176,7 @@ mod tests {
             (&[("*", Deny), ("edit", Allow)], "edit", Allow),
         ] {
             assert_eq!(
-                decide(policy, &agent(), method, &Terms::new(Effect::Reversible, "")),
+                decide(policy, &agent(), method, &ActionSpec::new(Effect::Reversible, "")),
                 expected,
                 "{method} {policy:?}"
             );
@@ -184,12 +185,12 @@ mod tests {
 
     #[test]
     fn no_pattern_opens_secrets_or_spares_a_question_that_is_due_each_time() {
-        let secret = Terms { secrecy: Secrecy::Secret, ..Terms::new(Effect::Read, "") };
+        let secret = ActionSpec { secrecy: Secrecy::Secret, ..ActionSpec::new(Effect::Read, "") };
         assert_eq!(decide(&[("*", Allow), ("read", Allow)], &agent(), "read", &secret), Deny);
         assert_eq!(decide(&[("secrets", Ask)], &agent(), "read", &secret), Ask);
-        let hidden = Terms { secrecy: Secrecy::Hidden, ..secret };
+        let hidden = ActionSpec { secrecy: Secrecy::Hidden, ..secret };
         assert_eq!(decide(&[("*", Allow), ("read", Allow)], &agent(), "read", &hidden), Ask);
-        let each_time = Terms { always: Always::Never, ..Terms::new(Effect::Disruptive, "") };
+        let each_time = ActionSpec { always: Always::Never, ..ActionSpec::new(Effect::Disruptive, "") };
         assert_eq!(decide(&[("bash", Allow)], &agent(), "bash", &each_time), Ask);
     }
 }

@@ -45,11 +45,11 @@ impl Rates {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::protocol::Mandate;
+    use crate::base::protocol::CallerRole;
 
     #[test]
     fn each_caller_has_its_own_minute_for_each_surface() {
-        let (rates, agent) = (Rates::default(), Caller::acting_as(Some(Mandate::Agent)));
+        let (rates, agent) = (Rates::default(), Caller::acting_as(Some(CallerRole::Agent)));
         let call = |caller, method, second| {
             let now = Timestamp::from_second(second).unwrap();
             rates.admit(&Request::new(caller, method, &().into()), 2, now).map_err(|refusal| refusal.reason)

@@ -8,16 +8,16 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::base::kept::Kept;
-use crate::base::protocol::{Error, Mandate, Result, TokenInfo};
+use crate::base::persisted::Persisted;
+use crate::base::protocol::{CallerRole, Error, Result, TokenInfo};
 use crate::base::sync::Locked;
 use crate::base::{disk, text};
 
 const OWNER: &str = "owner";
-const LONGEST_NAME: usize = 40;
+const MAX_NAME_LENGTH: usize = 40;
 
 pub struct Tokens {
-    all: Kept<Vec<Token>>,
+    all: Persisted<Vec<Token>>,
     /// By name. Cancelled when the token is revoked.
     in_use: Mutex<HashMap<String, CancellationToken>>,
 }
@@ -37,22 +37,22 @@ pub struct Credential {
     pub id: String,
     pub name: String,
     /// `None` is the owner.
-    pub mandate: Option<Mandate>,
+    pub role: Option<CallerRole>,
     pub revoked: CancellationToken,
 }
 
 impl Tokens {
     /// Blocks on the disk.
     pub fn load(file: PathBuf) -> Self {
-        Self { all: Kept::load(file), in_use: Mutex::default() }
+        Self { all: Persisted::load(file), in_use: Mutex::default() }
     }
 
     /// Gives the token, which cannot be had again.
     pub async fn create(&self, name: &str, scopes: Vec<String>, created: Timestamp) -> Result<String> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
-        if !(1..=LONGEST_NAME).contains(&name.len()) || !name.chars().all(is_plain) {
+        if !(1..=MAX_NAME_LENGTH).contains(&name.len()) || !name.chars().all(is_plain) {
             return Err(Error::InvalidArgument(format!(
-                "a token's name is 1 to {LONGEST_NAME} letters, digits, - and _"
+                "a token's name is 1 to {MAX_NAME_LENGTH} letters, digits, - and _"
             )));
         }
         let info = TokenInfo {
@@ -60,7 +60,7 @@ impl Tokens {
             scopes: scopes.iter().map(|it| it.trim().to_lowercase().replace(['-', ':', ' '], "_")).collect(),
             created,
         };
-        mandate(&info).map_err(Error::InvalidArgument)?;
+        role(&info).map_err(Error::InvalidArgument)?;
         let mut bits = [0; 32];
         getrandom::fill(&mut bits).map_err(|error| Error::Failed(error.to_string()))?;
         let secret = format!("sv_{}", text::hex(&bits));
@@ -101,13 +101,13 @@ impl Tokens {
             let info = &all.iter().find(|token| token.sha256 == sum)?.info;
             let revoked = self.in_use.locked().entry(info.name.clone()).or_default().clone();
             let id = format!("{} {sum:.8}", info.name);
-            Some(Credential { id, name: info.name.clone(), mandate: mandate(info).ok()?, revoked })
+            Some(Credential { id, name: info.name.clone(), role: role(info).ok()?, revoked })
         };
         self.all.read(find).await
     }
 }
 
-fn mandate(info: &TokenInfo) -> std::result::Result<Option<Mandate>, String> {
+fn role(info: &TokenInfo) -> std::result::Result<Option<CallerRole>, String> {
     let others = text::list(info.scopes.iter().filter(|scope| *scope != OWNER));
     let app =
         format!("app:{others}").parse().ok().filter(|_| info.scopes.iter().any(|scope| !scope.is_empty()));

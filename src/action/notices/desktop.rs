@@ -9,10 +9,10 @@ use zbus::{Connection, Message, Variant};
 use super::Notices;
 use super::outbox::{Answer, Link, Notice, Outbox, Shown};
 use crate::base::nervous::Event;
-use crate::base::protocol::{Health, Neighbour};
+use crate::base::protocol::{Dependency, Health};
 use crate::base::sync::Locked;
 use crate::device::body::wire::bus::{self, Object};
-use crate::device::body::wire::{Loss, in_time};
+use crate::device::body::wire::{SourceError, in_time};
 
 const SERVER: Object<'static> = Object {
     service: "org.freedesktop.Notifications",
@@ -39,7 +39,7 @@ impl Notices {
         *self.bus.locked() = Some(bus.clone());
         let mut heard =
             bus::listen(bus, SERVER.service, &format!("interface='{}'", SERVER.interface)).await?;
-        let mut events = self.nerves.listen();
+        let mut events = self.event_bus.listen();
         self.body.awake().await;
         // After a failure, only a new server, a new notice or this time is worth another try.
         let mut retry = None;
@@ -72,18 +72,18 @@ impl Notices {
     }
 
     /// Whether one could be shown now. Starts nothing.
-    pub async fn health(&self) -> Option<Neighbour> {
+    pub async fn health(&self) -> Option<Dependency> {
         let bus = self.bus.locked().clone()?;
         let startable = async { DBusProxy::new(&bus).await.ok()?.list_activatable_names().await.ok() };
         Some(if Server::running(&bus).await.is_some() {
-            Neighbour::new(NEIGHBOUR, Health::Live, "a server is running")
+            Dependency::new(NEIGHBOUR, Health::Live, "a server is running")
         } else if startable
             .await
             .is_some_and(|names| names.iter().any(|name| name.as_str() == SERVER.service))
         {
-            Neighbour::new(NEIGHBOUR, Health::Live, "a server starts when it is needed")
+            Dependency::new(NEIGHBOUR, Health::Live, "a server starts when it is needed")
         } else {
-            Neighbour::new(NEIGHBOUR, Health::Absent, "no server is running, so reminders wait")
+            Dependency::new(NEIGHBOUR, Health::Absent, "no server is running, so reminders wait")
         })
     }
 
@@ -108,7 +108,7 @@ impl Notices {
         }
     }
 
-    async fn send_all(&self, bus: &Connection) -> Result<(), Loss> {
+    async fn send_all(&self, bus: &Connection) -> Result<(), SourceError> {
         let (ended, is_empty) =
             self.outbox.change(|outbox| (outbox.follow(self.causes()), outbox.0.is_empty())).await;
         if ended.is_empty() && is_empty {
@@ -135,7 +135,7 @@ impl Notices {
         all_went_well
     }
 
-    async fn send(&self, bus: &Connection, notice: &Notice) -> Result<(), Loss> {
+    async fn send(&self, bus: &Connection, notice: &Notice) -> Result<(), SourceError> {
         let server = Server::started(bus).await?;
         let (is_veiled, mut replaces) = (self.veils(notice), server.number_of(notice));
         // One that is only updated would not catch the eye again.
@@ -170,10 +170,10 @@ impl Notices {
             self.outbox.change(|outbox| outbox.answer(&server.id(), number, answer, self.now())).await;
         let Some(notice) = answered else { return };
         if notice.is_reminder() {
-            self.nerves.publish(&Event::Schedules);
+            self.event_bus.publish(&Event::Schedules);
         }
         if let Some(Link { agent, conversation }) = notice.link.filter(|_| answer == Answer::Opened) {
-            self.nerves.publish(&Event::Opened { agent, conversation });
+            self.event_bus.publish(&Event::Opened { agent, conversation });
         }
         if is_on_screen {
             server.close(Some(number)).await;
@@ -187,9 +187,9 @@ impl<'a> Server<'a> {
     }
 
     /// Has the bus start one, if it can.
-    async fn started(bus: &'a Connection) -> Result<Self, Loss> {
+    async fn started(bus: &'a Connection) -> Result<Self, SourceError> {
         in_time(SERVER.call::<Vec<String>>(bus, "GetCapabilities", &())).await?;
-        Self::running(bus).await.ok_or_else(|| Loss::absent("not running"))
+        Self::running(bus).await.ok_or_else(|| SourceError::absent("not running"))
     }
 
     /// Unique names start over with each bus.
@@ -205,7 +205,12 @@ impl<'a> Server<'a> {
         notice.shown.as_ref().filter(|shown| shown.server == self.id()).map(|shown| shown.number)
     }
 
-    async fn show(&self, notice: &Notice, is_veiled: bool, replaces: Option<u32>) -> Result<u32, Loss> {
+    async fn show(
+        &self,
+        notice: &Notice,
+        is_veiled: bool,
+        replaces: Option<u32>,
+    ) -> Result<u32, SourceError> {
         let abilities: Vec<String> = self.object().call(self.bus, "GetCapabilities", &()).await?;
         let text =
             if is_veiled { "Its text is hidden until you are alone with the screen." } else { &notice.text };
@@ -233,15 +238,15 @@ impl<'a> Server<'a> {
     }
 }
 
-pub async fn examine() -> Neighbour {
+pub async fn examine() -> Dependency {
     let ask = async {
         SERVER
             .call::<(String, String, String, String)>(&bus::session().await?, "GetServerInformation", &())
             .await
     };
     match in_time(ask).await {
-        Ok((name, ..)) => Neighbour::new(NEIGHBOUR, Health::Live, crate::base::text::headline(&name, 60)),
-        Err(loss) => Neighbour::new(NEIGHBOUR, loss.health, loss.detail)
+        Ok((name, ..)) => Dependency::new(NEIGHBOUR, Health::Live, crate::base::text::headline(&name, 60)),
+        Err(loss) => Dependency::new(NEIGHBOUR, loss.health, loss.detail)
             .fixed_by("Start a notification server, such as mako or dunst. Reminders wait until then."),
     }
 }

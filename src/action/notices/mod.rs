@@ -14,8 +14,8 @@ use tokio::sync::Notify;
 
 use crate::action::authority::Gate;
 use crate::base::clock::{self, Clock};
-use crate::base::kept::Kept;
-use crate::base::nervous::{Event, Nerves};
+use crate::base::nervous::{Event, EventBus};
+use crate::base::persisted::Persisted;
 use crate::base::protocol::{ConsentRequest, Provenance, ScheduleInfo, ScheduleKind};
 use crate::base::text;
 use crate::device::body::Body;
@@ -24,21 +24,21 @@ use crate::device::plexus::key;
 /// A client has this long to say that it shows a request for consent.
 const TIME_TO_SHOW: SignedDuration = SignedDuration::from_secs(2);
 const LATE: SignedDuration = SignedDuration::from_mins(2);
-const LONGEST_MESSAGE: usize = 2000;
+const MAX_MESSAGE_LENGTH: usize = 2000;
 
 pub struct Notices {
-    outbox: Kept<Outbox>,
+    outbox: Persisted<Outbox>,
     posted: Notify,
     /// The one that they were last delivered over. A command that runs by itself delivers none.
     bus: Mutex<Option<zbus::Connection>>,
     gate: Arc<Gate>,
     body: Arc<Body>,
     clock: Clock,
-    nerves: Nerves,
+    event_bus: EventBus,
 }
 
 /// What a notification says, and where it leads.
-pub struct Letter {
+pub struct Notification {
     pub id: String,
     pub title: String,
     pub text: String,
@@ -47,22 +47,22 @@ pub struct Letter {
 
 impl Notices {
     /// Blocks on the disk.
-    pub fn load(gate: Arc<Gate>, body: Arc<Body>, clock: Clock, nerves: Nerves) -> Self {
-        let outbox = Kept::load(gate.settings().folder.state("outbox.json"));
-        Self { outbox, posted: Notify::new(), bus: Mutex::default(), gate, body, clock, nerves }
+    pub fn load(gate: Arc<Gate>, body: Arc<Body>, clock: Clock, event_bus: EventBus) -> Self {
+        let outbox = Persisted::load(gate.settings().folder.state("outbox.json"));
+        Self { outbox, posted: Notify::new(), bus: Mutex::default(), gate, body, clock, event_bus }
     }
 
     /// It will be shown even if it cannot be saved, which is the error.
     pub async fn remind(
         &self,
-        letter: Letter,
+        notification: Notification,
         provenance: Provenance,
         due: Timestamp,
         until_done: bool,
     ) -> io::Result<()> {
         self.post(
             if until_done { Kind::ReminderUntilDone } else { Kind::Reminder },
-            letter,
+            notification,
             provenance,
             Some(due),
         )
@@ -70,19 +70,19 @@ impl Notices {
     }
 
     /// As `remind`, for words of the agent's. They wait for a good moment.
-    pub async fn tell(&self, letter: Letter) -> io::Result<()> {
-        let text = text::clip(&letter.text, LONGEST_MESSAGE).replace('\0', "");
-        self.post(Kind::Message, Letter { text, ..letter }, Provenance::default(), None).await
+    pub async fn tell(&self, notification: Notification) -> io::Result<()> {
+        let text = text::clip(&notification.text, MAX_MESSAGE_LENGTH).replace('\0', "");
+        self.post(Kind::Message, Notification { text, ..notification }, Provenance::default(), None).await
     }
 
     async fn post(
         &self,
         kind: Kind,
-        letter: Letter,
+        notification: Notification,
         provenance: Provenance,
         since: Option<Timestamp>,
     ) -> io::Result<()> {
-        let Letter { id, title, text, link } = letter;
+        let Notification { id, title, text, link } = notification;
         let notice =
             Notice { link: Some(link), since, provenance, ..Notice::new(id, kind, title, text, self.now()) };
         let ((), saved) = self.outbox.try_change(|outbox| outbox.post(notice)).await;
@@ -144,7 +144,7 @@ impl Notices {
             })
             .await;
         self.posted.notify_one();
-        self.nerves.publish(&Event::Schedules);
+        self.event_bus.publish(&Event::Schedules);
     }
 
     /// A notice for each of the body's concerns, and for each request that no client shows.

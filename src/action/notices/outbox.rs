@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// How long a snooze lasts, and how often a reminder repeats until it is done.
 const AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
 /// With nobody to show them to, messages would pile up for ever. Their conversations have them all.
-const MOST_WAITING: usize = 50;
+const MAX_WAITING: usize = 50;
 const URGENT_CONCERN: &str = "battery_low";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -125,7 +125,7 @@ impl Outbox {
         let shown =
             self.0.extract_if(.., |earlier| earlier.id == notice.id).next().and_then(|earlier| earlier.shown);
         self.0.push(Notice { shown, ..notice });
-        if self.0.iter().filter(|notice| notice.is_waiting_message()).count() > MOST_WAITING {
+        if self.0.iter().filter(|notice| notice.is_waiting_message()).count() > MAX_WAITING {
             self.digest();
         }
     }
@@ -155,10 +155,10 @@ impl Outbox {
         };
         let whole = all.iter().map(lines).collect::<Vec<_>>().join("\n");
         let count = whole.lines().count();
-        let text = whole.lines().skip(count.saturating_sub(MOST_WAITING)).collect::<Vec<_>>().join("\n");
+        let text = whole.lines().skip(count.saturating_sub(MAX_WAITING)).collect::<Vec<_>>().join("\n");
         let title = match count {
-            ..=MOST_WAITING => format!("{count} messages that waited"),
-            _ => format!("The last {MOST_WAITING} messages that waited"),
+            ..=MAX_WAITING => format!("{count} messages that waited"),
+            _ => format!("The last {MAX_WAITING} messages that waited"),
         };
         // Under a message's id, the next version of that message would take the place of them all.
         let id = uuid::Uuid::new_v4().to_string();
@@ -250,7 +250,7 @@ mod tests {
         let mut outbox = Outbox::default();
         for number in (1..=500).map(|number| number.to_string()) {
             outbox.post(message(&number, &number));
-            assert!(outbox.0.len() <= MOST_WAITING);
+            assert!(outbox.0.len() <= MAX_WAITING);
         }
         outbox.digest();
         let Notice { title, text, .. } = &outbox.0[0];

@@ -11,7 +11,7 @@ use std::{fs, io};
 use crate::action::authority::is_guarded_name;
 
 /// bubblewrap takes only so many arguments.
-const MOST: usize = 1000;
+const MAX_GUARDED_PATHS: usize = 1000;
 const HELD_PREFIX: &str = "unapproved";
 
 pub struct Guarded {
@@ -30,7 +30,7 @@ impl Guarded {
     /// Blocks on the disk.
     pub fn survey(workspace: &Path) -> io::Result<Self> {
         let paths = find(workspace);
-        if paths.len() > MOST {
+        if paths.len() > MAX_GUARDED_PATHS {
             return Err(io::Error::other(
                 "the workspace has too many hidden files to guard; use widen, or a smaller folder",
             ));

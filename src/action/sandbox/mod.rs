@@ -18,14 +18,14 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use crate::action::authority::Fence;
+use crate::action::authority::PathPolicy;
 use crate::base::config::Environment;
 use crate::base::disk;
-use crate::base::protocol::{Health, Neighbour};
+use crate::base::protocol::{Dependency, Health};
 use crate::base::sync::{Group, blocking};
-use crate::base::text::{self, BothEnds};
+use crate::base::text::{self, HeadAndTail};
 
-const MOST_OUTPUT: usize = 4 << 20;
+const MAX_OUTPUT: usize = 4 << 20;
 /// Every other variable stays behind, and with it every key and the way to the bus.
 const VARIABLES: [&str; 11] = [
     "HOME",
@@ -42,14 +42,14 @@ const VARIABLES: [&str; 11] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Confinement {
+pub enum SandboxMode {
     Tight,
     /// With the network and a writable home, but still without the service's files or the bus.
     Wide,
     None,
 }
 
-pub struct Ran {
+pub struct CommandOutput {
     pub output: String,
     /// `None` if time ran out.
     pub status: Option<ExitStatus>,
@@ -59,7 +59,7 @@ pub struct Ran {
     pub hides_home: bool,
 }
 
-impl Confinement {
+impl SandboxMode {
     /// Tries bubblewrap each time: it can be installed, or blocked, while the service runs.
     pub async fn choose(wants_wide: bool) -> Self {
         match examine().await.health {
@@ -70,15 +70,15 @@ impl Confinement {
     }
 }
 
-pub async fn examine() -> Neighbour {
+pub async fn examine() -> Dependency {
     let trial = async {
         let mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"].map(Into::into);
         let mut command = bubblewrap(mounts.into(), false)?;
         timeout(Duration::from_secs(10), command.arg("true").kill_on_drop(true).output()).await?
     };
     match trial.await {
-        Ok(output) if output.status.success() => Neighbour::new("sandbox", Health::Live, "bubblewrap works"),
-        Ok(output) => Neighbour::new(
+        Ok(output) if output.status.success() => Dependency::new("sandbox", Health::Live, "bubblewrap works"),
+        Ok(output) => Dependency::new(
             "sandbox",
             Health::Refused,
             text::headline(&String::from_utf8_lossy(&output.stderr), 200),
@@ -87,37 +87,43 @@ pub async fn examine() -> Neighbour {
             "Allow bubblewrap user namespaces; on Ubuntu, with the profile in share/souveraine/apparmor. \
              Until then, each command needs your consent.",
         ),
-        Err(error) => Neighbour::new("sandbox", Health::Absent, format!("bubblewrap does not run: {error}"))
+        Err(error) => Dependency::new("sandbox", Health::Absent, format!("bubblewrap does not run: {error}"))
             .fixed_by("Install bubblewrap. Until then, each command needs your consent."),
     }
 }
 
 pub async fn run(
     script: &str,
-    confinement: Confinement,
+    confinement: SandboxMode,
     limit: Duration,
-    fence: Arc<Fence>,
+    path_policy: Arc<PathPolicy>,
     opened: Vec<PathBuf>,
     environment: &Environment,
-) -> io::Result<Ran> {
-    let workspace = fence.workspace.clone();
+) -> io::Result<CommandOutput> {
+    let workspace = path_policy.workspace.clone();
     let prepare = move || {
-        disk::create_dirs(&fence.workspace)?;
-        let guarded =
-            (confinement == Confinement::Tight).then(|| Guarded::survey(&fence.workspace)).transpose()?;
-        io::Result::Ok((mounts::plan(&fence, guarded.as_ref(), &opened)?, guarded))
+        disk::create_dirs(&path_policy.workspace)?;
+        let guarded = (confinement == SandboxMode::Tight)
+            .then(|| Guarded::survey(&path_policy.workspace))
+            .transpose()?;
+        io::Result::Ok((mounts::plan(&path_policy, guarded.as_ref(), &opened)?, guarded))
     };
     let (mounts, guarded) = blocking(prepare).await?;
     let mut command = match confinement {
-        Confinement::None => Command::new("env"),
-        _ => bubblewrap(mounts.arguments, confinement == Confinement::Wide)?,
+        SandboxMode::None => Command::new("env"),
+        _ => bubblewrap(mounts.arguments, confinement == SandboxMode::Wide)?,
     };
     // bubblewrap reads its filter from standard input, so the script needs another.
     command.args(["bash", "-c", "exec bash -c \"$0\" </dev/null", script]).current_dir(workspace);
     let (output, status) = execute(command, limit, environment).await?;
     let held =
         blocking(move || guarded.map(|mut guarded| guarded.hold_newcomers()).unwrap_or_default()).await;
-    Ok(Ran { output, status, held, hides_home: mounts.hides_home && confinement != Confinement::None })
+    Ok(CommandOutput {
+        output,
+        status,
+        held,
+        hides_home: mounts.hides_home && confinement != SandboxMode::None,
+    })
 }
 
 fn bubblewrap(mounts: Vec<std::ffi::OsString>, has_network: bool) -> io::Result<Command> {
@@ -155,7 +161,7 @@ async fn execute(
     drop(command);
     let group = Group::of(&child);
     let (mut reader, mut output) =
-        (Receiver::from_owned_fd(OwnedFd::from(reader))?, BothEnds::new(MOST_OUTPUT));
+        (Receiver::from_owned_fd(OwnedFd::from(reader))?, HeadAndTail::new(MAX_OUTPUT));
     let status = {
         let mut reading = std::pin::pin!(async {
             let mut buffer = vec![0; 64 * 1024];

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Guarded, secrets};
-use crate::action::authority::{Fence, Place};
+use crate::action::authority::{PathPolicy, Place};
 
 #[derive(Clone, PartialEq)]
 enum Rule {
@@ -38,36 +38,41 @@ pub struct Mounts {
 
 /// With `guarded`, only the rest of the workspace is writable. Without, all of home that shows is too.
 /// `opened` are the hidden paths that the owner has allowed. Blocks on the disk.
-pub fn plan(fence: &Fence, guarded: Option<&Guarded>, opened: &[PathBuf]) -> io::Result<Mounts> {
+pub fn plan(path_policy: &PathPolicy, guarded: Option<&Guarded>, opened: &[PathBuf]) -> io::Result<Mounts> {
     let (mut rules, in_home) = (Rules::default(), Rule::Show { is_writable: guarded.is_none() });
-    let has_home = fence.home.parent().is_some();
+    let has_home = path_policy.home.parent().is_some();
     if has_home {
-        rules.set([&fence.home], &in_home);
+        rules.set([&path_policy.home], &in_home);
     }
     rules.set(guarded.into_iter().flat_map(Guarded::mountable), &Rule::Guard);
     let mut hides_home = false;
-    if !fence.are_secrets_open {
-        let elsewhere = if has_home { secrets::in_home(fence) } else { Some(Vec::new()) };
+    if !path_policy.are_secrets_open {
+        let elsewhere = if has_home { secrets::in_home(path_policy) } else { Some(Vec::new()) };
         hides_home = elsewhere.is_none();
-        let mut hidden = elsewhere.unwrap_or_else(|| vec![fence.home.clone()]);
-        hidden.extend(fence.hidden.iter().filter(|path| !path.starts_with(&fence.workspace)).cloned());
-        hidden.extend(secrets::in_workspace(fence).ok_or_else(|| {
+        let mut hidden = elsewhere.unwrap_or_else(|| vec![path_policy.home.clone()]);
+        hidden.extend(
+            path_policy.hidden.iter().filter(|path| !path.starts_with(&path_policy.workspace)).cloned(),
+        );
+        hidden.extend(secrets::in_workspace(path_policy).ok_or_else(|| {
             io::Error::other("the workspace has too many files like .env to hide; use a smaller folder")
         })?);
         rules
             .set(hidden.iter().filter(|path| !opened.iter().any(|open| path.starts_with(open))), &Rule::Hide);
-        rules.open(fence, opened, &in_home);
+        rules.open(path_policy, opened, &in_home);
     }
-    rules.set([&fence.workspace], &WRITABLE);
-    let closed: Vec<_> =
-        fence.closed.iter().chain(fence.secrets.iter().filter(|_| !fence.are_secrets_open)).collect();
+    rules.set([&path_policy.workspace], &WRITABLE);
+    let closed: Vec<_> = path_policy
+        .closed
+        .iter()
+        .chain(path_policy.secrets.iter().filter(|_| !path_policy.are_secrets_open))
+        .collect();
     rules.set(closed.iter().copied(), &Rule::Hide);
     for parent in closed.iter().filter(|path| path.exists()).flat_map(|path| path.ancestors().skip(1)) {
         rules.0.entry(parent.to_owned()).or_insert(Rule::Pin);
     }
-    rules.set(&fence.readable, &READ_ONLY);
+    rules.set(&path_policy.readable, &READ_ONLY);
     rules.set([&PathBuf::from("/run/user")], &Rule::Hide);
-    Ok(Mounts { arguments: rules.into_arguments(fence), hides_home })
+    Ok(Mounts { arguments: rules.into_arguments(path_policy), hides_home })
 }
 
 impl Rules {
@@ -77,22 +82,23 @@ impl Rules {
     }
 
     /// Shows the toolchains and the opened paths, where a cover would hide them.
-    fn open(&mut self, fence: &Fence, opened: &[PathBuf], rule: &Rule) {
+    fn open(&mut self, path_policy: &PathPolicy, opened: &[PathBuf], rule: &Rule) {
         let is_covered = |path: &Path| {
-            !path.starts_with(&fence.workspace)
+            !path.starts_with(&path_policy.workspace)
                 && path.ancestors().any(|outer| self.0.get(outer) == Some(&Rule::Hide))
         };
-        let shown = fence.toolchains.iter().map(|(_, real)| real).chain(opened);
-        let may_show =
-            |path: &&PathBuf| is_covered(path) && !matches!(fence.place(path), Place::Closed | Place::Secret);
+        let shown = path_policy.toolchains.iter().map(|(_, real)| real).chain(opened);
+        let may_show = |path: &&PathBuf| {
+            is_covered(path) && !matches!(path_policy.place(path), Place::Closed | Place::Secret)
+        };
         let shown: Vec<_> = shown.filter(may_show).collect();
         self.set(shown, rule);
-        for (name, real) in fence.toolchains.iter().filter(|(name, real)| name != real) {
+        for (name, real) in path_policy.toolchains.iter().filter(|(name, real)| name != real) {
             self.0.entry(name.clone()).or_insert_with(|| Rule::Link(real.clone()));
         }
     }
 
-    fn into_arguments(self, fence: &Fence) -> Vec<OsString> {
+    fn into_arguments(self, path_policy: &PathPolicy) -> Vec<OsString> {
         let mut arguments: Vec<OsString> =
             ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
                 .map(Into::into)
@@ -134,7 +140,7 @@ impl Rules {
         for cover in covers.into_iter().filter(|cover| !cover.ends_with(".cache")) {
             push("--remount-ro", &[cover]);
         }
-        push("--chdir", &[&fence.workspace]);
+        push("--chdir", &[&path_policy.workspace]);
         arguments
     }
 }

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::action::authority::{Fence, has_secret_name};
+use crate::action::authority::{PathPolicy, has_secret_name};
 
 /// bubblewrap takes only so many arguments.
 const MAX_FOUND: usize = 500;
@@ -13,19 +13,19 @@ const MAX_FOLDERS: usize = 200_000;
 const GENERATED: [&str; 3] = ["node_modules", "site-packages", "__pycache__"];
 
 /// Where they really lie. `None` if there is too much to look through, or to cover. Blocks on the disk.
-pub fn in_workspace(fence: &Fence) -> Option<Vec<PathBuf>> {
-    find(&fence.workspace, usize::MAX, |dir| !dir.ends_with(".git"))
+pub fn in_workspace(path_policy: &PathPolicy) -> Option<Vec<PathBuf>> {
+    find(&path_policy.workspace, usize::MAX, |dir| !dir.ends_with(".git"))
 }
 
 /// As `in_workspace`, for the rest of home. Its hidden folders are covered whole.
-pub fn in_home(fence: &Fence) -> Option<Vec<PathBuf>> {
-    find(&fence.home, MAX_FOLDERS, |dir| {
+pub fn in_home(path_policy: &PathPolicy) -> Option<Vec<PathBuf>> {
+    find(&path_policy.home, MAX_FOLDERS, |dir| {
         let is_generated =
             GENERATED.iter().any(|name| dir.ends_with(name)) || dir.join("CACHEDIR.TAG").exists();
         !is_generated
-            && dir != fence.workspace
+            && dir != path_policy.workspace
             && !dir.ends_with(".git")
-            && !fence.hidden.iter().any(|it| it == dir)
+            && !path_policy.hidden.iter().any(|it| it == dir)
     })
 }
 

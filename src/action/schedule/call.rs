@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::action::atmosphere;
 use crate::base::text;
 
-const MOST_CALLS: usize = 10;
+const MAX_CALLS: usize = 10;
 
 /// A call of a surface's method, or a change of the atmosphere.
 #[derive(Debug, Clone)]
@@ -41,8 +41,8 @@ pub fn parse(text: &str) -> Result<Vec<Call>, String> {
     };
     let calls = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '`'])).map(call);
     let calls = calls.collect::<Result<Vec<_>, String>>()?;
-    (1..=MOST_CALLS)
+    (1..=MAX_CALLS)
         .contains(&calls.len())
         .then_some(calls)
-        .ok_or(format!("a rule makes 1 to {MOST_CALLS} calls"))
+        .ok_or(format!("a rule makes 1 to {MAX_CALLS} calls"))
 }

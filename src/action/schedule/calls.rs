@@ -77,7 +77,7 @@ impl Schedules {
 
     /// Whether a later call of the same method will be put back too.
     pub async fn is_covered(&self, undo: &Job) -> bool {
-        let mut alike = self.shelf(&undo.agent).await.jobs;
+        let mut alike = self.job_files(&undo.agent).await.jobs;
         alike.retain(|other| other.text.split(' ').next() == undo.text.split(' ').next());
         let actions = alike.iter().filter_map(Job::undoes).map(str::to_owned).collect();
         self.newest_first(actions).await.iter().skip(1).any(|action| Some(action.as_str()) == undo.undoes())

@@ -13,8 +13,8 @@ use super::{call, phrase};
 use crate::base::protocol::{Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name};
 use crate::store::memfs::Document;
 
-pub const MOST_TEXT_BYTES: usize = 4096;
-const MOST_FILE_BYTES: u64 = 64 * 1024;
+pub const MAX_TEXT_BYTES: usize = 4096;
+const MAX_FILE_BYTES: u64 = 64 * 1024;
 
 #[derive(Debug, Clone)]
 pub struct Job {
@@ -101,7 +101,7 @@ impl Job {
     /// Blocks on the disk.
     pub fn read(agent: &str, file: &Path, zone: &TimeZone) -> Result<Self, String> {
         let about = file.metadata().map_err(|error| error.to_string())?;
-        if !about.is_file() || about.len() > MOST_FILE_BYTES {
+        if !about.is_file() || about.len() > MAX_FILE_BYTES {
             return Err("it is not a plain file of at most 64 KiB".into());
         }
         let source = std::fs::read(file).and_then(|bytes| crate::base::text::decode(&bytes));
@@ -195,7 +195,7 @@ impl Job {
 pub fn checked_text(text: &str) -> Result<String, String> {
     match text.replace('\0', "").trim() {
         "" => Err("it has no text".into()),
-        long if long.len() > MOST_TEXT_BYTES => Err("its text is over 4 KiB".into()),
+        long if long.len() > MAX_TEXT_BYTES => Err("its text is over 4 KiB".into()),
         text => Ok(text.to_owned()),
     }
 }

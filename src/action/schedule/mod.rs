@@ -1,15 +1,15 @@
 //! Schedules: Markdown files that say when to remind the person, wake the agent, or make calls.
 
 mod anniversary;
-mod book;
 mod call;
 mod calls;
 mod day;
 mod daytime;
 mod job;
-mod orders;
+mod manage;
 mod phrase;
 mod run;
+mod run_log;
 mod trigger;
 mod unquoted;
 mod when;
@@ -19,13 +19,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use book::Book;
-pub use book::Due;
 pub use call::Call;
 use jiff::Timestamp;
 pub use job::{Job, Task};
-pub use orders::Order;
-pub use run::Handed;
+pub use manage::NewJob;
+pub use run::Handover;
+pub use run_log::Due;
+use run_log::RunLog;
 pub use unquoted::part_time;
 
 use crate::action::atmosphere::Atmosphere;
@@ -34,14 +34,14 @@ use crate::action::notices::Notices;
 use crate::action::surfaces::{Device, Surfaces};
 use crate::base::clock::{self, Clock};
 use crate::base::folder::Folder;
-use crate::base::nervous::Nerves;
+use crate::base::nervous::EventBus;
 use crate::base::protocol::{Error, Result, ScheduleInfo};
 use crate::base::sync::blocking;
-use crate::base::{disk, kept};
+use crate::base::{disk, persisted};
 use crate::device::body::Body;
 use crate::device::plexus::key;
 
-const BOOK: &str = "schedules.json";
+const RUN_LOG: &str = "schedules.json";
 /// The folder, among an agent's schedules, of those that do not run yet.
 pub const HELD: &str = "held";
 
@@ -53,13 +53,13 @@ pub struct Schedules {
     gate: Arc<Gate>,
     body: Arc<Body>,
     clock: Clock,
-    nerves: Nerves,
+    event_bus: EventBus,
     is_running: AtomicBool,
 }
 
 /// Each agent's jobs, and why each other file is none.
 #[derive(Default)]
-struct Shelf {
+struct JobFiles {
     jobs: Vec<Job>,
     broken: Vec<(PathBuf, String)>,
 }
@@ -71,25 +71,25 @@ impl Schedules {
         atmosphere: Arc<Atmosphere>,
         gate: Arc<Gate>,
         Device { body, clock, .. }: Device,
-        nerves: Nerves,
+        event_bus: EventBus,
     ) -> Self {
         let (folder, is_running) = (gate.settings().folder.clone(), AtomicBool::new(false));
-        Self { folder, notices, surfaces, atmosphere, gate, body, clock, nerves, is_running }
+        Self { folder, notices, surfaces, atmosphere, gate, body, clock, event_bus, is_running }
     }
 
     /// An agent's jobs and the reminders that are not yet done, the soonest first, and what is wrong with its files.
     pub async fn list(&self, agent: &str) -> (Vec<ScheduleInfo>, Vec<String>) {
-        let (Shelf { jobs, mut broken }, now) = (self.shelf(agent).await, self.clock.now());
+        let (JobFiles { jobs, mut broken }, now) = (self.job_files(agent).await, self.clock.now());
         let mut faults = Vec::new();
-        let book =
-            self.read_book().await.inspect_err(|error| faults.push(error.to_string())).unwrap_or_default();
+        let run_log =
+            self.read_run_log().await.inspect_err(|error| faults.push(error.to_string())).unwrap_or_default();
         let doubt =
             "it was saved at a time that is yet to come, so the clock was wrong or is; check its date";
         broken.extend(
             jobs.iter().filter(|job| job.may_be_misdated(&now)).map(|job| (job.file.clone(), doubt.into())),
         );
-        let standing = jobs.iter().filter(|job| book.kept_until(job).is_none());
-        let mut jobs: Vec<_> = standing.map(|job| job.describe(book.next(job, &now))).collect();
+        let standing = jobs.iter().filter(|job| run_log.kept_until(job).is_none());
+        let mut jobs: Vec<_> = standing.map(|job| job.describe(run_log.next(job, &now))).collect();
         for sent in self.notices.reminders().await {
             let name = sent.name.strip_prefix(agent).and_then(|rest| rest.strip_prefix('/'));
             if let Some(name) = name.filter(|name| jobs.iter().all(|job| job.name != *name)) {
@@ -123,19 +123,19 @@ impl Schedules {
     }
 
     /// After a damaged book, a repeating job runs once more than it should, and none is lost.
-    async fn read_book(&self) -> io::Result<Book> {
-        let file = self.folder.state(BOOK);
-        blocking(move || kept::read(&file)).await
+    async fn read_run_log(&self) -> io::Result<RunLog> {
+        let file = self.folder.state(RUN_LOG);
+        blocking(move || persisted::read(&file)).await
     }
 
-    async fn held(&self, agent: &str) -> Shelf {
+    async fn held(&self, agent: &str) -> JobFiles {
         let (dir, agent, now) = (self.folder.schedules(agent).join(HELD), agent.to_owned(), self.clock.now());
-        blocking(move || Shelf::default().with(&agent, &dir, now.time_zone())).await
+        blocking(move || JobFiles::default().with(&agent, &dir, now.time_zone())).await
     }
 
-    async fn shelf(&self, agent: &str) -> Shelf {
+    async fn job_files(&self, agent: &str) -> JobFiles {
         let (folder, agents, now) = (self.folder.clone(), [agent.to_owned()], self.clock.now());
-        blocking(move || Shelf::read(&folder, &agents, now.time_zone())).await
+        blocking(move || JobFiles::read(&folder, &agents, now.time_zone())).await
     }
 
     /// Never a laptop, which may be in a bag.
@@ -144,10 +144,12 @@ impl Schedules {
     }
 }
 
-impl Shelf {
+impl JobFiles {
     /// Blocks on the disk.
     fn read(folder: &Folder, agents: &[String], zone: &jiff::tz::TimeZone) -> Self {
-        agents.iter().fold(Self::default(), |shelf, agent| shelf.with(agent, &folder.schedules(agent), zone))
+        agents
+            .iter()
+            .fold(Self::default(), |job_files, agent| job_files.with(agent, &folder.schedules(agent), zone))
     }
 
     /// Also if the job's file, or its folder, cannot be read for now.

@@ -17,9 +17,9 @@ const NUMBERS: [(&str, &str); 15] = [
     ("six", "6"), ("seven", "7"), ("eight", "8"), ("nine", "9"), ("ten", "10"),
     ("eleven", "11"), ("twelve", "12"), ("fifteen", "15"), ("twenty", "20"), ("thirty", "30"),
 ];
-const SHORTEST_PERIOD: SignedDuration = SignedDuration::from_mins(1);
+const MIN_PERIOD: SignedDuration = SignedDuration::from_mins(1);
 /// Reading tries each way to split them.
-const MOST_WORDS: usize = 24;
+const MAX_WORDS: usize = 24;
 
 /// Relative words start from `now`.
 pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
@@ -32,7 +32,7 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
     daytime::refuse_ambiguous(&words)?;
     let after = |words| span(words).and_then(|span| now.checked_add(span).ok()).map(|time| time.timestamp());
     let when = match words[..] {
-        _ if words.len() > MOST_WORDS => None,
+        _ if words.len() > MAX_WORDS => None,
         _ if let Some((trigger, repeats)) = Trigger::parse(&words) => Some(When::On { trigger, repeats }),
         _ if let Some(anniversary) = Anniversary::parse(&words, now.date()) => Some(When::Each(anniversary)),
         ["every" | "each", ref rest @ ..] => every(rest),
@@ -52,7 +52,7 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
         }
     };
     match when {
-        Some(When::Every(period)) if period < SHORTEST_PERIOD => Err("once a minute is the most".into()),
+        Some(When::Every(period)) if period < MIN_PERIOD => Err("once a minute is the most".into()),
         Some(when) => Ok(when),
         None => Err(format!(
             "{:?} is not a time that I can read. Try \"in 20 minutes\", \"tomorrow 8:00\", \"2027-03-01 15:30\", \

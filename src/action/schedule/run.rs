@@ -10,10 +10,10 @@ use futures_util::StreamExt;
 use inotify::{EventStream, Inotify, WatchMask, Watches};
 use jiff::{SignedDuration, Timestamp};
 
-use super::book::{Book, Due};
 use super::job::{Job, Task};
+use super::run_log::{Due, RunLog};
 use super::when::When;
-use super::{BOOK, Schedules, Shelf};
+use super::{JobFiles, RUN_LOG, Schedules};
 use crate::base::clock::Timer;
 use crate::base::disk;
 use crate::base::folder::Folder;
@@ -26,11 +26,11 @@ const SETTLE: Duration = Duration::from_millis(100);
 /// Nothing signals a new time zone on every system, nor an edit to a folder that cannot be watched.
 const LOOK_AGAIN: Duration = Duration::from_mins(30);
 const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
-const LONGEST_RETRY: SignedDuration = SignedDuration::from_hours(6);
+const MAX_RETRY_DELAY: SignedDuration = SignedDuration::from_hours(6);
 
 /// The answer to a job that is handed over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Handed {
+pub enum Handover {
     /// It has run, or it is on disk somewhere else.
     Taken,
     /// As `Taken`, but its file stays, so that it can be cancelled until whoever runs it removes that.
@@ -41,34 +41,34 @@ pub enum Handed {
 
 /// What the loop knows between two looks.
 #[derive(Default)]
-struct Desk {
-    files: Shelf,
+struct LoopState {
+    files: JobFiles,
     /// Changes to them. `None` if the kernel has no watch to spare.
     changes: Option<EventStream<[u8; 4096]>>,
-    book: Book,
+    run_log: RunLog,
     /// What the book's file holds. Until that can be read it is not written, and jobs run without it.
-    saved: Option<Book>,
+    saved: Option<RunLog>,
     /// By the job's id: when to offer it again, and how long that wait was.
     put_off: BTreeMap<String, (Timestamp, SignedDuration)>,
 }
 
 impl Schedules {
     /// Runs for ever. The file of a job that runs once goes only after `deliver` has taken it.
-    pub async fn run<F: Future<Output = io::Result<Handed>>>(
+    pub async fn run<F: Future<Output = io::Result<Handover>>>(
         &self,
         agents: impl Fn() -> Vec<String>,
         deliver: impl Fn(Due) -> F,
     ) {
-        let (mut events, mut desk) = (self.nerves.listen(), Desk::default());
+        let (mut events, mut state) = (self.event_bus.listen(), LoopState::default());
         self.is_running.store(true, Ordering::Relaxed);
         self.body.awake().await;
-        self.load(&mut desk, agents()).await;
+        self.load(&mut state, agents()).await;
         loop {
             let (began, was_locked) = (self.clock.now().timestamp(), self.body.value(key::LOCKED) == true);
-            self.run_due(&mut desk, &deliver).await;
-            let [reminder, next] = desk.alarms(&self.clock.now());
-            let (is_waiting, is_unwatched) = (!desk.put_off.is_empty(), desk.changes.is_none());
-            let has_triggers = desk.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
+            self.run_due(&mut state, &deliver).await;
+            let [reminder, next] = state.alarms(&self.clock.now());
+            let (is_waiting, is_unwatched) = (!state.put_off.is_empty(), state.changes.is_none());
+            let has_triggers = state.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
             let is_news = |event: &Event| match event {
                 Event::Roster => true,
                 Event::Beliefs => has_triggers || is_waiting,
@@ -82,48 +82,48 @@ impl Schedules {
                 Ok(()) = async { Timer::every(LOOK_AGAIN)?.tick().await }, if next.is_some() || is_unwatched => is_unwatched,
                 event = nervous::next(&mut events, is_news) => {
                     if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {
-                        desk.put_off.clear();
+                        state.put_off.clear();
                     }
                     matches!(event, Event::Roster | Event::Trail { .. })
                 }
-                Some(_) = desk.next_change() => {
-                    while let Ok(Some(Ok(_))) = tokio::time::timeout(SETTLE, desk.next_change()).await {}
+                Some(_) = state.next_change() => {
+                    while let Ok(Some(Ok(_))) = tokio::time::timeout(SETTLE, state.next_change()).await {}
                     true
                 }
             };
             if are_files_stale {
-                self.load(&mut desk, agents()).await;
-                self.nerves.publish(&Event::Schedules);
+                self.load(&mut state, agents()).await;
+                self.event_bus.publish(&Event::Schedules);
             }
         }
     }
 
     /// The watches come first, so that no edit falls between the two.
-    async fn load(&self, desk: &mut Desk, agents: Vec<String>) {
+    async fn load(&self, state: &mut LoopState, agents: Vec<String>) {
         let (folder, now) = (self.folder.clone(), self.clock.now());
-        let changes = desk.changes.take().map_or_else(|| Inotify::init()?.into_event_stream([0; 4096]), Ok);
-        (desk.changes, desk.files) = blocking(move || {
+        let changes = state.changes.take().map_or_else(|| Inotify::init()?.into_event_stream([0; 4096]), Ok);
+        (state.changes, state.files) = blocking(move || {
             let watched =
                 changes.and_then(|changes| watch(changes.watches(), &folder, &agents).map(|()| changes));
             let watched =
                 watched.inspect_err(|error| tracing::warn!("edits to schedules are noticed late: {error}"));
-            (watched.ok(), Shelf::read(&folder, &agents, now.time_zone()))
+            (watched.ok(), JobFiles::read(&folder, &agents, now.time_zone()))
         })
         .await;
     }
 
-    async fn run_due<F: Future<Output = io::Result<Handed>>>(
+    async fn run_due<F: Future<Output = io::Result<Handover>>>(
         &self,
-        desk: &mut Desk,
+        state: &mut LoopState,
         deliver: &impl Fn(Due) -> F,
     ) {
-        if desk.saved.is_none() {
-            desk.saved = self.read_book().await.ok();
-            desk.book.take_in(desk.saved.clone().unwrap_or_default());
+        if state.saved.is_none() {
+            state.saved = self.read_run_log().await.ok();
+            state.run_log.take_in(state.saved.clone().unwrap_or_default());
         }
-        let (before, now) = (desk.book.clone(), self.clock.now());
-        let mut all_due = desk.book.review(&desk.files.jobs, &now, &self.body.beliefs());
-        desk.put_off.retain(|id, (again, wait)| {
+        let (before, now) = (state.run_log.clone(), self.clock.now());
+        let mut all_due = state.run_log.review(&state.files.jobs, &now, &self.body.beliefs());
+        state.put_off.retain(|id, (again, wait)| {
             let is_set_back = again.duration_since(now.timestamp()) > *wait;
             !is_set_back && all_due.iter().any(|due| due.job.id() == *id)
         });
@@ -133,62 +133,62 @@ impl Schedules {
         all_due
             .sort_by_key(|due| order.iter().take_while(|it| Some(it.as_str()) != due.job.undoes()).count());
         for due in all_due {
-            let earlier = desk.put_off.get(&due.job.id()).copied();
+            let earlier = state.put_off.get(&due.job.id()).copied();
             if earlier.is_some_and(|(again, _)| again > now.timestamp()) {
                 continue;
             }
             let handed = self.hand_over(&due, deliver).await;
-            if handed == Handed::NotNow {
-                let wait = earlier.map_or(FIRST_RETRY, |(_, wait)| (wait * 2).min(LONGEST_RETRY));
-                desk.put_off.insert(
+            if handed == Handover::NotNow {
+                let wait = earlier.map_or(FIRST_RETRY, |(_, wait)| (wait * 2).min(MAX_RETRY_DELAY));
+                state.put_off.insert(
                     due.job.id(),
                     (now.timestamp().checked_add(wait).unwrap_or(Timestamp::MAX), wait),
                 );
                 continue;
             }
-            desk.book.close(&due, now.timestamp());
-            if handed == Handed::Taken && !due.keeps_file {
+            state.run_log.close(&due, now.timestamp());
+            if handed == Handover::Taken && !due.keeps_file {
                 remove(&due.job.file).await;
             }
-            desk.put_off.retain(|id, _| due.job.undoes().is_none() && *id != due.job.id());
+            state.put_off.retain(|id, _| due.job.undoes().is_none() && *id != due.job.id());
         }
         let may_go = |job: &mut Job| {
-            desk.book.kept_until(job).map_or(job.has_expired(&now), |end| end <= now.timestamp())
+            state.run_log.kept_until(job).map_or(job.has_expired(&now), |end| end <= now.timestamp())
         };
-        for job in desk.files.jobs.extract_if(.., may_go).collect::<Vec<_>>() {
+        for job in state.files.jobs.extract_if(.., may_go).collect::<Vec<_>>() {
             remove(&job.file).await;
         }
-        desk.book.keep_only(|id| desk.files.has(&self.folder, id));
-        self.save_book(desk).await;
-        if desk.book != before {
-            self.nerves.publish(&Event::Schedules);
+        state.run_log.keep_only(|id| state.files.has(&self.folder, id));
+        self.save_run_log(state).await;
+        if state.run_log != before {
+            self.event_bus.publish(&Event::Schedules);
         }
     }
 
-    async fn save_book(&self, Desk { book, saved, .. }: &mut Desk) {
-        if saved.as_ref().is_none_or(|saved| saved == book) {
+    async fn save_run_log(&self, LoopState { run_log, saved, .. }: &mut LoopState) {
+        if saved.as_ref().is_none_or(|saved| saved == run_log) {
             return;
         }
-        let (file, json) = (self.folder.state(BOOK), format!("{:#}\n", serde_json::json!(book)));
+        let (file, json) = (self.folder.state(RUN_LOG), format!("{:#}\n", serde_json::json!(run_log)));
         match blocking(move || disk::replace(&file, json)).await {
-            Ok(()) => *saved = Some(book.clone()),
+            Ok(()) => *saved = Some(run_log.clone()),
             Err(error) => tracing::error!("the schedules' runs cannot be saved: {error}"),
         }
     }
 
-    async fn hand_over<F: Future<Output = io::Result<Handed>>>(
+    async fn hand_over<F: Future<Output = io::Result<Handover>>>(
         &self,
         due: &Due,
         deliver: &impl Fn(Due) -> F,
-    ) -> Handed {
-        let handed = if due.is_skipped { Ok(Handed::Taken) } else { deliver(due.clone()).await };
+    ) -> Handover {
+        let handed = if due.is_skipped { Ok(Handover::Taken) } else { deliver(due.clone()).await };
         let handed = handed.unwrap_or_else(|error| {
             tracing::error!("a schedule's run cannot be saved: {error}");
             // One that repeats has other times to come.
-            if due.job.when.repeats() { Handed::Taken } else { Handed::NotNow }
+            if due.job.when.repeats() { Handover::Taken } else { Handover::NotNow }
         });
-        if handed != Handed::NotNow && !due.is_skipped {
-            self.nerves.publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
+        if handed != Handover::NotNow && !due.is_skipped {
+            self.event_bus.publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
         }
         handed
     }
@@ -203,7 +203,7 @@ fn watch(mut watches: Watches, folder: &Folder, agents: &[String]) -> io::Result
     Ok(())
 }
 
-impl Desk {
+impl LoopState {
     async fn next_change(&mut self) -> Option<io::Result<inotify::EventOwned>> {
         self.changes.as_mut()?.next().await
     }
@@ -211,10 +211,10 @@ impl Desk {
     /// The time of the next reminder, and that of the next thing of any kind.
     fn alarms(&self, now: &jiff::ZonedDateTime) -> [Option<Timestamp>; 2] {
         let next = |job: &Job| {
-            self.put_off.get(&job.id()).map(|(again, _)| *again).or_else(|| self.book.next(job, now))
+            self.put_off.get(&job.id()).map(|(again, _)| *again).or_else(|| self.run_log.next(job, now))
         };
-        let standing = || self.files.jobs.iter().filter(|job| self.book.kept_until(job).is_none());
-        let removals = self.files.jobs.iter().filter_map(|job| self.book.kept_until(job).or(job.expires));
+        let standing = || self.files.jobs.iter().filter(|job| self.run_log.kept_until(job).is_none());
+        let removals = self.files.jobs.iter().filter_map(|job| self.run_log.kept_until(job).or(job.expires));
         [
             standing().filter(|job| matches!(job.task, Task::Reminder { .. })).filter_map(next).min(),
             standing().filter_map(next).chain(removals).min(),

@@ -11,7 +11,7 @@ use crate::base::config::Environment;
 use crate::base::sync::blocking;
 use crate::base::text;
 
-const MOST_FOUND: usize = 20;
+const MAX_FOUND: usize = 20;
 
 #[derive(Default)]
 pub struct Apps(BTreeMap<String, App>);
@@ -91,7 +91,7 @@ impl Apps {
         found.retain(|(score, ..)| *score > 0 || query.trim().is_empty());
         found.sort_by_key(|(score, ..)| Reverse(*score));
         let line = |app: &App, key| text::headline(app.field(key), 100);
-        let found = found.into_iter().take(MOST_FOUND);
+        let found = found.into_iter().take(MAX_FOUND);
         found
             .map(|(_, id, app)| json!({"app": id, "name": line(app, "Name"), "about": line(app, "Comment")}))
             .collect()

@@ -9,17 +9,17 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Surface;
 use super::expect::Expect;
-use super::inverse::{Left, Seen};
+use super::inverse::{Left, ObservedCall};
 use super::manifest::{Method, TIMEOUT, WhenLocked};
 use super::parameter::Type;
-use super::provider::Fault;
-use crate::action::authority::{Action, Always, Attempt, Inverse, Outlet, Scope, Terms, moved_on};
+use super::provider::ProviderError;
+use crate::action::authority::{Action, ActionSpec, Always, Attempt, Inverse, Scope, Sink, moved_on};
 use crate::base::protocol::{Access, ActionOutcome, Effect};
 use crate::base::text;
 
 /// An effect may trail its reply, so the state is read again after pauses that grow.
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+const MAX_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Call {
     pub(super) surface: Arc<Surface>,
@@ -35,7 +35,7 @@ pub struct Call {
 }
 
 impl Action for Call {
-    fn terms(&self) -> Terms {
+    fn spec(&self) -> ActionSpec {
         let about = match text::headline(&self.method.summary, 120) {
             none if none.is_empty() => none,
             about => format!(" ({about})"),
@@ -44,12 +44,12 @@ impl Action for Call {
             self.sent_on_from.as_ref().map(|earlier| format!("\nIt was sent on here from {earlier}"));
         let (surface, origin) = (&self.surface.manifest.surface, origin.unwrap_or_default());
         let summary = format!("Call {surface}.{}{about} with {}{origin}", self.name, self.arguments);
-        Terms {
+        ActionSpec {
             runs_when_locked: self.method.when_locked == WhenLocked::Allow,
             amounts_to: Some("surface.call".into()),
-            outlet: self.may_pass_text_on().then_some(Outlet::Network),
+            sink: self.may_pass_text_on().then_some(Sink::Network),
             always: self.scope.clone().map_or(Always::ThisMethod, Always::Within),
-            ..Terms::new(self.method.effect, summary).needing(Access::Surfaces)
+            ..ActionSpec::new(self.method.effect, summary).needing(Access::Surfaces)
         }
     }
 
@@ -65,7 +65,7 @@ impl Call {
         takes_text && (self.method.effect == Effect::Disruptive || !self.surface.is_built_in)
     }
 
-    async fn carry_out(&self) -> Result<Attempt, Fault> {
+    async fn carry_out(&self) -> Result<Attempt, ProviderError> {
         let before = match &self.left {
             Some(left) => match state(&self.surface).await? {
                 state if left.still_holds(&state) => Some(state).filter(|_| self.method.undo.is_some()),
@@ -82,7 +82,7 @@ impl Call {
         let reply = self.surface.provider.invoke(&self.name, &self.arguments);
         let reply = in_time(self.method.timeout(), reply.map_err(|fault| self.discreet(fault))).await;
         let result = match (reply, &before) {
-            (Err(Fault::Failed(why)), Some(before)) => return Ok(self.failed(why, before).await),
+            (Err(ProviderError::Failed(why)), Some(before)) => return Ok(self.failed(why, before).await),
             (reply, _) => reply?,
         };
         let (after, doubt) = match &self.method.expect {
@@ -105,10 +105,10 @@ impl Call {
         Ok(Attempt { outcome, inverse })
     }
 
-    fn discreet(&self, fault: Fault) -> Fault {
+    fn discreet(&self, fault: ProviderError) -> ProviderError {
         match fault {
-            Fault::Refused(refusal) => refusal.code.because(self.sayable(refusal.reason)).into(),
-            Fault::Failed(reason) => Fault::Failed(self.sayable(reason)),
+            ProviderError::Refused(refusal) => refusal.code.because(self.sayable(refusal.reason)).into(),
+            ProviderError::Failed(reason) => ProviderError::Failed(self.sayable(reason)),
         }
     }
 
@@ -146,14 +146,14 @@ impl Call {
                 return (state, Some(doubt));
             }
             sleep_until(deadline.min(Instant::now() + pause)).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            pause = MAX_PAUSE.min(pause * 2);
         }
     }
 
     fn inverse(&self, before: &Value, after: &Value, result: &Value) -> Option<Inverse> {
         let (undo, expect) = (self.method.undo.as_ref()?, self.method.expect.as_ref());
         let (arguments, left) =
-            undo.resolve(&Seen { arguments: &self.arguments, expect, before, after, result })?;
+            undo.resolve(&ObservedCall { arguments: &self.arguments, expect, before, after, result })?;
         let method = format!("{}.{}", self.surface.key(), undo.method);
         Some(Inverse::Surface {
             method,
@@ -164,12 +164,15 @@ impl Call {
     }
 }
 
-pub(super) async fn state(surface: &Surface) -> Result<Value, Fault> {
+pub(super) async fn state(surface: &Surface) -> Result<Value, ProviderError> {
     in_time(TIMEOUT, surface.provider.state()).await
 }
 
-async fn in_time<T>(limit: Duration, answer: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+async fn in_time<T>(
+    limit: Duration,
+    answer: impl Future<Output = Result<T, ProviderError>>,
+) -> Result<T, ProviderError> {
     timeout(limit, answer)
         .await
-        .map_err(|_| Fault::Failed(format!("the provider did not answer in {limit:?}")))?
+        .map_err(|_| ProviderError::Failed(format!("the provider did not answer in {limit:?}")))?
 }

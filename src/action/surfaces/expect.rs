@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 const USUAL_WAIT: f64 = 0.5;
-const LONGEST_WAIT: f64 = 10.0;
+const MAX_WAIT: f64 = 10.0;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,8 +41,8 @@ impl Expect {
     pub fn operand(&self) -> Result<&Value, String> {
         match (&self.contains, &self.lacks, &self.equals) {
             _ if !self.at.is_empty() && !self.at.starts_with('/') => Err("at must start with /".into()),
-            _ if self.within.is_some_and(|seconds| !(0.0..=LONGEST_WAIT).contains(&seconds)) => {
-                Err(format!("within must be from 0 to {LONGEST_WAIT} seconds"))
+            _ if self.within.is_some_and(|seconds| !(0.0..=MAX_WAIT).contains(&seconds)) => {
+                Err(format!("within must be from 0 to {MAX_WAIT} seconds"))
             }
             (Some(operand), None, None) | (None, Some(operand), None) | (None, None, Some(operand)) => {
                 Ok(operand)

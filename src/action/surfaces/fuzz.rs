@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::Manifest;
-use super::inverse::Seen;
+use super::inverse::ObservedCall;
 use crate::testing::fuzz;
 
 const DOCK: &str = r#"{"surface": "dock", "summary": "Apps", "methods": {
@@ -17,7 +17,8 @@ pub(super) fn exercise(manifest: &Manifest) {
     for method in manifest.methods.values() {
         assert!(method.timeout().as_secs() <= 30);
         let expect = method.expect.as_ref();
-        let seen = Seen { arguments: &arguments, expect, before: &state, after: &state, result: &state };
+        let seen =
+            ObservedCall { arguments: &arguments, expect, before: &state, after: &state, result: &state };
         if let Some((given, _)) = method.undo.as_ref().and_then(|undo| undo.resolve(&seen)) {
             assert!(given.is_object());
         }

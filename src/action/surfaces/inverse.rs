@@ -26,7 +26,7 @@ pub enum Reference<'a> {
 }
 
 /// One call, and all that was seen of it.
-pub struct Seen<'a> {
+pub struct ObservedCall<'a> {
     pub arguments: &'a Value,
     pub expect: Option<&'a Expect>,
     pub before: &'a Value,
@@ -55,7 +55,7 @@ impl<'a> Reference<'a> {
 impl Undo {
     /// The inverse's arguments. `None` if the call changed nothing, or the old state is not known:
     /// to unpin an app that was pinned all along would be no undo.
-    pub fn resolve(&self, seen: &Seen<'_>) -> Option<(Value, Left)> {
+    pub fn resolve(&self, seen: &ObservedCall<'_>) -> Option<(Value, Left)> {
         let at = |state, pointer| {
             expect::find(state, pointer, seen.arguments).ok().filter(|it| !it.is_null()).cloned()
         };

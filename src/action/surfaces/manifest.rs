@@ -14,7 +14,7 @@ use crate::base::protocol::{Effect, Error, Result};
 const MAX_BYTES: usize = 64 * 1024;
 /// How long a provider has to answer, unless its method says otherwise.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
-const MOST_SECONDS: u64 = 30;
+const MAX_SECONDS: u64 = 30;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -148,8 +148,8 @@ impl Method {
     }
 
     fn check(&self, manifest: &Manifest) -> std::result::Result<(), String> {
-        if self.timeout.is_some_and(|seconds| !(1..=MOST_SECONDS).contains(&seconds)) {
-            return Err(format!("timeout must be from 1 to {MOST_SECONDS} seconds"));
+        if self.timeout.is_some_and(|seconds| !(1..=MAX_SECONDS).contains(&seconds)) {
+            return Err(format!("timeout must be from 1 to {MAX_SECONDS} seconds"));
         }
         if self.only_reads && (self.effect != Effect::Disruptive || self.expect.is_some()) {
             return Err("only_reads is for a disruptive method with nothing to expect".into());

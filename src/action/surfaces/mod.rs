@@ -21,18 +21,18 @@ use call::Call;
 pub use command::OUR_SHELL_MARK;
 pub use manifest::Manifest;
 use parameter::Bounds;
-use provider::{Fault, Provider};
+use provider::{Provider, ProviderError};
 use serde_json::Value;
 
 use crate::action::authority::{Gate, Request};
-use crate::base::nervous::{Event, Nerves};
+use crate::base::nervous::{Event, EventBus};
 use crate::base::protocol::{ActionOutcome, Caller, Error, Refusal, RefusalCode, Result};
 use crate::base::sync::{Locked, blocking};
 use crate::base::text;
 
 /// The policy and the trail know these names as the service's own, as they do the tools'.
 const RESERVED: [&str; 3] = ["private_memory", "rule", "secrets"];
-const MOST_SEQUELS: usize = 5;
+const MAX_SEQUELS: usize = 5;
 
 struct Surface {
     manifest: Manifest,
@@ -70,7 +70,7 @@ pub struct Surfaces {
     live: Mutex<ByName>,
     tools: Vec<&'static str>,
     gate: Arc<Gate>,
-    nerves: Nerves,
+    event_bus: EventBus,
 }
 
 pub struct Listing {
@@ -85,14 +85,14 @@ fn is_reserved(name: &str, tools: &[&str]) -> bool {
 
 impl Surfaces {
     /// Blocks on the disk.
-    pub fn new(gate: Arc<Gate>, device: &Device, tools: Vec<&'static str>, nerves: Nerves) -> Self {
+    pub fn new(gate: Arc<Gate>, device: &Device, tools: Vec<&'static str>, event_bus: EventBus) -> Self {
         // A test holds that each of these manifests is sound.
         let own = BUILT_IN.iter().filter_map(|built_in| {
             let surface =
                 Surface::own(toml::from_str(built_in.manifest).ok()?, (built_in.provider)(device.clone()));
             Some((surface.key(), Arc::new(Surface { is_built_in: true, ..surface })))
         });
-        Self { live: Mutex::new(own.collect()), tools, gate, nerves }
+        Self { live: Mutex::new(own.collect()), tools, gate, event_bus }
     }
 
     pub fn register(
@@ -121,7 +121,7 @@ impl Surfaces {
             return Err(Error::Conflict(format!("another program provides the surface {name}")));
         }
         live.insert(surface.key(), Arc::new(surface));
-        self.nerves.publish(&Event::Surfaces);
+        self.event_bus.publish(&Event::Surfaces);
         Ok(())
     }
 
@@ -139,7 +139,7 @@ impl Surfaces {
             surface.owner.as_ref().is_some_and(|it| is_gone(it, &surface.manifest.surface))
         };
         if self.live.locked().extract_if(.., is_gone).count() > 0 {
-            self.nerves.publish(&Event::Surfaces);
+            self.event_bus.publish(&Event::Surfaces);
         }
     }
 
@@ -160,7 +160,7 @@ impl Surfaces {
                 "the state of {name} is private; call one of its methods"
             )));
         }
-        call::state(&surface).await.map_err(Fault::reason).map_err(Error::Failed)
+        call::state(&surface).await.map_err(ProviderError::reason).map_err(Error::Failed)
     }
 
     pub async fn gives_outside_text(&self, name: &str) -> bool {
@@ -172,7 +172,7 @@ impl Surfaces {
         let surface = self.surface_of(method).await;
         let is_private = surface.as_ref().is_ok_and(|surface| surface.manifest.private_state);
         let (mut arguments, mut earlier) = (arguments.clone(), None);
-        for _ in 0..=MOST_SEQUELS {
+        for _ in 0..=MAX_SEQUELS {
             let call =
                 async { self.validate(surface.clone()?, method, &arguments, Bounds::Kept).await }.await;
             let call = call.map(|call| Call { sent_on_from: earlier.take(), ..call });
@@ -184,7 +184,7 @@ impl Surfaces {
                 None => return outcome,
             }
         }
-        ActionOutcome::failed(format!("it was sent on more than {MOST_SEQUELS} times"))
+        ActionOutcome::failed(format!("it was sent on more than {MAX_SEQUELS} times"))
     }
 
     /// Checks a call without making it, and tells whether it could be undone.

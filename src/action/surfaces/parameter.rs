@@ -7,7 +7,7 @@ use super::apps::Apps;
 use crate::base::protocol::Object;
 use crate::base::text;
 
-const LONGEST_TEXT: usize = 64 * 1024;
+const MAX_TEXT_LENGTH: usize = 64 * 1024;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -116,7 +116,9 @@ impl Parameter {
         let number = unquoted.as_f64().filter(|n| bounds == Bounds::Lifted || is_in_range(*n));
         let accepted = match (self.kind, value.as_str()) {
             (Type::App, Some(name)) => return apps.resolve(name).map(Value::from),
-            (Type::String, Some(text)) if text.len() > LONGEST_TEXT => return Err("it is over 64 KiB".into()),
+            (Type::String, Some(text)) if text.len() > MAX_TEXT_LENGTH => {
+                return Err("it is over 64 KiB".into());
+            }
             (Type::String, Some(text)) if !text.contains('\0') => Some(value.clone()),
             (Type::Choice, Some(text)) => {
                 self.options.iter().find(|option| option.eq_ignore_ascii_case(text)).cloned().map(Value::from)

@@ -7,18 +7,18 @@ use serde_json::{Value, json};
 use crate::action::authority::Scope;
 use crate::base::protocol::{ActionOutcome, Health, Object, Refusal, RefusalCode};
 use crate::base::text;
-use crate::device::body::wire::Loss;
+use crate::device::body::wire::SourceError;
 
-const LONGEST_REASON: usize = 400;
+const MAX_REASON_LENGTH: usize = 400;
 
 /// A method's result, if it has one.
-pub type Reply = Result<Option<Value>, Fault>;
+pub type Reply = Result<Option<Value>, ProviderError>;
 
 /// What "always" would cover, if less than the whole method.
 pub type Admission = Result<Option<Scope>, Refusal>;
 
 #[derive(Debug)]
-pub enum Fault {
+pub enum ProviderError {
     Refused(Refusal),
     Failed(String),
 }
@@ -27,7 +27,7 @@ pub trait Provider: Send + Sync {
     /// `arguments` have passed the manifest's checks and `admit`.
     fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply>;
 
-    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+    fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async { Ok(json!({})) })
     }
 
@@ -54,7 +54,7 @@ struct Envelope {
     rest: Object,
 }
 
-pub fn parse(json: &str) -> Result<Value, Fault> {
+pub fn parse(json: &str) -> Result<Value, ProviderError> {
     serde_json::from_str(json).map_err(malformed)
 }
 
@@ -72,22 +72,23 @@ pub fn open_envelope(reply: Value) -> Reply {
         // A provider cannot speak for the owner, or for the manifest.
         _ => RefusalCode::RefusedByState,
     };
-    let reason = text::headline(reason.as_deref().unwrap_or("the provider gave no reason"), LONGEST_REASON);
+    let reason =
+        text::headline(reason.as_deref().unwrap_or("the provider gave no reason"), MAX_REASON_LENGTH);
     Err(code.because(reason).into())
 }
 
 #[expect(clippy::needless_pass_by_value)]
-fn malformed(error: serde_json::Error) -> Fault {
-    Fault::Failed(format!("the provider's answer is malformed: {error}"))
+fn malformed(error: serde_json::Error) -> ProviderError {
+    ProviderError::Failed(format!("the provider's answer is malformed: {error}"))
 }
 
-impl Fault {
+impl ProviderError {
     pub fn unavailable(reason: impl Into<String>) -> Self {
         RefusalCode::Unavailable.because(reason).into()
     }
 
     /// `daemon` could not be heard.
-    pub(super) fn of(daemon: &str, Loss { health, detail }: Loss) -> Self {
+    pub(super) fn of(daemon: &str, SourceError { health, detail }: SourceError) -> Self {
         let reason = format!("{daemon}: {detail}");
         match health {
             Health::Silent => Self::Failed(reason),
@@ -103,17 +104,17 @@ impl Fault {
     }
 }
 
-impl From<Refusal> for Fault {
+impl From<Refusal> for ProviderError {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
     }
 }
 
-impl From<Fault> for ActionOutcome {
-    fn from(fault: Fault) -> Self {
+impl From<ProviderError> for ActionOutcome {
+    fn from(fault: ProviderError) -> Self {
         match fault {
-            Fault::Refused(refusal) => refusal.into(),
-            Fault::Failed(reason) => Self::failed(reason),
+            ProviderError::Refused(refusal) => refusal.into(),
+            ProviderError::Failed(reason) => Self::failed(reason),
         }
     }
 }

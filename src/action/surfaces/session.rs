@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use tokio::process::Command;
 
-use super::provider::Fault;
+use super::provider::ProviderError;
 use crate::base::config::Environment;
 use crate::base::text;
 use crate::device::body::wire::compositor;
@@ -30,12 +30,12 @@ pub async fn launch(
     words: &[String],
     folder: Option<PathBuf>,
     environment: &Environment,
-) -> Result<Option<String>, Fault> {
+) -> Result<Option<String>, ProviderError> {
     let (program, arguments) =
-        words.split_first().ok_or_else(|| Fault::unavailable("it names no program"))?;
+        words.split_first().ok_or_else(|| ProviderError::unavailable("it names no program"))?;
     let program = environment
         .find_program(program)
-        .ok_or_else(|| Fault::unavailable(format!("{program} is not installed")))?;
+        .ok_or_else(|| ProviderError::unavailable(format!("{program} is not installed")))?;
     let folder =
         folder.filter(|folder| folder.is_dir()).or(environment.home().ok()).unwrap_or_else(|| "/".into());
     let manager = environment.get("XDG_RUNTIME_DIR").map(|dir| Path::new(dir).join("systemd/private"));
@@ -47,7 +47,10 @@ pub async fn launch(
     let mut command = command(&program, environment).await;
     command.args(arguments).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
     // tokio reaps a child whose handle is dropped.
-    command.spawn().map(|_| None).map_err(|error| Fault::Failed(format!("{}: {error}", program.display())))
+    command
+        .spawn()
+        .map(|_| None)
+        .map_err(|error| ProviderError::Failed(format!("{}: {error}", program.display())))
 }
 
 /// systemd starts the second `systemd-run`, which makes the scope. A child of ours would inherit our
@@ -58,8 +61,8 @@ async fn launch_in_scope(
     (program, arguments): (&Path, &[String]),
     folder: &Path,
     environment: &Environment,
-) -> Result<String, Fault> {
-    let failed = |error: std::io::Error| Fault::Failed(format!("systemd-run: {error}"));
+) -> Result<String, ProviderError> {
+    let failed = |error: std::io::Error| ProviderError::Failed(format!("systemd-run: {error}"));
     let help = Command::new(runner).arg("--help").output().await.map_err(failed)?;
     // Before version 254 there is no such option, and only a service's words are expanded.
     let verbatim = String::from_utf8_lossy(&help.stdout)
@@ -83,7 +86,7 @@ async fn launch_in_scope(
         .args(arguments);
     match command.kill_on_drop(true).output().await.map_err(failed)? {
         output if output.status.success() => Ok(scope),
-        output => Err(Fault::Failed(text::headline(&String::from_utf8_lossy(&output.stderr), 200))),
+        output => Err(ProviderError::Failed(text::headline(&String::from_utf8_lossy(&output.stderr), 200))),
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::action::authority::{
-    Always, Attempt, Deed, Fence, Gate, Place, Request, Scope, Secrecy, Terms, copies, moved_on,
+    ActionSpec, Always, Attempt, FnAction, Gate, PathPolicy, Place, Request, Scope, Secrecy, copies, moved_on,
 };
 use crate::action::user_file;
 use crate::base::disk::{self, At, sum};
@@ -33,28 +33,28 @@ impl Restore {
             None => format!("Delete {}, which it had made", path.display()),
         };
         // The rules may have changed since the file was written.
-        let place = blocking(move || Fence::new(&settings, "none", None).place(&path)).await;
+        let place = blocking(move || PathPolicy::new(&settings, "none", None).place(&path)).await;
         let is_a_schedule = (self.before.is_none() || self.left.is_none())
             && self.path.parent() == Some(&*gate.settings().folder.schedules(caller.id()));
         // What comes back may be a rule.
         let always =
             if self.left.is_none() { Always::Never } else { Always::Within(Scope::File(self.path.clone())) };
-        let terms = Terms {
+        let spec = ActionSpec {
             always,
             secrecy: if place == Place::Secret { Secrecy::Secret } else { Secrecy::None },
-            ..Terms::new(self.effect, summary)
+            ..ActionSpec::new(self.effect, summary)
         };
         let work = async {
             let attempt = blocking(move || self.carry_out(&folder)).await;
             attempt.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
         };
-        let deed = match place {
+        let operation = match place {
             Place::Closed if *caller != Caller::Owner && !is_a_schedule => {
                 Err(RefusalCode::NotPermitted.because("that file is the service's own now"))
             }
-            _ => Ok(Deed(terms, work)),
+            _ => Ok(FnAction(spec, work)),
         };
-        gate.pass(Request::new(caller, "write", &arguments).undoing(action), deed).await
+        gate.pass(Request::new(caller, "write", &arguments).undoing(action), operation).await
     }
 
     fn carry_out(&self, folder: &Folder) -> io::Result<Attempt> {

@@ -5,12 +5,14 @@ use std::ops::ControlFlow;
 
 use jiff::SignedDuration;
 
-use crate::action::authority::{Gate, Inverse, Past};
-use crate::base::protocol::{ActionRecord, Caller, Effect, Mandate, Refusal, RefusalCode, Undoing, short_id};
+use crate::action::authority::{Gate, Inverse, PastAction};
+use crate::base::protocol::{
+    ActionRecord, Caller, CallerRole, Effect, Refusal, RefusalCode, Undoing, short_id,
+};
 use crate::base::text;
 
 /// An ending shorter than this could name the wrong action.
-const SHORTEST_ID: usize = 6;
+const MIN_ID_LENGTH: usize = 6;
 /// A search that no id guides gives up after this many actions, so that its cost does not grow with the trail.
 const LOOK_BACK: usize = 10_000;
 
@@ -20,7 +22,7 @@ const CHANGE_NOTHING: [&str; 4] = ["agent", "memory.compact", "private_memory", 
 /// Past an action that could not be undone, a bare undo takes nothing that is this much older.
 const REACH: SignedDuration = SignedDuration::from_mins(5);
 
-pub enum Wanted {
+pub enum UndoTarget {
     /// By the id of an action or of a turn, or the end of one; by a method, or the part before its dot,
     /// for the last use of that; or `""` for the last action that can be undone.
     Action(String),
@@ -33,18 +35,18 @@ pub enum Wanted {
 }
 
 pub struct Found {
-    pub past: Past,
+    pub past: PastAction,
     /// A later action that changed the same thing, and still stands.
     pub overlaid_by: Option<String>,
 }
 
 /// The newest first. For a turn, also the changes that have no inverse. Blocks on the disk.
-pub fn find(gate: &Gate, caller: &Caller, wanted: &Wanted) -> Result<Vec<Found>, Refusal> {
+pub fn find(gate: &Gate, caller: &Caller, wanted: &UndoTarget) -> Result<Vec<Found>, Refusal> {
     let (name, whole_turn) = match wanted {
-        Wanted::Action(name) => (name.trim(), false),
-        Wanted::TurnOf(name) => (name.trim(), true),
-        Wanted::Turn(turn) => return find_turn(gate, caller, turn, LOOK_BACK),
-        Wanted::LastUndo => return find_last_undo(gate),
+        UndoTarget::Action(name) => (name.trim(), false),
+        UndoTarget::TurnOf(name) => (name.trim(), true),
+        UndoTarget::Turn(turn) => return find_turn(gate, caller, turn, LOOK_BACK),
+        UndoTarget::LastUndo => return find_last_undo(gate),
     };
     let named = newest_named(gate, caller, name, whole_turn)?;
     let is_turn = |turn: &&String| whole_turn || (is_id(name) && turn.ends_with(name));
@@ -63,9 +65,9 @@ fn nothing(why: impl Into<String>) -> Result<Vec<Found>, Refusal> {
 /// With the undos just before it that took back parts of the same turn. The newest first.
 fn find_last_undo(gate: &Gate) -> Result<Vec<Found>, Refusal> {
     // The undos whose actions the walk has yet to reach.
-    let mut open = Vec::<Past>::new();
+    let mut open = Vec::<PastAction>::new();
     // Each undo that has met its action, with the turn of that.
-    let mut matched = Vec::<(Past, Option<String>)>::new();
+    let mut matched = Vec::<(PastAction, Option<String>)>::new();
     let mut passed = 0;
     walk(gate, |mut past| {
         let is_undo = past.record.request.undoes.is_some();
@@ -122,7 +124,7 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
         if is_id(name) { has_id } else { is_method && is_open }
     };
     let (mut named, mut passed, mut overtaken) = (None, 0, None);
-    walk(gate, |Past { record, .. }| {
+    walk(gate, |PastAction { record, .. }| {
         if name.is_empty() && record.undo == Some(Undoing::Overtaken) && may_undo(caller, &record) {
             overtaken.get_or_insert(record.time);
         }
@@ -183,10 +185,10 @@ fn gather(
 /// An agent may undo what it did. With fewer rights than that, it must not reach into other turns,
 /// or learn what they did. The end of an `until` names the one action that it is for.
 fn may_undo(caller: &Caller, record: &ActionRecord) -> bool {
-    let Caller::Deputy(deputy) = caller else { return true };
-    let is_very_own = record.turn.as_ref() == Some(&deputy.turn) && record.request.asker == deputy.title;
-    deputy.mandate == Mandate::Rule
-        || (record.request.caller == deputy.id && (deputy.sees_private || is_very_own))
+    let Caller::Delegated(delegate) = caller else { return true };
+    let is_very_own = record.turn.as_ref() == Some(&delegate.turn) && record.request.asker == delegate.title;
+    delegate.role == CallerRole::Rule
+        || (record.request.caller == delegate.id && (delegate.sees_private || is_very_own))
 }
 
 fn is_change(record: &ActionRecord) -> bool {
@@ -207,10 +209,10 @@ fn is_standing(record: &ActionRecord) -> bool {
 
 fn is_id(name: &str) -> bool {
     let digits = name.trim_start_matches("action-").trim_start_matches("turn-");
-    digits.len() >= SHORTEST_ID && digits.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+    digits.len() >= MIN_ID_LENGTH && digits.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
 }
 
-fn walk(gate: &Gate, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> Result<(), Refusal> {
+fn walk(gate: &Gate, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> Result<(), Refusal> {
     let walked = gate.walk_trail(|mut past| {
         if is_spent_schedule(&past) {
             (past.inverse, past.record.undo) = (None, None);
@@ -221,7 +223,7 @@ fn walk(gate: &Gate, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> Result<(
 }
 
 /// The setting of one that has run or was cancelled leaves nothing to take back.
-fn is_spent_schedule(Past { record, inverse, .. }: &Past) -> bool {
+fn is_spent_schedule(PastAction { record, inverse, .. }: &PastAction) -> bool {
     record.undo == Some(Undoing::Possible)
         && record.request.method.starts_with("schedule.")
         && matches!(inverse, Some(Inverse::File { path, left: Some(_), .. }) if path.try_exists().is_ok_and(|exists| !exists))

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::action::authority::{Attempt, Deed, Gate, Inverse, Request, Terms, moved_on};
+use crate::action::authority::{ActionSpec, Attempt, FnAction, Gate, Inverse, Request, moved_on};
 use crate::base::protocol::{Access, ActionOutcome, Caller, Effect, Error, RefusalCode, Result};
 use crate::store::memfs::{Author, MemFs, MemPath, Store};
 
@@ -25,9 +25,11 @@ pub async fn change<T: Send + 'static>(
             Err(error) => ActionOutcome::failed(error.to_string()).into(),
         }
     };
-    let deed =
-        Deed(Terms::new(Effect::Reversible, format!("{method} {target}")).needing(Access::MemoryWrite), work);
-    let outcome = gate.pass(Request::new(caller, method, &json!({"target": target})), Ok(deed)).await;
+    let operation = FnAction(
+        ActionSpec::new(Effect::Reversible, format!("{method} {target}")).needing(Access::MemoryWrite),
+        work,
+    );
+    let outcome = gate.pass(Request::new(caller, method, &json!({"target": target})), Ok(operation)).await;
     made.unwrap_or_else(|| Err(outcome.into_error()))
 }
 
@@ -44,29 +46,30 @@ pub(super) async fn revert(
 ) -> ActionOutcome {
     let author = match caller {
         Caller::Owner => Author::Owner,
-        Caller::Deputy(it) => {
+        Caller::Delegated(it) => {
             Author::Agent { name: it.title.clone(), turn: it.turn.clone(), outside: Vec::new() }
         }
     };
     let arguments = json!({"commit": commit});
-    let terms = Terms::new(Effect::Reversible, format!("Take back the change {commit} to memory"));
-    let terms = Terms { amounts_to: Some("memory.write".into()), ..terms.needing(Access::MemoryWrite) };
-    let terms =
-        Terms { is_standing_order: is_standing_order(memory.as_ref(), commit.clone()).await, ..terms };
-    let deed = memory.ok_or_else(|| RefusalCode::Unavailable.because("that agent is gone")).map(|memory| {
-        Deed(terms, async move {
-            match memory.with(move |store| store.revert(&commit, &author)).await {
-                Ok(new) => {
-                    Attempt { outcome: ActionOutcome::done(None), inverse: Some(inverse(&memory, new)) }
+    let spec = ActionSpec::new(Effect::Reversible, format!("Take back the change {commit} to memory"));
+    let spec = ActionSpec { amounts_to: Some("memory.write".into()), ..spec.needing(Access::MemoryWrite) };
+    let spec =
+        ActionSpec { is_standing_order: is_standing_order(memory.as_ref(), commit.clone()).await, ..spec };
+    let operation =
+        memory.ok_or_else(|| RefusalCode::Unavailable.because("that agent is gone")).map(|memory| {
+            FnAction(spec, async move {
+                match memory.with(move |store| store.revert(&commit, &author)).await {
+                    Ok(new) => {
+                        Attempt { outcome: ActionOutcome::done(None), inverse: Some(inverse(&memory, new)) }
+                    }
+                    Err(Error::Conflict(why) | Error::NotFound(why)) => {
+                        ActionOutcome::from(moved_on(&why)).into()
+                    }
+                    Err(error) => ActionOutcome::failed(error.to_string()).into(),
                 }
-                Err(Error::Conflict(why) | Error::NotFound(why)) => {
-                    ActionOutcome::from(moved_on(&why)).into()
-                }
-                Err(error) => ActionOutcome::failed(error.to_string()).into(),
-            }
-        })
-    });
-    gate.pass(Request::new(caller, "memory.revert", &arguments).undoing(action), deed).await
+            })
+        });
+    gate.pass(Request::new(caller, "memory.revert", &arguments).undoing(action), operation).await
 }
 
 /// To take back a change to the agent's instructions is to change them.

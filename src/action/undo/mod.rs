@@ -7,12 +7,12 @@ pub mod memory;
 use std::future::Ready;
 use std::sync::Arc;
 
-pub use find::Wanted;
+pub use find::UndoTarget;
 use find::{Found, find};
 use serde_json::json;
 
 use crate::action::atmosphere::Atmosphere;
-use crate::action::authority::{Attempt, Deed, Gate, Inverse, Past, Request, moved_on};
+use crate::action::authority::{Attempt, FnAction, Gate, Inverse, PastAction, Request, moved_on};
 use crate::action::surfaces::Surfaces;
 use crate::base::protocol::{ActionOutcome, ActionStatus, Caller, RefusalCode, UndoStep};
 use crate::base::sync::blocking;
@@ -36,7 +36,7 @@ impl Undo {
     pub async fn take_back(
         &self,
         caller: &Caller,
-        wanted: Wanted,
+        wanted: UndoTarget,
         memory_of: impl Fn(&str) -> Option<MemFs>,
     ) -> ActionOutcome {
         // Two undos at once would pick the same action. One that waits for consent must not hold up the owner.
@@ -47,7 +47,7 @@ impl Undo {
             Err(refusal) => return refusal.into(),
         };
         let mut steps = Vec::new();
-        for Found { past: Past { record, inverse, .. }, overlaid_by } in found {
+        for Found { past: PastAction { record, inverse, .. }, overlaid_by } in found {
             let action = record.id;
             let outcome = match (inverse, overlaid_by) {
                 (None, _) => None,
@@ -58,8 +58,8 @@ impl Undo {
             // The arguments of an action in another turn may be private, or a stranger's words.
             let is_known = match caller {
                 Caller::Owner => true,
-                Caller::Deputy(deputy) => {
-                    record.turn.as_ref() == Some(&deputy.turn) && record.request.asker == deputy.title
+                Caller::Delegated(delegate) => {
+                    record.turn.as_ref() == Some(&delegate.turn) && record.request.asker == delegate.title
                 }
             };
             let what = if is_known { record.request.headline() } else { record.request.method };
@@ -98,7 +98,7 @@ impl Undo {
         self.gate
             .pass(
                 Request::new(caller, "undo", &json!({})).undoing(action),
-                Err::<Deed<Ready<Attempt>>, _>(refusal),
+                Err::<FnAction<Ready<Attempt>>, _>(refusal),
             )
             .await
     }

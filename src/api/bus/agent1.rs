@@ -6,20 +6,21 @@ use zbus::message::Header;
 use zbus::object_server::SignalEmitter;
 use zbus::{Connection, interface};
 
-use super::{Dict, Error, Seat, clients, without_nul};
+use super::{Dict, Error, RemoteDevice, clients, without_nul};
 use crate::base::protocol::{
-    AgentInfo, AgentSettings, ConversationInfo, Entry, Hit, ImportedMessage, Mandate, Object, SearchOptions,
+    AgentInfo, AgentSettings, CallerRole, ConversationInfo, Entry, Hit, ImportedMessage, Object,
+    SearchOptions,
 };
 use crate::mind::agent::{Agent, History, Message};
 use crate::service::Service;
 
 const DEFAULT_PAGE: usize = 200;
-const LARGEST_PAGE: usize = 1000;
+const MAX_PAGE_SIZE: usize = 1000;
 
 pub struct Agent1 {
     pub service: Arc<Service>,
     pub agent: Arc<Agent>,
-    pub seat: Seat,
+    pub seat: RemoteDevice,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -29,7 +30,7 @@ pub struct SendOptions {
     pub workspace: Option<String>,
     pub notify: Option<bool>,
     #[serde(rename = "as")]
-    pub mandate: Option<Mandate>,
+    pub role: Option<CallerRole>,
 }
 
 impl SendOptions {
@@ -78,7 +79,7 @@ impl Agent1 {
         text: &str,
         options: Dict<SendOptions>,
     ) -> Result<(String, String), Error> {
-        let SendOptions { outside_text, outside_source, workspace, notify, mandate } = options.0;
+        let SendOptions { outside_text, outside_source, workspace, notify, role } = options.0;
         let folder = workspace
             .map(std::path::PathBuf::from)
             .filter(|folder| folder.is_absolute() && self.seat.is_none());
@@ -91,7 +92,7 @@ impl Agent1 {
                     text: text.to_owned(),
                     outside,
                     folder,
-                    mandate: mandate.unwrap_or_default(),
+                    role: role.unwrap_or_default(),
                     notifies: notify == Some(true),
                     seat: self.seat.clone(),
                     ..Message::default()
@@ -157,7 +158,7 @@ impl Agent1 {
         conversation: &str,
         options: Dict<HistoryOptions>,
     ) -> Result<(Vec<Dict<Object>>, Dict<HistoryPage>), Error> {
-        let limit = options.0.limit.unwrap_or(DEFAULT_PAGE).min(LARGEST_PAGE);
+        let limit = options.0.limit.unwrap_or(DEFAULT_PAGE).min(MAX_PAGE_SIZE);
         let History { conversation, entries, running } =
             self.agent.history(conversation, options.0.before, limit).await?;
         let state = match running {

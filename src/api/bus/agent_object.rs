@@ -9,7 +9,7 @@ use super::inbox1::Inbox1;
 use super::memory1::Memory1;
 use super::schedule1::Schedule1;
 use super::todo1::Todo1;
-use super::{Seat, agent_path};
+use super::{RemoteDevice, agent_path};
 use crate::mind::agent::Agent;
 use crate::service::Service;
 
@@ -18,18 +18,20 @@ pub async fn export(
     server: &ObjectServer,
     service: &Arc<Service>,
     agent: &Arc<Agent>,
-    seat: &Seat,
+    seat: &RemoteDevice,
 ) -> zbus::Result<()> {
     let path = agent_path(&agent.id);
     if server.interface::<_, Agent1>(&path).await.is_err() {
         server
-            .at(&path, Memory1 { memory: agent.memory.clone(), gate: service.reach().gate.clone() })
+            .at(&path, Memory1 { memory: agent.memory.clone(), gate: service.services().gate.clone() })
             .await?;
         server
-            .at(&path, Schedule1 { schedules: service.reach().schedules.clone(), agent: agent.id.clone() })
+            .at(&path, Schedule1 { schedules: service.services().schedules.clone(), agent: agent.id.clone() })
             .await?;
         server.at(&path, Inbox1(agent.memory.clone())).await?;
-        server.at(&path, Todo1 { memory: agent.memory.clone(), reach: service.reach().clone() }).await?;
+        server
+            .at(&path, Todo1 { memory: agent.memory.clone(), services: service.services().clone() })
+            .await?;
         server
             .at(&path, Agent1 { service: service.clone(), agent: agent.clone(), seat: seat.clone() })
             .await?;

@@ -18,7 +18,7 @@ use super::service1::Service1;
 use super::surfaces1::Surfaces1;
 use super::todo1::Todo1;
 use super::trail1::Trail1;
-use super::{Dict, ROOT, Seat, agent_object, agent_path, without_nul};
+use super::{Dict, ROOT, RemoteDevice, agent_object, agent_path, without_nul};
 use crate::base::nervous::{Event, TurnEvent};
 use crate::base::protocol::wire_name;
 use crate::service::Service;
@@ -26,12 +26,12 @@ use crate::service::Service;
 pub struct Announcer {
     connection: Connection,
     service: Arc<Service>,
-    seat: Seat,
+    seat: RemoteDevice,
     exported: BTreeSet<String>,
 }
 
 impl Announcer {
-    pub fn new(connection: Connection, service: Arc<Service>, seat: Seat) -> Self {
+    pub fn new(connection: Connection, service: Arc<Service>, seat: RemoteDevice) -> Self {
         Self { connection, service, seat, exported: BTreeSet::new() }
     }
 

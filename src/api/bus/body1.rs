@@ -4,13 +4,13 @@ use std::sync::Arc;
 use zbus::message::Header;
 use zbus::{Connection, interface};
 
-use super::{Dict, Error, Seat, clients, without_nul};
-use crate::base::protocol::{Belief, Charge, Neighbour};
+use super::{Dict, Error, RemoteDevice, clients, without_nul};
+use crate::base::protocol::{Belief, Charge, Dependency};
 use crate::device::body::ShellReport;
 use crate::device::plexus::key::Key;
 use crate::service::Service;
 
-pub struct Body1(pub Arc<Service>, pub Seat);
+pub struct Body1(pub Arc<Service>, pub RemoteDevice);
 
 #[interface(
     name = "org.souveraine.Body1",
@@ -19,7 +19,7 @@ pub struct Body1(pub Arc<Service>, pub Seat);
 impl Body1 {
     /// One belief and its grounds, in a few sentences.
     async fn explain(&self, key: &str) -> Result<String, Error> {
-        let (body, key) = (&self.0.reach().body, Key::named(key).map_err(Error::NotFound)?);
+        let (body, key) = (&self.0.services().body, Key::named(key).map_err(Error::NotFound)?);
         body.look().await;
         Ok(without_nul(body.explain(key)))
     }
@@ -35,7 +35,7 @@ impl Body1 {
         #[zbus(connection)] connection: &Connection,
     ) {
         if self.1.is_none() {
-            self.0.reach().body.hear_shell(clients::name(&header, connection), state.0);
+            self.0.services().body.hear_shell(clients::name(&header, connection), state.0);
         }
         clients::forget_if_gone(&header, connection, &self.0).await;
     }
@@ -48,13 +48,13 @@ impl Body1 {
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) {
-        self.0.reach().body.watch(clients::name(&header, connection), watching);
+        self.0.services().body.watch(clients::name(&header, connection), watching);
         clients::forget_if_gone(&header, connection, &self.0).await;
     }
 
     /// The battery's charge over the last 24 hours that the service saw, the oldest first: time (s) and level (d).
     fn battery_history(&self) -> Vec<Dict<Charge>> {
-        self.0.reach().body.battery_history().into_iter().map(Dict).collect()
+        self.0.services().body.battery_history().into_iter().map(Dict).collect()
     }
 
     /// What the service believes about the device, by key: confidence (d, 0 to 1), trend (s),
@@ -63,7 +63,7 @@ impl Body1 {
     /// anew, and claims the sensors for 20 seconds.
     #[zbus(property)]
     async fn beliefs(&self, #[zbus(header)] call: Option<Header<'_>>) -> HashMap<String, Dict<Belief>> {
-        let body = &self.0.reach().body;
+        let body = &self.0.services().body;
         // Without a call, this is for our own signal.
         if call.is_some() {
             body.look().await;
@@ -76,7 +76,7 @@ impl Body1 {
     #[zbus(property)]
     fn concerns(&self) -> HashMap<String, String> {
         self.0
-            .reach()
+            .services()
             .body
             .concerns()
             .words
@@ -87,7 +87,7 @@ impl Body1 {
 
     /// Each source's standing, with the keys of a neighbour in Service1.Status.
     #[zbus(property)]
-    fn sources(&self) -> Vec<Dict<Neighbour>> {
-        self.0.reach().body.sources().into_iter().map(Dict).collect()
+    fn sources(&self) -> Vec<Dict<Dependency>> {
+        self.0.services().body.sources().into_iter().map(Dict).collect()
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use zbus::{ObjectServer, interface};
 
-use super::{Dict, Error, Seat, agent_object, without_nul};
-use crate::base::protocol::{Arrived, Extent, Findings, SyncOptions, Synced, from_wire_name};
+use super::{Dict, Error, RemoteDevice, agent_object, without_nul};
+use crate::base::protocol::{Extent, Findings, ImportedAgent, SyncOptions, Synced, from_wire_name};
 use crate::base::sync::blocking;
 use crate::mind::continuity::Selection;
 use crate::service::Service;
 
-pub struct Continuity1(pub Arc<Service>, pub Seat);
+pub struct Continuity1(pub Arc<Service>, pub RemoteDevice);
 
 /// Each of these can take minutes. An agent is named by its id or its name, and "" is the default one.
 #[interface(
@@ -75,7 +75,7 @@ impl Continuity1 {
         &self,
         file: zbus::OwnedFd,
         #[zbus(object_server)] server: &ObjectServer,
-    ) -> Result<Vec<Dict<Arrived>>, Error> {
+    ) -> Result<Vec<Dict<ImportedAgent>>, Error> {
         let arrived = self.0.continuity.import(File::from(OwnedFd::from(file))).await?;
         self.export_objects(server).await?;
         Ok(arrived.into_iter().map(Dict).collect())
@@ -86,7 +86,7 @@ impl Continuity1 {
         &self,
         url: String,
         #[zbus(object_server)] server: &ObjectServer,
-    ) -> Result<Dict<Arrived>, Error> {
+    ) -> Result<Dict<ImportedAgent>, Error> {
         let arrived = self.0.continuity.clone_from(url).await?;
         self.export_objects(server).await?;
         Ok(Dict(arrived))

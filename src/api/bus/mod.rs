@@ -57,17 +57,17 @@ pub const ROOT: &str = "/org/souveraine";
 pub const CALL_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// The other device that a connection comes from, by its token's name. `None` is this one.
-type Seat = Option<String>;
+type RemoteDevice = Option<String>;
 
 /// The service's objects on one connection, kept up to date while this lives.
-pub struct Door {
+pub struct BusConnection {
     pub connection: Connection,
     announcer: AbortOnDropHandle<()>,
     listeners: JoinSet<()>,
     service: Arc<Service>,
 }
 
-impl Door {
+impl BusConnection {
     /// Serves on the session bus, and takes the name once every object is there.
     pub async fn on_session_bus(service: Arc<Service>) -> zbus::Result<Self> {
         let door = Self::open(Builder::session(), service, None).await?;
@@ -97,7 +97,11 @@ impl Door {
         door.connection.close().await
     }
 
-    async fn over(stream: tokio::net::UnixStream, service: Arc<Service>, seat: Seat) -> zbus::Result<Self> {
+    async fn over(
+        stream: tokio::net::UnixStream,
+        service: Arc<Service>,
+        seat: RemoteDevice,
+    ) -> zbus::Result<Self> {
         Self::open(
             Builder::unix_stream(stream.into_std()?)
                 .auth_mechanism(AuthMechanism::Anonymous)
@@ -109,8 +113,8 @@ impl Door {
         .await
     }
 
-    async fn open(builder: Builder<'_>, service: Arc<Service>, seat: Seat) -> zbus::Result<Self> {
-        let events = service.nerves().listen();
+    async fn open(builder: Builder<'_>, service: Arc<Service>, seat: RemoteDevice) -> zbus::Result<Self> {
+        let events = service.event_bus().listen();
         let connection = builder
             .method_timeout(CALL_TIMEOUT)
             .serve_at(ROOT, zbus::fdo::ObjectManager)
@@ -130,7 +134,7 @@ impl Door {
         if connection.is_bus() {
             listeners.spawn(clients::forget_leavers(&connection, service.clone()).await?);
             listeners.spawn(portal::follow(connection.clone(), service.clone()).map(drop));
-            let (bus, notices) = (connection.clone(), service.reach().notices.clone());
+            let (bus, notices) = (connection.clone(), service.services().notices.clone());
             listeners.spawn(async move { drop(notices.deliver(&bus).await) });
         }
         Ok(Self {
@@ -145,7 +149,7 @@ impl Door {
     pub async fn close(mut self) {
         let drained = async {
             self.listeners.shutdown().await;
-            self.service.reach().notices.retire(&self.connection).await;
+            self.service.services().notices.retire(&self.connection).await;
             let _ = self.announcer.await;
             self.connection.flush().await
         };

@@ -23,7 +23,7 @@ pub async fn follow(bus: Connection, service: Arc<Service>) -> zbus::Result<()> 
     let filter = format!("member='SettingChanged',arg0='{group}',arg1='{key}'");
     let mut changes = listen(&bus, SETTINGS.service, &filter).await?;
     loop {
-        service.reach().atmosphere.refresh(is_light(&bus).await).await;
+        service.services().atmosphere.refresh(is_light(&bus).await).await;
         // One reading serves all that have come meanwhile.
         if changes.recv_many(&mut Vec::new(), usize::MAX).await == 0 {
             return Ok(());

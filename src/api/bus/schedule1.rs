@@ -6,7 +6,7 @@ use zbus::object_server::SignalEmitter;
 
 use super::surfaces1::Outcome;
 use super::{Dict, Error, without_nul};
-use crate::action::schedule::{Order, Schedules, Task};
+use crate::action::schedule::{NewJob, Schedules, Task};
 use crate::base::protocol::{Caller, ScheduleInfo};
 
 pub struct Schedule1 {
@@ -78,6 +78,6 @@ impl Schedule1 {
 
 impl Schedule1 {
     async fn add(&self, when: String, text: String, task: Task) -> Dict<Outcome> {
-        Dict(self.schedules.add(&Caller::Owner, &self.agent, Order { when, text, task }).await.into())
+        Dict(self.schedules.add(&Caller::Owner, &self.agent, NewJob { when, text, task }).await.into())
     }
 }

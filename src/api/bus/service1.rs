@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use zbus::object_server::SignalEmitter;
 use zbus::{ObjectServer, OwnedObjectPath, interface};
 
-use super::{Dict, Error, Seat, agent_object, agent_path, without_nul};
-use crate::base::protocol::{AgentInfo, AgentSettings, Neighbour, Object};
+use super::{Dict, Error, RemoteDevice, agent_object, agent_path, without_nul};
+use crate::base::protocol::{AgentInfo, AgentSettings, Dependency, Object};
 use crate::service::{Service, Status};
 
-pub struct Service1(pub Arc<Service>, pub Seat);
+pub struct Service1(pub Arc<Service>, pub RemoteDevice);
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -74,7 +74,7 @@ impl Service1 {
 
     /// Tries every neighbour: has an agent's model answer, runs the sandbox, opens the keyring and
     /// reads each source. Each has the keys that it has in Status.
-    async fn examine(&self, agent: &str) -> Result<Vec<Dict<Neighbour>>, Error> {
+    async fn examine(&self, agent: &str) -> Result<Vec<Dict<Dependency>>, Error> {
         Ok(self.0.examine(agent).await?.into_iter().map(Dict).collect())
     }
 
@@ -82,7 +82,7 @@ impl Service1 {
     /// that token's app; scopes (s), a list with commas that the session is kept within.
     async fn serve_mcp(&self, socket: zbus::OwnedFd, options: Dict<McpOptions>) -> Result<(), Error> {
         let McpOptions { agent, scopes, token } = options.0;
-        let guest = match token {
+        let session = match token {
             None => self.0.admit_owner("MCP"),
             Some(token) => self
                 .0
@@ -93,7 +93,7 @@ impl Service1 {
         let socket = std::os::unix::net::UnixStream::from(std::os::fd::OwnedFd::from(socket));
         let socket = socket.set_nonblocking(true).and_then(|()| tokio::net::UnixStream::from_std(socket));
         let socket = socket.map_err(|error| Error::InvalidArgument(format!("that is no socket: {error}")))?;
-        tokio::spawn(crate::api::mcp::Session::new(guest, &agent, &scopes)?.run(socket));
+        tokio::spawn(crate::api::mcp::Session::new(session, &agent, &scopes)?.run(socket));
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use tokio::sync::{mpsc, oneshot};
 use zbus::names::UniqueName;
 use zbus::{Connection, OwnedObjectPath, fdo, interface};
 
-use crate::action::surfaces::provider::{self, Fault, Provider, Reply};
+use crate::action::surfaces::provider::{self, Provider, ProviderError, Reply};
 
 /// A provider's object that hands each call on, as the bridge does to QML.
 pub struct Surface1 {
@@ -67,11 +67,11 @@ impl Provider for Remote {
         })
     }
 
-    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+    fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async { json(self.0.state().await) })
     }
 }
 
-fn json(answer: fdo::Result<String>) -> Result<Value, Fault> {
-    provider::parse(&answer.map_err(|error| Fault::Failed(format!("the provider failed: {error}")))?)
+fn json(answer: fdo::Result<String>) -> Result<Value, ProviderError> {
+    provider::parse(&answer.map_err(|error| ProviderError::Failed(format!("the provider failed: {error}")))?)
 }

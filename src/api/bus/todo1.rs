@@ -4,13 +4,13 @@ use zbus::interface;
 use super::{Dict, Error};
 use crate::action::undo;
 use crate::base::protocol::{Caller, Energy, Todo, from_wire_name};
-use crate::mind::sensorium::Reach;
+use crate::mind::sensorium::Services;
 use crate::store::memfs::{Author, MemFs, Store};
 use crate::store::todos::{self, Change};
 
 pub struct Todo1 {
     pub memory: MemFs,
-    pub reach: Reach,
+    pub services: Services,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ impl Todo1 {
     /// generative or consumptive), status (s: open, done or dropped) and heat (s: hot, warm or cold).
     /// With the option all (b), the closed ones too. A change shows as Memory1.Committed.
     async fn list(&self, options: Dict<TodoOptions>) -> Result<Vec<Dict<Todo>>, Error> {
-        let (now, list) = (self.reach.clock.now(), if options.0.all { todos::list } else { todos::open });
+        let (now, list) = (self.services.clock.now(), if options.0.all { todos::list } else { todos::open });
         Ok(self.memory.with(move |store| list(store, &now)).await?.into_iter().map(Dict).collect())
     }
 
@@ -48,8 +48,10 @@ impl Todo1 {
 
 impl Todo1 {
     async fn change(&self, request: (&str, &str), change: Change) -> Result<Dict<Todo>, Error> {
-        let now = self.reach.clock.now();
+        let now = self.services.clock.now();
         let work = move |store: &mut Store| todos::change(store, change, &now, &Author::Owner);
-        Ok(Dict(undo::memory::change(&self.reach.gate, &Caller::Owner, &self.memory, request, work).await?.0))
+        Ok(Dict(
+            undo::memory::change(&self.services.gate, &Caller::Owner, &self.memory, request, work).await?.0,
+        ))
     }
 }

@@ -16,19 +16,19 @@ impl Tokens1 {
     /// Makes a token for the HTTP API, and returns it this once. The scopes are any of chat,
     /// memory_read, memory_write, body, surfaces, all and owner.
     async fn create(&self, name: &str, scopes: Vec<String>) -> Result<String, Error> {
-        let reach = self.0.reach();
-        let token = reach.gate.tokens.create(name, scopes, reach.clock.now().timestamp()).await?;
-        reach.mask.learn(&token);
+        let services = self.0.services();
+        let token = services.gate.tokens.create(name, scopes, services.clock.now().timestamp()).await?;
+        services.mask.learn(&token);
         Ok(token)
     }
 
     /// The tokens, the oldest first: name and created (s), and scopes (as).
     async fn list(&self) -> Vec<Dict<TokenInfo>> {
-        self.0.reach().gate.tokens.list().await.into_iter().map(Dict).collect()
+        self.0.services().gate.tokens.list().await.into_iter().map(Dict).collect()
     }
 
     /// Revokes a token by its name, and ends its streams and their turns.
     async fn revoke(&self, name: &str) -> Result<(), Error> {
-        Ok(self.0.reach().gate.tokens.revoke(name).await?)
+        Ok(self.0.services().gate.tokens.revoke(name).await?)
     }
 }

@@ -6,7 +6,7 @@ use zbus::object_server::SignalEmitter;
 
 use super::surfaces1::Outcome;
 use super::{Dict, Error};
-use crate::action::undo::Wanted;
+use crate::action::undo::UndoTarget;
 use crate::base::protocol::{ActionOutcome, ActionRecord, Caller};
 use crate::service::Service;
 
@@ -53,7 +53,7 @@ impl Trail1 {
     async fn list(&self, options: Dict<TrailOptions>) -> Result<Vec<Dict<Record>>, Error> {
         let TrailOptions { limit, turn } = options.0;
         let records =
-            self.0.reach().gate.trail(limit.unwrap_or(50), turn).await?.into_iter().map(|mut record| {
+            self.0.services().gate.trail(limit.unwrap_or(50), turn).await?.into_iter().map(|mut record| {
                 record.request.arguments = record.request.arguments.to_string().into();
                 Dict(Record(record))
             });
@@ -68,13 +68,13 @@ impl Trail1 {
     #[zbus(out_args("outcome"))]
     async fn undo(&self, id: String, options: Dict<UndoOptions>) -> Dict<Outcome> {
         let wanted = match options.0 {
-            UndoOptions { redo: true, .. } if id.is_empty() => Wanted::LastUndo,
+            UndoOptions { redo: true, .. } if id.is_empty() => UndoTarget::LastUndo,
             UndoOptions { turn: true, .. } if id.trim().is_empty() => match self.0.last_turn().await {
-                Ok(turn) => Wanted::Turn(turn.unwrap_or_default()),
+                Ok(turn) => UndoTarget::Turn(turn.unwrap_or_default()),
                 Err(error) => return Dict(ActionOutcome::failed(error.to_string()).into()),
             },
-            UndoOptions { turn: true, .. } => Wanted::TurnOf(id),
-            UndoOptions { turn: false, .. } => Wanted::Action(id),
+            UndoOptions { turn: true, .. } => UndoTarget::TurnOf(id),
+            UndoOptions { turn: false, .. } => UndoTarget::Action(id),
         };
         Dict(self.0.undo(&Caller::Owner, wanted).await.into())
     }

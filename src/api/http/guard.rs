@@ -12,14 +12,14 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use super::fault::{Answer, Fault};
+use super::error::{Answer, ApiError};
 use super::peer::Peer;
 use super::route::Api;
 use super::stream::Streams;
 use super::{Ends, peer};
 use crate::base::config::Server;
 use crate::base::sync::{Locked, blocking};
-use crate::service::{Guest, Service};
+use crate::service::{AppSession, Service};
 
 struct Guard {
     service: Arc<Service>,
@@ -45,7 +45,7 @@ pub fn stock(router: Router, service: Arc<Service>) -> Router {
 }
 
 async fn admit_token(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Answer<Response> {
-    let server = guard.service.reach().gate.settings().config.server.clone();
+    let server = guard.service.services().gate.settings().config.server.clone();
     check_host(&request, &server.hosts)?;
     let origin = check_origin(&request, &server.origins)?;
     let admitted = async {
@@ -55,11 +55,11 @@ async fn admit_token(State(guard): State<Arc<Guard>>, mut request: Request, next
         if !guard.open.contains(&request.uri().path().trim_end_matches('/')) {
             let (token, service) = (bearer(&request).unwrap_or_default().to_owned(), guard.service.clone());
             let why = "this needs a valid token, as `Authorization: Bearer TOKEN`; `souveraine token create` makes one";
-            let guest = service
+            let session = service
                 .admit(&token)
                 .await
-                .ok_or_else(|| Fault::new(StatusCode::UNAUTHORIZED, "unauthorized", why))?;
-            guard.let_in(guest, &mut request, &server)?;
+                .ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", why))?;
+            guard.let_in(session, &mut request, &server)?;
         }
         Answer::Ok(next.run(request).await)
     };
@@ -82,32 +82,33 @@ async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, 
                 return Err(forbidden("this door is only for the Unix user who runs the service".into()));
             }
         }
-        let server = guard.service.reach().gate.settings().config.server.clone();
+        let server = guard.service.services().gate.settings().config.server.clone();
         guard.let_in(guard.service.admit_owner("stock shell"), &mut request, &server)?;
         Ok(next.run(request).await)
     };
     let response = admitted.await.into_response();
-    let in_dialect = |fault: &Fault| fault.with_body(json!({"error": fault.code, "message": fault.message}));
+    let in_dialect =
+        |fault: &ApiError| fault.with_body(json!({"error": fault.code, "message": fault.message}));
     response.extensions().get().map(in_dialect).unwrap_or(response)
 }
 
 impl Guard {
-    fn let_in(&self, guest: Guest, request: &mut Request, server: &Server) -> Answer<()> {
+    fn let_in(&self, session: AppSession, request: &mut Request, server: &Server) -> Answer<()> {
         let mut all = self.usage.locked();
         let new = || Usage { minute_began: Instant::now(), requests: 0, streams: Arc::default() };
-        let usage = all.entry(guest.credential.name.clone()).or_insert_with(new);
+        let usage = all.entry(session.credential.name.clone()).or_insert_with(new);
         if usage.minute_began.elapsed() >= Duration::from_mins(1) {
             (usage.minute_began, usage.requests) = (Instant::now(), 0);
         }
         if usage.requests >= server.requests_per_minute {
             let why = format!("over the limit of {} requests a minute", server.requests_per_minute);
-            return Err(Fault::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit", why));
+            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit", why));
         }
         usage.requests += 1;
         request
             .extensions_mut()
             .insert(Streams { open: Arc::downgrade(&usage.streams), most: server.max_streams });
-        request.extensions_mut().insert(guest);
+        request.extensions_mut().insert(session);
         Ok(())
     }
 }
@@ -170,6 +171,6 @@ fn preflight(request: &Request) -> Response {
         .into_response()
 }
 
-fn forbidden(why: String) -> Fault {
-    Fault::new(StatusCode::FORBIDDEN, "forbidden", why)
+fn forbidden(why: String) -> ApiError {
+    ApiError::new(StatusCode::FORBIDDEN, "forbidden", why)
 }

@@ -11,37 +11,41 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::fault::{Answer, Fault};
+use super::error::{Answer, ApiError};
 use crate::base::protocol::Object;
 
-const MOST_BODY_BYTES: usize = 4 * 1024 * 1024;
+const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// JSON. No body is an empty object.
 pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
-    type Rejection = Fault;
+    type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Answer<Self> {
         let too_large = || {
-            Fault::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "a request's body may hold at most 4 MiB")
+            ApiError::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "too_large",
+                "a request's body may hold at most 4 MiB",
+            )
         };
-        if hyper::body::Body::size_hint(request.body()).lower() > MOST_BODY_BYTES as u64 {
+        if hyper::body::Body::size_hint(request.body()).lower() > MAX_BODY_BYTES as u64 {
             return Err(too_large());
         }
         let bytes =
-            tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(request.into_body(), MOST_BODY_BYTES))
+            tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES))
                 .await;
         let bytes = bytes.map_err(|_| {
-            Fault::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in 30 s")
+            ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in 30 s")
         })?;
         let bytes = bytes.map_err(|_| too_large())?;
         let json: Value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
-            .map_err(|error| Fault::invalid(format!("the body is not JSON: {error}")))?;
+            .map_err(|error| ApiError::invalid(format!("the body is not JSON: {error}")))?;
         serde_path_to_error::deserialize(json)
             .map(Self)
-            .map_err(|error| Fault::invalid(error.to_string().replace(".: ", "")))
+            .map_err(|error| ApiError::invalid(error.to_string().replace(".: ", "")))
     }
 }
 
@@ -49,12 +53,12 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
 pub struct Params(Vec<(String, String)>);
 
 impl<S: Sync> FromRequestParts<S> for Params {
-    type Rejection = Fault;
+    type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
         Query::try_from_uri(&parts.uri)
             .map(|Query(pairs)| Self(pairs))
-            .map_err(|error| Fault::invalid(error.body_text()))
+            .map_err(|error| ApiError::invalid(error.body_text()))
     }
 }
 
@@ -72,13 +76,13 @@ impl Params {
     }
 
     pub fn need(&self, key: &str) -> Answer<&str> {
-        self.get(key).ok_or_else(|| Fault::invalid(format!("the query needs {key}")))
+        self.get(key).ok_or_else(|| ApiError::invalid(format!("the query needs {key}")))
     }
 
     pub fn parse<T: FromStr<Err: std::fmt::Display>>(&self, key: &str) -> Answer<Option<T>> {
         self.get(key)
             .map(|value| {
-                value.to_lowercase().parse().map_err(|error| Fault::invalid(format!("{key}: {error}")))
+                value.to_lowercase().parse().map_err(|error| ApiError::invalid(format!("{key}: {error}")))
             })
             .transpose()
     }
@@ -97,7 +101,7 @@ pub struct Said {
 pub fn text_of(content: &Value) -> Answer<String> {
     let part = |part: &Value| match (part["type"].as_str(), part["text"].as_str()) {
         (None | Some("text"), Some(text)) => Ok(text.to_owned()),
-        (kind, _) => Err(Fault::unsupported(&format!(
+        (kind, _) => Err(ApiError::unsupported(&format!(
             "content of the type {}",
             crate::base::text::headline(kind.unwrap_or("none"), 40)
         ))),
@@ -106,7 +110,7 @@ pub fn text_of(content: &Value) -> Answer<String> {
         Value::String(text) => Ok(text.clone()),
         Value::Array(parts) => Ok(parts.iter().map(part).collect::<Answer<Vec<_>>>()?.join("\n")),
         Value::Null => Ok(String::new()),
-        _ => Err(Fault::invalid("content must be text, or a list of parts")),
+        _ => Err(ApiError::invalid("content must be text, or a list of parts")),
     }
 }
 
@@ -121,7 +125,7 @@ pub fn refuse_fields(given: &Object, unsupported: &[&str]) -> Answer<()> {
     unsupported
         .iter()
         .find(|name| given.get(**name).is_some_and(asks))
-        .map_or(Ok(()), |name| Err(Fault::unsupported(name)))
+        .map_or(Ok(()), |name| Err(ApiError::unsupported(name)))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! The HTTP doors: the API on `server.bind`, and the stock shell's dialect on `server.stock_shell`.
 //! `docs/http.md` describes both.
 
-mod fault;
+mod error;
 mod guard;
 mod input;
 mod letta;
@@ -25,12 +25,12 @@ use tokio::task::JoinError;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
-use crate::base::protocol::{Health, Neighbour};
+use crate::base::protocol::{Dependency, Health};
 use crate::base::sync::{Locked, blocking};
 use crate::service::Service;
 
 /// For each listener. Two of these stay within a process's usual 1024 files.
-const MOST_CONNECTIONS: usize = 300;
+const MAX_CONNECTIONS: usize = 300;
 /// For a request's head, and for the pause before the next one.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -53,7 +53,7 @@ pub struct Listeners {
 struct Listener {
     /// As the config has it, so perhaps with port 0.
     wanted: SocketAddr,
-    standing: Neighbour,
+    standing: Dependency,
     connections: TaskTracker,
     /// Lets each connection end its reply, and take no other request.
     closing: CancellationToken,
@@ -84,7 +84,7 @@ impl Listeners {
     }
 
     async fn apply_config(&mut self) {
-        let (service, settings) = (&self.service, self.service.reach().gate.settings());
+        let (service, settings) = (&self.service, self.service.services().gate.settings());
         let server = settings.config.server.clone();
         let api = Some(server.bind.0).filter(|_| server.enabled);
         let stock = blocking(move || settings.stock_shell_address()).await.filter(|_| server.enabled);
@@ -130,12 +130,12 @@ impl Listener {
         };
         let (standing, accepting) = match bound.await {
             Ok((address, task)) => {
-                (Neighbour::new(name, Health::Live, format!("http://{address}")), Some(task))
+                (Dependency::new(name, Health::Live, format!("http://{address}")), Some(task))
             }
             Err(why) => {
                 tracing::warn!("{name}: cannot listen on {wanted}: {why}");
                 let standing =
-                    Neighbour::new(name, Health::Absent, format!("cannot listen on {wanted}: {why}"));
+                    Dependency::new(name, Health::Absent, format!("cannot listen on {wanted}: {why}"));
                 (
                     standing.fixed_by(
                         "Choose another address under [server], or free this one, and reload the service.",
@@ -158,7 +158,7 @@ impl Drop for Listener {
 async fn accept(socket: TcpListener, router: Router, connections: TaskTracker, closing: CancellationToken) {
     loop {
         match socket.accept().await {
-            Ok((stream, _)) if connections.len() >= MOST_CONNECTIONS => {
+            Ok((stream, _)) if connections.len() >= MAX_CONNECTIONS => {
                 let _ = rustix::io::write(&stream, TOO_MANY);
             }
             Ok((stream, _)) => drop(connections.spawn(serve(stream, router.clone(), closing.clone()))),

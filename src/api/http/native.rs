@@ -10,17 +10,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::fault::{Answer, Fault};
+use super::error::{Answer, ApiError};
 use super::input::{Body, Params};
 use super::route::Needs::{AnyToken, Owner, Scope};
 use super::route::Route;
 use super::stream::Streams;
 use crate::action::schedule::Call;
-use crate::api::bus::Door;
+use crate::api::bus::BusConnection;
 use crate::api::mcp::Session;
 use crate::base::protocol::Access::{self, MemoryRead, MemoryWrite, Surfaces};
 use crate::base::protocol::{Object, SearchOptions};
-use crate::service::Guest;
+use crate::service::AppSession;
 use crate::store::memfs::Edit;
 
 /// Each names a protocol in `Upgrade`, and its route below `/v1/upgrade/`.
@@ -90,82 +90,97 @@ struct Content {
 
 type File = Path<(String, String)>;
 
-async fn list(Extension(guest): Extension<Guest>, Path(agent): Path<String>, params: Params) -> Answer {
+async fn list(
+    Extension(session): Extension<AppSession>,
+    Path(agent): Path<String>,
+    params: Params,
+) -> Answer {
     Ok(Json(json!(
-        guest
-            .list_files(&*guest.service.agents.find(&agent)?, params.get("folder").unwrap_or_default())
+        session
+            .list_files(&*session.service.agents.find(&agent)?, params.get("folder").unwrap_or_default())
             .await?
     )))
 }
 
-async fn read(Extension(guest): Extension<Guest>, Path((agent, path)): File) -> Answer {
-    Ok(Json(json!({"content": guest.read_file(&*guest.service.agents.find(&agent)?, &path).await?})))
+async fn read(Extension(session): Extension<AppSession>, Path((agent, path)): File) -> Answer {
+    Ok(Json(json!({"content": session.read_file(&*session.service.agents.find(&agent)?, &path).await?})))
 }
 
-async fn write(Extension(guest): Extension<Guest>, file: File, Body(given): Body<Content>) -> Answer {
-    edit(&guest, file, Edit::Write(given.content)).await
+async fn write(Extension(session): Extension<AppSession>, file: File, Body(given): Body<Content>) -> Answer {
+    edit(&session, file, Edit::Write(given.content)).await
 }
 
-async fn append(Extension(guest): Extension<Guest>, file: File, Body(given): Body<Content>) -> Answer {
-    edit(&guest, file, Edit::Append(given.content)).await
+async fn append(Extension(session): Extension<AppSession>, file: File, Body(given): Body<Content>) -> Answer {
+    edit(&session, file, Edit::Append(given.content)).await
 }
 
-async fn delete(Extension(guest): Extension<Guest>, file: File) -> Answer {
-    edit(&guest, file, Edit::Delete).await
+async fn delete(Extension(session): Extension<AppSession>, file: File) -> Answer {
+    edit(&session, file, Edit::Delete).await
 }
 
-async fn edit(guest: &Guest, Path((agent, path)): File, edit: Edit) -> Answer {
-    Ok(Json(json!({"commit": guest.edit_file(&*guest.service.agents.find(&agent)?, &path, edit).await?})))
+async fn edit(session: &AppSession, Path((agent, path)): File, edit: Edit) -> Answer {
+    Ok(Json(json!({"commit": session.edit_file(&*session.service.agents.find(&agent)?, &path, edit).await?})))
 }
 
-async fn search(Extension(guest): Extension<Guest>, Path(agent): Path<String>, params: Params) -> Answer {
+async fn search(
+    Extension(session): Extension<AppSession>,
+    Path(agent): Path<String>,
+    params: Params,
+) -> Answer {
     let options = SearchOptions {
         limit: params.parse("limit")?,
         since: params.get("since").map(str::to_owned),
         until: params.get("until").map(str::to_owned),
     };
-    Ok(Json(json!(guest.search(&guest.service.agents.find(&agent)?, params.need("query")?, &options).await?)))
+    Ok(Json(json!(
+        session.search(&session.service.agents.find(&agent)?, params.need("query")?, &options).await?
+    )))
 }
 
-async fn body(Extension(guest): Extension<Guest>) -> Answer {
-    Ok(Json(json!(guest.beliefs().await?)))
+async fn body(Extension(session): Extension<AppSession>) -> Answer {
+    Ok(Json(json!(session.beliefs().await?)))
 }
 
-async fn surfaces(Extension(guest): Extension<Guest>) -> Answer {
-    Ok(Json(json!(guest.surfaces().await?)))
+async fn surfaces(Extension(session): Extension<AppSession>) -> Answer {
+    Ok(Json(json!(session.surfaces().await?)))
 }
 
 async fn call(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Path(method): Path<String>,
     params: Params,
     Body(arguments): Body<Object>,
 ) -> Response {
-    let outcome = guest.call(&Call { method, arguments: arguments.into() }, params.get("until")).await;
+    let outcome = session.call(&Call { method, arguments: arguments.into() }, params.get("until")).await;
     (if outcome.went_ahead() { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY }, Json(outcome))
         .into_response()
 }
 
 async fn to_dbus(
-    Extension(Guest { service, credential }): Extension<Guest>,
+    Extension(AppSession { service, credential }): Extension<AppSession>,
     request: Request,
 ) -> Answer<Response> {
     upgrade(request, DBUS, async move |stream| {
         if let Err(error) =
-            Door::serve_remote(stream, service, credential.name, credential.revoked.cancelled()).await
+            BusConnection::serve_remote(stream, service, credential.name, credential.revoked.cancelled())
+                .await
         {
             tracing::debug!("a remote connection ended: {error}");
         }
     })
 }
 
-async fn to_mcp(Extension(guest): Extension<Guest>, params: Params, request: Request) -> Answer<Response> {
-    let session = Session::new(
-        guest,
+async fn to_mcp(
+    Extension(session): Extension<AppSession>,
+    params: Params,
+    request: Request,
+) -> Answer<Response> {
+    let mcp = Session::new(
+        session,
         params.get("agent").unwrap_or_default(),
         params.get("scopes").unwrap_or_default(),
     )?;
-    upgrade(request, MCP, move |stream| session.run(stream))
+    upgrade(request, MCP, move |stream| mcp.run(stream))
 }
 
 fn upgrade<F: Future<Output = ()> + Send>(
@@ -174,7 +189,7 @@ fn upgrade<F: Future<Output = ()> + Send>(
     serve: impl FnOnce(TokioIo<Upgraded>) -> F + Send + 'static,
 ) -> Answer<Response> {
     if request.headers().get(header::UPGRADE).is_none_or(|asked| asked != protocol) {
-        return Err(Fault::new(
+        return Err(ApiError::new(
             StatusCode::UPGRADE_REQUIRED,
             "upgrade_required",
             format!("this needs `Upgrade: {protocol}`, which a proxy must pass on"),

@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::fault::{Answer, Fault};
+use super::error::{Answer, ApiError};
 use super::input::{Body, Said, refuse_fields, text_of};
 use super::route::{Needs, Route};
 use super::stream::{self, Streams, data};
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Access, ImportedMessage, Kind, Object, TurnOutcome, Usage};
-use crate::service::{Following, Guest};
+use crate::service::{AppSession, Following};
 
 pub const CHAT: &str = "/v1/chat/completions";
 const UNSUPPORTED: [&str; 7] =
@@ -47,25 +47,25 @@ struct Completion {
     usage: Usage,
 }
 
-async fn models(Extension(guest): Extension<Guest>) -> Json<Value> {
+async fn models(Extension(session): Extension<AppSession>) -> Json<Value> {
     let model = |it: crate::mind::agent::Profile| json!({"id": it.name, "object": "model", "created": it.created_at.as_second(), "owned_by": "souveraine"});
     Json(
-        json!({"object": "list", "data": guest.service.agents.all().iter().map(|agent| model(agent.profile())).collect::<Vec<_>>()}),
+        json!({"object": "list", "data": session.service.agents.all().iter().map(|agent| model(agent.profile())).collect::<Vec<_>>()}),
     )
 }
 
 async fn complete(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Body(ask): Body<Ask>,
 ) -> Answer<Response> {
-    let (agent, permit) = (guest.service.agents.find(&ask.model)?, streams.open()?);
+    let (agent, permit) = (session.service.agents.find(&ask.model)?, streams.open()?);
     let (instructions, history, text) = ask.split()?;
-    let mut following = guest.talk_after(&agent, history, text, instructions).await?;
+    let mut following = session.talk_after(&agent, history, text, instructions).await?;
     // To hang up is how a chat client says "stop".
     following.stops_when_dropped = true;
     let id = following.turn.replace("turn", "chatcmpl");
-    let head = json!({"id": id, "created": guest.service.reach().clock.now().timestamp().as_second(), "model": ask.model});
+    let head = json!({"id": id, "created": session.service.services().clock.now().timestamp().as_second(), "model": ask.model});
     let mut completion = Completion {
         head,
         text: String::new(),
@@ -104,10 +104,10 @@ impl Ask {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
         let field = |name| self.rest.get(name).filter(|value| !value.is_null());
         if field("n").is_some_and(|n| n != 1) {
-            return Err(Fault::unsupported("more than one choice"));
+            return Err(ApiError::unsupported("more than one choice"));
         }
         if field("response_format").is_some_and(|format| format["type"] != "text") {
-            return Err(Fault::unsupported("response_format"));
+            return Err(ApiError::unsupported("response_format"));
         }
         let (mut instructions, mut history) = (Vec::new(), Vec::new());
         for Said { role, content } in &self.messages {
@@ -120,7 +120,7 @@ impl Ask {
                     time: None,
                 }),
                 other => {
-                    return Err(Fault::unsupported(&format!(
+                    return Err(ApiError::unsupported(&format!(
                         "the role {:?}",
                         crate::base::text::headline(other, 40)
                     )));
@@ -131,7 +131,7 @@ impl Ask {
             .split_off(history.iter().rposition(|message| message.role != "user").map_or(0, |last| last + 1));
         let text = new.into_iter().map(|message| message.content).collect::<Vec<_>>().join("\n\n");
         if text.trim().is_empty() {
-            return Err(Fault::invalid("the last message must be the user's, and not empty"));
+            return Err(ApiError::invalid("the last message must be the user's, and not empty"));
         }
         Ok((instructions.join("\n\n"), history, text))
     }
@@ -175,8 +175,8 @@ impl Completion {
 
     fn finish_reason(&self, outcome: TurnOutcome, detail: String) -> Answer<&'static str> {
         match outcome {
-            TurnOutcome::Failed => Err(Fault::turn_failed(detail)),
-            TurnOutcome::Stopped => Err(Fault::turn_failed("The turn was stopped.".into())),
+            TurnOutcome::Failed => Err(ApiError::turn_failed(detail)),
+            TurnOutcome::Stopped => Err(ApiError::turn_failed("The turn was stopped.".into())),
             _ => Ok(if self.is_cut { "length" } else { "stop" }),
         }
     }

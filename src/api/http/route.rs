@@ -13,9 +13,9 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::fault::{Answer, Fault};
+use super::error::{Answer, ApiError};
 use crate::base::protocol::{Access, wire_name};
-use crate::service::Guest;
+use crate::service::AppSession;
 
 #[derive(Clone, Copy)]
 pub enum Needs {
@@ -115,7 +115,7 @@ pub fn refusing_the_rest(router: Router) -> Router {
         async move |request: Request| {
             let route =
                 crate::base::text::headline(&format!("{} {}", request.method(), request.uri().path()), 200);
-            Fault::new(status, "unsupported", format!("Souveraine has no route {route}"))
+            ApiError::new(status, "unsupported", format!("Souveraine has no route {route}"))
         }
     };
     router
@@ -124,11 +124,13 @@ pub fn refusing_the_rest(router: Router) -> Router {
 }
 
 async fn check(State(needs): State<Needs>, request: Request, next: Next) -> Answer<Response> {
-    match (needs, request.extensions().get::<Guest>()) {
+    match (needs, request.extensions().get::<AppSession>()) {
         (Needs::Nothing, _) | (Needs::AnyToken, Some(_)) => {}
-        (Needs::Scope(scope), Some(guest)) => guest.require(scope)?,
-        (Needs::Owner, Some(guest)) => guest.require_owner()?,
-        (_, None) => return Err(Fault::new(StatusCode::UNAUTHORIZED, "unauthorized", "this needs a token")),
+        (Needs::Scope(scope), Some(session)) => session.require(scope)?,
+        (Needs::Owner, Some(session)) => session.require_owner()?,
+        (_, None) => {
+            return Err(ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", "this needs a token"));
+        }
     }
     Ok(next.run(request).await)
 }

@@ -11,14 +11,14 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::fault::{Answer, Fault};
+use super::error::{Answer, ApiError};
 use super::input::{Body, Params, Said, text_of};
 use super::route::refusing_the_rest;
 use super::stream::{self, Streams};
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{ConversationInfo, Entry, Error, Kind, Stage, Step, TurnOutcome};
 use crate::mind::agent::{Agent, Message};
-use crate::service::{Guest, Words};
+use crate::service::{AppMessage, AppSession};
 
 pub fn router() -> Router {
     let routes = Router::new()
@@ -51,34 +51,34 @@ struct Interject {
     text: String,
 }
 
-fn agent(guest: &Guest, id: &str) -> Answer<Arc<Agent>> {
-    guest.service.agents.find(id).map_err(|error| Fault { code: "agent_not_found", ..error.into() })
+fn agent(session: &AppSession, id: &str) -> Answer<Arc<Agent>> {
+    session.service.agents.find(id).map_err(|error| ApiError { code: "agent_not_found", ..error.into() })
 }
 
-async fn agent_of(guest: &Guest, conversation: &str) -> Answer<Arc<Agent>> {
-    guest
+async fn agent_of(session: &AppSession, conversation: &str) -> Answer<Arc<Agent>> {
+    session
         .service
         .agents
         .with_conversation(conversation)
         .await
-        .map_err(|error| Fault { code: "conversation_not_found", ..error.into() })
+        .map_err(|error| ApiError { code: "conversation_not_found", ..error.into() })
 }
 
-fn no_turn(status: StatusCode) -> Fault {
-    Fault::new(status, "no_active_turn", "no turn is running in that conversation")
+fn no_turn(status: StatusCode) -> ApiError {
+    ApiError::new(status, "no_active_turn", "no turn is running in that conversation")
 }
 
 /// The default agent comes first, since the shell takes the first.
-async fn agents(Extension(guest): Extension<Guest>) -> Json<Value> {
-    let (mut all, default) = (guest.service.agents.all(), guest.service.agents.default_agent());
+async fn agents(Extension(session): Extension<AppSession>) -> Json<Value> {
+    let (mut all, default) = (session.service.agents.all(), session.service.agents.default_agent());
     all.sort_by_key(|agent| agent.id != default.id);
     let describe = |it: crate::mind::agent::Profile| json!({"id": it.id, "name": it.name, "description": it.description.unwrap_or_default()});
     Json(all.iter().map(|agent| describe(agent.profile())).collect())
 }
 
 /// Our agents keep none.
-async fn itinerary(Extension(guest): Extension<Guest>, Path(id): Path<String>) -> Answer {
-    agent(&guest, &id).map(|_| {
+async fn itinerary(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer {
+    agent(&session, &id).map(|_| {
         Json(json!({"exists": false, "active": false, "title": "", "current": 0, "route": "", "stops": []}))
     })
 }
@@ -87,8 +87,8 @@ fn describe(agent: &Agent, info: &ConversationInfo) -> Value {
     json!({"id": info.id, "agent_id": agent.id, "summary": info.title, "created_at": info.created, "updated_at": info.updated})
 }
 
-async fn conversations(Extension(guest): Extension<Guest>, params: Params) -> Answer {
-    let agent = agent(&guest, params.need("agent_id")?)?;
+async fn conversations(Extension(session): Extension<AppSession>, params: Params) -> Answer {
+    let agent = agent(&session, params.need("agent_id")?)?;
     let mut all = agent.conversations().await?;
     // One that was just made has nothing in it, and is the one to go on in.
     if all.iter().all(|info| !info.is_current)
@@ -100,63 +100,63 @@ async fn conversations(Extension(guest): Extension<Guest>, params: Params) -> An
 }
 
 async fn create(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Body(create): Body<Create>,
 ) -> Answer<(StatusCode, Json<Value>)> {
-    let agent = agent(&guest, &create.agent_id)?;
+    let agent = agent(&session, &create.agent_id)?;
     let info = agent.describe_conversation(&agent.new_conversation().await?).await?;
     Ok((StatusCode::CREATED, Json(describe(&agent, &info))))
 }
 
 async fn send(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(id): Path<String>,
     Body(send): Body<Send>,
 ) -> Answer<Response> {
-    let (agent, permit) = (agent_of(&guest, &id).await?, streams.open()?);
+    let (agent, permit) = (agent_of(&session, &id).await?, streams.open()?);
     let texts = send.messages.iter().filter(|said| said.role == "user").map(|said| text_of(&said.content));
     let text = texts.collect::<Answer<Vec<_>>>()?.join("\n\n");
     let outside = send
         .ambient
         .filter(|text| !text.trim().is_empty())
         .map(|text| ("the shell's view of the desktop".into(), text));
-    let words = Words { text, outside, permit: Some(permit.clone()), ..Words::default() };
+    let words = AppMessage { text, outside, permit: Some(permit.clone()), ..AppMessage::default() };
     let following =
-        guest.talk(&agent, &agent.open(&id).await?, words).await.map_err(|error| match error {
-            Error::Conflict(_) => Fault { code: "turn_already_active", ..error.into() },
+        session.talk(&agent, &agent.open(&id).await?, words).await.map_err(|error| match error {
+            Error::Conflict(_) => ApiError { code: "turn_already_active", ..error.into() },
             error => error.into(),
         })?;
     Ok(stream::respond(following, permit, Vec::new(), teller()))
 }
 
 async fn rejoin(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(id): Path<String>,
 ) -> Answer<Response> {
-    let following = guest
-        .rejoin(&agent_of(&guest, &id).await?, &id)
+    let following = session
+        .rejoin(&agent_of(&session, &id).await?, &id)
         .await?
         .ok_or_else(|| no_turn(StatusCode::CONFLICT))?;
     Ok(stream::respond(following, streams.open()?, Vec::new(), teller()))
 }
 
-async fn cancel(Extension(guest): Extension<Guest>, Path(id): Path<String>) -> Answer<StatusCode> {
-    let stopped = guest.stop(&*agent_of(&guest, &id).await?, |conversation, _| conversation == id).await;
+async fn cancel(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer<StatusCode> {
+    let stopped = session.stop(&*agent_of(&session, &id).await?, |conversation, _| conversation == id).await;
     if stopped.is_empty() { Err(no_turn(StatusCode::NOT_FOUND)) } else { Ok(StatusCode::ACCEPTED) }
 }
 
 /// If the turn has just ended, this starts another, so that nothing typed is lost.
 async fn interject(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(id): Path<String>,
     Body(Interject { text }): Body<Interject>,
 ) -> Answer<StatusCode> {
-    let agent = agent_of(&guest, &id).await?;
+    let agent = agent_of(&session, &id).await?;
     if text.trim().is_empty() {
-        return Err(Fault::new(StatusCode::BAD_REQUEST, "invalid_argument", "the text is empty"));
+        return Err(ApiError::new(StatusCode::BAD_REQUEST, "invalid_argument", "the text is empty"));
     }
     // A running turn is counted already.
     let permit =
@@ -166,9 +166,9 @@ async fn interject(
 }
 
 /// The shell pairs a call with its result only inside one message, so a turn's replies are one.
-async fn messages(Extension(guest): Extension<Guest>, Path(id): Path<String>) -> Answer {
+async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer {
     let mut all: Vec<(&str, Entry, Vec<Value>)> = Vec::new();
-    for entry in guest.entries(&*agent_of(&guest, &id).await?, &id).await? {
+    for entry in session.entries(&*agent_of(&session, &id).await?, &id).await? {
         let (role, block) = match &entry.kind {
             Kind::User { text, .. } => ("user", json!({"type": "text", "text": text})),
             Kind::Thought { source, text, .. } => {
@@ -201,8 +201,8 @@ async fn messages(Extension(guest): Extension<Guest>, Path(id): Path<String>) ->
 }
 
 /// The total is that of the last request. Its split is by the share of bytes.
-async fn tokens(Extension(guest): Extension<Guest>, Path(id): Path<String>) -> Answer {
-    let entries = guest.entries(&*agent_of(&guest, &id).await?, &id).await?;
+async fn tokens(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer {
+    let entries = session.entries(&*agent_of(&session, &id).await?, &id).await?;
     let step = entries
         .iter()
         .rev()

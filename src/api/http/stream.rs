@@ -9,7 +9,7 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
-use super::fault::{Answer, Fault};
+use super::error::{Answer, ApiError};
 use crate::base::nervous::TurnEvent;
 use crate::mind::agent::Permit;
 use crate::service::Following;
@@ -30,7 +30,7 @@ impl Streams {
         let permit = self.open.upgrade().filter(|_| self.open.strong_count() <= self.most + 1);
         permit
             .map(|count| Arc::new(count) as Permit)
-            .ok_or_else(|| Fault::new(StatusCode::TOO_MANY_REQUESTS, "too_many_streams", why()))
+            .ok_or_else(|| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_streams", why()))
     }
 }
 

@@ -12,32 +12,32 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::base::protocol::{Access, Error, Mandate, Result};
+use crate::base::protocol::{Access, CallerRole, Error, Result};
 use crate::mind::agent::Agent;
-use crate::service::Guest;
+use crate::service::AppSession;
 
 /// What a session gets that names no scopes and has no app's token.
 const USUAL_SCOPES: [Access; 3] = [Access::Chat, Access::MemoryRead, Access::Body];
 
 pub struct Session {
-    guest: Guest,
+    session: AppSession,
     agent: Arc<Agent>,
 }
 
 impl Session {
     /// It is always an app, also for the owner. `scopes` is a list with commas, or empty.
-    pub fn new(guest: Guest, agent: &str, scopes: &str) -> Result<Self> {
-        let guest = match format!("app:{scopes}").parse().map_err(Error::InvalidArgument)? {
-            Mandate::App(scopes) if !scopes.is_empty() => guest.within(&scopes)?,
-            _ if guest.is_owner() => guest.within(&USUAL_SCOPES)?,
-            _ => guest,
+    pub fn new(session: AppSession, agent: &str, scopes: &str) -> Result<Self> {
+        let session = match format!("app:{scopes}").parse().map_err(Error::InvalidArgument)? {
+            CallerRole::App(scopes) if !scopes.is_empty() => session.within(&scopes)?,
+            _ if session.is_owner() => session.within(&USUAL_SCOPES)?,
+            _ => session,
         };
-        Ok(Self { agent: guest.service.agents.find(agent)?, guest })
+        Ok(Self { agent: session.service.agents.find(agent)?, session })
     }
 
     /// Until the client leaves, or its token is revoked.
     pub async fn run(self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
-        let ended = self.guest.credential.revoked.child_token();
+        let ended = self.session.credential.revoked.child_token();
         match Box::pin(self.serve_with_ct(tokio::io::split(stream), ended)).await {
             Ok(running) => drop(running.waiting().await),
             Err(error) => tracing::debug!("an MCP session did not begin: {error}"),

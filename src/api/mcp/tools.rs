@@ -10,7 +10,7 @@ use super::Session;
 use crate::action::schedule::Call;
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Access, Error, Kind, Object, Result, SearchOptions, TurnOutcome};
-use crate::service::Words;
+use crate::service::AppMessage;
 use crate::store::memfs::Edit;
 
 #[derive(Deserialize, JsonSchema)]
@@ -94,7 +94,7 @@ impl Session {
             (&[Access::Surfaces], tool::<Surface>("surface", "List or call the methods of the desktop.")),
         ];
         all.into_iter()
-            .filter(|(scopes, _)| scopes.iter().any(|scope| self.guest.has(*scope)))
+            .filter(|(scopes, _)| scopes.iter().any(|scope| self.session.has(*scope)))
             .map(|(_, tool)| tool)
             .collect()
     }
@@ -106,7 +106,7 @@ impl Session {
             "search" => {
                 let Search { query, limit } = parse(arguments)?;
                 Ok(json!(
-                    self.guest
+                    self.session
                         .search(&self.agent, &query, &SearchOptions { limit, ..SearchOptions::default() })
                         .await?
                 )
@@ -114,7 +114,7 @@ impl Session {
             }
             "body" => {
                 let Body {} = parse(arguments)?;
-                let mut known = self.guest.beliefs().await?;
+                let mut known = self.session.beliefs().await?;
                 known.retain(|_, belief| belief.value.is_some());
                 Ok(json!(known).to_string())
             }
@@ -124,10 +124,12 @@ impl Session {
     }
 
     async fn ask(&self, Ask { text, new }: Ask) -> Result<String> {
-        self.guest.require(Access::Chat)?;
-        let conversation = self.guest.usual_conversation(&self.agent, new).await?;
-        let mut following =
-            self.guest.talk(&self.agent, &conversation, Words { text, ..Words::default() }).await?;
+        self.session.require(Access::Chat)?;
+        let conversation = self.session.usual_conversation(&self.agent, new).await?;
+        let mut following = self
+            .session
+            .talk(&self.agent, &conversation, AppMessage { text, ..AppMessage::default() })
+            .await?;
         following.stops_when_dropped = true;
         let mut said = Vec::new();
         while let Some(event) = following.next().await {
@@ -153,21 +155,21 @@ impl Session {
         let content = || content.ok_or_else(|| Error::InvalidArgument("content is missing".into()));
         let edit = match command {
             MemoryCommand::Ls => {
-                return Ok(json!(self.guest.list_files(&self.agent, &path).await?).to_string());
+                return Ok(json!(self.session.list_files(&self.agent, &path).await?).to_string());
             }
-            MemoryCommand::Read => return self.guest.read_file(&self.agent, &path).await,
+            MemoryCommand::Read => return self.session.read_file(&self.agent, &path).await,
             MemoryCommand::Write => Edit::Write(content()?),
             MemoryCommand::Append => Edit::Append(content()?),
             MemoryCommand::Delete => Edit::Delete,
         };
-        Ok(json!({"commit": self.guest.edit_file(&self.agent, &path, edit).await?}).to_string())
+        Ok(json!({"commit": self.session.edit_file(&self.agent, &path, edit).await?}).to_string())
     }
 
     async fn surface(&self, Surface { method, args, until }: Surface) -> Result<String> {
-        self.guest.require(Access::Surfaces)?;
+        self.session.require(Access::Surfaces)?;
         let Some(method) = method else {
             return Ok(self
-                .guest
+                .session
                 .surfaces()
                 .await?
                 .iter()
@@ -175,7 +177,7 @@ impl Session {
                 .collect::<Vec<_>>()
                 .join("\n"));
         };
-        let outcome = self.guest.call(&Call { method, arguments: args.into() }, until.as_deref()).await;
+        let outcome = self.session.call(&Call { method, arguments: args.into() }, until.as_deref()).await;
         let json = json!(outcome).to_string();
         if outcome.went_ahead() { Ok(json) } else { Err(Error::Failed(json)) }
     }

@@ -13,7 +13,7 @@ use tokio::io::AsyncReadExt;
 
 use super::Environment;
 use super::small_file::{MAX_BYTES, read_small};
-use crate::base::protocol::{Health, Neighbour};
+use crate::base::protocol::{Dependency, Health};
 use crate::base::sync::blocking;
 use crate::base::text;
 
@@ -104,13 +104,13 @@ async fn from_file(path: &Path) -> Result<String, String> {
     blocking(move || read_small(&path)).await.map_err(|error| error.to_string())
 }
 
-pub async fn examine_keyring() -> Neighbour {
+pub async fn examine_keyring() -> Dependency {
     let is_locked = async {
         let keyring = SecretService::connect(EncryptionType::Dh).await?;
         keyring.get_any_collection().await?.is_locked().await
     };
     let (health, detail, fix) = match tokio::time::timeout(LOOKUP_TIMEOUT, is_locked).await {
-        Ok(Ok(false)) => return Neighbour::new("keyring", Health::Live, "unlocked"),
+        Ok(Ok(false)) => return Dependency::new("keyring", Health::Live, "unlocked"),
         Ok(Ok(true)) => (Health::Refused, "it is locked", "Unlock it, if the config takes a key from there."),
         Ok(Err(_)) => (
             Health::Absent,
@@ -119,7 +119,7 @@ pub async fn examine_keyring() -> Neighbour {
         ),
         Err(_) => (Health::Silent, "it does not answer", "Restart it."),
     };
-    Neighbour::new("keyring", health, detail).fixed_by(fix)
+    Dependency::new("keyring", health, detail).fixed_by(fix)
 }
 
 async fn from_keyring(name: &str) -> Result<String, String> {

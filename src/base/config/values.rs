@@ -190,7 +190,7 @@ impl TryFrom<Quantity> for Size {
 pub struct Seconds(pub Duration);
 
 impl Seconds {
-    const LONGEST: Duration = Duration::from_hours(365 * 24);
+    const MAX_DURATION: Duration = Duration::from_hours(365 * 24);
 
     pub const fn new(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
@@ -208,7 +208,7 @@ impl TryFrom<Quantity> for Seconds {
                 span.ok().and_then(|span| span.try_into().ok())
             }
         };
-        let span = span.filter(|span| !span.is_zero() && *span <= Self::LONGEST).map(Self);
+        let span = span.filter(|span| !span.is_zero() && *span <= Self::MAX_DURATION).map(Self);
         span.ok_or_else(|| "expected a time above zero and under a year, like \"90s\" or \"15m\"".into())
     }
 }

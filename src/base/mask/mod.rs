@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::base::sync::Locked;
 
 /// Shorter values are placeholders such as "ollama", and would match ordinary words.
-const SHORTEST: usize = 8;
+const MIN_SECRET_LENGTH: usize = 8;
 const HIDDEN: &str = "[secret]";
 
 /// Clones share what they know.
@@ -24,7 +24,7 @@ pub struct Mask(Arc<Mutex<BTreeSet<String>>>);
 
 impl Mask {
     pub fn learn(&self, secret: &str) {
-        if secret.len() >= SHORTEST {
+        if secret.len() >= MIN_SECRET_LENGTH {
             self.0.locked().insert(secret.to_owned());
         }
     }

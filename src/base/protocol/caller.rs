@@ -11,19 +11,19 @@ use super::{Provenance, wire_name};
 pub enum Caller {
     /// The person, through the terminal or the shell.
     Owner,
-    Deputy(Deputy),
+    Delegated(DelegatedCaller),
 }
 
 /// An agent or an app at work for the owner. Work that it hands on gets a copy, never with more rights.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Deputy {
+pub struct DelegatedCaller {
     pub id: String,
     /// As a person would put it: "a subagent of Mira".
     pub title: String,
     /// The turn that it all began with, or `""`.
     pub turn: String,
     pub sees_private: bool,
-    pub mandate: Mandate,
+    pub role: CallerRole,
     /// The other device that the person sits at, by its token's name. Its surfaces come first.
     pub seat: Option<String>,
     /// Of all that its model had read when it asked for the action.
@@ -33,7 +33,7 @@ pub struct Deputy {
 /// A deputy's row in the table of authority. It is written `agent`, `background` or `app:SCOPE,SCOPE`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub enum Mandate {
+pub enum CallerRole {
     /// In a turn that the owner began.
     #[default]
     Agent,
@@ -57,35 +57,40 @@ pub enum Access {
 
 impl Caller {
     /// The owner, or a program of the owner's that has chosen to do with fewer rights.
-    pub fn acting_as(mandate: Option<Mandate>) -> Self {
-        mandate.map_or(Self::Owner, |mandate| {
+    pub fn acting_as(role: Option<CallerRole>) -> Self {
+        role.map_or(Self::Owner, |role| {
             let (id, title) =
-                (mandate.kind().to_owned(), format!("A script with the rights of {}", mandate.title()));
-            Self::Deputy(Deputy { id, title, mandate, ..Deputy::default() })
+                (role.kind().to_owned(), format!("A script with the rights of {}", role.title()));
+            Self::Delegated(DelegatedCaller { id, title, role, ..DelegatedCaller::default() })
         })
     }
 
     pub fn rule(title: String) -> Self {
-        Self::Deputy(Deputy { id: "rule".into(), title, mandate: Mandate::Rule, ..Deputy::default() })
+        Self::Delegated(DelegatedCaller {
+            id: "rule".into(),
+            title,
+            role: CallerRole::Rule,
+            ..DelegatedCaller::default()
+        })
     }
 
     /// Of what it asks for. The owner's own words are neither private nor from outside.
     pub fn provenance(&self) -> Provenance {
         match self {
             Self::Owner => Provenance::default(),
-            Self::Deputy(deputy) => deputy.provenance.clone(),
+            Self::Delegated(delegate) => delegate.provenance.clone(),
         }
     }
 
     pub fn id(&self) -> &str {
         match self {
             Self::Owner => "owner",
-            Self::Deputy(deputy) => &deputy.id,
+            Self::Delegated(delegate) => &delegate.id,
         }
     }
 }
 
-impl Mandate {
+impl CallerRole {
     /// "Always" holds for one of these.
     pub fn kind(&self) -> &'static str {
         match self {
@@ -112,7 +117,7 @@ impl Mandate {
     }
 }
 
-impl FromStr for Mandate {
+impl FromStr for CallerRole {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -132,7 +137,7 @@ impl FromStr for Mandate {
     }
 }
 
-impl fmt::Display for Mandate {
+impl fmt::Display for CallerRole {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::App(scopes) => {
@@ -143,7 +148,7 @@ impl fmt::Display for Mandate {
     }
 }
 
-impl TryFrom<String> for Mandate {
+impl TryFrom<String> for CallerRole {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -151,8 +156,8 @@ impl TryFrom<String> for Mandate {
     }
 }
 
-impl From<Mandate> for String {
-    fn from(mandate: Mandate) -> Self {
-        mandate.to_string()
+impl From<CallerRole> for String {
+    fn from(role: CallerRole) -> Self {
+        role.to_string()
     }
 }

@@ -25,7 +25,7 @@ pub struct Synced {
     pub may_remain: bool,
     pub conflicts: Vec<Conflict>,
     /// While there are any, nothing is merged or sent.
-    pub waiting: Vec<Stranger>,
+    pub waiting: Vec<UnknownSigner>,
 }
 
 /// Two devices changed the same lines of `path`. The other device's version is at `copy`.
@@ -52,12 +52,12 @@ impl std::fmt::Display for Conflict {
 /// The maker of commits that the owner has not accepted on this device.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Stranger {
+pub enum UnknownSigner {
     Device { glyphs: String, key: String },
     Unsigned { commit: String, author: String },
 }
 
-impl Stranger {
+impl UnknownSigner {
     pub fn key(&self) -> Option<&str> {
         match self {
             Self::Device { key, .. } => Some(key),
@@ -73,7 +73,7 @@ impl Stranger {
     }
 }
 
-impl std::fmt::Display for Stranger {
+impl std::fmt::Display for UnknownSigner {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Device { glyphs, key } => write!(f, "the device {glyphs} ({key})"),
@@ -121,7 +121,7 @@ pub struct Finding {
 /// An agent that was imported, cloned or migrated.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Arrived {
+pub struct ImportedAgent {
     pub id: String,
     pub name: String,
     pub files: usize,

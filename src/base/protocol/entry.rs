@@ -255,7 +255,7 @@ pub struct View {
     pub from: String,
     pub window: u32,
     #[serde(flatten)]
-    pub carry: Carry,
+    pub carryover: Carryover,
 }
 
 /// The agent chose to have requests start at `from`.
@@ -265,13 +265,13 @@ pub struct Compaction {
     /// Tool results before this entry are left out too.
     pub drops_results: bool,
     #[serde(flatten)]
-    pub carry: Carry,
+    pub carryover: Carryover,
 }
 
 /// What stands in for the entries that requests leave out.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Carry {
+pub struct Carryover {
     /// How many messages those hold.
     pub left_out: usize,
     pub summary: Option<String>,

@@ -13,17 +13,19 @@ pub use action::{
     ActionOutcome, ActionRecord, ActionStatus, Answer, Asked, ConsentRequest, Decision, Effect, GrantInfo,
     Refusal, RefusalCode, UndoStep, Undoing,
 };
-pub use caller::{Access, Caller, Deputy, Mandate};
+pub use caller::{Access, Caller, CallerRole, DelegatedCaller};
 pub use content::{Blob, Content, Part, Provenance};
-pub use continuity::{Arrived, Conflict, Extent, Finding, Findings, Stranger, SyncOptions, Synced};
+pub use continuity::{
+    Conflict, Extent, Finding, Findings, ImportedAgent, SyncOptions, Synced, UnknownSigner,
+};
 pub use entry::{
-    Call, CallResult, Carry, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View,
+    Call, CallResult, Carryover, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View,
 };
 pub use error::{Error, Result};
 pub use report::{
-    AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Health, Hit,
-    ImportedMessage, MemoryFile, Neighbour, Progress, ScheduleInfo, ScheduleKind, SearchOptions, Stage,
-    TokenInfo, Trend,
+    AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Dependency, Health, Hit,
+    ImportedMessage, MemoryFile, Progress, ScheduleInfo, ScheduleKind, SearchOptions, Stage, TokenInfo,
+    Trend,
 };
 pub use thought::{Energy, Heat, Pass, PassInfo, Thought, Todo, TodoStatus, Urgency};
 

@@ -151,7 +151,7 @@ pub struct Charge {
 
 /// Something that the service leans on and can live without.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Neighbour {
+pub struct Dependency {
     pub name: String,
     pub health: Health,
     pub detail: String,
@@ -160,7 +160,7 @@ pub struct Neighbour {
     pub fix: Option<String>,
 }
 
-impl Neighbour {
+impl Dependency {
     pub fn new(name: &str, health: Health, detail: impl Into<String>) -> Self {
         Self { name: name.to_owned(), health, detail: detail.into(), fix: None }
     }

@@ -41,7 +41,7 @@ pub struct Endpoint {
 struct Learned {
     /// Dropped when the server refuses them, so that a renewed key is looked up.
     keys: Option<HeaderMap>,
-    models: HashMap<String, window::Facts>,
+    models: HashMap<String, window::ModelInfo>,
     demands_reasoning: bool,
 }
 
@@ -83,11 +83,11 @@ impl Endpoint {
         }
     }
 
-    async fn facts(&self, model: &str) -> window::Facts {
+    async fn facts(&self, model: &str) -> window::ModelInfo {
         if let Some(facts) = self.learned.locked().models.get(model) {
             return *facts;
         }
-        let Ok(facts) = window::discover(self, model).await else { return window::Facts::default() };
+        let Ok(facts) = window::discover(self, model).await else { return window::ModelInfo::default() };
         self.learned.locked().models.insert(model.to_owned(), facts);
         facts
     }

@@ -9,14 +9,14 @@ const LISTED_AT: [&str; 5] =
     ["/meta/n_ctx", "/max_model_len", "/max_input_tokens", "/context_length", "/context_window"];
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Facts {
+pub struct ModelInfo {
     pub window: Option<u32>,
     /// It can report how much of the prompt it has read.
     pub is_llama_server: bool,
 }
 
 /// Fails only if asking again later might tell more.
-pub async fn discover(endpoint: &Endpoint, model: &str) -> Result<Facts, Error> {
+pub async fn discover(endpoint: &Endpoint, model: &str) -> Result<ModelInfo, Error> {
     let listing = optional(endpoint.get(endpoint.url.join("/models")).await)?;
     let listed = match listing["data"].as_array().map(Vec::as_slice).unwrap_or_default() {
         // llama-server answers to any name.
@@ -32,7 +32,7 @@ pub async fn discover(endpoint: &Endpoint, model: &str) -> Result<Facts, Error> 
         }
         None => from_ollama(endpoint, model).await?,
     };
-    Ok(Facts { window, is_llama_server })
+    Ok(ModelInfo { window, is_llama_server })
 }
 
 /// Ollama cuts a long prompt without a word, and tells its window only for a loaded model.

@@ -22,7 +22,7 @@ use crate::base::folder::Folder;
 use crate::device::body::wire::bus::{drain, listen};
 
 /// Room for the longest message and its attachment, however JSON escapes them.
-const LONGEST_LINE: usize = 16 * 1024 * 1024;
+const MAX_LINE_LENGTH: usize = 16 * 1024 * 1024;
 
 #[derive(Deserialize)]
 struct Line {
@@ -94,8 +94,8 @@ pub async fn run(environment: &Environment) -> Result<()> {
 
 /// `begun` keeps the line so far, so that a read can be cancelled.
 async fn next_line(input: &mut BufReader<Stdin>, begun: &mut Vec<u8>) -> Result<Option<Vec<u8>>> {
-    input.take((LONGEST_LINE + 1 - begun.len()) as u64).read_until(b'\n', begun).await?;
-    ensure!(begun.len() <= LONGEST_LINE, "a line of input is over 16 MiB");
+    input.take((MAX_LINE_LENGTH + 1 - begun.len()) as u64).read_until(b'\n', begun).await?;
+    ensure!(begun.len() <= MAX_LINE_LENGTH, "a line of input is over 16 MiB");
     Ok(Some(mem::take(begun)).filter(|line| !line.is_empty()))
 }
 

@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 use server::Server;
 
-use super::asker::Asker;
 use super::client::reload_service;
 use super::install::{home, systemd};
 use super::output::{self, Output};
+use super::prompter::Prompter;
 use crate::base::config::{self, Settings};
 use crate::bifrost::{LOCAL, library};
 
@@ -48,10 +48,10 @@ struct Report {
 
 pub async fn run(settings: &Settings, options: Options, output: Output) -> Result<()> {
     settings.folder.prepare()?;
-    let asker = Asker::new(options.yes);
-    if !keeps_setup(settings, &options, &asker)? {
-        match choose_server(settings, &options, &asker).await? {
-            Some(server) => server.set_up(settings, &options, &asker).await?,
+    let prompter = Prompter::new(options.yes);
+    if !keeps_setup(settings, &options, &prompter)? {
+        match choose_server(settings, &options, &prompter).await? {
+            Some(server) => server.set_up(settings, &options, &prompter).await?,
             None => use_local_model(settings)?,
         }
         reload_service(&settings.folder).await?;
@@ -59,7 +59,7 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
     if let Err(error) = home::install(&settings.environment) {
         output::warn(&format!("the shell and the man pages were not installed: {error:#}"));
     }
-    let service_enabled = !options.no_service && offer_service(settings, &asker)?;
+    let service_enabled = !options.no_service && offer_service(settings, &prompter)?;
 
     let bifrost = Settings::load(settings.environment.clone())?.config.bifrost;
     let names_local = bifrost.primary_model.as_ref().map(|name| name.starts_with(&format!("{LOCAL}:")));
@@ -71,7 +71,7 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
     })
 }
 
-fn keeps_setup(settings: &Settings, options: &Options, asker: &Asker) -> Result<bool> {
+fn keeps_setup(settings: &Settings, options: &Options, prompter: &Prompter) -> Result<bool> {
     let bifrost = &settings.config.bifrost;
     let newest = library::installed(&settings.folder.models())?.first().map(|file| library::name(file));
     let current = bifrost.primary_model.clone().or(newest.filter(|_| bifrost.base_url.is_none()));
@@ -81,24 +81,30 @@ fn keeps_setup(settings: &Settings, options: &Options, asker: &Asker) -> Result<
         || options.background_model.is_some();
     match current {
         Some(model) if !asks_for_change => {
-            asker.confirm(&format!("Your agent talks through {model}. Keep that?"), true)
+            prompter.confirm(&format!("Your agent talks through {model}. Keep that?"), true)
         }
         _ => Ok(false),
     }
 }
 
 /// `None` is the local model.
-async fn choose_server(settings: &Settings, options: &Options, asker: &Asker) -> Result<Option<Server>> {
+async fn choose_server(
+    settings: &Settings,
+    options: &Options,
+    prompter: &Prompter,
+) -> Result<Option<Server>> {
     if options.local {
         return Ok(None);
     }
     if let Some(url) = &options.url {
-        return Server::at(settings, url, options.key.clone(), asker).await.map(Some);
+        return Server::at(settings, url, options.key.clone(), prompter).await.map(Some);
     }
     if let (Some(url), true) =
         (&settings.config.bifrost.base_url, options.model.is_some() || options.background_model.is_some())
     {
-        return Server::at(settings, &String::from(url.clone()), Some(String::new()), asker).await.map(Some);
+        return Server::at(settings, &String::from(url.clone()), Some(String::new()), prompter)
+            .await
+            .map(Some);
     }
     let mut found = Server::probe(settings).await;
     anyhow::ensure!(
@@ -110,12 +116,12 @@ async fn choose_server(settings: &Settings, options: &Options, asker: &Asker) ->
         "On this machine: private and free, but a download of about 2.5 GB".into(),
         "On another server: I have its URL and a key".into(),
     ]);
-    let choice = asker.choose("Where should your agent's model run?", &labels, 0)?;
+    let choice = prompter.choose("Where should your agent's model run?", &labels, 0)?;
     match choice.checked_sub(found.len()) {
-        None => found.swap_remove(choice).unlock(settings, asker).await.map(Some),
+        None => found.swap_remove(choice).unlock(settings, prompter).await.map(Some),
         Some(0) => Ok(None),
         Some(_) => loop {
-            match Server::at(settings, &asker.text("URL:")?, None, asker).await {
+            match Server::at(settings, &prompter.text("URL:")?, None, prompter).await {
                 Ok(server) => return Ok(Some(server)),
                 Err(error) => output::error(&format!("{error:#}")),
             }
@@ -138,14 +144,14 @@ fn use_local_model(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-fn offer_service(settings: &Settings, asker: &Asker) -> Result<bool> {
+fn offer_service(settings: &Settings, prompter: &Prompter) -> Result<bool> {
     if let Err(why) = systemd::check(&settings.environment) {
         output::note(&format!(
             "The user unit was not enabled: {why}. `souveraine server` runs the service by hand."
         ));
         return Ok(false);
     }
-    if !systemd::is_enabled() && !asker.confirm("\nStart the service now, and at every login?", true)? {
+    if !systemd::is_enabled() && !prompter.confirm("\nStart the service now, and at every login?", true)? {
         return Ok(false);
     }
     systemd::enable(&settings.environment)?;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures_util::future::join_all;
 use serde_json::json;
 
-use super::{Asker, Options};
+use super::{Options, Prompter};
 use crate::base::config::{self, BaseUrl, Provider, SecretRef, Settings};
 use crate::base::disk;
 use crate::bifrost::{self, Endpoint, Message, Reply, Request, ToolSpec};
@@ -21,14 +21,19 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn at(settings: &Settings, url: &str, key: Option<String>, asker: &Asker) -> Result<Self> {
+    pub async fn at(
+        settings: &Settings,
+        url: &str,
+        key: Option<String>,
+        prompter: &Prompter,
+    ) -> Result<Self> {
         let url = BaseUrl::try_from(url.to_owned()).map_err(|why| anyhow!(why))?;
         let key = match key {
             // Hosted servers often list their models to anyone, so a refusal cannot be waited for.
-            None if !url.is_loopback() => asker.secret("Key (Enter for none):")?,
+            None if !url.is_loopback() => prompter.secret("Key (Enter for none):")?,
             key => key.unwrap_or_default(),
         };
-        Self::connect(settings, provider(settings, url, key)?).await?.unlock(settings, asker).await
+        Self::connect(settings, provider(settings, url, key)?).await?.unlock(settings, prompter).await
     }
 
     /// The configured server, and those that answer at the addresses of `init.probe`.
@@ -73,9 +78,9 @@ impl Server {
     }
 
     /// Asks for a key if the server wants one, and fails if it cannot be used.
-    pub async fn unlock(mut self, settings: &Settings, asker: &Asker) -> Result<Self> {
-        if let (Err(bifrost::Error::Refused(_)), true) = (&self.models, asker.is_interactive()) {
-            self.provider.api_key = secret(asker.secret(&format!("{} needs a key:", self.endpoint))?)?;
+    pub async fn unlock(mut self, settings: &Settings, prompter: &Prompter) -> Result<Self> {
+        if let (Err(bifrost::Error::Refused(_)), true) = (&self.models, prompter.is_interactive()) {
+            self.provider.api_key = secret(prompter.secret(&format!("{} needs a key:", self.endpoint))?)?;
             self = Self::connect(settings, self.provider).await?;
         }
         match &self.models {
@@ -89,8 +94,8 @@ impl Server {
     }
 
     /// Saves nothing unless the model answers.
-    pub async fn set_up(self, settings: &Settings, options: &Options, asker: &Asker) -> Result<()> {
-        let talks = self.pick("Which model talks?", options.model.as_deref(), None, asker)?;
+    pub async fn set_up(self, settings: &Settings, options: &Options, prompter: &Prompter) -> Result<()> {
+        let talks = self.pick("Which model talks?", options.model.as_deref(), None, prompter)?;
         let earlier = &settings.config.bifrost;
         let url = |provider: &Provider| provider.base_url.as_ref().map(|url| url.join(""));
         let usual = earlier.subconscious_model.as_ref().filter(|_| url(earlier) == url(&self.provider));
@@ -98,7 +103,7 @@ impl Server {
             "Which works in the background? A small one will do.",
             options.background_model.as_deref(),
             Some(usual.unwrap_or(&talks)),
-            asker,
+            prompter,
         )?;
         output::note(&format!("Trying a tool call with {talks} at {}.", self.endpoint));
         if self.calls_tools(&talks).await.context("nothing was saved")? {
@@ -136,17 +141,17 @@ impl Server {
         question: &str,
         given: Option<&str>,
         default: Option<&str>,
-        asker: &Asker,
+        prompter: &Prompter,
     ) -> Result<String> {
         let models = self.models.as_deref().unwrap_or_default();
         let position = models.iter().position(|model| Some(model.as_str()) == default);
         match (given, default) {
             (Some(given), _) => Ok(given.to_owned()),
             (None, Some(default)) if position.is_none() => Ok(default.to_owned()),
-            _ if models.is_empty() => Some(asker.text(&format!("{question} Its name:"))?)
+            _ if models.is_empty() => Some(prompter.text(&format!("{question} Its name:"))?)
                 .filter(|name| !name.is_empty())
                 .with_context(|| format!("{} lists no models; name one with --model", self.endpoint)),
-            _ => Ok(models[asker.choose(question, models, position.unwrap_or(0))?].clone()),
+            _ => Ok(models[prompter.choose(question, models, position.unwrap_or(0))?].clone()),
         }
     }
 

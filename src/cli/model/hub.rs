@@ -131,7 +131,7 @@ fn choose(entries: Vec<TreeEntry>, wanted: &str) -> Result<(String, Lfs)> {
 #[cfg(test)]
 #[tokio::test(start_paused = true)]
 async fn the_hub_has_15_seconds_to_connect_and_5_minutes_to_send_more() {
-    use crate::testing::silence::{Silent, timed};
+    use crate::testing::timeouts::{Silent, timed};
     for (server, limit) in [(Silent::at_connecting(), 15), (Silent::after_connecting(), 300)] {
         let address = format!("http://{}", server.address);
         let hub = Hub::new(&[("HF_ENDPOINT", address.as_str())].into_iter().collect()).unwrap();

@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::feed::{self, Update};
 use super::follow::{Follower, PROMPT, is_command};
-use super::show::{Show, bubble};
+use super::render::{Renderer, bubble};
 use super::{Session, screen, verdict};
 use crate::api::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions};
 use crate::base::protocol::{Entry, Kind, TurnOutcome, Urgency, is_incognito};
@@ -116,7 +116,7 @@ impl Chat<'_> {
         let (entries, Dict(state)) = self.agent.history(&self.conversation, options).await?;
         let entries =
             entries.into_iter().filter_map(|line| serde_json::from_value::<Entry>(line.0.into()).ok());
-        let mut show = Show::new(self.client.output, state.conversation.clone());
+        let mut show = Renderer::new(self.client.output, state.conversation.clone());
         for entry in
             entries.skip_while(|entry| !matches!(entry.kind, Kind::User { .. } | Kind::Thought { .. }))
         {
@@ -164,10 +164,16 @@ impl Chat<'_> {
         let (conversation, turn) =
             self.agent.send(&self.conversation, text, Dict(SendOptions::from_here())).await?;
         self.conversation.clone_from(&conversation);
-        self.follow(follower, Show::new(self.client.output, conversation), turn, 0).await
+        self.follow(follower, Renderer::new(self.client.output, conversation), turn, 0).await
     }
 
-    async fn follow(&mut self, mut follower: Follower, show: Show, turn: String, after: u64) -> Result<()> {
+    async fn follow(
+        &mut self,
+        mut follower: Follower,
+        show: Renderer,
+        turn: String,
+        after: u64,
+    ) -> Result<()> {
         let outcome = follower.follow(&self.conversation, turn, after, show).await?;
         self.draft = follower.draft;
         if self.verdict.is_ok() {
@@ -180,7 +186,7 @@ impl Chat<'_> {
     }
 }
 
-fn recap(kind: Kind, show: &mut Show) -> io::Result<()> {
+fn recap(kind: Kind, show: &mut Renderer) -> io::Result<()> {
     match kind {
         Kind::User { text, .. } => {
             show.aside(&format!("{PROMPT}{}", inert(&text)));

@@ -20,9 +20,9 @@ pub enum Update {
     Finished { outcome: TurnOutcome, detail: String },
 }
 
-struct News {
+struct TurnUpdate {
     /// It is of a pass or a subagent.
-    is_errand: bool,
+    is_subtask: bool,
     turn: String,
     sequence: u64,
     update: Update,
@@ -30,7 +30,7 @@ struct News {
 
 pub struct Feed {
     /// It ends when the service goes.
-    news: mpsc::UnboundedReceiver<News>,
+    news: mpsc::UnboundedReceiver<TurnUpdate>,
     /// A signal stream that nobody reads would stall the connection.
     _drain: AbortOnDropHandle<()>,
 }
@@ -73,12 +73,12 @@ impl Feed {
 /// The notices that come between turns, such as a reminder. Those of a turn are its follower's to show.
 pub async fn asides(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = String> + use<>> {
     let mut running = HashSet::new();
-    let mut aside = move |News { turn, update, is_errand, .. }| {
+    let mut aside = move |TurnUpdate { turn, update, is_subtask, .. }| {
         match update {
-            Update::Recorded(Kind::Notice { text }) if !is_errand && !running.contains(&turn) => {
+            Update::Recorded(Kind::Notice { text }) if !is_subtask && !running.contains(&turn) => {
                 return Some(text);
             }
-            Update::Recorded(Kind::User { .. } | Kind::Step(_)) if !is_errand => running.insert(turn),
+            Update::Recorded(Kind::User { .. } | Kind::Step(_)) if !is_subtask => running.insert(turn),
             Update::Finished { .. } => running.remove(&turn),
             _ => false,
         };
@@ -88,8 +88,8 @@ pub async fn asides(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = S
     Ok(signals.filter_map(move |signal| std::future::ready(parse(&signal).and_then(&mut aside))))
 }
 
-fn parse(signal: &Message) -> Option<News> {
-    let (body, mut is_errand) = (signal.body(), false);
+fn parse(signal: &Message) -> Option<TurnUpdate> {
+    let (body, mut is_subtask) = (signal.body(), false);
     let (turn, sequence, update) = match signal.header().member()?.as_str() {
         "Text" => {
             body.deserialize().map(|(turn, sequence, delta)| (turn, sequence, Update::Text(delta))).ok()?
@@ -105,7 +105,7 @@ fn parse(signal: &Message) -> Option<News> {
         "Recorded" => {
             let (turn, sequence, conversation, Dict(entry)): (_, _, &str, Dict<Entry>) =
                 body.deserialize().ok()?;
-            is_errand = conversation.starts_with("errand-");
+            is_subtask = conversation.starts_with("errand-");
             (turn, sequence, Update::Recorded(entry.kind))
         }
         "Finished" => {
@@ -118,5 +118,5 @@ fn parse(signal: &Message) -> Option<News> {
         }
         _ => return None,
     };
-    Some(News { is_errand, turn, sequence, update })
+    Some(TurnUpdate { is_subtask, turn, sequence, update })
 }

@@ -6,10 +6,10 @@ use anyhow::Result;
 use console::style;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::asking::Asking;
+use super::consent_prompt::ConsentPrompt;
 use super::feed::{Feed, Update};
 use super::keys::{Key, Keys};
-use super::show::Show;
+use super::render::Renderer;
 use crate::api::bus::{Agent1Proxy, Dict, SendOptions};
 use crate::base::protocol::TurnOutcome;
 use crate::cli::client::Client;
@@ -26,7 +26,7 @@ pub fn is_command(line: &str) -> bool {
 pub struct Follower {
     agent: Agent1Proxy<'static>,
     feed: Feed,
-    asking: Asking,
+    asking: ConsentPrompt,
     interrupts: Signal,
     /// Typed during the turn and not sent.
     pub draft: String,
@@ -34,7 +34,7 @@ pub struct Follower {
 
 impl Follower {
     pub async fn new(client: &Client, agent: &Agent1Proxy<'static>) -> Result<Self> {
-        let (feed, asking) = (Feed::subscribe(agent).await?, Asking::subscribe(client).await?);
+        let (feed, asking) = (Feed::subscribe(agent).await?, ConsentPrompt::subscribe(client).await?);
         Ok(Self {
             agent: agent.clone(),
             feed,
@@ -50,9 +50,9 @@ impl Follower {
         conversation: &str,
         turn: String,
         after: u64,
-        mut show: Show,
+        mut show: Renderer,
     ) -> Result<TurnOutcome> {
-        let mut keys = matches!(show, Show::Terminal(_)).then(Keys::grab).and_then(Result::ok);
+        let mut keys = matches!(show, Renderer::Terminal(_)).then(Keys::grab).and_then(Result::ok);
         let (mut turns, mut last) = (VecDeque::from([(turn, after)]), TurnOutcome::Completed);
         while let Some((turn, after)) = turns.front().cloned() {
             tokio::select! {
@@ -91,7 +91,7 @@ impl Follower {
     }
 
     /// An answer to the open request, or else a message. Gives the turn that a message went to.
-    async fn enter(&mut self, text: &str, conversation: &str, show: &mut Show) -> Option<String> {
+    async fn enter(&mut self, text: &str, conversation: &str, show: &mut Renderer) -> Option<String> {
         if is_command(text) {
             show.aside(&style("A command waits until this reply has ended.").dim().to_string());
             text.clone_into(&mut self.draft);

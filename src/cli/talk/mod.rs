@@ -1,24 +1,24 @@
 //! `ask` and `chat`.
 
-mod asking;
 mod chat;
+mod consent_prompt;
 mod feed;
 mod follow;
 mod keys;
 mod markdown;
+mod render;
 mod screen;
-mod show;
 
 use anyhow::Result;
 pub use chat::chat;
 use follow::Follower;
-use show::Show;
-pub use show::{call_line, ending_line, result_line, thought_lines};
+use render::Renderer;
+pub use render::{call_line, ending_line, result_line, thought_lines};
 
 use super::client::Client;
 use super::output::Reported;
 use crate::api::bus::{Agent1Proxy, Dict, SendOptions};
-use crate::base::protocol::{Mandate, TurnOutcome};
+use crate::base::protocol::{CallerRole, TurnOutcome};
 
 #[derive(clap::Args)]
 pub struct Place {
@@ -45,7 +45,7 @@ pub struct Question {
     place: Place,
     /// Give the turn fewer rights: background, or app:SCOPE,SCOPE
     #[arg(long = "as", value_name = "CALLER")]
-    mandate: Option<Mandate>,
+    role: Option<CallerRole>,
     /// Have the answer come as a notification too
     #[arg(long)]
     notify: bool,
@@ -71,7 +71,7 @@ pub async fn ask(client: &Client, question: Question, piped: String) -> Result<(
     let options = SendOptions {
         outside_text: Some(piped).filter(|text| !text.trim().is_empty()),
         outside_source: Some("piped input".into()),
-        mandate: question.mandate,
+        role: question.role,
         notify: Some(question.notify),
         ..SendOptions::from_here()
     };
@@ -86,7 +86,9 @@ pub async fn ask(client: &Client, question: Question, piped: String) -> Result<(
             "This joins a turn that is running, and shows all its replies. --new keeps them apart.",
         );
     }
-    verdict(follower.follow(&conversation, turn, 0, Show::new(client.output, conversation.clone())).await?)
+    verdict(
+        follower.follow(&conversation, turn, 0, Renderer::new(client.output, conversation.clone())).await?,
+    )
 }
 
 fn verdict(outcome: TurnOutcome) -> Result<()> {

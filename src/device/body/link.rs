@@ -13,16 +13,16 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::wire::Loss;
-use super::{Attention, Body, LINGER, Standing};
+use super::wire::SourceError;
+use super::{Body, LINGER, RefreshRequests, SourceStatus};
 use crate::base::config::{Config, Settings};
-use crate::base::protocol::{Health, Neighbour};
+use crate::base::protocol::{Dependency, Health};
 use crate::device::plexus::{Evidence, key};
 
 pub const FIRST_RETRY: Duration = Duration::from_millis(50);
-const LONGEST_RETRY: Duration = Duration::from_mins(5);
+const MAX_RETRY_DELAY: Duration = Duration::from_mins(5);
 /// One that hangs may have a lock to tell of when it recovers.
-pub const LONGEST_RETRY_IF_THERE: Duration = Duration::from_secs(10);
+pub const MAX_RETRY_DELAY_IF_PRESENT: Duration = Duration::from_secs(10);
 /// A socket listens by this long after its file is made. Later, only a new file is worth a try.
 const LAST_SOCKET_RETRY: Duration = Duration::from_secs(1);
 /// A tie that held this long was no part of a crash loop.
@@ -38,12 +38,12 @@ pub struct Source {
     pub follow: fn(&mut Link) -> BoxFuture<'_, Following>,
 }
 
-pub type Following = Result<Infallible, Loss>;
+pub type Following = Result<Infallible, SourceError>;
 
 pub struct Link {
     pub body: Arc<Body>,
     source: &'static Source,
-    attention: watch::Receiver<Attention>,
+    attention: watch::Receiver<RefreshRequests>,
 }
 
 impl Link {
@@ -81,12 +81,12 @@ impl Link {
     /// Returns once another source is live, or once it is not.
     pub fn until_liveness(&self, other: &'static str, wanted: bool) -> impl Future<Output = ()> + use<> {
         let mut sources = self.body.sources.subscribe();
-        let is_live = |standing: &Standing| standing.neighbour.health == Health::Live;
+        let is_live = |standing: &SourceStatus| standing.dependency.health == Health::Live;
         async move { drop(sources.wait_for(|all| all.get(other).is_some_and(is_live) == wanted).await) }
     }
 
     async fn stay_off(&mut self) {
-        let off = Neighbour::new(self.source.name, Health::Absent, "turned off in the config");
+        let off = Dependency::new(self.source.name, Health::Absent, "turned off in the config");
         loop {
             self.body.report(
                 self.source.name,
@@ -117,7 +117,7 @@ impl Link {
     pub fn report(&self, detail: &str, evidence: Vec<Evidence>) {
         self.body.report(
             self.source.name,
-            &Neighbour::new(self.source.name, Health::Live, detail),
+            &Dependency::new(self.source.name, Health::Live, detail),
             Some(evidence),
         );
     }
@@ -127,7 +127,7 @@ impl Link {
         self.body.update(|plexus, now| plexus.amend(self.source.name, evidence, now));
     }
 
-    pub fn lose(&self, Loss { health, detail }: Loss) {
+    pub fn lose(&self, SourceError { health, detail }: SourceError) {
         let fix = match health {
             Health::Silent => "It runs but does not answer. Restart it.",
             Health::Refused => "Run the service in a local login, and check the polkit and bus rules.",
@@ -135,7 +135,7 @@ impl Link {
         };
         self.body.report(
             self.source.name,
-            &Neighbour::new(self.source.name, health, detail).fixed_by(fix),
+            &Dependency::new(self.source.name, health, detail).fixed_by(fix),
             None,
         );
     }
@@ -171,7 +171,7 @@ impl Link {
     ) -> Duration {
         // A daemon that recovers from a hang makes no new file.
         let has_timer = is_there || new_file.is_none() || pause <= LAST_SOCKET_RETRY;
-        let longest = if is_there { LONGEST_RETRY_IF_THERE } else { LONGEST_RETRY };
+        let longest = if is_there { MAX_RETRY_DELAY_IF_PRESENT } else { MAX_RETRY_DELAY };
         tokio::select! {
             () = sleep(pause.min(longest)), if has_timer => (pause * 4).min(longest),
             Some(()) = OptionFuture::from(new_file) => FIRST_RETRY,

@@ -22,8 +22,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::base::clock::Clock;
 use crate::base::config::Settings;
-use crate::base::nervous::{Event, Nerves};
-use crate::base::protocol::{Belief, Charge, Neighbour};
+use crate::base::nervous::{Event, EventBus};
+use crate::base::protocol::{Belief, Charge, Dependency};
 use crate::base::sync::Locked;
 use crate::device::plexus::key::{self, Key};
 use crate::device::plexus::{Beliefs, Concerns, Evidence, Plexus};
@@ -39,19 +39,19 @@ const GLANCE: Duration = Duration::from_millis(5);
 const LINGER: Duration = Duration::from_secs(20);
 
 pub struct Body {
-    mind: Mutex<Mind>,
-    sources: watch::Sender<BTreeMap<&'static str, Standing>>,
-    attention: watch::Sender<Attention>,
+    mind: Mutex<BeliefState>,
+    sources: watch::Sender<BTreeMap<&'static str, SourceStatus>>,
+    attention: watch::Sender<RefreshRequests>,
     shells: Mutex<sources::shell::Shells>,
     is_roused: watch::Sender<bool>,
     has_heard: Notify,
     settings: watch::Receiver<Arc<Settings>>,
     clock: Clock,
-    nerves: Nerves,
+    event_bus: EventBus,
 }
 
 #[derive(Default)]
-struct Mind {
+struct BeliefState {
     plexus: Plexus,
     /// As last signalled, without ages.
     shown: Beliefs,
@@ -62,24 +62,24 @@ struct Mind {
     charges: Vec<Charge>,
 }
 
-struct Standing {
-    neighbour: Neighbour,
+struct SourceStatus {
+    dependency: Dependency,
     owes_answer: bool,
 }
 
 /// Any change to this has every source read anew.
 #[derive(Default)]
-struct Attention {
+struct RefreshRequests {
     glanced: Option<Instant>,
     looked: Option<Instant>,
     watchers: BTreeSet<String>,
 }
 
 impl Body {
-    pub fn new(settings: watch::Receiver<Arc<Settings>>, clock: Clock, nerves: Nerves) -> Arc<Self> {
+    pub fn new(settings: watch::Receiver<Arc<Settings>>, clock: Clock, event_bus: EventBus) -> Arc<Self> {
         let shown = Plexus::default().beliefs(clock.now().timestamp());
         Arc::new(Self {
-            mind: Mutex::new(Mind { shown, ..Mind::default() }),
+            mind: Mutex::new(BeliefState { shown, ..BeliefState::default() }),
             sources: watch::Sender::default(),
             attention: watch::Sender::default(),
             shells: Mutex::default(),
@@ -87,7 +87,7 @@ impl Body {
             has_heard: Notify::new(),
             settings,
             clock,
-            nerves,
+            event_bus,
         })
     }
 
@@ -128,7 +128,7 @@ impl Body {
     }
 
     /// Tries every source, and waits long enough to tell a silent one.
-    pub async fn examine(&self) -> Vec<Neighbour> {
+    pub async fn examine(&self) -> Vec<Dependency> {
         self.ask(|attention| attention.looked = Some(Instant::now()));
         self.rouse();
         self.answers(2 * wire::TIMEOUT).await;
@@ -137,7 +137,7 @@ impl Body {
 
     /// Keeps the sensors claimed for a client, or stops.
     pub fn watch(&self, client: &str, is_watching: bool) {
-        self.attention.send_if_modified(|Attention { watchers, .. }| {
+        self.attention.send_if_modified(|RefreshRequests { watchers, .. }| {
             if is_watching { watchers.insert(client.to_owned()) } else { watchers.remove(client) }
         });
     }
@@ -205,9 +205,9 @@ impl Body {
             && self.value(key::LOAD).as_f64().is_none_or(|load| load < 0.5)
     }
 
-    pub fn sources(&self) -> Vec<Neighbour> {
+    pub fn sources(&self) -> Vec<Dependency> {
         let all = self.sources.borrow();
-        SOURCES.iter().filter_map(|source| Some(all.get(source.name)?.neighbour.clone())).collect()
+        SOURCES.iter().filter_map(|source| Some(all.get(source.name)?.dependency.clone())).collect()
     }
 
     /// Takes in all that `source` says now.
@@ -216,18 +216,19 @@ impl Body {
     }
 
     /// A source's health, and all that it says now or `None` if it cannot be heard.
-    fn report(&self, source: &'static str, neighbour: &Neighbour, evidence: Option<Vec<Evidence>>) {
+    fn report(&self, source: &'static str, dependency: &Dependency, evidence: Option<Vec<Evidence>>) {
         match evidence {
             Some(evidence) => self.hear(source, evidence),
             None => self.update(|plexus, now| plexus.lose(source, now)),
         }
-        let (mut before, standing) = (None, Standing { neighbour: neighbour.clone(), owes_answer: false });
-        self.sources.send_modify(|all| before = all.insert(source, standing).map(|it| it.neighbour));
-        if before.as_ref() != Some(neighbour) {
-            self.nerves.publish(&Event::Sources);
+        let (mut before, standing) =
+            (None, SourceStatus { dependency: dependency.clone(), owes_answer: false });
+        self.sources.send_modify(|all| before = all.insert(source, standing).map(|it| it.dependency));
+        if before.as_ref() != Some(dependency) {
+            self.event_bus.publish(&Event::Sources);
         }
-        if before.is_none_or(|before| before.health != neighbour.health) {
-            tracing::info!("{source}: {}", neighbour.detail);
+        if before.is_none_or(|before| before.health != dependency.health) {
+            tracing::info!("{source}: {}", dependency.detail);
         }
     }
 
@@ -243,7 +244,7 @@ impl Body {
         mind.note_charge(&beliefs, now);
         let concerns = mind.concerns.next(&beliefs);
         if concerns.words != std::mem::replace(&mut mind.concerns, concerns.clone()).words {
-            self.nerves.publish(&Event::Concerns);
+            self.event_bus.publish(&Event::Concerns);
         }
         for (name, belief) in &mut beliefs {
             belief.age_seconds = None;
@@ -253,7 +254,7 @@ impl Body {
         }
         if beliefs.iter().any(|(name, belief)| is_news(&mind.shown[name], belief)) {
             mind.shown = beliefs;
-            self.nerves.publish(&Event::Beliefs);
+            self.event_bus.publish(&Event::Beliefs);
         }
         self.has_heard.notify_one();
     }
@@ -270,7 +271,7 @@ impl Body {
         }
     }
 
-    fn ask(&self, note: impl FnOnce(&mut Attention)) {
+    fn ask(&self, note: impl FnOnce(&mut RefreshRequests)) {
         self.sources.send_modify(|all| all.values_mut().for_each(|standing| standing.owes_answer = true));
         self.attention.send_modify(note);
     }
@@ -287,7 +288,7 @@ impl Body {
     }
 }
 
-impl Mind {
+impl BeliefState {
     fn note_charge(&mut self, beliefs: &Beliefs, time: Timestamp) {
         let level = beliefs[key::BATTERY_LEVEL.name].value.as_ref().and_then(Value::as_f64);
         let is_new = |level: &f64| self.charges.last().is_none_or(|last| (last.level - level).abs() >= 1.0);

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::Mind;
+use super::BeliefState;
 use crate::base::text;
 use crate::device::plexus::key::{self, Key};
 
@@ -30,7 +30,7 @@ const TOLD: [(Key, Matters); 14] = [
     (key::DISPLAYS, |_| false),
 ];
 
-pub fn line(mind: &Mind, now: Timestamp) -> Option<String> {
+pub fn line(mind: &BeliefState, now: Timestamp) -> Option<String> {
     let told = TOLD.into_iter().filter_map(|(key, matters)| {
         let belief = mind.plexus.belief(key, now);
         let value = belief.value?;

@@ -1,12 +1,12 @@
 //! Adds to a conversation without starting a turn. The agent reads it with the person's next message.
 
 use super::Agent;
-use super::turn::{Brief, Turn};
-use crate::action::authority::Fence;
-use crate::action::notices::{Letter, Link};
+use super::turn::{Turn, TurnOrigin};
+use crate::action::authority::PathPolicy;
+use crate::action::notices::{Link, Notification};
 use crate::base::nervous::Event;
 use crate::base::protocol::{
-    Content, Deputy, Kind, Provenance, Result, Thought, TurnOutcome, Urgency, new_id,
+    Content, DelegatedCaller, Kind, Provenance, Result, Thought, TurnOutcome, Urgency, new_id,
 };
 use crate::base::sync::blocking;
 use crate::store::inbox;
@@ -43,9 +43,14 @@ impl Agent {
             if urgency == Urgency::High {
                 let link = Link { agent: agent.clone(), conversation: conversation.clone() };
                 self.world
-                    .reach
+                    .services
                     .notices
-                    .tell(Letter { id: id.clone(), title: self.profile().name, text: text.clone(), link })
+                    .tell(Notification {
+                        id: id.clone(),
+                        title: self.profile().name,
+                        text: text.clone(),
+                        link,
+                    })
                     .await?;
             }
             let provenance = if is_outside {
@@ -58,7 +63,7 @@ impl Agent {
         }
         let thought =
             self.memory.with(move |store| inbox::mark_sent(store, &thought).map(|()| thought)).await?;
-        self.world.nerves.publish(&Event::Surfaced {
+        self.world.event_bus.publish(&Event::Surfaced {
             agent,
             conversation,
             thought: Thought { waiting: false, ..thought },
@@ -67,15 +72,18 @@ impl Agent {
     }
 
     async fn add(&self, conversation: &str, mut entries: Vec<Kind>, provenance: &Provenance) -> Result<()> {
-        let _doorway = self.doorway.lock().await;
+        let _turn_start = self.turn_start.lock().await;
         if let Some(running) = self.turn_in(conversation) {
             return Ok(running.append_from(provenance, entries).await?);
         }
         entries.push(Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() });
         let (settings, id) = (self.world.settings(), self.id.clone());
-        let brief = Brief::new(Deputy::default(), blocking(move || Fence::new(&settings, &id, None)).await);
+        let origin = TurnOrigin::new(
+            DelegatedCaller::default(),
+            blocking(move || PathPolicy::new(&settings, &id, None)).await,
+        );
         let record = self.open_record(conversation).await?;
-        Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, brief)?
+        Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, origin)?
             .append_from(provenance, entries)
             .await?)
     }

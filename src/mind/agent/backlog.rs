@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::protocol::Pass;
 
 /// Beyond this, the oldest go unread.
-const MOST_TURNS: usize = 500;
+const MAX_TURNS: usize = 500;
 /// How full the window is, in percent, when the archivist is due.
 const PRESSURE: u64 = 70;
 
@@ -16,7 +16,7 @@ const PRESSURE: u64 = 70;
 #[serde(default)]
 pub struct Backlog {
     /// The oldest first.
-    turns: Vec<Ended>,
+    turns: Vec<FinishedTurn>,
     /// When the last turn ended, be it the owner's or an app's.
     pub last_message: Option<Timestamp>,
     /// Heartbeats tell by this that the owner is back. Unlike a time, no wrong clock can mislead it.
@@ -26,7 +26,7 @@ pub struct Backlog {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Ended {
+pub struct FinishedTurn {
     pub conversation: String,
     pub turn: String,
     pub time: Timestamp,
@@ -38,25 +38,25 @@ pub struct Ended {
 }
 
 impl Backlog {
-    pub fn push(&mut self, mut ended: Ended, percent_full: Option<u64>) {
+    pub fn push(&mut self, mut ended: FinishedTurn, percent_full: Option<u64>) {
         let was_pressed = self.pressed.take_if(|it| *it == ended.conversation).is_some();
         if percent_full >= Some(PRESSURE) {
             (ended.reached_pressure, self.pressed) = (!was_pressed, Some(ended.conversation.clone()));
         }
         self.last_message = Some(ended.time);
         self.turns.extend(Some(ended).filter(|ended| !ended.unread_by.is_empty()));
-        self.turns.drain(..self.turns.len().saturating_sub(MOST_TURNS));
+        self.turns.drain(..self.turns.len().saturating_sub(MAX_TURNS));
     }
 
     pub fn drop_conversations(&mut self, ids: &[String]) {
         self.turns.retain(|ended| !ids.contains(&ended.conversation));
     }
 
-    pub fn unread_by(&self, pass: Pass) -> Vec<Ended> {
+    pub fn unread_by(&self, pass: Pass) -> Vec<FinishedTurn> {
         self.turns.iter().filter(|ended| ended.unread_by.contains(&pass)).cloned().collect()
     }
 
-    pub fn mark_read(&mut self, pass: Pass, read: &[Ended]) {
+    pub fn mark_read(&mut self, pass: Pass, read: &[FinishedTurn]) {
         for ended in self.turns.iter_mut().filter(|ended| read.iter().any(|it| it.turn == ended.turn)) {
             ended.unread_by.remove(&pass);
         }
@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn beyond_500_turns_the_oldest_go_unread() {
-        let ended = |number: usize| Ended {
+        let ended = |number: usize| FinishedTurn {
             conversation: String::new(),
             turn: number.to_string(),
             time: Timestamp::UNIX_EPOCH,

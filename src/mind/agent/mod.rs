@@ -2,13 +2,13 @@
 
 mod aside;
 mod backlog;
-mod carry;
-mod hush;
+mod carryover;
+mod conversations;
 mod profile;
 mod prompt;
-mod roster;
+mod quiesce;
+mod registry;
 mod spending;
-mod talks;
 mod turn;
 mod view;
 
@@ -19,30 +19,30 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use backlog::Backlog;
-pub use backlog::Ended;
-pub use hush::Silence;
+pub use backlog::FinishedTurn;
+pub use conversations::Label;
 pub use profile::{LlmConfig, Profile};
-pub use roster::Roster;
+pub use quiesce::QuiesceGuard;
+pub use registry::AgentRegistry;
 use spending::Spending;
-pub use talks::Label;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-pub use turn::{Account, Assignment, History};
-use turn::{Brief, Turn};
+pub use turn::{History, PassInput, RunSummary};
+use turn::{Turn, TurnOrigin};
 
-use crate::action::authority::Fence;
+use crate::action::authority::PathPolicy;
 use crate::base::clock::Clock;
 use crate::base::config::Settings;
 use crate::base::folder::Folder;
 use crate::base::identity::Seed;
-use crate::base::kept::Kept;
-use crate::base::nervous::{Event, Nerves, TurnEvent};
+use crate::base::nervous::{Event, EventBus, TurnEvent};
+use crate::base::persisted::Persisted;
 use crate::base::protocol::{
-    Deputy, Error, INCOGNITO, Kind, Mandate, Provenance, Result, is_incognito, new_id,
+    CallerRole, DelegatedCaller, Error, INCOGNITO, Kind, Provenance, Result, is_incognito, new_id,
 };
 use crate::base::sync::{Locked, blocking};
 use crate::bifrost::Bifrost;
-use crate::mind::sensorium::Reach;
+use crate::mind::sensorium::Services;
 use crate::store::memfs::{MemFs, Signer};
 use crate::store::recall::Recall;
 use crate::store::record::Conversations;
@@ -59,13 +59,13 @@ const REST_BEFORE_PACKING: Duration = Duration::from_mins(10);
 pub struct World {
     pub folder: Folder,
     pub bifrost: Bifrost,
-    pub reach: Reach,
+    pub services: Services,
     pub clock: Clock,
-    pub nerves: Nerves,
+    pub event_bus: EventBus,
     pub recall: Recall,
-    pub spending: Kept<Spending>,
+    pub spending: Persisted<Spending>,
     /// Set once the agents are loaded.
-    pub roster: OnceLock<Weak<Roster>>,
+    pub registry: OnceLock<Weak<AgentRegistry>>,
 }
 
 /// The compiler would prove these anew, through every field, thousands of times in the bus's methods.
@@ -74,18 +74,19 @@ pub struct World {
 const _: fn(World) = {
     unsafe impl Send for World {}
     unsafe impl Sync for World {}
-    |World { folder, bifrost, reach, clock, nerves, recall, spending, roster }| {
-        let _: &(dyn Send + Sync) = &(folder, bifrost, reach, clock, nerves, recall, spending, roster);
+    |World { folder, bifrost, services, clock, event_bus, recall, spending, registry }| {
+        let _: &(dyn Send + Sync) =
+            &(folder, bifrost, services, clock, event_bus, recall, spending, registry);
     }
 };
 
 impl World {
-    fn roster(&self) -> Option<Arc<Roster>> {
-        self.roster.get()?.upgrade()
+    fn registry(&self) -> Option<Arc<AgentRegistry>> {
+        self.registry.get()?.upgrade()
     }
 
     pub fn settings(&self) -> Arc<Settings> {
-        self.reach.gate.settings()
+        self.services.gate.settings()
     }
 
     /// Whether background work has used up today's tokens.
@@ -111,12 +112,12 @@ pub struct Message {
     /// The folder that the person is in, which becomes the workspace of a new turn.
     pub folder: Option<PathBuf>,
     /// The rights of the turn that it starts.
-    pub mandate: Mandate,
+    pub role: CallerRole,
     /// The answer is to be a notification too.
     pub notifies: bool,
     /// What an app tells the agent, apart from what its user says.
     pub instructions: Option<String>,
-    pub most_rounds: Option<u32>,
+    pub max_rounds: Option<u32>,
     pub seat: Option<String>,
     /// Gets the turn's events. The message then joins no running turn, and leaves the current conversation as it is.
     pub follower: Option<Follower>,
@@ -129,9 +130,9 @@ pub struct Message {
 pub struct Agent {
     pub id: String,
     pub memory: MemFs,
-    pub backlog: Kept<Backlog>,
+    pub backlog: Persisted<Backlog>,
     /// By conversation.
-    pub labels: Kept<BTreeMap<String, Label>>,
+    pub labels: Persisted<BTreeMap<String, Label>>,
     /// Held while an app's conversation is chosen and taken, so that the next request sees that choice.
     pub choosing: tokio::sync::Mutex<()>,
     profile: Mutex<Profile>,
@@ -141,10 +142,10 @@ pub struct Agent {
     /// The running turn of each conversation that has one.
     turns: Mutex<BTreeMap<String, Arc<Turn>>>,
     /// Held while a turn starts, is joined or ends, so that no message falls between the three.
-    doorway: tokio::sync::Mutex<()>,
-    familiar: Mutex<Option<turn::Familiar>>,
+    turn_start: tokio::sync::Mutex<()>,
+    snapshot: Mutex<Option<turn::MemorySnapshot>>,
     /// With the revisions of memory that it shows.
-    last_map: Mutex<Option<([String; 3], prompt::Map)>>,
+    last_map: Mutex<Option<([String; 3], prompt::MemoryListing)>>,
     retired: CancellationToken,
     /// Every ticket shares the lock, and stops with the token.
     tickets: Arc<tokio::sync::RwLock<()>>,
@@ -159,18 +160,18 @@ impl Agent {
             agent: id.clone(),
             seed: seed.clone(),
             clock: world.clock.clone(),
-            mask: world.reach.mask.clone(),
+            mask: world.services.mask.clone(),
         };
         Ok(Arc::new(Self {
-            memory: MemFs::new(&world.folder, signer, world.nerves.clone()),
-            backlog: Kept::load(world.folder.profiles().join(&id).join("backlog.json")),
-            labels: Kept::load(world.folder.profiles().join(&id).join("labels.json")),
+            memory: MemFs::new(&world.folder, signer, world.event_bus.clone()),
+            backlog: Persisted::load(world.folder.profiles().join(&id).join("backlog.json")),
+            labels: Persisted::load(world.folder.profiles().join(&id).join("labels.json")),
             conversations: Arc::new(Conversations::open(&world.folder.profiles().join(&id))?),
             profile: Mutex::new(profile),
             turns: Mutex::default(),
             choosing: tokio::sync::Mutex::default(),
-            doorway: tokio::sync::Mutex::default(),
-            familiar: Mutex::default(),
+            turn_start: tokio::sync::Mutex::default(),
+            snapshot: Mutex::default(),
             last_map: Mutex::default(),
             tickets: Arc::default(),
             era: Mutex::new(retired.child_token()),
@@ -202,16 +203,16 @@ impl Agent {
         conversation: &str,
         mut message: Message,
     ) -> Result<(String, String)> {
-        tokio::join!(self.world.reach.body.glance(), self.world.bifrost.learn_keys());
-        let has_key = self.world.reach.mask.finds(message.text.as_bytes());
+        tokio::join!(self.world.services.body.glance(), self.world.bifrost.learn_keys());
+        let has_key = self.world.services.mask.finds(message.text.as_bytes());
         let mut entries = message.take_entries()?;
         entries.extend(has_key.then(|| Kind::Notice { text: KEY_LEFT_OUT.into() }));
-        let _doorway = self.enter().await?;
+        let _turn_start = self.enter().await?;
         let conversation = match self.find_conversation(conversation).await? {
             Some(id) if message.follower.is_some() || is_incognito(&id) => id,
             found => self.make_current(found).await?,
         };
-        if message.mandate == Mandate::Agent {
+        if message.role == CallerRole::Agent {
             self.labels.change(|all| all.get_mut(&conversation).map(|label| label.is_shared = true)).await;
         }
         let turn = match self.turn_in(&conversation) {
@@ -219,7 +220,7 @@ impl Agent {
             Some(_) if message.follower.is_some() => {
                 return Err(Error::Conflict("a turn is running in that conversation".into()));
             }
-            Some(turn) if [&Mandate::Agent, turn.mandate()].contains(&&message.mandate) => {
+            Some(turn) if [&CallerRole::Agent, turn.role()].contains(&&message.role) => {
                 turn.append(entries).await.map(|()| turn)?
             }
             Some(_) => {
@@ -232,7 +233,7 @@ impl Agent {
         Ok((conversation, turn.id.clone()))
     }
 
-    /// The caller holds the doorway.
+    /// The caller holds the `turn_start` lock.
     async fn start(
         self: &Arc<Self>,
         conversation: String,
@@ -240,24 +241,25 @@ impl Agent {
         entries: Vec<Kind>,
     ) -> Result<Arc<Turn>> {
         let (settings, id, folder) = (self.world.settings(), self.id.clone(), message.folder.clone());
-        let fence = blocking(move || Fence::new(&settings, &id, folder.as_deref())).await;
-        let deputy = Deputy {
+        let path_policy = blocking(move || PathPolicy::new(&settings, &id, folder.as_deref())).await;
+        let delegate = DelegatedCaller {
             id: self.id.clone(),
-            title: match &message.mandate {
-                Mandate::Agent => self.profile().name,
+            title: match &message.role {
+                CallerRole::Agent => self.profile().name,
                 other => format!("{} (for {})", self.profile().name, other.title()),
             },
             turn: new_id(if is_incognito(&conversation) { INCOGNITO } else { "turn" }),
-            sees_private: message.mandate == Mandate::Agent,
-            mandate: message.mandate.clone(),
+            sees_private: message.role == CallerRole::Agent,
+            role: message.role.clone(),
             seat: message.seat.clone(),
             provenance: Provenance::default(),
         };
-        let (id, entries) = (deputy.turn.clone(), [vec![prompt::now(self, &fence)], entries].concat());
-        let mut brief = Brief::new(deputy, fence);
+        let (id, entries) =
+            (delegate.turn.clone(), [vec![prompt::now(self, &path_policy)], entries].concat());
+        let mut origin = TurnOrigin::new(delegate, path_policy);
         // Each call of a tool is written to the trail.
-        brief.most_rounds = if is_incognito(&conversation) { Some(0) } else { message.most_rounds };
-        let turn = self.begin(id, conversation, brief, entries, message.follower.clone()).await?;
+        origin.max_rounds = if is_incognito(&conversation) { Some(0) } else { message.max_rounds };
+        let turn = self.begin(id, conversation, origin, entries, message.follower.clone()).await?;
         turn.permit.locked().clone_from(&message.permit);
         let mut running = Box::pin(turn::run(self.clone(), turn.clone()));
         let (revoked, stop) = (message.revoked.clone(), turn.stop.clone());
@@ -270,48 +272,48 @@ impl Agent {
         Ok(turn)
     }
 
-    /// The caller holds the doorway, and must run the turn.
+    /// The caller holds the `turn_start` lock, and must run the turn.
     async fn begin(
         &self,
         id: String,
         conversation: String,
-        brief: Brief,
+        origin: TurnOrigin,
         entries: Vec<Kind>,
         follower: Option<Follower>,
     ) -> Result<Arc<Turn>> {
         let record = self.open_record(&conversation).await?;
-        let turn = Arc::new(Turn::new(self, id, conversation.clone(), record, brief)?);
+        let turn = Arc::new(Turn::new(self, id, conversation.clone(), record, origin)?);
         if let Some(follower) = follower {
             turn.follow(follower).await?;
         }
-        turn.append_from(turn.brief.provenance(), entries).await?;
+        turn.append_from(turn.origin.provenance(), entries).await?;
         self.turns.locked().insert(conversation, turn.clone());
         self.announce();
         Ok(turn)
     }
 
-    async fn begin_errand(
+    async fn begin_subtask(
         &self,
         conversation: String,
-        brief: Brief,
+        origin: TurnOrigin,
         entries: Vec<Kind>,
     ) -> Result<Arc<Turn>> {
-        let _doorway = self.enter().await?;
-        self.begin(new_id("turn"), conversation, brief, entries, None).await
+        let _turn_start = self.enter().await?;
+        self.begin(new_id("turn"), conversation, origin, entries, None).await
     }
 
     /// Has `follower` told of the turn that runs in a conversation, from its start. Gives its id.
     pub async fn follow(&self, conversation: &str, follower: Follower) -> Result<Option<String>> {
-        let _doorway = self.enter().await?;
+        let _turn_start = self.enter().await?;
         let Some(turn) = self.turn_in(conversation) else { return Ok(None) };
         turn.follow(follower).await?;
         Ok(Some(turn.id.clone()))
     }
 
-    fn tend_memory(self: &Arc<Self>) {
-        let (memory, body) = (self.memory.clone(), self.world.reach.body.clone());
+    fn maintain_memory(self: &Arc<Self>) {
+        let (memory, body) = (self.memory.clone(), self.world.services.body.clone());
         self.tasks.spawn(self.retired.clone().run_until_cancelled_owned(async move {
-            if let Err(error) = memory.tend(REST_BEFORE_PACKING, || body.has_time_to_spare()).await {
+            if let Err(error) = memory.maintain(REST_BEFORE_PACKING, || body.has_time_to_spare()).await {
                 tracing::warn!(
                     "edits in {} are noticed only at the next turn: {error}",
                     memory.dir().display()
@@ -322,7 +324,7 @@ impl Agent {
 
     /// Tells the agent, who reads it at its next step and decides.
     pub async fn raise_hand(&self, turn: &str) -> Result<()> {
-        let _doorway = self.doorway.lock().await;
+        let _turn_start = self.turn_start.lock().await;
         Ok(self.running(turn)?.append(vec![Kind::RaisedHand]).await?)
     }
 
@@ -332,9 +334,9 @@ impl Agent {
 
     /// Stops every turn, waits until each has written its end, and takes no more.
     pub async fn retire(&self) {
-        let doorway = self.doorway.lock().await;
+        let turn_start = self.turn_start.lock().await;
         self.retired.cancel();
-        drop(doorway);
+        drop(turn_start);
         self.tasks.close();
         self.tasks.wait().await;
     }
@@ -344,15 +346,15 @@ impl Agent {
     }
 
     async fn enter(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
-        let doorway = self.doorway.lock().await;
+        let turn_start = self.turn_start.lock().await;
         if self.is_retired() {
             return Err(Error::Conflict("this agent is shutting down".into()));
         }
-        Ok(doorway)
+        Ok(turn_start)
     }
 
     fn announce(&self) {
-        self.world.nerves.publish(&Event::Agent { agent: self.id.clone() });
+        self.world.event_bus.publish(&Event::Agent { agent: self.id.clone() });
     }
 
     fn turn_in(&self, conversation: &str) -> Option<Arc<Turn>> {

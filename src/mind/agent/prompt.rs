@@ -4,11 +4,11 @@
 use std::fmt::Write;
 
 use super::{Agent, view};
-use crate::action::authority::Fence;
+use crate::action::authority::PathPolicy;
 use crate::base::protocol::{Bandwidth, Kind, Pass, Result};
 use crate::base::sync::Locked;
 use crate::base::text;
-use crate::mind::sensorium::{self, Kit, Seen};
+use crate::mind::sensorium::{self, ReadSet, ToolSet};
 use crate::store::memfs::{Document, LEDGER, MemPath, PRIVATE, Store};
 use crate::store::skills::{Skill, Skills};
 use crate::store::todos;
@@ -17,14 +17,14 @@ const INCOGNITO: &str = "\n# Incognito\nThis conversation is kept nowhere. Here 
     you cannot remember, remind, look anything up or change anything. Say so if you are asked to.\n";
 
 /// All that the system prompt is made from, as it stood when the turn began.
-pub struct Briefing {
+pub struct PromptInputs {
     pub opening: String,
-    pub kit: Kit,
+    pub tool_set: ToolSet,
     pub is_incognito: bool,
     pub mcp_servers: Vec<String>,
     pub system: Vec<SystemFile>,
-    pub seen: Seen,
-    pub map: Map,
+    pub read_set: ReadSet,
+    pub map: MemoryListing,
     pub skills: Vec<String>,
 }
 
@@ -37,7 +37,7 @@ pub struct SystemFile {
 
 /// The rest of memory: a line for as many files as the widest class shows, and a count per folder.
 #[derive(Clone, Default)]
-pub struct Map {
+pub struct MemoryListing {
     lines: Vec<String>,
     folders: Vec<(String, usize)>,
 }
@@ -78,17 +78,17 @@ pub fn skill_lines(skills: &Skills) -> Vec<String> {
 
 impl Agent {
     /// Made anew only when memory has changed, since that takes a look at every file.
-    pub(super) fn map(&self, store: &Store, revisions: &[String; 3]) -> Result<Map> {
+    pub(super) fn map(&self, store: &Store, revisions: &[String; 3]) -> Result<MemoryListing> {
         let mut last = self.last_map.locked();
         let map = match last.take() {
             Some((made_at, map)) if made_at[..2] == revisions[..2] => map,
-            _ => Map::of(store)?,
+            _ => MemoryListing::of(store)?,
         };
         Ok(last.insert((revisions.clone(), map)).1.clone())
     }
 }
 
-impl Map {
+impl MemoryListing {
     /// The latest changed first. Of `private/` it shows only that it exists.
     fn of(store: &Store) -> Result<Self> {
         let mut paths = store.paths("")?;
@@ -121,12 +121,12 @@ impl Map {
     }
 }
 
-impl Briefing {
+impl PromptInputs {
     /// Notes which files of `system/` the agent reads whole in a prompt that has `room` bytes for them.
     pub fn note_seen(&self, room: usize) {
         let share = self.share(room);
         for file in self.system.iter().filter(|file| file.body.len() <= share) {
-            file.source.iter().for_each(|source| self.seen.note_in_prompt(&file.path, source));
+            file.source.iter().for_each(|source| self.read_set.note_in_prompt(&file.path, source));
         }
     }
 
@@ -137,7 +137,7 @@ impl Briefing {
     /// The prompt, and what had to be left out of `system/` to keep that within `room` bytes.
     pub fn render(&self, class: Bandwidth, room: usize) -> (String, Vec<String>) {
         let mut prompt = self.opening.clone();
-        if self.kit.pass == Some(Pass::Archivist) {
+        if self.tool_set.pass == Some(Pass::Archivist) {
             return (prompt, Vec::new());
         }
         let (share, mut left_out) = (self.share(room), Vec::new());
@@ -161,7 +161,7 @@ impl Briefing {
             );
             let _ = write!(prompt, "\n# Other memory: {}\n{files}\n", text::headline(&folders, 300));
         }
-        if matches!(self.kit.pass, Some(Pass::Subconscious | Pass::Reflection)) {
+        if matches!(self.tool_set.pass, Some(Pass::Subconscious | Pass::Reflection)) {
             return (prompt, left_out);
         }
         let skills = text::fit_lines(
@@ -171,7 +171,7 @@ impl Briefing {
             "skill with no name lists them",
         );
         let _ = write!(prompt, "\n# Skills, which the skill tool reads\n{skills}\n");
-        if let held @ [_, ..] = &sensorium::held_back(self.kit, class)[..] {
+        if let held @ [_, ..] = &sensorium::held_back(self.tool_set, class)[..] {
             let _ = writeln!(prompt, "It also opens these tools: {}", text::list(held));
         }
         if !self.mcp_servers.is_empty() {
@@ -200,12 +200,12 @@ fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
 }
 
 /// The time, the workspace, the body's state and the count of todos. Any of them may change between two messages.
-pub fn now(Agent { world, memory, .. }: &Agent, fence: &Fence) -> Kind {
+pub fn now(Agent { world, memory, .. }: &Agent, path_policy: &PathPolicy) -> Kind {
     let time = world.clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
-    let workspace = format!("workspace {}", fence.workspace.display());
+    let workspace = format!("workspace {}", path_policy.workspace.display());
     Kind::context(
         "now",
-        [Some(time), Some(workspace), world.reach.body.summary(), todos::balance(memory.dir())]
+        [Some(time), Some(workspace), world.services.body.summary(), todos::balance(memory.dir())]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()
@@ -223,17 +223,17 @@ mod tests {
             // With its end, a line takes 128 bytes.
             let mut lines = vec!["x".repeat(127); bytes / 128];
             lines[0] += &"x".repeat(bytes % 128);
-            let briefing = Briefing {
+            let prompt_inputs = PromptInputs {
                 opening: String::new(),
-                kit: Kit::default(),
+                tool_set: ToolSet::default(),
                 is_incognito: false,
                 mcp_servers: Vec::new(),
                 system: Vec::new(),
-                seen: Seen::default(),
-                map: Map { lines: lines.clone(), folders: Vec::new() },
+                read_set: ReadSet::default(),
+                map: MemoryListing { lines: lines.clone(), folders: Vec::new() },
                 skills: lines,
             };
-            briefing.render(class, usize::MAX).0.matches("More follow").count()
+            prompt_inputs.render(class, usize::MAX).0.matches("More follow").count()
         };
         for (class, room) in [
             (Bandwidth::High, 4096),

@@ -10,17 +10,17 @@ use sha2::{Digest, Sha256};
 
 use crate::base::protocol::{Error, Kind, Pass, Provenance, Result};
 use crate::base::text;
-use crate::mind::agent::Assignment;
-use crate::mind::sensorium::Shift;
+use crate::mind::agent::PassInput;
+use crate::mind::sensorium::PassRun;
 use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
 
 const FOLDED: &str = "archive/folded";
 /// With more syntheses than this, the oldest half become one.
-const MOST_SYNTHESES: usize = 12;
-const SHORTEST_SYNTHESIS: usize = 20;
-const LONGEST_SYNTHESIS: usize = 4000;
+const MAX_SYNTHESES: usize = 12;
+const MIN_SYNTHESIS_BYTES: usize = 20;
+const MAX_SYNTHESIS_BYTES: usize = 4000;
 /// So many of its words must be in its sources.
-const LEAST_OVERLAP: f64 = 0.4;
+const MIN_OVERLAP: f64 = 0.4;
 
 /// How many bytes of a journal's body have been read, and their sum.
 type Mark = (usize, u16);
@@ -31,7 +31,7 @@ type Marks = BTreeMap<String, Mark>;
 type Synthesis = (MemPath, Document);
 
 #[derive(Default)]
-pub struct Material {
+pub struct SynthesisInput {
     text: String,
     provenance: Provenance,
     marks: Marks,
@@ -41,16 +41,16 @@ pub struct Material {
     has_more: bool,
 }
 
-pub struct Filed {
+pub struct SavedSynthesis {
     pub path: MemPath,
     pub is_sound: bool,
     pub has_more: bool,
 }
 
 /// New journal entries, or else old syntheses to fold. `None` if there is neither.
-pub fn gather(store: &Store, room: usize) -> Result<Option<Material>> {
+pub fn gather(store: &Store, room: usize) -> Result<Option<SynthesisInput>> {
     let (syntheses, read) = syntheses(store)?;
-    let mut material = Material::default();
+    let mut material = SynthesisInput::default();
     for path in store.paths("journal")? {
         let body = Document::parse(&store.read(&path)?).body;
         let start = read_so_far(&read, &path, &body);
@@ -63,13 +63,13 @@ pub fn gather(store: &Store, room: usize) -> Result<Option<Material>> {
             material.marks.insert(path.to_string(), mark(&body[..start + new.len()]));
         }
     }
-    material.has_more |= syntheses.len() >= MOST_SYNTHESES;
-    if material.text.is_empty() && syntheses.len() > MOST_SYNTHESES {
-        for (path, document) in syntheses.into_iter().take(MOST_SYNTHESES / 2) {
+    material.has_more |= syntheses.len() >= MAX_SYNTHESES;
+    if material.text.is_empty() && syntheses.len() > MAX_SYNTHESES {
+        for (path, document) in syntheses.into_iter().take(MAX_SYNTHESES / 2) {
             let _ = writeln!(
                 material.text,
                 "# {path}\n{}",
-                text::clip(document.body.trim(), room / (MOST_SYNTHESES / 2))
+                text::clip(document.body.trim(), room / (MAX_SYNTHESES / 2))
             );
             material.provenance.join(&store.provenance(&path)?);
             material.folds.push(path);
@@ -118,15 +118,15 @@ fn whole_lines(text: &str, room: usize, must_give: bool) -> &str {
     }
 }
 
-impl Material {
-    pub fn assignment(&self, agent: &str, name: &str) -> Assignment {
-        let shift = Shift::new(
+impl SynthesisInput {
+    pub fn input(&self, agent: &str, name: &str) -> PassInput {
+        let pass_run = PassRun::new(
             Pass::Archivist,
             name.to_owned(),
             include_str!("prompts/archivist.md").replace("{agent}", agent),
         );
-        Assignment {
-            shift,
+        PassInput {
+            pass_run,
             inputs: vec![Kind::context("entries", self.text.clone())],
             provenance: self.provenance.clone(),
         }
@@ -142,14 +142,20 @@ impl Material {
     }
 
     /// Saves the synthesis. What it folds is moved, since the fold may be a poor one.
-    pub fn file(self, store: &mut Store, synthesis: &str, today: Date, author: &Author) -> Result<Filed> {
-        if !(SHORTEST_SYNTHESIS..=LONGEST_SYNTHESIS).contains(&synthesis.len()) {
+    pub fn file(
+        self,
+        store: &mut Store,
+        synthesis: &str,
+        today: Date,
+        author: &Author,
+    ) -> Result<SavedSynthesis> {
+        if !(MIN_SYNTHESIS_BYTES..=MAX_SYNTHESIS_BYTES).contains(&synthesis.len()) {
             return Err(Error::Failed(format!("the model's {} bytes were no synthesis", synthesis.len())));
         }
         let stem =
             |path: &MemPath| path.as_str().trim_start_matches("archive/").trim_end_matches(".md").to_owned();
         // A poor one is kept, but stands for nothing: the next run reads the same again.
-        let is_sound = text::overlap(synthesis, &self.text) >= LEAST_OVERLAP;
+        let is_sound = text::overlap(synthesis, &self.text) >= MIN_OVERLAP;
         let (marks, folds) = if is_sound { (self.marks, self.folds) } else { Default::default() };
         let (about, sources) = match &folds[..] {
             [] => (format!("Synthesis of the journal, {today}"), format!("journals: {}", json!(marks))),
@@ -168,7 +174,7 @@ impl Material {
             store.edit(&MemPath::parse(&format!("{FOLDED}/{}", stem(old)))?, &Edit::Write(text), author)?;
             store.edit(old, &Edit::Delete, author)?;
         }
-        Ok(Filed { path, is_sound, has_more: self.has_more && is_sound })
+        Ok(SavedSynthesis { path, is_sound, has_more: self.has_more && is_sound })
     }
 }
 
@@ -218,8 +224,9 @@ mod tests {
     #[test]
     fn a_synthesis_has_20_to_4000_bytes() {
         let (_home, mut store) = empty_memory();
-        let is_filed =
-            |length| Material::default().file(&mut store, &"x".repeat(length), TODAY, &Author::Owner).is_ok();
+        let is_filed = |length| {
+            SynthesisInput::default().file(&mut store, &"x".repeat(length), TODAY, &Author::Owner).is_ok()
+        };
         assert_eq!([19, 20, 4000, 4001].map(is_filed), [false, true, true, false]);
     }
 }

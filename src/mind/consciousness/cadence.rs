@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::protocol::Pass;
 use crate::base::text;
-use crate::bifrost::Whereabouts;
-use crate::mind::agent::{Account, Ended};
+use crate::bifrost::Location;
+use crate::mind::agent::{FinishedTurn, RunSummary};
 
 const REFLECT_AFTER: usize = 25;
 const ARCHIVE_AFTER: usize = 100;
@@ -15,9 +15,9 @@ const SETTLE: SignedDuration = SignedDuration::from_secs(1);
 /// A heavy pass waits no longer than this for a good moment.
 const PATIENCE: SignedDuration = SignedDuration::from_hours(24);
 const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
-const LONGEST_RETRY: SignedDuration = SignedDuration::from_hours(1);
+const MAX_RETRY_DELAY: SignedDuration = SignedDuration::from_hours(1);
 /// After so many runs that cost tokens and failed, their material is passed over.
-const MOST_WASTED: u32 = 3;
+const MAX_WASTED: u32 = 3;
 /// A rejected request costs nothing, and its cause may be a config that is about to be mended.
 const FREE_REJECTIONS: u32 = 6;
 
@@ -35,7 +35,7 @@ pub struct Conditions {
 
 /// Why work waits, and when that ends by itself.
 #[derive(Debug, PartialEq)]
-pub struct Hold {
+pub struct Delay {
     pub reason: String,
     pub until: Option<Timestamp>,
 }
@@ -43,7 +43,7 @@ pub struct Hold {
 /// How one pass of one agent has fared.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Standing {
+pub struct PassHistory {
     pub last_success: Option<Timestamp>,
     /// In a row.
     failures: u32,
@@ -52,15 +52,15 @@ pub struct Standing {
     retry: Option<(Timestamp, String)>,
 }
 
-impl Standing {
+impl PassHistory {
     /// Tells whether to give up on the material. A model that cannot be reached is never a reason to.
-    pub fn fail(&mut self, account: &Account, now: Timestamp) -> bool {
-        let wait = (FIRST_RETRY * (1 << self.failures.min(6))).min(LONGEST_RETRY);
+    pub fn fail(&mut self, account: &RunSummary, now: Timestamp) -> bool {
+        let wait = (FIRST_RETRY * (1 << self.failures.min(6))).min(MAX_RETRY_DELAY);
         self.retry = now.checked_add(wait).ok().map(|time| (time, text::headline(&account.detail, 200)));
         self.wasted +=
             u32::from(account.was_answered || (account.was_rejected && self.failures >= FREE_REJECTIONS));
         self.failures = self.failures.saturating_add(1);
-        let gives_up = self.wasted >= MOST_WASTED;
+        let gives_up = self.wasted >= MAX_WASTED;
         if gives_up {
             self.start_afresh(None);
         }
@@ -73,9 +73,9 @@ impl Standing {
 }
 
 /// The time of the turn that made a pass due.
-pub fn due_since(pass: Pass, unread: &[Ended]) -> Option<Timestamp> {
+pub fn due_since(pass: Pass, unread: &[FinishedTurn]) -> Option<Timestamp> {
     let mut messages = 0;
-    let makes_due = |ended: &&Ended| {
+    let makes_due = |ended: &&FinishedTurn| {
         messages += ended.messages;
         match pass {
             Pass::Reflection => messages >= REFLECT_AFTER,
@@ -90,13 +90,13 @@ impl Conditions {
     pub fn hold(
         &self,
         pass: Pass,
-        model: Whereabouts,
+        model: Location,
         due_since: Timestamp,
         last_message: Option<Timestamp>,
-        standing: &Standing,
-    ) -> Option<Hold> {
+        standing: &PassHistory,
+    ) -> Option<Delay> {
         let now = self.now.timestamp();
-        let hold = |reason: &str, until| Some(Hold { reason: reason.to_owned(), until });
+        let hold = |reason: &str, until| Some(Delay { reason: reason.to_owned(), until });
         // A time far ahead is from before the clock was set back.
         let ahead =
             |time: Timestamp, most| Some(time).filter(|time| *time > now && time.duration_since(now) <= most);
@@ -111,18 +111,18 @@ impl Conditions {
             }
             _ if self.is_on_battery
                 && !self.wakes_on_battery
-                && model == (Whereabouts::Own { is_loaded: false }) =>
+                && model == (Location::Own { is_loaded: false }) =>
             {
                 hold("the local model is not woken on battery", None)
             }
-            _ if self.is_offline && model == Whereabouts::Remote => hold("there is no network", None),
-            Some((time, why)) if ahead(*time, LONGEST_RETRY).is_some() => {
+            _ if self.is_offline && model == Location::Remote => hold("there is no network", None),
+            Some((time, why)) if ahead(*time, MAX_RETRY_DELAY).is_some() => {
                 hold(&format!("it failed, and will be tried again: {why}"), Some(*time))
             }
             _ if patience.is_none() => None,
             _ if self.is_on_battery => hold("the device is on battery", patience),
             _ if self.is_hot => hold("the device is hot", patience),
-            _ if self.is_metered && !matches!(model, Whereabouts::Own { .. }) => {
+            _ if self.is_metered && !matches!(model, Location::Own { .. }) => {
                 hold("the network is metered", patience)
             }
             _ => None,
@@ -150,10 +150,10 @@ mod tests {
         }
     }
 
-    fn reason(conditions: &Conditions, pass: Pass, model: Whereabouts, hours_due: i64) -> String {
+    fn reason(conditions: &Conditions, pass: Pass, model: Location, hours_due: i64) -> String {
         let since = conditions.now.timestamp() - SignedDuration::from_hours(hours_due);
         conditions
-            .hold(pass, model, since, None, &Standing::default())
+            .hold(pass, model, since, None, &PassHistory::default())
             .map(|hold| hold.reason)
             .unwrap_or_default()
     }
@@ -165,21 +165,21 @@ mod tests {
             (Conditions { is_hot: true, ..calm() }, "hot"),
             (Conditions { is_metered: true, ..calm() }, "metered"),
         ] {
-            assert!(reason(&conditions, Pass::Reflection, Whereabouts::Remote, 23).contains(word));
-            assert_eq!(reason(&conditions, Pass::Archivist, Whereabouts::Remote, 24), "");
-            assert_eq!(reason(&conditions, Pass::Subconscious, Whereabouts::Remote, 0), "");
+            assert!(reason(&conditions, Pass::Reflection, Location::Remote, 23).contains(word));
+            assert_eq!(reason(&conditions, Pass::Archivist, Location::Remote, 24), "");
+            assert_eq!(reason(&conditions, Pass::Subconscious, Location::Remote, 0), "");
         }
         let no_network = Conditions { is_metered: true, is_offline: true, ..calm() };
-        assert_eq!(reason(&no_network, Pass::Reflection, Whereabouts::Own { is_loaded: false }, 0), "");
-        assert_eq!(reason(&no_network, Pass::Heartbeat, Whereabouts::Remote, 99), "there is no network");
+        assert_eq!(reason(&no_network, Pass::Reflection, Location::Own { is_loaded: false }, 0), "");
+        assert_eq!(reason(&no_network, Pass::Heartbeat, Location::Remote, 99), "there is no network");
     }
 
     #[test]
     fn on_battery_only_the_owner_lets_the_local_model_be_woken() {
         let (battery, asleep) =
-            (Conditions { is_on_battery: true, ..calm() }, Whereabouts::Own { is_loaded: false });
+            (Conditions { is_on_battery: true, ..calm() }, Location::Own { is_loaded: false });
         assert!(Pass::ALL.iter().all(|pass| reason(&battery, *pass, asleep, 999).contains("not woken")));
-        assert_eq!(reason(&battery, Pass::Subconscious, Whereabouts::Own { is_loaded: true }, 0), "");
+        assert_eq!(reason(&battery, Pass::Subconscious, Location::Own { is_loaded: true }, 0), "");
         assert_eq!(
             reason(&Conditions { wakes_on_battery: true, ..battery }, Pass::Subconscious, asleep, 0),
             ""

@@ -8,22 +8,22 @@ use serde::{Deserialize, Serialize};
 use super::transcript;
 use crate::base::clock;
 use crate::base::protocol::{Kind, Pass, Result};
-use crate::mind::agent::{Agent, Assignment};
-use crate::mind::sensorium::Shift;
+use crate::mind::agent::{Agent, PassInput};
+use crate::mind::sensorium::PassRun;
 
 /// With no sign of the person, so many runs come on time. The gaps then double, up to about a day.
 const ON_TIME: u32 = 2;
-const LONGEST_GAP: SignedDuration = SignedDuration::from_hours(23);
+const MAX_GAP: SignedDuration = SignedDuration::from_hours(23);
 /// It then rests until they are back: the subconscious's after so many runs, any after so long.
-const MOST_UNASKED_RUNS: u32 = 4;
-const LONGEST_ABSENCE: SignedDuration = SignedDuration::from_hours(7 * 24);
+const MAX_UNASKED_RUNS: u32 = 4;
+const MAX_ABSENCE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const LATE: SignedDuration = SignedDuration::from_mins(10);
 const RECENT_ENTRIES: usize = 30;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
-pub struct Beat {
+pub struct QueuedHeartbeat {
     pub text: String,
     pub by_subconscious: bool,
     pub skips_missed: bool,
@@ -43,7 +43,7 @@ pub struct Beat {
     pub is_resting: bool,
 }
 
-impl Beat {
+impl QueuedHeartbeat {
     /// Ends the back-off if the owner is here, or has spoken since its last time.
     pub fn look_for_owner(&mut self, is_here: bool, owners_turns: u64) {
         let has_spoken = std::mem::replace(&mut self.owners_turns, owners_turns) != owners_turns;
@@ -57,9 +57,9 @@ impl Beat {
         self.is_resting = self.unseen.is_some_and(|(first, last, runs)| {
             let gap = runs
                 .checked_sub(ON_TIME)
-                .map(|over| SignedDuration::from_hours(2 << over.min(4)).min(LONGEST_GAP));
-            let is_spent = time.duration_since(first) > LONGEST_ABSENCE
-                || (self.by_subconscious && runs >= MOST_UNASKED_RUNS);
+                .map(|over| SignedDuration::from_hours(2 << over.min(4)).min(MAX_GAP));
+            let is_spent = time.duration_since(first) > MAX_ABSENCE
+                || (self.by_subconscious && runs >= MAX_UNASKED_RUNS);
             gap.is_some_and(|gap| is_spent || time.duration_since(last) < gap)
         });
         self.due = Some(time).filter(|_| !self.is_resting).or(self.due);
@@ -83,16 +83,16 @@ impl Beat {
     }
 
     /// It gets the end of the current conversation, never the whole: that is what makes heartbeats dear.
-    pub async fn assignment(
+    pub async fn input(
         &self,
         name: &str,
         agent: &Agent,
         room: usize,
         now: &ZonedDateTime,
-    ) -> Result<Assignment> {
+    ) -> Result<PassInput> {
         let prompt = include_str!("prompts/heartbeat.md").replace("{agent}", &agent.profile().name);
-        let mut shift = Shift::new(Pass::Heartbeat, format!("heartbeat {name}"), prompt);
-        shift.is_asked_for = !self.by_subconscious;
+        let mut pass_run = PassRun::new(Pass::Heartbeat, format!("heartbeat {name}"), prompt);
+        pass_run.is_asked_for = !self.by_subconscious;
         let talk =
             transcript::glimpse(&agent.latest_entries(RECENT_ENTRIES).await?, (room / 2).min(3000), now);
         let maker = if self.by_subconscious { "Your subconscious" } else { "You or the person" };
@@ -106,8 +106,8 @@ impl Beat {
         );
         let last_talk =
             Some(talk.to_text()).filter(|text| !text.is_empty()).map(|text| Kind::context("last talk", text));
-        Ok(Assignment {
-            shift,
+        Ok(PassInput {
+            pass_run,
             inputs: last_talk.into_iter().chain([order]).collect(),
             provenance: talk.provenance,
         })

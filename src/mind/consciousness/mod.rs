@@ -12,27 +12,27 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use cadence::{Conditions, Hold, Standing};
-use heartbeat::Beat;
+use cadence::{Conditions, Delay, PassHistory};
+use heartbeat::QueuedHeartbeat;
 use jiff::Timestamp;
 use run::Run;
 use serde::{Deserialize, Serialize};
 
-use crate::action::schedule::{Due, Handed, Task};
-use crate::base::kept::Kept;
+use crate::action::schedule::{Due, Handover, Task};
 use crate::base::nervous::{self, Event};
+use crate::base::persisted::Persisted;
 use crate::base::protocol::{Pass, PassInfo, Urgency};
 use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
 use crate::device::plexus::key;
-use crate::mind::agent::{Agent, Roster, World};
+use crate::mind::agent::{Agent, AgentRegistry, World};
 use crate::store::inbox;
 
 pub struct Consciousness {
     world: Arc<World>,
-    roster: Arc<Roster>,
+    registry: Arc<AgentRegistry>,
     /// By agent.
-    progress: Kept<BTreeMap<String, Progress>>,
+    progress: Persisted<BTreeMap<String, Progress>>,
     /// The agent and the pass.
     running: Mutex<Option<(String, Pass)>>,
 }
@@ -40,26 +40,26 @@ pub struct Consciousness {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Progress {
-    passes: BTreeMap<Pass, Standing>,
+    passes: BTreeMap<Pass, PassHistory>,
     /// By the name of their schedule.
-    beats: BTreeMap<String, Beat>,
+    beats: BTreeMap<String, QueuedHeartbeat>,
 }
 
 /// How things stand with one pass of one agent.
-struct Outlook {
+struct PassStatus {
     info: PassInfo,
     due_since: Option<Timestamp>,
-    hold: Option<Hold>,
+    hold: Option<Delay>,
 }
 
 impl Consciousness {
     /// Blocks on the disk.
-    pub fn load(world: Arc<World>, roster: Arc<Roster>) -> Self {
+    pub fn load(world: Arc<World>, registry: Arc<AgentRegistry>) -> Self {
         Self {
-            progress: Kept::load(world.folder.state("passes.json")),
+            progress: Persisted::load(world.folder.state("passes.json")),
             running: Mutex::default(),
             world,
-            roster,
+            registry,
         }
     }
 
@@ -70,16 +70,16 @@ impl Consciousness {
 
     /// While nothing is due, it sleeps until a turn ends or a heartbeat strikes.
     async fn run_passes(&self) {
-        let mut events = self.world.nerves.listen();
-        self.world.reach.body.awake().await;
+        let mut events = self.world.event_bus.listen();
+        self.world.services.body.awake().await;
         loop {
             // All that they tell of is looked at below.
             while events.try_recv().is_ok() {}
             let (began, (ready, holds)) = (self.world.clock.now().timestamp(), self.survey().await);
             if let Some((agent, pass)) = ready {
                 // The beliefs may be old, and a fresh look may find the device hot.
-                self.world.reach.body.glance().await;
-                if self.outlook(&agent, pass).await.hold.is_none() {
+                self.world.services.body.glance().await;
+                if self.pass_status(&agent, pass).await.hold.is_none() {
                     Run::go(self, &agent, pass).await;
                 }
                 continue;
@@ -97,13 +97,17 @@ impl Consciousness {
     }
 
     /// Takes over a heartbeat whose time has come. It is on disk when this returns.
-    pub async fn strike(&self, agent: &Agent, Due { job, time, keeps_file, .. }: Due) -> io::Result<Handed> {
+    pub async fn strike(
+        &self,
+        agent: &Agent,
+        Due { job, time, keeps_file, .. }: Due,
+    ) -> io::Result<Handover> {
         if !agent.runs(Pass::Heartbeat) {
-            return Ok(Handed::Taken);
+            return Ok(Handover::Taken);
         }
         let by_subconscious = job.task == Task::Heartbeat { by_subconscious: true };
         // What nobody asked for needs more than someone at the keyboard: it needs them to have spoken.
-        let is_here = !by_subconscious && self.world.reach.body.value(key::PRESENCE) == "present";
+        let is_here = !by_subconscious && self.world.services.body.value(key::PRESENCE) == "present";
         let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
         let queue = |all: &mut BTreeMap<_, Progress>| {
             let beat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
@@ -114,8 +118,8 @@ impl Consciousness {
             beat.strike(time, self.world.clock.now().timestamp());
         };
         let ((), saved) = self.progress.try_change(queue).await;
-        self.world.nerves.publish(&Event::Backlog);
-        saved.map(|()| Handed::Queued)
+        self.world.event_bus.publish(&Event::Backlog);
+        saved.map(|()| Handover::Queued)
     }
 
     pub async fn scrub(&self, scrub: &Scrub) -> io::Result<()> {
@@ -134,19 +138,20 @@ impl Consciousness {
     pub async fn status(&self, agent: &Agent) -> Vec<PassInfo> {
         let mut all = Vec::new();
         for pass in Pass::ALL {
-            all.push(self.outlook(agent, pass).await.info);
+            all.push(self.pass_status(agent, pass).await.info);
         }
         all
     }
 
     /// The work that goes next, and why the rest waits. A light pass goes before a heavy one, and then the oldest.
-    async fn survey(&self) -> (Option<(Arc<Agent>, Pass)>, Vec<Hold>) {
+    async fn survey(&self) -> (Option<(Arc<Agent>, Pass)>, Vec<Delay>) {
         self.drop_cancelled_beats().await;
         let (mut ready, mut holds) = (Vec::new(), Vec::new());
-        for (agent, pass) in self.roster.all().iter().flat_map(|agent| Pass::ALL.map(|pass| (agent, pass))) {
-            match self.outlook(agent, pass).await {
-                Outlook { hold: Some(hold), .. } => holds.push(hold),
-                Outlook { due_since, .. } => {
+        for (agent, pass) in self.registry.all().iter().flat_map(|agent| Pass::ALL.map(|pass| (agent, pass)))
+        {
+            match self.pass_status(agent, pass).await {
+                PassStatus { hold: Some(hold), .. } => holds.push(hold),
+                PassStatus { due_since, .. } => {
                     ready.extend(due_since.map(|since| (agent.clone(), pass, since)));
                 }
             }
@@ -160,7 +165,7 @@ impl Consciousness {
         )
     }
 
-    async fn outlook(&self, agent: &Agent, pass: Pass) -> Outlook {
+    async fn pass_status(&self, agent: &Agent, pass: Pass) -> PassStatus {
         let (unread, last_message) = agent.backlog.read(|it| (it.unread_by(pass), it.last_message)).await;
         let mut own = self.progress.read(|all| all.get(&agent.id).cloned()).await.unwrap_or_default();
         let (standing, enabled) = (own.passes.remove(&pass).unwrap_or_default(), agent.runs(pass));
@@ -181,11 +186,11 @@ impl Consciousness {
                 + beats().filter(|beat| beat.due.is_some()).count(),
             waiting: hold.as_ref().map(|hold| hold.reason.clone()).or(resting),
         };
-        Outlook { info, due_since, hold }
+        PassStatus { info, due_since, hold }
     }
 
     async fn conditions(&self) -> Conditions {
-        let body = &self.world.reach.body;
+        let body = &self.world.services.body;
         Conditions {
             now: self.world.clock.now(),
             is_turn_running: self.is_turn_running(),
@@ -199,12 +204,12 @@ impl Consciousness {
     }
 
     fn is_turn_running(&self) -> bool {
-        self.roster.all().iter().any(|agent| !agent.running_turns().is_empty())
+        self.registry.all().iter().any(|agent| !agent.running_turns().is_empty())
     }
 
     /// Surfaces the urgent thoughts. Not into a running turn, which would have to answer them.
     async fn intrude(&self) {
-        let mut events = self.world.nerves.listen();
+        let mut events = self.world.event_bus.listen();
         loop {
             while events.try_recv().is_ok() {}
             self.surface_urgent().await;
@@ -213,9 +218,9 @@ impl Consciousness {
     }
 
     async fn surface_urgent(&self) {
-        for agent in self.roster.all().iter().filter(|agent| agent.running_turns().is_empty()) {
+        for agent in self.registry.all().iter().filter(|agent| agent.running_turns().is_empty()) {
             let surface = async {
-                let _ticket = agent.ticket().await;
+                let _guard = agent.guard().await;
                 for thought in agent.memory.with(|store| inbox::waiting(store, Urgency::High)).await? {
                     agent.surface(&agent.open("").await?, thought).await?;
                 }
@@ -227,7 +232,7 @@ impl Consciousness {
         }
     }
 
-    async fn next_beat(&self, agent: &Agent) -> Option<(String, Beat)> {
+    async fn next_beat(&self, agent: &Agent) -> Option<(String, QueuedHeartbeat)> {
         let beats = self.progress.read(|all| Some(all.get(&agent.id)?.beats.clone())).await?;
         beats
             .into_iter()
@@ -236,7 +241,7 @@ impl Consciousness {
     }
 
     async fn drop_cancelled_beats(&self) {
-        let (agents, now) = (self.roster.all(), self.world.clock.now().timestamp());
+        let (agents, now) = (self.registry.all(), self.world.clock.now().timestamp());
         let tidy = |all: &mut BTreeMap<String, Progress>| {
             all.retain(|id, _| agents.iter().any(|agent| agent.id == *id));
             for beats in all.values_mut().map(|own| &mut own.beats) {

@@ -6,8 +6,8 @@ use super::transcript::Batch;
 use crate::action::schedule::Schedules;
 use crate::base::protocol::{Kind, Pass, Result, ScheduleKind};
 use crate::base::text;
-use crate::mind::agent::{Agent, Assignment};
-use crate::mind::sensorium::Shift;
+use crate::mind::agent::{Agent, PassInput};
+use crate::mind::sensorium::PassRun;
 use crate::store::memfs::{Author, Document, Edit, LEDGER, LEDGERS, MemPath, Store};
 use crate::store::{inbox, todos};
 
@@ -28,7 +28,7 @@ pub async fn subconscious(
     schedules: &Schedules,
     room: usize,
     now: ZonedDateTime,
-) -> Result<Assignment> {
+) -> Result<PassInput> {
     let author = inbox::service(name);
     let mut notes = agent
         .memory
@@ -47,13 +47,13 @@ pub async fn subconscious(
         .filter(|(_, text)| !text.is_empty())
         .map(|(source, text)| Kind::context(source, text));
     let prompt = include_str!("prompts/subconscious.md").replace("{name}", name);
-    Ok(assign(agent, Shift::new(Pass::Subconscious, name.to_owned(), prompt), notes.collect(), batch))
+    Ok(assign(agent, PassRun::new(Pass::Subconscious, name.to_owned(), prompt), notes.collect(), batch))
 }
 
-pub fn reflection(agent: &Agent, name: &str, batch: Batch) -> Assignment {
+pub fn reflection(agent: &Agent, name: &str, batch: Batch) -> PassInput {
     assign(
         agent,
-        Shift::new(Pass::Reflection, name.to_owned(), include_str!("prompts/reflection.md").into()),
+        PassRun::new(Pass::Reflection, name.to_owned(), include_str!("prompts/reflection.md").into()),
         Vec::new(),
         batch,
     )
@@ -61,13 +61,14 @@ pub fn reflection(agent: &Agent, name: &str, batch: Batch) -> Assignment {
 
 fn assign(
     agent: &Agent,
-    mut shift: Shift,
+    mut pass_run: PassRun,
     mut inputs: Vec<Kind>,
     Batch { text, messages, provenance, .. }: Batch,
-) -> Assignment {
-    (shift.prompt, shift.messages) = (shift.prompt.replace("{agent}", &agent.profile().name), messages);
+) -> PassInput {
+    (pass_run.prompt, pass_run.messages) =
+        (pass_run.prompt.replace("{agent}", &agent.profile().name), messages);
     inputs.push(Kind::context("exchange", text));
-    Assignment { shift, inputs, provenance }
+    PassInput { pass_run, inputs, provenance }
 }
 
 fn open_ledgers(store: &mut Store, author: &Author) -> Result<()> {

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::archivist::Filed;
-use super::heartbeat::Beat;
+use super::archivist::SavedSynthesis;
+use super::heartbeat::QueuedHeartbeat;
 use super::{Consciousness, Progress, archivist, review, transcript};
-use crate::action::notices::{Letter, Link};
+use crate::action::notices::{Link, Notification};
 use crate::base::nervous::{self, Event};
 use crate::base::protocol::{Error, Pass, Result, TurnOutcome, wire_name};
 use crate::base::sync::{Locked, blocking};
 use crate::base::{disk, text};
-use crate::mind::agent::{Account, Agent, Assignment, Ended};
+use crate::mind::agent::{Agent, FinishedTurn, PassInput, RunSummary};
 use crate::store::inbox;
 
 pub struct Run<'a> {
@@ -22,15 +22,15 @@ pub struct Run<'a> {
     name: String,
     stop: CancellationToken,
     /// The turns that count as read once it has ended.
-    read: Vec<Ended>,
-    beat: Option<(String, Beat)>,
+    read: Vec<FinishedTurn>,
+    beat: Option<(String, QueuedHeartbeat)>,
     /// What it did, other than through tools.
     did: Option<String>,
 }
 
 impl<'a> Run<'a> {
     pub async fn go(mind: &'a Consciousness, agent: &'a Arc<Agent>, pass: Pass) {
-        let ticket = agent.ticket().await;
+        let guard = agent.guard().await;
         let name =
             if pass == Pass::Subconscious { review::subconscious_name(agent).await } else { wire_name(pass) };
         let mut run = Self {
@@ -38,7 +38,7 @@ impl<'a> Run<'a> {
             agent,
             pass,
             name,
-            stop: ticket.stop.clone(),
+            stop: guard.stop.clone(),
             read: Vec::new(),
             beat: None,
             did: None,
@@ -51,7 +51,7 @@ impl<'a> Run<'a> {
 
     fn announce(&self, outcome: Option<TurnOutcome>) {
         *self.mind.running.locked() = outcome.is_none().then(|| (self.agent.id.clone(), self.pass));
-        self.mind.world.nerves.publish(&Event::Pass {
+        self.mind.world.event_bus.publish(&Event::Pass {
             agent: self.agent.id.clone(),
             pass: self.pass,
             outcome,
@@ -59,8 +59,8 @@ impl<'a> Run<'a> {
     }
 
     /// The person's turn stops it at once, and so does its time limit.
-    async fn within_limits(&mut self) -> Account {
-        let (mind, stop, mut events) = (self.mind, self.stop.clone(), self.mind.world.nerves.listen());
+    async fn within_limits(&mut self) -> RunSummary {
+        let (mind, stop, mut events) = (self.mind, self.stop.clone(), self.mind.world.event_bus.listen());
         let limit = mind.world.settings().config.consciousness.timeout.0;
         let is_needed = async {
             while !mind.is_turn_running() {
@@ -75,19 +75,19 @@ impl<'a> Run<'a> {
                 (work.await, needed.is_err())
             }
         };
-        match result.unwrap_or_else(|error| Account::failed(error.to_string())) {
+        match result.unwrap_or_else(|error| RunSummary::failed(error.to_string())) {
             account if ran_out && account.outcome == TurnOutcome::Stopped => {
                 let detail = format!(
                     "it was ended at its time limit of {}",
                     text::span(limit.as_secs().cast_signed())
                 );
-                Account { outcome: TurnOutcome::Failed, detail, ..account }
+                RunSummary { outcome: TurnOutcome::Failed, detail, ..account }
             }
             account => account,
         }
     }
 
-    async fn work(&mut self) -> Result<Account> {
+    async fn work(&mut self) -> Result<RunSummary> {
         let (agent, pass) = (self.agent, self.pass);
         let unread = agent.backlog.read(|backlog| backlog.unread_by(pass)).await;
         // Before the local model is started for nothing.
@@ -95,25 +95,25 @@ impl<'a> Run<'a> {
             && agent.memory.with(|store| archivist::gather(store, usize::MAX)).await?.is_none()
         {
             self.read = unread;
-            return Ok(Account::empty(TurnOutcome::Completed));
+            return Ok(RunSummary::empty(TurnOutcome::Completed));
         }
         let Some(room) = self.stop.run_until_cancelled(agent.room_for(pass)).await else {
-            return Ok(Account::empty(TurnOutcome::Stopped));
+            return Ok(RunSummary::empty(TurnOutcome::Stopped));
         };
         let room = room.map_err(|error| Error::Failed(error.to_string()))?;
-        let assignment = match pass {
+        let input = match pass {
             Pass::Archivist => return self.archive(unread, room).await,
             Pass::Heartbeat => self.take_beat(room).await?,
             Pass::Subconscious | Pass::Reflection => self.take_turns(&unread, room).await?,
         };
-        match assignment {
-            Some(assignment) => agent.work(assignment, &self.stop).await,
-            None => Ok(Account::empty(TurnOutcome::Completed)),
+        match input {
+            Some(input) => agent.work(input, &self.stop).await,
+            None => Ok(RunSummary::empty(TurnOutcome::Completed)),
         }
     }
 
     /// `None` if it had already spoken when the service stopped.
-    async fn take_beat(&mut self, room: usize) -> Result<Option<Assignment>> {
+    async fn take_beat(&mut self, room: usize) -> Result<Option<PassInput>> {
         let (agent, now) = (self.agent, self.mind.world.clock.now());
         let next =
             self.mind.next_beat(agent).await.ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
@@ -123,37 +123,37 @@ impl<'a> Run<'a> {
         if thoughts.iter().any(|it| it.source == self.name && beat.is_due_run(it.time, now.timestamp())) {
             return Ok(None);
         }
-        beat.assignment(name, agent, room, &now).await.map(Some)
+        beat.input(name, agent, room, &now).await.map(Some)
     }
 
     /// `None` if they hold nothing that a pass may read.
-    async fn take_turns(&mut self, unread: &[Ended], room: usize) -> Result<Option<Assignment>> {
+    async fn take_turns(&mut self, unread: &[FinishedTurn], room: usize) -> Result<Option<PassInput>> {
         let (agent, world, now) = (self.agent, &self.mind.world, self.mind.world.clock.now());
         let mut batch = transcript::batch(agent, self.pass, unread, room, &now).await?;
         self.read = std::mem::take(&mut batch.turns);
         match self.pass {
             _ if batch.text.is_empty() => Ok(None),
             Pass::Reflection => Ok(Some(review::reflection(agent, &self.name, batch))),
-            _ => review::subconscious(agent, &self.name, batch, &world.reach.schedules, room, now)
+            _ => review::subconscious(agent, &self.name, batch, &world.services.schedules, room, now)
                 .await
                 .map(Some),
         }
     }
 
     /// It stays due while more is waiting than one run can take.
-    async fn archive(&mut self, unread: Vec<Ended>, room: usize) -> Result<Account> {
+    async fn archive(&mut self, unread: Vec<FinishedTurn>, room: usize) -> Result<RunSummary> {
         let (agent, today) = (self.agent, self.mind.world.clock.now().date());
         self.read = unread;
         let material =
             agent.memory.with(move |store| archivist::gather(store, room)).await?.unwrap_or_default();
-        let account = agent.work(material.assignment(&agent.profile().name, &self.name), &self.stop).await?;
+        let account = agent.work(material.input(&agent.profile().name, &self.name), &self.stop).await?;
         if account.outcome != TurnOutcome::Completed {
             return Ok(account);
         }
         let author = material.author(&self.name);
         let synthesis = account.said.clone().unwrap_or_default();
         match agent.memory.with(move |store| material.file(store, &synthesis, today, &author)).await {
-            Ok(Filed { path, is_sound, has_more }) => {
+            Ok(SavedSynthesis { path, is_sound, has_more }) => {
                 self.did = Some(format!(
                     "wrote {path}{}",
                     if is_sound { "" } else { ", which has little to do with its sources" }
@@ -161,13 +161,13 @@ impl<'a> Run<'a> {
                 self.read.retain(|_| !has_more);
             }
             Err(error) => {
-                return Ok(Account { outcome: TurnOutcome::Failed, detail: error.to_string(), ..account });
+                return Ok(RunSummary { outcome: TurnOutcome::Failed, detail: error.to_string(), ..account });
             }
         }
         Ok(account)
     }
 
-    async fn conclude(&self, account: &Account) {
+    async fn conclude(&self, account: &RunSummary) {
         let is_over = self.mind.change(self.agent, |own| self.book(own, account)).await;
         if is_over {
             self.agent.backlog.change(|backlog| backlog.mark_read(self.pass, &self.read)).await;
@@ -185,7 +185,7 @@ impl<'a> Run<'a> {
     }
 
     /// Tells whether the run's material is done with.
-    fn book(&self, own: &mut Progress, account: &Account) -> bool {
+    fn book(&self, own: &mut Progress, account: &RunSummary) -> bool {
         let (now, standing) =
             (self.mind.world.clock.now().timestamp(), own.passes.entry(self.pass).or_default());
         let is_over = match account.outcome {
@@ -204,19 +204,19 @@ impl<'a> Run<'a> {
     }
 
     /// A heartbeat that has acted is never repeated. Notes do not count: none is made twice.
-    fn has_acted(&self, account: &Account) -> bool {
+    fn has_acted(&self, account: &RunSummary) -> bool {
         self.pass == Pass::Heartbeat && account.done.iter().any(|call| call.name != "memory")
     }
 
     /// The person hears of a heartbeat of theirs that never ran.
-    async fn close(&self, beat: &Beat, account: &Account) {
+    async fn close(&self, beat: &QueuedHeartbeat, account: &RunSummary) {
         if account.outcome == TurnOutcome::Failed && !beat.by_subconscious && !self.has_acted(account) {
             let text =
                 format!("{}\n{}", text::headline(&beat.text, 200), text::headline(&account.detail, 200));
             let link = Link { agent: self.agent.id.clone(), conversation: String::new() };
-            let letter =
-                Letter { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
-            let _ = self.mind.world.reach.notices.tell(letter).await;
+            let notification =
+                Notification { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
+            let _ = self.mind.world.services.notices.tell(notification).await;
         }
         if !beat.repeats && !beat.keeps_file {
             let file = beat.file.clone();
@@ -224,7 +224,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn audit_line(&self, account: &Account, is_over: bool) -> String {
+    fn audit_line(&self, account: &RunSummary, is_over: bool) -> String {
         let calls = account.done.iter().map(|call| {
             format!("\n{} {}", call.name, text::headline(&call.arguments.replace('\n', " "), 300))
         });

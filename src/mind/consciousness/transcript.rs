@@ -7,17 +7,17 @@ use crate::base::protocol::{
     Content, Entry, Kind, Pass, Provenance, Result, TurnOutcome, short_id, wire_name,
 };
 use crate::base::text;
-use crate::mind::agent::{Agent, Ended};
-use crate::mind::sensorium::Cited;
+use crate::mind::agent::{Agent, FinishedTurn};
+use crate::mind::sensorium::SourceMessage;
 use crate::store::record;
 
-const LONGEST_MESSAGE: usize = 2000;
+const MAX_MESSAGE_LENGTH: usize = 2000;
 
 #[derive(Default)]
 pub struct Batch {
-    pub turns: Vec<Ended>,
+    pub turns: Vec<FinishedTurn>,
     pub text: String,
-    pub messages: Vec<Cited>,
+    pub messages: Vec<SourceMessage>,
     pub provenance: Provenance,
 }
 
@@ -25,7 +25,7 @@ pub struct Batch {
 pub async fn batch(
     agent: &Agent,
     pass: Pass,
-    unread: &[Ended],
+    unread: &[FinishedTurn],
     room: usize,
     now: &ZonedDateTime,
 ) -> Result<Batch> {
@@ -36,16 +36,17 @@ pub async fn batch(
         }
         let turn: Vec<_> = entries.iter().filter(|entry| entry.turn == ended.turn).cloned().collect();
         let turn = &readable(turn, pass);
-        let text = render(turn, LONGEST_MESSAGE.min(room / 8), now);
+        let text = render(turn, MAX_MESSAGE_LENGTH.min(room / 8), now);
         if !batch.turns.is_empty() && batch.text.len() + text.len() > room {
             break;
         }
         batch.text += &text::clip(&text, room);
         batch.messages.extend(turn.iter().filter_map(|entry| cite(entry, now)));
         batch.provenance.join(&record::provenance(turn));
-        batch
-            .turns
-            .push(Ended { messages: if turn.is_empty() { 0 } else { ended.messages }, ..ended.clone() });
+        batch.turns.push(FinishedTurn {
+            messages: if turn.is_empty() { 0 } else { ended.messages },
+            ..ended.clone()
+        });
     }
     Ok(batch)
 }
@@ -81,9 +82,9 @@ pub fn glimpse(entries: &[Entry], room: usize, now: &ZonedDateTime) -> Content {
     Content::new(text, provenance)
 }
 
-fn cite(entry: &Entry, now: &ZonedDateTime) -> Option<Cited> {
+fn cite(entry: &Entry, now: &ZonedDateTime) -> Option<SourceMessage> {
     let is_persons = matches!(entry.kind, Kind::User { .. });
-    (is_persons || matches!(entry.kind, Kind::Assistant { .. })).then(|| Cited {
+    (is_persons || matches!(entry.kind, Kind::Assistant { .. })).then(|| SourceMessage {
         id: short_id(&entry.id).to_owned(),
         time: entry.time.to_zoned_datetime(now.time_zone().clone()),
         is_persons,

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::cradle::{Cradle, Nursery};
+use super::staging::{StagedAgent, StagingArea};
 use super::{Continuity, agent_file};
 use crate::action::schedule::{HELD, Job, Task};
 use crate::base::disk::{self, At};
@@ -19,31 +19,32 @@ use crate::base::protocol::{AgentSettings, Error, Result};
 use crate::base::sync::blocking;
 use crate::base::text;
 use crate::mind::agent::{Agent, Profile};
-use crate::store::memfs::{self, Manifest, Realm, Store};
+use crate::store::memfs::{self, Manifest, RepoKind, Store};
 use crate::store::record;
 
 const FORMAT: &str = "2\n";
 const READABLE_FORMATS: [&str; 2] = ["1\n", FORMAT];
 /// The first three entries, in this order.
 const HEAD: [&str; 3] = ["format", "agent.json", "seed/private.key"];
-const BUNDLES: [(Realm, &str); 3] = [
-    (Realm::Main, "memory.bundle"),
-    (Realm::Private, "private.bundle"),
-    (Realm::Subconscious, "subconscious.bundle"),
+const BUNDLES: [(RepoKind, &str); 3] = [
+    (RepoKind::Main, "memory.bundle"),
+    (RepoKind::Private, "private.bundle"),
+    (RepoKind::Subconscious, "subconscious.bundle"),
 ];
 const BESIDE_PROFILE: [&str; 4] =
     ["labels.json", "backlog.json", "current-conversation", record::FORMAT_FILE];
-const MOST_ENTRY_BYTES: u64 = 1 << 30;
+const MAX_ENTRY_BYTES: u64 = 1 << 30;
 /// Unpacked. A small file can unpack to any size.
-const MOST_BYTES: u64 = 8 << 30;
+const MAX_BYTES: u64 = 8 << 30;
 
 type Writer = tar::Builder<GzEncoder<File>>;
 
 impl Continuity {
     pub async fn write_archive(&self, agent: &Agent, file: File) -> Result<()> {
         let (_busy, folder, id) = (self.busy.lock().await, self.world.folder.clone(), agent.id.clone());
-        let commit =
-            |store: &mut Store| Realm::ALL.into_iter().try_for_each(|realm| store.repo(realm).settle());
+        let commit = |store: &mut Store| {
+            RepoKind::ALL.into_iter().try_for_each(|repo_kind| store.repo(repo_kind).commit_external())
+        };
         agent.memory.with(commit).await?;
         blocking(move || {
             let mut archive = tar::Builder::new(GzEncoder::new(file, flate2::Compression::default()));
@@ -59,8 +60,8 @@ fn write(archive: &mut Writer, folder: &Folder, id: &str) -> Result<()> {
     add(archive, HEAD[0].as_ref(), FORMAT.as_bytes(), SystemTime::now())?;
     add_file(archive, &profile, &profile.join(HEAD[1]))?;
     add_file(archive, &folder.agent(id), &folder.agent(id).join(HEAD[2]))?;
-    for (realm, name) in BUNDLES {
-        if let Some(bundle) = memfs::bundle(&realm.dir(folder, id), None)? {
+    for (repo_kind, name) in BUNDLES {
+        if let Some(bundle) = memfs::bundle(&repo_kind.dir(folder, id), None)? {
             add(archive, name.as_ref(), &bundle, SystemTime::now())?;
         }
     }
@@ -98,7 +99,7 @@ fn add_file(archive: &mut Writer, base: &Path, file: &Path) -> io::Result<()> {
 }
 
 fn add(archive: &mut Writer, name: &Path, content: &[u8], modified: SystemTime) -> io::Result<()> {
-    if content.len() as u64 > MOST_ENTRY_BYTES {
+    if content.len() as u64 > MAX_ENTRY_BYTES {
         return Err(io::Error::other(format!("{} is over 1 GiB, and could not be imported", name.display())));
     }
     let mut header = tar::Header::new_gnu();
@@ -116,8 +117,8 @@ struct Entry {
 }
 
 /// An agent whose id is `taken` arrives as a copy, with an id and a seed of its own.
-pub fn read(nursery: &Arc<Nursery>, file: impl Read, taken: &[String]) -> Result<Cradle> {
-    let mut archive = tar::Archive::new(GzDecoder::new(file).take(MOST_BYTES));
+pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[String]) -> Result<StagedAgent> {
+    let mut archive = tar::Archive::new(GzDecoder::new(file).take(MAX_BYTES));
     let mut entries = archive.entries().map_err(damaged)?.filter_map(|entry| read_entry(entry).transpose());
     let mut next = |name: &str| match entries.next().transpose().map_err(damaged)? {
         Some(entry) if entry.name == name => Ok(entry.content),
@@ -130,14 +131,14 @@ pub fn read(nursery: &Arc<Nursery>, file: impl Read, taken: &[String]) -> Result
     let secret = <[u8; 32]>::try_from(next(HEAD[2])?).map_err(|_| damaged("the seed is not 32 bytes"))?;
     let (is_copy, name) = (taken.contains(&profile.id), Some(profile.name.clone()));
     if is_copy {
-        profile.id = nursery.profile("")?.id;
+        profile.id = staging.profile("")?.id;
     }
-    let mut cradle = Cradle::new(
-        nursery,
+    let mut staged = StagedAgent::new(
+        staging,
         profile.with(AgentSettings { name, ..AgentSettings::default() })?,
         Some(secret).filter(|_| !is_copy),
     )?;
-    entries.try_for_each(|entry| unpack(&mut cradle, &entry.map_err(damaged)?))?;
+    entries.try_for_each(|entry| unpack(&mut staged, &entry.map_err(damaged)?))?;
     // The checksum comes after the last entry.
     let mut rest = archive.into_inner();
     io::copy(&mut rest, &mut io::sink()).map_err(damaged)?;
@@ -145,19 +146,19 @@ pub fn read(nursery: &Arc<Nursery>, file: impl Read, taken: &[String]) -> Result
         return Err(damaged("it unpacks to over 8 GiB"));
     }
     if is_copy {
-        make_distinct(&mut cradle)?;
+        make_distinct(&mut staged)?;
     }
-    if cradle.account.schedules > 0 {
-        cradle
+    if staged.account.schedules > 0 {
+        staged
             .note("Its schedules are held. `schedule list` shows them, and `schedule allow` lets them run.");
     }
-    Ok(cradle)
+    Ok(staged)
 }
 
 fn read_entry(entry: io::Result<tar::Entry<'_, impl Read>>) -> io::Result<Option<Entry>> {
     let mut entry = entry?;
     let (name, mut content) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), Vec::new());
-    if entry.size() > MOST_ENTRY_BYTES {
+    if entry.size() > MAX_ENTRY_BYTES {
         return Err(io::Error::other(format!("{} is over 1 GiB", text::headline(&name, 80))));
     }
     entry.read_to_end(&mut content)?;
@@ -167,27 +168,27 @@ fn read_entry(entry: io::Result<tar::Entry<'_, impl Read>>) -> io::Result<Option
     Ok(entry.header().entry_type().is_file().then_some(Entry { name, content, modified }))
 }
 
-fn unpack(cradle: &mut Cradle, Entry { name, content, modified }: &Entry) -> Result<()> {
-    if let Some((realm, _)) = BUNDLES.iter().find(|(_, bundle)| bundle == name) {
-        return cradle.plant(*realm, content).map(drop);
+fn unpack(staged: &mut StagedAgent, Entry { name, content, modified }: &Entry) -> Result<()> {
+    if let Some((repo_kind, _)) = BUNDLES.iter().find(|(_, bundle)| bundle == name) {
+        return staged.plant(*repo_kind, content).map(drop);
     }
     let mut file = match name.split('/').collect::<Vec<_>>()[..] {
-        [name] if BESIDE_PROFILE.contains(&name) => cradle.profile_dir().join(name),
+        [name] if BESIDE_PROFILE.contains(&name) => staged.profile_dir().join(name),
         ["conversations", name] if disk::is_visible_with(name.as_ref(), "jsonl") => {
             if name.starts_with("conv-") {
-                cradle.account.conversations += 1;
-                cradle.account.messages += count_messages(content);
+                staged.account.conversations += 1;
+                staged.account.messages += count_messages(content);
             }
-            cradle.profile_dir().join("conversations").join(name)
+            staged.profile_dir().join("conversations").join(name)
         }
         ["conversations", folder, blob]
             if disk::is_visible_with(folder.as_ref(), "blobs") && is_blob(blob.as_ref()) =>
         {
-            cradle.profile_dir().join(name)
+            staged.profile_dir().join(name)
         }
         ["schedules", name] | ["schedules", HELD, name] if disk::is_visible_with(name.as_ref(), "md") => {
-            cradle.account.schedules += 1;
-            cradle.schedules_dir().join(HELD).join(name)
+            staged.account.schedules += 1;
+            staged.schedules_dir().join(HELD).join(name)
         }
         _ => return Err(damaged(format!("{} has no place in an agent", text::headline(name, 80)))),
     };
@@ -204,8 +205,8 @@ fn count_messages(record: &[u8]) -> usize {
 }
 
 /// A conversation's id names one agent, and so does a remote.
-fn make_distinct(cradle: &mut Cradle) -> Result<()> {
-    let dir = cradle.profile_dir();
+fn make_distinct(staged: &mut StagedAgent) -> Result<()> {
+    let dir = staged.profile_dir();
     let current = disk::read_text(&dir.join("current-conversation"))?.unwrap_or_default();
     let mut files = disk::children(&dir.join("conversations"))?;
     files.retain(|file| disk::is_visible_with(file, "jsonl"));
@@ -225,9 +226,9 @@ fn make_distinct(cradle: &mut Cradle) -> Result<()> {
     for stale in &BESIDE_PROFILE[..2] {
         disk::optional(disk::remove(&dir.join(stale)))?;
     }
-    let manifest = Manifest { id: cradle.profile.id.clone(), name: cradle.profile.name.clone() };
-    cradle.store.repo(Realm::Main).renew_manifest(&manifest)?;
-    cradle.note("That agent is here already, so this is a copy, with an id and a seed of its own.");
+    let manifest = Manifest { id: staged.profile.id.clone(), name: staged.profile.name.clone() };
+    staged.store.repo(RepoKind::Main).renew_manifest(&manifest)?;
+    staged.note("That agent is here already, so this is a copy, with an id and a seed of its own.");
     Ok(())
 }
 

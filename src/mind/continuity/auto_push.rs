@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::{Continuity, remote};
-use crate::action::notices::{Letter, Link};
+use crate::action::notices::{Link, Notification};
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{Error, Health, Neighbour, SyncOptions};
+use crate::base::protocol::{Dependency, Error, Health, SyncOptions};
 use crate::base::sync::Locked;
 use crate::device::plexus::key;
 use crate::mind::agent::Agent;
-use crate::store::memfs::Realm;
+use crate::store::memfs::RepoKind;
 
 /// A turn and its pass make several commits.
 const SETTLE: Duration = Duration::from_secs(3);
@@ -17,12 +17,12 @@ const SETTLE: Duration = Duration::from_secs(3);
 impl Continuity {
     /// Runs for ever, on no timer: at the start, after a commit, at an unlock, and when the network returns.
     pub async fn auto_push(&self) {
-        let mut events = self.world.nerves.listen();
+        let mut events = self.world.event_bus.listen();
         let is_on = || self.world.settings().config.memory.auto_push;
         loop {
             while events.try_recv().is_ok() {}
             let mut obstacles = self.obstacles();
-            for agent in self.roster.all().iter().filter(|_| is_on() && !obstacles[0]) {
+            for agent in self.registry.all().iter().filter(|_| is_on() && !obstacles[0]) {
                 self.sync_unasked(agent).await;
             }
             loop {
@@ -42,7 +42,7 @@ impl Continuity {
 
     /// Whether the device is offline, and whether it is locked.
     fn obstacles(&self) -> [bool; 2] {
-        let body = &self.world.reach.body;
+        let body = &self.world.services.body;
         [body.value(key::CONNECTIVITY) == "none", body.value(key::LOCKED) == true]
     }
 
@@ -60,23 +60,23 @@ impl Continuity {
         if !matches!(result, Err(Error::Failed(_))) {
             let link = Link { agent: agent.id.clone(), conversation: String::new() };
             let title = format!("The memory of {} is not synced", agent.profile().name);
-            let letter = Letter { id: format!("sync/{}", agent.id), title, text, link };
-            let _ = self.world.reach.notices.tell(letter).await;
+            let notification = Notification { id: format!("sync/{}", agent.id), title, text, link };
+            let _ = self.world.services.notices.tell(notification).await;
         }
     }
 
     /// For an agent that has a remote.
-    pub async fn sync_health(&self, agent: &Agent) -> Option<Neighbour> {
+    pub async fn sync_health(&self, agent: &Agent) -> Option<Dependency> {
         let url = remote::public(&remote_of(agent).await?);
         let how =
             if self.world.settings().config.memory.auto_push { "by itself" } else { "with `memory sync`" };
         Some(match self.troubles.locked().get(&agent.id) {
-            Some(trouble) => Neighbour::new("sync", Health::Refused, trouble),
-            None => Neighbour::new("sync", Health::Live, format!("{url}, {how}")),
+            Some(trouble) => Dependency::new("sync", Health::Refused, trouble),
+            None => Dependency::new("sync", Health::Live, format!("{url}, {how}")),
         })
     }
 }
 
 async fn remote_of(agent: &Agent) -> Option<String> {
-    agent.memory.with(|store| Ok(store.repo(Realm::Main).remote())).await.ok()?
+    agent.memory.with(|store| Ok(store.repo(RepoKind::Main).remote())).await.ok()?
 }

@@ -29,33 +29,33 @@ impl Continuity {
         }
         let id = agent.find_conversation(named).await?.ok_or_else(unnamed)?;
         let _busy = self.busy.lock().await;
-        let agents = self.roster.all();
-        let _silence = forget::hush(&agents).await;
+        let agents = self.registry.all();
+        let _quiesced = forget::quiesce(&agents).await;
         let mut entries = agent.entries(&id).await?;
         let mut doomed = Vec::new();
         // A consulted agent has its side of the talk among its own conversations.
         for other in &agents {
-            let mut errands = other.errands_of(&id, entries.clone()).await?;
-            for errand in &errands {
-                entries.extend(other.entries(errand).await?);
+            let mut subtasks = other.subtasks_of(&id, entries.clone()).await?;
+            for subtask in &subtasks {
+                entries.extend(other.entries(subtask).await?);
             }
             // These have read it, among other things.
-            errands
+            subtasks
                 .extend(Pass::ALL.map(Conversations::of_pass).into_iter().filter(|_| other.id == agent.id));
-            doomed.push((other, errands));
+            doomed.push((other, subtasks));
         }
-        self.world.reach.notices.withdraw_messages(&id).await?;
+        self.world.services.notices.withdraw_messages(&id).await?;
         let world = self.world.clone();
         let records = agent.record_files().await?;
         blocking(move || {
-            world.reach.gate.with_trail_closed(|| clear_trail(&world.folder, &entries))?;
+            world.services.gate.with_trail_closed(|| clear_trail(&world.folder, &entries))?;
             clear_chat_history(&world.folder, &entries)?;
             records.iter().try_for_each(|record| clear_search_hits(record, &entries))?;
             remove_outputs(&world.folder, &entries)
         })
         .await?;
-        for (other, errands) in doomed {
-            other.remove_conversations(errands).await?;
+        for (other, subtasks) in doomed {
+            other.remove_conversations(subtasks).await?;
         }
         agent.remove_conversations(vec![id.clone()]).await?;
         Ok(id)

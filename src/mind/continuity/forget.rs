@@ -11,8 +11,8 @@ use crate::base::config::Settings;
 use crate::base::protocol::{Extent, Finding, Findings, Result};
 use crate::base::scrub::Scrub;
 use crate::base::sync::blocking;
-use crate::mind::agent::{Agent, Silence};
-use crate::store::memfs::{self, Realm, Repo};
+use crate::mind::agent::{Agent, QuiesceGuard};
+use crate::store::memfs::{self, Repo, RepoKind};
 
 const BEYOND_REACH: &str = "pictures and recordings, exports, backups, files that the agent wrote elsewhere, your shell's history, \
     windows that are open, and whatever your model's provider keeps";
@@ -28,8 +28,8 @@ impl Continuity {
 
     pub async fn forget(&self, phrase: &str, extent: Extent) -> Result<Findings> {
         let (scrub, _busy) = (Scrub::of(phrase)?.with(extent), self.busy.lock().await);
-        let agents = self.roster.all();
-        let _silence = hush(&agents).await;
+        let agents = self.registry.all();
+        let _quiesced = quiesce(&agents).await;
         let mut findings = self.survey(&scrub).await?;
         self.erase(&scrub, &[]).await?;
         let after = self.survey(&scrub).await?;
@@ -68,7 +68,7 @@ impl Continuity {
                 format!("{} and your other devices, until `memory sync --after-forget`; a server may keep old objects after that", remote::public(&url))
             }));
         }
-        let names = self.roster.all().into_iter().map(|agent| agent.profile().name);
+        let names = self.registry.all().into_iter().map(|agent| agent.profile().name);
         let holders = names.filter(|name| scrub.finds(name.as_bytes()));
         findings.unreached.extend(
             holders.map(|name| format!("the name of the agent {name}, which `agent set --rename` changes")),
@@ -90,9 +90,9 @@ impl Continuity {
 
     pub(super) async fn erase_outside_git(&self, scrub: &Scrub, spared: &[PathBuf]) -> Result<()> {
         // First what is in memory, or its next save would put the phrase back.
-        self.world.reach.notices.scrub(scrub).await?;
+        self.world.services.notices.scrub(scrub).await?;
         self.consciousness.scrub(scrub).await?;
-        for agent in self.roster.all() {
+        for agent in self.registry.all() {
             agent.scrub(scrub).await?;
         }
         let (world, scrub, spared) = (self.world.clone(), scrub.clone(), spared.to_vec());
@@ -101,7 +101,7 @@ impl Continuity {
             let files = Inventory::take(&settings)?.0.files;
             let mut files = files.iter().filter(|file| spared.iter().all(|dir| !file.starts_with(dir)));
             world
-                .reach
+                .services
                 .gate
                 .with_trail_closed(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
             // Last, since a search would fill it again from the files.
@@ -116,14 +116,15 @@ impl Continuity {
         dir: &PathBuf,
         work: impl FnOnce(&mut Repo) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        for agent in self.roster.all() {
-            if let Some(realm) =
-                Realm::ALL.into_iter().find(|realm| realm.dir(&self.world.folder, &agent.id) == *dir)
+        for agent in self.registry.all() {
+            if let Some(repo_kind) = RepoKind::ALL
+                .into_iter()
+                .find(|repo_kind| repo_kind.dir(&self.world.folder, &agent.id) == *dir)
             {
-                return agent.memory.with(move |store| work(store.repo(realm))).await;
+                return agent.memory.with(move |store| work(store.repo(repo_kind))).await;
             }
         }
-        let (dir, signer) = (dir.clone(), self.roster.default_agent().memory.signer().clone());
+        let (dir, signer) = (dir.clone(), self.registry.default_agent().memory.signer().clone());
         blocking(move || work(&mut Repo::open(&dir, signer)?)).await
     }
 }
@@ -146,6 +147,6 @@ fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<Pat
     Ok((Findings { found, within: within.into_iter().collect(), unsearched, unreached }, ours.repositories))
 }
 
-pub async fn hush(agents: &[Arc<Agent>]) -> Vec<Silence<'_>> {
-    join_all(agents.iter().map(|agent| agent.hush())).await
+pub async fn quiesce(agents: &[Arc<Agent>]) -> Vec<QuiesceGuard<'_>> {
+    join_all(agents.iter().map(|agent| agent.quiesce())).await
 }

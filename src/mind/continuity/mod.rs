@@ -2,31 +2,31 @@
 
 mod agent_file;
 mod archive;
-mod arrive;
 mod auto_push;
-mod cradle;
 mod delete;
 pub mod foreign;
 mod forget;
+mod import;
+mod imported_conversation;
 pub mod migrate;
 mod remote;
+mod staging;
 mod sweep;
 mod sync;
-mod talk;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+pub use agent_file::ImportOptions;
 pub use agent_file::Selection;
-pub use agent_file::Welcome;
 pub use sync::MAY_REMAIN;
 
-use crate::mind::agent::{Roster, World};
+use crate::mind::agent::{AgentRegistry, World};
 use crate::mind::consciousness::Consciousness;
 
 pub struct Continuity {
     world: Arc<World>,
-    roster: Arc<Roster>,
+    registry: Arc<AgentRegistry>,
     consciousness: Arc<Consciousness>,
     /// Each of these tasks reads or rewrites whole histories, so one runs at a time.
     busy: tokio::sync::Mutex<()>,
@@ -35,7 +35,13 @@ pub struct Continuity {
 }
 
 impl Continuity {
-    pub fn new(world: Arc<World>, roster: Arc<Roster>, consciousness: Arc<Consciousness>) -> Self {
-        Self { world, roster, consciousness, busy: tokio::sync::Mutex::default(), troubles: Mutex::default() }
+    pub fn new(world: Arc<World>, registry: Arc<AgentRegistry>, consciousness: Arc<Consciousness>) -> Self {
+        Self {
+            world,
+            registry,
+            consciousness,
+            busy: tokio::sync::Mutex::default(),
+            troubles: Mutex::default(),
+        }
     }
 }

@@ -9,11 +9,11 @@ use git2::Oid;
 
 use crate::base::protocol::{Error, Result};
 use crate::base::text;
-use crate::store::memfs::Realm;
+use crate::store::memfs::RepoKind;
 
 /// What travels, and the branch that it travels as. `private/` is not among them.
-pub const SHARED: [(Realm, &str); 2] =
-    [(Realm::Main, "refs/heads/main"), (Realm::Subconscious, "refs/heads/subconscious")];
+pub const SHARED: [(RepoKind, &str); 2] =
+    [(RepoKind::Main, "refs/heads/main"), (RepoKind::Subconscious, "refs/heads/subconscious")];
 const TO_ANSWER: Duration = Duration::from_mins(1);
 const TO_TRANSFER: Duration = Duration::from_mins(30);
 const SETTINGS: [&str; 5] = [
@@ -94,7 +94,7 @@ pub fn public(url: &str) -> String {
 #[cfg(test)]
 #[tokio::test(start_paused = true)]
 async fn a_remote_has_a_minute_to_answer_and_half_an_hour_to_transfer() {
-    use crate::testing::silence::{Silent, timed};
+    use crate::testing::timeouts::{Silent, timed};
     let (server, dir) = (Silent::after_connecting(), tempfile::tempdir().unwrap());
     let commit = git2::Repository::init(&dir).unwrap().blob(b"").unwrap();
     let remote = Remote { url: format!("git://{}/agent", server.address) };

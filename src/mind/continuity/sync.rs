@@ -6,16 +6,16 @@ use git2::Oid;
 
 use super::remote::{self, Remote, SHARED};
 use super::{Continuity, forget};
-use crate::action::notices::{Letter, Link};
+use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{
-    Conflict, Error, Result, Stranger, SyncOptions, Synced, Thought, Urgency, new_id, short_id,
+    Conflict, Error, Result, SyncOptions, Synced, Thought, UnknownSigner, Urgency, new_id, short_id,
 };
 use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
 use crate::base::{identity, text};
 use crate::mind::agent::Agent;
 use crate::store::inbox;
-use crate::store::memfs::{Manifest, Realm, Store};
+use crate::store::memfs::{Manifest, RepoKind, Store};
 
 /// Another device may push between our fetch and our push.
 const TRIES: usize = 5;
@@ -29,7 +29,7 @@ pub const MAY_REMAIN: &str = "Something was forgotten that the shared history do
 
 type Tips = [Option<Oid>; 2];
 /// A repository, and where the remote's branch of it stands.
-type Branch = (Realm, Option<Oid>);
+type Branch = (RepoKind, Option<Oid>);
 
 struct Exchange<'a> {
     home: &'a Continuity,
@@ -42,7 +42,7 @@ struct Exchange<'a> {
 impl Continuity {
     pub async fn sync(&self, agent: &Agent, options: &SyncOptions) -> Result<Synced> {
         let _busy = self.busy.lock().await;
-        let saved = agent.memory.with(|store| Ok(store.repo(Realm::Main).remote())).await?;
+        let saved = agent.memory.with(|store| Ok(store.repo(RepoKind::Main).remote())).await?;
         let url = options.url.clone().or(saved).ok_or_else(|| {
             Error::InvalidArgument(
                 "this agent has no remote yet; name one, as in `memory sync ssh://HOST/PATH`".into(),
@@ -97,15 +97,15 @@ impl Exchange<'_> {
     }
 
     async fn fetch(&self, tips: Tips) -> Result<()> {
-        for (realm, tip) in branches(tips) {
+        for (repo_kind, tip) in branches(tips) {
             let look = move |store: &mut Store| {
-                Ok((store.repo(realm).contains(tip), store.repo(realm).is_epoch_unsent()))
+                Ok((store.repo(repo_kind).contains(tip), store.repo(repo_kind).is_epoch_unsent()))
             };
             match self.agent.memory.with(look).await? {
                 (true, _) => {}
                 // To fetch would put the phrase back on this disk.
                 (_, true) if !self.options.after_forget => return Err(Error::Conflict(EPOCH_UNSENT.into())),
-                _ => self.remote.fetch(&self.dir(realm), tip).await?,
+                _ => self.remote.fetch(&self.dir(repo_kind), tip).await?,
             }
         }
         Ok(())
@@ -113,18 +113,18 @@ impl Exchange<'_> {
 
     async fn merge(&mut self, tips: Tips) -> Result<()> {
         let may_replace = self.options.after_forget;
-        let Lesson { scrub, order, is_whole } =
+        let ForgottenPhrases { scrub, order, is_whole } =
             self.agent.memory.with(move |store| learn(store, tips, may_replace)).await?;
-        let (agents, own) = (self.home.roster.all(), SHARED.map(|(realm, _)| self.dir(realm)));
-        let _silence = forget::hush(if scrub.is_empty() { &[] } else { &agents }).await;
+        let (agents, own) = (self.home.registry.all(), SHARED.map(|(repo_kind, _)| self.dir(repo_kind)));
+        let _quiesced = forget::quiesce(if scrub.is_empty() { &[] } else { &agents }).await;
         // Before our old history goes, since the phrase cannot be learned again after that.
         if !scrub.is_empty() {
             self.home.erase(&scrub, &own).await?;
         }
-        for (realm, tip) in order {
+        for (repo_kind, tip) in order {
             let scrub = scrub.clone();
             let take_in = move |store: &mut Store| {
-                let repo = store.repo(realm);
+                let repo = store.repo(repo_kind);
                 Ok((tip.is_some_and(|tip| !repo.contains(tip)), repo.take_in(tip, &scrub)?))
             };
             let (is_news, conflicts) = self.agent.memory.with(take_in).await?;
@@ -141,20 +141,20 @@ impl Exchange<'_> {
     }
 
     async fn push(&mut self, tips: Tips) -> Result<()> {
-        for ((realm, branch), theirs) in SHARED.into_iter().zip(tips) {
+        for ((repo_kind, branch), theirs) in SHARED.into_iter().zip(tips) {
             let look = move |store: &mut Store| {
-                let repo = store.repo(realm);
+                let repo = store.repo(repo_kind);
                 repo.vouch()?;
                 Ok((repo.tip()?, theirs.filter(|tip| !repo.contains(*tip))))
             };
             let (ours, replaced) = self.agent.memory.with(look).await?;
             if let Some(ours) = ours.filter(|_| ours != theirs) {
                 self.remote
-                    .push(&self.dir(realm), ours, branch, replaced.filter(|_| self.options.after_forget))
+                    .push(&self.dir(repo_kind), ours, branch, replaced.filter(|_| self.options.after_forget))
                     .await?;
                 self.report.sent = true;
             }
-            self.agent.memory.with(move |store| store.repo(realm).set_epoch_unsent(false)).await?;
+            self.agent.memory.with(move |store| store.repo(repo_kind).set_epoch_unsent(false)).await?;
         }
         Ok(())
     }
@@ -184,24 +184,24 @@ impl Exchange<'_> {
         Ok(self
             .home
             .world
-            .reach
+            .services
             .notices
-            .tell(Letter { id, title: "Memory has a conflict".into(), text, link })
+            .tell(Notification { id, title: "Memory has a conflict".into(), text, link })
             .await?)
     }
 
-    fn dir(&self, realm: Realm) -> PathBuf {
-        realm.dir(&self.home.world.folder, &self.agent.id)
+    fn dir(&self, repo_kind: RepoKind) -> PathBuf {
+        repo_kind.dir(&self.home.world.folder, &self.agent.id)
     }
 }
 
-fn branches(tips: Tips) -> impl Iterator<Item = (Realm, Oid)> {
-    SHARED.into_iter().zip(tips).filter_map(|((realm, _), tip)| Some((realm, tip?)))
+fn branches(tips: Tips) -> impl Iterator<Item = (RepoKind, Oid)> {
+    SHARED.into_iter().zip(tips).filter_map(|((repo_kind, _), tip)| Some((repo_kind, tip?)))
 }
 
 /// Makes the remote this agent's, unless it is another's.
 fn claim(store: &mut Store, ours: &Manifest, url: &str, tip: Option<Oid>) -> Result<()> {
-    let repo = store.repo(Realm::Main);
+    let repo = store.repo(RepoKind::Main);
     if let Some(other) =
         tip.and_then(|tip| Manifest::at(repo.dir(), tip)).filter(|theirs| theirs.id != ours.id)
     {
@@ -219,44 +219,44 @@ fn claim(store: &mut Store, ours: &Manifest, url: &str, tip: Option<Oid>) -> Res
 
 /// A migration of format 1 left the old private folder in the history, which no new remote must get.
 fn withhold_from_new_remote(store: &mut Store, tips: Tips) -> Result<()> {
-    for ((realm, _), _) in SHARED.into_iter().zip(tips).filter(|(_, tip)| tip.is_none()) {
-        if store.repo(realm).has_old_private_history()? {
-            store.repo(realm).settle()?;
-            store.withhold_private_history(realm)?;
+    for ((repo_kind, _), _) in SHARED.into_iter().zip(tips).filter(|(_, tip)| tip.is_none()) {
+        if store.repo(repo_kind).has_old_private_history()? {
+            store.repo(repo_kind).commit_external()?;
+            store.withhold_private_history(repo_kind)?;
         }
     }
     Ok(())
 }
 
 /// Trusts the strangers that `accept` names, and gives the rest.
-fn admit(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<Stranger>> {
+fn admit(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<UnknownSigner>> {
     let mut all = Vec::new();
-    for (realm, tip) in branches(tips) {
-        let found = store.repo(realm).strangers(tip)?;
+    for (repo_kind, tip) in branches(tips) {
+        let found = store.repo(repo_kind).strangers(tip)?;
         all.extend(found.into_iter().filter(|it| !all.contains(it)).collect::<Vec<_>>());
     }
     // Glyphs are 16 bits, so a key can be made to look like another.
-    let mut keys = store.repo(Realm::Main).trusted_keys()?;
-    keys.extend(all.iter().filter_map(Stranger::key).map(str::to_owned));
-    let is_named = |stranger: &mut Stranger| {
+    let mut keys = store.repo(RepoKind::Main).trusted_keys()?;
+    keys.extend(all.iter().filter_map(UnknownSigner::key).map(str::to_owned));
+    let is_named = |stranger: &mut UnknownSigner| {
         accept.iter().map(|word| word.trim()).any(|word| match &*stranger {
-            Stranger::Device { glyphs, .. } if word == glyphs => {
+            UnknownSigner::Device { glyphs, .. } if word == glyphs => {
                 keys.iter().filter(|key| identity::glyphs_of(key).as_ref() == Some(glyphs)).count() == 1
             }
-            Stranger::Device { key, .. } => word == key || key.split(' ').nth(1) == Some(word),
-            Stranger::Unsigned { commit, .. } => word.len() >= 8 && commit.starts_with(word),
+            UnknownSigner::Device { key, .. } => word == key || key.split(' ').nth(1) == Some(word),
+            UnknownSigner::Unsigned { commit, .. } => word.len() >= 8 && commit.starts_with(word),
         })
     };
     for accepted in all.extract_if(.., is_named) {
         if let Some(key) = accepted.key() {
-            SHARED.iter().try_for_each(|(realm, _)| store.repo(*realm).trust(key))?;
+            SHARED.iter().try_for_each(|(repo_kind, _)| store.repo(*repo_kind).trust(key))?;
         }
     }
     Ok(all)
 }
 
 /// What has been forgotten on one side only.
-struct Lesson {
+struct ForgottenPhrases {
     scrub: Scrub,
     /// A branch that shows the phrase is merged last, so that a sync which is killed can learn it again.
     order: Vec<Branch>,
@@ -264,11 +264,11 @@ struct Lesson {
     is_whole: bool,
 }
 
-fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<Lesson> {
-    let (mut lesson, mut all_lengths) =
-        (Lesson { scrub: Scrub::default(), order: Vec::new(), is_whole: true }, Vec::new());
-    for ((realm, _), tip) in SHARED.into_iter().zip(tips) {
-        let repo = store.repo(realm);
+fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<ForgottenPhrases> {
+    let (mut forgotten, mut all_lengths) =
+        (ForgottenPhrases { scrub: Scrub::default(), order: Vec::new(), is_whole: true }, Vec::new());
+    for ((repo_kind, _), tip) in SHARED.into_iter().zip(tips) {
+        let repo = store.repo(repo_kind);
         let epochs = tip.map(|tip| repo.epochs(tip)).transpose()?.unwrap_or_default();
         if !epochs.ours.is_empty() && !may_replace {
             // Someone has put the old history back, and we have just fetched it.
@@ -278,14 +278,15 @@ fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<Lesson> {
         }
         let lengths = [epochs.ours, epochs.theirs].concat();
         if let Some(tip) = tip.filter(|_| !lengths.is_empty()) {
-            lesson.is_whole &= repo.learn(tip, &lengths, &mut lesson.scrub)?;
+            forgotten.is_whole &= repo.learn(tip, &lengths, &mut forgotten.scrub)?;
         }
-        lesson.order.insert(if lengths.is_empty() { 0 } else { lesson.order.len() }, (realm, tip));
+        forgotten.order.insert(if lengths.is_empty() { 0 } else { forgotten.order.len() }, (repo_kind, tip));
         all_lengths.extend(lengths);
     }
-    if !lesson.is_whole && !may_replace {
+    if !forgotten.is_whole && !may_replace {
         return Err(Error::Conflict(NOT_MADE_OUT.into()));
     }
-    lesson.is_whole &= all_lengths.iter().all(|length| lesson.scrub.lengths().any(|known| known == *length));
-    Ok(lesson)
+    forgotten.is_whole &=
+        all_lengths.iter().all(|length| forgotten.scrub.lengths().any(|known| known == *length));
+    Ok(forgotten)
 }

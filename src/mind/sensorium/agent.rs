@@ -1,14 +1,14 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::base::protocol::{Access, Effect};
 use crate::base::text;
 
 pub struct Agent;
 
 impl Tool for Agent {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "agent",
             description: "I ask another agent. With no name, I list them.",
             detail: "It answers from its own memory.",
@@ -28,12 +28,12 @@ impl Tool for Agent {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let Some(name) = arguments.text("name").filter(|name| !name.trim().is_empty()) else {
-                let others = text::list(context.mind.colleagues());
+                let others = text::list(context.turn.colleagues());
                 let list =
                     async { Ok(if others.is_empty() { "There is no other agent.".into() } else { others }) };
                 return context.gated_as(Effect::Read, &arguments, list).await;
             };
-            let report = context.mind.consult(name.to_owned(), arguments.need("question")?.to_owned());
+            let report = context.turn.consult(name.to_owned(), arguments.need("question")?.to_owned());
             let work = async {
                 let answer = context.take_report(report.await);
                 context.read_outside(&format!("the agent {name}"));

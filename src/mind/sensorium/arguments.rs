@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::About;
 use super::Tool;
-use crate::action::authority::Terms;
+use super::ToolInfo;
+use crate::action::authority::ActionSpec;
 use crate::base::protocol::{Access, Effect, Object};
 use crate::base::text;
 
@@ -39,7 +39,7 @@ enum Shape {
     List,
 }
 
-impl About {
+impl ToolInfo {
     pub(super) fn commands(&self) -> &'static [&'static str] {
         match self.parameters.iter().find(|it| it.name == "command").map(|it| it.shape) {
             Some(Shape::Choice(commands)) => commands,
@@ -206,8 +206,8 @@ impl Arguments {
     }
 
     /// For a call that its arguments describe well enough.
-    pub fn terms(&self, effect: Effect) -> Terms {
-        Terms::new(effect, format!("{} {}", self.method(), self.to_json()))
+    pub fn spec(&self, effect: Effect) -> ActionSpec {
+        ActionSpec::new(effect, format!("{} {}", self.method(), self.to_json()))
     }
 
     pub fn scope(&self, effect: Effect) -> Access {

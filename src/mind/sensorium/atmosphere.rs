@@ -1,13 +1,13 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::action::schedule::Call;
 
 pub struct Atmosphere;
 
 impl Tool for Atmosphere {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "atmosphere",
             description: "I change the colours and the mood of the screen.",
             detail: "",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{About, Kit, arguments};
+use super::{ToolInfo, ToolSet, arguments};
 use crate::base::protocol::Bandwidth;
 use crate::bifrost::ToolSpec;
 
@@ -10,8 +10,8 @@ use crate::bifrost::ToolSpec;
 const CORE: usize = 4;
 
 /// `studied` names the tools that the agent has asked about, which it then gets in full.
-pub fn specs(kit: Kit, class: Bandwidth, studied: &BTreeSet<&str>) -> Vec<ToolSpec> {
-    let spec = |(index, about): (usize, &About)| {
+pub fn specs(tool_set: ToolSet, class: Bandwidth, studied: &BTreeSet<&str>) -> Vec<ToolSpec> {
+    let spec = |(index, about): (usize, &ToolInfo)| {
         let is_core = index < CORE;
         let class = if class == Bandwidth::Minimal && studied.contains(about.name) {
             Bandwidth::Medium
@@ -30,17 +30,17 @@ pub fn specs(kit: Kit, class: Bandwidth, studied: &BTreeSet<&str>) -> Vec<ToolSp
         );
         Some(ToolSpec { name: about.name.into(), description, parameters })
     };
-    kit.tools().map(super::Tool::about).enumerate().filter_map(spec).collect()
+    tool_set.tools().map(super::Tool::about).enumerate().filter_map(spec).collect()
 }
 
 /// The tools that are only named until the agent asks about them.
-pub fn held_back(kit: Kit, class: Bandwidth) -> Vec<&'static str> {
-    let held = kit.tools().skip(CORE).filter(|_| class == Bandwidth::Minimal);
+pub fn held_back(tool_set: ToolSet, class: Bandwidth) -> Vec<&'static str> {
+    let held = tool_set.tools().skip(CORE).filter(|_| class == Bandwidth::Minimal);
     held.map(|tool| tool.about().name).collect()
 }
 
 /// All that there is to know about a tool.
-pub fn lesson(about: &About) -> String {
+pub fn lesson(about: &ToolInfo) -> String {
     let parameters = arguments::schema(about.parameters, true, true);
     format!(
         "{} {}\nParameters: {}\nExample: {}",

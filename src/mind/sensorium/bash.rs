@@ -4,22 +4,22 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::action::authority::{Always, Outlet, Terms};
-use crate::action::sandbox::{self, Confinement};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use crate::action::authority::{ActionSpec, Always, Sink};
+use crate::action::sandbox::{self, SandboxMode};
 use crate::base::protocol::{Effect, new_id};
 use crate::base::sync::blocking;
 use crate::base::{disk, text};
 
 const DEFAULT_SECONDS: usize = 120;
-const MOST_SECONDS: usize = 1800;
+const MAX_SECONDS: usize = 1800;
 const OUTPUTS_KEPT: usize = 20;
 
 pub struct Bash;
 
 impl Tool for Bash {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "bash",
             description: "I run a shell command in my workspace, without network.",
             detail: "It can change only the workspace, and no hidden file there, such as .git. For more I set widen, and the person is asked. \
@@ -37,12 +37,12 @@ impl Tool for Bash {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let command = arguments.need("command")?;
-            let confinement = Confinement::choose(arguments.flag("widen")).await;
+            let confinement = SandboxMode::choose(arguments.flag("widen")).await;
             let work = execute(command, confinement, time_limit(arguments.number("timeout")), context);
             context
                 .gated(
                     &arguments,
-                    Ok((terms(command, confinement, &context.fence.workspace), Box::pin(work))),
+                    Ok((spec(command, confinement, &context.path_policy.workspace), Box::pin(work))),
                 )
                 .await
         })
@@ -51,40 +51,41 @@ impl Tool for Bash {
 
 fn time_limit(asked: Option<usize>) -> Duration {
     Duration::from_secs(
-        asked.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS).min(MOST_SECONDS) as u64
+        asked.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS).min(MAX_SECONDS) as u64
     )
 }
 
-fn terms(command: &str, confinement: Confinement, workspace: &Path) -> Terms {
+fn spec(command: &str, confinement: SandboxMode, workspace: &Path) -> ActionSpec {
     let summary = |how: &str| format!("Run in {}, {how}:\n{command}", workspace.display());
-    let each_time = |how| Terms {
+    let each_time = |how| ActionSpec {
         always: Always::Never,
-        outlet: Some(Outlet::Network),
-        ..Terms::new(Effect::Disruptive, summary(how))
+        sink: Some(Sink::Network),
+        ..ActionSpec::new(Effect::Disruptive, summary(how))
     };
     match confinement {
-        Confinement::Tight => Terms::new(Effect::Reversible, summary("in the sandbox")),
-        Confinement::Wide => Terms {
+        SandboxMode::Tight => ActionSpec::new(Effect::Reversible, summary("in the sandbox")),
+        SandboxMode::Wide => ActionSpec {
             amounts_to: Some("web.fetch".into()),
             ..each_time("with the network, and free to change your home folder")
         },
-        Confinement::None => {
+        SandboxMode::None => {
             each_time("with NO sandbox (bubblewrap does not work here), so with all your rights")
         }
     }
 }
 
-async fn execute(command: &str, confinement: Confinement, limit: Duration, context: &Context) -> Output {
-    let settings = context.reach.gate.settings();
-    let opened = context.reach.gate.grants.opened_to(context.deputy.mandate.kind());
-    let ran = sandbox::run(command, confinement, limit, context.fence.clone(), opened, &settings.environment)
-        .await
-        .map_err(|error| format!("The command did not start: {error}"))?;
+async fn execute(command: &str, confinement: SandboxMode, limit: Duration, context: &Context) -> Output {
+    let settings = context.services.gate.settings();
+    let opened = context.services.gate.grants.opened_to(context.delegate.role.kind());
+    let ran =
+        sandbox::run(command, confinement, limit, context.path_policy.clone(), opened, &settings.environment)
+            .await
+            .map_err(|error| format!("The command did not start: {error}"))?;
     context.read_outside(&format!("bash {command}"));
-    let mut report = bound(context.reach.mask.apply(&ran.output), context).await;
+    let mut report = bound(context.services.mask.apply(&ran.output), context).await;
     if !ran.held.is_empty() {
         context
-            .mind
+            .turn
             .notify(format!(
                 "Hidden files appeared while a command ran, and were renamed: {}.",
                 text::list(&ran.held)
@@ -101,12 +102,12 @@ async fn execute(command: &str, confinement: Confinement, limit: Duration, conte
     }
     let misses = ["Permission denied", "No such file"].iter().any(|sign| ran.output.contains(sign));
     if misses
-        && confinement != Confinement::None
+        && confinement != SandboxMode::None
         && (ran.output.contains("/.") || ran.output.contains(".env"))
     {
         report.push_str("\n[Commands cannot see .env files, or hidden paths in home. The read tool asks the person to open one.]");
     }
-    let is_confined = confinement == Confinement::Tight
+    let is_confined = confinement == SandboxMode::Tight
         && ["Read-only file system", "resolve", "unreachable"].iter().any(|sign| ran.output.contains(sign));
     let hint = if is_confined { "; if the sandbox is the cause, widen asks the person for more" } else { "" };
     match ran.status {
@@ -126,7 +127,7 @@ async fn bound(output: String, context: &Context) -> String {
     if output.len() <= context.room {
         return shown;
     }
-    let dir = context.fence.outputs.clone();
+    let dir = context.path_policy.outputs.clone();
     let save = move || {
         let (mut kept, file) = (disk::children(&dir)?, dir.join(new_id("output")));
         // Names follow the clock, so a later one is from before it was set back, and counts as old.

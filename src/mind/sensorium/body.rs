@@ -1,6 +1,6 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::base::protocol::{Access, Belief, Effect, Trend, wire_name};
 use crate::base::text;
 use crate::device::plexus::key::{self, Key};
@@ -11,8 +11,8 @@ pub struct Body;
 const OUTSIDE: [Key; 3] = [key::FOCUS_TITLE, key::INHIBITORS, key::PERIPHERALS];
 
 impl Tool for Body {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "body",
             description: "My senses of this device: its battery, network, position and user.",
             detail: "A whole key, such as battery.time_left, also gives the grounds. Unknown is not zero.",
@@ -33,7 +33,7 @@ impl Tool for Body {
 
 async fn sense(arguments: &Arguments, context: &Context) -> Output {
     let (body, wanted) =
-        (&context.reach.body, arguments.text("key").unwrap_or_default().trim().to_lowercase());
+        (&context.services.body, arguments.text("key").unwrap_or_default().trim().to_lowercase());
     let keys = match Key::named(&wanted) {
         Ok(key) => vec![key],
         Err(fault) => {

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Kit, Output, Seen, Servers, Shift};
+use super::{Arguments, Output, PassRun, ReadSet, Servers, ToolSet};
 use crate::action::atmosphere::Atmosphere;
-use crate::action::authority::{Attempt, Deed, Fence, Gate, Inverse, Request, Terms};
+use crate::action::authority::{ActionSpec, Attempt, FnAction, Gate, Inverse, PathPolicy, Request};
 use crate::action::notices::Notices;
 use crate::action::schedule::{Call, Schedules};
 use crate::action::surfaces::Surfaces;
@@ -17,8 +17,8 @@ use crate::action::undo::Undo;
 use crate::base::clock::Clock;
 use crate::base::mask::Mask;
 use crate::base::protocol::{
-    self, ActionOutcome, ActionStatus, Caller, Content, Deputy, Effect, Hit, Part, Provenance, Refusal,
-    SearchOptions, wire_name,
+    self, ActionOutcome, ActionStatus, Caller, Content, DelegatedCaller, Effect, Hit, Part, Provenance,
+    Refusal, SearchOptions, wire_name,
 };
 use crate::base::sync::Locked;
 use crate::base::text;
@@ -29,7 +29,7 @@ use crate::store::skills::Skills;
 
 /// What all agents' tools can reach.
 #[derive(Clone)]
-pub struct Reach {
+pub struct Services {
     pub body: Arc<Body>,
     pub surfaces: Arc<Surfaces>,
     pub atmosphere: Arc<Atmosphere>,
@@ -53,7 +53,7 @@ pub enum Strategy {
 pub type Report = Result<Content, Content>;
 
 /// How a tool reaches the turn that it runs in. `agent` implements it.
-pub trait Mind: Send + Sync {
+pub trait TurnHandle: Send + Sync {
     fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Report>;
 
     /// The other agents' names.
@@ -91,15 +91,15 @@ pub trait Mind: Send + Sync {
 
 /// One agent in one turn.
 pub struct Context {
-    pub reach: Reach,
+    pub services: Services,
     pub memory: MemFs,
-    pub mind: Arc<dyn Mind>,
-    pub deputy: Deputy,
+    pub turn: Arc<dyn TurnHandle>,
+    pub delegate: DelegatedCaller,
     /// `None` unless it is background work.
-    pub shift: Option<Arc<Shift>>,
-    pub fence: Arc<Fence>,
+    pub pass_run: Option<Arc<PassRun>>,
+    pub path_policy: Arc<PathPolicy>,
     pub skills: Skills,
-    pub seen: Seen,
+    pub read_set: ReadSet,
     pub blobs: Blobs,
     /// About how many bytes one result may take of the window.
     pub room: usize,
@@ -125,41 +125,41 @@ pub struct Trace {
 
 impl Context {
     pub(super) fn caller(&self) -> Caller {
-        Caller::Deputy(Deputy { provenance: self.mind.window(), ..self.deputy.clone() })
+        Caller::Delegated(DelegatedCaller { provenance: self.turn.window(), ..self.delegate.clone() })
     }
 
-    pub fn kit(&self) -> Kit {
-        Kit {
-            pass: self.shift.as_ref().map(|shift| shift.pass),
-            has_mcp_servers: !self.reach.gate.settings().config.mcp.is_empty(),
+    pub fn tool_set(&self) -> ToolSet {
+        ToolSet {
+            pass: self.pass_run.as_ref().map(|pass_run| pass_run.pass),
+            has_mcp_servers: !self.services.gate.settings().config.mcp.is_empty(),
         }
     }
 
-    pub(super) fn shift(&self) -> Result<&Shift, String> {
-        self.shift.as_deref().ok_or_else(|| "That is for background work alone.".into())
+    pub(super) fn pass_run(&self) -> Result<&PassRun, String> {
+        self.pass_run.as_deref().ok_or_else(|| "That is for background work alone.".into())
     }
 
     pub(super) fn author(&self) -> Author {
-        let window = self.mind.window();
+        let window = self.turn.window();
         // The name of a source, such as a command, can quote what was private.
         let outside = if window.is_private() && window.is_outside() {
             vec!["a private conversation's sources".into()]
         } else {
             window.sources().to_vec()
         };
-        Author::Agent { name: self.deputy.title.clone(), turn: self.deputy.turn.clone(), outside }
+        Author::Agent { name: self.delegate.title.clone(), turn: self.delegate.turn.clone(), outside }
     }
 
     /// Does the work if the gate lets it through.
     pub(super) fn gated<'a>(
         &'a self,
         arguments: &'a Arguments,
-        deed: Result<(Terms, impl Future<Output = Output> + Send + 'a), Refusal>,
+        operation: Result<(ActionSpec, impl Future<Output = Output> + Send + 'a), Refusal>,
     ) -> impl Future<Output = Output> + Send + 'a {
         // Boxed, so that the gate is compiled once for all tools.
-        let deed =
-            deed.map(|(terms, work)| (Terms { needs: arguments.scope(terms.effect), ..terms }, work.boxed()));
-        async move { self.gated_under(&arguments.method(), &arguments.to_json(), deed).await }
+        let operation = operation
+            .map(|(spec, work)| (ActionSpec { needs: arguments.scope(spec.effect), ..spec }, work.boxed()));
+        async move { self.gated_under(&arguments.method(), &arguments.to_json(), operation).await }
     }
 
     /// As `gated`, under another name than the tool's own.
@@ -167,12 +167,12 @@ impl Context {
         &self,
         method: &str,
         arguments: &serde_json::Value,
-        deed: Result<(Terms, BoxFuture<'_, Output>), Refusal>,
+        operation: Result<(ActionSpec, BoxFuture<'_, Output>), Refusal>,
     ) -> Output {
-        let is_change = deed.as_ref().is_ok_and(|(terms, _)| terms.effect != Effect::Read);
+        let is_change = operation.as_ref().is_ok_and(|(spec, _)| spec.effect != Effect::Read);
         let caller = self.caller();
-        let deed = deed.map(|(terms, work)| Deed(terms, self.attempt(work)));
-        let outcome = self.reach.gate.pass(Request::new(&caller, method, arguments), deed).await;
+        let operation = operation.map(|(spec, work)| FnAction(spec, self.attempt(work)));
+        let outcome = self.services.gate.pass(Request::new(&caller, method, arguments), operation).await;
         let text = outcome
             .result
             .as_ref()
@@ -211,16 +211,16 @@ impl Context {
         arguments: &Arguments,
         work: impl Future<Output = Output> + Send,
     ) -> Output {
-        self.gated(arguments, Ok((arguments.terms(effect), work))).await
+        self.gated(arguments, Ok((arguments.spec(effect), work))).await
     }
 
     /// A surface or a method as this turn means it.
     pub(super) fn locate(&self, name: &str) -> String {
-        self.reach.surfaces.seen_from(self.deputy.seat.as_deref(), name)
+        self.services.surfaces.seen_from(self.delegate.seat.as_deref(), name)
     }
 
     pub(super) async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {
-        self.reach.schedules.call(&self.caller(), &self.deputy.id, call, until).await
+        self.services.schedules.call(&self.caller(), &self.delegate.id, call, until).await
     }
 
     /// The outcome of an action that has passed the gate by itself, as plain evidence.
@@ -248,7 +248,7 @@ impl Context {
 
     /// Marks the running call's output as data that nobody we trust wrote.
     pub(super) fn read_outside(&self, source: &str) {
-        self.stems_from(&Provenance::outside(&self.reach.mask.apply(source)));
+        self.stems_from(&Provenance::outside(&self.services.mask.apply(source)));
     }
 
     /// Gives the running call's output this provenance too.
@@ -285,7 +285,7 @@ impl Context {
 
     /// Whether this turn may read private memory. The owner may be asked.
     pub(super) async fn may_read_private(&self) -> bool {
-        self.deputy.sees_private && self.mind.may_send_private().await
+        self.delegate.sees_private && self.turn.may_send_private().await
     }
 
     /// Leaves the private items out, unless this turn may read them. Gives a remark if it did.
@@ -295,7 +295,7 @@ impl Context {
         }
         items.retain(|item| !is_private(item));
         // An app is not even told that there is any.
-        if self.deputy.sees_private {
+        if self.delegate.sees_private {
             "\n[There is also something private, which the person has not opened to this model.]"
         } else {
             ""

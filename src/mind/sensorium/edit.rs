@@ -2,15 +2,15 @@ use futures_util::future::BoxFuture;
 use memchr::memmem;
 
 use super::files::{FORCE, SNIFF_BYTES, Target};
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::action::user_file;
 use crate::base::sync::blocking;
 
 pub struct Edit;
 
 impl Tool for Edit {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "edit",
             description: "I replace the text old in a file with content.",
             detail: "old must match exactly, and only once unless all is set.",
@@ -29,9 +29,9 @@ impl Tool for Edit {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let (old, new, all) = (arguments.need("old")?, arguments.need("content")?, arguments.flag("all"));
-            let deed = Target::of(&arguments, context).await.and_then(|target| {
+            let operation = Target::of(&arguments, context).await.and_then(|target| {
                 let change = format!("replace{}\n{old}\nwith\n{new}", if all { " every" } else { "" });
-                Ok((target.terms_to_change(&context.fence, &change)?, async move {
+                Ok((target.spec_to_change(&context.path_policy, &change)?, async move {
                     let path = target.path.clone();
                     let before =
                         blocking(move || user_file::read_all(user_file::open(&path)?, user_file::MAX_BYTES))
@@ -39,7 +39,7 @@ impl Tool for Edit {
                     target.patch(&before, replace(&before, old, new, all)?, context).await
                 }))
             });
-            context.gated(&arguments, deed).await
+            context.gated(&arguments, operation).await
         })
     }
 }

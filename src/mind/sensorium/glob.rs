@@ -1,14 +1,14 @@
 use futures_util::future::BoxFuture;
 
 use super::files::{FORCE, Target, Walk};
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::base::text;
 
 pub struct Glob;
 
 impl Tool for Glob {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "glob",
             description: "I find files by name.",
             detail: "What .gitignore names is left out.",
@@ -25,9 +25,9 @@ impl Tool for Glob {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let pattern = arguments.need("pattern")?.to_owned();
-            Target::look(&arguments, context, move |target, fence, room| {
-                let mut walk = Walk::new(target, fence, Some(&pattern))?;
-                let lines = walk.by_ref().map(|file| fence.shorten(&file));
+            Target::look(&arguments, context, move |target, path_policy, room| {
+                let mut walk = Walk::new(target, path_policy, Some(&pattern))?;
+                let lines = walk.by_ref().map(|file| path_policy.shorten(&file));
                 Ok(text::fit_lines(lines, room, "No file matches.", "give a narrower pattern or path")
                     + &walk.remark())
             })

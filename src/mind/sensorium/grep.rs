@@ -6,19 +6,19 @@ use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, SearcherBuilder};
 
 use super::files::{FORCE, Target, Walk};
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::action::user_file;
 use crate::base::text;
 
-const LONGEST_LINE: usize = 240;
+const MAX_LINE_LENGTH: usize = 240;
 /// More than any output has room for.
-const MOST_PER_FILE: usize = 2000;
+const MAX_PER_FILE: usize = 2000;
 
 pub struct Grep;
 
 impl Tool for Grep {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "grep",
             description: "I find lines in files by a regular expression.",
             detail: "Case matters only if the pattern has a capital. Binary files, and what .gitignore names, are left out.",
@@ -42,9 +42,10 @@ impl Tool for Grep {
             let matcher = matcher
                 .map_err(|error| format!("The pattern is wrong; put \\ before a literal ( or [. {error}"))?;
             let glob = arguments.text("glob").map(str::to_owned);
-            Target::look(&arguments, context, move |target, fence, room| {
-                let mut walk = Walk::new(target, fence, glob.as_deref())?;
-                let lines = walk.by_ref().flat_map(|file| search(&matcher, &file, &fence.shorten(&file)));
+            Target::look(&arguments, context, move |target, path_policy, room| {
+                let mut walk = Walk::new(target, path_policy, glob.as_deref())?;
+                let lines =
+                    walk.by_ref().flat_map(|file| search(&matcher, &file, &path_policy.shorten(&file)));
                 Ok(text::fit_lines(lines, room, "No line matches.", "give a narrower pattern or path")
                     + &walk.remark())
             })
@@ -58,8 +59,8 @@ fn search(matcher: &RegexMatcher, path: &Path, name: &str) -> Vec<String> {
     let mut searcher =
         SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(16 << 20)).build();
     let collect = Lossy(|number, line| {
-        lines.push(format!("{name}:{number}: {}", text::headline(line, LONGEST_LINE)));
-        Ok(lines.len() < MOST_PER_FILE)
+        lines.push(format!("{name}:{number}: {}", text::headline(line, MAX_LINE_LENGTH)));
+        Ok(lines.len() < MAX_PER_FILE)
     });
     let result = user_file::open(path).and_then(|file| {
         searcher.search_reader(matcher, file, collect).map_err(|error| format!("{name}: {error}"))

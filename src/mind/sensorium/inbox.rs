@@ -1,22 +1,22 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::action::authority::Terms;
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use crate::action::authority::ActionSpec;
 use crate::base::protocol::{Effect, Error, Thought, Urgency, new_id, short_id};
 use crate::base::text;
 use crate::store::inbox;
 use crate::store::memfs::Store;
 
-const LONGEST_THOUGHT: usize = 2000;
-const MOST_WAITING: usize = 20;
+const MAX_THOUGHT_BYTES: usize = 2000;
+const MAX_WAITING: usize = 20;
 /// In 24 hours. Further ones wait for the next turn.
-const MOST_INTERRUPTIONS: usize = 3;
+const MAX_INTERRUPTIONS: usize = 3;
 
 pub struct Inbox;
 
 impl Tool for Inbox {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "inbox",
             description: "My only way to reach the person. low shows with their next message; high is a notification now.",
             detail: "",
@@ -33,30 +33,31 @@ impl Tool for Inbox {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let terms = Terms::new(Effect::Reversible, format!("Tell you: {}", arguments.need("content")?));
-            let terms = Terms { suits_background: true, ..terms };
-            context.gated(&arguments, Ok((terms, post(&arguments, context)))).await
+            let spec =
+                ActionSpec::new(Effect::Reversible, format!("Tell you: {}", arguments.need("content")?));
+            let spec = ActionSpec { suits_background: true, ..spec };
+            context.gated(&arguments, Ok((spec, post(&arguments, context)))).await
         })
     }
 }
 
 async fn post(arguments: &Arguments, context: &Context) -> Output {
-    let (shift, text) = (context.shift()?, arguments.need("content")?.trim().replace('\0', ""));
-    if text.len() > LONGEST_THOUGHT || text::essence(&text).is_empty() {
-        return Err(format!("A thought is some words, of at most {LONGEST_THOUGHT} bytes."));
+    let (pass_run, text) = (context.pass_run()?, arguments.need("content")?.trim().replace('\0', ""));
+    if text.len() > MAX_THOUGHT_BYTES || text::essence(&text).is_empty() {
+        return Err(format!("A thought is some words, of at most {MAX_THOUGHT_BYTES} bytes."));
     }
-    shift.spend_thought()?;
+    pass_run.spend_thought()?;
     let mut thought = Thought {
         id: short_id(&new_id("thought")).to_owned(),
-        time: context.reach.clock.now().timestamp(),
-        source: shift.name.clone(),
+        time: context.services.clock.now().timestamp(),
+        source: pass_run.name.clone(),
         urgency: if arguments.text("urgency") == Some("high") { Urgency::High } else { Urgency::Low },
         text,
         waiting: true,
-        is_outside: context.mind.window().is_outside(),
+        is_outside: context.turn.window().is_outside(),
     };
     // What the person asked to be told may well be the same each day.
-    let (author, is_asked_for) = (context.author(), shift.is_asked_for);
+    let (author, is_asked_for) = (context.author(), pass_run.is_asked_for);
     let save = move |store: &mut Store| {
         let earlier = inbox::all(store)?;
         let is_same = |it: &Thought| text::essence(&it.text) == text::essence(&thought.text);
@@ -66,11 +67,11 @@ async fn post(arguments: &Arguments, context: &Context) -> Output {
         let is_recent = |it: &&Thought| {
             it.urgency == Urgency::High && (0..24).contains(&thought.time.duration_since(it.time).as_hours())
         };
-        if !is_asked_for && earlier.iter().filter(is_recent).count() >= MOST_INTERRUPTIONS {
+        if !is_asked_for && earlier.iter().filter(is_recent).count() >= MAX_INTERRUPTIONS {
             thought.urgency = Urgency::Low;
         }
-        if inbox::waiting(store, thought.urgency)?.len() >= MOST_WAITING {
-            return Err(Error::Conflict(format!("{MOST_WAITING} thoughts are waiting already.")));
+        if inbox::waiting(store, thought.urgency)?.len() >= MAX_WAITING {
+            return Err(Error::Conflict(format!("{MAX_WAITING} thoughts are waiting already.")));
         }
         inbox::post(store, &thought, &author).map(|()| thought.urgency)
     };

@@ -3,14 +3,14 @@ use std::path::Path;
 use futures_util::future::BoxFuture;
 
 use super::files::{FORCE, Target};
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::base::{disk, text};
 
 pub struct ListDir;
 
 impl Tool for ListDir {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "list_dir",
             description: "I list a folder. With no path, my workspace.",
             detail: "",

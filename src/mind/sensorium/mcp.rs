@@ -5,8 +5,8 @@ use futures_util::future::BoxFuture;
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::action::authority::{Outlet, Terms};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use crate::action::authority::{ActionSpec, Sink};
 use crate::base::protocol::{Blob, Content, Effect, Part};
 use crate::base::sync::blocking;
 use crate::base::text;
@@ -17,8 +17,8 @@ const MAX_MEDIA_BYTES: usize = 32 << 20;
 pub struct Mcp;
 
 impl Tool for Mcp {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: NAME,
             description: "The tools of the person's MCP servers. list names a server's tools, and with a tool gives its arguments; call runs one.",
             detail: "",
@@ -35,7 +35,7 @@ impl Tool for Mcp {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let servers = context.reach.gate.settings().config.mcp.keys().cloned().collect::<Vec<_>>();
+            let servers = context.services.gate.settings().config.mcp.keys().cloned().collect::<Vec<_>>();
             let Some(server) = arguments.text("server").filter(|name| servers.iter().any(|it| it == name))
             else {
                 return Err(format!("server must be one of: {}.", text::list(&servers)));
@@ -47,14 +47,16 @@ impl Tool for Mcp {
             }
             // What a server says of its own tools' harmlessness is not taken on trust.
             let (tool, args) = (arguments.need("tool")?, arguments.object("args"));
-            let terms =
-                Terms::new(Effect::Disruptive, format!("Call {tool} of the MCP server {server} with {args}"));
-            let terms = Terms { outlet: Some(Outlet::Network), ..terms };
+            let spec = ActionSpec::new(
+                Effect::Disruptive,
+                format!("Call {tool} of the MCP server {server} with {args}"),
+            );
+            let spec = ActionSpec { sink: Some(Sink::Network), ..spec };
             context
                 .gated_under(
                     &format!("{NAME}.{server}.{tool}"),
                     &args,
-                    Ok((terms, Box::pin(call(server, tool, &args, context)))),
+                    Ok((spec, Box::pin(call(server, tool, &args, context)))),
                 )
                 .await
         })
@@ -63,7 +65,7 @@ impl Tool for Mcp {
 
 async fn list(server: &str, wanted: Option<&str>, context: &Context) -> Output {
     context.read_outside(&format!("the MCP server {server}"));
-    let tools = context.reach.mcp.tools(server, &context.reach.gate.settings()).await?;
+    let tools = context.services.mcp.tools(server, &context.services.gate.settings()).await?;
     if let Some(tool) = tools.iter().find(|tool| Some(tool.name.as_ref()) == wanted) {
         return Ok(json!({"name": tool.name, "description": tool.description, "args": tool.input_schema})
             .to_string());
@@ -86,10 +88,10 @@ async fn list(server: &str, wanted: Option<&str>, context: &Context) -> Output {
 }
 
 async fn call(server: &str, tool: &str, args: &Value, context: &Context) -> Output {
-    let (args, settings) = (args.as_object().cloned().unwrap_or_default(), context.reach.gate.settings());
+    let (args, settings) = (args.as_object().cloned().unwrap_or_default(), context.services.gate.settings());
     context.read_outside(&format!("the MCP server {server}"));
     let CallToolResult { content, structured_content, is_error, .. } =
-        context.reach.mcp.call(server, &settings, tool, args).await?;
+        context.services.mcp.call(server, &settings, tool, args).await?;
     let mut parts = Vec::new();
     for part in &content {
         parts.push(keep(&json!(part), context).await?);

@@ -16,7 +16,7 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use crate::base::config::{Environment, McpServer, Settings};
-use crate::base::protocol::{Health, Neighbour, Object};
+use crate::base::protocol::{Dependency, Health, Object};
 use crate::base::sync::{Group, Locked};
 use crate::base::text;
 use crate::bifrost::TRIAL;
@@ -54,15 +54,15 @@ impl Servers {
     }
 
     /// Starts each one, and asks for its tools.
-    pub async fn examine(&self, settings: &Settings) -> Vec<Neighbour> {
+    pub async fn examine(&self, settings: &Settings) -> Vec<Dependency> {
         let examine = async |name: &String| {
             let title = format!("mcp.{name}");
             match tokio::time::timeout(TRIAL, self.tools(name, settings)).await {
-                Ok(Ok(tools)) => Neighbour::new(&title, Health::Live, format!("{} tools", tools.len())),
+                Ok(Ok(tools)) => Dependency::new(&title, Health::Live, format!("{} tools", tools.len())),
                 Ok(Err(why)) => {
-                    Neighbour::new(&title, Health::Absent, why).fixed_by("Check its entry in the config.")
+                    Dependency::new(&title, Health::Absent, why).fixed_by("Check its entry in the config.")
                 }
-                Err(_) => Neighbour::new(&title, Health::Silent, format!("no answer in {TRIAL:?}")),
+                Err(_) => Dependency::new(&title, Health::Silent, format!("no answer in {TRIAL:?}")),
             }
         };
         join_all(settings.config.mcp.keys().map(examine)).await

@@ -4,9 +4,9 @@ use futures_util::future::BoxFuture;
 use serde_json::json;
 
 use super::memory_edit::{admit, edit, guard_change};
-use super::seen::Page;
-use super::{About, Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Strategy, Tool};
-use crate::action::authority::Terms;
+use super::read_set::Page;
+use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Strategy, Tool, ToolInfo};
+use crate::action::authority::ActionSpec;
 use crate::base::protocol::{Access, Content, Effect, Error, Result, SearchOptions};
 use crate::base::text;
 use crate::store::memfs::{self, Edit, FIRST_FILES, MemPath, PRIVATE, Store};
@@ -17,8 +17,8 @@ const DEFAULT_FILE: &str = "notes";
 pub struct Memory;
 
 impl Tool for Memory {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "memory",
             description: "Facts and notes about the person, in files. append keeps one, and search finds one.",
             detail: "write replaces a file, once I have read it. search looks through memory and all conversations for the words in content. \
@@ -46,25 +46,25 @@ impl Tool for Memory {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let command = arguments.need("command")?;
-            let terms = match command {
-                "read" | "search" | "ls" | "status" => arguments.terms(Effect::Read),
-                "compact" | "init" => arguments.terms(Effect::Reversible),
+            let spec = match command {
+                "read" | "search" | "ls" | "status" => arguments.spec(Effect::Read),
+                "compact" | "init" => arguments.spec(Effect::Reversible),
                 _ => {
-                    let terms = guard_change(
+                    let spec = guard_change(
                         arguments.text("path").unwrap_or(DEFAULT_FILE),
-                        arguments.terms(Effect::Reversible),
+                        arguments.spec(Effect::Reversible),
                     );
                     let empties = command == "write"
                         && arguments.text("content").is_some_and(|it| it.trim().is_empty());
-                    Terms {
+                    ActionSpec {
                         // To delete a file puts no words into it.
-                        outlet: terms.outlet.filter(|_| command != "delete"),
+                        sink: spec.sink.filter(|_| command != "delete"),
                         amounts_to: empties.then(|| "memory.delete".into()),
-                        ..terms
+                        ..spec
                     }
                 }
             };
-            context.gated(&arguments, Ok((terms, carry_out(command, &arguments, context)))).await
+            context.gated(&arguments, Ok((spec, carry_out(command, &arguments, context)))).await
         })
     }
 }
@@ -72,7 +72,9 @@ impl Tool for Memory {
 pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) -> Output {
     let text = || arguments.need("content").map(str::to_owned);
     let result = match command {
-        "compact" => return context.mind.compact(strategy(arguments)).await.inspect(|_| context.seen.fade()),
+        "compact" => {
+            return context.turn.compact(strategy(arguments)).await.inspect(|_| context.read_set.fade());
+        }
         "ls" => list(arguments.text("path").unwrap_or_default(), context).await,
         "status" => status(context).await,
         "init" => init(context).await,
@@ -104,7 +106,7 @@ pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) 
 }
 
 pub fn todays_journal(context: &Context) -> String {
-    format!("journal/{}", context.reach.clock.now().date())
+    format!("journal/{}", context.services.clock.now().date())
 }
 
 /// For a look-up that went to the wrong place.
@@ -161,7 +163,7 @@ async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
         size <= context.room
     });
     let count = fitting.count();
-    context.seen.note_page(&path, &text, &Page { first, count, reaches_end: count == rest.len() });
+    context.read_set.note_page(&path, &text, &Page { first, count, reaches_end: count == rest.len() });
     let how = format!("read on with the offset {}", first + count.max(1));
     Ok(text::fit_lines(rest.into_iter().map(str::to_owned), context.room, "Nothing there.", &how))
 }
@@ -169,11 +171,11 @@ async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
 async fn search(query: String, arguments: &Arguments, context: &Context) -> Result<String> {
     let bound = |name| arguments.text(name).map(str::to_owned);
     let options = SearchOptions { limit: Some(8), since: bound("since"), until: bound("until") };
-    let mut hits = context.mind.search(query.clone(), options.clone(), true).await?;
+    let mut hits = context.turn.search(query.clone(), options.clone(), true).await?;
     let remark = context.screen(&mut hits, |hit| hit.provenance.is_private()).await;
     if !remark.is_empty() {
         // The private hits had taken places from others, and had lent rank to their neighbours.
-        hits = context.mind.search(query, options, false).await?;
+        hits = context.turn.search(query, options, false).await?;
     }
     let lines = hits.into_iter().map(|hit| {
         let from = hit.path.as_ref().or(hit.speaker.as_ref()).or(hit.role.as_ref()).unwrap_or(&hit.source);
@@ -188,7 +190,7 @@ async fn search(query: String, arguments: &Arguments, context: &Context) -> Resu
 async fn status(context: &Context) -> Result<String> {
     let (all, system) =
         context.memory.with(|store| Ok((store.paths("")?.len(), store.list("system")?))).await?;
-    let mut status = format!("{}\nMemory holds {all} files. Always in my prompt:", context.mind.pressure());
+    let mut status = format!("{}\nMemory holds {all} files. Always in my prompt:", context.turn.pressure());
     for file in system {
         let limit = file.limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
         let _ = write!(status, "\n{}: {}{limit} characters", file.path, file.length);

@@ -1,8 +1,8 @@
 //! Every change that the agent makes to a memory file, with whichever tool.
 
 use super::Context;
-use super::seen::{Knowledge, Seen};
-use crate::action::authority::{Outlet, Terms};
+use super::read_set::{Knowledge, ReadSet};
+use crate::action::authority::{ActionSpec, Sink};
 use crate::action::undo;
 use crate::base::protocol::{Error, Provenance, Result};
 use crate::base::sync::Locked;
@@ -14,10 +14,10 @@ struct Change {
     /// The text that the edit was worked out from, if a tool did that and not the model.
     base: Option<String>,
     author: Author,
-    seen: Seen,
+    read_set: ReadSet,
 }
 
-struct Made {
+struct AppliedEdit {
     /// `None` if the file was already so.
     commit: Option<String>,
     length_before: usize,
@@ -40,10 +40,15 @@ async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context)
         return Err(Error::NotPermitted(format!("{INBOX}/ is kept by the service")));
     }
     let receipt = receipt(&path, &edit, context);
-    let change =
-        Change { path: path.clone(), edit, base, author: context.author(), seen: context.seen.clone() };
+    let change = Change {
+        path: path.clone(),
+        edit,
+        base,
+        author: context.author(),
+        read_set: context.read_set.clone(),
+    };
     if path.is_in(PRIVATE) {
-        context.stems_from(&Provenance::private_from(context.mind.server()));
+        context.stems_from(&Provenance::private_from(context.turn.server()));
     }
     let made = context.memory.with(move |store| change.make(store)).await.map_err(|error| match error {
         // Its hint would name another private file.
@@ -54,7 +59,7 @@ async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context)
     context.trace.locked().inverse = Some(undo::memory::inverse(&context.memory, commit.clone()));
     let Some(concern) = made.concern(&path, context) else { return Ok(receipt) };
     context
-        .mind
+        .turn
         .notify(format!("{concern} To take that back: souveraine memory revert {}", &commit[..8]))
         .await;
     Ok(format!("{receipt} The person has been told: {concern}"))
@@ -63,7 +68,7 @@ async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context)
 /// A path that this turn may use.
 pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
     let path = MemPath::parse(path)?;
-    if path.is_in(PRIVATE) && !context.deputy.sees_private {
+    if path.is_in(PRIVATE) && !context.delegate.sees_private {
         return Err(Error::NotPermitted(
             "private/ is open only while the person talks with me directly".into(),
         ));
@@ -72,20 +77,20 @@ pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
 }
 
 /// What the gate must know of a change to the file at `path`.
-pub fn guard_change(path: &str, terms: Terms) -> Terms {
+pub fn guard_change(path: &str, spec: ActionSpec) -> ActionSpec {
     let path = MemPath::parse(path).ok();
     let is_private = path.as_ref().is_some_and(|path| path.is_in(PRIVATE));
-    Terms {
-        outlet: (!is_private).then_some(Outlet::SharedMemory),
+    ActionSpec {
+        sink: (!is_private).then_some(Sink::SharedMemory),
         is_standing_order: path.is_some_and(|path| path.is_standing_order()),
-        ..terms
+        ..spec
     }
 }
 
 fn receipt(path: &MemPath, edit: &Edit, context: &Context) -> String {
     match edit {
         Edit::Delete => format!("Deleted {path}."),
-        Edit::Write(text) | Edit::Append(text) if context.reach.mask.apply(text) != *text => {
+        Edit::Write(text) | Edit::Append(text) if context.services.mask.apply(text) != *text => {
             format!(
                 "Saved {path}, with [secret] in place of a key: memory is kept in git, and holds no keys."
             )
@@ -95,19 +100,19 @@ fn receipt(path: &MemPath, edit: &Edit, context: &Context) -> String {
 }
 
 impl Change {
-    fn make(self, store: &mut Store) -> Result<Made> {
+    fn make(self, store: &mut Store) -> Result<AppliedEdit> {
         let old = store.read_if_there(&self.path)?;
-        let knowledge = old.as_ref().map_or(Knowledge::Whole, |old| self.seen.of(&self.path, old));
+        let knowledge = old.as_ref().map_or(Knowledge::Whole, |old| self.read_set.of(&self.path, old));
         if let Some(why) = self.objection(old.as_ref(), knowledge) {
             return Err(Error::Conflict(format!("{} {why}", self.path)));
         }
         let commit = store.edit(&self.path, &self.edit, &self.author)?;
         let new = store.read_if_there(&self.path)?;
         if let (Some(new), Knowledge::Whole) = (&new, knowledge) {
-            self.seen.note_whole(&self.path, new);
+            self.read_set.note_whole(&self.path, new);
         }
         let length = |text: Option<String>| Document::parse(&text.unwrap_or_default()).length();
-        Ok(Made { commit, length_before: length(old), length_after: length(new) })
+        Ok(AppliedEdit { commit, length_before: length(old), length_after: length(new) })
     }
 
     fn objection(&self, old: Option<&String>, knowledge: Knowledge) -> Option<String> {
@@ -126,11 +131,11 @@ impl Change {
     }
 }
 
-impl Made {
+impl AppliedEdit {
     /// What the person should hear of.
     fn concern(&self, path: &MemPath, context: &Context) -> Option<String> {
-        if let Some(shift) = context.shift.as_ref().filter(|_| path.is_in("system")) {
-            return Some(format!("{path} was changed in the background, by {}.", shift.name));
+        if let Some(pass_run) = context.pass_run.as_ref().filter(|_| path.is_in("system")) {
+            return Some(format!("{path} was changed in the background, by {}.", pass_run.name));
         }
         let Self { length_before: before, length_after: after, .. } = *self;
         (before >= 200 && after < before / 2)

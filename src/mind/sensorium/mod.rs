@@ -6,7 +6,6 @@ mod atmosphere;
 mod bandwidth;
 mod bash;
 mod body;
-mod clockmaker;
 mod context;
 mod edit;
 mod files;
@@ -19,10 +18,11 @@ mod mcp_client;
 mod memory;
 mod memory_edit;
 mod notes;
+mod pass_run;
+mod pass_schedule;
 mod read;
+mod read_set;
 mod schedule;
-mod seen;
-mod shift;
 mod skill;
 mod subagent;
 mod surface;
@@ -31,11 +31,11 @@ mod write;
 
 use arguments::{Arguments, Parameter};
 pub use bandwidth::{held_back, specs};
-pub use context::{Context, Mind, Reach, Report, Strategy};
+pub use context::{Context, Report, Services, Strategy, TurnHandle};
 use futures_util::future::BoxFuture;
 pub use mcp_client::Servers;
-pub use seen::Seen;
-pub use shift::{Cited, Shift};
+pub use pass_run::{PassRun, SourceMessage};
+pub use read_set::ReadSet;
 
 use crate::base::protocol::{Access, Call, CallResult, Effect, Pass, Provenance};
 use crate::base::text;
@@ -55,7 +55,7 @@ const TOOLS: &[(&dyn Tool, &[Work])] = &[
     (&inbox::Inbox, &[HEARTBEAT]),
     (&notes::Notes, &[SUBCONSCIOUS, REFLECTION, HEARTBEAT]),
     (&inbox::Inbox, &[SUBCONSCIOUS, REFLECTION]),
-    (&clockmaker::Clockmaker, &[SUBCONSCIOUS]),
+    (&pass_schedule::PassSchedule, &[SUBCONSCIOUS]),
     (&surface::Surface, &[TALK, HEARTBEAT]),
     (&atmosphere::Atmosphere, &[TALK]),
     (&skill::Skill, &[TALK, HEARTBEAT]),
@@ -88,12 +88,12 @@ pub fn tool_methods() -> impl Iterator<Item = String> {
 
 /// Which tools a turn has.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Kit {
+pub struct ToolSet {
     pub pass: Option<Pass>,
     pub has_mcp_servers: bool,
 }
 
-impl Kit {
+impl ToolSet {
     fn tools(self) -> impl Iterator<Item = &'static dyn Tool> + Clone {
         TOOLS
             .iter()
@@ -107,7 +107,7 @@ impl Kit {
 pub type Output = Result<String, String>;
 
 trait Tool: Sync {
-    fn about(&self) -> &'static About;
+    fn about(&self) -> &'static ToolInfo;
 
     /// The scope that an app needs for it.
     fn needs(&self, _: Effect) -> Access {
@@ -117,7 +117,7 @@ trait Tool: Sync {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output>;
 }
 
-struct About {
+struct ToolInfo {
     name: &'static str,
     /// The agent's own knowledge of this sense, in the first person.
     description: &'static str,
@@ -134,15 +134,17 @@ const PRIVATE_IS_CLOSED: &str =
 /// Gives the call's result, and what that stems from.
 pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
     let output = async {
-        let tool = find(&call.name, context.kit()).ok_or_else(|| no_such_tool(&call.name, context.kit()))?;
+        let tool = find(&call.name, context.tool_set())
+            .ok_or_else(|| no_such_tool(&call.name, context.tool_set()))?;
         tool.run(Arguments::parse(tool, &call.arguments)?, context).await
     };
     // Tools bound their own output and say how to get the rest. This catches what is left.
-    let bound = |text: String| text::clip(&context.reach.mask.apply(&text), context.room + 512).into_owned();
+    let bound =
+        |text: String| text::clip(&context.services.mask.apply(&text), context.room + 512).into_owned();
     let result = call.answer(output.await.map(bound).map_err(bound));
     let trace = context.take_trace();
     // This holds for every tool, so none has to remember it.
-    if trace.provenance.is_private_from(&context.mind.server()) && !context.mind.may_send_private().await {
+    if trace.provenance.is_private_from(&context.turn.server()) && !context.turn.may_send_private().await {
         let withheld = CallResult {
             acted: trace.acted,
             action: trace.action,
@@ -163,19 +165,19 @@ pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
     (result, trace.provenance)
 }
 
-fn find(name: &str, kit: Kit) -> Option<&'static dyn Tool> {
-    kit.tools().find(|tool| tool.about().name.eq_ignore_ascii_case(name.trim()))
+fn find(name: &str, tool_set: ToolSet) -> Option<&'static dyn Tool> {
+    tool_set.tools().find(|tool| tool.about().name.eq_ignore_ascii_case(name.trim()))
 }
 
-fn no_such_tool(name: &str, kit: Kit) -> String {
-    let names = kit.tools().map(|tool| tool.about().name);
+fn no_such_tool(name: &str, tool_set: ToolSet) -> String {
+    let names = tool_set.tools().map(|tool| tool.about().name);
     let meant = names.clone().find(|known| name.contains(known)).or(name.contains('.').then_some("surface"));
     // It may be the command of one, as `remind` is.
     let shows = |tool: &&dyn Tool| tool.about().example.starts_with(&format!(r#"{{"command": "{name}""#));
     let hint = meant
-        .or_else(|| kit.tools().find(shows).map(|tool| tool.about().name))
+        .or_else(|| tool_set.tools().find(shows).map(|tool| tool.about().name))
         .or_else(|| text::nearest(name, names.clone()))
-        .and_then(|name| find(name, kit))
+        .and_then(|name| find(name, tool_set))
         .map(Tool::about);
     let hint = hint.map(|about| format!(" Call {} like this: {}", about.name, about.example));
     format!("There is no tool {name:?}. The tools are {}.{}", text::list(names), hint.unwrap_or_default())
@@ -188,7 +190,7 @@ mod tests {
     #[test]
     fn no_kit_has_two_tools_of_one_name() {
         for pass in Pass::ALL.map(Some).into_iter().chain([TALK]) {
-            let tools = Kit { pass, has_mcp_servers: true }.tools();
+            let tools = ToolSet { pass, has_mcp_servers: true }.tools();
             let names: std::collections::BTreeSet<_> = tools.clone().map(|tool| tool.about().name).collect();
             assert_eq!(names.len(), tools.count(), "{pass:?}");
         }

@@ -4,20 +4,20 @@
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
-use super::{About, Arguments, Context, Output, Parameter, Shift, Tool, memory, memory_edit};
-use crate::action::authority::Terms;
+use super::{Arguments, Context, Output, Parameter, PassRun, Tool, ToolInfo, memory, memory_edit};
+use crate::action::authority::ActionSpec;
 use crate::base::protocol::{Access, Effect, Pass};
 use crate::base::text;
 use crate::store::memfs::{Document, Edit, INBOX, LEDGER, LEDGERS, MemPath};
 
-const LONGEST_LINE: usize = 600;
+const MAX_LINE_LENGTH: usize = 600;
 const CLOSED: [&str; 5] = ["system", "skills", "archive", "tasks", INBOX];
 
 pub struct Notes;
 
 impl Tool for Notes {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "memory",
             description: "Memory files and ledgers. append adds one line; replace swaps one stale line for a new one.",
             detail: "write can rework a file that I have read, if no line is lost. search looks through memory and all conversations.",
@@ -47,19 +47,19 @@ impl Tool for Notes {
                     .gated_as(Effect::Read, &arguments, memory::carry_out(command, &arguments, context))
                     .await;
             }
-            let terms = memory_edit::guard_change(
+            let spec = memory_edit::guard_change(
                 arguments.text("path").unwrap_or_default(),
-                arguments.terms(Effect::Reversible),
+                arguments.spec(Effect::Reversible),
             );
-            let terms = Terms { suits_background: true, amounts_to: Some("memory.write".into()), ..terms };
-            context.gated(&arguments, Ok((terms, change(command, &arguments, context)))).await
+            let spec = ActionSpec { suits_background: true, amounts_to: Some("memory.write".into()), ..spec };
+            context.gated(&arguments, Ok((spec, change(command, &arguments, context)))).await
         })
     }
 }
 
 async fn change(command: &str, arguments: &Arguments, context: &Context) -> Output {
-    let (shift, now) = (context.shift()?, context.reach.clock.now());
-    let path = place(arguments.text("path").unwrap_or_default(), shift, context)?;
+    let (pass_run, now) = (context.pass_run()?, context.services.clock.now());
+    let path = place(arguments.text("path").unwrap_or_default(), pass_run, context)?;
     let (text, file) = (arguments.need("content")?, path.clone());
     let old =
         context.memory.with(move |store| store.read_if_there(&file)).await.map_err(|it| it.to_string())?;
@@ -73,7 +73,7 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
     };
     let body = Document::parse(old.as_deref().unwrap_or_default()).body;
     let source = arguments.text("source").unwrap_or_default();
-    let citation = shift.citation(source);
+    let citation = pass_run.citation(source);
     let cite = |line: &str| cited(line, &citation);
     let (edit, changed) = match command {
         "append" if body.lines().any(|line| text::essence(fact(line)) == text::essence(fact(text))) => {
@@ -89,10 +89,10 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
         _ => reworked(&body, &Document::parse_supplied(text, &Document::default()).body, cite)
             .map_err(quoting)?,
     };
-    if let (Edit::Write(after), Some(said)) = (&edit, shift.time_of(source)) {
+    if let (Edit::Write(after), Some(said)) = (&edit, pass_run.time_of(source)) {
         spare_owners_lines(&path, &body, after, said, context).await?;
     }
-    shift.spend_lines(changed)?;
+    pass_run.spend_lines(changed)?;
     let saved = match (edit, old) {
         (Edit::Write(new), Some(old)) if command == "replace" => {
             memory_edit::patch(path.as_str(), old, new, context).await
@@ -131,7 +131,7 @@ fn is_in(text: &str, line: &str) -> bool {
 }
 
 /// The file that a pass means, if it may change it.
-fn place(typed: &str, shift: &Shift, context: &Context) -> Result<MemPath, String> {
+fn place(typed: &str, pass_run: &PassRun, context: &Context) -> Result<MemPath, String> {
     let bare = typed.trim().trim_end_matches(".md").trim_end_matches('/');
     let is_ledger = |name: &str| LEDGERS.iter().any(|(ledger, _)| *ledger == name);
     let path = match bare.split_once('/').unwrap_or((bare, "")) {
@@ -142,7 +142,9 @@ fn place(typed: &str, shift: &Shift, context: &Context) -> Result<MemPath, Strin
     };
     let path = memory_edit::admit(&path, context).map_err(|error| error.to_string())?;
     let is_reflections = ["system/human.md", "system/subconscious.md"].contains(&path.as_str());
-    if CLOSED.iter().any(|folder| path.is_in(folder)) && !(is_reflections && shift.pass == Pass::Reflection) {
+    if CLOSED.iter().any(|folder| path.is_in(folder))
+        && !(is_reflections && pass_run.pass == Pass::Reflection)
+    {
         return Err(format!("{path} is not for this pass to change. Use journal, or reference/TOPIC.md."));
     }
     Ok(path)
@@ -150,8 +152,8 @@ fn place(typed: &str, shift: &Shift, context: &Context) -> Result<MemPath, Strin
 
 fn cited(text: &str, citation: &str) -> Result<String, String> {
     let line = text.trim_start_matches(['-', ' ']).split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.len() > LONGEST_LINE || text::essence(&line).is_empty() {
-        return Err(format!("A note is one sentence of at most {LONGEST_LINE} bytes."));
+    if line.len() > MAX_LINE_LENGTH || text::essence(&line).is_empty() {
+        return Err(format!("A note is one sentence of at most {MAX_LINE_LENGTH} bytes."));
     }
     Ok(format!("{line} {citation}"))
 }

@@ -4,19 +4,19 @@ use std::io::{BufRead, BufReader, Cursor, Read as _};
 use futures_util::future::BoxFuture;
 
 use super::files::{FORCE, SNIFF_BYTES, Target};
-use super::seen::Page;
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::read_set::Page;
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::action::user_file;
 use crate::store::memfs::{MemPath, PRIVATE};
 
-const LONGEST_LINE: usize = 2000;
-const LARGEST_UTF16: usize = 8 << 20;
+const MAX_LINE_LENGTH: usize = 2000;
+const MAX_UTF16_BYTES: usize = 8 << 20;
 
 pub struct Read;
 
 impl Tool for Read {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "read",
             description: "I read a text file.",
             detail: "A relative path starts in my workspace. A long file comes in parts.",
@@ -37,12 +37,12 @@ impl Tool for Read {
             arguments.number("limit").filter(|count| *count > 0),
         );
         Box::pin(async move {
-            let (seen, mask) = (context.seen.clone(), context.reach.mask.clone());
+            let (read_set, mask) = (context.read_set.clone(), context.services.mask.clone());
             let read = Target::look(&arguments, context, move |target, _, room| {
                 let lines = as_text(user_file::open(&target.path)?)?;
                 let (text, shown) = page(lines, first, count.unwrap_or(usize::MAX), room)
                     .map_err(|error| error.to_string())?;
-                target.note_as_seen(&seen, &shown, &mask);
+                target.note_as_seen(&read_set, &shown, &mask);
                 Ok(text)
             });
             match read.await {
@@ -72,8 +72,14 @@ fn as_text(file: std::fs::File) -> Result<Box<dyn BufRead>, String> {
         }
         _ => return Ok(Box::new(file)),
     };
-    let units: Vec<_> =
-        user_file::read_all(file, LARGEST_UTF16)?.as_chunks().0.iter().skip(1).copied().map(decode).collect();
+    let units: Vec<_> = user_file::read_all(file, MAX_UTF16_BYTES)?
+        .as_chunks()
+        .0
+        .iter()
+        .skip(1)
+        .copied()
+        .map(decode)
+        .collect();
     Ok(Box::new(Cursor::new(String::from_utf16_lossy(&units))))
 }
 
@@ -86,7 +92,7 @@ fn page(
 ) -> std::io::Result<(String, Page)> {
     let mut shown = Page { first, count: 0, reaches_end: false };
     let mut is_intact = true;
-    let (mut text, mut is_lossy, longest) = (String::new(), false, LONGEST_LINE.min(room / 2));
+    let (mut text, mut is_lossy, longest) = (String::new(), false, MAX_LINE_LENGTH.min(room / 2));
     for lines in 0..first - 1 {
         if file.skip_until(b'\n')? == 0 {
             return Ok((format!("[The file has only {lines} lines.]"), shown));

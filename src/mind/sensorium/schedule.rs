@@ -1,16 +1,16 @@
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::action::schedule::{Order, Task};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use crate::action::schedule::{NewJob, Task};
 use crate::base::protocol::{ActionOutcome, Content, Effect, ScheduleInfo, wire_name};
 use crate::base::{clock, text};
 
 pub struct Schedule;
 
 impl Tool for Schedule {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "schedule",
             description: "Reminders: I set, list and cancel them. heartbeat wakes me, rule makes surface calls. Without its receipt, nothing is set.",
             detail: "A reminder arrives just as I write it. when can also be \"every weekday at 9\", a cron line, \"next unlock\", \
@@ -31,7 +31,8 @@ impl Tool for Schedule {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let (schedules, caller, agent) = (&context.reach.schedules, context.caller(), &context.deputy.id);
+            let (schedules, caller, agent) =
+                (&context.services.schedules, context.caller(), &context.delegate.id);
             let (task, text) = match arguments.need("command")? {
                 "list" => return context.gated_as(Effect::Read, &arguments, list(context)).await,
                 "cancel" => {
@@ -50,11 +51,11 @@ impl Tool for Schedule {
             };
             let kind = wire_name(task.kind());
             let outcome = schedules
-                .add(&caller, agent, Order { when: arguments.need("when")?.into(), text, task })
+                .add(&caller, agent, NewJob { when: arguments.need("when")?.into(), text, task })
                 .await;
             // From the scheduler itself, whatever the model goes on to say.
             if let Some(first) = outcome.result.as_ref().and_then(|receipt| receipt["first"].as_str()) {
-                context.mind.notify(format!("A {kind} is set: {first}.")).await;
+                context.turn.notify(format!("A {kind} is set: {first}.")).await;
             }
             context.report(&brief(outcome))
         })
@@ -86,9 +87,9 @@ pub fn brief(mut outcome: ActionOutcome) -> ActionOutcome {
 }
 
 pub async fn list(context: &Context) -> Output {
-    let (mut jobs, _) = context.reach.schedules.list(&context.deputy.id).await;
+    let (mut jobs, _) = context.services.schedules.list(&context.delegate.id).await;
     let remark = context.screen(&mut jobs, |job| job.provenance.is_private()).await;
-    let now = context.reach.clock.now();
+    let now = context.services.clock.now();
     let line = |job: &ScheduleInfo| {
         let next = job.next.map(|next| clock::spoken(next, &now));
         let phrase = (job.repeats || next.is_none())

@@ -1,6 +1,6 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool, bandwidth, memory};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, bandwidth, memory};
 use crate::base::protocol::{Access, Content, Effect, Provenance};
 use crate::base::sync::Locked;
 use crate::base::text;
@@ -8,8 +8,8 @@ use crate::base::text;
 pub struct Skill;
 
 impl Tool for Skill {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "skill",
             description: "I read the manual of a skill or a tool.",
             detail: "With no name, it lists my skills. My own are in memory, as skills/NAME/SKILL.md.",
@@ -32,7 +32,7 @@ impl Tool for Skill {
 }
 
 fn load(name: &str, context: &Context) -> Output {
-    if let Some(about) = super::find(name, context.kit()).map(Tool::about) {
+    if let Some(about) = super::find(name, context.tool_set()).map(Tool::about) {
         context.studied.locked().insert(about.name);
         if !context.skills.contains_key(name) {
             return Ok(bandwidth::lesson(about));

@@ -1,13 +1,13 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::base::protocol::{Access, Effect};
 
 pub struct Subagent;
 
 impl Tool for Subagent {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "subagent",
             description: "I hand a long task to a copy of me, and get its report.",
             detail: "It sees none of this conversation, so the task must say everything. That keeps my own window free.",
@@ -27,7 +27,7 @@ impl Tool for Subagent {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let report =
-                context.mind.delegate(arguments.need("task")?.to_owned(), arguments.flag("background"));
+                context.turn.delegate(arguments.need("task")?.to_owned(), arguments.flag("background"));
             let work = async { context.take_report(report.await) };
             context.gated_as(Effect::Reversible, &arguments, work).await
         })

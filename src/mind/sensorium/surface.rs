@@ -2,19 +2,19 @@ use std::sync::atomic::Ordering;
 
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool};
-use crate::action::authority::Terms;
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use crate::action::authority::ActionSpec;
 use crate::action::schedule::Call;
 use crate::action::surfaces::Manifest;
-use crate::action::undo::Wanted;
+use crate::action::undo::UndoTarget;
 use crate::base::protocol::{Access, ActionOutcome, ActionStatus, Effect};
 use crate::base::text;
 
 pub struct Surface;
 
 impl Tool for Surface {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "surface",
             description: "My reach into the desktop, its dock and the web. dock.pin takes args {\"app\": NAME}.",
             detail: "list names the methods that exist now, and with a surface as method says how to call them. state shows one surface, \
@@ -58,14 +58,16 @@ impl Tool for Surface {
                 }
                 "list" => context.gated_as(Effect::Read, &arguments, list(surface, context)).await,
                 _ => {
-                    let terms =
-                        Terms::new(Effect::Read, format!("Read the state of {}", arguments.need("method")?));
-                    let terms = Terms {
+                    let spec = ActionSpec::new(
+                        Effect::Read,
+                        format!("Read the state of {}", arguments.need("method")?),
+                    );
+                    let spec = ActionSpec {
                         amounts_to: Some(format!("{surface}.state")),
                         runs_when_locked: false,
-                        ..terms
+                        ..spec
                     };
-                    context.gated(&arguments, Ok((terms, state(surface, context)))).await
+                    context.gated(&arguments, Ok((spec, state(surface, context)))).await
                 }
             }
         })
@@ -73,18 +75,18 @@ impl Tool for Surface {
 }
 
 async fn take_back(what: &str, context: &Context) -> ActionOutcome {
-    let own = |agent: &str| (agent == context.deputy.id).then(|| context.memory.clone());
-    let undo = async |wanted| context.reach.undo.take_back(&context.caller(), wanted, own).await;
+    let own = |agent: &str| (agent == context.delegate.id).then(|| context.memory.clone());
+    let undo = async |wanted| context.services.undo.take_back(&context.caller(), wanted, own).await;
     if what != "turn" {
-        return undo(Wanted::Action(what.to_owned())).await;
+        return undo(UndoTarget::Action(what.to_owned())).await;
     }
     // "Undo that" is about the turn before, unless this one has changed something already.
-    let previous = context.mind.previous_turn().await.filter(|_| !context.has_acted.load(Ordering::Relaxed));
-    undo(Wanted::Turn(previous.unwrap_or_else(|| context.deputy.turn.clone()))).await
+    let previous = context.turn.previous_turn().await.filter(|_| !context.has_acted.load(Ordering::Relaxed));
+    undo(UndoTarget::Turn(previous.unwrap_or_else(|| context.delegate.turn.clone()))).await
 }
 
 async fn list(surface: &str, context: &Context) -> Output {
-    let manifests = context.reach.surfaces.list(context.deputy.seat.as_deref()).await.manifests;
+    let manifests = context.services.surfaces.list(context.delegate.seat.as_deref()).await.manifests;
     if let Some(manifest) = manifests.iter().find(|manifest| manifest.surface == surface) {
         return Ok(text::fit_lines(
             manifest.usage().into_iter(),
@@ -103,13 +105,13 @@ async fn list(surface: &str, context: &Context) -> Output {
 
 async fn state(surface: &str, context: &Context) -> Output {
     let state =
-        context.reach.surfaces.state(&context.locate(surface)).await.map_err(|error| error.to_string())?;
+        context.services.surfaces.state(&context.locate(surface)).await.map_err(|error| error.to_string())?;
     note_outside_text(surface, surface, context).await;
     Ok(state.to_string())
 }
 
 async fn note_outside_text(surface: &str, source: &str, context: &Context) {
-    if context.reach.surfaces.gives_outside_text(&context.locate(surface)).await {
+    if context.services.surfaces.gives_outside_text(&context.locate(surface)).await {
         context.read_outside(source);
     }
 }

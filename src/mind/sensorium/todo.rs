@@ -1,7 +1,7 @@
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool, memory};
-use crate::action::authority::{Outlet, Terms};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, memory};
+use crate::action::authority::{ActionSpec, Sink};
 use crate::action::undo;
 use crate::base::protocol::{Access, Content, Effect, Energy, TodoStatus, wire_name};
 use crate::base::sync::Locked;
@@ -10,8 +10,8 @@ use crate::store::todos::{self, Change};
 pub struct Todo;
 
 impl Tool for Todo {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "todo",
             description: "The todo list: tasks with no set time. Not for facts.",
             detail: "They cool while nobody touches them. A generative one gives energy, as a wish does; a consumptive one takes it, as a chore does. touch warms one up.",
@@ -44,15 +44,15 @@ impl Tool for Todo {
                 "drop" => Change::Mark { name: text()?, status: TodoStatus::Dropped },
                 _ => Change::Mark { name: text()?, status: TodoStatus::Open },
             };
-            let outlet = matches!(change, Change::Add { .. }).then_some(Outlet::SharedMemory);
-            let terms = Terms { outlet, ..arguments.terms(Effect::Reversible) };
-            context.gated(&arguments, Ok((terms, apply(change, context)))).await
+            let sink = matches!(change, Change::Add { .. }).then_some(Sink::SharedMemory);
+            let spec = ActionSpec { sink, ..arguments.spec(Effect::Reversible) };
+            context.gated(&arguments, Ok((spec, apply(change, context)))).await
         })
     }
 }
 
 async fn list(context: &Context) -> Output {
-    let now = context.reach.clock.now();
+    let now = context.services.clock.now();
     let open =
         context.memory.with(move |store| todos::open(store, &now)).await.map_err(|it| it.to_string())?;
     let lines = open.iter().map(|todo| Content::new(todos::line(todo), todo.provenance.clone()));
@@ -60,7 +60,7 @@ async fn list(context: &Context) -> Output {
 }
 
 async fn apply(change: Change, context: &Context) -> Output {
-    let (now, author) = (context.reach.clock.now(), context.author());
+    let (now, author) = (context.services.clock.now(), context.author());
     let is_new = matches!(change, Change::Add { .. });
     let changed = context.memory.with(move |store| todos::change(store, change, &now, &author)).await;
     let (todo, commit) = changed.map_err(|error| error.to_string())?;

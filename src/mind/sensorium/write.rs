@@ -1,13 +1,13 @@
 use futures_util::future::BoxFuture;
 
 use super::files::{FORCE, Target};
-use super::{About, Arguments, Context, Output, Parameter, Tool};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 
 pub struct Write;
 
 impl Tool for Write {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "write",
             description: "I create or replace a file in my workspace.",
             detail: "Elsewhere, and for hidden files, the person is asked first. It is not for my memory.",
@@ -24,11 +24,12 @@ impl Tool for Write {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let text = arguments.need("content")?;
-            let deed = Target::of(&arguments, context).await.and_then(|target| {
-                let terms = target.terms_to_change(&context.fence, &format!("make it hold only\n{text}"))?;
-                Ok((terms, async move { target.replace_with(text, context).await }))
+            let operation = Target::of(&arguments, context).await.and_then(|target| {
+                let spec =
+                    target.spec_to_change(&context.path_policy, &format!("make it hold only\n{text}"))?;
+                Ok((spec, async move { target.replace_with(text, context).await }))
             });
-            context.gated(&arguments, deed).await
+            context.gated(&arguments, operation).await
         })
     }
 }

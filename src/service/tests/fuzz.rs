@@ -32,7 +32,7 @@ fn lived() -> (Runtime, Life) {
 }
 
 async fn talk(life: &Life, agent: &std::sync::Arc<Agent>) {
-    let mut events = life.service().nerves().listen();
+    let mut events = life.service().event_bus().listen();
     agent.send("", Message { text: "And now?".into(), ..Message::default() }).await.unwrap();
     let has_ended = |event: &Event| matches!(event, Event::Turn { event: TurnEvent::Finished { .. }, .. });
     let end = soon("the turn to end", nervous::next(&mut events, has_ended)).await;

@@ -9,12 +9,12 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::model::{Model, Request};
 use super::soon;
-use crate::action::schedule::{Order, Task};
+use crate::action::schedule::{NewJob, Task};
 use crate::base::clock::Clock;
 use crate::base::config::Settings;
 use crate::base::folder::Holder;
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{Caller, Mandate, Pass, PassInfo, ScheduleInfo, Urgency};
+use crate::base::protocol::{Caller, CallerRole, Pass, PassInfo, ScheduleInfo, Urgency};
 use crate::device::body::source_names;
 use crate::mind::agent::{Agent, Message};
 use crate::service::Service;
@@ -102,7 +102,7 @@ impl Life {
 
     /// Until the new time is in the schedules' book, the service would seem to be at rest.
     pub async fn until_no_job_is_after(&self, time: ZonedDateTime) {
-        let (schedules, agent) = (&self.service().reach().schedules, self.agent().id.clone());
+        let (schedules, agent) = (&self.service().services().schedules, self.agent().id.clone());
         let is_far = |job: &ScheduleInfo| job.next > Some(time.timestamp());
         soon("the book to be put right", async {
             while schedules.list(&agent).await.0.iter().any(is_far) {}
@@ -125,7 +125,7 @@ impl Life {
     /// In the order in which work moves on, so that none slips between two looks.
     async fn is_at_rest(&self) -> bool {
         let (agent, now) = (self.agent(), self.time.borrow().timestamp());
-        let (jobs, _) = self.service().reach().schedules.list(&agent.id).await;
+        let (jobs, _) = self.service().services().schedules.list(&agent.id).await;
         jobs.iter()
             .filter(|job| !job.file.is_empty())
             .flat_map(|job| [job.next, job.expires])
@@ -136,19 +136,19 @@ impl Life {
     }
 
     pub async fn say(&self, text: &str) {
-        self.say_as(Mandate::Agent, text).await;
+        self.say_as(CallerRole::Agent, text).await;
     }
 
-    pub async fn say_as(&self, mandate: Mandate, text: &str) {
-        let mut events = self.service().nerves().listen();
-        let message = Message { text: text.into(), mandate, ..Message::default() };
+    pub async fn say_as(&self, role: CallerRole, text: &str) {
+        let mut events = self.service().event_bus().listen();
+        let message = Message { text: text.into(), role, ..Message::default() };
         self.agent().send("", message).await.unwrap();
         soon("the turn to end", nervous::next(&mut events, |event| matches!(event, Event::Backlog))).await;
     }
 
     pub async fn schedule(&self, when: &str, text: &str, task: Task) {
-        let order = Order { when: when.into(), text: text.into(), task };
-        let outcome = self.service().reach().schedules.add(&Caller::Owner, &self.agent().id, order).await;
+        let order = NewJob { when: when.into(), text: text.into(), task };
+        let outcome = self.service().services().schedules.add(&Caller::Owner, &self.agent().id, order).await;
         assert!(outcome.went_ahead(), "{outcome:?}");
     }
 

@@ -10,12 +10,12 @@ use super::life::{Life, march};
 use super::model::Reply;
 use super::soon;
 use crate::action::schedule::Task;
-use crate::action::undo::Wanted;
+use crate::action::undo::UndoTarget;
 use crate::base::nervous::{self, Event, TurnEvent};
 use crate::base::protocol::{AgentSettings, Caller, ImportedMessage, Kind, Pass, Provenance, TurnOutcome};
-use crate::mind::agent::{Assignment, Label};
-use crate::mind::sensorium::Shift;
-use crate::service::Words;
+use crate::mind::agent::{Label, PassInput};
+use crate::mind::sensorium::PassRun;
+use crate::service::AppMessage;
 
 const NO_PASSES: &str = "n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false";
 
@@ -37,12 +37,12 @@ async fn a_turn_has_10_rounds_at_first_and_reflection_and_heartbeats_never_have_
     configure(&life, AgentSettings { max_tool_rounds: Some(11), ..AgentSettings::default() }).await;
     for pass in [Pass::Reflection, Pass::Heartbeat] {
         life.model.forget_requests();
-        let assignment = Assignment {
-            shift: Shift::new(pass, "a pass".into(), "Look around.".into()),
+        let input = PassInput {
+            pass_run: PassRun::new(pass, "a pass".into(), "Look around.".into()),
             inputs: vec![Kind::context("exchange", String::from("Nothing new."))],
             provenance: Provenance::default(),
         };
-        life.agent().work(assignment, &CancellationToken::new()).await.unwrap();
+        life.agent().work(input, &CancellationToken::new()).await.unwrap();
         assert_eq!(life.model.requests().len(), 10, "{pass:?}");
     }
 }
@@ -61,8 +61,8 @@ async fn a_run_reads_a_third_of_the_window_and_at_most_48_kib() {
 async fn a_run_reads_2000_bytes_of_a_message() {
     let life = Life::begin("").await;
     life.model.play(super::play);
-    for (hour, letter, length, is_whole) in [(1, "x", 2000, true), (2, "y", 2001, false)] {
-        let message = letter.repeat(length);
+    for (hour, notification, length, is_whole) in [(1, "x", 2000, true), (2, "y", 2001, false)] {
+        let message = notification.repeat(length);
         life.say(&message).await;
         life.live_until(march(1, hour, 0)).await;
         let read = life.requests(Pass::Subconscious).pop().unwrap().text();
@@ -97,11 +97,11 @@ async fn the_subconsciouss_heartbeat_is_at_most_hourly_and_within_a_week() {
 async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_recorded() {
     let life = Life::begin(NO_PASSES).await;
     life.model.script([(0..4096).fold(Reply::stream(), |reply, _| reply.say("x")).finish("stop")]);
-    let (agent, guest) = (life.agent(), life.service().admit_owner("test"));
-    let conversation = guest.begin_conversation(&agent, None).await.unwrap();
+    let (agent, session) = (life.agent(), life.service().admit_owner("test"));
+    let conversation = session.begin_conversation(&agent, None).await.unwrap();
     let (mut events, words) =
-        (life.service().nerves().listen(), Words { text: "go".into(), ..Words::default() });
-    let mut following = guest.talk(&agent, &conversation, words).await.unwrap();
+        (life.service().event_bus().listen(), AppMessage { text: "go".into(), ..AppMessage::default() });
+    let mut following = session.talk(&agent, &conversation, words).await.unwrap();
     let has_ended = |event: &Event| matches!(event, Event::Turn { event: TurnEvent::Finished { .. }, .. });
     soon("the turn to end", nervous::next(&mut events, has_ended)).await;
 
@@ -117,7 +117,7 @@ async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_rec
 /// Whether an app's resent history is matched to the conversation that starts with it, when that has so
 /// many entries, and is the oldest of so many conversations.
 async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
-    let (agent, guest) = (life.agent(), life.service().admit_owner(&format!("{entries}-{conversations}")));
+    let (agent, session) = (life.agent(), life.service().admit_owner(&format!("{entries}-{conversations}")));
     let message =
         |role: &str| ImportedMessage { role: role.into(), content: role.into(), name: None, time: None };
     let history = vec![message("user"), message("assistant")];
@@ -133,10 +133,10 @@ async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
         fs::write(file(&later), "").unwrap();
         ids.push(later);
     }
-    let label = |id| (id, Label { app: guest.credential.id.clone(), ..Label::default() });
+    let label = |id| (id, Label { app: session.credential.id.clone(), ..Label::default() });
     agent.labels.change(|all| all.extend(ids.into_iter().map(label))).await;
 
-    let mut following = guest.talk_after(&agent, history, "And now?".into(), String::new()).await.unwrap();
+    let mut following = session.talk_after(&agent, history, "And now?".into(), String::new()).await.unwrap();
     soon("the turn to end", async { while following.next().await.is_some() {} }).await;
     agent.entries(&id).await.unwrap().len() > entries
 }
@@ -153,12 +153,12 @@ async fn a_resent_history_is_looked_for_in_120_entries_of_64_conversations() {
 async fn a_bare_undo_reaches_5_minutes_past_an_action_that_it_could_not_undo() {
     for (minutes, goes_ahead) in [(5, true), (6, false)] {
         let life = Life::begin(NO_PASSES).await;
-        life.service().reach().atmosphere.set(&Caller::Owner, "ocean").await;
+        life.service().services().atmosphere.set(&Caller::Owner, "ocean").await;
         life.jump_to(march(1, 0, minutes));
         life.schedule("in 1 hour", "Bread", Task::Reminder { until_done: false }).await;
-        let (jobs, _) = life.service().reach().schedules.list(&life.agent().id).await;
+        let (jobs, _) = life.service().services().schedules.list(&life.agent().id).await;
         fs::write(&jobs[0].file, "Edited").unwrap();
-        let undo = async || life.service().undo(&Caller::Owner, Wanted::Action(String::new())).await;
+        let undo = async || life.service().undo(&Caller::Owner, UndoTarget::Action(String::new())).await;
         assert!(!undo().await.went_ahead());
         assert_eq!(undo().await.went_ahead(), goes_ahead);
     }

@@ -18,7 +18,7 @@ use model::{Reply, Request};
 use serde_json::json;
 
 use crate::action::schedule::{Call, Task};
-use crate::base::protocol::{Access, Caller, Mandate, Pass};
+use crate::base::protocol::{Access, Caller, CallerRole, Pass};
 use crate::device::plexus::{Evidence, key};
 use crate::mind::agent::Label;
 
@@ -137,7 +137,7 @@ async fn the_subconsciouss_heartbeat_backs_off_while_the_person_is_away_and_then
     let calls = life.model.requests().len();
     life.live_until(march(9, 0, 0)).await;
     assert_eq!(life.model.requests().len(), calls);
-    assert!(life.service().reach().schedules.list(&life.agent().id).await.0.is_empty());
+    assert!(life.service().services().schedules.list(&life.agent().id).await.0.is_empty());
     assert!(life.recorded("thought", "text").await.is_empty(), "silence is no message");
 }
 
@@ -148,7 +148,7 @@ async fn the_owners_heartbeat_slows_to_daily_rests_after_a_week_and_returns_with
     life.live_until(march(9, 0, 0)).await;
     assert_eq!(life.requests(Pass::Heartbeat).len(), 2 + 4 + 5);
     life.live_until(march(12, 0, 0)).await;
-    life.service().reach().body.hear("test", vec![Evidence::new(key::PRESENCE, "present", 1.0)]);
+    life.service().services().body.hear("test", vec![Evidence::new(key::PRESENCE, "present", 1.0)]);
     life.live_until(march(12, 2, 0)).await;
     assert_eq!(life.requests(Pass::Heartbeat).len(), 11 + 4);
 }
@@ -159,7 +159,7 @@ async fn the_owners_message_ends_the_back_off_and_an_apps_does_not() {
     life.schedule("every 30 minutes", "Anything new?", OWNERS).await;
     for hour in 1..=5 {
         life.live_until(march(1, hour, 0)).await;
-        life.say_as(Mandate::App(vec![Access::Chat]), "The door is shut").await;
+        life.say_as(CallerRole::App(vec![Access::Chat]), "The door is shut").await;
     }
     assert_eq!(life.requests(Pass::Heartbeat).len(), 3, "at 00:30, 01:00 and 03:00");
     life.say("I am back").await;
@@ -207,10 +207,10 @@ async fn a_heartbeat_that_is_always_rejected_blocks_no_other_and_is_given_up_alo
     life.schedule("in 1 hour", "Forbidden", OWNERS).await;
     life.schedule("in 2 hours", "Harmless", OWNERS).await;
     life.live_until(march(1, 3, 0)).await;
-    let (left, _) = life.service().reach().schedules.list(&life.agent().id).await;
+    let (left, _) = life.service().services().schedules.list(&life.agent().id).await;
     assert_eq!(left.iter().map(|job| &job.text).collect::<Vec<_>>(), ["Forbidden"]);
     life.live_until(march(2, 0, 0)).await;
-    assert!(life.service().reach().schedules.list(&life.agent().id).await.0.is_empty());
+    assert!(life.service().services().schedules.list(&life.agent().id).await.0.is_empty());
     assert!(
         std::fs::read_to_string(life.service().folder().state("outbox.json"))
             .unwrap()
@@ -297,11 +297,11 @@ async fn neither_a_failure_nor_the_cap_of_a_day_years_ahead_holds_a_pass_once_th
 #[tokio::test]
 async fn an_app_starts_over_even_if_its_conversation_has_an_id_from_years_ahead() {
     let life = Life::begin("").await;
-    let (agent, guest) = (life.agent(), life.service().admit_owner("test"));
-    let label = Label { app: guest.credential.id.clone(), is_usual: true, ..Label::default() };
+    let (agent, session) = (life.agent(), life.service().admit_owner("test"));
+    let label = Label { app: session.credential.id.clone(), is_usual: true, ..Label::default() };
     agent.labels.change(|all| all.insert("conv-ffff".into(), label)).await;
-    let new = guest.usual_conversation(&agent, true).await.unwrap();
-    assert_eq!(guest.usual_conversation(&agent, false).await.unwrap(), new);
+    let new = session.usual_conversation(&agent, true).await.unwrap();
+    assert_eq!(session.usual_conversation(&agent, false).await.unwrap(), new);
 }
 
 #[tokio::test]
@@ -341,18 +341,18 @@ async fn the_archivist_reads_each_entry_once_and_folds_without_deleting() {
 #[tokio::test]
 async fn calls_with_an_until_are_put_back_across_a_restart_and_in_any_order() {
     let mut life = Life::begin("").await;
-    let atmosphere = |life: &Life| life.service().reach().atmosphere.current().theme.name;
+    let atmosphere = |life: &Life| life.service().services().atmosphere.current().theme.name;
     let first = atmosphere(&life);
     for (name, until) in [("#112233", "until 11:00"), ("#445566", "noon")] {
         let outcome = life
             .service()
-            .reach()
+            .services()
             .schedules
             .call(&Caller::Owner, &life.agent().id, &Call::atmosphere(name), Some(until))
             .await;
         assert!(outcome.reason.unwrap().starts_with("it will be put back: Sun 2093-03-01 1"));
     }
-    let mut events = life.service().nerves().listen();
+    let mut events = life.service().event_bus().listen();
     life.jump_to(march(1, 11, 30));
     soon(
         "the first try",

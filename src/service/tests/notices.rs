@@ -9,7 +9,7 @@ use zbus::{Message, MessageStream};
 
 use super::life::{Life, march};
 use super::soon;
-use crate::action::notices::{Letter, Link};
+use crate::action::notices::{Link, Notification};
 use crate::base::protocol::Provenance;
 
 const SERVER: &str = "org.freedesktop.Notifications";
@@ -23,7 +23,7 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it
     let mut daemon = daemon.stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
     BufReader::new(daemon.stdout.take().unwrap()).lines().next_line().await.unwrap();
     let connect = async || Builder::address(address.as_str()).build().await.unwrap();
-    let (ours, server, notices) = (connect().await, connect().await, &life.service().reach().notices);
+    let (ours, server, notices) = (connect().await, connect().await, &life.service().services().notices);
     let mut calls = MessageStream::from(&server);
     server.request_name(SERVER).await.unwrap();
     let mut next_notify = async || -> Message {
@@ -37,15 +37,15 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it
             }
         }
     };
-    let letter = |id: &str| {
+    let notification = |id: &str| {
         let link = Link { agent: String::new(), conversation: String::new() };
-        Letter { id: id.into(), title: id.into(), text: String::new(), link }
+        Notification { id: id.into(), title: id.into(), text: String::new(), link }
     };
     let desktop = async {
         let midnight = march(1, 0, 0).timestamp();
-        notices.remind(letter("Pills"), Provenance::default(), midnight, true).await.unwrap();
+        notices.remind(notification("Pills"), Provenance::default(), midnight, true).await.unwrap();
         server.reply(&next_notify().await.header(), &1_u32).await.unwrap();
-        notices.remind(letter("Bread"), Provenance::default(), midnight, false).await.unwrap();
+        notices.remind(notification("Bread"), Provenance::default(), midnight, false).await.unwrap();
         let bread = next_notify().await;
         life.jump_to(march(1, 0, 11));
         server.reply(&bread.header(), &2_u32).await.unwrap();

@@ -101,7 +101,7 @@ impl Repo {
 
     /// If the branch has to change, a new epoch begins.
     pub fn forget(&mut self, scrub: &Scrub) -> Result<()> {
-        self.settle()?;
+        self.commit_external()?;
         let Some(old) = self.tip()? else { return self.purge() };
         if self.find(scrub)?.samples.is_empty() {
             return Ok(());

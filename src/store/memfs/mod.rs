@@ -3,10 +3,12 @@
 mod advance;
 mod bundle;
 mod document;
+mod external_edits;
 mod folders;
 mod forget;
 mod frontmatter;
 mod history;
+mod maintenance;
 mod manifest;
 mod merge;
 mod outside;
@@ -16,11 +18,9 @@ mod replica;
 mod repo;
 mod rewrite;
 mod rules;
-mod settle;
 mod snapshot;
 mod source;
 mod store;
-mod tend;
 mod trailers;
 mod trust;
 mod watch;
@@ -38,11 +38,11 @@ pub use manifest::Manifest;
 pub use path::{MemPath, folder};
 pub use repo::{Author, Repo, Signer};
 pub use rules::{Edit, MAX_FILE_BYTES};
-pub use store::{Realm, Store};
+pub use store::{RepoKind, Store};
 pub use withhold::in_old_private_folder;
 
 use crate::base::folder::Folder;
-use crate::base::nervous::{Event, Nerves};
+use crate::base::nervous::{Event, EventBus};
 use crate::base::protocol::Result;
 use crate::base::sync::{Locked, blocking};
 
@@ -69,16 +69,16 @@ pub struct MemFs {
     /// The main work tree, the private one and the subconscious's.
     dirs: [PathBuf; 3],
     signer: Signer,
-    nerves: Nerves,
+    event_bus: EventBus,
     store: Arc<Mutex<Option<Store>>>,
     /// Held while git packs, which would keep what a purge removes meanwhile.
     pub packing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl MemFs {
-    pub fn new(folder: &Folder, signer: Signer, nerves: Nerves) -> Self {
-        let dirs = Realm::ALL.map(|realm| realm.dir(folder, &signer.agent));
-        Self { dirs, signer, nerves, store: Arc::default(), packing: Arc::default() }
+    pub fn new(folder: &Folder, signer: Signer, event_bus: EventBus) -> Self {
+        let dirs = RepoKind::ALL.map(|repo_kind| repo_kind.dir(folder, &signer.agent));
+        Self { dirs, signer, event_bus, store: Arc::default(), packing: Arc::default() }
     }
 
     pub fn signer(&self) -> &Signer {
@@ -112,7 +112,7 @@ impl MemFs {
         let before = store.revisions()?;
         let result = work(store);
         for commit in store.revisions().into_iter().flatten().filter(|after| !before.contains(after)) {
-            self.nerves.publish(&Event::Memory { agent: self.signer.agent.clone(), commit });
+            self.event_bus.publish(&Event::Memory { agent: self.signer.agent.clone(), commit });
         }
         result
     }

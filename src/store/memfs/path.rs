@@ -20,7 +20,7 @@ impl MemPath {
         if path.strip_suffix(".md").is_none() {
             path.push_str(".md");
         }
-        if path.len() > MAX_LENGTH || path.split('/').count() > super::snapshot::DEEPEST {
+        if path.len() > MAX_LENGTH || path.split('/').count() > super::snapshot::MAX_DEPTH {
             return Err(refuse(typed, "it is too long, or too deep"));
         }
         Ok(Self(path))

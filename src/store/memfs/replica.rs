@@ -100,7 +100,7 @@ impl Repo {
 
     /// Merges `theirs`. After a forgetting, the other side's commits are first replayed onto the new history.
     pub fn take_in(&mut self, theirs: Option<Oid>, scrub: &Scrub) -> Result<Vec<Conflict>> {
-        self.settle()?;
+        self.commit_external()?;
         let (mut ours, mut theirs) = match (self.tip()?, theirs) {
             (Some(ours), Some(theirs)) => (ours, theirs),
             (None, Some(theirs)) => return self.advance(theirs, Behind::Kept).map(|()| Vec::new()),

@@ -9,7 +9,7 @@ use git2::{Buf, Commit, ObjectType, Oid, Repository, Signature, Sort, Tree};
 
 use super::MANIFEST;
 use super::repo::{DOMAIN, Repo};
-use super::snapshot::DEEPEST;
+use super::snapshot::MAX_DEPTH;
 use super::trailers::TURN_TRAILER;
 use crate::base::protocol::{Error, Result};
 use crate::base::scrub::Scrub;
@@ -119,8 +119,8 @@ impl<'a> Rewriter<'a> {
         if let Some(new) = self.done.get(&id) {
             return Ok(*new);
         }
-        if depth > DEEPEST {
-            return Err(Error::Failed(format!("memory's history has folders more than {DEEPEST} deep")));
+        if depth > MAX_DEPTH {
+            return Err(Error::Failed(format!("memory's history has folders more than {MAX_DEPTH} deep")));
         }
         let tree = self.git.find_tree(id)?;
         let mut builder = None;

@@ -10,7 +10,7 @@ use git2::{FileMode, ObjectType, Oid, Repository};
 use crate::base::protocol::{Error, Result};
 
 /// No memory is this deep, and a tree from elsewhere must not exhaust the stack.
-pub const DEEPEST: usize = 64;
+pub const MAX_DEPTH: usize = 64;
 
 pub type Snapshot = BTreeMap<PathBuf, Blob>;
 
@@ -43,7 +43,7 @@ pub fn of_tree(git: &Repository, root: Oid) -> Result<Snapshot> {
             let path = folder.join(OsStr::from_bytes(name));
             let leads_out = [&b"."[..], b"..", b".git"].iter().any(|it| name.eq_ignore_ascii_case(it))
                 || name.contains(&b'/');
-            if leads_out || path.iter().count() > DEEPEST {
+            if leads_out || path.iter().count() > MAX_DEPTH {
                 return Err(Error::NotPermitted(format!(
                     "that history holds the path {}, which memory cannot",
                     path.display()

@@ -18,13 +18,13 @@ use crate::base::text;
 
 /// One of the three repositories.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Realm {
+pub enum RepoKind {
     Main,
     Private,
     Subconscious,
 }
 
-impl Realm {
+impl RepoKind {
     pub const ALL: [Self; 3] = [Self::Main, Self::Private, Self::Subconscious];
 
     /// The one that holds a path of memory, and the path inside it.
@@ -83,7 +83,7 @@ impl Store {
                 continue;
             }
             // The files are there either way, so this must not stop a turn.
-            if let Err(error) = repo.settle() {
+            if let Err(error) = repo.commit_external() {
                 tracing::warn!("edits in {} cannot be committed: {error}", repo.dir().display());
             }
         }
@@ -242,7 +242,7 @@ impl Store {
         let edit = &self.without_secrets(path, edit, old.as_deref().unwrap_or_default())?;
         let new = rules::revise(path, old.as_deref(), edit, author)?;
         let inner = self.holder(path).1;
-        let repo = self.repo(Realm::of(path.as_str().as_ref()).0);
+        let repo = self.repo(RepoKind::of(path.as_str().as_ref()).0);
         repo.check_is_on_a_branch()?;
         if !repo.holds(inner, old.as_deref())? {
             repo.commit_as_found(&[inner.into()])?;
@@ -307,11 +307,11 @@ impl Store {
         self.repo_with(commit)?.diff(commit)
     }
 
-    pub fn repo(&mut self, realm: Realm) -> &mut Repo {
-        match realm {
-            Realm::Main => &mut self.main,
-            Realm::Private => &mut self.private,
-            Realm::Subconscious => &mut self.subconscious,
+    pub fn repo(&mut self, repo_kind: RepoKind) -> &mut Repo {
+        match repo_kind {
+            RepoKind::Main => &mut self.main,
+            RepoKind::Private => &mut self.private,
+            RepoKind::Subconscious => &mut self.subconscious,
         }
     }
 
@@ -326,10 +326,10 @@ impl Store {
 
     /// The repository that holds a path, and the path inside it.
     fn holder<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
-        match Realm::of(path.as_str().as_ref()).0 {
-            Realm::Private => (&self.private, &path.as_str()[PRIVATE.len() + 1..]),
-            Realm::Subconscious => (&self.subconscious, path.as_str()),
-            Realm::Main => (&self.main, path.as_str()),
+        match RepoKind::of(path.as_str().as_ref()).0 {
+            RepoKind::Private => (&self.private, &path.as_str()[PRIVATE.len() + 1..]),
+            RepoKind::Subconscious => (&self.subconscious, path.as_str()),
+            RepoKind::Main => (&self.main, path.as_str()),
         }
     }
 

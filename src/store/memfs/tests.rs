@@ -27,7 +27,7 @@ impl Fixture {
     }
 
     fn memfs(home: &Path, signer: &Signer) -> MemFs {
-        MemFs::new(&Folder::new(home.into(), None), signer.clone(), Nerves::default())
+        MemFs::new(&Folder::new(home.into(), None), signer.clone(), EventBus::default())
     }
 
     fn reopen(&mut self) {
@@ -116,7 +116,7 @@ fn a_file_or_a_diff_of_over_1_mib_is_read_clipped() {
     // The file fits. Its diff has one more byte for each line.
     let lines = write(&format!("{}\n", "x".repeat(99)).repeat(10_450));
     let commit = memory.edit(&Author::Owner, "big", &lines).unwrap().unwrap();
-    let diff = memory.store.repo(Realm::Main).diff(&commit).unwrap();
+    let diff = memory.store.repo(RepoKind::Main).diff(&commit).unwrap();
     assert_eq!((diff.find("\n[… "), diff.len() / 1024), (Some(512 * 1024), 1024));
 
     let is_clipped = |length| {

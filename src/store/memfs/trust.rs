@@ -7,7 +7,7 @@ use git2::Oid;
 use ssh_key::{PublicKey, SshSig};
 
 use super::repo::Repo;
-use crate::base::protocol::{Result, Stranger};
+use crate::base::protocol::{Result, UnknownSigner};
 use crate::base::{disk, identity};
 
 impl Repo {
@@ -32,13 +32,13 @@ impl Repo {
 
     /// Who, of those that we do not know, made what `theirs` has and we lack. A signature vouches
     /// for the unsigned commits before it.
-    pub fn strangers(&self, theirs: Oid) -> Result<Vec<Stranger>> {
+    pub fn strangers(&self, theirs: Oid) -> Result<Vec<UnknownSigner>> {
         let known = self.trusted_keys()?;
         match self.signing_key(theirs) {
             None if !self.contains(theirs) => {
                 let author =
                     String::from_utf8_lossy(self.git.find_commit(theirs)?.author().name_bytes()).into_owned();
-                let unsigned = Stranger::Unsigned { commit: theirs.to_string(), author };
+                let unsigned = UnknownSigner::Unsigned { commit: theirs.to_string(), author };
                 Ok(self.new_keys(theirs, self.tip()?, &known)?.chain([unsigned]).collect())
             }
             _ => Ok(self.new_keys(theirs, self.tip()?, &known)?.collect()),
@@ -46,10 +46,10 @@ impl Repo {
     }
 
     /// For a history that the owner has chosen to take whole. Gives the keys that were new.
-    pub fn trust_history(&self) -> Result<Vec<Stranger>> {
+    pub fn trust_history(&self) -> Result<Vec<UnknownSigner>> {
         let Some(tip) = self.tip()? else { return Ok(Vec::new()) };
         let new: Vec<_> = self.new_keys(tip, None, &self.trusted_keys()?)?.collect();
-        new.iter().filter_map(Stranger::key).try_for_each(|key| self.trust(key))?;
+        new.iter().filter_map(UnknownSigner::key).try_for_each(|key| self.trust(key))?;
         Ok(new)
     }
 
@@ -68,7 +68,7 @@ impl Repo {
         tip: Oid,
         seen: Option<Oid>,
         known: &BTreeSet<String>,
-    ) -> Result<impl Iterator<Item = Stranger> + use<>> {
+    ) -> Result<impl Iterator<Item = UnknownSigner> + use<>> {
         let commits = super::rewrite::oldest_first(&self.git, tip, seen)?;
         let keys: BTreeSet<_> = commits
             .into_iter()
@@ -77,7 +77,7 @@ impl Repo {
             .collect();
         Ok(keys
             .into_iter()
-            .map(|key| Stranger::Device { glyphs: identity::glyphs_of(&key).unwrap_or_default(), key }))
+            .map(|key| UnknownSigner::Device { glyphs: identity::glyphs_of(&key).unwrap_or_default(), key }))
     }
 
     /// The key that signed a commit, if the signature holds.

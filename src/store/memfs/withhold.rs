@@ -9,7 +9,7 @@ use super::advance::Behind;
 use super::repo::Repo;
 use super::rewrite::oldest_first;
 use super::snapshot::{self, Blob, Snapshot};
-use super::{PRIVATE, Realm, Store};
+use super::{PRIVATE, RepoKind, Store};
 use crate::base::protocol::Result;
 
 /// The branch of the private repository that keeps a history as it was.
@@ -25,16 +25,16 @@ pub fn in_old_private_folder(path: &Path) -> Option<&Path> {
 }
 
 impl Store {
-    /// Writes the history of `realm` anew without private folders and keys. If it had a private folder,
+    /// Writes the history of `repo_kind` anew without private folders and keys. If it had a private folder,
     /// the private repository keeps it as it was, and the answer is true.
-    pub fn withhold_private_history(&mut self, realm: Realm) -> Result<bool> {
-        let Some(old) = self.repo(realm).tip()? else { return Ok(false) };
-        let private = self.repo(realm).private_contents(old)?;
+    pub fn withhold_private_history(&mut self, repo_kind: RepoKind) -> Result<bool> {
+        let Some(old) = self.repo(repo_kind).tip()? else { return Ok(false) };
+        let private = self.repo(repo_kind).private_contents(old)?;
         if !private.is_empty() {
-            let bundle = super::bundle(self.repo(realm).dir(), None)?.unwrap_or_default();
-            self.repo(Realm::Private).keep_as(&format!("{KEPT_AS}-{:.8}", old.to_string()), &bundle)?;
+            let bundle = super::bundle(self.repo(repo_kind).dir(), None)?.unwrap_or_default();
+            self.repo(RepoKind::Private).keep_as(&format!("{KEPT_AS}-{:.8}", old.to_string()), &bundle)?;
         }
-        let repo = self.repo(realm);
+        let repo = self.repo(repo_kind);
         let new = repo
             .drafting(|git| Filter { repo, git, private: &private, masked: HashMap::new() }.history(old))?;
         if new != old {

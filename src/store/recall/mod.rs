@@ -21,7 +21,7 @@ use crate::store::memfs::MemFs;
 use crate::store::record::Conversations;
 
 const DEFAULT_LIMIT: usize = 10;
-const LARGEST_LIMIT: usize = 200;
+const MAX_HITS: usize = 200;
 
 pub struct Recall(Mutex<PathBuf>);
 
@@ -49,7 +49,7 @@ impl Query {
         let (since, until) = (bound(&options.since)?, bound(&options.until)?);
         Ok(Self {
             text: text.to_owned(),
-            limit: options.limit.unwrap_or(DEFAULT_LIMIT).min(LARGEST_LIMIT),
+            limit: options.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_HITS),
             period: since.map_or(i64::MIN, |since| since.start)..until.map_or(i64::MAX, |until| until.end),
             zone,
             with_private: true,

@@ -1,7 +1,7 @@
 //! From any text to what the index can match. SQLite's tokenizer does the rest.
 
 /// More words than this add time, and hardly any precision.
-const MOST_TERMS: usize = 32;
+const MAX_TERMS: usize = 32;
 const PASSAGE_BYTES: usize = 600;
 
 /// They would match nearly everything. In other languages, a word's rarity alone sets its weight.
@@ -50,7 +50,7 @@ pub fn terms(query: &str) -> Vec<String> {
         terms.retain(|term| !is_stop_word(term));
     }
     let mut seen = std::collections::HashSet::new();
-    terms.into_iter().filter(|term| seen.insert(term.clone())).take(MOST_TERMS).collect()
+    terms.into_iter().filter(|term| seen.insert(term.clone())).take(MAX_TERMS).collect()
 }
 
 /// A memory file's paragraphs. A long one is split between lines, and a heading joins what follows.

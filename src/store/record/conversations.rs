@@ -116,32 +116,32 @@ impl Conversations {
     }
 
     /// An id for a conversation that is neither listed nor searched, and is deleted with `origin`.
-    pub fn errand_id(origin: &str) -> String {
+    pub fn subtask_id(origin: &str) -> String {
         new_id(&format!("{ERRAND}-{origin}"))
     }
 
     /// The errands that a conversation with these entries has begun.
-    pub fn errands_of(&self, id: &str, entries: &[Entry]) -> io::Result<Vec<String>> {
+    pub fn subtasks_of(&self, id: &str, entries: &[Entry]) -> io::Result<Vec<String>> {
         let hands_on = |entry: &Entry| matches!(&entry.kind, Kind::ToolCall(call) if ["subagent", "agent"].contains(&&*call.name));
         let turns = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| turn.iter().any(hands_on));
         let periods: Vec<_> = turns.filter_map(|turn| Some(turn.first()?.time..=turn.last()?.time)).collect();
-        let mut errands = Vec::new();
-        for errand in self.all_ids()? {
-            let Some(rest) = errand.strip_prefix(ERRAND).and_then(|rest| rest.strip_prefix('-')) else {
+        let mut subtasks = Vec::new();
+        for subtask in self.all_ids()? {
+            let Some(rest) = subtask.strip_prefix(ERRAND).and_then(|rest| rest.strip_prefix('-')) else {
                 continue;
             };
             // In format 1, its id does not say where it came from.
             let is_of_it = match rest.parse::<uuid::Uuid>() {
                 Ok(_) => self
-                    .read_from(&errand, 0)?
+                    .read_from(&subtask, 0)?
                     .0
                     .first()
                     .is_some_and(|first| periods.iter().any(|it| it.contains(&first.time))),
                 Err(_) => rest.starts_with(id),
             };
-            errands.extend(is_of_it.then_some(errand));
+            subtasks.extend(is_of_it.then_some(subtask));
         }
-        Ok(errands)
+        Ok(subtasks)
     }
 
     pub fn remove(&self, id: &str) -> io::Result<()> {

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 use crate::base::clock::Clock;
 use crate::base::mask::Mask;
-use crate::base::protocol::{Call, Carry, Entry, Kind, Object, Provenance, TurnOutcome, new_id};
+use crate::base::protocol::{Call, Carryover, Entry, Kind, Object, Provenance, TurnOutcome, new_id};
 use crate::base::sync::{Locked, blocking};
 
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: the service stopped before this call returned. \
@@ -37,7 +37,7 @@ pub struct Record {
 #[derive(Debug, Clone, Default)]
 pub struct Tail {
     /// What stands in for the entries before these, if there are any.
-    pub carry: Option<Carry>,
+    pub carryover: Option<Carryover>,
     pub entries: Vec<Entry>,
 }
 
@@ -99,8 +99,8 @@ impl Record {
             for entry in newest_first::<Entry>(&path)? {
                 let entry = entry?;
                 let fits = |view_window| window.is_none_or(|window| window <= view_window);
-                if let Some((from, carry)) = start_of(&entry.kind, fits).filter(|_| first.is_none()) {
-                    (first, tail.carry) = (Some(from.to_owned()), Some(carry.clone()));
+                if let Some((from, carryover)) = start_of(&entry.kind, fits).filter(|_| first.is_none()) {
+                    (first, tail.carryover) = (Some(from.to_owned()), Some(carryover.clone()));
                 }
                 let is_first = first.as_ref() == Some(&entry.id);
                 tail.entries.push(entry);
@@ -129,15 +129,15 @@ impl Record {
 impl Tail {
     /// Adds an entry that was just written. A view or a compaction moves the start.
     pub fn push(&mut self, entry: Entry) {
-        if let Some((from, carry)) = start_of(&entry.kind, |_| true) {
+        if let Some((from, carryover)) = start_of(&entry.kind, |_| true) {
             let start = self.entries.iter().position(|entry| entry.id == from).unwrap_or(0);
             self.entries.drain(..start);
-            self.carry = Some(carry.clone());
+            self.carryover = Some(carryover.clone());
         }
         self.entries.push(entry);
     }
 
-    /// Of all that a request would carry. The entry of a view or a compaction speaks for `carry`.
+    /// Of all that a request would carry. The entry of a view or a compaction speaks for `carryover`.
     pub fn provenance(&self) -> Provenance {
         self.entries.iter().filter(|entry| entry.kind.is_in_window()).map(|entry| &entry.provenance).collect()
     }
@@ -149,10 +149,10 @@ pub fn provenance(entries: &[Entry]) -> Provenance {
 }
 
 /// Where an entry says that requests start, and what they carry instead of the rest.
-fn start_of(kind: &Kind, binds_window: impl Fn(u32) -> bool) -> Option<(&str, &Carry)> {
+fn start_of(kind: &Kind, binds_window: impl Fn(u32) -> bool) -> Option<(&str, &Carryover)> {
     match kind {
-        Kind::View(view) if binds_window(view.window) => Some((&view.from, &view.carry)),
-        Kind::Compaction(compaction) => Some((&compaction.from, &compaction.carry)),
+        Kind::View(view) if binds_window(view.window) => Some((&view.from, &view.carryover)),
+        Kind::Compaction(compaction) => Some((&compaction.from, &compaction.carryover)),
         _ => None,
     }
 }

@@ -99,8 +99,11 @@ async fn a_view_binds_only_windows_no_larger_than_its_own() {
     let record = fixture.open().await;
     record.append("1", vec![user("old"), finished()], &Provenance::default()).await.unwrap();
     let kept = record.append("2", vec![user("new")], &Provenance::default()).await.unwrap();
-    let view =
-        crate::base::protocol::View { from: kept[0].id.clone(), window: 4096, carry: Carry::default() };
+    let view = crate::base::protocol::View {
+        from: kept[0].id.clone(),
+        window: 4096,
+        carryover: Carryover::default(),
+    };
     record.append("2", vec![Kind::View(view)], &Provenance::default()).await.unwrap();
 
     assert_eq!(kinds(&record, Some(4096)).await[0], user("new"));

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
-pub use read::Past;
+pub use read::PastAction;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -19,7 +19,7 @@ use crate::base::protocol::{ActionOutcome, Asked, Caller, Decision, Effect, Refu
 use crate::base::sync::{Locked, blocking};
 use crate::store::record::Lines;
 
-const LONGEST_ARGUMENT: usize = 2048;
+const MAX_ARGUMENT_BYTES: usize = 2048;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -47,8 +47,8 @@ impl Stage {
     pub fn request(request: &Request<'_>) -> Self {
         Self::Request(Asked {
             caller: request.caller.id().into(),
-            asker: if let Caller::Deputy(deputy) = request.caller {
-                deputy.title.clone()
+            asker: if let Caller::Delegated(delegate) = request.caller {
+                delegate.title.clone()
             } else {
                 "you".into()
             },
@@ -107,7 +107,7 @@ impl Trail {
     }
 
     /// Blocks on the disk.
-    pub fn walk(&self, visit: impl FnMut(Past) -> ControlFlow<()>) -> io::Result<()> {
+    pub fn walk(&self, visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
         let path = self.path.locked().clone();
         read::walk(&path, visit)
     }
@@ -121,7 +121,7 @@ impl Trail {
     pub fn entry(&self, caller: &Caller) -> Entry<'_> {
         let turn = match caller {
             Caller::Owner => None,
-            Caller::Deputy(deputy) => Some(deputy.turn.clone()).filter(|turn| !turn.is_empty()),
+            Caller::Delegated(delegate) => Some(delegate.turn.clone()).filter(|turn| !turn.is_empty()),
         };
         Entry { trail: self, action: new_id("action"), turn }
     }
@@ -156,7 +156,7 @@ impl Entry<'_> {
                 .flat_map(|all| all.values_mut());
             for value in arguments {
                 if let Value::String(text) = value {
-                    *text = crate::base::text::clip(text, LONGEST_ARGUMENT).into_owned();
+                    *text = crate::base::text::clip(text, MAX_ARGUMENT_BYTES).into_owned();
                 }
             }
         }

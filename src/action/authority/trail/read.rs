@@ -14,9 +14,9 @@ use crate::base::protocol::{ActionRecord, ActionStatus, Undoing};
 use crate::store::record::Backwards;
 
 /// A request's line may be lost, so only this many actions wait behind its decision.
-const MOST_HELD_UP: usize = 1000;
+const MAX_DELAYED: usize = 1000;
 
-pub struct Past {
+pub struct PastAction {
     pub record: ActionRecord,
     pub inverse: Option<Inverse>,
     /// It is an undo, and found that the state had moved on.
@@ -25,9 +25,9 @@ pub struct Past {
 
 /// Shows `visit` each action, the one decided last first: an action that waited for consent took effect
 /// after those that passed meanwhile. Lines of an unknown form are passed over.
-pub fn walk(path: &Path, mut visit: impl FnMut(Past) -> ControlFlow<()>) -> io::Result<()> {
+pub fn walk(path: &Path, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
     let mut undone = HashMap::new();
-    let mut show = |mut past: Past| {
+    let mut show = |mut past: PastAction| {
         past.record.undo =
             undone.remove(&past.record.id).or(past.inverse.as_ref().map(|_| Undoing::Possible));
         // An undo that was itself undone has left its action standing.
@@ -55,7 +55,7 @@ struct Joiner {
     /// Of the actions whose request has not been reached yet.
     later_lines: HashMap<String, Vec<(Timestamp, Stage)>>,
     /// By the order of their decisions. An action is `None` until its request is reached.
-    queue: VecDeque<(String, Option<Past>)>,
+    queue: VecDeque<(String, Option<PastAction>)>,
 }
 
 impl Joiner {
@@ -69,7 +69,7 @@ impl Joiner {
         let id = action.clone();
         let record =
             ActionRecord { id, time, turn, request, decision: None, attempt: None, result: None, undo: None };
-        let mut past = Past { record, inverse: None, is_overtaken: false };
+        let mut past = PastAction { record, inverse: None, is_overtaken: false };
         for (time, stage) in self.later_lines.remove(&action).unwrap_or_default() {
             past.add(time, stage);
         }
@@ -79,15 +79,15 @@ impl Joiner {
         }
     }
 
-    fn next_whole(&mut self) -> Option<Past> {
-        while self.queue.front()?.1.is_none() && self.queue.len() > MOST_HELD_UP {
+    fn next_whole(&mut self) -> Option<PastAction> {
+        while self.queue.front()?.1.is_none() && self.queue.len() > MAX_DELAYED {
             self.queue.pop_front();
         }
         self.queue.pop_front_if(|(_, past)| past.is_some())?.1
     }
 }
 
-impl Past {
+impl PastAction {
     /// What an attempt to undo has made of its action.
     fn undoing(&self) -> Option<Undoing> {
         match self.record.result.as_ref().map(|result| result.status) {
@@ -133,7 +133,7 @@ mod tests {
         let (file, mut seen) = (tempfile::NamedTempFile::new().unwrap(), Vec::new());
         let lines: Vec<_> = lines.iter().zip((2000..9000).rev()).map(line).collect();
         std::fs::write(&file, lines.join("\n")).unwrap();
-        let visit = |past: Past| {
+        let visit = |past: PastAction| {
             seen.push(past.record.id);
             ControlFlow::Continue(())
         };
@@ -155,7 +155,7 @@ mod tests {
 
     #[test]
     fn a_lost_request_hides_no_other_action() {
-        for count in [1, MOST_HELD_UP + 5] {
+        for count in [1, MAX_DELAYED + 5] {
             let lines = [vec![("request", "whole"); count], vec![("decision", "lost")]].concat();
             assert_eq!(walked(&lines).len(), count);
         }

@@ -88,12 +88,12 @@ fn runs(
         ("{}".to_owned(), BTreeMap::<String, usize>::new(), beliefs(vec![]));
     let times = (1..=days * 24 * 12).map(|step| start + SignedDuration::from_mins(5) * step);
     for now in times.filter(|now| !is_asleep(now)) {
-        let mut book: Book = serde_json::from_str(&saved).unwrap();
-        for due in book.review(jobs, &now, &nothing) {
+        let mut run_log: RunLog = serde_json::from_str(&saved).unwrap();
+        for due in run_log.review(jobs, &now, &nothing) {
             *counts.entry(due.job.name.clone()).or_default() += usize::from(!due.is_skipped);
-            book.close(&due, now.timestamp());
+            run_log.close(&due, now.timestamp());
         }
-        saved = serde_json::to_string(&book).unwrap();
+        saved = serde_json::to_string(&run_log).unwrap();
     }
     jobs.iter().map(|job| counts[&job.name]).collect()
 }
@@ -124,12 +124,14 @@ fn a_weekend_asleep_makes_one_late_run_or_none() {
 #[test]
 fn a_job_that_runs_once_keeps_its_time_through_an_edit_and_does_not_run_twice() {
     let (first, later) = (berlin("2026-10-23T14:10"), berlin("2026-10-24T23:30"));
-    let (mut book, nothing) = (Book::default(), beliefs(vec![]));
-    assert!(book.review(&[job("tomorrow 23:00", &first)], &first, &nothing).is_empty());
+    let (mut run_log, nothing) = (RunLog::default(), beliefs(vec![]));
+    assert!(run_log.review(&[job("tomorrow 23:00", &first)], &first, &nothing).is_empty());
     let edited = [job("tomorrow 23:00", &later)];
-    let due = book.review(&edited, &later, &nothing).remove(0);
-    book.close(&due, later.timestamp());
-    assert!(book.review(&edited, &later, &nothing).is_empty() && book.next(&edited[0], &later).is_none());
+    let due = run_log.review(&edited, &later, &nothing).remove(0);
+    run_log.close(&due, later.timestamp());
+    assert!(
+        run_log.review(&edited, &later, &nothing).is_empty() && run_log.next(&edited[0], &later).is_none()
+    );
 }
 
 #[test]
@@ -145,10 +147,11 @@ fn a_trigger_fires_on_the_change_and_not_while_it_lasts() {
         ("whenever I switch to foot", key::FOCUS, json!(["foot", "gimp", "foot", "gimp", "foot"]), "..x.x"),
         ("when device.docked is yes", key::DOCKED, json!([false, true]), ".x"),
     ] {
-        let (jobs, mut book) = ([job(phrase, &now)], Book::default());
+        let (jobs, mut run_log) = ([job(phrase, &now)], RunLog::default());
         let mut step = |value: &Value| {
-            let due = book.review(&jobs, &now, &beliefs(vec![Evidence::new(key, value.clone(), 0.9)])).pop();
-            due.inspect(|due| book.close(due, now.timestamp())).map_or('.', |_| 'x')
+            let due =
+                run_log.review(&jobs, &now, &beliefs(vec![Evidence::new(key, value.clone(), 0.9)])).pop();
+            due.inspect(|due| run_log.close(due, now.timestamp())).map_or('.', |_| 'x')
         };
         assert_eq!(
             values.as_array().unwrap().iter().map(&mut step).collect::<String>(),
@@ -163,14 +166,14 @@ fn a_book_that_is_read_late_brings_no_run_back() {
     let (start, nothing) = (berlin("2026-10-23T14:10"), beliefs(vec![]));
     let (jobs, later) = ([job("every hour", &start), job("0 * * * *", &start)], berlin("2026-10-23T15:30"));
     let having_run = |index: usize| {
-        let mut book = Book::default();
-        let due = book.review(&jobs, &later, &nothing).remove(index);
-        book.close(&due, later.timestamp());
-        book
+        let mut run_log = RunLog::default();
+        let due = run_log.review(&jobs, &later, &nothing).remove(index);
+        run_log.close(&due, later.timestamp());
+        run_log
     };
-    let mut book = having_run(0);
-    book.take_in(having_run(1));
-    assert!(book.review(&jobs, &later, &nothing).is_empty());
+    let mut run_log = having_run(0);
+    run_log.take_in(having_run(1));
+    assert!(run_log.review(&jobs, &later, &nothing).is_empty());
 }
 
 #[test]
@@ -178,15 +181,15 @@ fn a_job_that_a_doubtful_clock_has_ended_is_kept_for_a_month_and_may_stand_again
     let (start, nothing) = (berlin("2026-10-23T14:10"), beliefs(vec![]));
     let expires = Some(berlin("2026-10-30T00:00").timestamp());
     let jobs = [job("tomorrow 8:00", &start), Job { expires, ..job("0 8 * * *", &start) }];
-    let mut book = Book::default();
+    let mut run_log = RunLog::default();
     let mut look = |time| {
-        let all_due = book.review(&jobs, &berlin(time), &nothing);
+        let all_due = run_log.review(&jobs, &berlin(time), &nothing);
         for due in &all_due {
-            book.close(due, berlin(time).timestamp());
+            run_log.close(due, berlin(time).timestamp());
         }
         (
             all_due.iter().filter(|due| !due.is_skipped).count(),
-            jobs.each_ref().map(|job| book.kept_until(job)),
+            jobs.each_ref().map(|job| run_log.kept_until(job)),
         )
     };
     let month_on = [Some(berlin("2036-01-31T00:00").timestamp()); 2];

@@ -8,7 +8,7 @@ use crate::action::authority::Scope;
 use crate::base::protocol::{Refusal, RefusalCode};
 use crate::base::text;
 
-const LONGEST: usize = 2048;
+const MAX_URL_LENGTH: usize = 2048;
 
 /// In the form in which it is shown for consent and then used: a look-alike host is spelt out.
 pub fn parse(typed: &str, schemes: &[&str]) -> Result<Url, Refusal> {
@@ -20,7 +20,7 @@ pub fn parse(typed: &str, schemes: &[&str]) -> Result<Url, Refusal> {
         _ if !url.username().is_empty() || url.password().is_some() => {
             "a name before the host hides where it leads".into()
         }
-        _ if url.as_str().len() > LONGEST => format!("it is over {LONGEST} characters"),
+        _ if url.as_str().len() > MAX_URL_LENGTH => format!("it is over {MAX_URL_LENGTH} characters"),
         // Some mail programs would attach any file that the link names.
         "mailto" if url.query_pairs().any(|(name, _)| name.to_lowercase().starts_with("attach")) => {
             "it cannot attach a file".into()
@@ -41,7 +41,7 @@ pub fn scope(method: &str, url: &Url) -> Scope {
 
 /// How near an address is. What is nearer trusts its visitors more.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+pub enum AddressScope {
     /// Where clouds hand out a machine's credentials.
     LinkLocal,
     ThisMachine,
@@ -49,16 +49,16 @@ pub enum Reach {
     Public,
 }
 
-pub fn reach(address: IpAddr) -> Reach {
+pub fn reach(address: IpAddr) -> AddressScope {
     match address.to_canonical() {
-        address if address.is_loopback() || address.is_unspecified() => Reach::ThisMachine,
-        IpAddr::V4(address) if address.is_link_local() => Reach::LinkLocal,
-        IpAddr::V6(address) if address.is_unicast_link_local() => Reach::LinkLocal,
+        address if address.is_loopback() || address.is_unspecified() => AddressScope::ThisMachine,
+        IpAddr::V4(address) if address.is_link_local() => AddressScope::LinkLocal,
+        IpAddr::V6(address) if address.is_unicast_link_local() => AddressScope::LinkLocal,
         IpAddr::V4(address) if address.is_private() || matches!(address.octets(), [100, 64..128, ..]) => {
-            Reach::Private
+            AddressScope::Private
         }
-        IpAddr::V6(address) if address.is_unique_local() => Reach::Private,
-        _ => Reach::Public,
+        IpAddr::V6(address) if address.is_unique_local() => AddressScope::Private,
+        _ => AddressScope::Public,
     }
 }
 
@@ -78,6 +78,9 @@ mod tests {
         }
         let all =
             ["::ffff:169.254.0.9", "0.0.0.0", "100.64.0.1", "192.0.2.1"].map(|it| reach(it.parse().unwrap()));
-        assert_eq!(all, [Reach::LinkLocal, Reach::ThisMachine, Reach::Private, Reach::Public]);
+        assert_eq!(
+            all,
+            [AddressScope::LinkLocal, AddressScope::ThisMachine, AddressScope::Private, AddressScope::Public]
+        );
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{BuiltIn, Device, text};
 use crate::action::surfaces::apps::Apps;
-use crate::action::surfaces::provider::{Fault, Provider, Reply};
+use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
 use crate::action::surfaces::session;
 use crate::base::config::Environment;
 use crate::base::protocol::RefusalCode;
@@ -54,7 +54,7 @@ impl Provider for Launcher {
             match method {
                 "find" => Ok(Some(apps.search(text(arguments, "query")))),
                 "launch" => {
-                    let (words, folder) = apps.command(id).map_err(Fault::unavailable)?;
+                    let (words, folder) = apps.command(id).map_err(ProviderError::unavailable)?;
                     let scope = session::launch(id, &words, folder, environment).await?;
                     Ok(scope.map(|scope| json!({"scope": scope})))
                 }
@@ -71,14 +71,18 @@ impl Provider for Launcher {
                     } else {
                         windows.into_iter().for_each(Window::close);
                     }
-                    compositor.catch_up().await.map(|()| None).map_err(|loss| Fault::of("wayland", loss))
+                    compositor
+                        .catch_up()
+                        .await
+                        .map(|()| None)
+                        .map_err(|loss| ProviderError::of("wayland", loss))
                 }
             }
         })
     }
 
     /// `running` counts each app's windows.
-    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+    fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
             let environment = &self.0.settings().environment;
             let (apps, compositor) = tokio::join!(Apps::read(environment), connect(environment));
@@ -94,10 +98,10 @@ impl Provider for Launcher {
     }
 }
 
-async fn connect(environment: &Environment) -> Result<Compositor, Fault> {
+async fn connect(environment: &Environment) -> Result<Compositor, ProviderError> {
     match Compositor::connect(environment).await {
         Ok(compositor) if compositor.desktop.tells_of_windows() => Ok(compositor),
-        Ok(_) => Err(Fault::unavailable("this compositor does not tell of its windows")),
-        Err(loss) => Err(Fault::of("wayland", loss)),
+        Ok(_) => Err(ProviderError::unavailable("this compositor does not tell of its windows")),
+        Err(loss) => Err(ProviderError::of("wayland", loss)),
     }
 }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::provider::{self, Fault, Provider, Reply};
+use super::provider::{self, Provider, ProviderError, Reply};
 use crate::base::clock::Clock;
 use crate::base::config::Settings;
 use crate::base::protocol::RefusalCode;
@@ -53,10 +53,10 @@ impl Device {
     }
 
     /// Its refusals keep their code and their reason.
-    async fn ask_sessiond(&self, op: Op<'_>) -> Result<Value, Fault> {
+    async fn ask_sessiond(&self, op: Op<'_>) -> Result<Value, ProviderError> {
         let settings = self.settings();
         let reply = async { Sessiond::connect(&settings.environment).await?.ask(op).await };
-        let mut reply = reply.await.map_err(|loss| Fault::of("sessiond", loss))?;
+        let mut reply = reply.await.map_err(|loss| ProviderError::of("sessiond", loss))?;
         if reply["code"] == "unsupported_op" {
             reply["code"] = "unavailable".into();
         }
@@ -67,19 +67,23 @@ impl Device {
 /// Goes on to `next` if `first` was refused with one of `codes`. If neither will do it, the first
 /// reason that is more than "unavailable" is kept.
 async fn or_else(
-    first: Result<Value, Fault>,
+    first: Result<Value, ProviderError>,
     codes: &[RefusalCode],
-    next: impl Future<Output = Result<(), Fault>>,
+    next: impl Future<Output = Result<(), ProviderError>>,
 ) -> Reply {
     let first = match first {
-        Err(Fault::Refused(refusal)) if codes.contains(&refusal.code) => refusal,
+        Err(ProviderError::Refused(refusal)) if codes.contains(&refusal.code) => refusal,
         other => return other.map(|_| None),
     };
     match next.await {
-        Err(Fault::Refused(second)) if second.code == RefusalCode::Unavailable => Err(match first.code {
-            RefusalCode::Unavailable => Fault::unavailable(format!("{}; {}", first.reason, second.reason)),
-            _ => first.into(),
-        }),
+        Err(ProviderError::Refused(second)) if second.code == RefusalCode::Unavailable => {
+            Err(match first.code {
+                RefusalCode::Unavailable => {
+                    ProviderError::unavailable(format!("{}; {}", first.reason, second.reason))
+                }
+                _ => first.into(),
+            })
+        }
         other => other.map(|()| None),
     }
 }

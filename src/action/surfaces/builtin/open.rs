@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{BuiltIn, Device, address, text};
-use crate::action::authority::{Fence, Place, Scope};
+use crate::action::authority::{PathPolicy, Place, Scope};
 use crate::action::surfaces::provider::{Admission, Provider, Reply};
 use crate::action::surfaces::session;
 use crate::base::config::Settings;
@@ -85,7 +85,7 @@ fn document(typed: &str, settings: &Settings) -> Result<String, Refusal> {
     }
     let path = path.canonicalize().map_err(|error| invalid(&error))?;
     if matches!(
-        Fence::new(settings, "none", None).place(&path),
+        PathPolicy::new(settings, "none", None).place(&path),
         Place::Closed | Place::Secret | Place::Memory(_)
     ) {
         return Err(RefusalCode::NotPermitted.because("that is the service's own, or where secrets are kept"));

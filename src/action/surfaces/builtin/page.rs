@@ -4,26 +4,27 @@ use std::collections::HashMap;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::action::surfaces::provider::Fault;
+use crate::action::surfaces::provider::ProviderError;
 
-pub const MOST_BYTES: usize = 2 << 20;
+pub const MAX_BYTES: usize = 2 << 20;
 /// The parser's time grows with the square of the nesting. The count of tags bounds it where a
 /// page hides its depth from our rough reckoning.
-const DEEPEST: usize = 512;
-const MOST_TAGS: usize = 40_000;
+const MAX_DEPTH: usize = 512;
+const MAX_TAGS: usize = 40_000;
 /// These never close, or need not.
 const UNCLOSED: &str =
     "area base br col dd dt embed hr img input li link meta option p path source td th tr track wbr";
 
 /// `kind` is the content type, in lower case.
-pub fn to_text(bytes: &[u8], kind: &str) -> Result<String, Fault> {
+pub fn to_text(bytes: &[u8], kind: &str) -> Result<String, ProviderError> {
     let is_html = kind.contains("html");
-    let end = is_html.then(|| affordable(bytes)).flatten().unwrap_or(bytes.len()).min(MOST_BYTES);
+    let end = is_html.then(|| affordable(bytes)).flatten().unwrap_or(bytes.len()).min(MAX_BYTES);
     let (mut text, ..) = encoding(bytes, kind).decode(&bytes[..end]);
     if is_html {
         let plain = html2text::config::plain().raw_mode(true).no_table_borders().allow_width_overflow();
         let plain = plain.string_from_read(text.as_bytes(), 10_000);
-        text = plain.map_err(|error| Fault::Failed(format!("the page cannot be read: {error}")))?.into();
+        text =
+            plain.map_err(|error| ProviderError::Failed(format!("the page cannot be read: {error}")))?.into();
     }
     Ok(text.into_owned()
         + if end < bytes.len() { "\n[The rest of the page is past the size limit.]" } else { "" })
@@ -52,7 +53,7 @@ fn affordable(html: &[u8]) -> Option<usize> {
             let now = if tag.starts_with(b"/") { held.saturating_sub(1) } else { *held + 1 };
             depth = depth + now - std::mem::replace(held, now);
         }
-        depth > DEEPEST || *count >= MOST_TAGS
+        depth > MAX_DEPTH || *count >= MAX_TAGS
     });
     too_much.map(|(_, start)| start)
 }

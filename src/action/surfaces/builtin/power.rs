@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use zbus::Connection;
 
 use super::{BuiltIn, Device, or_else, text};
-use crate::action::surfaces::provider::{Fault, Provider, Reply};
+use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
 use crate::base::protocol::RefusalCode;
 use crate::base::sync::Locked;
 use crate::device::body::wire::bus::{self, LOGIND, Object};
 use crate::device::body::wire::sessiond::Op;
-use crate::device::body::wire::{Loss, in_time};
+use crate::device::body::wire::{SourceError, in_time};
 use crate::device::plexus::key;
 
 pub const SURFACE: BuiltIn = BuiltIn {
@@ -66,14 +66,14 @@ impl Power {
     }
 
     /// Before systemd 257, logind overrides the inhibitors of the user who asks.
-    async fn suspend_by_logind(&self) -> Result<(), Fault> {
+    async fn suspend_by_logind(&self) -> Result<(), ProviderError> {
         let inhibitors = self.device.body.value(key::INHIBITORS);
         let mut inhibitors = inhibitors.as_array().into_iter().flatten();
         if let Some(who) = inhibitors.find_map(|inhibitor| inhibitor.as_str()?.strip_prefix("sleep: ")) {
             return Err(RefusalCode::RefusedByState.because(format!("{who:?} holds off sleep")).into());
         }
         let suspend = async { LOGIND.call(&bus::system().await?, "Suspend", &false).await };
-        suspend.await.map_err(|loss| Fault::of("logind", loss))
+        suspend.await.map_err(|loss| ProviderError::of("logind", loss))
     }
 }
 
@@ -87,11 +87,11 @@ impl Provider for Power {
                 let (bus, daemon, _) = profiles().await?;
                 daemon.set(&bus, "ActiveProfile", text(arguments, "profile")).await
             };
-            set.await.map(|()| None).map_err(|loss| Fault::of("power-profiles-daemon", loss))
+            set.await.map(|()| None).map_err(|loss| ProviderError::of("power-profiles-daemon", loss))
         })
     }
 
-    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+    fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
             let profile = in_time(profiles()).await.ok().map(|(.., profile)| profile);
             let body = &self.device.body;
@@ -104,7 +104,7 @@ impl Provider for Power {
 }
 
 /// The daemon, and its active profile.
-async fn profiles() -> Result<(Connection, Object<'static>, String), Loss> {
+async fn profiles() -> Result<(Connection, Object<'static>, String), SourceError> {
     let ([new, old], bus) = (PROFILES, bus::system().await?);
     let (daemon, properties) = match new.properties(&bus).await {
         Ok(properties) => (new, properties),

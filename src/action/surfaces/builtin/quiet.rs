@@ -6,9 +6,9 @@ use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{BuiltIn, Device};
-use crate::action::surfaces::provider::{Fault, Provider, Reply};
+use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
 use crate::base::sync::blocking;
-use crate::base::{disk, kept};
+use crate::base::{disk, persisted};
 use crate::device::plexus::{Evidence, key};
 
 pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Quiet::load(device)) };
@@ -38,15 +38,15 @@ struct Quiet {
 }
 
 /// With the task that ends it. `None` until its file can be read.
-type Current = Option<(Spell, AbortOnDropHandle<()>)>;
+type Current = Option<(QuietPeriod, AbortOnDropHandle<()>)>;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Spell {
+struct QuietPeriod {
     on: bool,
     until: Option<Timestamp>,
 }
 
-impl Spell {
+impl QuietPeriod {
     fn holds(self, now: Timestamp) -> bool {
         self.on && self.until.is_none_or(|until| now < until)
     }
@@ -55,25 +55,26 @@ impl Spell {
 impl Quiet {
     /// Blocks on the disk.
     fn load(device: Device) -> Self {
-        let saved = kept::read(&device.settings().folder.state(FILE)).ok();
+        let saved = persisted::read(&device.settings().folder.state(FILE)).ok();
         Self { current: Mutex::new(saved.map(|spell| (spell, begin(spell, &device)))), device }
     }
 
-    async fn hold(&self) -> Result<(MutexGuard<'_, Current>, Spell), Fault> {
+    async fn hold(&self) -> Result<(MutexGuard<'_, Current>, QuietPeriod), ProviderError> {
         let mut current = self.current.lock().await;
         if let Some((spell, _)) = *current {
             return Ok((current, spell));
         }
         let file = self.device.settings().folder.state(FILE);
-        let spell =
-            blocking(move || kept::read(&file)).await.map_err(|error| Fault::Failed(error.to_string()))?;
+        let spell = blocking(move || persisted::read(&file))
+            .await
+            .map_err(|error| ProviderError::Failed(error.to_string()))?;
         *current = Some((spell, begin(spell, &self.device)));
         Ok((current, spell))
     }
 }
 
 /// Tells the body only of "on": our "off" says nothing of the shell's own switch.
-fn begin(spell: Spell, device: &Device) -> AbortOnDropHandle<()> {
+fn begin(spell: QuietPeriod, device: &Device) -> AbortOnDropHandle<()> {
     let (body, holds) = (device.body.clone(), spell.holds(device.clock.now().timestamp()));
     body.hear("quiet", holds.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
     let clock = device.clock.clone();
@@ -92,17 +93,19 @@ impl Provider for Quiet {
                 arguments["minutes"].as_i64().filter(|minutes| *minutes > 0).map(SignedDuration::from_mins);
             let until =
                 minutes.and_then(|minutes| self.device.clock.now().timestamp().checked_add(minutes).ok());
-            let (spell, file) =
-                (Spell { on: arguments["on"] == true, until }, self.device.settings().folder.state(FILE));
+            let (spell, file) = (
+                QuietPeriod { on: arguments["on"] == true, until },
+                self.device.settings().folder.state(FILE),
+            );
             let (mut current, _) = self.hold().await?;
             let saved = blocking(move || disk::replace(&file, format!("{}\n", json!(spell)))).await;
-            saved.map_err(|error| Fault::Failed(error.to_string()))?;
+            saved.map_err(|error| ProviderError::Failed(error.to_string()))?;
             *current = Some((spell, begin(spell, &self.device)));
             Ok(None)
         })
     }
 
-    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+    fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
             let (spell, now) = (self.hold().await?.1, self.device.clock.now().timestamp());
             let left =

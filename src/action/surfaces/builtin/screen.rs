@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{BuiltIn, Device, or_else};
-use crate::action::surfaces::provider::{Fault, Provider, Reply};
+use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
 use crate::base::protocol::RefusalCode::{RefusedByState, Unavailable};
 use crate::base::sync::{Locked, blocking};
 use crate::device::body::wire::bus::{self, Session};
 use crate::device::body::wire::sessiond::Op;
 use crate::device::body::wire::sysfs::Backlight;
-use crate::device::body::wire::{self, Loss};
+use crate::device::body::wire::{self, SourceError};
 use crate::device::plexus::key;
 
 pub const SURFACE: BuiltIn =
@@ -53,7 +53,7 @@ impl Screen {
     async fn set_brightness(&self, percent: f64) -> Reply {
         let backlight = blocking(Backlight::find)
             .await
-            .ok_or_else(|| Fault::unavailable("this device has no backlight"))?;
+            .ok_or_else(|| ProviderError::unavailable("this device has no backlight"))?;
         *self.asked.locked() = Some(percent);
         ask_session("SetBrightness", &("backlight", &backlight.name, backlight.level_for(percent))).await?;
         Ok(None)
@@ -68,8 +68,8 @@ impl Provider for Screen {
                 "lock" => {
                     // To lock twice does no harm, so logind is asked though sessiond may yet wake up.
                     let first = timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::Lock)).await;
-                    let first =
-                        first.unwrap_or_else(|_| Err(Fault::unavailable("sessiond: it does not answer")));
+                    let first = first
+                        .unwrap_or_else(|_| Err(ProviderError::unavailable("sessiond: it does not answer")));
                     or_else(first, &[Unavailable, RefusedByState], ask_session("Lock", &())).await
                 }
                 "turn" => {
@@ -80,7 +80,7 @@ impl Provider for Screen {
         })
     }
 
-    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+    fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
             // The lock and the backlight can be seen though sessiond hangs.
             let (sessiond, backlight, ()) = tokio::join!(
@@ -97,14 +97,14 @@ impl Provider for Screen {
     }
 }
 
-async fn ask_session(method: &str, arguments: &(impl Serialize + zbus::Type)) -> Result<(), Fault> {
+async fn ask_session(method: &str, arguments: &(impl Serialize + zbus::Type)) -> Result<(), ProviderError> {
     let ask = async {
         let bus = bus::system().await?;
         let session = Session::all(&bus)
             .await?
             .pop()
-            .ok_or_else(|| Loss::absent("you are not logged in at this device"))?;
+            .ok_or_else(|| SourceError::absent("you are not logged in at this device"))?;
         session.object().call(&bus, method, arguments).await
     };
-    ask.await.map_err(|loss| Fault::of("logind", loss))
+    ask.await.map_err(|loss| ProviderError::of("logind", loss))
 }

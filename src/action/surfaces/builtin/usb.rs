@@ -2,7 +2,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{BuiltIn, Device, text};
-use crate::action::surfaces::provider::{Fault, Provider, Reply};
+use crate::action::surfaces::provider::{Provider, ProviderError, Reply};
 use crate::device::body::wire::sessiond::Op;
 
 pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Usb(device)) };
@@ -29,7 +29,7 @@ impl Provider for Usb {
         })
     }
 
-    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+    fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(self.0.ask_sessiond(Op::Usb))
     }
 }

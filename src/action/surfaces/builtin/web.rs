@@ -5,10 +5,10 @@ use reqwest::header::{CONTENT_TYPE, LOCATION};
 use reqwest::{Client, Response, Url, redirect};
 use serde_json::{Value, json};
 
-use super::address::{self, Reach};
-use super::page::{self, MOST_BYTES};
+use super::address::{self, AddressScope};
+use super::page::{self, MAX_BYTES};
 use super::{BuiltIn, text};
-use crate::action::surfaces::provider::{Admission, Fault, Provider, Reply};
+use crate::action::surfaces::provider::{Admission, Provider, ProviderError, Reply};
 use crate::base::protocol::RefusalCode;
 use crate::base::sync::blocking;
 
@@ -28,8 +28,8 @@ timeout = 30
 "#;
 
 const SCHEMES: &[&str] = &["https", "http"];
-const MOST_CHARACTERS: usize = 12_000;
-const MOST_REDIRECTS: usize = 5;
+const MAX_CHARACTERS: usize = 12_000;
+const MAX_REDIRECTS: usize = 5;
 
 struct Web;
 
@@ -45,7 +45,7 @@ impl Provider for Web {
     fn invoke<'a>(&'a self, _: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
         Box::pin(async {
             let (mut url, offset) = (address::parse(text(arguments, "url"), SCHEMES)?, &arguments["offset"]);
-            for _ in 0..=MOST_REDIRECTS {
+            for _ in 0..=MAX_REDIRECTS {
                 let (response, reach) = get(&url).await?;
                 let location =
                     response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
@@ -60,7 +60,7 @@ impl Provider for Web {
                 };
                 let next = address::parse(next.as_str(), SCHEMES)?;
                 if !stays(&url, &next) {
-                    if reach == Reach::Public && resolve(&next).await?.1 < reach {
+                    if reach == AddressScope::Public && resolve(&next).await?.1 < reach {
                         return Err(RefusalCode::NotPermitted
                             .because(format!("a public page redirects to {next}, which is not"))
                             .into());
@@ -69,7 +69,7 @@ impl Provider for Web {
                 }
                 url = next;
             }
-            Err(Fault::Failed(format!("it redirects more than {MOST_REDIRECTS} times")))
+            Err(ProviderError::Failed(format!("it redirects more than {MAX_REDIRECTS} times")))
         })
     }
 
@@ -86,21 +86,23 @@ fn stays(from: &Url, to: &Url) -> bool {
 }
 
 /// How near the URL says that it is, to someone who reads it.
-fn spelt_reach(url: &Url) -> Option<Reach> {
+fn spelt_reach(url: &Url) -> Option<AddressScope> {
     match url.host_str()?.trim_matches(['[', ']']) {
-        name if name.rsplit('.').next() == Some("localhost") => Some(Reach::ThisMachine),
+        name if name.rsplit('.').next() == Some("localhost") => Some(AddressScope::ThisMachine),
         host => host.parse::<IpAddr>().ok().map(address::reach),
     }
 }
 
 /// The host's addresses, and the nearest that they reach.
-async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, Reach), Fault> {
+async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, AddressScope), ProviderError> {
     let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
     let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
     // With none, only a proxy can get there: the client is given no address of its own to try.
     let addresses: Vec<_> = found.into_iter().flatten().collect();
-    let reach = addresses.iter().map(|it| address::reach(it.ip())).min().unwrap_or(Reach::Public);
-    if reach == Reach::LinkLocal || (reach == Reach::ThisMachine && spelt_reach(url) != Some(reach)) {
+    let reach = addresses.iter().map(|it| address::reach(it.ip())).min().unwrap_or(AddressScope::Public);
+    if reach == AddressScope::LinkLocal
+        || (reach == AddressScope::ThisMachine && spelt_reach(url) != Some(reach))
+    {
         return Err(RefusalCode::NotPermitted
             .because(format!("{host} leads to this machine or its own link"))
             .into());
@@ -109,12 +111,12 @@ async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, Reach), Fault> {
 }
 
 /// Connects only to the addresses that were checked, so a name cannot lead to this machine unseen.
-async fn get(url: &Url) -> Result<(Response, Reach), Fault> {
+async fn get(url: &Url) -> Result<(Response, AddressScope), ProviderError> {
     let (addresses, reach) = resolve(url).await?;
     let mut client = Client::builder()
         .redirect(redirect::Policy::none())
         .user_agent(concat!("Souveraine/", env!("CARGO_PKG_VERSION")));
-    if reach == Reach::ThisMachine {
+    if reach == AddressScope::ThisMachine {
         client = client.no_proxy();
     }
     if url.scheme() == "http" {
@@ -125,9 +127,9 @@ async fn get(url: &Url) -> Result<(Response, Reach), Fault> {
     Ok((client.get(url.clone()).send().await.map_err(failed)?, reach))
 }
 
-async fn read(mut response: Response) -> Result<String, Fault> {
+async fn read(mut response: Response) -> Result<String, ProviderError> {
     if !response.status().is_success() {
-        return Err(Fault::Failed(format!("the server answered {}", response.status())));
+        return Err(ProviderError::Failed(format!("the server answered {}", response.status())));
     }
     let kind = response
         .headers()
@@ -136,11 +138,14 @@ async fn read(mut response: Response) -> Result<String, Fault> {
         .unwrap_or("text/html")
         .to_lowercase();
     if !["text/", "json", "xml"].iter().any(|readable| kind.contains(readable)) {
-        return Err(Fault::Failed(format!("it is not text, but {}", crate::base::text::headline(&kind, 40))));
+        return Err(ProviderError::Failed(format!(
+            "it is not text, but {}",
+            crate::base::text::headline(&kind, 40)
+        )));
     }
     let mut bytes = Vec::new();
     // One byte too many tells that the page goes on.
-    while bytes.len() <= MOST_BYTES
+    while bytes.len() <= MAX_BYTES
         && let Some(chunk) = response.chunk().await.map_err(failed)?
     {
         bytes.extend(chunk);
@@ -150,10 +155,10 @@ async fn read(mut response: Response) -> Result<String, Fault> {
 
 fn excerpt(url: &Url, whole: &str, offset: usize) -> Value {
     let mut rest = whole.chars().skip(offset);
-    let text: String = rest.by_ref().take(MOST_CHARACTERS).collect();
-    json!({"url": url.as_str(), "next": rest.next().map(|_| offset + MOST_CHARACTERS), "text": text})
+    let text: String = rest.by_ref().take(MAX_CHARACTERS).collect();
+    json!({"url": url.as_str(), "next": rest.next().map(|_| offset + MAX_CHARACTERS), "text": text})
 }
 
-fn failed(error: reqwest::Error) -> Fault {
-    Fault::Failed(crate::base::text::causes(&error.without_url()))
+fn failed(error: reqwest::Error) -> ProviderError {
+    ProviderError::Failed(crate::base::text::causes(&error.without_url()))
 }

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::inverse::Reference;
 use super::manifest::{Format, Reading};
-use super::provider::{Admission, Fault, Provider, Reply};
+use super::provider::{Admission, Provider, ProviderError, Reply};
 use super::{Manifest, Surface};
 use crate::base::config::{self, Environment, Settings};
 use crate::base::disk;
@@ -137,13 +137,13 @@ impl Commands {
     }
 
     /// What the command printed.
-    async fn run(&self, words: &[String], input: Option<String>) -> Result<String, Fault> {
+    async fn run(&self, words: &[String], input: Option<String>) -> Result<String, ProviderError> {
         let (name, arguments) =
-            words.split_first().ok_or_else(|| Fault::Failed("there is no command".into()))?;
+            words.split_first().ok_or_else(|| ProviderError::Failed("there is no command".into()))?;
         let program =
-            self.find(name).ok_or_else(|| Fault::unavailable(format!("{name} is not installed")))?;
+            self.find(name).ok_or_else(|| ProviderError::unavailable(format!("{name} is not installed")))?;
         let ran = run::run(&program, arguments, input, &self.settings.environment).await;
-        ran.map_err(|error| Fault::Failed(format!("{name}: {error}")))?.judge(name, &self.manifest)
+        ran.map_err(|error| ProviderError::Failed(format!("{name}: {error}")))?.judge(name, &self.manifest)
     }
 }
 
@@ -159,7 +159,7 @@ impl Provider for Commands {
         })
     }
 
-    fn state(&self) -> BoxFuture<'_, Result<Value, Fault>> {
+    fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
             let readings = self
                 .manifest

@@ -4,7 +4,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use crate::action::surfaces::manifest::{Format, Reading};
-use crate::action::surfaces::provider::{self, Fault, Reply};
+use crate::action::surfaces::provider::{self, ProviderError, Reply};
 use crate::base::protocol::Object;
 use crate::base::text;
 
@@ -32,13 +32,13 @@ impl Reading {
             .map_err(|error| format!("pattern: {error}"))
     }
 
-    pub fn read(&self, output: &str) -> Result<Value, Fault> {
+    pub fn read(&self, output: &str) -> Result<Value, ProviderError> {
         let Some(pattern) = self.pattern.as_deref().and_then(|pattern| Regex::new(pattern).ok()) else {
             return json(output);
         };
         let found = pattern
             .captures(output)
-            .ok_or_else(|| Fault::Failed("the state's output does not fit its pattern".into()))?;
+            .ok_or_else(|| ProviderError::Failed("the state's output does not fit its pattern".into()))?;
         let fields = pattern.capture_names().flatten().map(|group| {
             let (name, text) = (group.rsplit_once("__"), found.name(group).map(|part| part.as_str()));
             match name {
@@ -68,7 +68,8 @@ fn number(text: &str) -> Value {
     text.parse::<i64>().map(Value::from).or_else(|_| text.parse::<f64>().map(Value::from)).unwrap_or_default()
 }
 
-fn json(output: &str) -> Result<Value, Fault> {
-    serde_json::from_str(output)
-        .map_err(|_| Fault::Failed(format!("it printed no JSON, but: {}", text::headline(output, 200))))
+fn json(output: &str) -> Result<Value, ProviderError> {
+    serde_json::from_str(output).map_err(|_| {
+        ProviderError::Failed(format!("it printed no JSON, but: {}", text::headline(output, 200)))
+    })
 }

@@ -8,17 +8,17 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::Format;
-use crate::action::surfaces::provider::Fault;
+use crate::action::surfaces::provider::ProviderError;
 use crate::action::surfaces::{Manifest, session};
 use crate::base::config::Environment;
 use crate::base::sync::Group;
 use crate::base::text;
 
-const MOST_OUTPUT: usize = 1 << 20;
+const MAX_OUTPUT: usize = 1 << 20;
 /// A command may leave a child behind that holds its pipes, as `wl-copy` does.
 const LAST_WORDS: Duration = Duration::from_millis(50);
 
-pub struct Ran {
+pub struct CommandOutput {
     status: ExitStatus,
     output: String,
     complaint: String,
@@ -30,7 +30,7 @@ pub async fn run(
     arguments: &[String],
     input: Option<String>,
     environment: &Environment,
-) -> io::Result<Ran> {
+) -> io::Result<CommandOutput> {
     let mut command = session::command(program, environment).await;
     // Patterns are written for untranslated output.
     command.args(arguments).env("LC_ALL", "C.UTF-8").env_remove("LANGUAGE");
@@ -57,20 +57,20 @@ pub async fn run(
         }
     };
     group.release();
-    if output.len() > MOST_OUTPUT {
+    if output.len() > MAX_OUTPUT {
         return Err(io::Error::other("it printed over 1 MiB"));
     }
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ok(Ran { status, output: text(&output), complaint: text(&complaint) })
+    Ok(CommandOutput { status, output: text(&output), complaint: text(&complaint) })
 }
 
 async fn drain(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> Option<usize> {
-    pipe?.take(MOST_OUTPUT as u64 + 1).read_to_end(into).await.ok()
+    pipe?.take(MAX_OUTPUT as u64 + 1).read_to_end(into).await.ok()
 }
 
-impl Ran {
+impl CommandOutput {
     /// The output, if it went well. Some programs exit with 0 though what they control is not there.
-    pub fn judge(self, name: &str, manifest: &Manifest) -> Result<String, Fault> {
+    pub fn judge(self, name: &str, manifest: &Manifest) -> Result<String, ProviderError> {
         let says_absent =
             |text: &&str| manifest.unavailable.iter().any(|phrase| text.trim_start().starts_with(phrase));
         // Text that came with success is data, whatever it says.
@@ -81,14 +81,16 @@ impl Ran {
             .find(says_absent)
             .map(|it| text::headline(it, 200));
         match (self.status.success(), absence) {
-            (_, Some(text)) => Err(Fault::unavailable(format!("{name}: {text}"))),
+            (_, Some(text)) => Err(ProviderError::unavailable(format!("{name}: {text}"))),
             (true, None) => Ok(self.output),
             (false, None) => {
-                if let Err(refusal @ Fault::Refused(_)) = manifest.output.read(&self.output) {
+                if let Err(refusal @ ProviderError::Refused(_)) = manifest.output.read(&self.output) {
                     return Err(refusal);
                 }
                 let words = text::headline(&format!("{}\n{}", self.complaint, self.output), 200);
-                Err(Fault::Failed(format!("{name} failed ({}) {words}", self.status).trim_end().to_owned()))
+                Err(ProviderError::Failed(
+                    format!("{name} failed ({}) {words}", self.status).trim_end().to_owned(),
+                ))
             }
         }
     }

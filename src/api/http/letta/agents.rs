@@ -11,14 +11,14 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use super::{blocks, messages, stable_id};
-use crate::api::http::fault::{Answer, Fault};
+use crate::api::http::error::{Answer, ApiError};
 use crate::api::http::input::{Body, Params, refuse_fields};
 use crate::base::config::Config;
 use crate::base::protocol::{Access, AgentSettings, Bandwidth, Error, Object, new_id, short_id};
 use crate::bifrost::LOCAL;
 use crate::mind::agent::{Agent, LlmConfig, Profile};
-use crate::mind::sensorium::{self, Kit};
-use crate::service::Guest;
+use crate::mind::sensorium::{self, ToolSet};
+use crate::service::AppSession;
 use crate::store::memfs::{Author, Edit, MemPath};
 
 /// Stands before the gateway's models, since a handle is `PROVIDER/NAME`.
@@ -57,11 +57,11 @@ pub struct Fields {
 }
 
 impl Fields {
-    async fn settings(&self, guest: &Guest) -> Answer<AgentSettings> {
+    async fn settings(&self, session: &AppSession) -> Answer<AgentSettings> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
         Ok(AgentSettings {
             name: self.name.clone(),
-            model: model_named(guest, self.model.as_deref()).await?,
+            model: model_named(session, self.model.as_deref()).await?,
             context_window: self.context_window_limit,
             max_tool_rounds: self
                 .include_base_tools
@@ -83,9 +83,10 @@ impl Fields {
 }
 
 /// Our name for the model with this handle.
-pub async fn model_named(guest: &Guest, wanted: Option<&str>) -> Answer<Option<String>> {
+pub async fn model_named(session: &AppSession, wanted: Option<&str>) -> Answer<Option<String>> {
     let Some(wanted) = wanted else { return Ok(None) };
-    let (config, names) = (guest.service.reach().gate.settings().config.clone(), model_names(guest).await);
+    let (config, names) =
+        (session.service.services().gate.settings().config.clone(), model_names(session).await);
     let found = names.into_iter().find(|name| name == wanted || handle(name, &config) == wanted);
     Ok(Some(found.ok_or_else(|| Error::NotFound(format!("/v1/models/ has no handle {wanted:?}")))?))
 }
@@ -100,9 +101,9 @@ fn handle(name: &str, config: &Config) -> String {
 }
 
 /// The primary one counts even if its server lists none.
-async fn model_names(guest: &Guest) -> BTreeSet<String> {
-    let primary = guest.service.reach().gate.settings().config.bifrost.primary_model.clone();
-    guest.service.models().await.into_iter().chain(primary).collect()
+async fn model_names(session: &AppSession) -> BTreeSet<String> {
+    let primary = session.service.services().gate.settings().config.bifrost.primary_model.clone();
+    session.service.models().await.into_iter().chain(primary).collect()
 }
 
 /// A window of 0 is one that only the model's server knows.
@@ -121,15 +122,17 @@ fn llm_config(name: &str, window: Option<u32>, config: &Config) -> Value {
     })
 }
 
-pub async fn models(Extension(guest): Extension<Guest>) -> Json<Value> {
-    let settings = guest.service.reach().gate.settings();
-    Json(model_names(&guest).await.iter().map(|name| llm_config(name, None, &settings.config)).collect())
+pub async fn models(Extension(session): Extension<AppSession>) -> Json<Value> {
+    let settings = session.service.services().gate.settings();
+    Json(model_names(&session).await.iter().map(|name| llm_config(name, None, &settings.config)).collect())
 }
 
-fn tool_list(guest: &Guest, agent: &Agent) -> Vec<Value> {
-    let kit =
-        Kit { pass: None, has_mcp_servers: !guest.service.reach().gate.settings().config.mcp.is_empty() };
-    let specs = sensorium::specs(kit, Bandwidth::High, &BTreeSet::new()).into_iter();
+fn tool_list(session: &AppSession, agent: &Agent) -> Vec<Value> {
+    let tool_set = ToolSet {
+        pass: None,
+        has_mcp_servers: !session.service.services().gate.settings().config.mcp.is_empty(),
+    };
+    let specs = sensorium::specs(tool_set, Bandwidth::High, &BTreeSet::new()).into_iter();
     let tools = specs.filter(|_| agent.profile().llm_config.max_tool_rounds > 0).map(|it| {
         let schema = json!({"name": it.name, "description": it.description, "parameters": it.parameters});
         json!({"id": stable_id("tool", &it.name), "name": it.name, "description": it.description, "json_schema": schema})
@@ -137,40 +140,45 @@ fn tool_list(guest: &Guest, agent: &Agent) -> Vec<Value> {
     tools.collect()
 }
 
-pub async fn tools(Extension(guest): Extension<Guest>, Path(agent): Path<String>, params: Params) -> Answer {
-    Page::new(&params, 100, "asc")?.of_json(tool_list(&guest, &*guest.service.agents.find(&agent)?))
+pub async fn tools(
+    Extension(session): Extension<AppSession>,
+    Path(agent): Path<String>,
+    params: Params,
+) -> Answer {
+    Page::new(&params, 100, "asc")?.of_json(tool_list(&session, &*session.service.agents.find(&agent)?))
 }
 
 /// Without the right to read memory, it has no blocks and no system.
-async fn state(guest: &Guest, agent: &Agent) -> Answer<Value> {
+async fn state(session: &AppSession, agent: &Agent) -> Answer<Value> {
     let (Profile { id, name, created_at, llm_config: own, description, tags, metadata, .. }, settings) =
-        (agent.profile(), guest.service.reach().gate.settings());
+        (agent.profile(), session.service.services().gate.settings());
     let model = own.model.or_else(|| settings.config.bifrost.primary_model.clone()).unwrap_or_default();
     let llm_config = llm_config(&model, own.context_window, &settings.config);
-    let blocks = if guest.has(Access::MemoryRead) { blocks::all(guest, agent).await? } else { Vec::new() };
+    let blocks =
+        if session.has(Access::MemoryRead) { blocks::all(session, agent).await? } else { Vec::new() };
     let system = blocks
         .iter()
         .find(|block| block["label"] == blocks::SYSTEM)
         .map_or(json!(""), |block| block["value"].clone());
     Ok(json!({
         "id": id, "name": name, "system": system, "agent_type": "letta_v1_agent", "model": llm_config["handle"], "llm_config": llm_config,
-        "memory": {"blocks": blocks}, "blocks": blocks, "tools": tool_list(guest, agent), "sources": [],
+        "memory": {"blocks": blocks}, "blocks": blocks, "tools": tool_list(session, agent), "sources": [],
         "tags": tags, "description": description, "metadata": metadata, "created_at": created_at,
     }))
 }
 
 /// With the messages of the token's usual conversation, which a list of agents does without.
-async fn whole_state(guest: &Guest, agent: &Agent) -> Answer {
-    let (mut state, mut ids) = (state(guest, agent).await?, Vec::new());
-    if let Some(usual) = guest.find_usual_conversation(agent).await {
-        let said = messages::if_permitted(guest, agent, &usual).await?;
+async fn whole_state(session: &AppSession, agent: &Agent) -> Answer {
+    let (mut state, mut ids) = (state(session, agent).await?, Vec::new());
+    if let Some(usual) = session.find_usual_conversation(agent).await {
+        let said = messages::if_permitted(session, agent, &usual).await?;
         ids.extend(said.into_iter().map(|mut it| it["id"].take()));
     }
     state["message_ids"] = ids.into();
     Ok(Json(state))
 }
 
-pub async fn list(Extension(guest): Extension<Guest>, params: Params) -> Answer {
+pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> Answer {
     let (tags, needs_all) = (params.all("tags"), params.parse("match_all_tags")?.unwrap_or(false));
     let fits = |agent: &Arc<Agent>| {
         let Profile { name, tags: own, .. } = agent.profile();
@@ -179,22 +187,22 @@ pub async fn list(Extension(guest): Extension<Guest>, params: Params) -> Answer 
             && params.get("name").is_none_or(|wanted| wanted == name)
             && params.get("query_text").is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
     };
-    let (agents, cursors) = (&guest.service.agents, ["before", "after"].map(|key| params.get(key)));
+    let (agents, cursors) = (&session.service.agents, ["before", "after"].map(|key| params.get(key)));
     let mut ids = agents.ids_ever();
     ids.retain(|id| cursors.contains(&Some(id)) || agents.find(id).is_ok_and(|agent| fits(&agent)));
     let mut states = Vec::new();
     for id in Page::new(&params, 50, "desc")?.of(ids, String::as_str)? {
-        states.push(state(&guest, &*agents.find(&id)?).await?);
+        states.push(state(&session, &*agents.find(&id)?).await?);
     }
     Ok(Json(states.into()))
 }
 
-pub async fn retrieve(Extension(guest): Extension<Guest>, Path(agent): Path<String>) -> Answer {
-    whole_state(&guest, &*guest.service.agents.find(&agent)?).await
+pub async fn retrieve(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> Answer {
+    whole_state(&session, &*session.service.agents.find(&agent)?).await
 }
 
-pub async fn create(Extension(guest): Extension<Guest>, Body(mut fields): Body<Fields>) -> Answer {
-    let (settings, system) = (fields.settings(&guest).await?, fields.system_block());
+pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields): Body<Fields>) -> Answer {
+    let (settings, system) = (fields.settings(&session).await?, fields.system_block());
     let files = fields
         .memory_blocks
         .take()
@@ -204,41 +212,41 @@ pub async fn create(Extension(guest): Extension<Guest>, Body(mut fields): Body<F
         .map(first_file)
         .collect::<Answer<Vec<_>>>()?;
     if files.iter().map(|(path, _)| path.as_str()).collect::<BTreeSet<_>>().len() < files.len() {
-        return Err(Fault::invalid("two memory blocks have the same label"));
+        return Err(ApiError::invalid("two memory blocks have the same label"));
     }
     let name = fields.name.unwrap_or_else(|| format!("Agent {}", short_id(&new_id("agent"))));
-    let agent = guest.service.agents.create(&name, settings).await?;
+    let agent = session.service.agents.create(&name, settings).await?;
     // Whoever makes an agent chooses its first files, limits and all.
     let written = agent.memory.with(move |store| {
         files.iter().try_for_each(|(path, edit)| store.edit(path, edit, &Author::Owner).map(drop))
     });
     if let Err(error) = written.await {
-        guest.service.agents.delete(&agent.id).await?;
+        session.service.agents.delete(&agent.id).await?;
         return Err(error.into());
     }
-    whole_state(&guest, &agent).await
+    whole_state(&session, &agent).await
 }
 
 /// Letta's own limit stands in for that of our first files, which a long block would not fit.
 fn first_file(mut block: blocks::Fields) -> Answer<(MemPath, Edit)> {
-    let label = block.label.take().ok_or_else(|| Fault::invalid("a memory block needs a label"))?;
+    let label = block.label.take().ok_or_else(|| ApiError::invalid("a memory block needs a label"))?;
     block.limit.get_or_insert(100_000);
     Ok((blocks::path(&label)?, block.edit(&label, &Value::Null)))
 }
 
 pub async fn update(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     Body(fields): Body<Fields>,
 ) -> Answer {
-    let (agent, settings) = (guest.service.agents.find(&agent)?, fields.settings(&guest).await?);
+    let (agent, settings) = (session.service.agents.find(&agent)?, fields.settings(&session).await?);
     if fields.memory_blocks.is_some() {
-        return Err(Fault::unsupported("memory_blocks in a change; change each block"));
+        return Err(ApiError::unsupported("memory_blocks in a change; change each block"));
     }
     // Either half can be refused, and then neither is done.
-    guest.check_settings(&agent, &settings)?;
+    session.check_settings(&agent, &settings)?;
     if let Some(system) = fields.system_block() {
-        guest
+        session
             .edit_file(
                 &agent,
                 blocks::path(blocks::SYSTEM)?.as_str(),
@@ -246,19 +254,19 @@ pub async fn update(
             )
             .await?;
     }
-    guest.service.agents.configure(&agent, settings).await?;
-    whole_state(&guest, &agent).await
+    session.service.agents.configure(&agent, settings).await?;
+    whole_state(&session, &agent).await
 }
 
-pub async fn delete(Extension(guest): Extension<Guest>, Path(agent): Path<String>) -> Answer {
-    let agent = guest.service.agents.find(&agent)?;
-    guest.delete_agent(&agent).await?;
+pub async fn delete(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> Answer {
+    let agent = session.service.agents.find(&agent)?;
+    session.delete_agent(&agent).await?;
     Ok(Json(json!({"message": format!("{} was moved to the trash folder", agent.id)})))
 }
 
 /// The record is never rewritten, so the old messages stay in their conversation.
-pub async fn reset(Extension(guest): Extension<Guest>, Path(agent): Path<String>) -> Answer {
-    let agent = guest.service.agents.find(&agent)?;
-    guest.usual_conversation(&agent, true).await?;
-    whole_state(&guest, &agent).await
+pub async fn reset(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> Answer {
+    let agent = session.service.agents.find(&agent)?;
+    session.usual_conversation(&agent, true).await?;
+    whole_state(&session, &agent).await
 }

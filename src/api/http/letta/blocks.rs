@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use super::stable_id;
-use crate::api::http::fault::{Answer, Fault};
+use crate::api::http::error::{Answer, ApiError};
 use crate::api::http::input::{Body, Params};
 use crate::base::protocol::{self, Error};
 use crate::mind::agent::Agent;
-use crate::service::Guest;
+use crate::service::AppSession;
 use crate::store::memfs::{Document, Edit, MemPath, Store};
 
 /// The block that Letta knows as an agent's `system`.
@@ -60,24 +60,28 @@ pub fn read(store: &Store, agent: &str, path: &MemPath) -> protocol::Result<Valu
     }))
 }
 
-pub async fn all(guest: &Guest, agent: &Agent) -> protocol::Result<Vec<Value>> {
+pub async fn all(session: &AppSession, agent: &Agent) -> protocol::Result<Vec<Value>> {
     let id = agent.id.clone();
-    guest
+    session
         .read_memory(agent, "system", move |store| {
             store.paths("system")?.iter().map(|path| read(store, &id, path)).collect()
         })
         .await
 }
 
-pub async fn list(Extension(guest): Extension<Guest>, Path(agent): Path<String>, params: Params) -> Answer {
-    Page::new(&params, 100, "asc")?.of_json(all(&guest, &*guest.service.agents.find(&agent)?).await?)
+pub async fn list(
+    Extension(session): Extension<AppSession>,
+    Path(agent): Path<String>,
+    params: Params,
+) -> Answer {
+    Page::new(&params, 100, "asc")?.of_json(all(&session, &*session.service.agents.find(&agent)?).await?)
 }
 
 pub async fn retrieve(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Path((agent, label)): Path<(String, String)>,
 ) -> Answer {
-    let found = all(&guest, &*guest.service.agents.find(&agent)?)
+    let found = all(&session, &*session.service.agents.find(&agent)?)
         .await?
         .into_iter()
         .find(|block| block["label"] == label);
@@ -88,15 +92,15 @@ pub async fn retrieve(
 
 /// The reply is the block, so this needs the right to read too.
 pub async fn update(
-    guest: Extension<Guest>,
+    session: Extension<AppSession>,
     Path(place): Path<(String, String)>,
     Body(fields): Body<Fields>,
 ) -> Answer {
-    let (agent, label) = (guest.service.agents.find(&place.0)?, &place.1);
+    let (agent, label) = (session.service.agents.find(&place.0)?, &place.1);
     if fields.label.as_ref().is_some_and(|new| new != label) {
-        return Err(Fault::unsupported("giving a block another label"));
+        return Err(ApiError::unsupported("giving a block another label"));
     }
-    let Json(old) = retrieve(guest.clone(), Path(place.clone())).await?;
-    guest.edit_file(&agent, path(label)?.as_str(), fields.edit(label, &old)).await?;
-    retrieve(guest, Path(place)).await
+    let Json(old) = retrieve(session.clone(), Path(place.clone())).await?;
+    session.edit_file(&agent, path(label)?.as_str(), fields.edit(label, &old)).await?;
+    retrieve(session, Path(place)).await
 }

@@ -7,20 +7,20 @@ use serde_json::{Value, json};
 
 use super::page::{Page, json_id};
 use super::{conversations, stable_id};
-use crate::api::http::fault::Answer;
+use crate::api::http::error::Answer;
 use crate::api::http::input::Params;
 use crate::base::protocol::{Entry, Error, Kind};
 use crate::mind::agent::Agent;
-use crate::service::Guest;
+use crate::service::AppSession;
 
 /// Tells one turn. Speech streams before its entry exists, so its id comes from its place in the turn.
-pub struct Teller {
+pub struct MessageEncoder {
     turn: String,
     speeches: usize,
     thoughts: usize,
 }
 
-impl Teller {
+impl MessageEncoder {
     pub fn new(turn: &str) -> Self {
         Self { turn: turn.to_owned(), speeches: 0, thoughts: 0 }
     }
@@ -80,8 +80,8 @@ pub fn run_id(turn: &str) -> String {
 }
 
 /// A conversation's messages, or none if the guest may not read them.
-pub async fn if_permitted(guest: &Guest, agent: &Agent, conversation: &str) -> Answer<Vec<Value>> {
-    match guest.entries(agent, conversation).await {
+pub async fn if_permitted(session: &AppSession, agent: &Agent, conversation: &str) -> Answer<Vec<Value>> {
+    match session.entries(agent, conversation).await {
         // The owner may have deleted its file.
         Err(Error::NotPermitted(_) | Error::NotFound(_)) => Ok(Vec::new()),
         entries => Ok(retell(entries?)),
@@ -89,10 +89,10 @@ pub async fn if_permitted(guest: &Guest, agent: &Agent, conversation: &str) -> A
 }
 
 fn retell(entries: Vec<Entry>) -> Vec<Value> {
-    let mut teller = Teller::new("");
+    let mut teller = MessageEncoder::new("");
     let tell = |entry: Entry| {
         if teller.turn != entry.turn {
-            teller = Teller::new(&entry.turn);
+            teller = MessageEncoder::new(&entry.turn);
         }
         teller.entry(entry)
     };
@@ -105,18 +105,18 @@ pub fn is_wanted(message: &Value, types: &[impl AsRef<str>]) -> bool {
 
 /// A page is always oldest first inside, and `order` only chooses which end it is cut from.
 pub async fn of_agent(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     params: Params,
 ) -> Answer {
     let (agent, page, mut all) =
-        (guest.service.agents.find(&agent)?, Page::new(&params, 100, "desc")?, Vec::new());
+        (session.service.agents.find(&agent)?, Page::new(&params, 100, "desc")?, Vec::new());
     if let Some(id) = params.get("conversation_id") {
-        let (_, id) = conversations::find(&guest, id.to_owned(), Some(&agent.id)).await?;
-        all = retell(guest.entries(&agent, &id).await?);
+        let (_, id) = conversations::find(&session, id.to_owned(), Some(&agent.id)).await?;
+        all = retell(session.entries(&agent, &id).await?);
     } else {
-        for id in guest.conversations(&agent).await? {
-            all.extend(if_permitted(&guest, &agent, &id).await?);
+        for id in session.conversations(&agent).await? {
+            all.extend(if_permitted(&session, &agent, &id).await?);
         }
         all.sort_by(|a, b| a["date"].as_str().cmp(&b["date"].as_str()));
     }
@@ -125,12 +125,12 @@ pub async fn of_agent(
 }
 
 pub async fn of_conversation(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Path(id): Path<String>,
     params: Params,
 ) -> Answer {
-    let (agent, id) = conversations::find(&guest, id, params.get("agent_id")).await?;
-    let mut all = retell(guest.entries(&agent, &id).await?);
+    let (agent, id) = conversations::find(&session, id, params.get("agent_id")).await?;
+    let mut all = retell(session.entries(&agent, &id).await?);
     all.retain(|message| is_wanted(message, &params.all("include_return_message_types")));
     Page::new(&params, 100, "desc")?.of_json(all)
 }

@@ -3,11 +3,11 @@
 use axum::Json;
 use serde_json::Value;
 
-use crate::api::http::fault::{Answer, Fault};
+use crate::api::http::error::{Answer, ApiError};
 use crate::api::http::input::Params;
 use crate::base::protocol::Error;
 
-const LARGEST_PAGE: usize = 1000;
+const MAX_PAGE_SIZE: usize = 1000;
 
 pub struct Page<'a> {
     params: &'a Params,
@@ -19,14 +19,14 @@ impl<'a> Page<'a> {
     pub fn new(params: &'a Params, usual_limit: usize, usual_order: &str) -> Answer<Self> {
         let order = params.get("order").unwrap_or(usual_order);
         if !["asc", "desc"].contains(&order) {
-            return Err(Fault::invalid("order must be asc or desc"));
+            return Err(ApiError::invalid("order must be asc or desc"));
         }
         if params.get("order_by").is_some_and(|key| key != "created_at") {
-            return Err(Fault::unsupported("an order_by other than created_at"));
+            return Err(ApiError::unsupported("an order_by other than created_at"));
         }
         Ok(Self {
             params,
-            limit: params.parse("limit")?.unwrap_or(usual_limit).min(LARGEST_PAGE),
+            limit: params.parse("limit")?.unwrap_or(usual_limit).min(MAX_PAGE_SIZE),
             is_ascending: order == "asc",
         })
     }

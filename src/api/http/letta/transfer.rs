@@ -9,65 +9,69 @@ use axum::{Extension, Json};
 use serde_json::json;
 
 use super::agents;
-use crate::api::http::fault::{Answer, Fault};
+use crate::api::http::error::{Answer, ApiError};
 use crate::api::http::input::Params;
-use crate::mind::continuity::{Selection, Welcome};
-use crate::service::Guest;
+use crate::mind::continuity::{ImportOptions, Selection};
+use crate::service::AppSession;
 
-const MOST_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_mins(2);
 
 type Form = BTreeMap<String, axum::body::Bytes>;
 
-pub async fn export(Extension(guest): Extension<Guest>, Path(agent): Path<String>, params: Params) -> Answer {
+pub async fn export(
+    Extension(session): Extension<AppSession>,
+    Path(agent): Path<String>,
+    params: Params,
+) -> Answer {
     if params.parse("use_legacy_format")? == Some(true) {
-        return Err(Fault::unsupported("use_legacy_format"));
+        return Err(ApiError::unsupported("use_legacy_format"));
     }
-    let agent = guest.service.agents.find(&agent)?;
+    let agent = session.service.agents.find(&agent)?;
     let selection = match params.get("conversation_id") {
         _ if params.parse("scrub_messages")? == Some(true) => Selection::Only(Vec::new()),
         Some(id) => Selection::Only(vec![id.to_owned()]),
         None => Selection::All,
     };
-    Ok(Json(guest.export(&agent, selection).await?))
+    Ok(Json(session.export(&agent, selection).await?))
 }
 
-pub async fn import(Extension(guest): Extension<Guest>, request: Request) -> Answer {
+pub async fn import(Extension(session): Extension<AppSession>, request: Request) -> Answer {
     let mut form = read_in_time(request).await?;
-    let file = form.remove("file").ok_or_else(|| Fault::invalid("the form needs a field named file"))?;
+    let file = form.remove("file").ok_or_else(|| ApiError::invalid("the form needs a field named file"))?;
     let field = |name: &str| {
         Some(String::from_utf8_lossy(form.get(name)?).trim().to_owned()).filter(|text| !text.is_empty())
     };
     if let Some(name) =
         ["secrets", "env_vars_json"].into_iter().find(|name| field(name).is_some_and(|text| text != "{}"))
     {
-        return Err(Fault::unsupported(name));
+        return Err(ApiError::unsupported(name));
     }
-    let welcome = Welcome {
+    let welcome = ImportOptions {
         name: field("name").or_else(|| field("override_name")),
-        model: agents::model_named(&guest, field("model").as_deref()).await?,
+        model: agents::model_named(&session, field("model").as_deref()).await?,
         without_messages: field("strip_messages").is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
-        app: Some(guest.credential.id.clone()),
+        app: Some(session.credential.id.clone()),
     };
-    let arrived = guest.service.continuity.import_agent_file(std::io::Cursor::new(file), welcome).await?;
+    let arrived = session.service.continuity.import_agent_file(std::io::Cursor::new(file), welcome).await?;
     Ok(Json(json!({"agent_ids": arrived.iter().map(|agent| &agent.id).collect::<Vec<_>>()})))
 }
 
 async fn read_in_time(request: Request) -> Answer<Form> {
-    let late = |_| Fault::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in 2 min");
+    let late = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in 2 min");
     tokio::time::timeout(BODY_TIMEOUT, read_form(request)).await.map_err(late)?
 }
 
 async fn read_form(mut request: Request) -> Answer<Form> {
     let refuse = |error: axum::extract::multipart::MultipartError| match error.status() {
         status @ StatusCode::PAYLOAD_TOO_LARGE => {
-            Fault::new(status, "too_large", "an agent file may hold at most 64 MiB here")
+            ApiError::new(status, "too_large", "an agent file may hold at most 64 MiB here")
         }
-        _ => Fault::invalid(error.body_text()),
+        _ => ApiError::invalid(error.body_text()),
     };
-    DefaultBodyLimit::max(MOST_BYTES).apply(&mut request);
+    DefaultBodyLimit::max(MAX_BYTES).apply(&mut request);
     let mut form =
-        Multipart::from_request(request, &()).await.map_err(|error| Fault::invalid(error.body_text()))?;
+        Multipart::from_request(request, &()).await.map_err(|error| ApiError::invalid(error.body_text()))?;
     let mut fields = BTreeMap::new();
     while let Some(field) = form.next_field().await.map_err(refuse)? {
         fields.insert(field.name().unwrap_or_default().to_owned(), field.bytes().await.map_err(refuse)?);
@@ -80,6 +84,6 @@ async fn read_form(mut request: Request) -> Answer<Form> {
 async fn a_form_has_2_minutes() {
     let never = axum::body::Body::from_stream(futures_util::stream::pending::<std::io::Result<Vec<u8>>>());
     let request = Request::builder().header("content-type", "multipart/form-data; boundary=x").body(never);
-    let (form, seconds) = crate::testing::silence::timed(read_in_time(request.unwrap())).await;
+    let (form, seconds) = crate::testing::timeouts::timed(read_in_time(request.unwrap())).await;
     assert_eq!((form.err().unwrap().status.as_u16(), seconds), (408, 120));
 }

@@ -11,15 +11,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::conversations;
-use super::messages::{Teller, is_wanted, run_id};
-use crate::api::http::fault::{Answer, Fault};
+use super::messages::{MessageEncoder, is_wanted, run_id};
+use crate::api::http::error::{Answer, ApiError};
 use crate::api::http::input::{Body, Params, Said, refuse_fields, text_of};
 use crate::api::http::stream::{self, Streams, data};
 use crate::base::clock::Clock;
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Error, Kind, Object, TurnOutcome, Usage, new_id};
 use crate::mind::agent::Agent;
-use crate::service::{Guest, Words};
+use crate::service::{AppMessage, AppSession};
 
 const UNSUPPORTED: [&str; 6] =
     ["client_tools", "client_skills", "override_model", "override_system", "background", "callback_url"];
@@ -46,7 +46,7 @@ pub struct Cancel {
 
 /// What a turn has cost, and how it is told.
 struct Run {
-    teller: Teller,
+    teller: MessageEncoder,
     clock: Clock,
     by_tokens: bool,
     types: Vec<String>,
@@ -55,7 +55,7 @@ struct Run {
 }
 
 impl Ask {
-    fn words(&self) -> Answer<Words> {
+    fn words(&self) -> Answer<AppMessage> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
         let (mut texts, mut instructions) =
             (Vec::from_iter(self.input.as_ref().map(text_of).transpose()?), Vec::new());
@@ -63,35 +63,35 @@ impl Ask {
             match role.as_str() {
                 "user" => texts.push(text_of(content)?),
                 "system" => instructions.push(text_of(content)?),
-                _ => return Err(Fault::unsupported("messages other than the user's and the system's")),
+                _ => return Err(ApiError::unsupported("messages other than the user's and the system's")),
             }
         }
         if texts.concat().trim().is_empty() {
-            return Err(Fault::invalid("give input, or messages with one of the user's"));
+            return Err(ApiError::invalid("give input, or messages with one of the user's"));
         }
-        Ok(Words {
+        Ok(AppMessage {
             text: texts.join("\n\n"),
             instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
             // The last step is the answer.
-            most_rounds: self.max_steps.map(|steps| steps.saturating_sub(1)),
-            ..Words::default()
+            max_rounds: self.max_steps.map(|steps| steps.saturating_sub(1)),
+            ..AppMessage::default()
         })
     }
 
     async fn run(
         self,
-        guest: &Guest,
+        session: &AppSession,
         streams: &Streams,
         agent: &Arc<Agent>,
         conversation: &str,
         usually_streams: bool,
     ) -> Answer<Response> {
         let (permit, is_streamed) = (streams.open()?, self.streaming.unwrap_or(usually_streams));
-        let words = Words { permit: Some(permit.clone()), ..self.words()? };
-        let mut following = guest.talk(agent, conversation, words).await?;
+        let words = AppMessage { permit: Some(permit.clone()), ..self.words()? };
+        let mut following = session.talk(agent, conversation, words).await?;
         let mut run = Run {
-            teller: Teller::new(&following.turn),
-            clock: guest.service.reach().clock.clone(),
+            teller: MessageEncoder::new(&following.turn),
+            clock: session.service.services().clock.clone(),
             by_tokens: is_streamed && self.stream_tokens == Some(true),
             types: self.include_return_message_types.unwrap_or_default(),
             usage: Usage::default(),
@@ -105,7 +105,7 @@ impl Ask {
         while let Some(event) = following.next().await {
             match event {
                 TurnEvent::Finished { outcome: TurnOutcome::Failed, detail } => {
-                    return Err(Fault::turn_failed(detail));
+                    return Err(ApiError::turn_failed(detail));
                 }
                 TurnEvent::Finished { outcome, .. } => end = outcome,
                 event => messages.extend(run.hear(event)),
@@ -171,48 +171,52 @@ fn stop_reason(outcome: TurnOutcome) -> Value {
 }
 
 pub async fn send(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(agent): Path<String>,
     Body(ask): Body<Ask>,
 ) -> Answer<Response> {
-    let agent = guest.service.agents.find(&agent)?;
-    ask.run(&guest, &streams, &agent, &guest.usual_conversation(&agent, false).await?, false).await
+    let agent = session.service.agents.find(&agent)?;
+    ask.run(&session, &streams, &agent, &session.usual_conversation(&agent, false).await?, false).await
 }
 
 pub async fn stream(
-    guest: Extension<Guest>,
+    session: Extension<AppSession>,
     streams: Extension<Streams>,
     agent: Path<String>,
     Body(ask): Body<Ask>,
 ) -> Answer<Response> {
-    send(guest, streams, agent, Body(Ask { streaming: Some(true), ..ask })).await
+    send(session, streams, agent, Body(Ask { streaming: Some(true), ..ask })).await
 }
 
 pub async fn send_in(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(id): Path<String>,
     Body(ask): Body<Ask>,
 ) -> Answer<Response> {
-    let (agent, id) = conversations::find(&guest, id, ask.agent_id.as_deref()).await?;
-    ask.run(&guest, &streams, &agent, &id, true).await
+    let (agent, id) = conversations::find(&session, id, ask.agent_id.as_deref()).await?;
+    ask.run(&session, &streams, &agent, &id, true).await
 }
 
 pub async fn cancel(
-    Extension(guest): Extension<Guest>,
+    Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     Body(Cancel { run_ids }): Body<Cancel>,
 ) -> Answer {
     let fits = |_: &str, turn: &str| {
         run_ids.as_ref().is_none_or(|ids| ids.is_empty() || ids.contains(&run_id(turn)))
     };
-    cancelled(&guest.stop(&*guest.service.agents.find(&agent)?, fits).await)
+    cancelled(&session.stop(&*session.service.agents.find(&agent)?, fits).await)
 }
 
-pub async fn cancel_in(Extension(guest): Extension<Guest>, Path(id): Path<String>, params: Params) -> Answer {
-    let (agent, id) = conversations::find(&guest, id, params.get("agent_id")).await?;
-    cancelled(&guest.stop(&agent, |conversation, _| conversation == id).await)
+pub async fn cancel_in(
+    Extension(session): Extension<AppSession>,
+    Path(id): Path<String>,
+    params: Params,
+) -> Answer {
+    let (agent, id) = conversations::find(&session, id, params.get("agent_id")).await?;
+    cancelled(&session.stop(&agent, |conversation, _| conversation == id).await)
 }
 
 fn cancelled(turns: &[String]) -> Answer {

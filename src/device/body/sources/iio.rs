@@ -9,7 +9,7 @@ use zbus::Connection;
 use super::Source;
 use super::peer::{self, Peer, Reading};
 use crate::device::body::link::Link;
-use crate::device::body::wire::Loss;
+use crate::device::body::wire::SourceError;
 use crate::device::body::wire::bus::{Object, Properties};
 use crate::device::plexus::{Evidence, key};
 
@@ -90,7 +90,7 @@ impl Sensors {
         bus: &Connection,
         sensor: &'static str,
         is_wanted: bool,
-    ) -> Result<(), Loss> {
+    ) -> Result<(), SourceError> {
         self.claimed.insert(sensor);
         let method = format!("{}{sensor}", if is_wanted { "Claim" } else { "Release" });
         let answer = Self::ROOT.call::<()>(bus, &method, &()).await;

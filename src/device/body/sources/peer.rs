@@ -9,13 +9,13 @@ use zbus::{Connection, Message, MessageStream, OwnedVariant};
 
 use super::Following;
 use crate::base::protocol::Health;
-use crate::device::body::link::{FIRST_RETRY, LONGEST_RETRY_IF_THERE, Link};
+use crate::device::body::link::{FIRST_RETRY, Link, MAX_RETRY_DELAY_IF_PRESENT};
 use crate::device::body::wire::bus::{self, Object};
-use crate::device::body::wire::{Loss, in_time};
+use crate::device::body::wire::{SourceError, in_time};
 use crate::device::plexus::Evidence;
 
 /// A few words on the source's state, and all that it says.
-pub type Reading = Result<(&'static str, Vec<Evidence>), Loss>;
+pub type Reading = Result<(&'static str, Vec<Evidence>), SourceError>;
 
 pub trait Peer: Default + Send {
     const ROOT: Object<'static>;
@@ -64,13 +64,13 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
         }
         // A call to a daemon that was stopped on purpose would have the bus start it again.
         let reading = if has_left {
-            Err(Loss::absent("not running"))
+            Err(SourceError::absent("not running"))
         } else {
             collecting(&mut signals, &mut backlog, in_time(peer.read(&bus, link))).await
         };
         // No signal tells that a hang is over.
-        let must_retry = |loss: &Loss| loss.health == Health::Silent || peer.due(link).is_some();
-        pause = if reading.is_ok() { FIRST_RETRY } else { LONGEST_RETRY_IF_THERE.min(pause * 2) };
+        let must_retry = |loss: &SourceError| loss.health == Health::Silent || peer.due(link).is_some();
+        pause = if reading.is_ok() { FIRST_RETRY } else { MAX_RETRY_DELAY_IF_PRESENT.min(pause * 2) };
         let due = match &reading {
             Ok(_) => peer.due(link),
             Err(loss) => must_retry(loss).then(|| Instant::now() + pause),
@@ -90,7 +90,7 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
         while !is_stale {
             if backlog.is_empty() {
                 tokio::select! {
-                    signal = signals.next() => backlog.push(signal.ok_or_else(|| Loss::absent("the bus has gone"))?),
+                    signal = signals.next() => backlog.push(signal.ok_or_else(|| SourceError::absent("the bus has gone"))?),
                     () = link.asked() => break,
                     () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => break,
                 }
@@ -102,7 +102,7 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
     }
 }
 
-async fn subscribe(bus: &Connection, rule: String) -> Result<MessageStream, Loss> {
+async fn subscribe(bus: &Connection, rule: String) -> Result<MessageStream, SourceError> {
     let rule = format!("type='signal',{rule}");
     in_time(async { Ok(MessageStream::for_match_rule(rule.as_str(), bus, None).await?) }).await
 }

@@ -9,7 +9,7 @@ use crate::base::protocol::Health;
 use crate::base::text;
 use crate::device::body::link::Link;
 use crate::device::body::wire::sessiond::{self, Op, Sessiond};
-use crate::device::body::wire::{Loss, in_time};
+use crate::device::body::wire::{SourceError, in_time};
 use crate::device::plexus::{COMPOSITOR, Evidence, GAUGE, LOCKED_HINT, SENSORS, key};
 
 pub const SOURCE: Source = Source {
@@ -49,7 +49,7 @@ async fn follow(link: &mut Link) -> Following {
 }
 
 /// The device's state, the bearer, and the newest entry of the trail with its time.
-async fn read(link: &Link) -> Result<(Value, Value, Option<(Timestamp, Value)>), Loss> {
+async fn read(link: &Link) -> Result<(Value, Value, Option<(Timestamp, Value)>), SourceError> {
     let mut sessiond = Sessiond::connect(&link.settings().environment).await?;
     let state = accepted(sessiond.ask(Op::DeviceState).await?)?;
     let bearer = sessiond.ask(Op::Bearer).await.unwrap_or_default();
@@ -60,12 +60,12 @@ async fn read(link: &Link) -> Result<(Value, Value, Option<(Timestamp, Value)>),
     Ok((state, bearer, logged))
 }
 
-fn accepted(reply: Value) -> Result<Value, Loss> {
+fn accepted(reply: Value) -> Result<Value, SourceError> {
     if reply["ok"] == true {
         return Ok(reply);
     }
     let reason = reply["reason"].as_str().unwrap_or("its answer is malformed");
-    Err(Loss { health: Health::Refused, detail: text::headline(reason, 200) })
+    Err(SourceError { health: Health::Refused, detail: text::headline(reason, 200) })
 }
 
 fn session(state: &Value, idle_after: u64) -> [Option<Evidence>; 5] {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Following, Source};
-use crate::base::protocol::{Health, Neighbour};
+use crate::base::protocol::{Dependency, Health};
 use crate::base::sync::Locked;
 use crate::device::body::Body;
 use crate::device::body::link::Link;
@@ -87,11 +87,11 @@ pub fn tell(body: &Body) {
         return;
     }
     let evidence = body.shells.locked().evidence();
-    let neighbour = match evidence {
-        Some(_) => Neighbour::new(SOURCE.name, Health::Live, "connected"),
-        None => Neighbour::new(SOURCE.name, Health::Absent, "no shell reports").fixed_by(SOURCE.fix),
+    let dependency = match evidence {
+        Some(_) => Dependency::new(SOURCE.name, Health::Live, "connected"),
+        None => Dependency::new(SOURCE.name, Health::Absent, "no shell reports").fixed_by(SOURCE.fix),
     };
-    body.report(SOURCE.name, &neighbour, evidence);
+    body.report(SOURCE.name, &dependency, evidence);
 }
 
 /// A locker reports only once, so its lock must outlast a restart of the service. The runtime folder

@@ -8,7 +8,7 @@ use sysinfo::{Components, System};
 use super::{Following, Source};
 use crate::base::sync::blocking;
 use crate::device::body::link::Link;
-use crate::device::body::wire::{Loss, in_time};
+use crate::device::body::wire::{SourceError, in_time};
 use crate::device::plexus::{Evidence, key};
 
 pub const SOURCE: Source = Source {
@@ -28,8 +28,8 @@ async fn follow(link: &mut Link) -> Following {
     }
 }
 
-fn read(folder: &Path) -> Result<Vec<Evidence>, Loss> {
-    let memory = memory().ok_or_else(|| Loss::absent("/proc cannot be read"))?;
+fn read(folder: &Path) -> Result<Vec<Evidence>, SourceError> {
+    let memory = memory().ok_or_else(|| SourceError::absent("/proc cannot be read"))?;
     let readings = [
         (key::MEMORY, Some(memory)),
         (key::LOAD, load()),

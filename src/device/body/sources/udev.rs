@@ -13,7 +13,7 @@ use crate::base::protocol::Health;
 use crate::base::sync::blocking;
 use crate::device::body::link::Link;
 use crate::device::body::wire::sysfs::{Backlight, attribute, devices, number};
-use crate::device::body::wire::{Loss, in_time};
+use crate::device::body::wire::{SourceError, in_time};
 use crate::device::plexus::{Evidence, GAUGE, key};
 
 pub const SOURCE: Source = Source {
@@ -48,7 +48,7 @@ async fn follow(link: &mut Link) -> Following {
         let now = link.body.now();
         found = in_time(blocking(move || Ok(rescan(found, &due, now)))).await?;
         match found.concat() {
-            none if none.is_empty() => link.lose(Loss::absent("it shows no device of interest")),
+            none if none.is_empty() => link.lose(SourceError::absent("it shows no device of interest")),
             evidence => link.report("listening", evidence),
         }
         let has_upower =

@@ -12,7 +12,7 @@ use zbus::fdo::DBusProxy;
 use zbus::names::OwnedUniqueName;
 use zbus::{Connection, DBusError, Message, MessageStream, OwnedObjectPath, OwnedVariant, Type};
 
-use super::Loss;
+use super::SourceError;
 use crate::base::protocol::Health;
 
 const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
@@ -39,16 +39,16 @@ pub struct Session {
     pub properties: Properties,
 }
 
-pub async fn system() -> Result<Connection, Loss> {
+pub async fn system() -> Result<Connection, SourceError> {
     super::in_time(async {
-        Builder::system().build().await.map_err(|_| Loss::absent("there is no system bus"))
+        Builder::system().build().await.map_err(|_| SourceError::absent("there is no system bus"))
     })
     .await
 }
 
-pub async fn session() -> Result<Connection, Loss> {
+pub async fn session() -> Result<Connection, SourceError> {
     super::in_time(async {
-        Builder::session().build().await.map_err(|_| Loss::absent("there is no session bus"))
+        Builder::session().build().await.map_err(|_| SourceError::absent("there is no session bus"))
     })
     .await
 }
@@ -100,16 +100,16 @@ impl Object<'_> {
         bus: &Connection,
         method: &str,
         arguments: &(impl Serialize + Type),
-    ) -> Result<R, Loss> {
+    ) -> Result<R, SourceError> {
         let reply = bus.call_method(Some(self.service), self.path, Some(self.interface), method, arguments);
         Ok(reply.await?.body().deserialize()?)
     }
 
-    pub async fn properties(self, bus: &Connection) -> Result<Properties, Loss> {
+    pub async fn properties(self, bus: &Connection) -> Result<Properties, SourceError> {
         Self { interface: PROPERTIES, ..self }.call(bus, "GetAll", &self.interface).await.map(Properties)
     }
 
-    pub async fn set(self, bus: &Connection, property: &str, value: &str) -> Result<(), Loss> {
+    pub async fn set(self, bus: &Connection, property: &str, value: &str) -> Result<(), SourceError> {
         let arguments = (self.interface, property, zbus::Variant::from(value));
         Self { interface: PROPERTIES, ..self }.call(bus, "Set", &arguments).await
     }
@@ -133,7 +133,7 @@ impl Properties {
 impl Session {
     /// The one at the screen comes last. A user service runs outside every session, so they are
     /// found by the user and not by our process.
-    pub async fn all(bus: &Connection) -> Result<Vec<Self>, Loss> {
+    pub async fn all(bus: &Connection) -> Result<Vec<Self>, SourceError> {
         let all: Vec<(String, u32, String, String, OwnedObjectPath)> =
             LOGIND.call(bus, "ListSessions", &()).await?;
         let own = all.into_iter().filter(|(_, user, ..)| *user == rustix::process::getuid().as_raw());
@@ -158,7 +158,7 @@ impl Session {
     }
 }
 
-impl From<zbus::Error> for Loss {
+impl From<zbus::Error> for SourceError {
     fn from(error: zbus::Error) -> Self {
         let (name, detail) = match &error {
             zbus::Error::MethodError(name, detail, _) => (name.to_string(), detail.as_deref()),

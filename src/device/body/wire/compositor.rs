@@ -24,7 +24,7 @@ use wayland_protocols_wlr::foreign_toplevel::v1::client::zwlr_foreign_toplevel_m
     self as manager, ZwlrForeignToplevelManagerV1,
 };
 
-use super::{Loss, in_time};
+use super::{SourceError, in_time};
 use crate::base::config::Environment;
 use crate::base::text;
 
@@ -81,18 +81,18 @@ fn sockets(environment: &Environment) -> Vec<PathBuf> {
 }
 
 /// The socket of the compositor that runs now, and a connection to it.
-pub async fn find(environment: &Environment) -> Result<(PathBuf, UnixStream), Loss> {
+pub async fn find(environment: &Environment) -> Result<(PathBuf, UnixStream), SourceError> {
     for path in sockets(environment) {
         if let Ok(stream) = tokio::net::UnixStream::connect(&path).await {
             return Ok((path, stream.into_std()?));
         }
     }
-    Err(Loss::absent("no compositor runs"))
+    Err(SourceError::absent("no compositor runs"))
 }
 
 impl Compositor {
     /// Connects, and learns of the windows that are open.
-    pub async fn connect(environment: &Environment) -> Result<Self, Loss> {
+    pub async fn connect(environment: &Environment) -> Result<Self, SourceError> {
         let (_, stream) = find(environment).await?;
         let readiness = tokio::net::UnixStream::from_std(stream.try_clone()?)?;
         let connection = Connection::from_socket(stream).map_err(|_| gone())?;
@@ -106,7 +106,7 @@ impl Compositor {
     }
 
     /// Sends what was asked for, and waits until the compositor has dealt with it.
-    pub async fn catch_up(&mut self) -> Result<(), Loss> {
+    pub async fn catch_up(&mut self) -> Result<(), SourceError> {
         self.desktop.is_in_step = false;
         self.connection.display().sync(&self.queue.handle(), ());
         in_time(async {
@@ -119,7 +119,7 @@ impl Compositor {
     }
 
     /// Waits for events, and applies them to `desktop`. It can be cancelled.
-    pub async fn listen(&mut self) -> Result<(), Loss> {
+    pub async fn listen(&mut self) -> Result<(), SourceError> {
         while self.queue.dispatch_pending(&mut self.desktop).map_err(|_| gone())? == 0 {
             self.connection.flush().map_err(|_| gone())?;
             let read =
@@ -176,8 +176,8 @@ impl Window {
     }
 }
 
-fn gone() -> Loss {
-    Loss::absent("the compositor closed the connection")
+fn gone() -> SourceError {
+    SourceError::absent("the compositor closed the connection")
 }
 
 impl Dispatch<WlRegistry, ()> for Desktop {

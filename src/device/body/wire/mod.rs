@@ -15,12 +15,12 @@ pub const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Why a daemon cannot be heard.
 #[derive(Debug, Clone)]
-pub struct Loss {
+pub struct SourceError {
     pub health: Health,
     pub detail: String,
 }
 
-impl Loss {
+impl SourceError {
     pub fn absent(detail: impl Into<String>) -> Self {
         Self { health: Health::Absent, detail: detail.into() }
     }
@@ -30,7 +30,7 @@ impl Loss {
     }
 }
 
-impl From<io::Error> for Loss {
+impl From<io::Error> for SourceError {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => Self::absent("not running"),
@@ -42,8 +42,8 @@ impl From<io::Error> for Loss {
 }
 
 /// Gives up on a daemon that is silent.
-pub async fn in_time<T>(answer: impl Future<Output = Result<T, Loss>>) -> Result<T, Loss> {
-    tokio::time::timeout(TIMEOUT, answer).await.unwrap_or_else(|_| Err(Loss::silent()))
+pub async fn in_time<T>(answer: impl Future<Output = Result<T, SourceError>>) -> Result<T, SourceError> {
+    tokio::time::timeout(TIMEOUT, answer).await.unwrap_or_else(|_| Err(SourceError::silent()))
 }
 
 #[cfg(test)]

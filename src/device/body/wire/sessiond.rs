@@ -7,12 +7,12 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
-use super::Loss;
+use super::SourceError;
 use crate::base::config::Environment;
 
 /// Below the runtime folder.
 pub const SOCKET: &str = "souveraine/sessiond.sock";
-const LONGEST_LINE: usize = 256 * 1024;
+const MAX_LINE_LENGTH: usize = 256 * 1024;
 
 /// All that we may send. The shell's ops are not here, since `shell_ready` would take its lease and
 /// lock the session when we leave; nor are the reporters', which would change sessiond's evidence.
@@ -37,9 +37,10 @@ pub struct Sessiond {
 }
 
 impl Sessiond {
-    pub async fn connect(environment: &Environment) -> Result<Self, Loss> {
-        let dir =
-            environment.get("XDG_RUNTIME_DIR").ok_or_else(|| Loss::absent("XDG_RUNTIME_DIR is not set"))?;
+    pub async fn connect(environment: &Environment) -> Result<Self, SourceError> {
+        let dir = environment
+            .get("XDG_RUNTIME_DIR")
+            .ok_or_else(|| SourceError::absent("XDG_RUNTIME_DIR is not set"))?;
         Ok(Self {
             stream: BufReader::new(UnixStream::connect(Path::new(dir).join(SOCKET)).await?),
             line: Vec::new(),
@@ -47,20 +48,22 @@ impl Sessiond {
     }
 
     /// The reply, which may be a refusal.
-    pub async fn ask(&mut self, op: Op<'_>) -> Result<Value, Loss> {
+    pub async fn ask(&mut self, op: Op<'_>) -> Result<Value, SourceError> {
         let line = serde_json::to_string(&op).map_err(std::io::Error::from)? + "\n";
         self.stream.write_all(line.as_bytes()).await?;
         self.next().await
     }
 
     /// The next line. One that is not JSON is `Null`, so that it costs no more than itself.
-    pub async fn next(&mut self) -> Result<Value, Loss> {
-        let room = LONGEST_LINE - self.line.len();
+    pub async fn next(&mut self) -> Result<Value, SourceError> {
+        let room = MAX_LINE_LENGTH - self.line.len();
         (&mut self.stream).take(room as u64).read_until(b'\n', &mut self.line).await?;
         match std::mem::take(&mut self.line) {
             line if line.ends_with(b"\n") => Ok(serde_json::from_slice(&line).unwrap_or_default()),
-            line if line.len() == LONGEST_LINE => Err(Loss::absent("it sent a line of over 256 KiB")),
-            _ => Err(Loss::absent("not running")),
+            line if line.len() == MAX_LINE_LENGTH => {
+                Err(SourceError::absent("it sent a line of over 256 KiB"))
+            }
+            _ => Err(SourceError::absent("not running")),
         }
     }
 }

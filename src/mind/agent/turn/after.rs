@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering;
 
 use super::Turn;
-use crate::action::notices::{Letter, Link};
-use crate::base::protocol::{Access, Mandate, Pass, TurnOutcome};
-use crate::mind::agent::backlog::{Backlog, Ended};
-use crate::mind::agent::{Account, Agent, World};
+use crate::action::notices::{Link, Notification};
+use crate::base::protocol::{Access, CallerRole, Pass, TurnOutcome};
+use crate::mind::agent::backlog::{Backlog, FinishedTurn};
+use crate::mind::agent::{Agent, RunSummary, World};
 use crate::store::todos;
 
 pub async fn tidy_up(agent: &Agent, turn: &Turn, (outcome, detail): (TurnOutcome, String)) {
@@ -25,10 +25,10 @@ pub async fn tidy_up(agent: &Agent, turn: &Turn, (outcome, detail): (TurnOutcome
 
 /// An app that may not write memory must not get to do so through a pass.
 async fn add_to_backlog(agent: &Agent, turn: &Turn) {
-    let is_reviewed = turn.mandate().covers(Access::MemoryWrite) && *turn.mandate() != Mandate::Background;
+    let is_reviewed = turn.role().covers(Access::MemoryWrite) && *turn.role() != CallerRole::Background;
     let passes = [Pass::Subconscious, Pass::Reflection, Pass::Archivist].into_iter();
     let log = turn.log.lock().await;
-    let ended = Ended {
+    let ended = FinishedTurn {
         conversation: turn.conversation.clone(),
         turn: turn.id.clone(),
         time: agent.world.clock.now().timestamp(),
@@ -39,24 +39,24 @@ async fn add_to_backlog(agent: &Agent, turn: &Turn) {
     };
     drop(log);
     let add = |backlog: &mut Backlog| {
-        backlog.owners_turns = backlog.owners_turns.wrapping_add((*turn.mandate() == Mandate::Agent).into());
+        backlog.owners_turns = backlog.owners_turns.wrapping_add((*turn.role() == CallerRole::Agent).into());
         backlog.push(ended, turn.pressure().percent());
     };
     agent.backlog.change(add).await;
-    agent.world.nerves.publish(&crate::base::nervous::Event::Backlog);
+    agent.world.event_bus.publish(&crate::base::nervous::Event::Backlog);
 }
 
 async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String) {
     let entries = turn.log.lock().await.tail.clone().unwrap_or_default().entries;
     let own: Vec<_> = entries.into_iter().filter(|entry| entry.turn == turn.id).collect();
-    let Account { said, detail, .. } = Account::of(outcome, detail, &own);
-    let letter = Letter {
+    let RunSummary { said, detail, .. } = RunSummary::of(outcome, detail, &own);
+    let notification = Notification {
         id: turn.id.clone(),
         title: agent.profile().name,
         text: said.filter(|_| outcome != TurnOutcome::Failed).unwrap_or(detail),
         link: Link { agent: agent.id.clone(), conversation: turn.conversation.clone() },
     };
-    if let Err(error) = agent.world.reach.notices.tell(letter).await {
+    if let Err(error) = agent.world.services.notices.tell(notification).await {
         tracing::error!("an answer's notification cannot be saved: {error}");
     }
 }

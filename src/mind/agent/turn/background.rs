@@ -5,21 +5,21 @@ use std::sync::atomic::Ordering;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Account, Brief, Turn, fit, rounds};
-use crate::action::authority::Fence;
-use crate::base::nervous::Nerves;
-use crate::base::protocol::{Deputy, Error, Kind, Mandate, Pass, Provenance, Result, new_id};
+use super::{RunSummary, Turn, TurnOrigin, fit, rounds};
+use crate::action::authority::PathPolicy;
+use crate::base::nervous::EventBus;
+use crate::base::protocol::{CallerRole, DelegatedCaller, Error, Kind, Pass, Provenance, Result, new_id};
 use crate::base::sync::blocking;
-use crate::bifrost::{self, Whereabouts};
+use crate::bifrost::{self, Location};
 use crate::mind::agent::profile::LlmConfig;
 use crate::mind::agent::{Agent, prompt};
-use crate::mind::sensorium::Shift;
+use crate::mind::sensorium::PassRun;
 
 /// However large the window, a model reads a long batch worse.
-const MOST_MATERIAL: usize = 48 * 1024;
+const MAX_MATERIAL: usize = 48 * 1024;
 
-pub struct Assignment {
-    pub shift: Shift,
+pub struct PassInput {
+    pub pass_run: PassRun,
     pub inputs: Vec<Kind>,
     /// Of the inputs.
     pub provenance: Provenance,
@@ -27,29 +27,32 @@ pub struct Assignment {
 
 impl Agent {
     /// Runs until the work ends or `stop` is cancelled.
-    pub async fn work(self: &Arc<Self>, assignment: Assignment, stop: &CancellationToken) -> Result<Account> {
-        let Assignment { shift, inputs, provenance } = assignment;
-        let (settings, id, pass) = (self.world.settings(), self.id.clone(), shift.pass);
-        let fence = blocking(move || Fence::new(&settings, &id, None)).await;
-        let deputy = Deputy {
+    pub async fn work(self: &Arc<Self>, input: PassInput, stop: &CancellationToken) -> Result<RunSummary> {
+        let PassInput { pass_run, inputs, provenance } = input;
+        let (settings, id, pass) = (self.world.settings(), self.id.clone(), pass_run.pass);
+        let path_policy = blocking(move || PathPolicy::new(&settings, &id, None)).await;
+        let delegate = DelegatedCaller {
             id: self.id.clone(),
-            title: shift.name.clone(),
+            title: pass_run.name.clone(),
             turn: new_id("turn"),
             sees_private: false,
-            mandate: Mandate::Background,
-            ..Deputy::default()
+            role: CallerRole::Background,
+            ..DelegatedCaller::default()
         };
-        let (id, now) = (deputy.turn.clone(), prompt::now(self, &fence));
-        let brief = Brief { shift: Some(Arc::new(shift)), ..Brief::new(deputy, fence) };
+        let (id, now) = (delegate.turn.clone(), prompt::now(self, &path_policy));
+        let origin =
+            TurnOrigin { pass_run: Some(Arc::new(pass_run)), ..TurnOrigin::new(delegate, path_policy) };
 
-        let doorway = self.enter().await?;
+        let turn_start = self.enter().await?;
         let conversation = self.with_conversations(move |all| Ok(all.clear_for(pass)?)).await?;
         let record = self.open_record(&conversation).await?;
-        let turn =
-            Arc::new(Turn { nerves: Nerves::default(), ..Turn::new(self, id, conversation, record, brief)? });
+        let turn = Arc::new(Turn {
+            event_bus: EventBus::default(),
+            ..Turn::new(self, id, conversation, record, origin)?
+        });
         turn.append_from(&provenance, [vec![now], inputs].concat()).await?;
         let mut running = self.tasks.spawn(rounds::run(self.clone(), turn.clone()));
-        drop(doorway);
+        drop(turn_start);
         let end = if let Some(end) = stop.run_until_cancelled(&mut running).await {
             end
         } else {
@@ -58,10 +61,10 @@ impl Agent {
         };
         let (outcome, detail) = end.map_err(|error| Error::Failed(error.to_string()))?;
         let log = turn.log.lock().await;
-        let account = Account::of(outcome, detail, log.tail.as_ref().map_or(&[], |tail| &tail.entries));
+        let account = RunSummary::of(outcome, detail, log.tail.as_ref().map_or(&[], |tail| &tail.entries));
         let [was_answered, was_rejected] =
             [&turn.was_answered, &turn.was_rejected].map(|flag| flag.load(Ordering::Relaxed));
-        Ok(Account { was_answered: was_answered || account.was_answered, was_rejected, ..account })
+        Ok(RunSummary { was_answered: was_answered || account.was_answered, was_rejected, ..account })
     }
 
     /// The agent's own window and class belong to its own model.
@@ -86,7 +89,7 @@ impl Agent {
         has_tools && self.world.settings().config.consciousness.runs(pass)
     }
 
-    pub fn whereabouts(&self, pass: Pass) -> Whereabouts {
+    pub fn whereabouts(&self, pass: Pass) -> Location {
         self.world.bifrost.whereabouts(self.settings_for(Some(pass)).model.as_deref())
     }
 
@@ -97,6 +100,6 @@ impl Agent {
             None => self.world.bifrost.model(settings.model.as_deref(), |_| {}).await?.window().await,
             chosen => chosen,
         };
-        Ok(window.map_or(MOST_MATERIAL, |window| (fit::guess_bytes(window) / 3).min(MOST_MATERIAL)))
+        Ok(window.map_or(MAX_MATERIAL, |window| (fit::guess_bytes(window) / 3).min(MAX_MATERIAL)))
     }
 }

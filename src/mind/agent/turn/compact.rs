@@ -3,21 +3,21 @@
 use std::collections::HashSet;
 
 use super::{Turn, fit};
-use crate::base::protocol::{Carry, Compaction, Entry, Kind};
+use crate::base::protocol::{Carryover, Compaction, Entry, Kind};
 use crate::base::text;
 use crate::bifrost::{Message, Reply, Request};
-use crate::mind::agent::{Agent, carry, view};
+use crate::mind::agent::{Agent, carryover, view};
 use crate::mind::sensorium::{Output, Strategy};
 use crate::store::record::Tail;
 
 /// After this many compactions in one turn, more will not help.
-const MOST_TRIES: usize = 3;
+const MAX_TRIES: usize = 3;
 
 pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
     let before = {
         let mut log = turn.log.lock().await;
         log.compactions += 1;
-        if log.compactions > MOST_TRIES {
+        if log.compactions > MAX_TRIES {
             return Err("Not compacted: three tries in one turn are enough. Finish with what is here, and say what is left undone.".into());
         }
         log.tail.clone().unwrap_or_default()
@@ -26,15 +26,15 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
     let count =
         if strategy == Strategy::Results { 0 } else { view::turns_to_drop(&before.entries, size / 4) };
     let (dropped, kept) = before.entries.split_at(count);
-    let mut carry = before.carry.clone().unwrap_or_default();
+    let mut carryover = before.carryover.clone().unwrap_or_default();
     if count > 0 {
-        carry = carry::extend(carry, dropped, size);
+        carryover = carryover::extend(carryover, dropped, size);
     }
     if strategy == Strategy::Summary && count > 0 {
-        let mut old = turn.readable(&before, &agent.world.reach.gate).into_owned();
+        let mut old = turn.readable(&before, &agent.world.services.gate).into_owned();
         let kept: HashSet<_> = kept.iter().map(|entry| &entry.id).collect();
         old.entries.retain(|entry| !kept.contains(&entry.id));
-        carry.summary = Some(
+        carryover.summary = Some(
             summarise(agent, turn, &old)
                 .await
                 .map_err(|why| format!("Not compacted, and nothing changed: {why}"))?,
@@ -44,12 +44,14 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
     let compaction = Compaction {
         from: first.id.clone(),
         drops_results: strategy == Strategy::Results,
-        carry: Carry { warned: 0, ..carry },
+        carryover: Carryover { warned: 0, ..carryover },
     };
 
     let trial = Entry { kind: Kind::Compaction(compaction.clone()), ..first.clone() };
-    let after =
-        view::size(&Tail { carry: Some(compaction.carry.clone()), entries: [kept, &[trial]].concat() });
+    let after = view::size(&Tail {
+        carryover: Some(compaction.carryover.clone()),
+        entries: [kept, &[trial]].concat(),
+    });
     if after >= size {
         let other = if strategy == Strategy::Results { "summary" } else { "results" };
         return Err(format!("Not compacted: that would free nothing. The strategy {other} may."));

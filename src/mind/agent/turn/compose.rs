@@ -8,30 +8,30 @@ use super::fit::{self, Fit};
 use super::pressure::{self, Pressure};
 use crate::action::authority::Gate;
 use crate::base::mask::Mask;
-use crate::base::protocol::{Bandwidth, Carry, Kind, Provenance, View};
+use crate::base::protocol::{Bandwidth, Carryover, Kind, Provenance, View};
 use crate::base::sync::Locked;
 use crate::base::text;
 use crate::bifrost::Request;
-use crate::mind::agent::prompt::Briefing;
-use crate::mind::agent::{carry, view};
+use crate::mind::agent::prompt::PromptInputs;
+use crate::mind::agent::{carryover, view};
 use crate::mind::sensorium;
 use crate::store::record::Tail;
 
 /// However large the window, `system/` is paid for on every request.
-const MOST_SYSTEM_BYTES: usize = 64 * 1024;
+const MAX_SYSTEM_BYTES: usize = 64 * 1024;
 
 pub struct Composer {
     pub request: Request,
     pub fit: Fit,
     pub tools: Option<BTreeSet<&'static str>>,
-    briefing: Briefing,
+    prompt_inputs: PromptInputs,
     bandwidth: Option<Bandwidth>,
     mask: Mask,
 }
 
 impl Composer {
-    pub fn new(briefing: Briefing, bandwidth: Option<Bandwidth>, mask: Mask) -> Self {
-        Self { request: Request::default(), fit: Fit::default(), tools: None, briefing, bandwidth, mask }
+    pub fn new(prompt_inputs: PromptInputs, bandwidth: Option<Bandwidth>, mask: Mask) -> Self {
+        Self { request: Request::default(), fit: Fit::default(), tools: None, prompt_inputs, bandwidth, mask }
     }
 
     /// The bytes of one `parts`th of the window.
@@ -52,7 +52,7 @@ impl Composer {
         {
             let provenance = log.tail().provenance();
             turn.append_to(log, &provenance, vec![Kind::View(view)]).await?;
-            self.briefing.seen.fade();
+            self.prompt_inputs.read_set.fade();
             whole = view::whole(&turn.readable(log.tail(), gate), model);
         }
         let estimate = fit::tokens(fixed + view::bytes(&whole), &log.tail().entries);
@@ -70,7 +70,7 @@ impl Composer {
             if is_ready { (whole, usize::MAX) } else { view::messages(&readable, model, room) };
         self.request.messages = messages;
         if clip < usize::MAX {
-            self.briefing.seen.fade();
+            self.prompt_inputs.read_set.fade();
         }
         if log.unread.iter().any(
             |kind| matches!(kind, Kind::User { text, .. } | Kind::Outside { text, .. } if text.len() > clip),
@@ -88,16 +88,16 @@ impl Composer {
     /// Sets the system prompt and the tools. Gives a notice if `system/` does not fit whole.
     fn open_request(&mut self) -> Option<String> {
         let class = self.bandwidth.unwrap_or(Bandwidth::of_window(self.fit.window));
-        let room = self.share_of_window(4).min(MOST_SYSTEM_BYTES);
+        let room = self.share_of_window(4).min(MAX_SYSTEM_BYTES);
         // Only the turn's first request shows the files as they are.
         if self.request.system.is_empty() {
-            self.briefing.note_seen(room);
+            self.prompt_inputs.note_seen(room);
         }
-        let (system, left_out) = self.briefing.render(class, room);
+        let (system, left_out) = self.prompt_inputs.render(class, room);
         let tools = self
             .tools
             .as_ref()
-            .map(|studied| sensorium::specs(self.briefing.kit, class, studied))
+            .map(|studied| sensorium::specs(self.prompt_inputs.tool_set, class, studied))
             .unwrap_or_default();
         self.request = Request { system: self.mask.apply(&system), tools, messages: Vec::new() };
         (!left_out.is_empty()).then(|| {
@@ -109,14 +109,14 @@ impl Composer {
     fn view_after_overflow(&self, tail: &Tail, room: usize) -> Option<View> {
         let (dropped, kept) = tail.entries.split_at(view::turns_to_drop(&tail.entries, room / 2));
         let first = kept.first().filter(|_| !dropped.is_empty())?;
-        let mut carry = carry::extend(tail.carry.clone().unwrap_or_default(), dropped, room);
+        let mut carryover = carryover::extend(tail.carryover.clone().unwrap_or_default(), dropped, room);
         if kept.iter().filter(|entry| matches!(entry.kind, Kind::User { .. })).count() < 2 {
-            carry.exchange = carry::last_exchange(dropped, room);
+            carryover.exchange = carryover::last_exchange(dropped, room);
         }
         Some(View {
             from: first.id.clone(),
             window: self.fit.view_window(),
-            carry: Carry { warned: pressure::warned(tail), ..carry },
+            carryover: Carryover { warned: pressure::warned(tail), ..carryover },
         })
     }
 }

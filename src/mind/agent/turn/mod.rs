@@ -4,43 +4,45 @@ mod after;
 mod background;
 mod compact;
 mod compose;
-mod errand;
 mod fit;
 mod pressure;
 mod privacy;
 mod repeats;
 mod rounds;
 mod step;
+mod subtask;
 mod summary;
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex};
 
-pub use background::Assignment;
-use errand::Seat;
+pub use background::PassInput;
 use pressure::Pressure;
 use privacy::Recipient;
-pub use rounds::{Familiar, run};
-pub use summary::Account;
+pub use rounds::{MemorySnapshot, run};
+use subtask::RunningTurn;
+pub use summary::RunSummary;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::hush::Ticket;
+use super::quiesce::WorkGuard;
 use super::{Agent, Permit};
-use crate::action::authority::Fence;
-use crate::base::nervous::{Event, Nerves, TurnEvent};
-use crate::base::protocol::{Deputy, Entry, Kind, Object, Pass, Progress, Provenance, Result, is_incognito};
+use crate::action::authority::PathPolicy;
+use crate::base::nervous::{Event, EventBus, TurnEvent};
+use crate::base::protocol::{
+    DelegatedCaller, Entry, Kind, Object, Pass, Progress, Provenance, Result, is_incognito,
+};
 use crate::base::sync::Locked;
 use crate::bifrost::Delta;
-use crate::mind::sensorium::Shift;
+use crate::mind::sensorium::PassRun;
 use crate::store::record::{Record, Tail};
 
 pub struct Turn {
     pub id: String,
     pub stop: CancellationToken,
     pub conversation: String,
-    pub brief: Brief,
+    pub origin: TurnOrigin,
     /// Its answer is to be a notification too.
     pub notifies: AtomicBool,
     /// Given up before the end is told, so that whoever hears of it can start the next turn.
@@ -55,9 +57,9 @@ pub struct Turn {
     window: Mutex<Provenance>,
     recipient: Mutex<Recipient>,
     has_asked_for_private: AtomicBool,
-    _ticket: Ticket,
+    _guard: WorkGuard,
     agent: String,
-    nerves: Nerves,
+    event_bus: EventBus,
     log: tokio::sync::Mutex<Log>,
     live: Mutex<Live>,
     followers: Mutex<Vec<mpsc::Sender<TurnEvent>>>,
@@ -65,35 +67,35 @@ pub struct Turn {
 
 /// On whose word a turn runs, where, and how far from the person.
 #[derive(Clone)]
-pub struct Brief {
-    deputy: Deputy,
-    fence: Arc<Fence>,
+pub struct TurnOrigin {
+    delegate: DelegatedCaller,
+    path_policy: Arc<PathPolicy>,
     /// `None` unless it is background work.
-    shift: Option<Arc<Shift>>,
-    pub most_rounds: Option<u32>,
+    pass_run: Option<Arc<PassRun>>,
+    pub max_rounds: Option<u32>,
     depth: u32,
     /// The turn that the person began, unless this is it.
-    origin: Option<Seat>,
+    root: Option<RunningTurn>,
     /// Shared with every errand of that turn.
-    errands: Arc<AtomicU32>,
+    subtasks: Arc<AtomicU32>,
 }
 
-impl Brief {
-    pub fn new(deputy: Deputy, fence: Fence) -> Self {
+impl TurnOrigin {
+    pub fn new(delegate: DelegatedCaller, path_policy: PathPolicy) -> Self {
         Self {
-            deputy,
-            fence: Arc::new(fence),
-            shift: None,
-            most_rounds: None,
+            delegate,
+            path_policy: Arc::new(path_policy),
+            pass_run: None,
+            max_rounds: None,
             depth: 0,
-            origin: None,
-            errands: Arc::default(),
+            root: None,
+            subtasks: Arc::default(),
         }
     }
 
     /// Of what the turn is asked. An errand's task stems from the window of the turn that handed it on.
     pub fn provenance(&self) -> &Provenance {
-        &self.deputy.provenance
+        &self.delegate.provenance
     }
 }
 
@@ -143,17 +145,17 @@ impl Log {
 }
 
 impl Turn {
-    pub fn mandate(&self) -> &crate::base::protocol::Mandate {
-        &self.brief.deputy.mandate
+    pub fn role(&self) -> &crate::base::protocol::CallerRole {
+        &self.origin.delegate.role
     }
 
     fn pass(&self) -> Option<Pass> {
-        self.brief.shift.as_ref().map(|shift| shift.pass)
+        self.origin.pass_run.as_ref().map(|pass_run| pass_run.pass)
     }
 
     /// Whether a message began it, and not another turn or the service. An incognito one is nobody's.
     fn is_the_persons(&self) -> bool {
-        self.brief.origin.is_none() && self.brief.shift.is_none() && !is_incognito(&self.id)
+        self.origin.root.is_none() && self.origin.pass_run.is_none() && !is_incognito(&self.id)
     }
 
     pub fn new(
@@ -161,12 +163,12 @@ impl Turn {
         id: String,
         conversation: String,
         record: Record,
-        brief: Brief,
+        origin: TurnOrigin,
     ) -> Result<Self> {
-        let ticket = agent.try_ticket()?;
+        let guard = agent.try_guard()?;
         Ok(Self {
             id,
-            brief,
+            origin,
             notifies: AtomicBool::default(),
             permit: Mutex::default(),
             tokens: AtomicU64::default(),
@@ -176,11 +178,11 @@ impl Turn {
             window: Mutex::default(),
             recipient: Mutex::default(),
             has_asked_for_private: AtomicBool::default(),
-            stop: ticket.stop.clone(),
-            _ticket: ticket,
+            stop: guard.stop.clone(),
+            _guard: guard,
             agent: agent.id.clone(),
             conversation,
-            nerves: agent.world.nerves.clone(),
+            event_bus: agent.world.event_bus.clone(),
             log: Log { record, tail: None, unread: Vec::new(), messages: 0, replies: 0, compactions: 0 }
                 .into(),
             live: Mutex::default(),
@@ -205,7 +207,7 @@ impl Turn {
 
     /// Whether the owner began it, and it may therefore come to hold private memory.
     pub fn sees_private(&self) -> bool {
-        self.brief.deputy.sees_private
+        self.origin.delegate.sees_private
     }
 
     async fn append_to(
@@ -302,6 +304,6 @@ impl Turn {
         }
         self.followers.locked().retain(|follower| follower.try_send(event.clone()).is_ok());
         let (agent, turn) = (self.agent.clone(), self.id.clone());
-        self.nerves.publish(&Event::Turn { agent, turn, sequence: live.sequence, event });
+        self.event_bus.publish(&Event::Turn { agent, turn, sequence: live.sequence, event });
     }
 }

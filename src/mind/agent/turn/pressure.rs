@@ -58,7 +58,7 @@ pub fn warned(tail: &Tail) -> u8 {
         Kind::Context { source, .. } => source.strip_prefix(SOURCE)?.parse().ok(),
         _ => None,
     });
-    marks.chain(tail.carry.as_ref().map(|carry| carry.warned)).max().unwrap_or(0)
+    marks.chain(tail.carryover.as_ref().map(|carryover| carryover.warned)).max().unwrap_or(0)
 }
 
 impl fmt::Display for Pressure {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use super::Turn;
 use crate::action::authority::Gate;
 use crate::base::config::Verdict;
-use crate::base::protocol::{CallResult, Caller, Entry, Kind, Mandate, Provenance};
+use crate::base::protocol::{CallResult, Caller, CallerRole, Entry, Kind, Provenance};
 use crate::base::sync::Locked;
 use crate::bifrost::Model;
 use crate::store::record::Tail;
@@ -48,7 +48,7 @@ impl Turn {
             let tail = log.load_tail(window).await?;
             !self.withholds(&tail.provenance(), gate) || tail.entries.iter().any(|entry| entry.kind == told)
         };
-        if is_settled || *self.mandate() != Mandate::Agent || self.may_send_private(gate).await {
+        if is_settled || *self.role() != CallerRole::Agent || self.may_send_private(gate).await {
             return Ok(Vec::new());
         }
         let text = format!("The turns that used private memory are left out of what {server} is sent.");
@@ -58,7 +58,7 @@ impl Turn {
     /// Asks the owner if it must. A no holds for the rest of the turn.
     pub(super) async fn may_send_private(&self, gate: &Gate) -> bool {
         if self.verdict(gate) == Verdict::Ask && !self.has_asked_for_private.swap(true, Ordering::Relaxed) {
-            gate.ask_for_server(&Caller::Deputy(self.brief.deputy.clone()), &self.server()).await;
+            gate.ask_for_server(&Caller::Delegated(self.origin.delegate.clone()), &self.server()).await;
         }
         self.verdict(gate) == Verdict::Allow
     }
@@ -75,19 +75,20 @@ impl Turn {
         let is_withheld =
             |entry: &Entry| entry.kind.is_in_window() && self.withholds(&entry.provenance, gate);
         let is_cut = |entry: &&Entry| matches!(entry.kind, Kind::View(_) | Kind::Compaction(_));
-        let carry = tail.carry.clone().filter(|_| !tail.entries.iter().filter(is_cut).any(is_withheld));
+        let carryover =
+            tail.carryover.clone().filter(|_| !tail.entries.iter().filter(is_cut).any(is_withheld));
         // An earlier turn goes whole, since what the person said in it is about the same thing.
         let holds_private = |turn: &[Entry]| turn.iter().any(|entry| !is_cut(&entry) && is_withheld(entry));
         let turns = tail.entries.chunk_by(|a, b| a.turn == b.turn);
         let kept = turns.filter(|turn| turn[0].turn == self.id || !holds_private(turn)).flatten();
         let entries =
             kept.filter_map(|entry| if is_withheld(entry) { stand_in(entry) } else { Some(entry.clone()) });
-        Cow::Owned(Tail { carry, entries: entries.collect() })
+        Cow::Owned(Tail { carryover, entries: entries.collect() })
     }
 
     fn withholds(&self, provenance: &Provenance, gate: &Gate) -> bool {
-        match self.mandate() {
-            Mandate::Agent => {
+        match self.role() {
+            CallerRole::Agent => {
                 provenance.is_private_from(&self.server()) && self.verdict(gate) != Verdict::Allow
             }
             // The reply goes to an app or a script, whatever its server may know.
@@ -97,7 +98,7 @@ impl Turn {
 
     fn verdict(&self, gate: &Gate) -> Verdict {
         let Recipient { server, private_memory } = self.recipient.locked().clone();
-        if *self.mandate() == Mandate::Agent {
+        if *self.role() == CallerRole::Agent {
             gate.server_verdict(&server, private_memory)
         } else {
             Verdict::Deny

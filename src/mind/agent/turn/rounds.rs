@@ -8,9 +8,9 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::errand::Seat;
 use super::repeats::Repeats;
-use super::step::{Answer, Halt, Steps};
+use super::step::{Answer, EarlyEnd, Steps};
+use super::subtask::RunningTurn;
 use super::{Turn, after};
 use crate::action::authority::{Place, has_secret_name};
 use crate::base::config::Project;
@@ -19,14 +19,14 @@ use crate::base::protocol::{Call, CallResult, Kind, Provenance, TurnOutcome, Urg
 use crate::base::sync::Locked;
 use crate::bifrost::Ending;
 use crate::mind::agent::Agent;
-use crate::mind::agent::prompt::{self, Briefing, Map};
-use crate::mind::sensorium::{self, Seen};
+use crate::mind::agent::prompt::{self, MemoryListing, PromptInputs};
+use crate::mind::sensorium::{self, ReadSet};
 use crate::store::memfs::Store;
 use crate::store::{inbox, skills};
 
 /// After a stop, a running tool gets this long to return what it did.
 const STOP_GRACE: Duration = Duration::from_millis(500);
-const MOST_THOUGHTS: usize = 3;
+const MAX_THOUGHTS: usize = 3;
 const LAST_ROUND: &str =
     "The tool rounds of this turn are used up. Answer in words: say what is done and what is not.";
 const GO_ON: &str =
@@ -39,11 +39,11 @@ const REPEATED: &str = "Not run. You repeated this call before, and its result w
 type End = (TurnOutcome, String);
 
 /// What a conversation knows of memory from its last turn, and the revisions that the turn left.
-pub struct Familiar {
+pub struct MemorySnapshot {
     conversation: String,
     revisions: [String; 3],
-    map: Map,
-    seen: Seen,
+    map: MemoryListing,
+    read_set: ReadSet,
 }
 
 /// Runs a turn to its end, which is always written and always announced.
@@ -56,13 +56,13 @@ async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         let messages = turn.log.lock().await.messages;
         let end = match AssertUnwindSafe(respond(&agent, &turn).boxed()).catch_unwind().await {
             Ok(Ok(end)) => end,
-            Ok(Err(Halt::Stopped)) => (TurnOutcome::Stopped, String::new()),
-            Ok(Err(Halt::Failed(why))) => (TurnOutcome::Failed, why),
+            Ok(Err(EarlyEnd::Stopped)) => (TurnOutcome::Stopped, String::new()),
+            Ok(Err(EarlyEnd::Failed(why))) => (TurnOutcome::Failed, why),
             Err(_) => {
                 (TurnOutcome::Failed, "A bug in Souveraine ended this turn; the log says where.".into())
             }
         };
-        let doorway = agent.doorway.lock().await;
+        let turn_start = agent.turn_start.lock().await;
         let log = turn.log.lock().await;
         // What arrived during the last reply is still to be answered, with a fresh set of rounds.
         let goes_on = match end.0 {
@@ -75,7 +75,7 @@ async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         drop(log);
         if !goes_on {
             let end = finish(&agent, &turn, end).await;
-            drop(doorway);
+            drop(turn_start);
             if !is_incognito(&turn.id) {
                 tracing::info!("{} of {} ended as {:?}", turn.id, agent.id, end.0);
                 after::tidy_up(&agent, &turn, end.clone()).await;
@@ -100,22 +100,23 @@ async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) -> E
     (outcome, detail)
 }
 
-async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, Halt> {
-    if turn.is_the_persons() && turn.brief.deputy.sees_private {
+async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> {
+    if turn.is_the_persons() && turn.origin.delegate.sees_private {
         surface_pending(agent, turn).await;
     }
-    let (briefing, context) = prepare(agent, turn).await?;
-    let (settings, map, seen) = (agent.settings_for(turn.pass()), briefing.map.clone(), context.seen.clone());
-    let limit = settings.max_tool_rounds.min(turn.brief.most_rounds.unwrap_or(u32::MAX));
-    let steps = Steps::new(&agent.world, turn, settings, briefing);
+    let (prompt_inputs, context) = prepare(agent, turn).await?;
+    let (settings, map, read_set) =
+        (agent.settings_for(turn.pass()), prompt_inputs.map.clone(), context.read_set.clone());
+    let limit = settings.max_tool_rounds.min(turn.origin.max_rounds.unwrap_or(u32::MAX));
+    let steps = Steps::new(&agent.world, turn, settings, prompt_inputs);
     let end = Box::pin(Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit)).await;
 
     // This only saves time at the next turn, so its failure must not be this turn's.
     if turn.is_the_persons()
         && let Ok(revisions) = agent.memory.with(|store| store.revisions()).await
     {
-        *agent.familiar.locked() =
-            Some(Familiar { conversation: turn.conversation.clone(), revisions, map, seen });
+        *agent.snapshot.locked() =
+            Some(MemorySnapshot { conversation: turn.conversation.clone(), revisions, map, read_set });
     }
     end
 }
@@ -124,7 +125,7 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, Halt> {
 async fn surface_pending(agent: &Agent, turn: &Turn) {
     let surface = async {
         let pending = agent.memory.with(|store| inbox::waiting(store, Urgency::Low)).await?;
-        for thought in pending.into_iter().take(MOST_THOUGHTS) {
+        for thought in pending.into_iter().take(MAX_THOUGHTS) {
             agent.surface(&turn.conversation, thought).await?;
         }
         crate::base::protocol::Result::Ok(())
@@ -134,60 +135,63 @@ async fn surface_pending(agent: &Agent, turn: &Turn) {
     }
 }
 
-async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<(Briefing, sensorium::Context), Halt> {
-    let familiar = agent.familiar.locked().take_if(|familiar| familiar.conversation == turn.conversation);
-    let seen = familiar.as_ref().map(|familiar| familiar.seen.clone()).unwrap_or_default();
-    let (this, fence, noted) = (agent.clone(), turn.brief.fence.clone(), seen.clone());
+async fn prepare(
+    agent: &Arc<Agent>,
+    turn: &Arc<Turn>,
+) -> Result<(PromptInputs, sensorium::Context), EarlyEnd> {
+    let snapshot = agent.snapshot.locked().take_if(|snapshot| snapshot.conversation == turn.conversation);
+    let read_set = snapshot.as_ref().map(|snapshot| snapshot.read_set.clone()).unwrap_or_default();
+    let (this, path_policy, noted) = (agent.clone(), turn.origin.path_policy.clone(), read_set.clone());
     let own_prompt = || include_str!("../prompts/system.md").replace("{name}", &agent.profile().name);
-    let opening = turn.brief.shift.as_ref().map_or_else(own_prompt, |shift| shift.prompt.clone());
+    let opening = turn.origin.pass_run.as_ref().map_or_else(own_prompt, |pass_run| pass_run.prompt.clone());
     let mcp_servers: Vec<_> = agent.world.settings().config.mcp.keys().cloned().collect();
-    let kit = sensorium::Kit { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() };
+    let tool_set = sensorium::ToolSet { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() };
     let is_incognito = is_incognito(&turn.id);
     let read = move |store: &mut Store| {
         store.adopt_outside_edits();
         // A conversation's own writes are in its messages already. Keeping the old map then keeps
         // the server's cache of the prompt, which saves a slow model minutes.
         let revisions = store.revisions()?;
-        let map = familiar
-            .filter(|familiar| familiar.revisions[..2] == revisions[..2])
-            .map_or_else(|| this.map(store, &revisions), |familiar| Ok(familiar.map))?;
-        let project = Project::around(&fence.workspace, &fence.home).unwrap_or_default();
+        let map = snapshot
+            .filter(|snapshot| snapshot.revisions[..2] == revisions[..2])
+            .map_or_else(|| this.map(store, &revisions), |snapshot| Ok(snapshot.map))?;
+        let project = Project::around(&path_policy.workspace, &path_policy.home).unwrap_or_default();
         let may_read = |file: &Path| {
-            !matches!(fence.place(file), Place::Closed | Place::Secret) && !has_secret_name(file)
+            !matches!(path_policy.place(file), Place::Closed | Place::Secret) && !has_secret_name(file)
         };
         let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);
         let system = prompt::system_files(store)?;
         Ok((
-            Briefing {
+            PromptInputs {
                 opening,
-                kit,
+                tool_set,
                 is_incognito,
                 mcp_servers,
                 system,
-                seen: noted,
+                read_set: noted,
                 map,
                 skills: prompt::skill_lines(&skills),
             },
             skills,
         ))
     };
-    let (briefing, skills) = agent.memory.with(read).await?;
+    let (prompt_inputs, skills) = agent.memory.with(read).await?;
     let context = sensorium::Context {
-        reach: agent.world.reach.clone(),
+        services: agent.world.services.clone(),
         memory: agent.memory.clone(),
-        mind: Arc::new(Seat { agent: agent.clone(), turn: turn.clone(), run }),
-        deputy: turn.brief.deputy.clone(),
-        shift: turn.brief.shift.clone(),
-        fence: turn.brief.fence.clone(),
+        turn: Arc::new(RunningTurn { agent: agent.clone(), turn: turn.clone(), run }),
+        delegate: turn.origin.delegate.clone(),
+        pass_run: turn.origin.pass_run.clone(),
+        path_policy: turn.origin.path_policy.clone(),
         skills,
-        seen,
+        read_set,
         blobs: agent.conversations.blobs(&turn.conversation),
         room: 0,
         studied: Mutex::default(),
         has_acted: false.into(),
         trace: Mutex::default(),
     };
-    Ok((briefing, context))
+    Ok((prompt_inputs, context))
 }
 
 struct Rounds<'a> {
@@ -198,7 +202,7 @@ struct Rounds<'a> {
 }
 
 impl Rounds<'_> {
-    async fn go(mut self, limit: u32) -> Result<End, Halt> {
+    async fn go(mut self, limit: u32) -> Result<End, EarlyEnd> {
         for _ in 0..limit {
             let studied = self.context.studied.locked().clone();
             let answer = self.steps.take(Some(studied)).await?;
@@ -234,7 +238,7 @@ impl Rounds<'_> {
         self.wind_up(format!("The agent used all {limit} of its tool rounds.")).await
     }
 
-    async fn wind_up(&mut self, why: String) -> Result<End, Halt> {
+    async fn wind_up(&mut self, why: String) -> Result<End, EarlyEnd> {
         // Nobody would read the last words of a pass.
         if self.turn.pass().is_none() {
             self.turn.append(vec![Kind::context("rounds", LAST_ROUND)]).await?;
@@ -244,7 +248,7 @@ impl Rounds<'_> {
     }
 
     /// A step without tools. A call that the model makes anyway is answered, not run.
-    async fn speak(&mut self) -> Result<Answer, Halt> {
+    async fn speak(&mut self) -> Result<Answer, EarlyEnd> {
         let answer = self.steps.take(None).await?;
         for call in &answer.calls {
             self.turn
@@ -254,7 +258,7 @@ impl Rounds<'_> {
         Ok(answer)
     }
 
-    async fn conclude(&mut self, mut answer: Answer) -> Result<End, Halt> {
+    async fn conclude(&mut self, mut answer: Answer) -> Result<End, EarlyEnd> {
         let outcome = if answer.read_raised_hand { TurnOutcome::RaisedHand } else { TurnOutcome::Completed };
         if answer.filled_window && self.turn.pass().is_none() {
             self.turn.append(vec![Kind::context("window", GO_ON)]).await?;
@@ -262,7 +266,7 @@ impl Rounds<'_> {
         }
         Ok(match answer.ending {
             Ending::Whole if answer.spoke || self.turn.pass().is_some() => (outcome, String::new()),
-            Ending::Whole if self.turn.brief.most_rounds == Some(0) => (
+            Ending::Whole if self.turn.origin.max_rounds == Some(0) => (
                 TurnOutcome::RoundLimit,
                 "The model only called tools, and this turn has no round for them.".into(),
             ),
@@ -284,7 +288,7 @@ impl Rounds<'_> {
         let given_up = async {
             self.turn.stop.cancelled().await;
             // A call that was waiting for consent has only its refusal left to write down.
-            let was_waiting = self.context.reach.gate.withdraw_requests(&self.turn.id);
+            let was_waiting = self.context.services.gate.withdraw_requests(&self.turn.id);
             tokio::time::sleep(if was_waiting { 10 * STOP_GRACE } else { STOP_GRACE }).await;
         };
         tokio::select! {

@@ -10,13 +10,13 @@ use crate::base::protocol::{self, Call, Kind, Progress, Stage, Step};
 use crate::bifrost::{self, Delta, Ending, Model, Reply, Retries};
 use crate::mind::agent::World;
 use crate::mind::agent::profile::LlmConfig;
-use crate::mind::agent::prompt::Briefing;
+use crate::mind::agent::prompt::PromptInputs;
 
 /// For failures before a model is known, and with it its own setting.
 const RETRIES_WITHOUT_MODEL: u32 = 2;
 
 /// Why a turn ends early.
-pub enum Halt {
+pub enum EarlyEnd {
     Stopped,
     Failed(String),
 }
@@ -47,11 +47,11 @@ struct Tries {
 }
 
 /// The outer error ends the turn; the inner one may be tried again.
-type Attempt = Result<Result<Answer, bifrost::Error>, Halt>;
+type Attempt = Result<Result<Answer, bifrost::Error>, EarlyEnd>;
 
 impl<'a> Steps<'a> {
-    pub fn new(world: &'a World, turn: &'a Turn, settings: LlmConfig, briefing: Briefing) -> Self {
-        let composer = Composer::new(briefing, settings.bandwidth, world.reach.mask.clone());
+    pub fn new(world: &'a World, turn: &'a Turn, settings: LlmConfig, prompt_inputs: PromptInputs) -> Self {
+        let composer = Composer::new(prompt_inputs, settings.bandwidth, world.services.mask.clone());
         Self { world, turn, settings, composer }
     }
 
@@ -61,7 +61,7 @@ impl<'a> Steps<'a> {
     }
 
     /// `tools` is `None` for a step without any, and otherwise names those that the agent has studied.
-    pub async fn take(&mut self, tools: Option<BTreeSet<&'static str>>) -> Result<Answer, Halt> {
+    pub async fn take(&mut self, tools: Option<BTreeSet<&'static str>>) -> Result<Answer, EarlyEnd> {
         self.composer.tools = tools;
         let mut tries = Tries::default();
         loop {
@@ -83,7 +83,7 @@ impl<'a> Steps<'a> {
         if is_background {
             turn.count_tokens(self.world).await;
             if self.world.is_over_cap().await {
-                return Err(Halt::Stopped);
+                return Err(EarlyEnd::Stopped);
             }
         }
         let finding = self
@@ -99,7 +99,7 @@ impl<'a> Steps<'a> {
             None => self.unless_stopped(model.window()).await?,
             chosen => chosen,
         };
-        let gate = &self.world.reach.gate;
+        let gate = &self.world.services.gate;
         let notes = self.unless_stopped(turn.address(&model, self.composer.fit.window, gate)).await??;
         if !notes.is_empty() {
             turn.append(notes).await?;
@@ -118,8 +118,8 @@ impl<'a> Steps<'a> {
             Ok(Ok(ending)) => return self.accept(&model, reply, ending, tries).await.map(Ok),
             Ok(Err(error)) if !spoke => Ok(Err(error)),
             // A second try would say again what the person has already read.
-            Ok(Err(error)) => Err(Halt::Failed(error.to_string())),
-            Err(halt) => Err(halt),
+            Ok(Err(error)) => Err(EarlyEnd::Failed(error.to_string())),
+            Err(early_end) => Err(early_end),
         };
         if spoke || !reply.reasoning.text.is_empty() {
             // The words of a reply that did not end are kept. Its calls were never whole.
@@ -154,7 +154,7 @@ impl<'a> Steps<'a> {
         reply: Reply,
         ending: Ending,
         tries: &Tries,
-    ) -> Result<Answer, Halt> {
+    ) -> Result<Answer, EarlyEnd> {
         let used = reply.usage.map_or(0, |usage| usage.prompt_tokens.saturating_add(usage.completion_tokens));
         let filled_window = ending == Ending::Cut
             && self.composer.fit.window.is_some_and(|window| used >= window - window / 100);
@@ -188,13 +188,13 @@ impl<'a> Steps<'a> {
     }
 
     /// Tells the person of each failure and the agent of the first, then waits.
-    async fn wait_out(&self, error: &bifrost::Error, tries: &mut Tries) -> Result<(), Halt> {
+    async fn wait_out(&self, error: &bifrost::Error, tries: &mut Tries) -> Result<(), EarlyEnd> {
         tries.failures += 1;
         let retries = tries.retries.get_or_insert_with(|| Retries::new(RETRIES_WITHOUT_MODEL));
         let Some(wait) = retries.after(error) else {
             let count =
                 if tries.failures > 1 { format!(" (tried {} times)", tries.failures) } else { String::new() };
-            return Err(Halt::Failed(format!("{error}{count}")));
+            return Err(EarlyEnd::Failed(format!("{error}{count}")));
         };
         tracing::warn!("a request of {} failed; trying again in {wait:.1?}", self.turn.id);
         if tries.failures == 1 {
@@ -207,18 +207,18 @@ impl<'a> Steps<'a> {
     }
 
     /// Never wrap a write to the record in this: it must not be dropped half way.
-    async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
-        self.turn.stop.run_until_cancelled(work).await.ok_or(Halt::Stopped)
+    async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, EarlyEnd> {
+        self.turn.stop.run_until_cancelled(work).await.ok_or(EarlyEnd::Stopped)
     }
 }
 
-impl From<io::Error> for Halt {
+impl From<io::Error> for EarlyEnd {
     fn from(error: io::Error) -> Self {
         Self::Failed(format!("The record cannot be used: {error}"))
     }
 }
 
-impl From<protocol::Error> for Halt {
+impl From<protocol::Error> for EarlyEnd {
     fn from(error: protocol::Error) -> Self {
         Self::Failed(error.to_string())
     }

@@ -3,7 +3,7 @@
 use crate::base::protocol::{Call, Entry, Kind, TurnOutcome};
 
 /// What came of a run.
-pub struct Account {
+pub struct RunSummary {
     pub outcome: TurnOutcome,
     pub detail: String,
     /// Whether anything came from the model.
@@ -16,7 +16,7 @@ pub struct Account {
     pub said: Option<String>,
 }
 
-impl Account {
+impl RunSummary {
     /// Of a run that asked no model.
     pub fn empty(outcome: TurnOutcome) -> Self {
         Self {

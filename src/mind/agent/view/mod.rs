@@ -3,7 +3,7 @@
 //! Whatever the record holds, the result is well formed: it starts with a user message, and
 //! every call is followed by exactly one result.
 
-use super::carry;
+use super::carryover;
 use crate::base::protocol::{Call, Entry, Kind, Reasoning};
 use crate::base::text;
 use crate::bifrost::Message;
@@ -15,22 +15,22 @@ const SURFACED: &str = "This thought of yours, from the background, was shown to
 const DROPPED: &str = "[This result was dropped to free the window.]";
 const NO_RESULT: &str = "Outcome unknown: no result was recorded.";
 /// Clipping an entry below this would leave nothing to read.
-const SMALLEST_CLIP: usize = 160;
+const MIN_CLIP_BYTES: usize = 160;
 
 /// The messages for `model`, and the size to which long entries had to be clipped to fit `room`.
 pub fn messages(tail: &Tail, model: &str, room: usize) -> (Vec<Message>, usize) {
     let carried = tail
-        .carry
+        .carryover
         .as_ref()
-        .filter(|carry| carry.left_out > 0)
-        .map(|carry| wrap("context", "earlier", &carry::render(carry)));
+        .filter(|carryover| carryover.left_out > 0)
+        .map(|carryover| wrap("context", "earlier", &carryover::render(carryover)));
     let mut clip = usize::MAX;
     loop {
         let messages = build(&tail.entries, carried.clone(), model, clip);
-        if bytes(&messages) <= room || clip <= SMALLEST_CLIP {
+        if bytes(&messages) <= room || clip <= MIN_CLIP_BYTES {
             return (messages, clip);
         }
-        clip = (clip.min(room) / 4 * 3).max(SMALLEST_CLIP);
+        clip = (clip.min(room) / 4 * 3).max(MIN_CLIP_BYTES);
     }
 }
 
@@ -99,7 +99,7 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                     calls.find(|(call, slot)| call.call_id == result.call_id && slot.is_none())
                 {
                     *slot = Some(match &result.outside {
-                        _ if index < dropped_until && result.output.len() > SMALLEST_CLIP => DROPPED.into(),
+                        _ if index < dropped_until && result.output.len() > MIN_CLIP_BYTES => DROPPED.into(),
                         Some(source) => wrap("outside", source, &cut(&result.output)),
                         None => cut(&result.output),
                     });

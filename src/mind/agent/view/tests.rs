@@ -11,7 +11,7 @@ fn tail(kinds: impl IntoIterator<Item = (usize, Kind)>) -> Tail {
         turn: turn.to_string(),
         kind,
     };
-    Tail { carry: None, entries: kinds.into_iter().enumerate().map(entry).collect() }
+    Tail { carryover: None, entries: kinds.into_iter().enumerate().map(entry).collect() }
 }
 
 fn user(text: &str) -> Kind {

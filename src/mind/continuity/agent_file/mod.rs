@@ -8,13 +8,13 @@ pub use read::read;
 pub use write::{Selection, messages_of};
 
 /// It is parsed whole.
-const MOST_BYTES: usize = 256 << 20;
+const MAX_BYTES: usize = 256 << 20;
 /// What Letta knows as an agent's `system`.
 const INSTRUCTIONS: &str = "system/instructions.md";
 
 /// How the agents of an agent file are taken in.
 #[derive(Default)]
-pub struct Welcome {
+pub struct ImportOptions {
     /// In place of the file's.
     pub name: Option<String>,
     pub model: Option<String>,

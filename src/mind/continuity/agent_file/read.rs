@@ -4,36 +4,40 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{INSTRUCTIONS, MOST_BYTES, Welcome};
+use super::{INSTRUCTIONS, ImportOptions, MAX_BYTES};
 use crate::base::protocol::{AgentSettings, Error, Result};
 use crate::base::text;
-use crate::mind::continuity::cradle::{Cradle, Nursery};
 use crate::mind::continuity::foreign::{fold_keys, items, plain};
-use crate::mind::continuity::talk::Talk;
+use crate::mind::continuity::imported_conversation::ImportedConversation;
+use crate::mind::continuity::staging::{StagedAgent, StagingArea};
 use crate::store::memfs::{Document, MemPath};
 
 /// Each is three git repositories.
-const MOST_AGENTS: usize = 64;
+const MAX_AGENTS: usize = 64;
 
 type Files = BTreeMap<MemPath, String>;
 
 /// Every agent of the file, or none. Blocks on the disk.
-pub fn read(nursery: &Arc<Nursery>, file: impl Read, welcome: &Welcome) -> Result<Vec<Cradle>> {
+pub fn read(
+    staging: &Arc<StagingArea>,
+    file: impl Read,
+    options: &ImportOptions,
+) -> Result<Vec<StagedAgent>> {
     let mut file = parse(file)?;
     fold_keys(&mut file);
     match file["agents"].as_array().map(Vec::as_slice) {
-        Some(agents) if (1..=MOST_AGENTS).contains(&agents.len()) && agents.iter().all(Value::is_object) => {
-            agents.iter().map(|agent| build(nursery, &file, agent, welcome)).collect()
+        Some(agents) if (1..=MAX_AGENTS).contains(&agents.len()) && agents.iter().all(Value::is_object) => {
+            agents.iter().map(|agent| build(staging, &file, agent, options)).collect()
         }
         // Before there was a list, a file was one agent.
-        None if file["core_memory"].is_array() => Ok(vec![build(nursery, &file, &file, welcome)?]),
-        _ => Err(invalid(format!("it needs a list `agents` of 1 to {MOST_AGENTS} agents"))),
+        None if file["core_memory"].is_array() => Ok(vec![build(staging, &file, &file, options)?]),
+        _ => Err(invalid(format!("it needs a list `agents` of 1 to {MAX_AGENTS} agents"))),
     }
 }
 
 fn parse(file: impl Read) -> Result<Value> {
     let mut bytes = Vec::new();
-    if file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)? > MOST_BYTES {
+    if file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_BYTES {
         return Err(invalid("it is over 256 MiB"));
     }
     let source = text::decode(&bytes).map_err(invalid)?;
@@ -47,7 +51,12 @@ fn parse(file: impl Read) -> Result<Value> {
     }
 }
 
-fn build(nursery: &Arc<Nursery>, file: &Value, agent: &Value, welcome: &Welcome) -> Result<Cradle> {
+fn build(
+    staging: &Arc<StagingArea>,
+    file: &Value,
+    agent: &Value,
+    options: &ImportOptions,
+) -> Result<StagedAgent> {
     let own = &agent["souveraine"];
     let settings = AgentSettings {
         description: agent["description"].as_str().map(str::to_owned),
@@ -55,14 +64,14 @@ fn build(nursery: &Arc<Nursery>, file: &Value, agent: &Value, welcome: &Welcome)
         metadata: agent["metadata"].as_object().cloned(),
         ..serde_json::from_value(own["settings"].clone()).unwrap_or_default()
     };
-    let settings = AgentSettings { model: welcome.model.clone().or(settings.model), name: None, ..settings };
+    let settings = AgentSettings { model: options.model.clone().or(settings.model), name: None, ..settings };
     let profile =
-        nursery.profile(&welcome.name.clone().unwrap_or_else(|| plain(&agent["name"])))?.with(settings)?;
-    let mut cradle = Cradle::new(nursery, profile, None)?;
+        staging.profile(&options.name.clone().unwrap_or_else(|| plain(&agent["name"])))?.with(settings)?;
+    let mut staged = StagedAgent::new(staging, profile, None)?;
     if let (Some(model), None) =
-        (agent["llm_config"]["model"].as_str().filter(|_| own.is_null()), &welcome.model)
+        (agent["llm_config"]["model"].as_str().filter(|_| own.is_null()), &options.model)
     {
-        cradle.note(format!(
+        staged.note(format!(
             "It ran on {}, and now has your primary model. `agent set --model` changes that.",
             text::headline(model, 80)
         ));
@@ -72,22 +81,22 @@ fn build(nursery: &Arc<Nursery>, file: &Value, agent: &Value, welcome: &Welcome)
         files.insert(MemPath::parse(path).map_err(invalid)?, plain(content));
     }
     add_blocks(&mut files, file, agent)?;
-    add_tools(&mut cradle, &mut files, file, agent)?;
-    add_instructions(&mut cradle, &mut files, &plain(&agent["system"]))?;
+    add_tools(&mut staged, &mut files, file, agent)?;
+    add_instructions(&mut staged, &mut files, &plain(&agent["system"]))?;
     for (path, content) in files {
-        cradle.put(path.as_str().as_ref(), content.as_bytes())?;
+        staged.put(path.as_str().as_ref(), content.as_bytes())?;
     }
-    cradle.commit("Import an agent file")?;
-    if !welcome.without_messages {
-        add_messages(&mut cradle, agent)?;
+    staged.commit("Import an agent file")?;
+    if !options.without_messages {
+        add_messages(&mut staged, agent)?;
     }
     let others = ["files", "sources", "mcp_servers", "groups", "skills"]
         .into_iter()
         .filter(|key| items(&file[key]).next().is_some());
     if let Some(others) = Some(text::list(others)).filter(|others| !others.is_empty()) {
-        cradle.note(format!("These parts of the file were not imported: {others}."));
+        staged.note(format!("These parts of the file were not imported: {others}."));
     }
-    Ok(cradle)
+    Ok(staged)
 }
 
 /// Those that an agent holds itself, and those that it names by id.
@@ -124,12 +133,12 @@ fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
 }
 
 /// Letta's own prompt is about tools and a kind of memory that are not here.
-fn add_instructions(cradle: &mut Cradle, files: &mut Files, prompt: &str) -> Result<()> {
+fn add_instructions(staged: &mut StagedAgent, files: &mut Files, prompt: &str) -> Result<()> {
     let is_lettas = prompt.trim_start().starts_with("<base_instructions>")
         && !files.contains_key(&MemPath::parse(INSTRUCTIONS)?);
     let path = if is_lettas { "reference/letta-prompt.md" } else { INSTRUCTIONS };
     if is_lettas {
-        cradle
+        staged
             .note(format!("Its system prompt was Letta's stock one, so it is kept as {path} and not sent."));
     }
     if prompt.trim().is_empty() {
@@ -144,7 +153,7 @@ fn add_instructions(cradle: &mut Cradle, files: &mut Files, prompt: &str) -> Res
 }
 
 /// Code is kept to be read. Nothing here can run it.
-fn add_tools(cradle: &mut Cradle, files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
+fn add_tools(staged: &mut StagedAgent, files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
     let tools = belongings(file, agent, "tool")?;
     for tool in tools.iter().filter(|tool| tool["source_code"].is_string()) {
         let name = plain(&tool["name"]);
@@ -157,38 +166,38 @@ fn add_tools(cradle: &mut Cradle, files: &mut Files, file: &Value, agent: &Value
     let names =
         text::list(tools.iter().map(|tool| text::headline(&plain(tool.get("name").unwrap_or(tool)), 40)));
     if !names.is_empty() {
-        cradle.note(format!("Its tools do not run here: {names}. Any code is in reference/imported-tools/."));
+        staged.note(format!("Its tools do not run here: {names}. Any code is in reference/imported-tools/."));
     }
     Ok(())
 }
 
-fn add_messages(cradle: &mut Cradle, agent: &Value) -> Result<()> {
-    let mut talks: Vec<(&Value, Talk)> = Vec::new();
+fn add_messages(staged: &mut StagedAgent, agent: &Value) -> Result<()> {
+    let mut talks: Vec<(&Value, ImportedConversation)> = Vec::new();
     for (number, message) in (1..).zip(items(&agent["messages"])) {
         let conversation = &message["conversation_id"];
         let index = talks.iter().rposition(|(id, _)| *id == conversation).unwrap_or(talks.len());
-        talks.resize_with(talks.len().max(index + 1), || (conversation, Talk::default()));
+        talks.resize_with(talks.len().max(index + 1), || (conversation, ImportedConversation::default()));
         if !talks[index].1.add(message) {
             return Err(invalid(format!("message {number} has no role")));
         }
     }
     let left_out: usize = talks.iter().map(|(_, talk)| talk.left_out).sum();
     if left_out > 0 {
-        cradle.note(format!("{left_out} parts of messages are not text, and were not imported."));
+        staged.note(format!("{left_out} parts of messages are not text, and were not imported."));
     }
     let undated: usize = talks.iter().map(|(_, talk)| talk.undated).sum();
     if undated > 0 {
-        cradle.note(format!("{undated} messages lost their time, which is not like 2026-03-06T09:30:00Z."));
+        staged.note(format!("{undated} messages lost their time, which is not like 2026-03-06T09:30:00Z."));
     }
     let strange: usize = talks.iter().map(|(_, talk)| talk.strange).sum();
     if strange > 0 {
-        cradle.note(format!(
+        staged.note(format!(
             "{strange} messages have an unknown role, so their words are kept as outside text."
         ));
     }
     for (_, talk) in talks.into_iter().filter(|(_, talk)| !talk.entries.is_empty()) {
-        cradle.account.messages += talk.messages;
-        cradle.add_conversation(talk.entries)?;
+        staged.account.messages += talk.messages;
+        staged.add_conversation(talk.entries)?;
     }
     Ok(())
 }

@@ -12,46 +12,51 @@ use crate::base::disk;
 use crate::base::protocol::{AgentSettings, Result};
 use crate::base::text;
 use crate::mind::agent::Profile;
-use crate::mind::continuity::cradle::{Cradle, Nursery};
 use crate::mind::continuity::foreign::{items, plain};
-use crate::mind::continuity::talk::Talk;
+use crate::mind::continuity::imported_conversation::ImportedConversation;
+use crate::mind::continuity::staging::{StagedAgent, StagingArea};
 
-pub fn build(nursery: &Arc<Nursery>, old: &OldAgent, models: &Models, progress: &Progress) -> Result<Cradle> {
-    let mut salvage = Salvage { old, nursery, notes: Vec::new() };
+pub fn build(
+    staging: &Arc<StagingArea>,
+    old: &OldAgent,
+    models: &Models,
+    progress: &Progress,
+) -> Result<StagedAgent> {
+    let mut salvage = Salvage { old, staging, notes: Vec::new() };
     let described = old.find(&["agent.json"]).find_map(|file| salvage.json(&file)).unwrap_or_default();
-    let profile = profile(nursery, &mut salvage, &described, models)?;
+    let profile = profile(staging, &mut salvage, &described, models)?;
     progress(&format!("{}: memory", profile.name));
-    let mut cradle = Cradle::new(nursery, profile, secret(&mut salvage))?;
-    memory::bring(&mut cradle, &mut salvage, &described)?;
+    let mut staged = StagedAgent::new(staging, profile, secret(&mut salvage))?;
+    memory::bring(&mut staged, &mut salvage, &described)?;
     let mut talks = Vec::new();
     for path in old.conversations()? {
-        progress(&format!("{}: conversations", cradle.profile.name));
+        progress(&format!("{}: conversations", staged.profile.name));
         talks.push(conversation(&mut salvage, &path));
     }
     talks.sort_by_cached_key(|talk| talk.entries.iter().filter_map(|(time, _)| *time).max());
     for talk in talks.into_iter().filter(|talk| !talk.entries.is_empty()) {
-        cradle.account.messages += talk.messages;
-        cradle.add_conversation(talk.entries)?;
+        staged.account.messages += talk.messages;
+        staged.add_conversation(talk.entries)?;
     }
-    progress(&cradle.profile.name);
+    progress(&staged.profile.name);
     let left = old
         .find(&["cadences", "api_token"])
         .filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     if let Some(left) = Some(text::list(left)).filter(|left| !left.is_empty()) {
-        cradle.note(format!("These have no use here, and stay in the old folder: {left}."));
+        staged.note(format!("These have no use here, and stay in the old folder: {left}."));
     }
-    cradle.account.notes.append(&mut salvage.notes);
-    Ok(cradle)
+    staged.account.notes.append(&mut salvage.notes);
+    Ok(staged)
 }
 
 fn profile(
-    nursery: &Nursery,
+    staging: &StagingArea,
     salvage: &mut Salvage<'_>,
     described: &Value,
     models: &Models,
 ) -> Result<Profile> {
     let (old, llm) = (salvage.old, &described["llm_config"]);
-    let mut profile = nursery.profile(described["name"].as_str().unwrap_or(&old.id))?;
+    let mut profile = staging.profile(described["name"].as_str().unwrap_or(&old.id))?;
     profile.id.clone_from(&old.id);
     profile.created_at = plain(&described["created_at"]).parse().unwrap_or(profile.created_at);
     let number = |key: &str| llm[key].as_u64().and_then(|number| number.try_into().ok());
@@ -80,8 +85,8 @@ fn secret(salvage: &mut Salvage<'_>) -> Option<[u8; 32]> {
     secret
 }
 
-fn conversation(salvage: &mut Salvage<'_>, path: &Path) -> Talk {
-    let (mut talk, mut unread) = (Talk::default(), Vec::new());
+fn conversation(salvage: &mut Salvage<'_>, path: &Path) -> ImportedConversation {
+    let (mut talk, mut unread) = (ImportedConversation::default(), Vec::new());
     let (file, about) = if path.is_dir() {
         let about = Some(path.join("conversation.json")).filter(|file| file.exists());
         (path.join("messages.jsonl"), about.and_then(|file| salvage.json(&file)))

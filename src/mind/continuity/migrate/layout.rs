@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
-use crate::mind::continuity::cradle::is_valid_id;
+use crate::mind::continuity::staging::is_valid_id;
 
 /// Each holds a folder for each agent, and one agent may be spread over them.
 const HOMES: [&str; 3] = ["server/agents", "agents", "agents/local"];

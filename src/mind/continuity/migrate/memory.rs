@@ -12,63 +12,63 @@ use super::salvage::Salvage;
 use crate::action::schedule::{HELD, Job};
 use crate::base::disk;
 use crate::base::protocol::Result;
-use crate::mind::continuity::cradle::Cradle;
 use crate::mind::continuity::foreign::{items, plain};
-use crate::store::memfs::{self, INBOX, LEDGER, MemPath, PRIVATE, Realm};
+use crate::mind::continuity::staging::StagedAgent;
+use crate::store::memfs::{self, INBOX, LEDGER, MemPath, PRIVATE, RepoKind};
 
 const INBOX_FILES: [&str; 3] =
     ["subconscious/pending.md", "subconscious/intrusive.md", "subconscious/sent.md"];
 
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
-pub fn bring(cradle: &mut Cradle, salvage: &mut Salvage<'_>, described: &Value) -> Result<()> {
+pub fn bring(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, described: &Value) -> Result<()> {
     let mut dirs = salvage.old.find(&["memory", "memory.git"]);
     let (main, mut new) = (dirs.next(), Files::new());
     for second in dirs {
-        cradle.note(format!("{} is a second memory, and stays in the old folder.", second.display()));
+        staged.note(format!("{} is a second memory, and stays in the old folder.", second.display()));
     }
     for dir in salvage.old.find(&["schedules"]) {
-        for (name, content) in read_tree(&dir, &mut cradle.account.notes) {
-            schedule(cradle, salvage, &dir.join(name), &content, true)?;
+        for (name, content) in read_tree(&dir, &mut staged.account.notes) {
+            schedule(staged, salvage, &dir.join(name), &content, true)?;
         }
     }
-    for (realm, dir) in [(Realm::Subconscious, salvage.old.subconscious()), (Realm::Main, main)] {
+    for (repo_kind, dir) in [(RepoKind::Subconscious, salvage.old.subconscious()), (RepoKind::Main, main)] {
         let Some(dir) = dir else { continue };
-        for (path, content) in uproot(cradle, realm, &dir)? {
-            if realm == Realm::Main && path.starts_with("schedules") {
-                schedule(cradle, salvage, &dir.join(path), &content, false)?;
+        for (path, content) in uproot(staged, repo_kind, &dir)? {
+            if repo_kind == RepoKind::Main && path.starts_with("schedules") {
+                schedule(staged, salvage, &dir.join(path), &content, false)?;
             } else {
-                place(&mut new, realm, &path, content);
+                place(&mut new, repo_kind, &path, content);
             }
         }
     }
     add_blocks(&mut new, described);
     for (path, content) in new {
-        if let Err(error) = cradle.put(&path, &content) {
-            cradle.note(format!("{} did not come over: {error}.", path.display()));
+        if let Err(error) = staged.put(&path, &content) {
+            staged.note(format!("{} did not come over: {error}.", path.display()));
         }
     }
-    cradle.commit("Move in from the old folder")
+    staged.commit("Move in from the old folder")
 }
 
 /// Takes over a repository's history, and gives its files as they are on disk, committed or not.
-fn uproot(cradle: &mut Cradle, realm: Realm, dir: &Path) -> Result<Files> {
+fn uproot(staged: &mut StagedAgent, repo_kind: RepoKind, dir: &Path) -> Result<Files> {
     let is_bare = dir.join("HEAD").is_file() && dir.join("objects").is_dir();
     if is_bare || dir.join(".git").exists() {
         let planted = memfs::bundle(dir, None)
-            .and_then(|bundle| bundle.map(|bundle| cradle.plant(realm, &bundle)).transpose());
+            .and_then(|bundle| bundle.map(|bundle| staged.plant(repo_kind, &bundle)).transpose());
         if let Err(error) = planted {
-            cradle.note(format!(
+            staged.note(format!(
                 "The history of {} is damaged, so only its files came over ({error}).",
                 dir.display()
             ));
         }
     }
-    let tree = cradle.store.repo(realm).dir().to_owned();
-    let files = read_tree(if is_bare { &tree } else { dir }, &mut cradle.account.notes);
-    let had_private = cradle.store.withhold_private_history(realm)?;
+    let tree = staged.store.repo(repo_kind).dir().to_owned();
+    let files = read_tree(if is_bare { &tree } else { dir }, &mut staged.account.notes);
+    let had_private = staged.store.withhold_private_history(repo_kind)?;
     if had_private || files.keys().any(|path| memfs::in_old_private_folder(path).is_some()) {
-        cradle.note("erotic/ is now private/. Neither its files nor their history are ever synced.");
+        staged.note("erotic/ is now private/. Neither its files nor their history are ever synced.");
     }
     for path in disk::children(&tree)?.into_iter().filter(|path| !path.ends_with(".git")) {
         if path.is_dir() && !path.is_symlink() {
@@ -80,7 +80,7 @@ fn uproot(cradle: &mut Cradle, realm: Realm, dir: &Path) -> Result<Files> {
     Ok(files)
 }
 
-fn place(new: &mut Files, from: Realm, old: &Path, content: Vec<u8>) {
+fn place(new: &mut Files, from: RepoKind, old: &Path, content: Vec<u8>) {
     let mut path = match old.to_str().unwrap_or_default() {
         // It is counted anew.
         "system/dynamic/energy-balance.md" => return,
@@ -88,7 +88,7 @@ fn place(new: &mut Files, from: Realm, old: &Path, content: Vec<u8>) {
         _ if let Some(rest) = memfs::in_old_private_folder(old) => Path::new(PRIVATE).join(rest),
         _ if let Ok(rest) = old.strip_prefix("system/dynamic") => Path::new("reference").join(rest),
         // The subconscious had a whole memory of its own.
-        _ if from == Realm::Subconscious && Realm::of(old).0 != from => {
+        _ if from == RepoKind::Subconscious && RepoKind::of(old).0 != from => {
             Path::new(INBOX).join("former").join(old)
         }
         _ => old.to_owned(),
@@ -126,23 +126,23 @@ fn add_blocks(new: &mut Files, described: &Value) {
 
 /// One that never ran there does not start to run here.
 fn schedule(
-    cradle: &mut Cradle,
+    staged: &mut StagedAgent,
     salvage: &mut Salvage<'_>,
     file: &Path,
     content: &[u8],
     has_run: bool,
 ) -> Result<()> {
     let Some(name) = file.file_name().filter(|_| disk::is_visible_with(file, "md")) else { return Ok(()) };
-    let (dir, now) = (cradle.schedules_dir(), cradle.now());
+    let (dir, now) = (staged.schedules_dir(), staged.now());
     if dir.join(name).exists() || dir.join(HELD).join(name).exists() {
         return Ok(());
     }
     let (text, is_wanted) = notes::schedule(&String::from_utf8_lossy(content), now);
     let new = if is_wanted && has_run { dir.join(name) } else { dir.join(HELD).join(name) };
     disk::replace(&new, text)?;
-    match Job::read(&cradle.profile.id, &new, &jiff::tz::TimeZone::UTC) {
+    match Job::read(&staged.profile.id, &new, &jiff::tz::TimeZone::UTC) {
         Ok(_) if is_wanted && has_run => {}
-        Ok(job) => cradle.note(format!(
+        Ok(job) => staged.note(format!(
             "The schedule {0} was not running, so it is held until `schedule allow {0}`.",
             job.name
         )),
@@ -151,6 +151,6 @@ fn schedule(
             return Ok(disk::remove(&new)?);
         }
     }
-    cradle.account.schedules += 1;
+    staged.account.schedules += 1;
     Ok(())
 }

@@ -17,7 +17,7 @@ use super::Continuity;
 use crate::base::config::Environment;
 use crate::base::disk::{self, At};
 use crate::base::folder::{self, Folder};
-use crate::base::protocol::{Arrived, Result};
+use crate::base::protocol::{ImportedAgent, Result};
 use crate::base::sync::blocking;
 
 /// Is told of each step, and what it is about.
@@ -50,9 +50,9 @@ fn aside(root: &Path, number: u32) -> PathBuf {
 }
 
 impl Continuity {
-    pub async fn migrate(&self, old: OldAgent, models: Models, progress: Progress) -> Result<Arrived> {
-        let (_busy, nursery) = (self.busy.lock().await, self.nursery().await);
-        self.take_over(blocking(move || agent::build(&nursery, &old, &models, &progress)).await?).await
+    pub async fn migrate(&self, old: OldAgent, models: Models, progress: Progress) -> Result<ImportedAgent> {
+        let (_busy, staging) = (self.busy.lock().await, self.staging().await);
+        self.take_over(blocking(move || agent::build(&staging, &old, &models, &progress)).await?).await
     }
 
     /// A line for each old folder that has agents which are not here.

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 pub use walk::Walk;
 
-use super::seen::{Knowledge, Page};
-use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Seen, memory_edit};
+use super::read_set::{Knowledge, Page};
+use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, ReadSet, memory_edit};
 use crate::action::authority::{
-    Always, Fence, Inverse, Place, Scope, Secrecy, Terms, copies, has_secret_name, is_guarded_name,
+    ActionSpec, Always, Inverse, PathPolicy, Place, Scope, Secrecy, copies, has_secret_name, is_guarded_name,
 };
 use crate::action::user_file;
 use crate::base::config::Settings;
@@ -37,12 +37,15 @@ pub struct Target {
 impl Target {
     /// From `path` and `force`. With no path, the workspace.
     pub async fn of(arguments: &Arguments, context: &Context) -> Result<Self, Refusal> {
-        let (fence, typed) = (context.fence.clone(), arguments.text("path").unwrap_or(".").to_owned());
+        let (path_policy, typed) =
+            (context.path_policy.clone(), arguments.text("path").unwrap_or(".").to_owned());
         let target = blocking(move || {
-            let path = fence.resolve(&typed);
-            match fence.place(&path) {
+            let path = path_policy.resolve(&typed);
+            match path_policy.place(&path) {
                 // It may be a link to a file with a harmless name.
-                Place::Workspace | Place::Elsewhere if has_secret_name(&fence.workspace.join(&typed)) => {
+                Place::Workspace | Place::Elsewhere
+                    if has_secret_name(&path_policy.workspace.join(&typed)) =>
+                {
                     Self { place: Place::Hidden, path }
                 }
                 place => Self { path, place },
@@ -54,7 +57,7 @@ impl Target {
             Place::Closed => {
                 refuse("that is the service's own (keys, config, records), which no tool reaches".into())
             }
-            Place::Memory(_) if target.is_private() && !context.deputy.sees_private => {
+            Place::Memory(_) if target.is_private() && !context.delegate.sees_private => {
                 refuse("private/ is closed in this turn".into())
             }
             Place::Memory(path) if !arguments.flag("force") => {
@@ -68,17 +71,18 @@ impl Target {
     pub async fn look(
         arguments: &Arguments,
         context: &Context,
-        work: impl FnOnce(&Self, &Fence, usize) -> Output + Send + 'static,
+        work: impl FnOnce(&Self, &PathPolicy, usize) -> Output + Send + 'static,
     ) -> Output {
-        let deed = Self::of(arguments, context).await.map(|target| {
+        let operation = Self::of(arguments, context).await.map(|target| {
             let summary = format!("{} {}", arguments.method(), target.path.display());
-            let terms = target.terms(Effect::Read, &summary);
-            let (fence, room, is_private) = (context.fence.clone(), context.room, target.is_private());
+            let spec = target.spec(Effect::Read, &summary);
+            let (path_policy, room, is_private) =
+                (context.path_policy.clone(), context.room, target.is_private());
             let look = move || {
-                if target.path == fence.workspace {
+                if target.path == path_policy.workspace {
                     disk::create_dirs(&target.path).map_err(|error| error.to_string())?;
                 }
-                work(&target, &fence, room)
+                work(&target, &path_policy, room)
             };
             let work = async move {
                 if is_private {
@@ -89,25 +93,26 @@ impl Target {
                 }
                 blocking(look).await.inspect(|_| context.read_outside(&summary))
             };
-            (terms, work)
+            (spec, work)
         });
-        context.gated(arguments, deed).await
+        context.gated(arguments, operation).await
     }
 
     /// `change` says exactly what will be done to the file.
-    pub fn terms_to_change(&self, fence: &Fence, change: &str) -> Result<Terms, Refusal> {
+    pub fn spec_to_change(&self, path_policy: &PathPolicy, change: &str) -> Result<ActionSpec, Refusal> {
         if self.place == Place::ReadOnly {
             return Err(RefusalCode::NotPermitted.because("that is the owner's, and only for reading"));
         }
         // One "always" must never cover home, or a hidden file's neighbours.
         let folder = self.path.parent().filter(|folder| {
-            !fence.home.starts_with(folder) && !self.path.file_name().is_some_and(is_guarded_name)
+            !path_policy.home.starts_with(folder) && !self.path.file_name().is_some_and(is_guarded_name)
         });
         let scope =
             folder.map_or_else(|| Scope::File(self.path.clone()), |folder| Scope::Folder(folder.to_owned()));
         let summary = format!("Change {}: {change}", self.path.display());
-        let terms = Terms { always: Always::Within(scope), ..self.terms(self.effect_of_change(), &summary) };
-        Ok(if let Place::Memory(path) = &self.place { memory_edit::guard_change(path, terms) } else { terms })
+        let spec =
+            ActionSpec { always: Always::Within(scope), ..self.spec(self.effect_of_change(), &summary) };
+        Ok(if let Place::Memory(path) = &self.place { memory_edit::guard_change(path, spec) } else { spec })
     }
 
     fn is_private(&self) -> bool {
@@ -123,31 +128,31 @@ impl Target {
         }
     }
 
-    fn terms(&self, effect: Effect, summary: &str) -> Terms {
+    fn spec(&self, effect: Effect, summary: &str) -> ActionSpec {
         let in_memory = if effect == Effect::Read { "memory.read" } else { "memory.write" };
         let amounts_to = matches!(self.place, Place::Memory(_)).then(|| in_memory.into());
-        let terms = Terms { amounts_to, ..Terms::new(effect, summary) };
+        let spec = ActionSpec { amounts_to, ..ActionSpec::new(effect, summary) };
         match self.place {
-            Place::Secret => Terms { secrecy: Secrecy::Secret, ..terms },
-            Place::Hidden if effect == Effect::Read => Terms {
+            Place::Secret => ActionSpec { secrecy: Secrecy::Secret, ..spec },
+            Place::Hidden if effect == Effect::Read => ActionSpec {
                 secrecy: Secrecy::Hidden,
                 always: Always::Within(Scope::Read(self.path.clone())),
                 summary: format!("{summary}\nIt may hold passwords or keys, and the model would get it."),
-                ..terms
+                ..spec
             },
-            _ => terms,
+            _ => spec,
         }
     }
 
     /// Notes which lines of this file the agent has been shown. Blocks on the disk.
-    pub fn note_as_seen(&self, seen: &Seen, page: &Page, mask: &Mask) {
+    pub fn note_as_seen(&self, read_set: &ReadSet, page: &Page, mask: &Mask) {
         match &self.place {
             Place::Memory(path) => {
                 if let (Ok(path), Ok(bytes)) = (MemPath::parse(path), fs::read(&self.path)) {
-                    seen.note_page(&path, &mask.apply(&text::decode_lossy(&bytes)), page);
+                    read_set.note_page(&path, &mask.apply(&text::decode_lossy(&bytes)), page);
                 }
             }
-            _ => seen.note_page(&self.path.display(), &self.version(), page),
+            _ => read_set.note_page(&self.path.display(), &self.version(), page),
         }
     }
 
@@ -163,7 +168,7 @@ impl Target {
                 .map_err(|error| error.to_string());
         }
         let (name, version) = (self.path.display(), self.version());
-        let unseen_from = match (context.seen.of(&name, &version), version) {
+        let unseen_from = match (context.read_set.of(&name, &version), version) {
             (Knowledge::Partial(line), Some(_)) => Some(line),
             // It may know some lines from `grep`, from a command, or from before a restart.
             (Knowledge::Unread, Some((size, ..))) if size > MAX_BYTES_REPLACED_UNREAD => Some(1),
@@ -175,20 +180,20 @@ impl Target {
             ));
         }
         let report = self.save(new.into(), context).await?;
-        context.seen.note_whole(&name, &self.version());
+        context.read_set.note_whole(&name, &self.version());
         Ok(report)
     }
 
     /// Saves a change to a part of the file, which held `old`. In memory, it is a commit like any other.
     pub async fn patch(&self, old: &[u8], new: Vec<u8>, context: &Context) -> Output {
         let Place::Memory(path) = &self.place else { return self.save(new, context).await };
-        let old = context.reach.mask.apply(&text::decode_lossy(old));
+        let old = context.services.mask.apply(&text::decode_lossy(old));
         let new = text::decode(&new).map_err(|error| format!("{path}: {error}"))?;
         memory_edit::patch(path, old, new, context).await.map_err(|error| error.to_string())
     }
 
     async fn save(&self, bytes: Vec<u8>, context: &Context) -> Output {
-        let (target, settings) = (self.clone(), context.reach.gate.settings());
+        let (target, settings) = (self.clone(), context.services.gate.settings());
         let report = format!("Wrote {} bytes to {}.", bytes.len(), self.path.display());
         context.trace.locked().inverse = blocking(move || target.overwrite(&bytes, &settings)).await?;
         Ok(report)

@@ -10,10 +10,10 @@ use ignore::WalkBuilder;
 use tokio::time::Instant;
 
 use super::Target;
-use crate::action::authority::{Fence, Place};
+use crate::action::authority::{PathPolicy, Place};
 use crate::base::text;
 
-const LONGEST: Duration = Duration::from_secs(15);
+const MAX_DURATION: Duration = Duration::from_secs(15);
 
 pub struct Walk {
     root: PathBuf,
@@ -28,7 +28,7 @@ pub struct Walk {
 
 impl Walk {
     /// A pattern without a slash matches a name at any depth.
-    pub fn new(target: &Target, fence: &Fence, pattern: Option<&str>) -> Result<Self, String> {
+    pub fn new(target: &Target, path_policy: &PathPolicy, pattern: Option<&str>) -> Result<Self, String> {
         target.path.metadata().map_err(|error| format!("{}: {error}", target.path.display()))?;
         let compile = |pattern: &str| {
             let inside = Path::new(pattern)
@@ -45,11 +45,11 @@ impl Walk {
                 .map_err(|error| error.to_string())
         };
         // The gate has judged only the root, so a walk stays in places of the root's kind.
-        let (fence, root_place) = (fence.clone(), std::mem::discriminant(&target.place));
+        let (path_policy, root_place) = (path_policy.clone(), std::mem::discriminant(&target.place));
         let hidden = Arc::<AtomicUsize>::default();
         let count = hidden.clone();
         let is_open = move |entry: &ignore::DirEntry| {
-            let place = fence.place(entry.path());
+            let place = path_policy.place(entry.path());
             let is_ordinary = matches!(place, Place::Workspace | Place::Elsewhere);
             let is_allowed = is_ordinary || std::mem::discriminant(&place) == root_place;
             count.fetch_add((!is_allowed && place == Place::Hidden).into(), Ordering::Relaxed);
@@ -71,8 +71,11 @@ impl Walk {
     pub fn remark(&self) -> String {
         let unread = (!self.faults.is_empty())
             .then(|| format!("\n[Not searched: {}]", text::headline(&self.faults.join("; "), 300)));
-        let late =
-            if self.began.elapsed() > LONGEST { "\n[Stopped after 15 s; give a narrower path.]" } else { "" };
+        let late = if self.began.elapsed() > MAX_DURATION {
+            "\n[Stopped after 15 s; give a narrower path.]"
+        } else {
+            ""
+        };
         let hidden = match self.hidden.load(Ordering::Relaxed) {
             0 => String::new(),
             count => format!("\n[Paths left out, since they may hold secrets: {count}.]"),
@@ -85,7 +88,7 @@ impl Iterator for Walk {
     type Item = PathBuf;
 
     fn next(&mut self) -> Option<PathBuf> {
-        let in_time = self.entries.by_ref().take_while(|_| self.began.elapsed() <= LONGEST);
+        let in_time = self.entries.by_ref().take_while(|_| self.began.elapsed() <= MAX_DURATION);
         let mut files = in_time
             .filter_map(|entry| entry.inspect_err(|error| self.faults.push(error.to_string())).ok())
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))

@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use crate::base::protocol::{Call, Carry, Entry, Kind};
+use crate::base::protocol::{Call, Carryover, Entry, Kind};
 use crate::base::text;
 use crate::store::record;
 
@@ -72,29 +72,29 @@ const PHRASES: &[&str] = &[
 const FILLERS: &[&str] =
     &["please", "and", "but", "also", "ok", "okay", "so", "oh", "just", "now", "then", "remember"];
 const CLAUSE_ENDS: [char; 4] = [',', ':', ';', '—'];
-const LONGEST_ITEM: usize = 240;
+const MAX_ITEM_LENGTH: usize = 240;
 
 /// Adds what `dropped` holds to what was carried before, within about a quarter of `room`.
-pub fn extend(mut carry: Carry, dropped: &[Entry], room: usize) -> Carry {
+pub fn extend(mut carryover: Carryover, dropped: &[Entry], room: usize) -> Carryover {
     let mut calls: Vec<&Call> = Vec::new();
-    carry.exchange.clear();
+    carryover.exchange.clear();
     for entry in dropped {
         match &entry.kind {
             Kind::User { text, .. } => {
-                carry.left_out += 1;
+                carryover.left_out += 1;
                 for order in orders(text) {
-                    carry.standing.retain(|earlier| *earlier != order);
-                    carry.standing.push(order);
+                    carryover.standing.retain(|earlier| *earlier != order);
+                    carryover.standing.push(order);
                 }
             }
-            Kind::Assistant { .. } => carry.left_out += 1,
+            Kind::Assistant { .. } => carryover.left_out += 1,
             Kind::ToolCall(call) => calls.push(call),
             Kind::ToolResult(result) if result.acted => {
                 let call = calls.iter().rfind(|call| call.call_id == result.call_id);
-                carry.done.extend(call.map(|call| {
+                carryover.done.extend(call.map(|call| {
                     text::headline(
                         &format!("{} {}", call.name, call.arguments.replace('\n', " ")),
-                        LONGEST_ITEM / 2,
+                        MAX_ITEM_LENGTH / 2,
                     )
                 }));
             }
@@ -102,9 +102,9 @@ pub fn extend(mut carry: Carry, dropped: &[Entry], room: usize) -> Carry {
         }
     }
     // The oldest orders are the likeliest to be forgotten, and the newest to matter.
-    trim(&mut carry.standing, (room / 6).clamp(2 * LONGEST_ITEM, 8192), |count| count / 2);
-    trim(&mut carry.done, (room / 12).clamp(LONGEST_ITEM, 4096), |_| 0);
-    carry
+    trim(&mut carryover.standing, (room / 6).clamp(2 * MAX_ITEM_LENGTH, 8192), |count| count / 2);
+    trim(&mut carryover.done, (room / 12).clamp(MAX_ITEM_LENGTH, 4096), |_| 0);
+    carryover
 }
 
 /// Within a sixth of `room`. Nothing, if that turn was private.
@@ -147,8 +147,8 @@ fn orders(message: &str) -> impl Iterator<Item = String> {
 fn shorten(sentence: &str) -> String {
     let mut clauses = sentence.split_inclusive(CLAUSE_ENDS);
     let lead = clauses.by_ref().take_while(|clause| !is_order(clause)).map(str::len).sum::<usize>();
-    let is_long = sentence.chars().count() > LONGEST_ITEM && lead < sentence.len();
-    text::headline(if is_long { &sentence[lead..] } else { sentence }, LONGEST_ITEM)
+    let is_long = sentence.chars().count() > MAX_ITEM_LENGTH && lead < sentence.len();
+    text::headline(if is_long { &sentence[lead..] } else { sentence }, MAX_ITEM_LENGTH)
 }
 
 fn is_order(sentence: &str) -> bool {
@@ -176,16 +176,16 @@ fn is_order(sentence: &str) -> bool {
 }
 
 /// What the agent reads in place of the turns that are gone.
-pub fn render(carry: &Carry) -> String {
+pub fn render(carryover: &Carryover) -> String {
     let mut text =
-        format!("{} earlier messages are left out here; memory search finds them.", carry.left_out);
-    if let Some(summary) = &carry.summary {
+        format!("{} earlier messages are left out here; memory search finds them.", carryover.left_out);
+    if let Some(summary) = &carryover.summary {
         let _ = write!(text, "\nA summary: {summary}");
     }
     for (title, items) in [
-        ("The person's standing words, which still bind unless a later one lifts them:", &carry.standing),
-        ("Already done, the latest last:", &carry.done),
-        ("The last exchange:", &carry.exchange),
+        ("The person's standing words, which still bind unless a later one lifts them:", &carryover.standing),
+        ("Already done, the latest last:", &carryover.done),
+        ("The last exchange:", &carryover.exchange),
     ] {
         if !items.is_empty() {
             let _ = write!(text, "\n{title}\n- {}", items.join("\n- "));
@@ -221,7 +221,7 @@ mod tests {
     #[test]
     fn orders_take_8_kib_and_lose_the_middle_and_calls_take_4_and_lose_the_oldest() {
         let items = |bytes: usize| (0..bytes / 128).map(|number| format!("{number:128}")).collect();
-        let full = Carry { standing: items(8192), done: items(4096), ..Carry::default() };
+        let full = Carryover { standing: items(8192), done: items(4096), ..Carryover::default() };
         assert_eq!(extend(full.clone(), &[], usize::MAX), full);
 
         let mut over = full;

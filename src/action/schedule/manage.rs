@@ -10,8 +10,8 @@ use serde_json::json;
 use super::job::{self, Job, Task};
 use super::trigger::Trigger;
 use super::when::When;
-use super::{Schedules, Shelf, phrase};
-use crate::action::authority::{Always, Attempt, Deed, Inverse, Outlet, Request, Terms, copies};
+use super::{JobFiles, Schedules, phrase};
+use crate::action::authority::{ActionSpec, Always, Attempt, FnAction, Inverse, Request, Sink, copies};
 use crate::base::disk::At;
 use crate::base::folder::Folder;
 use crate::base::protocol::{
@@ -21,14 +21,14 @@ use crate::base::sync::blocking;
 use crate::base::{clock, disk, text};
 use crate::device::plexus::key;
 
-const MOST_JOBS: usize = 200;
+const MAX_JOBS: usize = 200;
 /// The limits on the heartbeats that the subconscious makes.
-const MOST_HEARTBEATS: usize = 3;
-const SHORTEST_GAP: SignedDuration = SignedDuration::from_hours(1);
-const LONGEST_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
+const MAX_HEARTBEATS: usize = 3;
+const MIN_GAP: SignedDuration = SignedDuration::from_hours(1);
+const MAX_LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
 const OWN: Task = Task::Heartbeat { by_subconscious: true };
 
-pub struct Order {
+pub struct NewJob {
     pub when: String,
     pub text: String,
     pub task: Task,
@@ -36,7 +36,7 @@ pub struct Order {
 
 impl Schedules {
     /// The result is a receipt: the job as `list` has it, and `notes` on what could keep it from running.
-    pub async fn add(&self, caller: &Caller, agent: &str, order: Order) -> ActionOutcome {
+    pub async fn add(&self, caller: &Caller, agent: &str, order: NewJob) -> ActionOutcome {
         self.body.awake().await;
         let method = match order.task.kind() {
             ScheduleKind::Reminder => "schedule.remind".into(),
@@ -46,12 +46,12 @@ impl Schedules {
         if let Task::Rule { until: Some(until) } = &order.task {
             request["until"] = json!(until);
         }
-        let deed = self.examine(caller, agent, order).await.map(|(job, terms)| {
-            Deed(terms, async move {
+        let operation = self.examine(caller, agent, order).await.map(|(job, spec)| {
+            FnAction(spec, async move {
                 self.save(job).await.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
             })
         });
-        self.gate.pass(Request::new(caller, &method, &request), deed).await
+        self.gate.pass(Request::new(caller, &method, &request), operation).await
     }
 
     /// By its name or the start of that, or by words that only one has.
@@ -87,7 +87,7 @@ impl Schedules {
     }
 
     async fn remove(&self, caller: &Caller, agent: &str, name: &str, only_own: bool) -> ActionOutcome {
-        let is_own = self.shelf(agent).await.jobs.iter().any(|job| job.name == name && job.task == OWN);
+        let is_own = self.job_files(agent).await.jobs.iter().any(|job| job.name == name && job.task == OWN);
         let found = match self.list(agent).await.0.into_iter().find(|job| job.name == name) {
             Some(_) if only_own && !is_own => {
                 Err(RefusalCode::NotPermitted.because("the person set that one"))
@@ -98,12 +98,14 @@ impl Schedules {
                     .because(format!("there is no schedule {name:?}; list shows their names"))
             }),
         };
-        let deed = found.map(|job| {
+        let operation = found.map(|job| {
             // A reminder that silently fails to come does real harm.
             let effect = if is_own { Effect::Reversible } else { Effect::Disruptive };
-            let terms =
-                Terms::new(effect, format!("Cancel the {}, {}: {}", wire_name(job.kind), job.when, job.text));
-            Deed(Terms { suits_background: only_own, ..terms }, async move {
+            let spec = ActionSpec::new(
+                effect,
+                format!("Cancel the {}, {}: {}", wire_name(job.kind), job.when, job.text),
+            );
+            FnAction(ActionSpec { suits_background: only_own, ..spec }, async move {
                 let (folder, file) = (self.folder.clone(), PathBuf::from(&job.file));
                 let removed = blocking(move || take_away(&folder, &file)).await;
                 self.notices.withdraw(&format!("{agent}/{name}")).await;
@@ -116,16 +118,16 @@ impl Schedules {
                 )
             })
         });
-        self.gate.pass(Request::new(caller, "schedule.cancel", &json!({"name": name})), deed).await
+        self.gate.pass(Request::new(caller, "schedule.cancel", &json!({"name": name})), operation).await
     }
 
     async fn examine(
         &self,
         caller: &Caller,
         agent: &str,
-        Order { when, text, task }: Order,
-    ) -> Result<(Job, Terms), Refusal> {
-        let (others, now) = (self.shelf(agent).await, self.clock.now());
+        NewJob { when, text, task }: NewJob,
+    ) -> Result<(Job, ActionSpec), Refusal> {
+        let (others, now) = (self.job_files(agent).await, self.clock.now());
         let text = self.gate.settings().environment.mask().apply(&text);
         let until = if let Task::Rule { until } = &task { until.as_deref() } else { None };
         let is_certain =
@@ -133,11 +135,11 @@ impl Schedules {
         let mut job = is_certain
             .and_then(|()| self.draft(agent, &when, task, &text, &now))
             .map_err(|why| RefusalCode::InvalidArgument.because(why))?;
-        if others.jobs.len() >= MOST_JOBS {
+        if others.jobs.len() >= MAX_JOBS {
             return Err(RefusalCode::RefusedByState
-                .because(format!("there are {MOST_JOBS} schedules already; cancel some")));
+                .because(format!("there are {MAX_JOBS} schedules already; cancel some")));
         }
-        let terms = match &job.task {
+        let spec = match &job.task {
             Task::Rule { until } => {
                 let calls = self.spell_out(&job.text, until.as_deref()).await?;
                 let how_often = if job.when.repeats() { "each time" } else { "once" };
@@ -145,30 +147,30 @@ impl Schedules {
                     "Set a rule that makes these calls without asking, {how_often}: {}\n{calls}",
                     job.phrase
                 );
-                Terms {
+                ActionSpec {
                     always: Always::Never,
-                    outlet: Some(Outlet::Network),
+                    sink: Some(Sink::Network),
                     is_standing_order: true,
-                    ..Terms::new(Effect::Reversible, summary)
+                    ..ActionSpec::new(Effect::Reversible, summary)
                 }
             }
-            Task::Heartbeat { by_subconscious } => Terms {
+            Task::Heartbeat { by_subconscious } => ActionSpec {
                 suits_background: *by_subconscious,
-                outlet: Some(Outlet::Background),
+                sink: Some(Sink::Background),
                 is_standing_order: true,
-                ..Terms::new(Effect::Reversible, format!("Wake the agent, {}: {}", job.phrase, job.text))
+                ..ActionSpec::new(Effect::Reversible, format!("Wake the agent, {}: {}", job.phrase, job.text))
             },
             // Only the owner is shown a reminder, so it needs no consent, and keeps its provenance instead.
             _ => {
                 job.provenance = caller.provenance();
-                Terms::new(Effect::Reversible, format!("Remind you, {}: {}", job.phrase, job.text))
+                ActionSpec::new(Effect::Reversible, format!("Remind you, {}: {}", job.phrase, job.text))
             }
         };
         if job.task == OWN {
-            job.expires = now.timestamp().checked_add(LONGEST_LIFE).ok();
+            job.expires = now.timestamp().checked_add(MAX_LIFETIME).ok();
             check_limits(&job, &others, &now).map_err(|why| RefusalCode::NotPermitted.because(why))?;
         }
-        Ok((job, terms))
+        Ok((job, spec))
     }
 
     pub(super) fn draft(
@@ -270,17 +272,17 @@ fn take_away(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
     disk::optional(disk::remove(file)).map(|_| Some(inverse))
 }
 
-fn check_limits(job: &Job, shelf: &Shelf, now: &ZonedDateTime) -> Result<(), String> {
-    let own: Vec<_> = shelf.jobs.iter().filter(|other| other.task == OWN).collect();
+fn check_limits(job: &Job, job_files: &JobFiles, now: &ZonedDateTime) -> Result<(), String> {
+    let own: Vec<_> = job_files.jobs.iter().filter(|other| other.task == OWN).collect();
     let after =
         |time: &jiff::Timestamp| job.when.next(job.saved, &time.to_zoned_datetime(now.time_zone().clone()));
     let times: Vec<_> = std::iter::successors(after(&now.timestamp()), after).take(50).collect();
     let is_too_often = matches!(job.when, When::On { .. })
-        || times.windows(2).any(|pair| pair[1].duration_since(pair[0]) < SHORTEST_GAP);
+        || times.windows(2).any(|pair| pair[1].duration_since(pair[0]) < MIN_GAP);
     if own.iter().any(|other| text::essence(&other.text) == text::essence(&job.text)) {
         Err("that heartbeat is set already".into())
-    } else if own.len() >= MOST_HEARTBEATS {
-        Err(format!("the subconscious may have {MOST_HEARTBEATS} heartbeats; cancel one first"))
+    } else if own.len() >= MAX_HEARTBEATS {
+        Err(format!("the subconscious may have {MAX_HEARTBEATS} heartbeats; cancel one first"))
     } else if job.when.repeats() && is_too_often {
         Err("a heartbeat of the subconscious's repeats by the clock, and at most once an hour".into())
     } else if times.first().is_some_and(|first| Some(*first) >= job.expires) {

@@ -4,47 +4,47 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::base::protocol::Pass;
 
-const MOST_LINES: usize = 16;
-const MOST_THOUGHTS: usize = 2;
+const MAX_LINES: usize = 16;
+const MAX_THOUGHTS: usize = 2;
 
-pub struct Shift {
+pub struct PassRun {
     pub pass: Pass,
     /// It signs the run's commits and thoughts.
     pub name: String,
     /// How its system prompt opens.
     pub prompt: String,
     /// The messages under review, the oldest first.
-    pub messages: Vec<Cited>,
+    pub messages: Vec<SourceMessage>,
     /// The person set it up, as they do a heartbeat.
     pub is_asked_for: bool,
     lines: AtomicUsize,
     thoughts: AtomicUsize,
 }
 
-pub struct Cited {
+pub struct SourceMessage {
     /// The end of the entry's id.
     pub id: String,
     pub time: jiff::ZonedDateTime,
     pub is_persons: bool,
 }
 
-impl Shift {
+impl PassRun {
     pub fn new(pass: Pass, name: String, prompt: String) -> Self {
         let (lines, thoughts) = Default::default();
         Self { pass, name, prompt, messages: Vec::new(), is_asked_for: false, lines, thoughts }
     }
 
     pub(super) fn spend_lines(&self, count: usize) -> Result<(), String> {
-        if self.lines.fetch_add(count, Ordering::Relaxed) + count > MOST_LINES {
-            return Err(format!("One pass changes at most {MOST_LINES} lines. That is enough for now."));
+        if self.lines.fetch_add(count, Ordering::Relaxed) + count > MAX_LINES {
+            return Err(format!("One pass changes at most {MAX_LINES} lines. That is enough for now."));
         }
         Ok(())
     }
 
     pub(super) fn spend_thought(&self) -> Result<(), String> {
-        if self.thoughts.fetch_add(1, Ordering::Relaxed) >= MOST_THOUGHTS {
+        if self.thoughts.fetch_add(1, Ordering::Relaxed) >= MAX_THOUGHTS {
             return Err(format!(
-                "One pass surfaces at most {MOST_THOUGHTS} thoughts. That is enough for now."
+                "One pass surfaces at most {MAX_THOUGHTS} thoughts. That is enough for now."
             ));
         }
         Ok(())
@@ -55,7 +55,7 @@ impl Shift {
         self.named(source).or(self.messages.first()).map(|message| message.time.timestamp())
     }
 
-    fn named(&self, source: &str) -> Option<&Cited> {
+    fn named(&self, source: &str) -> Option<&SourceMessage> {
         self.messages.iter().find(|message| source.contains(&message.id))
     }
 

@@ -2,15 +2,15 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{About, Arguments, Context, Output, Parameter, Tool, schedule};
-use crate::action::schedule::{Order, Task};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, schedule};
+use crate::action::schedule::{NewJob, Task};
 use crate::base::protocol::Effect;
 
-pub struct Clockmaker;
+pub struct PassSchedule;
 
-impl Tool for Clockmaker {
-    fn about(&self) -> &'static About {
-        const ABOUT: About = About {
+impl Tool for PassSchedule {
+    fn about(&self) -> &'static ToolInfo {
+        const ABOUT: ToolInfo = ToolInfo {
             name: "schedule",
             description: "I set a heartbeat, which wakes the agent later to check on something, or cancel one of mine.",
             detail: "I can have three. Each comes at most once an hour, and ends after a week.",
@@ -27,7 +27,8 @@ impl Tool for Clockmaker {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let (schedules, caller, agent) = (&context.reach.schedules, context.caller(), &context.deputy.id);
+            let (schedules, caller, agent) =
+                (&context.services.schedules, context.caller(), &context.delegate.id);
             let outcome = match arguments.need("command")? {
                 "list" => return context.gated_as(Effect::Read, &arguments, schedule::list(context)).await,
                 "cancel" => schedules.retire(&caller, agent, arguments.need("name")?).await,
@@ -37,7 +38,7 @@ impl Tool for Clockmaker {
                         .add(
                             &caller,
                             agent,
-                            Order { when, text, task: Task::Heartbeat { by_subconscious: true } },
+                            NewJob { when, text, task: Task::Heartbeat { by_subconscious: true } },
                         )
                         .await
                 }

@@ -1,10 +1,10 @@
 //! What a guest may change of an agent or a conversation as a whole.
 
-use super::Guest;
+use super::AppSession;
 use crate::base::protocol::{Access, AgentSettings, Error, Result};
 use crate::mind::agent::Agent;
 
-impl Guest {
+impl AppSession {
     /// Fails if the change would be refused, and changes nothing.
     pub fn check_settings(&self, agent: &Agent, settings: &AgentSettings) -> Result<()> {
         if settings.model.is_some() || settings.context_window.is_some() || settings.max_tool_rounds.is_some()

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::Guest;
+use super::AppSession;
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Access, Entry, Error, Result, TurnOutcome};
 use crate::mind::agent::{Agent, Label, Message, Permit};
 use crate::store::record;
 
 /// A client that falls this many events behind is dropped, and its turn goes on.
-const MOST_UNREAD: usize = 4096;
+const MAX_UNREAD: usize = 4096;
 
 #[derive(Default)]
-pub struct Words {
+pub struct AppMessage {
     pub text: String,
     /// As in `Message`.
     pub is_retry: bool,
@@ -24,7 +24,7 @@ pub struct Words {
     pub instructions: Option<String>,
     /// Attached data, and a name for where it came from.
     pub outside: Option<(String, String)>,
-    pub most_rounds: Option<u32>,
+    pub max_rounds: Option<u32>,
     pub permit: Option<Permit>,
 }
 
@@ -58,19 +58,19 @@ impl Drop for Following {
     }
 }
 
-impl Guest {
+impl AppSession {
     /// Starts a turn. It fails with `Conflict` if one is running there.
-    pub async fn talk(&self, agent: &Arc<Agent>, conversation: &str, words: Words) -> Result<Following> {
+    pub async fn talk(&self, agent: &Arc<Agent>, conversation: &str, words: AppMessage) -> Result<Following> {
         self.check_conversation(agent, conversation).await?;
-        let (follower, events) = mpsc::channel(MOST_UNREAD);
+        let (follower, events) = mpsc::channel(MAX_UNREAD);
         let message = Message {
             text: words.text,
             is_retry: words.is_retry,
             outside: words.outside,
             instructions: words.instructions,
-            most_rounds: words.most_rounds,
+            max_rounds: words.max_rounds,
             permit: words.permit,
-            mandate: self.credential.mandate.clone().unwrap_or_default(),
+            role: self.credential.role.clone().unwrap_or_default(),
             follower: Some(follower),
             revoked: self.credential.revoked.clone(),
             ..Message::default()
@@ -83,7 +83,7 @@ impl Guest {
     pub async fn rejoin(&self, agent: &Arc<Agent>, conversation: &str) -> Result<Option<Following>> {
         // The turn may go on to read private memory.
         self.require_owner()?;
-        let (follower, events) = mpsc::channel(MOST_UNREAD);
+        let (follower, events) = mpsc::channel(MAX_UNREAD);
         Ok(agent.follow(conversation, follower).await?.map(|turn| self.following(agent, turn, events)))
     }
 

@@ -11,7 +11,7 @@ use crate::base::disk::{self, At};
 use crate::base::scrub::Scrub;
 use crate::base::sync::blocking;
 
-pub struct Kept<T> {
+pub struct Persisted<T> {
     file: PathBuf,
     /// Held while saving, so that the file and the value agree.
     held: Mutex<Held<T>>,
@@ -30,7 +30,7 @@ enum FileIs {
     Unreadable(io::Error),
 }
 
-impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static> Kept<T> {
+impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static> Persisted<T> {
     /// Blocks on the disk.
     pub fn load(file: PathBuf) -> Self {
         let held = match read(&file) {
@@ -107,7 +107,7 @@ mod tests {
     async fn a_change_that_is_made_again_after_a_failed_save_is_saved() {
         let dir = tempfile::tempdir().unwrap();
         let file = dir.path().join("number.json");
-        let kept = Kept::<u8>::load(file.clone());
+        let kept = Persisted::<u8>::load(file.clone());
         std::fs::create_dir(&file).unwrap();
         assert!(kept.try_change(|number| *number = 7).await.1.is_err());
         std::fs::remove_dir(&file).unwrap();

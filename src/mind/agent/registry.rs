@@ -13,12 +13,12 @@ use crate::base::nervous::Event;
 use crate::base::protocol::{AgentInfo, AgentSettings, Error, Result};
 use crate::base::sync::{Locked, blocking};
 use crate::base::{disk, text};
-use crate::store::memfs::{Manifest, Realm, Store};
+use crate::store::memfs::{Manifest, RepoKind, Store};
 
 const FIRST_NAME: &str = "Souveraine";
 const DEFAULT_FILE: &str = "default-agent";
 
-pub struct Roster {
+pub struct AgentRegistry {
     world: Arc<World>,
     members: Mutex<Members>,
     /// Held through each change, so that two cannot take one name.
@@ -35,7 +35,7 @@ struct Members {
     gone: Vec<(Timestamp, String)>,
 }
 
-impl Roster {
+impl AgentRegistry {
     /// Creates the first agent if there is none. Blocks on the disk.
     pub fn load(world: Arc<World>) -> Result<Arc<Self>> {
         let (mut all, mut faults) = (Vec::new(), Vec::new());
@@ -59,11 +59,11 @@ impl Roster {
                 all.push_mut(first).clone()
             }
         };
-        all.iter().for_each(Agent::tend_memory);
+        all.iter().for_each(Agent::maintain_memory);
         let members = Mutex::new(Members { all, default, gone: Vec::new() });
-        let roster = Arc::new(Self { world, members, changing: tokio::sync::Mutex::default(), faults });
-        let _ = roster.world.roster.set(Arc::downgrade(&roster));
-        Ok(roster)
+        let registry = Arc::new(Self { world, members, changing: tokio::sync::Mutex::default(), faults });
+        let _ = registry.world.registry.set(Arc::downgrade(&registry));
+        Ok(registry)
     }
 
     pub fn all(&self) -> Vec<Arc<Agent>> {
@@ -129,19 +129,19 @@ impl Roster {
         self.check_name_is_free(&profile)?;
         let world = self.world.clone();
         let agent = blocking(move || create_agent(&world, &profile)).await?;
-        agent.tend_memory();
+        agent.maintain_memory();
         self.members.locked().all.push(agent.clone());
-        self.world.nerves.publish(&Event::Roster);
+        self.world.event_bus.publish(&Event::Roster);
         Ok(agent)
     }
 
-    /// Takes in an agent whose files `settle` puts into place. It gets another name if its own is
+    /// Takes in an agent whose files `populate` puts into place. It gets another name if its own is
     /// taken, except by the agent that it `replaces`.
-    pub async fn welcome<T: Send + 'static>(
+    pub async fn register<T: Send + 'static>(
         &self,
         mut profile: Profile,
         replaces: Option<&str>,
-        settle: impl FnOnce(&Profile) -> Result<T> + Send + 'static,
+        populate: impl FnOnce(&Profile) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (_changing, world) = (self.changing.lock().await, self.world.clone());
         let dir = world.folder.profiles().join(&profile.id);
@@ -155,10 +155,10 @@ impl Roster {
             profile.name = names.find(|name| !is_taken(name)).unwrap_or_default();
         }
         let (settled, agent) =
-            blocking(move || Result::Ok((settle(&profile)?, load_agent(&world, &dir)?))).await?;
-        agent.iter().for_each(Agent::tend_memory);
+            blocking(move || Result::Ok((populate(&profile)?, load_agent(&world, &dir)?))).await?;
+        agent.iter().for_each(Agent::maintain_memory);
         self.members.locked().all.extend(agent);
-        self.world.nerves.publish(&Event::Roster);
+        self.world.event_bus.publish(&Event::Roster);
         Ok(settled)
     }
 
@@ -190,7 +190,7 @@ impl Roster {
         let dir = self.world.folder.profiles().join(&agent.id);
         let manifest = Manifest { id: profile.id.clone(), name: profile.name.clone() };
         if manifest.name != agent.profile().name {
-            let rename = move |store: &mut Store| store.repo(Realm::Main).renew_manifest(&manifest);
+            let rename = move |store: &mut Store| store.repo(RepoKind::Main).renew_manifest(&manifest);
             agent.memory.with(rename).await?;
         }
         *agent.profile.locked() = blocking(move || profile.save(&dir).map(|()| profile)).await?;
@@ -207,7 +207,7 @@ impl Roster {
         let (file, id) = (self.world.folder.state(DEFAULT_FILE), agent.id.clone());
         blocking(move || disk::replace(&file, id + "\n")).await?;
         self.members.locked().default = agent;
-        self.world.nerves.publish(&Event::Roster);
+        self.world.event_bus.publish(&Event::Roster);
         Ok(())
     }
 
@@ -231,7 +231,7 @@ impl Roster {
                 .await?;
         self.members.locked().gone.push((agent.profile().created_at, agent.id.clone()));
         self.members.locked().all.retain(|other| other.id != agent.id);
-        self.world.nerves.publish(&Event::Roster);
+        self.world.event_bus.publish(&Event::Roster);
         cleared?;
         Ok(place.display().to_string())
     }
@@ -241,12 +241,12 @@ impl Roster {
         let (folder, wanted) = (self.world.folder.clone(), wanted.to_owned());
         let (dir, profile) = blocking(move || find_in_trash(&folder, &wanted)).await?;
         let folder = self.world.folder.clone();
-        let settle = move |profile: &Profile| {
+        let populate = move |profile: &Profile| {
             profile.save(&dir)?;
             folder.take_from_trash(&dir.file_name().unwrap_or_default().to_string_lossy(), &profile.id)?;
             Ok(profile.id.clone())
         };
-        let id = self.welcome(profile, None, settle).await?;
+        let id = self.register(profile, None, populate).await?;
         self.members.locked().gone.retain(|(_, gone)| *gone != id);
         Ok(id)
     }

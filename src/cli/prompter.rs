@@ -8,13 +8,13 @@ use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use super::output::{self, inert};
 
 /// A longer list is cut; any item can still be chosen by name.
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
-pub struct Asker {
+pub struct Prompter {
     is_interactive: bool,
 }
 
-impl Asker {
+impl Prompter {
     pub fn new(take_defaults: bool) -> Self {
         Self { is_interactive: !take_defaults && io::stdin().is_terminal() && io::stderr().is_terminal() }
     }
@@ -68,11 +68,11 @@ impl Asker {
             return Ok(default);
         }
         output::note(&format!("\n{question}"));
-        for (number, option) in (1..).zip(options).take(MOST_LISTED) {
+        for (number, option) in (1..).zip(options).take(MAX_LISTED) {
             output::note(&format!("  {number}. {option}"));
         }
-        if options.len() > MOST_LISTED {
-            output::note(&format!("  and {} more, which you can type by name", options.len() - MOST_LISTED));
+        if options.len() > MAX_LISTED {
+            output::note(&format!("  and {} more, which you can type by name", options.len() - MAX_LISTED));
         }
         loop {
             let answer = self.text(&format!("Choose [{}]:", default + 1))?;

@@ -17,10 +17,10 @@ const DOUBT: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// By the job's id.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Book(BTreeMap<String, Page>);
+pub struct RunLog(BTreeMap<String, JobState>);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Page {
+struct JobState {
     /// With another `when`, it is a new job.
     phrase: String,
     since: Timestamp,
@@ -47,13 +47,13 @@ pub struct Due {
     pub keeps_file: bool,
 }
 
-impl Book {
+impl RunLog {
     /// The jobs that are due. They stay so until they are `close`d.
     pub fn review(&mut self, jobs: &[Job], now: &ZonedDateTime, beliefs: &Beliefs) -> Vec<Due> {
         let is_due = |job: &Job| {
-            let page = self.0.entry(job.id()).or_insert_with(|| Page::new(job));
+            let page = self.0.entry(job.id()).or_insert_with(|| JobState::new(job));
             if page.phrase != job.phrase {
-                *page = Page::new(job);
+                *page = JobState::new(job);
             }
             page.follow_clock(job, now.timestamp());
             let time = page.due(&job.when, now, beliefs)?;
@@ -96,11 +96,11 @@ impl Book {
 
     pub fn next(&self, job: &Job, now: &ZonedDateTime) -> Option<Timestamp> {
         let page = self.0.get(&job.id()).filter(|page| page.phrase == job.phrase).cloned();
-        page.unwrap_or_else(|| Page::new(job)).next(&job.when, now)
+        page.unwrap_or_else(|| JobState::new(job)).next(&job.when, now)
     }
 }
 
-impl Page {
+impl JobState {
     fn new(job: &Job) -> Self {
         let is_armed = matches!(&job.when, When::On { trigger, .. } if trigger.starts_armed())
             || job.task == Task::Undo { is_armed: true };

@@ -8,14 +8,14 @@ use futures_util::StreamExt;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::show::Show;
+use super::render::Renderer;
 use crate::api::bus::Consent1Proxy;
 use crate::base::protocol::ConsentRequest;
 use crate::cli::client::Client;
 use crate::cli::consent::describe;
 use crate::cli::output::{self, inert, short_id};
 
-pub struct Asking {
+pub struct ConsentPrompt {
     consent: Consent1Proxy<'static>,
     /// No other terminal can reach an engine in this process.
     is_only_door: bool,
@@ -26,7 +26,7 @@ pub struct Asking {
     open: Option<ConsentRequest>,
 }
 
-impl Asking {
+impl ConsentPrompt {
     pub async fn subscribe(client: &Client) -> Result<Self> {
         let consent: Consent1Proxy<'static> = client.root().await?;
         let properties = zbus::fdo::PropertiesProxy::builder(consent.inner().connection())
@@ -57,7 +57,7 @@ impl Asking {
     }
 
     /// Shows the next request of `turn`, if there is a new one, and tells whether there was.
-    pub async fn refresh(&mut self, turn: &str, can_answer: bool, show: &mut Show) -> bool {
+    pub async fn refresh(&mut self, turn: &str, can_answer: bool, show: &mut Renderer) -> bool {
         let pending = self.consent.pending().await.unwrap_or_default();
         let mut ours = pending.into_iter().map(|request| request.0).filter(|request| request.turn == turn);
         if !can_answer {
@@ -94,7 +94,7 @@ impl Asking {
     }
 
     /// Takes a typed line if it answers the open request.
-    pub async fn answer(&mut self, line: &str, show: &mut Show) -> bool {
+    pub async fn answer(&mut self, line: &str, show: &mut Renderer) -> bool {
         let answer = match (crate::base::text::essence(line).as_str(), &self.open) {
             _ if line.contains('?') => return false,
             ("once" | "o" | "yes" | "y" | "yesplease", _) => "once",

@@ -13,7 +13,7 @@ const MAX_LINKS: usize = 40;
 
 /// All of its paths are free of links.
 #[derive(Debug, Clone)]
-pub struct Fence {
+pub struct PathPolicy {
     pub workspace: PathBuf,
     pub home: PathBuf,
     /// The service's own: data, config and keys.
@@ -46,7 +46,7 @@ pub enum Place {
     Elsewhere,
 }
 
-impl Fence {
+impl PathPolicy {
     /// `started_in` is the workspace unless it is home or above, or is not the agent's to change.
     /// Blocks on the disk.
     pub fn new(settings: &Settings, agent: &str, started_in: Option<&Path>) -> Self {
@@ -68,7 +68,7 @@ impl Fence {
                 .filter(|dir| !home.starts_with(dir)),
         );
         let outputs = resolve(&folder.state("outputs"));
-        let mut fence = Self {
+        let mut path_policy = Self {
             workspace: resolve(&home.join(DEFAULT_WORKSPACE)),
             closed: own.iter().map(|path| resolve(path)).collect(),
             readable: vec![resolve(&folder.skills()), outputs.clone()],
@@ -83,15 +83,15 @@ impl Fence {
         };
         let is_fit = |dir: &PathBuf| {
             dir.is_dir()
-                && !fence.home.starts_with(dir)
-                && SHARED_FOLDERS.iter().all(|shared| *dir != resolve(&fence.home.join(shared)))
+                && !path_policy.home.starts_with(dir)
+                && SHARED_FOLDERS.iter().all(|shared| *dir != resolve(&path_policy.home.join(shared)))
                 && !has_secret_name(dir)
-                && matches!(fence.place(dir), Place::Workspace | Place::Elsewhere | Place::Hidden)
+                && matches!(path_policy.place(dir), Place::Workspace | Place::Elsewhere | Place::Hidden)
         };
         if let Some(dir) = started_in.map(resolve).filter(is_fit) {
-            fence.workspace = dir;
+            path_policy.workspace = dir;
         }
-        fence
+        path_policy
     }
 
     /// The same workspace, with another agent's memory.

@@ -14,7 +14,7 @@ const MODEL: &str = "imported";
 const SPEAKING_TOOL: &str = "send_message";
 
 #[derive(Default)]
-pub struct Talk {
+pub struct ImportedConversation {
     pub entries: Vec<(Option<Timestamp>, Kind)>,
     /// Those that were understood.
     pub messages: usize,
@@ -27,7 +27,7 @@ pub struct Talk {
     time: Option<Timestamp>,
 }
 
-impl Talk {
+impl ImportedConversation {
     /// Tells whether it was a message.
     pub fn add(&mut self, message: &Value) -> bool {
         let Some(role) = message["role"].as_str().map(|role| role.trim().to_lowercase()) else {
@@ -177,7 +177,7 @@ fn fuzz_messages() {
         r#"{"role": "system", "content": "[surfacing: n1] Ask", "souveraine": {"type": "outside", "source": "a", "text": "b"}}"#,
     ];
     crate::testing::fuzz::run(2000, &seeds, |message| {
-        let mut talk = Talk::default();
+        let mut talk = ImportedConversation::default();
         talk.add(&serde_json::from_str(seeds[0]).unwrap());
         talk.add(&serde_json::from_slice(message).unwrap_or_default());
         for (_, kind) in talk.entries {

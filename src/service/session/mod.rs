@@ -9,16 +9,16 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-pub use talk::{Following, Words};
+pub use talk::{AppMessage, Following};
 
 use super::Service;
-use crate::action::authority::{Attempt, Credential, Deed, Request, Terms};
+use crate::action::authority::{ActionSpec, Attempt, Credential, FnAction, Request};
 use crate::action::schedule::Call;
 use crate::action::surfaces::Manifest;
 use crate::action::undo;
 use crate::base::protocol::{
-    Access, ActionOutcome, Caller, Deputy, Effect, Error, Hit, Mandate, MemoryFile, Result, SearchOptions,
-    wire_name,
+    Access, ActionOutcome, Caller, CallerRole, DelegatedCaller, Effect, Error, Hit, MemoryFile, Result,
+    SearchOptions, wire_name,
 };
 use crate::base::text;
 use crate::device::plexus::Beliefs;
@@ -27,35 +27,38 @@ use crate::mind::continuity::Selection;
 use crate::store::memfs::{self, Author, Edit, MemPath, PRIVATE, Store};
 
 #[derive(Clone)]
-pub struct Guest {
+pub struct AppSession {
     pub service: Arc<Service>,
     pub credential: Credential,
 }
 
 impl Service {
-    pub async fn admit(self: &Arc<Self>, token: &str) -> Option<Guest> {
-        Some(Guest { credential: self.reach().gate.tokens.check(token).await?, service: self.clone() })
+    pub async fn admit(self: &Arc<Self>, token: &str) -> Option<AppSession> {
+        Some(AppSession {
+            credential: self.services().gate.tokens.check(token).await?,
+            service: self.clone(),
+        })
     }
 
     /// For a door that only the owner's own programs can reach. No token can have a name with a space.
-    pub fn admit_owner(self: &Arc<Self>, door: &str) -> Guest {
+    pub fn admit_owner(self: &Arc<Self>, door: &str) -> AppSession {
         let credential = Credential {
             id: format!("{door} client"),
             name: format!("{door} client"),
-            mandate: None,
+            role: None,
             revoked: tokio_util::sync::CancellationToken::new(),
         };
-        Guest { service: self.clone(), credential }
+        AppSession { service: self.clone(), credential }
     }
 }
 
-impl Guest {
+impl AppSession {
     pub fn is_owner(&self) -> bool {
-        self.credential.mandate.is_none()
+        self.credential.role.is_none()
     }
 
     pub fn has(&self, scope: Access) -> bool {
-        self.credential.mandate.as_ref().is_none_or(|mandate| mandate.covers(scope))
+        self.credential.role.as_ref().is_none_or(|role| role.covers(scope))
     }
 
     pub fn require(&self, scope: Access) -> Result<()> {
@@ -73,7 +76,7 @@ impl Guest {
         scopes.iter().try_for_each(|scope| self.require(*scope))?;
         let names: BTreeSet<_> = scopes.iter().map(wire_name).collect();
         self.credential.id = format!("{} with {}", self.credential.id, text::list(names));
-        self.credential.mandate = Some(Mandate::App(scopes.to_vec()));
+        self.credential.role = Some(CallerRole::App(scopes.to_vec()));
         Ok(self)
     }
 
@@ -103,16 +106,22 @@ impl Guest {
         let (file, method, caller) = (self.path(path)?, edit.method(), self.caller());
         let author = match &caller {
             Caller::Owner => Author::Owner,
-            Caller::Deputy(app) => crate::store::inbox::service(&app.title),
+            Caller::Delegated(app) => crate::store::inbox::service(&app.title),
         };
         let change = move |store: &mut Store| store.edit(&file, &edit, &author).map(|commit| ((), commit));
-        Ok(undo::memory::change(&self.service.reach().gate, &caller, &agent.memory, (method, path), change)
-            .await?
-            .1)
+        Ok(undo::memory::change(
+            &self.service.services().gate,
+            &caller,
+            &agent.memory,
+            (method, path),
+            change,
+        )
+        .await?
+        .1)
     }
 
     pub async fn search(&self, agent: &Arc<Agent>, query: &str, options: &SearchOptions) -> Result<Vec<Hit>> {
-        let app = self.deputy();
+        let app = self.delegate();
         self.read(
             "memory.search",
             json!({"query": query}),
@@ -130,7 +139,7 @@ impl Guest {
     }
 
     pub async fn beliefs(&self) -> Result<Beliefs> {
-        let body = &self.service.reach().body;
+        let body = &self.service.services().body;
         self.read("body", json!({}), Access::Body, async {
             body.look().await;
             Ok(body.beliefs())
@@ -139,13 +148,13 @@ impl Guest {
     }
 
     pub async fn surfaces(&self) -> Result<Vec<Manifest>> {
-        let list = async { Ok(self.service.reach().surfaces.list(None).await.manifests) };
+        let list = async { Ok(self.service.services().surfaces.list(None).await.manifests) };
         self.read("surface.list", json!({}), Access::Surfaces, list).await
     }
 
     pub async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {
         self.service
-            .reach()
+            .services()
             .schedules
             .call(&self.caller(), &self.service.agents.default_agent().id, call, until)
             .await
@@ -160,18 +169,18 @@ impl Guest {
         }
     }
 
-    fn deputy(&self) -> Option<Deputy> {
-        let Credential { name, mandate, .. } = self.credential.clone();
-        Some(Deputy {
+    fn delegate(&self) -> Option<DelegatedCaller> {
+        let Credential { name, role, .. } = self.credential.clone();
+        Some(DelegatedCaller {
             id: format!("app:{name}"),
             title: format!("the app {name}"),
-            mandate: mandate?,
-            ..Deputy::default()
+            role: role?,
+            ..DelegatedCaller::default()
         })
     }
 
     fn caller(&self) -> Caller {
-        self.deputy().map_or(Caller::Owner, Caller::Deputy)
+        self.delegate().map_or(Caller::Owner, Caller::Delegated)
     }
 
     async fn read<T: Send>(
@@ -190,9 +199,10 @@ impl Guest {
                     |_| ActionOutcome::done(None),
                 ))
             };
-        let deed = Deed(Terms::new(Effect::Read, format!("{method} {arguments}")).needing(scope), attempt);
+        let operation =
+            FnAction(ActionSpec::new(Effect::Read, format!("{method} {arguments}")).needing(scope), attempt);
         let outcome =
-            self.service.reach().gate.pass(Request::new(&caller, method, &arguments), Ok(deed)).await;
+            self.service.services().gate.pass(Request::new(&caller, method, &arguments), Ok(operation)).await;
         found.unwrap_or_else(|| Err(outcome.into_error()))
     }
 }

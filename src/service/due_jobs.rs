@@ -3,9 +3,9 @@
 use std::io;
 
 use super::Service;
-use crate::action::notices::{Letter, Link};
-use crate::action::schedule::{Due, Handed, Job, Task};
-use crate::action::undo::Wanted;
+use crate::action::notices::{Link, Notification};
+use crate::action::schedule::{Due, Handover, Job, Task};
+use crate::action::undo::UndoTarget;
 use crate::base::nervous::{self, Event};
 use crate::base::protocol::{Caller, Kind, Provenance, RefusalCode};
 use crate::mind::agent::Agent;
@@ -23,23 +23,23 @@ impl Service {
 
     async fn keep_time(&self) {
         let agents = || self.agents.all().iter().map(|agent| agent.id.clone()).collect();
-        self.reach().schedules.run(agents, |due| self.take(due)).await;
+        self.services().schedules.run(agents, |due| self.take(due)).await;
     }
 
-    async fn take(&self, due: Due) -> io::Result<Handed> {
-        let Ok(agent) = self.agents.find(&due.job.agent) else { return Ok(Handed::Taken) };
+    async fn take(&self, due: Due) -> io::Result<Handover> {
+        let Ok(agent) = self.agents.find(&due.job.agent) else { return Ok(Handover::Taken) };
         match due.job.task {
             Task::Reminder { until_done } => self.remind(&agent, due, until_done).await?,
             Task::Heartbeat { .. } => return self.consciousness.strike(&agent, due).await,
-            Task::Rule { .. } => self.reach().schedules.follow(&due).await,
+            Task::Rule { .. } => self.services().schedules.follow(&due).await,
             Task::Undo { .. } => return Ok(self.put_back(&due.job).await),
         }
-        Ok(Handed::Taken)
+        Ok(Handover::Taken)
     }
 
     async fn remind(&self, agent: &Agent, Due { job, time, .. }: Due, until_done: bool) -> io::Result<()> {
         let (now, conversation) = (self.world.clock.now(), agent.open("").await.unwrap_or_default());
-        let (notices, title) = (&self.reach().notices, "Reminder".to_owned());
+        let (notices, title) = (&self.services().notices, "Reminder".to_owned());
         // A private text would make a conversation private that has nothing to do with it.
         let (told, provenance) = if job.provenance.is_private() {
             ("(private)", &Provenance::default())
@@ -54,8 +54,8 @@ impl Service {
             None => Kind::context("reminder", context),
         };
         let link = Link { agent: agent.id.clone(), conversation: conversation.clone() };
-        let letter = Letter { id: job.id(), title, text: job.text.clone(), link };
-        notices.remind(letter, job.provenance.clone(), time, until_done).await?;
+        let notification = Notification { id: job.id(), title, text: job.text.clone(), link };
+        notices.remind(notification, job.provenance.clone(), time, until_done).await?;
         if !conversation.is_empty() {
             agent.add_to(&conversation, vec![context, notice], provenance).await;
         }
@@ -63,25 +63,25 @@ impl Service {
     }
 
     /// If the person has changed the same thing since, their change stays.
-    async fn put_back(&self, job: &Job) -> Handed {
-        let Some(action) = job.undoes() else { return Handed::Taken };
-        let wanted = Wanted::Action(action.to_owned());
+    async fn put_back(&self, job: &Job) -> Handover {
+        let Some(action) = job.undoes() else { return Handover::Taken };
+        let wanted = UndoTarget::Action(action.to_owned());
         let outcome = self.undo(&Caller::rule("the end of an until".into()), wanted).await;
         let may_yet_work = match outcome.code {
             // Without steps, it is undone already, or no longer in the trail.
             _ if outcome.went_ahead() || outcome.result.is_none() => false,
-            _ if outcome.is_overtaken => self.reach().schedules.is_covered(job).await,
+            _ if outcome.is_overtaken => self.services().schedules.is_covered(job).await,
             code => !matches!(
                 code,
                 Some(RefusalCode::NotPermitted | RefusalCode::InvalidArgument | RefusalCode::Declined)
             ),
         };
-        if may_yet_work { Handed::NotNow } else { Handed::Taken }
+        if may_yet_work { Handover::NotNow } else { Handover::Taken }
     }
 
     /// The next message goes where the notification that was opened came from.
     async fn follow_links(&self) {
-        let mut events = self.nerves().listen();
+        let mut events = self.event_bus().listen();
         while let Event::Opened { agent, conversation } =
             nervous::next(&mut events, |it| matches!(it, Event::Opened { .. })).await
         {

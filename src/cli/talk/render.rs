@@ -12,7 +12,7 @@ use crate::base::text;
 use crate::cli::output::{self, Output, inert};
 use crate::store::memfs::Document;
 
-pub enum Show {
+pub enum Renderer {
     Json {
         conversation: String,
     },
@@ -23,7 +23,7 @@ pub enum Show {
     Terminal(Screen),
 }
 
-impl Show {
+impl Renderer {
     pub fn new(output: Output, conversation: String) -> Self {
         if output.json {
             Self::Json { conversation }

@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 
 use crate::base::protocol::Error;
 
-pub type Answer<T = Json<Value>> = Result<T, Fault>;
+pub type Answer<T = Json<Value>> = Result<T, ApiError>;
 
 #[derive(Debug, Clone)]
-pub struct Fault {
+pub struct ApiError {
     pub status: StatusCode,
     pub code: &'static str,
     pub message: String,
 }
 
-impl Fault {
+impl ApiError {
     pub fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
         Self { status, code, message: message.into() }
     }
@@ -57,13 +57,13 @@ impl Fault {
     }
 }
 
-impl IntoResponse for Fault {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         self.with_body(self.body())
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         let (status, code) = match error {
             Error::NotFound(_) => (StatusCode::NOT_FOUND, "not_found"),

@@ -10,35 +10,35 @@ use jiff::Timestamp;
 use crate::base::disk;
 use crate::base::folder::Folder;
 use crate::base::identity::Seed;
-use crate::base::protocol::{Arrived, Error, Kind, Result};
+use crate::base::protocol::{Error, ImportedAgent, Kind, Result};
 use crate::base::text;
 use crate::mind::agent::{Profile, World};
-use crate::store::memfs::{Author, Realm, Signer, Store};
+use crate::store::memfs::{Author, RepoKind, Signer, Store};
 use crate::store::record::Conversations;
 
 /// A data folder within the data folder. Whatever a kill left there goes at the next use.
-pub struct Nursery {
+pub struct StagingArea {
     pub world: Arc<World>,
     stage: Folder,
 }
 
-pub struct Cradle {
+pub struct StagedAgent {
     pub profile: Profile,
     pub store: Store,
-    pub account: Arrived,
-    nursery: Arc<Nursery>,
+    pub account: ImportedAgent,
+    staging: Arc<StagingArea>,
     conversations: Conversations,
     /// What `put` has written since the last commit.
-    written: Vec<(Realm, PathBuf)>,
+    written: Vec<(RepoKind, PathBuf)>,
 }
 
-impl Nursery {
+impl StagingArea {
     pub fn open(world: Arc<World>) -> Arc<Self> {
         let stage =
             Folder::new(world.folder.root().join("arriving"), Some(world.folder.server().join("arriving")));
-        let nursery = Self { world, stage };
-        nursery.clear();
-        Arc::new(nursery)
+        let staging = Self { world, stage };
+        staging.clear();
+        Arc::new(staging)
     }
 
     pub fn scratch(&self) -> PathBuf {
@@ -58,16 +58,16 @@ impl Nursery {
     }
 }
 
-impl Drop for Nursery {
+impl Drop for StagingArea {
     fn drop(&mut self) {
         self.clear();
     }
 }
 
-impl Cradle {
+impl StagedAgent {
     /// Without a `secret`, it gets a new seed.
-    pub fn new(nursery: &Arc<Nursery>, profile: Profile, secret: Option<[u8; 32]>) -> Result<Self> {
-        let (Nursery { world, stage }, id) = (&**nursery, &profile.id);
+    pub fn new(staging: &Arc<StagingArea>, profile: Profile, secret: Option<[u8; 32]>) -> Result<Self> {
+        let (StagingArea { world, stage }, id) = (&**staging, &profile.id);
         if !is_valid_id(id) {
             return Err(Error::InvalidArgument(format!(
                 "{:?} cannot be an agent's id",
@@ -78,12 +78,12 @@ impl Cradle {
         let seed =
             Arc::new(secret.map_or_else(|| Seed::create(&seed_dir), |secret| Seed::save(&seed_dir, secret))?);
         let signer =
-            Signer { agent: id.clone(), seed, clock: world.clock.clone(), mask: world.reach.mask.clone() };
+            Signer { agent: id.clone(), seed, clock: world.clock.clone(), mask: world.services.mask.clone() };
         Ok(Self {
-            store: Store::open(&Realm::ALL.map(|realm| realm.dir(stage, id)), &signer)?,
+            store: Store::open(&RepoKind::ALL.map(|repo_kind| repo_kind.dir(stage, id)), &signer)?,
             conversations: Conversations::open(&stage.profiles().join(id))?,
-            account: Arrived::default(),
-            nursery: nursery.clone(),
+            account: ImportedAgent::default(),
+            staging: staging.clone(),
             written: Vec::new(),
             profile,
         })
@@ -94,35 +94,35 @@ impl Cradle {
     }
 
     /// Gives a repository its history, and trusts the keys that signed it. Names those that are another device's.
-    pub fn plant(&mut self, realm: Realm, bundle: &[u8]) -> Result<Vec<String>> {
-        self.store.repo(realm).plant(bundle)?;
-        let devices = self.store.repo(realm).trust_history()?;
+    pub fn plant(&mut self, repo_kind: RepoKind, bundle: &[u8]) -> Result<Vec<String>> {
+        self.store.repo(repo_kind).plant(bundle)?;
+        let devices = self.store.repo(repo_kind).trust_history()?;
         for key in devices.iter().filter_map(|device| device.key()) {
-            Realm::ALL.into_iter().try_for_each(|realm| self.store.repo(realm).trust(key))?;
+            RepoKind::ALL.into_iter().try_for_each(|repo_kind| self.store.repo(repo_kind).trust(key))?;
         }
         Ok(devices.iter().map(ToString::to_string).collect())
     }
 
     /// Writes a file of memory as it is. No rule on limits applies, so nothing is cut.
     pub fn put(&mut self, path: &Path, content: &[u8]) -> Result<()> {
-        let (realm, inner) = Realm::of(path);
+        let (repo_kind, inner) = RepoKind::of(path);
         let is_plain = |part: Component<'_>| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
         if !inner.components().all(is_plain) || inner.as_os_str().is_empty() {
             return Err(Error::InvalidArgument(format!("{} is not a path in memory", path.display())));
         }
-        let file = self.store.repo(realm).dir().join(inner);
+        let file = self.store.repo(repo_kind).dir().join(inner);
         if fs::read(&file).ok().as_deref() != Some(content) {
             disk::replace(&file, content)?;
         }
-        self.written.push((realm, inner.to_owned()));
+        self.written.push((repo_kind, inner.to_owned()));
         Ok(())
     }
 
     pub fn commit(&mut self, summary: &str) -> Result<()> {
-        for realm in Realm::ALL {
+        for repo_kind in RepoKind::ALL {
             // Named, since a `.gitignore` that came along must not hide them.
-            let written = self.written.extract_if(.., |(of, _)| *of == realm).map(|(_, path)| path);
-            let repo = self.store.repo(realm);
+            let written = self.written.extract_if(.., |(of, _)| *of == repo_kind).map(|(_, path)| path);
+            let repo = self.store.repo(repo_kind);
             let paths: BTreeSet<_> = written.chain(repo.uncommitted()?).collect();
             repo.commit(&Vec::from_iter(paths), summary, &Author::Owner)?;
         }
@@ -131,31 +131,31 @@ impl Cradle {
 
     /// The last one that is added becomes the current one. Gives its id.
     pub fn add_conversation(&mut self, said: Vec<(Option<Timestamp>, Kind)>) -> Result<String> {
-        let id = self.conversations.import(said, self.now(), &self.nursery.world.reach.mask)?;
+        let id = self.conversations.import(said, self.now(), &self.staging.world.services.mask)?;
         self.conversations.make_current(&id)?;
         self.account.conversations += 1;
         Ok(id)
     }
 
     pub fn now(&self) -> Timestamp {
-        self.nursery.world.clock.now().timestamp()
+        self.staging.world.clock.now().timestamp()
     }
 
     pub fn profile_dir(&self) -> PathBuf {
-        self.nursery.stage.profiles().join(&self.profile.id)
+        self.staging.stage.profiles().join(&self.profile.id)
     }
 
     pub fn schedules_dir(&self) -> PathBuf {
-        self.nursery.stage.schedules(&self.profile.id)
+        self.staging.stage.schedules(&self.profile.id)
     }
 
     /// The profile's folder goes last, so that half an agent is no agent.
-    pub fn settle(self, profile: &Profile) -> Result<Arrived> {
-        let (id, name, home) = (profile.id.clone(), profile.name.clone(), &self.nursery.world.folder);
-        let account = Arrived { files: self.store.paths("")?.len(), id, name, ..self.account.clone() };
+    pub fn move_into_place(self, profile: &Profile) -> Result<ImportedAgent> {
+        let (id, name, home) = (profile.id.clone(), profile.name.clone(), &self.staging.world.folder);
+        let account = ImportedAgent { files: self.store.paths("")?.len(), id, name, ..self.account.clone() };
         profile.save(&self.profile_dir())?;
         home.move_to_trash(&profile.id)?;
-        for (from, to) in self.nursery.stage.parts(&profile.id).iter().zip(&home.parts(&profile.id)).rev() {
+        for (from, to) in self.staging.stage.parts(&profile.id).iter().zip(&home.parts(&profile.id)).rev() {
             disk::relocate(from, to)?;
         }
         Ok(account)

@@ -10,48 +10,48 @@ use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
 
 /// Held by whatever carries text from memory or the record, until it has written its last.
-pub struct Ticket {
+pub struct WorkGuard {
     pub stop: CancellationToken,
     _held: OwnedRwLockReadGuard<()>,
 }
 
 /// While this lives, nothing runs, and a new message waits.
-pub struct Silence<'a> {
+pub struct QuiesceGuard<'a> {
     _tickets: RwLockWriteGuard<'a, ()>,
-    _doorway: MutexGuard<'a, ()>,
+    _turn_start: MutexGuard<'a, ()>,
     _packing: MutexGuard<'a, ()>,
 }
 
 impl Agent {
     /// Stops every turn and pass, and waits until each has ended.
-    pub async fn hush(&self) -> Silence<'_> {
+    pub async fn quiesce(&self) -> QuiesceGuard<'_> {
         self.era.locked().cancel();
         let tickets = self.tickets.write().await;
         *self.era.locked() = self.retired.child_token();
-        Silence {
+        QuiesceGuard {
             _tickets: tickets,
-            _doorway: self.doorway.lock().await,
+            _turn_start: self.turn_start.lock().await,
             _packing: self.memory.packing.lock().await,
         }
     }
 
-    pub async fn ticket(&self) -> Ticket {
+    pub async fn guard(&self) -> WorkGuard {
         let held = self.tickets.clone().read_owned().await;
-        Ticket { stop: self.era.locked().child_token(), _held: held }
+        WorkGuard { stop: self.era.locked().child_token(), _held: held }
     }
 
-    /// For a caller that must not wait, since it may hold a ticket or the doorway already.
-    pub(super) fn try_ticket(&self) -> Result<Ticket> {
+    /// For a caller that must not wait, since it may hold a ticket or the `turn_start` lock already.
+    pub(super) fn try_guard(&self) -> Result<WorkGuard> {
         let held = self.tickets.clone().try_read_owned();
         let held = held.map_err(|_| {
             Error::Conflict("the agent is forgetting something; try again in a moment".into())
         })?;
-        Ok(Ticket { stop: self.era.locked().child_token(), _held: held })
+        Ok(WorkGuard { stop: self.era.locked().child_token(), _held: held })
     }
 
     /// Takes a phrase out of what the agent holds outside its files.
     pub async fn scrub(&self, scrub: &Scrub) -> Result<()> {
-        (*self.familiar.locked(), *self.last_map.locked()) = (None, None);
+        (*self.snapshot.locked(), *self.last_map.locked()) = (None, None);
         scrub.value(&mut *self.profile.locked())?;
         self.announce();
         Ok(self.labels.scrub(scrub).await?)

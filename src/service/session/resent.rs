@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Following, Guest, Words};
+use super::{AppMessage, AppSession, Following};
 use crate::base::protocol::{Entry, ImportedMessage, Kind, Result};
 use crate::base::{disk, text};
 use crate::mind::agent::{Agent, Label};
 
 /// How many of an app's latest conversations a history is looked for in.
-const MOST_CONVERSATIONS: usize = 64;
+const MAX_CONVERSATIONS: usize = 64;
 /// How many of the last entries of each are compared.
-const MOST_ENTRIES: usize = 120;
+const MAX_ENTRIES: usize = 120;
 
 /// The essence of what the person said, and of the reply.
 #[derive(Default)]
@@ -19,7 +19,7 @@ struct Exchange {
     answered: String,
 }
 
-impl Guest {
+impl AppSession {
     /// Talks in the conversation that `history` tells of. If there is none, it is imported as a new one.
     pub async fn talk_after(
         &self,
@@ -29,20 +29,22 @@ impl Guest {
         instructions: String,
     ) -> Result<Following> {
         let _one_at_a_time = agent.choosing.lock().await;
-        let text = self.service.reach().mask.apply(&text);
+        let text = self.service.services().mask.apply(&text);
         let (conversation, entries) = match self.find_told(agent, &history, &text).await? {
             Some(found) => found,
             None if history.is_empty() => (self.begin_conversation(agent, None).await?, Vec::new()),
             None => (self.label(agent, agent.import(history).await?, Label::default()).await?, Vec::new()),
         };
         let words = match after_unanswered(&text, &entries) {
-            Some(new) if !new.trim().is_empty() => Words { text: new.to_owned(), ..Words::default() },
-            new => Words { is_retry: new.is_some(), text: text.clone(), ..Words::default() },
+            Some(new) if !new.trim().is_empty() => {
+                AppMessage { text: new.to_owned(), ..AppMessage::default() }
+            }
+            new => AppMessage { is_retry: new.is_some(), text: text.clone(), ..AppMessage::default() },
         };
         let sum = Some(disk::sum(instructions.as_bytes()));
         let had = agent.labels.read(|all| all.get(&conversation)?.instructions.clone()).await;
         let instructions = Some(instructions).filter(|text| !text.trim().is_empty() && had != sum);
-        let following = self.talk(agent, &conversation, Words { instructions, ..words }).await?;
+        let following = self.talk(agent, &conversation, AppMessage { instructions, ..words }).await?;
         agent.labels.change(|all| all.get_mut(&conversation).map(|label| label.instructions = sum)).await;
         Ok(following)
     }
@@ -54,18 +56,18 @@ impl Guest {
         history: &[ImportedMessage],
         text: &str,
     ) -> Result<Option<(String, Vec<Entry>)>> {
-        let essence = |text: &str| text::essence(&self.service.reach().mask.apply(text));
+        let essence = |text: &str| text::essence(&self.service.services().mask.apply(text));
         let told = exchanges(history.iter().map(|it| (it.role == "user", essence(&it.content))));
         let (busy, asked) = (agent.running_turns(), essence(text));
         let is_free =
             |(id, label): &(&String, &Label)| label.app == self.credential.id && !busy.contains_key(*id);
         let free =
             agent.labels.read(|all| all.iter().filter(is_free).map(|(id, _)| id.clone()).collect()).await;
-        let mut latest = agent.latest_of(free, MOST_CONVERSATIONS, MOST_ENTRIES).await?.into_iter();
+        let mut latest = agent.latest_of(free, MAX_CONVERSATIONS, MAX_ENTRIES).await?.into_iter();
         // A greeting alone says too little, so a first message goes on only from its own failure.
         if history.iter().all(|message| message.role != "user") {
             return Ok(latest.find(|(_, entries)| {
-                entries.len() < MOST_ENTRIES
+                entries.len() < MAX_ENTRIES
                     && after_unanswered(text, entries).is_some()
                     && replies(&recorded(entries)) == replies(&told)
             }));
@@ -93,7 +95,7 @@ fn tries_since(told: &[Exchange], asked: &str, entries: &[Entry]) -> Option<usiz
     // In the record, other tries may lie between. Where it is cut, the oldest cannot be compared.
     let mut before = recorded[..end].iter().rev();
     let found = earlier.iter().rev().take_while(|told| before.any(|it| it.holds(told))).count();
-    let is_whole = found == earlier.len() || (entries.len() >= MOST_ENTRIES && (found > 0 || end <= 1));
+    let is_whole = found == earlier.len() || (entries.len() >= MAX_ENTRIES && (found > 0 || end <= 1));
     (are_tries && is_whole).then_some(recorded.len() - 1 - end)
 }
 

@@ -16,11 +16,11 @@ use crate::base::sync::blocking;
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(300);
 /// Each takes a disk block or more, and a commit makes about five.
-const MOST_LOOSE_OBJECTS: usize = 1000;
+const MAX_LOOSE_OBJECTS: usize = 1000;
 
 impl MemFs {
     /// Runs for ever. Packs once memory has been still for `rest`, if the machine `is_idle` then.
-    pub async fn tend<F: Future<Output = bool>>(
+    pub async fn maintain<F: Future<Output = bool>>(
         &self,
         rest: Duration,
         is_idle: impl Fn() -> F,
@@ -92,5 +92,5 @@ fn has_many_loose_objects(dir: &Path) -> bool {
     let count = |shard: u8| {
         disk::children(&dir.join(format!(".git/objects/{shard:02x}"))).map_or(0, |objects| objects.len())
     };
-    (0..16).map(count).sum::<usize>() * 16 > MOST_LOOSE_OBJECTS
+    (0..16).map(count).sum::<usize>() * 16 > MAX_LOOSE_OBJECTS
 }

@@ -13,7 +13,7 @@ use crate::base::protocol::{Error, Result};
 
 impl Repo {
     /// Commits what changed behind our back, as the owner's.
-    pub fn settle(&mut self) -> Result<()> {
+    pub fn commit_external(&mut self) -> Result<()> {
         self.check_is_on_a_branch()?;
         if self.is_busy() {
             return Err(self.busy());

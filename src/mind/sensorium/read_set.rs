@@ -9,7 +9,7 @@ use crate::base::sync::Locked;
 
 /// By path. Clones share what they know.
 #[derive(Clone, Default)]
-pub struct Seen(Arc<Mutex<HashMap<String, Reading>>>);
+pub struct ReadSet(Arc<Mutex<HashMap<String, Reading>>>);
 
 #[derive(Default)]
 struct Reading {
@@ -39,7 +39,7 @@ pub enum Knowledge {
     Whole,
 }
 
-impl Seen {
+impl ReadSet {
     /// `version` is whatever changes when the file does.
     pub fn note_page(&self, path: &impl Display, version: &(impl Hash + ?Sized), page: &Page) {
         let mut all = self.0.locked();

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Agent, History};
 use crate::base::protocol::{
-    ConversationInfo, Deputy, Entry, Error, Hit, ImportedMessage, Kind, Result, SearchOptions,
+    ConversationInfo, DelegatedCaller, Entry, Error, Hit, ImportedMessage, Kind, Result, SearchOptions,
 };
 use crate::base::sync::{Locked, blocking};
 use crate::store::recall::{Corpus, Query};
@@ -55,7 +55,7 @@ impl Agent {
 
     /// Makes it the current one.
     pub async fn new_conversation(&self) -> Result<String> {
-        let _doorway = self.enter().await?;
+        let _turn_start = self.enter().await?;
         self.make_current(None).await
     }
 
@@ -73,8 +73,8 @@ impl Agent {
         for id in self.conversations.incognito_of(has_left) {
             let this = self.clone();
             self.tasks.spawn(async move {
-                // Behind the doorway, nothing is about to open it.
-                let _doorway = this.doorway.lock().await;
+                // Behind the `turn_start` lock, nothing is about to open it.
+                let _turn_start = this.turn_start.lock().await;
                 this.turn_in(&id).inspect(|turn| turn.stop.cancel());
                 this.conversations.end_incognito(&id);
             });
@@ -82,9 +82,9 @@ impl Agent {
     }
 
     /// The errands that this agent has run for a conversation, which has these entries.
-    pub async fn errands_of(&self, conversation: &str, entries: Vec<Entry>) -> Result<Vec<String>> {
+    pub async fn subtasks_of(&self, conversation: &str, entries: Vec<Entry>) -> Result<Vec<String>> {
         let conversation = conversation.to_owned();
-        self.with_conversations(move |all| Ok(all.errands_of(&conversation, &entries)?)).await
+        self.with_conversations(move |all| Ok(all.subtasks_of(&conversation, &entries)?)).await
     }
 
     pub async fn record_files(&self) -> Result<Vec<std::path::PathBuf>> {
@@ -95,7 +95,7 @@ impl Agent {
     pub async fn remove_conversations(&self, ids: Vec<String>) -> Result<()> {
         self.labels.try_change(|all| all.retain(|id, _| !ids.contains(id))).await.1?;
         self.backlog.try_change(|backlog| backlog.drop_conversations(&ids)).await.1?;
-        *self.familiar.locked() = None;
+        *self.snapshot.locked() = None;
         let world = self.world.clone();
         self.with_conversations(move |all| {
             world.recall.clear()?;
@@ -110,7 +110,7 @@ impl Agent {
 
     /// Gives the new conversation's id. The current one stays as it is.
     pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
-        let (now, mask) = (self.world.clock.now().timestamp(), self.world.reach.mask.clone());
+        let (now, mask) = (self.world.clock.now().timestamp(), self.world.services.mask.clone());
         let entry = |ImportedMessage { role, content: text, name, time }| match role.as_str() {
             "user" => (time, Kind::User { text, name }),
             "assistant" => (time, Kind::Assistant { text, name, partial: false }),
@@ -123,24 +123,24 @@ impl Agent {
 
     /// Makes a conversation the current one, and gives its id. `""` is the current one, or else a new one.
     pub async fn open(&self, conversation: &str) -> Result<String> {
-        let _doorway = self.enter().await?;
+        let _turn_start = self.enter().await?;
         self.make_current(self.find_conversation(conversation).await?).await
     }
 
-    /// As the owner sees it, or else as `deputy` may.
+    /// As the owner sees it, or else as `delegate` may.
     pub async fn search(
         self: &Arc<Self>,
         text: &str,
         options: &SearchOptions,
-        deputy: Option<&Deputy>,
+        delegate: Option<&DelegatedCaller>,
     ) -> Result<Vec<Hit>> {
         let mut query = Query::new(text, options, self.world.clock.now().time_zone().clone())?;
-        if let Some(deputy) = deputy {
+        if let Some(delegate) = delegate {
             self.upgrade_records().await?;
-            query.with_private = deputy.sees_private;
+            query.with_private = delegate.sees_private;
             // A turn should not find its own question, nor an app one that may yet turn out to be private.
-            let unsettled = self.owners_running_turns().into_iter().filter(|_| !deputy.sees_private);
-            query.except_turns = unsettled.chain([deputy.turn.clone()]).collect::<Vec<_>>().join(" ");
+            let unsettled = self.owners_running_turns().into_iter().filter(|_| !delegate.sees_private);
+            query.except_turns = unsettled.chain([delegate.turn.clone()]).collect::<Vec<_>>().join(" ");
         }
         let this = self.clone();
         let search = move || {
@@ -148,13 +148,13 @@ impl Agent {
             this.world.recall.search(&corpus, &query)
         };
         // A record may be older than the knowledge that something in it is a key.
-        let masked = |hit: Hit| Hit { text: self.world.reach.mask.apply(&hit.text), ..hit };
+        let masked = |hit: Hit| Hit { text: self.world.services.mask.apply(&hit.text), ..hit };
         Ok(blocking(search).await?.into_iter().map(masked).collect())
     }
 
     /// The last `limit` entries before the entry `before`, and where a running turn stands.
     pub async fn history(&self, conversation: &str, before: Option<String>, limit: usize) -> Result<History> {
-        let _doorway = self.enter().await?;
+        let _turn_start = self.enter().await?;
         let Some(conversation) = self.find_conversation(conversation).await? else {
             return Ok(History::default());
         };
@@ -184,7 +184,7 @@ impl Agent {
         let mut entries = self.entries(conversation).await?;
         let running = self.owners_running_turns();
         entries.retain(|entry| entry.provenance.is_private() || !running.contains(&entry.turn));
-        Ok(record::masked(entries, &self.world.reach.mask)?)
+        Ok(record::masked(entries, &self.world.services.mask)?)
     }
 
     fn owners_running_turns(&self) -> Vec<String> {
@@ -245,7 +245,7 @@ impl Agent {
         Ok(Record::open(
             self.conversations.path(conversation),
             self.world.clock.clone(),
-            self.world.reach.mask.clone(),
+            self.world.services.mask.clone(),
         )
         .await?)
     }

@@ -1,0 +1,114 @@
+//! The ways in: a file, or a remote that another device syncs with.
+
+use std::io::{BufRead, BufReader, Read};
+use std::sync::Arc;
+
+use super::agent_file::ImportOptions;
+use super::remote::{self, Remote, SHARED};
+use super::staging::{StagedAgent, StagingArea};
+use super::{Continuity, agent_file, archive};
+use crate::base::protocol::{Error, ImportedAgent, Result};
+use crate::base::sync::blocking;
+use crate::mind::agent::Label;
+use crate::store::memfs::{self, Manifest, RepoKind};
+
+const GZIP: [u8; 2] = [0x1f, 0x8b];
+
+impl Continuity {
+    /// An archive of ours, or an agent file.
+    pub async fn import(&self, file: impl Read + Send + 'static) -> Result<Vec<ImportedAgent>> {
+        let (is_archive, file) = blocking(move || {
+            let mut file = BufReader::new(file);
+            Result::Ok((file.fill_buf()?.starts_with(&GZIP), file))
+        })
+        .await?;
+        if !is_archive {
+            return self.import_agent_file(file, ImportOptions::default()).await;
+        }
+        let (_busy, staging) = (self.busy.lock().await, self.staging().await);
+        let taken: Vec<_> = self.registry.all().iter().map(|agent| agent.id.clone()).collect();
+        let staged = blocking(move || archive::read(&staging, file, &taken)).await?;
+        Ok(vec![self.take_over(staged).await?])
+    }
+
+    pub async fn import_agent_file(
+        &self,
+        file: impl Read + Send + 'static,
+        options: ImportOptions,
+    ) -> Result<Vec<ImportedAgent>> {
+        let (_busy, staging, app) = (self.busy.lock().await, self.staging().await, options.app.clone());
+        let mut all = Vec::new();
+        for staged in blocking(move || agent_file::read(&staging, file, &options)).await? {
+            let arrived = self
+                .registry
+                .register(staged.profile.clone(), None, |profile| staged.move_into_place(profile))
+                .await?;
+            let agent = self.registry.find(&arrived.id)?;
+            for (id, app) in agent.conversation_ids().await?.into_iter().zip(app.iter().cycle()) {
+                let label = Label {
+                    app: app.clone(),
+                    is_usual: agent.current_conversation().as_ref() == Some(&id),
+                    ..Label::default()
+                };
+                agent.labels.try_change(|all| all.insert(id, label)).await.1?;
+            }
+            all.push(arrived);
+        }
+        Ok(all)
+    }
+
+    /// The agent keeps its id and its name, and gets a seed of this device's own.
+    pub async fn clone_from(&self, url: String) -> Result<ImportedAgent> {
+        let (_busy, staging, remote) = (self.busy.lock().await, self.staging().await, Remote { url });
+        let (scratch, dir) = (staging.scratch(), staging.scratch());
+        blocking(move || memfs::init_scratch(&dir)).await?;
+        let tips = remote.tips(&scratch).await?;
+        for tip in tips.into_iter().flatten() {
+            remote.fetch(&scratch, tip).await?;
+        }
+        let staged = blocking(move || {
+            let manifest = tips[0].and_then(|tip| Manifest::at(&scratch, tip)).ok_or_else(|| {
+                Error::NotFound(format!(
+                    "{} holds no agent; first run `memory sync URL` on the device that has it",
+                    remote::public(&remote.url)
+                ))
+            })?;
+            let mut profile = staging.profile(&manifest.name)?;
+            profile.id = manifest.id;
+            let mut staged = StagedAgent::new(&staging, profile, None)?;
+            for ((repo_kind, _), tip) in SHARED.into_iter().zip(tips).filter(|(_, tip)| tip.is_some()) {
+                for device in staged.plant(repo_kind, &memfs::bundle(&scratch, tip)?.unwrap_or_default())? {
+                    staged.note(format!("Commits from {device} are trusted, since it signed this history."));
+                }
+            }
+            staged.store.repo(RepoKind::Main).set_remote(&remote.url)?;
+            staged.note("Conversations, schedules and private/ stay on the device that has them.");
+            Result::Ok(staged)
+        });
+        self.take_over(staged.await?).await
+    }
+
+    pub(super) async fn staging(&self) -> Arc<StagingArea> {
+        let world = self.world.clone();
+        blocking(move || StagingArea::open(world)).await
+    }
+
+    /// On a new device, the agent that arrives takes the place of the one that nobody has used.
+    pub(super) async fn take_over(&self, staged: StagedAgent) -> Result<ImportedAgent> {
+        let unused = self.registry.unused().await;
+        let arrived = self
+            .registry
+            .register(staged.profile.clone(), unused.as_deref(), |profile| staged.move_into_place(profile))
+            .await?;
+        self.replace_unused(&arrived.id).await.map(|()| arrived)
+    }
+
+    /// The last step of an arrival, which a kill may have left undone.
+    pub async fn replace_unused(&self, arrived: &str) -> Result<()> {
+        if let Some(unused) = self.registry.unused().await.filter(|unused| unused != arrived) {
+            self.registry.make_default(arrived).await?;
+            self.registry.delete(&unused).await?;
+        }
+        Ok(())
+    }
+}
