@@ -143,8 +143,10 @@ mod tests {
 
     #[test]
     fn a_dated_file_has_its_time_before_it_has_its_name() {
-        let (dir, mut inotify) = (tempfile::tempdir().unwrap(), Inotify::init().unwrap());
-        let (file, time) = (dir.path().join("job.md"), SystemTime::UNIX_EPOCH + Duration::from_hours(24));
+        let dir = tempfile::tempdir().unwrap();
+        let mut inotify = Inotify::init().unwrap();
+        let file = dir.path().join("job.md");
+        let time = SystemTime::UNIX_EPOCH + Duration::from_hours(24);
         inotify.watches().add(&dir, WatchMask::MOVED_TO | WatchMask::MODIFY | WatchMask::ATTRIB).unwrap();
 
         replace_dated(&file, "text", time).unwrap();

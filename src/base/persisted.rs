@@ -69,7 +69,8 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
             FileIs::Current if held.value == before => Ok(()),
             FileIs::Unreadable(error) => Err(io::Error::new(error.kind(), error.to_string())),
             FileIs::Current | FileIs::Behind => {
-                let (file, json) = (self.file.clone(), serde_json::to_string_pretty(&held.value));
+                let file = self.file.clone();
+                let json = serde_json::to_string_pretty(&held.value);
                 held.file = FileIs::Behind;
                 let saved = blocking(move || disk::replace(&file, json? + "\n")).await;
                 saved.inspect(|()| held.file = FileIs::Current)

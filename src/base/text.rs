@@ -87,7 +87,8 @@ pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
 
 /// As many lines as fit in `room` bytes. If any are left, it says so, and `how` to get them.
 pub fn fit_lines(lines: impl Iterator<Item = String>, room: usize, if_none: &str, how: &str) -> String {
-    let (mut shown, mut size) = (Vec::new(), 0);
+    let mut shown = Vec::new();
+    let mut size = 0;
     for line in lines {
         size += line.len() + 1;
         if size > room && !shown.is_empty() {
@@ -156,14 +157,16 @@ pub fn essence(text: &str) -> String {
 pub fn has_words(text: &str, wanted: &str) -> bool {
     let words =
         |text: &str| text.split_whitespace().map(essence).filter(|it| !it.is_empty()).collect::<Vec<_>>();
-    let (have, wanted) = (words(text), words(wanted));
+    let have = words(text);
+    let wanted = words(wanted);
     !wanted.is_empty() && wanted.iter().all(|start| have.iter().any(|word| word.starts_with(start)))
 }
 
 /// The share of the longer words in `text` that `source` has too, going by how they start.
 pub fn overlap(text: &str, source: &str) -> f64 {
     const STEM: usize = 4;
-    let (text, source) = (text.to_lowercase(), source.to_lowercase());
+    let text = text.to_lowercase();
+    let source = source.to_lowercase();
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() >= STEM);
     let known: Vec<_> = words.map(|word| source.contains(&word[..word.ceil_char_boundary(STEM)])).collect();
     known.iter().filter(|is_known| **is_known).count() as f64 / known.len().max(1) as f64

@@ -119,7 +119,8 @@ impl Reply {
         if self.calls.len() > MAX_CALLS {
             return;
         }
-        let (index, id) = (delta["index"].as_u64(), delta["id"].as_str().unwrap_or_default());
+        let index = delta["index"].as_u64();
+        let id = delta["id"].as_str().unwrap_or_default();
         let name = delta["function"]["name"].as_str().unwrap_or_default();
         let latest = self.indexes.iter().rposition(|known| index.is_none() || *known == index);
         // An index can be missing or always 0, so a new id, or a name after whole arguments, is a new call.
@@ -238,7 +239,8 @@ fn merge_detail(details: &mut Vec<Value>, fragment: &Value) {
 
 /// llama-server's report of how much of the prompt it has read.
 fn reading(progress: &Value) -> Option<Progress> {
-    let (read, total) = (progress["processed"].as_u64()?, progress["total"].as_u64()?);
+    let read = progress["processed"].as_u64()?;
+    let total = progress["total"].as_u64()?;
     let percent = read.saturating_mul(100).checked_div(total)?;
     Some(Progress { stage: Stage::Reading, detail: format!("Reading the conversation: {percent}%") })
 }

@@ -95,7 +95,8 @@ impl Bifrost {
 
     /// Every model's name, and why each server that did not answer did not.
     pub async fn offered(&self) -> (Vec<String>, Vec<Error>) {
-        let (routes, mut faults) = (self.routes.locked().clone(), Vec::new());
+        let routes = self.routes.locked().clone();
+        let mut faults = Vec::new();
         let installed = library::installed(&routes.settings.folder.models());
         let installed = installed.map_err(|fault| faults.push(fault)).unwrap_or_default();
         let mut names: Vec<_> =
@@ -159,7 +160,8 @@ impl Bifrost {
             let model = self.model(name, |_| {}).await?;
             let messages = vec![Message::User("Answer with the one word: ready".into())];
             let request = Request { system: "You are brief.".into(), messages, tools: Vec::new() };
-            let (began, mut reply) = (Notify::new(), Reply::default());
+            let began = Notify::new();
+            let mut reply = Reply::default();
             tokio::select! {
                 ending = model.ask(&request, &mut reply, |_| began.notify_one()) => drop(ending?),
                 () = began.notified() => {}

@@ -15,7 +15,9 @@ macro_rules! transcript {
 }
 
 fn feed(stream: &str, piece: usize) -> (Reply, Vec<Delta>, Result<Ending, Error>) {
-    let (mut decoder, mut reply, mut deltas) = (Decoder::default(), Reply::default(), Vec::new());
+    let mut decoder = Decoder::default();
+    let mut reply = Reply::default();
+    let mut deltas = Vec::new();
     let mut on = |delta| deltas.push(delta);
     let mut read = || {
         for bytes in stream.as_bytes().chunks(piece) {
@@ -35,7 +37,8 @@ fn feed(stream: &str, piece: usize) -> (Reply, Vec<Delta>, Result<Ending, Error>
 
 /// Also checks that it makes no difference where the network splits the stream.
 fn replay(stream: &str) -> (Reply, Result<Ending, Error>) {
-    let (whole, bytewise) = (feed(stream, usize::MAX), feed(stream, 1));
+    let whole = feed(stream, usize::MAX);
+    let bytewise = feed(stream, 1);
     assert_eq!((&whole.1, &whole.2), (&bytewise.1, &bytewise.2));
     (whole.0, whole.2)
 }
@@ -232,7 +235,8 @@ fn waits_grow_are_jittered_and_honour_retry_after() {
         let mut retries = Retries::new(4);
         std::iter::from_fn(move || retries.after(&error)).collect::<Vec<_>>()
     };
-    let (first, second) = (waits(Error::transient("")), waits(Error::transient("")));
+    let first = waits(Error::transient(""));
+    let second = waits(Error::transient(""));
     assert!(first.len() == 4 && first.is_sorted() && first != second, "{first:?}");
 
     let now = "2026-01-01T00:00:00Z".parse().unwrap();
@@ -293,7 +297,8 @@ async fn a_server_has_10_seconds_to_connect_5_to_name_its_models_and_45_to_answe
         let config = format!("[bifrost]\nbase_url = 'http://{}/v1'\nprimary_model = 'a'", server.address);
         Bifrost::new(timeouts::settings(&config).1.into())
     };
-    let (unreachable, silent) = (Silent::at_connecting(), Silent::after_connecting());
+    let unreachable = Silent::at_connecting();
+    let silent = Silent::after_connecting();
     let (found, seconds) = timed(bridge_to(&unreachable).examine(None)).await;
     assert_eq!((found.health, seconds), (Health::Absent, 10));
     let (found, seconds) = timed(bridge_to(&silent).health(None)).await;

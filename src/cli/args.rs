@@ -190,7 +190,8 @@ impl Request {
 }
 
 fn read_both_ends(mut input: impl Read, max: usize) -> io::Result<String> {
-    let (mut kept, mut buffer) = (crate::base::text::HeadAndTail::new(max), vec![0; 64 * 1024]);
+    let mut kept = crate::base::text::HeadAndTail::new(max);
+    let mut buffer = vec![0; 64 * 1024];
     while let count @ 1.. = input.read(&mut buffer)? {
         kept.push(&buffer[..count]);
     }

@@ -46,8 +46,9 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
         Some(Command::Release) => atmosphere.hold(false).await?,
         None => hint = wrapped(&format!("\nPresets: {}", text::list(atmosphere.presets().await?))),
     }
-    let (name, scheme, is_held) =
-        (atmosphere.name().await?, atmosphere.scheme().await?, atmosphere.held().await?);
+    let name = atmosphere.name().await?;
+    let scheme = atmosphere.scheme().await?;
+    let is_held = atmosphere.held().await?;
     let colors: BTreeMap<_, _> = atmosphere.colors().await?.into_iter().collect();
     client.output.show(&json!({"name": name, "colors": colors}), |_| {
         format!("The atmosphere is {name}, {scheme}{}.{hint}", if is_held { ", and held still" } else { "" })

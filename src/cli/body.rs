@@ -34,8 +34,8 @@ pub async fn run(client: &Client, options: Options) -> Result<()> {
     let body = client.root::<Body1Proxy<'_>>().await?;
     match options.command {
         Some(Command::Explain { key }) => {
-            let (explanation, key) =
-                (body.explain(&key).await?, Key::named(&key).map_err(anyhow::Error::msg)?);
+            let explanation = body.explain(&key).await?;
+            let key = Key::named(&key).map_err(anyhow::Error::msg)?;
             let mut belief = json!(beliefs(&body).await?.get(key.name));
             belief["explanation"] = explanation.as_str().into();
             client.output.show(&json!({key.name: belief}), |_| output::wrapped(&explanation))

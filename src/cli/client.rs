@@ -45,7 +45,9 @@ impl Client {
         output: Output,
         patience: Duration,
     ) -> Result<Self> {
-        let (folder, began, mut has_said) = (settings.folder.clone(), Instant::now(), false);
+        let folder = settings.folder.clone();
+        let began = Instant::now();
+        let mut has_said = false;
         let mask = settings.environment.mask().clone();
         // A call may wait for consent.
         let timeout = patience + settings.config.consent.timeout.0;

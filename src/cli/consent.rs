@@ -26,7 +26,8 @@ pub enum Command {
 }
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {
-    let (consent, output) = (client.root::<Consent1Proxy<'_>>().await?, client.output);
+    let consent = client.root::<Consent1Proxy<'_>>().await?;
+    let output = client.output;
     let (id, answer) = match command {
         Command::Allow { id, always } => (id, if always { "always" } else { "once" }),
         Command::Deny { id } => (id, "no"),

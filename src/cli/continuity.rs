@@ -29,8 +29,8 @@ pub struct Sync {
 }
 
 pub async fn sync(client: &Client, Sync { url, accept, after_forget }: Sync) -> Result<()> {
-    let (continuity, prompter) =
-        (client.root::<Continuity1Proxy<'_>>().await?, Prompter::new(client.output.json));
+    let continuity = client.root::<Continuity1Proxy<'_>>().await?;
+    let prompter = Prompter::new(client.output.json);
     let mut options = SyncOptions { url: url.map(anchored), accept, after_forget };
     let mut synced = continuity.sync(&client.agent, Dict(options.clone())).await?.0;
     if !synced.waiting.is_empty() && prompter.is_interactive() {

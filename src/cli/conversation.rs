@@ -87,7 +87,8 @@ async fn delete(client: &Client, wanted: &str, yes: bool) -> Result<()> {
 }
 
 async fn whole(agent: &Agent1Proxy<'_>, mut conversation: String) -> Result<Vec<Object>> {
-    let (mut pages, mut before) = (Vec::new(), None);
+    let mut pages = Vec::new();
+    let mut before = None;
     loop {
         let (page, state) =
             agent.history(&conversation, Dict(HistoryOptions { limit: None, before })).await?;

@@ -43,7 +43,8 @@ pub enum Command {
 }
 
 pub async fn run(client: &Client, command: Command, input: String) -> Result<()> {
-    let (memory, output) = (client.of_agent::<Memory1Proxy<'_>>().await?, client.output);
+    let memory = client.of_agent::<Memory1Proxy<'_>>().await?;
+    let output = client.output;
     let words = if let Command::Append { words, .. } = &command { words.join(" ") } else { String::new() };
     let input = input + &words;
     let has_key = client.mask.finds(input.as_bytes());
@@ -103,7 +104,8 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
     if has_key {
         warn("a key was replaced by [secret], since memory is kept in git; a keyring is the place for it");
     }
-    let (path, commit) = (MemPath::parse(&path)?, Some(commit).filter(|commit| !commit.is_empty()));
+    let path = MemPath::parse(&path)?;
+    let commit = Some(commit).filter(|commit| !commit.is_empty());
     output.show(&json!({"path": path.as_str(), "commit": commit}), |_| match &commit {
         Some(commit) => format!("{verb} {path} ({}).", short(commit)),
         None => format!("{path} already holds exactly that."),

@@ -42,7 +42,8 @@ pub async fn run(
     Options { from, dry_run }: Options,
     output: Output,
 ) -> Result<()> {
-    let (root, mut folders) = (environment.data_dir()?, migrate::old_folders(&environment));
+    let root = environment.data_dir()?;
+    let mut folders = migrate::old_folders(&environment);
     if let Some(from) = from.filter(|from| !Folder::new(root.clone(), None).is(from)) {
         if let Err(folder::Error::Io(error)) = Folder::new(from.clone(), None).check() {
             return Err(error.into());
@@ -98,7 +99,9 @@ async fn bring_over(
     bar.set_style(ProgressStyle::with_template("{bar:30} {percent}% {wide_msg}")?);
     let service = Service::start(Settings::load(environment)?, lock, Clock::System).await?;
     for (old, models) in waiting {
-        let (id, end, shown) = (old.id.clone(), bar.position() + old.steps() as u64, bar.clone());
+        let id = old.id.clone();
+        let end = bar.position() + old.steps() as u64;
+        let shown = bar.clone();
         let progress = Arc::new(move |step: &str| {
             shown.set_message(inert(step));
             shown.inc(1);

@@ -76,7 +76,8 @@ fn command_line() -> clap::Command {
 }
 
 async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Result<()> {
-    let (mut environment, agent) = (Environment::of_process(), agent.unwrap_or_default());
+    let mut environment = Environment::of_process();
+    let agent = agent.unwrap_or_default();
     if let Some(name) = remote {
         environment.set("SOUVERAINE_DEFAULT_REMOTE", &name);
         // These two are of another remote, whose key must not be sent to this one.

@@ -45,7 +45,8 @@ pub enum Command {
 }
 
 pub async fn run(settings: &Settings, command: Command, agent: &str, output: Output) -> Result<()> {
-    let (all, default) = (settings.remotes()?, &settings.config.client.default_remote);
+    let all = settings.remotes()?;
+    let default = &settings.config.client.default_remote;
     let check = |name: &str| {
         all.contains_key(name)
             .then_some(())
@@ -167,7 +168,8 @@ pub async fn upgrade(
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
             return Ok(response.upgrade().await?);
         }
-        let (status, body) = (response.status(), response.json::<Value>().await.unwrap_or_default());
+        let status = response.status();
+        let body = response.json::<Value>().await.unwrap_or_default();
         match body["detail"].as_str() {
             Some(detail) => bail!(Refused(format!("{} answers {status}: {detail}", remote.url))),
             None => bail!("{} answers {status}: it is no Souveraine service", remote.url),

@@ -81,7 +81,8 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
 }
 
 fn stop_on_signal() -> std::io::Result<CancellationToken> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let stop = CancellationToken::new();
     let trigger = stop.clone();
     tokio::spawn(async move {

@@ -38,8 +38,10 @@ impl Service {
     }
 
     async fn remind(&self, agent: &Agent, Due { job, time, .. }: Due, until_done: bool) -> io::Result<()> {
-        let (now, conversation) = (self.world.clock.now(), agent.open("").await.unwrap_or_default());
-        let (notices, title) = (&self.services().notices, "Reminder".to_owned());
+        let now = self.world.clock.now();
+        let conversation = agent.open("").await.unwrap_or_default();
+        let notices = &self.services().notices;
+        let title = "Reminder".to_owned();
         // A private text would make a conversation private that has nothing to do with it.
         let (told, provenance) = if job.provenance.is_private() {
             ("(private)", &Provenance::default())

@@ -25,12 +25,16 @@ const UNLOGGED: [Key; 7] =
 
 /// Runs until the service stops. It syncs nothing: the record and the trail are the evidence.
 pub async fn log(world: Arc<World>, mut events: mpsc::Receiver<Event>) {
-    let (mut beliefs, mut pruned) = (Object::new(), None);
+    let mut beliefs = Object::new();
+    let mut pruned = None;
     while let Some(event) = events.recv().await {
-        let (now, is_last) = (world.clock.now(), matches!(event, Event::Stopping));
+        let now = world.clock.now();
+        let is_last = matches!(event, Event::Stopping);
         let Some(Value::Object(fields)) = describe(event, &world, &mut beliefs) else { continue };
         let line: Object = [("time".to_owned(), json!(now.timestamp()))].into_iter().chain(fields).collect();
-        let (dir, today, text) = (world.folder.events(), now.date(), format!("{}\n", json!(line)));
+        let dir = world.folder.events();
+        let today = now.date();
+        let text = format!("{}\n", json!(line));
         let is_new_day = pruned.replace(today) != Some(today);
         if let Err(error) = blocking(move || append(&dir, today, &text, is_new_day)).await {
             tracing::debug!("the event log cannot be written: {error}");
@@ -161,7 +165,8 @@ mod tests {
     #[test]
     fn the_log_goes_on_after_a_wrong_clock_and_after_its_folder_was_lost() {
         let home = tempfile::tempdir().unwrap();
-        let (dir, today) = (home.path().join("events"), date(2093, 3, 1));
+        let dir = home.path().join("events");
+        let today = date(2093, 3, 1);
         append(&dir, date(2099, 3, 1), "{\"type\": \"far\"}\n", false).unwrap();
         append(&dir, today, "{\"type\": \"near\"}\n", true).unwrap();
         assert_eq!(json!(recent(&dir, today, 1).unwrap()), json!([{"type": "near"}]));

@@ -66,10 +66,12 @@ pub struct Status {
 impl Service {
     /// `lock` proves that the folder is ours alone.
     pub async fn start(settings: Settings, lock: Lock, clock: Clock) -> Result<Arc<Self>> {
-        let (settings, event_bus) = (watch::Sender::new(Arc::new(settings)), EventBus::default());
+        let settings = watch::Sender::new(Arc::new(settings));
+        let event_bus = EventBus::default();
         let body = Body::new(settings.subscribe(), clock.clone(), event_bus.clone());
         let senses = AbortOnDropHandle::new(tokio::spawn(body.clone().sense()));
-        let (device, events) = (Device { body, clock, settings: settings.subscribe() }, event_bus.listen());
+        let device = Device { body, clock, settings: settings.subscribe() };
+        let events = event_bus.listen();
         let (agents, consciousness, world) = blocking(move || {
             let world = Arc::new(assemble(device, event_bus));
             AgentRegistry::load(world.clone())
@@ -135,17 +137,18 @@ impl Service {
     /// How things stand for one agent, and what is missing.
     pub async fn status(&self, agent: &str) -> Result<Status> {
         let found = self.agents.find(agent)?;
-        let (agent, today) = (self.agents.describe(&found), self.world.clock.now().date());
+        let agent = self.agents.describe(&found);
+        let today = self.world.clock.now().date();
         let (model, ()) =
             tokio::join!(self.world.bifrost.health(agent.model.as_deref()), self.services().body.awake());
         let Listing { manifests, faults } = self.services().surfaces.list(None).await;
         let surfaces =
             Dependency::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
         let (_, broken_schedules) = self.services().schedules.list(&agent.id).await;
-        let (passes, tokens) =
-            (self.consciousness.status(&found).await, self.world.spending.read(|it| it.by_kind(today)).await);
-        let (sync, left_behind) =
-            (self.continuity.sync_health(&found).await, self.continuity.left_behind().await);
+        let passes = self.consciousness.status(&found).await;
+        let tokens = self.world.spending.read(|it| it.by_kind(today)).await;
+        let sync = self.continuity.sync_health(&found).await;
+        let left_behind = self.continuity.left_behind().await;
         let unseen =
             found.memory.with(|store| store.warnings()).await.unwrap_or_else(|error| vec![error.to_string()]);
         Ok(Status {
@@ -200,7 +203,8 @@ impl Service {
 
     /// The end of the event log.
     pub async fn events(&self, limit: usize) -> Result<Vec<Object>> {
-        let (dir, today) = (self.folder().events(), self.world.clock.now().date());
+        let dir = self.folder().events();
+        let today = self.world.clock.now().date();
         Ok(blocking(move || events::recent(&dir, today, limit)).await?)
     }
 
@@ -273,12 +277,13 @@ async fn examine_quickshell() -> Dependency {
 
 /// Blocks on the disk.
 fn assemble(device: Device, event_bus: EventBus) -> World {
-    let (body, clock) = (device.body.clone(), device.clock.clone());
+    let body = device.body.clone();
+    let clock = device.clock.clone();
     let gate = Arc::new(Gate::new(device.settings.clone(), body.clone(), clock.clone(), event_bus.clone()));
     let notices = Arc::new(Notices::load(gate.clone(), body.clone(), clock.clone(), event_bus.clone()));
     let surfaces = Arc::new(Surfaces::new(gate.clone(), &device, sensorium::tool_names(), event_bus.clone()));
-    let (atmosphere, settings) =
-        (Arc::new(Atmosphere::load(gate.clone(), event_bus.clone())), gate.settings());
+    let atmosphere = Arc::new(Atmosphere::load(gate.clone(), event_bus.clone()));
+    let settings = gate.settings();
     let folder = settings.folder.clone();
     if let Err(error) = crate::action::authority::copies::prune(&folder) {
         tracing::warn!("old copies of files cannot be removed: {error}");

@@ -47,7 +47,8 @@ pub fn post(store: &mut Store, thought: &Thought, author: &Author) -> Result<()>
 
 /// It can be repeated, as after a crash between its two commits.
 pub fn mark_sent(store: &mut Store, thought: &Thought) -> Result<()> {
-    let (author, mut logged) = (service(&thought.source), Ok(()));
+    let author = service(&thought.source);
+    let mut logged = Ok(());
     if SENT.thoughts(store)?.iter().all(|sent| sent.id != thought.id) {
         logged = SENT.log(store, render(thought), &author);
     }

@@ -80,7 +80,8 @@ pub fn change(
 
 /// Brings the energy balance up to date, and gives the open todos.
 pub fn recount(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
-    let (file, open) = (store.dir().join(BALANCE), open(store, now)?);
+    let file = store.dir().join(BALANCE);
+    let open = open(store, now)?;
     let count = |fits: &dyn Fn(&Todo) -> bool| open.iter().filter(|todo| fits(todo)).count();
     let [generative, consumptive] =
         [Energy::Generative, Energy::Consumptive].map(|it| count(&|todo| todo.energy == it));
@@ -130,10 +131,8 @@ fn find(all: &[Todo], wanted: &str, may_be_closed: bool) -> Result<Todo> {
     };
     let (open, closed): (Vec<_>, _) =
         all.iter().filter(fits).partition(|todo| todo.status == TodoStatus::Open);
-    let (exact, fitting) = (
-        all.iter().find(|todo| todo.name == wanted),
-        if open.is_empty() && may_be_closed { closed } else { open },
-    );
+    let exact = all.iter().find(|todo| todo.name == wanted);
+    let fitting = if open.is_empty() && may_be_closed { closed } else { open };
     let wanted = text::headline(wanted, 60);
     match (exact, &fitting[..]) {
         (Some(todo), _) | (None, &[todo]) => Ok(todo.clone()),

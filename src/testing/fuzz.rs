@@ -73,7 +73,8 @@ impl Damage {
     fn copy(&mut self, seeds: &[&[u8]]) -> Vec<u8> {
         let mut input = seeds[self.below(seeds.len())].to_vec();
         for _ in 0..=self.below(3) {
-            let (at, other) = (self.below(input.len()), seeds[self.below(seeds.len())]);
+            let at = self.below(input.len());
+            let other = seeds[self.below(seeds.len())];
             let odd = ODD[self.below(ODD.len())].as_bytes();
             let (place, new) = match self.below(8) {
                 0 => (at..at, odd),

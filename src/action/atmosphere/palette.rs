@@ -74,7 +74,8 @@ fn contrast(a: Argb, b: Argb) -> f64 {
             });
         0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
     };
-    let (a, b) = (luminance(a), luminance(b));
+    let a = luminance(a);
+    let b = luminance(b);
     a.max(b) / a.min(b)
 }
 
@@ -98,25 +99,26 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 500,
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+            #![proptest_config(ProptestConfig {
+                cases: 500,
+                rng_seed: RngSeed::Fixed(1),
+                failure_persistence: None,
+                ..ProptestConfig::default()
+            })]
 
-        #[test]
-        fn all_text_can_be_read_for_any_seed(
-            seed in prop_oneof![8 => 0..=0xff_ffff_u32, 1 => (0..=255_u32).prop_map(|grey| grey * 0x01_0101)],
-            is_light: bool,
-        ) {
-            let (colors, pairs) = (colors(seed, is_light), pairs());
-            for (text, color) in colors.iter().filter(|(role, _)| role.contains("on_") || ACCENTS.contains(&role.as_str())) {
-                let (_, backgrounds) = pairs.iter().find(|(role, _)| role == text).unwrap();
-                for background in backgrounds {
-                    prop_assert!(ratio(color, &colors[background]) >= 4.5, "{text} on {background}");
+            #[test]
+            fn all_text_can_be_read_for_any_seed(
+                seed in prop_oneof![8 => 0..=0xff_ffff_u32, 1 => (0..=255_u32).prop_map(|grey| grey * 0x01_0101)],
+                is_light: bool,
+            ) {
+    let colors = colors(seed, is_light);
+    let pairs = pairs();
+                for (text, color) in colors.iter().filter(|(role, _)| role.contains("on_") || ACCENTS.contains(&role.as_str())) {
+                    let (_, backgrounds) = pairs.iter().find(|(role, _)| role == text).unwrap();
+                    for background in backgrounds {
+                        prop_assert!(ratio(color, &colors[background]) >= 4.5, "{text} on {background}");
+                    }
                 }
             }
         }
-    }
 }

@@ -50,7 +50,8 @@ impl Default for Theme {
 impl Theme {
     /// Takes a preset, a colour, or a word that only one preset has: "ocean".
     pub fn named(asked: &str, config: &config::Atmosphere) -> Result<Self, String> {
-        let (wanted, presets) = (plain(asked), all(config));
+        let wanted = plain(asked);
+        let presets = all(config);
         let color =
             Color::try_from(wanted.clone()).ok().map(|color| Self { name: color.into(), seed: color.0 });
         if let Some(theme) = presets.iter().find(|theme| theme.name == wanted).cloned().or(color) {

@@ -99,7 +99,8 @@ impl Grants {
         let path = file.clone();
         let mut all = blocking(move || read(&path)).await?;
         change(&mut all)?;
-        let (path, json) = (file.clone(), serde_json::to_string_pretty(&all).map_err(io::Error::from)?);
+        let path = file.clone();
+        let json = serde_json::to_string_pretty(&all).map_err(io::Error::from)?;
         blocking(move || disk::replace(&path, json + "\n")).await?;
         *self.all.locked() = all;
         Ok(())

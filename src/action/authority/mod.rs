@@ -92,7 +92,8 @@ impl Gate {
         limit: usize,
         turn: Option<String>,
     ) -> protocol::Result<Vec<ActionRecord>> {
-        let (gate, mut records) = (self.clone(), Vec::new());
+        let gate = self.clone();
+        let mut records = Vec::new();
         blocking(move || {
             gate.walk_trail(|PastAction { record, .. }| {
                 if records.len() >= limit {
@@ -163,7 +164,8 @@ impl Gate {
         action: Result<impl Action, Refusal>,
         effect: Option<Effect>,
     ) -> ActionOutcome {
-        let (mut stages, mut was_asked) = (vec![Stage::request(request)], false);
+        let mut stages = vec![Stage::request(request)];
+        let mut was_asked = false;
         let decision = async {
             let action = action?;
             let spec = flow::check(request.caller, action.spec())?;
@@ -221,7 +223,8 @@ impl Gate {
 
     async fn ask(&self, request: &Request<'_>, spec: &ActionSpec) -> Result<(), Refusal> {
         let Caller::Delegated(agent) = request.caller else { return Ok(()) };
-        let (grant, settings) = (grant(request, spec), self.settings());
+        let grant = grant(request, spec);
+        let settings = self.settings();
         let shown = ConsentRequest {
             id: new_id("consent"),
             time: self.clock.now().timestamp(),

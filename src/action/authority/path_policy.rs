@@ -216,7 +216,9 @@ fn is_of_a_process(path: &Path) -> bool {
 
 /// Follows links and `..` as the kernel would, also where the end does not exist yet.
 fn resolve(path: &Path) -> PathBuf {
-    let (mut real, mut rest, mut links) = (PathBuf::from("/"), path.to_owned(), 0);
+    let mut real = PathBuf::from("/");
+    let mut rest = path.to_owned();
+    let mut links = 0;
     loop {
         let mut parts = rest.components();
         let Some(part) = parts.next() else { return real };

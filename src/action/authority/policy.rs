@@ -102,7 +102,8 @@ fn rule<'a>(policy: impl IntoIterator<Item = (&'a String, &'a Verdict)>, method:
 
 /// `memory` also covers `memory.read`.
 fn covers(pattern: &str, method: &str) -> bool {
-    let (pattern, method) = (pattern.trim().to_lowercase(), method.to_lowercase());
+    let pattern = pattern.trim().to_lowercase();
+    let method = method.to_lowercase();
     fits(&pattern, &method) || Some(pattern.trim_end_matches(".*")) == method.split('.').next()
 }
 

@@ -49,7 +49,8 @@ mod tests {
 
     #[test]
     fn each_caller_has_its_own_minute_for_each_surface() {
-        let (rates, agent) = (Rates::default(), Caller::acting_as(Some(CallerRole::Agent)));
+        let rates = Rates::default();
+        let agent = Caller::acting_as(Some(CallerRole::Agent));
         let call = |caller, method, second| {
             let now = Timestamp::from_second(second).unwrap();
             rates.admit(&Request::new(caller, method, &().into()), 2, now).map_err(|refusal| refusal.reason)

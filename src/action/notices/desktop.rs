@@ -137,7 +137,8 @@ impl Notices {
 
     async fn send(&self, bus: &Connection, notice: &Notice) -> Result<(), SourceError> {
         let server = Server::started(bus).await?;
-        let (is_veiled, mut replaces) = (self.veils(notice), server.number_of(notice));
+        let is_veiled = self.veils(notice);
+        let mut replaces = server.number_of(notice);
         // One that is only updated would not catch the eye again.
         if notice.is_due(self.now()) {
             server.close(replaces.take()).await;
@@ -150,7 +151,8 @@ impl Notices {
     }
 
     async fn hear(&self, bus: &Connection, signal: &Message) {
-        let (header, body) = (signal.header(), signal.body());
+        let header = signal.header();
+        let body = signal.body();
         let pressed = |(number, button)| match button {
             SNOOZE => (number, Answer::Later),
             OPEN => (number, Answer::Opened),
@@ -224,7 +226,8 @@ impl<'a> Server<'a> {
         let open = [OPEN, "Open"].into_iter().filter(|_| notice.link.is_some());
         let buttons: Vec<_> = settle.chain(open).filter(|_| !is_veiled).collect();
         let hints = HashMap::from([("urgency", Variant::U8(if notice.is_critical() { 2 } else { 1 }))]);
-        let (icon, never_expires) = ("", 0);
+        let icon = "";
+        let never_expires = 0;
         let call =
             ("Souveraine", replaces.unwrap_or(0), icon, &notice.title, text, buttons, hints, never_expires);
         self.object().call(self.bus, "Notify", &call).await

@@ -156,8 +156,8 @@ impl Notices {
         };
         // It only points there: what is asked may be private, and a button is too easily pressed.
         let request = |ConsentRequest { id, time, agent, asker, .. }| {
-            let (title, due) =
-                (format!("{asker} asks for your consent"), time.checked_add(TIME_TO_SHOW).unwrap_or(time));
+            let title = format!("{asker} asks for your consent");
+            let due = time.checked_add(TIME_TO_SHOW).unwrap_or(time);
             let text = "Answer in the shell, or see: souveraine consent list".into();
             let link = Some(Link { agent, conversation: String::new() });
             Notice { link, ..Notice::new(id, Kind::Consent, text::capitalized(&title), text, due) }

@@ -237,7 +237,8 @@ mod tests {
 
     #[test]
     fn a_clock_that_is_set_back_delays_nothing_beyond_a_snooze() {
-        let (mut outbox, due) = (Outbox(vec![message("a", "")]), Timestamp::UNIX_EPOCH);
+        let mut outbox = Outbox(vec![message("a", "")]);
+        let due = Timestamp::UNIX_EPOCH;
         outbox.follow_clock(due - AGAIN_AFTER);
         assert_eq!(outbox.next_due(due - AGAIN_AFTER), Some(due));
         let yesterday = due - SignedDuration::from_hours(24);

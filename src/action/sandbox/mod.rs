@@ -160,8 +160,8 @@ async fn execute(
         .spawn()?;
     drop(command);
     let group = Group::of(&child);
-    let (mut reader, mut output) =
-        (Receiver::from_owned_fd(OwnedFd::from(reader))?, HeadAndTail::new(MAX_OUTPUT));
+    let mut reader = Receiver::from_owned_fd(OwnedFd::from(reader))?;
+    let mut output = HeadAndTail::new(MAX_OUTPUT);
     let status = {
         let mut reading = std::pin::pin!(async {
             let mut buffer = vec![0; 64 * 1024];

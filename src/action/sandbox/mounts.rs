@@ -39,7 +39,8 @@ pub struct Mounts {
 /// With `guarded`, only the rest of the workspace is writable. Without, all of home that shows is too.
 /// `opened` are the hidden paths that the owner has allowed. Blocks on the disk.
 pub fn plan(path_policy: &PathPolicy, guarded: Option<&Guarded>, opened: &[PathBuf]) -> io::Result<Mounts> {
-    let (mut rules, in_home) = (Rules::default(), Rule::Show { is_writable: guarded.is_none() });
+    let mut rules = Rules::default();
+    let in_home = Rule::Show { is_writable: guarded.is_none() };
     let has_home = path_policy.home.parent().is_some();
     if has_home {
         rules.set([&path_policy.home], &in_home);
@@ -107,7 +108,8 @@ impl Rules {
             arguments.push(flag.into());
             arguments.extend(paths.iter().map(Into::into));
         };
-        let (mut outer, mut covers) = (Vec::<(&Path, &Rule)>::new(), Vec::new());
+        let mut outer = Vec::<(&Path, &Rule)>::new();
+        let mut covers = Vec::new();
         for (path, rule) in &self.0 {
             outer.retain(|(folder, _)| path.starts_with(folder));
             let in_force = match (rule, outer.last().map_or(&READ_ONLY, |(_, rule)| rule)) {

@@ -30,7 +30,9 @@ pub fn in_home(path_policy: &PathPolicy) -> Option<Vec<PathBuf>> {
 }
 
 fn find(root: &Path, max_folders: usize, enters: impl Fn(&Path) -> bool) -> Option<Vec<PathBuf>> {
-    let (mut found, mut waiting, mut count) = (Vec::new(), vec![root.to_owned()], 0);
+    let mut found = Vec::new();
+    let mut waiting = vec![root.to_owned()];
+    let mut count = 0;
     while let Some(dir) = waiting.pop() {
         for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
             let path = entry.path();

@@ -93,7 +93,8 @@ fn clock_time(words: &[&str]) -> Option<Vec<Daytime>> {
     let hour = fields.next().filter(|hour| hour.len() <= 2)?.parse::<u8>().ok()?;
     let mut sixtieths =
         || fields.next().map_or(Some(0), |field| field.parse::<u8>().ok().filter(|_| field.len() == 2));
-    let (minute, second) = (sixtieths()?.try_into().ok()?, sixtieths()?.try_into().ok()?);
+    let minute = sixtieths()?.try_into().ok()?;
+    let second = sixtieths()?.try_into().ok()?;
     let hours = match (half.replace('.', "").as_str(), part.map(|(name, _)| name), hour) {
         ("am" | "", Some("night"), 1..=5 | 12) => vec![24 + hour % 12],
         ("am", _, 1..=12) | ("", Some("morning"), 1..=11) => vec![hour % 12],

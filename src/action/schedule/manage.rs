@@ -71,8 +71,8 @@ impl Schedules {
             [] => name,
             [only] => &only.name,
             _ => {
-                let (name, names) =
-                    (text::headline(name, 60), text::list(fitting.iter().take(5).map(|job| &job.name)));
+                let name = text::headline(name, 60);
+                let names = text::list(fitting.iter().take(5).map(|job| &job.name));
                 return RefusalCode::InvalidArgument
                     .because(format!("{name:?} fits several schedules: {names}"))
                     .into();
@@ -106,7 +106,8 @@ impl Schedules {
                 format!("Cancel the {}, {}: {}", wire_name(job.kind), job.when, job.text),
             );
             FnAction(ActionSpec { suits_background: only_own, ..spec }, async move {
-                let (folder, file) = (self.folder.clone(), PathBuf::from(&job.file));
+                let folder = self.folder.clone();
+                let file = PathBuf::from(&job.file);
                 let removed = blocking(move || take_away(&folder, &file)).await;
                 self.notices.withdraw(&format!("{agent}/{name}")).await;
                 removed.map_or_else(
@@ -127,7 +128,8 @@ impl Schedules {
         agent: &str,
         NewJob { when, text, task }: NewJob,
     ) -> Result<(Job, ActionSpec), Refusal> {
-        let (others, now) = (self.job_files(agent).await, self.clock.now());
+        let others = self.job_files(agent).await;
+        let now = self.clock.now();
         let text = self.gate.settings().environment.mask().apply(&text);
         let until = if let Task::Rule { until } = &task { until.as_deref() } else { None };
         let is_certain =
@@ -181,7 +183,8 @@ impl Schedules {
         text: &str,
         now: &ZonedDateTime,
     ) -> Result<Job, String> {
-        let (text, when) = (job::checked_text(text)?, task.when(typed, now)?);
+        let text = job::checked_text(text)?;
+        let when = task.when(typed, now)?;
         let phrase = match when {
             When::At(time) if time <= now.timestamp() => {
                 return Err(format!("{} is past", clock::spoken(time, now)));
@@ -212,7 +215,9 @@ impl Schedules {
 
     /// Gives the file's sum.
     pub(super) async fn write(&self, job: &Job) -> io::Result<String> {
-        let (path, content, saved) = (job.file.clone(), job.render(), job.saved);
+        let path = job.file.clone();
+        let content = job.render();
+        let saved = job.saved;
         blocking(move || {
             // A job's times count from its file's, which should be the time that the receipt counted from.
             disk::replace_dated(&path, &content, saved.try_into().map_err(io::Error::other)?)?;
@@ -222,7 +227,8 @@ impl Schedules {
     }
 
     async fn save(&self, job: Job) -> io::Result<Attempt> {
-        let (left, now) = (self.write(&job).await?, self.clock.now());
+        let left = self.write(&job).await?;
+        let now = self.clock.now();
         let next = job.when.next(job.saved, &now);
         let mut receipt = json!(job.describe(next));
         receipt["first"] = match next.map(|next| clock::spoken(next, &now)) {

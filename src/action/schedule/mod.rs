@@ -73,7 +73,8 @@ impl Schedules {
         Device { body, clock, .. }: Device,
         event_bus: EventBus,
     ) -> Self {
-        let (folder, is_running) = (gate.settings().folder.clone(), AtomicBool::new(false));
+        let folder = gate.settings().folder.clone();
+        let is_running = AtomicBool::new(false);
         Self { folder, notices, surfaces, atmosphere, gate, body, clock, event_bus, is_running }
     }
 
@@ -129,12 +130,16 @@ impl Schedules {
     }
 
     async fn held(&self, agent: &str) -> JobFiles {
-        let (dir, agent, now) = (self.folder.schedules(agent).join(HELD), agent.to_owned(), self.clock.now());
+        let dir = self.folder.schedules(agent).join(HELD);
+        let agent = agent.to_owned();
+        let now = self.clock.now();
         blocking(move || JobFiles::default().with(&agent, &dir, now.time_zone())).await
     }
 
     async fn job_files(&self, agent: &str) -> JobFiles {
-        let (folder, agents, now) = (self.folder.clone(), [agent.to_owned()], self.clock.now());
+        let folder = self.folder.clone();
+        let agents = [agent.to_owned()];
+        let now = self.clock.now();
         blocking(move || JobFiles::read(&folder, &agents, now.time_zone())).await
     }
 

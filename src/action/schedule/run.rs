@@ -59,15 +59,18 @@ impl Schedules {
         agents: impl Fn() -> Vec<String>,
         deliver: impl Fn(Due) -> F,
     ) {
-        let (mut events, mut state) = (self.event_bus.listen(), LoopState::default());
+        let mut events = self.event_bus.listen();
+        let mut state = LoopState::default();
         self.is_running.store(true, Ordering::Relaxed);
         self.body.awake().await;
         self.load(&mut state, agents()).await;
         loop {
-            let (began, was_locked) = (self.clock.now().timestamp(), self.body.value(key::LOCKED) == true);
+            let began = self.clock.now().timestamp();
+            let was_locked = self.body.value(key::LOCKED) == true;
             self.run_due(&mut state, &deliver).await;
             let [reminder, next] = state.alarms(&self.clock.now());
-            let (is_waiting, is_unwatched) = (!state.put_off.is_empty(), state.changes.is_none());
+            let is_waiting = !state.put_off.is_empty();
+            let is_unwatched = state.changes.is_none();
             let has_triggers = state.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
             let is_news = |event: &Event| match event {
                 Event::Roster => true,
@@ -100,7 +103,8 @@ impl Schedules {
 
     /// The watches come first, so that no edit falls between the two.
     async fn load(&self, state: &mut LoopState, agents: Vec<String>) {
-        let (folder, now) = (self.folder.clone(), self.clock.now());
+        let folder = self.folder.clone();
+        let now = self.clock.now();
         let changes = state.changes.take().map_or_else(|| Inotify::init()?.into_event_stream([0; 4096]), Ok);
         (state.changes, state.files) = blocking(move || {
             let watched =
@@ -121,7 +125,8 @@ impl Schedules {
             state.saved = self.read_run_log().await.ok();
             state.run_log.take_in(state.saved.clone().unwrap_or_default());
         }
-        let (before, now) = (state.run_log.clone(), self.clock.now());
+        let before = state.run_log.clone();
+        let now = self.clock.now();
         let mut all_due = state.run_log.review(&state.files.jobs, &now, &self.body.beliefs());
         state.put_off.retain(|id, (again, wait)| {
             let is_set_back = again.duration_since(now.timestamp()) > *wait;
@@ -169,7 +174,8 @@ impl Schedules {
         if saved.as_ref().is_none_or(|saved| saved == run_log) {
             return;
         }
-        let (file, json) = (self.folder.state(RUN_LOG), format!("{:#}\n", serde_json::json!(run_log)));
+        let file = self.folder.state(RUN_LOG);
+        let json = format!("{:#}\n", serde_json::json!(run_log));
         match blocking(move || disk::replace(&file, json)).await {
             Ok(()) => *saved = Some(run_log.clone()),
             Err(error) => tracing::error!("the schedules' runs cannot be saved: {error}"),

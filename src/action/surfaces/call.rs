@@ -42,7 +42,8 @@ impl Action for Call {
         };
         let origin =
             self.sent_on_from.as_ref().map(|earlier| format!("\nIt was sent on here from {earlier}"));
-        let (surface, origin) = (&self.surface.manifest.surface, origin.unwrap_or_default());
+        let surface = &self.surface.manifest.surface;
+        let origin = origin.unwrap_or_default();
         let summary = format!("Call {surface}.{}{about} with {}{origin}", self.name, self.arguments);
         ActionSpec {
             runs_when_locked: self.method.when_locked == WhenLocked::Allow,
@@ -129,7 +130,8 @@ impl Call {
 
     /// The last state that was read, and why it does not confirm the effect.
     async fn observe(&self, expect: &Expect) -> (Value, Option<String>) {
-        let (deadline, mut pause) = (Instant::now() + expect.within(), FIRST_PAUSE);
+        let deadline = Instant::now() + expect.within();
+        let mut pause = FIRST_PAUSE;
         loop {
             let (state, doubt) = match state(&self.surface).await {
                 Ok(state) if expect.is_met(&state, &self.arguments) => return (state, None),
@@ -151,7 +153,8 @@ impl Call {
     }
 
     fn inverse(&self, before: &Value, after: &Value, result: &Value) -> Option<Inverse> {
-        let (undo, expect) = (self.method.undo.as_ref()?, self.method.expect.as_ref());
+        let undo = self.method.undo.as_ref()?;
+        let expect = self.method.expect.as_ref();
         let (arguments, left) =
             undo.resolve(&ObservedCall { arguments: &self.arguments, expect, before, after, result })?;
         let method = format!("{}.{}", self.surface.key(), undo.method);

@@ -12,7 +12,8 @@ const DOCK: &str = r#"{"surface": "dock", "summary": "Apps", "methods": {
 
 /// Does with each method all that a call would.
 pub(super) fn exercise(manifest: &Manifest) {
-    let (arguments, state) = (json!({"app": "foot", "at": 1}), json!({"pinned": ["foot"], "how": "big"}));
+    let arguments = json!({"app": "foot", "at": 1});
+    let state = json!({"pinned": ["foot"], "how": "big"});
     assert_eq!(manifest.usage().len(), manifest.methods.len());
     for method in manifest.methods.values() {
         assert!(method.timeout().as_secs() <= 30);

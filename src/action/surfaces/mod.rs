@@ -106,10 +106,8 @@ impl Surfaces {
         if seat.is_some() {
             manifest.leave_checks_to_provider();
         }
-        let (name, surface) = (
-            manifest.surface.clone(),
-            Surface { manifest, provider, owner: Some(owner.to_owned()), seat, is_built_in: false },
-        );
+        let name = manifest.surface.clone();
+        let surface = Surface { manifest, provider, owner: Some(owner.to_owned()), seat, is_built_in: false };
         let mut live = self.live.locked();
         // The policy takes no notice of case. Another device's old connection may not be known to be dead yet.
         let taken = live
@@ -171,7 +169,8 @@ impl Surfaces {
     pub async fn call(&self, caller: &Caller, method: &str, arguments: &Value) -> ActionOutcome {
         let surface = self.surface_of(method).await;
         let is_private = surface.as_ref().is_ok_and(|surface| surface.manifest.private_state);
-        let (mut arguments, mut earlier) = (arguments.clone(), None);
+        let mut arguments = arguments.clone();
+        let mut earlier = None;
         for _ in 0..=MAX_SEQUELS {
             let call =
                 async { self.validate(surface.clone()?, method, &arguments, Bounds::Kept).await }.await;
@@ -222,7 +221,8 @@ impl Surfaces {
     ) -> std::result::Result<Call, Refusal> {
         let name = full_name.split_once('.').unwrap_or_default().1;
         let Some(method) = surface.manifest.methods.get(name).cloned() else {
-            let (asked, usage) = (text::headline(full_name, 80), surface.manifest.usage().join("; "));
+            let asked = text::headline(full_name, 80);
+            let usage = surface.manifest.usage().join("; ");
             return Err(RefusalCode::UnknownMethod.because(format!(
                 "there is no method {asked}. Call again with one of these full names: {usage}"
             )));
@@ -280,7 +280,9 @@ impl Surfaces {
 
     /// A registration hides a file of the same name.
     async fn all(&self) -> (ByName, Vec<String>) {
-        let (settings, live, tools) = (self.gate.settings(), self.live.locked().clone(), self.tools.clone());
+        let settings = self.gate.settings();
+        let live = self.live.locked().clone();
+        let tools = self.tools.clone();
         blocking(move || {
             let is_built_in =
                 |name: &str| live.get(&name.to_lowercase()).is_some_and(|it| it.owner.is_none());

@@ -24,9 +24,10 @@ pub struct Restore {
 
 impl Restore {
     pub(super) async fn pass(self, gate: &Gate, caller: &Caller, action: &str) -> ActionOutcome {
-        let (settings, path) = (gate.settings(), self.path.clone());
-        let (arguments, folder) =
-            (json!({"path": path, "delete": self.before.is_none()}), settings.folder.clone());
+        let settings = gate.settings();
+        let path = self.path.clone();
+        let arguments = json!({"path": path, "delete": self.before.is_none()});
+        let folder = settings.folder.clone();
         let summary = match self.before {
             Some(_) if self.left.is_none() => format!("Bring back {}", path.display()),
             Some(_) => format!("Put {} back as it was before it was changed", path.display()),

@@ -123,7 +123,9 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
             [Some(&record.id), record.turn.as_ref()].into_iter().flatten().any(|id| id.ends_with(name));
         if is_id(name) { has_id } else { is_method && is_open }
     };
-    let (mut named, mut passed, mut overtaken) = (None, 0, None);
+    let mut named = None;
+    let mut passed = 0;
+    let mut overtaken = None;
     walk(gate, |PastAction { record, .. }| {
         if name.is_empty() && record.undo == Some(Undoing::Overtaken) && may_undo(caller, &record) {
             overtaken.get_or_insert(record.time);
@@ -162,7 +164,9 @@ fn gather(
     is_member: impl Fn(&ActionRecord) -> bool,
     wanted: impl Fn(&ActionRecord) -> bool,
 ) -> Result<Vec<Found>, Refusal> {
-    let (mut found, mut later, mut since_member) = (Vec::new(), HashMap::new(), None);
+    let mut found = Vec::new();
+    let mut later = HashMap::new();
+    let mut since_member = None;
     let mut before_member = 0;
     walk(gate, |past| {
         let place = past.inverse.as_ref().and_then(Inverse::place);

@@ -41,7 +41,8 @@ impl Undo {
     ) -> ActionOutcome {
         // Two undos at once would pick the same action. One that waits for consent must not hold up the owner.
         let _alone = if *caller == Caller::Owner { Some(self.in_progress.lock().await) } else { None };
-        let (gate, asker) = (self.gate.clone(), caller.clone());
+        let gate = self.gate.clone();
+        let asker = caller.clone();
         let found = match blocking(move || find(&gate, &asker, &wanted)).await {
             Ok(found) => found,
             Err(refusal) => return refusal.into(),

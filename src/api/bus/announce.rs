@@ -47,7 +47,8 @@ impl Announcer {
     }
 
     pub async fn export_agents(&mut self) -> zbus::Result<()> {
-        let (server, agents) = (self.connection.object_server(), self.service.agents.all());
+        let server = self.connection.object_server();
+        let agents = self.service.agents.all();
         for agent in &agents {
             agent_object::export(server, &self.service, agent, &self.seat).await?;
         }
@@ -71,7 +72,8 @@ impl Announcer {
             Event::Memory { agent, commit } => Memory1::committed(&self.emitter(&agent)?, &commit).await,
             Event::Agent { agent } => {
                 let object = self.object::<Agent1>(&agent_path(&agent)).await?;
-                let (agent, emitter) = (object.get().await, object.signal_emitter());
+                let agent = object.get().await;
+                let emitter = object.signal_emitter();
                 agent.name_changed(emitter).await?;
                 agent.current_conversation_changed(emitter).await?;
                 agent.turns_changed(emitter).await
@@ -95,7 +97,8 @@ impl Announcer {
             }
             Event::Atmosphere => {
                 let object = self.object::<Atmosphere1>(ROOT).await?;
-                let (atmosphere, emitter) = (object.get().await, object.signal_emitter());
+                let atmosphere = object.get().await;
+                let emitter = object.signal_emitter();
                 atmosphere.colors_changed(emitter).await?;
                 atmosphere.scheme_changed(emitter).await?;
                 atmosphere.held_changed(emitter).await?;
@@ -156,7 +159,8 @@ async fn announce_turn(
         TurnEvent::Text(delta) => Agent1::text(emitter, turn, sequence, &delta).await,
         TurnEvent::Reasoning(delta) => Agent1::reasoning(emitter, turn, sequence, &delta).await,
         TurnEvent::Progress(progress) => {
-            let (stage, detail) = (wire_name(progress.stage), without_nul(progress.detail));
+            let stage = wire_name(progress.stage);
+            let detail = without_nul(progress.detail);
             Agent1::progress(emitter, turn, sequence, &stage, &detail).await
         }
         TurnEvent::Recorded { conversation, entry } => {

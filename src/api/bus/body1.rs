@@ -19,7 +19,8 @@ pub struct Body1(pub Arc<Service>, pub RemoteDevice);
 impl Body1 {
     /// One belief and its grounds, in a few sentences.
     async fn explain(&self, key: &str) -> Result<String, Error> {
-        let (body, key) = (&self.0.services().body, Key::named(key).map_err(Error::NotFound)?);
+        let body = &self.0.services().body;
+        let key = Key::named(key).map_err(Error::NotFound)?;
         body.look().await;
         Ok(without_nul(body.explain(key)))
     }

@@ -54,7 +54,8 @@ impl Continuity1 {
 
     /// Writes an agent to a file, in the format "archive" or "af". Returns notes on what that leaves out.
     async fn export(&self, agent: &str, format: &str, file: zbus::OwnedFd) -> Result<Vec<String>, Error> {
-        let (agent, file) = (self.0.agents.find(agent)?, File::from(OwnedFd::from(file)));
+        let agent = self.0.agents.find(agent)?;
+        let file = File::from(OwnedFd::from(file));
         match format {
             "archive" => Ok(self.0.continuity.write_archive(&agent, file).await.map(|()| Vec::new())?),
             "af" => {

@@ -134,7 +134,8 @@ impl BusConnection {
         if connection.is_bus() {
             listeners.spawn(clients::forget_leavers(&connection, service.clone()).await?);
             listeners.spawn(portal::follow(connection.clone(), service.clone()).map(drop));
-            let (bus, notices) = (connection.clone(), service.services().notices.clone());
+            let bus = connection.clone();
+            let notices = service.services().notices.clone();
             listeners.spawn(async move { drop(notices.deliver(&bus).await) });
         }
         Ok(Self {

@@ -23,7 +23,8 @@ pub struct CallOptions {
 impl CallOptions {
     /// What puts it back is one of the default agent's schedules.
     pub(super) async fn make(self, call: &Call, service: &Service) -> Dict<Outcome> {
-        let (caller, agent) = (Caller::acting_as(self.role), service.agents.default_agent());
+        let caller = Caller::acting_as(self.role);
+        let agent = service.agents.default_agent();
         Dict(service.services().schedules.call(&caller, &agent.id, call, self.until.as_deref()).await.into())
     }
 }
@@ -60,8 +61,8 @@ impl Surfaces1 {
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) -> Result<(), Error> {
-        let (owner, provider) =
-            (clients::name(&header, connection), Remote::new(connection, header.sender(), provider).await?);
+        let owner = clients::name(&header, connection);
+        let provider = Remote::new(connection, header.sender(), provider).await?;
         self.0.services().surfaces.register(owner, self.1.clone(), manifest, Box::new(provider))?;
         clients::forget_if_gone(&header, connection, &self.0).await;
         Ok(())

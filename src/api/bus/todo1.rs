@@ -29,7 +29,8 @@ impl Todo1 {
     /// generative or consumptive), status (s: open, done or dropped) and heat (s: hot, warm or cold).
     /// With the option all (b), the closed ones too. A change shows as Memory1.Committed.
     async fn list(&self, options: Dict<TodoOptions>) -> Result<Vec<Dict<Todo>>, Error> {
-        let (now, list) = (self.services.clock.now(), if options.0.all { todos::list } else { todos::open });
+        let now = self.services.clock.now();
+        let list = if options.0.all { todos::list } else { todos::open };
         Ok(self.memory.with(move |store| list(store, &now)).await?.into_iter().map(Dict).collect())
     }
 

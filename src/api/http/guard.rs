@@ -53,7 +53,8 @@ async fn admit_token(State(guard): State<Arc<Guard>>, mut request: Request, next
             return Ok(preflight(&request));
         }
         if !guard.open.contains(&request.uri().path().trim_end_matches('/')) {
-            let (token, service) = (bearer(&request).unwrap_or_default().to_owned(), guard.service.clone());
+            let token = bearer(&request).unwrap_or_default().to_owned();
+            let service = guard.service.clone();
             let why = "this needs a valid token, as `Authorization: Bearer TOKEN`; `souveraine token create` makes one";
             let session = service
                 .admit(&token)

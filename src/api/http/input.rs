@@ -135,8 +135,8 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_body_has_30_seconds() {
         let never = futures_util::stream::pending::<std::io::Result<Vec<u8>>>();
-        let (request, began) =
-            (Request::new(axum::body::Body::from_stream(never)), tokio::time::Instant::now());
+        let request = Request::new(axum::body::Body::from_stream(never));
+        let began = tokio::time::Instant::now();
         let fault = Body::<Value>::from_request(request, &()).await.err().unwrap();
         assert_eq!((fault.status.as_u16(), began.elapsed().as_secs()), (408, 30));
     }

@@ -84,7 +84,8 @@ impl Listeners {
     }
 
     async fn apply_config(&mut self) {
-        let (service, settings) = (&self.service, self.service.services().gate.settings());
+        let service = &self.service;
+        let settings = self.service.services().gate.settings();
         let server = settings.config.server.clone();
         let api = Some(server.bind.0).filter(|_| server.enabled);
         let stock = blocking(move || settings.stock_shell_address()).await.filter(|_| server.enabled);
@@ -113,10 +114,11 @@ impl Listener {
             futures_util::future::OptionFuture::from(accepting).await;
         }
         let Some(wanted) = wanted.filter(|_| slot.is_none()) else { return };
-        let (connections, closing) = (TaskTracker::new(), CancellationToken::new());
+        let connections = TaskTracker::new();
+        let closing = CancellationToken::new();
         let bound = async {
-            let (router, socket) =
-                (router()?, TcpListener::bind(wanted).await.map_err(|error| error.to_string())?);
+            let router = router()?;
+            let socket = TcpListener::bind(wanted).await.map_err(|error| error.to_string())?;
             let address = socket.local_addr().map_err(|error| error.to_string())?;
             Ok::<_, String>((
                 address,

@@ -59,7 +59,8 @@ async fn complete(
     Extension(streams): Extension<Streams>,
     Body(ask): Body<Ask>,
 ) -> Answer<Response> {
-    let (agent, permit) = (session.service.agents.find(&ask.model)?, streams.open()?);
+    let agent = session.service.agents.find(&ask.model)?;
+    let permit = streams.open()?;
     let (instructions, history, text) = ask.split()?;
     let mut following = session.talk_after(&agent, history, text, instructions).await?;
     // To hang up is how a chat client says "stop".
@@ -109,7 +110,8 @@ impl Ask {
         if field("response_format").is_some_and(|format| format["type"] != "text") {
             return Err(ApiError::unsupported("response_format"));
         }
-        let (mut instructions, mut history) = (Vec::new(), Vec::new());
+        let mut instructions = Vec::new();
+        let mut history = Vec::new();
         for Said { role, content } in &self.messages {
             match role.as_str() {
                 "system" | "developer" => instructions.push(text_of(content)?),

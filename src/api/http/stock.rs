@@ -70,7 +70,8 @@ fn no_turn(status: StatusCode) -> ApiError {
 
 /// The default agent comes first, since the shell takes the first.
 async fn agents(Extension(session): Extension<AppSession>) -> Json<Value> {
-    let (mut all, default) = (session.service.agents.all(), session.service.agents.default_agent());
+    let mut all = session.service.agents.all();
+    let default = session.service.agents.default_agent();
     all.sort_by_key(|agent| agent.id != default.id);
     let describe = |it: crate::mind::agent::Profile| json!({"id": it.id, "name": it.name, "description": it.description.unwrap_or_default()});
     Json(all.iter().map(|agent| describe(agent.profile())).collect())
@@ -114,7 +115,8 @@ async fn send(
     Path(id): Path<String>,
     Body(send): Body<Send>,
 ) -> Answer<Response> {
-    let (agent, permit) = (agent_of(&session, &id).await?, streams.open()?);
+    let agent = agent_of(&session, &id).await?;
+    let permit = streams.open()?;
     let texts = send.messages.iter().filter(|said| said.role == "user").map(|said| text_of(&said.content));
     let text = texts.collect::<Answer<Vec<_>>>()?.join("\n\n");
     let outside = send
@@ -208,7 +210,8 @@ async fn tokens(Extension(session): Extension<AppSession>, Path(id): Path<String
         .rev()
         .find_map(|entry| if let Kind::Step(step) = &entry.kind { Some(step.clone()) } else { None });
     let step = step.unwrap_or_default();
-    let (mut user, mut assistant) = (0, 0);
+    let mut user = 0;
+    let mut assistant = 0;
     for entry in &entries {
         match &entry.kind {
             Kind::User { text, .. } => user += text.len(),
@@ -241,7 +244,8 @@ fn event(message_type: &str, mut fields: Value) -> Event {
 
 /// The stream ends with the reply: the shell takes no new message while it is open, and a pass may be hours away.
 fn teller() -> impl FnMut(TurnEvent) -> Vec<Event> {
-    let (mut round, mut attempt) = (0, 0);
+    let mut round = 0;
+    let mut attempt = 0;
     move |told| match told {
         TurnEvent::Text(text) => vec![event("assistant_message", json!({"content": text}))],
         TurnEvent::Reasoning(text) => vec![event("reasoning_message", json!({"content": text}))],

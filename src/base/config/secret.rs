@@ -143,7 +143,8 @@ async fn from_keyring(name: &str) -> Result<String, String> {
 async fn from_command(command: &str) -> io::Result<String> {
     let mut shell = tokio::process::Command::new("sh");
     shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let (mut child, mut output) = (shell.kill_on_drop(true).spawn()?, Vec::new());
+    let mut child = shell.kill_on_drop(true).spawn()?;
+    let mut output = Vec::new();
     if let Some(pipe) = child.stdout.take()
         && pipe.take(MAX_BYTES as u64 + 1).read_to_end(&mut output).await? > MAX_BYTES
     {

@@ -164,7 +164,8 @@ fn a_config_is_bounded() {
 #[test]
 fn an_edit_keeps_comments_and_links() {
     let dir = tempfile::tempdir().unwrap();
-    let (link, target) = (dir.path().join("config.toml"), dir.path().join("dotfile"));
+    let link = dir.path().join("config.toml");
+    let target = dir.path().join("dotfile");
     fs::write(&target, "[bifrost]\n# mine\nprimary_model = \"a\"\napi_key = \"k\"\n").unwrap();
     std::os::unix::fs::symlink(&target, &link).unwrap();
 

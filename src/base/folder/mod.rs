@@ -150,7 +150,8 @@ impl Folder {
 
     /// The profile's folder goes last, since it makes the agent one.
     pub fn take_from_trash(&self, name: &str, id: &str) -> io::Result<()> {
-        let (trashed, places) = (self.parts_in_trash(name), self.parts(id));
+        let trashed = self.parts_in_trash(name);
+        let places = self.parts(id);
         // The seed may be in place already, after a kill.
         if !places[1].exists() {
             trashed[1].join("seed").metadata().at(&trashed[1])?;

@@ -42,7 +42,8 @@ impl Mask {
         if secrets.is_empty() {
             return bytes.into();
         }
-        let (mut masked, mut done) = (Vec::new(), 0);
+        let mut masked = Vec::new();
+        let mut done = 0;
         for secret in secrets {
             if secret.start >= done {
                 masked.extend([&bytes[done..secret.start], HIDDEN.as_bytes()].concat());

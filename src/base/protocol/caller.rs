@@ -59,8 +59,8 @@ impl Caller {
     /// The owner, or a program of the owner's that has chosen to do with fewer rights.
     pub fn acting_as(role: Option<CallerRole>) -> Self {
         role.map_or(Self::Owner, |role| {
-            let (id, title) =
-                (role.kind().to_owned(), format!("A script with the rights of {}", role.title()));
+            let id = role.kind().to_owned();
+            let title = format!("A script with the rights of {}", role.title());
             Self::Delegated(DelegatedCaller { id, title, role, ..DelegatedCaller::default() })
         })
     }

@@ -16,7 +16,8 @@ impl Scrub {
 
     /// With the phrase at the first difference, if forgetting it lets the two agree beyond the mark.
     fn guess(&self, a: &[u8], b: &[u8], lengths: &[usize]) -> Option<Self> {
-        let (one, other) = (self.bytes(a), self.bytes(b));
+        let one = self.bytes(a);
+        let other = self.bytes(b);
         let agreed = agreement(&one, &other)?;
         let mut guesses = BTreeSet::new();
         for (old, new) in [(&one, &other), (&other, &one)] {

@@ -114,7 +114,8 @@ impl Scrub {
     }
 
     fn without_lines(&self, note: &[u8]) -> Vec<u8> {
-        let (header, mut lines) = (text::frontmatter_length(note), self.lines(note));
+        let header = text::frontmatter_length(note);
+        let mut lines = self.lines(note);
         let first_words =
             header + note[header..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
         // The copy of the first line may have been cut before the phrase.
@@ -160,7 +161,8 @@ impl Scrub {
 fn places(phrase: &Phrase, bytes: &[u8]) -> Vec<Range<usize>> {
     let mut places = phrase.whole(bytes);
     let header = if places.is_empty() { 0 } else { text::frontmatter_length(bytes) };
-    let (mut line, mut ours) = (0..0, Vec::new());
+    let mut line = 0..0;
+    let mut ours = Vec::new();
     places.retain(|place| {
         if place.end > line.end {
             line = line_around(bytes, place.clone());
@@ -173,7 +175,8 @@ fn places(phrase: &Phrase, bytes: &[u8]) -> Vec<Range<usize>> {
 
 /// `places` are in order. Of those that overlap, only the first is replaced, and the rest go with it.
 fn replace(bytes: &[u8], places: Vec<Range<usize>>, with: impl Fn(&Range<usize>) -> String) -> Vec<u8> {
-    let (mut new, mut done) = (Vec::with_capacity(bytes.len()), 0);
+    let mut new = Vec::with_capacity(bytes.len());
+    let mut done = 0;
     for place in places {
         if place.start >= done {
             new.extend(&bytes[done..place.start]);

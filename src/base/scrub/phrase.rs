@@ -59,7 +59,8 @@ impl Phrase {
 
     /// Where it stands as whole words, in order.
     pub fn whole(&self, bytes: &[u8]) -> Vec<Range<usize>> {
-        let (mut all, mut from) = (Vec::new(), 0);
+        let mut all = Vec::new();
+        let mut from = 0;
         while let Some(found) = self.pattern.find_at(bytes, from).map(|found| found.range()) {
             let is_whole = (is_boundary(bytes, found.start) && boundary::ends_word(bytes, found.end))
                 || boundary::is_unknown_name(bytes, found.clone());

@@ -158,7 +158,8 @@ impl Endpoint {
             reply.cut_if_runaway(max_tokens);
             return reply.end(true, on);
         }
-        let (mut decoder, mut wait) = (Decoder::default(), self.first_token_timeout());
+        let mut decoder = Decoder::default();
+        let mut wait = self.first_token_timeout();
         loop {
             let (events, is_last) = match timeout_at(deadline, response.chunk()).await {
                 Ok(Ok(Some(bytes))) => (decoder.feed(&bytes)?, false),

@@ -115,7 +115,8 @@ impl Lease {
     }
 
     async fn until_loaded(&self, name: &str, progress: impl Fn(Progress)) -> Result<(), Error> {
-        let (endpoint, began) = (self.endpoint(), Instant::now());
+        let endpoint = self.endpoint();
+        let began = Instant::now();
         let loaded = async {
             let mut shown = None;
             while endpoint.get(endpoint.url.beside("/health")).await.is_err() {

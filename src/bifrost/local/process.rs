@@ -162,7 +162,8 @@ async fn supervise(
 
 /// Drains the server's output. None of it is logged, since it can quote a prompt.
 async fn first_complaint(stderr: Option<ChildStderr>) -> Option<String> {
-    let (mut lines, mut complaint) = (BufReader::new(stderr?).split(b'\n'), None);
+    let mut lines = BufReader::new(stderr?).split(b'\n');
+    let mut complaint = None;
     while let Ok(Some(line)) = lines.next_segment().await {
         let line = String::from_utf8_lossy(&line);
         if complaint.is_none() && ["error", "failed"].iter().any(|word| line.contains(word)) {

@@ -32,8 +32,9 @@ impl Call {
         let args = typed.collect::<Option<Vec<_>>>().filter(|_| signatures.len() == self.args.len());
         let args = args.ok_or_else(|| wrong(&format!("takes ({})", signatures.join(", "))))?;
 
-        let (path, interface, method) =
-            (self.path.as_str(), Some(self.interface.as_str()), self.method.as_str());
+        let path = self.path.as_str();
+        let interface = Some(self.interface.as_str());
+        let method = self.method.as_str();
         let reply = match args
             .into_iter()
             .fold(Structure::builder(), zbus::wire::StructureBuilder::append_field)

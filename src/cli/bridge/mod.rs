@@ -73,7 +73,8 @@ pub async fn run(environment: &Environment) -> Result<()> {
         last_request: 0,
     };
     bridge.greet().await;
-    let (mut input, mut begun) = (BufReader::new(tokio::io::stdin()), Vec::new());
+    let mut input = BufReader::new(tokio::io::stdin());
+    let mut begun = Vec::new();
     loop {
         tokio::select! {
             signal = signals.recv() => {
@@ -150,7 +151,9 @@ impl Bridge {
         if header.member().is_some_and(|member| member == "NameOwnerChanged") {
             self.look().await;
         } else if self.is_online {
-            let (path, interface, name) = (header.path(), header.interface(), header.member());
+            let path = header.path();
+            let interface = header.interface();
+            let name = header.member();
             say(
                 &json!({"type": "signal", "path": path, "interface": interface, "name": name, "args": calls::body(signal)}),
             );
@@ -159,7 +162,8 @@ impl Bridge {
 
     fn ask(&mut self, request: bus::Request) {
         self.last_request += 1;
-        let (id, surface) = (self.last_request, request.surface);
+        let id = self.last_request;
+        let surface = request.surface;
         self.unanswered.retain(|_, reply| !reply.is_closed());
         self.unanswered.insert(id, request.reply);
         say(&match request.invocation {

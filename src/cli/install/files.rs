@@ -75,7 +75,8 @@ pub fn shared(share: &Path, program: &str) -> Result<Files> {
 }
 
 fn man_pages(command: &clap::Command, files: &mut Files) -> Result<()> {
-    let (page, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
+    let page = clap_mangen::Man::new(command.clone());
+    let mut text = Vec::new();
     page.render(&mut text)?;
     files.push((Path::new("man/man1").join(page.get_filename()), String::from_utf8(text)?));
     command.get_subcommands().try_for_each(|command| man_pages(command, files))

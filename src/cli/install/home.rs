@@ -27,7 +27,8 @@ pub fn uninstall(environment: &Environment) -> Result<()> {
 }
 
 fn shared(environment: &Environment) -> Result<Files> {
-    let (share, program) = (share(environment)?, program()?);
+    let share = share(environment)?;
+    let program = program()?;
     Ok([files::shared(&share, &program)?, files::module(&share.join("souveraine/qml"), &program)].concat())
 }
 

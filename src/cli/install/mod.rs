@@ -73,7 +73,8 @@ pub fn uninstall(environment: &Environment, options: &Options, output: Output) -
 impl Options {
     fn files(&self, prefix: &Path) -> Result<Files> {
         ensure!(prefix.is_absolute(), "the prefix must be an absolute path");
-        let (program, share) = (prefix.join("bin/souveraine"), prefix.join("share"));
+        let program = prefix.join("bin/souveraine");
+        let share = prefix.join("share");
         let program = program.to_str().context("the prefix is not UTF-8")?;
         let service = vec![
             (prefix.join("lib/systemd/user").join(files::UNIT), files::unit(program)),

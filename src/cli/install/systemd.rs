@@ -54,8 +54,8 @@ pub fn disable(environment: &Environment) -> Result<()> {
 
 /// Without those that the person has made their own.
 fn own_files(environment: &Environment) -> Result<Vec<(PathBuf, String)>> {
-    let (program, units) =
-        (home::program()?, environment.xdg("XDG_CONFIG_HOME", ".config")?.join("systemd/user"));
+    let program = home::program()?;
+    let units = environment.xdg("XDG_CONFIG_HOME", ".config")?.join("systemd/user");
     let all = [
         (units.join(UNIT), files::unit(&program)),
         (home::share(environment)?.join(files::ACTIVATION), files::activation(&program)),

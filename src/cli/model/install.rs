@@ -44,7 +44,8 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
     };
     let (file, sha256) = part.finish(options.sha256.iter().chain(&stated))?;
 
-    let (name, bifrost) = (format!("{LOCAL}:{}", library::name(&file)), &settings.config.bifrost);
+    let name = format!("{LOCAL}:{}", library::name(&file));
+    let bifrost = &settings.config.bifrost;
     output.show(&json!({"name": name, "path": file, "sha256": sha256}), |_| {
         match (&bifrost.base_url, &bifrost.primary_model) {
             (None, None) => format!("Installed {name}, which your agent now uses."),
@@ -133,7 +134,8 @@ async fn download(hub: &Hub, remote: &RemoteFile, dir: &Path) -> Result<Part> {
 
 fn checksum(path: &Path) -> io::Result<String> {
     let file = File::open(path)?;
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 20]);
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 20];
     let mut file = bar("Checking", file.metadata()?.len()).wrap_read(file);
     while let count @ 1.. = file.read(&mut buffer)? {
         hasher.update(&buffer[..count]);

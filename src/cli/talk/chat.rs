@@ -50,7 +50,8 @@ pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Re
         verdict: Ok(()),
     };
     let config = rustyline::Config::builder().max_history_size(1000)?.build();
-    let (mut editor, history) = (DefaultEditor::with_config(config)?, client.folder.state("chat-history"));
+    let mut editor = DefaultEditor::with_config(config)?;
+    let history = client.folder.state("chat-history");
     if chat.is_interactive {
         let _ = editor.load_history(&history);
         chat.greet().await?;
@@ -59,8 +60,8 @@ pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Re
     let _asides =
         OptionFuture::from(printer.map(|printer| show_asides(client, printer))).await.transpose()?;
     loop {
-        let (prompt, draft) =
-            (if chat.is_interactive { PROMPT } else { "" }, std::mem::take(&mut chat.draft));
+        let prompt = if chat.is_interactive { PROMPT } else { "" };
+        let draft = std::mem::take(&mut chat.draft);
         let line;
         tokio::select! {
             read = blocking(move || (editor.readline_with_initial(prompt, (&draft, "")), editor)) => (line, editor) = read,
@@ -105,8 +106,10 @@ async fn show_asides(
 impl Chat<'_> {
     /// Says who is here, shows the end of the conversation, and joins a turn that is running.
     async fn greet(&mut self) -> Result<()> {
-        let (agent, help) = (self.agent.describe().await?.0, textwrap::fill(HELP, screen::columns() - 1));
-        let (name, glyphs) = (style(inert(&agent.name)).bold(), inert(&agent.glyphs));
+        let agent = self.agent.describe().await?.0;
+        let help = textwrap::fill(HELP, screen::columns() - 1);
+        let name = style(inert(&agent.name)).bold();
+        let glyphs = inert(&agent.glyphs);
         writeln!(io::stdout(), "{name} {glyphs}\n{}\n", style(help).dim())?;
         if is_incognito(&self.conversation) {
             output::note("Incognito: nothing is kept here, but your model's provider still reads it.\n");

@@ -89,7 +89,8 @@ pub async fn asides(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = S
 }
 
 fn parse(signal: &Message) -> Option<TurnUpdate> {
-    let (body, mut is_subtask) = (signal.body(), false);
+    let body = signal.body();
+    let mut is_subtask = false;
     let (turn, sequence, update) = match signal.header().member()?.as_str() {
         "Text" => {
             body.deserialize().map(|(turn, sequence, delta)| (turn, sequence, Update::Text(delta))).ok()?

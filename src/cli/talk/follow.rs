@@ -34,7 +34,8 @@ pub struct Follower {
 
 impl Follower {
     pub async fn new(client: &Client, agent: &Agent1Proxy<'static>) -> Result<Self> {
-        let (feed, asking) = (Feed::subscribe(agent).await?, ConsentPrompt::subscribe(client).await?);
+        let feed = Feed::subscribe(agent).await?;
+        let asking = ConsentPrompt::subscribe(client).await?;
         Ok(Self {
             agent: agent.clone(),
             feed,
@@ -53,7 +54,8 @@ impl Follower {
         mut show: Renderer,
     ) -> Result<TurnOutcome> {
         let mut keys = matches!(show, Renderer::Terminal(_)).then(Keys::grab).and_then(Result::ok);
-        let (mut turns, mut last) = (VecDeque::from([(turn, after)]), TurnOutcome::Completed);
+        let mut turns = VecDeque::from([(turn, after)]);
+        let mut last = TurnOutcome::Completed;
         while let Some((turn, after)) = turns.front().cloned() {
             tokio::select! {
                 // In this order, a request is shown after the call that it belongs to.

@@ -227,7 +227,8 @@ mod tests {
         let failed =
             Call { name: "bash".into(), ..Call::default() }.answer(Err("200\nfatal: no\n[1]".into()));
         assert_eq!(result_line(&failed), "  ✗ fatal: no [1]");
-        let (status, reason) = (Some(crate::base::protocol::ActionStatus::Refused), Some("locked".into()));
+        let status = Some(crate::base::protocol::ActionStatus::Refused);
+        let reason = Some("locked".into());
         let refused = CallResult { status, reason, ..Call::default().answer(Err("{}".into())) };
         assert_eq!(result_line(&refused), "  ✗ refused: locked");
     }

@@ -101,8 +101,8 @@ impl Link {
         let mut pause = FIRST_RETRY;
         loop {
             // Before the try, so that a socket that appears just after it is not missed.
-            let (began, new_file) =
-                (Instant::now(), (pause > LAST_SOCKET_RETRY).then(|| self.new_socket()).flatten());
+            let began = Instant::now();
+            let new_file = (pause > LAST_SOCKET_RETRY).then(|| self.new_socket()).flatten();
             let Err(loss) = (self.source.follow)(self).await;
             if began.elapsed() > SOUND && loss.health != Health::Silent {
                 pause = FIRST_RETRY;

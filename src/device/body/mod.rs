@@ -221,8 +221,8 @@ impl Body {
             Some(evidence) => self.hear(source, evidence),
             None => self.update(|plexus, now| plexus.lose(source, now)),
         }
-        let (mut before, standing) =
-            (None, SourceStatus { dependency: dependency.clone(), owes_answer: false });
+        let mut before = None;
+        let standing = SourceStatus { dependency: dependency.clone(), owes_answer: false };
         self.sources.send_modify(|all| before = all.insert(source, standing).map(|it| it.dependency));
         if before.as_ref() != Some(dependency) {
             self.event_bus.publish(&Event::Sources);
@@ -233,7 +233,8 @@ impl Body {
     }
 
     fn update(&self, change: impl FnOnce(&mut Plexus, Timestamp)) {
-        let (mut mind, now) = (self.mind.locked(), self.now());
+        let mut mind = self.mind.locked();
+        let now = self.now();
         let had_lock = mind.plexus.has_lock_from(sources::shell::SOURCE.name);
         change(&mut mind.plexus, now);
         if had_lock != mind.plexus.has_lock_from(sources::shell::SOURCE.name) {

@@ -26,7 +26,8 @@ impl Concerns {
     pub fn next(&self, beliefs: &Beliefs) -> Self {
         let had = |name| self.words.contains_key(name);
         let value = |key: Key| beliefs[key.name].value.clone().unwrap_or_default();
-        let (battery, is_plugged) = (&beliefs[key::BATTERY_LEVEL.name], value(key::POWER_SOURCE) == "ac");
+        let battery = &beliefs[key::BATTERY_LEVEL.name];
+        let is_plugged = value(key::POWER_SOURCE) == "ac";
         let level = value(key::BATTERY_LEVEL).as_f64();
 
         let is_draining = beliefs[key::POWER_SOURCE.name].conflicts.iter().any(|it| it == DRAINING);

@@ -115,7 +115,8 @@ impl Held {
 
     /// An old sample is no rival to a later look at the same origin.
     pub fn is_overtaken_by(&self, other: &Self) -> bool {
-        let (own, others) = (&self.evidence, &other.evidence);
+        let own = &self.evidence;
+        let others = &other.evidence;
         let is_later_look = own.origin.is_some() && own.origin == others.origin && self.heard < other.since;
         own.half_life.is_some() && is_later_look && own.value != others.value && !other.is_lost()
     }

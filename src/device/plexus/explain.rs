@@ -10,7 +10,8 @@ use crate::base::text::{self, capitalized};
 
 impl Plexus {
     pub fn explain(&self, key: Key, now: Timestamp) -> String {
-        let (belief, witnesses) = (self.belief(key, now), self.witnesses(key, now));
+        let belief = self.belief(key, now);
+        let witnesses = self.witnesses(key, now);
         let mut sentences = vec![verdict(key, &belief)];
         sentences.extend(witnesses.iter().map(|witness| testimony(key, witness)));
         sentences.extend(witnesses.iter().enumerate().find_map(|(index, witness)| {
@@ -49,7 +50,8 @@ fn verdict(key: Key, belief: &Belief) -> String {
 }
 
 fn testimony(key: Key, witness: &Witness) -> String {
-    let (value, basis) = (key.describe(&witness.value), &witness.basis);
+    let value = key.describe(&witness.value);
+    let basis = &witness.basis;
     let when = match witness.age.as_secs() {
         0 => "just now".into(),
         seconds => format!("{} ago", text::span(seconds)),

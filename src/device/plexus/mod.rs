@@ -39,7 +39,8 @@ pub struct Plexus {
 impl Plexus {
     /// Takes in all that `source` says now, in place of all that it said before.
     pub fn hear(&mut self, source: &'static str, evidence: Vec<Evidence>, now: Timestamp) {
-        let (epoch, had_lock) = (self.epoch(source), self.has_lock_from(source));
+        let epoch = self.epoch(source);
+        let had_lock = self.has_lock_from(source);
         self.held.retain(|(key, from), held| {
             let is_withdrawn = *from == source && evidence.iter().all(|said| said.key != *key);
             if is_withdrawn {

@@ -321,7 +321,8 @@ proptest! {
     fn age_never_raises_confidence(day in day(), seconds in 0_i64..300) {
         let later = day.now + SignedDuration::from_secs(seconds);
         for key in ALL {
-            let (before, after) = (day.belief(*key), day.plexus.belief(*key, later));
+let before = day.belief(*key);
+let after = day.plexus.belief(*key, later);
             // When a premise fades, its rival may lead to a conclusion where there was none.
             let is_new_conclusion = [PRESENCE, INTERRUPTIBLE].contains(key) && before.value.is_none();
             prop_assert!(after.confidence <= before.confidence || is_new_conclusion, "{before:?} {after:?}");

@@ -33,9 +33,11 @@ impl Agent {
     /// Moves a thought from the inbox to a conversation. Each step can be repeated after a crash.
     pub async fn surface(&self, conversation: &str, thought: Thought) -> Result<()> {
         let Thought { id, source, urgency, text, is_outside, .. } = thought.clone();
-        let (file, wanted) = (conversation.to_owned(), id.clone());
+        let file = conversation.to_owned();
+        let wanted = id.clone();
         let recent = self.with_conversations(move |all| Ok(all.newest(&file, RECENT_ENTRIES)?)).await?;
-        let (agent, conversation) = (self.id.clone(), conversation.to_owned());
+        let agent = self.id.clone();
+        let conversation = conversation.to_owned();
         if !recent
             .iter()
             .any(|entry| matches!(&entry.kind, Kind::Thought { thought, .. } if *thought == wanted))
@@ -77,7 +79,8 @@ impl Agent {
             return Ok(running.append_from(provenance, entries).await?);
         }
         entries.push(Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() });
-        let (settings, id) = (self.world.settings(), self.id.clone());
+        let settings = self.world.settings();
+        let id = self.id.clone();
         let origin = TurnOrigin::new(
             DelegatedCaller::default(),
             blocking(move || PathPolicy::new(&settings, &id, None)).await,

@@ -110,7 +110,8 @@ impl Agent {
 
     /// Gives the new conversation's id. The current one stays as it is.
     pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
-        let (now, mask) = (self.world.clock.now().timestamp(), self.world.services.mask.clone());
+        let now = self.world.clock.now().timestamp();
+        let mask = self.world.services.mask.clone();
         let entry = |ImportedMessage { role, content: text, name, time }| match role.as_str() {
             "user" => (time, Kind::User { text, name }),
             "assistant" => (time, Kind::Assistant { text, name, partial: false }),
@@ -193,7 +194,8 @@ impl Agent {
 
     /// Must come before anything goes by the provenance of entries. The owner can read them without.
     async fn upgrade_records(&self) -> Result<()> {
-        let (memory, world) = (self.memory.clone(), self.world.clone());
+        let memory = self.memory.clone();
+        let world = self.world.clone();
         self.with_conversations(move |all| {
             // The index goes by the lengths of the files, which change.
             all.upgrade(|| memory.with_blocking(|store| store.has_had_private()), || world.recall.clear())
@@ -236,7 +238,8 @@ impl Agent {
     /// The entries of a conversation from the start of `turn` on.
     pub async fn entries_since(&self, conversation: &str, turn: &str) -> Result<Vec<Entry>> {
         self.upgrade_records().await?;
-        let (conversation, turn) = (conversation.to_owned(), turn.to_owned());
+        let conversation = conversation.to_owned();
+        let turn = turn.to_owned();
         self.with_conversations(move |all| Ok(all.since_turn(&conversation, &turn)?)).await
     }
 

@@ -155,7 +155,9 @@ pub struct Agent {
 
 impl Agent {
     fn new(world: Arc<World>, profile: Profile, seed: Seed) -> Result<Arc<Self>> {
-        let (id, seed, retired) = (profile.id.clone(), Arc::new(seed), CancellationToken::new());
+        let id = profile.id.clone();
+        let seed = Arc::new(seed);
+        let retired = CancellationToken::new();
         let signer = Signer {
             agent: id.clone(),
             seed: seed.clone(),
@@ -240,7 +242,9 @@ impl Agent {
         message: &Message,
         entries: Vec<Kind>,
     ) -> Result<Arc<Turn>> {
-        let (settings, id, folder) = (self.world.settings(), self.id.clone(), message.folder.clone());
+        let settings = self.world.settings();
+        let id = self.id.clone();
+        let folder = message.folder.clone();
         let path_policy = blocking(move || PathPolicy::new(&settings, &id, folder.as_deref())).await;
         let delegate = DelegatedCaller {
             id: self.id.clone(),
@@ -254,15 +258,16 @@ impl Agent {
             seat: message.seat.clone(),
             provenance: Provenance::default(),
         };
-        let (id, entries) =
-            (delegate.turn.clone(), [vec![prompt::now(self, &path_policy)], entries].concat());
+        let id = delegate.turn.clone();
+        let entries = [vec![prompt::now(self, &path_policy)], entries].concat();
         let mut origin = TurnOrigin::new(delegate, path_policy);
         // Each call of a tool is written to the trail.
         origin.max_rounds = if is_incognito(&conversation) { Some(0) } else { message.max_rounds };
         let turn = self.begin(id, conversation, origin, entries, message.follower.clone()).await?;
         turn.permit.locked().clone_from(&message.permit);
         let mut running = Box::pin(turn::run(self.clone(), turn.clone()));
-        let (revoked, stop) = (message.revoked.clone(), turn.stop.clone());
+        let revoked = message.revoked.clone();
+        let stop = turn.stop.clone();
         self.tasks.spawn(async move {
             if revoked.run_until_cancelled(&mut running).await.is_none() {
                 stop.cancel();
@@ -311,7 +316,8 @@ impl Agent {
     }
 
     fn maintain_memory(self: &Arc<Self>) {
-        let (memory, body) = (self.memory.clone(), self.world.services.body.clone());
+        let memory = self.memory.clone();
+        let body = self.world.services.body.clone();
         self.tasks.spawn(self.retired.clone().run_until_cancelled_owned(async move {
             if let Err(error) = memory.maintain(REST_BEFORE_PACKING, || body.has_time_to_spare()).await {
                 tracing::warn!(

@@ -140,7 +140,8 @@ impl PromptInputs {
         if self.tool_set.pass == Some(Pass::Archivist) {
             return (prompt, Vec::new());
         }
-        let (share, mut left_out) = (self.share(room), Vec::new());
+        let share = self.share(room);
+        let mut left_out = Vec::new();
         for SystemFile { path, body, .. } in &self.system {
             if body.len() > share {
                 left_out.push(format!("{} bytes from the middle of {path}", body.len() - share));

@@ -38,7 +38,8 @@ struct Members {
 impl AgentRegistry {
     /// Creates the first agent if there is none. Blocks on the disk.
     pub fn load(world: Arc<World>) -> Result<Arc<Self>> {
-        let (mut all, mut faults) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut faults = Vec::new();
         for dir in disk::children(&world.folder.profiles())?.iter().filter(|dir| dir.is_dir()) {
             match load_agent(&world, dir) {
                 Ok(agent) => all.extend(agent),
@@ -143,7 +144,8 @@ impl AgentRegistry {
         replaces: Option<&str>,
         populate: impl FnOnce(&Profile) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (_changing, world) = (self.changing.lock().await, self.world.clone());
+        let _changing = self.changing.lock().await;
+        let world = self.world.clone();
         let dir = world.folder.profiles().join(&profile.id);
         if dir.join("agent.json").exists() {
             return Err(Error::Conflict(format!("{} is on this device already", profile.name)));
@@ -204,7 +206,8 @@ impl AgentRegistry {
     }
 
     async fn save_default(&self, agent: Arc<Agent>) -> Result<()> {
-        let (file, id) = (self.world.folder.state(DEFAULT_FILE), agent.id.clone());
+        let file = self.world.folder.state(DEFAULT_FILE);
+        let id = agent.id.clone();
         blocking(move || disk::replace(&file, id + "\n")).await?;
         self.members.locked().default = agent;
         self.world.event_bus.publish(&Event::Roster);
@@ -225,7 +228,8 @@ impl AgentRegistry {
             self.save_default(heir).await?;
         }
         agent.retire().await;
-        let (world, id) = (self.world.clone(), agent.id.clone());
+        let world = self.world.clone();
+        let id = agent.id.clone();
         let (place, cleared) =
             blocking(move || world.folder.move_to_trash(&id).map(|place| (place, world.recall.clear())))
                 .await?;
@@ -238,7 +242,8 @@ impl AgentRegistry {
 
     /// Brings a deleted agent back, by its id or its name. Gives its id.
     pub async fn restore(&self, wanted: &str) -> Result<String> {
-        let (folder, wanted) = (self.world.folder.clone(), wanted.to_owned());
+        let folder = self.world.folder.clone();
+        let wanted = wanted.to_owned();
         let (dir, profile) = blocking(move || find_in_trash(&folder, &wanted)).await?;
         let folder = self.world.folder.clone();
         let populate = move |profile: &Profile| {

@@ -94,7 +94,8 @@ fn read_so_far(read: &[Marks], journal: &MemPath, body: &str) -> usize {
 
 /// Those that are not folded yet, the oldest first, and how far each of all has read.
 fn syntheses(store: &Store) -> Result<(Vec<Synthesis>, Vec<Marks>)> {
-    let (mut current, mut read) = (Vec::new(), Vec::new());
+    let mut current = Vec::new();
+    let mut read = Vec::new();
     for path in store.paths("archive")? {
         let document = Document::parse(&store.read(&path)?);
         let marks =
@@ -165,8 +166,8 @@ impl SynthesisInput {
             }
         };
         // A fold is named for its day, so that it is not at once folded again with the next five.
-        let (path, tag) =
-            (free_path(store, &format!("archive/{today}"))?, if is_sound { "synthesis" } else { "doubtful" });
+        let path = free_path(store, &format!("archive/{today}"))?;
+        let tag = if is_sound { "synthesis" } else { "doubtful" };
         let text = format!("---\ndescription: {about}\ntags: [{tag}]\n{sources}\n---\n{synthesis}");
         store.edit(&path, &Edit::Write(text), author)?;
         for old in &folds {

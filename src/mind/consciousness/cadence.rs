@@ -176,8 +176,8 @@ mod tests {
 
     #[test]
     fn on_battery_only_the_owner_lets_the_local_model_be_woken() {
-        let (battery, asleep) =
-            (Conditions { is_on_battery: true, ..calm() }, Location::Own { is_loaded: false });
+        let battery = Conditions { is_on_battery: true, ..calm() };
+        let asleep = Location::Own { is_loaded: false };
         assert!(Pass::ALL.iter().all(|pass| reason(&battery, *pass, asleep, 999).contains("not woken")));
         assert_eq!(reason(&battery, Pass::Subconscious, Location::Own { is_loaded: true }, 0), "");
         assert_eq!(

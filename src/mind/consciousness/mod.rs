@@ -146,7 +146,8 @@ impl Consciousness {
     /// The work that goes next, and why the rest waits. A light pass goes before a heavy one, and then the oldest.
     async fn survey(&self) -> (Option<(Arc<Agent>, Pass)>, Vec<Delay>) {
         self.drop_cancelled_beats().await;
-        let (mut ready, mut holds) = (Vec::new(), Vec::new());
+        let mut ready = Vec::new();
+        let mut holds = Vec::new();
         for (agent, pass) in self.registry.all().iter().flat_map(|agent| Pass::ALL.map(|pass| (agent, pass)))
         {
             match self.pass_status(agent, pass).await {
@@ -168,7 +169,8 @@ impl Consciousness {
     async fn pass_status(&self, agent: &Agent, pass: Pass) -> PassStatus {
         let (unread, last_message) = agent.backlog.read(|it| (it.unread_by(pass), it.last_message)).await;
         let mut own = self.progress.read(|all| all.get(&agent.id).cloned()).await.unwrap_or_default();
-        let (standing, enabled) = (own.passes.remove(&pass).unwrap_or_default(), agent.runs(pass));
+        let standing = own.passes.remove(&pass).unwrap_or_default();
+        let enabled = agent.runs(pass);
         let beats = || own.beats.values().filter(|_| pass == Pass::Heartbeat);
         let due_since = cadence::due_since(pass, &unread)
             .or(beats().filter_map(|beat| beat.due).min())
@@ -241,7 +243,8 @@ impl Consciousness {
     }
 
     async fn drop_cancelled_beats(&self) {
-        let (agents, now) = (self.registry.all(), self.world.clock.now().timestamp());
+        let agents = self.registry.all();
+        let now = self.world.clock.now().timestamp();
         let tidy = |all: &mut BTreeMap<String, Progress>| {
             all.retain(|id, _| agents.iter().any(|agent| agent.id == *id));
             for beats in all.values_mut().map(|own| &mut own.beats) {

@@ -60,7 +60,9 @@ impl<'a> Run<'a> {
 
     /// The person's turn stops it at once, and so does its time limit.
     async fn within_limits(&mut self) -> RunSummary {
-        let (mind, stop, mut events) = (self.mind, self.stop.clone(), self.mind.world.event_bus.listen());
+        let mind = self.mind;
+        let stop = self.stop.clone();
+        let mut events = self.mind.world.event_bus.listen();
         let limit = mind.world.settings().config.consciousness.timeout.0;
         let is_needed = async {
             while !mind.is_turn_running() {
@@ -88,7 +90,8 @@ impl<'a> Run<'a> {
     }
 
     async fn work(&mut self) -> Result<RunSummary> {
-        let (agent, pass) = (self.agent, self.pass);
+        let agent = self.agent;
+        let pass = self.pass;
         let unread = agent.backlog.read(|backlog| backlog.unread_by(pass)).await;
         // Before the local model is started for nothing.
         if pass == Pass::Archivist
@@ -114,7 +117,8 @@ impl<'a> Run<'a> {
 
     /// `None` if it had already spoken when the service stopped.
     async fn take_beat(&mut self, room: usize) -> Result<Option<PassInput>> {
-        let (agent, now) = (self.agent, self.mind.world.clock.now());
+        let agent = self.agent;
+        let now = self.mind.world.clock.now();
         let next =
             self.mind.next_beat(agent).await.ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
         let (name, beat) = self.beat.insert(next);
@@ -128,7 +132,9 @@ impl<'a> Run<'a> {
 
     /// `None` if they hold nothing that a pass may read.
     async fn take_turns(&mut self, unread: &[FinishedTurn], room: usize) -> Result<Option<PassInput>> {
-        let (agent, world, now) = (self.agent, &self.mind.world, self.mind.world.clock.now());
+        let agent = self.agent;
+        let world = &self.mind.world;
+        let now = self.mind.world.clock.now();
         let mut batch = transcript::batch(agent, self.pass, unread, room, &now).await?;
         self.read = std::mem::take(&mut batch.turns);
         match self.pass {
@@ -142,7 +148,8 @@ impl<'a> Run<'a> {
 
     /// It stays due while more is waiting than one run can take.
     async fn archive(&mut self, unread: Vec<FinishedTurn>, room: usize) -> Result<RunSummary> {
-        let (agent, today) = (self.agent, self.mind.world.clock.now().date());
+        let agent = self.agent;
+        let today = self.mind.world.clock.now().date();
         self.read = unread;
         let material =
             agent.memory.with(move |store| archivist::gather(store, room)).await?.unwrap_or_default();
@@ -177,7 +184,8 @@ impl<'a> Run<'a> {
         }
         // A model that is out of reach for a day would fill the audit. `status` tells of that.
         if account.was_answered || (is_over && account.outcome == TurnOutcome::Failed) {
-            let (name, line) = (self.name.clone(), self.audit_line(account, is_over));
+            let name = self.name.clone();
+            let line = self.audit_line(account, is_over);
             if let Err(error) = self.agent.memory.with(move |store| inbox::audit(store, &name, line)).await {
                 tracing::warn!("the audit cannot be written: {error}");
             }
@@ -186,8 +194,8 @@ impl<'a> Run<'a> {
 
     /// Tells whether the run's material is done with.
     fn book(&self, own: &mut Progress, account: &RunSummary) -> bool {
-        let (now, standing) =
-            (self.mind.world.clock.now().timestamp(), own.passes.entry(self.pass).or_default());
+        let now = self.mind.world.clock.now().timestamp();
+        let standing = own.passes.entry(self.pass).or_default();
         let is_over = match account.outcome {
             TurnOutcome::Stopped | TurnOutcome::Failed if self.has_acted(account) => true,
             TurnOutcome::Stopped => false,

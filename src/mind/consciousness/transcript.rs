@@ -29,7 +29,8 @@ pub async fn batch(
     room: usize,
     now: &ZonedDateTime,
 ) -> Result<Batch> {
-    let (mut batch, mut entries) = (Batch::default(), Vec::new());
+    let mut batch = Batch::default();
+    let mut entries = Vec::new();
     for ended in unread {
         if entries.iter().all(|entry: &Entry| entry.turn != ended.turn) {
             entries = agent.entries_since(&ended.conversation, &ended.turn).await?;
@@ -68,7 +69,8 @@ pub fn glimpse(entries: &[Entry], room: usize, now: &ZonedDateTime) -> Content {
         matches!(turn[0].kind, Kind::Thought { .. })
             || turn.iter().any(|entry| matches!(entry.kind, Kind::User { .. }))
     });
-    let (mut text, mut provenance) = (String::new(), Provenance::default());
+    let mut text = String::new();
+    let mut provenance = Provenance::default();
     for turn in
         whole.filter(|turn| !record::provenance(turn).is_private()).collect::<Vec<_>>().into_iter().rev()
     {

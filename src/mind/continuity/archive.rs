@@ -41,7 +41,9 @@ type Writer = tar::Builder<GzEncoder<File>>;
 
 impl Continuity {
     pub async fn write_archive(&self, agent: &Agent, file: File) -> Result<()> {
-        let (_busy, folder, id) = (self.busy.lock().await, self.world.folder.clone(), agent.id.clone());
+        let _busy = self.busy.lock().await;
+        let folder = self.world.folder.clone();
+        let id = agent.id.clone();
         let commit = |store: &mut Store| {
             RepoKind::ALL.into_iter().try_for_each(|repo_kind| store.repo(repo_kind).commit_external())
         };
@@ -94,7 +96,8 @@ fn is_blob(file: &Path) -> bool {
 }
 
 fn add_file(archive: &mut Writer, base: &Path, file: &Path) -> io::Result<()> {
-    let (content, modified) = (fs::read(file).at(file)?, file.metadata()?.modified()?);
+    let content = fs::read(file).at(file)?;
+    let modified = file.metadata()?.modified()?;
     add(archive, file.strip_prefix(base).unwrap_or(file), &content, modified)
 }
 
@@ -129,7 +132,8 @@ pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[String]) -> Re
     }
     let mut profile: Profile = serde_json::from_slice(&next(HEAD[1])?).map_err(damaged)?;
     let secret = <[u8; 32]>::try_from(next(HEAD[2])?).map_err(|_| damaged("the seed is not 32 bytes"))?;
-    let (is_copy, name) = (taken.contains(&profile.id), Some(profile.name.clone()));
+    let is_copy = taken.contains(&profile.id);
+    let name = Some(profile.name.clone());
     if is_copy {
         profile.id = staging.profile("")?.id;
     }
@@ -157,7 +161,8 @@ pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[String]) -> Re
 
 fn read_entry(entry: io::Result<tar::Entry<'_, impl Read>>) -> io::Result<Option<Entry>> {
     let mut entry = entry?;
-    let (name, mut content) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), Vec::new());
+    let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+    let mut content = Vec::new();
     if entry.size() > MAX_ENTRY_BYTES {
         return Err(io::Error::other(format!("{} is over 1 GiB", text::headline(&name, 80))));
     }
@@ -211,8 +216,8 @@ fn make_distinct(staged: &mut StagedAgent) -> Result<()> {
     let mut files = disk::children(&dir.join("conversations"))?;
     files.retain(|file| disk::is_visible_with(file, "jsonl"));
     for file in files {
-        let (old, new) =
-            (file.file_stem().unwrap_or_default().to_string_lossy(), crate::base::protocol::new_id("conv"));
+        let old = file.file_stem().unwrap_or_default().to_string_lossy();
+        let new = crate::base::protocol::new_id("conv");
         if old.starts_with("conv-") {
             fs::rename(&file, file.with_file_name(format!("{new}.jsonl"))).at(&file)?;
             let blobs = file.with_extension("blobs");

@@ -52,7 +52,8 @@ impl Continuity {
             return;
         }
         let trouble = || self.troubles.locked().get(&agent.id).cloned();
-        let (before, result) = (trouble(), self.sync(agent, &SyncOptions::default()).await);
+        let before = trouble();
+        let result = self.sync(agent, &SyncOptions::default()).await;
         let Some(text) = trouble().filter(|now| Some(now) != before.as_ref()) else {
             return tracing::debug!("{} is synced as far as it can be", agent.id);
         };

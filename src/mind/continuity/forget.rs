@@ -22,12 +22,14 @@ const NOT_TEXT: &str = "it is not text, or is in an encoding that cannot be told
 impl Continuity {
     /// What `forget` would change.
     pub async fn find(&self, phrase: &str) -> Result<Findings> {
-        let (scrub, _busy) = (Scrub::of(phrase)?, self.busy.lock().await);
+        let scrub = Scrub::of(phrase)?;
+        let _busy = self.busy.lock().await;
         self.survey(&scrub).await
     }
 
     pub async fn forget(&self, phrase: &str, extent: Extent) -> Result<Findings> {
-        let (scrub, _busy) = (Scrub::of(phrase)?.with(extent), self.busy.lock().await);
+        let scrub = Scrub::of(phrase)?.with(extent);
+        let _busy = self.busy.lock().await;
         let agents = self.registry.all();
         let _quiesced = quiesce(&agents).await;
         let mut findings = self.survey(&scrub).await?;
@@ -41,7 +43,8 @@ impl Continuity {
     }
 
     async fn survey(&self, scrub: &Scrub) -> Result<Findings> {
-        let (settings, wanted) = (self.world.settings(), scrub.clone());
+        let settings = self.world.settings();
+        let wanted = scrub.clone();
         let (mut findings, repositories) = blocking(move || survey_files(&settings, &wanted)).await?;
         for dir in repositories {
             for finding in &mut findings.found {
@@ -53,7 +56,8 @@ impl Continuity {
             let wanted = scrub.clone();
             let (history, url) =
                 self.with_repository(&dir, move |repo| Ok((repo.find(&wanted)?, repo.remote()))).await?;
-            let (place, count) = (dir.join(".git").display().to_string(), history.samples.len());
+            let place = dir.join(".git").display().to_string();
+            let count = history.samples.len();
             findings.found.extend(history.samples.into_iter().next().map(|sample| Finding {
                 place,
                 count,
@@ -95,7 +99,9 @@ impl Continuity {
         for agent in self.registry.all() {
             agent.scrub(scrub).await?;
         }
-        let (world, scrub, spared) = (self.world.clone(), scrub.clone(), spared.to_vec());
+        let world = self.world.clone();
+        let scrub = scrub.clone();
+        let spared = spared.to_vec();
         blocking(move || {
             let settings = world.settings();
             let files = Inventory::take(&settings)?.0.files;
@@ -124,7 +130,8 @@ impl Continuity {
                 return agent.memory.with(move |store| work(store.repo(repo_kind))).await;
             }
         }
-        let (dir, signer) = (dir.clone(), self.registry.default_agent().memory.signer().clone());
+        let dir = dir.clone();
+        let signer = self.registry.default_agent().memory.signer().clone();
         blocking(move || work(&mut Repo::open(&dir, signer)?)).await
     }
 }

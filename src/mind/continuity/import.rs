@@ -25,7 +25,8 @@ impl Continuity {
         if !is_archive {
             return self.import_agent_file(file, ImportOptions::default()).await;
         }
-        let (_busy, staging) = (self.busy.lock().await, self.staging().await);
+        let _busy = self.busy.lock().await;
+        let staging = self.staging().await;
         let taken: Vec<_> = self.registry.all().iter().map(|agent| agent.id.clone()).collect();
         let staged = blocking(move || archive::read(&staging, file, &taken)).await?;
         Ok(vec![self.take_over(staged).await?])
@@ -36,7 +37,9 @@ impl Continuity {
         file: impl Read + Send + 'static,
         options: ImportOptions,
     ) -> Result<Vec<ImportedAgent>> {
-        let (_busy, staging, app) = (self.busy.lock().await, self.staging().await, options.app.clone());
+        let _busy = self.busy.lock().await;
+        let staging = self.staging().await;
+        let app = options.app.clone();
         let mut all = Vec::new();
         for staged in blocking(move || agent_file::read(&staging, file, &options)).await? {
             let arrived = self
@@ -59,8 +62,11 @@ impl Continuity {
 
     /// The agent keeps its id and its name, and gets a seed of this device's own.
     pub async fn clone_from(&self, url: String) -> Result<ImportedAgent> {
-        let (_busy, staging, remote) = (self.busy.lock().await, self.staging().await, Remote { url });
-        let (scratch, dir) = (staging.scratch(), staging.scratch());
+        let _busy = self.busy.lock().await;
+        let staging = self.staging().await;
+        let remote = Remote { url };
+        let scratch = staging.scratch();
+        let dir = staging.scratch();
         blocking(move || memfs::init_scratch(&dir)).await?;
         let tips = remote.tips(&scratch).await?;
         for tip in tips.into_iter().flatten() {

@@ -95,7 +95,8 @@ pub fn public(url: &str) -> String {
 #[tokio::test(start_paused = true)]
 async fn a_remote_has_a_minute_to_answer_and_half_an_hour_to_transfer() {
     use crate::testing::timeouts::{Silent, timed};
-    let (server, dir) = (Silent::after_connecting(), tempfile::tempdir().unwrap());
+    let server = Silent::after_connecting();
+    let dir = tempfile::tempdir().unwrap();
     let commit = git2::Repository::init(&dir).unwrap().blob(b"").unwrap();
     let remote = Remote { url: format!("git://{}/agent", server.address) };
     let ends = [

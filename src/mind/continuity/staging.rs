@@ -151,7 +151,9 @@ impl StagedAgent {
 
     /// The profile's folder goes last, so that half an agent is no agent.
     pub fn move_into_place(self, profile: &Profile) -> Result<ImportedAgent> {
-        let (id, name, home) = (profile.id.clone(), profile.name.clone(), &self.staging.world.folder);
+        let id = profile.id.clone();
+        let name = profile.name.clone();
+        let home = &self.staging.world.folder;
         let account = ImportedAgent { files: self.store.paths("")?.len(), id, name, ..self.account.clone() };
         profile.save(&self.profile_dir())?;
         home.move_to_trash(&profile.id)?;

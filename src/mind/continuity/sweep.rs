@@ -51,7 +51,9 @@ pub struct Inventory {
 impl Inventory {
     /// What we wrote, and what the owner did.
     pub fn take(settings: &Settings) -> io::Result<(Self, Vec<PathBuf>)> {
-        let (folder, mut ours, mut theirs) = (&settings.folder, Self::default(), Self::default());
+        let folder = &settings.folder;
+        let mut ours = Self::default();
+        let mut theirs = Self::default();
         let mut tops: Vec<_> = OURS.iter().map(|name| folder.root().join(name)).collect();
         tops.extend(["agents", "trash", "arriving"].map(|name| folder.server().join(name)));
         let is_log = |file: &PathBuf| {

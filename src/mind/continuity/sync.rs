@@ -79,7 +79,8 @@ impl Exchange<'_> {
     async fn round(&mut self, tips: Tips) -> Result<()> {
         self.fetch(tips).await?;
         let manifest = Manifest { id: self.agent.id.clone(), name: self.agent.profile().name };
-        let (url, accept) = (self.remote.url.clone(), self.options.accept.clone());
+        let url = self.remote.url.clone();
+        let accept = self.options.accept.clone();
         self.report.waiting = self
             .agent
             .memory
@@ -115,7 +116,8 @@ impl Exchange<'_> {
         let may_replace = self.options.after_forget;
         let ForgottenPhrases { scrub, order, is_whole } =
             self.agent.memory.with(move |store| learn(store, tips, may_replace)).await?;
-        let (agents, own) = (self.home.registry.all(), SHARED.map(|(repo_kind, _)| self.dir(repo_kind)));
+        let agents = self.home.registry.all();
+        let own = SHARED.map(|(repo_kind, _)| self.dir(repo_kind));
         let _quiesced = forget::quiesce(if scrub.is_empty() { &[] } else { &agents }).await;
         // Before our old history goes, since the phrase cannot be learned again after that.
         if !scrub.is_empty() {
@@ -169,7 +171,8 @@ impl Exchange<'_> {
             "Two devices' changes conflict. {} Join the two files of each pair, and delete one.",
             each.join(" ")
         );
-        let (id, time) = (short_id(&new_id("thought")).to_owned(), self.home.world.clock.now().timestamp());
+        let id = short_id(&new_id("thought")).to_owned();
+        let time = self.home.world.clock.now().timestamp();
         let thought = Thought {
             id: id.clone(),
             time,
@@ -265,8 +268,8 @@ struct ForgottenPhrases {
 }
 
 fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<ForgottenPhrases> {
-    let (mut forgotten, mut all_lengths) =
-        (ForgottenPhrases { scrub: Scrub::default(), order: Vec::new(), is_whole: true }, Vec::new());
+    let mut forgotten = ForgottenPhrases { scrub: Scrub::default(), order: Vec::new(), is_whole: true };
+    let mut all_lengths = Vec::new();
     for ((repo_kind, _), tip) in SHARED.into_iter().zip(tips) {
         let repo = store.repo(repo_kind);
         let epochs = tip.map(|tip| repo.epochs(tip)).transpose()?.unwrap_or_default();

@@ -158,7 +158,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub(super) fn parse(tool: &'static dyn Tool, json: &str) -> Result<Self, String> {
-        let (about, mut arguments) = (tool.about(), Self { tool, values: Object::new() });
+        let about = tool.about();
+        let mut arguments = Self { tool, values: Object::new() };
         let given: Object = serde_json::from_str(if json.trim().is_empty() { "{}" } else { json })
             .map_err(|error| arguments.wrong(&format!("The arguments are not a JSON object ({error})")))?;
         for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {

@@ -129,7 +129,8 @@ async fn bound(output: String, context: &Context) -> String {
     }
     let dir = context.path_policy.outputs.clone();
     let save = move || {
-        let (mut kept, file) = (disk::children(&dir)?, dir.join(new_id("output")));
+        let mut kept = disk::children(&dir)?;
+        let file = dir.join(new_id("output"));
         // Names follow the clock, so a later one is from before it was set back, and counts as old.
         kept.sort_by_key(|other| *other < file);
         kept.iter().rev().skip(OUTPUTS_KEPT - 1).try_for_each(std::fs::remove_file)?;

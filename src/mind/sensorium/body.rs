@@ -32,8 +32,8 @@ impl Tool for Body {
 }
 
 async fn sense(arguments: &Arguments, context: &Context) -> Output {
-    let (body, wanted) =
-        (&context.services.body, arguments.text("key").unwrap_or_default().trim().to_lowercase());
+    let body = &context.services.body;
+    let wanted = arguments.text("key").unwrap_or_default().trim().to_lowercase();
     let keys = match Key::named(&wanted) {
         Ok(key) => vec![key],
         Err(fault) => {

@@ -28,7 +28,9 @@ impl Tool for Edit {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let (old, new, all) = (arguments.need("old")?, arguments.need("content")?, arguments.flag("all"));
+            let old = arguments.need("old")?;
+            let new = arguments.need("content")?;
+            let all = arguments.flag("all");
             let operation = Target::of(&arguments, context).await.and_then(|target| {
                 let change = format!("replace{}\n{old}\nwith\n{new}", if all { " every" } else { "" });
                 Ok((target.spec_to_change(&context.path_policy, &change)?, async move {
@@ -85,7 +87,8 @@ mod tests {
 
     #[test]
     fn no_edit_makes_a_file_too_large_to_undo() {
-        let (file, fits) = ([b'a'; 4096], "b".repeat(user_file::MAX_BYTES / 4096));
+        let file = [b'a'; 4096];
+        let fits = "b".repeat(user_file::MAX_BYTES / 4096);
         assert_eq!(replace(&file, "a", &fits, true).unwrap().len(), user_file::MAX_BYTES);
         assert!(replace(&file, "a", &(fits + "b"), true).is_err());
     }

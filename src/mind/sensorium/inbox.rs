@@ -42,7 +42,8 @@ impl Tool for Inbox {
 }
 
 async fn post(arguments: &Arguments, context: &Context) -> Output {
-    let (pass_run, text) = (context.pass_run()?, arguments.need("content")?.trim().replace('\0', ""));
+    let pass_run = context.pass_run()?;
+    let text = arguments.need("content")?.trim().replace('\0', "");
     if text.len() > MAX_THOUGHT_BYTES || text::essence(&text).is_empty() {
         return Err(format!("A thought is some words, of at most {MAX_THOUGHT_BYTES} bytes."));
     }
@@ -57,7 +58,8 @@ async fn post(arguments: &Arguments, context: &Context) -> Output {
         is_outside: context.turn.window().is_outside(),
     };
     // What the person asked to be told may well be the same each day.
-    let (author, is_asked_for) = (context.author(), pass_run.is_asked_for);
+    let author = context.author();
+    let is_asked_for = pass_run.is_asked_for;
     let save = move |store: &mut Store| {
         let earlier = inbox::all(store)?;
         let is_same = |it: &Thought| text::essence(&it.text) == text::essence(&thought.text);

@@ -46,7 +46,8 @@ impl Tool for Mcp {
                     .await;
             }
             // What a server says of its own tools' harmlessness is not taken on trust.
-            let (tool, args) = (arguments.need("tool")?, arguments.object("args"));
+            let tool = arguments.need("tool")?;
+            let args = arguments.object("args");
             let spec = ActionSpec::new(
                 Effect::Disruptive,
                 format!("Call {tool} of the MCP server {server} with {args}"),
@@ -88,7 +89,8 @@ async fn list(server: &str, wanted: Option<&str>, context: &Context) -> Output {
 }
 
 async fn call(server: &str, tool: &str, args: &Value, context: &Context) -> Output {
-    let (args, settings) = (args.as_object().cloned().unwrap_or_default(), context.services.gate.settings());
+    let args = args.as_object().cloned().unwrap_or_default();
+    let settings = context.services.gate.settings();
     context.read_outside(&format!("the MCP server {server}"));
     let CallToolResult { content, structured_content, is_error, .. } =
         context.services.mcp.call(server, &settings, tool, args).await?;

@@ -136,7 +136,8 @@ impl Link {
             .process_group(0);
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|error| format!("cannot run {program}: {error}"))?;
-        let (group, pipes) = (Group::of(&child), child.stdout.take().zip(child.stdin.take()));
+        let group = Group::of(&child);
+        let pipes = child.stdout.take().zip(child.stdin.take());
         let last_words = tokio::spawn(last_line(child.stderr.take().ok_or("it has no pipes")?));
         match ().serve(pipes.ok_or("it has no pipes")?).await {
             Ok(client) => Ok(Self { client, _process: Some((group, child)) }),
@@ -151,7 +152,8 @@ impl Link {
 
 /// Reads to the end, so that the server never blocks on its log.
 async fn last_line(mut log: ChildStderr) -> Option<String> {
-    let (mut chunk, mut last) = ([0; 2048], None);
+    let mut chunk = [0; 2048];
+    let mut last = None;
     while let Ok(count @ 1..) = log.read(&mut chunk).await {
         let said = String::from_utf8_lossy(&chunk[..count]);
         last =

@@ -58,9 +58,11 @@ impl Tool for Notes {
 }
 
 async fn change(command: &str, arguments: &Arguments, context: &Context) -> Output {
-    let (pass_run, now) = (context.pass_run()?, context.services.clock.now());
+    let pass_run = context.pass_run()?;
+    let now = context.services.clock.now();
     let path = place(arguments.text("path").unwrap_or_default(), pass_run, context)?;
-    let (text, file) = (arguments.need("content")?, path.clone());
+    let text = arguments.need("content")?;
+    let file = path.clone();
     let old =
         context.memory.with(move |store| store.read_if_there(&file)).await.map_err(|it| it.to_string())?;
     // Errors quote its lines.
@@ -167,7 +169,8 @@ fn fact(line: &str) -> &str {
 
 /// A new line must be about the same thing as the old, and no paragraph may shrink to a sentence.
 fn may_replace(old: &str, new: &str) -> bool {
-    let (old, new) = (fact(old), fact(new));
+    let old = fact(old);
+    let new = fact(new);
     text::overlap(new, old) > 0.0 && old.len() <= new.len() * 3 / 2 + 40
 }
 

@@ -27,13 +27,15 @@ impl Tool for PassSchedule {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let (schedules, caller, agent) =
-                (&context.services.schedules, context.caller(), &context.delegate.id);
+            let schedules = &context.services.schedules;
+            let caller = context.caller();
+            let agent = &context.delegate.id;
             let outcome = match arguments.need("command")? {
                 "list" => return context.gated_as(Effect::Read, &arguments, schedule::list(context)).await,
                 "cancel" => schedules.retire(&caller, agent, arguments.need("name")?).await,
                 _ => {
-                    let (when, text) = (arguments.need("when")?.into(), arguments.need("text")?.into());
+                    let when = arguments.need("when")?.into();
+                    let text = arguments.need("text")?.into();
                     schedules
                         .add(
                             &caller,

@@ -32,12 +32,11 @@ impl Tool for Read {
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
-        let (first, count) = (
-            arguments.number("offset").unwrap_or(1).max(1),
-            arguments.number("limit").filter(|count| *count > 0),
-        );
+        let first = arguments.number("offset").unwrap_or(1).max(1);
+        let count = arguments.number("limit").filter(|count| *count > 0);
         Box::pin(async move {
-            let (read_set, mask) = (context.read_set.clone(), context.services.mask.clone());
+            let read_set = context.read_set.clone();
+            let mask = context.services.mask.clone();
             let read = Target::look(&arguments, context, move |target, _, room| {
                 let lines = as_text(user_file::open(&target.path)?)?;
                 let (text, shown) = page(lines, first, count.unwrap_or(usize::MAX), room)
@@ -92,7 +91,9 @@ fn page(
 ) -> std::io::Result<(String, Page)> {
     let mut shown = Page { first, count: 0, reaches_end: false };
     let mut is_intact = true;
-    let (mut text, mut is_lossy, longest) = (String::new(), false, MAX_LINE_LENGTH.min(room / 2));
+    let mut text = String::new();
+    let mut is_lossy = false;
+    let longest = MAX_LINE_LENGTH.min(room / 2);
     for lines in 0..first - 1 {
         if file.skip_until(b'\n')? == 0 {
             return Ok((format!("[The file has only {lines} lines.]"), shown));

@@ -31,8 +31,9 @@ impl Tool for Schedule {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let (schedules, caller, agent) =
-                (&context.services.schedules, context.caller(), &context.delegate.id);
+            let schedules = &context.services.schedules;
+            let caller = context.caller();
+            let agent = &context.delegate.id;
             let (task, text) = match arguments.need("command")? {
                 "list" => return context.gated_as(Effect::Read, &arguments, list(context)).await,
                 "cancel" => {

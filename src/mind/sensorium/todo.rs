@@ -60,7 +60,8 @@ async fn list(context: &Context) -> Output {
 }
 
 async fn apply(change: Change, context: &Context) -> Output {
-    let (now, author) = (context.services.clock.now(), context.author());
+    let now = context.services.clock.now();
+    let author = context.author();
     let is_new = matches!(change, Change::Add { .. });
     let changed = context.memory.with(move |store| todos::change(store, change, &now, &author)).await;
     let (todo, commit) = changed.map_err(|error| error.to_string())?;

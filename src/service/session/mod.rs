@@ -103,7 +103,9 @@ impl AppSession {
 
     /// Gives the commit, unless nothing changed.
     pub async fn edit_file(&self, agent: &Agent, path: &str, edit: Edit) -> Result<Option<String>> {
-        let (file, method, caller) = (self.path(path)?, edit.method(), self.caller());
+        let file = self.path(path)?;
+        let method = edit.method();
+        let caller = self.caller();
         let author = match &caller {
             Caller::Owner => Author::Owner,
             Caller::Delegated(app) => crate::store::inbox::service(&app.title),
@@ -190,7 +192,8 @@ impl AppSession {
         scope: Access,
         work: impl Future<Output = Result<T>> + Send,
     ) -> Result<T> {
-        let (mut found, caller) = (None, self.caller());
+        let mut found = None;
+        let caller = self.caller();
         let attempt =
             async {
                 let result = found.insert(work.await).as_ref();

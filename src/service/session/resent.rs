@@ -58,7 +58,8 @@ impl AppSession {
     ) -> Result<Option<(String, Vec<Entry>)>> {
         let essence = |text: &str| text::essence(&self.service.services().mask.apply(text));
         let told = exchanges(history.iter().map(|it| (it.role == "user", essence(&it.content))));
-        let (busy, asked) = (agent.running_turns(), essence(text));
+        let busy = agent.running_turns();
+        let asked = essence(text);
         let is_free =
             |(id, label): &(&String, &Label)| label.app == self.credential.id && !busy.contains_key(*id);
         let free =

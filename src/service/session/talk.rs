@@ -135,7 +135,8 @@ impl AppSession {
 
     /// The conversations that the guest may know of, the oldest first.
     pub async fn conversations(&self, agent: &Agent) -> Result<Vec<String>> {
-        let (all, labels) = (agent.conversation_ids().await?, agent.labels.read(Clone::clone).await);
+        let all = agent.conversation_ids().await?;
+        let labels = agent.labels.read(Clone::clone).await;
         let is_own = |id: &String| labels.get(id).is_some_and(|label| label.app == self.credential.id);
         Ok(all.into_iter().filter(|id| self.has(Access::MemoryRead) || is_own(id)).collect())
     }

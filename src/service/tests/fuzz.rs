@@ -58,7 +58,8 @@ async fn import(life: &Life, file: Vec<u8>) {
 #[test]
 fn a_conversation_goes_on_after_any_damage() {
     let (runtime, life) = lived();
-    let (agent, folder) = (life.agent(), life.service().folder());
+    let agent = life.agent();
+    let folder = life.service().folder();
     let name = format!("{}/conversations/{}.jsonl", agent.id, agent.current_conversation().unwrap());
     let file = folder.profiles().join(name);
     fuzz::run(40, &[std::fs::read(&file).unwrap()], |damaged| {

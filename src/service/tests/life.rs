@@ -52,7 +52,8 @@ pub fn pass_of(request: &Request) -> Option<Pass> {
 impl Life {
     /// `more` goes on from inside `[consciousness]`.
     pub async fn begin(more: &str) -> Self {
-        let (model, home) = (Model::start().await, tempfile::tempdir().unwrap());
+        let model = Model::start().await;
+        let home = tempfile::tempdir().unwrap();
         let gateway = format!("base_url = \"{}/v1\"\nprimary_model = \"played\"\nmax_retries = 0", model.url);
         let config = format!("[bifrost]\n{gateway}\n[consciousness]\n{more}");
         crate::base::disk::replace(&home.path().join(".souveraine/config.toml"), config).unwrap();
@@ -102,7 +103,8 @@ impl Life {
 
     /// Until the new time is in the schedules' book, the service would seem to be at rest.
     pub async fn until_no_job_is_after(&self, time: ZonedDateTime) {
-        let (schedules, agent) = (&self.service().services().schedules, self.agent().id.clone());
+        let schedules = &self.service().services().schedules;
+        let agent = self.agent().id.clone();
         let is_far = |job: &ScheduleInfo| job.next > Some(time.timestamp());
         soon("the book to be put right", async {
             while schedules.list(&agent).await.0.iter().any(is_far) {}
@@ -124,7 +126,8 @@ impl Life {
 
     /// In the order in which work moves on, so that none slips between two looks.
     async fn is_at_rest(&self) -> bool {
-        let (agent, now) = (self.agent(), self.time.borrow().timestamp());
+        let agent = self.agent();
+        let now = self.time.borrow().timestamp();
         let (jobs, _) = self.service().services().schedules.list(&agent.id).await;
         jobs.iter()
             .filter(|job| !job.file.is_empty())
@@ -163,7 +166,8 @@ impl Life {
     }
 
     pub async fn write(&self, path: &str, text: &str) {
-        let (path, edit) = (MemPath::parse(path).unwrap(), Edit::Append(text.into()));
+        let path = MemPath::parse(path).unwrap();
+        let edit = Edit::Append(text.into());
         self.agent().memory.with(move |store| store.edit(&path, &edit, &Author::Owner)).await.unwrap();
     }
 

@@ -97,10 +97,11 @@ async fn the_subconsciouss_heartbeat_is_at_most_hourly_and_within_a_week() {
 async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_recorded() {
     let life = Life::begin(NO_PASSES).await;
     life.model.script([(0..4096).fold(Reply::stream(), |reply, _| reply.say("x")).finish("stop")]);
-    let (agent, session) = (life.agent(), life.service().admit_owner("test"));
+    let agent = life.agent();
+    let session = life.service().admit_owner("test");
     let conversation = session.begin_conversation(&agent, None).await.unwrap();
-    let (mut events, words) =
-        (life.service().event_bus().listen(), AppMessage { text: "go".into(), ..AppMessage::default() });
+    let mut events = life.service().event_bus().listen();
+    let words = AppMessage { text: "go".into(), ..AppMessage::default() };
     let mut following = session.talk(&agent, &conversation, words).await.unwrap();
     let has_ended = |event: &Event| matches!(event, Event::Turn { event: TurnEvent::Finished { .. }, .. });
     soon("the turn to end", nervous::next(&mut events, has_ended)).await;
@@ -117,7 +118,8 @@ async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_rec
 /// Whether an app's resent history is matched to the conversation that starts with it, when that has so
 /// many entries, and is the oldest of so many conversations.
 async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
-    let (agent, session) = (life.agent(), life.service().admit_owner(&format!("{entries}-{conversations}")));
+    let agent = life.agent();
+    let session = life.service().admit_owner(&format!("{entries}-{conversations}"));
     let message =
         |role: &str| ImportedMessage { role: role.into(), content: role.into(), name: None, time: None };
     let history = vec![message("user"), message("assistant")];

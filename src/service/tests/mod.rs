@@ -59,8 +59,10 @@ fn play(request: &Request) -> Reply {
 
 #[tokio::test]
 async fn a_month_gives_each_job_and_pass_its_runs_and_each_thought_one_delivery() {
-    let (mut life, is_dead) = (Life::begin("").await, Arc::new(AtomicBool::new(false)));
-    let (dead, mut told) = (is_dead.clone(), Vec::new());
+    let mut life = Life::begin("").await;
+    let is_dead = Arc::new(AtomicBool::new(false));
+    let dead = is_dead.clone();
+    let mut told = Vec::new();
     life.model.play(
         move |request| if dead.load(Ordering::Relaxed) { Reply::http(502, "", "") } else { play(request) },
     );
@@ -190,7 +192,8 @@ async fn the_cap_outlives_a_restart_and_ends_at_midnight() {
 async fn a_heartbeat_waits_for_its_model_but_is_not_repeated_once_it_has_acted() {
     let life = Life::begin("").await;
     life.schedule("in 1 hour", "Say hello", OWNERS).await;
-    let (down, greeting) = (Reply::http(503, "", ""), json!({"content": "Hello", "urgency": "high"}));
+    let down = Reply::http(503, "", "");
+    let greeting = json!({"content": "Hello", "urgency": "high"});
     life.model.script([down.clone(), Reply::calls(&[("inbox", greeting)]), down]);
     life.live_until(march(2, 0, 0)).await;
     assert_eq!(life.model.requests().len(), 3);
@@ -297,7 +300,8 @@ async fn neither_a_failure_nor_the_cap_of_a_day_years_ahead_holds_a_pass_once_th
 #[tokio::test]
 async fn an_app_starts_over_even_if_its_conversation_has_an_id_from_years_ahead() {
     let life = Life::begin("").await;
-    let (agent, session) = (life.agent(), life.service().admit_owner("test"));
+    let agent = life.agent();
+    let session = life.service().admit_owner("test");
     let label = Label { app: session.credential.id.clone(), is_usual: true, ..Label::default() };
     agent.labels.change(|all| all.insert("conv-ffff".into(), label)).await;
     let new = session.usual_conversation(&agent, true).await.unwrap();

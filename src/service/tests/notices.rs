@@ -16,14 +16,17 @@ const SERVER: &str = "org.freedesktop.Notifications";
 
 #[tokio::test]
 async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it_was_due() {
-    let (life, dir) = (Life::begin("").await, tempfile::tempdir().unwrap());
+    let life = Life::begin("").await;
+    let dir = tempfile::tempdir().unwrap();
     let address = format!("unix:path={}/bus", dir.path().display());
     let mut daemon = tokio::process::Command::new("dbus-daemon");
     daemon.args(["--session", "--nofork", "--print-address", "--address", &address]);
     let mut daemon = daemon.stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
     BufReader::new(daemon.stdout.take().unwrap()).lines().next_line().await.unwrap();
     let connect = async || Builder::address(address.as_str()).build().await.unwrap();
-    let (ours, server, notices) = (connect().await, connect().await, &life.service().services().notices);
+    let ours = connect().await;
+    let server = connect().await;
+    let notices = &life.service().services().notices;
     let mut calls = MessageStream::from(&server);
     server.request_name(SERVER).await.unwrap();
     let mut next_notify = async || -> Message {

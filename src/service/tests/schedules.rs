@@ -44,7 +44,8 @@ async fn what_a_clock_years_ahead_has_set_off_still_comes_at_its_time() {
     life.jump_to(march(1, 1, 0));
     // This stands in for the half-hourly look at the clock.
     life.service().event_bus().publish(&Event::Roster);
-    let (schedules, agent) = (&life.service().services().schedules, life.agent().id.clone());
+    let schedules = &life.service().services().schedules;
+    let agent = life.agent().id.clone();
     let stands = |job: &&ScheduleInfo| job.next == Some(march(1, 5, 0).timestamp());
     let standing = async || schedules.list(&agent).await.0.iter().filter(stands).count();
     soon("both to stand again", async { while standing().await < 2 {} }).await;
@@ -67,7 +68,8 @@ async fn a_date_that_was_set_by_a_clock_years_ahead_is_pointed_out() {
 #[tokio::test]
 async fn an_undo_that_was_put_off_years_ahead_is_tried_again_once_the_clock_is_right() {
     let life = Life::begin("").await;
-    let (schedules, agent) = (&life.service().services().schedules, life.agent().id.clone());
+    let schedules = &life.service().services().schedules;
+    let agent = life.agent().id.clone();
     for (name, until) in [("#112233", "11:00"), ("#445566", "2199-01-01")] {
         schedules.call(&Caller::Owner, &agent, &Call::atmosphere(name), Some(until)).await;
     }
@@ -96,8 +98,10 @@ async fn urgent_thoughts_from_years_ahead_use_up_none_of_todays() {
 #[tokio::test]
 async fn a_request_for_consent_outlasts_a_jump_of_the_clock() {
     let life = Life::begin("").await;
-    let (gate, mut events) = (&life.service().services().gate, life.service().event_bus().listen());
-    let (caller, arguments) = (Caller::acting_as(Some(CallerRole::Agent)), serde_json::Value::Null);
+    let gate = &life.service().services().gate;
+    let mut events = life.service().event_bus().listen();
+    let caller = Caller::acting_as(Some(CallerRole::Agent));
+    let arguments = serde_json::Value::Null;
     let operation =
         FnAction(ActionSpec::new(Effect::Disruptive, ""), async { Attempt::from(ActionOutcome::done(None)) });
     let owner = async {
@@ -116,7 +120,8 @@ async fn a_request_for_consent_outlasts_a_jump_of_the_clock() {
 #[tokio::test]
 async fn a_hold_does_not_keep_the_owners_own_until_from_ending() {
     let life = Life::begin("").await;
-    let (services, agent) = (life.service().services(), life.agent().id.clone());
+    let services = life.service().services();
+    let agent = life.agent().id.clone();
     services.atmosphere.hold(true).await.unwrap();
     let held = services.atmosphere.current();
     services.schedules.call(&Caller::Owner, &agent, &Call::atmosphere("#112233"), Some("01:00")).await;

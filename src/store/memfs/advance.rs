@@ -37,7 +37,9 @@ impl Repo {
     pub(super) fn finish_advance(&mut self) -> Result<()> {
         let Some(note) = disk::read_text(&self.note())? else { return Ok(()) };
         if let [from, to, behind] = note.split_whitespace().collect::<Vec<_>>()[..] {
-            let (from, to, tip) = (from.parse::<Oid>()?, to.parse::<Oid>()?, self.tip()?);
+            let from = from.parse::<Oid>()?;
+            let to = to.parse::<Oid>()?;
+            let tip = self.tip()?;
             // Otherwise it has moved already, or someone's own git has moved it elsewhere.
             if tip.unwrap_or(Oid::ZERO_SHA1) == from {
                 self.check_out(tip, to)?;
@@ -57,7 +59,8 @@ impl Repo {
 
     /// libgit2's own checkout syncs nothing, and stops at a file that was edited meanwhile.
     fn check_out(&self, from: Option<Oid>, to: Oid) -> Result<()> {
-        let (old, new) = (snapshot::of(&self.git, from)?, snapshot::of(&self.git, Some(to))?);
+        let old = snapshot::of(&self.git, from)?;
+        let new = snapshot::of(&self.git, Some(to))?;
         for (path, blob) in old.iter().filter(|(path, _)| !new.contains_key(*path)) {
             if self.is_present(path) && self.read(path)?.0 == self.content(Some(*blob))? {
                 super::store::remove_with_folders(&self.dir().join(path))?;

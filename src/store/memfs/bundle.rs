@@ -15,7 +15,9 @@ pub fn bundle(dir: &Path, tip: Option<Oid>) -> Result<Option<Vec<u8>>> {
     super::repo::configure_libgit2();
     let git = Repository::open(dir)?;
     let Some(tip) = tip.map_or_else(|| super::repo::tip(&git), |tip| Ok(Some(tip)))? else { return Ok(None) };
-    let (mut builder, mut walk, mut pack) = (git.packbuilder()?, git.revwalk()?, Buf::new());
+    let mut builder = git.packbuilder()?;
+    let mut walk = git.revwalk()?;
+    let mut pack = Buf::new();
     walk.push(tip)?;
     builder.insert_walk(&mut walk)?;
     builder.write_buf(&mut pack)?;

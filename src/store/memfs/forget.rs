@@ -43,12 +43,15 @@ pub fn may_be_forgotten_whole(path: &Path) -> bool {
 impl Repo {
     /// Looks at each object, whether any branch leads to it or not.
     pub fn find(&self, scrub: &Scrub) -> Result<InHistory> {
-        let (objects, mut ids) = (self.git.odb()?, BTreeSet::new());
+        let objects = self.git.odb()?;
+        let mut ids = BTreeSet::new();
         objects.foreach(|id| {
             ids.insert(*id);
             true
         })?;
-        let (mut samples, mut names, mut contents) = (Vec::new(), HashMap::new(), Vec::new());
+        let mut samples = Vec::new();
+        let mut names = HashMap::new();
+        let mut contents = Vec::new();
         for id in ids {
             let object = objects.read(id)?;
             match object.kind() {
@@ -172,7 +175,8 @@ impl Repo {
 
     /// Leaves one pack, of what the references lead to, and nothing else.
     pub fn purge(&mut self) -> Result<()> {
-        let (objects, kept) = (self.git.path().join("objects"), self.pack_all()?);
+        let objects = self.git.path().join("objects");
+        let kept = self.pack_all()?;
         let is_kept = |file: &Path| {
             kept.as_ref().is_some_and(|name| file.file_stem().is_some_and(|stem| *stem == **name))
         };

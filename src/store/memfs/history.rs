@@ -45,7 +45,8 @@ impl Repo {
 
     /// The commits of every device. libgit2's sorted walk would read the whole history before it gave one.
     fn newest_first(&self) -> Result<impl Iterator<Item = Commit<'_>>> {
-        let (mut waiting, mut seen) = (Vec::from_iter(self.head()?), HashSet::new());
+        let mut waiting = Vec::from_iter(self.head()?);
+        let mut seen = HashSet::new();
         Ok(std::iter::from_fn(move || {
             // Of two from one second, the one that has waited longer, so that neither side runs past their fork.
             let newest = (0..waiting.len()).rev().max_by_key(|index| waiting[*index].time().seconds())?;
@@ -82,7 +83,8 @@ impl Repo {
 
     /// The id that a forgetting has given to the commit that first had this one.
     pub fn rewritten(&self, id: &str) -> Option<String> {
-        let (id, history) = (id.parse::<Oid>().ok()?, oldest_first(&self.git, self.tip().ok()??, None).ok()?);
+        let id = id.parse::<Oid>().ok()?;
+        let history = oldest_first(&self.git, self.tip().ok()??, None).ok()?;
         let was_it = |new: &Oid| self.git.find_commit(*new).is_ok_and(|commit| origin(&commit) == id);
         history.into_iter().rfind(was_it).map(|new| new.to_string())
     }

@@ -54,11 +54,13 @@ impl Repo {
     /// The files that `mover` has renamed while `editor` changed them. The merge keeps both names.
     fn renamed_and_edited(&self, base: Oid, mover: Oid, editor: Oid) -> Result<Vec<Conflict>> {
         let tree = |commit| self.git.find_commit(commit)?.tree();
-        let (base, editor) = (tree(base)?, tree(editor)?);
+        let base = tree(base)?;
+        let editor = tree(editor)?;
         let mut changes = self.git.diff_tree_to_tree(Some(&base), Some(&tree(mover)?), None)?;
         changes.find_similar(Some(DiffFindOptions::new().renames(true)))?;
         let conflict = |delta: git2::DiffDelta<'_>| {
-            let (old, new) = (delta.old_file().path()?, delta.new_file().path()?);
+            let old = delta.old_file().path()?;
+            let new = delta.new_file().path()?;
             let is_edited = editor.get_path(old).ok()?.id() != delta.old_file().id();
             is_edited.then(|| Conflict {
                 path: new.display().to_string(),
@@ -77,7 +79,8 @@ impl Repo {
         ours: &Snapshot,
         theirs: &Snapshot,
     ) -> Result<(Snapshot, Snapshot)> {
-        let (mut files, mut displaced) = (Snapshot::new(), Snapshot::new());
+        let mut files = Snapshot::new();
+        let mut displaced = Snapshot::new();
         for path in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
             // The same line from two devices is two entries: two pills were taken.
             let is_note = |base: &Snapshot| {

@@ -77,7 +77,8 @@ impl Repo {
     }
 
     fn learn_from_files(&self, [one, other]: [Oid; 2], lengths: &[usize], scrub: &mut Scrub) -> Result<()> {
-        let (one, other) = (snapshot::of_tree(&self.git, one)?, snapshot::of_tree(&self.git, other)?);
+        let one = snapshot::of_tree(&self.git, one)?;
+        let other = snapshot::of_tree(&self.git, other)?;
         let has_mark = |path: &Path| path.to_string_lossy().contains(MARK);
         for (path, blob) in one.iter().filter(|(path, blob)| other.get(*path) != Some(blob)) {
             // A file whose name held the phrase could be any that has a mark in its name.
@@ -85,8 +86,8 @@ impl Repo {
                 *it == path || (has_mark(path) || has_mark(it)) && one.get(*it) != other.get(*it)
             };
             for (name, candidate) in other.iter().filter(|(name, _)| is_candidate(name)) {
-                let (mut tried, contents) =
-                    (scrub.clone(), [self.content(Some(*blob))?, self.content(Some(*candidate))?]);
+                let mut tried = scrub.clone();
+                let contents = [self.content(Some(*blob))?, self.content(Some(*candidate))?];
                 tried.learn(&contents[0], &contents[1], lengths);
                 // Two files that are not one would teach a wrong phrase.
                 if name == path || tried.bytes(&contents[0]) == tried.bytes(&contents[1]) {
@@ -135,7 +136,8 @@ fn agree(git: &Repository, rewriter: &mut Rewriter<'_>, [one, other]: [Oid; 2]) 
         let all = snapshot::of_tree(git, tree)?.into_iter();
         Ok(all.map(|(path, blob)| (path.to_string_lossy().replace('_', ""), blob.id)).collect())
     };
-    let (one, other) = (rewriter.tree(one, 0)?, rewriter.tree(other, 0)?);
+    let one = rewriter.tree(one, 0)?;
+    let other = rewriter.tree(other, 0)?;
     Ok(one == other || files(one)? == files(other)?)
 }
 

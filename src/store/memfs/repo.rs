@@ -169,7 +169,8 @@ impl Repo {
             None => self.git.find_tree(self.git.treebuilder(None)?.write()?)?,
         };
         // Removals go first and apart: a file may have become a folder, or the reverse.
-        let (mut removals, mut additions) = (TreeUpdateBuilder::new(), TreeUpdateBuilder::new());
+        let mut removals = TreeUpdateBuilder::new();
+        let mut additions = TreeUpdateBuilder::new();
         for path in paths {
             if self.is_present(path) {
                 let (blob, mode) = self.store(path)?;

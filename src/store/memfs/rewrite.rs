@@ -36,7 +36,8 @@ impl Repo {
         let git = Repository::open(self.dir())?;
         let objects = git.odb()?;
         let drafts = objects.add_new_mempack_backend(1000)?;
-        let (result, mut pack) = (work(&git)?, Buf::new());
+        let result = work(&git)?;
+        let mut pack = Buf::new();
         drafts.dump(&git, &mut pack)?;
         self.add_pack(&pack)?;
         Ok(result)

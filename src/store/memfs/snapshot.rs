@@ -36,7 +36,8 @@ pub fn of(git: &Repository, commit: Option<Oid>) -> Result<Snapshot> {
 }
 
 pub fn of_tree(git: &Repository, root: Oid) -> Result<Snapshot> {
-    let (mut files, mut folders) = (Snapshot::new(), vec![(PathBuf::new(), root)]);
+    let mut files = Snapshot::new();
+    let mut folders = vec![(PathBuf::new(), root)];
     while let Some((folder, tree)) = folders.pop() {
         for entry in &git.find_tree(tree)? {
             let name = entry.name_bytes();
@@ -65,7 +66,8 @@ pub fn write(git: &Repository, files: &Snapshot) -> Result<Oid> {
 }
 
 fn write_folder(git: &Repository, files: Vec<(&Path, Blob)>) -> Result<Oid> {
-    let (mut tree, mut folders) = (git.treebuilder(None)?, BTreeMap::<&OsStr, Vec<_>>::new());
+    let mut tree = git.treebuilder(None)?;
+    let mut folders = BTreeMap::<&OsStr, Vec<_>>::new();
     for (path, blob) in files {
         let mut parts = path.iter();
         match (parts.next().unwrap_or_default(), parts.as_path()) {

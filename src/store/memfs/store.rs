@@ -57,7 +57,9 @@ pub struct Store {
 impl Store {
     pub fn open([main, private, subconscious]: &[PathBuf; 3], signer: &Signer) -> Result<Self> {
         let open = |dir| Repo::open(dir, signer.clone());
-        let (main, private, subconscious) = (open(main)?, open(private)?, open(subconscious)?);
+        let main = open(main)?;
+        let private = open(private)?;
+        let subconscious = open(subconscious)?;
         let mut store = Self { main, private, subconscious, mask: signer.mask.clone(), watch: None };
         // Without a watch, each look is at every file.
         store.watch = Watch::new(store.repos().map(|repo| repo.dir().to_owned()).collect()).ok();
@@ -216,7 +218,8 @@ impl Store {
         }
         // Each history keeps its own order, whatever the clock said.
         let [private, main] = [self.private.log(None, limit)?, self.main.log(None, limit)?];
-        let (mut private, mut changes) = (private.into_iter().peekable(), Vec::new());
+        let mut private = private.into_iter().peekable();
+        let mut changes = Vec::new();
         for change in main {
             changes.extend(std::iter::from_fn(|| private.next_if(|other| other.time >= change.time)));
             changes.push(change);
@@ -232,7 +235,8 @@ impl Store {
 
     /// Returns once the change is on disk. Gives its commit, or `None` if the file was already so.
     pub fn edit(&mut self, path: &MemPath, edit: &Edit, author: &Author) -> Result<Option<String>> {
-        let (old, file) = (self.bytes(path)?, self.locate(path)?);
+        let old = self.bytes(path)?;
+        let file = self.locate(path)?;
         let verb = match edit {
             Edit::Write(_) => "Write",
             Edit::Append(_) => "Append to",
@@ -341,7 +345,8 @@ impl Store {
     /// Follows no link, since one could lead out of memory, to the seed for one.
     fn locate(&self, path: &MemPath) -> Result<PathBuf> {
         let (repo, inner) = self.holder(path);
-        let (mut file, mut parts) = (repo.dir().to_owned(), inner.split('/').peekable());
+        let mut file = repo.dir().to_owned();
+        let mut parts = inner.split('/').peekable();
         while let Some(part) = parts.next() {
             file.push(part);
             let Ok(found) = file.symlink_metadata() else { continue };

@@ -351,18 +351,19 @@ mod model {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+            #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-        #[test]
-        fn memory_behaves_as_a_map_and_stays_clean(steps in prop::collection::vec((0..PATHS.len(), step()), 1..20)) {
-            let (mut memory, mut model) = (Fixture::new(), BTreeMap::new());
-            for (path, step) in steps {
-                apply(&mut memory, &mut model, PATHS[path], step);
-                let paths = memory.store.paths("").unwrap();
-                let files: BTreeMap<_, _> = paths.iter().map(|path| (path.as_str(), memory.body(path.as_str()))).collect();
-                prop_assert_eq!(&files, &model);
-                prop_assert_eq!(memory.git("status --porcelain") + &memory.git("-C ../private status --porcelain"), "");
+            #[test]
+            fn memory_behaves_as_a_map_and_stays_clean(steps in prop::collection::vec((0..PATHS.len(), step()), 1..20)) {
+    let mut memory = Fixture::new();
+    let mut model = BTreeMap::new();
+                for (path, step) in steps {
+                    apply(&mut memory, &mut model, PATHS[path], step);
+                    let paths = memory.store.paths("").unwrap();
+                    let files: BTreeMap<_, _> = paths.iter().map(|path| (path.as_str(), memory.body(path.as_str()))).collect();
+                    prop_assert_eq!(&files, &model);
+                    prop_assert_eq!(memory.git("status --porcelain") + &memory.git("-C ../private status --porcelain"), "");
+                }
             }
         }
-    }
 }

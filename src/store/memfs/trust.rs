@@ -18,8 +18,8 @@ impl Repo {
     }
 
     pub fn trust(&self, key: &str) -> Result<()> {
-        let (known, line) =
-            (disk::read_text(&self.signers())?.unwrap_or_default(), format!("{} {key}\n", self.email()));
+        let known = disk::read_text(&self.signers())?.unwrap_or_default();
+        let line = format!("{} {key}\n", self.email());
         if !known.contains(&line) {
             disk::replace(&self.signers(), known + &line)?;
         }

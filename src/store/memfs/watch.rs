@@ -28,7 +28,8 @@ impl Watch {
 
     /// The files that were touched since the last call. `None` if it may be any.
     pub fn touched(&mut self) -> Option<BTreeSet<PathBuf>> {
-        let (mut touched, mut buffer) = (BTreeSet::new(), [0; 4096]);
+        let mut touched = BTreeSet::new();
+        let mut buffer = [0; 4096];
         while let Ok(events) = self.inotify.read_events(&mut buffer) {
             for event in events {
                 let folder = self.folders.as_ref().and_then(|folders| folders.get(&event.wd));

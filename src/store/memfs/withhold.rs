@@ -129,7 +129,8 @@ impl Filter<'_> {
 
     /// Where private files lay before they were moved into their folder. One that is still there was only copied.
     fn former_paths(&self, commits: &[Oid]) -> Result<HashSet<PathBuf>> {
-        let (mut paths, mut last) = (HashSet::new(), Snapshot::new());
+        let mut paths = HashSet::new();
+        let mut last = Snapshot::new();
         let empty = Oid::hash_object(git2::ObjectType::Blob, b"")?;
         for commit in commits.iter().filter(|_| !self.private.is_empty()) {
             last = snapshot::of(self.git, Some(*commit))?;

@@ -128,7 +128,8 @@ impl Update<'_> {
         if self.known(REVISIONS)?.values().any(|(_, stamp)| *stamp == revisions) {
             return Ok(());
         }
-        let (mut known, mut is_whole) = (self.known(MEMORY)?, true);
+        let mut known = self.known(MEMORY)?;
+        let mut is_whole = true;
         for (path, blob) in store.versions("")? {
             match known.remove(path.as_str()) {
                 Some((_, stamp)) if stamp == blob => continue,
@@ -168,7 +169,9 @@ impl Update<'_> {
                     _ => return None,
                 };
                 let provenance = entry.provenance;
-                let (time, turn, entry) = (entry.time, Some(entry.turn), Some(entry.id));
+                let time = entry.time;
+                let turn = Some(entry.turn);
+                let entry = Some(entry.id);
                 Some(Passage {
                     text,
                     also: String::new(),

@@ -46,7 +46,8 @@ pub struct Query {
 impl Query {
     pub fn new(text: &str, options: &SearchOptions, zone: TimeZone) -> Result<Self> {
         let bound = |typed: &Option<String>| typed.as_deref().map(|typed| period(typed, &zone)).transpose();
-        let (since, until) = (bound(&options.since)?, bound(&options.until)?);
+        let since = bound(&options.since)?;
+        let until = bound(&options.until)?;
         Ok(Self {
             text: text.to_owned(),
             limit: options.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_HITS),

@@ -76,7 +76,8 @@ pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
 impl Scores {
     /// Adds one word. It counts once for each passage and day, where it is strongest.
     fn add(&mut self, matches: &[Match], query: &Query) {
-        let (mut spots, mut days) = (FxHashMap::<_, f64>::default(), FxHashMap::<_, f64>::default());
+        let mut spots = FxHashMap::<_, f64>::default();
+        let mut days = FxHashMap::<_, f64>::default();
         for found in matches {
             self.by_spot.entry(found.spot).or_default().1 += 1;
             for (distance, share) in NEARBY {
@@ -171,7 +172,8 @@ fn load(index: &Index, (source, position): Spot, query: &Query) -> Result<Option
          WHERE source = ? AND position = ? AND time >= ? AND time < ? AND (turn IS NULL OR NOT instr(?, turn))",
     )?;
     let hit = |row: &rusqlite::Row<'_>| {
-        let (is_memory, name) = (row.get::<_, String>(2)? == MEMORY, row.get::<_, String>(3)?);
+        let is_memory = row.get::<_, String>(2)? == MEMORY;
+        let name = row.get::<_, String>(3)?;
         let outside = row.get::<_, Option<String>>(8)?.map(|source| Provenance::outside(&source));
         let private = row.get::<_, bool>(7)?.then(Provenance::private);
         Ok(Hit {

@@ -90,8 +90,8 @@ impl Conversations {
     }
 
     pub fn create_incognito(&self, client: &str) -> io::Result<String> {
-        let (id, file) =
-            (new_id(INCOGNITO), rustix::fs::memfd_create(INCOGNITO, rustix::fs::MemfdFlags::CLOEXEC)?);
+        let id = new_id(INCOGNITO);
+        let file = rustix::fs::memfd_create(INCOGNITO, rustix::fs::MemfdFlags::CLOEXEC)?;
         self.incognito.locked().insert(id.clone(), (file, client.to_owned()));
         Ok(id)
     }
@@ -145,7 +145,8 @@ impl Conversations {
     }
 
     pub fn remove(&self, id: &str) -> io::Result<()> {
-        let (file, blobs) = (self.path(id), self.blobs(id).0);
+        let file = self.path(id);
+        let blobs = self.blobs(id).0;
         if self.current.locked().take_if(|current| current == id).is_some() {
             disk::remove(&self.pointer)?;
         }
@@ -204,7 +205,8 @@ impl Conversations {
         now: jiff::Timestamp,
         mask: &Mask,
     ) -> Result<String> {
-        let (id, mut lines) = (new_id("conv"), Vec::new());
+        let id = new_id("conv");
+        let mut lines = Vec::new();
         for entry in super::masked(super::import::entries(said, now)?, mask)? {
             serde_json::to_writer(&mut lines, &entry).map_err(io::Error::from)?;
             lines.push(b'\n');
@@ -217,7 +219,9 @@ impl Conversations {
     pub fn read_from(&self, id: &str, start: u64) -> io::Result<(Vec<Entry>, u64)> {
         let path = self.path(id);
         let mut file = BufReader::new(File::open(&path).at(&path)?);
-        let (mut entries, mut end, mut line) = (Vec::new(), file.seek(SeekFrom::Start(start))?, Vec::new());
+        let mut entries = Vec::new();
+        let mut end = file.seek(SeekFrom::Start(start))?;
+        let mut line = Vec::new();
         while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             entries.extend(serde_json::from_slice::<Entry>(&line).ok());
             end += std::mem::take(&mut line).len() as u64;

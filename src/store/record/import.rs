@@ -11,7 +11,8 @@ pub fn entries(said: Vec<(Option<Timestamp>, Kind)>, now: Timestamp) -> Result<V
         return Err(Error::InvalidArgument("there is no message to import".into()));
     }
     let mut time = said.iter().find_map(|(time, _)| *time).unwrap_or(now);
-    let (mut turn, mut entries) = (new_id("turn"), Vec::new());
+    let mut turn = new_id("turn");
+    let mut entries = Vec::new();
     let mut inference = Inference::default();
     let end = Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() };
     for (stated, kind) in said.into_iter().chain([(None, end)]) {

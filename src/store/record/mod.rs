@@ -95,7 +95,8 @@ impl Record {
     pub async fn tail(&self, window: Option<u32>) -> io::Result<Tail> {
         let path = self.path.clone();
         blocking(move || {
-            let (mut tail, mut first) = (Tail::default(), None);
+            let mut tail = Tail::default();
+            let mut first = None;
             for entry in newest_first::<Entry>(&path)? {
                 let entry = entry?;
                 let fits = |view_window| window.is_none_or(|window| window <= view_window);
@@ -115,7 +116,8 @@ impl Record {
     }
 
     pub async fn since_turn(&self, turn: &str) -> io::Result<Vec<Entry>> {
-        let (path, turn) = (self.path.clone(), turn.to_owned());
+        let path = self.path.clone();
+        let turn = turn.to_owned();
         blocking(move || since_turn(&path, &turn)).await
     }
 
@@ -200,7 +202,8 @@ fn since_turn(path: &Path, turn: &str) -> io::Result<Vec<Entry>> {
 
 /// The entries of the last turn, if it has no end, and the last entry of the turn before those.
 fn unfinished_turn(path: &Path) -> io::Result<(Vec<Entry>, Option<Entry>)> {
-    let (mut entries, mut last_end) = (Vec::<Entry>::new(), None);
+    let mut entries = Vec::<Entry>::new();
+    let mut last_end = None;
     for entry in newest_first::<Entry>(path)? {
         let entry = entry?;
         let is_earlier = entries.first().is_some_and(|newest| newest.turn != entry.turn);

@@ -130,7 +130,8 @@ mod tests {
             });
             line.to_string()
         };
-        let (file, mut seen) = (tempfile::NamedTempFile::new().unwrap(), Vec::new());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut seen = Vec::new();
         let lines: Vec<_> = lines.iter().zip((2000..9000).rev()).map(line).collect();
         std::fs::write(&file, lines.join("\n")).unwrap();
         let visit = |past: PastAction| {

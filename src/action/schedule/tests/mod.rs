@@ -84,8 +84,9 @@ fn runs(
     days: i32,
     is_asleep: impl Fn(&ZonedDateTime) -> bool,
 ) -> Vec<usize> {
-    let (mut saved, mut counts, nothing) =
-        ("{}".to_owned(), BTreeMap::<String, usize>::new(), beliefs(vec![]));
+    let mut saved = "{}".to_owned();
+    let mut counts = BTreeMap::<String, usize>::new();
+    let nothing = beliefs(vec![]);
     let times = (1..=days * 24 * 12).map(|step| start + SignedDuration::from_mins(5) * step);
     for now in times.filter(|now| !is_asleep(now)) {
         let mut run_log: RunLog = serde_json::from_str(&saved).unwrap();
@@ -116,15 +117,18 @@ fn a_weekend_asleep_makes_one_late_run_or_none() {
         skipping("0 */1 * * *"),
         skipping("0 10 * * 6"),
     ];
-    let (shut, opened) = (berlin("2026-11-06T15:01"), berlin("2026-11-08T10:30"));
+    let shut = berlin("2026-11-06T15:01");
+    let opened = berlin("2026-11-08T10:30");
     // 13, 14 and 15 on Friday, and 11 and 12 on Sunday.
     assert_eq!(runs(&jobs, &start, 2, |now| shut < *now && *now < opened), [6, 1, 5, 0]);
 }
 
 #[test]
 fn a_job_that_runs_once_keeps_its_time_through_an_edit_and_does_not_run_twice() {
-    let (first, later) = (berlin("2026-10-23T14:10"), berlin("2026-10-24T23:30"));
-    let (mut run_log, nothing) = (RunLog::default(), beliefs(vec![]));
+    let first = berlin("2026-10-23T14:10");
+    let later = berlin("2026-10-24T23:30");
+    let mut run_log = RunLog::default();
+    let nothing = beliefs(vec![]);
     assert!(run_log.review(&[job("tomorrow 23:00", &first)], &first, &nothing).is_empty());
     let edited = [job("tomorrow 23:00", &later)];
     let due = run_log.review(&edited, &later, &nothing).remove(0);
@@ -147,7 +151,8 @@ fn a_trigger_fires_on_the_change_and_not_while_it_lasts() {
         ("whenever I switch to foot", key::FOCUS, json!(["foot", "gimp", "foot", "gimp", "foot"]), "..x.x"),
         ("when device.docked is yes", key::DOCKED, json!([false, true]), ".x"),
     ] {
-        let (jobs, mut run_log) = ([job(phrase, &now)], RunLog::default());
+        let jobs = [job(phrase, &now)];
+        let mut run_log = RunLog::default();
         let mut step = |value: &Value| {
             let due =
                 run_log.review(&jobs, &now, &beliefs(vec![Evidence::new(key, value.clone(), 0.9)])).pop();
@@ -163,8 +168,10 @@ fn a_trigger_fires_on_the_change_and_not_while_it_lasts() {
 
 #[test]
 fn a_book_that_is_read_late_brings_no_run_back() {
-    let (start, nothing) = (berlin("2026-10-23T14:10"), beliefs(vec![]));
-    let (jobs, later) = ([job("every hour", &start), job("0 * * * *", &start)], berlin("2026-10-23T15:30"));
+    let start = berlin("2026-10-23T14:10");
+    let nothing = beliefs(vec![]);
+    let jobs = [job("every hour", &start), job("0 * * * *", &start)];
+    let later = berlin("2026-10-23T15:30");
     let having_run = |index: usize| {
         let mut run_log = RunLog::default();
         let due = run_log.review(&jobs, &later, &nothing).remove(index);
@@ -178,7 +185,8 @@ fn a_book_that_is_read_late_brings_no_run_back() {
 
 #[test]
 fn a_job_that_a_doubtful_clock_has_ended_is_kept_for_a_month_and_may_stand_again() {
-    let (start, nothing) = (berlin("2026-10-23T14:10"), beliefs(vec![]));
+    let start = berlin("2026-10-23T14:10");
+    let nothing = beliefs(vec![]);
     let expires = Some(berlin("2026-10-30T00:00").timestamp());
     let jobs = [job("tomorrow 8:00", &start), Job { expires, ..job("0 8 * * *", &start) }];
     let mut run_log = RunLog::default();

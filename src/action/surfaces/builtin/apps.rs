@@ -49,7 +49,8 @@ struct Launcher(Device);
 impl Provider for Launcher {
     fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
-            let (environment, id) = (&self.0.settings().environment, text(arguments, "app"));
+            let environment = &self.0.settings().environment;
+            let id = text(arguments, "app");
             let apps = Apps::read(environment).await;
             match method {
                 "find" => Ok(Some(apps.search(text(arguments, "query")))),

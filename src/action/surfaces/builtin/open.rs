@@ -56,7 +56,8 @@ impl Provider for Open {
 
     fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
-            let (url, path) = (text(arguments, "url"), text(arguments, "path"));
+            let url = text(arguments, "url");
+            let path = text(arguments, "path");
             // The file may have been swapped while the owner was being asked.
             if method == "file" && self.document(path).await? != path {
                 return Err(RefusalCode::RefusedByState.because("the path leads elsewhere now").into());
@@ -69,7 +70,8 @@ impl Provider for Open {
 
 impl Open {
     async fn document(&self, typed: &str) -> Result<String, Refusal> {
-        let (settings, typed) = (self.0.settings(), typed.to_owned());
+        let settings = self.0.settings();
+        let typed = typed.to_owned();
         blocking(move || document(&typed, &settings)).await
     }
 }
@@ -97,7 +99,8 @@ fn document(typed: &str, settings: &Settings) -> Result<String, Refusal> {
 }
 
 fn could_run(path: &Path) -> std::io::Result<bool> {
-    let (about, mut start) = (path.metadata()?, Vec::new());
+    let about = path.metadata()?;
+    let mut start = Vec::new();
     if !about.is_file() {
         return Err(std::io::Error::other("it is not a plain file"));
     }

@@ -41,7 +41,8 @@ fn encoding(bytes: &[u8], kind: &str) -> &'static Encoding {
 
 /// Where the page gets too deep or too long, if it does.
 fn affordable(html: &[u8]) -> Option<usize> {
-    let (mut open, mut depth) = (HashMap::<Vec<u8>, usize>::new(), 0);
+    let mut open = HashMap::<Vec<u8>, usize>::new();
+    let mut depth = 0;
     let too_much = memchr::memchr_iter(b'<', html).enumerate().find(|(count, start)| {
         let tag = html[start + 1..].split(|byte| b"<>".contains(byte)).next().unwrap_or_default();
         let name =

@@ -75,7 +75,8 @@ impl Quiet {
 
 /// Tells the body only of "on": our "off" says nothing of the shell's own switch.
 fn begin(spell: QuietPeriod, device: &Device) -> AbortOnDropHandle<()> {
-    let (body, holds) = (device.body.clone(), spell.holds(device.clock.now().timestamp()));
+    let body = device.body.clone();
+    let holds = spell.holds(device.clock.now().timestamp());
     body.hear("quiet", holds.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
     let clock = device.clock.clone();
     AbortOnDropHandle::new(tokio::spawn(async move {
@@ -93,10 +94,8 @@ impl Provider for Quiet {
                 arguments["minutes"].as_i64().filter(|minutes| *minutes > 0).map(SignedDuration::from_mins);
             let until =
                 minutes.and_then(|minutes| self.device.clock.now().timestamp().checked_add(minutes).ok());
-            let (spell, file) = (
-                QuietPeriod { on: arguments["on"] == true, until },
-                self.device.settings().folder.state(FILE),
-            );
+            let spell = QuietPeriod { on: arguments["on"] == true, until };
+            let file = self.device.settings().folder.state(FILE);
             let (mut current, _) = self.hold().await?;
             let saved = blocking(move || disk::replace(&file, format!("{}\n", json!(spell)))).await;
             saved.map_err(|error| ProviderError::Failed(error.to_string()))?;
@@ -107,7 +106,8 @@ impl Provider for Quiet {
 
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
-            let (spell, now) = (self.hold().await?.1, self.device.clock.now().timestamp());
+            let spell = self.hold().await?.1;
+            let now = self.device.clock.now().timestamp();
             let left =
                 spell.until.filter(|_| spell.holds(now)).map(|until| until.duration_since(now).as_secs_f64());
             Ok(json!({"on": spell.holds(now), "minutes": (left.unwrap_or(0.0) / 60.0).ceil() as u32}))

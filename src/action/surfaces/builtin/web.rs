@@ -44,7 +44,8 @@ impl Provider for Web {
 
     fn invoke<'a>(&'a self, _: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
         Box::pin(async {
-            let (mut url, offset) = (address::parse(text(arguments, "url"), SCHEMES)?, &arguments["offset"]);
+            let mut url = address::parse(text(arguments, "url"), SCHEMES)?;
+            let offset = &arguments["offset"];
             for _ in 0..=MAX_REDIRECTS {
                 let (response, reach) = get(&url).await?;
                 let location =
@@ -95,7 +96,8 @@ fn spelt_reach(url: &Url) -> Option<AddressScope> {
 
 /// The host's addresses, and the nearest that they reach.
 async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, AddressScope), ProviderError> {
-    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port_or_known_default().unwrap_or_default();
     let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
     // With none, only a proxy can get there: the client is given no address of its own to try.
     let addresses: Vec<_> = found.into_iter().flatten().collect();

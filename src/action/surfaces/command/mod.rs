@@ -34,7 +34,9 @@ struct Commands {
 /// Blocks on the disk.
 pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<Surface>, Vec<String>) {
     let commands = |manifest| Commands { manifest, settings: settings.clone() };
-    let (mut own, mut broken, mut faults) = (Vec::<Commands>::new(), Vec::new(), Vec::new());
+    let mut own = Vec::<Commands>::new();
+    let mut broken = Vec::new();
+    let mut faults = Vec::new();
     let files =
         disk::children(&settings.folder.surfaces()).inspect_err(|error| faults.push(error.to_string()));
     for file in files.unwrap_or_default().iter().filter(|file| disk::is_visible_with(file, "toml")) {
@@ -183,8 +185,8 @@ fn every_bundled_manifest_is_sound() {
 #[cfg(test)]
 #[test]
 fn fuzz_manifest_files() {
-    let (dir, seeds) =
-        (tempfile::tempdir().unwrap(), BUNDLED.files().map(include_dir::File::contents).collect::<Vec<_>>());
+    let dir = tempfile::tempdir().unwrap();
+    let seeds = BUNDLED.files().map(include_dir::File::contents).collect::<Vec<_>>();
     crate::testing::fuzz::run(500, &seeds, |source| {
         std::fs::write(dir.path().join("own.toml"), source).unwrap();
         let Ok(manifest) = read(&dir.path().join("own.toml")) else { return };

@@ -40,7 +40,8 @@ impl Reading {
             .captures(output)
             .ok_or_else(|| ProviderError::Failed("the state's output does not fit its pattern".into()))?;
         let fields = pattern.capture_names().flatten().map(|group| {
-            let (name, text) = (group.rsplit_once("__"), found.name(group).map(|part| part.as_str()));
+            let name = group.rsplit_once("__");
+            let text = found.name(group).map(|part| part.as_str());
             match name {
                 Some((name, "flag")) => (name.to_owned(), text.is_some().into()),
                 Some((name, "number")) => (name.to_owned(), text.map(number).into()),

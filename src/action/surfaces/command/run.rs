@@ -41,8 +41,11 @@ pub async fn run(
         .process_group(0)
         .spawn()?;
     let group = Group::of(&child);
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut output, mut complaint) = (Vec::new(), Vec::new());
+    let stdin = child.stdin.take();
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
+    let mut output = Vec::new();
+    let mut complaint = Vec::new();
     let status = {
         let feed = async { stdin?.write_all(input?.as_bytes()).await.ok() };
         let mut talk = std::pin::pin!(async {

@@ -85,8 +85,8 @@ impl Fields {
 /// Our name for the model with this handle.
 pub async fn model_named(session: &AppSession, wanted: Option<&str>) -> Answer<Option<String>> {
     let Some(wanted) = wanted else { return Ok(None) };
-    let (config, names) =
-        (session.service.services().gate.settings().config.clone(), model_names(session).await);
+    let config = session.service.services().gate.settings().config.clone();
+    let names = model_names(session).await;
     let found = names.into_iter().find(|name| name == wanted || handle(name, &config) == wanted);
     Ok(Some(found.ok_or_else(|| Error::NotFound(format!("/v1/models/ has no handle {wanted:?}")))?))
 }
@@ -169,7 +169,8 @@ async fn state(session: &AppSession, agent: &Agent) -> Answer<Value> {
 
 /// With the messages of the token's usual conversation, which a list of agents does without.
 async fn whole_state(session: &AppSession, agent: &Agent) -> Answer {
-    let (mut state, mut ids) = (state(session, agent).await?, Vec::new());
+    let mut state = state(session, agent).await?;
+    let mut ids = Vec::new();
     if let Some(usual) = session.find_usual_conversation(agent).await {
         let said = messages::if_permitted(session, agent, &usual).await?;
         ids.extend(said.into_iter().map(|mut it| it["id"].take()));
@@ -179,7 +180,8 @@ async fn whole_state(session: &AppSession, agent: &Agent) -> Answer {
 }
 
 pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> Answer {
-    let (tags, needs_all) = (params.all("tags"), params.parse("match_all_tags")?.unwrap_or(false));
+    let tags = params.all("tags");
+    let needs_all = params.parse("match_all_tags")?.unwrap_or(false);
     let fits = |agent: &Arc<Agent>| {
         let Profile { name, tags: own, .. } = agent.profile();
         let found = tags.iter().filter(|tag| own.iter().any(|it| it == *tag)).count();
@@ -187,7 +189,8 @@ pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> 
             && params.get("name").is_none_or(|wanted| wanted == name)
             && params.get("query_text").is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
     };
-    let (agents, cursors) = (&session.service.agents, ["before", "after"].map(|key| params.get(key)));
+    let agents = &session.service.agents;
+    let cursors = ["before", "after"].map(|key| params.get(key));
     let mut ids = agents.ids_ever();
     ids.retain(|id| cursors.contains(&Some(id)) || agents.find(id).is_ok_and(|agent| fits(&agent)));
     let mut states = Vec::new();
@@ -202,7 +205,8 @@ pub async fn retrieve(Extension(session): Extension<AppSession>, Path(agent): Pa
 }
 
 pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields): Body<Fields>) -> Answer {
-    let (settings, system) = (fields.settings(&session).await?, fields.system_block());
+    let settings = fields.settings(&session).await?;
+    let system = fields.system_block();
     let files = fields
         .memory_blocks
         .take()
@@ -239,7 +243,8 @@ pub async fn update(
     Path(agent): Path<String>,
     Body(fields): Body<Fields>,
 ) -> Answer {
-    let (agent, settings) = (session.service.agents.find(&agent)?, fields.settings(&session).await?);
+    let agent = session.service.agents.find(&agent)?;
+    let settings = fields.settings(&session).await?;
     if fields.memory_blocks.is_some() {
         return Err(ApiError::unsupported("memory_blocks in a change; change each block"));
     }

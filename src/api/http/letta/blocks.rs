@@ -96,7 +96,8 @@ pub async fn update(
     Path(place): Path<(String, String)>,
     Body(fields): Body<Fields>,
 ) -> Answer {
-    let (agent, label) = (session.service.agents.find(&place.0)?, &place.1);
+    let agent = session.service.agents.find(&place.0)?;
+    let label = &place.1;
     if fields.label.as_ref().is_some_and(|new| new != label) {
         return Err(ApiError::unsupported("giving a block another label"));
     }

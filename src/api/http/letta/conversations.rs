@@ -66,7 +66,8 @@ pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> 
     if params.get("archive_status").is_some_and(|status| status == "archived") {
         return Err(ApiError::unsupported("archived conversations"));
     }
-    let (mut all, wanted) = (Vec::new(), params.get("summary_search").map(str::to_lowercase));
+    let mut all = Vec::new();
+    let wanted = params.get("summary_search").map(str::to_lowercase);
     for agent in &agents {
         for id in session.conversations(agent).await? {
             let fits = match &wanted {

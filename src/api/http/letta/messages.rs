@@ -109,8 +109,9 @@ pub async fn of_agent(
     Path(agent): Path<String>,
     params: Params,
 ) -> Answer {
-    let (agent, page, mut all) =
-        (session.service.agents.find(&agent)?, Page::new(&params, 100, "desc")?, Vec::new());
+    let agent = session.service.agents.find(&agent)?;
+    let page = Page::new(&params, 100, "desc")?;
+    let mut all = Vec::new();
     if let Some(id) = params.get("conversation_id") {
         let (_, id) = conversations::find(&session, id.to_owned(), Some(&agent.id)).await?;
         all = retell(session.entries(&agent, &id).await?);

@@ -54,8 +54,8 @@ impl<'a> Page<'a> {
             };
             self.params.get(key).map(position).transpose()
         };
-        let (start, end) =
-            (find("after")?.map_or(0, |last| last + 1), find("before")?.unwrap_or(items.len()));
+        let start = find("after")?.map_or(0, |last| last + 1);
+        let end = find("before")?.unwrap_or(items.len());
         let count = end.saturating_sub(start).min(self.limit);
         let start = if takes_last { end - count } else { start };
         Ok(items.drain(start..start + count).collect())

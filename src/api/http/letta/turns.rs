@@ -57,8 +57,8 @@ struct Run {
 impl Ask {
     fn words(&self) -> Answer<AppMessage> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
-        let (mut texts, mut instructions) =
-            (Vec::from_iter(self.input.as_ref().map(text_of).transpose()?), Vec::new());
+        let mut texts = Vec::from_iter(self.input.as_ref().map(text_of).transpose()?);
+        let mut instructions = Vec::new();
         for Said { role, content } in self.messages.iter().flatten() {
             match role.as_str() {
                 "user" => texts.push(text_of(content)?),
@@ -86,7 +86,8 @@ impl Ask {
         conversation: &str,
         usually_streams: bool,
     ) -> Answer<Response> {
-        let (permit, is_streamed) = (streams.open()?, self.streaming.unwrap_or(usually_streams));
+        let permit = streams.open()?;
+        let is_streamed = self.streaming.unwrap_or(usually_streams);
         let words = AppMessage { permit: Some(permit.clone()), ..self.words()? };
         let mut following = session.talk(agent, conversation, words).await?;
         let mut run = Run {
@@ -101,7 +102,8 @@ impl Ask {
             let ping = run.teller.message("ping", &new_id("ping"), run.clock.now().timestamp(), json!({}));
             return Ok(stream::respond(following, permit, vec![data(&ping)], move |event| run.stream(event)));
         }
-        let (mut messages, mut end) = (Vec::new(), TurnOutcome::Completed);
+        let mut messages = Vec::new();
+        let mut end = TurnOutcome::Completed;
         while let Some(event) = following.next().await {
             match event {
                 TurnEvent::Finished { outcome: TurnOutcome::Failed, detail } => {

@@ -59,7 +59,8 @@ impl Peer for Sensors {
         if self.claimed.is_empty() {
             return Ok(("connected; no sensor is claimed", Vec::new()));
         }
-        let (has_light, light) = (proxy.is("HasAmbientLight"), self.light(&proxy));
+        let has_light = proxy.is("HasAmbientLight");
+        let light = self.light(&proxy);
         let covered = proxy.get::<bool>("ProximityNear").filter(|_| proxy.is("HasProximity"));
         let evidence = [
             light.map(|lux| Evidence::new(key::LIGHT, lux, 0.8)),

@@ -51,8 +51,11 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
     let mut signals = SelectAll::new();
     let owners = format!("sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{service}'");
     signals.push(abortable(subscribe(&bus, owners).await?).0);
-    let (mut followed, mut wanted) = (HashMap::new(), vec![path.to_owned()]);
-    let (mut peer, mut has_left, mut backlog) = (P::default(), false, Vec::new());
+    let mut followed = HashMap::new();
+    let mut wanted = vec![path.to_owned()];
+    let mut peer = P::default();
+    let mut has_left = false;
+    let mut backlog = Vec::new();
     let mut pause = FIRST_RETRY;
     loop {
         for path in wanted {

@@ -137,7 +137,8 @@ fn fuzz_lines() {
         "charge": {"capacity": 55, "plugged": true, "conclusion": "charging"}, "sensor_health": {"light": "down"},
         "snapshot": {"placement": {"belief": "pocket", "confidence": 0.7}}}"#;
     crate::testing::fuzz::run(2000, &[line], |line| {
-        let (state, now) = (serde_json::from_slice(line).unwrap_or_default(), Timestamp::UNIX_EPOCH);
+        let state = serde_json::from_slice(line).unwrap_or_default();
+        let now = Timestamp::UNIX_EPOCH;
         let evidence = session(&state, 60).into_iter().chain(charge(&state)).chain([placement(&state)]);
         let mut plexus = crate::device::plexus::Plexus::default();
         plexus.hear(SOURCE.name, evidence.flatten().collect(), now);

@@ -42,7 +42,8 @@ impl Peer for UPower {
             device(bus, BATTERY),
             Self::ROOT.call::<Vec<OwnedObjectPath>>(bus, "EnumerateDevices", &()),
         );
-        let (daemon, paths) = (daemon?, paths.unwrap_or_default());
+        let daemon = daemon?;
+        let paths = paths.unwrap_or_default();
         let devices = join_all(paths.iter().map(|path| device(bus, path))).await;
         let is_other =
             |device: &Properties| device.get("Type") == Some(LINE_POWER) || !device.is("PowerSupply");

@@ -31,7 +31,8 @@ async fn follow(link: &mut Link) -> Following {
 async fn listen(link: &mut Link, config: &config::Body) -> Following {
     let mut compositor = Compositor::connect(&link.settings().environment).await?;
     compositor.time_idleness(config.idle_after.0);
-    let (mut told, mut since) = (Vec::new(), link.body.now());
+    let mut told = Vec::new();
+    let mut since = link.body.now();
     let mut is_asked = true;
     loop {
         let said = evidence(&compositor.desktop, config.window_titles);

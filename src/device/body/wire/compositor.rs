@@ -246,7 +246,8 @@ impl Dispatch<ZwlrForeignToplevelManagerV1, ()> for Desktop {
         _: &QueueHandle<Self>,
     ) {
         if let manager::Event::Toplevel { toplevel: handle } = event {
-            let (app, title) = (String::new(), String::new());
+            let app = String::new();
+            let title = String::new();
             desktop.windows.push(Window { app, title, is_focused: false, is_fullscreen: false, handle });
         }
     }

@@ -63,7 +63,8 @@ async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String
 
 impl Turn {
     pub(super) async fn count_tokens(&self, world: &World) {
-        let (tokens, today) = (self.tokens.swap(0, Ordering::Relaxed), world.clock.now().date());
+        let tokens = self.tokens.swap(0, Ordering::Relaxed);
+        let today = world.clock.now().date();
         if tokens > 0 {
             world.spending.change(|spending| spending.add(self.pass(), tokens, today)).await;
         }

@@ -29,7 +29,9 @@ impl Agent {
     /// Runs until the work ends or `stop` is cancelled.
     pub async fn work(self: &Arc<Self>, input: PassInput, stop: &CancellationToken) -> Result<RunSummary> {
         let PassInput { pass_run, inputs, provenance } = input;
-        let (settings, id, pass) = (self.world.settings(), self.id.clone(), pass_run.pass);
+        let settings = self.world.settings();
+        let id = self.id.clone();
+        let pass = pass_run.pass;
         let path_policy = blocking(move || PathPolicy::new(&settings, &id, None)).await;
         let delegate = DelegatedCaller {
             id: self.id.clone(),
@@ -39,7 +41,8 @@ impl Agent {
             role: CallerRole::Background,
             ..DelegatedCaller::default()
         };
-        let (id, now) = (delegate.turn.clone(), prompt::now(self, &path_policy));
+        let id = delegate.turn.clone();
+        let now = prompt::now(self, &path_policy);
         let origin =
             TurnOrigin { pass_run: Some(Arc::new(pass_run)), ..TurnOrigin::new(delegate, path_policy) };
 

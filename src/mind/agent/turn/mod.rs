@@ -303,7 +303,8 @@ impl Turn {
             TurnEvent::Recorded { .. } | TurnEvent::Finished { .. } => {}
         }
         self.followers.locked().retain(|follower| follower.try_send(event.clone()).is_ok());
-        let (agent, turn) = (self.agent.clone(), self.id.clone());
+        let agent = self.agent.clone();
+        let turn = self.id.clone();
         self.event_bus.publish(&Event::Turn { agent, turn, sequence: live.sequence, event });
     }
 }

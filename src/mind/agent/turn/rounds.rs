@@ -105,8 +105,9 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> 
         surface_pending(agent, turn).await;
     }
     let (prompt_inputs, context) = prepare(agent, turn).await?;
-    let (settings, map, read_set) =
-        (agent.settings_for(turn.pass()), prompt_inputs.map.clone(), context.read_set.clone());
+    let settings = agent.settings_for(turn.pass());
+    let map = prompt_inputs.map.clone();
+    let read_set = context.read_set.clone();
     let limit = settings.max_tool_rounds.min(turn.origin.max_rounds.unwrap_or(u32::MAX));
     let steps = Steps::new(&agent.world, turn, settings, prompt_inputs);
     let end = Box::pin(Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit)).await;
@@ -141,7 +142,9 @@ async fn prepare(
 ) -> Result<(PromptInputs, sensorium::Context), EarlyEnd> {
     let snapshot = agent.snapshot.locked().take_if(|snapshot| snapshot.conversation == turn.conversation);
     let read_set = snapshot.as_ref().map(|snapshot| snapshot.read_set.clone()).unwrap_or_default();
-    let (this, path_policy, noted) = (agent.clone(), turn.origin.path_policy.clone(), read_set.clone());
+    let this = agent.clone();
+    let path_policy = turn.origin.path_policy.clone();
+    let noted = read_set.clone();
     let own_prompt = || include_str!("../prompts/system.md").replace("{name}", &agent.profile().name);
     let opening = turn.origin.pass_run.as_ref().map_or_else(own_prompt, |pass_run| pass_run.prompt.clone());
     let mcp_servers: Vec<_> = agent.world.settings().config.mcp.keys().cloned().collect();

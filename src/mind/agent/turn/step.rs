@@ -79,7 +79,8 @@ impl<'a> Steps<'a> {
     }
 
     async fn attempt(&mut self, tries: &mut Tries) -> Attempt {
-        let (turn, is_background) = (self.turn, self.turn.pass().is_some());
+        let turn = self.turn;
+        let is_background = self.turn.pass().is_some();
         if is_background {
             turn.count_tokens(self.world).await;
             if self.world.is_over_cap().await {
@@ -161,7 +162,8 @@ impl<'a> Steps<'a> {
         if filled_window {
             self.composer.fit.shrink(self.composer.request.bytes(), None);
         }
-        let (calls, spoke) = (reply.calls.clone(), !reply.text.trim().is_empty());
+        let calls = reply.calls.clone();
+        let spoke = !reply.text.trim().is_empty();
         self.record(model, reply, ending == Ending::Cut).await?;
         Ok(Answer { calls, ending, spoke, read_raised_hand: tries.read_raised_hand, filled_window })
     }

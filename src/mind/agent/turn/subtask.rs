@@ -115,7 +115,8 @@ impl TurnHandle for RunningTurn {
                 .await;
             // Nobody follows a pass.
             if turn.pass().is_some() {
-                let (title, link) = (agent.profile().name, Link { agent: agent.id.clone(), conversation });
+                let title = agent.profile().name;
+                let link = Link { agent: agent.id.clone(), conversation };
                 let _ = agent
                     .world
                     .services
@@ -156,7 +157,8 @@ impl RunningTurn {
         delegate: DelegatedCaller,
         task: Kind,
     ) -> Result<RunningTurn, String> {
-        let (own, limits) = (&self.turn.origin, agent.world.settings().config.subagent.clone());
+        let own = &self.turn.origin;
+        let limits = agent.world.settings().config.subagent.clone();
         if own.depth >= limits.max_depth {
             return Err(format!(
                 "Work can be handed on only {} deep. Do this one yourself.",

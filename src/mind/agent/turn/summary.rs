@@ -34,7 +34,8 @@ impl RunSummary {
     }
 
     pub(super) fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
-        let (mut account, mut calls) = (Self { detail, ..Self::empty(outcome) }, Vec::new());
+        let mut account = Self { detail, ..Self::empty(outcome) };
+        let mut calls = Vec::new();
         for entry in entries {
             match &entry.kind {
                 Kind::Step(_) => (account.was_answered, account.said, calls) = (true, None, Vec::new()),

@@ -116,7 +116,8 @@ fn belongings<'a>(file: &'a Value, agent: &'a Value, kind: &str) -> Result<Vec<&
 fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
     let mut taken = vec![MemPath::parse(INSTRUCTIONS)?];
     for block in belongings(file, agent, "block")? {
-        let (label, value) = (plain(&block["label"]).trim().to_owned(), plain(&block["value"]));
+        let label = plain(&block["label"]).trim().to_owned();
+        let value = plain(&block["value"]);
         let path = free_path("system", &label, |path| taken.contains(path) || path.is_in("system/dynamic"))?;
         let description =
             block["description"].as_str().filter(|text| !text.trim().is_empty()).unwrap_or(&label);

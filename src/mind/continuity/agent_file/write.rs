@@ -26,7 +26,8 @@ impl Continuity {
         };
         // The last one is the current one again after an import.
         ids.sort_by_key(|id| agent.current_conversation().as_ref() == Some(id));
-        let (mut messages, mut private_talks) = (Vec::new(), 0);
+        let mut messages = Vec::new();
+        let mut private_talks = 0;
         for id in &ids {
             match agent.entries_for_others(id).await? {
                 entries if record::provenance(&entries).is_private() => private_talks += 1,
@@ -87,7 +88,8 @@ fn describe(
     blocks: &[Value],
     messages: &[Value],
 ) -> Value {
-    let (llm, last) = (&profile.llm_config, messages.last().map(|message| &message["conversation_id"]));
+    let llm = &profile.llm_config;
+    let last = messages.last().map(|message| &message["conversation_id"]);
     let instructions = files
         .iter()
         .find(|(path, _)| path.as_str() == INSTRUCTIONS)
@@ -115,7 +117,8 @@ fn describe(
 
 /// One message for each thing said, and one for each reply with its reasoning and its calls.
 pub fn messages_of(entries: &[Entry], conversation: &str) -> Vec<Value> {
-    let (mut messages, mut is_in_reply) = (Vec::<Value>::new(), false);
+    let mut messages = Vec::<Value>::new();
+    let mut is_in_reply = false;
     for entry in entries {
         let text = |text: &str| json!({"type": "text", "text": text});
         let (role, list, part, more) = match &entry.kind {

@@ -55,7 +55,8 @@ fn profile(
     described: &Value,
     models: &Models,
 ) -> Result<Profile> {
-    let (old, llm) = (salvage.old, &described["llm_config"]);
+    let old = salvage.old;
+    let llm = &described["llm_config"];
     let mut profile = staging.profile(described["name"].as_str().unwrap_or(&old.id))?;
     profile.id.clone_from(&old.id);
     profile.created_at = plain(&described["created_at"]).parse().unwrap_or(profile.created_at);
@@ -86,7 +87,8 @@ fn secret(salvage: &mut Salvage<'_>) -> Option<[u8; 32]> {
 }
 
 fn conversation(salvage: &mut Salvage<'_>, path: &Path) -> ImportedConversation {
-    let (mut talk, mut unread) = (ImportedConversation::default(), Vec::new());
+    let mut talk = ImportedConversation::default();
+    let mut unread = Vec::new();
     let (file, about) = if path.is_dir() {
         let about = Some(path.join("conversation.json")).filter(|file| file.exists());
         (path.join("messages.jsonl"), about.and_then(|file| salvage.json(&file)))

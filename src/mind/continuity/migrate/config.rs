@@ -45,7 +45,8 @@ impl Models {
 /// Writes over nothing. Gives the account of what did not come over. Blocks on the disk.
 pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Vec<String>)> {
     let (mut notes, failed) = (Vec::new(), |error: config::Error| std::io::Error::other(error));
-    let (root, file) = (environment.data_dir().map_err(failed)?, environment.config_file().map_err(failed)?);
+    let root = environment.data_dir().map_err(failed)?;
+    let file = environment.config_file().map_err(failed)?;
     for (name, to) in [
         ("skills", root.join("skills")),
         ("surfaces", root.join("surfaces")),
@@ -61,7 +62,8 @@ pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Ve
             .ok()
             .flatten()
     };
-    let (remotes, found) = (read("remotes.toml"), read("config.toml").or_else(|| read("config.yaml")));
+    let remotes = read("remotes.toml");
+    let found = read("config.toml").or_else(|| read("config.yaml"));
     if let Some(remotes) = remotes.filter(|_| !file.with_file_name("remotes.toml").exists()) {
         disk::replace(
             &file.with_file_name("remotes.toml"),
@@ -69,7 +71,9 @@ pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Ve
         )?;
     }
     let Some(mut found) = found else { return Ok((Models::default(), notes)) };
-    let (models, mut new, mut left) = (modernize(&mut found), json!({}), Vec::new());
+    let models = modernize(&mut found);
+    let mut new = json!({});
+    let mut left = Vec::new();
     carry(&mut new, "", &found, &mut left);
     let text = toml::to_string(&new).unwrap_or_default();
     match disk::read_text(&file)? {
@@ -184,7 +188,8 @@ fn carry(new: &mut Value, path: &str, value: &Value, left: &mut Vec<String>) {
     put(&mut tried, path, value.clone());
     let is_accepted = PLACES.iter().all(|place| tried.pointer(place).is_none())
         && toml::to_string(&tried).is_ok_and(|text| config::is_sound(&text));
-    let (name, had) = (path.trim_start_matches('/').replace('/', "."), left.len());
+    let name = path.trim_start_matches('/').replace('/', ".");
+    let had = left.len();
     match value.as_object() {
         _ if is_accepted => *new = tried,
         Some(fields) if value.get("type").is_none() => {

@@ -23,7 +23,8 @@ type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 pub fn bring(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, described: &Value) -> Result<()> {
     let mut dirs = salvage.old.find(&["memory", "memory.git"]);
-    let (main, mut new) = (dirs.next(), Files::new());
+    let main = dirs.next();
+    let mut new = Files::new();
     for second in dirs {
         staged.note(format!("{} is a second memory, and stays in the old folder.", second.display()));
     }
@@ -133,7 +134,8 @@ fn schedule(
     has_run: bool,
 ) -> Result<()> {
     let Some(name) = file.file_name().filter(|_| disk::is_visible_with(file, "md")) else { return Ok(()) };
-    let (dir, now) = (staged.schedules_dir(), staged.now());
+    let dir = staged.schedules_dir();
+    let now = staged.now();
     if dir.join(name).exists() || dir.join(HELD).join(name).exists() {
         return Ok(());
     }

@@ -51,7 +51,8 @@ fn aside(root: &Path, number: u32) -> PathBuf {
 
 impl Continuity {
     pub async fn migrate(&self, old: OldAgent, models: Models, progress: Progress) -> Result<ImportedAgent> {
-        let (_busy, staging) = (self.busy.lock().await, self.staging().await);
+        let _busy = self.busy.lock().await;
+        let staging = self.staging().await;
         self.take_over(blocking(move || agent::build(&staging, &old, &models, &progress)).await?).await
     }
 

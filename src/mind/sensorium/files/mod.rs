@@ -37,8 +37,8 @@ pub struct Target {
 impl Target {
     /// From `path` and `force`. With no path, the workspace.
     pub async fn of(arguments: &Arguments, context: &Context) -> Result<Self, Refusal> {
-        let (path_policy, typed) =
-            (context.path_policy.clone(), arguments.text("path").unwrap_or(".").to_owned());
+        let path_policy = context.path_policy.clone();
+        let typed = arguments.text("path").unwrap_or(".").to_owned();
         let target = blocking(move || {
             let path = path_policy.resolve(&typed);
             match path_policy.place(&path) {
@@ -76,8 +76,9 @@ impl Target {
         let operation = Self::of(arguments, context).await.map(|target| {
             let summary = format!("{} {}", arguments.method(), target.path.display());
             let spec = target.spec(Effect::Read, &summary);
-            let (path_policy, room, is_private) =
-                (context.path_policy.clone(), context.room, target.is_private());
+            let path_policy = context.path_policy.clone();
+            let room = context.room;
+            let is_private = target.is_private();
             let look = move || {
                 if target.path == path_policy.workspace {
                     disk::create_dirs(&target.path).map_err(|error| error.to_string())?;
@@ -167,7 +168,8 @@ impl Target {
                 .await
                 .map_err(|error| error.to_string());
         }
-        let (name, version) = (self.path.display(), self.version());
+        let name = self.path.display();
+        let version = self.version();
         let unseen_from = match (context.read_set.of(&name, &version), version) {
             (Knowledge::Partial(line), Some(_)) => Some(line),
             // It may know some lines from `grep`, from a command, or from before a restart.
@@ -193,7 +195,8 @@ impl Target {
     }
 
     async fn save(&self, bytes: Vec<u8>, context: &Context) -> Output {
-        let (target, settings) = (self.clone(), context.services.gate.settings());
+        let target = self.clone();
+        let settings = context.services.gate.settings();
         let report = format!("Wrote {} bytes to {}.", bytes.len(), self.path.display());
         context.trace.locked().inverse = blocking(move || target.overwrite(&bytes, &settings)).await?;
         Ok(report)

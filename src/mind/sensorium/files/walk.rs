@@ -45,7 +45,8 @@ impl Walk {
                 .map_err(|error| error.to_string())
         };
         // The gate has judged only the root, so a walk stays in places of the root's kind.
-        let (path_policy, root_place) = (path_policy.clone(), std::mem::discriminant(&target.place));
+        let path_policy = path_policy.clone();
+        let root_place = std::mem::discriminant(&target.place);
         let hidden = Arc::<AtomicUsize>::default();
         let count = hidden.clone();
         let is_open = move |entry: &ignore::DirEntry| {
@@ -108,7 +109,8 @@ async fn a_walk_ends_after_15_seconds_and_says_so() {
     for name in ["a", "b"] {
         std::fs::write(dir.path().join(name), "").unwrap();
     }
-    let (root, entries) = (dir.path().to_owned(), ignore::Walk::new(&dir));
+    let root = dir.path().to_owned();
+    let entries = ignore::Walk::new(&dir);
     let mut walk = Walk {
         root,
         entries,
