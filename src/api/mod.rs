@@ -1,6 +1,6 @@
-//! The ways in which other programs reach the service: D-Bus, HTTP and MCP.
+//! The APIs through which other programs reach the service: D-Bus, HTTP and MCP.
 //!
-//! These modules translate requests and forward them to `service`. They hold no rules.
+//! These modules translate requests and forward them to `service`. They hold no business logic.
 
 pub mod bus;
 pub mod http;

@@ -1,4 +1,4 @@
-//! Builds one reply from the chunks of a stream, in whichever dialect the server speaks.
+//! Builds one model reply from the chunks of a stream, allowing for the differences between servers.
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use crate::base::protocol::{Call, Progress, Reasoning, Stage, Usage};
 
 /// Some gateways drop the output limit, so a runaway reply is cut here too.
 const MAX_REPLY_BYTES: usize = 1024 * 1024;
-/// They are encrypted or signed, so their size says little about tokens.
+/// The size limit of reasoning details. They are encrypted or signed, so their size says little about tokens.
 const MAX_DETAIL_BYTES: usize = 8 * MAX_REPLY_BYTES;
 const MAX_CALLS: usize = 64;
 
@@ -22,15 +22,15 @@ pub enum Delta {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
-    /// The model said all it meant to. Only then may its calls run.
+    /// The model finished its reply. Only then may its tool calls run.
     Whole,
-    /// The output limit or the window cut it off.
+    /// The output limit or the context window cut the reply off.
     Cut,
 }
 
 #[derive(Debug, Default)]
 pub struct Reply {
-    /// Silence is an answer, and no failure.
+    /// Whether an empty reply is a valid answer instead of an error.
     pub may_be_empty: bool,
     pub text: String,
     pub reasoning: Reasoning,
@@ -38,11 +38,12 @@ pub struct Reply {
     pub usage: Option<Usage>,
     /// The stream's `index` for each of `calls`.
     indexes: Vec<Option<u64>>,
-    /// Of each block of details as it began. Text that is added to one counts as reasoning.
+    /// The total size of the first fragment of each detail block. Text appended later counts as reasoning.
     detail_bytes: usize,
     finish_reason: Option<String>,
     think: ThinkTags,
-    /// Only for a request without tools, so that text never becomes a call that runs.
+    /// Detects tool calls written as text. It is set only if the request has no tools, so such a call never
+    /// runs.
     written: Option<WrittenCall>,
 }
 
@@ -51,7 +52,7 @@ impl Reply {
         Self { written: request.tools.is_empty().then(WrittenCall::default), ..Self::default() }
     }
 
-    /// Takes in one chunk, and tells whether the model got any further with it.
+    /// Adds one chunk to the reply, and returns whether the model made progress.
     pub(super) fn absorb(&mut self, chunk: &Value, on: &mut impl FnMut(Delta)) -> Result<bool, Error> {
         let is_flat_error = chunk.get("choices").is_none() && chunk.get("message").is_some();
         if !chunk["error"].is_null() || is_flat_error {
@@ -87,7 +88,7 @@ impl Reply {
         }
         let fields = ["reasoning_content", "reasoning"].map(|field| Some((field, delta[field].as_str()?)));
         let mut copies = fields.into_iter().flatten();
-        // An empty field counts too: DeepSeek wants even that back.
+        // Remember the field's name even if it is empty, since DeepSeek requires it to be sent back.
         if let Some((field, _)) = copies.clone().next() {
             self.reasoning.field.get_or_insert_with(|| field.to_owned());
         }
@@ -115,7 +116,7 @@ impl Reply {
     }
 
     fn absorb_call(&mut self, delta: &Value) {
-        // One chunk can hold any number, and the first that is too many gets the reply cut.
+        // One chunk can hold any number of calls. Stop at one over the limit, which gets the reply cut.
         if self.calls.len() > MAX_CALLS {
             return;
         }
@@ -123,7 +124,8 @@ impl Reply {
         let id = delta["id"].as_str().unwrap_or_default();
         let name = delta["function"]["name"].as_str().unwrap_or_default();
         let latest = self.indexes.iter().rposition(|known| index.is_none() || *known == index);
-        // An index can be missing or always 0, so a new id, or a name after whole arguments, is a new call.
+        // The index can be missing or always 0, so a new id, or a name after complete arguments, starts a new
+        // call.
         let continued = latest.filter(|at| {
             let call = &self.calls[*at];
             let has_new_id = !id.is_empty() && !call.call_id.is_empty() && call.call_id != id;
@@ -161,7 +163,7 @@ impl Reply {
         self.finish_reason.is_some()
     }
 
-    /// Ends a reply that ran far past `max_tokens`, and tells whether it did.
+    /// Ends a reply that has run far past `max_tokens`, and returns whether it did so.
     pub(super) fn cut_if_runaway(&mut self, max_tokens: Option<u32>) -> bool {
         const MAX_BYTES_PER_TOKEN: usize = 8;
         let max = max_tokens.map_or(MAX_REPLY_BYTES, |tokens| tokens as usize * MAX_BYTES_PER_TOKEN);
@@ -203,7 +205,8 @@ impl Reply {
         }
     }
 
-    /// Nine letters and digits, which is the only shape that Mistral's templates accept.
+    /// Replaces missing or duplicate call ids with nine letters and digits, the only form that Mistral's
+    /// templates accept.
     fn give_calls_unique_ids(&mut self) {
         let mut seen = std::collections::HashSet::new();
         for call in &mut self.calls {
@@ -214,7 +217,7 @@ impl Reply {
     }
 }
 
-/// Content is a string, or a list of parts.
+/// Returns the text of `content`, which is either a string or a list of parts.
 fn content_of(content: &Value) -> String {
     match content {
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
@@ -222,7 +225,7 @@ fn content_of(content: &Value) -> String {
     }
 }
 
-/// Details stream in fragments, and must go back as whole blocks.
+/// Merges a streamed fragment into the reasoning details, which must be sent back as whole blocks.
 fn merge_detail(details: &mut Vec<Value>, fragment: &Value) {
     let same_block = |last: &&mut Value| {
         let is_streamed = ["reasoning.text", "reasoning.summary"].iter().any(|kind| last["type"] == *kind);
@@ -237,7 +240,7 @@ fn merge_detail(details: &mut Vec<Value>, fragment: &Value) {
     }
 }
 
-/// llama-server's report of how much of the prompt it has read.
+/// Parses llama-server's report of how much of the prompt it has processed.
 fn reading(progress: &Value) -> Option<Progress> {
     let read = progress["processed"].as_u64()?;
     let total = progress["total"].as_u64()?;

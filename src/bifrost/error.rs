@@ -1,4 +1,4 @@
-//! What a server's failure means. Servers agree on little, so the body counts as much as the status.
+//! Classifies a model server's errors. Servers differ widely, so the body matters as much as the status code.
 
 use std::time::Duration;
 
@@ -8,16 +8,16 @@ use crate::base::text;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
-    /// The person must install or choose something. The text says what.
+    /// The user must install or choose something, and the message says what.
     #[error("{0}")]
     NotSetUp(String),
     /// The key or the account is the problem.
     #[error("{0}")]
     Refused(String),
-    /// Worth another try.
+    /// The same request may succeed if it is retried.
     #[error("{message}")]
     Transient { message: String, retry_after: Option<Duration> },
-    /// Worth one more try with a smaller request.
+    /// The request exceeds the context window, and is worth one retry at a smaller size.
     #[error("The request is too large for the model's context window: {message}")]
     Overflow { message: String, window: Option<u32>, prompt_tokens: Option<u32> },
     /// The same request would fail again.
@@ -59,7 +59,7 @@ impl Error {
         Self::Transient { message: message.into(), retry_after: None }
     }
 
-    /// Classifies an error body. Inside a stream there is no `status`, and the body may hold one.
+    /// Classifies an error body. An error inside a stream has no HTTP `status`, but its body may state one.
     pub fn from_body(status: Option<u16>, retry_after: Option<Duration>, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let outer = json.get(0).unwrap_or(&json);
@@ -81,7 +81,7 @@ impl Error {
             let window = tokens("n_ctx").or_else(|| stated_window(&body)).filter(|window| *window > 0);
             return Self::Overflow { message: said, window, prompt_tokens: tokens("n_prompt_tokens") };
         }
-        // A 402 that names a time is a spending cap which lifts by itself.
+        // A 402 with `Retry-After` is a spending cap that lifts by itself.
         let is_broke = mentions(NO_CREDIT) && (retry_after.is_none() || body.contains("insufficient"));
         match status {
             Some(402) if retry_after.is_some() => Self::Transient { message, retry_after },
@@ -95,7 +95,7 @@ impl Error {
         }
     }
 
-    /// Some servers quote the key back.
+    /// Removes `key` from the message, since some servers quote the key in their errors.
     pub(super) fn hide(&mut self, key: &str) {
         let (Self::NotSetUp(message)
         | Self::Refused(message)
@@ -122,7 +122,7 @@ fn stated_window(body: &str) -> Option<u32> {
     rest.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-/// Reads `Retry-After`, which is seconds or a date.
+/// Parses `Retry-After`, which is a number of seconds or a date.
 pub fn retry_after(header: &str, now: jiff::Timestamp) -> Option<Duration> {
     if let Ok(seconds) = header.trim().parse() {
         return Duration::try_from_secs_f64(seconds).ok();

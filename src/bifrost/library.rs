@@ -1,11 +1,11 @@
-//! The GGUF files in `models/`.
+//! Finds the installed local models, which are the GGUF files in `models/`.
 
 use std::path::{Path, PathBuf};
 
 use super::Error;
 use crate::base::{disk, text};
 
-/// The newest first.
+/// Returns the installed model files, newest first.
 pub fn installed(dir: &Path) -> Result<Vec<PathBuf>, Error> {
     let unread = |error| Error::NotSetUp(format!("The installed models cannot be read: {error}"));
     let mut files = disk::children(dir).map_err(unread)?;
@@ -19,7 +19,7 @@ pub fn name(file: &Path) -> String {
     file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The model of that name, or with no name the newest.
+/// Returns the file of the named model, or the newest one if no name is given.
 pub fn find(dir: &Path, wanted: Option<&str>) -> Result<PathBuf, Error> {
     let files = installed(dir)?;
     let fits = |file: &&PathBuf| {

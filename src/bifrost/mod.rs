@@ -1,4 +1,4 @@
-//! Bifrost: the bridge to any OpenAI-compatible server, and to the one that we run ourselves.
+//! Bifrost, the client for model servers: any OpenAI-compatible one, and the local one that the service runs.
 
 mod assemble;
 mod endpoint;
@@ -30,7 +30,7 @@ use crate::base::text;
 
 /// The prefix of models that the service runs itself.
 pub const LOCAL: &str = "local";
-/// What `doctor` gives a neighbour to answer: within the time that a D-Bus call may take.
+/// How long `doctor` waits for a dependency to answer. It is shorter than the timeout of a D-Bus call.
 pub const TRIAL: Duration = Duration::from_secs(45);
 
 pub struct Bifrost {
@@ -38,7 +38,7 @@ pub struct Bifrost {
     local: LocalServer,
 }
 
-/// All that the config decides. A reload replaces it, and with it whatever was learned or cached.
+/// The endpoints that the config defines. A reload replaces them, and so discards whatever they had cached.
 struct Routes {
     settings: Arc<Settings>,
     gateway: Option<Arc<Endpoint>>,
@@ -63,10 +63,10 @@ pub enum Location {
     Remote,
 }
 
-/// One model, ready to be asked.
+/// A resolved model that is ready for requests.
 pub struct Model {
     pub endpoint: Arc<Endpoint>,
-    /// What the server calls it.
+    /// The model's name on its server.
     pub id: String,
     /// Keeps the local server running.
     lease: Option<Lease>,
@@ -93,7 +93,7 @@ impl Bifrost {
         }
     }
 
-    /// Every model's name, and why each server that did not answer did not.
+    /// Returns every model's name, and an error for each server that did not answer.
     pub async fn offered(&self) -> (Vec<String>, Vec<Error>) {
         let routes = self.routes.locked().clone();
         let mut faults = Vec::new();
@@ -113,7 +113,7 @@ impl Bifrost {
         (names, faults)
     }
 
-    /// Asks no server.
+    /// Returns where a model runs, without contacting any server.
     pub fn whereabouts(&self, name: Option<&str>) -> Location {
         match self.routes.locked().pick(name).0 {
             None => Location::Own { is_loaded: self.local.is_running() },
@@ -122,7 +122,7 @@ impl Bifrost {
         }
     }
 
-    /// Looks every key up once, so that the mask knows them before a message is recorded.
+    /// Looks up every API key once, so that the mask can redact them before a message is recorded.
     pub async fn learn_keys(&self) {
         let routes = self.routes.locked().clone();
         let lookups = routes.gateway.iter().chain(routes.providers.values()).map(|endpoint| endpoint.keys());
@@ -132,7 +132,7 @@ impl Bifrost {
             .await;
     }
 
-    /// Whether a model could answer now. Starts nothing.
+    /// Checks whether a model could answer now, without starting the local server.
     pub async fn health(&self, name: Option<&str>) -> Dependency {
         let routes = self.routes.locked().clone();
         let check = async {
@@ -154,7 +154,7 @@ impl Bifrost {
         standing(check.await)
     }
 
-    /// Has the model answer a few words, since many servers list their models to any key.
+    /// Tests the model with a short request, since many servers list their models even for an invalid key.
     pub async fn examine(&self, name: Option<&str>) -> Dependency {
         let trial = async {
             let model = self.model(name, |_| {}).await?;
@@ -196,8 +196,8 @@ impl Routes {
         }
     }
 
-    /// The endpoint, unless it is the local model, and the model's name there. Only a known prefix
-    /// picks a provider: Ollama's own names have colons too.
+    /// Returns the endpoint (`None` for the local model) and the model's name there. Only a known prefix
+    /// selects a provider, since Ollama's model names contain colons too.
     fn pick<'a>(&'a self, name: Option<&'a str>) -> (Option<&'a Arc<Endpoint>>, Option<&'a str>) {
         let name = name.or(self.settings.config.bifrost.primary_model.as_deref());
         match name.and_then(|name| name.split_once(':')) {
@@ -228,7 +228,7 @@ fn standing(check: Result<String, Error>) -> Dependency {
     }
 }
 
-/// Picking one of several could spend the person's money on the wrong model.
+/// Returns the server's only model. It fails if there are several, since a guess could cost the user money.
 async fn only_model(gateway: &Endpoint) -> Result<String, Error> {
     <[String; 1]>::try_from(gateway.models().await?).map(|[only]| only).map_err(|offered| {
         let offered = text::headline(&text::list(offered), 200);
@@ -239,12 +239,13 @@ async fn only_model(gateway: &Endpoint) -> Result<String, Error> {
 }
 
 impl Model {
-    /// The context window in tokens, if the config or the server states it.
+    /// Returns the context window in tokens, if the config or the server states it.
     pub async fn window(&self) -> Option<u32> {
         self.endpoint.window(&self.id).await
     }
 
-    /// Asks once. `reply` fills as the stream arrives, so it keeps what came before a failure.
+    /// Sends the request once. `reply` is filled as the stream arrives, so it keeps what came before a
+    /// failure.
     pub async fn ask(
         &self,
         request: &Request,

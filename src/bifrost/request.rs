@@ -1,4 +1,4 @@
-//! A request to a model, and its form on the wire.
+//! A request to a model, and its encoding as JSON.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use crate::base::protocol::{Call, Object, Reasoning};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Request {
-    /// The only system message: many templates refuse a second one.
+    /// The only system message, since many chat templates refuse a second one.
     pub system: String,
     pub messages: Vec<Message>,
     pub tools: Vec<ToolSpec>,
@@ -29,7 +29,7 @@ pub struct ToolSpec {
 }
 
 impl Request {
-    /// About how many bytes the model reads.
+    /// Estimates how many bytes the model will read.
     pub fn bytes(&self) -> usize {
         let tools = serde_json::to_string(&self.tools).map_or(0, |tools| tools.len());
         self.system.len() + tools + self.messages.iter().map(Message::bytes).sum::<usize>()
@@ -64,7 +64,7 @@ impl Request {
 
 impl Message {
     pub fn bytes(&self) -> usize {
-        /// What a template puts around a message or a call.
+        /// The estimated bytes that a chat template adds around each message or tool call.
         const FRAME: usize = 24;
         FRAME
             + match self {
@@ -98,7 +98,7 @@ impl Message {
     }
 }
 
-/// Only a message with calls carries its reasoning back: that is where providers demand it.
+/// Adds the reasoning to a message with tool calls. Providers require it back only on such messages.
 fn add_reasoning(message: &mut Value, reasoning: &Reasoning, replay: Replay) {
     let field = match replay {
         Replay::None => return,
@@ -114,7 +114,8 @@ fn add_reasoning(message: &mut Value, reasoning: &Reasoning, replay: Replay) {
     }
 }
 
-/// Servers refuse a whole history for one broken call, so such a call goes back as a harmless one.
+/// Encodes a tool call, repairing an invalid name or arguments: servers reject a whole history for one bad
+/// call.
 fn call_to_json(call: &Call) -> Value {
     let is_object = serde_json::from_str::<Object>(&call.arguments).is_ok();
     let allowed = |c: &char| c.is_ascii_alphanumeric() || ['_', '-'].contains(c);

@@ -1,4 +1,4 @@
-//! When to try a failed request again.
+//! Decides when to retry a failed request.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 
 use super::Error;
 
-/// A server that asks for more than this gets no retry: the person should hear of it.
+/// If a server asks for a longer wait than this, the request fails instead, so that the user is told.
 const MAX_WAIT: Duration = Duration::from_mins(5);
 
 pub struct Retries(ExponentialBackoff);
@@ -21,7 +21,7 @@ impl Retries {
         Self(backoff.build())
     }
 
-    /// How long to wait before the next try, if there should be one.
+    /// Returns how long to wait before the next attempt, or `None` if there should be none.
     pub fn after(&mut self, error: &Error) -> Option<Duration> {
         match error {
             Error::Transient { retry_after, .. } => {

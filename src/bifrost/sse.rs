@@ -1,7 +1,7 @@
 //! Splits a byte stream into the JSON of server-sent events.
 //!
-//! It goes by line, not by blank line as the standard has it: Bifrost's heartbeat comments have
-//! none after them, and some servers end without one.
+//! It splits at each line, and not at blank lines as the standard says: the Bifrost gateway sends no blank
+//! line after its heartbeat comments, and some servers end without one.
 
 use super::Error;
 
@@ -38,7 +38,7 @@ impl Decoder {
         Ok(events)
     }
 
-    /// Call this at the end of the stream too.
+    /// Parses the buffered line. Call it at the end of the stream too.
     pub fn end_line(&mut self) -> Option<Event> {
         let line = std::mem::take(&mut self.line);
         let line = String::from_utf8_lossy(&line);

@@ -1,4 +1,4 @@
-//! Recorded replies of real servers, and the dialects that others are documented to speak.
+//! Tests against recorded replies of real servers, and against the documented formats of others.
 
 use std::time::Duration;
 
@@ -35,7 +35,7 @@ fn feed(stream: &str, piece: usize) -> (Reply, Vec<Delta>, Result<Ending, Error>
     (reply, deltas, ending)
 }
 
-/// Also checks that it makes no difference where the network splits the stream.
+/// Decodes a stream, and checks that the result does not depend on where the network splits it.
 fn replay(stream: &str) -> (Reply, Result<Ending, Error>) {
     let whole = feed(stream, usize::MAX);
     let bytewise = feed(stream, 1);
@@ -280,7 +280,7 @@ fn endless_encrypted_reasoning_is_cut() {
 fn waits_grow_to_30_seconds_and_a_server_may_ask_for_5_minutes() {
     let mut retries = Retries::new(2000);
     let waits = std::iter::from_fn(|| retries.after(&Error::transient("")));
-    // Jitter at most doubles a wait, and among so many it leaves some nearly as they were.
+    // Jitter at most doubles a wait, and among this many samples some get almost none.
     let seconds: Vec<_> = waits.skip(6).map(|wait| wait.as_secs_f64().round() as u64).collect();
     assert_eq!((seconds.iter().min(), seconds.iter().max()), (Some(&30), Some(&60)));
 
@@ -310,7 +310,7 @@ async fn a_server_has_10_seconds_to_connect_5_to_name_its_models_and_45_to_answe
 #[tokio::test(start_paused = true)]
 async fn the_local_model_has_10_minutes_to_load() {
     let (home, mut settings) = timeouts::settings("");
-    // Written by another process: a fork of ours could hold it open, and so keep it from running.
+    // Another process writes the script: a fork of ours could hold it open for writing, which prevents exec.
     let script = r"printf '#!/bin/sh\nexec sleep 600' >server && chmod +x server";
     assert!(
         std::process::Command::new("sh").args(["-c", script]).current_dir(&home).status().unwrap().success()

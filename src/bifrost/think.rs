@@ -15,7 +15,7 @@ enum State {
     #[default]
     Start,
     Thinking,
-    /// Passing over the blank lines between thought and speech.
+    /// Skipping the blank lines between the reasoning and the reply.
     Closed,
     Speaking,
 }
@@ -56,12 +56,12 @@ impl ThinkTags {
         split
     }
 
-    /// How many bytes are held back.
+    /// Returns how many bytes are held back.
     pub fn held(&self) -> usize {
         self.held.len()
     }
 
-    /// Gives up what was held back, at the end of the stream.
+    /// Returns the text that was held back. Call it at the end of the stream.
     pub fn finish(&mut self) -> Split {
         let held = std::mem::take(&mut self.held);
         match self.state {

@@ -1,5 +1,5 @@
-//! Keeps a call out of speech when a model writes it as `<tool_call>…`. A server looks for calls only
-//! if the request has tools, and a weak model makes them all the same.
+//! Keeps a tool call out of the reply's text when a model writes it as `<tool_call>…`. A server parses calls
+//! only if the request has tools, but a weak model makes them anyway.
 
 use serde_json::Value;
 
@@ -9,14 +9,14 @@ const OPEN: &str = "<tool_call>";
 
 #[derive(Debug, Default)]
 pub struct WrittenCall {
-    /// What may turn out to be the tag, or else the tag and all that followed it.
+    /// A possible start of the tag or, once the tag is complete, the tag and everything after it.
     held: String,
-    /// Between backticks, the tag is only talked about.
+    /// Whether the text is between backticks, where the tag is only being quoted.
     is_in_code: bool,
 }
 
 impl WrittenCall {
-    /// Gives what is sure to be speech.
+    /// Returns the text that is certainly not part of a call.
     pub fn feed(&mut self, content: &str) -> String {
         let mut speech = String::new();
         for c in content.chars() {
@@ -33,12 +33,13 @@ impl WrittenCall {
         speech
     }
 
-    /// How many bytes are held back.
+    /// Returns how many bytes are held back.
     pub fn held(&self) -> usize {
         self.held.len()
     }
 
-    /// The rest of the speech, or else the call. One that is not JSON has all its text as arguments.
+    /// Returns the remaining text, or else the call. If the call is not JSON, its whole text becomes the
+    /// arguments.
     pub fn finish(self) -> (String, Option<Call>) {
         let Some(text) = self.held.strip_prefix(OPEN) else { return (self.held, None) };
         let json = serde_json::Deserializer::from_str(text).into_iter::<Value>().next();

@@ -1,3 +1,5 @@
+//! The `agent` command, which lists, creates, configures and deletes agents.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -52,16 +54,16 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Settings {
-    /// Its model, taken unchecked (`model use` checks); "" is the config's primary one
+    /// Its model, not checked here as `model use` does; "" means the config's primary model
     #[arg(long)]
     model: Option<String>,
-    /// Its context window; 0 is what the config or the server says
+    /// Its context window; 0 means the size that the config or the server states
     #[arg(long, value_name = "TOKENS")]
     context_window: Option<u32>,
     /// How often it may call tools in one turn; 0 turns them off
     #[arg(long, value_name = "ROUNDS")]
     max_tool_rounds: Option<u32>,
-    /// How much tool prose it gets up front; auto goes by its window
+    /// How much tool documentation it is sent; auto chooses by its context window
     #[arg(long, value_name = "CLASS", value_parser = ["auto", "high", "medium", "low", "minimal"])]
     bandwidth: Option<String>,
 }
@@ -123,7 +125,7 @@ async fn list(client: &Client) -> Result<()> {
 async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
     let agent = client.agent(Some(name)).await?.describe().await?.0;
     let question = format!("Delete {} {}?", agent.name, agent.glyphs);
-    // With nobody to ask it goes ahead: the trash folder keeps everything.
+    // Without a terminal the deletion goes ahead unconfirmed, since the trash folder keeps everything.
     let prompter = super::prompter::Prompter::new(yes);
     anyhow::ensure!(
         !prompter.is_interactive() || prompter.confirm(&question, false)?,

@@ -1,4 +1,4 @@
-//! What can be typed.
+//! The command-line arguments, and the reading of a command's standard input.
 
 use std::io::{self, IsTerminal, Read};
 use std::time::Duration;
@@ -63,7 +63,7 @@ pub enum Command {
     Uninstall(install::Options),
     /// Run the service in the foreground
     Server,
-    /// Carry the D-Bus API as JSON lines, for QML
+    /// Expose the D-Bus API as JSON lines, for QML
     Bridge,
 }
 
@@ -140,7 +140,7 @@ pub enum Request {
 }
 
 impl Request {
-    /// How long one of its calls may take.
+    /// Returns the timeout for each of this command's D-Bus calls.
     pub fn patience(&self) -> Duration {
         use {agent::Command as Agent, memory::Command as Memory};
         match self {
@@ -177,7 +177,7 @@ impl Request {
                     bytes.len() <= MAX_FILE_BYTES,
                     "the text is over the 1 MiB that a memory file may hold"
                 );
-                // As when the command before the pipe has failed.
+                // Empty input often means that the command before the pipe failed.
                 ensure!(!bytes.is_empty(), "standard input was empty, so nothing was written");
                 String::from_utf8(bytes)
                     .ok()
@@ -205,7 +205,7 @@ mod tests {
 
     use super::*;
 
-    /// The manual's code spans, and the lines of its shell examples.
+    /// Returns the manual's code spans, and the lines of its shell examples.
     fn code_in_the_manual() -> Vec<String> {
         let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
         let pages = root.join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
@@ -243,7 +243,7 @@ mod tests {
         assert!(count > 50, "only {count} were found");
     }
 
-    /// Prose writes `todo add|done --flag`, without the program's name and perhaps without operands.
+    /// The manual's prose writes `todo add|done --flag`, without the program name and often without operands.
     #[test]
     fn every_command_and_flag_that_the_manual_mentions_exists() {
         for span in code_in_the_manual().iter().filter(|span| !span.contains(" = ")) {

@@ -1,3 +1,5 @@
+//! The `atmosphere` command, which shows, sets or holds the shell's colour theme.
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -19,7 +21,7 @@ pub enum Command {
         /// Set it with fewer rights: agent, background, or app:SCOPE,SCOPE
         #[arg(long = "as", value_name = "CALLER")]
         role: Option<CallerRole>,
-        /// Put it back then, as in "noon" or "I plug in"
+        /// When to undo the change, such as "noon" or "I plug in"
         #[arg(long, value_name = "WHEN")]
         until: Option<String>,
     },

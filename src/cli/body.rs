@@ -1,3 +1,5 @@
+//! The `body` command, which shows, watches and explains the beliefs about the device.
+
 use anyhow::{Result, bail};
 use futures_util::StreamExt;
 use serde_json::json;

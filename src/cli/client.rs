@@ -1,4 +1,4 @@
-//! The connection to the engine: a remote's, the running service, or else one in this process.
+//! Connects a command to a remote service, to the running local service, or else to one in this process.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,14 +19,14 @@ use crate::base::folder::{Folder, Holder};
 use crate::device::body::wire::bus::owner;
 use crate::service::Service;
 
-/// A service that holds the folder is on the bus by then, if it is on our bus at all.
+/// How long to wait for a service that holds the data folder to appear on our session bus.
 const SERVICE_START: Duration = Duration::from_secs(5);
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Client {
     pub output: Output,
     pub folder: Folder,
-    /// A name or an id. `""` is the default agent.
+    /// The agent's name or id. `""` means the default agent.
     pub agent: String,
     pub mask: crate::base::mask::Mask,
     connection: Connection,
@@ -38,7 +38,7 @@ impl Client {
         Self::connect_for(settings, agent, output, bus::CALL_TIMEOUT).await
     }
 
-    /// `patience` is how long a call may take.
+    /// Like `connect`, with `patience` as the timeout of each call.
     pub async fn connect_for(
         settings: Settings,
         agent: String,
@@ -49,7 +49,7 @@ impl Client {
         let began = Instant::now();
         let mut has_said = false;
         let mask = settings.environment.mask().clone();
-        // A call may wait for consent.
+        // A call may also have to wait for consent.
         let timeout = patience + settings.config.consent.timeout.0;
         if let Some(remote) = settings.remote()? {
             let agent = super::remote::agent_at(&remote, agent);
@@ -57,7 +57,8 @@ impl Client {
             return Ok(Self { output, folder, agent, mask, connection, host: None });
         }
         folder.check()?;
-        // Whoever has the folder may free it or appear on the bus, and no one event tells of both.
+        // Poll, because the folder's holder may release it or appear on the bus, and no one event covers
+        // both.
         loop {
             if let Some(connection) = running_service(&folder, timeout).await {
                 return Ok(Self { output, folder, agent, mask, connection, host: None });
@@ -94,7 +95,7 @@ impl Client {
         !self.is_in_process() && !self.connection.is_bus()
     }
 
-    /// A proxy for one of the root object's interfaces.
+    /// Returns a proxy for one of the root object's interfaces.
     pub async fn root<P: From<zbus::Proxy<'static>> + Defaults>(&self) -> Result<P> {
         Ok(proxy(&self.connection).build().await?)
     }
@@ -103,20 +104,20 @@ impl Client {
         self.root().await
     }
 
-    /// The named agent, or with `None` the one that `--agent` chose.
+    /// Returns a proxy for the named agent, or with `None` for the one that `--agent` chose.
     pub async fn agent(&self, name: Option<&str>) -> Result<Agent1Proxy<'static>> {
         let path = self.service().await?.find_agent(name.unwrap_or(&self.agent)).await?;
         Ok(proxy(&self.connection).path(path).build().await?)
     }
 
-    /// A proxy for an interface of the agent that `--agent` chose.
+    /// Returns a proxy for an interface of the agent that `--agent` chose.
     pub async fn of_agent<P: From<zbus::Proxy<'static>> + Defaults>(&self) -> Result<P> {
         let path = self.service().await?.find_agent(&self.agent).await?;
         Ok(proxy(&self.connection).path(path).build().await?)
     }
 
-    /// Gives what ends when the service has left the bus. Ask before a call, whose failure then tells
-    /// of a service that had left already.
+    /// Returns a future that completes when the service disconnects. Call this before a method call, so that
+    /// the call's failure reveals a service that had already left.
     pub async fn service_gone(&self) -> Result<impl Future<Output = ()>> {
         let owners = if self.connection.is_bus() {
             let bus = DBusProxy::new(&self.connection).await?;
@@ -144,7 +145,7 @@ fn proxy<P: Defaults>(connection: &Connection) -> Builder<'static, P> {
     Builder::new(connection).cache_properties(CacheProperties::No)
 }
 
-/// The session bus, if a service that holds `folder` is on it. Starts none.
+/// Returns the session bus if a service that holds `folder` is on it. It never starts the service.
 async fn running_service(folder: &Folder, timeout: Duration) -> Option<Connection> {
     let connection = zbus::connection::Builder::session().method_timeout(timeout).build().await.ok()?;
     owner(&connection, bus::NAME).await?;
@@ -152,7 +153,7 @@ async fn running_service(folder: &Folder, timeout: Duration) -> Option<Connectio
     folder.is(Path::new(&service.data_dir().await.ok()?)).then_some(connection)
 }
 
-/// Has the running service, if there is one, read the config that we changed.
+/// Asks the running service, if there is one, to reload the config.
 pub async fn reload_service(folder: &Folder) -> Result<()> {
     if let Some(connection) = running_service(folder, bus::CALL_TIMEOUT).await {
         proxy::<Service1Proxy<'_>>(&connection).build().await?.reload().await?;

@@ -1,3 +1,5 @@
+//! The `consent` command, which answers consent requests and manages grants.
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -10,7 +12,7 @@ use crate::base::protocol::ConsentRequest;
 pub enum Command {
     /// Show the requests that wait for your answer
     List,
-    /// Allow a request: once, unless it says that a yes lasts
+    /// Allow a request once, unless the request says that any yes is permanent
     Allow {
         id: String,
         /// Allow all that the request's "always" covers, from now on
@@ -70,9 +72,9 @@ pub fn describe(request: &ConsentRequest) -> String {
     )
 }
 
-/// Every character shows, also those that would hide or reorder the others.
+/// Escapes invisible characters, including those that would hide or reorder other text.
 fn visible(text: &str) -> String {
-    // `escape_debug` knows what Unicode does not print. After a space, it lets an accent stay.
+    // `escape_debug` knows which characters are unprintable. The space stops it escaping combining accents.
     let is_seen = |c: char| "\n\t'\"".contains(c) || format!(" {c}").escape_debug().nth(1) == Some(c);
     text.chars().map(|c| if is_seen(c) { c.to_string() } else { c.escape_default().to_string() }).collect()
 }

@@ -1,4 +1,4 @@
-//! `memory sync`, and `agent import`, `export` and `clone`.
+//! The commands `memory sync`, `agent import`, `agent export` and `agent clone`.
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
@@ -20,10 +20,10 @@ use crate::mind::continuity::MAY_REMAIN;
 pub struct Sync {
     /// A git remote, which is remembered
     url: Option<String>,
-    /// Take in the commits of a new device, by its glyphs or its key; or an unsigned commit
+    /// Accept a new device's commits, by its glyphs or its key; or accept an unsigned commit
     #[arg(long, value_name = "WHOM")]
     accept: Vec<String>,
-    /// Replace the remote's history with one that lacks what you had forgotten
+    /// Replace the remote's history with the one that `memory forget` has rewritten
     #[arg(long)]
     after_forget: bool,
 }
@@ -45,7 +45,7 @@ pub async fn sync(client: &Client, Sync { url, accept, after_forget }: Sync) -> 
     if synced.waiting.is_empty() { Ok(()) } else { Err(Reported(1).into()) }
 }
 
-/// The service runs in another folder.
+/// Makes a local path absolute, since the service has a different working directory. A URL is unchanged.
 fn anchored(url: String) -> String {
     Path::new(&url)
         .canonicalize()
@@ -95,7 +95,7 @@ pub async fn clone(client: &Client, url: String) -> Result<()> {
 
 pub async fn export(client: &Client, path: &Path) -> Result<()> {
     ensure!(path.symlink_metadata().is_err(), "{} exists, and stays as it is", path.display());
-    // An archive holds the seed and private memory, so it is never a guess.
+    // An archive holds the seed and private memory, so that format is never chosen as a fallback.
     let format = match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
         Some("af") => "af",
         Some("gz" | "tgz") => "archive",

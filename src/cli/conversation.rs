@@ -1,3 +1,5 @@
+//! The `conversation` command, which lists, prints, imports and deletes conversations.
+
 use anyhow::{Result, ensure};
 
 use super::client::Client;

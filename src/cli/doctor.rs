@@ -1,4 +1,4 @@
-//! `doctor`: tries every neighbour, and gives the fix for each that is missing.
+//! The `doctor` command, which tests every dependency and suggests a fix for each one that is missing.
 
 use anyhow::Result;
 

@@ -1,3 +1,5 @@
+//! The `events` command, which prints or follows the event log.
+
 use anyhow::{Result, bail, ensure};
 use futures_util::StreamExt;
 use jiff::Timestamp;

@@ -1,4 +1,4 @@
-//! `memory forget`.
+//! The `memory forget` command, which shows where a phrase occurs and removes it after confirmation.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ pub struct Forget {
     /// Also remove the rest of each line that holds it
     #[arg(long)]
     lines: bool,
-    /// Also remove each memory file that holds it or is named for it, and elsewhere each line
+    /// Also remove each memory file whose text or name has the phrase, and each such line elsewhere
     #[arg(long, conflicts_with = "lines")]
     files: bool,
     /// Do not ask first

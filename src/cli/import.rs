@@ -1,4 +1,4 @@
-//! Reads JSON lines of {role, content, name?, time?}, as people and other programs write them.
+//! Parses a conversation from JSON lines of {role, content, name?, time?}, accepting common variations.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use crate::base::protocol::{ImportedMessage, Object};
 use crate::base::text;
 use crate::mind::continuity::foreign;
 
-/// It travels in one D-Bus message.
+/// The size limit of a file, whose contents must fit in one D-Bus message.
 const MAX_BYTES: u64 = 32 << 20;
 
 pub fn read(path: &Path) -> Result<Vec<ImportedMessage>> {

@@ -1,3 +1,5 @@
+//! The `inbox` command, which lists and dismisses thoughts.
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -10,7 +12,7 @@ use crate::base::protocol::Thought;
 pub struct Options {
     #[command(subcommand)]
     command: Option<Command>,
-    /// How many of those that have surfaced to show
+    /// How many thoughts to show of those that have already surfaced
     #[arg(long, short = 'n', default_value_t = 10)]
     limit: usize,
 }

@@ -1,4 +1,4 @@
-//! `mcp`: carries standard input and output to a session in the service.
+//! The `mcp` command, which connects standard input and output to an MCP session in the service.
 
 use std::os::fd::OwnedFd;
 

@@ -1,3 +1,5 @@
+//! The `memory` command, which reads and edits memory files and shows their history.
+
 use anyhow::Result;
 use serde_json::json;
 

@@ -1,4 +1,5 @@
-//! `migrate`. It runs the engine in its own process, since the folder may not be ours yet.
+//! The `migrate` command. It runs the service in this process, since the data folder may still have the old
+//! layout.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -31,7 +32,7 @@ struct MigrationReport {
     dry_run: bool,
     folders: Vec<PathBuf>,
     agents: Vec<ImportedAgent>,
-    /// By id.
+    /// The ids of the agents that had already been migrated.
     already_here: Vec<String>,
     failed: Vec<String>,
     notes: Vec<String>,
@@ -78,7 +79,7 @@ pub async fn run(
     if account.failed.is_empty() { Ok(()) } else { Err(Reported(1).into()) }
 }
 
-/// `present` is the data folder as it was, if it was ours.
+/// Migrates the agents of each old folder. `present` is the existing data folder, unless its layout is old.
 async fn bring_over(
     environment: Environment,
     present: Option<Folder>,

@@ -47,11 +47,11 @@ use crate::base::config::{self, Environment, Settings};
 use crate::base::folder::{self, Folder};
 use crate::daemon;
 
-/// The unit names these two in `RestartPreventExitStatus`.
+/// The systemd unit lists these two exit codes in `RestartPreventExitStatus`.
 const EXIT_CONFIG: u8 = 78;
 const EXIT_ALREADY_RUNNING: u8 = 73;
 
-/// Runs the program with this process's arguments and variables.
+/// Runs the program with this process's arguments and environment.
 #[must_use]
 pub fn main() -> ExitCode {
     crate::base::sync::use_one_heap();
@@ -63,14 +63,14 @@ pub fn main() -> ExitCode {
         .build();
     let result = runtime.map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(run(args, output));
-        // A read of standard input may never return.
+        // Do not wait for blocking tasks, since a read of standard input may never return.
         runtime.shutdown_background();
         result
     });
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
 }
 
-/// Every command and option, for completions and man pages.
+/// Returns the definition of every command and option, for completions and man pages.
 fn command_line() -> clap::Command {
     <Args as clap::CommandFactory>::command()
 }
@@ -80,7 +80,7 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
     let agent = agent.unwrap_or_default();
     if let Some(name) = remote {
         environment.set("SOUVERAINE_DEFAULT_REMOTE", &name);
-        // These two are of another remote, whose key must not be sent to this one.
+        // These two variables belong to another remote, whose key must not be sent to this one.
         if environment.get("SOUVERAINE_REMOTE_URL").is_some() {
             environment.set("SOUVERAINE_REMOTE_URL", "");
             environment.set("SOUVERAINE_API_KEY", "");
@@ -105,7 +105,7 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
         Command::Mcp(options) => mcp::run(load_and_warn(environment)?, &options, agent, output).await,
         Command::Request(request) => {
             let settings = load_and_warn(environment)?;
-            // Before the folder is locked: the other end of the pipe may be another of our commands.
+            // Read before locking the data folder: the pipe's writer may be another of our commands.
             let input = request.read_input().await?;
             let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };
             let client = Client::connect_for(settings, agent, output, request.patience()).await?;
@@ -141,7 +141,7 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
     }
 }
 
-/// The agent that the project around this folder picks, or `""`.
+/// Returns the agent chosen by the project config around the working directory, or `""`.
 fn project_agent(settings: &Settings) -> Result<String> {
     let Ok(here) = std::env::current_dir() else { return Ok(String::new()) };
     let project = config::Project::around(&here, &settings.environment.home()?)?;
@@ -150,7 +150,7 @@ fn project_agent(settings: &Settings) -> Result<String> {
 }
 
 fn load(environment: Environment) -> Result<Settings> {
-    // First, since another program's config would only give a confusing error.
+    // Check the folder first, since another program's config would only give a confusing error.
     Folder::new(environment.data_dir()?, None).check()?;
     Ok(Settings::load(environment)?.check_sources(&crate::device::body::source_names())?)
 }
@@ -165,7 +165,7 @@ fn fail(error: &anyhow::Error) -> ExitCode {
     if let Some(Reported(code)) = error.downcast_ref() {
         return ExitCode::from(*code);
     }
-    // Whoever read our output has all that they wanted.
+    // A closed pipe is not a failure: the reader has all the output that it wanted.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
@@ -182,7 +182,7 @@ fn fail(error: &anyhow::Error) -> ExitCode {
 fn describe(error: &anyhow::Error) -> String {
     match error.downcast_ref::<bus::Error>() {
         Some(error) => error.message(),
-        // It says its cause itself.
+        // A zbus error's message already includes its cause.
         None if error.chain().take(1).any(<dyn std::error::Error>::is::<zbus::Error>) => error.to_string(),
         None => format!("{error:#}"),
     }

@@ -1,4 +1,4 @@
-//! Printing: results on standard output, remarks on standard error.
+//! Prints results on standard output, and notes, warnings and errors on standard error.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 pub use crate::base::protocol::short_id;
 
-/// The failure has been shown; only the exit status is left to give.
+/// An error that has already been shown to the user, and only carries the exit status.
 #[derive(Debug, thiserror::Error)]
 #[error("exit status {0}")]
 pub struct Reported(pub u8);
@@ -20,7 +20,7 @@ pub struct Output {
 }
 
 impl Output {
-    /// Prints `value` as one line of JSON, or else the text for a person.
+    /// Prints `value` as one line of JSON with `--json`, and otherwise as the text from `for_people`.
     pub fn show<T: Serialize>(self, value: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {
         let text = if self.json { serde_json::to_string(value)? } else { for_people(value) };
         let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
@@ -28,7 +28,7 @@ impl Output {
     }
 }
 
-/// A pipe gets the text as it is. A terminal gets nothing that it would take for a command.
+/// Prints text unchanged to a pipe, and without control characters to a terminal.
 pub fn print(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     if stdout.is_terminal() {
@@ -39,7 +39,7 @@ pub fn print(text: &str) -> io::Result<()> {
     stdout.flush()
 }
 
-/// Text without control characters, other than line ends and tabs.
+/// Removes control characters other than newlines and tabs.
 pub fn inert(text: &str) -> String {
     text.chars().filter(|c| !c.is_control() || ['\n', '\t'].contains(c)).collect()
 }
@@ -56,7 +56,7 @@ pub fn error(text: &str) {
     let _ = writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), inert(text));
 }
 
-/// Prose, broken into lines for a terminal.
+/// Wraps prose to the terminal's width.
 pub fn wrapped(text: &str) -> String {
     let width = console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns).min(100));
     width.map_or_else(|| text.to_owned(), |width| textwrap::fill(text, width))
@@ -66,7 +66,7 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Str
     table_of(&rows.into_iter().map(Vec::from).collect::<Vec<_>>()).join("\n")
 }
 
-/// Rows with their columns lined up.
+/// Formats rows with their columns aligned.
 pub fn table_of(rows: &[Vec<String>]) -> Vec<String> {
     let width = |column| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| measure_text_width(cell)).max()

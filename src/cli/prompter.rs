@@ -1,4 +1,4 @@
-//! Questions at the terminal. With nobody to ask, each gets its default.
+//! Asks questions at the terminal. Without a terminal, each question gets its default answer.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -7,7 +7,7 @@ use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
 use super::output::{self, inert};
 
-/// A longer list is cut; any item can still be chosen by name.
+/// The most options to list. The others can still be chosen by name.
 const MAX_LISTED: usize = 20;
 
 pub struct Prompter {
@@ -23,7 +23,7 @@ impl Prompter {
         self.is_interactive
     }
 
-    /// An empty answer is the default.
+    /// Asks for a line of text. An empty answer stands for the default.
     pub fn text(&self, question: &str) -> Result<String> {
         let mut answer = String::new();
         if self.is_interactive {
@@ -37,7 +37,7 @@ impl Prompter {
         if !self.is_interactive {
             return Ok(String::new());
         }
-        // The echo goes off before the question shows, or a key that is pasted at once would show too.
+        // Turn echo off before showing the question, or a key that is pasted at once would be visible.
         let usual = tcgetattr(io::stdin())?;
         let mut hidden = usual.clone();
         hidden.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
@@ -62,7 +62,7 @@ impl Prompter {
         }
     }
 
-    /// The index of the option chosen, by its number or its text.
+    /// Returns the index of the option that the user chooses, by its number or its text.
     pub fn choose(&self, question: &str, options: &[String], default: usize) -> Result<usize> {
         if !self.is_interactive || options.len() == 1 {
             return Ok(default);

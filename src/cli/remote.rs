@@ -1,4 +1,4 @@
-//! `remote`, and the way to another machine's service.
+//! The `remote` command, and the connection to another machine's service.
 
 use std::io::{self, IsTerminal, Read};
 use std::time::Duration;
@@ -18,7 +18,7 @@ use crate::base::text;
 const PATIENCE: Duration = Duration::from_secs(15);
 const MAX_TOKEN_BYTES: usize = 4096;
 
-/// The service is there, and says no.
+/// The remote service answered, but refused the connection.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Refused(String);
@@ -40,7 +40,7 @@ pub enum Command {
     List,
     /// Send commands there from now on; "local" is this machine
     Use { name: String },
-    /// Forget one
+    /// Remove a remote
     Remove { name: String },
 }
 
@@ -93,7 +93,7 @@ fn describe(row: &Value) -> [String; 2] {
     ]
 }
 
-/// One that cannot be reached now is still added: it may be asleep.
+/// Adds a remote, even one that cannot be reached now, since it may be asleep.
 async fn add(
     settings: &Settings,
     name: &str,
@@ -130,7 +130,7 @@ async fn add(
     Ok(config::set_table(&settings.remotes_file(), "remote", name, Some(keys))?)
 }
 
-/// The agent that was named, or else the one that the remote is set to.
+/// Returns the named agent, or the remote's default agent if the name is empty.
 pub fn agent_at(remote: &Remote, named: String) -> String {
     if named.is_empty() { remote.default_agent.clone().unwrap_or_default() } else { named }
 }
@@ -152,7 +152,7 @@ pub async fn upgrade(
         .with_context(|| format!("{} needs a token, as its api_key or in SOUVERAINE_API_KEY", remote.url))?;
     let mut url = remote.url.beside(&format!("/v1/upgrade/{protocol}"));
     url.query_pairs_mut().extend_pairs(query);
-    // Neither a redirect nor a proxy may take the token elsewhere in the clear.
+    // Neither a redirect nor a proxy may send the token elsewhere unencrypted.
     let builder = reqwest::Client::builder().http1_only().redirect(reqwest::redirect::Policy::none());
     let builder = if remote.url.is_encrypted() { builder } else { builder.no_proxy().tls_certs_only([]) };
     let request = builder

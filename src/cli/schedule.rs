@@ -1,4 +1,4 @@
-//! `remind` and `schedule`.
+//! The `remind` and `schedule` commands.
 
 use anyhow::{Error, Result};
 use serde_json::Value;
@@ -50,7 +50,7 @@ pub enum Command {
     Allow {
         #[arg(required_unless_present = "all", value_name = "NAME")]
         names: Vec<String>,
-        /// Every one that is held
+        /// Allow every schedule that is held
         #[arg(long, conflicts_with = "names")]
         all: bool,
     },

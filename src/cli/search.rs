@@ -1,3 +1,5 @@
+//! The `search` command, which searches memory and conversations.
+
 use anyhow::Result;
 
 use super::client::Client;

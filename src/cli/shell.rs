@@ -1,3 +1,5 @@
+//! The `shell` command, which installs the Quickshell config and runs it.
+
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 

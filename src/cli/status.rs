@@ -1,3 +1,5 @@
+//! The `status` command, which shows the service's dependencies, passes and token usage.
+
 use anyhow::Result;
 use serde::Serialize;
 

@@ -1,3 +1,5 @@
+//! The `surface` command, which lists surfaces, prints their state and calls their methods.
+
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
@@ -26,7 +28,7 @@ pub enum Command {
         /// Call it with fewer rights: agent, background, or app:SCOPE,SCOPE
         #[arg(long = "as", value_name = "CALLER")]
         role: Option<CallerRole>,
-        /// Put it back then, as in "noon" or "I plug in"
+        /// When to undo the call, such as "noon" or "I plug in"
         #[arg(long, value_name = "WHEN")]
         until: Option<String>,
     },
@@ -79,7 +81,7 @@ fn rows(manifest: &Manifest) -> impl Iterator<Item = [String; 3]> {
     })
 }
 
-/// Fails unless the action went ahead.
+/// Prints an action's outcome, and fails unless the action went ahead.
 pub fn show_outcome(output: Output, outcome: &ActionOutcome) -> Result<()> {
     let code = outcome.code.map(|code| format!(" ({})", wire_name(code))).unwrap_or_default();
     let reason = outcome.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();

@@ -1,3 +1,5 @@
+//! The `todo` command, which lists, adds and closes todos.
+
 use anyhow::Result;
 
 use super::client::Client;
@@ -9,7 +11,7 @@ use crate::base::protocol::{Energy, Todo, TodoStatus, wire_name};
 pub enum Command {
     /// List the open todos
     List {
-        /// Those that are done or dropped too
+        /// Include todos that are done or dropped
         #[arg(long)]
         all: bool,
     },
@@ -17,15 +19,15 @@ pub enum Command {
     Add {
         #[arg(required = true)]
         text: Vec<String>,
-        /// It gives energy, as a wish does, and is no chore
+        /// Mark it as something that gives energy, such as a wish, and not a chore
         #[arg(long)]
         generative: bool,
     },
     /// Mark one as done, by its name or some of its words
     Done { name: String },
-    /// Give one up
+    /// Give up on a todo
     Drop { name: String },
-    /// Warm one up, or open it again
+    /// Mark a todo as recently touched, or reopen it
     Touch { name: String },
 }
 

@@ -1,3 +1,5 @@
+//! The `token` command, which creates, lists and revokes the tokens of the HTTP API.
+
 use anyhow::Result;
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-//! `trail` and `undo`.
+//! The `trail` and `undo` commands.
 
 use anyhow::{Result, ensure};
 

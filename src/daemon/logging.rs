@@ -1,4 +1,4 @@
-//! Logs go to the journal (or the terminal) and to rotated files. They never hold what was said.
+//! Sets up logging to the journal (or the terminal) and to rotated files. Logs never hold conversation text.
 
 use std::fmt::Debug;
 use std::io::Write;
@@ -26,7 +26,7 @@ pub struct Logs {
 #[derive(Clone)]
 struct SharedFile(Arc<Mutex<RotatingFile>>);
 
-/// Drops a line that quotes a key, as another program's error may.
+/// Drops any log event that contains a secret key, as another program's error message may.
 struct NoKeys(Mask);
 
 impl<S: Subscriber> Layer<S> for NoKeys {
@@ -81,7 +81,7 @@ impl Logs {
     }
 }
 
-/// Libraries stay at warnings, since their debug output can quote a request.
+/// Builds the log filter. Libraries log at most warnings, since their debug output can quote a request.
 fn targets(settings: &Settings) -> Targets {
     let level = settings.config.logging.level.0;
     Targets::new().with_target("souveraine", level).with_default(level.min(LevelFilter::WARN))
@@ -92,7 +92,8 @@ fn log_file(settings: &Settings) -> RotatingFile {
     RotatingFile::new(settings.log_dir().join("souveraine.log"), logging.max_size.0, logging.max_files)
 }
 
-/// A terminal that systemd started inherits the variable, so it must name our own stream.
+/// Whether standard error is the journal. A terminal started by systemd also inherits `JOURNAL_STREAM`, so
+/// the variable must match our own stream.
 fn is_stderr_the_journal(settings: &Settings) -> bool {
     let ours =
         rustix::fs::fstat(std::io::stderr()).map(|stream| format!("{}:{}", stream.st_dev, stream.st_ino));

@@ -1,4 +1,4 @@
-//! `souveraine server`: start-up, readiness, reload and shutdown.
+//! The `server` command: the service's start-up, readiness, reload and shutdown.
 
 mod logging;
 mod rotating;
@@ -24,13 +24,13 @@ use crate::service::Service;
 
 const MAX_BUS_RETRY_DELAY: Duration = Duration::from_mins(1);
 
-/// Trying again will not help while the other one runs.
+/// Another instance of the service is running, so restarting this one will not help.
 #[derive(Debug, thiserror::Error)]
 #[error("another Souveraine service is already running: {0}")]
 pub struct AlreadyRunning(String);
 
 pub async fn run(settings: Settings) -> anyhow::Result<()> {
-    // Before anything slow: until a handler is set, these signals kill.
+    // Install the handlers before anything slow, since until then these signals kill the process.
     let mut hangups = signal(SignalKind::hangup())?;
     let stop = stop_on_signal()?;
 
@@ -94,7 +94,7 @@ fn stop_on_signal() -> std::io::Result<CancellationToken> {
     Ok(stop)
 }
 
-/// Looks before the data folder is touched. Taking the name later settles any race.
+/// Checks the bus name before the data folder is touched. Requesting the name later resolves any race.
 async fn refuse_if_name_is_taken() -> Result<(), AlreadyRunning> {
     let holder = async {
         let connection =
@@ -115,14 +115,14 @@ async fn take_folder(folder: &Folder) -> anyhow::Result<Lock> {
     let waiting = format!("waiting for a command that is using {}", folder.root().display());
     info!("{waiting}");
     notify(&[NotifyState::Status(&waiting)]);
-    // Not the blocking pool: the runtime would wait for it when we are told to stop.
+    // Use a plain thread, since the runtime would wait for a blocking-pool task at shutdown.
     let (sender, lock) = tokio::sync::oneshot::channel();
     let folder = folder.clone();
     std::thread::spawn(move || sender.send(folder.wait_for_lock(Holder::Service)));
     lock.await?.context("cannot lock the data folder")
 }
 
-/// `None` while there is no session bus.
+/// Connects to the session bus, or returns `None` if there is none.
 async fn connect(service: &Arc<Service>) -> Result<Option<BusConnection>, AlreadyRunning> {
     match BusConnection::on_session_bus(service.clone()).await {
         Ok(connection) => Ok(Some(connection)),
@@ -134,7 +134,7 @@ async fn connect(service: &Arc<Service>) -> Result<Option<BusConnection>, Alread
     }
 }
 
-/// Goes back onto the bus whenever it returns. Ends only if another service got there first.
+/// Reconnects whenever the session bus comes back. It returns only if another service took the name first.
 async fn stay_connected(service: &Arc<Service>, connection: &mut Option<BusConnection>) -> AlreadyRunning {
     let mut retry = Duration::from_millis(250);
     loop {
@@ -173,8 +173,8 @@ async fn reload(service: &Service) {
     notify(&[NotifyState::Ready]);
 }
 
-/// Runs on the thread that does all async work, so a hang there stops the feeding.
-/// With a timer of the kernel's, since tokio's wakes three times on its way through a minute.
+/// Pings systemd's watchdog from the thread that does all async work, so a hang there stops the pings. It
+/// uses a kernel timer, since tokio's timer wakes three times during a one-minute sleep.
 async fn feed_watchdog() -> std::io::Result<()> {
     let Some(limit) = sd_notify::watchdog_enabled() else { return Ok(()) };
     let mut timer = Timer::every(limit / 2)?;

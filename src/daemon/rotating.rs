@@ -1,4 +1,4 @@
-//! A log file that moves aside when it is full: `NAME`, then `NAME.1` and so on, newest first.
+//! A log file that rotates when it is full. The files are `NAME`, `NAME.1` and so on, newest first.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
@@ -10,7 +10,7 @@ use crate::base::disk::{self, At};
 pub struct RotatingFile {
     path: PathBuf,
     max_bytes: u64,
-    /// Counts the current file too.
+    /// The number of files to keep, including the current one.
     max_files: u32,
     file: Option<File>,
 }

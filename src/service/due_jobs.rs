@@ -1,4 +1,4 @@
-//! What the service does by itself, between requests.
+//! The service's background work: it runs due schedules and passes, and follows opened notifications.
 
 use std::io;
 
@@ -11,7 +11,7 @@ use crate::base::protocol::{Caller, Kind, Provenance, RefusalCode};
 use crate::mind::agent::Agent;
 
 impl Service {
-    /// Runs the schedules and the passes, for ever. A command that runs by itself does not.
+    /// Runs the schedules and the passes forever. A command with an in-process service does not call this.
     pub async fn live(&self) {
         tokio::join!(
             self.keep_time(),
@@ -42,14 +42,14 @@ impl Service {
         let conversation = agent.open("").await.unwrap_or_default();
         let notices = &self.services().notices;
         let title = "Reminder".to_owned();
-        // A private text would make a conversation private that has nothing to do with it.
+        // Hide a private reminder's text, which would otherwise make an unrelated conversation private.
         let (told, provenance) = if job.provenance.is_private() {
             ("(private)", &Provenance::default())
         } else {
             (&*job.text, &job.provenance)
         };
         let notice = Kind::Notice { text: format!("{}: {told}", notices.dated(&title, Some(time))) };
-        // So that the agent knows what a reply is about, and does not take the text for an order.
+        // Tell the agent, so that it understands a reply and does not take the reminder for an instruction.
         let context = format!("At {} the person was sent their own reminder: {told}", now.strftime("%H:%M"));
         let context = match provenance.sources().last() {
             Some(source) => Kind::Outside { source: source.clone(), text: context },
@@ -64,13 +64,14 @@ impl Service {
         Ok(())
     }
 
-    /// If the person has changed the same thing since, their change stays.
+    /// Undoes an action whose `until` has come. If the user has changed the same thing since, that change
+    /// stays.
     async fn put_back(&self, job: &Job) -> Handover {
         let Some(action) = job.undoes() else { return Handover::Taken };
         let wanted = UndoTarget::Action(action.to_owned());
         let outcome = self.undo(&Caller::rule("the end of an until".into()), wanted).await;
         let may_yet_work = match outcome.code {
-            // Without steps, it is undone already, or no longer in the trail.
+            // With no result, the action is already undone or no longer in the trail.
             _ if outcome.went_ahead() || outcome.result.is_none() => false,
             _ if outcome.is_overtaken => self.services().schedules.is_covered(job).await,
             code => !matches!(
@@ -81,7 +82,7 @@ impl Service {
         if may_yet_work { Handover::NotNow } else { Handover::Taken }
     }
 
-    /// The next message goes where the notification that was opened came from.
+    /// When the user opens a notification, makes its conversation the current one.
     async fn follow_links(&self) {
         let mut events = self.event_bus().listen();
         while let Event::Opened { agent, conversation } =

@@ -1,3 +1,5 @@
+//! The `Agent1` D-Bus interface: one agent's conversations, turns and settings.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -34,7 +36,7 @@ pub struct SendOptions {
 }
 
 impl SendOptions {
-    /// With this process's folder as the workspace.
+    /// Returns options whose workspace is this process's working directory.
     pub fn from_here() -> Self {
         Self {
             workspace: std::env::current_dir().ok().and_then(|dir| dir.to_str().map(str::to_owned)),

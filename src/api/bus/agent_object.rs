@@ -1,4 +1,4 @@
-//! Puts all the interfaces of one agent on the bus.
+//! Exports all the D-Bus interfaces of one agent.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use super::{RemoteDevice, agent_path};
 use crate::mind::agent::Agent;
 use crate::service::Service;
 
-/// Does nothing if the agent's object is already there.
+/// Exports the agent's object, unless it is already exported.
 pub async fn export(
     server: &ObjectServer,
     service: &Arc<Service>,

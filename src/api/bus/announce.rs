@@ -1,4 +1,4 @@
-//! Turns the service's events into signals, and keeps one object per agent.
+//! Turns the service's events into D-Bus signals, and keeps one exported object per agent.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -1,3 +1,5 @@
+//! The `Atmosphere1` D-Bus interface: reads and sets the shell's colour theme.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+//! The `Body1` D-Bus interface: beliefs about the device, and reports from shells and screen lockers.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -65,7 +67,7 @@ impl Body1 {
     #[zbus(property)]
     async fn beliefs(&self, #[zbus(header)] call: Option<Header<'_>>) -> HashMap<String, Dict<Belief>> {
         let body = &self.0.services().body;
-        // Without a call, this is for our own signal.
+        // Without a header, the value is being read for our own change signal, which needs no refresh.
         if call.is_some() {
             body.look().await;
         }

@@ -1,4 +1,4 @@
-//! What a client has registered or reported lasts as long as the client is on the bus.
+//! Tracks D-Bus clients, so that whatever one registered or reported is dropped when it disconnects.
 
 use std::sync::Arc;
 
@@ -9,13 +9,15 @@ use zbus::message::Header;
 
 use crate::service::Service;
 
-/// The caller's unique name. Without a bus there is one caller, who goes by the connection's id.
+/// Returns the caller's unique bus name. A peer-to-peer connection has one caller, identified by the
+/// connection's GUID.
 pub fn name<'a>(header: &'a Header<'_>, connection: &'a Connection) -> &'a str {
     let on_bus = header.sender().filter(|_| connection.is_bus());
     on_bus.map_or_else(|| connection.server_guid().as_str(), zbus::names::UniqueName::as_str)
 }
 
-/// A caller may have left before its call was dealt with, and then no signal would tell us.
+/// Drops the caller's state if it has disconnected. It may have left before its call was handled, in which
+/// case no later signal would tell us.
 pub async fn forget_if_gone(header: &Header<'_>, connection: &Connection, service: &Service) {
     let (Some(caller), Ok(bus)) =
         (header.sender().filter(|_| connection.is_bus()), DBusProxy::new(connection).await)
@@ -27,12 +29,12 @@ pub async fn forget_if_gone(header: &Header<'_>, connection: &Connection, servic
     }
 }
 
-/// Subscribes now, and gives the task that forgets each client as it leaves.
+/// Subscribes to disconnections now, and returns a task that drops each client's state when it leaves.
 pub async fn forget_leavers(
     connection: &Connection,
     service: Arc<Service>,
 ) -> zbus::Result<impl Future<Output = ()> + use<>> {
-    // Those of an earlier connection cannot be reached through this one.
+    // Clients of an earlier bus connection cannot be reached through this one.
     service.forget_clients(|client| client.starts_with(':'));
     let mut leavers =
         DBusProxy::new(connection).await?.receive_name_owner_changed_with_args(&[(2, "")]).await?;

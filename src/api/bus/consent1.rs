@@ -1,3 +1,5 @@
+//! The `Consent1` D-Bus interface: pending consent requests, their answers, and grants.
+
 use std::sync::Arc;
 
 use zbus::interface;

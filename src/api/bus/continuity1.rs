@@ -1,3 +1,5 @@
+//! The `Continuity1` D-Bus interface: memory sync, `memory forget`, and agent import and export.
+
 use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
@@ -95,7 +97,7 @@ impl Continuity1 {
 }
 
 impl Continuity1 {
-    /// So that a new agent can be called as soon as the reply has come.
+    /// Exports any new agent's object, so that a client can call it as soon as it has the reply.
     async fn export_objects(&self, server: &ObjectServer) -> zbus::Result<()> {
         for agent in self.0.agents.all() {
             agent_object::export(server, &self.0, &agent, &self.1).await?;

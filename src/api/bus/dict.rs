@@ -1,4 +1,4 @@
-//! Carries our types as `a{sv}`, which can gain keys without breaking a client.
+//! Encodes our types as D-Bus `a{sv}` dictionaries, which can gain keys without breaking a client.
 
 use std::collections::HashMap;
 
@@ -10,10 +10,10 @@ use zbus::{OwnedVariant, Signature, Type, Variant};
 use super::without_nul;
 use crate::base::protocol::Object;
 
-/// D-Bus limits nesting, so a value that goes deeper than this travels as JSON text.
+/// D-Bus limits nesting, so a value nested deeper than this is sent as JSON text.
 const MAX_DEPTH: usize = 8;
 
-/// `T`'s fields as a dictionary. A field that is `None` is left out.
+/// Encodes the fields of `T` as a dictionary. A field that is `None` is left out.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Dict<T>(pub T);
 
@@ -38,7 +38,8 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Dict<T> {
     }
 }
 
-/// Whole numbers become `x` and others `d`. `null` has no form, so its key or item is left out.
+/// Converts JSON to a variant: integers become `x` and other numbers `d`. D-Bus has no null, so a null key or
+/// item is left out.
 pub fn from_json(value: &Value) -> Option<Variant<'static>> {
     Some(match value {
         Value::Null => return None,

@@ -1,4 +1,4 @@
-//! The stable names of errors on the bus.
+//! The errors of the D-Bus API, whose names are stable.
 
 use super::without_nul;
 use crate::base::protocol::{self, HOW_TO_START};
@@ -16,7 +16,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// The text for a person, without the name.
+    /// Returns the message for the user, without the D-Bus error name.
     pub fn message(&self) -> String {
         match self {
             Self::Bus(zbus::Error::FDO(error)) if matches!(**error, zbus::fdo::Error::ServiceUnknown(_)) => {

@@ -1,3 +1,5 @@
+//! The `Inbox1` D-Bus interface: lists and dismisses an agent's thoughts.
+
 use zbus::interface;
 use zbus::object_server::SignalEmitter;
 

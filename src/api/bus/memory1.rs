@@ -1,3 +1,5 @@
+//! The `Memory1` D-Bus interface: an agent's memory files and their history.
+
 use std::sync::Arc;
 
 use zbus::interface;

@@ -1,5 +1,5 @@
-//! The D-Bus door. Each interface is one file that translates and forwards; `dbus/*.xml` is made
-//! from their doc comments.
+//! The D-Bus API. Each interface is one file that translates calls and forwards them to the service.
+//! `dbus/*.xml` is generated from the interfaces' doc comments.
 
 mod agent1;
 mod agent_object;
@@ -53,13 +53,13 @@ use crate::service::Service;
 pub const NAME: &str = "org.souveraine.Service1";
 pub const ROOT: &str = "/org/souveraine";
 
-/// Longer than anything that a method waits for: a provider, a keyring, a model's server.
+/// The timeout of a method call. It is longer than any wait for a provider, a keyring or a model server.
 pub const CALL_TIMEOUT: Duration = Duration::from_mins(1);
 
-/// The other device that a connection comes from, by its token's name. `None` is this one.
+/// The remote device that a connection comes from, identified by its token's name. `None` means this device.
 type RemoteDevice = Option<String>;
 
-/// The service's objects on one connection, kept up to date while this lives.
+/// The service's objects on one D-Bus connection. They are kept up to date until this is dropped.
 pub struct BusConnection {
     pub connection: Connection,
     announcer: AbortOnDropHandle<()>,
@@ -68,20 +68,20 @@ pub struct BusConnection {
 }
 
 impl BusConnection {
-    /// Serves on the session bus, and takes the name once every object is there.
+    /// Serves on the session bus, and requests the bus name once every object is exported.
     pub async fn on_session_bus(service: Arc<Service>) -> zbus::Result<Self> {
         let door = Self::open(Builder::session(), service, None).await?;
         door.connection.request_name_with_flags(NAME, zbus::fdo::RequestNameFlags::DO_NOT_QUEUE).await?;
         Ok(door)
     }
 
-    /// Serves one client in this process, and gives the client's end.
+    /// Serves one client in this process, and also returns the client's end of the connection.
     pub async fn in_process(service: Arc<Service>, timeout: Duration) -> zbus::Result<(Self, Connection)> {
         let (ours, theirs) = tokio::net::UnixStream::pair()?;
         tokio::try_join!(Self::over(ours, service, None), client(theirs, timeout))
     }
 
-    /// Serves another device, known by its token's name, until it leaves or `end` comes.
+    /// Serves a remote device, identified by its token's name, until it disconnects or `end` completes.
     pub async fn serve_remote(
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         service: Arc<Service>,
@@ -146,7 +146,7 @@ impl BusConnection {
         })
     }
 
-    /// After the service has shut down, lets its last signals out.
+    /// Flushes the last signals. Call it after the service has shut down.
     pub async fn close(mut self) {
         let drained = async {
             self.listeners.shutdown().await;
@@ -158,8 +158,8 @@ impl BusConnection {
     }
 }
 
-/// The client's end of a connection that has no bus. It is anonymous: a Unix user means nothing on
-/// another machine, and a token or the process itself has vouched for it.
+/// Opens the client's end of a peer-to-peer connection. Authentication is anonymous: a Unix user id means
+/// nothing on another machine, and the client is either in this process or has shown a token.
 pub async fn client(stream: tokio::net::UnixStream, timeout: Duration) -> zbus::Result<Connection> {
     Builder::unix_stream(stream.into_std()?)
         .auth_mechanism(AuthMechanism::Anonymous)
@@ -169,7 +169,7 @@ pub async fn client(stream: tokio::net::UnixStream, timeout: Duration) -> zbus::
         .await
 }
 
-/// A socket that carries the bytes of any stream, since zbus needs one.
+/// Returns a Unix socket that relays bytes to and from `stream`, since zbus needs a real socket.
 pub fn relay(
     mut stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) -> std::io::Result<tokio::net::UnixStream> {
@@ -183,8 +183,8 @@ pub fn agent_path(id: &str) -> OwnedObjectPath {
     ObjectPath::from_string_unchecked(format!("{ROOT}/agents/{name}")).into()
 }
 
-/// The bus disconnects whoever sends a NUL. A `Dict` sees to that, and any other string that may
-/// quote a file or a server must pass through here.
+/// Replaces NUL characters, because the bus disconnects whoever sends one. `Dict` does this itself; any other
+/// string that may quote a file or a server must pass through here.
 fn without_nul(text: impl AsRef<str>) -> String {
     text.as_ref().replace('\0', "\u{fffd}")
 }

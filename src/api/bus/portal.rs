@@ -1,4 +1,4 @@
-//! Follows the desktop's choice of light or dark, through the settings portal.
+//! Follows the desktop's light or dark preference, through the XDG settings portal.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ const SETTINGS: Object<'static> = Object {
     interface: "org.freedesktop.portal.Settings",
 };
 const SETTING: (&str, &str) = ("org.freedesktop.appearance", "color-scheme");
-/// Desktops that offer only "default" and "dark" send 0 for light, so all else is light.
+/// Desktops that offer only "default" and "dark" send 0 for light, so every other value counts as light.
 const PREFERS_DARK: u32 = 1;
 
 pub async fn follow(bus: Connection, service: Arc<Service>) -> zbus::Result<()> {
@@ -24,14 +24,15 @@ pub async fn follow(bus: Connection, service: Arc<Service>) -> zbus::Result<()> 
     let mut changes = listen(&bus, SETTINGS.service, &filter).await?;
     loop {
         service.services().atmosphere.refresh(is_light(&bus).await).await;
-        // One reading serves all that have come meanwhile.
+        // Drain all queued signals, since one new read covers them all.
         if changes.recv_many(&mut Vec::new(), usize::MAX).await == 0 {
             return Ok(());
         }
     }
 }
 
-/// Never starts the portal: one that starts before the compositor stays broken for the whole session.
+/// Reads the preference without starting the portal: a portal that starts before the compositor stays broken
+/// for the whole session.
 async fn is_light(bus: &Connection) -> Option<bool> {
     let owner = owner(bus, SETTINGS.service).await?;
     let portal = Object { service: owner.as_str(), ..SETTINGS };

@@ -1,3 +1,5 @@
+//! The `Schedule1` D-Bus interface: an agent's reminders, heartbeats and rules.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};

@@ -1,3 +1,5 @@
+//! The `Service1` D-Bus interface: the list of agents, status, MCP sessions, the event log and reloading.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! The interface that a provider implements, from both ends.
+//! Both sides of `Surface1`, the D-Bus interface that a surface's provider implements.
 
 use futures_util::future::BoxFuture;
 use serde_json::Value;
@@ -8,7 +8,7 @@ use zbus::{Connection, OwnedObjectPath, fdo, interface};
 
 use crate::action::surfaces::provider::{self, Provider, ProviderError, Reply};
 
-/// A provider's object that hands each call on, as the bridge does to QML.
+/// A provider object that forwards each call over a channel. The bridge uses it to pass calls to QML.
 pub struct Surface1 {
     pub surface: String,
     pub requests: mpsc::UnboundedSender<Request>,
@@ -45,7 +45,7 @@ impl Surface1 {
     }
 }
 
-/// Another program's `Surface1`.
+/// A provider in another program, reached through its `Surface1` object.
 pub struct Remote(Surface1Proxy<'static>);
 
 impl Remote {
@@ -54,7 +54,7 @@ impl Remote {
         owner: Option<&UniqueName<'_>>,
         path: OwnedObjectPath,
     ) -> zbus::Result<Self> {
-        // Without a bus, any name leads to the one peer.
+        // On a peer-to-peer connection, any destination name reaches the one peer.
         let owner = owner.map_or_else(|| super::NAME.to_owned(), ToString::to_string);
         Surface1Proxy::builder(connection).destination(owner).path(path).build().await.map(Self)
     }

@@ -1,3 +1,5 @@
+//! The `Surfaces1` D-Bus interface: registers surfaces and calls their methods.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -21,7 +23,7 @@ pub struct CallOptions {
 }
 
 impl CallOptions {
-    /// What puts it back is one of the default agent's schedules.
+    /// Makes the call. With `until`, the undo is stored as one of the default agent's schedules.
     pub(super) async fn make(self, call: &Call, service: &Service) -> Dict<Outcome> {
         let caller = Caller::acting_as(self.role);
         let agent = service.agents.default_agent();
@@ -29,7 +31,7 @@ impl CallOptions {
     }
 }
 
-/// An outcome whose result is JSON text, since that shape is the provider's.
+/// An `ActionOutcome` whose result is sent as JSON text, since the provider decides its shape.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Outcome(ActionOutcome);
 
@@ -90,7 +92,7 @@ impl Surfaces1 {
     #[zbus(out_args("outcome"))]
     async fn call(&self, method: &str, arguments: &str, options: Dict<CallOptions>) -> Dict<Outcome> {
         let json = if arguments.trim().is_empty() { "{}" } else { arguments };
-        // Text that is not JSON goes on as text, for the gate to refuse and record.
+        // Invalid JSON is passed on as a string, so that the gate refuses the call and records it.
         let arguments = serde_json::from_str(json).unwrap_or_else(|_| json.into());
         options.0.make(&Call { method: self.locate(method), arguments }, &self.0).await
     }

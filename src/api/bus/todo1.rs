@@ -1,3 +1,5 @@
+//! The `Todo1` D-Bus interface: lists and changes an agent's todos.
+
 use serde::{Deserialize, Serialize};
 use zbus::interface;
 

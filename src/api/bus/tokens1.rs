@@ -1,3 +1,5 @@
+//! The `Tokens1` D-Bus interface: creates, lists and revokes the tokens of the HTTP API.
+
 use std::sync::Arc;
 
 use zbus::interface;

@@ -1,3 +1,5 @@
+//! The `Trail1` D-Bus interface: lists past actions and undoes them.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -27,7 +29,7 @@ pub struct UndoOptions {
     pub redo: bool,
 }
 
-/// A record whose arguments are JSON text, since that shape is the method's.
+/// An `ActionRecord` whose arguments are sent as JSON text, since their shape depends on the method.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record(ActionRecord);
 

@@ -1,4 +1,4 @@
-//! A refusal or a failure, in the shape that each dialect's clients read.
+//! HTTP error responses, in a shape that the clients of each API dialect can read.
 
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -25,7 +25,8 @@ impl ApiError {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_argument", message)
     }
 
-    /// For what would change a request's meaning if it were ignored.
+    /// The error for an unsupported field or value that cannot be ignored without changing the request's
+    /// meaning.
     pub fn unsupported(what: &str) -> Self {
         Self::new(
             StatusCode::UNPROCESSABLE_ENTITY,
@@ -38,7 +39,7 @@ impl ApiError {
         Self::new(StatusCode::BAD_GATEWAY, "turn_failed", detail)
     }
 
-    /// Letta's clients read `detail`, and OpenAI's `error`.
+    /// Returns the JSON body. Letta's clients read `detail`, and OpenAI's clients read `error`.
     pub fn body(&self) -> Value {
         json!({"detail": self.message, "error": {"message": self.message, "type": self.code, "code": self.code}})
     }
@@ -48,7 +49,7 @@ impl ApiError {
         let (name, value) = match self.status {
             StatusCode::TOO_MANY_REQUESTS => (header::RETRY_AFTER, "5"),
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
-            // Both official clients would send a failed turn twice more.
+            // Without this header, both official clients would retry a failed turn twice.
             _ => (header::HeaderName::from_static("x-should-retry"), "false"),
         };
         response.headers_mut().insert(name, HeaderValue::from_static(value));

@@ -1,4 +1,4 @@
-//! What every request must pass before it is routed: its Host, its Origin, its caller and the limits.
+//! Checks every request before it is routed: its Host and Origin headers, its caller, and the rate limit.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -24,7 +24,7 @@ use crate::service::{AppSession, Service};
 struct Guard {
     service: Arc<Service>,
     open: Arc<[&'static str]>,
-    /// By the token's name.
+    /// Each token's usage, keyed by the token's name.
     usage: Mutex<HashMap<String, Usage>>,
 }
 
@@ -70,7 +70,8 @@ async fn admit_token(State(guard): State<Arc<Guard>>, mut request: Request, next
     Ok(response)
 }
 
-/// A browser runs as the same user, so no web page is let in here, whatever the config allows.
+/// Admits only the owner's unsandboxed programs. A browser runs as the same user, so web pages are always
+/// refused, whatever the config allows.
 async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
     let admitted = async {
         check_host(&request, &[])?;
@@ -124,7 +125,8 @@ fn bearer(request: &Request) -> Option<&str> {
     ["bearer", "password"].iter().any(|known| scheme.eq_ignore_ascii_case(known)).then_some(token)
 }
 
-/// A page can have its own name resolve to this machine, but cannot hide that name. The port may be a tunnel's.
+/// Guards against DNS rebinding: a page can point its own name at this machine, but cannot hide that name.
+/// The port is ignored, since it may be a tunnel's.
 fn check_host(request: &Request, allowed: &[String]) -> Answer<()> {
     let given = text(request, header::HOST).unwrap_or_default();
     let host = given
@@ -145,7 +147,7 @@ fn check_host(request: &Request, allowed: &[String]) -> Answer<()> {
     )))
 }
 
-/// Gives the Origin, if there is one.
+/// Returns the Origin header if there is one, and fails if it is not allowed.
 fn check_origin(request: &Request, allowed: &[String]) -> Answer<Option<HeaderValue>> {
     let is_allowed = |origin: &HeaderValue| {
         origin != "null"

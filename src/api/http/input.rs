@@ -1,4 +1,4 @@
-//! A request's body and query, read within limits and refused with the cause.
+//! Extractors for a request's body and query. They enforce limits, and say why they reject a request.
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::base::protocol::Object;
 const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// JSON. No body is an empty object.
+/// A JSON request body. An empty body counts as an empty object.
 pub struct Body<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
@@ -49,7 +49,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     }
 }
 
-/// The query, in which a key may repeat.
+/// The query parameters. A key may appear more than once.
 pub struct Params(Vec<(String, String)>);
 
 impl<S: Sync> FromRequestParts<S> for Params {
@@ -114,7 +114,7 @@ pub fn text_of(content: &Value) -> Answer<String> {
     }
 }
 
-/// Refuses those of these fields that ask for anything.
+/// Fails if any of the `unsupported` fields has a value other than null, false or an empty one.
 pub fn refuse_fields(given: &Object, unsupported: &[&str]) -> Answer<()> {
     let asks = |value: &Value| match value {
         Value::Null | Value::Bool(false) => false,

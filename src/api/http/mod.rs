@@ -1,4 +1,4 @@
-//! The HTTP doors: the API on `server.bind`, and the stock shell's dialect on `server.stock_shell`.
+//! The HTTP listeners: the API on `server.bind`, and the stock shell's API on `server.stock_shell`.
 //! `docs/http.md` describes both.
 
 mod error;
@@ -29,15 +29,15 @@ use crate::base::protocol::{Dependency, Health};
 use crate::base::sync::{Locked, blocking};
 use crate::service::Service;
 
-/// For each listener. Two of these stay within a process's usual 1024 files.
+/// The connection limit per listener. Two full listeners stay under the usual limit of 1024 open files.
 const MAX_CONNECTIONS: usize = 300;
-/// For a request's head, and for the pause before the next one.
+/// The timeout for reading a request's headers, and for the idle time between requests.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const LAST_WORDS: Duration = Duration::from_secs(1);
 const TOO_MANY: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\n\r\ntoo many connections\n";
 
-/// The two ends of a request's connection.
+/// The local and peer addresses of a request's connection.
 #[derive(Clone, Copy)]
 struct Ends {
     ours: SocketAddr,
@@ -51,24 +51,24 @@ pub struct Listeners {
 }
 
 struct Listener {
-    /// As the config has it, so perhaps with port 0.
+    /// The address from the config, whose port may be 0.
     wanted: SocketAddr,
     standing: Dependency,
     connections: TaskTracker,
-    /// Lets each connection end its reply, and take no other request.
+    /// When cancelled, each connection finishes its current response and accepts no further request.
     closing: CancellationToken,
     accepting: Option<AbortOnDropHandle<()>>,
 }
 
 impl Listeners {
-    /// An address that cannot be had stops nothing else, and `status` says why.
+    /// Starts the listeners. A failure to bind is not fatal, and `status` reports it.
     pub async fn open(service: Arc<Service>) -> Self {
         let mut listeners = Self { service, api: None, stock: None };
         listeners.apply_config().await;
         listeners
     }
 
-    /// Runs for ever.
+    /// Applies each config reload to the listeners. It runs forever.
     pub async fn follow_config(&mut self) {
         let mut settings = self.service.settings();
         while settings.changed().await.is_ok() {
@@ -77,7 +77,7 @@ impl Listeners {
     }
 
     pub async fn close(self) {
-        // Dropping a listener is what stops it.
+        // Dropping a listener stops it.
         let all: Vec<_> = self.api.into_iter().chain(self.stock).map(|it| it.connections.clone()).collect();
         let drained = futures_util::future::join_all(all.iter().map(TaskTracker::wait));
         let _ = tokio::time::timeout(LAST_WORDS, drained).await;
@@ -109,7 +109,7 @@ impl Listener {
         router: impl Fn() -> Result<Router, String>,
     ) {
         if let Some(mut old) = slot.take_if(|old| Some(old.wanted) != wanted || old.accepting.is_none()) {
-            // Its port is free only once the task has gone.
+            // The port is free only once the accept task has ended.
             let accepting = old.accepting.take().inspect(AbortOnDropHandle::abort);
             futures_util::future::OptionFuture::from(accepting).await;
         }
@@ -164,7 +164,7 @@ async fn accept(socket: TcpListener, router: Router, connections: TaskTracker, c
                 let _ = rustix::io::write(&stream, TOO_MANY);
             }
             Ok((stream, _)) => drop(connections.spawn(serve(stream, router.clone(), closing.clone()))),
-            // Out of files, most likely, which another try at once would not mend.
+            // The likely cause is running out of file descriptors, which an immediate retry would not fix.
             Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
         }
     }
@@ -177,8 +177,8 @@ async fn serve(stream: TcpStream, router: Router, closing: CancellationToken) {
     };
     let handle = hyper::service::service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(Ends { ours, theirs });
-        // A hang-up drops the answer wherever it stands, which would leave a change half made. Only a
-        // chat client means "stop" by it.
+        // A disconnect drops the handler's future, which could leave a change half made, so such handlers run
+        // in their own task. Only an OpenAI chat client disconnects to mean "stop".
         let may_be_dropped = request.method().is_safe() || request.uri().path().starts_with(openai::CHAT);
         let answer = tower_service::Service::call(&mut router.clone(), request);
         async move {

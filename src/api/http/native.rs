@@ -1,4 +1,4 @@
-//! Our own routes: memory files, search, the body, surfaces, and the upgrades to D-Bus and MCP.
+//! Souveraine's own routes: memory files, search, the body, surfaces, and the upgrades to D-Bus and MCP.
 
 use axum::extract::{Path, Request};
 use axum::http::{Method, StatusCode, header};
@@ -23,7 +23,7 @@ use crate::base::protocol::{Object, SearchOptions};
 use crate::service::AppSession;
 use crate::store::memfs::Edit;
 
-/// Each names a protocol in `Upgrade`, and its route below `/v1/upgrade/`.
+/// `DBUS` and `MCP` are each a protocol name in the `Upgrade` header, and a route under `/v1/upgrade/`.
 pub const DBUS: &str = "dbus";
 pub const MCP: &str = "mcp";
 

@@ -1,4 +1,4 @@
-//! OpenAI's dialect, in which each agent is a model.
+//! The OpenAI-compatible API, in which each agent appears as a model.
 
 use axum::http::Method;
 use axum::response::{IntoResponse, Response};
@@ -37,11 +37,11 @@ struct Ask {
     rest: Object,
 }
 
-/// A turn's speech and its end, in OpenAI's words.
+/// Collects a turn's text and outcome as an OpenAI chat completion.
 struct Completion {
     head: Value,
     text: String,
-    /// The next speech is another reply of the model's, and starts a paragraph.
+    /// Whether a step has just ended, so that the next text is a new model reply and starts a paragraph.
     is_after_step: bool,
     is_cut: bool,
     usage: Usage,
@@ -63,7 +63,7 @@ async fn complete(
     let permit = streams.open()?;
     let (instructions, history, text) = ask.split()?;
     let mut following = session.talk_after(&agent, history, text, instructions).await?;
-    // To hang up is how a chat client says "stop".
+    // A chat client stops a reply by disconnecting.
     following.stops_when_dropped = true;
     let id = following.turn.replace("turn", "chatcmpl");
     let head = json!({"id": id, "created": session.service.services().clock.now().timestamp().as_second(), "model": ask.model});
@@ -100,7 +100,7 @@ async fn complete(
 }
 
 impl Ask {
-    /// The app's instructions, the history that it resends, and what its user says now.
+    /// Splits the messages into the app's instructions, the resent history, and the user's new text.
     fn split(&self) -> Answer<(String, Vec<ImportedMessage>, String)> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
         let field = |name| self.rest.get(name).filter(|value| !value.is_null());
@@ -152,7 +152,7 @@ impl Completion {
         Ok(self.with("chat.completion", json!([choice]), true))
     }
 
-    /// Gives a delta, if there is anything to show.
+    /// Records a turn event, and returns a delta if the event has anything to show.
     fn hear(&mut self, event: TurnEvent) -> Option<Value> {
         match event {
             TurnEvent::Text(text) => {

@@ -1,4 +1,5 @@
-//! Whose the other end of a loopback connection is. TCP has no `SO_PEERCRED`, but the kernel lists each socket's user.
+//! Identifies the process at the other end of a loopback connection. TCP has no `SO_PEERCRED`, but `/proc`
+//! lists the user of each socket.
 
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
@@ -8,18 +9,18 @@ use crate::base::disk;
 
 const ESTABLISHED: &str = "01";
 
-/// A sandbox or a container has at least one of these to itself.
+/// A sandboxed or containerised process differs from ours in at least one of these namespaces.
 const NAMESPACES: [&str; 3] = ["ns/user", "ns/pid", "ns/mnt"];
 
 pub enum Peer {
-    /// A program of our own user's, with all that user's rights.
+    /// A program of our own Unix user, with all of that user's rights.
     Owner,
-    /// One of our own user's, in a sandbox such as a Flatpak's.
+    /// A program of our own Unix user that runs in a sandbox, such as Flatpak.
     Sandboxed,
     Stranger,
 }
 
-/// Blocks on `/proc`. What cannot be found out is not the owner.
+/// Identifies the peer, with blocking reads of `/proc`. An unidentifiable peer never counts as the owner.
 pub fn identify(ends: Ends) -> Peer {
     match socket(ends) {
         Some((user, inode)) if user == rustix::process::geteuid().as_raw() => {
@@ -33,14 +34,14 @@ pub fn identify(ends: Ends) -> Peer {
     }
 }
 
-/// The folder in `/proc` of a process that has this socket open.
+/// Returns the `/proc` folder of a process that has this socket open.
 fn holder(inode: &str) -> Option<PathBuf> {
     let socket = PathBuf::from(format!("socket:[{inode}]"));
     let mut processes = disk::children("/proc".as_ref()).ok()?;
     processes.retain(|dir| {
         dir.file_name().is_some_and(|name| name.as_encoded_bytes().iter().all(u8::is_ascii_digit))
     });
-    // The caller has most likely just been started.
+    // Try the highest process ids first, since the caller has most likely just started.
     processes.sort_by_key(|dir| std::cmp::Reverse((dir.as_os_str().len(), dir.clone())));
     processes.into_iter().find(|process| {
         let files = disk::children(&process.join("fd")).unwrap_or_default();
@@ -55,11 +56,11 @@ fn is_sandboxed(process: &Path) -> bool {
     })
 }
 
-/// The user and the inode of the socket at the other end.
+/// Returns the user id and the inode of the peer's socket.
 fn socket(Ends { ours, theirs }: Ends) -> Option<(u32, String)> {
     let canonical = |address: SocketAddr| Some(SocketAddr::new(address.ip().to_canonical(), address.port()));
     let user = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        // A socket that its process has closed is listed as root's.
+        // Match only established sockets: one that its process has closed is listed as root's.
         [_, local, remote, ESTABLISHED, _, _, _, user, _, inode, ..]
             if (parse(local), parse(remote)) == (canonical(theirs), canonical(ours)) =>
         {
@@ -73,7 +74,7 @@ fn socket(Ends { ours, theirs }: Ends) -> Option<(u32, String)> {
     tables.find_map(|table| table.lines().find_map(user))
 }
 
-/// The address is 32-bit words in hex, each in the machine's byte order.
+/// Parses an address from `/proc/net/tcp`, where the IP is 32-bit hex words in native byte order.
 fn parse(field: &str) -> Option<SocketAddr> {
     let (address, port) = field.split_once(':')?;
     let word = |start| u32::from_str_radix(address.get(start..start + 8)?, 16).ok().map(u32::to_ne_bytes);

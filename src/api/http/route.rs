@@ -1,4 +1,5 @@
-//! The API's routes. Each is declared once, with its scope and its summary, and the OpenAPI document is made from that.
+//! Declares and mounts the API's routes. Each is declared once, with its scope and summary, and the OpenAPI
+//! document is generated from those declarations.
 
 use std::sync::Arc;
 
@@ -31,7 +32,7 @@ pub struct Route {
     needs: Needs,
     summary: &'static str,
     query: &'static str,
-    /// Made only when the document is asked for.
+    /// Builds the request body's schema. It is called only when the OpenAPI document is requested.
     body: Option<fn() -> Value>,
     handler: MethodRouter,
 }
@@ -48,7 +49,7 @@ impl Route {
         Self { method, path, needs, summary, query: "", body: None, handler }
     }
 
-    /// The query's keys, with spaces between.
+    /// Declares the query parameters, as names separated by spaces.
     pub fn query(self, query: &'static str) -> Self {
         Self { query, ..self }
     }
@@ -88,7 +89,7 @@ impl Route {
 
 pub struct Api {
     pub router: Router,
-    /// The paths that need no token, without a last slash.
+    /// The paths that need no token, without a trailing slash.
     pub open: Arc<[&'static str]>,
 }
 
@@ -98,7 +99,8 @@ pub fn api(routes: Arc<[Route]>) -> Api {
     let mut all = Router::new();
     for Route { path, needs, handler, .. } in routes.iter() {
         let handler = handler.clone().route_layer(from_fn_with_state(*needs, check));
-        // Letta's collections end in a slash, which people leave out. Without it, `models` is OpenAI's.
+        // Letta's collection paths end in a slash, which users often omit, so mount both forms. The exception
+        // is `/v1/models`, which without the slash is OpenAI's route.
         if let Some(bare) =
             path.strip_suffix('/').filter(|bare| routes.iter().all(|other| other.path != *bare))
         {

@@ -1,4 +1,4 @@
-//! The dialect of SouveraineOS's stock shell: its ten calls and its event stream.
+//! The HTTP API that SouveraineOS's stock shell expects: its ten calls and its event stream.
 
 use std::sync::Arc;
 
@@ -42,7 +42,7 @@ struct Create {
 #[derive(Deserialize)]
 struct Send {
     messages: Vec<Said>,
-    /// Window titles and the like, which strangers wrote.
+    /// Untrusted desktop context, such as window titles.
     ambient: Option<String>,
 }
 
@@ -68,7 +68,7 @@ fn no_turn(status: StatusCode) -> ApiError {
     ApiError::new(status, "no_active_turn", "no turn is running in that conversation")
 }
 
-/// The default agent comes first, since the shell takes the first.
+/// Lists the agents with the default one first, since the shell picks the first.
 async fn agents(Extension(session): Extension<AppSession>) -> Json<Value> {
     let mut all = session.service.agents.all();
     let default = session.service.agents.default_agent();
@@ -77,7 +77,7 @@ async fn agents(Extension(session): Extension<AppSession>) -> Json<Value> {
     Json(all.iter().map(|agent| describe(agent.profile())).collect())
 }
 
-/// Our agents keep none.
+/// Returns an empty itinerary, since our agents keep none.
 async fn itinerary(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer {
     agent(&session, &id).map(|_| {
         Json(json!({"exists": false, "active": false, "title": "", "current": 0, "route": "", "stops": []}))
@@ -91,7 +91,7 @@ fn describe(agent: &Agent, info: &ConversationInfo) -> Value {
 async fn conversations(Extension(session): Extension<AppSession>, params: Params) -> Answer {
     let agent = agent(&session, params.need("agent_id")?)?;
     let mut all = agent.conversations().await?;
-    // One that was just made has nothing in it, and is the one to go on in.
+    // A new conversation is empty and so not listed, but it is the one that the shell should continue.
     if all.iter().all(|info| !info.is_current)
         && let Some(current) = agent.current_conversation()
     {
@@ -149,7 +149,7 @@ async fn cancel(Extension(session): Extension<AppSession>, Path(id): Path<String
     if stopped.is_empty() { Err(no_turn(StatusCode::NOT_FOUND)) } else { Ok(StatusCode::ACCEPTED) }
 }
 
-/// If the turn has just ended, this starts another, so that nothing typed is lost.
+/// Adds text to the running turn. If that has just ended, this starts another, so the text is not lost.
 async fn interject(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
@@ -160,14 +160,15 @@ async fn interject(
     if text.trim().is_empty() {
         return Err(ApiError::new(StatusCode::BAD_REQUEST, "invalid_argument", "the text is empty"));
     }
-    // A running turn is counted already.
+    // A running turn already counts towards the limit, so joining it is never refused.
     let permit =
         if agent.running_turns().contains_key(&id) { streams.open().ok() } else { Some(streams.open()?) };
     agent.send(&id, Message { text, permit, ..Message::default() }).await?;
     Ok(StatusCode::ACCEPTED)
 }
 
-/// The shell pairs a call with its result only inside one message, so a turn's replies are one.
+/// Lists a conversation's messages. A turn's replies are merged into one message, because the shell pairs a
+/// tool call with its result only within a message.
 async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer {
     let mut all: Vec<(&str, Entry, Vec<Value>)> = Vec::new();
     for entry in session.entries(&*agent_of(&session, &id).await?, &id).await? {
@@ -202,7 +203,7 @@ async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<Stri
     ))
 }
 
-/// The total is that of the last request. Its split is by the share of bytes.
+/// Reports the token count of the last request, split between the roles by their share of its bytes.
 async fn tokens(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer {
     let entries = session.entries(&*agent_of(&session, &id).await?, &id).await?;
     let step = entries
@@ -242,7 +243,8 @@ fn event(message_type: &str, mut fields: Value) -> Event {
     Event::default().event(name).data(fields.to_string())
 }
 
-/// The stream ends with the reply: the shell takes no new message while it is open, and a pass may be hours away.
+/// Returns an encoder from turn events to the shell's events. The stream ends with the reply, because the
+/// shell accepts no new message while it is open, and a pass may not run for hours.
 fn teller() -> impl FnMut(TurnEvent) -> Vec<Event> {
     let mut round = 0;
     let mut attempt = 0;

@@ -1,4 +1,4 @@
-//! A turn as server-sent events, and the limit on how many a token may have open.
+//! Streams a turn as server-sent events, and limits how many streams a token may have open.
 
 use std::convert::Infallible;
 use std::sync::{Arc, Weak};
@@ -16,7 +16,7 @@ use crate::service::Following;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(20);
 
-/// One token's open turns and upgrades, counted by the holders of one `Arc`.
+/// Counts one token's open turns and upgraded connections, as the strong count of an `Arc`.
 #[derive(Clone)]
 pub struct Streams {
     pub open: Weak<()>,
@@ -24,7 +24,7 @@ pub struct Streams {
 }
 
 impl Streams {
-    /// A turn and its stream share one, and so count once.
+    /// Takes a permit, or fails at the limit. A turn and its stream share one permit, and so count once.
     pub fn open(&self) -> Answer<Permit> {
         let why = || format!("over the limit of {} turns and streams at once", self.most);
         let permit = self.open.upgrade().filter(|_| self.open.strong_count() <= self.most + 1);
@@ -42,7 +42,7 @@ pub fn done() -> Event {
     Event::default().data("[DONE]")
 }
 
-/// `tell` puts each of the turn's events in a dialect's words.
+/// Streams `first` and then the turn's events, which `tell` encodes for the client's API dialect.
 pub fn respond(
     following: Following,
     permit: Permit,

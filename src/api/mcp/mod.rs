@@ -1,4 +1,4 @@
-//! The MCP door: one session of one app, over any stream of bytes.
+//! The MCP server. It serves one app's session over any byte stream.
 
 mod tools;
 
@@ -16,7 +16,7 @@ use crate::base::protocol::{Access, CallerRole, Error, Result};
 use crate::mind::agent::Agent;
 use crate::service::AppSession;
 
-/// What a session gets that names no scopes and has no app's token.
+/// The scopes of a session that requests none and has no app token.
 const USUAL_SCOPES: [Access; 3] = [Access::Chat, Access::MemoryRead, Access::Body];
 
 pub struct Session {
@@ -25,7 +25,8 @@ pub struct Session {
 }
 
 impl Session {
-    /// It is always an app, also for the owner. `scopes` is a list with commas, or empty.
+    /// Creates a session, which always has an app's rights, even for the owner. `scopes` is a comma-separated
+    /// list, and may be empty.
     pub fn new(session: AppSession, agent: &str, scopes: &str) -> Result<Self> {
         let session = match format!("app:{scopes}").parse().map_err(Error::InvalidArgument)? {
             CallerRole::App(scopes) if !scopes.is_empty() => session.within(&scopes)?,
@@ -35,7 +36,7 @@ impl Session {
         Ok(Self { agent: session.service.agents.find(agent)?, session })
     }
 
-    /// Until the client leaves, or its token is revoked.
+    /// Serves the session until the client disconnects or its token is revoked.
     pub async fn run(self, stream: impl AsyncRead + AsyncWrite + Send + 'static) {
         let ended = self.session.credential.revoked.child_token();
         match Box::pin(self.serve_with_ct(tokio::io::split(stream), ended)).await {

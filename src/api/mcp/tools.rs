@@ -1,4 +1,4 @@
-//! The tools that an MCP client gets. The comments on their arguments become its schemas.
+//! The tools offered to MCP clients. The doc comments on their arguments become the schemas' descriptions.
 
 use rmcp::model::Tool;
 use schemars::JsonSchema;

@@ -1,4 +1,4 @@
-//! HTTP to one OpenAI-compatible server.
+//! The HTTP client for one OpenAI-compatible server.
 
 mod window;
 
@@ -24,7 +24,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_TOKEN_REMOTE: Duration = Duration::from_mins(2);
 const FIRST_TOKEN_LOCAL: Duration = Duration::from_mins(10);
-/// Usage follows the finish, but some servers then never close the stream.
+/// How long to wait for the usage after the finish reason, since some servers never close the stream.
 const AFTER_FINISH: Duration = Duration::from_secs(2);
 const MAX_BODY_BYTES: usize = 16 * 1024 * 1024;
 
@@ -39,14 +39,15 @@ pub struct Endpoint {
 
 #[derive(Default)]
 struct Learned {
-    /// Dropped when the server refuses them, so that a renewed key is looked up.
+    /// The cached key headers. They are cleared when the server refuses them, so that a renewed key is looked
+    /// up.
     keys: Option<HeaderMap>,
     models: HashMap<String, window::ModelInfo>,
     demands_reasoning: bool,
 }
 
 impl Endpoint {
-    /// `None` if the provider has no `base_url`.
+    /// Returns `None` if the provider has no `base_url`.
     pub fn new(provider: &Provider, environment: &Environment) -> Option<Self> {
         Some(Self {
             url: provider.base_url.clone()?,
@@ -134,7 +135,7 @@ impl Endpoint {
                 body["return_progress"] = true.into();
             }
             match self.send(self.client().await?.post(self.url.join("/chat/completions")).json(&body)).await {
-                // DeepSeek and Kimi want this field on every earlier call, whoever made it.
+                // DeepSeek and Kimi require this field on every earlier tool call, whichever model made it.
                 Err(Error::Rejected(why)) if replay == Replay::Auto && why.contains("reasoning_content") => {
                     self.learned.locked().demands_reasoning = true;
                 }
@@ -178,7 +179,7 @@ impl Endpoint {
                 if reply.cut_if_runaway(max_tokens) {
                     return reply.end(false, on);
                 }
-                // Only content moves the deadline: comments and empty chunks can come for ever.
+                // Only content extends the deadline, since comments and empty chunks can keep coming forever.
                 if !had_finished && (advanced || reply.has_finished()) {
                     wait = self.patience(reply);
                     deadline = Instant::now() + wait;
@@ -214,7 +215,7 @@ impl Endpoint {
     }
 
     async fn exchange(&self, request: RequestBuilder, limit: Duration) -> Result<Value, Error> {
-        // A slow key lookup is not the server's fault, so it happens before the clock starts.
+        // Look up the keys before the timeout starts, since a slow lookup is not the server's fault.
         self.keys().await?;
         let exchange = async { self.json(self.send(request).await?).await };
         timeout(limit, exchange).await.unwrap_or_else(|_| Err(silence(limit)))
@@ -272,7 +273,8 @@ impl Endpoint {
         Ok(self.learned.locked().keys.insert(keys).clone())
     }
 
-    /// Built on first use, since loading the system's certificates takes time and memory.
+    /// Returns the HTTP client. It is built on first use, since loading the system's certificates takes time
+    /// and memory.
     async fn client(&self) -> Result<&Client, Error> {
         let build = || {
             let mut builder = Client::builder()

@@ -4,22 +4,22 @@ use serde_json::{Value, json};
 
 use super::{Endpoint, Error};
 
-/// Where llama-server, vLLM and gateways put it in `/v1/models`.
+/// The JSON pointers at which llama-server, vLLM and gateways state the window in `/v1/models`.
 const LISTED_AT: [&str; 5] =
     ["/meta/n_ctx", "/max_model_len", "/max_input_tokens", "/context_length", "/context_window"];
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ModelInfo {
     pub window: Option<u32>,
-    /// It can report how much of the prompt it has read.
+    /// Whether the server is llama-server, which can report its progress through the prompt.
     pub is_llama_server: bool,
 }
 
-/// Fails only if asking again later might tell more.
+/// Asks the server about a model. It fails only if a later attempt might learn more.
 pub async fn discover(endpoint: &Endpoint, model: &str) -> Result<ModelInfo, Error> {
     let listing = optional(endpoint.get(endpoint.url.join("/models")).await)?;
     let listed = match listing["data"].as_array().map(Vec::as_slice).unwrap_or_default() {
-        // llama-server answers to any name.
+        // llama-server accepts any model name.
         [only] if only["owned_by"] == "llamacpp" => only,
         all => all.iter().find(|entry| entry["id"] == model).unwrap_or(&Value::Null),
     };
@@ -35,7 +35,8 @@ pub async fn discover(endpoint: &Endpoint, model: &str) -> Result<ModelInfo, Err
     Ok(ModelInfo { window, is_llama_server })
 }
 
-/// Ollama cuts a long prompt without a word, and tells its window only for a loaded model.
+/// Asks Ollama for the window. It truncates long prompts silently, and states the window only for a loaded
+/// model.
 async fn from_ollama(endpoint: &Endpoint, model: &str) -> Result<Option<u32>, Error> {
     let loaded = async || optional(endpoint.get(endpoint.url.beside("/api/ps")).await);
     let window = |loaded: &Value| {
@@ -54,7 +55,7 @@ async fn from_ollama(endpoint: &Endpoint, model: &str) -> Result<Option<u32>, Er
     Ok(window(&loaded().await?))
 }
 
-/// A route that the server lacks or forbids reads as empty.
+/// Treats a route that the server lacks or forbids as an empty response.
 fn optional(answer: Result<Value, Error>) -> Result<Value, Error> {
     match answer {
         Err(Error::Rejected(_) | Error::Refused(_)) => Ok(Value::Null),

@@ -16,10 +16,10 @@ use crate::base::config::Settings;
 use crate::base::protocol::{Progress, Stage};
 
 const LOAD_TIMEOUT: Duration = Duration::from_mins(10);
-/// llama-server has no way to announce that it is ready.
+/// How often to poll while the model loads, since llama-server cannot announce that it is ready.
 const LOAD_POLL: Duration = Duration::from_millis(100);
 
-/// Holds one model at a time, which bounds its memory.
+/// The local model server. It holds one model at a time, which bounds its memory use.
 #[derive(Default)]
 pub struct LocalServer {
     current: Mutex<Option<Arc<Running>>>,
@@ -28,11 +28,11 @@ pub struct LocalServer {
 struct Running {
     launch: Launch,
     process: Process,
-    /// How many leases are out.
+    /// The number of active leases.
     users: watch::Sender<usize>,
 }
 
-/// The server does not stop for idleness, or for another model, while one of these exists.
+/// Keeps the server running: while a lease exists, it is not stopped for being idle or to load another model.
 pub struct Lease(Arc<Running>);
 
 impl LocalServer {
@@ -108,7 +108,7 @@ impl Lease {
         self.0.process.endpoint.clone()
     }
 
-    /// If the server has just died, an error that says so. The next lease starts a new one.
+    /// If the server has just died, returns an error that says so. The next lease starts a new server.
     pub async fn explain_death(&self) -> Option<Error> {
         let ended = timeout(Duration::from_millis(200), self.0.process.ended()).await.ok()?;
         Some(Error::transient(format!("The local model's server ended ({ended})")))

@@ -1,4 +1,4 @@
-//! One `llama-server` child, on a socket that only this user can reach.
+//! Starts and supervises one `llama-server` child process, on a socket that only this user can reach.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -16,11 +16,11 @@ use crate::base::config::{Local, Provider, Settings, Verdict};
 use crate::base::text;
 use crate::bifrost::{Endpoint, Error};
 
-/// The child gets these variables and no others, so no key and no way to the bus or to systemd.
-/// A name that ends in `_` stands for all that start with it.
+/// The only environment variables that the child inherits, so it gets no key and no address of the bus or of
+/// systemd. A name that ends in `_` is a prefix.
 const INHERITED: [&str; 8] = ["PATH", "HOME", "LD_LIBRARY_PATH", "GGML_", "CUDA_", "HIP_", "HSA_", "VK_"];
 
-/// All that decides how the server starts. When it changes, the server is replaced.
+/// Everything that determines how the server starts. When it changes, the server is replaced.
 #[derive(PartialEq)]
 pub struct Launch {
     program: PathBuf,
@@ -31,7 +31,7 @@ pub struct Launch {
 pub struct Process {
     pub endpoint: Arc<Endpoint>,
     stop: CancellationToken,
-    /// How it ended, once it has.
+    /// A description of how the process ended, or `None` while it runs.
     ending: watch::Receiver<Option<String>>,
 }
 
@@ -85,7 +85,7 @@ impl Launch {
         let child = self.command(&socket).spawn().map_err(|error| fail(error.to_string()))?;
         if let Some(pid) = child.id() {
             tracing::info!("started llama-server as process {pid}");
-            // When memory runs out, the kernel should end the model, not the person's work.
+            // When memory runs out, the kernel should kill the model and not the user's other programs.
             let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
         }
         let (stop, (ended, ending)) = (CancellationToken::new(), watch::channel(None));
@@ -97,7 +97,8 @@ impl Launch {
         let mut command = Command::new(&self.program);
         command.arg("--model").arg(&self.model).arg("--host").arg(socket);
         command.args(["--ctx-size", &self.options.context_window.to_string()]);
-        // One slot and no spare prompt cache bound its memory. Small batches report progress often.
+        // One slot and no extra prompt cache bound the memory use. Small batches make it report progress
+        // often.
         command.args(["--parallel", "1", "--cache-ram", "0", "--batch-size", "128"]);
         command.args(["--jinja", "--no-webui", "--offline"]);
         if let Some(template) = &self.options.chat_template {
@@ -107,7 +108,7 @@ impl Launch {
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)));
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-        // Its own group, so that Ctrl-C in a terminal stops the turn and not the model.
+        // Use a separate process group, so that Ctrl-C in a terminal stops the turn and not the model.
         command.process_group(0).kill_on_drop(true);
         #[expect(unsafe_code)]
         // SAFETY: the closure makes one system call, and neither allocates nor locks.
@@ -127,7 +128,7 @@ impl Process {
         !self.stop.is_cancelled() && self.ending.borrow().is_none()
     }
 
-    /// Waits for the end, and says how it came.
+    /// Waits for the process to end, and returns a description of how it ended.
     pub async fn ended(&self) -> String {
         let mut ending = self.ending.clone();
         let ending = ending.wait_for(Option::is_some).await;
@@ -148,7 +149,7 @@ async fn supervise(
 ) {
     let complaint = stop.run_until_cancelled(first_complaint(child.stderr.take())).await;
     if stop.run_until_cancelled(child.wait()).await.is_none() {
-        // It keeps nothing on disk, so it needs no gentle end.
+        // The server keeps nothing on disk, so it needs no graceful shutdown.
         let _ = child.kill().await;
     }
     let status = child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string());
@@ -160,7 +161,8 @@ async fn supervise(
     ended.send_replace(Some(status + &complaint.unwrap_or_default()));
 }
 
-/// Drains the server's output. None of it is logged, since it can quote a prompt.
+/// Drains the server's standard error, and returns the first line that reports an error. Nothing is logged,
+/// since the output can quote a prompt.
 async fn first_complaint(stderr: Option<ChildStderr>) -> Option<String> {
     let mut lines = BufReader::new(stderr?).split(b'\n');
     let mut complaint = None;

@@ -1,5 +1,5 @@
-//! JSON to method calls and back. The types come from `dbus/*.xml`, so a new member of the API
-//! reaches QML with no change here.
+//! Converts JSON to D-Bus method calls, and replies back to JSON. Argument types come from `dbus/*.xml`, so a
+//! new API member reaches QML with no change here.
 
 use std::collections::HashMap;
 
@@ -65,7 +65,7 @@ fn typed(signature: &str, value: &Value) -> Option<Variant<'static>> {
     }
 }
 
-/// A message's arguments.
+/// Returns a message's arguments as JSON.
 pub fn body(message: &Message) -> Vec<Value> {
     message
         .body()
@@ -74,7 +74,7 @@ pub fn body(message: &Message) -> Vec<Value> {
         .unwrap_or_default()
 }
 
-/// Every property, by object and interface. Does not start the service.
+/// Returns every property, keyed by object and interface. It does not start the service.
 pub async fn snapshot(connection: &Connection) -> zbus::Result<Value> {
     let owner = if connection.is_bus() {
         DBusProxy::new(connection).await?.get_name_owner(bus::NAME.try_into()?).await?.to_string()

@@ -1,5 +1,5 @@
-//! `bridge`: the D-Bus API as JSON lines, since QML has no D-Bus client of its own.
-//! `docs/shell.md` describes the lines.
+//! The `bridge` command, which exposes the D-Bus API as JSON lines, since QML has no D-Bus client.
+//! `docs/shell.md` describes the format.
 
 mod calls;
 mod rich_text;
@@ -21,7 +21,7 @@ use crate::base::config::{Environment, Settings};
 use crate::base::folder::Folder;
 use crate::device::body::wire::bus::{drain, listen};
 
-/// Room for the longest message and its attachment, however JSON escapes them.
+/// This fits the longest message and its attachment, even with worst-case JSON escaping.
 const MAX_LINE_LENGTH: usize = 16 * 1024 * 1024;
 
 #[derive(Deserialize)]
@@ -40,7 +40,7 @@ enum Order {
     Provide {
         manifest: Value,
     },
-    /// Answers one of those.
+    /// Answers an `invoke` or `state` line.
     Answer {
         result: Value,
     },
@@ -93,14 +93,15 @@ pub async fn run(environment: &Environment) -> Result<()> {
     }
 }
 
-/// `begun` keeps the line so far, so that a read can be cancelled.
+/// Reads one line. `begun` holds the partial line, so that the read can be cancelled without losing data.
 async fn next_line(input: &mut BufReader<Stdin>, begun: &mut Vec<u8>) -> Result<Option<Vec<u8>>> {
     input.take((MAX_LINE_LENGTH + 1 - begun.len()) as u64).read_until(b'\n', begun).await?;
     ensure!(begun.len() <= MAX_LINE_LENGTH, "a line of input is over 16 MiB");
     Ok(Some(mem::take(begun)).filter(|line| !line.is_empty()))
 }
 
-/// A broken config is the service's to report, so the shell still looks for that on this machine.
+/// Connects to the configured remote, or else the session bus. A broken config is left for the service to
+/// report, so the bridge then still looks for a local service.
 async fn connect(environment: &Environment) -> Result<(Connection, mpsc::UnboundedReceiver<Message>)> {
     if let Ok(settings) = Settings::load(environment.clone())
         && let Some(remote) = settings.remote()?
@@ -116,7 +117,7 @@ async fn connect(environment: &Environment) -> Result<(Connection, mpsc::Unbound
 }
 
 impl Bridge {
-    /// Reports how things stand, and has the bus start the service if it can.
+    /// Reports whether the service is online, and asks the bus to start it.
     async fn greet(&mut self) {
         self.look().await;
         if !self.connection.is_bus() {
@@ -220,7 +221,7 @@ fn offline(reason: &str) {
     say(&json!({"type": "offline", "reason": reason}));
 }
 
-/// If the shell has gone, standard input ends next.
+/// Writes one line to the shell. Errors are ignored: if the shell has exited, standard input ends next.
 fn say(line: &Value) {
     let _ = output::print(&format!("{line}\n"));
 }

@@ -1,10 +1,10 @@
-//! Markdown as rich text that Qt can show without fetching anything, and without changing what it says.
+//! Renders Markdown as rich text that Qt can show without fetching anything or changing its meaning.
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
 use reqwest::Url;
 
-/// An image becomes its description, and HTML becomes text. Only web and mail links stay links, and each
-/// shows its address.
+/// Renders Markdown as inert HTML. An image becomes its alt text, and raw HTML becomes plain text. Only web
+/// and mail links stay links, and each shows its address.
 pub fn render(markdown: &str) -> String {
     let mut events =
         Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).filter_map(inert);
@@ -29,7 +29,7 @@ fn inert(event: Event<'_>) -> Option<Event<'_>> {
         Event::Start(Tag::HtmlBlock) => Event::Start(Tag::Paragraph),
         Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::Paragraph),
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
-        // Qt knows no <del>, and would show what was struck out as if it held.
+        // Qt does not support <del>, and would show struck-out text as normal text.
         Event::Start(Tag::Strikethrough) => Event::InlineHtml("<s>".into()),
         Event::End(TagEnd::Strikethrough) => Event::InlineHtml("</s>".into()),
         Event::SoftBreak => Event::HardBreak,
@@ -37,9 +37,9 @@ fn inert(event: Event<'_>) -> Option<Event<'_>> {
     })
 }
 
-/// Only the address can be clicked, and it is spelt as a browser would read it.
+/// Renders a link. Only the address is clickable, and it is normalised as a browser would read it.
 fn link<'a>(address: &str, mut label: Vec<Event<'a>>) -> Vec<Event<'a>> {
-    // In https://bank.example@other.example, the host is not the one that the eye takes.
+    // Refuse URLs with a user name: https://bank.example@other.example disguises its real host.
     let is_plain = |url: &Url| {
         ["https", "http", "mailto"].contains(&url.scheme())
             && url.username().is_empty()

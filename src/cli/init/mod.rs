@@ -1,4 +1,4 @@
-//! `init`: choose a model, install the shell, and offer to enable the service.
+//! The `init` command, which chooses a model, installs the shell and offers to enable the service.
 
 mod server;
 
@@ -21,7 +21,7 @@ pub struct Options {
     /// Its key, or a reference such as '${ENV:NAME}'
     #[arg(long, requires = "url")]
     key: Option<String>,
-    /// The model that talks
+    /// The model for conversations
     #[arg(long, conflicts_with = "local")]
     model: Option<String>,
     /// The model that works in the background
@@ -40,7 +40,7 @@ pub struct Options {
 
 #[derive(Serialize)]
 struct Report {
-    /// The service runs the model itself.
+    /// Whether the service runs the model itself.
     local: bool,
     needs_model: bool,
     service_enabled: bool,
@@ -87,7 +87,7 @@ fn keeps_setup(settings: &Settings, options: &Options, prompter: &Prompter) -> R
     }
 }
 
-/// `None` is the local model.
+/// Chooses the model server. `None` means the local model.
 async fn choose_server(
     settings: &Settings,
     options: &Options,
@@ -129,7 +129,7 @@ async fn choose_server(
     }
 }
 
-/// A server that was set up stays reachable, by its models' names.
+/// Switches to the local model. A configured server stays reachable through the names of its models.
 fn use_local_model(settings: &Settings) -> Result<()> {
     output::note("The service will run a model on this machine.");
     let bifrost = &settings.config.bifrost;

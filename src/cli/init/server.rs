@@ -1,4 +1,4 @@
-//! Setting up a server that someone else runs: find it, pick its models, try them, save.
+//! Sets up an external model server: finds it, picks its models, tests them and saves the config.
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::future::join_all;
@@ -10,13 +10,13 @@ use crate::base::disk;
 use crate::bifrost::{self, Endpoint, Message, Reply, Request, ToolSpec};
 use crate::cli::output;
 
-/// Relative to the config's folder.
+/// The file that stores the API key, relative to the config folder.
 const KEY_FILE: &str = "keys/bifrost";
 
 pub struct Server {
     provider: Provider,
     endpoint: Endpoint,
-    /// What it answered when asked for its models.
+    /// The server's response to the request for its model list.
     models: Result<Vec<String>, bifrost::Error>,
 }
 
@@ -29,14 +29,15 @@ impl Server {
     ) -> Result<Self> {
         let url = BaseUrl::try_from(url.to_owned()).map_err(|why| anyhow!(why))?;
         let key = match key {
-            // Hosted servers often list their models to anyone, so a refusal cannot be waited for.
+            // Ask for a key up front: hosted servers often list their models without one, so no refusal
+            // comes.
             None if !url.is_loopback() => prompter.secret("Key (Enter for none):")?,
             key => key.unwrap_or_default(),
         };
         Self::connect(settings, provider(settings, url, key)?).await?.unlock(settings, prompter).await
     }
 
-    /// The configured server, and those that answer at the addresses of `init.probe`.
+    /// Finds the servers that answer, among the configured one and the addresses in `init.probe`.
     pub async fn probe(settings: &Settings) -> Vec<Self> {
         let configured = &settings.config.bifrost.base_url;
         let others = settings.config.init.probe.iter().filter(|url| Some(*url) != configured.as_ref());
@@ -77,14 +78,14 @@ impl Server {
         }
     }
 
-    /// Asks for a key if the server wants one, and fails if it cannot be used.
+    /// Asks for a key if the server requires one, and fails if the server cannot be used.
     pub async fn unlock(mut self, settings: &Settings, prompter: &Prompter) -> Result<Self> {
         if let (Err(bifrost::Error::Refused(_)), true) = (&self.models, prompter.is_interactive()) {
             self.provider.api_key = secret(prompter.secret(&format!("{} needs a key:", self.endpoint))?)?;
             self = Self::connect(settings, self.provider).await?;
         }
         match &self.models {
-            // It need not list its models.
+            // A server can be usable without listing its models.
             Ok(_) | Err(bifrost::Error::Rejected(_)) => Ok(self),
             Err(bifrost::Error::Refused(_)) => {
                 bail!("{} did not accept the key; give one with --url and --key", self.endpoint)
@@ -93,7 +94,7 @@ impl Server {
         }
     }
 
-    /// Saves nothing unless the model answers.
+    /// Picks the models and saves the config. Nothing is saved unless the primary model answers.
     pub async fn set_up(self, settings: &Settings, options: &Options, prompter: &Prompter) -> Result<()> {
         let talks = self.pick("Which model talks?", options.model.as_deref(), None, prompter)?;
         let earlier = &settings.config.bifrost;
@@ -171,7 +172,7 @@ impl Server {
     }
 }
 
-/// Keys that were saved for one server never go to another.
+/// Builds the provider config for `url`. Keys that were saved for one server are never sent to another.
 fn provider(settings: &Settings, url: BaseUrl, key: String) -> Result<Provider> {
     let mut provider = settings.config.bifrost.clone();
     if provider.base_url.as_ref() != Some(&url) {

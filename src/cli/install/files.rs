@@ -1,5 +1,5 @@
-//! Every file that goes with the program. They are all made from the binary, so that a package, `make
-//! install` and `init` cannot differ.
+//! Generates the files that are installed with the program. All of them come from the binary, so that a
+//! package, `make install` and `init` cannot differ.
 
 use std::path::{Path, PathBuf};
 
@@ -14,12 +14,12 @@ static QML: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/qml-bridge");
 static DBUS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/dbus");
 const NAME: &str = "souveraine";
 const MODULE: &str = "Souveraine";
-/// As the files in the source tree name it.
+/// The program's path as it appears in the template files of the source tree.
 const PACKAGED_PROGRAM: &str = "/usr/bin/souveraine";
 pub const UNIT: &str = "souveraine.service";
 pub const ACTIVATION: &str = "dbus-1/services/org.souveraine.Service1.service";
 
-/// By their paths.
+/// The path and contents of each file to install.
 pub type Files = Vec<(PathBuf, String)>;
 
 pub fn unit(program: &str) -> String {
@@ -31,7 +31,7 @@ pub fn activation(program: &str) -> String {
     include_str!("../../../dbus/org.souveraine.Service1.service").replace(PACKAGED_PROGRAM, &quoted(program))
 }
 
-/// Its mark comes first, and lists the rest.
+/// Returns the shell's files. The first is the marker file, which lists the others.
 pub fn shell(dir: &Path, program: &str) -> Files {
     let names: Vec<_> = qml(&QML, program).into_iter().map(|(path, _)| path.display().to_string()).collect();
     let mark = format!(
@@ -41,12 +41,12 @@ pub fn shell(dir: &Path, program: &str) -> Files {
     below(dir, [(OUR_SHELL_MARK.into(), mark)].into_iter().chain(qml(&QML, program)))
 }
 
-/// `dir` is on Qt's import path.
+/// Returns the QML module's files. `dir` must be on Qt's import path.
 pub fn module(dir: &Path, program: &str) -> Files {
     below(dir, qml(&QML, program).into_iter().filter(|(path, _)| path.starts_with(MODULE)))
 }
 
-/// The D-Bus XML, the completions, the man pages and the AppArmor profile.
+/// Returns the D-Bus XML, the completions, the man pages and the AppArmor profile.
 pub fn shared(share: &Path, program: &str) -> Result<Files> {
     let interfaces = DBUS.files().filter(|file| crate::base::disk::is_visible_with(file.path(), "xml"));
     let mut files: Files = interfaces
@@ -83,7 +83,7 @@ fn man_pages(command: &clap::Command, files: &mut Files) -> Result<()> {
 }
 
 fn qml(tree: &Dir<'_>, program: &str) -> Files {
-    // A compositor's PATH often lacks the folder that we are in.
+    // Use the program's full path, since a compositor's PATH often lacks its folder.
     let named = format!("program: {}", serde_json::json!(program));
     let files = tree.files().map(|file| {
         (

@@ -1,4 +1,4 @@
-//! The files in the person's home. Of the shell and the unit, only what we wrote is ever replaced.
+//! Installs files in the user's home. An existing shell or unit is replaced only if we wrote it.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::base::config::Environment;
 use crate::base::disk;
 use crate::cli::output;
 
-/// What a package has not installed already.
+/// Installs the shell, and also the shared files unless a package has installed them.
 pub fn install(environment: &Environment) -> Result<()> {
     install_shell(environment)?;
     if !is_packaged() {
@@ -32,8 +32,8 @@ fn shared(environment: &Environment) -> Result<Files> {
     Ok([files::shared(&share, &program)?, files::module(&share.join("souveraine/qml"), &program)].concat())
 }
 
-/// Installs the shell as `qs -c souveraine`, and gives its folder. If another config has that
-/// name, ours goes into the data folder of the XDG standard instead.
+/// Installs the shell for `qs -c souveraine`, and returns its folder. If another Quickshell config has that
+/// name, ours goes into the XDG data folder instead.
 pub fn install_shell(environment: &Environment) -> Result<PathBuf> {
     let [usual, spare] = shell_dirs(environment)?;
     let dir = match environment.shell_places().into_iter().find(|dir| dir.symlink_metadata().is_ok()) {
@@ -46,14 +46,14 @@ pub fn install_shell(environment: &Environment) -> Result<PathBuf> {
     write_shell(&dir).map(|()| dir)
 }
 
-/// After an upgrade, so that the shell and the service are of one release.
+/// Rewrites our installed shells, so that after an upgrade they match the service's release.
 pub fn renew_shell(environment: &Environment) -> Result<()> {
     own_shells(environment)?.iter().try_for_each(|dir| write_shell(dir))
 }
 
 fn write_shell(dir: &Path) -> Result<()> {
     let files = files::shell(dir, &program()?);
-    // What an earlier release wrote, and this one lacks, could hide a type of this one's.
+    // Remove files left by an earlier release, since they could shadow a QML type of this one.
     let listed = disk::read_text(&dir.join(OUR_SHELL_MARK))?.unwrap_or_default();
     let listed = listed
         .lines()
@@ -81,7 +81,7 @@ pub(super) fn share(environment: &Environment) -> Result<PathBuf> {
     Ok(environment.xdg("XDG_DATA_HOME", ".local/share")?)
 }
 
-/// Quickshell reloads whenever a file is written.
+/// Skips unchanged files, since Quickshell reloads whenever a file is written.
 pub(super) fn write_if_changed(path: &Path, text: &str) -> Result<()> {
     if disk::read_text(path)?.as_deref() != Some(text) {
         disk::replace(path, text)?;
@@ -89,7 +89,7 @@ pub(super) fn write_if_changed(path: &Path, text: &str) -> Result<()> {
     Ok(())
 }
 
-/// Whether this program's files are where systemd and the bus find them for every user.
+/// Whether this program is installed system-wide, where systemd and the bus find its files for every user.
 pub(super) fn is_packaged() -> bool {
     let program = std::env::current_exe().unwrap_or_default();
     ["/usr", "/usr/local"].map(Path::new).iter().any(|prefix| {

@@ -1,5 +1,5 @@
-//! `install` and `uninstall`: the files that go with the program, under a prefix or in the person's
-//! home. Neither touches the data folder.
+//! The `install` and `uninstall` commands, which manage the program's support files under a prefix or in the
+//! user's home. Neither touches the data folder.
 
 mod files;
 pub mod home;
@@ -21,7 +21,7 @@ const SHELL: &str = "share/souveraine/shell";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// For all users, as /usr/local; without it, your home
+    /// Install for all users under this prefix, such as /usr/local; the default is your home
     #[arg(long, value_name = "FOLDER")]
     prefix: Option<PathBuf>,
     /// A staging folder to put before every path
@@ -93,14 +93,14 @@ impl Options {
             .map_or_else(|| path.to_owned(), |stage| stage.join(path.strip_prefix("/").unwrap_or(path)))
     }
 
-    /// What makes `qs -c souveraine` find the shell. A package must not hold it, since another
-    /// program's shell may have that name.
+    /// Returns the path of the symlink that lets `qs -c souveraine` find the shell. A package must not
+    /// contain it, since another program's shell may have that name.
     fn link(&self, environment: &Environment) -> Option<PathBuf> {
         environment.shell_places().into_iter().skip(1).last().filter(|_| self.destdir.is_none())
     }
 }
 
-/// And the folders of ours that are then empty.
+/// Removes the files, and any of our folders that this leaves empty.
 fn remove(files: &Files) -> Result<()> {
     for (path, _) in files.iter().rev() {
         disk::optional(fs::remove_file(path)).at(path)?;

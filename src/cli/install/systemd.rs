@@ -1,4 +1,4 @@
-//! The user unit, and the file by which the bus starts it.
+//! Installs and removes the systemd user unit and the D-Bus activation file.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -12,7 +12,7 @@ use crate::base::disk;
 
 const MARK: &str = "# Written by Souveraine, which replaces it. Delete this line to keep your changes.\n";
 
-/// Fails unless the user's systemd runs, and would start the service on the folders that we use.
+/// Fails unless the user's systemd is running and would give the service the same folders as we use.
 pub fn check(environment: &Environment) -> Result<()> {
     let theirs = systemctl(&["show-environment"]).ok().context("systemd does not run for this user")?;
     let theirs: Environment = theirs.lines().filter_map(|line| line.split_once('=')).collect();
@@ -33,7 +33,7 @@ pub fn is_enabled() -> bool {
 pub fn enable(environment: &Environment) -> Result<()> {
     for (path, text) in own_files(environment)? {
         if home::is_packaged() {
-            // It would hide the package's.
+            // A copy in the home folder would shadow the package's file.
             disk::optional(disk::remove(&path))?;
         } else {
             home::write_if_changed(&path, &format!("{MARK}{text}"))?;
@@ -52,7 +52,7 @@ pub fn disable(environment: &Environment) -> Result<()> {
     own_files(environment)?.iter().try_for_each(|(path, _)| Ok(disk::optional(disk::remove(path)).map(drop)?))
 }
 
-/// Without those that the person has made their own.
+/// Returns the unit and the activation file, except any that the user has written or taken over.
 fn own_files(environment: &Environment) -> Result<Vec<(PathBuf, String)>> {
     let program = home::program()?;
     let units = environment.xdg("XDG_CONFIG_HOME", ".config")?.join("systemd/user");

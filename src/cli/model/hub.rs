@@ -10,7 +10,7 @@ use crate::base::config::Environment;
 use crate::base::text;
 
 const HUB: &str = "https://huggingface.co";
-/// The usual balance of size and quality, where a repository offers several.
+/// The quantisation to pick when a repository offers several. It is the usual balance of size and quality.
 const PREFERRED: &str = "q4_k_m";
 
 pub struct Hub {
@@ -47,7 +47,7 @@ impl Hub {
         Ok(Self { client: client.build()?, base, token: environment.get("HF_TOKEN").map(str::to_owned) })
     }
 
-    /// `source` is `OWNER/REPO`, `OWNER/REPO/FILE.gguf`, or the file's address on the hub.
+    /// Looks up a model file. `source` is `OWNER/REPO`, `OWNER/REPO/FILE.gguf`, or the file's URL on the hub.
     pub async fn find(&self, source: &str) -> Result<RemoteFile> {
         let path = source.trim_start_matches(HUB).split('?').next().unwrap_or_default();
         let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
@@ -77,7 +77,7 @@ impl Hub {
         })
     }
 
-    /// The file from `offset` on. A server may ignore that, and then answers 200.
+    /// Requests the file from `offset` on. A server that ignores the range answers 200 with the whole file.
     pub async fn download(&self, file: &RemoteFile, offset: u64) -> Result<Response> {
         send(self.get(file.url.clone()).header("range", format!("bytes={offset}-")), &file.name).await
     }

@@ -1,4 +1,4 @@
-//! Puts a model into `models/`. It gets its name only once it is whole and checked.
+//! Installs a model into `models/`. The file gets its final name only once it is complete and verified.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
@@ -18,7 +18,7 @@ use crate::cli::output::{self, Output};
 
 const DEFAULT: &str = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf";
 const DEFAULT_FOR_SMALL_MACHINES: &str = "Qwen/Qwen3-1.7B-GGUF/Qwen3-1.7B-Q8_0.gguf";
-/// Just under what a machine with 8 GB reports.
+/// This is just under the total RAM that a machine with 8 GB reports.
 const SMALL_MACHINE_BYTES: u64 = 7_000_000_000;
 
 #[derive(clap::Args)]
@@ -60,7 +60,7 @@ fn default_source() -> &'static str {
     if memory < SMALL_MACHINE_BYTES as f64 { DEFAULT_FOR_SMALL_MACHINES } else { DEFAULT }
 }
 
-/// A model on its way in, locked against a second install.
+/// A partly written model file, locked against a concurrent install.
 struct Part {
     file: File,
     path: PathBuf,
@@ -68,7 +68,8 @@ struct Part {
 }
 
 impl Part {
-    /// `version` keeps a download from resuming into the start of a different file.
+    /// Opens the partial file. Its name includes `version`, so that a download never resumes a different
+    /// file.
     fn open(dir: &Path, name: &Path, version: &str) -> Result<Self> {
         let target = dir.join(format!("{}.gguf", library::name(name)));
         let path = target.with_added_extension(format!("{version}.part"));

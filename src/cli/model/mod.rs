@@ -1,4 +1,4 @@
-//! `model`: these work on the config and on `models/`, so they need no service.
+//! The `model` command. It works on the config and on `models/`, so it needs no running service.
 
 mod hub;
 mod install;
@@ -58,7 +58,7 @@ pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, out
     }
 }
 
-/// Every model's name, and whether every server answered.
+/// Returns every model's name, and whether every server answered.
 async fn offered(settings: &Settings) -> (Vec<String>, bool) {
     let (names, faults) = Bifrost::new(settings.clone().into()).offered().await;
     for fault in &faults {

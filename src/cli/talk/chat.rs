@@ -1,4 +1,4 @@
-//! `chat`: a prompt, a turn, and the prompt again.
+//! The `chat` command: a loop that reads a message and shows the agent's turn.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -21,7 +21,7 @@ use crate::cli::client::Client;
 use crate::cli::output::{self, inert};
 
 const HELP: &str = "/new begins a conversation, Ctrl-D leaves. During a reply: Esc raises a hand, Ctrl-C stops, and you can type.";
-/// How many entries of the conversation so far are shown at the start.
+/// How many of the conversation's last entries are shown when the chat starts.
 const RECAP: usize = 24;
 
 struct Chat<'a> {
@@ -29,7 +29,7 @@ struct Chat<'a> {
     agent: Agent1Proxy<'static>,
     conversation: String,
     is_interactive: bool,
-    /// Typed during a turn and not sent, so the next prompt starts with it.
+    /// Text that was typed during a turn and not sent. The next prompt starts with it.
     draft: String,
     /// The first failure, if a turn has failed.
     verdict: Result<()>,
@@ -65,7 +65,7 @@ pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Re
         let line;
         tokio::select! {
             read = blocking(move || (editor.readline_with_initial(prompt, (&draft, "")), editor)) => (line, editor) = read,
-            // At a terminal, Ctrl-C is a key here.
+            // At a terminal, the line editor reads Ctrl-C as a key, so no signal arrives.
             _ = tokio::signal::ctrl_c(), if !chat.is_interactive => return verdict(TurnOutcome::Stopped),
         }
         let line = match line {
@@ -84,7 +84,7 @@ pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Re
     if chat.is_interactive { Ok(()) } else { chat.verdict }
 }
 
-/// Urgent thoughts and notices come between turns, and go above the line that is being typed.
+/// Prints urgent thoughts and notices that arrive between turns, above the line being typed.
 async fn show_asides(
     client: &Client,
     mut printer: impl ExternalPrinter + Send + 'static,
@@ -104,7 +104,7 @@ async fn show_asides(
 }
 
 impl Chat<'_> {
-    /// Says who is here, shows the end of the conversation, and joins a turn that is running.
+    /// Shows the agent's name and the end of the conversation, and follows its turn if one is running.
     async fn greet(&mut self) -> Result<()> {
         let agent = self.agent.describe().await?.0;
         let help = textwrap::fill(HELP, screen::columns() - 1);

@@ -1,4 +1,4 @@
-//! Consent requests, put to the person who is following a turn.
+//! Shows consent requests to the user who is following a turn, and sends their answers.
 
 use std::collections::HashSet;
 
@@ -17,7 +17,7 @@ use crate::cli::output::{self, inert, short_id};
 
 pub struct ConsentPrompt {
     consent: Consent1Proxy<'static>,
-    /// No other terminal can reach an engine in this process.
+    /// Whether the service runs in this process, so that no other terminal can answer a request.
     is_only_door: bool,
     changes: watch::Receiver<()>,
     _drain: AbortOnDropHandle<()>,
@@ -56,7 +56,8 @@ impl ConsentPrompt {
         }
     }
 
-    /// Shows the next request of `turn`, if there is a new one, and tells whether there was.
+    /// Shows the next request of `turn` if there is a new one, and returns whether it now awaits a typed
+    /// answer.
     pub async fn refresh(&mut self, turn: &str, can_answer: bool, show: &mut Renderer) -> bool {
         let pending = self.consent.pending().await.unwrap_or_default();
         let mut ours = pending.into_iter().map(|request| request.0).filter(|request| request.turn == turn);
@@ -93,7 +94,7 @@ impl ConsentPrompt {
         })
     }
 
-    /// Takes a typed line if it answers the open request.
+    /// Treats a typed line as the answer to the open request, and returns whether it was one.
     pub async fn answer(&mut self, line: &str, show: &mut Renderer) -> bool {
         let answer = match (crate::base::text::essence(line).as_str(), &self.open) {
             _ if line.contains('?') => return false,
@@ -104,7 +105,7 @@ impl ConsentPrompt {
         };
         let Some(request) = self.open.take() else { return false };
         match self.consent.answer(&request.id, answer).await {
-            // It has just run out, and the call's result will say so.
+            // `NotFound` means that the request has just expired, which the tool call's result will say.
             Ok(()) | Err(crate::api::bus::Error::NotFound(_)) => {}
             Err(error) => {
                 show.aside(&style(inert(&format!("Not answered: {}", error.message()))).red().to_string());

@@ -1,4 +1,4 @@
-//! An agent's signals, in order, and the news that the service has gone.
+//! Receives an agent's D-Bus signals in order, and detects when the service has gone.
 
 use std::collections::HashSet;
 
@@ -21,7 +21,7 @@ pub enum Update {
 }
 
 struct TurnUpdate {
-    /// It is of a pass or a subagent.
+    /// Whether the update comes from a pass or a subagent.
     is_subtask: bool,
     turn: String,
     sequence: u64,
@@ -29,9 +29,9 @@ struct TurnUpdate {
 }
 
 pub struct Feed {
-    /// It ends when the service goes.
+    /// This channel closes when the service goes away.
     news: mpsc::UnboundedReceiver<TurnUpdate>,
-    /// A signal stream that nobody reads would stall the connection.
+    /// The task that reads the signals, since an unread signal stream would stall the connection.
     _drain: AbortOnDropHandle<()>,
 }
 
@@ -58,7 +58,7 @@ impl Feed {
         Ok(Self { news, _drain: AbortOnDropHandle::new(drain) })
     }
 
-    /// The next update of `turn` whose sequence is above `after`.
+    /// Returns the next update of `turn` whose sequence number is above `after`.
     pub async fn next(&mut self, turn: &str, after: u64) -> Update {
         while let Some(news) = self.news.recv().await {
             if news.turn == turn && news.sequence > after {
@@ -70,7 +70,7 @@ impl Feed {
     }
 }
 
-/// The notices that come between turns, such as a reminder. Those of a turn are its follower's to show.
+/// Streams the notices that arrive between turns, such as reminders. `Follower` shows those within a turn.
 pub async fn asides(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = String> + use<>> {
     let mut running = HashSet::new();
     let mut aside = move |TurnUpdate { turn, update, is_subtask, .. }| {

@@ -1,4 +1,4 @@
-//! Follows a turn to its end, with the keyboard if there is one.
+//! Shows a turn until it ends, and handles the keyboard meanwhile if there is one.
 
 use std::collections::VecDeque;
 
@@ -17,18 +17,18 @@ use crate::cli::output::inert;
 
 pub const PROMPT: &str = "› ";
 
-/// Such as /new. A path is none.
+/// Whether the line is a chat command such as /new. A path such as /etc/hosts is not.
 pub fn is_command(line: &str) -> bool {
     line.trim().strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic))
 }
 
-/// Make it before the turn starts, so that it misses nothing.
+/// Follows a turn's output. Create it before the turn starts, so that it misses no signal.
 pub struct Follower {
     agent: Agent1Proxy<'static>,
     feed: Feed,
     asking: ConsentPrompt,
     interrupts: Signal,
-    /// Typed during the turn and not sent.
+    /// Text that was typed during the turn and not sent.
     pub draft: String,
 }
 
@@ -45,7 +45,8 @@ impl Follower {
         })
     }
 
-    /// Shows a turn from its event `after` on, and any turn that text typed meanwhile starts.
+    /// Shows a turn's events after the sequence number `after`, then any turn started by text typed
+    /// meanwhile.
     pub async fn follow(
         &mut self,
         conversation: &str,
@@ -58,9 +59,10 @@ impl Follower {
         let mut last = TurnOutcome::Completed;
         while let Some((turn, after)) = turns.front().cloned() {
             tokio::select! {
-                // In this order, a request is shown after the call that it belongs to.
+                // Polling in this order shows a consent request after the tool call that it belongs to.
                 biased;
-                // These calls fail if the turn has just ended, and then its last signal is on the way.
+                // `stop` and `raise_hand` fail if the turn has just ended, and its last signal is then on the
+                // way.
                 _ = self.interrupts.recv() => drop(self.agent.stop(&turn).await),
                 update = self.feed.next(&turn, after) => {
                     show.update(&update)?;
@@ -70,7 +72,7 @@ impl Follower {
                     }
                 }
                 () = self.asking.changed() => {
-                    // What was being typed when a question came must not answer it.
+                    // Text that was being typed when the request arrived must not become its answer.
                     if self.asking.refresh(&turn, keys.is_some(), &mut show).await {
                         self.draft.extend(keys.as_mut().map(Keys::take));
                     }
@@ -92,7 +94,8 @@ impl Follower {
         Ok(last)
     }
 
-    /// An answer to the open request, or else a message. Gives the turn that a message went to.
+    /// Handles a typed line as an answer to the open request, or else sends it and returns the turn it went
+    /// to.
     async fn enter(&mut self, text: &str, conversation: &str, show: &mut Renderer) -> Option<String> {
         if is_command(text) {
             show.aside(&style("A command waits until this reply has ended.").dim().to_string());

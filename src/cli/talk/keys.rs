@@ -1,4 +1,4 @@
-//! The keyboard while a turn runs: Esc, and lines typed ahead. Ctrl-C stays a signal.
+//! Reads the keyboard while a turn runs: Esc, and lines typed ahead. Ctrl-C still raises SIGINT.
 
 use std::fs::OpenOptions;
 use std::io;
@@ -11,12 +11,12 @@ use tokio::net::unix::pipe::Receiver;
 
 pub enum Key {
     Escape,
-    /// Enter was pressed on this text.
+    /// The user typed this text and pressed Enter.
     Line(String),
     Edited,
 }
 
-/// Has the terminal give keys at once and without echo, until it is dropped.
+/// Turns off the terminal's line buffering and echo until it is dropped.
 pub struct Keys {
     terminal: Receiver,
     saved: Termios,
@@ -25,7 +25,7 @@ pub struct Keys {
 
 impl Keys {
     pub fn grab() -> io::Result<Self> {
-        // A descriptor of our own, so that standard input stays blocking.
+        // Open a separate descriptor, so that standard input stays blocking.
         let file = OpenOptions::new()
             .read(true)
             .custom_flags(OFlags::NONBLOCK.bits().cast_signed())
@@ -42,7 +42,7 @@ impl Keys {
         Ok(keys)
     }
 
-    /// What has been typed and not yet sent.
+    /// Returns the text that has been typed and not yet sent.
     pub fn typed(&self) -> String {
         String::from_utf8_lossy(&self.typed).into_owned()
     }
@@ -58,7 +58,7 @@ impl Keys {
         match &buffer[..count] {
             [] => Err(io::ErrorKind::UnexpectedEof.into()),
             [ESCAPE] => Ok(Key::Escape),
-            // An arrow or a function key.
+            // Other escape sequences are arrow or function keys, which are ignored.
             [ESCAPE, ..] => Ok(Key::Edited),
             bytes => {
                 for byte in bytes {
@@ -81,7 +81,7 @@ impl Keys {
     fn press(&mut self, byte: u8) {
         const CTRL_U: u8 = 0x15;
         match byte {
-            // Backspace takes a whole character, with its continuation bytes.
+            // Backspace removes a whole character, including its UTF-8 continuation bytes.
             0x7f | 0x08 => while self.typed.pop().is_some_and(|last| last & 0xc0 == 0x80) {},
             CTRL_U => self.typed.clear(),
             b'\n' | b' '.. => self.typed.push(byte),

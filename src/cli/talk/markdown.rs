@@ -1,4 +1,4 @@
-//! Markdown as styled, wrapped rows for a terminal.
+//! Renders Markdown as styled, wrapped rows for a terminal.
 
 use console::{Style, measure_text_width};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
@@ -20,9 +20,9 @@ struct Page {
     rows: Vec<String>,
     line: String,
     styles: Vec<Style>,
-    /// What starts each row: quote bars and the indent of list items.
+    /// The prefixes of each row: quote bars and the indents of list items.
     margins: Vec<String>,
-    /// Stands in for the last margin on an item's first row.
+    /// The list marker that replaces the last margin on an item's first row.
     bullet: Option<String>,
     /// The next number of each open list.
     lists: Vec<Option<u64>>,
@@ -127,7 +127,8 @@ impl Page {
         self.styles.last().cloned().unwrap_or_default()
     }
 
-    /// Styles word by word, so that no style is open where a row breaks. `&#27;` is inert too.
+    /// Styles each word separately, so that no style spans a line break. It also strips control characters,
+    /// which an entity such as `&#27;` can produce.
     fn write(&mut self, text: &str, style: &Style) {
         let text = inert(text).replace('\t', " ");
         let words: Vec<_> = text

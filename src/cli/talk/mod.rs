@@ -1,4 +1,4 @@
-//! `ask` and `chat`.
+//! The `ask` and `chat` commands.
 
 mod chat;
 mod consent_prompt;

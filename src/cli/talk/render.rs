@@ -1,4 +1,4 @@
-//! Shows a turn as it happens: to a program, to a pipe, or to a person at a terminal.
+//! Shows a turn as it happens: as JSON lines, as plain text for a pipe, or styled for a terminal.
 
 use std::io::{self, IsTerminal};
 
@@ -16,7 +16,7 @@ pub enum Renderer {
     Json {
         conversation: String,
     },
-    /// Only speech goes to standard output.
+    /// Only the reply's text goes to standard output.
     Pipe {
         is_mid_line: bool,
     },
@@ -34,7 +34,7 @@ impl Renderer {
         }
     }
 
-    /// A line beside the turn's own, which only a terminal shows.
+    /// Shows a line that is not part of the turn's output. It does nothing outside a terminal.
     pub fn aside(&mut self, line: &str) {
         if let Self::Terminal(screen) = self {
             screen.line(line);
@@ -143,7 +143,7 @@ fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
     screen.draw()
 }
 
-/// Marked in the margin, so that it cannot be taken for a reply.
+/// Formats a thought with a mark in the margin, so that it cannot be mistaken for a reply.
 pub fn thought_lines(source: &str, text: &str) -> String {
     let width = super::screen::columns().clamp(20, 100) - 1;
     let text =
@@ -175,12 +175,12 @@ pub fn result_line(result: &CallResult) -> String {
     let summary = match (result.status.map(wire_name), &result.reason) {
         (Some(status), Some(reason)) => format!("{status}: {reason}"),
         (Some(status), None) => undone(&result.output).unwrap_or(status),
-        // A command says at its end why it failed.
+        // A failed command usually gives the reason in its last lines.
         (None, _) if result.name == "bash" && result.is_error => {
             let lines: Vec<_> = result.output.lines().filter(|line| !line.trim().is_empty()).collect();
             lines[lines.len().saturating_sub(2)..].join(" ")
         }
-        // A file's first line would be the fence of its frontmatter.
+        // Skip any frontmatter, or a file's summary would be the `---` line.
         (None, _) => {
             let document = Document::parse(&result.output);
             if document.body.trim().is_empty() { document.description() } else { document.body }
@@ -196,7 +196,7 @@ fn undone(output: &str) -> Option<String> {
     (!undone.is_empty()).then(|| format!("undone: {undone}"))
 }
 
-/// What a person should know about how a turn ended, if anything.
+/// Returns a line that tells the user how a turn ended, if there is anything to say.
 pub fn ending_line(outcome: TurnOutcome, detail: &str) -> Option<String> {
     match outcome {
         _ if !detail.is_empty() => Some(detail.to_owned()),

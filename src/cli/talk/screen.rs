@@ -1,5 +1,5 @@
-//! A terminal whose last few rows are redrawn as a reply streams. Rows above them are final,
-//! so scrollback works as usual.
+//! Draws a streaming reply by redrawing the terminal's last few rows. The rows above them are final, so
+//! scrollback works as usual.
 
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
@@ -9,22 +9,22 @@ use console::{Term, measure_text_width, style, truncate_str};
 use super::markdown;
 use crate::cli::output::inert;
 
-/// Markdown that is still open can change how these last rows look.
+/// How many of the last rows are redrawn, since unclosed Markdown can still change how they look.
 const LIVE_ROWS: usize = 6;
 const WIDEST: usize = 110;
 
 #[derive(Default)]
 pub struct Screen {
-    /// What the agent is doing, below the reply.
+    /// The line below the reply that says what the agent is doing.
     pub activity: String,
-    /// The last row: a hint, or what the person is typing.
+    /// The last row, which shows a hint or what the user is typing.
     pub footer: String,
     speech: String,
     /// How many rows of `speech` are final.
     settled: usize,
     /// Final rows that are not printed yet.
     pending: Vec<String>,
-    /// The height of what the next draw erases.
+    /// The number of terminal rows that the next draw erases.
     drawn: usize,
 }
 
@@ -70,7 +70,7 @@ impl Screen {
         stdout.write_all(out.as_bytes()).and_then(|()| stdout.flush())
     }
 
-    /// The rows of the speech that are not final.
+    /// Renders the reply, and returns the rows that are not yet final.
     fn rows(&self) -> Vec<String> {
         markdown::render(&self.speech, (columns() - 1).min(WIDEST)).into_iter().skip(self.settled).collect()
     }

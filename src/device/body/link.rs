@@ -1,4 +1,4 @@
-//! One source's tie to the body, which it takes up again whenever it breaks.
+//! Connects one source to the body, and reconnects whenever the connection breaks.
 
 use std::convert::Infallible;
 use std::path::Path;
@@ -21,20 +21,20 @@ use crate::device::plexus::{Evidence, key};
 
 pub const FIRST_RETRY: Duration = Duration::from_millis(50);
 const MAX_RETRY_DELAY: Duration = Duration::from_mins(5);
-/// One that hangs may have a lock to tell of when it recovers.
+/// The longest retry delay for a source that is running. It is short, since there may be a lock to report.
 pub const MAX_RETRY_DELAY_IF_PRESENT: Duration = Duration::from_secs(10);
-/// A socket listens by this long after its file is made. Later, only a new file is worth a try.
+/// A socket is listening within this time of its file appearing. After that, only a new file prompts a retry.
 const LAST_SOCKET_RETRY: Duration = Duration::from_secs(1);
-/// A tie that held this long was no part of a crash loop.
+/// A connection that lasted this long was not part of a crash loop.
 const SOUND: Duration = Duration::from_secs(2);
 
 pub struct Source {
     pub name: &'static str,
-    /// What to do when it is absent.
+    /// The advice to show when the source is absent.
     pub fix: &'static str,
-    /// The start of its socket's path in the runtime folder, if it has one there.
+    /// The prefix of the source's socket path in the runtime folder, if it has a socket there.
     pub socket: Option<&'static str>,
-    /// Reports at once, at each change, and whenever it is `asked`, until the tie breaks.
+    /// Reports at once, on each change, and whenever `Link::asked` returns, until the connection breaks.
     pub follow: fn(&mut Link) -> BoxFuture<'_, Following>,
 }
 
@@ -51,7 +51,7 @@ impl Link {
         Self { attention: body.attention.subscribe(), body, source }
     }
 
-    /// Follows the source for ever, or as long as the config lets it.
+    /// Follows the source forever, except while the config turns it off.
     pub async fn keep(mut self) {
         let name = self.source.name;
         loop {
@@ -68,7 +68,7 @@ impl Link {
         self.body.settings.borrow().clone()
     }
 
-    /// Returns once the config is so.
+    /// Returns a future that completes once the config satisfies `is_so`.
     pub fn until<F: Fn(&Config) -> bool>(&self, is_so: F) -> impl Future<Output = ()> + use<F> {
         let mut settings = self.body.settings.clone();
         async move {
@@ -78,7 +78,7 @@ impl Link {
         }
     }
 
-    /// Returns once another source is live, or once it is not.
+    /// Returns a future that completes once the source `other` is live or, if `wanted` is false, is not.
     pub fn until_liveness(&self, other: &'static str, wanted: bool) -> impl Future<Output = ()> + use<> {
         let mut sources = self.body.sources.subscribe();
         let is_live = |standing: &SourceStatus| standing.dependency.health == Health::Live;
@@ -100,7 +100,7 @@ impl Link {
     async fn follow(&mut self) {
         let mut pause = FIRST_RETRY;
         loop {
-            // Before the try, so that a socket that appears just after it is not missed.
+            // Start watching before the attempt, so that a socket that appears just after it is not missed.
             let began = Instant::now();
             let new_file = (pause > LAST_SOCKET_RETRY).then(|| self.new_socket()).flatten();
             let Err(loss) = (self.source.follow)(self).await;
@@ -113,7 +113,7 @@ impl Link {
         }
     }
 
-    /// All that the source says now.
+    /// Marks the source as live, and replaces all of its evidence.
     pub fn report(&self, detail: &str, evidence: Vec<Evidence>) {
         self.body.report(
             self.source.name,
@@ -122,7 +122,7 @@ impl Link {
         );
     }
 
-    /// One word, ahead of the next report.
+    /// Updates one piece of evidence ahead of the next full report.
     pub fn amend(&self, evidence: Evidence) {
         self.body.update(|plexus, now| plexus.amend(self.source.name, evidence, now));
     }
@@ -140,19 +140,19 @@ impl Link {
         );
     }
 
-    /// Returns when someone wants a fresh reading.
+    /// Waits until someone requests a fresh reading.
     pub async fn asked(&mut self) {
-        // The sender is the body's, which we keep alive.
+        // This cannot fail: the sender belongs to the body, which we keep alive.
         let _ = self.attention.changed().await;
     }
 
-    /// Whether anyone has a use for readings that cost battery.
+    /// Whether any client currently wants the readings that cost battery.
     pub fn is_attended(&self) -> bool {
         let attention = self.attention.borrow();
         !attention.watchers.is_empty() || attention.looked.is_some_and(|looked| looked.elapsed() < LINGER)
     }
 
-    /// When `is_attended` will cease to hold by itself.
+    /// Returns when `is_attended` will become false if nothing else happens.
     pub fn attention_ends(&self) -> Option<Instant> {
         let attention = self.attention.borrow();
         attention.looked.filter(|_| attention.watchers.is_empty()).map(|looked| looked + LINGER)
@@ -162,14 +162,14 @@ impl Link {
         new_file(Path::new(self.settings().environment.get("XDG_RUNTIME_DIR")?), self.source.socket?).ok()
     }
 
-    /// Waits for a reason to try again, and gives the next pause.
+    /// Waits for a reason to retry, and returns the next retry delay.
     async fn rest(
         &mut self,
         pause: Duration,
         is_there: bool,
         new_file: Option<impl Future<Output = ()>>,
     ) -> Duration {
-        // A daemon that recovers from a hang makes no new file.
+        // A daemon that recovers from a hang creates no new socket file, so it needs a timed retry.
         let has_timer = is_there || new_file.is_none() || pause <= LAST_SOCKET_RETRY;
         let longest = if is_there { MAX_RETRY_DELAY_IF_PRESENT } else { MAX_RETRY_DELAY };
         tokio::select! {
@@ -180,7 +180,7 @@ impl Link {
     }
 }
 
-/// Returns when a file appears in `dir` whose path could be, or lead to, `socket`.
+/// Returns a future that completes when a file appears in `dir` that could be `socket` or its folder.
 fn new_file(dir: &Path, socket: &'static str) -> std::io::Result<impl Future<Output = ()> + use<>> {
     let mut events = Inotify::init()?.into_event_stream([0; 1024])?;
     let appears = WatchMask::CREATE | WatchMask::MOVED_TO;

@@ -28,14 +28,14 @@ use crate::base::sync::Locked;
 use crate::device::plexus::key::{self, Key};
 use crate::device::plexus::{Beliefs, Concerns, Evidence, Plexus};
 
-/// How long a question waits for the sources.
+/// How long a query waits for the sources to answer.
 const PATIENCE: Duration = Duration::from_millis(500);
-/// Questions this close together share their answers, so a client that asks at each signal starts no loop.
+/// Queries closer together than this share one refresh, so a client that queries on each signal cannot loop.
 const LOOKS_APART: Duration = Duration::from_millis(250);
 const GLANCES_APART: Duration = Duration::from_secs(30);
-/// A turn does not wait for a slow source.
+/// How long `glance` waits. It is short, so that a slow source does not delay a turn.
 const GLANCE: Duration = Duration::from_millis(5);
-/// One question is often followed by another, so the sensors stay claimed for a while.
+/// How long the sensors stay claimed after a query, since another query often follows.
 const LINGER: Duration = Duration::from_secs(20);
 
 pub struct Body {
@@ -53,12 +53,12 @@ pub struct Body {
 #[derive(Default)]
 struct BeliefState {
     plexus: Plexus,
-    /// As last signalled, without ages.
+    /// The beliefs as they were last signalled, without their ages.
     shown: Beliefs,
-    /// When one known value last gave way to another.
+    /// When each belief last changed from one known value to another.
     changed: BTreeMap<String, Timestamp>,
     concerns: Concerns,
-    /// Each change of the battery's level, for a day.
+    /// Each change of the battery level in the last 24 hours.
     charges: Vec<Charge>,
 }
 
@@ -67,7 +67,7 @@ struct SourceStatus {
     owes_answer: bool,
 }
 
-/// Any change to this has every source read anew.
+/// The requests for fresh readings. Any change to this makes every source read again.
 #[derive(Default)]
 struct RefreshRequests {
     glanced: Option<Instant>,
@@ -91,7 +91,7 @@ impl Body {
         })
     }
 
-    /// Listens to every source from the first `rouse` on. Most commands need none of them.
+    /// Follows every source, starting at the first call of `rouse`. Most commands need no source.
     pub async fn sense(self: Arc<Self>) {
         let _ = self.is_roused.subscribe().wait_for(|is_roused| *is_roused).await;
         let follow = |source| AbortOnDropHandle::new(tokio::spawn(Link::new(self.clone(), source).keep()));
@@ -102,14 +102,14 @@ impl Body {
         self.is_roused.send_replace(true);
     }
 
-    /// Waits briefly until each source has spoken once, so that a first answer is not "unknown".
+    /// Waits briefly until each source has reported once, so that the first answer is not "unknown".
     pub async fn awake(&self) {
         self.rouse();
         let mut sources = self.sources.subscribe();
         let _ = timeout(PATIENCE, sources.wait_for(|all| all.len() == SOURCES.len())).await;
     }
 
-    /// Someone wants to know: claims the sensors, and has every source read anew.
+    /// Refreshes the beliefs for an explicit query: claims the sensors, and makes every source read again.
     pub async fn look(&self) {
         if self.attention.borrow().looked.is_none_or(|looked| looked.elapsed() >= LOOKS_APART) {
             self.ask(|attention| attention.looked = Some(Instant::now()));
@@ -118,7 +118,7 @@ impl Body {
         self.answers(PATIENCE).await;
     }
 
-    /// As `look`, but cheap enough for every turn: it claims no sensor and hardly waits.
+    /// Like `look`, but cheap enough for every turn: it claims no sensor and hardly waits.
     pub async fn glance(&self) {
         if self.attention.borrow().glanced.is_none_or(|glanced| glanced.elapsed() >= GLANCES_APART) {
             self.ask(|attention| attention.glanced = Some(Instant::now()));
@@ -127,7 +127,7 @@ impl Body {
         self.answers(GLANCE).await;
     }
 
-    /// Tries every source, and waits long enough to tell a silent one.
+    /// Refreshes every source, and waits long enough to detect one that does not answer.
     pub async fn examine(&self) -> Vec<Dependency> {
         self.ask(|attention| attention.looked = Some(Instant::now()));
         self.rouse();
@@ -135,14 +135,14 @@ impl Body {
         self.sources()
     }
 
-    /// Keeps the sensors claimed for a client, or stops.
+    /// Starts or stops keeping the sensors claimed for a client.
     pub fn watch(&self, client: &str, is_watching: bool) {
         self.attention.send_if_modified(|RefreshRequests { watchers, .. }| {
             if is_watching { watchers.insert(client.to_owned()) } else { watchers.remove(client) }
         });
     }
 
-    /// Lets go of what the clients for which `has_left` holds had said or asked for.
+    /// Drops the reports and sensor claims of the clients that match `has_left`.
     pub fn forget_clients(&self, has_left: impl Fn(&str) -> bool) {
         self.attention
             .send_if_modified(|it| it.watchers.extract_if(.., |client| has_left(client)).count() > 0);
@@ -158,7 +158,7 @@ impl Body {
         sources::shell::tell(self);
     }
 
-    /// Takes up a lock that a shell had reported when the service last ended.
+    /// Restores a screen lock that a shell had reported before the service last stopped.
     pub fn recall_lock(&self) {
         sources::shell::recall_lock(self);
     }
@@ -171,7 +171,7 @@ impl Body {
         self.mind.locked().plexus.belief(key, self.now())
     }
 
-    /// `Null` while it is unknown.
+    /// Returns the belief's value, or `Null` while it is unknown.
     pub fn value(&self, key: Key) -> Value {
         self.belief(key).value.unwrap_or_default()
     }
@@ -188,7 +188,7 @@ impl Body {
         self.mind.locked().charges.clone()
     }
 
-    /// What matters or has changed, in a line for the agent.
+    /// Returns one line for the agent about the beliefs that matter or have changed.
     pub fn summary(&self) -> Option<String> {
         summary::line(&self.mind.locked(), self.now())
     }
@@ -210,12 +210,12 @@ impl Body {
         SOURCES.iter().filter_map(|source| Some(all.get(source.name)?.dependency.clone())).collect()
     }
 
-    /// Takes in all that `source` says now.
+    /// Replaces all the evidence from `source`.
     pub fn hear(&self, source: &'static str, evidence: Vec<Evidence>) {
         self.update(|plexus, now| plexus.hear(source, evidence, now));
     }
 
-    /// A source's health, and all that it says now or `None` if it cannot be heard.
+    /// Records a source's health and its current evidence, which is `None` if the source is unreachable.
     fn report(&self, source: &'static str, dependency: &Dependency, evidence: Option<Vec<Evidence>>) {
         match evidence {
             Some(evidence) => self.hear(source, evidence),
@@ -260,7 +260,7 @@ impl Body {
         self.has_heard.notify_one();
     }
 
-    /// Sleeps until a belief is due to change by itself, which on a quiet machine is never.
+    /// Updates the beliefs whenever one is due to change with time. On a quiet machine it never wakes.
     async fn keep_time(&self) {
         loop {
             let next = self.mind.locked().plexus.next_change(self.now());
@@ -300,7 +300,7 @@ impl BeliefState {
     }
 }
 
-/// Confidence creeps down with age, and that is not worth a signal.
+/// Whether a belief has changed enough to signal. The slow decay of its confidence is not enough.
 fn is_news(shown: &Belief, now: &Belief) -> bool {
     (shown.confidence - now.confidence).abs() >= 0.1
         || *shown != Belief { confidence: shown.confidence, ..now.clone() }

@@ -1,4 +1,5 @@
-//! The line about the body that each turn carries. It states, and never tells the agent what to do.
+//! Builds the line about the device that is added to each turn. It states facts, and never instructs the
+//! agent.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -11,8 +12,8 @@ const RECENT: SignedDuration = SignedDuration::from_mins(15);
 
 type Matters = fn(&Value) -> bool;
 
-/// Each is told when its value matters, or has recently changed. What the person is doing is not
-/// among them: the agent must ask for that.
+/// The beliefs to include when their value matters or has recently changed. The user's activity is not among
+/// them: the agent must ask for that.
 const TOLD: [(Key, Matters); 14] = [
     (key::BATTERY_LEVEL, |_| true),
     (key::POWER_SOURCE, |_| true),

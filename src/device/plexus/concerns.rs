@@ -1,4 +1,4 @@
-//! What is wrong with the device. Each concern begins once and ends once, however the readings wobble.
+//! Derives concerns from beliefs. Each has hysteresis, so that noisy readings do not turn it on and off.
 
 use std::collections::BTreeMap;
 
@@ -7,22 +7,23 @@ use super::{Beliefs, DRAINING};
 
 const LOW_BATTERY: f64 = 10.0;
 const RECOVERED_BATTERY: f64 = 15.0;
-/// A reading that jumped is less sure than this until it is confirmed.
+/// A reading that jumped has less confidence than this until it is confirmed.
 const CONFIRMED: f64 = 0.75;
-/// A weak charger has caught up once the level is this far above where it was found draining.
+/// A weak charger has caught up once the level is this many points above where the draining was noticed.
 const CAUGHT_UP: f64 = 4.0;
 const LONG_STEADY_SECONDS: i64 = 30 * 60;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Concerns {
-    /// A few words for each, by a name that programs can rely on.
+    /// A short description of each concern, keyed by a stable name that programs can rely on.
     pub words: BTreeMap<&'static str, &'static str>,
-    /// The level at which the draining began.
+    /// The battery level at which draining on the charger was noticed.
     draining_from: Option<f64>,
 }
 
 impl Concerns {
-    /// The concerns that follow on these. One whose belief is unknown is over.
+    /// Returns the concerns that follow from these and the new beliefs. A concern ends if its belief is
+    /// unknown.
     pub fn next(&self, beliefs: &Beliefs) -> Self {
         let had = |name| self.words.contains_key(name);
         let value = |key: Key| beliefs[key.name].value.clone().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! What a source says about one key, and what Plexus remembers of it.
+//! Evidence is what one source reports about one key. `Held` is the state that Plexus keeps for it.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -8,9 +8,9 @@ use super::key::{self, Key, Kind};
 use super::readings::Readings;
 use crate::base::protocol::Trend;
 
-/// How long a lost source's last word still counts: about as long as a restart takes.
+/// How long a lost source's last evidence still counts, which is about the time that a restart takes.
 const GRACE: SignedDuration = SignedDuration::from_secs(3);
-/// A switch that changes this often within `FLAP_SPAN` is not followed until it has been `CALM`.
+/// A switch that changes this often within `FLAP_SPAN` is ignored until it has been stable for `CALM`.
 const FLAPS: usize = 4;
 const FLAP_SPAN: SignedDuration = SignedDuration::from_secs(10);
 const CALM: SignedDuration = SignedDuration::from_secs(2);
@@ -28,9 +28,8 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// From a source that speaks when the value changes, so that its silence confirms it.
-    /// `weight` is how far the source can be trusted on this key, from 0 to 1. A value of null says
-    /// that the source is there and does not know, which also takes back its lock.
+    /// Creates evidence that does not age, for a source that reports every change. `weight` is the trust in
+    /// the source, from 0 to 1. A null value means "unknown", and also withdraws a reported lock.
     pub fn new(key: Key, value: impl Into<Value>, weight: f64) -> Self {
         Self {
             key,
@@ -42,17 +41,17 @@ impl Evidence {
         }
     }
 
-    /// The source only repeats `origin`, and all who do are one witness.
+    /// Marks the evidence as relayed from `origin`. All sources with the same origin count as one witness.
     pub fn repeating(self, origin: &'static str) -> Self {
         Self { origin: Some(origin), ..self }
     }
 
-    /// A sample, of whose changes nobody will tell us.
+    /// Marks the evidence as a sample whose changes are not reported, so its weight decays with `half_life`.
     pub fn fading(self, half_life: SignedDuration) -> Self {
         Self { half_life: Some(half_life), ..self }
     }
 
-    /// It was read at this time, and is only being repeated.
+    /// Sets the time of the original reading, for evidence that is being reported again.
     pub fn taken(self, time: Timestamp) -> Self {
         Self { taken: Some(time), ..self }
     }
@@ -65,13 +64,13 @@ impl Evidence {
 pub(super) struct Held {
     pub evidence: Evidence,
     pub readings: Readings,
-    /// When the value was first said.
+    /// When the current value was first reported.
     since: Timestamp,
     heard: Timestamp,
-    /// When its source went away.
+    /// When the source was lost.
     lost: Option<Timestamp>,
     changes: Vec<Timestamp>,
-    /// The newest word of a switch that flaps.
+    /// The newest value of a flapping switch, held back until the switch is stable.
     waiting: Option<Value>,
 }
 
@@ -108,12 +107,13 @@ impl Held {
         self.lost.is_some()
     }
 
-    /// A lock outlives its witness: a locker that crashes unlocks nothing.
+    /// Whether this reports a locked session. A lock outlives its source, since a crashed locker unlocks
+    /// nothing.
     pub fn is_lock(&self) -> bool {
         self.evidence.key == key::LOCKED && self.evidence.value == true
     }
 
-    /// An old sample is no rival to a later look at the same origin.
+    /// Whether this is an old sample that `other` supersedes, with a later reading from the same origin.
     pub fn is_overtaken_by(&self, other: &Self) -> bool {
         let own = &self.evidence;
         let others = &other.evidence;
@@ -121,7 +121,8 @@ impl Held {
         own.half_life.is_some() && is_later_look && own.value != others.value && !other.is_lost()
     }
 
-    /// Follows a switch that has calmed down, and believes a jump that has stood. Tells whether this is still worth keeping.
+    /// Applies the value of a switch that is stable again, and accepts a jump that has lasted. Returns
+    /// whether this evidence should still be kept.
     pub fn settle(&mut self, now: Timestamp) -> bool {
         self.follow_clock(now);
         self.readings.settle(now);
@@ -134,13 +135,13 @@ impl Held {
         self.forgotten_at().is_none_or(|end| now < end)
     }
 
-    /// After the clock was set back, a wait of seconds would otherwise last until it had caught up.
+    /// Clamps all times to `now`. Otherwise, setting the clock back would prolong each wait by that amount.
     fn follow_clock(&mut self, now: Timestamp) {
         let times = [&mut self.since, &mut self.heard].into_iter().chain(&mut self.lost);
         times.chain(&mut self.changes).for_each(|time| *time = now.min(*time));
     }
 
-    /// The moments at which its belief changes with no new word.
+    /// Returns the times at which the belief changes without new evidence.
     pub fn deadlines(&self, now: Timestamp) -> impl Iterator<Item = Timestamp> {
         [self.calm_at(), self.forgotten_at(), self.confirmed_at(), self.faded_at().filter(|end| *end > now)]
             .into_iter()
@@ -192,7 +193,7 @@ impl Held {
         }
     }
 
-    /// How much of the weight is left, and why.
+    /// If the evidence is doubtful, returns the factor to apply to its weight, and the reason.
     fn doubt(&self, source: &str) -> Option<(f64, String)> {
         if self.is_lost() {
             return Some((0.5, format!("stale, since {source} has gone")));

@@ -1,4 +1,4 @@
-//! A belief and its grounds, in a few plain sentences.
+//! Explains a belief and its evidence in a few plain sentences.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! The arithmetic of belief. `docs/body.md` states it in words.
+//! Combines the witnesses for a key into a belief with a confidence. `docs/body.md` describes the arithmetic.
 
 use std::collections::BTreeMap;
 
@@ -8,23 +8,23 @@ use serde_json::Value;
 use super::key::{self, Key};
 use crate::base::protocol::{Belief, Trend};
 
-/// What a fully trusted opponent takes away.
+/// The share of the confidence that a fully trusted, disagreeing witness removes.
 const COST_OF_CONFLICT: f64 = 0.5;
 
-/// One source's word on one key, or one inference, as it counts now.
+/// One source's evidence for one key, or one inference, weighted as of now.
 #[derive(Debug, Clone)]
 pub struct Witness {
     pub source: &'static str,
     pub origin: &'static str,
     pub value: Value,
     pub weight: f64,
-    /// What age has left of the weight, from 1 down to 0.
+    /// The share of the weight that is left after ageing, from 1 down to 0.
     pub freshness: f64,
     pub age: SignedDuration,
     pub trend: Trend,
-    /// What it rests on, for an explanation.
+    /// What the value is based on, as a phrase for `explain`.
     pub basis: String,
-    /// What speaks against it, other than another witness.
+    /// A reason to doubt the value, other than a disagreeing witness.
     pub doubt: Option<String>,
 }
 
@@ -34,7 +34,7 @@ impl Witness {
     }
 }
 
-/// The value with the best case wins, but one word is enough for a lock, or for do-not-disturb.
+/// Picks the value with the highest confidence. For a lock or do-not-disturb, one "true" is enough to win.
 pub fn fuse(key: Key, witnesses: &[Witness]) -> Belief {
     let wins_outright = |witness: &Witness| [key::LOCKED, key::QUIET].contains(&key) && witness.value == true;
     let candidates = witnesses.iter().filter(|witness| witness.strength() > 0.0);
@@ -60,7 +60,8 @@ pub fn fuse(key: Key, witnesses: &[Witness]) -> Belief {
     }
 }
 
-/// Opponents count at their full weight, or their ageing would raise our confidence.
+/// Returns the confidence in `lead`'s value. Disagreeing witnesses count at full weight, or their ageing
+/// would raise the confidence.
 fn confidence(key: Key, lead: &Witness, witnesses: &[Witness]) -> f64 {
     let side = |agrees| witnesses.iter().filter(move |it| key.agree(&it.value, &lead.value) == agrees);
     let support = together(side(true).map(|ally| (ally.origin, ally.strength())));
@@ -68,7 +69,7 @@ fn confidence(key: Key, lead: &Witness, witnesses: &[Witness]) -> f64 {
     support * (1.0 - COST_OF_CONFLICT * opposition)
 }
 
-/// The chance that at least one origin is right, each at its strongest.
+/// Returns the probability that at least one origin is right, using each origin's highest weight.
 fn together(words: impl Iterator<Item = (&'static str, f64)>) -> f64 {
     let mut by_origin = BTreeMap::new();
     for (origin, weight) in words {

@@ -1,4 +1,4 @@
-//! Beliefs that no source states, drawn from those that some source does.
+//! Infers the beliefs that no source reports, from those that the sources do report.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -9,21 +9,22 @@ use super::key::{self, Key};
 use crate::base::protocol::Trend;
 use crate::base::text;
 
-/// An inference is never quite as sure as its premise.
+/// The factor applied to a premise's confidence, since an inference is never quite as certain.
 const LEAP: f64 = 0.9;
-/// A drain that has been watched for less is no rival to the gauge's own guess.
+/// A drain measured for less time than this is not compared with the gauge's own estimate.
 const WORTH_COMPARING: SignedDuration = SignedDuration::from_mins(2);
-/// A drain that has been watched this long outweighs the gauge's own guess by far.
+/// A drain measured for this long far outweighs the gauge's own estimate.
 const WELL_WATCHED: SignedDuration = SignedDuration::from_mins(15);
 
-/// Where strain is high, and where it is critical.
+/// Each strain's key, the key that measures it, and its "high" and "critical" thresholds.
 const STRAINS: [(Key, Key, f64, f64); 3] = [
     (key::THERMAL_STRAIN, key::TEMPERATURE, 85.0, 95.0),
     (key::MEMORY_STRAIN, key::MEMORY, 88.0, 96.0),
     (key::DISK_STRAIN, key::DISK, 93.0, 99.0),
 ];
 
-/// Each list of rules ends with the premise that can fade, so that age cannot uncover a surer one.
+/// Infers a value for `key`. Each chain of rules tries the premise that can fade last, so that its fading
+/// cannot expose a more confident rule.
 pub fn infer(key: Key, plexus: &Plexus, now: Timestamp) -> Option<Witness> {
     let premises = Premises { plexus, now };
     match key {
@@ -50,8 +51,8 @@ impl Premises<'_> {
             .or_else(|| self.presence_by_input())
     }
 
-    /// Someone may be watching a film without a touch. And where an inhibitor keeps the session from
-    /// idling, "not idle" proves nothing, unless the compositor counts input alone.
+    /// Infers presence from idleness. An idle user may be watching a fullscreen film. With an idle inhibitor,
+    /// "not idle" proves nothing, unless the compositor counts only input.
     fn presence_by_input(&self) -> Option<Witness> {
         let inhibitors = self.plexus.belief(key::INHIBITORS, self.now).value.unwrap_or_default();
         let mut inhibitors = inhibitors.as_array().into_iter().flatten().filter_map(Value::as_str);
@@ -137,7 +138,7 @@ impl Premises<'_> {
         self.plexus.belief(key, self.now).value == Some(value.into())
     }
 
-    /// `conclusion`, if `premise` has this value.
+    /// Returns a witness for `conclusion` if `premise` has this value.
     fn given(&self, premise: Key, value: impl Into<Value>, conclusion: impl Into<Value>) -> Option<Witness> {
         let belief = self.plexus.belief(premise, self.now);
         let value = belief.value.filter(|believed| *believed == value.into())?;

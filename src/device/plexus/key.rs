@@ -1,4 +1,4 @@
-//! Everything that there can be a belief about. `docs/body.md` gives each key's values.
+//! The keys of all beliefs. `docs/body.md` lists each key's values.
 
 use serde_json::Value;
 
@@ -7,7 +7,7 @@ use crate::base::text;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     pub name: &'static str,
-    /// To begin a sentence: "the battery's charge", or "is the screen on?".
+    /// The phrase that starts an explanation, such as "the battery's charge" or "is the screen on?".
     pub title: &'static str,
     pub(super) kind: Kind,
 }
@@ -15,7 +15,7 @@ pub struct Key {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     Plain,
-    /// A contact or a link that can bounce, and is damped when it does.
+    /// A contact or connection state that can flap, and is debounced when it does.
     Switch,
     Percent,
     Seconds,
@@ -95,7 +95,7 @@ impl Key {
         self.title.ends_with('?')
     }
 
-    /// A value with its unit.
+    /// Formats a value with its unit.
     pub fn describe(self, value: &Value) -> String {
         match (self.kind, value.as_f64(), value) {
             (Kind::Percent, Some(percent), _) => format!("{percent:.0}%"),
@@ -114,7 +114,7 @@ impl Key {
         }
     }
 
-    /// Whether two witnesses mean the same. No two instruments give the very same number.
+    /// Whether two values agree. Numbers get a tolerance, since no two instruments read exactly the same.
     pub(super) fn agree(self, a: &Value, b: &Value) -> bool {
         match (self.kind, a.as_f64().zip(b.as_f64())) {
             (Kind::Percent, Some((a, b))) => (a - b).abs() <= 5.0,

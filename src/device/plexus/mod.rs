@@ -20,7 +20,7 @@ use readings::Drain;
 
 use crate::base::protocol::Belief;
 
-// The origins that several sources repeat.
+// The origins that several sources relay. See `Evidence::repeating`.
 pub const GAUGE: &str = "the kernel's power supplies";
 pub const LOCKED_HINT: &str = "logind's locked hint";
 pub const COMPOSITOR: &str = "the compositor";
@@ -28,7 +28,7 @@ pub const SENSORS: &str = "the sensors";
 
 const DRAINING: &str = "plugged in but draining";
 
-/// By the key's name.
+/// All beliefs, keyed by their key's name.
 pub type Beliefs = BTreeMap<String, Belief>;
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub struct Plexus {
 }
 
 impl Plexus {
-    /// Takes in all that `source` says now, in place of all that it said before.
+    /// Replaces all the evidence from `source`.
     pub fn hear(&mut self, source: &'static str, evidence: Vec<Evidence>, now: Timestamp) {
         let epoch = self.epoch(source);
         let had_lock = self.has_lock_from(source);
@@ -59,7 +59,7 @@ impl Plexus {
         self.notice_new_epoch(source, &epoch);
     }
 
-    /// Takes in one word, and leaves the rest of what `source` said.
+    /// Updates one piece of evidence from `source`, and keeps the rest.
     pub fn amend(&mut self, source: &'static str, evidence: Evidence, now: Timestamp) {
         let place = (evidence.key, source);
         match self.held.get_mut(&place) {
@@ -69,18 +69,19 @@ impl Plexus {
         }
     }
 
-    /// Ends the locks whose witnesses have gone.
+    /// Handles a reported unlock, by dropping the locks whose sources are lost.
     pub fn hear_of_unlock(&mut self) {
         self.held.retain(|_, held| !(held.is_lock() && held.is_lost()));
     }
 
-    /// `source` has gone. Its last word counts for less, and only for a moment, unless it is a lock.
+    /// Marks `source` as lost. Its evidence counts for less and soon expires, though a lock never expires.
     pub fn lose(&mut self, source: &'static str, now: Timestamp) {
         let of_source = self.held.iter_mut().filter(|((_, from), _)| *from == source);
         of_source.for_each(|(_, held)| held.lose(now));
     }
 
-    /// Does what has fallen due: forgets lost sources, and follows switches that have calmed down.
+    /// Applies timed changes: drops expired evidence, and accepts the values of switches that are stable
+    /// again.
     pub fn settle(&mut self, now: Timestamp) {
         let sources: Vec<_> =
             self.about(key::POWER_SOURCE).map(|(from, _)| (from, self.epoch(from))).collect();
@@ -90,7 +91,7 @@ impl Plexus {
         }
     }
 
-    /// When a belief will next change though nothing is heard.
+    /// Returns when a belief will next change without new evidence.
     pub fn next_change(&self, now: Timestamp) -> Option<Timestamp> {
         self.held.values().flat_map(|held| held.deadlines(now)).min()
     }
@@ -112,7 +113,8 @@ impl Plexus {
         stated.chain(infer::infer(key, self, now)).collect()
     }
 
-    /// A weak charger says "charging" while the level falls, and the level is right.
+    /// Doubts a claim of external power while the battery drains: a weak charger reports "charging" all the
+    /// same.
     fn against_the_trend(&self, witness: Witness, key: Key) -> Witness {
         let claims_power = (key == key::POWER_SOURCE && witness.value == "ac")
             || (key == key::BATTERY_STATE && witness.value == "charging");
@@ -135,7 +137,8 @@ impl Plexus {
         self.held.get(&(key::LOCKED, source)).is_some_and(Held::is_lock)
     }
 
-    /// What `source` says of the things whose change makes the battery's course so far meaningless.
+    /// Returns the power source and wake time from `source`. A change in either invalidates the battery's
+    /// history.
     fn epoch(&self, source: &'static str) -> [Option<serde_json::Value>; 2] {
         [key::POWER_SOURCE, key::WOKE_AT]
             .map(|key| self.held.get(&(key, source)).map(|held| held.evidence.value.clone()))

@@ -1,4 +1,4 @@
-//! The recent course of a number: its trend, and how fast a battery drains.
+//! Keeps the recent history of a number, to compute its trend and how fast a battery drains.
 
 use std::cmp::Ordering;
 
@@ -8,20 +8,20 @@ use serde_json::Value;
 use crate::base::protocol::Trend;
 
 const KEPT: usize = 32;
-/// Readings further than this before the newest say little about the present.
+/// Readings that are this much older than the newest say little about the present.
 const RECENT: SignedDuration = SignedDuration::from_mins(30);
 /// A battery's level does not move this far in one reading, unless the gauge or the clock skipped.
 const JUMP: f64 = 20.0;
-/// A glitch is gone by the next poll, which UPower makes every 30 seconds.
+/// A jump is believed after this long. A glitch is gone by UPower's next poll, which comes every 30 seconds.
 const OUTLASTS_A_GLITCH: SignedDuration = SignedDuration::from_secs(45);
-/// A gauge wobbles by one point.
+/// The smallest change that counts as real, since a battery gauge fluctuates by one point.
 const BEYOND_WOBBLE: f64 = 2.0;
 
-/// Each value that differed from the one before, the oldest first.
+/// A number's history: each value that differed from the one before, oldest first.
 #[derive(Default)]
 pub struct Readings {
     values: Vec<(Timestamp, f64)>,
-    /// The first value is from before a break, and serves only the trend.
+    /// Whether the first value predates `start_anew`, and so counts for the trend but not for the drain.
     has_old_start: bool,
     jumped_at: Option<Timestamp>,
 }
@@ -53,13 +53,13 @@ impl Readings {
         }
     }
 
-    /// When the newest value, if it jumped, will have stood long enough to be believed.
+    /// If the newest value jumped, returns when it will have lasted long enough to be believed.
     pub fn confirmed_at(&self) -> Option<Timestamp> {
         self.jumped_at?.checked_add(OUTLASTS_A_GLITCH).ok()
     }
 
     pub fn settle(&mut self, now: Timestamp) {
-        // The clock was set back, and no span across that means anything.
+        // The clock was set back, so durations across that change are meaningless.
         if self.values.iter().any(|(time, _)| *time > now) {
             self.start_anew();
             let times = self.values.iter_mut().map(|(time, _)| time).chain(&mut self.jumped_at);
@@ -68,13 +68,14 @@ impl Readings {
         self.jumped_at.take_if(|jump| now.duration_since(*jump) >= OUTLASTS_A_GLITCH);
     }
 
-    /// After a plug or a sleep, the course so far says nothing of what comes.
+    /// Drops all but the last value, since the history predicts nothing after a change of power source or a
+    /// sleep.
     pub fn start_anew(&mut self) {
         self.values.drain(..self.values.len().saturating_sub(1));
         self.has_old_start = true;
     }
 
-    /// The newest value against the mean of the few before it, so that a wobble does not turn it.
+    /// Compares the newest value with the mean of the few before it, so that noise does not flip the trend.
     pub fn trend(&self, now: Timestamp) -> Trend {
         let Some(((time, newest), earlier)) = self.values.split_last() else { return Trend::Unknown };
         if now.duration_since(*time) > RECENT / 2 {
@@ -90,7 +91,7 @@ impl Readings {
         }
     }
 
-    /// The fall from the recent peak, unless the level has since climbed clear of its low.
+    /// Returns the fall from the recent peak, unless the level has since clearly risen from its low.
     pub fn drain(&self) -> Option<Drain> {
         let (last_drop, level) = *self.values.last()?;
         let start = self.values.windows(2).rposition(|pair| (pair[0].1 - pair[1].1).abs() > JUMP);

@@ -15,7 +15,7 @@ struct Day {
     plexus: Plexus,
     now: Timestamp,
     concerns: Concerns,
-    /// Each concern that began.
+    /// The name of each concern that has begun, in order.
     warnings: Vec<&'static str>,
 }
 
@@ -108,7 +108,7 @@ fn a_lost_source_is_stale_and_then_forgotten_but_its_lock_holds() {
     day.plexus.lose("shell", day.now);
     assert_eq!(day.belief(QUIET).conflicts, ["stale, since shell has gone"]);
     day.wait(3600);
-    // Neither a word that was said all along nor a return in silence is a report of an unlock.
+    // Neither a repeated "unlocked" nor a shell that returns with no report counts as a new unlock.
     day.hear("logind", [says(LOCKED, false)]);
     day.hear("shell", []);
     assert_eq!((day.value(LOCKED), day.value(QUIET)), (json!(true), Value::Null));

@@ -1,11 +1,11 @@
-//! What a guest may change of an agent or a conversation as a whole.
+//! Lets an app change an agent's settings or a conversation's summary, or delete an agent, within its rights.
 
 use super::AppSession;
 use crate::base::protocol::{Access, AgentSettings, Error, Result};
 use crate::mind::agent::Agent;
 
 impl AppSession {
-    /// Fails if the change would be refused, and changes nothing.
+    /// Checks whether the settings would be accepted, without applying them.
     pub fn check_settings(&self, agent: &Agent, settings: &AgentSettings) -> Result<()> {
         if settings.model.is_some() || settings.context_window.is_some() || settings.max_tool_rounds.is_some()
         {
@@ -19,12 +19,12 @@ impl AppSession {
         self.service.agents.delete(&agent.id).await.map(drop)
     }
 
-    /// Fails unless the guest may know of the conversation.
+    /// Fails unless the app may know that the conversation exists.
     pub async fn check_knows(&self, agent: &Agent, conversation: &str) -> Result<()> {
         if self.owns(agent, conversation).await { Ok(()) } else { self.require(Access::MemoryRead) }
     }
 
-    /// `None` leaves the summary as it is.
+    /// Sets the summary of one of the app's conversations. `None` leaves it unchanged.
     pub async fn summarize(&self, agent: &Agent, conversation: &str, summary: Option<String>) -> Result<()> {
         if !self.owns(agent, conversation).await {
             return Err(Error::NotPermitted("that conversation is not this token's".into()));

@@ -1,5 +1,5 @@
-//! The service as the holder of a token has it. HTTP and MCP both come through here, so the rules on
-//! scopes and on `private/` stand once.
+//! An app's view of the service, limited by its token. HTTP and MCP both go through it, so the rules on
+//! scopes and on `private/` are in one place.
 
 mod manage;
 mod resent;
@@ -40,7 +40,8 @@ impl Service {
         })
     }
 
-    /// For a door that only the owner's own programs can reach. No token can have a name with a space.
+    /// Creates an owner session, for an API that only the owner's programs can reach. Its name contains a
+    /// space, so it cannot clash with a token's name.
     pub fn admit_owner(self: &Arc<Self>, door: &str) -> AppSession {
         let credential = Credential {
             id: format!("{door} client"),
@@ -71,7 +72,8 @@ impl AppSession {
         self.is_owner().then_some(()).ok_or_else(|| Error::NotPermitted("that needs the scope owner".into()))
     }
 
-    /// An app with those of `scopes` that this one has. It gets no conversation of one with other scopes.
+    /// Narrows the session to `scopes`, and fails if it lacks any. The id changes too, so that sessions with
+    /// different scopes do not share conversations.
     pub fn within(mut self, scopes: &[Access]) -> Result<Self> {
         scopes.iter().try_for_each(|scope| self.require(*scope))?;
         let names: BTreeSet<_> = scopes.iter().map(wire_name).collect();
@@ -101,7 +103,7 @@ impl AppSession {
         self.read_memory(agent, path, move |store| store.read(&file)).await
     }
 
-    /// Gives the commit, unless nothing changed.
+    /// Edits a memory file, and returns the commit unless nothing changed.
     pub async fn edit_file(&self, agent: &Agent, path: &str, edit: Edit) -> Result<Option<String>> {
         let file = self.path(path)?;
         let method = edit.method();
@@ -133,7 +135,7 @@ impl AppSession {
         .await
     }
 
-    /// An agent file, which holds nothing of `private/`.
+    /// Exports the agent as an agent file, which contains nothing from `private/`.
     pub async fn export(&self, agent: &Agent, selection: Selection) -> Result<Value> {
         self.require(Access::Chat)?;
         let file = async { Ok(self.service.continuity.agent_file(agent, selection).await?.0) };

@@ -1,4 +1,4 @@
-//! For chat clients that name no conversation, and send its history with each message.
+//! Finds the conversation for a chat client that names none, and resends the history with each message.
 
 use std::sync::Arc;
 
@@ -7,12 +7,12 @@ use crate::base::protocol::{Entry, ImportedMessage, Kind, Result};
 use crate::base::{disk, text};
 use crate::mind::agent::{Agent, Label};
 
-/// How many of an app's latest conversations a history is looked for in.
+/// How many of an app's latest conversations are searched for a resent history.
 const MAX_CONVERSATIONS: usize = 64;
-/// How many of the last entries of each are compared.
+/// How many entries at the end of each conversation are compared.
 const MAX_ENTRIES: usize = 120;
 
-/// The essence of what the person said, and of the reply.
+/// The user's message and the agent's reply, both normalised by `text::essence`.
 #[derive(Default)]
 struct Exchange {
     asked: String,
@@ -20,7 +20,7 @@ struct Exchange {
 }
 
 impl AppSession {
-    /// Talks in the conversation that `history` tells of. If there is none, it is imported as a new one.
+    /// Starts a turn in the conversation that matches `history`. If none does, `history` becomes a new one.
     pub async fn talk_after(
         &self,
         agent: &Arc<Agent>,
@@ -49,7 +49,7 @@ impl AppSession {
         Ok(following)
     }
 
-    /// The conversation's id, and its last entries.
+    /// Finds the conversation that matches `history`, and returns its id and its last entries.
     async fn find_told(
         &self,
         agent: &Agent,
@@ -65,7 +65,8 @@ impl AppSession {
         let free =
             agent.labels.read(|all| all.iter().filter(is_free).map(|(id, _)| id.clone()).collect()).await;
         let mut latest = agent.latest_of(free, MAX_CONVERSATIONS, MAX_ENTRIES).await?.into_iter();
-        // A greeting alone says too little, so a first message goes on only from its own failure.
+        // A history without a user message is too little to match on. A first message therefore continues a
+        // conversation only if that has the same message unanswered.
         if history.iter().all(|message| message.role != "user") {
             return Ok(latest.find(|(_, entries)| {
                 entries.len() < MAX_ENTRIES
@@ -79,28 +80,29 @@ impl AppSession {
 }
 
 impl Exchange {
-    /// The record can hold more than the client saw: a message that failed before it, or the rest of a
-    /// reply that it stopped.
+    /// Whether this recorded exchange matches the client's. The record can hold more than the client saw: an
+    /// earlier message that failed, or the rest of a reply that the client stopped.
     fn holds(&self, told: &Self) -> bool {
         self.asked.ends_with(&told.asked) && self.answered.starts_with(&told.answered)
     }
 }
 
-/// If `told` is the end of these entries, how many exchanges followed it. Those can only be turns that
-/// failed, or tries at `asked` that the client now regenerates.
+/// If the history `told` matches the end of `entries`, returns how many exchanges follow it. Those may only
+/// be failed turns, or earlier attempts at `asked` that the client is now regenerating.
 fn tries_since(told: &[Exchange], asked: &str, entries: &[Entry]) -> Option<usize> {
     let recorded = recorded(entries);
     let (last, earlier) = told.split_last()?;
     let end = recorded.iter().rposition(|it| it.holds(last))?;
     let are_tries = recorded[end + 1..].iter().all(|it| it.answered.is_empty() || it.asked.ends_with(asked));
-    // In the record, other tries may lie between. Where it is cut, the oldest cannot be compared.
+    // The record may have other attempts in between. If `entries` is truncated, the oldest exchanges cannot
+    // be compared.
     let mut before = recorded[..end].iter().rev();
     let found = earlier.iter().rev().take_while(|told| before.any(|it| it.holds(told))).count();
     let is_whole = found == earlier.len() || (entries.len() >= MAX_ENTRIES && (found > 0 || end <= 1));
     (are_tries && is_whole).then_some(recorded.len() - 1 - end)
 }
 
-/// If `text` starts with messages that end these entries unanswered, the rest of it.
+/// If `text` starts with the unanswered messages at the end of `entries`, returns the rest of `text`.
 fn after_unanswered<'a>(text: &'a str, entries: &[Entry]) -> Option<&'a str> {
     let since_reply = entries.rsplit(|entry| matches!(entry.kind, Kind::Assistant { .. })).next()?;
     let unanswered: Vec<_> = since_reply
@@ -127,7 +129,7 @@ fn recorded(entries: &[Entry]) -> Vec<Exchange> {
     }))
 }
 
-/// Each message comes with whether it is the person's.
+/// Groups messages into exchanges. Each message's flag is true if the user wrote it.
 fn exchanges(messages: impl Iterator<Item = (bool, String)>) -> Vec<Exchange> {
     let mut all = vec![Exchange::default()];
     for (is_asked, text) in messages {

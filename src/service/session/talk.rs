@@ -1,4 +1,4 @@
-//! A guest's conversations and turns.
+//! An app session's conversations and turns.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,23 +12,23 @@ use crate::base::protocol::{Access, Entry, Error, Result, TurnOutcome};
 use crate::mind::agent::{Agent, Label, Message, Permit};
 use crate::store::record;
 
-/// A client that falls this many events behind is dropped, and its turn goes on.
+/// A client that falls this many events behind is dropped, while its turn continues.
 const MAX_UNREAD: usize = 4096;
 
 #[derive(Default)]
 pub struct AppMessage {
     pub text: String,
-    /// As in `Message`.
+    /// See `Message::is_retry`.
     pub is_retry: bool,
-    /// What the app tells the agent, apart from what its user says.
+    /// The app's own instructions to the agent, separate from its user's text.
     pub instructions: Option<String>,
-    /// Attached data, and a name for where it came from.
+    /// Attached outside text, as the name of its source and the text itself.
     pub outside: Option<(String, String)>,
     pub max_rounds: Option<u32>,
     pub permit: Option<Permit>,
 }
 
-/// One turn's events. The last is always `Finished`.
+/// A subscription to one turn's events. The last event is always `Finished`.
 pub struct Following {
     pub turn: String,
     pub stops_when_dropped: bool,
@@ -59,7 +59,7 @@ impl Drop for Following {
 }
 
 impl AppSession {
-    /// Starts a turn. It fails with `Conflict` if one is running there.
+    /// Starts a turn. It fails with `Conflict` if the conversation already has one running.
     pub async fn talk(&self, agent: &Arc<Agent>, conversation: &str, words: AppMessage) -> Result<Following> {
         self.check_conversation(agent, conversation).await?;
         let (follower, events) = mpsc::channel(MAX_UNREAD);
@@ -79,9 +79,9 @@ impl AppSession {
         Ok(self.following(agent, turn, events))
     }
 
-    /// The running turn, from its start.
+    /// Subscribes to the conversation's running turn, and replays its events from the start.
     pub async fn rejoin(&self, agent: &Arc<Agent>, conversation: &str) -> Result<Option<Following>> {
-        // The turn may go on to read private memory.
+        // Only the owner may rejoin, since the turn may go on to read private memory.
         self.require_owner()?;
         let (follower, events) = mpsc::channel(MAX_UNREAD);
         Ok(agent.follow(conversation, follower).await?.map(|turn| self.following(agent, turn, events)))
@@ -97,7 +97,7 @@ impl AppSession {
         }
     }
 
-    /// Stops the guest's turns, in one conversation or in all. Gives their ids.
+    /// Stops the app's turns for which `fits(conversation, turn)` holds, and returns their ids.
     pub async fn stop(&self, agent: &Agent, fits: impl Fn(&str, &str) -> bool) -> Vec<String> {
         let mut stopped = Vec::new();
         for (conversation, turn) in agent.running_turns() {
@@ -115,7 +115,7 @@ impl AppSession {
         self.label(agent, agent.create_conversation().await?, Label { summary, ..Label::default() }).await
     }
 
-    /// The one that this guest talks in when it names none. With `anew`, it starts over.
+    /// Returns the app's default conversation, creating it if needed. `anew` always starts a new one.
     pub async fn usual_conversation(&self, agent: &Agent, anew: bool) -> Result<String> {
         let _one_at_a_time = agent.choosing.lock().await;
         if let Some(id) = self.find_usual_conversation(agent).await.filter(|_| !anew) {
@@ -133,7 +133,7 @@ impl AppSession {
             .await
     }
 
-    /// The conversations that the guest may know of, the oldest first.
+    /// Returns the ids of the conversations that the app may know of, oldest first.
     pub async fn conversations(&self, agent: &Agent) -> Result<Vec<String>> {
         let all = agent.conversation_ids().await?;
         let labels = agent.labels.read(Clone::clone).await;
@@ -141,8 +141,8 @@ impl AppSession {
         Ok(all.into_iter().filter(|id| self.has(Access::MemoryRead) || is_own(id)).collect())
     }
 
-    /// An app reads another's conversation only if it could search it anyway, and never one that holds
-    /// anything of `private/`.
+    /// Returns a conversation's entries. An app may read someone else's conversation only if it could search
+    /// it anyway, and never one that holds anything from `private/`.
     pub async fn entries(&self, agent: &Agent, conversation: &str) -> Result<Vec<Entry>> {
         self.require(Access::Chat)?;
         self.check_knows(agent, conversation).await?;
@@ -157,9 +157,9 @@ impl AppSession {
         }
     }
 
-    /// Whether the guest may see what a conversation is about.
+    /// Whether the app may see a conversation's title or summary.
     pub async fn may_read(&self, agent: &Agent, conversation: &str) -> bool {
-        // Its title would be the start of a turn that is still hidden.
+        // If no entry is visible yet, the title would reveal the start of a turn that is still hidden.
         let shows_anything =
             || async { self.entries(agent, conversation).await.is_ok_and(|all| !all.is_empty()) };
         self.check_conversation(agent, conversation).await.is_ok()
@@ -168,7 +168,8 @@ impl AppSession {
                 || shows_anything().await)
     }
 
-    /// To talk in a conversation is to read it.
+    /// Fails unless the app may talk in the conversation. Talking reveals its contents, so this needs read
+    /// access.
     async fn check_conversation(&self, agent: &Agent, conversation: &str) -> Result<()> {
         let is_safe = self.is_owner()
             || agent

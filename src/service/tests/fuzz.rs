@@ -1,4 +1,4 @@
-//! Damaged files, through the whole service: what it takes in, it must be able to use.
+//! Fuzzes the whole service with damaged files. Whatever it accepts, it must be able to use.
 
 use std::io::{Cursor, Read, Write};
 
@@ -16,7 +16,7 @@ use crate::mind::agent::{Agent, Message};
 use crate::mind::continuity::Selection;
 use crate::testing::fuzz;
 
-/// An agent that has thought, called a tool and spoken.
+/// Returns a service whose agent has reasoned, called a tool and replied.
 fn lived() -> (Runtime, Life) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let life = runtime.block_on(async {
@@ -42,7 +42,7 @@ async fn talk(life: &Life, agent: &std::sync::Arc<Agent>) {
     life.model.forget_requests();
 }
 
-/// Nothing arrives, or an agent that can be talked to.
+/// Imports `file`, and checks that any agent created from it can be talked to.
 async fn import(life: &Life, file: Vec<u8>) {
     let service = life.service();
     for arrived in service.continuity.import(Cursor::new(file)).await.unwrap_or_default() {

@@ -1,4 +1,4 @@
-//! The whole service on a clock that the test moves, with a model that the test plays.
+//! A test harness that runs the whole service with a manual clock and a scripted model.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ pub struct Life {
     home: tempfile::TempDir,
 }
 
-/// The year lies ahead of any real file's time.
+/// Returns a time in March 2093, which is later than any real file's timestamp.
 pub fn march(day: i8, hour: i8, minute: i8) -> ZonedDateTime {
     jiff::civil::date(2093, 3, day)
         .at(hour, minute, 0, 0)
@@ -39,7 +39,7 @@ pub fn march(day: i8, hour: i8, minute: i8) -> ZonedDateTime {
         .unwrap()
 }
 
-/// So many minutes into a day on which a wrong clock might land.
+/// Returns a time six years ahead plus `minutes`, as a wrong clock might show.
 pub fn years_ahead(minutes: i64) -> ZonedDateTime {
     &march(1, 0, 0) + SignedDuration::from_mins(6 * 365 * 24 * 60 + minutes)
 }
@@ -50,7 +50,7 @@ pub fn pass_of(request: &Request) -> Option<Pass> {
 }
 
 impl Life {
-    /// `more` goes on from inside `[consciousness]`.
+    /// Starts the service. `more` is appended to the config, inside the `[consciousness]` table.
     pub async fn begin(more: &str) -> Self {
         let model = Model::start().await;
         let home = tempfile::tempdir().unwrap();
@@ -96,12 +96,13 @@ impl Life {
         self.service().agents.default_agent()
     }
 
-    /// As after a suspend: the time between never was.
+    /// Sets the clock without simulating the time in between, as after a suspend.
     pub fn jump_to(&self, time: ZonedDateTime) {
         self.time.send_replace(time);
     }
 
-    /// Until the new time is in the schedules' book, the service would seem to be at rest.
+    /// Waits until no job is due after `time`. Until the run log has the new time, the service would seem
+    /// idle.
     pub async fn until_no_job_is_after(&self, time: ZonedDateTime) {
         let schedules = &self.service().services().schedules;
         let agent = self.agent().id.clone();
@@ -112,7 +113,7 @@ impl Life {
         .await;
     }
 
-    /// In steps of half an hour, with all the work of each.
+    /// Advances the clock to `end` in half-hour steps, and lets the work of each step finish.
     pub async fn live_until(&self, end: ZonedDateTime) {
         loop {
             soon("the service to rest", async { while !self.is_at_rest().await {} }).await;
@@ -124,7 +125,7 @@ impl Life {
         }
     }
 
-    /// In the order in which work moves on, so that none slips between two looks.
+    /// Checks each stage in the order that work passes through them, so that none slips between two checks.
     async fn is_at_rest(&self) -> bool {
         let agent = self.agent();
         let now = self.time.borrow().timestamp();
@@ -155,7 +156,7 @@ impl Life {
         assert!(outcome.went_ahead(), "{outcome:?}");
     }
 
-    /// One field of each entry of a type, in the current conversation.
+    /// Returns `field` of each entry of type `kind` in the current conversation.
     pub async fn recorded(&self, kind: &str, field: &str) -> Vec<Value> {
         let entries = self.agent().history("", None, usize::MAX).await.unwrap().entries;
         entries.into_iter().filter(|entry| entry["type"] == kind).map(|entry| entry[field].clone()).collect()

@@ -1,4 +1,4 @@
-//! The limits of `docs/limits.md` that take a whole service to reach, and a look inside it to measure.
+//! Tests the limits in `docs/limits.md` that need both a whole service and access to its internals.
 
 use std::fs::{self, File};
 use std::time::SystemTime;
@@ -115,8 +115,8 @@ async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_rec
     assert!(agent.entries(&conversation).await.unwrap().iter().any(|entry| is_whole(&entry.kind)));
 }
 
-/// Whether an app's resent history is matched to the conversation that starts with it, when that has so
-/// many entries, and is the oldest of so many conversations.
+/// Whether a resent history is matched to the conversation that starts with it, when that conversation has
+/// `entries` entries and is the oldest of `conversations`.
 async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
     let agent = life.agent();
     let session = life.service().admit_owner(&format!("{entries}-{conversations}"));

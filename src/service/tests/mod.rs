@@ -1,4 +1,4 @@
-//! Weeks of the service's life, in seconds.
+//! Tests that simulate weeks of the running service in seconds.
 
 mod fuzz;
 mod life;
@@ -34,7 +34,8 @@ fn is_first_step(request: &Request) -> bool {
     request.roles().last() == Some(&"user")
 }
 
-/// As the subconscious, it makes a thought and a journal entry of each "promise N", urgent if N is even.
+/// Plays the model. As the subconscious, it turns each "promise N" into a thought and a journal entry, and
+/// the thought is urgent if N is even.
 fn play(request: &Request) -> Reply {
     let exchange = request.last().rsplit("source=\"exchange\"").next().unwrap();
     let days = exchange.split("promise ").skip(1).map(|rest| rest[..2].parse::<u8>().unwrap());
@@ -79,7 +80,7 @@ async fn a_month_gives_each_job_and_pass_its_runs_and_each_thought_one_delivery(
         match day {
             20 => is_dead.store(true, Ordering::Relaxed),
             5 | 10 => life.restart().await,
-            // In the middle of a pass that has already made its thought.
+            // Restart in the middle of a pass that has already created its thought.
             24 | 25 => {
                 let next = life.model.requests().len();
                 let exchange = json!({"content": format!("thought {day}"), "urgency": "high"});
@@ -102,12 +103,12 @@ async fn a_month_gives_each_job_and_pass_its_runs_and_each_thought_one_delivery(
 
     let notices = life.recorded("notice", "text").await;
     let count = |end: &str| notices.iter().filter(|text| text.as_str().unwrap().ends_with(end)).count();
-    // The suspend makes one late run of two nights, and of three times 12 hours.
+    // The suspend merges two "Night" runs into one late run, and three "Water" runs into one.
     assert_eq!((count("Night"), count("due Sun 2093-03-15 02:30: Night"), count("Water")), (30, 1, 61 - 2));
     assert_eq!(life.recorded("thought", "text").await, told);
     let audit = life.read("subconscious/audit.md").await;
     let runs = |name: &str| audit.lines().filter(|line| line.contains(&format!("] {name}"))).count();
-    // 90 turns, of which the dead gateway failed two. Those are read in one batch with the one before.
+    // Of 90 turns, two failed while the gateway was down. Those are read in one batch with the turn before.
     assert_eq!((runs("souveraine-subconscious"), audit.matches("read 4 messages").count()), (88, 1));
     assert_eq!((runs("heartbeat"), runs("reflection"), runs("archivist")), (30, 178 / 26, 1));
     let outbox = std::fs::read_to_string(life.service().folder().state("outbox.json")).unwrap();

@@ -1,4 +1,4 @@
-//! Notifications over a real bus, on a clock that the test moves.
+//! Tests notifications over a real bus, with a manual clock.
 
 use std::process::Stdio;
 

@@ -1,4 +1,4 @@
-//! What the passes leave alone, and what the person hears of them.
+//! Tests what the passes must leave unchanged, and what the user is told about them.
 
 use serde_json::json;
 

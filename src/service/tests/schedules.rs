@@ -1,4 +1,4 @@
-//! Schedules and the gate, when the disk or the clock fails.
+//! Tests schedules and the gate when the disk or the clock fails.
 
 use std::fs;
 
@@ -42,7 +42,7 @@ async fn what_a_clock_years_ahead_has_set_off_still_comes_at_its_time() {
     life.jump_to(&march(1, 0, 0) + DECADE);
     life.live_until(march(1, 0, 0)).await;
     life.jump_to(march(1, 1, 0));
-    // This stands in for the half-hourly look at the clock.
+    // This event stands in for the half-hourly check of the clock.
     life.service().event_bus().publish(&Event::Roster);
     let schedules = &life.service().services().schedules;
     let agent = life.agent().id.clone();

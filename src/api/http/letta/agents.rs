@@ -1,4 +1,4 @@
-//! Agents, their models and their tools.
+//! Letta's routes for agents, their models and their tools.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use crate::mind::sensorium::{self, ToolSet};
 use crate::service::AppSession;
 use crate::store::memfs::{Author, Edit, MemPath};
 
-/// Stands before the gateway's models, since a handle is `PROVIDER/NAME`.
+/// The provider name for the models of the main server, since a Letta handle is `PROVIDER/NAME`.
 const GATEWAY: &str = "bifrost";
 const UNSUPPORTED: [&str; 12] = [
     "model_settings",
@@ -82,7 +82,7 @@ impl Fields {
     }
 }
 
-/// Our name for the model with this handle.
+/// Returns our name for the model that has this Letta handle.
 pub async fn model_named(session: &AppSession, wanted: Option<&str>) -> Answer<Option<String>> {
     let Some(wanted) = wanted else { return Ok(None) };
     let config = session.service.services().gate.settings().config.clone();
@@ -100,13 +100,13 @@ fn handle(name: &str, config: &Config) -> String {
     }
 }
 
-/// The primary one counts even if its server lists none.
+/// Returns all model names. The primary model is included even if its server does not list it.
 async fn model_names(session: &AppSession) -> BTreeSet<String> {
     let primary = session.service.services().gate.settings().config.bifrost.primary_model.clone();
     session.service.models().await.into_iter().chain(primary).collect()
 }
 
-/// A window of 0 is one that only the model's server knows.
+/// Builds Letta's `llm_config`. A context window of 0 means that only the model's server knows it.
 fn llm_config(name: &str, window: Option<u32>, config: &Config) -> Value {
     let window = window.unwrap_or_else(|| match name.split_once(':') {
         Some((LOCAL, _)) => config.local.context_window,
@@ -148,7 +148,7 @@ pub async fn tools(
     Page::new(&params, 100, "asc")?.of_json(tool_list(&session, &*session.service.agents.find(&agent)?))
 }
 
-/// Without the right to read memory, it has no blocks and no system.
+/// Builds Letta's agent state. Its blocks and `system` are empty unless the session may read memory.
 async fn state(session: &AppSession, agent: &Agent) -> Answer<Value> {
     let (Profile { id, name, created_at, llm_config: own, description, tags, metadata, .. }, settings) =
         (agent.profile(), session.service.services().gate.settings());
@@ -167,7 +167,7 @@ async fn state(session: &AppSession, agent: &Agent) -> Answer<Value> {
     }))
 }
 
-/// With the messages of the token's usual conversation, which a list of agents does without.
+/// Like `state`, plus the message ids of the token's default conversation, which the agent list omits.
 async fn whole_state(session: &AppSession, agent: &Agent) -> Answer {
     let mut state = state(session, agent).await?;
     let mut ids = Vec::new();
@@ -220,7 +220,7 @@ pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields):
     }
     let name = fields.name.unwrap_or_else(|| format!("Agent {}", short_id(&new_id("agent"))));
     let agent = session.service.agents.create(&name, settings).await?;
-    // Whoever makes an agent chooses its first files, limits and all.
+    // An agent's creator chooses its first files and their limits, so they are written as the owner.
     let written = agent.memory.with(move |store| {
         files.iter().try_for_each(|(path, edit)| store.edit(path, edit, &Author::Owner).map(drop))
     });
@@ -231,7 +231,8 @@ pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields):
     whole_state(&session, &agent).await
 }
 
-/// Letta's own limit stands in for that of our first files, which a long block would not fit.
+/// Converts a block into a new agent's file. The limit defaults to Letta's, since a long block would exceed
+/// the limits of our starter files.
 fn first_file(mut block: blocks::Fields) -> Answer<(MemPath, Edit)> {
     let label = block.label.take().ok_or_else(|| ApiError::invalid("a memory block needs a label"))?;
     block.limit.get_or_insert(100_000);
@@ -248,7 +249,7 @@ pub async fn update(
     if fields.memory_blocks.is_some() {
         return Err(ApiError::unsupported("memory_blocks in a change; change each block"));
     }
-    // Either half can be refused, and then neither is done.
+    // The settings and the system text can each be refused. Check first, so that both change or neither does.
     session.check_settings(&agent, &settings)?;
     if let Some(system) = fields.system_block() {
         session
@@ -269,7 +270,7 @@ pub async fn delete(Extension(session): Extension<AppSession>, Path(agent): Path
     Ok(Json(json!({"message": format!("{} was moved to the trash folder", agent.id)})))
 }
 
-/// The record is never rewritten, so the old messages stay in their conversation.
+/// Starts a new default conversation. The record is never rewritten, so the old one keeps its messages.
 pub async fn reset(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> Answer {
     let agent = session.service.agents.find(&agent)?;
     session.usual_conversation(&agent, true).await?;

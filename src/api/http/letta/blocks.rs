@@ -1,4 +1,4 @@
-//! Blocks are views of the files in `system/`.
+//! Letta's routes for memory blocks. Each block is a view of one file in `system/`.
 
 use axum::extract::Path;
 use axum::{Extension, Json};
@@ -15,7 +15,7 @@ use crate::mind::agent::Agent;
 use crate::service::AppSession;
 use crate::store::memfs::{Document, Edit, MemPath, Store};
 
-/// The block that Letta knows as an agent's `system`.
+/// The label of the block that Letta exposes as an agent's `system` field.
 pub const SYSTEM: &str = "instructions";
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -28,7 +28,8 @@ pub struct Fields {
 }
 
 impl Fields {
-    /// Our own frontmatter comes first, so that a value which looks like some stays text. `old` is the block as it is.
+    /// Builds the edit that writes this block, where `old` is its current state. Our frontmatter comes first,
+    /// so that a value that looks like frontmatter stays text.
     pub fn edit(&self, label: &str, old: &Value) -> Edit {
         let description = self.description.as_deref().or(old["description"].as_str()).unwrap_or(label);
         let mut header =
@@ -45,15 +46,15 @@ pub fn path(label: &str) -> protocol::Result<MemPath> {
     MemPath::parse(&format!("system/{label}.md"))
 }
 
-/// Blocks on the disk.
+/// Reads one file as a Letta block. This does blocking disk I/O.
 pub fn read(store: &Store, agent: &str, path: &MemPath) -> protocol::Result<Value> {
     let document = Document::parse(&store.read(path)?);
     Ok(json!({
         "id": stable_id("block", &format!("{agent}/{path}")),
         "label": path.as_str().strip_prefix("system/").and_then(|name| name.strip_suffix(".md")),
-        // A file ends in a line end that is no part of the value.
+        // The file's final newline is not part of the value.
         "value": document.body.strip_suffix('\n').unwrap_or(&document.body),
-        // Whole, since a change writes it back.
+        // Use the full description, since an update writes it back.
         "description": document.text("description").unwrap_or_else(|| document.description()),
         "limit": document.limit(),
         "read_only": document.read_only(),
@@ -90,7 +91,7 @@ pub async fn retrieve(
     })?))
 }
 
-/// The reply is the block, so this needs the right to read too.
+/// Updates a block. The reply contains the block, so the caller needs read access too.
 pub async fn update(
     session: Extension<AppSession>,
     Path(place): Path<(String, String)>,

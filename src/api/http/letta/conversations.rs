@@ -1,4 +1,4 @@
-//! Conversations, without their messages.
+//! Letta's routes for conversations. Their messages are in `messages` and `turns`.
 
 use std::sync::Arc;
 
@@ -35,7 +35,7 @@ impl Fields {
     }
 }
 
-/// `default` is the token's usual conversation with `agent`.
+/// Resolves a conversation id. The id `default` means the token's default conversation with `agent`.
 pub async fn find(session: &AppSession, id: String, agent: Option<&str>) -> Answer<(Arc<Agent>, String)> {
     if id != "default" {
         return Ok((session.service.agents.with_conversation(&id).await?, id));

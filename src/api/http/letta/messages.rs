@@ -1,4 +1,4 @@
-//! The record as Letta's messages.
+//! Converts a conversation's record into Letta's messages.
 
 use axum::extract::Path;
 use axum::{Extension, Json};
@@ -13,7 +13,8 @@ use crate::base::protocol::{Entry, Error, Kind};
 use crate::mind::agent::Agent;
 use crate::service::AppSession;
 
-/// Tells one turn. Speech streams before its entry exists, so its id comes from its place in the turn.
+/// Encodes one turn as Letta messages. Text streams before its entry exists, so its message id is derived
+/// from its position in the turn.
 pub struct MessageEncoder {
     turn: String,
     speeches: usize,
@@ -79,10 +80,10 @@ pub fn run_id(turn: &str) -> String {
     turn.replace("turn-", "run-")
 }
 
-/// A conversation's messages, or none if the guest may not read them.
+/// Returns a conversation's messages, or none if the app may not read them.
 pub async fn if_permitted(session: &AppSession, agent: &Agent, conversation: &str) -> Answer<Vec<Value>> {
     match session.entries(agent, conversation).await {
-        // The owner may have deleted its file.
+        // `NotFound` can mean that the owner deleted the conversation's file.
         Err(Error::NotPermitted(_) | Error::NotFound(_)) => Ok(Vec::new()),
         entries => Ok(retell(entries?)),
     }
@@ -103,7 +104,8 @@ pub fn is_wanted(message: &Value, types: &[impl AsRef<str>]) -> bool {
     types.is_empty() || types.iter().any(|wanted| message["message_type"] == wanted.as_ref())
 }
 
-/// A page is always oldest first inside, and `order` only chooses which end it is cut from.
+/// Lists an agent's messages. A page is always oldest first; `order` only picks which end of the list it
+/// comes from.
 pub async fn of_agent(
     Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,

@@ -1,4 +1,4 @@
-//! Letta's dialect.
+//! The routes of the Letta-compatible API.
 
 mod agents;
 mod blocks;
@@ -69,7 +69,7 @@ async fn health() -> Json<Value> {
     Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")}))
 }
 
-/// For what has no id of its own. Paging ends only if ids stay the same.
+/// Derives an id for something that has none of its own. Paging terminates only if ids stay the same.
 fn stable_id(kind: &str, name: &str) -> String {
     let mut bytes = [0; 16];
     bytes.copy_from_slice(&Sha256::digest(name)[..16]);

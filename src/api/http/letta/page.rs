@@ -1,4 +1,4 @@
-//! Letta's paging. Its client stops only at an empty page, so every list must heed its cursor.
+//! Letta's cursor paging. Its client stops only at an empty page, so every list must honour the cursor.
 
 use axum::Json;
 use serde_json::Value;
@@ -31,7 +31,8 @@ impl<'a> Page<'a> {
         })
     }
 
-    /// `items` come oldest first. `after` means further along the chosen order.
+    /// Returns the requested page of `items`, which must be oldest first. `after` means later in the
+    /// requested order.
     pub fn of<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str) -> Answer<Vec<T>> {
         if !self.is_ascending {
             items.reverse();
@@ -43,7 +44,7 @@ impl<'a> Page<'a> {
         self.of(items, json_id).map(|page| Json(page.into()))
     }
 
-    /// What lies between the cursors, and of that the first `limit` items or the last.
+    /// Returns up to `limit` of the items between the cursors: the first ones, or the last if `takes_last`.
     pub fn cut<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str, takes_last: bool) -> Answer<Vec<T>> {
         let find = |key| {
             let position = |wanted| {

@@ -1,4 +1,4 @@
-//! Agent files, out and in.
+//! Letta's routes for exporting and importing agent files.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

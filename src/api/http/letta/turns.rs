@@ -1,4 +1,4 @@
-//! Turns, whole and streamed.
+//! Letta's routes for running and cancelling turns, with complete or streamed replies.
 
 use std::sync::Arc;
 
@@ -44,7 +44,7 @@ pub struct Cancel {
     run_ids: Option<Vec<String>>,
 }
 
-/// What a turn has cost, and how it is told.
+/// The state of one Letta run: its token usage so far, and how its events are encoded.
 struct Run {
     teller: MessageEncoder,
     clock: Clock,
@@ -72,7 +72,7 @@ impl Ask {
         Ok(AppMessage {
             text: texts.join("\n\n"),
             instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
-            // The last step is the answer.
+            // Letta counts the final answer as a step, but it is not a tool round.
             max_rounds: self.max_steps.map(|steps| steps.saturating_sub(1)),
             ..AppMessage::default()
         })
@@ -141,7 +141,7 @@ impl Run {
         is_wanted(&message, &self.types).then_some(message)
     }
 
-    /// The client drops any named event but `error`.
+    /// Converts a turn event to server-sent events. Letta's client drops every named event except `error`.
     fn stream(&mut self, event: TurnEvent) -> Vec<Event> {
         let TurnEvent::Finished { outcome, detail } = event else {
             return self.hear(event).iter().map(data).collect();

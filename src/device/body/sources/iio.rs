@@ -1,5 +1,5 @@
-//! iio-sensor-proxy: light, proximity and orientation. A claimed sensor is polled, which costs
-//! battery, so they are claimed only while someone attends to the body.
+//! Reads light, proximity and orientation from iio-sensor-proxy. A claimed sensor is polled, which costs
+//! battery, so the sensors are claimed only while a client wants their readings.
 
 use std::collections::BTreeSet;
 
@@ -20,14 +20,14 @@ pub const SOURCE: Source = Source {
     follow: |link| Box::pin(peer::follow::<Sensors>(link)),
 };
 
-/// Each sensor's name in the methods, and the property that says it exists.
+/// Each sensor's name in the claim and release methods, and the property that says whether it exists.
 const SENSORS: [(&str, &str); 3] =
     [("Light", "HasAmbientLight"), ("Proximity", "HasProximity"), ("Accelerometer", "HasAccelerometer")];
 
 #[derive(Default)]
 struct Sensors {
     claimed: BTreeSet<&'static str>,
-    /// The level last told. A dead sensor says 0 for ever, so 0 counts only after some light.
+    /// The light level last reported. A dead sensor always reads 0, so 0 counts only after a higher reading.
     lux: Option<f64>,
 }
 
@@ -85,7 +85,8 @@ impl Peer for Sensors {
 }
 
 impl Sensors {
-    /// If no answer comes, the sensor counts as claimed, and will be released.
+    /// Claims or releases a sensor. If the call is never answered, the sensor counts as claimed, so that it
+    /// is released later.
     async fn set_claim(
         &mut self,
         bus: &Connection,
@@ -101,7 +102,7 @@ impl Sensors {
         answer
     }
 
-    /// Small changes are noise.
+    /// Returns the light level, ignoring small changes as noise.
     fn light(&mut self, proxy: &Properties) -> Option<f64> {
         let is_in_lux = proxy.is("HasAmbientLight") && proxy.text("LightLevelUnit") != "vendor";
         let lux = proxy.get::<f64>("LightLevel").filter(|lux| is_in_lux && lux.is_finite() && *lux >= 0.0)?;

@@ -1,4 +1,4 @@
-//! logind: the session's lock and idle hints, sleep and resume, and inhibitors.
+//! Reads the session's lock and idle hints, sleep and resume, and inhibitors from logind.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -19,12 +19,12 @@ pub const SOURCE: Source = Source {
     follow: |link| Box::pin(peer::follow::<Logind>(link)),
 };
 
-/// What, who, why, the mode, the user and the process.
+/// An entry of `ListInhibitors`: what, who, why, mode, user id and process id.
 type Inhibitor = (String, String, String, String, u32, u32);
 
 #[derive(Default)]
 struct Logind {
-    /// The hints that have been seen set. Many desktops set neither, and then "no" means nothing.
+    /// The hints that have been seen to be true. Many desktops never set them, and then false means nothing.
     proven: BTreeSet<Key>,
     sessions: Vec<String>,
     is_sleeping: bool,
@@ -65,7 +65,7 @@ impl Peer for Logind {
         self.sessions.clone()
     }
 
-    /// Both signals may be read only after the sleep, so the time is the proof that there was one.
+    /// Tracks sleep. Both signals may be read only after resuming, so the wake time is the proof of a sleep.
     fn notice(&mut self, signal: &Message, link: &Link) {
         if signal.header().member().is_some_and(|member| member == "PrepareForSleep") {
             self.is_sleeping = signal.body().deserialize().unwrap_or(false);
@@ -86,7 +86,7 @@ impl Peer for Logind {
         }
     }
 
-    /// A new logind has forgotten the hints, though the screen may still be locked.
+    /// A restarted logind has lost the hints, though the screen may still be locked.
     fn restart(&mut self) {
         self.proven.clear();
         self.is_sleeping = false;
@@ -97,7 +97,7 @@ fn lock(is_locked: Option<bool>) -> Evidence {
     Evidence::new(key::LOCKED, is_locked, 0.9).repeating(LOCKED_HINT)
 }
 
-/// As in `idle: mpv`.
+/// Lists the inhibitors that block idling or sleep, in the form `idle: mpv`.
 fn blockers(inhibitors: &[Inhibitor]) -> Vec<String> {
     let blocking = inhibitors.iter().filter(|(_, _, _, mode, ..)| mode.starts_with("block"));
     let each = blocking.flat_map(|(what, who, ..)| what.split(':').map(move |what| (what, who)));

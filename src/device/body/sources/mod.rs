@@ -1,4 +1,4 @@
-//! The sources of evidence. Each is one file and one line of `SOURCES`.
+//! The sources of evidence. Each has one file here, and one entry in `SOURCES`.
 
 mod iio;
 mod logind;

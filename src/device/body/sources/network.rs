@@ -1,4 +1,4 @@
-//! NetworkManager: how far the network reaches, over what, and whether it costs money.
+//! Reads connectivity, the connection type and whether it is metered from NetworkManager.
 
 use zbus::Connection;
 
@@ -28,7 +28,7 @@ impl Peer for NetworkManager {
 
     async fn read(&mut self, bus: &Connection, _: &Link) -> Reading {
         let manager = Self::ROOT.properties(bus).await?;
-        // Until it has made a check, only its state tells.
+        // Until NetworkManager has run a connectivity check, only `State` is informative.
         let connectivity = match (manager.get::<u32>("Connectivity"), manager.get::<u32>("State")) {
             (Some(1), _) | (Some(0), Some(10 | 20)) => Some("none"),
             (Some(2), _) => Some("portal"),
@@ -36,7 +36,7 @@ impl Peer for NetworkManager {
             (Some(4), _) | (Some(0), Some(70)) => Some("full"),
             _ => None,
         };
-        // 1 and 2 are the owner's word, 3 and 4 NetworkManager's guess.
+        // The values 1 and 2 were set by the user, and 3 and 4 are NetworkManager's guess.
         let metered = manager.get::<u32>("Metered").filter(|metered| (1..=4).contains(metered));
         let bearer = match manager.text("PrimaryConnectionType") {
             "802-11-wireless" => Some("wifi"),

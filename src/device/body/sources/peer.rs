@@ -1,4 +1,4 @@
-//! What the sources on the system bus share: subscribe, read, and read again when something changes.
+//! The loop shared by the sources on the system bus: subscribe, read, and read again on each change.
 
 use std::collections::HashMap;
 
@@ -14,32 +14,32 @@ use crate::device::body::wire::bus::{self, Object};
 use crate::device::body::wire::{SourceError, in_time};
 use crate::device::plexus::Evidence;
 
-/// A few words on the source's state, and all that it says.
+/// A short description of the source's state, and all of its evidence.
 pub type Reading = Result<(&'static str, Vec<Evidence>), SourceError>;
 
 pub trait Peer: Default + Send {
     const ROOT: Object<'static>;
-    /// The properties whose change is worth a new reading.
+    /// The properties whose change triggers a new reading.
     const WATCHED: &[&str];
 
     fn read(&mut self, bus: &Connection, link: &Link) -> impl Future<Output = Reading> + Send;
 
-    /// The objects other than the root whose signals count, as of the last reading. Each signal wakes
-    /// us, and some objects signal every few seconds.
+    /// Returns the objects besides the root to subscribe to, as of the last reading. Keep the list short:
+    /// each signal wakes us, and some objects signal every few seconds.
     fn children(&self) -> Vec<String> {
         Vec::new()
     }
 
-    /// Sees each signal other than a change of properties, and of the name's owner.
+    /// Handles each signal other than `PropertiesChanged` and `NameOwnerChanged`.
     fn notice(&mut self, _signal: &Message, _link: &Link) {}
 
-    /// Sees the new values before the reading that they call for, which may never be answered.
+    /// Handles changed properties at once, since the reading that they trigger may never be answered.
     fn notice_change(&mut self, _signal: &Message, _changed: &HashMap<&str, OwnedVariant>, _link: &Link) {}
 
-    /// Another process has the name now, or none has.
+    /// Resets the state when the daemon's bus name changes owner or loses it.
     fn restart(&mut self) {}
 
-    /// When to read again though nothing has changed.
+    /// Returns when to read again even if nothing has changed.
     fn due(&self, _link: &Link) -> Option<Instant> {
         None
     }
@@ -65,13 +65,13 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
             signals.push(stream);
             followed.insert(path, subscription);
         }
-        // A call to a daemon that was stopped on purpose would have the bus start it again.
+        // Do not call a daemon that was stopped on purpose, since the bus would start it again.
         let reading = if has_left {
             Err(SourceError::absent("not running"))
         } else {
             collecting(&mut signals, &mut backlog, in_time(peer.read(&bus, link))).await
         };
-        // No signal tells that a hang is over.
+        // No signal announces the end of a hang, so retry on a timer.
         let must_retry = |loss: &SourceError| loss.health == Health::Silent || peer.due(link).is_some();
         pause = if reading.is_ok() { FIRST_RETRY } else { MAX_RETRY_DELAY_IF_PRESENT.min(pause * 2) };
         let due = match &reading {
@@ -83,12 +83,12 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
             Err(loss) => link.lose(loss),
         }
         wanted = peer.children();
-        // Each login has a new path, and a bus allows only so many match rules.
+        // Unsubscribe from old objects: each login has a new path, and the bus limits match rules.
         for (_, departed) in followed.extract_if(|known, _| known != path && !wanted.contains(known)) {
             departed.abort();
         }
         wanted.retain(|path| !followed.contains_key(path));
-        // A new child may change before we have subscribed to it.
+        // Read again if there is a new child, since it may change before we have subscribed to it.
         let mut is_stale = !wanted.is_empty();
         while !is_stale {
             if backlog.is_empty() {
@@ -110,7 +110,7 @@ async fn subscribe(bus: &Connection, rule: String) -> Result<MessageStream, Sour
     in_time(async { Ok(MessageStream::for_match_rule(rule.as_str(), bus, None).await?) }).await
 }
 
-/// Signals are drained while we wait for an answer, or enough of them would stall the connection.
+/// Runs `work` while draining signals into `backlog`, since unread signals would stall the connection.
 async fn collecting<S: Stream + Unpin, T>(
     signals: &mut S,
     backlog: &mut Vec<S::Item>,
@@ -125,7 +125,7 @@ async fn collecting<S: Stream + Unpin, T>(
     }
 }
 
-/// Tells whether the signal calls for a new reading.
+/// Handles a signal, and returns whether it requires a new reading.
 fn take_in<P: Peer>(peer: &mut P, signal: &Message, has_left: &mut bool, link: &Link) -> bool {
     match signal.header().member().map(zbus::names::MemberName::as_str) {
         Some("NameOwnerChanged") => {

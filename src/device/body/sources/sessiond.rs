@@ -1,4 +1,4 @@
-//! SouveraineOS's sessiond: device state, lock, panel, charge, placement and bearer.
+//! Reads the device state, lock, screen, charge, placement and network type from SouveraineOS's sessiond.
 
 use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
@@ -19,7 +19,7 @@ pub const SOURCE: Source = Source {
     follow: |link| Box::pin(follow(link)),
 };
 
-// Only changes of state are pushed. The rest is a sample, taken at each push and each question.
+// sessiond pushes only state changes. Other values are sampled at each push or query, with these half-lives.
 const SLOW: SignedDuration = SignedDuration::from_mins(20);
 const QUICK: SignedDuration = SignedDuration::from_mins(2);
 
@@ -41,14 +41,14 @@ async fn follow(link: &mut Link) -> Following {
             entry = feed.next() => pushed = Some((link.body.now(), entry?)),
             () = link.asked() => {}
         }
-        // One reading serves a whole burst.
+        // Drain the queued pushes, since one reading covers them all.
         while let Some(entry) = feed.next().now_or_never() {
             pushed = Some((link.body.now(), entry?));
         }
     }
 }
 
-/// The device's state, the bearer, and the newest entry of the trail with its time.
+/// Returns the device state, the network bearer, and the newest entry of sessiond's log with its time.
 async fn read(link: &Link) -> Result<(Value, Value, Option<(Timestamp, Value)>), SourceError> {
     let mut sessiond = Sessiond::connect(&link.settings().environment).await?;
     let state = accepted(sessiond.ask(Op::DeviceState).await?)?;
@@ -116,7 +116,8 @@ fn placement(entry: &Value) -> Option<Evidence> {
     )
 }
 
-/// Sensors that are "absent" are left out: sessiond expects them even of a desktop.
+/// Describes the source's health. It omits "absent" sensors, since sessiond expects sensors even on a
+/// desktop.
 fn detail(state: &Value) -> String {
     let sensors = state["sensor_health"].as_object().into_iter().flatten();
     let silent = sensors.filter(|(_, health)| *health == "down" || *health == "silent").map(|(name, _)| name);

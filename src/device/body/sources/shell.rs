@@ -1,4 +1,4 @@
-//! What shells and lockers tell through `Body1.Report`.
+//! The source for what shells and screen lockers report through `Body1.Report`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -20,7 +20,7 @@ pub const SOURCE: Source = Source {
     follow: |link| Box::pin(follow(link)),
 };
 
-/// A program says only what it knows.
+/// One client's report. The client leaves out whatever it does not know.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ShellReport {
@@ -42,12 +42,13 @@ enum FormFactor {
 #[derive(Default)]
 pub struct Shells {
     by_client: BTreeMap<String, ShellReport>,
-    /// One left while it said "locked". What the others said before does not undo that.
+    /// Whether a client left, or stopped reporting the lock, while it said "locked". Older reports of
+    /// "unlocked" from other clients do not override that.
     has_orphan_lock: bool,
 }
 
 impl Shells {
-    /// Tells whether it is news of an unlock.
+    /// Stores a client's report, and returns whether it newly reports an unlock.
     pub fn hear(&mut self, client: &str, report: ShellReport) -> bool {
         let before = self.by_client.get(client).and_then(|before| before.locked);
         match report.locked {
@@ -59,7 +60,7 @@ impl Shells {
         is_unlock
     }
 
-    /// Tells whether any of them had reported.
+    /// Drops the reports of the clients that match `has_left`, and returns whether there were any.
     pub fn forget(&mut self, has_left: impl Fn(&str) -> bool) -> bool {
         let left: Vec<_> = self.by_client.extract_if(.., |client, _| has_left(client)).collect();
         self.has_orphan_lock |= left.iter().any(|(_, report)| report.locked == Some(true));
@@ -81,7 +82,8 @@ impl Shells {
     }
 }
 
-/// Not left to `follow`, so that a lock counts by the time its report is answered.
+/// Passes the shells' reports to the body. This is called directly, and not only from `follow`, so that a
+/// lock is in effect before the `Report` call returns.
 pub fn tell(body: &Body) {
     if body.settings.borrow().config.body.is_off(SOURCE.name) {
         return;
@@ -94,8 +96,8 @@ pub fn tell(body: &Body) {
     body.report(SOURCE.name, &dependency, evidence);
 }
 
-/// A locker reports only once, so its lock must outlast a restart of the service. The runtime folder
-/// is in memory, and goes with the login.
+/// Saves the lock state in a file, since a locker reports only once and its lock must survive a service
+/// restart. The file is in the runtime folder, which is in RAM and is removed at logout.
 pub fn mark_lock(body: &Body, is_locked: bool) {
     let Some(mark) = lock_mark(body) else { return };
     if let Err(error) = if is_locked { fs::write(&mark, "") } else { fs::remove_file(&mark) } {

@@ -1,4 +1,4 @@
-//! Load, memory, disk and temperature. Nothing signals their changes, so they are read on demand.
+//! Reads load, memory, disk and temperature. Nothing signals their changes, so they are read on demand.
 
 use std::path::Path;
 
@@ -51,13 +51,14 @@ fn load() -> Option<f64> {
     Some((System::load_average().ok()?.one / cores * 100.0).round() / 100.0)
 }
 
-/// Only the data folder's disk: to list them all would wait on any dead network mount.
+/// Returns the usage of the data folder's disk only, since listing all disks would hang on a dead network
+/// mount.
 fn disk(folder: &Path) -> Option<f64> {
     let disk = rustix::fs::statvfs(folder).ok()?;
     percent_used(disk.f_bavail, disk.f_blocks.saturating_sub(disk.f_bfree) + disk.f_bavail)
 }
 
-/// A sensor that is not wired up gives numbers like -273 or 255.
+/// Returns the highest plausible temperature. An unconnected sensor reads values such as -273 or 255.
 fn temperature() -> Option<f64> {
     let components = Components::new_with_refreshed_list().ok()?;
     let degrees = components.iter().filter_map(sysinfo::Component::temperature);

@@ -1,5 +1,5 @@
-//! The kernel's devices: power supplies, backlight, displays, input devices, docks and the chassis.
-//! No input device is ever opened, so no key can be seen.
+//! Reads power supplies, the backlight, displays, input devices, docks and the chassis type from udev. No
+//! input device is ever opened, so no keystroke can be seen.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -25,7 +25,7 @@ pub const SOURCE: Source = Source {
 
 type Scan = fn() -> Vec<Evidence>;
 
-/// Each scan, and the subsystems whose events call for it.
+/// Each scan, and the subsystems whose events trigger it.
 const SCANS: [(Scan, &[&str]); 6] = [
     (supplies, &["power_supply"]),
     (brightness, &["backlight"]),
@@ -36,7 +36,7 @@ const SCANS: [(Scan, &[&str]); 6] = [
 ];
 const SUPPLIES: usize = 0;
 
-/// Many batteries send no event as they drain. UPower polls them; without it, we must.
+/// Many batteries send no event as they drain, so we poll them when UPower is not there to do it.
 const POLL: Duration = Duration::from_mins(1);
 const HALF_LIFE: SignedDuration = SignedDuration::from_mins(20);
 
@@ -111,7 +111,7 @@ fn supplies() -> Vec<Evidence> {
     let state = state.map(|(_, state)| state);
     let is_online =
         chargers.iter().any(|charger| number(charger, "online").is_some_and(|online| online > 0.0));
-    // A full battery may go on saying so for a while after the plug is pulled.
+    // A battery may still report "Full" for a while after it is unplugged.
     let source = match state {
         _ if is_online => Some("ac"),
         Some("charging") => Some("ac"),
@@ -139,14 +139,14 @@ fn brightness() -> Vec<Evidence> {
 
 fn displays() -> Vec<Evidence> {
     let connectors = devices("drm").into_iter().filter(|it| attribute(it, "status") == "connected");
-    // As in `card0-eDP-1`.
+    // Connector names look like `card0-eDP-1`.
     let names = connectors.filter_map(|it| Some(it.sysname().to_str()?.split_once('-')?.1.to_owned()));
     listing(key::DISPLAYS, names.filter(|name| !name.starts_with("Writeback")).collect())
 }
 
 fn inputs() -> Vec<Evidence> {
     const KINDS: [&str; 6] = ["keyboard", "mouse", "touchpad", "touchscreen", "tablet", "joystick"];
-    // By their bit in the kernel's map.
+    // Each switch's bit in the kernel's capability mask, and its name.
     const SWITCHES: [(u32, &str); 4] = [(0, "lid"), (1, "tablet mode"), (2, "headphone"), (5, "dock")];
     let mut kinds = BTreeSet::new();
     for device in devices("input") {
@@ -170,7 +170,7 @@ fn docks() -> Vec<Evidence> {
         .chain(cables.map(|it| attribute(&it, "state").contains("DOCK=1")))
         .chain(thunderbolt.map(|it| attribute(&it, "device_name").to_lowercase().contains("dock")))
         .max();
-    // A plain USB dock looks like any hub, so "no" is weak.
+    // A plain USB dock looks like any hub, so "not docked" gets a low weight.
     is_docked.map(|is| Evidence::new(key::DOCKED, is, if is { 0.9 } else { 0.5 })).into_iter().collect()
 }
 

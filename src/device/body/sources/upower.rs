@@ -1,4 +1,4 @@
-//! UPower: the battery, the charger, the lid and peripherals.
+//! Reads the battery, the charger, the lid and peripherals from UPower.
 
 use futures_util::future::join_all;
 use zbus::{Connection, OwnedObjectPath};
@@ -17,13 +17,13 @@ pub const SOURCE: Source = Source {
     follow: |link| Box::pin(peer::follow::<UPower>(link)),
 };
 
-/// All of the machine's batteries, as one.
+/// UPower's composite device, which combines all of the machine's batteries.
 const BATTERY: &str = "/org/freedesktop/UPower/devices/DisplayDevice";
 const LINE_POWER: u32 = 1;
 
 #[derive(Default)]
 struct UPower {
-    /// The devices that `BATTERY` does not speak for.
+    /// The paths of the devices that `BATTERY` does not cover.
     others: Vec<String>,
 }
 
@@ -54,7 +54,7 @@ impl Peer for UPower {
             .map(|(path, _)| path.to_string())
             .collect();
 
-        // UPower may call a machine "on battery" that a weak charger cannot keep up with.
+        // UPower may report "on battery" when a weak charger cannot keep up.
         let has_charger = devices.iter().any(|it| it.get("Type") == Some(LINE_POWER) && it.is("Online"));
         let source =
             daemon.get("OnBattery").map(|is: bool| if is && !has_charger { "battery" } else { "ac" });
@@ -78,13 +78,13 @@ impl Peer for UPower {
     }
 }
 
-/// A device may go between being listed and being read.
+/// Reads a device's properties. They are empty on failure, since a device may vanish after it was listed.
 async fn device(bus: &Connection, path: &str) -> Properties {
     let device = Object { path, interface: "org.freedesktop.UPower.Device", ..UPower::ROOT };
     device.properties(bus).await.unwrap_or_default()
 }
 
-/// A machine with no battery, and a battery that has not been read, both show 0%.
+/// Returns the charge level if it is real. A missing battery and one that has not been read both show 0%.
 fn level(device: &Properties) -> Option<f64> {
     device.get("Percentage").filter(|level| {
         let is_read = *level > 0.0 || state(device).is_some();

@@ -1,4 +1,4 @@
-//! The compositor: whether input has stopped, and which app has the focus.
+//! Reads idleness and the focused app from the Wayland compositor.
 
 use jiff::SignedDuration;
 
@@ -15,7 +15,7 @@ pub const SOURCE: Source = Source {
     follow: |link| Box::pin(follow(link)),
 };
 
-/// Where an inhibitor could be what keeps the session from idling, "not idle" wears off.
+/// The half-life of "not idle" when the cause could be an idle inhibitor instead of input.
 const ACTIVITY_HALF_LIFE: SignedDuration = SignedDuration::from_mins(30);
 
 async fn follow(link: &mut Link) -> Following {
@@ -36,7 +36,7 @@ async fn listen(link: &mut Link, config: &config::Body) -> Following {
     let mut is_asked = true;
     loop {
         let said = evidence(&compositor.desktop, config.window_titles);
-        // A title may change many times a second.
+        // Report only real changes, since a window title may change many times a second.
         if said != told {
             (told, since, is_asked) = (said, link.body.now(), true);
         }

@@ -1,4 +1,4 @@
-//! Other programs' objects on D-Bus. Few of their members are needed, so there are no proxies.
+//! Helpers for calling other programs over D-Bus. Few members are needed, so there are no generated proxies.
 
 use std::collections::HashMap;
 
@@ -33,7 +33,7 @@ pub struct Object<'a> {
 #[derive(Default)]
 pub struct Properties(HashMap<String, OwnedVariant>);
 
-/// The person's login at this device.
+/// A logind session of the user on this device.
 pub struct Session {
     path: OwnedObjectPath,
     pub properties: Properties,
@@ -53,12 +53,12 @@ pub async fn session() -> Result<Connection, SourceError> {
     .await
 }
 
-/// Who has a name now. Starts nothing.
+/// Returns the current owner of a bus name, without starting its service.
 pub async fn owner(bus: &Connection, name: &str) -> Option<OwnedUniqueName> {
     DBusProxy::new(bus).await.ok()?.get_name_owner(name.try_into().ok()?).await.ok()
 }
 
-/// The changes of a name's owner, and those of its signals that fit `filter`, a part of a match rule.
+/// Subscribes to the owner changes of `name`, and to its signals that match `filter`, a match rule fragment.
 pub async fn listen(
     bus: &Connection,
     name: &str,
@@ -75,7 +75,7 @@ pub async fn listen(
     Ok(drain(signals))
 }
 
-/// Has a task read them, since a stream that nobody reads stalls the whole connection.
+/// Forwards signals to a channel from a task, since an unread stream stalls the whole connection.
 pub fn drain(
     mut signals: impl futures_util::Stream<Item = zbus::Result<Message>> + Unpin + Send + 'static,
 ) -> mpsc::UnboundedReceiver<Message> {
@@ -120,7 +120,7 @@ impl Properties {
         self.0.get(name)?.try_into().ok()
     }
 
-    /// `""` if there is none.
+    /// Returns a string property, or `""` if there is none.
     pub fn text(&self, name: &str) -> &str {
         self.0.get(name).and_then(|value| <&str>::try_from(value).ok()).unwrap_or_default()
     }
@@ -131,8 +131,8 @@ impl Properties {
 }
 
 impl Session {
-    /// The one at the screen comes last. A user service runs outside every session, so they are
-    /// found by the user and not by our process.
+    /// Returns the user's local sessions, with the active graphical one last. A user service runs outside
+    /// every session, so they are found by user id and not by process.
     pub async fn all(bus: &Connection) -> Result<Vec<Self>, SourceError> {
         let all: Vec<(String, u32, String, String, OwnedObjectPath)> =
             LOGIND.call(bus, "ListSessions", &()).await?;

@@ -1,4 +1,4 @@
-//! The Wayland compositor: whether there is input, and which windows there are. It never sees a key.
+//! A Wayland client that tracks idleness and the open windows. It never sees keystrokes.
 
 use std::io;
 use std::os::unix::net::UnixStream;
@@ -28,21 +28,21 @@ use super::{SourceError, in_time};
 use crate::base::config::Environment;
 use crate::base::text;
 
-/// How the sockets' names begin, in the runtime folder.
+/// The prefix of the names of Wayland sockets in the runtime folder.
 pub const SOCKET: &str = "wayland-";
 
 pub struct Compositor {
     pub desktop: Desktop,
     connection: Connection,
     queue: EventQueue<Desktop>,
-    /// The connection's socket once more, for tokio to wait on.
+    /// A duplicate of the connection's socket, for tokio to wait on.
     readiness: tokio::net::UnixStream,
 }
 
 #[derive(Default)]
 pub struct Desktop {
     pub windows: Vec<Window>,
-    /// Unknown until input has been seen, or the time has run out.
+    /// This is `None` until input has been seen or the idle timeout has expired.
     pub is_idle: Option<bool>,
     seat: Option<WlSeat>,
     notifier: Option<ExtIdleNotifierV1>,
@@ -61,12 +61,12 @@ pub struct Window {
 #[derive(PartialEq)]
 enum Timer {
     Idle,
-    /// Runs out at once, only so that the first input is reported.
+    /// This timer expires at once, so that the compositor reports the first input.
     FirstInput,
 }
 
-/// The sockets worth a try. A service that started before the compositor has no `WAYLAND_DISPLAY`,
-/// or an old one.
+/// Returns the sockets to try. If the service started before the compositor, `WAYLAND_DISPLAY` is unset or
+/// stale.
 fn sockets(environment: &Environment) -> Vec<PathBuf> {
     let dir = Path::new(environment.get("XDG_RUNTIME_DIR").unwrap_or("/nonexistent"));
     let is_numbered =
@@ -80,7 +80,7 @@ fn sockets(environment: &Environment) -> Vec<PathBuf> {
     environment.get("WAYLAND_DISPLAY").map(|name| dir.join(name)).into_iter().chain(found).collect()
 }
 
-/// The socket of the compositor that runs now, and a connection to it.
+/// Returns the socket path of the running compositor, and a connection to it.
 pub async fn find(environment: &Environment) -> Result<(PathBuf, UnixStream), SourceError> {
     for path in sockets(environment) {
         if let Ok(stream) = tokio::net::UnixStream::connect(&path).await {
@@ -91,7 +91,7 @@ pub async fn find(environment: &Environment) -> Result<(PathBuf, UnixStream), So
 }
 
 impl Compositor {
-    /// Connects, and learns of the windows that are open.
+    /// Connects, and loads the list of open windows.
     pub async fn connect(environment: &Environment) -> Result<Self, SourceError> {
         let (_, stream) = find(environment).await?;
         let readiness = tokio::net::UnixStream::from_std(stream.try_clone()?)?;
@@ -99,13 +99,13 @@ impl Compositor {
         let queue = connection.new_event_queue();
         connection.display().get_registry(&queue.handle(), ());
         let mut compositor = Self { desktop: Desktop::default(), connection, queue, readiness };
-        // The first brings the globals, and the second what those have to say.
+        // The first round trip brings the globals, and the second brings their initial events.
         compositor.catch_up().await?;
         compositor.catch_up().await?;
         Ok(compositor)
     }
 
-    /// Sends what was asked for, and waits until the compositor has dealt with it.
+    /// Does a round trip: sends the pending requests, and waits until the compositor has handled them.
     pub async fn catch_up(&mut self) -> Result<(), SourceError> {
         self.desktop.is_in_step = false;
         self.connection.display().sync(&self.queue.handle(), ());
@@ -118,7 +118,7 @@ impl Compositor {
         .await
     }
 
-    /// Waits for events, and applies them to `desktop`. It can be cancelled.
+    /// Waits for events, and applies them to `desktop`. It is cancel-safe.
     pub async fn listen(&mut self) -> Result<(), SourceError> {
         while self.queue.dispatch_pending(&mut self.desktop).map_err(|_| gone())? == 0 {
             self.connection.flush().map_err(|_| gone())?;
@@ -133,7 +133,7 @@ impl Compositor {
         Ok(())
     }
 
-    /// Has `desktop.is_idle` kept up to date, if the compositor can.
+    /// Starts keeping `desktop.is_idle` up to date, if the compositor supports idle notifications.
     pub fn time_idleness(&self, idle_after: Duration) {
         let (Some(notifier), Some(seat)) = (&self.desktop.notifier, &self.desktop.seat) else { return };
         let milliseconds =
@@ -163,14 +163,14 @@ impl Desktop {
         }
     }
 
-    /// Before version 2, any window can keep the session from idling.
+    /// Whether idleness depends on input alone. Before version 2 of the protocol, any window can inhibit it.
     pub fn counts_input_alone(&self) -> bool {
         self.notifier.as_ref().is_some_and(|notifier| notifier.version() >= 2)
     }
 }
 
 impl Window {
-    /// The app may ask the person first, or decline.
+    /// Asks the window to close. The app may ask the user first, or decline.
     pub fn close(&self) {
         self.handle.close();
     }

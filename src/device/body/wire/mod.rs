@@ -1,4 +1,4 @@
-//! How to talk to the device's daemons. Sources listen through these, and surfaces act through them.
+//! Clients for the device's daemons. Sources read through them, and surfaces act through them.
 
 pub mod bus;
 pub mod compositor;
@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use crate::base::protocol::Health;
 
-/// A daemon that takes longer than this to answer a question is silent.
+/// A daemon that takes longer than this to answer counts as `Health::Silent`.
 pub const TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Why a daemon cannot be heard.
+/// The reason why a daemon cannot be read.
 #[derive(Debug, Clone)]
 pub struct SourceError {
     pub health: Health,
@@ -41,7 +41,7 @@ impl From<io::Error> for SourceError {
     }
 }
 
-/// Gives up on a daemon that is silent.
+/// Awaits `answer`, and fails with `SourceError::silent` after `TIMEOUT`.
 pub async fn in_time<T>(answer: impl Future<Output = Result<T, SourceError>>) -> Result<T, SourceError> {
     tokio::time::timeout(TIMEOUT, answer).await.unwrap_or_else(|_| Err(SourceError::silent()))
 }

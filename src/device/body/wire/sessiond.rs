@@ -1,4 +1,4 @@
-//! SouveraineOS's sessiond: one JSON object a line, over a Unix socket.
+//! A client for SouveraineOS's sessiond, which sends one JSON object per line over a Unix socket.
 
 use std::path::Path;
 
@@ -10,12 +10,12 @@ use tokio::net::UnixStream;
 use super::SourceError;
 use crate::base::config::Environment;
 
-/// Below the runtime folder.
+/// The socket's path, relative to the runtime folder.
 pub const SOCKET: &str = "souveraine/sessiond.sock";
 const MAX_LINE_LENGTH: usize = 256 * 1024;
 
-/// All that we may send. The shell's ops are not here, since `shell_ready` would take its lease and
-/// lock the session when we leave; nor are the reporters', which would change sessiond's evidence.
+/// The only operations that we may send. The shell's are omitted, since `shell_ready` would take its lease
+/// and lock the session when we exit. So are the reporters', which would change sessiond's evidence.
 #[derive(Serialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Op<'a> {
@@ -32,7 +32,7 @@ pub enum Op<'a> {
 
 pub struct Sessiond {
     stream: BufReader<UnixStream>,
-    /// The line so far, kept here so that a read can be cancelled.
+    /// The partial line, kept here so that a read can be cancelled without losing data.
     line: Vec<u8>,
 }
 
@@ -47,14 +47,14 @@ impl Sessiond {
         })
     }
 
-    /// The reply, which may be a refusal.
+    /// Sends an operation and returns the reply, which may be a refusal.
     pub async fn ask(&mut self, op: Op<'_>) -> Result<Value, SourceError> {
         let line = serde_json::to_string(&op).map_err(std::io::Error::from)? + "\n";
         self.stream.write_all(line.as_bytes()).await?;
         self.next().await
     }
 
-    /// The next line. One that is not JSON is `Null`, so that it costs no more than itself.
+    /// Reads the next line. Invalid JSON becomes `Null`, so that one bad line does not end the connection.
     pub async fn next(&mut self) -> Result<Value, SourceError> {
         let room = MAX_LINE_LENGTH - self.line.len();
         (&mut self.stream).take(room as u64).read_until(b'\n', &mut self.line).await?;

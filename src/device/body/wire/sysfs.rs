@@ -1,4 +1,4 @@
-//! Devices and their attributes, through libudev. All of it blocks.
+//! Reads devices and their sysfs attributes through libudev. Every function here blocks.
 
 use udev::{Device, Enumerator};
 
@@ -17,7 +17,7 @@ pub fn devices(subsystem: &str) -> Vec<Device> {
     scan().unwrap_or_default()
 }
 
-/// `""` if there is none.
+/// Returns an attribute's text, or `""` if there is none.
 pub fn attribute<'a>(device: &'a Device, name: &str) -> &'a str {
     device.attribute_value(name).and_then(|value| value.to_str()).unwrap_or_default().trim()
 }
@@ -27,7 +27,8 @@ pub fn number(device: &Device, name: &str) -> Option<f64> {
 }
 
 impl Backlight {
-    /// Of several ways to one panel, the kernel advises the firmware's, then the platform's.
+    /// Finds the backlight. Of several interfaces, it prefers firmware and then platform, as the kernel
+    /// advises.
     pub fn find() -> Option<Self> {
         let rank =
             |device: &Device| ["platform", "firmware"].iter().position(|it| *it == attribute(device, "type"));
@@ -40,12 +41,13 @@ impl Backlight {
         (100.0 * self.level / self.max).round()
     }
 
-    /// Never 0, which turns some panels off.
+    /// Converts a percentage to a raw level. The result is never 0, which turns some panels off.
     pub fn level_for(&self, percent: f64) -> u32 {
         (self.max * percent / 100.0).round().max(1.0) as u32
     }
 
-    /// A panel with few steps cannot show every percentage.
+    /// Whether the backlight is at the level nearest to `percent`. A panel with few steps cannot match it
+    /// exactly.
     pub fn is_at(&self, percent: f64) -> bool {
         self.level_for(percent) == self.level as u32
     }
