@@ -1,4 +1,4 @@
-//! Reads and replaces the person's own files, without following links. Every function blocks on the disk.
+//! Reads and replaces the user's own files, without following symlinks. Every function blocks on disk I/O.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
@@ -10,10 +10,10 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 use crate::base::disk::{self, At};
 
-/// No larger file is changed, since it could not be kept for an undo.
+/// The size of the largest file that may be changed, since a copy must be kept for undo.
 pub const MAX_BYTES: usize = 16 << 20;
 
-/// Follows no link, so that the path still leads where it did when it was judged.
+/// Opens `path` without following symlinks, so that it is still the path that was checked.
 fn open_exactly(path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
     Ok(openat2(CWD, path, flags | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
 }
@@ -28,7 +28,7 @@ pub fn open(path: &Path) -> Result<File, String> {
     open().at(path).map_err(|error| error.to_string())
 }
 
-/// The whole of a file of at most `max` bytes.
+/// Reads a whole file, and fails if it is over `max` bytes.
 pub fn read_all(file: impl Read, max: usize) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     file.take(max as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
@@ -39,7 +39,7 @@ pub fn read_all(file: impl Read, max: usize) -> Result<Vec<u8>, String> {
     }
 }
 
-/// Whole or not at all, and with the permissions that the file had.
+/// Replaces a file atomically, keeping its permissions.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
         return Err(io::ErrorKind::IsADirectory.into());
@@ -56,7 +56,7 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(&parent)?;
     if let Some(old) = old {
-        // Only root can give a file away, and only a member can keep its group.
+        // This may fail: only root can set another owner, and only a member of the group can set that group.
         let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
         draft.as_file().set_permissions(old.permissions())?;
     }

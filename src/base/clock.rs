@@ -16,7 +16,7 @@ use tokio::net::unix::pipe;
 #[derive(Clone)]
 pub enum Clock {
     System,
-    /// It moves only when a test sets it.
+    /// A test clock, which moves only when the test sets it.
     #[cfg(test)]
     Manual(tokio::sync::watch::Sender<ZonedDateTime>),
 }
@@ -35,17 +35,16 @@ impl Clock {
         }
     }
 
-    /// As `sleep_until`, for a `time` that was worked out after `began`: it also returns if the clock
-    /// has been set back since then.
+    /// Like `sleep_until`, but returns at once if the clock has been set back to before `began`, the moment
+    /// at which `time` was computed.
     pub async fn sleep_from(&self, began: Timestamp, time: Option<Timestamp>) {
         if self.now().timestamp() >= began {
             self.sleep_until(time, false).await;
         }
     }
 
-    /// Returns when the wall clock shows `time`, also across a sleep, and with `None` never. It returns
-    /// early when the clock is set, since `time` may have been worked out from a wrong one.
-    /// tokio's timers stand still in a sleep, and wake several times on their way.
+    /// Sleeps until wall-clock `time` (forever if `None`), or until the clock is set, as `time` may then be
+    /// wrong. tokio's timers are avoided: they stop during suspend, and wake several times on the way.
     pub async fn sleep_until(&self, time: Option<Timestamp>, wakes_device: bool) {
         let Some(time) = time else { return std::future::pending().await };
         #[cfg(test)]
@@ -65,23 +64,23 @@ impl Clock {
     }
 }
 
-/// A time in a file: RFC 3339, or else a date, perhaps with a time of day, in `zone`.
+/// Parses an RFC 3339 timestamp, or else a date with an optional time of day in `zone`.
 pub fn parse(text: &str, zone: &TimeZone) -> Option<Timestamp> {
     let local = || text.trim().parse::<DateTime>().ok()?.to_zoned_datetime(zone.clone()).ok();
     text.trim().parse().ok().or_else(|| Some(local()?.timestamp()))
 }
 
-/// As in `Sat 2026-12-26 08:00`, in the zone of `now`.
+/// Formats `time` like `Sat 2026-12-26 08:00`, in the time zone of `now`.
 pub fn spoken(time: Timestamp, now: &ZonedDateTime) -> String {
     time.to_zoned_datetime(now.time_zone().clone()).strftime("%a %Y-%m-%d %H:%M").to_string()
 }
 
-/// It takes `CAP_WAKE_ALARM`.
+/// Whether this process may set timers that wake the device, which requires `CAP_WAKE_ALARM`.
 pub fn may_wake_device() -> bool {
     timerfd_create(TimerfdClockId::RealtimeAlarm, TimerfdFlags::CLOEXEC).is_ok()
 }
 
-/// A timer of the kernel's.
+/// An async wrapper around a kernel timerfd.
 pub struct Timer(pipe::Receiver);
 
 impl Timer {

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
-/// Starts the name of a file that `replace` has not finished.
+/// The name prefix of the temporary files that `replace` writes before renaming them.
 pub const DRAFT_PREFIX: &str = ".souveraine-draft-";
 
 pub trait At<T> {
@@ -34,17 +34,17 @@ pub fn read_text(path: &Path) -> io::Result<Option<String>> {
     optional(fs::read_to_string(path)).at(path)
 }
 
-/// The paths in a folder, sorted. A missing folder is empty.
+/// Lists the paths in a folder, sorted. A missing folder counts as empty.
 pub fn children(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let entries = optional(fs::read_dir(dir)).at(dir)?.into_iter().flatten();
     let paths = entries.map(|entry| Ok(entry?.path()));
     let mut paths = paths.collect::<io::Result<Vec<_>>>().at(dir)?;
-    // As bytes, which spares parsing each path at each comparison.
+    // Compare as bytes, to avoid parsing both paths in each comparison.
     paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     Ok(paths)
 }
 
-/// Creates a folder and its parents, for the owner only.
+/// Creates a folder and its parents with mode 0700.
 pub fn create_dirs(dir: &Path) -> io::Result<()> {
     create_dirs_with(dir, 0o700)
 }
@@ -58,17 +58,17 @@ pub fn create_dirs_with(dir: &Path, mode: u32) -> io::Result<()> {
     sync_parent(dir)
 }
 
-/// Puts `content` at `path`, whole or not at all, readable by the owner only.
+/// Writes `content` to `path` atomically and durably, with mode 0600.
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     replace_with(path, content.as_ref(), File::sync_data)
 }
 
-/// As `replace`, for a file whose time has a meaning: neither a reader nor a crash finds it with another.
+/// Like `replace`, but sets the modification time before the rename, so the file never shows another time.
 pub fn replace_dated(path: &Path, content: impl AsRef<[u8]>, modified: SystemTime) -> io::Result<()> {
     replace_with(path, content.as_ref(), |draft| draft.set_modified(modified).and_then(|()| draft.sync_all()))
 }
 
-/// As `replace`, for a file that its owner may run from the moment that it has its name.
+/// Like `replace`, but makes the file executable before the rename.
 pub fn replace_executable(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     replace_with(path, content.as_ref(), |draft| {
         draft.set_permissions(Permissions::from_mode(0o700)).and_then(|()| draft.sync_all())
@@ -92,20 +92,20 @@ pub fn remove(path: &Path) -> io::Result<()> {
     fs::remove_file(path).at(path).and_then(|()| sync_parent(path))
 }
 
-/// Renames a file or a folder, for good.
+/// Renames a file or folder durably.
 pub fn relocate(from: &Path, to: &Path) -> io::Result<()> {
     create_dirs(parent(to))?;
     fs::rename(from, to).at(from)?;
     sync_parent(from).and_then(|()| sync_parent(to))
 }
 
-/// Whether it has this extension, and is not one of the hidden files that editors leave.
+/// Whether `file` has this extension and is not hidden, as editors' temporary files are.
 pub fn is_visible_with(file: &Path, extension: &str) -> bool {
     let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     !is_hidden && file.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// SHA-256, in hex.
+/// Returns the SHA-256 hash of `content` in hex.
 pub fn sum(content: &[u8]) -> String {
     crate::base::text::hex(&Sha256::digest(content))
 }
@@ -115,12 +115,12 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
     sync(parent(path))
 }
 
-/// Makes a file's content durable, or the names in a folder.
+/// Calls `fsync` on a file or a folder.
 pub fn sync(path: &Path) -> io::Result<()> {
     File::open(path).and_then(|file| file.sync_all()).at(path)
 }
 
-/// Makes durable what a library has put at `path` and below it.
+/// Calls `fsync` on `path` and everything below it, for files that a library wrote without syncing.
 pub fn sync_tree(path: &Path) -> io::Result<()> {
     for entry in ignore::WalkBuilder::new(path).standard_filters(false).build() {
         sync(entry.map_err(io::Error::other)?.path())?;

@@ -48,7 +48,7 @@ impl Seed {
         })
     }
 
-    /// Four glyphs by which a person tells agents apart. Too short to prove anything.
+    /// Returns four glyphs that help the user tell agents apart. They are too short to authenticate a key.
     pub fn glyphs(&self) -> String {
         glyphs([self.public[0], self.public[1]])
     }
@@ -57,14 +57,14 @@ impl Seed {
         &self.openssh
     }
 
-    /// The SSH signature that `git verify-commit` expects.
+    /// Returns the SSH signature that `git verify-commit` expects.
     pub fn sign_commit(&self, commit: &[u8]) -> io::Result<String> {
         let signature = self.key.sign("git", HashAlg::Sha512, commit);
         signature.and_then(|signature| signature.to_pem(LineEnding::LF)).map_err(io::Error::other)
     }
 }
 
-/// Of a public key in OpenSSH's format.
+/// Returns the glyphs of a public key in OpenSSH format.
 pub fn glyphs_of(key: &str) -> Option<String> {
     let [first, second, ..] = ssh_key::PublicKey::from_openssh(key).ok()?.key_data().ed25519()?.0;
     Some(glyphs([first, second]))

@@ -8,7 +8,7 @@ use tokio::sync::mpsc::error::TrySendError;
 use crate::base::protocol::{Entry, Object, Pass, Progress, ScheduleKind, Thought, TurnOutcome};
 use crate::base::sync::Locked;
 
-/// A listener this far behind misses events. The queue takes memory only as it fills.
+/// The capacity of a listener's queue. Events are dropped when it is full; memory is allocated as it fills.
 const BACKLOG: usize = 65_536;
 
 #[derive(Debug, Clone)]
@@ -20,7 +20,7 @@ pub enum Event {
         sequence: u64,
         event: TurnEvent,
     },
-    /// An agent came, went, or became the default.
+    /// An agent was added, removed or made the default.
     Roster,
     /// An agent's settings, current conversation or running turns changed.
     Agent {
@@ -32,7 +32,7 @@ pub enum Event {
     },
     Beliefs,
     Concerns,
-    /// The standing of one of the body's sources changed.
+    /// The health of one of the body's sources changed.
     Sources,
     Atmosphere,
     Surfaces,
@@ -40,11 +40,11 @@ pub enum Event {
     Trail {
         action: String,
     },
-    /// A request for consent came or went.
+    /// A consent request was opened or closed.
     Consent,
     /// The config was read again.
     Settings,
-    /// A turn has ended, or a heartbeat has struck, so background work may be due.
+    /// A turn has ended or a heartbeat has fired, so background work may be due.
     Backlog,
     /// Background work has begun, or has ended with an outcome.
     Pass {
@@ -57,14 +57,14 @@ pub enum Event {
         conversation: String,
         thought: Thought,
     },
-    /// The person has opened a notification.
+    /// The user has opened a notification.
     Opened {
         agent: String,
         conversation: String,
     },
     /// What `schedule list` shows has changed.
     Schedules,
-    /// A schedule has run, or has been handed over to run.
+    /// A schedule has run, or has been queued to run.
     Due {
         agent: String,
         kind: ScheduleKind,
@@ -103,7 +103,7 @@ impl EventBus {
     }
 }
 
-/// The next event that `is_wanted`.
+/// Waits for the next event for which `is_wanted` returns true.
 pub async fn next(events: &mut mpsc::Receiver<Event>, is_wanted: impl Fn(&Event) -> bool) -> Event {
     loop {
         match events.recv().await {

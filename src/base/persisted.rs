@@ -1,4 +1,4 @@
-//! A value that outlives the process, in a JSON file.
+//! `Persisted<T>`: a value that is saved to a JSON file on every change.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::base::sync::blocking;
 
 pub struct Persisted<T> {
     file: PathBuf,
-    /// Held while saving, so that the file and the value agree.
+    /// The lock is held while saving, so that the file and the value agree.
     held: Mutex<Held<T>>,
 }
 
@@ -26,12 +26,12 @@ enum FileIs {
     Current,
     /// The last save failed.
     Behind,
-    /// It is not overwritten, and each use tries it again.
+    /// The file could not be read. It is not overwritten, and each access retries the read.
     Unreadable(io::Error),
 }
 
 impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static> Persisted<T> {
-    /// Blocks on the disk.
+    /// Loads the value from `file`, or uses the default if that fails. Blocks on disk I/O.
     pub fn load(file: PathBuf) -> Self {
         let held = match read(&file) {
             Ok(value) => Held { value, file: FileIs::Current },
@@ -47,7 +47,8 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
         read(&self.hold().await.value)
     }
 
-    /// What cannot be saved is logged, still holds, and is saved with the next change.
+    /// Changes and saves the value.
+    /// A failed save is logged and retried at the next change; the new value stays.
     pub async fn change<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
         let (result, saved) = self.try_change(change).await;
         if let Err(error) = saved {
@@ -91,7 +92,7 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
     }
 }
 
-/// A damaged file is set aside, and the value starts anew. Blocks on the disk.
+/// Reads a JSON file. A corrupt one is renamed to `*.damaged`, and the default is used. Blocks on disk I/O.
 pub fn read<T: Default + DeserializeOwned>(file: &Path) -> io::Result<T> {
     let Some(json) = disk::optional(std::fs::read(file)).at(file)? else { return Ok(T::default()) };
     serde_json::from_slice(&json).or_else(|error| {

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 pub trait Locked<T> {
-    /// Locks, also after a panic elsewhere: one failed task must not end a service that runs all day.
+    /// Locks and ignores poisoning, so that one panicked task does not end a long-running service.
     fn locked(&self) -> MutexGuard<'_, T>;
 }
 
@@ -16,7 +16,7 @@ impl<T> Locked<T> for Mutex<T> {
     }
 }
 
-/// Runs `work` off the async thread. It runs to its end even if the future is dropped.
+/// Runs `work` on the blocking thread pool. It runs to completion even if the future is dropped.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let result = run_blocking(Box::new(|| Box::new(work()))).await;
     *result.downcast().unwrap_or_else(|_| unreachable!("the work gives a T"))
@@ -24,7 +24,7 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 
 type Anything = Box<dyn Any + Send>;
 
-/// Not generic, or each of some hundred callers would compile a task of tokio's for itself.
+/// This is not generic, so that tokio's task code is compiled once and not for each of some hundred callers.
 async fn run_blocking(work: Box<dyn FnOnce() -> Anything + Send>) -> Anything {
     match tokio::task::spawn_blocking(work).await {
         Ok(value) => value,
@@ -36,7 +36,7 @@ async fn run_blocking(work: Box<dyn FnOnce() -> Anything + Send>) -> Anything {
     }
 }
 
-/// Kills the process group that a child leads when it is dropped, as at a stop or a timeout.
+/// A guard that kills a child's process group when dropped, such as on a stop or a timeout.
 pub struct Group(Option<Pid>);
 
 impl Group {
@@ -44,7 +44,7 @@ impl Group {
         Self(leader.id().and_then(|pid| Pid::from_raw(pid.cast_signed())))
     }
 
-    /// Lets what is left of it live on.
+    /// Disarms the guard, so that the group's remaining processes keep running.
     pub fn release(mut self) {
         self.0 = None;
     }
@@ -56,7 +56,7 @@ impl Drop for Group {
     }
 }
 
-/// glibc would give each thread a heap of its own, and `release_memory` cannot shorten those.
+/// Limits glibc to one malloc arena, because `release_memory` cannot trim the per-thread ones.
 pub fn use_one_heap() {
     #[cfg(target_env = "gnu")]
     #[expect(unsafe_code)]
@@ -66,8 +66,8 @@ pub fn use_one_heap() {
     }
 }
 
-/// Gives freed memory back to the system, which glibc does not do by itself. A blocking thread ends ten
-/// seconds after its last work, and so is a good moment that costs no wake-up.
+/// Returns freed memory to the system, which glibc does not do by itself. Call it when a blocking thread
+/// exits, ten seconds after its last work, since that costs no extra wake-up.
 pub fn release_memory() {
     #[cfg(target_env = "gnu")]
     #[expect(unsafe_code)]

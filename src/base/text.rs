@@ -1,4 +1,4 @@
-//! Bounding and matching of text that comes from outside.
+//! Helpers that decode, truncate, match and format text.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -6,10 +6,10 @@ use std::io;
 
 use encoding_rs::UTF_8;
 
-/// Starts a note's description if nobody stated one, and it is a copy of the note's first line.
+/// The prefix of a generated description, which copies the note's first line when none was given.
 pub const FIRST_LINE: &str = "Its first line: ";
 
-/// A file's text: UTF-8, or the UTF-16 that a byte-order mark names.
+/// Decodes a file as UTF-8, or as UTF-16 if it has that byte-order mark.
 pub fn decode(bytes: &[u8]) -> io::Result<String> {
     match UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
@@ -17,7 +17,7 @@ pub fn decode(bytes: &[u8]) -> io::Result<String> {
     }
 }
 
-/// As `decode`, for prose, which is worth reading with a few letters missing. The text then says so.
+/// Like `decode`, but replaces invalid bytes and appends a note saying so. Prose is still readable that way.
 pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     match UTF_8.decode(bytes) {
         (text, _, false) => text,
@@ -25,7 +25,7 @@ pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
-/// `text` in the encoding that `original` names with a byte-order mark, or else in UTF-8.
+/// Encodes `text` with the same byte-order mark and encoding as `original`, or else as plain UTF-8.
 pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
     let wide = |to_bytes: fn(u16) -> [u8; 2]| {
         [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(to_bytes).collect()
@@ -38,12 +38,12 @@ pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
     }
 }
 
-/// What an editor saved, without a byte-order mark and with Unix line ends.
+/// Removes a byte-order mark and converts line ends to LF.
 pub fn normalize(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
 }
 
-/// How many bytes a file's frontmatter takes, with both its rules, however an editor saved them.
+/// Returns the frontmatter's length in bytes, including both `---` lines. It accepts a BOM and CRLF.
 pub fn frontmatter_length(text: &[u8]) -> usize {
     let is_rule =
         |line: &[u8]| String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end() == "---";
@@ -53,7 +53,7 @@ pub fn frontmatter_length(text: &[u8]) -> usize {
     end.map_or(0, |(index, _)| lines[..=index].iter().map(|line| line.len()).sum())
 }
 
-/// An ending for a parser's complaint, if the line has a character that only looks right.
+/// Returns a hint to append to a parse error if the line has a look-alike character, such as a curly quote.
 pub fn syntax_hint(line: &str) -> &'static str {
     if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
         " (the line has a no-break space; type a plain one)"
@@ -64,7 +64,7 @@ pub fn syntax_hint(line: &str) -> &'static str {
     }
 }
 
-/// The first line that has words in it, cut to `max` characters. It holds no NUL.
+/// Returns the first non-blank line, truncated to `max` characters. NUL counts as a line end.
 pub fn headline(text: &str, max: usize) -> String {
     let mut lines = text.split(['\n', '\0']).map(str::trim);
     let line = lines.find(|line| !line.is_empty()).unwrap_or_default();
@@ -85,7 +85,7 @@ pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
     format!("{head}\n[… {missing} bytes left out …]\n{tail}").into()
 }
 
-/// As many lines as fit in `room` bytes. If any are left, it says so, and `how` to get them.
+/// Joins as many lines as fit in `room` bytes. If more remain, a last line says so and `how` to get them.
 pub fn fit_lines(lines: impl Iterator<Item = String>, room: usize, if_none: &str, how: &str) -> String {
     let mut shown = Vec::new();
     let mut size = 0;
@@ -100,7 +100,7 @@ pub fn fit_lines(lines: impl Iterator<Item = String>, room: usize, if_none: &str
     if shown.is_empty() { if_none.to_owned() } else { shown.join("\n") }
 }
 
-/// Takes in any amount, and keeps about `max` bytes: a log's start and its end say the most.
+/// A buffer that keeps about `max` bytes of any input: its start and end, the most useful parts of a log.
 pub struct HeadAndTail {
     half: usize,
     head: Vec<u8>,
@@ -129,7 +129,7 @@ impl HeadAndTail {
     }
 }
 
-/// The candidate that `word` is most likely a misspelling of.
+/// Returns the candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     candidates
@@ -140,7 +140,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// A file name from the first words, with a random ending so that none is ever used twice.
+/// Builds a file name from the first words, with a random suffix so that names are not reused.
 pub fn slug(text: &str) -> String {
     let words =
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| (1..=12).contains(&word.chars().count()));
@@ -148,7 +148,7 @@ pub fn slug(text: &str) -> String {
     words.take(3).chain([&ending[..4]]).collect::<Vec<_>>().join("-").to_lowercase()
 }
 
-/// Only the letters and digits, in lower case, so that two ways of writing one sentence compare equal.
+/// Keeps only letters and digits, in lower case, so that two spellings of one sentence compare equal.
 pub fn essence(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
@@ -162,7 +162,7 @@ pub fn has_words(text: &str, wanted: &str) -> bool {
     !wanted.is_empty() && wanted.iter().all(|start| have.iter().any(|word| word.starts_with(start)))
 }
 
-/// The share of the longer words in `text` that `source` has too, going by how they start.
+/// Returns the fraction of the longer words in `text` whose first four bytes also occur in `source`.
 pub fn overlap(text: &str, source: &str) -> f64 {
     const STEM: usize = 4;
     let text = text.to_lowercase();
@@ -187,7 +187,7 @@ pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     items.join(", ")
 }
 
-/// A length of time, as exactly as people say it: `40 s`, `12 min`, `2 h 5 min`, `3 days`.
+/// Formats a duration at everyday precision: `40 s`, `12 min`, `2 h 5 min`, `3 days`.
 pub fn span(seconds: i64) -> String {
     match (seconds / 3600, seconds / 60 % 60) {
         (0, 0) => format!("{seconds} s"),
@@ -198,7 +198,7 @@ pub fn span(seconds: i64) -> String {
     }
 }
 
-/// An error with all its causes, on one line.
+/// Formats an error with all its causes on one line.
 pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |error| error.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")

@@ -1,4 +1,4 @@
-//! A folder of files that are named by the SHA-256 of their content. Every method blocks on the disk.
+//! A blob store: a folder of files named by the SHA-256 of their content. Every method blocks on disk I/O.
 
 use std::path::PathBuf;
 use std::{fs, io};
@@ -9,13 +9,13 @@ use crate::base::disk::{self, At};
 pub struct Blobs(pub PathBuf);
 
 impl Blobs {
-    /// Gives the name, once the bytes are on disk.
+    /// Stores the bytes durably, and returns their name.
     pub fn put(&self, bytes: &[u8]) -> io::Result<String> {
         let name = disk::sum(bytes);
         disk::replace(&self.0.join(&name), bytes).map(|()| name)
     }
 
-    /// `None` if it is gone, or no longer has the content that its name promises.
+    /// Returns a blob's bytes, or `None` if it is missing or no longer matches its hash.
     pub fn get(&self, name: &str) -> io::Result<Option<Vec<u8>>> {
         let file = self.0.join(name);
         Ok(disk::optional(fs::read(&file)).at(&file)?.filter(|bytes| disk::sum(bytes) == name))

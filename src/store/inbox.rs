@@ -1,5 +1,5 @@
-//! The subconscious's inbox and its audit: Markdown lists that a person can read and edit.
-//! Every function blocks on the disk.
+//! The subconscious's inbox and audit log, stored as Markdown lists that the user can read and edit. Every
+//! function blocks on disk I/O.
 
 use jiff::Timestamp;
 
@@ -7,9 +7,9 @@ use crate::base::protocol::{Error, Result, Thought, Urgency, from_wire_name, is_
 use crate::base::{disk, text};
 use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
 
-/// Older items stay in the history of their file.
+/// The number of items that a log keeps. Older ones remain in the file's git history.
 const MAX_LOGGED: usize = 200;
-/// Ends the label of a thought that came after outside text.
+/// The label suffix of a thought whose pass had read outside text.
 const OUTSIDE: &str = ", after outside text";
 
 struct List {
@@ -22,16 +22,16 @@ const INTRUSIVE: List = List { path: "subconscious/intrusive.md", description: "
 const SENT: List = List { path: "subconscious/sent.md", description: "Thoughts that have surfaced" };
 const AUDIT: List = List { path: "subconscious/audit.md", description: "What each pass did" };
 
-/// The oldest first.
+/// Returns the waiting thoughts of this urgency, oldest first.
 pub fn waiting(store: &Store, urgency: Urgency) -> Result<Vec<Thought>> {
     let all = List::of(urgency).thoughts(store)?;
-    // A merge can bring back one that has surfaced on another device.
+    // A merge can bring back a thought that has already surfaced on another device.
     let sent = if all.is_empty() { Vec::new() } else { SENT.thoughts(store)? };
     let all = all.into_iter().filter(|thought| sent.iter().all(|it| it.id != thought.id));
     Ok(all.map(|thought| Thought { urgency, waiting: true, ..thought }).collect())
 }
 
-/// Those that wait and those that have surfaced, the newest first.
+/// Returns all waiting and surfaced thoughts, newest first.
 pub fn all(store: &Store) -> Result<Vec<Thought>> {
     let mut all =
         [SENT.thoughts(store)?, waiting(store, Urgency::Low)?, waiting(store, Urgency::High)?].concat();
@@ -45,7 +45,7 @@ pub fn post(store: &mut Store, thought: &Thought, author: &Author) -> Result<()>
     List::of(thought.urgency).write(store, &all.iter().map(render).collect::<Vec<_>>(), author).map(drop)
 }
 
-/// It can be repeated, as after a crash between its two commits.
+/// Moves a thought to the sent list. It is idempotent, because a crash can come between its two commits.
 pub fn mark_sent(store: &mut Store, thought: &Thought) -> Result<()> {
     let author = service(&thought.source);
     let mut logged = Ok(());
@@ -55,7 +55,7 @@ pub fn mark_sent(store: &mut Store, thought: &Thought) -> Result<()> {
     remove(store, thought, &author).and(logged)
 }
 
-/// Removes a waiting thought, by its id or a part that names it. Gives the commit.
+/// Removes the waiting thought with this full or short id, and returns the commit.
 pub fn dismiss(store: &mut Store, id: &str) -> Result<Option<String>> {
     let found: Vec<_> = all(store)?.into_iter().filter(|it| it.waiting && is_named(&it.id, id)).collect();
     match &found[..] {
@@ -73,7 +73,7 @@ fn remove(store: &mut Store, thought: &Thought, author: &Author) -> Result<Optio
     List::of(thought.urgency).write(store, &rest.map(|it| render(&it)).collect::<Vec<_>>(), author)
 }
 
-/// The service, writing in the name of a pass.
+/// Returns the commit author for changes that the service makes in the name of a pass.
 pub fn service(name: &str) -> Author {
     Author::Agent { name: name.to_owned(), turn: String::new(), outside: Vec::new() }
 }
@@ -109,7 +109,8 @@ impl List {
     }
 }
 
-/// An item runs from one bullet at the margin to the next. Its other lines are indented by two.
+/// Splits a Markdown list into items.
+/// Each starts at an unindented bullet; its other lines are indented by two.
 pub fn list_items(list: &str) -> Vec<String> {
     let mut items = vec![String::new()];
     for line in textwrap::dedent(list).lines() {
@@ -147,7 +148,7 @@ fn parse(item: &str) -> Option<Thought> {
     })
 }
 
-/// An item with no label.
+/// Makes a thought from an item without a label, such as one that the user typed into the file.
 fn by_hand(text: &str, saved: Timestamp) -> Thought {
     Thought {
         id: disk::sum(format!("{saved}{text}").as_bytes())[..8].to_owned(),

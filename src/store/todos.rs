@@ -1,5 +1,5 @@
-//! Todos are memory files under `tasks/`. The service only counts them; what the count means is for
-//! the agent to say. Every function blocks on the disk.
+//! Todos, stored as memory files under `tasks/`. The service only counts them, and the agent interprets the
+//! counts. Every function blocks on disk I/O.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
 const BALANCE: &str = "system/dynamic/energy-balance.md";
 const MAX_TEXT_LENGTH: usize = 300;
 
-/// The most recently touched first.
+/// Returns all todos, most recently touched first.
 pub fn list(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
     let mut all: Vec<_> =
         store.paths("tasks")?.iter().filter_map(|path| read(store, path, now).ok()).collect();
@@ -35,14 +35,14 @@ pub enum Change {
         text: String,
         energy: Energy,
     },
-    /// To mark an open one as open warms it up.
+    /// Sets a todo's status. Marking an open todo as open counts as touching it, which makes it hot again.
     Mark {
         name: String,
         status: TodoStatus,
     },
 }
 
-/// Gives the todo as it is now, and the commit.
+/// Applies a change, and returns the updated todo and the commit.
 pub fn change(
     store: &mut Store,
     change: Change,
@@ -78,7 +78,7 @@ pub fn change(
     Ok((read(store, &path, now)?, commit))
 }
 
-/// Brings the energy balance up to date, and gives the open todos.
+/// Updates the energy balance file, and returns the open todos.
 pub fn recount(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
     let file = store.dir().join(BALANCE);
     let open = open(store, now)?;
@@ -98,7 +98,7 @@ pub fn recount(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
     Ok(open)
 }
 
-/// The balance as last counted, in a few words, if any todo is open.
+/// Returns the one-line summary from the energy balance file, if any todo is open.
 pub fn balance(memory_dir: &Path) -> Option<String> {
     let body = Document::parse(&disk::read_text(&memory_dir.join(BALANCE)).ok()??).body;
     Some(text::headline(&body, 80)).filter(|line| !line.is_empty())
@@ -120,7 +120,7 @@ fn checked(text: &str) -> Result<String> {
     Ok(text)
 }
 
-/// By its name, or by words that only one todo has. An open one goes before all that are closed.
+/// Finds a todo by name, or by words that match only one. Open todos take precedence over closed ones.
 fn find(all: &[Todo], wanted: &str, may_be_closed: bool) -> Result<Todo> {
     let words = wanted.trim().to_lowercase();
     let fits = |todo: &&Todo| {
@@ -146,7 +146,7 @@ fn find(all: &[Todo], wanted: &str, may_be_closed: bool) -> Result<Todo> {
     }
 }
 
-/// A value that cannot be read has its default, and the todo's text says so.
+/// Reads a todo. An invalid field gets its default, and a note about it is appended to the todo's text.
 fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
     let document = Document::parse(&store.read(path)?);
     let mut text = document
@@ -191,7 +191,7 @@ fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
     })
 }
 
-/// A wish keeps its warmth for longer than a chore.
+/// Rates how recently a todo was touched. Generative todos cool more slowly than consumptive ones.
 fn heat(energy: Energy, touched: Timestamp, now: Timestamp) -> Heat {
     let (hot, warm) = if energy == Energy::Generative { (48, 168) } else { (24, 72) };
     match now.duration_since(touched).as_hours() {

@@ -1,11 +1,12 @@
-//! Feeds a parser damaged copies of good inputs. Each test named `fuzz…` calls `run`.
+//! Feeds a parser mutated copies of valid inputs. Each fuzz test calls `run`.
 //!
-//! `make test` tries a few seeded copies. In `make fuzz`, libFuzzer goes on from them, led by coverage.
+//! `make test` tries a few deterministic copies.
+//! In `make fuzz`, libFuzzer continues from them, guided by coverage.
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-/// What parsers stumble over, as values and as text.
+/// Values and text fragments that often break parsers.
 const ODD: [&str; 36] = [
     "null",
     "true",
@@ -45,7 +46,7 @@ const ODD: [&str; 36] = [
     ": ",
 ];
 
-/// `target` panics if the parser does, or breaks a promise. `count` is how many inputs a test has time for.
+/// Runs `target` on the seeds and `count` mutated copies. `target` should panic if an invariant is broken.
 pub fn run(count: usize, seeds: &[impl AsRef<[u8]>], mut target: impl FnMut(&[u8])) {
     let seeds: Vec<_> = seeds.iter().map(AsRef::as_ref).collect();
     let mut damage = Damage(TestRng::deterministic_rng(RngAlgorithm::ChaCha));
@@ -89,7 +90,7 @@ impl Damage {
     }
 }
 
-/// With its quotes, so that JSON often stays JSON when it is replaced.
+/// Returns the range of the word at `at`, including its quotes, so that replacing it often leaves valid JSON.
 fn word_at(text: &[u8], at: usize) -> std::ops::Range<usize> {
     let is_border = |byte: &u8| b" \n,:=[]{}".contains(byte);
     let start = text[..at].iter().rposition(is_border).map_or(0, |border| border + 1);
@@ -122,7 +123,7 @@ mod guided {
         0
     }
 
-    /// Ends the process. `LIBFUZZER` holds libFuzzer's options.
+    /// Runs libFuzzer, which ends the process. The variable `LIBFUZZER` holds its options.
     pub fn run<'a>(inputs: impl Iterator<Item = &'a [u8]>, mut target: Target<'_>) {
         let corpus = tempfile::tempdir().unwrap();
         for (number, input) in inputs.enumerate() {

@@ -1,4 +1,4 @@
-//! For tests of time limits, on tokio's paused clock: servers that never answer.
+//! Helpers for testing timeouts on tokio's paused clock, such as servers that never answer.
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 
@@ -10,13 +10,13 @@ pub struct Silent {
 }
 
 impl Silent {
-    /// A connection to it is made, and then nothing comes.
+    /// Returns a server that accepts a connection and then sends nothing.
     pub fn after_connecting() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         Self { address: listener.local_addr().unwrap(), _held: (listener, None) }
     }
 
-    /// Its queue is full, so the kernel drops each further try.
+    /// Returns a server whose accept queue is full, so that the kernel drops further connection attempts.
     pub fn at_connecting() -> Self {
         let socket = tokio::net::TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
@@ -26,13 +26,13 @@ impl Silent {
     }
 }
 
-/// What `work` gives, and after how many seconds.
+/// Returns the output of `work`, and how many seconds it took.
 pub async fn timed<T>(work: impl Future<Output = T>) -> (T, u64) {
     let began = tokio::time::Instant::now();
     (work.await, began.elapsed().as_secs())
 }
 
-/// With the home that holds them.
+/// Loads settings from this config text, and returns them with their temporary home folder.
 pub fn settings(config: &str) -> (tempfile::TempDir, Settings) {
     let home = tempfile::tempdir().unwrap();
     crate::base::disk::replace(&home.path().join(".souveraine/config.toml"), config).unwrap();

@@ -1,4 +1,4 @@
-//! The atmosphere on disk: our own record of it, which is also what other programs follow.
+//! Saves the atmosphere as JSON and CSS files, which the service reloads and other programs can watch.
 
 use std::io;
 use std::path::Path;
@@ -9,7 +9,7 @@ use super::{Theme, ThemeState};
 use crate::base::folder::Folder;
 use crate::base::{disk, persisted};
 
-/// The default if there is none, or it is damaged.
+/// Loads the saved atmosphere, or the default if its file is missing or damaged.
 pub fn load(folder: &Folder) -> io::Result<ThemeState> {
     Ok(parse(&persisted::read(&folder.state("atmosphere.json"))?).unwrap_or_default())
 }
@@ -25,7 +25,7 @@ fn parse(saved: &Value) -> Option<ThemeState> {
     })
 }
 
-/// Our record goes last, so that a failure leaves the old atmosphere in force.
+/// Writes the files. The JSON goes last, so that a failure leaves the old atmosphere in force.
 pub fn save(folder: &Folder, look: &ThemeState) -> io::Result<()> {
     let colors = look.colors();
     let lines =
@@ -48,7 +48,7 @@ pub fn save(folder: &Folder, look: &ThemeState) -> io::Result<()> {
     write(&folder.state("atmosphere.json"), &format!("{saved:#}\n"))
 }
 
-/// Followers reload whenever a file is written.
+/// Writes a file only if its content changes, because watchers reload on every write.
 fn write(path: &Path, text: &str) -> io::Result<()> {
     if disk::read_text(path).ok().flatten().as_deref() == Some(text) {
         Ok(())

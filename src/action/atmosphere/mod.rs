@@ -1,4 +1,4 @@
-//! Atmosphere: the colours of the shell, which the agent plays like an instrument.
+//! Atmosphere: the shell's colour theme, which the agent or the owner can change.
 
 mod files;
 mod palette;
@@ -17,13 +17,13 @@ use crate::base::nervous::{Event, EventBus};
 use crate::base::protocol::{Access, ActionOutcome, Caller, CallerRole, Effect, RefusalCode};
 use crate::base::sync::{Locked, blocking};
 
-/// What the policy, the trail and a rule call a change.
+/// The method name of an atmosphere change in the policy, the trail and rules.
 pub const SET: &str = "atmosphere.set";
 
 pub struct Atmosphere {
     current: Mutex<ThemeState>,
-    /// Held from reading `current` until the files and `current` agree again. It tells whether the
-    /// saved look has been read.
+    /// This lock is held for a whole change, so that the files and `current` agree. Its value is whether the
+    /// saved state has been loaded.
     changing: tokio::sync::Mutex<bool>,
     gate: Arc<Gate>,
     event_bus: EventBus,
@@ -33,13 +33,13 @@ pub struct Atmosphere {
 pub struct ThemeState {
     pub theme: Theme,
     pub is_light: bool,
-    /// Only the owner may change it.
+    /// Whether the owner has put the atmosphere on hold, so that nobody else may change it.
     pub is_held: bool,
     desktop_is_light: bool,
 }
 
 impl ThemeState {
-    /// Material role names, each with its `#rrggbb`.
+    /// Returns the palette, as a map from Material role name to `#rrggbb`.
     pub fn colors(&self) -> BTreeMap<String, String> {
         palette::colors(self.theme.seed, self.is_light)
     }
@@ -57,7 +57,7 @@ impl ThemeState {
 }
 
 impl Atmosphere {
-    /// Blocks on the disk.
+    /// Blocks on disk I/O.
     pub fn load(gate: Arc<Gate>, event_bus: EventBus) -> Self {
         let settings = gate.settings();
         let saved = files::load(&settings.folder);
@@ -110,7 +110,7 @@ impl Atmosphere {
         self.show(ThemeState { is_held, ..look }).await
     }
 
-    /// Follows the config, and the desktop's colour scheme if that is given. Brings the files up to date.
+    /// Applies the config and, if given, the desktop's colour scheme, and updates the files.
     pub async fn refresh(&self, desktop_is_light: Option<bool>) {
         let refresh = async {
             let (_changing, look) = self.begin_change().await?;
@@ -125,7 +125,7 @@ impl Atmosphere {
         }
     }
 
-    /// Fails while the saved look cannot be read, so that it is not overwritten.
+    /// Takes the lock. Fails while the saved state is unreadable, so that it is not overwritten.
     async fn begin_change(&self) -> io::Result<(tokio::sync::MutexGuard<'_, bool>, ThemeState)> {
         let mut is_read = self.changing.lock().await;
         if !*is_read {
@@ -151,7 +151,7 @@ struct Set<'a> {
     atmosphere: &'a Atmosphere,
     passes_hold: bool,
     theme: Theme,
-    /// For an undo, what the action had left.
+    /// For an undo, the theme that the original action set. It must still be the current one.
     left: Option<Theme>,
 }
 

@@ -1,4 +1,4 @@
-//! From one colour to a full Material palette in which all text can be read.
+//! Generates a full Material palette from one colour, with readable contrast for all text.
 
 use std::collections::BTreeMap;
 
@@ -23,11 +23,11 @@ const SURFACES: [&str; 10] = [
 ];
 const ACCENTS: [&str; 4] = ["primary", "secondary", "tertiary", "error"];
 
-/// Material role names, each with its `#rrggbb`.
+/// Returns the palette, as a map from Material role name to `#rrggbb`.
 pub fn colors(seed: u32, is_light: bool) -> BTreeMap<String, String> {
     let scheme = SchemeContent::new(Argb::from_u32(0xff00_0000 | seed).into(), !is_light, None).scheme;
     let mut roles: BTreeMap<String, Argb> = Scheme::from(scheme).into_iter().collect();
-    // Material aims at its ratios before colours are rounded, and for some seeds it falls short.
+    // Material targets its contrast ratios before rounding the colours, and for some seeds it falls short.
     for (text, backgrounds) in pairs() {
         let backgrounds: Vec<_> = backgrounds.iter().filter_map(|role| roles.get(role).copied()).collect();
         roles.entry(text).and_modify(|color| *color = legible(*color, &backgrounds));
@@ -35,7 +35,7 @@ pub fn colors(seed: u32, is_light: bool) -> BTreeMap<String, String> {
     roles.into_iter().map(|(role, color)| (role, color.to_hex_with_pound().to_lowercase())).collect()
 }
 
-/// Each role that is used for text, and what it is written on. A role is settled before it is a background.
+/// Returns each text role with its backgrounds, ordered so that a role is adjusted before it is a background.
 fn pairs() -> Vec<(String, Vec<String>)> {
     let on_surfaces = ["on_background", "on_surface", "on_surface_variant"].into_iter().chain(ACCENTS);
     let inverse =
@@ -56,7 +56,7 @@ fn pairs() -> Vec<(String, Vec<String>)> {
         .collect()
 }
 
-/// The nearest tone of the same hue that stands out from all of `backgrounds`.
+/// Returns the nearest tone of the same hue that has enough contrast with all of `backgrounds`.
 fn legible(text: Argb, backgrounds: &[Argb]) -> Argb {
     let hct = Hct::new(text);
     let tones = (1..=100).flat_map(|step| [1.0, -1.0].map(|sign| hct.get_tone() + sign * f64::from(step)));

@@ -1,4 +1,4 @@
-//! From a name or a colour, as people and models write them, to the seed of a palette.
+//! Resolves a preset name or a colour, as users and models write them, to a palette's seed colour.
 
 use crate::base::config::{self, Color};
 use crate::base::text;
@@ -20,19 +20,19 @@ const PRESETS: [(&str, u32); 14] = [
     ("forest_greens", 0x32_cd32),
 ];
 
-/// Whoever names one of these wants no preset that lacks it: "warm green" is not warm_amber.
+/// Colour words that a preset's name must share with the request: "warm green" must not match `warm_amber`.
 const HUES: [&str; 12] = [
     "red", "orange", "yellow", "green", "blue", "purple", "violet", "pink", "brown", "grey", "gray", "white",
 ];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Theme {
-    /// A preset, or `#rrggbb`.
+    /// A preset's name, or `#rrggbb`.
     pub name: String,
     pub(super) seed: u32,
 }
 
-/// The owner's own come last, and replace ours of the same name.
+/// Returns the built-in presets, then the owner's, which replace built-in ones of the same name.
 pub fn all(config: &config::Atmosphere) -> Vec<Theme> {
     let own: Vec<_> =
         config.presets.iter().map(|(name, color)| Theme { name: plain(name), seed: color.0 }).collect();
@@ -48,7 +48,7 @@ impl Default for Theme {
 }
 
 impl Theme {
-    /// Takes a preset, a colour, or a word that only one preset has: "ocean".
+    /// Resolves a preset name, a colour, or a word that only one preset has, such as "ocean".
     pub fn named(asked: &str, config: &config::Atmosphere) -> Result<Self, String> {
         let wanted = plain(asked);
         let presets = all(config);
@@ -71,7 +71,7 @@ impl Theme {
         }
     }
 
-    /// The name and the colour, which outlive the preset.
+    /// Returns the name and the colour. Both are stored, so the theme survives the removal of its preset.
     pub(super) fn pair(&self) -> (String, String) {
         (self.name.clone(), Color(self.seed).into())
     }

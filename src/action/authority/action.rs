@@ -1,4 +1,4 @@
-//! What the gate is handed: a request, the terms on which to decide it, and a way to carry it out.
+//! The gate's inputs: a request, the action spec by which it is decided, and the action that carries it out.
 
 use std::path::PathBuf;
 
@@ -8,13 +8,13 @@ use serde_json::Value;
 use super::Scope;
 use crate::base::protocol::{Access, ActionOutcome, Caller, Effect, Refusal, RefusalCode};
 
-/// What is asked for, as the caller put it.
+/// A request as the caller made it.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub caller: &'a Caller,
     pub method: &'a str,
     pub arguments: &'a Value,
-    /// The action that this one takes back.
+    /// The id of the action that this request undoes.
     pub undoes: Option<&'a str>,
 }
 
@@ -22,34 +22,36 @@ pub struct Request<'a> {
 #[derive(Debug, Clone)]
 pub struct ActionSpec {
     pub effect: Effect,
-    /// Exactly what will happen, for the owner to read.
+    /// An exact description of what will happen, shown to the owner.
     pub summary: String,
     pub always: Always,
-    /// The scope that an app needs for it. Calls under `Surfaces` are also limited in rate.
+    /// The scope that an app needs for the action. Actions that need `Surfaces` are also rate-limited.
     pub needs: Access,
     pub runs_when_locked: bool,
     pub secrecy: Secrecy,
-    /// Background work may make this change unasked: the atmosphere, and a pass's own notes.
+    /// Whether background work may do this without consent, as with the atmosphere and a pass's own notes.
     pub suits_background: bool,
-    /// Another method that does the same, and whose rule therefore binds too.
+    /// Another method with the same effect, whose policy rule therefore applies too.
     pub amounts_to: Option<String>,
-    /// Where its arguments go, if private memory must not go there unasked.
+    /// Where the arguments are sent, if private memory must not go there without consent.
     pub sink: Option<Sink>,
-    /// It instructs the agent or the service from now on, which outside text must not do unasked.
+    /// Whether the action gives the agent or the service lasting instructions.
+    /// After outside text, that needs consent.
     pub is_standing_order: bool,
 }
 
-/// Of the files that an action touches.
+/// How secret the files that an action touches are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Secrecy {
     None,
-    /// They may hold secrets. The owner is asked, unless `secrets` in the policy says otherwise.
+    /// The files may hold secrets. The owner is asked, unless `secrets` in the policy says otherwise.
     Hidden,
-    /// They are known to. It is refused, unless `secrets` in the policy says otherwise.
+    /// The files are known to hold secrets.
+    /// The action is refused, unless `secrets` in the policy says otherwise.
     Secret,
 }
 
-/// A way by which words leave the conversation that they were said in.
+/// A channel through which text can leave its conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sink {
     /// Memory outside `private/`, which is synced and which apps can read.
@@ -65,46 +67,46 @@ pub enum Sink {
 pub enum Always {
     ThisMethod,
     Within(Scope),
-    /// It is asked about once, whatever the policy says, and any yes covers this scope from then on.
+    /// The owner is asked once, whatever the policy says, and any yes grants this scope from then on.
     Lasting(Scope),
-    /// It needs consent each time, whatever the policy says.
+    /// The action needs consent each time, whatever the policy says.
     Never,
 }
 
-/// A request that its provider has found valid.
+/// A validated request, ready to be carried out.
 pub trait Action {
     fn spec(&self) -> ActionSpec;
 
-    /// Carries it out, and then looks whether the effect is there.
+    /// Carries out the action, and then checks whether its effect is visible.
     fn attempt(self) -> impl Future<Output = Attempt> + Send;
 }
 
-/// An action that is no more than its terms and a piece of work.
+/// An action made of an action spec and a future.
 pub struct FnAction<F>(pub ActionSpec, pub F);
 
 pub struct Attempt {
     pub outcome: ActionOutcome,
-    /// `None` if nothing changed, or it cannot be changed back.
+    /// How to undo the action, or `None` if nothing changed or it cannot be undone.
     pub inverse: Option<Inverse>,
 }
 
-/// How to take an action back, and how to tell that the state has not moved on since. The trail keeps it.
+/// How to undo an action, and how to check that the state has not changed since. It is stored in the trail.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Inverse {
-    /// `left` is a list of expectations, in a manifest's form, that the state must still meet. `place`
-    /// is the same for calls that change the same thing.
+    /// A surface call. `left` lists the expectations, in manifest form, that the state must still meet.
+    /// `place` is equal for calls that change the same thing.
     Surface {
         method: String,
         arguments: Value,
         left: Value,
         place: String,
     },
-    /// Both are a name and a colour.
+    /// An atmosphere change. `before` and `left` (the state after it) are each a name and a colour.
     Atmosphere {
         before: (String, String),
         left: (String, String),
-        /// The owner set it while holding it, so the hold does not keep its `until` from ending.
+        /// The owner made the change during a hold, so the hold does not block the undo for its `until`.
         #[serde(default)]
         was_held: bool,
     },
@@ -112,20 +114,21 @@ pub enum Inverse {
         agent: String,
         commit: String,
     },
-    /// Both are SHA-256 sums, or `None` for no file. `before` names a kept copy.
+    /// A file change. `before` and `left` (the state after it) are SHA-256 hashes, or `None` for no file.
+    /// `before` also names the saved copy.
     File {
         path: PathBuf,
         before: Option<String>,
         left: Option<String>,
         effect: Effect,
-        /// Of the file as it was before.
+        /// The file's modification time before the change.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         modified: Option<jiff::Timestamp>,
     },
 }
 
 impl Inverse {
-    /// What the action changed. Memory has no need of one, since git finds a conflict by itself.
+    /// Returns a key for what the action changed. Memory needs none, since git detects conflicts itself.
     pub fn place(&self) -> Option<String> {
         match self {
             Self::Surface { place, .. } => Some(place.clone()),
@@ -136,7 +139,7 @@ impl Inverse {
     }
 }
 
-/// Refuses an undo that would overwrite something newer.
+/// Returns the refusal for an undo that would overwrite a newer change.
 pub fn moved_on(how: &str) -> Refusal {
     let reason = format!("the state has moved on, and stays as it is: {how}");
     Refusal { code: RefusalCode::RefusedByState, reason, is_overtaken: true }

@@ -1,4 +1,4 @@
-//! The requests that wait for the owner's answer.
+//! The consent requests that wait for the owner's answer.
 
 use std::sync::Mutex;
 
@@ -21,7 +21,7 @@ struct Waiting {
     is_shown: bool,
 }
 
-/// Takes a request off the list when its asker stops waiting, for whatever reason.
+/// A guard that removes a request from the list when its caller stops waiting, for whatever reason.
 struct Withdrawal<'a>(&'a Consents, String);
 
 impl Consents {
@@ -45,7 +45,7 @@ impl Consents {
         }
     }
 
-    /// `None` if it was withdrawn.
+    /// Waits for the owner's answer. Returns `None` if the request was withdrawn.
     pub async fn ask(&self, request: ConsentRequest, grant: Option<(&'static str, Scope)>) -> Option<bool> {
         let (reply, answer) = oneshot::channel();
         let _withdrawal = Withdrawal(self, request.id.clone());
@@ -54,7 +54,7 @@ impl Consents {
         answer.await.ok()
     }
 
-    /// The only request that `wanted` names, and what "always" would grant.
+    /// Returns the one request that the full or short id `wanted` names, and what "always" would grant.
     pub fn find(&self, wanted: &str) -> Result<(ConsentRequest, Option<(&'static str, Scope)>)> {
         let waiting = self.waiting.locked();
         let found: Vec<_> = waiting.iter().filter(|it| is_named(&it.request.id, wanted)).collect();

@@ -11,19 +11,19 @@ use crate::base::protocol::Effect;
 use crate::store::blobs::Blobs;
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
-/// An age beyond this says more of the clock than of the copy.
+/// An age beyond this suggests a wrong clock rather than an old copy.
 const MAX_PLAUSIBLE_AGE: Duration = Duration::from_hours(365 * 24);
 
 pub fn store(folder: &Folder) -> Blobs {
     Blobs(folder.state("undo"))
 }
 
-/// Removes the copies that are past their time. Blocks on the disk.
+/// Removes expired copies. Blocks on disk I/O.
 pub fn prune(folder: &Folder) -> io::Result<()> {
     prune_at(&store(folder).0, SystemTime::now())
 }
 
-/// A copy whose age cannot be right starts its time anew.
+/// Like `prune`, at the time `now`. A copy with an implausible age has its time reset instead.
 fn prune_at(copies: &Path, now: SystemTime) -> io::Result<()> {
     for copy in disk::children(copies)? {
         let prune = || match now.duration_since(copy.metadata()?.modified()?) {
@@ -36,7 +36,8 @@ fn prune_at(copies: &Path, now: SystemTime) -> io::Result<()> {
     Ok(())
 }
 
-/// Call it before `path` goes from `old` to `new`, where `None` is no file. Blocks on the disk.
+/// Saves a copy for undo.
+/// Call it before `path` changes from `old` to `new`, where `None` means no file. Blocks on disk I/O.
 pub fn keep(
     folder: &Folder,
     path: &Path,

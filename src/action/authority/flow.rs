@@ -1,4 +1,4 @@
-//! Where private and outside content may flow. Every action is checked here, on its way through the gate.
+//! Information flow rules for private memory and outside text. The gate checks every action against them.
 
 use std::future::ready;
 
@@ -9,7 +9,7 @@ use crate::base::config::Verdict;
 use crate::base::protocol::{Access, ActionOutcome, Caller, CallerRole, Effect, Refusal, RefusalCode};
 use crate::base::text;
 
-/// The terms of an action, given what its caller had read. They may now need consent each time.
+/// Tightens an action spec according to what the caller has read. The action may then need consent each time.
 pub fn check(caller: &Caller, mut spec: ActionSpec) -> Result<ActionSpec, Refusal> {
     let Caller::Delegated(delegate) = caller else { return Ok(spec) };
     let read = &delegate.provenance;
@@ -25,7 +25,7 @@ pub fn check(caller: &Caller, mut spec: ActionSpec) -> Result<ActionSpec, Refusa
         format!("This is a standing order, and comes after outside text: {}", text::list(read.sources()))
     });
     for warning in disclosure.into_iter().chain(order) {
-        // Nobody asked for a pass's own ideas, so nobody is interrupted over them.
+        // The user did not ask for a pass's own changes, so refuse them instead of asking for consent.
         if delegate.role == CallerRole::Background && spec.suits_background {
             return Err(
                 RefusalCode::NotPermitted.because(format!("{warning}. Make it an ordinary note instead"))
@@ -38,7 +38,7 @@ pub fn check(caller: &Caller, mut spec: ActionSpec) -> Result<ActionSpec, Refusa
 }
 
 impl Gate {
-    /// Whether a model's server may read private memory, if the config or a grant has settled that.
+    /// Returns the verdict on a model server reading private memory. A grant turns `Ask` into `Allow`.
     pub fn server_verdict(&self, server: &str, configured: Verdict) -> Verdict {
         let is_granted = || self.grants.cover(CallerRole::Agent.kind(), &Scope::Server(server.to_owned()));
         if configured == Verdict::Ask && is_granted() { Verdict::Allow } else { configured }

@@ -1,4 +1,4 @@
-//! What the owner has allowed with "always".
+//! Grants: the permissions that the owner has given by answering "always".
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -41,12 +41,12 @@ struct Grant {
 
 pub struct Grants {
     all: Mutex<Vec<Grant>>,
-    /// Held while saving, so that the file and `all` agree.
+    /// This lock is held while saving, so that the file and `all` agree.
     file: tokio::sync::Mutex<PathBuf>,
 }
 
 impl Grants {
-    /// A file that is damaged or cannot be read grants nothing. Blocks on the disk.
+    /// Loads the grants. A damaged or unreadable file grants nothing. Blocks on disk I/O.
     pub fn load(file: PathBuf) -> Self {
         let all = read(&file).inspect_err(|error| tracing::warn!("no grant holds: {error}"));
         Self { all: Mutex::new(all.unwrap_or_default()), file: file.into() }
@@ -62,7 +62,7 @@ impl Grants {
         self.all.locked().iter().map(info).collect()
     }
 
-    /// The hidden paths that this kind of caller may read.
+    /// Returns the hidden paths that this kind of caller may read.
     pub fn opened_to(&self, caller: &str) -> Vec<PathBuf> {
         let path = |grant: &Grant| match &grant.scope {
             Scope::Read(path) if grant.caller == caller => Some(path.clone()),
@@ -84,7 +84,7 @@ impl Grants {
         .await
     }
 
-    /// By its id, or a part that names it.
+    /// Revokes the grant with this full or short id.
     pub async fn revoke(&self, id: &str) -> Result<()> {
         self.change(|all| match all.extract_if(.., |grant| is_named(&grant.id, id)).count() {
             1 => Ok(()),
@@ -93,7 +93,7 @@ impl Grants {
         .await
     }
 
-    /// Starts from the file, so that grants which `load` could not read are not overwritten.
+    /// Rereads the file before changing it, so that grants which `load` could not read are not overwritten.
     async fn change(&self, change: impl FnOnce(&mut Vec<Grant>) -> Result<()>) -> Result<()> {
         let file = self.file.lock().await;
         let path = file.clone();

@@ -1,4 +1,4 @@
-//! The one gate that every action passes, whoever asks and through whichever door.
+//! The gate: the permission check that every action passes, from any caller and through any API.
 
 mod action;
 mod consent;
@@ -50,7 +50,7 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// Blocks on the disk.
+    /// Blocks on disk I/O.
     pub fn new(
         settings: watch::Receiver<Arc<Settings>>,
         body: Arc<Body>,
@@ -75,7 +75,8 @@ impl Gate {
         self.settings.borrow().clone()
     }
 
-    /// Decides, attempts, and writes each stage to the trail. `action` is the validated request.
+    /// Decides on an action, attempts it, and writes each stage to the trail.
+    /// `action` is the validation's result.
     pub async fn pass(&self, request: Request<'_>, action: Result<impl Action, Refusal>) -> ActionOutcome {
         let entry = self.trail.entry(request.caller);
         let effect = action.as_ref().ok().map(|action| action.spec().effect);
@@ -86,7 +87,7 @@ impl Gate {
         outcome
     }
 
-    /// The newest actions, of all turns or of the one whose id ends in `turn`. The oldest comes first.
+    /// Returns the latest actions, oldest first. `turn` limits them to the turn whose id has that suffix.
     pub async fn trail(
         self: &Arc<Self>,
         limit: usize,
@@ -113,22 +114,22 @@ impl Gate {
         .await
     }
 
-    /// Shows `visit` each action, the newest first. Blocks on the disk.
+    /// Calls `visit` for each action, newest first. Blocks on disk I/O.
     pub fn walk_trail(&self, visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
         self.trail.walk(visit)
     }
 
-    /// For work that replaces the trail's file. Actions wait meanwhile.
+    /// Runs `work` with the trail locked, so that it can replace the file. Actions wait meanwhile.
     pub fn with_trail_closed<T>(&self, work: impl FnOnce() -> T) -> T {
         self.trail.while_closed(work)
     }
 
-    /// The requests that wait for the owner, the oldest first.
+    /// Returns the consent requests that wait for the owner, oldest first.
     pub fn pending(&self) -> Vec<ConsentRequest> {
         self.consents.pending()
     }
 
-    /// Those that no client has put before the owner.
+    /// Returns the pending requests that no client has shown to the owner.
     pub fn unshown(&self) -> Vec<ConsentRequest> {
         self.consents.unshown()
     }
@@ -137,12 +138,13 @@ impl Gate {
         self.consents.mark_shown(id);
     }
 
-    /// Ends the requests of a turn that was stopped, and tells whether it had any.
+    /// Withdraws the consent requests of a stopped turn, and returns whether it had any.
     pub fn withdraw_requests(&self, turn: &str) -> bool {
         self.consents.withdraw(turn)
     }
 
-    /// `is_here`: it was given at this device, whose lock therefore counts.
+    /// Answers a consent request.
+    /// `is_here` means that the answer was given on this device, which must be unlocked.
     pub async fn answer(&self, id: &str, answer: Answer, is_here: bool) -> protocol::Result<()> {
         if is_here && self.body.is_locked().await {
             return Err(Error::NotPermitted("nobody answers at a locked screen".into()));
@@ -186,7 +188,7 @@ impl Gate {
                 return refusal.into();
             }
         };
-        // What cannot be written down is not done.
+        // An action that cannot be logged is not attempted.
         if let Err(error) = entry.write(stages.into_iter().chain([Stage::Attempt])).await {
             return ActionOutcome::failed(format!(
                 "not attempted, because the trail cannot be written: {error}"
@@ -202,7 +204,7 @@ impl Gate {
         let config = &self.settings().config;
         let verdict = policy::verdict(&config.policy, request, spec)?;
         self.check_lock(spec).await?;
-        // There are only as many undos as there were actions.
+        // Undos are not rate-limited, since there can only be as many as there were actions.
         if spec.needs == Access::Surfaces && request.undoes.is_none() {
             self.rates.admit(
                 request,
@@ -247,12 +249,12 @@ impl Gate {
     }
 }
 
-/// The kind of caller and the scope that "always" would be given to.
+/// Returns the caller kind and the scope that an "always" answer would grant.
 fn grant(request: &Request<'_>, spec: &ActionSpec) -> Option<(&'static str, Scope)> {
     let Caller::Delegated(delegate) = request.caller else { return None };
     let scope = match &spec.always {
-        // A grant for a folder or a method must not open the secrets in it too, and one that another
-        // app was given must not widen this one's scopes.
+        // A grant for a folder or a method must not also open the secrets in it, and a grant given to another
+        // app must not widen this app's scopes.
         _ if spec.secrecy == Secrecy::Secret || !delegate.role.covers(spec.needs) => return None,
         Always::ThisMethod => Scope::Method(request.method.to_owned()),
         Always::Within(scope) | Always::Lasting(scope) => scope.clone(),

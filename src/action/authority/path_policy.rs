@@ -1,4 +1,4 @@
-//! What a path is to an agent: its workspace, its memory, a secret, or the service's own.
+//! Classifies paths for an agent: its workspace, its memory, a secret, or the service's own files.
 
 use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
@@ -11,22 +11,23 @@ use crate::base::disk;
 const DEFAULT_WORKSPACE: &str = "Souveraine";
 const MAX_LINKS: usize = 40;
 
-/// All of its paths are free of links.
+/// The paths that decide an agent's file access, with symlinks resolved.
 #[derive(Debug, Clone)]
 pub struct PathPolicy {
     pub workspace: PathBuf,
     pub home: PathBuf,
-    /// The service's own: data, config and keys.
+    /// The service's own data, config and keys, which the agent cannot access.
     pub closed: Vec<PathBuf>,
-    /// Inside `closed`, and open for reading.
+    /// The paths inside `closed` that the agent may read.
     pub readable: Vec<PathBuf>,
     pub secrets: Vec<PathBuf>,
-    /// What the hidden names at the top of home lead to. These are closed until the owner opens one.
+    /// The resolved dotfiles and dot-folders at the top of home. Each is closed until the owner opens it.
     pub hidden: Vec<PathBuf>,
-    /// Among `hidden`, and open: each as programs name it, and where that leads.
+    /// The toolchain paths, which are open even inside `hidden`.
+    /// Each is the path as named and its resolved target.
     pub toolchains: Vec<(PathBuf, PathBuf)>,
     pub are_secrets_open: bool,
-    /// Where output goes that is too long for the model.
+    /// The folder for tool output that is too long for the model.
     pub outputs: PathBuf,
     agent_dir: PathBuf,
     agents_dir: PathBuf,
@@ -35,11 +36,11 @@ pub struct PathPolicy {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Place {
     Closed,
-    /// With its path in memory.
+    /// A path in the agent's memory. The string is the path relative to memory.
     Memory(String),
     ReadOnly,
     Secret,
-    /// It may hold secrets, so to read it needs consent.
+    /// A path that may hold secrets, so reading it needs consent.
     Hidden,
     /// Changes here need no consent.
     Workspace,
@@ -47,8 +48,8 @@ pub enum Place {
 }
 
 impl PathPolicy {
-    /// `started_in` is the workspace unless it is home or above, or is not the agent's to change.
-    /// Blocks on the disk.
+    /// Builds the policy. The workspace is `started_in`, unless that is home, above home, or not the agent's
+    /// to change. Blocks on disk I/O.
     pub fn new(settings: &Settings, agent: &str, started_in: Option<&Path>) -> Self {
         let home = resolve(&settings.environment.home().unwrap_or_else(|_| "/".into()));
         let folder = &settings.folder;
@@ -94,17 +95,17 @@ impl PathPolicy {
         path_policy
     }
 
-    /// The same workspace, with another agent's memory.
+    /// Returns a policy with the same workspace and another agent's memory.
     pub fn for_agent(&self, agent: &str) -> Self {
         Self { agent_dir: self.agents_dir.join(agent), ..self.clone() }
     }
 
-    /// A path as the model would write it.
+    /// Formats a path for the model, relative to the workspace if it is inside it.
     pub fn shorten(&self, path: &Path) -> String {
         path.strip_prefix(&self.workspace).unwrap_or(path).display().to_string()
     }
 
-    /// Where a path that the model wrote really leads. It need not exist.
+    /// Resolves a path that the model wrote, following `~`, `..` and symlinks. The path need not exist.
     pub fn resolve(&self, typed: &str) -> PathBuf {
         let typed = Path::new(typed);
         resolve(
@@ -112,7 +113,7 @@ impl PathPolicy {
         )
     }
 
-    /// `path` must come from `resolve`.
+    /// Classifies `path`, which must come from `resolve`.
     pub fn place(&self, path: &Path) -> Place {
         let is_in = |roots: &[PathBuf]| roots.iter().any(|root| path.starts_with(root));
         let in_agent =
@@ -143,7 +144,7 @@ impl PathPolicy {
         if path.starts_with(&self.workspace) || self.toolchains.iter().any(|(_, dir)| path.starts_with(dir)) {
             return false;
         }
-        // Another project's `.git`, `.github` and `.gitignore` are there to be read.
+        // Another project's `.git`, `.github` and `.gitignore` may be read.
         let is_hidden = |name: &OsStr| {
             name.as_encoded_bytes().starts_with(b".") && !name.as_encoded_bytes().starts_with(b".git")
         };
@@ -185,12 +186,12 @@ fn hidden_paths(settings: &Settings, home: &Path) -> Vec<PathBuf> {
     let in_home = disk::children(home).unwrap_or_default().into_iter().filter(is_hidden);
     let moved = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
     let moved = moved.into_iter().filter_map(|name| settings.environment.path(name).ok()?);
-    // A snap's own hidden files lie in `snap`.
+    // Snap apps keep their dotfiles under `~/snap`.
     let all = in_home.chain(moved).chain([home.join("snap")]).map(|path| resolve(&path));
     all.filter(|path| !home.starts_with(path) && !path.starts_with("/dev")).collect()
 }
 
-/// With every folder of programs that a command would look in.
+/// Returns the existing toolchain paths, including every `bin` folder on `PATH`.
 fn toolchains(settings: &Settings, home: &Path) -> Vec<(PathBuf, PathBuf)> {
     let environment = &settings.environment;
     let named = ["CARGO_HOME", "RUSTUP_HOME", "GOPATH", "JAVA_HOME"]
@@ -203,18 +204,19 @@ fn toolchains(settings: &Settings, home: &Path) -> Vec<(PathBuf, PathBuf)> {
     existing.filter(|(_, real)| !home.starts_with(real)).collect()
 }
 
-/// Such files make other programs run things, so changing one needs consent even in the workspace.
+/// Whether this is a dotfile or the project file. Those can make other programs run things, so changing one
+/// needs consent even in the workspace.
 pub fn is_guarded_name(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".") || name.eq_ignore_ascii_case(PROJECT_FILE)
 }
 
-/// A process's folder holds its variables and its memory, and so its keys.
+/// Whether `path` is in `/proc/PID` or `/proc/kcore`, which expose variables and memory, and so keys.
 fn is_of_a_process(path: &Path) -> bool {
     let first = path.strip_prefix("/proc").ok().and_then(|rest| rest.iter().next()?.to_str());
     first.is_some_and(|name| name == "kcore" || name.parse::<u32>().is_ok())
 }
 
-/// Follows links and `..` as the kernel would, also where the end does not exist yet.
+/// Resolves symlinks and `..` as the kernel would, even if the end of the path does not exist yet.
 fn resolve(path: &Path) -> PathBuf {
     let mut real = PathBuf::from("/");
     let mut rest = path.to_owned();
@@ -229,7 +231,7 @@ fn resolve(path: &Path) -> PathBuf {
             Component::ParentDir => drop(real.pop()),
             Component::Normal(name) => match real.join(name).read_link() {
                 Ok(target) if links < MAX_LINKS => (after, links) = (target.join(after), links + 1),
-                // A link that is left is refused when the file is opened.
+                // A symlink left unresolved is refused when the file is opened.
                 _ => real.push(name),
             },
         }

@@ -1,4 +1,4 @@
-//! Whether a caller may do something, must ask, or may not.
+//! Decides whether a caller may perform an action, must ask first, or is denied.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,8 @@ use super::{ActionSpec, Always, Request, Secrecy};
 use crate::base::config::Verdict;
 use crate::base::protocol::{Caller, CallerRole, DelegatedCaller, Effect, Refusal, RefusalCode, wire_name};
 
-/// A rule for the first binds the others too, since they have the same effect, unless they have a rule of their own.
+/// A rule for the first method of a pair also applies to the listed methods, which have the same effect,
+/// unless they have a rule of their own.
 const SAME_EFFECT: [(&str, &[&str]); 9] = [
     (
         "memory.write",
@@ -31,7 +32,7 @@ const SAME_EFFECT: [(&str, &[&str]); 9] = [
     ("glob", &["list_dir", "bash"]),
 ];
 
-/// `Allow` or `Ask`. The policy binds those who act for the owner, not the owner.
+/// Returns `Allow` or `Ask`, or a refusal. The policy applies to delegated callers, not to the owner.
 pub fn verdict(
     policy: &BTreeMap<String, Verdict>,
     request: &Request<'_>,
@@ -74,7 +75,7 @@ pub fn verdict(
     }
 }
 
-/// The rules for the other methods that this action amounts to, each with its method.
+/// Returns the verdict and name of each other method that has the same effect as this action.
 fn rules_of_others<'a>(
     policy: &'a BTreeMap<String, Verdict>,
     method: &'a str,
@@ -85,13 +86,13 @@ fn rules_of_others<'a>(
     let alike =
         SAME_EFFECT.iter().filter(move |(other, ways)| ways.contains(&method) && !has_own_rule(other));
     alike.map(|(other, _)| *other).chain(spec.amounts_to.as_deref()).filter_map(move |other| {
-        // A pattern that fits both names has had its say already.
+        // A pattern that matches both methods has already been applied.
         let others_only = policy.iter().filter(|(pattern, _)| !covers(pattern, method));
         Some((rule(others_only, other)?, other))
     })
 }
 
-/// The most specific rule that fits, and of two such the stricter.
+/// Returns the verdict of the most specific matching rule, or the stricter one on a tie.
 fn rule<'a>(policy: impl IntoIterator<Item = (&'a String, &'a Verdict)>, method: &str) -> Option<Verdict> {
     let fitting = policy.into_iter().filter(|(pattern, _)| covers(pattern, method));
     fitting
@@ -100,7 +101,7 @@ fn rule<'a>(policy: impl IntoIterator<Item = (&'a String, &'a Verdict)>, method:
         .map(|(_, verdict)| verdict)
 }
 
-/// `memory` also covers `memory.read`.
+/// Whether a policy pattern matches a method. `memory` also matches `memory.read`.
 fn covers(pattern: &str, method: &str) -> bool {
     let pattern = pattern.trim().to_lowercase();
     let method = method.to_lowercase();

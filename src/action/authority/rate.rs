@@ -1,4 +1,4 @@
-//! Keeps a caller in a loop from making the desktop flicker, or from burying the owner in questions.
+//! Rate limits that keep a looping caller from flickering the desktop or flooding the owner with requests.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -10,7 +10,7 @@ use crate::base::protocol::{Caller, Refusal, RefusalCode};
 use crate::base::sync::Locked;
 
 const MINUTE: SignedDuration = SignedDuration::from_mins(1);
-/// A slider under the owner's finger makes many calls.
+/// The multiplier for the owner's limit, since dragging a slider makes many calls.
 const OWNERS_FACTOR: usize = 20;
 
 /// The calls of the last minute, by caller and surface.

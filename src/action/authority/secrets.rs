@@ -1,12 +1,12 @@
-//! Which paths may hold secrets. Hidden paths in home are closed unless they are listed here as open,
-//! since no list of the places where programs keep credentials could be complete.
+//! Lists the paths that may hold secrets. Hidden paths in home are closed unless they are listed here as
+//! open, since no list of the places where programs keep credentials could be complete.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::base::config::Verdict;
 
-/// Below the home folder. These are refused, where other hidden paths are asked about.
+/// Credential paths, relative to home. Access to them is refused, while other hidden paths need consent.
 pub const WELL_KNOWN_SECRETS: &[&str] = &[
     ".ssh",
     ".gnupg",
@@ -41,7 +41,7 @@ pub const WELL_KNOWN_SECRETS: &[&str] = &[
     ".config/git/credentials",
 ];
 
-/// Below the home folder: the hidden paths that builds need, and that hold no credentials.
+/// The hidden paths, relative to home, that builds need and that hold no credentials.
 #[rustfmt::skip]
 pub const TOOLCHAINS: &[&str] = &[
     ".gitconfig", ".gitignore", ".gitignore_global", ".config/git", ".editorconfig", ".tool-versions",
@@ -52,7 +52,7 @@ pub const TOOLCHAINS: &[&str] = &[
     ".sdkman/candidates", ".m2/repository", ".gradle/caches", ".gradle/wrapper",
 ];
 
-/// Below the home folder. Many programs keep their files in each, so none is a workspace.
+/// Folders, relative to home, that many programs share, so none can be a workspace.
 pub const SHARED_FOLDERS: [&str; 6] = [".config", ".cache", ".local", ".local/share", ".local/state", ".var"];
 
 const SECRET_FOLDERS: [&str; 6] = [".ssh", ".gnupg", ".aws", ".kube", ".password-store", ".docker"];
@@ -62,28 +62,29 @@ const SECRET_FILES: &[&str] = &[
     ".git-credentials", ".vault-token", ".vault_pass", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519",
     "master.key", "env.local",
 ];
-/// Each of these is secret with any ending in `SETTINGS_ENDINGS`.
+/// File stems that are secret when they have an extension in `SETTINGS_ENDINGS`.
 const SECRET_STEMS: [&str; 6] =
     ["secret", "secrets", ".secrets", "credentials", "service-account", "service_account"];
 const SETTINGS_ENDINGS: [&str; 5] = ["json", "yml", "yaml", "toml", "ini"];
-/// What editors and people add to the name of a copy.
+/// The suffixes that editors and users add to backup copies.
 const BACKUP_ENDINGS: [&str; 6] = ["~", ".bak", ".old", ".orig", ".save", ".swp"];
 const SECRET_ENDINGS: [&str; 5] = [".env", ".tfstate", ".tfstate.backup", ".tfvars", ".kdbx"];
-/// `.env.example` only shows which variables there are.
+/// The suffixes of sample files such as `.env.example`, which only list the variable names.
 const SAMPLES: [&str; 5] = ["example", "sample", "template", "dist", "defaults"];
-/// Builds need these, and only some hold a token.
+/// Config files that builds need. They count as secret only if they contain a token.
 const SETTINGS: [&str; 2] = [".npmrc", ".yarnrc.yml"];
 
-/// The key that opens well-known secrets. No pattern does.
+/// The policy key that controls access to secrets. No wildcard pattern matches it.
 const SECRETS: &str = "secrets";
 
-/// No pattern opens them: they must be named.
+/// Returns the policy's verdict for `secrets`. The key must be named exactly; patterns do not count.
 pub fn on_secrets(policy: &BTreeMap<String, Verdict>) -> Option<Verdict> {
     let named = policy.iter().filter(|(name, _)| name.trim().eq_ignore_ascii_case(SECRETS));
     named.map(|(_, verdict)| *verdict).max()
 }
 
-/// Whether it is `.env` or its like, which is closed wherever it lies. May block on the disk.
+/// Whether `path` is named like a secret, such as `.env`, which is closed in any folder.
+/// May block on disk I/O.
 pub fn has_secret_name(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let name = BACKUP_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
@@ -99,7 +100,7 @@ pub fn has_secret_name(path: &Path) -> bool {
         || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
         || (name.starts_with('.') && name.ends_with("_history"))
         || variant.is_some_and(|variant| !SAMPLES.iter().any(|sample| variant.ends_with(sample)));
-    // A folder named `.env` is Python's.
+    // A folder named `.env` is a Python virtual environment.
     SECRET_FOLDERS.contains(&name) || (is_secret_file && !path.is_dir())
 }
 

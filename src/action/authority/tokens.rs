@@ -1,4 +1,4 @@
-//! Tokens, by which apps and other devices are known. Only their hashes are kept.
+//! The API tokens that authenticate apps and remote devices. Only their hashes are stored.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -18,7 +18,7 @@ const MAX_NAME_LENGTH: usize = 40;
 
 pub struct Tokens {
     all: Persisted<Vec<Token>>,
-    /// By name. Cancelled when the token is revoked.
+    /// A cancellation token for each token name, cancelled when that token is revoked.
     in_use: Mutex<HashMap<String, CancellationToken>>,
 }
 
@@ -30,24 +30,24 @@ struct Token {
     sha256: String,
 }
 
-/// What a token, or a door that needs none, gives its holder.
+/// The identity and rights that come from a token, or from a listener that needs none.
 #[derive(Clone)]
 pub struct Credential {
-    /// Its conversations belong to this, so that no later token of its name inherits them.
+    /// The id that owns the holder's conversations, so a later token of the same name cannot inherit them.
     pub id: String,
     pub name: String,
-    /// `None` is the owner.
+    /// The holder's role, or `None` for the owner.
     pub role: Option<CallerRole>,
     pub revoked: CancellationToken,
 }
 
 impl Tokens {
-    /// Blocks on the disk.
+    /// Blocks on disk I/O.
     pub fn load(file: PathBuf) -> Self {
         Self { all: Persisted::load(file), in_use: Mutex::default() }
     }
 
-    /// Gives the token, which cannot be had again.
+    /// Creates a token and returns its secret, which cannot be retrieved again.
     pub async fn create(&self, name: &str, scopes: Vec<String>, created: Timestamp) -> Result<String> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
         if !(1..=MAX_NAME_LENGTH).contains(&name.len()) || !name.chars().all(is_plain) {

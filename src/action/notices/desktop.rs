@@ -1,4 +1,4 @@
-//! Talks to `org.freedesktop.Notifications`, whoever has that name now.
+//! Delivers notices to the current owner of the D-Bus name `org.freedesktop.Notifications`.
 
 use std::collections::HashMap;
 
@@ -22,26 +22,26 @@ const SERVER: Object<'static> = Object {
 const NEIGHBOUR: &str = "notifications";
 const SNOOZE: &str = "snooze";
 const DONE: &str = "done";
-/// A click on the notification itself.
+/// The action key for a click on the notification itself.
 const OPEN: &str = "default";
 const DISMISSED_BY_THE_PERSON: u32 = 2;
 const RETRY: SignedDuration = SignedDuration::from_mins(1);
 
-/// One run of a notification server.
+/// One running instance of a notification server.
 struct Server<'a> {
     bus: &'a Connection,
     owner: String,
 }
 
 impl Notices {
-    /// Shows what is due and hears the answers, for as long as `bus` lasts.
+    /// Shows due notices and handles the user's responses, until `bus` closes.
     pub async fn deliver(&self, bus: &Connection) -> zbus::Result<()> {
         *self.bus.locked() = Some(bus.clone());
         let mut heard =
             bus::listen(bus, SERVER.service, &format!("interface='{}'", SERVER.interface)).await?;
         let mut events = self.event_bus.listen();
         self.body.awake().await;
-        // After a failure, only a new server, a new notice or this time is worth another try.
+        // After a failure, retry only on a new server, a new notice or at this time.
         let mut retry = None;
         loop {
             let began = self.now();
@@ -51,7 +51,7 @@ impl Notices {
                 tracing::debug!("a notification waits: {}", loss.detail);
                 retry = self.now().checked_add(RETRY).ok();
             }
-            // From `began`, or what fell due during the sending would wake nobody.
+            // Count from `began`, or a notice that fell due while sending would never wake this loop.
             let (next, is_empty) =
                 self.outbox.read(|outbox| (outbox.next_due(began), outbox.0.is_empty())).await;
             let is_news = |event: &Event| {
@@ -71,7 +71,7 @@ impl Notices {
         }
     }
 
-    /// Whether one could be shown now. Starts nothing.
+    /// Reports whether a notification could be shown now, without starting a server.
     pub async fn health(&self) -> Option<Dependency> {
         let bus = self.bus.locked().clone()?;
         let startable = async { DBusProxy::new(&bus).await.ok()?.list_activatable_names().await.ok() };
@@ -87,7 +87,8 @@ impl Notices {
         })
     }
 
-    /// Takes private text off the screen, since nobody would hide it at a lock. Reminders come back at the next start.
+    /// Closes private notifications at shutdown, since nothing would hide them when the screen locks.
+    /// Reminders are shown again at the next start.
     pub async fn retire(&self, bus: &Connection) {
         let Some(server) = Server::running(bus).await else { return };
         let take_off = |outbox: &mut Outbox| {
@@ -139,7 +140,7 @@ impl Notices {
         let server = Server::started(bus).await?;
         let is_veiled = self.veils(notice);
         let mut replaces = server.number_of(notice);
-        // One that is only updated would not catch the eye again.
+        // Close the old notification first, since an update in place would not get the user's attention.
         if notice.is_due(self.now()) {
             server.close(replaces.take()).await;
         }
@@ -188,13 +189,13 @@ impl<'a> Server<'a> {
         Some(Self { bus, owner: bus::owner(bus, SERVER.service).await?.to_string() })
     }
 
-    /// Has the bus start one, if it can.
+    /// Returns the server, starting it by D-Bus activation if necessary.
     async fn started(bus: &'a Connection) -> Result<Self, SourceError> {
         in_time(SERVER.call::<Vec<String>>(bus, "GetCapabilities", &())).await?;
         Self::running(bus).await.ok_or_else(|| SourceError::absent("not running"))
     }
 
-    /// Unique names start over with each bus.
+    /// Identifies this server instance. It includes the bus's GUID, since unique names restart with each bus.
     fn id(&self) -> String {
         format!("{}{}", self.bus.server_guid().as_str(), self.owner)
     }
@@ -221,7 +222,7 @@ impl<'a> Server<'a> {
         } else {
             text.to_owned()
         };
-        // Nobody should settle a reminder that they cannot read.
+        // A notification with hidden text has no buttons, so that nobody completes a reminder unread.
         let settle = [DONE, "Done", SNOOZE, "Snooze"].into_iter().filter(|_| notice.is_reminder());
         let open = [OPEN, "Open"].into_iter().filter(|_| notice.link.is_some());
         let buttons: Vec<_> = settle.chain(open).filter(|_| !is_veiled).collect();
@@ -233,7 +234,7 @@ impl<'a> Server<'a> {
         self.object().call(self.bus, "Notify", &call).await
     }
 
-    /// One that is closed already is no fault.
+    /// Closes a notification. Errors are ignored, since it may be closed already.
     async fn close(&self, number: Option<u32>) {
         if let Some(number) = number {
             let _ = in_time(self.object().call::<()>(self.bus, "CloseNotification", &number)).await;

@@ -1,4 +1,4 @@
-//! Notifications: a durable outbox, and its way to the desktop's notification server.
+//! Notifications: a durable outbox, and delivery to the desktop's notification server.
 
 mod desktop;
 mod outbox;
@@ -21,7 +21,7 @@ use crate::base::text;
 use crate::device::body::Body;
 use crate::device::plexus::key;
 
-/// A client has this long to say that it shows a request for consent.
+/// How long a client has to report that it shows a consent request, before a notification is sent.
 const TIME_TO_SHOW: SignedDuration = SignedDuration::from_secs(2);
 const LATE: SignedDuration = SignedDuration::from_mins(2);
 const MAX_MESSAGE_LENGTH: usize = 2000;
@@ -29,7 +29,7 @@ const MAX_MESSAGE_LENGTH: usize = 2000;
 pub struct Notices {
     outbox: Persisted<Outbox>,
     posted: Notify,
-    /// The one that they were last delivered over. A command that runs by itself delivers none.
+    /// The bus last used for delivery. It is `None` in a standalone command, which delivers nothing.
     bus: Mutex<Option<zbus::Connection>>,
     gate: Arc<Gate>,
     body: Arc<Body>,
@@ -37,7 +37,7 @@ pub struct Notices {
     event_bus: EventBus,
 }
 
-/// What a notification says, and where it leads.
+/// A notification's content, and the conversation that it opens.
 pub struct Notification {
     pub id: String,
     pub title: String,
@@ -46,13 +46,13 @@ pub struct Notification {
 }
 
 impl Notices {
-    /// Blocks on the disk.
+    /// Blocks on disk I/O.
     pub fn load(gate: Arc<Gate>, body: Arc<Body>, clock: Clock, event_bus: EventBus) -> Self {
         let outbox = Persisted::load(gate.settings().folder.state("outbox.json"));
         Self { outbox, posted: Notify::new(), bus: Mutex::default(), gate, body, clock, event_bus }
     }
 
-    /// It will be shown even if it cannot be saved, which is the error.
+    /// Queues a reminder. An error means that saving failed; the reminder is still shown.
     pub async fn remind(
         &self,
         notification: Notification,
@@ -69,7 +69,7 @@ impl Notices {
         .await
     }
 
-    /// As `remind`, for words of the agent's. They wait for a good moment.
+    /// Like `remind`, for a message from the agent. It waits until the user can be interrupted.
     pub async fn tell(&self, notification: Notification) -> io::Result<()> {
         let text = text::clip(&notification.text, MAX_MESSAGE_LENGTH).replace('\0', "");
         self.post(Kind::Message, Notification { text, ..notification }, Provenance::default(), None).await
@@ -90,7 +90,7 @@ impl Notices {
         saved
     }
 
-    /// `title`, with the time that it was due if it is late by now.
+    /// Returns `title`, with the due time appended if the notice is late.
     pub fn dated(&self, title: &str, due: Option<Timestamp>) -> String {
         match due.filter(|due| self.now().duration_since(*due) > LATE) {
             Some(due) => format!("{title}, due {}", clock::spoken(due, &self.clock.now())),
@@ -98,7 +98,7 @@ impl Notices {
         }
     }
 
-    /// Those that have been sent and are not yet done, named by their ids.
+    /// Returns the reminders that have fired and are not yet done, each named by its notice id.
     pub async fn reminders(&self) -> Vec<ScheduleInfo> {
         let describe = |notice: &Notice| ScheduleInfo {
             name: notice.id.clone(),
@@ -121,7 +121,7 @@ impl Notices {
         self.outbox.scrub(scrub).await
     }
 
-    /// Takes back what the agent has said in a conversation, and keeps none of its text.
+    /// Withdraws the notifications of the agent's messages in a conversation, and erases their text.
     pub async fn withdraw_messages(&self, conversation: &str) -> io::Result<()> {
         let is_of_it = |notice: &&mut Notice| {
             notice.is_message() && notice.link.as_ref().is_some_and(|link| link.conversation == conversation)
@@ -147,14 +147,14 @@ impl Notices {
         self.event_bus.publish(&Event::Schedules);
     }
 
-    /// A notice for each of the body's concerns, and for each request that no client shows.
+    /// Returns a notice for each of the body's concerns, and for each consent request that no client shows.
     fn causes(&self) -> Vec<Notice> {
         let concerns =
             self.body.concerns().words.into_iter().filter(|_| self.gate.settings().config.notices.concerns);
         let concern = |(name, words): (&str, &str)| {
             Notice::new(name.to_owned(), Kind::Concern, text::capitalized(words), String::new(), self.now())
         };
-        // It only points there: what is asked may be private, and a button is too easily pressed.
+        // The notice only points to the request, which may be private. A button would be too easy to press.
         let request = |ConsentRequest { id, time, agent, asker, .. }| {
             let title = format!("{asker} asks for your consent");
             let due = time.checked_add(TIME_TO_SHOW).unwrap_or(time);
@@ -174,12 +174,13 @@ impl Notices {
         is_wanted && !(can_wait && self.body.value(key::INTERRUPTIBLE) == false)
     }
 
-    /// Whether its text is on screen, and should be hidden now.
+    /// Whether the notice's text is on screen but should now be hidden.
     fn is_exposed(&self, notice: &Notice) -> bool {
         notice.was_read() && self.veils(notice)
     }
 
-    /// A lock screen may show notifications, and an unknown lock may be no lock at all.
+    /// Whether to hide the notice's text. A lock screen may show notifications, and if the lock state is
+    /// unknown, the user's absence counts as locked.
     fn veils(&self, notice: &Notice) -> bool {
         let is_unattended =
             self.body.value(key::LOCKED).as_bool().unwrap_or(self.body.value(key::PRESENCE) == "away");

@@ -1,4 +1,4 @@
-//! What waits to be shown or answered, and what each event does to it. It is pure: the time is given.
+//! The notices that wait to be shown or answered, and their state changes. It does no I/O and reads no clock.
 
 use crate::base::protocol::Provenance;
 use jiff::{SignedDuration, Timestamp};
@@ -6,31 +6,32 @@ use serde::{Deserialize, Serialize};
 
 /// How long a snooze lasts, and how often a reminder repeats until it is done.
 const AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(10);
-/// With nobody to show them to, messages would pile up for ever. Their conversations have them all.
+/// The number of unshown messages above which they merge into a digest, so that they cannot pile up forever.
+/// Their conversations still have them all.
 const MAX_WAITING: usize = 50;
 const URGENT_CONCERN: &str = "battery_low";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outbox(pub Vec<Notice>);
 
-/// It stays in the outbox until the person has dealt with it, or its cause has ended.
+/// A notification in the outbox. It stays until the user has dealt with it, or its cause has ended.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
-    /// A later notice with this id takes its place.
+    /// A later notice with the same id replaces this one.
     pub id: String,
     pub kind: Kind,
     pub title: String,
     pub text: String,
-    /// Where opening it leads.
+    /// The conversation that opening the notice shows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<Link>,
     /// When a reminder first fell due.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
-    /// When it must be shown, or shown again.
+    /// When the notice must be shown, or shown again.
     pub due: Option<Timestamp>,
     pub shown: Option<Shown>,
-    /// Of a reminder's text, which the agent can list until it is done.
+    /// The provenance of a reminder's text, which the agent can list until the reminder is done.
     #[serde(default, skip_serializing_if = "Provenance::is_default")]
     pub provenance: Provenance,
 }
@@ -46,20 +47,20 @@ pub enum Kind {
     Digest,
     Concern,
     Consent,
-    /// It is only left to be taken off the screen.
+    /// A withdrawn notice, which only remains to be closed on screen.
     Withdrawn,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     pub agent: String,
-    /// `""` is the current one.
+    /// The conversation's id, or `""` for the current one.
     pub conversation: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Shown {
-    /// A number means nothing to another server, or to the same one after a restart.
+    /// The server instance that issued `number`, which means nothing to another server or after a restart.
     pub server: String,
     pub number: u32,
     pub is_veiled: bool,
@@ -105,7 +106,7 @@ impl Notice {
         self.is_reminder() || self.is_message()
     }
 
-    /// Only the body can raise an alarm. No model can.
+    /// Whether the notice has critical urgency. Only a concern of the body can, never a model's message.
     pub fn is_critical(&self) -> bool {
         self.id == URGENT_CONCERN
     }
@@ -114,7 +115,7 @@ impl Notice {
         self.due.is_some_and(|due| due <= now)
     }
 
-    /// Whether its text has been on screen.
+    /// Whether the notice's text has been on screen.
     pub fn was_read(&self) -> bool {
         self.shown.as_ref().is_some_and(|shown| !shown.is_veiled)
     }
@@ -130,7 +131,8 @@ impl Outbox {
         }
     }
 
-    /// `causes` has a notice for each concern and request that stands now. Removes, and gives, those that are over.
+    /// Syncs the outbox with `causes`, the notices of all current concerns and consent requests. Removes and
+    /// returns the notices that have ended or were withdrawn.
     pub fn follow(&mut self, causes: Vec<Notice>) -> Vec<Notice> {
         let is_over = |notice: &mut Notice| match notice.kind {
             Kind::Concern | Kind::Consent => causes.iter().all(|cause| cause.id != notice.id),
@@ -143,7 +145,7 @@ impl Outbox {
         over
     }
 
-    /// Makes one digest of the messages that have not been shown. It leads where the last of them did.
+    /// Merges the unshown messages into one digest, which links to the last one's conversation.
     pub fn digest(&mut self) {
         if self.0.iter().filter(|notice| notice.is_waiting_message()).count() < 2 {
             return;
@@ -160,7 +162,7 @@ impl Outbox {
             ..=MAX_WAITING => format!("{count} messages that waited"),
             _ => format!("The last {MAX_WAITING} messages that waited"),
         };
-        // Under a message's id, the next version of that message would take the place of them all.
+        // Use a new id. With a message's id, the next version of that message would replace the whole digest.
         let id = uuid::Uuid::new_v4().to_string();
         self.0.extend(all.into_iter().last().map(|last| Notice {
             id,
@@ -171,7 +173,7 @@ impl Outbox {
         }));
     }
 
-    /// Nothing is put off for longer than a snooze, so a later time is from before the clock was set back.
+    /// Makes notices due now if they are deferred beyond a snooze, which means that the clock was set back.
     pub fn follow_clock(&mut self, now: Timestamp) {
         let latest = now.checked_add(AGAIN_AFTER).unwrap_or(now);
         for due in self.0.iter_mut().filter_map(|notice| notice.due.as_mut()).filter(|due| **due > latest) {
@@ -183,7 +185,7 @@ impl Outbox {
         self.0.iter().filter_map(|notice| notice.due).filter(|due| *due > after).min()
     }
 
-    /// A message is not shown again by the next server.
+    /// Drops the messages that an earlier server has shown, so that `server` does not show them again.
     pub fn forget_read_elsewhere(&mut self, server: Option<&str>) {
         let is_gone = |shown: &Shown| Some(shown.server.as_str()) != server;
         self.0.retain(|it| !(it.is_message() && it.was_read() && it.shown.as_ref().is_some_and(is_gone)));
@@ -191,19 +193,19 @@ impl Outbox {
 
     pub fn mark_shown(&mut self, sent: &Notice, shown: Shown, now: Timestamp) {
         let Some(notice) = self.0.iter_mut().find(|notice| notice.id == sent.id) else { return };
-        // Unless a newer one has taken its place meanwhile.
+        // Leave `due` alone if a newer notice has replaced the one that was sent.
         if notice == sent && notice.is_due(now) {
             notice.due = now.checked_add(AGAIN_AFTER).ok().filter(|_| notice.kind == Kind::ReminderUntilDone);
         }
         notice.shown = Some(shown);
     }
 
-    /// Gives the notice, if it was ours.
+    /// Applies the user's response to a notification, and returns the notice if it was one of ours.
     pub fn answer(&mut self, server: &str, number: u32, answer: Answer, now: Timestamp) -> Option<Notice> {
         let is_it = |shown: &Shown| shown.server == server && shown.number == number;
         let index = self.0.iter().position(|it| it.shown.as_ref().is_some_and(is_it))?;
         let notice = self.0[index].clone();
-        // One that was cleared away unread comes back when it can be read.
+        // A notice dismissed while its text was hidden is shown again once it can be read.
         if self.0[index].shown.take_if(|shown| !shown.is_veiled).is_some() {
             match (notice.kind, answer) {
                 (Kind::Concern | Kind::Consent, _) => {}

@@ -1,7 +1,7 @@
-//! The workspace's hidden files, which a command may not change without consent.
+//! Protects the workspace's hidden files, which a command may not change without consent.
 //!
-//! Those that exist are mounted read-only. No mount can forbid a name, so one that a command
-//! creates is renamed afterwards, to a name that no program acts on.
+//! Existing ones are mounted read-only. A mount cannot forbid a name, so any that a command creates are
+//! renamed afterwards, to a name that no program acts on.
 
 use std::collections::HashSet;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use crate::action::authority::is_guarded_name;
 
-/// bubblewrap takes only so many arguments.
+/// The limit on guarded paths, since bubblewrap accepts a limited number of arguments.
 const MAX_GUARDED_PATHS: usize = 1000;
 const HELD_PREFIX: &str = "unapproved";
 
@@ -18,16 +18,17 @@ pub struct Guarded {
     workspace: PathBuf,
     paths: Vec<PathBuf>,
     known: HashSet<Identity>,
-    /// Where the mounts are. Only someone outside the sandbox can put a new file there.
+    /// The locations of the read-only mounts. Only a process outside the sandbox can put a new file there.
     mounted: HashSet<(PathBuf, Option<Identity>)>,
     is_settled: bool,
 }
 
-/// Survives the renaming of a parent. A link cannot be mounted, and its number can be reused.
+/// A file's device, inode and symlink target, which survive the renaming of a parent. The target is needed
+/// because a symlink cannot be mounted, so its inode number can be reused.
 type Identity = (u64, u64, Option<PathBuf>);
 
 impl Guarded {
-    /// Blocks on the disk.
+    /// Records the guarded paths that exist before a command runs. Blocks on disk I/O.
     pub fn survey(workspace: &Path) -> io::Result<Self> {
         let paths = find(workspace);
         if paths.len() > MAX_GUARDED_PATHS {
@@ -44,11 +45,11 @@ impl Guarded {
         self.paths.iter().filter(|path| !path.is_symlink())
     }
 
-    /// Gives the new names. Blocks on the disk.
+    /// Renames the guarded files that the command created, and returns their new names. Blocks on disk I/O.
     pub fn hold_newcomers(&mut self) -> Vec<String> {
         self.is_settled = true;
         let mut held = Vec::new();
-        // Holding a folder, or a new .gitignore, can bring more to light.
+        // Repeat, since renaming a folder or a new .gitignore can reveal more files.
         loop {
             let is_new = |path: &PathBuf| {
                 identity(path).is_some_and(|identity| !self.known.contains(&identity))
@@ -68,7 +69,7 @@ impl Guarded {
     }
 }
 
-/// A stopped turn drops the command before its end.
+/// Renames new files on drop too, since a stopped turn drops the command before it ends.
 impl Drop for Guarded {
     fn drop(&mut self) {
         if !self.is_settled {
@@ -77,7 +78,7 @@ impl Drop for Guarded {
     }
 }
 
-/// A folder that the command locked is opened again, for the next look to go into.
+/// Renames a guarded file. A folder that the command made unreadable is unlocked instead, for the next scan.
 fn hold(path: &Path) -> Option<PathBuf> {
     let name = path.file_name()?;
     if !is_guarded_name(name) {
@@ -95,13 +96,13 @@ fn hold(path: &Path) -> Option<PathBuf> {
     fs::rename(path, &free).ok().map(|()| free)
 }
 
-/// Tells whether it changed anything.
+/// Restores the owner's permissions on a folder, and returns whether that changed anything.
 fn unlock(folder: &Path) -> bool {
     let mode = folder.metadata().map_or(0o700, |folder| folder.mode());
     mode & 0o700 != 0o700 && fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o700)).is_ok()
 }
 
-/// A name in one particular folder.
+/// Identifies a location by its path and its parent folder's identity.
 fn spot(path: &Path) -> (PathBuf, Option<Identity>) {
     (path.to_owned(), path.parent().and_then(identity))
 }
@@ -110,8 +111,8 @@ fn identity(path: &Path) -> Option<Identity> {
     path.symlink_metadata().ok().map(|meta| (meta.dev(), meta.ino(), path.read_link().ok()))
 }
 
-/// Does not look into folders that git ignores: build tools keep hidden files of their own there.
-/// Caches are passed over for the same reason. A folder that cannot be searched is found itself.
+/// Finds the guarded paths, and any folder that cannot be searched. It skips caches and git-ignored folders,
+/// since build tools keep hidden files of their own there.
 fn find(workspace: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut walk = ignore::WalkBuilder::new(workspace);

@@ -1,4 +1,4 @@
-//! Runs a command under bubblewrap. `docs/security.md` says what that keeps from it.
+//! Runs a command in a bubblewrap sandbox. `docs/security.md` describes what the sandbox blocks.
 
 mod guarded;
 mod mounts;
@@ -26,7 +26,7 @@ use crate::base::sync::{Group, blocking};
 use crate::base::text::{self, HeadAndTail};
 
 const MAX_OUTPUT: usize = 4 << 20;
-/// Every other variable stays behind, and with it every key and the way to the bus.
+/// The variables that a command inherits. All others are dropped, including keys and the D-Bus address.
 const VARIABLES: [&str; 11] = [
     "HOME",
     "USER",
@@ -44,23 +44,23 @@ const VARIABLES: [&str; 11] = [
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SandboxMode {
     Tight,
-    /// With the network and a writable home, but still without the service's files or the bus.
+    /// A sandbox with the network and a writable home, but still without the service's files or D-Bus.
     Wide,
     None,
 }
 
 pub struct CommandOutput {
     pub output: String,
-    /// `None` if time ran out.
+    /// The exit status, or `None` if the command timed out.
     pub status: Option<ExitStatus>,
-    /// The new names of hidden files that it made.
+    /// The new names of the hidden files that the command created.
     pub held: Vec<String>,
-    /// As in `Mounts`.
+    /// See `Mounts::hides_home`.
     pub hides_home: bool,
 }
 
 impl SandboxMode {
-    /// Tries bubblewrap each time: it can be installed, or blocked, while the service runs.
+    /// Picks the mode. It probes bubblewrap each time, since that can be installed or blocked at any time.
     pub async fn choose(wants_wide: bool) -> Self {
         match examine().await.health {
             Health::Live if wants_wide => Self::Wide,
@@ -113,7 +113,7 @@ pub async fn run(
         SandboxMode::None => Command::new("env"),
         _ => bubblewrap(mounts.arguments, confinement == SandboxMode::Wide)?,
     };
-    // bubblewrap reads its filter from standard input, so the script needs another.
+    // bubblewrap reads its seccomp filter from standard input, so the script gets `/dev/null` instead.
     command.args(["bash", "-c", "exec bash -c \"$0\" </dev/null", script]).current_dir(workspace);
     let (output, status) = execute(command, limit, environment).await?;
     let held =

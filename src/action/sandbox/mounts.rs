@@ -1,4 +1,4 @@
-//! The file system that a command sees. Of two rules for a path, that for the deeper one holds.
+//! Plans the mounts that a sandboxed command sees. Where rules overlap, the one for the deeper path wins.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -16,28 +16,27 @@ enum Rule {
     },
     /// Makes read-only what could otherwise be changed.
     Guard,
-    /// Makes a writable folder a mount point, which cannot be renamed. What is hidden below it can then
-    /// not be moved out from under its cover.
+    /// Makes a writable folder a mount point, so it cannot be renamed to expose the hidden paths below it.
     Pin,
-    /// Puts back a link that a cover has hidden.
+    /// Recreates a symlink inside a hidden folder.
     Link(PathBuf),
 }
 
 const READ_ONLY: Rule = Rule::Show { is_writable: false };
 const WRITABLE: Rule = Rule::Show { is_writable: true };
 
-/// In the order of their paths, in which each folder comes before what it holds.
+/// The rules, sorted by path so that each folder comes before its contents.
 #[derive(Default)]
 struct Rules(BTreeMap<PathBuf, Rule>);
 
 pub struct Mounts {
     pub arguments: Vec<OsString>,
-    /// Home was too large to look through for secrets, so only the workspace shows.
+    /// Whether home was too large to scan for secrets, and so is hidden except for the workspace.
     pub hides_home: bool,
 }
 
-/// With `guarded`, only the rest of the workspace is writable. Without, all of home that shows is too.
-/// `opened` are the hidden paths that the owner has allowed. Blocks on the disk.
+/// Plans the mounts. With `guarded`, only the unguarded workspace is writable; without it, all of the visible
+/// home is too. `opened` lists the hidden paths that the owner has allowed. Blocks on disk I/O.
 pub fn plan(path_policy: &PathPolicy, guarded: Option<&Guarded>, opened: &[PathBuf]) -> io::Result<Mounts> {
     let mut rules = Rules::default();
     let in_home = Rule::Show { is_writable: guarded.is_none() };
@@ -82,7 +81,7 @@ impl Rules {
             .extend(paths.into_iter().filter(|path| path.exists()).map(|path| (path.clone(), rule.clone())));
     }
 
-    /// Shows the toolchains and the opened paths, where a cover would hide them.
+    /// Exposes the toolchains and the opened paths where a `Hide` rule would cover them.
     fn open(&mut self, path_policy: &PathPolicy, opened: &[PathBuf], rule: &Rule) {
         let is_covered = |path: &Path| {
             !path.starts_with(&path_policy.workspace)
@@ -138,7 +137,8 @@ impl Rules {
             };
             outer.push((path, in_force));
         }
-        // What is written to a cover would be lost without a word. Only a cache may be.
+        // Writes to a hiding tmpfs would be lost silently, so make it read-only.
+        // That loss is fine for a cache.
         for cover in covers.into_iter().filter(|cover| !cover.ends_with(".cache")) {
             push("--remount-ro", &[cover]);
         }

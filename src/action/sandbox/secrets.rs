@@ -1,23 +1,25 @@
-//! Finds the `.env` files and their like that a command could otherwise read. No mount can go by a
-//! name, so each has to be found first.
+//! Finds the `.env` files and similar secrets that a command could otherwise read. A mount cannot match by
+//! name, so each file has to be found first.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::action::authority::{PathPolicy, has_secret_name};
 
-/// bubblewrap takes only so many arguments.
+/// The limit on files to hide, since bubblewrap accepts a limited number of arguments.
 const MAX_FOUND: usize = 500;
 const MAX_FOLDERS: usize = 200_000;
-/// Outside the workspace, these hold what was downloaded or built, and nothing of the person's.
+/// Folders that are skipped outside the workspace, since they hold only downloads and build output.
 const GENERATED: [&str; 3] = ["node_modules", "site-packages", "__pycache__"];
 
-/// Where they really lie. `None` if there is too much to look through, or to cover. Blocks on the disk.
+/// Returns the resolved paths of the workspace's secrets, or `None` if there are too many.
+/// Blocks on disk I/O.
 pub fn in_workspace(path_policy: &PathPolicy) -> Option<Vec<PathBuf>> {
     find(&path_policy.workspace, usize::MAX, |dir| !dir.ends_with(".git"))
 }
 
-/// As `in_workspace`, for the rest of home. Its hidden folders are covered whole.
+/// Like `in_workspace`, for the rest of home, and `None` also if it has too many folders. It skips home's
+/// hidden folders, which are hidden whole.
 pub fn in_home(path_policy: &PathPolicy) -> Option<Vec<PathBuf>> {
     find(&path_policy.home, MAX_FOLDERS, |dir| {
         let is_generated =

@@ -11,10 +11,10 @@ use seccompiler::{
     SeccompRule,
 };
 
-/// On x86-64, each call has a second number with this bit set.
+/// On x86-64, each system call has a second number, for the x32 ABI, with this bit set.
 const X32: i64 = 0x4000_0000;
 
-/// In the form that `bwrap --seccomp` reads.
+/// Returns the compiled filter in the format that `bwrap --seccomp` reads.
 pub fn filter() -> io::Result<Vec<u8>> {
     let program = compile().map_err(io::Error::other)?;
     Ok(program

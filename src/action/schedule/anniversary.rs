@@ -1,4 +1,4 @@
-//! A day that comes back each month or each year. A cron line cannot say it: that skips a month with no 31st.
+//! A date that recurs each month or year. Cron cannot express it, since cron skips a month that has no 31st.
 
 use std::fmt;
 
@@ -12,15 +12,16 @@ const LEAP_YEAR: i16 = 2000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Anniversary {
-    /// `None` is every month.
+    /// The month, or `None` for every month.
     month: Option<i8>,
-    /// A month that is too short has it on its last day.
+    /// The day of the month. A shorter month uses its last day.
     day: i8,
     time: Daytime,
 }
 
 impl Anniversary {
-    /// "every month on the 1st at 8", "March 3 every year", "every March 3". With no day, it is today's.
+    /// Parses "every month on the 1st at 8", "March 3 every year" or "every March 3".
+    /// The day defaults to today's.
     pub fn parse(words: &[&str], today: Date) -> Option<Self> {
         let (period, rest) = (0..words.len()).find_map(|at| {
             let (period, after) = match &words[at..] {
@@ -50,7 +51,7 @@ impl Anniversary {
         })
     }
 
-    /// Its times within a year and a month on both sides of `now`, the earliest first.
+    /// Returns the occurrences within 13 months before and after `now`, earliest first.
     pub fn around(self, now: &ZonedDateTime) -> impl DoubleEndedIterator<Item = Timestamp> {
         let months = (-13..=13).filter_map(|count| day::month_after(now.date(), count));
         months.filter(move |first| self.month.is_none_or(|month| month == first.month())).filter_map(
@@ -62,7 +63,7 @@ impl Anniversary {
     }
 }
 
-/// In words that mean the same on any day.
+/// Formats a phrase that parses to the same anniversary on any day.
 impl fmt::Display for Anniversary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.month.and_then(|month| Date::new(LEAP_YEAR, month, self.day).ok()) {

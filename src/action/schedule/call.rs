@@ -24,7 +24,7 @@ impl Call {
     }
 }
 
-/// Each line is a method, then its arguments as JSON.
+/// Parses a rule's calls. Each line is a method followed by its arguments as JSON.
 pub fn parse(text: &str) -> Result<Vec<Call>, String> {
     let lines = text.lines().map(|line| line.trim().trim_start_matches("- ").trim());
     let call = |line: &str| {

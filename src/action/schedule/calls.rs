@@ -1,4 +1,4 @@
-//! Calls that are made later, by a rule, and calls that are put back later, by their `until`.
+//! Makes a rule's calls, and schedules the undo of calls that have an `until`.
 
 use std::ops::ControlFlow;
 
@@ -14,8 +14,8 @@ use crate::base::sync::blocking;
 use crate::base::{clock, text};
 
 impl Schedules {
-    /// Makes the call through the gate. With `until`, a job of `agent`'s then puts it back, and the
-    /// outcome's reason says when.
+    /// Makes a call through the gate. With `until`, it also schedules an undo job for `agent`, and the
+    /// outcome's reason says when that runs.
     pub async fn call(
         &self,
         caller: &Caller,
@@ -50,14 +50,15 @@ impl Schedules {
         ActionOutcome { reason: Some(reason), ..outcome }
     }
 
-    /// Makes a rule's calls. One that is refused stops no other, and the trail says why.
+    /// Makes a rule's calls.
+    /// A refused call does not stop the others, and the trail records why it was refused.
     pub async fn follow(&self, Due { job: rule, time, .. }: &Due) {
         let (Task::Rule { until }, now) = (&rule.task, self.clock.now()) else { return };
         let due = time.to_zoned_datetime(now.time_zone().clone());
         let Ok(ending) = until.as_ref().map(|until| self.ending(&rule.agent, until, &due)).transpose() else {
             return;
         };
-        // A rule that runs late may have outlived its own end.
+        // Skip a rule that runs so late that its `until` time has passed.
         if ending
             .as_ref()
             .is_some_and(|ending| matches!(ending.when, When::At(end) if end <= now.timestamp()))
@@ -75,7 +76,7 @@ impl Schedules {
         }
     }
 
-    /// Whether a later call of the same method will be put back too.
+    /// Whether a later call of the same method also has a scheduled undo.
     pub async fn is_covered(&self, undo: &Job) -> bool {
         let mut alike = self.job_files(&undo.agent).await.jobs;
         alike.retain(|other| other.text.split(' ').next() == undo.text.split(' ').next());
@@ -83,7 +84,7 @@ impl Schedules {
         self.newest_first(actions).await.iter().skip(1).any(|action| Some(action.as_str()) == undo.undoes())
     }
 
-    /// By the trail, since a clock can jump. Those that it does not show come last.
+    /// Sorts action ids newest first by the trail's order, since the clock can jump. Unknown ids come last.
     pub(super) async fn newest_first(&self, mut actions: Vec<String>) -> Vec<String> {
         if actions.len() < 2 {
             return actions;
@@ -103,7 +104,7 @@ impl Schedules {
         .await
     }
 
-    /// What the owner reads before approving a rule.
+    /// Validates a rule's calls, and describes them for the owner to approve.
     pub(super) async fn spell_out(&self, text: &str, until: Option<&str>) -> Result<String, Refusal> {
         let invalid = |why| RefusalCode::InvalidArgument.because(why);
         until
@@ -127,7 +128,7 @@ impl Schedules {
         Ok(lines.join("\n"))
     }
 
-    /// Whether a valid call can be undone.
+    /// Validates a call, and returns whether it can be undone.
     async fn check(&self, call: &Call) -> Result<bool, Refusal> {
         let Some(name) = call.theme() else {
             return self.surfaces.can_undo(&call.method, &call.arguments).await;
@@ -143,7 +144,8 @@ impl Schedules {
         }
     }
 
-    /// The job that will put a call back. It is drafted first, since its trigger may fire during the call.
+    /// Drafts the job that will undo a call.
+    /// Do this before the call, since its trigger may fire during the call.
     fn ending(&self, agent: &str, until: &str, now: &ZonedDateTime) -> Result<Job, String> {
         let (phrase, when) = phrase::end(until, now)?;
         let is_armed =
@@ -151,7 +153,7 @@ impl Schedules {
         self.draft(agent, &phrase, Task::Undo { is_armed }, "undo", now)
     }
 
-    /// Tells whether there was anything to put back.
+    /// Saves the undo job, and returns whether the call left anything to undo.
     async fn put_back_later(
         &self,
         ending: Job,

@@ -1,4 +1,4 @@
-//! Reads a day: "tomorrow", "next friday", "the 15th", "3 March 2027".
+//! Parses a day, such as "tomorrow", "next friday", "the 15th" or "3 March 2027".
 
 use jiff::Span;
 use jiff::civil::Date;
@@ -20,7 +20,7 @@ const MONTHS: [&str; 12] = [
 ];
 const SATURDAY: i8 = 5;
 
-/// The dates that the words could mean, the earliest first.
+/// Returns the dates that the words could mean, earliest first.
 pub fn parse(words: &[&str], today: Date) -> Option<Vec<Date>> {
     let ahead = |days: i8| today.checked_add(Span::new().days(days)).ok();
     let since_monday = today.weekday().to_monday_zero_offset();
@@ -66,17 +66,17 @@ pub fn parse(words: &[&str], today: Date) -> Option<Vec<Date>> {
     Some(vec![only])
 }
 
-/// The first of the month that lies so many from `date`'s.
+/// Returns the first day of the month that is `months` after `date`'s month.
 pub fn month_after(date: Date, months: i8) -> Option<Date> {
     date.first_of_month().checked_add(Span::new().months(months)).ok()
 }
 
-/// In either order.
+/// Parses a month and a day of the month, in either order.
 pub fn month_and_day(a: &str, b: &str) -> Option<(i8, i8)> {
     month(a).zip(number(b)).or(month(b).zip(number(a)))
 }
 
-/// A day of a month.
+/// Parses a day of the month.
 pub fn number(word: &str) -> Option<i8> {
     ordinal(word).or_else(|| word.trim_end_matches('.').parse().ok()).filter(|day| (1..=31).contains(day))
 }
@@ -90,12 +90,12 @@ pub fn is_unit(word: &str) -> bool {
     ["day", "week", "month", "year"].contains(&word.strip_suffix('s').unwrap_or(word))
 }
 
-/// "Mondays" are each Monday. "Tues" and "thurs" are one day.
+/// Whether `word` is a plural such as "mondays". Abbreviations such as "tues" and "thurs" are not.
 pub fn is_plural(word: &str) -> bool {
     word.strip_suffix('s').is_some_and(|one| WEEKDAYS.contains(&one) || ["weekday", "weekend"].contains(&one))
 }
 
-/// From 0 for Monday.
+/// Parses a weekday to a number, with 0 for Monday.
 pub fn weekday(word: &str) -> Option<i8> {
     position(&WEEKDAYS, word).or_else(|| position(&WEEKDAYS, word.strip_suffix('s')?))
 }

@@ -1,16 +1,16 @@
-//! Reads a time of day: "8", "8:30 pm", "noon", "2 at night".
+//! Parses a time of day, such as "8", "8:30 pm", "noon" or "2 at night".
 
 use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, Timestamp};
 
-/// Each part of the day, with the hour that it means by itself.
+/// The parts of the day, each with its default hour.
 const PARTS: [(&str, u8); 4] = [("morning", 9), ("afternoon", 15), ("evening", 20), ("night", 20)];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Daytime {
     pub time: Time,
-    /// Friday's midnight and small hours are on Saturday.
+    /// The number of days after the named day: "Friday at midnight" and "Friday night at 2" fall on Saturday.
     pub days_later: i8,
 }
 
@@ -27,7 +27,7 @@ impl Daytime {
     }
 }
 
-/// "4:30" is an afternoon to some people and an early train to others.
+/// Refuses a time such as "4:30" without am or pm, which could be early morning or afternoon.
 pub fn refuse_ambiguous(words: &[&str]) -> Result<(), String> {
     let is_ambiguous =
         |word: &&&str| matches!(word.as_bytes(), [b'1'..=b'5', b':' | b'.', b'0'..=b'5', b'0'..=b'9']);
@@ -44,12 +44,12 @@ pub fn names_half(words: &[&str]) -> bool {
     words.iter().any(|word| is_half(word) || *word == "tonight" || PARTS.iter().any(|(part, _)| part == word))
 }
 
-/// Each way in which the words could be a day and a time of day, typed in either order.
+/// Yields every split of the words into a day and a time of day, in either order.
 pub fn splits<T>(words: &[T]) -> impl Iterator<Item = (&[T], &[T])> {
     (0..=words.len()).map(|count| words.split_at(count)).flat_map(|(a, b)| [(a, b), (b, a)])
 }
 
-/// What the words could mean, the earliest first. No words at all are the morning.
+/// Returns the times that the words could mean, earliest first. No words means the morning's default hour.
 pub fn parse(words: &[&str]) -> Option<Vec<Daytime>> {
     let Some((minutes, hour)) = (0..words.len()).find_map(|at| {
         let (minutes, hour) = minutes_in_words(&words[at..])?;
@@ -61,7 +61,7 @@ pub fn parse(words: &[&str]) -> Option<Vec<Daytime>> {
     Some(hours.into_iter().map(|hour| hour.later_by(minutes)).collect())
 }
 
-/// If the words start like "a quarter to 6" or "6 30": the minutes from the hour, and the words without them.
+/// For words that start like "a quarter to 6" or "6 30", returns the minute offset and the other words.
 fn minutes_in_words<'a>(words: &[&'a str]) -> Option<(i8, Vec<&'a str>)> {
     let (minutes, hour, rest) = match words.strip_prefix(&["a"]).unwrap_or(words) {
         ["quarter", "to", hour, rest @ ..] => (-15, hour, rest),

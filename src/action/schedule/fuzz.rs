@@ -24,7 +24,7 @@ const TIMES: [&str; 18] = [
     "until I plug in",
 ];
 
-/// The night on which the clocks go forward, and the day that a clock without a battery wakes up to.
+/// Returns two awkward times: the night when DST starts, and 1970, where a clock without a battery starts.
 fn nows() -> [ZonedDateTime; 2] {
     let zone = jiff::tz::TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
     ["2026-03-29T00:45Z", "1970-01-01T00:00Z"]

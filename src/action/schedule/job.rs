@@ -1,4 +1,4 @@
-//! A job is a Markdown file: frontmatter that says when, then its text.
+//! Reads and writes job files: Markdown with frontmatter that says when the job runs, followed by its text.
 
 use std::fmt::Write;
 use std::os::unix::fs::MetadataExt;
@@ -22,20 +22,20 @@ pub struct Job {
     /// The file's name, without `.md`.
     pub name: String,
     pub file: PathBuf,
-    /// Its relative times count from here.
+    /// The file's modification time, from which relative times such as "tomorrow" count.
     pub written: Timestamp,
-    /// When the file was saved or moved here. No time before that was missed.
+    /// When the file was saved or moved here. Earlier occurrences do not count as missed.
     pub saved: Timestamp,
-    /// `when`, as it is written.
+    /// The `when` field as written.
     pub phrase: String,
     pub when: When,
     pub task: Task,
     pub text: String,
-    /// A run that is long overdue is left out, not made late.
+    /// Whether a long overdue run is skipped instead of run late.
     pub skips_missed: bool,
-    /// Its file goes at this time.
+    /// When the job's file is deleted.
     pub expires: Option<Timestamp>,
-    /// Of its text.
+    /// The provenance of `text`.
     pub provenance: Provenance,
 }
 
@@ -48,11 +48,12 @@ pub enum Task {
     Heartbeat {
         by_subconscious: bool,
     },
-    /// The text is calls, one a line.
+    /// Makes the calls in the text, one per line.
     Rule {
         until: Option<String>,
     },
-    /// The text is the call, and then its action's id. `is_armed`: its trigger did not hold when the action was made.
+    /// Undoes an action. The text is the call, then the action's id. `is_armed` means that the trigger's
+    /// condition was false when the action was made.
     Undo {
         is_armed: bool,
     },
@@ -68,7 +69,8 @@ impl Task {
         }
     }
 
-    /// A rule stands: "when I unplug" is each time, and only "next" says once.
+    /// Parses `phrase` for this task.
+    /// A rule's trigger, such as "when I unplug", repeats unless it starts with "next".
     pub fn when(&self, phrase: &str, now: &ZonedDateTime) -> Result<When, String> {
         let stands = self.kind() == ScheduleKind::Rule && !phrase.trim().to_lowercase().starts_with("next");
         match phrase::parse(phrase, now)? {
@@ -98,7 +100,7 @@ impl Task {
 }
 
 impl Job {
-    /// Blocks on the disk.
+    /// Reads and validates a job file. Blocks on disk I/O.
     pub fn read(agent: &str, file: &Path, zone: &TimeZone) -> Result<Self, String> {
         let about = file.metadata().map_err(|error| error.to_string())?;
         if !about.is_file() || about.len() > MAX_FILE_BYTES {
@@ -143,7 +145,7 @@ impl Job {
         format!("{}/{}", self.agent, self.name)
     }
 
-    /// The action that it puts back, if it is an undo.
+    /// Returns the id of the action to undo, if this is an undo job.
     pub fn undoes(&self) -> Option<&str> {
         self.text.lines().last().filter(|_| matches!(self.task, Task::Undo { .. }))
     }
@@ -152,12 +154,12 @@ impl Job {
         self.expires.is_some_and(|end| end <= now.timestamp())
     }
 
-    /// "Tomorrow" became a date by a clock that has since been set back.
+    /// Whether the job's date, such as "tomorrow", was computed by a clock that has since been set back.
     pub fn may_be_misdated(&self, now: &ZonedDateTime) -> bool {
         matches!(self.when, When::At(_)) && self.saved.duration_since(now.timestamp()) > SET_BACK
     }
 
-    /// The file for a new job.
+    /// Returns the file content for a new job.
     pub fn render(&self) -> String {
         // A JSON string is a YAML string too.
         let mut header = format!("kind: {}\nwhen: {}\n", wire_name(self.task.kind()), json!(self.phrase));

@@ -1,4 +1,4 @@
-//! Making and removing jobs, through the gate.
+//! Adds and cancels jobs through the gate.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -22,7 +22,7 @@ use crate::base::{clock, disk, text};
 use crate::device::plexus::key;
 
 const MAX_JOBS: usize = 200;
-/// The limits on the heartbeats that the subconscious makes.
+/// This and the next two constants limit the heartbeats that the subconscious creates.
 const MAX_HEARTBEATS: usize = 3;
 const MIN_GAP: SignedDuration = SignedDuration::from_hours(1);
 const MAX_LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -35,7 +35,7 @@ pub struct NewJob {
 }
 
 impl Schedules {
-    /// The result is a receipt: the job as `list` has it, and `notes` on what could keep it from running.
+    /// Adds a job. The result is the job as `list` shows it, plus `notes` on what could keep it from running.
     pub async fn add(&self, caller: &Caller, agent: &str, order: NewJob) -> ActionOutcome {
         self.body.awake().await;
         let method = match order.task.kind() {
@@ -54,10 +54,10 @@ impl Schedules {
         self.gate.pass(Request::new(caller, &method, &request), operation).await
     }
 
-    /// By its name or the start of that, or by words that only one has.
+    /// Cancels a job, found by its name, a prefix of its name, or words that only its text has.
     pub async fn cancel(&self, caller: &Caller, agent: &str, name: &str) -> ActionOutcome {
         let (mut jobs, _) = self.list(agent).await;
-        // Which words fit, and the names of those that do, would give a private reminder away.
+        // Word matches and job names would reveal a private reminder, so hide those from other callers.
         let may_know = *caller == Caller::Owner || caller.provenance().is_private();
         jobs.retain(|job| may_know || !job.provenance.is_private());
         let fitting: Vec<_> = jobs
@@ -81,7 +81,7 @@ impl Schedules {
         self.remove(caller, agent, name, false).await
     }
 
-    /// Cancels one of the subconscious's own heartbeats, unasked.
+    /// Cancels one of the subconscious's own heartbeats, without asking for consent.
     pub async fn retire(&self, caller: &Caller, agent: &str, name: &str) -> ActionOutcome {
         self.remove(caller, agent, name, true).await
     }
@@ -99,7 +99,7 @@ impl Schedules {
             }),
         };
         let operation = found.map(|job| {
-            // A reminder that silently fails to come does real harm.
+            // Cancelling is disruptive, since a reminder that silently never comes does real harm.
             let effect = if is_own { Effect::Reversible } else { Effect::Disruptive };
             let spec = ActionSpec::new(
                 effect,
@@ -162,7 +162,7 @@ impl Schedules {
                 is_standing_order: true,
                 ..ActionSpec::new(Effect::Reversible, format!("Wake the agent, {}: {}", job.phrase, job.text))
             },
-            // Only the owner is shown a reminder, so it needs no consent, and keeps its provenance instead.
+            // Only the owner sees a reminder, so it needs no consent. It stores its provenance instead.
             _ => {
                 job.provenance = caller.provenance();
                 ActionSpec::new(Effect::Reversible, format!("Remind you, {}: {}", job.phrase, job.text))
@@ -213,13 +213,13 @@ impl Schedules {
         })
     }
 
-    /// Gives the file's sum.
+    /// Writes the job's file, and returns its SHA-256 hash.
     pub(super) async fn write(&self, job: &Job) -> io::Result<String> {
         let path = job.file.clone();
         let content = job.render();
         let saved = job.saved;
         blocking(move || {
-            // A job's times count from its file's, which should be the time that the receipt counted from.
+            // Relative times count from the file's mtime, which must match the time used for the result.
             disk::replace_dated(&path, &content, saved.try_into().map_err(io::Error::other)?)?;
             Ok(disk::sum(content.as_bytes()))
         })
@@ -243,7 +243,7 @@ impl Schedules {
         let unseen =
             is_unseen.then(|| "No notification server is running, so it shows only once one is.".into());
         receipt["notes"] = off.into_iter().chain(unseen).chain(self.caveats(&job.when)).collect();
-        // A bare `undo` is for what the person saw happen.
+        // The subconscious's own heartbeats get no inverse: a plain `undo` is for changes that the user saw.
         let inverse = (job.task != OWN).then_some(Inverse::File {
             path: job.file,
             before: None,
@@ -271,7 +271,7 @@ impl Schedules {
     }
 }
 
-/// A reminder that has been sent may have no file any more. Blocks on the disk.
+/// Deletes a job's file, keeping a copy for undo. A fired reminder may have no file left. Blocks on disk I/O.
 fn take_away(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
     let Some(content) = disk::optional(std::fs::read(file)).at(file)? else { return Ok(None) };
     let inverse = copies::keep(folder, file, Some(&content), None, Effect::Disruptive)?;

@@ -1,4 +1,4 @@
-//! Schedules: Markdown files that say when to remind the person, wake the agent, or make calls.
+//! Schedules: Markdown files that say when to remind the user, wake the agent, or make calls.
 
 mod anniversary;
 mod call;
@@ -42,7 +42,7 @@ use crate::device::body::Body;
 use crate::device::plexus::key;
 
 const RUN_LOG: &str = "schedules.json";
-/// The folder, among an agent's schedules, of those that do not run yet.
+/// The subfolder of an agent's schedules that holds the jobs awaiting the owner's approval.
 pub const HELD: &str = "held";
 
 pub struct Schedules {
@@ -57,7 +57,7 @@ pub struct Schedules {
     is_running: AtomicBool,
 }
 
-/// Each agent's jobs, and why each other file is none.
+/// The parsed jobs, and the files that failed to parse, each with its error.
 #[derive(Default)]
 struct JobFiles {
     jobs: Vec<Job>,
@@ -78,7 +78,7 @@ impl Schedules {
         Self { folder, notices, surfaces, atmosphere, gate, body, clock, event_bus, is_running }
     }
 
-    /// An agent's jobs and the reminders that are not yet done, the soonest first, and what is wrong with its files.
+    /// Returns an agent's jobs and unfinished reminders, soonest first, and the problems with its job files.
     pub async fn list(&self, agent: &str) -> (Vec<ScheduleInfo>, Vec<String>) {
         let (JobFiles { jobs, mut broken }, now) = (self.job_files(agent).await, self.clock.now());
         let mut faults = Vec::new();
@@ -102,12 +102,12 @@ impl Schedules {
         faults.extend(
             broken.iter().chain(&held.broken).map(|(file, why)| format!("{}: {why}", file.display())),
         );
-        // One that has been sent has no file, and may have no time either.
+        // A reminder that has fired has no file and may have no next time. Sort those first.
         jobs.sort_by_key(|job| (!job.file.is_empty(), job.next.unwrap_or(Timestamp::MAX)));
         (jobs, faults)
     }
 
-    /// Lets a held job run. It keeps its name, unless another job has that.
+    /// Approves a held job so that it runs. It keeps its name, unless another job has that name.
     pub async fn allow(&self, agent: &str, name: &str) -> Result<()> {
         let job = self.held(agent).await.jobs.into_iter().find(|job| job.name == name);
         let job = job.ok_or_else(|| {
@@ -123,7 +123,7 @@ impl Schedules {
         .await
     }
 
-    /// After a damaged book, a repeating job runs once more than it should, and none is lost.
+    /// Reads the run log. If it is damaged, a repeating job may run one extra time, but no job is lost.
     async fn read_run_log(&self) -> io::Result<RunLog> {
         let file = self.folder.state(RUN_LOG);
         blocking(move || persisted::read(&file)).await
@@ -143,21 +143,21 @@ impl Schedules {
         blocking(move || JobFiles::read(&folder, &agents, now.time_zone())).await
     }
 
-    /// Never a laptop, which may be in a bag.
+    /// Whether reminders wake the device. Only a phone is woken, never a laptop, which may be in a bag.
     fn wakes_device(&self) -> bool {
         self.body.value(key::FORM_FACTOR) == "phone" && clock::may_wake_device()
     }
 }
 
 impl JobFiles {
-    /// Blocks on the disk.
+    /// Reads the job files of these agents. Blocks on disk I/O.
     fn read(folder: &Folder, agents: &[String], zone: &jiff::tz::TimeZone) -> Self {
         agents
             .iter()
             .fold(Self::default(), |job_files, agent| job_files.with(agent, &folder.schedules(agent), zone))
     }
 
-    /// Also if the job's file, or its folder, cannot be read for now.
+    /// Whether the job `id` exists, counting one whose file or folder is currently unreadable.
     fn has(&self, folder: &Folder, id: &str) -> bool {
         let (agent, name) = id.split_once('/').unwrap_or_default();
         let dir = folder.schedules(agent);

@@ -1,4 +1,4 @@
-//! Reads a time as people type it. `docs/schedules.md` lists the forms.
+//! Parses a schedule's time as users type it. `docs/schedules.md` lists the forms.
 
 use croner::parser::{CronParser, FixedTimeRule, Seconds};
 use jiff::civil::Date;
@@ -18,10 +18,10 @@ const NUMBERS: [(&str, &str); 15] = [
     ("eleven", "11"), ("twelve", "12"), ("fifteen", "15"), ("twenty", "20"), ("thirty", "30"),
 ];
 const MIN_PERIOD: SignedDuration = SignedDuration::from_mins(1);
-/// Reading tries each way to split them.
+/// The limit on a phrase's words, since parsing tries every way to split them.
 const MAX_WORDS: usize = 24;
 
-/// Relative words start from `now`.
+/// Parses a time phrase. Relative words count from `now`.
 pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
     if let Some(when) = typed.trim().parse().ok().map(When::At).or_else(|| cron(typed.trim())) {
         return Ok(when);
@@ -40,7 +40,7 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
         _ if let Some(at) = words.iter().position(|word| ["every", "each"].contains(word)) => {
             daytime::parse(&words[..at]).and_then(|_| every(&[&words[at + 1..], &words[..at]].concat()))
         }
-        // Minutes, perhaps, but not ten o'clock.
+        // "in 10" may mean minutes, but must not be read as ten o'clock.
         ["in", count] if count.parse::<u32>().is_ok() => None,
         _ if words.iter().any(|word| day::is_plural(word)) => recurring(&words),
         ["daily", ref rest @ ..] | [ref rest @ .., "daily"] => weekly(0..7, rest),
@@ -67,7 +67,7 @@ pub fn plain_word(word: &str) -> &str {
     number.unwrap_or(if word == "around" { "at" } else { word })
 }
 
-/// For a new schedule. A file that exists keeps the reading that `parse` gives it.
+/// Refuses an ambiguous phrase for a new schedule. An existing file keeps the meaning that `parse` gives it.
 pub fn refuse_guess(typed: &str, now: &ZonedDateTime) -> Result<(), String> {
     let plain = typed.to_lowercase().replace(',', " ");
     let words: Vec<_> =
@@ -77,7 +77,7 @@ pub fn refuse_guess(typed: &str, now: &ZonedDateTime) -> Result<(), String> {
             "I cannot see an app open, only that it takes the focus; for that, say \"when I switch to {app}\""
         ));
     }
-    // With no day, the hour is the next that comes.
+    // Without a day, an hour means its next occurrence, and so is not ambiguous.
     let without_today: Vec<_> = words.iter().copied().filter(|word| *word != "today").collect();
     let has_day = daytime::parse(&without_today).is_none();
     let is_doubtful = |(index, word): &(usize, &&str)| {
@@ -90,7 +90,7 @@ pub fn refuse_guess(typed: &str, now: &ZonedDateTime) -> Result<(), String> {
     }
 }
 
-/// Reads what follows "until". Gives it without that word too.
+/// Parses an `until` phrase. Returns the phrase without a leading "until", and the parsed time.
 pub fn end(typed: &str, now: &ZonedDateTime) -> Result<(String, When), String> {
     let typed = typed.trim();
     let has_word = typed.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("until "));
@@ -103,7 +103,7 @@ pub fn end(typed: &str, now: &ZonedDateTime) -> Result<(String, When), String> {
     }
 }
 
-/// "Mondays at 9", in either order.
+/// Parses a phrase such as "Mondays at 9", with the days and the time in either order.
 fn recurring(words: &[&str]) -> Option<When> {
     let words: Vec<_> = words.iter().copied().filter(|word| *word != "on").collect();
     let first = words.iter().position(|word| day::is_plural(word) || weekday(word).is_some())?;
@@ -127,14 +127,14 @@ fn every(words: &[&str]) -> Option<When> {
     }
 }
 
-/// `days` count from 0 for Monday.
+/// Builds a weekly cron schedule. `days` count from 0 for Monday.
 fn weekly(days: impl Iterator<Item = i8>, time: &[&str]) -> Option<When> {
     let Daytime { time, days_later } = *daytime::parse(time)?.first()?;
     let days: Vec<_> = days.map(|day| ((day + 1 + days_later) % 7).to_string()).collect();
     cron(&format!("{} {} * * {}", time.minute(), time.hour(), days.join(",")))
 }
 
-/// As cron itself has it, a fixed time runs once on the days when the clocks change.
+/// Parses a cron line. As in cron itself, a fixed time runs once on the days when DST changes.
 fn cron(line: &str) -> Option<When> {
     let parser =
         CronParser::builder().seconds(Seconds::Disallowed).fixed_time_rule(FixedTimeRule::NoWildcard).build();
@@ -164,8 +164,8 @@ pub fn span(words: &[&str]) -> Option<Span> {
         .filter(|span: &Span| span.is_positive() && !text.contains(':'))
 }
 
-/// The first time after `now` that fits a day, a time of day, or both in either order. If all are
-/// past, the last.
+/// Parses a day, a time of day, or both in either order.
+/// Returns the first match after `now`, or the last match if all are past.
 fn moment(words: &[&str], now: &ZonedDateTime) -> Option<Timestamp> {
     let words = words.iter().flat_map(|word| match word.split_once('t') {
         // As in 2027-03-01T15:30.

@@ -1,4 +1,4 @@
-//! Sleeps until a job is due, a file changes or a belief does, and hands over what is due.
+//! The scheduler loop, which sleeps until a job is due or a file or belief changes, then dispatches jobs.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -21,39 +21,39 @@ use crate::base::nervous::{self, Event};
 use crate::base::sync::blocking;
 use crate::device::plexus::key;
 
-/// An editor saves in several steps.
+/// The debounce delay for file events, since an editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(100);
-/// Nothing signals a new time zone on every system, nor an edit to a folder that cannot be watched.
+/// The polling interval, for changes with no reliable event: a new time zone, or an unwatched edit.
 const LOOK_AGAIN: Duration = Duration::from_mins(30);
 const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
 const MAX_RETRY_DELAY: SignedDuration = SignedDuration::from_hours(6);
 
-/// The answer to a job that is handed over.
+/// The result of dispatching a due job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Handover {
-    /// It has run, or it is on disk somewhere else.
+    /// The job has run, or is stored durably elsewhere.
     Taken,
-    /// As `Taken`, but its file stays, so that it can be cancelled until whoever runs it removes that.
+    /// Like `Taken`, but the job's file stays, so that it can be cancelled until its runner removes the file.
     Queued,
-    /// It stays due. It is offered again at an unlock, a change of surfaces, another undo, or after a while.
+    /// The job stays due. It is retried after an unlock, a change of surfaces, another undo, or a delay.
     NotNow,
 }
 
-/// What the loop knows between two looks.
+/// The state that the scheduler loop keeps between iterations.
 #[derive(Default)]
 struct LoopState {
     files: JobFiles,
-    /// Changes to them. `None` if the kernel has no watch to spare.
+    /// The inotify events for the job files, or `None` if the kernel has no watch to spare.
     changes: Option<EventStream<[u8; 4096]>>,
     run_log: RunLog,
-    /// What the book's file holds. Until that can be read it is not written, and jobs run without it.
+    /// The run log as it is on disk. While the file is unreadable it is not written, and jobs run without it.
     saved: Option<RunLog>,
-    /// By the job's id: when to offer it again, and how long that wait was.
+    /// The deferred jobs by id, each with its retry time and its current backoff delay.
     put_off: BTreeMap<String, (Timestamp, SignedDuration)>,
 }
 
 impl Schedules {
-    /// Runs for ever. The file of a job that runs once goes only after `deliver` has taken it.
+    /// Runs the scheduler forever. A one-time job's file is deleted only after `deliver` has taken the job.
     pub async fn run<F: Future<Output = io::Result<Handover>>>(
         &self,
         agents: impl Fn() -> Vec<String>,
@@ -101,7 +101,7 @@ impl Schedules {
         }
     }
 
-    /// The watches come first, so that no edit falls between the two.
+    /// Reloads the job files. The watches are set before the read, so that no edit is missed in between.
     async fn load(&self, state: &mut LoopState, agents: Vec<String>) {
         let folder = self.folder.clone();
         let now = self.clock.now();
@@ -132,7 +132,7 @@ impl Schedules {
             let is_set_back = again.duration_since(now.timestamp()) > *wait;
             !is_set_back && all_due.iter().any(|due| due.job.id() == *id)
         });
-        // What was done last is put back first, and before any rule acts anew.
+        // Undo the most recent action first, and run all undos before any rule.
         let actions = all_due.iter().filter_map(|due| due.job.undoes()).map(str::to_owned).collect();
         let order = self.newest_first(actions).await;
         all_due
@@ -190,7 +190,7 @@ impl Schedules {
         let handed = if due.is_skipped { Ok(Handover::Taken) } else { deliver(due.clone()).await };
         let handed = handed.unwrap_or_else(|error| {
             tracing::error!("a schedule's run cannot be saved: {error}");
-            // One that repeats has other times to come.
+            // A repeating job will have other runs, so only a one-time job is retried.
             if due.job.when.repeats() { Handover::Taken } else { Handover::NotNow }
         });
         if handed != Handover::NotNow && !due.is_skipped {
@@ -214,7 +214,7 @@ impl LoopState {
         self.changes.as_mut()?.next().await
     }
 
-    /// The time of the next reminder, and that of the next thing of any kind.
+    /// Returns the time of the next reminder, and that of the next run or file removal of any kind.
     fn alarms(&self, now: &jiff::ZonedDateTime) -> [Option<Timestamp>; 2] {
         let next = |job: &Job| {
             self.put_off.get(&job.id()).map(|(again, _)| *again).or_else(|| self.run_log.next(job, now))

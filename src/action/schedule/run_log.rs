@@ -1,4 +1,4 @@
-//! Which jobs have run, and which are due. It is pure: the time and the beliefs are given.
+//! Tracks which jobs have run and which are due. It does no I/O: the caller passes the time and the beliefs.
 
 use std::collections::BTreeMap;
 
@@ -9,46 +9,45 @@ use super::job::{Job, Task};
 use super::when::{SET_BACK, When};
 use crate::device::plexus::Beliefs;
 
-/// A job that skips missed runs still makes one that is this late.
+/// How late a run may be before it counts as missed.
 const GRACE: SignedDuration = SignedDuration::from_mins(10);
-/// A job whose end is found further back than this may be the work of a wrong clock, so its file stays this
-/// much longer.
+/// A job that ended longer ago than this suggests a wrong clock, so its file is kept this much longer.
 const DOUBT: SignedDuration = SignedDuration::from_hours(30 * 24);
 
-/// By the job's id.
+/// The state of each job, by job id.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunLog(BTreeMap<String, JobState>);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct JobState {
-    /// With another `when`, it is a new job.
+    /// The job's `when` text. If that changes, the job counts as new.
     phrase: String,
     since: Timestamp,
-    /// Every time up to this one has been dealt with.
+    /// Every occurrence up to this time has been handled.
     done_until: Timestamp,
     is_armed: bool,
-    /// Its trigger has fired, and it stays due whatever the beliefs do next.
+    /// When the trigger fired. The job then stays due even if the beliefs change back.
     fired: Option<Timestamp>,
-    /// Of a job that runs at one time: "tomorrow" does not move when the text is edited.
+    /// A one-time job's resolved time, so that "tomorrow" does not move when the text is edited.
     at: Option<Timestamp>,
-    /// A job that runs once has run, though its file may still be there.
+    /// Whether a one-time job has run, though its file may still exist.
     is_over: bool,
-    /// When its end was found to lie more than `DOUBT` back.
+    /// When the job's end was first seen to be more than `DOUBT` in the past.
     doubted: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Due {
     pub job: Job,
-    /// Of several times that were missed, the last.
+    /// The time at which the job was due. If several were missed, this is the last.
     pub time: Timestamp,
     pub is_skipped: bool,
-    /// It has other times to come, or a wrong clock may have brought this one.
+    /// Whether the job's file stays, because the job repeats or a wrong clock may have made it due.
     pub keeps_file: bool,
 }
 
 impl RunLog {
-    /// The jobs that are due. They stay so until they are `close`d.
+    /// Returns the jobs that are due. Each stays due until it is passed to `close`.
     pub fn review(&mut self, jobs: &[Job], now: &ZonedDateTime, beliefs: &Beliefs) -> Vec<Due> {
         let is_due = |job: &Job| {
             let page = self.0.entry(job.id()).or_insert_with(|| JobState::new(job));
@@ -72,7 +71,7 @@ impl RunLog {
         }
     }
 
-    /// Takes over the pages of `saved`, except those of jobs that have run since.
+    /// Adopts the job states in `saved`, except for jobs that have run since.
     pub fn take_in(&mut self, saved: Self) {
         for (id, page) in saved.0 {
             if self.0.get(&id).is_none_or(|own| own.done_until <= page.done_until) {
@@ -86,8 +85,8 @@ impl RunLog {
         self.0.retain(|id, _| exists(id));
     }
 
-    /// For a job that has ended by a doubtful clock: when its file may go. If the clock is put right
-    /// before that, the job stands again.
+    /// For a job that a possibly wrong clock has ended, returns when its file may be deleted. If the clock is
+    /// corrected before then, the job becomes active again.
     pub fn kept_until(&self, job: &Job) -> Option<Timestamp> {
         let page = self.0.get(&job.id()).filter(|page| page.phrase == job.phrase)?;
         let has_ended = |since: &Timestamp| page.is_over || job.expires.is_some_and(|end| end <= *since);
@@ -117,7 +116,7 @@ impl JobState {
         }
     }
 
-    /// Takes back what a clock has done that has since been put right.
+    /// Reverts the effects of a wrong clock that has since been corrected.
     fn follow_clock(&mut self, job: &Job, now: Timestamp) {
         if self.done_until.duration_since(now) > SET_BACK {
             (self.since, self.done_until) = (self.since.min(now), now);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::device::plexus::Beliefs;
 use crate::device::plexus::key::{self, Key};
 
-/// A level must come back this far over its limit before it can fall under it again.
+/// How far the battery level must rise above the limit before the trigger can fire again.
 const RECOVERY: f64 = 3.0;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -17,7 +17,7 @@ pub enum Trigger {
 }
 
 impl Trigger {
-    /// The trigger, and whether it repeats. `words` are in lower case.
+    /// Parses lower-case `words` into a trigger, and whether it repeats.
     pub fn parse(words: &[&str]) -> Option<(Self, bool)> {
         let (rest, repeats) = match words {
             ["every" | "each", "time", rest @ ..] | ["whenever" | "every" | "each", rest @ ..] => {
@@ -52,7 +52,7 @@ impl Trigger {
         Some((trigger, repeats))
     }
 
-    /// The belief that it waits on.
+    /// Returns the key of the belief that the trigger watches.
     pub fn key(&self) -> Key {
         match self {
             Self::Becomes(key, _) => *key,
@@ -61,16 +61,17 @@ impl Trigger {
         }
     }
 
-    /// A battery that is low already is worth telling of. The others wait for a change.
+    /// Whether the trigger fires if its condition is already true.
+    /// Only a low battery does; others need a change.
     pub fn starts_armed(&self) -> bool {
         matches!(self, Self::BatteryUnder(_))
     }
 
-    /// `Some(false)` arms it, and `Some(true)` then fires it.
+    /// Evaluates the condition. `Some(false)` arms the trigger, and `Some(true)` then fires it.
     pub fn holds(&self, beliefs: &Beliefs) -> Option<bool> {
         let value = beliefs[self.key().name].value.as_ref();
         match self {
-            // Until the first lock, no source can vouch for "unlocked".
+            // Treat unknown as unlocked, since no source can confirm "unlocked" before the first lock.
             Self::Becomes(key::LOCKED, Value::Bool(true)) => Some(value == Some(&Value::Bool(true))),
             Self::Becomes(_, wanted) => Some(value? == wanted),
             Self::BatteryUnder(limit) => {

@@ -1,5 +1,5 @@
-//! Parts a time that was typed without quotes from the text after it. Where words could belong to
-//! either, it refuses: a time that has lost its end would ring at the wrong hour, or only once.
+//! Splits an unquoted time from the text that follows it. It refuses when words could belong to either, since
+//! a truncated time would fire at the wrong hour, or only once.
 
 use jiff::ZonedDateTime;
 
@@ -8,7 +8,7 @@ use super::{day, daytime};
 
 const MAX_WORDS: usize = 12;
 
-/// These go on with a time, whatever follows them.
+/// Words that always continue a time phrase.
 #[rustfmt::skip]
 const OF_TIME: &[&str] = &[
     "every", "each", "except", "excluding", "until", "till", "til", "starting", "beginning", "whenever", "unless",
@@ -16,14 +16,14 @@ const OF_TIME: &[&str] = &[
     "today", "tomorrow", "tonight", "noon", "midnight", "am", "pm", "a.m.", "p.m.", "o'clock", "twice",
     "everyday", "tmrw", "tmr", "weeknights",
 ];
-/// These go on with a time if more of one follows.
+/// Words that continue a time phrase if more time words follow them.
 #[rustfmt::skip]
 const JOINING: &[&str] = &[
     "and", "&", "or", "to", "-", "through", "thru", "from", "between", "for", "on", "at", "in", "by", "after", "before",
     "during", "of", "the", "this", "next", "last", "but", "not", "only", "then", "again", "also", "plus",
     "about", "approx", "@", "late", "early", "apart", "other", "than", "skip", "skipping", "ending", "as", "without",
 ];
-/// After these, a bare number is an hour.
+/// Words after which a bare number is an hour.
 const BEFORE_AN_HOUR: &[&str] =
     &["and", "&", "or", "to", "-", "from", "between", "at", "by", "after", "about", "@"];
 const MEALS: [&str; 6] = ["breakfast", "lunch", "dinner", "supper", "work", "bed"];
@@ -35,10 +35,10 @@ const ZONES: &[&str] = &[
     "eastern", "pacific",
 ];
 
-/// The time is as many words as can be read as one.
+/// Splits command-line words into a time and a text. The time is the longest prefix that parses as one.
 pub fn part_time(first: String, rest: &[String]) -> Result<(String, String), String> {
     if first.contains(' ') {
-        // A text in quotes of its own is beyond doubt.
+        // A text that is a single quoted argument is unambiguous.
         let doubt = rest.first().filter(|next| rest.len() > 1 && follows_quoted_time(&next.to_lowercase()));
         return doubt.map_or_else(|| Ok((first, rest.join(" "))), |next| Err(refusal(next)));
     }
@@ -73,7 +73,8 @@ fn follows_quoted_time(next: &str) -> bool {
     ["every", "everyday", "except", "until"].contains(&word) || (word.len() >= 3 && is_zone(word))
 }
 
-/// As in "at 9 45", "in 2 hours and a half" and "March 12 at 3pm 2028".
+/// Whether `text` starts with the rest of a number in `time`, as in "at 9 45", "in 2 hours and a half" and
+/// "March 12 at 3pm 2028".
 fn ends_number(time: &[&str], text: &[&str]) -> bool {
     let may_have_minutes = time.last().is_some_and(|last| is_number(last) || last.starts_with("hour"));
     match text {
@@ -84,6 +85,7 @@ fn ends_number(time: &[&str], text: &[&str]) -> bool {
     }
 }
 
+/// Returns how many leading words form the time.
 /// `words` has numbers as digits, and `spelt` as they were typed.
 fn length_of_time(words: &[&str], spelt: &[String], now: &ZonedDateTime) -> usize {
     let reads = |count: usize, more: &str| phrase::parse(&(words[..count].join(" ") + more), now).is_ok();
@@ -105,7 +107,7 @@ fn length_of_time(words: &[&str], spelt: &[String], now: &ZonedDateTime) -> usiz
         _ => reads(count, ""),
     };
     let count = (1..words.len().min(MAX_WORDS + 1)).rfind(is_time).unwrap_or(0);
-    // Nor must one that cannot be read.
+    // An hour that does not parse must not become part of the text either.
     match words[count..] {
         ["at" | "to", hour, _, ..] if starts_with_digit(hour) => count + 2,
         ["in" | "at", _, _, ..] if count == 0 => 2,
@@ -113,7 +115,7 @@ fn length_of_time(words: &[&str], spelt: &[String], now: &ZonedDateTime) -> usiz
     }
 }
 
-/// Whether these words, which follow a time, could be more of it.
+/// Whether these words, which follow a time, could continue it.
 fn goes_on(words: &[&str]) -> bool {
     let joined = words.iter().take_while(|word| JOINING.contains(word)).count();
     let before = joined.checked_sub(1).map(|last| words[last]);
@@ -145,7 +147,7 @@ fn goes_on(words: &[&str]) -> bool {
     }
 }
 
-/// What a time leaves open, and words further on in the text could say.
+/// What a time leaves unspecified, which later words in the text might be meant to supply.
 struct Gaps {
     lacks_hour: bool,
     lacks_day: bool,
@@ -164,7 +166,7 @@ impl Gaps {
         }
     }
 
-    /// Whether the text goes on here with a repeat, a limit to one, or the hour or day that the time lacks.
+    /// Whether `words` start with a repetition, a limit on one, or the hour or day that the time lacks.
     fn is_filled_by(&self, words: &[&str], now: &ZonedDateTime) -> bool {
         match *words {
             ["except" | "until" | "till", ref rest @ ..] => self.repeats && goes_on(rest),
@@ -209,7 +211,7 @@ fn names_day(words: &[&str]) -> bool {
     }
 }
 
-/// As in 12/3.
+/// Whether `word` is a date such as 12/3.
 fn is_short_date(word: &str) -> bool {
     word.split_once(['/', '.']).is_some_and(|(a, b)| is_number(a) && starts_with_digit(b))
 }
@@ -230,7 +232,7 @@ fn is_zone(word: &str) -> bool {
         || (word.contains('/') && jiff::tz::db().get(word).is_ok())
 }
 
-/// As in "Tokyo time".
+/// Whether `word` names a time zone's place, as in "Tokyo time".
 fn is_place(word: &str) -> bool {
     let ending = format!("/{word}");
     ["local", "central", "mountain", "uk", "india", "china", "german", "european"].contains(&word)

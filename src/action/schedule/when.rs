@@ -1,4 +1,4 @@
-//! When a job runs.
+//! `When`: the times or the event at which a job runs.
 
 use croner::Cron;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
@@ -6,15 +6,15 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use super::anniversary::Anniversary;
 use super::trigger::Trigger;
 
-/// A run that lies further ahead than this was made by a clock that has since been put right.
+/// A stored time further in the future than this was written by a wrong clock that has since been set back.
 pub const SET_BACK: SignedDuration = SignedDuration::from_hours(3);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum When {
     At(Timestamp),
-    /// Real elapsed time, whatever the clocks do.
+    /// An interval of elapsed time, unaffected by DST and time zones.
     Every(SignedDuration),
-    /// By the clock of the zone that the device is in, or else by UTC.
+    /// A cron line, evaluated in the device's time zone, or in UTC if `is_utc`.
     Cron {
         line: Box<Cron>,
         is_utc: bool,
@@ -31,8 +31,8 @@ impl When {
         !matches!(self, Self::At(_) | Self::On { repeats: false, .. })
     }
 
-    /// The first time after `after`, for a job that has stood `since` then. One that runs once has
-    /// its one time, also if that is past.
+    /// Returns the first occurrence after `after`, counting intervals from `since`. A one-time job returns
+    /// its time even if that is past.
     pub fn next(&self, since: Timestamp, after: &ZonedDateTime) -> Option<Timestamp> {
         match self {
             Self::At(time) => Some(*time),
@@ -45,7 +45,7 @@ impl When {
         }
     }
 
-    /// The last time up to `now`.
+    /// Returns the last occurrence up to `now`.
     pub fn latest(&self, since: Timestamp, now: &ZonedDateTime) -> Option<Timestamp> {
         match self {
             Self::At(time) => Some(*time),

@@ -1,4 +1,4 @@
-//! The installed applications, and which one a name means.
+//! Lists the installed applications, and resolves a name to one of them.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -17,7 +17,7 @@ const MAX_FOUND: usize = 20;
 pub struct Apps(BTreeMap<String, App>);
 
 struct App {
-    /// In lower case.
+    /// The app's name in lower case.
     name: String,
     entry: DesktopEntry,
 }
@@ -28,7 +28,7 @@ impl Apps {
         blocking(move || Self::installed(&environment)).await
     }
 
-    /// Blocks on the disk.
+    /// Reads the desktop entries. Blocks on disk I/O.
     pub fn installed(environment: &Environment) -> Self {
         let own = environment.xdg("XDG_DATA_HOME", ".local/share").ok();
         let shared =
@@ -39,12 +39,12 @@ impl Apps {
                 apps.entry(id).or_insert(app);
             }
         }
-        // The person removes an app with a hidden entry of their own.
+        // Users remove an app by overriding its entry with a hidden one.
         apps.retain(|_, app| !app.entry.hidden());
         Self(apps)
     }
 
-    /// An exact desktop id wins. Otherwise the name must fit one app best, or we ask.
+    /// Resolves a name to a desktop id. An exact id wins; otherwise exactly one app must match best.
     pub fn resolve(&self, asked: &str) -> Result<String, String> {
         let asked = asked.trim();
         if let Some(id) =
@@ -75,7 +75,7 @@ impl Apps {
         Err(format!("no app {asked:?} is installed{}", hint.unwrap_or_default()))
     }
 
-    /// The apps that fit the most words of `query`.
+    /// Returns the apps that match the most words of `query`.
     pub fn search(&self, query: &str) -> Value {
         let query = query.to_lowercase();
         let score = |id: &str, app: &App| {
@@ -97,7 +97,7 @@ impl Apps {
             .collect()
     }
 
-    /// The words that start an app, and the folder that it asks for.
+    /// Returns the command line that starts an app, and its working directory.
     pub fn command(&self, id: &str) -> Result<(Vec<String>, Option<PathBuf>), String> {
         let app = self.0.get(id).ok_or_else(|| format!("{id} is not installed"))?;
         let words = shlex::split(app.field("Exec")).filter(|words| !words.is_empty());
@@ -107,7 +107,7 @@ impl Apps {
         Ok((terminal.into_iter().chain(words).collect(), app.entry.path().map(PathBuf::from)))
     }
 
-    /// The desktop id of a window's app, or else what the window calls it.
+    /// Returns the desktop id for a window's app id, or else that app id unchanged.
     pub fn of_window<'a>(&'a self, window: &'a str) -> &'a str {
         let tests: [fn(&str, &App) -> String; 3] = [
             |id, _| id.to_owned(),
@@ -131,8 +131,8 @@ impl App {
     }
 }
 
-/// A field code stands for files to open, or the like, and there are none. An option such as
-/// `--file=%f` goes with its code, but a shell's script stays.
+/// Removes field codes such as `%f`, since there are no files to open. An option such as `--file=%f` is
+/// dropped whole, but a word with spaces, such as a shell script, is kept.
 fn without_field_codes(word: &str) -> Option<String> {
     let strip = |part: &str| {
         "fFuUickdDnNvm".chars().fold(part.to_owned(), |part, code| part.replace(&format!("%{code}"), ""))

@@ -1,4 +1,4 @@
-//! One valid call to a provider: the attempt, and the look at what came of it.
+//! Carries out one validated call to a provider, and checks its effect.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::action::authority::{Action, ActionSpec, Always, Attempt, Inverse, Sco
 use crate::base::protocol::{Access, ActionOutcome, Effect};
 use crate::base::text;
 
-/// An effect may trail its reply, so the state is read again after pauses that grow.
+/// The first polling delay. An effect may lag behind its reply, so the state is reread with growing pauses.
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const MAX_PAUSE: Duration = Duration::from_millis(250);
 
@@ -26,11 +26,11 @@ pub struct Call {
     pub(super) name: String,
     pub(super) method: Method,
     pub(super) arguments: Value,
-    /// What "always" covers, if less than the method.
+    /// The scope that "always" would grant, if it is narrower than the method.
     pub(super) scope: Option<Scope>,
-    /// For an undo, what the action had left.
+    /// For an undo, the state that the original action left, which must still hold.
     pub(super) left: Option<Left>,
-    /// The arguments of the call that this one is the sequel of.
+    /// The arguments of the call that redirected to this one.
     pub(super) sent_on_from: Option<Value>,
 }
 
@@ -60,7 +60,8 @@ impl Action for Call {
 }
 
 impl Call {
-    /// A built-in method says whether it discloses anything. What another program does with text is unknown.
+    /// Whether the call could disclose a text argument. A built-in method's effect says so; for another
+    /// program, assume that it could.
     fn may_pass_text_on(&self) -> bool {
         let takes_text = self.method.parameters.iter().any(|parameter| parameter.kind == Type::String);
         takes_text && (self.method.effect == Effect::Disruptive || !self.surface.is_built_in)
@@ -76,7 +77,7 @@ impl Call {
                     );
                 }
             },
-            // A state that cannot be read stops no call, but the call cannot be undone then.
+            // An unreadable state does not block the call, but the call then cannot be undone.
             None if self.method.undo.is_some() => state(&self.surface).await.ok(),
             None => None,
         };
@@ -113,7 +114,7 @@ impl Call {
         }
     }
 
-    /// A provider's words may quote a private argument, and the trail keeps them.
+    /// Withholds a provider's reason if it could quote a private argument, since the trail stores reasons.
     pub(super) fn sayable(&self, reason: String) -> String {
         if self.surface.manifest.private_state && !self.method.parameters.is_empty() {
             return "the reason is left out, since it may quote a private argument".into();
@@ -121,14 +122,15 @@ impl Call {
         reason
     }
 
-    /// A call that fails may have changed something first.
+    /// Builds the result of a failed call, with an inverse if it changed the state before failing.
     async fn failed(&self, why: String, before: &Value) -> Attempt {
         let after = state(&self.surface).await.ok().filter(|after| after != before);
         let inverse = after.and_then(|after| self.inverse(before, &after, &Value::Null));
         Attempt { outcome: ActionOutcome::failed(why), inverse }
     }
 
-    /// The last state that was read, and why it does not confirm the effect.
+    /// Polls the state until it meets `expect` or time runs out.
+    /// Returns the last state, and any reason for doubt.
     async fn observe(&self, expect: &Expect) -> (Value, Option<String>) {
         let deadline = Instant::now() + expect.within();
         let mut pause = FIRST_PAUSE;

@@ -11,7 +11,7 @@ const MAX_WAIT: f64 = 10.0;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Expect {
-    /// A place in the state, as `find` reads it.
+    /// A pointer into the state, in the syntax of `find`.
     #[serde(default)]
     pub at: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -26,9 +26,9 @@ pub struct Expect {
 }
 
 pub enum Missing {
-    /// The state has another shape.
+    /// The state does not have the shape that the pointer expects.
     Place,
-    /// The list is there, without the item that an argument names.
+    /// The list or object exists, but lacks the item that an argument names.
     Item,
 }
 
@@ -37,7 +37,7 @@ impl Expect {
         Self { at: at.to_owned(), equals: Some(value), ..Self::default() }
     }
 
-    /// What the state is compared with, or what is wrong with the declaration.
+    /// Validates the expectation, and returns the value that the state is compared with.
     pub fn operand(&self) -> Result<&Value, String> {
         match (&self.contains, &self.lacks, &self.equals) {
             _ if !self.at.is_empty() && !self.at.starts_with('/') => Err("at must start with /".into()),
@@ -55,14 +55,14 @@ impl Expect {
         Duration::try_from_secs_f64(self.within.unwrap_or(USUAL_WAIT)).unwrap_or_default()
     }
 
-    /// What it is about: a place, and for a list the item.
+    /// Returns a key for what the expectation checks: the pointer, plus the item for `contains` and `lacks`.
     pub fn subject(&self, arguments: &Value) -> String {
         let item = self.contains.as_ref().or(self.lacks.as_ref());
         let steps = self.at.split('/').map(Value::from).chain(item.cloned());
         steps.map(|step| resolve(&step, arguments).clone()).collect::<Value>().to_string()
     }
 
-    /// A place that the state does not have meets nothing, not even `lacks`.
+    /// Whether the state meets the expectation. A state of the wrong shape meets nothing, not even `lacks`.
     pub fn is_met(&self, state: &Value, arguments: &Value) -> bool {
         let Ok(operand) = self.operand() else { return false };
         let operand = resolve(operand, arguments);
@@ -75,8 +75,8 @@ impl Expect {
     }
 }
 
-/// Follows a JSON pointer. A step `$name` goes to the field, or to the list's item with the `id`,
-/// that this argument names.
+/// Follows a JSON pointer.
+/// A `$name` segment selects the field, or the list item with the `id`, that the argument `name` holds.
 pub fn find<'a>(state: &'a Value, pointer: &str, arguments: &Value) -> Result<&'a Value, Missing> {
     pointer.split('/').skip(1).try_fold(state, |here, step| {
         match (step.strip_prefix('$').map(|name| &arguments[name]), here) {
@@ -103,7 +103,7 @@ fn contains(whole: &Value, part: &Value) -> Option<bool> {
     }
 }
 
-/// 1 and 1.0 are the same.
+/// Compares two values, treating 1 and 1.0 as equal.
 fn same(a: &Value, b: &Value) -> bool {
     a == b || a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() < 1e-9)
 }

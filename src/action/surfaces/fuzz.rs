@@ -10,7 +10,7 @@ const DOCK: &str = r#"{"surface": "dock", "summary": "Apps", "methods": {
         "undo": {"method": "show", "arguments": {"how": "$before/how"}}},
     "show": {"parameters": [{"name": "how", "type": "choice", "options": ["big", "small"]}], "effect": "read"}}}"#;
 
-/// Does with each method all that a call would.
+/// Runs each method's usage, timeout, undo and expectation logic, as a real call would.
 pub(super) fn exercise(manifest: &Manifest) {
     let arguments = json!({"app": "foot", "at": 1});
     let state = json!({"pinned": ["foot"], "how": "big"});

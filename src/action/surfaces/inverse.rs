@@ -1,4 +1,4 @@
-//! From a method's `undo` and the states around one call, the call that would take it back.
+//! Derives the call that undoes a surface call, from the method's `undo` and the states before and after.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,7 +12,7 @@ pub struct Undo {
     pub method: String,
     #[serde(default)]
     pub arguments: Object,
-    /// Places in the state that must also stay as the call left them.
+    /// Pointers into the state whose values must also be unchanged since the call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unless_changed: Vec<String>,
 }
@@ -25,7 +25,7 @@ pub enum Reference<'a> {
     Itself,
 }
 
-/// One call, and all that was seen of it.
+/// One call's arguments and result, with the states before and after it.
 pub struct ObservedCall<'a> {
     pub arguments: &'a Value,
     pub expect: Option<&'a Expect>,
@@ -34,7 +34,7 @@ pub struct ObservedCall<'a> {
     pub result: &'a Value,
 }
 
-/// What a call left, and the state must still show for it to be undone.
+/// The state that a call left, which must still hold for the call to be undone.
 #[derive(Serialize, Deserialize)]
 pub struct Left {
     expectations: Vec<Expect>,
@@ -53,8 +53,8 @@ impl<'a> Reference<'a> {
 }
 
 impl Undo {
-    /// The inverse's arguments. `None` if the call changed nothing, or the old state is not known:
-    /// to unpin an app that was pinned all along would be no undo.
+    /// Returns the undo's arguments and precondition. Returns `None` if the old state is unknown or the call
+    /// changed nothing: unpinning an app that was already pinned would not be an undo.
     pub fn resolve(&self, seen: &ObservedCall<'_>) -> Option<(Value, Left)> {
         let at = |state, pointer| {
             expect::find(state, pointer, seen.arguments).ok().filter(|it| !it.is_null()).cloned()
@@ -85,7 +85,8 @@ impl Undo {
         });
         let as_left = |place| Some(Expect::equal(place, at(seen.after, place)?));
         let as_left_all = places.iter().copied().map(as_left).collect::<Option<Vec<_>>>();
-        // An effect that did not show may yet come. One that showed otherwise than expected is what was left.
+        // If no effect was seen, it may still come, so expect it.
+        // If a different one was seen, expect that instead.
         let mut expectations = match seen.expect {
             Some(it)
                 if it.is_met(seen.after, seen.arguments) || are_places_unmoved || as_left_all.is_none() =>

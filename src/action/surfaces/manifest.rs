@@ -12,7 +12,7 @@ use super::parameter::{Parameter, Type};
 use crate::base::protocol::{Effect, Error, Result};
 
 const MAX_BYTES: usize = 64 * 1024;
-/// How long a provider has to answer, unless its method says otherwise.
+/// How long a provider has to answer, unless the method sets its own timeout.
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_SECONDS: u64 = 30;
 
@@ -23,13 +23,13 @@ pub struct Manifest {
     #[serde(default)]
     pub summary: String,
     pub methods: BTreeMap<String, Method>,
-    /// Its results and its state hold words that nobody we trust wrote.
+    /// Whether the surface's results and state contain untrusted text.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub outside_text: bool,
-    /// Its state serves only to see an effect, and is shown to nobody.
+    /// Whether the state is used only to confirm effects, and is never shown.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub private_state: bool,
-    // The rest belongs to a file of commands, and is no client's business.
+    // The remaining fields apply only to command surfaces, and are not sent to clients.
     #[serde(default, skip_serializing)]
     pub state: Vec<Reading>,
     #[serde(default, skip_serializing)]
@@ -52,10 +52,10 @@ pub struct Method {
     pub expect: Option<Expect>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undo: Option<Undo>,
-    /// In seconds.
+    /// The timeout in seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     timeout: Option<u64>,
-    /// It is disruptive only because it discloses something, so there is no effect to see.
+    /// Whether the method is disruptive only because it discloses something, and so has no effect to confirm.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub only_reads: bool,
     #[serde(default, skip_serializing)]
@@ -78,7 +78,7 @@ pub enum WhenLocked {
 pub enum Format {
     #[default]
     Text,
-    /// An object with `ok` is a reply as over D-Bus. Any other JSON is the result.
+    /// JSON output. An object with `ok` is a reply envelope, as over D-Bus. Any other JSON is the result.
     Json,
 }
 
@@ -87,12 +87,12 @@ pub enum Format {
 #[serde(deny_unknown_fields)]
 pub struct Reading {
     pub run: Vec<String>,
-    /// Its named groups become the state's fields. Without one, the output is JSON.
+    /// A regex whose named groups become the state's fields. Without it, the output is parsed as JSON.
     pub pattern: Option<String>,
 }
 
 impl Manifest {
-    /// For a surface on another device, of whose apps and lock we know nothing.
+    /// Disables the lock and app checks, for a remote device whose lock and apps are unknown here.
     pub fn leave_checks_to_provider(&mut self) {
         for method in self.methods.values_mut() {
             method.when_locked = WhenLocked::Allow;
@@ -118,7 +118,7 @@ impl Manifest {
         Ok(manifest)
     }
 
-    /// Finds what the types alone let through.
+    /// Checks the constraints that deserialization does not.
     pub fn check(&self) -> std::result::Result<(), String> {
         check_name(&self.surface).map_err(|fault| format!("surface: {fault}"))?;
         self.methods.iter().try_for_each(|(name, method)| {
@@ -128,7 +128,7 @@ impl Manifest {
         })
     }
 
-    /// How to call each method, a line each.
+    /// Returns a usage line for each method.
     pub fn usage(&self) -> Vec<String> {
         let line = |(name, method): (&String, &Method)| {
             format!("{}.{name} {}: {}", self.surface, method.usage(), method.summary)
@@ -138,7 +138,7 @@ impl Manifest {
 }
 
 impl Method {
-    /// The arguments as a JSON object, with a placeholder for each value.
+    /// Formats the arguments as a JSON object, with a placeholder for each value.
     pub fn usage(&self) -> String {
         format!("{{{}}}", crate::base::text::list(self.parameters.iter().map(Parameter::usage)))
     }

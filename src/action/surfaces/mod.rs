@@ -30,22 +30,23 @@ use crate::base::protocol::{ActionOutcome, Caller, Error, Refusal, RefusalCode, 
 use crate::base::sync::{Locked, blocking};
 use crate::base::text;
 
-/// The policy and the trail know these names as the service's own, as they do the tools'.
+/// Names that no surface may take, because the policy and the trail use them, as they do the tools' names.
 const RESERVED: [&str; 3] = ["private_memory", "rule", "secrets"];
 const MAX_SEQUELS: usize = 5;
 
 struct Surface {
     manifest: Manifest,
     provider: Box<dyn Provider>,
-    /// The bus client that registered it. Only that can replace it, and it goes when that does.
+    /// The client that registered the surface.
+    /// Only that client can replace it, and it is removed with the client.
     owner: Option<String>,
-    /// The other device that it is on. It then goes by `NAME@SEAT` here.
+    /// The remote device that provides the surface. Its key here is then `NAME@DEVICE`.
     seat: Option<String>,
     is_built_in: bool,
 }
 
 impl Surface {
-    /// One that is built in, or made from a file.
+    /// Creates a surface that is built in or defined by a file.
     fn own(manifest: Manifest, provider: Box<dyn Provider>) -> Self {
         Self { manifest, provider, owner: None, seat: None, is_built_in: false }
     }
@@ -55,7 +56,7 @@ impl Surface {
     }
 }
 
-/// The method as the policy and the trail have it, wherever its surface is.
+/// Strips the `@DEVICE` part from a method name, since the policy and the trail do not use it.
 fn without_seat(method: &str) -> String {
     match method.split_once('.') {
         Some((surface, name)) => format!("{}.{name}", surface.split('@').next().unwrap_or_default()),
@@ -66,7 +67,7 @@ fn without_seat(method: &str) -> String {
 type ByName = BTreeMap<String, Arc<Surface>>;
 
 pub struct Surfaces {
-    /// Those that are built in or registered. The files are read whenever they are needed.
+    /// The built-in and registered surfaces. Those defined by files are read on each use.
     live: Mutex<ByName>,
     tools: Vec<&'static str>,
     gate: Arc<Gate>,
@@ -75,7 +76,7 @@ pub struct Surfaces {
 
 pub struct Listing {
     pub manifests: Vec<Manifest>,
-    /// Why each file that was refused was refused.
+    /// The error for each manifest file that was rejected.
     pub faults: Vec<String>,
 }
 
@@ -84,9 +85,9 @@ fn is_reserved(name: &str, tools: &[&str]) -> bool {
 }
 
 impl Surfaces {
-    /// Blocks on the disk.
+    /// Creates the registry with the built-in surfaces. Blocks on disk I/O.
     pub fn new(gate: Arc<Gate>, device: &Device, tools: Vec<&'static str>, event_bus: EventBus) -> Self {
-        // A test holds that each of these manifests is sound.
+        // A test checks that each of these manifests is valid.
         let own = BUILT_IN.iter().filter_map(|built_in| {
             let surface =
                 Surface::own(toml::from_str(built_in.manifest).ok()?, (built_in.provider)(device.clone()));
@@ -109,7 +110,8 @@ impl Surfaces {
         let name = manifest.surface.clone();
         let surface = Surface { manifest, provider, owner: Some(owner.to_owned()), seat, is_built_in: false };
         let mut live = self.live.locked();
-        // The policy takes no notice of case. Another device's old connection may not be known to be dead yet.
+        // Ignore case, as the policy does. A remote device may replace its surface, since its old connection
+        // may be dead without our knowing.
         let taken = live
             .iter()
             .find(|(taken, _)| taken.eq_ignore_ascii_case(&surface.key()) && surface.seat.is_none());
@@ -123,7 +125,7 @@ impl Surfaces {
         Ok(())
     }
 
-    /// A surface or a method as someone at `seat` means it: their own device's, if that has one.
+    /// Resolves a surface or method name, preferring the surface of the user's remote device `seat`.
     pub fn seen_from(&self, seat: Option<&str>, name: &str) -> String {
         let (surface, method) = name.split_at(name.find('.').unwrap_or(name.len()));
         let own =
@@ -165,7 +167,7 @@ impl Surfaces {
         self.find(name).await.map_or(true, |surface| surface.manifest.outside_text)
     }
 
-    /// `method` is `surface.method`.
+    /// Calls `method`, written `surface.method`, through the gate.
     pub async fn call(&self, caller: &Caller, method: &str, arguments: &Value) -> ActionOutcome {
         let surface = self.surface_of(method).await;
         let is_private = surface.as_ref().is_ok_and(|surface| surface.manifest.private_state);
@@ -186,13 +188,13 @@ impl Surfaces {
         ActionOutcome::failed(format!("it was sent on more than {MAX_SEQUELS} times"))
     }
 
-    /// Checks a call without making it, and tells whether it could be undone.
+    /// Validates a call without making it, and returns whether it could be undone.
     pub async fn can_undo(&self, method: &str, arguments: &Value) -> std::result::Result<bool, Refusal> {
         let surface = self.surface_of(method).await?;
         Ok(self.validate(surface, method, arguments, Bounds::Kept).await?.method.undo.is_some())
     }
 
-    /// Makes the call that is the inverse of `action`, if the state is still as that `left` it.
+    /// Makes the call that undoes `action`, if the state still matches `left`.
     pub async fn undo(
         &self,
         caller: &Caller,
@@ -235,7 +237,7 @@ impl Surfaces {
         let mut arguments = parameter::validate(&method.parameters, arguments, &apps, bounds)
             .map(Value::from)
             .map_err(|fault| {
-                // The fault may quote an argument, and the trail keeps it.
+                // The error may quote a private argument, and the trail would store it.
                 let fault = if surface.manifest.private_state { "the arguments do not fit" } else { &fault };
                 RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
             })?;
@@ -278,7 +280,7 @@ impl Surfaces {
         })
     }
 
-    /// A registration hides a file of the same name.
+    /// Returns all surfaces, and the files' errors. A registered surface overrides a file of the same name.
     async fn all(&self) -> (ByName, Vec<String>) {
         let settings = self.gate.settings();
         let live = self.live.locked().clone();

@@ -42,11 +42,11 @@ pub enum Type {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Bounds {
     Kept,
-    /// An undo puts back what was there, also a volume of 120%.
+    /// Ignores `min` and `max`, so that an undo can restore any earlier value, such as a volume of 120%.
     Lifted,
 }
 
-/// The arguments as the provider gets them, or what is wrong with them.
+/// Validates the arguments, and returns them normalised and with defaults filled in.
 pub fn validate(
     parameters: &[Parameter],
     given: &Value,
@@ -68,7 +68,7 @@ pub fn validate(
 }
 
 impl Parameter {
-    /// Finds a declaration that no argument could meet.
+    /// Rejects an inconsistent declaration, such as one that no argument could satisfy.
     pub fn check(&self) -> Result<(), String> {
         match (self.min, self.max, &self.default) {
             _ if self.kind == Type::Choice && self.options.is_empty() => Err("a choice needs options".into()),

@@ -14,7 +14,7 @@ const MAX_REASON_LENGTH: usize = 400;
 /// A method's result, if it has one.
 pub type Reply = Result<Option<Value>, ProviderError>;
 
-/// What "always" would cover, if less than the whole method.
+/// The result of `admit`: the scope that "always" would grant, if it is narrower than the whole method.
 pub type Admission = Result<Option<Scope>, Refusal>;
 
 #[derive(Debug)]
@@ -24,7 +24,7 @@ pub enum ProviderError {
 }
 
 pub trait Provider: Send + Sync {
-    /// `arguments` have passed the manifest's checks and `admit`.
+    /// Calls a method. `arguments` have passed the manifest's checks and `admit`.
     fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply>;
 
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
@@ -37,13 +37,14 @@ pub trait Provider: Send + Sync {
         Box::pin(async { Ok(None) })
     }
 
-    /// Other arguments with which the same method must be called next, and pass the gate anew.
+    /// Returns the arguments for a follow-up call of the same method, as for a redirect.
+    /// It passes the gate again.
     fn sequel(&self, _result: &Value) -> Option<Value> {
         None
     }
 }
 
-/// `{"ok": …}`, as providers outside the service answer.
+/// The `{"ok": …}` reply format of providers outside the service.
 #[derive(Deserialize)]
 struct Envelope {
     ok: bool,
@@ -58,7 +59,7 @@ pub fn parse(json: &str) -> Result<Value, ProviderError> {
     serde_json::from_str(json).map_err(malformed)
 }
 
-/// Some providers put the result's fields beside `ok`.
+/// Unwraps a reply envelope. Some providers put the result's fields beside `ok` instead of under `result`.
 pub fn open_envelope(reply: Value) -> Reply {
     let Envelope { ok, result, reason, code, mut rest } = serde_json::from_value(reply).map_err(malformed)?;
     if ok {
@@ -69,7 +70,7 @@ pub fn open_envelope(reply: Value) -> Reply {
         Some(
             code @ (RefusalCode::InvalidArgument | RefusalCode::NotPermitted | RefusalCode::Unavailable),
         ) => code,
-        // A provider cannot speak for the owner, or for the manifest.
+        // A provider may not claim the codes that belong to the owner or the manifest, such as `Declined`.
         _ => RefusalCode::RefusedByState,
     };
     let reason =
@@ -87,7 +88,7 @@ impl ProviderError {
         RefusalCode::Unavailable.because(reason).into()
     }
 
-    /// `daemon` could not be heard.
+    /// Converts a failure to reach `daemon` into a provider error.
     pub(super) fn of(daemon: &str, SourceError { health, detail }: SourceError) -> Self {
         let reason = format!("{daemon}: {detail}");
         match health {

@@ -1,4 +1,4 @@
-//! Starts programs in the person's graphical session, which the service may have begun before.
+//! Starts programs in the user's graphical session, which may have started after the service.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::base::config::Environment;
 use crate::base::text;
 use crate::device::body::wire::compositor;
 
-/// What systemd tells the service, and would mislead a child.
+/// The variables that systemd sets for the service, which would mislead a child process.
 const OUR_VARIABLES: [&str; 5] =
     ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "INVOCATION_ID", "JOURNAL_STREAM"];
 
@@ -24,7 +24,7 @@ pub async fn command(program: &Path, environment: &Environment) -> Command {
     command
 }
 
-/// Starts a program that outlives the service. Gives its systemd scope, where systemd runs.
+/// Starts a program that outlives the service. Returns the name of its systemd scope, if systemd is running.
 pub async fn launch(
     name: &str,
     words: &[String],
@@ -53,8 +53,8 @@ pub async fn launch(
         .map_err(|error| ProviderError::Failed(format!("{}: {error}", program.display())))
 }
 
-/// systemd starts the second `systemd-run`, which makes the scope. A child of ours would inherit our
-/// unit's restrictions, and `sudo` would fail in every terminal that we launch.
+/// Has systemd start a second `systemd-run`, which creates the scope. A direct child would inherit our unit's
+/// restrictions, and `sudo` would fail in every terminal that we launch.
 async fn launch_in_scope(
     runner: &Path,
     name: &str,
@@ -64,7 +64,7 @@ async fn launch_in_scope(
 ) -> Result<String, ProviderError> {
     let failed = |error: std::io::Error| ProviderError::Failed(format!("systemd-run: {error}"));
     let help = Command::new(runner).arg("--help").output().await.map_err(failed)?;
-    // Before version 254 there is no such option, and only a service's words are expanded.
+    // Before systemd 254 this option does not exist, and only a service's arguments are expanded.
     let verbatim = String::from_utf8_lossy(&help.stdout)
         .contains("--expand-environment")
         .then_some("--expand-environment=no");
@@ -90,7 +90,8 @@ async fn launch_in_scope(
     }
 }
 
-/// As `WAYLAND_DISPLAY` would have it. Quickshell tells instances apart by that very text.
+/// Returns the socket's name as `WAYLAND_DISPLAY` spells it.
+/// Quickshell tells instances apart by that exact text.
 async fn display(environment: &Environment) -> Option<OsString> {
     let (socket, _) = compositor::find(environment).await.ok()?;
     let dir = environment.get("XDG_RUNTIME_DIR").unwrap_or_default();

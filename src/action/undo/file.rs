@@ -1,4 +1,4 @@
-//! Puts back what a file held before an action changed it.
+//! Undoes a file change by restoring the file's earlier content.
 
 use std::io;
 use std::path::PathBuf;
@@ -37,7 +37,7 @@ impl Restore {
         let place = blocking(move || PathPolicy::new(&settings, "none", None).place(&path)).await;
         let is_a_schedule = (self.before.is_none() || self.left.is_none())
             && self.path.parent() == Some(&*gate.settings().folder.schedules(caller.id()));
-        // What comes back may be a rule.
+        // Restoring a deleted file could bring back a rule, so it needs consent each time.
         let always =
             if self.left.is_none() { Always::Never } else { Always::Within(Scope::File(self.path.clone())) };
         let spec = ActionSpec {
@@ -77,11 +77,12 @@ impl Restore {
             }
             old => old.flatten(),
         };
-        // To bring back a schedule is to set it anew, which the owner may have to allow.
+        // Undoing this deletion would set the schedule again, which may need the owner's consent.
         let effect = if old.is_none() && self.is_schedule(folder) { Effect::Disruptive } else { self.effect };
         let inverse = copies::keep(folder, &self.path, present.as_deref(), old.as_deref(), effect)?;
         match (old, self.modified) {
-            // A schedule's times count from its file's. Any other file must look changed, or a build would skip it.
+            // A schedule keeps its modification time, from which its times count. Any other file must look
+            // changed, or a build would skip it.
             (Some(old), Some(time)) if self.is_schedule(folder) => {
                 disk::replace_dated(&self.path, old, time.try_into().map_err(io::Error::other)?)?;
             }

@@ -1,4 +1,4 @@
-//! Which actions of the trail an undo is about.
+//! Finds the actions in the trail that an undo refers to.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -11,36 +11,37 @@ use crate::base::protocol::{
 };
 use crate::base::text;
 
-/// An ending shorter than this could name the wrong action.
+/// The shortest id suffix accepted. A shorter one could match the wrong action.
 const MIN_ID_LENGTH: usize = 6;
-/// A search that no id guides gives up after this many actions, so that its cost does not grow with the trail.
+/// A search without an id gives up after this many actions, so that its cost does not grow with the trail.
 const LOOK_BACK: usize = 10_000;
 
-/// What these lead to is in the trail under names of its own.
+/// Methods that change nothing themselves. Any actions that they cause have their own trail entries.
 const CHANGE_NOTHING: [&str; 4] = ["agent", "memory.compact", "private_memory", "subagent"];
 
-/// Past an action that could not be undone, a bare undo takes nothing that is this much older.
+/// After a change that could not be undone, a plain `undo` refuses actions that are this much older than it.
 const REACH: SignedDuration = SignedDuration::from_mins(5);
 
 pub enum UndoTarget {
-    /// By the id of an action or of a turn, or the end of one; by a method, or the part before its dot,
-    /// for the last use of that; or `""` for the last action that can be undone.
+    /// An action or turn id, or a suffix of one; a method or its part before the dot, meaning its last use;
+    /// or `""` for the last action that can be undone.
     Action(String),
-    /// The whole turn of the action that is named so.
+    /// The whole turn of the action that this names, in the forms that `Action` accepts.
     TurnOf(String),
-    /// The turn with this whole id, which may have left nothing in the trail.
+    /// The turn with this full id, which may have no actions in the trail.
     Turn(String),
-    /// The last undo that still stands.
+    /// The last undo that is still in effect.
     LastUndo,
 }
 
 pub struct Found {
     pub past: PastAction,
-    /// A later action that changed the same thing, and still stands.
+    /// A summary of a later action that changed the same thing and is still in effect.
     pub overlaid_by: Option<String>,
 }
 
-/// The newest first. For a turn, also the changes that have no inverse. Blocks on the disk.
+/// Returns the actions to undo, newest first.
+/// For a turn, that includes changes without an inverse. Blocks on disk I/O.
 pub fn find(gate: &Gate, caller: &Caller, wanted: &UndoTarget) -> Result<Vec<Found>, Refusal> {
     let (name, whole_turn) = match wanted {
         UndoTarget::Action(name) => (name.trim(), false),
@@ -62,11 +63,11 @@ fn nothing(why: impl Into<String>) -> Result<Vec<Found>, Refusal> {
     Err(RefusalCode::RefusedByState.because(why))
 }
 
-/// With the undos just before it that took back parts of the same turn. The newest first.
+/// Returns the owner's last undo, with the undos just before it that target the same turn, newest first.
 fn find_last_undo(gate: &Gate) -> Result<Vec<Found>, Refusal> {
     // The undos whose actions the walk has yet to reach.
     let mut open = Vec::<PastAction>::new();
-    // Each undo that has met its action, with the turn of that.
+    // Each undo whose action has been found, with that action's turn.
     let mut matched = Vec::<(PastAction, Option<String>)>::new();
     let mut passed = 0;
     walk(gate, |mut past| {
@@ -75,7 +76,7 @@ fn find_last_undo(gate: &Gate) -> Result<Vec<Found>, Refusal> {
             open.extract_if(.., |later| later.record.request.undoes.as_ref() == Some(&past.record.id));
         // An undo of an undo puts the first action back, which a plain undo then finds.
         for mut undo in undos_of_this.filter(|_| !is_undo).collect::<Vec<_>>() {
-            // It is known by what it took back.
+            // Label the undo with the method and arguments of the action that it undid.
             undo.record.request.method.clone_from(&past.record.request.method);
             undo.record.request.arguments = std::mem::take(&mut past.record.request.arguments);
             matched.push((undo, past.record.turn.clone()));
@@ -117,7 +118,7 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
     let fits = |record: &ActionRecord| {
         let method = &record.request.method;
         let is_method = name.is_empty() || method == name || method.split('.').next() == Some(name);
-        // Each plain undo goes one action further back, so it passes over the undos before it.
+        // Each plain undo goes one action further back, so it skips earlier undos.
         let is_open = is_standing(record) && (record.turn.is_some() || !in_a_turn);
         let has_id =
             [Some(&record.id), record.turn.as_ref()].into_iter().flatten().any(|id| id.ends_with(name));
@@ -155,8 +156,8 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
     })
 }
 
-/// The members of a group that are `wanted`. The group ends where `gap` other actions lie in a row, and is looked
-/// for among the last `reach` actions.
+/// Collects the `wanted` actions of the group that `is_member` defines. The group must start within the last
+/// `reach` actions, and ends after `gap` consecutive non-members.
 fn gather(
     gate: &Gate,
     gap: usize,
@@ -186,8 +187,8 @@ fn gather(
     Ok(found)
 }
 
-/// An agent may undo what it did. With fewer rights than that, it must not reach into other turns,
-/// or learn what they did. The end of an `until` names the one action that it is for.
+/// An agent may undo its own actions. A caller without access to private memory is limited to its own turn,
+/// so that it learns nothing of others. A rule may undo any, since an `until` job names its one action.
 fn may_undo(caller: &Caller, record: &ActionRecord) -> bool {
     let Caller::Delegated(delegate) = caller else { return true };
     let is_very_own = record.turn.as_ref() == Some(&delegate.turn) && record.request.asker == delegate.title;
@@ -206,7 +207,7 @@ fn is_change(record: &ActionRecord) -> bool {
     is_more_than_a_read && may_have_acted && !CHANGE_NOTHING.contains(&record.request.method.as_str())
 }
 
-/// Whether it is an action other than an undo, and can be undone.
+/// Whether the action can be undone and is not itself an undo.
 fn is_standing(record: &ActionRecord) -> bool {
     record.undo == Some(Undoing::Possible) && record.request.undoes.is_none()
 }
@@ -226,7 +227,7 @@ fn walk(gate: &Gate, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> Re
     walked.map_err(|error| RefusalCode::Unavailable.because(error.to_string()))
 }
 
-/// The setting of one that has run or was cancelled leaves nothing to take back.
+/// Whether the action set a schedule that has since run or been cancelled, which leaves nothing to undo.
 fn is_spent_schedule(PastAction { record, inverse, .. }: &PastAction) -> bool {
     record.undo == Some(Undoing::Possible)
         && record.request.method.starts_with("schedule.")

@@ -1,4 +1,4 @@
-//! The owner's and apps' changes to memory, and the taking back of anyone's.
+//! Passes the owner's and apps' memory changes through the gate, and reverts any caller's memory commits.
 
 use serde_json::json;
 
@@ -6,8 +6,8 @@ use crate::action::authority::{ActionSpec, Attempt, FnAction, Gate, Inverse, Req
 use crate::base::protocol::{Access, ActionOutcome, Caller, Effect, Error, RefusalCode, Result};
 use crate::store::memfs::{Author, MemFs, MemPath, Store};
 
-/// Passes a change of the owner's or an app's through the gate, so that the trail has it and `undo` can reverse it.
-/// `change` gives a value and its commit, if it made one.
+/// Passes a memory change by the owner or an app through the gate, so that the trail records it and `undo`
+/// can reverse it. `change` returns a value and its commit, if it made one.
 pub async fn change<T: Send + 'static>(
     gate: &Gate,
     caller: &Caller,
@@ -72,7 +72,7 @@ pub(super) async fn revert(
     gate.pass(Request::new(caller, "memory.revert", &arguments).undoing(action), operation).await
 }
 
-/// To take back a change to the agent's instructions is to change them.
+/// Whether the commit changed the agent's instructions, in which case reverting it changes them too.
 async fn is_standing_order(memory: Option<&MemFs>, commit: String) -> bool {
     let Some(memory) = memory else { return false };
     let changed = memory.with(move |store| store.changed_by(&commit)).await.unwrap_or_default();

@@ -23,7 +23,7 @@ pub struct Undo {
     gate: Arc<Gate>,
     surfaces: Arc<Surfaces>,
     atmosphere: Arc<Atmosphere>,
-    /// Held while the owner undoes something.
+    /// This lock is held while the owner undoes something.
     in_progress: tokio::sync::Mutex<()>,
 }
 
@@ -32,14 +32,15 @@ impl Undo {
         Self { gate, surfaces, atmosphere, in_progress: tokio::sync::Mutex::default() }
     }
 
-    /// The result lists each step. A step that is refused does not stop the others.
+    /// Undoes the target's actions. The result lists each step, and a refused step does not stop the others.
     pub async fn take_back(
         &self,
         caller: &Caller,
         wanted: UndoTarget,
         memory_of: impl Fn(&str) -> Option<MemFs>,
     ) -> ActionOutcome {
-        // Two undos at once would pick the same action. One that waits for consent must not hold up the owner.
+        // Concurrent undos would pick the same action. Only the owner takes the lock, since another caller
+        // may wait for consent and must not block the owner.
         let _alone = if *caller == Caller::Owner { Some(self.in_progress.lock().await) } else { None };
         let gate = self.gate.clone();
         let asker = caller.clone();
@@ -56,7 +57,7 @@ impl Undo {
                 (Some(inverse), None) => Some(self.apply(caller, &action, inverse, &memory_of).await),
             };
             let outcome = outcome.map(|outcome| ActionOutcome { result: None, ..outcome });
-            // The arguments of an action in another turn may be private, or a stranger's words.
+            // The arguments of an action in another turn may be private or untrusted text.
             let is_known = match caller {
                 Caller::Owner => true,
                 Caller::Delegated(delegate) => {
@@ -92,7 +93,8 @@ impl Undo {
         }
     }
 
-    /// Through the gate, so that the trail has it. Only the owner learns what the later action was.
+    /// Refuses an undo through the gate, so that the trail records it.
+    /// Only the owner is told the later action.
     async fn refuse(&self, caller: &Caller, action: &str, later: &str) -> ActionOutcome {
         let later = if *caller == Caller::Owner { later } else { "action" };
         let refusal = moved_on(&format!("a later {later} changed the same thing"));
@@ -105,7 +107,7 @@ impl Undo {
     }
 }
 
-/// The worst step gives the status.
+/// Combines the steps into one outcome, which has the status of the worst step.
 fn sum_up(steps: &[UndoStep]) -> ActionOutcome {
     let result = Some(json!(steps));
     if steps.iter().all(|step| step.outcome.is_none()) {

@@ -1,4 +1,4 @@
-//! Changes keys of a TOML file and keeps the rest as the person wrote it.
+//! Edits keys of a TOML file, preserving the user's formatting and comments.
 
 use std::io;
 use std::path::Path;
@@ -28,7 +28,7 @@ pub fn set_table(file: &Path, table: &str, name: &str, inner: Option<Table>) -> 
 }
 
 fn change(file: &Path, table: &str, change: impl FnOnce(&mut dyn TableLike)) -> io::Result<()> {
-    // A dotfile manager's link stays a link.
+    // Resolve symlinks, so that a dotfile manager's link is not replaced by a plain file.
     let file = disk::optional(file.canonicalize()).at(file)?.unwrap_or_else(|| file.to_owned());
     let source = super::file::text_of(&file)?;
     // The whole error would quote the line, which may hold a secret.

@@ -1,4 +1,4 @@
-//! Reads `config.toml`, and says exactly where it is wrong.
+//! Parses `config.toml`, with errors that name the file, line and key.
 
 use std::io;
 use std::path::Path;
@@ -11,7 +11,7 @@ use super::{Config, Error};
 use crate::base::disk::{self, At};
 use crate::base::text;
 
-/// The config and its warnings.
+/// Reads the config at `path`, and returns it with its warnings.
 pub fn read(path: &Path) -> Result<(Config, Vec<String>), Error> {
     Source { path, text: &text_of(path).map_err(|error| Error(error.to_string()))? }.parse()
 }
@@ -28,7 +28,7 @@ pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error
     serde_path_to_error::deserialize(Deserializer::from(table)).map_err(|error| source.value_error(&error))
 }
 
-/// A missing file is an empty one.
+/// Reads a file as normalised text. A missing file reads as empty.
 pub(super) fn text_of(path: &Path) -> io::Result<String> {
     Ok(text::normalize(&disk::optional(read_small(path)).at(path)?.unwrap_or_default()))
 }
@@ -55,13 +55,13 @@ impl Source<'_> {
         format!("{}:{line}", self.path.display())
     }
 
-    /// Names the key but never quotes the line, which may hold a secret.
+    /// Builds an error that names the key but never quotes the line, which may hold a secret.
     fn syntax_error(&self, error: &toml::de::Error) -> Error {
         let offset = error.span().map_or(0, |span| span.start);
         let line_start =
             self.text[..self.text.floor_char_boundary(offset)].rfind('\n').map_or(0, |end| end + 1);
         let line = self.text[line_start..].lines().next().unwrap_or_default();
-        // A pasted key can end in `=` too.
+        // A pasted secret can end in `=` too, and must not be quoted as if it were a key's name.
         let is_key = |key: &&str| key.chars().all(|c| matches!(c, 'a'..='z' | '_' | '1'));
         let key =
             line.split_once('=').map(|(key, _)| key.trim()).filter(is_key).map(|key| format!("{key}: "));
@@ -80,7 +80,7 @@ impl Source<'_> {
         Error(format!("{place}: {key}: {message}"))
     }
 
-    /// Finds what the types alone let through, in each `[group.NAME]`.
+    /// Validates each `[group.NAME]` table with `fault`, for errors that deserialization does not catch.
     fn check_each(
         &self,
         table: &DeTable<'_>,
@@ -121,7 +121,7 @@ impl Source<'_> {
     }
 }
 
-/// The schema as a tree, taken from the types so that the two cannot drift apart.
+/// Returns the tree of valid keys. It is derived from the config types, so the two cannot drift apart.
 fn known_keys(config: &Config) -> Value {
     let mut known = serde_json::to_value(config).unwrap_or_default();
     let providers = known["providers"].as_object_mut().into_iter().flat_map(|all| all.values_mut());
@@ -131,7 +131,7 @@ fn known_keys(config: &Config) -> Value {
     known
 }
 
-/// The same key in the table where it belongs, or else the nearest one in this table.
+/// Suggests a fix for an unknown key: the same name in another table, or else the closest name in this one.
 fn suggestion(name: &str, siblings: &Value, prefix: &str) -> Option<String> {
     let tables = known_keys(&Config::default());
     let home = tables.as_object()?.iter().find(|(_, keys)| keys.get(name).is_some());

@@ -1,4 +1,4 @@
-//! `[mcp.NAME]`: a server whose tools the agent may use.
+//! The `[mcp.NAME]` config table: an MCP server whose tools the agent may use.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ pub struct McpServer {
     pub env: BTreeMap<String, SecretRef>,
     pub url: Option<String>,
     pub api_key: SecretRef,
-    /// For its start, and for each call.
+    /// The timeout for starting the server, and for each call.
     pub timeout: Seconds,
 }
 
@@ -39,7 +39,7 @@ impl McpServer {
         }
     }
 
-    /// A plain value, such as a time zone, must not be masked wherever it appears.
+    /// Returns the values to mask. Literals under ordinary names, such as a time zone, are not secrets.
     pub(super) fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
         let is_secret = |(name, value): &(&String, &SecretRef)| {
             super::is_key(name) || !matches!(value, SecretRef::Literal(_))
@@ -47,7 +47,7 @@ impl McpServer {
         self.env.iter().filter(is_secret).map(|(_, value)| value).chain([&self.api_key])
     }
 
-    /// All that its process gets: none of the service's keys, and no way to the bus.
+    /// Builds the server process's whole environment. It has none of the service's keys and no D-Bus address.
     pub async fn variables(&self, environment: &Environment) -> Result<Vec<(String, String)>, String> {
         let usual = ["HOME", "USER", "LANG", "TZ"]
             .into_iter()

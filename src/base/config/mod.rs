@@ -1,4 +1,5 @@
-//! Settings: the defaults, then `config.toml`, then variables. `docs/configuration.md` lists them.
+//! Loads the settings: defaults, overridden by `config.toml`, overridden by environment variables.
+//! `docs/configuration.md` lists them.
 
 mod edit;
 mod file;
@@ -39,7 +40,7 @@ const BODY_OFF: &str = "SOUVERAINE_BODY_OFF";
 #[error("{0}")]
 pub struct Error(String);
 
-/// The variables of a process. Empty ones count as unset.
+/// A process's environment variables. Empty ones count as unset.
 #[derive(Debug, Clone, Default)]
 pub struct Environment {
     variables: BTreeMap<String, String>,
@@ -58,12 +59,12 @@ impl Environment {
         self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    /// For a flag, which beats its variable.
+    /// Overrides a variable, so that a command-line flag takes precedence over it.
     pub fn set(&mut self, name: &str, value: &str) {
         self.variables.insert(name.to_owned(), value.to_owned());
     }
 
-    /// Knows the variables that look like keys, and every secret that has been looked up.
+    /// Returns the mask, which hides the values of key-like variables and every secret resolved so far.
     pub fn mask(&self) -> &Mask {
         &self.mask
     }
@@ -81,32 +82,32 @@ impl Environment {
         }
     }
 
-    /// A folder named by a variable, as an absolute path.
+    /// Returns the path in the variable `name`, made absolute.
     pub fn path(&self, name: &str) -> Result<Option<PathBuf>, Error> {
         let Some(value) = self.get(name) else { return Ok(None) };
         let path = std::path::absolute(self.expand(value.as_ref(), "".as_ref())?);
         path.map(Some).map_err(|error| Error(format!("{name}: {error}")))
     }
 
-    /// A base folder of the XDG standard, with its default below home.
+    /// Returns the XDG base directory in `variable`, or else `default` under the home folder.
     pub fn xdg(&self, variable: &str, default: &str) -> Result<PathBuf, Error> {
         self.path(variable)?.map_or_else(|| Ok(self.home()?.join(default)), Ok)
     }
 
-    /// Where `qs -c souveraine` looks, in order: in the home, and then in the system's folders.
+    /// Returns the folders that `qs -c souveraine` searches, in order: the user's, then the system's.
     pub fn shell_places(&self) -> Vec<PathBuf> {
         let system = std::env::split_paths(self.get("XDG_CONFIG_DIRS").unwrap_or("/etc/xdg"));
         let all = [self.xdg("XDG_CONFIG_HOME", ".config").unwrap_or_default()].into_iter().chain(system);
         all.map(|dir| dir.join("quickshell/souveraine")).collect()
     }
 
-    /// Whether the shell of that name is the stock SouveraineOS one, and not ours or a copy of ours.
+    /// Whether `qs -c souveraine` would start the stock SouveraineOS shell, not ours or a copy of ours.
     pub fn has_stock_shell(&self) -> bool {
         let shell = self.shell_places().into_iter().find(|dir| dir.exists());
         shell.is_some_and(|dir| dir.join("shell.qml").exists() && !dir.join("Souveraine/Bridge.qml").exists())
     }
 
-    /// A service's PATH lacks the folders that a login adds.
+    /// Returns `PATH` plus the user's `bin` folders, which a login adds but a service does not get.
     pub fn search_path(&self) -> String {
         let home = self.home().unwrap_or_default();
         format!(
@@ -116,7 +117,7 @@ impl Environment {
         )
     }
 
-    /// By its name, or its absolute path.
+    /// Finds an executable by name or by absolute path.
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
         let can_run = |file: &PathBuf| {
             file.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
@@ -161,14 +162,14 @@ impl<T: Into<String>> FromIterator<(T, T)> for Environment {
     }
 }
 
-/// The config as decided, with all paths absolute, and where it came from.
+/// The effective config, with all paths made absolute, and the file and environment that it came from.
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub config: Config,
     pub environment: Environment,
     pub file: PathBuf,
     pub folder: Folder,
-    /// Unknown keys and the like. They stop nothing.
+    /// Non-fatal problems, such as unknown keys.
     pub warnings: Vec<String>,
 }
 
@@ -186,7 +187,8 @@ impl Settings {
         Ok(settings)
     }
 
-    /// A misspelt source must not be left on in silence, and only the body knows their names.
+    /// Rejects unknown names in `body.off`, since a typo would silently leave a source on. The caller passes
+    /// the `known` names, which only the body has.
     pub fn check_sources(self, known: &[&str]) -> Result<Self, Error> {
         let is_known = |name: &&String| known.iter().any(|it| name.trim().eq_ignore_ascii_case(it));
         let Some(name) = self.config.body.off.iter().find(|name| !is_known(name)) else { return Ok(self) };
@@ -197,7 +199,7 @@ impl Settings {
         Err(Error(format!("{place}: expected one of {}, not {name:?}", text::list(known))))
     }
 
-    /// The files that hold the keys which the config names, or that `init` saved.
+    /// Returns the files that hold secrets: those that the config refers to, `keys` and `remotes.toml`.
     pub fn key_files(&self) -> Vec<PathBuf> {
         let named = self.secrets().filter_map(|secret| secret.file(&self.environment));
         named.chain([self.file.with_file_name("keys"), self.remotes_file()]).collect()
@@ -211,7 +213,7 @@ impl Settings {
             .chain(self.config.mcp.values().flat_map(McpServer::secrets))
     }
 
-    /// Where to listen for the stock shell, if anywhere. Blocks on the disk.
+    /// Returns the address on which to listen for the stock shell, if any. Blocks on disk I/O.
     pub fn stock_shell_address(&self) -> Option<SocketAddr> {
         match self.config.server.stock_shell {
             StockShell::At(address) => Some(address.0),
@@ -228,7 +230,7 @@ impl Settings {
     }
 }
 
-/// A relative path in the file starts at the file's folder, wherever the command was run.
+/// Resolves the config's relative paths against the config folder, not the working directory.
 fn anchor_paths(config: &mut Config, environment: &Environment) -> Result<(), Error> {
     let base = environment.config_dir()?;
     let paths = [

@@ -1,5 +1,5 @@
-//! A project's `souveraine.toml`. It can come from a stranger's repository, so it can name an
-//! agent and folders of skills inside the project, and nothing else.
+//! Reads a project's `souveraine.toml`. It may come from an untrusted repository, so it can only name an
+//! agent and skill folders inside the project.
 
 use std::path::{Path, PathBuf};
 
@@ -29,7 +29,8 @@ struct Keys {
 }
 
 impl Project {
-    /// The project of the nearest file in or above `dir`, short of `home`. Without one, `dir` itself.
+    /// Finds the nearest project file in or above `dir`, stopping below `home`.
+    /// Without one, `dir` is the root.
     pub fn around(dir: &Path, home: &Path) -> Result<Self, Error> {
         let mut candidates = dir.ancestors().take_while(|dir| !home.starts_with(dir));
         let root = candidates.find(|dir| dir.join(PROJECT_FILE).symlink_metadata().is_ok()).unwrap_or(dir);

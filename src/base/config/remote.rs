@@ -1,4 +1,4 @@
-//! `remotes.toml`: other machines' services.
+//! Reads `remotes.toml`, which lists Souveraine services on other machines.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{BaseUrl, Error, SecretRef, Settings, read_toml};
 use crate::base::text;
 
-/// The name of this machine's own service.
+/// The remote name that stands for this machine's own service.
 pub const NO_REMOTE: &str = "local";
 
 #[derive(Debug, Clone, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Remote {
     #[serde(default)]
     pub api_key: SecretRef,
     pub default_agent: Option<String>,
-    /// Its key may travel over plain HTTP.
+    /// Whether the API key may be sent over plain HTTP.
     #[serde(default)]
     pub trusted_network: bool,
 }
@@ -31,7 +31,7 @@ struct File {
 }
 
 impl Remote {
-    /// Fails if anyone on the way could read the key.
+    /// Fails if the API key would cross an untrusted network unencrypted.
     pub fn check_route(&self) -> Result<(), Error> {
         if self.url.is_encrypted() || self.url.is_loopback() || self.trusted_network {
             return Ok(());
@@ -53,7 +53,7 @@ impl Settings {
         read_toml::<File>(&self.remotes_file()).map(|file| file.remote)
     }
 
-    /// The one that commands go to, unless that is this machine.
+    /// Returns the remote that commands are sent to, or `None` for this machine.
     pub fn remote(&self) -> Result<Option<Remote>, Error> {
         let client = &self.config.client;
         let mut remote = match (&client.remote_url, client.default_remote.as_str()) {

@@ -30,7 +30,7 @@ pub struct Config {
     pub subagent: Subagent,
     pub mcp: BTreeMap<String, McpServer>,
     pub logging: Logging,
-    /// Method names, or patterns with `*`.
+    /// Verdicts, keyed by method name or by a pattern with `*`.
     pub policy: BTreeMap<String, Verdict>,
 }
 
@@ -42,11 +42,11 @@ pub struct Server {
     pub stock_shell: StockShell,
     #[serde(deserialize_with = "blank_is_none")]
     pub data_dir: Option<PathBuf>,
-    /// Names by which the API may be called, beside localhost and its own address.
+    /// The host names that the HTTP API accepts, besides localhost and its own address.
     pub hosts: Vec<String>,
-    /// Web pages that may call the API.
+    /// The web origins that may call the HTTP API.
     pub origins: Vec<String>,
-    /// These two are for one token.
+    /// This limit and `max_streams` apply per token.
     pub requests_per_minute: u32,
     pub max_streams: usize,
 }
@@ -70,7 +70,7 @@ impl Default for Server {
 #[serde(default)]
 pub struct Client {
     pub default_remote: String,
-    /// Only a variable sets this and the key.
+    /// This field and `api_key` are set only by environment variables.
     #[serde(skip)]
     pub remote_url: Option<BaseUrl>,
     #[serde(skip)]
@@ -91,7 +91,7 @@ pub struct Provider {
     pub base_url: Option<BaseUrl>,
     pub api_key: SecretRef,
     pub virtual_key: SecretRef,
-    /// The two models are read from `[bifrost]` only.
+    /// This field and `subconscious_model` are read from `[bifrost]` only.
     #[serde(deserialize_with = "blank_is_none")]
     pub primary_model: Option<String>,
     #[serde(deserialize_with = "blank_is_none")]
@@ -146,11 +146,11 @@ pub enum OutputLimitField {
     MaxCompletionTokens,
 }
 
-/// The field in which earlier reasoning goes back to the provider.
+/// The request field in which earlier reasoning is sent back to the provider.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Replay {
-    /// The one that it came in.
+    /// Use the field in which the provider sent the reasoning.
     Auto,
     None,
     ReasoningContent,
@@ -163,7 +163,7 @@ pub enum Replay {
 pub struct Local {
     #[serde(deserialize_with = "blank_is_none")]
     pub server: Option<PathBuf>,
-    /// What the server is started with. It bounds the server's memory.
+    /// The context size that the server is started with. It bounds the server's RAM use.
     pub context_window: u32,
     #[serde(deserialize_with = "blank_is_none")]
     pub chat_template: Option<PathBuf>,
@@ -188,7 +188,7 @@ impl Default for Local {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Init {
-    /// Where `init` looks for a server that already runs.
+    /// The URLs at which `init` looks for a running model server.
     pub probe: Vec<BaseUrl>,
 }
 
@@ -208,11 +208,11 @@ pub struct Consciousness {
     pub reflection_enabled: bool,
     pub archivist_enabled: bool,
     pub heartbeats_enabled: bool,
-    /// For the background work of all agents together.
+    /// The daily token budget, shared by the background work of all agents.
     pub daily_tokens: u64,
     /// Whether background work may start the local model while on battery.
     pub wake_on_battery: bool,
-    /// For one run.
+    /// The time limit for one run of background work.
     pub timeout: Seconds,
 }
 
@@ -244,7 +244,7 @@ impl Default for Consciousness {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
-    /// Whether an agent that has a remote syncs by itself.
+    /// Whether an agent that has a git remote syncs automatically.
     pub auto_push: bool,
 }
 
@@ -270,7 +270,7 @@ pub struct Body {
     /// Without input for this long, the user is idle.
     pub idle_after: Seconds,
     pub window_titles: bool,
-    /// Sources that are not listened to.
+    /// The names of the sources that are disabled.
     pub off: Vec<String>,
 }
 
@@ -289,7 +289,7 @@ impl Body {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Surfaces {
-    /// For one agent or app, and one surface.
+    /// The rate limit per caller (agent or app) and surface.
     pub calls_per_minute: NonZeroU32,
 }
 
@@ -309,7 +309,7 @@ pub struct Atmosphere {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scheme {
-    /// As the desktop has it.
+    /// Follow the desktop's light or dark preference.
     #[default]
     Auto,
     Light,
@@ -332,7 +332,7 @@ impl Default for Notices {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Consent {
-    /// After this long, no answer means no.
+    /// A consent request that goes unanswered for this long is declined.
     pub timeout: Seconds,
 }
 
@@ -342,12 +342,12 @@ impl Default for Consent {
     }
 }
 
-/// Limits on the work that a turn hands on, to subagents and to other agents.
+/// Limits on the work that a turn delegates to subagents and other agents.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Subagent {
     pub max_depth: u32,
-    /// In all, for one turn that the person began.
+    /// The maximum number of subtasks in total, for one turn that the user started.
     pub max_count: u32,
     pub timeout: Seconds,
 }
@@ -358,7 +358,7 @@ impl Default for Subagent {
     }
 }
 
-/// Ordered from lenient to strict.
+/// A policy decision. The variants are ordered from lenient to strict.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {

@@ -1,4 +1,4 @@
-//! Keys, and references to where they are kept. A reference is followed only when it is needed.
+//! Secrets in the config, and references to where they are stored. References are resolved lazily.
 
 use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
@@ -19,7 +19,7 @@ use crate::base::text;
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A key's value. It does not show in debug output.
+/// A secret's value, which debug output omits.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
 
@@ -54,7 +54,8 @@ impl SecretRef {
         environment.expand(path, &environment.config_dir().ok()?).ok()
     }
 
-    /// Teaches the mask a key that costs nothing to look up. Blocks on the disk.
+    /// Adds the secret to the mask if it is cheap to look up: a literal, variable or file.
+    /// Blocks on disk I/O.
     pub(super) fn learn_if_at_hand(&self, environment: &Environment) {
         let text = match self {
             Self::Literal(secret) => Some(secret.0.clone()),
@@ -64,7 +65,7 @@ impl SecretRef {
         environment.mask().learn(&first_line(&text.unwrap_or_default()));
     }
 
-    /// The key, or a sentence that names the reference and what is missing.
+    /// Looks up the secret and adds it to the mask. An error names the reference and says what is missing.
     pub async fn resolve(&self, environment: &Environment) -> Result<Option<Secret>, String> {
         let lookup = async {
             match self {
@@ -90,7 +91,7 @@ impl SecretRef {
     }
 }
 
-/// Password managers print notes below the key.
+/// Keeps only the first line, because password managers print notes below the secret.
 fn first_line(text: &str) -> String {
     text::headline(&text::normalize(text), usize::MAX)
 }

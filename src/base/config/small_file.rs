@@ -1,4 +1,4 @@
-//! Reads the config or a key, up to a limit.
+//! Reads a config or key file, with a size limit.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -8,7 +8,7 @@ use crate::base::text;
 
 pub const MAX_BYTES: usize = 1024 * 1024;
 
-/// A path may name a device that never ends.
+/// Reads at most `MAX_BYTES`, because the path may name an endless device such as `/dev/zero`.
 pub fn read_small(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_BYTES {

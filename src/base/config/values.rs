@@ -1,4 +1,4 @@
-//! Values that people write as text, checked as they are read.
+//! Config value types that are written as text and validated during deserialization.
 
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -19,7 +19,7 @@ where
     text.map(T::try_from).transpose().map_err(de::Error::custom)
 }
 
-/// Where to listen.
+/// A socket address to listen on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Address(pub SocketAddr);
@@ -43,7 +43,7 @@ impl TryFrom<String> for Address {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum StockShell {
-    /// On its usual port, if that shell is installed.
+    /// Listen on the stock shell's usual port, if that shell is installed.
     Auto,
     Off,
     At(Address),
@@ -77,13 +77,13 @@ impl From<StockShell> for String {
 pub struct BaseUrl(Url);
 
 impl BaseUrl {
-    /// A route below the base, such as `/models`. A bare host stands for its `/v1`.
+    /// Returns the URL of a route under the base, such as `/models`. A base without a path gets `/v1`.
     pub fn join(&self, route: &str) -> Url {
         let base = self.0.path().trim_end_matches('/');
         self.with_path(&format!("{}{route}", if base.is_empty() { "/v1" } else { base }))
     }
 
-    /// A route of the server's own, beside `/v1`.
+    /// Returns the URL of a server-specific route, which is outside `/v1`.
     pub fn beside(&self, route: &str) -> Url {
         let base = self.0.path().trim_end_matches('/').trim_end_matches("/v1");
         self.with_path(&format!("{base}{route}"))
@@ -123,7 +123,7 @@ impl From<BaseUrl> for String {
     }
 }
 
-/// Leaves out a password or query, since this goes into messages and logs.
+/// Omits the password and query, since the output goes into messages and logs.
 impl fmt::Display for BaseUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let origin = self.0.origin().ascii_serialization();
@@ -166,7 +166,7 @@ enum Quantity {
     Text(String),
 }
 
-/// Bytes, written as `"100MB"` or `"4 MiB"`.
+/// A size in bytes, written as `"100MB"` or `"4 MiB"`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Quantity")]
 pub struct Size(pub u64);
@@ -213,7 +213,7 @@ impl TryFrom<Quantity> for Seconds {
     }
 }
 
-/// `#rrggbb`, `rrggbb` or `#rgb`.
+/// A colour, written as `#rrggbb`, `rrggbb` or `#rgb`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Color(pub u32);

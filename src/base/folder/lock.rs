@@ -1,4 +1,4 @@
-//! One process at a time writes to a data folder. The kernel frees the lock when it dies.
+//! The file lock that lets one process at a time write to a data folder. It is released if the process dies.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Write};
@@ -9,7 +9,7 @@ use crate::base::disk::{self, At};
 
 pub struct Lock(File);
 
-/// What kind of process has the folder.
+/// The kind of process that holds the lock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Holder {
     Service,
@@ -18,12 +18,12 @@ pub enum Holder {
 }
 
 impl Folder {
-    /// Takes the folder, or gives `None` if another process has it.
+    /// Locks the folder, or returns `None` if another process holds the lock.
     pub fn try_lock(&self, holder: Holder) -> io::Result<Option<Lock>> {
         Ok(Lock::try_take(&self.state("lock"))?.map(|lock| lock.sign(holder)))
     }
 
-    /// Blocks until the folder is free, and takes it.
+    /// Blocks until the folder's lock is free, and takes it.
     pub fn wait_for_lock(&self, holder: Holder) -> io::Result<Lock> {
         let path = self.state("lock");
         let file = open(&path)?;
@@ -31,12 +31,12 @@ impl Folder {
         Ok(Lock(file).sign(holder))
     }
 
-    /// A second lock that only services take: they wait for a command, but never for each other.
+    /// Tries a second lock that only services take, so a service waits for a command but not for a service.
     pub fn try_claim_for_service(&self) -> io::Result<Option<Lock>> {
         Lock::try_take(&self.state("service.lock"))
     }
 
-    /// Who took the folder last, and its process id.
+    /// Returns the kind and process id of the lock's last holder.
     pub fn holder(&self) -> Option<(Holder, u32)> {
         let text = disk::read_text(&self.state("lock")).ok()??;
         let (kind, pid) = text.trim().split_once(' ')?;
@@ -56,13 +56,13 @@ impl Lock {
     }
 
     fn sign(mut self, holder: Holder) -> Self {
-        // Only messages use the name, so a full disk must not keep people from reading.
+        // The holder is only used in messages, so a full disk must not keep the user from reading data.
         let _ = self.0.set_len(0).and_then(|()| writeln!(self.0, "{holder:?} {}", std::process::id()));
         self
     }
 }
 
-/// A folder that is read-only can be locked too, and then read.
+/// Opens the lock file, read-only if need be, so that a read-only data folder can still be locked and read.
 fn open(path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), disk::create_dirs)?;
     OpenOptions::new()

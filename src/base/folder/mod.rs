@@ -1,4 +1,4 @@
-//! The data folder: where things are, whether it is ours, and who is using it.
+//! The data folder: its layout, its format check and its lock.
 
 mod lock;
 
@@ -44,9 +44,9 @@ impl Folder {
         Self { server: server.unwrap_or_else(|| root.join("server")), root }
     }
 
-    /// Fails unless the folder is ours or new. Changes nothing.
+    /// Fails unless the folder is new or in a format that this release reads. Changes nothing.
     pub fn check(&self) -> Result<(), Error> {
-        // Agents first: a neighbour that is creating the folder writes `format` before any agent.
+        // Check agents first: another process that is creating the folder writes `format` before any agent.
         let has_agents = !disk::children(&self.root.join("agents"))?.is_empty()
             || !disk::children(&self.profiles())?.is_empty();
         match disk::read_text(&self.format())?.map(|text| text.trim().parse()) {
@@ -57,7 +57,7 @@ impl Folder {
         }
     }
 
-    /// Checks the folder, and makes it ours if it is new.
+    /// Checks the folder, and initialises it if it is new.
     pub fn prepare(&self) -> Result<(), Error> {
         self.check()?;
         if !self.format().exists() {
@@ -68,7 +68,7 @@ impl Folder {
         Ok(())
     }
 
-    /// Whether `other` names this folder, by any route.
+    /// Whether `other` is the same folder, after resolving symlinks.
     pub fn is(&self, other: &Path) -> bool {
         matches!((self.root.canonicalize(), other.canonicalize()), (Ok(a), Ok(b)) if a == b)
     }
@@ -105,12 +105,12 @@ impl Folder {
         self.root.join("state").join(name)
     }
 
-    /// An agent's memory and seed.
+    /// Returns the folder with an agent's memory and seed.
     pub fn agent(&self, id: &str) -> PathBuf {
         self.root.join("agents").join(id)
     }
 
-    /// An agent's ledgers and inbox. It is a work tree, despite its name.
+    /// Returns the folder with an agent's ledgers and inbox. It is a work tree, despite its `.git` suffix.
     pub fn subconscious(&self, id: &str) -> PathBuf {
         self.root.join("subconscious-agents").join(format!("{id}-sub/memory.git"))
     }
@@ -119,12 +119,12 @@ impl Folder {
         self.root.join("events")
     }
 
-    /// One folder per agent, with its settings and conversations.
+    /// Returns the folder that has a subfolder per agent, with its settings and conversations.
     pub fn profiles(&self) -> PathBuf {
         self.server.join("agents")
     }
 
-    /// The three folders of an agent. Without the first, it is none.
+    /// Returns an agent's profile, memory and subconscious folders. The agent exists only if the first does.
     pub fn parts(&self, id: &str) -> [PathBuf; 3] {
         [
             self.profiles().join(id),
@@ -133,7 +133,8 @@ impl Folder {
         ]
     }
 
-    /// Each part stays on its own file system. Gives the new place of the memory.
+    /// Moves an agent's folders to the trash, each on its own file system.
+    /// Returns the memory folder's new path.
     pub fn move_to_trash(&self, id: &str) -> io::Result<PathBuf> {
         let mut name = id.to_owned();
         // An agent can be deleted, brought back from an archive, and deleted again.
@@ -148,11 +149,11 @@ impl Folder {
         Ok(self.root.join("trash").join(name))
     }
 
-    /// The profile's folder goes last, since it makes the agent one.
+    /// Restores an agent from the trash. The profile folder moves last, since it marks the agent as existing.
     pub fn take_from_trash(&self, name: &str, id: &str) -> io::Result<()> {
         let trashed = self.parts_in_trash(name);
         let places = self.parts(id);
-        // The seed may be in place already, after a kill.
+        // An interrupted restore may already have moved the seed back.
         if !places[1].exists() {
             trashed[1].join("seed").metadata().at(&trashed[1])?;
         }

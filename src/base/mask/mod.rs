@@ -1,5 +1,5 @@
-//! Hides secrets in text, before it reaches the record, git, an app or a model: the values that the
-//! service knows, and whatever has the shape of a key.
+//! Masks secrets in text before it reaches the record, git, an app or a model. It hides both the values that
+//! the service knows and anything that looks like a key.
 
 mod shapes;
 
@@ -18,7 +18,7 @@ use crate::base::sync::Locked;
 const MIN_SECRET_LENGTH: usize = 8;
 const HIDDEN: &str = "[secret]";
 
-/// Clones share what they know.
+/// The set of known secrets to hide. Clones share the set.
 #[derive(Clone, Default)]
 pub struct Mask(Arc<Mutex<BTreeSet<String>>>);
 
@@ -36,7 +36,7 @@ impl Mask {
         }
     }
 
-    /// For a file in any encoding that includes ASCII. It is borrowed if it holds no secret.
+    /// Masks bytes in any ASCII-compatible encoding. Returns the input borrowed if it holds no secret.
     pub fn apply_to_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let secrets = self.find(bytes);
         if secrets.is_empty() {
@@ -58,7 +58,7 @@ impl Mask {
         !self.find(bytes).is_empty()
     }
 
-    /// By their starts. They may overlap.
+    /// Returns the byte ranges of secrets, sorted by start. They may overlap.
     fn find(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         let mut found = shapes::find(bytes);
         for secret in self.0.locked().iter() {

@@ -1,4 +1,4 @@
-//! Recognises keys by their shape, with the rules of gitleaks. `build.rs` makes their table.
+//! Recognises API keys by pattern, using gitleaks's rules. `build.rs` generates the table of those rules.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,19 +7,20 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
 
-/// No key is shorter, so text without such a word needs no closer look.
+/// The length of the shortest key. Text without a word this long is not scanned.
 const MIN_LENGTH: usize = 20;
 
 struct Shape {
-    /// The pattern is tried only on text that has one of these, in any case.
+    /// The pattern is tried only on text that contains one of these keywords, ignoring case.
     keywords: &'static [&'static str],
-    /// The key is its first group that matched, or else all of it.
+    /// A regex. The key is its first capture group that matched, or else the whole match.
     pattern: &'static str,
 }
 
 const GITLEAKS: &[Shape] = include!(concat!(env!("OUT_DIR"), "/key_shapes.rs"));
 
-/// Our own tokens, shapes that gitleaks lacks or finds only by nearby words, and prefixes whose lengths have changed before.
+/// Extra rules: Souveraine's own tokens, keys that gitleaks misses or finds only by nearby words, and key
+/// types whose length has changed before.
 const OURS: &[Shape] = &[
     Shape { keywords: &["sv_"], pattern: r"\bsv_[0-9a-f]{64}" },
     Shape { keywords: &["sk-"], pattern: r"\bsk-(?:[a-z0-9]{1,8}-){0,2}[\w-]{0,40}[A-Za-z0-9]{20}[\w-]*" },
@@ -30,7 +31,7 @@ const OURS: &[Shape] = &[
     Shape { keywords: &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], pattern: r"\bgh[pousr]_[A-Za-z0-9]{30,}" },
     Shape { keywords: &["akia"], pattern: r"\bAKIA[A-Z0-9]{16}\b" },
     Shape { keywords: &["tskey-"], pattern: r"\btskey-[a-z]+-[\w-]{20,}" },
-    // A Telegram bot's.
+    // A Telegram bot token.
     Shape { keywords: &[":aa"], pattern: r"\b\d{8,10}:AA[\w-]{33}" },
     // The password in a URL.
     Shape { keywords: &["://"], pattern: r"://[\w.%+-]*:([^\s/@$<{\[*\x22']{6,})@[\w\[]" },
@@ -62,7 +63,7 @@ static SCANNER: LazyLock<Scanner> = LazyLock::new(|| {
     }
 });
 
-/// Where the keys are, in no order. They may overlap.
+/// Returns the byte ranges of keys, unsorted. They may overlap.
 pub fn find(text: &[u8]) -> Vec<Range<usize>> {
     if text.split(|byte| !byte.is_ascii_graphic()).all(|word| word.len() < MIN_LENGTH) {
         return Vec::new();
@@ -75,7 +76,7 @@ pub fn find(text: &[u8]) -> Vec<Range<usize>> {
     });
     let key = |found: regex::bytes::Captures<'_>| {
         let Range { start, end } = found.iter().skip(1).flatten().next().or(found.get(0))?.range();
-        // A key may be longer than its rule knows.
+        // A key may be longer than its rule expects, so take the rest of the word too.
         let rest = text[end..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
         Some(start..end + rest.count())
     };

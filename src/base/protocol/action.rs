@@ -1,4 +1,4 @@
-//! How an action is decided, and how it ends.
+//! Types that describe actions: consent requests, the gate's decisions, outcomes and trail records.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,11 +14,11 @@ pub struct ConsentRequest {
     pub asker: String,
     pub turn: String,
     pub method: String,
-    /// Exactly what will happen.
+    /// An exact description of what will happen.
     pub action: String,
     /// What "always" would cover, if that answer can be given.
     pub always: Option<String>,
-    /// It is asked only once, so any yes counts as "always".
+    /// Whether this is a one-time question, for which any yes counts as "always".
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lasting: bool,
 }
@@ -51,9 +51,9 @@ pub enum Effect {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ActionStatus {
-    /// The effect was seen.
+    /// The action ran, and its effect was observed.
     Done,
-    /// The provider agreed, but the effect was not seen.
+    /// The provider accepted the call, but its effect was not observed.
     Unconfirmed,
     Refused,
     Failed,
@@ -80,7 +80,7 @@ impl RefusalCode {
 pub struct Refusal {
     pub code: RefusalCode,
     pub reason: String,
-    /// It is of an undo that would have overwritten something newer.
+    /// Whether this refuses an undo that would have overwritten a newer change.
     pub is_overtaken: bool,
 }
 
@@ -96,7 +96,7 @@ pub struct ActionOutcome {
     /// The action's id, if it can be undone.
     #[serde(skip)]
     pub undoable: Option<String>,
-    /// As in `Refusal`.
+    /// See `Refusal::is_overtaken`.
     #[serde(skip)]
     pub is_overtaken: bool,
 }
@@ -121,13 +121,13 @@ impl ActionOutcome {
         Self { status: ActionStatus::Failed, reason: Some(reason.into()), ..Self::done(None) }
     }
 
-    /// For an action that was not attempted.
+    /// Converts the outcome of an action that was not attempted into an error.
     pub fn into_error(self) -> Error {
         let reason = self.reason.unwrap_or_default();
         if self.code.is_some() { Error::NotPermitted(reason) } else { Error::Failed(reason) }
     }
 
-    /// Whether the action was carried out, seen or not.
+    /// Whether the action was carried out, confirmed or not.
     pub fn went_ahead(&self) -> bool {
         matches!(self.status, ActionStatus::Done | ActionStatus::Unconfirmed)
     }
@@ -145,7 +145,7 @@ impl From<Refusal> for ActionOutcome {
     }
 }
 
-/// One action in the trail, as far as it got.
+/// One action in the trail. The fields of stages that it did not reach are `None`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ActionRecord {
     pub id: String,
@@ -154,7 +154,7 @@ pub struct ActionRecord {
     pub request: Asked,
     pub decision: Option<Decision>,
     pub attempt: Option<Timestamp>,
-    /// Without what the action returned, which may be private.
+    /// The outcome, without the returned value, which may be private.
     pub result: Option<ActionOutcome>,
     pub undo: Option<Undoing>,
 }
@@ -163,7 +163,7 @@ pub struct ActionRecord {
 pub struct Asked {
     /// `owner`, an agent's id, or a kind of caller.
     pub caller: String,
-    /// The caller, as a person would put it.
+    /// The caller's display name.
     #[serde(default)]
     pub asker: String,
     pub method: String,
@@ -175,10 +175,10 @@ pub struct Asked {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
     pub allowed: bool,
-    /// Whether it was put to the owner.
+    /// Whether the owner was asked for consent.
     #[serde(default)]
     pub asked: bool,
-    /// `None` if the request was not valid.
+    /// The action's effect class, or `None` if the request was invalid.
     pub effect: Option<Effect>,
     pub code: Option<RefusalCode>,
     pub reason: Option<String>,
@@ -190,24 +190,24 @@ pub enum Undoing {
     Possible,
     Done,
     Unconfirmed,
-    /// An undo found that the state had moved on. It is tried again only if it is named.
+    /// An undo found that the state had changed since. It is retried only if the action is named explicitly.
     Overtaken,
 }
 
-/// One action that an undo was about.
+/// The result of an undo for one action.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UndoStep {
     pub action: String,
     pub what: String,
-    /// `None` if it has no inverse.
+    /// The undo's outcome, or `None` if the action has no inverse.
     pub outcome: Option<ActionOutcome>,
 }
 
 impl Asked {
-    /// The method and the start of its arguments.
+    /// Returns a one-line summary: the method and the start of its arguments.
     pub fn headline(&self) -> String {
         let mut arguments = self.arguments.clone();
-        // A tool's command is part of the method's name.
+        // Omit a tool's `command` argument, which is already part of the method's name.
         if let Some(fields) = arguments.as_object_mut() {
             fields
                 .retain(|name, value| name != "command" || value.as_str() != self.method.rsplit('.').next());

@@ -1,4 +1,4 @@
-//! Who asks for an action, and with what rights.
+//! Callers of actions, with their roles and scopes.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,41 +9,41 @@ use super::{Provenance, wire_name};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Caller {
-    /// The person, through the terminal or the shell.
+    /// The user, acting through the terminal or the shell.
     Owner,
     Delegated(DelegatedCaller),
 }
 
-/// An agent or an app at work for the owner. Work that it hands on gets a copy, never with more rights.
+/// An agent or app that acts for the owner. Work that it delegates gets a copy, never with more rights.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct DelegatedCaller {
     pub id: String,
-    /// As a person would put it: "a subagent of Mira".
+    /// The display name, such as "a subagent of Mira".
     pub title: String,
-    /// The turn that it all began with, or `""`.
+    /// The id of the top-level turn that led to this call, or `""`.
     pub turn: String,
     pub sees_private: bool,
     pub role: CallerRole,
-    /// The other device that the person sits at, by its token's name. Its surfaces come first.
+    /// The token name of the remote device that the user is at. That device's surfaces take precedence.
     pub seat: Option<String>,
-    /// Of all that its model had read when it asked for the action.
+    /// The provenance of everything that the caller's model had read when it requested the action.
     pub provenance: Provenance,
 }
 
-/// A deputy's row in the table of authority. It is written `agent`, `background` or `app:SCOPE,SCOPE`.
+/// The role that decides a delegated caller's rights, written `agent`, `background` or `app:SCOPE,SCOPE`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum CallerRole {
-    /// In a turn that the owner began.
+    /// The agent, in a turn that the owner started.
     #[default]
     Agent,
     Background,
     App(Vec<Access>),
-    /// Calls that the owner has approved in advance. No caller can claim it.
+    /// A rule, whose calls the owner approved in advance. No caller can claim this role.
     Rule,
 }
 
-/// One scope of an app.
+/// A scope that an app's token can carry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
@@ -56,7 +56,7 @@ pub enum Access {
 }
 
 impl Caller {
-    /// The owner, or a program of the owner's that has chosen to do with fewer rights.
+    /// Returns the owner or, with a `role`, a script of the owner's that limits itself to that role's rights.
     pub fn acting_as(role: Option<CallerRole>) -> Self {
         role.map_or(Self::Owner, |role| {
             let id = role.kind().to_owned();
@@ -74,7 +74,7 @@ impl Caller {
         })
     }
 
-    /// Of what it asks for. The owner's own words are neither private nor from outside.
+    /// Returns the provenance of the caller's request. The owner's is neither private nor outside text.
     pub fn provenance(&self) -> Provenance {
         match self {
             Self::Owner => Provenance::default(),
@@ -91,7 +91,7 @@ impl Caller {
 }
 
 impl CallerRole {
-    /// "Always" holds for one of these.
+    /// Returns the role's name without scopes. An "always" grant applies to one such kind.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Agent => "agent",
@@ -101,7 +101,7 @@ impl CallerRole {
         }
     }
 
-    /// Whether it has this scope. Only an app can lack one.
+    /// Whether the role has this scope. Only an app can lack one.
     pub fn covers(&self, scope: Access) -> bool {
         let Self::App(scopes) = self else { return true };
         scopes.contains(&scope) || scopes.contains(&Access::All)

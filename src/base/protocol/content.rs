@@ -1,4 +1,4 @@
-//! Content, and where it came from. `docs/security.md` says what follows from that.
+//! Content and its provenance. `docs/security.md` describes the rules that depend on provenance.
 
 use std::ops::Not;
 
@@ -8,10 +8,10 @@ use crate::base::text;
 
 const MAX_SOURCES: usize = 8;
 const MAX_SOURCE_LENGTH: usize = 120;
-/// Stands for the sources beyond `MAX_SOURCES`.
+/// The placeholder for sources dropped beyond `MAX_SOURCES`.
 const MORE: &str = "more";
 
-/// What passes between the record, tools, subagents and search on its way to a model.
+/// Text and media with their provenance, as passed from the record, tools, subagents and search to a model.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Content {
     pub parts: Vec<Part>,
@@ -26,23 +26,23 @@ pub enum Part {
     Audio(Blob),
 }
 
-/// Names bytes in a blob store.
+/// A reference to bytes in a blob store.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Blob {
     pub sha256: String,
     pub media_type: String,
 }
 
-/// What some content stems from. The default is what the person or the service said.
+/// The origin of some content. The default means that the user or the service wrote it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provenance {
     #[serde(skip_serializing_if = "Not::not")]
     private: bool,
-    /// The model's server that wrote all that is private here. To send it back there discloses nothing.
+    /// The model server that wrote all the private content here. Sending it back there discloses nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     known_to: Option<String>,
-    /// Sources that nobody we trust wrote, the latest last.
+    /// The untrusted sources of the content, most recent last.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     outside: Vec<String>,
 }
@@ -57,7 +57,7 @@ impl Content {
         self.provenance.join(&other.provenance);
     }
 
-    /// The parts as a model reads them, a line each.
+    /// Joins the parts with newlines, with a placeholder for each image or recording.
     pub fn to_text(&self) -> String {
         let line = |part: &Part| match part {
             Part::Text { text } => text.clone(),
@@ -81,7 +81,7 @@ impl Provenance {
         Self { private: true, ..Self::default() }
     }
 
-    /// For what a model at `server` has itself put into private memory.
+    /// Returns the provenance of text that a model at `server` wrote to private memory itself.
     pub fn private_from(server: String) -> Self {
         Self { known_to: Some(server), ..Self::private() }
     }
@@ -94,7 +94,7 @@ impl Provenance {
         self.private
     }
 
-    /// Whether `server` would learn something private from it.
+    /// Whether sending the content to `server` would disclose something private.
     pub fn is_private_from(&self, server: &str) -> bool {
         self.private && self.known_to.as_deref() != Some(server)
     }
@@ -135,7 +135,7 @@ impl Provenance {
         self
     }
 
-    /// As strict as this one, with only the latest source named. It keeps a record's lines short.
+    /// Returns an equally strict provenance that names only the latest source, to keep record lines short.
     #[must_use]
     pub fn brief(&self) -> Self {
         Self { outside: self.outside.last().cloned().into_iter().collect(), ..self.clone() }

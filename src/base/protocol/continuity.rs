@@ -1,13 +1,13 @@
-//! What comes of syncing, forgetting and bringing an agent in.
+//! Options and results of sync, `memory forget` and importing an agent.
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SyncOptions {
-    /// It becomes the agent's remote.
+    /// A URL to set as the agent's git remote.
     pub url: Option<String>,
-    /// Strangers, each by its glyphs, its key or its commit.
+    /// The unknown signers to accept, each named by its glyphs, key or commit.
     pub accept: Vec<String>,
     pub after_forget: bool,
 }
@@ -19,12 +19,12 @@ pub struct Synced {
     pub remote: String,
     pub received: bool,
     pub sent: bool,
-    /// Another device had forgotten something, and so has this one now.
+    /// Another device had run `memory forget`, and this sync applied that here too.
     pub forgot: bool,
-    /// A phrase that one side had forgotten could not be made out, so the other may still have it.
+    /// A phrase that one device had forgotten could not be inferred, so the other may still have it.
     pub may_remain: bool,
     pub conflicts: Vec<Conflict>,
-    /// While there are any, nothing is merged or sent.
+    /// The signers that await the owner's approval. While there are any, nothing is merged or pushed.
     pub waiting: Vec<UnknownSigner>,
 }
 
@@ -33,7 +33,7 @@ pub struct Synced {
 pub struct Conflict {
     pub path: String,
     pub copy: String,
-    /// Instead, one renamed `copy` to `path` while the other changed it.
+    /// If set, the conflict is that one device renamed `copy` to `path` while the other edited it.
     #[serde(default)]
     pub renamed: bool,
 }
@@ -49,7 +49,7 @@ impl std::fmt::Display for Conflict {
     }
 }
 
-/// The maker of commits that the owner has not accepted on this device.
+/// A signer or author of commits whom the owner has not accepted on this device.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum UnknownSigner {
@@ -65,7 +65,7 @@ impl UnknownSigner {
         }
     }
 
-    /// What names it beyond doubt.
+    /// Returns an unambiguous identifier: the device's key, or the unsigned commit's id.
     pub fn id(&self) -> &str {
         match self {
             Self::Device { key: id, .. } | Self::Unsigned { commit: id, .. } => id,
@@ -82,15 +82,15 @@ impl std::fmt::Display for UnknownSigner {
     }
 }
 
-/// How much goes with a phrase that is forgotten.
+/// How much text `memory forget` removes along with the phrase.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Extent {
     #[default]
     Phrase,
-    /// Each line that holds it.
+    /// Each line that contains the phrase.
     Line,
-    /// Each file of memory that holds it, and elsewhere each line.
+    /// Each memory file that contains the phrase. Outside memory, each line that does.
     File,
 }
 
@@ -98,22 +98,22 @@ pub enum Extent {
 #[serde(default)]
 pub struct Findings {
     pub found: Vec<Finding>,
-    /// Longer words that hold the phrase. They stay.
+    /// Longer words that contain the phrase. They are left unchanged.
     pub within: Vec<String>,
-    /// Files of the service's that cannot be searched, or cannot lose the phrase, each with the cause.
+    /// The service's files that cannot be searched or scrubbed, each with the reason.
     pub unsearched: Vec<String>,
-    /// Where there may be copies that forgetting leaves.
+    /// Places that may hold copies which `memory forget` does not remove.
     pub unreached: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finding {
-    /// A file, or a repository's `.git`.
+    /// The path of a file, or of a repository's `.git`.
     pub place: String,
-    /// The lines or objects that hold the phrase.
+    /// The number of lines or git objects that contain the phrase.
     pub count: usize,
     pub sample: String,
-    /// Its path in memory, if it is a file that the extent `file` deletes.
+    /// The file's path in memory, if `Extent::File` would delete it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }
@@ -128,6 +128,6 @@ pub struct ImportedAgent {
     pub conversations: usize,
     pub messages: usize,
     pub schedules: usize,
-    /// What did not come over as it was, and what the owner should know.
+    /// Notes for the owner, such as what could not be imported unchanged.
     pub notes: Vec<String>,
 }

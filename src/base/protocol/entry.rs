@@ -20,37 +20,37 @@ pub struct Entry {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Kind {
-    /// What the person said, and nothing else.
+    /// The user's message, with nothing added.
     User {
         text: String,
-        /// Who spoke, in talk that was imported.
+        /// The speaker's name, in an imported conversation.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         name: Option<String>,
     },
-    /// What the service told the agent: the time, its body, a condition.
+    /// Context that the service gave the agent, such as the time or the state of its body.
     Context {
         source: String,
         text: String,
     },
-    /// Text that came from neither, such as piped input. It is data, never an instruction.
+    /// Text from neither the user nor the service, such as piped input. It is data, never an instruction.
     Outside {
         source: String,
         text: String,
     },
     RaisedHand,
-    /// What background work has surfaced. Both the person and the agent read it.
+    /// A thought that background work has surfaced. Both the user and the agent read it.
     Thought {
-        /// Its id in the inbox.
+        /// The thought's id in the inbox.
         thought: String,
         source: String,
         urgency: Urgency,
         text: String,
     },
-    /// What the service told the person. The agent does not read it.
+    /// A message from the service to the user. The agent does not read it.
     Notice {
         text: String,
     },
-    /// The system prompt that another program sent with an imported conversation. Nobody reads it.
+    /// The system prompt of a conversation imported from another program. It is never sent to a model.
     Prompt {
         text: String,
     },
@@ -59,7 +59,7 @@ pub enum Kind {
     Reasoning(Reasoning),
     Assistant {
         text: String,
-        /// Who spoke, in talk that was imported.
+        /// The speaker's name, in an imported conversation.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         name: Option<String>,
         /// The reply was stopped or broke off.
@@ -75,7 +75,7 @@ pub enum Kind {
         #[serde(default)]
         detail: String,
     },
-    /// Written by a later release.
+    /// An entry of a kind that only a later release knows.
     #[serde(untagged)]
     Unknown(Object),
 }
@@ -85,7 +85,7 @@ impl Kind {
         Self::Context { source: source.to_owned(), text: text.into() }
     }
 
-    /// What this says of its own provenance, whatever else it may stem from.
+    /// Returns the provenance that this entry itself declares, without any inherited from earlier ones.
     pub fn provenance(&self) -> Provenance {
         let (is_private, outside) = match self {
             Self::Outside { source, .. } => (false, Some(source)),
@@ -97,7 +97,7 @@ impl Kind {
         if is_private { outside.joined(&Provenance::private()) } else { outside }
     }
 
-    /// Whether a model wrote it, or it stands in for what one wrote.
+    /// Whether a model wrote this entry, or the entry replaces text that a model wrote.
     pub fn is_reply(&self) -> bool {
         matches!(
             self,
@@ -110,7 +110,7 @@ impl Kind {
         )
     }
 
-    /// Whether requests to a model carry it.
+    /// Whether requests to a model include this entry.
     pub fn is_in_window(&self) -> bool {
         self.is_input() || self.is_reply() || matches!(self, Self::ToolResult(_))
     }
@@ -131,7 +131,7 @@ impl Kind {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub model: String,
-    /// How many of the inputs before this entry arrived after the request had left.
+    /// How many of the inputs before this entry arrived after the request was sent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unread: usize,
     /// With `usage`, this calibrates the estimate of the next request's tokens.
@@ -140,7 +140,7 @@ pub struct Step {
     /// The request held private memory, so the reply may too.
     #[serde(default, skip_serializing_if = "is_default")]
     pub private: bool,
-    /// How full the window was for this request, by our estimate.
+    /// The estimated number of tokens in this request.
     #[serde(default)]
     pub tokens: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -157,7 +157,7 @@ pub struct Usage {
 }
 
 impl Step {
-    /// The server's count, or else our estimate of the request alone.
+    /// Returns the token usage that the server reported, or else our estimate for the prompt alone.
     pub fn cost(&self) -> Usage {
         self.usage.unwrap_or(Usage { prompt_tokens: self.tokens, completion_tokens: 0 })
     }
@@ -184,7 +184,7 @@ impl std::ops::Add for Usage {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reasoning {
     pub text: String,
-    /// The field of the stream that carried it, which is where the provider wants it back.
+    /// The stream field that carried the reasoning. The provider expects it back in the same field.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
     /// The provider's own `reasoning_details`.
@@ -197,7 +197,7 @@ pub struct Reasoning {
 pub struct Call {
     pub call_id: String,
     pub name: String,
-    /// As the model wrote them, so not always valid JSON.
+    /// The arguments as the model wrote them, so not always valid JSON.
     pub arguments: String,
 }
 
@@ -239,17 +239,17 @@ pub struct CallResult {
     /// The output is private.
     #[serde(default, skip_serializing_if = "is_default")]
     pub private: bool,
-    /// The action in the trail that an undo of this call names.
+    /// The id of the trail action to undo in order to undo this call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,
-    /// These two are the gate's verdict, where the output is that and not the tool's own words.
+    /// This field and `reason` hold the gate's verdict, when the output is that and not the tool's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<ActionStatus>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 
-/// The conversation outgrew a window, so requests to a window of that size start at `from`.
+/// Records that the conversation outgrew a context window: requests for that window size start at `from`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct View {
     pub from: String,
@@ -258,26 +258,26 @@ pub struct View {
     pub carryover: Carryover,
 }
 
-/// The agent chose to have requests start at `from`.
+/// Records that the agent compacted the conversation: later requests start at `from`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Compaction {
     pub from: String,
-    /// Tool results before this entry are left out too.
+    /// Whether tool results before this entry are left out too.
     pub drops_results: bool,
     #[serde(flatten)]
     pub carryover: Carryover,
 }
 
-/// What stands in for the entries that requests leave out.
+/// What a request carries in place of the entries that it leaves out.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Carryover {
-    /// How many messages those hold.
+    /// The number of messages left out.
     pub left_out: usize,
     pub summary: Option<String>,
-    /// The person's orders and prohibitions, in their own words.
+    /// The user's standing instructions and prohibitions, verbatim.
     pub standing: Vec<String>,
-    /// Calls that changed something.
+    /// The tool calls that changed something.
     pub done: Vec<String>,
     /// The last question and its answer, if no other is left in the window.
     pub exchange: Vec<String>,

@@ -1,18 +1,20 @@
+//! The error type of requests to the service.
+
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Why a request failed, by what the caller can do about it. The text is for a person or a model.
+/// Why a request failed, classified by what the caller can do about it. A user or a model reads the text.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// Name something that exists.
+    /// The request names something that does not exist.
     #[error("{0}")]
     NotFound(String),
-    /// Correct the request.
+    /// The request is invalid, and must be corrected.
     #[error("{0}")]
     InvalidArgument(String),
     /// A rule forbids it; asking again will not help.
     #[error("{0}")]
     NotPermitted(String),
-    /// It clashes with the present state; look again first.
+    /// The request conflicts with the current state; check that state before retrying.
     #[error("{0}")]
     Conflict(String),
     /// Something outside the request broke, such as the disk.

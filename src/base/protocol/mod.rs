@@ -1,4 +1,4 @@
-//! The vocabulary that the service and its clients share. Nothing here acts.
+//! The data types that the service and its clients share. Nothing here carries out an action.
 
 mod action;
 mod caller;
@@ -29,22 +29,22 @@ pub use report::{
 };
 pub use thought::{Energy, Heat, Pass, PassInfo, Thought, Todo, TodoStatus, Urgency};
 
-/// A JSON object, where the shape is someone else's or must pass through unchanged.
+/// A JSON object whose schema is defined elsewhere, or that must pass through unchanged.
 pub type Object = serde_json::Map<String, serde_json::Value>;
 
-/// A new id such as `turn-0193…`. Ids of one kind sort by age.
+/// Returns a new id such as `turn-0193…`. Ids of one kind sort by age.
 pub fn new_id(kind: &str) -> String {
     format!("{kind}-{}", uuid::Uuid::now_v7())
 }
 
-/// Starts the id of a conversation of which nothing is written to disk, and the ids of its turns.
+/// The id prefix of incognito conversations and their turns, which are never written to disk.
 pub const INCOGNITO: &str = "incognito";
 
 pub fn is_incognito(id: &str) -> bool {
     id.starts_with(INCOGNITO)
 }
 
-/// The name that a variant without fields has on the wire.
+/// Returns the serialized name of a unit variant.
 pub fn wire_name(variant: impl serde::Serialize) -> String {
     match serde_json::to_value(variant) {
         Ok(serde_json::Value::String(name)) => name,
@@ -52,17 +52,17 @@ pub fn wire_name(variant: impl serde::Serialize) -> String {
     }
 }
 
-/// The variant with this name on the wire. The error lists the names.
+/// Parses a unit variant from its serialized name. The error lists the valid names.
 pub fn from_wire_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T> {
     serde_json::from_value(name.into()).map_err(|error| Error::InvalidArgument(error.to_string()))
 }
 
-/// An id's end is random, and any ending that only one id has will name it.
+/// Returns an id's last eight characters. They are random, so they usually identify it.
 pub fn short_id(id: &str) -> &str {
     &id[id.floor_char_boundary(id.len().saturating_sub(8))..]
 }
 
-/// By any ending, or by a start of what `short_id` shows.
+/// Whether `typed` is a suffix of `id`, or a prefix of its `short_id` with at least four characters.
 pub fn is_named(id: &str, typed: &str) -> bool {
     !typed.is_empty() && (id.ends_with(typed) || (typed.len() >= 4 && short_id(id).starts_with(typed)))
 }

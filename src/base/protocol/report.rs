@@ -1,4 +1,4 @@
-//! What the service says about itself, its agents and its body.
+//! Types in which the service reports on itself, its agents and its body.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ pub struct AgentInfo {
     pub id: String,
     pub name: String,
     pub glyphs: String,
-    /// In OpenSSH's format.
+    /// The public key in OpenSSH format.
     pub public_key: String,
     pub is_default: bool,
     pub created: Timestamp,
@@ -22,7 +22,7 @@ pub struct AgentInfo {
     pub bandwidth: Option<Bandwidth>,
 }
 
-/// A change to an agent. An empty model or a window of 0 goes back to the config's.
+/// Changes to an agent's settings. An empty model or a window of 0 restores the config's value.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentSettings {
@@ -30,14 +30,14 @@ pub struct AgentSettings {
     pub model: Option<String>,
     pub context_window: Option<u32>,
     pub max_tool_rounds: Option<u32>,
-    /// A class, or "auto".
+    /// The name of a bandwidth class, or "auto".
     pub bandwidth: Option<String>,
     pub description: Option<String>,
     pub tags: Option<Vec<String>>,
     pub metadata: Option<super::Object>,
 }
 
-/// How much prose a model gets up front.
+/// How much tool documentation is sent to the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Bandwidth {
@@ -65,12 +65,12 @@ pub struct SearchOptions {
     pub until: Option<String>,
 }
 
-/// One message, or one passage of a memory file.
+/// A search result: one message, or one passage of a memory file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Hit {
     pub text: String,
     pub time: Timestamp,
-    /// `path` or `conversation`, whichever it has.
+    /// A copy of `path` or `conversation`, whichever is set.
     pub source: String,
     pub path: Option<String>,
     pub conversation: Option<String>,
@@ -106,7 +106,7 @@ pub struct MemoryFile {
     pub tags: Vec<String>,
     pub read_only: bool,
     pub limit: Option<usize>,
-    /// Characters of the body.
+    /// The length of the body in characters.
     pub length: usize,
 }
 
@@ -118,13 +118,13 @@ pub struct Change {
     pub author: String,
     pub summary: String,
     pub turn: Option<String>,
-    /// The outside text that the turn had read.
+    /// The sources of the outside text that the turn had read.
     pub outside: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Belief {
-    /// `None` is unknown, which is not zero.
+    /// The believed value. `None` means unknown, not zero.
     pub value: Option<Value>,
     pub confidence: f64,
     pub trend: Trend,
@@ -149,13 +149,13 @@ pub struct Charge {
     pub level: f64,
 }
 
-/// Something that the service leans on and can live without.
+/// The status of an optional dependency of the service.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Dependency {
     pub name: String,
     pub health: Health,
     pub detail: String,
-    /// What a person can do about it, unless it is live.
+    /// What the user can do to fix the dependency, if it is not live.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
 }
@@ -174,7 +174,7 @@ impl Dependency {
 #[serde(rename_all = "snake_case")]
 pub enum Health {
     Live,
-    /// It is there, and does not answer.
+    /// The dependency is present but does not respond.
     Silent,
     Absent,
     Refused,
@@ -202,21 +202,21 @@ pub enum Stage {
 pub struct ScheduleInfo {
     pub name: String,
     pub kind: ScheduleKind,
-    /// As it is written in the file.
+    /// The trigger, as written in the schedule's file.
     pub when: String,
-    /// `None` if it waits for an event.
+    /// The time of the next run, or `None` if the schedule waits for an event.
     pub next: Option<Timestamp>,
     pub repeats: bool,
     pub text: String,
     pub until_done: bool,
-    /// When a rule's calls are put back.
+    /// When a rule's calls are undone.
     pub until: Option<String>,
     pub expires: Option<Timestamp>,
     pub file: String,
-    /// It came with an imported agent, and does not run until the owner allows it.
+    /// Whether the schedule came with an imported agent, and waits for the owner's approval to run.
     #[serde(default)]
     pub held: bool,
-    /// Of its text.
+    /// The provenance of `text`.
     #[serde(skip)]
     pub provenance: Provenance,
 }
@@ -227,7 +227,7 @@ pub enum ScheduleKind {
     Reminder,
     Heartbeat,
     Rule,
-    /// It puts back a call that carried `until`.
+    /// A schedule that undoes a call made with `until`.
     Undo,
 }
 

@@ -1,9 +1,9 @@
-//! What goes on between requests: the passes, the thoughts that they surface, and todos.
+//! Types for background work: the passes, the thoughts that they surface, and todos.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// A kind of background work, in the order in which they get their turn.
+/// A kind of background work. The variants are in the order in which they run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Pass {
@@ -23,18 +23,18 @@ pub struct PassInfo {
     pub enabled: bool,
     pub running: bool,
     pub last_success: Option<Timestamp>,
-    /// The messages that it has not read, or the heartbeats that are due.
+    /// The number of messages that the pass has not read, or of heartbeats that are due.
     pub backlog: usize,
-    /// Why it does not run, though it is due.
+    /// Why the pass is not running although it is due.
     pub waiting: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Urgency {
-    /// For the next turn.
+    /// The thought is shown at the next turn.
     Low,
-    /// For now, and a notification.
+    /// The thought is shown now, with a notification.
     High,
 }
 
@@ -42,20 +42,20 @@ pub enum Urgency {
 pub struct Thought {
     pub id: String,
     pub time: Timestamp,
-    /// The subconscious by its name, or a heartbeat.
+    /// The thought's author: the subconscious, by its name, or a heartbeat.
     pub source: String,
     pub urgency: Urgency,
     pub text: String,
-    /// It has not surfaced yet.
+    /// Whether the thought has yet to surface.
     pub waiting: bool,
-    /// The pass that had it had read outside text.
+    /// Whether the pass that produced the thought had read outside text.
     #[serde(skip)]
     pub is_outside: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Todo {
-    /// Its file under `tasks/`, without `.md`.
+    /// The todo's file name under `tasks/`, without `.md`.
     pub name: String,
     pub text: String,
     pub energy: Energy,
@@ -69,9 +69,9 @@ pub struct Todo {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Energy {
-    /// It gives energy: a wish, a curiosity.
+    /// The task gives energy, like a wish or a curiosity.
     Generative,
-    /// It takes energy: a duty, a chore.
+    /// The task takes energy, like a duty or a chore.
     #[default]
     Consumptive,
 }

@@ -1,4 +1,4 @@
-//! Where words begin and end, also in scripts that have no spaces.
+//! Finds word boundaries, including in scripts that are written without spaces.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use icu_segmenter::WordSegmenter;
 use icu_segmenter::options::WordBreakInvariantOptions;
 use regex::Regex;
 
-/// So many bytes on each side of a place are enough to tell its words apart.
+/// The number of bytes examined on each side of a position, which is enough to segment its words.
 const CONTEXT: usize = 96;
 
 fn class(pattern: &str) -> Option<Regex> {
@@ -15,7 +15,7 @@ fn class(pattern: &str) -> Option<Regex> {
 }
 
 static LETTER: LazyLock<Option<Regex>> = LazyLock::new(|| class(r"[\p{Alphabetic}\p{N}\p{M}]"));
-/// Only a dictionary can tell where their words end.
+/// The scripts written without spaces, in which only a dictionary can find word boundaries.
 static UNSPACED: LazyLock<Option<Regex>> =
     LazyLock::new(|| class(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"));
 /// Korean writes its particles and honorifics as part of the word before them.
@@ -37,7 +37,7 @@ fn is_hangul(c: char) -> bool {
     ('가'..='힣').contains(&c)
 }
 
-/// Whether one character of this script is a syllable or more.
+/// Whether `c` belongs to a script in which one character is a syllable or more.
 pub fn is_dense(c: char) -> bool {
     is_hangul(c) || is_in(&UNSPACED, c)
 }
@@ -49,7 +49,7 @@ pub fn is_boundary(bytes: &[u8], at: usize) -> bool {
     let (Some(left), Some(right)) = (before.chars().next_back(), after.chars().next()) else {
         return !is_inside_a_character;
     };
-    // In JSON, a line end would seem to be the start of the next word.
+    // In JSON, the `n` of an escaped newline would look like the start of the next word.
     let is_after_escape = ["\\n", "\\r", "\\t"].iter().any(|escape| before.ends_with(escape));
     if is_after_escape || !is_letter(left) || !is_letter(right) {
         return true;
@@ -67,7 +67,7 @@ pub fn is_boundary(bytes: &[u8], at: usize) -> bool {
     }
 }
 
-/// As `is_boundary`, for the end of a word, which an ending may follow.
+/// Like `is_boundary`, for a word's end. A Korean particle may follow, but not the `'t` of a contraction.
 pub fn ends_word(bytes: &[u8], at: usize) -> bool {
     let (_, after) = around(bytes, at);
     let is_contraction = ["'t", "’t"]
@@ -78,8 +78,8 @@ pub fn ends_word(bytes: &[u8], at: usize) -> bool {
     !is_contraction && (is_boundary(bytes, at) || has_particle())
 }
 
-/// A dictionary cuts a name that it lacks into pieces, and may join those to the words around them.
-/// So many characters do not lie across several words by chance.
+/// Whether the match at `place` looks like a name that the dictionary lacks, and so splits and joins to
+/// nearby words. A match this long does not span several words by chance.
 pub fn is_unknown_name(bytes: &[u8], place: Range<usize>) -> bool {
     const MIN_LENGTH: usize = 4;
     let name = str::from_utf8(&bytes[place.clone()]).unwrap_or_default();
@@ -88,7 +88,7 @@ pub fn is_unknown_name(bytes: &[u8], place: Range<usize>) -> bool {
         && name.char_indices().skip(1).any(|(at, _)| is_boundary(bytes, place.start + at))
 }
 
-/// The text before and after a place. Bytes that are not UTF-8 are read as Latin-1.
+/// Returns the text before and after position `at`. Invalid UTF-8 is read as Latin-1.
 fn around(bytes: &[u8], at: usize) -> (String, String) {
     let is_start = |index: &usize| bytes.get(*index).is_none_or(|byte| !(0x80..0xc0).contains(byte));
     let start = (at.saturating_sub(CONTEXT)..at).find(is_start).unwrap_or(at);
@@ -103,7 +103,7 @@ fn around(bytes: &[u8], at: usize) -> (String, String) {
     }
 }
 
-/// The word or words that `part` lies in.
+/// Extends `part` to whole words, or returns `None` if that adds nothing.
 pub fn word_around(text: &str, part: Range<usize>) -> Option<&str> {
     let is_edge = |at: &usize| text.is_char_boundary(*at) && is_boundary(text.as_bytes(), *at);
     let start = (part.start.saturating_sub(CONTEXT)..=part.start).rfind(is_edge)?;

@@ -1,4 +1,4 @@
-//! Forgetting in the service's JSON, which keeps the ids, times and names that hold a file together.
+//! Scrubs phrases from the service's JSON, but keeps the ids, times and names that its structure depends on.
 
 use std::borrow::Cow;
 
@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::Scrub;
 use crate::base::protocol::Object;
 
-/// What lies under these keys is someone's words, whatever it looks like.
+/// The keys whose values are always scrubbed as free text, even if they look like ids.
 const PROSE: [&str; 9] =
     ["text", "output", "reason", "summary", "standing", "done", "exchange", "details", "metadata"];
-/// What lies under these is a word or an id of ours.
+/// The keys whose values are the service's own keywords or ids, and are never scrubbed.
 #[rustfmt::skip]
 const VOCABULARY: &[&str] = &[
     "type", "kind", "outcome", "urgency", "status", "code", "effect", "scopes", "unread_by", "bandwidth", "model",
@@ -20,7 +20,7 @@ const VOCABULARY: &[&str] = &[
 ];
 
 impl Scrub {
-    /// For a file or a line. What is not valid JSON is taken as text.
+    /// Scrubs a JSON file or line. Invalid JSON is scrubbed as plain text.
     pub fn json_text<'a>(&self, old: &'a [u8], is_indented: bool) -> Cow<'a, [u8]> {
         let parsed = self.occurs_in(old).then(|| serde_json::from_slice::<Value>(old).ok()).flatten();
         let Some(before) = parsed else { return self.prose(old) };
@@ -33,7 +33,7 @@ impl Scrub {
         }
     }
 
-    /// For what the service holds in memory and would save again.
+    /// Scrubs a value that the service holds in RAM, and would otherwise save again unscrubbed.
     pub fn value<T: Serialize + DeserializeOwned>(&self, value: &mut T) -> std::io::Result<()> {
         let mut json = serde_json::to_value(&*value)?;
         self.json(&mut json);
@@ -41,7 +41,7 @@ impl Scrub {
         Ok(())
     }
 
-    /// For the arguments of a call, whose names and command are the tool's.
+    /// Scrubs a call's argument values. Argument names, the method and the command are the tool's, and stay.
     pub fn arguments(&self, arguments: &mut Value) {
         match arguments {
             Value::Object(fields) => {
@@ -51,7 +51,7 @@ impl Scrub {
                     fields.iter_mut().filter(|(key, value)| *key != "method" && !is_command(key, value));
                 given.for_each(|(_, value)| self.words(value));
             }
-            // The record has them as the model's own text.
+            // The record stores arguments as a string of the JSON that the model wrote.
             Value::String(text)
                 if let Ok(before @ Value::Object(_)) = serde_json::from_str::<Value>(text) =>
             {
@@ -79,10 +79,10 @@ impl Scrub {
             fields.get("type").or(fields.get("kind")).and_then(Value::as_str).unwrap_or_default().to_owned();
         for (key, mut field) in std::mem::take(fields) {
             match (key.as_str(), kind.as_str()) {
-                // Any other name is a tool's or an agent's.
+                // Only a speaker's name is scrubbed. Any other name is a tool's or an agent's.
                 ("name", "user" | "assistant") => self.json(&mut field),
                 ("name", _) | ("source", "context") | (_, "atmosphere") => {}
-                // That of a notice is an agent's id, a slash and a schedule's name.
+                // Ids stay, except a notice's `AGENT/SCHEDULE`, whose schedule name may hold a phrase.
                 ("id", _) if field.as_str().is_some_and(|id| !id.contains('/')) => {}
                 ("path" | "file", _)
                     if let Some((dir, name)) =
@@ -100,7 +100,7 @@ impl Scrub {
         }
     }
 
-    /// For a value that is all someone's own, its keys too.
+    /// Scrubs a value that is entirely free text, including its keys.
     fn words(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = String::from_utf8_lossy(&self.prose(text.as_bytes())).into_owned(),
@@ -120,7 +120,7 @@ fn is_identifier(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
 }
 
-/// A time, a sum, or an id such as `turn-UUID`.
+/// Whether `text` is a time, a hash, or an id such as `turn-UUID`.
 fn is_machine_made(text: &str) -> bool {
     let is_uuid = |end: &str| end.parse::<uuid::Uuid>().is_ok();
     let is_id = !text.contains(' ') && text.get(text.len().saturating_sub(36)..).is_some_and(is_uuid);

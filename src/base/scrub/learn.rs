@@ -1,4 +1,4 @@
-//! Works out which phrases another device has forgotten, from where its copy of a text has the mark.
+//! Infers the phrases that another device has forgotten, from where its copy of a text has the mark.
 
 use std::collections::BTreeSet;
 
@@ -6,15 +6,15 @@ use super::phrase::{Phrase, words};
 use super::{MARK, Scrub};
 
 impl Scrub {
-    /// Two copies of one text have a mark where the other may still have the words. Takes those up
-    /// as phrases, so that no device ever has to send one. `lengths` are those that they can have.
+    /// Adds the phrases that one of two copies of a text still has where the other has a mark, so that no
+    /// device ever has to send a phrase. `lengths` lists the lengths that the phrases can have.
     pub fn learn(&mut self, a: &[u8], b: &[u8], lengths: &[usize]) {
         while let Some(wider) = self.guess(a, b, lengths) {
             *self = wider;
         }
     }
 
-    /// With the phrase at the first difference, if forgetting it lets the two agree beyond the mark.
+    /// Returns this scrub plus a phrase guessed at the first difference, if the copies then agree further.
     fn guess(&self, a: &[u8], b: &[u8], lengths: &[usize]) -> Option<Self> {
         let one = self.bytes(a);
         let other = self.bytes(b);
@@ -37,7 +37,8 @@ impl Scrub {
         judged.max_by_key(|(reach, _)| *reach).map(|(_, wider)| wider)
     }
 
-    /// The phrases of these lengths that `rest` may start with. A mark in it may stand for any known one.
+    /// Returns the prefixes of `rest` that have these lengths.
+    /// A mark in `rest` may stand for any known phrase.
     fn openings(&self, rest: &str, lengths: &[usize]) -> Vec<(String, usize)> {
         let restored = self.phrases.iter().map(|known| rest.replacen(MARK, &known.text, 1));
         let with_cut = |text: String| [text.split_inclusive('…').take(1).collect(), text];
@@ -46,12 +47,12 @@ impl Scrub {
     }
 }
 
-/// How many bytes two texts start with alike, unless they are equal.
+/// Returns the length in bytes of the common prefix, or `None` if the texts are equal.
 fn agreement(a: &[u8], b: &[u8]) -> Option<usize> {
     (a != b).then(|| a.iter().zip(b).take_while(|(a, b)| a == b).count())
 }
 
-/// The first `length` characters, not counting the gaps.
+/// Returns the first `length` characters, not counting the gaps between words.
 fn opening(text: &str, mut length: usize) -> String {
     let cut = words(text).map_while(|word| {
         let part: String = word.chars().take(length).collect();

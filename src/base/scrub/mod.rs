@@ -1,4 +1,4 @@
-//! Finds the phrases that the owner wants forgotten, as whole words, and puts a mark in their place.
+//! Finds the phrases given to `memory forget`, as whole words, and replaces them with a mark.
 
 mod boundary;
 mod json;
@@ -19,7 +19,7 @@ pub const MARK: &str = "[forgotten]";
 
 #[derive(Clone, Default)]
 pub struct Scrub {
-    /// The longest first, since it may hold a shorter one.
+    /// Sorted longest first, since a phrase may contain a shorter one.
     phrases: Vec<Phrase>,
     pub extent: Extent,
 }
@@ -46,13 +46,14 @@ impl Scrub {
         self.phrases.iter().any(|phrase| !places(phrase, bytes).is_empty())
     }
 
-    /// Whether a phrase would be found in this file, if it were there. A document or an archive hides its text.
+    /// Whether a phrase in this file would be found.
+    /// Binary formats, such as PDFs and archives, hide their text.
     pub fn can_search(&self, file: &[u8]) -> bool {
         let is_legible = || text::decode(file).is_ok() || self.phrases.iter().all(Phrase::suits_latin_1);
         !is_binary(file) && is_legible()
     }
 
-    /// The first find in a file, with the words around it.
+    /// Returns the first match in a file, with the text around it.
     pub fn sample(&self, file: &[u8]) -> Option<String> {
         const AROUND: usize = 30;
         let bytes = &*narrowed(file);
@@ -62,12 +63,12 @@ impl Scrub {
         Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
-    /// How often a file has a phrase.
+    /// Counts the matches in a file.
     pub fn count(&self, file: &[u8]) -> usize {
         self.phrases.iter().map(|phrase| places(phrase, &narrowed(file)).len()).sum()
     }
 
-    /// The words of which a phrase is only a part, and which therefore stay.
+    /// Returns the longer words that contain a phrase, and are therefore not scrubbed.
     pub fn longer_words(&self, text: &str) -> Vec<String> {
         self.phrases.iter().flat_map(|phrase| phrase.longer_words(text)).collect()
     }
@@ -80,17 +81,17 @@ impl Scrub {
         })
     }
 
-    /// As `bytes`.
+    /// Like `bytes`, for a string.
     pub fn text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
     }
 
-    /// For the name of a file or a folder in memory.
+    /// Scrubs the name of a file or folder in memory, unless the service chose that name.
     pub fn name<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
         if is_our_name(name) { name.into() } else { self.bytes(name) }
     }
 
-    /// For what someone said. The mark stands for as much as the extent says.
+    /// Scrubs free text. The mark replaces the phrase or its whole line, depending on the extent.
     pub fn prose<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         if self.extent == Extent::Phrase {
             return self.bytes(bytes);
@@ -98,10 +99,10 @@ impl Scrub {
         replace(bytes, self.lines(bytes), |_| MARK.into()).into()
     }
 
-    /// For a file of memory, which keeps its encoding. A line that goes leaves no mark.
+    /// Scrubs a memory file, keeping its encoding. A removed line leaves no mark.
     pub fn note<'a>(&self, file: &'a [u8]) -> Cow<'a, [u8]> {
         let old = narrowed(file);
-        // In a picture, three letters are chance, and a mark would ruin it.
+        // In an image, a short phrase can match by chance, and a mark would corrupt the file.
         if is_binary(file) || !self.finds(&old) {
             return file.into();
         }
@@ -118,7 +119,7 @@ impl Scrub {
         let mut lines = self.lines(note);
         let first_words =
             header + note[header..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
-        // The copy of the first line may have been cut before the phrase.
+        // The description may copy the first line, cut before the phrase, so it is removed with that line.
         let copy = memchr::memmem::find(&note[..header], text::FIRST_LINE.as_bytes())
             .map(|at| line_around(note, at..at));
         if lines.iter().any(|line| line.contains(&first_words)) {
@@ -144,7 +145,7 @@ impl Scrub {
         })
     }
 
-    /// The lines that hold a phrase, in order, without their ends.
+    /// Returns the ranges of the lines that contain a phrase, in order, without line ends.
     fn lines(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         let places = self.phrases.iter().flat_map(|phrase| places(phrase, bytes));
         let mut lines: Vec<_> = places.map(|place| item_around(bytes, place)).collect();
@@ -157,7 +158,7 @@ impl Scrub {
     }
 }
 
-/// Where a phrase stands as whole words, other than in a name or a format of ours.
+/// Returns the whole-word matches of a phrase, except those inside the service's own names and formats.
 fn places(phrase: &Phrase, bytes: &[u8]) -> Vec<Range<usize>> {
     let mut places = phrase.whole(bytes);
     let header = if places.is_empty() { 0 } else { text::frontmatter_length(bytes) };
@@ -173,7 +174,7 @@ fn places(phrase: &Phrase, bytes: &[u8]) -> Vec<Range<usize>> {
     places
 }
 
-/// `places` are in order. Of those that overlap, only the first is replaced, and the rest go with it.
+/// Replaces each of the sorted `places`. Overlapping ones merge into the first one's replacement.
 fn replace(bytes: &[u8], places: Vec<Range<usize>>, with: impl Fn(&Range<usize>) -> String) -> Vec<u8> {
     let mut new = Vec::with_capacity(bytes.len());
     let mut done = 0;
@@ -193,7 +194,7 @@ fn line_around(bytes: &[u8], place: Range<usize>) -> Range<usize> {
     start..memchr::memchr2(b'\n', b'\r', &bytes[place.end..]).map_or(bytes.len(), |length| place.end + length)
 }
 
-/// The line, and if it is an item of a list, the indented lines in which that goes on.
+/// Returns the line around `place`, plus its indented continuation lines if it is a list item.
 fn item_around(bytes: &[u8], place: Range<usize>) -> Range<usize> {
     let mut item = line_around(bytes, place);
     let is_item = |line: &[u8]| [b"- ", b"* "].iter().any(|mark| line.trim_ascii_start().starts_with(*mark));
@@ -218,7 +219,7 @@ pub fn is_binary(file: &[u8]) -> bool {
     (file.contains(&0) && !is_utf16(file)) || file.starts_with(b"%PDF")
 }
 
-/// UTF-16 as UTF-8, and anything else as it is.
+/// Converts UTF-16 to UTF-8, and returns anything else unchanged.
 fn narrowed(file: &[u8]) -> Cow<'_, [u8]> {
     if is_utf16(file) { text::decode_lossy(file).into_owned().into_bytes().into() } else { file.into() }
 }

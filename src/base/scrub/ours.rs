@@ -1,4 +1,4 @@
-//! The names and formats that are the service's own. A phrase that happens to be one of them leaves them whole.
+//! The service's own file names and formats, which are not scrubbed even if a phrase matches them.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 const FOLDERS: &str =
     "system|dynamic|journal|ledger|tasks|archive|folded|skills|subconscious|private|conflicts|reference";
-/// Without `.md`. The last is a journal or a synthesis, named by its day.
+/// The service's file names, without `.md`. The last pattern is a journal or synthesis, named by its date.
 const FILES: &str = r"persona|human|subconscious|instructions|energy-balance|notes|SKILL|pending|intrusive|sent|audit|commitments|assumptions|patterns|drift_log|relationships|infrastructure|\d{4}-\d\d-\d\d(?:-\d\d)?";
 const KEYS: &str = "tags|limit|read.?only|status|energy|touched|journals|folds";
 const VALUES: &str = r"true|false|yes|no|open|done|dropped|generative|consumptive|\[(?:ledger|synthesis|doubtful)\]|[\d:.TZ+-]+";
@@ -21,9 +21,9 @@ static IN_TEXT: LazyLock<Option<Regex>> = LazyLock::new(|| {
         &format!(r"\b(?:(?:{FOLDERS})/)+(?:(?:{FILES})(?:\.md)?\b)?"),
         &format!(r"\b(?:{FILES})\.md\b"),
         r"\.md\b|\[secret\]|Its first line:|^Outside-text:",
-        // How our commits' messages start.
+        // The fixed parts of the service's commit messages.
         r"^(?:Write|Append to|Delete|Edit) | outside Souveraine$|^Revert \x22|^(?:Begin memory|Forget a phrase)$",
-        // The labels of thoughts and of lines in a ledger, and what a pass cites.
+        // The labels of thoughts and ledger lines, and the citations that passes write.
         r"^- \[[\d:TZ -]+(?: [\w-]+ (?:low|high)|\])|, after outside text\]|\(messages? [0-9a-f to]+, [\d-]+\)",
     ])
 });
@@ -36,13 +36,13 @@ static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
     any_of(&[&format!(r"\A(?:{FOLDERS}|(?:{FILES})\.md|(?:20)?\d\d|\.agent\.json|\.gitignore)\z")])
 });
 
-/// Where a line has something of ours.
+/// Returns the ranges of a line that hold the service's own names or formats.
 pub fn spans(line: &[u8], is_frontmatter: bool) -> Vec<Range<usize>> {
     let patterns = IN_TEXT.iter().chain(IN_HEADER.iter().filter(|_| is_frontmatter));
     patterns.flat_map(|ours| ours.find_iter(line)).map(|found| found.range()).collect()
 }
 
-/// Whether a file or a folder of memory has this name because the service gave it.
+/// Whether this is a name that the service gives to a file or folder in memory.
 pub fn is_our_name(name: &[u8]) -> bool {
     NAME.as_ref().is_some_and(|ours| ours.is_match(name))
 }

@@ -1,4 +1,4 @@
-//! One phrase, in each way that it may have been written down.
+//! Matches one phrase in every spelling and encoding in which it may be stored.
 
 use std::ops::{Range, RangeInclusive};
 use std::sync::LazyLock;
@@ -10,14 +10,14 @@ use super::MARK;
 use super::boundary::{self, is_boundary};
 use crate::base::protocol::{Error, Result};
 
-/// What may stand between two words: in prose, in a file's name, or in JSON within JSON.
+/// The separators between two words: in prose, in a file name, or escaped in nested JSON.
 const GAP: &str = r"(?:[\s_*-]|\\+[nrt])+";
 const LENGTHS: RangeInclusive<usize> = 3..=500;
 
 #[derive(Clone)]
 pub struct Phrase {
     pub text: String,
-    /// In characters, without the gaps.
+    /// The length in characters, not counting the gaps between words.
     pub length: usize,
     pattern: Regex,
 }
@@ -47,17 +47,17 @@ impl Phrase {
         Self { length, ..self }
     }
 
-    /// Whether it would be found in a text that is not UTF-8, which is most often Latin-1.
+    /// Whether the phrase can be found in text that is not UTF-8, which is most often Latin-1.
     pub fn suits_latin_1(&self) -> bool {
         !WINDOWS_1252.encode(&self.text).2
     }
 
-    /// Also inside a word.
+    /// Whether the phrase occurs anywhere, even inside a word.
     pub fn occurs_in(&self, bytes: &[u8]) -> bool {
         self.pattern.is_match(bytes)
     }
 
-    /// Where it stands as whole words, in order.
+    /// Returns the ranges at which the phrase occurs as whole words, in order.
     pub fn whole(&self, bytes: &[u8]) -> Vec<Range<usize>> {
         let mut all = Vec::new();
         let mut from = 0;
@@ -70,7 +70,7 @@ impl Phrase {
         all
     }
 
-    /// The words of which it is only a part, as "Ana" is of "banana".
+    /// Returns the longer words that contain the phrase, as "banana" contains "Ana".
     pub fn longer_words(&self, text: &str) -> Vec<String> {
         let whole = self.whole(text.as_bytes());
         let parts = self.pattern.find_iter(text.as_bytes()).map(|found| found.range());
@@ -84,9 +84,9 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     GAPS.iter().flat_map(move |gaps| gaps.split(text)).filter(|word| !word.is_empty())
 }
 
-/// The words, also as a headline that was cut within them shows them, and as a file's name does.
+/// Builds a regex for the words, which also matches them truncated in a headline or joined in a file name.
 fn pattern(words: &[&str]) -> String {
-    /// Between these characters, a start is telling enough, and a headline can end.
+    /// The lengths at which a truncated phrase still matches: it is distinctive, and a headline can end.
     const CUT: std::ops::Range<usize> = 6..60;
     let pieces =
         words.iter().flat_map(|word| [GAP.to_owned()].into_iter().chain(word.chars().map(spellings)));
@@ -102,7 +102,7 @@ fn pattern(words: &[&str]) -> String {
     if parts.len() > 1 { format!("{whole}|{}", parts.join("-")) } else { whole }
 }
 
-/// A pattern for one character, also as JSON escapes it.
+/// Returns a regex for one character, including its JSON escapes.
 fn spellings(letter: char) -> String {
     let plain = regex::escape(letter.encode_utf8(&mut [0; 4]));
     match letter {
@@ -122,7 +122,7 @@ fn spellings(letter: char) -> String {
             let (bytes, _, is_unknown) = WINDOWS_1252.encode(&cases);
             let latin_1: Vec<_> =
                 bytes.iter().filter(|_| !is_unknown).map(|byte| format!(r"|(?-u:\x{byte:02x})")).collect();
-            // Or as a letter with its accent apart.
+            // The third alternative matches a base letter followed by combining accents.
             format!(r"(?:{plain}|{}|[a-z]\p{{M}}+{})", units.concat(), latin_1.concat())
         }
     }

@@ -1,5 +1,5 @@
-//! Takes the branch and the work tree to another commit. The move is noted first, so that the next
-//! start finishes one that a crash cut short, and does not take half of it for the owner's edits.
+//! Moves the branch and the work tree to another commit. The move is recorded in a file first, so that after
+//! a crash the next start completes it and does not mistake a partial checkout for the owner's edits.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -24,7 +24,7 @@ pub enum Behind {
 impl Repo {
     pub(super) fn advance(&mut self, to: Oid, behind: Behind) -> Result<()> {
         let from = self.tip()?.unwrap_or(Oid::ZERO_SHA1);
-        // Before the note, which could otherwise never be carried out.
+        // Validate the tree before recording the move, which could otherwise never be completed.
         snapshot::of(&self.git, Some(to))?;
         self.sync_objects()?;
         disk::replace(
@@ -40,7 +40,7 @@ impl Repo {
             let from = from.parse::<Oid>()?;
             let to = to.parse::<Oid>()?;
             let tip = self.tip()?;
-            // Otherwise it has moved already, or someone's own git has moved it elsewhere.
+            // Otherwise the branch has moved already, or the user has moved it elsewhere with git.
             if tip.unwrap_or(Oid::ZERO_SHA1) == from {
                 self.check_out(tip, to)?;
                 self.git.reference_matching(&recover::branch(&self.git)?, to, true, from, "Advance")?;
@@ -57,7 +57,7 @@ impl Repo {
         self.git.path().join("souveraine-advance")
     }
 
-    /// libgit2's own checkout syncs nothing, and stops at a file that was edited meanwhile.
+    /// Updates the work tree. libgit2's own checkout does not fsync, and stops at a file edited meanwhile.
     fn check_out(&self, from: Option<Oid>, to: Oid) -> Result<()> {
         let old = snapshot::of(&self.git, from)?;
         let new = snapshot::of(&self.git, Some(to))?;
@@ -84,7 +84,7 @@ impl Repo {
         if new.is_file() && self.is_present(path) {
             content = self.with_edits(path, &self.content(old)?, content)?;
         }
-        // An empty folder is nothing to git, and would be in the way.
+        // Git does not track an empty folder, but one at this path would block the write.
         let _ = fs::remove_dir(&file);
         if new.is(FileMode::Link) {
             file.parent().map_or(Ok(()), disk::create_dirs)?;
@@ -96,7 +96,7 @@ impl Repo {
         Ok(replace(&file, content)?)
     }
 
-    /// `new`, with whatever the file at `path` has beyond `old`: an edit that is not committed, or a key.
+    /// Merges into `new` whatever the file at `path` has beyond `old`: an uncommitted edit, or a secret.
     pub(super) fn with_edits(&self, path: &Path, old: &[u8], new: Vec<u8>) -> Result<Vec<u8>> {
         let (found, _) = self.read(path)?;
         if *self.without_secrets(&found) == *new {
@@ -105,7 +105,7 @@ impl Repo {
         if found == old { Ok(new) } else { merge::union(old, &found, &new) }
     }
 
-    /// Nothing, for a file that is not there.
+    /// Returns a blob's content, which is empty for a missing file.
     pub(super) fn content(&self, blob: Option<Blob>) -> Result<Vec<u8>> {
         let blob = blob
             .filter(|blob| !blob.is(FileMode::Commit))

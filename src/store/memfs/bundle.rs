@@ -1,4 +1,4 @@
-//! A whole history as one run of bytes, in the format that `git bundle` writes and `git clone` reads.
+//! Exports and imports a whole history in the format that `git bundle` writes and `git clone` reads.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::base::protocol::{Error, Result};
 
 const SIGNATURE: &str = "# v2 git bundle\n";
 
-/// Of the repository at `dir`, up to `tip` or else to its last commit. `None` if it has none. Only reads.
+/// Bundles the repository at `dir` up to `tip`, or else its last commit. Returns `None` if it has no commits.
 pub fn bundle(dir: &Path, tip: Option<Oid>) -> Result<Option<Vec<u8>>> {
     super::repo::configure_libgit2();
     let git = Repository::open(dir)?;
@@ -24,7 +24,7 @@ pub fn bundle(dir: &Path, tip: Option<Oid>) -> Result<Option<Vec<u8>>> {
     Ok(Some([format!("{SIGNATURE}{tip} HEAD\n{tip} refs/heads/main\n\n").as_bytes(), &pack].concat()))
 }
 
-/// An empty repository to fetch into.
+/// Creates an empty repository to fetch into.
 pub fn init_scratch(dir: &Path) -> Result<()> {
     super::repo::configure_libgit2();
     crate::base::disk::create_dirs(dir)?;
@@ -32,19 +32,19 @@ pub fn init_scratch(dir: &Path) -> Result<()> {
 }
 
 impl Repo {
-    /// Makes a bundle the history of a repository that has none.
+    /// Imports a bundle as the history of an empty repository.
     pub fn plant(&mut self, bundle: &[u8]) -> Result<()> {
         let tip = self.unbundle(bundle)?;
         self.advance(tip, Behind::Kept)
     }
 
-    /// Keeps a bundle's history under a reference of its own, beside this repository's.
+    /// Imports a bundle's history under `reference`, leaving the current branch unchanged.
     pub(super) fn keep_as(&self, reference: &str, bundle: &[u8]) -> Result<()> {
         self.git.reference(reference, self.unbundle(bundle)?, true, "")?;
         Ok(())
     }
 
-    /// Gives the last commit.
+    /// Stores a bundle's objects, and returns its last commit.
     fn unbundle(&self, bundle: &[u8]) -> Result<Oid> {
         let parts = || {
             let rest = bundle.strip_prefix(SIGNATURE.as_bytes())?;

@@ -1,4 +1,4 @@
-//! What a memory file says: YAML frontmatter, then Markdown. `source` changes one.
+//! Parses a memory file: YAML frontmatter, then Markdown. The `source` module edits such files.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ pub struct Document {
 }
 
 impl Document {
-    /// Text without frontmatter is all body.
+    /// Parses a file. Text without frontmatter is all body.
     pub fn parse(source: &str) -> Self {
         let source = text::normalize(source);
         match header_span(&source).and_then(|span| Some((parse_header(&source[span.clone()])?, span.end))) {
@@ -29,8 +29,8 @@ impl Document {
         }
     }
 
-    /// As `parse`, for text that is being written to the file `old`. `Allergy: nuts` between two rules
-    /// is a fact, so frontmatter must show itself by a key that we know or that the file has.
+    /// Like `parse`, for text being written to the file `old`. A `---` block is frontmatter only if it has a
+    /// standard key or one of `old`'s, so that content like `Allergy: nuts` stays in the body.
     pub fn parse_supplied(source: &str, old: &Self) -> Self {
         let document = Self::parse(source);
         let mut known = ["description", "name", "tags", "limit", "read_only"].into_iter().chain(old.keys());
@@ -48,30 +48,30 @@ impl Document {
         self.header.keys().map(String::as_str)
     }
 
-    /// Whether its description only repeats the first line.
+    /// Whether the description only repeats the body's first line.
     pub fn is_described_by_first_line(&self) -> bool {
         self.find("description").is_some()
             && self.text("description").is_none_or(|text| text == first_line(&self.body))
     }
 
-    /// The stated description, or else the body's first line.
+    /// Returns the stated description, or else the body's first line.
     pub fn description(&self) -> String {
         self.text("description")
             .map_or_else(|| first_line(&self.body), |text| text::headline(&text, DESCRIPTION_LENGTH))
     }
 
-    /// A key of the frontmatter.
+    /// Returns a frontmatter value as text, unless it is blank.
     pub fn text(&self, key: &str) -> Option<String> {
         self.get(key).map(scalar).filter(|text| !text.trim().is_empty())
     }
 
-    /// A word that we do not know leaves the guard on.
+    /// Whether the file is read-only. An unrecognised value counts as true, to be safe.
     pub fn read_only(&self) -> bool {
         let is_no = |word: &str| ["false", "no", "n", "off", "0"].contains(&word.to_lowercase().as_str());
         self.text("read_only").is_some_and(|word| !is_no(word.trim()))
     }
 
-    /// The most characters that the body may hold.
+    /// Returns the maximum length of the body in characters.
     pub fn limit(&self) -> Option<usize> {
         scalar(self.get("limit")?).replace(|c: char| c.is_whitespace() || ",_".contains(c), "").parse().ok()
     }
@@ -89,7 +89,7 @@ impl Document {
         tags.into_iter().filter(|tag| !tag.is_empty()).collect()
     }
 
-    /// A description that nobody stated counts as none, since an editor may have changed that line since.
+    /// Returns a frontmatter value. A generated description counts as absent, since it may be out of date.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.find(key)
             .filter(|value| key != "description" || !scalar(value).starts_with(text::FIRST_LINE.trim_end()))
@@ -109,7 +109,7 @@ fn scalar(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-/// Where the lines lie that stand between two rules at the start.
+/// Returns the byte range between the two `---` lines at the start of the text.
 pub fn header_span(source: &str) -> Option<Range<usize>> {
     let mut lines = source.split_inclusive('\n').scan(0, |end, line| {
         *end += line.len();
@@ -121,8 +121,8 @@ pub fn header_span(source: &str) -> Option<Range<usize>> {
     Some(first.end..second.start)
 }
 
-/// Falls back to one key a line, since `description: a: b` is not YAML but is clear enough,
-/// and a slip like that must not switch `read_only` off.
+/// Parses YAML, falling back to one key per line. `description: a: b` is invalid YAML but clear enough, and
+/// such a slip must not switch `read_only` off.
 fn parse_header(header: &str) -> Option<Object> {
     let header = header.replace(":\u{a0}", ": ");
     let parsed = serde_saphyr::from_str(&header).ok().or_else(|| parse_by_lines(&header));
@@ -134,7 +134,7 @@ fn parse_header(header: &str) -> Option<Object> {
     Some(parsed)
 }
 
-/// YAML takes `01234` and `1.10` for numbers and `no` for false, which are then spelt otherwise.
+/// Restores the text as written where YAML would change it: `01234` and `1.10` (numbers), or `no` (false).
 fn keep_spelling(value: &mut Value, written: &str) {
     match value {
         Value::Number(_) | Value::Bool(_) if scalar(value) != written => *value = written.into(),

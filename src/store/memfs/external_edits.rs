@@ -1,4 +1,4 @@
-//! Commits what others changed in a repository's work tree.
+//! Commits the changes that other programs, such as an editor, made in a repository's work tree.
 
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
@@ -12,7 +12,7 @@ use crate::base::disk;
 use crate::base::protocol::{Error, Result};
 
 impl Repo {
-    /// Commits what changed behind our back, as the owner's.
+    /// Commits external edits, with the owner as their author.
     pub fn commit_external(&mut self) -> Result<()> {
         self.check_is_on_a_branch()?;
         if self.is_busy() {
@@ -24,7 +24,7 @@ impl Repo {
         Ok(())
     }
 
-    /// Whether there is surely nothing to settle, if only these files were touched since it was last asked.
+    /// Whether there are certainly no external edits, given that only `touched` changed since the last call.
     pub(super) fn is_settled_despite(&mut self, touched: Option<&BTreeSet<PathBuf>>) -> bool {
         let is_same = |path: &Path| self.is_as_committed(path).unwrap_or(false);
         let is_settled = self.settled_at.is_some_and(|settled| self.tip().is_ok_and(|tip| tip == settled))
@@ -58,12 +58,12 @@ impl Repo {
         self.commit(paths, &summary, &Author::Owner).map(drop)
     }
 
-    /// Whether the person's own git is in the middle of something here.
+    /// Whether the user's own git is in the middle of an operation in this repository.
     pub fn is_busy(&self) -> bool {
         self.check_is_on_a_branch().is_err() || self.git.path().join("index.lock").exists()
     }
 
-    /// A commit on a detached HEAD, or in the middle of a rebase or a merge, is lost when the person goes back.
+    /// Fails on a detached HEAD or during a rebase or merge, where a commit would later be lost.
     pub(super) fn check_is_on_a_branch(&self) -> Result<()> {
         if self.git.state() != git2::RepositoryState::Clean {
             return Err(self.busy());
@@ -84,7 +84,7 @@ impl Repo {
         ))
     }
 
-    /// The paths at which the work tree differs from the last commit.
+    /// Returns the paths at which the work tree differs from the last commit.
     pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
         let mut index = super::recover::index(&self.git)?;
         match self.head()? {

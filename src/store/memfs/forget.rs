@@ -1,4 +1,4 @@
-//! Takes a phrase out of a repository: out of its history, and then out of what git keeps beside that.
+//! Removes a phrase from a repository: first from its history, then from git's logs and unreachable objects.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -14,7 +14,7 @@ use crate::base::disk::{self, At};
 use crate::base::protocol::{Extent, Result};
 use crate::base::scrub::{Scrub, is_our_name};
 
-/// What in `.git` names or quotes commits that are gone.
+/// The paths in `.git` that may still name or quote the removed commits.
 const MEMENTOS: [&str; 10] = [
     super::outside::CACHE,
     "logs",
@@ -29,19 +29,19 @@ const MEMENTOS: [&str; 10] = [
 ];
 
 pub struct InHistory {
-    /// One from each object that holds a phrase.
+    /// One excerpt from each git object that contains a phrase.
     pub samples: Vec<String>,
     /// The names of the files whose text cannot be searched, in any version.
     pub unsearched: BTreeSet<String>,
 }
 
-/// The agent's own files lose only lines.
+/// Whether `Extent::File` may delete this file. The agent's core files only ever lose lines.
 pub fn may_be_forgotten_whole(path: &Path) -> bool {
     !["system", LEDGER, INBOX, MANIFEST].iter().any(|ours| path.starts_with(ours))
 }
 
 impl Repo {
-    /// Looks at each object, whether any branch leads to it or not.
+    /// Searches every git object for the phrases, including unreachable objects.
     pub fn find(&self, scrub: &Scrub) -> Result<InHistory> {
         let objects = self.git.odb()?;
         let mut ids = BTreeSet::new();
@@ -85,7 +85,7 @@ impl Repo {
         Ok(InHistory { samples, unsearched })
     }
 
-    /// The files that go whole: those that hold a phrase now, and any that has had one in its name.
+    /// Returns the files to delete entirely: those that contain a phrase now, or ever had one in their name.
     fn doomed_files(&self, tip: Oid, scrub: &Scrub) -> Result<Vec<PathBuf>> {
         let mut doomed = BTreeSet::new();
         for commit in rewrite::oldest_first(&self.git, tip, None)? {
@@ -102,7 +102,7 @@ impl Repo {
         Ok(doomed.into_iter().filter(|path| may_be_forgotten_whole(path)).collect())
     }
 
-    /// If the branch has to change, a new epoch begins.
+    /// Rewrites the history without the phrases. If that changes the branch, a new epoch begins.
     pub fn forget(&mut self, scrub: &Scrub) -> Result<()> {
         self.commit_external()?;
         let Some(old) = self.tip()? else { return self.purge() };
@@ -131,7 +131,7 @@ impl Repo {
         self.advance(new, Behind::Purged)
     }
 
-    /// The branches, tags and stash of the owner's own git.
+    /// Rewrites the branches, tags and stash that the owner made with git. Remote-tracking refs are deleted.
     pub(super) fn forget_in_other_refs(&self, scrub: &Scrub, doomed: &[PathBuf]) -> Result<()> {
         let branch = recover::branch(&self.git)?;
         for reference in self.git.references()? {
@@ -155,7 +155,7 @@ impl Repo {
         Ok(())
     }
 
-    /// Whether the remote may still hold the history from before a forgetting.
+    /// Whether the remote may still hold the history from before a `memory forget`.
     pub fn is_epoch_unsent(&self) -> bool {
         self.unsent_note().exists()
     }
@@ -173,7 +173,7 @@ impl Repo {
         self.git.path().join("souveraine-unsent-epoch")
     }
 
-    /// Leaves one pack, of what the references lead to, and nothing else.
+    /// Repacks the reachable objects into one pack, and deletes all other objects and the reflogs.
     pub fn purge(&mut self) -> Result<()> {
         let objects = self.git.path().join("objects");
         let kept = self.pack_all()?;
@@ -182,7 +182,7 @@ impl Repo {
         };
         let mut doomed: Vec<_> = MEMENTOS.iter().map(|name| self.git.path().join(name)).collect();
         doomed.extend(disk::children(&objects)?.into_iter().filter(|path| !path.ends_with("pack")));
-        // In this order an index goes before its pack, so that a crash leaves none without one.
+        // Sorted order deletes an index before its pack, so a crash never leaves an index without a pack.
         doomed.extend(disk::children(&objects.join("pack"))?.into_iter().filter(|file| !is_kept(file)));
         for path in doomed {
             disk::optional(if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) })
@@ -196,7 +196,7 @@ impl Repo {
         Ok(())
     }
 
-    /// Gives the pack's name.
+    /// Writes all reachable objects to a new pack, and returns its name.
     fn pack_all(&self) -> Result<Option<String>> {
         let (mut pack, mut walk, dir) =
             (self.git.packbuilder()?, self.git.revwalk()?, self.git.path().join("objects/pack"));

@@ -1,4 +1,4 @@
-//! Frontmatter as it is written, key by key.
+//! Splits frontmatter into fields while preserving its exact text.
 
 use crate::base::protocol::Object;
 
@@ -37,7 +37,8 @@ impl Header {
         self.0.iter().map(|field| field.text.as_str()).collect()
     }
 
-    /// If it is written as `{a: 1, b: 2}`: the same with a line for each key.
+    /// Converts flow style, such as `{a: 1, b: 2}`, to one key per line.
+    /// Returns `None` for other frontmatter.
     pub fn unfolded(&self) -> Option<String> {
         let text = Some(self.text()).filter(|text| text.trim_start().starts_with('{'))?;
         let lines = serde_saphyr::to_string(&serde_saphyr::from_str::<Object>(&text).ok()?).ok()?;
@@ -50,7 +51,7 @@ impl Header {
 }
 
 impl Field {
-    /// As it is written, without a comment at its end.
+    /// Returns the value as written, without a trailing comment.
     pub fn value(&self) -> &str {
         let value = self.text.split_once(':').unwrap_or_default().1.trim();
         let is_plain = !value.contains(['\n', '"', '\'']);
@@ -66,7 +67,7 @@ pub fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
-/// People write `read_only` also as `Read-Only`.
+/// Compares keys ignoring case and separators, since users also write `read_only` as `Read-Only`.
 pub fn same_key(a: &str, b: &str) -> bool {
     let plain = |key: &str| key.to_lowercase().replace(|c: char| c.is_whitespace() || "_-".contains(c), "");
     plain(a) == plain(b)

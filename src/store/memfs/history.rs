@@ -1,4 +1,4 @@
-//! Reading a repository's past.
+//! Queries on a repository's history: logs, diffs, provenance and reverts.
 
 use std::collections::BTreeMap;
 use std::collections::HashSet;
@@ -11,11 +11,11 @@ use super::rewrite::{oldest_first, origin};
 use super::trailers::{TURN_TRAILER, outside_sources, trailers};
 use crate::base::protocol::{Change, Error, Provenance, Result};
 
-/// A path, and its content unless the file should be gone.
+/// A path with its new content, or with `None` if the file is to be deleted.
 type File = (PathBuf, Option<Vec<u8>>);
 
 impl Repo {
-    /// Of the file at `path`, over its whole history.
+    /// Returns the provenance of the file at `path`, over its whole history.
     pub(super) fn provenance(&self, path: &str) -> Result<Provenance> {
         self.with_outside_files(|files| files.get(path).cloned().unwrap_or_default())
     }
@@ -28,7 +28,7 @@ impl Repo {
         Ok(read(self.outside.borrow_mut().at(&self.git, tip)?))
     }
 
-    /// The newest commits, of all files or of those that changed `path`.
+    /// Returns the newest commits, or with `path` the newest that changed that file.
     pub fn log(&self, path: Option<&str>, limit: usize) -> Result<Vec<Change>> {
         let at =
             |commit: &Commit<'_>, path: &str| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
@@ -43,12 +43,12 @@ impl Repo {
         Ok(history.filter(touches).take(limit).map(|commit| change(&commit)).collect())
     }
 
-    /// The commits of every device. libgit2's sorted walk would read the whole history before it gave one.
+    /// Walks all commits lazily, newest first. libgit2's sorted walk would read the whole history up front.
     fn newest_first(&self) -> Result<impl Iterator<Item = Commit<'_>>> {
         let mut waiting = Vec::from_iter(self.head()?);
         let mut seen = HashSet::new();
         Ok(std::iter::from_fn(move || {
-            // Of two from one second, the one that has waited longer, so that neither side runs past their fork.
+            // On a tie, take the commit queued first, so that neither branch runs past their common ancestor.
             let newest = (0..waiting.len()).rev().max_by_key(|index| waiting[*index].time().seconds())?;
             let commit = waiting.remove(newest);
             waiting.extend(commit.parents().filter(|parent| seen.insert(parent.id())));
@@ -64,7 +64,7 @@ impl Repo {
         let history = self.newest_first()?;
         let recent = history.take_while(|commit| commit.time().seconds() > after.as_second());
         let mut lines = Vec::new();
-        // A merge is signed as the owner's too, whoever wrote its lines.
+        // Skip merges: their author is the owner too, whoever wrote their lines.
         let is_owners = |commit: &Commit<'_>| {
             commit.parent_count() < 2 && commit.author().email_bytes() == OWNER.as_bytes()
         };
@@ -76,12 +76,12 @@ impl Repo {
         Ok(lines)
     }
 
-    /// By its id, or the start of it.
+    /// Whether a commit has this id or id prefix.
     pub fn has_commit(&self, id: &str) -> bool {
         self.git.find_commit_by_prefix(id).is_ok()
     }
 
-    /// The id that a forgetting has given to the commit that first had this one.
+    /// Returns the current id of a commit that `memory forget` has rewritten, given its original id.
     pub fn rewritten(&self, id: &str) -> Option<String> {
         let id = id.parse::<Oid>().ok()?;
         let history = oldest_first(&self.git, self.tip().ok()??, None).ok()?;
@@ -105,7 +105,7 @@ impl Repo {
             .replace('\0', "\u{fffd}"))
     }
 
-    /// A commit's summary, and the files that would differ from now had it not been made.
+    /// Returns a commit's summary, and the file changes that would revert it.
     pub fn without(&self, id: &str) -> Result<(String, Vec<File>)> {
         let commit = self.git.find_commit_by_prefix(id)?;
         let head = self.head()?.ok_or_else(|| Error::NotFound("memory is empty".into()))?;

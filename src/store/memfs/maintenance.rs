@@ -1,4 +1,4 @@
-//! Looks after memory between uses: commits what an editor saved, and packs the repositories.
+//! Background maintenance of memory: commits external edits, and packs the repositories.
 
 use std::io;
 use std::path::Path;
@@ -13,13 +13,14 @@ use super::MemFs;
 use crate::base::disk;
 use crate::base::sync::blocking;
 
-/// An editor saves in several steps.
+/// The debounce delay for file events, since an editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(300);
-/// Each takes a disk block or more, and a commit makes about five.
+/// The threshold for packing. Each loose object takes at least a disk block, and a commit adds about five.
 const MAX_LOOSE_OBJECTS: usize = 1000;
 
 impl MemFs {
-    /// Runs for ever. Packs once memory has been still for `rest`, if the machine `is_idle` then.
+    /// Commits external edits forever.
+    /// Packs once memory has been unchanged for `rest` and the machine `is_idle`.
     pub async fn maintain<F: Future<Output = bool>>(
         &self,
         rest: Duration,
@@ -44,7 +45,8 @@ impl MemFs {
         }
     }
 
-    /// libgit2 never packs. `git repack` takes no lock that a commit needs, so nothing waits for it.
+    /// Runs `git repack`, since libgit2 never packs.
+    /// It takes no lock that a commit needs, so commits do not wait.
     pub(super) async fn pack_when_idle<F: Future<Output = bool>>(
         &self,
         rest: Duration,
@@ -87,7 +89,7 @@ impl MemFs {
     }
 }
 
-/// Objects spread evenly over 256 folders, so a sixteenth of them tells.
+/// Estimates the count from 16 of the 256 object folders, over which objects spread evenly.
 fn has_many_loose_objects(dir: &Path) -> bool {
     let count = |shard: u8| {
         disk::children(&dir.join(format!(".git/objects/{shard:02x}"))).map_or(0, |objects| objects.len())

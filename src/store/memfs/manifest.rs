@@ -1,4 +1,4 @@
-//! What memory says of itself to another device: whose it is, and where the two meet.
+//! The metadata that sync needs: which agent a memory belongs to, and the URL of its git remote.
 
 use git2::Oid;
 use serde::{Deserialize, Serialize};
@@ -7,7 +7,7 @@ use super::repo::{Author, Repo};
 use crate::base::disk;
 use crate::base::protocol::Result;
 
-/// Hidden, so it is no memory file.
+/// The manifest's file name. It is hidden, so it does not count as a memory file.
 pub const MANIFEST: &str = ".agent.json";
 const REMOTE: &str = "remote.origin.url";
 
@@ -18,7 +18,7 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// As it stands in a commit of the repository at `dir`.
+    /// Reads the manifest from a commit of the repository at `dir`.
     pub fn at(dir: &std::path::Path, commit: Oid) -> Option<Self> {
         let git = git2::Repository::open(dir).ok()?;
         let entry = git.find_commit(commit).ok()?.tree().ok()?.get_path(MANIFEST.as_ref()).ok()?;
@@ -27,7 +27,7 @@ impl Manifest {
 }
 
 impl Repo {
-    /// It is first written at the first sync.
+    /// Returns the committed manifest. There is none before the first sync.
     pub fn manifest(&self) -> Option<Manifest> {
         Manifest::at(self.dir(), self.tip().ok()??)
     }
@@ -40,12 +40,12 @@ impl Repo {
         Ok(())
     }
 
-    /// Does nothing if there is none yet.
+    /// Updates the manifest, if one exists.
     pub fn renew_manifest(&mut self, manifest: &Manifest) -> Result<()> {
         self.manifest().map_or(Ok(()), |_| self.set_manifest(manifest))
     }
 
-    /// It is git's `origin`.
+    /// Returns the URL of git's `origin` remote.
     pub fn remote(&self) -> Option<String> {
         self.git.config().ok()?.open_level(git2::ConfigLevel::Local).ok()?.get_string(REMOTE).ok()
     }

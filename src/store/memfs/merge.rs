@@ -1,4 +1,4 @@
-//! Joins two devices' changes. It always succeeds, loses no line, and writes no conflict marker.
+//! Merges two devices' changes. The merge always succeeds, loses no line and writes no conflict markers.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -12,14 +12,13 @@ use super::{INBOX, LEDGER, MANIFEST};
 use crate::base::protocol::{Conflict, Result};
 use crate::base::text::frontmatter_length;
 
-/// Outside `system/`, so that the second version is in no prompt.
-/// Files to which both sides add lines.
-/// Two devices that make the same change there mean it once.
+/// The paths that the service writes. The same change made there on two devices counts once.
 const WRITTEN_BY_US: [&str; 4] = ["system", LEDGER, INBOX, MANIFEST];
+/// The folders of logs, in which a merge keeps the lines that both sides added.
 const LOGS: [&str; 3] = [JOURNAL, LEDGER, INBOX];
 
 impl Repo {
-    /// A commit that has both in its history.
+    /// Returns a commit that descends from both `ours` and `theirs`, and the conflicts.
     pub(super) fn merge(&self, ours: Oid, theirs: Oid) -> Result<(Oid, Vec<Conflict>)> {
         let base = match self.git.merge_base(ours, theirs) {
             Ok(base) if base == theirs => return Ok((ours, Vec::new())),
@@ -51,7 +50,7 @@ impl Repo {
         Ok((self.sign_own(&self.git, "Merge another device's changes", tree, &[ours, theirs])?, conflicts))
     }
 
-    /// The files that `mover` has renamed while `editor` changed them. The merge keeps both names.
+    /// Returns the files that `mover` renamed while `editor` changed them. The merge keeps both names.
     fn renamed_and_edited(&self, base: Oid, mover: Oid, editor: Oid) -> Result<Vec<Conflict>> {
         let tree = |commit| self.git.find_commit(commit)?.tree();
         let base = tree(base)?;
@@ -71,8 +70,8 @@ impl Repo {
         Ok(changes.deltas().filter(|delta| delta.status() == Delta::Renamed).filter_map(conflict).collect())
     }
 
-    /// The merged files, and their versions of those that could not be merged. Histories that have nothing
-    /// in common have no `base`.
+    /// Returns the merged files, and the other side's version of each file that could not be merged.
+    /// Unrelated histories have no `base`.
     fn merge_files(
         &self,
         base: Option<&Snapshot>,
@@ -82,7 +81,7 @@ impl Repo {
         let mut files = Snapshot::new();
         let mut displaced = Snapshot::new();
         for path in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
-            // The same line from two devices is two entries: two pills were taken.
+            // The same line added on two devices counts twice: "took a pill" on each means two pills.
             let is_note = |base: &Snapshot| {
                 base.contains_key(path) && !WRITTEN_BY_US.iter().any(|it| path.starts_with(it))
             };
@@ -98,7 +97,7 @@ impl Repo {
                     }
                     Some(merged.map_or(ours, |id| Blob { id, ..ours }))
                 }
-                // A change outlives a deletion.
+                // An edit wins over a deletion.
                 [_, ours, theirs] => ours.or(theirs),
             };
             files.extend(kept.map(|blob| (path.clone(), blob)));
@@ -106,13 +105,13 @@ impl Repo {
         Ok((files, displaced))
     }
 
-    /// A log's entries always merge, but its frontmatter may not.
+    /// Whether the frontmatter conflicts. That can happen even in a log, whose entries always merge.
     fn headers_conflict(&self, [base, ours, theirs]: [Option<Blob>; 3]) -> Result<bool> {
         let sides = [self.content(base)?, self.content(ours)?, self.content(theirs)?];
         Ok(base.is_some() && merged_header([&sides[0], &sides[1], &sides[2]])?.is_none())
     }
 
-    /// `None` if both changed the same lines.
+    /// Merges one file, or returns `None` if both sides changed the same lines.
     fn merge_file(&self, path: &Path, versions: [Option<Blob>; 3], are_related: bool) -> Result<Option<Oid>> {
         let sides = [self.content(versions[0])?, self.content(versions[1])?, self.content(versions[2])?];
         let [old, ours, theirs] = &sides;
@@ -121,7 +120,7 @@ impl Repo {
             && !sides.iter().any(|side| side.contains(&0));
         let merged = match appended([old, ours, theirs]) {
             _ if !is_text => (ours == theirs).then(|| ours.clone()),
-            // What two copies of one log start with is not two entries.
+            // The common start of two copies of one log must not be duplicated.
             _ if is_log && !are_related => Some(union(&common_start(ours, theirs), ours, theirs)?),
             Some(both)
                 if is_log || (versions[0].is_some() && merged_header([old, ours, theirs])?.is_some()) =>
@@ -136,7 +135,7 @@ impl Repo {
     }
 }
 
-/// If each side has only added to the end of the body: the body, with first our lines and then theirs.
+/// If both sides only appended to the body, returns the body with our new lines and then theirs.
 fn appended(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
     let [old, ours, theirs] = sides.map(|side| split(side).1);
     let ends_line = |text: &[u8]| text.last().is_none_or(|end| *end == b'\n');
@@ -158,7 +157,7 @@ fn common_start(a: &[u8], b: &[u8]) -> Vec<u8> {
     lines(a).zip(lines(b)).take_while(|(a, b)| a == b).flat_map(|(line, _)| line).copied().collect()
 }
 
-/// Keeps the lines of both. Frontmatter is merged apart, since a key must not come twice.
+/// Merges by keeping both sides' lines. Frontmatter is merged separately, so that no key appears twice.
 pub fn union(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>> {
     let header = merged_header([base, ours, theirs])?.unwrap_or_else(|| split(ours).0.to_vec());
     let bodies = [base, ours, theirs].map(|side| split(side).1);
@@ -169,12 +168,12 @@ fn merged_header(sides: [&[u8]; 3]) -> Result<Option<Vec<u8>>> {
     three_way(sides.map(|side| split(side).0), FileFavor::Normal)
 }
 
-/// The frontmatter, and the body.
+/// Splits a file into its frontmatter and its body.
 fn split(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(frontmatter_length(text))
 }
 
-/// `None` if both changed the same lines.
+/// Runs git's three-way merge, and returns `None` on a conflict.
 fn three_way(sides: [&[u8]; 3], favor: FileFavor) -> Result<Option<Vec<u8>>> {
     let [base, ours, theirs] = sides.map(|side| {
         let mut input = MergeFileInput::new();
@@ -184,7 +183,7 @@ fn three_way(sides: [&[u8]; 3], favor: FileFavor) -> Result<Option<Vec<u8>>> {
     if sides.iter().all(|side| side.is_empty()) {
         return Ok(Some(Vec::new()));
     }
-    // In its usual style, git keeps a line that two additions share only once, which tears them apart.
+    // Without diff3 style, git keeps a line that two additions share only once, which breaks them apart.
     let merged = git2::merge_file(
         &base,
         &ours,
@@ -194,7 +193,7 @@ fn three_way(sides: [&[u8]; 3], favor: FileFavor) -> Result<Option<Vec<u8>>> {
     Ok(merged.is_automergeable().then(|| merged.content().to_vec()))
 }
 
-/// Named by its content, so that every device gives it the same name.
+/// Returns the path for a conflict copy. It includes the content hash, so every device picks the same one.
 fn copy_of(path: &Path, blob: Blob) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
     name.push(format!("-{:.8}", blob.id.to_string()));

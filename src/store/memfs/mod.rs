@@ -46,7 +46,7 @@ use crate::base::nervous::{Event, EventBus};
 use crate::base::protocol::Result;
 use crate::base::sync::{Locked, blocking};
 
-/// What a new agent's memory holds.
+/// The paths and contents of a new agent's memory files.
 pub const FIRST_FILES: [(&str, &str); 3] = [
     ("system/persona.md", include_str!("first/persona.md")),
     ("system/human.md", include_str!("first/human.md")),
@@ -63,15 +63,15 @@ pub const LEDGERS: [(&str, &str); 6] = [
     ("infrastructure", "Tools and devices that failed or changed"),
 ];
 
-/// The async handle on a `Store`, which opens on first use so that the service starts at once.
+/// The async handle to a `Store`. The store is opened on first use, so that the service starts quickly.
 #[derive(Clone)]
 pub struct MemFs {
-    /// The main work tree, the private one and the subconscious's.
+    /// The work trees of the main, private and subconscious repositories.
     dirs: [PathBuf; 3],
     signer: Signer,
     event_bus: EventBus,
     store: Arc<Mutex<Option<Store>>>,
-    /// Held while git packs, which would keep what a purge removes meanwhile.
+    /// This lock is held while git repacks, since a repack during a purge would keep the purged objects.
     pub packing: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -94,7 +94,7 @@ impl MemFs {
         &self.signer.agent
     }
 
-    /// Runs `work` alone on the store, and announces any commit that it made.
+    /// Runs `work` with exclusive access to the store, and publishes an event for each changed repository.
     pub async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,

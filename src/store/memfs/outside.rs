@@ -1,4 +1,4 @@
-//! Which files of a repository were written with outside text in the window, by their commits' trailers.
+//! Tracks, from commit trailers, which files were written by a turn that had read outside text.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,9 +10,9 @@ use super::trailers::outside_sources;
 use crate::base::disk;
 use crate::base::protocol::{Provenance, Result};
 
-/// In `.git`. It is an index: without it, the whole history is read again.
+/// The name of the cache file in `.git`. Without it, the whole history is read again.
 pub const CACHE: &str = "souveraine-outside.json";
-/// To read fewer commits than this again, at the next start, costs less than to save the index.
+/// The number of new commits after which the cache is saved. Rereading fewer costs less than saving.
 const SAVE_AFTER: usize = 200;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct OutsideFiles {
 }
 
 impl OutsideFiles {
-    /// By path. Each has the provenance of its whole history up to the last commit.
+    /// Returns the provenance of each affected file, by path, over the history up to `tip`.
     pub fn at(&mut self, git: &Repository, tip: Oid) -> Result<&BTreeMap<String, Provenance>> {
         if self.tip.is_empty() {
             let saved = disk::read_text(&cache(git)).ok().flatten();
@@ -40,7 +40,7 @@ impl OutsideFiles {
     fn catch_up(&mut self, git: &Repository, tip: Oid) -> Result<()> {
         let mut walk = git.revwalk()?;
         walk.push(tip)?;
-        // After `memory forget`, that commit is gone.
+        // After `memory forget` the cached tip no longer exists, so start over.
         if !self.tip.parse().is_ok_and(|seen| walk.hide(seen).is_ok()) {
             self.files.clear();
         }

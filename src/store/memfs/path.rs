@@ -1,4 +1,4 @@
-//! A path inside memory, which can name nothing outside it.
+//! Validated paths inside memory, which cannot escape it.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use crate::base::protocol::{Error, Result};
 
 const MAX_LENGTH: usize = 240;
 
-/// Relative, without hidden parts or `..`, and ending in `.md`.
+/// A relative path that ends in `.md` and has no hidden or `..` components.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct MemPath(String);
 
@@ -26,7 +26,7 @@ impl MemPath {
         Ok(Self(path))
     }
 
-    /// A path that git or the file system gave us, if it is one that we manage.
+    /// Parses a path from git or the file system. Returns `None` unless it is already a valid memory path.
     pub fn existing(path: &str) -> Option<Self> {
         Self::parse(path).ok().filter(|parsed| parsed.0 == path)
     }
@@ -35,7 +35,7 @@ impl MemPath {
         &self.0
     }
 
-    /// Whether the agent takes what it holds as its own instructions.
+    /// Whether the agent treats this file's content as its own instructions.
     pub fn is_standing_order(&self) -> bool {
         self.is_in("system") || self.is_in("skills")
     }
@@ -51,11 +51,11 @@ impl fmt::Display for MemPath {
     }
 }
 
-/// A folder in memory, without slashes at its ends. `""` is all of memory.
+/// Validates a folder path in memory, and strips its outer slashes. `""` means all of memory.
 pub fn folder(typed: &str) -> Result<String> {
     let typed = typed.trim();
     let mut parts: Vec<_> = typed.split('/').filter(|part| !["", "."].contains(part)).collect();
-    // Whoever writes `Private/` means it.
+    // Treat `Private/` as `private/`, since whoever writes it expects privacy.
     if let Some(first) = parts.first_mut().filter(|first| first.eq_ignore_ascii_case(super::PRIVATE)) {
         *first = super::PRIVATE;
     }

@@ -1,4 +1,4 @@
-//! Mends a repository after a crash. The work tree is never touched, so no text is lost.
+//! Repairs a repository after a crash. The work tree is never modified, so no text is lost.
 
 use std::fs;
 use std::path::Path;
@@ -8,7 +8,7 @@ use git2::{ErrorCode, Index, ObjectType, Oid, Repository, TreeWalkMode, TreeWalk
 use crate::base::disk::{self, At};
 use crate::base::protocol::Result;
 
-/// Removes the locks of a git that died, and objects that were created but never filled.
+/// Removes stale lock files, and object files that were created but never written.
 pub fn clear_debris(git_dir: &Path) -> Result<()> {
     let near_top = [disk::children(git_dir)?, disk::children(&git_dir.join("refs/heads"))?].concat();
     let mut debris: Vec<_> =
@@ -29,7 +29,7 @@ pub fn clear_debris(git_dir: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A lock names no owner, but git works from the top of its work tree.
+/// Looks for a git process in `dir`. A lock file names no owner, but git runs from the top of its work tree.
 fn is_git_running_in(dir: &Path) -> bool {
     let is_git_here = |process: &std::path::PathBuf| {
         fs::read_to_string(process.join("comm")).is_ok_and(|name| name.trim() == "git")
@@ -38,14 +38,14 @@ fn is_git_running_in(dir: &Path) -> bool {
     disk::children("/proc".as_ref()).unwrap_or_default().iter().any(is_git_here)
 }
 
-/// The reference that commits move.
+/// Returns the name of the reference that `HEAD` points to.
 pub fn branch(git: &Repository) -> Result<String> {
     let head = git.find_reference("HEAD")?;
     let target = head.symbolic_target_bytes().unwrap_or(b"HEAD");
     Ok(String::from_utf8_lossy(target).into_owned())
 }
 
-/// If the branch names a commit that is not whole, moves it to the newest one that is.
+/// If the branch points to a damaged commit, moves it to the newest intact one in the reflog.
 pub fn mend_head(git: &Repository) -> Result<()> {
     let branch = branch(git)?;
     match git.refname_to_id(&branch) {
@@ -65,7 +65,7 @@ pub fn mend_head(git: &Repository) -> Result<()> {
     Ok(())
 }
 
-/// The index is not synced, so it can be torn. It holds nothing that the last commit does not.
+/// Opens the index, and discards it if corrupt: it is not fsynced, and holds nothing beyond the last commit.
 pub fn index(git: &Repository) -> Result<Index> {
     let read = |anew| git.index().and_then(|mut index| index.read(anew).map(|()| index));
     read(false).or_else(|_| {
@@ -75,7 +75,7 @@ pub fn index(git: &Repository) -> Result<Index> {
     })
 }
 
-/// A missing file's content is stored again from the work tree, where that still has it.
+/// Whether all of a commit's objects exist. A missing blob is restored from the work tree if possible.
 fn is_whole(git: &Repository, commit: Oid) -> bool {
     let restore = |dir: &str, name: &[u8]| {
         let file = git.workdir()?.join(dir).join(str::from_utf8(name).ok()?);

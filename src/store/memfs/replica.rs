@@ -1,7 +1,7 @@
-//! Takes in another device's history, also across a forgetting on either side.
+//! Merges another device's history, even if either side has run `memory forget`.
 //!
-//! The phrase itself never travels. An epoch's commit says how long it was, and a device reads it
-//! from its own copy of the history, at the places where the other has a mark.
+//! The phrase itself is never sent. An epoch's commit records its length, and a device infers the phrase from
+//! its own copy of the history, at the places where the other copy has a mark.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::ffi::OsStrExt;
@@ -51,8 +51,8 @@ impl Repo {
         Ok(oldest_first(&self.git, tip, Some(seen))?.into_iter().filter_map(epoch).collect())
     }
 
-    /// Adds to `scrub` what one side has forgotten and the other still has, and tells whether that
-    /// explains every difference between the two histories. Changes nothing.
+    /// Adds to `scrub` the phrases that only one side has forgotten. Returns whether they explain every
+    /// difference between the two histories. No branch or file changes.
     pub fn learn(&self, theirs: Oid, lengths: &[usize], scrub: &mut Scrub) -> Result<bool> {
         let Some(ours) = self.tip()? else { return Ok(true) };
         let counterparts = by_origin(&self.git, theirs, Some(ours))?;
@@ -89,7 +89,7 @@ impl Repo {
                 let mut tried = scrub.clone();
                 let contents = [self.content(Some(*blob))?, self.content(Some(*candidate))?];
                 tried.learn(&contents[0], &contents[1], lengths);
-                // Two files that are not one would teach a wrong phrase.
+                // Comparing two unrelated files would infer a wrong phrase.
                 if name == path || tried.bytes(&contents[0]) == tried.bytes(&contents[1]) {
                     tried.learn(path.as_os_str().as_bytes(), name.as_os_str().as_bytes(), lengths);
                     *scrub = tried;
@@ -99,7 +99,7 @@ impl Repo {
         Ok(())
     }
 
-    /// Merges `theirs`. After a forgetting, the other side's commits are first replayed onto the new history.
+    /// Merges `theirs`. After `memory forget` on one side, the other's commits are replayed on its history.
     pub fn take_in(&mut self, theirs: Option<Oid>, scrub: &Scrub) -> Result<Vec<Conflict>> {
         self.commit_external()?;
         let (mut ours, mut theirs) = match (self.tip()?, theirs) {
@@ -130,7 +130,8 @@ impl Repo {
     }
 }
 
-/// Which of two names that became one got the `_` depends on the order of the phrases.
+/// Whether two trees are equal after scrubbing. `_` in names is ignored, since which of two colliding names
+/// gets that prefix depends on the order of the phrases.
 fn agree(git: &Repository, rewriter: &mut Rewriter<'_>, [one, other]: [Oid; 2]) -> Result<bool> {
     let files = |tree| -> Result<BTreeSet<_>> {
         let all = snapshot::of_tree(git, tree)?.into_iter();

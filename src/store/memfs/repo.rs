@@ -23,16 +23,16 @@ use crate::base::mask::Mask;
 use crate::base::protocol::{Error, Result};
 
 pub const OWNER: &str = "owner@souveraine.local";
-/// Ends the address of every author of ours.
+/// The email suffix of every commit author that the service creates.
 pub const DOMAIN: &str = "@souveraine.local";
 
-/// The agent whose memory this is. It signs every commit, whoever the author is.
+/// The agent that a memory belongs to. Its seed signs every commit, whoever the author is.
 #[derive(Clone)]
 pub struct Signer {
     pub agent: String,
     pub seed: Arc<Seed>,
     pub clock: Clock,
-    /// No commit gets what this hides.
+    /// Masks secrets before they reach a commit.
     pub mask: Mask,
 }
 
@@ -40,7 +40,7 @@ pub struct Signer {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Author {
     Owner,
-    /// `outside` names the outside text that its turn had read.
+    /// An agent. `outside` lists the sources of the outside text that its turn had read.
     Agent {
         name: String,
         turn: String,
@@ -52,15 +52,15 @@ pub struct Repo {
     pub(super) git: Repository,
     dir: PathBuf,
     signer: Signer,
-    /// Set when another git held the index as we committed. The next commit catches up.
+    /// Set when another git process had locked the index during a commit. The next commit updates it.
     index_is_stale: bool,
     /// The last commit that the work tree was seen to match.
     pub(super) settled_at: Option<Tip>,
-    /// Read at its first use.
+    /// The cache of files written after outside text, loaded on first use.
     pub(super) outside: RefCell<OutsideFiles>,
 }
 
-/// `None` before the first commit.
+/// The last commit, or `None` before the first.
 type Tip = Option<Oid>;
 
 impl From<git2::Error> for Error {
@@ -70,7 +70,7 @@ impl From<git2::Error> for Error {
 }
 
 impl Repo {
-    /// Opens or creates the repository, and mends what a crash left.
+    /// Opens or creates the repository, and repairs any damage from a crash.
     pub fn open(dir: &Path, signer: Signer) -> Result<Self> {
         configure_libgit2();
         disk::create_dirs(dir)?;
@@ -89,7 +89,7 @@ impl Repo {
             outside: RefCell::default(),
         };
         repo.configure()?;
-        // Memory can be read all the same, and the next commit tries again.
+        // Memory is still readable, and the next commit tries again.
         if let Err(error) = repo.finish_advance() {
             tracing::warn!("a sync or a forgetting in {} is not finished: {error}", dir.display());
         }
@@ -109,7 +109,8 @@ impl Repo {
         Ok(())
     }
 
-    /// libgit2 would replace the file with one that it has not synced, so it edits a copy.
+    /// Sets a git config key durably.
+    /// It edits a copy, because libgit2 would replace the file without an fsync.
     pub(super) fn set_config(&self, key: &str, value: &str) -> Result<()> {
         let [file, copy] = ["config", disk::DRAFT_PREFIX].map(|name| self.git.path().join(name));
         disk::replace(&copy, disk::read_text(&file)?.unwrap_or_default())?;
@@ -117,7 +118,8 @@ impl Repo {
         Ok(disk::sync(&copy).and_then(|()| disk::relocate(&copy, &file))?)
     }
 
-    /// libgit2 syncs each object and its folder, but not that the folder is new.
+    /// Fsyncs `objects/`.
+    /// libgit2 syncs each object and its subfolder, but not the creation of that subfolder.
     pub(super) fn sync_objects(&self) -> Result<()> {
         Ok(disk::sync(&self.git.path().join("objects"))?)
     }
@@ -138,7 +140,7 @@ impl Repo {
         tip(&self.git)
     }
 
-    /// Whether the last commit holds `content` at `path`, as far as git may have it.
+    /// Whether the last commit holds `content`, with its secrets masked, at `path`.
     pub fn holds(&self, path: &str, content: Option<&[u8]>) -> Result<bool> {
         let tree = self.head()?.map(|head| head.tree()).transpose()?;
         let committed = tree.and_then(|tree| tree.get_path(path.as_ref()).ok()).map(|entry| entry.id());
@@ -148,13 +150,13 @@ impl Repo {
                 .transpose()?)
     }
 
-    /// Commits these paths as they are in the work tree. Gives `None` if that changes nothing.
+    /// Commits these paths as they are in the work tree. Returns `None` if that changes nothing.
     pub fn commit(&mut self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
         self.check_is_on_a_branch()?;
         let before = self.tip()?;
         let commit = self.write_commit(paths, summary, author)?;
         self.settled_at = self.settled_at.filter(|settled| *settled == before).map(|_| commit.or(before));
-        // The commit stands even if the index cannot follow now.
+        // The commit is valid even if the index cannot be updated now.
         self.index_is_stale = self.update_index(paths).is_err();
         Ok(commit)
     }
@@ -168,7 +170,7 @@ impl Repo {
             Some(parent) => parent.tree()?,
             None => self.git.find_tree(self.git.treebuilder(None)?.write()?)?,
         };
-        // Removals go first and apart: a file may have become a folder, or the reverse.
+        // Apply removals first and separately: a file may have become a folder, or the reverse.
         let mut removals = TreeUpdateBuilder::new();
         let mut additions = TreeUpdateBuilder::new();
         for path in paths {
@@ -198,13 +200,13 @@ impl Repo {
             Vec::from_iter(parent.as_ref().map(Commit::id)).as_slice(),
         )?;
         self.sync_objects()?;
-        // Fails if someone's own `git commit` moved the branch meanwhile, so theirs is not lost.
+        // This fails if the user's `git commit` moved the branch meanwhile, so that commit is not lost.
         let expected = parent.map_or(Oid::ZERO_SHA1, |parent| parent.id());
         self.git.reference_matching(&recover::branch(&self.git)?, id, true, expected, summary)?;
         Ok(Some(id))
     }
 
-    /// Stores a signed commit, by its author and its committer. No branch moves.
+    /// Stores a signed commit with this author and committer, without moving any branch.
     pub(super) fn sign(
         &self,
         git: &Repository,
@@ -226,7 +228,7 @@ impl Repo {
         Ok(git.commit_signed(&String::from_utf8_lossy(&unsigned), signature.trim_end(), None)?)
     }
 
-    /// As `sign`, in the owner's name.
+    /// Like `sign`, with the owner as the author.
     pub(super) fn sign_own(
         &self,
         git: &Repository,
@@ -238,21 +240,21 @@ impl Repo {
         self.sign(git, &people, &message, tree, parents)
     }
 
-    /// Whether git would see a file here. It does not look behind a link.
+    /// Whether git would see a file at `path`. Symlinked folders are not followed.
     pub(super) fn is_present(&self, path: &Path) -> bool {
         let kind = |path: &Path| self.dir.join(path).symlink_metadata().map(|meta| meta.file_type());
         kind(path).is_ok_and(|kind| kind.is_file() || kind.is_symlink())
             && path.ancestors().skip(1).all(|folder| kind(folder).is_ok_and(|kind| kind.is_dir()))
     }
 
-    /// Stores a file's bytes as they are, whatever the person's git config says about line ends. Only a
-    /// key is left out: it stays in the person's file, and git has a placeholder.
+    /// Stores a file as a blob, ignoring the user's git settings for line ends. Secrets are masked in the
+    /// blob, but stay in the file.
     fn store(&self, path: &Path) -> Result<(Oid, FileMode)> {
         let (content, mode) = self.read(path)?;
         Ok((self.git.blob(&self.without_secrets(&content))?, mode))
     }
 
-    /// A file of the work tree, or where a link leads.
+    /// Returns the content and mode of a work tree file. A symlink's content is its target path.
     pub(super) fn read(&self, path: &Path) -> Result<(Vec<u8>, FileMode)> {
         let file = self.dir.join(path);
         let meta = file.symlink_metadata().at(&file)?;
@@ -265,11 +267,11 @@ impl Repo {
     }
 
     pub(super) fn without_secrets<'a>(&self, content: &'a [u8]) -> Cow<'a, [u8]> {
-        // A placeholder would ruin a picture.
+        // A placeholder would corrupt a binary file, such as an image.
         if content.contains(&0) { content.into() } else { self.signer.mask.apply_to_bytes(content) }
     }
 
-    /// Whether the file in the work tree holds something that git does not get.
+    /// Whether the work tree file contains a secret that commits mask.
     pub(super) fn has_secret(&self, path: &Path) -> bool {
         self.read(path).is_ok_and(|(content, _)| matches!(self.without_secrets(&content), Cow::Owned(_)))
     }
@@ -292,13 +294,14 @@ impl Repo {
         Ok(([who, Signature::new("Souveraine", &self.email(), &when)?], message))
     }
 
-    /// After the branch has moved by other means than a commit.
+    /// Rebuilds the index after the branch has moved other than by a commit.
     pub(super) fn reset_index(&mut self) {
         self.index_is_stale = true;
         self.index_is_stale = self.update_index(&[]).is_err();
     }
 
-    /// With a stale index, git shows false changes, and a person's `git commit` reverts ours.
+    /// Updates git's index.
+    /// With a stale one, git shows false changes and the user's `git commit` reverts ours.
     fn update_index(&self, paths: &[PathBuf]) -> Result<()> {
         let mut index = recover::index(&self.git)?;
         if let (true, Some(head)) = (self.index_is_stale || index.is_empty(), self.head()?) {
@@ -308,7 +311,7 @@ impl Repo {
             if !self.is_present(path) {
                 index.remove_path(path)?;
             } else if self.has_secret(path) {
-                // `add_path` would store the file as it is.
+                // `add_path` would store the file with its secret unmasked.
                 self.head()?.map_or(Ok(()), |head| index.read_tree(&head.tree()?))?;
             } else {
                 index.add_path(path)?;
@@ -317,7 +320,7 @@ impl Repo {
         Ok(index.write()?)
     }
 
-    /// Every committed file in `folder`, sorted.
+    /// Returns every committed file in `folder`, sorted.
     pub fn files(&self, folder: &str) -> Result<Vec<(String, Oid)>> {
         let Some(root) = self.head()?.map(|head| head.tree()).transpose()? else { return Ok(Vec::new()) };
         let (tree, prefix) = match root.get_path(folder.as_ref()) {

@@ -1,4 +1,4 @@
-//! Writes a history anew without a phrase. A commit that need not change keeps its id.
+//! Rewrites a history without a phrase. A commit that need not change keeps its id.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -14,24 +14,24 @@ use super::trailers::TURN_TRAILER;
 use crate::base::protocol::{Error, Result};
 use crate::base::scrub::Scrub;
 
-/// Names the commit that this one first was, so that devices can match their histories.
+/// The trailer with a rewritten commit's original id, by which devices match their histories.
 const WAS_TRAILER: &str = "Was: ";
-/// Marks a forgetting: an id, and the length of each phrase.
+/// The trailer that marks a `memory forget`. It holds an id and the length of each phrase.
 pub const EPOCH_TRAILER: &str = "Epoch: ";
 
 pub struct Rewriter<'a> {
     repo: &'a Repo,
     git: &'a Repository,
     scrub: Scrub,
-    /// The trees and blobs that have been dealt with.
+    /// Maps the trees and blobs that are already rewritten to their new ids.
     done: HashMap<Oid, Oid>,
-    /// Files that go whole, from every commit.
+    /// The files to remove from every commit.
     dropped: Vec<PathBuf>,
 }
 
 impl Repo {
-    /// Gives `work` a handle whose new objects stay in memory, and then stores those of its commits
-    /// as one pack. To sync each by itself would take minutes.
+    /// Runs `work` on a handle that keeps new objects in RAM, then stores its commits as one pack. Fsyncing
+    /// each object separately would take minutes.
     pub(super) fn drafting<T>(&self, work: impl FnOnce(&Repository) -> Result<T>) -> Result<T> {
         let git = Repository::open(self.dir())?;
         let objects = git.odb()?;
@@ -44,7 +44,7 @@ impl Repo {
     }
 
     pub(super) fn add_pack(&self, pack: &[u8]) -> Result<()> {
-        /// A header and a checksum.
+        /// The size of an empty pack: a header and a checksum.
         const EMPTY: usize = 32;
         if pack.len() != EMPTY {
             let objects = self.git.odb()?;
@@ -65,7 +65,8 @@ impl<'a> Rewriter<'a> {
         Self { dropped: dropped.to_vec(), ..self }
     }
 
-    /// Gives the new tip. A commit whose origin is in `grafts` becomes the one that is named there.
+    /// Rewrites the history of `tip`, and returns the new tip. A commit whose original id is in `grafts` is
+    /// replaced by the commit that it maps to.
     pub fn history(&mut self, tip: Oid, grafts: &HashMap<Oid, Oid>) -> Result<Oid> {
         let mut new = HashMap::new();
         for id in oldest_first(self.git, tip, None)? {
@@ -140,7 +141,7 @@ impl<'a> Rewriter<'a> {
                     none => none.insert(self.git.treebuilder(Some(&tree))?),
                 };
                 builder.remove(entry.name_bytes())?;
-                // Two names may differ only in what is forgotten.
+                // Two names can collide once the phrase is removed.
                 while builder.get(&name[..])?.is_some() {
                     name.insert(0, b'_');
                 }
@@ -162,7 +163,7 @@ impl<'a> Rewriter<'a> {
     }
 }
 
-/// The commits that `tip` has and `seen` lacks, each after its parents.
+/// Returns the commits reachable from `tip` but not from `seen`, parents first.
 pub fn oldest_first(git: &Repository, tip: Oid, seen: Option<Oid>) -> Result<Vec<Oid>> {
     let mut walk = git.revwalk()?;
     walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
@@ -179,7 +180,7 @@ pub fn trailer(commit: &Commit<'_>, name: &str) -> Option<String> {
     split(commit).1.iter().rev().find_map(|line| line.strip_prefix(name)).map(str::to_owned)
 }
 
-/// All in a commit that a person or a model may have written.
+/// Returns the free text of a commit: its message, and any author or committer that is not the service's.
 pub fn words(commit: &Commit<'_>) -> String {
     let people = [commit.author(), commit.committer()].map(|who| {
         let [name, email] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
@@ -188,7 +189,7 @@ pub fn words(commit: &Commit<'_>) -> String {
     format!("{}\n{}\n", split(commit).0, people.join("\n"))
 }
 
-/// A message, and apart from it the lines that hold only ids.
+/// Splits a commit message into its free text and the trailers that hold only ids.
 fn split(commit: &Commit<'_>) -> (String, Vec<String>) {
     let message = String::from_utf8_lossy(commit.message_bytes());
     let is_ids =

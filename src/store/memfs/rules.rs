@@ -17,7 +17,7 @@ pub enum Edit {
 }
 
 impl Edit {
-    /// What the policy and the trail call it.
+    /// Returns the edit's method name in the policy and the trail.
     pub fn method(&self) -> &'static str {
         match self {
             Self::Write(_) => "memory.write",
@@ -27,7 +27,7 @@ impl Edit {
     }
 }
 
-/// The file after the edit, if the rules allow it.
+/// Checks an edit against the rules, and returns the file's new content, or `None` for a deletion.
 pub fn revise(path: &MemPath, old: Option<&[u8]>, edit: &Edit, author: &Author) -> Result<Option<Vec<u8>>> {
     if path.is_in("system/dynamic") {
         return Err(Error::NotPermitted("system/dynamic/ is written by the service alone".into()));
@@ -63,7 +63,7 @@ fn apply(old: &str, before: &Document, edit: &Edit) -> Result<String> {
     let has_new_first_line = document::first_line(&before.body) != document::first_line(&after.body);
     let is_stale =
         before.is_described_by_first_line() && has_new_first_line && given.text("description").is_none();
-    // Without frontmatter of its own, a body that starts with two rules would be taken for it.
+    // In a file without frontmatter, a body that starts with a `---` block would be mistaken for some.
     let is_mistaken = after.has_header() && !before.has_header() && !given.has_header();
     if is_stale || is_mistaken || (old.is_empty() && after.text("description").is_none()) {
         source.describe_by_first_line()?;
@@ -71,7 +71,7 @@ fn apply(old: &str, before: &Document, edit: &Edit) -> Result<String> {
     Ok(source.render())
 }
 
-/// Nobody may build on bytes that they could not read. The owner may still replace them.
+/// Refuses edits to a file that the author could not have read in full. The owner may still replace it.
 fn check_is_readable(path: &MemPath, old: &[u8], edit: &Edit, author: &Author) -> Result<()> {
     let is_blind_write = matches!(edit, Edit::Write(_)) && *author != Author::Owner;
     if (is_blind_write || matches!(edit, Edit::Append(_))) && text::decode(old).is_err() {
@@ -99,7 +99,8 @@ fn check_header(path: &MemPath, before: &Document, after: &Document) -> Result<(
     Ok(())
 }
 
-/// `read_only` binds everyone until the owner lifts it, and only the owner moves either guard.
+/// Enforces `read_only`, `limit` and append-only files. Only the owner can lift the first two, and
+/// `read_only` binds the owner too until then.
 fn check_guards(path: &MemPath, before: &Document, after: &Document, author: &Author) -> Result<()> {
     let by_owner = *author == Author::Owner;
     let is_journal = path.is_in("journal") || path.is_in("private/journal");

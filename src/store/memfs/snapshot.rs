@@ -9,7 +9,7 @@ use git2::{FileMode, ObjectType, Oid, Repository};
 
 use crate::base::protocol::{Error, Result};
 
-/// No memory is this deep, and a tree from elsewhere must not exhaust the stack.
+/// The maximum folder depth. No real memory is this deep, and a fetched tree must not exhaust the stack.
 pub const MAX_DEPTH: usize = 64;
 
 pub type Snapshot = BTreeMap<PathBuf, Blob>;
@@ -30,7 +30,7 @@ impl Blob {
     }
 }
 
-/// A commit's files, or none. Refuses a name that would lead out of the work tree or into `.git`.
+/// Lists a commit's files (none for `None`). Refuses a path that leads out of the work tree or into `.git`.
 pub fn of(git: &Repository, commit: Option<Oid>) -> Result<Snapshot> {
     commit.map_or(Ok(Snapshot::new()), |id| of_tree(git, git.find_commit(id)?.tree_id()))
 }

@@ -1,16 +1,16 @@
-//! A memory file as it was saved. An edit changes only the bytes that it concerns.
+//! Edits a memory file's source text, preserving every byte that the edit does not concern.
 
 use super::document::{self, Document};
 use super::frontmatter::{Field, Header, indent};
 use crate::base::protocol::{Error, Object, Result};
 use crate::base::text::FIRST_LINE;
 
-/// Its parts, joined, are the file.
+/// A memory file split into parts, which concatenate to the original text.
 pub struct Source {
-    /// Up to the end of the first rule. It is empty if there is no frontmatter.
+    /// The text through the opening `---` line. It is empty if there is no frontmatter.
     opening: String,
     header: Header,
-    /// The second rule, and the blank lines after it.
+    /// The closing `---` line, and the blank lines after it.
     closing: String,
     body: String,
     newline: &'static str,
@@ -56,7 +56,7 @@ impl Source {
         self.body.clear();
     }
 
-    /// `text` has LF line ends, and gets the file's.
+    /// Appends `text` to the body, converting its LF line ends to the file's.
     pub fn append(&mut self, text: &str) {
         if text.is_empty() {
             return;
@@ -80,7 +80,7 @@ impl Source {
         let given = other.header.unfolded().unwrap_or_else(|| textwrap::dedent(&other.header.text()));
         let given = Header::parse(&given);
         self.unfold_header();
-        // One that has all of this one's keys and comments is this one, edited.
+        // A header with all the current keys and comments is an edited copy, and replaces the current one.
         let is_complete = self.header.0.iter().all(|own| match &own.key {
             Some(key) => given.of(key).next().is_some(),
             None => own.text.lines().all(|line| given.0.iter().any(|field| field.text.contains(line.trim()))),
@@ -109,7 +109,7 @@ impl Source {
         Ok(())
     }
 
-    /// Puts `new` in the place of the first field with this key, unless the file says the same already.
+    /// Replaces the fields with this key by `new`, at the first one's position, unless the values are equal.
     fn set<'a>(&mut self, key: &str, new: impl Iterator<Item = &'a Field>) {
         let new: Vec<_> = new.map(|field| self.adopted(field)).collect();
         if self.header.of(key).map(Field::value).eq(new.iter().map(Field::value)) {
@@ -136,7 +136,7 @@ impl Source {
         self.header = Header(fields);
     }
 
-    /// With this file's indent and line ends.
+    /// Returns a copy of `field` with this file's indentation and line ends.
     fn adopted(&self, field: &Field) -> Field {
         let first = self.header.0.iter().find(|field| field.key.is_some());
         let margin = first.map_or("", |field| indent(&field.text));

@@ -27,7 +27,7 @@ pub enum RepoKind {
 impl RepoKind {
     pub const ALL: [Self; 3] = [Self::Main, Self::Private, Self::Subconscious];
 
-    /// The one that holds a path of memory, and the path inside it.
+    /// Returns the repository that holds a memory path, and the path inside that repository.
     pub fn of(path: &Path) -> (Self, &Path) {
         match path.strip_prefix(PRIVATE) {
             Ok(inner) => (Self::Private, inner),
@@ -45,7 +45,7 @@ impl RepoKind {
     }
 }
 
-/// Every method blocks on the disk.
+/// An agent's three open repositories. Every method blocks on disk I/O.
 pub struct Store {
     main: Repo,
     private: Repo,
@@ -61,13 +61,13 @@ impl Store {
         let private = open(private)?;
         let subconscious = open(subconscious)?;
         let mut store = Self { main, private, subconscious, mask: signer.mask.clone(), watch: None };
-        // Without a watch, each look is at every file.
+        // Without a watch, each check for external edits scans every file.
         store.watch = Watch::new(store.repos().map(|repo| repo.dir().to_owned()).collect()).ok();
         store.adopt_outside_edits();
         Ok(store)
     }
 
-    /// Becomes readable when a file is touched.
+    /// Returns a file descriptor that becomes readable when a memory file changes.
     pub(super) fn signal(&self) -> Result<OwnedFd> {
         let missing = || Error::Failed("this user has too many inotify instances".into());
         Ok(self.watch.as_ref().ok_or_else(missing)?.signal()?)
@@ -77,7 +77,7 @@ impl Store {
         self.main.dir()
     }
 
-    /// Commits what changed behind our back, as the owner's.
+    /// Commits external edits, with the owner as their author.
     pub fn adopt_outside_edits(&mut self) {
         let touched = self.watch.as_mut().and_then(Watch::touched);
         for repo in self.repos() {
@@ -91,15 +91,15 @@ impl Store {
         }
     }
 
-    /// The last commit of each repository.
+    /// Returns the last commit of each repository.
     pub fn revisions(&self) -> Result<[String; 3]> {
         let head =
             |repo: &Repo| repo.head().map(|head| head.map(|head| head.id().to_string()).unwrap_or_default());
         Ok([head(&self.main)?, head(&self.private)?, head(&self.subconscious)?])
     }
 
-    /// Every file in `folder`, with the id of its content. The inbox is left out: it says again what
-    /// conversations hold.
+    /// Returns every file in `folder` with its blob id.
+    /// The inbox is left out, since it repeats what conversations hold.
     pub fn versions(&self, folder: &str) -> Result<Vec<(MemPath, String)>> {
         let mut all = Vec::new();
         for (repo, prefix) in [(&self.main, ""), (&self.private, "private/"), (&self.subconscious, "")] {
@@ -119,7 +119,7 @@ impl Store {
         Ok(self.versions(folder)?.into_iter().map(|(path, _)| path).collect())
     }
 
-    /// What keeps memory from being changed, and the notes whose names or places keep them out of it.
+    /// Returns warnings about git states that block changes, and notes ignored for their name or location.
     pub fn warnings(&self) -> Result<Vec<String>> {
         let is_note = |path: &str| {
             let has_ending =
@@ -152,7 +152,7 @@ impl Store {
         Ok(self.paths(folder)?.iter().filter_map(|path| self.describe(path).ok()).collect())
     }
 
-    /// A file that cannot be read has the cause for its description.
+    /// Returns a file's metadata. For an unreadable file, the description gives the cause.
     pub fn describe(&self, path: &MemPath) -> Result<MemoryFile> {
         let text = match self.read(path) {
             Err(Error::Failed(why)) => {
@@ -175,7 +175,7 @@ impl Store {
         self.read_if_there(path)?.ok_or_else(|| self.missing(path))
     }
 
-    /// Without the keys that the person may have put there with an editor.
+    /// Reads a file if it exists, masking any secrets that the user added with an editor.
     pub fn read_if_there(&self, path: &MemPath) -> Result<Option<String>> {
         let text = |bytes: Vec<u8>| {
             text::clip(&self.mask.apply(&text::decode_lossy(&bytes)), MAX_FILE_BYTES)
@@ -184,20 +184,20 @@ impl Store {
         Ok(self.bytes(path)?.map(text))
     }
 
-    /// Of a file's name and of all that it holds.
+    /// Returns the provenance of a file's name and content.
     pub fn provenance(&self, path: &MemPath) -> Result<Provenance> {
         let (repo, inner) = self.holder(path);
         Ok(match repo.provenance(inner)? {
             written if path.is_in(PRIVATE) => written.joined(&Provenance::private()),
-            // The owner has allowed each change there that came after outside text.
+            // The owner has approved each change to these files that followed outside text.
             _ if path.is_standing_order() => Provenance::default(),
-            // The merge that made the copy has no trailer to go by.
+            // The merge commit that made the copy has no provenance trailer, so assume outside text.
             _ if path.is_in(CONFLICTS) => Provenance::outside("another device's version of a note"),
             written => written,
         })
     }
 
-    /// The paths in the main repository that were written after outside text.
+    /// Returns the paths in the main repository that were written by a turn that had read outside text.
     pub fn outside_files(&self) -> Result<BTreeSet<String>> {
         self.main.with_outside_files(|files| files.keys().cloned().collect())
     }
@@ -210,13 +210,13 @@ impl Store {
         self.locate(path).ok()?.metadata().ok()?.modified().ok()?.try_into().ok()
     }
 
-    /// The newest changes to one file, or to all of memory but the subconscious's part.
+    /// Returns the newest changes to one file, or to the main and private repositories.
     pub fn log(&self, path: Option<&MemPath>, limit: usize) -> Result<Vec<Change>> {
         if let Some(path) = path {
             let (repo, inner) = self.holder(path);
             return repo.log(Some(inner), limit);
         }
-        // Each history keeps its own order, whatever the clock said.
+        // Interleave by time, but keep each history's own order even if the clock was wrong.
         let [private, main] = [self.private.log(None, limit)?, self.main.log(None, limit)?];
         let mut private = private.into_iter().peekable();
         let mut changes = Vec::new();
@@ -227,13 +227,13 @@ impl Store {
         Ok(changes.into_iter().chain(private).take(limit).collect())
     }
 
-    /// The lines that the owner has put into a file after `time`.
+    /// Returns the lines that the owner added to a file after `time`.
     pub fn owners_lines(&self, path: &MemPath, time: jiff::Timestamp) -> Result<Vec<String>> {
         let (repo, inner) = self.holder(path);
         repo.owners_lines(inner, time)
     }
 
-    /// Returns once the change is on disk. Gives its commit, or `None` if the file was already so.
+    /// Applies and commits an edit durably. Returns the commit, or `None` if nothing changed.
     pub fn edit(&mut self, path: &MemPath, edit: &Edit, author: &Author) -> Result<Option<String>> {
         let old = self.bytes(path)?;
         let file = self.locate(path)?;
@@ -251,7 +251,7 @@ impl Store {
         if !repo.holds(inner, old.as_deref())? {
             repo.commit_as_found(&[inner.into()])?;
         }
-        // The file goes first: after a crash in between, the next start finds and commits it.
+        // Write the file first: after a crash before the commit, the next start finds and commits it.
         put(&file, new.as_deref())?;
         match repo.commit(&[inner.into()], &format!("{verb} {path}"), author) {
             Ok(commit) => Ok(commit.map(|id| id.to_string())),
@@ -275,7 +275,7 @@ impl Store {
         }
     }
 
-    /// Takes one change back with a new commit, and keeps what was written since.
+    /// Reverts one commit with a new commit, keeping later changes.
     pub fn revert(&mut self, commit: &str, author: &Author) -> Result<String> {
         self.adopt_outside_edits();
         let commit = &self.present_id(commit);
@@ -292,21 +292,21 @@ impl Store {
             .ok_or_else(|| Error::Conflict("that change is already undone".into()))
     }
 
-    /// The files of the main repository that a commit changed.
+    /// Returns the files of the main repository that a commit changed.
     pub fn changed_by(&mut self, commit: &str) -> Result<Vec<MemPath>> {
         let commit = self.present_id(commit);
         let (_, files) = self.main.without(&commit)?;
         Ok(files.iter().filter_map(|(path, _)| MemPath::existing(path.to_str()?)).collect())
     }
 
-    /// A forgetting gives commits new ids.
+    /// Returns a commit's current id, which differs if `memory forget` has rewritten it.
     fn present_id(&mut self, commit: &str) -> String {
         let is_known = self.repos().any(|repo| repo.has_commit(commit));
         let rewritten = self.repos().filter(|_| !is_known).find_map(|repo| repo.rewritten(commit));
         rewritten.unwrap_or_else(|| commit.to_owned())
     }
 
-    /// What a commit changed, as a unified diff.
+    /// Returns a commit's changes as a unified diff.
     pub fn diff(&mut self, commit: &str) -> Result<String> {
         self.repo_with(commit)?.diff(commit)
     }
@@ -328,7 +328,7 @@ impl Store {
         self.repos().find(|repo| repo.has_commit(commit)).ok_or_else(missing)
     }
 
-    /// The repository that holds a path, and the path inside it.
+    /// Returns the repository that holds a path, and the path inside it.
     fn holder<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
         match RepoKind::of(path.as_str().as_ref()).0 {
             RepoKind::Private => (&self.private, &path.as_str()[PRIVATE.len() + 1..]),
@@ -342,7 +342,8 @@ impl Store {
         Ok(disk::optional(fs::read(&file)).at(&file)?)
     }
 
-    /// Follows no link, since one could lead out of memory, to the seed for one.
+    /// Returns the file's location on disk.
+    /// Symlinks are refused, since one could lead outside, say to the seed.
     fn locate(&self, path: &MemPath) -> Result<PathBuf> {
         let (repo, inner) = self.holder(path);
         let mut file = repo.dir().to_owned();
@@ -376,7 +377,8 @@ fn put(file: &Path, content: Option<&[u8]>) -> Result<()> {
     Ok(())
 }
 
-/// Git knows no empty folder, and its name could outlive a forgetting. `.git` ends the way up.
+/// Removes a file and its emptied parent folders, whose names could otherwise survive `memory forget`. It
+/// stops at the work tree's root, which contains `.git`.
 pub(super) fn remove_with_folders(file: &Path) -> Result<()> {
     disk::remove(file)?;
     let _ = file.ancestors().skip(1).try_for_each(fs::remove_dir);

@@ -316,7 +316,7 @@ mod model {
         ]
     }
 
-    /// The model is a map from path to body.
+    /// Applies a step to both the store and `model`, a reference map from path to body.
     fn apply(memory: &mut Fixture, model: &mut BTreeMap<&str, String>, path: &'static str, step: Step) {
         let old = model.get(path).cloned();
         let keeps_journal = |new: &str| {

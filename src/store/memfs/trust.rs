@@ -1,4 +1,4 @@
-//! Whose commits this device takes in. The keys are in the file that `git verify-commit` reads.
+//! Tracks the signers whose commits this device accepts, in the file that `git verify-commit` reads.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use crate::base::protocol::{Result, UnknownSigner};
 use crate::base::{disk, identity};
 
 impl Repo {
-    /// In OpenSSH's format.
+    /// Returns the trusted public keys in OpenSSH format.
     pub fn trusted_keys(&self) -> Result<BTreeSet<String>> {
         let lines = disk::read_text(&self.signers())?.unwrap_or_default();
         Ok(lines.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect())
@@ -30,7 +30,7 @@ impl Repo {
         self.git.path().join("allowed_signers")
     }
 
-    /// Who, of those that we do not know, made what `theirs` has and we lack. A signature vouches
+    /// Returns the untrusted signers of the commits that `theirs` has and we lack. A signed commit vouches
     /// for the unsigned commits before it.
     pub fn strangers(&self, theirs: Oid) -> Result<Vec<UnknownSigner>> {
         let known = self.trusted_keys()?;
@@ -45,7 +45,7 @@ impl Repo {
         }
     }
 
-    /// For a history that the owner has chosen to take whole. Gives the keys that were new.
+    /// Trusts every signer in the history, for one that the owner imported whole. Returns the new signers.
     pub fn trust_history(&self) -> Result<Vec<UnknownSigner>> {
         let Some(tip) = self.tip()? else { return Ok(Vec::new()) };
         let new: Vec<_> = self.new_keys(tip, None, &self.trusted_keys()?)?.collect();
@@ -53,7 +53,7 @@ impl Repo {
         Ok(new)
     }
 
-    /// Signs for the owner's own `git commit`, so that other devices take it in.
+    /// Adds a signed commit on top of the owner's unsigned `git commit`, so that other devices accept it.
     pub fn vouch(&mut self) -> Result<()> {
         let Some(head) = self.head()?.map(|head| (head.id(), head.tree_id())) else { return Ok(()) };
         if self.signing_key(head.0).is_some() {
@@ -80,7 +80,7 @@ impl Repo {
             .map(|key| UnknownSigner::Device { glyphs: identity::glyphs_of(&key).unwrap_or_default(), key }))
     }
 
-    /// The key that signed a commit, if the signature holds.
+    /// Returns the key that signed a commit, if the signature is valid.
     fn signing_key(&self, commit: Oid) -> Option<String> {
         let (signature, content) = self.git.extract_signature(&commit, None).ok()?;
         let signature = SshSig::from_pem(&*signature).ok()?;

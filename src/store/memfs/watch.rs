@@ -1,6 +1,6 @@
-//! Which files of memory were touched, so that no turn has to look at them all.
+//! Tracks changed memory files with inotify, so that a turn need not scan them all.
 //!
-//! The kernel queues an event before the call that caused it returns, so what is saved is known.
+//! The kernel queues an event before the call that caused it returns, so no completed save is missed.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
@@ -12,7 +12,7 @@ use inotify::{EventMask, Inotify, WatchDescriptor, WatchMask};
 pub struct Watch {
     inotify: Inotify,
     roots: Vec<PathBuf>,
-    /// `None` while some folder may have no watch.
+    /// The watched folders, or `None` while some folder may lack a watch.
     folders: Option<HashMap<WatchDescriptor, PathBuf>>,
 }
 
@@ -21,12 +21,12 @@ impl Watch {
         Ok(Self { inotify: Inotify::init()?, roots, folders: None })
     }
 
-    /// It becomes readable when something is touched.
+    /// Returns a file descriptor that becomes readable when a watched file changes.
     pub fn signal(&self) -> io::Result<OwnedFd> {
         self.inotify.as_fd().try_clone_to_owned()
     }
 
-    /// The files that were touched since the last call. `None` if it may be any.
+    /// Returns the files changed since the last call, or `None` if any file may have changed.
     pub fn touched(&mut self) -> Option<BTreeSet<PathBuf>> {
         let mut touched = BTreeSet::new();
         let mut buffer = [0; 4096];
@@ -35,7 +35,7 @@ impl Watch {
                 let folder = self.folders.as_ref().and_then(|folders| folders.get(&event.wd));
                 match folder.zip(event.name).filter(|_| !event.mask.contains(EventMask::ISDIR)) {
                     Some((folder, name)) => drop(touched.insert(folder.join(name))),
-                    // A folder came, went or moved, or the queue ran over.
+                    // A folder was created, removed or moved, or the event queue overflowed.
                     None => self.folders = None,
                 }
             }

@@ -1,4 +1,4 @@
-//! Takes the private folders of an older Souveraine out of a history that will be synced.
+//! Removes an older Souveraine's private folders from a history that will be synced.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -12,10 +12,10 @@ use super::snapshot::{self, Blob, Snapshot};
 use super::{PRIVATE, RepoKind, Store};
 use crate::base::protocol::Result;
 
-/// The branch of the private repository that keeps a history as it was.
+/// The name prefix of the branch in the private repository that preserves the original history.
 const KEPT_AS: &str = "refs/heads/before-migration";
 
-/// Gives the path inside the folder, if `path` lies in one that an older Souveraine kept private.
+/// If `path` is in a folder that an older Souveraine kept private, returns the path inside that folder.
 pub fn in_old_private_folder(path: &Path) -> Option<&Path> {
     let top = path
         .iter()
@@ -25,8 +25,8 @@ pub fn in_old_private_folder(path: &Path) -> Option<&Path> {
 }
 
 impl Store {
-    /// Writes the history of `repo_kind` anew without private folders and keys. If it had a private folder,
-    /// the private repository keeps it as it was, and the answer is true.
+    /// Rewrites the history of `repo_kind` without private folders and secrets. If it had a private folder,
+    /// the original history is saved in the private repository, and this returns true.
     pub fn withhold_private_history(&mut self, repo_kind: RepoKind) -> Result<bool> {
         let Some(old) = self.repo(repo_kind).tip()? else { return Ok(false) };
         let private = self.repo(repo_kind).private_contents(old)?;
@@ -45,7 +45,7 @@ impl Store {
 }
 
 impl Repo {
-    /// Whether such a folder is in the history and no longer in memory, as a migration has left it.
+    /// Whether an old private folder is in the history but not in the last commit, as after a migration.
     pub fn has_old_private_history(&self) -> Result<bool> {
         let Some(tip) = self.tip()? else { return Ok(false) };
         let has_folder = |commit| -> Result<bool> {
@@ -63,7 +63,7 @@ impl Repo {
             .try_fold(false, |found, commit| Ok(found || has_folder(commit)?))
     }
 
-    /// Every version of every file that has lain in a private folder.
+    /// Returns the blob ids of every version of every file that was ever in a private folder.
     fn private_contents(&self, tip: Oid) -> Result<HashSet<Oid>> {
         let mut contents = HashSet::new();
         for commit in oldest_first(&self.git, tip, None)? {
@@ -80,7 +80,7 @@ struct Filter<'a> {
     repo: &'a Repo,
     git: &'a Repository,
     private: &'a HashSet<Oid>,
-    /// Each content that has been looked at, without its keys.
+    /// Maps each blob seen so far to its copy with secrets masked.
     masked: HashMap<Oid, Oid>,
 }
 
@@ -110,7 +110,7 @@ impl Filter<'_> {
                 }
                 [(parent, same, _)] if *same == tree => *parent,
                 _ => {
-                    // A message can tell as much as the file that it is about.
+                    // A commit message can reveal as much as the private file that it describes.
                     let message = String::from_utf8_lossy(commit.message_bytes());
                     let message = if touches_private { "Change memory\n" } else { &message };
                     self.repo.sign(
@@ -127,7 +127,8 @@ impl Filter<'_> {
         Ok(done.get(&tip).map_or(tip, |(new, ..)| *new))
     }
 
-    /// Where private files lay before they were moved into their folder. One that is still there was only copied.
+    /// Returns the paths that private files had before they moved into a private folder. A path that still
+    /// exists is excluded, since that file was only copied.
     fn former_paths(&self, commits: &[Oid]) -> Result<HashSet<PathBuf>> {
         let mut paths = HashSet::new();
         let mut last = Snapshot::new();

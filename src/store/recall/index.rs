@@ -1,4 +1,4 @@
-//! The SQLite index, and how it catches up with the files.
+//! The SQLite search index, and its incremental update from the files.
 
 use std::collections::HashMap;
 use std::fs::{self, OpenOptions};
@@ -15,7 +15,7 @@ use crate::base::disk::{self, At};
 use crate::base::protocol::{self, Kind, Provenance};
 use crate::store::memfs::{Document, MemPath, Store};
 
-/// An index of another version is thrown away.
+/// The schema version. An index with another version is rebuilt.
 const VERSION: i64 = 4;
 const SCHEMA: &str = "
     CREATE TABLE sources (
@@ -33,7 +33,7 @@ const SCHEMA: &str = "
 
 pub const MEMORY: &str = "memory";
 const CONVERSATION: &str = "conversation";
-/// A source without passages, whose stamp is the commits of memory that are in.
+/// The kind of a source without passages, whose stamp lists the memory commits that are indexed.
 const REVISIONS: &str = "revisions";
 
 #[derive(Debug, thiserror::Error)]
@@ -51,7 +51,7 @@ impl From<io::Error> for Error {
 }
 
 impl Error {
-    /// Whether a new index could help.
+    /// Whether rebuilding the index could fix this error.
     pub fn is_damage(&self) -> bool {
         let is_the_disks =
             |code| matches!(code, ErrorCode::DiskFull | ErrorCode::ReadOnly | ErrorCode::CannotOpen);
@@ -64,7 +64,7 @@ pub struct Index(pub Connection);
 #[derive(Default)]
 struct Passage {
     text: String,
-    /// Words that find it but are not shown.
+    /// Extra words that are searchable but not shown.
     also: String,
     time: Timestamp,
     role: Option<&'static str>,
@@ -74,12 +74,12 @@ struct Passage {
     provenance: Provenance,
 }
 
-/// The sources of one kind, by name: their ids and stamps.
+/// Maps the name of each indexed source of one kind to its id and stamp.
 type Known = HashMap<String, (i64, String)>;
 
 impl Index {
     pub fn open(path: &Path) -> Result<Self, Error> {
-        // SQLite would let other users read it.
+        // Create the file with mode 0600 first, since SQLite would make it readable by other users.
         OpenOptions::new().create(true).append(true).mode(0o600).open(path).at(path)?;
         Self::prepare(Connection::open(path)?)
     }
@@ -141,12 +141,12 @@ impl Update<'_> {
                 None => is_whole = false,
             }
         }
-        // The next search tries again what could not be read.
+        // If a file could not be read, store an empty stamp so that the next search retries it.
         self.add(REVISIONS, "", if is_whole { &revisions } else { "" }, [])?;
         known.into_values().try_for_each(|(id, _)| self.remove(id))
     }
 
-    /// Only speech is indexed. Injected context and tool results would find themselves again.
+    /// Indexes only user and assistant messages. Injected context and tool results would repeat earlier hits.
     fn conversations(&self, corpus: &Corpus<'_>) -> Result<(), Error> {
         let mut known = self.known(CONVERSATION)?;
         for id in corpus.conversations.ids()? {
@@ -189,7 +189,7 @@ impl Update<'_> {
         known.into_values().try_for_each(|(id, _)| self.remove(id))
     }
 
-    /// What the person says is private too, from the start of the first turn that had anything private.
+    /// Marks every passage private, the user's too, from the start of the first turn with private content.
     fn spread_privacy(&self, conversation: &str, turn: Option<&str>) -> rusqlite::Result<()> {
         let update = "WITH own AS (SELECT id FROM sources WHERE agent = ? AND kind = ? AND name = ?)
             UPDATE passages SET private = 1 WHERE source IN own AND NOT private AND position >=
@@ -260,7 +260,7 @@ impl Update<'_> {
 
 fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Option<Vec<Passage>> {
     let mut document = Document::parse(&store.read_if_there(path).ok()??);
-    // A todo has no other text.
+    // A todo's description is its only text.
     if path.is_in("tasks") && document.body.trim().is_empty() {
         document.body = document.text("description").unwrap_or_default();
     }
@@ -280,7 +280,7 @@ fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Option<Vec
     Some(words::passages(&document.body).into_iter().map(passage).collect())
 }
 
-/// A journal is about the day in its name, whenever its file was last touched.
+/// Returns the date in a file's path. A journal belongs to that day, whenever it was last modified.
 fn date_in(path: &str, zone: &TimeZone) -> Option<Timestamp> {
     let numbers: Vec<_> =
         path.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).collect();

@@ -25,7 +25,7 @@ const MAX_HITS: usize = 200;
 
 pub struct Recall(Mutex<PathBuf>);
 
-/// All that one agent can recall.
+/// Everything that one agent can search.
 pub struct Corpus<'a> {
     pub agent: &'a str,
     pub memory: &'a MemFs,
@@ -35,11 +35,11 @@ pub struct Corpus<'a> {
 pub struct Query {
     text: String,
     limit: usize,
-    /// In seconds of Unix time.
+    /// The time range to search, in Unix seconds.
     period: std::ops::Range<i64>,
     zone: TimeZone,
     pub with_private: bool,
-    /// Ids of turns in which nothing is to be found, with spaces between.
+    /// The space-separated ids of turns to exclude.
     pub except_turns: String,
 }
 
@@ -59,7 +59,7 @@ impl Query {
     }
 }
 
-/// The whole of a year, a month or a day, or one instant.
+/// Parses a year, month, day or instant into the range of Unix seconds that it covers.
 fn period(typed: &str, zone: &TimeZone) -> Result<std::ops::Range<i64>> {
     let seconds =
         |day: civil::Date| day.to_zoned_datetime(zone.clone()).ok().map(|time| time.timestamp().as_second());
@@ -88,7 +88,7 @@ impl Recall {
         Self(Mutex::new(database))
     }
 
-    /// The best first. Blocks on the disk.
+    /// Returns the hits, best first. Blocks on disk I/O.
     pub fn search(&self, corpus: &Corpus<'_>, query: &Query) -> Result<Vec<Hit>> {
         let database = self.0.locked();
         let search = |index: std::result::Result<Index, index::Error>| {
@@ -102,7 +102,7 @@ impl Recall {
             result =
                 Index::delete(&database).map_err(Into::into).and_then(|()| search(Index::open(&database)));
         }
-        // Slow, but a full or read-only disk is no reason to find nothing.
+        // Fall back to an index in RAM. It is slow, but search then works on a full or read-only disk.
         let result = result.or_else(|error| {
             tracing::warn!("searching without the index: {error}");
             search(Index::in_memory())
@@ -110,7 +110,7 @@ impl Recall {
         result.map_err(|error| Error::Failed(error.to_string()))
     }
 
-    /// Drops the index, so that it keeps nothing of an agent that was deleted.
+    /// Deletes the index, so that it retains nothing of a deleted agent.
     pub fn clear(&self) -> std::io::Result<()> {
         Index::delete(&self.0.locked())
     }

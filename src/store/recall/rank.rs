@@ -1,5 +1,5 @@
-//! Ranking: BM25 for each word, and what talk adds to that. People leave out what was just said,
-//! so a word also counts, for less, in the messages around it and in the rest of its day.
+//! Ranks passages by BM25 per word, adjusted for conversations. People omit what was just said, so a word
+//! also counts, with less weight, for nearby messages and for the rest of that day.
 
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Result, named_params};
@@ -9,18 +9,18 @@ use super::index::{Index, MEMORY};
 use super::{Query, words};
 use crate::base::protocol::{Hit, Provenance};
 
-/// The share of a word's score by distance in the conversation. An answer gets all of its question's.
+/// The share of a word's score that a passage gets, by its distance. A question's answer gets the full score.
 const NEARBY: [(i64, f64); 5] = [(0, 1.0), (1, 0.5), (-1, 0.25), (2, 0.25), (-2, 0.25)];
 const SAME_DAY: f64 = 0.25;
 const NAMED_SPEAKER: f64 = 1.25;
 const HAS_EVERY_WORD: f64 = 1.5;
-/// A word that matched only by its start, as another form of it would.
+/// The weight of a match by prefix only, which is likely another form of the word.
 const BY_PREFIX: f64 = 0.5;
-/// These two bound the work for a common word.
+/// This limit and `CANDIDATES` bound the work for a common word.
 const MATCHES_PER_WORD: i64 = 2000;
 const CANDIDATES: usize = 400;
 
-/// A source, and a position in it.
+/// A passage's source id and its position in that source.
 type Spot = (i64, i64);
 
 struct Match {
@@ -32,13 +32,13 @@ struct Match {
 
 #[derive(Default)]
 struct Scores {
-    /// From the words in and around a passage, and how many of them are in it.
+    /// For each passage: the score from words in and near it, and how many query words it contains itself.
     by_spot: FxHashMap<Spot, (f64, usize)>,
     by_day: FxHashMap<(i64, jiff::civil::Date), f64>,
 }
 
 pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
-    // Or SQLite would lock and check the file anew for each candidate.
+    // Use one transaction, or SQLite would lock and check the file again for each candidate.
     let _reading = index.0.unchecked_transaction()?;
     let all_terms = words::terms(&query.text);
     let terms = without_speakers(index, &all_terms)?;
@@ -46,7 +46,7 @@ pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
     for term in &terms {
         scores.add(&matches_of(index, agent, query, term)?, query);
     }
-    // One word is a look-up, and what merely stands near it is no answer.
+    // A one-word query is a lookup, so passages that are only near the word do not qualify.
     let is_candidate = |(_, (_, own)): &(&Spot, &(f64, usize))| *own > 0 || all_terms.len() > 1;
     let mut candidates: Vec<_> = scores.by_spot.iter().filter(is_candidate).collect();
     candidates.sort_unstable_by(|a, b| b.1.0.total_cmp(&a.1.0).then(b.0.cmp(a.0)));
@@ -74,7 +74,7 @@ pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
 }
 
 impl Scores {
-    /// Adds one word. It counts once for each passage and day, where it is strongest.
+    /// Adds the matches of one query word. Each passage and each day gets only its best score for the word.
     fn add(&mut self, matches: &[Match], query: &Query) {
         let mut spots = FxHashMap::<_, f64>::default();
         let mut days = FxHashMap::<_, f64>::default();
@@ -99,12 +99,12 @@ impl Scores {
     }
 }
 
-/// BM25 favours short texts, but in talk the shortest say the least.
+/// Returns a factor that favours longer texts. BM25 favours short ones, but short messages say the least.
 fn substance(text: &str) -> f64 {
     (text.len().clamp(20, 400) as f64 / 100.0).powf(0.25)
 }
 
-/// A month or a day that the query names counts like a word that is that rare.
+/// Returns a bonus if the query names the hit's month or day, weighted like an equally rare word.
 fn named_date(time: Timestamp, terms: &[String], query: &Query) -> f64 {
     let day = date(time, query);
     let names = |word: String| terms.contains(&word.to_lowercase());
@@ -119,7 +119,7 @@ fn date(time: Timestamp, query: &Query) -> jiff::civil::Date {
     query.zone.to_datetime(time).date()
 }
 
-/// In a message, the name of someone who takes part is mostly a greeting.
+/// Drops speakers' names from the terms, since a name inside a message is mostly a greeting.
 fn without_speakers(index: &Index, terms: &[String]) -> Result<Vec<String>> {
     let mut select = index.0.prepare("SELECT DISTINCT speaker FROM passages WHERE speaker IS NOT NULL")?;
     let speakers = select
@@ -152,7 +152,7 @@ fn matches(index: &Index, agent: &str, query: &Query, expression: &str, weight: 
         ":expression": expression, ":agent": agent, ":start": query.period.start, ":end": query.period.end,
         ":turns": query.except_turns, ":private": query.with_private, ":limit": MATCHES_PER_WORD,
     };
-    // FTS5 gives a word in half of all passages no weight, which in a young index is every word.
+    // FTS5 gives no weight to a word in half of all passages, which in a small index is every word.
     let score = |bm25: f64| weight * bm25.max(0.1);
     let found = |row: &rusqlite::Row<'_>| {
         Ok(Match {
@@ -192,7 +192,7 @@ fn load(index: &Index, (source, position): Spot, query: &Query) -> Result<Option
     select
         .query_row((source, position, query.period.start, query.period.end, &query.except_turns), hit)
         .optional()
-        // A passage that merely stands beside a match has not been through the filter of `matches`.
+        // A passage that is only near a match has not passed the privacy filter in `matches`.
         .map(|hit| hit.filter(|hit| query.with_private || !hit.provenance.is_private()))
 }
 
@@ -201,7 +201,7 @@ mod tests {
     use super::*;
     use crate::base::protocol::SearchOptions;
 
-    /// So many messages that say "kiln", and a search for that which wants every hit.
+    /// Returns an index of `count` messages that say "kiln", and a query that asks for all of them.
     fn kilns(count: u32) -> (Index, Query) {
         let index = Index::in_memory().unwrap();
         let fill = format!(

@@ -1,15 +1,15 @@
-//! From any text to what the index can match. SQLite's tokenizer does the rest.
+//! Splits text into passages and search terms. SQLite's tokenizer does the rest.
 
-/// More words than this add time, and hardly any precision.
+/// The limit on a query's terms. More would add time and hardly any precision.
 const MAX_TERMS: usize = 32;
 const PASSAGE_BYTES: usize = 600;
 
-/// They would match nearly everything. In other languages, a word's rarity alone sets its weight.
+/// English words that would match nearly everything. In other languages, only rarity sets a word's weight.
 const STOP_WORDS: &str = "a about after all also am an and any are as at be been before being but by can could did do does \
     doing for from had has have he her hers him his how i if in into is it its me my of on or our s she so some t than that \
     the their them then there these they this to us was we were what when where which who whom whose why will with would you your";
 
-/// Scripts that put no spaces between words, and emoji.
+/// Whether `c` is an emoji or belongs to a script written without spaces.
 fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{0e00}'..='\u{0eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2600}'..='\u{27bf}'
         | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{1f300}'..='\u{1faff}'
@@ -25,7 +25,7 @@ pub fn spaced(text: &str) -> String {
     spaced
 }
 
-/// A query's words, and in an unspaced script each pair of characters. None holds a quote.
+/// Returns a query's words, or its character pairs in an unspaced script. No term contains a quote.
 pub fn terms(query: &str) -> Vec<String> {
     let query = query.to_lowercase().replace('\u{fe0f}', "");
     let is_break = |c: char| {
@@ -53,7 +53,7 @@ pub fn terms(query: &str) -> Vec<String> {
     terms.into_iter().filter(|term| seen.insert(term.clone())).take(MAX_TERMS).collect()
 }
 
-/// A memory file's paragraphs. A long one is split between lines, and a heading joins what follows.
+/// Splits a memory file into paragraphs. A long one is split between lines, and a heading joins what follows.
 pub fn passages(body: &str) -> Vec<String> {
     let mut passages = vec![String::new()];
     for line in body.lines() {

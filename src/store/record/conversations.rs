@@ -19,20 +19,20 @@ use crate::store::blobs::Blobs;
 
 const TITLE_LENGTH: usize = 60;
 const RECENT_FILES: usize = 16;
-/// Starts the id of a conversation that an agent had without the person.
+/// The id prefix of a subtask: a conversation that an agent has without the user.
 const ERRAND: &str = "errand";
-/// This file, beside an agent's conversations, says that their entries have their provenance.
+/// The marker file, beside an agent's conversations, which says that their entries record provenance.
 pub const FORMAT_FILE: &str = "record-format";
 const FORMAT: &str = "2\n";
 
-/// Every method but `current` and `path` blocks on the disk.
+/// An agent's conversations. Every method except `current` and `path` blocks on disk I/O.
 pub struct Conversations {
     dir: PathBuf,
     pointer: PathBuf,
-    /// Held during the upgrade.
+    /// Whether `upgrade` has finished. The lock is held while it runs.
     is_upgraded: Mutex<bool>,
     current: Mutex<Option<String>>,
-    /// Files in memory, and the client that each is for.
+    /// Maps each incognito conversation's id to its in-RAM file and its client.
     incognito: Mutex<BTreeMap<String, (OwnedFd, String)>>,
 }
 
@@ -49,7 +49,7 @@ impl Conversations {
         })
     }
 
-    /// Brings records of format 1 up to date, unless that has been done. `after` runs if there were any.
+    /// Upgrades records from format 1, unless that has been done. `after` runs if there were any records.
     pub fn upgrade(
         &self,
         has_had_private: impl FnOnce() -> Result<bool>,
@@ -73,7 +73,7 @@ impl Conversations {
         Ok(())
     }
 
-    /// Where the images and recordings of a conversation lie.
+    /// Returns the blob store for a conversation's images and recordings.
     pub fn blobs(&self, id: &str) -> Blobs {
         Blobs(self.dir.join(format!("{id}.blobs")))
     }
@@ -115,12 +115,12 @@ impl Conversations {
         Ok(id)
     }
 
-    /// An id for a conversation that is neither listed nor searched, and is deleted with `origin`.
+    /// Returns a new id for a subtask. A subtask is not listed or searched, and is deleted with `origin`.
     pub fn subtask_id(origin: &str) -> String {
         new_id(&format!("{ERRAND}-{origin}"))
     }
 
-    /// The errands that a conversation with these entries has begun.
+    /// Returns the ids of the subtasks started by the conversation `id`, whose entries are given.
     pub fn subtasks_of(&self, id: &str, entries: &[Entry]) -> io::Result<Vec<String>> {
         let hands_on = |entry: &Entry| matches!(&entry.kind, Kind::ToolCall(call) if ["subagent", "agent"].contains(&&*call.name));
         let turns = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| turn.iter().any(hands_on));
@@ -130,7 +130,7 @@ impl Conversations {
             let Some(rest) = subtask.strip_prefix(ERRAND).and_then(|rest| rest.strip_prefix('-')) else {
                 continue;
             };
-            // In format 1, its id does not say where it came from.
+            // In format 1, a subtask's id does not name its origin, so match it by time.
             let is_of_it = match rest.parse::<uuid::Uuid>() {
                 Ok(_) => self
                     .read_from(&subtask, 0)?
@@ -155,40 +155,41 @@ impl Conversations {
         disk::optional(disk::remove(&file)).map(drop)
     }
 
-    /// The id of a pass's last run.
+    /// Returns the id of the conversation that holds a pass's last run.
     pub fn of_pass(pass: Pass) -> String {
         format!("{ERRAND}-{}", wire_name(pass))
     }
 
-    /// An empty errand for a pass. Only its last run is kept, since each repeats what others said.
+    /// Clears a pass's conversation and returns its id.
+    /// Only the last run is kept, as runs repeat other records.
     pub fn clear_for(&self, pass: Pass) -> io::Result<String> {
         let id = Self::of_pass(pass);
         disk::optional(std::fs::remove_file(self.path(&id))).at(&self.path(&id)).map(|_| id)
     }
 
-    /// The entries from the start of `turn` on. None, if it is gone.
+    /// Returns the entries from the start of `turn` onward, or none if that turn is gone.
     pub fn since_turn(&self, id: &str, turn: &str) -> io::Result<Vec<Entry>> {
         super::since_turn(&self.path(id), turn)
     }
 
-    /// As `Record::page`.
+    /// See `Record::page`.
     pub fn page(&self, id: &str, before: Option<&str>, limit: usize) -> io::Result<Vec<Object>> {
         super::page(&self.path(id), before, limit)
     }
 
-    /// The last `count` entries.
+    /// Returns the last `count` entries.
     pub fn newest(&self, id: &str, count: usize) -> io::Result<Vec<Entry>> {
         let mut entries = newest_first(&self.path(id))?.take(count).collect::<io::Result<Vec<_>>>()?;
         entries.reverse();
         Ok(entries)
     }
 
-    /// The last message of the person's, in any conversation.
+    /// Returns the user's latest message in any recently modified conversation.
     pub fn last_message(&self) -> io::Result<Option<Entry>> {
         let mut files: Vec<_> = self.ids()?.iter().map(|id| self.path(id)).collect();
         files.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
         let mut last = Vec::new();
-        // A reminder or a thought touches a file too, so the newest need not have the last message.
+        // Reminders and thoughts modify a file too, so the newest file need not hold the latest message.
         for file in files.iter().take(RECENT_FILES) {
             let is_message = |entry: &io::Result<Entry>| {
                 entry.as_ref().map_or(true, |it| matches!(it.kind, Kind::User { .. }))
@@ -198,7 +199,7 @@ impl Conversations {
         Ok(last.into_iter().max_by_key(|entry| entry.time))
     }
 
-    /// Makes a conversation of talk from elsewhere, whole or not at all.
+    /// Atomically creates a conversation from imported messages, and returns its id.
     pub fn import(
         &self,
         said: Vec<(Option<jiff::Timestamp>, Kind)>,
@@ -215,7 +216,7 @@ impl Conversations {
         Ok(id)
     }
 
-    /// The entries from byte `start` on, and where the last whole line ends.
+    /// Returns the entries from byte `start` onward, and the offset after the last complete line.
     pub fn read_from(&self, id: &str, start: u64) -> io::Result<(Vec<Entry>, u64)> {
         let path = self.path(id);
         let mut file = BufReader::new(File::open(&path).at(&path)?);
@@ -237,8 +238,8 @@ impl Conversations {
         Ok(())
     }
 
-    /// The conversation with this id, or the only one whose id ends so. `""` is the current one,
-    /// and gives `None` when there is none.
+    /// Resolves a full or unambiguous short id.
+    /// `""` means the current conversation, and returns `None` if there is none.
     pub fn find(&self, wanted: &str) -> Result<Option<String>> {
         let exists = |id: &str| !id.contains('/') && self.path(id).is_file();
         if wanted.is_empty() {
@@ -257,7 +258,7 @@ impl Conversations {
         }
     }
 
-    /// Those in which something was said, the latest first.
+    /// Lists the conversations that have a message, most recently updated first.
     pub fn list(&self) -> io::Result<Vec<ConversationInfo>> {
         let described = self.ids()?.into_iter().filter_map(|id| self.describe(id).transpose());
         let mut all = described.collect::<io::Result<Vec<_>>>()?;
@@ -274,7 +275,8 @@ impl Conversations {
         Ok(disk::children(&self.dir)?.into_iter().filter_map(id).collect())
     }
 
-    /// Also one in which nothing was said. That has no title, and its id tells its time.
+    /// Describes a conversation even if it is empty.
+    /// An empty one has no title, and takes its time from its id.
     pub fn describe_any(&self, id: String) -> io::Result<ConversationInfo> {
         let made = id.get("conv-".len()..).and_then(|uuid| uuid.parse::<uuid::Uuid>().ok()?.get_timestamp());
         let created = made

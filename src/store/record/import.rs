@@ -1,11 +1,12 @@
-//! Talk from elsewhere, as a record.
+//! Converts imported messages into record entries.
 
 use jiff::Timestamp;
 
 use super::upgrade::Inference;
 use crate::base::protocol::{Entry, Error, Kind, Result, TurnOutcome, new_id};
 
-/// Each of the person's messages begins a turn. An entry without a time has that of the one before.
+/// Builds the entries.
+/// Each user message starts a turn, and a message without a time takes the previous one's.
 pub fn entries(said: Vec<(Option<Timestamp>, Kind)>, now: Timestamp) -> Result<Vec<Entry>> {
     if said.is_empty() {
         return Err(Error::InvalidArgument("there is no message to import".into()));

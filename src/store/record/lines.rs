@@ -19,7 +19,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// Opens or creates the file, and mends a last line that a crash cut short.
+    /// Opens or creates the file, and repairs a last line that a crash truncated.
     pub fn open(path: &Path) -> io::Result<Self> {
         let is_new = !path.exists();
         path.parent().map_or(Ok(()), disk::create_dirs)?;
@@ -32,7 +32,7 @@ impl Lines {
         Ok(lines)
     }
 
-    /// A path that names this file for as long as it is open, even if it has no other.
+    /// Returns a path that stays valid while this file is open, even if the file exists only in RAM.
     pub fn lasting_path(&self) -> PathBuf {
         if self.path.starts_with(OPEN_FILES) { path_of(&self.file) } else { self.path.clone() }
     }
@@ -47,13 +47,13 @@ impl Lines {
         let length = self.file.metadata().at(&self.path)?.len();
         let written = self.file.write_all(&bytes).and_then(|()| self.file.sync_data());
         if written.is_err() {
-            // A full disk leaves half a line, which would swallow the next one.
+            // A full disk can leave half a line, which would corrupt the next one.
             let _ = self.file.set_len(length);
         }
         written.at(&self.path)
     }
 
-    /// A cut line was never acknowledged. It moves to `NAME.torn`, so the file stays valid.
+    /// Moves a truncated last line, which was never acknowledged, to `NAME.torn` to keep the file valid.
     fn mend(&mut self) -> io::Result<()> {
         let Some(tail) = Backwards::open(&self.path)?.next().transpose()? else { return Ok(()) };
         if tail.is_empty() {
@@ -84,7 +84,7 @@ fn appending() -> OpenOptions {
 /// The first item is what follows the last newline, and so is usually empty.
 pub struct Backwards {
     file: File,
-    /// Bytes of the file before `buffer`.
+    /// The number of bytes in the file before `buffer`.
     unread: u64,
     buffer: Option<Vec<u8>>,
 }

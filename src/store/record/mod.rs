@@ -28,21 +28,21 @@ pub struct Record {
     lines: Arc<Mutex<Lines>>,
     clock: Clock,
     mask: Mask,
-    /// Whether anything private has been in the window. The end of each turn says so, which spares a
-    /// reader of one turn the earlier ones.
+    /// Whether private content has ever been in the context window. Each turn's last entry records this, so
+    /// that a reader of one turn need not read the earlier ones.
     is_private: AtomicBool,
 }
 
-/// The end of a conversation that a request can carry.
+/// The latest part of a conversation, which is what a request includes.
 #[derive(Debug, Clone, Default)]
 pub struct Tail {
-    /// What stands in for the entries before these, if there are any.
+    /// What replaces the earlier entries, if any were left out.
     pub carryover: Option<Carryover>,
     pub entries: Vec<Entry>,
 }
 
 impl Record {
-    /// Opens a conversation in which no turn runs, and closes a turn that a crash left open.
+    /// Opens a conversation that has no running turn, and closes any turn that a crash left open.
     pub async fn open(path: PathBuf, clock: Clock, mask: Mask) -> io::Result<Self> {
         let (lines, (open_turn, last_end)) =
             blocking(move || io::Result::Ok((Lines::open(&path)?, unfinished_turn(&path)?))).await?;
@@ -56,7 +56,7 @@ impl Record {
         Ok(record)
     }
 
-    /// Returns once the entries are on disk. They stem from `provenance`, and from what each says itself.
+    /// Appends entries durably, with secrets masked. Each entry's provenance is derived from `provenance`.
     pub async fn append(
         &self,
         turn: &str,
@@ -80,7 +80,7 @@ impl Record {
     fn provenance_of(&self, kind: &Kind, given: &Provenance) -> Provenance {
         let provenance = match kind {
             Kind::Finished { .. } if self.is_private() => Provenance::private(),
-            // The step that opens their reply names every source.
+            // A brief provenance is enough, since the reply's `Step` entry lists every source.
             Kind::Reasoning(_) | Kind::Assistant { .. } | Kind::ToolCall(_) => given.brief(),
             Kind::Outside { source, .. } => {
                 given.clone().joined(&Provenance::outside(&self.mask.apply(source)))
@@ -91,7 +91,7 @@ impl Record {
         provenance
     }
 
-    /// Reads back to the start of the newest compaction, or view that a window of this size needs.
+    /// Reads back to the start set by the newest compaction, or by the newest view that applies to `window`.
     pub async fn tail(&self, window: Option<u32>) -> io::Result<Tail> {
         let path = self.path.clone();
         blocking(move || {
@@ -121,7 +121,7 @@ impl Record {
         blocking(move || since_turn(&path, &turn)).await
     }
 
-    /// The last `limit` lines before the entry `before`, oldest first, with every field they have.
+    /// Returns up to `limit` raw entries before the entry `before`, oldest first, including unknown fields.
     pub async fn page(&self, before: Option<String>, limit: usize) -> io::Result<Vec<Object>> {
         let path = self.path.clone();
         blocking(move || page(&path, before.as_deref(), limit)).await
@@ -139,18 +139,19 @@ impl Tail {
         self.entries.push(entry);
     }
 
-    /// Of all that a request would carry. The entry of a view or a compaction speaks for `carryover`.
+    /// Returns the provenance of all that a request includes.
+    /// The view or compaction entry covers `carryover`.
     pub fn provenance(&self) -> Provenance {
         self.entries.iter().filter(|entry| entry.kind.is_in_window()).map(|entry| &entry.provenance).collect()
     }
 }
 
-/// Of these entries together.
+/// Returns the combined provenance of these entries.
 pub fn provenance(entries: &[Entry]) -> Provenance {
     entries.iter().map(|entry| &entry.provenance).collect()
 }
 
-/// Where an entry says that requests start, and what they carry instead of the rest.
+/// For a view or a compaction, returns the id of the entry at which requests start, and the carryover.
 fn start_of(kind: &Kind, binds_window: impl Fn(u32) -> bool) -> Option<(&str, &Carryover)> {
     match kind {
         Kind::View(view) if binds_window(view.window) => Some((&view.from, &view.carryover)),
@@ -169,7 +170,7 @@ pub fn masked(entries: Vec<Entry>, mask: &Mask) -> io::Result<Vec<Entry>> {
     entries.into_iter().map(mask).collect()
 }
 
-/// Passes over a damaged line, so that it costs one entry and not the conversation.
+/// Reads entries from the end. It skips a damaged line, which then loses one entry and not the conversation.
 fn newest_first<T: DeserializeOwned>(
     path: &Path,
 ) -> io::Result<impl Iterator<Item = io::Result<T>> + use<T>> {
@@ -200,7 +201,7 @@ fn since_turn(path: &Path, turn: &str) -> io::Result<Vec<Entry>> {
     Ok(entries.into_iter().skip_while(|entry| entry.turn != turn).collect())
 }
 
-/// The entries of the last turn, if it has no end, and the last entry of the turn before those.
+/// Returns the entries of the last turn if it is unfinished, and the last entry of the turn before those.
 fn unfinished_turn(path: &Path) -> io::Result<(Vec<Entry>, Option<Entry>)> {
     let mut entries = Vec::<Entry>::new();
     let mut last_end = None;

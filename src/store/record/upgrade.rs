@@ -1,4 +1,4 @@
-//! Gives provenance to entries that were written without: those of format 1, and imported talk.
+//! Infers provenance for entries that have none: those in format 1, and imported conversations.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use crate::base::disk::{self, At};
 use crate::base::protocol::{Call, Entry, Kind, Object, Provenance};
 
-/// Works out the safest provenance that fits each entry of a conversation, from the first on.
+/// Infers the safest provenance for each entry of a conversation, in order.
 #[derive(Default)]
 pub struct Inference {
-    /// Whether the agent has ever had private memory. If not, nothing can stem from it.
+    /// Whether the agent has ever had private memory. If not, nothing can derive from it.
     may_be_private: bool,
-    /// Of all that has been in the window.
+    /// The provenance of everything that has been in the context window so far.
     window: Provenance,
-    /// The calls whose results format 1 did not mark, even if they were private.
+    /// The ids of calls whose results may be private without format 1 having marked them.
     doubtful: HashSet<String>,
 }
 
@@ -50,7 +50,7 @@ fn may_give_private(call: &Call) -> bool {
     let command = arguments["command"].as_str().unwrap_or_default().trim().to_lowercase();
     match call.name.trim().to_lowercase().as_str() {
         "subagent" => true,
-        // A read without a path was a search too.
+        // In format 1, a read without a path was a search too.
         "memory" => {
             ["search", "find", "recall"].contains(&&*command)
                 || (command == "read" && arguments["path"].is_null())
@@ -59,7 +59,7 @@ fn may_give_private(call: &Call) -> bool {
     }
 }
 
-/// Adds the field to the lines that need it, and changes no other byte. It can be repeated after a kill.
+/// Adds `provenance` to the lines that need it, and changes no other byte. It is safe to rerun after a crash.
 pub fn upgrade(file: &Path, may_be_private: bool) -> io::Result<()> {
     let old = fs::read(file).at(file)?;
     let mut inference = Inference { may_be_private, ..Inference::default() };
@@ -78,7 +78,7 @@ pub fn upgrade(file: &Path, may_be_private: bool) -> io::Result<()> {
         }
     }
     if new != old {
-        // Conversations are ordered by their files' times.
+        // Keep the modification time, by which conversations are ordered.
         disk::replace_dated(file, new, file.metadata().and_then(|about| about.modified()).at(file)?)?;
     }
     Ok(())

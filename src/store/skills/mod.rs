@@ -10,7 +10,7 @@ use crate::base::config::Project;
 use crate::base::{disk, text};
 use crate::store::memfs::Document;
 
-/// The School: the lessons that come with the binary.
+/// The School: the skills built into the binary.
 static SCHOOL: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/store/skills/school");
 
 const FILE: &str = "SKILL.md";
@@ -20,17 +20,17 @@ const MAX_BYTES: usize = 256 * 1024;
 pub struct Skill {
     pub description: String,
     pub body: String,
-    /// Where its other files are, if the agent's file tools can read them there.
+    /// The folder with the skill's other files, if the agent's file tools can read it.
     pub dir: Option<PathBuf>,
-    /// A project's skill may be a stranger's.
+    /// Whether the skill comes from a project, which may be an untrusted source.
     pub is_foreign: bool,
     pub is_bundled: bool,
 }
 
 pub type Skills = BTreeMap<String, Skill>;
 
-/// The School's, the user's, the agent's and the project's, each hiding those before it.
-/// Blocks on the disk.
+/// Loads the School's, the user's, the agent's and the project's skills. A later one overrides an earlier one
+/// of the same name. Blocks on disk I/O.
 pub fn find(
     user_dir: &Path,
     memory_dir: &Path,
@@ -51,7 +51,7 @@ pub fn find(
         let dirs =
             disk::children(place).inspect_err(|error| tracing::warn!("skills cannot be read: {error}"));
         for dir in dirs.unwrap_or_default().into_iter().filter(|dir| dir.is_dir()) {
-            // Only the user's own links may lead elsewhere, and none to a key.
+            // Only the user's own skills may be symlinks to elsewhere, and no skill may link to a secret.
             let is_allowed =
                 |file: &PathBuf| bound.as_ref().is_none_or(|bound| file.starts_with(bound)) && may_read(file);
             let source =
@@ -87,7 +87,7 @@ fn read(file: &Path) -> io::Result<String> {
     Ok(text::decode_lossy(&bytes).into_owned() + note)
 }
 
-/// A missing name is the folder's, and a missing description is the first line.
+/// Parses a skill. The name defaults to the folder's name, and the description to the first line.
 fn parse(dir: &Path, source: &str) -> (String, Skill) {
     let document = Document::parse(source);
     let name = document

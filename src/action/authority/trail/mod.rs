@@ -1,4 +1,4 @@
-//! The trail: request, decision, attempt and result of every action, a line each.
+//! The trail: a log of every action's request, decision, attempt and result, one line per stage.
 
 mod read;
 
@@ -35,7 +35,7 @@ pub enum Stage {
     Result {
         #[serde(flatten)]
         outcome: ActionOutcome,
-        /// An `Inverse`. One of a kind that we do not know must not hide the result.
+        /// An `Inverse`, kept as raw JSON so that an unknown kind does not make the whole result unreadable.
         #[serde(default, skip_serializing_if = "Value::is_null")]
         inverse: Value,
         #[serde(default, skip_serializing_if = "Not::not")]
@@ -88,13 +88,14 @@ struct Line {
 }
 
 pub struct Trail {
-    /// Opened anew for each write. The lock keeps one writer from mending another's line.
+    /// The file is reopened for each write.
+    /// The lock keeps one writer from repairing a line that another is writing.
     path: Arc<Mutex<PathBuf>>,
     clock: Clock,
     mask: Mask,
 }
 
-/// The lines of one action.
+/// The writer for one action's lines.
 pub struct Entry<'a> {
     trail: &'a Trail,
     pub action: String,
@@ -106,13 +107,13 @@ impl Trail {
         Self { path: Arc::new(Mutex::new(path)), clock, mask }
     }
 
-    /// Blocks on the disk.
+    /// Blocks on disk I/O.
     pub fn walk(&self, visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
         let path = self.path.locked().clone();
         read::walk(&path, visit)
     }
 
-    /// No line is added while `work` runs.
+    /// Runs `work` while no line can be added.
     pub fn while_closed<T>(&self, work: impl FnOnce() -> T) -> T {
         let _closed = self.path.locked();
         work()
@@ -144,11 +145,12 @@ impl Entry<'_> {
         for line in &mut lines {
             let inverse = line.get("inverse").cloned();
             self.trail.mask.apply_to_json(line);
-            // An undo must not put "[secret]" where a key was.
+            // Drop an inverse that masking changed: an undo must not write "[secret]" where a key was.
             if line.get("inverse") != inverse.as_ref() {
                 line["inverse"] = Value::Null;
             }
-            // The record has a file's whole content; the trail need only say which.
+            // Clip long arguments.
+            // The record has a file's whole content, and the trail need only identify it.
             let arguments = line
                 .get_mut("arguments")
                 .and_then(Value::as_object_mut)
@@ -168,7 +170,7 @@ impl Entry<'_> {
         .await
     }
 
-    /// Writes what has already happened, so a failure can only be logged.
+    /// Like `write`, but only logs a failure, for stages that have already happened.
     pub async fn note(&self, stages: impl IntoIterator<Item = Stage>) {
         if let Err(error) = self.write(stages).await {
             tracing::error!("cannot write the trail: {error}");

@@ -13,24 +13,24 @@ use crate::base::disk;
 use crate::base::protocol::{ActionRecord, ActionStatus, Undoing};
 use crate::store::record::Backwards;
 
-/// A request's line may be lost, so only this many actions wait behind its decision.
+/// The most actions that may queue behind a decision whose request line is missing, as it may have been lost.
 const MAX_DELAYED: usize = 1000;
 
 pub struct PastAction {
     pub record: ActionRecord,
     pub inverse: Option<Inverse>,
-    /// It is an undo, and found that the state had moved on.
+    /// Whether this action is an undo that found the state changed since.
     is_overtaken: bool,
 }
 
-/// Shows `visit` each action, the one decided last first: an action that waited for consent took effect
-/// after those that passed meanwhile. Lines of an unknown form are passed over.
+/// Calls `visit` for each action, latest decision first, because an action that waited for consent took
+/// effect after those decided meanwhile. Unrecognised lines are skipped.
 pub fn walk(path: &Path, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
     let mut undone = HashMap::new();
     let mut show = |mut past: PastAction| {
         past.record.undo =
             undone.remove(&past.record.id).or(past.inverse.as_ref().map(|_| Undoing::Possible));
-        // An undo that was itself undone has left its action standing.
+        // An undo that was itself undone leaves its action in effect.
         let stands = past.record.undo != Some(Undoing::Done);
         if let Some((action, how)) = past.record.request.undoes.clone().zip(past.undoing()).filter(|_| stands)
         {
@@ -52,9 +52,9 @@ pub fn walk(path: &Path, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -
 
 #[derive(Default)]
 struct Joiner {
-    /// Of the actions whose request has not been reached yet.
+    /// The stages read so far of each action whose request line has not been reached yet.
     later_lines: HashMap<String, Vec<(Timestamp, Stage)>>,
-    /// By the order of their decisions. An action is `None` until its request is reached.
+    /// The actions in order of decision. Each is `None` until its request line is reached.
     queue: VecDeque<(String, Option<PastAction>)>,
 }
 
@@ -88,7 +88,7 @@ impl Joiner {
 }
 
 impl PastAction {
-    /// What an attempt to undo has made of its action.
+    /// If this action is an undo, returns the resulting state of the action that it targeted.
     fn undoing(&self) -> Option<Undoing> {
         match self.record.result.as_ref().map(|result| result.status) {
             Some(ActionStatus::Done) => Some(Undoing::Done),
@@ -120,7 +120,7 @@ mod tests {
 
     use super::*;
 
-    /// Each line is a type and an action. The clock runs backwards.
+    /// Walks a trail made of these (type, action) lines. Their timestamps run backwards.
     fn walked(lines: &[(&str, &str)]) -> Vec<String> {
         let line = |((kind, action), year): (&(&str, &str), i32)| {
             let time = format!("{year}-01-01T00:00:00Z");

@@ -58,7 +58,7 @@ fn a_month_that_is_too_short_has_its_last_day() {
         let times = [next(&now), next(&next(&now))];
         assert_eq!(when.latest(now.timestamp(), &times[1]), Some(times[1].timestamp()));
         assert_eq!(times.map(|time| time.strftime("%F %R").to_string()), expected, "{typed}");
-        // An edit of its file on another day must not move it.
+        // Editing the job's file on another day must not move its date.
         let when::When::Each(anniversary) = when else { panic!("{typed}") };
         assert_eq!(phrase::parse(&anniversary.to_string(), &berlin("2031-06-06T06:00")), Ok(when));
     }
@@ -77,7 +77,7 @@ proptest! {
     }
 }
 
-/// Lives through `days` in steps of five minutes, and counts each job's runs. Each step is a restart.
+/// Simulates `days` in steps of five minutes, and counts each job's runs. Each step is a restart.
 fn runs(
     jobs: &[Job],
     start: &ZonedDateTime,

@@ -1,4 +1,4 @@
-//! Reading times as people type them.
+//! Tests of parsing times as users type them.
 
 use super::*;
 

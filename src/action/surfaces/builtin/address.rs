@@ -1,4 +1,4 @@
-//! The addresses that `open` and `web` are given.
+//! Validates and classifies the URLs passed to the `open` and `web` surfaces.
 
 use std::net::IpAddr;
 
@@ -10,7 +10,7 @@ use crate::base::text;
 
 const MAX_URL_LENGTH: usize = 2048;
 
-/// In the form in which it is shown for consent and then used: a look-alike host is spelt out.
+/// Parses a URL into the form that is both shown for consent and used. A look-alike host appears as Punycode.
 pub fn parse(typed: &str, schemes: &[&str]) -> Result<Url, Refusal> {
     let invalid =
         |why: &str| RefusalCode::InvalidArgument.because(format!("{:?}: {why}", text::headline(typed, 100)));
@@ -30,7 +30,7 @@ pub fn parse(typed: &str, schemes: &[&str]) -> Result<Url, Refusal> {
     Err(invalid(&fault))
 }
 
-/// Scheme, host and port, or for a link with no host its scheme.
+/// Returns the URL's scheme, host and port, or only the scheme if it has no host.
 fn site(url: &Url) -> String {
     if url.has_host() { url.origin().ascii_serialization() } else { format!("{}:", url.scheme()) }
 }
@@ -39,10 +39,10 @@ pub fn scope(method: &str, url: &Url) -> Scope {
     Scope::Place { method: method.to_owned(), place: site(url) }
 }
 
-/// How near an address is. What is nearer trusts its visitors more.
+/// How local an IP address is, most local first. More local services tend to trust their clients more.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AddressScope {
-    /// Where clouds hand out a machine's credentials.
+    /// Link-local addresses, where cloud providers serve a machine's credentials.
     LinkLocal,
     ThisMachine,
     Private,

@@ -1,3 +1,5 @@
+//! The `apps` surface: finds, launches, focuses and closes applications.
+
 use std::collections::BTreeMap;
 
 use futures_util::future::BoxFuture;
@@ -82,7 +84,7 @@ impl Provider for Launcher {
         })
     }
 
-    /// `running` counts each app's windows.
+    /// In the state, `running` maps each app to its number of windows.
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
             let environment = &self.0.settings().environment;

@@ -33,13 +33,13 @@ pub const BUILT_IN: &[BuiltIn] = &[
 ];
 
 pub struct BuiltIn {
-    /// As TOML.
+    /// The manifest, as TOML.
     pub manifest: &'static str,
-    /// May block on the disk.
+    /// Creates the provider. May block on disk I/O.
     pub provider: fn(Device) -> Box<dyn Provider>,
 }
 
-/// What a built-in provider has at hand.
+/// The resources available to a built-in provider.
 #[derive(Clone)]
 pub struct Device {
     pub body: Arc<Body>,
@@ -52,7 +52,7 @@ impl Device {
         self.settings.borrow().clone()
     }
 
-    /// Its refusals keep their code and their reason.
+    /// Sends a request to sessiond. Its refusals keep their code and reason.
     async fn ask_sessiond(&self, op: Op<'_>) -> Result<Value, ProviderError> {
         let settings = self.settings();
         let reply = async { Sessiond::connect(&settings.environment).await?.ask(op).await };
@@ -64,8 +64,8 @@ impl Device {
     }
 }
 
-/// Goes on to `next` if `first` was refused with one of `codes`. If neither will do it, the first
-/// reason that is more than "unavailable" is kept.
+/// Falls back to `next` if `first` was refused with one of `codes`. If both refuse, the first reason other
+/// than "unavailable" is kept.
 async fn or_else(
     first: Result<Value, ProviderError>,
     codes: &[RefusalCode],

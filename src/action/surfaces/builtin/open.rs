@@ -1,3 +1,5 @@
+//! The `open` surface: opens a file or link in the user's default app.
+
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
@@ -31,9 +33,9 @@ parameters = [{ name = "url", type = "string" }]
 effect = "disruptive"
 "#;
 
-/// Other schemes start whichever program has claimed them.
+/// The allowed URL schemes. Any other would start whichever program has registered it.
 const SCHEMES: &[&str] = &["https", "http", "mailto", "tel", "geo"];
-/// Files that their usual app runs or installs, with or without the permission to execute.
+/// Extensions of files that their default app runs or installs, even without the execute permission.
 const PROGRAM_ENDINGS: &str = "apk appimage bat cmd com deb desktop exe flatpak flatpakref flatpakrepo jar jnlp kdelnk lnk msi rpm run snap";
 const PROGRAM_STARTS: [&[u8]; 3] = [b"\x7fELF", b"#!", b"MZ"];
 
@@ -76,7 +78,7 @@ impl Open {
     }
 }
 
-/// Where the path really leads, if that is a thing to look at.
+/// Resolves a path, and refuses it unless it is a document or folder that is safe to open.
 fn document(typed: &str, settings: &Settings) -> Result<String, Refusal> {
     let invalid = |why: &dyn std::fmt::Display| {
         RefusalCode::InvalidArgument.because(format!("{}: {why}", crate::base::text::headline(typed, 200)))

@@ -1,4 +1,4 @@
-//! From the bytes of a web page to text, in bounded time.
+//! Converts the bytes of a web page to text, in bounded time.
 
 use std::collections::HashMap;
 
@@ -7,15 +7,15 @@ use encoding_rs::{Encoding, UTF_8};
 use crate::action::surfaces::provider::ProviderError;
 
 pub const MAX_BYTES: usize = 2 << 20;
-/// The parser's time grows with the square of the nesting. The count of tags bounds it where a
-/// page hides its depth from our rough reckoning.
+/// The nesting limit, since parse time is quadratic in depth. `MAX_TAGS` bounds the time for pages whose
+/// depth `affordable` underestimates.
 const MAX_DEPTH: usize = 512;
 const MAX_TAGS: usize = 40_000;
-/// These never close, or need not.
+/// The HTML elements whose closing tag is absent or optional.
 const UNCLOSED: &str =
     "area base br col dd dt embed hr img input li link meta option p path source td th tr track wbr";
 
-/// `kind` is the content type, in lower case.
+/// Converts a response body to text. `kind` is the content type, in lower case.
 pub fn to_text(bytes: &[u8], kind: &str) -> Result<String, ProviderError> {
     let is_html = kind.contains("html");
     let end = is_html.then(|| affordable(bytes)).flatten().unwrap_or(bytes.len()).min(MAX_BYTES);
@@ -30,7 +30,7 @@ pub fn to_text(bytes: &[u8], kind: &str) -> Result<String, ProviderError> {
         + if end < bytes.len() { "\n[The rest of the page is past the size limit.]" } else { "" })
 }
 
-/// As the header declares it, or else the page's start.
+/// Returns the encoding declared in the content type, or else near the start of the page, or else UTF-8.
 fn encoding(bytes: &[u8], kind: &str) -> &'static Encoding {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_lowercase();
     let declared = [kind, &head].into_iter().find_map(|text| Some(text.split_once("charset=")?.1));
@@ -39,7 +39,7 @@ fn encoding(bytes: &[u8], kind: &str) -> &'static Encoding {
     label.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or(UTF_8)
 }
 
-/// Where the page gets too deep or too long, if it does.
+/// Returns the offset at which the page exceeds `MAX_DEPTH` or `MAX_TAGS`, if it does.
 fn affordable(html: &[u8]) -> Option<usize> {
     let mut open = HashMap::<Vec<u8>, usize>::new();
     let mut depth = 0;

@@ -1,3 +1,5 @@
+//! The `power` surface: sets the power profile and suspends the device.
+
 use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
@@ -53,7 +55,7 @@ const PROFILES: [Object<'static>; 2] = [
 
 struct Power {
     device: Device,
-    /// What `device.woke_at` was when sleep was last asked for. We may look again only after it.
+    /// The value of `device.woke_at` at the last suspend request. The next check may come only after waking.
     slept_before: Mutex<Option<Value>>,
 }
 
@@ -65,7 +67,8 @@ impl Power {
         or_else(first, &[RefusalCode::Unavailable], self.suspend_by_logind()).await
     }
 
-    /// Before systemd 257, logind overrides the inhibitors of the user who asks.
+    /// Suspends through logind.
+    /// It checks inhibitors itself, as logind before systemd 257 ignores the caller's own.
     async fn suspend_by_logind(&self) -> Result<(), ProviderError> {
         let inhibitors = self.device.body.value(key::INHIBITORS);
         let mut inhibitors = inhibitors.as_array().into_iter().flatten();
@@ -103,7 +106,7 @@ impl Provider for Power {
     }
 }
 
-/// The daemon, and its active profile.
+/// Returns the bus connection, the daemon's object and its active profile.
 async fn profiles() -> Result<(Connection, Object<'static>, String), SourceError> {
     let ([new, old], bus) = (PROFILES, bus::system().await?);
     let (daemon, properties) = match new.properties(&bus).await {

@@ -1,3 +1,5 @@
+//! The `quiet` surface: turns do-not-disturb on or off.
+
 use futures_util::future::BoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -33,11 +35,11 @@ const FILE: &str = "quiet.json";
 
 struct Quiet {
     device: Device,
-    /// Held while saving.
+    /// This lock is held while saving.
     current: Mutex<Current>,
 }
 
-/// With the task that ends it. `None` until its file can be read.
+/// The quiet period and the task that ends it, or `None` until its file can be read.
 type Current = Option<(QuietPeriod, AbortOnDropHandle<()>)>;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -53,7 +55,7 @@ impl QuietPeriod {
 }
 
 impl Quiet {
-    /// Blocks on the disk.
+    /// Loads the saved quiet period. Blocks on disk I/O.
     fn load(device: Device) -> Self {
         let saved = persisted::read(&device.settings().folder.state(FILE)).ok();
         Self { current: Mutex::new(saved.map(|spell| (spell, begin(spell, &device)))), device }
@@ -73,7 +75,7 @@ impl Quiet {
     }
 }
 
-/// Tells the body only of "on": our "off" says nothing of the shell's own switch.
+/// Reports the period to the body until it ends. It never reports "off", as the shell's own switch may be on.
 fn begin(spell: QuietPeriod, device: &Device) -> AbortOnDropHandle<()> {
     let body = device.body.clone();
     let holds = spell.holds(device.clock.now().timestamp());

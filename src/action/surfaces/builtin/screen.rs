@@ -1,3 +1,5 @@
+//! The `screen` surface: locks the session, turns the screen on or off, and sets its brightness.
+
 use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
@@ -45,7 +47,7 @@ undo = { method = "brightness", arguments = { percent = "$before/brightness" } }
 
 struct Screen {
     device: Device,
-    /// The percentage last asked for, of which a coarse backlight shows only the nearest step.
+    /// The percentage last requested, since a coarse backlight reports only the nearest step.
     asked: Mutex<Option<f64>>,
 }
 
@@ -64,9 +66,9 @@ impl Provider for Screen {
     fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
             match method {
-                // sessiond leaves the lock to a shell that runs, and that shell hears logind.
+                // sessiond leaves locking to a running shell, and that shell listens to logind.
                 "lock" => {
-                    // To lock twice does no harm, so logind is asked though sessiond may yet wake up.
+                    // Locking twice is harmless, so fall back to logind though sessiond may still respond.
                     let first = timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::Lock)).await;
                     let first = first
                         .unwrap_or_else(|_| Err(ProviderError::unavailable("sessiond: it does not answer")));
@@ -82,7 +84,7 @@ impl Provider for Screen {
 
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
-            // The lock and the backlight can be seen though sessiond hangs.
+            // The lock state and the backlight can be read even if sessiond hangs.
             let (sessiond, backlight, ()) = tokio::join!(
                 timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::DeviceState)),
                 blocking(Backlight::find),

@@ -1,3 +1,5 @@
+//! The `usb` surface: sets a SouveraineOS phone's USB mode through sessiond.
+
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 

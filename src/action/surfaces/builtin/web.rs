@@ -1,3 +1,5 @@
+//! The `web` surface: fetches a web page as text.
+
 use std::net::{IpAddr, SocketAddr};
 
 use futures_util::future::BoxFuture;
@@ -79,14 +81,14 @@ impl Provider for Web {
     }
 }
 
-/// The same site, or the same host by https.
+/// Whether a redirect stays on the same origin, or only upgrades the same host to https.
 fn stays(from: &Url, to: &Url) -> bool {
     let is_upgrade =
         to.scheme() == "https" && from.port().or(to.port()).is_none() && from.host() == to.host();
     is_upgrade || from.origin() == to.origin()
 }
 
-/// How near the URL says that it is, to someone who reads it.
+/// Returns the address scope that is evident from the URL's text, without a DNS lookup.
 fn spelt_reach(url: &Url) -> Option<AddressScope> {
     match url.host_str()?.trim_matches(['[', ']']) {
         name if name.rsplit('.').next() == Some("localhost") => Some(AddressScope::ThisMachine),
@@ -94,12 +96,13 @@ fn spelt_reach(url: &Url) -> Option<AddressScope> {
     }
 }
 
-/// The host's addresses, and the nearest that they reach.
+/// Resolves the host, and returns its addresses and their most local scope. Refuses link-local addresses, and
+/// names that lead to this machine without saying so.
 async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, AddressScope), ProviderError> {
     let host = url.host_str().unwrap_or_default();
     let port = url.port_or_known_default().unwrap_or_default();
     let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
-    // With none, only a proxy can get there: the client is given no address of its own to try.
+    // If the lookup fails, only a proxy can connect: the client is given no address to try.
     let addresses: Vec<_> = found.into_iter().flatten().collect();
     let reach = addresses.iter().map(|it| address::reach(it.ip())).min().unwrap_or(AddressScope::Public);
     if reach == AddressScope::LinkLocal
@@ -112,7 +115,7 @@ async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, AddressScope), ProviderE
     Ok((addresses, reach))
 }
 
-/// Connects only to the addresses that were checked, so a name cannot lead to this machine unseen.
+/// Connects only to the addresses that were checked, so a second DNS answer cannot lead to this machine.
 async fn get(url: &Url) -> Result<(Response, AddressScope), ProviderError> {
     let (addresses, reach) = resolve(url).await?;
     let mut client = Client::builder()
@@ -146,7 +149,7 @@ async fn read(mut response: Response) -> Result<String, ProviderError> {
         )));
     }
     let mut bytes = Vec::new();
-    // One byte too many tells that the page goes on.
+    // Read past the limit, to detect that the page is longer.
     while bytes.len() <= MAX_BYTES
         && let Some(chunk) = response.chunk().await.map_err(failed)?
     {

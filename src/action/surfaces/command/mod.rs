@@ -21,7 +21,7 @@ use crate::base::protocol::{Refusal, RefusalCode};
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/action/surfaces/command/bundled");
 
-/// A file in the folder of a shell that we installed.
+/// The marker file in the folder of a shell that Souveraine installed.
 pub const OUR_SHELL_MARK: &str = ".written-by-souveraine";
 const MAX_BYTES: u64 = 64 * 1024;
 
@@ -30,8 +30,8 @@ struct Commands {
     settings: Arc<Settings>,
 }
 
-/// The surfaces whose programs are installed, and what is wrong with the owner's other files.
-/// Blocks on the disk.
+/// Returns the surfaces whose programs are installed, and the errors in the owner's other files.
+/// Blocks on disk I/O.
 pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<Surface>, Vec<String>) {
     let commands = |manifest| Commands { manifest, settings: settings.clone() };
     let mut own = Vec::<Commands>::new();
@@ -58,7 +58,7 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
             }
         }
     }
-    // A broken file hides ours too: it may have been meant to be stricter.
+    // A broken file also hides the bundled surface of its name, since it may have been meant to be stricter.
     let hidden: Vec<_> = own.iter().map(|it| it.manifest.surface.clone()).chain(broken).collect();
     let is_offered =
         |ours: &Commands| !hidden.iter().any(|name| ours.is_named(name)) && ours.missing_program().is_none();
@@ -66,13 +66,14 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
     (all.map(|it| Surface::own(it.manifest.clone(), Box::new(it))).collect(), faults)
 }
 
-/// The stock SouveraineOS shell has the same name as ours, which has none of its targets.
+/// Returns the bundled manifests. Those for the stock SouveraineOS shell are left out if our shell is
+/// installed, since ours has the same name but none of the stock shell's IPC targets.
 fn bundled(environment: &Environment) -> impl Iterator<Item = Manifest> {
     let shell = environment.shell_places().into_iter().find(|dir| dir.exists());
     let is_ours = shell.is_some_and(|dir| dir.join(OUR_SHELL_MARK).exists());
     let files =
         BUNDLED.files().filter(move |file| !(is_ours && file.path().to_string_lossy().starts_with("stock-")));
-    // A test holds that each is sound.
+    // A test checks that each bundled manifest is valid.
     files.filter_map(|file| toml::from_str(file.contents_utf8()?).ok())
 }
 
@@ -104,7 +105,7 @@ fn check(manifest: &Manifest) -> Result<(), String> {
 }
 
 impl Commands {
-    /// As in the policy, case does not count.
+    /// Compares the surface's name ignoring case, as the policy does.
     fn is_named(&self, name: &str) -> bool {
         self.manifest.surface.eq_ignore_ascii_case(name)
     }
@@ -119,7 +120,7 @@ impl Commands {
         runs.filter_map(|run| run.first()).find(|program| self.find(program).is_none()).map(String::as_str)
     }
 
-    /// A path with a slash in it starts at the manifest's folder.
+    /// Finds a program. A relative path with a slash is resolved from the manifest's folder.
     fn find(&self, program: &str) -> Option<PathBuf> {
         let environment = &self.settings.environment;
         if !program.contains('/') {
@@ -138,7 +139,7 @@ impl Commands {
         Ok((words, method.stdin.as_ref().map(|text| words::substitute(text, arguments))))
     }
 
-    /// What the command printed.
+    /// Runs a command, and returns its output.
     async fn run(&self, words: &[String], input: Option<String>) -> Result<String, ProviderError> {
         let (name, arguments) =
             words.split_first().ok_or_else(|| ProviderError::Failed("there is no command".into()))?;

@@ -1,4 +1,4 @@
-//! From what a command printed to a result, or to a state.
+//! Parses a command's output into a result or a state.
 
 use regex_lite::Regex;
 use serde_json::Value;
@@ -52,7 +52,7 @@ impl Reading {
     }
 }
 
-/// One state from the readings' objects. A lone reading may have any shape.
+/// Merges the readings' objects into one state. A single reading may have any shape.
 pub fn merge(readings: Vec<Value>) -> Value {
     match <[Value; 1]>::try_from(readings) {
         Ok([only]) => only,

@@ -1,4 +1,4 @@
-//! Runs one command, and tells success from failure.
+//! Runs one command, and classifies its result as success or failure.
 
 use std::io;
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::base::sync::Group;
 use crate::base::text;
 
 const MAX_OUTPUT: usize = 1 << 20;
-/// A command may leave a child behind that holds its pipes, as `wl-copy` does.
+/// How long to keep reading after exit, since a leftover child may hold the pipes open, as with `wl-copy`.
 const LAST_WORDS: Duration = Duration::from_millis(50);
 
 pub struct CommandOutput {
@@ -24,7 +24,7 @@ pub struct CommandOutput {
     complaint: String,
 }
 
-/// The command and its children are killed if this is dropped, as it is when its time runs out.
+/// Runs a command. It and its children are killed if the future is dropped, such as on a timeout.
 pub async fn run(
     program: &Path,
     arguments: &[String],
@@ -72,11 +72,12 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> Opti
 }
 
 impl CommandOutput {
-    /// The output, if it went well. Some programs exit with 0 though what they control is not there.
+    /// Returns the output on success. It also checks for `unavailable` phrases, since some programs exit with
+    /// 0 when what they control is missing.
     pub fn judge(self, name: &str, manifest: &Manifest) -> Result<String, ProviderError> {
         let says_absent =
             |text: &&str| manifest.unavailable.iter().any(|phrase| text.trim_start().starts_with(phrase));
-        // Text that came with success is data, whatever it says.
+        // The output of a successful text command is data, so it is not checked for those phrases.
         let is_data = self.status.success() && manifest.output == Format::Text;
         let absence = [self.complaint.as_str(), &self.output]
             .into_iter()

@@ -1,4 +1,4 @@
-//! Puts arguments into a fixed list of words. One word stays one word, and none becomes an option.
+//! Substitutes arguments into a fixed command line. A word is never split, and never turns into an option.
 
 use std::sync::LazyLock;
 
@@ -42,7 +42,7 @@ pub fn check(run: &[String], stdin: Option<&str>, parameters: &[Parameter]) -> R
     Ok(())
 }
 
-/// Of a shell's words, the first that is no option after `-c`, or else the first at all: the script's file.
+/// Returns a shell's script: the first non-option argument after `-c`, or else the script's file name.
 fn script(words: &[String]) -> Option<&str> {
     let takes_script = |word: &String| {
         word == "--command" || (word.starts_with('-') && !word.starts_with("--") && word.contains('c'))
@@ -62,7 +62,7 @@ pub fn fill(run: &[String], arguments: &Value) -> Result<Vec<String>, String> {
     run.iter().enumerate().map(fill).collect()
 }
 
-/// In one pass, so that an argument's own `$` stays as it is.
+/// Replaces the placeholders in one pass, so that a `$` inside an argument is not expanded.
 pub fn substitute(word: &str, arguments: &Value) -> String {
     let value = |found: &Captures<'_>| match arguments.get(name(found)) {
         Some(Value::String(text)) => text.clone(),
