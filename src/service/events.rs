@@ -1,10 +1,9 @@
-//! The event log: a JSON line for each event, in a file a day. It holds nothing that was said or remembered.
+//! The event log: one JSON line per event, in one file per day. It holds no conversation or memory text.
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use jiff::civil::Date;
 use serde_json::{Value, json};
@@ -15,16 +14,17 @@ use crate::base::nervous::{Event, TurnEvent};
 use crate::base::protocol::{Kind, Object, is_incognito};
 use crate::base::sync::blocking;
 use crate::device::plexus::key::{self, Key};
-use crate::mind::agent::World;
+use crate::mind::agent::{SharedWorld, World};
 use crate::store::record::Backwards;
 
 const KEPT_DAYS: i64 = 30;
-/// These would make the log a record of what the person looks at, or fill it with noise.
+/// Logging these beliefs would record what the user looks at, or fill the log with noise.
 const UNLOGGED: [Key; 7] =
     [key::FOCUS, key::FOCUS_TITLE, key::LIGHT, key::LOAD, key::MEMORY, key::TEMPERATURE, key::TIME_LEFT];
 
-/// Runs until the service stops. It syncs nothing: the record and the trail are the evidence.
-pub async fn log(world: Arc<World>, mut events: mpsc::Receiver<Event>) {
+/// Writes events until the service stops. It never fsyncs, since the record and the trail are the durable
+/// history.
+pub async fn log(world: SharedWorld, mut events: mpsc::Receiver<Event>) {
     let mut beliefs = Object::new();
     let mut pruned = None;
     while let Some(event) = events.recv().await {
@@ -46,9 +46,9 @@ pub async fn log(world: Arc<World>, mut events: mpsc::Receiver<Event>) {
     }
 }
 
-/// The last `limit` lines, the oldest first. Blocks on the disk.
+/// Returns the last `limit` lines, oldest first. This does blocking disk I/O.
 pub fn recent(dir: &Path, today: Date, limit: usize) -> io::Result<Vec<Object>> {
-    // A change of zone can put a file a day ahead. One beyond that is from a clock that was wrong.
+    // A time zone change can date a file one day ahead. A later date means that the clock was wrong.
     let has_come = |(day, _): &&(Date, _)| day.duration_since(today).as_hours() <= 24;
     let mut lines = Vec::new();
     for (_, file) in days(dir)?.iter().rev().filter(has_come) {
@@ -76,7 +76,8 @@ fn append(dir: &Path, today: Date, line: &str, is_new_day: bool) -> io::Result<(
         .at(&path)
 }
 
-/// Counts from the day after the last one in the log, so that a day with a wrong clock empties nothing.
+/// Deletes old files. Age is measured from the last logged day before today, so that one day with a wrong
+/// clock does not empty the log.
 fn prune(dir: &Path, today: Date) -> io::Result<()> {
     let days = days(dir)?;
     let Some(last) = days.iter().map(|(day, _)| *day).rfind(|day| *day < today) else { return Ok(()) };
@@ -92,7 +93,7 @@ fn days(dir: &Path) -> io::Result<Vec<(Date, PathBuf)>> {
     Ok(disk::children(dir)?.into_iter().filter_map(|file| Some((day(&file)?, file))).collect())
 }
 
-/// `beliefs` holds the values that were last logged.
+/// Returns the fields to log for an event, if any. `beliefs` holds the values that were last logged.
 fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> {
     let services = &world.services;
     Some(match event {

@@ -1,4 +1,4 @@
-//! Wires the floors below into one service. It is the only handle that a door holds.
+//! Wires the lower layers into one `Service`, which is the only handle that the APIs hold.
 
 mod due_jobs;
 mod events;
@@ -29,7 +29,7 @@ use crate::base::sync::{Locked, blocking};
 use crate::base::text;
 use crate::bifrost::Bifrost;
 use crate::device::body::{Body, source_names};
-use crate::mind::agent::{AgentRegistry, World};
+use crate::mind::agent::{AgentRegistry, SharedWorld, World};
 use crate::mind::consciousness::Consciousness;
 use crate::mind::continuity::Continuity;
 use crate::mind::sensorium::{self, Services};
@@ -39,9 +39,9 @@ pub struct Service {
     pub agents: Arc<AgentRegistry>,
     pub consciousness: Arc<Consciousness>,
     pub continuity: Continuity,
-    /// How the HTTP listeners stand.
+    /// The health of the HTTP listeners.
     pub listeners: Mutex<Vec<Dependency>>,
-    world: Arc<World>,
+    world: SharedWorld,
     settings: watch::Sender<Arc<Settings>>,
     event_log: Mutex<Option<AbortOnDropHandle<()>>>,
     _senses: AbortOnDropHandle<()>,
@@ -56,15 +56,15 @@ pub struct Status {
     pub agent: AgentInfo,
     pub neighbours: Vec<Dependency>,
     pub passes: Vec<PassInfo>,
-    /// Today's, of all agents, by kind.
+    /// The tokens that all agents have used today, by kind of work.
     pub tokens: BTreeMap<String, u64>,
-    /// The most that background work may use in a day.
+    /// The most tokens that background work may use in a day.
     pub daily_tokens: u64,
     pub warnings: Vec<String>,
 }
 
 impl Service {
-    /// `lock` proves that the folder is ours alone.
+    /// Starts the service. `lock` proves that this process has exclusive use of the data folder.
     pub async fn start(settings: Settings, lock: Lock, clock: Clock) -> Result<Arc<Self>> {
         let settings = watch::Sender::new(Arc::new(settings));
         let event_bus = EventBus::default();
@@ -73,7 +73,7 @@ impl Service {
         let device = Device { body, clock, settings: settings.subscribe() };
         let events = event_bus.listen();
         let (agents, consciousness, world) = blocking(move || {
-            let world = Arc::new(assemble(device, event_bus));
+            let world = SharedWorld::from(assemble(device, event_bus));
             AgentRegistry::load(world.clone())
                 .map(|agents| (agents.clone(), Arc::new(Consciousness::load(world.clone(), agents)), world))
         })
@@ -109,7 +109,7 @@ impl Service {
         self.settings.subscribe()
     }
 
-    /// Reads the config again. If it is bad, the old one stays.
+    /// Reloads the config. If the new one is invalid, the old one stays in effect.
     pub async fn reload(&self) -> std::result::Result<(), config::Error> {
         let environment = self.settings.borrow().environment.clone();
         let loaded = blocking(|| Settings::load(environment)?.check_sources(&source_names())).await;
@@ -127,14 +127,14 @@ impl Service {
         }
         self.settings.send_replace(settings);
         self.services().atmosphere.refresh(None).await;
-        // The presets may be others now, and the files in `surfaces/`.
+        // The atmosphere presets and the files in `surfaces/` may have changed too.
         self.event_bus().publish(&Event::Atmosphere);
         self.event_bus().publish(&Event::Surfaces);
         self.event_bus().publish(&Event::Settings);
         loaded.map(drop)
     }
 
-    /// How things stand for one agent, and what is missing.
+    /// Returns the status of the service and of one agent, including missing dependencies.
     pub async fn status(&self, agent: &str) -> Result<Status> {
         let found = self.agents.find(agent)?;
         let agent = self.agents.describe(&found);
@@ -180,7 +180,7 @@ impl Service {
         })
     }
 
-    /// As the neighbours of `status`, but each is really tried.
+    /// Actively tests each dependency, for `doctor`. `status` makes only cheap checks.
     pub async fn examine(&self, agent: &str) -> Result<Vec<Dependency>> {
         let agent = self.agents.describe(&*self.agents.find(agent)?);
         let settings = self.world.settings();
@@ -196,12 +196,12 @@ impl Service {
         Ok([vec![model, sandbox, keyring, quickshell, notifications], mcp, sources].concat())
     }
 
-    /// The names of the models whose servers answer.
+    /// Returns the names of the installed models, and of those whose servers answer.
     pub async fn models(&self) -> Vec<String> {
         self.world.bifrost.offered().await.0
     }
 
-    /// The end of the event log.
+    /// Returns the last `limit` lines of the event log.
     pub async fn events(&self, limit: usize) -> Result<Vec<Object>> {
         let dir = self.folder().events();
         let today = self.world.clock.now().date();
@@ -213,7 +213,7 @@ impl Service {
         self.services().undo.take_back(caller, wanted, memory_of).await
     }
 
-    /// The turn that the last message began or joined, with any agent.
+    /// Returns the turn that the most recent message started or joined, across all agents.
     pub async fn last_turn(&self) -> Result<Option<String>> {
         let mut messages = Vec::new();
         for agent in self.agents.all() {
@@ -222,14 +222,14 @@ impl Service {
         Ok(messages.into_iter().max_by_key(|entry| entry.time).map(|entry| entry.turn))
     }
 
-    /// Lets go of all that the bus clients for which `has_left` holds had registered or reported.
+    /// Drops the surfaces, incognito conversations and reports of the D-Bus clients that match `has_left`.
     pub fn forget_clients(&self, has_left: impl Fn(&str) -> bool) {
         self.services().surfaces.withdraw(|owner, _| has_left(owner));
         self.agents.all().iter().for_each(|agent| agent.end_incognito(&has_left));
         self.services().body.forget_clients(has_left);
     }
 
-    /// Ends every turn with its record whole, then the local model.
+    /// Ends every turn, leaving its record complete, and then stops the local model.
     pub async fn shut_down(&self) {
         let agents = self.agents.all();
         futures_util::future::join_all(agents.iter().map(|agent| agent.retire())).await;
@@ -241,7 +241,8 @@ impl Service {
     }
 }
 
-/// A rule may name a surface that is away for now, so only a slip of one letter is reported.
+/// Warns about policy rules that look misspelt. A rule may name a surface that is not registered now, so only
+/// a name that is one edit away from a known one is reported.
 fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
     let own = sensorium::tool_names().into_iter().chain(["secrets"]);
     let methods =
@@ -275,7 +276,7 @@ async fn examine_quickshell() -> Dependency {
     }
 }
 
-/// Blocks on the disk.
+/// Builds the `World` and its services. This does blocking disk I/O.
 fn assemble(device: Device, event_bus: EventBus) -> World {
     let body = device.body.clone();
     let clock = device.clock.clone();
@@ -311,7 +312,7 @@ fn assemble(device: Device, event_bus: EventBus) -> World {
     World {
         recall: Recall::new(folder.index()),
         spending: Persisted::load(folder.state("spending.json")),
-        registry: std::sync::OnceLock::new(),
+        agents: std::sync::OnceLock::new(),
         folder,
         bifrost: Bifrost::new(settings),
         services,

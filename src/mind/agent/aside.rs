@@ -1,7 +1,7 @@
 //! Adds to a conversation without starting a turn. The agent reads it with the person's next message.
 
 use super::Agent;
-use super::turn::{Turn, TurnOrigin};
+use super::turn::{Turn, TurnKind, TurnOrigin};
 use crate::action::authority::PathPolicy;
 use crate::action::notices::{Link, Notification};
 use crate::base::nervous::Event;
@@ -82,6 +82,7 @@ impl Agent {
         let settings = self.world.settings();
         let id = self.id.clone();
         let origin = TurnOrigin::new(
+            TurnKind::Conversation,
             DelegatedCaller::default(),
             blocking(move || PathPolicy::new(&settings, &id, None)).await,
         );

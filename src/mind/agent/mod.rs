@@ -4,6 +4,7 @@ mod aside;
 mod backlog;
 mod carryover;
 mod conversations;
+mod message;
 mod profile;
 mod prompt;
 mod quiesce;
@@ -11,121 +12,43 @@ mod registry;
 mod spending;
 mod turn;
 mod view;
+mod world;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use backlog::Backlog;
 pub use backlog::FinishedTurn;
 pub use conversations::Label;
+use message::Follower;
+pub use message::{MAX_MESSAGE_BYTES, Message, Permit};
 pub use profile::{LlmConfig, Profile};
 pub use quiesce::QuiesceGuard;
 pub use registry::AgentRegistry;
-use spending::Spending;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 pub use turn::{History, PassInput, RunSummary};
-use turn::{Turn, TurnOrigin};
+use turn::{Turn, TurnKind, TurnOrigin};
+pub use world::{SharedWorld, World};
 
 use crate::action::authority::PathPolicy;
-use crate::base::clock::Clock;
-use crate::base::config::Settings;
-use crate::base::folder::Folder;
 use crate::base::identity::Seed;
-use crate::base::nervous::{Event, EventBus, TurnEvent};
+use crate::base::nervous::Event;
 use crate::base::persisted::Persisted;
 use crate::base::protocol::{
     CallerRole, DelegatedCaller, Error, INCOGNITO, Kind, Provenance, Result, is_incognito, new_id,
 };
 use crate::base::sync::{Locked, blocking};
-use crate::bifrost::Bifrost;
-use crate::mind::sensorium::Services;
 use crate::store::memfs::{MemFs, Signer};
-use crate::store::recall::Recall;
 use crate::store::record::Conversations;
-
-pub const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 
 const KEY_LEFT_OUT: &str =
     "That message held a key. It was replaced by [secret], so it is not kept, and the model does not get it.";
 
 /// How long memory must be still before it is packed.
 const REST_BEFORE_PACKING: Duration = Duration::from_mins(10);
-
-/// What all agents share.
-pub struct World {
-    pub folder: Folder,
-    pub bifrost: Bifrost,
-    pub services: Services,
-    pub clock: Clock,
-    pub event_bus: EventBus,
-    pub recall: Recall,
-    pub spending: Persisted<Spending>,
-    /// Set once the agents are loaded.
-    pub registry: OnceLock<Weak<AgentRegistry>>,
-}
-
-/// The compiler would prove these anew, through every field, thousands of times in the bus's methods.
-#[expect(unsafe_code)]
-// SAFETY: the closure compiles only if every field is `Send` and `Sync`.
-const _: fn(World) = {
-    unsafe impl Send for World {}
-    unsafe impl Sync for World {}
-    |World { folder, bifrost, services, clock, event_bus, recall, spending, registry }| {
-        let _: &(dyn Send + Sync) =
-            &(folder, bifrost, services, clock, event_bus, recall, spending, registry);
-    }
-};
-
-impl World {
-    fn registry(&self) -> Option<Arc<AgentRegistry>> {
-        self.registry.get()?.upgrade()
-    }
-
-    pub fn settings(&self) -> Arc<Settings> {
-        self.services.gate.settings()
-    }
-
-    /// Whether background work has used up today's tokens.
-    pub async fn is_over_cap(&self) -> bool {
-        let spent = self.spending.read(|spending| spending.in_background(self.clock.now().date())).await;
-        spent >= self.settings().config.consciousness.daily_tokens
-    }
-}
-
-type Follower = tokio::sync::mpsc::Sender<TurnEvent>;
-
-/// Counts against some limit until its last holder drops it.
-pub type Permit = Arc<dyn Send + Sync>;
-
-/// What a person sends.
-#[derive(Default)]
-pub struct Message {
-    pub text: String,
-    /// The record has the text already, and no answer to it.
-    pub is_retry: bool,
-    /// Attached data, and a name for where it came from.
-    pub outside: Option<(String, String)>,
-    /// The folder that the person is in, which becomes the workspace of a new turn.
-    pub folder: Option<PathBuf>,
-    /// The rights of the turn that it starts.
-    pub role: CallerRole,
-    /// The answer is to be a notification too.
-    pub notifies: bool,
-    /// What an app tells the agent, apart from what its user says.
-    pub instructions: Option<String>,
-    pub max_rounds: Option<u32>,
-    pub seat: Option<String>,
-    /// Gets the turn's events. The message then joins no running turn, and leaves the current conversation as it is.
-    pub follower: Option<Follower>,
-    /// Stops the turn that it starts, even if nobody follows that any more.
-    pub revoked: CancellationToken,
-    /// Held until the turn that it starts has ended.
-    pub permit: Option<Permit>,
-}
 
 pub struct Agent {
     pub id: String,
@@ -138,7 +61,7 @@ pub struct Agent {
     profile: Mutex<Profile>,
     seed: Arc<Seed>,
     conversations: Arc<Conversations>,
-    world: Arc<World>,
+    world: SharedWorld,
     /// The running turn of each conversation that has one.
     turns: Mutex<BTreeMap<String, Arc<Turn>>>,
     /// Held while a turn starts, is joined or ends, so that no message falls between the three.
@@ -148,13 +71,13 @@ pub struct Agent {
     last_map: Mutex<Option<([String; 3], prompt::MemoryListing)>>,
     retired: CancellationToken,
     /// Every ticket shares the lock, and stops with the token.
-    tickets: Arc<tokio::sync::RwLock<()>>,
+    work_guards: Arc<tokio::sync::RwLock<()>>,
     era: Mutex<CancellationToken>,
     tasks: TaskTracker,
 }
 
 impl Agent {
-    fn new(world: Arc<World>, profile: Profile, seed: Seed) -> Result<Arc<Self>> {
+    fn new(world: SharedWorld, profile: Profile, seed: Seed) -> Result<Arc<Self>> {
         let id = profile.id.clone();
         let seed = Arc::new(seed);
         let retired = CancellationToken::new();
@@ -175,7 +98,7 @@ impl Agent {
             turn_start: tokio::sync::Mutex::default(),
             snapshot: Mutex::default(),
             last_map: Mutex::default(),
-            tickets: Arc::default(),
+            work_guards: Arc::default(),
             era: Mutex::new(retired.child_token()),
             retired,
             tasks: TaskTracker::new(),
@@ -260,7 +183,8 @@ impl Agent {
         };
         let id = delegate.turn.clone();
         let entries = [vec![prompt::now(self, &path_policy)], entries].concat();
-        let mut origin = TurnOrigin::new(delegate, path_policy);
+        let kind = if is_incognito(&conversation) { TurnKind::Incognito } else { TurnKind::Conversation };
+        let mut origin = TurnOrigin::new(kind, delegate, path_policy);
         // Each call of a tool is written to the trail.
         origin.max_rounds = if is_incognito(&conversation) { Some(0) } else { message.max_rounds };
         let turn = self.begin(id, conversation, origin, entries, message.follower.clone()).await?;
@@ -291,7 +215,7 @@ impl Agent {
         if let Some(follower) = follower {
             turn.follow(follower).await?;
         }
-        turn.append_from(turn.origin.provenance(), entries).await?;
+        turn.append_from(&turn.origin.delegate.provenance, entries).await?;
         self.turns.locked().insert(conversation, turn.clone());
         self.announce();
         Ok(turn)
@@ -370,41 +294,5 @@ impl Agent {
     fn running(&self, id: &str) -> Result<Arc<Turn>> {
         let found = self.turns.locked().values().find(|turn| turn.id == id).cloned();
         found.ok_or_else(|| Error::NotFound(format!("no turn {id:?} is running")))
-    }
-}
-
-impl Message {
-    fn take_entries(&mut self) -> Result<Vec<Kind>> {
-        if self.text.trim().is_empty() {
-            return Err(Error::InvalidArgument("the message is empty".into()));
-        }
-        if self.text.len().max(self.outside.as_ref().map_or(0, |(_, text)| text.len())) > MAX_MESSAGE_BYTES {
-            return Err(Error::InvalidArgument(
-                "a message, or what is attached to it, may hold at most 1 MiB".into(),
-            ));
-        }
-        let outside = self.outside.take().map(|(source, text)| Kind::Outside { source, text });
-        let instructions =
-            self.instructions.take().map(|text| Kind::context("the app that this comes through", text));
-        Ok(instructions
-            .into_iter()
-            .chain(outside)
-            .chain((!self.is_retry).then(|| Kind::User { text: std::mem::take(&mut self.text), name: None }))
-            .collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_message_and_its_attachment_hold_1_mib_each() {
-        const MIB: usize = 1 << 20;
-        let is_taken = |(said, attached): (usize, usize)| {
-            let outside = Some(("a file".into(), "x".repeat(attached)));
-            Message { text: "x".repeat(said), outside, ..Message::default() }.take_entries().is_ok()
-        };
-        assert_eq!([(MIB, MIB), (MIB + 1, 1), (1, MIB + 1)].map(is_taken), [true, false, false]);
     }
 }

@@ -17,7 +17,7 @@ pub struct WorkGuard {
 
 /// While this lives, nothing runs, and a new message waits.
 pub struct QuiesceGuard<'a> {
-    _tickets: RwLockWriteGuard<'a, ()>,
+    _work_guards: RwLockWriteGuard<'a, ()>,
     _turn_start: MutexGuard<'a, ()>,
     _packing: MutexGuard<'a, ()>,
 }
@@ -26,23 +26,23 @@ impl Agent {
     /// Stops every turn and pass, and waits until each has ended.
     pub async fn quiesce(&self) -> QuiesceGuard<'_> {
         self.era.locked().cancel();
-        let tickets = self.tickets.write().await;
+        let tickets = self.work_guards.write().await;
         *self.era.locked() = self.retired.child_token();
         QuiesceGuard {
-            _tickets: tickets,
+            _work_guards: tickets,
             _turn_start: self.turn_start.lock().await,
             _packing: self.memory.packing.lock().await,
         }
     }
 
     pub async fn guard(&self) -> WorkGuard {
-        let held = self.tickets.clone().read_owned().await;
+        let held = self.work_guards.clone().read_owned().await;
         WorkGuard { stop: self.era.locked().child_token(), _held: held }
     }
 
     /// For a caller that must not wait, since it may hold a ticket or the `turn_start` lock already.
     pub(super) fn try_guard(&self) -> Result<WorkGuard> {
-        let held = self.tickets.clone().try_read_owned();
+        let held = self.work_guards.clone().try_read_owned();
         let held = held.map_err(|_| {
             Error::Conflict("the agent is forgetting something; try again in a moment".into())
         })?;

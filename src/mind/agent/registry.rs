@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 
 use super::profile::Profile;
-use super::{Agent, World};
+use super::world::AgentLookup;
+use super::{Agent, SharedWorld, World};
 use crate::base::folder::Folder;
 use crate::base::identity::Seed;
 use crate::base::nervous::Event;
@@ -19,7 +20,7 @@ const FIRST_NAME: &str = "Souveraine";
 const DEFAULT_FILE: &str = "default-agent";
 
 pub struct AgentRegistry {
-    world: Arc<World>,
+    world: SharedWorld,
     members: Mutex<Members>,
     /// Held through each change, so that two cannot take one name.
     changing: tokio::sync::Mutex<()>,
@@ -35,9 +36,19 @@ struct Members {
     gone: Vec<(Timestamp, String)>,
 }
 
+impl AgentLookup for AgentRegistry {
+    fn all(&self) -> Vec<Arc<Agent>> {
+        self.all()
+    }
+
+    fn find(&self, name_or_id: &str) -> Result<Arc<Agent>> {
+        self.find(name_or_id)
+    }
+}
+
 impl AgentRegistry {
     /// Creates the first agent if there is none. Blocks on the disk.
-    pub fn load(world: Arc<World>) -> Result<Arc<Self>> {
+    pub fn load(world: SharedWorld) -> Result<Arc<Self>> {
         let mut all = Vec::new();
         let mut faults = Vec::new();
         for dir in disk::children(&world.folder.profiles())?.iter().filter(|dir| dir.is_dir()) {
@@ -63,7 +74,7 @@ impl AgentRegistry {
         all.iter().for_each(Agent::maintain_memory);
         let members = Mutex::new(Members { all, default, gone: Vec::new() });
         let registry = Arc::new(Self { world, members, changing: tokio::sync::Mutex::default(), faults });
-        let _ = registry.world.registry.set(Arc::downgrade(&registry));
+        let _ = registry.world.agents.set(Arc::<Self>::downgrade(&registry));
         Ok(registry)
     }
 
@@ -304,14 +315,14 @@ fn has_name(agent: &Agent, name: &str) -> bool {
     agent.profile().name.to_lowercase() == name.trim().to_lowercase()
 }
 
-fn load_agent(world: &Arc<World>, dir: &Path) -> Result<Option<Arc<Agent>>> {
+fn load_agent(world: &SharedWorld, dir: &Path) -> Result<Option<Arc<Agent>>> {
     let Some(profile) = Profile::load(dir)? else { return Ok(None) };
     let seed = Seed::load(&world.folder.agent(&profile.id).join("seed"))?;
     Agent::new(world.clone(), profile, seed).map(Some)
 }
 
 /// The profile is written last, so that half an agent is no agent.
-fn create_agent(world: &Arc<World>, profile: &Profile) -> Result<Arc<Agent>> {
+fn create_agent(world: &SharedWorld, profile: &Profile) -> Result<Arc<Agent>> {
     let seed = Seed::create(&world.folder.agent(&profile.id).join("seed"))?;
     let agent = Agent::new(world.clone(), profile.clone(), seed)?;
     for (path, text) in crate::store::memfs::FIRST_FILES {

@@ -25,11 +25,11 @@ use crate::base::protocol::{Pass, PassInfo, Urgency};
 use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
 use crate::device::plexus::key;
-use crate::mind::agent::{Agent, AgentRegistry, World};
+use crate::mind::agent::{Agent, AgentRegistry, SharedWorld};
 use crate::store::inbox;
 
 pub struct Consciousness {
-    world: Arc<World>,
+    world: SharedWorld,
     registry: Arc<AgentRegistry>,
     /// By agent.
     progress: Persisted<BTreeMap<String, Progress>>,
@@ -54,7 +54,7 @@ struct PassStatus {
 
 impl Consciousness {
     /// Blocks on the disk.
-    pub fn load(world: Arc<World>, registry: Arc<AgentRegistry>) -> Self {
+    pub fn load(world: SharedWorld, registry: Arc<AgentRegistry>) -> Self {
         Self {
             progress: Persisted::load(world.folder.state("passes.json")),
             running: Mutex::default(),

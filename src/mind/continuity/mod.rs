@@ -21,11 +21,11 @@ pub use agent_file::ImportOptions;
 pub use agent_file::Selection;
 pub use sync::MAY_REMAIN;
 
-use crate::mind::agent::{AgentRegistry, World};
+use crate::mind::agent::{AgentRegistry, SharedWorld};
 use crate::mind::consciousness::Consciousness;
 
 pub struct Continuity {
-    world: Arc<World>,
+    world: SharedWorld,
     registry: Arc<AgentRegistry>,
     consciousness: Arc<Consciousness>,
     /// Each of these tasks reads or rewrites whole histories, so one runs at a time.
@@ -35,7 +35,7 @@ pub struct Continuity {
 }
 
 impl Continuity {
-    pub fn new(world: Arc<World>, registry: Arc<AgentRegistry>, consciousness: Arc<Consciousness>) -> Self {
+    pub fn new(world: SharedWorld, registry: Arc<AgentRegistry>, consciousness: Arc<Consciousness>) -> Self {
         Self {
             world,
             registry,

@@ -12,13 +12,13 @@ use crate::base::folder::Folder;
 use crate::base::identity::Seed;
 use crate::base::protocol::{Error, ImportedAgent, Kind, Result};
 use crate::base::text;
-use crate::mind::agent::{Profile, World};
+use crate::mind::agent::{Profile, SharedWorld};
 use crate::store::memfs::{Author, RepoKind, Signer, Store};
 use crate::store::record::Conversations;
 
 /// A data folder within the data folder. Whatever a kill left there goes at the next use.
 pub struct StagingArea {
-    pub world: Arc<World>,
+    pub world: SharedWorld,
     stage: Folder,
 }
 
@@ -33,7 +33,7 @@ pub struct StagedAgent {
 }
 
 impl StagingArea {
-    pub fn open(world: Arc<World>) -> Arc<Self> {
+    pub fn open(world: SharedWorld) -> Arc<Self> {
         let stage =
             Folder::new(world.folder.root().join("arriving"), Some(world.folder.server().join("arriving")));
         let staging = Self { world, stage };

@@ -10,7 +10,7 @@ use crate::mind::agent::{Agent, RunSummary, World};
 use crate::store::todos;
 
 pub async fn tidy_up(agent: &Agent, turn: &Turn, (outcome, detail): (TurnOutcome, String)) {
-    if turn.is_the_persons() {
+    if turn.is_in_conversation() {
         add_to_backlog(agent, turn).await;
         let now = agent.world.clock.now();
         if let Err(error) = agent.memory.with(move |store| todos::recount(store, &now)).await {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{RunSummary, Turn, TurnOrigin, fit, rounds};
+use super::{RunSummary, Turn, TurnKind, TurnOrigin, fit, rounds};
 use crate::action::authority::PathPolicy;
 use crate::base::nervous::EventBus;
 use crate::base::protocol::{CallerRole, DelegatedCaller, Error, Kind, Pass, Provenance, Result, new_id};
@@ -43,8 +43,7 @@ impl Agent {
         };
         let id = delegate.turn.clone();
         let now = prompt::now(self, &path_policy);
-        let origin =
-            TurnOrigin { pass_run: Some(Arc::new(pass_run)), ..TurnOrigin::new(delegate, path_policy) };
+        let origin = TurnOrigin::new(TurnKind::Background(Arc::new(pass_run)), delegate, path_policy);
 
         let turn_start = self.enter().await?;
         let conversation = self.with_conversations(move |all| Ok(all.clear_for(pass)?)).await?;

@@ -5,6 +5,7 @@ mod background;
 mod compact;
 mod compose;
 mod fit;
+mod origin;
 mod pressure;
 mod privacy;
 mod repeats;
@@ -14,28 +15,24 @@ mod subtask;
 mod summary;
 
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub use background::PassInput;
+pub use origin::{TurnKind, TurnOrigin};
 use pressure::Pressure;
 use privacy::Recipient;
 pub use rounds::{MemorySnapshot, run};
-use subtask::RunningTurn;
 pub use summary::RunSummary;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::quiesce::WorkGuard;
 use super::{Agent, Permit};
-use crate::action::authority::PathPolicy;
 use crate::base::nervous::{Event, EventBus, TurnEvent};
-use crate::base::protocol::{
-    DelegatedCaller, Entry, Kind, Object, Pass, Progress, Provenance, Result, is_incognito,
-};
+use crate::base::protocol::{Entry, Kind, Object, Pass, Progress, Provenance, Result};
 use crate::base::sync::Locked;
 use crate::bifrost::Delta;
-use crate::mind::sensorium::PassRun;
 use crate::store::record::{Record, Tail};
 
 pub struct Turn {
@@ -63,40 +60,6 @@ pub struct Turn {
     log: tokio::sync::Mutex<Log>,
     live: Mutex<Live>,
     followers: Mutex<Vec<mpsc::Sender<TurnEvent>>>,
-}
-
-/// On whose word a turn runs, where, and how far from the person.
-#[derive(Clone)]
-pub struct TurnOrigin {
-    delegate: DelegatedCaller,
-    path_policy: Arc<PathPolicy>,
-    /// `None` unless it is background work.
-    pass_run: Option<Arc<PassRun>>,
-    pub max_rounds: Option<u32>,
-    depth: u32,
-    /// The turn that the person began, unless this is it.
-    root: Option<RunningTurn>,
-    /// Shared with every errand of that turn.
-    subtasks: Arc<AtomicU32>,
-}
-
-impl TurnOrigin {
-    pub fn new(delegate: DelegatedCaller, path_policy: PathPolicy) -> Self {
-        Self {
-            delegate,
-            path_policy: Arc::new(path_policy),
-            pass_run: None,
-            max_rounds: None,
-            depth: 0,
-            root: None,
-            subtasks: Arc::default(),
-        }
-    }
-
-    /// Of what the turn is asked. An errand's task stems from the window of the turn that handed it on.
-    pub fn provenance(&self) -> &Provenance {
-        &self.delegate.provenance
-    }
 }
 
 struct Log {
@@ -150,12 +113,15 @@ impl Turn {
     }
 
     fn pass(&self) -> Option<Pass> {
-        self.origin.pass_run.as_ref().map(|pass_run| pass_run.pass)
+        self.origin.kind.pass_run().map(|run| run.pass)
     }
 
-    /// Whether a message began it, and not another turn or the service. An incognito one is nobody's.
-    fn is_the_persons(&self) -> bool {
-        self.origin.root.is_none() && self.origin.pass_run.is_none() && !is_incognito(&self.id)
+    fn is_in_conversation(&self) -> bool {
+        matches!(self.origin.kind, TurnKind::Conversation)
+    }
+
+    fn is_incognito(&self) -> bool {
+        matches!(self.origin.kind, TurnKind::Incognito)
     }
 
     pub fn new(

@@ -15,7 +15,7 @@ use super::{Turn, after};
 use crate::action::authority::{Place, has_secret_name};
 use crate::base::config::Project;
 use crate::base::nervous::TurnEvent;
-use crate::base::protocol::{Call, CallResult, Kind, Provenance, TurnOutcome, Urgency, is_incognito};
+use crate::base::protocol::{Call, CallResult, Kind, Provenance, TurnOutcome, Urgency};
 use crate::base::sync::Locked;
 use crate::bifrost::Ending;
 use crate::mind::agent::Agent;
@@ -76,7 +76,7 @@ async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         if !goes_on {
             let end = finish(&agent, &turn, end).await;
             drop(turn_start);
-            if !is_incognito(&turn.id) {
+            if !turn.is_incognito() {
                 tracing::info!("{} of {} ended as {:?}", turn.id, agent.id, end.0);
                 after::tidy_up(&agent, &turn, end.clone()).await;
             }
@@ -101,7 +101,7 @@ async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) -> E
 }
 
 async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> {
-    if turn.is_the_persons() && turn.origin.delegate.sees_private {
+    if turn.is_in_conversation() && turn.origin.delegate.sees_private {
         surface_pending(agent, turn).await;
     }
     let (prompt_inputs, context) = prepare(agent, turn).await?;
@@ -113,7 +113,7 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> 
     let end = Box::pin(Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit)).await;
 
     // This only saves time at the next turn, so its failure must not be this turn's.
-    if turn.is_the_persons()
+    if turn.is_in_conversation()
         && let Ok(revisions) = agent.memory.with(|store| store.revisions()).await
     {
         *agent.snapshot.locked() =
@@ -146,10 +146,10 @@ async fn prepare(
     let path_policy = turn.origin.path_policy.clone();
     let noted = read_set.clone();
     let own_prompt = || include_str!("../prompts/system.md").replace("{name}", &agent.profile().name);
-    let opening = turn.origin.pass_run.as_ref().map_or_else(own_prompt, |pass_run| pass_run.prompt.clone());
+    let opening = turn.origin.kind.pass_run().map_or_else(own_prompt, |pass_run| pass_run.prompt.clone());
     let mcp_servers: Vec<_> = agent.world.settings().config.mcp.keys().cloned().collect();
     let tool_set = sensorium::ToolSet { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() };
-    let is_incognito = is_incognito(&turn.id);
+    let is_incognito = turn.is_incognito();
     let read = move |store: &mut Store| {
         store.adopt_outside_edits();
         // A conversation's own writes are in its messages already. Keeping the old map then keeps
@@ -184,7 +184,7 @@ async fn prepare(
         memory: agent.memory.clone(),
         turn: Arc::new(RunningTurn { agent: agent.clone(), turn: turn.clone(), run }),
         delegate: turn.origin.delegate.clone(),
-        pass_run: turn.origin.pass_run.clone(),
+        pass_run: turn.origin.kind.pass_run().cloned(),
         path_policy: turn.origin.path_policy.clone(),
         skills,
         read_set,
@@ -221,7 +221,7 @@ impl Rounds<'_> {
                     self.call(call).await
                 };
                 let is_first_private = result.private
-                    && self.turn.is_the_persons()
+                    && self.turn.is_in_conversation()
                     && !self.turn.log.lock().await.record.is_private();
                 let notice = is_first_private.then(|| Kind::Notice { text: NOW_PRIVATE.into() });
                 self.turn

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering;
 
 use futures_util::future::BoxFuture;
 
-use super::{Turn, TurnOrigin, compact};
+use super::origin::Ancestry;
+use super::{Turn, TurnKind, TurnOrigin, compact};
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{
     self, Content, DelegatedCaller, Hit, Kind, Provenance, SearchOptions, TurnOutcome, new_id,
@@ -38,15 +39,18 @@ impl TurnHandle for RunningTurn {
                 ..own.clone()
             };
             let task_entry = Kind::context("task", format!("{FOR_SUBAGENT}\n{task}"));
-            let subtask = self.begin(self.agent.clone(), delegate, task_entry).await.map_err(plain)?;
+            let subtask = self
+                .begin(TurnKind::Subagent, self.agent.clone(), delegate, task_entry)
+                .await
+                .map_err(plain)?;
             let this = self.clone();
             if !in_background {
-                let running = self.agent.tasks.spawn(async move { this.see_through(subtask).await });
+                let running = self.agent.tasks.spawn(async move { this.run_to_end(subtask).await });
                 return running.await.map_err(plain)?;
             }
             let asked_from = self.turn.window();
             self.agent.tasks.spawn(async move {
-                let (Ok(mut report) | Err(mut report)) = this.see_through(subtask).await;
+                let (Ok(mut report) | Err(mut report)) = this.run_to_end(subtask).await;
                 // The task is named beside its report.
                 report.provenance.join(&asked_from);
                 this.agent.deliver(&this.turn, &task, report).await;
@@ -56,13 +60,13 @@ impl TurnHandle for RunningTurn {
     }
 
     fn colleagues(&self) -> Vec<String> {
-        let all = self.agent.world.registry().map(|registry| registry.all()).unwrap_or_default();
+        let all = self.agent.world.agents().map(|registry| registry.all()).unwrap_or_default();
         all.iter().filter(|other| other.id != self.agent.id).map(|other| other.profile().name).collect()
     }
 
     fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report> {
         Box::pin(async move {
-            let registry = self.agent.world.registry().ok_or_else(|| plain("The service is stopping."))?;
+            let registry = self.agent.world.agents().ok_or_else(|| plain("The service is stopping."))?;
             let other = registry.find(&agent).map_err(plain)?;
             if other.id == self.agent.id {
                 return Err(plain("That is me."));
@@ -76,11 +80,11 @@ impl TurnHandle for RunningTurn {
                 self.agent.profile().name
             );
             let subtask = self
-                .begin(other.clone(), delegate, Kind::context("consultation", asked))
+                .begin(TurnKind::Consultation, other.clone(), delegate, Kind::context("consultation", asked))
                 .await
                 .map_err(plain)?;
             let this = self.clone();
-            other.tasks.spawn(async move { this.see_through(subtask).await }).await.map_err(plain)?
+            other.tasks.spawn(async move { this.run_to_end(subtask).await }).await.map_err(plain)?
         })
     }
 
@@ -106,7 +110,7 @@ impl TurnHandle for RunningTurn {
     /// The own conversation of an errand or a pass is one that nobody watches.
     fn notify(&self, text: String) -> BoxFuture<'_, ()> {
         Box::pin(async move {
-            let Self { agent, turn, .. } = self.turn.origin.root.as_ref().unwrap_or(self);
+            let (agent, turn) = self.root();
             let conversation =
                 if turn.pass().is_some() { agent.open("").await } else { Ok(turn.conversation.clone()) };
             let Ok(conversation) = conversation else { return };
@@ -150,16 +154,24 @@ impl TurnHandle for RunningTurn {
 }
 
 impl RunningTurn {
+    /// The turn that began the chain of subtasks, which may be this one.
+    fn root(&self) -> (Arc<Agent>, Arc<Turn>) {
+        let own = || (self.agent.clone(), self.turn.clone());
+        self.turn.origin.kind.ancestry().map_or_else(own, |ancestry| ancestry.root.clone())
+    }
+
     /// An errand has the workspace and the limits of the turn behind it, and stops when that does.
     async fn begin(
         &self,
+        kind: fn(Ancestry) -> TurnKind,
         agent: Arc<Agent>,
         delegate: DelegatedCaller,
         task: Kind,
     ) -> Result<RunningTurn, String> {
         let own = &self.turn.origin;
         let limits = agent.world.settings().config.subagent.clone();
-        if own.depth >= limits.max_depth {
+        let depth = own.kind.ancestry().map_or(1, |ancestry| ancestry.depth + 1);
+        if depth > limits.max_depth {
             return Err(format!(
                 "Work can be handed on only {} deep. Do this one yourself.",
                 limits.max_depth
@@ -171,15 +183,16 @@ impl RunningTurn {
                 limits.max_count
             ));
         }
+        let root = self.root();
+        let conversation = Conversations::subtask_id(&root.1.conversation);
         let origin = TurnOrigin {
+            kind: kind(Ancestry { root, depth }),
             delegate: DelegatedCaller { provenance: self.turn.window(), ..delegate },
             path_policy: Arc::new(own.path_policy.for_agent(&agent.id)),
-            depth: own.depth + 1,
-            root: Some(own.root.clone().unwrap_or_else(|| self.clone())),
-            ..own.clone()
+            max_rounds: own.max_rounds,
+            subtasks: own.subtasks.clone(),
         };
         let now = prompt::now(&agent, &origin.path_policy);
-        let conversation = Conversations::subtask_id(&origin.root.as_ref().unwrap_or(self).turn.conversation);
         let turn = agent
             .begin_subtask(conversation, origin, vec![now, task])
             .await
@@ -187,7 +200,7 @@ impl RunningTurn {
         Ok(RunningTurn { agent, turn, run: self.run })
     }
 
-    async fn see_through(&self, subtask: RunningTurn) -> Report {
+    async fn run_to_end(&self, subtask: RunningTurn) -> Report {
         let limit = self.agent.world.settings().config.subagent.timeout.0;
         let mut running = (self.run)(subtask.agent.clone(), subtask.turn.clone());
         let (outcome, detail) = tokio::select! {

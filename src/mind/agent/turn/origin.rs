@@ -1,0 +1,66 @@
+//! Who began a turn, and with which rights and limits.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use super::Turn;
+use crate::action::authority::PathPolicy;
+use crate::base::protocol::DelegatedCaller;
+use crate::mind::agent::Agent;
+use crate::mind::sensorium::PassRun;
+
+pub enum TurnKind {
+    /// A message from the user or an app began it.
+    Conversation,
+    /// The same, in a conversation that is never written to disk.
+    Incognito,
+    /// The agent gave itself a task, in a fresh context.
+    Subagent(Ancestry),
+    /// Another agent asked this one a question.
+    Consultation(Ancestry),
+    /// A background pass or a heartbeat.
+    Background(Arc<PassRun>),
+}
+
+/// Where a subtask comes from.
+pub struct Ancestry {
+    /// The turn that began the chain of subtasks, and its agent.
+    pub root: (Arc<Agent>, Arc<Turn>),
+    /// 1 if the root began this subtask itself.
+    pub depth: u32,
+}
+
+/// The kind, caller, workspace and limits of a turn.
+pub struct TurnOrigin {
+    pub kind: TurnKind,
+    pub delegate: DelegatedCaller,
+    pub path_policy: Arc<PathPolicy>,
+    pub max_rounds: Option<u32>,
+    /// How many subtasks have begun. A turn shares the count with all of its subtasks.
+    pub subtasks: Arc<AtomicU32>,
+}
+
+impl TurnKind {
+    pub fn ancestry(&self) -> Option<&Ancestry> {
+        match self {
+            Self::Subagent(ancestry) | Self::Consultation(ancestry) => Some(ancestry),
+            Self::Conversation | Self::Incognito | Self::Background(_) => None,
+        }
+    }
+
+    pub fn pass_run(&self) -> Option<&Arc<PassRun>> {
+        if let Self::Background(run) = self { Some(run) } else { None }
+    }
+}
+
+impl TurnOrigin {
+    pub fn new(kind: TurnKind, delegate: DelegatedCaller, path_policy: PathPolicy) -> Self {
+        Self {
+            kind,
+            delegate,
+            path_policy: Arc::new(path_policy),
+            max_rounds: None,
+            subtasks: Arc::default(),
+        }
+    }
+}
