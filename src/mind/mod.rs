@@ -1,7 +1,7 @@
-//! The agent: its turns (`agent`), its tools (`sensorium`), its background passes (`consciousness`),
-//! and moving, syncing and forgetting it (`continuity`).
+//! The agent: its turns (`agent`), its tools (`sensorium`), its background passes (`consciousness`), and its
+//! import, export, sync and `memory forget` (`continuity`).
 //!
-//! It may use `action`, `store`, `bifrost`, `device` and `base`.
+//! This layer may use `action`, `store`, `bifrost`, `device` and `base`.
 
 pub mod agent;
 pub mod consciousness;

@@ -1,4 +1,4 @@
-//! Adds to a conversation without starting a turn. The agent reads it with the person's next message.
+//! Adds entries to a conversation without starting a turn. The agent reads them with the user's next message.
 
 use super::Agent;
 use super::turn::{Turn, TurnKind, TurnOrigin};
@@ -11,11 +11,11 @@ use crate::base::protocol::{
 use crate::base::sync::blocking;
 use crate::store::inbox;
 
-/// How far back a thought is looked for that a crash may have left half delivered.
+/// How many recent entries are checked for a thought that a crash may have left half delivered.
 const RECENT_ENTRIES: usize = 50;
 
 impl Agent {
-    /// Brings a background subagent's report to the conversation that asked for it.
+    /// Adds a background subagent's report to the conversation that asked for it.
     pub(super) async fn deliver(&self, asker: &Turn, task: &str, report: Content) {
         let task = crate::base::text::headline(task, 60);
         let notice = Kind::Notice { text: format!("A background task has ended: {task}") };
@@ -23,7 +23,7 @@ impl Agent {
         self.add_to(&asker.conversation, vec![entry, notice], &report.provenance).await;
     }
 
-    /// To a conversation whose turn may have ended.
+    /// Adds entries to a conversation, whether or not a turn is running in it. A failure is only logged.
     pub async fn add_to(&self, conversation: &str, entries: Vec<Kind>, provenance: &Provenance) {
         if let Err(error) = self.add(conversation, entries, provenance).await {
             tracing::error!("cannot add to {conversation}: {error}");

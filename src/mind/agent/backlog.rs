@@ -1,4 +1,5 @@
-//! The turns that the passes have yet to read. A command that runs by itself adds to it too.
+//! The finished turns that the passes have yet to read. A command that runs without the service adds turns
+//! too.
 
 use std::collections::BTreeSet;
 
@@ -7,21 +8,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::protocol::Pass;
 
-/// Beyond this, the oldest go unread.
+/// The backlog's size limit. Beyond it, the oldest turns are dropped unread.
 const MAX_TURNS: usize = 500;
-/// How full the window is, in percent, when the archivist is due.
+/// The context pressure, in percent, at which the archivist becomes due.
 const PRESSURE: u64 = 70;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Backlog {
-    /// The oldest first.
+    /// The unread turns, oldest first.
     turns: Vec<FinishedTurn>,
-    /// When the last turn ended, be it the owner's or an app's.
+    /// When the last turn ended, whether the owner or an app started it.
     pub last_message: Option<Timestamp>,
-    /// Heartbeats tell by this that the owner is back. Unlike a time, no wrong clock can mislead it.
+    /// The number of the owner's turns, from which heartbeats tell that the owner is back. Unlike a
+    /// timestamp, a count is not affected by a wrong clock.
     pub owners_turns: u64,
-    /// The conversation that is under pressure. It counts once, when it gets there.
+    /// The conversation that has reached `PRESSURE`. It makes the archivist due only when it first reaches
+    /// it.
     pressed: Option<String>,
 }
 
@@ -30,7 +33,7 @@ pub struct FinishedTurn {
     pub conversation: String,
     pub turn: String,
     pub time: Timestamp,
-    /// The person's and the agent's.
+    /// The number of messages in the turn, from both the user and the agent.
     pub messages: usize,
     pub has_reply: bool,
     pub reached_pressure: bool,

@@ -1,7 +1,7 @@
-//! What is carried over when turns leave the window: the person's standing instructions in their
-//! own words, and what has been done, so that nothing is forbidden in vain or done twice.
+//! The carryover: what the model is still told after old turns leave the context window. It quotes the user's
+//! standing instructions, so that they still apply, and lists past actions, so that none is repeated.
 //!
-//! No model picks these, so no model's failure can lose them.
+//! Fixed rules select these, so a model's failure cannot lose them.
 
 use std::fmt::Write;
 
@@ -9,7 +9,7 @@ use crate::base::protocol::{Call, Carryover, Entry, Kind};
 use crate::base::text;
 use crate::store::record;
 
-/// A sentence that starts so is an order.
+/// A sentence counts as an instruction if one of its clauses starts with one of these.
 const OPENINGS: &[&str] = &[
     "don't",
     "dont",
@@ -40,7 +40,7 @@ const OPENINGS: &[&str] = &[
     "it's ok to",
     "it is ok to",
 ];
-/// So is one that holds any of these.
+/// A sentence also counts as an instruction if it contains one of these.
 const PHRASES: &[&str] = &[
     "please not",
     "must not",
@@ -74,7 +74,8 @@ const FILLERS: &[&str] =
 const CLAUSE_ENDS: [char; 4] = [',', ':', ';', '—'];
 const MAX_ITEM_LENGTH: usize = 240;
 
-/// Adds what `dropped` holds to what was carried before, within about a quarter of `room`.
+/// Adds the instructions and actions in `dropped` to `carryover`, keeping them within about a quarter of
+/// `room`.
 pub fn extend(mut carryover: Carryover, dropped: &[Entry], room: usize) -> Carryover {
     let mut calls: Vec<&Call> = Vec::new();
     carryover.exchange.clear();
@@ -101,13 +102,15 @@ pub fn extend(mut carryover: Carryover, dropped: &[Entry], room: usize) -> Carry
             _ => {}
         }
     }
-    // The oldest orders are the likeliest to be forgotten, and the newest to matter.
+    // Trim from the middle: the oldest instructions are the likeliest to be forgotten, and the newest are the
+    // likeliest to matter.
     trim(&mut carryover.standing, (room / 6).clamp(2 * MAX_ITEM_LENGTH, 8192), |count| count / 2);
     trim(&mut carryover.done, (room / 12).clamp(MAX_ITEM_LENGTH, 4096), |_| 0);
     carryover
 }
 
-/// Within a sixth of `room`. Nothing, if that turn was private.
+/// Returns the last user message in `dropped` and its reply, within a sixth of `room`. Returns nothing if
+/// that turn was private.
 pub fn last_exchange(dropped: &[Entry], room: usize) -> Vec<String> {
     let turns = dropped.chunk_by(|a, b| a.turn == b.turn);
     let last = turns.rev().find(|turn| turn.iter().any(|entry| matches!(entry.kind, Kind::User { .. })));
@@ -143,7 +146,7 @@ fn orders(message: &str) -> impl Iterator<Item = String> {
     sentences.into_iter().filter(|sentence| is_order(sentence)).map(shorten)
 }
 
-/// Of a long sentence, keeps the part from its order on.
+/// Shortens a long sentence, starting at the clause that contains the instruction.
 fn shorten(sentence: &str) -> String {
     let mut clauses = sentence.split_inclusive(CLAUSE_ENDS);
     let lead = clauses.by_ref().take_while(|clause| !is_order(clause)).map(str::len).sum::<usize>();
@@ -175,7 +178,7 @@ fn is_order(sentence: &str) -> bool {
             || PHRASES.iter().any(|phrase| sentence.contains(phrase)))
 }
 
-/// What the agent reads in place of the turns that are gone.
+/// Returns the text that the agent reads in place of the dropped turns.
 pub fn render(carryover: &Carryover) -> String {
     let mut text =
         format!("{} earlier messages are left out here; memory search finds them.", carryover.left_out);

@@ -1,4 +1,4 @@
-//! An agent's conversations: finding, reading and making them.
+//! Finds, reads, creates and removes an agent's conversations.
 
 use std::sync::Arc;
 
@@ -12,18 +12,18 @@ use crate::base::sync::{Locked, blocking};
 use crate::store::recall::{Corpus, Query};
 use crate::store::record::{self, Conversations, Record};
 
-/// What is known of a conversation that came through a token.
+/// The metadata of a conversation that an app started with its API token.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Label {
     /// The id of the app's credential.
     pub app: String,
     pub summary: Option<String>,
-    /// The app talks here when it names no conversation.
+    /// Whether this is the app's default conversation, used when a request names none.
     pub is_usual: bool,
-    /// The person has talked here too, so it may hold private memory.
+    /// Whether the user has written here too, so that the conversation may contain private memory.
     pub is_shared: bool,
-    /// The sum of the app's last instructions.
+    /// The checksum of the app's last instructions.
     pub instructions: Option<String>,
 }
 
@@ -32,17 +32,17 @@ impl Agent {
         self.conversations.current()
     }
 
-    /// Those in which something was said, the latest first.
+    /// Returns the conversations that contain a message, newest first.
     pub async fn conversations(&self) -> Result<Vec<ConversationInfo>> {
         self.with_conversations(|all| Ok(all.list()?)).await
     }
 
-    /// Also the empty ones, the oldest first.
+    /// Returns the ids of all conversations, including empty ones, oldest first.
     pub async fn conversation_ids(&self) -> Result<Vec<String>> {
         self.with_conversations(|all| Ok(all.ids()?)).await
     }
 
-    /// By its whole id.
+    /// Whether the agent has a conversation with exactly this id. An abbreviated id does not match.
     pub async fn has_conversation(&self, id: &str) -> bool {
         id.starts_with("conv-")
             && self.find_conversation(id).await.is_ok_and(|found| found.as_deref() == Some(id))
@@ -53,18 +53,18 @@ impl Agent {
         self.with_conversations(move |all| Ok(all.describe_any(id)?)).await
     }
 
-    /// Makes it the current one.
+    /// Creates a conversation and makes it the current one.
     pub async fn new_conversation(&self) -> Result<String> {
         let _turn_start = self.enter().await?;
         self.make_current(None).await
     }
 
-    /// The current one stays as it is.
+    /// Creates a conversation without making it the current one.
     pub async fn create_conversation(&self) -> Result<String> {
         self.with_conversations(|all| Ok(all.create()?)).await
     }
 
-    /// It is never the current one, and lasts until `client` leaves.
+    /// Creates an incognito conversation, which never becomes the current one and ends when `client` leaves.
     pub fn begin_incognito(&self, client: &str) -> Result<String> {
         Ok(self.conversations.create_incognito(client)?)
     }
@@ -73,7 +73,7 @@ impl Agent {
         for id in self.conversations.incognito_of(has_left) {
             let this = self.clone();
             self.tasks.spawn(async move {
-                // Behind the `turn_start` lock, nothing is about to open it.
+                // Holding `turn_start` ensures that no turn is about to open the conversation.
                 let _turn_start = this.turn_start.lock().await;
                 this.turn_in(&id).inspect(|turn| turn.stop.cancel());
                 this.conversations.end_incognito(&id);
@@ -81,7 +81,8 @@ impl Agent {
         }
     }
 
-    /// The errands that this agent has run for a conversation, which has these entries.
+    /// Returns the ids of the subtasks that this agent has run for `conversation`, given that conversation's
+    /// entries.
     pub async fn subtasks_of(&self, conversation: &str, entries: Vec<Entry>) -> Result<Vec<String>> {
         let conversation = conversation.to_owned();
         self.with_conversations(move |all| Ok(all.subtasks_of(&conversation, &entries)?)).await
@@ -91,7 +92,7 @@ impl Agent {
         self.with_conversations(|all| Ok(all.ids()?.iter().map(|id| all.path(id)).collect())).await
     }
 
-    /// The caller has stopped every turn.
+    /// Removes conversations, with their labels and backlog entries. The caller must have stopped every turn.
     pub async fn remove_conversations(&self, ids: Vec<String>) -> Result<()> {
         self.labels.try_change(|all| all.retain(|id, _| !ids.contains(id))).await.1?;
         self.backlog.try_change(|backlog| backlog.drop_conversations(&ids)).await.1?;
@@ -100,7 +101,7 @@ impl Agent {
         self.with_conversations(move |all| {
             world.recall.clear()?;
             ids.iter().try_for_each(|id| all.remove(id))?;
-            // A search may have filled it again meanwhile.
+            // A search may have refilled the index in the meantime.
             Ok(world.recall.clear()?)
         })
         .await?;
@@ -108,27 +109,28 @@ impl Agent {
         Ok(())
     }
 
-    /// Gives the new conversation's id. The current one stays as it is.
+    /// Imports messages as a new conversation and returns its id. The current conversation does not change.
     pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
         let now = self.world.clock.now().timestamp();
         let mask = self.world.services.mask.clone();
         let entry = |ImportedMessage { role, content: text, name, time }| match role.as_str() {
             "user" => (time, Kind::User { text, name }),
             "assistant" => (time, Kind::Assistant { text, name, partial: false }),
-            // Another program's prompts and results are not orders to this agent.
+            // Another program's prompts and tool results must not act as instructions to this agent.
             other => (time, Kind::Outside { source: format!("imported {other} message"), text }),
         };
         self.with_conversations(move |all| all.import(messages.into_iter().map(entry).collect(), now, &mask))
             .await
     }
 
-    /// Makes a conversation the current one, and gives its id. `""` is the current one, or else a new one.
+    /// Makes a conversation the current one and returns its id. `""` means the current one, which is created
+    /// if there is none.
     pub async fn open(&self, conversation: &str) -> Result<String> {
         let _turn_start = self.enter().await?;
         self.make_current(self.find_conversation(conversation).await?).await
     }
 
-    /// As the owner sees it, or else as `delegate` may.
+    /// Searches memory and conversations with the rights of `delegate`, or of the owner if that is `None`.
     pub async fn search(
         self: &Arc<Self>,
         text: &str,
@@ -139,7 +141,8 @@ impl Agent {
         if let Some(delegate) = delegate {
             self.upgrade_records().await?;
             query.with_private = delegate.sees_private;
-            // A turn should not find its own question, nor an app one that may yet turn out to be private.
+            // A turn should not find its own question, and an app must not find a running turn of the
+            // owner's, which may yet become private.
             let unsettled = self.owners_running_turns().into_iter().filter(|_| !delegate.sees_private);
             query.except_turns = unsettled.chain([delegate.turn.clone()]).collect::<Vec<_>>().join(" ");
         }
@@ -148,12 +151,12 @@ impl Agent {
             let corpus = Corpus { agent: &this.id, memory: &this.memory, conversations: &this.conversations };
             this.world.recall.search(&corpus, &query)
         };
-        // A record may be older than the knowledge that something in it is a key.
+        // Mask again, since a secret may have been recorded before it was known to be one.
         let masked = |hit: Hit| Hit { text: self.world.services.mask.apply(&hit.text), ..hit };
         Ok(blocking(search).await?.into_iter().map(masked).collect())
     }
 
-    /// The last `limit` entries before the entry `before`, and where a running turn stands.
+    /// Returns the last `limit` entries before the entry `before`, and the state of the running turn, if any.
     pub async fn history(&self, conversation: &str, before: Option<String>, limit: usize) -> Result<History> {
         let _turn_start = self.enter().await?;
         let Some(conversation) = self.find_conversation(conversation).await? else {
@@ -162,7 +165,8 @@ impl Agent {
         if let Some(turn) = self.turn_in(&conversation) {
             return Ok(turn.history(before, limit).await?);
         }
-        // That closes a turn which a crash left open. Reading must not depend on being able to write.
+        // Opening the record closes a turn that a crash left open. Errors are ignored, so that reading works
+        // even if writing does not.
         let _ = self.open_record(&conversation).await;
         let id = conversation.clone();
         let entries =
@@ -178,8 +182,8 @@ impl Agent {
         self.with_conversations(move |all| Ok(all.read_from(&id, 0)?.0)).await
     }
 
-    /// As `entries`, for someone other than the owner, who must then check their provenance. A turn of the
-    /// owner's is left out while it runs, since it may yet turn out to be private.
+    /// Like `entries`, but for a reader other than the owner. The caller must check the entries' provenance.
+    /// The owner's running turns are left out, since they may yet become private.
     pub async fn entries_for_others(&self, conversation: &str) -> Result<Vec<Entry>> {
         self.upgrade_records().await?;
         let mut entries = self.entries(conversation).await?;
@@ -192,25 +196,26 @@ impl Agent {
         self.turns.locked().values().filter(|turn| turn.sees_private()).map(|turn| turn.id.clone()).collect()
     }
 
-    /// Must come before anything goes by the provenance of entries. The owner can read them without.
+    /// Upgrades old records to include provenance. Call this before relying on an entry's provenance. The
+    /// owner's own reads do not need it.
     async fn upgrade_records(&self) -> Result<()> {
         let memory = self.memory.clone();
         let world = self.world.clone();
         self.with_conversations(move |all| {
-            // The index goes by the lengths of the files, which change.
+            // The search index relies on the files' lengths, which the upgrade changes.
             all.upgrade(|| memory.with_blocking(|store| store.has_had_private()), || world.recall.clear())
         })
         .await
     }
 
-    /// The end of the current conversation.
+    /// Returns the last `count` entries of the current conversation.
     pub async fn latest_entries(&self, count: usize) -> Result<Vec<Entry>> {
         self.upgrade_records().await?;
         let current = self.find_conversation("").await?.into_iter().collect();
         Ok(self.latest_of(current, 1, count).await?.pop().unwrap_or_default().1)
     }
 
-    /// The last `count` entries of each of the `most` conversations that changed last.
+    /// Returns the last `count` entries of each of the `most` most recently changed conversations in `ids`.
     pub async fn latest_of(
         &self,
         mut ids: Vec<String>,
@@ -230,12 +235,12 @@ impl Agent {
         .await
     }
 
-    /// The last thing that anyone said to this agent.
+    /// Returns the last message that anyone sent to this agent.
     pub async fn last_message(&self) -> Result<Option<Entry>> {
         self.with_conversations(|all| Ok(all.last_message()?)).await
     }
 
-    /// The entries of a conversation from the start of `turn` on.
+    /// Returns a conversation's entries from the start of `turn` onwards.
     pub async fn entries_since(&self, conversation: &str, turn: &str) -> Result<Vec<Entry>> {
         self.upgrade_records().await?;
         let conversation = conversation.to_owned();
@@ -258,7 +263,7 @@ impl Agent {
         self.with_conversations(move |all| all.find(&wanted)).await
     }
 
-    /// With `None`, makes a new conversation first.
+    /// Makes `id` the current conversation, or a new one if `id` is `None`.
     pub(super) async fn make_current(&self, id: Option<String>) -> Result<String> {
         if let Some(id) = id.clone().filter(|id| self.current_conversation().as_ref() == Some(id)) {
             return Ok(id);

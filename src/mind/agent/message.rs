@@ -12,32 +12,33 @@ pub const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 
 pub type Follower = tokio::sync::mpsc::Sender<TurnEvent>;
 
-/// Counts against some limit until its last holder drops it.
+/// A permit that counts against a concurrency limit until its last clone is dropped.
 pub type Permit = Arc<dyn Send + Sync>;
 
-/// What a person sends.
+/// A message from the user or an app.
 #[derive(Default)]
 pub struct Message {
     pub text: String,
-    /// The record has the text already, and no answer to it.
+    /// Whether the record already has this text, without a reply.
     pub is_retry: bool,
-    /// Attached data, and a name for where it came from.
+    /// An attachment, as the name of its source and its text.
     pub outside: Option<(String, String)>,
-    /// The folder that the person is in, which becomes the workspace of a new turn.
+    /// The user's working directory, which becomes the workspace of a new turn.
     pub folder: Option<PathBuf>,
-    /// The rights of the turn that it starts.
+    /// The role, and so the rights, of the turn that this message starts.
     pub role: CallerRole,
-    /// The answer is to be a notification too.
+    /// Whether the reply is also sent as a notification.
     pub notifies: bool,
-    /// What an app tells the agent, apart from what its user says.
+    /// An app's own instructions to the agent, separate from its user's message.
     pub instructions: Option<String>,
     pub max_rounds: Option<u32>,
     pub seat: Option<String>,
-    /// Gets the turn's events. The message then joins no running turn, and leaves the current conversation as it is.
+    /// Receives the turn's events. A message with a follower never joins a running turn, and does not change
+    /// which conversation is current.
     pub follower: Option<Follower>,
-    /// Stops the turn that it starts, even if nobody follows that any more.
+    /// Cancelling this token stops the turn that the message starts, even if that turn has lost its follower.
     pub revoked: CancellationToken,
-    /// Held until the turn that it starts has ended.
+    /// A permit that is held until the message's turn has ended.
     pub permit: Option<Permit>,
 }
 

@@ -47,16 +47,16 @@ use crate::store::record::Conversations;
 const KEY_LEFT_OUT: &str =
     "That message held a key. It was replaced by [secret], so it is not kept, and the model does not get it.";
 
-/// How long memory must be still before it is packed.
+/// How long memory must be idle before its git objects are packed.
 const REST_BEFORE_PACKING: Duration = Duration::from_mins(10);
 
 pub struct Agent {
     pub id: String,
     pub memory: MemFs,
     pub backlog: Persisted<Backlog>,
-    /// By conversation.
+    /// The labels of apps' conversations, by conversation id.
     pub labels: Persisted<BTreeMap<String, Label>>,
-    /// Held while an app's conversation is chosen and taken, so that the next request sees that choice.
+    /// Held while an app's conversation is chosen and claimed, so that the next request sees that choice.
     pub choosing: tokio::sync::Mutex<()>,
     profile: Mutex<Profile>,
     seed: Arc<Seed>,
@@ -64,13 +64,13 @@ pub struct Agent {
     world: SharedWorld,
     /// The running turn of each conversation that has one.
     turns: Mutex<BTreeMap<String, Arc<Turn>>>,
-    /// Held while a turn starts, is joined or ends, so that no message falls between the three.
+    /// Held while a turn starts, is joined or ends, so that no message is lost to a race between these.
     turn_start: tokio::sync::Mutex<()>,
     snapshot: Mutex<Option<turn::MemorySnapshot>>,
-    /// With the revisions of memory that it shows.
+    /// The cached memory listing, with the memory revisions that it was built from.
     last_map: Mutex<Option<([String; 3], prompt::MemoryListing)>>,
     retired: CancellationToken,
-    /// Every ticket shares the lock, and stops with the token.
+    /// Each `WorkGuard` holds this lock for reading, and a child token of `era`, which `quiesce` cancels.
     work_guards: Arc<tokio::sync::RwLock<()>>,
     era: Mutex<CancellationToken>,
     tasks: TaskTracker,
@@ -112,7 +112,7 @@ impl Agent {
         self.profile.locked().clone()
     }
 
-    /// Each running turn's id, by its conversation.
+    /// Returns the id of each running turn, by conversation id.
     pub fn running_turns(&self) -> BTreeMap<String, String> {
         self.turns
             .locked()
@@ -121,8 +121,8 @@ impl Agent {
             .collect()
     }
 
-    /// Starts a turn, or joins the one that runs. The message is on disk when this returns.
-    /// Gives the ids of the conversation and the turn.
+    /// Starts a turn, or joins the running one, and returns the ids of the conversation and the turn. The
+    /// message is on disk when this returns.
     pub async fn send(
         self: &Arc<Self>,
         conversation: &str,
@@ -158,7 +158,7 @@ impl Agent {
         Ok((conversation, turn.id.clone()))
     }
 
-    /// The caller holds the `turn_start` lock.
+    /// Starts a turn and spawns its task. The caller must hold the `turn_start` lock.
     async fn start(
         self: &Arc<Self>,
         conversation: String,
@@ -185,7 +185,7 @@ impl Agent {
         let entries = [vec![prompt::now(self, &path_policy)], entries].concat();
         let kind = if is_incognito(&conversation) { TurnKind::Incognito } else { TurnKind::Conversation };
         let mut origin = TurnOrigin::new(kind, delegate, path_policy);
-        // Each call of a tool is written to the trail.
+        // An incognito turn gets no tools, since every tool call is written to the trail.
         origin.max_rounds = if is_incognito(&conversation) { Some(0) } else { message.max_rounds };
         let turn = self.begin(id, conversation, origin, entries, message.follower.clone()).await?;
         turn.permit.locked().clone_from(&message.permit);
@@ -201,7 +201,7 @@ impl Agent {
         Ok(turn)
     }
 
-    /// The caller holds the `turn_start` lock, and must run the turn.
+    /// Creates and registers a turn. The caller must hold the `turn_start` lock, and must then run the turn.
     async fn begin(
         &self,
         id: String,
@@ -231,7 +231,7 @@ impl Agent {
         self.begin(new_id("turn"), conversation, origin, entries, None).await
     }
 
-    /// Has `follower` told of the turn that runs in a conversation, from its start. Gives its id.
+    /// Sends `follower` all events of a conversation's running turn, from its start. Returns the turn's id.
     pub async fn follow(&self, conversation: &str, follower: Follower) -> Result<Option<String>> {
         let _turn_start = self.enter().await?;
         let Some(turn) = self.turn_in(conversation) else { return Ok(None) };
@@ -252,7 +252,8 @@ impl Agent {
         }));
     }
 
-    /// Tells the agent, who reads it at its next step and decides.
+    /// Tells the agent that the user has raised a hand. The agent reads that at its next step, and decides
+    /// whether to pause.
     pub async fn raise_hand(&self, turn: &str) -> Result<()> {
         let _turn_start = self.turn_start.lock().await;
         Ok(self.running(turn)?.append(vec![Kind::RaisedHand]).await?)
@@ -262,7 +263,7 @@ impl Agent {
         self.running(turn).map(|turn| turn.stop.cancel())
     }
 
-    /// Stops every turn, waits until each has written its end, and takes no more.
+    /// Stops every turn, waits until each has recorded its end, and refuses new ones.
     pub async fn retire(&self) {
         let turn_start = self.turn_start.lock().await;
         self.retired.cancel();

@@ -12,10 +12,10 @@ use crate::base::protocol::{AgentSettings, Bandwidth, Error, Object, Result};
 use crate::base::text;
 
 const MAX_NAME_LENGTH: usize = 64;
-/// Below this, not even the system prompt and a question fit.
+/// The smallest context window. In a smaller one, not even the system prompt and a question would fit.
 const MIN_WINDOW: u32 = 1024;
 const MAX_FIELD_BYTES: usize = 64 * 1024;
-/// Far enough below what JSON may have that any file or answer can hold the field.
+/// A field's nesting limit. It is far enough below the JSON parser's that any file or response can embed it.
 const MAX_FIELD_DEPTH: usize = 32;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct Profile {
     pub llm_config: LlmConfig,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// These two are for apps, and mean nothing to us.
+    /// `tags` and `metadata` are stored for apps. The service does not interpret them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -73,7 +73,8 @@ impl Profile {
         })
     }
 
-    /// `None` if the folder has no profile, as after a crash while the agent was being made.
+    /// Loads the profile in `dir`. Returns `None` if there is none, as after a crash during the agent's
+    /// creation.
     pub fn load(dir: &Path) -> io::Result<Option<Self>> {
         match Self::read(dir)? {
             Some(profile) if dir.file_name().is_none_or(|name| *name != *profile.id) => {
@@ -83,7 +84,7 @@ impl Profile {
         }
     }
 
-    /// As `load`, from a folder of any name.
+    /// Like `load`, but the folder's name need not match the agent's id.
     pub fn read(dir: &Path) -> io::Result<Option<Self>> {
         let path = dir.join("agent.json");
         let Some(json) = disk::read_text(&path)? else { return Ok(None) };

@@ -1,5 +1,5 @@
-//! What the agent is told. The system prompt changes only when memory does, so that servers can
-//! cache it; whatever changes by the minute travels with the newest message.
+//! Builds the system prompt. It changes only when memory does, so that servers can cache it. Anything that
+//! changes by the minute is sent with the newest message instead.
 
 use std::fmt::Write;
 
@@ -16,7 +16,7 @@ use crate::store::todos;
 const INCOGNITO: &str = "\n# Incognito\nThis conversation is kept nowhere. Here you have no tools: \
     you cannot remember, remind, look anything up or change anything. Say so if you are asked to.\n";
 
-/// All that the system prompt is made from, as it stood when the turn began.
+/// Everything that the system prompt is built from, as it was when the turn began.
 pub struct PromptInputs {
     pub opening: String,
     pub tool_set: ToolSet,
@@ -30,19 +30,20 @@ pub struct PromptInputs {
 
 pub struct SystemFile {
     path: MemPath,
-    /// With its frontmatter. `None` if it cannot be read.
+    /// The file's full text, including its frontmatter. `None` if the file cannot be read.
     source: Option<String>,
     body: String,
 }
 
-/// The rest of memory: a line for as many files as the widest class shows, and a count per folder.
+/// The prompt's listing of memory outside `system/`: a line per file, for as many files as the highest
+/// bandwidth class shows, and a file count per folder.
 #[derive(Clone, Default)]
 pub struct MemoryListing {
     lines: Vec<String>,
     folders: Vec<(String, usize)>,
 }
 
-/// The bytes that the map may take, and the list of skills too.
+/// Returns the byte limit for the memory listing. The list of skills has the same limit.
 fn list_room(class: Bandwidth) -> usize {
     match class {
         Bandwidth::High => 4096,
@@ -52,7 +53,7 @@ fn list_room(class: Bandwidth) -> usize {
     }
 }
 
-/// The persona first.
+/// Reads the files of `system/`, with the persona first.
 pub fn system_files(store: &Store) -> Result<Vec<SystemFile>> {
     let mut paths = store.paths("system")?;
     paths.sort_by_key(|path| path.as_str() != "system/persona.md");
@@ -66,7 +67,7 @@ pub fn system_files(store: &Store) -> Result<Vec<SystemFile>> {
 }
 
 pub fn skill_lines(skills: &Skills) -> Vec<String> {
-    // The person's own come first, since the end of a long list is left out.
+    // Built-in skills go last, since the end of a long list is cut off.
     let mut skills: Vec<_> = skills.iter().collect();
     skills.sort_by_key(|(_, skill)| skill.is_bundled);
     let line = |(name, skill): &(&String, &Skill)| {
@@ -77,7 +78,7 @@ pub fn skill_lines(skills: &Skills) -> Vec<String> {
 }
 
 impl Agent {
-    /// Made anew only when memory has changed, since that takes a look at every file.
+    /// Returns the memory listing. It is rebuilt only when memory has changed, since that visits every file.
     pub(super) fn map(&self, store: &Store, revisions: &[String; 3]) -> Result<MemoryListing> {
         let mut last = self.last_map.locked();
         let map = match last.take() {
@@ -89,14 +90,14 @@ impl Agent {
 }
 
 impl MemoryListing {
-    /// The latest changed first. Of `private/` it shows only that it exists.
+    /// Lists memory, most recently changed file first. Files in `private/` are counted but not named.
     fn of(store: &Store) -> Result<Self> {
         let mut paths = store.paths("")?;
         paths.retain(|path| !["system", "skills", LEDGER].iter().any(|folder| path.is_in(folder)));
         let outside = store.outside_files()?;
         let folder =
             |path: &MemPath| path.as_str().split_once('/').map_or("", |(folder, _)| folder).to_owned();
-        // A folder's name is outside text too, if only such notes lie in it.
+        // Omit a folder that contains only notes from untrusted sources, since its name is untrusted too.
         let is_named = |files: &&[MemPath]| files.iter().any(|file| !outside.contains(file.as_str()));
         let folders = paths.chunk_by(|a, b| folder(a) == folder(b)).filter(is_named);
         let folders = folders.map(|files| (folder(&files[0]), files.len()));
@@ -122,7 +123,7 @@ impl MemoryListing {
 }
 
 impl PromptInputs {
-    /// Notes which files of `system/` the agent reads whole in a prompt that has `room` bytes for them.
+    /// Marks as read the files of `system/` that fit unclipped in a prompt with `room` bytes for them.
     pub fn note_seen(&self, room: usize) {
         let share = self.share(room);
         for file in self.system.iter().filter(|file| file.body.len() <= share) {
@@ -134,7 +135,7 @@ impl PromptInputs {
         fair_share(self.system.iter().map(|file| file.body.len()), room)
     }
 
-    /// The prompt, and what had to be left out of `system/` to keep that within `room` bytes.
+    /// Returns the system prompt, and a list of what was cut to keep `system/` within `room` bytes.
     pub fn render(&self, class: Bandwidth, room: usize) -> (String, Vec<String>) {
         let mut prompt = self.opening.clone();
         if self.tool_set.pass == Some(Pass::Archivist) {
@@ -186,7 +187,7 @@ impl PromptInputs {
     }
 }
 
-/// The largest size to which all can be cut so that together they fit.
+/// Returns the largest per-item size limit with which all the items together fit in `room`.
 fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
     let mut sizes: Vec<_> = sizes.collect();
     sizes.sort_unstable();
@@ -200,7 +201,8 @@ fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
     usize::MAX
 }
 
-/// The time, the workspace, the body's state and the count of todos. Any of them may change between two messages.
+/// Returns the context that may change between two messages: the time, the workspace, the body's state and
+/// the todo count.
 pub fn now(Agent { world, memory, .. }: &Agent, path_policy: &PathPolicy) -> Kind {
     let time = world.clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
     let workspace = format!("workspace {}", path_policy.workspace.display());
@@ -221,7 +223,7 @@ mod tests {
     #[test]
     fn each_class_has_its_room_for_the_list_of_memory_and_for_that_of_skills() {
         let lists_cut = |class, bytes: usize| {
-            // With its end, a line takes 128 bytes.
+            // Each line takes 128 bytes, including its newline.
             let mut lines = vec!["x".repeat(127); bytes / 128];
             lines[0] += &"x".repeat(bytes % 128);
             let prompt_inputs = PromptInputs {

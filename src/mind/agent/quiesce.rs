@@ -1,5 +1,5 @@
-//! Keeps an agent still while the owner has something forgotten. A turn or a pass that has read the
-//! phrase could otherwise write it down again afterwards.
+//! Pauses an agent's turns and passes during `memory forget`. A turn or a pass that has read the phrase could
+//! otherwise write it back afterwards.
 
 use tokio::sync::{MutexGuard, OwnedRwLockReadGuard, RwLockWriteGuard};
 use tokio_util::sync::CancellationToken;
@@ -9,13 +9,14 @@ use crate::base::protocol::{Error, Result};
 use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
 
-/// Held by whatever carries text from memory or the record, until it has written its last.
+/// Code that handles text from memory or the record holds this guard until its last write, and `quiesce`
+/// waits for it.
 pub struct WorkGuard {
     pub stop: CancellationToken,
     _held: OwnedRwLockReadGuard<()>,
 }
 
-/// While this lives, nothing runs, and a new message waits.
+/// While this guard exists, no turn or pass runs, and new messages wait.
 pub struct QuiesceGuard<'a> {
     _work_guards: RwLockWriteGuard<'a, ()>,
     _turn_start: MutexGuard<'a, ()>,
@@ -40,7 +41,8 @@ impl Agent {
         WorkGuard { stop: self.era.locked().child_token(), _held: held }
     }
 
-    /// For a caller that must not wait, since it may hold a ticket or the `turn_start` lock already.
+    /// Like `guard`, but fails instead of waiting. It is for callers that may already hold a `WorkGuard` or
+    /// the `turn_start` lock, and so could deadlock.
     pub(super) fn try_guard(&self) -> Result<WorkGuard> {
         let held = self.work_guards.clone().try_read_owned();
         let held = held.map_err(|_| {
@@ -49,7 +51,7 @@ impl Agent {
         Ok(WorkGuard { stop: self.era.locked().child_token(), _held: held })
     }
 
-    /// Takes a phrase out of what the agent holds outside its files.
+    /// Removes a phrase from the agent's in-process state: its caches, its profile and its labels.
     pub async fn scrub(&self, scrub: &Scrub) -> Result<()> {
         (*self.snapshot.locked(), *self.last_map.locked()) = (None, None);
         scrub.value(&mut *self.profile.locked())?;

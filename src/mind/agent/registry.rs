@@ -1,4 +1,4 @@
-//! All agents of a data folder, and which one is the default.
+//! The registry of all agents in a data folder, and of which one is the default.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -22,17 +22,17 @@ const DEFAULT_FILE: &str = "default-agent";
 pub struct AgentRegistry {
     world: SharedWorld,
     members: Mutex<Members>,
-    /// Held through each change, so that two cannot take one name.
+    /// Held during each change to the registry, so that two agents cannot get the same name.
     changing: tokio::sync::Mutex<()>,
-    /// Agents that could not be loaded, and why. Their files stay as they are.
+    /// An error message for each agent that could not be loaded. Such an agent's files are left untouched.
     pub faults: Vec<String>,
 }
 
 struct Members {
-    /// The oldest first.
+    /// The agents, oldest first.
     all: Vec<Arc<Agent>>,
     default: Arc<Agent>,
-    /// Those deleted since the start, and when each was made.
+    /// The creation time and id of each agent deleted since the service started.
     gone: Vec<(Timestamp, String)>,
 }
 
@@ -47,7 +47,7 @@ impl AgentLookup for AgentRegistry {
 }
 
 impl AgentRegistry {
-    /// Creates the first agent if there is none. Blocks on the disk.
+    /// Loads all agents, and creates the first one if there is none. Blocks on disk I/O.
     pub fn load(world: SharedWorld) -> Result<Arc<Self>> {
         let mut all = Vec::new();
         let mut faults = Vec::new();
@@ -82,7 +82,8 @@ impl AgentRegistry {
         self.members.locked().all.clone()
     }
 
-    /// The oldest first, with those that were deleted since the start: a client may delete as it pages.
+    /// Returns all agent ids, oldest first. Agents deleted since the service started are included, because a
+    /// client may delete agents while it pages through the list.
     pub fn ids_ever(&self) -> Vec<String> {
         let members = self.members.locked();
         let living = members.all.iter().map(|agent| (agent.profile().created_at, agent.id.clone()));
@@ -95,7 +96,7 @@ impl AgentRegistry {
         self.members.locked().default.clone()
     }
 
-    /// By id or by name. `""` is the default agent.
+    /// Finds an agent by id or name. `""` means the default agent.
     pub fn find(&self, wanted: &str) -> Result<Arc<Agent>> {
         if wanted.is_empty() {
             return Ok(self.default_agent());
@@ -108,7 +109,7 @@ impl AgentRegistry {
         })
     }
 
-    /// The agent that has this conversation.
+    /// Returns the agent that owns the conversation `id`.
     pub async fn with_conversation(&self, id: &str) -> Result<Arc<Agent>> {
         for agent in self.all() {
             if agent.has_conversation(id).await {
@@ -147,8 +148,8 @@ impl AgentRegistry {
         Ok(agent)
     }
 
-    /// Takes in an agent whose files `populate` puts into place. It gets another name if its own is
-    /// taken, except by the agent that it `replaces`.
+    /// Registers an agent whose files `populate` puts in place. The agent is renamed if its name is taken,
+    /// unless it is taken by the agent that it `replaces`.
     pub async fn register<T: Send + 'static>(
         &self,
         mut profile: Profile,
@@ -175,7 +176,7 @@ impl AgentRegistry {
         Ok(settled)
     }
 
-    /// The default agent's id, if it is still as the first start made it.
+    /// Returns the default agent's id if that agent is unchanged since the first start created it.
     pub async fn unused(&self) -> Option<String> {
         let agent = self.default_agent();
         let schedules = self.world.folder.schedules(&agent.id);
@@ -191,7 +192,7 @@ impl AgentRegistry {
         is_unused.then(|| agent.id.clone())
     }
 
-    /// What `configure` would make of the profile.
+    /// Returns the profile that `configure` would save, without saving it.
     pub fn profile_with(&self, agent: &Agent, settings: AgentSettings) -> Result<Profile> {
         let profile = self.find(&agent.id)?.profile().with(settings)?;
         self.check_name_is_free(&profile).map(|()| profile)
@@ -225,7 +226,7 @@ impl AgentRegistry {
         Ok(())
     }
 
-    /// Moves an agent's files to the trash folder, and gives their new place.
+    /// Moves an agent's files to the trash folder, and returns their new path.
     pub async fn delete(&self, wanted: &str) -> Result<String> {
         let _changing = self.changing.lock().await;
         if wanted.is_empty() {
@@ -251,7 +252,7 @@ impl AgentRegistry {
         Ok(place.display().to_string())
     }
 
-    /// Brings a deleted agent back, by its id or its name. Gives its id.
+    /// Restores a deleted agent by id or name, and returns its id.
     pub async fn restore(&self, wanted: &str) -> Result<String> {
         let folder = self.world.folder.clone();
         let wanted = wanted.to_owned();
@@ -275,7 +276,8 @@ impl AgentRegistry {
     }
 }
 
-/// Another agent in the default's place would look like amnesia, and might use another provider.
+/// Returns the error for a missing default agent. Falling back to another agent would look like memory loss,
+/// and might use another provider.
 fn lost(world: &World, id: &str, faults: &[String]) -> Error {
     let why = if faults.is_empty() {
         format!("it is not in {}", world.folder.profiles().display())
@@ -289,7 +291,7 @@ fn lost(world: &World, id: &str, faults: &[String]) -> Error {
     ))
 }
 
-/// Of one that was deleted twice, the later.
+/// Finds an agent in the trash by id or name. If it was deleted twice, returns the later copy.
 fn find_in_trash(folder: &Folder, wanted: &str) -> Result<(PathBuf, Profile)> {
     let read =
         |dir: PathBuf| Profile::read(&dir).map(|profile| profile.map(|profile| (profile, dir))).transpose();
@@ -321,7 +323,7 @@ fn load_agent(world: &SharedWorld, dir: &Path) -> Result<Option<Arc<Agent>>> {
     Agent::new(world.clone(), profile, seed).map(Some)
 }
 
-/// The profile is written last, so that half an agent is no agent.
+/// Creates an agent's files. The profile is written last, so that a half-created agent is never loaded.
 fn create_agent(world: &SharedWorld, profile: &Profile) -> Result<Arc<Agent>> {
     let seed = Seed::create(&world.folder.agent(&profile.id).join("seed"))?;
     let agent = Agent::new(world.clone(), profile.clone(), seed)?;
@@ -329,7 +331,7 @@ fn create_agent(world: &SharedWorld, profile: &Profile) -> Result<Arc<Agent>> {
         disk::replace(&agent.memory.dir().join(path), text)?;
     }
     agent.memory.with_blocking(|store| store.revisions())?;
-    // With no record yet, this only marks the format.
+    // There are no records yet, so this only writes the format marker.
     agent.conversations.upgrade(|| Ok(false), || Ok(()))?;
     profile.save(&world.folder.profiles().join(&profile.id))?;
     tracing::info!("created the agent {} {}", profile.id, agent.seed.glyphs());

@@ -1,4 +1,4 @@
-//! The tokens that all agents have used today.
+//! Counts the tokens that all agents have used today.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ pub struct Spending {
 }
 
 impl Spending {
-    /// `None` is a turn that the person or an app began.
+    /// Adds to today's count. `pass` is `None` for a turn that the user or an app started.
     pub fn add(&mut self, pass: Option<Pass>, tokens: u64, today: Date) {
         (self.tokens, self.day) = (self.by_kind(today), today);
         let spent = self.tokens.entry(pass.map_or_else(|| CONVERSATION.into(), wire_name)).or_default();

@@ -1,4 +1,4 @@
-//! What all agents share.
+//! The services and state that all agents share.
 
 use std::borrow::Borrow;
 use std::ops::Deref;
@@ -16,7 +16,7 @@ use crate::bifrost::Bifrost;
 use crate::mind::sensorium::Services;
 use crate::store::recall::Recall;
 
-/// How one agent finds the others. It can neither create nor delete any.
+/// Lets an agent find the other agents, without being able to create or delete any.
 pub trait AgentLookup: Send + Sync {
     fn all(&self) -> Vec<Arc<Agent>>;
 
@@ -31,7 +31,7 @@ pub struct World {
     pub event_bus: EventBus,
     pub recall: Recall,
     pub spending: Persisted<Spending>,
-    /// Set once the agents are loaded.
+    /// The agent registry, which is set once the agents are loaded.
     pub agents: OnceLock<Weak<dyn AgentLookup>>,
 }
 
@@ -65,7 +65,7 @@ impl World {
         self.services.gate.settings()
     }
 
-    /// Whether background work has used up today's tokens.
+    /// Whether background work has used up today's token budget.
     pub async fn is_over_cap(&self) -> bool {
         let spent = self.spending.read(|spending| spending.in_background(self.clock.now().date())).await;
         spent >= self.settings().config.consciousness.daily_tokens

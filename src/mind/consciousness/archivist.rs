@@ -1,5 +1,5 @@
-//! The archivist (N+100). The model only writes prose; which files it comes from and goes to is decided here.
-//! Every function blocks on the disk.
+//! The archivist pass (N+100). The model only writes the summary, and this module chooses the source files
+//! and the destination. Every function blocks on disk I/O.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -15,17 +15,18 @@ use crate::mind::sensorium::PassRun;
 use crate::store::memfs::{Author, Document, Edit, MemPath, Store};
 
 const FOLDED: &str = "archive/folded";
-/// With more syntheses than this, the oldest half become one.
+/// With more syntheses than this, the oldest half are folded, that is, summarised into one.
 const MAX_SYNTHESES: usize = 12;
 const MIN_SYNTHESIS_BYTES: usize = 20;
 const MAX_SYNTHESIS_BYTES: usize = 4000;
-/// So many of its words must be in its sources.
+/// The share of a synthesis's words that must also occur in its sources.
 const MIN_OVERLAP: f64 = 0.4;
 
-/// How many bytes of a journal's body have been read, and their sum.
+/// How many bytes of a journal's body have been read, and the checksum of those bytes.
 type Mark = (usize, u16);
 
-/// By journal. A synthesis holds this as `journals`, so it is saved in the same commit.
+/// The marks by journal path. A synthesis stores them in its `journals` field, so both are in the same
+/// commit.
 type Marks = BTreeMap<String, Mark>;
 
 type Synthesis = (MemPath, Document);
@@ -35,9 +36,9 @@ pub struct SynthesisInput {
     text: String,
     provenance: Provenance,
     marks: Marks,
-    /// The syntheses that the new one stands for.
+    /// The syntheses that the new one replaces.
     folds: Vec<MemPath>,
-    /// More was waiting than fitted.
+    /// Whether more input was waiting than fitted in this run.
     has_more: bool,
 }
 
@@ -47,7 +48,7 @@ pub struct SavedSynthesis {
     pub has_more: bool,
 }
 
-/// New journal entries, or else old syntheses to fold. `None` if there is neither.
+/// Collects new journal entries, or else old syntheses to fold. Returns `None` if there are neither.
 pub fn gather(store: &Store, room: usize) -> Result<Option<SynthesisInput>> {
     let (syntheses, read) = syntheses(store)?;
     let mut material = SynthesisInput::default();
@@ -78,13 +79,14 @@ pub fn gather(store: &Store, room: usize) -> Result<Option<SynthesisInput>> {
     Ok(Some(material).filter(|material| !material.text.is_empty()))
 }
 
-/// The sum is short, so that it cannot give away a phrase that was forgotten.
+/// Returns the mark for the text `read`. The checksum is short, so that it cannot reveal a phrase that
+/// `memory forget` has removed.
 fn mark(read: &str) -> Mark {
     let sum = Sha256::digest(read);
     (read.len(), u16::from_be_bytes([sum[0], sum[1]]))
 }
 
-/// A journal may have been edited since, and then only the marks before the edit still hold.
+/// Returns how many bytes of a journal have been read. If it was edited, only marks before the edit count.
 fn read_so_far(read: &[Marks], journal: &MemPath, body: &str) -> usize {
     let marks: BTreeSet<Mark> =
         read.iter().filter_map(|marks| marks.get(journal.as_str())).copied().collect();
@@ -92,7 +94,7 @@ fn read_so_far(read: &[Marks], journal: &MemPath, body: &str) -> usize {
     marks.into_iter().rfind(holds).map_or(0, |(length, _)| length)
 }
 
-/// Those that are not folded yet, the oldest first, and how far each of all has read.
+/// Returns the syntheses that are not folded yet, oldest first, and the marks of all syntheses.
 fn syntheses(store: &Store) -> Result<(Vec<Synthesis>, Vec<Marks>)> {
     let mut current = Vec::new();
     let mut read = Vec::new();
@@ -108,7 +110,8 @@ fn syntheses(store: &Store) -> Result<(Vec<Synthesis>, Vec<Marks>)> {
     Ok((current, read))
 }
 
-/// The start of `text` within `room`. If `must_give`, a line that is too long is cut rather than left out.
+/// Returns the leading lines of `text` that fit in `room`. With `must_give`, a first line that is too long is
+/// cut instead of left out.
 fn whole_lines(text: &str, room: usize, must_give: bool) -> &str {
     let fitting = &text[..text.floor_char_boundary(room)];
     match fitting.rfind('\n') {
@@ -133,7 +136,7 @@ impl SynthesisInput {
         }
     }
 
-    /// Who signs the synthesis.
+    /// Returns the author of the synthesis's commit.
     pub fn author(&self, name: &str) -> Author {
         Author::Agent {
             name: name.to_owned(),
@@ -142,7 +145,8 @@ impl SynthesisInput {
         }
     }
 
-    /// Saves the synthesis. What it folds is moved, since the fold may be a poor one.
+    /// Saves the synthesis. The syntheses that it folds are moved, not deleted, since the fold may be a poor
+    /// one.
     pub fn file(
         self,
         store: &mut Store,
@@ -155,7 +159,7 @@ impl SynthesisInput {
         }
         let stem =
             |path: &MemPath| path.as_str().trim_start_matches("archive/").trim_end_matches(".md").to_owned();
-        // A poor one is kept, but stands for nothing: the next run reads the same again.
+        // A poor synthesis is saved but replaces nothing, so the next run reads the same sources again.
         let is_sound = text::overlap(synthesis, &self.text) >= MIN_OVERLAP;
         let (marks, folds) = if is_sound { (self.marks, self.folds) } else { Default::default() };
         let (about, sources) = match &folds[..] {
@@ -165,7 +169,7 @@ impl SynthesisInput {
                 (format!("Fold of {} syntheses, {today}", folds.len()), format!("folds: {}", json!(moved)))
             }
         };
-        // A fold is named for its day, so that it is not at once folded again with the next five.
+        // A fold is named after today too, so that it sorts last and is not folded again with the next five.
         let path = free_path(store, &format!("archive/{today}"))?;
         let tag = if is_sound { "synthesis" } else { "doubtful" };
         let text = format!("---\ndescription: {about}\ntags: [{tag}]\n{sources}\n---\n{synthesis}");

@@ -1,4 +1,5 @@
-//! When background work is due, and when it must wait. It is pure: the time and the conditions are given.
+//! Decides when a pass is due and when it must wait. The time and the conditions are passed in, so it does no
+//! I/O.
 
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
@@ -10,15 +11,16 @@ use crate::mind::agent::{FinishedTurn, RunSummary};
 
 const REFLECT_AFTER: usize = 25;
 const ARCHIVE_AFTER: usize = 100;
-/// A script's next message comes within this, and would only cancel the pass.
+/// The delay after a turn. A script's next message arrives within this time, and would only cancel the pass.
 const SETTLE: SignedDuration = SignedDuration::from_secs(1);
-/// A heavy pass waits no longer than this for a good moment.
+/// The longest that reflection or the archivist waits for better device conditions.
 const PATIENCE: SignedDuration = SignedDuration::from_hours(24);
 const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
 const MAX_RETRY_DELAY: SignedDuration = SignedDuration::from_hours(1);
-/// After so many runs that cost tokens and failed, their material is passed over.
+/// After this many failed runs that cost tokens, their input is skipped.
 const MAX_WASTED: u32 = 3;
-/// A rejected request costs nothing, and its cause may be a config that is about to be mended.
+/// How many failures pass before a rejected request counts towards `MAX_WASTED`. A rejection costs nothing,
+/// and may be due to a config that is about to be fixed.
 const FREE_REJECTIONS: u32 = 6;
 
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
@@ -33,27 +35,28 @@ pub struct Conditions {
     pub is_offline: bool,
 }
 
-/// Why work waits, and when that ends by itself.
+/// Why a pass must wait, and when the wait ends by itself.
 #[derive(Debug, PartialEq)]
 pub struct Delay {
     pub reason: String,
     pub until: Option<Timestamp>,
 }
 
-/// How one pass of one agent has fared.
+/// The recent successes and failures of one pass of one agent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PassHistory {
     pub last_success: Option<Timestamp>,
-    /// In a row.
+    /// The number of consecutive failures.
     failures: u32,
-    /// Those of the failures that cost tokens.
+    /// How many of those failures count towards `MAX_WASTED`, normally because they cost tokens.
     wasted: u32,
     retry: Option<(Timestamp, String)>,
 }
 
 impl PassHistory {
-    /// Tells whether to give up on the material. A model that cannot be reached is never a reason to.
+    /// Records a failure, and returns whether to give up on the input. An unreachable model is never a reason
+    /// to.
     pub fn fail(&mut self, account: &RunSummary, now: Timestamp) -> bool {
         let wait = (FIRST_RETRY * (1 << self.failures.min(6))).min(MAX_RETRY_DELAY);
         self.retry = now.checked_add(wait).ok().map(|time| (time, text::headline(&account.detail, 200)));
@@ -72,7 +75,7 @@ impl PassHistory {
     }
 }
 
-/// The time of the turn that made a pass due.
+/// Returns the time of the turn that made `pass` due, if it is due.
 pub fn due_since(pass: Pass, unread: &[FinishedTurn]) -> Option<Timestamp> {
     let mut messages = 0;
     let makes_due = |ended: &&FinishedTurn| {
@@ -97,7 +100,7 @@ impl Conditions {
     ) -> Option<Delay> {
         let now = self.now.timestamp();
         let hold = |reason: &str, until| Some(Delay { reason: reason.to_owned(), until });
-        // A time far ahead is from before the clock was set back.
+        // Ignore a time too far in the future, which dates from before the clock was set back.
         let ahead =
             |time: Timestamp, most| Some(time).filter(|time| *time > now && time.duration_since(now) <= most);
         let settled = last_message.and_then(|time| ahead(time.checked_add(SETTLE).ok()?, SETTLE));

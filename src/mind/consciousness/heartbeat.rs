@@ -1,4 +1,4 @@
-//! Heartbeats: those that are due, and their back-off while the person is away.
+//! Heartbeats that are due, and their back-off while the user is away.
 
 use std::path::PathBuf;
 
@@ -11,10 +11,11 @@ use crate::base::protocol::{Kind, Pass, Result};
 use crate::mind::agent::{Agent, PassInput};
 use crate::mind::sensorium::PassRun;
 
-/// With no sign of the person, so many runs come on time. The gaps then double, up to about a day.
+/// How many runs happen on time without a sign of the user. The gaps then double, up to about a day.
 const ON_TIME: u32 = 2;
 const MAX_GAP: SignedDuration = SignedDuration::from_hours(23);
-/// It then rests until they are back: the subconscious's after so many runs, any after so long.
+/// A heartbeat pauses until the user is back after `MAX_ABSENCE`, or after this many runs if the subconscious
+/// set it.
 const MAX_UNASKED_RUNS: u32 = 4;
 const MAX_ABSENCE: SignedDuration = SignedDuration::from_hours(7 * 24);
 const LATE: SignedDuration = SignedDuration::from_mins(10);
@@ -28,31 +29,31 @@ pub struct QueuedHeartbeat {
     pub by_subconscious: bool,
     pub skips_missed: bool,
     pub repeats: bool,
-    /// When that is gone, it has been cancelled.
+    /// The schedule's file. If the file is gone, the heartbeat has been cancelled.
     pub file: PathBuf,
     pub keeps_file: bool,
-    /// One that failed lets the others go first.
+    /// When a run last ended unfinished, which lets other heartbeats go first.
     pub tried: Option<Timestamp>,
-    /// However many times have passed, it runs once.
+    /// When the heartbeat was last due. It runs once, however many occurrences were missed.
     pub due: Option<Timestamp>,
-    /// The first and the last run since the person was last seen, and how many those were.
+    /// The times of the first and last run since the user was last seen, and the number of those runs.
     unseen: Option<(Timestamp, Timestamp, u32)>,
-    /// The count of the owner's turns when its time last came.
+    /// The number of the owner's turns when the heartbeat last fired.
     owners_turns: u64,
-    /// Its last time was left out.
+    /// Whether the back-off skipped the last occurrence.
     pub is_resting: bool,
 }
 
 impl QueuedHeartbeat {
-    /// Ends the back-off if the owner is here, or has spoken since its last time.
+    /// Ends the back-off if the owner is present, or has sent a message since the heartbeat last fired.
     pub fn look_for_owner(&mut self, is_here: bool, owners_turns: u64) {
         let has_spoken = std::mem::replace(&mut self.owners_turns, owners_turns) != owners_turns;
         self.unseen.take_if(|_| is_here || has_spoken);
     }
 
-    /// Its time has come.
+    /// Marks the heartbeat as due at `time`, unless the back-off skips this occurrence.
     pub fn strike(&mut self, time: Timestamp, now: Timestamp) {
-        // A run that lies ahead is from before the clock was set back.
+        // A run in the future dates from before the clock was set back.
         self.unseen.take_if(|(_, last, _)| *last > now);
         self.is_resting = self.unseen.is_some_and(|(first, last, runs)| {
             let gap = runs
@@ -73,7 +74,8 @@ impl QueuedHeartbeat {
         }
     }
 
-    /// Whether a thought from that time came of the run that is due. Thoughts keep whole seconds.
+    /// Whether a thought with this timestamp came from the run that is due. Thoughts store only whole
+    /// seconds.
     pub fn is_due_run(&self, thought: Timestamp, now: Timestamp) -> bool {
         self.due.is_some_and(|due| (due.as_second()..=now.as_second()).contains(&thought.as_second()))
     }
@@ -82,7 +84,8 @@ impl QueuedHeartbeat {
         self.due.is_some_and(|due| now.duration_since(due) > LATE)
     }
 
-    /// It gets the end of the current conversation, never the whole: that is what makes heartbeats dear.
+    /// Builds the run's input. It has only the end of the current conversation, since sending all of it would
+    /// make heartbeats expensive.
     pub async fn input(
         &self,
         name: &str,

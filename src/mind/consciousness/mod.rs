@@ -1,5 +1,5 @@
-//! Thought between requests: the subconscious, reflection, the archivist and heartbeats. One runs at
-//! a time, when the person and the body allow it.
+//! Schedules background work: the subconscious, reflection, the archivist and heartbeats. One runs at a time,
+//! when no turn is running and the device's state allows it.
 
 mod archivist;
 mod cadence;
@@ -31,9 +31,9 @@ use crate::store::inbox;
 pub struct Consciousness {
     world: SharedWorld,
     registry: Arc<AgentRegistry>,
-    /// By agent.
+    /// The state of each agent's passes, by agent id.
     progress: Persisted<BTreeMap<String, Progress>>,
-    /// The agent and the pass.
+    /// The agent id and the pass of the run in progress.
     running: Mutex<Option<(String, Pass)>>,
 }
 
@@ -41,11 +41,11 @@ pub struct Consciousness {
 #[serde(default)]
 struct Progress {
     passes: BTreeMap<Pass, PassHistory>,
-    /// By the name of their schedule.
+    /// The heartbeats, by schedule name.
     beats: BTreeMap<String, QueuedHeartbeat>,
 }
 
-/// How things stand with one pass of one agent.
+/// The current state of one pass of one agent.
 struct PassStatus {
     info: PassInfo,
     due_since: Option<Timestamp>,
@@ -53,7 +53,7 @@ struct PassStatus {
 }
 
 impl Consciousness {
-    /// Blocks on the disk.
+    /// Loads the saved state of the passes. Blocks on disk I/O.
     pub fn load(world: SharedWorld, registry: Arc<AgentRegistry>) -> Self {
         Self {
             progress: Persisted::load(world.folder.state("passes.json")),
@@ -63,21 +63,21 @@ impl Consciousness {
         }
     }
 
-    /// Runs for ever.
+    /// Runs passes and surfaces urgent thoughts. Never returns.
     pub async fn think(&self) {
         tokio::join!(self.run_passes(), self.intrude());
     }
 
-    /// While nothing is due, it sleeps until a turn ends or a heartbeat strikes.
+    /// Runs each pass when it is due. While none is, sleeps until a turn ends or a heartbeat fires.
     async fn run_passes(&self) {
         let mut events = self.world.event_bus.listen();
         self.world.services.body.awake().await;
         loop {
-            // All that they tell of is looked at below.
+            // Discard queued events, since `survey` rereads all the state that they report.
             while events.try_recv().is_ok() {}
             let (began, (ready, holds)) = (self.world.clock.now().timestamp(), self.survey().await);
             if let Some((agent, pass)) = ready {
-                // The beliefs may be old, and a fresh look may find the device hot.
+                // Refresh the beliefs, which may be stale: the device may have become hot.
                 self.world.services.body.glance().await;
                 if self.pass_status(&agent, pass).await.hold.is_none() {
                     Run::go(self, &agent, pass).await;
@@ -96,7 +96,7 @@ impl Consciousness {
         }
     }
 
-    /// Takes over a heartbeat whose time has come. It is on disk when this returns.
+    /// Queues a heartbeat that has fired. The queue is on disk when this returns.
     pub async fn strike(
         &self,
         agent: &Agent,
@@ -106,7 +106,8 @@ impl Consciousness {
             return Ok(Handover::Taken);
         }
         let by_subconscious = job.task == Task::Heartbeat { by_subconscious: true };
-        // What nobody asked for needs more than someone at the keyboard: it needs them to have spoken.
+        // If the subconscious set the heartbeat, presence does not end its back-off. The user must send a
+        // message.
         let is_here = !by_subconscious && self.world.services.body.value(key::PRESENCE) == "present";
         let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
         let queue = |all: &mut BTreeMap<_, Progress>| {
@@ -143,7 +144,8 @@ impl Consciousness {
         all
     }
 
-    /// The work that goes next, and why the rest waits. A light pass goes before a heavy one, and then the oldest.
+    /// Returns the pass to run next, and why others must wait. Light passes go before heavy ones, and then
+    /// the one that has been due longest.
     async fn survey(&self) -> (Option<(Arc<Agent>, Pass)>, Vec<Delay>) {
         self.drop_cancelled_beats().await;
         let mut ready = Vec::new();
@@ -209,7 +211,7 @@ impl Consciousness {
         self.registry.all().iter().any(|agent| !agent.running_turns().is_empty())
     }
 
-    /// Surfaces the urgent thoughts. Not into a running turn, which would have to answer them.
+    /// Surfaces urgent thoughts as they arrive, but not during a turn, which would have to answer them.
     async fn intrude(&self) {
         let mut events = self.world.event_bus.listen();
         loop {

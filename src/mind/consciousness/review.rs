@@ -1,4 +1,5 @@
-//! The two passes that read talk: the subconscious (N+1) and reflection (N+25).
+//! Builds the input of the two passes that review conversations: the subconscious (N+1) and reflection
+//! (N+25).
 
 use jiff::ZonedDateTime;
 
@@ -14,7 +15,8 @@ use crate::store::{inbox, todos};
 const DEFAULT_NAME: &str = "souveraine-subconscious";
 const RECENT_THOUGHTS: usize = 3;
 
-/// The agent or the owner can give another, as `name` in the frontmatter of `system/subconscious.md`.
+/// Returns the subconscious's name. The agent or the owner can set it as `name` in the frontmatter of
+/// `system/subconscious.md`.
 pub async fn subconscious_name(agent: &Agent) -> String {
     let text = agent.memory.with(|store| store.read(&MemPath::parse("system/subconscious.md")?)).await;
     let name = text.ok().and_then(|text| Document::parse(&text).text("name"));
@@ -85,7 +87,7 @@ fn open_ledgers(store: &mut Store, author: &Author) -> Result<()> {
     Ok(())
 }
 
-/// What the subconscious must know so as not to repeat itself. Each part is within `room` bytes.
+/// Returns the context that keeps the subconscious from repeating itself. Each part fits in `room` bytes.
 fn standing(store: &Store, room: usize, now: &ZonedDateTime) -> Result<Vec<(&'static str, String)>> {
     let last_lines = |name: &str, room| {
         let body = Document::parse(&store.read(&MemPath::parse(&format!("{LEDGER}/{name}"))?)?).body;

@@ -1,4 +1,4 @@
-//! One run of one pass: its material, its turn, and the bookkeeping after it.
+//! One run of one pass: gathers its input, runs its turn and records the result.
 
 use std::sync::Arc;
 
@@ -21,10 +21,10 @@ pub struct Run<'a> {
     pass: Pass,
     name: String,
     stop: CancellationToken,
-    /// The turns that count as read once it has ended.
+    /// The turns to mark as read once the run has ended.
     read: Vec<FinishedTurn>,
     beat: Option<(String, QueuedHeartbeat)>,
-    /// What it did, other than through tools.
+    /// What the run did other than through tools, for the audit log.
     did: Option<String>,
 }
 
@@ -58,7 +58,7 @@ impl<'a> Run<'a> {
         });
     }
 
-    /// The person's turn stops it at once, and so does its time limit.
+    /// Runs the pass, and stops it as soon as a turn starts or its time limit is reached.
     async fn within_limits(&mut self) -> RunSummary {
         let mind = self.mind;
         let stop = self.stop.clone();
@@ -93,7 +93,7 @@ impl<'a> Run<'a> {
         let agent = self.agent;
         let pass = self.pass;
         let unread = agent.backlog.read(|backlog| backlog.unread_by(pass)).await;
-        // Before the local model is started for nothing.
+        // Check for input first, so that the local model is not started for nothing.
         if pass == Pass::Archivist
             && agent.memory.with(|store| archivist::gather(store, usize::MAX)).await?.is_none()
         {
@@ -115,7 +115,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// `None` if it had already spoken when the service stopped.
+    /// Builds the next heartbeat's input. Returns `None` if it had already posted its thought when the
+    /// service stopped.
     async fn take_beat(&mut self, room: usize) -> Result<Option<PassInput>> {
         let agent = self.agent;
         let now = self.mind.world.clock.now();
@@ -130,7 +131,7 @@ impl<'a> Run<'a> {
         beat.input(name, agent, room, &now).await.map(Some)
     }
 
-    /// `None` if they hold nothing that a pass may read.
+    /// Builds the input from the unread turns. Returns `None` if they contain nothing that a pass may read.
     async fn take_turns(&mut self, unread: &[FinishedTurn], room: usize) -> Result<Option<PassInput>> {
         let agent = self.agent;
         let world = &self.mind.world;
@@ -146,7 +147,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// It stays due while more is waiting than one run can take.
+    /// Runs the archivist. The pass stays due while more input is waiting than one run can take.
     async fn archive(&mut self, unread: Vec<FinishedTurn>, room: usize) -> Result<RunSummary> {
         let agent = self.agent;
         let today = self.mind.world.clock.now().date();
@@ -182,7 +183,8 @@ impl<'a> Run<'a> {
         if let Some((_, beat)) = self.beat.as_ref().filter(|_| is_over) {
             self.close(beat, account).await;
         }
-        // A model that is out of reach for a day would fill the audit. `status` tells of that.
+        // An unreachable model is not logged here, since a day of retries would fill the audit log. `status`
+        // reports it instead.
         if account.was_answered || (is_over && account.outcome == TurnOutcome::Failed) {
             let name = self.name.clone();
             let line = self.audit_line(account, is_over);
@@ -192,7 +194,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Tells whether the run's material is done with.
+    /// Records the run's outcome, and returns whether its input is finished with and needs no retry.
     fn book(&self, own: &mut Progress, account: &RunSummary) -> bool {
         let now = self.mind.world.clock.now().timestamp();
         let standing = own.passes.entry(self.pass).or_default();
@@ -211,12 +213,14 @@ impl<'a> Run<'a> {
         is_over
     }
 
-    /// A heartbeat that has acted is never repeated. Notes do not count: none is made twice.
+    /// Whether this run is a heartbeat that has acted, and so must not be repeated. Memory notes do not
+    /// count, since a duplicate note is refused.
     fn has_acted(&self, account: &RunSummary) -> bool {
         self.pass == Pass::Heartbeat && account.done.iter().any(|call| call.name != "memory")
     }
 
-    /// The person hears of a heartbeat of theirs that never ran.
+    /// Cleans up after a heartbeat's run, and notifies the user if a heartbeat that they set failed before it
+    /// acted.
     async fn close(&self, beat: &QueuedHeartbeat, account: &RunSummary) {
         if account.outcome == TurnOutcome::Failed && !beat.by_subconscious && !self.has_acted(account) {
             let text =

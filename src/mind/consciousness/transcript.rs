@@ -1,5 +1,5 @@
-//! Turns as a pass reads them: who said what, and which calls were made with what end. Tools' output
-//! and attached text are left out, so that a stranger's words do not reach memory this way.
+//! Renders turns as a transcript for a pass: the messages, and each tool call with its outcome. Tool output
+//! and attachments are left out, so that untrusted text cannot reach memory this way.
 
 use jiff::ZonedDateTime;
 
@@ -21,7 +21,7 @@ pub struct Batch {
     pub provenance: Provenance,
 }
 
-/// The oldest of `unread` that fit in `room` bytes, and at least one.
+/// Returns the transcript of the oldest `unread` turns that fit in `room` bytes, and of at least one.
 pub async fn batch(
     agent: &Agent,
     pass: Pass,
@@ -53,18 +53,18 @@ pub async fn batch(
 }
 
 fn readable(mut turn: Vec<Entry>, pass: Pass) -> Vec<Entry> {
-    // What a pass notes is synced, and its model may be another provider's.
+    // Skip private turns: a pass's notes are synced, and its model may be on another provider.
     if record::provenance(&turn).is_private() {
         return Vec::new();
     }
-    // Reflection changes `system/` unasked, so it goes only by what no stranger can have worded.
+    // Reflection changes `system/` without asking, so it reads nothing that derives from an untrusted source.
     turn.retain(|entry| pass != Pass::Reflection || !entry.provenance.is_outside());
     turn
 }
 
-/// The last of these entries that fit.
+/// Returns the transcript of the last turns in `entries` that fit in `room` bytes.
 pub fn glimpse(entries: &[Entry], room: usize, now: &ZonedDateTime) -> Content {
-    // A turn whose start is cut off may have read private memory there.
+    // Skip a turn whose start is cut off, since it may have read private memory in the missing part.
     let whole = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| {
         matches!(turn[0].kind, Kind::Thought { .. })
             || turn.iter().any(|entry| matches!(entry.kind, Kind::User { .. }))
@@ -93,7 +93,8 @@ fn cite(entry: &Entry, now: &ZonedDateTime) -> Option<SourceMessage> {
     })
 }
 
-/// A line an entry. Line ends inside one become spaces, so that no message can pose as another.
+/// Renders one line per entry. Newlines inside an entry become spaces, so that no message can pose as
+/// another.
 fn render(turn: &[Entry], longest: usize, now: &ZonedDateTime) -> String {
     let flat = |text: &str, longest| text::clip(text.trim(), longest).replace('\n', " ");
     let line = |(index, entry): (usize, &Entry)| {

@@ -1,5 +1,5 @@
-//! A whole agent as one `.tar.gz`, with its seed, its private memory and every history.
-//! `docs/storage.md` lists the entries.
+//! Exports and imports a whole agent as one `.tar.gz`, with its seed, its private memory and all git
+//! histories. `docs/storage.md` lists the entries.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -24,7 +24,7 @@ use crate::store::record;
 
 const FORMAT: &str = "2\n";
 const READABLE_FORMATS: [&str; 2] = ["1\n", FORMAT];
-/// The first three entries, in this order.
+/// The first three entries of an archive, in this order.
 const HEAD: [&str; 3] = ["format", "agent.json", "seed/private.key"];
 const BUNDLES: [(RepoKind, &str); 3] = [
     (RepoKind::Main, "memory.bundle"),
@@ -34,7 +34,7 @@ const BUNDLES: [(RepoKind, &str); 3] = [
 const BESIDE_PROFILE: [&str; 4] =
     ["labels.json", "backlog.json", "current-conversation", record::FORMAT_FILE];
 const MAX_ENTRY_BYTES: u64 = 1 << 30;
-/// Unpacked. A small file can unpack to any size.
+/// The limit on an archive's unpacked size, since a small file can unpack to any size.
 const MAX_BYTES: u64 = 8 << 30;
 
 type Writer = tar::Builder<GzEncoder<File>>;
@@ -78,7 +78,7 @@ fn write(archive: &mut Writer, folder: &Folder, id: &str) -> Result<()> {
     for file in files.into_iter().filter(|file| file.is_file()) {
         add_file(archive, &profile, &file)?;
     }
-    // An undo belongs to this device's trail.
+    // Scheduled undos are left out, since they refer to this device's trail.
     let is_undo = |file: &Path| {
         Job::read(id, file, &jiff::tz::TimeZone::UTC).is_ok_and(|job| matches!(job.task, Task::Undo { .. }))
     };
@@ -119,7 +119,7 @@ struct Entry {
     modified: SystemTime,
 }
 
-/// An agent whose id is `taken` arrives as a copy, with an id and a seed of its own.
+/// Stages the agent in an archive. If its id is in `taken`, it becomes a copy with a new id and a new seed.
 pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[String]) -> Result<StagedAgent> {
     let mut archive = tar::Archive::new(GzDecoder::new(file).take(MAX_BYTES));
     let mut entries = archive.entries().map_err(damaged)?.filter_map(|entry| read_entry(entry).transpose());
@@ -143,7 +143,7 @@ pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[String]) -> Re
         Some(secret).filter(|_| !is_copy),
     )?;
     entries.try_for_each(|entry| unpack(&mut staged, &entry.map_err(damaged)?))?;
-    // The checksum comes after the last entry.
+    // Read to the end, since the gzip checksum comes after the last entry.
     let mut rest = archive.into_inner();
     io::copy(&mut rest, &mut io::sink()).map_err(damaged)?;
     if rest.limit() == 0 {
@@ -203,13 +203,14 @@ fn unpack(staged: &mut StagedAgent, Entry { name, content, modified }: &Entry) -
     Ok(disk::replace_dated(&file, content, *modified)?)
 }
 
-/// As an agent file would count them.
+/// Counts a record's messages in the way that an agent file would.
 fn count_messages(record: &[u8]) -> usize {
     let entries = record.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
     agent_file::messages_of(&entries.collect::<Vec<_>>(), "").len()
 }
 
-/// A conversation's id names one agent, and so does a remote.
+/// Makes a copied agent distinct from the original. A conversation id must identify a single agent, and so
+/// must the manifest that a git remote stores.
 fn make_distinct(staged: &mut StagedAgent) -> Result<()> {
     let dir = staged.profile_dir();
     let current = disk::read_text(&dir.join("current-conversation"))?.unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Syncs by itself, when the config says so. It never accepts a key, and never forces a push.
+//! Syncs memory automatically if `memory.auto_push` is set. It never accepts a new key or forces a push.
 
 use std::time::Duration;
 
@@ -11,11 +11,12 @@ use crate::device::plexus::key;
 use crate::mind::agent::Agent;
 use crate::store::memfs::RepoKind;
 
-/// A turn and its pass make several commits.
+/// The delay before a sync, since a turn and its pass make several commits.
 const SETTLE: Duration = Duration::from_secs(3);
 
 impl Continuity {
-    /// Runs for ever, on no timer: at the start, after a commit, at an unlock, and when the network returns.
+    /// Syncs at startup, after a commit, on unlock and when the network returns. Uses no timer, and never
+    /// returns.
     pub async fn auto_push(&self) {
         let mut events = self.world.event_bus.listen();
         let is_on = || self.world.settings().config.memory.auto_push;
@@ -40,13 +41,14 @@ impl Continuity {
         }
     }
 
-    /// Whether the device is offline, and whether it is locked.
+    /// Returns whether the device is offline, and whether it is locked.
     fn obstacles(&self) -> [bool; 2] {
         let body = &self.world.services.body;
         [body.value(key::CONNECTIVITY) == "none", body.value(key::LOCKED) == true]
     }
 
-    /// What only the owner can clear becomes a notification, once. A remote that is down is only in `status`.
+    /// Syncs one agent. A problem that only the owner can fix is notified once. An unreachable remote shows
+    /// only in `status`.
     async fn sync_unasked(&self, agent: &Agent) {
         if remote_of(agent).await.is_none() {
             return;
@@ -66,7 +68,7 @@ impl Continuity {
         }
     }
 
-    /// For an agent that has a remote.
+    /// Returns the health of an agent's sync, or `None` if the agent has no remote.
     pub async fn sync_health(&self, agent: &Agent) -> Option<Dependency> {
         let url = remote::public(&remote_of(agent).await?);
         let how =

@@ -1,4 +1,4 @@
-//! Removes one conversation for good, and the copies that the service keeps of what was said in it.
+//! Permanently deletes a conversation, and the copies of its text that the service keeps elsewhere.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -14,11 +14,12 @@ use crate::base::sync::blocking;
 use crate::mind::agent::Agent;
 use crate::store::record::Conversations;
 
-/// A shorter ending may be a slip that happens to fit.
+/// The shortest id suffix that is accepted. A shorter one may be a typo that happens to match.
 const MIN_ID_LENGTH: usize = 6;
 
 impl Continuity {
-    /// Gives the whole id. The record goes last, so that a delete which is killed can be run again.
+    /// Deletes a conversation and returns its full id. The record is removed last, so that an interrupted
+    /// delete can be run again.
     pub async fn delete_conversation(&self, agent: &Agent, wanted: &str) -> Result<String> {
         let unnamed = || Error::InvalidArgument("name the conversation to delete".into());
         let named = Some(wanted.trim()).filter(|name| !name.is_empty()).ok_or_else(unnamed)?;
@@ -33,13 +34,13 @@ impl Continuity {
         let _quiesced = forget::quiesce(&agents).await;
         let mut entries = agent.entries(&id).await?;
         let mut doomed = Vec::new();
-        // A consulted agent has its side of the talk among its own conversations.
+        // A consulted agent stores its side of the exchange among its own conversations.
         for other in &agents {
             let mut subtasks = other.subtasks_of(&id, entries.clone()).await?;
             for subtask in &subtasks {
                 entries.extend(other.entries(subtask).await?);
             }
-            // These have read it, among other things.
+            // The passes' records quote this conversation, among others.
             subtasks
                 .extend(Pass::ALL.map(Conversations::of_pass).into_iter().filter(|_| other.id == agent.id));
             doomed.push((other, subtasks));
@@ -62,7 +63,8 @@ impl Continuity {
     }
 }
 
-/// The trail keeps that an action happened, and how to undo it, but not what it was given.
+/// Removes the arguments and reasons of these turns' actions from the trail. The trail keeps that each action
+/// happened, and how to undo it.
 fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
     let turns: HashSet<_> = entries.iter().map(|entry| entry.turn.as_str()).collect();
     rewrite_lines(&folder.state("trail.jsonl"), |line| {
@@ -75,7 +77,7 @@ fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
     })
 }
 
-/// A search in another conversation has quoted it there.
+/// Removes quotes of `entries` from the memory search results in another conversation's record.
 fn clear_search_hits(record: &Path, entries: &[Entry]) -> io::Result<()> {
     const COMPARED: usize = 80;
     let said = |entry: &Entry| match &entry.kind {
@@ -105,7 +107,7 @@ fn clear_search_hits(record: &Path, entries: &[Entry]) -> io::Result<()> {
 }
 
 fn clear_chat_history(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
-    // As rustyline escapes them.
+    // Escape the messages as rustyline does in its history file.
     let typed = |entry: &Entry| match &entry.kind {
         Kind::User { text, .. } => Some(text.trim().replace('\\', "\\\\").replace('\n', "\\n").into_bytes()),
         _ => None,
@@ -116,7 +118,7 @@ fn clear_chat_history(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
     })
 }
 
-/// Those of its commands that were too long for the model.
+/// Removes the saved outputs of the conversation's shell commands that were too long for the model.
 fn remove_outputs(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
     let is_named = |file: &&std::path::PathBuf| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -133,6 +135,6 @@ fn rewrite_lines(file: &Path, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> io::Result<
     if new == old {
         return Ok(());
     }
-    // Conversations are ordered by their files' times.
+    // Keep the modification time, since conversations are ordered by it.
     disk::replace_dated(file, new, file.metadata().and_then(|about| about.modified()).at(file)?)
 }

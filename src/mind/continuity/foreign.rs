@@ -1,10 +1,10 @@
-//! JSON as people and other programs write it.
+//! Lenient reading of JSON that people or other programs wrote.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-/// What lies under these keys has fields of the format. Under any other, the keys are someone's data.
+/// The keys whose values contain more fields of the format. Under any other key, nested keys are user data.
 const STRUCTURE: [&str; 11] = [
     "agents",
     "llm_config",
@@ -19,7 +19,7 @@ const STRUCTURE: [&str; 11] = [
     "tool_returns",
 ];
 
-/// Puts the format's keys in lower case, without spaces around them.
+/// Lowercases and trims the format's keys.
 pub fn fold_keys(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(fold_keys),
@@ -41,11 +41,12 @@ pub fn stated_time(message: &Value) -> Option<&Value> {
     all.into_iter().find(|time| !plain(time).trim().is_empty())
 }
 
-/// RFC 3339 or 2822, a date and time in `zone`, or Unix time in seconds or milliseconds.
-/// `01/02/2026` could be either day, so it is none.
+/// Parses RFC 3339 or 2822, a date and time in `zone`, or Unix time in seconds or milliseconds. An ambiguous
+/// date such as `01/02/2026` returns `None`.
 pub fn time(value: &Value, zone: &TimeZone) -> Option<Timestamp> {
     let text = plain(value);
-    // From 2001 to 2286, so that neither 20260306 nor a spreadsheet's count of days passes for 1970.
+    // Accept only 2001 to 2286, so that neither 20260306 nor a spreadsheet's day count is read as a time in
+    // 1970.
     let milliseconds = match text.trim().parse::<f64>() {
         Ok(seconds @ 1e9..1e10) => seconds * 1000.0,
         Ok(milliseconds @ 1e12..1e13) => milliseconds,
@@ -61,7 +62,7 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// Text as it is, nothing as no text, and anything else as JSON.
+/// Converts a value to text: a string unchanged, null as an empty string, and anything else as JSON.
 pub fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),

@@ -1,4 +1,5 @@
-//! Takes a phrase out of the whole data folder. Every step can be repeated, so a kill costs only time.
+//! `memory forget`: removes a phrase from the whole data folder. Every step can be repeated, so an
+//! interrupted run costs only time.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,7 +21,7 @@ const BEYOND_REACH: &str = "pictures and recordings, exports, backups, files tha
 const NOT_TEXT: &str = "it is not text, or is in an encoding that cannot be told";
 
 impl Continuity {
-    /// What `forget` would change.
+    /// Returns what `forget` would change.
     pub async fn find(&self, phrase: &str) -> Result<Findings> {
         let scrub = Scrub::of(phrase)?;
         let _busy = self.busy.lock().await;
@@ -81,7 +82,8 @@ impl Continuity {
         Ok(findings)
     }
 
-    /// Leaves the work trees in `spared` as they are. The caller has hushed every agent.
+    /// Erases the phrases everywhere except in the work trees in `spared`. The caller must have quiesced
+    /// every agent.
     pub(super) async fn erase(&self, scrub: &Scrub, spared: &[PathBuf]) -> Result<()> {
         let settings = self.world.settings();
         let (ours, _) = blocking(move || Inventory::take(&settings)).await?;
@@ -93,7 +95,7 @@ impl Continuity {
     }
 
     pub(super) async fn erase_outside_git(&self, scrub: &Scrub, spared: &[PathBuf]) -> Result<()> {
-        // First what is in memory, or its next save would put the phrase back.
+        // Scrub in-process state first, or its next save would write the phrase back.
         self.world.services.notices.scrub(scrub).await?;
         self.consciousness.scrub(scrub).await?;
         for agent in self.registry.all() {
@@ -110,13 +112,14 @@ impl Continuity {
                 .services
                 .gate
                 .with_trail_closed(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
-            // Last, since a search would fill it again from the files.
+            // Clear the index last, since a search would refill it from the files.
             Ok(world.recall.clear()?)
         })
         .await
     }
 
-    /// An agent's own goes through its store. Any other, as in the trash, has no one else using it.
+    /// Runs `work` on the repository at `dir`. A live agent's repository is accessed through its store. Any
+    /// other, such as one in the trash, is not in use and is opened directly.
     async fn with_repository<T: Send + 'static>(
         &self,
         dir: &PathBuf,
@@ -136,14 +139,15 @@ impl Continuity {
     }
 }
 
-/// Also gives the repositories, whose histories are yet to be looked at. Blocks on the disk.
+/// Searches the plain files, and also returns the repositories whose histories remain to be searched. Blocks
+/// on disk I/O.
 fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<PathBuf>)> {
     let (ours, theirs) = Inventory::take(settings)?;
     let Survey { found, within, mut unsearched } = sweep::survey(&ours.files, scrub)?;
     let media =
         unsearched.extract_if(.., |file| sweep::is_media(file)).map(|file| file.display().to_string());
     let mut unreached: Vec<_> = media.collect();
-    // A file in a work tree is named with its history.
+    // A file in a work tree is reported when its repository's history is searched.
     unsearched.retain(|file| ours.repositories.iter().all(|dir| !file.starts_with(dir)));
     let unsearched = unsearched.iter().map(|file| format!("{}: {NOT_TEXT}", file.display())).collect();
     let own =

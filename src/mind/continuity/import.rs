@@ -1,4 +1,4 @@
-//! The ways in: a file, or a remote that another device syncs with.
+//! Imports an agent from a file, or clones it from a git remote that another device syncs with.
 
 use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::store::memfs::{self, Manifest, RepoKind};
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 
 impl Continuity {
-    /// An archive of ours, or an agent file.
+    /// Imports a Souveraine archive or a Letta agent file.
     pub async fn import(&self, file: impl Read + Send + 'static) -> Result<Vec<ImportedAgent>> {
         let (is_archive, file) = blocking(move || {
             let mut file = BufReader::new(file);
@@ -60,7 +60,7 @@ impl Continuity {
         Ok(all)
     }
 
-    /// The agent keeps its id and its name, and gets a seed of this device's own.
+    /// Clones an agent from a git remote. It keeps its id and name, and gets a new seed for this device.
     pub async fn clone_from(&self, url: String) -> Result<ImportedAgent> {
         let _busy = self.busy.lock().await;
         let staging = self.staging().await;
@@ -99,7 +99,7 @@ impl Continuity {
         blocking(move || StagingArea::open(world)).await
     }
 
-    /// On a new device, the agent that arrives takes the place of the one that nobody has used.
+    /// Registers a staged agent. On a new device, it replaces the default agent if that has never been used.
     pub(super) async fn take_over(&self, staged: StagedAgent) -> Result<ImportedAgent> {
         let unused = self.registry.unused().await;
         let arrived = self
@@ -109,7 +109,8 @@ impl Continuity {
         self.replace_unused(&arrived.id).await.map(|()| arrived)
     }
 
-    /// The last step of an arrival, which a kill may have left undone.
+    /// Replaces an unused default agent with `arrived`. This is an import's last step, which an interruption
+    /// may have left undone.
     pub async fn replace_unused(&self, arrived: &str) -> Result<()> {
         if let Some(unused) = self.registry.unused().await.filter(|unused| unused != arrived) {
             self.registry.make_default(arrived).await?;

@@ -1,5 +1,5 @@
-//! Other programs' messages, as entries of our record. It reads Letta's stored form, OpenAI's, and
-//! the blocks of older Souveraine folders, which share most of their fields.
+//! Converts other programs' messages to record entries. It reads Letta's stored format, OpenAI's, and the
+//! blocks of older Souveraine folders, which share most of their fields.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -8,27 +8,27 @@ use serde_json::Value;
 use super::foreign::{self, items, plain};
 use crate::base::protocol::{Call, CallResult, Kind, Reasoning, Step, Urgency, new_id, short_id};
 
-/// No provider is this, so none is sent reasoning that another one made.
+/// The model id of imported replies. No real model has it, so imported reasoning is never sent to a provider.
 const MODEL: &str = "imported";
-/// Letta's older agents speak through a tool.
+/// The tool through which older Letta agents send their replies.
 const SPEAKING_TOOL: &str = "send_message";
 
 #[derive(Default)]
 pub struct ImportedConversation {
     pub entries: Vec<(Option<Timestamp>, Kind)>,
-    /// Those that were understood.
+    /// The number of messages that were understood.
     pub messages: usize,
-    /// Parts that are not text, such as images.
+    /// The number of parts that were left out because they are not text, such as images.
     pub left_out: usize,
-    /// Messages whose time could not be read.
+    /// The number of messages whose time could not be parsed.
     pub undated: usize,
-    /// Messages with a role that we do not know.
+    /// The number of messages with an unknown role.
     pub strange: usize,
     time: Option<Timestamp>,
 }
 
 impl ImportedConversation {
-    /// Tells whether it was a message.
+    /// Adds a message. Returns `false` if the value has no role, and so is not a message.
     pub fn add(&mut self, message: &Value) -> bool {
         let Some(role) = message["role"].as_str().map(|role| role.trim().to_lowercase()) else {
             return false;
@@ -75,7 +75,7 @@ impl ImportedConversation {
     }
 
     fn words(&self, role: &str, text: String, name: Option<String>) -> Kind {
-        // Letta once wrapped both the person's words and its own events in JSON.
+        // Older Letta versions wrap both the user's text and their own events in JSON.
         let wrapped = serde_json::from_str::<Value>(&text).unwrap_or_default();
         let surfaced = text.strip_prefix("[surfacing:").and_then(|rest| rest.split_once(']'));
         match (role, wrapped["type"].as_str(), surfaced) {
@@ -92,7 +92,7 @@ impl ImportedConversation {
                 text: thought.trim().to_owned(),
             },
             ("system", ..) if self.messages == 1 => Kind::Prompt { text },
-            // Another program's prompts are not orders to this agent.
+            // Another program's prompts must not act as instructions to this agent.
             _ => Kind::Outside {
                 source: format!("imported {} message", crate::base::text::headline(role, 20)),
                 text,
@@ -150,7 +150,8 @@ impl ImportedConversation {
         }));
     }
 
-    /// A step opens each reply, also where the other program kept a whole turn as one message.
+    /// Adds an entry, with a `Step` before each reply, even if the other program stored a whole turn as one
+    /// message.
     fn push(&mut self, kind: Kind) {
         let is_reply =
             |kind: &Kind| matches!(kind, Kind::Reasoning(_) | Kind::Assistant { .. } | Kind::ToolCall(_));
@@ -161,7 +162,8 @@ impl ImportedConversation {
     }
 }
 
-/// The old folder's private memory was reached with the same tool as the rest.
+/// Whether a call's arguments name private memory. Older versions used the same tool for it as for other
+/// memory.
 fn is_private(arguments: &str) -> bool {
     ["private/", "erotic/"].iter().any(|folder| arguments.contains(folder))
 }

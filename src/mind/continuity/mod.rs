@@ -1,4 +1,4 @@
-//! An agent's life beyond one device: bringing it in, taking it out, syncing it, and forgetting.
+//! Imports, exports, migrates and syncs agents, and implements `memory forget` and deleting a conversation.
 
 mod agent_file;
 mod archive;
@@ -28,9 +28,9 @@ pub struct Continuity {
     world: SharedWorld,
     registry: Arc<AgentRegistry>,
     consciousness: Arc<Consciousness>,
-    /// Each of these tasks reads or rewrites whole histories, so one runs at a time.
+    /// Held by each operation. They read or rewrite whole histories, so only one runs at a time.
     busy: tokio::sync::Mutex<()>,
-    /// Why an agent's last sync did not go through.
+    /// Why each agent's last sync did not complete, by agent id.
     troubles: Mutex<BTreeMap<String, String>>,
 }
 

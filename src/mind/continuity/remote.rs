@@ -1,5 +1,5 @@
-//! A git remote, reached with the `git` command: that knows the person's SSH config, keys and
-//! credential helpers, and libgit2 does not.
+//! Accesses a git remote with the `git` command, which, unlike libgit2, uses the user's SSH config, keys and
+//! credential helpers.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -11,7 +11,7 @@ use crate::base::protocol::{Error, Result};
 use crate::base::text;
 use crate::store::memfs::RepoKind;
 
-/// What travels, and the branch that it travels as. `private/` is not among them.
+/// The repositories that are synced, each with its remote branch. `private/` is not among them.
 pub const SHARED: [(RepoKind, &str); 2] =
     [(RepoKind::Main, "refs/heads/main"), (RepoKind::Subconscious, "refs/heads/subconscious")];
 const TO_ANSWER: Duration = Duration::from_mins(1);
@@ -29,7 +29,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// Where each branch of `SHARED` stands.
+    /// Returns the remote's tip commit for each branch in `SHARED`.
     pub async fn tips(&self, dir: &Path) -> Result<[Option<Oid>; 2]> {
         let listed = self.git(dir, &["ls-remote", "--heads"], &[], TO_ANSWER).await?;
         Ok(SHARED.map(|(_, branch)| {
@@ -37,13 +37,14 @@ impl Remote {
         }))
     }
 
-    /// Gets a commit's history, and moves no reference.
+    /// Fetches a commit's history without moving any reference.
     pub async fn fetch(&self, dir: &Path, commit: Oid) -> Result<()> {
         let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
         self.git(dir, &fetch, &[&commit.to_string()], TO_TRANSFER).await.map(drop)
     }
 
-    /// With `replaces`, it overwrites that commit and no other.
+    /// Pushes `commit` to `branch`. With `replaces`, force-pushes, but only if the branch is still at that
+    /// commit.
     pub async fn push(&self, dir: &Path, commit: Oid, branch: &str, replaces: Option<Oid>) -> Result<()> {
         let lease = replaces.map(|old| format!("--force-with-lease={branch}:{old}"));
         let push: Vec<_> =
@@ -80,7 +81,7 @@ impl Remote {
     }
 }
 
-/// Without the password or token that an HTTP address may hold.
+/// Returns `url` without the password or token that an HTTP URL may contain.
 pub fn public(url: &str) -> String {
     match reqwest::Url::parse(url) {
         Ok(mut url) if url.scheme().starts_with("http") => {

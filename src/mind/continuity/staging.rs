@@ -1,4 +1,5 @@
-//! Builds an agent out of sight, and then moves it into place. Every function blocks on the disk.
+//! Builds an imported agent in a staging folder, and then moves it into place. Every function blocks on disk
+//! I/O.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -16,7 +17,8 @@ use crate::mind::agent::{Profile, SharedWorld};
 use crate::store::memfs::{Author, RepoKind, Signer, Store};
 use crate::store::record::Conversations;
 
-/// A data folder within the data folder. Whatever a kill left there goes at the next use.
+/// A temporary data folder inside the real one. What an interrupted run left there is removed at the next
+/// use.
 pub struct StagingArea {
     pub world: SharedWorld,
     stage: Folder,
@@ -28,7 +30,7 @@ pub struct StagedAgent {
     pub account: ImportedAgent,
     staging: Arc<StagingArea>,
     conversations: Conversations,
-    /// What `put` has written since the last commit.
+    /// The files that `put` has written since the last commit.
     written: Vec<(RepoKind, PathBuf)>,
 }
 
@@ -45,7 +47,7 @@ impl StagingArea {
         self.stage.root().join("scratch")
     }
 
-    /// A new agent's, with a name that may come from anywhere.
+    /// Returns a profile for a new agent. The name is sanitised, since it may come from anywhere.
     pub fn profile(&self, name: &str) -> Result<Profile> {
         let name = text::headline(&name.replace(char::is_control, " "), 56);
         Profile::new(if name.is_empty() { "Agent" } else { &name }, self.world.clock.now().timestamp())
@@ -65,7 +67,7 @@ impl Drop for StagingArea {
 }
 
 impl StagedAgent {
-    /// Without a `secret`, it gets a new seed.
+    /// Stages an empty agent. Its seed is made from `secret`, or generated if that is `None`.
     pub fn new(staging: &Arc<StagingArea>, profile: Profile, secret: Option<[u8; 32]>) -> Result<Self> {
         let (StagingArea { world, stage }, id) = (&**staging, &profile.id);
         if !is_valid_id(id) {
@@ -93,7 +95,8 @@ impl StagedAgent {
         self.account.notes.push(note.into());
     }
 
-    /// Gives a repository its history, and trusts the keys that signed it. Names those that are another device's.
+    /// Imports a repository's history from `bundle`, and trusts the keys that signed it. Returns the names of
+    /// the other devices among the signers.
     pub fn plant(&mut self, repo_kind: RepoKind, bundle: &[u8]) -> Result<Vec<String>> {
         self.store.repo(repo_kind).plant(bundle)?;
         let devices = self.store.repo(repo_kind).trust_history()?;
@@ -103,7 +106,7 @@ impl StagedAgent {
         Ok(devices.iter().map(ToString::to_string).collect())
     }
 
-    /// Writes a file of memory as it is. No rule on limits applies, so nothing is cut.
+    /// Writes a memory file verbatim. Size limits do not apply, so nothing is cut.
     pub fn put(&mut self, path: &Path, content: &[u8]) -> Result<()> {
         let (repo_kind, inner) = RepoKind::of(path);
         let is_plain = |part: Component<'_>| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
@@ -120,7 +123,7 @@ impl StagedAgent {
 
     pub fn commit(&mut self, summary: &str) -> Result<()> {
         for repo_kind in RepoKind::ALL {
-            // Named, since a `.gitignore` that came along must not hide them.
+            // List the written files explicitly, so that an imported `.gitignore` cannot hide them.
             let written = self.written.extract_if(.., |(of, _)| *of == repo_kind).map(|(_, path)| path);
             let repo = self.store.repo(repo_kind);
             let paths: BTreeSet<_> = written.chain(repo.uncommitted()?).collect();
@@ -129,7 +132,7 @@ impl StagedAgent {
         Ok(())
     }
 
-    /// The last one that is added becomes the current one. Gives its id.
+    /// Adds a conversation, makes it the current one and returns its id.
     pub fn add_conversation(&mut self, said: Vec<(Option<Timestamp>, Kind)>) -> Result<String> {
         let id = self.conversations.import(said, self.now(), &self.staging.world.services.mask)?;
         self.conversations.make_current(&id)?;
@@ -149,7 +152,8 @@ impl StagedAgent {
         self.staging.stage.schedules(&self.profile.id)
     }
 
-    /// The profile's folder goes last, so that half an agent is no agent.
+    /// Moves the agent into the data folder. The profile goes last, so that a half-moved agent is never
+    /// loaded.
     pub fn move_into_place(self, profile: &Profile) -> Result<ImportedAgent> {
         let id = profile.id.clone();
         let name = profile.name.clone();
@@ -164,7 +168,7 @@ impl StagedAgent {
     }
 }
 
-/// It becomes the name of folders and of an object on the bus.
+/// Whether `id` is safe as an agent's id, which is used in folder names and in a D-Bus object path.
 pub fn is_valid_id(id: &str) -> bool {
     (1..=80).contains(&id.len())
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))

@@ -1,4 +1,5 @@
-//! The data folder's plain files, as forgetting sees them. Every function blocks on the disk.
+//! Searches and rewrites the data folder's plain files for `memory forget`. Every function blocks on disk
+//! I/O.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -14,12 +15,13 @@ use crate::base::scrub::{Scrub, is_our_name};
 use crate::base::text;
 use crate::store::memfs::Document;
 
-/// What the service fills by itself. The rest of the folder is the owner's.
+/// The folders that the service writes by itself. The rest of the data folder is the owner's.
 const OURS: [&str; 6] = ["agents", "subconscious-agents", "state", "trash", "arriving", "set-aside"];
-/// The owner's decisions, which must not change by themselves.
+/// The files that store the owner's decisions, and so must never be rewritten automatically.
 const DECISIONS: [&str; 2] = ["grants.json", "app-tokens.json"];
 
-/// These hold keys, ids and words of ours, among which anything short may stand by chance.
+/// Paths that are skipped. They hold only keys, ids and generated text, which a short phrase may match by
+/// chance.
 const WORDLESS: [&str; 15] = [
     "seed/private.key",
     "seed/public.key",
@@ -37,19 +39,19 @@ const WORDLESS: [&str; 15] = [
     "memory/.agent.json",
     "system/dynamic",
 ];
-/// What these show or say is no text, so they are not expected to be searched.
+/// The extensions of media files. They contain no text, so they are not expected to be searchable.
 const MEDIA: [&str; 14] =
     ["png", "jpg", "jpeg", "gif", "webp", "avif", "heic", "ico", "mp3", "ogg", "opus", "wav", "flac", "mp4"];
 
 #[derive(Default)]
 pub struct Inventory {
     pub files: Vec<PathBuf>,
-    /// Work trees. Their files are in `files` too.
+    /// The git work trees. Their files are in `files` too.
     pub repositories: Vec<PathBuf>,
 }
 
 impl Inventory {
-    /// What we wrote, and what the owner did.
+    /// Returns what the service wrote, and separately the owner's files.
     pub fn take(settings: &Settings) -> io::Result<(Self, Vec<PathBuf>)> {
         let folder = &settings.folder;
         let mut ours = Self::default();
@@ -63,7 +65,7 @@ impl Inventory {
         tops.sort();
         tops.dedup();
         tops.iter().try_for_each(|top| ours.add(top))?;
-        // The event log holds only ids.
+        // These are not searched. The event log, for one, contains only ids.
         tops.extend([
             folder.events(),
             folder.root().join("format"),
@@ -108,13 +110,13 @@ pub fn is_media(name: &Path) -> bool {
     MEDIA.iter().any(|ending| disk::is_visible_with(name, ending))
 }
 
-/// What some files hold of a phrase.
+/// The result of searching some files for a phrase.
 #[derive(Default)]
 pub struct Survey {
     pub found: Vec<Finding>,
-    /// Longer words that hold it.
+    /// The longer words that contain the phrase.
     pub within: BTreeSet<String>,
-    /// Those whose text cannot be searched.
+    /// The files whose text cannot be searched.
     pub unsearched: Vec<PathBuf>,
 }
 
@@ -144,12 +146,12 @@ pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> 
     let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
     match without(file, &old, scrub) {
         None => {}
-        // An undo must put back exactly what was there, or nothing.
+        // Delete an undo copy instead of editing it, since an undo must restore the exact content or nothing.
         Some(_) if file.starts_with(settings.folder.state("undo")) => disk::remove(file)?,
-        // The log is open.
+        // The log is still open for writing, so rewrite it in place.
         Some(new) if file.parent() == Some(&settings.log_dir()) => fs::write(file, new).at(file)?,
         Some(new) => {
-            // It orders conversations, and a schedule's "tomorrow" counts from it.
+            // Keep the modification time, which orders conversations and anchors a schedule's "tomorrow".
             let modified = file.metadata().and_then(|about| about.modified()).at(file)?;
             disk::replace_dated(file, new, modified)?;
         }
@@ -161,7 +163,8 @@ pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> 
     Ok(())
 }
 
-/// Only a schedule is named by someone's words, and what an editor leaves beside a note.
+/// Returns the file's new path if its name contains the phrase. Only `.md` names are checked, since only
+/// schedules and editors' backups of notes are named with someone's words.
 fn renamed(file: &Path, scrub: &Scrub) -> Option<PathBuf> {
     let (stem, rest) = file.file_name()?.to_str()?.split_once(".md")?;
     let mut new =
@@ -172,7 +175,7 @@ fn renamed(file: &Path, scrub: &Scrub) -> Option<PathBuf> {
     Some(file.with_file_name(format!("{new}.md{rest}")))
 }
 
-/// The file's content without the phrases, if that differs.
+/// Returns the file's content without the phrases, or `None` if that is unchanged.
 fn without(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
     let lines = || old.split_inclusive(|byte| *byte == b'\n');
     let new = match file.extension().and_then(|extension| extension.to_str()) {
@@ -192,7 +195,8 @@ fn is_schedule(file: &Path) -> bool {
     dir.is_some_and(|dir| dir.ends_with("schedules") && dir.with_file_name("seed").exists())
 }
 
-/// Its frontmatter says when, and a year or a weekday may be the phrase. So may the method of a call.
+/// Removes the phrases from a schedule, except from its frontmatter and its calls' method names. The schedule
+/// needs those to work, and a year, a weekday or a method may match the phrase.
 fn schedule_without(old: &[u8], scrub: &Scrub) -> Vec<u8> {
     let Ok(source) = text::decode(old) else { return scrub.note(old).into_owned() };
     let (header, body) = source.split_at(text::frontmatter_length(source.as_bytes()));

@@ -1,4 +1,4 @@
-//! Brings an agent's memory and a git remote level: fetch, verify, merge, push.
+//! Syncs an agent's memory with a git remote: fetch, verify, merge, push.
 
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ use crate::mind::agent::Agent;
 use crate::store::inbox;
 use crate::store::memfs::{Manifest, RepoKind, Store};
 
-/// Another device may push between our fetch and our push.
+/// The limit on attempts. A retry is needed when another device pushes between our fetch and our push.
 const TRIES: usize = 5;
 const EPOCH_UNSENT: &str = "something was forgotten on this device, and the remote still has it. \
     `memory sync --after-forget` replaces the remote's history with one that does not";
@@ -28,7 +28,7 @@ pub const MAY_REMAIN: &str = "Something was forgotten that the shared history do
     Unless you have done so, run the same `memory forget` on this device.";
 
 type Tips = [Option<Oid>; 2];
-/// A repository, and where the remote's branch of it stands.
+/// A repository, and the tip of its branch on the remote.
 type Branch = (RepoKind, Option<Oid>);
 
 struct Exchange<'a> {
@@ -104,7 +104,7 @@ impl Exchange<'_> {
             };
             match self.agent.memory.with(look).await? {
                 (true, _) => {}
-                // To fetch would put the phrase back on this disk.
+                // Fetching would bring the forgotten phrase back to this disk.
                 (_, true) if !self.options.after_forget => return Err(Error::Conflict(EPOCH_UNSENT.into())),
                 _ => self.remote.fetch(&self.dir(repo_kind), tip).await?,
             }
@@ -119,7 +119,7 @@ impl Exchange<'_> {
         let agents = self.home.registry.all();
         let own = SHARED.map(|(repo_kind, _)| self.dir(repo_kind));
         let _quiesced = forget::quiesce(if scrub.is_empty() { &[] } else { &agents }).await;
-        // Before our old history goes, since the phrase cannot be learned again after that.
+        // Erase before the merge drops our old history, since the phrase can only be recovered from that.
         if !scrub.is_empty() {
             self.home.erase(&scrub, &own).await?;
         }
@@ -161,7 +161,8 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    /// The agent reads it with the next message, and the owner gets a notification.
+    /// Reports merge conflicts: to the agent as a thought with the next message, and to the owner as a
+    /// notification.
     async fn tell(&self, conflicts: &[Conflict]) -> Result<()> {
         if conflicts.is_empty() {
             return Ok(());
@@ -202,7 +203,7 @@ fn branches(tips: Tips) -> impl Iterator<Item = (RepoKind, Oid)> {
     SHARED.into_iter().zip(tips).filter_map(|((repo_kind, _), tip)| Some((repo_kind, tip?)))
 }
 
-/// Makes the remote this agent's, unless it is another's.
+/// Saves `url` as this agent's remote, unless that remote holds another agent.
 fn claim(store: &mut Store, ours: &Manifest, url: &str, tip: Option<Oid>) -> Result<()> {
     let repo = store.repo(RepoKind::Main);
     if let Some(other) =
@@ -220,7 +221,7 @@ fn claim(store: &mut Store, ours: &Manifest, url: &str, tip: Option<Oid>) -> Res
     Ok(())
 }
 
-/// A migration of format 1 left the old private folder in the history, which no new remote must get.
+/// Keeps the old private folder from a new remote. A migration of format 1 left that folder in the history.
 fn withhold_from_new_remote(store: &mut Store, tips: Tips) -> Result<()> {
     for ((repo_kind, _), _) in SHARED.into_iter().zip(tips).filter(|(_, tip)| tip.is_none()) {
         if store.repo(repo_kind).has_old_private_history()? {
@@ -231,14 +232,15 @@ fn withhold_from_new_remote(store: &mut Store, tips: Tips) -> Result<()> {
     Ok(())
 }
 
-/// Trusts the strangers that `accept` names, and gives the rest.
+/// Trusts the unknown signers that `accept` names, and returns the rest.
 fn admit(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<UnknownSigner>> {
     let mut all = Vec::new();
     for (repo_kind, tip) in branches(tips) {
         let found = store.repo(repo_kind).strangers(tip)?;
         all.extend(found.into_iter().filter(|it| !all.contains(it)).collect::<Vec<_>>());
     }
-    // Glyphs are 16 bits, so a key can be made to look like another.
+    // Glyphs have only 16 bits, so a key can be made to look like another. Accept them only if they are
+    // unique.
     let mut keys = store.repo(RepoKind::Main).trusted_keys()?;
     keys.extend(all.iter().filter_map(UnknownSigner::key).map(str::to_owned));
     let is_named = |stranger: &mut UnknownSigner| {
@@ -258,12 +260,13 @@ fn admit(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<Unknown
     Ok(all)
 }
 
-/// What has been forgotten on one side only.
+/// The phrases that `memory forget` has removed on only one side of the sync.
 struct ForgottenPhrases {
     scrub: Scrub,
-    /// A branch that shows the phrase is merged last, so that a sync which is killed can learn it again.
+    /// The merge order. A branch that reveals a phrase goes last, so that an interrupted sync can recover the
+    /// phrase again.
     order: Vec<Branch>,
-    /// Whether every phrase could be made out.
+    /// Whether every phrase could be recovered from the histories.
     is_whole: bool,
 }
 
@@ -274,7 +277,7 @@ fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<ForgottenPh
         let repo = store.repo(repo_kind);
         let epochs = tip.map(|tip| repo.epochs(tip)).transpose()?.unwrap_or_default();
         if !epochs.ours.is_empty() && !may_replace {
-            // Someone has put the old history back, and we have just fetched it.
+            // Someone has pushed the old history back to the remote, and we have just fetched it.
             repo.set_epoch_unsent(true)?;
             repo.purge()?;
             return Err(Error::Conflict(EPOCH_UNSENT.into()));

@@ -1,3 +1,5 @@
+//! The `agent` tool: asks another agent a question, or lists the other agents.
+
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};

@@ -1,4 +1,4 @@
-//! A tool's parameters: the schema that the model sees, and the check of what it sends.
+//! Tool parameters: the schema that the model sees, and the validation of the arguments that it sends.
 
 use serde_json::{Value, json};
 
@@ -8,7 +8,7 @@ use crate::action::authority::ActionSpec;
 use crate::base::protocol::{Access, Effect, Object};
 use crate::base::text;
 
-/// Words that models use for one another. No tool offers two of a row.
+/// Groups of command names that models use interchangeably. No tool offers two from the same group.
 const SYNONYMS: [&[&str]; 5] = [
     &["add", "append", "remind", "create", "new", "save", "remember"],
     &["cancel", "drop"],
@@ -22,9 +22,9 @@ pub struct Parameter {
     shape: Shape,
     description: &'static str,
     is_required: bool,
-    /// Left out of the schema for a small window, and still accepted.
+    /// Whether the parameter is left out of the schema for a small window. It is still accepted.
     is_advanced: bool,
-    /// Names that models know from other programs.
+    /// Other accepted names, which models know from other programs.
     aliases: &'static [&'static str],
 }
 
@@ -35,7 +35,7 @@ enum Shape {
     Flag,
     Choice(&'static [&'static str]),
     Object,
-    /// Of objects.
+    /// A list of objects.
     List,
 }
 
@@ -104,7 +104,8 @@ impl Parameter {
         schema
     }
 
-    /// Lenient where the meaning is certain: a number for text, an object inside a string.
+    /// Validates a value, and converts it where the meaning is certain, such as a number given for text or an
+    /// object encoded in a string.
     fn accept(&self, value: Value) -> Result<Value, String> {
         let name = self.name;
         match (self.shape, value) {
@@ -150,7 +151,7 @@ pub fn schema(parameters: &[Parameter], with_advanced: bool, is_described: bool)
     schema
 }
 
-/// Arguments that fit their tool's parameters.
+/// A call's arguments, validated against its tool's parameters.
 pub struct Arguments {
     tool: &'static dyn Tool,
     values: Object,
@@ -184,7 +185,7 @@ impl Arguments {
         self.values.get(name)?.as_str()
     }
 
-    /// Text that this call cannot do without.
+    /// Returns a required text argument, or an error for the model if it is missing.
     pub fn need(&self, name: &str) -> Result<&str, String> {
         self.text(name).ok_or_else(|| self.wrong(&format!("{name} is missing")))
     }
@@ -197,7 +198,7 @@ impl Arguments {
         self.values.get(name) == Some(&Value::Bool(true))
     }
 
-    /// What the policy and the trail call this: `bash`, `memory.write`.
+    /// Returns the call's name in the policy and the trail, such as `bash` or `memory.write`.
     pub fn method(&self) -> String {
         let about = self.tool.about();
         match self.text("command").filter(|_| !about.commands().is_empty()) {
@@ -206,7 +207,7 @@ impl Arguments {
         }
     }
 
-    /// For a call that its arguments describe well enough.
+    /// Returns an action spec whose summary is just the method and its arguments.
     pub fn spec(&self, effect: Effect) -> ActionSpec {
         ActionSpec::new(effect, format!("{} {}", self.method(), self.to_json()))
     }

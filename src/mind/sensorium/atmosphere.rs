@@ -1,3 +1,5 @@
+//! The `atmosphere` tool: changes the desktop shell's colour theme.
+
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};

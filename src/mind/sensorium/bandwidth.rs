@@ -1,4 +1,4 @@
-//! How much of the tools' prose a model gets up front. The rest it finds with `skill`.
+//! Decides how much tool documentation a model gets up front. The model looks up the rest with `skill`.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +6,11 @@ use super::{ToolInfo, ToolSet, arguments};
 use crate::base::protocol::Bandwidth;
 use crate::bifrost::ToolSpec;
 
-/// The first few of a kit, which even the smallest window gets.
+/// How many tools from the start of a tool set even the smallest window gets.
 const CORE: usize = 4;
 
-/// `studied` names the tools that the agent has asked about, which it then gets in full.
+/// Returns the tool specs for a request. `studied` names the tools that the agent has looked up with `skill`,
+/// which it then gets even in the minimal class.
 pub fn specs(tool_set: ToolSet, class: Bandwidth, studied: &BTreeSet<&str>) -> Vec<ToolSpec> {
     let spec = |(index, about): (usize, &ToolInfo)| {
         let is_core = index < CORE;
@@ -33,13 +34,13 @@ pub fn specs(tool_set: ToolSet, class: Bandwidth, studied: &BTreeSet<&str>) -> V
     tool_set.tools().map(super::Tool::about).enumerate().filter_map(spec).collect()
 }
 
-/// The tools that are only named until the agent asks about them.
+/// Returns the tools that the prompt only names until the agent looks them up.
 pub fn held_back(tool_set: ToolSet, class: Bandwidth) -> Vec<&'static str> {
     let held = tool_set.tools().skip(CORE).filter(|_| class == Bandwidth::Minimal);
     held.map(|tool| tool.about().name).collect()
 }
 
-/// All that there is to know about a tool.
+/// Returns a tool's full documentation.
 pub fn lesson(about: &ToolInfo) -> String {
     let parameters = arguments::schema(about.parameters, true, true);
     format!(

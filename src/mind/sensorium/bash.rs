@@ -1,3 +1,5 @@
+//! The `bash` tool: runs a shell command in the sandbox, or with wider access if the user consents.
+
 use std::fmt::Write;
 use std::path::Path;
 use std::time::Duration;
@@ -121,7 +123,7 @@ async fn execute(command: &str, confinement: SandboxMode, limit: Duration, conte
     }
 }
 
-/// Output that does not fit goes to a file, where `read` and `grep` can reach it.
+/// Clips the output to fit. The full text is then saved to a file, where `read` and `grep` can reach it.
 async fn bound(output: String, context: &Context) -> String {
     let shown = text::clip(output.trim_end(), context.room).into_owned();
     if output.len() <= context.room {
@@ -131,7 +133,7 @@ async fn bound(output: String, context: &Context) -> String {
     let save = move || {
         let mut kept = disk::children(&dir)?;
         let file = dir.join(new_id("output"));
-        // Names follow the clock, so a later one is from before it was set back, and counts as old.
+        // Names sort by time. One that sorts after the new file predates a clock reset, and counts as old.
         kept.sort_by_key(|other| *other < file);
         kept.iter().rev().skip(OUTPUTS_KEPT - 1).try_for_each(std::fs::remove_file)?;
         disk::replace(&file, output).map(|()| file)

@@ -1,3 +1,5 @@
+//! The `body` tool: reports the beliefs about the device and the user's presence.
+
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
@@ -7,7 +9,7 @@ use crate::device::plexus::key::{self, Key};
 
 pub struct Body;
 
-/// Other programs choose these words, and a web page chooses a window's title.
+/// The beliefs with untrusted text: other programs choose it, and a web page chooses a window's title.
 const OUTSIDE: [Key; 3] = [key::FOCUS_TITLE, key::INHIBITORS, key::PERIPHERALS];
 
 impl Tool for Body {

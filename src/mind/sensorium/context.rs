@@ -1,4 +1,4 @@
-//! What a tool has at hand, and its way through the gate.
+//! The context that a tool runs in, and the helpers that pass its actions through the gate.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -27,7 +27,7 @@ use crate::store::blobs::Blobs;
 use crate::store::memfs::{Author, MemFs};
 use crate::store::skills::Skills;
 
-/// What all agents' tools can reach.
+/// The services that all agents' tools can use.
 #[derive(Clone)]
 pub struct Services {
     pub body: Arc<Body>,
@@ -49,21 +49,21 @@ pub enum Strategy {
     Summary,
 }
 
-/// What came of work that was handed on.
+/// The result of a subtask.
 pub type Report = Result<Content, Content>;
 
-/// How a tool reaches the turn that it runs in. `agent` implements it.
+/// A tool's interface to the turn that it runs in. `mind::agent` implements it.
 pub trait TurnHandle: Send + Sync {
     fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Report>;
 
-    /// The other agents' names.
+    /// Returns the other agents' names.
     fn colleagues(&self) -> Vec<String>;
 
     fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report>;
 
     fn compact(&self, strategy: Strategy) -> BoxFuture<'_, Output>;
 
-    /// How full the window is, in words.
+    /// Returns a sentence that says how full the context window is.
     fn pressure(&self) -> String;
 
     fn search(
@@ -73,35 +73,35 @@ pub trait TurnHandle: Send + Sync {
         with_private: bool,
     ) -> BoxFuture<'_, protocol::Result<Vec<Hit>>>;
 
-    /// Tells the person something, in the conversation.
+    /// Shows the user a notice in the conversation.
     fn notify(&self, text: String) -> BoxFuture<'_, ()>;
 
-    /// Of all that the model has in its window.
+    /// Returns the provenance of everything in the model's context window.
     fn window(&self) -> Provenance;
 
-    /// The address of the model's server.
+    /// Returns the address of the model's server.
     fn server(&self) -> String;
 
-    /// Whether that server may read private memory. The owner may be asked.
+    /// Whether the model's server may read private memory. This may ask the owner.
     fn may_send_private(&self) -> BoxFuture<'_, bool>;
 
-    /// The id of the turn before this one in the conversation.
+    /// Returns the id of the previous turn in the conversation.
     fn previous_turn(&self) -> BoxFuture<'_, Option<String>>;
 }
 
-/// One agent in one turn.
+/// Everything that a tool can use during one turn of one agent.
 pub struct Context {
     pub services: Services,
     pub memory: MemFs,
     pub turn: Arc<dyn TurnHandle>,
     pub delegate: DelegatedCaller,
-    /// `None` unless it is background work.
+    /// The pass run, if this turn is background work.
     pub pass_run: Option<Arc<PassRun>>,
     pub path_policy: Arc<PathPolicy>,
     pub skills: Skills,
     pub read_set: ReadSet,
     pub blobs: Blobs,
-    /// About how many bytes one result may take of the window.
+    /// Roughly how many bytes of the context window one tool result may take.
     pub room: usize,
     pub studied: Mutex<BTreeSet<&'static str>>,
     /// Whether a call of this turn has changed anything.
@@ -109,11 +109,11 @@ pub struct Context {
     pub trace: Mutex<Trace>,
 }
 
-/// What the running call has done, beyond its output.
+/// What the running tool call has read and done, apart from its output.
 #[derive(Default)]
 pub struct Trace {
     pub(super) provenance: Provenance,
-    /// The output is shown to the model as data from this source.
+    /// The untrusted source, if any, that the output is attributed to when the model is shown it as data.
     pub(super) outside: Option<String>,
     pub(super) media: Vec<Part>,
     pub(super) acted: bool,
@@ -141,7 +141,7 @@ impl Context {
 
     pub(super) fn author(&self) -> Author {
         let window = self.turn.window();
-        // The name of a source, such as a command, can quote what was private.
+        // Hide the sources' names, since a name such as a shell command can quote private text.
         let outside = if window.is_private() && window.is_outside() {
             vec!["a private conversation's sources".into()]
         } else {
@@ -150,19 +150,19 @@ impl Context {
         Author::Agent { name: self.delegate.title.clone(), turn: self.delegate.turn.clone(), outside }
     }
 
-    /// Does the work if the gate lets it through.
+    /// Runs the operation if the gate allows it.
     pub(super) fn gated<'a>(
         &'a self,
         arguments: &'a Arguments,
         operation: Result<(ActionSpec, impl Future<Output = Output> + Send + 'a), Refusal>,
     ) -> impl Future<Output = Output> + Send + 'a {
-        // Boxed, so that the gate is compiled once for all tools.
+        // Box the future, so that the gate's generic code is compiled once for all tools.
         let operation = operation
             .map(|(spec, work)| (ActionSpec { needs: arguments.scope(spec.effect), ..spec }, work.boxed()));
         async move { self.gated_under(&arguments.method(), &arguments.to_json(), operation).await }
     }
 
-    /// As `gated`, under another name than the tool's own.
+    /// Like `gated`, but with a method name other than the tool's own.
     pub(super) async fn gated_under(
         &self,
         method: &str,
@@ -192,7 +192,7 @@ impl Context {
         }
     }
 
-    /// The output rides in `result`, which the trail does not keep.
+    /// Runs `work`. Its output goes in `ActionOutcome::result`, which the trail does not store.
     async fn attempt(&self, work: impl Future<Output = Output>) -> Attempt {
         let outcome = match work.await {
             Ok(text) => ActionOutcome::done(Some(text.into())),
@@ -204,7 +204,7 @@ impl Context {
         Attempt { outcome, inverse: self.trace.locked().inverse.take() }
     }
 
-    /// As `gated`, for a call that its arguments describe well enough.
+    /// Like `gated`, with an action spec built from `effect` and the arguments.
     pub(super) async fn gated_as(
         &self,
         effect: Effect,
@@ -214,7 +214,7 @@ impl Context {
         self.gated(arguments, Ok((arguments.spec(effect), work))).await
     }
 
-    /// A surface or a method as this turn means it.
+    /// Resolves the name of a surface or a method for this turn's seat.
     pub(super) fn locate(&self, name: &str) -> String {
         self.services.surfaces.seen_from(self.delegate.seat.as_deref(), name)
     }
@@ -223,7 +223,7 @@ impl Context {
         self.services.schedules.call(&self.caller(), &self.delegate.id, call, until).await
     }
 
-    /// The outcome of an action that has passed the gate by itself, as plain evidence.
+    /// Converts the outcome of an action that has already passed the gate to tool output, as plain JSON.
     pub(super) fn report(&self, outcome: &ActionOutcome) -> Output {
         self.note_verdict(outcome);
         self.note_change(outcome);
@@ -246,19 +246,19 @@ impl Context {
         self.trace.locked().inverse = None;
     }
 
-    /// Marks the running call's output as data that nobody we trust wrote.
+    /// Marks the running call's output as text from an untrusted source.
     pub(super) fn read_outside(&self, source: &str) {
         self.stems_from(&Provenance::outside(&self.services.mask.apply(source)));
     }
 
-    /// Gives the running call's output this provenance too.
+    /// Adds `provenance` to that of the running call's output.
     pub(super) fn stems_from(&self, provenance: &Provenance) {
         let mut trace = self.trace.locked();
         trace.provenance.join(provenance);
         trace.outside = provenance.sources().last().cloned().or(trace.outside.take());
     }
 
-    /// Makes `content` part of the running call's output, and gives its text.
+    /// Adds the provenance and media of `content` to the running call's output, and returns its text.
     pub(super) fn take_in(&self, content: Content) -> String {
         self.stems_from(&content.provenance);
         let text = content.to_text();
@@ -273,7 +273,7 @@ impl Context {
         report.map(|content| self.take_in(content)).map_err(|content| self.take_in(content))
     }
 
-    /// As many of these lines as fit in one result. The other arguments are those of `text::fit_lines`.
+    /// Returns as many of `lines` as fit in one result. The other arguments are those of `text::fit_lines`.
     pub(super) fn take_lines(
         &self,
         lines: impl Iterator<Item = Content>,
@@ -283,18 +283,19 @@ impl Context {
         text::fit_lines(lines.map(|line| self.take_in(line)), self.room, if_none, how)
     }
 
-    /// Whether this turn may read private memory. The owner may be asked.
+    /// Whether this turn may read private memory. This may ask the owner.
     pub(super) async fn may_read_private(&self) -> bool {
         self.delegate.sees_private && self.turn.may_send_private().await
     }
 
-    /// Leaves the private items out, unless this turn may read them. Gives a remark if it did.
+    /// Removes the private items unless this turn may read them. Returns a remark for the model if any were
+    /// removed.
     pub(super) async fn screen<T>(&self, items: &mut Vec<T>, is_private: fn(&T) -> bool) -> &'static str {
         if !items.iter().any(is_private) || self.may_read_private().await {
             return "";
         }
         items.retain(|item| !is_private(item));
-        // An app is not even told that there is any.
+        // An app is not even told that private items exist.
         if self.delegate.sees_private {
             "\n[There is also something private, which the person has not opened to this model.]"
         } else {

@@ -1,3 +1,5 @@
+//! The `edit` tool: replaces an exact piece of text in a file.
+
 use futures_util::future::BoxFuture;
 use memchr::memmem;
 
@@ -46,7 +48,8 @@ impl Tool for Edit {
     }
 }
 
-/// Works on bytes, so that the rest of the file keeps its encoding and its line ends.
+/// Replaces `old` with `new` in the raw bytes, so that the rest of the file keeps its encoding and line
+/// endings.
 fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, String> {
     if old.is_empty() || file.iter().take(SNIFF_BYTES).any(|byte| *byte == 0) {
         return Err("old is empty, or the file is binary. Nothing was changed.".into());

@@ -1,3 +1,5 @@
+//! The `glob` tool: finds files by a name pattern.
+
 use futures_util::future::BoxFuture;
 
 use super::files::{FORCE, Target, Walk};

@@ -1,3 +1,5 @@
+//! The `grep` tool: finds the lines in files that match a regular expression.
+
 use std::path::Path;
 
 use futures_util::future::BoxFuture;
@@ -11,7 +13,7 @@ use crate::action::user_file;
 use crate::base::text;
 
 const MAX_LINE_LENGTH: usize = 240;
-/// More than any output has room for.
+/// The limit on matches per file, which is more than any output has room for.
 const MAX_PER_FILE: usize = 2000;
 
 pub struct Grep;

@@ -1,3 +1,5 @@
+//! The `inbox` tool: lets background work post a thought for the user.
+
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
@@ -9,7 +11,7 @@ use crate::store::memfs::Store;
 
 const MAX_THOUGHT_BYTES: usize = 2000;
 const MAX_WAITING: usize = 20;
-/// In 24 hours. Further ones wait for the next turn.
+/// The limit on urgent thoughts in 24 hours. Further ones wait for the next turn.
 const MAX_INTERRUPTIONS: usize = 3;
 
 pub struct Inbox;
@@ -57,7 +59,7 @@ async fn post(arguments: &Arguments, context: &Context) -> Output {
         waiting: true,
         is_outside: context.turn.window().is_outside(),
     };
-    // What the person asked to be told may well be the same each day.
+    // A thought that the user asked for may repeat an earlier one, since it may well be the same each day.
     let author = context.author();
     let is_asked_for = pass_run.is_asked_for;
     let save = move |store: &mut Store| {

@@ -1,3 +1,5 @@
+//! The `list_dir` tool: lists the contents of a folder.
+
 use std::path::Path;
 
 use futures_util::future::BoxFuture;

@@ -1,4 +1,5 @@
-//! One tool for all MCP servers, so that their prose takes no room until the agent asks for it.
+//! The `mcp` tool. One tool covers all MCP servers, so that their documentation takes no room in the context
+//! window until the agent asks for it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::BoxFuture;
@@ -45,7 +46,7 @@ impl Tool for Mcp {
                     .gated_as(Effect::Read, &arguments, list(server, arguments.text("tool"), context))
                     .await;
             }
-            // What a server says of its own tools' harmlessness is not taken on trust.
+            // Every call counts as disruptive, since a server's claim that a tool is harmless is not trusted.
             let tool = arguments.need("tool")?;
             let args = arguments.object("args");
             let spec = ActionSpec::new(
@@ -105,7 +106,7 @@ async fn call(server: &str, tool: &str, args: &Value, context: &Context) -> Outp
     if is_error == Some(true) { Err(text) } else { Ok(text) }
 }
 
-/// An image or a recording goes to the conversation's blob store.
+/// Converts one part of a result. An image or audio part is saved in the conversation's blob store.
 async fn keep(part: &Value, context: &Context) -> Result<Part, String> {
     let as_part = match part["type"].as_str() {
         Some("image") => Part::Image,

@@ -1,4 +1,4 @@
-//! The MCP servers of the config. Each starts when it is first needed, and is then used again.
+//! The clients for the configured MCP servers. Each server is started on first use, and then reused.
 
 use std::collections::BTreeMap;
 use std::process::Stdio;
@@ -27,13 +27,14 @@ pub struct Servers(Mutex<BTreeMap<String, Arc<Slot>>>);
 #[derive(Default)]
 struct Slot {
     link: OnceCell<Link>,
-    /// Ends the calls under way, so that they let go of the link.
+    /// Cancelling this token ends the calls in progress, so that they release the link.
     closed: CancellationToken,
 }
 
 struct Link {
     client: RunningService<RoleClient, ()>,
-    /// A wrapper such as `npx` starts the real server, so the whole group must go.
+    /// The server's process group. A wrapper such as `npx` starts the real server, so the whole group is
+    /// killed.
     _process: Option<(Group, Child)>,
 }
 
@@ -53,7 +54,7 @@ impl Servers {
         self.with(name, settings, async |link| link.client.call_tool(call).await).await
     }
 
-    /// Starts each one, and asks for its tools.
+    /// Checks each server's health by starting it and listing its tools.
     pub async fn examine(&self, settings: &Settings) -> Vec<Dependency> {
         let examine = async |name: &String| {
             let title = format!("mcp.{name}");
@@ -88,7 +89,7 @@ impl Servers {
         let attempt = async {
             let link = slot.link.get_or_try_init(|| Link::open(config, &settings.environment)).await?;
             match work(link).await {
-                // The server is well, and has said no.
+                // The server works and only refused this call, so keep it running.
                 Err(ServiceError::McpError(refusal)) => Ok(Err(refusal.message.into_owned())),
                 result => result.map(Ok).map_err(|error| error.to_string()),
             }
@@ -108,7 +109,8 @@ impl Servers {
         Err(format!("The MCP server {name} failed: {}", text::headline(&fault, 300)))
     }
 
-    /// One that has ended by itself is started anew.
+    /// Returns a server's slot. The slot of a server that has exited is replaced, so that the server
+    /// restarts.
     fn slot(&self, name: &str) -> Arc<Slot> {
         let mut all = self.0.locked();
         all.retain(|_, slot| slot.link.get().is_none_or(|link| !link.client.is_transport_closed()));
@@ -150,7 +152,7 @@ impl Link {
     }
 }
 
-/// Reads to the end, so that the server never blocks on its log.
+/// Returns the last line of a server's stderr. Reads to the end, so that the server never blocks on its log.
 async fn last_line(mut log: ChildStderr) -> Option<String> {
     let mut chunk = [0; 2048];
     let mut last = None;

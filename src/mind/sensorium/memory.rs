@@ -1,3 +1,5 @@
+//! The `memory` tool for conversations: reads, writes and searches memory, and starts a compaction.
+
 use std::fmt::Write;
 
 use futures_util::future::BoxFuture;
@@ -11,7 +13,7 @@ use crate::base::protocol::{Access, Content, Effect, Error, Result, SearchOption
 use crate::base::text;
 use crate::store::memfs::{self, Edit, FIRST_FILES, MemPath, PRIVATE, Store};
 
-/// A fact with no place named is still worth keeping.
+/// The file for a fact that comes without a path, since such a fact is still worth keeping.
 const DEFAULT_FILE: &str = "notes";
 
 pub struct Memory;
@@ -57,7 +59,7 @@ impl Tool for Memory {
                     let empties = command == "write"
                         && arguments.text("content").is_some_and(|it| it.trim().is_empty());
                     ActionSpec {
-                        // To delete a file puts no words into it.
+                        // Deleting a file writes no text to shared memory.
                         sink: spec.sink.filter(|_| command != "delete"),
                         amounts_to: empties.then(|| "memory.delete".into()),
                         ..spec
@@ -109,7 +111,7 @@ pub fn todays_journal(context: &Context) -> String {
     format!("journal/{}", context.services.clock.now().date())
 }
 
-/// For a look-up that went to the wrong place.
+/// Returns a hint on how to search memory, for a lookup that used a wrong path or tool.
 pub fn how_to_search(words: &str) -> String {
     let words = text::headline(words.trim_end_matches(".md"), 60).replace(['_', '/'], " ");
     format!("To find a fact, call memory like this: {}", json!({"command": "search", "content": words}))
@@ -143,7 +145,7 @@ async fn list(folder: &str, context: &Context) -> Result<String> {
 
 async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
     let path = admit(path, context)?;
-    // Before the file counts as read.
+    // Check this first, so that a refused file is not marked as read.
     if path.is_in(PRIVATE) && !context.may_read_private().await {
         return Err(Error::NotPermitted(PRIVATE_IS_CLOSED.into()));
     }
@@ -174,7 +176,7 @@ async fn search(query: String, arguments: &Arguments, context: &Context) -> Resu
     let mut hits = context.turn.search(query.clone(), options.clone(), true).await?;
     let remark = context.screen(&mut hits, |hit| hit.provenance.is_private()).await;
     if !remark.is_empty() {
-        // The private hits had taken places from others, and had lent rank to their neighbours.
+        // Search again, since the private hits displaced others and raised their neighbours' rank.
         hits = context.turn.search(query, options, false).await?;
     }
     let lines = hits.into_iter().map(|hit| {

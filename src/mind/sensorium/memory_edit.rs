@@ -1,4 +1,4 @@
-//! Every change that the agent makes to a memory file, with whichever tool.
+//! Applies every change that the agent makes to a memory file, whichever tool it uses.
 
 use super::Context;
 use super::read_set::{Knowledge, ReadSet};
@@ -11,25 +11,25 @@ use crate::store::memfs::{Author, Document, Edit, INBOX, MemPath, PRIVATE, Store
 struct Change {
     path: MemPath,
     edit: Edit,
-    /// The text that the edit was worked out from, if a tool did that and not the model.
+    /// The file content that the edit was computed from, if a tool computed it and not the model.
     base: Option<String>,
     author: Author,
     read_set: ReadSet,
 }
 
 struct AppliedEdit {
-    /// `None` if the file was already so.
+    /// The commit, or `None` if the edit changed nothing.
     commit: Option<String>,
     length_before: usize,
     length_after: usize,
 }
 
-/// The agent can replace only a file that it has read whole, and as it is now.
+/// Applies an edit. The agent can replace a file only if it has read all of its current version.
 pub async fn edit(path: &str, edit: Edit, context: &Context) -> Result<String> {
     change(path, edit, None, context).await
 }
 
-/// Replaces a file that holds `old`. The agent need not have read it, since it has changed only a part.
+/// Replaces a file whose content is `old`. The agent need not have read it, since it changed only a part.
 pub async fn patch(path: &str, old: String, new: String, context: &Context) -> Result<String> {
     change(path, Edit::Write(new), Some(old), context).await
 }
@@ -51,7 +51,7 @@ async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context)
         context.stems_from(&Provenance::private_from(context.turn.server()));
     }
     let made = context.memory.with(move |store| change.make(store)).await.map_err(|error| match error {
-        // Its hint would name another private file.
+        // The original error's hint could name another private file.
         Error::NotFound(_) if path.is_in(PRIVATE) => Error::NotFound(format!("there is no {path} in memory")),
         other => other,
     })?;
@@ -65,7 +65,7 @@ async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context)
     Ok(format!("{receipt} The person has been told: {concern}"))
 }
 
-/// A path that this turn may use.
+/// Parses a memory path, and refuses it if it is private and this turn may not use private memory.
 pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
     let path = MemPath::parse(path)?;
     if path.is_in(PRIVATE) && !context.delegate.sees_private {
@@ -76,7 +76,7 @@ pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
     Ok(path)
 }
 
-/// What the gate must know of a change to the file at `path`.
+/// Adds to `spec` what the gate must know about a change to the memory file at `path`.
 pub fn guard_change(path: &str, spec: ActionSpec) -> ActionSpec {
     let path = MemPath::parse(path).ok();
     let is_private = path.as_ref().is_some_and(|path| path.is_in(PRIVATE));
@@ -132,7 +132,7 @@ impl Change {
 }
 
 impl AppliedEdit {
-    /// What the person should hear of.
+    /// Returns a warning for the user if a pass changed `system/`, or if the file lost over half of its text.
     fn concern(&self, path: &MemPath, context: &Context) -> Option<String> {
         if let Some(pass_run) = context.pass_run.as_ref().filter(|_| path.is_in("system")) {
             return Some(format!("{path} was changed in the background, by {}.", pass_run.name));

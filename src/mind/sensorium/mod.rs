@@ -40,7 +40,7 @@ pub use read_set::ReadSet;
 use crate::base::protocol::{Access, Call, CallResult, Effect, Pass, Provenance};
 use crate::base::text;
 
-/// `None` is a conversation.
+/// The kind of work that a turn does: a pass, or `None` for a conversation.
 type Work = Option<Pass>;
 
 const TALK: Work = None;
@@ -48,8 +48,8 @@ const SUBCONSCIOUS: Work = Some(Pass::Subconscious);
 const REFLECTION: Work = Some(Pass::Reflection);
 const HEARTBEAT: Work = Some(Pass::Heartbeat);
 
-/// Each tool, and the work that has it. A small window gets only the first few, so a tool stands
-/// twice if it matters more to one kind of work than to another.
+/// Each tool, and the kinds of work that get it. A small window gets only the first few tools, so a tool is
+/// listed twice if it matters more to one kind of work than to another.
 const TOOLS: &[(&dyn Tool, &[Work])] = &[
     (&memory::Memory, &[TALK]),
     (&inbox::Inbox, &[HEARTBEAT]),
@@ -75,12 +75,12 @@ const TOOLS: &[(&dyn Tool, &[Work])] = &[
     (&mcp::Mcp, &[TALK, HEARTBEAT]),
 ];
 
-/// No surface may take one of these, and with it the tool's rules.
+/// Returns the tools' names. No surface may use one, since the tool's policy rules would then apply to it.
 pub fn tool_names() -> Vec<&'static str> {
     TOOLS.iter().map(|(tool, _)| tool.about().name).collect()
 }
 
-/// As the policy names the commands of tools, such as `memory.delete`.
+/// Returns the tools' commands as the policy names them, such as `memory.delete`.
 pub fn tool_methods() -> impl Iterator<Item = String> {
     let abouts = TOOLS.iter().map(|(tool, _)| tool.about());
     abouts.flat_map(|about| about.commands().iter().map(|command| format!("{}.{command}", about.name)))
@@ -103,13 +103,13 @@ impl ToolSet {
     }
 }
 
-/// What a tool gives the model. An error is something for the model to read and act on.
+/// What a tool returns to the model. An error is text for the model to read and act on.
 pub type Output = Result<String, String>;
 
 trait Tool: Sync {
     fn about(&self) -> &'static ToolInfo;
 
-    /// The scope that an app needs for it.
+    /// Returns the access that an app needs to use this tool with the given effect.
     fn needs(&self, _: Effect) -> Access {
         Access::All
     }
@@ -119,31 +119,31 @@ trait Tool: Sync {
 
 struct ToolInfo {
     name: &'static str,
-    /// The agent's own knowledge of this sense, in the first person.
+    /// The tool's short description, written in the first person as the agent's own knowledge.
     description: &'static str,
-    /// More of it, for a model with room. Others get it from `skill`.
+    /// More documentation, sent only in the high bandwidth class. Other models get it from `skill`.
     detail: &'static str,
     parameters: &'static [Parameter],
-    /// A right call, shown after a wrong one.
+    /// A valid call, which is shown to the model after an invalid one.
     example: &'static str,
 }
 
 const PRIVATE_IS_CLOSED: &str =
     "That is private, and the person has not opened private memory to this model.";
 
-/// Gives the call's result, and what that stems from.
+/// Runs a tool call, and returns its result and the result's provenance.
 pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
     let output = async {
         let tool = find(&call.name, context.tool_set())
             .ok_or_else(|| no_such_tool(&call.name, context.tool_set()))?;
         tool.run(Arguments::parse(tool, &call.arguments)?, context).await
     };
-    // Tools bound their own output and say how to get the rest. This catches what is left.
+    // Tools limit their own output and say how to get the rest. This clip is only a fallback.
     let bound =
         |text: String| text::clip(&context.services.mask.apply(&text), context.room + 512).into_owned();
     let result = call.answer(output.await.map(bound).map_err(bound));
     let trace = context.take_trace();
-    // This holds for every tool, so none has to remember it.
+    // Checking privacy here covers every tool, so no tool can forget to.
     if trace.provenance.is_private_from(&context.turn.server()) && !context.turn.may_send_private().await {
         let withheld = CallResult {
             acted: trace.acted,
@@ -172,7 +172,7 @@ fn find(name: &str, tool_set: ToolSet) -> Option<&'static dyn Tool> {
 fn no_such_tool(name: &str, tool_set: ToolSet) -> String {
     let names = tool_set.tools().map(|tool| tool.about().name);
     let meant = names.clone().find(|known| name.contains(known)).or(name.contains('.').then_some("surface"));
-    // It may be the command of one, as `remind` is.
+    // The name may be one of a tool's commands, such as `remind`.
     let shows = |tool: &&dyn Tool| tool.about().example.starts_with(&format!(r#"{{"command": "{name}""#));
     let hint = meant
         .or_else(|| tool_set.tools().find(shows).map(|tool| tool.about().name))

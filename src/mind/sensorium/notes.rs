@@ -1,5 +1,5 @@
-//! `memory` as background work has it. Nobody watches a pass, and its model may be weak, so it can
-//! change only a few lines, each with its source, and can remove no file.
+//! The `memory` tool for passes. Nobody watches a pass and its model may be weak, so it can change only a few
+//! lines, each citing its source, and cannot delete a file.
 
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
@@ -65,7 +65,7 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
     let file = path.clone();
     let old =
         context.memory.with(move |store| store.read_if_there(&file)).await.map_err(|it| it.to_string())?;
-    // Errors quote its lines.
+    // Errors may quote the file's lines, so they need its provenance.
     let file = path.clone();
     let provenance =
         context.memory.with(move |store| store.provenance(&file)).await.map_err(|it| it.to_string())?;
@@ -101,12 +101,13 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
         }
         (edit, _) => memory_edit::edit(path.as_str(), edit, context).await,
     };
-    // A bare `undo` is for what the person saw happen, and must not find this instead.
+    // `undo` without arguments is for changes that the user saw, and must not pick this one instead.
     context.forget_inverse();
     saved.map_err(|error| error.to_string())
 }
 
-/// What the owner wrote after a message outweighs that message.
+/// Refuses an edit that removes a line which the owner wrote after the cited message, since the line is
+/// newer.
 async fn spare_owners_lines(
     path: &MemPath,
     before: &str,
@@ -132,7 +133,7 @@ fn is_in(text: &str, line: &str) -> bool {
     text.lines().any(|other| other.trim() == line.trim())
 }
 
-/// The file that a pass means, if it may change it.
+/// Resolves the path that a pass gave, and refuses it if the pass may not change that file.
 fn place(typed: &str, pass_run: &PassRun, context: &Context) -> Result<MemPath, String> {
     let bare = typed.trim().trim_end_matches(".md").trim_end_matches('/');
     let is_ledger = |name: &str| LEDGERS.iter().any(|(ledger, _)| *ledger == name);
@@ -160,14 +161,14 @@ fn cited(text: &str, citation: &str) -> Result<String, String> {
     Ok(format!("{line} {citation}"))
 }
 
-/// A line without its bullet, its time and its citation.
+/// Returns a line without its bullet, its time and its citation.
 fn fact(line: &str) -> &str {
     let line = line.trim().trim_start_matches("- ");
     let line = line.strip_prefix("[2").and_then(|rest| rest.split_once("] ")).map_or(line, |(_, rest)| rest);
     ["(message", "(heartbeat"].iter().find_map(|start| line.rsplit_once(start)).map_or(line, |(fact, _)| fact)
 }
 
-/// A new line must be about the same thing as the old, and no paragraph may shrink to a sentence.
+/// Whether `new` may replace `old`. They must share a word, and a paragraph may not shrink to a sentence.
 fn may_replace(old: &str, new: &str) -> bool {
     let old = fact(old);
     let new = fact(new);
@@ -193,7 +194,8 @@ fn replaced(body: &str, old: &str, new: &str) -> Result<String, String> {
     }
 }
 
-/// Gives the edit, and how many lines it changes.
+/// Checks that a rewrite loses no line and cites its new lines. Returns the edit and how many lines it
+/// changes.
 fn reworked(
     before: &str,
     after: &str,

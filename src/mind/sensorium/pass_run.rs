@@ -1,4 +1,4 @@
-//! One run of background work, as its tools see it: what it is about, and how little it may change.
+//! One run of a pass as its tools see it: the messages under review, and the limits on what it may change.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -9,20 +9,20 @@ const MAX_THOUGHTS: usize = 2;
 
 pub struct PassRun {
     pub pass: Pass,
-    /// It signs the run's commits and thoughts.
+    /// The name that the run's commits and thoughts are attributed to.
     pub name: String,
-    /// How its system prompt opens.
+    /// The opening of the run's system prompt.
     pub prompt: String,
-    /// The messages under review, the oldest first.
+    /// The messages under review, oldest first.
     pub messages: Vec<SourceMessage>,
-    /// The person set it up, as they do a heartbeat.
+    /// Whether the user asked for this run, as with a heartbeat that they set.
     pub is_asked_for: bool,
     lines: AtomicUsize,
     thoughts: AtomicUsize,
 }
 
 pub struct SourceMessage {
-    /// The end of the entry's id.
+    /// The short form of the entry's id.
     pub id: String,
     pub time: jiff::ZonedDateTime,
     pub is_persons: bool,
@@ -50,7 +50,7 @@ impl PassRun {
         Ok(())
     }
 
-    /// When the message that `source` names was said, or else the first.
+    /// Returns the time of the message that `source` names, or else of the first message.
     pub(super) fn time_of(&self, source: &str) -> Option<jiff::Timestamp> {
         self.named(source).or(self.messages.first()).map(|message| message.time.timestamp())
     }
@@ -59,7 +59,8 @@ impl PassRun {
         self.messages.iter().find(|message| source.contains(&message.id))
     }
 
-    /// The message that `source` names. Failing that, all that the person said: a guess would be false evidence.
+    /// Returns a citation of the message that `source` names. If it names none, cites all of the user's
+    /// messages, since a guess would be false evidence.
     pub(super) fn citation(&self, source: &str) -> String {
         let said: Vec<_> = self.messages.iter().filter(|message| message.is_persons).collect();
         match (self.named(source), &said[..]) {

@@ -1,4 +1,4 @@
-//! `schedule` as the subconscious has it: its own heartbeats, and nobody else's schedules.
+//! The `schedule` tool for the subconscious, which can set and cancel only its own heartbeats.
 
 use futures_util::future::BoxFuture;
 

@@ -1,3 +1,5 @@
+//! The `read` tool: reads a text file, one page at a time.
+
 use std::fmt::Write;
 use std::io::{BufRead, BufReader, Cursor, Read as _};
 
@@ -54,7 +56,7 @@ impl Tool for Read {
     }
 }
 
-/// The prompt lists memory's files by paths that look like the workspace's.
+/// Whether `path` names a memory file. The prompt lists those by paths that look like workspace paths.
 async fn is_in_memory(path: &str, context: &Context) -> bool {
     let Some(path) = MemPath::existing(path).filter(|path| !path.is_in(PRIVATE)) else { return false };
     context.memory.with(move |store| Ok(store.modified(&path).is_some())).await.unwrap_or(false)
@@ -82,7 +84,7 @@ fn as_text(file: std::fs::File) -> Result<Box<dyn BufRead>, String> {
     Ok(Box::new(Cursor::new(String::from_utf16_lossy(&units))))
 }
 
-/// Never holds more of the file than it shows.
+/// Reads up to `count` lines from line `first` on, without ever buffering more of the file than it shows.
 fn page(
     mut file: Box<dyn BufRead>,
     first: usize,

@@ -1,4 +1,4 @@
-//! What a conversation has read of each file, so that the agent replaces none that it knows only in part.
+//! Tracks how much of each file a conversation has read, so that the agent cannot replace a partly read file.
 
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex};
 
 use crate::base::sync::Locked;
 
-/// By path. Clones share what they know.
+/// What has been read of each file, by path. Clones share the same state.
 #[derive(Clone, Default)]
 pub struct ReadSet(Arc<Mutex<HashMap<String, Reading>>>);
 
 #[derive(Default)]
 struct Reading {
-    /// Of the file as it was then.
+    /// A hash of the file's version at the time that it was read.
     fingerprint: u64,
     /// How many lines from the start have been shown without a gap.
     lines: usize,
@@ -23,7 +23,7 @@ struct Reading {
 
 /// The lines that one call has shown intact.
 pub struct Page {
-    /// From 1.
+    /// The number of the first line, counting from 1.
     pub first: usize,
     pub count: usize,
     pub reaches_end: bool,
@@ -32,15 +32,15 @@ pub struct Page {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Knowledge {
     Unread,
-    /// The file has changed since.
+    /// The file has changed since it was read.
     Stale,
-    /// With the first line that has not been shown.
+    /// The file was read only in part. The number is that of the first line not shown.
     Partial(usize),
     Whole,
 }
 
 impl ReadSet {
-    /// `version` is whatever changes when the file does.
+    /// Records that `page` was shown. `version` is any value that changes when the file does.
     pub fn note_page(&self, path: &impl Display, version: &(impl Hash + ?Sized), page: &Page) {
         let mut all = self.0.locked();
         let reading = all.entry(path.to_string()).or_default();
@@ -57,14 +57,14 @@ impl ReadSet {
         self.note_page(path, version, &Page { first: 1, count: 0, reaches_end: true });
     }
 
-    /// As `note_whole`, for a file that every request shows.
+    /// Like `note_whole`, for a file that every request includes.
     pub fn note_in_prompt(&self, path: &impl Display, text: &str) {
         let reading =
             Reading { fingerprint: fingerprint(text), lines: 0, is_whole: true, is_in_prompt: true };
         self.0.locked().insert(path.to_string(), reading);
     }
 
-    /// Results have left the window, or were clipped to fit it.
+    /// Forgets what tool results have shown, after they have left the window or were clipped to fit it.
     pub fn fade(&self) {
         for reading in self.0.locked().values_mut().filter(|reading| !reading.is_in_prompt) {
             reading.lines = 0;

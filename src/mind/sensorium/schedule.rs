@@ -1,3 +1,5 @@
+//! The `schedule` tool: sets, lists and cancels reminders, heartbeats and rules.
+
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
@@ -54,7 +56,7 @@ impl Tool for Schedule {
             let outcome = schedules
                 .add(&caller, agent, NewJob { when: arguments.need("when")?.into(), text, task })
                 .await;
-            // From the scheduler itself, whatever the model goes on to say.
+            // Show the user the scheduler's own confirmation, whatever the model goes on to say.
             if let Some(first) = outcome.result.as_ref().and_then(|receipt| receipt["first"].as_str()) {
                 context.turn.notify(format!("A {kind} is set: {first}.")).await;
             }
@@ -63,7 +65,7 @@ impl Tool for Schedule {
     }
 }
 
-/// The calls as a rule's file has them.
+/// Formats the `calls` argument as the lines of a rule's file.
 fn call_lines(arguments: &Arguments) -> Output {
     let line = |call: &Value| {
         let args = [&call["args"], &call["arguments"]].into_iter().find(|args| args.is_object());
@@ -79,7 +81,7 @@ fn call_lines(arguments: &Arguments) -> Output {
     })
 }
 
-/// With only as much of the receipt as the model needs.
+/// Trims the outcome's receipt to the fields that the model needs.
 pub fn brief(mut outcome: ActionOutcome) -> ActionOutcome {
     if let Some(receipt) = outcome.result.as_mut().and_then(Value::as_object_mut) {
         receipt.retain(|field, _| ["name", "first", "repeats", "notes"].contains(&field.as_str()));

@@ -1,3 +1,5 @@
+//! The `skill` tool: lists the skills, or returns a skill's instructions or a tool's full documentation.
+
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, bandwidth, memory};
@@ -52,7 +54,7 @@ fn load(name: &str, context: &Context) -> Output {
             Err(format!("There is no skill {name:?}, only:\n{all}\n{}", memory::how_to_search(name)))
         };
     };
-    // Unlike other outside text, a skill is there to be followed, so it is not shown as data.
+    // Unlike other outside text, a skill is meant to be followed, so it is not wrapped as data.
     context.trace.locked().provenance.join(&provenance(name, skill));
     let place =
         skill.dir.as_ref().map(|dir| format!("\n[This skill and its files are in {}.]", dir.display()));

@@ -1,3 +1,5 @@
+//! The `subagent` tool: delegates a task to a copy of the agent, and returns its report.
+
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};

@@ -1,3 +1,5 @@
+//! The `surface` tool: lists surfaces, reads their state, calls their methods and undoes actions.
+
 use std::sync::atomic::Ordering;
 
 use futures_util::future::BoxFuture;
@@ -46,7 +48,7 @@ impl Tool for Surface {
                         arguments: arguments.object("args"),
                     };
                     let outcome = context.call(&call, arguments.text("until")).await;
-                    // A provider's reason for failing can quote what it was given, too.
+                    // A provider's error message can quote untrusted input too.
                     if outcome.result.is_some() || outcome.status == ActionStatus::Failed {
                         note_outside_text(surface, &format!("{method} {}", call.arguments), context).await;
                     }
@@ -80,7 +82,7 @@ async fn take_back(what: &str, context: &Context) -> ActionOutcome {
     if what != "turn" {
         return undo(UndoTarget::Action(what.to_owned())).await;
     }
-    // "Undo that" is about the turn before, unless this one has changed something already.
+    // "Undo that" means the previous turn, unless this one has already changed something.
     let previous = context.turn.previous_turn().await.filter(|_| !context.has_acted.load(Ordering::Relaxed));
     undo(UndoTarget::Turn(previous.unwrap_or_else(|| context.delegate.turn.clone()))).await
 }

@@ -1,3 +1,5 @@
+//! The `todo` tool: adds and lists todos, and changes their status.
+
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, memory};
@@ -66,7 +68,7 @@ async fn apply(change: Change, context: &Context) -> Output {
     let changed = context.memory.with(move |store| todos::change(store, change, &now, &author)).await;
     let (todo, commit) = changed.map_err(|error| error.to_string())?;
     context.trace.locked().inverse = commit.map(|commit| undo::memory::inverse(&context.memory, commit));
-    // A todo that was just added stems from this window, and tells the model nothing new.
+    // A new todo's text came from this context window, so it adds no provenance.
     if !is_new {
         context.stems_from(&todo.provenance);
     }

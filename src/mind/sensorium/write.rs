@@ -1,3 +1,5 @@
+//! The `write` tool: creates or replaces a file.
+
 use futures_util::future::BoxFuture;
 
 use super::files::{FORCE, Target};

@@ -1,4 +1,5 @@
-//! What follows a turn once its end has been announced, so that none of it holds up the person.
+//! Bookkeeping after a turn. It runs once the turn's end has been announced, so that the user does not wait
+//! for it.
 
 use std::sync::atomic::Ordering;
 
@@ -23,7 +24,8 @@ pub async fn tidy_up(agent: &Agent, turn: &Turn, (outcome, detail): (TurnOutcome
     turn.count_tokens(&agent.world).await;
 }
 
-/// An app that may not write memory must not get to do so through a pass.
+/// Queues the turn for the passes. They skip the turn of an app that may not write memory, since the app
+/// could otherwise write to memory through a pass.
 async fn add_to_backlog(agent: &Agent, turn: &Turn) {
     let is_reviewed = turn.role().covers(Access::MemoryWrite) && *turn.role() != CallerRole::Background;
     let passes = [Pass::Subconscious, Pass::Reflection, Pass::Archivist].into_iter();

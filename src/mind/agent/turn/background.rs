@@ -1,4 +1,5 @@
-//! Background work: the same turn loop with another prompt, model and tool set, which no client sees.
+//! Runs a pass as a turn: the usual turn loop with a different prompt, model and tool set, hidden from
+//! clients.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -15,18 +16,18 @@ use crate::mind::agent::profile::LlmConfig;
 use crate::mind::agent::{Agent, prompt};
 use crate::mind::sensorium::PassRun;
 
-/// However large the window, a model reads a long batch worse.
+/// The byte limit on one pass run's input. However large its window, a model reads a long input less well.
 const MAX_MATERIAL: usize = 48 * 1024;
 
 pub struct PassInput {
     pub pass_run: PassRun,
     pub inputs: Vec<Kind>,
-    /// Of the inputs.
+    /// The provenance of `inputs`.
     pub provenance: Provenance,
 }
 
 impl Agent {
-    /// Runs until the work ends or `stop` is cancelled.
+    /// Runs a pass's turn until it ends or `stop` is cancelled.
     pub async fn work(self: &Arc<Self>, input: PassInput, stop: &CancellationToken) -> Result<RunSummary> {
         let PassInput { pass_run, inputs, provenance } = input;
         let settings = self.world.settings();
@@ -69,7 +70,8 @@ impl Agent {
         Ok(RunSummary { was_answered: was_answered || account.was_answered, was_rejected, ..account })
     }
 
-    /// The agent's own window and class belong to its own model.
+    /// Returns the model settings for a pass, or for a conversation if `pass` is `None`. The agent's window
+    /// and bandwidth class apply only to its own model.
     pub(super) fn settings_for(&self, pass: Option<Pass>) -> LlmConfig {
         let mut own = self.profile().llm_config;
         let Some(pass) = pass else { return own };
@@ -85,7 +87,8 @@ impl Agent {
         own
     }
 
-    /// A pass that needs tools is off for an agent that has none.
+    /// Whether `pass` is enabled for this agent. A pass that needs tools is off if the agent has no tool
+    /// rounds.
     pub fn runs(&self, pass: Pass) -> bool {
         let has_tools = pass == Pass::Archivist || self.profile().llm_config.max_tool_rounds > 0;
         has_tools && self.world.settings().config.consciousness.runs(pass)
@@ -95,7 +98,7 @@ impl Agent {
         self.world.bifrost.whereabouts(self.settings_for(Some(pass)).model.as_deref())
     }
 
-    /// About how many bytes of material one run can take. It starts the local model.
+    /// Returns roughly how many bytes of input one run of `pass` can take. This may start the local model.
     pub async fn room_for(&self, pass: Pass) -> std::result::Result<usize, bifrost::Error> {
         let settings = self.settings_for(Some(pass));
         let window = match settings.context_window {

@@ -1,4 +1,5 @@
-//! Compaction: the agent chooses to send less of its conversation. The record keeps everything.
+//! Compaction: at the agent's request, less of its conversation is sent to the model. The record keeps
+//! everything.
 
 use std::collections::HashSet;
 
@@ -10,7 +11,7 @@ use crate::mind::agent::{Agent, carryover, view};
 use crate::mind::sensorium::{Output, Strategy};
 use crate::store::record::Tail;
 
-/// After this many compactions in one turn, more will not help.
+/// The limit on compactions in one turn. More would not help.
 const MAX_TRIES: usize = 3;
 
 pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {

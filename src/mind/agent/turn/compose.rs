@@ -1,4 +1,4 @@
-//! Builds a request that fits the window, and says what had to give.
+//! Builds a request that fits the context window, and records notices about what had to be cut.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -17,7 +17,7 @@ use crate::mind::agent::{carryover, view};
 use crate::mind::sensorium;
 use crate::store::record::Tail;
 
-/// However large the window, `system/` is paid for on every request.
+/// The byte limit for `system/` in any window, since those files cost tokens on every request.
 const MAX_SYSTEM_BYTES: usize = 64 * 1024;
 
 pub struct Composer {
@@ -34,12 +34,12 @@ impl Composer {
         Self { request: Request::default(), fit: Fit::default(), tools: None, prompt_inputs, bandwidth, mask }
     }
 
-    /// The bytes of one `parts`th of the window.
+    /// Returns the window's estimated size in bytes, divided by `parts`.
     pub fn share_of_window(&self, parts: usize) -> usize {
         self.fit.window.map_or(usize::MAX, |window| fit::guess_bytes(window) / parts)
     }
 
-    /// Fills `request`, and gives the inputs that it carries for the first time.
+    /// Fills `request`, and returns the inputs that no earlier request has included.
     pub async fn compose(&mut self, turn: &Turn, model: &str, gate: &Gate) -> io::Result<Vec<Kind>> {
         let log = &mut *turn.log.lock().await;
         log.load_tail(self.fit.window).await?;
@@ -85,11 +85,11 @@ impl Composer {
         Ok(std::mem::take(&mut log.unread))
     }
 
-    /// Sets the system prompt and the tools. Gives a notice if `system/` does not fit whole.
+    /// Sets the system prompt and the tools. Returns a notice if `system/` had to be clipped.
     fn open_request(&mut self) -> Option<String> {
         let class = self.bandwidth.unwrap_or(Bandwidth::of_window(self.fit.window));
         let room = self.share_of_window(4).min(MAX_SYSTEM_BYTES);
-        // Only the turn's first request shows the files as they are.
+        // Only the turn's first request is sure to show the files' current content.
         if self.request.system.is_empty() {
             self.prompt_inputs.note_seen(room);
         }
@@ -105,7 +105,8 @@ impl Composer {
         })
     }
 
-    /// Leaves out enough that the start then stays put, and cached, for a good while.
+    /// Drops old turns until half of `room` is free, so that the request's start then stays unchanged, and
+    /// cached by the server, for a while.
     fn view_after_overflow(&self, tail: &Tail, room: usize) -> Option<View> {
         let (dropped, kept) = tail.entries.split_at(view::turns_to_drop(&tail.entries, room / 2));
         let first = kept.first().filter(|_| !dropped.is_empty())?;

@@ -1,21 +1,22 @@
-//! How many bytes a request may have. No tokenizer fits every model, so the server's own counts
-//! calibrate an estimate.
+//! Estimates how many bytes a request may have. No tokenizer fits every model, so the estimate is calibrated
+//! with the server's own token counts.
 
 use crate::base::protocol::{Entry, Kind};
 
-/// Cautious: English runs near 4, code and JSON near 3.
+/// The bytes per token before calibration. It is cautious: English has about 4, code and JSON about 3.
 const FIRST_GUESS: f64 = 3.2;
 
 #[derive(Debug, Default)]
 pub struct Fit {
-    /// What the agent's settings, the config or the server say, in tokens.
+    /// The context window in tokens, from the agent's settings, the config or the server.
     pub window: Option<u32>,
-    /// Set once the server has shown that less than that fits.
+    /// A stricter limit in bytes, set once a request has turned out to be too large for the server.
     ceiling: Option<usize>,
 }
 
 impl Fit {
-    /// The most bytes that leave the model a little room to answer. Unbounded while unknown.
+    /// Returns the largest request size that leaves the model a little room to reply, or `usize::MAX` if no
+    /// limit is known.
     pub fn bytes(&self, entries: &[Entry]) -> usize {
         let by_window = self.window.map(|window| {
             let tokens = window.saturating_sub((window / 25).max(128));
@@ -24,12 +25,13 @@ impl Fit {
         by_window.into_iter().chain(self.ceiling).min().unwrap_or(usize::MAX)
     }
 
-    /// A request of `bytes` was too large. `share` is the part of it that would have fitted.
+    /// Lowers the limit after a request of `bytes` was too large. `share` is the fraction that would have
+    /// fitted.
     pub fn shrink(&mut self, bytes: usize, share: Option<f64>) {
         self.ceiling = Some((bytes as f64 * share.unwrap_or(0.75).min(0.9) * 0.8) as usize);
     }
 
-    /// The window to which a view belongs.
+    /// Returns the window size, in tokens, to store in a `View` entry.
     pub fn view_window(&self) -> u32 {
         self.window.unwrap_or_else(|| (self.ceiling.unwrap_or(0) as f64 / FIRST_GUESS) as u32)
     }
@@ -40,11 +42,11 @@ fn bytes_per_token(entries: &[Entry]) -> f64 {
         Kind::Step(step) => Some(step.request_bytes as f64 / f64::from(step.usage?.prompt_tokens)),
         _ => None,
     });
-    // A count that no tokenizer could give is a server's placeholder.
+    // A ratio that no tokenizer could produce means that the server's count is a placeholder.
     measured.filter(|ratio| (1.0..=6.0).contains(ratio)).unwrap_or(FIRST_GUESS)
 }
 
-/// Unlike the calibrated figure, this is the same on every turn.
+/// Converts tokens to bytes at a fixed ratio. Unlike the calibrated estimate, it is the same on every turn.
 pub fn guess_bytes(tokens: u32) -> usize {
     (f64::from(tokens) * FIRST_GUESS) as usize
 }

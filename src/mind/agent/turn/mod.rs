@@ -1,4 +1,4 @@
-//! A running turn: its open record, and what clients have been told of it so far.
+//! A running turn: its open record, and the events that clients have been sent so far.
 
 mod after;
 mod background;
@@ -40,17 +40,18 @@ pub struct Turn {
     pub stop: CancellationToken,
     pub conversation: String,
     pub origin: TurnOrigin,
-    /// Its answer is to be a notification too.
+    /// Whether the reply is also sent as a notification.
     pub notifies: AtomicBool,
-    /// Given up before the end is told, so that whoever hears of it can start the next turn.
+    /// Released before the turn's end is announced, so that a client can start the next turn as soon as it
+    /// hears.
     pub permit: Mutex<Option<Permit>>,
-    /// Used, and not yet in the day's count.
+    /// The tokens used that have not yet been added to the day's total.
     tokens: AtomicU64,
-    /// These two say what a failure cost, and whether another try could help.
+    /// `was_answered` and `was_rejected` tell whether a failure cost tokens, and whether a retry could help.
     was_answered: AtomicBool,
     was_rejected: AtomicBool,
     pressure: Mutex<Pressure>,
-    /// Of all that the last request carried, and of the results since.
+    /// The provenance of everything in the last request, and of the tool results since.
     window: Mutex<Provenance>,
     recipient: Mutex<Recipient>,
     has_asked_for_private: AtomicBool,
@@ -64,17 +65,18 @@ pub struct Turn {
 
 struct Log {
     record: Record,
-    /// Read once the model's window is known, and kept up from then on.
+    /// The recent entries. They are loaded once the model's window is known, and kept up to date from then
+    /// on.
     tail: Option<Tail>,
-    /// Inputs that no request has carried yet.
+    /// The inputs that no request has included yet.
     unread: Vec<Kind>,
-    /// How many messages the person has sent to this turn.
+    /// How many messages the user has sent to this turn.
     messages: usize,
     replies: usize,
     compactions: usize,
 }
 
-/// What has been signalled but is not in the record yet.
+/// The output that has been streamed to clients but is not in the record yet.
 #[derive(Debug, Clone, Default)]
 pub struct Live {
     /// The number of the last event.
@@ -84,7 +86,7 @@ pub struct Live {
     pub progress: Option<Progress>,
 }
 
-/// All that a client needs to catch up: it then applies the events after `live.sequence`.
+/// Everything that a client needs to catch up. The client then applies the events after `Live::sequence`.
 #[derive(Debug, Default)]
 pub struct History {
     pub conversation: String,
@@ -94,7 +96,7 @@ pub struct History {
 }
 
 impl Log {
-    /// Reads the tail that a window of this size needs, unless it has been read.
+    /// Loads as many recent entries as a window of this size needs, unless they are already loaded.
     async fn load_tail(&mut self, window: Option<u32>) -> io::Result<&Tail> {
         if self.tail.is_none() {
             self.tail = Some(self.record.tail(window).await?);
@@ -156,22 +158,22 @@ impl Turn {
         })
     }
 
-    /// Writes what the person or the service says, and tells clients once it is on disk.
+    /// Records entries from the user or the service, and tells clients once they are on disk.
     pub async fn append(&self, kinds: Vec<Kind>) -> io::Result<()> {
         self.append_from(&Provenance::default(), kinds).await
     }
 
-    /// As `append`, for entries that stem from other content.
+    /// Like `append`, for entries that derive from other content and so inherit its provenance.
     pub async fn append_from(&self, provenance: &Provenance, kinds: Vec<Kind>) -> io::Result<()> {
         self.append_to(&mut *self.log.lock().await, provenance, kinds).await
     }
 
-    /// Of whatever the model says or does now.
+    /// Returns the provenance of the context window, which whatever the model now says or does inherits.
     fn window(&self) -> Provenance {
         self.window.locked().clone()
     }
 
-    /// Whether the owner began it, and it may therefore come to hold private memory.
+    /// Whether the owner started this turn, which may therefore come to contain private memory.
     pub fn sees_private(&self) -> bool {
         self.origin.delegate.sees_private
     }
@@ -217,7 +219,8 @@ impl Turn {
         Ok(History { conversation: self.conversation.clone(), entries, running })
     }
 
-    /// Sends `follower` what has happened so far, and then each event. One whose queue is full is dropped.
+    /// Sends `follower` the turn's events so far, and then each new one. A follower with a full queue is
+    /// dropped.
     pub async fn follow(&self, follower: mpsc::Sender<TurnEvent>) -> io::Result<()> {
         let log = self.log.lock().await;
         let is_new = self.live.locked().sequence == 0;

@@ -10,9 +10,9 @@ use crate::mind::agent::Agent;
 use crate::mind::sensorium::PassRun;
 
 pub enum TurnKind {
-    /// A message from the user or an app began it.
+    /// A message from the user or an app began the turn.
     Conversation,
-    /// The same, in a conversation that is never written to disk.
+    /// Like `Conversation`, but the conversation is never written to disk.
     Incognito,
     /// The agent gave itself a task, in a fresh context.
     Subagent(Ancestry),
@@ -26,7 +26,7 @@ pub enum TurnKind {
 pub struct Ancestry {
     /// The turn that began the chain of subtasks, and its agent.
     pub root: (Arc<Agent>, Arc<Turn>),
-    /// 1 if the root began this subtask itself.
+    /// The nesting depth, which is 1 if the root turn began this subtask itself.
     pub depth: u32,
 }
 

@@ -1,4 +1,4 @@
-//! How full the window is. The agent is told, and decides what to do about it.
+//! Measures how full the context window is. The agent is warned, and decides what to do about it.
 
 use std::fmt;
 
@@ -15,7 +15,7 @@ pub struct Pressure {
 }
 
 impl Pressure {
-    /// The server's own count stands in where it is higher, until the conversation is next cut.
+    /// Uses the server's last token count if it is higher than `estimate` and no turns were cut since.
     pub fn measure(estimate: u32, window: Option<u32>, tail: &Tail) -> Self {
         let mut since_cut = tail
             .entries
@@ -36,7 +36,7 @@ impl Pressure {
         (u64::from(self.tokens) * 100).checked_div(self.window?.into())
     }
 
-    /// Word of the highest mark that is reached, unless the agent has had it.
+    /// Returns a warning about the highest of `MARKS` that has been reached, unless the agent already got it.
     pub fn warning(self, tail: &Tail) -> Option<Kind> {
         let mark = MARKS
             .into_iter()
@@ -50,7 +50,7 @@ impl Pressure {
     }
 }
 
-/// The highest mark that the agent has been told of since it last compacted.
+/// Returns the highest of `MARKS` that the agent has been warned about since its last compaction.
 pub fn warned(tail: &Tail) -> u8 {
     let since_compaction =
         tail.entries.iter().rev().take_while(|entry| !matches!(entry.kind, Kind::Compaction(_)));

@@ -1,4 +1,5 @@
-//! What a model's server may read of a conversation. Every request is made from `Turn::readable`.
+//! Decides which parts of a conversation a model server may read. Every request is built from
+//! `Turn::readable`.
 
 use std::borrow::Cow;
 use std::io;
@@ -28,8 +29,8 @@ impl Default for Recipient {
 }
 
 impl Turn {
-    /// Makes `model` the one that the next request goes to. If the window holds something private that
-    /// its server has not been allowed, the owner is asked, once in a conversation.
+    /// Makes `model` the recipient of the next request. If the window has private content that its server is
+    /// not yet allowed to read, asks the owner, once per conversation.
     pub(super) async fn address(
         &self,
         model: &Model,
@@ -55,7 +56,8 @@ impl Turn {
         Ok(vec![told, Kind::Notice { text }])
     }
 
-    /// Asks the owner if it must. A no holds for the rest of the turn.
+    /// Whether the server may read private memory. Asks the owner if necessary, and a refusal holds for the
+    /// rest of the turn.
     pub(super) async fn may_send_private(&self, gate: &Gate) -> bool {
         if self.verdict(gate) == Verdict::Ask && !self.has_asked_for_private.swap(true, Ordering::Relaxed) {
             gate.ask_for_server(&Caller::Delegated(self.origin.delegate.clone()), &self.server()).await;
@@ -67,7 +69,7 @@ impl Turn {
         self.recipient.locked().server.clone()
     }
 
-    /// The tail without what the server may not read.
+    /// Returns `tail` without the entries that the server may not read.
     pub(super) fn readable<'a>(&self, tail: &'a Tail, gate: &Gate) -> Cow<'a, Tail> {
         if !self.withholds(&tail.provenance(), gate) {
             return Cow::Borrowed(tail);
@@ -77,7 +79,8 @@ impl Turn {
         let is_cut = |entry: &&Entry| matches!(entry.kind, Kind::View(_) | Kind::Compaction(_));
         let carryover =
             tail.carryover.clone().filter(|_| !tail.entries.iter().filter(is_cut).any(is_withheld));
-        // An earlier turn goes whole, since what the person said in it is about the same thing.
+        // An earlier turn is dropped whole, since the user's messages in it are about the same private
+        // matter.
         let holds_private = |turn: &[Entry]| turn.iter().any(|entry| !is_cut(&entry) && is_withheld(entry));
         let turns = tail.entries.chunk_by(|a, b| a.turn == b.turn);
         let kept = turns.filter(|turn| turn[0].turn == self.id || !holds_private(turn)).flatten();
@@ -91,7 +94,7 @@ impl Turn {
             CallerRole::Agent => {
                 provenance.is_private_from(&self.server()) && self.verdict(gate) != Verdict::Allow
             }
-            // The reply goes to an app or a script, whatever its server may know.
+            // The reply goes to an app or a script, so withhold private content even from an allowed server.
             _ => provenance.is_private(),
         }
     }

@@ -1,4 +1,4 @@
-//! Notices a model that makes one call again and again.
+//! Detects a model that keeps repeating the same tool call.
 
 use serde_json::Value;
 
@@ -10,12 +10,13 @@ const TOLD: &str = "You repeated the call that you had just made, with the same 
 #[derive(Default)]
 pub struct Repeats {
     last: Option<(Call, String)>,
-    /// The last two calls were the same, and so were their results.
+    /// Whether the last two calls were identical and had identical results.
     is_stuck: bool,
 }
 
 impl Repeats {
-    /// A second call may be meant, as with "louder". A third that would change nothing is not run.
+    /// Whether to refuse `call`. A second identical call may be intended, as with "louder", but a third is
+    /// refused if the first two had the same result.
     pub fn refuses(&self, call: &Call) -> bool {
         self.is_stuck && self.last.as_ref().is_some_and(|(last, _)| is_same(last, call))
     }

@@ -1,4 +1,4 @@
-//! The turn loop: ask the model, run its calls, and go round until it ends in words.
+//! The turn loop: asks the model, runs its tool calls, and repeats until the model replies without any.
 
 use std::panic::AssertUnwindSafe;
 use std::path::Path;
@@ -24,7 +24,7 @@ use crate::mind::sensorium::{self, ReadSet};
 use crate::store::memfs::Store;
 use crate::store::{inbox, skills};
 
-/// After a stop, a running tool gets this long to return what it did.
+/// After a stop, a running tool gets this long to return its result.
 const STOP_GRACE: Duration = Duration::from_millis(500);
 const MAX_THOUGHTS: usize = 3;
 const LAST_ROUND: &str =
@@ -38,7 +38,7 @@ const REPEATED: &str = "Not run. You repeated this call before, and its result w
 
 type End = (TurnOutcome, String);
 
-/// What a conversation knows of memory from its last turn, and the revisions that the turn left.
+/// What a conversation knew of memory at the end of its last turn, and memory's revisions at that time.
 pub struct MemorySnapshot {
     conversation: String,
     revisions: [String; 3],
@@ -46,7 +46,7 @@ pub struct MemorySnapshot {
     read_set: ReadSet,
 }
 
-/// Runs a turn to its end, which is always written and always announced.
+/// Runs a turn to its end, which is always recorded and announced.
 pub fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> BoxFuture<'static, End> {
     Box::pin(run_to_end(agent, turn))
 }
@@ -64,7 +64,7 @@ async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         };
         let turn_start = agent.turn_start.lock().await;
         let log = turn.log.lock().await;
-        // What arrived during the last reply is still to be answered, with a fresh set of rounds.
+        // Input that arrived during the last reply still needs an answer, with a fresh limit on rounds.
         let goes_on = match end.0 {
             TurnOutcome::Stopped => false,
             TurnOutcome::Failed => {
@@ -112,7 +112,7 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> 
     let steps = Steps::new(&agent.world, turn, settings, prompt_inputs);
     let end = Box::pin(Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit)).await;
 
-    // This only saves time at the next turn, so its failure must not be this turn's.
+    // The snapshot only saves time in the next turn, so failing to take it must not fail this one.
     if turn.is_in_conversation()
         && let Ok(revisions) = agent.memory.with(|store| store.revisions()).await
     {
@@ -122,7 +122,8 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> 
     end
 }
 
-/// The rest of the inbox waits for later turns. A broken one must not stop this turn.
+/// Surfaces up to `MAX_THOUGHTS` waiting thoughts, and leaves the rest for later turns. A broken inbox must
+/// not stop this turn.
 async fn surface_pending(agent: &Agent, turn: &Turn) {
     let surface = async {
         let pending = agent.memory.with(|store| inbox::waiting(store, Urgency::Low)).await?;
@@ -152,8 +153,8 @@ async fn prepare(
     let is_incognito = turn.is_incognito();
     let read = move |store: &mut Store| {
         store.adopt_outside_edits();
-        // A conversation's own writes are in its messages already. Keeping the old map then keeps
-        // the server's cache of the prompt, which saves a slow model minutes.
+        // The model already sees its own writes in the conversation's messages. Reusing the old listing keeps
+        // the server's prompt cache valid, which saves minutes on a slow model.
         let revisions = store.revisions()?;
         let map = snapshot
             .filter(|snapshot| snapshot.revisions[..2] == revisions[..2])
@@ -242,7 +243,7 @@ impl Rounds<'_> {
     }
 
     async fn wind_up(&mut self, why: String) -> Result<End, EarlyEnd> {
-        // Nobody would read the last words of a pass.
+        // A pass gets no closing reply, since nobody would read it.
         if self.turn.pass().is_none() {
             self.turn.append(vec![Kind::context("rounds", LAST_ROUND)]).await?;
             self.speak().await?;
@@ -250,7 +251,7 @@ impl Rounds<'_> {
         Ok((TurnOutcome::RoundLimit, why))
     }
 
-    /// A step without tools. A call that the model makes anyway is answered, not run.
+    /// Takes a step without tools. If the model makes a call anyway, it gets an error result and is not run.
     async fn speak(&mut self) -> Result<Answer, EarlyEnd> {
         let answer = self.steps.take(None).await?;
         for call in &answer.calls {
@@ -290,7 +291,7 @@ impl Rounds<'_> {
         }
         let given_up = async {
             self.turn.stop.cancelled().await;
-            // A call that was waiting for consent has only its refusal left to write down.
+            // A call that was waiting for consent gets longer, since it only has to record its refusal.
             let was_waiting = self.context.services.gate.withdraw_requests(&self.turn.id);
             tokio::time::sleep(if was_waiting { 10 * STOP_GRACE } else { STOP_GRACE }).await;
         };

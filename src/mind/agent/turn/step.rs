@@ -1,4 +1,5 @@
-//! One reply of the model: fit the request, ask, try again under strain, and record what came.
+//! One step of a turn: builds a request that fits, sends it, retries on failure and records the model's
+//! reply.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -12,7 +13,7 @@ use crate::mind::agent::World;
 use crate::mind::agent::profile::LlmConfig;
 use crate::mind::agent::prompt::PromptInputs;
 
-/// For failures before a model is known, and with it its own setting.
+/// The retry limit for failures that occur before the model, and so its own limit, is known.
 const RETRIES_WITHOUT_MODEL: u32 = 2;
 
 /// Why a turn ends early.
@@ -26,7 +27,7 @@ pub struct Answer {
     pub ending: Ending,
     pub spoke: bool,
     pub read_raised_hand: bool,
-    /// It was the window that cut the reply, and the next request will be smaller.
+    /// Whether the reply was cut off because the window was full. The next request will then be smaller.
     pub filled_window: bool,
 }
 
@@ -37,7 +38,7 @@ pub struct Steps<'a> {
     composer: Composer,
 }
 
-/// What carries over between the tries of one step.
+/// The state that is shared by all attempts at one step.
 #[derive(Default)]
 struct Tries {
     retries: Option<Retries>,
@@ -46,7 +47,7 @@ struct Tries {
     read_raised_hand: bool,
 }
 
-/// The outer error ends the turn; the inner one may be tried again.
+/// The result of one attempt. The outer error ends the turn, and the inner one may be retried.
 type Attempt = Result<Result<Answer, bifrost::Error>, EarlyEnd>;
 
 impl<'a> Steps<'a> {
@@ -55,12 +56,13 @@ impl<'a> Steps<'a> {
         Self { world, turn, settings, composer }
     }
 
-    /// About how many bytes one tool result may take.
+    /// Returns roughly how many bytes one tool result may take.
     pub fn result_room(&self) -> usize {
         self.composer.share_of_window(6).clamp(1024, 32 * 1024)
     }
 
-    /// `tools` is `None` for a step without any, and otherwise names those that the agent has studied.
+    /// Takes one step. `tools` is `None` for a step without tools, and otherwise names the tools that the
+    /// agent has looked up with `skill`.
     pub async fn take(&mut self, tools: Option<BTreeSet<&'static str>>) -> Result<Answer, EarlyEnd> {
         self.composer.tools = tools;
         let mut tries = Tries::default();
@@ -118,19 +120,20 @@ impl<'a> Steps<'a> {
         let failure = match result {
             Ok(Ok(ending)) => return self.accept(&model, reply, ending, tries).await.map(Ok),
             Ok(Err(error)) if !spoke => Ok(Err(error)),
-            // A second try would say again what the person has already read.
+            // A retry would repeat text that the user has already read.
             Ok(Err(error)) => Err(EarlyEnd::Failed(error.to_string())),
             Err(early_end) => Err(early_end),
         };
         if spoke || !reply.reasoning.text.is_empty() {
-            // The words of a reply that did not end are kept. Its calls were never whole.
+            // Keep the text of an interrupted reply, but not its tool calls, which may be incomplete.
             reply.calls.clear();
             self.record(&model, reply, true).await?;
         }
         failure
     }
 
-    /// By the server's count, or else by estimate: a request that was stopped or broke off is paid for too.
+    /// Adds up the tokens used, by the server's count or else by estimate, since a stopped or broken request
+    /// costs tokens too.
     fn note_cost(&self, reply: &Reply, error: Option<&bifrost::Error>) {
         let came = reply.text.len()
             + reply.reasoning.text.len()
@@ -189,7 +192,7 @@ impl<'a> Steps<'a> {
         self.turn.append(kinds).await
     }
 
-    /// Tells the person of each failure and the agent of the first, then waits.
+    /// Reports each failure to the user and the first one to the agent, then waits until the next retry.
     async fn wait_out(&self, error: &bifrost::Error, tries: &mut Tries) -> Result<(), EarlyEnd> {
         tries.failures += 1;
         let retries = tries.retries.get_or_insert_with(|| Retries::new(RETRIES_WITHOUT_MODEL));
@@ -208,7 +211,8 @@ impl<'a> Steps<'a> {
         self.unless_stopped(tokio::time::sleep(wait)).await
     }
 
-    /// Never wrap a write to the record in this: it must not be dropped half way.
+    /// Runs `work` until the turn is stopped. Never use this for a write to the record, which must not be
+    /// dropped halfway.
     async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, EarlyEnd> {
         self.turn.stop.run_until_cancelled(work).await.ok_or(EarlyEnd::Stopped)
     }

@@ -1,5 +1,5 @@
-//! A turn as its tools see it, and the work that it hands on: to a subagent, or to another agent.
-//! Such an errand is the same turn loop, in a conversation of its own.
+//! The `TurnHandle` that tools use, and subtasks: work delegated to a subagent or to another agent. A subtask
+//! runs the same turn loop in a conversation of its own.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -26,7 +26,7 @@ pub struct RunningTurn {
     pub run: RunTurn,
 }
 
-/// The turn loop, in which a subtask runs too.
+/// The function that runs the turn loop, for subtasks too.
 pub type RunTurn = fn(Arc<Agent>, Arc<Turn>) -> BoxFuture<'static, (TurnOutcome, String)>;
 
 impl TurnHandle for RunningTurn {
@@ -51,7 +51,7 @@ impl TurnHandle for RunningTurn {
             let asked_from = self.turn.window();
             self.agent.tasks.spawn(async move {
                 let (Ok(mut report) | Err(mut report)) = this.run_to_end(subtask).await;
-                // The task is named beside its report.
+                // The report is delivered with the task's text, so it inherits that text's provenance.
                 report.provenance.join(&asked_from);
                 this.agent.deliver(&this.turn, &task, report).await;
             });
@@ -107,7 +107,8 @@ impl TurnHandle for RunningTurn {
         Box::pin(async move { self.agent.search(&query, &options, Some(&delegate)).await })
     }
 
-    /// The own conversation of an errand or a pass is one that nobody watches.
+    /// Nobody watches the conversation of a subtask or a pass, so the notice goes to the root turn's
+    /// conversation or, for a pass, to the current one.
     fn notify(&self, text: String) -> BoxFuture<'_, ()> {
         Box::pin(async move {
             let (agent, turn) = self.root();
@@ -117,7 +118,7 @@ impl TurnHandle for RunningTurn {
             agent
                 .add_to(&conversation, vec![Kind::Notice { text: text.clone() }], &self.turn.window().brief())
                 .await;
-            // Nobody follows a pass.
+            // No client follows a pass, so send a notification too.
             if turn.pass().is_some() {
                 let title = agent.profile().name;
                 let link = Link { agent: agent.id.clone(), conversation };
@@ -154,13 +155,13 @@ impl TurnHandle for RunningTurn {
 }
 
 impl RunningTurn {
-    /// The turn that began the chain of subtasks, which may be this one.
+    /// Returns the turn that began the chain of subtasks, which may be this one.
     fn root(&self) -> (Arc<Agent>, Arc<Turn>) {
         let own = || (self.agent.clone(), self.turn.clone());
         self.turn.origin.kind.ancestry().map_or_else(own, |ancestry| ancestry.root.clone())
     }
 
-    /// An errand has the workspace and the limits of the turn behind it, and stops when that does.
+    /// Begins a subtask. It inherits this turn's workspace and limits, and stops when this turn is stopped.
     async fn begin(
         &self,
         kind: fn(Ancestry) -> TurnKind,
@@ -227,7 +228,7 @@ impl RunningTurn {
     }
 }
 
-/// The service's own words.
+/// Wraps text from the service itself, which is neither private nor untrusted.
 #[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
 fn plain(text: impl ToString) -> Content {
     Content::new(text.to_string(), Provenance::default())

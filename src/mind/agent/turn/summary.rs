@@ -1,23 +1,23 @@
-//! What a turn did and said, read from its entries.
+//! Summarises what a turn did and said, from its entries.
 
 use crate::base::protocol::{Call, Entry, Kind, TurnOutcome};
 
-/// What came of a run.
+/// The result of a turn or a pass run.
 pub struct RunSummary {
     pub outcome: TurnOutcome,
     pub detail: String,
-    /// Whether anything came from the model.
+    /// Whether the model produced any output.
     pub was_answered: bool,
-    /// Its server refused the request itself, as a content filter does.
+    /// Whether the server rejected the request itself, as a content filter does.
     pub was_rejected: bool,
     /// The calls that changed something.
     pub done: Vec<Call>,
-    /// Its last words, if they were whole.
+    /// The text of the last reply, if that reply was complete.
     pub said: Option<String>,
 }
 
 impl RunSummary {
-    /// Of a run that asked no model.
+    /// Returns the summary of a run that made no model request.
     pub fn empty(outcome: TurnOutcome) -> Self {
         Self {
             outcome,

@@ -1,7 +1,7 @@
-//! From the typed record to the messages of a request.
+//! Converts record entries to the messages of a model request.
 //!
-//! Whatever the record holds, the result is well formed: it starts with a user message, and
-//! every call is followed by exactly one result.
+//! Whatever the record holds, the result is well formed: it starts with a user message, and every call is
+//! followed by exactly one result.
 
 use super::carryover;
 use crate::base::protocol::{Call, Entry, Kind, Reasoning};
@@ -17,7 +17,7 @@ const NO_RESULT: &str = "Outcome unknown: no result was recorded.";
 /// Clipping an entry below this would leave nothing to read.
 const MIN_CLIP_BYTES: usize = 160;
 
-/// The messages for `model`, and the size to which long entries had to be clipped to fit `room`.
+/// Returns the messages for `model`, and the size to which long entries were clipped to fit in `room`.
 pub fn messages(tail: &Tail, model: &str, room: usize) -> (Vec<Message>, usize) {
     let carried = tail
         .carryover
@@ -38,13 +38,13 @@ pub fn whole(tail: &Tail, model: &str) -> Vec<Message> {
     messages(tail, model, usize::MAX).0
 }
 
-/// The bytes that the whole tail would take.
+/// Returns the size in bytes of the whole tail as messages.
 pub fn size(tail: &Tail) -> usize {
     bytes(&whole(tail, ""))
 }
 
-/// How many entries to leave out so that the rest is within `keep` bytes: whole turns, so that no
-/// call loses its result, and never the last, nor the message that a retry is to answer.
+/// Returns how many entries to drop so that the rest fit in `keep` bytes. Only whole turns go, so that no
+/// call loses its result. The last turn always stays, as does the message that a retry will answer.
 pub fn turns_to_drop(entries: &[Entry], keep: usize) -> usize {
     let mut size = 0;
     let newest_first =
@@ -83,7 +83,8 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
             Kind::RaisedHand => view.add_input(wrap("context", "raised_hand", RAISED_HAND)),
             Kind::Step(step) => {
                 view.begin_reply(step.unread);
-                // Another provider may refuse fields that it does not know.
+                // Send reasoning only to the model that wrote it, since another provider may reject unknown
+                // fields.
                 is_own_reasoning = step.model == model;
             }
             Kind::Reasoning(reasoning) if is_own_reasoning => {
@@ -121,10 +122,11 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
 #[derive(Default)]
 struct Builder {
     messages: Vec<Message>,
-    /// What the next user message will hold.
+    /// The parts of the next user message.
     inputs: Vec<String>,
     reply: Option<Reply>,
-    /// An input came after `reply`, so further speech is a new reply, even without a step.
+    /// Whether an input came after `reply`. Further model output then starts a new reply, even without a
+    /// `Step`.
     is_answered: bool,
 }
 
@@ -141,7 +143,8 @@ impl Builder {
         self.is_answered = true;
     }
 
-    /// The last `unread` inputs came while the model was replying, so they go after its reply.
+    /// Starts a new reply. The last `unread` inputs arrived while the model was writing it, so they go after
+    /// it.
     fn begin_reply(&mut self, unread: usize) {
         if let Some(reply) = self.reply.replace(Reply::default()) {
             self.push_reply(reply);
@@ -170,7 +173,7 @@ impl Builder {
         if self.messages.is_empty() {
             self.messages.push(Message::User(wrap("context", "start", "The conversation begins.")));
         }
-        // Some templates refuse two replies in a row.
+        // Some chat templates reject two assistant messages in a row.
         if let Some(Message::Assistant { text: mut earlier, .. }) =
             self.messages.pop_if(|last| matches!(last, Message::Assistant { .. }))
         {
@@ -195,7 +198,7 @@ fn join(text: &mut String, more: &str) {
     text.push_str(more);
 }
 
-/// Nothing in `text` can close the tag or open one of ours.
+/// Wraps `text` in a tag, escaped so that it cannot open or close a `context` or `outside` tag.
 pub fn wrap(tag: &str, source: &str, text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for (index, piece) in text.split('<').enumerate() {

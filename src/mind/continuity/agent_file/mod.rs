@@ -1,5 +1,5 @@
-//! Letta's agent file, `.af`. Blocks are the files of `system/`. What Letta has no field for stands
-//! under the key `souveraine`, which other readers pass over.
+//! Imports and exports Letta's agent file format, `.af`. Its blocks map to the files of `system/`. Data that
+//! Letta has no field for is stored under the key `souveraine`, which other readers ignore.
 
 mod read;
 mod write;
@@ -7,18 +7,18 @@ mod write;
 pub use read::read;
 pub use write::{Selection, messages_of};
 
-/// It is parsed whole.
+/// The size limit of an agent file, which is parsed in one piece.
 const MAX_BYTES: usize = 256 << 20;
-/// What Letta knows as an agent's `system`.
+/// The memory file that corresponds to a Letta agent's `system` field.
 const INSTRUCTIONS: &str = "system/instructions.md";
 
-/// How the agents of an agent file are taken in.
+/// The options for importing an agent file.
 #[derive(Default)]
 pub struct ImportOptions {
-    /// In place of the file's.
+    /// A name that replaces the one in the file.
     pub name: Option<String>,
     pub model: Option<String>,
     pub without_messages: bool,
-    /// The token that brings them. The conversations are then its own.
+    /// The app token that imports the agents. Their conversations then belong to that app.
     pub app: Option<String>,
 }

@@ -1,3 +1,5 @@
+//! Reads a Letta agent file, and stages its agents for import.
+
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::Arc;
@@ -12,12 +14,12 @@ use crate::mind::continuity::imported_conversation::ImportedConversation;
 use crate::mind::continuity::staging::{StagedAgent, StagingArea};
 use crate::store::memfs::{Document, MemPath};
 
-/// Each is three git repositories.
+/// The limit on agents in one file, since each needs three git repositories.
 const MAX_AGENTS: usize = 64;
 
 type Files = BTreeMap<MemPath, String>;
 
-/// Every agent of the file, or none. Blocks on the disk.
+/// Stages every agent in the file, or none if any fails. Blocks on disk I/O.
 pub fn read(
     staging: &Arc<StagingArea>,
     file: impl Read,
@@ -29,7 +31,7 @@ pub fn read(
         Some(agents) if (1..=MAX_AGENTS).contains(&agents.len()) && agents.iter().all(Value::is_object) => {
             agents.iter().map(|agent| build(staging, &file, agent, options)).collect()
         }
-        // Before there was a list, a file was one agent.
+        // In the older format, the whole file is one agent and there is no `agents` list.
         None if file["core_memory"].is_array() => Ok(vec![build(staging, &file, &file, options)?]),
         _ => Err(invalid(format!("it needs a list `agents` of 1 to {MAX_AGENTS} agents"))),
     }
@@ -99,7 +101,8 @@ fn build(
     Ok(staged)
 }
 
-/// Those that an agent holds itself, and those that it names by id.
+/// Returns an agent's blocks or tools, according to `kind`: both the inline ones and those it references by
+/// id.
 fn belongings<'a>(file: &'a Value, agent: &'a Value, kind: &str) -> Result<Vec<&'a Value>> {
     let find = |id: &Value| {
         let found = items(&file[format!("{kind}s")]).find(|item| item["id"] == *id);
@@ -133,7 +136,8 @@ fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
     Ok(())
 }
 
-/// Letta's own prompt is about tools and a kind of memory that are not here.
+/// Saves the system prompt. Letta's stock prompt is kept only for reference, since it describes tools and a
+/// kind of memory that do not exist here.
 fn add_instructions(staged: &mut StagedAgent, files: &mut Files, prompt: &str) -> Result<()> {
     let is_lettas = prompt.trim_start().starts_with("<base_instructions>")
         && !files.contains_key(&MemPath::parse(INSTRUCTIONS)?);
@@ -153,7 +157,7 @@ fn add_instructions(staged: &mut StagedAgent, files: &mut Files, prompt: &str) -
     )
 }
 
-/// Code is kept to be read. Nothing here can run it.
+/// Saves each tool's source code for reference. Souveraine cannot run it.
 fn add_tools(staged: &mut StagedAgent, files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
     let tools = belongings(file, agent, "tool")?;
     for tool in tools.iter().filter(|tool| tool["source_code"].is_string()) {
@@ -203,7 +207,7 @@ fn add_messages(staged: &mut StagedAgent, agent: &Value) -> Result<()> {
     Ok(())
 }
 
-/// A file of our own export stays as it is, unless its block was edited since.
+/// Stores a block as a file. A file from our own export is kept unchanged, unless its block was edited since.
 fn set(files: &mut Files, path: &MemPath, header: &Value, value: &str) -> Result<()> {
     let body = text::normalize(value);
     if files.get(path).is_none_or(|own| Document::parse(own).body.trim() != body.trim()) {
@@ -214,7 +218,7 @@ fn set(files: &mut Files, path: &MemPath, header: &Value, value: &str) -> Result
     Ok(())
 }
 
-/// A label may be anything, and may come twice.
+/// Returns a valid, unused path for a label, which may contain any character and may occur twice.
 fn free_path(folder: &str, label: &str, is_taken: impl Fn(&MemPath) -> bool) -> Result<MemPath> {
     let tame: String = label.chars().take(40).map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
     let names = [label.to_owned()].into_iter().chain((2..1000).map(|number| format!("{tame}-{number}")));

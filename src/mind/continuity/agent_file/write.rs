@@ -1,3 +1,5 @@
+//! Exports an agent as a Letta agent file.
+
 use serde_json::{Value, json};
 
 use super::INSTRUCTIONS;
@@ -7,7 +9,7 @@ use crate::mind::continuity::Continuity;
 use crate::store::memfs::{Document, MemPath, PRIVATE, Store};
 use crate::store::record;
 
-/// Letta wants a limit on every block.
+/// The limit exported for a block that has none, since Letta requires one on every block.
 const NO_LIMIT: usize = 100_000;
 
 /// Which conversations go into the file.
@@ -17,14 +19,15 @@ pub enum Selection {
 }
 
 impl Continuity {
-    /// The file, and what it leaves out. It is made to be handed on, so it holds nothing of `private/`.
+    /// Returns the agent file, and notes on what it leaves out. The file is meant to be shared, so it
+    /// contains nothing from `private/`.
     pub async fn agent_file(&self, agent: &Agent, selection: Selection) -> Result<(Value, Vec<String>)> {
         let (files, private_files) = agent.memory.with(|store| files(store)).await?;
         let mut ids = match selection {
             Selection::All => agent.conversation_ids().await?,
             Selection::Only(ids) => ids,
         };
-        // The last one is the current one again after an import.
+        // Put the current conversation last, since an import makes the last one current.
         ids.sort_by_key(|id| agent.current_conversation().as_ref() == Some(id));
         let mut messages = Vec::new();
         let mut private_talks = 0;
@@ -59,7 +62,7 @@ impl Continuity {
     }
 }
 
-/// All but the private ones, and how many those are.
+/// Returns all memory files except the private ones, and the number of private ones.
 fn files(store: &Store) -> Result<(Vec<(MemPath, String)>, usize)> {
     let (private, rest): (Vec<_>, Vec<_>) =
         store.paths("")?.into_iter().partition(|path| path.is_in(PRIVATE));
@@ -115,7 +118,7 @@ fn describe(
     })
 }
 
-/// One message for each thing said, and one for each reply with its reasoning and its calls.
+/// Converts entries to Letta messages. A reply's text, reasoning and tool calls share one message.
 pub fn messages_of(entries: &[Entry], conversation: &str) -> Vec<Value> {
     let mut messages = Vec::<Value>::new();
     let mut is_in_reply = false;

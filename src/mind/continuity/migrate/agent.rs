@@ -1,4 +1,4 @@
-//! One old agent: its profile, its seed and its conversations. Every function blocks on the disk.
+//! Migrates one old agent: its profile, its seed and its conversations. Every function blocks on disk I/O.
 
 use std::fs;
 use std::path::Path;

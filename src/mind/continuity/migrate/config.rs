@@ -1,4 +1,5 @@
-//! The old config, as far as it means something here, and the owner's other files.
+//! Migrates the settings of the old config that still apply, and the owner's skills, surfaces, keys and
+//! remotes.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -19,15 +20,15 @@ const RENAMED: [(&str, &str); 5] = [
     ("/archivist/enabled", "/consciousness/archivist_enabled"),
     ("/schedules/enabled", "/consciousness/heartbeats_enabled"),
 ];
-/// They would lead into the old folder.
+/// Path settings that are not migrated, since they would point into the old folder.
 const PLACES: [&str; 2] = ["/server/data_dir", "/logging/path"];
 const REMOTE_KEYS: [&str; 4] = ["url", "api_key", "default_agent", "trusted_network"];
 
-/// What the old config called its models.
+/// The model names that the old config defined.
 #[derive(Clone, Default)]
 pub struct Models {
     default_provider: String,
-    /// The provider and the model, by their nickname.
+    /// Maps each nickname to its provider and model.
     named: BTreeMap<String, (String, String)>,
 }
 
@@ -42,7 +43,8 @@ impl Models {
     }
 }
 
-/// Writes over nothing. Gives the account of what did not come over. Blocks on the disk.
+/// Migrates the config without overwriting any file. Returns the old model names, and notes on what was not
+/// migrated. Blocks on disk I/O.
 pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Vec<String>)> {
     let (mut notes, failed) = (Vec::new(), |error: config::Error| std::io::Error::other(error));
     let root = environment.data_dir().map_err(failed)?;
@@ -93,7 +95,8 @@ pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Ve
     Ok((models, notes))
 }
 
-/// Copies the files that `to` lacks. A surface or a skill may have a script among them.
+/// Copies the files that `to` lacks. The executable bit is kept, since a surface or a skill may have a
+/// script.
 fn copy_new(from: &Path, to: &Path, notes: &mut Vec<String>) -> std::io::Result<()> {
     for (path, content) in read_tree(from, notes).into_iter().filter(|(path, _)| !to.join(path).exists()) {
         if from.join(&path).metadata()?.permissions().mode() & 0o100 == 0 {
@@ -105,7 +108,7 @@ fn copy_new(from: &Path, to: &Path, notes: &mut Vec<String>) -> std::io::Result<
     Ok(())
 }
 
-/// Its error never quotes the file, which may hold a key.
+/// Parses a TOML or YAML file. The error never quotes the file, which may contain a key.
 fn parse(file: &Path) -> std::result::Result<Option<Value>, String> {
     let Some(source) = disk::read_text(file).map_err(|error| error.to_string())? else { return Ok(None) };
     let source = text::normalize(&source);
@@ -127,14 +130,14 @@ fn known_remotes(mut file: Value) -> Value {
     json!({"remote": remotes})
 }
 
-/// Gives the keys that have only changed their name or their form the ones that they have now.
+/// Converts the settings that have only changed their name or format to the current ones.
 fn modernize(old: &mut Value) -> Models {
     let default_provider = take(old, "/inference/provider").map_or("bifrost".into(), |name| plain(&name));
     let named = take(old, "/models").and_then(|all| all.as_object().cloned()).unwrap_or_default();
     let named =
         named.into_iter().map(|(name, it)| (name, (plain(&it["provider"]), plain(&it["model"])))).collect();
     let models = Models { default_provider, named };
-    // The others signed in to a subscription, which is no OpenAI-compatible endpoint.
+    // Other provider types signed in to a subscription, and have no OpenAI-compatible endpoint.
     let is_usable =
         |provider: &Value| provider["type"].as_str().is_none_or(|kind| kind == "openai-compatible");
     let mut usable = old["providers"].as_object().cloned().unwrap_or_default();
@@ -172,7 +175,7 @@ fn modernize(old: &mut Value) -> Models {
                 .map_or_else(|| url.clone(), |url| format!("{url}v1"));
         }
     }
-    // Its one listener served the stock shell.
+    // The old server's only listener served the stock shell.
     if let Some(port) = take(old, "/server/port") {
         take(old, "/server/bind");
         if port != crate::base::config::STOCK_SHELL_PORT {
@@ -182,7 +185,7 @@ fn modernize(old: &mut Value) -> Models {
     models
 }
 
-/// Takes `value` whole if our config accepts it, and otherwise part by part.
+/// Copies `value` whole if the current config accepts it, and otherwise field by field.
 fn carry(new: &mut Value, path: &str, value: &Value, left: &mut Vec<String>) {
     let mut tried = new.clone();
     put(&mut tried, path, value.clone());

@@ -1,4 +1,5 @@
-//! Where the three older layouts keep an agent. They share no place, so one search finds all.
+//! Finds agents in the three older folder layouts. Their paths do not conflict, so one search covers all
+//! three.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -8,9 +9,9 @@ use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
 use crate::mind::continuity::staging::is_valid_id;
 
-/// Each holds a folder for each agent, and one agent may be spread over them.
+/// The folders that contain one subfolder per agent. One agent's files may be spread over several of them.
 const HOMES: [&str; 3] = ["server/agents", "agents", "agents/local"];
-/// The folders of an agent's passes, which are no agents.
+/// The name suffixes of the folders of an agent's passes, which are not agents themselves.
 const PASSES: [&str; 3] = ["-sub", "-reflect", "-archive"];
 
 pub struct OldAgent {
@@ -41,19 +42,19 @@ impl OldAgent {
         Ok(agents.filter(is_agent).collect())
     }
 
-    /// Also if it has been deleted there since.
+    /// Whether this agent has been migrated to `folder`, even if it has since been deleted there.
     pub fn is_in(&self, folder: &Folder) -> bool {
         [folder.profiles(), folder.server().join("trash")]
             .iter()
             .any(|dir| dir.join(&self.id).join("agent.json").exists())
     }
 
-    /// How many times its migration reports progress.
+    /// Returns how many times this agent's migration reports progress.
     pub fn steps(&self) -> usize {
         2 + self.conversations().map_or(0, |all| all.len())
     }
 
-    /// Those of these names that its folders have.
+    /// Returns the paths with these names that exist in any of the agent's folders.
     pub(super) fn find(&self, names: &[&str]) -> impl Iterator<Item = PathBuf> + use<> {
         let places = HOMES
             .iter()
@@ -65,7 +66,7 @@ impl OldAgent {
         Some(Folder::new(self.root.clone(), None).subconscious(&self.name)).filter(|dir| dir.is_dir())
     }
 
-    /// Each is a folder, or a JSON file.
+    /// Returns the paths of the conversations, each of which is a folder or a JSON file.
     pub(super) fn conversations(&self) -> io::Result<Vec<PathBuf>> {
         let mut all = Vec::new();
         for dir in self.find(&["conversations"]) {
@@ -75,7 +76,8 @@ impl OldAgent {
     }
 }
 
-/// Every plain file below `dir`, by its path from there. What cannot be read gets a note.
+/// Reads every regular file below `dir`, keyed by relative path. Adds a note for each one that cannot be
+/// read.
 pub(super) fn read_tree(dir: &Path, notes: &mut Vec<String>) -> BTreeMap<PathBuf, Vec<u8>> {
     let mut walk = ignore::WalkBuilder::new(dir);
     walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");

@@ -1,5 +1,5 @@
-//! An old agent's memory: its history as it was, and then one commit that puts each file where it
-//! belongs now. Every function blocks on the disk.
+//! Migrates an old agent's memory: its git history, and then one commit that moves each file to its current
+//! location. Every function blocks on disk I/O.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -52,7 +52,7 @@ pub fn bring(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, described: &Va
     staged.commit("Move in from the old folder")
 }
 
-/// Takes over a repository's history, and gives its files as they are on disk, committed or not.
+/// Imports a repository's history, and returns its files as they are on disk, committed or not.
 fn uproot(staged: &mut StagedAgent, repo_kind: RepoKind, dir: &Path) -> Result<Files> {
     let is_bare = dir.join("HEAD").is_file() && dir.join("objects").is_dir();
     if is_bare || dir.join(".git").exists() {
@@ -83,12 +83,12 @@ fn uproot(staged: &mut StagedAgent, repo_kind: RepoKind, dir: &Path) -> Result<F
 
 fn place(new: &mut Files, from: RepoKind, old: &Path, content: Vec<u8>) {
     let mut path = match old.to_str().unwrap_or_default() {
-        // It is counted anew.
+        // This file is regenerated from the todos.
         "system/dynamic/energy-balance.md" => return,
         "subconscious/ledger.md" => Path::new(LEDGER).join("notes.md"),
         _ if let Some(rest) = memfs::in_old_private_folder(old) => Path::new(PRIVATE).join(rest),
         _ if let Ok(rest) = old.strip_prefix("system/dynamic") => Path::new("reference").join(rest),
-        // The subconscious had a whole memory of its own.
+        // In the old layout, the subconscious had a whole memory of its own.
         _ if from == RepoKind::Subconscious && RepoKind::of(old).0 != from => {
             Path::new(INBOX).join("former").join(old)
         }
@@ -110,7 +110,8 @@ fn place(new: &mut Files, from: RepoKind, old: &Path, content: Vec<u8>) {
     }
 }
 
-/// A block's value is its text, or else the path of the file that has it.
+/// Adds the profile's memory blocks as files. A block's value is its text, or else the path of an existing
+/// file.
 fn add_blocks(new: &mut Files, described: &Value) {
     for block in items(&described["memory_blocks"]) {
         let value = plain(&block["value"]);
@@ -125,7 +126,7 @@ fn add_blocks(new: &mut Files, described: &Value) {
     }
 }
 
-/// One that never ran there does not start to run here.
+/// Migrates a schedule. One that was not running in the old folder is held, so that it does not start here.
 fn schedule(
     staged: &mut StagedAgent,
     salvage: &mut Salvage<'_>,

@@ -1,5 +1,5 @@
-//! Brings agents over from the folders of older programs, which it only reads. An agent arrives whole
-//! or not at all, and one that is here already is passed over, so it can be killed and run again.
+//! Migrates agents from the folders of older programs, which it only reads. An agent is migrated whole or not
+//! at all, and one that is already here is skipped, so an interrupted migration can be run again.
 
 mod agent;
 mod config;
@@ -20,10 +20,10 @@ use crate::base::folder::{self, Folder};
 use crate::base::protocol::{ImportedAgent, Result};
 use crate::base::sync::blocking;
 
-/// Is told of each step, and what it is about.
+/// A callback that receives a description of each step.
 pub type Progress = std::sync::Arc<dyn Fn(&str) + Send + Sync>;
 
-/// The data folder while it is another program's, those that have been moved aside, and `~/.pi/unified`.
+/// Returns the folders with an old layout, among the data folder, its moved-aside copies and `~/.pi/unified`.
 pub fn old_folders(environment: &Environment) -> Vec<PathBuf> {
     let root = environment.data_dir().unwrap_or_default();
     let moved = (1..).map(|number| aside(&root, number)).take_while(|dir| dir.exists());
@@ -35,7 +35,7 @@ pub fn is_old(dir: &Path) -> bool {
     matches!(Folder::new(dir.to_owned(), None).check(), Err(folder::Error::Foreign(_)))
 }
 
-/// Frees the data folder's name, and gives the place where what it held now is.
+/// Renames the old data folder to free its path, and returns its new path.
 pub fn move_aside(root: &Path) -> std::io::Result<PathBuf> {
     let place = (1..=u32::MAX)
         .map(|number| aside(root, number))
@@ -56,7 +56,7 @@ impl Continuity {
         self.take_over(blocking(move || agent::build(&staging, &old, &models, &progress)).await?).await
     }
 
-    /// A line for each old folder that has agents which are not here.
+    /// Returns a line for each old folder with agents that have not been migrated.
     pub async fn left_behind(&self) -> Vec<String> {
         let settings = self.world.settings();
         blocking(move || {

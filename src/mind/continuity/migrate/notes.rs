@@ -1,4 +1,4 @@
-//! The old forms of the inbox, of todos and of schedules, turned into ours. It is pure.
+//! Converts the old formats of the inbox, todos and schedules to the current ones. It does no I/O.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::mind::continuity::foreign::plain;
 use crate::store::inbox;
 use crate::store::memfs::Document;
 
-/// The items of an inbox file, which is a YAML list or, in older folders, prose.
+/// Converts an inbox file, which is a YAML list or, in older folders, prose.
 pub fn thoughts(source: &str) -> String {
     let body = Document::parse(source).body;
     let thought = |item: &Value| {
@@ -60,7 +60,7 @@ pub fn todo(source: &str) -> String {
     format!("---\ndescription: {}\nstatus: {status}\n{}---\n{body}", json!(text), rest.concat())
 }
 
-/// A heartbeat's file, and whether the old one was still to run.
+/// Converts a schedule to a heartbeat file, and returns whether the old schedule was still active.
 pub fn schedule(source: &str, now: Timestamp) -> (String, bool) {
     let (fields, prompt) = by_lines(source);
     let field = |key: &str| fields.get(key).map(|value| value.to_lowercase()).unwrap_or_default();
@@ -82,7 +82,7 @@ pub fn schedule(source: &str, now: Timestamp) -> (String, bool) {
     )
 }
 
-/// The old lines run in UTC, start with seconds, and count the week from 1 for Sunday.
+/// Converts an old cron line, which is in UTC, starts with seconds and numbers weekdays from 1 for Sunday.
 fn cron(line: &str) -> String {
     let pass_run = |part: &str| match part.parse::<u8>() {
         Ok(day) => day.saturating_sub(1).to_string(),
@@ -103,7 +103,8 @@ fn cron(line: &str) -> String {
     }
 }
 
-/// The old frontmatter is not always YAML: a value may hold a colon, unquoted.
+/// Parses frontmatter line by line, since the old format is not always YAML: a value may have an unquoted
+/// colon.
 fn by_lines(source: &str) -> (BTreeMap<String, String>, String) {
     let source = text::normalize(source);
     let parts = source.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));

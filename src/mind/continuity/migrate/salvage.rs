@@ -1,4 +1,4 @@
-//! What a migration does with a file that it cannot read.
+//! Handles the files that a migration cannot read.
 
 use std::fs;
 use std::path::Path;
@@ -9,7 +9,7 @@ use super::OldAgent;
 use crate::base::{disk, text};
 use crate::mind::continuity::staging::StagingArea;
 
-/// Keeps what could not be read, and the account of it.
+/// Copies unreadable files to `set-aside/`, and collects a note about each.
 pub struct Salvage<'a> {
     pub old: &'a OldAgent,
     pub staging: &'a StagingArea,
@@ -28,7 +28,7 @@ impl Salvage<'_> {
     pub fn json(&mut self, file: &Path) -> Option<Value> {
         let source = fs::read_to_string(file).inspect_err(|error| self.set_aside(file, error)).ok()?;
         let source = text::normalize(&source);
-        // Real folders have had a brace too many at the end, after a whole value.
+        // Real folders have files with an extra closing brace after a complete value.
         let mut values = serde_json::Deserializer::from_str(&source).into_iter::<Value>();
         let first = values.next().unwrap_or_else(|| serde_json::from_str(""));
         let first =

@@ -1,4 +1,4 @@
-//! What the file senses share: where a path leads, on what terms, and opening it safely.
+//! What the file tools share: resolving a path, building its action spec, and reading and writing it safely.
 
 mod walk;
 
@@ -23,11 +23,11 @@ use crate::base::text;
 use crate::store::memfs::{Edit, MemPath, PRIVATE};
 
 pub const FORCE: Parameter = Parameter::flag("force", "Allows a path in my memory").advanced();
-/// How much of a file's start shows whether it is text.
+/// How many bytes at the start of a file are checked to tell text from binary.
 pub const SNIFF_BYTES: usize = 8192;
 const MAX_BYTES_REPLACED_UNREAD: u64 = 1024;
 
-/// A path that the agent may ask for.
+/// A resolved path that the agent may request access to.
 #[derive(Clone)]
 pub struct Target {
     pub path: PathBuf,
@@ -35,14 +35,14 @@ pub struct Target {
 }
 
 impl Target {
-    /// From `path` and `force`. With no path, the workspace.
+    /// Resolves the `path` and `force` arguments. The path defaults to the workspace.
     pub async fn of(arguments: &Arguments, context: &Context) -> Result<Self, Refusal> {
         let path_policy = context.path_policy.clone();
         let typed = arguments.text("path").unwrap_or(".").to_owned();
         let target = blocking(move || {
             let path = path_policy.resolve(&typed);
             match path_policy.place(&path) {
-                // It may be a link to a file with a harmless name.
+                // Check the name as typed too, since a secret's name may be a symlink to a harmless one.
                 Place::Workspace | Place::Elsewhere
                     if has_secret_name(&path_policy.workspace.join(&typed)) =>
                 {
@@ -67,7 +67,7 @@ impl Target {
         }
     }
 
-    /// Reads with `work`, off the async thread, and marks what it gives as outside text.
+    /// Runs the read `work` through the gate on a blocking thread, and marks its output as outside text.
     pub async fn look(
         arguments: &Arguments,
         context: &Context,
@@ -99,12 +99,12 @@ impl Target {
         context.gated(arguments, operation).await
     }
 
-    /// `change` says exactly what will be done to the file.
+    /// Returns the action spec for changing the file. `change` says exactly what will be done to it.
     pub fn spec_to_change(&self, path_policy: &PathPolicy, change: &str) -> Result<ActionSpec, Refusal> {
         if self.place == Place::ReadOnly {
             return Err(RefusalCode::NotPermitted.because("that is the owner's, and only for reading"));
         }
-        // One "always" must never cover home, or a hidden file's neighbours.
+        // One "always" grant must never cover the home folder, or the other files beside a hidden one.
         let folder = self.path.parent().filter(|folder| {
             !path_policy.home.starts_with(folder) && !self.path.file_name().is_some_and(is_guarded_name)
         });
@@ -117,7 +117,7 @@ impl Target {
     }
 
     fn is_private(&self) -> bool {
-        // As `MemPath` has it, a folder `Private` inside memory means the same.
+        // Ignore case as `MemPath` does, so that `Private` also counts as the private folder.
         matches!(&self.place, Place::Memory(path) if path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(PRIVATE)))
     }
 
@@ -145,7 +145,7 @@ impl Target {
         }
     }
 
-    /// Notes which lines of this file the agent has been shown. Blocks on the disk.
+    /// Records which lines of this file the agent has been shown. Blocks on disk I/O.
     pub fn note_as_seen(&self, read_set: &ReadSet, page: &Page, mask: &Mask) {
         match &self.place {
             Place::Memory(path) => {
@@ -161,7 +161,7 @@ impl Target {
         self.path.metadata().ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()))
     }
 
-    /// Makes the file hold only `new`, unless the agent has read just a part of it.
+    /// Replaces the file's content with `new`, unless the agent has read only part of the file.
     pub async fn replace_with(&self, new: &str, context: &Context) -> Output {
         if let Place::Memory(path) = &self.place {
             return memory_edit::edit(path, Edit::Write(new.into()), context)
@@ -172,7 +172,7 @@ impl Target {
         let version = self.version();
         let unseen_from = match (context.read_set.of(&name, &version), version) {
             (Knowledge::Partial(line), Some(_)) => Some(line),
-            // It may know some lines from `grep`, from a command, or from before a restart.
+            // The agent may know some lines from `grep`, from a command, or from before a restart.
             (Knowledge::Unread, Some((size, ..))) if size > MAX_BYTES_REPLACED_UNREAD => Some(1),
             _ => None,
         };
@@ -186,7 +186,8 @@ impl Target {
         Ok(report)
     }
 
-    /// Saves a change to a part of the file, which held `old`. In memory, it is a commit like any other.
+    /// Saves a partial change to the file, whose content was `old`. A change to a memory file is committed as
+    /// usual.
     pub async fn patch(&self, old: &[u8], new: Vec<u8>, context: &Context) -> Output {
         let Place::Memory(path) = &self.place else { return self.save(new, context).await };
         let old = context.services.mask.apply(&text::decode_lossy(old));

@@ -1,4 +1,4 @@
-//! The files below a folder, as git would see them, short of anything that is closed.
+//! Walks the files below a folder, skipping those that git would ignore or that the path policy closes.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,14 +20,14 @@ pub struct Walk {
     entries: ignore::Walk,
     pattern: Option<GlobMatcher>,
     began: Instant,
-    /// Why folders were left out.
+    /// The errors that caused folders to be skipped.
     faults: Vec<String>,
     /// How many paths were left out because they may hold secrets.
     hidden: Arc<AtomicUsize>,
 }
 
 impl Walk {
-    /// A pattern without a slash matches a name at any depth.
+    /// Starts a walk at `target`. A pattern without a slash matches a name at any depth.
     pub fn new(target: &Target, path_policy: &PathPolicy, pattern: Option<&str>) -> Result<Self, String> {
         target.path.metadata().map_err(|error| format!("{}: {error}", target.path.display()))?;
         let compile = |pattern: &str| {
@@ -44,7 +44,8 @@ impl Walk {
                 .map(|glob| glob.compile_matcher())
                 .map_err(|error| error.to_string())
         };
-        // The gate has judged only the root, so a walk stays in places of the root's kind.
+        // The gate checked only the root, so visit only ordinary paths and those of the root's kind of
+        // `Place`.
         let path_policy = path_policy.clone();
         let root_place = std::mem::discriminant(&target.place);
         let hidden = Arc::<AtomicUsize>::default();
@@ -68,7 +69,7 @@ impl Walk {
         })
     }
 
-    /// What to add to the output if the walk left something out.
+    /// Returns a remark to add to the output if the walk left something out.
     pub fn remark(&self) -> String {
         let unread = (!self.faults.is_empty())
             .then(|| format!("\n[Not searched: {}]", text::headline(&self.faults.join("; "), 300)));
