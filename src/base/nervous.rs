@@ -21,7 +21,7 @@ pub enum Event {
         event: TurnEvent,
     },
     /// An agent was added, removed or made the default.
-    Roster,
+    Agents,
     /// An agent's settings, current conversation or running turns changed.
     Agent {
         agent: String,
@@ -123,7 +123,7 @@ mod tests {
         let event_bus = EventBus::default();
         let mut events = event_bus.listen();
         (0..65_536).for_each(|_| event_bus.publish(&Event::Beliefs));
-        event_bus.publish(&Event::Roster);
+        event_bus.publish(&Event::Agents);
         let unread: Vec<_> = std::iter::from_fn(|| events.try_recv().ok()).collect();
         assert_eq!(unread.len(), 65_536);
         assert!(matches!(unread.last(), Some(Event::Beliefs)));

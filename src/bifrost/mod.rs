@@ -31,7 +31,7 @@ use crate::base::text;
 /// The prefix of models that the service runs itself.
 pub const LOCAL: &str = "local";
 /// How long `doctor` waits for a dependency to answer. It is shorter than the timeout of a D-Bus call.
-pub const TRIAL: Duration = Duration::from_secs(45);
+pub const PROBE_TIMEOUT: Duration = Duration::from_secs(45);
 
 pub struct Bifrost {
     routes: Mutex<Arc<Routes>>,
@@ -114,7 +114,7 @@ impl Bifrost {
     }
 
     /// Returns where a model runs, without contacting any server.
-    pub fn whereabouts(&self, name: Option<&str>) -> Location {
+    pub fn model_location(&self, name: Option<&str>) -> Location {
         match self.routes.locked().pick(name).0 {
             None => Location::Own { is_loaded: self.local.is_running() },
             Some(endpoint) if endpoint.url.is_loopback() => Location::Loopback,
@@ -168,10 +168,14 @@ impl Bifrost {
             }
             Ok(format!("{} answers", model.id))
         };
-        tokio::time::timeout(TRIAL, trial).await.map_or_else(
+        tokio::time::timeout(PROBE_TIMEOUT, trial).await.map_or_else(
             |_| {
-                Dependency::new("model", Health::Silent, format!("no word from it in {} s", TRIAL.as_secs()))
-                    .fixed_by("It may still be loading, so try again. `souveraine model` lists others.")
+                Dependency::new(
+                    "model",
+                    Health::Silent,
+                    format!("no word from it in {} s", PROBE_TIMEOUT.as_secs()),
+                )
+                .fixed_by("It may still be loading, so try again. `souveraine model` lists others.")
             },
             standing,
         )

@@ -66,8 +66,16 @@ impl Client {
             folder.prepare()?;
             if let Some(lock) = folder.try_lock(Holder::Command)? {
                 let service = Service::start(settings, lock, Clock::System).await?;
-                let (door, connection) = BusConnection::in_process(service.clone(), timeout).await?;
-                return Ok(Self { output, folder, agent, mask, connection, host: Some((service, door)) });
+                let (bus_connection, connection) =
+                    BusConnection::in_process(service.clone(), timeout).await?;
+                return Ok(Self {
+                    output,
+                    folder,
+                    agent,
+                    mask,
+                    connection,
+                    host: Some((service, bus_connection)),
+                });
             }
             match folder.holder() {
                 Some((Holder::Service, pid)) if began.elapsed() > SERVICE_START => bail!(
@@ -135,7 +143,7 @@ impl Client {
     }
 
     pub async fn close(self) {
-        if let Some((service, _door)) = self.host {
+        if let Some((service, _connection)) = self.host {
             service.shut_down().await;
         }
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::client::Client;
 use super::output::{self, local_time, table};
 use super::surface::show_outcome;
-use crate::action::schedule::part_time;
+use crate::action::schedule::split_time_and_text;
 use crate::api::bus::{Dict, RemindOptions, RuleOptions, Schedule1Proxy};
 use crate::base::protocol::{ActionOutcome, ScheduleInfo, ScheduleKind, wire_name};
 use crate::base::text;
@@ -63,7 +63,7 @@ pub enum Command {
 
 pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) -> Result<()> {
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
-    let (when, text) = part_time(when, &text).map_err(Error::msg)?;
+    let (when, text) = split_time_and_text(when, &text).map_err(Error::msg)?;
     let outcome = schedules.remind(when, text, Dict(RemindOptions { until_done })).await?;
     show(client, &outcome.0.into(), receipt)
 }
@@ -87,7 +87,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             format!("Cancelled: {}", field(job, "text"))
         }),
         Command::Heartbeat { when, prompt } => {
-            let (when, prompt) = part_time(when, &prompt).map_err(Error::msg)?;
+            let (when, prompt) = split_time_and_text(when, &prompt).map_err(Error::msg)?;
             show(client, &schedules.add_heartbeat(when, prompt).await?.0.into(), receipt)
         }
         Command::Rule { when, calls, until } => show(

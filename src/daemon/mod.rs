@@ -46,7 +46,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
 
     let service = Service::start(settings, lock?, Clock::System).await?;
     service.services().body.recall_lock();
-    service.services().body.rouse();
+    service.services().body.start();
     tokio::spawn(logs.follow(service.settings()));
     for fault in &service.agents.faults {
         error!("{fault}");

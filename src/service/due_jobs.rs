@@ -14,14 +14,14 @@ impl Service {
     /// Runs the schedules and the passes forever. A command with an in-process service does not call this.
     pub async fn live(&self) {
         tokio::join!(
-            self.keep_time(),
+            self.run_schedules(),
             self.consciousness.think(),
             self.follow_links(),
             self.continuity.auto_push()
         );
     }
 
-    async fn keep_time(&self) {
+    async fn run_schedules(&self) {
         let agents = || self.agents.all().iter().map(|agent| agent.id.clone()).collect();
         self.services().schedules.run(agents, |due| self.take(due)).await;
     }
@@ -30,7 +30,7 @@ impl Service {
         let Ok(agent) = self.agents.find(&due.job.agent) else { return Ok(Handover::Taken) };
         match due.job.task {
             Task::Reminder { until_done } => self.remind(&agent, due, until_done).await?,
-            Task::Heartbeat { .. } => return self.consciousness.strike(&agent, due).await,
+            Task::Heartbeat { .. } => return self.consciousness.fire(&agent, due).await,
             Task::Rule { .. } => self.services().schedules.follow(&due).await,
             Task::Undo { .. } => return Ok(self.put_back(&due.job).await),
         }

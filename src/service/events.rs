@@ -136,7 +136,7 @@ fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> 
             json!({"type": "concerns", "names": services.body.concerns().words.keys().collect::<Vec<_>>()})
         }
         Event::Atmosphere => json!({"type": "atmosphere", "name": services.atmosphere.current().theme.name}),
-        Event::Roster => json!({"type": "agents"}),
+        Event::Agents => json!({"type": "agents"}),
         Event::Surfaces => json!({"type": "surfaces"}),
         Event::Settings => json!({"type": "reloaded"}),
         Event::Stopping => json!({"type": "stopped"}),

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-pub use session::{AppMessage, AppSession, Following};
+pub use session::{AppMessage, AppSession, TurnSubscription};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 

@@ -19,7 +19,7 @@ const SERVER: Object<'static> = Object {
     path: "/org/freedesktop/Notifications",
     interface: "org.freedesktop.Notifications",
 };
-const NEIGHBOUR: &str = "notifications";
+const DEPENDENCY: &str = "notifications";
 const SNOOZE: &str = "snooze";
 const DONE: &str = "done";
 /// The action key for a click on the notification itself.
@@ -76,14 +76,14 @@ impl Notices {
         let bus = self.bus.locked().clone()?;
         let startable = async { DBusProxy::new(&bus).await.ok()?.list_activatable_names().await.ok() };
         Some(if Server::running(&bus).await.is_some() {
-            Dependency::new(NEIGHBOUR, Health::Live, "a server is running")
+            Dependency::new(DEPENDENCY, Health::Live, "a server is running")
         } else if startable
             .await
             .is_some_and(|names| names.iter().any(|name| name.as_str() == SERVER.service))
         {
-            Dependency::new(NEIGHBOUR, Health::Live, "a server starts when it is needed")
+            Dependency::new(DEPENDENCY, Health::Live, "a server starts when it is needed")
         } else {
-            Dependency::new(NEIGHBOUR, Health::Absent, "no server is running, so reminders wait")
+            Dependency::new(DEPENDENCY, Health::Absent, "no server is running, so reminders wait")
         })
     }
 
@@ -138,7 +138,7 @@ impl Notices {
 
     async fn send(&self, bus: &Connection, notice: &Notice) -> Result<(), SourceError> {
         let server = Server::started(bus).await?;
-        let is_veiled = self.veils(notice);
+        let is_veiled = self.hides_text(notice);
         let mut replaces = server.number_of(notice);
         // Close the old notification first, since an update in place would not get the user's attention.
         if notice.is_due(self.now()) {
@@ -249,8 +249,8 @@ pub async fn examine() -> Dependency {
             .await
     };
     match in_time(ask).await {
-        Ok((name, ..)) => Dependency::new(NEIGHBOUR, Health::Live, crate::base::text::headline(&name, 60)),
-        Err(loss) => Dependency::new(NEIGHBOUR, loss.health, loss.detail)
+        Ok((name, ..)) => Dependency::new(DEPENDENCY, Health::Live, crate::base::text::headline(&name, 60)),
+        Err(loss) => Dependency::new(DEPENDENCY, loss.health, loss.detail)
             .fixed_by("Start a notification server, such as mako or dunst. Reminders wait until then."),
     }
 }

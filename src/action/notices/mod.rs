@@ -169,19 +169,22 @@ impl Notices {
     fn needs_sending(&self, notice: &Notice, server: Option<&str>) -> bool {
         let is_here = |shown: &Shown| Some(shown.server.as_str()) == server;
         let is_wanted = notice.is_due(self.now())
-            || notice.shown.as_ref().is_some_and(|it| !is_here(it) || it.is_veiled != self.veils(notice));
+            || notice
+                .shown
+                .as_ref()
+                .is_some_and(|it| !is_here(it) || it.is_veiled != self.hides_text(notice));
         let can_wait = !(notice.is_reminder() || notice.is_critical() || self.is_exposed(notice));
         is_wanted && !(can_wait && self.body.value(key::INTERRUPTIBLE) == false)
     }
 
     /// Whether the notice's text is on screen but should now be hidden.
     fn is_exposed(&self, notice: &Notice) -> bool {
-        notice.was_read() && self.veils(notice)
+        notice.was_read() && self.hides_text(notice)
     }
 
     /// Whether to hide the notice's text. A lock screen may show notifications, and if the lock state is
     /// unknown, the user's absence counts as locked.
-    fn veils(&self, notice: &Notice) -> bool {
+    fn hides_text(&self, notice: &Notice) -> bool {
         let is_unattended =
             self.body.value(key::LOCKED).as_bool().unwrap_or(self.body.value(key::PRESENCE) == "away");
         notice.is_private() && (is_unattended || self.body.value(key::SHARED) == true)

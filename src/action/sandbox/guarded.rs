@@ -46,7 +46,7 @@ impl Guarded {
     }
 
     /// Renames the guarded files that the command created, and returns their new names. Blocks on disk I/O.
-    pub fn hold_newcomers(&mut self) -> Vec<String> {
+    pub fn quarantine_new_files(&mut self) -> Vec<String> {
         self.is_settled = true;
         let mut held = Vec::new();
         // Repeat, since renaming a folder or a new .gitignore can reveal more files.
@@ -73,7 +73,7 @@ impl Guarded {
 impl Drop for Guarded {
     fn drop(&mut self) {
         if !self.is_settled {
-            self.hold_newcomers();
+            self.quarantine_new_files();
         }
     }
 }

@@ -117,7 +117,7 @@ pub async fn run(
     command.args(["bash", "-c", "exec bash -c \"$0\" </dev/null", script]).current_dir(workspace);
     let (output, status) = execute(command, limit, environment).await?;
     let held =
-        blocking(move || guarded.map(|mut guarded| guarded.hold_newcomers()).unwrap_or_default()).await;
+        blocking(move || guarded.map(|mut guarded| guarded.quarantine_new_files()).unwrap_or_default()).await;
     Ok(CommandOutput {
         output,
         status,

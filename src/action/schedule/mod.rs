@@ -26,7 +26,7 @@ pub use manage::NewJob;
 pub use run::Handover;
 pub use run_log::Due;
 use run_log::RunLog;
-pub use unquoted::part_time;
+pub use unquoted::split_time_and_text;
 
 use crate::action::atmosphere::Atmosphere;
 use crate::action::authority::Gate;

@@ -73,7 +73,7 @@ impl Schedules {
             let is_unwatched = state.changes.is_none();
             let has_triggers = state.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
             let is_news = |event: &Event| match event {
-                Event::Roster => true,
+                Event::Agents => true,
                 Event::Beliefs => has_triggers || is_waiting,
                 Event::Surfaces => is_waiting,
                 Event::Trail { .. } => is_unwatched,
@@ -87,7 +87,7 @@ impl Schedules {
                     if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {
                         state.put_off.clear();
                     }
-                    matches!(event, Event::Roster | Event::Trail { .. })
+                    matches!(event, Event::Agents | Event::Trail { .. })
                 }
                 Some(_) = state.next_change() => {
                     while let Ok(Some(Ok(_))) = tokio::time::timeout(SETTLE, state.next_change()).await {}

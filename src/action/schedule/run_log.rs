@@ -12,7 +12,7 @@ use crate::device::plexus::Beliefs;
 /// How late a run may be before it counts as missed.
 const GRACE: SignedDuration = SignedDuration::from_mins(10);
 /// A job that ended longer ago than this suggests a wrong clock, so its file is kept this much longer.
-const DOUBT: SignedDuration = SignedDuration::from_hours(30 * 24);
+const CLOCK_ERROR_MARGIN: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// The state of each job, by job id.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ struct JobState {
     at: Option<Timestamp>,
     /// Whether a one-time job has run, though its file may still exist.
     is_over: bool,
-    /// When the job's end was first seen to be more than `DOUBT` in the past.
+    /// When the job's end was first seen to be more than `CLOCK_ERROR_MARGIN` in the past.
     doubted: Option<Timestamp>,
 }
 
@@ -50,32 +50,32 @@ impl RunLog {
     /// Returns the jobs that are due. Each stays due until it is passed to `close`.
     pub fn review(&mut self, jobs: &[Job], now: &ZonedDateTime, beliefs: &Beliefs) -> Vec<Due> {
         let is_due = |job: &Job| {
-            let page = self.0.entry(job.id()).or_insert_with(|| JobState::new(job));
-            if page.phrase != job.phrase {
-                *page = JobState::new(job);
+            let state = self.0.entry(job.id()).or_insert_with(|| JobState::new(job));
+            if state.phrase != job.phrase {
+                *state = JobState::new(job);
             }
-            page.follow_clock(job, now.timestamp());
-            let time = page.due(&job.when, now, beliefs)?;
+            state.follow_clock(job, now.timestamp());
+            let time = state.due(&job.when, now, beliefs)?;
             let is_skipped =
                 (job.skips_missed && now.timestamp().duration_since(time) > GRACE) || job.has_expired(now);
-            let keeps_file = job.when.repeats() || page.doubted.is_some();
+            let keeps_file = job.when.repeats() || state.doubted.is_some();
             Some(Due { job: job.clone(), time, is_skipped, keeps_file })
         };
         jobs.iter().filter_map(is_due).collect()
     }
 
     pub fn close(&mut self, due: &Due, now: Timestamp) {
-        if let Some(page) = self.0.get_mut(&due.job.id()) {
-            (page.done_until, page.is_armed, page.is_over) = (now, false, !due.job.when.repeats());
-            page.fired = None;
+        if let Some(state) = self.0.get_mut(&due.job.id()) {
+            (state.done_until, state.is_armed, state.is_over) = (now, false, !due.job.when.repeats());
+            state.fired = None;
         }
     }
 
     /// Adopts the job states in `saved`, except for jobs that have run since.
     pub fn take_in(&mut self, saved: Self) {
-        for (id, page) in saved.0 {
-            if self.0.get(&id).is_none_or(|own| own.done_until <= page.done_until) {
-                self.0.insert(id, page);
+        for (id, state) in saved.0 {
+            if self.0.get(&id).is_none_or(|own| own.done_until <= state.done_until) {
+                self.0.insert(id, state);
             }
         }
     }
@@ -88,14 +88,14 @@ impl RunLog {
     /// For a job that a possibly wrong clock has ended, returns when its file may be deleted. If the clock is
     /// corrected before then, the job becomes active again.
     pub fn kept_until(&self, job: &Job) -> Option<Timestamp> {
-        let page = self.0.get(&job.id()).filter(|page| page.phrase == job.phrase)?;
-        let has_ended = |since: &Timestamp| page.is_over || job.expires.is_some_and(|end| end <= *since);
-        page.doubted.filter(has_ended)?.checked_add(DOUBT).ok()
+        let state = self.0.get(&job.id()).filter(|state| state.phrase == job.phrase)?;
+        let has_ended = |since: &Timestamp| state.is_over || job.expires.is_some_and(|end| end <= *since);
+        state.doubted.filter(has_ended)?.checked_add(CLOCK_ERROR_MARGIN).ok()
     }
 
     pub fn next(&self, job: &Job, now: &ZonedDateTime) -> Option<Timestamp> {
-        let page = self.0.get(&job.id()).filter(|page| page.phrase == job.phrase).cloned();
-        page.unwrap_or_else(|| JobState::new(job)).next(&job.when, now)
+        let state = self.0.get(&job.id()).filter(|state| state.phrase == job.phrase).cloned();
+        state.unwrap_or_else(|| JobState::new(job)).next(&job.when, now)
     }
 }
 
@@ -122,7 +122,7 @@ impl JobState {
             (self.since, self.done_until) = (self.since.min(now), now);
         }
         let end = self.at.into_iter().chain(job.expires).min();
-        if end.is_some_and(|end| now.duration_since(end.max(job.saved)) > DOUBT) {
+        if end.is_some_and(|end| now.duration_since(end.max(job.saved)) > CLOCK_ERROR_MARGIN) {
             self.doubted = Some(self.doubted.map_or(now, |since| since.min(now)));
         } else if self.doubted.take().is_some() && self.at.is_some() {
             self.is_over = false;

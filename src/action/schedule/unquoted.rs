@@ -36,7 +36,7 @@ const ZONES: &[&str] = &[
 ];
 
 /// Splits command-line words into a time and a text. The time is the longest prefix that parses as one.
-pub fn part_time(first: String, rest: &[String]) -> Result<(String, String), String> {
+pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, String), String> {
     if first.contains(' ') {
         // A text that is a single quoted argument is unambiguous.
         let doubt = rest.first().filter(|next| rest.len() > 1 && follows_quoted_time(&next.to_lowercase()));

@@ -82,7 +82,7 @@ impl Call {
             None => None,
         };
         let reply = self.surface.provider.invoke(&self.name, &self.arguments);
-        let reply = in_time(self.method.timeout(), reply.map_err(|fault| self.discreet(fault))).await;
+        let reply = in_time(self.method.timeout(), reply.map_err(|fault| self.redact_error(fault))).await;
         let result = match (reply, &before) {
             (Err(ProviderError::Failed(why)), Some(before)) => return Ok(self.failed(why, before).await),
             (reply, _) => reply?,
@@ -107,15 +107,17 @@ impl Call {
         Ok(Attempt { outcome, inverse })
     }
 
-    fn discreet(&self, fault: ProviderError) -> ProviderError {
+    fn redact_error(&self, fault: ProviderError) -> ProviderError {
         match fault {
-            ProviderError::Refused(refusal) => refusal.code.because(self.sayable(refusal.reason)).into(),
-            ProviderError::Failed(reason) => ProviderError::Failed(self.sayable(reason)),
+            ProviderError::Refused(refusal) => {
+                refusal.code.because(self.redact_reason(refusal.reason)).into()
+            }
+            ProviderError::Failed(reason) => ProviderError::Failed(self.redact_reason(reason)),
         }
     }
 
     /// Withholds a provider's reason if it could quote a private argument, since the trail stores reasons.
-    pub(super) fn sayable(&self, reason: String) -> String {
+    pub(super) fn redact_reason(&self, reason: String) -> String {
         if self.surface.manifest.private_state && !self.method.parameters.is_empty() {
             return "the reason is left out, since it may quote a private argument".into();
         }
@@ -142,7 +144,7 @@ impl Call {
                     Value::Null,
                     format!(
                         "it was accepted, but the state cannot be read: {}",
-                        self.discreet(fault).reason()
+                        self.redact_error(fault).reason()
                     ),
                 ),
             };

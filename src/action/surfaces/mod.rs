@@ -41,23 +41,28 @@ struct Surface {
     /// Only that client can replace it, and it is removed with the client.
     owner: Option<String>,
     /// The remote device that provides the surface. Its key here is then `NAME@DEVICE`.
-    seat: Option<String>,
+    remote_device: Option<String>,
     is_built_in: bool,
 }
 
 impl Surface {
     /// Creates a surface that is built in or defined by a file.
     fn own(manifest: Manifest, provider: Box<dyn Provider>) -> Self {
-        Self { manifest, provider, owner: None, seat: None, is_built_in: false }
+        Self { manifest, provider, owner: None, remote_device: None, is_built_in: false }
     }
 
     fn key(&self) -> String {
-        self.manifest.surface.clone() + &self.seat.as_ref().map(|seat| format!("@{seat}")).unwrap_or_default()
+        self.manifest.surface.clone()
+            + &self
+                .remote_device
+                .as_ref()
+                .map(|remote_device| format!("@{remote_device}"))
+                .unwrap_or_default()
     }
 }
 
 /// Strips the `@DEVICE` part from a method name, since the policy and the trail do not use it.
-fn without_seat(method: &str) -> String {
+fn without_device(method: &str) -> String {
     match method.split_once('.') {
         Some((surface, name)) => format!("{}.{name}", surface.split('@').next().unwrap_or_default()),
         None => method.to_owned(),
@@ -99,22 +104,23 @@ impl Surfaces {
     pub fn register(
         &self,
         owner: &str,
-        seat: Option<String>,
+        remote_device: Option<String>,
         manifest: &str,
         provider: Box<dyn Provider>,
     ) -> Result<()> {
         let mut manifest = Manifest::parse(manifest)?;
-        if seat.is_some() {
+        if remote_device.is_some() {
             manifest.leave_checks_to_provider();
         }
         let name = manifest.surface.clone();
-        let surface = Surface { manifest, provider, owner: Some(owner.to_owned()), seat, is_built_in: false };
+        let surface =
+            Surface { manifest, provider, owner: Some(owner.to_owned()), remote_device, is_built_in: false };
         let mut live = self.live.locked();
         // Ignore case, as the policy does. A remote device may replace its surface, since its old connection
         // may be dead without our knowing.
         let taken = live
             .iter()
-            .find(|(taken, _)| taken.eq_ignore_ascii_case(&surface.key()) && surface.seat.is_none());
+            .find(|(taken, _)| taken.eq_ignore_ascii_case(&surface.key()) && surface.remote_device.is_none());
         if is_reserved(&name, &self.tools)
             || taken.is_some_and(|(_, taken)| taken.owner.as_deref() != Some(owner))
         {
@@ -125,11 +131,12 @@ impl Surfaces {
         Ok(())
     }
 
-    /// Resolves a surface or method name, preferring the surface of the user's remote device `seat`.
-    pub fn seen_from(&self, seat: Option<&str>, name: &str) -> String {
+    /// Resolves a surface or method name, preferring the surface of the user's remote device `remote_device`.
+    pub fn seen_from(&self, remote_device: Option<&str>, name: &str) -> String {
         let (surface, method) = name.split_at(name.find('.').unwrap_or(name.len()));
-        let own =
-            seat.map(|seat| format!("{surface}@{seat}")).filter(|key| self.live.locked().contains_key(key));
+        let own = remote_device
+            .map(|remote_device| format!("{surface}@{remote_device}"))
+            .filter(|key| self.live.locked().contains_key(key));
         own.unwrap_or_else(|| surface.to_owned()) + method
     }
 
@@ -143,10 +150,11 @@ impl Surfaces {
         }
     }
 
-    pub async fn list(&self, seat: Option<&str>) -> Listing {
+    pub async fn list(&self, remote_device: Option<&str>) -> Listing {
         let (all, faults) = self.all().await;
-        let is_meant =
-            |surface: &&Arc<Surface>| self.seen_from(seat, &surface.manifest.surface) == surface.key();
+        let is_meant = |surface: &&Arc<Surface>| {
+            self.seen_from(remote_device, &surface.manifest.surface) == surface.key()
+        };
         Listing {
             manifests: all.values().filter(is_meant).map(|surface| surface.manifest.clone()).collect(),
             faults,
@@ -179,7 +187,7 @@ impl Surfaces {
             let call = call.map(|call| Call { sent_on_from: earlier.take(), ..call });
             let for_the_trail = if is_private { &Value::from("[private]") } else { &arguments };
             let outcome =
-                self.gate.pass(Request::new(caller, &without_seat(method), for_the_trail), call).await;
+                self.gate.pass(Request::new(caller, &without_device(method), for_the_trail), call).await;
             match outcome.result.as_ref().and_then(|result| surface.as_ref().ok()?.provider.sequel(result)) {
                 Some(next) => earlier = Some(std::mem::replace(&mut arguments, next)),
                 None => return outcome,
@@ -211,7 +219,7 @@ impl Surfaces {
             Ok::<_, Refusal>(Call { left: Some(left), ..call })
         };
         let call = call.await;
-        self.gate.pass(Request::new(caller, &without_seat(method), arguments).undoing(action), call).await
+        self.gate.pass(Request::new(caller, &without_device(method), arguments).undoing(action), call).await
     }
 
     async fn validate(
@@ -251,7 +259,7 @@ impl Surfaces {
             left: None,
             sent_on_from: None,
         };
-        let scope = admission.map_err(|refusal| refusal.code.because(call.sayable(refusal.reason)))?;
+        let scope = admission.map_err(|refusal| refusal.code.because(call.redact_reason(refusal.reason)))?;
         Ok(Call { scope, ..call })
     }
 

@@ -22,7 +22,7 @@ const MAX_PAGE_SIZE: usize = 1000;
 pub struct Agent1 {
     pub service: Arc<Service>,
     pub agent: Arc<Agent>,
-    pub seat: RemoteDevice,
+    pub remote_device: RemoteDevice,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -84,7 +84,7 @@ impl Agent1 {
         let SendOptions { outside_text, outside_source, workspace, notify, role } = options.0;
         let folder = workspace
             .map(std::path::PathBuf::from)
-            .filter(|folder| folder.is_absolute() && self.seat.is_none());
+            .filter(|folder| folder.is_absolute() && self.remote_device.is_none());
         let outside = outside_text.map(|text| (outside_source.unwrap_or_else(|| "attachment".into()), text));
         Ok(self
             .agent
@@ -96,7 +96,7 @@ impl Agent1 {
                     folder,
                     role: role.unwrap_or_default(),
                     notifies: notify == Some(true),
-                    seat: self.seat.clone(),
+                    remote_device: self.remote_device.clone(),
                     ..Message::default()
                 },
             )

@@ -18,7 +18,7 @@ pub async fn export(
     server: &ObjectServer,
     service: &Arc<Service>,
     agent: &Arc<Agent>,
-    seat: &RemoteDevice,
+    remote_device: &RemoteDevice,
 ) -> zbus::Result<()> {
     let path = agent_path(&agent.id);
     if server.interface::<_, Agent1>(&path).await.is_err() {
@@ -33,7 +33,14 @@ pub async fn export(
             .at(&path, Todo1 { memory: agent.memory.clone(), services: service.services().clone() })
             .await?;
         server
-            .at(&path, Agent1 { service: service.clone(), agent: agent.clone(), seat: seat.clone() })
+            .at(
+                &path,
+                Agent1 {
+                    service: service.clone(),
+                    agent: agent.clone(),
+                    remote_device: remote_device.clone(),
+                },
+            )
             .await?;
     }
     Ok(())

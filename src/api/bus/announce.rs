@@ -26,13 +26,13 @@ use crate::service::Service;
 pub struct Announcer {
     connection: Connection,
     service: Arc<Service>,
-    seat: RemoteDevice,
+    remote_device: RemoteDevice,
     exported: BTreeSet<String>,
 }
 
 impl Announcer {
-    pub fn new(connection: Connection, service: Arc<Service>, seat: RemoteDevice) -> Self {
-        Self { connection, service, seat, exported: BTreeSet::new() }
+    pub fn new(connection: Connection, service: Arc<Service>, remote_device: RemoteDevice) -> Self {
+        Self { connection, service, remote_device, exported: BTreeSet::new() }
     }
 
     pub async fn run(mut self, mut events: mpsc::Receiver<Event>) {
@@ -50,7 +50,7 @@ impl Announcer {
         let server = self.connection.object_server();
         let agents = self.service.agents.all();
         for agent in &agents {
-            agent_object::export(server, &self.service, agent, &self.seat).await?;
+            agent_object::export(server, &self.service, agent, &self.remote_device).await?;
         }
         let before =
             std::mem::replace(&mut self.exported, agents.iter().map(|agent| agent.id.clone()).collect());
@@ -78,7 +78,7 @@ impl Announcer {
                 agent.current_conversation_changed(emitter).await?;
                 agent.turns_changed(emitter).await
             }
-            Event::Roster => {
+            Event::Agents => {
                 self.export_agents().await?;
                 let object = self.object::<Service1>(ROOT).await?;
                 object.get().await.default_agent_changed(object.signal_emitter()).await

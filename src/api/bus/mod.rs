@@ -70,9 +70,12 @@ pub struct BusConnection {
 impl BusConnection {
     /// Serves on the session bus, and requests the bus name once every object is exported.
     pub async fn on_session_bus(service: Arc<Service>) -> zbus::Result<Self> {
-        let door = Self::open(Builder::session(), service, None).await?;
-        door.connection.request_name_with_flags(NAME, zbus::fdo::RequestNameFlags::DO_NOT_QUEUE).await?;
-        Ok(door)
+        let bus_connection = Self::open(Builder::session(), service, None).await?;
+        bus_connection
+            .connection
+            .request_name_with_flags(NAME, zbus::fdo::RequestNameFlags::DO_NOT_QUEUE)
+            .await?;
+        Ok(bus_connection)
     }
 
     /// Serves one client in this process, and also returns the client's end of the connection.
@@ -85,22 +88,22 @@ impl BusConnection {
     pub async fn serve_remote(
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         service: Arc<Service>,
-        seat: String,
+        remote_device: String,
         end: impl Future<Output = ()>,
     ) -> zbus::Result<()> {
-        let door = Self::over(relay(stream)?, service.clone(), Some(seat)).await?;
+        let bus_connection = Self::over(relay(stream)?, service.clone(), Some(remote_device)).await?;
         tokio::select! {
-            () = door.connection.closed() => {}
+            () = bus_connection.connection.closed() => {}
             () = end => {}
         }
-        service.forget_clients(|client| client == door.connection.server_guid().as_str());
-        door.connection.close().await
+        service.forget_clients(|client| client == bus_connection.connection.server_guid().as_str());
+        bus_connection.connection.close().await
     }
 
     async fn over(
         stream: tokio::net::UnixStream,
         service: Arc<Service>,
-        seat: RemoteDevice,
+        remote_device: RemoteDevice,
     ) -> zbus::Result<Self> {
         Self::open(
             Builder::unix_stream(stream.into_std()?)
@@ -108,27 +111,31 @@ impl BusConnection {
                 .server(Guid::generate())
                 .p2p(),
             service,
-            seat,
+            remote_device,
         )
         .await
     }
 
-    async fn open(builder: Builder<'_>, service: Arc<Service>, seat: RemoteDevice) -> zbus::Result<Self> {
+    async fn open(
+        builder: Builder<'_>,
+        service: Arc<Service>,
+        remote_device: RemoteDevice,
+    ) -> zbus::Result<Self> {
         let events = service.event_bus().listen();
         let connection = builder
             .method_timeout(CALL_TIMEOUT)
             .serve_at(ROOT, zbus::fdo::ObjectManager)
-            .serve_at(ROOT, service1::Service1(service.clone(), seat.clone()))
+            .serve_at(ROOT, service1::Service1(service.clone(), remote_device.clone()))
             .serve_at(ROOT, tokens1::Tokens1(service.clone()))
-            .serve_at(ROOT, body1::Body1(service.clone(), seat.clone()))
+            .serve_at(ROOT, body1::Body1(service.clone(), remote_device.clone()))
             .serve_at(ROOT, atmosphere1::Atmosphere1(service.clone()))
-            .serve_at(ROOT, consent1::Consent1(service.clone(), seat.clone()))
-            .serve_at(ROOT, continuity1::Continuity1(service.clone(), seat.clone()))
-            .serve_at(ROOT, surfaces1::Surfaces1(service.clone(), seat.clone()))
+            .serve_at(ROOT, consent1::Consent1(service.clone(), remote_device.clone()))
+            .serve_at(ROOT, continuity1::Continuity1(service.clone(), remote_device.clone()))
+            .serve_at(ROOT, surfaces1::Surfaces1(service.clone(), remote_device.clone()))
             .serve_at(ROOT, trail1::Trail1(service.clone()))
             .build()
             .await?;
-        let mut announcer = announce::Announcer::new(connection.clone(), service.clone(), seat);
+        let mut announcer = announce::Announcer::new(connection.clone(), service.clone(), remote_device);
         announcer.export_agents().await?;
         let mut listeners = JoinSet::new();
         if connection.is_bus() {

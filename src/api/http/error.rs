@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::base::protocol::Error;
 
-pub type Answer<T = Json<Value>> = Result<T, ApiError>;
+pub type ApiResult<T = Json<Value>> = Result<T, ApiError>;
 
 #[derive(Debug, Clone)]
 pub struct ApiError {

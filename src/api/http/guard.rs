@@ -12,11 +12,11 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use super::error::{Answer, ApiError};
+use super::error::{ApiError, ApiResult};
 use super::peer::Peer;
 use super::route::Api;
 use super::stream::Streams;
-use super::{Ends, peer};
+use super::{SocketAddrs, peer};
 use crate::base::config::Server;
 use crate::base::sync::{Locked, blocking};
 use crate::service::{AppSession, Service};
@@ -44,7 +44,11 @@ pub fn stock(router: Router, service: Arc<Service>) -> Router {
     Router::new().fallback_service(router).layer(from_fn_with_state(guard, admit_same_user))
 }
 
-async fn admit_token(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Answer<Response> {
+async fn admit_token(
+    State(guard): State<Arc<Guard>>,
+    mut request: Request,
+    next: Next,
+) -> ApiResult<Response> {
     let server = guard.service.services().gate.settings().config.server.clone();
     check_host(&request, &server.hosts)?;
     let origin = check_origin(&request, &server.origins)?;
@@ -62,7 +66,7 @@ async fn admit_token(State(guard): State<Arc<Guard>>, mut request: Request, next
                 .ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", why))?;
             guard.let_in(session, &mut request, &server)?;
         }
-        Answer::Ok(next.run(request).await)
+        ApiResult::Ok(next.run(request).await)
     };
     let mut response = admitted.await.into_response();
     response.headers_mut().extend(origin.map(|origin| (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
@@ -76,12 +80,12 @@ async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, 
     let admitted = async {
         check_host(&request, &[])?;
         check_origin(&request, &[])?;
-        let ends = request.extensions().get::<Ends>().copied();
+        let ends = request.extensions().get::<SocketAddrs>().copied();
         match blocking(move || ends.map_or(Peer::Stranger, peer::identify)).await {
             Peer::Owner => {}
-            Peer::Sandboxed => return Err(forbidden("this door is closed to programs in a sandbox".into())),
+            Peer::Sandboxed => return Err(forbidden("this port is closed to programs in a sandbox".into())),
             Peer::Stranger => {
-                return Err(forbidden("this door is only for the Unix user who runs the service".into()));
+                return Err(forbidden("this port is only for the Unix user who runs the service".into()));
             }
         }
         let server = guard.service.services().gate.settings().config.server.clone();
@@ -95,7 +99,7 @@ async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, 
 }
 
 impl Guard {
-    fn let_in(&self, session: AppSession, request: &mut Request, server: &Server) -> Answer<()> {
+    fn let_in(&self, session: AppSession, request: &mut Request, server: &Server) -> ApiResult<()> {
         let mut all = self.usage.locked();
         let new = || Usage { minute_began: Instant::now(), requests: 0, streams: Arc::default() };
         let usage = all.entry(session.credential.name.clone()).or_insert_with(new);
@@ -127,13 +131,13 @@ fn bearer(request: &Request) -> Option<&str> {
 
 /// Guards against DNS rebinding: a page can point its own name at this machine, but cannot hide that name.
 /// The port is ignored, since it may be a tunnel's.
-fn check_host(request: &Request, allowed: &[String]) -> Answer<()> {
+fn check_host(request: &Request, allowed: &[String]) -> ApiResult<()> {
     let given = text(request, header::HOST).unwrap_or_default();
     let host = given
         .rsplit_once(':')
         .filter(|(_, port)| port.parse::<u16>().is_ok())
         .map_or(given, |(host, _)| host);
-    let ours = request.extensions().get::<Ends>().map(|ends| ends.ours.ip().to_canonical());
+    let ours = request.extensions().get::<SocketAddrs>().map(|ends| ends.ours.ip().to_canonical());
     let is_ours =
         host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback() || Some(ip) == ours);
     if is_ours
@@ -148,7 +152,7 @@ fn check_host(request: &Request, allowed: &[String]) -> Answer<()> {
 }
 
 /// Returns the Origin header if there is one, and fails if it is not allowed.
-fn check_origin(request: &Request, allowed: &[String]) -> Answer<Option<HeaderValue>> {
+fn check_origin(request: &Request, allowed: &[String]) -> ApiResult<Option<HeaderValue>> {
     let is_allowed = |origin: &HeaderValue| {
         origin != "null"
             && allowed

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::error::{Answer, ApiError};
+use super::error::{ApiError, ApiResult};
 use crate::base::protocol::Object;
 
 const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
@@ -23,7 +23,7 @@ pub struct Body<T>(pub T);
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Body<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, _: &S) -> Answer<Self> {
+    async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
         let too_large = || {
             ApiError::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
@@ -55,7 +55,7 @@ pub struct Params(Vec<(String, String)>);
 impl<S: Sync> FromRequestParts<S> for Params {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
         Query::try_from_uri(&parts.uri)
             .map(|Query(pairs)| Self(pairs))
             .map_err(|error| ApiError::invalid(error.body_text()))
@@ -75,11 +75,11 @@ impl Params {
         self.all(key).pop()
     }
 
-    pub fn need(&self, key: &str) -> Answer<&str> {
+    pub fn need(&self, key: &str) -> ApiResult<&str> {
         self.get(key).ok_or_else(|| ApiError::invalid(format!("the query needs {key}")))
     }
 
-    pub fn parse<T: FromStr<Err: std::fmt::Display>>(&self, key: &str) -> Answer<Option<T>> {
+    pub fn parse<T: FromStr<Err: std::fmt::Display>>(&self, key: &str) -> ApiResult<Option<T>> {
         self.get(key)
             .map(|value| {
                 value.to_lowercase().parse().map_err(|error| ApiError::invalid(format!("{key}: {error}")))
@@ -98,7 +98,7 @@ pub struct Said {
     pub content: Value,
 }
 
-pub fn text_of(content: &Value) -> Answer<String> {
+pub fn text_of(content: &Value) -> ApiResult<String> {
     let part = |part: &Value| match (part["type"].as_str(), part["text"].as_str()) {
         (None | Some("text"), Some(text)) => Ok(text.to_owned()),
         (kind, _) => Err(ApiError::unsupported(&format!(
@@ -108,14 +108,14 @@ pub fn text_of(content: &Value) -> Answer<String> {
     };
     match content {
         Value::String(text) => Ok(text.clone()),
-        Value::Array(parts) => Ok(parts.iter().map(part).collect::<Answer<Vec<_>>>()?.join("\n")),
+        Value::Array(parts) => Ok(parts.iter().map(part).collect::<ApiResult<Vec<_>>>()?.join("\n")),
         Value::Null => Ok(String::new()),
         _ => Err(ApiError::invalid("content must be text, or a list of parts")),
     }
 }
 
 /// Fails if any of the `unsupported` fields has a value other than null, false or an empty one.
-pub fn refuse_fields(given: &Object, unsupported: &[&str]) -> Answer<()> {
+pub fn refuse_fields(given: &Object, unsupported: &[&str]) -> ApiResult<()> {
     let asks = |value: &Value| match value {
         Value::Null | Value::Bool(false) => false,
         Value::Array(items) => !items.is_empty(),

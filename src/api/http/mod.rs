@@ -33,13 +33,13 @@ use crate::service::Service;
 const MAX_CONNECTIONS: usize = 300;
 /// The timeout for reading a request's headers, and for the idle time between requests.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 const TOO_MANY: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\n\r\ntoo many connections\n";
 
 /// The local and peer addresses of a request's connection.
 #[derive(Clone, Copy)]
-struct Ends {
+struct SocketAddrs {
     ours: SocketAddr,
     theirs: SocketAddr,
 }
@@ -80,7 +80,7 @@ impl Listeners {
         // Dropping a listener stops it.
         let all: Vec<_> = self.api.into_iter().chain(self.stock).map(|it| it.connections.clone()).collect();
         let drained = futures_util::future::join_all(all.iter().map(TaskTracker::wait));
-        let _ = tokio::time::timeout(LAST_WORDS, drained).await;
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, drained).await;
     }
 
     async fn apply_config(&mut self) {
@@ -176,7 +176,7 @@ async fn serve(stream: TcpStream, router: Router, closing: CancellationToken) {
         return;
     };
     let handle = hyper::service::service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
-        request.extensions_mut().insert(Ends { ours, theirs });
+        request.extensions_mut().insert(SocketAddrs { ours, theirs });
         // A disconnect drops the handler's future, which could leave a change half made, so such handlers run
         // in their own task. Only an OpenAI chat client disconnects to mean "stop".
         let may_be_dropped = request.method().is_safe() || request.uri().path().starts_with(openai::CHAT);

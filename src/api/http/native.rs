@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::error::{Answer, ApiError};
+use super::error::{ApiError, ApiResult};
 use super::input::{Body, Params};
 use super::route::Needs::{AnyToken, Owner, Scope};
 use super::route::Route;
@@ -94,7 +94,7 @@ async fn list(
     Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     params: Params,
-) -> Answer {
+) -> ApiResult {
     Ok(Json(json!(
         session
             .list_files(&*session.service.agents.find(&agent)?, params.get("folder").unwrap_or_default())
@@ -102,23 +102,31 @@ async fn list(
     )))
 }
 
-async fn read(Extension(session): Extension<AppSession>, Path((agent, path)): File) -> Answer {
+async fn read(Extension(session): Extension<AppSession>, Path((agent, path)): File) -> ApiResult {
     Ok(Json(json!({"content": session.read_file(&*session.service.agents.find(&agent)?, &path).await?})))
 }
 
-async fn write(Extension(session): Extension<AppSession>, file: File, Body(given): Body<Content>) -> Answer {
+async fn write(
+    Extension(session): Extension<AppSession>,
+    file: File,
+    Body(given): Body<Content>,
+) -> ApiResult {
     edit(&session, file, Edit::Write(given.content)).await
 }
 
-async fn append(Extension(session): Extension<AppSession>, file: File, Body(given): Body<Content>) -> Answer {
+async fn append(
+    Extension(session): Extension<AppSession>,
+    file: File,
+    Body(given): Body<Content>,
+) -> ApiResult {
     edit(&session, file, Edit::Append(given.content)).await
 }
 
-async fn delete(Extension(session): Extension<AppSession>, file: File) -> Answer {
+async fn delete(Extension(session): Extension<AppSession>, file: File) -> ApiResult {
     edit(&session, file, Edit::Delete).await
 }
 
-async fn edit(session: &AppSession, Path((agent, path)): File, edit: Edit) -> Answer {
+async fn edit(session: &AppSession, Path((agent, path)): File, edit: Edit) -> ApiResult {
     Ok(Json(json!({"commit": session.edit_file(&*session.service.agents.find(&agent)?, &path, edit).await?})))
 }
 
@@ -126,7 +134,7 @@ async fn search(
     Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     params: Params,
-) -> Answer {
+) -> ApiResult {
     let options = SearchOptions {
         limit: params.parse("limit")?,
         since: params.get("since").map(str::to_owned),
@@ -137,11 +145,11 @@ async fn search(
     )))
 }
 
-async fn body(Extension(session): Extension<AppSession>) -> Answer {
+async fn body(Extension(session): Extension<AppSession>) -> ApiResult {
     Ok(Json(json!(session.beliefs().await?)))
 }
 
-async fn surfaces(Extension(session): Extension<AppSession>) -> Answer {
+async fn surfaces(Extension(session): Extension<AppSession>) -> ApiResult {
     Ok(Json(json!(session.surfaces().await?)))
 }
 
@@ -159,7 +167,7 @@ async fn call(
 async fn to_dbus(
     Extension(AppSession { service, credential }): Extension<AppSession>,
     request: Request,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     upgrade(request, DBUS, async move |stream| {
         if let Err(error) =
             BusConnection::serve_remote(stream, service, credential.name, credential.revoked.cancelled())
@@ -174,7 +182,7 @@ async fn to_mcp(
     Extension(session): Extension<AppSession>,
     params: Params,
     request: Request,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     let mcp = Session::new(
         session,
         params.get("agent").unwrap_or_default(),
@@ -187,7 +195,7 @@ fn upgrade<F: Future<Output = ()> + Send>(
     request: Request,
     protocol: &'static str,
     serve: impl FnOnce(TokioIo<Upgraded>) -> F + Send + 'static,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     if request.headers().get(header::UPGRADE).is_none_or(|asked| asked != protocol) {
         return Err(ApiError::new(
             StatusCode::UPGRADE_REQUIRED,

@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::error::{Answer, ApiError};
+use super::error::{ApiError, ApiResult};
 use super::input::{Body, Said, refuse_fields, text_of};
 use super::route::{Needs, Route};
 use super::stream::{self, Streams, data};
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Access, ImportedMessage, Kind, Object, TurnOutcome, Usage};
-use crate::service::{AppSession, Following};
+use crate::service::{AppSession, TurnSubscription};
 
 pub const CHAT: &str = "/v1/chat/completions";
 const UNSUPPORTED: [&str; 7] =
@@ -58,11 +58,11 @@ async fn complete(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Body(ask): Body<Ask>,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     let agent = session.service.agents.find(&ask.model)?;
     let permit = streams.open()?;
     let (instructions, history, text) = ask.split()?;
-    let mut following = session.talk_after(&agent, history, text, instructions).await?;
+    let mut following = session.send_with_history(&agent, history, text, instructions).await?;
     // A chat client stops a reply by disconnecting.
     following.stops_when_dropped = true;
     let id = following.turn.replace("turn", "chatcmpl");
@@ -101,7 +101,7 @@ async fn complete(
 
 impl Ask {
     /// Splits the messages into the app's instructions, the resent history, and the user's new text.
-    fn split(&self) -> Answer<(String, Vec<ImportedMessage>, String)> {
+    fn split(&self) -> ApiResult<(String, Vec<ImportedMessage>, String)> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
         let field = |name| self.rest.get(name).filter(|value| !value.is_null());
         if field("n").is_some_and(|n| n != 1) {
@@ -140,7 +140,7 @@ impl Ask {
 }
 
 impl Completion {
-    async fn whole(&mut self, mut following: Following) -> Answer<Value> {
+    async fn whole(&mut self, mut following: TurnSubscription) -> ApiResult<Value> {
         let mut reason = "stop";
         while let Some(event) = following.next().await {
             match event {
@@ -175,7 +175,7 @@ impl Completion {
         None
     }
 
-    fn finish_reason(&self, outcome: TurnOutcome, detail: String) -> Answer<&'static str> {
+    fn finish_reason(&self, outcome: TurnOutcome, detail: String) -> ApiResult<&'static str> {
         match outcome {
             TurnOutcome::Failed => Err(ApiError::turn_failed(detail)),
             TurnOutcome::Stopped => Err(ApiError::turn_failed("The turn was stopped.".into())),

@@ -4,7 +4,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use super::Ends;
+use super::SocketAddrs;
 use crate::base::disk;
 
 const ESTABLISHED: &str = "01";
@@ -21,7 +21,7 @@ pub enum Peer {
 }
 
 /// Identifies the peer, with blocking reads of `/proc`. An unidentifiable peer never counts as the owner.
-pub fn identify(ends: Ends) -> Peer {
+pub fn identify(ends: SocketAddrs) -> Peer {
     match socket(ends) {
         Some((user, inode)) if user == rustix::process::geteuid().as_raw() => {
             if holder(&inode).is_some_and(|process| !is_sandboxed(&process)) {
@@ -57,7 +57,7 @@ fn is_sandboxed(process: &Path) -> bool {
 }
 
 /// Returns the user id and the inode of the peer's socket.
-fn socket(Ends { ours, theirs }: Ends) -> Option<(u32, String)> {
+fn socket(SocketAddrs { ours, theirs }: SocketAddrs) -> Option<(u32, String)> {
     let canonical = |address: SocketAddr| Some(SocketAddr::new(address.ip().to_canonical(), address.port()));
     let user = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         // Match only established sockets: one that its process has closed is listed as root's.

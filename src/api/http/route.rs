@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::error::{Answer, ApiError};
+use super::error::{ApiError, ApiResult};
 use crate::base::protocol::{Access, wire_name};
 use crate::service::AppSession;
 
@@ -125,7 +125,7 @@ pub fn refusing_the_rest(router: Router) -> Router {
         .method_not_allowed_fallback(refuse(StatusCode::METHOD_NOT_ALLOWED))
 }
 
-async fn check(State(needs): State<Needs>, request: Request, next: Next) -> Answer<Response> {
+async fn check(State(needs): State<Needs>, request: Request, next: Next) -> ApiResult<Response> {
     match (needs, request.extensions().get::<AppSession>()) {
         (Needs::Nothing, _) | (Needs::AnyToken, Some(_)) => {}
         (Needs::Scope(scope), Some(session)) => session.require(scope)?,

@@ -11,7 +11,7 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::error::{Answer, ApiError};
+use super::error::{ApiError, ApiResult};
 use super::input::{Body, Params, Said, text_of};
 use super::route::refusing_the_rest;
 use super::stream::{self, Streams};
@@ -51,11 +51,11 @@ struct Interject {
     text: String,
 }
 
-fn agent(session: &AppSession, id: &str) -> Answer<Arc<Agent>> {
+fn agent(session: &AppSession, id: &str) -> ApiResult<Arc<Agent>> {
     session.service.agents.find(id).map_err(|error| ApiError { code: "agent_not_found", ..error.into() })
 }
 
-async fn agent_of(session: &AppSession, conversation: &str) -> Answer<Arc<Agent>> {
+async fn agent_of(session: &AppSession, conversation: &str) -> ApiResult<Arc<Agent>> {
     session
         .service
         .agents
@@ -78,7 +78,7 @@ async fn agents(Extension(session): Extension<AppSession>) -> Json<Value> {
 }
 
 /// Returns an empty itinerary, since our agents keep none.
-async fn itinerary(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer {
+async fn itinerary(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> ApiResult {
     agent(&session, &id).map(|_| {
         Json(json!({"exists": false, "active": false, "title": "", "current": 0, "route": "", "stops": []}))
     })
@@ -88,7 +88,7 @@ fn describe(agent: &Agent, info: &ConversationInfo) -> Value {
     json!({"id": info.id, "agent_id": agent.id, "summary": info.title, "created_at": info.created, "updated_at": info.updated})
 }
 
-async fn conversations(Extension(session): Extension<AppSession>, params: Params) -> Answer {
+async fn conversations(Extension(session): Extension<AppSession>, params: Params) -> ApiResult {
     let agent = agent(&session, params.need("agent_id")?)?;
     let mut all = agent.conversations().await?;
     // A new conversation is empty and so not listed, but it is the one that the shell should continue.
@@ -103,7 +103,7 @@ async fn conversations(Extension(session): Extension<AppSession>, params: Params
 async fn create(
     Extension(session): Extension<AppSession>,
     Body(create): Body<Create>,
-) -> Answer<(StatusCode, Json<Value>)> {
+) -> ApiResult<(StatusCode, Json<Value>)> {
     let agent = agent(&session, &create.agent_id)?;
     let info = agent.describe_conversation(&agent.new_conversation().await?).await?;
     Ok((StatusCode::CREATED, Json(describe(&agent, &info))))
@@ -114,11 +114,11 @@ async fn send(
     Extension(streams): Extension<Streams>,
     Path(id): Path<String>,
     Body(send): Body<Send>,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     let agent = agent_of(&session, &id).await?;
     let permit = streams.open()?;
     let texts = send.messages.iter().filter(|said| said.role == "user").map(|said| text_of(&said.content));
-    let text = texts.collect::<Answer<Vec<_>>>()?.join("\n\n");
+    let text = texts.collect::<ApiResult<Vec<_>>>()?.join("\n\n");
     let outside = send
         .ambient
         .filter(|text| !text.trim().is_empty())
@@ -129,22 +129,22 @@ async fn send(
             Error::Conflict(_) => ApiError { code: "turn_already_active", ..error.into() },
             error => error.into(),
         })?;
-    Ok(stream::respond(following, permit, Vec::new(), teller()))
+    Ok(stream::respond(following, permit, Vec::new(), encoder()))
 }
 
 async fn rejoin(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(id): Path<String>,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     let following = session
         .rejoin(&agent_of(&session, &id).await?, &id)
         .await?
         .ok_or_else(|| no_turn(StatusCode::CONFLICT))?;
-    Ok(stream::respond(following, streams.open()?, Vec::new(), teller()))
+    Ok(stream::respond(following, streams.open()?, Vec::new(), encoder()))
 }
 
-async fn cancel(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer<StatusCode> {
+async fn cancel(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> ApiResult<StatusCode> {
     let stopped = session.stop(&*agent_of(&session, &id).await?, |conversation, _| conversation == id).await;
     if stopped.is_empty() { Err(no_turn(StatusCode::NOT_FOUND)) } else { Ok(StatusCode::ACCEPTED) }
 }
@@ -155,7 +155,7 @@ async fn interject(
     Extension(streams): Extension<Streams>,
     Path(id): Path<String>,
     Body(Interject { text }): Body<Interject>,
-) -> Answer<StatusCode> {
+) -> ApiResult<StatusCode> {
     let agent = agent_of(&session, &id).await?;
     if text.trim().is_empty() {
         return Err(ApiError::new(StatusCode::BAD_REQUEST, "invalid_argument", "the text is empty"));
@@ -169,7 +169,7 @@ async fn interject(
 
 /// Lists a conversation's messages. A turn's replies are merged into one message, because the shell pairs a
 /// tool call with its result only within a message.
-async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer {
+async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> ApiResult {
     let mut all: Vec<(&str, Entry, Vec<Value>)> = Vec::new();
     for entry in session.entries(&*agent_of(&session, &id).await?, &id).await? {
         let (role, block) = match &entry.kind {
@@ -204,7 +204,7 @@ async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<Stri
 }
 
 /// Reports the token count of the last request, split between the roles by their share of its bytes.
-async fn tokens(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> Answer {
+async fn tokens(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> ApiResult {
     let entries = session.entries(&*agent_of(&session, &id).await?, &id).await?;
     let step = entries
         .iter()
@@ -245,7 +245,7 @@ fn event(message_type: &str, mut fields: Value) -> Event {
 
 /// Returns an encoder from turn events to the shell's events. The stream ends with the reply, because the
 /// shell accepts no new message while it is open, and a pass may not run for hours.
-fn teller() -> impl FnMut(TurnEvent) -> Vec<Event> {
+fn encoder() -> impl FnMut(TurnEvent) -> Vec<Event> {
     let mut round = 0;
     let mut attempt = 0;
     move |told| match told {

@@ -9,10 +9,10 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 
-use super::error::{Answer, ApiError};
+use super::error::{ApiError, ApiResult};
 use crate::base::nervous::TurnEvent;
 use crate::mind::agent::Permit;
-use crate::service::Following;
+use crate::service::TurnSubscription;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(20);
 
@@ -25,7 +25,7 @@ pub struct Streams {
 
 impl Streams {
     /// Takes a permit, or fails at the limit. A turn and its stream share one permit, and so count once.
-    pub fn open(&self) -> Answer<Permit> {
+    pub fn open(&self) -> ApiResult<Permit> {
         let why = || format!("over the limit of {} turns and streams at once", self.most);
         let permit = self.open.upgrade().filter(|_| self.open.strong_count() <= self.most + 1);
         permit
@@ -44,7 +44,7 @@ pub fn done() -> Event {
 
 /// Streams `first` and then the turn's events, which `tell` encodes for the client's API dialect.
 pub fn respond(
-    following: Following,
+    following: TurnSubscription,
     permit: Permit,
     first: Vec<Event>,
     mut tell: impl FnMut(TurnEvent) -> Vec<Event> + Send + 'static,

@@ -125,7 +125,7 @@ impl Session {
 
     async fn ask(&self, Ask { text, new }: Ask) -> Result<String> {
         self.session.require(Access::Chat)?;
-        let conversation = self.session.usual_conversation(&self.agent, new).await?;
+        let conversation = self.session.default_conversation(&self.agent, new).await?;
         let mut following = self
             .session
             .talk(&self.agent, &conversation, AppMessage { text, ..AppMessage::default() })

@@ -25,7 +25,7 @@ pub struct DelegatedCaller {
     pub sees_private: bool,
     pub role: CallerRole,
     /// The token name of the remote device that the user is at. That device's surfaces take precedence.
-    pub seat: Option<String>,
+    pub remote_device: Option<String>,
     /// The provenance of everything that the caller's model had read when it requested the action.
     pub provenance: Provenance,
 }

@@ -44,6 +44,9 @@ pub fn is_incognito(id: &str) -> bool {
     id.starts_with(INCOGNITO)
 }
 
+/// The id prefix of the conversations in which subagents, consulted agents and passes run.
+pub const SUBTASK_PREFIX: &str = "errand";
+
 /// Returns the serialized name of a unit variant.
 pub fn wire_name(variant: impl serde::Serialize) -> String {
     match serde_json::to_value(variant) {

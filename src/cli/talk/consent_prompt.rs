@@ -18,7 +18,7 @@ use crate::cli::output::{self, inert, short_id};
 pub struct ConsentPrompt {
     consent: Consent1Proxy<'static>,
     /// Whether the service runs in this process, so that no other terminal can answer a request.
-    is_only_door: bool,
+    is_in_process: bool,
     changes: watch::Receiver<()>,
     _drain: AbortOnDropHandle<()>,
     shown: HashSet<String>,
@@ -42,7 +42,7 @@ impl ConsentPrompt {
             tokio::spawn(async move { while signals.next().await.is_some() && sender.send(()).is_ok() {} });
         Ok(Self {
             consent,
-            is_only_door: client.is_in_process(),
+            is_in_process: client.is_in_process(),
             changes,
             _drain: AbortOnDropHandle::new(drain),
             shown: HashSet::new(),
@@ -64,7 +64,7 @@ impl ConsentPrompt {
         if !can_answer {
             for request in ours.filter(|request| self.shown.insert(request.id.clone())) {
                 output::note(&describe(&request));
-                if self.is_only_door {
+                if self.is_in_process {
                     output::note(
                         "Declined: there is no terminal to ask at, and no service to answer through.",
                     );

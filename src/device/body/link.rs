@@ -26,7 +26,7 @@ pub const MAX_RETRY_DELAY_IF_PRESENT: Duration = Duration::from_secs(10);
 /// A socket is listening within this time of its file appearing. After that, only a new file prompts a retry.
 const LAST_SOCKET_RETRY: Duration = Duration::from_secs(1);
 /// A connection that lasted this long was not part of a crash loop.
-const SOUND: Duration = Duration::from_secs(2);
+const STABLE_AFTER: Duration = Duration::from_secs(2);
 
 pub struct Source {
     pub name: &'static str,
@@ -104,7 +104,7 @@ impl Link {
             let began = Instant::now();
             let new_file = (pause > LAST_SOCKET_RETRY).then(|| self.new_socket()).flatten();
             let Err(loss) = (self.source.follow)(self).await;
-            if began.elapsed() > SOUND && loss.health != Health::Silent {
+            if began.elapsed() > STABLE_AFTER && loss.health != Health::Silent {
                 pause = FIRST_RETRY;
             }
             let is_there = loss.health != Health::Absent;

@@ -33,7 +33,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// Queries closer together than this share one refresh, so a client that queries on each signal cannot loop.
 const LOOKS_APART: Duration = Duration::from_millis(250);
 const GLANCES_APART: Duration = Duration::from_secs(30);
-/// How long `glance` waits. It is short, so that a slow source does not delay a turn.
+/// How long `refresh_quickly` waits. It is short, so that a slow source does not delay a turn.
 const GLANCE: Duration = Duration::from_millis(5);
 /// How long the sensors stay claimed after a query, since another query often follows.
 const LINGER: Duration = Duration::from_secs(20);
@@ -91,20 +91,20 @@ impl Body {
         })
     }
 
-    /// Follows every source, starting at the first call of `rouse`. Most commands need no source.
+    /// Follows every source, starting at the first call of `start`. Most commands need no source.
     pub async fn sense(self: Arc<Self>) {
         let _ = self.is_roused.subscribe().wait_for(|is_roused| *is_roused).await;
         let follow = |source| AbortOnDropHandle::new(tokio::spawn(Link::new(self.clone(), source).keep()));
-        tokio::join!(join_all(SOURCES.iter().map(follow)), self.keep_time());
+        tokio::join!(join_all(SOURCES.iter().map(follow)), self.run_schedules());
     }
 
-    pub fn rouse(&self) {
+    pub fn start(&self) {
         self.is_roused.send_replace(true);
     }
 
     /// Waits briefly until each source has reported once, so that the first answer is not "unknown".
     pub async fn awake(&self) {
-        self.rouse();
+        self.start();
         let mut sources = self.sources.subscribe();
         let _ = timeout(PATIENCE, sources.wait_for(|all| all.len() == SOURCES.len())).await;
     }
@@ -114,12 +114,12 @@ impl Body {
         if self.attention.borrow().looked.is_none_or(|looked| looked.elapsed() >= LOOKS_APART) {
             self.ask(|attention| attention.looked = Some(Instant::now()));
         }
-        self.rouse();
+        self.start();
         self.answers(PATIENCE).await;
     }
 
     /// Like `look`, but cheap enough for every turn: it claims no sensor and hardly waits.
-    pub async fn glance(&self) {
+    pub async fn refresh_quickly(&self) {
         if self.attention.borrow().glanced.is_none_or(|glanced| glanced.elapsed() >= GLANCES_APART) {
             self.ask(|attention| attention.glanced = Some(Instant::now()));
         }
@@ -130,7 +130,7 @@ impl Body {
     /// Refreshes every source, and waits long enough to detect one that does not answer.
     pub async fn examine(&self) -> Vec<Dependency> {
         self.ask(|attention| attention.looked = Some(Instant::now()));
-        self.rouse();
+        self.start();
         self.answers(2 * wire::TIMEOUT).await;
         self.sources()
     }
@@ -200,7 +200,7 @@ impl Body {
 
     /// Whether housekeeping would go unnoticed: the machine is not known to be busy or on battery.
     pub async fn has_time_to_spare(&self) -> bool {
-        self.glance().await;
+        self.refresh_quickly().await;
         self.value(key::POWER_SOURCE) != "battery"
             && self.value(key::LOAD).as_f64().is_none_or(|load| load < 0.5)
     }
@@ -261,7 +261,7 @@ impl Body {
     }
 
     /// Updates the beliefs whenever one is due to change with time. On a quiet machine it never wakes.
-    async fn keep_time(&self) {
+    async fn run_schedules(&self) {
         loop {
             let next = self.mind.locked().plexus.next_change(self.now());
             let wait = next.map(|next| next.duration_since(self.now()).try_into().unwrap_or_default());

@@ -32,7 +32,7 @@ pub struct Message {
     /// An app's own instructions to the agent, separate from its user's message.
     pub instructions: Option<String>,
     pub max_rounds: Option<u32>,
-    pub seat: Option<String>,
+    pub remote_device: Option<String>,
     /// Receives the turn's events. A message with a follower never joins a running turn, and does not change
     /// which conversation is current.
     pub follower: Option<Follower>,

@@ -68,11 +68,11 @@ pub struct Agent {
     turn_start: tokio::sync::Mutex<()>,
     snapshot: Mutex<Option<turn::MemorySnapshot>>,
     /// The cached memory listing, with the memory revisions that it was built from.
-    last_map: Mutex<Option<([String; 3], prompt::MemoryListing)>>,
+    cached_listing: Mutex<Option<([String; 3], prompt::MemoryListing)>>,
     retired: CancellationToken,
-    /// Each `WorkGuard` holds this lock for reading, and a child token of `era`, which `quiesce` cancels.
+    /// Each `WorkGuard` holds this lock for reading, and a child token of `work_cancel`, which `quiesce` cancels.
     work_guards: Arc<tokio::sync::RwLock<()>>,
-    era: Mutex<CancellationToken>,
+    work_cancel: Mutex<CancellationToken>,
     tasks: TaskTracker,
 }
 
@@ -97,9 +97,9 @@ impl Agent {
             choosing: tokio::sync::Mutex::default(),
             turn_start: tokio::sync::Mutex::default(),
             snapshot: Mutex::default(),
-            last_map: Mutex::default(),
+            cached_listing: Mutex::default(),
             work_guards: Arc::default(),
-            era: Mutex::new(retired.child_token()),
+            work_cancel: Mutex::new(retired.child_token()),
             retired,
             tasks: TaskTracker::new(),
             id,
@@ -128,7 +128,7 @@ impl Agent {
         conversation: &str,
         mut message: Message,
     ) -> Result<(String, String)> {
-        tokio::join!(self.world.services.body.glance(), self.world.bifrost.learn_keys());
+        tokio::join!(self.world.services.body.refresh_quickly(), self.world.bifrost.learn_keys());
         let has_key = self.world.services.mask.finds(message.text.as_bytes());
         let mut entries = message.take_entries()?;
         entries.extend(has_key.then(|| Kind::Notice { text: KEY_LEFT_OUT.into() }));
@@ -178,7 +178,7 @@ impl Agent {
             turn: new_id(if is_incognito(&conversation) { INCOGNITO } else { "turn" }),
             sees_private: message.role == CallerRole::Agent,
             role: message.role.clone(),
-            seat: message.seat.clone(),
+            remote_device: message.remote_device.clone(),
             provenance: Provenance::default(),
         };
         let id = delegate.turn.clone();

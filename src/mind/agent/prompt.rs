@@ -80,7 +80,7 @@ pub fn skill_lines(skills: &Skills) -> Vec<String> {
 impl Agent {
     /// Returns the memory listing. It is rebuilt only when memory has changed, since that visits every file.
     pub(super) fn map(&self, store: &Store, revisions: &[String; 3]) -> Result<MemoryListing> {
-        let mut last = self.last_map.locked();
+        let mut last = self.cached_listing.locked();
         let map = match last.take() {
             Some((made_at, map)) if made_at[..2] == revisions[..2] => map,
             _ => MemoryListing::of(store)?,

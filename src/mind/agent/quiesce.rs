@@ -26,9 +26,9 @@ pub struct QuiesceGuard<'a> {
 impl Agent {
     /// Stops every turn and pass, and waits until each has ended.
     pub async fn quiesce(&self) -> QuiesceGuard<'_> {
-        self.era.locked().cancel();
+        self.work_cancel.locked().cancel();
         let tickets = self.work_guards.write().await;
-        *self.era.locked() = self.retired.child_token();
+        *self.work_cancel.locked() = self.retired.child_token();
         QuiesceGuard {
             _work_guards: tickets,
             _turn_start: self.turn_start.lock().await,
@@ -38,7 +38,7 @@ impl Agent {
 
     pub async fn guard(&self) -> WorkGuard {
         let held = self.work_guards.clone().read_owned().await;
-        WorkGuard { stop: self.era.locked().child_token(), _held: held }
+        WorkGuard { stop: self.work_cancel.locked().child_token(), _held: held }
     }
 
     /// Like `guard`, but fails instead of waiting. It is for callers that may already hold a `WorkGuard` or
@@ -48,12 +48,12 @@ impl Agent {
         let held = held.map_err(|_| {
             Error::Conflict("the agent is forgetting something; try again in a moment".into())
         })?;
-        Ok(WorkGuard { stop: self.era.locked().child_token(), _held: held })
+        Ok(WorkGuard { stop: self.work_cancel.locked().child_token(), _held: held })
     }
 
     /// Removes a phrase from the agent's in-process state: its caches, its profile and its labels.
     pub async fn scrub(&self, scrub: &Scrub) -> Result<()> {
-        (*self.snapshot.locked(), *self.last_map.locked()) = (None, None);
+        (*self.snapshot.locked(), *self.cached_listing.locked()) = (None, None);
         scrub.value(&mut *self.profile.locked())?;
         self.announce();
         Ok(self.labels.scrub(scrub).await?)

@@ -144,7 +144,7 @@ impl AgentRegistry {
         let agent = blocking(move || create_agent(&world, &profile)).await?;
         agent.maintain_memory();
         self.members.locked().all.push(agent.clone());
-        self.world.event_bus.publish(&Event::Roster);
+        self.world.event_bus.publish(&Event::Agents);
         Ok(agent)
     }
 
@@ -172,7 +172,7 @@ impl AgentRegistry {
             blocking(move || Result::Ok((populate(&profile)?, load_agent(&world, &dir)?))).await?;
         agent.iter().for_each(Agent::maintain_memory);
         self.members.locked().all.extend(agent);
-        self.world.event_bus.publish(&Event::Roster);
+        self.world.event_bus.publish(&Event::Agents);
         Ok(settled)
     }
 
@@ -181,7 +181,7 @@ impl AgentRegistry {
         let agent = self.default_agent();
         let schedules = self.world.folder.schedules(&agent.id);
         let is_blank = move |store: &mut Store| {
-            store.adopt_outside_edits();
+            store.commit_external_edits();
             Ok(store.log(None, 2)?.len() == 1
                 && store.revisions()?[2].is_empty()
                 && disk::children(&schedules)?.is_empty())
@@ -222,7 +222,7 @@ impl AgentRegistry {
         let id = agent.id.clone();
         blocking(move || disk::replace(&file, id + "\n")).await?;
         self.members.locked().default = agent;
-        self.world.event_bus.publish(&Event::Roster);
+        self.world.event_bus.publish(&Event::Agents);
         Ok(())
     }
 
@@ -247,7 +247,7 @@ impl AgentRegistry {
                 .await?;
         self.members.locked().gone.push((agent.profile().created_at, agent.id.clone()));
         self.members.locked().all.retain(|other| other.id != agent.id);
-        self.world.event_bus.publish(&Event::Roster);
+        self.world.event_bus.publish(&Event::Agents);
         cleared?;
         Ok(place.display().to_string())
     }

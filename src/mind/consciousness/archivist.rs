@@ -213,7 +213,7 @@ mod tests {
         let (_home, mut store) = empty_memory();
         let mut read = |journal: &str| {
             crate::base::disk::replace(&store.dir().join("journal/march.md"), journal).unwrap();
-            store.adopt_outside_edits();
+            store.commit_external_edits();
             let material = gather(&store, usize::MAX).unwrap()?;
             let text = material.text.clone();
             assert!(material.file(&mut store, &text, TODAY, &Author::Owner).unwrap().is_sound);

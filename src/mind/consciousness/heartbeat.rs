@@ -52,7 +52,7 @@ impl QueuedHeartbeat {
     }
 
     /// Marks the heartbeat as due at `time`, unless the back-off skips this occurrence.
-    pub fn strike(&mut self, time: Timestamp, now: Timestamp) {
+    pub fn fire(&mut self, time: Timestamp, now: Timestamp) {
         // A run in the future dates from before the clock was set back.
         self.unseen.take_if(|(_, last, _)| *last > now);
         self.is_resting = self.unseen.is_some_and(|(first, last, runs)| {

@@ -65,7 +65,7 @@ impl Consciousness {
 
     /// Runs passes and surfaces urgent thoughts. Never returns.
     pub async fn think(&self) {
-        tokio::join!(self.run_passes(), self.intrude());
+        tokio::join!(self.run_passes(), self.surface_urgent_thoughts());
     }
 
     /// Runs each pass when it is due. While none is, sleeps until a turn ends or a heartbeat fires.
@@ -78,7 +78,7 @@ impl Consciousness {
             let (began, (ready, holds)) = (self.world.clock.now().timestamp(), self.survey().await);
             if let Some((agent, pass)) = ready {
                 // Refresh the beliefs, which may be stale: the device may have become hot.
-                self.world.services.body.glance().await;
+                self.world.services.body.refresh_quickly().await;
                 if self.pass_status(&agent, pass).await.hold.is_none() {
                     Run::go(self, &agent, pass).await;
                 }
@@ -97,11 +97,7 @@ impl Consciousness {
     }
 
     /// Queues a heartbeat that has fired. The queue is on disk when this returns.
-    pub async fn strike(
-        &self,
-        agent: &Agent,
-        Due { job, time, keeps_file, .. }: Due,
-    ) -> io::Result<Handover> {
+    pub async fn fire(&self, agent: &Agent, Due { job, time, keeps_file, .. }: Due) -> io::Result<Handover> {
         if !agent.runs(Pass::Heartbeat) {
             return Ok(Handover::Taken);
         }
@@ -116,7 +112,7 @@ impl Consciousness {
                 (job.text, by_subconscious, job.skips_missed);
             (beat.repeats, beat.file, beat.keeps_file) = (job.when.repeats(), job.file, keeps_file);
             beat.look_for_owner(is_here, owners_turns);
-            beat.strike(time, self.world.clock.now().timestamp());
+            beat.fire(time, self.world.clock.now().timestamp());
         };
         let ((), saved) = self.progress.try_change(queue).await;
         self.world.event_bus.publish(&Event::Backlog);
@@ -178,8 +174,9 @@ impl Consciousness {
             .or(beats().filter_map(|beat| beat.due).min())
             .filter(|_| enabled && !agent.is_retired());
         let conditions = self.conditions().await;
-        let hold = due_since
-            .and_then(|since| conditions.hold(pass, agent.whereabouts(pass), since, last_message, &standing));
+        let hold = due_since.and_then(|since| {
+            conditions.hold(pass, agent.model_location(pass), since, last_message, &standing)
+        });
         let resting = beats().any(|beat| beat.is_resting).then(|| "it rests while you are away".into());
         let info = PassInfo {
             name: pass,
@@ -212,7 +209,7 @@ impl Consciousness {
     }
 
     /// Surfaces urgent thoughts as they arrive, but not during a turn, which would have to answer them.
-    async fn intrude(&self) {
+    async fn surface_urgent_thoughts(&self) {
         let mut events = self.world.event_bus.listen();
         loop {
             while events.try_recv().is_ok() {}

@@ -175,7 +175,7 @@ fn read_entry(entry: io::Result<tar::Entry<'_, impl Read>>) -> io::Result<Option
 
 fn unpack(staged: &mut StagedAgent, Entry { name, content, modified }: &Entry) -> Result<()> {
     if let Some((repo_kind, _)) = BUNDLES.iter().find(|(_, bundle)| bundle == name) {
-        return staged.plant(*repo_kind, content).map(drop);
+        return staged.import_history(*repo_kind, content).map(drop);
     }
     let mut file = match name.split('/').collect::<Vec<_>>()[..] {
         [name] if BESIDE_PROFILE.contains(&name) => staged.profile_dir().join(name),

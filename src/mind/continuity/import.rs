@@ -83,7 +83,9 @@ impl Continuity {
             profile.id = manifest.id;
             let mut staged = StagedAgent::new(&staging, profile, None)?;
             for ((repo_kind, _), tip) in SHARED.into_iter().zip(tips).filter(|(_, tip)| tip.is_some()) {
-                for device in staged.plant(repo_kind, &memfs::bundle(&scratch, tip)?.unwrap_or_default())? {
+                for device in
+                    staged.import_history(repo_kind, &memfs::bundle(&scratch, tip)?.unwrap_or_default())?
+                {
                     staged.note(format!("Commits from {device} are trusted, since it signed this history."));
                 }
             }

@@ -97,8 +97,8 @@ impl StagedAgent {
 
     /// Imports a repository's history from `bundle`, and trusts the keys that signed it. Returns the names of
     /// the other devices among the signers.
-    pub fn plant(&mut self, repo_kind: RepoKind, bundle: &[u8]) -> Result<Vec<String>> {
-        self.store.repo(repo_kind).plant(bundle)?;
+    pub fn import_history(&mut self, repo_kind: RepoKind, bundle: &[u8]) -> Result<Vec<String>> {
+        self.store.repo(repo_kind).import_history(bundle)?;
         let devices = self.store.repo(repo_kind).trust_history()?;
         for key in devices.iter().filter_map(|device| device.key()) {
             RepoKind::ALL.into_iter().try_for_each(|repo_kind| self.store.repo(repo_kind).trust(key))?;

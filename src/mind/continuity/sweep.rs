@@ -22,7 +22,7 @@ const DECISIONS: [&str; 2] = ["grants.json", "app-tokens.json"];
 
 /// Paths that are skipped. They hold only keys, ids and generated text, which a short phrase may match by
 /// chance.
-const WORDLESS: [&str; 15] = [
+const SKIPPED_PATHS: [&str; 15] = [
     "seed/private.key",
     "seed/public.key",
     "state/default-agent",
@@ -84,7 +84,7 @@ impl Inventory {
     }
 
     fn add(&mut self, path: &Path) -> io::Result<()> {
-        if is_wordless(path) {
+        if is_skipped(path) {
             return Ok(());
         }
         if path.is_file() {
@@ -102,8 +102,8 @@ impl Inventory {
     }
 }
 
-fn is_wordless(path: &Path) -> bool {
-    WORDLESS.iter().any(|name| path.ends_with(name)) || disk::is_visible_with(path, "blobs")
+fn is_skipped(path: &Path) -> bool {
+    SKIPPED_PATHS.iter().any(|name| path.ends_with(name)) || disk::is_visible_with(path, "blobs")
 }
 
 pub fn is_media(name: &Path) -> bool {

@@ -236,7 +236,7 @@ fn withhold_from_new_remote(store: &mut Store, tips: Tips) -> Result<()> {
 fn admit(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<UnknownSigner>> {
     let mut all = Vec::new();
     for (repo_kind, tip) in branches(tips) {
-        let found = store.repo(repo_kind).strangers(tip)?;
+        let found = store.repo(repo_kind).unknown_signers(tip)?;
         all.extend(found.into_iter().filter(|it| !all.contains(it)).collect::<Vec<_>>());
     }
     // Glyphs have only 16 bits, so a key can be made to look like another. Accept them only if they are

@@ -216,7 +216,7 @@ impl Context {
 
     /// Resolves the name of a surface or a method for this turn's seat.
     pub(super) fn locate(&self, name: &str) -> String {
-        self.services.surfaces.seen_from(self.delegate.seat.as_deref(), name)
+        self.services.surfaces.seen_from(self.delegate.remote_device.as_deref(), name)
     }
 
     pub(super) async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {

@@ -19,7 +19,7 @@ use crate::base::config::{Environment, McpServer, Settings};
 use crate::base::protocol::{Dependency, Health, Object};
 use crate::base::sync::{Group, Locked};
 use crate::base::text;
-use crate::bifrost::TRIAL;
+use crate::bifrost::PROBE_TIMEOUT;
 
 #[derive(Default)]
 pub struct Servers(Mutex<BTreeMap<String, Arc<Slot>>>);
@@ -58,12 +58,12 @@ impl Servers {
     pub async fn examine(&self, settings: &Settings) -> Vec<Dependency> {
         let examine = async |name: &String| {
             let title = format!("mcp.{name}");
-            match tokio::time::timeout(TRIAL, self.tools(name, settings)).await {
+            match tokio::time::timeout(PROBE_TIMEOUT, self.tools(name, settings)).await {
                 Ok(Ok(tools)) => Dependency::new(&title, Health::Live, format!("{} tools", tools.len())),
                 Ok(Err(why)) => {
                     Dependency::new(&title, Health::Absent, why).fixed_by("Check its entry in the config.")
                 }
-                Err(_) => Dependency::new(&title, Health::Silent, format!("no answer in {TRIAL:?}")),
+                Err(_) => Dependency::new(&title, Health::Silent, format!("no answer in {PROBE_TIMEOUT:?}")),
             }
         };
         join_all(settings.config.mcp.keys().map(examine)).await

@@ -75,7 +75,11 @@ pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) 
     let text = || arguments.need("content").map(str::to_owned);
     let result = match command {
         "compact" => {
-            return context.turn.compact(strategy(arguments)).await.inspect(|_| context.read_set.fade());
+            return context
+                .turn
+                .compact(strategy(arguments))
+                .await
+                .inspect(|_| context.read_set.forget_tool_reads());
         }
         "ls" => list(arguments.text("path").unwrap_or_default(), context).await,
         "status" => status(context).await,

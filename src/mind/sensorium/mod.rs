@@ -43,7 +43,7 @@ use crate::base::text;
 /// The kind of work that a turn does: a pass, or `None` for a conversation.
 type Work = Option<Pass>;
 
-const TALK: Work = None;
+const CHAT: Work = None;
 const SUBCONSCIOUS: Work = Some(Pass::Subconscious);
 const REFLECTION: Work = Some(Pass::Reflection);
 const HEARTBEAT: Work = Some(Pass::Heartbeat);
@@ -51,28 +51,28 @@ const HEARTBEAT: Work = Some(Pass::Heartbeat);
 /// Each tool, and the kinds of work that get it. A small window gets only the first few tools, so a tool is
 /// listed twice if it matters more to one kind of work than to another.
 const TOOLS: &[(&dyn Tool, &[Work])] = &[
-    (&memory::Memory, &[TALK]),
+    (&memory::Memory, &[CHAT]),
     (&inbox::Inbox, &[HEARTBEAT]),
     (&notes::Notes, &[SUBCONSCIOUS, REFLECTION, HEARTBEAT]),
     (&inbox::Inbox, &[SUBCONSCIOUS, REFLECTION]),
     (&pass_schedule::PassSchedule, &[SUBCONSCIOUS]),
-    (&surface::Surface, &[TALK, HEARTBEAT]),
-    (&atmosphere::Atmosphere, &[TALK]),
-    (&skill::Skill, &[TALK, HEARTBEAT]),
-    (&body::Body, &[TALK, HEARTBEAT]),
+    (&surface::Surface, &[CHAT, HEARTBEAT]),
+    (&atmosphere::Atmosphere, &[CHAT]),
+    (&skill::Skill, &[CHAT, HEARTBEAT]),
+    (&body::Body, &[CHAT, HEARTBEAT]),
     (&atmosphere::Atmosphere, &[HEARTBEAT]),
-    (&schedule::Schedule, &[TALK, HEARTBEAT]),
-    (&todo::Todo, &[TALK, HEARTBEAT]),
-    (&read::Read, &[TALK, HEARTBEAT]),
-    (&write::Write, &[TALK]),
-    (&edit::Edit, &[TALK]),
-    (&glob::Glob, &[TALK, HEARTBEAT]),
-    (&grep::Grep, &[TALK, HEARTBEAT]),
-    (&list_dir::ListDir, &[TALK, HEARTBEAT]),
-    (&bash::Bash, &[TALK, HEARTBEAT]),
-    (&subagent::Subagent, &[TALK]),
-    (&agent::Agent, &[TALK]),
-    (&mcp::Mcp, &[TALK, HEARTBEAT]),
+    (&schedule::Schedule, &[CHAT, HEARTBEAT]),
+    (&todo::Todo, &[CHAT, HEARTBEAT]),
+    (&read::Read, &[CHAT, HEARTBEAT]),
+    (&write::Write, &[CHAT]),
+    (&edit::Edit, &[CHAT]),
+    (&glob::Glob, &[CHAT, HEARTBEAT]),
+    (&grep::Grep, &[CHAT, HEARTBEAT]),
+    (&list_dir::ListDir, &[CHAT, HEARTBEAT]),
+    (&bash::Bash, &[CHAT, HEARTBEAT]),
+    (&subagent::Subagent, &[CHAT]),
+    (&agent::Agent, &[CHAT]),
+    (&mcp::Mcp, &[CHAT, HEARTBEAT]),
 ];
 
 /// Returns the tools' names. No surface may use one, since the tool's policy rules would then apply to it.
@@ -188,8 +188,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_kit_has_two_tools_of_one_name() {
-        for pass in Pass::ALL.map(Some).into_iter().chain([TALK]) {
+    fn no_tool_set_has_two_tools_of_one_name() {
+        for pass in Pass::ALL.map(Some).into_iter().chain([CHAT]) {
             let tools = ToolSet { pass, has_mcp_servers: true }.tools();
             let names: std::collections::BTreeSet<_> = tools.clone().map(|tool| tool.about().name).collect();
             assert_eq!(names.len(), tools.count(), "{pass:?}");

@@ -65,7 +65,7 @@ impl ReadSet {
     }
 
     /// Forgets what tool results have shown, after they have left the window or were clipped to fit it.
-    pub fn fade(&self) {
+    pub fn forget_tool_reads(&self) {
         for reading in self.0.locked().values_mut().filter(|reading| !reading.is_in_prompt) {
             reading.lines = 0;
             reading.is_whole = false;

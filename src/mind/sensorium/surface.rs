@@ -88,7 +88,7 @@ async fn take_back(what: &str, context: &Context) -> ActionOutcome {
 }
 
 async fn list(surface: &str, context: &Context) -> Output {
-    let manifests = context.services.surfaces.list(context.delegate.seat.as_deref()).await.manifests;
+    let manifests = context.services.surfaces.list(context.delegate.remote_device.as_deref()).await.manifests;
     if let Some(manifest) = manifests.iter().find(|manifest| manifest.surface == surface) {
         return Ok(text::fit_lines(
             manifest.usage().into_iter(),

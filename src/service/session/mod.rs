@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-pub use talk::{AppMessage, Following};
+pub use talk::{AppMessage, TurnSubscription};
 
 use super::Service;
 use crate::action::authority::{ActionSpec, Attempt, Credential, FnAction, Request};
@@ -42,10 +42,10 @@ impl Service {
 
     /// Creates an owner session, for an API that only the owner's programs can reach. Its name contains a
     /// space, so it cannot clash with a token's name.
-    pub fn admit_owner(self: &Arc<Self>, door: &str) -> AppSession {
+    pub fn admit_owner(self: &Arc<Self>, api_name: &str) -> AppSession {
         let credential = Credential {
-            id: format!("{door} client"),
-            name: format!("{door} client"),
+            id: format!("{api_name} client"),
+            name: format!("{api_name} client"),
             role: None,
             revoked: tokio_util::sync::CancellationToken::new(),
         };

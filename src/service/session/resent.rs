@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{AppMessage, AppSession, Following};
+use super::{AppMessage, AppSession, TurnSubscription};
 use crate::base::protocol::{Entry, ImportedMessage, Kind, Result};
 use crate::base::{disk, text};
 use crate::mind::agent::{Agent, Label};
@@ -21,16 +21,16 @@ struct Exchange {
 
 impl AppSession {
     /// Starts a turn in the conversation that matches `history`. If none does, `history` becomes a new one.
-    pub async fn talk_after(
+    pub async fn send_with_history(
         &self,
         agent: &Arc<Agent>,
         history: Vec<ImportedMessage>,
         text: String,
         instructions: String,
-    ) -> Result<Following> {
+    ) -> Result<TurnSubscription> {
         let _one_at_a_time = agent.choosing.lock().await;
         let text = self.service.services().mask.apply(&text);
-        let (conversation, entries) = match self.find_told(agent, &history, &text).await? {
+        let (conversation, entries) = match self.find_by_history(agent, &history, &text).await? {
             Some(found) => found,
             None if history.is_empty() => (self.begin_conversation(agent, None).await?, Vec::new()),
             None => (self.label(agent, agent.import(history).await?, Label::default()).await?, Vec::new()),
@@ -50,7 +50,7 @@ impl AppSession {
     }
 
     /// Finds the conversation that matches `history`, and returns its id and its last entries.
-    async fn find_told(
+    async fn find_by_history(
         &self,
         agent: &Agent,
         history: &[ImportedMessage],

@@ -29,7 +29,7 @@ pub struct AppMessage {
 }
 
 /// A subscription to one turn's events. The last event is always `Finished`.
-pub struct Following {
+pub struct TurnSubscription {
     pub turn: String,
     pub stops_when_dropped: bool,
     agent: Arc<Agent>,
@@ -37,7 +37,7 @@ pub struct Following {
     revoked: CancellationToken,
 }
 
-impl Following {
+impl TurnSubscription {
     pub async fn next(&mut self) -> Option<TurnEvent> {
         let failed = |why: &str| TurnEvent::Finished { outcome: TurnOutcome::Failed, detail: why.to_owned() };
         let event = match self.revoked.run_until_cancelled(self.events.as_mut()?.recv()).await {
@@ -50,7 +50,7 @@ impl Following {
     }
 }
 
-impl Drop for Following {
+impl Drop for TurnSubscription {
     fn drop(&mut self) {
         if self.stops_when_dropped {
             let _ = self.agent.stop(&self.turn);
@@ -60,7 +60,12 @@ impl Drop for Following {
 
 impl AppSession {
     /// Starts a turn. It fails with `Conflict` if the conversation already has one running.
-    pub async fn talk(&self, agent: &Arc<Agent>, conversation: &str, words: AppMessage) -> Result<Following> {
+    pub async fn talk(
+        &self,
+        agent: &Arc<Agent>,
+        conversation: &str,
+        words: AppMessage,
+    ) -> Result<TurnSubscription> {
         self.check_conversation(agent, conversation).await?;
         let (follower, events) = mpsc::channel(MAX_UNREAD);
         let message = Message {
@@ -80,15 +85,20 @@ impl AppSession {
     }
 
     /// Subscribes to the conversation's running turn, and replays its events from the start.
-    pub async fn rejoin(&self, agent: &Arc<Agent>, conversation: &str) -> Result<Option<Following>> {
+    pub async fn rejoin(&self, agent: &Arc<Agent>, conversation: &str) -> Result<Option<TurnSubscription>> {
         // Only the owner may rejoin, since the turn may go on to read private memory.
         self.require_owner()?;
         let (follower, events) = mpsc::channel(MAX_UNREAD);
         Ok(agent.follow(conversation, follower).await?.map(|turn| self.following(agent, turn, events)))
     }
 
-    fn following(&self, agent: &Arc<Agent>, turn: String, events: mpsc::Receiver<TurnEvent>) -> Following {
-        Following {
+    fn following(
+        &self,
+        agent: &Arc<Agent>,
+        turn: String,
+        events: mpsc::Receiver<TurnEvent>,
+    ) -> TurnSubscription {
+        TurnSubscription {
             turn,
             stops_when_dropped: false,
             agent: agent.clone(),
@@ -116,7 +126,7 @@ impl AppSession {
     }
 
     /// Returns the app's default conversation, creating it if needed. `anew` always starts a new one.
-    pub async fn usual_conversation(&self, agent: &Agent, anew: bool) -> Result<String> {
+    pub async fn default_conversation(&self, agent: &Agent, anew: bool) -> Result<String> {
         let _one_at_a_time = agent.choosing.lock().await;
         if let Some(id) = self.find_usual_conversation(agent).await.filter(|_| !anew) {
             return Ok(id);

@@ -61,8 +61,8 @@ async fn a_run_reads_a_third_of_the_window_and_at_most_48_kib() {
 async fn a_run_reads_2000_bytes_of_a_message() {
     let life = Life::begin("").await;
     life.model.play(super::play);
-    for (hour, notification, length, is_whole) in [(1, "x", 2000, true), (2, "y", 2001, false)] {
-        let message = notification.repeat(length);
+    for (hour, letter, length, is_whole) in [(1, "x", 2000, true), (2, "y", 2001, false)] {
+        let message = letter.repeat(length);
         life.say(&message).await;
         life.live_until(march(1, hour, 0)).await;
         let read = life.requests(Pass::Subconscious).pop().unwrap().text();
@@ -138,7 +138,8 @@ async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
     let label = |id| (id, Label { app: session.credential.id.clone(), ..Label::default() });
     agent.labels.change(|all| all.extend(ids.into_iter().map(label))).await;
 
-    let mut following = session.talk_after(&agent, history, "And now?".into(), String::new()).await.unwrap();
+    let mut following =
+        session.send_with_history(&agent, history, "And now?".into(), String::new()).await.unwrap();
     soon("the turn to end", async { while following.next().await.is_some() {} }).await;
     agent.entries(&id).await.unwrap().len() > entries
 }

@@ -305,8 +305,8 @@ async fn an_app_starts_over_even_if_its_conversation_has_an_id_from_years_ahead(
     let session = life.service().admit_owner("test");
     let label = Label { app: session.credential.id.clone(), is_usual: true, ..Label::default() };
     agent.labels.change(|all| all.insert("conv-ffff".into(), label)).await;
-    let new = session.usual_conversation(&agent, true).await.unwrap();
-    assert_eq!(session.usual_conversation(&agent, false).await.unwrap(), new);
+    let new = session.default_conversation(&agent, true).await.unwrap();
+    assert_eq!(session.default_conversation(&agent, false).await.unwrap(), new);
 }
 
 #[tokio::test]

@@ -43,7 +43,7 @@ async fn what_a_clock_years_ahead_has_set_off_still_comes_at_its_time() {
     life.live_until(march(1, 0, 0)).await;
     life.jump_to(march(1, 1, 0));
     // This event stands in for the half-hourly check of the clock.
-    life.service().event_bus().publish(&Event::Roster);
+    life.service().event_bus().publish(&Event::Agents);
     let schedules = &life.service().services().schedules;
     let agent = life.agent().id.clone();
     let stands = |job: &&ScheduleInfo| job.next == Some(march(1, 5, 0).timestamp());

@@ -16,20 +16,20 @@ use crate::base::protocol::{Error, Result};
 
 /// What becomes of the history that the branch leaves behind.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Behind {
+pub enum OldHistory {
     Kept,
     Purged,
 }
 
 impl Repo {
-    pub(super) fn advance(&mut self, to: Oid, behind: Behind) -> Result<()> {
+    pub(super) fn advance(&mut self, to: Oid, behind: OldHistory) -> Result<()> {
         let from = self.tip()?.unwrap_or(Oid::ZERO_SHA1);
         // Validate the tree before recording the move, which could otherwise never be completed.
         snapshot::of(&self.git, Some(to))?;
         self.sync_objects()?;
         disk::replace(
             &self.note(),
-            format!("{from} {to} {}\n", if behind == Behind::Purged { "purge" } else { "keep" }),
+            format!("{from} {to} {}\n", if behind == OldHistory::Purged { "purge" } else { "keep" }),
         )?;
         self.finish_advance()
     }

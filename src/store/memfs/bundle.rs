@@ -4,7 +4,7 @@ use std::path::Path;
 
 use git2::{Buf, Oid, Repository};
 
-use super::advance::Behind;
+use super::advance::OldHistory;
 use super::repo::Repo;
 use crate::base::protocol::{Error, Result};
 
@@ -33,9 +33,9 @@ pub fn init_scratch(dir: &Path) -> Result<()> {
 
 impl Repo {
     /// Imports a bundle as the history of an empty repository.
-    pub fn plant(&mut self, bundle: &[u8]) -> Result<()> {
+    pub fn import_history(&mut self, bundle: &[u8]) -> Result<()> {
         let tip = self.unbundle(bundle)?;
-        self.advance(tip, Behind::Kept)
+        self.advance(tip, OldHistory::Kept)
     }
 
     /// Imports a bundle's history under `reference`, leaving the current branch unchanged.

@@ -20,17 +20,17 @@ impl Repo {
         }
         self.finish_advance()?;
         self.commit_as_found(&self.uncommitted()?)?;
-        self.settled_at = Some(self.tip()?);
+        self.clean_at = Some(self.tip()?);
         Ok(())
     }
 
     /// Whether there are certainly no external edits, given that only `touched` changed since the last call.
-    pub(super) fn is_settled_despite(&mut self, touched: Option<&BTreeSet<PathBuf>>) -> bool {
+    pub(super) fn is_clean_given(&mut self, touched: Option<&BTreeSet<PathBuf>>) -> bool {
         let is_same = |path: &Path| self.is_as_committed(path).unwrap_or(false);
-        let is_settled = self.settled_at.is_some_and(|settled| self.tip().is_ok_and(|tip| tip == settled))
+        let is_settled = self.clean_at.is_some_and(|settled| self.tip().is_ok_and(|tip| tip == settled))
             && touched
                 .is_some_and(|all| all.iter().filter_map(|it| it.strip_prefix(self.dir()).ok()).all(is_same));
-        self.settled_at.take_if(|_| !is_settled);
+        self.clean_at.take_if(|_| !is_settled);
         is_settled
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid, Repository, TreeEntry};
 
-use super::advance::Behind;
+use super::advance::OldHistory;
 use super::repo::Repo;
 use super::rewrite::{self, EPOCH_TRAILER, Rewriter};
 use super::{INBOX, LEDGER, MANIFEST, recover, snapshot};
@@ -15,7 +15,7 @@ use crate::base::protocol::{Extent, Result};
 use crate::base::scrub::{Scrub, is_our_name};
 
 /// The paths in `.git` that may still name or quote the removed commits.
-const MEMENTOS: [&str; 10] = [
+const STALE_GIT_PATHS: [&str; 10] = [
     super::outside::CACHE,
     "logs",
     "ORIG_HEAD",
@@ -128,7 +128,7 @@ impl Repo {
         if new != old {
             self.set_epoch_unsent(true)?;
         }
-        self.advance(new, Behind::Purged)
+        self.advance(new, OldHistory::Purged)
     }
 
     /// Rewrites the branches, tags and stash that the owner made with git. Remote-tracking refs are deleted.
@@ -180,7 +180,7 @@ impl Repo {
         let is_kept = |file: &Path| {
             kept.as_ref().is_some_and(|name| file.file_stem().is_some_and(|stem| *stem == **name))
         };
-        let mut doomed: Vec<_> = MEMENTOS.iter().map(|name| self.git.path().join(name)).collect();
+        let mut doomed: Vec<_> = STALE_GIT_PATHS.iter().map(|name| self.git.path().join(name)).collect();
         doomed.extend(disk::children(&objects)?.into_iter().filter(|path| !path.ends_with("pack")));
         // Sorted order deletes an index before its pack, so a crash never leaves an index without a pack.
         doomed.extend(disk::children(&objects.join("pack"))?.into_iter().filter(|file| !is_kept(file)));

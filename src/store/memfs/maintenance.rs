@@ -33,7 +33,7 @@ impl MemFs {
         let touch = async || signal.readable().await.map(|mut ready| ready.clear_ready());
         loop {
             let adopt = |store: &mut super::Store| {
-                store.adopt_outside_edits();
+                store.commit_external_edits();
                 Ok(())
             };
             let _ = self.with(adopt).await;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{Oid, Repository};
 
-use super::advance::Behind;
+use super::advance::OldHistory;
 use super::repo::Repo;
 use super::rewrite::{self, EPOCH_TRAILER, Rewriter, oldest_first, origin};
 use super::snapshot;
@@ -104,14 +104,17 @@ impl Repo {
         self.commit_external()?;
         let (mut ours, mut theirs) = match (self.tip()?, theirs) {
             (Some(ours), Some(theirs)) => (ours, theirs),
-            (None, Some(theirs)) => return self.advance(theirs, Behind::Kept).map(|()| Vec::new()),
+            (None, Some(theirs)) => return self.advance(theirs, OldHistory::Kept).map(|()| Vec::new()),
             (_, None) if scrub.is_empty() => return Ok(Vec::new()),
             (_, None) => return self.forget(scrub).map(|()| Vec::new()),
         };
         let epochs = self.epochs(theirs)?;
-        let behind =
-            if epochs == Epochs::default() && scrub.is_empty() { Behind::Kept } else { Behind::Purged };
-        if behind == Behind::Purged {
+        let behind = if epochs == Epochs::default() && scrub.is_empty() {
+            OldHistory::Kept
+        } else {
+            OldHistory::Purged
+        };
+        if behind == OldHistory::Purged {
             self.forget_in_other_refs(scrub, &[])?;
             (ours, theirs) = self.drafting(|git| {
                 let mut rewriter = Rewriter::new(self, git, scrub);
@@ -123,7 +126,7 @@ impl Repo {
             })?;
         }
         let (merged, conflicts) = self.merge(ours, theirs)?;
-        if behind == Behind::Purged || Some(merged) != self.tip()? {
+        if behind == OldHistory::Purged || Some(merged) != self.tip()? {
             self.advance(merged, behind)?;
         }
         Ok(conflicts)

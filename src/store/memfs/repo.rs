@@ -55,7 +55,7 @@ pub struct Repo {
     /// Set when another git process had locked the index during a commit. The next commit updates it.
     index_is_stale: bool,
     /// The last commit that the work tree was seen to match.
-    pub(super) settled_at: Option<Tip>,
+    pub(super) clean_at: Option<Tip>,
     /// The cache of files written after outside text, loaded on first use.
     pub(super) outside: RefCell<OutsideFiles>,
 }
@@ -85,7 +85,7 @@ impl Repo {
             dir: dir.to_owned(),
             signer,
             index_is_stale: true,
-            settled_at: None,
+            clean_at: None,
             outside: RefCell::default(),
         };
         repo.configure()?;
@@ -155,7 +155,7 @@ impl Repo {
         self.check_is_on_a_branch()?;
         let before = self.tip()?;
         let commit = self.write_commit(paths, summary, author)?;
-        self.settled_at = self.settled_at.filter(|settled| *settled == before).map(|_| commit.or(before));
+        self.clean_at = self.clean_at.filter(|settled| *settled == before).map(|_| commit.or(before));
         // The commit is valid even if the index cannot be updated now.
         self.index_is_stale = self.update_index(paths).is_err();
         Ok(commit)

@@ -63,7 +63,7 @@ impl Store {
         let mut store = Self { main, private, subconscious, mask: signer.mask.clone(), watch: None };
         // Without a watch, each check for external edits scans every file.
         store.watch = Watch::new(store.repos().map(|repo| repo.dir().to_owned()).collect()).ok();
-        store.adopt_outside_edits();
+        store.commit_external_edits();
         Ok(store)
     }
 
@@ -78,10 +78,10 @@ impl Store {
     }
 
     /// Commits external edits, with the owner as their author.
-    pub fn adopt_outside_edits(&mut self) {
+    pub fn commit_external_edits(&mut self) {
         let touched = self.watch.as_mut().and_then(Watch::touched);
         for repo in self.repos() {
-            if repo.is_settled_despite(touched.as_ref()) || repo.is_busy() {
+            if repo.is_clean_given(touched.as_ref()) || repo.is_busy() {
                 continue;
             }
             // The files are there either way, so this must not stop a turn.
@@ -277,7 +277,7 @@ impl Store {
 
     /// Reverts one commit with a new commit, keeping later changes.
     pub fn revert(&mut self, commit: &str, author: &Author) -> Result<String> {
-        self.adopt_outside_edits();
+        self.commit_external_edits();
         let commit = &self.present_id(commit);
         let repo = self.repo_with(commit)?;
         repo.check_is_on_a_branch()?;

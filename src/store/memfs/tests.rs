@@ -261,7 +261,7 @@ fn every_kind_of_outside_edit_is_noticed_between_our_own() {
             Command::new("sh").args(["-c", script]).current_dir(memory.file("")).status().unwrap().success()
         );
         memory.write("own", script);
-        memory.store.adopt_outside_edits();
+        memory.store.commit_external_edits();
         assert_eq!(memory.git("diff HEAD --stat") + &memory.git("ls-files --others"), "", "{script}");
     }
 }
@@ -332,7 +332,7 @@ mod model {
                     if path.starts_with(PRIVATE) { memory.file("..").join(path) } else { memory.file(path) };
                 crate::base::disk::replace(&file, &text).unwrap();
                 model.insert(path, text);
-                return memory.store.adopt_outside_edits();
+                return memory.store.commit_external_edits();
             }
             Step::WriteAndRevert(text) => {
                 if let Ok(Some(commit)) = memory.edit(&agent(), path, &write(&text)) {

@@ -32,7 +32,7 @@ impl Repo {
 
     /// Returns the untrusted signers of the commits that `theirs` has and we lack. A signed commit vouches
     /// for the unsigned commits before it.
-    pub fn strangers(&self, theirs: Oid) -> Result<Vec<UnknownSigner>> {
+    pub fn unknown_signers(&self, theirs: Oid) -> Result<Vec<UnknownSigner>> {
         let known = self.trusted_keys()?;
         match self.signing_key(theirs) {
             None if !self.contains(theirs) => {
@@ -60,7 +60,7 @@ impl Repo {
             return Ok(());
         }
         let signed = self.sign_own(&self.git, "Vouch for the commits made with git", head.1, &[head.0])?;
-        self.advance(signed, super::advance::Behind::Kept)
+        self.advance(signed, super::advance::OldHistory::Kept)
     }
 
     fn new_keys(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{Oid, Repository};
 
-use super::advance::Behind;
+use super::advance::OldHistory;
 use super::repo::Repo;
 use super::rewrite::oldest_first;
 use super::snapshot::{self, Blob, Snapshot};
@@ -38,7 +38,7 @@ impl Store {
         let new = repo
             .drafting(|git| Filter { repo, git, private: &private, masked: HashMap::new() }.history(old))?;
         if new != old {
-            repo.advance(new, Behind::Purged)?;
+            repo.advance(new, OldHistory::Purged)?;
         }
         Ok(!private.is_empty())
     }

@@ -109,7 +109,7 @@ impl Index {
     pub fn catch_up(&mut self, corpus: &Corpus<'_>, zone: &TimeZone) -> Result<(), Error> {
         let update = Update { database: self.0.transaction()?, agent: corpus.agent };
         corpus.memory.with_blocking(|store| {
-            store.adopt_outside_edits();
+            store.commit_external_edits();
             Ok(update.memory(store, zone))
         })??;
         update.conversations(corpus)?;

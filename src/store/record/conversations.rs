@@ -11,7 +11,8 @@ use super::{Lines, newest_first};
 use crate::base::disk::{self, At};
 use crate::base::mask::Mask;
 use crate::base::protocol::{
-    ConversationInfo, Entry, Error, INCOGNITO, Kind, Object, Pass, Result, is_named, new_id, wire_name,
+    ConversationInfo, Entry, Error, INCOGNITO, Kind, Object, Pass, Result, SUBTASK_PREFIX, is_named, new_id,
+    wire_name,
 };
 use crate::base::sync::Locked;
 use crate::base::text;
@@ -19,8 +20,6 @@ use crate::store::blobs::Blobs;
 
 const TITLE_LENGTH: usize = 60;
 const RECENT_FILES: usize = 16;
-/// The id prefix of a subtask: a conversation that an agent has without the user.
-const ERRAND: &str = "errand";
 /// The marker file, beside an agent's conversations, which says that their entries record provenance.
 pub const FORMAT_FILE: &str = "record-format";
 const FORMAT: &str = "2\n";
@@ -117,7 +116,7 @@ impl Conversations {
 
     /// Returns a new id for a subtask. A subtask is not listed or searched, and is deleted with `origin`.
     pub fn subtask_id(origin: &str) -> String {
-        new_id(&format!("{ERRAND}-{origin}"))
+        new_id(&format!("{SUBTASK_PREFIX}-{origin}"))
     }
 
     /// Returns the ids of the subtasks started by the conversation `id`, whose entries are given.
@@ -127,7 +126,8 @@ impl Conversations {
         let periods: Vec<_> = turns.filter_map(|turn| Some(turn.first()?.time..=turn.last()?.time)).collect();
         let mut subtasks = Vec::new();
         for subtask in self.all_ids()? {
-            let Some(rest) = subtask.strip_prefix(ERRAND).and_then(|rest| rest.strip_prefix('-')) else {
+            let Some(rest) = subtask.strip_prefix(SUBTASK_PREFIX).and_then(|rest| rest.strip_prefix('-'))
+            else {
                 continue;
             };
             // In format 1, a subtask's id does not name its origin, so match it by time.
@@ -157,7 +157,7 @@ impl Conversations {
 
     /// Returns the id of the conversation that holds a pass's last run.
     pub fn of_pass(pass: Pass) -> String {
-        format!("{ERRAND}-{}", wire_name(pass))
+        format!("{SUBTASK_PREFIX}-{}", wire_name(pass))
     }
 
     /// Clears a pass's conversation and returns its id.
@@ -267,7 +267,7 @@ impl Conversations {
     }
 
     pub fn ids(&self) -> io::Result<Vec<String>> {
-        Ok(self.all_ids()?.into_iter().filter(|id| !id.starts_with(ERRAND)).collect())
+        Ok(self.all_ids()?.into_iter().filter(|id| !id.starts_with(SUBTASK_PREFIX)).collect())
     }
 
     fn all_ids(&self) -> io::Result<Vec<String>> {

@@ -176,7 +176,7 @@ fn a_time_needs_no_quotes() {
     ] {
         let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
         assert_eq!(
-            part_time(words[0].clone(), &words[1..]),
+            split_time_and_text(words[0].clone(), &words[1..]),
             Ok((time.into(), typed[time.len() + 1..].into()))
         );
     }
@@ -234,7 +234,7 @@ fn an_unquoted_time_never_loses_its_end_to_the_text() {
         "at 7pm the first aid course",
     ] {
         let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
-        let parted = part_time(words[0].clone(), &words[1..]);
+        let parted = split_time_and_text(words[0].clone(), &words[1..]);
         assert!(
             parted.clone().and_then(|(time, _)| phrase::parse(&time, &ZonedDateTime::now())).is_err(),
             "{parted:?}"
@@ -245,7 +245,7 @@ fn an_unquoted_time_never_loses_its_end_to_the_text() {
 #[test]
 fn a_quoted_time_that_goes_on_is_refused_unless_the_text_is_quoted_too() {
     let part = |text: &[&str]| {
-        part_time("at 9am".into(), &text.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>())
+        split_time_and_text("at 9am".into(), &text.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>())
     };
     assert!(part(&["every day", "pills"]).is_err() && part(&["EST", "call"]).is_err());
     assert!(part(&["every pill counts"]).is_ok() && part(&["CT", "scan"]).is_ok());

@@ -8,7 +8,7 @@ use crate::action::surfaces::provider::ProviderError;
 
 pub const MAX_BYTES: usize = 2 << 20;
 /// The nesting limit, since parse time is quadratic in depth. `MAX_TAGS` bounds the time for pages whose
-/// depth `affordable` underestimates.
+/// depth `cutoff_offset` underestimates.
 const MAX_DEPTH: usize = 512;
 const MAX_TAGS: usize = 40_000;
 /// The HTML elements whose closing tag is absent or optional.
@@ -18,7 +18,7 @@ const UNCLOSED: &str =
 /// Converts a response body to text. `kind` is the content type, in lower case.
 pub fn to_text(bytes: &[u8], kind: &str) -> Result<String, ProviderError> {
     let is_html = kind.contains("html");
-    let end = is_html.then(|| affordable(bytes)).flatten().unwrap_or(bytes.len()).min(MAX_BYTES);
+    let end = is_html.then(|| cutoff_offset(bytes)).flatten().unwrap_or(bytes.len()).min(MAX_BYTES);
     let (mut text, ..) = encoding(bytes, kind).decode(&bytes[..end]);
     if is_html {
         let plain = html2text::config::plain().raw_mode(true).no_table_borders().allow_width_overflow();
@@ -40,7 +40,7 @@ fn encoding(bytes: &[u8], kind: &str) -> &'static Encoding {
 }
 
 /// Returns the offset at which the page exceeds `MAX_DEPTH` or `MAX_TAGS`, if it does.
-fn affordable(html: &[u8]) -> Option<usize> {
+fn cutoff_offset(html: &[u8]) -> Option<usize> {
     let mut open = HashMap::<Vec<u8>, usize>::new();
     let mut depth = 0;
     let too_much = memchr::memchr_iter(b'<', html).enumerate().find(|(count, start)| {

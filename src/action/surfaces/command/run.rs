@@ -16,7 +16,7 @@ use crate::base::text;
 
 const MAX_OUTPUT: usize = 1 << 20;
 /// How long to keep reading after exit, since a leftover child may hold the pipes open, as with `wl-copy`.
-const LAST_WORDS: Duration = Duration::from_millis(50);
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(50);
 
 pub struct CommandOutput {
     status: ExitStatus,
@@ -54,7 +54,7 @@ pub async fn run(
         tokio::select! {
             _ = &mut talk => child.wait().await?,
             status = child.wait() => {
-                let _ = tokio::time::timeout(LAST_WORDS, talk).await;
+                let _ = tokio::time::timeout(SHUTDOWN_GRACE, talk).await;
                 status?
             }
         }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use super::{blocks, messages, stable_id};
-use crate::api::http::error::{Answer, ApiError};
+use crate::api::http::error::{ApiError, ApiResult};
 use crate::api::http::input::{Body, Params, refuse_fields};
 use crate::base::config::Config;
 use crate::base::protocol::{Access, AgentSettings, Bandwidth, Error, Object, new_id, short_id};
@@ -57,7 +57,7 @@ pub struct Fields {
 }
 
 impl Fields {
-    async fn settings(&self, session: &AppSession) -> Answer<AgentSettings> {
+    async fn settings(&self, session: &AppSession) -> ApiResult<AgentSettings> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
         Ok(AgentSettings {
             name: self.name.clone(),
@@ -83,7 +83,7 @@ impl Fields {
 }
 
 /// Returns our name for the model that has this Letta handle.
-pub async fn model_named(session: &AppSession, wanted: Option<&str>) -> Answer<Option<String>> {
+pub async fn model_named(session: &AppSession, wanted: Option<&str>) -> ApiResult<Option<String>> {
     let Some(wanted) = wanted else { return Ok(None) };
     let config = session.service.services().gate.settings().config.clone();
     let names = model_names(session).await;
@@ -144,12 +144,12 @@ pub async fn tools(
     Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     params: Params,
-) -> Answer {
+) -> ApiResult {
     Page::new(&params, 100, "asc")?.of_json(tool_list(&session, &*session.service.agents.find(&agent)?))
 }
 
 /// Builds Letta's agent state. Its blocks and `system` are empty unless the session may read memory.
-async fn state(session: &AppSession, agent: &Agent) -> Answer<Value> {
+async fn state(session: &AppSession, agent: &Agent) -> ApiResult<Value> {
     let (Profile { id, name, created_at, llm_config: own, description, tags, metadata, .. }, settings) =
         (agent.profile(), session.service.services().gate.settings());
     let model = own.model.or_else(|| settings.config.bifrost.primary_model.clone()).unwrap_or_default();
@@ -168,7 +168,7 @@ async fn state(session: &AppSession, agent: &Agent) -> Answer<Value> {
 }
 
 /// Like `state`, plus the message ids of the token's default conversation, which the agent list omits.
-async fn whole_state(session: &AppSession, agent: &Agent) -> Answer {
+async fn whole_state(session: &AppSession, agent: &Agent) -> ApiResult {
     let mut state = state(session, agent).await?;
     let mut ids = Vec::new();
     if let Some(usual) = session.find_usual_conversation(agent).await {
@@ -179,7 +179,7 @@ async fn whole_state(session: &AppSession, agent: &Agent) -> Answer {
     Ok(Json(state))
 }
 
-pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> Answer {
+pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> ApiResult {
     let tags = params.all("tags");
     let needs_all = params.parse("match_all_tags")?.unwrap_or(false);
     let fits = |agent: &Arc<Agent>| {
@@ -200,11 +200,11 @@ pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> 
     Ok(Json(states.into()))
 }
 
-pub async fn retrieve(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> Answer {
+pub async fn retrieve(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> ApiResult {
     whole_state(&session, &*session.service.agents.find(&agent)?).await
 }
 
-pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields): Body<Fields>) -> Answer {
+pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields): Body<Fields>) -> ApiResult {
     let settings = fields.settings(&session).await?;
     let system = fields.system_block();
     let files = fields
@@ -214,7 +214,7 @@ pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields):
         .flatten()
         .chain(system)
         .map(first_file)
-        .collect::<Answer<Vec<_>>>()?;
+        .collect::<ApiResult<Vec<_>>>()?;
     if files.iter().map(|(path, _)| path.as_str()).collect::<BTreeSet<_>>().len() < files.len() {
         return Err(ApiError::invalid("two memory blocks have the same label"));
     }
@@ -233,7 +233,7 @@ pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields):
 
 /// Converts a block into a new agent's file. The limit defaults to Letta's, since a long block would exceed
 /// the limits of our starter files.
-fn first_file(mut block: blocks::Fields) -> Answer<(MemPath, Edit)> {
+fn first_file(mut block: blocks::Fields) -> ApiResult<(MemPath, Edit)> {
     let label = block.label.take().ok_or_else(|| ApiError::invalid("a memory block needs a label"))?;
     block.limit.get_or_insert(100_000);
     Ok((blocks::path(&label)?, block.edit(&label, &Value::Null)))
@@ -243,7 +243,7 @@ pub async fn update(
     Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     Body(fields): Body<Fields>,
-) -> Answer {
+) -> ApiResult {
     let agent = session.service.agents.find(&agent)?;
     let settings = fields.settings(&session).await?;
     if fields.memory_blocks.is_some() {
@@ -264,15 +264,15 @@ pub async fn update(
     whole_state(&session, &agent).await
 }
 
-pub async fn delete(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> Answer {
+pub async fn delete(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> ApiResult {
     let agent = session.service.agents.find(&agent)?;
     session.delete_agent(&agent).await?;
     Ok(Json(json!({"message": format!("{} was moved to the trash folder", agent.id)})))
 }
 
 /// Starts a new default conversation. The record is never rewritten, so the old one keeps its messages.
-pub async fn reset(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> Answer {
+pub async fn reset(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> ApiResult {
     let agent = session.service.agents.find(&agent)?;
-    session.usual_conversation(&agent, true).await?;
+    session.default_conversation(&agent, true).await?;
     whole_state(&session, &agent).await
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use super::stable_id;
-use crate::api::http::error::{Answer, ApiError};
+use crate::api::http::error::{ApiError, ApiResult};
 use crate::api::http::input::{Body, Params};
 use crate::base::protocol::{self, Error};
 use crate::mind::agent::Agent;
@@ -74,14 +74,14 @@ pub async fn list(
     Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     params: Params,
-) -> Answer {
+) -> ApiResult {
     Page::new(&params, 100, "asc")?.of_json(all(&session, &*session.service.agents.find(&agent)?).await?)
 }
 
 pub async fn retrieve(
     Extension(session): Extension<AppSession>,
     Path((agent, label)): Path<(String, String)>,
-) -> Answer {
+) -> ApiResult {
     let found = all(&session, &*session.service.agents.find(&agent)?)
         .await?
         .into_iter()
@@ -96,7 +96,7 @@ pub async fn update(
     session: Extension<AppSession>,
     Path(place): Path<(String, String)>,
     Body(fields): Body<Fields>,
-) -> Answer {
+) -> ApiResult {
     let agent = session.service.agents.find(&place.0)?;
     let label = &place.1;
     if fields.label.as_ref().is_some_and(|new| new != label) {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::page::Page;
-use crate::api::http::error::{Answer, ApiError};
+use crate::api::http::error::{ApiError, ApiResult};
 use crate::api::http::input::{Body, Params, refuse_fields};
 use crate::base::protocol::Object;
 use crate::mind::agent::Agent;
@@ -26,7 +26,7 @@ pub struct Fields {
 }
 
 impl Fields {
-    fn summary(self) -> Answer<Option<String>> {
+    fn summary(self) -> ApiResult<Option<String>> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
         match self.summary {
             Some(long) if long.len() > 1024 => Err(ApiError::invalid("a summary may hold at most 1 KiB")),
@@ -36,7 +36,7 @@ impl Fields {
 }
 
 /// Resolves a conversation id. The id `default` means the token's default conversation with `agent`.
-pub async fn find(session: &AppSession, id: String, agent: Option<&str>) -> Answer<(Arc<Agent>, String)> {
+pub async fn find(session: &AppSession, id: String, agent: Option<&str>) -> ApiResult<(Arc<Agent>, String)> {
     if id != "default" {
         return Ok((session.service.agents.with_conversation(&id).await?, id));
     }
@@ -44,11 +44,11 @@ pub async fn find(session: &AppSession, id: String, agent: Option<&str>) -> Answ
         .service
         .agents
         .find(agent.ok_or_else(|| ApiError::invalid("the default conversation needs agent_id"))?)?;
-    let id = session.usual_conversation(&agent, false).await?;
+    let id = session.default_conversation(&agent, false).await?;
     Ok((agent, id))
 }
 
-async fn describe(session: &AppSession, agent: &Agent, id: &str) -> Answer<Value> {
+async fn describe(session: &AppSession, agent: &Agent, id: &str) -> ApiResult<Value> {
     let info = agent.describe_conversation(id).await?;
     let given = agent.labels.read(|all| all.get(id)?.summary.clone()).await;
     let summary = given.or(Some(info.title).filter(|title| !title.is_empty()));
@@ -58,7 +58,7 @@ async fn describe(session: &AppSession, agent: &Agent, id: &str) -> Answer<Value
     )
 }
 
-pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> Answer {
+pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> ApiResult {
     let agents = params.get("agent_id").map_or_else(
         || Ok(session.service.agents.all()),
         |id| session.service.agents.find(id).map(|it| vec![it]),
@@ -92,7 +92,7 @@ pub async fn create(
     Extension(session): Extension<AppSession>,
     params: Params,
     Body(fields): Body<Fields>,
-) -> Answer {
+) -> ApiResult {
     let agent = session.service.agents.find(params.need("agent_id")?)?;
     describe(&session, &agent, &session.begin_conversation(&agent, fields.summary()?).await?).await.map(Json)
 }
@@ -101,7 +101,7 @@ pub async fn retrieve(
     Extension(session): Extension<AppSession>,
     Path(id): Path<String>,
     params: Params,
-) -> Answer {
+) -> ApiResult {
     let (agent, id) = find(&session, id, params.get("agent_id")).await?;
     session.check_knows(&agent, &id).await?;
     describe(&session, &agent, &id).await.map(Json)
@@ -111,7 +111,7 @@ pub async fn update(
     Extension(session): Extension<AppSession>,
     Path(id): Path<String>,
     Body(fields): Body<Fields>,
-) -> Answer {
+) -> ApiResult {
     let ((agent, id), summary) = (find(&session, id, None).await?, fields.summary()?);
     session.summarize(&agent, &id, summary).await?;
     describe(&session, &agent, &id).await.map(Json)

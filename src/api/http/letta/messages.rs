@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::page::{Page, json_id};
 use super::{conversations, stable_id};
-use crate::api::http::error::Answer;
+use crate::api::http::error::ApiResult;
 use crate::api::http::input::Params;
 use crate::base::protocol::{Entry, Error, Kind};
 use crate::mind::agent::Agent;
@@ -81,21 +81,21 @@ pub fn run_id(turn: &str) -> String {
 }
 
 /// Returns a conversation's messages, or none if the app may not read them.
-pub async fn if_permitted(session: &AppSession, agent: &Agent, conversation: &str) -> Answer<Vec<Value>> {
+pub async fn if_permitted(session: &AppSession, agent: &Agent, conversation: &str) -> ApiResult<Vec<Value>> {
     match session.entries(agent, conversation).await {
         // `NotFound` can mean that the owner deleted the conversation's file.
         Err(Error::NotPermitted(_) | Error::NotFound(_)) => Ok(Vec::new()),
-        entries => Ok(retell(entries?)),
+        entries => Ok(encode_all(entries?)),
     }
 }
 
-fn retell(entries: Vec<Entry>) -> Vec<Value> {
-    let mut teller = MessageEncoder::new("");
+fn encode_all(entries: Vec<Entry>) -> Vec<Value> {
+    let mut encoder = MessageEncoder::new("");
     let tell = |entry: Entry| {
-        if teller.turn != entry.turn {
-            teller = MessageEncoder::new(&entry.turn);
+        if encoder.turn != entry.turn {
+            encoder = MessageEncoder::new(&entry.turn);
         }
-        teller.entry(entry)
+        encoder.entry(entry)
     };
     entries.into_iter().filter_map(tell).collect()
 }
@@ -110,13 +110,13 @@ pub async fn of_agent(
     Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     params: Params,
-) -> Answer {
+) -> ApiResult {
     let agent = session.service.agents.find(&agent)?;
     let page = Page::new(&params, 100, "desc")?;
     let mut all = Vec::new();
     if let Some(id) = params.get("conversation_id") {
         let (_, id) = conversations::find(&session, id.to_owned(), Some(&agent.id)).await?;
-        all = retell(session.entries(&agent, &id).await?);
+        all = encode_all(session.entries(&agent, &id).await?);
     } else {
         for id in session.conversations(&agent).await? {
             all.extend(if_permitted(&session, &agent, &id).await?);
@@ -131,9 +131,9 @@ pub async fn of_conversation(
     Extension(session): Extension<AppSession>,
     Path(id): Path<String>,
     params: Params,
-) -> Answer {
+) -> ApiResult {
     let (agent, id) = conversations::find(&session, id, params.get("agent_id")).await?;
-    let mut all = retell(session.entries(&agent, &id).await?);
+    let mut all = encode_all(session.entries(&agent, &id).await?);
     all.retain(|message| is_wanted(message, &params.all("include_return_message_types")));
     Page::new(&params, 100, "desc")?.of_json(all)
 }

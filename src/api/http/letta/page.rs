@@ -3,7 +3,7 @@
 use axum::Json;
 use serde_json::Value;
 
-use crate::api::http::error::{Answer, ApiError};
+use crate::api::http::error::{ApiError, ApiResult};
 use crate::api::http::input::Params;
 use crate::base::protocol::Error;
 
@@ -16,7 +16,7 @@ pub struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    pub fn new(params: &'a Params, usual_limit: usize, usual_order: &str) -> Answer<Self> {
+    pub fn new(params: &'a Params, usual_limit: usize, usual_order: &str) -> ApiResult<Self> {
         let order = params.get("order").unwrap_or(usual_order);
         if !["asc", "desc"].contains(&order) {
             return Err(ApiError::invalid("order must be asc or desc"));
@@ -33,19 +33,19 @@ impl<'a> Page<'a> {
 
     /// Returns the requested page of `items`, which must be oldest first. `after` means later in the
     /// requested order.
-    pub fn of<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str) -> Answer<Vec<T>> {
+    pub fn of<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str) -> ApiResult<Vec<T>> {
         if !self.is_ascending {
             items.reverse();
         }
         self.cut(items, id, self.params.get("before").is_some() && self.params.get("after").is_none())
     }
 
-    pub fn of_json(&self, items: Vec<Value>) -> Answer {
+    pub fn of_json(&self, items: Vec<Value>) -> ApiResult {
         self.of(items, json_id).map(|page| Json(page.into()))
     }
 
     /// Returns up to `limit` of the items between the cursors: the first ones, or the last if `takes_last`.
-    pub fn cut<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str, takes_last: bool) -> Answer<Vec<T>> {
+    pub fn cut<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str, takes_last: bool) -> ApiResult<Vec<T>> {
         let find = |key| {
             let position = |wanted| {
                 items

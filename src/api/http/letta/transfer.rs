@@ -9,7 +9,7 @@ use axum::{Extension, Json};
 use serde_json::json;
 
 use super::agents;
-use crate::api::http::error::{Answer, ApiError};
+use crate::api::http::error::{ApiError, ApiResult};
 use crate::api::http::input::Params;
 use crate::mind::continuity::{ImportOptions, Selection};
 use crate::service::AppSession;
@@ -23,7 +23,7 @@ pub async fn export(
     Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     params: Params,
-) -> Answer {
+) -> ApiResult {
     if params.parse("use_legacy_format")? == Some(true) {
         return Err(ApiError::unsupported("use_legacy_format"));
     }
@@ -36,7 +36,7 @@ pub async fn export(
     Ok(Json(session.export(&agent, selection).await?))
 }
 
-pub async fn import(Extension(session): Extension<AppSession>, request: Request) -> Answer {
+pub async fn import(Extension(session): Extension<AppSession>, request: Request) -> ApiResult {
     let mut form = read_in_time(request).await?;
     let file = form.remove("file").ok_or_else(|| ApiError::invalid("the form needs a field named file"))?;
     let field = |name: &str| {
@@ -57,12 +57,12 @@ pub async fn import(Extension(session): Extension<AppSession>, request: Request)
     Ok(Json(json!({"agent_ids": arrived.iter().map(|agent| &agent.id).collect::<Vec<_>>()})))
 }
 
-async fn read_in_time(request: Request) -> Answer<Form> {
+async fn read_in_time(request: Request) -> ApiResult<Form> {
     let late = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in 2 min");
     tokio::time::timeout(BODY_TIMEOUT, read_form(request)).await.map_err(late)?
 }
 
-async fn read_form(mut request: Request) -> Answer<Form> {
+async fn read_form(mut request: Request) -> ApiResult<Form> {
     let refuse = |error: axum::extract::multipart::MultipartError| match error.status() {
         status @ StatusCode::PAYLOAD_TOO_LARGE => {
             ApiError::new(status, "too_large", "an agent file may hold at most 64 MiB here")

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::conversations;
 use super::messages::{MessageEncoder, is_wanted, run_id};
-use crate::api::http::error::{Answer, ApiError};
+use crate::api::http::error::{ApiError, ApiResult};
 use crate::api::http::input::{Body, Params, Said, refuse_fields, text_of};
 use crate::api::http::stream::{self, Streams, data};
 use crate::base::clock::Clock;
@@ -46,7 +46,7 @@ pub struct Cancel {
 
 /// The state of one Letta run: its token usage so far, and how its events are encoded.
 struct Run {
-    teller: MessageEncoder,
+    encoder: MessageEncoder,
     clock: Clock,
     by_tokens: bool,
     types: Vec<String>,
@@ -55,7 +55,7 @@ struct Run {
 }
 
 impl Ask {
-    fn words(&self) -> Answer<AppMessage> {
+    fn words(&self) -> ApiResult<AppMessage> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
         let mut texts = Vec::from_iter(self.input.as_ref().map(text_of).transpose()?);
         let mut instructions = Vec::new();
@@ -85,13 +85,13 @@ impl Ask {
         agent: &Arc<Agent>,
         conversation: &str,
         usually_streams: bool,
-    ) -> Answer<Response> {
+    ) -> ApiResult<Response> {
         let permit = streams.open()?;
         let is_streamed = self.streaming.unwrap_or(usually_streams);
         let words = AppMessage { permit: Some(permit.clone()), ..self.words()? };
         let mut following = session.talk(agent, conversation, words).await?;
         let mut run = Run {
-            teller: MessageEncoder::new(&following.turn),
+            encoder: MessageEncoder::new(&following.turn),
             clock: session.service.services().clock.clone(),
             by_tokens: is_streamed && self.stream_tokens == Some(true),
             types: self.include_return_message_types.unwrap_or_default(),
@@ -99,7 +99,7 @@ impl Ask {
             steps: 0,
         };
         if is_streamed {
-            let ping = run.teller.message("ping", &new_id("ping"), run.clock.now().timestamp(), json!({}));
+            let ping = run.encoder.message("ping", &new_id("ping"), run.clock.now().timestamp(), json!({}));
             return Ok(stream::respond(following, permit, vec![data(&ping)], move |event| run.stream(event)));
         }
         let mut messages = Vec::new();
@@ -122,10 +122,10 @@ impl Run {
     fn hear(&mut self, event: TurnEvent) -> Option<Value> {
         let message = match event {
             TurnEvent::Text(text) if self.by_tokens => {
-                self.teller.speech(&text, self.clock.now().timestamp())
+                self.encoder.speech(&text, self.clock.now().timestamp())
             }
             TurnEvent::Reasoning(text) if self.by_tokens => {
-                self.teller.reasoning(&text, self.clock.now().timestamp())
+                self.encoder.reasoning(&text, self.clock.now().timestamp())
             }
             TurnEvent::Recorded { entry, .. } => {
                 if let Kind::Step(step) = &entry.kind {
@@ -134,7 +134,7 @@ impl Run {
                 let was_streamed =
                     self.by_tokens && matches!(entry.kind, Kind::Assistant { .. } | Kind::Reasoning(_));
                 let is_news = !was_streamed && !matches!(entry.kind, Kind::User { .. });
-                self.teller.entry(*entry).filter(|_| is_news)?
+                self.encoder.entry(*entry).filter(|_| is_news)?
             }
             _ => return None,
         };
@@ -147,7 +147,7 @@ impl Run {
             return self.hear(event).iter().map(data).collect();
         };
         let last = if outcome == TurnOutcome::Failed {
-            let error = json!({"message_type": "error_message", "error_type": "turn_failed", "message": detail, "run_id": self.teller.run_id()});
+            let error = json!({"message_type": "error_message", "error_type": "turn_failed", "message": detail, "run_id": self.encoder.run_id()});
             Event::default().event("error").data(error.to_string())
         } else {
             data(&self.usage())
@@ -177,9 +177,9 @@ pub async fn send(
     Extension(streams): Extension<Streams>,
     Path(agent): Path<String>,
     Body(ask): Body<Ask>,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     let agent = session.service.agents.find(&agent)?;
-    ask.run(&session, &streams, &agent, &session.usual_conversation(&agent, false).await?, false).await
+    ask.run(&session, &streams, &agent, &session.default_conversation(&agent, false).await?, false).await
 }
 
 pub async fn stream(
@@ -187,7 +187,7 @@ pub async fn stream(
     streams: Extension<Streams>,
     agent: Path<String>,
     Body(ask): Body<Ask>,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     send(session, streams, agent, Body(Ask { streaming: Some(true), ..ask })).await
 }
 
@@ -196,7 +196,7 @@ pub async fn send_in(
     Extension(streams): Extension<Streams>,
     Path(id): Path<String>,
     Body(ask): Body<Ask>,
-) -> Answer<Response> {
+) -> ApiResult<Response> {
     let (agent, id) = conversations::find(&session, id, ask.agent_id.as_deref()).await?;
     ask.run(&session, &streams, &agent, &id, true).await
 }
@@ -205,7 +205,7 @@ pub async fn cancel(
     Extension(session): Extension<AppSession>,
     Path(agent): Path<String>,
     Body(Cancel { run_ids }): Body<Cancel>,
-) -> Answer {
+) -> ApiResult {
     let fits = |_: &str, turn: &str| {
         run_ids.as_ref().is_none_or(|ids| ids.is_empty() || ids.contains(&run_id(turn)))
     };
@@ -216,12 +216,12 @@ pub async fn cancel_in(
     Extension(session): Extension<AppSession>,
     Path(id): Path<String>,
     params: Params,
-) -> Answer {
+) -> ApiResult {
     let (agent, id) = conversations::find(&session, id, params.get("agent_id")).await?;
     cancelled(&session.stop(&agent, |conversation, _| conversation == id).await)
 }
 
-fn cancelled(turns: &[String]) -> Answer {
+fn cancelled(turns: &[String]) -> ApiResult {
     if turns.is_empty() {
         return Err(Error::Conflict("no turn of this token's is running there".into()).into());
     }

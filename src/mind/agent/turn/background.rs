@@ -94,8 +94,8 @@ impl Agent {
         has_tools && self.world.settings().config.consciousness.runs(pass)
     }
 
-    pub fn whereabouts(&self, pass: Pass) -> Location {
-        self.world.bifrost.whereabouts(self.settings_for(Some(pass)).model.as_deref())
+    pub fn model_location(&self, pass: Pass) -> Location {
+        self.world.bifrost.model_location(self.settings_for(Some(pass)).model.as_deref())
     }
 
     /// Returns roughly how many bytes of input one run of `pass` can take. This may start the local model.

@@ -52,7 +52,7 @@ impl Composer {
         {
             let provenance = log.tail().provenance();
             turn.append_to(log, &provenance, vec![Kind::View(view)]).await?;
-            self.prompt_inputs.read_set.fade();
+            self.prompt_inputs.read_set.forget_tool_reads();
             whole = view::whole(&turn.readable(log.tail(), gate), model);
         }
         let estimate = fit::tokens(fixed + view::bytes(&whole), &log.tail().entries);
@@ -70,7 +70,7 @@ impl Composer {
             if is_ready { (whole, usize::MAX) } else { view::messages(&readable, model, room) };
         self.request.messages = messages;
         if clip < usize::MAX {
-            self.prompt_inputs.read_set.fade();
+            self.prompt_inputs.read_set.forget_tool_reads();
         }
         if log.unread.iter().any(
             |kind| matches!(kind, Kind::User { text, .. } | Kind::Outside { text, .. } if text.len() > clip),

@@ -152,7 +152,7 @@ async fn prepare(
     let tool_set = sensorium::ToolSet { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() };
     let is_incognito = turn.is_incognito();
     let read = move |store: &mut Store| {
-        store.adopt_outside_edits();
+        store.commit_external_edits();
         // The model already sees its own writes in the conversation's messages. Reusing the old listing keeps
         // the server's prompt cache valid, which saves minutes on a slow model.
         let revisions = store.revisions()?;

@@ -35,7 +35,7 @@ pub fn bring(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, described: &Va
     }
     for (repo_kind, dir) in [(RepoKind::Subconscious, salvage.old.subconscious()), (RepoKind::Main, main)] {
         let Some(dir) = dir else { continue };
-        for (path, content) in uproot(staged, repo_kind, &dir)? {
+        for (path, content) in import_repo(staged, repo_kind, &dir)? {
             if repo_kind == RepoKind::Main && path.starts_with("schedules") {
                 schedule(staged, salvage, &dir.join(path), &content, false)?;
             } else {
@@ -53,11 +53,11 @@ pub fn bring(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, described: &Va
 }
 
 /// Imports a repository's history, and returns its files as they are on disk, committed or not.
-fn uproot(staged: &mut StagedAgent, repo_kind: RepoKind, dir: &Path) -> Result<Files> {
+fn import_repo(staged: &mut StagedAgent, repo_kind: RepoKind, dir: &Path) -> Result<Files> {
     let is_bare = dir.join("HEAD").is_file() && dir.join("objects").is_dir();
     if is_bare || dir.join(".git").exists() {
         let planted = memfs::bundle(dir, None)
-            .and_then(|bundle| bundle.map(|bundle| staged.plant(repo_kind, &bundle)).transpose());
+            .and_then(|bundle| bundle.map(|bundle| staged.import_history(repo_kind, &bundle)).transpose());
         if let Err(error) = planted {
             staged.note(format!(
                 "The history of {} is damaged, so only its files came over ({error}).",

@@ -84,13 +84,13 @@ pub fn schedule(source: &str, now: Timestamp) -> (String, bool) {
 
 /// Converts an old cron line, which is in UTC, starts with seconds and numbers weekdays from 1 for Sunday.
 fn cron(line: &str) -> String {
-    let pass_run = |part: &str| match part.parse::<u8>() {
+    let shift_weekday = |part: &str| match part.parse::<u8>() {
         Ok(day) => day.saturating_sub(1).to_string(),
         Err(_) => part.to_owned(),
     };
     let days = |item: &str| {
         let (range, step) = item.split_at(item.find('/').unwrap_or(item.len()));
-        range.split('-').map(pass_run).collect::<Vec<_>>().join("-") + step
+        range.split('-').map(shift_weekday).collect::<Vec<_>>().join("-") + step
     };
     match line.replace('?', "*").split_whitespace().collect::<Vec<_>>()[..] {
         [_, minute, hour, day, month, week] | [_, minute, hour, day, month, week, "*"] => {
