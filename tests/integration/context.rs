@@ -244,3 +244,14 @@ async fn the_last_exchange_outlasts_an_overflow_unless_it_was_private() {
         assert_eq!(["Sum up the log", "The peak is 1240"].map(|part| sent.contains(part)), [is_carried; 2]);
     }
 }
+
+#[tokio::test]
+async fn the_tokens_of_a_summary_count_for_the_day() {
+    let (rig, server) = with_a_past().await;
+    server.end(Signal::TERM).await;
+    let usage = json!({"choices": [], "usage": {"prompt_tokens": 7_000_000, "completion_tokens": 1}});
+    rig.model.script([compact("summary"), Reply::stream().say("The gist.").event(&usage).finish("stop")]);
+    rig.ok(&["ask", "make room"]).await;
+    let tokens = rig.json(&["status"]).await["tokens"].take();
+    assert!(tokens.as_object().unwrap().values().any(|count| count.as_u64() > Some(7_000_000)), "{tokens}");
+}

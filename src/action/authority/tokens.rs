@@ -74,7 +74,7 @@ impl Tokens {
             Ok(())
         };
         let (added, saved) = self.all.try_change(add).await;
-        if saved.is_err() {
+        if added.is_ok() && saved.is_err() {
             self.all.change(|all| all.retain(|token| token.info.name != name)).await;
         }
         added.and(saved.map_err(Error::from)).map(|()| secret)
@@ -113,4 +113,18 @@ fn role(info: &TokenInfo) -> std::result::Result<Option<CallerRole>, String> {
         format!("app:{others}").parse().ok().filter(|_| info.scopes.iter().any(|scope| !scope.is_empty()));
     let app = app.ok_or("the scopes are chat, memory_read, memory_write, body, surfaces, all and owner")?;
     Ok(Some(app).filter(|_| info.scopes.iter().all(|scope| scope != OWNER)))
+}
+
+#[cfg(test)]
+#[tokio::test]
+async fn a_refused_duplicate_leaves_the_first_token_while_the_disk_fails() {
+    let dir = tempfile::tempdir().unwrap();
+    let state = dir.path().join("state");
+    let tokens = Tokens::load(state.join("tokens.json"));
+    let create = async |name| tokens.create(name, vec!["chat".into()], Timestamp::UNIX_EPOCH).await;
+    let first = create("first").await.unwrap();
+    std::fs::remove_dir_all(&state).unwrap();
+    std::fs::write(&state, "").unwrap();
+    assert!(create("second").await.is_err() && create("first").await.is_err());
+    assert!(tokens.check(&first).await.is_some());
 }

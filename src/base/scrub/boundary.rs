@@ -51,7 +51,7 @@ pub fn is_boundary(bytes: &[u8], at: usize) -> bool {
     };
     // In JSON, the `n` of an escaped newline would look like the start of the next word.
     let is_after_escape = ["\\n", "\\r", "\\t"].iter().any(|escape| before.ends_with(escape));
-    if is_after_escape || !is_letter(left) || !is_letter(right) {
+    if is_after_escape || ends_in_colour_code(&before) || !is_letter(left) || !is_letter(right) {
         return true;
     }
     if left.is_ascii() && right.is_ascii() {
@@ -109,4 +109,11 @@ pub fn word_around(text: &str, part: Range<usize>) -> Option<&str> {
     let start = (part.start.saturating_sub(CONTEXT)..=part.start).rfind(is_edge)?;
     let end = (part.end..=text.len().min(part.end + CONTEXT)).find(is_edge)?;
     text.get(start..end).filter(|word| word.len() > part.len())
+}
+
+/// Whether `text` ends in a terminal's colour code, raw or as JSON escapes it. Its `m` is no part of a word.
+fn ends_in_colour_code(text: &str) -> bool {
+    let start =
+        text.strip_suffix('m').map(|rest| rest.trim_end_matches(|c: char| c.is_ascii_digit() || c == ';'));
+    start.is_some_and(|start| start.ends_with("\u{1b}[") || start.ends_with("\\u001b["))
 }

@@ -68,6 +68,7 @@ fn only_whole_words_go_in_every_script() {
     for (phrase, text, expected) in [
         ("Ana", "Ana's banana, ANA; Anaïs, ana_b (Ana) Ana2", "#'s banana, #; Anaïs, #_b (#) Ana2"),
         ("Ana", "banAna Ana\u{301} a\\nAna", "banAna Ana\u{301} a\\n#"),
+        ("Ana", "\u{1b}[1;32mAna, 32mAna", "\u{1b}[1;32m#, 32mAna"),
         ("Don", "Don, don't", "#, don't"),
         ("Аня", "Аня и баня", "# и баня"),
         ("Άννα", "η Άννα, η Ιωάννα", "η #, η Ιωάννα"),

@@ -35,7 +35,8 @@ impl PassRun {
     }
 
     pub(super) fn spend_lines(&self, count: usize) -> Result<(), String> {
-        if self.lines.fetch_add(count, Ordering::Relaxed) + count > MAX_LINES {
+        let spend = |spent: usize| Some(spent + count).filter(|total| *total <= MAX_LINES);
+        if self.lines.try_update(Ordering::Relaxed, Ordering::Relaxed, spend).is_err() {
             return Err(format!("One pass changes at most {MAX_LINES} lines. That is enough for now."));
         }
         Ok(())
@@ -71,4 +72,14 @@ impl PassRun {
             (None, []) => format!("({})", self.name),
         }
     }
+}
+
+#[cfg(test)]
+#[test]
+fn a_refused_change_spends_no_lines() {
+    let run = PassRun::new(Pass::Reflection, String::new(), String::new());
+    assert_eq!(
+        [MAX_LINES + 1, MAX_LINES, 1].map(|count| run.spend_lines(count).is_ok()),
+        [false, true, false]
+    );
 }

@@ -3,9 +3,10 @@
 
 use std::sync::atomic::Ordering;
 
-use super::Turn;
+use super::{Turn, fit};
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{Access, CallerRole, Pass, TurnOutcome};
+use crate::bifrost::Reply;
 use crate::mind::agent::backlog::{Backlog, FinishedTurn};
 use crate::mind::agent::{Agent, RunSummary, World};
 use crate::store::todos;
@@ -64,6 +65,14 @@ async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String
 }
 
 impl Turn {
+    /// Adds one request's tokens: the server's count, or else an estimate from the `bytes` that went both ways.
+    pub(super) fn add_tokens(&self, reply: &Reply, bytes: usize) {
+        let counted =
+            reply.usage.map(|usage| u64::from(usage.prompt_tokens) + u64::from(usage.completion_tokens));
+        let tokens = counted.filter(|tokens| *tokens > 0).unwrap_or_else(|| fit::tokens(bytes, &[]).into());
+        self.tokens.fetch_add(tokens, Ordering::Relaxed);
+    }
+
     pub(super) async fn count_tokens(&self, world: &World) {
         let tokens = self.tokens.swap(0, Ordering::Relaxed);
         let today = world.clock.now().date();

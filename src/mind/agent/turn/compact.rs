@@ -97,6 +97,7 @@ async fn summarise(agent: &Agent, turn: &Turn, old: &Tail) -> Output {
     };
     let mut reply = Reply::to(&request);
     model.ask(&request, &mut reply, |_| {}).await.map_err(|error| error.to_string())?;
+    turn.add_tokens(&reply, request.bytes() + reply.text.len());
     match reply.text.trim() {
         "" => Err("the summary was empty.".into()),
         summary => Ok(text::clip(summary, (room / 6).min(8192)).into_owned()),

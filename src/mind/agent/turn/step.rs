@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::atomic::Ordering;
 
+use super::Turn;
 use super::compose::Composer;
-use super::{Turn, fit};
 use crate::base::protocol::{self, Call, Kind, Progress, Stage, Step};
 use crate::bifrost::{self, Delta, Ending, Model, Reply, Retries};
 use crate::mind::agent::World;
@@ -143,12 +143,7 @@ impl<'a> Steps<'a> {
         self.turn.was_answered.fetch_or(came > 0, Ordering::Relaxed);
         self.turn.was_rejected.store(is_rejected, Ordering::Relaxed);
         if came > 0 || error.is_none() {
-            let counted =
-                reply.usage.map(|usage| u64::from(usage.prompt_tokens) + u64::from(usage.completion_tokens));
-            let estimate = fit::tokens(self.composer.request.bytes() + came, &[]).into();
-            self.turn
-                .tokens
-                .fetch_add(counted.filter(|tokens| *tokens > 0).unwrap_or(estimate), Ordering::Relaxed);
+            self.turn.add_tokens(reply, self.composer.request.bytes() + came);
         }
     }
 
