@@ -13,10 +13,10 @@ from pathlib import Path
 import httpx
 import openai
 import uvicorn
+from mcp import ClientSession, StdioServerParameters, stdio_client
 from mcp.server.mcpserver import MCPServer
 from openapi_spec_validator import validate
 
-from mcp import ClientSession, StdioServerParameters, stdio_client
 from service import PROGRAM, REPLY, running
 
 os.environ["NO_PROXY"] = "127.0.0.1"
