@@ -12,7 +12,8 @@ from support import PROGRAM, Model, eventually, run
 
 class Desktop(unittest.TestCase):
     def setUp(self):
-        self.home = Path(self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        # Not in /tmp, which the host shares: a change in any parent of the home wakes Quickshell.
+        self.home = Path(self.enterContext(tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True)))
         os.environ["HOME"] = str(self.home)
         self.hardware = Hardware()
         # There can be only one test bed at a time.
