@@ -24,7 +24,10 @@ Scope {
         Qt.callLater(asking.ask);
     }
 
-    Component.onDestruction: Bridge.forget(asking.call)
+    Component.onDestruction: {
+        asking.isDestroyed = true;
+        Bridge.forget(asking.call);
+    }
 
     QtObject {
         id: asking
@@ -36,9 +39,11 @@ Scope {
         property bool isStale: true
         // One call is out at a time, so that a burst of signals costs two.
         property int call: 0
+        // A deferred `ask` can still run after the destruction signal, and its answer would find no object.
+        property bool isDestroyed: false
 
         function ask(): void {
-            if (!isStale || !isPossible || call !== 0)
+            if (isDestroyed || !isStale || !isPossible || call !== 0)
                 return;
             const asked = question;
             isStale = false;
