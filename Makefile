@@ -11,7 +11,7 @@ PREFIX ?= /usr/local
 PROGRAM ?= $(TARGET)/release/souveraine
 PLACES = --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)') $(if $(QML_DIR),--qml-dir '$(QML_DIR)')
 
-.PHONY: build install uninstall deb run test test-clients test-desktop test-live live-tools lint trials fuzz bench eval screenshots
+.PHONY: build install uninstall deb run test test-clients test-desktop test-benches test-live live-tools lint trials fuzz bench eval screenshots
 
 build:
 	@packaging/need $(TO_BUILD)
@@ -57,6 +57,16 @@ test-desktop:
 	@packaging/need $(TO_BUILD)
 	cargo build --locked --tests
 	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine
+
+# Each benchmark of `make bench` and `make eval` at a tiny size, to show that it still works.
+test-benches: $(TOOLS)/bench/installed
+	@packaging/need $(TO_BUILD) bwrap dbus-daemon git
+	cargo build --locked --tests
+	benches/peer/run $(TOOLS) $(TARGET)/debug/souveraine $(TARGET)/tiny-bench --tiny
+	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py --tiny
+	$(AS_ROOT) benches/body $(TARGET)/debug/souveraine --tiny
+	python3 benches/recall.py $(TARGET)/debug/souveraine --tiny
+	PYTHONPATH=tests/desktop python3 -B benches/eval/tiny.py $(TARGET)/debug/souveraine
 
 screenshots:
 	@packaging/need $(TO_BUILD)

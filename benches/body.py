@@ -1,6 +1,7 @@
 """How fast an event becomes a signal, and how often a quiet service wakes. `benches/body` runs this.
 
 Every source is the real daemon, except sessiond, which is a socket that answers as it does.
+With --tiny there are only a few events and a moment of quiet, and the figures are not judged.
 """
 
 import json
@@ -8,6 +9,7 @@ import os
 import socketserver
 import statistics
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -18,9 +20,9 @@ from hardware import Hardware, charge  # type: ignore[import-not-found]
 from support import PROGRAM, eventually, run, souveraine  # type: ignore[import-not-found]
 
 NAME, ROOT, BODY = "org.souveraine.Service1", "/org/souveraine", "org.souveraine.Body1"
-ROUNDS = 200
-SETTLING_SECONDS = 30
-QUIET_MINUTES = 3
+TINY = "--tiny" in sys.argv
+ROUNDS, SETTLING_SECONDS, QUIET_MINUTES = (4, 0, 0.01) if TINY else (200, 30, 3)
+PATIENCE_SECONDS = 30
 MOST_MILLISECONDS = 10
 MOST_WAKES = 4
 
@@ -64,6 +66,8 @@ def time_events(bus: Gio.DBusConnection, key: str, values: list[object], cause: 
     subscription = bus.signal_subscribe(
         NAME, None, "PropertiesChanged", ROOT, BODY, 0, lambda *signal: signals.append((time.perf_counter(), signal[5]))
     )
+    # So that the wait below ends even if nothing arrives.
+    ticks = GLib.timeout_add_seconds(PATIENCE_SECONDS, lambda: True)
     times = []
     for value in values * (ROUNDS // len(values)):
         time.sleep(0.05)
@@ -72,9 +76,12 @@ def time_events(bus: Gio.DBusConnection, key: str, values: list[object], cause: 
         while not (
             ends := [at for at, body in signals if body[1].get("Beliefs", {}).get(key, {}).get("value") == value]
         ):
+            if time.perf_counter() - began > PATIENCE_SECONDS:
+                raise SystemExit(f"No signal said that {key} is {value}.")
             GLib.MainContext.default().iteration(True)
         times.append((ends[0] - began) * 1000)
         signals.clear()
+    GLib.source_remove(ticks)
     bus.signal_unsubscribe(subscription)
     return times
 
@@ -121,7 +128,7 @@ def main() -> None:
     time.sleep(QUIET_MINUTES * 60)
     rate = (wakes(service) - before) / QUIET_MINUTES
     print(f"wakes with nine sources attached and quiet: {rate:.1f} a minute")
-    if slowest >= MOST_MILLISECONDS or rate > MOST_WAKES:
+    if not TINY and (slowest >= MOST_MILLISECONDS or rate > MOST_WAKES):
         raise SystemExit(f"The targets are under {MOST_MILLISECONDS} ms, and {MOST_WAKES} wakes a minute.")
 
 

@@ -1,6 +1,9 @@
 """Measures recall on LoCoMo (Maharana et al.), whose authors labelled each question's evidence.
 
 usage: recall.py PROGRAM FOLDER_OF_CONVERSATIONS
+       recall.py PROGRAM --tiny
+
+--tiny takes recall-sample.json, a model-written and model-labelled conversation in which any search finds the evidence.
 """
 
 import json
@@ -49,7 +52,8 @@ def main(program: str, folder: str) -> None:
         with tempfile.TemporaryDirectory() as home:
             return measure(program, file, home)
 
-    files = sorted(Path(folder).glob("*.json"))
+    is_tiny = folder == "--tiny"
+    files = [Path(__file__).with_name("recall-sample.json")] if is_tiny else sorted(Path(folder).glob("*.json"))
     if not files:
         sys.exit(f"{folder} holds no conversation")
     with ThreadPoolExecutor(2) as pool:
@@ -57,6 +61,8 @@ def main(program: str, folder: str) -> None:
     total = (sum(found for found, _ in scores), sum(asked for _, asked in scores))
     for name, (found, asked) in zip([*(file.name for file in files), "all"], [*scores, total], strict=True):
         print(f"{name:10} {found:4} of {asked:4} questions in the top {TOP}: {found / asked:.1%}")
+    if is_tiny and total[0] < total[1]:
+        sys.exit("some of the sample's evidence was not found")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""100 clients stream at once from 10 agents, first alone and then beside a client that never reads."""
+"""100 clients stream at once from 10 agents, first alone and then beside a client that never reads.
+
+With --tiny there are only a few, and their speed is not judged.
+"""
 
 import http.client
 import json
@@ -12,9 +15,10 @@ from urllib.parse import urlsplit
 
 from service import running  # type: ignore[import-not-found]
 
-AGENTS, CLIENTS, WORDS, ROUNDS = 10, 100, 200, 5
-# Far more than the sockets' buffers and the service's queue hold.
-UNREAD_WORDS = 60_000
+TINY = "--tiny" in sys.argv
+AGENTS, CLIENTS, WORDS, ROUNDS = (2, 4, 20, 1) if TINY else (10, 100, 200, 5)
+# At full size, far more than the sockets' buffers and the service's queue hold.
+UNREAD_WORDS = WORDS * 300
 MOST_SLOWDOWN = 1.25
 NO_PASSES = "[consciousness]\nn1_enabled = false\nreflection_enabled = false\narchivist_enabled = false"
 
@@ -44,7 +48,7 @@ def crowd(address: str, token: str) -> list[float]:
 
 
 def never_read(address: str, token: str) -> http.client.HTTPConnection:
-    connection = http.client.HTTPConnection(address)
+    connection = http.client.HTTPConnection(address, timeout=60)
     connection.connect()
     connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     ask(connection, token, 0, UNREAD_WORDS)
@@ -63,14 +67,17 @@ def main() -> None:
             times["alone"] += crowd(address, token)
             stalled = never_read(address, token)
             # Its long reply is work of its own, which is not what is measured.
-            time.sleep(3)
+            time.sleep(0.5 if TINY else 3)
             times["beside one that never reads"] += crowd(address, token)
+            with stalled.getresponse() as unread:
+                if unread.status != 200:
+                    raise RuntimeError(f"the client that never reads got status {unread.status}, and no stream")
             stalled.close()
     for name, all_times in times.items():
         median, slowest = statistics.median(all_times), max(all_times)
         print(f"{len(all_times)} streams, {name}: median {median:.2f} s, slowest {slowest:.2f} s")
     alone, beside = map(statistics.median, times.values())
-    if beside > alone * MOST_SLOWDOWN:
+    if not TINY and beside > alone * MOST_SLOWDOWN:
         sys.exit("the client that never reads slowed the others")
 
 

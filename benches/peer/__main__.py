@@ -12,21 +12,24 @@ import tempfile
 from pathlib import Path
 
 from . import model, openclaw, ours, plot, table
-from .figures import Results, note
+from .figures import TINY, Results, note
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 
 def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="run", description=__doc__)
+    parser = argparse.ArgumentParser(prog="run", description=__doc__, allow_abbrev=False)
     parser.add_argument("tools", type=Path, help="the folder that get-openclaw filled")
     parser.add_argument("program", type=Path, help="the release build")
     parser.add_argument("folder", type=Path, help="where the table and the plot go")
     parser.add_argument("--only-ours", action="store_true", help="leave OpenClaw out")
+    parser.add_argument("--tiny", action="store_true", help="only show that it works: tiny sizes, and no OpenClaw")
     parser.add_argument("--sizes", type=float, nargs="+", default=[1, 10], metavar="YEARS", help="default: 1 10")
     parser.add_argument("--idle", type=float, default=60, metavar="SECONDS", help="how long wake-ups are counted")
     parser.add_argument("--scratch", type=Path, default="/var/tmp", help="for the homes; on tmpfs, fsync is free")
     parser.add_argument("--keep", action="store_true", help="keep the homes and their logs")
+    if TINY:
+        parser.set_defaults(only_ours=True, idle=0.2)
     return parser.parse_args()
 
 

@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-TURNS = 50
+# Read before the other options, since the sizes that depend on it are constants.
+TINY = "--tiny" in sys.argv
+TURNS = 2 if TINY else 50
 BEGAN = time.monotonic()
 
 

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from . import bus, chat, figures, fsync, model, process, seed
-from .figures import TURNS, Row, Samples, Side, Span, Syncing, milliseconds, note, span, spans
+from .figures import TINY, TURNS, Row, Samples, Side, Span, Syncing, milliseconds, note, span, spans
 from .words import Words
 
-STARTS = 7
+STARTS = 1 if TINY else 7
 # The passes begin a second after the last turn, and would run beside whatever is measured next.
-PASSES_SECONDS = 3
+PASSES_SECONDS = 0 if TINY else 3
 
 
 class Rig:
@@ -172,4 +172,9 @@ def measure(program: Path, home: Path, model_url: str, years: float, idle_second
         note("  starts")
         samples |= starts(rig) | session(rig, idle_seconds)
         note("  time in fsync")
-        return Side(samples, syncing(rig))
+        side = Side(samples, syncing(rig))
+    missing = [row.label for row in figures.TARGETS + figures.OTHERS if not samples.get(row)]
+    missing += [f"{row.label} (fsync)" for row, it in side.syncing.items() if not it.count]
+    if missing:
+        raise RuntimeError(f"no figure for: {'; '.join(missing)}")
+    return side

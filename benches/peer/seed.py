@@ -9,10 +9,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from . import model
+from .figures import TINY
 from .words import Words
 
 # In a year.
-FILES, MESSAGES, ACTIONS = 2_000, 20_000, 2_000
+FILES, MESSAGES, ACTIONS = (5, 20, 2) if TINY else (2_000, 20_000, 2_000)
 FOLDERS = ["journal", "people", "projects", "reference", "notes"]
 # Enough to overflow the model's window within a year, so that both sizes send requests of the same length.
 CURRENT_SHARE = 0.2

@@ -23,8 +23,13 @@ def figure(side: Side, row: Row) -> str:
     return f"{text} ({number(statistics.quantiles(samples, n=20, method='inclusive')[-1])})"
 
 
+def columns(results: Results) -> dict[str, Side]:
+    ours = {f"Ours at {size:g}x": side for size, side in results.ours.items()}
+    return ours | {results.peer_name: results.peer} if results.peer.samples else ours
+
+
 def figures(results: Results, row: Row) -> list[str]:
-    return [figure(side, row) for side in (*results.ours.values(), results.peer)]
+    return [figure(side, row) for side in columns(results).values()]
 
 
 def target(row: Row) -> str:
@@ -57,8 +62,8 @@ def syncing(it: Syncing) -> str:
 
 
 def render(results: Results) -> str:
-    sizes = [f"Ours at {size:g}x" for size in results.ours]
-    sides, ours = [*sizes, results.peer_name], list(results.ours.values())
+    sides, ours = list(columns(results)), list(results.ours.values())
+    sizes = sides[: len(ours)]
     parts = [
         f"On {results.machine}.",
         f"1x is a year's agent: {seed.FILES:,} memory files and {seed.MESSAGES:,} messages. Figures are medians, with "
