@@ -3,12 +3,12 @@ pragma Singleton
 import QtQuick
 import Quickshell
 
-// The agent and one of its conversations. After a restart of either side it catches up by itself.
-// In the whole module, a `done` is optional, and gets the reason for a failure or "".
+// The agent and one of its conversations. It reloads its state when the service or the shell restarts.
+// Throughout this module, `done` is an optional callback. It gets the reason for a failure, or "" on success.
 Singleton {
     id: root
 
-    // The name or id of the agent to talk to. Empty is the default one.
+    // The name or id of the agent to talk to. Empty selects the default agent.
     property string wanted: Quickshell.env("SOUVERAINE_AGENT") ?? ""
 
     // Every agent: `path`, `id`, `name` and `glyphs`.
@@ -24,15 +24,15 @@ Singleton {
     readonly property string name: own.properties.Name ?? ""
     readonly property string glyphs: own.properties.Glyphs ?? ""
 
-    // The id of the conversation that is followed: the current one, until `open` picks another.
+    // The id of the conversation in `transcript`. It is the agent's current one, until `open` picks another.
     readonly property string conversation: own.picked || own.current
     readonly property Transcript transcript: follower.transcript
-    // The newest speech, as far as it has come.
+    // The text of the latest reply. It grows while the reply streams.
     readonly property string reply: transcript.reply
     // The running turn's id, or empty.
     readonly property string turn: Bridge.online ? (own.properties.Turns?.[conversation] ?? "") : ""
     readonly property bool busy: turn !== ""
-    // Why there is nothing to show yet, such as a model that is loading, or empty.
+    // What the running turn is waiting for, such as a model that is loading. Empty if it is not waiting.
     readonly property string progress: busy ? follower.progress : ""
     // "offline", "asking" (for consent), "strained", "thinking", "reflecting" or "idle".
     readonly property string presence: {
@@ -47,15 +47,15 @@ Singleton {
         return own.properties.Pass ? "reflecting" : Body.isStrained ? "strained" : "idle";
     }
 
-    // The person clicked a notification, and its conversation is now the one that is followed.
+    // The user clicked a notification, and `conversation` has switched to the one that it belongs to.
     signal summoned
 
-    // Starts a turn or joins the running one.
+    // Sends a message. It starts a turn, or joins the running one.
     function send(text: string, done: var): void {
         own.act("Send", [own.picked, text, {}], done);
     }
 
-    // Asks the agent to let the person speak, at its next step.
+    // Asks the agent to pause at its next step, so that the user can speak.
     function raiseHand(): void {
         own.act("RaiseHand", [turn], null);
     }
@@ -68,12 +68,12 @@ Singleton {
         own.act("NewConversation", [], null);
     }
 
-    // Follows an earlier conversation. It becomes the current one once something is said in it.
+    // Switches to an earlier conversation. It becomes the agent's current one once a message is sent in it.
     function open(conversation: string): void {
         own.picked = conversation === own.current ? "" : conversation;
     }
 
-    // Puts the page before the transcript's first row in front of it.
+    // Loads the previous page of history into the start of `transcript`.
     function loadEarlier(): void {
         follower.loadEarlier();
     }

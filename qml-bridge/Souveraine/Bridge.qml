@@ -4,24 +4,25 @@ import QtQuick
 import Quickshell
 import Quickshell.Io
 
-// The one link to the service, through `souveraine bridge`. Either side may start first or restart.
+// The shared connection to the service, through a `souveraine bridge` process. The service and the shell can
+// start and restart in any order.
 Singleton {
     id: root
 
     readonly property string program: "souveraine"
     readonly property string rootPath: "/org/souveraine"
 
-    // Whether the service is there, and if not, why.
+    // Whether the service is reachable. If it is not, `trouble` says why.
     property bool online: false
     property string trouble: ""
-    // Whether the bridge process runs. It renders Markdown also while the service is away.
+    // Whether the bridge process is running. It can render Markdown even while the service is offline.
     property bool started: false
     // Every D-Bus property, by object path and then by interface.
     property var objects: ({})
 
-    // A signal of the service, by a name such as "Agent1.Text".
+    // The service sent a D-Bus signal. `name` is, for example, "Agent1.Text".
     signal received(path: string, name: string, args: var)
-    // A call for a surface, which `Surface` answers.
+    // The service called a surface's method or asked for its state. `Surface` answers.
     signal asked(request: var)
 
     // The properties of an interface such as "Agent1", or an empty object.
@@ -29,13 +30,13 @@ Singleton {
         return objects[path]?.[link.prefix + interfaceName] ?? {};
     }
 
-    // Calls a method such as "Agent1.Send". `done` gets the list of results, or null and an error's text.
+    // Calls a method such as "Agent1.Send". `done` gets the list of results, or null and an error message.
     function call(path: string, method: string, args: var, done: var): int {
         const [interfaceName, member] = method.split(".");
         return request({ type: "call", path: path, interface: link.prefix + interfaceName, method: member, args: args }, done);
     }
 
-    // Calls a method for its effect. `done` gets why it failed or was refused, or "".
+    // Calls a method whose result is not needed. `done` gets the reason for a failure or a refusal, or "".
     function act(path: string, method: string, args: var, done: var): void {
         call(path, method, args, (result, error) => {
             const outcome = result?.[0];
@@ -43,7 +44,7 @@ Singleton {
         });
     }
 
-    // Sends a line that gets a reply, and returns its id.
+    // Sends the bridge a request that expects a reply, and returns the request's id.
     function request(line: var, done: var): int {
         if (!started) {
             done?.(null, trouble || "Not connected yet.");
@@ -55,15 +56,15 @@ Singleton {
         return line.id;
     }
 
-    // Drops the `done` of a call, for a caller that goes before the reply comes.
+    // Discards the `done` callback of a call. Use it when the caller is destroyed before the reply arrives.
     function forget(id: int): void {
         delete link.waiting[id];
     }
 
-    // Starts the service: as systemd's unit if there is one, and else on its own.
+    // Starts the service through systemd, or directly if that fails.
     function startService(): void {
         Quickshell.execDetached(["sh", "-c", 'systemctl --user start souveraine || exec "$0" server', program]);
-        // If the bridge has ended too, its next try may be far off.
+        // Reset the backoff. If the bridge has exited too, its next restart could be a long way off.
         retry.interval = link.firstRetry;
     }
 
@@ -82,7 +83,8 @@ Singleton {
         function read(line: var): void {
             if (line.type === "online") {
                 retry.interval = firstRetry;
-                // Whoever follows `online` must start over, also after a very quick restart.
+                // Toggle `online`, so that listeners reload even after a restart that was too quick to
+                // notice.
                 root.online = false;
                 root.objects = line.objects;
                 root.trouble = "";
@@ -95,13 +97,13 @@ Singleton {
                 delete waiting[line.id];
                 done?.(line.result ?? null, line.error ?? "");
             } else if (line.type === "signal") {
-                hear(line);
+                handleSignal(line);
             } else {
                 root.asked(line);
             }
         }
 
-        function hear(line: var): void {
+        function handleSignal(line: var): void {
             const [subject, changes] = line.args;
             if (line.name === "PropertiesChanged")
                 change(line.path, subject, changes);
@@ -113,7 +115,7 @@ Singleton {
                 root.received(line.path, `${line.interface.replace(prefix, "")}.${line.name}`, line.args);
         }
 
-        // Replaces each object on the way, since bindings notice nothing else.
+        // Copies every object on the path to the change, because bindings do not notice in-place mutation.
         function change(path: string, name: string, changes: var): void {
             const interfaces = Object.assign({}, root.objects[path]);
             interfaces[name] = changes ? Object.assign({}, interfaces[name], changes) : undefined;
@@ -122,7 +124,7 @@ Singleton {
             });
         }
 
-        function lose(): void {
+        function handleExit(): void {
             const unanswered = Object.values(waiting);
             waiting = {};
             root.started = false;
@@ -145,7 +147,7 @@ Singleton {
         onStarted: root.started = true
         onRunningChanged: {
             if (!running)
-                link.lose();
+                link.handleExit();
         }
     }
 

@@ -2,14 +2,14 @@ pragma Singleton
 
 import Quickshell
 
-// The requests that wait for the owner's answer. Show all of a request, as plain text.
+// The consent requests that are waiting for the user's answer. Show each request in full, as plain text.
 Singleton {
-    // The oldest first: `id`, `agent`, `turn` and `method`; `asker`; `action`, exactly what will
-    // happen; and `always`, what that answer would cover, unless it cannot be given.
-    // If `lasting` is true, every yes counts as "always".
+    // Oldest first. Each has `id`, `agent`, `turn`, `method` and `asker`. `action` says exactly what will
+    // happen. `always` says what the answer "always" would allow, and is absent if that answer is not
+    // offered. If `lasting` is true, any approval counts as "always".
     readonly property var requests: Bridge.online ? (Bridge.properties(Bridge.rootPath, "Consent1").Pending ?? []) : []
 
-    // Says that a request is on the screen. Otherwise the service makes a notification of it.
+    // Tells the service that a request is on screen. Otherwise the service sends a notification for it.
     function shown(id: string): void {
         Bridge.act(Bridge.rootPath, "Consent1.Shown", [id], null);
     }

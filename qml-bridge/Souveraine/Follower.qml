@@ -1,8 +1,8 @@
 import QtQuick
 import Quickshell
 
-// Keeps a transcript in step with one conversation: its history first, and then its signals.
-// `Agent` has one. Make another to show a second conversation.
+// Keeps a transcript in sync with one conversation. It loads the history, and then applies live signals.
+// `Agent` has one. Create another to show a second conversation.
 Scope {
     id: root
 
@@ -11,7 +11,7 @@ Scope {
     required property string conversation
 
     readonly property Transcript transcript: Transcript {}
-    // The stage and the line of the last Progress signal, until the next signal.
+    // The stage and the detail text of the last Progress signal. The next signal clears them.
     property string stage
     property string progress
 
@@ -29,12 +29,12 @@ Scope {
         readonly property int page: 200
         readonly property string subject: Bridge.online && root.path !== "" ? `${root.path} ${root.conversation}` : ""
         property int call: 0
-        // Signals that came while the history was on its way, or null.
-        property var held: null
-        // For each turn that has more to say, the last of its events that the transcript has.
-        property var heard: ({})
+        // The signals that arrived while the history was loading. Null when it is not loading.
+        property var queued: null
+        // For each turn that can still send events, the sequence number of the last event in the transcript.
+        property var lastSequence: ({})
 
-        // `done` gets the entries and the state, or neither and an error's text.
+        // Loads a page of history. `done` gets the entries and the turn's state, or only an error message.
         function fetch(options: var, done: var): void {
             Bridge.forget(call);
             call = Bridge.call(root.path, "Agent1.History", [root.conversation, Object.assign({ limit: page }, options)], (result, error) => {
@@ -46,10 +46,10 @@ Scope {
         function catchUp(): void {
             if (subject === "")
                 return;
-            held = [];
+            queued = [];
             fetch({}, (entries, state, error) => {
-                const queue = held;
-                held = null;
+                const queue = queued;
+                queued = null;
                 if (!Bridge.online)
                     return;
                 const failure = { id: "", type: "finished", outcome: "failed", detail: `This conversation cannot be read: ${error}` };
@@ -64,7 +64,7 @@ Scope {
             root.transcript.stream("assistant", state.text ?? "");
             root.stage = state.progress?.stage ?? "";
             root.progress = state.progress?.detail ?? "";
-            heard = state.turn ? { [state.turn]: state.sequence } : {};
+            lastSequence = state.turn ? { [state.turn]: state.sequence } : {};
         }
 
         function apply(name: string, args: var): void {
@@ -73,12 +73,12 @@ Scope {
                 if (args[2] !== root.conversation || root.transcript.has(args[3].id))
                     return;
                 root.transcript.record(args[3]);
-            } else if (!(sequence > heard[turn])) {
+            } else if (!(sequence > lastSequence[turn])) {
                 return;
             } else if (name !== "Progress") {
                 root.transcript.stream(name === "Text" ? "assistant" : "reasoning", args[2]);
             }
-            heard[turn] = Math.max(sequence, heard[turn] ?? 0);
+            lastSequence[turn] = Math.max(sequence, lastSequence[turn] ?? 0);
             root.stage = name === "Progress" ? args[2] : "";
             root.progress = name === "Progress" ? args[3] : "";
         }
@@ -91,8 +91,8 @@ Scope {
             const member = /^Agent1\.(Text|Reasoning|Progress|Recorded)$/.exec(name)?.[1];
             if (path !== root.path || !member)
                 return;
-            if (own.held)
-                own.held.push([member, args]);
+            if (own.queued)
+                own.queued.push([member, args]);
             else
                 own.apply(member, args);
         }

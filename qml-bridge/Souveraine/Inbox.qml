@@ -2,11 +2,12 @@ pragma Singleton
 
 import Quickshell
 
-// What the agent noticed in the background.
+// The thoughts: messages to the user from the agent's background work.
 Singleton {
-    // The newest first: `id`, `time`, `source`, `urgency`, `text`, and whether it is `waiting` to surface.
+    // Newest first. Each has `id`, `time`, `source`, `urgency`, `text`, and `waiting` (true until it is
+    // shown).
     readonly property var thoughts: list.value ?? []
-    // Why the list could not be had, or "".
+    // Why the list could not be loaded, or "".
     readonly property string error: list.error
 
     function dismiss(id: string, done: var): void {

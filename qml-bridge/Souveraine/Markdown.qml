@@ -2,8 +2,8 @@ pragma ComponentBehavior: Bound
 
 import QtQuick
 
-// Shows a model's Markdown, without images or raw HTML. Give it a width. As `source` grows, only
-// its last block is laid out again, so a long reply costs no more for each word than a short one.
+// Shows a model's Markdown, without images or raw HTML. Set its width. As `source` grows, only the last block
+// is laid out again, so the cost per word does not rise with the length of the reply.
 Column {
     id: root
 
@@ -13,7 +13,7 @@ Column {
     property color selectionColor: "lightblue"
     property font font: Qt.font({ pixelSize: 14 })
     property string codeFamily: "monospace"
-    // Shows a block of code. Its parent is a `MarkdownBlock`.
+    // The component that shows a code block. Its parent is a `MarkdownBlock`.
     property Component code: TextEdit {
         text: (parent as MarkdownBlock)?.body ?? ""
         textFormat: TextEdit.PlainText
@@ -29,20 +29,20 @@ Column {
     ListModel {
         id: blocks
 
-        // Prose is cut at the first paragraph's end after this many characters.
-        readonly property int enough: 800
-        // The source up to the last block, which alone can still change.
-        property string settled
+        // A block of prose ends at the first paragraph break after this many characters.
+        readonly property int splitAfter: 800
+        // The source before the last block. Appended text can change only the last block.
+        property string stablePrefix
 
         function update(): void {
-            const goesOn = settled !== "" && root.source.startsWith(settled) && /\S/.test(root.source.slice(settled.length));
-            const from = goesOn ? settled.length : 0;
-            const first = goesOn ? Math.max(count - 1, 0) : 0;
+            const isAppend = stablePrefix !== "" && root.source.startsWith(stablePrefix) && /\S/.test(root.source.slice(stablePrefix.length));
+            const from = isAppend ? stablePrefix.length : 0;
+            const first = isAppend ? Math.max(count - 1, 0) : 0;
             const found = split(root.source.slice(from));
             found.forEach((block, index) => set(first + index, { body: block.lines.join("\n"), isCode: block.fence !== "", language: block.language }));
             if (count > first + found.length)
                 remove(first + found.length, count - first - found.length);
-            settled = found.length > 0 ? root.source.slice(0, from + found[found.length - 1].start) : "";
+            stablePrefix = found.length > 0 ? root.source.slice(0, from + found[found.length - 1].start) : "";
         }
 
         function split(text: string): var {
@@ -59,7 +59,7 @@ Column {
                 } else if (fence) {
                     begin({ indent: fence[1], fence: fence[2], language: fence[3] });
                 } else {
-                    if (block ? previous === "" && /^\S/.test(line) && offset - block.start > enough : line.trim() !== "")
+                    if (block ? previous === "" && /^\S/.test(line) && offset - block.start > splitAfter : line.trim() !== "")
                         begin({});
                     block?.lines.push(line);
                 }

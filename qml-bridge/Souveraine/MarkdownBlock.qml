@@ -1,6 +1,6 @@
 import QtQuick
 
-// One block of a `Markdown`: some paragraphs, or what stood between two code fences.
+// One block of a `Markdown`: a run of paragraphs, or the contents of a fenced code block.
 Loader {
     required property string body
     required property bool isCode

@@ -4,14 +4,14 @@ import Quickshell
 
 // The agent's memory. For a file's text or a change's diff, use a `Query`.
 Singleton {
-    // `path`, `description`, `tags`, `read_only` and `length`.
+    // Each has `path`, `description`, `tags`, `read_only` and `length`.
     readonly property var files: list.value ?? []
-    // The last 100, the newest first: `commit`, `time`, `author`, `summary` and `outside`.
+    // The last 100 commits, newest first. Each has `commit`, `time`, `author`, `summary` and `outside`.
     readonly property var changes: log.value ?? []
-    // Why they could not be had, or "".
+    // Why the lists could not be loaded, or "".
     readonly property string error: list.error || log.error
 
-    // Takes one change back, with a new commit.
+    // Reverts one change, with a new commit.
     function revert(commit: string, done: var): void {
         Bridge.act(Agent.path, "Memory1.Revert", [commit], done);
     }

@@ -1,7 +1,7 @@
 import QtQuick
 
-// One stretch of `Markdown`, which can be selected. Qt's own renderer would fetch any image that
-// the text names, so the bridge renders it, without images or raw HTML.
+// A selectable block of prose in a `Markdown`. Qt's own renderer would fetch any image that the text refers
+// to, so the bridge renders the text instead, without images or raw HTML.
 TextEdit {
     id: root
 
@@ -15,7 +15,7 @@ TextEdit {
         strong, th { font-weight: 600 } th { text-align: left } blockquote { margin: 10px 0 10px 16px; font-style: italic } pre { white-space: pre-wrap }
         code { font-family: "${codeFamily}"; font-size: ${font.pixelSize - 1}px }`
 
-    text: `<style>${style}</style>${own.rendered || own.standIn()}`
+    text: `<style>${style}</style>${own.rendered || own.placeholder()}`
     textFormat: TextEdit.RichText
     wrapMode: TextEdit.Wrap
     readOnly: true
@@ -28,12 +28,12 @@ TextEdit {
         id: own
 
         property string rendered
-        // The source that was last sent. One request is out at a time.
+        // The source that was last sent to the bridge. Only one request is in flight at a time.
         property string sent
         property int call: 0
 
-        // Of about the right height, so that a list does not jump when the answer comes.
-        function standIn(): string {
+        // Plain text of about the right height, so that a list does not jump when the rendered text arrives.
+        function placeholder(): string {
             const escaped = root.source.replace(/&/g, "&amp;").replace(/</g, "&lt;");
             return `<p>${escaped.trim().replace(/\n\n+/g, "</p><p>").replace(/\n/g, "<br>")}</p>`;
         }

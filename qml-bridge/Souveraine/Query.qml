@@ -1,8 +1,8 @@
 import QtQuick
 import Quickshell
 
-// The answer of a method, kept current: it asks again when its arguments change, when the service
-// returns, and at the signals that you name.
+// The result of a D-Bus method, kept up to date. The method is called again when its arguments change, when
+// the service reconnects, and on each signal in `renewOn`.
 Scope {
     id: root
 
@@ -14,50 +14,52 @@ Scope {
     property list<string> renewOn
     property bool active: true
 
-    // The first result, or undefined until there is one. It stays while the service is away.
-    readonly property var value: asking.value
-    readonly property string error: asking.error
+    // The method's first return value, or undefined until a reply arrives. It is kept while the service is
+    // offline.
+    readonly property var value: own.value
+    readonly property string error: own.error
 
     function renew(): void {
-        asking.isStale = true;
-        // Properties that change together settle first.
-        Qt.callLater(asking.ask);
+        own.isStale = true;
+        // Deferred, so that properties that change together cause only one call.
+        Qt.callLater(own.fetch);
     }
 
     Component.onDestruction: {
-        asking.isDestroyed = true;
-        Bridge.forget(asking.call);
+        own.isDestroyed = true;
+        Bridge.forget(own.call);
     }
 
     QtObject {
-        id: asking
+        id: own
 
-        readonly property string question: JSON.stringify([root.path, root.method, root.args])
+        readonly property string callKey: JSON.stringify([root.path, root.method, root.args])
         readonly property bool isPossible: root.active && Bridge.online && root.path !== ""
         property var value
         property string error
         property bool isStale: true
-        // One call is out at a time, so that a burst of signals costs two.
+        // Only one call is in flight at a time, so a burst of signals causes at most two calls.
         property int call: 0
-        // A deferred `ask` can still run after the destruction signal, and its answer would find no object.
+        // A deferred `fetch` can still run after the destruction signal. Its callback would then use a
+        // deleted object.
         property bool isDestroyed: false
 
-        function ask(): void {
+        function fetch(): void {
             if (isDestroyed || !isStale || !isPossible || call !== 0)
                 return;
-            const asked = question;
+            const sentKey = callKey;
             isStale = false;
             call = Bridge.call(root.path, root.method, root.args, (result, failure) => {
                 call = 0;
-                if (asked === question && Bridge.online) {
+                if (sentKey === callKey && Bridge.online) {
                     error = failure;
                     value = result?.[0];
                 }
-                ask();
+                fetch();
             });
         }
 
-        onQuestionChanged: {
+        onCallKeyChanged: {
             value = undefined;
             error = "";
             root.renew();

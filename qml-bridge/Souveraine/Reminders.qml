@@ -4,9 +4,9 @@ import Quickshell
 
 // The agent's reminders on this device.
 Singleton {
-    // The soonest first: `name`, `text`, `when`, `repeats`, and `next` unless it waits for an event.
+    // Soonest first. Each has `name`, `text`, `when`, `repeats`, and `next` unless it waits for an event.
     readonly property var coming: (list.value ?? []).filter(schedule => schedule.kind === "reminder")
-    // Why the list could not be had, or "".
+    // Why the list could not be loaded, or "".
     readonly property string error: list.error
 
     function cancel(name: string, done: var): void {

@@ -1,18 +1,19 @@
 import QtQuick
 import Quickshell
 
-// Tells the body what only the shell knows. Leave unset what you do not know. Use one for a shell.
+// Reports state that only the shell knows, such as the screen lock, to the service. Leave a property unset if
+// you do not know its value. Create only one `Report` per shell.
 Scope {
     id: root
 
-    // Each true, false or undefined.
+    // Each of these three is true, false or undefined.
     property var locked
     property var doNotDisturb
     property var screenShared
     // "desktop", "laptop", "tablet" or "phone".
     property var formFactor
 
-    readonly property var said: Bridge.online ? {
+    readonly property var fields: Bridge.online ? {
         locked: locked,
         do_not_disturb: doNotDisturb,
         screen_shared: screenShared,
@@ -20,10 +21,10 @@ Scope {
     } : null
 
     function send(): void {
-        if (said)
-            Bridge.call(Bridge.rootPath, "Body1.Report", [said], null);
+        if (fields)
+            Bridge.call(Bridge.rootPath, "Body1.Report", [fields], null);
     }
 
-    onSaidChanged: send()
+    onFieldsChanged: send()
     Component.onCompleted: send()
 }

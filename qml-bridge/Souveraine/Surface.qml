@@ -1,16 +1,16 @@
 import QtQuick
 import Quickshell
 
-// Offers methods to the agent, and offers them again whenever the service returns.
+// Registers methods that the agent can call, and registers them again whenever the service reconnects.
 Scope {
     id: root
 
-    // As in docs/surfaces.md.
+    // The description of the surface. See docs/surfaces.md for the format.
     required property var manifest
-    // A function for each method of the manifest. It gets the checked arguments as an object,
-    // and may return a result. To refuse, it throws the reason.
+    // A function for each method of the manifest. It gets the validated arguments as an object, and may
+    // return a result. To refuse the call, throw the reason.
     required property var methods
-    // What each method's `expect` is checked against.
+    // The surface's current state. The service checks each method's `expect` against it.
     property var state: ({})
 
     function offer(): void {

@@ -4,9 +4,9 @@ import Quickshell
 
 // The agent's open todos.
 Singleton {
-    // `name`, `text`, `energy`, `status`, `heat` and `touched`.
+    // Each has `name`, `text`, `energy`, `status`, `heat` and `touched`.
     readonly property var open: list.value ?? []
-    // Why the list could not be had, or "".
+    // Why the list could not be loaded, or "".
     readonly property string error: list.error
 
     function add(text: string, done: var): void {

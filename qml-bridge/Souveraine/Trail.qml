@@ -2,14 +2,15 @@ pragma Singleton
 
 import Quickshell
 
-// What was done through the gate, and the way to take it back.
+// The log of actions, and undo.
 Singleton {
-    // The last 200, the newest first, with the keys of Trail1.List.
+    // The last 200 actions, newest first, with the keys of Trail1.List.
     readonly property var actions: Array.from(list.value ?? []).reverse()
-    // Why the list could not be had, or "".
+    // Why the list could not be loaded, or "".
     readonly property string error: list.error
 
-    // "possible", "done", "unconfirmed" or "overtaken". An action too old for the list may be tried.
+    // Returns "possible", "done", "unconfirmed" or "overtaken". An action that is too old to be in the list
+    // counts as "possible".
     function undoState(action: string): string {
         return actions.find(it => it.id === action)?.undo ?? "possible";
     }

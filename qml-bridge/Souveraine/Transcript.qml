@@ -1,46 +1,47 @@
 import QtQuick
 
-// A conversation as rows to show, the oldest first. Every row has all of these, as strings:
+// A conversation as a list model, oldest row first. Every row has all of these roles, as strings:
 //
 //   kind     "user", "assistant", "reasoning", "call", "thought" or "notice"
 //   entry    its id in the record, or empty while it streams
-//   text     what was said; for a call, the method, as in "dock.pin" or "memory.append"
+//   text     the message; for a call, the method, such as "dock.pin" or "memory.append"
 //   detail   a call's arguments as JSON, or where a thought came from
 //   status   a call's "running", "done", "unconfirmed", "refused" or "failed"; a thought's urgency;
 //            "failed" for the notice of a turn that failed
-//   outcome  what a call gave, or why not
-//   action   what to give `Trail.undo`, if a call can be undone
+//   outcome  a call's output, or the reason for its refusal or failure
+//   action   the id to pass to `Trail.undo`, if a call can be undone
 ListModel {
     id: root
 
-    // The conversation that the rows are of.
+    // The id of the conversation that the rows belong to.
     property string conversation
-    // Whether the record goes on before `oldest`, the first entry that was read.
+    // Whether there are entries before `oldest`, which is the id of the earliest loaded entry.
     property bool hasEarlier: false
     property string oldest
-    // The newest speech.
+    // The text of the latest reply.
     property string reply
-    // How full the model's window was at the last step, from 0 to 1, or -1 if that is unknown.
+    // How full the context window was at the last step, from 0 to 1, or -1 if that is unknown.
     property real pressure: -1
     property bool isHandRaised: false
 
     readonly property var own: ({
         seen: new Set(),
-        // By call id, which some servers use again in each reply: results whose call is on an earlier
-        // page, and the entries of calls that still wait for theirs.
+        // Both maps are keyed by call id, which some model servers reuse in every reply. `results` holds
+        // results whose call is on a page that is not loaded yet. `calls` holds the entry ids of calls that
+        // have no result yet.
         results: new Map(),
         calls: new Map(),
-        // By kind: streamed text that is not in its row yet, and that which is.
-        unshown: {},
+        // Streamed text by kind of row. `buffered` is not shown yet, and `drafts` is what the row shows.
+        buffered: {},
         drafts: {}
     })
-    // Text is laid out once a frame or so, however fast it comes.
-    readonly property Timer pacer: Timer {
+    // Batches streamed text, so that it is laid out about once per frame however fast it arrives.
+    readonly property Timer flushTimer: Timer {
         interval: 30
         onTriggered: root.flush()
     }
 
-    // All rows were replaced, or earlier ones were put in front.
+    // `restored`: all rows were replaced. `extended`: earlier rows were inserted at the start.
     signal restored
     signal extended(added: int)
 
@@ -55,7 +56,7 @@ ListModel {
 
     function restore(of: string, entries: var, isPartial: bool): void {
         [own.seen, own.results, own.calls].forEach(collection => collection.clear());
-        Object.assign(own, { unshown: {}, drafts: {} });
+        Object.assign(own, { buffered: {}, drafts: {} });
         clear();
         conversation = of;
         reply = "";
@@ -76,8 +77,8 @@ ListModel {
     function stream(kind: string, delta: string): void {
         if (delta === "")
             return;
-        own.unshown[kind] = (own.unshown[kind] ?? "") + delta;
-        pacer.start();
+        own.buffered[kind] = (own.buffered[kind] ?? "") + delta;
+        flushTimer.start();
     }
 
     // Adds a new entry of the record.
@@ -119,9 +120,9 @@ ListModel {
     }
 
     function flush(): void {
-        for (const kind of ["reasoning", "assistant"].filter(kind => own.unshown[kind])) {
+        for (const kind of ["reasoning", "assistant"].filter(kind => own.buffered[kind])) {
             const before = own.drafts[kind];
-            const text = (before ?? "") + own.unshown[kind];
+            const text = (before ?? "") + own.buffered[kind];
             if (text.trim() === "")
                 continue;
             if (before === undefined)
@@ -132,7 +133,7 @@ ListModel {
             if (kind === "assistant")
                 reply = text;
         }
-        own.unshown = {};
+        own.buffered = {};
     }
 
     function draftRow(kind: string): int {
@@ -165,7 +166,7 @@ ListModel {
         return { kind: kind, entry: entry, text: text, detail: "", status: "", outcome: "", action: "" };
     }
 
-    // Null for an entry that is not for the person's eyes.
+    // Returns null for an entry that is not shown to the user.
     function toRow(entry: var, result: var): var {
         const row = (kind, text, more) => text?.trim() ? Object.assign(blank(kind, entry.id, text), more) : null;
         switch (entry.type) {

@@ -2,7 +2,7 @@ import Quickshell
 import Quickshell.Io
 import "state"
 
-// What `qs -c souveraine ipc call TARGET FUNCTION` reaches, for key bindings and scripts.
+// The IPC functions for key bindings and scripts: `qs -c souveraine ipc call TARGET FUNCTION`.
 Scope {
     IpcHandler {
         function toggle(): void {

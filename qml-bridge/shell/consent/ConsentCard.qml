@@ -5,19 +5,20 @@ import QtQuick.Layouts
 import "../../Souveraine"
 import "../kit"
 
-// Who asks, exactly what, and the three answers. Its colours are its own, since the agent chooses the theme's.
+// A consent request: who asks, the exact action, and the three answers. Its colours are fixed, because the
+// agent can change the theme's.
 //
-// It takes no answer until nothing has been pressed for a moment, and no answer has the focus at
-// first. So nothing that was meant for another window can give one.
+// It accepts no answer until there has been no input for a moment, and no button has the focus at first. So
+// input that was meant for another window cannot answer it.
 Rectangle {
     id: root
 
     required property var request
-    // How many more wait.
+    // The number of other requests that are waiting.
     required property int others
-    // The greatest height that it may take.
+    // The maximum height.
     required property real room
-    // Why the service did not take the last answer, or empty.
+    // Why the service rejected the last answer, or empty.
     required property string failure
 
     readonly property string requestId: request.id ?? ""
@@ -25,7 +26,7 @@ Rectangle {
     readonly property color faint: "#bdb9b0"
     readonly property color amber: "#ffc857"
     property bool isArmed: false
-    // Nothing can be allowed before its end has been on the screen.
+    // Whether the end of the request has been on screen. Until then, it cannot be allowed.
     property bool isRead: false
 
     signal answered(choice: string)
@@ -41,7 +42,7 @@ Rectangle {
 
     function disarm(): void {
         isArmed = false;
-        stillness.restart();
+        armTimer.restart();
         keys.forceActiveFocus();
     }
 
@@ -62,8 +63,9 @@ Rectangle {
             disarm();
     }
 
-    // Characters that hide or reorder text are spelled out: controls, and what Unicode calls default ignorable.
-    function exact(text: string): string {
+    // Escapes characters that hide or reorder text: control characters and Unicode's default ignorable code
+    // points.
+    function escapeInvisible(text: string): string {
         const unseen = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2028-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\u{1bca0}-\u{1bca3}\u{1d173}-\u{1d17a}\u{e0000}-\u{e0fff}]/gu;
         return text.replace(unseen, character => `\\u{${character.codePointAt(0).toString(16)}}`);
     }
@@ -94,7 +96,7 @@ Rectangle {
     }
 
     Timer {
-        id: stillness
+        id: armTimer
 
         interval: 700
         onTriggered: root.isArmed = true
@@ -106,7 +108,7 @@ Rectangle {
         focus: true
     }
 
-    // Gets only the presses that no answer takes.
+    // Receives only the presses that no enabled button handles.
     MouseArea {
         anchors.fill: parent
         onPressed: root.isArmed || root.disarm()
@@ -159,7 +161,7 @@ Rectangle {
 
                 Label {
                     width: parent.width
-                    text: `${root.exact(root.request.asker ?? "")} asks to`
+                    text: `${root.escapeInvisible(root.request.asker ?? "")} asks to`
                     wrapMode: Text.Wrap
                     color: root.ink
                     font.pixelSize: Theme.headline
@@ -177,7 +179,7 @@ Rectangle {
 
                         width: parent.width
                         padding: Theme.inset
-                        text: root.exact(root.request.action ?? "")
+                        text: root.escapeInvisible(root.request.action ?? "")
                         wrapMode: Text.Wrap
                         lineHeight: 1.15
                         color: root.ink
@@ -188,7 +190,7 @@ Rectangle {
 
                 Caption {
                     width: parent.width
-                    text: root.request.always ? `“Always” allows ${root.exact(root.request.always)}.` : "Each request like this is put to you."
+                    text: root.request.always ? `“Always” allows ${root.escapeInvisible(root.request.always)}.` : "Each request like this is put to you."
                     wrapMode: Text.Wrap
                     color: root.faint
                 }

@@ -5,11 +5,11 @@ import Quickshell.Wayland
 import "../../Souveraine"
 import "../state"
 
-// Puts the oldest request before the person, over everything, unless the screen is locked.
+// Shows the oldest consent request above all other windows, unless the screen is locked.
 Scope {
     id: root
 
-    // Why an answer failed, and the request that it was for.
+    // The last answer that failed: the request's `id`, and the `reason`.
     property var failure: ({})
 
     function answer(id: string, choice: string): void {

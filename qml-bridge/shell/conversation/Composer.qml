@@ -3,7 +3,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// Where the person types.
+// The input field for messages.
 Field {
     id: root
 
@@ -24,7 +24,7 @@ Field {
     edit.focus: true
     onTextChanged: Shell.draft = text
     onAccepted: {
-        // An on-screen keyboard may still hold the last word.
+        // An on-screen keyboard may not have committed the last word yet.
         InputMethod.commit();
         send();
     }

@@ -4,7 +4,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// The talk with the agent.
+// The page that shows the conversation with the agent.
 Page {
     id: root
 
@@ -27,7 +27,7 @@ Page {
             aid.page(event);
     }
 
-    // Typing goes to the composer, wherever a click has left the focus.
+    // Sends typed text to the composer, even if a click has moved the focus elsewhere.
     function redirect(event: KeyEvent): void {
         if (event.text <= " " || event.text === "\x7f" || event.modifiers & ~Qt.ShiftModifier)
             return;

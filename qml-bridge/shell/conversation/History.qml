@@ -5,14 +5,14 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// Earlier conversations, a search of them and of memory, and the choice of agent.
+// Lists earlier conversations, searches them and memory, and lets the user switch agents.
 Page {
     id: root
 
     readonly property string query: field.text.trim()
-    // While a search is out, the last one's hits stay.
+    // The previous search's hits are kept while a new search is running.
     property var hits: []
-    readonly property Query asked: query === "" ? conversations : search
+    readonly property Query activeQuery: query === "" ? conversations : search
     readonly property var rows: query === "" ? (conversations.value ?? []) : search.error === "" ? hits : []
 
     function choose(row: var): void {
@@ -26,7 +26,7 @@ Page {
         wentBack();
     }
 
-    // The line of a long text in which the search's first word is.
+    // The part of a long text around the first word of the query.
     function excerpt(text: string): string {
         const flat = text.replace(/[*`#|]+|-{3,}/g, "").replace(/\s+/g, " ").trim();
         const at = flat.toLowerCase().indexOf(query.split(/\s+/)[0].toLowerCase());
@@ -115,12 +115,12 @@ Page {
 
     Fault {
         anchors.top: list.top
-        cause: root.asked.error
+        cause: root.activeQuery.error
     }
 
     Placard {
         anchors.fill: list
-        visible: root.rows.length === 0 && root.asked.value !== undefined
+        visible: root.rows.length === 0 && root.activeQuery.value !== undefined
         icon: root.query === "" ? "talk" : "search"
         title: root.query === "" ? "No conversations yet" : "Nothing found"
     }

@@ -17,7 +17,7 @@ Loader {
     signal unfolded
 
     height: Math.ceil(implicitHeight)
-    sourceComponent: ({ user: said, assistant: spoken, reasoning: reasoned, call: call, thought: thought })[kind] ?? notice
+    sourceComponent: ({ user: userMessage, assistant: assistantMessage, reasoning: reasoningMessage, call: call, thought: thought })[kind] ?? notice
 
     Rectangle {
         anchors { fill: parent; margins: -Theme.tight }
@@ -28,7 +28,7 @@ Loader {
     }
 
     Component {
-        id: said
+        id: userMessage
 
         Item {
             implicitHeight: bubble.height + Theme.inset
@@ -60,7 +60,7 @@ Loader {
     }
 
     Component {
-        id: spoken
+        id: assistantMessage
 
         Item {
             implicitHeight: speech.height + Theme.gap
@@ -77,7 +77,7 @@ Loader {
     }
 
     Component {
-        id: reasoned
+        id: reasoningMessage
 
         Reasoning {
             text: root.text

@@ -5,13 +5,14 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// The transcript. It follows new text unless the person has scrolled up, and near its top it loads more.
+// The transcript. It scrolls with new text unless the user has scrolled up, and loads earlier entries when it
+// is near the top.
 List {
     id: root
 
     property bool isFollowing: true
-    // The entry that a search led to. It stays in the middle until the person moves the view,
-    // since the rows around it may be made only later.
+    // The entry that was chosen in a search. It is kept centred until the user scrolls, because the rows
+    // around it may be created later and shift it.
     property string found
     property bool isOnFound: false
     // The row that was just opened or closed, or -1.
@@ -19,11 +20,11 @@ List {
 
     function followEnd(): void {
         isFollowing = true;
-        letGo();
+        releaseRow();
         follow();
     }
 
-    function letGo(): void {
+    function releaseRow(): void {
         isOnFound = false;
         unfolded = -1;
     }
@@ -46,7 +47,7 @@ List {
             Agent.loadEarlier();
     }
 
-    // Pages back until the sought entry is there.
+    // Loads earlier pages until `Shell.soughtEntry` is among the rows, and then scrolls to it.
     function seek(): void {
         if (Shell.soughtEntry === "" || Agent.transcript.conversation !== Agent.conversation)
             return;
@@ -75,14 +76,14 @@ List {
         isFound: entry !== "" && entry === root.found
         onUnfolded: {
             root.isFollowing = false;
-            root.letGo();
+            root.releaseRow();
             root.unfolded = index;
         }
         onHeightChanged: root.unfolded === index && Qt.callLater(root.showUnfolded)
     }
     onMovementStarted: {
         isFollowing = false;
-        letGo();
+        releaseRow();
     }
     onMovementEnded: isFollowing = atYEnd
     onContentYChanged: Qt.callLater(loadIfNearTop)
@@ -100,7 +101,8 @@ List {
         }
 
         function onExtended(added: int): void {
-            // A view at its very top would stay there, and so lose the reader's place.
+            // A view that is at the very top stays there when rows are inserted, so restore the reader's
+            // place.
             if (root.atYBeginning && !root.isFollowing)
                 root.positionViewAtIndex(added, ListView.Beginning);
             Qt.callLater(root.seek);
@@ -113,7 +115,7 @@ List {
     Connections {
         function onScrolled(): void {
             root.isFollowing = root.atYEnd;
-            root.letGo();
+            root.releaseRow();
         }
 
         target: root.aid

@@ -2,7 +2,7 @@ import QtQuick
 import "../../Souveraine"
 import "../kit"
 
-// How full the model's window is, as a ring.
+// A ring that shows how full the context window is.
 Row {
     id: root
 

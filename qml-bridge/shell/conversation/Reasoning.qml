@@ -1,7 +1,7 @@
 import QtQuick
 import "../kit"
 
-// The model's reasoning, folded away, since it is not speech.
+// The model's reasoning. It is collapsed by default, because it is not part of the reply.
 Column {
     id: root
 

@@ -2,7 +2,7 @@ import QtQuick
 import "../kit"
 import "../state"
 
-// What surfaced from the background. Nobody said it, and it must not look as if someone had.
+// A thought from background work. It must not look like a message from the user or a reply from the agent.
 Rectangle {
     id: root
 

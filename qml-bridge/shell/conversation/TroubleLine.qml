@@ -1,7 +1,7 @@
 import "../kit"
 import "../state"
 
-// `Trouble`, beside something else to show.
+// Shows `Trouble` as one row, for a page that has other content.
 Tile {
     canPress: false
     radius: Theme.radius

@@ -3,7 +3,7 @@ import QtQuick.Layouts
 import "../kit"
 import "../state"
 
-// `Trouble`, where there is nothing else to show.
+// Shows `Trouble` across a page that has no other content.
 Placard {
     id: root
 

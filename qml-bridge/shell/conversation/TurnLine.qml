@@ -2,7 +2,7 @@ import QtQuick
 import "../../Souveraine"
 import "../kit"
 
-// What a running turn waits for, and the two ways to break in.
+// Shows what the running turn is waiting for, and the buttons that pause or stop it.
 Column {
     Caption {
         width: parent.width

@@ -5,7 +5,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// An empty conversation, with some beginnings to finish.
+// Shown in an empty conversation, with suggested ways to start a message.
 Placard {
     id: root
 

@@ -8,7 +8,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// Hills under a low sun, in the colours of the atmosphere.
+// The wallpaper: hills under a low sun, in the colours of the atmosphere.
 PanelWindow {
     id: root
 
@@ -17,7 +17,7 @@ PanelWindow {
     readonly property color haze: Theme.mix(Theme.ground, Theme.glow, 0.62)
     readonly property color nearest: Atmosphere.isLight ? Theme.mix(Theme.glow, Theme.accent, 0.55) : Theme.mix(Theme.ground, Theme.glow, 0.06)
 
-    // The outline of a row of hills: 0 is the farthest.
+    // The SVG path of one row of hills. Row 0 is the farthest.
     function ridge(row: int): string {
         const span = Math.max(width, height * 0.9);
         const level = x => {
@@ -44,7 +44,7 @@ PanelWindow {
     }
 
     Repeater {
-        // The halo's rings, and then the sun: its size and its strength.
+        // The relative size and the opacity of the two halo rings and of the sun.
         model: [[2.7, 0.05], [1.75, 0.08], [1, 0.92]]
 
         Rectangle {

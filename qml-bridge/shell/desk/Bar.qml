@@ -5,7 +5,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// The time, the device's vitals and the agent's presence. Each opens its page.
+// The top bar: the time, the battery and network, and the agent's state. Each opens its page of the panel.
 PanelWindow {
     id: root
 
@@ -61,7 +61,7 @@ PanelWindow {
         readonly property color charge: Vitals.isLow && !isOn ? Theme.danger : ink
 
         anchors { right: presence.left; rightMargin: -Theme.tight }
-        // Unknown is not empty, so nothing is drawn for it.
+        // Hidden while both are unknown, so that unknown does not look like an empty battery or no network.
         visible: Vitals.battery >= 0 || Vitals.network !== ""
         name: "Battery and network"
         isOn: Shell.isShowing("body")

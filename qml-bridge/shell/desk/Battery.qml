@@ -2,7 +2,7 @@ import QtQuick
 import "../kit"
 import "../state"
 
-// A cell, as full as the battery is.
+// A battery icon that is filled to the current level.
 Item {
     id: root
 

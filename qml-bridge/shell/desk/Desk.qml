@@ -4,7 +4,8 @@ import Quickshell
 import "../kit"
 import "../state"
 
-// All that makes this a whole shell and not only a panel. Each screen gets its own, as they come and go.
+// The parts that `--panel` leaves out: backdrop, bar, dock and launcher. The first three are created for each
+// screen, and follow screens that are added or removed.
 Scope {
     Variants {
         model: Settings.hasBackdrop ? Quickshell.screens : []

@@ -6,39 +6,40 @@ import Quickshell.Wayland
 import "../kit"
 import "../state"
 
-// The pinned apps, then the others that run, then the way to all of them.
+// The dock: the pinned apps, then other running apps, then the button that opens the launcher.
 PanelWindow {
     id: root
 
     required property ShellScreen modelData
     readonly property var apps: Array.from(new Set(Pins.apps.concat(Apps.running)))
     readonly property real room: width - Theme.gap * 5
-    // Icons shrink to fit, as far as a finger allows, and then the row scrolls.
+    // Icons shrink to fit, down to the minimum touch size. After that, the row scrolls.
     readonly property int cell: Math.max(Theme.finger, Math.min(52, Math.floor(room / (apps.length + 1))))
-    property DockItem pointed: null
-    property DockItem asked: null
+    property DockItem hoveredItem: null
+    property DockItem menuOwner: null
 
-    // Centres something of this width over an icon, within the screen.
+    // The x position that centres a popup of width `size` over an icon, clamped to the screen.
     function over(item: Item, size: real): real {
         const centre = tray.x + strip.x - strip.contentX + (item?.x ?? 0) + cell / 2;
         return Math.round(Math.max(Theme.gap, Math.min(width - size - Theme.gap, centre - size / 2)));
     }
 
     screen: modelData
-    // A phone's sheet needs the room.
+    // On a phone, an open sheet needs the dock's space.
     visible: !(Shell.isPhone && Shell.sheet !== "")
     anchors { bottom: true; left: true; right: true }
     implicitHeight: exclusiveZone + 64
     exclusiveZone: tray.height + Theme.gap
     color: "transparent"
     WlrLayershell.namespace: "souveraine-dock"
-    // Or the window with which a sheet waits for a press elsewhere would take those on the menu.
-    WlrLayershell.layer: asked && !Shell.isAsking ? WlrLayer.Overlay : WlrLayer.Top
+    // Raised while the menu is open. Otherwise the full-screen window of `KeyboardClaim` would take its
+    // clicks.
+    WlrLayershell.layer: menuOwner && !Shell.isAsking ? WlrLayer.Overlay : WlrLayer.Top
     mask: Region {
         item: tray
 
         Region {
-            item: root.asked ? menu : null
+            item: root.menuOwner ? menu : null
         }
     }
 
@@ -79,9 +80,9 @@ PanelWindow {
                     height: root.cell
                     app: modelData
                     canDrag: !strip.interactive
-                    onIsHoveredChanged: root.pointed = isHovered ? item : root.pointed === item ? null : root.pointed
-                    onClicked: root.asked = null
-                    onMenuAsked: root.asked = root.asked === item ? null : item
+                    onIsHoveredChanged: root.hoveredItem = isHovered ? item : root.hoveredItem === item ? null : root.hoveredItem
+                    onClicked: root.menuOwner = null
+                    onMenuAsked: root.menuOwner = root.menuOwner === item ? null : item
 
                     Behavior on x { NumberAnimation { duration: Theme.calm; easing.type: Easing.OutCubic } }
                 }
@@ -116,31 +117,31 @@ PanelWindow {
         }
     }
 
-    // The menu goes once the pointer has left. A finger has its button for that.
+    // The menu closes after the pointer has left. On a touch screen, the user presses its close button.
     HoverHandler {
         id: hover
     }
 
     Timer {
         interval: 1000
-        running: root.asked !== null && !hover.hovered && !Shell.isTouch
-        onTriggered: root.asked = null
+        running: root.menuOwner !== null && !hover.hovered && !Shell.isTouch
+        onTriggered: root.menuOwner = null
     }
 
     Hint {
-        x: root.over(root.pointed, width)
+        x: root.over(root.hoveredItem, width)
         y: tray.y - height - Theme.gap
-        visible: root.pointed !== null && !root.asked && !Pins.isDragged
-        text: root.pointed?.name ?? ""
+        visible: root.hoveredItem !== null && !root.menuOwner && !Pins.isDragged
+        text: root.hoveredItem?.name ?? ""
     }
 
     DockMenu {
         id: menu
 
-        x: root.over(root.asked, width)
+        x: root.over(root.menuOwner, width)
         y: tray.y - height - Theme.gap
-        visible: root.asked !== null
-        app: root.asked?.app ?? ""
-        onFinished: root.asked = null
+        visible: root.menuOwner !== null
+        app: root.menuOwner?.app ?? ""
+        onFinished: root.menuOwner = null
     }
 }

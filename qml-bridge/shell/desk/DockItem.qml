@@ -2,7 +2,7 @@ import QtQuick
 import "../kit"
 import "../state"
 
-// One app of the dock, over a mark for its windows. A pinned one can be dragged to another place.
+// One app in the dock, with a mark below it if it has windows. A pinned app can be dragged to a new position.
 Pressable {
     id: root
 
@@ -15,7 +15,7 @@ Pressable {
     function drop(): void {
         const wanted = Math.max(0, Math.min(Pins.apps.length - 1, position + Math.round(drag.distance / width)));
         drag.distance = 0;
-        Pins.byHand(() => Pins.move(app, wanted));
+        Pins.applyUserChange(() => Pins.move(app, wanted));
     }
 
     name: Apps.name(app)

@@ -2,7 +2,7 @@ import QtQuick
 import "../kit"
 import "../state"
 
-// What else can be done with an app of the dock.
+// The context menu of an app in the dock.
 Rectangle {
     id: root
 

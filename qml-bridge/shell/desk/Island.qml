@@ -1,11 +1,11 @@
 import QtQuick
 import "../kit"
 
-// One pill of the bar.
+// One pill-shaped button of the bar.
 Pressable {
     id: root
 
-    // Whether what it opens is open.
+    // Whether the page that it opens is showing.
     property bool isOn: false
     default property alias content: row.data
 

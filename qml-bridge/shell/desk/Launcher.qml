@@ -6,11 +6,11 @@ import Quickshell.Wayland
 import "../kit"
 import "../state"
 
-// Every app, to start or to pin. It is also the keyboard's way to the dock.
+// Lists every app, to start or pin it. It also lets keyboard users pin and reorder the dock's apps.
 Sheet {
     id: root
 
-    // The pins as they were, so that no row jumps away from under a finger that pins it.
+    // A snapshot of the pins, which are listed first. With the live list, a row would move as it is pinned.
     property var first: []
     readonly property var found: Apps.search(field.text, first)
     property int chosen: 0
@@ -20,7 +20,7 @@ Sheet {
         Shell.close();
     }
 
-    function steer(event: KeyEvent): void {
+    function handleKey(event: KeyEvent): void {
         const app = found[chosen];
         const step = event.key === Qt.Key_Up ? -1 : event.key === Qt.Key_Down ? 1 : 0;
         const isPin = event.key === Qt.Key_P && event.modifiers === Qt.ControlModifier;
@@ -32,7 +32,7 @@ Sheet {
         if (isPin)
             Pins.toggle(app);
         else if (isMove && position >= 0 && Pins.apps[position + step])
-            Pins.byHand(() => Pins.move(app, position + step));
+            Pins.applyUserChange(() => Pins.move(app, position + step));
         if (isMove)
             first = Pins.apps;
         chosen = Math.max(0, Math.min(found.length - 1, found.indexOf(app) + (isMove ? 0 : step)));
@@ -56,11 +56,11 @@ Sheet {
             anchors { left: parent.left; right: parent.right; margins: Theme.inset }
             icon: "search"
             placeholder: "Find an app"
-            // On a touch screen that would raise the keyboard over the list.
+            // No focus on a touch screen, where the on-screen keyboard would cover the list.
             edit.focus: !Shell.isTouch
             onTextChanged: root.chosen = 0
             onAccepted: root.found.length > 0 && root.start(root.found[root.chosen])
-            onKeyPressed: event => root.steer(event)
+            onKeyPressed: event => root.handleKey(event)
         }
 
         List {

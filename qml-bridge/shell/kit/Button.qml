@@ -2,7 +2,7 @@ pragma ComponentBehavior: Bound
 
 import QtQuick
 
-// A pill with an icon, a text or both.
+// A pill-shaped button with an icon, a text or both.
 Pressable {
     id: root
 
@@ -12,7 +12,7 @@ Pressable {
     property string kind: "plain"
     property real padding: kind === "primary" ? Theme.wide : Theme.inset
     property string shortcut
-    // Whether its name and key show below it when it is pointed at.
+    // Whether to show a tooltip with its name and shortcut on hover or focus.
     property bool hasHint: false
 
     name: text

@@ -1,12 +1,12 @@
 import QtQuick
 import Quickshell
 
-// Text to be read exactly, with a button that copies it.
+// Verbatim monospace text, with a button that copies it.
 Rectangle {
     id: root
 
     property string text
-    // Without one, the button stands beside the text and not above it.
+    // The caption above the text. If it is empty, the copy button is beside the text instead of above it.
     property string language
 
     implicitHeight: Math.max(code.y + code.implicitHeight + Theme.inset, copy.height + Theme.tight)

@@ -1,7 +1,7 @@
 import QtQuick
 import "../../Souveraine"
 
-// Markdown in the shell's own dress.
+// `Markdown` in the shell's colours and fonts.
 Markdown {
     color: Theme.ink
     linkColor: Theme.accent

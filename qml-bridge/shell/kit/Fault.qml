@@ -1,6 +1,6 @@
 import QtQuick
 
-// Says why a list is missing. It takes no room while there is no such cause.
+// Shows why a list could not be loaded. It takes no space while `cause` is empty.
 Label {
     required property string cause
 

@@ -1,6 +1,6 @@
 import QtQuick
 
-// A box to type in. It grows to a few lines, and then scrolls.
+// A text input. It grows to a few lines, and then scrolls.
 Rectangle {
     id: root
 
@@ -15,7 +15,7 @@ Rectangle {
     property real rightPadding: Theme.padding
 
     signal accepted
-    // Comes before the field reads a key. Accept the event to keep it from the field.
+    // Emitted before the field handles a key. Accept the event to stop the field from handling it.
     signal keyPressed(event: KeyEvent)
 
     function focusEnd(): void {
@@ -44,8 +44,8 @@ Rectangle {
         event.accepted = true;
     }
 
-    implicitHeight: Math.min(edit.implicitHeight, Math.max(maximumHeight, edit.least))
-    radius: edit.least / 2
+    implicitHeight: Math.min(edit.implicitHeight, Math.max(maximumHeight, edit.minimumHeight))
+    radius: edit.minimumHeight / 2
     color: Theme.card
     border.color: edit.activeFocus ? Qt.alpha(Theme.accent, 0.6) : Theme.line
 
@@ -57,7 +57,7 @@ Rectangle {
 
     Icon {
         x: Theme.inset + 2
-        y: (edit.least - height) / 2
+        y: (edit.minimumHeight - height) / 2
         visible: root.icon !== ""
         name: root.icon
         size: 18
@@ -75,10 +75,10 @@ Rectangle {
         TextEdit {
             id: edit
 
-            readonly property int least: Theme.target + Theme.gap
+            readonly property int minimumHeight: Theme.target + Theme.gap
 
             width: scroller.width
-            topPadding: (least - Math.ceil(metrics.height)) / 2
+            topPadding: (minimumHeight - Math.ceil(metrics.height)) / 2
             bottomPadding: topPadding
             activeFocusOnTab: true
             wrapMode: TextEdit.Wrap
@@ -91,11 +91,11 @@ Rectangle {
             Accessible.role: Accessible.EditableText
             Accessible.name: root.placeholder
             Keys.onPressed: event => root.read(event)
-            // Qt's caret blinks, and so would draw two frames a second for ever. Ours stands still.
+            // Qt's blinking caret would draw two frames a second for ever, so hide it and draw a static one.
             onCursorVisibleChanged: Qt.callLater(root.hideCaret)
             onCursorRectangleChanged: {
-                const least = cursorRectangle.bottom + bottomPadding - scroller.height;
-                scroller.contentY = Math.max(0, least, Math.min(scroller.contentY, cursorRectangle.top - topPadding));
+                const minimumY = cursorRectangle.bottom + bottomPadding - scroller.height;
+                scroller.contentY = Math.max(0, minimumY, Math.min(scroller.contentY, cursorRectangle.top - topPadding));
             }
 
             Label {

@@ -2,7 +2,7 @@ pragma Singleton
 
 import Quickshell
 
-// Outlines on a grid of 24, drawn here so that the shell needs no icon font or theme.
+// Icons as SVG paths on a 24 × 24 grid. They are defined here so that the shell needs no icon font or theme.
 Singleton {
     readonly property string ring: "M12 3.5a8.5 8.5 0 1 0 0 17a8.5 8.5 0 1 0 0 -17z"
     readonly property string waves: "M3 9.5a13 13 0 0 1 18 0M6.3 13a8.2 8.2 0 0 1 11.4 0M9.6 16.4a3.5 3.5 0 0 1 4.8 0M12 19.5v.1"

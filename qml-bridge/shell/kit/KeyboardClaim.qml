@@ -5,8 +5,9 @@ import Quickshell
 import Quickshell.Wayland
 import "../state"
 
-// Gets a sheet the keyboard where the compositor does not hand it over: sway while an app has it,
-// and any compositor after a request for consent. The sheet then holds it until a press elsewhere.
+// Takes the keyboard focus for a sheet when the compositor does not give it. That happens under sway while an
+// app has the focus, and under any compositor after a consent request. The sheet then keeps the focus until
+// the user clicks elsewhere, which a transparent window on each screen detects.
 Scope {
     id: root
 
@@ -14,9 +15,9 @@ Scope {
     property bool isHeld: false
     property bool hadKeyboard: false
 
-    // The compositor's chance to do it by itself.
+    // Gives the compositor time to focus the sheet by itself.
     Timer {
-        id: patience
+        id: graceTimer
 
         interval: 100
         onTriggered: root.isHeld = root.isHeld || (!root.hasKeyboard && !Shell.isPhone)
@@ -24,14 +25,14 @@ Scope {
 
     Connections {
         function onWanted(): void {
-            patience.restart();
+            graceTimer.restart();
         }
 
         function onIsAskingChanged(): void {
             if (Shell.isAsking)
-                root.hadKeyboard = root.hasKeyboard || patience.running;
+                root.hadKeyboard = root.hasKeyboard || graceTimer.running;
             else if (root.hadKeyboard)
-                patience.restart();
+                graceTimer.restart();
         }
 
         target: Shell

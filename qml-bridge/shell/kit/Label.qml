@@ -1,6 +1,6 @@
 import QtQuick
 
-// All text goes through this or `Markdown`. Qt's default format would fetch an <img> in what it shows.
+// Show all text with this or `Markdown`. Qt's default text format would fetch any <img> in the text.
 Text {
     color: Theme.ink
     font.family: Theme.family

@@ -1,7 +1,7 @@
 import QtQuick
 
-// An SVG path on a grid of 24, at any size. It is no `Shape`, which the software renderer fails to
-// clip in a list.
+// Draws an SVG path from a 24 × 24 grid at any size. It does not use `Shape`, because the software renderer
+// fails to clip a `Shape` in a list.
 Canvas {
     property string path
     property int size: 20

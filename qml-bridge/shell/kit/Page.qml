@@ -2,15 +2,15 @@ import QtQuick
 import QtQuick.Layouts
 import "../state"
 
-// What a sheet shows: a header, and below it whatever is put in the page.
+// A page of a sheet: a header, with the page's children below it.
 FocusScope {
     id: root
 
     property string title
     property string subtitle
-    // Whether it lies over another page, to which Escape and an arrow lead back.
+    // Whether it was opened from another page. If so, Escape and a back button return there.
     property bool canGoBack: false
-    // What Page Up and Page Down move.
+    // Scrolls the page's view on Page Up and Page Down.
     property ScrollAid aid: null
     property alias leading: front.data
     property alias actions: back.data

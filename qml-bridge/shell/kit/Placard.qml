@@ -1,11 +1,11 @@
 import QtQuick
 
-// Stands in the middle of a page that has nothing else to show. Put the way out in it.
+// A centred message for a page that has nothing else to show. Its children, such as a retry button, go below.
 Flickable {
     id: root
 
     property string icon
-    // An agent's, in place of the icon.
+    // An agent's glyphs. If set, they replace the icon.
     property string glyphs
     property string title
     property string text

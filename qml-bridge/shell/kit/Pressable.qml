@@ -1,7 +1,8 @@
 import QtQuick
 import "../state"
 
-// Whatever can be pressed: by pointer, by finger, or by Enter or Space after Tab.
+// The base of every control that can be pressed: by mouse, by touch, or by Enter or Space while it has the
+// focus.
 Item {
     id: root
 
@@ -12,9 +13,9 @@ Item {
     property color edge: "transparent"
     property color ring: Theme.accent
     property real radius: Theme.smallRadius
-    // How much smaller it looks than it is to a finger.
+    // The inset of the visible shape from the edge of the touch area.
     property real margin: 0
-    // Otherwise it only holds things that can.
+    // If false, it is only a container for other controls.
     property bool canPress: true
     readonly property bool isHovered: mouse.containsMouse && !Shell.isTouch
 
@@ -65,7 +66,7 @@ Item {
 
         anchors.fill: parent
         visible: root.canPress
-        // A finger would leave its last place lit.
+        // On a touch screen, the last place that was touched would stay highlighted.
         hoverEnabled: !Shell.isTouch
         acceptedButtons: Qt.LeftButton | Qt.RightButton
         cursorShape: Qt.PointingHandCursor

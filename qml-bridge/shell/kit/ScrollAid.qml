@@ -1,13 +1,13 @@
 import QtQuick
 
-// For a view that it is put in: shows how far it is scrolled, and keeps the keyboard's focus in sight.
+// A scroll indicator for `view`. It also scrolls by keyboard, and keeps the focused item visible.
 Rectangle {
     id: root
 
     required property Flickable view
     readonly property Item focused: Window.activeFocusItem
 
-    // The person moved the view, in a way that the view does not signal as movement.
+    // The user scrolled with the keyboard or by moving the focus. The view does not signal that as movement.
     signal scrolled
 
     function scrollBy(distance: real): void {
@@ -17,7 +17,7 @@ Rectangle {
         scrolled();
     }
 
-    // Reads Page Up and Page Down.
+    // Handles Page Up and Page Down.
     function page(event: KeyEvent): void {
         event.accepted = event.key === Qt.Key_PageUp || event.key === Qt.Key_PageDown;
         if (event.accepted)

@@ -3,16 +3,16 @@ import Quickshell
 import Quickshell.Wayland
 import "../state"
 
-// A window that slides in: a card where its anchors say, or on a phone a sheet over all but the bar.
-// It keeps out of other windows' exclusive zones, and so makes room for an on-screen keyboard.
+// A window that slides in. It is a card at its anchors, or on a phone covers everything but the bar. It stays
+// out of other windows' exclusive zones, and so makes room for an on-screen keyboard.
 PanelWindow {
     id: root
 
-    // From 0, out of sight, to 1.
+    // The progress of the slide, from 0 (hidden) to 1 (fully shown).
     required property real reveal
     default property alias content: body.data
 
-    // A key that nothing inside has taken.
+    // A key press that no child has handled.
     signal keyPressed(event: KeyEvent)
 
     function read(event: KeyEvent): void {
@@ -30,7 +30,7 @@ PanelWindow {
     screen: Shell.screen
     exclusiveZone: 0
     color: "transparent"
-    // Over a fullscreen app, but never over a request for consent.
+    // Above a fullscreen app, but never above a consent request.
     WlrLayershell.layer: Shell.isAsking || Shell.isPhone ? WlrLayer.Top : WlrLayer.Overlay
     WlrLayershell.keyboardFocus: !Shell.isAsking && (Shell.isPhone || claim.isHeld) ? WlrKeyboardFocus.Exclusive : WlrKeyboardFocus.OnDemand
     onClosed: Shell.close()
@@ -49,7 +49,7 @@ PanelWindow {
         x: margin
         y: margin + pull.distance + Math.round((1 - root.reveal) * (Shell.isPhone ? height / 3 : Theme.padding))
         width: parent.width - margin * 2
-        // A sheet's lower corners are below the screen.
+        // On a phone, the rounded lower corners extend below the screen.
         height: parent.height - margin * 2 + (Shell.isPhone ? radius : 0)
         radius: Theme.largeRadius
         opacity: root.reveal

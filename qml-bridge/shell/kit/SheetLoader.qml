@@ -2,7 +2,7 @@ import QtQuick
 import Quickshell
 import "../state"
 
-// Has a sheet exist only while it can be seen, so that a closed one costs nothing.
+// Creates a sheet only while it is visible, so that a closed sheet costs nothing.
 Scope {
     id: root
 
@@ -16,7 +16,7 @@ Scope {
     LazyLoader {
         id: loader
 
-        // It leaves at once for another sheet, whose keyboard it would take along later.
+        // Unload at once if another sheet opens. Closing later would take the keyboard focus from that sheet.
         active: Shell.sheet === root.name || (Shell.sheet === "" && root.reveal > 0)
     }
 }

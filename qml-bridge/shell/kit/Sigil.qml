@@ -3,19 +3,20 @@ pragma ComponentBehavior: Bound
 import QtQuick
 import "../state"
 
-// An agent's four glyphs. They are drawn, since few fonts have them all at one size.
+// An agent's four glyphs. They are drawn as paths, because few fonts have them all at the same size.
 Grid {
     id: root
 
     property string glyphs
     property int size: 12
     property color color: Theme.accent
-    // One glyph after the other dims. It steps, which costs three frames a second and not sixty.
+    // Whether to dim each glyph in turn. The animation moves in steps, so it draws 3 frames a second instead
+    // of 60.
     property bool isStirring: false
-    property int beat: 0
+    property int step: 0
 
     readonly property string disc: "M12 3a9 9 0 1 0 0 18a9 9 0 1 0 0 -18z"
-    // The hollow glyph, the solid one, and their outline.
+    // Each item is a pair of glyphs (hollow, then solid) and their SVG path.
     readonly property var shapes: [
         ["◇◆", "M12 2l10 10l-10 10l-10 -10z"],
         ["○●", disc],
@@ -24,7 +25,7 @@ Grid {
         ["□■", "M4 4h16v16h-16z"],
         ["☆★", "M12 2.5l2.9 6.5l6.9 .7l-5.2 4.7l1.5 6.8l-6.1 -3.5l-6.1 3.5l1.5 -6.8l-5.2 -4.7l6.9 -.7z"]
     ]
-    // In the order in which a half disc turns.
+    // The half-filled discs, each rotated 90° from the one before.
     readonly property string halves: "◐◓◑◒"
 
     columns: 2
@@ -45,7 +46,7 @@ Grid {
             color: root.color
             fill: shape?.[0][1] === character ? root.color : "transparent"
             weight: root.size > 16 ? 2 : 2.8
-            opacity: root.isStirring && root.beat % 4 === index ? 0.3 : 1
+            opacity: root.isStirring && root.step % 4 === index ? 0.3 : 1
 
             Outline {
                 visible: root.halves.includes(glyph.character)
@@ -62,6 +63,6 @@ Grid {
         interval: 330
         repeat: true
         running: root.isStirring && root.visible && Settings.hasMotion
-        onTriggered: root.beat++
+        onTriggered: root.step++
     }
 }

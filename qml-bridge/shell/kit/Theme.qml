@@ -5,28 +5,29 @@ import Quickshell
 import "../../Souveraine"
 import "../state"
 
-// The design tokens. Text only ever takes pairs of roles whose contrast the service guarantees.
-// The greys stand in until it first answers.
+// The design tokens. Text only uses pairs of colour roles whose contrast the service guarantees. The greys
+// are fallbacks until the service first answers.
 Singleton {
-    // Grounds, from the back to the front.
+    // Background colours, from back to front.
     property color ground: Atmosphere.colors.surface ?? "#131315"
     property color panel: (Atmosphere.isLight ? Atmosphere.colors.surface_container_lowest : Atmosphere.colors.surface_container_low) ?? "#1b1b1e"
     property color card: (Atmosphere.isLight ? Atmosphere.colors.surface_container_low : Atmosphere.colors.surface_container_high) ?? "#2a2a2d"
     property color well: (Atmosphere.isLight ? Atmosphere.colors.surface_container : Atmosphere.colors.surface_container_lowest) ?? "#0e0e10"
-    // Inks for any of those.
+    // Text colours that are readable on any of those backgrounds.
     property color ink: Atmosphere.colors.on_surface ?? "#e5e2e5"
     property color faint: Atmosphere.colors.on_surface_variant ?? "#c6c5ca"
     property color accent: Atmosphere.colors.primary ?? "#c6c5d0"
     property color muse: Atmosphere.colors.tertiary ?? "#d6c2cf"
     property color danger: Atmosphere.colors.error ?? "#ffb4ab"
-    // Fills, each with an ink of its own.
+    // The `accent` and `tonal` fills each have their own text colour.
     property color accentInk: Atmosphere.colors.on_primary ?? "#2f3038"
     property color tonal: Atmosphere.colors.secondary_container ?? "#45464f"
     property color tonalInk: Atmosphere.colors.on_secondary_container ?? "#e2e1ec"
-    // Never under text.
+    // For decoration only. Never use it behind text.
     property color glow: Atmosphere.colors.primary_container ?? "#5d5e6b"
     readonly property color line: Qt.alpha(ink, 0.1)
-    // Around what floats over the backdrop, which must not show through.
+    // The border of anything that floats over the backdrop. It is opaque, so that the backdrop does not show
+    // through.
     readonly property color edge: mix(panel, ink, 0.12)
 
     readonly property string family: Settings.font || installed(["Inter Variable", "Inter", "Adwaita Sans"], "sans-serif")
@@ -42,12 +43,12 @@ Singleton {
     readonly property int inset: 12
     readonly property int padding: 16
     readonly property int wide: 24
-    // The smallest thing to press: with a finger, and with whatever this device has.
+    // The minimum size of a control: `finger` for touch, and `target` for this device's input.
     readonly property int finger: 44
     readonly property int target: Shell.isTouch ? finger : 36
     // The height of a header, and of a tab.
     readonly property int band: 60
-    // Below this width, and this height, a layout tightens.
+    // Layouts become compact below the width `narrow` or the height `low`.
     readonly property int narrow: 500
     readonly property int low: 300
 

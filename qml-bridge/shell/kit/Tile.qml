@@ -1,7 +1,7 @@
 import QtQuick
 import QtQuick.Layouts
 
-// A line of a list: an icon, a title over a subtitle, and whatever is put in it, at the right.
+// A row of a list: an icon, a title over a subtitle, and its children at the right.
 Pressable {
     id: root
 

@@ -2,14 +2,14 @@ import QtQuick
 import "../../Souveraine"
 import "../state"
 
-// How an action came out, and an Undo while it can be taken back.
+// Shows an action's status, and an Undo button while it can be undone.
 Row {
     id: root
 
     property string status
-    // Its id in the trail, if it has an inverse.
+    // The action's id in the trail, or empty if it cannot be undone.
     property string action
-    // What it was, for a screen reader.
+    // A description of the action, for screen readers.
     property string what
 
     readonly property string undo: action === "" ? "" : Trail.undoState(action)

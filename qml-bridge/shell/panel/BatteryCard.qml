@@ -3,7 +3,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// The battery now, and as the service saw it over the last day.
+// The battery level, and a chart of the service's readings over the last day.
 Rectangle {
     id: root
 

@@ -6,7 +6,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// One belief: its value, how sure it is, and when open, its grounds.
+// One belief: its value, its confidence and, when it is expanded, the evidence for it.
 Pressable {
     id: root
 
@@ -16,14 +16,14 @@ Pressable {
     readonly property var belief: Body.beliefs[key] ?? ({})
     readonly property bool isKnown: belief.value !== undefined
     readonly property int percent: Math.round((belief.confidence ?? 0) * 100)
-    // Where the end of the key would not say enough.
+    // Titles for the keys whose last part would be unclear by itself.
     readonly property var titles: ({
         "battery.level": "Battery", "battery.state": "Battery state", "light.level": "Light", "power.source": "Power source",
         "screen.on": "Screen on", "screen.shared": "Screen shared", "strain.disk": "Disk strain", "strain.memory": "Memory strain",
         "strain.thermal": "Heat strain", "system.disk": "Disk in use", "system.memory": "Memory in use", "user.focus": "Focused app"
     })
 
-    function spoken(value: var): string {
+    function formatValue(value: var): string {
         if (typeof value === "boolean")
             return value ? "Yes" : "No";
         if (typeof value === "object")
@@ -36,7 +36,7 @@ Pressable {
     }
 
     name: titles[key] ?? Words.sentence(key.split(".")[1].replace(/_/g, " "))
-    implicitHeight: Theme.target + (isOpen ? grounds.implicitHeight : 0)
+    implicitHeight: Theme.target + (isOpen ? evidence.implicitHeight : 0)
     fill: isOpen ? Theme.card : "transparent"
 
     Query {
@@ -59,13 +59,13 @@ Pressable {
 
         Label {
             Layout.fillWidth: true
-            text: root.isKnown ? root.spoken(root.belief.value) : "Unknown"
+            text: root.isKnown ? root.formatValue(root.belief.value) : "Unknown"
             horizontalAlignment: Text.AlignRight
             color: root.isKnown ? Theme.ink : Theme.faint
             font.weight: root.isKnown ? Font.Medium : Font.Normal
         }
 
-        // Dots, since a bar beside "19%" would be taken for its gauge.
+        // The confidence, as dots. A bar beside a value such as "19%" would look like a gauge of that value.
         Row {
             Layout.leftMargin: Theme.gap
             spacing: 2
@@ -88,7 +88,7 @@ Pressable {
     }
 
     Caption {
-        id: grounds
+        id: evidence
 
         y: Theme.target
         width: parent.width

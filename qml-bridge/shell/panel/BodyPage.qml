@@ -17,14 +17,14 @@ Page {
     readonly property var keys: Object.keys(Body.beliefs).sort()
     readonly property var known: keys.filter(key => Body.value(key) !== undefined)
     property bool showsUnknown: false
-    // The key whose grounds are shown.
+    // The key of the belief that is expanded.
     property string explained
 
     function keysOf(group: string): var {
         return (showsUnknown ? keys : known).filter(key => (groups[key.split(".")[0]] ?? "Device") === group);
     }
 
-    // The light and motion sensors cost battery, so they are claimed only while this is on screen.
+    // The light and motion sensors use power, so they are claimed only while this page is showing.
     function watch(isOn: bool): void {
         Bridge.act(Bridge.rootPath, "Body1.Watch", [isOn], null);
     }

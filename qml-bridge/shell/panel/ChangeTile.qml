@@ -1,7 +1,7 @@
 import "../kit"
 import "../state"
 
-// A commit to memory. One that followed outside text is marked, since that may have steered it.
+// A commit to memory. It is flagged if the agent had read outside text, which may have influenced the change.
 Tile {
     required property var change
     readonly property bool isSuspect: change.outside?.length > 0

@@ -5,13 +5,13 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// What one commit changed, and the way to take it back.
+// The diff of one commit, and a button that reverts it.
 Scroller {
     id: root
 
     required property string commit
-    readonly property int most: 400
-    // Of a diff's headers, only the name of each file is kept.
+    readonly property int maxLines: 400
+    // The lines to show. The diff's headers are dropped, except for the name of each file.
     readonly property var lines: {
         let isInHunk = false;
         return (diff.value ?? "").split("\n").map(line => {
@@ -44,7 +44,7 @@ Scroller {
     }
 
     Repeater {
-        model: root.lines.slice(0, root.most)
+        model: root.lines.slice(0, root.maxLines)
 
         Rectangle {
             id: line
@@ -84,7 +84,7 @@ Scroller {
     Caption {
         width: parent.width
         padding: Theme.tight
-        text: diff.error || (root.lines.length > root.most ? `… and ${root.lines.length - root.most} more lines` : "")
+        text: diff.error || (root.lines.length > root.maxLines ? `… and ${root.lines.length - root.maxLines} more lines` : "")
         wrapMode: Text.Wrap
     }
 

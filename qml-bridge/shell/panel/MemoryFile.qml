@@ -5,7 +5,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// One file of memory, and how it came to be so.
+// One memory file, and its recent commits.
 Scroller {
     id: root
 

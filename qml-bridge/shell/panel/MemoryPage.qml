@@ -5,7 +5,7 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// The agent's memory: its files and its changes, and over them one file or one change.
+// Lists the memory's files or its commits. Choosing one opens it in place of the list.
 Page {
     id: root
 

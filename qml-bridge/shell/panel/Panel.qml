@@ -7,12 +7,12 @@ import "../conversation"
 import "../kit"
 import "../state"
 
-// The agent's pages, and the tabs that lead to them.
+// The panel: its pages, and the tabs that switch between them.
 Sheet {
     id: root
 
     readonly property bool hasTabsBelow: Shell.isPhone && width < Theme.narrow
-    // Beside an on-screen keyboard, a phone has no room for them.
+    // A phone has no room for the tabs while the on-screen keyboard is open.
     readonly property bool hasTabs: !Shell.isGuest && !(hasTabsBelow && height < 520)
     property bool isInHistory: false
 
@@ -20,7 +20,7 @@ Sheet {
         if (Shell.mustHide)
             return locked;
         if (Shell.page !== "conversation")
-            return Bridge.online ? ({ today: today, body: body, memory: memory })[Shell.page] : away;
+            return Bridge.online ? ({ today: today, body: body, memory: memory })[Shell.page] : offline;
         return isInHistory && Bridge.online ? history : conversation;
     }
 
@@ -95,7 +95,7 @@ Sheet {
     }
 
     Component {
-        id: away
+        id: offline
 
         Page {
             title: Words.sentence(Shell.page)
@@ -116,7 +116,8 @@ Sheet {
                 title: "Kept private"
                 text: "All this is hidden while the screen is locked or you are away."
 
-                // Only the service can learn that a lock has ended.
+                // Offer to start the service if it is offline, because it is the service that detects an
+                // unlock.
                 TroubleLine {
                     width: parent.width
                     visible: Vitals.isAlone

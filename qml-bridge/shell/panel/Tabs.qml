@@ -4,7 +4,7 @@ import QtQuick
 import "../kit"
 import "../state"
 
-// A tab for each page: a rail at the side, or a row below.
+// A tab for each page, in a column at the side or in a row at the bottom.
 Item {
     id: root
 

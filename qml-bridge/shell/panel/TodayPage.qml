@@ -6,12 +6,12 @@ import "../../Souveraine"
 import "../kit"
 import "../state"
 
-// The day: what waits, what is coming, what is to do, and what was done.
+// The Today page: waiting thoughts, reminders, todos and today's actions.
 Page {
     id: root
 
     readonly property var thoughts: Inbox.thoughts.filter(thought => thought.waiting)
-    readonly property var deeds: Trail.actions.filter(action => Words.days(action.time) === 0 && action.decision?.effect !== "read" && !action.request.undoes).slice(0, 50)
+    readonly property var todaysActions: Trail.actions.filter(action => Words.days(action.time) === 0 && action.decision?.effect !== "read" && !action.request.undoes).slice(0, 50)
 
     function setQuiet(isOn: bool): void {
         Shell.report.doNotDisturb = undefined;
@@ -179,29 +179,29 @@ Page {
         }
 
         Nothing {
-            visible: root.deeds.length === 0 && Trail.error === ""
+            visible: root.todaysActions.length === 0 && Trail.error === ""
             text: "Nothing yet today."
         }
 
         Repeater {
             model: ScriptModel {
-                values: root.deeds.map(deed => deed.id)
+                values: root.todaysActions.map(entry => entry.id)
             }
 
             Line {
                 id: line
 
                 required property string modelData
-                readonly property var deed: root.deeds.find(it => it.id === modelData)
-                readonly property string method: deed?.request.method ?? ""
+                readonly property var entry: root.todaysActions.find(it => it.id === modelData)
+                readonly property string method: entry?.request.method ?? ""
 
                 icon: Words.icon(method)
                 title: Words.title(method)
-                subtitle: deed ? [Words.when(deed.time), Words.origin(deed.request.asker), Words.gist(method, deed.request.arguments)].filter(Boolean).join(" · ") : ""
+                subtitle: entry ? [Words.when(entry.time), Words.origin(entry.request.asker), Words.gist(method, entry.request.arguments)].filter(Boolean).join(" · ") : ""
 
                 Verdict {
-                    status: line.deed?.result?.status ?? (line.deed?.decision?.allowed === false ? "refused" : "running")
-                    action: line.deed?.undo ? line.modelData : ""
+                    status: line.entry?.result?.status ?? (line.entry?.decision?.allowed === false ? "refused" : "running")
+                    action: line.entry?.undo ? line.modelData : ""
                     what: line.title
                 }
             }

@@ -16,7 +16,7 @@ Singleton {
         return entry(app)?.name ?? app;
     }
 
-    // A window with no desktop entry goes by its own app id.
+    // The desktop id of a window's app, or the window's own app id if there is no desktop entry.
     function appOf(window: Toplevel): string {
         return (entry(window.appId) ?? DesktopEntries.heuristicLookup(window.appId))?.id ?? window.appId;
     }
@@ -25,7 +25,7 @@ Singleton {
         return ToplevelManager.toplevels.values.filter(window => appOf(window) === app);
     }
 
-    // The best matches first. With no query, all apps, after those in `first`.
+    // Returns desktop ids, best match first. An empty query returns the apps in `first`, and then all others.
     function search(query: string, first: var): var {
         const wanted = query.trim().toLowerCase();
         const has = words => words.toLowerCase().includes(wanted);

@@ -5,15 +5,15 @@ import Quickshell
 import Quickshell.Io
 import "../../Souveraine"
 
-// The pinned apps: saved here, and offered to the agent as the surface "dock".
-// Each function that changes them throws the reason why it cannot.
+// The pinned apps. They are saved to a file, and the agent can change them through the surface "dock". Each
+// function that changes them throws the reason if it fails.
 Singleton {
     id: root
 
     // Desktop ids.
     property var apps: []
     property bool isDragged: false
-    // Pins that could not be read must not be written over.
+    // Whether the file was read or does not exist. A file that could not be read must not be overwritten.
     property bool isRead: false
 
     // A position counts from 0, and -1 is the end. An app that is pinned already stays where it is.
@@ -38,11 +38,11 @@ Singleton {
     }
 
     function toggle(app: string): void {
-        byHand(() => apps.includes(app) ? unpin(app) : pin(app, -1));
+        applyUserChange(() => apps.includes(app) ? unpin(app) : pin(app, -1));
     }
 
-    // Makes a change for the person, who is told if it fails.
-    function byHand(change: var): void {
+    // Runs a change that the user asked for, and shows the error if it fails.
+    function applyUserChange(change: var): void {
         try {
             change();
         } catch (reason) {
@@ -64,7 +64,7 @@ Singleton {
             throw "an icon is being dragged";
         if (!isRead)
             throw `${file.path} could not be read when the shell started`;
-        // After a failure the view holds a text that the file lacks, and would not write that again.
+        // After a failed write, FileView still caches the unsaved text and would skip writing it again.
         if (file.failure !== "") {
             file.reload();
             file.waitForJob();
@@ -94,7 +94,7 @@ Singleton {
 
     Surface {
         readonly property var app: ({ name: "app", type: "app" })
-        readonly property var back: ({ app: "$app", position: "$result/position" })
+        readonly property var restoreArguments: ({ app: "$app", position: "$result/position" })
 
         manifest: ({
             surface: "dock",
@@ -112,14 +112,14 @@ Singleton {
                     parameters: [app],
                     effect: "reversible",
                     expect: { at: "/pinned", lacks: "$app" },
-                    undo: { method: "pin", arguments: back }
+                    undo: { method: "pin", arguments: restoreArguments }
                 },
                 move: {
                     summary: "Move a pinned app",
                     parameters: [app, { name: "position", type: "integer", min: 0, summary: "0 is first" }],
                     effect: "reversible",
                     expect: { at: "/positions/$app", equals: "$position" },
-                    undo: { method: "move", arguments: back }
+                    undo: { method: "move", arguments: restoreArguments }
                 }
             }
         })

@@ -3,7 +3,7 @@ pragma Singleton
 import Quickshell
 import Quickshell.Io
 
-// The owner's shell.json, which is only ever read. A change counts as soon as it is saved.
+// The user's settings from shell.json, which the shell never writes. A change applies as soon as it is saved.
 Singleton {
     id: root
 

@@ -4,16 +4,17 @@ import QtQuick
 import Quickshell
 import "../../Souveraine"
 
-// What is open, and what must outlast a closed panel.
+// State that the whole shell shares: what is open, and anything that must survive closing the panel.
 Singleton {
     id: root
 
-    // Only the conversation and consent, to sit beside another shell.
+    // Whether to show only the conversation and consent requests, beside another shell (`--panel`).
     readonly property bool isGuest: Quickshell.env("SOUVERAINE_SHELL") === "panel"
-    readonly property string formFactor: Settings.formFactor || (Body.lastValue("device.form_factor") ?? guess())
+    readonly property string formFactor: Settings.formFactor || (Body.lastValue("device.form_factor") ?? guessFormFactor())
     readonly property bool isPhone: formFactor === "phone"
     readonly property bool isTouch: isPhone || formFactor === "tablet"
-    // The locker has told of an unlock that the service, being away, cannot know of.
+    // The screen locker reported an unlock while the service was offline, so the service's last belief is
+    // stale.
     property bool hasUnlocked: false
     readonly property bool isBelievedLocked: Body.lastValue("session.locked") === true
     readonly property bool isLocked: report.locked === true || (isBelievedLocked && !hasUnlocked)
@@ -24,22 +25,22 @@ Singleton {
     }
 
     readonly property list<string> pages: isGuest ? ["conversation"] : ["conversation", "today", "body", "memory"]
-    // Nobody has spoken with this agent yet, so the panel opens by itself.
+    // This agent has no conversation yet, so the panel opens by itself.
     readonly property bool isFirstRun: Bridge.online && Agent.name !== "" && Agent.conversation === ""
-    // "panel", "apps", or empty.
+    // The open sheet: "panel", "apps", or empty.
     property string sheet: isGuest ? "panel" : ""
     property string page: "conversation"
-    // Null lets the compositor choose, which is the screen in use.
+    // The screen for the sheet. Null lets the compositor choose the screen in use.
     property ShellScreen screen: null
-    // What the person has typed and not sent.
+    // Text that the user has typed but not sent.
     property string draft
-    // Why the last thing that the person did here failed, or empty.
+    // The error message of the user's last action, or empty.
     property string complaint
-    // What to show next: an entry of the conversation, and a file of memory.
+    // The search result to jump to: the id of a conversation entry, or the path of a memory file.
     property string soughtEntry
     property string soughtFile
 
-    // The sheet should have the keyboard, also if it was open already.
+    // Asks the sheet to take the keyboard focus, even if it was already open.
     signal wanted
 
     // `what` is a page, or "apps".
@@ -66,17 +67,17 @@ Singleton {
         sheet = "";
     }
 
-    function hearLocker(saysLocked: bool): void {
-        report.locked = saysLocked;
-        hasUnlocked = !saysLocked && !Bridge.online;
+    function hearLocker(locked: bool): void {
+        report.locked = locked;
+        hasUnlocked = !locked && !Bridge.online;
     }
 
-    // The `done` of whatever the person does.
+    // Shows an error message. Pass it as the `done` callback of any action that the user starts.
     function complain(reason: string): void {
         complaint = reason;
     }
 
-    // Text that the service does not take comes back into the draft.
+    // Sends a message. If that fails, the text is put back into the draft.
     function send(text: string): void {
         Agent.send(text, error => {
             complain(error && `Not sent. ${Words.sentence(error)}`);
@@ -85,12 +86,13 @@ Singleton {
         });
     }
 
-    function guess(): string {
+    function guessFormFactor(): string {
         return Quickshell.screens.length > 0 && Quickshell.screens.every(it => Math.min(it.width, it.height) < 500) ? "phone" : "desktop";
     }
 
     onIsBelievedLockedChanged: {
-        // A restarted service would take an unlock from before this lock for news.
+        // Drop an unlock that was reported before this lock. `Report` would send it again to a restarted
+        // service, which would treat it as a new unlock.
         if (isBelievedLocked && Bridge.online && report.locked === false)
             report.locked = undefined;
     }
@@ -118,7 +120,8 @@ Singleton {
     Connections {
         property int count: 0
 
-        // A sheet whose monitor went would keep the keyboard, and be seen nowhere.
+        // Close the sheet when a monitor is removed. It could otherwise keep the keyboard focus while
+        // invisible.
         function onScreensChanged(): void {
             if (Quickshell.screens.length < count)
                 root.close();

@@ -4,12 +4,13 @@ import QtQuick
 import Quickshell
 import "../../Souveraine"
 
-// What keeps the agent from answering, and the way out.
+// The problem that stops the agent from answering, if there is one, and how to fix it.
 Singleton {
     id: root
 
     readonly property bool exists: found !== null
-    // An `icon`, a `title`, a `text`, a `remedy` that `mend` carries out, and perhaps a `command`. Or null.
+    // The problem, or null. It has an `icon`, a `title`, a `text`, an optional `command` to suggest, and a
+    // `remedy`, which is the label of the button that calls `mend`.
     readonly property var found: {
         if (!Bridge.online)
             return Bridge.trouble === "" ? null : { icon: "power", title: "The agent is away", text: `${Bridge.trouble} The panel reconnects by itself.`, remedy: "Start it", command: "souveraine doctor" };
@@ -32,7 +33,8 @@ Singleton {
             status.renew();
     }
 
-    // This asks the model's server, so only while someone looks, and again when there is cause.
+    // This call contacts the model server. So it runs only while the conversation is showing, and is repeated
+    // only after an event that may have changed the result.
     Query {
         id: status
 

@@ -5,7 +5,8 @@ import Quickshell.Networking
 import Quickshell.Services.UPower
 import "../../Souveraine"
 
-// What the bar shows. With the service away, the battery's and the network's daemons are asked directly.
+// The values that the bar shows. While the service is offline, they come directly from the system's battery
+// and network daemons.
 Singleton {
     readonly property date now: clock.date
     readonly property bool isAlone: !Bridge.online && Bridge.trouble !== ""

@@ -3,10 +3,10 @@ pragma Singleton
 import QtQuick
 import Quickshell
 
-// Times and actions as people say them.
+// Formats times and actions for display.
 Singleton {
-    // An icon and a title, by method or by what comes before its dot.
-    readonly property var deeds: ({
+    // An icon and an optional title, keyed by the method's full name or by the part before its dot.
+    readonly property var labels: ({
         "agent": ["talk", "Consult another agent"],
         "apps": ["apps"],
         "apps.close": ["apps", "Close an app"],
@@ -46,18 +46,18 @@ Singleton {
     })
 
     function icon(method: string): string {
-        return deed(method)?.[0] ?? "bolt";
+        return labelOf(method)?.[0] ?? "bolt";
     }
 
     function title(method: string): string {
-        return deed(method)?.[1] ?? sentence(method.replace(".", ": ").replace(/_/g, " "));
+        return labelOf(method)?.[1] ?? sentence(method.replace(".", ": ").replace(/_/g, " "));
     }
 
-    function deed(method: string): var {
-        return [method, method.split(".")[0]].map(key => deeds[key]).find(Array.isArray);
+    function labelOf(method: string): var {
+        return [method, method.split(".")[0]].map(key => labels[key]).find(Array.isArray);
     }
 
-    // The values of a call's arguments on one line, less those that its title already says.
+    // The values of a call's arguments on one line, without those that the title already shows.
     function gist(method: string, args: var): string {
         if (typeof args === "string") {
             try {
@@ -67,13 +67,13 @@ Singleton {
             }
         }
         const inner = args?.method === method ? args.args : args;
-        const says = key => key !== "command" || !method.endsWith(`.${inner[key]}`);
+        const isShown = key => key !== "command" || !method.endsWith(`.${inner[key]}`);
         const words = (value, key) => value === true ? key : value === false ? "" : typeof value === "object" ? JSON.stringify(value) : String(value);
-        const values = Object.keys(inner ?? {}).filter(says).map(key => words(inner[key], key));
+        const values = Object.keys(inner ?? {}).filter(isShown).map(key => words(inner[key], key));
         return values.filter(value => value !== "" && value !== "-1").join(" · ").replace(/\s+/g, " ").slice(0, 300);
     }
 
-    // Who a thought or an action came from.
+    // The display name of the source of a thought or an action.
     function origin(source: string): string {
         return source.endsWith("subconscious") ? "the subconscious" : source;
     }
@@ -86,7 +86,7 @@ Singleton {
         return Qt.formatTime(time, /a/i.test(Qt.locale().timeFormat(Locale.ShortFormat)) ? "h:mm AP" : "HH:mm");
     }
 
-    // From the service's RFC 3339, whose nanoseconds Date cannot read.
+    // Parses the service's RFC 3339 time. Date cannot read nanoseconds, so they are cut to milliseconds.
     function parse(time: string): date {
         return new Date(time.replace(/(\.\d{3})\d+/, "$1"));
     }
@@ -98,10 +98,10 @@ Singleton {
     }
 
     function when(time: string): string {
-        const date = parse(time), away = days(time);
-        if (Math.abs(away) > 6)
+        const date = parse(time), offset = days(time);
+        if (Math.abs(offset) > 6)
             return Qt.locale().toString(date, date.getFullYear() === Vitals.now.getFullYear() ? "d MMM" : "d MMM yyyy");
-        return `${["Yesterday", "", "Tomorrow"][away + 1] ?? Qt.locale().toString(date, "dddd")} ${clock(date)}`.trim();
+        return `${["Yesterday", "", "Tomorrow"][offset + 1] ?? Qt.locale().toString(date, "dddd")} ${clock(date)}`.trim();
     }
 
     function duration(seconds: real): string {
