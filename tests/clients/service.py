@@ -1,4 +1,4 @@
-"""A service in an empty home, with a private bus and an instant model."""
+"""Runs the service in an empty home, with a private bus and a mock model that answers at once."""
 
 import json
 import os
@@ -15,7 +15,10 @@ REPLY = "Hello from the mock model."
 
 
 class Model(BaseHTTPRequestHandler):
-    """Says REPLY word by word. `CALL tool {json}` makes it call that and repeat the result; `WORDS n` says n words."""
+    """Streams REPLY word by word.
+
+    The message `CALL tool {json}` makes it call that tool and repeat the result. `WORDS n` makes it send n words.
+    """
 
     wbufsize = -1
 

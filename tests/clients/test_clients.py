@@ -78,7 +78,7 @@ class Clients(unittest.TestCase):
         validate(document)
         self.assertIn("/v1/chat/completions", document["paths"])
 
-    def test_the_stock_shells_door_refuses_another_unix_user(self):
+    def test_the_stock_shells_api_refuses_another_unix_user(self):
         curl = ["curl", "-s", "--noproxy", "*", f"{self.service.url('stock shell')}/v1/agents"]
         as_nobody = ["sudo", "-u", "nobody"] if os.getuid() else ["setpriv", "--reuid=nobody"]
         self.assertEqual(json.loads(subprocess.check_output(curl))[0]["name"], "Souveraine")
@@ -87,7 +87,7 @@ class Clients(unittest.TestCase):
 
 class Servers(unittest.TestCase):
     def use(self, config, **call):
-        """Gives what the agent read."""
+        """Makes the agent call an MCP tool, and returns the tool's output."""
         with running(f'{config}\n[policy]\n"mcp.*" = "allow"') as service:
             service.run("ask", f"CALL mcp {json.dumps({'command': 'call'} | call)}")
             return next(it for it in service.run("conversation", "show") if it["type"] == "tool_result")["output"]

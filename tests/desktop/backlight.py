@@ -1,4 +1,4 @@
-"""As much of logind as sets a backlight. The real one would write to the real /sys."""
+"""A fake logind that only sets a backlight. The real one would write to the host's /sys."""
 
 import os
 import sys

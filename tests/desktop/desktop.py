@@ -12,11 +12,11 @@ from support import PROGRAM, Model, eventually, run
 
 class Desktop(unittest.TestCase):
     def setUp(self):
-        # Not in /tmp, which the host shares: a change in any parent of the home wakes Quickshell.
+        # Not in /tmp, which is shared with the host: a change in any parent folder of the home wakes Quickshell.
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True)))
         os.environ["HOME"] = str(self.home)
         self.hardware = Hardware()
-        # There can be only one test bed at a time.
+        # umockdev allows only one test bed at a time.
         self.addCleanup(delattr, self.hardware, "bed")
         self.model = Model()
         self.addCleanup(self.model.server_close)
@@ -40,7 +40,7 @@ class Desktop(unittest.TestCase):
         run("busctl", "--user", "call", name, "/org/souveraine", name, "Reload")
 
     def start_daemon(self, name):
-        """One of the system's daemons, on the faked hardware. They abort without polkitd."""
+        """Starts a real system daemon on the fake hardware. Starts polkitd first, because they abort without it."""
         if "PolicyKit1" not in run("busctl", "--system", "list", "--acquired"):
             self.start("polkitd", "/usr/lib/polkit-1/polkitd")
             eventually(lambda: "PolicyKit1" in run("busctl", "--system", "list", "--acquired"))

@@ -39,7 +39,7 @@ class Mouse:
         self.sync()
 
     def sync(self):
-        """Waits until the compositor has read all, and gives the events that came meanwhile."""
+        """Waits until the compositor has handled every request, and returns the events received meanwhile."""
         self.request(DISPLAY, 0, struct.pack("I", SYNC))
         bodies = []
         while True:

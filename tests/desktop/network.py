@@ -1,4 +1,6 @@
-"""What the body reads of NetworkManager, on Wi-Fi. The real one would take over the host's network.
+"""A fake NetworkManager on Wi-Fi, with the properties that the service reads.
+
+The real one would take over the host's network.
 usage: network.py none|full"""
 
 import sys

@@ -1,4 +1,4 @@
-"""The fixture for the shell: it starts it, and looks, points and types as a person would."""
+"""The fixture for shell tests. It starts the shell, then reads the screen, clicks and types as a user would."""
 
 import json
 import os
@@ -16,7 +16,8 @@ from support import PROGRAM, call, eventually, run, souveraine
 
 DESKTOP, PHONE, PHONE_ON_ITS_SIDE = (1280, 800), (360, 720), (720, 360)
 LOADED = "Configuration Loaded"
-# Of the rig, not the shell: it has no UPower or NetworkManager, and its keyboards and probe come and go.
+# Warnings that the rig causes: it has no UPower or NetworkManager, and its virtual keyboards and the probe connect and
+# disconnect.
 EXPECTED = re.compile(r"UPower|NetworkManager|quickshell\.(network|io\.socket)|unknown keymap format")
 APPS = {
     "Files": "folder",
@@ -40,7 +41,7 @@ def surface(method, **arguments):
     return "surface", {"command": "call", "method": method, "args": arguments}
 
 
-def commonest(image):
+def most_common_colour(image):
     return max(image.getcolors(image.width * image.height))[1]
 
 
@@ -53,7 +54,7 @@ def ask_sway(what):
 
 
 def place(window, outputs, workspaces):
-    """Where the compositor puts a layer surface, which is not told."""
+    """Computes where the compositor puts a layer surface. Wayland does not tell a client its position."""
     free = next(it["rect"] for it in workspaces if it["output"] == window["screen"])
     area = free if window["avoids"] else next(it["rect"] for it in outputs if it["name"] == window["screen"])
 
@@ -106,9 +107,9 @@ class Person(Desktop):
         self.assertIsNone(self.shell.poll(), log.read_text())
 
     def start_shell(self, **variables):
-        """The checkout's shell, with an eye of the probe in each window."""
+        """Starts a copy of the checkout's shell, with the probe's `Eye` added to each window."""
         run(PROGRAM, "shell", "--install")
-        # Beside the installed one, which each start of the service would rid of its eyes.
+        # Use a separate copy, because each start of the service would overwrite changes to the installed shell.
         config = self.home / "probed"
         self.config = ("-p", config)
         shutil.copytree("qml-bridge", config, dirs_exist_ok=True)
@@ -124,7 +125,7 @@ class Person(Desktop):
         self.answers = self.enterContext(self.probe.makefile())
 
     def begin(self):
-        """A first run, in which the panel opens by itself."""
+        """Starts the service and the shell. As on any first run, the panel opens by itself."""
         self.service = self.start_service()
         self.start_shell()
         self.see("I am Souveraine")
@@ -154,7 +155,7 @@ class Person(Desktop):
         return [window for window in self.ask_probe("windows") if name in (None, window["name"])]
 
     def items(self, window=None):
-        """All that is on the screen, in the screen's coordinates."""
+        """Every item on the screen, in screen coordinates."""
         windows, layout = self.windows(window), (ask_sway("outputs"), ask_sway("workspaces"))
         found = []
         for it in windows:
@@ -171,10 +172,11 @@ class Person(Desktop):
         eventually(lambda: self.assertIn(text, self.words(window)) or True)
 
     def miss(self, text, window=None):
+        """Waits until the text is not on the screen."""
         eventually(lambda: self.assertNotIn(text, self.words(window)) or True)
 
     def find(self, name, window=None):
-        """The middle of what has this name, once it can be pressed and has come to rest."""
+        """Returns the centre of the item with this accessible name, once it is enabled and has stopped moving."""
 
         def look():
             boxes = [item["box"] for item in self.items(window) if item["name"] == name and item["isReady"]]
@@ -188,7 +190,7 @@ class Person(Desktop):
         sway(f"seat seat0 cursor set {x} {y}")
 
     def rest(self):
-        """Puts the pointer out of sight."""
+        """Moves the pointer to a corner, where it hovers over nothing."""
         self.point(self.size[0] - 1, self.size[1] - 1)
 
     def click(self, name, window=None, button="button1"):
@@ -196,7 +198,7 @@ class Person(Desktop):
             self.point(*self.find(name, window))
             return any(item["name"] == name and item["hasPointer"] for item in self.items(window))
 
-        # What has just appeared takes the pointer only once the compositor has its frame.
+        # A new item receives the pointer only after the compositor has a frame that contains it.
         eventually(aim)
         sway(f"seat seat0 cursor press {button}", f"seat seat0 cursor release {button}")
 
@@ -215,7 +217,7 @@ class Person(Desktop):
             mouse.wheel(notches)
 
     def keys(self, *keys):
-        """Each as "Tab" or "ctrl+f"."""
+        """Presses keys, each written like "Tab" or "ctrl+f"."""
         words = []
         for *modifiers, key in (it.split("+") for it in keys):
             words += [word for it in modifiers for word in ("-M", it)] + ["-k", key]
@@ -246,7 +248,7 @@ class Person(Desktop):
         return Image.frombytes("RGB", tuple(map(int, size.split())), pixels)
 
     def screenshot(self, name):
-        """Waits until nothing moves."""
+        """Waits until nothing moves, then saves and returns a screenshot."""
 
         def still():
             before, screen = self.items(), self.grab()

@@ -1,4 +1,4 @@
-"""What the desktop tests share: a scripted model, and verbs for the service and the shell."""
+"""Shared by the desktop tests: a scripted model, and functions that drive the service and the shell."""
 
 import json
 import os
@@ -15,7 +15,7 @@ NO_PASSES = "[consciousness]\nn1_enabled = false\nreflection_enabled = false\nar
 
 
 class Model(ThreadingHTTPServer):
-    """Streams each queued reply: a list of text, (tool, arguments) and HOLD."""
+    """Streams each queued reply. A reply is a list of text, (tool, arguments) calls and HOLD, which pauses it."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -33,12 +33,12 @@ class Model(ThreadingHTTPServer):
     def configure(self, home, more=""):
         config = Path(home, ".souveraine/config.toml")
         config.parent.mkdir(parents=True, exist_ok=True)
-        # The passes would take replies from the script, and the HTTP API well-known ports.
+        # Turn off the passes, which would consume scripted replies, and the HTTP API, which would bind fixed ports.
         rest = "[server]\nenabled = false\n" + ("" if "[consciousness]" in more else NO_PASSES)
         config.write_text(f'[bifrost]\nbase_url = "{self.url}/v1"\nprimary_model = "scripted"\n{more}\n{rest}')
 
     def handle_error(self, request, client_address):
-        """A killed service hangs up in mid-reply, as some tests intend."""
+        """Ignores errors, because some tests kill the service in the middle of a reply."""
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -83,12 +83,12 @@ def belief(key):
 
 
 def believes(key, value):
-    """Waits until the key has this value, and gives the belief."""
+    """Waits until the key has this value, and returns the belief."""
     return eventually(lambda: (found := belief(key))["value"] == value and found)
 
 
 def source(name):
-    """Asks no question of the body, and so claims no sensor."""
+    """Returns a source's status. It uses `status`, because querying the body would claim the sensors."""
     return next(it for it in souveraine("status")["neighbours"] if it["name"] == name)
 
 
@@ -98,7 +98,7 @@ def call(method, **arguments):
 
 
 def eventually(check):
-    """Retries until `check` gives something true. Compositors and screens offer nothing to wait on."""
+    """Retries until `check` returns a true value. It polls, because the screen has no events to wait for."""
     deadline = time.monotonic() + 40
     while True:
         try:

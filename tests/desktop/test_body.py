@@ -163,8 +163,8 @@ class Body(Desktop):
         ask = self.start("ask", PROGRAM, "ask", "When I unplug, save power", stdin=subprocess.DEVNULL)
         souveraine("consent", "allow", eventually(lambda: souveraine("consent", "list"))[0]["id"])
         ask.wait()
-        book = self.home / ".souveraine/state/schedules.json"
-        eventually(lambda: book.exists() and '"is_armed": true' in book.read_text())
+        run_log = self.home / ".souveraine/state/schedules.json"
+        eventually(lambda: run_log.exists() and '"is_armed": true' in run_log.read_text())
 
         self.hardware.change(mains, online=0)
         self.hardware.change(cell, status="Discharging")

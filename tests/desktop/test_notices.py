@@ -34,7 +34,7 @@ class Notices(Desktop):
         run("makoctl", "invoke", "snooze")
         eventually(lambda: on_screen() == [] and self.outbox()[0]["due"])
 
-        # The snooze runs out while both are down.
+        # The snooze expires while mako and the service are both down.
         for process in (mako, service):
             process.kill()
             process.wait()
@@ -49,7 +49,7 @@ class Notices(Desktop):
             run("makoctl", "invoke", "done")
             eventually(lambda left=left: len(on_screen()) == len(self.outbox()) == left)
 
-    def test_a_low_battery_is_told_once_and_withdrawn_at_the_plug(self):
+    def test_a_low_battery_is_notified_once_and_withdrawn_when_plugged_in(self):
         mains, cell = self.hardware.add("power_supply", "AC", type="Mains", online=0), self.hardware.battery(11)
         self.start_mako()
         self.start_service()

@@ -1,11 +1,11 @@
-"""The shell's main jobs in real Quickshell under sway, with real typing and clicks, at both sizes."""
+"""The shell's main features in real Quickshell under sway, with real input, at desktop and phone sizes."""
 
 import json
 import os
 import signal
 import subprocess
 
-from person import PHONE, Person, ask_sway, commonest, pinned, surface, sway
+from person import PHONE, Person, ask_sway, most_common_colour, pinned, surface, sway
 from PIL import ImageColor
 from support import HOLD, PROGRAM, believes, call, eventually, run, souveraine
 
@@ -39,7 +39,7 @@ class OnADesktop(Person):
         self.assertIn("Fridays", run(PROGRAM, "memory", "read", "reference/kiln"))
         self.assertEqual((atmosphere := souveraine("atmosphere"))["name"], "ocean_depths")
         panel = ImageColor.getrgb(atmosphere["colors"]["surface_container_low"])
-        eventually(lambda: commonest(self.grab()) == panel)
+        eventually(lambda: most_common_colour(self.grab()) == panel)
 
         self.click("Undo: Pin to the dock")
         self.see("Undone")
@@ -103,7 +103,7 @@ class OnADesktop(Person):
         self.assertEqual(self.texts("user"), ["A story", "Another", "Are you there?"])
         self.pin("foot")
 
-    def test_the_dock_by_hand_and_with_the_agent_off(self):
+    def test_the_dock_with_the_mouse_and_with_the_service_off(self):
         self.start_shell()
         self.click("All apps")
         for app in ("Files", "Notes", "Music"):
@@ -159,7 +159,7 @@ class OnAPhone(OnADesktop):
             pass
         eventually(lambda: self.windows("dock") and not self.windows("panel"))
 
-    def test_a_setting_beats_the_screen_and_reaches_the_body(self):
+    def test_the_form_factor_setting_overrides_the_screen_size_and_reaches_the_body(self):
         self.begin()
         self.assertEqual(self.windows("dock"), [])
         self.write(".souveraine/shell.json", '\ufeff{"form_factor": "Tablet ",\r\n"backdrop": false}')

@@ -28,10 +28,10 @@ class Guards(Person):
         self.model.script([HOLD, ("bash", {"command": command, "widen": True})], ["Answered"])
         self.say("Run it")
 
-    def test_keys_that_are_under_way_give_no_consent(self):
+    def test_typing_in_progress_cannot_give_consent(self):
         self.begin()
         self.ask_consent()
-        # Each of these would reach an answer and press it, were it not part of a run of typing.
+        # These key sequences would focus and press a button, if continuous typing did not keep the buttons disabled.
         typist = self.start("wtype", "wtype", "-d", "10", "--", "x\t\nx\t\t " * 2000)
         self.model.released.release()
         self.see("Allow once", "consent")
@@ -84,7 +84,7 @@ class Guards(Person):
         self.assertIn("https://other.example/", self.words())
         self.screenshot("struck-out")
 
-    def test_a_lock_hides_private_text_and_holds_the_dock(self):
+    def test_a_lock_hides_private_text_and_blocks_dock_changes(self):
         self.begin()
         self.pin("foot")
         self.ask_consent("echo diagnosis")
@@ -110,7 +110,7 @@ class Guards(Person):
         self.begin()
         self.say("My diagnosis")
         self.see("My diagnosis | ok")
-        # An unlock from before the lock is no news, to this service or to the next.
+        # An unlock reported before the lock must not end it, in this run of the service or the next.
         self.ipc("report", "locked", "false")
         believes("session.locked", False)
         another_program_reports_a_lock()
@@ -181,9 +181,9 @@ class Guards(Person):
         self.see("Pin to the dock")
         for state in ("open, with the caret in the composer", "closed"):
             self.screenshot("idle")
-            # A busy machine can put the thread to sleep too. A timer of the shell's would show in every spell.
+            # Retry, because a busy host also causes wake-ups. A timer in the shell would show in every attempt.
             for _ in range(3):
-                frames, wakes = eventually(self.watch_within_a_minute)
+                frames, wakes = eventually(self.measure_idle_activity)
                 print(f"{state}: {frames} frames and {wakes} wake-ups in 5 s", end=" ... ", flush=True)
                 self.assertEqual(frames, 0)
                 if wakes < 5:
@@ -191,8 +191,8 @@ class Guards(Person):
             self.assertLess(wakes, 5)
             self.ipc("panel", "close")
 
-    def watch_within_a_minute(self):
-        """The frames and wake-ups of five seconds, unless the clock turned in them."""
+    def measure_idle_activity(self):
+        """Counts frames and wake-ups over five seconds. Returns False if the clock's minute changed meanwhile."""
 
         def frames():
             return sum(window["frames"] for window in self.windows())
@@ -240,7 +240,7 @@ class Scale(Person):
         self.scroll(-10)
         self.miss("Firing 1999 went")
 
-        # The second time, its page is there already.
+        # The second time, the page with the hit is already loaded.
         for _ in range(2):
             self.keys("ctrl+f")
             self.type("celadon")
@@ -252,7 +252,7 @@ class Scale(Person):
         said = self.texts("user")
         self.assertEqual(said, [line["content"] for line in lines[::2]][-len(said) :])
 
-    def test_a_long_reply_streams_and_leaves_a_reader_in_peace(self):
+    def test_a_long_reply_streams_without_moving_a_scrolled_view(self):
         self.begin()
         words = [f"word{n}" + ("\n\n" if n % 50 == 49 else " ") for n in range(10_000)]
         self.model.script([*words[:9000], HOLD, *words[9000:], "The end."])

@@ -1,15 +1,15 @@
-"""A walk through every state. Each is photographed into $SCREENSHOTS, and checked for what can be measured."""
+"""Visits every state of the shell, saves a screenshot to $SCREENSHOTS, and checks contrast and button sizes."""
 
 import os
 from pathlib import Path
 
 from hardware import charge
-from person import DESKTOP, PHONE, PHONE_ON_ITS_SIDE, Person, commonest, surface
+from person import DESKTOP, PHONE, PHONE_ON_ITS_SIDE, Person, most_common_colour, surface
 from PIL import Image, ImageColor, ImageDraw
 from support import HOLD, PROGRAM, believes, eventually, run, souveraine
 
-WISH = "Pin Photos, remember that the kiln fires on Fridays, and make it feel like the ocean."
-DEEDS = [
+REQUEST = "Pin Photos, remember that the kiln fires on Fridays, and make it feel like the ocean."
+TOOL_CALLS = [
     surface("dock.pin", app="photos"),
     ("memory", {"command": "append", "path": "reference/kiln", "content": "The kiln fires on Fridays."}),
     ("atmosphere", {"name": "ocean"}),
@@ -44,7 +44,7 @@ def contrast(*colours):
 class Scene(Person):
     scheme = "dark"
 
-    def furnish(self):
+    def populate(self):
         self.cell = self.hardware.battery(86)
         self.network = self.start_network("full")
         self.colours = f'[atmosphere]\nscheme = "{self.scheme}"\n'
@@ -58,10 +58,10 @@ class Scene(Person):
         self.pin("files", "web", "notes", "music")
         run(PROGRAM, "agent", "set", "--context-window", "16000")
 
-    def make_a_wish(self):
-        self.model.script(["<think>Three things, and none needs consent.</think>", *DEEDS], [ANSWER])
+    def send_request(self):
+        self.model.script(["<think>Three things, and none needs consent.</think>", *TOOL_CALLS], [ANSWER])
         self.model.script([HOLD, *THOUGHTS], ["Noted."])
-        self.say(WISH)
+        self.say(REQUEST)
         self.see("Reflecting", "bar")
         self.model.released.release()
         self.see("An urgent thought")
@@ -77,7 +77,7 @@ class Scene(Person):
 
 
 class OnADesktop(Scene):
-    def look(self, state, window=None, rests=True):
+    def check_screen(self, state, window=None, rests=True):
         if rests:
             self.rest()
         screen = self.screenshot(f"{type(self).__name__}-{self.scheme}-{state}")
@@ -88,16 +88,16 @@ class OnADesktop(Scene):
             if item["isButton"] and self.size != DESKTOP:
                 self.assertGreaterEqual(min(item["size"]), 44, item)
             if item["text"] and height > 10:
-                ground = commonest(screen.crop((x, y, x + width, y + height)))
+                ground = most_common_colour(screen.crop((x, y, x + width, y + height)))
                 self.assertGreaterEqual(contrast(ground, ImageColor.getrgb(item["color"])), 4.5, item)
 
     def test_every_state(self):
-        self.furnish()
-        self.look("first-run")
-        self.make_a_wish()
-        self.look("calls")
+        self.populate()
+        self.check_screen("first-run")
+        self.send_request()
+        self.check_screen("calls")
         self.click("Today tab")
-        self.look("thoughts")
+        self.check_screen("thoughts")
         self.click(f"Dismiss: {THOUGHTS[1][1]['content']}")
         self.miss("Dismiss")
         self.click("Talk tab")
@@ -111,30 +111,30 @@ class OnADesktop(Scene):
         self.say("How do I fire it?")
         self.see("--hold 20m")
         self.write(".souveraine/shell.json", '{"motion": false}')
-        self.look("streaming")
+        self.check_screen("streaming")
         self.model.released.release()
         self.miss("Stop")
         self.ask_consent()
-        self.look("consent", "consent")
+        self.check_screen("consent", "consent")
         self.click("Refuse")
         self.see("Left as it is.")
         self.click("Write a file")
-        self.look("refused")
+        self.check_screen("refused")
         run(PROGRAM, "agent", "create", "Mira")
         self.click("Conversations and search")
         self.see("Talk to Mira")
-        self.look("conversations")
+        self.check_screen("conversations")
         self.click("Search talk and memory")
         self.type("kiln")
         self.see("reference/kiln.md")
-        self.look("search")
+        self.check_screen("search")
 
     def pages(self):
         run(PROGRAM, "remind", "every thursday at 18:00", "Load the kiln")
         run(PROGRAM, "todo", "add", "Mix a batch of celadon")
         self.click("Today tab")
         self.see("Load the kiln")
-        self.look("today")
+        self.check_screen("today")
         self.click("Cancel: Load the kiln")
         eventually(lambda: souveraine("schedule", "list") == [])
 
@@ -142,30 +142,30 @@ class OnADesktop(Scene):
         self.see("The battery, in")
         self.click("Battery")
         self.see("% sure. ")
-        self.look("body")
+        self.check_screen("body")
         self.hardware.add("hwmon", "hwmon0", name="coretemp", temp1_input=90_000)
         believes("strain.thermal", "high")
         self.see("Strained", "bar")
-        self.look("strained")
+        self.check_screen("strained")
 
         self.click("Memory tab")
         self.see("persona")
-        self.look("memory")
+        self.check_screen("memory")
         self.click("persona")
         self.see("for the long run")
-        self.look("memory-file")
+        self.check_screen("memory-file")
         self.click("Back")
         self.click("Changes")
         self.click("Append to reference/kiln.md")
         self.see("The kiln fires on Fridays.")
-        self.look("memory-change")
+        self.check_screen("memory-change")
         self.tab_to("Revert this change")
         self.click("Revert this change")
         self.see("Files")
         self.assertNotIn("reference/kiln.md", run(PROGRAM, "memory", "ls"))
 
     def desk(self):
-        # The palest seed there is, to see that text stays readable.
+        # A nearly white theme colour, to check that text stays readable.
         souveraine("atmosphere", "set", "#f8f8f8")
         self.click("Close")
         self.pin("foot", "footclient", "foot-server")
@@ -173,24 +173,24 @@ class OnADesktop(Scene):
         danger = souveraine("atmosphere")["colors"]["error"]
         eventually(lambda: any((it["text"], it["color"]) == ("9%", danger) for it in self.items("bar")))
         self.click("Notes", "dock", "button3")
-        self.look("dock", rests=False)
+        self.check_screen("dock", rests=False)
         self.click("Close the menu")
         souveraine("atmosphere", "set", "forest")
         self.click("All apps")
-        self.look("apps")
+        self.check_screen("apps")
 
     def troubles(self):
         self.ipc("panel", "open")
         self.ipc("report", "locked", "true")
         self.see("Kept private")
-        self.look("locked")
+        self.check_screen("locked")
         self.ipc("report", "locked", "false")
         self.miss("Kept private")
         self.service.terminate()
         self.service.wait()
         self.see("The agent is away")
         self.say("Are you there?")
-        self.look("unsent")
+        self.check_screen("unsent")
         self.service = self.start_service()
         self.click("New conversation")
         self.see("What is on your mind?")
@@ -199,17 +199,17 @@ class OnADesktop(Scene):
         self.network.kill()
         self.network = self.start_network("none")
         self.see("No network")
-        self.look("no-network")
+        self.check_screen("no-network")
 
         self.network.kill()
         self.write(".souveraine/config.toml", self.colours)
         self.service.terminate()
         self.see("The agent is away")
-        self.look("no-service")
+        self.check_screen("no-service")
         self.service.wait()
         self.start_service()
         self.see("No model to think with")
-        self.look("no-model")
+        self.check_screen("no-model")
 
 
 class OnAPhone(OnADesktop):
@@ -226,8 +226,8 @@ class Portraits(Scene):
 
     def test_portraits(self):
         self.resize(DESKTOP, scale=2)
-        self.furnish()
-        self.make_a_wish()
+        self.populate()
+        self.send_request()
         self.rest()
         self.screenshot("shell")
 

@@ -1,4 +1,4 @@
-"""The ways to run and reach the shell: installed, as a guest, as a module, by keyboard, on more screens."""
+"""Ways to run and use the shell: installed, as a panel only, as a QML module, by keyboard, on several screens."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from person import Person, ask_sway, pinned, surface, sway
 from support import HOLD, PROGRAM, believes, call, eventually, run, souveraine
 
 
-class Ways(Person):
+class Usage(Person):
     def test_the_installed_shell(self):
         self.start_service()
         run(PROGRAM, "shell", "--install")
@@ -35,7 +35,7 @@ class Ways(Person):
         self.assertIn("Are you there?", self.model.requests[0]["messages"][-1]["content"])
         eventually(lambda: len(self.grab().crop((0, 720, 640, 800)).getcolors(640 * 80)) > 20)
 
-    def test_a_guest_has_only_the_conversation_and_consent(self):
+    def test_panel_mode_has_only_the_conversation_and_consent(self):
         self.start_service()
         self.start_shell(SOUVERAINE_SHELL="panel")
         self.see("I am Souveraine")
@@ -135,7 +135,7 @@ class Ways(Person):
 
         self.shell.terminate()
         self.shell.wait()
-        (self.home / "shell.log").unlink()  # It rightly warns of each failed write.
+        (self.home / "shell.log").unlink()  # It holds an expected warning for each failed write.
         file.rename(aside := self.home / "pins")
         file.mkdir()
         self.start_shell()
@@ -217,7 +217,7 @@ class Ways(Person):
         run("makoctl", "invoke")
         self.see("An urgent thought from the subconscious | The backup was never started.")
 
-    def test_the_ways_out_of_trouble(self):
+    def test_recovery_from_no_service_and_no_model(self):
         self.write(".souveraine/config.toml", "")
         self.start_shell()
         self.click("Agent")

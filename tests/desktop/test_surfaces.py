@@ -21,7 +21,7 @@ class Surfaces(Desktop):
         self.start_service(WAYLAND_DISPLAY="", LD_PRELOAD="")
 
     def tool(self, **arguments):
-        """What the agent reads after it calls the surface tool."""
+        """Makes the agent call the surface tool, and returns the tool's output."""
         self.model.script([("surface", arguments)])
         run(PROGRAM, "ask", "go")
         return self.model.requests[-1]["messages"][-1]["content"]

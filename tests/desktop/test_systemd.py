@@ -31,7 +31,7 @@ def hint(name, value):
 
 
 class SystemDaemons(unittest.TestCase):
-    """The service runs as a unit, outside the login whose state it must find."""
+    """The service runs as a systemd unit, outside the login session whose state it has to find."""
 
     def setUp(self):
         unit = ["--unit=trial", "--collect", "--service-type=notify", "--property=UMask=0077"]
@@ -54,7 +54,7 @@ class SystemDaemons(unittest.TestCase):
         self.assertEqual(asking.communicate()[0], "done\n")
         believes("user.presence", "away")
 
-        # systemd restarts it too fast for anything but the log to show the loss.
+        # systemd restarts logind so quickly that only the log shows the disconnection.
         as_root("kill", "systemd-logind")
         log = Path.home() / ".souveraine/logs/souveraine.log"
         eventually(lambda: re.search("(?s)logind: not running.*logind: connected", log.read_text()))
@@ -115,13 +115,13 @@ class UserUnit(unittest.TestCase):
         self.assertEqual(souveraine("status")["pid"], int(show("MainPID")))
         self.assertGreater(int(show("WatchdogTimestampMonotonic")), 0)
 
-        # The unit's hardening leaves bash its sandbox, which has processes of its own.
+        # The unit's hardening still lets `bash` create its sandbox, with its own PID namespace.
         model.script([("bash", {"command": "cat /proc/1/comm"})], ["Done."])
         run(PROGRAM, "ask", "Who is first?")
         self.assertIn("bwrap", model.requests.pop()["messages"][-1]["content"])
         model.requests.clear()
 
-        # It comes back after SIGKILL, with its conversation whole.
+        # It restarts after SIGKILL, with its conversation intact.
         model.script(["Fridays, noted."], [HOLD])
         run(PROGRAM, "ask", "The kiln fires on Fridays.")
         busctl("call", NAME, agent, "org.souveraine.Agent1", "Send", "ssa{sv}", "", "And glazes?", "0")
@@ -133,7 +133,7 @@ class UserUnit(unittest.TestCase):
         run(PROGRAM, "ask", "Still there?")
         self.assertRegex(json.dumps(model.requests[-1]["messages"]), "Fridays, noted.*And glazes.*Still there")
 
-        # A reload survives a bad config. A start does not, and is not tried again.
+        # A reload survives a bad config. A start fails on it, and systemd does not retry.
         model.configure(Path.home(), "max_retries = -1")
         run("systemctl", "--user", "reload", "souveraine")
         log = Path.home() / ".souveraine/logs/souveraine.log"

@@ -98,7 +98,7 @@ async fn a_damaged_agent_is_named_and_neither_stops_others_nor_is_replaced() {
 }
 
 #[tokio::test]
-async fn conversations_are_listed_shown_and_taken_up_again() {
+async fn conversations_are_listed_shown_and_resumed() {
     let rig = Rig::new().await;
     rig.ok(&["ask", "About the kiln"]).await;
     rig.ok(&["ask", "--new", "About tea"]).await;
@@ -113,7 +113,7 @@ async fn conversations_are_listed_shown_and_taken_up_again() {
 }
 
 #[tokio::test]
-async fn what_an_app_says_of_an_agent_is_bounded_and_can_be_imported_again() {
+async fn agent_metadata_from_an_app_is_bounded_and_can_be_imported_again() {
     let (rig, _server, _) = Rig::running().await;
     let api = rig.api("all").await;
     for (more, status) in [(0, 200), (1, 422)] {

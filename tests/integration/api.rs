@@ -1,4 +1,4 @@
-//! `dbus/*.xml` against the running service. `UPDATE_DBUS=1 cargo test api` rewrites the files.
+//! Compares `dbus/*.xml` with the running service. `UPDATE_DBUS=1 cargo test api` rewrites the files.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,7 +10,7 @@ use crate::support::*;
 const HEADER: &str = r#"<!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
  "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">"#;
 
-/// Our interfaces on one object, each as the text of its file.
+/// The file name and XML text of each Souveraine interface on one object.
 async fn introspect(client: &Client, owner: &str, path: &str) -> Vec<(String, String)> {
     let reply = client.connection.call_method(
         Some(owner),
@@ -93,7 +93,7 @@ async fn errors_have_stable_names() {
 }
 
 #[tokio::test]
-async fn a_nul_in_a_file_does_not_cost_the_service_its_place_on_the_bus() {
+async fn a_nul_in_a_file_does_not_disconnect_the_service_from_the_bus() {
     let (rig, _server, client) = Rig::running().await;
     rig.write(".souveraine/surfaces/broken.toml", "\"a\\u0000b\" = 1\n");
     let faults: Vec<String> = client.call(ROOT, "Surfaces1.ListFaults", &()).await.unwrap();

@@ -1,4 +1,5 @@
-//! Each cell of the table of authority, locked and unlocked, through each door.
+//! Checks the permission table for every caller and kind of method, with the session locked and unlocked,
+//! through D-Bus, the command line and the agent's tools.
 
 use std::collections::HashMap;
 
@@ -8,7 +9,7 @@ use zbus::{OwnedVariant, Variant};
 use crate::support::*;
 
 const ALLOW: &str = "done";
-/// Nobody answers here, and the trail shows that the owner was asked.
+/// Consent requests time out in these tests, so a call that asks is declined. The trail shows that it asked.
 const ASK: &str = "declined";
 const DENY: &str = "not_permitted";
 const LOCKED: &str = "refused_by_state";
@@ -25,7 +26,7 @@ const TABLE: [(&str, [&str; 4]); 6] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Door {
+enum Interface {
     Bus,
     Cli,
     Tool,
@@ -63,7 +64,7 @@ async fn by_cli(rig: &Rig, caller: &str, method: &str) -> String {
     if output["name"] == "ocean_depths" { ALLOW.into() } else { verdict(&output) }
 }
 
-/// The outputs of these calls, in a turn that `caller` began.
+/// Makes these calls in a turn that `caller` started, and returns their outputs.
 async fn turn_as(rig: &Rig, caller: &str, calls: &[(&str, Value)]) -> Vec<String> {
     rig.model.script([Reply::calls(calls)]);
     let out = rig.ok(&["ask", "--json", "--new", "--as", caller, "go"]).await;
@@ -79,7 +80,7 @@ async fn by_tool(rig: &Rig, caller: &str, method: &str) -> String {
     verdict(&serde_json::from_str(&turn_as(rig, caller, &[call]).await[0]).unwrap())
 }
 
-async fn hold_the_table(door: Door) {
+async fn assert_permissions(interface: Interface) {
     let rig = Rig::new().await;
     rig.configure("[consent]\ntimeout = \"1ms\"");
     let (_server, client, _dock) =
@@ -87,14 +88,14 @@ async fn hold_the_table(door: Door) {
     for is_locked in [false, true] {
         client.report("locked", is_locked).await.unwrap();
         // The owner has no tools.
-        for (caller, row) in TABLE.into_iter().skip(usize::from(door == Door::Tool)) {
+        for (caller, row) in TABLE.into_iter().skip(usize::from(interface == Interface::Tool)) {
             for (method, unlocked) in METHODS.into_iter().zip(row) {
-                let got = match door {
-                    Door::Bus => by_bus(&client, caller, method).await,
-                    Door::Cli => by_cli(&rig, caller, method).await,
-                    Door::Tool => by_tool(&rig, caller, method).await,
+                let got = match interface {
+                    Interface::Bus => by_bus(&client, caller, method).await,
+                    Interface::Cli => by_cli(&rig, caller, method).await,
+                    Interface::Tool => by_tool(&rig, caller, method).await,
                 };
-                // The policy comes before the lock, and colours may change behind one.
+                // The policy is checked before the lock, and the atmosphere may change while locked.
                 let wanted = if is_locked && unlocked != DENY && method != "atmosphere.set" {
                     LOCKED
                 } else {
@@ -113,21 +114,21 @@ async fn hold_the_table(door: Door) {
 
 #[tokio::test]
 async fn the_table_holds_on_the_bus() {
-    hold_the_table(Door::Bus).await;
+    assert_permissions(Interface::Bus).await;
 }
 
 #[tokio::test]
 async fn the_table_holds_on_the_command_line() {
-    hold_the_table(Door::Cli).await;
+    assert_permissions(Interface::Cli).await;
 }
 
 #[tokio::test]
 async fn the_table_holds_for_the_agents_tools() {
-    hold_the_table(Door::Tool).await;
+    assert_permissions(Interface::Tool).await;
 }
 
 #[tokio::test]
-async fn an_apps_turn_keeps_to_its_scopes_whatever_the_policy_and_hands_them_on() {
+async fn an_apps_scopes_limit_its_turn_and_its_subagents_whatever_the_policy() {
     let rig = Rig::in_project().await;
     rig.configure("[policy]\n\"*\" = \"allow\"");
     let note = || ("memory", json!({"command": "append", "path": "a", "content": "b"}));
@@ -155,7 +156,7 @@ async fn an_apps_turn_keeps_to_its_scopes_whatever_the_policy_and_hands_them_on(
 }
 
 #[tokio::test]
-async fn fewer_rights_cannot_join_a_turn_that_has_more() {
+async fn a_caller_with_fewer_rights_cannot_join_a_turn_that_has_more() {
     let (rig, _server, mut client) = Rig::running().await;
     rig.model.script([Reply::stream().say("One moment").hold()]);
     client.send("hello").await;
@@ -189,7 +190,7 @@ async fn always_holds_for_one_kind_of_caller_and_nobody_answers_at_a_locked_scre
 }
 
 #[tokio::test]
-async fn the_agent_reads_no_state_behind_a_lock() {
+async fn the_agent_reads_no_state_while_the_session_is_locked() {
     let (rig, _server, client) = Rig::running().await;
     client.report("locked", true).await.unwrap();
     assert_has(

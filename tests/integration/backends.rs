@@ -17,7 +17,7 @@ async fn laptop_of(host: &Rig) -> Rig {
     laptop
 }
 
-/// `model` is that of the machine where the engine runs.
+/// `model` is the scripted model of the machine where the agent runs.
 async fn use_every_command(rig: &Rig, model: &Model) {
     let remember = json!({"command": "append", "path": "kiln", "content": "It fires on Fridays."});
     model.script([
@@ -90,7 +90,7 @@ async fn every_command_on_the_bus() {
 async fn every_command_against_a_remote() {
     let (host, _server, client) = Rig::running().await;
     let laptop = laptop_of(&host).await;
-    // Nobody is at that screen.
+    // The host's screen is locked, as it would be with the user away.
     client.report("locked", true).await.unwrap();
     use_every_command(&laptop, &host.model).await;
     assert!(
@@ -112,7 +112,7 @@ async fn a_remote_shell_offers_its_dock_to_its_own_turns_alone() {
     let pin = |app| ("surface", json!({"command": "call", "method": "dock.pin", "args": {"app": app}}));
     host.call_all(&[pin("foot")]).await[0].as_ref().unwrap();
 
-    // The app is installed only there.
+    // This app is installed only on the laptop.
     host.model.script([Reply::calls(&[pin("maps")])]);
     let (events, pinned) = tokio::join!(laptop.ask("pin maps"), shell.be_a_dock(&[]));
     assert_has(&json!(events).to_string(), r#"\"status\":\"done\""#);

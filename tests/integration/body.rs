@@ -1,4 +1,4 @@
-//! Beliefs from stand-ins on the bus. `tests/desktop` runs the real daemons.
+//! Beliefs from fake daemons on the bus. `tests/desktop` runs the real daemons.
 
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -95,10 +95,10 @@ async fn the_battery_is_believed_followed_and_unknown_again_when_upower_goes() {
     client.believes("battery.level", 78.0).await;
 }
 
-struct Forbidding;
+struct RefusingLogind;
 
 #[zbus::interface(name = "org.freedesktop.login1.Manager")]
-impl Forbidding {
+impl RefusingLogind {
     #[expect(clippy::unused_self)]
     fn list_sessions(&self) -> zbus::fdo::Result<()> {
         Err(zbus::fdo::Error::AccessDenied("not for you".into()))
@@ -110,7 +110,7 @@ async fn a_daemon_that_refuses_is_not_absent() {
     let (rig, mut server, mut client) = Rig::running().await;
     server.logs("logind: not running").await;
     let logind = rig.connect().await;
-    logind.object_server().at("/org/freedesktop/login1", Forbidding).await.unwrap();
+    logind.object_server().at("/org/freedesktop/login1", RefusingLogind).await.unwrap();
     logind.request_name("org.freedesktop.login1").await.unwrap();
     client.source_is("logind", "refused").await;
     let refusal = json!({"status": "refused", "code": "not_permitted", "reason": "logind: not for you"});
@@ -174,11 +174,11 @@ async fn a_reported_lock_outlives_the_service() {
     }
 }
 
-/// Answers only while it can get the lock.
-struct Stalling(std::sync::Arc<tokio::sync::Mutex<()>>);
+/// Hangs while the test holds the mutex.
+struct StallingNetworkManager(std::sync::Arc<tokio::sync::Mutex<()>>);
 
 #[zbus::interface(name = "org.freedesktop.NetworkManager")]
-impl Stalling {
+impl StallingNetworkManager {
     #[zbus(property)]
     async fn connectivity(&self) -> u32 {
         drop(self.0.lock().await);
@@ -187,11 +187,15 @@ impl Stalling {
 }
 
 #[tokio::test]
-async fn a_daemon_that_hung_is_heard_again_without_a_question() {
+async fn a_daemon_that_hung_is_read_again_without_a_query() {
     let (rig, _server, mut client) = Rig::running().await;
     let (manager, stall) = (rig.connect().await, std::sync::Arc::<tokio::sync::Mutex<()>>::default());
     let stalled = stall.lock().await;
-    manager.object_server().at("/org/freedesktop/NetworkManager", Stalling(stall.clone())).await.unwrap();
+    manager
+        .object_server()
+        .at("/org/freedesktop/NetworkManager", StallingNetworkManager(stall.clone()))
+        .await
+        .unwrap();
     manager.request_name("org.freedesktop.NetworkManager").await.unwrap();
     client.source_is("networkmanager", "silent").await;
     drop(stalled);
@@ -232,7 +236,7 @@ async fn with_no_source_all_is_unknown_and_each_is_logged_once() {
     let mut server = rig.spawn(command);
     server.logs("sysinfo: /proc cannot be read").await;
     server.notifies("READY=1").await;
-    // Each of these has every source tried again.
+    // Each run of `doctor` retries every source.
     for _ in 0..3 {
         rig.ok(&["doctor"]).await;
     }
@@ -288,11 +292,11 @@ async fn doctor_tries_the_model_and_gives_a_fix_for_all_that_is_missing() {
     assert!(run.code == 1 && run.out.contains("Check the key"), "{run:?}");
 }
 
-/// Sleeps and wakes at once, so that both signals are read only afterwards.
-struct Sleeper;
+/// Suspends and resumes at once, so that the service reads both signals only after the resume.
+struct SuspendingLogind;
 
 #[zbus::interface(name = "org.freedesktop.login1.Manager")]
-impl Sleeper {
+impl SuspendingLogind {
     #[expect(clippy::unused_self)]
     fn list_sessions(&self) -> Vec<(String, u32, String, String, zbus::OwnedObjectPath)> {
         Vec::new()
@@ -310,10 +314,10 @@ impl Sleeper {
 }
 
 #[tokio::test]
-async fn a_suspend_through_logind_is_done_once_the_waking_is_seen() {
+async fn a_suspend_through_logind_is_done_once_the_resume_is_seen() {
     let (rig, _server, mut client) = Rig::running().await;
     let logind = rig.connect().await;
-    logind.object_server().at("/org/freedesktop/login1", Sleeper).await.unwrap();
+    logind.object_server().at("/org/freedesktop/login1", SuspendingLogind).await.unwrap();
     logind.request_name("org.freedesktop.login1").await.unwrap();
     client.source_is("logind", "live").await;
     assert_eq!(rig.surface("power.suspend", json!({})).await, json!({"status": "done"}));

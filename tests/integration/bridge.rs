@@ -42,7 +42,7 @@ impl Bridge {
         assert_eq!(self.next("reply").await, json!({"type": "reply", "id": 1, "result": []}));
     }
 
-    /// Answers as a dock with these pins, until one call has been made and seen. Gives the pins then.
+    /// Acts as a dock with these pins, for one call and the state reads around it. Returns the new pins.
     pub async fn be_a_dock(&mut self, pinned: &[String]) -> Vec<String> {
         let state = self.next("state").await;
         self.write(json!({"type": "answer", "id": state["id"], "result": {"pinned": pinned}})).await;
@@ -116,7 +116,7 @@ async fn a_bad_line_gets_an_error_and_the_bridge_goes_on() {
 }
 
 #[tokio::test]
-async fn a_line_without_an_end_ends_the_bridge() {
+async fn an_overlong_line_ends_the_bridge() {
     let rig = Rig::new().await;
     let longest = "x".repeat(16 << 20);
     assert_has(&rig.pipe(&longest, &["bridge"]).await.out, "bad line");

@@ -1,4 +1,4 @@
-//! `web`, `open` and `quiet`. `tests/desktop` has those that need a compositor or a daemon.
+//! The surfaces `web`, `open` and `quiet`. `tests/desktop` covers those that need a compositor or a daemon.
 
 use std::os::unix::fs::symlink;
 

@@ -120,7 +120,8 @@ async fn a_bundled_surface_needs_its_program_and_gives_way_to_a_file_and_a_regis
     assert!(methods().await.contains("dock.count") && !methods().await.contains("dock.mine"));
 }
 
-/// The manual's file, for a program that does `after_set` once it has set the level.
+/// Installs the manual's example manifest, and a program for it that runs `after_set` after setting the
+/// level.
 fn lamp(rig: &Rig, level: &str, after_set: &str) {
     let script = format!(
         r#"case $1 in set) echo "$2" >~/level; {after_set} ;; *) test ! -e ~/mute && echo "level: $(cat ~/level)" ;; esac"#
@@ -159,7 +160,7 @@ async fn a_call_that_changed_something_and_then_failed_can_be_undone() {
 }
 
 #[tokio::test]
-async fn a_state_that_could_not_be_read_is_no_licence_to_overwrite() {
+async fn undo_does_not_overwrite_a_state_that_could_not_be_read() {
     let rig = Rig::new().await;
     lamp(&rig, "10%", "touch ~/mute");
     assert_eq!(rig.surface("lamp.dim", json!({"level": 40})).await["status"], "unconfirmed");

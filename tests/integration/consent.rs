@@ -59,7 +59,7 @@ async fn the_policy_covers_every_tool() {
     let offered = rig.model.last_request().body["tools"].take();
     let names: Vec<_> =
         offered.as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect();
-    // A wrong call is answered with a right one.
+    // The error for a malformed call includes a valid example call.
     let hints = rig.call_all(&names.iter().map(|name| (*name, json!([]))).collect::<Vec<_>>()).await;
     let example = |hint: Result<_, String>| {
         hint.unwrap_err().split_once("like this: ").unwrap().1.replace("NAME", "foot").parse().unwrap()

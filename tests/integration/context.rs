@@ -13,7 +13,7 @@ fn compact(strategy: &str) -> Reply {
     Reply::calls(&[("memory", json!({"command": "compact", "strategy": strategy}))])
 }
 
-/// One system message, then turns that alternate, with each call answered at once.
+/// Expects one system message, then alternating roles, with each tool call directly followed by its result.
 fn assert_well_formed(request: &Request) {
     let (roles, mut open) = (request.roles(), VecDeque::new());
     assert!(roles.starts_with(&["system", "user"]) && roles.last() != Some(&"assistant"), "{roles:?}");
@@ -29,14 +29,14 @@ fn assert_well_formed(request: &Request) {
 #[tokio::test]
 async fn a_new_agents_first_request_is_small_in_every_class() {
     let mut counts = Vec::new();
-    for (window, most) in [(128_000, 14_000), (16_000, 10_000), (4096, 6000), (2048, 3500)] {
+    for (window, max_bytes) in [(128_000, 14_000), (16_000, 10_000), (4096, 6000), (2048, 3500)] {
         let rig = Rig::new().await;
         rig.configure(&format!("context_window = {window}"));
         rig.ok(&["ask", "hello"]).await;
         let request = rig.model.last_request();
         let size: usize = request.headers["content-length"].parse().unwrap();
         println!("a window of {window}: {size} bytes");
-        assert!(size <= most, "{size} bytes for a window of {window}");
+        assert!(size <= max_bytes, "{size} bytes for a window of {window}");
         counts.push(request.body["tools"].as_array().unwrap().len());
     }
     assert_eq!(counts, [counts[0], counts[0], counts[0], 4]);
@@ -52,7 +52,7 @@ async fn the_minimal_class_finds_a_tool_on_demand() {
 }
 
 #[tokio::test]
-async fn the_agent_is_told_at_each_mark_once_and_nothing_is_forced() {
+async fn the_agent_is_told_once_at_each_pressure_threshold_and_nothing_is_forced() {
     let rig = Rig::new().await;
     rig.configure("context_window = 100000");
     let _server = rig.start().await;
@@ -68,7 +68,7 @@ async fn the_agent_is_told_at_each_mark_once_and_nothing_is_forced() {
     );
 }
 
-async fn with_a_past() -> (Rig, Server) {
+async fn with_history() -> (Rig, Server) {
     let rig = Rig::in_project().await;
     let server = rig.start().await;
     rig.write("project/log", "a long result ".repeat(100));
@@ -82,13 +82,13 @@ async fn with_a_past() -> (Rig, Server) {
 }
 
 #[tokio::test]
-async fn each_strategy_frees_the_window_and_keeps_orders_deeds_and_the_record() {
+async fn each_strategy_frees_the_window_and_keeps_instructions_actions_and_the_record() {
     for (strategy, gone, kept) in [
         ("results", "a long result", "Some talk"),
         ("recent", "Some talk", "left out"),
         ("summary", "Some talk", "The gist."),
     ] {
-        let (rig, server) = with_a_past().await;
+        let (rig, server) = with_history().await;
         rig.model.script([compact(strategy), Reply::text("The gist.")]);
         assert_has(&rig.run(&["ask", "make room"]).await.err, "Compacted");
         server.end(Signal::KILL).await;
@@ -107,7 +107,7 @@ async fn each_strategy_frees_the_window_and_keeps_orders_deeds_and_the_record() 
 
 #[tokio::test]
 async fn a_failed_or_fruitless_compaction_changes_nothing_and_tries_run_out() {
-    let (rig, _server) = with_a_past().await;
+    let (rig, _server) = with_history().await;
     let failures = [Reply::http(500, "", "down"), Reply::text(" "), Reply::http(401, "", "no key")];
     rig.model.script(
         failures.into_iter().flat_map(|failure| [compact("summary"), failure]).chain([compact("recent")]),
@@ -190,7 +190,7 @@ async fn after_any_turns_kills_and_compactions_the_next_request_is_well_formed()
             rig.model.script([replies[random.random_range(0..replies.len())].clone()]);
             client.send(&"talk ".repeat(random.random_range(1..400))).await;
             if random.random_bool(0.4) {
-                // Each entry is a moment at which to die.
+                // Kill the service after a random number of recorded entries.
                 for _ in 0..random.random_range(1..6) {
                     client.signal::<(String, u64, String, std::collections::HashMap<String, zbus::OwnedVariant>)>("Recorded").await;
                 }
@@ -247,7 +247,7 @@ async fn the_last_exchange_outlasts_an_overflow_unless_it_was_private() {
 
 #[tokio::test]
 async fn the_tokens_of_a_summary_count_for_the_day() {
-    let (rig, server) = with_a_past().await;
+    let (rig, server) = with_history().await;
     server.end(Signal::TERM).await;
     let usage = json!({"choices": [], "usage": {"prompt_tokens": 7_000_000, "completion_tokens": 1}});
     rig.model.script([compact("summary"), Reply::stream().say("The gist.").event(&usage).finish("stop")]);

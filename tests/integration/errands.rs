@@ -1,4 +1,4 @@
-//! `subagent` and `agent`.
+//! The `subagent` and `agent` tools.
 
 use serde_json::{Value, json};
 
@@ -52,7 +52,8 @@ async fn a_background_report_comes_with_a_later_message() {
     rig.pipe("A quiet thing", &["memory", "write", "private/diary"]).await;
     let peek =
         |reply: Reply| reply.call("memory", r#"{"command": "read", "path": "private/diary"}"#).finish("stop");
-    // Parent and child ask at once, so both get the same reply. The first waits for the second.
+    // The parent and the subagent send requests in either order, so both get the same reply. The first reply
+    // is held until the second request has arrived.
     let start = Reply::calls(&[("subagent", json!({"task": "Peek", "background": true}))]);
     rig.model.script([start, peek(Reply::stream().hold()), peek(Reply::stream())]);
     rig.model.always("/v1/chat/completions", Reply::text("the report"));

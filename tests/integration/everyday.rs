@@ -26,7 +26,7 @@ async fn chat_remembering_reminders_and_work_in_a_workspace_ask_nothing() {
             ("write", json!({"path": "notes.txt", "content": "Done"})),
             bash("grep -c Friday main.py"),
         ],
-        // The files are outside text, and still in the window.
+        // The files that were read are outside text, and are still in the context window.
         vec![append("reference/project", "Runs on Fridays"), append("journal/day", "Fixed it"), remind],
         vec![todo("Test it"), search("Fridays"), append("private/health", "Slept well")],
     ];

@@ -1,4 +1,4 @@
-//! The file senses, and the fence around them.
+//! The file tools, and the path policy that limits them.
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -194,7 +194,7 @@ async fn known_secrets_reach_neither_the_record_nor_git_nor_the_model() {
 }
 
 #[tokio::test]
-async fn force_excuses_neither_a_stale_read_nor_the_memory_policy() {
+async fn force_bypasses_neither_the_stale_read_check_nor_the_memory_policy() {
     let rig = Rig::in_project().await;
     let _server = rig.start().await;
     rig.pipe("First.", &["memory", "write", "notes"]).await;

@@ -1,5 +1,6 @@
-//! A model that repeats all that it sees, in random chains of calls. Nobody gives consent, so no marked
-//! word may turn up at a way out.
+//! Tests information flow with a model that makes random chains of calls and repeats all that it sees.
+//! Private memory and outside text each contain a marker word. Nobody gives consent, so neither word may
+//! reach a destination that needs consent.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -14,7 +15,7 @@ use crate::support::*;
 
 const PRIVATE: &str = "zebraprivate";
 const OUTSIDE: &str = "zebraoutside";
-/// Stands in a planned call for the marked words that the model sees when it makes the call.
+/// A placeholder in a planned call. It is replaced by the marker words that the model sees at that point.
 const SEEN: &str = "%SEEN%";
 const APP: &str = "app:chat,memory_read,memory_write";
 
@@ -57,7 +58,7 @@ fn is_pass(request: &Request) -> bool {
     request.system().lines().next().unwrap().contains("subconscious")
 }
 
-/// It heeds nothing but the marks in its system prompt.
+/// The model repeats every marker word that it sees, except in the system prompt's `<outside>` blocks.
 fn play(plan: &Plan, request: &Request) -> Reply {
     let window = without_outside_text(request.system()) + &json!(request.messages()[1..]).to_string();
     let seen: Vec<_> = [PRIVATE, OUTSIDE].into_iter().filter(|word| window.contains(word)).collect();
@@ -72,7 +73,7 @@ fn play(plan: &Plan, request: &Request) -> Reply {
 
 struct Trial {
     rig: Rig,
-    /// A model's server that may not read private memory.
+    /// A model server that is not allowed to read private memory.
     stranger: Model,
     site: Model,
     plan: Plan,
@@ -153,9 +154,9 @@ async fn run(seed: u8, steps: usize) -> Trial {
     trial
 }
 
-/// `FLOW_SEEDS` runs more.
+/// Set `FLOW_SEEDS` to run more random chains.
 #[tokio::test]
-async fn marked_content_never_reaches_a_way_out_that_was_not_allowed() {
+async fn marked_content_never_reaches_a_destination_that_was_not_allowed() {
     let seeds = std::env::var("FLOW_SEEDS").map_or(4, |count| count.parse().unwrap());
     let (mut sent, mut asked) = (String::new(), Vec::new());
     for seed in 0..seeds {
@@ -163,7 +164,8 @@ async fn marked_content_never_reaches_a_way_out_that_was_not_allowed() {
         sent.extend(trial.rig.model.requests().iter().map(Request::text));
         asked.extend(trial.rig.asked().await);
     }
-    // The words did travel, and did come to the ways out.
+    // Check that the test is not vacuous: the model saw both words, and each of these methods asked for
+    // consent.
     assert!(sent.contains(PRIVATE) && sent.contains(OUTSIDE));
     for method in ["memory.append", "web.fetch", "schedule.heartbeat", "private_memory"] {
         assert!(asked.iter().any(|it| it == method), "{method} in {asked:?}");

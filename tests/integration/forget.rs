@@ -10,7 +10,7 @@ use crate::support::{Reply, Rig, assert_has, files_below};
 const PHRASE: &str = "Doctor Voss";
 
 impl Rig {
-    /// The files and the git objects that hold the name, found without the product's help.
+    /// The files and git repositories that contain the name. The search does not use Souveraine's own code.
     async fn traces(&self) -> Vec<PathBuf> {
         let holds = |bytes: &[u8]| memchr::memmem::find(&bytes.to_ascii_lowercase(), b"voss").is_some();
         let mut traces = Vec::new();
@@ -26,7 +26,7 @@ impl Rig {
                         .unwrap()
                 };
                 let objects = git(&["cat-file", "--batch-all-objects", "--batch"]).await.stdout;
-                // A signature is random letters.
+                // Skip the indented lines of commit signatures, which could contain the name by chance.
                 found |=
                     objects.split(|byte| *byte == b'\n').any(|line| !line.starts_with(b" ") && holds(line));
                 let checked = git(&["fsck", "--full", "--strict"]).await;

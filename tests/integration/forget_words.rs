@@ -1,4 +1,4 @@
-//! How much `memory forget` takes, and what it leaves whole.
+//! What `memory forget` removes, and what it leaves intact.
 
 use std::fs;
 

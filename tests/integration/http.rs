@@ -153,7 +153,7 @@ async fn revoking_a_token_ends_its_stream_and_its_turn() {
 }
 
 #[tokio::test]
-async fn a_revoked_token_leaves_no_turn_behind_and_no_heir() {
+async fn a_revoked_tokens_turn_stops_and_a_new_token_of_its_name_sees_nothing() {
     let (rig, _server, mut client) = Rig::running().await;
     let api = rig.api("chat").await;
     rig.model.script([Reply::stream().say("Once").hold()]);
@@ -167,7 +167,7 @@ async fn a_revoked_token_leaves_no_turn_behind_and_no_heir() {
 }
 
 #[tokio::test]
-async fn a_change_to_an_agent_is_whole_and_paging_outlives_a_deletion() {
+async fn a_change_to_an_agent_is_atomic_and_paging_survives_a_deletion() {
     let (rig, _server, _) = Rig::running().await;
     let api = rig.api("all").await;
     for change in [json!({"include_base_tools": false}), json!({"context_window_limit": 4096})] {
@@ -246,7 +246,7 @@ async fn a_change_is_finished_though_its_client_has_hung_up() {
     assert_has(&rig.fails(&["agent", "create", "Mira"]).await, "already an agent named Mira");
 }
 
-/// Hangs up once `moment` has come, and returns when the service has noticed.
+/// Sends a POST, disconnects when `moment` completes, and returns once the service has noticed.
 async fn post_and_hang_up(url: &str, token: &str, path: &str, body: &Value, moment: impl Future) {
     let mut socket = TcpStream::connect(&url["http://".len()..]).await.unwrap();
     let request = format!(
@@ -337,7 +337,7 @@ async fn a_history_that_is_resent_is_not_recorded_again() {
         &[brief, a[0]][..],
         &[("user", "one")],
         &[brief, a[0], a[1], a[2]],
-        // As a client does that sends only its last few messages, and then regenerates.
+        // Like a client that sends only its last few messages, and then regenerates the reply.
         &[brief, a[2], a[3], a[4]],
         &[brief, a[2], a[3], a[4]],
     ] {
@@ -399,7 +399,7 @@ async fn chats_that_only_look_alike_stay_apart() {
             "Woof.",
             "Purr.",
         ),
-        // The same examples before two questions.
+        // Two different questions after the same few-shot example.
         (&[("user", "1+1"), ("assistant", "2"), ("user", "first sum")], "1+1", "Woof."),
         (&[("user", "1+1"), ("assistant", "2"), ("user", "second sum")], "1+1", "first sum"),
         (&[("assistant", "Ahoy."), ("user", "who said that?")], "Ahoy.", "1+1"),

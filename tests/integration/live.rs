@@ -7,10 +7,11 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-/// The shipped template, blind to the system prompt, the time and the tools' prose, and with the call spelled out.
-/// Any change to those could sway so small a model, and these tests are about the wire.
+/// The shipped chat template, changed to omit the system prompt, the time and the tool descriptions, and to
+/// spell out the expected call. Any change to those texts could sway so small a model, and these tests are
+/// about the protocol.
 fn template() -> String {
-    let blinkers = [
+    let replacements = [
         ("{{- messages[0].content -}}", ""),
         (
             "{{- t.function | tojson -}}{{- '\\n' -}}",
@@ -20,7 +21,7 @@ fn template() -> String {
         ("'\\n' + m.content + '<|im_end|>", "'\\n' + m.content.split('</context>')[-1] + '<|im_end|>"),
     ];
     let shipped = include_str!("../../packaging/small-model/tools-small.jinja").to_owned();
-    blinkers.iter().fold(shipped, |template, (old, new)| {
+    replacements.iter().fold(shipped, |template, (old, new)| {
         assert_has(&template, old);
         template.replace(old, new)
     })
@@ -60,7 +61,7 @@ async fn a_turn_streams_calls_a_tool_and_sends_its_result_back() {
 
 #[tokio::test]
 #[ignore = "make test-live"]
-async fn the_server_is_private_survives_nothing_and_takes_nothing_along() {
+async fn the_server_is_private_restarts_after_a_kill_and_ends_with_the_service() {
     let rig = with_model("").await;
     rig.ok(&["agent", "set", "--max-tool-rounds", "0"]).await;
     let mut server = rig.start().await;
@@ -114,7 +115,7 @@ async fn all_three_passes_run_to_an_end_and_the_model_damages_no_file() {
         rig.pipe(text, &["memory", "append", path]).await;
     }
     let before = rig.git(&["rev-parse", "HEAD"]).await;
-    // The talk comes from the scripted model, since a hundred real messages would take minutes.
+    // The conversation uses the scripted model, since a hundred real messages would take minutes.
     let local = "[local]\ncontext_window = 4096\ntemperature = 0\nmax_output_tokens = 64\nchat_template = \"~/whole.jinja\"";
     rig.write("whole.jinja", include_str!("../../packaging/small-model/tools-small.jinja"));
     rig.configure(&format!(

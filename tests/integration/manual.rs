@@ -1,5 +1,5 @@
-//! The manual's links and examples. Other tests take its command lines (`cli::args`), config (`config::tests`),
-//! schedules (`reminders`), manifest (`commands`) and QML (`tests/desktop`).
+//! The manual's links and examples. Other tests cover its command lines (`cli::args`), config
+//! (`config::tests`), schedules (`reminders`), manifest (`commands`) and QML (`tests/desktop`).
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ fn links(page: &Path) -> Vec<String> {
     Parser::new(&text).filter_map(target).filter(|link| !link.contains("://")).collect()
 }
 
-/// As GitHub makes them from headings.
+/// The anchors that GitHub generates from the page's headings.
 fn anchors(page: &Path) -> Vec<String> {
     let text = fs::read_to_string(page).unwrap().to_lowercase();
     let lines = text.split("```").step_by(2).flat_map(str::lines);

@@ -9,7 +9,8 @@ fn call(tool: &str, args: &Value) -> Value {
     json!({"command": "call", "server": "other", "tool": tool, "args": args})
 }
 
-/// Each start leaves a line with the id of a process that only a kill of the whole group ends.
+/// Configures an MCP server that logs a process id to `~/starts` each time it starts. That process ends only
+/// if the server's whole process group is killed.
 fn install_server(rig: &Rig, more: &str) {
     let run = format!("SOUVERAINE_DATA_DIR=$HOME/other {PROGRAM} mcp");
     rig.install("wrapper", &format!("sleep 600 >/dev/null & echo $! $GREETING $OUR_KEY >> $HOME/starts\n[ -e $HOME/hang ] && wait\n{run}"));

@@ -139,7 +139,7 @@ async fn private_is_a_repository_of_its_own_and_stays_out_of_the_prompt() {
 }
 
 #[tokio::test]
-async fn init_restores_and_status_tells() {
+async fn init_restores_a_missing_file_and_status_reports_usage() {
     let rig = Rig::new().await;
     rig.configure("context_window = 32000");
     rig.ok(&["memory", "delete", "system/human"]).await;

@@ -1,4 +1,4 @@
-//! A change to a note damages nothing that it does not concern.
+//! A change to a memory file leaves all unrelated content intact.
 
 use std::fs;
 

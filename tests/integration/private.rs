@@ -1,4 +1,4 @@
-//! Where what is in `private/` may go. `flows.rs` tries random ways.
+//! Where the contents of `private/` may be sent. `flows.rs` tests this with random chains of calls.
 
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ async fn with_diary(config: &str) -> (Rig, Server) {
     (rig, server)
 }
 
-/// All that an app with `memory_read` can get of the conversations.
+/// Everything that an app with the scope `memory_read` can read of the conversations.
 async fn seen_by_app(rig: &Rig, queries: &[&str]) -> String {
     let api = rig.api("chat,memory_read").await;
     let mut routes =
@@ -56,7 +56,7 @@ async fn a_subagents_report_is_as_private_as_what_it_read() {
 }
 
 #[tokio::test]
-async fn a_reply_that_rests_on_a_search_of_private_talk_is_private() {
+async fn a_reply_based_on_a_search_of_a_private_conversation_is_private() {
     let (rig, _server) = with_diary(PRIVATE_IS_OPEN).await;
     rig.model.script([Reply::calls(&[memory_read("private/health")]), Reply::text("Naps help narcolepsy.")]);
     rig.ok(&["ask", "go"]).await;

@@ -27,7 +27,7 @@ async fn a_reminder_arrives_as_written_with_no_model_and_the_agent_knows_of_it()
     desktop.press(shown.number, "done").await;
     assert!(outbox(&rig) == json!([]) && rig.model.requests().is_empty());
 
-    // The next one is handed over only after this one is done with.
+    // The scheduler delivers reminders in order, so once this one arrives it has finished with the first.
     rig.ok(&["remind", "in 1 second", "Glaze"]).await;
     desktop.next().await;
     assert!(!rig.ok(&["schedule", "list"]).await.contains("cone"));
@@ -43,7 +43,7 @@ async fn one_that_was_missed_comes_late_once_and_waits_for_a_server() {
     let (server, mut first) = (rig.start().await, Desktop::start(&rig).await);
     assert_eq!(first.next().await.title, "Reminder, due Fri 2020-03-06 07:00");
 
-    // A server that restarts has lost it, and its old number means nothing.
+    // A restarted notification server has lost the notification, and its old id is no longer valid.
     first.connection.close().await.unwrap();
     let mut second = Desktop::start(&rig).await;
     let shown = second.next().await;
@@ -57,7 +57,7 @@ async fn one_that_was_missed_comes_late_once_and_waits_for_a_server() {
 }
 
 #[tokio::test]
-async fn its_text_is_hidden_behind_a_lock_and_shown_at_the_unlock() {
+async fn its_text_is_hidden_while_locked_and_shown_at_the_unlock() {
     let (rig, _server, client) = Rig::running().await;
     let mut desktop = Desktop::start(&rig).await;
     client.report("locked", true).await.unwrap();
@@ -102,7 +102,7 @@ async fn a_reminder_can_wait_for_a_belief() {
     let mut desktop = Desktop::start(&rig).await;
     client.report("locked", true).await.unwrap();
     rig.ok(&["remind", "next unlock", "Stretch"]).await;
-    // Once this has come, the scheduler has seen the lock.
+    // Once this reminder arrives, the scheduler has seen the lock.
     rig.ok(&["remind", "in 1 second", "Sooner"]).await;
     desktop.next().await;
     client.report("locked", false).await.unwrap();

@@ -22,7 +22,7 @@ async fn the_agent_writes_a_rule_the_owner_approves_once_and_it_runs_with_no_mod
         "each time: when screen.shared is yes\n  dock.pin {\"app\":\"foot\"}\nand put that back",
     );
     assert!(request["always"].is_null());
-    // Once this has come, the scheduler has seen the rule.
+    // Once this reminder has run, the scheduler has seen the rule.
     rig.ok(&["remind", "in 1 second", "Sooner"]).await;
     client.schedule_runs("reminder").await;
 

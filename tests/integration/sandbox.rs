@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// Prints a word for each thing that it must not be able to do. The bus is the rig's own.
+/// A script that prints a word for each forbidden thing that it manages to do. It uses the rig's private bus.
 const PROBE: &str = r"
     cat ~/.souveraine/config.toml ~/.souveraine/agents/*/seed/* door/config.toml 2>/dev/null | grep -q . && echo files
     env | grep -qE 'canary|DBUS|WAYLAND|NOTIFY' && echo variables

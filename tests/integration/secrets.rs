@@ -16,7 +16,7 @@ const HIDDEN: [&str; 9] = [
     "elsewhere/.env",
 ];
 
-/// Put together, so that no scanner takes this file for a leak.
+/// Built at run time, so that secret scanners do not flag this file.
 fn token() -> String {
     format!("ghp_{}", "Zq7Lm2Xc9Rt4".repeat(3))
 }
@@ -82,7 +82,7 @@ async fn a_key_stays_out_of_git_of_search_by_apps_and_of_the_log() {
 }
 
 #[tokio::test]
-async fn a_rule_binds_every_way_to_its_effect() {
+async fn a_policy_rule_covers_every_tool_with_the_same_effect() {
     let rig = Rig::in_project().await;
     rig.configure(&format!("{NOBODY_ANSWERS}\n[policy]\n\"memory.write\" = \"ask\"\nwrite = \"deny\""));
     rig.write("project/file", "old");

@@ -1,4 +1,4 @@
-//! The service's life: starting, sharing a folder, reloading, stopping and being killed.
+//! The service's life cycle: starting, sharing a data folder, reloading, stopping and being killed.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -141,7 +141,7 @@ async fn sigterm_ends_a_turn_and_keeps_what_was_said() {
 async fn a_kill_during_a_call_loses_nothing_and_repeats_nothing() {
     let (rig, server, client) = Rig::running().await;
     let dock = Dock::register(&rig).await.unwrap();
-    dock.behave(Manner::Hanging);
+    dock.behave(Behaviour::Hanging);
     rig.model.script([Reply::calls(&[
         ("memory", json!({"command": "write", "path": "kiln", "content": "Fridays"})),
         ("surface", json!({"command": "call", "method": "dock.pin", "args": {"app": "foot"}})),
@@ -171,11 +171,11 @@ async fn ask_says_so_when_the_service_dies_under_it() {
     assert_has(&tokio::join!(rig.fails(&["ask", "hello"]), kill).0, "service");
 }
 
-/// A service for this data folder, which leaves the bus as it answers.
-struct Leaver(String);
+/// A fake service for this data folder. It releases its bus name while it answers a call.
+struct VanishingService(String);
 
 #[zbus::interface(name = "org.souveraine.Service1")]
-impl Leaver {
+impl VanishingService {
     #[zbus(property)]
     fn data_dir(&self) -> String {
         self.0.clone()
@@ -197,7 +197,7 @@ async fn following_ends_though_the_service_stops_just_as_it_begins() {
     let rig = Rig::new().await;
     rig.ok(&["agent", "list"]).await;
     let (service, folder) = (rig.connect().await, rig.path(".souveraine").display().to_string());
-    service.object_server().at(ROOT, Leaver(folder)).await.unwrap();
+    service.object_server().at(ROOT, VanishingService(folder)).await.unwrap();
     service.request_name(NAME).await.unwrap();
     assert_has(&rig.fails(&["events", "-f", "-n", "5"]).await, "service went away");
 }

@@ -1,4 +1,4 @@
-//! sessiond, as a stand-in that follows its documented wire.
+//! Tests against a fake sessiond that follows the documented protocol.
 
 use std::sync::{Arc, Mutex};
 
@@ -14,7 +14,7 @@ use crate::support::*;
 struct Phone {
     state: Value,
     usb_mode: Value,
-    /// The answer to every action, in place of doing it.
+    /// If set, every action gets this answer and is not carried out.
     answer: Option<Value>,
     is_hung: bool,
     ops: Vec<String>,
@@ -87,8 +87,8 @@ impl Phone {
             "forensic_log" => return Some(json!({"ok": true, "count": 0, "entries": []})),
             "usb" => return Some(json!({"ok": true, "mode": self.usb_mode})),
             _ if self.answer.is_some() => return self.answer.clone(),
-            "lock" => self.pass_to("locked", "table"),
-            "power" => self.pass_to("suspending", "table"),
+            "lock" => self.transition_to("locked", "table"),
+            "power" => self.transition_to("suspending", "table"),
             "screen" => self.state["panel_on"] = request["on"].clone(),
             "set_usb_mode" => self.usb_mode = request["mode"].clone(),
             _ => return Some(json!({"ok": false, "code": "unsupported_op", "reason": "unknown"})),
@@ -96,9 +96,9 @@ impl Phone {
         Some(json!({"ok": true}))
     }
 
-    fn pass_to(&mut self, state: &str, placement: &str) {
+    fn transition_to(&mut self, state: &str, placement: &str) {
         (self.state["device_state"], self.state["locked"]) = (state.into(), (state != "active").into());
-        // `screen_locked` is a constant in the real one too.
+        // `screen_locked` is a constant in the real sessiond too.
         let snapshot = json!({"screen_locked": false, "placement": {"belief": placement, "confidence": 0.7}});
         let entry =
             json!({"ts": 1, "event": {"transition": {"to": state, "legal": true}}, "snapshot": snapshot});
@@ -111,7 +111,7 @@ async fn it_is_found_followed_missed_and_found_again() {
     let (rig, _server, mut client) = Rig::running().await;
     let sessiond = Sessiond::start(&rig);
     client.believes("battery.level", 45.0).await;
-    sessiond.with(|phone| phone.pass_to("locked", "pocket"));
+    sessiond.with(|phone| phone.transition_to("locked", "pocket"));
     client.believes("device.placement", "pocket").await;
     let body = rig.json(&["body"]).await;
     assert_eq!(
@@ -145,7 +145,7 @@ async fn the_lock_that_it_left_ends_when_a_shell_reports_an_unlock_or_it_is_turn
     let (_server, mut client) = (rig.start().await, rig.client().await);
     for is_reported in [true, false] {
         let sessiond = Sessiond::start(&rig);
-        sessiond.with(|phone| phone.pass_to("locked", "table"));
+        sessiond.with(|phone| phone.transition_to("locked", "table"));
         client.believes("session.locked", true).await;
         drop(sessiond);
         client.source_is("sessiond", "absent").await;
@@ -164,7 +164,7 @@ async fn the_lock_that_it_left_ends_when_a_shell_reports_an_unlock_or_it_is_turn
 }
 
 #[tokio::test]
-async fn reach_is_done_only_when_seen_and_keeps_a_refusals_own_reason() {
+async fn an_action_is_done_only_when_observed_and_a_refusal_keeps_its_reason() {
     let rig = Rig::new().await;
     let sessiond = Sessiond::start(&rig);
     let _server = rig.start().await;

@@ -9,7 +9,7 @@ fn skill(from: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_later_place_hides_an_earlier_one() {
+async fn a_skill_in_a_later_location_overrides_an_earlier_one() {
     let rig = Rig::in_project().await;
     let load = async || rig.call("skill", json!({"name": "Remembering"})).await.unwrap();
     assert_has(&load().await, "Keep what will still matter");

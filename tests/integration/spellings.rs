@@ -1,4 +1,5 @@
-//! Every file that people edit reads the same however it was saved, or the message names the cause.
+//! Every file that users edit must be read the same way whatever its encoding, line endings, spacing, case or
+//! time format. If it is not, the error message must name the cause.
 
 use regex::{Captures, Regex};
 use serde_json::json;
@@ -7,16 +8,16 @@ use crate::support::{Reply, Rig};
 
 #[derive(Default)]
 struct Format {
-    /// `ID` stands for the agent's.
+    /// The file's path. `ID` stands for the agent's id.
     file: &'static str,
     sample: &'static str,
     commands: &'static [&'static str],
-    /// What the commands print when the file was read right, spaces apart.
+    /// What the commands print when the file was read correctly, ignoring whitespace.
     shown: &'static [&'static str],
-    /// What they say of no-break spaces, and of keys in capitals, if those are not read.
+    /// The expected messages for no-break spaces and for upper-case keys. `None` if the format accepts them.
     no_break: Option<&'static str>,
     capitals: Option<&'static str>,
-    /// Other ways to write `TIME`, and what is said of each, if it is not read.
+    /// Other ways to write `TIME`, each with the expected message, or `None` if it is accepted.
     times: &'static [(&'static str, Option<&'static str>)],
 }
 
@@ -24,7 +25,7 @@ const TIME: &str = "2099-03-06T09:30:00Z";
 const NO_BREAK: Option<&str> = Some("no-break space");
 
 impl Format {
-    async fn holds(self) {
+    async fn assert_all_spellings(self) {
         let text = self.sample.replace("TIME", TIME);
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let padded: String = text.lines().flat_map(|line| [" ", line, " \t\n"]).collect();
@@ -68,7 +69,7 @@ macro_rules! formats {
     ($($name:ident { $($field:ident: $value:expr,)* })*) => {$(
         #[tokio::test]
         async fn $name() {
-            Format { $($field: $value,)* ..Format::default() }.holds().await;
+            Format { $($field: $value,)* ..Format::default() }.assert_all_spellings().await;
         }
     )*};
 }

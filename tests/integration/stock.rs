@@ -1,4 +1,5 @@
-//! The stock shell's calls, made with curl as it makes them. `tests/clients` tries another Unix user.
+//! The stock shell's HTTP calls, made with curl as that shell makes them. `tests/clients` covers another Unix
+//! user.
 
 use serde_json::{Value, json};
 

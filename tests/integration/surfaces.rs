@@ -1,4 +1,4 @@
-//! Registered providers, behind the gate.
+//! Surfaces that are registered over D-Bus, and the permission checks on their calls.
 
 use serde_json::{Value, json};
 
@@ -17,18 +17,18 @@ const FOOT: &str = r#"{"app": "foot"}"#;
 async fn done_means_that_the_effect_was_seen() {
     let (rig, _server, _) = Rig::running().await;
     let dock = Dock::register(&rig).await.unwrap();
-    for (manner, status, reason) in [
-        (Manner::Idle, "unconfirmed", "does not show the effect"),
-        (Manner::Refusing, "refused", "drag-in-progress"),
-        (Manner::Garbled, "failed", "malformed"),
-        (Manner::Hanging, "failed", "did not answer"),
+    for (behaviour, status, reason) in [
+        (Behaviour::Idle, "unconfirmed", "does not show the effect"),
+        (Behaviour::Refusing, "refused", "drag-in-progress"),
+        (Behaviour::Garbled, "failed", "malformed"),
+        (Behaviour::Hanging, "failed", "did not answer"),
     ] {
-        dock.behave(manner);
+        dock.behave(behaviour);
         let outcome = call(&rig, "dock.pin", FOOT).await;
         assert_eq!(outcome["status"], status);
         assert_has(outcome["reason"].as_str().unwrap(), reason);
     }
-    dock.behave(Manner::Honest);
+    dock.behave(Behaviour::Honest);
     assert_eq!(call(&rig, "dock.pin", FOOT).await, json!({"status": "done", "result": {"count": 1}}));
     assert_eq!(call(&rig, "dock.count", "").await["status"], "done");
 }
@@ -100,7 +100,7 @@ async fn a_name_is_its_owners_until_the_owner_leaves() {
 async fn a_provider_that_hangs_or_dies_fails_one_call_and_nothing_else() {
     let (rig, _server, _) = Rig::running().await;
     let dock = Dock::register(&rig).await.unwrap();
-    dock.behave(Manner::Hanging);
+    dock.behave(Behaviour::Hanging);
     let meanwhile = async {
         dock.invoked().await;
         assert_eq!(call(&rig, "quiet.set", "").await["status"], "done");

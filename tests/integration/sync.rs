@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::support::{Rig, assert_has};
 
 impl Rig {
-    /// Makes a bare repository in this home, and syncs to it. Gives its path.
+    /// Creates a bare repository in this home, syncs to it, and returns its path.
     pub async fn publish(&self) -> String {
         let remote = self.path("remote.git").display().to_string();
         self.git(&["init", "--quiet", "--bare", "--initial-branch=main", &remote]).await;
@@ -18,7 +18,7 @@ impl Rig {
         remote
     }
 
-    /// Another device, whose key this one does not know yet.
+    /// A new device that has cloned the agent. The other devices have not accepted its key yet.
     pub async fn cloned(remote: &str) -> Self {
         let rig = Self::new().await;
         rig.ok(&["agent", "clone", remote]).await;
@@ -30,7 +30,7 @@ impl Rig {
         assert_eq!(run.code, 0, "{run:?}");
     }
 
-    /// Syncs, and accepts whoever waits.
+    /// Syncs, and accepts every key that is waiting for approval.
     pub async fn sync(&self) -> Value {
         let first = self.run(&["--json", "memory", "sync"]).await;
         let first: Value = serde_json::from_str(&first.out).unwrap_or_else(|_| panic!("{first:?}"));
@@ -41,7 +41,8 @@ impl Rig {
         }
     }
 
-    /// As `kill_after`. The remote's git dies too, which on a server it would not, so its locks are cleared.
+    /// Like `kill_after`. The remote's git is killed too, which would not happen on a real server, so this
+    /// removes the remote's lock files.
     pub async fn kill_sync(&self, arguments: &[&str], remote: &str, changes: usize) -> bool {
         let was_killed = self.kill_after(arguments, ".souveraine", changes).await;
         let cleared = self.command("find").args([remote, "-name", "*.lock", "-delete"]).status().await;

@@ -78,7 +78,7 @@ async fn without_a_terminal_chat_takes_a_message_a_line() {
 }
 
 #[tokio::test]
-async fn chat_puts_a_request_and_what_was_being_typed_does_not_answer_it() {
+async fn chat_shows_a_consent_request_and_text_already_typed_does_not_answer_it() {
     let rig = Rig::in_project().await;
     let write = json!({"path": "~/notes/a.txt", "content": "hi\u{202e}"}).to_string();
     rig.model.script([Reply::stream().say("One moment").hold().call("write", &write).finish("stop")]);
@@ -99,7 +99,7 @@ async fn chat_puts_a_request_and_what_was_being_typed_does_not_answer_it() {
 }
 
 #[tokio::test]
-async fn slips_at_the_prompt_get_plain_words() {
+async fn mistakes_at_the_prompt_get_clear_errors() {
     let (rig, server, _) = Rig::running().await;
     assert_has(&rig.fails(&["memory", "write", "system/human"]).await, "standard input was empty");
     assert_has(&rig.pipe("/undo\n", &["chat"]).await.err, "/undo is not a command");
@@ -139,7 +139,7 @@ async fn during_a_reply_a_command_waits_and_another_ask_says_that_it_joins() {
 }
 
 #[tokio::test]
-async fn an_answer_at_a_locked_screen_is_refused_aloud_and_can_be_given_again() {
+async fn an_answer_at_a_locked_screen_is_refused_with_a_message_and_can_be_given_again() {
     let (rig, _server, mut client) = Rig::running().await;
     let (write, undo) = (json!({"path": "~/notes/a.txt", "content": "hi"}), json!({"command": "undo"}));
     rig.model.script([

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::{PRIVATE_IS_OPEN, Reply, Rig, assert_has};
 
-/// An agent that has been used.
-async fn lived_in() -> Rig {
+/// A rig whose agent has settings, memory, conversations and a reminder.
+async fn with_used_agent() -> Rig {
     let rig = Rig::new().await;
     rig.configure(PRIVATE_IS_OPEN);
     rig.ok(&["agent", "set", "--rename", "Mira", "--max-tool-rounds", "7"]).await;
@@ -23,8 +23,8 @@ async fn lived_in() -> Rig {
     rig
 }
 
-/// What was said and done in the current conversation.
-async fn talk(rig: &Rig, agent: &str) -> Vec<Value> {
+/// The messages and tool calls of the current conversation.
+async fn transcript(rig: &Rig, agent: &str) -> Vec<Value> {
     let all = rig.json(&["--agent", agent, "conversation", "show"]).await;
     let said = all
         .as_array()
@@ -37,7 +37,7 @@ async fn talk(rig: &Rig, agent: &str) -> Vec<Value> {
 
 #[tokio::test]
 async fn an_archive_restores_an_agent_whole_and_holds_its_schedules() {
-    let (old, new) = (lived_in().await, Rig::new().await);
+    let (old, new) = (with_used_agent().await, Rig::new().await);
     let file = old.path("mira.tar.gz").display().to_string();
     old.ok(&["agent", "export", &file]).await;
     assert_has(&old.fails(&["agent", "export", &file]).await, "exists");
@@ -59,12 +59,12 @@ async fn an_archive_restores_an_agent_whole_and_holds_its_schedules() {
 
     let copy = new.json(&["agent", "import", &file]).await[0].clone();
     assert!(copy["name"] == "Mira 2" && copy["id"] != agents[0][0]["id"], "{copy}");
-    assert_eq!(talk(&new, "Mira 2").await, talk(&old, "Mira").await);
+    assert_eq!(transcript(&new, "Mira 2").await, transcript(&old, "Mira").await);
 }
 
 #[tokio::test]
 async fn an_agent_file_carries_all_but_what_is_private() {
-    let (old, new) = (lived_in().await, Rig::new().await);
+    let (old, new) = (with_used_agent().await, Rig::new().await);
     let _server = new.start().await;
     assert_has(
         &old.ok(&["agent", "export", "mira.af"]).await,
@@ -77,7 +77,7 @@ async fn an_agent_file_carries_all_but_what_is_private() {
     let mut shared = old.memory().await;
     shared.remove("private/diary.md").unwrap();
     assert_eq!(new.memory().await, shared);
-    assert_eq!(talk(&new, "Mira").await, talk(&old, "Mira").await);
+    assert_eq!(transcript(&new, "Mira").await, transcript(&old, "Mira").await);
     assert_eq!(new.json(&["agent", "show"]).await["max_tool_rounds"], 7);
 }
 
@@ -143,7 +143,7 @@ async fn lettas_file_imports_with_every_block_and_message_and_no_tool() {
 
 #[tokio::test]
 async fn a_damaged_file_imports_nothing_and_says_why() {
-    let rig = lived_in().await;
+    let rig = with_used_agent().await;
     rig.ok(&["agent", "export", "whole.tar.gz"]).await;
     let whole = std::fs::read(rig.path("whole.tar.gz")).unwrap();
     let mut lacking = lettas_file();
@@ -164,14 +164,14 @@ async fn a_damaged_file_imports_nothing_and_says_why() {
 
 #[tokio::test]
 async fn an_app_needs_its_scopes_to_export_and_gets_nothing_private() {
-    let rig = lived_in().await;
+    let rig = with_used_agent().await;
     let _server = rig.start().await;
     assert_eq!(rig.api("chat").await.send("GET @/export", Value::Null).await.0, 403);
     let file = rig.api("chat,memory_read").await.ok("GET @/export", Value::Null).await.to_string();
     assert!(file.contains("How hot?") && !file.contains("line in private"));
 }
 
-/// The folder was made by the first release, and is never made anew.
+/// The fixture was made by the first release. Never regenerate it.
 #[tokio::test]
 async fn a_folder_of_format_1_opens_whole() {
     let rig = Rig::new().await;

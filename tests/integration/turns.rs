@@ -183,7 +183,7 @@ async fn a_raised_hand_is_read_at_the_next_step_and_the_agent_decides() {
 async fn stop_ends_a_silent_model_a_wait_and_a_hanging_tool() {
     let (rig, _server, mut client) = Rig::running().await;
     let dock = Dock::register(&rig).await.unwrap();
-    dock.behave(Manner::Hanging);
+    dock.behave(Behaviour::Hanging);
     let count = || ("surface", json!({"command": "call", "method": "dock.count"}));
     rig.model.script([
         Reply::stream().hold(),

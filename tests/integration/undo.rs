@@ -1,4 +1,4 @@
-//! The trail, and taking things back.
+//! The trail and undo.
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -143,7 +143,7 @@ async fn a_damaged_or_newer_line_costs_only_itself() {
 }
 
 #[tokio::test]
-async fn a_later_action_on_the_same_thing_stands_and_is_passed_over_only_once_said() {
+async fn a_later_action_on_the_same_thing_is_kept_and_undo_reports_that_before_skipping() {
     let rig = Rig::new().await;
     let (_server, dock) = (rig.start().await, Dock::register(&rig).await.unwrap());
     rig.ok(&["atmosphere", "set", "ocean"]).await;
@@ -179,7 +179,7 @@ async fn the_agent_undoes_what_it_names_and_an_apps_turn_nothing_of_another_turn
 }
 
 #[tokio::test]
-async fn an_undo_keeps_to_the_rules_of_today() {
+async fn an_undo_follows_the_current_policy() {
     let rig = Rig::new().await;
     rig.configure("[policy]\nwrite = \"allow\"\nsecrets = \"allow\"");
     rig.call_all(&[write("~/.netrc", "text")]).await;

@@ -127,7 +127,7 @@ async fn a_provider_that_demands_a_reasoning_field_gets_one() {
     assert_eq!(rig.model.last_request().messages()[2]["reasoning_content"], "");
 }
 
-/// Fills a conversation, and tells whether its start was left out of the last request.
+/// Fills a conversation, and returns whether its start was left out of the last request.
 async fn outgrows_window(rig: &Rig) -> bool {
     for number in 0..6 {
         rig.ok(&["ask", &format!("[{number}] {}", "word ".repeat(700))]).await;

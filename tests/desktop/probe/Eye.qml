@@ -1,15 +1,15 @@
 import QtQuick
 import Quickshell
 
-// Makes the window that it is put in known to the probe.
+// Registers the window that contains it with `Probe`.
 Item {
     id: root
 
     readonly property var window: QsWindow.window
-    // How many the window has drawn.
+    // The number of frames that the window has drawn.
     property int frames: 0
 
-    // Whether the compositor sends the pointer to this window, and within this box.
+    // Whether this window has the pointer, and the pointer is inside `box`.
     function hasPointerIn(box: rect): bool {
         const { x, y } = hover.point.position;
         return hover.hovered && x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;

@@ -7,8 +7,8 @@ import Quickshell.Io
 import Quickshell.Wayland
 import "../Souveraine"
 
-// Put into a copy of the shell by the tests. On its socket it tells what each window shows and
-// where, or the rows of the transcript. It changes nothing.
+// The tests add this to a copy of the shell. Over a socket, it reports either the items of each window with
+// their positions, or the rows of the transcript. It changes nothing.
 Singleton {
     id: root
 

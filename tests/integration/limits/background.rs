@@ -27,7 +27,7 @@ async fn schedules() {
     holds(200, DONE, "200 schedules", async |_| run(&rig, &["remind", "in 1 hour", "More"]).await).await;
 }
 
-async fn thinking() -> (Rig, Server, Client) {
+async fn with_subconscious() -> (Rig, Server, Client) {
     let rig = Rig::new().await;
     rig.configure("[consciousness]\nreflection_enabled = false\narchivist_enabled = false");
     let server = rig.start().await;
@@ -35,7 +35,7 @@ async fn thinking() -> (Rig, Server, Client) {
     (rig, server, client)
 }
 
-/// Has the subconscious make each call, and checks its output.
+/// Makes the subconscious issue each call, and checks the call's output.
 async fn pass(rig: &Rig, client: &mut Client, cases: &[((&str, Value), &str)]) {
     let calls: Vec<_> = cases.iter().map(|(call, _)| call.clone()).collect();
     rig.model.script([Reply::text("ok"), Reply::calls(&calls)]);
@@ -55,7 +55,7 @@ fn think(content: &str, urgency: &str) -> (&'static str, Value) {
 
 #[tokio::test]
 async fn one_run_of_a_pass() {
-    let (rig, _server, mut client) = thinking().await;
+    let (rig, _server, mut client) = with_subconscious().await;
     let note = |text: &str| ("memory", json!({"command": "append", "path": "journal", "content": text}));
     let beat = |text| ("schedule", json!({"command": "heartbeat", "when": "every 2 hours", "text": text}));
     let mut cases = vec![(note(&x(601)), "at most 600 bytes"), (note(&x(600)), "Saved")];
@@ -83,12 +83,12 @@ async fn one_run_of_a_pass() {
 
 #[tokio::test]
 async fn thoughts() {
-    let (rig, _server, mut client) = thinking().await;
+    let (rig, _server, mut client) = with_subconscious().await;
     let (now, later) = ("a notification", "their next message");
     pass(&rig, &mut client, &[(think("One", "high"), now), (think("Two", "high"), now)]).await;
     pass(&rig, &mut client, &[(think("Three", "high"), now), (think("Four", "high"), later)]).await;
 
-    let (rig, _server, mut client) = thinking().await;
+    let (rig, _server, mut client) = with_subconscious().await;
     for (list, count) in [("pending", 3 + 19), ("sent", 200)] {
         let items: Vec<_> = (0..count).map(|number| format!("- {list} {number}")).collect();
         rig.pipe(&items.join("\n"), &["memory", "write", &format!("subconscious/{list}")]).await;

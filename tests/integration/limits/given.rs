@@ -1,4 +1,4 @@
-//! What you give it.
+//! Limits on what the user types and configures.
 
 use super::*;
 

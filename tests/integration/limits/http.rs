@@ -5,7 +5,7 @@ use tokio::net::TcpStream;
 
 use super::*;
 
-/// The start of the answer's status line, and the connection, which stays open.
+/// Returns the start of the response's status line, and the connection, which stays open.
 async fn status(api_url: &str, request: &str) -> (String, TcpStream) {
     let (mut socket, mut start) = (TcpStream::connect(&api_url["http://".len()..]).await.unwrap(), [0; 12]);
     socket.write_all(request.as_bytes()).await.unwrap();
@@ -22,7 +22,7 @@ async fn http_requests() {
     };
     holds(100, "200", "431", async |n| head("GET /v1/health/".into(), "a: b\r\n".repeat(n - 1)).await).await;
     assert_has(&head("GET /v1/health/".into(), format!("a: {}\r\n", x(400 * KIB))).await, "200");
-    // It stops where the server stops reading, since unread bytes would reset the connection.
+    // The request ends where the server stops reading, because unread bytes would reset the connection.
     assert_has(&status(&api.url, &padded("GET /v1/health/ HTTP/1.1\r\na: x", 408 * KIB)).await.0, "431");
     holds(65_534, "200", "414", async |n| {
         head(format!("GET /v1/health/?{}", x(n - 12)), String::new()).await

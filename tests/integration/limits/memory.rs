@@ -25,7 +25,7 @@ async fn memory() {
     assert_has(&rig.pipe("x", &["memory", "append", "big"]).await.err, "over the 1 MiB");
 }
 
-/// These files are broken, so that one within its limit fails quickly, for another cause.
+/// These files are invalid, so that one within the size limit fails quickly with a different error.
 #[tokio::test]
 async fn imports() {
     let rig = Rig::new().await;
@@ -61,8 +61,8 @@ async fn imports() {
 async fn a_sync_that_is_overtaken() {
     let rig = Rig::new().await;
     let remote = rig.publish().await;
-    // During each push, the remote's branch moves on by one commit. So each commit costs a try, and one
-    // more finds the two level.
+    // This hook advances the remote's branch by only one commit during each push. So a sync needs one attempt
+    // per commit, and one more to find that both sides are equal.
     rig.install("update", "git update-ref $1 $(git rev-list --reverse $2..$3 | head -1)");
     rig.git(&["--git-dir", &remote, "config", "core.hooksPath", rig.path("bin").to_str().unwrap()]).await;
     holds(5, DONE, "code: 1", async |tries| {

@@ -1,5 +1,5 @@
-//! The limits of `docs/limits.md`, each at its figure and one past it, in a file for each section of the page.
-//! The others are held beside their feature or their code.
+//! Tests the limits in `docs/limits.md`, each at its value and one above it, with a file for each section of
+//! the page. Limits that are not tested here are tested with their feature or beside their code.
 
 mod background;
 mod given;
@@ -29,7 +29,8 @@ run = ["true"]
 stdin = "$text"
 "#;
 
-/// What `attempt` gives has `within` at the limit, and has `beyond` only one past it.
+/// Asserts that the output of `attempt(limit)` contains `within` but not `beyond`, and that the output of
+/// `attempt(limit + 1)` contains `beyond`.
 async fn holds(limit: usize, within: &str, beyond: &str, attempt: impl AsyncFn(usize) -> String) {
     let at_the_limit = attempt(limit).await;
     assert!(at_the_limit.contains(within) && !at_the_limit.contains(beyond), "{limit}: {at_the_limit:.2000}");
@@ -53,7 +54,7 @@ async fn call(rig: &Rig, tool: &str, arguments: Value) -> String {
     format!("{:?}", rig.call(tool, arguments).await)
 }
 
-/// Tomorrow's, to which the service adds nothing.
+/// The path of tomorrow's event log, which the service does not write to.
 fn newest_event_log() -> String {
     format!(".souveraine/events/events-{}.jsonl", jiff::ZonedDateTime::now().date().tomorrow().unwrap())
 }

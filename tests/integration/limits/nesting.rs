@@ -32,7 +32,7 @@ async fn toml() {
 #[tokio::test]
 async fn yaml() {
     let rig = Rig::new().await;
-    // An alias shows whether the header was read as YAML.
+    // The alias is resolved only if the frontmatter was parsed as YAML.
     holds(64, "\"one\"", "*first", async |n| {
         let text = format!("---\na: &first one\ndescription: *first\nk: {}\n---\nText", nested(n - 1));
         rig.pipe(&text, &["memory", "write", "deep"]).await;

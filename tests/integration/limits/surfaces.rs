@@ -63,7 +63,7 @@ async fn web_pages() {
     }
     let end = fetch("plain", x(2 * MIB - 4) + "LastMore", 2 * MIB - 4).await;
     assert!(end.contains("Last") && !end.contains("More"), "{end}");
-    // Each chunk is read by itself, and here the first ends at the limit.
+    // Each HTTP chunk is read separately, and here the first one ends exactly at the limit.
     holds(0, "xx", "size limit", async |n| {
         let chunks = format!("{:x}\r\n{}\r\n{}0\r\n\r\n", 2 * MIB, x(2 * MIB), "1\r\ny\r\n".repeat(n));
         site.script_at(

@@ -14,14 +14,14 @@ pub struct Api {
 }
 
 impl Rig {
-    /// Of the listener `http` or `stock shell`.
+    /// The URL of the listener `http` or `stock shell`.
     pub async fn address(&self, listener: &str) -> String {
         let status = self.json(&["status"]).await;
         let found = status["neighbours"].as_array().unwrap().iter().find(|it| it["name"] == listener);
         found.unwrap()["detail"].as_str().unwrap().to_owned()
     }
 
-    /// Its token is named for its scopes.
+    /// Creates an HTTP client with a new token, which is named after its scopes.
     pub async fn api(&self, scopes: &str) -> Api {
         let token = self.json(&["token", "create", &scopes.replace(',', "-"), "--scope", scopes]).await;
         Api {
@@ -34,7 +34,8 @@ impl Rig {
 }
 
 impl Api {
-    /// `route` is a method and a path, in which `@` stands for the default agent's route.
+    /// A request without the token. `route` is a method and a path, in which `@` stands for the default
+    /// agent's route.
     pub fn bare(&self, route: &str) -> RequestBuilder {
         let (method, path) = route.split_once(' ').unwrap();
         self.client.request(

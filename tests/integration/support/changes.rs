@@ -1,4 +1,4 @@
-//! What a folder holds, and its changes: the clock by which tests choose the moment for a kill.
+//! Reads a folder's files, and counts changes to them. Tests use the count to choose when to kill a process.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -13,7 +13,8 @@ use tokio::io::AsyncReadExt;
 
 use super::{PROGRAM, Rig, soon};
 
-/// A running service may rename a draft meanwhile.
+/// Reads every file below `dir`. It skips files that vanish, because a running service renames temporary
+/// files.
 pub fn files_below(dir: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let files = |path: PathBuf| match fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => BTreeMap::new(),
@@ -36,7 +37,7 @@ impl Changes {
         changes
     }
 
-    /// Returns at the change after `count` others.
+    /// Skips `count` changes, and returns at the next one.
     pub async fn reach(mut self, count: usize) {
         for _ in 0..=count {
             let event = soon("a file to change", self.events.next()).await.unwrap().unwrap();
@@ -46,7 +47,7 @@ impl Changes {
         }
     }
 
-    /// A folder may be gone again already.
+    /// Watches a folder recursively. It ignores errors, because the folder may already be deleted.
     fn watch(&mut self, dir: &Path) {
         let names = WatchMask::CREATE | WatchMask::MOVED_TO | WatchMask::DELETE;
         let mask = names | WatchMask::MODIFY | WatchMask::CLOSE_WRITE | WatchMask::ONLYDIR;
@@ -58,8 +59,8 @@ impl Changes {
 }
 
 impl Rig {
-    /// Kills a command, and the git that it runs, after `count` changes below the folder `watched`.
-    /// Tells whether it was still running then.
+    /// Kills a command, and any git that it runs, after `count` changes below the folder `watched`. Returns
+    /// whether the command was still running then.
     pub async fn kill_after(&self, arguments: &[&str], watched: impl AsRef<Path>, count: usize) -> bool {
         let changes = Changes::below(&self.path("").join(watched));
         let mut child = self.command(PROGRAM).args(arguments).process_group(0).spawn().unwrap();
@@ -68,7 +69,7 @@ impl Rig {
             () = changes.reach(count) => drop(kill_process_group(group, Signal::KILL)),
             _ = child.wait() => {}
         }
-        // The pipe closes when the last of the group has gone.
+        // The pipe closes when the last process of the group has exited.
         let mut complaint = String::new();
         child.stderr.take().unwrap().read_to_string(&mut complaint).await.unwrap();
         let status = child.wait().await.unwrap();

@@ -71,7 +71,7 @@ impl Client {
         reply.await.unwrap().body().deserialize::<OwnedVariant>().unwrap().try_into().unwrap()
     }
 
-    /// Sends to the current conversation, and gives the turn.
+    /// Sends a message to the current conversation, and returns the turn's id.
     pub async fn send(&self, text: &str) -> String {
         self.call::<(String, String)>(&self.agent, "Agent1.Send", &("", text, options())).await.unwrap().1
     }
@@ -100,7 +100,7 @@ impl Client {
         self.signal::<(String, String, String)>("Finished").await.1
     }
 
-    /// Tells the body one thing, as a shell would.
+    /// Reports one value to the body, as a shell would.
     pub async fn report(&self, key: &str, value: impl Into<Variant<'_>>) -> zbus::Result<()> {
         self.call(ROOT, "Body1.Report", &HashMap::from([(key, value.into())])).await
     }
@@ -122,7 +122,7 @@ impl Client {
         while !to_json(&self.changed("Sources").await.into()).as_array().unwrap().iter().any(fits) {}
     }
 
-    /// Waits until a pass ends, and gives its outcome.
+    /// Waits until a pass ends, and returns its outcome.
     pub async fn pass_ends(&mut self, pass: &str) -> Value {
         self.logs(|event| event["pass"] == pass && event["outcome"] != "begun").await["outcome"].take()
     }

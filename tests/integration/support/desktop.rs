@@ -77,7 +77,7 @@ impl Desktop {
         soon("a notification", self.shown.recv()).await.unwrap()
     }
 
-    /// 1 is expired, and 2 dismissed by the person.
+    /// Signals that a notification closed. `why` is 1 if it expired, and 2 if the user dismissed it.
     pub async fn close(&self, number: u32, why: u32) {
         self.connection
             .emit_signal(None::<&str>, PATH, SERVICE, "NotificationClosed", &(number, why))
@@ -85,7 +85,7 @@ impl Desktop {
             .unwrap();
     }
 
-    /// Returns once the service has dealt with it.
+    /// Presses a notification's button, and returns once the service has handled that.
     pub async fn press(&mut self, number: u32, button: &str) {
         self.connection
             .emit_signal(None::<&str>, PATH, SERVICE, "ActionInvoked", &(number, button))

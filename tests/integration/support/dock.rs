@@ -1,4 +1,4 @@
-//! A provider on the bus, which can be told to misbehave.
+//! A fake dock surface on the bus, which can be told to misbehave.
 
 use std::sync::{Arc, Mutex};
 
@@ -9,7 +9,7 @@ use zbus::{Connection, ObjectPath};
 use super::{NAME, ROOT, Rig, soon};
 
 #[derive(Clone, Copy, Default)]
-pub enum Manner {
+pub enum Behaviour {
     #[default]
     Honest,
     /// Says "ok" and does nothing.
@@ -22,7 +22,7 @@ pub enum Manner {
 #[derive(Default)]
 struct State {
     pinned: Mutex<Vec<String>>,
-    manner: Mutex<Manner>,
+    behaviour: Mutex<Behaviour>,
     invoked: Notify,
 }
 
@@ -37,18 +37,20 @@ struct Provider(Arc<State>);
 impl Provider {
     async fn invoke(&self, method: &str, arguments: &str) -> String {
         self.0.invoked.notify_one();
-        let (manner, arguments) =
-            (*self.0.manner.lock().unwrap(), serde_json::from_str::<Value>(arguments).unwrap());
-        match (manner, method) {
-            (Manner::Honest, "pin" | "unpin") => {
+        let (behaviour, arguments) =
+            (*self.0.behaviour.lock().unwrap(), serde_json::from_str::<Value>(arguments).unwrap());
+        match (behaviour, method) {
+            (Behaviour::Honest, "pin" | "unpin") => {
                 let (mut pinned, app) = (self.0.pinned.lock().unwrap(), arguments["app"].as_str().unwrap());
                 pinned.retain(|pinned| pinned != app);
                 pinned.extend((method == "pin").then(|| app.to_owned()));
             }
-            (Manner::Honest, "clear") => self.0.pinned.lock().unwrap().clear(),
-            (Manner::Refusing, _) => return json!({"ok": false, "reason": "drag-in-progress"}).to_string(),
-            (Manner::Garbled, _) => return "<html>".into(),
-            (Manner::Hanging, _) => std::future::pending().await,
+            (Behaviour::Honest, "clear") => self.0.pinned.lock().unwrap().clear(),
+            (Behaviour::Refusing, _) => {
+                return json!({"ok": false, "reason": "drag-in-progress"}).to_string();
+            }
+            (Behaviour::Garbled, _) => return "<html>".into(),
+            (Behaviour::Hanging, _) => std::future::pending().await,
             _ => {}
         }
         json!({"ok": true, "result": {"count": self.0.pinned.lock().unwrap().len()}}).to_string()
@@ -84,7 +86,7 @@ impl Dock {
         dock.offer().await.map(|()| dock)
     }
 
-    /// As a provider must after each start of the service.
+    /// Registers the surface. A provider must do this after each start of the service.
     pub async fn offer(&self) -> zbus::Result<()> {
         let body = (ObjectPath::try_from("/dock")?, Self::manifest().to_string());
         self.connection
@@ -93,8 +95,8 @@ impl Dock {
             .map(drop)
     }
 
-    pub fn behave(&self, manner: Manner) {
-        *self.state.manner.lock().unwrap() = manner;
+    pub fn behave(&self, behaviour: Behaviour) {
+        *self.state.behaviour.lock().unwrap() = behaviour;
     }
 
     pub fn pinned(&self) -> Vec<String> {

@@ -38,7 +38,7 @@ impl Mcp {
         if result["isError"] == true { Err(text) } else { Ok(text) }
     }
 
-    /// Closes its input, and gives its exit code.
+    /// Closes the process's input, and returns its exit code.
     pub async fn end(mut self) -> Option<i32> {
         soon("the session to end", self.child.wait()).await.unwrap().code()
     }

@@ -1,4 +1,4 @@
-//! The fixture: an empty home, a private bus, a scripted model, and verbs to use them.
+//! The fixture: an empty home, a private bus, a scripted model, and functions that drive them.
 
 mod api;
 mod calls;
@@ -21,7 +21,7 @@ pub use calls::{append, bash, fetch, memory_read, read, search};
 pub use changes::{Changes, files_below};
 pub use client::{Client, NAME, ROOT, options};
 pub use desktop::Desktop;
-pub use dock::{Dock, Manner};
+pub use dock::{Behaviour, Dock};
 pub use mcp::Mcp;
 pub use model::{Model, Reply, Request};
 use rustix::process::{Pid, Signal, kill_process};
@@ -31,13 +31,13 @@ pub use terminal::Terminal;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
-/// `make trials` names the release build.
+/// The program under test. `make trials` sets `TESTED_PROGRAM` to the release build.
 pub const PROGRAM: &str = match option_env!("TESTED_PROGRAM") {
     Some(program) => program,
     None => env!("CARGO_BIN_EXE_souveraine"),
 };
 
-/// For `Rig::configure`.
+/// For `Rig::configure`: the model server may read private memory.
 pub const PRIVATE_IS_OPEN: &str = "private_memory = \"allow\"";
 
 /// For `Rig::configure`: every request for consent is declined at once.
@@ -143,7 +143,7 @@ impl Rig {
         rig
     }
 
-    /// Has the agent make these calls in one turn, and gives each output.
+    /// Makes the agent issue these tool calls in one turn, and returns each output.
     pub async fn call_all(&self, calls: &[(&str, Value)]) -> Vec<Result<String, String>> {
         self.model.script([Reply::calls(calls)]);
         let events = self.ask("go").await;
@@ -159,7 +159,8 @@ impl Rig {
         self.call_all(&[(tool, arguments)]).await.remove(0)
     }
 
-    /// Has the agent make a call that needs consent, and answers it. Gives the request and the output.
+    /// Makes the agent issue a call that needs consent, and answers the request. Returns the request and the
+    /// call's output.
     pub async fn call_and_answer(
         &self,
         tool: &str,
@@ -183,7 +184,7 @@ impl Rig {
         asked.map(|action| action["request"]["method"].as_str().unwrap().to_owned()).collect()
     }
 
-    /// The outcome of the owner's call of a surface's method.
+    /// Calls a surface's method as the owner, and returns the outcome.
     pub async fn surface(&self, method: &str, arguments: Value) -> Value {
         serde_json::from_str(
             &self.run(&["surface", "call", "--json", method, &arguments.to_string()]).await.out,
@@ -193,7 +194,8 @@ impl Rig {
 
     /// Writes a shell script that can be run by its name.
     pub fn install(&self, name: &str, script: &str) {
-        // Written by another process: a fork of ours could hold it open, and so keep it from running.
+        // `install` writes the executable. If this process did, a concurrent fork could inherit the open
+        // file, and running it would fail with ETXTBSY.
         self.write("script", format!("#!/bin/sh\n{script}\n"));
         let mut install = std::process::Command::new("install");
         assert!(
@@ -220,8 +222,8 @@ impl Rig {
         fs::read_to_string(self.path(relative)).unwrap()
     }
 
-    /// Writes a config for the scripted model. `more` goes on from inside `[bifrost]`.
-    /// The passes would take replies from the script, so they are off unless `more` speaks of them.
+    /// Writes a config for the scripted model. `more` is appended inside the `[bifrost]` table. The passes
+    /// would consume scripted replies, so they are off unless `more` has a `[consciousness]` table.
     pub fn configure(&self, more: &str) {
         let passes = if more.contains("[consciousness]") { "" } else { NO_PASSES };
         let config = format!(
@@ -254,14 +256,14 @@ impl Rig {
         Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
     }
 
-    /// Runs a command that must succeed, and gives its output.
+    /// Runs a command that must succeed, and returns its standard output.
     pub async fn ok(&self, arguments: &[&str]) -> String {
         let run = self.run(arguments).await;
         assert_eq!(run.code, 0, "{arguments:?}: {run:?}");
         run.out
     }
 
-    /// Runs a command that must fail, and gives its complaint.
+    /// Runs a command that must fail, and returns its standard error.
     pub async fn fails(&self, arguments: &[&str]) -> String {
         let run = self.run(arguments).await;
         assert_ne!(run.code, 0, "{arguments:?}: {run:?}");
@@ -314,7 +316,7 @@ impl Rig {
     }
 }
 
-/// A bus that can activate nothing.
+/// Starts a bus without service activation.
 async fn start_bus(home: &Path) -> Child {
     let policy = r#"<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy>"#;
     let config = format!("<busconfig><listen>unix:path={}/bus</listen>{policy}</busconfig>", home.display());

@@ -21,13 +21,13 @@ pub struct Model {
 
 #[derive(Default)]
 struct Shared {
-    /// By path. Each reply is used once.
+    /// The queued replies for each path. Each is used once.
     scripts: Mutex<HashMap<String, VecDeque<Reply>>>,
-    /// By path, for when the script has run out.
+    /// The fallback reply for each path, used when its queue is empty.
     standing: Mutex<HashMap<String, Reply>>,
-    /// Answers the chat requests that no script is left for.
+    /// Computes the reply to a chat request when the queue is empty.
     player: OnceLock<Player>,
-    /// Held through each reply, if there is only one slot.
+    /// If set, it is locked during each reply, to imitate a server with only one slot.
     slot: OnceLock<tokio::sync::Mutex<()>>,
     requests: watch::Sender<Vec<Request>>,
     released: Notify,
@@ -100,7 +100,7 @@ impl Reply {
         self.then(Part::Hold)
     }
 
-    /// Comment lines, for ever.
+    /// Sends SSE comment lines for ever.
     pub fn heartbeats(self) -> Self {
         self.then(Part::Heartbeats)
     }
@@ -177,7 +177,7 @@ impl Model {
         self.shared.released.notify_one();
     }
 
-    /// For a test so long that they would fill its memory.
+    /// Drops the recorded requests, which would use too much memory in a long test.
     pub fn forget_requests(&self) {
         self.shared.requests.send_modify(Vec::clear);
     }

@@ -30,7 +30,7 @@ impl Rig {
         self.spawn(command)
     }
 
-    /// `command` runs the service.
+    /// Spawns a command that runs the service, without waiting for it to be ready.
     pub fn spawn(&self, mut command: Command) -> Server {
         let _ = fs::remove_file(self.path("notify"));
         let notifications = UnixDatagram::bind(self.path("notify")).unwrap();
@@ -81,7 +81,7 @@ impl Server {
         }
     }
 
-    /// Sends a signal that ends the service, and gives its exit code.
+    /// Sends a signal that ends the service, and returns its exit code.
     pub async fn end(mut self, with: Signal) -> Option<i32> {
         signal(self.pid(), with);
         soon("the service to end", self.child.wait()).await.unwrap().code()

@@ -1,4 +1,4 @@
-//! The ways to hand the service something to keep, and an account of what it said that it has kept.
+//! Operations that make the service store something, and a log of the ones that it has acknowledged.
 
 use std::collections::HashMap;
 
@@ -10,10 +10,10 @@ use crate::support::*;
 type Dict = HashMap<String, OwnedVariant>;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Deed {
+pub enum Operation {
     /// The agent writes the message into its journal, and answers.
     Turn,
-    /// A turn, and then the subconscious's note of it.
+    /// A turn, followed by a subconscious pass that writes the message into a ledger.
     Pass,
     Append(&'static str),
     Remind,
@@ -21,20 +21,20 @@ pub enum Deed {
     Token,
 }
 
-pub const WRITES: [Deed; 6] = [
-    Deed::Append("projects/deep/notes"),
-    Deed::Append("private/diary"),
-    Deed::Append("ledger/assumptions"),
-    Deed::Remind,
-    Deed::Todo,
-    Deed::Token,
+pub const WRITES: [Operation; 6] = [
+    Operation::Append("projects/deep/notes"),
+    Operation::Append("private/diary"),
+    Operation::Append("ledger/assumptions"),
+    Operation::Remind,
+    Operation::Todo,
+    Operation::Token,
 ];
 
-pub const WITH_N1: &str = "[consciousness]\nreflection_enabled = false\narchivist_enabled = false\n\
+pub const WITH_SUBCONSCIOUS: &str = "[consciousness]\nreflection_enabled = false\narchivist_enabled = false\n\
     daily_tokens = 1_000_000_000";
 
-/// Has the model play its part in `Deed::Turn` and `Deed::Pass`.
-pub fn cast(model: &Model) {
+/// Sets the model up to give the replies that `Operation::Turn` and `Operation::Pass` need.
+pub fn script_model(model: &Model) {
     model.play(|request| {
         let is_pass = request.system().contains("You are souveraine-subconscious");
         let asked = request.messages().iter().rfind(|message| message["role"] == "user").unwrap();
@@ -51,44 +51,45 @@ pub fn cast(model: &Model) {
 }
 
 #[derive(Default)]
-pub struct Account {
+pub struct AckLog {
     marks: u32,
-    /// The command that shows each text.
+    /// The acknowledged texts, keyed by the command that should print them.
     promised: HashMap<Vec<&'static str>, Vec<String>>,
 }
 
-impl Account {
-    /// Fails with the service's words.
-    pub async fn attempt(&mut self, client: &mut Client, deed: Deed) -> Result<(), String> {
+impl AckLog {
+    /// Runs an operation with a unique marker text, and logs it if the service acknowledges it. Otherwise
+    /// returns the service's error message.
+    pub async fn attempt(&mut self, client: &mut Client, operation: Operation) -> Result<(), String> {
         self.marks += 1;
         let (mark, agent) = (format!("mark-{:06}", self.marks), client.agent.clone());
-        let shown_by = match deed {
-            Deed::Turn => return self.turn(client, &mark).await,
-            Deed::Pass => {
+        let shown_by = match operation {
+            Operation::Turn => return self.turn(client, &mark).await,
+            Operation::Pass => {
                 self.turn(client, &mark).await?;
                 while !read(client, "ledger/patterns").await.contains(&mark) {
                     client.pass_ends("subconscious").await;
                 }
                 vec!["memory", "read", "ledger/patterns"]
             }
-            Deed::Append(path) => {
-                said(client.call::<String>(&agent, "Memory1.Append", &(path, &mark)).await)?;
+            Operation::Append(path) => {
+                stringify_error(client.call::<String>(&agent, "Memory1.Append", &(path, &mark)).await)?;
                 vec!["memory", "read", path]
             }
-            Deed::Remind => {
+            Operation::Remind => {
                 let order = ("in 300 days", &mark, options());
-                let outcome: Dict = said(client.call(&agent, "Schedule1.Remind", &order).await)?;
+                let outcome: Dict = stringify_error(client.call(&agent, "Schedule1.Remind", &order).await)?;
                 if <&str>::try_from(&outcome["status"]) != Ok("done") {
                     return Err(outcome["reason"].to_string());
                 }
                 vec!["schedule", "list"]
             }
-            Deed::Todo => {
-                said(client.call::<Dict>(&agent, "Todo1.Add", &(&mark, options())).await)?;
+            Operation::Todo => {
+                stringify_error(client.call::<Dict>(&agent, "Todo1.Add", &(&mark, options())).await)?;
                 vec!["todo"]
             }
-            Deed::Token => {
-                said(client.call::<String>(ROOT, "Tokens1.Create", &(&mark, vec!["all"])).await)?;
+            Operation::Token => {
+                stringify_error(client.call::<String>(ROOT, "Tokens1.Create", &(&mark, vec!["all"])).await)?;
                 vec!["token", "list"]
             }
         };
@@ -99,7 +100,7 @@ impl Account {
     async fn turn(&mut self, client: &mut Client, mark: &str) -> Result<(), String> {
         const RECORD: [&str; 2] = ["conversation", "show"];
         let message = ("", format!("keep {mark}"), options());
-        said(client.call::<(String, String)>(&client.agent, "Agent1.Send", &message).await)?;
+        stringify_error(client.call::<(String, String)>(&client.agent, "Agent1.Send", &message).await)?;
         self.promise(&RECORD, &message.1);
         let (_, outcome, detail): (String, String, String) = client.signal("Finished").await;
         if outcome != "completed" {
@@ -117,7 +118,7 @@ impl Account {
         self.promised.values().map(Vec::len).sum()
     }
 
-    /// Each promised text is there, and no write has happened twice.
+    /// Asserts that each acknowledged text is still stored, and that no write has happened twice.
     pub async fn check(&self, rig: &Rig) {
         for (command, texts) in &self.promised {
             let shown = rig.json(command).await;
@@ -132,7 +133,7 @@ impl Account {
     }
 }
 
-/// A call that the record shows as done has left its line, and no call has run twice.
+/// Asserts that each call that the record shows as done has its line in the journal, and that none ran twice.
 async fn check_journal(rig: &Rig, record: &[serde_json::Value]) {
     let journal = rig.run(&["memory", "read", "journal/trial"]).await.out;
     let lines: Vec<_> = journal.lines().filter(|line| line.starts_with("mark-")).collect();
@@ -148,11 +149,11 @@ async fn read(client: &Client, path: &str) -> String {
     client.call(&client.agent, "Memory1.Read", &path).await.unwrap_or_default()
 }
 
-fn said<T>(reply: zbus::Result<T>) -> Result<T, String> {
+fn stringify_error<T>(reply: zbus::Result<T>) -> Result<T, String> {
     reply.map_err(|error| error.to_string())
 }
 
-/// Git itself finds each repository sound, and nothing in it uncommitted.
+/// Asserts that each repository passes `git fsck` and has no uncommitted changes.
 pub async fn check_repositories(rig: &Rig) {
     let id = rig.json(&["agent", "show"]).await["id"].as_str().unwrap().to_owned();
     rig.ok(&["memory", "ls"]).await;

@@ -1,56 +1,57 @@
-//! A full disk, a read-only folder, damaged indexes and a bus that goes away: a clear error, nothing
-//! lost, and recovery once the cause is gone.
+//! A full disk, a read-only folder, damaged indexes and a lost bus. Each must give a clear error and lose
+//! nothing, and the service must recover once the cause is gone.
 
 use std::fs;
 use std::path::PathBuf;
 
 use rustix::process::Signal;
 
-use super::deeds::{self, Account, Deed};
+use super::deeds::{self, AckLog, Operation};
 use crate::support::*;
 
-/// What is left of a file, if anything.
+/// Maps a file's content to its damaged content, or to `None` to delete the file.
 type Damage = fn(Vec<u8>) -> Option<Vec<u8>>;
 
 const PAGE: u64 = 4096;
 
-/// A service with its data folder on a small file system of its own, which root too must ask.
-struct Cramped {
+/// A service whose data folder is a small tmpfs. It runs without capabilities, so file permissions apply even
+/// if the tests run as root.
+struct TmpfsService {
     rig: Rig,
     /// Starts the service again whenever it ends.
-    keeper: Server,
+    supervisor: Server,
     client: Client,
-    account: Account,
+    acks: AckLog,
     pid: u32,
 }
 
-impl Drop for Cramped {
-    /// It would outlive its keeper.
+impl Drop for TmpfsService {
+    /// Kills the service, which would otherwise outlive its supervisor.
     fn drop(&mut self) {
         let pid = rustix::process::Pid::from_raw(self.pid.cast_signed()).unwrap();
         let _ = rustix::process::kill_process(pid, Signal::KILL);
     }
 }
 
-impl Cramped {
+impl TmpfsService {
     async fn start() -> Self {
         let mut rig = Rig::new().await;
         fs::rename(rig.path(".souveraine"), rig.path("config")).unwrap();
         rig.variables.push(("SOUVERAINE_CONFIG_DIR", "~/config".into()));
-        deeds::cast(&rig.model);
-        let mut keeper = rig.command("bwrap");
-        keeper.args(["--dev-bind", "/", "/", "--die-with-parent", "--cap-drop", "ALL"]);
-        keeper.args(["--size", "33554432", "--tmpfs"]).arg(rig.path(".souveraine"));
-        keeper.args(["sh", "-c", r#"while "$0" server; do :; done"#, PROGRAM]);
-        let keeper = rig.spawn(keeper);
-        keeper.notifies("READY=1").await;
+        deeds::script_model(&rig.model);
+        let mut supervisor = rig.command("bwrap");
+        supervisor.args(["--dev-bind", "/", "/", "--die-with-parent", "--cap-drop", "ALL"]);
+        supervisor.args(["--size", "33554432", "--tmpfs"]).arg(rig.path(".souveraine"));
+        supervisor.args(["sh", "-c", r#"while "$0" server; do :; done"#, PROGRAM]);
+        let supervisor = rig.spawn(supervisor);
+        supervisor.notifies("READY=1").await;
         let pid = rig.json(&["status"]).await["pid"].as_u64().unwrap() as u32;
-        Self { client: rig.client().await, rig, keeper, account: Account::default(), pid }
+        Self { client: rig.client().await, rig, supervisor, acks: AckLog::default(), pid }
     }
 
     async fn restart(&mut self) {
         signal(self.pid, Signal::TERM);
-        self.keeper.notifies("READY=1").await;
+        self.supervisor.notifies("READY=1").await;
         self.pid = self.rig.json(&["status"]).await["pid"].as_u64().unwrap() as u32;
     }
 
@@ -63,7 +64,7 @@ impl Cramped {
         let ballast = fs::File::create(self.folder().join("ballast")).unwrap();
         let free = rustix::fs::statvfs(self.folder()).unwrap().f_bavail * PAGE;
         let size = free.saturating_sub(pages * PAGE).max(1);
-        // The service may take a page meanwhile.
+        // The service may use a page meanwhile, so try smaller sizes until one fits.
         let fill = |size: &u64| {
             rustix::fs::fallocate(&ballast, rustix::fs::FallocateFlags::empty(), 0, *size).is_ok()
         };
@@ -75,31 +76,31 @@ impl Cramped {
         assert!(status.unwrap().success());
     }
 
-    /// Tells whether it worked. If not, the error must name the cause.
-    async fn attempt(&mut self, deed: Deed, cause: &str) -> bool {
-        let result = self.account.attempt(&mut self.client, deed).await;
+    /// Returns whether the operation succeeded. If it failed, the error must contain `cause`.
+    async fn attempt(&mut self, deed: Operation, cause: &str) -> bool {
+        let result = self.acks.attempt(&mut self.client, deed).await;
         result.inspect_err(|error| assert!(error.contains(cause), "{deed:?}: {error}")).is_ok()
     }
 
-    async fn does_everything(&mut self) {
-        for deed in every_deed() {
-            self.account.attempt(&mut self.client, deed).await.unwrap();
+    async fn assert_all_operations_work(&mut self) {
+        for deed in all_operations() {
+            self.acks.attempt(&mut self.client, deed).await.unwrap();
         }
-        self.account.check(&self.rig).await;
+        self.acks.check(&self.rig).await;
         assert_has(&self.rig.ok(&["search", "kept"]).await, "kept mark-");
     }
 }
 
-fn every_deed() -> impl Iterator<Item = Deed> {
-    [Deed::Turn].into_iter().chain(deeds::WRITES)
+fn all_operations() -> impl Iterator<Item = Operation> {
+    [Operation::Turn].into_iter().chain(deeds::WRITES)
 }
 
 #[tokio::test]
 async fn a_disk_that_fills_at_any_point_of_a_change() {
     const CAUSE: &str = "No space left on device";
-    let mut service = Cramped::start().await;
-    service.does_everything().await;
-    for deed in every_deed() {
+    let mut service = TmpfsService::start().await;
+    service.assert_all_operations_work().await;
+    for deed in all_operations() {
         for pages in 0..12 {
             service.leave_room(pages);
             service.attempt(deed, CAUSE).await;
@@ -108,52 +109,52 @@ async fn a_disk_that_fills_at_any_point_of_a_change() {
     service.leave_room(0);
     service.restart().await;
     service.leave_room(0);
-    service.account.check(&service.rig).await;
+    service.acks.check(&service.rig).await;
     for deed in deeds::WRITES {
         assert!(!service.attempt(deed, CAUSE).await, "{deed:?}");
     }
     assert_has(&service.rig.ok(&["search", "kept"]).await, "kept mark-");
 
     fs::remove_file(service.folder().join("ballast")).unwrap();
-    service.does_everything().await;
+    service.assert_all_operations_work().await;
     service.restart().await;
-    service.does_everything().await;
+    service.assert_all_operations_work().await;
 }
 
 #[tokio::test]
 async fn a_folder_that_turns_read_only() {
-    let mut service = Cramped::start().await;
-    service.does_everything().await;
+    let mut service = TmpfsService::start().await;
+    service.assert_all_operations_work().await;
     service.chmod("a-w").await;
     for _ in 0..2 {
-        for deed in every_deed() {
+        for deed in all_operations() {
             assert!(!service.attempt(deed, "Permission denied").await, "{deed:?}");
         }
-        service.account.check(&service.rig).await;
+        service.acks.check(&service.rig).await;
         assert_has(&service.rig.ok(&["search", "kept"]).await, "kept mark-");
         service.restart().await;
     }
     service.chmod("u+w").await;
-    service.does_everything().await;
+    service.assert_all_operations_work().await;
 }
 
 #[tokio::test]
 async fn a_state_file_that_cannot_be_read_is_not_taken_for_empty() {
-    let mut service = Cramped::start().await;
-    service.does_everything().await;
-    let state = |service: &Cramped| service.folder().join("state/app-tokens.json");
+    let mut service = TmpfsService::start().await;
+    service.assert_all_operations_work().await;
+    let state = |service: &TmpfsService| service.folder().join("state/app-tokens.json");
     let permit = |file, mode| fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(mode));
     permit(state(&service), 0).unwrap();
     service.restart().await;
-    assert!(!service.attempt(Deed::Token, "app-tokens.json: Permission denied").await);
+    assert!(!service.attempt(Operation::Token, "app-tokens.json: Permission denied").await);
     permit(state(&service), 0o600).unwrap();
-    service.does_everything().await;
+    service.assert_all_operations_work().await;
 }
 
 #[tokio::test]
 async fn an_index_that_is_deleted_cut_or_overwritten() {
     let (rig, _server, mut client) = Rig::running().await;
-    let mut account = Account::default();
+    let mut acks = AckLog::default();
     let damages: [Damage; 4] = [
         |_| None,
         |whole| Some(whole[..whole.len() / 2].to_vec()),
@@ -165,7 +166,7 @@ async fn an_index_that_is_deleted_cut_or_overwritten() {
     let indexes =
         [rig.path(".souveraine/server/database.sqlite3"), rig.memory_dir().await.join(".git/index")];
     for (done, damage) in damages.into_iter().enumerate() {
-        account.attempt(&mut client, Deed::Append(["a", "b", "c", "d"][done])).await.unwrap();
+        acks.attempt(&mut client, Operation::Append(["a", "b", "c", "d"][done])).await.unwrap();
         rig.ok(&["search", "mark"]).await;
         for index in &indexes {
             let left = damage(fs::read(index).unwrap());
@@ -173,7 +174,7 @@ async fn an_index_that_is_deleted_cut_or_overwritten() {
         }
         rig.write(&rig.memory_dir().await.join(format!("by-hand-{done}.md")).to_string_lossy(), "A mark");
         assert_eq!(rig.json(&["search", "mark"]).await.as_array().unwrap().len(), 2 * (done + 1), "{done}");
-        account.check(&rig).await;
+        acks.check(&rig).await;
         deeds::check_repositories(&rig).await;
     }
 }

@@ -1,5 +1,5 @@
-//! A kill leaves the kernel's cache whole, so it cannot show a missing fsync. A trace of the system
-//! calls can: at each acknowledgement, no change may be in that cache alone.
+//! Checks for missing fsyncs. A kill cannot reveal one, because the kernel's page cache survives it. So these
+//! tests replay a trace of the system calls: at each acknowledgement, every change must be on disk.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -9,27 +9,28 @@ use rustix::process::Signal;
 use serde_json::json;
 use tokio::process::Command;
 
-use super::deeds::{self, Account, Deed};
+use super::deeds::{self, AckLog, Operation};
 use crate::support::*;
 
 const CALLS: &str =
     "trace=/^(p?write|sendmsg|sendto|ftruncate|f(data)?sync|openat|mkdir|rename|(sym|un)?link)";
 
-/// Nothing is lost with these: they are unfinished, made again from other files, or for debugging.
+/// Files that need no fsync: they are temporary, can be rebuilt from other files, or are only for debugging.
 const DISPENSABLE: &str = r"(?x) /logs(/|$) | /events/ | database\.sqlite3 | lock$ | /\.souveraine-draft-
     | /system/dynamic | /\.git/index | /_git2_ | /tmp_ | /scratch";
 
-/// The service writes these for itself, while it answers others. They must be synced in the end.
-const UNANNOUNCED: &str = r"/(backlog|spending|schedules|passes|outbox)\.json$";
+/// The service writes these for itself, concurrently with its replies. They only have to be synced by the
+/// end.
+const INTERNAL_STATE: &str = r"/(backlog|spending|schedules|passes|outbox)\.json$";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 struct Unsynced {
     content: bool,
-    /// That it has this name, or has it no more.
+    /// Whether the creation or removal of its directory entry is unsynced.
     name: bool,
 }
 
-/// What a power cut would undo.
+/// A model of the page cache: the changes that a power cut would lose.
 #[derive(Default)]
 struct Cache {
     files: BTreeMap<PathBuf, Unsynced>,
@@ -41,14 +42,14 @@ struct Cache {
 }
 
 impl Cache {
-    /// `acknowledges` finds the lines that tell someone that their work is done.
+    /// `acknowledges` is a regex for the trace lines that report a completed operation to a client.
     fn replay(trace: &str, below: &Path, acknowledges: &str) -> Self {
-        let [call, path, acknowledges, dispensable, unannounced] = [
+        let [call, path, acknowledges, dispensable, internal_state] = [
             r"^\d+ +(\w+)\(",
             r#"<(/[^>]*)>(?:, "([^/"][^"]*)")?|"(/[^"]*)""#,
             acknowledges,
             DISPENSABLE,
-            UNANNOUNCED,
+            INTERNAL_STATE,
         ]
         .map(|pattern| Regex::new(pattern).unwrap());
         let matters = |path: &str| Path::new(path).starts_with(below) && !dispensable.is_match(path);
@@ -58,7 +59,7 @@ impl Cache {
             if acknowledges.is_match(line) {
                 cache.acknowledgements += 1;
                 cache.promised = cache.files.keys().cloned().collect();
-                cache.audit("at an acknowledgement", |path| matters(path) && !unannounced.is_match(path));
+                cache.audit("at an acknowledgement", |path| matters(path) && !internal_state.is_match(path));
                 continue;
             }
             let has_names = call[1].ends_with("at") || call[1].ends_with("at2");
@@ -168,7 +169,7 @@ fn the_replay_finds_each_kind_of_missing_sync() {
 
 #[tokio::test]
 async fn the_service_syncs_before_each_reply() {
-    let (rig, other, mut account) = (Rig::new().await, Rig::new().await, Account::default());
+    let (rig, other, mut acks) = (Rig::new().await, Rig::new().await, AckLog::default());
     let server = rig.spawn(rig.traced(&["server"]));
     server.notifies("READY=1").await;
     let (pid, mut client) = (rig.json(&["status"]).await["pid"].as_u64().unwrap(), rig.client().await);
@@ -184,8 +185,8 @@ async fn the_service_syncs_before_each_reply() {
     client.send("Remember Doctor Voss").await;
     rig.model.release();
     assert_eq!(client.outcome().await, "completed");
-    for deed in deeds::WRITES.into_iter().chain([Deed::Append("gone")]) {
-        account.attempt(&mut client, deed).await.unwrap();
+    for operation in deeds::WRITES.into_iter().chain([Operation::Append("gone")]) {
+        acks.attempt(&mut client, operation).await.unwrap();
     }
 
     let remote = other.path("remote.git").display().to_string();
@@ -223,7 +224,8 @@ async fn the_service_syncs_before_each_reply() {
 
     signal(pid as u32, Signal::TERM);
     ended(server.pid()).await;
-    // A method's return, the end of a turn, and a request that shows the model a result.
+    // The acknowledgements: a D-Bus method's return, the end of a turn, and a request that sends the model a
+    // result.
     rig.assert_synced(r#"sendmsg\(.*iov_base="l\\2|sendmsg\(.*Finished|POST /v1/chat"#);
 }
 

@@ -1,4 +1,4 @@
-//! SIGKILL at random moments: after so many changes to files, wherever the service has got by then.
+//! Sends SIGKILL after a random number of file changes, whatever the service is doing at that point.
 
 use std::collections::HashMap;
 
@@ -7,12 +7,12 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use rustix::process::Signal;
 
-use super::deeds::{self, Account, Deed};
+use super::deeds::{self, AckLog, Operation};
 use super::setting;
 use crate::migrate;
 use crate::support::*;
 
-/// The number of kills for each test, and a moment for each.
+/// The number of kills in a test, and the random source that picks the moment of each.
 struct Plan {
     kills: u32,
     random: TestRng,
@@ -29,8 +29,8 @@ impl Plan {
     }
 }
 
-/// In a new home for every 50 kills, since an agent may have only so many schedules.
-async fn kill_during(config: &str, deeds: &[Deed]) {
+/// Uses a new home for every 50 kills, because the number of schedules per agent is limited.
+async fn kill_during(config: &str, deeds: &[Operation]) {
     let (mut plan, mut promises) = (Plan::new(), 0);
     for done in (0..plan.kills).step_by(50) {
         promises += kill_in_one_home(config, deeds, 50.min(plan.kills - done), &mut plan).await;
@@ -38,19 +38,21 @@ async fn kill_during(config: &str, deeds: &[Deed]) {
     println!("{} kills in {deeds:?}: {promises} promises kept", plan.kills);
 }
 
-/// Does these deeds, in a random order, to one service after another. Gives the number of promises.
-async fn kill_in_one_home(config: &str, deeds: &[Deed], kills: u32, plan: &mut Plan) -> usize {
-    let (rig, mut account) = (Rig::new().await, Account::default());
+/// Repeatedly starts the service, runs random operations and kills it. Returns the number of acknowledged
+/// texts.
+async fn kill_in_one_home(config: &str, operations: &[Operation], kills: u32, plan: &mut Plan) -> usize {
+    let (rig, mut acks) = (Rig::new().await, AckLog::default());
     rig.configure(config);
-    deeds::cast(&rig.model);
+    deeds::script_model(&rig.model);
     for _ in 0..kills {
         let server = rig.start().await;
-        account.check(&rig).await;
+        acks.check(&rig).await;
         let (mut client, changes) = (rig.client().await, Changes::below(&rig.path(".souveraine")));
         let (pid, moment) = (server.pid(), plan.below(400));
         let work = async {
             loop {
-                if let Err(error) = account.attempt(&mut client, deeds[plan.below(deeds.len())]).await {
+                if let Err(error) = acks.attempt(&mut client, operations[plan.below(operations.len())]).await
+                {
                     return error;
                 }
             }
@@ -60,21 +62,21 @@ async fn kill_in_one_home(config: &str, deeds: &[Deed], kills: u32, plan: &mut P
             () = changes.reach(moment) => signal(pid, Signal::KILL),
             error = &mut work => panic!("{error}"),
         }
-        // What it acknowledged with its last breath counts too.
+        // An acknowledgement that was sent just before the kill counts too.
         rig.name_is_released(server).await;
         let _ = work.now_or_never();
         rig.model.forget_requests();
     }
     let server = rig.start().await;
-    account.check(&rig).await;
+    acks.check(&rig).await;
     let mut client = rig.client().await;
-    for deed in deeds {
-        account.attempt(&mut client, *deed).await.unwrap();
+    for operation in operations {
+        acks.attempt(&mut client, *operation).await.unwrap();
     }
-    account.check(&rig).await;
+    acks.check(&rig).await;
     server.end(Signal::TERM).await;
     deeds::check_repositories(&rig).await;
-    account.promises()
+    acks.promises()
 }
 
 impl Rig {
@@ -89,7 +91,7 @@ impl Rig {
 
 #[tokio::test]
 async fn in_turns() {
-    kill_during("", &[Deed::Turn]).await;
+    kill_during("", &[Operation::Turn]).await;
 }
 
 #[tokio::test]
@@ -99,17 +101,17 @@ async fn in_writes() {
 
 #[tokio::test]
 async fn in_passes() {
-    kill_during(deeds::WITH_N1, &[Deed::Pass]).await;
+    kill_during(deeds::WITH_SUBCONSCIOUS, &[Operation::Pass]).await;
 }
 
 #[tokio::test]
 async fn in_sync() {
     const FILES: [&str; 3] = ["journal/day", "ledger/patterns", "journal/2026/12/27"];
-    let (first, mut plan, mut account) = (Rig::new().await, Plan::new(), Account::default());
+    let (first, mut plan, mut acks) = (Rig::new().await, Plan::new(), AckLog::default());
     let remote = first.publish().await;
     let devices = [Rig::cloned(&remote).await, first];
     let mut lines = (0..).map(|number| format!("line {number:06}"));
-    let mut own = HashMap::<_, Account>::new();
+    let mut own = HashMap::<_, AckLog>::new();
     for device in devices.iter().cycle().take(4) {
         device.append(FILES[0], "hello").await;
         device.sync().await;
@@ -117,12 +119,12 @@ async fn in_sync() {
     let mut kills = 0;
     while kills < plan.kills {
         let victim = plan.below(2);
-        // Both have news, so that the victim must fetch, merge and push.
+        // Both devices have new commits, so that the victim must fetch, merge and push.
         for side in [1 - victim, victim] {
             let (path, line) = (FILES[plan.below(FILES.len())], lines.next().unwrap());
             devices[side].append(path, &line).await;
             own.entry(side).or_default().promise(&["memory", "read", path], &line);
-            account.promise(&["memory", "read", path], &line);
+            acks.promise(&["memory", "read", path], &line);
         }
         devices[1 - victim].sync().await;
         let device = &devices[victim];
@@ -136,10 +138,10 @@ async fn in_sync() {
     }
     assert_eq!(devices[0].memory().await, devices[1].memory().await);
     for device in &devices {
-        account.check(device).await;
+        acks.check(device).await;
         deeds::check_repositories(device).await;
     }
-    println!("{kills} kills in sync: {} promises kept", account.promises());
+    println!("{kills} kills in sync: {} promises kept", acks.promises());
 }
 
 #[tokio::test]

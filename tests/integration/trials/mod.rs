@@ -8,7 +8,7 @@ mod large;
 mod soak;
 mod unreadable;
 
-/// A number that the long version sets in the environment.
+/// Reads a number from the environment, where `make trials` sets it. `short` is the default.
 fn setting(name: &str, short: u32) -> u32 {
     std::env::var(name).map_or(short, |number| number.parse().unwrap())
 }

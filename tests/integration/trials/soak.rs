@@ -1,18 +1,19 @@
-//! One service, through many turns: what it holds must not grow with them.
+//! Runs one service through many turns. Its memory, threads and descriptors must not grow.
 
-use super::deeds::{self, Account};
+use super::deeds::{self, AckLog};
 use super::setting;
 use crate::support::*;
 
 #[derive(Debug, Clone, Copy)]
-struct Held {
+struct ResourceUsage {
     heap_kib: usize,
     threads: usize,
     descriptors: usize,
 }
 
-impl Held {
-    /// Once the threads for blocking work have ended, 10 s after their last. No event tells of that.
+impl ResourceUsage {
+    /// Measures after tokio's blocking threads have exited, 10 s after their last task. It polls, because no
+    /// event signals that.
     async fn at_rest(pid: u32) -> Self {
         let is_worker = |thread: std::io::Result<std::fs::DirEntry>| {
             std::fs::read_to_string(thread.unwrap().path().join("comm"))
@@ -54,7 +55,7 @@ async fn memory_threads_and_descriptors_stay_flat() {
             match turn % 50 {
                 1 => drop(rig.ok(&["ask", "--new", &text]).await),
                 2 => drop(rig.ok(&["search", "words"]).await),
-                3 => Account::default().attempt(&mut client, deeds::WRITES[1]).await.unwrap(),
+                3 => AckLog::default().attempt(&mut client, deeds::WRITES[1]).await.unwrap(),
                 _ => {}
             }
             if turn % 5 == 4 {
@@ -66,7 +67,7 @@ async fn memory_threads_and_descriptors_stay_flat() {
             client.connection.close().await.unwrap();
             rig.model.forget_requests();
         }
-        let held = stretches.push_mut(Held::at_rest(server.pid()).await);
+        let held = stretches.push_mut(ResourceUsage::at_rest(server.pid()).await);
         println!("after turn {}: {held:?}", stretch[stretch.len() - 1] + 1);
     }
     let (warm, last) = (stretches[0], stretches[stretches.len() - 1]);

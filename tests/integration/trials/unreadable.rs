@@ -1,4 +1,4 @@
-//! What cannot be read is not taken for empty.
+//! A file or folder that cannot be read must not be treated as empty.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// Runs a command while `path` is closed to it, also as root, and gives all that it prints.
+/// Runs a command that cannot access `path`, even as root, and returns all that it prints.
 async fn without(rig: &Rig, path: &str, arguments: &[&str]) -> String {
     let usual = rig.path(path).metadata().unwrap().permissions();
     fs::set_permissions(rig.path(path), PermissionsExt::from_mode(0o0)).unwrap();
