@@ -2,8 +2,8 @@
 //! the page. Limits that are not tested here are tested with their feature or beside their code.
 
 mod background;
-mod given;
 mod http;
+mod input;
 mod memory;
 mod nesting;
 mod surfaces;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use rustix::process::Signal;
 
-use super::deeds::{self, AckLog, Operation};
+use super::operations::{self, AckLog, Operation};
 use crate::support::*;
 
 /// Maps a file's content to its damaged content, or to `None` to delete the file.
@@ -38,7 +38,7 @@ impl TmpfsService {
         let mut rig = Rig::new().await;
         fs::rename(rig.path(".souveraine"), rig.path("config")).unwrap();
         rig.variables.push(("SOUVERAINE_CONFIG_DIR", "~/config".into()));
-        deeds::script_model(&rig.model);
+        operations::script_model(&rig.model);
         let mut supervisor = rig.command("bwrap");
         supervisor.args(["--dev-bind", "/", "/", "--die-with-parent", "--cap-drop", "ALL"]);
         supervisor.args(["--size", "33554432", "--tmpfs"]).arg(rig.path(".souveraine"));
@@ -92,7 +92,7 @@ impl TmpfsService {
 }
 
 fn all_operations() -> impl Iterator<Item = Operation> {
-    [Operation::Turn].into_iter().chain(deeds::WRITES)
+    [Operation::Turn].into_iter().chain(operations::WRITES)
 }
 
 #[tokio::test]
@@ -110,7 +110,7 @@ async fn a_disk_that_fills_at_any_point_of_a_change() {
     service.restart().await;
     service.leave_room(0);
     service.acks.check(&service.rig).await;
-    for deed in deeds::WRITES {
+    for deed in operations::WRITES {
         assert!(!service.attempt(deed, CAUSE).await, "{deed:?}");
     }
     assert_has(&service.rig.ok(&["search", "kept"]).await, "kept mark-");
@@ -175,7 +175,7 @@ async fn an_index_that_is_deleted_cut_or_overwritten() {
         rig.write(&rig.memory_dir().await.join(format!("by-hand-{done}.md")).to_string_lossy(), "A mark");
         assert_eq!(rig.json(&["search", "mark"]).await.as_array().unwrap().len(), 2 * (done + 1), "{done}");
         acks.check(&rig).await;
-        deeds::check_repositories(&rig).await;
+        operations::check_repositories(&rig).await;
     }
 }
 

@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use serde_json::json;
 use tokio::process::Command;
 
-use super::deeds::{self, AckLog, Operation};
+use super::operations::{self, AckLog, Operation};
 use crate::support::*;
 
 const CALLS: &str =
@@ -185,7 +185,7 @@ async fn the_service_syncs_before_each_reply() {
     client.send("Remember Doctor Voss").await;
     rig.model.release();
     assert_eq!(client.outcome().await, "completed");
-    for operation in deeds::WRITES.into_iter().chain([Operation::Append("gone")]) {
+    for operation in operations::WRITES.into_iter().chain([Operation::Append("gone")]) {
         acks.attempt(&mut client, operation).await.unwrap();
     }
 

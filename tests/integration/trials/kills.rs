@@ -7,7 +7,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use rustix::process::Signal;
 
-use super::deeds::{self, AckLog, Operation};
+use super::operations::{self, AckLog, Operation};
 use super::setting;
 use crate::migrate;
 use crate::support::*;
@@ -43,7 +43,7 @@ async fn kill_during(config: &str, deeds: &[Operation]) {
 async fn kill_in_one_home(config: &str, operations: &[Operation], kills: u32, plan: &mut Plan) -> usize {
     let (rig, mut acks) = (Rig::new().await, AckLog::default());
     rig.configure(config);
-    deeds::script_model(&rig.model);
+    operations::script_model(&rig.model);
     for _ in 0..kills {
         let server = rig.start().await;
         acks.check(&rig).await;
@@ -75,7 +75,7 @@ async fn kill_in_one_home(config: &str, operations: &[Operation], kills: u32, pl
     }
     acks.check(&rig).await;
     server.end(Signal::TERM).await;
-    deeds::check_repositories(&rig).await;
+    operations::check_repositories(&rig).await;
     acks.promises()
 }
 
@@ -96,12 +96,12 @@ async fn in_turns() {
 
 #[tokio::test]
 async fn in_writes() {
-    kill_during("", &deeds::WRITES).await;
+    kill_during("", &operations::WRITES).await;
 }
 
 #[tokio::test]
 async fn in_passes() {
-    kill_during(deeds::WITH_SUBCONSCIOUS, &[Operation::Pass]).await;
+    kill_during(operations::WITH_SUBCONSCIOUS, &[Operation::Pass]).await;
 }
 
 #[tokio::test]
@@ -139,7 +139,7 @@ async fn in_sync() {
     assert_eq!(devices[0].memory().await, devices[1].memory().await);
     for device in &devices {
         acks.check(device).await;
-        deeds::check_repositories(device).await;
+        operations::check_repositories(device).await;
     }
     println!("{kills} kills in sync: {} promises kept", acks.promises());
 }
@@ -168,7 +168,7 @@ async fn in_migration() {
         assert_eq!(held(&rig).await, wanted, "after {moment} changes");
         assert!(old(".souveraine.old") == before);
         assert_eq!(rig.json(&["status"]).await["warnings"], serde_json::json!([]), "after {moment} changes");
-        deeds::check_repositories(&rig).await;
+        operations::check_repositories(&rig).await;
     }
     println!("{kills} kills in migration");
 }
@@ -183,7 +183,7 @@ async fn in_the_first_start() {
         assert_eq!(rig.json(&["agent", "list"]).await.as_array().unwrap().len(), 1);
         assert_eq!(rig.memory().await.len(), 3);
         server.end(Signal::TERM).await;
-        deeds::check_repositories(&rig).await;
+        operations::check_repositories(&rig).await;
     }
     println!("{kills} kills in the first start");
 }

@@ -1,10 +1,10 @@
 //! Tries to make the service lose what it has acknowledged. `make trials` runs the long version.
 
-mod deeds;
 mod faults;
 mod fsync;
 mod kills;
 mod large;
+mod operations;
 mod soak;
 mod unreadable;
 

@@ -1,6 +1,6 @@
 //! Runs one service through many turns. Its memory, threads and descriptors must not grow.
 
-use super::deeds::{self, AckLog};
+use super::operations::{self, AckLog};
 use super::setting;
 use crate::support::*;
 
@@ -55,7 +55,7 @@ async fn memory_threads_and_descriptors_stay_flat() {
             match turn % 50 {
                 1 => drop(rig.ok(&["ask", "--new", &text]).await),
                 2 => drop(rig.ok(&["search", "words"]).await),
-                3 => AckLog::default().attempt(&mut client, deeds::WRITES[1]).await.unwrap(),
+                3 => AckLog::default().attempt(&mut client, operations::WRITES[1]).await.unwrap(),
                 _ => {}
             }
             if turn % 5 == 4 {
