@@ -1,13 +1,29 @@
-//! Everything that changes the world outside the service. Each action passes the gate in `authority`,
-//! which asks for consent where needed and writes the trail that `undo` reads.
+//! Everything that changes the world outside the service.
+//!
+//! A caller gives a `Request` to the `Dispatcher`. The module that owns the subject, such as `surfaces`,
+//! validates it. The `Gate` decides on it, and the `Trail` records each stage. The functions that make a change
+//! are private to this folder, so there is no way around the dispatcher.
 //!
 //! It may use `store`, `bifrost`, `device` and `base`.
 
 pub mod atmosphere;
 pub mod authority;
+mod call;
+pub mod copies;
+mod dispatcher;
+mod inverse;
 pub mod notices;
+mod operation;
 pub mod sandbox;
 pub mod schedule;
 pub mod surfaces;
-pub mod undo;
+mod trail;
+mod undo;
 pub mod user_file;
+
+pub use call::{Call, CallTargets};
+pub use dispatcher::{Dispatcher, Request, Until};
+pub use inverse::Inverse;
+pub use operation::{Action, Attempt, Operation};
+pub use trail::Trail;
+pub use undo::UndoTarget;

@@ -12,5 +12,8 @@ pub mod nervous;
 pub mod persisted;
 pub mod protocol;
 pub mod scrub;
+mod shared;
 pub mod sync;
 pub mod text;
+
+pub use shared::Base;

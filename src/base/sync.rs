@@ -1,6 +1,8 @@
 //! Small helpers for locks, blocking work and child processes.
 
 use std::any::Any;
+use std::borrow::Borrow;
+use std::ops::Deref;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -33,6 +35,27 @@ async fn run_blocking(work: Box<dyn FnOnce() -> Anything + Send>) -> Anything {
             // Only a runtime that is shutting down cancels blocking work, and it drops us next.
             Err(_) => std::future::pending().await,
         },
+    }
+}
+
+/// A box that hides its content's fields from the compiler. Put a library's large handle in one, such as an HTTP
+/// client, if it is reachable from a D-Bus interface.
+///
+/// The compiler proves `Send` and `Sync` again for each method that zbus generates, field by field. For those
+/// handles, that would double the time of `cargo check`.
+pub struct Opaque<T>(Box<dyn Borrow<T> + Send + Sync>);
+
+impl<T: Send + Sync + 'static> Opaque<T> {
+    pub fn new(value: T) -> Self {
+        Self(Box::new(value))
+    }
+}
+
+impl<T> Deref for Opaque<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        (*self.0).borrow()
     }
 }
 

@@ -107,7 +107,7 @@ async fn bring_over(
             shown.set_message(inert(step));
             shown.inc(1);
         });
-        if present.iter().chain([service.folder()]).any(|folder| old.is_in(folder)) {
+        if present.iter().chain([&service.base.folder]).any(|folder| old.is_in(folder)) {
             if service.agents.find(&id).is_ok() {
                 service.continuity.replace_unused(&id).await?;
             }

@@ -45,9 +45,9 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let Some(lock) = stop.run_until_cancelled(take_folder(&settings.folder)).await else { return Ok(()) };
 
     let service = Service::start(settings, lock?, Clock::System).await?;
-    service.services().body.recall_lock();
-    service.services().body.start();
-    tokio::spawn(logs.follow(service.settings()));
+    service.body.recall_lock();
+    service.body.start();
+    tokio::spawn(logs.follow(service.watch_settings()));
     for fault in &service.agents.faults {
         error!("{fault}");
     }
@@ -158,7 +158,7 @@ fn announce_ready(service: &Service, is_on_bus: bool) {
     }
     let agent = service.agents.describe(&service.agents.default_agent());
     let ready = format!("ready: {} {}", agent.name, agent.glyphs);
-    info!("{ready}, version {}, in {}", env!("CARGO_PKG_VERSION"), service.folder().root().display());
+    info!("{ready}, version {}, in {}", env!("CARGO_PKG_VERSION"), service.base.folder.root().display());
     notify(&[NotifyState::Ready, NotifyState::Status(&ready)]);
 }
 

@@ -4,10 +4,9 @@ use std::io;
 
 use super::Service;
 use crate::action::notices::{Link, Notification};
-use crate::action::schedule::{Due, Handover, Job, Task};
-use crate::action::undo::UndoTarget;
+use crate::action::schedule::{Due, Handover, Task};
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{Caller, Kind, Provenance, RefusalCode};
+use crate::base::protocol::{Kind, Provenance};
 use crate::mind::agent::Agent;
 
 impl Service {
@@ -23,24 +22,24 @@ impl Service {
 
     async fn run_schedules(&self) {
         let agents = || self.agents.all().iter().map(|agent| agent.id.clone()).collect();
-        self.services().schedules.run(agents, |due| self.take(due)).await;
+        self.schedules.run(agents, |due| self.run_job(due)).await;
     }
 
-    async fn take(&self, due: Due) -> io::Result<Handover> {
+    async fn run_job(&self, due: Due) -> io::Result<Handover> {
         let Ok(agent) = self.agents.find(&due.job.agent) else { return Ok(Handover::Taken) };
         match due.job.task {
             Task::Reminder { until_done } => self.remind(&agent, due, until_done).await?,
             Task::Heartbeat { .. } => return self.consciousness.fire(&agent, due).await,
-            Task::Rule { .. } => self.services().schedules.follow(&due).await,
-            Task::Undo { .. } => return Ok(self.put_back(&due.job).await),
+            Task::Rule { .. } => self.dispatcher.run_rule(&due).await,
+            Task::Undo { .. } => return Ok(self.dispatcher.run_undo_job(&due.job, &self.memories()).await),
         }
         Ok(Handover::Taken)
     }
 
     async fn remind(&self, agent: &Agent, Due { job, time, .. }: Due, until_done: bool) -> io::Result<()> {
-        let now = self.world.clock.now();
+        let now = self.base.clock.now();
         let conversation = agent.open("").await.unwrap_or_default();
-        let notices = &self.services().notices;
+        let notices = &self.notices;
         let title = "Reminder".to_owned();
         // Hide a private reminder's text, which would otherwise make an unrelated conversation private.
         let (told, provenance) = if job.provenance.is_private() {
@@ -64,27 +63,9 @@ impl Service {
         Ok(())
     }
 
-    /// Undoes an action whose `until` has come. If the user has changed the same thing since, that change
-    /// stays.
-    async fn put_back(&self, job: &Job) -> Handover {
-        let Some(action) = job.undoes() else { return Handover::Taken };
-        let wanted = UndoTarget::Action(action.to_owned());
-        let outcome = self.undo(&Caller::rule("the end of an until".into()), wanted).await;
-        let may_yet_work = match outcome.code {
-            // With no result, the action is already undone or no longer in the trail.
-            _ if outcome.went_ahead() || outcome.result.is_none() => false,
-            _ if outcome.is_overtaken => self.services().schedules.is_covered(job).await,
-            code => !matches!(
-                code,
-                Some(RefusalCode::NotPermitted | RefusalCode::InvalidArgument | RefusalCode::Declined)
-            ),
-        };
-        if may_yet_work { Handover::NotNow } else { Handover::Taken }
-    }
-
     /// When the user opens a notification, makes its conversation the current one.
     async fn follow_links(&self) {
-        let mut events = self.event_bus().listen();
+        let mut events = self.base.event_bus.listen();
         while let Event::Opened { agent, conversation } =
             nervous::next(&mut events, |it| matches!(it, Event::Opened { .. })).await
         {

@@ -4,17 +4,21 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::civil::Date;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use crate::action::atmosphere::Atmosphere;
+use crate::action::authority::Gate;
+use crate::base::Base;
 use crate::base::disk::{self, At};
 use crate::base::nervous::{Event, TurnEvent};
 use crate::base::protocol::{Kind, Object, is_incognito};
 use crate::base::sync::blocking;
+use crate::device::body::Body;
 use crate::device::plexus::key::{self, Key};
-use crate::mind::agent::{SharedWorld, World};
 use crate::store::record::Backwards;
 
 const KEPT_DAYS: i64 = 30;
@@ -22,27 +26,90 @@ const KEPT_DAYS: i64 = 30;
 const UNLOGGED: [Key; 7] =
     [key::FOCUS, key::FOCUS_TITLE, key::LIGHT, key::LOAD, key::MEMORY, key::TEMPERATURE, key::TIME_LEFT];
 
-/// Writes events until the service stops. It never fsyncs, since the record and the trail are the durable
-/// history.
-pub async fn log(world: SharedWorld, mut events: mpsc::Receiver<Event>) {
-    let mut beliefs = Object::new();
-    let mut pruned = None;
-    while let Some(event) = events.recv().await {
-        let now = world.clock.now();
-        let is_last = matches!(event, Event::Stopping);
-        let Some(Value::Object(fields)) = describe(event, &world, &mut beliefs) else { continue };
-        let line: Object = [("time".to_owned(), json!(now.timestamp()))].into_iter().chain(fields).collect();
-        let dir = world.folder.events();
-        let today = now.date();
-        let text = format!("{}\n", json!(line));
-        let is_new_day = pruned.replace(today) != Some(today);
-        if let Err(error) = blocking(move || append(&dir, today, &text, is_new_day)).await {
-            tracing::debug!("the event log cannot be written: {error}");
+/// The parts whose state the log quotes.
+pub struct EventLog {
+    pub base: Base,
+    pub body: Arc<Body>,
+    pub gate: Arc<Gate>,
+    pub atmosphere: Arc<Atmosphere>,
+}
+
+impl EventLog {
+    /// Writes events until the service stops. It never fsyncs, since the record and the trail are the durable
+    /// history.
+    pub async fn write(self, mut events: mpsc::Receiver<Event>) {
+        let mut beliefs = Object::new();
+        let mut pruned = None;
+        while let Some(event) = events.recv().await {
+            let now = self.base.clock.now();
+            let is_last = matches!(event, Event::Stopping);
+            let Some(Value::Object(fields)) = self.describe(event, &mut beliefs) else { continue };
+            let line: Object =
+                [("time".to_owned(), json!(now.timestamp()))].into_iter().chain(fields).collect();
+            let dir = self.base.folder.events();
+            let today = now.date();
+            let text = format!("{}\n", json!(line));
+            let is_new_day = pruned.replace(today) != Some(today);
+            if let Err(error) = blocking(move || append(&dir, today, &text, is_new_day)).await {
+                tracing::debug!("the event log cannot be written: {error}");
+            }
+            if is_last {
+                return;
+            }
+            self.base.event_bus.publish(&Event::Logged(line));
         }
-        if is_last {
-            return;
-        }
-        world.event_bus.publish(&Event::Logged(line));
+    }
+
+    /// Returns the fields to log for an event, if any. `beliefs` holds the values that were last logged.
+    fn describe(&self, event: Event, beliefs: &mut Object) -> Option<Value> {
+        Some(match event {
+            Event::Turn { turn, .. } if is_incognito(&turn) => return None,
+            Event::Turn { agent, turn, event, .. } => match event {
+                TurnEvent::Finished { outcome, .. } => {
+                    json!({"type": "turn", "agent": agent, "turn": turn, "outcome": outcome})
+                }
+                TurnEvent::Recorded { conversation, entry } if matches!(entry.kind, Kind::User { .. }) => {
+                    json!({"type": "message", "agent": agent, "conversation": conversation, "turn": turn})
+                }
+                _ => return None,
+            },
+            Event::Beliefs => {
+                let all = key::ALL
+                    .iter()
+                    .filter(|key| !UNLOGGED.contains(key))
+                    .map(|key| (key.name.to_owned(), self.body.value(*key)));
+                let changed: Object = all
+                    .filter(|(name, value)| {
+                        beliefs.insert(name.clone(), value.clone()).unwrap_or_default() != *value
+                    })
+                    .collect();
+                (!changed.is_empty()).then(|| json!({"type": "beliefs", "changed": changed}))?
+            }
+            Event::Memory { agent, commit } => json!({"type": "memory", "agent": agent, "commit": commit}),
+            Event::Pass { agent, pass, outcome } => {
+                json!({"type": "pass", "agent": agent, "pass": pass, "outcome": outcome.map_or(json!("begun"), |it| json!(it))})
+            }
+            Event::Surfaced { agent, conversation, thought } => {
+                json!({"type": "thought", "agent": agent, "conversation": conversation, "thought": thought.id, "urgency": thought.urgency})
+            }
+            Event::Opened { agent, conversation } => {
+                json!({"type": "opened", "agent": agent, "conversation": conversation})
+            }
+            Event::Due { agent, kind } => json!({"type": "schedule", "agent": agent, "kind": kind}),
+            Event::Trail { action } => json!({"type": "action", "action": action}),
+            Event::Consent => json!({"type": "consent", "pending": self.gate.pending().len()}),
+            Event::Concerns => {
+                json!({"type": "concerns", "names": self.body.concerns().words.keys().collect::<Vec<_>>()})
+            }
+            Event::Atmosphere => json!({"type": "atmosphere", "name": self.atmosphere.current().theme.name}),
+            Event::Agents => json!({"type": "agents"}),
+            Event::Surfaces => json!({"type": "surfaces"}),
+            Event::Settings => json!({"type": "reloaded"}),
+            Event::Stopping => json!({"type": "stopped"}),
+            Event::Agent { .. } | Event::Backlog | Event::Sources | Event::Schedules | Event::Logged(_) => {
+                return None;
+            }
+        })
     }
 }
 
@@ -91,59 +158,6 @@ fn days(dir: &Path) -> io::Result<Vec<(Date, PathBuf)>> {
         file.file_name()?.to_str()?.strip_prefix("events-")?.strip_suffix(".jsonl")?.parse().ok()
     };
     Ok(disk::children(dir)?.into_iter().filter_map(|file| Some((day(&file)?, file))).collect())
-}
-
-/// Returns the fields to log for an event, if any. `beliefs` holds the values that were last logged.
-fn describe(event: Event, world: &World, beliefs: &mut Object) -> Option<Value> {
-    let services = &world.services;
-    Some(match event {
-        Event::Turn { turn, .. } if is_incognito(&turn) => return None,
-        Event::Turn { agent, turn, event, .. } => match event {
-            TurnEvent::Finished { outcome, .. } => {
-                json!({"type": "turn", "agent": agent, "turn": turn, "outcome": outcome})
-            }
-            TurnEvent::Recorded { conversation, entry } if matches!(entry.kind, Kind::User { .. }) => {
-                json!({"type": "message", "agent": agent, "conversation": conversation, "turn": turn})
-            }
-            _ => return None,
-        },
-        Event::Beliefs => {
-            let all = key::ALL
-                .iter()
-                .filter(|key| !UNLOGGED.contains(key))
-                .map(|key| (key.name.to_owned(), services.body.value(*key)));
-            let changed: Object = all
-                .filter(|(name, value)| {
-                    beliefs.insert(name.clone(), value.clone()).unwrap_or_default() != *value
-                })
-                .collect();
-            (!changed.is_empty()).then(|| json!({"type": "beliefs", "changed": changed}))?
-        }
-        Event::Memory { agent, commit } => json!({"type": "memory", "agent": agent, "commit": commit}),
-        Event::Pass { agent, pass, outcome } => {
-            json!({"type": "pass", "agent": agent, "pass": pass, "outcome": outcome.map_or(json!("begun"), |it| json!(it))})
-        }
-        Event::Surfaced { agent, conversation, thought } => {
-            json!({"type": "thought", "agent": agent, "conversation": conversation, "thought": thought.id, "urgency": thought.urgency})
-        }
-        Event::Opened { agent, conversation } => {
-            json!({"type": "opened", "agent": agent, "conversation": conversation})
-        }
-        Event::Due { agent, kind } => json!({"type": "schedule", "agent": agent, "kind": kind}),
-        Event::Trail { action } => json!({"type": "action", "action": action}),
-        Event::Consent => json!({"type": "consent", "pending": services.gate.pending().len()}),
-        Event::Concerns => {
-            json!({"type": "concerns", "names": services.body.concerns().words.keys().collect::<Vec<_>>()})
-        }
-        Event::Atmosphere => json!({"type": "atmosphere", "name": services.atmosphere.current().theme.name}),
-        Event::Agents => json!({"type": "agents"}),
-        Event::Surfaces => json!({"type": "surfaces"}),
-        Event::Settings => json!({"type": "reloaded"}),
-        Event::Stopping => json!({"type": "stopped"}),
-        Event::Agent { .. } | Event::Backlog | Event::Sources | Event::Schedules | Event::Logged(_) => {
-            return None;
-        }
-    })
 }
 
 #[cfg(test)]

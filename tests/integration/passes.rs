@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const ONLY_N1: &str = "[consciousness]\nreflection_enabled = false\narchivist_enabled = false";
+const ONLY_SUBCONSCIOUS: &str = "[consciousness]\nreflection_enabled = false\narchivist_enabled = false";
 
 async fn start_with_config(config: &str) -> (Rig, Server, Client) {
     let rig = Rig::new().await;
@@ -40,7 +40,7 @@ fn short_id(entry: &Value) -> &str {
 #[tokio::test]
 async fn a_broken_promise_reaches_the_ledger_and_surfaces_at_the_next_turn() {
     let (rig, _server, mut client) =
-        start_with_config(&format!("subconscious_model = \"small\"\n{ONLY_N1}")).await;
+        start_with_config(&format!("subconscious_model = \"small\"\n{ONLY_SUBCONSCIOUS}")).await;
     let promise = "Promised to pin Foot, and made no call.";
     let calls = [
         note("ledger/commitments.md", promise),
@@ -91,7 +91,7 @@ async fn a_broken_promise_reaches_the_ledger_and_surfaces_at_the_next_turn() {
 
 #[tokio::test]
 async fn an_urgent_thought_is_a_bubble_above_the_prompt_under_the_name_that_it_was_given() {
-    let (rig, _server, _) = start_with_config(ONLY_N1).await;
+    let (rig, _server, _) = start_with_config(ONLY_SUBCONSCIOUS).await;
     rig.pipe("---\nname: Aster\n---\n", &["memory", "append", "system/subconscious"]).await;
     rig.model.script([
         Reply::text("Done."),
@@ -160,7 +160,7 @@ async fn pressure_makes_the_archivist_write_a_synthesis_and_compacts_nothing() {
 
 #[tokio::test]
 async fn with_one_slot_a_message_stops_the_pass_and_both_turns_are_read_later() {
-    let (rig, _server, mut client) = start_with_config(ONLY_N1).await;
+    let (rig, _server, mut client) = start_with_config(ONLY_SUBCONSCIOUS).await;
     rig.model.have_one_slot();
     rig.model.script([Reply::text("one"), Reply::stream().heartbeats(), Reply::text("two")]);
     rig.ask("first").await;
@@ -176,7 +176,8 @@ async fn with_one_slot_a_message_stops_the_pass_and_both_turns_are_read_later() 
 
 #[tokio::test]
 async fn a_pass_that_hangs_is_ended_and_status_says_so() {
-    let (rig, _server, mut client) = start_with_config(&format!("{ONLY_N1}\ntimeout = \"1s\"")).await;
+    let (rig, _server, mut client) =
+        start_with_config(&format!("{ONLY_SUBCONSCIOUS}\ntimeout = \"1s\"")).await;
     rig.model.script([Reply::text("ok"), Reply::stream().heartbeats()]);
     rig.ask("hello").await;
     assert_eq!(client.pass_ends("subconscious").await, "failed");
@@ -190,7 +191,7 @@ async fn a_pass_that_hangs_is_ended_and_status_says_so() {
 
 #[tokio::test]
 async fn nonsense_from_a_pass_damages_no_file() {
-    let (rig, _server, mut client) = start_with_config(ONLY_N1).await;
+    let (rig, _server, mut client) = start_with_config(ONLY_SUBCONSCIOUS).await;
     for path in ["reference/kiln", "private/diary"] {
         rig.pipe("one\ntwo\nthree\n", &["memory", "write", path]).await;
     }
@@ -237,7 +238,7 @@ async fn nonsense_from_a_pass_damages_no_file() {
 
 #[tokio::test]
 async fn a_pass_reads_nothing_private_no_outside_text_and_no_turn_of_a_restricted_app() {
-    let (rig, server, _) = start_with_config(ONLY_N1).await;
+    let (rig, server, _) = start_with_config(ONLY_SUBCONSCIOUS).await;
     server.end(rustix::process::Signal::TERM).await;
     rig.model.script([
         Reply::calls(&[note("private/diary", "a rash")]),
@@ -281,7 +282,7 @@ async fn an_inbox_that_was_edited_by_hand_is_read_and_a_thought_can_be_dismissed
 
 #[tokio::test]
 async fn todos_cool_are_counted_and_reach_the_subconscious() {
-    let (rig, _server, mut client) = start_with_config(ONLY_N1).await;
+    let (rig, _server, mut client) = start_with_config(ONLY_SUBCONSCIOUS).await;
     rig.ok(&["todo", "add", "--generative", "Learn: raku \"firing\""]).await;
     let old = "---\r\ndescription: File the taxes\r\nTouched: 2020-01-01 09:00\r\n---\r\n";
     rig.pipe(old, &["memory", "write", "tasks/taxes"]).await;

@@ -6,15 +6,18 @@ mod presets;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 pub use presets::Theme;
 use serde_json::json;
 
-use crate::action::authority::{Action, ActionSpec, Attempt, Gate, Inverse, Request, moved_on};
+use crate::action::authority::ActionSpec;
+use crate::action::inverse::{Inverse, overtaken};
+use crate::action::operation::{Action, Attempt, Operation};
+use crate::base::Base;
 use crate::base::config::Scheme;
-use crate::base::nervous::{Event, EventBus};
-use crate::base::protocol::{Access, ActionOutcome, Caller, CallerRole, Effect, RefusalCode};
+use crate::base::nervous::Event;
+use crate::base::protocol::{Access, ActionOutcome, Caller, CallerRole, Effect, Refusal, RefusalCode};
 use crate::base::sync::{Locked, blocking};
 
 /// The method name of an atmosphere change in the policy, the trail and rules.
@@ -25,8 +28,7 @@ pub struct Atmosphere {
     /// This lock is held for a whole change, so that the files and `current` agree. Its value is whether the
     /// saved state has been loaded.
     changing: tokio::sync::Mutex<bool>,
-    gate: Arc<Gate>,
-    event_bus: EventBus,
+    base: Base,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -58,12 +60,12 @@ impl ThemeState {
 
 impl Atmosphere {
     /// Blocks on disk I/O.
-    pub fn load(gate: Arc<Gate>, event_bus: EventBus) -> Self {
-        let settings = gate.settings();
+    pub fn load(base: Base) -> Self {
+        let settings = base.settings();
         let saved = files::load(&settings.folder);
         let changing = tokio::sync::Mutex::new(saved.is_ok());
-        let look = saved.unwrap_or_default().under(settings.config.atmosphere.scheme);
-        Self { current: Mutex::new(look), changing, gate, event_bus }
+        let state = saved.unwrap_or_default().under(settings.config.atmosphere.scheme);
+        Self { current: Mutex::new(state), changing, base }
     }
 
     pub fn current(&self) -> ThemeState {
@@ -71,52 +73,53 @@ impl Atmosphere {
     }
 
     pub fn presets(&self) -> Vec<String> {
-        presets::all(&self.gate.settings().config.atmosphere).into_iter().map(|theme| theme.name).collect()
+        presets::all(&self.base.settings().config.atmosphere).into_iter().map(|theme| theme.name).collect()
     }
 
-    pub async fn set(&self, caller: &Caller, name: &str) -> ActionOutcome {
-        let theme = Theme::named(name, &self.gate.settings().config.atmosphere);
-        let set = theme.map(|theme| Set {
-            atmosphere: self,
-            theme,
-            left: None,
-            passes_hold: *caller == Caller::Owner,
-        });
-        let set = set.map_err(|fault| RefusalCode::InvalidArgument.because(fault));
-        self.gate.pass(Request::new(caller, SET, &json!({"name": name})), set).await
+    pub(super) fn theme(&self, name: &str) -> Result<Theme, Refusal> {
+        Theme::named(name, &self.base.settings().config.atmosphere)
+            .map_err(|fault| RefusalCode::InvalidArgument.because(fault))
     }
 
-    pub async fn undo(
+    pub(super) fn validate_set(&self, caller: &Caller, name: &str) -> Action<'_> {
+        let passes_hold = *caller == Caller::Owner;
+        let change =
+            self.theme(name).map(|theme| Change { atmosphere: self, theme, left: None, passes_hold });
+        Action::new(SET, json!({"name": name}), change.map(Change::into_operation))
+    }
+
+    /// The arguments are the fields of `Inverse::Atmosphere`.
+    pub(super) fn validate_undo(
         &self,
         caller: &Caller,
-        action: &str,
         before: (String, String),
         left: (String, String),
         was_held: bool,
-    ) -> ActionOutcome {
+    ) -> Action<'_> {
         let arguments = json!({"name": before.0});
-        let set = Theme::of_pair(before).zip(Theme::of_pair(left));
         let passes_hold = match caller {
             Caller::Owner => true,
             Caller::Delegated(delegate) => was_held && delegate.role == CallerRole::Rule,
         };
-        let set = set.map(|(theme, left)| Set { atmosphere: self, theme, left: Some(left), passes_hold });
-        let set = set.ok_or_else(|| RefusalCode::InvalidArgument.because("the trail's colour is damaged"));
-        self.gate.pass(Request::new(caller, SET, &arguments).undoing(action), set).await
+        let change = Theme::of_pair(before)
+            .zip(Theme::of_pair(left))
+            .map(|(theme, left)| Change { atmosphere: self, theme, left: Some(left), passes_hold })
+            .ok_or_else(|| RefusalCode::InvalidArgument.because("the trail's colour is damaged"));
+        Action::new(SET, arguments, change.map(Change::into_operation))
     }
 
     pub async fn hold(&self, is_held: bool) -> io::Result<()> {
-        let (_changing, look) = self.begin_change().await?;
-        self.show(ThemeState { is_held, ..look }).await
+        let (_changing, state) = self.begin_change().await?;
+        self.show(ThemeState { is_held, ..state }).await
     }
 
     /// Applies the config and, if given, the desktop's colour scheme, and updates the files.
     pub async fn refresh(&self, desktop_is_light: Option<bool>) {
         let refresh = async {
-            let (_changing, look) = self.begin_change().await?;
+            let (_changing, state) = self.begin_change().await?;
             self.show(ThemeState {
-                desktop_is_light: desktop_is_light.unwrap_or(look.desktop_is_light),
-                ..look
+                desktop_is_light: desktop_is_light.unwrap_or(state.desktop_is_light),
+                ..state
             })
             .await
         };
@@ -129,25 +132,25 @@ impl Atmosphere {
     async fn begin_change(&self) -> io::Result<(tokio::sync::MutexGuard<'_, bool>, ThemeState)> {
         let mut is_read = self.changing.lock().await;
         if !*is_read {
-            let settings = self.gate.settings();
+            let settings = self.base.settings();
             self.show(blocking(move || files::load(&settings.folder)).await?).await?;
             *is_read = true;
         }
         Ok((is_read, self.current()))
     }
 
-    async fn show(&self, look: ThemeState) -> io::Result<()> {
-        let settings = self.gate.settings();
-        let look = look.under(settings.config.atmosphere.scheme);
-        let look = blocking(move || files::save(&settings.folder, &look).map(|()| look)).await?;
-        if std::mem::replace(&mut *self.current.locked(), look.clone()) != look {
-            self.event_bus.publish(&Event::Atmosphere);
+    async fn show(&self, state: ThemeState) -> io::Result<()> {
+        let settings = self.base.settings();
+        let state = state.under(settings.config.atmosphere.scheme);
+        let state = blocking(move || files::save(&settings.folder, &state).map(|()| state)).await?;
+        if std::mem::replace(&mut *self.current.locked(), state.clone()) != state {
+            self.base.event_bus.publish(&Event::Atmosphere);
         }
         Ok(())
     }
 }
 
-struct Set<'a> {
+struct Change<'a> {
     atmosphere: &'a Atmosphere,
     passes_hold: bool,
     theme: Theme,
@@ -155,11 +158,14 @@ struct Set<'a> {
     left: Option<Theme>,
 }
 
-impl Action for Set<'_> {
-    fn spec(&self) -> ActionSpec {
+impl<'a> Change<'a> {
+    fn into_operation(self) -> Operation<'a> {
         let spec =
             ActionSpec::new(Effect::Reversible, format!("Change the atmosphere to {}", self.theme.name));
-        ActionSpec { suits_background: true, ..spec.needing(Access::Surfaces) }
+        Operation::new(
+            ActionSpec { suits_background: true, ..spec.needing(Access::Surfaces) },
+            self.attempt(),
+        )
     }
 
     async fn attempt(self) -> Attempt {
@@ -172,7 +178,7 @@ impl Action for Set<'_> {
             Some(RefusalCode::RefusedByState.because("the owner holds the atmosphere still"))
         } else {
             left.filter(|left| *left != before.theme)
-                .map(|_| moved_on(&format!("it is {} now", before.theme.name)))
+                .map(|_| overtaken(&format!("it is {} now", before.theme.name)))
         };
         if let Some(refusal) = refusal {
             return ActionOutcome::from(refusal).into();

@@ -1,12 +1,7 @@
 //! Information flow rules for private memory and outside text. The gate checks every action against them.
 
-use std::future::ready;
-
-use serde_json::json;
-
-use super::{ActionSpec, Always, Attempt, FnAction, Gate, Request, Scope, Sink};
-use crate::base::config::Verdict;
-use crate::base::protocol::{Access, ActionOutcome, Caller, CallerRole, Effect, Refusal, RefusalCode};
+use super::{ActionSpec, Always, Sink};
+use crate::base::protocol::{Caller, CallerRole, Refusal, RefusalCode};
 use crate::base::text;
 
 /// Tightens an action spec according to what the caller has read. The action may then need consent each time.
@@ -35,28 +30,4 @@ pub fn check(caller: &Caller, mut spec: ActionSpec) -> Result<ActionSpec, Refusa
         spec.always = Always::Never;
     }
     Ok(spec)
-}
-
-impl Gate {
-    /// Returns the verdict on a model server reading private memory. A grant turns `Ask` into `Allow`.
-    pub fn server_verdict(&self, server: &str, configured: Verdict) -> Verdict {
-        let is_granted = || self.grants.cover(CallerRole::Agent.kind(), &Scope::Server(server.to_owned()));
-        if configured == Verdict::Ask && is_granted() { Verdict::Allow } else { configured }
-    }
-
-    /// Asks the owner whether a model's server may read private memory. A yes is remembered.
-    pub async fn ask_for_server(&self, caller: &Caller, server: &str) -> bool {
-        let summary = format!(
-            "Send private memory to the model's server, {server}.\n\
-             A yes holds for that server until you revoke it. A no leaves private memory out."
-        );
-        let spec = ActionSpec {
-            always: Always::Lasting(Scope::Server(server.to_owned())),
-            ..ActionSpec::new(Effect::Disruptive, summary).needing(Access::MemoryRead)
-        };
-        let operation = FnAction(spec, ready(Attempt::from(ActionOutcome::done(None))));
-        self.pass(Request::new(caller, "private_memory", &json!({"server": server})), Ok(operation))
-            .await
-            .went_ahead()
-    }
 }

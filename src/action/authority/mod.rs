@@ -1,127 +1,89 @@
 //! The gate: the permission check that every action passes, from any caller and through any API.
 
-mod action;
 mod consent;
-pub mod copies;
 mod flow;
 mod grants;
 mod path_policy;
 mod policy;
 mod rate;
 mod secrets;
+mod spec;
 mod tokens;
-mod trail;
 
-use std::io;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use action::{Action, ActionSpec, Always, Attempt, FnAction, Inverse, Request, Secrecy, Sink, moved_on};
 use consent::Consents;
 pub use grants::{Grants, Scope};
 pub use path_policy::{PathPolicy, Place, is_guarded_name};
 use rate::Rates;
 pub use secrets::has_secret_name;
+pub(super) use spec::AccessRequest;
+pub use spec::{ActionSpec, Always, Secrecy, Sink};
 pub use tokens::{Credential, Tokens};
-use tokio::sync::watch;
-pub use trail::PastAction;
-use trail::{Entry, Stage, Trail};
 
-use crate::base::clock::Clock;
-use crate::base::config::{Settings, Verdict};
-use crate::base::nervous::{Event, EventBus};
+use crate::base::Base;
+use crate::base::config::Verdict;
 use crate::base::protocol::{
-    self, Access, ActionOutcome, ActionRecord, Answer, Caller, ConsentRequest, Effect, Error, Refusal,
-    RefusalCode, new_id,
+    self, Access, Answer, Caller, CallerRole, ConsentRequest, Error, Refusal, RefusalCode, new_id,
 };
-use crate::base::sync::blocking;
 use crate::device::body::Body;
 
 pub struct Gate {
     pub grants: Grants,
     pub tokens: Tokens,
     consents: Consents,
-    settings: watch::Receiver<Arc<Settings>>,
-    body: Arc<Body>,
-    trail: Trail,
     rates: Rates,
-    event_bus: EventBus,
-    clock: Clock,
+    body: Arc<Body>,
+    base: Base,
+}
+
+/// The gate's answer to a request that it does not refuse.
+pub(super) enum Permission {
+    Granted,
+    /// The owner must agree to this spec, whose summary includes the gate's warnings.
+    NeedsConsent(ActionSpec),
 }
 
 impl Gate {
     /// Blocks on disk I/O.
-    pub fn new(
-        settings: watch::Receiver<Arc<Settings>>,
-        body: Arc<Body>,
-        clock: Clock,
-        event_bus: EventBus,
-    ) -> Self {
-        let now = settings.borrow().clone();
+    pub fn load(base: Base, body: Arc<Body>) -> Self {
         Self {
-            grants: Grants::load(now.folder.state("grants.json")),
-            tokens: Tokens::load(now.folder.state("app-tokens.json")),
-            consents: Consents::new(event_bus.clone()),
+            grants: Grants::load(base.folder.state("grants.json")),
+            tokens: Tokens::load(base.folder.state("app-tokens.json")),
+            consents: Consents::new(base.event_bus.clone()),
             rates: Rates::default(),
-            event_bus,
-            trail: Trail::new(now.folder.state("trail.jsonl"), clock.clone(), now.environment.mask().clone()),
-            settings,
             body,
-            clock,
+            base,
         }
     }
 
-    pub fn settings(&self) -> Arc<Settings> {
-        self.settings.borrow().clone()
-    }
-
-    /// Decides on an action, attempts it, and writes each stage to the trail.
-    /// `action` is the validation's result.
-    pub async fn pass(&self, request: Request<'_>, action: Result<impl Action, Refusal>) -> ActionOutcome {
-        let entry = self.trail.entry(request.caller);
-        let effect = action.as_ref().ok().map(|action| action.spec().effect);
-        let outcome = self.see_through(&entry, &request, action, effect).await;
-        if effect != Some(Effect::Read) {
-            self.event_bus.publish(&Event::Trail { action: entry.action });
+    /// Checks a request against the flow rules, the policy, the screen lock, the rate limit and the grants.
+    pub(super) async fn decide(
+        &self,
+        request: &AccessRequest<'_>,
+        spec: ActionSpec,
+    ) -> Result<Permission, Refusal> {
+        let spec = flow::check(request.caller, spec)?;
+        let config = &self.base.settings().config;
+        let verdict = policy::verdict(&config.policy, request, &spec)?;
+        self.check_lock(&spec).await?;
+        // Undos are not rate-limited, since there can only be as many as there were actions.
+        if spec.needs == Access::Surfaces && !request.is_undo {
+            let per_minute = config.surfaces.calls_per_minute.get() as usize;
+            self.rates.admit(request, per_minute, self.base.clock.now().timestamp())?;
         }
-        outcome
+        let is_granted =
+            || grant(request, &spec).is_some_and(|(kind, scope)| self.grants.cover(kind, &scope));
+        if verdict == Verdict::Ask && !is_granted() {
+            return Ok(Permission::NeedsConsent(spec));
+        }
+        Ok(Permission::Granted)
     }
 
-    /// Returns the latest actions, oldest first. `turn` limits them to the turn whose id has that suffix.
-    pub async fn trail(
-        self: &Arc<Self>,
-        limit: usize,
-        turn: Option<String>,
-    ) -> protocol::Result<Vec<ActionRecord>> {
-        let gate = self.clone();
-        let mut records = Vec::new();
-        blocking(move || {
-            gate.walk_trail(|PastAction { record, .. }| {
-                if records.len() >= limit {
-                    return ControlFlow::Break(());
-                }
-                if turn
-                    .as_ref()
-                    .is_none_or(|wanted| record.turn.as_ref().is_some_and(|it| it.ends_with(wanted)))
-                {
-                    records.push(record);
-                }
-                ControlFlow::Continue(())
-            })?;
-            records.reverse();
-            Ok(records)
-        })
-        .await
-    }
-
-    /// Calls `visit` for each action, newest first. Blocks on disk I/O.
-    pub fn walk_trail(&self, visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
-        self.trail.walk(visit)
-    }
-
-    /// Runs `work` with the trail locked, so that it can replace the file. Actions wait meanwhile.
-    pub fn with_trail_closed<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.trail.while_closed(work)
+    /// Returns the verdict on a model's server reading private memory. A grant turns `Ask` into `Allow`.
+    pub fn server_verdict(&self, server: &str, configured: Verdict) -> Verdict {
+        let is_granted = || self.grants.cover(CallerRole::Agent.kind(), &Scope::Server(server.to_owned()));
+        if configured == Verdict::Ask && is_granted() { Verdict::Allow } else { configured }
     }
 
     /// Returns the consent requests that wait for the owner, oldest first.
@@ -153,67 +115,10 @@ impl Gate {
         if answer == Answer::Always || (lasting && answer == Answer::Once) {
             let (kind, scope) = grant
                 .ok_or_else(|| Error::InvalidArgument("this can only be allowed once at a time".into()))?;
-            self.grants.add(kind, scope, self.clock.now().timestamp()).await?;
+            self.grants.add(kind, scope, self.base.clock.now().timestamp()).await?;
         }
         self.consents.answer(&id, answer != Answer::No);
         Ok(())
-    }
-
-    async fn see_through(
-        &self,
-        entry: &Entry<'_>,
-        request: &Request<'_>,
-        action: Result<impl Action, Refusal>,
-        effect: Option<Effect>,
-    ) -> ActionOutcome {
-        let mut stages = vec![Stage::request(request)];
-        let mut was_asked = false;
-        let decision = async {
-            let action = action?;
-            let spec = flow::check(request.caller, action.spec())?;
-            if self.needs_consent(request, &spec).await? {
-                was_asked = true;
-                entry.note(std::mem::take(&mut stages)).await;
-                self.ask(request, &spec).await?;
-                self.check_lock(&spec).await?;
-            }
-            Ok::<_, Refusal>(action)
-        };
-        let decision = decision.await;
-        stages.push(Stage::decision(decision.as_ref().err(), was_asked, effect));
-        let action = match decision {
-            Ok(action) => action,
-            Err(refusal) => {
-                entry.note(stages).await;
-                return refusal.into();
-            }
-        };
-        // An action that cannot be logged is not attempted.
-        if let Err(error) = entry.write(stages.into_iter().chain([Stage::Attempt])).await {
-            return ActionOutcome::failed(format!(
-                "not attempted, because the trail cannot be written: {error}"
-            ));
-        }
-        let Attempt { outcome, inverse } = action.attempt().await;
-        let undoable = inverse.is_some().then(|| entry.action.clone());
-        entry.note([Stage::result(&outcome, inverse)]).await;
-        ActionOutcome { undoable, ..outcome }
-    }
-
-    async fn needs_consent(&self, request: &Request<'_>, spec: &ActionSpec) -> Result<bool, Refusal> {
-        let config = &self.settings().config;
-        let verdict = policy::verdict(&config.policy, request, spec)?;
-        self.check_lock(spec).await?;
-        // Undos are not rate-limited, since there can only be as many as there were actions.
-        if spec.needs == Access::Surfaces && request.undoes.is_none() {
-            self.rates.admit(
-                request,
-                config.surfaces.calls_per_minute.get() as usize,
-                self.clock.now().timestamp(),
-            )?;
-        }
-        Ok(verdict == Verdict::Ask
-            && !grant(request, spec).is_some_and(|(kind, scope)| self.grants.cover(kind, &scope)))
     }
 
     async fn check_lock(&self, spec: &ActionSpec) -> Result<(), Refusal> {
@@ -223,23 +128,25 @@ impl Gate {
         Ok(())
     }
 
-    async fn ask(&self, request: &Request<'_>, spec: &ActionSpec) -> Result<(), Refusal> {
+    /// Asks the owner, and waits for the answer.
+    pub(super) async fn ask(&self, request: &AccessRequest<'_>, spec: &ActionSpec) -> Result<(), Refusal> {
         let Caller::Delegated(agent) = request.caller else { return Ok(()) };
         let grant = grant(request, spec);
-        let settings = self.settings();
+        let settings = self.base.settings();
         let shown = ConsentRequest {
             id: new_id("consent"),
-            time: self.clock.now().timestamp(),
+            time: self.base.clock.now().timestamp(),
             agent: agent.id.clone(),
             asker: agent.title.clone(),
             turn: agent.turn.clone(),
             method: request.method.to_owned(),
-            action: settings.environment.mask().apply(&spec.summary),
+            action: self.base.mask.apply(&spec.summary),
             always: grant.as_ref().map(|(_, scope)| format!("{scope} (for {})", agent.role.title())),
             lasting: matches!(spec.always, Always::Lasting(_)),
         };
         match tokio::time::timeout(settings.config.consent.timeout.0, self.consents.ask(shown, grant)).await {
-            Ok(Some(true)) => Ok(()),
+            // The screen may have been locked while the request waited.
+            Ok(Some(true)) => self.check_lock(spec).await,
             Ok(None) => Err(RefusalCode::Declined.because("the turn was stopped before the owner answered")),
             Ok(Some(false)) => Err(RefusalCode::Declined.because(
                 "the owner said no; do not try another way to the same end, unless they ask for one",
@@ -250,7 +157,7 @@ impl Gate {
 }
 
 /// Returns the caller kind and the scope that an "always" answer would grant.
-fn grant(request: &Request<'_>, spec: &ActionSpec) -> Option<(&'static str, Scope)> {
+fn grant(request: &AccessRequest<'_>, spec: &ActionSpec) -> Option<(&'static str, Scope)> {
     let Caller::Delegated(delegate) = request.caller else { return None };
     let scope = match &spec.always {
         // A grant for a folder or a method must not also open the secrets in it, and a grant given to another

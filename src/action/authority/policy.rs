@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::secrets::on_secrets;
-use super::{ActionSpec, Always, Request, Secrecy};
+use super::{AccessRequest, ActionSpec, Always, Secrecy};
 use crate::base::config::Verdict;
 use crate::base::protocol::{Caller, CallerRole, DelegatedCaller, Effect, Refusal, RefusalCode, wire_name};
 
@@ -35,7 +35,7 @@ const SAME_EFFECT: [(&str, &[&str]); 9] = [
 /// Returns `Allow` or `Ask`, or a refusal. The policy applies to delegated callers, not to the owner.
 pub fn verdict(
     policy: &BTreeMap<String, Verdict>,
-    request: &Request<'_>,
+    request: &AccessRequest<'_>,
     spec: &ActionSpec,
 ) -> Result<Verdict, Refusal> {
     let Caller::Delegated(DelegatedCaller { role, .. }) = request.caller else { return Ok(Verdict::Allow) };
@@ -125,7 +125,7 @@ mod tests {
 
     fn decide(policy: &[(&str, Verdict)], caller: &Caller, method: &str, spec: &ActionSpec) -> Verdict {
         let policy = policy.iter().map(|(pattern, verdict)| ((*pattern).to_owned(), *verdict)).collect();
-        verdict(&policy, &Request::new(caller, method, &().into()), spec).unwrap_or(Deny)
+        verdict(&policy, &AccessRequest { caller, method, is_undo: false }, spec).unwrap_or(Deny)
     }
 
     fn agent() -> Caller {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Request;
+use super::AccessRequest;
 use crate::base::protocol::{Caller, Refusal, RefusalCode};
 use crate::base::sync::Locked;
 
@@ -18,7 +18,12 @@ const OWNERS_FACTOR: usize = 20;
 pub struct Rates(Mutex<HashMap<(String, String), Vec<Timestamp>>>);
 
 impl Rates {
-    pub fn admit(&self, request: &Request<'_>, per_minute: usize, now: Timestamp) -> Result<(), Refusal> {
+    pub fn admit(
+        &self,
+        request: &AccessRequest<'_>,
+        per_minute: usize,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
         let limit = if *request.caller == Caller::Owner {
             per_minute.saturating_mul(OWNERS_FACTOR)
         } else {
@@ -53,7 +58,9 @@ mod tests {
         let agent = Caller::acting_as(Some(CallerRole::Agent));
         let call = |caller, method, second| {
             let now = Timestamp::from_second(second).unwrap();
-            rates.admit(&Request::new(caller, method, &().into()), 2, now).map_err(|refusal| refusal.reason)
+            rates
+                .admit(&AccessRequest { caller, method, is_undo: false }, 2, now)
+                .map_err(|refusal| refusal.reason)
         };
         assert_eq!((call(&agent, "dock.pin", 100), call(&agent, "dock.unpin", 110)), (Ok(()), Ok(())));
         assert!(call(&agent, "dock.pin", 120).unwrap_err().ends_with("2 calls to dock a minute; wait 40 s"));

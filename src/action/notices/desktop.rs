@@ -10,7 +10,7 @@ use super::Notices;
 use super::outbox::{Answer, Link, Notice, Outbox, Shown};
 use crate::base::nervous::Event;
 use crate::base::protocol::{Dependency, Health};
-use crate::base::sync::Locked;
+use crate::base::sync::{Locked, Opaque};
 use crate::device::body::wire::bus::{self, Object};
 use crate::device::body::wire::{SourceError, in_time};
 
@@ -36,10 +36,10 @@ struct Server<'a> {
 impl Notices {
     /// Shows due notices and handles the user's responses, until `bus` closes.
     pub async fn deliver(&self, bus: &Connection) -> zbus::Result<()> {
-        *self.bus.locked() = Some(bus.clone());
+        *self.bus.locked() = Some(Opaque::new(bus.clone()));
         let mut heard =
             bus::listen(bus, SERVER.service, &format!("interface='{}'", SERVER.interface)).await?;
-        let mut events = self.event_bus.listen();
+        let mut events = self.base.event_bus.listen();
         self.body.awake().await;
         // After a failure, retry only on a new server, a new notice or at this time.
         let mut retry = None;
@@ -64,7 +64,7 @@ impl Notices {
                     None => return Ok(()),
                 },
                 () = self.posted.notified() => {}
-                () = self.clock.sleep_from(began, retry.or(next)) => {}
+                () = self.base.clock.sleep_from(began, retry.or(next)) => {}
                 _ = crate::base::nervous::next(&mut events, is_news) => if !self.outbox.read(|all| all.0.iter().any(|it| self.is_exposed(it))).await { continue },
             }
             retry = None;
@@ -73,7 +73,7 @@ impl Notices {
 
     /// Reports whether a notification could be shown now, without starting a server.
     pub async fn health(&self) -> Option<Dependency> {
-        let bus = self.bus.locked().clone()?;
+        let bus = self.bus.locked().as_deref()?.clone();
         let startable = async { DBusProxy::new(&bus).await.ok()?.list_activatable_names().await.ok() };
         Some(if Server::running(&bus).await.is_some() {
             Dependency::new(DEPENDENCY, Health::Live, "a server is running")
@@ -173,10 +173,10 @@ impl Notices {
             self.outbox.change(|outbox| outbox.answer(&server.id(), number, answer, self.now())).await;
         let Some(notice) = answered else { return };
         if notice.is_reminder() {
-            self.event_bus.publish(&Event::Schedules);
+            self.base.event_bus.publish(&Event::Schedules);
         }
         if let Some(Link { agent, conversation }) = notice.link.filter(|_| answer == Answer::Opened) {
-            self.event_bus.publish(&Event::Opened { agent, conversation });
+            self.base.event_bus.publish(&Event::Opened { agent, conversation });
         }
         if is_on_screen {
             server.close(Some(number)).await;

@@ -13,11 +13,11 @@ use outbox::{Kind, Notice, Outbox, Shown};
 use tokio::sync::Notify;
 
 use crate::action::authority::Gate;
-use crate::base::clock::{self, Clock};
-use crate::base::nervous::{Event, EventBus};
+use crate::base::nervous::Event;
 use crate::base::persisted::Persisted;
 use crate::base::protocol::{ConsentRequest, Provenance, ScheduleInfo, ScheduleKind};
-use crate::base::text;
+use crate::base::sync::Opaque;
+use crate::base::{Base, clock, text};
 use crate::device::body::Body;
 use crate::device::plexus::key;
 
@@ -30,11 +30,10 @@ pub struct Notices {
     outbox: Persisted<Outbox>,
     posted: Notify,
     /// The bus last used for delivery. It is `None` in a standalone command, which delivers nothing.
-    bus: Mutex<Option<zbus::Connection>>,
+    bus: Mutex<Option<Opaque<zbus::Connection>>>,
     gate: Arc<Gate>,
     body: Arc<Body>,
-    clock: Clock,
-    event_bus: EventBus,
+    base: Base,
 }
 
 /// A notification's content, and the conversation that it opens.
@@ -47,9 +46,9 @@ pub struct Notification {
 
 impl Notices {
     /// Blocks on disk I/O.
-    pub fn load(gate: Arc<Gate>, body: Arc<Body>, clock: Clock, event_bus: EventBus) -> Self {
-        let outbox = Persisted::load(gate.settings().folder.state("outbox.json"));
-        Self { outbox, posted: Notify::new(), bus: Mutex::default(), gate, body, clock, event_bus }
+    pub fn load(base: Base, body: Arc<Body>, gate: Arc<Gate>) -> Self {
+        let outbox = Persisted::load(base.folder.state("outbox.json"));
+        Self { outbox, posted: Notify::new(), bus: Mutex::default(), gate, body, base }
     }
 
     /// Queues a reminder. An error means that saving failed; the reminder is still shown.
@@ -93,7 +92,7 @@ impl Notices {
     /// Returns `title`, with the due time appended if the notice is late.
     pub fn dated(&self, title: &str, due: Option<Timestamp>) -> String {
         match due.filter(|due| self.now().duration_since(*due) > LATE) {
-            Some(due) => format!("{title}, due {}", clock::spoken(due, &self.clock.now())),
+            Some(due) => format!("{title}, due {}", clock::spoken(due, &self.base.clock.now())),
             None => title.to_owned(),
         }
     }
@@ -144,13 +143,13 @@ impl Notices {
             })
             .await;
         self.posted.notify_one();
-        self.event_bus.publish(&Event::Schedules);
+        self.base.event_bus.publish(&Event::Schedules);
     }
 
     /// Returns a notice for each of the body's concerns, and for each consent request that no client shows.
     fn causes(&self) -> Vec<Notice> {
         let concerns =
-            self.body.concerns().words.into_iter().filter(|_| self.gate.settings().config.notices.concerns);
+            self.body.concerns().words.into_iter().filter(|_| self.base.settings().config.notices.concerns);
         let concern = |(name, words): (&str, &str)| {
             Notice::new(name.to_owned(), Kind::Concern, text::capitalized(words), String::new(), self.now())
         };
@@ -191,6 +190,6 @@ impl Notices {
     }
 
     fn now(&self) -> Timestamp {
-        self.clock.now().timestamp()
+        self.base.clock.now().timestamp()
     }
 }

@@ -9,7 +9,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
 
 use super::when::{SET_BACK, When};
-use super::{call, phrase};
+use super::{phrase, rule};
 use crate::base::protocol::{Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name};
 use crate::store::memfs::Document;
 
@@ -93,7 +93,7 @@ impl Task {
             ScheduleKind::Rule => {
                 let until = document.text("until");
                 until.iter().try_for_each(|until| phrase::end(until, written).map(drop))?;
-                call::parse(&document.body).map(|_| Self::Rule { until })?
+                rule::parse_calls(&document.body).map(|_| Self::Rule { until })?
             }
         })
     }

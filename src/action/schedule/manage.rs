@@ -1,4 +1,4 @@
-//! Adds and cancels jobs through the gate.
+//! Validates the requests that add and cancel jobs.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,17 +10,23 @@ use serde_json::json;
 use super::job::{self, Job, Task};
 use super::trigger::Trigger;
 use super::when::When;
-use super::{JobFiles, Schedules, phrase};
-use crate::action::authority::{ActionSpec, Always, Attempt, FnAction, Inverse, Request, Sink, copies};
+use super::{JobFiles, Schedules, phrase, rule};
+use crate::action::authority::{ActionSpec, Always, Sink};
+use crate::action::call::CallTargets;
+use crate::action::copies;
+use crate::action::inverse::Inverse;
+use crate::action::operation::{Action, Attempt, Operation};
 use crate::base::disk::At;
 use crate::base::folder::Folder;
 use crate::base::protocol::{
-    ActionOutcome, Caller, Effect, Health, Provenance, Refusal, RefusalCode, ScheduleKind, wire_name,
+    ActionOutcome, Caller, Effect, Health, Provenance, Refusal, RefusalCode, ScheduleInfo, ScheduleKind,
+    wire_name,
 };
 use crate::base::sync::blocking;
 use crate::base::{clock, disk, text};
 use crate::device::plexus::key;
 
+const CANCEL: &str = "schedule.cancel";
 const MAX_JOBS: usize = 200;
 /// This and the next two constants limit the heartbeats that the subconscious creates.
 const MAX_HEARTBEATS: usize = 3;
@@ -35,144 +41,122 @@ pub struct NewJob {
 }
 
 impl Schedules {
-    /// Adds a job. The result is the job as `list` shows it, plus `notes` on what could keep it from running.
-    pub async fn add(&self, caller: &Caller, agent: &str, order: NewJob) -> ActionOutcome {
+    /// The action's result is the job as `list` shows it, plus `notes` on what could keep it from running.
+    pub(in crate::action) async fn validate_add(
+        &self,
+        caller: &Caller,
+        agent: &str,
+        new: NewJob,
+        targets: &CallTargets,
+    ) -> Action<'_> {
         self.body.awake().await;
-        let method = match order.task.kind() {
+        let method = match new.task.kind() {
             ScheduleKind::Reminder => "schedule.remind".into(),
             kind => format!("schedule.{}", wire_name(kind)),
         };
-        let mut request = json!({"when": order.when, "text": order.text});
-        if let Task::Rule { until: Some(until) } = &order.task {
-            request["until"] = json!(until);
+        let mut arguments = json!({"when": new.when, "text": new.text});
+        if let Task::Rule { until: Some(until) } = &new.task {
+            arguments["until"] = json!(until);
         }
-        let operation = self.examine(caller, agent, order).await.map(|(job, spec)| {
-            FnAction(spec, async move {
-                self.save(job).await.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
-            })
-        });
-        self.gate.pass(Request::new(caller, &method, &request), operation).await
+        Action { method, arguments, operation: self.addition(caller, agent, new, targets).await }
     }
 
-    /// Cancels a job, found by its name, a prefix of its name, or words that only its text has.
-    pub async fn cancel(&self, caller: &Caller, agent: &str, name: &str) -> ActionOutcome {
+    /// Finds the job to cancel by its name, a prefix of its name, or words that only its text has.
+    pub(in crate::action) async fn validate_cancel(
+        &self,
+        caller: &Caller,
+        agent: &str,
+        wanted: &str,
+    ) -> Action<'_> {
         let (mut jobs, _) = self.list(agent).await;
+        let is_exact = jobs.iter().any(|job| job.name == wanted);
         // Word matches and job names would reveal a private reminder, so hide those from other callers.
         let may_know = *caller == Caller::Owner || caller.provenance().is_private();
-        jobs.retain(|job| may_know || !job.provenance.is_private());
-        let fitting: Vec<_> = jobs
-            .iter()
-            .filter(|job| {
-                text::has_words(&job.text, name) || (name.contains('-') && job.name.starts_with(name))
-            })
-            .collect();
-        let name = match fitting[..] {
-            _ if jobs.iter().any(|job| job.name == name) => name,
-            [] => name,
+        let fits = |job: &ScheduleInfo| {
+            text::has_words(&job.text, wanted) || (wanted.contains('-') && job.name.starts_with(wanted))
+        };
+        jobs.retain(|job| !is_exact && (may_know || !job.provenance.is_private()) && fits(job));
+        let name = match &jobs[..] {
+            [] => wanted,
             [only] => &only.name,
-            _ => {
-                let name = text::headline(name, 60);
-                let names = text::list(fitting.iter().take(5).map(|job| &job.name));
-                return RefusalCode::InvalidArgument
-                    .because(format!("{name:?} fits several schedules: {names}"))
-                    .into();
+            several => {
+                let names = text::list(several.iter().take(5).map(|job| &job.name));
+                let why = format!("{:?} fits several schedules: {names}", text::headline(wanted, 60));
+                return Action::new(
+                    CANCEL,
+                    json!({"name": wanted}),
+                    Err(RefusalCode::InvalidArgument.because(why)),
+                );
             }
         };
-        self.remove(caller, agent, name, false).await
+        Action::new(CANCEL, json!({"name": name}), self.removal(agent, name, false).await)
     }
 
-    /// Cancels one of the subconscious's own heartbeats, without asking for consent.
-    pub async fn retire(&self, caller: &Caller, agent: &str, name: &str) -> ActionOutcome {
-        self.remove(caller, agent, name, true).await
+    /// The subconscious may cancel its own heartbeats, and needs no consent for that.
+    pub(in crate::action) async fn validate_cancel_own(&self, agent: &str, name: &str) -> Action<'_> {
+        Action::new(CANCEL, json!({"name": name}), self.removal(agent, name, true).await)
     }
 
-    async fn remove(&self, caller: &Caller, agent: &str, name: &str, only_own: bool) -> ActionOutcome {
+    async fn removal(&self, agent: &str, name: &str, only_own: bool) -> Result<Operation<'_>, Refusal> {
         let is_own = self.job_files(agent).await.jobs.iter().any(|job| job.name == name && job.task == OWN);
-        let found = match self.list(agent).await.0.into_iter().find(|job| job.name == name) {
-            Some(_) if only_own && !is_own => {
-                Err(RefusalCode::NotPermitted.because("the person set that one"))
-            }
-            found => found.ok_or_else(|| {
-                let name = text::headline(name, 60);
-                RefusalCode::InvalidArgument
-                    .because(format!("there is no schedule {name:?}; list shows their names"))
-            }),
+        let Some(job) = self.list(agent).await.0.into_iter().find(|job| job.name == name) else {
+            let why = format!("there is no schedule {:?}; list shows their names", text::headline(name, 60));
+            return Err(RefusalCode::InvalidArgument.because(why));
         };
-        let operation = found.map(|job| {
-            // Cancelling is disruptive, since a reminder that silently never comes does real harm.
-            let effect = if is_own { Effect::Reversible } else { Effect::Disruptive };
-            let spec = ActionSpec::new(
-                effect,
-                format!("Cancel the {}, {}: {}", wire_name(job.kind), job.when, job.text),
-            );
-            FnAction(ActionSpec { suits_background: only_own, ..spec }, async move {
-                let folder = self.folder.clone();
-                let file = PathBuf::from(&job.file);
-                let removed = blocking(move || take_away(&folder, &file)).await;
-                self.notices.withdraw(&format!("{agent}/{name}")).await;
-                removed.map_or_else(
-                    |error| ActionOutcome::failed(error.to_string()).into(),
-                    |inverse| Attempt {
-                        outcome: ActionOutcome::done(Some(json!(job))),
-                        inverse: inverse.filter(|_| !only_own),
-                    },
-                )
-            })
-        });
-        self.gate.pass(Request::new(caller, "schedule.cancel", &json!({"name": name})), operation).await
+        if only_own && !is_own {
+            return Err(RefusalCode::NotPermitted.because("the person set that one"));
+        }
+        // Cancelling is disruptive, since a reminder that silently never comes does real harm.
+        let effect = if is_own { Effect::Reversible } else { Effect::Disruptive };
+        let summary = format!("Cancel the {}, {}: {}", wire_name(job.kind), job.when, job.text);
+        let spec = ActionSpec { suits_background: only_own, ..ActionSpec::new(effect, summary) };
+        let id = format!("{agent}/{name}");
+        Ok(Operation::new(spec, async move {
+            let folder = self.base.folder.clone();
+            let file = PathBuf::from(&job.file);
+            let removed = blocking(move || delete_file(&folder, &file)).await;
+            self.notices.withdraw(&id).await;
+            match removed {
+                Ok(inverse) => Attempt {
+                    outcome: ActionOutcome::done(Some(json!(job))),
+                    inverse: inverse.filter(|_| !only_own),
+                },
+                Err(error) => ActionOutcome::failed(error.to_string()).into(),
+            }
+        }))
     }
 
-    async fn examine(
+    async fn addition(
         &self,
         caller: &Caller,
         agent: &str,
         NewJob { when, text, task }: NewJob,
-    ) -> Result<(Job, ActionSpec), Refusal> {
+        targets: &CallTargets,
+    ) -> Result<Operation<'_>, Refusal> {
+        let invalid = |why| RefusalCode::InvalidArgument.because(why);
+        let now = self.base.clock.now();
+        if let Task::Rule { until: Some(until) } = &task {
+            phrase::refuse_guess(until, &now).and_then(|()| phrase::end(until, &now)).map_err(invalid)?;
+        }
+        phrase::refuse_guess(&when, &now).map_err(invalid)?;
+        let mut job = self.draft(agent, &when, task, &self.base.mask.apply(&text), &now).map_err(invalid)?;
         let others = self.job_files(agent).await;
-        let now = self.clock.now();
-        let text = self.gate.settings().environment.mask().apply(&text);
-        let until = if let Task::Rule { until } = &task { until.as_deref() } else { None };
-        let is_certain =
-            until.into_iter().chain([when.as_str()]).try_for_each(|typed| phrase::refuse_guess(typed, &now));
-        let mut job = is_certain
-            .and_then(|()| self.draft(agent, &when, task, &text, &now))
-            .map_err(|why| RefusalCode::InvalidArgument.because(why))?;
         if others.jobs.len() >= MAX_JOBS {
             return Err(RefusalCode::RefusedByState
                 .because(format!("there are {MAX_JOBS} schedules already; cancel some")));
         }
-        let spec = match &job.task {
-            Task::Rule { until } => {
-                let calls = self.spell_out(&job.text, until.as_deref()).await?;
-                let how_often = if job.when.repeats() { "each time" } else { "once" };
-                let summary = format!(
-                    "Set a rule that makes these calls without asking, {how_often}: {}\n{calls}",
-                    job.phrase
-                );
-                ActionSpec {
-                    always: Always::Never,
-                    sink: Some(Sink::Network),
-                    is_standing_order: true,
-                    ..ActionSpec::new(Effect::Reversible, summary)
-                }
-            }
-            Task::Heartbeat { by_subconscious } => ActionSpec {
-                suits_background: *by_subconscious,
-                sink: Some(Sink::Background),
-                is_standing_order: true,
-                ..ActionSpec::new(Effect::Reversible, format!("Wake the agent, {}: {}", job.phrase, job.text))
-            },
-            // Only the owner sees a reminder, so it needs no consent. It stores its provenance instead.
-            _ => {
-                job.provenance = caller.provenance();
-                ActionSpec::new(Effect::Reversible, format!("Remind you, {}: {}", job.phrase, job.text))
-            }
-        };
+        let spec = spec_to_add(&job, targets).await?;
+        // Only the owner sees a reminder, so it needs no consent. It stores its provenance instead.
+        if job.task.kind() == ScheduleKind::Reminder {
+            job.provenance = caller.provenance();
+        }
         if job.task == OWN {
             job.expires = now.timestamp().checked_add(MAX_LIFETIME).ok();
             check_limits(&job, &others, &now).map_err(|why| RefusalCode::NotPermitted.because(why))?;
         }
-        Ok((job, spec))
+        Ok(Operation::new(spec, async move {
+            self.save(job).await.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
+        }))
     }
 
     pub(super) fn draft(
@@ -199,7 +183,7 @@ impl Schedules {
         let name = text::slug(&text);
         Ok(Job {
             agent: agent.to_owned(),
-            file: self.folder.schedules(agent).join(format!("{name}.md")),
+            file: self.base.folder.schedules(agent).join(format!("{name}.md")),
             written: now.timestamp(),
             saved: now.timestamp(),
             skips_missed: false,
@@ -228,7 +212,7 @@ impl Schedules {
 
     async fn save(&self, job: Job) -> io::Result<Attempt> {
         let left = self.write(&job).await?;
-        let now = self.clock.now();
+        let now = self.base.clock.now();
         let next = job.when.next(job.saved, &now);
         let mut receipt = json!(job.describe(next));
         receipt["first"] = match next.map(|next| clock::spoken(next, &now)) {
@@ -236,7 +220,7 @@ impl Schedules {
             next => next.unwrap_or_else(|| job.phrase.clone()).into(),
         };
         let is_off = job.task.kind() == ScheduleKind::Heartbeat
-            && !self.gate.settings().config.consciousness.heartbeats_enabled;
+            && !self.base.settings().config.consciousness.heartbeats_enabled;
         let off = is_off.then(|| "Heartbeats are turned off in the config, so it does not run.".into());
         let is_unseen = job.task.kind() == ScheduleKind::Reminder
             && Box::pin(self.notices.health()).await.is_some_and(|server| server.health != Health::Live);
@@ -271,8 +255,35 @@ impl Schedules {
     }
 }
 
+async fn spec_to_add(job: &Job, targets: &CallTargets) -> Result<ActionSpec, Refusal> {
+    let Job { phrase, text, .. } = job;
+    Ok(match &job.task {
+        Task::Rule { until } => {
+            let calls = rule::describe(text, until.as_deref(), targets).await?;
+            let how_often = if job.when.repeats() { "each time" } else { "once" };
+            let summary =
+                format!("Set a rule that makes these calls without asking, {how_often}: {phrase}\n{calls}");
+            ActionSpec {
+                always: Always::Never,
+                sink: Some(Sink::Network),
+                is_standing_order: true,
+                ..ActionSpec::new(Effect::Reversible, summary)
+            }
+        }
+        Task::Heartbeat { by_subconscious } => ActionSpec {
+            suits_background: *by_subconscious,
+            sink: Some(Sink::Background),
+            is_standing_order: true,
+            ..ActionSpec::new(Effect::Reversible, format!("Wake the agent, {phrase}: {text}"))
+        },
+        Task::Reminder { .. } | Task::Undo { .. } => {
+            ActionSpec::new(Effect::Reversible, format!("Remind you, {phrase}: {text}"))
+        }
+    })
+}
+
 /// Deletes a job's file, keeping a copy for undo. A fired reminder may have no file left. Blocks on disk I/O.
-fn take_away(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
+fn delete_file(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
     let Some(content) = disk::optional(std::fs::read(file)).at(file)? else { return Ok(None) };
     let inverse = copies::keep(folder, file, Some(&content), None, Effect::Disruptive)?;
     disk::optional(disk::remove(file)).map(|_| Some(inverse))

@@ -1,17 +1,17 @@
 //! Schedules: Markdown files that say when to remind the user, wake the agent, or make calls.
 
 mod anniversary;
-mod call;
-mod calls;
 mod day;
 mod daytime;
 mod job;
 mod manage;
 mod phrase;
+mod rule;
 mod run;
 mod run_log;
 mod trigger;
 mod unquoted;
+mod until;
 mod when;
 
 use std::io;
@@ -19,25 +19,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use call::Call;
 use jiff::Timestamp;
 pub use job::{Job, Task};
 pub use manage::NewJob;
+pub(super) use rule::parse_calls;
 pub use run::Handover;
 pub use run_log::Due;
 use run_log::RunLog;
 pub use unquoted::split_time_and_text;
+pub(super) use until::UndoDraft;
 
-use crate::action::atmosphere::Atmosphere;
-use crate::action::authority::Gate;
 use crate::action::notices::Notices;
-use crate::action::surfaces::{Device, Surfaces};
-use crate::base::clock::{self, Clock};
+use crate::action::trail::Trail;
 use crate::base::folder::Folder;
-use crate::base::nervous::EventBus;
 use crate::base::protocol::{Error, Result, ScheduleInfo};
 use crate::base::sync::blocking;
-use crate::base::{disk, persisted};
+use crate::base::{Base, clock, disk, persisted};
 use crate::device::body::Body;
 use crate::device::plexus::key;
 
@@ -46,14 +43,10 @@ const RUN_LOG: &str = "schedules.json";
 pub const HELD: &str = "held";
 
 pub struct Schedules {
-    folder: Folder,
-    notices: Arc<Notices>,
-    surfaces: Arc<Surfaces>,
-    atmosphere: Arc<Atmosphere>,
-    gate: Arc<Gate>,
+    base: Base,
     body: Arc<Body>,
-    clock: Clock,
-    event_bus: EventBus,
+    notices: Arc<Notices>,
+    trail: Trail,
     is_running: AtomicBool,
 }
 
@@ -65,22 +58,14 @@ struct JobFiles {
 }
 
 impl Schedules {
-    pub fn new(
-        notices: Arc<Notices>,
-        surfaces: Arc<Surfaces>,
-        atmosphere: Arc<Atmosphere>,
-        gate: Arc<Gate>,
-        Device { body, clock, .. }: Device,
-        event_bus: EventBus,
-    ) -> Self {
-        let folder = gate.settings().folder.clone();
-        let is_running = AtomicBool::new(false);
-        Self { folder, notices, surfaces, atmosphere, gate, body, clock, event_bus, is_running }
+    pub fn new(base: Base, body: Arc<Body>, notices: Arc<Notices>, trail: Trail) -> Self {
+        Self { base, body, notices, trail, is_running: AtomicBool::new(false) }
     }
 
     /// Returns an agent's jobs and unfinished reminders, soonest first, and the problems with its job files.
     pub async fn list(&self, agent: &str) -> (Vec<ScheduleInfo>, Vec<String>) {
-        let (JobFiles { jobs, mut broken }, now) = (self.job_files(agent).await, self.clock.now());
+        let JobFiles { jobs, mut broken } = self.job_files(agent).await;
+        let now = self.base.clock.now();
         let mut faults = Vec::new();
         let run_log =
             self.read_run_log().await.inspect_err(|error| faults.push(error.to_string())).unwrap_or_default();
@@ -89,8 +74,8 @@ impl Schedules {
         broken.extend(
             jobs.iter().filter(|job| job.may_be_misdated(&now)).map(|job| (job.file.clone(), doubt.into())),
         );
-        let standing = jobs.iter().filter(|job| run_log.kept_until(job).is_none());
-        let mut jobs: Vec<_> = standing.map(|job| job.describe(run_log.next(job, &now))).collect();
+        let active = jobs.iter().filter(|job| run_log.kept_until(job).is_none());
+        let mut jobs: Vec<_> = active.map(|job| job.describe(run_log.next(job, &now))).collect();
         for sent in self.notices.reminders().await {
             let name = sent.name.strip_prefix(agent).and_then(|rest| rest.strip_prefix('/'));
             if let Some(name) = name.filter(|name| jobs.iter().all(|job| job.name != *name)) {
@@ -113,7 +98,7 @@ impl Schedules {
         let job = job.ok_or_else(|| {
             Error::NotFound(format!("no schedule {:?} is held", crate::base::text::headline(name, 60)))
         })?;
-        let mut file = self.folder.schedules(agent).join(format!("{name}.md"));
+        let mut file = self.base.folder.schedules(agent).join(format!("{name}.md"));
         blocking(move || {
             while file.try_exists()? {
                 file.set_extension("again.md");
@@ -125,21 +110,21 @@ impl Schedules {
 
     /// Reads the run log. If it is damaged, a repeating job may run one extra time, but no job is lost.
     async fn read_run_log(&self) -> io::Result<RunLog> {
-        let file = self.folder.state(RUN_LOG);
+        let file = self.base.folder.state(RUN_LOG);
         blocking(move || persisted::read(&file)).await
     }
 
     async fn held(&self, agent: &str) -> JobFiles {
-        let dir = self.folder.schedules(agent).join(HELD);
+        let dir = self.base.folder.schedules(agent).join(HELD);
         let agent = agent.to_owned();
-        let now = self.clock.now();
+        let now = self.base.clock.now();
         blocking(move || JobFiles::default().with(&agent, &dir, now.time_zone())).await
     }
 
     async fn job_files(&self, agent: &str) -> JobFiles {
-        let folder = self.folder.clone();
+        let folder = self.base.folder.clone();
         let agents = [agent.to_owned()];
-        let now = self.clock.now();
+        let now = self.base.clock.now();
         blocking(move || JobFiles::read(&folder, &agents, now.time_zone())).await
     }
 

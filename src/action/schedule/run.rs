@@ -59,16 +59,16 @@ impl Schedules {
         agents: impl Fn() -> Vec<String>,
         deliver: impl Fn(Due) -> F,
     ) {
-        let mut events = self.event_bus.listen();
+        let mut events = self.base.event_bus.listen();
         let mut state = LoopState::default();
         self.is_running.store(true, Ordering::Relaxed);
         self.body.awake().await;
         self.load(&mut state, agents()).await;
         loop {
-            let began = self.clock.now().timestamp();
+            let began = self.base.clock.now().timestamp();
             let was_locked = self.body.value(key::LOCKED) == true;
             self.run_due(&mut state, &deliver).await;
-            let [reminder, next] = state.alarms(&self.clock.now());
+            let [reminder, next] = state.alarms(&self.base.clock.now());
             let is_waiting = !state.put_off.is_empty();
             let is_unwatched = state.changes.is_none();
             let has_triggers = state.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
@@ -80,8 +80,8 @@ impl Schedules {
                 _ => false,
             };
             let are_files_stale = tokio::select! {
-                () = self.clock.sleep_until(reminder.filter(|_| self.wakes_device()), true) => true,
-                () = self.clock.sleep_from(began, next) => true,
+                () = self.base.clock.sleep_until(reminder.filter(|_| self.wakes_device()), true) => true,
+                () = self.base.clock.sleep_from(began, next) => true,
                 Ok(()) = async { Timer::every(LOOK_AGAIN)?.tick().await }, if next.is_some() || is_unwatched => is_unwatched,
                 event = nervous::next(&mut events, is_news) => {
                     if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {
@@ -96,15 +96,15 @@ impl Schedules {
             };
             if are_files_stale {
                 self.load(&mut state, agents()).await;
-                self.event_bus.publish(&Event::Schedules);
+                self.base.event_bus.publish(&Event::Schedules);
             }
         }
     }
 
     /// Reloads the job files. The watches are set before the read, so that no edit is missed in between.
     async fn load(&self, state: &mut LoopState, agents: Vec<String>) {
-        let folder = self.folder.clone();
-        let now = self.clock.now();
+        let folder = self.base.folder.clone();
+        let now = self.base.clock.now();
         let changes = state.changes.take().map_or_else(|| Inotify::init()?.into_event_stream([0; 4096]), Ok);
         (state.changes, state.files) = blocking(move || {
             let watched =
@@ -126,7 +126,7 @@ impl Schedules {
             state.run_log.take_in(state.saved.clone().unwrap_or_default());
         }
         let before = state.run_log.clone();
-        let now = self.clock.now();
+        let now = self.base.clock.now();
         let mut all_due = state.run_log.review(&state.files.jobs, &now, &self.body.beliefs());
         state.put_off.retain(|id, (again, wait)| {
             let is_set_back = again.duration_since(now.timestamp()) > *wait;
@@ -134,7 +134,7 @@ impl Schedules {
         });
         // Undo the most recent action first, and run all undos before any rule.
         let actions = all_due.iter().filter_map(|due| due.job.undoes()).map(str::to_owned).collect();
-        let order = self.newest_first(actions).await;
+        let order = self.trail.newest_first(actions).await;
         all_due
             .sort_by_key(|due| order.iter().take_while(|it| Some(it.as_str()) != due.job.undoes()).count());
         for due in all_due {
@@ -163,10 +163,10 @@ impl Schedules {
         for job in state.files.jobs.extract_if(.., may_go).collect::<Vec<_>>() {
             remove(&job.file).await;
         }
-        state.run_log.keep_only(|id| state.files.has(&self.folder, id));
+        state.run_log.keep_only(|id| state.files.has(&self.base.folder, id));
         self.save_run_log(state).await;
         if state.run_log != before {
-            self.event_bus.publish(&Event::Schedules);
+            self.base.event_bus.publish(&Event::Schedules);
         }
     }
 
@@ -174,7 +174,7 @@ impl Schedules {
         if saved.as_ref().is_none_or(|saved| saved == run_log) {
             return;
         }
-        let file = self.folder.state(RUN_LOG);
+        let file = self.base.folder.state(RUN_LOG);
         let json = format!("{:#}\n", serde_json::json!(run_log));
         match blocking(move || disk::replace(&file, json)).await {
             Ok(()) => *saved = Some(run_log.clone()),
@@ -194,7 +194,9 @@ impl Schedules {
             if due.job.when.repeats() { Handover::Taken } else { Handover::NotNow }
         });
         if handed != Handover::NotNow && !due.is_skipped {
-            self.event_bus.publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
+            self.base
+                .event_bus
+                .publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
         }
         handed
     }
@@ -219,11 +221,11 @@ impl LoopState {
         let next = |job: &Job| {
             self.put_off.get(&job.id()).map(|(again, _)| *again).or_else(|| self.run_log.next(job, now))
         };
-        let standing = || self.files.jobs.iter().filter(|job| self.run_log.kept_until(job).is_none());
+        let active = || self.files.jobs.iter().filter(|job| self.run_log.kept_until(job).is_none());
         let removals = self.files.jobs.iter().filter_map(|job| self.run_log.kept_until(job).or(job.expires));
         [
-            standing().filter(|job| matches!(job.task, Task::Reminder { .. })).filter_map(next).min(),
-            standing().filter_map(next).chain(removals).min(),
+            active().filter(|job| matches!(job.task, Task::Reminder { .. })).filter_map(next).min(),
+            active().filter_map(next).chain(removals).min(),
         ]
     }
 }

@@ -2,10 +2,10 @@
 
 mod apps;
 mod builtin;
-mod call;
 mod command;
 mod expect;
 mod inverse;
+mod invocation;
 mod manifest;
 mod parameter;
 pub mod provider;
@@ -17,22 +17,21 @@ use std::sync::{Arc, Mutex};
 use apps::Apps;
 use builtin::BUILT_IN;
 pub use builtin::Device;
-use call::Call;
 pub use command::OUR_SHELL_MARK;
+use invocation::Invocation;
 pub use manifest::Manifest;
 use parameter::Bounds;
 use provider::{Provider, ProviderError};
 use serde_json::Value;
 
-use crate::action::authority::{Gate, Request};
-use crate::base::nervous::{Event, EventBus};
-use crate::base::protocol::{ActionOutcome, Caller, Error, Refusal, RefusalCode, Result};
+use crate::action::operation::Action;
+use crate::base::nervous::Event;
+use crate::base::protocol::{Error, Refusal, RefusalCode, Result};
 use crate::base::sync::{Locked, blocking};
-use crate::base::text;
+use crate::base::{Base, text};
 
 /// Names that no surface may take, because the policy and the trail use them, as they do the tools' names.
 const RESERVED: [&str; 3] = ["private_memory", "rule", "secrets"];
-const MAX_SEQUELS: usize = 5;
 
 struct Surface {
     manifest: Manifest,
@@ -52,12 +51,10 @@ impl Surface {
     }
 
     fn key(&self) -> String {
-        self.manifest.surface.clone()
-            + &self
-                .remote_device
-                .as_ref()
-                .map(|remote_device| format!("@{remote_device}"))
-                .unwrap_or_default()
+        match &self.remote_device {
+            Some(device) => format!("{}@{device}", self.manifest.surface),
+            None => self.manifest.surface.clone(),
+        }
     }
 }
 
@@ -69,14 +66,17 @@ fn without_device(method: &str) -> String {
     }
 }
 
+fn surface_name(method: &str) -> &str {
+    method.split('.').next().unwrap_or_default()
+}
+
 type ByName = BTreeMap<String, Arc<Surface>>;
 
 pub struct Surfaces {
     /// The built-in and registered surfaces. Those defined by files are read on each use.
-    live: Mutex<ByName>,
+    registered: Mutex<ByName>,
     tools: Vec<&'static str>,
-    gate: Arc<Gate>,
-    event_bus: EventBus,
+    base: Base,
 }
 
 pub struct Listing {
@@ -91,14 +91,14 @@ fn is_reserved(name: &str, tools: &[&str]) -> bool {
 
 impl Surfaces {
     /// Creates the registry with the built-in surfaces. Blocks on disk I/O.
-    pub fn new(gate: Arc<Gate>, device: &Device, tools: Vec<&'static str>, event_bus: EventBus) -> Self {
+    pub fn new(device: &Device, tools: Vec<&'static str>) -> Self {
         // A test checks that each of these manifests is valid.
         let own = BUILT_IN.iter().filter_map(|built_in| {
             let surface =
                 Surface::own(toml::from_str(built_in.manifest).ok()?, (built_in.provider)(device.clone()));
             Some((surface.key(), Arc::new(Surface { is_built_in: true, ..surface })))
         });
-        Self { live: Mutex::new(own.collect()), tools, gate, event_bus }
+        Self { registered: Mutex::new(own.collect()), tools, base: device.base.clone() }
     }
 
     pub fn register(
@@ -115,10 +115,10 @@ impl Surfaces {
         let name = manifest.surface.clone();
         let surface =
             Surface { manifest, provider, owner: Some(owner.to_owned()), remote_device, is_built_in: false };
-        let mut live = self.live.locked();
+        let mut registered = self.registered.locked();
         // Ignore case, as the policy does. A remote device may replace its surface, since its old connection
         // may be dead without our knowing.
-        let taken = live
+        let taken = registered
             .iter()
             .find(|(taken, _)| taken.eq_ignore_ascii_case(&surface.key()) && surface.remote_device.is_none());
         if is_reserved(&name, &self.tools)
@@ -126,8 +126,8 @@ impl Surfaces {
         {
             return Err(Error::Conflict(format!("another program provides the surface {name}")));
         }
-        live.insert(surface.key(), Arc::new(surface));
-        self.event_bus.publish(&Event::Surfaces);
+        registered.insert(surface.key(), Arc::new(surface));
+        self.base.event_bus.publish(&Event::Surfaces);
         Ok(())
     }
 
@@ -136,7 +136,7 @@ impl Surfaces {
         let (surface, method) = name.split_at(name.find('.').unwrap_or(name.len()));
         let own = remote_device
             .map(|remote_device| format!("{surface}@{remote_device}"))
-            .filter(|key| self.live.locked().contains_key(key));
+            .filter(|key| self.registered.locked().contains_key(key));
         own.unwrap_or_else(|| surface.to_owned()) + method
     }
 
@@ -145,8 +145,8 @@ impl Surfaces {
         let is_gone = |_: &String, surface: &mut Arc<Surface>| {
             surface.owner.as_ref().is_some_and(|it| is_gone(it, &surface.manifest.surface))
         };
-        if self.live.locked().extract_if(.., is_gone).count() > 0 {
-            self.event_bus.publish(&Event::Surfaces);
+        if self.registered.locked().extract_if(.., is_gone).count() > 0 {
+            self.base.event_bus.publish(&Event::Surfaces);
         }
     }
 
@@ -168,58 +168,56 @@ impl Surfaces {
                 "the state of {name} is private; call one of its methods"
             )));
         }
-        call::state(&surface).await.map_err(ProviderError::reason).map_err(Error::Failed)
+        invocation::state(&surface).await.map_err(ProviderError::reason).map_err(Error::Failed)
     }
 
     pub async fn gives_outside_text(&self, name: &str) -> bool {
         self.find(name).await.map_or(true, |surface| surface.manifest.outside_text)
     }
 
-    /// Calls `method`, written `surface.method`, through the gate.
-    pub async fn call(&self, caller: &Caller, method: &str, arguments: &Value) -> ActionOutcome {
+    /// Validates a call of `method`, which is written `surface.method`.
+    pub(super) async fn validate_call(
+        &self,
+        method: &str,
+        arguments: &Value,
+        redirected_from: Option<Value>,
+    ) -> Action<'static> {
         let surface = self.surface_of(method).await;
         let is_private = surface.as_ref().is_ok_and(|surface| surface.manifest.private_state);
-        let mut arguments = arguments.clone();
-        let mut earlier = None;
-        for _ in 0..=MAX_SEQUELS {
-            let call =
-                async { self.validate(surface.clone()?, method, &arguments, Bounds::Kept).await }.await;
-            let call = call.map(|call| Call { sent_on_from: earlier.take(), ..call });
-            let for_the_trail = if is_private { &Value::from("[private]") } else { &arguments };
-            let outcome =
-                self.gate.pass(Request::new(caller, &without_device(method), for_the_trail), call).await;
-            match outcome.result.as_ref().and_then(|result| surface.as_ref().ok()?.provider.sequel(result)) {
-                Some(next) => earlier = Some(std::mem::replace(&mut arguments, next)),
-                None => return outcome,
-            }
+        let invocation = async { self.validate(surface?, method, arguments, Bounds::Kept).await }.await;
+        Action {
+            method: without_device(method),
+            arguments: if is_private { "[private]".into() } else { arguments.clone() },
+            operation: invocation.map(|it| Invocation { redirected_from, ..it }.into_operation()),
         }
-        ActionOutcome::failed(format!("it was sent on more than {MAX_SEQUELS} times"))
+    }
+
+    /// Returns the arguments of the next call, if `result` redirects the call of `method`.
+    pub(super) fn redirect(&self, method: &str, result: &Value) -> Option<Value> {
+        self.registered.locked().get(surface_name(method))?.provider.redirect(result)
     }
 
     /// Validates a call without making it, and returns whether it could be undone.
-    pub async fn can_undo(&self, method: &str, arguments: &Value) -> std::result::Result<bool, Refusal> {
+    pub(super) async fn can_undo(
+        &self,
+        method: &str,
+        arguments: &Value,
+    ) -> std::result::Result<bool, Refusal> {
         let surface = self.surface_of(method).await?;
         Ok(self.validate(surface, method, arguments, Bounds::Kept).await?.method.undo.is_some())
     }
 
-    /// Makes the call that undoes `action`, if the state still matches `left`.
-    pub async fn undo(
-        &self,
-        caller: &Caller,
-        action: &str,
-        method: &str,
-        arguments: &Value,
-        left: Value,
-    ) -> ActionOutcome {
-        let call = async {
-            let call =
-                self.validate(self.surface_of(method).await?, method, arguments, Bounds::Lifted).await?;
+    /// The arguments are the fields of `Inverse::Surface`.
+    pub(super) async fn validate_undo(&self, method: &str, arguments: Value, left: Value) -> Action<'static> {
+        let operation = async {
+            let surface = self.surface_of(method).await?;
+            let invocation = self.validate(surface, method, &arguments, Bounds::Lifted).await?;
             let left = serde_json::from_value(left)
                 .map_err(|_| RefusalCode::InvalidArgument.because("the trail's line is damaged"))?;
-            Ok::<_, Refusal>(Call { left: Some(left), ..call })
+            Ok(Invocation { left: Some(left), ..invocation }.into_operation())
         };
-        let call = call.await;
-        self.gate.pass(Request::new(caller, &without_device(method), arguments).undoing(action), call).await
+        let operation = operation.await;
+        Action { method: without_device(method), arguments, operation }
     }
 
     async fn validate(
@@ -228,7 +226,7 @@ impl Surfaces {
         full_name: &str,
         arguments: &Value,
         bounds: Bounds,
-    ) -> std::result::Result<Call, Refusal> {
+    ) -> std::result::Result<Invocation, Refusal> {
         let name = full_name.split_once('.').unwrap_or_default().1;
         let Some(method) = surface.manifest.methods.get(name).cloned() else {
             let asked = text::headline(full_name, 80);
@@ -238,7 +236,7 @@ impl Surfaces {
             )));
         };
         let apps = if method.parameters.iter().any(|parameter| parameter.kind == parameter::Type::App) {
-            Apps::read(&self.gate.settings().environment).await
+            Apps::read(&self.base.settings().environment).await
         } else {
             Apps::default()
         };
@@ -250,25 +248,26 @@ impl Surfaces {
                 RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
             })?;
         let admission = surface.provider.admit(name, &mut arguments).await;
-        let call = Call {
+        let invocation = Invocation {
             surface,
             name: name.to_owned(),
             method,
             arguments,
             scope: None,
             left: None,
-            sent_on_from: None,
+            redirected_from: None,
         };
-        let scope = admission.map_err(|refusal| refusal.code.because(call.redact_reason(refusal.reason)))?;
-        Ok(Call { scope, ..call })
+        let scope =
+            admission.map_err(|refusal| refusal.code.because(invocation.redact_reason(refusal.reason)))?;
+        Ok(Invocation { scope, ..invocation })
     }
 
     async fn surface_of(&self, method: &str) -> std::result::Result<Arc<Surface>, Refusal> {
-        self.find(method.split('.').next().unwrap_or_default()).await
+        self.find(surface_name(method)).await
     }
 
     async fn find(&self, name: &str) -> std::result::Result<Arc<Surface>, Refusal> {
-        if let Some(surface) = self.live.locked().get(name) {
+        if let Some(surface) = self.registered.locked().get(name) {
             return Ok(surface.clone());
         }
         let (mut all, faults) = self.all().await;
@@ -290,17 +289,17 @@ impl Surfaces {
 
     /// Returns all surfaces, and the files' errors. A registered surface overrides a file of the same name.
     async fn all(&self) -> (ByName, Vec<String>) {
-        let settings = self.gate.settings();
-        let live = self.live.locked().clone();
+        let settings = self.base.settings();
+        let registered = self.registered.locked().clone();
         let tools = self.tools.clone();
         blocking(move || {
             let is_built_in =
-                |name: &str| live.get(&name.to_lowercase()).is_some_and(|it| it.owner.is_none());
+                |name: &str| registered.get(&name.to_lowercase()).is_some_and(|it| it.owner.is_none());
             let (files, faults) =
                 command::load(&settings, |name| is_reserved(name, &tools) || is_built_in(name));
             let files =
                 files.into_iter().map(|surface| (surface.manifest.surface.clone(), Arc::new(surface)));
-            (files.chain(live).collect(), faults)
+            (files.chain(registered).collect(), faults)
         })
         .await
     }

@@ -39,7 +39,7 @@ pub trait Provider: Send + Sync {
 
     /// Returns the arguments for a follow-up call of the same method, as for a redirect.
     /// It passes the gate again.
-    fn sequel(&self, _result: &Value) -> Option<Value> {
+    fn redirect(&self, _result: &Value) -> Option<Value> {
         None
     }
 }

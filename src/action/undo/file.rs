@@ -2,18 +2,21 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::action::authority::{
-    ActionSpec, Always, Attempt, FnAction, Gate, PathPolicy, Place, Request, Scope, Secrecy, copies, moved_on,
-};
-use crate::action::user_file;
+use crate::action::authority::{ActionSpec, Always, PathPolicy, Place, Scope, Secrecy};
+use crate::action::inverse::overtaken;
+use crate::action::operation::{Action, Attempt, Operation};
+use crate::action::{copies, user_file};
+use crate::base::config::Settings;
 use crate::base::disk::{self, At, sum};
 use crate::base::folder::Folder;
 use crate::base::protocol::{ActionOutcome, Caller, Effect, Refusal, RefusalCode};
 use crate::base::sync::blocking;
 
+/// The fields of `Inverse::File`.
 pub struct Restore {
     pub path: PathBuf,
     pub before: Option<String>,
@@ -23,8 +26,7 @@ pub struct Restore {
 }
 
 impl Restore {
-    pub(super) async fn pass(self, gate: &Gate, caller: &Caller, action: &str) -> ActionOutcome {
-        let settings = gate.settings();
+    pub async fn validate(self, caller: &Caller, settings: Arc<Settings>) -> Action<'static> {
         let path = self.path.clone();
         let arguments = json!({"path": path, "delete": self.before.is_none()});
         let folder = settings.folder.clone();
@@ -36,7 +38,7 @@ impl Restore {
         // The rules may have changed since the file was written.
         let place = blocking(move || PathPolicy::new(&settings, "none", None).place(&path)).await;
         let is_a_schedule = (self.before.is_none() || self.left.is_none())
-            && self.path.parent() == Some(&*gate.settings().folder.schedules(caller.id()));
+            && self.path.parent() == Some(&*folder.schedules(caller.id()));
         // Restoring a deleted file could bring back a rule, so it needs consent each time.
         let always =
             if self.left.is_none() { Always::Never } else { Always::Within(Scope::File(self.path.clone())) };
@@ -53,9 +55,9 @@ impl Restore {
             Place::Closed if *caller != Caller::Owner && !is_a_schedule => {
                 Err(RefusalCode::NotPermitted.because("that file is the service's own now"))
             }
-            _ => Ok(FnAction(spec, work)),
+            _ => Ok(Operation::new(spec, work)),
         };
-        gate.pass(Request::new(caller, "write", &arguments).undoing(action), operation).await
+        Action::new("write", arguments, operation)
     }
 
     fn carry_out(&self, folder: &Folder) -> io::Result<Attempt> {
@@ -67,7 +69,7 @@ impl Restore {
             || user_file::open(&self.path).and_then(|file| user_file::read_all(file, user_file::MAX_BYTES));
         let present = is_plain.then(read).transpose().map_err(io::Error::other)?;
         if is_plain != about.is_some() || present.as_deref().map(sum) != self.left {
-            return refuse(moved_on("the file has changed or gone since"));
+            return refuse(overtaken("the file has changed or gone since"));
         }
         let old = match self.before.as_ref().map(|name| copies::store(folder).get(name)).transpose()? {
             Some(None) => {

@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 
 use jiff::SignedDuration;
 
-use crate::action::authority::{Gate, Inverse, PastAction};
+use crate::action::inverse::Inverse;
+use crate::action::trail::{PastAction, Trail};
 use crate::base::protocol::{
     ActionRecord, Caller, CallerRole, Effect, Refusal, RefusalCode, Undoing, short_id,
 };
@@ -37,25 +38,25 @@ pub enum UndoTarget {
 pub struct Found {
     pub past: PastAction,
     /// A summary of a later action that changed the same thing and is still in effect.
-    pub overlaid_by: Option<String>,
+    pub overtaken_by: Option<String>,
 }
 
 /// Returns the actions to undo, newest first.
 /// For a turn, that includes changes without an inverse. Blocks on disk I/O.
-pub fn find(gate: &Gate, caller: &Caller, wanted: &UndoTarget) -> Result<Vec<Found>, Refusal> {
+pub fn find(trail: &Trail, caller: &Caller, wanted: &UndoTarget) -> Result<Vec<Found>, Refusal> {
     let (name, whole_turn) = match wanted {
         UndoTarget::Action(name) => (name.trim(), false),
         UndoTarget::TurnOf(name) => (name.trim(), true),
-        UndoTarget::Turn(turn) => return find_turn(gate, caller, turn, LOOK_BACK),
-        UndoTarget::LastUndo => return find_last_undo(gate),
+        UndoTarget::Turn(turn) => return find_turn(trail, caller, turn, LOOK_BACK),
+        UndoTarget::LastUndo => return find_last_undo(trail),
     };
-    let named = newest_named(gate, caller, name, whole_turn)?;
+    let named = newest_named(trail, caller, name, whole_turn)?;
     let is_turn = |turn: &&String| whole_turn || (is_id(name) && turn.ends_with(name));
     match (named.turn.as_ref().filter(is_turn), named.undo) {
-        (Some(turn), _) => find_turn(gate, caller, turn, usize::MAX),
+        (Some(turn), _) => find_turn(trail, caller, turn, usize::MAX),
         (_, Some(Undoing::Done)) => nothing(format!("that {} is already undone", named.request.method)),
         (_, None) => nothing(format!("that {} changed nothing, or cannot be undone", named.request.method)),
-        (_, Some(_)) => gather(gate, 0, usize::MAX, |record| record.id == named.id, |_| true),
+        (_, Some(_)) => gather(trail, 0, usize::MAX, |record| record.id == named.id, |_| true),
     }
 }
 
@@ -64,13 +65,13 @@ fn nothing(why: impl Into<String>) -> Result<Vec<Found>, Refusal> {
 }
 
 /// Returns the owner's last undo, with the undos just before it that target the same turn, newest first.
-fn find_last_undo(gate: &Gate) -> Result<Vec<Found>, Refusal> {
+fn find_last_undo(trail: &Trail) -> Result<Vec<Found>, Refusal> {
     // The undos whose actions the walk has yet to reach.
     let mut open = Vec::<PastAction>::new();
     // Each undo whose action has been found, with that action's turn.
     let mut matched = Vec::<(PastAction, Option<String>)>::new();
     let mut passed = 0;
-    walk(gate, |mut past| {
+    walk(trail, |mut past| {
         let is_undo = past.record.request.undoes.is_some();
         let undos_of_this =
             open.extract_if(.., |later| later.record.request.undoes.as_ref() == Some(&past.record.id));
@@ -92,17 +93,17 @@ fn find_last_undo(gate: &Gate) -> Result<Vec<Found>, Refusal> {
     matched.sort_by(|(a, _), (b, _)| b.record.id.cmp(&a.record.id));
     let Some((_, turn)) = matched.first() else { return nothing("there is no undo to take back") };
     let count = matched.iter().take_while(|(_, other)| turn.is_some() && other == turn).count().max(1);
-    Ok(matched.into_iter().take(count).map(|(past, _)| Found { past, overlaid_by: None }).collect())
+    Ok(matched.into_iter().take(count).map(|(past, _)| Found { past, overtaken_by: None }).collect())
 }
 
-fn find_turn(gate: &Gate, caller: &Caller, turn: &String, reach: usize) -> Result<Vec<Found>, Refusal> {
+fn find_turn(trail: &Trail, caller: &Caller, turn: &String, reach: usize) -> Result<Vec<Found>, Refusal> {
     let is_left = |record: &ActionRecord| match record.undo {
         _ if record.request.undoes.is_some() => false,
         Some(undo) => [Undoing::Possible, Undoing::Overtaken].contains(&undo),
         None => is_change(record),
     };
     let found = gather(
-        gate,
+        trail,
         LOOK_BACK,
         reach,
         |it| it.turn.as_ref() == Some(turn),
@@ -114,12 +115,17 @@ fn find_turn(gate: &Gate, caller: &Caller, turn: &String, reach: usize) -> Resul
     Ok(found)
 }
 
-fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Result<ActionRecord, Refusal> {
+fn newest_named(
+    trail: &Trail,
+    caller: &Caller,
+    name: &str,
+    in_a_turn: bool,
+) -> Result<ActionRecord, Refusal> {
     let fits = |record: &ActionRecord| {
         let method = &record.request.method;
         let is_method = name.is_empty() || method == name || method.split('.').next() == Some(name);
         // Each plain undo goes one action further back, so it skips earlier undos.
-        let is_open = is_standing(record) && (record.turn.is_some() || !in_a_turn);
+        let is_open = is_in_effect(record) && (record.turn.is_some() || !in_a_turn);
         let has_id =
             [Some(&record.id), record.turn.as_ref()].into_iter().flatten().any(|id| id.ends_with(name));
         if is_id(name) { has_id } else { is_method && is_open }
@@ -127,7 +133,7 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
     let mut named = None;
     let mut passed = 0;
     let mut overtaken = None;
-    walk(gate, |PastAction { record, .. }| {
+    walk(trail, |PastAction { record, .. }| {
         if name.is_empty() && record.undo == Some(Undoing::Overtaken) && may_undo(caller, &record) {
             overtaken.get_or_insert(record.time);
         }
@@ -159,7 +165,7 @@ fn newest_named(gate: &Gate, caller: &Caller, name: &str, in_a_turn: bool) -> Re
 /// Collects the `wanted` actions of the group that `is_member` defines. The group must start within the last
 /// `reach` actions, and ends after `gap` consecutive non-members.
 fn gather(
-    gate: &Gate,
+    trail: &Trail,
     gap: usize,
     reach: usize,
     is_member: impl Fn(&ActionRecord) -> bool,
@@ -169,12 +175,12 @@ fn gather(
     let mut later = HashMap::new();
     let mut since_member = None;
     let mut before_member = 0;
-    walk(gate, |past| {
+    walk(trail, |past| {
         let place = past.inverse.as_ref().and_then(Inverse::place);
         since_member = if is_member(&past.record) { Some(0) } else { since_member.map(|count| count + 1) };
         if since_member == Some(0) && wanted(&past.record) {
-            found.push(Found { overlaid_by: place.and_then(|place| later.get(&place).cloned()), past });
-        } else if is_standing(&past.record) {
+            found.push(Found { overtaken_by: place.and_then(|place| later.get(&place).cloned()), past });
+        } else if is_in_effect(&past.record) {
             later.extend(place.map(|place| (place, past.record.request.headline())));
         }
         before_member += usize::from(since_member.is_none());
@@ -191,9 +197,9 @@ fn gather(
 /// so that it learns nothing of others. A rule may undo any, since an `until` job names its one action.
 fn may_undo(caller: &Caller, record: &ActionRecord) -> bool {
     let Caller::Delegated(delegate) = caller else { return true };
-    let is_very_own = record.turn.as_ref() == Some(&delegate.turn) && record.request.asker == delegate.title;
     delegate.role == CallerRole::Rule
-        || (record.request.caller == delegate.id && (delegate.sees_private || is_very_own))
+        || (record.request.caller == delegate.id
+            && (delegate.sees_private || record.is_from_turn_of(delegate)))
 }
 
 fn is_change(record: &ActionRecord) -> bool {
@@ -208,7 +214,7 @@ fn is_change(record: &ActionRecord) -> bool {
 }
 
 /// Whether the action can be undone and is not itself an undo.
-fn is_standing(record: &ActionRecord) -> bool {
+fn is_in_effect(record: &ActionRecord) -> bool {
     record.undo == Some(Undoing::Possible) && record.request.undoes.is_none()
 }
 
@@ -217,8 +223,8 @@ fn is_id(name: &str) -> bool {
     digits.len() >= MIN_ID_LENGTH && digits.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
 }
 
-fn walk(gate: &Gate, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> Result<(), Refusal> {
-    let walked = gate.walk_trail(|mut past| {
+fn walk(trail: &Trail, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> Result<(), Refusal> {
+    let walked = trail.walk(|mut past| {
         if is_spent_schedule(&past) {
             (past.inverse, past.record.undo) = (None, None);
         }

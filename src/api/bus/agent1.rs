@@ -105,12 +105,12 @@ impl Agent1 {
 
     /// Tells the agent that the person wants to speak. It reads that at its next step, and decides.
     async fn raise_hand(&self, turn: &str) -> Result<(), Error> {
-        Ok(self.agent.raise_hand(turn).await?)
+        Ok(self.agent.turns.raise_hand(turn).await?)
     }
 
     /// Stops a turn, whatever the agent wants. What it said so far is kept.
     fn stop(&self, turn: &str) -> Result<(), Error> {
-        Ok(self.agent.stop(turn)?)
+        Ok(self.agent.turns.stop(turn)?)
     }
 
     /// Begins a conversation, makes it the current one, and returns its id.
@@ -125,7 +125,7 @@ impl Agent1 {
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) -> Result<String, Error> {
-        let id = self.agent.begin_incognito(clients::name(&header, connection))?;
+        let id = self.agent.records.create_incognito(clients::name(&header, connection))?;
         clients::forget_if_gone(&header, connection, &self.service).await;
         Ok(id)
     }
@@ -133,13 +133,13 @@ impl Agent1 {
     /// The conversations in which something was said, the latest first: id, title, created and
     /// updated (s), and is_current (b).
     async fn list_conversations(&self) -> Result<Vec<Dict<ConversationInfo>>, Error> {
-        Ok(self.agent.conversations().await?.into_iter().map(Dict).collect())
+        Ok(self.agent.records.list().await?.into_iter().map(Dict).collect())
     }
 
     /// Makes one conversation of messages from elsewhere, and returns its id. Each has role and
     /// content (s), and perhaps name and time (s).
     async fn import_conversation(&self, messages: Vec<Dict<ImportedMessage>>) -> Result<String, Error> {
-        Ok(self.agent.import(messages.into_iter().map(|message| message.0).collect()).await?)
+        Ok(self.agent.records.import(messages.into_iter().map(|message| message.0).collect()).await?)
     }
 
     /// Searches memory and all conversations, the best first: text, time and source (s), score (d),
@@ -211,13 +211,13 @@ impl Agent1 {
     /// The id of the conversation that "" stands for. Empty before the first one.
     #[zbus(property)]
     fn current_conversation(&self) -> String {
-        without_nul(self.agent.current_conversation().unwrap_or_default())
+        without_nul(self.agent.records.current().unwrap_or_default())
     }
 
     /// The running turns, by conversation.
     #[zbus(property)]
     fn turns(&self) -> HashMap<String, String> {
-        self.agent.running_turns().into_iter().collect()
+        self.agent.turns.ids().into_iter().collect()
     }
 
     /// The background work that runs now: "subconscious", "reflection", "archivist", "heartbeat" or "".

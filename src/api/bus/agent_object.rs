@@ -21,27 +21,18 @@ pub async fn export(
     remote_device: &RemoteDevice,
 ) -> zbus::Result<()> {
     let path = agent_path(&agent.id);
-    if server.interface::<_, Agent1>(&path).await.is_err() {
-        server
-            .at(&path, Memory1 { memory: agent.memory.clone(), gate: service.services().gate.clone() })
-            .await?;
-        server
-            .at(&path, Schedule1 { schedules: service.services().schedules.clone(), agent: agent.id.clone() })
-            .await?;
-        server.at(&path, Inbox1(agent.memory.clone())).await?;
-        server
-            .at(&path, Todo1 { memory: agent.memory.clone(), services: service.services().clone() })
-            .await?;
-        server
-            .at(
-                &path,
-                Agent1 {
-                    service: service.clone(),
-                    agent: agent.clone(),
-                    remote_device: remote_device.clone(),
-                },
-            )
-            .await?;
+    if server.interface::<_, Agent1>(&path).await.is_ok() {
+        return Ok(());
     }
-    Ok(())
+    let memory = || agent.memory.clone();
+    let dispatcher = || service.dispatcher.clone();
+    let schedules = service.schedules.clone();
+    let clock = service.base.clock.clone();
+    server.at(&path, Memory1 { memory: memory(), dispatcher: dispatcher() }).await?;
+    server.at(&path, Schedule1 { schedules, dispatcher: dispatcher(), agent: agent.id.clone() }).await?;
+    server.at(&path, Inbox1(memory())).await?;
+    server.at(&path, Todo1 { memory: memory(), dispatcher: dispatcher(), clock }).await?;
+    let agent =
+        Agent1 { service: service.clone(), agent: agent.clone(), remote_device: remote_device.clone() };
+    server.at(&path, agent).await.map(drop)
 }

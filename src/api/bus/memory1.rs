@@ -6,14 +6,13 @@ use zbus::interface;
 use zbus::object_server::SignalEmitter;
 
 use super::{Dict, Error};
-use crate::action::authority::Gate;
-use crate::action::undo;
-use crate::base::protocol::{Caller, Change, MemoryFile};
+use crate::action::Dispatcher;
+use crate::base::protocol::{self, Caller, Change, MemoryFile};
 use crate::store::memfs::{self, Author, Edit, MemFs, MemPath, Store};
 
 pub struct Memory1 {
     pub memory: MemFs,
-    pub gate: Arc<Gate>,
+    pub dispatcher: Arc<Dispatcher>,
 }
 
 #[interface(
@@ -67,12 +66,8 @@ impl Memory1 {
     /// It fails with Conflict if the same lines have changed since.
     async fn revert(&self, commit: String) -> Result<String, Error> {
         let target = commit.clone();
-        let revert =
-            move |store: &mut Store| store.revert(&commit, &Author::Owner).map(|new| ((), Some(new)));
-        Ok(undo::memory::change(&self.gate, &Caller::Owner, &self.memory, ("memory.revert", &target), revert)
-            .await?
-            .1
-            .unwrap_or_default())
+        self.change("memory.revert", &target, move |store| store.revert(&commit, &Author::Owner).map(Some))
+            .await
     }
 
     /// Memory has a new last commit.
@@ -84,11 +79,19 @@ impl Memory1 {
     async fn edit(&self, path: &str, edit: Edit) -> Result<String, Error> {
         let method = edit.method();
         let file = MemPath::parse(path)?;
-        let change =
-            move |store: &mut Store| store.edit(&file, &edit, &Author::Owner).map(|commit| ((), commit));
-        Ok(undo::memory::change(&self.gate, &Caller::Owner, &self.memory, (method, path), change)
-            .await?
-            .1
-            .unwrap_or_default())
+        self.change(method, path, move |store| store.edit(&file, &edit, &Author::Owner)).await
+    }
+
+    /// Returns the commit that `change` made, or `""` if it made none.
+    async fn change(
+        &self,
+        method: &str,
+        target: &str,
+        change: impl FnOnce(&mut Store) -> protocol::Result<Option<String>> + Send + 'static,
+    ) -> Result<String, Error> {
+        let change = |store: &mut Store| Ok(((), change(store)?));
+        let ((), commit) =
+            self.dispatcher.change_memory(&Caller::Owner, &self.memory, method, target, change).await?;
+        Ok(commit.unwrap_or_default())
     }
 }

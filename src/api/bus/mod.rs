@@ -121,7 +121,7 @@ impl BusConnection {
         service: Arc<Service>,
         remote_device: RemoteDevice,
     ) -> zbus::Result<Self> {
-        let events = service.event_bus().listen();
+        let events = service.base.event_bus.listen();
         let connection = builder
             .method_timeout(CALL_TIMEOUT)
             .serve_at(ROOT, zbus::fdo::ObjectManager)
@@ -142,7 +142,7 @@ impl BusConnection {
             listeners.spawn(clients::forget_leavers(&connection, service.clone()).await?);
             listeners.spawn(portal::follow(connection.clone(), service.clone()).map(drop));
             let bus = connection.clone();
-            let notices = service.services().notices.clone();
+            let notices = service.notices.clone();
             listeners.spawn(async move { drop(notices.deliver(&bus).await) });
         }
         Ok(Self {
@@ -157,7 +157,7 @@ impl BusConnection {
     pub async fn close(mut self) {
         let drained = async {
             self.listeners.shutdown().await;
-            self.service.services().notices.retire(&self.connection).await;
+            self.service.notices.retire(&self.connection).await;
             let _ = self.announcer.await;
             self.connection.flush().await
         };

@@ -23,7 +23,7 @@ pub async fn follow(bus: Connection, service: Arc<Service>) -> zbus::Result<()> 
     let filter = format!("member='SettingChanged',arg0='{group}',arg1='{key}'");
     let mut changes = listen(&bus, SETTINGS.service, &filter).await?;
     loop {
-        service.services().atmosphere.refresh(is_light(&bus).await).await;
+        service.atmosphere.refresh(is_light(&bus).await).await;
         // Drain all queued signals, since one new read covers them all.
         if changes.recv_many(&mut Vec::new(), usize::MAX).await == 0 {
             return Ok(());

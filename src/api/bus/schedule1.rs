@@ -9,10 +9,12 @@ use zbus::object_server::SignalEmitter;
 use super::surfaces1::Outcome;
 use super::{Dict, Error, without_nul};
 use crate::action::schedule::{NewJob, Schedules, Task};
+use crate::action::{Dispatcher, Request};
 use crate::base::protocol::{Caller, ScheduleInfo};
 
 pub struct Schedule1 {
     pub schedules: Arc<Schedules>,
+    pub dispatcher: Arc<Dispatcher>,
     pub agent: String,
 }
 
@@ -70,7 +72,7 @@ impl Schedule1 {
     /// Removes a schedule by its name, or by words that only it has. The outcome's result is what it was.
     #[zbus(out_args("outcome"))]
     async fn cancel(&self, name: &str) -> Dict<Outcome> {
-        Dict(self.schedules.cancel(&Caller::Owner, &self.agent, name).await.into())
+        self.dispatch(Request::CancelJob { agent: &self.agent, name }).await
     }
 
     /// What List gives may have changed.
@@ -80,6 +82,10 @@ impl Schedule1 {
 
 impl Schedule1 {
     async fn add(&self, when: String, text: String, task: Task) -> Dict<Outcome> {
-        Dict(self.schedules.add(&Caller::Owner, &self.agent, NewJob { when, text, task }).await.into())
+        self.dispatch(Request::AddJob { agent: &self.agent, job: NewJob { when, text, task } }).await
+    }
+
+    async fn dispatch(&self, request: Request<'_>) -> Dict<Outcome> {
+        Dict(self.dispatcher.dispatch(&Caller::Owner, request).await.into())
     }
 }

@@ -126,7 +126,7 @@ impl Service1 {
     /// The data folder that this service holds.
     #[zbus(property(emits_changed_signal = "const"))]
     fn data_dir(&self) -> String {
-        self.0.folder().root().display().to_string()
+        self.0.base.folder.root().display().to_string()
     }
 
     /// The release of the service.

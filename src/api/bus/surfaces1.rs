@@ -9,7 +9,7 @@ use zbus::{Connection, OwnedObjectPath, interface};
 
 use super::surface1::Remote;
 use super::{Dict, Error, RemoteDevice, clients, without_nul};
-use crate::action::schedule::Call;
+use crate::action::Call;
 use crate::base::protocol::{ActionOutcome, Caller, CallerRole};
 use crate::service::Service;
 
@@ -23,11 +23,8 @@ pub struct CallOptions {
 }
 
 impl CallOptions {
-    /// Makes the call. With `until`, the undo is stored as one of the default agent's schedules.
     pub(super) async fn make(self, call: &Call, service: &Service) -> Dict<Outcome> {
-        let caller = Caller::acting_as(self.role);
-        let agent = service.agents.default_agent();
-        Dict(service.services().schedules.call(&caller, &agent.id, call, self.until.as_deref()).await.into())
+        Dict(service.call(&Caller::acting_as(self.role), call, self.until.as_deref()).await.into())
     }
 }
 
@@ -65,7 +62,7 @@ impl Surfaces1 {
     ) -> Result<(), Error> {
         let owner = clients::name(&header, connection);
         let provider = Remote::new(connection, header.sender(), provider).await?;
-        self.0.services().surfaces.register(owner, self.1.clone(), manifest, Box::new(provider))?;
+        self.0.surfaces.register(owner, self.1.clone(), manifest, Box::new(provider))?;
         clients::forget_if_gone(&header, connection, &self.0).await;
         Ok(())
     }
@@ -79,7 +76,6 @@ impl Surfaces1 {
         #[zbus(connection)] connection: &Connection,
     ) {
         self.0
-            .services()
             .surfaces
             .withdraw(|owner, name| name == surface && owner == clients::name(&header, connection));
     }
@@ -99,19 +95,19 @@ impl Surfaces1 {
 
     /// A surface's state, as JSON.
     async fn state(&self, surface: &str) -> Result<String, Error> {
-        Ok(self.0.services().surfaces.state(&self.locate(surface)).await?.to_string())
+        Ok(self.0.surfaces.state(&self.locate(surface)).await?.to_string())
     }
 
     /// What is wrong with each file in surfaces/ that was refused.
     async fn list_faults(&self) -> Vec<String> {
-        self.0.services().surfaces.list(self.1.as_deref()).await.faults.iter().map(without_nul).collect()
+        self.0.surfaces.list(self.1.as_deref()).await.faults.iter().map(without_nul).collect()
     }
 
     /// The manifest of each surface that exists now, as JSON, by its name. A change to a file in
     /// surfaces/ counts at once, but is signalled only at a reload.
     #[zbus(property)]
     async fn manifests(&self) -> HashMap<String, String> {
-        let manifests = self.0.services().surfaces.list(self.1.as_deref()).await.manifests.into_iter();
+        let manifests = self.0.surfaces.list(self.1.as_deref()).await.manifests.into_iter();
         manifests
             .filter_map(|manifest| Some((manifest.surface.clone(), serde_json::to_string(&manifest).ok()?)))
             .collect()
@@ -120,6 +116,6 @@ impl Surfaces1 {
 
 impl Surfaces1 {
     fn locate(&self, name: &str) -> String {
-        self.0.services().surfaces.seen_from(self.1.as_deref(), name)
+        self.0.surfaces.seen_from(self.1.as_deref(), name)
     }
 }

@@ -18,19 +18,18 @@ impl Tokens1 {
     /// Makes a token for the HTTP API, and returns it this once. The scopes are any of chat,
     /// memory_read, memory_write, body, surfaces, all and owner.
     async fn create(&self, name: &str, scopes: Vec<String>) -> Result<String, Error> {
-        let services = self.0.services();
-        let token = services.gate.tokens.create(name, scopes, services.clock.now().timestamp()).await?;
-        services.mask.learn(&token);
+        let token = self.0.gate.tokens.create(name, scopes, self.0.base.clock.now().timestamp()).await?;
+        self.0.base.mask.learn(&token);
         Ok(token)
     }
 
     /// The tokens, the oldest first: name and created (s), and scopes (as).
     async fn list(&self) -> Vec<Dict<TokenInfo>> {
-        self.0.services().gate.tokens.list().await.into_iter().map(Dict).collect()
+        self.0.gate.tokens.list().await.into_iter().map(Dict).collect()
     }
 
     /// Revokes a token by its name, and ends its streams and their turns.
     async fn revoke(&self, name: &str) -> Result<(), Error> {
-        Ok(self.0.services().gate.tokens.revoke(name).await?)
+        Ok(self.0.gate.tokens.revoke(name).await?)
     }
 }

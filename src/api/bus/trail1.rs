@@ -8,8 +8,8 @@ use zbus::object_server::SignalEmitter;
 
 use super::surfaces1::Outcome;
 use super::{Dict, Error};
-use crate::action::undo::UndoTarget;
-use crate::base::protocol::{ActionOutcome, ActionRecord, Caller};
+use crate::action::UndoTarget;
+use crate::base::protocol::{self, ActionOutcome, ActionRecord, Caller};
 use crate::service::Service;
 
 pub struct Trail1(pub Arc<Service>);
@@ -54,8 +54,14 @@ impl Trail1 {
     /// an inverse.
     async fn list(&self, options: Dict<TrailOptions>) -> Result<Vec<Dict<Record>>, Error> {
         let TrailOptions { limit, turn } = options.0;
-        let records =
-            self.0.services().gate.trail(limit.unwrap_or(50), turn).await?.into_iter().map(|mut record| {
+        let records = self
+            .0
+            .trail
+            .latest(limit.unwrap_or(50), turn)
+            .await
+            .map_err(protocol::Error::from)?
+            .into_iter()
+            .map(|mut record| {
                 record.request.arguments = record.request.arguments.to_string().into();
                 Dict(Record(record))
             });

@@ -49,7 +49,7 @@ async fn admit_token(
     mut request: Request,
     next: Next,
 ) -> ApiResult<Response> {
-    let server = guard.service.services().gate.settings().config.server.clone();
+    let server = guard.service.base.settings().config.server.clone();
     check_host(&request, &server.hosts)?;
     let origin = check_origin(&request, &server.origins)?;
     let admitted = async {
@@ -88,7 +88,7 @@ async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, 
                 return Err(forbidden("this port is only for the Unix user who runs the service".into()));
             }
         }
-        let server = guard.service.services().gate.settings().config.server.clone();
+        let server = guard.service.base.settings().config.server.clone();
         guard.let_in(guard.service.admit_owner("stock shell"), &mut request, &server)?;
         Ok(next.run(request).await)
     };

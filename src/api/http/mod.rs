@@ -70,7 +70,7 @@ impl Listeners {
 
     /// Applies each config reload to the listeners. It runs forever.
     pub async fn follow_config(&mut self) {
-        let mut settings = self.service.settings();
+        let mut settings = self.service.watch_settings();
         while settings.changed().await.is_ok() {
             self.apply_config().await;
         }
@@ -85,7 +85,7 @@ impl Listeners {
 
     async fn apply_config(&mut self) {
         let service = &self.service;
-        let settings = self.service.services().gate.settings();
+        let settings = self.service.base.settings();
         let server = settings.config.server.clone();
         let api = Some(server.bind.0).filter(|_| server.enabled);
         let stock = blocking(move || settings.stock_shell_address()).await.filter(|_| server.enabled);

@@ -15,7 +15,7 @@ use super::input::{Body, Params};
 use super::route::Needs::{AnyToken, Owner, Scope};
 use super::route::Route;
 use super::stream::Streams;
-use crate::action::schedule::Call;
+use crate::action::Call;
 use crate::api::bus::BusConnection;
 use crate::api::mcp::Session;
 use crate::base::protocol::Access::{self, MemoryRead, MemoryWrite, Surfaces};

@@ -66,7 +66,7 @@ async fn complete(
     // A chat client stops a reply by disconnecting.
     following.stops_when_dropped = true;
     let id = following.turn.replace("turn", "chatcmpl");
-    let head = json!({"id": id, "created": session.service.services().clock.now().timestamp().as_second(), "model": ask.model});
+    let head = json!({"id": id, "created": session.service.base.clock.now().timestamp().as_second(), "model": ask.model});
     let mut completion = Completion {
         head,
         text: String::new(),

@@ -90,12 +90,12 @@ fn describe(agent: &Agent, info: &ConversationInfo) -> Value {
 
 async fn conversations(Extension(session): Extension<AppSession>, params: Params) -> ApiResult {
     let agent = agent(&session, params.need("agent_id")?)?;
-    let mut all = agent.conversations().await?;
+    let mut all = agent.records.list().await?;
     // A new conversation is empty and so not listed, but it is the one that the shell should continue.
     if all.iter().all(|info| !info.is_current)
-        && let Some(current) = agent.current_conversation()
+        && let Some(current) = agent.records.current()
     {
-        all.splice(..0, agent.describe_conversation(&current).await.ok());
+        all.splice(..0, agent.records.describe(&current).await.ok());
     }
     Ok(Json(all.iter().map(|info| describe(&agent, info)).collect()))
 }
@@ -105,7 +105,7 @@ async fn create(
     Body(create): Body<Create>,
 ) -> ApiResult<(StatusCode, Json<Value>)> {
     let agent = agent(&session, &create.agent_id)?;
-    let info = agent.describe_conversation(&agent.new_conversation().await?).await?;
+    let info = agent.records.describe(&agent.new_conversation().await?).await?;
     Ok((StatusCode::CREATED, Json(describe(&agent, &info))))
 }
 
@@ -162,7 +162,7 @@ async fn interject(
     }
     // A running turn already counts towards the limit, so joining it is never refused.
     let permit =
-        if agent.running_turns().contains_key(&id) { streams.open().ok() } else { Some(streams.open()?) };
+        if agent.turns.ids().contains_key(&id) { streams.open().ok() } else { Some(streams.open()?) };
     agent.send(&id, Message { text, permit, ..Message::default() }).await?;
     Ok(StatusCode::ACCEPTED)
 }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::Session;
-use crate::action::schedule::Call;
+use crate::action::Call;
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Access, Error, Kind, Object, Result, SearchOptions, TurnOutcome};
 use crate::service::AppMessage;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Error;
+use super::{DelegatedCaller, Error};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConsentRequest {
@@ -201,6 +201,14 @@ pub struct UndoStep {
     pub what: String,
     /// The undo's outcome, or `None` if the action has no inverse.
     pub outcome: Option<ActionOutcome>,
+}
+
+impl ActionRecord {
+    /// Whether `delegate` requested this action in its current turn. A subtask shares the turn id of the turn
+    /// that began it, so the names are compared too.
+    pub fn is_from_turn_of(&self, delegate: &DelegatedCaller) -> bool {
+        self.turn.as_ref() == Some(&delegate.turn) && self.request.asker == delegate.title
+    }
 }
 
 impl Asked {

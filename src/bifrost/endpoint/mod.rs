@@ -4,10 +4,12 @@ mod window;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
@@ -17,6 +19,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::sse::{Decoder, Event};
 use super::{Delta, Ending, Error, Reply, Request, error};
 use crate::base::config::{BaseUrl, Environment, Provider, Replay, Verdict};
+use crate::base::sync::Opaque;
 use crate::base::sync::{Locked, blocking};
 use crate::base::text;
 
@@ -33,7 +36,7 @@ pub struct Endpoint {
     provider: Provider,
     environment: Environment,
     socket: Option<PathBuf>,
-    client: OnceCell<Client>,
+    client: OnceCell<Opaque<Client>>,
     learned: Mutex<Learned>,
 }
 
@@ -293,7 +296,7 @@ impl Endpoint {
             }
             blocking(|| builder.build())
         };
-        let client = self.client.get_or_try_init(build).await;
+        let client = self.client.get_or_try_init(|| build().map_ok(Opaque::new)).await.map(Deref::deref);
         client.map_err(|error| Error::NotSetUp(format!("HTTP cannot start: {}", text::causes(&error))))
     }
 

@@ -2,13 +2,11 @@
 
 use super::Agent;
 use super::turn::{Turn, TurnKind, TurnOrigin};
-use crate::action::authority::PathPolicy;
 use crate::action::notices::{Link, Notification};
 use crate::base::nervous::Event;
 use crate::base::protocol::{
     Content, DelegatedCaller, Kind, Provenance, Result, Thought, TurnOutcome, Urgency, new_id,
 };
-use crate::base::sync::blocking;
 use crate::store::inbox;
 
 /// How many recent entries are checked for a thought that a crash may have left half delivered.
@@ -35,7 +33,7 @@ impl Agent {
         let Thought { id, source, urgency, text, is_outside, .. } = thought.clone();
         let file = conversation.to_owned();
         let wanted = id.clone();
-        let recent = self.with_conversations(move |all| Ok(all.newest(&file, RECENT_ENTRIES)?)).await?;
+        let recent = self.records.with(move |all| Ok(all.newest(&file, RECENT_ENTRIES)?)).await?;
         let agent = self.id.clone();
         let conversation = conversation.to_owned();
         if !recent
@@ -44,8 +42,7 @@ impl Agent {
         {
             if urgency == Urgency::High {
                 let link = Link { agent: agent.clone(), conversation: conversation.clone() };
-                self.world
-                    .services
+                self.services
                     .notices
                     .tell(Notification {
                         id: id.clone(),
@@ -65,7 +62,7 @@ impl Agent {
         }
         let thought =
             self.memory.with(move |store| inbox::mark_sent(store, &thought).map(|()| thought)).await?;
-        self.world.event_bus.publish(&Event::Surfaced {
+        self.base.event_bus.publish(&Event::Surfaced {
             agent,
             conversation,
             thought: Thought { waiting: false, ..thought },
@@ -74,19 +71,14 @@ impl Agent {
     }
 
     async fn add(&self, conversation: &str, mut entries: Vec<Kind>, provenance: &Provenance) -> Result<()> {
-        let _turn_start = self.turn_start.lock().await;
-        if let Some(running) = self.turn_in(conversation) {
+        let _lock = self.turns.lock.lock().await;
+        if let Some(running) = self.turns.in_conversation(conversation) {
             return Ok(running.append_from(provenance, entries).await?);
         }
         entries.push(Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() });
-        let settings = self.world.settings();
-        let id = self.id.clone();
-        let origin = TurnOrigin::new(
-            TurnKind::Conversation,
-            DelegatedCaller::default(),
-            blocking(move || PathPolicy::new(&settings, &id, None)).await,
-        );
-        let record = self.open_record(conversation).await?;
+        let origin =
+            TurnOrigin::new(TurnKind::Conversation, DelegatedCaller::default(), self.path_policy(None).await);
+        let record = self.records.open(conversation).await?;
         Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, origin)?
             .append_from(provenance, entries)
             .await?)

@@ -2,38 +2,46 @@
 
 mod aside;
 mod backlog;
+mod budget;
 mod carryover;
 mod conversations;
 mod message;
 mod profile;
 mod prompt;
+mod prompt_cache;
 mod quiesce;
+mod records;
 mod registry;
-mod spending;
+mod running;
+mod services;
 mod turn;
 mod view;
-mod world;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use backlog::Backlog;
 pub use backlog::FinishedTurn;
+pub use budget::TokenBudget;
 pub use conversations::Label;
 use message::Follower;
 pub use message::{MAX_MESSAGE_BYTES, Message, Permit};
 pub use profile::{LlmConfig, Profile};
+use prompt_cache::PromptCache;
 pub use quiesce::QuiesceGuard;
+use quiesce::WorkGuards;
+pub use records::Records;
 pub use registry::AgentRegistry;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use running::RunningTurns;
+pub use services::TurnServices;
 pub use turn::{History, PassInput, RunSummary};
 use turn::{Turn, TurnKind, TurnOrigin};
-pub use world::{SharedWorld, World};
 
 use crate::action::authority::PathPolicy;
+use crate::base::Base;
 use crate::base::identity::Seed;
 use crate::base::nervous::Event;
 use crate::base::persisted::Persisted;
@@ -42,7 +50,7 @@ use crate::base::protocol::{
 };
 use crate::base::sync::{Locked, blocking};
 use crate::store::memfs::{MemFs, Signer};
-use crate::store::record::Conversations;
+use crate::store::recall::Recall;
 
 const KEY_LEFT_OUT: &str =
     "That message held a key. It was replaced by [secret], so it is not kept, and the model does not get it.";
@@ -53,6 +61,9 @@ const REST_BEFORE_PACKING: Duration = Duration::from_mins(10);
 pub struct Agent {
     pub id: String,
     pub memory: MemFs,
+    pub records: Records,
+    pub turns: RunningTurns,
+    pub work_guards: WorkGuards,
     pub backlog: Persisted<Backlog>,
     /// The labels of apps' conversations, by conversation id.
     pub labels: Persisted<BTreeMap<String, Label>>,
@@ -60,65 +71,55 @@ pub struct Agent {
     pub choosing: tokio::sync::Mutex<()>,
     profile: Mutex<Profile>,
     seed: Arc<Seed>,
-    conversations: Arc<Conversations>,
-    world: SharedWorld,
-    /// The running turn of each conversation that has one.
-    turns: Mutex<BTreeMap<String, Arc<Turn>>>,
-    /// Held while a turn starts, is joined or ends, so that no message is lost to a race between these.
-    turn_start: tokio::sync::Mutex<()>,
-    snapshot: Mutex<Option<turn::MemorySnapshot>>,
-    /// The cached memory listing, with the memory revisions that it was built from.
-    cached_listing: Mutex<Option<([String; 3], prompt::MemoryListing)>>,
-    retired: CancellationToken,
-    /// Each `WorkGuard` holds this lock for reading, and a child token of `work_cancel`, which `quiesce` cancels.
-    work_guards: Arc<tokio::sync::RwLock<()>>,
-    work_cancel: Mutex<CancellationToken>,
-    tasks: TaskTracker,
+    prompt_cache: Arc<PromptCache>,
+    base: Base,
+    services: Arc<TurnServices>,
 }
 
-impl Agent {
-    fn new(world: SharedWorld, profile: Profile, seed: Seed) -> Result<Arc<Self>> {
+/// What every agent is built with.
+#[derive(Clone)]
+pub struct AgentFactory {
+    pub base: Base,
+    pub recall: Arc<Recall>,
+    pub services: Arc<TurnServices>,
+}
+
+impl AgentFactory {
+    /// Blocks on disk I/O.
+    fn build(&self, profile: Profile, seed: Seed) -> Result<Arc<Agent>> {
+        let Self { base, recall, services } = self.clone();
         let id = profile.id.clone();
+        let dir = base.folder.profiles().join(&id);
         let seed = Arc::new(seed);
-        let retired = CancellationToken::new();
         let signer = Signer {
             agent: id.clone(),
             seed: seed.clone(),
-            clock: world.clock.clone(),
-            mask: world.services.mask.clone(),
+            clock: base.clock.clone(),
+            mask: base.mask.clone(),
         };
-        Ok(Arc::new(Self {
-            memory: MemFs::new(&world.folder, signer, world.event_bus.clone()),
-            backlog: Persisted::load(world.folder.profiles().join(&id).join("backlog.json")),
-            labels: Persisted::load(world.folder.profiles().join(&id).join("labels.json")),
-            conversations: Arc::new(Conversations::open(&world.folder.profiles().join(&id))?),
-            profile: Mutex::new(profile),
-            turns: Mutex::default(),
+        let memory = MemFs::new(&base.folder, signer, base.event_bus.clone());
+        let turns = RunningTurns::default();
+        Ok(Arc::new(Agent {
+            records: Records::load(base.clone(), memory.clone(), recall)?,
+            work_guards: WorkGuards::new(turns.retired.clone()),
+            backlog: Persisted::load(dir.join("backlog.json")),
+            labels: Persisted::load(dir.join("labels.json")),
             choosing: tokio::sync::Mutex::default(),
-            turn_start: tokio::sync::Mutex::default(),
-            snapshot: Mutex::default(),
-            cached_listing: Mutex::default(),
-            work_guards: Arc::default(),
-            work_cancel: Mutex::new(retired.child_token()),
-            retired,
-            tasks: TaskTracker::new(),
+            profile: Mutex::new(profile),
+            prompt_cache: Arc::default(),
             id,
+            memory,
+            turns,
             seed,
-            world,
+            base,
+            services,
         }))
     }
+}
 
+impl Agent {
     pub fn profile(&self) -> Profile {
         self.profile.locked().clone()
-    }
-
-    /// Returns the id of each running turn, by conversation id.
-    pub fn running_turns(&self) -> BTreeMap<String, String> {
-        self.turns
-            .locked()
-            .iter()
-            .map(|(conversation, turn)| (conversation.clone(), turn.id.clone()))
-            .collect()
     }
 
     /// Starts a turn, or joins the running one, and returns the ids of the conversation and the turn. The
@@ -128,19 +129,19 @@ impl Agent {
         conversation: &str,
         mut message: Message,
     ) -> Result<(String, String)> {
-        tokio::join!(self.world.services.body.refresh_quickly(), self.world.bifrost.learn_keys());
-        let has_key = self.world.services.mask.finds(message.text.as_bytes());
+        tokio::join!(self.services.tools.body.refresh_quickly(), self.services.bifrost.learn_keys());
+        let has_key = self.base.mask.finds(message.text.as_bytes());
         let mut entries = message.take_entries()?;
         entries.extend(has_key.then(|| Kind::Notice { text: KEY_LEFT_OUT.into() }));
-        let _turn_start = self.enter().await?;
-        let conversation = match self.find_conversation(conversation).await? {
+        let _lock = self.turns.enter().await?;
+        let conversation = match self.records.find(conversation).await? {
             Some(id) if message.follower.is_some() || is_incognito(&id) => id,
             found => self.make_current(found).await?,
         };
         if message.role == CallerRole::Agent {
             self.labels.change(|all| all.get_mut(&conversation).map(|label| label.is_shared = true)).await;
         }
-        let turn = match self.turn_in(&conversation) {
+        let turn = match self.turns.in_conversation(&conversation) {
             None => self.start(conversation.clone(), &message, entries).await?,
             Some(_) if message.follower.is_some() => {
                 return Err(Error::Conflict("a turn is running in that conversation".into()));
@@ -158,17 +159,14 @@ impl Agent {
         Ok((conversation, turn.id.clone()))
     }
 
-    /// Starts a turn and spawns its task. The caller must hold the `turn_start` lock.
+    /// Starts a turn and spawns its task. The caller must hold the lock of `turns`.
     async fn start(
         self: &Arc<Self>,
         conversation: String,
         message: &Message,
         entries: Vec<Kind>,
     ) -> Result<Arc<Turn>> {
-        let settings = self.world.settings();
-        let id = self.id.clone();
-        let folder = message.folder.clone();
-        let path_policy = blocking(move || PathPolicy::new(&settings, &id, folder.as_deref())).await;
+        let path_policy = self.path_policy(message.folder.clone()).await;
         let delegate = DelegatedCaller {
             id: self.id.clone(),
             title: match &message.role {
@@ -182,7 +180,7 @@ impl Agent {
             provenance: Provenance::default(),
         };
         let id = delegate.turn.clone();
-        let entries = [vec![prompt::now(self, &path_policy)], entries].concat();
+        let entries = [vec![self.now(&path_policy)], entries].concat();
         let kind = if is_incognito(&conversation) { TurnKind::Incognito } else { TurnKind::Conversation };
         let mut origin = TurnOrigin::new(kind, delegate, path_policy);
         // An incognito turn gets no tools, since every tool call is written to the trail.
@@ -192,7 +190,7 @@ impl Agent {
         let mut running = Box::pin(turn::run(self.clone(), turn.clone()));
         let revoked = message.revoked.clone();
         let stop = turn.stop.clone();
-        self.tasks.spawn(async move {
+        self.turns.tasks.spawn(async move {
             if revoked.run_until_cancelled(&mut running).await.is_none() {
                 stop.cancel();
                 running.await;
@@ -201,7 +199,7 @@ impl Agent {
         Ok(turn)
     }
 
-    /// Creates and registers a turn. The caller must hold the `turn_start` lock, and must then run the turn.
+    /// Creates and registers a turn. The caller must hold the lock of `turns`, and must then run the turn.
     async fn begin(
         &self,
         id: String,
@@ -210,13 +208,13 @@ impl Agent {
         entries: Vec<Kind>,
         follower: Option<Follower>,
     ) -> Result<Arc<Turn>> {
-        let record = self.open_record(&conversation).await?;
-        let turn = Arc::new(Turn::new(self, id, conversation.clone(), record, origin)?);
+        let record = self.records.open(&conversation).await?;
+        let turn = Arc::new(Turn::new(self, id, conversation, record, origin)?);
         if let Some(follower) = follower {
             turn.follow(follower).await?;
         }
         turn.append_from(&turn.origin.delegate.provenance, entries).await?;
-        self.turns.locked().insert(conversation, turn.clone());
+        self.turns.insert(turn.clone());
         self.announce();
         Ok(turn)
     }
@@ -227,22 +225,22 @@ impl Agent {
         origin: TurnOrigin,
         entries: Vec<Kind>,
     ) -> Result<Arc<Turn>> {
-        let _turn_start = self.enter().await?;
+        let _lock = self.turns.enter().await?;
         self.begin(new_id("turn"), conversation, origin, entries, None).await
     }
 
     /// Sends `follower` all events of a conversation's running turn, from its start. Returns the turn's id.
     pub async fn follow(&self, conversation: &str, follower: Follower) -> Result<Option<String>> {
-        let _turn_start = self.enter().await?;
-        let Some(turn) = self.turn_in(conversation) else { return Ok(None) };
+        let _lock = self.turns.enter().await?;
+        let Some(turn) = self.turns.in_conversation(conversation) else { return Ok(None) };
         turn.follow(follower).await?;
         Ok(Some(turn.id.clone()))
     }
 
     fn maintain_memory(self: &Arc<Self>) {
         let memory = self.memory.clone();
-        let body = self.world.services.body.clone();
-        self.tasks.spawn(self.retired.clone().run_until_cancelled_owned(async move {
+        let body = self.services.tools.body.clone();
+        self.turns.tasks.spawn(self.turns.retired.clone().run_until_cancelled_owned(async move {
             if let Err(error) = memory.maintain(REST_BEFORE_PACKING, || body.has_time_to_spare()).await {
                 tracing::warn!(
                     "edits in {} are noticed only at the next turn: {error}",
@@ -252,48 +250,18 @@ impl Agent {
         }));
     }
 
-    /// Tells the agent that the user has raised a hand. The agent reads that at its next step, and decides
-    /// whether to pause.
-    pub async fn raise_hand(&self, turn: &str) -> Result<()> {
-        let _turn_start = self.turn_start.lock().await;
-        Ok(self.running(turn)?.append(vec![Kind::RaisedHand]).await?)
+    async fn path_policy(&self, workspace: Option<PathBuf>) -> PathPolicy {
+        let settings = self.base.settings();
+        let id = self.id.clone();
+        blocking(move || PathPolicy::new(&settings, &id, workspace.as_deref())).await
     }
 
-    pub fn stop(&self, turn: &str) -> Result<()> {
-        self.running(turn).map(|turn| turn.stop.cancel())
-    }
-
-    /// Stops every turn, waits until each has recorded its end, and refuses new ones.
-    pub async fn retire(&self) {
-        let turn_start = self.turn_start.lock().await;
-        self.retired.cancel();
-        drop(turn_start);
-        self.tasks.close();
-        self.tasks.wait().await;
-    }
-
-    pub fn is_retired(&self) -> bool {
-        self.retired.is_cancelled()
-    }
-
-    async fn enter(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
-        let turn_start = self.turn_start.lock().await;
-        if self.is_retired() {
-            return Err(Error::Conflict("this agent is shutting down".into()));
-        }
-        Ok(turn_start)
+    /// Returns the context that opens each turn.
+    fn now(&self, path_policy: &PathPolicy) -> Kind {
+        prompt::now(&self.base.clock, &self.services.tools.body, &self.memory, path_policy)
     }
 
     fn announce(&self) {
-        self.world.event_bus.publish(&Event::Agent { agent: self.id.clone() });
-    }
-
-    fn turn_in(&self, conversation: &str) -> Option<Arc<Turn>> {
-        self.turns.locked().get(conversation).cloned()
-    }
-
-    fn running(&self, id: &str) -> Result<Arc<Turn>> {
-        let found = self.turns.locked().values().find(|turn| turn.id == id).cloned();
-        found.ok_or_else(|| Error::NotFound(format!("no turn {id:?} is running")))
+        self.base.event_bus.publish(&Event::Agent { agent: self.id.clone() });
     }
 }

@@ -3,13 +3,14 @@
 
 use std::fmt::Write;
 
-use super::{Agent, view};
+use super::view;
 use crate::action::authority::PathPolicy;
+use crate::base::clock::Clock;
 use crate::base::protocol::{Bandwidth, Kind, Pass, Result};
-use crate::base::sync::Locked;
 use crate::base::text;
+use crate::device::body::Body;
 use crate::mind::sensorium::{self, ReadSet, ToolSet};
-use crate::store::memfs::{Document, LEDGER, MemPath, PRIVATE, Store};
+use crate::store::memfs::{Document, LEDGER, MemFs, MemPath, PRIVATE, Store};
 use crate::store::skills::{Skill, Skills};
 use crate::store::todos;
 
@@ -24,7 +25,7 @@ pub struct PromptInputs {
     pub mcp_servers: Vec<String>,
     pub system: Vec<SystemFile>,
     pub read_set: ReadSet,
-    pub map: MemoryListing,
+    pub listing: MemoryListing,
     pub skills: Vec<String>,
 }
 
@@ -77,21 +78,9 @@ pub fn skill_lines(skills: &Skills) -> Vec<String> {
     skills.iter().map(line).collect()
 }
 
-impl Agent {
-    /// Returns the memory listing. It is rebuilt only when memory has changed, since that visits every file.
-    pub(super) fn map(&self, store: &Store, revisions: &[String; 3]) -> Result<MemoryListing> {
-        let mut last = self.cached_listing.locked();
-        let map = match last.take() {
-            Some((made_at, map)) if made_at[..2] == revisions[..2] => map,
-            _ => MemoryListing::of(store)?,
-        };
-        Ok(last.insert((revisions.clone(), map)).1.clone())
-    }
-}
-
 impl MemoryListing {
     /// Lists memory, most recently changed file first. Files in `private/` are counted but not named.
-    fn of(store: &Store) -> Result<Self> {
+    pub fn of(store: &Store) -> Result<Self> {
         let mut paths = store.paths("")?;
         paths.retain(|path| !["system", "skills", LEDGER].iter().any(|folder| path.is_in(folder)));
         let outside = store.outside_files()?;
@@ -152,11 +141,11 @@ impl PromptInputs {
         if self.is_incognito {
             return (prompt + INCOGNITO, left_out);
         }
-        if !self.map.lines.is_empty() || !self.map.folders.is_empty() {
+        if !self.listing.lines.is_empty() || !self.listing.folders.is_empty() {
             let folders =
-                text::list(self.map.folders.iter().map(|(folder, count)| format!("{folder}/ ({count})")));
+                text::list(self.listing.folders.iter().map(|(folder, count)| format!("{folder}/ ({count})")));
             let files = text::fit_lines(
-                self.map.lines.iter().cloned(),
+                self.listing.lines.iter().cloned(),
                 list_room(class),
                 "",
                 "ls and search find them",
@@ -173,8 +162,8 @@ impl PromptInputs {
             "skill with no name lists them",
         );
         let _ = write!(prompt, "\n# Skills, which the skill tool reads\n{skills}\n");
-        if let held @ [_, ..] = &sensorium::held_back(self.tool_set, class)[..] {
-            let _ = writeln!(prompt, "It also opens these tools: {}", text::list(held));
+        if let held_back @ [_, ..] = &sensorium::held_back(self.tool_set, class)[..] {
+            let _ = writeln!(prompt, "It also opens these tools: {}", text::list(held_back));
         }
         if !self.mcp_servers.is_empty() {
             let _ = writeln!(
@@ -203,12 +192,12 @@ fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
 
 /// Returns the context that may change between two messages: the time, the workspace, the body's state and
 /// the todo count.
-pub fn now(Agent { world, memory, .. }: &Agent, path_policy: &PathPolicy) -> Kind {
-    let time = world.clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
+pub fn now(clock: &Clock, body: &Body, memory: &MemFs, path_policy: &PathPolicy) -> Kind {
+    let time = clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
     let workspace = format!("workspace {}", path_policy.workspace.display());
     Kind::context(
         "now",
-        [Some(time), Some(workspace), world.services.body.summary(), todos::balance(memory.dir())]
+        [Some(time), Some(workspace), body.summary(), todos::balance(memory.dir())]
             .into_iter()
             .flatten()
             .collect::<Vec<_>>()
@@ -233,7 +222,7 @@ mod tests {
                 mcp_servers: Vec::new(),
                 system: Vec::new(),
                 read_set: ReadSet::default(),
-                map: MemoryListing { lines: lines.clone(), folders: Vec::new() },
+                listing: MemoryListing { lines: lines.clone(), folders: Vec::new() },
                 skills: lines,
             };
             prompt_inputs.render(class, usize::MAX).0.matches("More follow").count()

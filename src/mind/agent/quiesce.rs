@@ -1,7 +1,9 @@
 //! Pauses an agent's turns and passes during `memory forget`. A turn or a pass that has read the phrase could
 //! otherwise write it back afterwards.
 
-use tokio::sync::{MutexGuard, OwnedRwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{MutexGuard, OwnedRwLockReadGuard, RwLock, RwLockWriteGuard};
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
@@ -13,47 +15,64 @@ use crate::base::sync::Locked;
 /// waits for it.
 pub struct WorkGuard {
     pub stop: CancellationToken,
-    _held: OwnedRwLockReadGuard<()>,
+    _lock: OwnedRwLockReadGuard<()>,
 }
 
 /// While this guard exists, no turn or pass runs, and new messages wait.
 pub struct QuiesceGuard<'a> {
     _work_guards: RwLockWriteGuard<'a, ()>,
-    _turn_start: MutexGuard<'a, ()>,
+    _turns: MutexGuard<'a, ()>,
     _packing: MutexGuard<'a, ()>,
+}
+
+pub struct WorkGuards {
+    /// Each `WorkGuard` holds this lock for reading.
+    lock: Arc<RwLock<()>>,
+    /// The parent of each guard's `stop`.
+    stop: Mutex<CancellationToken>,
+    retired: CancellationToken,
+}
+
+impl WorkGuards {
+    pub(super) fn new(retired: CancellationToken) -> Self {
+        Self { lock: Arc::default(), stop: Mutex::new(retired.child_token()), retired }
+    }
+
+    pub async fn acquire(&self) -> WorkGuard {
+        let lock = self.lock.clone().read_owned().await;
+        WorkGuard { stop: self.stop.locked().child_token(), _lock: lock }
+    }
+
+    /// Like `acquire`, but fails instead of waiting. It is for callers that may already hold a `WorkGuard` or
+    /// the lock of `RunningTurns`, and so could deadlock.
+    pub(super) fn try_acquire(&self) -> Result<WorkGuard> {
+        let lock = self.lock.clone().try_read_owned().map_err(|_| {
+            Error::Conflict("the agent is forgetting something; try again in a moment".into())
+        })?;
+        Ok(WorkGuard { stop: self.stop.locked().child_token(), _lock: lock })
+    }
+
+    async fn stop_all(&self) -> RwLockWriteGuard<'_, ()> {
+        self.stop.locked().cancel();
+        let lock = self.lock.write().await;
+        *self.stop.locked() = self.retired.child_token();
+        lock
+    }
 }
 
 impl Agent {
     /// Stops every turn and pass, and waits until each has ended.
     pub async fn quiesce(&self) -> QuiesceGuard<'_> {
-        self.work_cancel.locked().cancel();
-        let tickets = self.work_guards.write().await;
-        *self.work_cancel.locked() = self.retired.child_token();
         QuiesceGuard {
-            _work_guards: tickets,
-            _turn_start: self.turn_start.lock().await,
+            _work_guards: self.work_guards.stop_all().await,
+            _turns: self.turns.lock.lock().await,
             _packing: self.memory.packing.lock().await,
         }
     }
 
-    pub async fn guard(&self) -> WorkGuard {
-        let held = self.work_guards.clone().read_owned().await;
-        WorkGuard { stop: self.work_cancel.locked().child_token(), _held: held }
-    }
-
-    /// Like `guard`, but fails instead of waiting. It is for callers that may already hold a `WorkGuard` or
-    /// the `turn_start` lock, and so could deadlock.
-    pub(super) fn try_guard(&self) -> Result<WorkGuard> {
-        let held = self.work_guards.clone().try_read_owned();
-        let held = held.map_err(|_| {
-            Error::Conflict("the agent is forgetting something; try again in a moment".into())
-        })?;
-        Ok(WorkGuard { stop: self.work_cancel.locked().child_token(), _held: held })
-    }
-
     /// Removes a phrase from the agent's in-process state: its caches, its profile and its labels.
     pub async fn scrub(&self, scrub: &Scrub) -> Result<()> {
-        (*self.snapshot.locked(), *self.cached_listing.locked()) = (None, None);
+        self.prompt_cache.clear();
         scrub.value(&mut *self.profile.locked())?;
         self.announce();
         Ok(self.labels.scrub(scrub).await?)

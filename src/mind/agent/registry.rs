@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 
 use super::profile::Profile;
-use super::world::AgentLookup;
-use super::{Agent, SharedWorld, World};
+use super::services::AgentLookup;
+use super::{Agent, AgentFactory};
 use crate::base::folder::Folder;
 use crate::base::identity::Seed;
 use crate::base::nervous::Event;
@@ -20,7 +20,7 @@ const FIRST_NAME: &str = "Souveraine";
 const DEFAULT_FILE: &str = "default-agent";
 
 pub struct AgentRegistry {
-    world: SharedWorld,
+    factory: AgentFactory,
     members: Mutex<Members>,
     /// Held during each change to the registry, so that two agents cannot get the same name.
     changing: tokio::sync::Mutex<()>,
@@ -48,33 +48,34 @@ impl AgentLookup for AgentRegistry {
 
 impl AgentRegistry {
     /// Loads all agents, and creates the first one if there is none. Blocks on disk I/O.
-    pub fn load(world: SharedWorld) -> Result<Arc<Self>> {
+    pub fn load(factory: AgentFactory) -> Result<Arc<Self>> {
         let mut all = Vec::new();
         let mut faults = Vec::new();
-        for dir in disk::children(&world.folder.profiles())?.iter().filter(|dir| dir.is_dir()) {
-            match load_agent(&world, dir) {
+        for dir in disk::children(&factory.base.folder.profiles())?.iter().filter(|dir| dir.is_dir()) {
+            match load_agent(&factory, dir) {
                 Ok(agent) => all.extend(agent),
                 Err(error) => faults.push(format!("an agent cannot be loaded: {error}")),
             }
         }
         all.sort_by_key(|agent| agent.profile().created_at);
-        let default = match (disk::read_text(&world.folder.state(DEFAULT_FILE))?, all.first()) {
+        let default = match (disk::read_text(&factory.base.folder.state(DEFAULT_FILE))?, all.first()) {
             (Some(id), _) => all
                 .iter()
                 .find(|agent| agent.id == id.trim())
                 .cloned()
-                .ok_or_else(|| lost(&world, id.trim(), &faults))?,
+                .ok_or_else(|| missing_default(&factory.base.folder, id.trim(), &faults))?,
             (None, Some(oldest)) => oldest.clone(),
             (None, None) => {
-                let first = create_agent(&world, &Profile::new(FIRST_NAME, world.clock.now().timestamp())?)?;
-                disk::replace(&world.folder.state(DEFAULT_FILE), format!("{}\n", first.id))?;
+                let first =
+                    create_agent(&factory, &Profile::new(FIRST_NAME, factory.base.clock.now().timestamp())?)?;
+                disk::replace(&factory.base.folder.state(DEFAULT_FILE), format!("{}\n", first.id))?;
                 all.push_mut(first).clone()
             }
         };
         all.iter().for_each(Agent::maintain_memory);
         let members = Mutex::new(Members { all, default, gone: Vec::new() });
-        let registry = Arc::new(Self { world, members, changing: tokio::sync::Mutex::default(), faults });
-        let _ = registry.world.agents.set(Arc::<Self>::downgrade(&registry));
+        let registry = Arc::new(Self { factory, members, changing: tokio::sync::Mutex::default(), faults });
+        let _ = registry.factory.services.agents.set(Arc::<Self>::downgrade(&registry));
         Ok(registry)
     }
 
@@ -112,7 +113,7 @@ impl AgentRegistry {
     /// Returns the agent that owns the conversation `id`.
     pub async fn with_conversation(&self, id: &str) -> Result<Arc<Agent>> {
         for agent in self.all() {
-            if agent.has_conversation(id).await {
+            if agent.records.contains(id).await {
                 return Ok(agent);
             }
         }
@@ -138,13 +139,13 @@ impl AgentRegistry {
 
     pub async fn create(&self, name: &str, settings: AgentSettings) -> Result<Arc<Agent>> {
         let _changing = self.changing.lock().await;
-        let profile = Profile::new(name, self.world.clock.now().timestamp())?.with(settings)?;
+        let profile = Profile::new(name, self.factory.base.clock.now().timestamp())?.with(settings)?;
         self.check_name_is_free(&profile)?;
-        let world = self.world.clone();
-        let agent = blocking(move || create_agent(&world, &profile)).await?;
+        let factory = self.factory.clone();
+        let agent = blocking(move || create_agent(&factory, &profile)).await?;
         agent.maintain_memory();
         self.members.locked().all.push(agent.clone());
-        self.world.event_bus.publish(&Event::Agents);
+        self.factory.base.event_bus.publish(&Event::Agents);
         Ok(agent)
     }
 
@@ -157,8 +158,8 @@ impl AgentRegistry {
         populate: impl FnOnce(&Profile) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let _changing = self.changing.lock().await;
-        let world = self.world.clone();
-        let dir = world.folder.profiles().join(&profile.id);
+        let factory = self.factory.clone();
+        let dir = factory.base.folder.profiles().join(&profile.id);
         if dir.join("agent.json").exists() {
             return Err(Error::Conflict(format!("{} is on this device already", profile.name)));
         }
@@ -169,17 +170,17 @@ impl AgentRegistry {
             profile.name = names.find(|name| !is_taken(name)).unwrap_or_default();
         }
         let (settled, agent) =
-            blocking(move || Result::Ok((populate(&profile)?, load_agent(&world, &dir)?))).await?;
+            blocking(move || Result::Ok((populate(&profile)?, load_agent(&factory, &dir)?))).await?;
         agent.iter().for_each(Agent::maintain_memory);
         self.members.locked().all.extend(agent);
-        self.world.event_bus.publish(&Event::Agents);
+        self.factory.base.event_bus.publish(&Event::Agents);
         Ok(settled)
     }
 
     /// Returns the default agent's id if that agent is unchanged since the first start created it.
     pub async fn unused(&self) -> Option<String> {
         let agent = self.default_agent();
-        let schedules = self.world.folder.schedules(&agent.id);
+        let schedules = self.factory.base.folder.schedules(&agent.id);
         let is_blank = move |store: &mut Store| {
             store.commit_external_edits();
             Ok(store.log(None, 2)?.len() == 1
@@ -187,7 +188,7 @@ impl AgentRegistry {
                 && disk::children(&schedules)?.is_empty())
         };
         let is_unused = agent.profile().name == FIRST_NAME
-            && agent.conversation_ids().await.ok()?.is_empty()
+            && agent.records.ids().await.ok()?.is_empty()
             && agent.memory.with(is_blank).await.ok()?;
         is_unused.then(|| agent.id.clone())
     }
@@ -201,7 +202,7 @@ impl AgentRegistry {
     pub async fn configure(&self, agent: &Agent, settings: AgentSettings) -> Result<()> {
         let _changing = self.changing.lock().await;
         let profile = self.profile_with(agent, settings)?;
-        let dir = self.world.folder.profiles().join(&agent.id);
+        let dir = self.factory.base.folder.profiles().join(&agent.id);
         let manifest = Manifest { id: profile.id.clone(), name: profile.name.clone() };
         if manifest.name != agent.profile().name {
             let rename = move |store: &mut Store| store.repo(RepoKind::Main).renew_manifest(&manifest);
@@ -218,11 +219,11 @@ impl AgentRegistry {
     }
 
     async fn save_default(&self, agent: Arc<Agent>) -> Result<()> {
-        let file = self.world.folder.state(DEFAULT_FILE);
+        let file = self.factory.base.folder.state(DEFAULT_FILE);
         let id = agent.id.clone();
         blocking(move || disk::replace(&file, id + "\n")).await?;
         self.members.locked().default = agent;
-        self.world.event_bus.publish(&Event::Agents);
+        self.factory.base.event_bus.publish(&Event::Agents);
         Ok(())
     }
 
@@ -239,25 +240,26 @@ impl AgentRegistry {
         if self.default_agent().id == agent.id {
             self.save_default(heir).await?;
         }
-        agent.retire().await;
-        let world = self.world.clone();
+        agent.turns.retire().await;
+        let factory = self.factory.clone();
         let id = agent.id.clone();
-        let (place, cleared) =
-            blocking(move || world.folder.move_to_trash(&id).map(|place| (place, world.recall.clear())))
-                .await?;
+        let (place, cleared) = blocking(move || {
+            factory.base.folder.move_to_trash(&id).map(|place| (place, factory.recall.clear()))
+        })
+        .await?;
         self.members.locked().gone.push((agent.profile().created_at, agent.id.clone()));
         self.members.locked().all.retain(|other| other.id != agent.id);
-        self.world.event_bus.publish(&Event::Agents);
+        self.factory.base.event_bus.publish(&Event::Agents);
         cleared?;
         Ok(place.display().to_string())
     }
 
     /// Restores a deleted agent by id or name, and returns its id.
     pub async fn restore(&self, wanted: &str) -> Result<String> {
-        let folder = self.world.folder.clone();
+        let folder = self.factory.base.folder.clone();
         let wanted = wanted.to_owned();
         let (dir, profile) = blocking(move || find_in_trash(&folder, &wanted)).await?;
-        let folder = self.world.folder.clone();
+        let folder = self.factory.base.folder.clone();
         let populate = move |profile: &Profile| {
             profile.save(&dir)?;
             folder.take_from_trash(&dir.file_name().unwrap_or_default().to_string_lossy(), &profile.id)?;
@@ -278,13 +280,13 @@ impl AgentRegistry {
 
 /// Returns the error for a missing default agent. Falling back to another agent would look like memory loss,
 /// and might use another provider.
-fn lost(world: &World, id: &str, faults: &[String]) -> Error {
+fn missing_default(folder: &Folder, id: &str, faults: &[String]) -> Error {
     let why = if faults.is_empty() {
-        format!("it is not in {}", world.folder.profiles().display())
+        format!("it is not in {}", folder.profiles().display())
     } else {
         faults.join("; ")
     };
-    let file = world.folder.state(DEFAULT_FILE);
+    let file = folder.state(DEFAULT_FILE);
     Error::Failed(format!(
         "the default agent {id} is missing: {why}. Mend that, or remove {} to go on without it",
         file.display()
@@ -317,23 +319,23 @@ fn has_name(agent: &Agent, name: &str) -> bool {
     agent.profile().name.to_lowercase() == name.trim().to_lowercase()
 }
 
-fn load_agent(world: &SharedWorld, dir: &Path) -> Result<Option<Arc<Agent>>> {
+fn load_agent(factory: &AgentFactory, dir: &Path) -> Result<Option<Arc<Agent>>> {
     let Some(profile) = Profile::load(dir)? else { return Ok(None) };
-    let seed = Seed::load(&world.folder.agent(&profile.id).join("seed"))?;
-    Agent::new(world.clone(), profile, seed).map(Some)
+    let seed = Seed::load(&factory.base.folder.agent(&profile.id).join("seed"))?;
+    factory.build(profile, seed).map(Some)
 }
 
 /// Creates an agent's files. The profile is written last, so that a half-created agent is never loaded.
-fn create_agent(world: &SharedWorld, profile: &Profile) -> Result<Arc<Agent>> {
-    let seed = Seed::create(&world.folder.agent(&profile.id).join("seed"))?;
-    let agent = Agent::new(world.clone(), profile.clone(), seed)?;
+fn create_agent(factory: &AgentFactory, profile: &Profile) -> Result<Arc<Agent>> {
+    let seed = Seed::create(&factory.base.folder.agent(&profile.id).join("seed"))?;
+    let agent = factory.build(profile.clone(), seed)?;
     for (path, text) in crate::store::memfs::FIRST_FILES {
         disk::replace(&agent.memory.dir().join(path), text)?;
     }
     agent.memory.with_blocking(|store| store.revisions())?;
     // There are no records yet, so this only writes the format marker.
-    agent.conversations.upgrade(|| Ok(false), || Ok(()))?;
-    profile.save(&world.folder.profiles().join(&profile.id))?;
+    agent.records.conversations.upgrade(|| Ok(false), || Ok(()))?;
+    profile.save(&factory.base.folder.profiles().join(&profile.id))?;
     tracing::info!("created the agent {} {}", profile.id, agent.seed.glyphs());
     Ok(agent)
 }

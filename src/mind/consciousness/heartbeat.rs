@@ -96,8 +96,11 @@ impl QueuedHeartbeat {
         let prompt = include_str!("prompts/heartbeat.md").replace("{agent}", &agent.profile().name);
         let mut pass_run = PassRun::new(Pass::Heartbeat, format!("heartbeat {name}"), prompt);
         pass_run.is_asked_for = !self.by_subconscious;
-        let talk =
-            transcript::glimpse(&agent.latest_entries(RECENT_ENTRIES).await?, (room / 2).min(3000), now);
+        let talk = transcript::glimpse(
+            &agent.records.latest_entries(RECENT_ENTRIES).await?,
+            (room / 2).min(3000),
+            now,
+        );
         let maker = if self.by_subconscious { "Your subconscious" } else { "You or the person" };
         let late = self
             .due

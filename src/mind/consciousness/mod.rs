@@ -18,18 +18,25 @@ use jiff::Timestamp;
 use run::Run;
 use serde::{Deserialize, Serialize};
 
-use crate::action::schedule::{Due, Handover, Task};
+use crate::action::notices::Notices;
+use crate::action::schedule::{Due, Handover, Schedules, Task};
+use crate::base::Base;
 use crate::base::nervous::{self, Event};
 use crate::base::persisted::Persisted;
 use crate::base::protocol::{Pass, PassInfo, Urgency};
 use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
+use crate::device::body::Body;
 use crate::device::plexus::key;
-use crate::mind::agent::{Agent, AgentRegistry, SharedWorld};
+use crate::mind::agent::{Agent, AgentRegistry, TokenBudget};
 use crate::store::inbox;
 
 pub struct Consciousness {
-    world: SharedWorld,
+    base: Base,
+    body: Arc<Body>,
+    budget: Arc<TokenBudget>,
+    notices: Arc<Notices>,
+    schedules: Arc<Schedules>,
     registry: Arc<AgentRegistry>,
     /// The state of each agent's passes, by agent id.
     progress: Persisted<BTreeMap<String, Progress>>,
@@ -49,16 +56,27 @@ struct Progress {
 struct PassStatus {
     info: PassInfo,
     due_since: Option<Timestamp>,
-    hold: Option<Delay>,
+    delay: Option<Delay>,
 }
 
 impl Consciousness {
     /// Loads the saved state of the passes. Blocks on disk I/O.
-    pub fn load(world: SharedWorld, registry: Arc<AgentRegistry>) -> Self {
+    pub fn load(
+        base: Base,
+        body: Arc<Body>,
+        budget: Arc<TokenBudget>,
+        notices: Arc<Notices>,
+        schedules: Arc<Schedules>,
+        registry: Arc<AgentRegistry>,
+    ) -> Self {
         Self {
-            progress: Persisted::load(world.folder.state("passes.json")),
+            progress: Persisted::load(base.folder.state("passes.json")),
             running: Mutex::default(),
-            world,
+            base,
+            body,
+            budget,
+            notices,
+            schedules,
             registry,
         }
     }
@@ -70,28 +88,29 @@ impl Consciousness {
 
     /// Runs each pass when it is due. While none is, sleeps until a turn ends or a heartbeat fires.
     async fn run_passes(&self) {
-        let mut events = self.world.event_bus.listen();
-        self.world.services.body.awake().await;
+        let mut events = self.base.event_bus.listen();
+        self.body.awake().await;
         loop {
             // Discard queued events, since `survey` rereads all the state that they report.
             while events.try_recv().is_ok() {}
-            let (began, (ready, holds)) = (self.world.clock.now().timestamp(), self.survey().await);
+            let began = self.base.clock.now().timestamp();
+            let (ready, delays) = self.survey().await;
             if let Some((agent, pass)) = ready {
                 // Refresh the beliefs, which may be stale: the device may have become hot.
-                self.world.services.body.refresh_quickly().await;
-                if self.pass_status(&agent, pass).await.hold.is_none() {
+                self.body.refresh_quickly().await;
+                if self.pass_status(&agent, pass).await.delay.is_none() {
                     Run::go(self, &agent, pass).await;
                 }
                 continue;
             }
             let is_news = |event: &Event| match event {
                 Event::Backlog | Event::Settings | Event::Schedules | Event::Agent { .. } => true,
-                Event::Beliefs => !holds.is_empty(),
+                Event::Beliefs => !delays.is_empty(),
                 _ => false,
             };
             tokio::select! {
                 _ = nervous::next(&mut events, is_news) => {}
-                () = self.world.clock.sleep_from(began, holds.iter().filter_map(|hold| hold.until).min()) => {}
+                () = self.base.clock.sleep_from(began, delays.iter().filter_map(|delay| delay.until).min()) => {}
             }
         }
     }
@@ -104,7 +123,7 @@ impl Consciousness {
         let by_subconscious = job.task == Task::Heartbeat { by_subconscious: true };
         // If the subconscious set the heartbeat, presence does not end its back-off. The user must send a
         // message.
-        let is_here = !by_subconscious && self.world.services.body.value(key::PRESENCE) == "present";
+        let is_here = !by_subconscious && self.body.value(key::PRESENCE) == "present";
         let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
         let queue = |all: &mut BTreeMap<_, Progress>| {
             let beat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
@@ -112,10 +131,10 @@ impl Consciousness {
                 (job.text, by_subconscious, job.skips_missed);
             (beat.repeats, beat.file, beat.keeps_file) = (job.when.repeats(), job.file, keeps_file);
             beat.look_for_owner(is_here, owners_turns);
-            beat.fire(time, self.world.clock.now().timestamp());
+            beat.fire(time, self.base.clock.now().timestamp());
         };
         let ((), saved) = self.progress.try_change(queue).await;
-        self.world.event_bus.publish(&Event::Backlog);
+        self.base.event_bus.publish(&Event::Backlog);
         saved.map(|()| Handover::Queued)
     }
 
@@ -145,11 +164,11 @@ impl Consciousness {
     async fn survey(&self) -> (Option<(Arc<Agent>, Pass)>, Vec<Delay>) {
         self.drop_cancelled_beats().await;
         let mut ready = Vec::new();
-        let mut holds = Vec::new();
+        let mut delays = Vec::new();
         for (agent, pass) in self.registry.all().iter().flat_map(|agent| Pass::ALL.map(|pass| (agent, pass)))
         {
             match self.pass_status(agent, pass).await {
-                PassStatus { hold: Some(hold), .. } => holds.push(hold),
+                PassStatus { delay: Some(delay), .. } => delays.push(delay),
                 PassStatus { due_since, .. } => {
                     ready.extend(due_since.map(|since| (agent.clone(), pass, since)));
                 }
@@ -160,44 +179,44 @@ impl Consciousness {
                 .into_iter()
                 .min_by_key(|(_, pass, since)| (*pass, *since))
                 .map(|(agent, pass, _)| (agent, pass)),
-            holds,
+            delays,
         )
     }
 
     async fn pass_status(&self, agent: &Agent, pass: Pass) -> PassStatus {
         let (unread, last_message) = agent.backlog.read(|it| (it.unread_by(pass), it.last_message)).await;
         let mut own = self.progress.read(|all| all.get(&agent.id).cloned()).await.unwrap_or_default();
-        let standing = own.passes.remove(&pass).unwrap_or_default();
+        let history = own.passes.remove(&pass).unwrap_or_default();
         let enabled = agent.runs(pass);
         let beats = || own.beats.values().filter(|_| pass == Pass::Heartbeat);
         let due_since = cadence::due_since(pass, &unread)
             .or(beats().filter_map(|beat| beat.due).min())
-            .filter(|_| enabled && !agent.is_retired());
+            .filter(|_| enabled && !agent.turns.is_retired());
         let conditions = self.conditions().await;
-        let hold = due_since.and_then(|since| {
-            conditions.hold(pass, agent.model_location(pass), since, last_message, &standing)
+        let delay = due_since.and_then(|since| {
+            conditions.hold(pass, agent.model_location(pass), since, last_message, &history)
         });
         let resting = beats().any(|beat| beat.is_resting).then(|| "it rests while you are away".into());
         let info = PassInfo {
             name: pass,
             enabled,
             running: self.running(&agent.id) == Some(pass),
-            last_success: standing.last_success,
+            last_success: history.last_success,
             backlog: unread.iter().map(|ended| ended.messages).sum::<usize>()
                 + beats().filter(|beat| beat.due.is_some()).count(),
-            waiting: hold.as_ref().map(|hold| hold.reason.clone()).or(resting),
+            waiting: delay.as_ref().map(|delay| delay.reason.clone()).or(resting),
         };
-        PassStatus { info, due_since, hold }
+        PassStatus { info, due_since, delay }
     }
 
     async fn conditions(&self) -> Conditions {
-        let body = &self.world.services.body;
+        let body = &self.body;
         Conditions {
-            now: self.world.clock.now(),
+            now: self.base.clock.now(),
             is_turn_running: self.is_turn_running(),
-            is_over_cap: self.world.is_over_cap().await,
+            is_over_cap: self.budget.is_used_up().await,
             is_on_battery: body.value(key::POWER_SOURCE) == "battery",
-            wakes_on_battery: self.world.settings().config.consciousness.wake_on_battery,
+            wakes_on_battery: self.base.settings().config.consciousness.wake_on_battery,
             is_hot: ["high", "critical"].iter().any(|strain| body.value(key::THERMAL_STRAIN) == *strain),
             is_metered: body.value(key::METERED) == true,
             is_offline: body.value(key::CONNECTIVITY) == "none",
@@ -205,12 +224,12 @@ impl Consciousness {
     }
 
     fn is_turn_running(&self) -> bool {
-        self.registry.all().iter().any(|agent| !agent.running_turns().is_empty())
+        self.registry.all().iter().any(|agent| !agent.turns.is_empty())
     }
 
     /// Surfaces urgent thoughts as they arrive, but not during a turn, which would have to answer them.
     async fn surface_urgent_thoughts(&self) {
-        let mut events = self.world.event_bus.listen();
+        let mut events = self.base.event_bus.listen();
         loop {
             while events.try_recv().is_ok() {}
             self.surface_urgent().await;
@@ -219,9 +238,9 @@ impl Consciousness {
     }
 
     async fn surface_urgent(&self) {
-        for agent in self.registry.all().iter().filter(|agent| agent.running_turns().is_empty()) {
+        for agent in self.registry.all().iter().filter(|agent| agent.turns.is_empty()) {
             let surface = async {
-                let _guard = agent.guard().await;
+                let _guard = agent.work_guards.acquire().await;
                 for thought in agent.memory.with(|store| inbox::waiting(store, Urgency::High)).await? {
                     agent.surface(&agent.open("").await?, thought).await?;
                 }
@@ -243,7 +262,7 @@ impl Consciousness {
 
     async fn drop_cancelled_beats(&self) {
         let agents = self.registry.all();
-        let now = self.world.clock.now().timestamp();
+        let now = self.base.clock.now().timestamp();
         let tidy = |all: &mut BTreeMap<String, Progress>| {
             all.retain(|id, _| agents.iter().any(|agent| agent.id == *id));
             for beats in all.values_mut().map(|own| &mut own.beats) {

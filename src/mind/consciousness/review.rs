@@ -9,7 +9,7 @@ use crate::base::protocol::{Kind, Pass, Result, ScheduleKind};
 use crate::base::text;
 use crate::mind::agent::{Agent, PassInput};
 use crate::mind::sensorium::PassRun;
-use crate::store::memfs::{Author, Document, Edit, LEDGER, LEDGERS, MemPath, Store};
+use crate::store::memfs::{Author, Document, Edit, LEDGER, LEDGERS, MemFs, MemPath, Store};
 use crate::store::{inbox, todos};
 
 const DEFAULT_NAME: &str = "souveraine-subconscious";
@@ -17,8 +17,8 @@ const RECENT_THOUGHTS: usize = 3;
 
 /// Returns the subconscious's name. The agent or the owner can set it as `name` in the frontmatter of
 /// `system/subconscious.md`.
-pub async fn subconscious_name(agent: &Agent) -> String {
-    let text = agent.memory.with(|store| store.read(&MemPath::parse("system/subconscious.md")?)).await;
+pub async fn subconscious_name(memory: &MemFs) -> String {
+    let text = memory.with(|store| store.read(&MemPath::parse("system/subconscious.md")?)).await;
     let name = text.ok().and_then(|text| Document::parse(&text).text("name"));
     name.map_or_else(|| DEFAULT_NAME.into(), |name| text::headline(&name, 64))
 }

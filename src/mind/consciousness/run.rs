@@ -30,9 +30,12 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub async fn go(mind: &'a Consciousness, agent: &'a Arc<Agent>, pass: Pass) {
-        let guard = agent.guard().await;
-        let name =
-            if pass == Pass::Subconscious { review::subconscious_name(agent).await } else { wire_name(pass) };
+        let guard = agent.work_guards.acquire().await;
+        let name = if pass == Pass::Subconscious {
+            review::subconscious_name(&agent.memory).await
+        } else {
+            wire_name(pass)
+        };
         let mut run = Self {
             mind,
             agent,
@@ -44,14 +47,14 @@ impl<'a> Run<'a> {
             did: None,
         };
         run.announce(None);
-        let account = run.within_limits().await;
-        run.conclude(&account).await;
-        run.announce(Some(account.outcome));
+        let summary = run.within_limits().await;
+        run.conclude(&summary).await;
+        run.announce(Some(summary.outcome));
     }
 
     fn announce(&self, outcome: Option<TurnOutcome>) {
         *self.mind.running.locked() = outcome.is_none().then(|| (self.agent.id.clone(), self.pass));
-        self.mind.world.event_bus.publish(&Event::Pass {
+        self.mind.base.event_bus.publish(&Event::Pass {
             agent: self.agent.id.clone(),
             pass: self.pass,
             outcome,
@@ -62,8 +65,8 @@ impl<'a> Run<'a> {
     async fn within_limits(&mut self) -> RunSummary {
         let mind = self.mind;
         let stop = self.stop.clone();
-        let mut events = self.mind.world.event_bus.listen();
-        let limit = mind.world.settings().config.consciousness.timeout.0;
+        let mut events = self.mind.base.event_bus.listen();
+        let limit = mind.base.settings().config.consciousness.timeout.0;
         let is_needed = async {
             while !mind.is_turn_running() {
                 nervous::next(&mut events, |event| matches!(event, Event::Agent { .. })).await;
@@ -78,14 +81,14 @@ impl<'a> Run<'a> {
             }
         };
         match result.unwrap_or_else(|error| RunSummary::failed(error.to_string())) {
-            account if ran_out && account.outcome == TurnOutcome::Stopped => {
+            summary if ran_out && summary.outcome == TurnOutcome::Stopped => {
                 let detail = format!(
                     "it was ended at its time limit of {}",
                     text::span(limit.as_secs().cast_signed())
                 );
-                RunSummary { outcome: TurnOutcome::Failed, detail, ..account }
+                RunSummary { outcome: TurnOutcome::Failed, detail, ..summary }
             }
-            account => account,
+            summary => summary,
         }
     }
 
@@ -110,7 +113,7 @@ impl<'a> Run<'a> {
             Pass::Subconscious | Pass::Reflection => self.take_turns(&unread, room).await?,
         };
         match input {
-            Some(input) => agent.work(input, &self.stop).await,
+            Some(input) => agent.run_pass(input, &self.stop).await,
             None => Ok(RunSummary::empty(TurnOutcome::Completed)),
         }
     }
@@ -119,7 +122,7 @@ impl<'a> Run<'a> {
     /// service stopped.
     async fn take_beat(&mut self, room: usize) -> Result<Option<PassInput>> {
         let agent = self.agent;
-        let now = self.mind.world.clock.now();
+        let now = self.mind.base.clock.now();
         let next =
             self.mind.next_beat(agent).await.ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
         let (name, beat) = self.beat.insert(next);
@@ -134,14 +137,13 @@ impl<'a> Run<'a> {
     /// Builds the input from the unread turns. Returns `None` if they contain nothing that a pass may read.
     async fn take_turns(&mut self, unread: &[FinishedTurn], room: usize) -> Result<Option<PassInput>> {
         let agent = self.agent;
-        let world = &self.mind.world;
-        let now = self.mind.world.clock.now();
-        let mut batch = transcript::batch(agent, self.pass, unread, room, &now).await?;
+        let now = self.mind.base.clock.now();
+        let mut batch = transcript::batch(&agent.records, self.pass, unread, room, &now).await?;
         self.read = std::mem::take(&mut batch.turns);
         match self.pass {
             _ if batch.text.is_empty() => Ok(None),
             Pass::Reflection => Ok(Some(review::reflection(agent, &self.name, batch))),
-            _ => review::subconscious(agent, &self.name, batch, &world.services.schedules, room, now)
+            _ => review::subconscious(agent, &self.name, batch, &self.mind.schedules, room, now)
                 .await
                 .map(Some),
         }
@@ -150,16 +152,16 @@ impl<'a> Run<'a> {
     /// Runs the archivist. The pass stays due while more input is waiting than one run can take.
     async fn archive(&mut self, unread: Vec<FinishedTurn>, room: usize) -> Result<RunSummary> {
         let agent = self.agent;
-        let today = self.mind.world.clock.now().date();
+        let today = self.mind.base.clock.now().date();
         self.read = unread;
         let material =
             agent.memory.with(move |store| archivist::gather(store, room)).await?.unwrap_or_default();
-        let account = agent.work(material.input(&agent.profile().name, &self.name), &self.stop).await?;
-        if account.outcome != TurnOutcome::Completed {
-            return Ok(account);
+        let summary = agent.run_pass(material.input(&agent.profile().name, &self.name), &self.stop).await?;
+        if summary.outcome != TurnOutcome::Completed {
+            return Ok(summary);
         }
         let author = material.author(&self.name);
-        let synthesis = account.said.clone().unwrap_or_default();
+        let synthesis = summary.said.clone().unwrap_or_default();
         match agent.memory.with(move |store| material.file(store, &synthesis, today, &author)).await {
             Ok(SavedSynthesis { path, is_sound, has_more }) => {
                 self.did = Some(format!(
@@ -169,25 +171,25 @@ impl<'a> Run<'a> {
                 self.read.retain(|_| !has_more);
             }
             Err(error) => {
-                return Ok(RunSummary { outcome: TurnOutcome::Failed, detail: error.to_string(), ..account });
+                return Ok(RunSummary { outcome: TurnOutcome::Failed, detail: error.to_string(), ..summary });
             }
         }
-        Ok(account)
+        Ok(summary)
     }
 
-    async fn conclude(&self, account: &RunSummary) {
-        let is_over = self.mind.change(self.agent, |own| self.book(own, account)).await;
+    async fn conclude(&self, summary: &RunSummary) {
+        let is_over = self.mind.change(self.agent, |own| self.record_outcome(own, summary)).await;
         if is_over {
             self.agent.backlog.change(|backlog| backlog.mark_read(self.pass, &self.read)).await;
         }
         if let Some((_, beat)) = self.beat.as_ref().filter(|_| is_over) {
-            self.close(beat, account).await;
+            self.close(beat, summary).await;
         }
         // An unreachable model is not logged here, since a day of retries would fill the audit log. `status`
         // reports it instead.
-        if account.was_answered || (is_over && account.outcome == TurnOutcome::Failed) {
+        if summary.was_answered || (is_over && summary.outcome == TurnOutcome::Failed) {
             let name = self.name.clone();
-            let line = self.audit_line(account, is_over);
+            let line = self.audit_line(summary, is_over);
             if let Err(error) = self.agent.memory.with(move |store| inbox::audit(store, &name, line)).await {
                 tracing::warn!("the audit cannot be written: {error}");
             }
@@ -195,15 +197,15 @@ impl<'a> Run<'a> {
     }
 
     /// Records the run's outcome, and returns whether its input is finished with and needs no retry.
-    fn book(&self, own: &mut Progress, account: &RunSummary) -> bool {
-        let now = self.mind.world.clock.now().timestamp();
-        let standing = own.passes.entry(self.pass).or_default();
-        let is_over = match account.outcome {
-            TurnOutcome::Stopped | TurnOutcome::Failed if self.has_acted(account) => true,
+    fn record_outcome(&self, own: &mut Progress, summary: &RunSummary) -> bool {
+        let now = self.mind.base.clock.now().timestamp();
+        let history = own.passes.entry(self.pass).or_default();
+        let is_over = match summary.outcome {
+            TurnOutcome::Stopped | TurnOutcome::Failed if self.has_acted(summary) => true,
             TurnOutcome::Stopped => false,
-            TurnOutcome::Failed => standing.fail(account, now),
+            TurnOutcome::Failed => history.fail(summary, now),
             _ => {
-                standing.start_afresh(Some(now));
+                history.start_afresh(Some(now));
                 true
             }
         };
@@ -215,20 +217,20 @@ impl<'a> Run<'a> {
 
     /// Whether this run is a heartbeat that has acted, and so must not be repeated. Memory notes do not
     /// count, since a duplicate note is refused.
-    fn has_acted(&self, account: &RunSummary) -> bool {
-        self.pass == Pass::Heartbeat && account.done.iter().any(|call| call.name != "memory")
+    fn has_acted(&self, summary: &RunSummary) -> bool {
+        self.pass == Pass::Heartbeat && summary.done.iter().any(|call| call.name != "memory")
     }
 
     /// Cleans up after a heartbeat's run, and notifies the user if a heartbeat that they set failed before it
     /// acted.
-    async fn close(&self, beat: &QueuedHeartbeat, account: &RunSummary) {
-        if account.outcome == TurnOutcome::Failed && !beat.by_subconscious && !self.has_acted(account) {
+    async fn close(&self, beat: &QueuedHeartbeat, summary: &RunSummary) {
+        if summary.outcome == TurnOutcome::Failed && !beat.by_subconscious && !self.has_acted(summary) {
             let text =
-                format!("{}\n{}", text::headline(&beat.text, 200), text::headline(&account.detail, 200));
+                format!("{}\n{}", text::headline(&beat.text, 200), text::headline(&summary.detail, 200));
             let link = Link { agent: self.agent.id.clone(), conversation: String::new() };
             let notification =
                 Notification { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
-            let _ = self.mind.world.services.notices.tell(notification).await;
+            let _ = self.mind.notices.tell(notification).await;
         }
         if !beat.repeats && !beat.keeps_file {
             let file = beat.file.clone();
@@ -236,26 +238,26 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn audit_line(&self, account: &RunSummary, is_over: bool) -> String {
-        let calls = account.done.iter().map(|call| {
+    fn audit_line(&self, summary: &RunSummary, is_over: bool) -> String {
+        let calls = summary.done.iter().map(|call| {
             format!("\n{} {}", call.name, text::headline(&call.arguments.replace('\n', " "), 300))
         });
-        let end = match account.outcome {
+        let end = match summary.outcome {
             TurnOutcome::Stopped => "was stopped".into(),
             TurnOutcome::Failed => format!(
                 "{}: {}",
                 if is_over { "gave up" } else { "failed" },
-                text::headline(&account.detail, 200)
+                text::headline(&summary.detail, 200)
             ),
             _ if let Some(did) = &self.did => did.clone(),
-            _ if account.done.is_empty() => "changed nothing".into(),
+            _ if summary.done.is_empty() => "changed nothing".into(),
             _ => "did this:".into(),
         };
         let read = match self.read.iter().map(|ended| ended.messages).sum::<usize>() {
             count @ 1.. if self.pass != Pass::Archivist => format!("read {count} messages, and "),
             _ => String::new(),
         };
-        let time = self.mind.world.clock.now().strftime("%Y-%m-%d %H:%M").to_string();
+        let time = self.mind.base.clock.now().strftime("%Y-%m-%d %H:%M").to_string();
         format!("[{time}] {} {read}{end}{}", self.name, calls.collect::<String>())
     }
 }

@@ -7,7 +7,7 @@ use crate::base::protocol::{
     Content, Entry, Kind, Pass, Provenance, Result, TurnOutcome, short_id, wire_name,
 };
 use crate::base::text;
-use crate::mind::agent::{Agent, FinishedTurn};
+use crate::mind::agent::{FinishedTurn, Records};
 use crate::mind::sensorium::SourceMessage;
 use crate::store::record;
 
@@ -23,7 +23,7 @@ pub struct Batch {
 
 /// Returns the transcript of the oldest `unread` turns that fit in `room` bytes, and of at least one.
 pub async fn batch(
-    agent: &Agent,
+    records: &Records,
     pass: Pass,
     unread: &[FinishedTurn],
     room: usize,
@@ -33,7 +33,7 @@ pub async fn batch(
     let mut entries = Vec::new();
     for ended in unread {
         if entries.iter().all(|entry: &Entry| entry.turn != ended.turn) {
-            entries = agent.entries_since(&ended.conversation, &ended.turn).await?;
+            entries = records.entries_since(&ended.conversation, &ended.turn).await?;
         }
         let turn: Vec<_> = entries.iter().filter(|entry| entry.turn == ended.turn).cloned().collect();
         let turn = &readable(turn, pass);

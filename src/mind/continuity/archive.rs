@@ -42,7 +42,7 @@ type Writer = tar::Builder<GzEncoder<File>>;
 impl Continuity {
     pub async fn write_archive(&self, agent: &Agent, file: File) -> Result<()> {
         let _busy = self.busy.lock().await;
-        let folder = self.world.folder.clone();
+        let folder = self.base.folder.clone();
         let id = agent.id.clone();
         let commit = |store: &mut Store| {
             RepoKind::ALL.into_iter().try_for_each(|repo_kind| store.repo(repo_kind).commit_external())

@@ -18,8 +18,8 @@ impl Continuity {
     /// Syncs at startup, after a commit, on unlock and when the network returns. Uses no timer, and never
     /// returns.
     pub async fn auto_push(&self) {
-        let mut events = self.world.event_bus.listen();
-        let is_on = || self.world.settings().config.memory.auto_push;
+        let mut events = self.base.event_bus.listen();
+        let is_on = || self.base.settings().config.memory.auto_push;
         loop {
             while events.try_recv().is_ok() {}
             let mut obstacles = self.obstacles();
@@ -43,7 +43,7 @@ impl Continuity {
 
     /// Returns whether the device is offline, and whether it is locked.
     fn obstacles(&self) -> [bool; 2] {
-        let body = &self.world.services.body;
+        let body = &self.body;
         [body.value(key::CONNECTIVITY) == "none", body.value(key::LOCKED) == true]
     }
 
@@ -64,7 +64,7 @@ impl Continuity {
             let link = Link { agent: agent.id.clone(), conversation: String::new() };
             let title = format!("The memory of {} is not synced", agent.profile().name);
             let notification = Notification { id: format!("sync/{}", agent.id), title, text, link };
-            let _ = self.world.services.notices.tell(notification).await;
+            let _ = self.notices.tell(notification).await;
         }
     }
 
@@ -72,7 +72,7 @@ impl Continuity {
     pub async fn sync_health(&self, agent: &Agent) -> Option<Dependency> {
         let url = remote::public(&remote_of(agent).await?);
         let how =
-            if self.world.settings().config.memory.auto_push { "by itself" } else { "with `memory sync`" };
+            if self.base.settings().config.memory.auto_push { "by itself" } else { "with `memory sync`" };
         Some(match self.troubles.locked().get(&agent.id) {
             Some(trouble) => Dependency::new("sync", Health::Refused, trouble),
             None => Dependency::new("sync", Health::Live, format!("{url}, {how}")),

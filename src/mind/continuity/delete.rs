@@ -28,31 +28,32 @@ impl Continuity {
                 "give at least {MIN_ID_LENGTH} characters of its id"
             )));
         }
-        let id = agent.find_conversation(named).await?.ok_or_else(unnamed)?;
+        let id = agent.records.find(named).await?.ok_or_else(unnamed)?;
         let _busy = self.busy.lock().await;
         let agents = self.registry.all();
         let _quiesced = forget::quiesce(&agents).await;
-        let mut entries = agent.entries(&id).await?;
+        let mut entries = agent.records.entries(&id).await?;
         let mut doomed = Vec::new();
         // A consulted agent stores its side of the exchange among its own conversations.
         for other in &agents {
-            let mut subtasks = other.subtasks_of(&id, entries.clone()).await?;
+            let mut subtasks = other.records.subtasks_of(&id, entries.clone()).await?;
             for subtask in &subtasks {
-                entries.extend(other.entries(subtask).await?);
+                entries.extend(other.records.entries(subtask).await?);
             }
             // The passes' records quote this conversation, among others.
             subtasks
                 .extend(Pass::ALL.map(Conversations::of_pass).into_iter().filter(|_| other.id == agent.id));
             doomed.push((other, subtasks));
         }
-        self.world.services.notices.withdraw_messages(&id).await?;
-        let world = self.world.clone();
-        let records = agent.record_files().await?;
+        self.notices.withdraw_messages(&id).await?;
+        let folder = self.base.folder.clone();
+        let trail = self.trail.clone();
+        let records = agent.records.files().await?;
         blocking(move || {
-            world.services.gate.with_trail_closed(|| clear_trail(&world.folder, &entries))?;
-            clear_chat_history(&world.folder, &entries)?;
+            trail.while_closed(|| clear_trail(&folder, &entries))?;
+            clear_chat_history(&folder, &entries)?;
             records.iter().try_for_each(|record| clear_search_hits(record, &entries))?;
-            remove_outputs(&world.folder, &entries)
+            remove_outputs(&folder, &entries)
         })
         .await?;
         for (other, subtasks) in doomed {

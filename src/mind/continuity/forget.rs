@@ -44,7 +44,7 @@ impl Continuity {
     }
 
     async fn survey(&self, scrub: &Scrub) -> Result<Findings> {
-        let settings = self.world.settings();
+        let settings = self.base.settings();
         let wanted = scrub.clone();
         let (mut findings, repositories) = blocking(move || survey_files(&settings, &wanted)).await?;
         for dir in repositories {
@@ -85,7 +85,7 @@ impl Continuity {
     /// Erases the phrases everywhere except in the work trees in `spared`. The caller must have quiesced
     /// every agent.
     pub(super) async fn erase(&self, scrub: &Scrub, spared: &[PathBuf]) -> Result<()> {
-        let settings = self.world.settings();
+        let settings = self.base.settings();
         let (ours, _) = blocking(move || Inventory::take(&settings)).await?;
         for dir in ours.repositories.iter().filter(|dir| !spared.contains(dir)) {
             let scrub = scrub.clone();
@@ -96,24 +96,22 @@ impl Continuity {
 
     pub(super) async fn erase_outside_git(&self, scrub: &Scrub, spared: &[PathBuf]) -> Result<()> {
         // Scrub in-process state first, or its next save would write the phrase back.
-        self.world.services.notices.scrub(scrub).await?;
+        self.notices.scrub(scrub).await?;
         self.consciousness.scrub(scrub).await?;
         for agent in self.registry.all() {
             agent.scrub(scrub).await?;
         }
-        let world = self.world.clone();
+        let settings = self.base.settings();
+        let trail = self.trail.clone();
+        let recall = self.recall.clone();
         let scrub = scrub.clone();
         let spared = spared.to_vec();
         blocking(move || {
-            let settings = world.settings();
             let files = Inventory::take(&settings)?.0.files;
             let mut files = files.iter().filter(|file| spared.iter().all(|dir| !file.starts_with(dir)));
-            world
-                .services
-                .gate
-                .with_trail_closed(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
+            trail.while_closed(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
             // Clear the index last, since a search would refill it from the files.
-            Ok(world.recall.clear()?)
+            Ok(recall.clear()?)
         })
         .await
     }
@@ -128,7 +126,7 @@ impl Continuity {
         for agent in self.registry.all() {
             if let Some(repo_kind) = RepoKind::ALL
                 .into_iter()
-                .find(|repo_kind| repo_kind.dir(&self.world.folder, &agent.id) == *dir)
+                .find(|repo_kind| repo_kind.dir(&self.base.folder, &agent.id) == *dir)
             {
                 return agent.memory.with(move |store| work(store.repo(repo_kind))).await;
             }

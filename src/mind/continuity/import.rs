@@ -47,10 +47,10 @@ impl Continuity {
                 .register(staged.profile.clone(), None, |profile| staged.move_into_place(profile))
                 .await?;
             let agent = self.registry.find(&arrived.id)?;
-            for (id, app) in agent.conversation_ids().await?.into_iter().zip(app.iter().cycle()) {
+            for (id, app) in agent.records.ids().await?.into_iter().zip(app.iter().cycle()) {
                 let label = Label {
                     app: app.clone(),
-                    is_usual: agent.current_conversation().as_ref() == Some(&id),
+                    is_usual: agent.records.current().as_ref() == Some(&id),
                     ..Label::default()
                 };
                 agent.labels.try_change(|all| all.insert(id, label)).await.1?;
@@ -97,8 +97,8 @@ impl Continuity {
     }
 
     pub(super) async fn staging(&self) -> Arc<StagingArea> {
-        let world = self.world.clone();
-        blocking(move || StagingArea::open(world)).await
+        let base = self.base.clone();
+        blocking(move || StagingArea::open(base)).await
     }
 
     /// Registers a staged agent. On a new device, it replaces the default agent if that has never been used.

@@ -21,11 +21,20 @@ pub use agent_file::ImportOptions;
 pub use agent_file::Selection;
 pub use sync::MAY_REMAIN;
 
-use crate::mind::agent::{AgentRegistry, SharedWorld};
+use crate::action::Trail;
+use crate::action::notices::Notices;
+use crate::base::Base;
+use crate::device::body::Body;
+use crate::mind::agent::AgentRegistry;
 use crate::mind::consciousness::Consciousness;
+use crate::store::recall::Recall;
 
 pub struct Continuity {
-    world: SharedWorld,
+    base: Base,
+    body: Arc<Body>,
+    notices: Arc<Notices>,
+    trail: Trail,
+    recall: Arc<Recall>,
     registry: Arc<AgentRegistry>,
     consciousness: Arc<Consciousness>,
     /// Held by each operation. They read or rewrite whole histories, so only one runs at a time.
@@ -35,9 +44,21 @@ pub struct Continuity {
 }
 
 impl Continuity {
-    pub fn new(world: SharedWorld, registry: Arc<AgentRegistry>, consciousness: Arc<Consciousness>) -> Self {
+    pub fn new(
+        base: Base,
+        body: Arc<Body>,
+        notices: Arc<Notices>,
+        trail: Trail,
+        recall: Arc<Recall>,
+        registry: Arc<AgentRegistry>,
+        consciousness: Arc<Consciousness>,
+    ) -> Self {
         Self {
-            world,
+            base,
+            body,
+            notices,
+            trail,
+            recall,
             registry,
             consciousness,
             busy: tokio::sync::Mutex::default(),

@@ -8,19 +8,19 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::base::disk;
 use crate::base::folder::Folder;
 use crate::base::identity::Seed;
 use crate::base::protocol::{Error, ImportedAgent, Kind, Result};
 use crate::base::text;
-use crate::mind::agent::{Profile, SharedWorld};
+use crate::base::{Base, disk};
+use crate::mind::agent::Profile;
 use crate::store::memfs::{Author, RepoKind, Signer, Store};
 use crate::store::record::Conversations;
 
 /// A temporary data folder inside the real one. What an interrupted run left there is removed at the next
 /// use.
 pub struct StagingArea {
-    pub world: SharedWorld,
+    pub base: Base,
     stage: Folder,
 }
 
@@ -35,10 +35,10 @@ pub struct StagedAgent {
 }
 
 impl StagingArea {
-    pub fn open(world: SharedWorld) -> Arc<Self> {
+    pub fn open(base: Base) -> Arc<Self> {
         let stage =
-            Folder::new(world.folder.root().join("arriving"), Some(world.folder.server().join("arriving")));
-        let staging = Self { world, stage };
+            Folder::new(base.folder.root().join("arriving"), Some(base.folder.server().join("arriving")));
+        let staging = Self { base, stage };
         staging.clear();
         Arc::new(staging)
     }
@@ -50,7 +50,7 @@ impl StagingArea {
     /// Returns a profile for a new agent. The name is sanitised, since it may come from anywhere.
     pub fn profile(&self, name: &str) -> Result<Profile> {
         let name = text::headline(&name.replace(char::is_control, " "), 56);
-        Profile::new(if name.is_empty() { "Agent" } else { &name }, self.world.clock.now().timestamp())
+        Profile::new(if name.is_empty() { "Agent" } else { &name }, self.base.clock.now().timestamp())
     }
 
     fn clear(&self) {
@@ -69,7 +69,7 @@ impl Drop for StagingArea {
 impl StagedAgent {
     /// Stages an empty agent. Its seed is made from `secret`, or generated if that is `None`.
     pub fn new(staging: &Arc<StagingArea>, profile: Profile, secret: Option<[u8; 32]>) -> Result<Self> {
-        let (StagingArea { world, stage }, id) = (&**staging, &profile.id);
+        let (StagingArea { base, stage }, id) = (&**staging, &profile.id);
         if !is_valid_id(id) {
             return Err(Error::InvalidArgument(format!(
                 "{:?} cannot be an agent's id",
@@ -79,8 +79,7 @@ impl StagedAgent {
         let seed_dir = stage.agent(id).join("seed");
         let seed =
             Arc::new(secret.map_or_else(|| Seed::create(&seed_dir), |secret| Seed::save(&seed_dir, secret))?);
-        let signer =
-            Signer { agent: id.clone(), seed, clock: world.clock.clone(), mask: world.services.mask.clone() };
+        let signer = Signer { agent: id.clone(), seed, clock: base.clock.clone(), mask: base.mask.clone() };
         Ok(Self {
             store: Store::open(&RepoKind::ALL.map(|repo_kind| repo_kind.dir(stage, id)), &signer)?,
             conversations: Conversations::open(&stage.profiles().join(id))?,
@@ -134,14 +133,14 @@ impl StagedAgent {
 
     /// Adds a conversation, makes it the current one and returns its id.
     pub fn add_conversation(&mut self, said: Vec<(Option<Timestamp>, Kind)>) -> Result<String> {
-        let id = self.conversations.import(said, self.now(), &self.staging.world.services.mask)?;
+        let id = self.conversations.import(said, self.now(), &self.staging.base.mask)?;
         self.conversations.make_current(&id)?;
         self.account.conversations += 1;
         Ok(id)
     }
 
     pub fn now(&self) -> Timestamp {
-        self.staging.world.clock.now().timestamp()
+        self.staging.base.clock.now().timestamp()
     }
 
     pub fn profile_dir(&self) -> PathBuf {
@@ -157,7 +156,7 @@ impl StagedAgent {
     pub fn move_into_place(self, profile: &Profile) -> Result<ImportedAgent> {
         let id = profile.id.clone();
         let name = profile.name.clone();
-        let home = &self.staging.world.folder;
+        let home = &self.staging.base.folder;
         let account = ImportedAgent { files: self.store.paths("")?.len(), id, name, ..self.account.clone() };
         profile.save(&self.profile_dir())?;
         home.move_to_trash(&profile.id)?;

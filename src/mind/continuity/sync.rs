@@ -173,7 +173,7 @@ impl Exchange<'_> {
             each.join(" ")
         );
         let id = short_id(&new_id("thought")).to_owned();
-        let time = self.home.world.clock.now().timestamp();
+        let time = self.home.base.clock.now().timestamp();
         let thought = Thought {
             id: id.clone(),
             time,
@@ -187,15 +187,13 @@ impl Exchange<'_> {
         let link = Link { agent: self.agent.id.clone(), conversation: String::new() };
         Ok(self
             .home
-            .world
-            .services
             .notices
             .tell(Notification { id, title: "Memory has a conflict".into(), text, link })
             .await?)
     }
 
     fn dir(&self, repo_kind: RepoKind) -> PathBuf {
-        repo_kind.dir(&self.home.world.folder, &self.agent.id)
+        repo_kind.dir(&self.home.base.folder, &self.agent.id)
     }
 }
 

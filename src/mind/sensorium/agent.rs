@@ -33,7 +33,7 @@ impl Tool for Agent {
                 let others = text::list(context.turn.colleagues());
                 let list =
                     async { Ok(if others.is_empty() { "There is no other agent.".into() } else { others }) };
-                return context.gated_as(Effect::Read, &arguments, list).await;
+                return context.perform(Effect::Read, &arguments, list).await;
             };
             let report = context.turn.consult(name.to_owned(), arguments.need("question")?.to_owned());
             let work = async {
@@ -41,7 +41,7 @@ impl Tool for Agent {
                 context.read_outside(&format!("the agent {name}"));
                 answer
             };
-            context.gated_as(Effect::Reversible, &arguments, work).await
+            context.perform(Effect::Reversible, &arguments, work).await
         })
     }
 }

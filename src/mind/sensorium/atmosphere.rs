@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
-use crate::action::schedule::Call;
+use crate::action::Call;
 
 pub struct Atmosphere;
 

@@ -42,7 +42,7 @@ impl Tool for Bash {
             let confinement = SandboxMode::choose(arguments.flag("widen")).await;
             let work = execute(command, confinement, time_limit(arguments.number("timeout")), context);
             context
-                .gated(
+                .perform_with(
                     &arguments,
                     Ok((spec(command, confinement, &context.path_policy.workspace), Box::pin(work))),
                 )
@@ -77,14 +77,14 @@ fn spec(command: &str, confinement: SandboxMode, workspace: &Path) -> ActionSpec
 }
 
 async fn execute(command: &str, confinement: SandboxMode, limit: Duration, context: &Context) -> Output {
-    let settings = context.services.gate.settings();
-    let opened = context.services.gate.grants.opened_to(context.delegate.role.kind());
+    let settings = context.base.settings();
+    let opened = context.services.dispatcher.opened_to(&context.delegate.role);
     let ran =
         sandbox::run(command, confinement, limit, context.path_policy.clone(), opened, &settings.environment)
             .await
             .map_err(|error| format!("The command did not start: {error}"))?;
     context.read_outside(&format!("bash {command}"));
-    let mut report = bound(context.services.mask.apply(&ran.output), context).await;
+    let mut report = bound(context.base.mask.apply(&ran.output), context).await;
     if !ran.held.is_empty() {
         context
             .turn

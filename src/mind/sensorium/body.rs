@@ -29,7 +29,7 @@ impl Tool for Body {
     }
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
-        Box::pin(async move { context.gated_as(Effect::Read, &arguments, sense(&arguments, context)).await })
+        Box::pin(async move { context.perform(Effect::Read, &arguments, sense(&arguments, context)).await })
     }
 }
 

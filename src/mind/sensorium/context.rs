@@ -1,4 +1,4 @@
-//! The context that a tool runs in, and the helpers that pass its actions through the gate.
+//! The context that a tool runs in, and the helpers that give its actions to the dispatcher.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,14 +8,11 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Output, PassRun, ReadSet, Servers, ToolSet};
-use crate::action::atmosphere::Atmosphere;
-use crate::action::authority::{ActionSpec, Attempt, FnAction, Gate, Inverse, PathPolicy, Request};
-use crate::action::notices::Notices;
-use crate::action::schedule::{Call, Schedules};
+use crate::action::authority::{ActionSpec, PathPolicy};
+use crate::action::schedule::Schedules;
 use crate::action::surfaces::Surfaces;
-use crate::action::undo::Undo;
-use crate::base::clock::Clock;
-use crate::base::mask::Mask;
+use crate::action::{Action, Attempt, Call, Dispatcher, Inverse, Operation, Request, Until};
+use crate::base::Base;
 use crate::base::protocol::{
     self, ActionOutcome, ActionStatus, Caller, Content, DelegatedCaller, Effect, Hit, Part, Provenance,
     Refusal, SearchOptions, wire_name,
@@ -27,19 +24,13 @@ use crate::store::blobs::Blobs;
 use crate::store::memfs::{Author, MemFs};
 use crate::store::skills::Skills;
 
-/// The services that all agents' tools can use.
-#[derive(Clone)]
-pub struct Services {
+/// The services that all agents' tools can use. A tool reads from any of them, and acts through the dispatcher.
+pub struct ToolServices {
+    pub dispatcher: Arc<Dispatcher>,
     pub body: Arc<Body>,
     pub surfaces: Arc<Surfaces>,
-    pub atmosphere: Arc<Atmosphere>,
     pub schedules: Arc<Schedules>,
     pub mcp: Arc<Servers>,
-    pub notices: Arc<Notices>,
-    pub gate: Arc<Gate>,
-    pub clock: Clock,
-    pub mask: Mask,
-    pub undo: Arc<Undo>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -91,7 +82,8 @@ pub trait TurnHandle: Send + Sync {
 
 /// Everything that a tool can use during one turn of one agent.
 pub struct Context {
-    pub services: Services,
+    pub base: Base,
+    pub services: Arc<ToolServices>,
     pub memory: MemFs,
     pub turn: Arc<dyn TurnHandle>,
     pub delegate: DelegatedCaller,
@@ -131,7 +123,7 @@ impl Context {
     pub fn tool_set(&self) -> ToolSet {
         ToolSet {
             pass: self.pass_run.as_ref().map(|pass_run| pass_run.pass),
-            has_mcp_servers: !self.services.gate.settings().config.mcp.is_empty(),
+            has_mcp_servers: !self.base.settings().config.mcp.is_empty(),
         }
     }
 
@@ -150,29 +142,33 @@ impl Context {
         Author::Agent { name: self.delegate.title.clone(), turn: self.delegate.turn.clone(), outside }
     }
 
-    /// Runs the operation if the gate allows it.
-    pub(super) fn gated<'a>(
+    /// Dispatches `request` as this turn's caller.
+    pub(super) async fn dispatch(&self, request: Request<'_>) -> ActionOutcome {
+        self.services.dispatcher.dispatch(&self.caller(), request).await
+    }
+
+    /// Dispatches the tool's own work, which runs only if the gate allows it.
+    pub(super) fn perform_with<'a>(
         &'a self,
         arguments: &'a Arguments,
         operation: Result<(ActionSpec, impl Future<Output = Output> + Send + 'a), Refusal>,
     ) -> impl Future<Output = Output> + Send + 'a {
-        // Box the future, so that the gate's generic code is compiled once for all tools.
+        // Box the future, so that the code below is compiled once for all tools.
         let operation = operation
             .map(|(spec, work)| (ActionSpec { needs: arguments.scope(spec.effect), ..spec }, work.boxed()));
-        async move { self.gated_under(&arguments.method(), &arguments.to_json(), operation).await }
+        async move { self.perform_named(&arguments.method(), arguments.to_json(), operation).await }
     }
 
-    /// Like `gated`, but with a method name other than the tool's own.
-    pub(super) async fn gated_under(
+    /// Like `perform_with`, but with a method name other than the tool's own.
+    pub(super) async fn perform_named(
         &self,
         method: &str,
-        arguments: &serde_json::Value,
+        arguments: serde_json::Value,
         operation: Result<(ActionSpec, BoxFuture<'_, Output>), Refusal>,
     ) -> Output {
         let is_change = operation.as_ref().is_ok_and(|(spec, _)| spec.effect != Effect::Read);
-        let caller = self.caller();
-        let operation = operation.map(|(spec, work)| FnAction(spec, self.attempt(work)));
-        let outcome = self.services.gate.pass(Request::new(&caller, method, arguments), operation).await;
+        let operation = operation.map(|(spec, work)| Operation::new(spec, self.attempt(work)));
+        let outcome = self.dispatch(Request::Validated(Action::new(method, arguments, operation))).await;
         let text = outcome
             .result
             .as_ref()
@@ -204,26 +200,26 @@ impl Context {
         Attempt { outcome, inverse: self.trace.locked().inverse.take() }
     }
 
-    /// Like `gated`, with an action spec built from `effect` and the arguments.
-    pub(super) async fn gated_as(
+    /// Like `perform_with`, with an action spec built from `effect` and the arguments.
+    pub(super) async fn perform(
         &self,
         effect: Effect,
         arguments: &Arguments,
         work: impl Future<Output = Output> + Send,
     ) -> Output {
-        self.gated(arguments, Ok((arguments.spec(effect), work))).await
+        self.perform_with(arguments, Ok((arguments.spec(effect), work))).await
     }
 
-    /// Resolves the name of a surface or a method for this turn's seat.
+    /// Resolves the name of a surface or a method for the device that this turn's user is at.
     pub(super) fn locate(&self, name: &str) -> String {
         self.services.surfaces.seen_from(self.delegate.remote_device.as_deref(), name)
     }
 
     pub(super) async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {
-        self.services.schedules.call(&self.caller(), &self.delegate.id, call, until).await
+        self.dispatch(Request::Call { call, until: Until::new(until, &self.delegate.id) }).await
     }
 
-    /// Converts the outcome of an action that has already passed the gate to tool output, as plain JSON.
+    /// Converts the outcome of an action that was dispatched to tool output, as plain JSON.
     pub(super) fn report(&self, outcome: &ActionOutcome) -> Output {
         self.note_verdict(outcome);
         self.note_change(outcome);
@@ -248,7 +244,7 @@ impl Context {
 
     /// Marks the running call's output as text from an untrusted source.
     pub(super) fn read_outside(&self, source: &str) {
-        self.stems_from(&Provenance::outside(&self.services.mask.apply(source)));
+        self.stems_from(&Provenance::outside(&self.base.mask.apply(source)));
     }
 
     /// Adds `provenance` to that of the running call's output.

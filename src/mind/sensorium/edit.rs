@@ -43,7 +43,7 @@ impl Tool for Edit {
                     target.patch(&before, replace(&before, old, new, all)?, context).await
                 }))
             });
-            context.gated(&arguments, operation).await
+            context.perform_with(&arguments, operation).await
         })
     }
 }

@@ -38,7 +38,7 @@ impl Tool for Inbox {
             let spec =
                 ActionSpec::new(Effect::Reversible, format!("Tell you: {}", arguments.need("content")?));
             let spec = ActionSpec { suits_background: true, ..spec };
-            context.gated(&arguments, Ok((spec, post(&arguments, context)))).await
+            context.perform_with(&arguments, Ok((spec, post(&arguments, context)))).await
         })
     }
 }
@@ -52,7 +52,7 @@ async fn post(arguments: &Arguments, context: &Context) -> Output {
     pass_run.spend_thought()?;
     let mut thought = Thought {
         id: short_id(&new_id("thought")).to_owned(),
-        time: context.services.clock.now().timestamp(),
+        time: context.base.clock.now().timestamp(),
         source: pass_run.name.clone(),
         urgency: if arguments.text("urgency") == Some("high") { Urgency::High } else { Urgency::Low },
         text,

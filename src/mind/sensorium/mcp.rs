@@ -36,14 +36,14 @@ impl Tool for Mcp {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let servers = context.services.gate.settings().config.mcp.keys().cloned().collect::<Vec<_>>();
+            let servers = context.base.settings().config.mcp.keys().cloned().collect::<Vec<_>>();
             let Some(server) = arguments.text("server").filter(|name| servers.iter().any(|it| it == name))
             else {
                 return Err(format!("server must be one of: {}.", text::list(&servers)));
             };
             if arguments.need("command")? == "list" {
                 return context
-                    .gated_as(Effect::Read, &arguments, list(server, arguments.text("tool"), context))
+                    .perform(Effect::Read, &arguments, list(server, arguments.text("tool"), context))
                     .await;
             }
             // Every call counts as disruptive, since a server's claim that a tool is harmless is not trusted.
@@ -55,9 +55,9 @@ impl Tool for Mcp {
             );
             let spec = ActionSpec { sink: Some(Sink::Network), ..spec };
             context
-                .gated_under(
+                .perform_named(
                     &format!("{NAME}.{server}.{tool}"),
-                    &args,
+                    args.clone(),
                     Ok((spec, Box::pin(call(server, tool, &args, context)))),
                 )
                 .await
@@ -67,7 +67,7 @@ impl Tool for Mcp {
 
 async fn list(server: &str, wanted: Option<&str>, context: &Context) -> Output {
     context.read_outside(&format!("the MCP server {server}"));
-    let tools = context.services.mcp.tools(server, &context.services.gate.settings()).await?;
+    let tools = context.services.mcp.tools(server, &context.base.settings()).await?;
     if let Some(tool) = tools.iter().find(|tool| Some(tool.name.as_ref()) == wanted) {
         return Ok(json!({"name": tool.name, "description": tool.description, "args": tool.input_schema})
             .to_string());
@@ -91,7 +91,7 @@ async fn list(server: &str, wanted: Option<&str>, context: &Context) -> Output {
 
 async fn call(server: &str, tool: &str, args: &Value, context: &Context) -> Output {
     let args = args.as_object().cloned().unwrap_or_default();
-    let settings = context.services.gate.settings();
+    let settings = context.base.settings();
     context.read_outside(&format!("the MCP server {server}"));
     let CallToolResult { content, structured_content, is_error, .. } =
         context.services.mcp.call(server, &settings, tool, args).await?;

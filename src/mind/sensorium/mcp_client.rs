@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
+use futures_util::TryFutureExt;
 use futures_util::future::join_all;
 use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
 use rmcp::service::{RunningService, ServiceError};
@@ -17,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::base::config::{Environment, McpServer, Settings};
 use crate::base::protocol::{Dependency, Health, Object};
-use crate::base::sync::{Group, Locked};
+use crate::base::sync::{Group, Locked, Opaque};
 use crate::base::text;
 use crate::bifrost::PROBE_TIMEOUT;
 
@@ -26,7 +27,7 @@ pub struct Servers(Mutex<BTreeMap<String, Arc<Slot>>>);
 
 #[derive(Default)]
 struct Slot {
-    link: OnceCell<Link>,
+    link: OnceCell<Opaque<Link>>,
     /// Cancelling this token ends the calls in progress, so that they release the link.
     closed: CancellationToken,
 }
@@ -87,7 +88,10 @@ impl Servers {
         })?;
         let slot = self.slot(name);
         let attempt = async {
-            let link = slot.link.get_or_try_init(|| Link::open(config, &settings.environment)).await?;
+            let link = slot
+                .link
+                .get_or_try_init(|| Link::open(config, &settings.environment).map_ok(Opaque::new))
+                .await?;
             match work(link).await {
                 // The server works and only refused this call, so keep it running.
                 Err(ServiceError::McpError(refusal)) => Ok(Err(refusal.message.into_owned())),

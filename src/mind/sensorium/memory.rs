@@ -66,7 +66,7 @@ impl Tool for Memory {
                     }
                 }
             };
-            context.gated(&arguments, Ok((spec, carry_out(command, &arguments, context)))).await
+            context.perform_with(&arguments, Ok((spec, carry_out(command, &arguments, context)))).await
         })
     }
 }
@@ -112,7 +112,7 @@ pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) 
 }
 
 pub fn todays_journal(context: &Context) -> String {
-    format!("journal/{}", context.services.clock.now().date())
+    format!("journal/{}", context.base.clock.now().date())
 }
 
 /// Returns a hint on how to search memory, for a lookup that used a wrong path or tool.

@@ -2,8 +2,8 @@
 
 use super::Context;
 use super::read_set::{Knowledge, ReadSet};
+use crate::action::Inverse;
 use crate::action::authority::{ActionSpec, Sink};
-use crate::action::undo;
 use crate::base::protocol::{Error, Provenance, Result};
 use crate::base::sync::Locked;
 use crate::store::memfs::{Author, Document, Edit, INBOX, MemPath, PRIVATE, Store};
@@ -56,7 +56,7 @@ async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context)
         other => other,
     })?;
     let Some(commit) = &made.commit else { return Ok(format!("{path} already holds exactly that.")) };
-    context.trace.locked().inverse = Some(undo::memory::inverse(&context.memory, commit.clone()));
+    context.trace.locked().inverse = Some(Inverse::of_commit(&context.memory, commit.clone()));
     let Some(concern) = made.concern(&path, context) else { return Ok(receipt) };
     context
         .turn
@@ -90,7 +90,7 @@ pub fn guard_change(path: &str, spec: ActionSpec) -> ActionSpec {
 fn receipt(path: &MemPath, edit: &Edit, context: &Context) -> String {
     match edit {
         Edit::Delete => format!("Deleted {path}."),
-        Edit::Write(text) | Edit::Append(text) if context.services.mask.apply(text) != *text => {
+        Edit::Write(text) | Edit::Append(text) if context.base.mask.apply(text) != *text => {
             format!(
                 "Saved {path}, with [secret] in place of a key: memory is kept in git, and holds no keys."
             )

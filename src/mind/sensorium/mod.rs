@@ -31,7 +31,7 @@ mod write;
 
 use arguments::{Arguments, Parameter};
 pub use bandwidth::{held_back, specs};
-pub use context::{Context, Report, Services, Strategy, TurnHandle};
+pub use context::{Context, Report, Strategy, ToolServices, TurnHandle};
 use futures_util::future::BoxFuture;
 pub use mcp_client::Servers;
 pub use pass_run::{PassRun, SourceMessage};
@@ -139,8 +139,7 @@ pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
         tool.run(Arguments::parse(tool, &call.arguments)?, context).await
     };
     // Tools limit their own output and say how to get the rest. This clip is only a fallback.
-    let bound =
-        |text: String| text::clip(&context.services.mask.apply(&text), context.room + 512).into_owned();
+    let bound = |text: String| text::clip(&context.base.mask.apply(&text), context.room + 512).into_owned();
     let result = call.answer(output.await.map(bound).map_err(bound));
     let trace = context.take_trace();
     // Checking privacy here covers every tool, so no tool can forget to.

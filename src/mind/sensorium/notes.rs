@@ -44,7 +44,7 @@ impl Tool for Notes {
             let command = arguments.need("command")?;
             if ["read", "search", "ls"].contains(&command) {
                 return context
-                    .gated_as(Effect::Read, &arguments, memory::carry_out(command, &arguments, context))
+                    .perform(Effect::Read, &arguments, memory::carry_out(command, &arguments, context))
                     .await;
             }
             let spec = memory_edit::guard_change(
@@ -52,14 +52,14 @@ impl Tool for Notes {
                 arguments.spec(Effect::Reversible),
             );
             let spec = ActionSpec { suits_background: true, amounts_to: Some("memory.write".into()), ..spec };
-            context.gated(&arguments, Ok((spec, change(command, &arguments, context)))).await
+            context.perform_with(&arguments, Ok((spec, change(command, &arguments, context)))).await
         })
     }
 }
 
 async fn change(command: &str, arguments: &Arguments, context: &Context) -> Output {
     let pass_run = context.pass_run()?;
-    let now = context.services.clock.now();
+    let now = context.base.clock.now();
     let path = place(arguments.text("path").unwrap_or_default(), pass_run, context)?;
     let text = arguments.need("content")?;
     let file = path.clone();

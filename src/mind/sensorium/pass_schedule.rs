@@ -3,6 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, schedule};
+use crate::action::Request;
 use crate::action::schedule::{NewJob, Task};
 use crate::base::protocol::Effect;
 
@@ -27,25 +28,20 @@ impl Tool for PassSchedule {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let schedules = &context.services.schedules;
-            let caller = context.caller();
             let agent = &context.delegate.id;
-            let outcome = match arguments.need("command")? {
-                "list" => return context.gated_as(Effect::Read, &arguments, schedule::list(context)).await,
-                "cancel" => schedules.retire(&caller, agent, arguments.need("name")?).await,
+            let request = match arguments.need("command")? {
+                "list" => return context.perform(Effect::Read, &arguments, schedule::list(context)).await,
+                "cancel" => Request::CancelOwnHeartbeat { agent, name: arguments.need("name")? },
                 _ => {
-                    let when = arguments.need("when")?.into();
-                    let text = arguments.need("text")?.into();
-                    schedules
-                        .add(
-                            &caller,
-                            agent,
-                            NewJob { when, text, task: Task::Heartbeat { by_subconscious: true } },
-                        )
-                        .await
+                    let job = NewJob {
+                        when: arguments.need("when")?.into(),
+                        text: arguments.need("text")?.into(),
+                        task: Task::Heartbeat { by_subconscious: true },
+                    };
+                    Request::AddJob { agent, job }
                 }
             };
-            context.report(&schedule::brief(outcome))
+            context.report(&schedule::brief(context.dispatch(request).await))
         })
     }
 }

@@ -38,7 +38,7 @@ impl Tool for Read {
         let count = arguments.number("limit").filter(|count| *count > 0);
         Box::pin(async move {
             let read_set = context.read_set.clone();
-            let mask = context.services.mask.clone();
+            let mask = context.base.mask.clone();
             let read = Target::look(&arguments, context, move |target, _, room| {
                 let lines = as_text(user_file::open(&target.path)?)?;
                 let (text, shown) = page(lines, first, count.unwrap_or(usize::MAX), room)

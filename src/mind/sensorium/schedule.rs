@@ -4,6 +4,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use crate::action::Request;
 use crate::action::schedule::{NewJob, Task};
 use crate::base::protocol::{ActionOutcome, Content, Effect, ScheduleInfo, wire_name};
 use crate::base::{clock, text};
@@ -33,14 +34,13 @@ impl Tool for Schedule {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let schedules = &context.services.schedules;
-            let caller = context.caller();
             let agent = &context.delegate.id;
             let (task, text) = match arguments.need("command")? {
-                "list" => return context.gated_as(Effect::Read, &arguments, list(context)).await,
+                "list" => return context.perform(Effect::Read, &arguments, list(context)).await,
                 "cancel" => {
                     let name = arguments.need("text")?;
-                    return context.report(&brief(schedules.cancel(&caller, agent, name).await));
+                    return context
+                        .report(&brief(context.dispatch(Request::CancelJob { agent, name }).await));
                 }
                 "remind" => (
                     Task::Reminder { until_done: arguments.flag("until_done") },
@@ -53,9 +53,8 @@ impl Tool for Schedule {
                 ),
             };
             let kind = wire_name(task.kind());
-            let outcome = schedules
-                .add(&caller, agent, NewJob { when: arguments.need("when")?.into(), text, task })
-                .await;
+            let job = NewJob { when: arguments.need("when")?.into(), text, task };
+            let outcome = context.dispatch(Request::AddJob { agent, job }).await;
             // Show the user the scheduler's own confirmation, whatever the model goes on to say.
             if let Some(first) = outcome.result.as_ref().and_then(|receipt| receipt["first"].as_str()) {
                 context.turn.notify(format!("A {kind} is set: {first}.")).await;
@@ -92,7 +91,7 @@ pub fn brief(mut outcome: ActionOutcome) -> ActionOutcome {
 pub async fn list(context: &Context) -> Output {
     let (mut jobs, _) = context.services.schedules.list(&context.delegate.id).await;
     let remark = context.screen(&mut jobs, |job| job.provenance.is_private()).await;
-    let now = context.services.clock.now();
+    let now = context.base.clock.now();
     let line = |job: &ScheduleInfo| {
         let next = job.next.map(|next| clock::spoken(next, &now));
         let phrase = (job.repeats || next.is_none())

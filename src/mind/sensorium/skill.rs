@@ -28,7 +28,7 @@ impl Tool for Skill {
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let name = arguments.text("name").unwrap_or_default().trim().to_lowercase();
-            context.gated_as(Effect::Read, &arguments, async { load(&name, context) }).await
+            context.perform(Effect::Read, &arguments, async { load(&name, context) }).await
         })
     }
 }

@@ -31,7 +31,7 @@ impl Tool for Subagent {
             let report =
                 context.turn.delegate(arguments.need("task")?.to_owned(), arguments.flag("background"));
             let work = async { context.take_report(report.await) };
-            context.gated_as(Effect::Reversible, &arguments, work).await
+            context.perform(Effect::Reversible, &arguments, work).await
         })
     }
 }

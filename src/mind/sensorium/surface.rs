@@ -6,9 +6,8 @@ use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::action::authority::ActionSpec;
-use crate::action::schedule::Call;
 use crate::action::surfaces::Manifest;
-use crate::action::undo::UndoTarget;
+use crate::action::{Call, Request, UndoTarget};
 use crate::base::protocol::{Access, ActionOutcome, ActionStatus, Effect};
 use crate::base::text;
 
@@ -55,10 +54,10 @@ impl Tool for Surface {
                     context.report(&outcome)
                 }
                 "undo" => {
-                    context.gated_as(Effect::Read, &arguments, async { Ok(String::new()) }).await?;
-                    context.report(&take_back(method, context).await)
+                    context.perform(Effect::Read, &arguments, async { Ok(String::new()) }).await?;
+                    context.report(&undo(method, context).await)
                 }
-                "list" => context.gated_as(Effect::Read, &arguments, list(surface, context)).await,
+                "list" => context.perform(Effect::Read, &arguments, list(surface, context)).await,
                 _ => {
                     let spec = ActionSpec::new(
                         Effect::Read,
@@ -69,22 +68,22 @@ impl Tool for Surface {
                         runs_when_locked: false,
                         ..spec
                     };
-                    context.gated(&arguments, Ok((spec, state(surface, context)))).await
+                    context.perform_with(&arguments, Ok((spec, state(surface, context)))).await
                 }
             }
         })
     }
 }
 
-async fn take_back(what: &str, context: &Context) -> ActionOutcome {
-    let own = |agent: &str| (agent == context.delegate.id).then(|| context.memory.clone());
-    let undo = async |wanted| context.services.undo.take_back(&context.caller(), wanted, own).await;
+async fn undo(what: &str, context: &Context) -> ActionOutcome {
+    let memories = std::slice::from_ref(&context.memory);
+    let dispatch = |target| context.dispatch(Request::Undo { target, memories });
     if what != "turn" {
-        return undo(UndoTarget::Action(what.to_owned())).await;
+        return dispatch(UndoTarget::Action(what.to_owned())).await;
     }
     // "Undo that" means the previous turn, unless this one has already changed something.
     let previous = context.turn.previous_turn().await.filter(|_| !context.has_acted.load(Ordering::Relaxed));
-    undo(UndoTarget::Turn(previous.unwrap_or_else(|| context.delegate.turn.clone()))).await
+    dispatch(UndoTarget::Turn(previous.unwrap_or_else(|| context.delegate.turn.clone()))).await
 }
 
 async fn list(surface: &str, context: &Context) -> Output {

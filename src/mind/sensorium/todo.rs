@@ -3,8 +3,8 @@
 use futures_util::future::BoxFuture;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, memory};
+use crate::action::Inverse;
 use crate::action::authority::{ActionSpec, Sink};
-use crate::action::undo;
 use crate::base::protocol::{Access, Content, Effect, Energy, TodoStatus, wire_name};
 use crate::base::sync::Locked;
 use crate::store::todos::{self, Change};
@@ -40,7 +40,7 @@ impl Tool for Todo {
                 Energy::Consumptive
             };
             let change = match arguments.need("command")? {
-                "list" => return context.gated_as(Effect::Read, &arguments, list(context)).await,
+                "list" => return context.perform(Effect::Read, &arguments, list(context)).await,
                 "add" => Change::Add { text: text()?, energy },
                 "done" => Change::Mark { name: text()?, status: TodoStatus::Done },
                 "drop" => Change::Mark { name: text()?, status: TodoStatus::Dropped },
@@ -48,13 +48,13 @@ impl Tool for Todo {
             };
             let sink = matches!(change, Change::Add { .. }).then_some(Sink::SharedMemory);
             let spec = ActionSpec { sink, ..arguments.spec(Effect::Reversible) };
-            context.gated(&arguments, Ok((spec, apply(change, context)))).await
+            context.perform_with(&arguments, Ok((spec, apply(change, context)))).await
         })
     }
 }
 
 async fn list(context: &Context) -> Output {
-    let now = context.services.clock.now();
+    let now = context.base.clock.now();
     let open =
         context.memory.with(move |store| todos::open(store, &now)).await.map_err(|it| it.to_string())?;
     let lines = open.iter().map(|todo| Content::new(todos::line(todo), todo.provenance.clone()));
@@ -62,12 +62,12 @@ async fn list(context: &Context) -> Output {
 }
 
 async fn apply(change: Change, context: &Context) -> Output {
-    let now = context.services.clock.now();
+    let now = context.base.clock.now();
     let author = context.author();
     let is_new = matches!(change, Change::Add { .. });
     let changed = context.memory.with(move |store| todos::change(store, change, &now, &author)).await;
     let (todo, commit) = changed.map_err(|error| error.to_string())?;
-    context.trace.locked().inverse = commit.map(|commit| undo::memory::inverse(&context.memory, commit));
+    context.trace.locked().inverse = commit.map(|commit| Inverse::of_commit(&context.memory, commit));
     // A new todo's text came from this context window, so it adds no provenance.
     if !is_new {
         context.stems_from(&todo.provenance);

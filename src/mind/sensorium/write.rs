@@ -31,7 +31,7 @@ impl Tool for Write {
                     target.spec_to_change(&context.path_policy, &format!("make it hold only\n{text}"))?;
                 Ok((spec, async move { target.replace_with(text, context).await }))
             });
-            context.gated(&arguments, operation).await
+            context.perform_with(&arguments, operation).await
         })
     }
 }

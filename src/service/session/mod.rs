@@ -12,12 +12,11 @@ use serde_json::{Value, json};
 pub use talk::{AppMessage, TurnSubscription};
 
 use super::Service;
-use crate::action::authority::{ActionSpec, Attempt, Credential, FnAction, Request};
-use crate::action::schedule::Call;
+use crate::action::Call;
+use crate::action::authority::Credential;
 use crate::action::surfaces::Manifest;
-use crate::action::undo;
 use crate::base::protocol::{
-    Access, ActionOutcome, Caller, CallerRole, DelegatedCaller, Effect, Error, Hit, MemoryFile, Result,
+    Access, ActionOutcome, Caller, CallerRole, DelegatedCaller, Error, Hit, MemoryFile, Result,
     SearchOptions, wire_name,
 };
 use crate::base::text;
@@ -34,10 +33,7 @@ pub struct AppSession {
 
 impl Service {
     pub async fn admit(self: &Arc<Self>, token: &str) -> Option<AppSession> {
-        Some(AppSession {
-            credential: self.services().gate.tokens.check(token).await?,
-            service: self.clone(),
-        })
+        Some(AppSession { credential: self.gate.tokens.check(token).await?, service: self.clone() })
     }
 
     /// Creates an owner session, for an API that only the owner's programs can reach. Its name contains a
@@ -113,15 +109,9 @@ impl AppSession {
             Caller::Delegated(app) => crate::store::inbox::service(&app.title),
         };
         let change = move |store: &mut Store| store.edit(&file, &edit, &author).map(|commit| ((), commit));
-        Ok(undo::memory::change(
-            &self.service.services().gate,
-            &caller,
-            &agent.memory,
-            (method, path),
-            change,
-        )
-        .await?
-        .1)
+        let ((), commit) =
+            self.service.dispatcher.change_memory(&caller, &agent.memory, method, path, change).await?;
+        Ok(commit)
     }
 
     pub async fn search(&self, agent: &Arc<Agent>, query: &str, options: &SearchOptions) -> Result<Vec<Hit>> {
@@ -143,7 +133,7 @@ impl AppSession {
     }
 
     pub async fn beliefs(&self) -> Result<Beliefs> {
-        let body = &self.service.services().body;
+        let body = &self.service.body;
         self.read("body", json!({}), Access::Body, async {
             body.look().await;
             Ok(body.beliefs())
@@ -152,16 +142,12 @@ impl AppSession {
     }
 
     pub async fn surfaces(&self) -> Result<Vec<Manifest>> {
-        let list = async { Ok(self.service.services().surfaces.list(None).await.manifests) };
+        let list = async { Ok(self.service.surfaces.list(None).await.manifests) };
         self.read("surface.list", json!({}), Access::Surfaces, list).await
     }
 
     pub async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {
-        self.service
-            .services()
-            .schedules
-            .call(&self.caller(), &self.service.agents.default_agent().id, call, until)
-            .await
+        self.service.call(&self.caller(), call, until).await
     }
 
     fn path(&self, typed: &str) -> Result<MemPath> {
@@ -194,20 +180,6 @@ impl AppSession {
         scope: Access,
         work: impl Future<Output = Result<T>> + Send,
     ) -> Result<T> {
-        let mut found = None;
-        let caller = self.caller();
-        let attempt =
-            async {
-                let result = found.insert(work.await).as_ref();
-                Attempt::from(result.map_or_else(
-                    |error| ActionOutcome::failed(error.to_string()),
-                    |_| ActionOutcome::done(None),
-                ))
-            };
-        let operation =
-            FnAction(ActionSpec::new(Effect::Read, format!("{method} {arguments}")).needing(scope), attempt);
-        let outcome =
-            self.service.services().gate.pass(Request::new(&caller, method, &arguments), Ok(operation)).await;
-        found.unwrap_or_else(|| Err(outcome.into_error()))
+        self.service.dispatcher.read(&self.caller(), method, arguments, scope, work).await
     }
 }

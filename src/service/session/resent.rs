@@ -29,11 +29,13 @@ impl AppSession {
         instructions: String,
     ) -> Result<TurnSubscription> {
         let _one_at_a_time = agent.choosing.lock().await;
-        let text = self.service.services().mask.apply(&text);
+        let text = self.service.base.mask.apply(&text);
         let (conversation, entries) = match self.find_by_history(agent, &history, &text).await? {
             Some(found) => found,
             None if history.is_empty() => (self.begin_conversation(agent, None).await?, Vec::new()),
-            None => (self.label(agent, agent.import(history).await?, Label::default()).await?, Vec::new()),
+            None => {
+                (self.label(agent, agent.records.import(history).await?, Label::default()).await?, Vec::new())
+            }
         };
         let words = match after_unanswered(&text, &entries) {
             Some(new) if !new.trim().is_empty() => {
@@ -56,15 +58,15 @@ impl AppSession {
         history: &[ImportedMessage],
         text: &str,
     ) -> Result<Option<(String, Vec<Entry>)>> {
-        let essence = |text: &str| text::essence(&self.service.services().mask.apply(text));
+        let essence = |text: &str| text::essence(&self.service.base.mask.apply(text));
         let told = exchanges(history.iter().map(|it| (it.role == "user", essence(&it.content))));
-        let busy = agent.running_turns();
+        let busy = agent.turns.ids();
         let asked = essence(text);
         let is_free =
             |(id, label): &(&String, &Label)| label.app == self.credential.id && !busy.contains_key(*id);
         let free =
             agent.labels.read(|all| all.iter().filter(is_free).map(|(id, _)| id.clone()).collect()).await;
-        let mut latest = agent.latest_of(free, MAX_CONVERSATIONS, MAX_ENTRIES).await?.into_iter();
+        let mut latest = agent.records.latest_of(free, MAX_CONVERSATIONS, MAX_ENTRIES).await?.into_iter();
         // A history without a user message is too little to match on. A first message therefore continues a
         // conversation only if that has the same message unanswered.
         if history.iter().all(|message| message.role != "user") {

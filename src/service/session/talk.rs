@@ -53,7 +53,7 @@ impl TurnSubscription {
 impl Drop for TurnSubscription {
     fn drop(&mut self) {
         if self.stops_when_dropped {
-            let _ = self.agent.stop(&self.turn);
+            let _ = self.agent.turns.stop(&self.turn);
         }
     }
 }
@@ -110,10 +110,10 @@ impl AppSession {
     /// Stops the app's turns for which `fits(conversation, turn)` holds, and returns their ids.
     pub async fn stop(&self, agent: &Agent, fits: impl Fn(&str, &str) -> bool) -> Vec<String> {
         let mut stopped = Vec::new();
-        for (conversation, turn) in agent.running_turns() {
+        for (conversation, turn) in agent.turns.ids() {
             if fits(&conversation, &turn)
                 && self.owns(agent, &conversation).await
-                && agent.stop(&turn).is_ok()
+                && agent.turns.stop(&turn).is_ok()
             {
                 stopped.push(turn);
             }
@@ -122,7 +122,7 @@ impl AppSession {
     }
 
     pub async fn begin_conversation(&self, agent: &Agent, summary: Option<String>) -> Result<String> {
-        self.label(agent, agent.create_conversation().await?, Label { summary, ..Label::default() }).await
+        self.label(agent, agent.records.create().await?, Label { summary, ..Label::default() }).await
     }
 
     /// Returns the app's default conversation, creating it if needed. `anew` always starts a new one.
@@ -132,7 +132,7 @@ impl AppSession {
             return Ok(id);
         }
         let label = Label { is_usual: true, ..Label::default() };
-        self.label(agent, agent.create_conversation().await?, label).await
+        self.label(agent, agent.records.create().await?, label).await
     }
 
     pub async fn find_usual_conversation(&self, agent: &Agent) -> Option<String> {
@@ -145,7 +145,7 @@ impl AppSession {
 
     /// Returns the ids of the conversations that the app may know of, oldest first.
     pub async fn conversations(&self, agent: &Agent) -> Result<Vec<String>> {
-        let all = agent.conversation_ids().await?;
+        let all = agent.records.ids().await?;
         let labels = agent.labels.read(Clone::clone).await;
         let is_own = |id: &String| labels.get(id).is_some_and(|label| label.app == self.credential.id);
         Ok(all.into_iter().filter(|id| self.has(Access::MemoryRead) || is_own(id)).collect())
@@ -157,7 +157,7 @@ impl AppSession {
         self.require(Access::Chat)?;
         self.check_knows(agent, conversation).await?;
         if self.is_owner() {
-            return agent.entries(conversation).await;
+            return agent.records.entries(conversation).await;
         }
         match agent.entries_for_others(conversation).await? {
             entries if record::provenance(&entries).is_private() => Err(Error::NotPermitted(
@@ -174,7 +174,7 @@ impl AppSession {
             || async { self.entries(agent, conversation).await.is_ok_and(|all| !all.is_empty()) };
         self.check_conversation(agent, conversation).await.is_ok()
             && (self.owns(agent, conversation).await
-                || !agent.running_turns().contains_key(conversation)
+                || !agent.turns.ids().contains_key(conversation)
                 || shows_anything().await)
     }
 

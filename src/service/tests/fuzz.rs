@@ -32,7 +32,7 @@ fn lived() -> (Runtime, Life) {
 }
 
 async fn talk(life: &Life, agent: &std::sync::Arc<Agent>) {
-    let mut events = life.service().event_bus().listen();
+    let mut events = life.service().base.event_bus.listen();
     agent.send("", Message { text: "And now?".into(), ..Message::default() }).await.unwrap();
     let has_ended = |event: &Event| matches!(event, Event::Turn { event: TurnEvent::Finished { .. }, .. });
     let end = soon("the turn to end", nervous::next(&mut events, has_ended)).await;
@@ -50,7 +50,7 @@ async fn import(life: &Life, file: Vec<u8>) {
         service.agents.delete(&arrived.id).await.unwrap();
     }
     assert_eq!(service.agents.all().len(), 1);
-    for trash in [service.folder().root(), service.folder().server()].map(|dir| dir.join("trash")) {
+    for trash in [service.base.folder.root(), service.base.folder.server()].map(|dir| dir.join("trash")) {
         let _ = std::fs::remove_dir_all(trash);
     }
 }
@@ -59,8 +59,8 @@ async fn import(life: &Life, file: Vec<u8>) {
 fn a_conversation_goes_on_after_any_damage() {
     let (runtime, life) = lived();
     let agent = life.agent();
-    let folder = life.service().folder();
-    let name = format!("{}/conversations/{}.jsonl", agent.id, agent.current_conversation().unwrap());
+    let folder = &life.service().base.folder;
+    let name = format!("{}/conversations/{}.jsonl", agent.id, agent.records.current().unwrap());
     let file = folder.profiles().join(name);
     fuzz::run(40, &[std::fs::read(&file).unwrap()], |damaged| {
         std::fs::write(&file, damaged).unwrap();

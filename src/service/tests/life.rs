@@ -104,7 +104,7 @@ impl Life {
     /// Waits until no job is due after `time`. Until the run log has the new time, the service would seem
     /// idle.
     pub async fn until_no_job_is_after(&self, time: ZonedDateTime) {
-        let schedules = &self.service().services().schedules;
+        let schedules = &self.service().schedules;
         let agent = self.agent().id.clone();
         let is_far = |job: &ScheduleInfo| job.next > Some(time.timestamp());
         soon("the book to be put right", async {
@@ -129,7 +129,7 @@ impl Life {
     async fn is_at_rest(&self) -> bool {
         let agent = self.agent();
         let now = self.time.borrow().timestamp();
-        let (jobs, _) = self.service().services().schedules.list(&agent.id).await;
+        let (jobs, _) = self.service().schedules.list(&agent.id).await;
         jobs.iter()
             .filter(|job| !job.file.is_empty())
             .flat_map(|job| [job.next, job.expires])
@@ -144,15 +144,16 @@ impl Life {
     }
 
     pub async fn say_as(&self, role: CallerRole, text: &str) {
-        let mut events = self.service().event_bus().listen();
+        let mut events = self.service().base.event_bus.listen();
         let message = Message { text: text.into(), role, ..Message::default() };
         self.agent().send("", message).await.unwrap();
         soon("the turn to end", nervous::next(&mut events, |event| matches!(event, Event::Backlog))).await;
     }
 
     pub async fn schedule(&self, when: &str, text: &str, task: Task) {
-        let order = NewJob { when: when.into(), text: text.into(), task };
-        let outcome = self.service().services().schedules.add(&Caller::Owner, &self.agent().id, order).await;
+        let job = NewJob { when: when.into(), text: text.into(), task };
+        let request = crate::action::Request::AddJob { agent: &self.agent().id, job };
+        let outcome = self.service().dispatcher.dispatch(&Caller::Owner, request).await;
         assert!(outcome.went_ahead(), "{outcome:?}");
     }
 

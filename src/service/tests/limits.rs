@@ -10,7 +10,7 @@ use super::life::{Life, march};
 use super::model::Reply;
 use super::soon;
 use crate::action::schedule::Task;
-use crate::action::undo::UndoTarget;
+use crate::action::{Call, UndoTarget};
 use crate::base::nervous::{self, Event, TurnEvent};
 use crate::base::protocol::{AgentSettings, Caller, ImportedMessage, Kind, Pass, Provenance, TurnOutcome};
 use crate::mind::agent::{Label, PassInput};
@@ -42,7 +42,7 @@ async fn a_turn_has_10_rounds_at_first_and_reflection_and_heartbeats_never_have_
             inputs: vec![Kind::context("exchange", String::from("Nothing new."))],
             provenance: Provenance::default(),
         };
-        life.agent().work(input, &CancellationToken::new()).await.unwrap();
+        life.agent().run_pass(input, &CancellationToken::new()).await.unwrap();
         assert_eq!(life.model.requests().len(), 10, "{pass:?}");
     }
 }
@@ -100,7 +100,7 @@ async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_rec
     let agent = life.agent();
     let session = life.service().admit_owner("test");
     let conversation = session.begin_conversation(&agent, None).await.unwrap();
-    let mut events = life.service().event_bus().listen();
+    let mut events = life.service().base.event_bus.listen();
     let words = AppMessage { text: "go".into(), ..AppMessage::default() };
     let mut following = session.talk(&agent, &conversation, words).await.unwrap();
     let has_ended = |event: &Event| matches!(event, Event::Turn { event: TurnEvent::Finished { .. }, .. });
@@ -112,7 +112,7 @@ async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_rec
     let Some(TurnEvent::Finished { outcome, detail }) = following.next().await else { panic!("more came") };
     assert!(outcome == TurnOutcome::Failed && detail.contains("too slowly"), "{detail}");
     let is_whole = |kind: &Kind| matches!(kind, Kind::Assistant { text, .. } if text.len() == 4096);
-    assert!(agent.entries(&conversation).await.unwrap().iter().any(|entry| is_whole(&entry.kind)));
+    assert!(agent.records.entries(&conversation).await.unwrap().iter().any(|entry| is_whole(&entry.kind)));
 }
 
 /// Whether a resent history is matched to the conversation that starts with it, when that conversation has
@@ -124,10 +124,11 @@ async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
         |role: &str| ImportedMessage { role: role.into(), content: role.into(), name: None, time: None };
     let history = vec![message("user"), message("assistant")];
     // The end of the turn is an entry too.
-    let id = agent.import([history.clone(), vec![message("tool"); entries - 3]].concat()).await.unwrap();
-    assert_eq!(agent.entries(&id).await.unwrap().len(), entries);
+    let id =
+        agent.records.import([history.clone(), vec![message("tool"); entries - 3]].concat()).await.unwrap();
+    assert_eq!(agent.records.entries(&id).await.unwrap().len(), entries);
 
-    let dir = life.service().folder().profiles().join(&agent.id).join("conversations");
+    let dir = life.service().base.folder.profiles().join(&agent.id).join("conversations");
     let file = |id: &str| dir.join(format!("{id}.jsonl"));
     File::open(file(&id)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     let mut ids = vec![id.clone()];
@@ -141,7 +142,7 @@ async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
     let mut following =
         session.send_with_history(&agent, history, "And now?".into(), String::new()).await.unwrap();
     soon("the turn to end", async { while following.next().await.is_some() {} }).await;
-    agent.entries(&id).await.unwrap().len() > entries
+    agent.records.entries(&id).await.unwrap().len() > entries
 }
 
 #[tokio::test]
@@ -156,10 +157,10 @@ async fn a_resent_history_is_looked_for_in_120_entries_of_64_conversations() {
 async fn a_bare_undo_reaches_5_minutes_past_an_action_that_it_could_not_undo() {
     for (minutes, goes_ahead) in [(5, true), (6, false)] {
         let life = Life::begin(NO_PASSES).await;
-        life.service().services().atmosphere.set(&Caller::Owner, "ocean").await;
+        life.service().call(&Caller::Owner, &Call::atmosphere("ocean"), None).await;
         life.jump_to(march(1, 0, minutes));
         life.schedule("in 1 hour", "Bread", Task::Reminder { until_done: false }).await;
-        let (jobs, _) = life.service().services().schedules.list(&life.agent().id).await;
+        let (jobs, _) = life.service().schedules.list(&life.agent().id).await;
         fs::write(&jobs[0].file, "Edited").unwrap();
         let undo = async || life.service().undo(&Caller::Owner, UndoTarget::Action(String::new())).await;
         assert!(!undo().await.went_ahead());

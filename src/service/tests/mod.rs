@@ -17,7 +17,8 @@ use life::{Life, march, pass_of, years_ahead};
 use model::{Reply, Request};
 use serde_json::json;
 
-use crate::action::schedule::{Call, Task};
+use crate::action::Call;
+use crate::action::schedule::Task;
 use crate::base::protocol::{Access, Caller, CallerRole, Pass};
 use crate::device::plexus::{Evidence, key};
 use crate::mind::agent::Label;
@@ -111,7 +112,7 @@ async fn a_month_gives_each_job_and_pass_its_runs_and_each_thought_one_delivery(
     // Of 90 turns, two failed while the gateway was down. Those are read in one batch with the turn before.
     assert_eq!((runs("souveraine-subconscious"), audit.matches("read 4 messages").count()), (88, 1));
     assert_eq!((runs("heartbeat"), runs("reflection"), runs("archivist")), (30, 178 / 26, 1));
-    let outbox = std::fs::read_to_string(life.service().folder().state("outbox.json")).unwrap();
+    let outbox = std::fs::read_to_string(life.service().base.folder.state("outbox.json")).unwrap();
     assert_eq!(outbox.matches("thought ").count(), 14 + 1, "the even days, and the 25th");
 }
 
@@ -140,7 +141,7 @@ async fn the_subconsciouss_heartbeat_backs_off_while_the_person_is_away_and_then
     let calls = life.model.requests().len();
     life.live_until(march(9, 0, 0)).await;
     assert_eq!(life.model.requests().len(), calls);
-    assert!(life.service().services().schedules.list(&life.agent().id).await.0.is_empty());
+    assert!(life.service().schedules.list(&life.agent().id).await.0.is_empty());
     assert!(life.recorded("thought", "text").await.is_empty(), "silence is no message");
 }
 
@@ -151,7 +152,7 @@ async fn the_owners_heartbeat_slows_to_daily_rests_after_a_week_and_returns_with
     life.live_until(march(9, 0, 0)).await;
     assert_eq!(life.requests(Pass::Heartbeat).len(), 2 + 4 + 5);
     life.live_until(march(12, 0, 0)).await;
-    life.service().services().body.hear("test", vec![Evidence::new(key::PRESENCE, "present", 1.0)]);
+    life.service().body.hear("test", vec![Evidence::new(key::PRESENCE, "present", 1.0)]);
     life.live_until(march(12, 2, 0)).await;
     assert_eq!(life.requests(Pass::Heartbeat).len(), 11 + 4);
 }
@@ -211,12 +212,12 @@ async fn a_heartbeat_that_is_always_rejected_blocks_no_other_and_is_given_up_alo
     life.schedule("in 1 hour", "Forbidden", OWNERS).await;
     life.schedule("in 2 hours", "Harmless", OWNERS).await;
     life.live_until(march(1, 3, 0)).await;
-    let (left, _) = life.service().services().schedules.list(&life.agent().id).await;
+    let (left, _) = life.service().schedules.list(&life.agent().id).await;
     assert_eq!(left.iter().map(|job| &job.text).collect::<Vec<_>>(), ["Forbidden"]);
     life.live_until(march(2, 0, 0)).await;
-    assert!(life.service().services().schedules.list(&life.agent().id).await.0.is_empty());
+    assert!(life.service().schedules.list(&life.agent().id).await.0.is_empty());
     assert!(
-        std::fs::read_to_string(life.service().folder().state("outbox.json"))
+        std::fs::read_to_string(life.service().base.folder.state("outbox.json"))
             .unwrap()
             .contains("was given up")
     );
@@ -313,7 +314,7 @@ async fn an_app_starts_over_even_if_its_conversation_has_an_id_from_years_ahead(
 async fn no_pass_is_due_for_an_agent_that_is_retired() {
     let life = Life::begin("").await;
     life.say("hello").await;
-    life.agent().retire().await;
+    life.agent().turns.retire().await;
     life.live_until(march(1, 1, 0)).await;
     assert_eq!(life.status(Pass::Subconscious).await.backlog, 2);
 }
@@ -346,18 +347,13 @@ async fn the_archivist_reads_each_entry_once_and_folds_without_deleting() {
 #[tokio::test]
 async fn calls_with_an_until_are_put_back_across_a_restart_and_in_any_order() {
     let mut life = Life::begin("").await;
-    let atmosphere = |life: &Life| life.service().services().atmosphere.current().theme.name;
+    let atmosphere = |life: &Life| life.service().atmosphere.current().theme.name;
     let first = atmosphere(&life);
     for (name, until) in [("#112233", "until 11:00"), ("#445566", "noon")] {
-        let outcome = life
-            .service()
-            .services()
-            .schedules
-            .call(&Caller::Owner, &life.agent().id, &Call::atmosphere(name), Some(until))
-            .await;
+        let outcome = life.service().call(&Caller::Owner, &Call::atmosphere(name), Some(until)).await;
         assert!(outcome.reason.unwrap().starts_with("it will be put back: Sun 2093-03-01 1"));
     }
-    let mut events = life.service().event_bus().listen();
+    let mut events = life.service().base.event_bus.listen();
     life.jump_to(march(1, 11, 30));
     soon(
         "the first try",

@@ -26,7 +26,7 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it
     let connect = async || Builder::address(address.as_str()).build().await.unwrap();
     let ours = connect().await;
     let server = connect().await;
-    let notices = &life.service().services().notices;
+    let notices = &life.service().notices;
     let mut calls = MessageStream::from(&server);
     server.request_name(SERVER).await.unwrap();
     let mut next_notify = async || -> Message {

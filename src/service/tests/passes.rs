@@ -47,6 +47,6 @@ async fn a_change_to_system_in_the_background_is_a_notification_too() {
     life.model.script([Reply::calls(&[("memory", note)])]);
     life.live_until(march(1, 2, 0)).await;
     assert_eq!(life.requests(Pass::Reflection).len(), 2);
-    let outbox = std::fs::read_to_string(life.service().folder().state("outbox.json")).unwrap();
+    let outbox = std::fs::read_to_string(life.service().base.folder.state("outbox.json")).unwrap();
     assert!(outbox.contains("system/human.md was changed in the background"), "{outbox}");
 }

@@ -7,8 +7,9 @@ use jiff::SignedDuration;
 use super::life::{Life, march, years_ahead};
 use super::model::Reply;
 use super::{OWNERS, play, soon};
-use crate::action::authority::{ActionSpec, Attempt, FnAction, Request};
-use crate::action::schedule::{Call, Task};
+use crate::action::authority::ActionSpec;
+use crate::action::schedule::Task;
+use crate::action::{Action, Attempt, Call, Operation, Request};
 use crate::base::nervous::{self, Event};
 use crate::base::protocol::{ActionOutcome, Answer, Caller, CallerRole, Effect, Pass, ScheduleInfo};
 
@@ -16,21 +17,21 @@ const DECADE: SignedDuration = SignedDuration::from_hours(10 * 365 * 24);
 const REMINDER: Task = Task::Reminder { until_done: false };
 
 #[tokio::test]
-async fn a_book_that_cannot_be_read_is_named_and_not_replaced_and_stops_no_reminder() {
+async fn a_run_log_that_cannot_be_read_is_named_and_not_replaced_and_stops_no_reminder() {
     let mut life = Life::begin("").await;
-    let run_log = life.service().folder().state("schedules.json");
+    let run_log = life.service().base.folder.state("schedules.json");
     life.stop().await;
     // A link to itself cannot be read, not even by root, but it can be replaced.
     std::os::unix::fs::symlink(&run_log, &run_log).unwrap();
     life.restart().await;
-    let mut events = life.service().event_bus().listen();
+    let mut events = life.service().base.event_bus.listen();
     life.schedule("every 2 days", "Water", REMINDER).await;
     for hour in [1, 2] {
         life.schedule("in 1 hour", "Bread", REMINDER).await;
         life.jump_to(march(1, hour, 0));
         soon("the reminder", nervous::next(&mut events, |it| matches!(it, Event::Due { .. }))).await;
     }
-    let (_, faults) = life.service().services().schedules.list(&life.agent().id).await;
+    let (_, faults) = life.service().schedules.list(&life.agent().id).await;
     assert!(fs::read_link(&run_log).is_ok() && faults[0].contains("schedules.json"), "{faults:?}");
 }
 
@@ -43,8 +44,8 @@ async fn what_a_clock_years_ahead_has_set_off_still_comes_at_its_time() {
     life.live_until(march(1, 0, 0)).await;
     life.jump_to(march(1, 1, 0));
     // This event stands in for the half-hourly check of the clock.
-    life.service().event_bus().publish(&Event::Agents);
-    let schedules = &life.service().services().schedules;
+    life.service().base.event_bus.publish(&Event::Agents);
+    let schedules = &life.service().schedules;
     let agent = life.agent().id.clone();
     let stands = |job: &&ScheduleInfo| job.next == Some(march(1, 5, 0).timestamp());
     let standing = async || schedules.list(&agent).await.0.iter().filter(stands).count();
@@ -68,12 +69,10 @@ async fn a_date_that_was_set_by_a_clock_years_ahead_is_pointed_out() {
 #[tokio::test]
 async fn an_undo_that_was_put_off_years_ahead_is_tried_again_once_the_clock_is_right() {
     let life = Life::begin("").await;
-    let schedules = &life.service().services().schedules;
-    let agent = life.agent().id.clone();
     for (name, until) in [("#112233", "11:00"), ("#445566", "2199-01-01")] {
-        schedules.call(&Caller::Owner, &agent, &Call::atmosphere(name), Some(until)).await;
+        life.service().call(&Caller::Owner, &Call::atmosphere(name), Some(until)).await;
     }
-    let mut events = life.service().event_bus().listen();
+    let mut events = life.service().base.event_bus.listen();
     for time in [years_ahead(0), march(1, 12, 0)] {
         life.jump_to(time);
         soon("a try", nervous::next(&mut events, |it| matches!(it, Event::Trail { .. }))).await;
@@ -98,12 +97,12 @@ async fn urgent_thoughts_from_years_ahead_use_up_none_of_todays() {
 #[tokio::test]
 async fn a_request_for_consent_outlasts_a_jump_of_the_clock() {
     let life = Life::begin("").await;
-    let gate = &life.service().services().gate;
-    let mut events = life.service().event_bus().listen();
+    let gate = &life.service().gate;
+    let mut events = life.service().base.event_bus.listen();
     let caller = Caller::acting_as(Some(CallerRole::Agent));
-    let arguments = serde_json::Value::Null;
-    let operation =
-        FnAction(ActionSpec::new(Effect::Disruptive, ""), async { Attempt::from(ActionOutcome::done(None)) });
+    let operation = Operation::new(ActionSpec::new(Effect::Disruptive, ""), async {
+        Attempt::from(ActionOutcome::done(None))
+    });
     let owner = async {
         soon("the request", nervous::next(&mut events, |it| matches!(it, Event::Consent))).await;
         for time in [&march(1, 0, 0) + DECADE, march(1, 0, 1)] {
@@ -112,19 +111,18 @@ async fn a_request_for_consent_outlasts_a_jump_of_the_clock() {
         }
         gate.answer(&gate.pending()[0].id, Answer::Once, false).await.unwrap();
     };
-    let (outcome, ()) =
-        tokio::join!(gate.pass(Request::new(&caller, "mail.send", &arguments), Ok(operation)), owner);
+    let request = Request::Validated(Action::new("mail.send", serde_json::Value::Null, Ok(operation)));
+    let (outcome, ()) = tokio::join!(life.service().dispatcher.dispatch(&caller, request), owner);
     assert!(outcome.went_ahead(), "{outcome:?}");
 }
 
 #[tokio::test]
 async fn a_hold_does_not_keep_the_owners_own_until_from_ending() {
     let life = Life::begin("").await;
-    let services = life.service().services();
-    let agent = life.agent().id.clone();
-    services.atmosphere.hold(true).await.unwrap();
-    let held = services.atmosphere.current();
-    services.schedules.call(&Caller::Owner, &agent, &Call::atmosphere("#112233"), Some("01:00")).await;
+    let service = life.service();
+    service.atmosphere.hold(true).await.unwrap();
+    let held = service.atmosphere.current();
+    service.call(&Caller::Owner, &Call::atmosphere("#112233"), Some("01:00")).await;
     life.live_until(march(1, 1, 0)).await;
-    assert_eq!(services.atmosphere.current(), held);
+    assert_eq!(service.atmosphere.current(), held);
 }

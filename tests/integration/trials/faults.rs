@@ -77,14 +77,14 @@ impl TmpfsService {
     }
 
     /// Returns whether the operation succeeded. If it failed, the error must contain `cause`.
-    async fn attempt(&mut self, deed: Operation, cause: &str) -> bool {
-        let result = self.acks.attempt(&mut self.client, deed).await;
-        result.inspect_err(|error| assert!(error.contains(cause), "{deed:?}: {error}")).is_ok()
+    async fn attempt(&mut self, operation: Operation, cause: &str) -> bool {
+        let result = self.acks.attempt(&mut self.client, operation).await;
+        result.inspect_err(|error| assert!(error.contains(cause), "{operation:?}: {error}")).is_ok()
     }
 
     async fn assert_all_operations_work(&mut self) {
-        for deed in all_operations() {
-            self.acks.attempt(&mut self.client, deed).await.unwrap();
+        for operation in all_operations() {
+            self.acks.attempt(&mut self.client, operation).await.unwrap();
         }
         self.acks.check(&self.rig).await;
         assert_has(&self.rig.ok(&["search", "kept"]).await, "kept mark-");
@@ -100,18 +100,18 @@ async fn a_disk_that_fills_at_any_point_of_a_change() {
     const CAUSE: &str = "No space left on device";
     let mut service = TmpfsService::start().await;
     service.assert_all_operations_work().await;
-    for deed in all_operations() {
+    for operation in all_operations() {
         for pages in 0..12 {
             service.leave_room(pages);
-            service.attempt(deed, CAUSE).await;
+            service.attempt(operation, CAUSE).await;
         }
     }
     service.leave_room(0);
     service.restart().await;
     service.leave_room(0);
     service.acks.check(&service.rig).await;
-    for deed in operations::WRITES {
-        assert!(!service.attempt(deed, CAUSE).await, "{deed:?}");
+    for operation in operations::WRITES {
+        assert!(!service.attempt(operation, CAUSE).await, "{operation:?}");
     }
     assert_has(&service.rig.ok(&["search", "kept"]).await, "kept mark-");
 
@@ -127,8 +127,8 @@ async fn a_folder_that_turns_read_only() {
     service.assert_all_operations_work().await;
     service.chmod("a-w").await;
     for _ in 0..2 {
-        for deed in all_operations() {
-            assert!(!service.attempt(deed, "Permission denied").await, "{deed:?}");
+        for operation in all_operations() {
+            assert!(!service.attempt(operation, "Permission denied").await, "{operation:?}");
         }
         service.acks.check(&service.rig).await;
         assert_has(&service.rig.ok(&["search", "kept"]).await, "kept mark-");

@@ -30,12 +30,12 @@ impl Plan {
 }
 
 /// Uses a new home for every 50 kills, because the number of schedules per agent is limited.
-async fn kill_during(config: &str, deeds: &[Operation]) {
+async fn kill_during(config: &str, operations: &[Operation]) {
     let (mut plan, mut promises) = (Plan::new(), 0);
     for done in (0..plan.kills).step_by(50) {
-        promises += kill_in_one_home(config, deeds, 50.min(plan.kills - done), &mut plan).await;
+        promises += kill_in_one_home(config, operations, 50.min(plan.kills - done), &mut plan).await;
     }
-    println!("{} kills in {deeds:?}: {promises} promises kept", plan.kills);
+    println!("{} kills in {operations:?}: {promises} promises kept", plan.kills);
 }
 
 /// Repeatedly starts the service, runs random operations and kills it. Returns the number of acknowledged

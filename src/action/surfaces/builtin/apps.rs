@@ -51,7 +51,7 @@ struct Launcher(Device);
 impl Provider for Launcher {
     fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
         Box::pin(async move {
-            let environment = &self.0.settings().environment;
+            let environment = &self.0.base.settings().environment;
             let id = text(arguments, "app");
             let apps = Apps::read(environment).await;
             match method {
@@ -87,7 +87,7 @@ impl Provider for Launcher {
     /// In the state, `running` maps each app to its number of windows.
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
-            let environment = &self.0.settings().environment;
+            let environment = &self.0.base.settings().environment;
             let (apps, compositor) = tokio::join!(Apps::read(environment), connect(environment));
             let windows = compositor?.desktop.windows;
             let mut running = BTreeMap::<_, u32>::new();

@@ -13,11 +13,9 @@ mod web;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::sync::watch;
 
 use super::provider::{self, Provider, ProviderError, Reply};
-use crate::base::clock::Clock;
-use crate::base::config::Settings;
+use crate::base::Base;
 use crate::base::protocol::RefusalCode;
 use crate::device::body::Body;
 use crate::device::body::wire::sessiond::{Op, Sessiond};
@@ -43,18 +41,13 @@ pub struct BuiltIn {
 #[derive(Clone)]
 pub struct Device {
     pub body: Arc<Body>,
-    pub clock: Clock,
-    pub settings: watch::Receiver<Arc<Settings>>,
+    pub base: Base,
 }
 
 impl Device {
-    fn settings(&self) -> Arc<Settings> {
-        self.settings.borrow().clone()
-    }
-
     /// Sends a request to sessiond. Its refusals keep their code and reason.
     async fn ask_sessiond(&self, op: Op<'_>) -> Result<Value, ProviderError> {
-        let settings = self.settings();
+        let settings = self.base.settings();
         let reply = async { Sessiond::connect(&settings.environment).await?.ask(op).await };
         let mut reply = reply.await.map_err(|loss| ProviderError::of("sessiond", loss))?;
         if reply["code"] == "unsupported_op" {

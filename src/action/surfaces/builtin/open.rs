@@ -65,14 +65,14 @@ impl Provider for Open {
                 return Err(RefusalCode::RefusedByState.because("the path leads elsewhere now").into());
             }
             let words = ["xdg-open", if method == "file" { path } else { url }].map(String::from);
-            session::launch("open", &words, None, &self.0.settings().environment).await.map(|_| None)
+            session::launch("open", &words, None, &self.0.base.settings().environment).await.map(|_| None)
         })
     }
 }
 
 impl Open {
     async fn document(&self, typed: &str) -> Result<String, Refusal> {
-        let settings = self.0.settings();
+        let settings = self.0.base.settings();
         let typed = typed.to_owned();
         blocking(move || document(&typed, &settings)).await
     }

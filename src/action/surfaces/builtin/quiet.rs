@@ -57,7 +57,7 @@ impl QuietPeriod {
 impl Quiet {
     /// Loads the saved quiet period. Blocks on disk I/O.
     fn load(device: Device) -> Self {
-        let saved = persisted::read(&device.settings().folder.state(FILE)).ok();
+        let saved = persisted::read(&device.base.settings().folder.state(FILE)).ok();
         Self { current: Mutex::new(saved.map(|spell| (spell, begin(spell, &device)))), device }
     }
 
@@ -66,7 +66,7 @@ impl Quiet {
         if let Some((spell, _)) = *current {
             return Ok((current, spell));
         }
-        let file = self.device.settings().folder.state(FILE);
+        let file = self.device.base.settings().folder.state(FILE);
         let spell = blocking(move || persisted::read(&file))
             .await
             .map_err(|error| ProviderError::Failed(error.to_string()))?;
@@ -78,9 +78,9 @@ impl Quiet {
 /// Reports the period to the body until it ends. It never reports "off", as the shell's own switch may be on.
 fn begin(spell: QuietPeriod, device: &Device) -> AbortOnDropHandle<()> {
     let body = device.body.clone();
-    let holds = spell.holds(device.clock.now().timestamp());
+    let holds = spell.holds(device.base.clock.now().timestamp());
     body.hear("quiet", holds.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
-    let clock = device.clock.clone();
+    let clock = device.base.clock.clone();
     AbortOnDropHandle::new(tokio::spawn(async move {
         while spell.holds(clock.now().timestamp()) {
             clock.sleep_until(spell.until, false).await;
@@ -94,10 +94,10 @@ impl Provider for Quiet {
         Box::pin(async {
             let minutes =
                 arguments["minutes"].as_i64().filter(|minutes| *minutes > 0).map(SignedDuration::from_mins);
-            let until =
-                minutes.and_then(|minutes| self.device.clock.now().timestamp().checked_add(minutes).ok());
+            let until = minutes
+                .and_then(|minutes| self.device.base.clock.now().timestamp().checked_add(minutes).ok());
             let spell = QuietPeriod { on: arguments["on"] == true, until };
-            let file = self.device.settings().folder.state(FILE);
+            let file = self.device.base.settings().folder.state(FILE);
             let (mut current, _) = self.hold().await?;
             let saved = blocking(move || disk::replace(&file, format!("{}\n", json!(spell)))).await;
             saved.map_err(|error| ProviderError::Failed(error.to_string()))?;
@@ -109,7 +109,7 @@ impl Provider for Quiet {
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
             let spell = self.hold().await?.1;
-            let now = self.device.clock.now().timestamp();
+            let now = self.device.base.clock.now().timestamp();
             let left =
                 spell.until.filter(|_| spell.holds(now)).map(|until| until.duration_since(now).as_secs_f64());
             Ok(json!({"on": spell.holds(now), "minutes": (left.unwrap_or(0.0) / 60.0).ceil() as u32}))

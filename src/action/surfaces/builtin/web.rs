@@ -76,7 +76,7 @@ impl Provider for Web {
         })
     }
 
-    fn sequel(&self, result: &Value) -> Option<Value> {
+    fn redirect(&self, result: &Value) -> Option<Value> {
         result.get("redirect").cloned()
     }
 }

@@ -85,7 +85,7 @@ impl Fields {
 /// Returns our name for the model that has this Letta handle.
 pub async fn model_named(session: &AppSession, wanted: Option<&str>) -> ApiResult<Option<String>> {
     let Some(wanted) = wanted else { return Ok(None) };
-    let config = session.service.services().gate.settings().config.clone();
+    let config = session.service.base.settings().config.clone();
     let names = model_names(session).await;
     let found = names.into_iter().find(|name| name == wanted || handle(name, &config) == wanted);
     Ok(Some(found.ok_or_else(|| Error::NotFound(format!("/v1/models/ has no handle {wanted:?}")))?))
@@ -102,7 +102,7 @@ fn handle(name: &str, config: &Config) -> String {
 
 /// Returns all model names. The primary model is included even if its server does not list it.
 async fn model_names(session: &AppSession) -> BTreeSet<String> {
-    let primary = session.service.services().gate.settings().config.bifrost.primary_model.clone();
+    let primary = session.service.base.settings().config.bifrost.primary_model.clone();
     session.service.models().await.into_iter().chain(primary).collect()
 }
 
@@ -123,15 +123,13 @@ fn llm_config(name: &str, window: Option<u32>, config: &Config) -> Value {
 }
 
 pub async fn models(Extension(session): Extension<AppSession>) -> Json<Value> {
-    let settings = session.service.services().gate.settings();
+    let settings = session.service.base.settings();
     Json(model_names(&session).await.iter().map(|name| llm_config(name, None, &settings.config)).collect())
 }
 
 fn tool_list(session: &AppSession, agent: &Agent) -> Vec<Value> {
-    let tool_set = ToolSet {
-        pass: None,
-        has_mcp_servers: !session.service.services().gate.settings().config.mcp.is_empty(),
-    };
+    let tool_set =
+        ToolSet { pass: None, has_mcp_servers: !session.service.base.settings().config.mcp.is_empty() };
     let specs = sensorium::specs(tool_set, Bandwidth::High, &BTreeSet::new()).into_iter();
     let tools = specs.filter(|_| agent.profile().llm_config.max_tool_rounds > 0).map(|it| {
         let schema = json!({"name": it.name, "description": it.description, "parameters": it.parameters});
@@ -151,7 +149,7 @@ pub async fn tools(
 /// Builds Letta's agent state. Its blocks and `system` are empty unless the session may read memory.
 async fn state(session: &AppSession, agent: &Agent) -> ApiResult<Value> {
     let (Profile { id, name, created_at, llm_config: own, description, tags, metadata, .. }, settings) =
-        (agent.profile(), session.service.services().gate.settings());
+        (agent.profile(), session.service.base.settings());
     let model = own.model.or_else(|| settings.config.bifrost.primary_model.clone()).unwrap_or_default();
     let llm_config = llm_config(&model, own.context_window, &settings.config);
     let blocks =

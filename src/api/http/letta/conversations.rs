@@ -49,7 +49,7 @@ pub async fn find(session: &AppSession, id: String, agent: Option<&str>) -> ApiR
 }
 
 async fn describe(session: &AppSession, agent: &Agent, id: &str) -> ApiResult<Value> {
-    let info = agent.describe_conversation(id).await?;
+    let info = agent.records.describe(id).await?;
     let given = agent.labels.read(|all| all.get(id)?.summary.clone()).await;
     let summary = given.or(Some(info.title).filter(|title| !title.is_empty()));
     let summary = if session.may_read(agent, id).await { summary } else { None };

@@ -92,7 +92,7 @@ impl Ask {
         let mut following = session.talk(agent, conversation, words).await?;
         let mut run = Run {
             encoder: MessageEncoder::new(&following.turn),
-            clock: session.service.services().clock.clone(),
+            clock: session.service.base.clock.clone(),
             by_tokens: is_streamed && self.stream_tokens == Some(true),
             types: self.include_return_message_types.unwrap_or_default(),
             usage: Usage::default(),

@@ -8,13 +8,13 @@ use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{Access, CallerRole, Pass, TurnOutcome};
 use crate::bifrost::Reply;
 use crate::mind::agent::backlog::{Backlog, FinishedTurn};
-use crate::mind::agent::{Agent, RunSummary, World};
+use crate::mind::agent::{Agent, RunSummary, TokenBudget};
 use crate::store::todos;
 
 pub async fn tidy_up(agent: &Agent, turn: &Turn, (outcome, detail): (TurnOutcome, String)) {
     if turn.is_in_conversation() {
         add_to_backlog(agent, turn).await;
-        let now = agent.world.clock.now();
+        let now = agent.base.clock.now();
         if let Err(error) = agent.memory.with(move |store| todos::recount(store, &now)).await {
             tracing::warn!("the todos cannot be counted: {error}");
         }
@@ -22,7 +22,7 @@ pub async fn tidy_up(agent: &Agent, turn: &Turn, (outcome, detail): (TurnOutcome
     if turn.notifies.load(Ordering::Relaxed) && outcome != TurnOutcome::Stopped {
         notify(agent, turn, outcome, detail).await;
     }
-    turn.count_tokens(&agent.world).await;
+    turn.count_tokens(&agent.services.budget).await;
 }
 
 /// Queues the turn for the passes. They skip the turn of an app that may not write memory, since the app
@@ -34,7 +34,7 @@ async fn add_to_backlog(agent: &Agent, turn: &Turn) {
     let ended = FinishedTurn {
         conversation: turn.conversation.clone(),
         turn: turn.id.clone(),
-        time: agent.world.clock.now().timestamp(),
+        time: agent.base.clock.now().timestamp(),
         messages: log.messages + log.replies,
         has_reply: log.replies > 0,
         reached_pressure: false,
@@ -46,7 +46,7 @@ async fn add_to_backlog(agent: &Agent, turn: &Turn) {
         backlog.push(ended, turn.pressure().percent());
     };
     agent.backlog.change(add).await;
-    agent.world.event_bus.publish(&crate::base::nervous::Event::Backlog);
+    agent.base.event_bus.publish(&crate::base::nervous::Event::Backlog);
 }
 
 async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String) {
@@ -59,7 +59,7 @@ async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String
         text: said.filter(|_| outcome != TurnOutcome::Failed).unwrap_or(detail),
         link: Link { agent: agent.id.clone(), conversation: turn.conversation.clone() },
     };
-    if let Err(error) = agent.world.services.notices.tell(notification).await {
+    if let Err(error) = agent.services.notices.tell(notification).await {
         tracing::error!("an answer's notification cannot be saved: {error}");
     }
 }
@@ -73,11 +73,10 @@ impl Turn {
         self.tokens.fetch_add(tokens, Ordering::Relaxed);
     }
 
-    pub(super) async fn count_tokens(&self, world: &World) {
+    pub(super) async fn count_tokens(&self, budget: &TokenBudget) {
         let tokens = self.tokens.swap(0, Ordering::Relaxed);
-        let today = world.clock.now().date();
         if tokens > 0 {
-            world.spending.change(|spending| spending.add(self.pass(), tokens, today)).await;
+            budget.add(self.pass(), tokens).await;
         }
     }
 }

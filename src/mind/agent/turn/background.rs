@@ -7,13 +7,11 @@ use std::sync::atomic::Ordering;
 use tokio_util::sync::CancellationToken;
 
 use super::{RunSummary, Turn, TurnKind, TurnOrigin, fit, rounds};
-use crate::action::authority::PathPolicy;
 use crate::base::nervous::EventBus;
 use crate::base::protocol::{CallerRole, DelegatedCaller, Error, Kind, Pass, Provenance, Result, new_id};
-use crate::base::sync::blocking;
 use crate::bifrost::{self, Location};
+use crate::mind::agent::Agent;
 use crate::mind::agent::profile::LlmConfig;
-use crate::mind::agent::{Agent, prompt};
 use crate::mind::sensorium::PassRun;
 
 /// The byte limit on one pass run's input. However large its window, a model reads a long input less well.
@@ -28,12 +26,14 @@ pub struct PassInput {
 
 impl Agent {
     /// Runs a pass's turn until it ends or `stop` is cancelled.
-    pub async fn work(self: &Arc<Self>, input: PassInput, stop: &CancellationToken) -> Result<RunSummary> {
+    pub async fn run_pass(
+        self: &Arc<Self>,
+        input: PassInput,
+        stop: &CancellationToken,
+    ) -> Result<RunSummary> {
         let PassInput { pass_run, inputs, provenance } = input;
-        let settings = self.world.settings();
-        let id = self.id.clone();
         let pass = pass_run.pass;
-        let path_policy = blocking(move || PathPolicy::new(&settings, &id, None)).await;
+        let path_policy = self.path_policy(None).await;
         let delegate = DelegatedCaller {
             id: self.id.clone(),
             title: pass_run.name.clone(),
@@ -43,19 +43,19 @@ impl Agent {
             ..DelegatedCaller::default()
         };
         let id = delegate.turn.clone();
-        let now = prompt::now(self, &path_policy);
+        let now = self.now(&path_policy);
         let origin = TurnOrigin::new(TurnKind::Background(Arc::new(pass_run)), delegate, path_policy);
 
-        let turn_start = self.enter().await?;
-        let conversation = self.with_conversations(move |all| Ok(all.clear_for(pass)?)).await?;
-        let record = self.open_record(&conversation).await?;
+        let lock = self.turns.enter().await?;
+        let conversation = self.records.with(move |all| Ok(all.clear_for(pass)?)).await?;
+        let record = self.records.open(&conversation).await?;
         let turn = Arc::new(Turn {
             event_bus: EventBus::default(),
             ..Turn::new(self, id, conversation, record, origin)?
         });
         turn.append_from(&provenance, [vec![now], inputs].concat()).await?;
-        let mut running = self.tasks.spawn(rounds::run(self.clone(), turn.clone()));
-        drop(turn_start);
+        let mut running = self.turns.tasks.spawn(rounds::run(self.clone(), turn.clone()));
+        drop(lock);
         let end = if let Some(end) = stop.run_until_cancelled(&mut running).await {
             end
         } else {
@@ -64,10 +64,10 @@ impl Agent {
         };
         let (outcome, detail) = end.map_err(|error| Error::Failed(error.to_string()))?;
         let log = turn.log.lock().await;
-        let account = RunSummary::of(outcome, detail, log.tail.as_ref().map_or(&[], |tail| &tail.entries));
+        let summary = RunSummary::of(outcome, detail, log.tail.as_ref().map_or(&[], |tail| &tail.entries));
         let [was_answered, was_rejected] =
             [&turn.was_answered, &turn.was_rejected].map(|flag| flag.load(Ordering::Relaxed));
-        Ok(RunSummary { was_answered: was_answered || account.was_answered, was_rejected, ..account })
+        Ok(RunSummary { was_answered: was_answered || summary.was_answered, was_rejected, ..summary })
     }
 
     /// Returns the model settings for a pass, or for a conversation if `pass` is `None`. The agent's window
@@ -75,7 +75,7 @@ impl Agent {
     pub(super) fn settings_for(&self, pass: Option<Pass>) -> LlmConfig {
         let mut own = self.profile().llm_config;
         let Some(pass) = pass else { return own };
-        let chosen = self.world.settings().config.bifrost.subconscious_model.clone();
+        let chosen = self.base.settings().config.bifrost.subconscious_model.clone();
         if chosen.is_some() && chosen != own.model {
             (own.model, own.context_window, own.bandwidth) = (chosen, None, None);
         }
@@ -91,18 +91,18 @@ impl Agent {
     /// rounds.
     pub fn runs(&self, pass: Pass) -> bool {
         let has_tools = pass == Pass::Archivist || self.profile().llm_config.max_tool_rounds > 0;
-        has_tools && self.world.settings().config.consciousness.runs(pass)
+        has_tools && self.base.settings().config.consciousness.runs(pass)
     }
 
     pub fn model_location(&self, pass: Pass) -> Location {
-        self.world.bifrost.model_location(self.settings_for(Some(pass)).model.as_deref())
+        self.services.bifrost.model_location(self.settings_for(Some(pass)).model.as_deref())
     }
 
     /// Returns roughly how many bytes of input one run of `pass` can take. This may start the local model.
     pub async fn room_for(&self, pass: Pass) -> std::result::Result<usize, bifrost::Error> {
         let settings = self.settings_for(Some(pass));
         let window = match settings.context_window {
-            None => self.world.bifrost.model(settings.model.as_deref(), |_| {}).await?.window().await,
+            None => self.services.bifrost.model(settings.model.as_deref(), |_| {}).await?.window().await,
             chosen => chosen,
         };
         Ok(window.map_or(MAX_MATERIAL, |window| (fit::guess_bytes(window) / 3).min(MAX_MATERIAL)))

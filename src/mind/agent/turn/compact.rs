@@ -32,7 +32,7 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
         carryover = carryover::extend(carryover, dropped, size);
     }
     if strategy == Strategy::Summary && count > 0 {
-        let mut old = turn.readable(&before, &agent.world.services.gate).into_owned();
+        let mut old = turn.readable(&before, &agent.services.gate).into_owned();
         let kept: HashSet<_> = kept.iter().map(|entry| &entry.id).collect();
         old.entries.retain(|entry| !kept.contains(&entry.id));
         carryover.summary = Some(
@@ -69,7 +69,7 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
 async fn summarise(agent: &Agent, turn: &Turn, old: &Tail) -> Output {
     let settings = agent.profile().llm_config;
     let model = agent
-        .world
+        .services
         .bifrost
         .model(settings.model.as_deref(), |_| {})
         .await

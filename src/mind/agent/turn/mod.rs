@@ -6,6 +6,7 @@ mod compact;
 mod compose;
 mod fit;
 mod origin;
+mod prepare;
 mod pressure;
 mod privacy;
 mod repeats;
@@ -22,7 +23,7 @@ pub use background::PassInput;
 pub use origin::{TurnKind, TurnOrigin};
 use pressure::Pressure;
 use privacy::Recipient;
-pub use rounds::{MemorySnapshot, run};
+pub use rounds::run;
 pub use summary::RunSummary;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -133,7 +134,7 @@ impl Turn {
         record: Record,
         origin: TurnOrigin,
     ) -> Result<Self> {
-        let guard = agent.try_guard()?;
+        let guard = agent.work_guards.try_acquire()?;
         Ok(Self {
             id,
             origin,
@@ -150,7 +151,7 @@ impl Turn {
             _guard: guard,
             agent: agent.id.clone(),
             conversation,
-            event_bus: agent.world.event_bus.clone(),
+            event_bus: agent.base.event_bus.clone(),
             log: Log { record, tail: None, unread: Vec::new(), messages: 0, replies: 0, compactions: 0 }
                 .into(),
             live: Mutex::default(),

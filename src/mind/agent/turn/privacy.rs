@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 
 use super::Turn;
 use crate::action::authority::Gate;
+use crate::action::{Dispatcher, Request};
 use crate::base::config::Verdict;
 use crate::base::protocol::{CallResult, Caller, CallerRole, Entry, Kind, Provenance};
 use crate::base::sync::Locked;
@@ -31,11 +32,12 @@ impl Default for Recipient {
 impl Turn {
     /// Makes `model` the recipient of the next request. If the window has private content that its server is
     /// not yet allowed to read, asks the owner, once per conversation.
-    pub(super) async fn address(
+    pub(super) async fn set_recipient(
         &self,
         model: &Model,
         window: Option<u32>,
         gate: &Gate,
+        dispatcher: &Dispatcher,
     ) -> io::Result<Vec<Kind>> {
         let server = model.endpoint.to_string();
         *self.recipient.locked() =
@@ -49,7 +51,7 @@ impl Turn {
             let tail = log.load_tail(window).await?;
             !self.withholds(&tail.provenance(), gate) || tail.entries.iter().any(|entry| entry.kind == told)
         };
-        if is_settled || *self.role() != CallerRole::Agent || self.may_send_private(gate).await {
+        if is_settled || *self.role() != CallerRole::Agent || self.may_send_private(gate, dispatcher).await {
             return Ok(Vec::new());
         }
         let text = format!("The turns that used private memory are left out of what {server} is sent.");
@@ -58,9 +60,10 @@ impl Turn {
 
     /// Whether the server may read private memory. Asks the owner if necessary, and a refusal holds for the
     /// rest of the turn.
-    pub(super) async fn may_send_private(&self, gate: &Gate) -> bool {
+    pub(super) async fn may_send_private(&self, gate: &Gate, dispatcher: &Dispatcher) -> bool {
         if self.verdict(gate) == Verdict::Ask && !self.has_asked_for_private.swap(true, Ordering::Relaxed) {
-            gate.ask_for_server(&Caller::Delegated(self.origin.delegate.clone()), &self.server()).await;
+            let caller = Caller::Delegated(self.origin.delegate.clone());
+            dispatcher.dispatch(&caller, Request::SharePrivateMemory { server: &self.server() }).await;
         }
         self.verdict(gate) == Verdict::Allow
     }

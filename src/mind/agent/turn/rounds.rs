@@ -1,8 +1,7 @@
 //! The turn loop: asks the model, runs its tool calls, and repeats until the model replies without any.
 
 use std::panic::AssertUnwindSafe;
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -10,19 +9,16 @@ use futures_util::future::BoxFuture;
 
 use super::repeats::Repeats;
 use super::step::{Answer, EarlyEnd, Steps};
-use super::subtask::RunningTurn;
-use super::{Turn, after};
-use crate::action::authority::{Place, has_secret_name};
-use crate::base::config::Project;
+use super::{Turn, after, prepare};
+use crate::action::authority::Gate;
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Call, CallResult, Kind, Provenance, TurnOutcome, Urgency};
 use crate::base::sync::Locked;
 use crate::bifrost::Ending;
 use crate::mind::agent::Agent;
-use crate::mind::agent::prompt::{self, MemoryListing, PromptInputs};
-use crate::mind::sensorium::{self, ReadSet};
-use crate::store::memfs::Store;
-use crate::store::{inbox, skills};
+use crate::mind::agent::prompt_cache::MemorySnapshot;
+use crate::mind::sensorium;
+use crate::store::inbox;
 
 /// After a stop, a running tool gets this long to return its result.
 const STOP_GRACE: Duration = Duration::from_millis(500);
@@ -37,14 +33,6 @@ const NOW_PRIVATE: &str = "This conversation now holds private memory, so backgr
 const REPEATED: &str = "Not run. You repeated this call before, and its result was the same.";
 
 type End = (TurnOutcome, String);
-
-/// What a conversation knew of memory at the end of its last turn, and memory's revisions at that time.
-pub struct MemorySnapshot {
-    conversation: String,
-    revisions: [String; 3],
-    map: MemoryListing,
-    read_set: ReadSet,
-}
 
 /// Runs a turn to its end, which is always recorded and announced.
 pub fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> BoxFuture<'static, End> {
@@ -62,7 +50,7 @@ async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
                 (TurnOutcome::Failed, "A bug in Souveraine ended this turn; the log says where.".into())
             }
         };
-        let turn_start = agent.turn_start.lock().await;
+        let lock = agent.turns.lock.lock().await;
         let log = turn.log.lock().await;
         // Input that arrived during the last reply still needs an answer, with a fresh limit on rounds.
         let goes_on = match end.0 {
@@ -75,7 +63,7 @@ async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         drop(log);
         if !goes_on {
             let end = finish(&agent, &turn, end).await;
-            drop(turn_start);
+            drop(lock);
             if !turn.is_incognito() {
                 tracing::info!("{} of {} ended as {:?}", turn.id, agent.id, end.0);
                 after::tidy_up(&agent, &turn, end.clone()).await;
@@ -93,7 +81,7 @@ async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) -> E
         (outcome, detail) = (TurnOutcome::Failed, format!("The record cannot be written: {error}"));
     }
     *turn.permit.locked() = None;
-    if agent.turns.locked().remove(&turn.conversation).is_some() {
+    if agent.turns.remove(turn) {
         agent.announce();
     }
     turn.tell(TurnEvent::Finished { outcome, detail: detail.clone() });
@@ -104,20 +92,21 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> 
     if turn.is_in_conversation() && turn.origin.delegate.sees_private {
         surface_pending(agent, turn).await;
     }
-    let (prompt_inputs, context) = prepare(agent, turn).await?;
+    let (prompt_inputs, context) = prepare::prepare(agent, turn, run).await?;
     let settings = agent.settings_for(turn.pass());
-    let map = prompt_inputs.map.clone();
+    let listing = prompt_inputs.listing.clone();
     let read_set = context.read_set.clone();
     let limit = settings.max_tool_rounds.min(turn.origin.max_rounds.unwrap_or(u32::MAX));
-    let steps = Steps::new(&agent.world, turn, settings, prompt_inputs);
-    let end = Box::pin(Rounds { turn, steps, context, repeats: Repeats::default() }.go(limit)).await;
+    let steps = Steps::new(&agent.services, turn, settings, prompt_inputs, agent.base.mask.clone());
+    let rounds = Rounds { turn, steps, context, gate: &agent.services.gate, repeats: Repeats::default() };
+    let end = Box::pin(rounds.run(limit)).await;
 
     // The snapshot only saves time in the next turn, so failing to take it must not fail this one.
     if turn.is_in_conversation()
         && let Ok(revisions) = agent.memory.with(|store| store.revisions()).await
     {
-        *agent.snapshot.locked() =
-            Some(MemorySnapshot { conversation: turn.conversation.clone(), revisions, map, read_set });
+        let conversation = turn.conversation.clone();
+        agent.prompt_cache.save_snapshot(MemorySnapshot { conversation, revisions, listing, read_set });
     }
     end
 }
@@ -137,76 +126,16 @@ async fn surface_pending(agent: &Agent, turn: &Turn) {
     }
 }
 
-async fn prepare(
-    agent: &Arc<Agent>,
-    turn: &Arc<Turn>,
-) -> Result<(PromptInputs, sensorium::Context), EarlyEnd> {
-    let snapshot = agent.snapshot.locked().take_if(|snapshot| snapshot.conversation == turn.conversation);
-    let read_set = snapshot.as_ref().map(|snapshot| snapshot.read_set.clone()).unwrap_or_default();
-    let this = agent.clone();
-    let path_policy = turn.origin.path_policy.clone();
-    let noted = read_set.clone();
-    let own_prompt = || include_str!("../prompts/system.md").replace("{name}", &agent.profile().name);
-    let opening = turn.origin.kind.pass_run().map_or_else(own_prompt, |pass_run| pass_run.prompt.clone());
-    let mcp_servers: Vec<_> = agent.world.settings().config.mcp.keys().cloned().collect();
-    let tool_set = sensorium::ToolSet { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() };
-    let is_incognito = turn.is_incognito();
-    let read = move |store: &mut Store| {
-        store.commit_external_edits();
-        // The model already sees its own writes in the conversation's messages. Reusing the old listing keeps
-        // the server's prompt cache valid, which saves minutes on a slow model.
-        let revisions = store.revisions()?;
-        let map = snapshot
-            .filter(|snapshot| snapshot.revisions[..2] == revisions[..2])
-            .map_or_else(|| this.map(store, &revisions), |snapshot| Ok(snapshot.map))?;
-        let project = Project::around(&path_policy.workspace, &path_policy.home).unwrap_or_default();
-        let may_read = |file: &Path| {
-            !matches!(path_policy.place(file), Place::Closed | Place::Secret) && !has_secret_name(file)
-        };
-        let skills = skills::find(&this.world.folder.skills(), this.memory.dir(), &project, may_read);
-        let system = prompt::system_files(store)?;
-        Ok((
-            PromptInputs {
-                opening,
-                tool_set,
-                is_incognito,
-                mcp_servers,
-                system,
-                read_set: noted,
-                map,
-                skills: prompt::skill_lines(&skills),
-            },
-            skills,
-        ))
-    };
-    let (prompt_inputs, skills) = agent.memory.with(read).await?;
-    let context = sensorium::Context {
-        services: agent.world.services.clone(),
-        memory: agent.memory.clone(),
-        turn: Arc::new(RunningTurn { agent: agent.clone(), turn: turn.clone(), run }),
-        delegate: turn.origin.delegate.clone(),
-        pass_run: turn.origin.kind.pass_run().cloned(),
-        path_policy: turn.origin.path_policy.clone(),
-        skills,
-        read_set,
-        blobs: agent.conversations.blobs(&turn.conversation),
-        room: 0,
-        studied: Mutex::default(),
-        has_acted: false.into(),
-        trace: Mutex::default(),
-    };
-    Ok((prompt_inputs, context))
-}
-
 struct Rounds<'a> {
     turn: &'a Turn,
     steps: Steps<'a>,
     context: sensorium::Context,
+    gate: &'a Gate,
     repeats: Repeats,
 }
 
 impl Rounds<'_> {
-    async fn go(mut self, limit: u32) -> Result<End, EarlyEnd> {
+    async fn run(mut self, limit: u32) -> Result<End, EarlyEnd> {
         for _ in 0..limit {
             let studied = self.context.studied.locked().clone();
             let answer = self.steps.take(Some(studied)).await?;
@@ -292,7 +221,7 @@ impl Rounds<'_> {
         let given_up = async {
             self.turn.stop.cancelled().await;
             // A call that was waiting for consent gets longer, since it only has to record its refusal.
-            let was_waiting = self.context.services.gate.withdraw_requests(&self.turn.id);
+            let was_waiting = self.gate.withdraw_requests(&self.turn.id);
             tokio::time::sleep(if was_waiting { 10 * STOP_GRACE } else { STOP_GRACE }).await;
         };
         tokio::select! {

@@ -7,9 +7,10 @@ use std::sync::atomic::Ordering;
 
 use super::Turn;
 use super::compose::Composer;
+use crate::base::mask::Mask;
 use crate::base::protocol::{self, Call, Kind, Progress, Stage, Step};
 use crate::bifrost::{self, Delta, Ending, Model, Reply, Retries};
-use crate::mind::agent::World;
+use crate::mind::agent::TurnServices;
 use crate::mind::agent::profile::LlmConfig;
 use crate::mind::agent::prompt::PromptInputs;
 
@@ -32,7 +33,7 @@ pub struct Answer {
 }
 
 pub struct Steps<'a> {
-    world: &'a World,
+    services: &'a TurnServices,
     turn: &'a Turn,
     settings: LlmConfig,
     composer: Composer,
@@ -51,9 +52,15 @@ struct Tries {
 type Attempt = Result<Result<Answer, bifrost::Error>, EarlyEnd>;
 
 impl<'a> Steps<'a> {
-    pub fn new(world: &'a World, turn: &'a Turn, settings: LlmConfig, prompt_inputs: PromptInputs) -> Self {
-        let composer = Composer::new(prompt_inputs, settings.bandwidth, world.services.mask.clone());
-        Self { world, turn, settings, composer }
+    pub fn new(
+        services: &'a TurnServices,
+        turn: &'a Turn,
+        settings: LlmConfig,
+        prompt_inputs: PromptInputs,
+        mask: Mask,
+    ) -> Self {
+        let composer = Composer::new(prompt_inputs, settings.bandwidth, mask);
+        Self { services, turn, settings, composer }
     }
 
     /// Returns roughly how many bytes one tool result may take.
@@ -84,13 +91,13 @@ impl<'a> Steps<'a> {
         let turn = self.turn;
         let is_background = self.turn.pass().is_some();
         if is_background {
-            turn.count_tokens(self.world).await;
-            if self.world.is_over_cap().await {
+            turn.count_tokens(&self.services.budget).await;
+            if self.services.budget.is_used_up().await {
                 return Err(EarlyEnd::Stopped);
             }
         }
         let finding = self
-            .world
+            .services
             .bifrost
             .model(self.settings.model.as_deref(), |progress| turn.show(Delta::Progress(progress)));
         let model = match self.unless_stopped(finding).await? {
@@ -102,8 +109,15 @@ impl<'a> Steps<'a> {
             None => self.unless_stopped(model.window()).await?,
             chosen => chosen,
         };
-        let gate = &self.world.services.gate;
-        let notes = self.unless_stopped(turn.address(&model, self.composer.fit.window, gate)).await??;
+        let gate = &self.services.gate;
+        let notes = self
+            .unless_stopped(turn.set_recipient(
+                &model,
+                self.composer.fit.window,
+                gate,
+                &self.services.tools.dispatcher,
+            ))
+            .await??;
         if !notes.is_empty() {
             turn.append(notes).await?;
         }

@@ -12,7 +12,7 @@ use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{
     self, Content, DelegatedCaller, Hit, Kind, Provenance, SearchOptions, TurnOutcome, new_id,
 };
-use crate::mind::agent::{Agent, prompt};
+use crate::mind::agent::Agent;
 use crate::mind::sensorium::{Output, Report, Strategy, TurnHandle};
 use crate::store::record::Conversations;
 
@@ -45,11 +45,11 @@ impl TurnHandle for RunningTurn {
                 .map_err(plain)?;
             let this = self.clone();
             if !in_background {
-                let running = self.agent.tasks.spawn(async move { this.run_to_end(subtask).await });
+                let running = self.agent.turns.tasks.spawn(async move { this.run_to_end(subtask).await });
                 return running.await.map_err(plain)?;
             }
             let asked_from = self.turn.window();
-            self.agent.tasks.spawn(async move {
+            self.agent.turns.tasks.spawn(async move {
                 let (Ok(mut report) | Err(mut report)) = this.run_to_end(subtask).await;
                 // The report is delivered with the task's text, so it inherits that text's provenance.
                 report.provenance.join(&asked_from);
@@ -60,13 +60,13 @@ impl TurnHandle for RunningTurn {
     }
 
     fn colleagues(&self) -> Vec<String> {
-        let all = self.agent.world.agents().map(|registry| registry.all()).unwrap_or_default();
+        let all = self.agent.services.agents().map(|registry| registry.all()).unwrap_or_default();
         all.iter().filter(|other| other.id != self.agent.id).map(|other| other.profile().name).collect()
     }
 
     fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report> {
         Box::pin(async move {
-            let registry = self.agent.world.agents().ok_or_else(|| plain("The service is stopping."))?;
+            let registry = self.agent.services.agents().ok_or_else(|| plain("The service is stopping."))?;
             let other = registry.find(&agent).map_err(plain)?;
             if other.id == self.agent.id {
                 return Err(plain("That is me."));
@@ -84,7 +84,7 @@ impl TurnHandle for RunningTurn {
                 .await
                 .map_err(plain)?;
             let this = self.clone();
-            other.tasks.spawn(async move { this.run_to_end(subtask).await }).await.map_err(plain)?
+            other.turns.tasks.spawn(async move { this.run_to_end(subtask).await }).await.map_err(plain)?
         })
     }
 
@@ -123,7 +123,6 @@ impl TurnHandle for RunningTurn {
                 let title = agent.profile().name;
                 let link = Link { agent: agent.id.clone(), conversation };
                 let _ = agent
-                    .world
                     .services
                     .notices
                     .tell(Notification { id: new_id("notice"), title, text, link })
@@ -141,7 +140,8 @@ impl TurnHandle for RunningTurn {
     }
 
     fn may_send_private(&self) -> BoxFuture<'_, bool> {
-        Box::pin(self.turn.may_send_private(&self.agent.world.services.gate))
+        let services = &self.agent.services;
+        Box::pin(self.turn.may_send_private(&services.gate, &services.tools.dispatcher))
     }
 
     fn previous_turn(&self) -> BoxFuture<'_, Option<String>> {
@@ -170,7 +170,7 @@ impl RunningTurn {
         task: Kind,
     ) -> Result<RunningTurn, String> {
         let own = &self.turn.origin;
-        let limits = agent.world.settings().config.subagent.clone();
+        let limits = agent.base.settings().config.subagent.clone();
         let depth = own.kind.ancestry().map_or(1, |ancestry| ancestry.depth + 1);
         if depth > limits.max_depth {
             return Err(format!(
@@ -193,7 +193,7 @@ impl RunningTurn {
             max_rounds: own.max_rounds,
             subtasks: own.subtasks.clone(),
         };
-        let now = prompt::now(&agent, &origin.path_policy);
+        let now = agent.now(&origin.path_policy);
         let turn = agent
             .begin_subtask(conversation, origin, vec![now, task])
             .await
@@ -202,7 +202,7 @@ impl RunningTurn {
     }
 
     async fn run_to_end(&self, subtask: RunningTurn) -> Report {
-        let limit = self.agent.world.settings().config.subagent.timeout.0;
+        let limit = self.agent.base.settings().config.subagent.timeout.0;
         let mut running = (self.run)(subtask.agent.clone(), subtask.turn.clone());
         let (outcome, detail) = tokio::select! {
             end = &mut running => end,

@@ -34,21 +34,21 @@ impl RunSummary {
     }
 
     pub(super) fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
-        let mut account = Self { detail, ..Self::empty(outcome) };
+        let mut summary = Self { detail, ..Self::empty(outcome) };
         let mut calls = Vec::new();
         for entry in entries {
             match &entry.kind {
-                Kind::Step(_) => (account.was_answered, account.said, calls) = (true, None, Vec::new()),
-                Kind::Assistant { text, partial: false, .. } => account.said = Some(text.trim().to_owned()),
+                Kind::Step(_) => (summary.was_answered, summary.said, calls) = (true, None, Vec::new()),
+                Kind::Assistant { text, partial: false, .. } => summary.said = Some(text.trim().to_owned()),
                 Kind::ToolCall(call) => calls.push(call),
                 Kind::ToolResult(result) if result.acted => {
-                    account
+                    summary
                         .done
                         .extend(calls.iter().copied().find(|call| call.call_id == result.call_id).cloned());
                 }
                 _ => {}
             }
         }
-        account
+        summary
     }
 }

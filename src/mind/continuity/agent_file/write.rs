@@ -24,11 +24,11 @@ impl Continuity {
     pub async fn agent_file(&self, agent: &Agent, selection: Selection) -> Result<(Value, Vec<String>)> {
         let (files, private_files) = agent.memory.with(|store| files(store)).await?;
         let mut ids = match selection {
-            Selection::All => agent.conversation_ids().await?,
+            Selection::All => agent.records.ids().await?,
             Selection::Only(ids) => ids,
         };
         // Put the current conversation last, since an import makes the last one current.
-        ids.sort_by_key(|id| agent.current_conversation().as_ref() == Some(id));
+        ids.sort_by_key(|id| agent.records.current().as_ref() == Some(id));
         let mut messages = Vec::new();
         let mut private_talks = 0;
         for id in &ids {
@@ -45,11 +45,11 @@ impl Continuity {
         });
         let blocks: Vec<_> =
             blocks.enumerate().map(|(number, (name, text))| block(number, name, text)).collect();
-        let primary = self.world.settings().config.bifrost.primary_model.clone();
+        let primary = self.base.settings().config.bifrost.primary_model.clone();
         let described = describe(&agent.profile(), primary, &files, &blocks, &messages);
         let file = json!({
             "agents": [described], "blocks": blocks, "groups": [], "files": [], "sources": [], "tools": [], "mcp_servers": [],
-            "metadata": {}, "created_at": self.world.clock.now().timestamp(),
+            "metadata": {}, "created_at": self.base.clock.now().timestamp(),
         });
         let mut notes = vec![
             "An agent file holds no seed, history or schedule. An archive (.tar.gz) holds everything."

@@ -58,7 +58,7 @@ impl Continuity {
 
     /// Returns a line for each old folder with agents that have not been migrated.
     pub async fn left_behind(&self) -> Vec<String> {
-        let settings = self.world.settings();
+        let settings = self.base.settings();
         blocking(move || {
             let waits = |dir: &PathBuf| {
                 !OldAgent::all_in(dir).is_ok_and(|all| all.iter().all(|old| old.is_in(&settings.folder)))

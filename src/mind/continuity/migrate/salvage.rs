@@ -19,7 +19,7 @@ pub struct Salvage<'a> {
 impl Salvage<'_> {
     pub fn set_aside(&mut self, file: &Path, why: impl std::fmt::Display) {
         let name = file.strip_prefix(&self.old.root).unwrap_or(file);
-        let copy = self.staging.world.folder.root().join("set-aside").join(name);
+        let copy = self.staging.base.folder.root().join("set-aside").join(name);
         let kept = fs::read(file).and_then(|content| disk::replace(&copy, content));
         let place = if kept.is_ok() { "It is copied to set-aside/" } else { "It stays in the old folder" };
         self.notes.push(format!("{}: {why}. {place}.", name.display()));

@@ -11,9 +11,10 @@ pub use walk::Walk;
 use super::read_set::{Knowledge, Page};
 use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, ReadSet, memory_edit};
 use crate::action::authority::{
-    ActionSpec, Always, Inverse, PathPolicy, Place, Scope, Secrecy, copies, has_secret_name, is_guarded_name,
+    ActionSpec, Always, PathPolicy, Place, Scope, Secrecy, has_secret_name, is_guarded_name,
 };
 use crate::action::user_file;
+use crate::action::{Inverse, copies};
 use crate::base::config::Settings;
 use crate::base::disk::{self, At};
 use crate::base::mask::Mask;
@@ -96,7 +97,7 @@ impl Target {
             };
             (spec, work)
         });
-        context.gated(arguments, operation).await
+        context.perform_with(arguments, operation).await
     }
 
     /// Returns the action spec for changing the file. `change` says exactly what will be done to it.
@@ -190,14 +191,14 @@ impl Target {
     /// usual.
     pub async fn patch(&self, old: &[u8], new: Vec<u8>, context: &Context) -> Output {
         let Place::Memory(path) = &self.place else { return self.save(new, context).await };
-        let old = context.services.mask.apply(&text::decode_lossy(old));
+        let old = context.base.mask.apply(&text::decode_lossy(old));
         let new = text::decode(&new).map_err(|error| format!("{path}: {error}"))?;
         memory_edit::patch(path, old, new, context).await.map_err(|error| error.to_string())
     }
 
     async fn save(&self, bytes: Vec<u8>, context: &Context) -> Output {
         let target = self.clone();
-        let settings = context.services.gate.settings();
+        let settings = context.base.settings();
         let report = format!("Wrote {} bytes to {}.", bytes.len(), self.path.display());
         context.trace.locked().inverse = blocking(move || target.overwrite(&bytes, &settings)).await?;
         Ok(report)

@@ -1,31 +1,15 @@
-//! One call in a rule, and how it is written in the rule's file.
+//! The calls of a rule: how its file lists them, and how the owner is shown them.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::action::atmosphere;
+use crate::action::call::{Call, CallTargets};
+use crate::base::protocol::{Refusal, RefusalCode};
 use crate::base::text;
 
 const MAX_CALLS: usize = 10;
 
-/// A call of a surface's method, or a change of the atmosphere.
-#[derive(Debug, Clone)]
-pub struct Call {
-    pub method: String,
-    pub arguments: Value,
-}
-
-impl Call {
-    pub fn atmosphere(name: &str) -> Self {
-        Self { method: atmosphere::SET.into(), arguments: json!({"name": name}) }
-    }
-
-    pub fn theme(&self) -> Option<&str> {
-        (self.method == atmosphere::SET).then(|| self.arguments["name"].as_str().unwrap_or_default())
-    }
-}
-
 /// Parses a rule's calls. Each line is a method followed by its arguments as JSON.
-pub fn parse(text: &str) -> Result<Vec<Call>, String> {
+pub fn parse_calls(text: &str) -> Result<Vec<Call>, String> {
     let lines = text.lines().map(|line| line.trim().trim_start_matches("- ").trim());
     let call = |line: &str| {
         let (method, json) = line.split_at(line.find([' ', '\t', '{']).unwrap_or(line.len()));
@@ -45,4 +29,23 @@ pub fn parse(text: &str) -> Result<Vec<Call>, String> {
         .contains(&calls.len())
         .then_some(calls)
         .ok_or(format!("a rule makes 1 to {MAX_CALLS} calls"))
+}
+
+/// Validates a rule's calls, and describes them for the owner to approve.
+pub(super) async fn describe(
+    text: &str,
+    until: Option<&str>,
+    targets: &CallTargets,
+) -> Result<String, Refusal> {
+    let mut lines = Vec::new();
+    for call in parse_calls(text).map_err(|why| RefusalCode::InvalidArgument.because(why))? {
+        let can_undo = targets.can_undo(&call).await?;
+        if !can_undo && until.is_some() {
+            return Err(call.refuse_until());
+        }
+        let warning = if can_undo { "" } else { " (it cannot be undone)" };
+        lines.push(format!("  {} {}{warning}", call.method, call.arguments));
+    }
+    lines.extend(until.map(|until| format!("and put that back: {until}")));
+    Ok(lines.join("\n"))
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::{Line, Stage};
-use crate::action::authority::Inverse;
+use crate::action::inverse::Inverse;
 use crate::base::disk;
 use crate::base::protocol::{ActionRecord, ActionStatus, Undoing};
 use crate::store::record::Backwards;

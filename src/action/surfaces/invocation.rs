@@ -13,7 +13,9 @@ use super::inverse::{Left, ObservedCall};
 use super::manifest::{Method, TIMEOUT, WhenLocked};
 use super::parameter::Type;
 use super::provider::ProviderError;
-use crate::action::authority::{Action, ActionSpec, Always, Attempt, Inverse, Scope, Sink, moved_on};
+use crate::action::authority::{ActionSpec, Always, Scope, Sink};
+use crate::action::inverse::{Inverse, overtaken};
+use crate::action::operation::{Attempt, Operation};
 use crate::base::protocol::{Access, ActionOutcome, Effect};
 use crate::base::text;
 
@@ -21,7 +23,7 @@ use crate::base::text;
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const MAX_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Call {
+pub struct Invocation {
     pub(super) surface: Arc<Surface>,
     pub(super) name: String,
     pub(super) method: Method,
@@ -31,17 +33,23 @@ pub struct Call {
     /// For an undo, the state that the original action left, which must still hold.
     pub(super) left: Option<Left>,
     /// The arguments of the call that redirected to this one.
-    pub(super) sent_on_from: Option<Value>,
+    pub(super) redirected_from: Option<Value>,
 }
 
-impl Action for Call {
+impl Invocation {
+    pub(super) fn into_operation(self) -> Operation<'static> {
+        Operation::new(self.spec(), async move {
+            self.carry_out().await.unwrap_or_else(|fault| ActionOutcome::from(fault).into())
+        })
+    }
+
     fn spec(&self) -> ActionSpec {
         let about = match text::headline(&self.method.summary, 120) {
             none if none.is_empty() => none,
             about => format!(" ({about})"),
         };
         let origin =
-            self.sent_on_from.as_ref().map(|earlier| format!("\nIt was sent on here from {earlier}"));
+            self.redirected_from.as_ref().map(|earlier| format!("\nIt was sent on here from {earlier}"));
         let surface = &self.surface.manifest.surface;
         let origin = origin.unwrap_or_default();
         let summary = format!("Call {surface}.{}{about} with {}{origin}", self.name, self.arguments);
@@ -54,12 +62,6 @@ impl Action for Call {
         }
     }
 
-    async fn attempt(self) -> Attempt {
-        self.carry_out().await.unwrap_or_else(|fault| ActionOutcome::from(fault).into())
-    }
-}
-
-impl Call {
     /// Whether the call could disclose a text argument. A built-in method's effect says so; for another
     /// program, assume that it could.
     fn may_pass_text_on(&self) -> bool {
@@ -73,7 +75,7 @@ impl Call {
                 state if left.still_holds(&state) => Some(state).filter(|_| self.method.undo.is_some()),
                 _ => {
                     return Err(
-                        moved_on("it is not as the call left it, or the call never took effect").into()
+                        overtaken("it is not as the call left it, or the call never took effect").into()
                     );
                 }
             },

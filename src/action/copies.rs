@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
-use super::Inverse;
+use super::inverse::Inverse;
 use crate::base::disk::{self, At, sum};
 use crate::base::folder::Folder;
 use crate::base::protocol::Effect;

@@ -1,0 +1,78 @@
+//! The jobs that undo a call when its `until` comes.
+
+use std::io;
+
+use jiff::ZonedDateTime;
+
+use super::job::{Job, Task};
+use super::when::When;
+use super::{Schedules, phrase};
+use crate::action::call::Call;
+use crate::base::{clock, text};
+
+/// An undo job that does not name its action yet.
+/// Draft it before the call is made, since its trigger may fire during the call.
+pub struct UndoDraft(Job);
+
+impl Schedules {
+    /// Drafts the undo job for an `until` that a caller has just given.
+    pub(in crate::action) async fn draft_undo(&self, agent: &str, until: &str) -> Result<UndoDraft, String> {
+        self.body.awake().await;
+        let now = self.base.clock.now();
+        phrase::refuse_guess(until, &now)?;
+        self.draft_undo_from(agent, until, &now)
+    }
+
+    /// Drafts the undo job for an `until` that counts from `start`.
+    pub(in crate::action) fn draft_undo_from(
+        &self,
+        agent: &str,
+        until: &str,
+        start: &ZonedDateTime,
+    ) -> Result<UndoDraft, String> {
+        let (phrase, when) = phrase::end(until, start)?;
+        let is_armed =
+            matches!(&when, When::On { trigger, .. } if trigger.holds(&self.body.beliefs()) == Some(false));
+        self.draft(agent, &phrase, Task::Undo { is_armed }, "undo", start).map(UndoDraft)
+    }
+
+    /// Saves the job that undoes `action`, which is the id that the trail gave to `call`.
+    pub(in crate::action) async fn save_undo(
+        &self,
+        draft: &UndoDraft,
+        call: &Call,
+        action: &str,
+    ) -> io::Result<()> {
+        let name = text::slug(&format!("undo {}", call.method));
+        let file = draft.0.file.with_file_name(format!("{name}.md"));
+        let text = format!("{} {}\n{action}", call.method, text::headline(&call.arguments.to_string(), 100));
+        self.write(&Job { name, file, text, ..draft.0.clone() }).await.map(drop)
+    }
+
+    /// Tells the caller when the undo will run, and what could keep it from running.
+    pub(in crate::action) fn describe_undo(&self, UndoDraft(job): &UndoDraft) -> String {
+        let now = self.base.clock.now();
+        let next = job.when.next(job.saved, &job.saved.to_zoned_datetime(now.time_zone().clone()));
+        let when = next.map_or_else(|| job.phrase.clone(), |time| clock::spoken(time, &now));
+        [vec![format!("it will be put back: {when}.")], self.caveats(&job.when)].concat().join(" ")
+    }
+
+    /// Whether a later call of the same method also has an undo job.
+    pub(in crate::action) async fn has_later_undo(&self, undo: &Job) -> bool {
+        let mut alike = self.job_files(&undo.agent).await.jobs;
+        alike.retain(|other| other.text.split(' ').next() == undo.text.split(' ').next());
+        let actions = alike.iter().filter_map(Job::undoes).map(str::to_owned).collect();
+        self.trail
+            .newest_first(actions)
+            .await
+            .iter()
+            .skip(1)
+            .any(|action| Some(action.as_str()) == undo.undoes())
+    }
+}
+
+impl UndoDraft {
+    pub fn has_passed(&self, now: &ZonedDateTime) -> bool {
+        matches!(self.0.when, When::At(end) if end <= now.timestamp())
+    }
+}

@@ -1,0 +1,233 @@
+//! The trail: a log of every action's request, decision, attempt and result, one line per stage.
+
+mod read;
+
+use std::io;
+use std::ops::{ControlFlow, Not};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+pub(super) use read::PastAction;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::inverse::Inverse;
+use crate::base::Base;
+use crate::base::clock::Clock;
+use crate::base::mask::Mask;
+use crate::base::protocol::{ActionOutcome, ActionRecord, Asked, Caller, Decision, Effect, Refusal, new_id};
+use crate::base::sync::{Locked, blocking};
+use crate::base::text;
+use crate::store::record::Lines;
+
+const MAX_ARGUMENT_BYTES: usize = 2048;
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum Stage {
+    Request(Asked),
+    Decision {
+        #[serde(flatten)]
+        decision: Decision,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        overtaken: bool,
+    },
+    Attempt,
+    Result {
+        #[serde(flatten)]
+        outcome: ActionOutcome,
+        /// An `Inverse`, kept as raw JSON so that an unknown kind does not make the whole result unreadable.
+        #[serde(default, skip_serializing_if = "Value::is_null")]
+        inverse: Value,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        overtaken: bool,
+    },
+}
+
+impl Stage {
+    pub fn request(caller: &Caller, method: &str, arguments: Value, undoes: Option<&str>) -> Self {
+        Self::Request(Asked {
+            caller: caller.id().into(),
+            asker: match caller {
+                Caller::Owner => "you".into(),
+                Caller::Delegated(delegate) => delegate.title.clone(),
+            },
+            method: text::headline(method, 200),
+            arguments,
+            undoes: undoes.map(str::to_owned),
+        })
+    }
+
+    pub fn decision(refusal: Option<&Refusal>, asked: bool, effect: Option<Effect>) -> Self {
+        let (code, reason) = refusal.map(|refusal| (refusal.code, refusal.reason.clone())).unzip();
+        Self::Decision {
+            decision: Decision { allowed: refusal.is_none(), asked, effect, code, reason },
+            overtaken: refusal.is_some_and(|refusal| refusal.is_overtaken),
+        }
+    }
+
+    pub fn result(outcome: &ActionOutcome, inverse: Option<Inverse>) -> Self {
+        let outcome =
+            ActionOutcome { result: None, reason: outcome.reason.clone(), undoable: None, ..*outcome };
+        Self::Result {
+            overtaken: outcome.is_overtaken,
+            outcome,
+            inverse: serde_json::to_value(inverse).unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    id: String,
+    time: Timestamp,
+    turn: Option<String>,
+    action: String,
+    #[serde(flatten)]
+    stage: Stage,
+}
+
+#[derive(Clone)]
+pub struct Trail {
+    /// The file is reopened for each write.
+    /// The lock keeps one writer from repairing a line that another is writing.
+    path: Arc<Mutex<PathBuf>>,
+    clock: Clock,
+    mask: Mask,
+}
+
+/// The writer for one action's lines.
+pub(super) struct Entry<'a> {
+    trail: &'a Trail,
+    pub action: String,
+    turn: Option<String>,
+    unwritten: Vec<Stage>,
+}
+
+impl Trail {
+    pub fn new(base: &Base) -> Self {
+        let path = Arc::new(Mutex::new(base.folder.state("trail.jsonl")));
+        Self { path, clock: base.clock.clone(), mask: base.mask.clone() }
+    }
+
+    /// Returns the latest actions, oldest first. `turn` limits them to the turn whose id has that suffix.
+    pub async fn latest(&self, limit: usize, turn: Option<String>) -> io::Result<Vec<ActionRecord>> {
+        let is_wanted = move |record: &ActionRecord| {
+            turn.as_ref().is_none_or(|wanted| record.turn.as_ref().is_some_and(|it| it.ends_with(wanted)))
+        };
+        let trail = self.clone();
+        blocking(move || {
+            let mut records = Vec::new();
+            trail.walk(|PastAction { record, .. }| {
+                if records.len() >= limit {
+                    return ControlFlow::Break(());
+                }
+                records.extend(Some(record).filter(&is_wanted));
+                ControlFlow::Continue(())
+            })?;
+            records.reverse();
+            Ok(records)
+        })
+        .await
+    }
+
+    /// Sorts action ids newest first by the trail's order, since the clock can jump. Unknown ids come last.
+    pub(super) async fn newest_first(&self, mut actions: Vec<String>) -> Vec<String> {
+        if actions.len() < 2 {
+            return actions;
+        }
+        let trail = self.clone();
+        blocking(move || {
+            let mut sorted = Vec::new();
+            let walked = trail.walk(|past| {
+                sorted.extend(actions.extract_if(.., |action| *action == past.record.id));
+                if actions.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            });
+            if let Err(error) = walked {
+                tracing::warn!("calls may be undone out of order: {error}");
+            }
+            [sorted, actions].concat()
+        })
+        .await
+    }
+
+    /// Calls `visit` for each action, newest first. Blocks on disk I/O.
+    pub(super) fn walk(&self, visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
+        let path = self.path.locked().clone();
+        read::walk(&path, visit)
+    }
+
+    /// Runs `work` with the trail locked, so that it can replace the file. Actions wait meanwhile.
+    pub fn while_closed<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _closed = self.path.locked();
+        work()
+    }
+
+    pub(super) fn entry(&self, caller: &Caller) -> Entry<'_> {
+        let turn = match caller {
+            Caller::Owner => None,
+            Caller::Delegated(delegate) => Some(delegate.turn.clone()).filter(|turn| !turn.is_empty()),
+        };
+        Entry { trail: self, action: new_id("action"), turn, unwritten: Vec::new() }
+    }
+}
+
+impl Entry<'_> {
+    pub fn add(&mut self, stage: Stage) {
+        self.unwritten.push(stage);
+    }
+
+    /// Writes the stages that were added since the last flush, with one sync for all of them.
+    pub async fn flush(&mut self) -> io::Result<()> {
+        let stages = std::mem::take(&mut self.unwritten);
+        let time = self.trail.clock.now().timestamp();
+        let line = |stage| Line {
+            id: new_id("trail"),
+            time,
+            turn: self.turn.clone(),
+            action: self.action.clone(),
+            stage,
+        };
+        let mut lines = stages
+            .into_iter()
+            .map(|stage| serde_json::to_value(line(stage)))
+            .collect::<Result<Vec<_>, _>>()?;
+        for line in &mut lines {
+            mask_secrets(line, &self.trail.mask);
+            clip_arguments(line);
+        }
+        let path = self.trail.path.clone();
+        blocking(move || {
+            let path = path.locked();
+            Lines::open(&path)?.append(&lines)
+        })
+        .await
+    }
+
+    /// Like `flush`, but only logs a failure, for stages that have already happened.
+    pub async fn flush_or_log(&mut self) {
+        if let Err(error) = self.flush().await {
+            tracing::error!("cannot write the trail: {error}");
+        }
+    }
+}
+
+fn mask_secrets(line: &mut Value, mask: &Mask) {
+    let inverse = line.get("inverse").cloned();
+    mask.apply_to_json(line);
+    // Drop an inverse that masking changed: an undo must not write "[secret]" where a key was.
+    if line.get("inverse") != inverse.as_ref() {
+        line["inverse"] = Value::Null;
+    }
+}
+
+/// Clips long arguments. The record has a file's whole content, and the trail need only identify it.
+fn clip_arguments(line: &mut Value) {
+    let Some(arguments) = line.get_mut("arguments").and_then(Value::as_object_mut) else { return };
+    for value in arguments.values_mut() {
+        if let Value::String(text) = value {
+            *text = text::clip(text, MAX_ARGUMENT_BYTES).into_owned();
+        }
+    }
+}

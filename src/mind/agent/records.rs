@@ -1,0 +1,189 @@
+//! Reads, creates and searches an agent's conversations, without blocking. It starts no turn.
+
+use std::sync::Arc;
+
+use crate::base::Base;
+use crate::base::protocol::{ConversationInfo, Entry, Error, Hit, ImportedMessage, Kind, Result};
+use crate::base::sync::blocking;
+use crate::store::memfs::MemFs;
+use crate::store::recall::{Corpus, Query, Recall};
+use crate::store::record::{Conversations, Record};
+
+pub struct Records {
+    pub(super) conversations: Arc<Conversations>,
+    memory: MemFs,
+    recall: Arc<Recall>,
+    base: Base,
+}
+
+impl Records {
+    /// Blocks on disk I/O.
+    pub(super) fn load(base: Base, memory: MemFs, recall: Arc<Recall>) -> Result<Self> {
+        let conversations = Arc::new(Conversations::open(&base.folder.profiles().join(memory.agent()))?);
+        Ok(Self { conversations, memory, recall, base })
+    }
+
+    pub fn current(&self) -> Option<String> {
+        self.conversations.current()
+    }
+
+    /// Returns the conversations that contain a message, newest first.
+    pub async fn list(&self) -> Result<Vec<ConversationInfo>> {
+        self.with(|all| Ok(all.list()?)).await
+    }
+
+    /// Returns the ids of all conversations, including empty ones, oldest first.
+    pub async fn ids(&self) -> Result<Vec<String>> {
+        self.with(|all| Ok(all.ids()?)).await
+    }
+
+    /// Whether the agent has a conversation with exactly this id. An abbreviated id does not match.
+    pub async fn contains(&self, id: &str) -> bool {
+        id.starts_with("conv-") && self.find(id).await.is_ok_and(|found| found.as_deref() == Some(id))
+    }
+
+    pub async fn describe(&self, id: &str) -> Result<ConversationInfo> {
+        let id = id.to_owned();
+        self.with(move |all| Ok(all.describe_any(id)?)).await
+    }
+
+    /// Creates a conversation without making it the current one.
+    pub async fn create(&self) -> Result<String> {
+        self.with(|all| Ok(all.create()?)).await
+    }
+
+    /// Creates an incognito conversation, which never becomes the current one and ends when `client` leaves.
+    pub fn create_incognito(&self, client: &str) -> Result<String> {
+        Ok(self.conversations.create_incognito(client)?)
+    }
+
+    /// Returns the ids of the subtasks that this agent has run for `conversation`, given that conversation's
+    /// entries.
+    pub async fn subtasks_of(&self, conversation: &str, entries: Vec<Entry>) -> Result<Vec<String>> {
+        let conversation = conversation.to_owned();
+        self.with(move |all| Ok(all.subtasks_of(&conversation, &entries)?)).await
+    }
+
+    pub async fn files(&self) -> Result<Vec<std::path::PathBuf>> {
+        self.with(|all| Ok(all.ids()?.iter().map(|id| all.path(id)).collect())).await
+    }
+
+    pub async fn find(&self, wanted: &str) -> Result<Option<String>> {
+        let wanted = wanted.to_owned();
+        self.with(move |all| all.find(&wanted)).await
+    }
+
+    pub async fn entries(&self, conversation: &str) -> Result<Vec<Entry>> {
+        let id = self
+            .find(conversation)
+            .await?
+            .ok_or_else(|| Error::NotFound("there is no conversation yet".into()))?;
+        self.with(move |all| Ok(all.read_from(&id, 0)?.0)).await
+    }
+
+    /// Returns the last `count` entries of the current conversation.
+    pub async fn latest_entries(&self, count: usize) -> Result<Vec<Entry>> {
+        self.upgrade().await?;
+        let current = self.find("").await?.into_iter().collect();
+        Ok(self.latest_of(current, 1, count).await?.pop().unwrap_or_default().1)
+    }
+
+    /// Returns the last `count` entries of each of the `most` most recently changed conversations in `ids`.
+    pub async fn latest_of(
+        &self,
+        mut ids: Vec<String>,
+        most: usize,
+        count: usize,
+    ) -> Result<Vec<(String, Vec<Entry>)>> {
+        self.with(move |all| {
+            ids.sort_by_cached_key(|id| {
+                std::cmp::Reverse(all.path(id).metadata().and_then(|file| file.modified()).ok())
+            });
+            Ok(ids
+                .into_iter()
+                .take(most)
+                .filter_map(|id| Some((id.clone(), all.newest(&id, count).ok()?)))
+                .collect())
+        })
+        .await
+    }
+
+    /// Returns the last message that anyone sent to this agent.
+    pub async fn last_message(&self) -> Result<Option<Entry>> {
+        self.with(|all| Ok(all.last_message()?)).await
+    }
+
+    /// Returns a conversation's entries from the start of `turn` onwards.
+    pub async fn entries_since(&self, conversation: &str, turn: &str) -> Result<Vec<Entry>> {
+        self.upgrade().await?;
+        let conversation = conversation.to_owned();
+        let turn = turn.to_owned();
+        self.with(move |all| Ok(all.since_turn(&conversation, &turn)?)).await
+    }
+
+    pub(super) async fn open(&self, conversation: &str) -> Result<Record> {
+        self.upgrade().await?;
+        Ok(Record::open(
+            self.conversations.path(conversation),
+            self.base.clock.clone(),
+            self.base.mask.clone(),
+        )
+        .await?)
+    }
+
+    /// Upgrades old records to include provenance. Call this before relying on an entry's provenance. The
+    /// owner's own reads do not need it.
+    pub(super) async fn upgrade(&self) -> Result<()> {
+        let memory = self.memory.clone();
+        let recall = self.recall.clone();
+        self.with(move |all| {
+            // The search index relies on the files' lengths, which the upgrade changes.
+            all.upgrade(|| memory.with_blocking(|store| store.has_had_private()), || recall.clear())
+        })
+        .await
+    }
+
+    pub(super) async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Conversations) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let conversations = self.conversations.clone();
+        blocking(move || work(&conversations)).await
+    }
+
+    /// Imports messages as a new conversation and returns its id. The current conversation does not change.
+    pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
+        let now = self.base.clock.now().timestamp();
+        let mask = self.base.mask.clone();
+        let entry = |ImportedMessage { role, content: text, name, time }| match role.as_str() {
+            "user" => (time, Kind::User { text, name }),
+            "assistant" => (time, Kind::Assistant { text, name, partial: false }),
+            // Another program's prompts and tool results must not act as instructions to this agent.
+            other => (time, Kind::Outside { source: format!("imported {other} message"), text }),
+        };
+        self.with(move |all| all.import(messages.into_iter().map(entry).collect(), now, &mask)).await
+    }
+
+    /// Searches memory and the conversations.
+    pub(super) async fn search(&self, query: Query) -> Result<Vec<Hit>> {
+        let memory = self.memory.clone();
+        let recall = self.recall.clone();
+        let search = move |conversations: &Conversations| {
+            recall.search(&Corpus { agent: memory.agent(), memory: &memory, conversations }, &query)
+        };
+        // Mask again, since a secret may have been recorded before it was known to be one.
+        let masked = |hit: Hit| Hit { text: self.base.mask.apply(&hit.text), ..hit };
+        Ok(self.with(search).await?.into_iter().map(masked).collect())
+    }
+
+    pub(super) async fn remove(&self, ids: Vec<String>) -> Result<()> {
+        let recall = self.recall.clone();
+        self.with(move |all| {
+            recall.clear()?;
+            ids.iter().try_for_each(|id| all.remove(id))?;
+            // A search may have refilled the index in the meantime.
+            Ok(recall.clear()?)
+        })
+        .await
+    }
+}

@@ -1,0 +1,36 @@
+//! What an agent needs from the rest of the service to run a turn.
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use super::Agent;
+use super::budget::TokenBudget;
+use crate::action::authority::Gate;
+use crate::action::notices::Notices;
+use crate::base::protocol::Result;
+use crate::bifrost::Bifrost;
+use crate::mind::sensorium::ToolServices;
+
+/// Lets an agent find the other agents, without being able to create or delete any.
+pub trait AgentLookup: Send + Sync {
+    fn all(&self) -> Vec<Arc<Agent>>;
+
+    fn find(&self, name_or_id: &str) -> Result<Arc<Agent>>;
+}
+
+/// All agents share one, and none gives it out.
+pub struct TurnServices {
+    pub bifrost: Arc<Bifrost>,
+    pub budget: Arc<TokenBudget>,
+    pub gate: Arc<Gate>,
+    pub notices: Arc<Notices>,
+    /// The part that a turn gives to its tools.
+    pub tools: Arc<ToolServices>,
+    /// The agent registry, which is set once the agents are loaded.
+    pub agents: OnceLock<Weak<dyn AgentLookup>>,
+}
+
+impl TurnServices {
+    pub(super) fn agents(&self) -> Option<Arc<dyn AgentLookup>> {
+        self.agents.get()?.upgrade()
+    }
+}

@@ -1,0 +1,73 @@
+//! Gathers what a turn's prompt is built from, and the context that its tools run in.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use super::Turn;
+use super::subtask::{RunTurn, RunningTurn};
+use crate::action::authority::{PathPolicy, Place, has_secret_name};
+use crate::base::config::Project;
+use crate::base::protocol::Result;
+use crate::mind::agent::Agent;
+use crate::mind::agent::prompt::{self, PromptInputs};
+use crate::mind::sensorium::{Context, ToolSet};
+use crate::store::memfs::Store;
+use crate::store::skills::{self, Skills};
+
+/// `run` is how the turn's tools run a subtask.
+pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Result<(PromptInputs, Context)> {
+    let snapshot = agent.prompt_cache.take_snapshot(&turn.conversation);
+    let read_set = snapshot.as_ref().map(|snapshot| snapshot.read_set.clone()).unwrap_or_default();
+    let cache = agent.prompt_cache.clone();
+    let path_policy = turn.origin.path_policy.clone();
+    let skills_dir = agent.base.folder.skills();
+    let memory_dir = agent.memory.dir().to_owned();
+    let read = move |store: &mut Store| {
+        store.commit_external_edits();
+        let skills = find_skills(&skills_dir, &memory_dir, &path_policy);
+        Ok((cache.listing(store, snapshot)?, prompt::system_files(store)?, skills))
+    };
+    let (listing, system, skills) = agent.memory.with(read).await?;
+
+    let pass_run = turn.origin.kind.pass_run();
+    let mcp_servers: Vec<_> = agent.base.settings().config.mcp.keys().cloned().collect();
+    let prompt_inputs = PromptInputs {
+        opening: match pass_run {
+            Some(pass_run) => pass_run.prompt.clone(),
+            None => include_str!("../prompts/system.md").replace("{name}", &agent.profile().name),
+        },
+        tool_set: ToolSet { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() },
+        is_incognito: turn.is_incognito(),
+        mcp_servers,
+        system,
+        read_set: read_set.clone(),
+        listing,
+        skills: prompt::skill_lines(&skills),
+    };
+    let context = Context {
+        base: agent.base.clone(),
+        services: agent.services.tools.clone(),
+        memory: agent.memory.clone(),
+        turn: Arc::new(RunningTurn { agent: agent.clone(), turn: turn.clone(), run }),
+        delegate: turn.origin.delegate.clone(),
+        pass_run: pass_run.cloned(),
+        path_policy: turn.origin.path_policy.clone(),
+        skills,
+        read_set,
+        blobs: agent.records.conversations.blobs(&turn.conversation),
+        room: 0,
+        studied: Mutex::default(),
+        has_acted: false.into(),
+        trace: Mutex::default(),
+    };
+    Ok((prompt_inputs, context))
+}
+
+/// Blocks on disk I/O.
+fn find_skills(skills_dir: &Path, memory_dir: &Path, path_policy: &PathPolicy) -> Skills {
+    let project = Project::around(&path_policy.workspace, &path_policy.home).unwrap_or_default();
+    let may_read = |file: &Path| {
+        !matches!(path_policy.place(file), Place::Closed | Place::Secret) && !has_secret_name(file)
+    };
+    skills::find(skills_dir, memory_dir, &project, may_read)
+}

@@ -1,0 +1,127 @@
+//! Reports the state of the service and its dependencies, for `status` and `doctor`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Service;
+use crate::action::notices;
+use crate::action::surfaces::{Listing, Manifest};
+use crate::base::config::{self, Settings};
+use crate::base::protocol::{AgentInfo, Dependency, Health, PassInfo, Result};
+use crate::base::sync::Locked;
+use crate::base::text;
+use crate::mind::sensorium;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub version: String,
+    pub pid: u32,
+    pub data_dir: String,
+    pub agent: AgentInfo,
+    pub neighbours: Vec<Dependency>,
+    pub passes: Vec<PassInfo>,
+    /// The tokens that all agents have used today, by kind of work.
+    pub tokens: BTreeMap<String, u64>,
+    /// The most tokens that background work may use in a day.
+    pub daily_tokens: u64,
+    pub warnings: Vec<String>,
+}
+
+impl Service {
+    /// Returns the status of the service and of one agent, including missing dependencies.
+    pub async fn status(&self, agent: &str) -> Result<Status> {
+        let found = self.agents.find(agent)?;
+        let agent = self.agents.describe(&found);
+        let (model, ()) = tokio::join!(self.bifrost.health(agent.model.as_deref()), self.body.awake());
+        let Listing { manifests, faults } = self.surfaces.list(None).await;
+        let surfaces =
+            Dependency::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
+        let (_, broken_schedules) = self.schedules.list(&agent.id).await;
+        let passes = self.consciousness.status(&found).await;
+        let tokens = self.budget.spent_today().await;
+        let sync = self.continuity.sync_health(&found).await;
+        let left_behind = self.continuity.left_behind().await;
+        let unseen =
+            found.memory.with(|store| store.warnings()).await.unwrap_or_else(|error| vec![error.to_string()]);
+        Ok(Status {
+            passes,
+            tokens,
+            daily_tokens: self.base.settings().config.consciousness.daily_tokens,
+            version: env!("CARGO_PKG_VERSION").into(),
+            pid: std::process::id(),
+            data_dir: self.base.folder.root().display().to_string(),
+            agent,
+            neighbours: [
+                vec![model, surfaces],
+                Vec::from_iter(self.notices.health().await),
+                Vec::from_iter(sync),
+                self.listeners.locked().clone(),
+                self.body.sources(),
+            ]
+            .concat(),
+            warnings: [
+                &self.settings.borrow().warnings[..],
+                &self.agents.faults,
+                &misspelt_rules(&self.base.settings(), &manifests),
+                &faults,
+                &broken_schedules,
+                &unseen,
+                &left_behind,
+            ]
+            .concat(),
+        })
+    }
+
+    /// Actively tests each dependency, for `doctor`. `status` makes only cheap checks.
+    pub async fn examine(&self, agent: &str) -> Result<Vec<Dependency>> {
+        let agent = self.agents.describe(&*self.agents.find(agent)?);
+        let settings = self.base.settings();
+        let (model, sandbox, keyring, quickshell, notifications, mcp, sources) = tokio::join!(
+            self.bifrost.examine(agent.model.as_deref()),
+            crate::action::sandbox::examine(),
+            config::examine_keyring(),
+            examine_quickshell(),
+            notices::examine(),
+            Box::pin(self.mcp.examine(&settings)),
+            self.body.examine(),
+        );
+        Ok([vec![model, sandbox, keyring, quickshell, notifications], mcp, sources].concat())
+    }
+}
+
+/// Warns about policy rules that look misspelt. A rule may name a surface that is not registered now, so only
+/// a name that is one edit away from a known one is reported.
+fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
+    let own = sensorium::tool_names().into_iter().chain(["secrets"]);
+    let methods =
+        surfaces.iter().flat_map(|it| it.methods.keys().map(|method| format!("{}.{method}", it.surface)));
+    let names = own.map(str::to_owned).chain(surfaces.iter().map(|it| it.surface.clone()));
+    let known: Vec<_> =
+        names.chain(sensorium::tool_methods()).chain(methods).map(|it| it.to_lowercase()).collect();
+    let meant_by = |name: &str| {
+        let is_slip = known.iter().all(|known| known != name) && !name.contains('*');
+        known.iter().find(|known| is_slip && strsim::osa_distance(known, name) == 1)
+    };
+    let slip = |rule: &String| {
+        let name = rule.trim().to_lowercase();
+        let meant = meant_by(name.split('.').next()?).or_else(|| meant_by(&name))?;
+        Some(format!("the policy's rule {rule:?} covers nothing; did you mean {meant}?"))
+    };
+    settings.config.policy.keys().filter_map(slip).collect()
+}
+
+async fn examine_quickshell() -> Dependency {
+    let mut command = tokio::process::Command::new("qs");
+    let version = command.arg("--version").kill_on_drop(true).output();
+    match tokio::time::timeout(Duration::from_secs(10), version).await {
+        Ok(Ok(output)) if output.status.success() => Dependency::new(
+            "quickshell",
+            Health::Live,
+            text::headline(&String::from_utf8_lossy(&output.stdout), 60),
+        ),
+        _ => Dependency::new("quickshell", Health::Absent, "`qs` does not run")
+            .fixed_by("For the shell, install Quickshell 0.3 or later: https://quickshell.org"),
+    }
+}
