@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::base::protocol::{Effect, Refusal, RefusalCode};
+use crate::base::protocol::{AgentId, Effect, Refusal, RefusalCode};
 use crate::store::memfs::MemFs;
 
 /// How to undo an action, and how to check that the state has not changed since. It is stored in the trail.
@@ -29,7 +29,7 @@ pub enum Inverse {
         was_held: bool,
     },
     Memory {
-        agent: String,
+        agent: AgentId,
         commit: String,
     },
     /// A file change. `before` and `left` (the state after it) are SHA-256 hashes, or `None` for no file.

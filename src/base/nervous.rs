@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::TrySendError;
 
-use crate::base::protocol::{Entry, Object, Pass, Progress, ScheduleKind, Thought, TurnOutcome};
+use crate::base::protocol::{
+    ActionId, AgentId, ConversationId, Entry, Object, Pass, Progress, ScheduleKind, Thought, TurnId,
+    TurnOutcome,
+};
 use crate::base::sync::Locked;
 
 /// The capacity of a listener's queue. Events are dropped when it is full; memory is allocated as it fills.
@@ -15,8 +18,8 @@ const BACKLOG: usize = 65_536;
 pub enum Event {
     /// `sequence` counts a turn's events from 1, without gaps.
     Turn {
-        agent: String,
-        turn: String,
+        agent: AgentId,
+        turn: TurnId,
         sequence: u64,
         event: TurnEvent,
     },
@@ -24,10 +27,10 @@ pub enum Event {
     Agents,
     /// An agent's settings, current conversation or running turns changed.
     Agent {
-        agent: String,
+        agent: AgentId,
     },
     Memory {
-        agent: String,
+        agent: AgentId,
         commit: String,
     },
     Beliefs,
@@ -38,7 +41,7 @@ pub enum Event {
     Surfaces,
     /// An action other than a read has ended.
     Trail {
-        action: String,
+        action: ActionId,
     },
     /// A consent request was opened or closed.
     Consent,
@@ -48,25 +51,25 @@ pub enum Event {
     Backlog,
     /// Background work has begun, or has ended with an outcome.
     Pass {
-        agent: String,
+        agent: AgentId,
         pass: Pass,
         outcome: Option<TurnOutcome>,
     },
     Surfaced {
-        agent: String,
-        conversation: String,
+        agent: AgentId,
+        conversation: ConversationId,
         thought: Thought,
     },
     /// The user has opened a notification.
     Opened {
-        agent: String,
-        conversation: String,
+        agent: AgentId,
+        conversation: ConversationId,
     },
     /// What `schedule list` shows has changed.
     Schedules,
     /// A schedule has run, or has been queued to run.
     Due {
-        agent: String,
+        agent: AgentId,
         kind: ScheduleKind,
     },
     /// A line of the event log.
@@ -80,7 +83,7 @@ pub enum TurnEvent {
     Text(String),
     Reasoning(String),
     Progress(Progress),
-    Recorded { conversation: String, entry: Box<Entry> },
+    Recorded { conversation: ConversationId, entry: Box<Entry> },
     Finished { outcome: TurnOutcome, detail: String },
 }
 

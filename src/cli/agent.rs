@@ -117,7 +117,7 @@ async fn list(client: &Client) -> Result<()> {
     client.output.show(&agents, |agents| {
         table(agents.iter().map(|agent| {
             let mark = if agent.is_default { "default" } else { "" };
-            [agent.glyphs.clone(), agent.name.clone(), agent.id.clone(), mark.into()]
+            [agent.glyphs.clone(), agent.name.clone(), agent.id.to_string(), mark.into()]
         }))
     })
 }
@@ -146,7 +146,7 @@ async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
 
 fn describe(agent: &AgentInfo) -> String {
     let rows = [
-        ("id", agent.id.clone()),
+        ("id", agent.id.to_string()),
         ("created", local_time(agent.created)),
         ("model", agent.model.clone().unwrap_or_else(|| "the config's primary model".into())),
         (

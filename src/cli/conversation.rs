@@ -95,7 +95,7 @@ async fn whole(agent: &Agent1Proxy<'_>, mut conversation: String) -> Result<Vec<
         let (page, state) =
             agent.history(&conversation, Dict(HistoryOptions { limit: None, before })).await?;
         before = page.first().and_then(|first| Some(first.0.get("id")?.as_str()?.to_owned()));
-        conversation = state.0.conversation;
+        conversation = state.0.conversation.into();
         pages.push(page);
         if before.is_none() {
             return Ok(pages.into_iter().rev().flatten().map(|line| line.0).collect());

@@ -111,7 +111,7 @@ async fn bring_over(
             if service.agents.find(&id).is_ok() {
                 service.continuity.replace_unused(&id).await?;
             }
-            account.already_here.push(id);
+            account.already_here.push(id.into());
         } else {
             match service.continuity.migrate(old, models, progress).await {
                 Ok(arrived) => account.agents.push(arrived),

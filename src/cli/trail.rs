@@ -42,17 +42,17 @@ pub async fn run(client: &Client, Options { limit, turn }: Options) -> Result<()
 }
 
 fn describe(record: &ActionRecord) -> String {
-    let because = |reason: &Option<String>| {
-        reason.as_ref().map(|reason| format!(": {}", text::headline(reason, 100))).unwrap_or_default()
+    let because = |reason: Option<&str>| {
+        reason.map(|reason| format!(": {}", text::headline(reason, 100))).unwrap_or_default()
     };
     let decision = record.decision.as_ref().map(|decision| match (decision.code, decision.asked) {
-        (Some(code), _) => format!("refused ({}){}", wire_name(code), because(&decision.reason)),
+        (Some(code), _) => format!("refused ({}){}", wire_name(code), because(decision.reason.as_deref())),
         (None, true) => "allowed by you".into(),
         (None, false) => "allowed".into(),
     });
     let result = record.result.as_ref().map(|result| {
         let who = if result.code.is_some() { " by the provider" } else { "" };
-        wire_name(result.status) + who + &because(&result.reason)
+        wire_name(result.status) + who + &because(result.reason.as_deref())
     });
     let stages = [
         decision.or_else(|| Some("not decided".into())),
@@ -66,16 +66,15 @@ fn describe(record: &ActionRecord) -> String {
         Some(Undoing::Overtaken) => "  [overtaken since]",
         None => "",
     };
-    let note = |words, id: &Option<String>| {
-        id.as_ref().map(|id| format!(", {words} {}", short_id(id))).unwrap_or_default()
-    };
+    let note =
+        |words, id: Option<&str>| id.map(|id| format!(", {words} {}", short_id(id))).unwrap_or_default();
     format!(
         "{}  {}  {}{}{}\n          {}\n          {}{undo}",
         short_id(&record.id),
         local_time(record.time),
         record.request.asker,
-        note("in turn", &record.turn),
-        note("to undo", &record.request.undoes),
+        note("in turn", record.turn.as_deref()),
+        note("to undo", record.request.undoes.as_deref()),
         record.request.headline(),
         stages.into_iter().flatten().collect::<Vec<_>>().join(" → "),
     )

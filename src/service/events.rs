@@ -15,7 +15,7 @@ use crate::action::authority::Gate;
 use crate::base::Base;
 use crate::base::disk::{self, At};
 use crate::base::nervous::{Event, TurnEvent};
-use crate::base::protocol::{Kind, Object, is_incognito};
+use crate::base::protocol::{Kind, Object};
 use crate::base::sync::blocking;
 use crate::device::body::Body;
 use crate::device::plexus::key::{self, Key};
@@ -63,7 +63,7 @@ impl EventLog {
     /// Returns the fields to log for an event, if any. `beliefs` holds the values that were last logged.
     fn describe(&self, event: Event, beliefs: &mut Object) -> Option<Value> {
         Some(match event {
-            Event::Turn { turn, .. } if is_incognito(&turn) => return None,
+            Event::Turn { turn, .. } if turn.is_incognito() => return None,
             Event::Turn { agent, turn, event, .. } => match event {
                 TurnEvent::Finished { outcome, .. } => {
                     json!({"type": "turn", "agent": agent, "turn": turn, "outcome": outcome})

@@ -24,7 +24,7 @@ use crate::base::clock::Clock;
 use crate::base::config::{self, Settings};
 use crate::base::folder::Lock;
 use crate::base::nervous::Event;
-use crate::base::protocol::{ActionOutcome, Caller, Dependency, Object, Result};
+use crate::base::protocol::{ActionOutcome, Caller, Dependency, Object, Result, TurnId};
 use crate::base::sync::{Locked, blocking};
 use crate::bifrost::Bifrost;
 use crate::device::body::{Body, source_names};
@@ -213,7 +213,7 @@ impl Service {
     }
 
     /// Returns the turn that the most recent message started or joined, across all agents.
-    pub async fn last_turn(&self) -> Result<Option<String>> {
+    pub async fn last_turn(&self) -> Result<Option<TurnId>> {
         let mut messages = Vec::new();
         for agent in self.agents.all() {
             messages.extend(agent.records.last_message().await?);

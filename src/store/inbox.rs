@@ -75,7 +75,7 @@ fn remove(store: &mut Store, thought: &Thought, author: &Author) -> Result<Optio
 
 /// Returns the commit author for changes that the service makes in the name of a pass.
 pub fn service(name: &str) -> Author {
-    Author::Agent { name: name.to_owned(), turn: String::new(), outside: Vec::new() }
+    Author::Agent { name: name.to_owned(), turn: None, outside: Vec::new() }
 }
 
 impl List {

@@ -6,7 +6,7 @@ use tokio::sync::oneshot;
 
 use super::Scope;
 use crate::base::nervous::{Event, EventBus};
-use crate::base::protocol::{ConsentRequest, Error, Result, is_named};
+use crate::base::protocol::{ConsentRequest, Error, Result, TurnId, is_named};
 use crate::base::sync::Locked;
 
 pub struct Consents {
@@ -73,9 +73,9 @@ impl Consents {
         }
     }
 
-    pub fn withdraw(&self, turn: &str) -> bool {
+    pub fn withdraw(&self, turn: &TurnId) -> bool {
         let had_any =
-            self.waiting.locked().extract_if(.., |waiting| waiting.request.turn == turn).count() > 0;
+            self.waiting.locked().extract_if(.., |waiting| waiting.request.turn == *turn).count() > 0;
         if had_any {
             self.event_bus.publish(&Event::Consent);
         }

@@ -24,7 +24,7 @@ pub use tokens::{Credential, Tokens};
 use crate::base::Base;
 use crate::base::config::Verdict;
 use crate::base::protocol::{
-    self, Access, Answer, Caller, CallerRole, ConsentRequest, Error, Refusal, RefusalCode, new_id,
+    self, Access, Answer, Caller, CallerRole, ConsentRequest, Error, Refusal, RefusalCode, TurnId, new_id,
 };
 use crate::device::body::Body;
 
@@ -101,7 +101,7 @@ impl Gate {
     }
 
     /// Withdraws the consent requests of a stopped turn, and returns whether it had any.
-    pub fn withdraw_requests(&self, turn: &str) -> bool {
+    pub fn withdraw_requests(&self, turn: &TurnId) -> bool {
         self.consents.withdraw(turn)
     }
 
@@ -136,9 +136,9 @@ impl Gate {
         let shown = ConsentRequest {
             id: new_id("consent"),
             time: self.base.clock.now().timestamp(),
-            agent: agent.id.clone(),
+            agent: agent.id.clone().into(),
             asker: agent.title.clone(),
-            turn: agent.turn.clone(),
+            turn: agent.turn.clone().unwrap_or_default(),
             method: request.method.to_owned(),
             action: self.base.mask.apply(&spec.summary),
             always: grant.as_ref().map(|(_, scope)| format!("{scope} (for {})", agent.role.title())),

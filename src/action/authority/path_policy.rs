@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use super::secrets::{SHARED_FOLDERS, TOOLCHAINS, WELL_KNOWN_SECRETS, has_secret_name, on_secrets};
 use crate::base::config::{PROJECT_FILE, Settings, Verdict};
 use crate::base::disk;
+use crate::base::protocol::AgentId;
 
 const DEFAULT_WORKSPACE: &str = "Souveraine";
 const MAX_LINKS: usize = 40;
@@ -50,7 +51,7 @@ pub enum Place {
 impl PathPolicy {
     /// Builds the policy. The workspace is `started_in`, unless that is home, above home, or not the agent's
     /// to change. Blocks on disk I/O.
-    pub fn new(settings: &Settings, agent: &str, started_in: Option<&Path>) -> Self {
+    pub fn new(settings: &Settings, agent: &AgentId, started_in: Option<&Path>) -> Self {
         let home = resolve(&settings.environment.home().unwrap_or_else(|_| "/".into()));
         let folder = &settings.folder;
         let mut own = vec![
@@ -78,7 +79,7 @@ impl PathPolicy {
             toolchains: toolchains(settings, &home),
             are_secrets_open: on_secrets(&settings.config.policy) == Some(Verdict::Allow),
             agent_dir: resolve(&folder.agent(agent)),
-            agents_dir: resolve(&folder.agent("")),
+            agents_dir: resolve(&folder.agents()),
             outputs,
             home,
         };
@@ -95,9 +96,14 @@ impl PathPolicy {
         path_policy
     }
 
+    /// Returns a policy under which every agent's memory is another's.
+    pub fn for_no_agent(settings: &Settings) -> Self {
+        Self::new(settings, &"none".into(), None)
+    }
+
     /// Returns a policy with the same workspace and another agent's memory.
-    pub fn for_agent(&self, agent: &str) -> Self {
-        Self { agent_dir: self.agents_dir.join(agent), ..self.clone() }
+    pub fn for_agent(&self, agent: &AgentId) -> Self {
+        Self { agent_dir: self.agents_dir.join(&**agent), ..self.clone() }
     }
 
     /// Formats a path for the model, relative to the workspace if it is inside it.

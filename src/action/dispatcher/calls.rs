@@ -4,7 +4,7 @@ use super::Dispatcher;
 use crate::action::call::Call;
 use crate::action::operation::Action;
 use crate::action::schedule::UndoDraft;
-use crate::base::protocol::{ActionOutcome, Caller, Refusal, RefusalCode};
+use crate::base::protocol::{ActionOutcome, AgentId, Caller, Refusal, RefusalCode};
 
 const MAX_REDIRECTS: usize = 5;
 
@@ -12,12 +12,12 @@ const MAX_REDIRECTS: usize = 5;
 #[derive(Clone, Copy)]
 pub struct Until<'a> {
     phrase: &'a str,
-    agent: &'a str,
+    agent: &'a AgentId,
 }
 
 impl<'a> Until<'a> {
     /// Returns `None` for a missing or blank phrase.
-    pub fn new(phrase: Option<&'a str>, agent: &'a str) -> Option<Self> {
+    pub fn new(phrase: Option<&'a str>, agent: &'a AgentId) -> Option<Self> {
         phrase.filter(|phrase| !phrase.trim().is_empty()).map(|phrase| Self { phrase, agent })
     }
 }

@@ -34,7 +34,7 @@ impl Dispatcher {
     pub async fn run_undo_job(&self, job: &Job, memories: &[MemFs]) -> Handover {
         let Some(action) = job.undoes() else { return Handover::Taken };
         let caller = Caller::rule("the end of an until".into());
-        let outcome = self.undo(&caller, UndoTarget::Action(action.to_owned()), memories).await;
+        let outcome = self.undo(&caller, UndoTarget::Action(action.into()), memories).await;
         let may_yet_work = match outcome.code {
             // With no result, the action is already undone or no longer in the trail.
             _ if outcome.went_ahead() || outcome.result.is_none() => false,

@@ -22,7 +22,7 @@ use super::trail::{Entry, Stage, Trail};
 use super::undo::UndoTarget;
 use crate::base::Base;
 use crate::base::nervous::Event;
-use crate::base::protocol::{Access, ActionOutcome, Caller, CallerRole, Effect, Refusal};
+use crate::base::protocol::{Access, ActionId, ActionOutcome, AgentId, Caller, CallerRole, Effect, Refusal};
 use crate::store::memfs::MemFs;
 
 /// Everything that a caller can ask for.
@@ -33,17 +33,17 @@ pub enum Request<'a> {
         until: Option<Until<'a>>,
     },
     AddJob {
-        agent: &'a str,
+        agent: &'a AgentId,
         job: NewJob,
     },
     /// Cancels a job, found by its name or by words of its text.
     CancelJob {
-        agent: &'a str,
+        agent: &'a AgentId,
         name: &'a str,
     },
     /// Cancels a heartbeat that the subconscious set.
     CancelOwnHeartbeat {
-        agent: &'a str,
+        agent: &'a AgentId,
         name: &'a str,
     },
     /// Undoes past actions. A memory change is undone only if it is in one of `memories`.
@@ -113,7 +113,7 @@ impl Dispatcher {
     }
 
     /// Takes one action through the gate and makes its attempt. `undoes` is the id of the action that it undoes.
-    async fn execute(&self, caller: &Caller, action: Action<'_>, undoes: Option<&str>) -> ActionOutcome {
+    async fn execute(&self, caller: &Caller, action: Action<'_>, undoes: Option<&ActionId>) -> ActionOutcome {
         let Action { method, arguments, operation } = action;
         let is_read = operation.as_ref().is_ok_and(|operation| operation.spec.effect == Effect::Read);
         let mut entry = self.trail.entry(caller);

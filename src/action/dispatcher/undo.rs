@@ -62,7 +62,7 @@ impl Dispatcher {
                 self.targets.atmosphere.validate_undo(caller, before, left, was_held)
             }
             Inverse::Memory { agent, commit } => {
-                undo::validate_revert(caller, memories.iter().find(|it| it.agent() == agent), commit).await
+                undo::validate_revert(caller, memories.iter().find(|it| *it.agent() == agent), commit).await
             }
             Inverse::File { path, before, left, effect, modified } => {
                 Restore { path, before, left, effect, modified }.validate(caller, self.base.settings()).await

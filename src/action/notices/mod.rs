@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 use crate::action::authority::Gate;
 use crate::base::nervous::Event;
 use crate::base::persisted::Persisted;
-use crate::base::protocol::{ConsentRequest, Provenance, ScheduleInfo, ScheduleKind};
+use crate::base::protocol::{ConsentRequest, ConversationId, Provenance, ScheduleInfo, ScheduleKind};
 use crate::base::sync::Opaque;
 use crate::base::{Base, clock, text};
 use crate::device::body::Body;
@@ -121,9 +121,9 @@ impl Notices {
     }
 
     /// Withdraws the notifications of the agent's messages in a conversation, and erases their text.
-    pub async fn withdraw_messages(&self, conversation: &str) -> io::Result<()> {
+    pub async fn withdraw_messages(&self, conversation: &ConversationId) -> io::Result<()> {
         let is_of_it = |notice: &&mut Notice| {
-            notice.is_message() && notice.link.as_ref().is_some_and(|link| link.conversation == conversation)
+            notice.is_message() && notice.link.as_ref().is_some_and(|link| link.conversation == *conversation)
         };
         let withdraw = |outbox: &mut Outbox| {
             for notice in outbox.0.iter_mut().filter(is_of_it) {
@@ -158,7 +158,7 @@ impl Notices {
             let title = format!("{asker} asks for your consent");
             let due = time.checked_add(TIME_TO_SHOW).unwrap_or(time);
             let text = "Answer in the shell, or see: souveraine consent list".into();
-            let link = Some(Link { agent, conversation: String::new() });
+            let link = Some(Link { agent, conversation: ConversationId::default() });
             Notice { link, ..Notice::new(id, Kind::Consent, text::capitalized(&title), text, due) }
         };
         concerns.map(concern).chain(self.gate.unshown().into_iter().map(request)).collect()

@@ -1,6 +1,6 @@
 //! The notices that wait to be shown or answered, and their state changes. It does no I/O and reads no clock.
 
-use crate::base::protocol::Provenance;
+use crate::base::protocol::{AgentId, ConversationId, Provenance};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -53,9 +53,9 @@ pub enum Kind {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Link {
-    pub agent: String,
+    pub agent: AgentId,
     /// The conversation's id, or `""` for the current one.
-    pub conversation: String,
+    pub conversation: ConversationId,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

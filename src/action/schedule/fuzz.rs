@@ -54,7 +54,7 @@ fn a_schedule_that_is_saved_again_says_the_same() {
     let dir = tempfile::tempdir().unwrap();
     let read = |text: &[u8]| {
         std::fs::write(dir.path().join("job.md"), text).unwrap();
-        Job::read("agent", &dir.path().join("job.md"), &jiff::tz::TimeZone::UTC)
+        Job::read(&"agent".into(), &dir.path().join("job.md"), &jiff::tz::TimeZone::UTC)
     };
     fuzz::run(1000, &seeds, |source| {
         let Ok(job) = read(source) else { return };

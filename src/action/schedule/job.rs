@@ -10,7 +10,9 @@ use serde_json::json;
 
 use super::when::{SET_BACK, When};
 use super::{phrase, rule};
-use crate::base::protocol::{Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name};
+use crate::base::protocol::{
+    ActionId, AgentId, Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name,
+};
 use crate::store::memfs::Document;
 
 pub const MAX_TEXT_BYTES: usize = 4096;
@@ -18,7 +20,7 @@ const MAX_FILE_BYTES: u64 = 64 * 1024;
 
 #[derive(Debug, Clone)]
 pub struct Job {
-    pub agent: String,
+    pub agent: AgentId,
     /// The file's name, without `.md`.
     pub name: String,
     pub file: PathBuf,
@@ -101,7 +103,7 @@ impl Task {
 
 impl Job {
     /// Reads and validates a job file. Blocks on disk I/O.
-    pub fn read(agent: &str, file: &Path, zone: &TimeZone) -> Result<Self, String> {
+    pub fn read(agent: &AgentId, file: &Path, zone: &TimeZone) -> Result<Self, String> {
         let about = file.metadata().map_err(|error| error.to_string())?;
         if !about.is_file() || about.len() > MAX_FILE_BYTES {
             return Err("it is not a plain file of at most 64 KiB".into());
@@ -146,8 +148,8 @@ impl Job {
     }
 
     /// Returns the id of the action to undo, if this is an undo job.
-    pub fn undoes(&self) -> Option<&str> {
-        self.text.lines().last().filter(|_| matches!(self.task, Task::Undo { .. }))
+    pub fn undoes(&self) -> Option<ActionId> {
+        self.text.lines().last().filter(|_| matches!(self.task, Task::Undo { .. })).map(ActionId::from)
     }
 
     pub fn has_expired(&self, now: &ZonedDateTime) -> bool {

@@ -19,8 +19,8 @@ use crate::action::operation::{Action, Attempt, Operation};
 use crate::base::disk::At;
 use crate::base::folder::Folder;
 use crate::base::protocol::{
-    ActionOutcome, Caller, Effect, Health, Provenance, Refusal, RefusalCode, ScheduleInfo, ScheduleKind,
-    wire_name,
+    ActionOutcome, AgentId, Caller, Effect, Health, Provenance, Refusal, RefusalCode, ScheduleInfo,
+    ScheduleKind, wire_name,
 };
 use crate::base::sync::blocking;
 use crate::base::{clock, disk, text};
@@ -45,7 +45,7 @@ impl Schedules {
     pub(in crate::action) async fn validate_add(
         &self,
         caller: &Caller,
-        agent: &str,
+        agent: &AgentId,
         new: NewJob,
         targets: &CallTargets,
     ) -> Action<'_> {
@@ -65,7 +65,7 @@ impl Schedules {
     pub(in crate::action) async fn validate_cancel(
         &self,
         caller: &Caller,
-        agent: &str,
+        agent: &AgentId,
         wanted: &str,
     ) -> Action<'_> {
         let (mut jobs, _) = self.list(agent).await;
@@ -93,11 +93,11 @@ impl Schedules {
     }
 
     /// The subconscious may cancel its own heartbeats, and needs no consent for that.
-    pub(in crate::action) async fn validate_cancel_own(&self, agent: &str, name: &str) -> Action<'_> {
+    pub(in crate::action) async fn validate_cancel_own(&self, agent: &AgentId, name: &str) -> Action<'_> {
         Action::new(CANCEL, json!({"name": name}), self.removal(agent, name, true).await)
     }
 
-    async fn removal(&self, agent: &str, name: &str, only_own: bool) -> Result<Operation<'_>, Refusal> {
+    async fn removal(&self, agent: &AgentId, name: &str, only_own: bool) -> Result<Operation<'_>, Refusal> {
         let is_own = self.job_files(agent).await.jobs.iter().any(|job| job.name == name && job.task == OWN);
         let Some(job) = self.list(agent).await.0.into_iter().find(|job| job.name == name) else {
             let why = format!("there is no schedule {:?}; list shows their names", text::headline(name, 60));
@@ -129,7 +129,7 @@ impl Schedules {
     async fn addition(
         &self,
         caller: &Caller,
-        agent: &str,
+        agent: &AgentId,
         NewJob { when, text, task }: NewJob,
         targets: &CallTargets,
     ) -> Result<Operation<'_>, Refusal> {
@@ -161,7 +161,7 @@ impl Schedules {
 
     pub(super) fn draft(
         &self,
-        agent: &str,
+        agent: &AgentId,
         typed: &str,
         task: Task,
         text: &str,

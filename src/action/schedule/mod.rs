@@ -32,7 +32,7 @@ pub(super) use until::UndoDraft;
 use crate::action::notices::Notices;
 use crate::action::trail::Trail;
 use crate::base::folder::Folder;
-use crate::base::protocol::{Error, Result, ScheduleInfo};
+use crate::base::protocol::{AgentId, Error, Result, ScheduleInfo};
 use crate::base::sync::blocking;
 use crate::base::{Base, clock, disk, persisted};
 use crate::device::body::Body;
@@ -63,7 +63,7 @@ impl Schedules {
     }
 
     /// Returns an agent's jobs and unfinished reminders, soonest first, and the problems with its job files.
-    pub async fn list(&self, agent: &str) -> (Vec<ScheduleInfo>, Vec<String>) {
+    pub async fn list(&self, agent: &AgentId) -> (Vec<ScheduleInfo>, Vec<String>) {
         let JobFiles { jobs, mut broken } = self.job_files(agent).await;
         let now = self.base.clock.now();
         let mut faults = Vec::new();
@@ -77,7 +77,7 @@ impl Schedules {
         let active = jobs.iter().filter(|job| run_log.kept_until(job).is_none());
         let mut jobs: Vec<_> = active.map(|job| job.describe(run_log.next(job, &now))).collect();
         for sent in self.notices.reminders().await {
-            let name = sent.name.strip_prefix(agent).and_then(|rest| rest.strip_prefix('/'));
+            let name = sent.name.strip_prefix(&**agent).and_then(|rest| rest.strip_prefix('/'));
             if let Some(name) = name.filter(|name| jobs.iter().all(|job| job.name != *name)) {
                 jobs.push(ScheduleInfo { name: name.to_owned(), ..sent });
             }
@@ -93,7 +93,7 @@ impl Schedules {
     }
 
     /// Approves a held job so that it runs. It keeps its name, unless another job has that name.
-    pub async fn allow(&self, agent: &str, name: &str) -> Result<()> {
+    pub async fn allow(&self, agent: &AgentId, name: &str) -> Result<()> {
         let job = self.held(agent).await.jobs.into_iter().find(|job| job.name == name);
         let job = job.ok_or_else(|| {
             Error::NotFound(format!("no schedule {:?} is held", crate::base::text::headline(name, 60)))
@@ -114,14 +114,14 @@ impl Schedules {
         blocking(move || persisted::read(&file)).await
     }
 
-    async fn held(&self, agent: &str) -> JobFiles {
+    async fn held(&self, agent: &AgentId) -> JobFiles {
         let dir = self.base.folder.schedules(agent).join(HELD);
         let agent = agent.to_owned();
         let now = self.base.clock.now();
         blocking(move || JobFiles::default().with(&agent, &dir, now.time_zone())).await
     }
 
-    async fn job_files(&self, agent: &str) -> JobFiles {
+    async fn job_files(&self, agent: &AgentId) -> JobFiles {
         let folder = self.base.folder.clone();
         let agents = [agent.to_owned()];
         let now = self.base.clock.now();
@@ -136,7 +136,7 @@ impl Schedules {
 
 impl JobFiles {
     /// Reads the job files of these agents. Blocks on disk I/O.
-    fn read(folder: &Folder, agents: &[String], zone: &jiff::tz::TimeZone) -> Self {
+    fn read(folder: &Folder, agents: &[AgentId], zone: &jiff::tz::TimeZone) -> Self {
         agents
             .iter()
             .fold(Self::default(), |job_files, agent| job_files.with(agent, &folder.schedules(agent), zone))
@@ -145,13 +145,14 @@ impl JobFiles {
     /// Whether the job `id` exists, counting one whose file or folder is currently unreadable.
     fn has(&self, folder: &Folder, id: &str) -> bool {
         let (agent, name) = id.split_once('/').unwrap_or_default();
-        let dir = folder.schedules(agent);
+        let agent = AgentId::from(agent);
+        let dir = folder.schedules(&agent);
         let hides_it = |path: &Path| path == dir || path.with_extension("") == dir.join(name);
         self.jobs.iter().any(|job| job.agent == agent && job.name == name)
             || self.broken.iter().any(|(path, _)| hides_it(path))
     }
 
-    fn with(mut self, agent: &str, dir: &Path, zone: &jiff::tz::TimeZone) -> Self {
+    fn with(mut self, agent: &AgentId, dir: &Path, zone: &jiff::tz::TimeZone) -> Self {
         let files =
             disk::children(dir).inspect_err(|error| self.broken.push((dir.to_owned(), error.to_string())));
         for file in files.unwrap_or_default().into_iter().filter(|file| disk::is_visible_with(file, "md")) {

@@ -18,6 +18,7 @@ use crate::base::clock::Timer;
 use crate::base::disk;
 use crate::base::folder::Folder;
 use crate::base::nervous::{self, Event};
+use crate::base::protocol::AgentId;
 use crate::base::sync::blocking;
 use crate::device::plexus::key;
 
@@ -56,7 +57,7 @@ impl Schedules {
     /// Runs the scheduler forever. A one-time job's file is deleted only after `deliver` has taken the job.
     pub async fn run<F: Future<Output = io::Result<Handover>>>(
         &self,
-        agents: impl Fn() -> Vec<String>,
+        agents: impl Fn() -> Vec<AgentId>,
         deliver: impl Fn(Due) -> F,
     ) {
         let mut events = self.base.event_bus.listen();
@@ -102,7 +103,7 @@ impl Schedules {
     }
 
     /// Reloads the job files. The watches are set before the read, so that no edit is missed in between.
-    async fn load(&self, state: &mut LoopState, agents: Vec<String>) {
+    async fn load(&self, state: &mut LoopState, agents: Vec<AgentId>) {
         let folder = self.base.folder.clone();
         let now = self.base.clock.now();
         let changes = state.changes.take().map_or_else(|| Inotify::init()?.into_event_stream([0; 4096]), Ok);
@@ -133,10 +134,10 @@ impl Schedules {
             !is_set_back && all_due.iter().any(|due| due.job.id() == *id)
         });
         // Undo the most recent action first, and run all undos before any rule.
-        let actions = all_due.iter().filter_map(|due| due.job.undoes()).map(str::to_owned).collect();
+        let actions = all_due.iter().filter_map(|due| due.job.undoes()).collect();
         let order = self.trail.newest_first(actions).await;
         all_due
-            .sort_by_key(|due| order.iter().take_while(|it| Some(it.as_str()) != due.job.undoes()).count());
+            .sort_by_key(|due| order.iter().take_while(|it| Some(*it) != due.job.undoes().as_ref()).count());
         for due in all_due {
             let earlier = state.put_off.get(&due.job.id()).copied();
             if earlier.is_some_and(|(again, _)| again > now.timestamp()) {
@@ -202,7 +203,7 @@ impl Schedules {
     }
 }
 
-fn watch(mut watches: Watches, folder: &Folder, agents: &[String]) -> io::Result<()> {
+fn watch(mut watches: Watches, folder: &Folder, agents: &[AgentId]) -> io::Result<()> {
     let names = WatchMask::MOVE | WatchMask::CREATE | WatchMask::DELETE | WatchMask::DELETE_SELF;
     for agent in agents.iter().filter(|agent| folder.agent(agent).is_dir()) {
         disk::create_dirs(&folder.schedules(agent))?;

@@ -8,6 +8,7 @@ use super::job::{Job, Task};
 use super::when::When;
 use super::{Schedules, phrase};
 use crate::action::call::Call;
+use crate::base::protocol::{ActionId, AgentId};
 use crate::base::{clock, text};
 
 /// An undo job that does not name its action yet.
@@ -16,7 +17,11 @@ pub struct UndoDraft(Job);
 
 impl Schedules {
     /// Drafts the undo job for an `until` that a caller has just given.
-    pub(in crate::action) async fn draft_undo(&self, agent: &str, until: &str) -> Result<UndoDraft, String> {
+    pub(in crate::action) async fn draft_undo(
+        &self,
+        agent: &AgentId,
+        until: &str,
+    ) -> Result<UndoDraft, String> {
         self.body.awake().await;
         let now = self.base.clock.now();
         phrase::refuse_guess(until, &now)?;
@@ -26,7 +31,7 @@ impl Schedules {
     /// Drafts the undo job for an `until` that counts from `start`.
     pub(in crate::action) fn draft_undo_from(
         &self,
-        agent: &str,
+        agent: &AgentId,
         until: &str,
         start: &ZonedDateTime,
     ) -> Result<UndoDraft, String> {
@@ -41,7 +46,7 @@ impl Schedules {
         &self,
         draft: &UndoDraft,
         call: &Call,
-        action: &str,
+        action: &ActionId,
     ) -> io::Result<()> {
         let name = text::slug(&format!("undo {}", call.method));
         let file = draft.0.file.with_file_name(format!("{name}.md"));
@@ -61,13 +66,13 @@ impl Schedules {
     pub(in crate::action) async fn has_later_undo(&self, undo: &Job) -> bool {
         let mut alike = self.job_files(&undo.agent).await.jobs;
         alike.retain(|other| other.text.split(' ').next() == undo.text.split(' ').next());
-        let actions = alike.iter().filter_map(Job::undoes).map(str::to_owned).collect();
+        let actions = alike.iter().filter_map(Job::undoes).collect();
         self.trail
             .newest_first(actions)
             .await
             .iter()
             .skip(1)
-            .any(|action| Some(action.as_str()) == undo.undoes())
+            .any(|action| Some(action) == undo.undoes().as_ref())
     }
 }
 

@@ -16,7 +16,9 @@ use super::inverse::Inverse;
 use crate::base::Base;
 use crate::base::clock::Clock;
 use crate::base::mask::Mask;
-use crate::base::protocol::{ActionOutcome, ActionRecord, Asked, Caller, Decision, Effect, Refusal, new_id};
+use crate::base::protocol::{
+    ActionId, ActionOutcome, ActionRecord, Asked, Caller, Decision, Effect, Refusal, TurnId, new_id,
+};
 use crate::base::sync::{Locked, blocking};
 use crate::base::text;
 use crate::store::record::Lines;
@@ -46,7 +48,7 @@ pub(super) enum Stage {
 }
 
 impl Stage {
-    pub fn request(caller: &Caller, method: &str, arguments: Value, undoes: Option<&str>) -> Self {
+    pub fn request(caller: &Caller, method: &str, arguments: Value, undoes: Option<&ActionId>) -> Self {
         Self::Request(Asked {
             caller: caller.id().into(),
             asker: match caller {
@@ -55,7 +57,7 @@ impl Stage {
             },
             method: text::headline(method, 200),
             arguments,
-            undoes: undoes.map(str::to_owned),
+            undoes: undoes.cloned(),
         })
     }
 
@@ -82,8 +84,8 @@ impl Stage {
 struct Line {
     id: String,
     time: Timestamp,
-    turn: Option<String>,
-    action: String,
+    turn: Option<TurnId>,
+    action: ActionId,
     #[serde(flatten)]
     stage: Stage,
 }
@@ -100,8 +102,8 @@ pub struct Trail {
 /// The writer for one action's lines.
 pub(super) struct Entry<'a> {
     trail: &'a Trail,
-    pub action: String,
-    turn: Option<String>,
+    pub action: ActionId,
+    turn: Option<TurnId>,
     unwritten: Vec<Stage>,
 }
 
@@ -133,7 +135,7 @@ impl Trail {
     }
 
     /// Sorts action ids newest first by the trail's order, since the clock can jump. Unknown ids come last.
-    pub(super) async fn newest_first(&self, mut actions: Vec<String>) -> Vec<String> {
+    pub(super) async fn newest_first(&self, mut actions: Vec<ActionId>) -> Vec<ActionId> {
         if actions.len() < 2 {
             return actions;
         }
@@ -167,9 +169,9 @@ impl Trail {
     pub(super) fn entry(&self, caller: &Caller) -> Entry<'_> {
         let turn = match caller {
             Caller::Owner => None,
-            Caller::Delegated(delegate) => Some(delegate.turn.clone()).filter(|turn| !turn.is_empty()),
+            Caller::Delegated(delegate) => delegate.turn.clone(),
         };
-        Entry { trail: self, action: new_id("action"), turn, unwritten: Vec::new() }
+        Entry { trail: self, action: ActionId::generate(), turn, unwritten: Vec::new() }
     }
 }
 

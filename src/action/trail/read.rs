@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::{Line, Stage};
 use crate::action::inverse::Inverse;
 use crate::base::disk;
-use crate::base::protocol::{ActionRecord, ActionStatus, Undoing};
+use crate::base::protocol::{ActionId, ActionRecord, ActionStatus, Undoing};
 use crate::store::record::Backwards;
 
 /// The most actions that may queue behind a decision whose request line is missing, as it may have been lost.
@@ -53,9 +53,9 @@ pub fn walk(path: &Path, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -
 #[derive(Default)]
 struct Joiner {
     /// The stages read so far of each action whose request line has not been reached yet.
-    later_lines: HashMap<String, Vec<(Timestamp, Stage)>>,
+    later_lines: HashMap<ActionId, Vec<(Timestamp, Stage)>>,
     /// The actions in order of decision. Each is `None` until its request line is reached.
-    queue: VecDeque<(String, Option<PastAction>)>,
+    queue: VecDeque<(ActionId, Option<PastAction>)>,
 }
 
 impl Joiner {
@@ -135,7 +135,7 @@ mod tests {
         let lines: Vec<_> = lines.iter().zip((2000..9000).rev()).map(line).collect();
         std::fs::write(&file, lines.join("\n")).unwrap();
         let visit = |past: PastAction| {
-            seen.push(past.record.id);
+            seen.push(past.record.id.into());
             ControlFlow::Continue(())
         };
         walk(file.path(), visit).unwrap();

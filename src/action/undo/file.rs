@@ -36,9 +36,9 @@ impl Restore {
             None => format!("Delete {}, which it had made", path.display()),
         };
         // The rules may have changed since the file was written.
-        let place = blocking(move || PathPolicy::new(&settings, "none", None).place(&path)).await;
+        let place = blocking(move || PathPolicy::for_no_agent(&settings).place(&path)).await;
         let is_a_schedule = (self.before.is_none() || self.left.is_none())
-            && self.path.parent() == Some(&*folder.schedules(caller.id()));
+            && self.path.parent() == Some(&*folder.schedules(&caller.id().into()));
         // Restoring a deleted file could bring back a rule, so it needs consent each time.
         let always =
             if self.left.is_none() { Always::Never } else { Always::Within(Scope::File(self.path.clone())) };
@@ -95,6 +95,6 @@ impl Restore {
     }
 
     fn is_schedule(&self, folder: &Folder) -> bool {
-        self.path.starts_with(folder.agent(""))
+        self.path.starts_with(folder.agents())
     }
 }

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use crate::action::inverse::Inverse;
 use crate::action::trail::{PastAction, Trail};
 use crate::base::protocol::{
-    ActionRecord, Caller, CallerRole, Effect, Refusal, RefusalCode, Undoing, short_id,
+    ActionRecord, Caller, CallerRole, Effect, Refusal, RefusalCode, TurnId, Undoing, short_id,
 };
 use crate::base::text;
 
@@ -30,7 +30,7 @@ pub enum UndoTarget {
     /// The whole turn of the action that this names, in the forms that `Action` accepts.
     TurnOf(String),
     /// The turn with this full id, which may have no actions in the trail.
-    Turn(String),
+    Turn(TurnId),
     /// The last undo that is still in effect.
     LastUndo,
 }
@@ -51,7 +51,7 @@ pub fn find(trail: &Trail, caller: &Caller, wanted: &UndoTarget) -> Result<Vec<F
         UndoTarget::LastUndo => return find_last_undo(trail),
     };
     let named = newest_named(trail, caller, name, whole_turn)?;
-    let is_turn = |turn: &&String| whole_turn || (is_id(name) && turn.ends_with(name));
+    let is_turn = |turn: &&TurnId| whole_turn || (is_id(name) && turn.ends_with(name));
     match (named.turn.as_ref().filter(is_turn), named.undo) {
         (Some(turn), _) => find_turn(trail, caller, turn, usize::MAX),
         (_, Some(Undoing::Done)) => nothing(format!("that {} is already undone", named.request.method)),
@@ -69,7 +69,7 @@ fn find_last_undo(trail: &Trail) -> Result<Vec<Found>, Refusal> {
     // The undos whose actions the walk has yet to reach.
     let mut open = Vec::<PastAction>::new();
     // Each undo whose action has been found, with that action's turn.
-    let mut matched = Vec::<(PastAction, Option<String>)>::new();
+    let mut matched = Vec::<(PastAction, Option<TurnId>)>::new();
     let mut passed = 0;
     walk(trail, |mut past| {
         let is_undo = past.record.request.undoes.is_some();
@@ -96,7 +96,7 @@ fn find_last_undo(trail: &Trail) -> Result<Vec<Found>, Refusal> {
     Ok(matched.into_iter().take(count).map(|(past, _)| Found { past, overtaken_by: None }).collect())
 }
 
-fn find_turn(trail: &Trail, caller: &Caller, turn: &String, reach: usize) -> Result<Vec<Found>, Refusal> {
+fn find_turn(trail: &Trail, caller: &Caller, turn: &TurnId, reach: usize) -> Result<Vec<Found>, Refusal> {
     let is_left = |record: &ActionRecord| match record.undo {
         _ if record.request.undoes.is_some() => false,
         Some(undo) => [Undoing::Possible, Undoing::Overtaken].contains(&undo),
@@ -127,7 +127,7 @@ fn newest_named(
         // Each plain undo goes one action further back, so it skips earlier undos.
         let is_open = is_in_effect(record) && (record.turn.is_some() || !in_a_turn);
         let has_id =
-            [Some(&record.id), record.turn.as_ref()].into_iter().flatten().any(|id| id.ends_with(name));
+            [Some(&*record.id), record.turn.as_deref()].into_iter().flatten().any(|id| id.ends_with(name));
         if is_id(name) { has_id } else { is_method && is_open }
     };
     let mut named = None;

@@ -10,8 +10,8 @@ use zbus::{Connection, interface};
 
 use super::{Dict, Error, RemoteDevice, clients, without_nul};
 use crate::base::protocol::{
-    AgentInfo, AgentSettings, CallerRole, ConversationInfo, Entry, Hit, ImportedMessage, Object,
-    SearchOptions,
+    AgentInfo, AgentSettings, CallerRole, ConversationId, ConversationInfo, Entry, Hit, ImportedMessage,
+    Object, SearchOptions, TurnId,
 };
 use crate::mind::agent::{Agent, History, Message};
 use crate::service::Service;
@@ -54,8 +54,8 @@ pub struct HistoryOptions {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct HistoryPage {
-    pub conversation: String,
-    pub turn: Option<String>,
+    pub conversation: ConversationId,
+    pub turn: Option<TurnId>,
     pub sequence: Option<u64>,
     pub text: Option<String>,
     pub reasoning: Option<String>,
@@ -86,7 +86,7 @@ impl Agent1 {
             .map(std::path::PathBuf::from)
             .filter(|folder| folder.is_absolute() && self.remote_device.is_none());
         let outside = outside_text.map(|text| (outside_source.unwrap_or_else(|| "attachment".into()), text));
-        Ok(self
+        let (conversation, turn) = self
             .agent
             .send(
                 conversation,
@@ -100,22 +100,23 @@ impl Agent1 {
                     ..Message::default()
                 },
             )
-            .await?)
+            .await?;
+        Ok((conversation.into(), turn.into()))
     }
 
     /// Tells the agent that the person wants to speak. It reads that at its next step, and decides.
     async fn raise_hand(&self, turn: &str) -> Result<(), Error> {
-        Ok(self.agent.turns.raise_hand(turn).await?)
+        Ok(self.agent.turns.raise_hand(&turn.into()).await?)
     }
 
     /// Stops a turn, whatever the agent wants. What it said so far is kept.
     fn stop(&self, turn: &str) -> Result<(), Error> {
-        Ok(self.agent.turns.stop(turn)?)
+        Ok(self.agent.turns.stop(&turn.into())?)
     }
 
     /// Begins a conversation, makes it the current one, and returns its id.
     async fn new_conversation(&self) -> Result<String, Error> {
-        Ok(self.agent.new_conversation().await?)
+        Ok(self.agent.new_conversation().await?.into())
     }
 
     /// Begins a conversation of which nothing is written to disk, and returns its id. The agent has
@@ -127,7 +128,7 @@ impl Agent1 {
     ) -> Result<String, Error> {
         let id = self.agent.records.create_incognito(clients::name(&header, connection))?;
         clients::forget_if_gone(&header, connection, &self.service).await;
-        Ok(id)
+        Ok(id.into())
     }
 
     /// The conversations in which something was said, the latest first: id, title, created and
@@ -139,7 +140,7 @@ impl Agent1 {
     /// Makes one conversation of messages from elsewhere, and returns its id. Each has role and
     /// content (s), and perhaps name and time (s).
     async fn import_conversation(&self, messages: Vec<Dict<ImportedMessage>>) -> Result<String, Error> {
-        Ok(self.agent.records.import(messages.into_iter().map(|message| message.0).collect()).await?)
+        Ok(self.agent.records.import(messages.into_iter().map(|message| message.0).collect()).await?.into())
     }
 
     /// Searches memory and all conversations, the best first: text, time and source (s), score (d),
@@ -193,7 +194,7 @@ impl Agent1 {
     /// The agent's id, which never changes.
     #[zbus(property(emits_changed_signal = "const"))]
     fn id(&self) -> String {
-        self.agent.id.clone()
+        self.agent.id.to_string()
     }
 
     /// The agent's name.
@@ -211,13 +212,18 @@ impl Agent1 {
     /// The id of the conversation that "" stands for. Empty before the first one.
     #[zbus(property)]
     fn current_conversation(&self) -> String {
-        without_nul(self.agent.records.current().unwrap_or_default())
+        without_nul(&*self.agent.records.current().unwrap_or_default())
     }
 
     /// The running turns, by conversation.
     #[zbus(property)]
     fn turns(&self) -> HashMap<String, String> {
-        self.agent.turns.ids().into_iter().collect()
+        self.agent
+            .turns
+            .ids()
+            .into_iter()
+            .map(|(conversation, turn)| (conversation.into(), turn.into()))
+            .collect()
     }
 
     /// The background work that runs now: "subconscious", "reflection", "archivist", "heartbeat" or "".

@@ -20,14 +20,14 @@ use super::todo1::Todo1;
 use super::trail1::Trail1;
 use super::{Dict, ROOT, RemoteDevice, agent_object, agent_path, without_nul};
 use crate::base::nervous::{Event, TurnEvent};
-use crate::base::protocol::wire_name;
+use crate::base::protocol::{AgentId, TurnId, wire_name};
 use crate::service::Service;
 
 pub struct Announcer {
     connection: Connection,
     service: Arc<Service>,
     remote_device: RemoteDevice,
-    exported: BTreeSet<String>,
+    exported: BTreeSet<AgentId>,
 }
 
 impl Announcer {
@@ -140,7 +140,7 @@ impl Announcer {
         }
     }
 
-    fn emitter(&self, agent: &str) -> zbus::Result<SignalEmitter<'static>> {
+    fn emitter(&self, agent: &AgentId) -> zbus::Result<SignalEmitter<'static>> {
         SignalEmitter::new(&self.connection, agent_path(agent))
     }
 
@@ -151,7 +151,7 @@ impl Announcer {
 
 async fn announce_turn(
     emitter: &SignalEmitter<'_>,
-    turn: &str,
+    turn: &TurnId,
     sequence: u64,
     event: TurnEvent,
 ) -> zbus::Result<()> {

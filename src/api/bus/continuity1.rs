@@ -51,7 +51,7 @@ impl Continuity1 {
     /// Stops every turn, and removes a conversation for good, with the work that it handed on.
     /// It is named by its id, or the end of that. Returns the whole id.
     async fn delete_conversation(&self, agent: &str, conversation: &str) -> Result<String, Error> {
-        Ok(self.0.continuity.delete_conversation(&*self.0.agents.find(agent)?, conversation).await?)
+        Ok(self.0.continuity.delete_conversation(&*self.0.agents.find(agent)?, conversation).await?.into())
     }
 
     /// Writes an agent to a file, in the format "archive" or "af". Returns notes on what that leaves out.

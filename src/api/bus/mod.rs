@@ -48,6 +48,7 @@ pub use trail1::{Trail1Proxy, TrailOptions, UndoOptions};
 use zbus::connection::{AuthMechanism, Builder};
 use zbus::{Connection, Guid, ObjectPath, OwnedObjectPath};
 
+use crate::base::protocol::AgentId;
 use crate::service::Service;
 
 pub const NAME: &str = "org.souveraine.Service1";
@@ -185,7 +186,7 @@ pub fn relay(
     Ok(ours)
 }
 
-pub fn agent_path(id: &str) -> OwnedObjectPath {
+pub fn agent_path(id: &AgentId) -> OwnedObjectPath {
     let name = id.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     ObjectPath::from_string_unchecked(format!("{ROOT}/agents/{name}")).into()
 }

@@ -10,12 +10,12 @@ use super::surfaces1::Outcome;
 use super::{Dict, Error, without_nul};
 use crate::action::schedule::{NewJob, Schedules, Task};
 use crate::action::{Dispatcher, Request};
-use crate::base::protocol::{Caller, ScheduleInfo};
+use crate::base::protocol::{AgentId, Caller, ScheduleInfo};
 
 pub struct Schedule1 {
     pub schedules: Arc<Schedules>,
     pub dispatcher: Arc<Dispatcher>,
-    pub agent: String,
+    pub agent: AgentId,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -61,7 +61,7 @@ impl Service1 {
 
     /// Brings a deleted agent back from the trash folder, by its id or its name. Returns its id.
     async fn restore_agent(&self, agent: &str) -> Result<String, Error> {
-        Ok(self.0.agents.restore(agent).await?)
+        Ok(self.0.agents.restore(agent).await?.into())
     }
 
     /// How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),

@@ -16,7 +16,7 @@ use super::input::{Body, Params, Said, text_of};
 use super::route::refusing_the_rest;
 use super::stream::{self, Streams};
 use crate::base::nervous::TurnEvent;
-use crate::base::protocol::{ConversationInfo, Entry, Error, Kind, Stage, Step, TurnOutcome};
+use crate::base::protocol::{ConversationId, ConversationInfo, Entry, Error, Kind, Stage, Step, TurnOutcome};
 use crate::mind::agent::{Agent, Message};
 use crate::service::{AppMessage, AppSession};
 
@@ -55,7 +55,7 @@ fn agent(session: &AppSession, id: &str) -> ApiResult<Arc<Agent>> {
     session.service.agents.find(id).map_err(|error| ApiError { code: "agent_not_found", ..error.into() })
 }
 
-async fn agent_of(session: &AppSession, conversation: &str) -> ApiResult<Arc<Agent>> {
+async fn agent_of(session: &AppSession, conversation: &ConversationId) -> ApiResult<Arc<Agent>> {
     session
         .service
         .agents
@@ -112,7 +112,7 @@ async fn create(
 async fn send(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
-    Path(id): Path<String>,
+    Path(id): Path<ConversationId>,
     Body(send): Body<Send>,
 ) -> ApiResult<Response> {
     let agent = agent_of(&session, &id).await?;
@@ -135,7 +135,7 @@ async fn send(
 async fn rejoin(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
-    Path(id): Path<String>,
+    Path(id): Path<ConversationId>,
 ) -> ApiResult<Response> {
     let following = session
         .rejoin(&agent_of(&session, &id).await?, &id)
@@ -144,8 +144,11 @@ async fn rejoin(
     Ok(stream::respond(following, streams.open()?, Vec::new(), encoder()))
 }
 
-async fn cancel(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> ApiResult<StatusCode> {
-    let stopped = session.stop(&*agent_of(&session, &id).await?, |conversation, _| conversation == id).await;
+async fn cancel(
+    Extension(session): Extension<AppSession>,
+    Path(id): Path<ConversationId>,
+) -> ApiResult<StatusCode> {
+    let stopped = session.stop(&*agent_of(&session, &id).await?, |conversation, _| *conversation == id).await;
     if stopped.is_empty() { Err(no_turn(StatusCode::NOT_FOUND)) } else { Ok(StatusCode::ACCEPTED) }
 }
 
@@ -153,7 +156,7 @@ async fn cancel(Extension(session): Extension<AppSession>, Path(id): Path<String
 async fn interject(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
-    Path(id): Path<String>,
+    Path(id): Path<ConversationId>,
     Body(Interject { text }): Body<Interject>,
 ) -> ApiResult<StatusCode> {
     let agent = agent_of(&session, &id).await?;
@@ -169,7 +172,7 @@ async fn interject(
 
 /// Lists a conversation's messages. A turn's replies are merged into one message, because the shell pairs a
 /// tool call with its result only within a message.
-async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> ApiResult {
+async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<ConversationId>) -> ApiResult {
     let mut all: Vec<(&str, Entry, Vec<Value>)> = Vec::new();
     for entry in session.entries(&*agent_of(&session, &id).await?, &id).await? {
         let (role, block) = match &entry.kind {
@@ -204,7 +207,7 @@ async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<Stri
 }
 
 /// Reports the token count of the last request, split between the roles by their share of its bytes.
-async fn tokens(Extension(session): Extension<AppSession>, Path(id): Path<String>) -> ApiResult {
+async fn tokens(Extension(session): Extension<AppSession>, Path(id): Path<ConversationId>) -> ApiResult {
     let entries = session.entries(&*agent_of(&session, &id).await?, &id).await?;
     let step = entries
         .iter()

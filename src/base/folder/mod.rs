@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 pub use lock::{Holder, Lock};
 
 use crate::base::disk::{self, At};
+use crate::base::protocol::AgentId;
 
 /// The version of the layout, kept in the file `format`.
 const FORMAT: u32 = 1;
@@ -89,7 +90,7 @@ impl Folder {
         self.root.join("skills")
     }
 
-    pub fn schedules(&self, agent: &str) -> PathBuf {
+    pub fn schedules(&self, agent: &AgentId) -> PathBuf {
         self.agent(agent).join("schedules")
     }
 
@@ -105,13 +106,17 @@ impl Folder {
         self.root.join("state").join(name)
     }
 
+    pub fn agents(&self) -> PathBuf {
+        self.root.join("agents")
+    }
+
     /// Returns the folder with an agent's memory and seed.
-    pub fn agent(&self, id: &str) -> PathBuf {
-        self.root.join("agents").join(id)
+    pub fn agent(&self, id: &AgentId) -> PathBuf {
+        self.agents().join(&**id)
     }
 
     /// Returns the folder with an agent's ledgers and inbox. It is a work tree, despite its `.git` suffix.
-    pub fn subconscious(&self, id: &str) -> PathBuf {
+    pub fn subconscious(&self, id: &AgentId) -> PathBuf {
         self.root.join("subconscious-agents").join(format!("{id}-sub/memory.git"))
     }
 
@@ -124,19 +129,19 @@ impl Folder {
         self.server.join("agents")
     }
 
+    pub fn profile(&self, id: &AgentId) -> PathBuf {
+        self.profiles().join(&**id)
+    }
+
     /// Returns an agent's profile, memory and subconscious folders. The agent exists only if the first does.
-    pub fn parts(&self, id: &str) -> [PathBuf; 3] {
-        [
-            self.profiles().join(id),
-            self.agent(id),
-            self.root.join("subconscious-agents").join(format!("{id}-sub")),
-        ]
+    pub fn parts(&self, id: &AgentId) -> [PathBuf; 3] {
+        [self.profile(id), self.agent(id), self.root.join("subconscious-agents").join(format!("{id}-sub"))]
     }
 
     /// Moves an agent's folders to the trash, each on its own file system.
     /// Returns the memory folder's new path.
-    pub fn move_to_trash(&self, id: &str) -> io::Result<PathBuf> {
-        let mut name = id.to_owned();
+    pub fn move_to_trash(&self, id: &AgentId) -> io::Result<PathBuf> {
+        let mut name = id.to_string();
         // An agent can be deleted, brought back from an archive, and deleted again.
         while self.parts_in_trash(&name).iter().any(|place| place.exists()) {
             name.push_str(".again");
@@ -150,7 +155,7 @@ impl Folder {
     }
 
     /// Restores an agent from the trash. The profile folder moves last, since it marks the agent as existing.
-    pub fn take_from_trash(&self, name: &str, id: &str) -> io::Result<()> {
+    pub fn take_from_trash(&self, name: &str, id: &AgentId) -> io::Result<()> {
         let trashed = self.parts_in_trash(name);
         let places = self.parts(id);
         // An interrupted restore may already have moved the seed back.

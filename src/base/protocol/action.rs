@@ -4,15 +4,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{DelegatedCaller, Error};
+use super::{ActionId, AgentId, DelegatedCaller, Error, TurnId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConsentRequest {
     pub id: String,
     pub time: Timestamp,
-    pub agent: String,
+    pub agent: AgentId,
     pub asker: String,
-    pub turn: String,
+    pub turn: TurnId,
     pub method: String,
     /// An exact description of what will happen.
     pub action: String,
@@ -95,7 +95,7 @@ pub struct ActionOutcome {
     pub result: Option<Value>,
     /// The action's id, if it can be undone.
     #[serde(skip)]
-    pub undoable: Option<String>,
+    pub undoable: Option<ActionId>,
     /// See `Refusal::is_overtaken`.
     #[serde(skip)]
     pub is_overtaken: bool,
@@ -148,9 +148,9 @@ impl From<Refusal> for ActionOutcome {
 /// One action in the trail. The fields of stages that it did not reach are `None`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ActionRecord {
-    pub id: String,
+    pub id: ActionId,
     pub time: Timestamp,
-    pub turn: Option<String>,
+    pub turn: Option<TurnId>,
     pub request: Asked,
     pub decision: Option<Decision>,
     pub attempt: Option<Timestamp>,
@@ -169,7 +169,7 @@ pub struct Asked {
     pub method: String,
     pub arguments: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub undoes: Option<String>,
+    pub undoes: Option<ActionId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -197,7 +197,7 @@ pub enum Undoing {
 /// The result of an undo for one action.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UndoStep {
-    pub action: String,
+    pub action: ActionId,
     pub what: String,
     /// The undo's outcome, or `None` if the action has no inverse.
     pub outcome: Option<ActionOutcome>,
@@ -207,7 +207,7 @@ impl ActionRecord {
     /// Whether `delegate` requested this action in its current turn. A subtask shares the turn id of the turn
     /// that began it, so the names are compared too.
     pub fn is_from_turn_of(&self, delegate: &DelegatedCaller) -> bool {
-        self.turn.as_ref() == Some(&delegate.turn) && self.request.asker == delegate.title
+        self.turn.is_some() && self.turn == delegate.turn && self.request.asker == delegate.title
     }
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Provenance, wire_name};
+use super::{Provenance, TurnId, wire_name};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Caller {
@@ -17,11 +17,12 @@ pub enum Caller {
 /// An agent or app that acts for the owner. Work that it delegates gets a copy, never with more rights.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct DelegatedCaller {
+    /// The agent's id, or what else the trail calls this caller, such as `app:NAME`.
     pub id: String,
     /// The display name, such as "a subagent of Mira".
     pub title: String,
-    /// The id of the top-level turn that led to this call, or `""`.
-    pub turn: String,
+    /// The id of the top-level turn that led to this call.
+    pub turn: Option<TurnId>,
     pub sees_private: bool,
     pub role: CallerRole,
     /// The token name of the remote device that the user is at. That device's surfaces take precedence.

@@ -1,5 +1,6 @@
 //! Options and results of sync, `memory forget` and importing an agent.
 
+use super::AgentId;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -122,7 +123,7 @@ pub struct Finding {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ImportedAgent {
-    pub id: String,
+    pub id: AgentId,
     pub name: String,
     pub files: usize,
     pub conversations: usize,

@@ -4,13 +4,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ActionStatus, Object, Part, Provenance, Urgency};
+use super::{ActionId, ActionStatus, Object, Part, Provenance, TurnId, Urgency};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub id: String,
     pub time: Timestamp,
-    pub turn: String,
+    pub turn: TurnId,
     #[serde(flatten)]
     pub kind: Kind,
     #[serde(default, skip_serializing_if = "Provenance::is_default")]
@@ -241,7 +241,7 @@ pub struct CallResult {
     pub private: bool,
     /// The id of the trail action to undo in order to undo this call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub action: Option<String>,
+    pub action: Option<ActionId>,
     /// This field and `reason` hold the gate's verdict, when the output is that and not the tool's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<ActionStatus>,

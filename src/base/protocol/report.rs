@@ -4,11 +4,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Provenance;
+use super::{AgentId, ConversationId, Provenance, TurnId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AgentInfo {
-    pub id: String,
+    pub id: AgentId,
     pub name: String,
     pub glyphs: String,
     /// The public key in OpenSSH format.
@@ -73,7 +73,7 @@ pub struct Hit {
     /// A copy of `path` or `conversation`, whichever is set.
     pub source: String,
     pub path: Option<String>,
-    pub conversation: Option<String>,
+    pub conversation: Option<ConversationId>,
     pub entry: Option<String>,
     pub role: Option<String>,
     pub speaker: Option<String>,
@@ -92,7 +92,7 @@ pub struct ImportedMessage {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConversationInfo {
-    pub id: String,
+    pub id: ConversationId,
     pub title: String,
     pub created: Timestamp,
     pub updated: Timestamp,
@@ -117,7 +117,7 @@ pub struct Change {
     pub time: Timestamp,
     pub author: String,
     pub summary: String,
-    pub turn: Option<String>,
+    pub turn: Option<TurnId>,
     /// The sources of the outside text that the turn had read.
     pub outside: Vec<String>,
 }

@@ -15,7 +15,7 @@ use super::follow::{Follower, PROMPT, is_command};
 use super::render::{Renderer, bubble};
 use super::{Session, screen, verdict};
 use crate::api::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions};
-use crate::base::protocol::{Entry, Kind, TurnOutcome, Urgency, is_incognito};
+use crate::base::protocol::{ConversationId, Entry, Kind, TurnOutcome, Urgency};
 use crate::base::sync::blocking;
 use crate::cli::client::Client;
 use crate::cli::output::{self, inert};
@@ -104,6 +104,10 @@ async fn show_asides(
 }
 
 impl Chat<'_> {
+    fn is_incognito(&self) -> bool {
+        ConversationId::from(&*self.conversation).is_incognito()
+    }
+
     /// Shows the agent's name and the end of the conversation, and follows its turn if one is running.
     async fn greet(&mut self) -> Result<()> {
         let agent = self.agent.describe().await?.0;
@@ -111,7 +115,7 @@ impl Chat<'_> {
         let name = style(inert(&agent.name)).bold();
         let glyphs = inert(&agent.glyphs);
         writeln!(io::stdout(), "{name} {glyphs}\n{}\n", style(help).dim())?;
-        if is_incognito(&self.conversation) {
+        if self.is_incognito() {
             output::note("Incognito: nothing is kept here, but your model's provider still reads it.\n");
         }
         let follower = Follower::new(self.client, &self.agent).await?;
@@ -119,16 +123,16 @@ impl Chat<'_> {
         let (entries, Dict(state)) = self.agent.history(&self.conversation, options).await?;
         let entries =
             entries.into_iter().filter_map(|line| serde_json::from_value::<Entry>(line.0.into()).ok());
-        let mut show = Renderer::new(self.client.output, state.conversation.clone());
+        let mut show = Renderer::new(self.client.output, state.conversation.to_string());
         for entry in
             entries.skip_while(|entry| !matches!(entry.kind, Kind::User { .. } | Kind::Thought { .. }))
         {
             recap(entry.kind, &mut show)?;
         }
-        self.conversation = state.conversation;
+        self.conversation = state.conversation.into();
         let Some(turn) = state.turn else { return Ok(()) };
         show.update(&Update::Text(state.text.unwrap_or_default()))?;
-        self.follow(follower, show, turn, state.sequence.unwrap_or_default()).await
+        self.follow(follower, show, turn.into(), state.sequence.unwrap_or_default()).await
     }
 
     async fn handle(&mut self, line: &str) -> Result<()> {
@@ -153,7 +157,7 @@ impl Chat<'_> {
     }
 
     async fn begin_anew(&mut self) -> Result<()> {
-        self.conversation = if is_incognito(&self.conversation) {
+        self.conversation = if self.is_incognito() {
             self.agent.new_incognito_conversation().await?
         } else {
             self.agent.new_conversation().await?

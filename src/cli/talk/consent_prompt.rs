@@ -60,7 +60,7 @@ impl ConsentPrompt {
     /// answer.
     pub async fn refresh(&mut self, turn: &str, can_answer: bool, show: &mut Renderer) -> bool {
         let pending = self.consent.pending().await.unwrap_or_default();
-        let mut ours = pending.into_iter().map(|request| request.0).filter(|request| request.turn == turn);
+        let mut ours = pending.into_iter().map(|request| request.0).filter(|request| &*request.turn == turn);
         if !can_answer {
             for request in ours.filter(|request| self.shown.insert(request.id.clone())) {
                 output::note(&describe(&request));

@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use zbus::Message;
 
 use crate::api::bus::{Agent1Proxy, Dict};
-use crate::base::protocol::{Entry, Kind, Progress, SUBTASK_PREFIX, TurnOutcome, from_wire_name};
+use crate::base::protocol::{ConversationId, Entry, Kind, Progress, TurnOutcome, from_wire_name};
 
 #[derive(Debug)]
 pub enum Update {
@@ -106,7 +106,7 @@ fn parse(signal: &Message) -> Option<TurnUpdate> {
         "Recorded" => {
             let (turn, sequence, conversation, Dict(entry)): (_, _, &str, Dict<Entry>) =
                 body.deserialize().ok()?;
-            is_subtask = conversation.starts_with(SUBTASK_PREFIX);
+            is_subtask = ConversationId::from(conversation).as_subtask().is_some();
             (turn, sequence, Update::Recorded(entry.kind))
         }
         "Finished" => {

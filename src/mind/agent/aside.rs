@@ -5,7 +5,7 @@ use super::turn::{Turn, TurnKind, TurnOrigin};
 use crate::action::notices::{Link, Notification};
 use crate::base::nervous::Event;
 use crate::base::protocol::{
-    Content, DelegatedCaller, Kind, Provenance, Result, Thought, TurnOutcome, Urgency, new_id,
+    Content, ConversationId, DelegatedCaller, Kind, Provenance, Result, Thought, TurnId, TurnOutcome, Urgency,
 };
 use crate::store::inbox;
 
@@ -22,14 +22,14 @@ impl Agent {
     }
 
     /// Adds entries to a conversation, whether or not a turn is running in it. A failure is only logged.
-    pub async fn add_to(&self, conversation: &str, entries: Vec<Kind>, provenance: &Provenance) {
+    pub async fn add_to(&self, conversation: &ConversationId, entries: Vec<Kind>, provenance: &Provenance) {
         if let Err(error) = self.add(conversation, entries, provenance).await {
             tracing::error!("cannot add to {conversation}: {error}");
         }
     }
 
     /// Moves a thought from the inbox to a conversation. Each step can be repeated after a crash.
-    pub async fn surface(&self, conversation: &str, thought: Thought) -> Result<()> {
+    pub async fn surface(&self, conversation: &ConversationId, thought: Thought) -> Result<()> {
         let Thought { id, source, urgency, text, is_outside, .. } = thought.clone();
         let file = conversation.to_owned();
         let wanted = id.clone();
@@ -70,7 +70,12 @@ impl Agent {
         Ok(())
     }
 
-    async fn add(&self, conversation: &str, mut entries: Vec<Kind>, provenance: &Provenance) -> Result<()> {
+    async fn add(
+        &self,
+        conversation: &ConversationId,
+        mut entries: Vec<Kind>,
+        provenance: &Provenance,
+    ) -> Result<()> {
         let _lock = self.turns.lock.lock().await;
         if let Some(running) = self.turns.in_conversation(conversation) {
             return Ok(running.append_from(provenance, entries).await?);
@@ -79,7 +84,7 @@ impl Agent {
         let origin =
             TurnOrigin::new(TurnKind::Conversation, DelegatedCaller::default(), self.path_policy(None).await);
         let record = self.records.open(conversation).await?;
-        Ok(Turn::new(self, new_id("turn"), conversation.to_owned(), record, origin)?
+        Ok(Turn::new(self, TurnId::generate(), conversation.to_owned(), record, origin)?
             .append_from(provenance, entries)
             .await?)
     }

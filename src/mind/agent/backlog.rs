@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::base::protocol::Pass;
+use crate::base::protocol::{ConversationId, Pass, TurnId};
 
 /// The backlog's size limit. Beyond it, the oldest turns are dropped unread.
 const MAX_TURNS: usize = 500;
@@ -25,13 +25,13 @@ pub struct Backlog {
     pub owners_turns: u64,
     /// The conversation that has reached `PRESSURE`. It makes the archivist due only when it first reaches
     /// it.
-    pressed: Option<String>,
+    pressed: Option<ConversationId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FinishedTurn {
-    pub conversation: String,
-    pub turn: String,
+    pub conversation: ConversationId,
+    pub turn: TurnId,
     pub time: Timestamp,
     /// The number of messages in the turn, from both the user and the agent.
     pub messages: usize,
@@ -51,7 +51,7 @@ impl Backlog {
         self.turns.drain(..self.turns.len().saturating_sub(MAX_TURNS));
     }
 
-    pub fn drop_conversations(&mut self, ids: &[String]) {
+    pub fn drop_conversations(&mut self, ids: &[ConversationId]) {
         self.turns.retain(|ended| !ids.contains(&ended.conversation));
     }
 
@@ -74,8 +74,8 @@ mod tests {
     #[test]
     fn beyond_500_turns_the_oldest_go_unread() {
         let ended = |number: usize| FinishedTurn {
-            conversation: String::new(),
-            turn: number.to_string(),
+            conversation: ConversationId::default(),
+            turn: number.to_string().into(),
             time: Timestamp::UNIX_EPOCH,
             messages: 2,
             has_reply: true,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, History};
-use crate::base::protocol::{DelegatedCaller, Entry, Hit, Result, SearchOptions};
+use crate::base::protocol::{ConversationId, DelegatedCaller, Entry, Hit, Result, SearchOptions};
 use crate::store::recall::Query;
 use crate::store::record::{self, Conversations};
 
@@ -26,7 +26,7 @@ pub struct Label {
 
 impl Agent {
     /// Creates a conversation and makes it the current one.
-    pub async fn new_conversation(&self) -> Result<String> {
+    pub async fn new_conversation(&self) -> Result<ConversationId> {
         let _lock = self.turns.enter().await?;
         self.make_current(None).await
     }
@@ -44,7 +44,7 @@ impl Agent {
     }
 
     /// Removes conversations, with their labels and backlog entries. The caller must have stopped every turn.
-    pub async fn remove_conversations(&self, ids: Vec<String>) -> Result<()> {
+    pub async fn remove_conversations(&self, ids: Vec<ConversationId>) -> Result<()> {
         self.labels.try_change(|all| all.retain(|id, _| !ids.contains(id))).await.1?;
         self.backlog.try_change(|backlog| backlog.drop_conversations(&ids)).await.1?;
         self.prompt_cache.clear();
@@ -55,7 +55,7 @@ impl Agent {
 
     /// Makes a conversation the current one and returns its id. `""` means the current one, which is created
     /// if there is none.
-    pub async fn open(&self, conversation: &str) -> Result<String> {
+    pub async fn open(&self, conversation: &str) -> Result<ConversationId> {
         let _lock = self.turns.enter().await?;
         self.make_current(self.records.find(conversation).await?).await
     }
@@ -74,7 +74,7 @@ impl Agent {
             // A turn should not find its own question, and an app must not find a running turn of the
             // owner's, which may yet become private.
             let unsettled = self.turns.that_see_private().into_iter().filter(|_| !delegate.sees_private);
-            query.except_turns = unsettled.chain([delegate.turn.clone()]).collect::<Vec<_>>().join(" ");
+            query.except_turns = unsettled.chain(delegate.turn.clone()).collect();
         }
         self.records.search(query).await
     }
@@ -107,7 +107,7 @@ impl Agent {
     }
 
     /// Makes `id` the current conversation, or a new one if `id` is `None`.
-    pub(super) async fn make_current(&self, id: Option<String>) -> Result<String> {
+    pub(super) async fn make_current(&self, id: Option<ConversationId>) -> Result<ConversationId> {
         if let Some(id) = id.clone().filter(|id| self.records.current().as_ref() == Some(id)) {
             return Ok(id);
         }

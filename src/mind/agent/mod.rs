@@ -46,7 +46,7 @@ use crate::base::identity::Seed;
 use crate::base::nervous::Event;
 use crate::base::persisted::Persisted;
 use crate::base::protocol::{
-    CallerRole, DelegatedCaller, Error, INCOGNITO, Kind, Provenance, Result, is_incognito, new_id,
+    AgentId, CallerRole, ConversationId, DelegatedCaller, Error, Kind, Provenance, Result, TurnId,
 };
 use crate::base::sync::{Locked, blocking};
 use crate::store::memfs::{MemFs, Signer};
@@ -59,14 +59,14 @@ const KEY_LEFT_OUT: &str =
 const REST_BEFORE_PACKING: Duration = Duration::from_mins(10);
 
 pub struct Agent {
-    pub id: String,
+    pub id: AgentId,
     pub memory: MemFs,
     pub records: Records,
     pub turns: RunningTurns,
     pub work_guards: WorkGuards,
     pub backlog: Persisted<Backlog>,
     /// The labels of apps' conversations, by conversation id.
-    pub labels: Persisted<BTreeMap<String, Label>>,
+    pub labels: Persisted<BTreeMap<ConversationId, Label>>,
     /// Held while an app's conversation is chosen and claimed, so that the next request sees that choice.
     pub choosing: tokio::sync::Mutex<()>,
     profile: Mutex<Profile>,
@@ -89,7 +89,7 @@ impl AgentFactory {
     fn build(&self, profile: Profile, seed: Seed) -> Result<Arc<Agent>> {
         let Self { base, recall, services } = self.clone();
         let id = profile.id.clone();
-        let dir = base.folder.profiles().join(&id);
+        let dir = base.folder.profile(&id);
         let seed = Arc::new(seed);
         let signer = Signer {
             agent: id.clone(),
@@ -128,14 +128,14 @@ impl Agent {
         self: &Arc<Self>,
         conversation: &str,
         mut message: Message,
-    ) -> Result<(String, String)> {
+    ) -> Result<(ConversationId, TurnId)> {
         tokio::join!(self.services.tools.body.refresh_quickly(), self.services.bifrost.learn_keys());
         let has_key = self.base.mask.finds(message.text.as_bytes());
         let mut entries = message.take_entries()?;
         entries.extend(has_key.then(|| Kind::Notice { text: KEY_LEFT_OUT.into() }));
         let _lock = self.turns.enter().await?;
         let conversation = match self.records.find(conversation).await? {
-            Some(id) if message.follower.is_some() || is_incognito(&id) => id,
+            Some(id) if message.follower.is_some() || id.is_incognito() => id,
             found => self.make_current(found).await?,
         };
         if message.role == CallerRole::Agent {
@@ -162,29 +162,30 @@ impl Agent {
     /// Starts a turn and spawns its task. The caller must hold the lock of `turns`.
     async fn start(
         self: &Arc<Self>,
-        conversation: String,
+        conversation: ConversationId,
         message: &Message,
         entries: Vec<Kind>,
     ) -> Result<Arc<Turn>> {
         let path_policy = self.path_policy(message.folder.clone()).await;
+        let is_incognito = conversation.is_incognito();
+        let id = if is_incognito { TurnId::generate_incognito() } else { TurnId::generate() };
         let delegate = DelegatedCaller {
-            id: self.id.clone(),
+            id: self.id.to_string(),
             title: match &message.role {
                 CallerRole::Agent => self.profile().name,
                 other => format!("{} (for {})", self.profile().name, other.title()),
             },
-            turn: new_id(if is_incognito(&conversation) { INCOGNITO } else { "turn" }),
+            turn: Some(id.clone()),
             sees_private: message.role == CallerRole::Agent,
             role: message.role.clone(),
             remote_device: message.remote_device.clone(),
             provenance: Provenance::default(),
         };
-        let id = delegate.turn.clone();
         let entries = [vec![self.now(&path_policy)], entries].concat();
-        let kind = if is_incognito(&conversation) { TurnKind::Incognito } else { TurnKind::Conversation };
+        let kind = if is_incognito { TurnKind::Incognito } else { TurnKind::Conversation };
         let mut origin = TurnOrigin::new(kind, delegate, path_policy);
         // An incognito turn gets no tools, since every tool call is written to the trail.
-        origin.max_rounds = if is_incognito(&conversation) { Some(0) } else { message.max_rounds };
+        origin.max_rounds = if is_incognito { Some(0) } else { message.max_rounds };
         let turn = self.begin(id, conversation, origin, entries, message.follower.clone()).await?;
         turn.permit.locked().clone_from(&message.permit);
         let mut running = Box::pin(turn::run(self.clone(), turn.clone()));
@@ -202,8 +203,8 @@ impl Agent {
     /// Creates and registers a turn. The caller must hold the lock of `turns`, and must then run the turn.
     async fn begin(
         &self,
-        id: String,
-        conversation: String,
+        id: TurnId,
+        conversation: ConversationId,
         origin: TurnOrigin,
         entries: Vec<Kind>,
         follower: Option<Follower>,
@@ -221,16 +222,16 @@ impl Agent {
 
     async fn begin_subtask(
         &self,
-        conversation: String,
+        conversation: ConversationId,
         origin: TurnOrigin,
         entries: Vec<Kind>,
     ) -> Result<Arc<Turn>> {
         let _lock = self.turns.enter().await?;
-        self.begin(new_id("turn"), conversation, origin, entries, None).await
+        self.begin(TurnId::generate(), conversation, origin, entries, None).await
     }
 
     /// Sends `follower` all events of a conversation's running turn, from its start. Returns the turn's id.
-    pub async fn follow(&self, conversation: &str, follower: Follower) -> Result<Option<String>> {
+    pub async fn follow(&self, conversation: &ConversationId, follower: Follower) -> Result<Option<TurnId>> {
         let _lock = self.turns.enter().await?;
         let Some(turn) = self.turns.in_conversation(conversation) else { return Ok(None) };
         turn.follow(follower).await?;

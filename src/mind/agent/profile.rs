@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::disk::{self, At};
-use crate::base::protocol::{AgentSettings, Bandwidth, Error, Object, Result};
+use crate::base::protocol::{AgentId, AgentSettings, Bandwidth, Error, Object, Result};
 use crate::base::text;
 
 const MAX_NAME_LENGTH: usize = 64;
@@ -20,7 +20,7 @@ const MAX_FIELD_DEPTH: usize = 32;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Profile {
-    pub id: String,
+    pub id: AgentId,
     pub name: String,
     pub created_at: Timestamp,
     #[serde(default)]
@@ -62,7 +62,7 @@ impl Default for LlmConfig {
 impl Profile {
     pub fn new(name: &str, now: Timestamp) -> Result<Self> {
         Ok(Self {
-            id: format!("agent-{}", uuid::Uuid::new_v4()),
+            id: AgentId::generate(),
             name: valid_name(name)?,
             created_at: now,
             llm_config: LlmConfig::default(),

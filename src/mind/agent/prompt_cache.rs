@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::prompt::MemoryListing;
-use crate::base::protocol::Result;
+use crate::base::protocol::{ConversationId, Result};
 use crate::base::sync::Locked;
 use crate::mind::sensorium::ReadSet;
 use crate::store::memfs::Store;
@@ -20,7 +20,7 @@ pub struct PromptCache {
 
 /// What a conversation knew of memory at the end of its last turn, and memory's revisions at that time.
 pub struct MemorySnapshot {
-    pub conversation: String,
+    pub conversation: ConversationId,
     pub revisions: Revisions,
     pub listing: MemoryListing,
     pub read_set: ReadSet,
@@ -31,8 +31,8 @@ impl PromptCache {
         *self.snapshot.locked() = Some(snapshot);
     }
 
-    pub fn take_snapshot(&self, conversation: &str) -> Option<MemorySnapshot> {
-        self.snapshot.locked().take_if(|snapshot| snapshot.conversation == conversation)
+    pub fn take_snapshot(&self, conversation: &ConversationId) -> Option<MemorySnapshot> {
+        self.snapshot.locked().take_if(|snapshot| snapshot.conversation == *conversation)
     }
 
     /// Returns the memory listing. It is rebuilt only when memory has changed, since that visits every file.

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::base::Base;
-use crate::base::protocol::{ConversationInfo, Entry, Error, Hit, ImportedMessage, Kind, Result};
+use crate::base::protocol::{
+    ConversationId, ConversationInfo, Entry, Error, Hit, ImportedMessage, Kind, Result, TurnId,
+};
 use crate::base::sync::blocking;
 use crate::store::memfs::MemFs;
 use crate::store::recall::{Corpus, Query, Recall};
@@ -19,11 +21,11 @@ pub struct Records {
 impl Records {
     /// Blocks on disk I/O.
     pub(super) fn load(base: Base, memory: MemFs, recall: Arc<Recall>) -> Result<Self> {
-        let conversations = Arc::new(Conversations::open(&base.folder.profiles().join(memory.agent()))?);
+        let conversations = Arc::new(Conversations::open(&base.folder.profile(memory.agent()))?);
         Ok(Self { conversations, memory, recall, base })
     }
 
-    pub fn current(&self) -> Option<String> {
+    pub fn current(&self) -> Option<ConversationId> {
         self.conversations.current()
     }
 
@@ -33,33 +35,37 @@ impl Records {
     }
 
     /// Returns the ids of all conversations, including empty ones, oldest first.
-    pub async fn ids(&self) -> Result<Vec<String>> {
+    pub async fn ids(&self) -> Result<Vec<ConversationId>> {
         self.with(|all| Ok(all.ids()?)).await
     }
 
     /// Whether the agent has a conversation with exactly this id. An abbreviated id does not match.
-    pub async fn contains(&self, id: &str) -> bool {
-        id.starts_with("conv-") && self.find(id).await.is_ok_and(|found| found.as_deref() == Some(id))
+    pub async fn contains(&self, id: &ConversationId) -> bool {
+        id.is_ordinary() && self.find(id).await.is_ok_and(|found| found.as_ref() == Some(id))
     }
 
-    pub async fn describe(&self, id: &str) -> Result<ConversationInfo> {
+    pub async fn describe(&self, id: &ConversationId) -> Result<ConversationInfo> {
         let id = id.to_owned();
         self.with(move |all| Ok(all.describe_any(id)?)).await
     }
 
     /// Creates a conversation without making it the current one.
-    pub async fn create(&self) -> Result<String> {
+    pub async fn create(&self) -> Result<ConversationId> {
         self.with(|all| Ok(all.create()?)).await
     }
 
     /// Creates an incognito conversation, which never becomes the current one and ends when `client` leaves.
-    pub fn create_incognito(&self, client: &str) -> Result<String> {
+    pub fn create_incognito(&self, client: &str) -> Result<ConversationId> {
         Ok(self.conversations.create_incognito(client)?)
     }
 
     /// Returns the ids of the subtasks that this agent has run for `conversation`, given that conversation's
     /// entries.
-    pub async fn subtasks_of(&self, conversation: &str, entries: Vec<Entry>) -> Result<Vec<String>> {
+    pub async fn subtasks_of(
+        &self,
+        conversation: &ConversationId,
+        entries: Vec<Entry>,
+    ) -> Result<Vec<ConversationId>> {
         let conversation = conversation.to_owned();
         self.with(move |all| Ok(all.subtasks_of(&conversation, &entries)?)).await
     }
@@ -68,7 +74,7 @@ impl Records {
         self.with(|all| Ok(all.ids()?.iter().map(|id| all.path(id)).collect())).await
     }
 
-    pub async fn find(&self, wanted: &str) -> Result<Option<String>> {
+    pub async fn find(&self, wanted: &str) -> Result<Option<ConversationId>> {
         let wanted = wanted.to_owned();
         self.with(move |all| all.find(&wanted)).await
     }
@@ -91,10 +97,10 @@ impl Records {
     /// Returns the last `count` entries of each of the `most` most recently changed conversations in `ids`.
     pub async fn latest_of(
         &self,
-        mut ids: Vec<String>,
+        mut ids: Vec<ConversationId>,
         most: usize,
         count: usize,
-    ) -> Result<Vec<(String, Vec<Entry>)>> {
+    ) -> Result<Vec<(ConversationId, Vec<Entry>)>> {
         self.with(move |all| {
             ids.sort_by_cached_key(|id| {
                 std::cmp::Reverse(all.path(id).metadata().and_then(|file| file.modified()).ok())
@@ -114,14 +120,14 @@ impl Records {
     }
 
     /// Returns a conversation's entries from the start of `turn` onwards.
-    pub async fn entries_since(&self, conversation: &str, turn: &str) -> Result<Vec<Entry>> {
+    pub async fn entries_since(&self, conversation: &ConversationId, turn: &TurnId) -> Result<Vec<Entry>> {
         self.upgrade().await?;
         let conversation = conversation.to_owned();
         let turn = turn.to_owned();
         self.with(move |all| Ok(all.since_turn(&conversation, &turn)?)).await
     }
 
-    pub(super) async fn open(&self, conversation: &str) -> Result<Record> {
+    pub(super) async fn open(&self, conversation: &ConversationId) -> Result<Record> {
         self.upgrade().await?;
         Ok(Record::open(
             self.conversations.path(conversation),
@@ -152,7 +158,7 @@ impl Records {
     }
 
     /// Imports messages as a new conversation and returns its id. The current conversation does not change.
-    pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<String> {
+    pub async fn import(&self, messages: Vec<ImportedMessage>) -> Result<ConversationId> {
         let now = self.base.clock.now().timestamp();
         let mask = self.base.mask.clone();
         let entry = |ImportedMessage { role, content: text, name, time }| match role.as_str() {
@@ -176,7 +182,7 @@ impl Records {
         Ok(self.with(search).await?.into_iter().map(masked).collect())
     }
 
-    pub(super) async fn remove(&self, ids: Vec<String>) -> Result<()> {
+    pub(super) async fn remove(&self, ids: Vec<ConversationId>) -> Result<()> {
         let recall = self.recall.clone();
         self.with(move |all| {
             recall.clear()?;

@@ -11,7 +11,7 @@ use super::{Agent, AgentFactory};
 use crate::base::folder::Folder;
 use crate::base::identity::Seed;
 use crate::base::nervous::Event;
-use crate::base::protocol::{AgentInfo, AgentSettings, Error, Result};
+use crate::base::protocol::{AgentId, AgentInfo, AgentSettings, ConversationId, Error, Result};
 use crate::base::sync::{Locked, blocking};
 use crate::base::{disk, text};
 use crate::store::memfs::{Manifest, RepoKind, Store};
@@ -33,7 +33,7 @@ struct Members {
     all: Vec<Arc<Agent>>,
     default: Arc<Agent>,
     /// The creation time and id of each agent deleted since the service started.
-    gone: Vec<(Timestamp, String)>,
+    gone: Vec<(Timestamp, AgentId)>,
 }
 
 impl AgentLookup for AgentRegistry {
@@ -61,7 +61,7 @@ impl AgentRegistry {
         let default = match (disk::read_text(&factory.base.folder.state(DEFAULT_FILE))?, all.first()) {
             (Some(id), _) => all
                 .iter()
-                .find(|agent| agent.id == id.trim())
+                .find(|agent| &*agent.id == id.trim())
                 .cloned()
                 .ok_or_else(|| missing_default(&factory.base.folder, id.trim(), &faults))?,
             (None, Some(oldest)) => oldest.clone(),
@@ -85,7 +85,7 @@ impl AgentRegistry {
 
     /// Returns all agent ids, oldest first. Agents deleted since the service started are included, because a
     /// client may delete agents while it pages through the list.
-    pub fn ids_ever(&self) -> Vec<String> {
+    pub fn ids_ever(&self) -> Vec<AgentId> {
         let members = self.members.locked();
         let living = members.all.iter().map(|agent| (agent.profile().created_at, agent.id.clone()));
         let mut all: Vec<_> = living.chain(members.gone.clone()).collect();
@@ -103,7 +103,7 @@ impl AgentRegistry {
             return Ok(self.default_agent());
         }
         let all = self.all();
-        let found = all.iter().find(|agent| agent.id == wanted || has_name(agent, wanted));
+        let found = all.iter().find(|agent| &*agent.id == wanted || has_name(agent, wanted));
         found.cloned().ok_or_else(|| {
             let names = text::list(all.iter().map(|agent| agent.profile().name));
             Error::NotFound(format!("there is no agent {wanted:?}, only {names}"))
@@ -111,7 +111,7 @@ impl AgentRegistry {
     }
 
     /// Returns the agent that owns the conversation `id`.
-    pub async fn with_conversation(&self, id: &str) -> Result<Arc<Agent>> {
+    pub async fn with_conversation(&self, id: &ConversationId) -> Result<Arc<Agent>> {
         for agent in self.all() {
             if agent.records.contains(id).await {
                 return Ok(agent);
@@ -154,17 +154,17 @@ impl AgentRegistry {
     pub async fn register<T: Send + 'static>(
         &self,
         mut profile: Profile,
-        replaces: Option<&str>,
+        replaces: Option<&AgentId>,
         populate: impl FnOnce(&Profile) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let _changing = self.changing.lock().await;
         let factory = self.factory.clone();
-        let dir = factory.base.folder.profiles().join(&profile.id);
+        let dir = factory.base.folder.profile(&profile.id);
         if dir.join("agent.json").exists() {
             return Err(Error::Conflict(format!("{} is on this device already", profile.name)));
         }
         let is_taken =
-            |name: &str| self.all().iter().any(|other| Some(&*other.id) != replaces && has_name(other, name));
+            |name: &str| self.all().iter().any(|other| Some(&other.id) != replaces && has_name(other, name));
         let mut names = (2..u32::MAX).map(|number| format!("{} {number}", text::headline(&profile.name, 56)));
         if is_taken(&profile.name) {
             profile.name = names.find(|name| !is_taken(name)).unwrap_or_default();
@@ -178,7 +178,7 @@ impl AgentRegistry {
     }
 
     /// Returns the default agent's id if that agent is unchanged since the first start created it.
-    pub async fn unused(&self) -> Option<String> {
+    pub async fn unused(&self) -> Option<AgentId> {
         let agent = self.default_agent();
         let schedules = self.factory.base.folder.schedules(&agent.id);
         let is_blank = move |store: &mut Store| {
@@ -202,7 +202,7 @@ impl AgentRegistry {
     pub async fn configure(&self, agent: &Agent, settings: AgentSettings) -> Result<()> {
         let _changing = self.changing.lock().await;
         let profile = self.profile_with(agent, settings)?;
-        let dir = self.factory.base.folder.profiles().join(&agent.id);
+        let dir = self.factory.base.folder.profile(&agent.id);
         let manifest = Manifest { id: profile.id.clone(), name: profile.name.clone() };
         if manifest.name != agent.profile().name {
             let rename = move |store: &mut Store| store.repo(RepoKind::Main).renew_manifest(&manifest);
@@ -221,7 +221,7 @@ impl AgentRegistry {
     async fn save_default(&self, agent: Arc<Agent>) -> Result<()> {
         let file = self.factory.base.folder.state(DEFAULT_FILE);
         let id = agent.id.clone();
-        blocking(move || disk::replace(&file, id + "\n")).await?;
+        blocking(move || disk::replace(&file, format!("{id}\n"))).await?;
         self.members.locked().default = agent;
         self.factory.base.event_bus.publish(&Event::Agents);
         Ok(())
@@ -255,7 +255,7 @@ impl AgentRegistry {
     }
 
     /// Restores a deleted agent by id or name, and returns its id.
-    pub async fn restore(&self, wanted: &str) -> Result<String> {
+    pub async fn restore(&self, wanted: &str) -> Result<AgentId> {
         let folder = self.factory.base.folder.clone();
         let wanted = wanted.to_owned();
         let (dir, profile) = blocking(move || find_in_trash(&folder, &wanted)).await?;
@@ -301,7 +301,7 @@ fn find_in_trash(folder: &Folder, wanted: &str) -> Result<(PathBuf, Profile)> {
     let (all, faults): (Vec<_>, Vec<_>) = dirs.filter_map(read).partition(std::io::Result::is_ok);
     let all: Vec<_> = all.into_iter().flatten().collect();
     let fits = |profile: &Profile| {
-        profile.id == wanted || profile.name.to_lowercase() == wanted.trim().to_lowercase()
+        &*profile.id == wanted || profile.name.to_lowercase() == wanted.trim().to_lowercase()
     };
     let found =
         all.iter().rfind(|(profile, _)| fits(profile)).map(|(profile, dir)| (dir.clone(), profile.clone()));
@@ -335,7 +335,7 @@ fn create_agent(factory: &AgentFactory, profile: &Profile) -> Result<Arc<Agent>>
     agent.memory.with_blocking(|store| store.revisions())?;
     // There are no records yet, so this only writes the format marker.
     agent.records.conversations.upgrade(|| Ok(false), || Ok(()))?;
-    profile.save(&factory.base.folder.profiles().join(&profile.id))?;
+    profile.save(&factory.base.folder.profile(&profile.id))?;
     tracing::info!("created the agent {} {}", profile.id, agent.seed.glyphs());
     Ok(agent)
 }

@@ -8,12 +8,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::turn::Turn;
-use crate::base::protocol::{Error, Kind, Result};
+use crate::base::protocol::{ConversationId, Error, Kind, Result, TurnId};
 use crate::base::sync::Locked;
 
 #[derive(Default)]
 pub struct RunningTurns {
-    by_conversation: Mutex<BTreeMap<String, Arc<Turn>>>,
+    by_conversation: Mutex<BTreeMap<ConversationId, Arc<Turn>>>,
     /// Held while a turn starts, is joined or ends, so that no message is lost to a race between these.
     pub(super) lock: tokio::sync::Mutex<()>,
     pub(super) retired: CancellationToken,
@@ -23,7 +23,7 @@ pub struct RunningTurns {
 
 impl RunningTurns {
     /// Returns the id of each running turn, by conversation id.
-    pub fn ids(&self) -> BTreeMap<String, String> {
+    pub fn ids(&self) -> BTreeMap<ConversationId, TurnId> {
         let all = self.by_conversation.locked();
         all.iter().map(|(conversation, turn)| (conversation.clone(), turn.id.clone())).collect()
     }
@@ -34,12 +34,12 @@ impl RunningTurns {
 
     /// Tells the agent that the user has raised a hand. The agent reads that at its next step, and decides
     /// whether to pause.
-    pub async fn raise_hand(&self, turn: &str) -> Result<()> {
+    pub async fn raise_hand(&self, turn: &TurnId) -> Result<()> {
         let _lock = self.lock.lock().await;
         Ok(self.find(turn)?.append(vec![Kind::RaisedHand]).await?)
     }
 
-    pub fn stop(&self, turn: &str) -> Result<()> {
+    pub fn stop(&self, turn: &TurnId) -> Result<()> {
         self.find(turn).map(|turn| turn.stop.cancel())
     }
 
@@ -74,18 +74,18 @@ impl RunningTurns {
         self.by_conversation.locked().remove(&turn.conversation).is_some()
     }
 
-    pub(super) fn in_conversation(&self, conversation: &str) -> Option<Arc<Turn>> {
+    pub(super) fn in_conversation(&self, conversation: &ConversationId) -> Option<Arc<Turn>> {
         self.by_conversation.locked().get(conversation).cloned()
     }
 
     /// Returns the ids of the turns that may yet read private memory.
-    pub(super) fn that_see_private(&self) -> Vec<String> {
+    pub(super) fn that_see_private(&self) -> Vec<TurnId> {
         let all = self.by_conversation.locked();
         all.values().filter(|turn| turn.sees_private()).map(|turn| turn.id.clone()).collect()
     }
 
-    fn find(&self, id: &str) -> Result<Arc<Turn>> {
-        let found = self.by_conversation.locked().values().find(|turn| turn.id == id).cloned();
-        found.ok_or_else(|| Error::NotFound(format!("no turn {id:?} is running")))
+    fn find(&self, id: &TurnId) -> Result<Arc<Turn>> {
+        let found = self.by_conversation.locked().values().find(|turn| turn.id == *id).cloned();
+        found.ok_or_else(|| Error::NotFound(format!("no turn {:?} is running", &**id)))
     }
 }

@@ -138,11 +138,7 @@ impl SynthesisInput {
 
     /// Returns the author of the synthesis's commit.
     pub fn author(&self, name: &str) -> Author {
-        Author::Agent {
-            name: name.to_owned(),
-            turn: String::new(),
-            outside: self.provenance.sources().to_vec(),
-        }
+        Author::Agent { name: name.to_owned(), turn: None, outside: self.provenance.sources().to_vec() }
     }
 
     /// Saves the synthesis. The syntheses that it folds are moved, not deleted, since the fold may be a poor

@@ -23,7 +23,7 @@ use crate::action::schedule::{Due, Handover, Schedules, Task};
 use crate::base::Base;
 use crate::base::nervous::{self, Event};
 use crate::base::persisted::Persisted;
-use crate::base::protocol::{Pass, PassInfo, Urgency};
+use crate::base::protocol::{AgentId, Pass, PassInfo, Urgency};
 use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
 use crate::device::body::Body;
@@ -39,9 +39,9 @@ pub struct Consciousness {
     schedules: Arc<Schedules>,
     registry: Arc<AgentRegistry>,
     /// The state of each agent's passes, by agent id.
-    progress: Persisted<BTreeMap<String, Progress>>,
+    progress: Persisted<BTreeMap<AgentId, Progress>>,
     /// The agent id and the pass of the run in progress.
-    running: Mutex<Option<(String, Pass)>>,
+    running: Mutex<Option<(AgentId, Pass)>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -142,7 +142,7 @@ impl Consciousness {
         self.progress.scrub(scrub).await
     }
 
-    pub fn running(&self, agent: &str) -> Option<Pass> {
+    pub fn running(&self, agent: &AgentId) -> Option<Pass> {
         self.running.locked().as_ref().filter(|(id, _)| id == agent).map(|(_, pass)| *pass)
     }
 
@@ -263,7 +263,7 @@ impl Consciousness {
     async fn drop_cancelled_beats(&self) {
         let agents = self.registry.all();
         let now = self.base.clock.now().timestamp();
-        let tidy = |all: &mut BTreeMap<String, Progress>| {
+        let tidy = |all: &mut BTreeMap<AgentId, Progress>| {
             all.retain(|id, _| agents.iter().any(|agent| agent.id == *id));
             for beats in all.values_mut().map(|own| &mut own.beats) {
                 beats

@@ -9,7 +9,7 @@ use super::heartbeat::QueuedHeartbeat;
 use super::{Consciousness, Progress, archivist, review, transcript};
 use crate::action::notices::{Link, Notification};
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{Error, Pass, Result, TurnOutcome, wire_name};
+use crate::base::protocol::{ConversationId, Error, Pass, Result, TurnOutcome, wire_name};
 use crate::base::sync::{Locked, blocking};
 use crate::base::{disk, text};
 use crate::mind::agent::{Agent, FinishedTurn, PassInput, RunSummary};
@@ -227,7 +227,7 @@ impl<'a> Run<'a> {
         if summary.outcome == TurnOutcome::Failed && !beat.by_subconscious && !self.has_acted(summary) {
             let text =
                 format!("{}\n{}", text::headline(&beat.text, 200), text::headline(&summary.detail, 200));
-            let link = Link { agent: self.agent.id.clone(), conversation: String::new() };
+            let link = Link { agent: self.agent.id.clone(), conversation: ConversationId::default() };
             let notification =
                 Notification { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
             let _ = self.mind.notices.tell(notification).await;

@@ -15,7 +15,7 @@ use super::{Continuity, agent_file};
 use crate::action::schedule::{HELD, Job, Task};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
-use crate::base::protocol::{AgentSettings, Error, Result};
+use crate::base::protocol::{AgentId, AgentSettings, ConversationId, Error, Result};
 use crate::base::sync::blocking;
 use crate::base::text;
 use crate::mind::agent::{Agent, Profile};
@@ -57,8 +57,8 @@ impl Continuity {
     }
 }
 
-fn write(archive: &mut Writer, folder: &Folder, id: &str) -> Result<()> {
-    let profile = folder.profiles().join(id);
+fn write(archive: &mut Writer, folder: &Folder, id: &AgentId) -> Result<()> {
+    let profile = folder.profile(id);
     add(archive, HEAD[0].as_ref(), FORMAT.as_bytes(), SystemTime::now())?;
     add_file(archive, &profile, &profile.join(HEAD[1]))?;
     add_file(archive, &folder.agent(id), &folder.agent(id).join(HEAD[2]))?;
@@ -120,7 +120,7 @@ struct Entry {
 }
 
 /// Stages the agent in an archive. If its id is in `taken`, it becomes a copy with a new id and a new seed.
-pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[String]) -> Result<StagedAgent> {
+pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[AgentId]) -> Result<StagedAgent> {
     let mut archive = tar::Archive::new(GzDecoder::new(file).take(MAX_BYTES));
     let mut entries = archive.entries().map_err(damaged)?.filter_map(|entry| read_entry(entry).transpose());
     let mut next = |name: &str| match entries.next().transpose().map_err(damaged)? {
@@ -180,7 +180,7 @@ fn unpack(staged: &mut StagedAgent, Entry { name, content, modified }: &Entry) -
     let mut file = match name.split('/').collect::<Vec<_>>()[..] {
         [name] if BESIDE_PROFILE.contains(&name) => staged.profile_dir().join(name),
         ["conversations", name] if disk::is_visible_with(name.as_ref(), "jsonl") => {
-            if name.starts_with("conv-") {
+            if ConversationId::from(&*name).is_ordinary() {
                 staged.account.conversations += 1;
                 staged.account.messages += count_messages(content);
             }
@@ -206,7 +206,7 @@ fn unpack(staged: &mut StagedAgent, Entry { name, content, modified }: &Entry) -
 /// Counts a record's messages in the way that an agent file would.
 fn count_messages(record: &[u8]) -> usize {
     let entries = record.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-    agent_file::messages_of(&entries.collect::<Vec<_>>(), "").len()
+    agent_file::messages_of(&entries.collect::<Vec<_>>(), &ConversationId::default()).len()
 }
 
 /// Makes a copied agent distinct from the original. A conversation id must identify a single agent, and so
@@ -217,16 +217,16 @@ fn make_distinct(staged: &mut StagedAgent) -> Result<()> {
     let mut files = disk::children(&dir.join("conversations"))?;
     files.retain(|file| disk::is_visible_with(file, "jsonl"));
     for file in files {
-        let old = file.file_stem().unwrap_or_default().to_string_lossy();
-        let new = crate::base::protocol::new_id("conv");
-        if old.starts_with("conv-") {
+        let old = ConversationId::from(&*file.file_stem().unwrap_or_default().to_string_lossy());
+        let new = ConversationId::generate();
+        if old.is_ordinary() {
             fs::rename(&file, file.with_file_name(format!("{new}.jsonl"))).at(&file)?;
             let blobs = file.with_extension("blobs");
             disk::optional(fs::rename(&blobs, file.with_file_name(format!("{new}.blobs")))).at(&blobs)?;
             disk::sync_parent(&file)?;
         }
-        if old == current.trim() {
-            disk::replace(&dir.join("current-conversation"), new + "\n")?;
+        if &*old == current.trim() {
+            disk::replace(&dir.join("current-conversation"), format!("{new}\n"))?;
         }
     }
     for stale in &BESIDE_PROFILE[..2] {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Continuity, remote};
 use crate::action::notices::{Link, Notification};
 use crate::base::nervous::{self, Event};
-use crate::base::protocol::{Dependency, Error, Health, SyncOptions};
+use crate::base::protocol::{ConversationId, Dependency, Error, Health, SyncOptions};
 use crate::base::sync::Locked;
 use crate::device::plexus::key;
 use crate::mind::agent::Agent;
@@ -61,7 +61,7 @@ impl Continuity {
         };
         tracing::warn!("{} is not synced: {text}", agent.id);
         if !matches!(result, Err(Error::Failed(_))) {
-            let link = Link { agent: agent.id.clone(), conversation: String::new() };
+            let link = Link { agent: agent.id.clone(), conversation: ConversationId::default() };
             let title = format!("The memory of {} is not synced", agent.profile().name);
             let notification = Notification { id: format!("sync/{}", agent.id), title, text, link };
             let _ = self.notices.tell(notification).await;

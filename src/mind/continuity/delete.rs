@@ -9,10 +9,9 @@ use serde_json::{Value, json};
 use super::{Continuity, forget};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
-use crate::base::protocol::{Entry, Error, Kind, Pass, Result};
+use crate::base::protocol::{ConversationId, Entry, Error, Kind, Pass, Result};
 use crate::base::sync::blocking;
 use crate::mind::agent::Agent;
-use crate::store::record::Conversations;
 
 /// The shortest id suffix that is accepted. A shorter one may be a typo that happens to match.
 const MIN_ID_LENGTH: usize = 6;
@@ -20,7 +19,7 @@ const MIN_ID_LENGTH: usize = 6;
 impl Continuity {
     /// Deletes a conversation and returns its full id. The record is removed last, so that an interrupted
     /// delete can be run again.
-    pub async fn delete_conversation(&self, agent: &Agent, wanted: &str) -> Result<String> {
+    pub async fn delete_conversation(&self, agent: &Agent, wanted: &str) -> Result<ConversationId> {
         let unnamed = || Error::InvalidArgument("name the conversation to delete".into());
         let named = Some(wanted.trim()).filter(|name| !name.is_empty()).ok_or_else(unnamed)?;
         if named.len() < MIN_ID_LENGTH {
@@ -42,7 +41,7 @@ impl Continuity {
             }
             // The passes' records quote this conversation, among others.
             subtasks
-                .extend(Pass::ALL.map(Conversations::of_pass).into_iter().filter(|_| other.id == agent.id));
+                .extend(Pass::ALL.map(ConversationId::of_pass).into_iter().filter(|_| other.id == agent.id));
             doomed.push((other, subtasks));
         }
         self.notices.withdraw_messages(&id).await?;
@@ -67,7 +66,7 @@ impl Continuity {
 /// Removes the arguments and reasons of these turns' actions from the trail. The trail keeps that each action
 /// happened, and how to undo it.
 fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
-    let turns: HashSet<_> = entries.iter().map(|entry| entry.turn.as_str()).collect();
+    let turns: HashSet<_> = entries.iter().map(|entry| &*entry.turn).collect();
     rewrite_lines(&folder.state("trail.jsonl"), |line| {
         let mut stage = serde_json::from_slice::<Value>(line).unwrap_or_default();
         let is_of_it = stage["turn"].as_str().is_some_and(|turn| turns.contains(turn));

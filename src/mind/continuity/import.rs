@@ -7,7 +7,7 @@ use super::agent_file::ImportOptions;
 use super::remote::{self, Remote, SHARED};
 use super::staging::{StagedAgent, StagingArea};
 use super::{Continuity, agent_file, archive};
-use crate::base::protocol::{Error, ImportedAgent, Result};
+use crate::base::protocol::{AgentId, Error, ImportedAgent, Result};
 use crate::base::sync::blocking;
 use crate::mind::agent::Label;
 use crate::store::memfs::{self, Manifest, RepoKind};
@@ -106,14 +106,14 @@ impl Continuity {
         let unused = self.registry.unused().await;
         let arrived = self
             .registry
-            .register(staged.profile.clone(), unused.as_deref(), |profile| staged.move_into_place(profile))
+            .register(staged.profile.clone(), unused.as_ref(), |profile| staged.move_into_place(profile))
             .await?;
         self.replace_unused(&arrived.id).await.map(|()| arrived)
     }
 
     /// Replaces an unused default agent with `arrived`. This is an import's last step, which an interruption
     /// may have left undone.
-    pub async fn replace_unused(&self, arrived: &str) -> Result<()> {
+    pub async fn replace_unused(&self, arrived: &AgentId) -> Result<()> {
         if let Some(unused) = self.registry.unused().await.filter(|unused| unused != arrived) {
             self.registry.make_default(arrived).await?;
             self.registry.delete(&unused).await?;

@@ -24,6 +24,7 @@ pub use sync::MAY_REMAIN;
 use crate::action::Trail;
 use crate::action::notices::Notices;
 use crate::base::Base;
+use crate::base::protocol::AgentId;
 use crate::device::body::Body;
 use crate::mind::agent::AgentRegistry;
 use crate::mind::consciousness::Consciousness;
@@ -40,7 +41,7 @@ pub struct Continuity {
     /// Held by each operation. They read or rewrite whole histories, so only one runs at a time.
     busy: tokio::sync::Mutex<()>,
     /// Why each agent's last sync did not complete, by agent id.
-    troubles: Mutex<BTreeMap<String, String>>,
+    troubles: Mutex<BTreeMap<AgentId, String>>,
 }
 
 impl Continuity {

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use crate::base::folder::Folder;
 use crate::base::identity::Seed;
-use crate::base::protocol::{Error, ImportedAgent, Kind, Result};
+use crate::base::protocol::{ConversationId, Error, ImportedAgent, Kind, Result};
 use crate::base::text;
 use crate::base::{Base, disk};
 use crate::mind::agent::Profile;
@@ -70,7 +70,7 @@ impl StagedAgent {
     /// Stages an empty agent. Its seed is made from `secret`, or generated if that is `None`.
     pub fn new(staging: &Arc<StagingArea>, profile: Profile, secret: Option<[u8; 32]>) -> Result<Self> {
         let (StagingArea { base, stage }, id) = (&**staging, &profile.id);
-        if !is_valid_id(id) {
+        if !id.is_valid() {
             return Err(Error::InvalidArgument(format!(
                 "{:?} cannot be an agent's id",
                 text::headline(id, 80)
@@ -82,7 +82,7 @@ impl StagedAgent {
         let signer = Signer { agent: id.clone(), seed, clock: base.clock.clone(), mask: base.mask.clone() };
         Ok(Self {
             store: Store::open(&RepoKind::ALL.map(|repo_kind| repo_kind.dir(stage, id)), &signer)?,
-            conversations: Conversations::open(&stage.profiles().join(id))?,
+            conversations: Conversations::open(&stage.profile(id))?,
             account: ImportedAgent::default(),
             staging: staging.clone(),
             written: Vec::new(),
@@ -132,7 +132,7 @@ impl StagedAgent {
     }
 
     /// Adds a conversation, makes it the current one and returns its id.
-    pub fn add_conversation(&mut self, said: Vec<(Option<Timestamp>, Kind)>) -> Result<String> {
+    pub fn add_conversation(&mut self, said: Vec<(Option<Timestamp>, Kind)>) -> Result<ConversationId> {
         let id = self.conversations.import(said, self.now(), &self.staging.base.mask)?;
         self.conversations.make_current(&id)?;
         self.account.conversations += 1;
@@ -144,7 +144,7 @@ impl StagedAgent {
     }
 
     pub fn profile_dir(&self) -> PathBuf {
-        self.staging.stage.profiles().join(&self.profile.id)
+        self.staging.stage.profile(&self.profile.id)
     }
 
     pub fn schedules_dir(&self) -> PathBuf {
@@ -165,10 +165,4 @@ impl StagedAgent {
         }
         Ok(account)
     }
-}
-
-/// Whether `id` is safe as an agent's id, which is used in folder names and in a D-Bus object path.
-pub fn is_valid_id(id: &str) -> bool {
-    (1..=80).contains(&id.len())
-        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }

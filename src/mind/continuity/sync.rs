@@ -8,7 +8,8 @@ use super::remote::{self, Remote, SHARED};
 use super::{Continuity, forget};
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{
-    Conflict, Error, Result, SyncOptions, Synced, Thought, UnknownSigner, Urgency, new_id, short_id,
+    Conflict, ConversationId, Error, Result, SyncOptions, Synced, Thought, UnknownSigner, Urgency, new_id,
+    short_id,
 };
 use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
@@ -184,7 +185,7 @@ impl Exchange<'_> {
             is_outside: false,
         };
         self.agent.memory.with(move |store| inbox::post(store, &thought, &inbox::service("sync"))).await?;
-        let link = Link { agent: self.agent.id.clone(), conversation: String::new() };
+        let link = Link { agent: self.agent.id.clone(), conversation: ConversationId::default() };
         Ok(self
             .home
             .notices

@@ -14,8 +14,8 @@ use crate::action::surfaces::Surfaces;
 use crate::action::{Action, Attempt, Call, Dispatcher, Inverse, Operation, Request, Until};
 use crate::base::Base;
 use crate::base::protocol::{
-    self, ActionOutcome, ActionStatus, Caller, Content, DelegatedCaller, Effect, Hit, Part, Provenance,
-    Refusal, SearchOptions, wire_name,
+    self, ActionId, ActionOutcome, ActionStatus, Caller, Content, DelegatedCaller, Effect, Hit, Part,
+    Provenance, Refusal, SearchOptions, TurnId, wire_name,
 };
 use crate::base::sync::Locked;
 use crate::base::text;
@@ -77,7 +77,7 @@ pub trait TurnHandle: Send + Sync {
     fn may_send_private(&self) -> BoxFuture<'_, bool>;
 
     /// Returns the id of the previous turn in the conversation.
-    fn previous_turn(&self) -> BoxFuture<'_, Option<String>>;
+    fn previous_turn(&self) -> BoxFuture<'_, Option<TurnId>>;
 }
 
 /// Everything that a tool can use during one turn of one agent.
@@ -109,7 +109,7 @@ pub struct Trace {
     pub(super) outside: Option<String>,
     pub(super) media: Vec<Part>,
     pub(super) acted: bool,
-    pub(super) action: Option<String>,
+    pub(super) action: Option<ActionId>,
     pub(super) status: Option<ActionStatus>,
     pub(super) reason: Option<String>,
     pub(super) inverse: Option<Inverse>,
@@ -216,7 +216,7 @@ impl Context {
     }
 
     pub(super) async fn call(&self, call: &Call, until: Option<&str>) -> ActionOutcome {
-        self.dispatch(Request::Call { call, until: Until::new(until, &self.delegate.id) }).await
+        self.dispatch(Request::Call { call, until: Until::new(until, self.memory.agent()) }).await
     }
 
     /// Converts the outcome of an action that was dispatched to tool output, as plain JSON.

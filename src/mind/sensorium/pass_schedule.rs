@@ -28,7 +28,7 @@ impl Tool for PassSchedule {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let agent = &context.delegate.id;
+            let agent = context.memory.agent();
             let request = match arguments.need("command")? {
                 "list" => return context.perform(Effect::Read, &arguments, schedule::list(context)).await,
                 "cancel" => Request::CancelOwnHeartbeat { agent, name: arguments.need("name")? },

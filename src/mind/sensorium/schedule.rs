@@ -34,7 +34,7 @@ impl Tool for Schedule {
 
     fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let agent = &context.delegate.id;
+            let agent = context.memory.agent();
             let (task, text) = match arguments.need("command")? {
                 "list" => return context.perform(Effect::Read, &arguments, list(context)).await,
                 "cancel" => {
@@ -89,7 +89,7 @@ pub fn brief(mut outcome: ActionOutcome) -> ActionOutcome {
 }
 
 pub async fn list(context: &Context) -> Output {
-    let (mut jobs, _) = context.services.schedules.list(&context.delegate.id).await;
+    let (mut jobs, _) = context.services.schedules.list(context.memory.agent()).await;
     let remark = context.screen(&mut jobs, |job| job.provenance.is_private()).await;
     let now = context.base.clock.now();
     let line = |job: &ScheduleInfo| {

@@ -83,7 +83,7 @@ async fn undo(what: &str, context: &Context) -> ActionOutcome {
     }
     // "Undo that" means the previous turn, unless this one has already changed something.
     let previous = context.turn.previous_turn().await.filter(|_| !context.has_acted.load(Ordering::Relaxed));
-    dispatch(UndoTarget::Turn(previous.unwrap_or_else(|| context.delegate.turn.clone()))).await
+    dispatch(UndoTarget::Turn(previous.or_else(|| context.delegate.turn.clone()).unwrap_or_default())).await
 }
 
 async fn list(surface: &str, context: &Context) -> Output {

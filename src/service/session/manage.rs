@@ -1,7 +1,7 @@
 //! Lets an app change an agent's settings or a conversation's summary, or delete an agent, within its rights.
 
 use super::AppSession;
-use crate::base::protocol::{Access, AgentSettings, Error, Result};
+use crate::base::protocol::{Access, AgentSettings, ConversationId, Error, Result};
 use crate::mind::agent::Agent;
 
 impl AppSession {
@@ -20,12 +20,17 @@ impl AppSession {
     }
 
     /// Fails unless the app may know that the conversation exists.
-    pub async fn check_knows(&self, agent: &Agent, conversation: &str) -> Result<()> {
+    pub async fn check_knows(&self, agent: &Agent, conversation: &ConversationId) -> Result<()> {
         if self.owns(agent, conversation).await { Ok(()) } else { self.require(Access::MemoryRead) }
     }
 
     /// Sets the summary of one of the app's conversations. `None` leaves it unchanged.
-    pub async fn summarize(&self, agent: &Agent, conversation: &str, summary: Option<String>) -> Result<()> {
+    pub async fn summarize(
+        &self,
+        agent: &Agent,
+        conversation: &ConversationId,
+        summary: Option<String>,
+    ) -> Result<()> {
         if !self.owns(agent, conversation).await {
             return Err(Error::NotPermitted("that conversation is not this token's".into()));
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{AppMessage, AppSession, TurnSubscription};
-use crate::base::protocol::{Entry, ImportedMessage, Kind, Result};
+use crate::base::protocol::{ConversationId, Entry, ImportedMessage, Kind, Result};
 use crate::base::{disk, text};
 use crate::mind::agent::{Agent, Label};
 
@@ -57,13 +57,14 @@ impl AppSession {
         agent: &Agent,
         history: &[ImportedMessage],
         text: &str,
-    ) -> Result<Option<(String, Vec<Entry>)>> {
+    ) -> Result<Option<(ConversationId, Vec<Entry>)>> {
         let essence = |text: &str| text::essence(&self.service.base.mask.apply(text));
         let told = exchanges(history.iter().map(|it| (it.role == "user", essence(&it.content))));
         let busy = agent.turns.ids();
         let asked = essence(text);
-        let is_free =
-            |(id, label): &(&String, &Label)| label.app == self.credential.id && !busy.contains_key(*id);
+        let is_free = |(id, label): &(&ConversationId, &Label)| {
+            label.app == self.credential.id && !busy.contains_key(*id)
+        };
         let free =
             agent.labels.read(|all| all.iter().filter(is_free).map(|(id, _)| id.clone()).collect()).await;
         let mut latest = agent.records.latest_of(free, MAX_CONVERSATIONS, MAX_ENTRIES).await?.into_iter();

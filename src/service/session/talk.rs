@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::AppSession;
 use crate::base::nervous::TurnEvent;
-use crate::base::protocol::{Access, Entry, Error, Result, TurnOutcome};
+use crate::base::protocol::{Access, ConversationId, Entry, Error, Result, TurnId, TurnOutcome};
 use crate::mind::agent::{Agent, Label, Message, Permit};
 use crate::store::record;
 
@@ -30,7 +30,7 @@ pub struct AppMessage {
 
 /// A subscription to one turn's events. The last event is always `Finished`.
 pub struct TurnSubscription {
-    pub turn: String,
+    pub turn: TurnId,
     pub stops_when_dropped: bool,
     agent: Arc<Agent>,
     events: Option<mpsc::Receiver<TurnEvent>>,
@@ -63,7 +63,7 @@ impl AppSession {
     pub async fn talk(
         &self,
         agent: &Arc<Agent>,
-        conversation: &str,
+        conversation: &ConversationId,
         words: AppMessage,
     ) -> Result<TurnSubscription> {
         self.check_conversation(agent, conversation).await?;
@@ -85,7 +85,11 @@ impl AppSession {
     }
 
     /// Subscribes to the conversation's running turn, and replays its events from the start.
-    pub async fn rejoin(&self, agent: &Arc<Agent>, conversation: &str) -> Result<Option<TurnSubscription>> {
+    pub async fn rejoin(
+        &self,
+        agent: &Arc<Agent>,
+        conversation: &ConversationId,
+    ) -> Result<Option<TurnSubscription>> {
         // Only the owner may rejoin, since the turn may go on to read private memory.
         self.require_owner()?;
         let (follower, events) = mpsc::channel(MAX_UNREAD);
@@ -95,7 +99,7 @@ impl AppSession {
     fn following(
         &self,
         agent: &Arc<Agent>,
-        turn: String,
+        turn: TurnId,
         events: mpsc::Receiver<TurnEvent>,
     ) -> TurnSubscription {
         TurnSubscription {
@@ -108,7 +112,7 @@ impl AppSession {
     }
 
     /// Stops the app's turns for which `fits(conversation, turn)` holds, and returns their ids.
-    pub async fn stop(&self, agent: &Agent, fits: impl Fn(&str, &str) -> bool) -> Vec<String> {
+    pub async fn stop(&self, agent: &Agent, fits: impl Fn(&ConversationId, &TurnId) -> bool) -> Vec<TurnId> {
         let mut stopped = Vec::new();
         for (conversation, turn) in agent.turns.ids() {
             if fits(&conversation, &turn)
@@ -121,12 +125,12 @@ impl AppSession {
         stopped
     }
 
-    pub async fn begin_conversation(&self, agent: &Agent, summary: Option<String>) -> Result<String> {
+    pub async fn begin_conversation(&self, agent: &Agent, summary: Option<String>) -> Result<ConversationId> {
         self.label(agent, agent.records.create().await?, Label { summary, ..Label::default() }).await
     }
 
     /// Returns the app's default conversation, creating it if needed. `anew` always starts a new one.
-    pub async fn default_conversation(&self, agent: &Agent, anew: bool) -> Result<String> {
+    pub async fn default_conversation(&self, agent: &Agent, anew: bool) -> Result<ConversationId> {
         let _one_at_a_time = agent.choosing.lock().await;
         if let Some(id) = self.find_usual_conversation(agent).await.filter(|_| !anew) {
             return Ok(id);
@@ -135,7 +139,7 @@ impl AppSession {
         self.label(agent, agent.records.create().await?, label).await
     }
 
-    pub async fn find_usual_conversation(&self, agent: &Agent) -> Option<String> {
+    pub async fn find_usual_conversation(&self, agent: &Agent) -> Option<ConversationId> {
         let is_usual = |label: &Label| label.is_usual && label.app == self.credential.id;
         agent
             .labels
@@ -144,16 +148,17 @@ impl AppSession {
     }
 
     /// Returns the ids of the conversations that the app may know of, oldest first.
-    pub async fn conversations(&self, agent: &Agent) -> Result<Vec<String>> {
+    pub async fn conversations(&self, agent: &Agent) -> Result<Vec<ConversationId>> {
         let all = agent.records.ids().await?;
         let labels = agent.labels.read(Clone::clone).await;
-        let is_own = |id: &String| labels.get(id).is_some_and(|label| label.app == self.credential.id);
+        let is_own =
+            |id: &ConversationId| labels.get(id).is_some_and(|label| label.app == self.credential.id);
         Ok(all.into_iter().filter(|id| self.has(Access::MemoryRead) || is_own(id)).collect())
     }
 
     /// Returns a conversation's entries. An app may read someone else's conversation only if it could search
     /// it anyway, and never one that holds anything from `private/`.
-    pub async fn entries(&self, agent: &Agent, conversation: &str) -> Result<Vec<Entry>> {
+    pub async fn entries(&self, agent: &Agent, conversation: &ConversationId) -> Result<Vec<Entry>> {
         self.require(Access::Chat)?;
         self.check_knows(agent, conversation).await?;
         if self.is_owner() {
@@ -168,7 +173,7 @@ impl AppSession {
     }
 
     /// Whether the app may see a conversation's title or summary.
-    pub async fn may_read(&self, agent: &Agent, conversation: &str) -> bool {
+    pub async fn may_read(&self, agent: &Agent, conversation: &ConversationId) -> bool {
         // If no entry is visible yet, the title would reveal the start of a turn that is still hidden.
         let shows_anything =
             || async { self.entries(agent, conversation).await.is_ok_and(|all| !all.is_empty()) };
@@ -180,7 +185,7 @@ impl AppSession {
 
     /// Fails unless the app may talk in the conversation. Talking reveals its contents, so this needs read
     /// access.
-    async fn check_conversation(&self, agent: &Agent, conversation: &str) -> Result<()> {
+    async fn check_conversation(&self, agent: &Agent, conversation: &ConversationId) -> Result<()> {
         let is_safe = self.is_owner()
             || agent
                 .labels
@@ -191,7 +196,7 @@ impl AppSession {
         if is_safe { self.require(Access::Chat) } else { self.entries(agent, conversation).await.map(drop) }
     }
 
-    pub async fn owns(&self, agent: &Agent, conversation: &str) -> bool {
+    pub async fn owns(&self, agent: &Agent, conversation: &ConversationId) -> bool {
         self.is_owner()
             || agent
                 .labels
@@ -199,9 +204,14 @@ impl AppSession {
                 .await
     }
 
-    pub(super) async fn label(&self, agent: &Agent, id: String, label: Label) -> Result<String> {
+    pub(super) async fn label(
+        &self,
+        agent: &Agent,
+        id: ConversationId,
+        label: Label,
+    ) -> Result<ConversationId> {
         let label = Label { app: self.credential.id.clone(), ..label };
-        let add = |all: &mut BTreeMap<String, Label>| {
+        let add = |all: &mut BTreeMap<ConversationId, Label>| {
             for other in all.values_mut().filter(|other| other.app == label.app) {
                 other.is_usual &= !label.is_usual;
             }

@@ -12,7 +12,9 @@ use super::soon;
 use crate::action::schedule::Task;
 use crate::action::{Call, UndoTarget};
 use crate::base::nervous::{self, Event, TurnEvent};
-use crate::base::protocol::{AgentSettings, Caller, ImportedMessage, Kind, Pass, Provenance, TurnOutcome};
+use crate::base::protocol::{
+    AgentSettings, Caller, ConversationId, ImportedMessage, Kind, Pass, Provenance, TurnOutcome,
+};
 use crate::mind::agent::{Label, PassInput};
 use crate::mind::sensorium::PassRun;
 use crate::service::AppMessage;
@@ -128,11 +130,11 @@ async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
         agent.records.import([history.clone(), vec![message("tool"); entries - 3]].concat()).await.unwrap();
     assert_eq!(agent.records.entries(&id).await.unwrap().len(), entries);
 
-    let dir = life.service().base.folder.profiles().join(&agent.id).join("conversations");
+    let dir = life.service().base.folder.profile(&agent.id).join("conversations");
     let file = |id: &str| dir.join(format!("{id}.jsonl"));
     File::open(file(&id)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     let mut ids = vec![id.clone()];
-    for later in (1..conversations).map(|_| crate::base::protocol::new_id("conv")) {
+    for later in (1..conversations).map(|_| ConversationId::generate()) {
         fs::write(file(&later), "").unwrap();
         ids.push(later);
     }

@@ -10,7 +10,7 @@ use zbus::{Message, MessageStream};
 use super::life::{Life, march};
 use super::soon;
 use crate::action::notices::{Link, Notification};
-use crate::base::protocol::Provenance;
+use crate::base::protocol::{AgentId, ConversationId, Provenance};
 
 const SERVER: &str = "org.freedesktop.Notifications";
 
@@ -41,7 +41,7 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it
         }
     };
     let notification = |id: &str| {
-        let link = Link { agent: String::new(), conversation: String::new() };
+        let link = Link { agent: AgentId::default(), conversation: ConversationId::default() };
         Notification { id: id.into(), title: id.into(), text: String::new(), link }
     };
     let desktop = async {

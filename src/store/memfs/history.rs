@@ -9,7 +9,7 @@ use git2::{Commit, Oid};
 use super::repo::{OWNER, Repo};
 use super::rewrite::{oldest_first, origin};
 use super::trailers::{TURN_TRAILER, outside_sources, trailers};
-use crate::base::protocol::{Change, Error, Provenance, Result};
+use crate::base::protocol::{Change, Error, Provenance, Result, TurnId};
 
 /// A path with its new content, or with `None` if the file is to be deleted.
 type File = (PathBuf, Option<Vec<u8>>);
@@ -145,7 +145,7 @@ fn change(commit: &Commit<'_>) -> Change {
         time: jiff::Timestamp::from_second(commit.time().seconds()).unwrap_or_default(),
         author: String::from_utf8_lossy(commit.author().name_bytes()).into_owned(),
         summary: message.lines().next().unwrap_or_default().to_owned(),
-        turn: trailers(commit, TURN_TRAILER).into_iter().find(|turn| !turn.is_empty()),
+        turn: trailers(commit, TURN_TRAILER).into_iter().find(|turn| !turn.is_empty()).map(TurnId::from),
         outside: outside_sources(commit),
     }
 }

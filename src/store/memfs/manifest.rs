@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::repo::{Author, Repo};
 use crate::base::disk;
-use crate::base::protocol::Result;
+use crate::base::protocol::{AgentId, Result};
 
 /// The manifest's file name. It is hidden, so it does not count as a memory file.
 pub const MANIFEST: &str = ".agent.json";
@@ -13,7 +13,7 @@ const REMOTE: &str = "remote.origin.url";
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
-    pub id: String,
+    pub id: AgentId,
     pub name: String,
 }
 

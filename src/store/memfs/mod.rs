@@ -43,7 +43,7 @@ pub use withhold::in_old_private_folder;
 
 use crate::base::folder::Folder;
 use crate::base::nervous::{Event, EventBus};
-use crate::base::protocol::Result;
+use crate::base::protocol::{AgentId, Result};
 use crate::base::sync::{Locked, blocking};
 
 /// The paths and contents of a new agent's memory files.
@@ -90,7 +90,7 @@ impl MemFs {
     }
 
     /// The id of the agent whose memory this is.
-    pub fn agent(&self) -> &str {
+    pub fn agent(&self) -> &AgentId {
         &self.signer.agent
     }
 

@@ -20,7 +20,7 @@ use crate::base::clock::Clock;
 use crate::base::disk::{self, At};
 use crate::base::identity::Seed;
 use crate::base::mask::Mask;
-use crate::base::protocol::{Error, Result};
+use crate::base::protocol::{AgentId, Error, Result, TurnId};
 
 pub const OWNER: &str = "owner@souveraine.local";
 /// The email suffix of every commit author that the service creates.
@@ -29,7 +29,7 @@ pub const DOMAIN: &str = "@souveraine.local";
 /// The agent that a memory belongs to. Its seed signs every commit, whoever the author is.
 #[derive(Clone)]
 pub struct Signer {
-    pub agent: String,
+    pub agent: AgentId,
     pub seed: Arc<Seed>,
     pub clock: Clock,
     /// Masks secrets before they reach a commit.
@@ -43,7 +43,7 @@ pub enum Author {
     /// An agent. `outside` lists the sources of the outside text that its turn had read.
     Agent {
         name: String,
-        turn: String,
+        turn: Option<TurnId>,
         outside: Vec<String>,
     },
 }
@@ -282,6 +282,7 @@ impl Repo {
         let (who, message) = match author {
             Author::Owner => (Signature::new("Owner", OWNER, &when)?, format!("{summary}\n")),
             Author::Agent { name, turn, outside } => {
+                let turn = turn.as_deref().unwrap_or_default();
                 let sources: Vec<_> =
                     outside.iter().map(|source| format!("{OUTSIDE_TRAILER}{source}\n")).collect();
                 let sign = |name: &str| Signature::new(name, &self.email(), &when);

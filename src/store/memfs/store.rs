@@ -13,7 +13,7 @@ use super::{Document, MemPath};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
 use crate::base::mask::Mask;
-use crate::base::protocol::{Change, Error, MemoryFile, Provenance, Result};
+use crate::base::protocol::{AgentId, Change, Error, MemoryFile, Provenance, Result};
 use crate::base::text;
 
 /// One of the three repositories.
@@ -36,7 +36,7 @@ impl RepoKind {
         }
     }
 
-    pub fn dir(self, folder: &Folder, agent: &str) -> PathBuf {
+    pub fn dir(self, folder: &Folder, agent: &AgentId) -> PathBuf {
         match self {
             Self::Main => folder.agent(agent).join("memory"),
             Self::Private => folder.agent(agent).join(PRIVATE),

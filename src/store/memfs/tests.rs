@@ -69,7 +69,7 @@ impl Fixture {
 }
 
 fn agent() -> Author {
-    Author::Agent { name: "Mira".into(), turn: "turn-1".into(), outside: Vec::new() }
+    Author::Agent { name: "Mira".into(), turn: Some("turn-1".into()), outside: Vec::new() }
 }
 
 fn write(text: &str) -> Edit {

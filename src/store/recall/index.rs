@@ -152,7 +152,7 @@ impl Update<'_> {
         for id in corpus.conversations.ids()? {
             let length = corpus.conversations.path(&id).metadata()?.len();
             let start =
-                match known.remove(&id).map(|(source, stamp)| (source, stamp.parse().unwrap_or(u64::MAX))) {
+                match known.remove(&*id).map(|(source, stamp)| (source, stamp.parse().unwrap_or(u64::MAX))) {
                     Some((_, indexed)) if indexed == length => continue,
                     Some((_, indexed)) if indexed < length => indexed,
                     Some((source, _)) => self.remove(source).map(|()| 0)?,
@@ -179,7 +179,7 @@ impl Update<'_> {
                     role: Some(role),
                     speaker,
                     entry,
-                    turn,
+                    turn: turn.map(String::from),
                     provenance,
                 })
             });

@@ -14,7 +14,7 @@ use index::Index;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 
-use crate::base::protocol::{Error, Hit, Result, SearchOptions};
+use crate::base::protocol::{AgentId, Error, Hit, Result, SearchOptions, TurnId};
 use crate::base::sync::Locked;
 use crate::base::text;
 use crate::store::memfs::MemFs;
@@ -27,7 +27,7 @@ pub struct Recall(Mutex<PathBuf>);
 
 /// Everything that one agent can search.
 pub struct Corpus<'a> {
-    pub agent: &'a str,
+    pub agent: &'a AgentId,
     pub memory: &'a MemFs,
     pub conversations: &'a Conversations,
 }
@@ -39,8 +39,7 @@ pub struct Query {
     period: std::ops::Range<i64>,
     zone: TimeZone,
     pub with_private: bool,
-    /// The space-separated ids of turns to exclude.
-    pub except_turns: String,
+    pub except_turns: Vec<TurnId>,
 }
 
 impl Query {
@@ -54,7 +53,7 @@ impl Query {
             period: since.map_or(i64::MIN, |since| since.start)..until.map_or(i64::MAX, |until| until.end),
             zone,
             with_private: true,
-            except_turns: String::new(),
+            except_turns: Vec::new(),
         })
     }
 }

@@ -150,7 +150,7 @@ fn matches(index: &Index, agent: &str, query: &Query, expression: &str, weight: 
     )?;
     let parameters = named_params! {
         ":expression": expression, ":agent": agent, ":start": query.period.start, ":end": query.period.end,
-        ":turns": query.except_turns, ":private": query.with_private, ":limit": MATCHES_PER_WORD,
+        ":turns": query.except_turns.join(" "), ":private": query.with_private, ":limit": MATCHES_PER_WORD,
     };
     // FTS5 gives no weight to a word in half of all passages, which in a small index is every word.
     let score = |bm25: f64| weight * bm25.max(0.1);
@@ -181,7 +181,7 @@ fn load(index: &Index, (source, position): Spot, query: &Query) -> Result<Option
             text: row.get(0)?,
             time: Timestamp::from_second(row.get(1)?).unwrap_or_default(),
             path: is_memory.then(|| name.clone()),
-            conversation: (!is_memory).then(|| name.clone()),
+            conversation: (!is_memory).then(|| name.clone().into()),
             source: name,
             role: row.get(4)?,
             speaker: row.get(5)?,
@@ -190,7 +190,10 @@ fn load(index: &Index, (source, position): Spot, query: &Query) -> Result<Option
         })
     };
     select
-        .query_row((source, position, query.period.start, query.period.end, &query.except_turns), hit)
+        .query_row(
+            (source, position, query.period.start, query.period.end, query.except_turns.join(" ")),
+            hit,
+        )
         .optional()
         // A passage that is only near a match has not passed the privacy filter in `matches`.
         .map(|hit| hit.filter(|hit| query.with_private || !hit.provenance.is_private()))

@@ -11,8 +11,7 @@ use super::{Lines, newest_first};
 use crate::base::disk::{self, At};
 use crate::base::mask::Mask;
 use crate::base::protocol::{
-    ConversationInfo, Entry, Error, INCOGNITO, Kind, Object, Pass, Result, SUBTASK_PREFIX, is_named, new_id,
-    wire_name,
+    ConversationId, ConversationInfo, Entry, Error, Kind, Object, Pass, Result, TurnId, is_named,
 };
 use crate::base::sync::Locked;
 use crate::base::text;
@@ -30,15 +29,15 @@ pub struct Conversations {
     pointer: PathBuf,
     /// Whether `upgrade` has finished. The lock is held while it runs.
     is_upgraded: Mutex<bool>,
-    current: Mutex<Option<String>>,
+    current: Mutex<Option<ConversationId>>,
     /// Maps each incognito conversation's id to its in-RAM file and its client.
-    incognito: Mutex<BTreeMap<String, (OwnedFd, String)>>,
+    incognito: Mutex<BTreeMap<ConversationId, (OwnedFd, String)>>,
 }
 
 impl Conversations {
     pub fn open(profile_dir: &Path) -> io::Result<Self> {
         let pointer = profile_dir.join("current-conversation");
-        let current = disk::read_text(&pointer)?.map(|id| id.trim().to_owned());
+        let current = disk::read_text(&pointer)?.map(|id| id.trim().into());
         Ok(Self {
             dir: profile_dir.join("conversations"),
             pointer,
@@ -73,29 +72,29 @@ impl Conversations {
     }
 
     /// Returns the blob store for a conversation's images and recordings.
-    pub fn blobs(&self, id: &str) -> Blobs {
+    pub fn blobs(&self, id: &ConversationId) -> Blobs {
         Blobs(self.dir.join(format!("{id}.blobs")))
     }
 
-    pub fn current(&self) -> Option<String> {
+    pub fn current(&self) -> Option<ConversationId> {
         self.current.locked().clone()
     }
 
-    pub fn path(&self, id: &str) -> PathBuf {
+    pub fn path(&self, id: &ConversationId) -> PathBuf {
         match self.incognito.locked().get(id) {
             Some((file, _)) => super::lines::path_of(file),
             None => self.dir.join(format!("{id}.jsonl")),
         }
     }
 
-    pub fn create_incognito(&self, client: &str) -> io::Result<String> {
-        let id = new_id(INCOGNITO);
-        let file = rustix::fs::memfd_create(INCOGNITO, rustix::fs::MemfdFlags::CLOEXEC)?;
+    pub fn create_incognito(&self, client: &str) -> io::Result<ConversationId> {
+        let id = ConversationId::generate_incognito();
+        let file = rustix::fs::memfd_create("incognito", rustix::fs::MemfdFlags::CLOEXEC)?;
         self.incognito.locked().insert(id.clone(), (file, client.to_owned()));
         Ok(id)
     }
 
-    pub fn incognito_of(&self, is_client: impl Fn(&str) -> bool) -> Vec<String> {
+    pub fn incognito_of(&self, is_client: impl Fn(&str) -> bool) -> Vec<ConversationId> {
         self.incognito
             .locked()
             .iter()
@@ -104,30 +103,24 @@ impl Conversations {
             .collect()
     }
 
-    pub fn end_incognito(&self, id: &str) {
+    pub fn end_incognito(&self, id: &ConversationId) {
         self.incognito.locked().remove(id);
     }
 
-    pub fn create(&self) -> io::Result<String> {
-        let id = new_id("conv");
+    pub fn create(&self) -> io::Result<ConversationId> {
+        let id = ConversationId::generate();
         Lines::open(&self.path(&id))?;
         Ok(id)
     }
 
-    /// Returns a new id for a subtask. A subtask is not listed or searched, and is deleted with `origin`.
-    pub fn subtask_id(origin: &str) -> String {
-        new_id(&format!("{SUBTASK_PREFIX}-{origin}"))
-    }
-
     /// Returns the ids of the subtasks started by the conversation `id`, whose entries are given.
-    pub fn subtasks_of(&self, id: &str, entries: &[Entry]) -> io::Result<Vec<String>> {
-        let hands_on = |entry: &Entry| matches!(&entry.kind, Kind::ToolCall(call) if ["subagent", "agent"].contains(&&*call.name));
-        let turns = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| turn.iter().any(hands_on));
+    pub fn subtasks_of(&self, id: &ConversationId, entries: &[Entry]) -> io::Result<Vec<ConversationId>> {
+        let starts_subtask = |entry: &Entry| matches!(&entry.kind, Kind::ToolCall(call) if ["subagent", "agent"].contains(&&*call.name));
+        let turns = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| turn.iter().any(starts_subtask));
         let periods: Vec<_> = turns.filter_map(|turn| Some(turn.first()?.time..=turn.last()?.time)).collect();
         let mut subtasks = Vec::new();
         for subtask in self.all_ids()? {
-            let Some(rest) = subtask.strip_prefix(SUBTASK_PREFIX).and_then(|rest| rest.strip_prefix('-'))
-            else {
+            let Some(rest) = subtask.as_subtask() else {
                 continue;
             };
             // In format 1, a subtask's id does not name its origin, so match it by time.
@@ -137,14 +130,14 @@ impl Conversations {
                     .0
                     .first()
                     .is_some_and(|first| periods.iter().any(|it| it.contains(&first.time))),
-                Err(_) => rest.starts_with(id),
+                Err(_) => rest.starts_with(&**id),
             };
             subtasks.extend(is_of_it.then_some(subtask));
         }
         Ok(subtasks)
     }
 
-    pub fn remove(&self, id: &str) -> io::Result<()> {
+    pub fn remove(&self, id: &ConversationId) -> io::Result<()> {
         let file = self.path(id);
         let blobs = self.blobs(id).0;
         if self.current.locked().take_if(|current| current == id).is_some() {
@@ -155,30 +148,25 @@ impl Conversations {
         disk::optional(disk::remove(&file)).map(drop)
     }
 
-    /// Returns the id of the conversation that holds a pass's last run.
-    pub fn of_pass(pass: Pass) -> String {
-        format!("{SUBTASK_PREFIX}-{}", wire_name(pass))
-    }
-
     /// Clears a pass's conversation and returns its id.
     /// Only the last run is kept, as runs repeat other records.
-    pub fn clear_for(&self, pass: Pass) -> io::Result<String> {
-        let id = Self::of_pass(pass);
+    pub fn clear_for(&self, pass: Pass) -> io::Result<ConversationId> {
+        let id = ConversationId::of_pass(pass);
         disk::optional(std::fs::remove_file(self.path(&id))).at(&self.path(&id)).map(|_| id)
     }
 
     /// Returns the entries from the start of `turn` onward, or none if that turn is gone.
-    pub fn since_turn(&self, id: &str, turn: &str) -> io::Result<Vec<Entry>> {
+    pub fn since_turn(&self, id: &ConversationId, turn: &TurnId) -> io::Result<Vec<Entry>> {
         super::since_turn(&self.path(id), turn)
     }
 
     /// See `Record::page`.
-    pub fn page(&self, id: &str, before: Option<&str>, limit: usize) -> io::Result<Vec<Object>> {
+    pub fn page(&self, id: &ConversationId, before: Option<&str>, limit: usize) -> io::Result<Vec<Object>> {
         super::page(&self.path(id), before, limit)
     }
 
     /// Returns the last `count` entries.
-    pub fn newest(&self, id: &str, count: usize) -> io::Result<Vec<Entry>> {
+    pub fn newest(&self, id: &ConversationId, count: usize) -> io::Result<Vec<Entry>> {
         let mut entries = newest_first(&self.path(id))?.take(count).collect::<io::Result<Vec<_>>>()?;
         entries.reverse();
         Ok(entries)
@@ -205,8 +193,8 @@ impl Conversations {
         said: Vec<(Option<jiff::Timestamp>, Kind)>,
         now: jiff::Timestamp,
         mask: &Mask,
-    ) -> Result<String> {
-        let id = new_id("conv");
+    ) -> Result<ConversationId> {
+        let id = ConversationId::generate();
         let mut lines = Vec::new();
         for entry in super::masked(super::import::entries(said, now)?, mask)? {
             serde_json::to_writer(&mut lines, &entry).map_err(io::Error::from)?;
@@ -217,7 +205,7 @@ impl Conversations {
     }
 
     /// Returns the entries from byte `start` onward, and the offset after the last complete line.
-    pub fn read_from(&self, id: &str, start: u64) -> io::Result<(Vec<Entry>, u64)> {
+    pub fn read_from(&self, id: &ConversationId, start: u64) -> io::Result<(Vec<Entry>, u64)> {
         let path = self.path(id);
         let mut file = BufReader::new(File::open(&path).at(&path)?);
         let mut entries = Vec::new();
@@ -230,8 +218,8 @@ impl Conversations {
         Ok((entries, end))
     }
 
-    pub fn make_current(&self, id: &str) -> io::Result<()> {
-        if self.current().as_deref() != Some(id) {
+    pub fn make_current(&self, id: &ConversationId) -> io::Result<()> {
+        if self.current().as_ref() != Some(id) {
             disk::replace(&self.pointer, format!("{id}\n"))?;
             *self.current.locked() = Some(id.to_owned());
         }
@@ -240,16 +228,16 @@ impl Conversations {
 
     /// Resolves a full or unambiguous short id.
     /// `""` means the current conversation, and returns `None` if there is none.
-    pub fn find(&self, wanted: &str) -> Result<Option<String>> {
-        let exists = |id: &str| !id.contains('/') && self.path(id).is_file();
+    pub fn find(&self, wanted: &str) -> Result<Option<ConversationId>> {
+        let exists = |id: &ConversationId| !id.contains('/') && self.path(id).is_file();
         if wanted.is_empty() {
-            return Ok(self.current().filter(|id| exists(id)));
+            return Ok(self.current().filter(exists));
         }
-        if exists(wanted) {
-            return Ok(Some(wanted.to_owned()));
+        if let Some(id) = Some(wanted.into()).filter(exists) {
+            return Ok(Some(id));
         }
         let matches: Vec<_> = self.ids()?.into_iter().filter(|id| is_named(id, wanted)).collect();
-        match <[String; 1]>::try_from(matches) {
+        match <[ConversationId; 1]>::try_from(matches) {
             Ok([id]) => Ok(Some(id)),
             Err(none) if none.is_empty() => {
                 Err(Error::NotFound(format!("there is no conversation {wanted:?}")))
@@ -266,22 +254,19 @@ impl Conversations {
         Ok(all)
     }
 
-    pub fn ids(&self) -> io::Result<Vec<String>> {
-        Ok(self.all_ids()?.into_iter().filter(|id| !id.starts_with(SUBTASK_PREFIX)).collect())
+    pub fn ids(&self) -> io::Result<Vec<ConversationId>> {
+        Ok(self.all_ids()?.into_iter().filter(|id| id.as_subtask().is_none()).collect())
     }
 
-    fn all_ids(&self) -> io::Result<Vec<String>> {
-        let id = |path: PathBuf| Some(path.file_name()?.to_str()?.strip_suffix(".jsonl")?.to_owned());
+    fn all_ids(&self) -> io::Result<Vec<ConversationId>> {
+        let id = |path: PathBuf| Some(path.file_name()?.to_str()?.strip_suffix(".jsonl")?.into());
         Ok(disk::children(&self.dir)?.into_iter().filter_map(id).collect())
     }
 
     /// Describes a conversation even if it is empty.
     /// An empty one has no title, and takes its time from its id.
-    pub fn describe_any(&self, id: String) -> io::Result<ConversationInfo> {
-        let made = id.get("conv-".len()..).and_then(|uuid| uuid.parse::<uuid::Uuid>().ok()?.get_timestamp());
-        let created = made
-            .and_then(|time| jiff::Timestamp::from_second(time.to_unix().0.cast_signed()).ok())
-            .unwrap_or_default();
+    pub fn describe_any(&self, id: ConversationId) -> io::Result<ConversationInfo> {
+        let created = id.created().unwrap_or_default();
         let empty = ConversationInfo {
             title: String::new(),
             created,
@@ -292,7 +277,7 @@ impl Conversations {
         Ok(self.describe(id)?.unwrap_or(empty))
     }
 
-    fn describe(&self, id: String) -> io::Result<Option<ConversationInfo>> {
+    fn describe(&self, id: ConversationId) -> io::Result<Option<ConversationInfo>> {
         let path = self.path(&id);
         let lines = BufReader::new(File::open(&path).at(&path)?).split(b'\n').map_while(io::Result::ok);
         let mut entries = lines.filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::upgrade::Inference;
-use crate::base::protocol::{Entry, Error, Kind, Result, TurnOutcome, new_id};
+use crate::base::protocol::{Entry, Error, Kind, Result, TurnId, TurnOutcome, new_id};
 
 /// Builds the entries.
 /// Each user message starts a turn, and a message without a time takes the previous one's.
@@ -12,14 +12,14 @@ pub fn entries(said: Vec<(Option<Timestamp>, Kind)>, now: Timestamp) -> Result<V
         return Err(Error::InvalidArgument("there is no message to import".into()));
     }
     let mut time = said.iter().find_map(|(time, _)| *time).unwrap_or(now);
-    let mut turn = new_id("turn");
+    let mut turn = TurnId::generate();
     let mut entries = Vec::new();
     let mut inference = Inference::default();
     let end = Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() };
     for (stated, kind) in said.into_iter().chain([(None, end)]) {
         time = stated.unwrap_or(time);
         if matches!(kind, Kind::User { .. }) {
-            turn = new_id("turn");
+            turn = TurnId::generate();
         }
         let provenance = inference.next(&kind);
         entries.push(Entry { id: new_id("message"), time, turn: turn.clone(), kind, provenance });

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 use crate::base::clock::Clock;
 use crate::base::mask::Mask;
-use crate::base::protocol::{Call, Carryover, Entry, Kind, Object, Provenance, TurnOutcome, new_id};
+use crate::base::protocol::{Call, Carryover, Entry, Kind, Object, Provenance, TurnId, TurnOutcome, new_id};
 use crate::base::sync::{Locked, blocking};
 
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: the service stopped before this call returned. \
@@ -59,7 +59,7 @@ impl Record {
     /// Appends entries durably, with secrets masked. Each entry's provenance is derived from `provenance`.
     pub async fn append(
         &self,
-        turn: &str,
+        turn: &TurnId,
         kinds: Vec<Kind>,
         provenance: &Provenance,
     ) -> io::Result<Vec<Entry>> {
@@ -115,7 +115,7 @@ impl Record {
         .await
     }
 
-    pub async fn since_turn(&self, turn: &str) -> io::Result<Vec<Entry>> {
+    pub async fn since_turn(&self, turn: &TurnId) -> io::Result<Vec<Entry>> {
         let path = self.path.clone();
         let turn = turn.to_owned();
         blocking(move || since_turn(&path, &turn)).await
@@ -188,17 +188,17 @@ fn page(path: &Path, before: Option<&str>, limit: usize) -> io::Result<Vec<Objec
     Ok(page)
 }
 
-fn since_turn(path: &Path, turn: &str) -> io::Result<Vec<Entry>> {
+fn since_turn(path: &Path, turn: &TurnId) -> io::Result<Vec<Entry>> {
     let mut entries: Vec<Entry> = Vec::new();
     for entry in crate::base::disk::optional(newest_first::<Entry>(path))?.into_iter().flatten() {
         let entry = entry?;
-        if entry.turn != turn && entries.last().is_some_and(|later| later.turn == turn) {
+        if entry.turn != *turn && entries.last().is_some_and(|later| later.turn == *turn) {
             break;
         }
         entries.push(entry);
     }
     entries.reverse();
-    Ok(entries.into_iter().skip_while(|entry| entry.turn != turn).collect())
+    Ok(entries.into_iter().skip_while(|entry| entry.turn != *turn).collect())
 }
 
 /// Returns the entries of the last turn if it is unfinished, and the last entry of the turn before those.

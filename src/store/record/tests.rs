@@ -49,7 +49,7 @@ async fn a_kill_between_a_call_and_its_result_closes_the_call() {
         Kind::ToolCall(call("b")),
         Kind::ToolResult(call("a").answer(Ok("fine".into()))),
     ];
-    fixture.open().await.append("t", before.clone(), &Provenance::default()).await.unwrap();
+    fixture.open().await.append(&"t".into(), before.clone(), &Provenance::default()).await.unwrap();
     fixture.add_bytes("{\"id\":\"half a li");
 
     let after = kinds(&fixture.open().await, None).await;
@@ -84,7 +84,7 @@ async fn pages_walk_back_through_lines_longer_than_a_read() {
     let record = fixture.open().await;
     let texts = ["a".repeat(200_000), "b".into(), "é".repeat(40_000)];
     let written = record
-        .append("t", texts.iter().map(|text| user(text)).collect(), &Provenance::default())
+        .append(&"t".into(), texts.iter().map(|text| user(text)).collect(), &Provenance::default())
         .await
         .unwrap();
 
@@ -97,14 +97,14 @@ async fn pages_walk_back_through_lines_longer_than_a_read() {
 async fn a_view_binds_only_windows_no_larger_than_its_own() {
     let fixture = Fixture::new();
     let record = fixture.open().await;
-    record.append("1", vec![user("old"), finished()], &Provenance::default()).await.unwrap();
-    let kept = record.append("2", vec![user("new")], &Provenance::default()).await.unwrap();
+    record.append(&"1".into(), vec![user("old"), finished()], &Provenance::default()).await.unwrap();
+    let kept = record.append(&"2".into(), vec![user("new")], &Provenance::default()).await.unwrap();
     let view = crate::base::protocol::View {
         from: kept[0].id.clone(),
         window: 4096,
         carryover: Carryover::default(),
     };
-    record.append("2", vec![Kind::View(view)], &Provenance::default()).await.unwrap();
+    record.append(&"2".into(), vec![Kind::View(view)], &Provenance::default()).await.unwrap();
 
     assert_eq!(kinds(&record, Some(4096)).await[0], user("new"));
     assert_eq!(kinds(&record, None).await[0], user("new"));
@@ -117,13 +117,15 @@ fn fuzz_a_damaged_record_loses_no_byte_and_takes_more() {
     let fixture = Fixture::new();
     let answered = Kind::ToolResult(call("a").answer(Ok("fine".into())));
     let turn = vec![user("hi"), Kind::ToolCall(call("a")), answered, finished(), Kind::ToolCall(call("b"))];
-    runtime.block_on(async { fixture.open().await.append("t", turn, &Provenance::default()).await.unwrap() });
+    runtime.block_on(async {
+        fixture.open().await.append(&"t".into(), turn, &Provenance::default()).await.unwrap()
+    });
     let aside = fixture.path.with_added_extension("torn");
     crate::testing::fuzz::run(200, &[fs::read(&fixture.path).unwrap()], |damaged| {
         fs::write(&fixture.path, damaged).and(fs::write(&aside, "")).unwrap();
         runtime.block_on(async {
             let record = fixture.open().await;
-            record.append("next", vec![user("more")], &Provenance::default()).await.unwrap();
+            record.append(&"next".into(), vec![user("more")], &Provenance::default()).await.unwrap();
             assert_eq!(kinds(&record, Some(4096)).await.last(), Some(&user("more")));
         });
         let kept = fs::read(&fixture.path).unwrap();

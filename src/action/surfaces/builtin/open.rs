@@ -89,7 +89,7 @@ fn document(typed: &str, settings: &Settings) -> Result<String, Refusal> {
     }
     let path = path.canonicalize().map_err(|error| invalid(&error))?;
     if matches!(
-        PathPolicy::new(settings, "none", None).place(&path),
+        PathPolicy::for_no_agent(settings).place(&path),
         Place::Closed | Place::Secret | Place::Memory(_)
     ) {
         return Err(RefusalCode::NotPermitted.because("that is the service's own, or where secrets are kept"));

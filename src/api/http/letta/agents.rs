@@ -192,7 +192,7 @@ pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> 
     let mut ids = agents.ids_ever();
     ids.retain(|id| cursors.contains(&Some(id)) || agents.find(id).is_ok_and(|agent| fits(&agent)));
     let mut states = Vec::new();
-    for id in Page::new(&params, 50, "desc")?.of(ids, String::as_str)? {
+    for id in Page::new(&params, 50, "desc")?.of(ids, |id| id)? {
         states.push(state(&session, &*agents.find(&id)?).await?);
     }
     Ok(Json(states.into()))

@@ -10,7 +10,7 @@ use super::page::Page;
 use super::stable_id;
 use crate::api::http::error::{ApiError, ApiResult};
 use crate::api::http::input::{Body, Params};
-use crate::base::protocol::{self, Error};
+use crate::base::protocol::{self, AgentId, Error};
 use crate::mind::agent::Agent;
 use crate::service::AppSession;
 use crate::store::memfs::{Document, Edit, MemPath, Store};
@@ -47,7 +47,7 @@ pub fn path(label: &str) -> protocol::Result<MemPath> {
 }
 
 /// Reads one file as a Letta block. This does blocking disk I/O.
-pub fn read(store: &Store, agent: &str, path: &MemPath) -> protocol::Result<Value> {
+pub fn read(store: &Store, agent: &AgentId, path: &MemPath) -> protocol::Result<Value> {
     let document = Document::parse(&store.read(path)?);
     Ok(json!({
         "id": stable_id("block", &format!("{agent}/{path}")),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::page::Page;
 use crate::api::http::error::{ApiError, ApiResult};
 use crate::api::http::input::{Body, Params, refuse_fields};
-use crate::base::protocol::Object;
+use crate::base::protocol::{ConversationId, Object};
 use crate::mind::agent::Agent;
 use crate::service::AppSession;
 
@@ -36,8 +36,12 @@ impl Fields {
 }
 
 /// Resolves a conversation id. The id `default` means the token's default conversation with `agent`.
-pub async fn find(session: &AppSession, id: String, agent: Option<&str>) -> ApiResult<(Arc<Agent>, String)> {
-    if id != "default" {
+pub async fn find(
+    session: &AppSession,
+    id: ConversationId,
+    agent: Option<&str>,
+) -> ApiResult<(Arc<Agent>, ConversationId)> {
+    if &*id != "default" {
         return Ok((session.service.agents.with_conversation(&id).await?, id));
     }
     let agent = session
@@ -48,7 +52,7 @@ pub async fn find(session: &AppSession, id: String, agent: Option<&str>) -> ApiR
     Ok((agent, id))
 }
 
-async fn describe(session: &AppSession, agent: &Agent, id: &str) -> ApiResult<Value> {
+async fn describe(session: &AppSession, agent: &Agent, id: &ConversationId) -> ApiResult<Value> {
     let info = agent.records.describe(id).await?;
     let given = agent.labels.read(|all| all.get(id)?.summary.clone()).await;
     let summary = given.or(Some(info.title).filter(|title| !title.is_empty()));
@@ -99,7 +103,7 @@ pub async fn create(
 
 pub async fn retrieve(
     Extension(session): Extension<AppSession>,
-    Path(id): Path<String>,
+    Path(id): Path<ConversationId>,
     params: Params,
 ) -> ApiResult {
     let (agent, id) = find(&session, id, params.get("agent_id")).await?;
@@ -109,7 +113,7 @@ pub async fn retrieve(
 
 pub async fn update(
     Extension(session): Extension<AppSession>,
-    Path(id): Path<String>,
+    Path(id): Path<ConversationId>,
     Body(fields): Body<Fields>,
 ) -> ApiResult {
     let ((agent, id), summary) = (find(&session, id, None).await?, fields.summary()?);

@@ -9,20 +9,20 @@ use super::page::{Page, json_id};
 use super::{conversations, stable_id};
 use crate::api::http::error::ApiResult;
 use crate::api::http::input::Params;
-use crate::base::protocol::{Entry, Error, Kind};
+use crate::base::protocol::{ConversationId, Entry, Error, Kind, TurnId};
 use crate::mind::agent::Agent;
 use crate::service::AppSession;
 
 /// Encodes one turn as Letta messages. Text streams before its entry exists, so its message id is derived
 /// from its position in the turn.
 pub struct MessageEncoder {
-    turn: String,
+    turn: TurnId,
     speeches: usize,
     thoughts: usize,
 }
 
 impl MessageEncoder {
-    pub fn new(turn: &str) -> Self {
+    pub fn new(turn: &TurnId) -> Self {
         Self { turn: turn.to_owned(), speeches: 0, thoughts: 0 }
     }
 
@@ -76,12 +76,16 @@ impl MessageEncoder {
     }
 }
 
-pub fn run_id(turn: &str) -> String {
+pub fn run_id(turn: &TurnId) -> String {
     turn.replace("turn-", "run-")
 }
 
 /// Returns a conversation's messages, or none if the app may not read them.
-pub async fn if_permitted(session: &AppSession, agent: &Agent, conversation: &str) -> ApiResult<Vec<Value>> {
+pub async fn if_permitted(
+    session: &AppSession,
+    agent: &Agent,
+    conversation: &ConversationId,
+) -> ApiResult<Vec<Value>> {
     match session.entries(agent, conversation).await {
         // `NotFound` can mean that the owner deleted the conversation's file.
         Err(Error::NotPermitted(_) | Error::NotFound(_)) => Ok(Vec::new()),
@@ -90,7 +94,7 @@ pub async fn if_permitted(session: &AppSession, agent: &Agent, conversation: &st
 }
 
 fn encode_all(entries: Vec<Entry>) -> Vec<Value> {
-    let mut encoder = MessageEncoder::new("");
+    let mut encoder = MessageEncoder::new(&TurnId::default());
     let tell = |entry: Entry| {
         if encoder.turn != entry.turn {
             encoder = MessageEncoder::new(&entry.turn);
@@ -115,7 +119,7 @@ pub async fn of_agent(
     let page = Page::new(&params, 100, "desc")?;
     let mut all = Vec::new();
     if let Some(id) = params.get("conversation_id") {
-        let (_, id) = conversations::find(&session, id.to_owned(), Some(&agent.id)).await?;
+        let (_, id) = conversations::find(&session, id.into(), Some(&agent.id)).await?;
         all = encode_all(session.entries(&agent, &id).await?);
     } else {
         for id in session.conversations(&agent).await? {
@@ -129,7 +133,7 @@ pub async fn of_agent(
 
 pub async fn of_conversation(
     Extension(session): Extension<AppSession>,
-    Path(id): Path<String>,
+    Path(id): Path<ConversationId>,
     params: Params,
 ) -> ApiResult {
     let (agent, id) = conversations::find(&session, id, params.get("agent_id")).await?;

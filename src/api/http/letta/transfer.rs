@@ -30,7 +30,7 @@ pub async fn export(
     let agent = session.service.agents.find(&agent)?;
     let selection = match params.get("conversation_id") {
         _ if params.parse("scrub_messages")? == Some(true) => Selection::Only(Vec::new()),
-        Some(id) => Selection::Only(vec![id.to_owned()]),
+        Some(id) => Selection::Only(vec![id.into()]),
         None => Selection::All,
     };
     Ok(Json(session.export(&agent, selection).await?))

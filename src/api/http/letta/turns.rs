@@ -17,7 +17,7 @@ use crate::api::http::input::{Body, Params, Said, refuse_fields, text_of};
 use crate::api::http::stream::{self, Streams, data};
 use crate::base::clock::Clock;
 use crate::base::nervous::TurnEvent;
-use crate::base::protocol::{Error, Kind, Object, TurnOutcome, Usage, new_id};
+use crate::base::protocol::{ConversationId, Error, Kind, Object, TurnId, TurnOutcome, Usage, new_id};
 use crate::mind::agent::Agent;
 use crate::service::{AppMessage, AppSession};
 
@@ -83,7 +83,7 @@ impl Ask {
         session: &AppSession,
         streams: &Streams,
         agent: &Arc<Agent>,
-        conversation: &str,
+        conversation: &ConversationId,
         usually_streams: bool,
     ) -> ApiResult<Response> {
         let permit = streams.open()?;
@@ -194,7 +194,7 @@ pub async fn stream(
 pub async fn send_in(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
-    Path(id): Path<String>,
+    Path(id): Path<ConversationId>,
     Body(ask): Body<Ask>,
 ) -> ApiResult<Response> {
     let (agent, id) = conversations::find(&session, id, ask.agent_id.as_deref()).await?;
@@ -206,7 +206,7 @@ pub async fn cancel(
     Path(agent): Path<String>,
     Body(Cancel { run_ids }): Body<Cancel>,
 ) -> ApiResult {
-    let fits = |_: &str, turn: &str| {
+    let fits = |_: &ConversationId, turn: &TurnId| {
         run_ids.as_ref().is_none_or(|ids| ids.is_empty() || ids.contains(&run_id(turn)))
     };
     cancelled(&session.stop(&*session.service.agents.find(&agent)?, fits).await)
@@ -214,14 +214,14 @@ pub async fn cancel(
 
 pub async fn cancel_in(
     Extension(session): Extension<AppSession>,
-    Path(id): Path<String>,
+    Path(id): Path<ConversationId>,
     params: Params,
 ) -> ApiResult {
     let (agent, id) = conversations::find(&session, id, params.get("agent_id")).await?;
-    cancelled(&session.stop(&agent, |conversation, _| conversation == id).await)
+    cancelled(&session.stop(&agent, |conversation, _| *conversation == id).await)
 }
 
-fn cancelled(turns: &[String]) -> ApiResult {
+fn cancelled(turns: &[TurnId]) -> ApiResult {
     if turns.is_empty() {
         return Err(Error::Conflict("no turn of this token's is running there".into()).into());
     }

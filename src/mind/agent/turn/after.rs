@@ -54,7 +54,7 @@ async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String
     let own: Vec<_> = entries.into_iter().filter(|entry| entry.turn == turn.id).collect();
     let RunSummary { said, detail, .. } = RunSummary::of(outcome, detail, &own);
     let notification = Notification {
-        id: turn.id.clone(),
+        id: turn.id.to_string(),
         title: agent.profile().name,
         text: said.filter(|_| outcome != TurnOutcome::Failed).unwrap_or(detail),
         link: Link { agent: agent.id.clone(), conversation: turn.conversation.clone() },

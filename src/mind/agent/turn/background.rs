@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{RunSummary, Turn, TurnKind, TurnOrigin, fit, rounds};
 use crate::base::nervous::EventBus;
-use crate::base::protocol::{CallerRole, DelegatedCaller, Error, Kind, Pass, Provenance, Result, new_id};
+use crate::base::protocol::{CallerRole, DelegatedCaller, Error, Kind, Pass, Provenance, Result, TurnId};
 use crate::bifrost::{self, Location};
 use crate::mind::agent::Agent;
 use crate::mind::agent::profile::LlmConfig;
@@ -34,15 +34,15 @@ impl Agent {
         let PassInput { pass_run, inputs, provenance } = input;
         let pass = pass_run.pass;
         let path_policy = self.path_policy(None).await;
+        let id = TurnId::generate();
         let delegate = DelegatedCaller {
-            id: self.id.clone(),
+            id: self.id.to_string(),
             title: pass_run.name.clone(),
-            turn: new_id("turn"),
+            turn: Some(id.clone()),
             sees_private: false,
             role: CallerRole::Background,
             ..DelegatedCaller::default()
         };
-        let id = delegate.turn.clone();
         let now = self.now(&path_policy);
         let origin = TurnOrigin::new(TurnKind::Background(Arc::new(pass_run)), delegate, path_policy);
 

@@ -31,15 +31,17 @@ use tokio_util::sync::CancellationToken;
 use super::quiesce::WorkGuard;
 use super::{Agent, Permit};
 use crate::base::nervous::{Event, EventBus, TurnEvent};
-use crate::base::protocol::{Entry, Kind, Object, Pass, Progress, Provenance, Result};
+use crate::base::protocol::{
+    AgentId, ConversationId, Entry, Kind, Object, Pass, Progress, Provenance, Result, TurnId,
+};
 use crate::base::sync::Locked;
 use crate::bifrost::Delta;
 use crate::store::record::{Record, Tail};
 
 pub struct Turn {
-    pub id: String,
+    pub id: TurnId,
     pub stop: CancellationToken,
-    pub conversation: String,
+    pub conversation: ConversationId,
     pub origin: TurnOrigin,
     /// Whether the reply is also sent as a notification.
     pub notifies: AtomicBool,
@@ -57,7 +59,7 @@ pub struct Turn {
     recipient: Mutex<Recipient>,
     has_asked_for_private: AtomicBool,
     _guard: WorkGuard,
-    agent: String,
+    agent: AgentId,
     event_bus: EventBus,
     log: tokio::sync::Mutex<Log>,
     live: Mutex<Live>,
@@ -90,10 +92,10 @@ pub struct Live {
 /// Everything that a client needs to catch up. The client then applies the events after `Live::sequence`.
 #[derive(Debug, Default)]
 pub struct History {
-    pub conversation: String,
+    pub conversation: ConversationId,
     pub entries: Vec<Object>,
     /// The running turn's id and state.
-    pub running: Option<(String, Live)>,
+    pub running: Option<(TurnId, Live)>,
 }
 
 impl Log {
@@ -129,8 +131,8 @@ impl Turn {
 
     pub fn new(
         agent: &Agent,
-        id: String,
-        conversation: String,
+        id: TurnId,
+        conversation: ConversationId,
         record: Record,
         origin: TurnOrigin,
     ) -> Result<Self> {

@@ -10,11 +10,10 @@ use super::origin::Ancestry;
 use super::{Turn, TurnKind, TurnOrigin, compact};
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{
-    self, Content, DelegatedCaller, Hit, Kind, Provenance, SearchOptions, TurnOutcome, new_id,
+    self, Content, DelegatedCaller, Hit, Kind, Provenance, SearchOptions, TurnId, TurnOutcome, new_id,
 };
 use crate::mind::agent::Agent;
 use crate::mind::sensorium::{Output, Report, Strategy, TurnHandle};
-use crate::store::record::Conversations;
 
 const FOR_SUBAGENT: &str = "You are working alone, on a task that you handed yourself from another conversation. \
     Nobody can answer questions. End with a report that stands by itself. The task:";
@@ -74,7 +73,7 @@ impl TurnHandle for RunningTurn {
             let own = &self.turn.origin.delegate;
             let title = format!("{}, consulted by {}", other.profile().name, own.title);
             let delegate =
-                DelegatedCaller { id: other.id.clone(), title, sees_private: false, ..own.clone() };
+                DelegatedCaller { id: other.id.to_string(), title, sees_private: false, ..own.clone() };
             let asked = format!(
                 "{}, another agent of the same person, asks you:\n{question}",
                 self.agent.profile().name
@@ -144,7 +143,7 @@ impl TurnHandle for RunningTurn {
         Box::pin(self.turn.may_send_private(&services.gate, &services.tools.dispatcher))
     }
 
-    fn previous_turn(&self) -> BoxFuture<'_, Option<String>> {
+    fn previous_turn(&self) -> BoxFuture<'_, Option<TurnId>> {
         Box::pin(async move {
             let log = self.turn.log.lock().await;
             let entries = log.tail.iter().flat_map(|tail| &tail.entries);
@@ -185,7 +184,7 @@ impl RunningTurn {
             ));
         }
         let root = self.root();
-        let conversation = Conversations::subtask_id(&root.1.conversation);
+        let conversation = root.1.conversation.generate_subtask();
         let origin = TurnOrigin {
             kind: kind(Ancestry { root, depth }),
             delegate: DelegatedCaller { provenance: self.turn.window(), ..delegate },

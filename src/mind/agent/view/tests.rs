@@ -8,7 +8,7 @@ fn tail(kinds: impl IntoIterator<Item = (usize, Kind)>) -> Tail {
         provenance: Provenance::default(),
         id: index.to_string(),
         time: jiff::Timestamp::UNIX_EPOCH,
-        turn: turn.to_string(),
+        turn: turn.to_string().into(),
         kind,
     };
     Tail { carryover: None, entries: kinds.into_iter().enumerate().map(entry).collect() }

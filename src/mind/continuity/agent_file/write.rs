@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::INSTRUCTIONS;
-use crate::base::protocol::{Entry, Kind, Object, Result};
+use crate::base::protocol::{ConversationId, Entry, Kind, Object, Result};
 use crate::mind::agent::{Agent, Profile};
 use crate::mind::continuity::Continuity;
 use crate::store::memfs::{Document, MemPath, PRIVATE, Store};
@@ -15,7 +15,7 @@ const NO_LIMIT: usize = 100_000;
 /// Which conversations go into the file.
 pub enum Selection {
     All,
-    Only(Vec<String>),
+    Only(Vec<ConversationId>),
 }
 
 impl Continuity {
@@ -30,10 +30,10 @@ impl Continuity {
         // Put the current conversation last, since an import makes the last one current.
         ids.sort_by_key(|id| agent.records.current().as_ref() == Some(id));
         let mut messages = Vec::new();
-        let mut private_talks = 0;
+        let mut private_conversations = 0;
         for id in &ids {
             match agent.entries_for_others(id).await? {
-                entries if record::provenance(&entries).is_private() => private_talks += 1,
+                entries if record::provenance(&entries).is_private() => private_conversations += 1,
                 entries => messages.extend(messages_of(&entries, id)),
             }
         }
@@ -55,8 +55,8 @@ impl Continuity {
             "An agent file holds no seed, history or schedule. An archive (.tar.gz) holds everything."
                 .to_owned(),
         ];
-        if private_files + private_talks > 0 {
-            notes.push(format!("Left out as private: {private_files} files, and {private_talks} conversations that used them."));
+        if private_files + private_conversations > 0 {
+            notes.push(format!("Left out as private: {private_files} files, and {private_conversations} conversations that used them."));
         }
         Ok((file, notes))
     }
@@ -119,7 +119,7 @@ fn describe(
 }
 
 /// Converts entries to Letta messages. A reply's text, reasoning and tool calls share one message.
-pub fn messages_of(entries: &[Entry], conversation: &str) -> Vec<Value> {
+pub fn messages_of(entries: &[Entry], conversation: &ConversationId) -> Vec<Value> {
     let mut messages = Vec::<Value>::new();
     let mut is_in_reply = false;
     for entry in entries {

@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
-use crate::mind::continuity::staging::is_valid_id;
+use crate::base::protocol::AgentId;
 
 /// The folders that contain one subfolder per agent. One agent's files may be spread over several of them.
 const HOMES: [&str; 3] = ["server/agents", "agents", "agents/local"];
@@ -15,7 +15,7 @@ const HOMES: [&str; 3] = ["server/agents", "agents", "agents/local"];
 const PASSES: [&str; 3] = ["-sub", "-reflect", "-archive"];
 
 pub struct OldAgent {
-    pub id: String,
+    pub id: AgentId,
     /// The old data folder.
     pub(super) root: PathBuf,
     name: String,
@@ -29,11 +29,9 @@ impl OldAgent {
         let names: BTreeSet<_> = dirs.filter_map(|dir| Some(dir.file_name()?.to_str()?.to_owned())).collect();
         let agents =
             names.into_iter().filter(|name| PASSES.iter().all(|end| !name.ends_with(end))).map(|name| {
-                let id = if is_valid_id(&name) {
-                    name.clone()
-                } else {
-                    format!("agent-{:.32}", disk::sum(name.as_bytes()))
-                };
+                let id = Some(AgentId::from(&*name))
+                    .filter(AgentId::is_valid)
+                    .unwrap_or_else(|| format!("agent-{:.32}", disk::sum(name.as_bytes())).into());
                 Self { id, root: root.to_owned(), name }
             });
         let is_agent = |agent: &Self| {
@@ -46,7 +44,7 @@ impl OldAgent {
     pub fn is_in(&self, folder: &Folder) -> bool {
         [folder.profiles(), folder.server().join("trash")]
             .iter()
-            .any(|dir| dir.join(&self.id).join("agent.json").exists())
+            .any(|dir| dir.join(&*self.id).join("agent.json").exists())
     }
 
     /// Returns how many times this agent's migration reports progress.
@@ -63,7 +61,8 @@ impl OldAgent {
     }
 
     pub(super) fn subconscious(&self) -> Option<PathBuf> {
-        Some(Folder::new(self.root.clone(), None).subconscious(&self.name)).filter(|dir| dir.is_dir())
+        Some(Folder::new(self.root.clone(), None).subconscious(&self.name.clone().into()))
+            .filter(|dir| dir.is_dir())
     }
 
     /// Returns the paths of the conversations, each of which is a folder or a JSON file.
