@@ -30,13 +30,8 @@ pub fn open(path: &Path) -> Result<File, String> {
 
 /// Reads a whole file, and fails if it is over `max` bytes.
 pub fn read_all(file: impl Read, max: usize) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    file.take(max as u64 + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    if bytes.len() > max {
-        Err(format!("The file is over {} MiB; use bash for it.", max >> 20))
-    } else {
-        Ok(bytes)
-    }
+    let bytes = disk::read_at_most(file, max).map_err(|error| error.to_string())?;
+    bytes.ok_or_else(|| format!("The file is over {} MiB; use bash for it.", max >> 20))
 }
 
 /// Replaces a file atomically, keeping its permissions.

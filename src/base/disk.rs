@@ -1,7 +1,7 @@
 //! File operations that survive a power cut, with errors that name the path.
 
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -28,6 +28,13 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// Reads all of `source`, or returns `None` if it has more than `max` bytes. It may be endless, as `/dev/zero` is.
+pub fn read_at_most(source: impl Read, max: usize) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    let count = source.take(max as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((count <= max).then_some(bytes))
 }
 
 pub fn read_text(path: &Path) -> io::Result<Option<String>> {

@@ -2,6 +2,7 @@
 //!
 //! It uses no other layer.
 
+pub mod backoff;
 pub mod clock;
 pub mod config;
 pub mod disk;
@@ -9,6 +10,7 @@ pub mod folder;
 pub mod identity;
 pub mod mask;
 pub mod nervous;
+pub mod parameter;
 pub mod persisted;
 pub mod protocol;
 pub mod scrub;

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io;
+use std::ops::Range;
 
-use encoding_rs::UTF_8;
+use encoding_rs::{Encoding, UTF_8};
 
 /// The prefix of a generated description, which copies the note's first line when none was given.
 pub const FIRST_LINE: &str = "Its first line: ";
@@ -25,6 +26,10 @@ pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
+pub fn has_utf16_mark(bytes: &[u8]) -> bool {
+    Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != UTF_8)
+}
+
 /// Encodes `text` with the same byte-order mark and encoding as `original`, or else as plain UTF-8.
 pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
     let wide = |to_bytes: fn(u16) -> [u8; 2]| {
@@ -43,14 +48,24 @@ pub fn normalize(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
 }
 
-/// Returns the frontmatter's length in bytes, including both `---` lines. It accepts a BOM and CRLF.
-pub fn frontmatter_length(text: &[u8]) -> usize {
-    let is_rule =
-        |line: &[u8]| String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end() == "---";
-    let lines: Vec<_> = text.split_inclusive(|byte| *byte == b'\n').collect();
-    let is_end = |(index, line): &(usize, &&[u8])| *index > 0 && is_rule(line) && line.ends_with(b"\n");
-    let end = lines.iter().enumerate().find(is_end).filter(|_| is_rule(lines[0]));
-    end.map_or(0, |(index, _)| lines[..=index].iter().map(|line| line.len()).sum())
+/// Returns the byte range between the two `---` lines at the start of a note. It accepts a BOM and CRLF.
+pub fn frontmatter_span(note: &[u8]) -> Option<Range<usize>> {
+    let mut lines = note.split_inclusive(|byte| *byte == b'\n').scan(0, |end, line| {
+        *end += line.len();
+        let content = String::from_utf8_lossy(line).trim_start_matches('\u{feff}').trim_end().to_owned();
+        Some((content, *end - line.len()..*end))
+    });
+    // Pasted text may be indented as a whole.
+    let (fence, first) = lines.find(|(line, _)| !line.is_empty()).filter(|(line, _)| line.trim() == "---")?;
+    let (_, second) = lines.find(|(line, _)| line == "---" || *line == fence)?;
+    Some(first.end..second.start)
+}
+
+/// Returns the offset after the line that closes the frontmatter, or 0 if there is no such whole line.
+pub fn frontmatter_length(note: &[u8]) -> usize {
+    let end =
+        frontmatter_span(note).and_then(|span| Some(span.end + memchr::memchr(b'\n', &note[span.end..])?));
+    end.map_or(0, |newline| newline + 1)
 }
 
 /// Returns a hint to append to a parse error if the line has a look-alike character, such as a curly quote.

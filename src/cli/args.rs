@@ -171,12 +171,8 @@ impl Request {
                 if io::stdin().is_terminal() {
                     output::note("Type the text, then press Ctrl-D.");
                 }
-                let mut bytes = Vec::new();
-                io::stdin().take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-                ensure!(
-                    bytes.len() <= MAX_FILE_BYTES,
-                    "the text is over the 1 MiB that a memory file may hold"
-                );
+                let bytes = crate::base::disk::read_at_most(io::stdin(), MAX_FILE_BYTES)?
+                    .context("the text is over the 1 MiB that a memory file may hold")?;
                 // Empty input often means that the command before the pipe failed.
                 ensure!(!bytes.is_empty(), "standard input was empty, so nothing was written");
                 String::from_utf8(bytes)

@@ -16,13 +16,14 @@ use tracing::{error, info, warn};
 
 use crate::api::bus::{self, BusConnection};
 use crate::api::http::Listeners;
+use crate::base::backoff::Backoff;
 use crate::base::clock::{Clock, Timer};
 use crate::base::config::Settings;
 use crate::base::folder::{Folder, Holder, Lock};
 use crate::device::body::wire::bus::owner;
 use crate::service::Service;
 
-const MAX_BUS_RETRY_DELAY: Duration = Duration::from_mins(1);
+const RECONNECT: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_mins(1));
 
 /// Another instance of the service is running, so restarting this one will not help.
 #[derive(Debug, thiserror::Error)]
@@ -136,15 +137,16 @@ async fn connect(service: &Arc<Service>) -> Result<Option<BusConnection>, Alread
 
 /// Reconnects whenever the session bus comes back. It returns only if another service took the name first.
 async fn stay_connected(service: &Arc<Service>, connection: &mut Option<BusConnection>) -> AlreadyRunning {
-    let mut retry = Duration::from_millis(250);
+    let mut waits = 0;
     loop {
         if let Some(open) = connection {
             open.connection.closed().await;
             warn!("the session bus went away; waiting for it");
-            (*connection, retry) = (None, Duration::from_millis(250));
+            *connection = None;
+            waits = 0;
         }
-        sleep(retry).await;
-        retry = (retry * 2).min(MAX_BUS_RETRY_DELAY);
+        sleep(RECONNECT.delay(waits)).await;
+        waits += 1;
         match connect(service).await {
             Ok(opened) => *connection = opened.inspect(|_| info!("on the session bus")),
             Err(taken) => return taken,

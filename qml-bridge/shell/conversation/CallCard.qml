@@ -16,8 +16,7 @@ Rectangle {
     property bool isOpen: false
 
     readonly property bool isBad: status === "refused" || status === "failed"
-    // A refusal goes on with advice for the model.
-    readonly property string reason: Words.sentence((status === "refused" ? outcome.split("; ")[0] : outcome).slice(0, 300))
+    readonly property string reason: Words.sentence(outcome.slice(0, 300))
 
     // A tool's output can be as long as a file.
     function cut(text: string): string {

@@ -75,7 +75,7 @@ Singleton {
 
     // The display name of the source of a thought or an action.
     function origin(source: string): string {
-        return source.endsWith("subconscious") ? "the subconscious" : source;
+        return source === "souveraine-subconscious" ? "the subconscious" : source;
     }
 
     function sentence(text: string): string {

@@ -148,9 +148,7 @@ impl Gate {
             // The screen may have been locked while the request waited.
             Ok(Some(true)) => self.check_lock(spec).await,
             Ok(None) => Err(RefusalCode::Declined.because("the turn was stopped before the owner answered")),
-            Ok(Some(false)) => Err(RefusalCode::Declined.because(
-                "the owner said no; do not try another way to the same end, unless they ask for one",
-            )),
+            Ok(Some(false)) => Err(RefusalCode::Declined.because("the owner said no")),
             Err(_) => Err(RefusalCode::Declined.because("the owner was asked, and did not answer")),
         }
     }

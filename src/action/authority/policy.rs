@@ -1,10 +1,8 @@
 //! Decides whether a caller may perform an action, must ask first, or is denied.
 
-use std::collections::BTreeMap;
-
 use super::secrets::on_secrets;
 use super::{AccessRequest, ActionSpec, Always, Secrecy};
-use crate::base::config::Verdict;
+use crate::base::config::{MethodPattern, Policy, Verdict};
 use crate::base::protocol::{Caller, CallerRole, DelegatedCaller, Effect, Refusal, RefusalCode, wire_name};
 
 /// A rule for the first method of a pair also applies to the listed methods, which have the same effect,
@@ -33,11 +31,7 @@ const SAME_EFFECT: [(&str, &[&str]); 9] = [
 ];
 
 /// Returns `Allow` or `Ask`, or a refusal. The policy applies to delegated callers, not to the owner.
-pub fn verdict(
-    policy: &BTreeMap<String, Verdict>,
-    request: &AccessRequest<'_>,
-    spec: &ActionSpec,
-) -> Result<Verdict, Refusal> {
+pub fn verdict(policy: &Policy, request: &AccessRequest<'_>, spec: &ActionSpec) -> Result<Verdict, Refusal> {
     let Caller::Delegated(DelegatedCaller { role, .. }) = request.caller else { return Ok(Verdict::Allow) };
     let is_in_scope = role.covers(spec.needs);
     let usual = match (spec.effect, role) {
@@ -77,44 +71,28 @@ pub fn verdict(
 
 /// Returns the verdict and name of each other method that has the same effect as this action.
 fn rules_of_others<'a>(
-    policy: &'a BTreeMap<String, Verdict>,
+    policy: &'a Policy,
     method: &'a str,
     spec: &'a ActionSpec,
 ) -> impl Iterator<Item = (Verdict, &'a str)> {
     let has_own_rule =
-        move |other: &str| policy.keys().any(|pattern| covers(pattern, method) && !covers(pattern, other));
+        move |other: &str| policy.keys().any(|pattern| pattern.covers(method) && !pattern.covers(other));
     let alike =
         SAME_EFFECT.iter().filter(move |(other, ways)| ways.contains(&method) && !has_own_rule(other));
     alike.map(|(other, _)| *other).chain(spec.amounts_to.as_deref()).filter_map(move |other| {
         // A pattern that matches both methods has already been applied.
-        let others_only = policy.iter().filter(|(pattern, _)| !covers(pattern, method));
+        let others_only = policy.iter().filter(|(pattern, _)| !pattern.covers(method));
         Some((rule(others_only, other)?, other))
     })
 }
 
 /// Returns the verdict of the most specific matching rule, or the stricter one on a tie.
-fn rule<'a>(policy: impl IntoIterator<Item = (&'a String, &'a Verdict)>, method: &str) -> Option<Verdict> {
-    let fitting = policy.into_iter().filter(|(pattern, _)| covers(pattern, method));
-    fitting
-        .map(|(pattern, verdict)| (pattern.trim().replace('*', "").len(), *verdict))
-        .max()
-        .map(|(_, verdict)| verdict)
-}
-
-/// Whether a policy pattern matches a method. `memory` also matches `memory.read`.
-fn covers(pattern: &str, method: &str) -> bool {
-    let pattern = pattern.trim().to_lowercase();
-    let method = method.to_lowercase();
-    fits(&pattern, &method) || Some(pattern.trim_end_matches(".*")) == method.split('.').next()
-}
-
-fn fits(pattern: &str, method: &str) -> bool {
-    match pattern.split_once('*') {
-        None => pattern == method,
-        Some((start, rest)) => method.strip_prefix(start).is_some_and(|tail| {
-            (0..=tail.len()).filter_map(|skip| tail.get(skip..)).any(|tail| fits(rest, tail))
-        }),
-    }
+fn rule<'a>(
+    policy: impl IntoIterator<Item = (&'a MethodPattern, &'a Verdict)>,
+    method: &str,
+) -> Option<Verdict> {
+    let fitting = policy.into_iter().filter(|(pattern, _)| pattern.covers(method));
+    fitting.map(|(pattern, verdict)| (pattern.specificity(), *verdict)).max().map(|(_, verdict)| verdict)
 }
 
 #[cfg(test)]
@@ -124,7 +102,10 @@ mod tests {
     use super::*;
 
     fn decide(policy: &[(&str, Verdict)], caller: &Caller, method: &str, spec: &ActionSpec) -> Verdict {
-        let policy = policy.iter().map(|(pattern, verdict)| ((*pattern).to_owned(), *verdict)).collect();
+        let policy = policy
+            .iter()
+            .map(|(pattern, verdict)| ((*pattern).to_owned().try_into().unwrap(), *verdict))
+            .collect();
         verdict(&policy, &AccessRequest { caller, method, is_undo: false }, spec).unwrap_or(Deny)
     }
 

@@ -1,10 +1,9 @@
 //! Lists the paths that may hold secrets. Hidden paths in home are closed unless they are listed here as
 //! open, since no list of the places where programs keep credentials could be complete.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::base::config::Verdict;
+use crate::base::config::{Policy, Verdict};
 
 /// Credential paths, relative to home. Access to them is refused, while other hidden paths need consent.
 pub const WELL_KNOWN_SECRETS: &[&str] = &[
@@ -78,8 +77,8 @@ const SETTINGS: [&str; 2] = [".npmrc", ".yarnrc.yml"];
 const SECRETS: &str = "secrets";
 
 /// Returns the policy's verdict for `secrets`. The key must be named exactly; patterns do not count.
-pub fn on_secrets(policy: &BTreeMap<String, Verdict>) -> Option<Verdict> {
-    let named = policy.iter().filter(|(name, _)| name.trim().eq_ignore_ascii_case(SECRETS));
+pub fn on_secrets(policy: &Policy) -> Option<Verdict> {
+    let named = policy.iter().filter(|(pattern, _)| pattern.typed.trim().eq_ignore_ascii_case(SECRETS));
     named.map(|(_, verdict)| *verdict).max()
 }
 

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use inotify::{EventStream, Inotify, WatchMask, Watches};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::job::{Job, Task};
 use super::run_log::{Due, RunLog};
 use super::when::When;
 use super::{JobFiles, RUN_LOG, Schedules};
+use crate::base::backoff::Backoff;
 use crate::base::clock::Timer;
 use crate::base::disk;
 use crate::base::folder::Folder;
@@ -26,8 +27,7 @@ use crate::device::plexus::key;
 const SETTLE: Duration = Duration::from_millis(100);
 /// The polling interval, for changes with no reliable event: a new time zone, or an unwatched edit.
 const LOOK_AGAIN: Duration = Duration::from_mins(30);
-const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
-const MAX_RETRY_DELAY: SignedDuration = SignedDuration::from_hours(6);
+const RETRY: Backoff = Backoff::new(Duration::from_mins(1), Duration::from_hours(6));
 
 /// The result of dispatching a due job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,8 +49,8 @@ struct LoopState {
     run_log: RunLog,
     /// The run log as it is on disk. While the file is unreadable it is not written, and jobs run without it.
     saved: Option<RunLog>,
-    /// The deferred jobs by id, each with its retry time and its current backoff delay.
-    put_off: BTreeMap<String, (Timestamp, SignedDuration)>,
+    /// The deferred jobs by id, each with its retry time and the number of its earlier waits.
+    deferred: BTreeMap<String, (Timestamp, u32)>,
 }
 
 impl Schedules {
@@ -70,7 +70,7 @@ impl Schedules {
             let was_locked = self.body.value(key::LOCKED) == true;
             self.run_due(&mut state, &deliver).await;
             let [reminder, next] = state.alarms(&self.base.clock.now());
-            let is_waiting = !state.put_off.is_empty();
+            let is_waiting = !state.deferred.is_empty();
             let is_unwatched = state.changes.is_none();
             let has_triggers = state.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
             let is_news = |event: &Event| match event {
@@ -86,7 +86,7 @@ impl Schedules {
                 Ok(()) = async { Timer::every(LOOK_AGAIN)?.tick().await }, if next.is_some() || is_unwatched => is_unwatched,
                 event = nervous::next(&mut events, is_news) => {
                     if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {
-                        state.put_off.clear();
+                        state.deferred.clear();
                     }
                     matches!(event, Event::Agents | Event::Trail { .. })
                 }
@@ -129,8 +129,9 @@ impl Schedules {
         let before = state.run_log.clone();
         let now = self.base.clock.now();
         let mut all_due = state.run_log.review(&state.files.jobs, &now, &self.body.beliefs());
-        state.put_off.retain(|id, (again, wait)| {
-            let is_set_back = again.duration_since(now.timestamp()) > *wait;
+        state.deferred.retain(|id, (again, waits)| {
+            let is_set_back =
+                now.timestamp().checked_add(RETRY.delay(*waits)).is_ok_and(|latest| *again > latest);
             !is_set_back && all_due.iter().any(|due| due.job.id() == *id)
         });
         // Undo the most recent action first, and run all undos before any rule.
@@ -139,24 +140,22 @@ impl Schedules {
         all_due
             .sort_by_key(|due| order.iter().take_while(|it| Some(*it) != due.job.undoes().as_ref()).count());
         for due in all_due {
-            let earlier = state.put_off.get(&due.job.id()).copied();
+            let earlier = state.deferred.get(&due.job.id()).copied();
             if earlier.is_some_and(|(again, _)| again > now.timestamp()) {
                 continue;
             }
             let handed = self.hand_over(&due, deliver).await;
             if handed == Handover::NotNow {
-                let wait = earlier.map_or(FIRST_RETRY, |(_, wait)| (wait * 2).min(MAX_RETRY_DELAY));
-                state.put_off.insert(
-                    due.job.id(),
-                    (now.timestamp().checked_add(wait).unwrap_or(Timestamp::MAX), wait),
-                );
+                let waits = earlier.map_or(0, |(_, waits)| waits + 1);
+                let again = now.timestamp().checked_add(RETRY.delay(waits)).unwrap_or(Timestamp::MAX);
+                state.deferred.insert(due.job.id(), (again, waits));
                 continue;
             }
             state.run_log.close(&due, now.timestamp());
             if handed == Handover::Taken && !due.keeps_file {
                 remove(&due.job.file).await;
             }
-            state.put_off.retain(|id, _| due.job.undoes().is_none() && *id != due.job.id());
+            state.deferred.retain(|id, _| due.job.undoes().is_none() && *id != due.job.id());
         }
         let may_go = |job: &mut Job| {
             state.run_log.kept_until(job).map_or(job.has_expired(&now), |end| end <= now.timestamp())
@@ -220,7 +219,7 @@ impl LoopState {
     /// Returns the time of the next reminder, and that of the next run or file removal of any kind.
     fn alarms(&self, now: &jiff::ZonedDateTime) -> [Option<Timestamp>; 2] {
         let next = |job: &Job| {
-            self.put_off.get(&job.id()).map(|(again, _)| *again).or_else(|| self.run_log.next(job, now))
+            self.deferred.get(&job.id()).map(|(again, _)| *again).or_else(|| self.run_log.next(job, now))
         };
         let active = || self.files.jobs.iter().filter(|job| self.run_log.kept_until(job).is_none());
         let removals = self.files.jobs.iter().filter_map(|job| self.run_log.kept_until(job).or(job.expires));

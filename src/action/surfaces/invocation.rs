@@ -11,17 +11,17 @@ use super::Surface;
 use super::expect::Expect;
 use super::inverse::{Left, ObservedCall};
 use super::manifest::{Method, TIMEOUT, WhenLocked};
-use super::parameter::Type;
 use super::provider::ProviderError;
 use crate::action::authority::{ActionSpec, Always, Scope, Sink};
 use crate::action::inverse::{Inverse, overtaken};
 use crate::action::operation::{Attempt, Operation};
+use crate::base::backoff::Backoff;
+use crate::base::parameter::Type;
 use crate::base::protocol::{Access, ActionOutcome, Effect};
 use crate::base::text;
 
-/// The first polling delay. An effect may lag behind its reply, so the state is reread with growing pauses.
-const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const MAX_PAUSE: Duration = Duration::from_millis(250);
+/// An effect may lag behind its reply, so the state is reread with growing pauses.
+const POLLING: Backoff = Backoff::new(Duration::from_millis(20), Duration::from_millis(250));
 
 pub struct Invocation {
     pub(super) surface: Arc<Surface>,
@@ -137,7 +137,7 @@ impl Invocation {
     /// Returns the last state, and any reason for doubt.
     async fn observe(&self, expect: &Expect) -> (Value, Option<String>) {
         let deadline = Instant::now() + expect.within();
-        let mut pause = FIRST_PAUSE;
+        let mut waits = 0;
         loop {
             let (state, doubt) = match state(&self.surface).await {
                 Ok(state) if expect.is_met(&state, &self.arguments) => return (state, None),
@@ -153,8 +153,8 @@ impl Invocation {
             if Instant::now() >= deadline {
                 return (state, Some(doubt));
             }
-            sleep_until(deadline.min(Instant::now() + pause)).await;
-            pause = MAX_PAUSE.min(pause * 2);
+            sleep_until(deadline.min(Instant::now() + POLLING.delay(waits))).await;
+            waits += 1;
         }
     }
 

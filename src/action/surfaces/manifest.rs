@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::expect::Expect;
 use super::inverse::{Reference, Undo};
-use super::parameter::{Parameter, Type};
+use crate::base::parameter::{Parameter, Type};
 use crate::base::protocol::{Effect, Error, Result};
 
 const MAX_BYTES: usize = 64 * 1024;

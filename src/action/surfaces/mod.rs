@@ -7,7 +7,6 @@ mod expect;
 mod inverse;
 mod invocation;
 mod manifest;
-mod parameter;
 pub mod provider;
 mod session;
 
@@ -20,13 +19,13 @@ pub use builtin::Device;
 pub use command::OUR_SHELL_MARK;
 use invocation::Invocation;
 pub use manifest::Manifest;
-use parameter::Bounds;
 use provider::{Provider, ProviderError};
 use serde_json::Value;
 
 use crate::action::operation::Action;
 use crate::base::nervous::Event;
-use crate::base::protocol::{Error, Refusal, RefusalCode, Result};
+use crate::base::parameter::{self, Bounds, Parameter, Type};
+use crate::base::protocol::{Error, Object, Refusal, RefusalCode, Result};
 use crate::base::sync::{Locked, blocking};
 use crate::base::{Base, text};
 
@@ -157,7 +156,7 @@ impl Surfaces {
         };
         Listing {
             manifests: all.values().filter(is_meant).map(|surface| surface.manifest.clone()).collect(),
-            faults,
+            faults: faults.into_iter().map(|fault| fault.message).collect(),
         }
     }
 
@@ -184,7 +183,7 @@ impl Surfaces {
     ) -> Action<'static> {
         let surface = self.surface_of(method).await;
         let is_private = surface.as_ref().is_ok_and(|surface| surface.manifest.private_state);
-        let invocation = async { self.validate(surface?, method, arguments, Bounds::Kept).await }.await;
+        let invocation = async { self.validate(surface?, method, arguments, Bounds::Checked).await }.await;
         Action {
             method: without_device(method),
             arguments: if is_private { "[private]".into() } else { arguments.clone() },
@@ -204,14 +203,14 @@ impl Surfaces {
         arguments: &Value,
     ) -> std::result::Result<bool, Refusal> {
         let surface = self.surface_of(method).await?;
-        Ok(self.validate(surface, method, arguments, Bounds::Kept).await?.method.undo.is_some())
+        Ok(self.validate(surface, method, arguments, Bounds::Checked).await?.method.undo.is_some())
     }
 
     /// The arguments are the fields of `Inverse::Surface`.
     pub(super) async fn validate_undo(&self, method: &str, arguments: Value, left: Value) -> Action<'static> {
         let operation = async {
             let surface = self.surface_of(method).await?;
-            let invocation = self.validate(surface, method, &arguments, Bounds::Lifted).await?;
+            let invocation = self.validate(surface, method, &arguments, Bounds::Ignored).await?;
             let left = serde_json::from_value(left)
                 .map_err(|_| RefusalCode::InvalidArgument.because("the trail's line is damaged"))?;
             Ok(Invocation { left: Some(left), ..invocation }.into_operation())
@@ -235,14 +234,8 @@ impl Surfaces {
                 "there is no method {asked}. Call again with one of these full names: {usage}"
             )));
         };
-        let apps = if method.parameters.iter().any(|parameter| parameter.kind == parameter::Type::App) {
-            Apps::read(&self.base.settings().environment).await
-        } else {
-            Apps::default()
-        };
-        let mut arguments = parameter::validate(&method.parameters, arguments, &apps, bounds)
-            .map(Value::from)
-            .map_err(|fault| {
+        let mut arguments =
+            self.validate_arguments(&method.parameters, arguments, bounds).await.map_err(|fault| {
                 // The error may quote a private argument, and the trail would store it.
                 let fault = if surface.manifest.private_state { "the arguments do not fit" } else { &fault };
                 RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
@@ -262,6 +255,33 @@ impl Surfaces {
         Ok(Invocation { scope, ..invocation })
     }
 
+    /// Validates the arguments, and replaces each app's name with its desktop id.
+    async fn validate_arguments(
+        &self,
+        parameters: &[Parameter],
+        given: &Value,
+        bounds: Bounds,
+    ) -> std::result::Result<Value, String> {
+        let mut valid = parameter::validate(parameters, given, bounds)?;
+        let mut arguments = Object::new();
+        let apps = if parameters.iter().any(|parameter| parameter.kind == Type::App) {
+            Apps::read(&self.base.settings().environment).await
+        } else {
+            Apps::default()
+        };
+        // The manifest's order makes equal calls look equal, which an undo's `place` relies on.
+        for Parameter { name, kind, .. } in parameters {
+            let value = match valid.remove(name).unwrap_or_default() {
+                Value::String(app) if *kind == Type::App => {
+                    apps.resolve(&app).map_err(|fault| format!("{name}: {fault}"))?.into()
+                }
+                value => value,
+            };
+            arguments.insert(name.clone(), value);
+        }
+        Ok(arguments.into())
+    }
+
     async fn surface_of(&self, method: &str) -> std::result::Result<Arc<Surface>, Refusal> {
         self.find(surface_name(method)).await
     }
@@ -272,7 +292,7 @@ impl Surfaces {
         }
         let (mut all, faults) = self.all().await;
         all.remove(name).ok_or_else(|| {
-            let fault = faults.iter().find(|fault| fault.contains(&format!("/{name}.toml")));
+            let fault = faults.iter().find(|fault| fault.surface.as_deref() == Some(name));
             // A model may leave the surface out of a method's name.
             let with_method = all.iter().filter(|(_, surface)| surface.manifest.methods.contains_key(name));
             let hint = match text::list(with_method.map(|(surface, _)| format!("{surface}.{name}"))) {
@@ -282,13 +302,15 @@ impl Surfaces {
                 methods => format!("call {methods}"),
             };
             let asked = text::headline(name, 80);
-            RefusalCode::UnknownMethod
-                .because(format!("there is no surface {asked:?}: {}", fault.unwrap_or(&hint)))
+            RefusalCode::UnknownMethod.because(format!(
+                "there is no surface {asked:?}: {}",
+                fault.map_or(&hint, |fault| &fault.message)
+            ))
         })
     }
 
     /// Returns all surfaces, and the files' errors. A registered surface overrides a file of the same name.
-    async fn all(&self) -> (ByName, Vec<String>) {
+    async fn all(&self) -> (ByName, Vec<command::Fault>) {
         let settings = self.base.settings();
         let registered = self.registered.locked().clone();
         let tools = self.tools.clone();

@@ -44,7 +44,7 @@ fn arguments_are_checked_against_type_and_range() {
         let mut parameter = json!({"name": "x"});
         parameter.as_object_mut().unwrap().extend(declared.as_object().unwrap().clone());
         let parameters = [serde_json::from_value(parameter).unwrap()];
-        parameter::validate(&parameters, &json!({"x": given}), &Apps::default(), Bounds::Kept)
+        parameter::validate(&parameters, &json!({"x": given}), Bounds::Checked)
             .map(|valid| valid["x"].clone())
     };
     let level = || json!({"type": "integer", "min": 0, "max": 100});

@@ -4,6 +4,7 @@
 mod edit;
 mod file;
 mod mcp;
+mod method_pattern;
 mod project;
 mod remote;
 mod schema;
@@ -19,10 +20,11 @@ use std::path::{Path, PathBuf};
 pub use edit::{set, set_table};
 pub use file::{is_sound, read_toml};
 pub use mcp::McpServer;
+pub use method_pattern::MethodPattern;
 pub use project::{PROJECT_FILE, Project};
 pub use remote::{NO_REMOTE, Remote};
 pub use schema::{
-    Atmosphere, Body, Config, Local, OutputLimitField, Provider, Replay, Scheme, Server, Verdict,
+    Atmosphere, Body, Config, Local, OutputLimitField, Policy, Provider, Replay, Scheme, Server, Verdict,
 };
 pub use secret::{SecretRef, examine_keyring};
 use values::{Address, StockShell};

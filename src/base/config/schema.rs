@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::McpServer;
 use super::secret::SecretRef;
 use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, StockShell, blank_is_none};
+use super::{McpServer, MethodPattern};
 use crate::base::protocol::Pass;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -30,9 +30,10 @@ pub struct Config {
     pub subagent: Subagent,
     pub mcp: BTreeMap<String, McpServer>,
     pub logging: Logging,
-    /// Verdicts, keyed by method name or by a pattern with `*`.
-    pub policy: BTreeMap<String, Verdict>,
+    pub policy: Policy,
 }
+
+pub type Policy = BTreeMap<MethodPattern, Verdict>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -210,6 +210,7 @@ impl Call {
             name: self.name.clone(),
             output,
             is_error,
+            invalid: false,
             media: Vec::new(),
             outside: None,
             acted: false,
@@ -227,6 +228,9 @@ pub struct CallResult {
     pub name: String,
     pub output: String,
     pub is_error: bool,
+    /// The call was not run, since it named no tool or its arguments did not fit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub invalid: bool,
     /// The images and recordings that came with the output.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub media: Vec<Part>,

@@ -212,7 +212,7 @@ fn item_around(bytes: &[u8], place: Range<usize>) -> Range<usize> {
 }
 
 fn is_utf16(file: &[u8]) -> bool {
-    matches!(file, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) && text::decode(file).is_ok()
+    text::has_utf16_mark(file) && text::decode(file).is_ok()
 }
 
 pub fn is_binary(file: &[u8]) -> bool {

@@ -15,12 +15,13 @@ use tokio::time::{Instant, sleep};
 
 use super::wire::SourceError;
 use super::{Body, LINGER, RefreshRequests, SourceStatus};
+use crate::base::backoff::Backoff;
 use crate::base::config::{Config, Settings};
 use crate::base::protocol::{Dependency, Health};
 use crate::device::plexus::{Evidence, key};
 
 pub const FIRST_RETRY: Duration = Duration::from_millis(50);
-const MAX_RETRY_DELAY: Duration = Duration::from_mins(5);
+const RETRY: Backoff = Backoff::new(FIRST_RETRY, Duration::from_mins(5)).with_factor(4.0);
 /// The longest retry delay for a source that is running. It is short, since there may be a lock to report.
 pub const MAX_RETRY_DELAY_IF_PRESENT: Duration = Duration::from_secs(10);
 /// A socket is listening within this time of its file appearing. After that, only a new file prompts a retry.
@@ -98,18 +99,18 @@ impl Link {
     }
 
     async fn follow(&mut self) {
-        let mut pause = FIRST_RETRY;
+        let mut waits = 0;
         loop {
             // Start watching before the attempt, so that a socket that appears just after it is not missed.
             let began = Instant::now();
-            let new_file = (pause > LAST_SOCKET_RETRY).then(|| self.new_socket()).flatten();
+            let new_file = (RETRY.delay(waits) > LAST_SOCKET_RETRY).then(|| self.new_socket()).flatten();
             let Err(loss) = (self.source.follow)(self).await;
             if began.elapsed() > STABLE_AFTER && loss.health != Health::Silent {
-                pause = FIRST_RETRY;
+                waits = 0;
             }
             let is_there = loss.health != Health::Absent;
             self.lose(loss);
-            pause = self.rest(pause, is_there, new_file).await;
+            waits = self.rest(waits, is_there, new_file).await;
         }
     }
 
@@ -162,20 +163,16 @@ impl Link {
         new_file(Path::new(self.settings().environment.get("XDG_RUNTIME_DIR")?), self.source.socket?).ok()
     }
 
-    /// Waits for a reason to retry, and returns the next retry delay.
-    async fn rest(
-        &mut self,
-        pause: Duration,
-        is_there: bool,
-        new_file: Option<impl Future<Output = ()>>,
-    ) -> Duration {
+    /// Waits for a reason to retry, and returns the new count of timed waits.
+    async fn rest(&mut self, waits: u32, is_there: bool, new_file: Option<impl Future<Output = ()>>) -> u32 {
+        let pause = RETRY.delay(waits);
         // A daemon that recovers from a hang creates no new socket file, so it needs a timed retry.
         let has_timer = is_there || new_file.is_none() || pause <= LAST_SOCKET_RETRY;
-        let longest = if is_there { MAX_RETRY_DELAY_IF_PRESENT } else { MAX_RETRY_DELAY };
+        let pause = if is_there { pause.min(MAX_RETRY_DELAY_IF_PRESENT) } else { pause };
         tokio::select! {
-            () = sleep(pause.min(longest)), if has_timer => (pause * 4).min(longest),
-            Some(()) = OptionFuture::from(new_file) => FIRST_RETRY,
-            () = self.asked() => pause,
+            () = sleep(pause), if has_timer => waits + 1,
+            Some(()) = OptionFuture::from(new_file) => 0,
+            () = self.asked() => waits,
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Decides when a pass is due and when it must wait. The time and the conditions are passed in, so it does no
 //! I/O.
 
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
+use crate::base::backoff::Backoff;
 use crate::base::protocol::Pass;
 use crate::base::text;
 use crate::bifrost::Location;
@@ -15,7 +18,7 @@ const ARCHIVE_AFTER: usize = 100;
 const SETTLE: SignedDuration = SignedDuration::from_secs(1);
 /// The longest that reflection or the archivist waits for better device conditions.
 const PATIENCE: SignedDuration = SignedDuration::from_hours(24);
-const FIRST_RETRY: SignedDuration = SignedDuration::from_mins(1);
+const RETRY: Backoff = Backoff::new(Duration::from_mins(1), MAX_RETRY_DELAY.unsigned_abs());
 const MAX_RETRY_DELAY: SignedDuration = SignedDuration::from_hours(1);
 /// After this many failed runs that cost tokens, their input is skipped.
 const MAX_WASTED: u32 = 3;
@@ -57,11 +60,11 @@ pub struct PassHistory {
 impl PassHistory {
     /// Records a failure, and returns whether to give up on the input. An unreachable model is never a reason
     /// to.
-    pub fn fail(&mut self, account: &RunSummary, now: Timestamp) -> bool {
-        let wait = (FIRST_RETRY * (1 << self.failures.min(6))).min(MAX_RETRY_DELAY);
-        self.retry = now.checked_add(wait).ok().map(|time| (time, text::headline(&account.detail, 200)));
+    pub fn fail(&mut self, summary: &RunSummary, now: Timestamp) -> bool {
+        let wait = RETRY.delay(self.failures);
+        self.retry = now.checked_add(wait).ok().map(|time| (time, text::headline(&summary.detail, 200)));
         self.wasted +=
-            u32::from(account.was_answered || (account.was_rejected && self.failures >= FREE_REJECTIONS));
+            u32::from(summary.was_answered || (summary.was_rejected && self.failures >= FREE_REJECTIONS));
         self.failures = self.failures.saturating_add(1);
         let gives_up = self.wasted >= MAX_WASTED;
         if gives_up {

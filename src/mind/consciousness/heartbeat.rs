@@ -1,11 +1,13 @@
 //! Heartbeats that are due, and their back-off while the user is away.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::transcript;
+use crate::base::backoff::Backoff;
 use crate::base::clock;
 use crate::base::protocol::{Kind, Pass, Result};
 use crate::mind::agent::{Agent, PassInput};
@@ -13,7 +15,7 @@ use crate::mind::sensorium::PassRun;
 
 /// How many runs happen on time without a sign of the user. The gaps then double, up to about a day.
 const ON_TIME: u32 = 2;
-const MAX_GAP: SignedDuration = SignedDuration::from_hours(23);
+const GAPS: Backoff = Backoff::new(Duration::from_hours(2), Duration::from_hours(23));
 /// A heartbeat pauses until the user is back after `MAX_ABSENCE`, or after this many runs if the subconscious
 /// set it.
 const MAX_UNASKED_RUNS: u32 = 4;
@@ -56,12 +58,10 @@ impl QueuedHeartbeat {
         // A run in the future dates from before the clock was set back.
         self.unseen.take_if(|(_, last, _)| *last > now);
         self.is_resting = self.unseen.is_some_and(|(first, last, runs)| {
-            let gap = runs
-                .checked_sub(ON_TIME)
-                .map(|over| SignedDuration::from_hours(2 << over.min(4)).min(MAX_GAP));
+            let gap = runs.checked_sub(ON_TIME).map(|over| GAPS.delay(over));
             let is_spent = time.duration_since(first) > MAX_ABSENCE
                 || (self.by_subconscious && runs >= MAX_UNASKED_RUNS);
-            gap.is_some_and(|gap| is_spent || time.duration_since(last) < gap)
+            gap.is_some_and(|gap| is_spent || last.checked_add(gap).is_ok_and(|end| time < end))
         });
         self.due = Some(time).filter(|_| !self.is_resting).or(self.due);
     }

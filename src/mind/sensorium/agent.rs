@@ -9,31 +9,30 @@ use crate::base::text;
 pub struct Agent;
 
 impl Tool for Agent {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "agent",
             description: "I ask another agent. With no name, I list them.",
             detail: "It answers from its own memory.",
-            parameters: &[
-                Parameter::text("name", "").or(&["agent"]),
-                Parameter::text("question", "").or(&["message"]),
+            parameters: vec![
+                Parameter::text("name", "").aliases(&["agent"]),
+                Parameter::text("question", "").aliases(&["message"]),
             ],
             example: r#"{"name": "NAME", "question": "When is the market?"}"#,
-        };
-        &ABOUT
+        }
     }
 
     fn needs(&self, _: Effect) -> Access {
         Access::Chat
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let Some(name) = arguments.text("name").filter(|name| !name.trim().is_empty()) else {
                 let others = text::list(context.turn.colleagues());
                 let list =
                     async { Ok(if others.is_empty() { "There is no other agent.".into() } else { others }) };
-                return context.perform(Effect::Read, &arguments, list).await;
+                return context.perform(Effect::Read, arguments, list).await;
             };
             let report = context.turn.consult(name.to_owned(), arguments.need("question")?.to_owned());
             let work = async {
@@ -41,7 +40,7 @@ impl Tool for Agent {
                 context.read_outside(&format!("the agent {name}"));
                 answer
             };
-            context.perform(Effect::Reversible, &arguments, work).await
+            context.perform(Effect::Reversible, arguments, work).await
         })
     }
 }

@@ -8,23 +8,22 @@ use crate::action::Call;
 pub struct Atmosphere;
 
 impl Tool for Atmosphere {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "atmosphere",
             description: "I change the colours and the mood of the screen.",
             detail: "",
-            parameters: &[Parameter::text(
+            parameters: vec![Parameter::text(
                 "name",
                 "ocean, forest, sunset, autumn, midnight, aurora, lavender, mint, amber, cherry, neon, default, or #RRGGBB",
             )
             .required(),
             Parameter::text("until", "When to change back, as in noon").advanced()],
             example: r#"{"name": "forest"}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             context.report(
                 &context.call(&Call::atmosphere(arguments.need("name")?), arguments.text("until")).await,

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{ToolInfo, ToolSet, arguments};
-use crate::base::protocol::Bandwidth;
+use serde_json::{Value, json};
+
+use super::{ToolInfo, ToolSet};
+use crate::base::parameter::Parameter;
+use crate::base::protocol::{Bandwidth, Object};
 use crate::bifrost::ToolSpec;
 
 /// How many tools from the start of a tool set even the smallest window gets.
@@ -12,39 +15,47 @@ const CORE: usize = 4;
 /// Returns the tool specs for a request. `studied` names the tools that the agent has looked up with `skill`,
 /// which it then gets even in the minimal class.
 pub fn specs(tool_set: ToolSet, class: Bandwidth, studied: &BTreeSet<&str>) -> Vec<ToolSpec> {
-    let spec = |(index, about): (usize, &ToolInfo)| {
+    let spec = |(index, info): (usize, &ToolInfo)| {
         let is_core = index < CORE;
-        let class = if class == Bandwidth::Minimal && studied.contains(about.name) {
+        let class = if class == Bandwidth::Minimal && studied.contains(info.name) {
             Bandwidth::Medium
         } else {
             class
         };
         let description = match class {
             Bandwidth::Minimal if !is_core => return None,
-            Bandwidth::High => format!("{} {}", about.description, about.detail).trim_end().to_owned(),
-            _ => about.description.to_owned(),
+            Bandwidth::High => format!("{} {}", info.description, info.detail).trim_end().to_owned(),
+            _ => info.description.to_owned(),
         };
-        let parameters = arguments::schema(
-            about.parameters,
-            class >= Bandwidth::Medium,
-            class >= Bandwidth::Medium || is_core,
-        );
-        Some(ToolSpec { name: about.name.into(), description, parameters })
+        let parameters =
+            schema(&info.parameters, class >= Bandwidth::Medium, class >= Bandwidth::Medium || is_core);
+        Some(ToolSpec { name: info.name.into(), description, parameters })
     };
-    tool_set.tools().map(super::Tool::about).enumerate().filter_map(spec).collect()
+    tool_set.tools().map(|tool| &tool.info).enumerate().filter_map(spec).collect()
 }
 
 /// Returns the tools that the prompt only names until the agent looks them up.
 pub fn held_back(tool_set: ToolSet, class: Bandwidth) -> Vec<&'static str> {
     let held = tool_set.tools().skip(CORE).filter(|_| class == Bandwidth::Minimal);
-    held.map(|tool| tool.about().name).collect()
+    held.map(|tool| tool.info.name).collect()
 }
 
 /// Returns a tool's full documentation.
-pub fn lesson(about: &ToolInfo) -> String {
-    let parameters = arguments::schema(about.parameters, true, true);
+pub fn documentation(info: &ToolInfo) -> String {
+    let parameters = schema(&info.parameters, true, true);
     format!(
         "{} {}\nParameters: {}\nExample: {}",
-        about.description, about.detail, parameters["properties"], about.example
+        info.description, info.detail, parameters["properties"], info.example
     )
+}
+
+fn schema(parameters: &[Parameter], with_advanced: bool, with_summaries: bool) -> Value {
+    let shown = parameters.iter().filter(|parameter| with_advanced || !parameter.is_advanced);
+    let properties: Object = shown.map(|it| (it.name.clone(), it.schema(with_summaries))).collect();
+    let required: Vec<_> = parameters.iter().filter(|it| it.is_required()).map(|it| &it.name).collect();
+    let mut schema = json!({"type": "object", "properties": properties});
+    if !required.is_empty() {
+        schema["required"] = json!(required);
+    }
+    schema
 }

@@ -20,30 +20,30 @@ const OUTPUTS_KEPT: usize = 20;
 pub struct Bash;
 
 impl Tool for Bash {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "bash",
             description: "I run a shell command in my workspace, without network.",
             detail: "It can change only the workspace, and no hidden file there, such as .git. For more I set widen, and the person is asked. \
                 Nothing that it starts or puts in /tmp outlives it, and it reaches no bus or socket: the desktop is for surface.",
-            parameters: &[
+            parameters: vec![
                 Parameter::text("command", "").required(),
-                Parameter::flag("widen", "Network, and changes anywhere in the home folder").or(&["network"]),
+                Parameter::flag("widen", "Network, and changes anywhere in the home folder")
+                    .aliases(&["network"]),
                 Parameter::number("timeout", "Seconds; 120, at most 1800").advanced(),
             ],
             example: r#"{"command": "ls -l"}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let command = arguments.need("command")?;
             let confinement = SandboxMode::choose(arguments.flag("widen")).await;
             let work = execute(command, confinement, time_limit(arguments.number("timeout")), context);
             context
                 .perform_with(
-                    &arguments,
+                    arguments,
                     Ok((spec(command, confinement, &context.path_policy.workspace), Box::pin(work))),
                 )
                 .await

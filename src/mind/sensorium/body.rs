@@ -13,23 +13,22 @@ pub struct Body;
 const OUTSIDE: [Key; 3] = [key::FOCUS_TITLE, key::INHIBITORS, key::PERIPHERALS];
 
 impl Tool for Body {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "body",
             description: "My senses of this device: its battery, network, position and user.",
             detail: "A whole key, such as battery.time_left, also gives the grounds. Unknown is not zero.",
-            parameters: &[Parameter::text("key", "One belief; leave it out for all").advanced()],
+            parameters: vec![Parameter::text("key", "One belief; leave it out for all").advanced()],
             example: "{}",
-        };
-        &ABOUT
+        }
     }
 
     fn needs(&self, _: Effect) -> Access {
         Access::Body
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
-        Box::pin(async move { context.perform(Effect::Read, &arguments, sense(&arguments, context)).await })
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+        Box::pin(context.perform(Effect::Read, arguments, sense(arguments, context)))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::action::{Action, Attempt, Call, Dispatcher, Inverse, Operation, Reque
 use crate::base::Base;
 use crate::base::protocol::{
     self, ActionId, ActionOutcome, ActionStatus, Caller, Content, DelegatedCaller, Effect, Hit, Part,
-    Provenance, Refusal, SearchOptions, TurnId, wire_name,
+    Provenance, Refusal, RefusalCode, SearchOptions, TurnId, wire_name,
 };
 use crate::base::sync::Locked;
 use crate::base::text;
@@ -183,7 +183,7 @@ impl Context {
         }
         match (outcome.status, outcome.code) {
             (ActionStatus::Done, _) => Ok(text.to_owned()),
-            (_, Some(code)) => Err(format!("Refused ({}): {text}", wire_name(code))),
+            (_, Some(code)) => Err(format!("Refused ({}): {}", wire_name(code), with_advice(text, code))),
             (_, None) => Err(text.to_owned()),
         }
     }
@@ -223,7 +223,11 @@ impl Context {
     pub(super) fn report(&self, outcome: &ActionOutcome) -> Output {
         self.note_verdict(outcome);
         self.note_change(outcome);
-        let json = serde_json::to_string(outcome).map_err(|error| error.to_string())?;
+        let mut outcome = outcome.clone();
+        if let (Some(reason), Some(code)) = (&mut outcome.reason, outcome.code) {
+            *reason = with_advice(reason, code);
+        }
+        let json = serde_json::to_string(&outcome).map_err(|error| error.to_string())?;
         if outcome.went_ahead() { Ok(json) } else { Err(json) }
     }
 
@@ -301,5 +305,15 @@ impl Context {
 
     pub(super) fn take_trace(&self) -> Trace {
         std::mem::take(&mut self.trace.locked())
+    }
+}
+
+/// Adds what the model should do about a refusal. The user is shown the reason alone.
+fn with_advice(reason: &str, code: RefusalCode) -> String {
+    match code {
+        RefusalCode::Declined => {
+            format!("{reason}; do not try another way to the same end, unless they ask for one")
+        }
+        _ => reason.to_owned(),
     }
 }

@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 use memchr::memmem;
 
-use super::files::{FORCE, SNIFF_BYTES, Target};
+use super::files::{SNIFF_BYTES, Target, force_flag};
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::action::user_file;
 use crate::base::sync::blocking;
@@ -11,29 +11,28 @@ use crate::base::sync::blocking;
 pub struct Edit;
 
 impl Tool for Edit {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "edit",
             description: "I replace the text old in a file with content.",
             detail: "old must match exactly, and only once unless all is set.",
-            parameters: &[
+            parameters: vec![
                 Parameter::text("path", "").required(),
-                Parameter::text("old", "").or(&["old_string", "old_text"]).required(),
-                Parameter::text("content", "").or(&["new", "new_string", "new_text"]).required(),
-                Parameter::flag("all", "Replace every match").or(&["replace_all"]).advanced(),
-                FORCE,
+                Parameter::text("old", "").aliases(&["old_string", "old_text"]).required(),
+                Parameter::text("content", "").aliases(&["new", "new_string", "new_text"]).required(),
+                Parameter::flag("all", "Replace every match").aliases(&["replace_all"]).advanced(),
+                force_flag(),
             ],
             example: r#"{"path": "notes.txt", "old": "Monday", "content": "Friday"}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let old = arguments.need("old")?;
             let new = arguments.need("content")?;
             let all = arguments.flag("all");
-            let operation = Target::of(&arguments, context).await.and_then(|target| {
+            let operation = Target::of(arguments, context).await.and_then(|target| {
                 let change = format!("replace{}\n{old}\nwith\n{new}", if all { " every" } else { "" });
                 Ok((target.spec_to_change(&context.path_policy, &change)?, async move {
                     let path = target.path.clone();
@@ -43,7 +42,7 @@ impl Tool for Edit {
                     target.patch(&before, replace(&before, old, new, all)?, context).await
                 }))
             });
-            context.perform_with(&arguments, operation).await
+            context.perform_with(arguments, operation).await
         })
     }
 }

@@ -7,7 +7,7 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, SearcherBuilder};
 
-use super::files::{FORCE, Target, Walk};
+use super::files::{Target, Walk, force_flag};
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::action::user_file;
 use crate::base::text;
@@ -19,23 +19,22 @@ const MAX_PER_FILE: usize = 2000;
 pub struct Grep;
 
 impl Tool for Grep {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "grep",
             description: "I find lines in files by a regular expression.",
             detail: "Case matters only if the pattern has a capital. Binary files, and what .gitignore names, are left out.",
-            parameters: &[
+            parameters: vec![
                 Parameter::text("pattern", "").required(),
                 Parameter::text("path", "A file or a folder"),
                 Parameter::text("glob", "Only files like *.rs").advanced(),
-                FORCE,
+                force_flag(),
             ],
             example: r#"{"pattern": "kiln"}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let matcher = RegexMatcherBuilder::new()
                 .case_smart(true)
@@ -44,7 +43,7 @@ impl Tool for Grep {
             let matcher = matcher
                 .map_err(|error| format!("The pattern is wrong; put \\ before a literal ( or [. {error}"))?;
             let glob = arguments.text("glob").map(str::to_owned);
-            Target::look(&arguments, context, move |target, path_policy, room| {
+            Target::look(arguments, context, move |target, path_policy, room| {
                 let mut walk = Walk::new(target, path_policy, glob.as_deref())?;
                 let lines =
                     walk.by_ref().flat_map(|file| search(&matcher, &file, &path_policy.shorten(&file)));

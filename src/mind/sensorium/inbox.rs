@@ -17,28 +17,27 @@ const MAX_INTERRUPTIONS: usize = 3;
 pub struct Inbox;
 
 impl Tool for Inbox {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "inbox",
             description: "My only way to reach the person. low shows with their next message; high is a notification now.",
             detail: "",
-            parameters: &[
+            parameters: vec![
                 Parameter::text("content", "A sentence or two that stands by itself")
-                    .or(&["text", "message"])
+                    .aliases(&["text", "message"])
                     .required(),
                 Parameter::choice("urgency", &["low", "high"]),
             ],
             example: r#"{"content": "THE THOUGHT", "urgency": "low"}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let spec =
                 ActionSpec::new(Effect::Reversible, format!("Tell you: {}", arguments.need("content")?));
             let spec = ActionSpec { suits_background: true, ..spec };
-            context.perform_with(&arguments, Ok((spec, post(&arguments, context)))).await
+            context.perform_with(arguments, Ok((spec, post(arguments, context)))).await
         })
     }
 }

@@ -4,27 +4,26 @@ use std::path::Path;
 
 use futures_util::future::BoxFuture;
 
-use super::files::{FORCE, Target};
+use super::files::{Target, force_flag};
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::base::{disk, text};
 
 pub struct ListDir;
 
 impl Tool for ListDir {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "list_dir",
             description: "I list a folder. With no path, my workspace.",
             detail: "",
-            parameters: &[Parameter::text("path", ""), FORCE],
+            parameters: vec![Parameter::text("path", ""), force_flag()],
             example: r#"{"path": "."}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            Target::look(&arguments, context, |target, _, room| {
+            Target::look(arguments, context, |target, _, room| {
                 let children = target
                     .path
                     .metadata()

@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands};
 use crate::action::authority::{ActionSpec, Sink};
 use crate::base::protocol::{Blob, Content, Effect, Part};
 use crate::base::sync::blocking;
@@ -18,23 +18,22 @@ const MAX_MEDIA_BYTES: usize = 32 << 20;
 pub struct Mcp;
 
 impl Tool for Mcp {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: NAME,
             description: "The tools of the person's MCP servers. list names a server's tools, and with a tool gives its arguments; call runs one.",
             detail: "",
-            parameters: &[
-                Parameter::choice("command", &["list", "call"]).required(),
+            parameters: vec![
+                commands(&["list", "call"]),
                 Parameter::text("server", ""),
                 Parameter::text("tool", ""),
-                Parameter::object("args", "The tool's arguments").or(&["arguments"]),
+                Parameter::object("args", "The tool's arguments").aliases(&["arguments"]),
             ],
             example: r#"{"command": "call", "server": "SERVER", "tool": "TOOL", "args": {}}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let servers = context.base.settings().config.mcp.keys().cloned().collect::<Vec<_>>();
             let Some(server) = arguments.text("server").filter(|name| servers.iter().any(|it| it == name))
@@ -43,7 +42,7 @@ impl Tool for Mcp {
             };
             if arguments.need("command")? == "list" {
                 return context
-                    .perform(Effect::Read, &arguments, list(server, arguments.text("tool"), context))
+                    .perform(Effect::Read, arguments, list(server, arguments.text("tool"), context))
                     .await;
             }
             // Every call counts as disruptive, since a server's claim that a tool is harmless is not trusted.

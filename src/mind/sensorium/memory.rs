@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::memory_edit::{admit, edit, guard_change};
 use super::read_set::Page;
-use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Strategy, Tool, ToolInfo};
+use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Strategy, Tool, ToolInfo, commands};
 use crate::action::authority::ActionSpec;
 use crate::base::protocol::{Access, Content, Effect, Error, Result, SearchOptions};
 use crate::base::text;
@@ -19,17 +19,17 @@ const DEFAULT_FILE: &str = "notes";
 pub struct Memory;
 
 impl Tool for Memory {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "memory",
             description: "Facts and notes about the person, in files. append keeps one, and search finds one.",
             detail: "write replaces a file, once I have read it. search looks through memory and all conversations for the words in content. \
                 Journals are append-only, and private/ is for what must not be shared. status says how full my window is, and compact frees it. \
                 init restores missing system files. What I remove stays in history: only the person can erase it, with `souveraine memory forget`.",
-            parameters: &[
-                Parameter::choice("command", &["append", "write", "read", "search", "ls", "delete", "status", "compact", "init"]).required(),
+            parameters: vec![
+                commands(&["append", "write", "read", "search", "ls", "delete", "status", "compact", "init"]),
                 Parameter::text("path", "A short file name, such as notes.md"),
-                Parameter::text("content", "The fact as a whole sentence, or the words to search for").or(&["query"]),
+                Parameter::text("content", "The fact as a whole sentence, or the words to search for").aliases(&["query"]),
                 Parameter::choice("strategy", &["summary", "recent", "results"])
                     .described("For compact: summarise what is old, keep only recent turns, or drop old tool results").advanced(),
                 Parameter::text("since", "For search: YYYY-MM-DD").advanced(),
@@ -37,15 +37,14 @@ impl Tool for Memory {
                 Parameter::number("offset", "For read: the first line").advanced(),
             ],
             example: r#"{"command": "append", "path": "reference/TOPIC.md", "content": "THE FACT"}"#,
-        };
-        &ABOUT
+        }
     }
 
     fn needs(&self, effect: Effect) -> Access {
         if effect == Effect::Read { Access::MemoryRead } else { Access::MemoryWrite }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let command = arguments.need("command")?;
             let spec = match command {
@@ -66,7 +65,7 @@ impl Tool for Memory {
                     }
                 }
             };
-            context.perform_with(&arguments, Ok((spec, carry_out(command, &arguments, context)))).await
+            context.perform_with(arguments, Ok((spec, carry_out(command, arguments, context)))).await
         })
     }
 }

@@ -29,7 +29,9 @@ mod surface;
 mod todo;
 mod write;
 
-use arguments::{Arguments, Parameter};
+use std::sync::LazyLock;
+
+use arguments::{Arguments, commands};
 pub use bandwidth::{held_back, specs};
 pub use context::{Context, Report, Strategy, ToolServices, TurnHandle};
 use futures_util::future::BoxFuture;
@@ -37,20 +39,21 @@ pub use mcp_client::Servers;
 pub use pass_run::{PassRun, SourceMessage};
 pub use read_set::ReadSet;
 
+use crate::base::parameter::Parameter;
 use crate::base::protocol::{Access, Call, CallResult, Effect, Pass, Provenance};
 use crate::base::text;
 
 /// The kind of work that a turn does: a pass, or `None` for a conversation.
-type Work = Option<Pass>;
+type WorkKind = Option<Pass>;
 
-const CHAT: Work = None;
-const SUBCONSCIOUS: Work = Some(Pass::Subconscious);
-const REFLECTION: Work = Some(Pass::Reflection);
-const HEARTBEAT: Work = Some(Pass::Heartbeat);
+const CHAT: WorkKind = None;
+const SUBCONSCIOUS: WorkKind = Some(Pass::Subconscious);
+const REFLECTION: WorkKind = Some(Pass::Reflection);
+const HEARTBEAT: WorkKind = Some(Pass::Heartbeat);
 
 /// Each tool, and the kinds of work that get it. A small window gets only the first few tools, so a tool is
 /// listed twice if it matters more to one kind of work than to another.
-const TOOLS: &[(&dyn Tool, &[Work])] = &[
+const TOOLS: &[(&dyn Tool, &[WorkKind])] = &[
     (&memory::Memory, &[CHAT]),
     (&inbox::Inbox, &[HEARTBEAT]),
     (&notes::Notes, &[SUBCONSCIOUS, REFLECTION, HEARTBEAT]),
@@ -75,15 +78,26 @@ const TOOLS: &[(&dyn Tool, &[Work])] = &[
     (&mcp::Mcp, &[CHAT, HEARTBEAT]),
 ];
 
+static REGISTRY: LazyLock<Vec<RegisteredTool>> = LazyLock::new(|| {
+    TOOLS.iter().map(|&(tool, offered_to)| RegisteredTool { tool, info: tool.info(), offered_to }).collect()
+});
+
+/// A line of `TOOLS`, with the tool's description built once.
+struct RegisteredTool {
+    tool: &'static dyn Tool,
+    info: ToolInfo,
+    offered_to: &'static [WorkKind],
+}
+
 /// Returns the tools' names. No surface may use one, since the tool's policy rules would then apply to it.
 pub fn tool_names() -> Vec<&'static str> {
-    TOOLS.iter().map(|(tool, _)| tool.about().name).collect()
+    REGISTRY.iter().map(|tool| tool.info.name).collect()
 }
 
 /// Returns the tools' commands as the policy names them, such as `memory.delete`.
 pub fn tool_methods() -> impl Iterator<Item = String> {
-    let abouts = TOOLS.iter().map(|(tool, _)| tool.about());
-    abouts.flat_map(|about| about.commands().iter().map(|command| format!("{}.{command}", about.name)))
+    let infos = REGISTRY.iter().map(|tool| &tool.info);
+    infos.flat_map(|info| info.commands().iter().map(|command| format!("{}.{command}", info.name)))
 }
 
 /// Which tools a turn has.
@@ -94,12 +108,32 @@ pub struct ToolSet {
 }
 
 impl ToolSet {
-    fn tools(self) -> impl Iterator<Item = &'static dyn Tool> + Clone {
-        TOOLS
+    fn tools(self) -> impl Iterator<Item = &'static RegisteredTool> + Clone {
+        REGISTRY
             .iter()
-            .filter(move |(_, work)| work.contains(&self.pass))
-            .map(|(tool, _)| *tool)
-            .filter(move |tool| self.has_mcp_servers || tool.about().name != mcp::NAME)
+            .filter(move |tool| tool.offered_to.contains(&self.pass))
+            .filter(move |tool| self.has_mcp_servers || tool.info.name != mcp::NAME)
+    }
+
+    fn find(self, name: &str) -> Option<&'static RegisteredTool> {
+        self.tools().find(|tool| tool.info.name.eq_ignore_ascii_case(name.trim()))
+    }
+
+    /// Returns the error for an unknown tool, with the usage of the one that was probably meant.
+    fn no_such_tool(self, name: &str) -> String {
+        let names = self.tools().map(|tool| tool.info.name);
+        // The name may be a tool's first command, such as `remind`.
+        let has_command =
+            |tool: &&RegisteredTool| tool.info.commands().first().is_some_and(|first| first == name);
+        let meant = names
+            .clone()
+            .find(|known| name.contains(known))
+            .or(name.contains('.').then_some("surface"))
+            .or_else(|| self.tools().find(has_command).map(|tool| tool.info.name))
+            .or_else(|| text::nearest(name, names.clone()))
+            .and_then(|name| self.find(name));
+        let usage = meant.map(|tool| format!(" {}", tool.info.usage())).unwrap_or_default();
+        format!("There is no tool {name:?}. The tools are {}.{usage}", text::list(names))
     }
 }
 
@@ -107,14 +141,14 @@ impl ToolSet {
 pub type Output = Result<String, String>;
 
 trait Tool: Sync {
-    fn about(&self) -> &'static ToolInfo;
+    fn info(&self) -> ToolInfo;
 
     /// Returns the access that an app needs to use this tool with the given effect.
     fn needs(&self, _: Effect) -> Access {
         Access::All
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output>;
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output>;
 }
 
 struct ToolInfo {
@@ -123,9 +157,19 @@ struct ToolInfo {
     description: &'static str,
     /// More documentation, sent only in the high bandwidth class. Other models get it from `skill`.
     detail: &'static str,
-    parameters: &'static [Parameter],
+    parameters: Vec<Parameter>,
     /// A valid call, which is shown to the model after an invalid one.
     example: &'static str,
+}
+
+impl ToolInfo {
+    fn commands(&self) -> &[String] {
+        self.parameters.iter().find(|it| it.name == "command").map_or(&[], |it| &it.options)
+    }
+
+    fn usage(&self) -> String {
+        format!("Call {} like this: {}", self.name, self.example)
+    }
 }
 
 const PRIVATE_IS_CLOSED: &str =
@@ -133,14 +177,18 @@ const PRIVATE_IS_CLOSED: &str =
 
 /// Runs a tool call, and returns its result and the result's provenance.
 pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
-    let output = async {
-        let tool = find(&call.name, context.tool_set())
-            .ok_or_else(|| no_such_tool(&call.name, context.tool_set()))?;
-        tool.run(Arguments::parse(tool, &call.arguments)?, context).await
+    let tool_set = context.tool_set();
+    let parsed = match tool_set.find(&call.name) {
+        Some(tool) => Arguments::parse(tool, &call.arguments).map(|arguments| (tool.tool, arguments)),
+        None => Err(tool_set.no_such_tool(&call.name)),
+    };
+    let (output, invalid) = match parsed {
+        Ok((tool, arguments)) => (tool.run(&arguments, context).await, arguments.is_invalid()),
+        Err(fault) => (Err(fault), true),
     };
     // Tools limit their own output and say how to get the rest. This clip is only a fallback.
     let bound = |text: String| text::clip(&context.base.mask.apply(&text), context.room + 512).into_owned();
-    let result = call.answer(output.await.map(bound).map_err(bound));
+    let result = call.answer(output.map(bound).map_err(bound));
     let trace = context.take_trace();
     // Checking privacy here covers every tool, so no tool can forget to.
     if trace.provenance.is_private_from(&context.turn.server()) && !context.turn.may_send_private().await {
@@ -152,6 +200,7 @@ pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
         return (withheld, Provenance::default());
     }
     let result = CallResult {
+        invalid,
         outside: trace.outside,
         media: trace.media,
         acted: trace.acted,
@@ -164,24 +213,6 @@ pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
     (result, trace.provenance)
 }
 
-fn find(name: &str, tool_set: ToolSet) -> Option<&'static dyn Tool> {
-    tool_set.tools().find(|tool| tool.about().name.eq_ignore_ascii_case(name.trim()))
-}
-
-fn no_such_tool(name: &str, tool_set: ToolSet) -> String {
-    let names = tool_set.tools().map(|tool| tool.about().name);
-    let meant = names.clone().find(|known| name.contains(known)).or(name.contains('.').then_some("surface"));
-    // The name may be one of a tool's commands, such as `remind`.
-    let shows = |tool: &&dyn Tool| tool.about().example.starts_with(&format!(r#"{{"command": "{name}""#));
-    let hint = meant
-        .or_else(|| tool_set.tools().find(shows).map(|tool| tool.about().name))
-        .or_else(|| text::nearest(name, names.clone()))
-        .and_then(|name| find(name, tool_set))
-        .map(Tool::about);
-    let hint = hint.map(|about| format!(" Call {} like this: {}", about.name, about.example));
-    format!("There is no tool {name:?}. The tools are {}.{}", text::list(names), hint.unwrap_or_default())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -190,15 +221,15 @@ mod tests {
     fn no_tool_set_has_two_tools_of_one_name() {
         for pass in Pass::ALL.map(Some).into_iter().chain([CHAT]) {
             let tools = ToolSet { pass, has_mcp_servers: true }.tools();
-            let names: std::collections::BTreeSet<_> = tools.clone().map(|tool| tool.about().name).collect();
+            let names: std::collections::BTreeSet<_> = tools.clone().map(|tool| tool.info.name).collect();
             assert_eq!(names.len(), tools.count(), "{pass:?}");
         }
     }
 
     #[test]
     fn every_example_is_a_right_call() {
-        for (tool, _) in TOOLS {
-            assert_eq!(Arguments::parse(*tool, tool.about().example).err(), None);
+        for tool in REGISTRY.iter() {
+            assert_eq!(Arguments::parse(tool, tool.info.example).err(), None);
         }
     }
 }

@@ -4,7 +4,7 @@
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
-use super::{Arguments, Context, Output, Parameter, PassRun, Tool, ToolInfo, memory, memory_edit};
+use super::{Arguments, Context, Output, Parameter, PassRun, Tool, ToolInfo, commands, memory, memory_edit};
 use crate::action::authority::ActionSpec;
 use crate::base::protocol::{Access, Effect, Pass};
 use crate::base::text;
@@ -16,35 +16,33 @@ const CLOSED: [&str; 5] = ["system", "skills", "archive", "tasks", INBOX];
 pub struct Notes;
 
 impl Tool for Notes {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "memory",
             description: "Memory files and ledgers. append adds one line; replace swaps one stale line for a new one.",
             detail: "write can rework a file that I have read, if no line is lost. search looks through memory and all conversations.",
-            parameters: &[
-                Parameter::choice("command", &["append", "replace", "read", "search", "ls", "write"])
-                    .required(),
+            parameters: vec![
+                commands(&["append", "replace", "read", "search", "ls", "write"]),
                 Parameter::text("path", "Such as ledger/commitments.md, journal, or reference/TOPIC.md"),
-                Parameter::text("content", "One whole sentence").or(&["query", "new"]),
+                Parameter::text("content", "One whole sentence").aliases(&["query", "new"]),
                 Parameter::text("old", "For replace: words from the stale line"),
                 Parameter::text("source", "The id of the message that shows it"),
                 Parameter::number("offset", "For read: the first line").advanced(),
             ],
             example: r#"{"command": "append", "path": "ledger/commitments.md", "content": "THE NOTE", "source": "ID"}"#,
-        };
-        &ABOUT
+        }
     }
 
     fn needs(&self, effect: Effect) -> Access {
         memory::Memory.needs(effect)
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let command = arguments.need("command")?;
             if ["read", "search", "ls"].contains(&command) {
                 return context
-                    .perform(Effect::Read, &arguments, memory::carry_out(command, &arguments, context))
+                    .perform(Effect::Read, arguments, memory::carry_out(command, arguments, context))
                     .await;
             }
             let spec = memory_edit::guard_change(
@@ -52,7 +50,7 @@ impl Tool for Notes {
                 arguments.spec(Effect::Reversible),
             );
             let spec = ActionSpec { suits_background: true, amounts_to: Some("memory.write".into()), ..spec };
-            context.perform_with(&arguments, Ok((spec, change(command, &arguments, context)))).await
+            context.perform_with(arguments, Ok((spec, change(command, arguments, context)))).await
         })
     }
 }

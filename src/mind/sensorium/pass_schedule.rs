@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, schedule};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands, schedule};
 use crate::action::Request;
 use crate::action::schedule::{NewJob, Task};
 use crate::base::protocol::Effect;
@@ -10,27 +10,26 @@ use crate::base::protocol::Effect;
 pub struct PassSchedule;
 
 impl Tool for PassSchedule {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "schedule",
             description: "I set a heartbeat, which wakes the agent later to check on something, or cancel one of mine.",
             detail: "I can have three. Each comes at most once an hour, and ends after a week.",
-            parameters: &[
-                Parameter::choice("command", &["heartbeat", "list", "cancel"]).required(),
+            parameters: vec![
+                commands(&["heartbeat", "list", "cancel"]),
                 Parameter::text("when", "Such as: tomorrow 9:00, every 6 hours"),
-                Parameter::text("text", "What to check then, and why").or(&["content", "prompt"]),
+                Parameter::text("text", "What to check then, and why").aliases(&["content", "prompt"]),
                 Parameter::text("name", "For cancel"),
             ],
             example: r#"{"command": "heartbeat", "when": "tomorrow 9:00", "text": "WHAT TO CHECK"}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let agent = context.memory.agent();
             let request = match arguments.need("command")? {
-                "list" => return context.perform(Effect::Read, &arguments, schedule::list(context)).await,
+                "list" => return context.perform(Effect::Read, arguments, schedule::list(context)).await,
                 "cancel" => Request::CancelOwnHeartbeat { agent, name: arguments.need("name")? },
                 _ => {
                     let job = NewJob {

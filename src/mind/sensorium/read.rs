@@ -5,10 +5,11 @@ use std::io::{BufRead, BufReader, Cursor, Read as _};
 
 use futures_util::future::BoxFuture;
 
-use super::files::{FORCE, SNIFF_BYTES, Target};
+use super::files::{SNIFF_BYTES, Target, force_flag};
 use super::read_set::Page;
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::action::user_file;
+use crate::base::text;
 use crate::store::memfs::{MemPath, PRIVATE};
 
 const MAX_LINE_LENGTH: usize = 2000;
@@ -17,29 +18,28 @@ const MAX_UTF16_BYTES: usize = 8 << 20;
 pub struct Read;
 
 impl Tool for Read {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "read",
             description: "I read a text file.",
             detail: "A relative path starts in my workspace. A long file comes in parts.",
-            parameters: &[
+            parameters: vec![
                 Parameter::text("path", "").required(),
                 Parameter::number("offset", "The first line, from 1"),
                 Parameter::number("limit", "How many lines").advanced(),
-                FORCE,
+                force_flag(),
             ],
             example: r#"{"path": "notes.txt"}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         let first = arguments.number("offset").unwrap_or(1).max(1);
         let count = arguments.number("limit").filter(|count| *count > 0);
         Box::pin(async move {
             let read_set = context.read_set.clone();
             let mask = context.base.mask.clone();
-            let read = Target::look(&arguments, context, move |target, _, room| {
+            let read = Target::look(arguments, context, move |target, _, room| {
                 let lines = as_text(user_file::open(&target.path)?)?;
                 let (text, shown) = page(lines, first, count.unwrap_or(usize::MAX), room)
                     .map_err(|error| error.to_string())?;
@@ -65,23 +65,15 @@ async fn is_in_memory(path: &str, context: &Context) -> bool {
 fn as_text(file: std::fs::File) -> Result<Box<dyn BufRead>, String> {
     let size = file.metadata().map_or(0, |file| file.len());
     let mut file = BufReader::with_capacity(SNIFF_BYTES, file);
-    let decode = match file.fill_buf().map_err(|error| error.to_string())? {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        start if start.contains(&0) => {
-            return Err(format!("It is a binary file of {size} bytes. `file` or `xxd` in bash say more."));
-        }
-        _ => return Ok(Box::new(file)),
-    };
-    let units: Vec<_> = user_file::read_all(file, MAX_UTF16_BYTES)?
-        .as_chunks()
-        .0
-        .iter()
-        .skip(1)
-        .copied()
-        .map(decode)
-        .collect();
-    Ok(Box::new(Cursor::new(String::from_utf16_lossy(&units))))
+    let start = file.fill_buf().map_err(|error| error.to_string())?;
+    if text::has_utf16_mark(start) {
+        let text = text::decode_lossy(&user_file::read_all(file, MAX_UTF16_BYTES)?).into_owned();
+        return Ok(Box::new(Cursor::new(text)));
+    }
+    if start.contains(&0) {
+        return Err(format!("It is a binary file of {size} bytes. `file` or `xxd` in bash say more."));
+    }
+    Ok(Box::new(file))
 }
 
 /// Reads up to `count` lines from line `first` on, without ever buffering more of the file than it shows.

@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands};
 use crate::action::Request;
 use crate::action::schedule::{NewJob, Task};
 use crate::base::protocol::{ActionOutcome, Content, Effect, ScheduleInfo, wire_name};
@@ -12,31 +12,30 @@ use crate::base::{clock, text};
 pub struct Schedule;
 
 impl Tool for Schedule {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "schedule",
             description: "Reminders: I set, list and cancel them. heartbeat wakes me, rule makes surface calls. Without its receipt, nothing is set.",
             detail: "A reminder arrives just as I write it. when can also be \"every weekday at 9\", a cron line, \"next unlock\", \
                 \"when I plug in\", \"battery under 15%\" or \"when I switch to firefox\". cancel takes a name from list, or words of the text.",
-            parameters: &[
-                Parameter::choice("command", &["remind", "heartbeat", "rule", "list", "cancel"]).required(),
+            parameters: vec![
+                commands(&["remind", "heartbeat", "rule", "list", "cancel"]),
                 Parameter::text("when", "As the person said it: in 20 minutes, tomorrow 8:00"),
                 Parameter::text("text", "The reminder, or my task")
-                    .or(&["content", "message", "prompt", "name"]),
+                    .aliases(&["content", "message", "prompt", "name"]),
                 Parameter::list("calls", "For rule: [{\"method\": \"power.profile\", \"args\": {…}}]"),
                 Parameter::text("until", "For rule: when to put its calls back").advanced(),
                 Parameter::flag("until_done", "Repeat a reminder until they press Done").advanced(),
             ],
             example: r#"{"command": "remind", "when": "in 20 minutes", "text": "THE THING TO DO"}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let agent = context.memory.agent();
             let (task, text) = match arguments.need("command")? {
-                "list" => return context.perform(Effect::Read, &arguments, list(context)).await,
+                "list" => return context.perform(Effect::Read, arguments, list(context)).await,
                 "cancel" => {
                     let name = arguments.need("text")?;
                     return context
@@ -47,10 +46,9 @@ impl Tool for Schedule {
                     arguments.need("text")?.into(),
                 ),
                 "heartbeat" => (Task::Heartbeat { by_subconscious: false }, arguments.need("text")?.into()),
-                _ => (
-                    Task::Rule { until: arguments.text("until").map(str::to_owned) },
-                    call_lines(&arguments)?,
-                ),
+                _ => {
+                    (Task::Rule { until: arguments.text("until").map(str::to_owned) }, call_lines(arguments)?)
+                }
             };
             let kind = wire_name(task.kind());
             let job = NewJob { when: arguments.need("when")?.into(), text, task };
@@ -76,7 +74,7 @@ fn call_lines(arguments: &Arguments) -> Output {
     };
     let lines: Option<Vec<_>> = arguments.list("calls").iter().map(line).collect();
     lines.filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n")).ok_or_else(|| {
-        r#"A rule needs calls, like this: {"command": "rule", "when": "when I unplug", "calls": [{"method": "screen.brightness", "args": {"percent": 30}}], "until": "when I plug in"}"#.into()
+        arguments.reject(r#"A rule needs calls, like this: {"command": "rule", "when": "when I unplug", "calls": [{"method": "screen.brightness", "args": {"percent": 30}}], "until": "when I plug in"}"#.into())
     })
 }
 

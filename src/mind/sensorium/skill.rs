@@ -10,34 +10,33 @@ use crate::base::text;
 pub struct Skill;
 
 impl Tool for Skill {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "skill",
             description: "I read the manual of a skill or a tool.",
             detail: "With no name, it lists my skills. My own are in memory, as skills/NAME/SKILL.md.",
-            parameters: &[Parameter::text("name", "")],
+            parameters: vec![Parameter::text("name", "")],
             example: r#"{"name": "remembering"}"#,
-        };
-        &ABOUT
+        }
     }
 
     fn needs(&self, _: Effect) -> Access {
         Access::Chat
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let name = arguments.text("name").unwrap_or_default().trim().to_lowercase();
-            context.perform(Effect::Read, &arguments, async { load(&name, context) }).await
+            context.perform(Effect::Read, arguments, async { load(&name, context) }).await
         })
     }
 }
 
 fn load(name: &str, context: &Context) -> Output {
-    if let Some(about) = super::find(name, context.tool_set()).map(Tool::about) {
-        context.studied.locked().insert(about.name);
+    if let Some(info) = context.tool_set().find(name).map(|tool| &tool.info) {
+        context.studied.locked().insert(info.name);
         if !context.skills.contains_key(name) {
-            return Ok(bandwidth::lesson(about));
+            return Ok(bandwidth::documentation(info));
         }
     }
     let Some(skill) = context.skills.get(name) else {

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands};
 use crate::action::authority::ActionSpec;
 use crate::action::surfaces::Manifest;
 use crate::action::{Call, Request, UndoTarget};
@@ -14,29 +14,28 @@ use crate::base::text;
 pub struct Surface;
 
 impl Tool for Surface {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "surface",
             description: "My reach into the desktop, its dock and the web. dock.pin takes args {\"app\": NAME}.",
             detail: "list names the methods that exist now, and with a surface as method says how to call them. state shows one surface, \
                 and call acts. undo takes back my last change, also to colours, memory or a file; with a method, my last use of that, and with \"turn\", the whole turn.",
-            parameters: &[
-                Parameter::choice("command", &["call", "list", "state", "undo"]).required(),
+            parameters: vec![
+                commands(&["call", "list", "state", "undo"]),
                 Parameter::text("method", "Such as dock.pin or dock.unpin"),
                 Parameter::object("args", "The method's arguments"),
                 Parameter::text("until", "For call: when to put it back, as in noon, or I plug in")
                     .advanced(),
             ],
             example: r#"{"command": "call", "method": "dock.pin", "args": {"app": "NAME"}}"#,
-        };
-        &ABOUT
+        }
     }
 
     fn needs(&self, _: Effect) -> Access {
         Access::Surfaces
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let method = arguments.text("method").unwrap_or_default();
             let surface = method.split('.').next().unwrap_or_default();
@@ -54,10 +53,10 @@ impl Tool for Surface {
                     context.report(&outcome)
                 }
                 "undo" => {
-                    context.perform(Effect::Read, &arguments, async { Ok(String::new()) }).await?;
+                    context.perform(Effect::Read, arguments, async { Ok(String::new()) }).await?;
                     context.report(&undo(method, context).await)
                 }
-                "list" => context.perform(Effect::Read, &arguments, list(surface, context)).await,
+                "list" => context.perform(Effect::Read, arguments, list(surface, context)).await,
                 _ => {
                     let spec = ActionSpec::new(
                         Effect::Read,
@@ -68,7 +67,7 @@ impl Tool for Surface {
                         runs_when_locked: false,
                         ..spec
                     };
-                    context.perform_with(&arguments, Ok((spec, state(surface, context)))).await
+                    context.perform_with(arguments, Ok((spec, state(surface, context)))).await
                 }
             }
         })

@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, memory};
+use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands, memory};
 use crate::action::Inverse;
 use crate::action::authority::{ActionSpec, Sink};
 use crate::base::protocol::{Access, Content, Effect, Energy, TodoStatus, wire_name};
@@ -12,26 +12,25 @@ use crate::store::todos::{self, Change};
 pub struct Todo;
 
 impl Tool for Todo {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "todo",
             description: "The todo list: tasks with no set time. Not for facts.",
             detail: "They cool while nobody touches them. A generative one gives energy, as a wish does; a consumptive one takes it, as a chore does. touch warms one up.",
-            parameters: &[
-                Parameter::choice("command", &["add", "list", "done", "drop", "touch"]).required(),
-                Parameter::text("text", "A new todo, or a name").or(&["content", "name"]),
+            parameters: vec![
+                commands(&["add", "list", "done", "drop", "touch"]),
+                Parameter::text("text", "A new todo, or a name").aliases(&["content", "name"]),
                 Parameter::choice("energy", &["generative", "consumptive"]).advanced(),
             ],
             example: r#"{"command": "add", "text": "THE THING TO DO", "energy": "consumptive"}"#,
-        };
-        &ABOUT
+        }
     }
 
     fn needs(&self, effect: Effect) -> Access {
         memory::Memory.needs(effect)
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let text = || arguments.need("text").map(str::to_owned);
             let energy = if arguments.text("energy") == Some("generative") {
@@ -40,7 +39,7 @@ impl Tool for Todo {
                 Energy::Consumptive
             };
             let change = match arguments.need("command")? {
-                "list" => return context.perform(Effect::Read, &arguments, list(context)).await,
+                "list" => return context.perform(Effect::Read, arguments, list(context)).await,
                 "add" => Change::Add { text: text()?, energy },
                 "done" => Change::Mark { name: text()?, status: TodoStatus::Done },
                 "drop" => Change::Mark { name: text()?, status: TodoStatus::Dropped },
@@ -48,7 +47,7 @@ impl Tool for Todo {
             };
             let sink = matches!(change, Change::Add { .. }).then_some(Sink::SharedMemory);
             let spec = ActionSpec { sink, ..arguments.spec(Effect::Reversible) };
-            context.perform_with(&arguments, Ok((spec, apply(change, context)))).await
+            context.perform_with(arguments, Ok((spec, apply(change, context)))).await
         })
     }
 }

@@ -2,36 +2,35 @@
 
 use futures_util::future::BoxFuture;
 
-use super::files::{FORCE, Target};
+use super::files::{Target, force_flag};
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 
 pub struct Write;
 
 impl Tool for Write {
-    fn about(&self) -> &'static ToolInfo {
-        const ABOUT: ToolInfo = ToolInfo {
+    fn info(&self) -> ToolInfo {
+        ToolInfo {
             name: "write",
             description: "I create or replace a file in my workspace.",
             detail: "Elsewhere, and for hidden files, the person is asked first. It is not for my memory.",
-            parameters: &[
+            parameters: vec![
                 Parameter::text("path", "").required(),
                 Parameter::text("content", "").required(),
-                FORCE,
+                force_flag(),
             ],
             example: r#"{"path": "notes.txt", "content": "TEXT"}"#,
-        };
-        &ABOUT
+        }
     }
 
-    fn run<'a>(&'a self, arguments: Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
+    fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let text = arguments.need("content")?;
-            let operation = Target::of(&arguments, context).await.and_then(|target| {
+            let operation = Target::of(arguments, context).await.and_then(|target| {
                 let spec =
                     target.spec_to_change(&context.path_policy, &format!("make it hold only\n{text}"))?;
                 Ok((spec, async move { target.replace_with(text, context).await }))
             });
-            context.perform_with(&arguments, operation).await
+            context.perform_with(arguments, operation).await
         })
     }
 }

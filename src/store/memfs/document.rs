@@ -1,7 +1,5 @@
 //! Parses a memory file: YAML frontmatter, then Markdown. The `source` module edits such files.
 
-use std::ops::Range;
-
 use serde_json::Value;
 
 use super::frontmatter::{Header, same_key};
@@ -20,7 +18,9 @@ impl Document {
     /// Parses a file. Text without frontmatter is all body.
     pub fn parse(source: &str) -> Self {
         let source = text::normalize(source);
-        match header_span(&source).and_then(|span| Some((parse_header(&source[span.clone()])?, span.end))) {
+        match text::frontmatter_span(source.as_bytes())
+            .and_then(|span| Some((parse_header(&source[span.clone()])?, span.end)))
+        {
             Some((header, end)) => {
                 let body = source[end..].split_once('\n').unwrap_or_default().1;
                 Self { header, body: body.trim_start_matches('\n').to_owned() }
@@ -107,18 +107,6 @@ pub fn first_line(body: &str) -> String {
 
 fn scalar(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-/// Returns the byte range between the two `---` lines at the start of the text.
-pub fn header_span(source: &str) -> Option<Range<usize>> {
-    let mut lines = source.split_inclusive('\n').scan(0, |end, line| {
-        *end += line.len();
-        Some((line.trim_start_matches('\u{feff}').trim_end(), *end - line.len()..*end))
-    });
-    // Pasted text may be indented as a whole.
-    let (fence, first) = lines.find(|(line, _)| !line.is_empty()).filter(|(line, _)| line.trim() == "---")?;
-    let (_, second) = lines.find(|(line, _)| ["---", fence].contains(line))?;
-    Some(first.end..second.start)
 }
 
 /// Parses YAML, falling back to one key per line. `description: a: b` is invalid YAML but clear enough, and

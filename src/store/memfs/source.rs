@@ -3,7 +3,7 @@
 use super::document::{self, Document};
 use super::frontmatter::{Field, Header, indent};
 use crate::base::protocol::{Error, Object, Result};
-use crate::base::text::FIRST_LINE;
+use crate::base::text::{FIRST_LINE, frontmatter_span};
 
 /// A memory file split into parts, which concatenate to the original text.
 pub struct Source {
@@ -25,7 +25,7 @@ impl Source {
         };
         // A file whose lines end in CR has no LF, so nothing is lost by this.
         let text = if newline == "\r" { text.replace('\r', "\n") } else { text.to_owned() };
-        let header = document::header_span(&text).filter(|_| Document::parse(&text).has_header());
+        let header = frontmatter_span(text.as_bytes()).filter(|_| Document::parse(&text).has_header());
         let Some(header) = header else {
             return Self {
                 opening: String::new(),

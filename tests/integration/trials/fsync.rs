@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use regex_lite::Regex;
+use regex::Regex;
 use rustix::process::Signal;
 use serde_json::json;
 use tokio::process::Command;

@@ -30,15 +30,21 @@ struct Commands {
     settings: Arc<Settings>,
 }
 
+/// Why a manifest file, or the folder of them, was rejected.
+pub struct Fault {
+    /// The surface that the file's name stands for.
+    pub surface: Option<String>,
+    pub message: String,
+}
+
 /// Returns the surfaces whose programs are installed, and the errors in the owner's other files.
 /// Blocks on disk I/O.
-pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<Surface>, Vec<String>) {
+pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<Surface>, Vec<Fault>) {
     let commands = |manifest| Commands { manifest, settings: settings.clone() };
     let mut own = Vec::<Commands>::new();
-    let mut broken = Vec::new();
     let mut faults = Vec::new();
-    let files =
-        disk::children(&settings.folder.surfaces()).inspect_err(|error| faults.push(error.to_string()));
+    let files = disk::children(&settings.folder.surfaces())
+        .inspect_err(|error| faults.push(Fault { surface: None, message: error.to_string() }));
     for file in files.unwrap_or_default().iter().filter(|file| disk::is_visible_with(file, "toml")) {
         let checked = read(file).map(commands).and_then(|commands| {
             let name = &commands.manifest.surface;
@@ -52,13 +58,14 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
         });
         match checked {
             Ok(commands) => own.push(commands),
-            Err(fault) => {
-                broken.extend(file.file_stem().map(|stem| stem.to_string_lossy().into_owned()));
-                faults.push(fault);
+            Err(message) => {
+                let surface = file.file_stem().map(|stem| stem.to_string_lossy().into_owned());
+                faults.push(Fault { surface, message });
             }
         }
     }
     // A broken file also hides the bundled surface of its name, since it may have been meant to be stricter.
+    let broken = faults.iter().filter_map(|fault| fault.surface.clone());
     let hidden: Vec<_> = own.iter().map(|it| it.manifest.surface.clone()).chain(broken).collect();
     let is_offered =
         |ours: &Commands| !hidden.iter().any(|name| ours.is_named(name)) && ours.missing_program().is_none();

@@ -1,12 +1,16 @@
 //! Parses a command's output into a result or a state.
 
-use regex_lite::Regex;
+use regex::Regex;
+use regex_syntax::ast::ErrorKind;
+use regex_syntax::ast::parse::ParserBuilder;
 use serde_json::Value;
 
 use crate::action::surfaces::manifest::{Format, Reading};
 use crate::action::surfaces::provider::{self, ProviderError, Reply};
 use crate::base::protocol::Object;
 use crate::base::text;
+
+const MAX_NESTING: u32 = 50;
 
 impl Format {
     pub fn read(self, output: &str) -> Reply {
@@ -24,12 +28,7 @@ impl Format {
 impl Reading {
     pub fn check(&self) -> Result<(), String> {
         super::words::check(&self.run, None, &[])?;
-        self.pattern
-            .as_deref()
-            .map(Regex::new)
-            .transpose()
-            .map(drop)
-            .map_err(|error| format!("pattern: {error}"))
+        self.pattern.as_deref().map_or(Ok(()), check_pattern).map_err(|fault| format!("pattern: {fault}"))
     }
 
     pub fn read(&self, output: &str) -> Result<Value, ProviderError> {
@@ -50,6 +49,17 @@ impl Reading {
         });
         Ok(fields.collect::<Object>().into())
     }
+}
+
+fn check_pattern(pattern: &str) -> Result<(), String> {
+    // The parser alone gives a cause of one line, where `Regex::new` gives a drawing.
+    ParserBuilder::new().nest_limit(MAX_NESTING).build().parse(pattern).map_err(|error| {
+        match error.kind() {
+            ErrorKind::NestLimitExceeded(_) => "it has too much nesting".to_owned(),
+            other => other.to_string(),
+        }
+    })?;
+    Regex::new(pattern).map(drop).map_err(|error| error.to_string())
 }
 
 /// Merges the readings' objects into one state. A single reading may have any shape.

@@ -2,15 +2,15 @@
 
 use std::sync::LazyLock;
 
-use regex_lite::{Captures, Regex};
+use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::action::surfaces::parameter::Parameter;
+use crate::base::parameter::Parameter;
 
 /// `$name` as a whole word, or `${name}` inside one.
 #[expect(clippy::unwrap_used)]
 static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\$([A-Za-z_][\w-]*)$|\$\{([A-Za-z_][\w-]*)\}").unwrap());
+    LazyLock::new(|| Regex::new(r"^\$([A-Za-z_][[:word:]-]*)$|\$\{([A-Za-z_][[:word:]-]*)\}").unwrap());
 
 const SHELLS: [&str; 7] = ["sh", "bash", "dash", "ash", "ksh", "zsh", "fish"];
 

@@ -8,11 +8,14 @@ use tokio::time::{Instant, sleep_until};
 use zbus::{Connection, Message, MessageStream, OwnedVariant};
 
 use super::Following;
+use crate::base::backoff::Backoff;
 use crate::base::protocol::Health;
 use crate::device::body::link::{FIRST_RETRY, Link, MAX_RETRY_DELAY_IF_PRESENT};
 use crate::device::body::wire::bus::{self, Object};
 use crate::device::body::wire::{SourceError, in_time};
 use crate::device::plexus::Evidence;
+
+const RETRY: Backoff = Backoff::new(FIRST_RETRY, MAX_RETRY_DELAY_IF_PRESENT);
 
 /// A short description of the source's state, and all of its evidence.
 pub type Reading = Result<(&'static str, Vec<Evidence>), SourceError>;
@@ -56,7 +59,7 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
     let mut peer = P::default();
     let mut has_left = false;
     let mut backlog = Vec::new();
-    let mut pause = FIRST_RETRY;
+    let mut failures = 0;
     loop {
         for path in wanted {
             let rule = format!("sender='{service}',path='{path}'");
@@ -73,10 +76,10 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
         };
         // No signal announces the end of a hang, so retry on a timer.
         let must_retry = |loss: &SourceError| loss.health == Health::Silent || peer.due(link).is_some();
-        pause = if reading.is_ok() { FIRST_RETRY } else { MAX_RETRY_DELAY_IF_PRESENT.min(pause * 2) };
+        failures = if reading.is_ok() { 0 } else { failures + 1 };
         let due = match &reading {
             Ok(_) => peer.due(link),
-            Err(loss) => must_retry(loss).then(|| Instant::now() + pause),
+            Err(loss) => must_retry(loss).then(|| Instant::now() + RETRY.delay(failures)),
         };
         match reading {
             Ok((detail, evidence)) => link.report(detail, evidence),

@@ -13,6 +13,7 @@ const RAISED_HAND: &str = "The person has raised a hand: they may want to speak.
     Pause and hand over to them, unless you judge it better to finish first.";
 const SURFACED: &str = "This thought of yours, from the background, was shown to the person:";
 const DROPPED: &str = "[This result was dropped to free the window.]";
+const INVALID_CALL: &str = "This call was not run.";
 const NO_RESULT: &str = "Outcome unknown: no result was recorded.";
 /// Clipping an entry below this would leave nothing to read.
 const MIN_CLIP_BYTES: usize = 160;
@@ -102,6 +103,13 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                     *slot = Some(match &result.outside {
                         _ if index < dropped_until && result.output.len() > MIN_CLIP_BYTES => DROPPED.into(),
                         Some(source) => wrap("outside", source, &cut(&result.output)),
+                        None if result.invalid => {
+                            format!(
+                                "{}\n\n{}",
+                                wrap("context", "invalid_call", INVALID_CALL),
+                                cut(&result.output)
+                            )
+                        }
                         None => cut(&result.output),
                     });
                 }

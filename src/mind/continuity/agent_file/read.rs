@@ -38,10 +38,8 @@ pub fn read(
 }
 
 fn parse(file: impl Read) -> Result<Value> {
-    let mut bytes = Vec::new();
-    if file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)? > MAX_BYTES {
-        return Err(invalid("it is over 256 MiB"));
-    }
+    let bytes =
+        crate::base::disk::read_at_most(file, MAX_BYTES)?.ok_or_else(|| invalid("it is over 256 MiB"))?;
     let source = text::decode(&bytes).map_err(invalid)?;
     let not_json = |error: serde_json::Error| {
         let line = source.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();

@@ -23,7 +23,9 @@ use crate::base::sync::{Locked, blocking};
 use crate::base::text;
 use crate::store::memfs::{Edit, MemPath, PRIVATE};
 
-pub const FORCE: Parameter = Parameter::flag("force", "Allows a path in my memory").advanced();
+pub fn force_flag() -> Parameter {
+    Parameter::flag("force", "Allows a path in my memory").advanced()
+}
 /// How many bytes at the start of a file are checked to tell text from binary.
 pub const SNIFF_BYTES: usize = 8192;
 const MAX_BYTES_REPLACED_UNREAD: u64 = 1024;
