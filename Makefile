@@ -29,9 +29,10 @@ uninstall:
 deb: build
 	packaging/debian/build '$(PROGRAM)' $(TARGET)
 
-run: build
-	@packaging/need bwrap dbus-daemon git setsid
-	@packaging/first-run $(TARGET)/release/souveraine
+run:
+	@packaging/need $(TO_BUILD) bwrap dbus-daemon git setsid
+	cargo build --profile quick --locked
+	@packaging/first-run $(TARGET)/quick/souveraine
 
 test:
 	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git perl setsid ssh-keygen strace
