@@ -10,7 +10,7 @@ use crate::testing::timeouts::{self, Silent, timed};
 
 macro_rules! transcript {
     ($name:literal) => {
-        include_str!(concat!("../../tests/transcripts/", $name))
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/transcripts/", $name))
     };
 }
 
@@ -247,28 +247,6 @@ fn waits_grow_are_jittered_and_honour_retry_after() {
 }
 
 #[test]
-fn fuzz_streams() {
-    let reasoned = json!({"reasoning_details": [{"type": "reasoning.text", "index": 0, "text": "a"}]});
-    let thought = [json!({"content": "<think>a</th"}), json!({"content": [{"text": "ink>b"}]})];
-    let seeds = [
-        transcript!("text.sse"),
-        transcript!("tool-call.sse"),
-        transcript!("ollama-text.sse"),
-        &format!("event: error\ndata: {}\n", transcript!("overflow.json")),
-        &stream(&[reasoned.clone(), reasoned], "stop"),
-        &stream(&thought, "length"),
-    ];
-    crate::testing::fuzz::run_on_text(500, &seeds, |stream| {
-        let ((reply, deltas, ending), split) = (feed(stream, usize::MAX), feed(stream, 7));
-        assert_eq!((&deltas, &ending), (&split.1, &split.2));
-        let spoken =
-            deltas.iter().filter_map(|it| if let Delta::Text(text) = it { Some(&**text) } else { None });
-        assert_eq!(spoken.collect::<String>(), reply.text);
-        assert!(!reply.text.contains('\0'));
-    });
-}
-
-#[test]
 fn endless_encrypted_reasoning_is_cut() {
     let block = json!({"reasoning_details": [{"type": "reasoning.encrypted", "data": "x".repeat(1 << 20)}]});
     let is_cut =
@@ -322,3 +300,6 @@ async fn the_local_model_has_10_minutes_to_load() {
     assert_eq!(seconds, 600);
     local.stop().await;
 }
+
+#[path = "../testing/fuzz/streams.rs"]
+mod fuzz;

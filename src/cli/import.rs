@@ -60,16 +60,5 @@ fn message(line: &str) -> Result<ImportedMessage> {
 }
 
 #[cfg(test)]
-#[test]
-fn fuzz_lines() {
-    let seeds = [
-        r#"{"role": "user", "content": "Hello", "name": "Potter", "time": "2026-03-06 09:30"}"#,
-        r#"{"Role": "AI", "content": [{"text": "a"}, "b"], "timestamp": 1750000000}"#,
-        r#"{"role": "tool", "content": "", "time": "Fri, 6 Mar 2026 09:30:00 +0100"}"#,
-    ];
-    crate::testing::fuzz::run_on_text(2000, &seeds, |line| {
-        let Ok(read) = message(line) else { return };
-        let again = message(&serde_json::to_string(&read).unwrap()).unwrap();
-        assert_eq!((again.role, again.content, again.time), (read.role, read.content, read.time));
-    });
-}
+#[path = "../testing/fuzz/import_lines.rs"]
+mod fuzz;

@@ -109,7 +109,7 @@ fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
         let meant = meant_by(name.split('.').next()?).or_else(|| meant_by(&name))?;
         Some(format!("the policy's rule {rule:?} covers nothing; did you mean {meant}?"))
     };
-    settings.config.policy.keys().map(|pattern| &pattern.typed).filter_map(slip).collect()
+    settings.config.policy.rules.iter().map(|(pattern, _)| &pattern.typed).filter_map(slip).collect()
 }
 
 async fn examine_quickshell() -> Dependency {

@@ -68,6 +68,11 @@ class Service:
         return self.run("token", "create", name, "--scope", scope)["token"]
 
 
+def drain(descriptor):
+    with open(descriptor, "rb") as pipe:
+        pipe.read()
+
+
 @contextmanager
 def running(more_config=""):
     with ExitStack() as stack:
@@ -107,5 +112,6 @@ def running(more_config=""):
         }
         server = start(PROGRAM, "server", env=variables, stderr=subprocess.PIPE)
         assert any("ready" in line for line in iter(server.stderr.readline, "")), "the service did not start"
-        threading.Thread(target=lambda: list(server.stderr), daemon=True).start()
+        # The thread reads a copy of the pipe, since the original is closed at the end while it still reads.
+        threading.Thread(target=drain, args=[os.dup(server.stderr.fileno())], daemon=True).start()
         yield Service(variables)

@@ -44,7 +44,7 @@ pub fn verdict(policy: &Policy, request: &AccessRequest<'_>, spec: &ActionSpec) 
         (Effect::Reversible, CallerRole::Background) if !spec.suits_background => Verdict::Ask,
         _ => Verdict::Allow,
     };
-    let own = (rule(policy, request.method).unwrap_or(usual), request.method);
+    let own = (rule(&policy.rules, request.method).unwrap_or(usual), request.method);
     let (by_method, ruled) = rules_of_others(policy, request.method, spec)
         .fold(own, |strictest, other| if other.0 > strictest.0 { other } else { strictest });
     let by_secrets = match spec.secrecy {
@@ -75,37 +75,36 @@ fn rules_of_others<'a>(
     method: &'a str,
     spec: &'a ActionSpec,
 ) -> impl Iterator<Item = (Verdict, &'a str)> {
-    let has_own_rule =
-        move |other: &str| policy.keys().any(|pattern| pattern.covers(method) && !pattern.covers(other));
+    let has_own_rule = move |other: &str| {
+        policy.rules.iter().any(|(pattern, _)| pattern.covers(method) && !pattern.covers(other))
+    };
     let alike =
         SAME_EFFECT.iter().filter(move |(other, ways)| ways.contains(&method) && !has_own_rule(other));
     alike.map(|(other, _)| *other).chain(spec.amounts_to.as_deref()).filter_map(move |other| {
         // A pattern that matches both methods has already been applied.
-        let others_only = policy.iter().filter(|(pattern, _)| !pattern.covers(method));
+        let others_only = policy.rules.iter().filter(|(pattern, _)| !pattern.covers(method));
         Some((rule(others_only, other)?, other))
     })
 }
 
 /// Returns the verdict of the most specific matching rule, or the stricter one on a tie.
-fn rule<'a>(
-    policy: impl IntoIterator<Item = (&'a MethodPattern, &'a Verdict)>,
-    method: &str,
-) -> Option<Verdict> {
-    let fitting = policy.into_iter().filter(|(pattern, _)| pattern.covers(method));
+fn rule<'a>(rules: impl IntoIterator<Item = &'a (MethodPattern, Verdict)>, method: &str) -> Option<Verdict> {
+    let fitting = rules.into_iter().filter(|(pattern, _)| pattern.covers(method));
     fitting.map(|(pattern, verdict)| (pattern.specificity(), *verdict)).max().map(|(_, verdict)| verdict)
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use Verdict::{Allow, Ask, Deny};
 
     use super::*;
 
     fn decide(policy: &[(&str, Verdict)], caller: &Caller, method: &str, spec: &ActionSpec) -> Verdict {
-        let policy = policy
-            .iter()
-            .map(|(pattern, verdict)| ((*pattern).to_owned().try_into().unwrap(), *verdict))
-            .collect();
+        let table: BTreeMap<_, _> =
+            policy.iter().map(|(pattern, verdict)| ((*pattern).to_owned(), *verdict)).collect();
+        let policy = table.try_into().unwrap();
         verdict(&policy, &AccessRequest { caller, method, is_undo: false }, spec).unwrap_or(Deny)
     }
 

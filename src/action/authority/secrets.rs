@@ -78,7 +78,7 @@ const SECRETS: &str = "secrets";
 
 /// Returns the policy's verdict for `secrets`. The key must be named exactly; patterns do not count.
 pub fn on_secrets(policy: &Policy) -> Option<Verdict> {
-    let named = policy.iter().filter(|(pattern, _)| pattern.typed.trim().eq_ignore_ascii_case(SECRETS));
+    let named = policy.rules.iter().filter(|(pattern, _)| pattern.typed.trim().eq_ignore_ascii_case(SECRETS));
     named.map(|(_, verdict)| *verdict).max()
 }
 

@@ -166,6 +166,7 @@ impl JobFiles {
 }
 
 #[cfg(test)]
+#[path = "../../testing/fuzz/schedules.rs"]
 mod fuzz;
 #[cfg(test)]
 mod tests;

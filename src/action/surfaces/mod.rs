@@ -328,6 +328,7 @@ impl Surfaces {
 }
 
 #[cfg(test)]
+#[path = "../../testing/fuzz/manifests.rs"]
 mod fuzz;
 #[cfg(test)]
 mod tests;

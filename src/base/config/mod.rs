@@ -4,7 +4,7 @@
 mod edit;
 mod file;
 mod mcp;
-mod method_pattern;
+mod policy;
 mod project;
 mod remote;
 mod schema;
@@ -20,12 +20,10 @@ use std::path::{Path, PathBuf};
 pub use edit::{set, set_table};
 pub use file::{is_sound, read_toml};
 pub use mcp::McpServer;
-pub use method_pattern::MethodPattern;
+pub use policy::{MethodPattern, Policy, Verdict};
 pub use project::{PROJECT_FILE, Project};
 pub use remote::{NO_REMOTE, Remote};
-pub use schema::{
-    Atmosphere, Body, Config, Local, OutputLimitField, Policy, Provider, Replay, Scheme, Server, Verdict,
-};
+pub use schema::{Atmosphere, Body, Config, Local, OutputLimitField, Provider, Replay, Scheme, Server};
 pub use secret::{SecretRef, examine_keyring};
 use values::{Address, StockShell};
 pub use values::{BaseUrl, Color};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::secret::SecretRef;
 use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, StockShell, blank_is_none};
-use super::{McpServer, MethodPattern};
+use super::{McpServer, Policy, Verdict};
 use crate::base::protocol::Pass;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,8 +32,6 @@ pub struct Config {
     pub logging: Logging,
     pub policy: Policy,
 }
-
-pub type Policy = BTreeMap<MethodPattern, Verdict>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -357,13 +355,4 @@ impl Default for Subagent {
     fn default() -> Self {
         Self { max_depth: 2, max_count: 8, timeout: Seconds::new(600) }
     }
-}
-
-/// A policy decision. The variants are ordered from lenient to strict.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Allow,
-    Ask,
-    Deny,
 }

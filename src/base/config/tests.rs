@@ -175,20 +175,6 @@ fn an_edit_keeps_comments_and_links() {
 }
 
 #[test]
-fn fuzz_an_error_names_its_line() {
-    let manual = include_str!("../../../docs/configuration.md").split("```toml\n").skip(1);
-    let seeds: Vec<_> = manual.filter_map(|rest| rest.split("```").next()).collect();
-    let dir = tempfile::tempdir().unwrap();
-    crate::testing::fuzz::run_on_text(500, &seeds, |source| {
-        std::fs::write(dir.path().join("config.toml"), source).unwrap();
-        if let Err(error) = super::file::read(&dir.path().join("config.toml")) {
-            let place = error.to_string().split_once("config.toml:").map(|(_, rest)| rest.to_owned());
-            assert!(place.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit())), "{error}");
-        }
-    });
-}
-
-#[test]
 fn a_source_is_turned_off_in_any_case_and_a_misspelt_one_is_refused() {
     let check = |settings: Result<Settings, String>| settings.unwrap().check_sources(&["udev", "shell"]);
     assert!(check(load("[body]\noff = [\" Udev\"]")).unwrap().config.body.is_off("udev"));
@@ -223,3 +209,6 @@ fn the_stock_shells_port_is_used_only_where_that_shell_is_installed() {
     let files = ["other/shell.qml", "souveraine/shell.qml", "souveraine/Souveraine/Bridge.qml"];
     assert_eq!(files.map(port_with), [None, Some(8484), None]);
 }
+
+#[path = "../../testing/fuzz/config.rs"]
+mod fuzz;

@@ -223,6 +223,7 @@ impl Call {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent, and each is a stored field")]
 pub struct CallResult {
     pub call_id: String,
     pub name: String,

@@ -165,7 +165,7 @@ impl Page {
 mod tests {
     use super::*;
 
-    fn plain(markdown: &str) -> String {
+    pub fn plain(markdown: &str) -> String {
         console::strip_ansi_codes(&render(markdown, 20).join("\n")).into_owned()
     }
 
@@ -179,16 +179,11 @@ mod tests {
     }
 
     #[test]
-    fn fuzz_no_markdown_moves_the_cursor() {
-        let seed =
-            "# A\n> *b* `c` [d](https://e) &#27;\n\n1. f\n   - g\n\n```h\ni\n```\n|j|k|\n|-|-|\n|l|<m>|\n---";
-        crate::testing::fuzz::run_on_text(1000, &[seed], |markdown| {
-            assert!(!plain(markdown).contains(|c: char| c.is_control() && !['\n', '\t'].contains(&c)));
-        });
-    }
-
-    #[test]
     fn an_entity_cannot_smuggle_in_an_escape() {
         assert_eq!(render("a&#27;]0;b&#7;", 20), ["a]0;b"]);
     }
 }
+
+#[cfg(test)]
+#[path = "../../testing/fuzz/markdown.rs"]
+mod fuzz;

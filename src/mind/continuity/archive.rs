@@ -180,7 +180,7 @@ fn unpack(staged: &mut StagedAgent, Entry { name, content, modified }: &Entry) -
     let mut file = match name.split('/').collect::<Vec<_>>()[..] {
         [name] if BESIDE_PROFILE.contains(&name) => staged.profile_dir().join(name),
         ["conversations", name] if disk::is_visible_with(name.as_ref(), "jsonl") => {
-            if ConversationId::from(&*name).is_ordinary() {
+            if ConversationId::from(name).is_ordinary() {
                 staged.account.conversations += 1;
                 staged.account.messages += count_messages(content);
             }

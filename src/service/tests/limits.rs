@@ -6,8 +6,6 @@ use std::time::SystemTime;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::life::{Life, march};
-use super::model::Reply;
 use super::soon;
 use crate::action::schedule::Task;
 use crate::action::{Call, UndoTarget};
@@ -18,56 +16,58 @@ use crate::base::protocol::{
 use crate::mind::agent::{Label, PassInput};
 use crate::mind::sensorium::PassRun;
 use crate::service::AppMessage;
+use crate::testing::model::Reply;
+use crate::testing::simulation::{Simulation, march};
 
 const NO_PASSES: &str = "n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false";
 
-async fn configure(life: &Life, settings: AgentSettings) {
-    life.service().agents.configure(&life.agent(), settings).await.unwrap();
+async fn configure(sim: &Simulation, settings: AgentSettings) {
+    sim.service().agents.configure(&sim.agent(), settings).await.unwrap();
 }
 
 #[tokio::test]
 async fn a_turn_has_10_rounds_at_first_and_reflection_and_heartbeats_never_have_more() {
-    let life = Life::begin(NO_PASSES).await;
-    life.model.play(|request| {
+    let sim = Simulation::begin(NO_PASSES).await;
+    sim.model.play(|request| {
         let search = json!({"command": "search", "content": request.messages().len().to_string()});
         if request.has_tools() { Reply::calls(&[("memory", search)]) } else { Reply::text("ok") }
     });
-    life.say("go").await;
-    assert_eq!(life.model.requests().len(), 10 + 1);
-    assert!(!life.model.last_request().has_tools());
+    sim.say("go").await;
+    assert_eq!(sim.model.requests().len(), 10 + 1);
+    assert!(!sim.model.last_request().has_tools());
 
-    configure(&life, AgentSettings { max_tool_rounds: Some(11), ..AgentSettings::default() }).await;
+    configure(&sim, AgentSettings { max_tool_rounds: Some(11), ..AgentSettings::default() }).await;
     for pass in [Pass::Reflection, Pass::Heartbeat] {
-        life.model.forget_requests();
+        sim.model.forget_requests();
         let input = PassInput {
             pass_run: PassRun::new(pass, "a pass".into(), "Look around.".into()),
             inputs: vec![Kind::context("exchange", String::from("Nothing new."))],
             provenance: Provenance::default(),
         };
-        life.agent().run_pass(input, &CancellationToken::new()).await.unwrap();
-        assert_eq!(life.model.requests().len(), 10, "{pass:?}");
+        sim.agent().run_pass(input, &CancellationToken::new()).await.unwrap();
+        assert_eq!(sim.model.requests().len(), 10, "{pass:?}");
     }
 }
 
 #[tokio::test]
 async fn a_run_reads_a_third_of_the_window_and_at_most_48_kib() {
-    let life = Life::begin(NO_PASSES).await;
+    let sim = Simulation::begin(NO_PASSES).await;
     // A token counts as 3.2 bytes.
     for (window, room) in [(15_000, 16_000), (46_080, 48 * 1024), (46_081, 48 * 1024)] {
-        configure(&life, AgentSettings { context_window: Some(window), ..AgentSettings::default() }).await;
-        assert_eq!(life.agent().room_for(Pass::Reflection).await, Ok(room));
+        configure(&sim, AgentSettings { context_window: Some(window), ..AgentSettings::default() }).await;
+        assert_eq!(sim.agent().room_for(Pass::Reflection).await, Ok(room));
     }
 }
 
 #[tokio::test]
 async fn a_run_reads_2000_bytes_of_a_message() {
-    let life = Life::begin("").await;
-    life.model.play(super::play);
+    let sim = Simulation::begin("").await;
+    sim.model.play(super::play);
     for (hour, letter, length, is_whole) in [(1, "x", 2000, true), (2, "y", 2001, false)] {
         let message = letter.repeat(length);
-        life.say(&message).await;
-        life.live_until(march(1, hour, 0)).await;
-        let read = life.requests(Pass::Subconscious).pop().unwrap().text();
+        sim.say(&message).await;
+        sim.run_until(march(1, hour, 0)).await;
+        let read = sim.requests(Pass::Subconscious).pop().unwrap().text();
         assert!(read.contains(&message[..1000]), "{read}");
         assert_eq!(read.contains(&message), is_whole);
     }
@@ -75,8 +75,8 @@ async fn a_run_reads_2000_bytes_of_a_message() {
 
 #[tokio::test]
 async fn the_subconsciouss_heartbeat_is_at_most_hourly_and_within_a_week() {
-    let life = Life::begin("").await;
-    life.model.play(super::play);
+    let sim = Simulation::begin("").await;
+    sim.model.play(super::play);
     let cases = [
         ("every 59 minutes", "at most once an hour"),
         ("every 60 minutes", "done"),
@@ -84,10 +84,10 @@ async fn the_subconsciouss_heartbeat_is_at_most_hourly_and_within_a_week() {
         ("in 167 hours", "done"),
     ];
     let set = |(when, _)| ("schedule", json!({"command": "heartbeat", "when": when, "text": when}));
-    life.say("hello").await;
-    life.model.script([Reply::calls(&cases.map(set))]);
-    life.live_until(march(1, 0, 30)).await;
-    let request = life.requests(Pass::Subconscious).remove(1);
+    sim.say("hello").await;
+    sim.model.script([Reply::calls(&cases.map(set))]);
+    sim.run_until(march(1, 0, 30)).await;
+    let request = sim.requests(Pass::Subconscious).remove(1);
     let outputs: Vec<_> = request.messages().iter().filter(|message| message["role"] == "tool").collect();
     assert_eq!(outputs.len(), cases.len());
     for (output, (when, expected)) in outputs.into_iter().zip(cases) {
@@ -97,12 +97,12 @@ async fn the_subconsciouss_heartbeat_is_at_most_hourly_and_within_a_week() {
 
 #[tokio::test]
 async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_recorded() {
-    let life = Life::begin(NO_PASSES).await;
-    life.model.script([(0..4096).fold(Reply::stream(), |reply, _| reply.say("x")).finish("stop")]);
-    let agent = life.agent();
-    let session = life.service().admit_owner("test");
+    let sim = Simulation::begin(NO_PASSES).await;
+    sim.model.script([(0..4096).fold(Reply::stream(), |reply, _| reply.say("x")).finish("stop")]);
+    let agent = sim.agent();
+    let session = sim.service().admit_owner("test");
     let conversation = session.begin_conversation(&agent, None).await.unwrap();
-    let mut events = life.service().base.event_bus.listen();
+    let mut events = sim.service().base.event_bus.listen();
     let words = AppMessage { text: "go".into(), ..AppMessage::default() };
     let mut following = session.talk(&agent, &conversation, words).await.unwrap();
     let has_ended = |event: &Event| matches!(event, Event::Turn { event: TurnEvent::Finished { .. }, .. });
@@ -119,9 +119,9 @@ async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_rec
 
 /// Whether a resent history is matched to the conversation that starts with it, when that conversation has
 /// `entries` entries and is the oldest of `conversations`.
-async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
-    let agent = life.agent();
-    let session = life.service().admit_owner(&format!("{entries}-{conversations}"));
+async fn is_matched(sim: &Simulation, entries: usize, conversations: usize) -> bool {
+    let agent = sim.agent();
+    let session = sim.service().admit_owner(&format!("{entries}-{conversations}"));
     let message =
         |role: &str| ImportedMessage { role: role.into(), content: role.into(), name: None, time: None };
     let history = vec![message("user"), message("assistant")];
@@ -130,7 +130,7 @@ async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
         agent.records.import([history.clone(), vec![message("tool"); entries - 3]].concat()).await.unwrap();
     assert_eq!(agent.records.entries(&id).await.unwrap().len(), entries);
 
-    let dir = life.service().base.folder.profile(&agent.id).join("conversations");
+    let dir = sim.service().base.folder.profile(&agent.id).join("conversations");
     let file = |id: &str| dir.join(format!("{id}.jsonl"));
     File::open(file(&id)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     let mut ids = vec![id.clone()];
@@ -149,23 +149,33 @@ async fn is_matched(life: &Life, entries: usize, conversations: usize) -> bool {
 
 #[tokio::test]
 async fn a_resent_history_is_looked_for_in_120_entries_of_64_conversations() {
-    let life = Life::begin(NO_PASSES).await;
-    assert!(is_matched(&life, 120, 64).await);
-    assert!(!is_matched(&life, 121, 64).await);
-    assert!(!is_matched(&life, 120, 65).await);
+    let sim = Simulation::begin(NO_PASSES).await;
+    assert!(is_matched(&sim, 120, 64).await);
+    assert!(!is_matched(&sim, 121, 64).await);
+    assert!(!is_matched(&sim, 120, 65).await);
 }
 
 #[tokio::test]
 async fn a_bare_undo_reaches_5_minutes_past_an_action_that_it_could_not_undo() {
     for (minutes, goes_ahead) in [(5, true), (6, false)] {
-        let life = Life::begin(NO_PASSES).await;
-        life.service().call(&Caller::Owner, &Call::atmosphere("ocean"), None).await;
-        life.jump_to(march(1, 0, minutes));
-        life.schedule("in 1 hour", "Bread", Task::Reminder { until_done: false }).await;
-        let (jobs, _) = life.service().schedules.list(&life.agent().id).await;
+        let sim = Simulation::begin(NO_PASSES).await;
+        sim.service().call(&Caller::Owner, &Call::atmosphere("ocean"), None).await;
+        sim.jump_to(march(1, 0, minutes));
+        sim.schedule("in 1 hour", "Bread", Task::Reminder { until_done: false }).await;
+        let (jobs, _) = sim.service().schedules.list(&sim.agent().id).await;
         fs::write(&jobs[0].file, "Edited").unwrap();
-        let undo = async || life.service().undo(&Caller::Owner, UndoTarget::Action(String::new())).await;
+        let undo = async || sim.service().undo(&Caller::Owner, UndoTarget::Action(String::new())).await;
         assert!(!undo().await.went_ahead());
         assert_eq!(undo().await.went_ahead(), goes_ahead);
+    }
+}
+
+#[tokio::test]
+async fn no_built_in_surface_has_the_name_of_a_tool() {
+    let sim = Simulation::begin(NO_PASSES).await;
+    let manifests = sim.service().surfaces.list(None).await.manifests;
+    assert!(!manifests.is_empty());
+    for manifest in manifests {
+        assert!(!crate::mind::sensorium::tool_names().contains(&&*manifest.surface), "{}", manifest.surface);
     }
 }

@@ -7,16 +7,16 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use zbus::connection::Builder;
 use zbus::{Message, MessageStream};
 
-use super::life::{Life, march};
 use super::soon;
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{AgentId, ConversationId, Provenance};
+use crate::testing::simulation::{Simulation, march};
 
 const SERVER: &str = "org.freedesktop.Notifications";
 
 #[tokio::test]
 async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it_was_due() {
-    let life = Life::begin("").await;
+    let sim = Simulation::begin("").await;
     let dir = tempfile::tempdir().unwrap();
     let address = format!("unix:path={}/bus", dir.path().display());
     let mut daemon = tokio::process::Command::new("dbus-daemon");
@@ -26,7 +26,7 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it
     let connect = async || Builder::address(address.as_str()).build().await.unwrap();
     let ours = connect().await;
     let server = connect().await;
-    let notices = &life.service().notices;
+    let notices = &sim.service().notices;
     let mut calls = MessageStream::from(&server);
     server.request_name(SERVER).await.unwrap();
     let mut next_notify = async || -> Message {
@@ -50,7 +50,7 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it
         server.reply(&next_notify().await.header(), &1_u32).await.unwrap();
         notices.remind(notification("Bread"), Provenance::default(), midnight, false).await.unwrap();
         let bread = next_notify().await;
-        life.jump_to(march(1, 0, 11));
+        sim.jump_to(march(1, 0, 11));
         server.reply(&bread.header(), &2_u32).await.unwrap();
         next_notify().await
     };

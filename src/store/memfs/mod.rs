@@ -119,6 +119,7 @@ impl MemFs {
 }
 
 #[cfg(test)]
+#[path = "../../testing/fuzz/memory_files.rs"]
 mod fuzz;
 #[cfg(test)]
 mod tests;

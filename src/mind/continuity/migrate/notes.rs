@@ -125,22 +125,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn fuzz_old_notes() {
-        let seeds = [
-            "---\nkind: cron\nschedule: \"0 0 21 * * 2-6\"\nenabled: true\n---\nLook back",
-            "---\nkind: interval\nschedule: 3600\n---\nLook back",
-            "---\nkind: once\nschedule: 2026-08-01T09:05:00Z\n---\nLook back",
-            "---\ntext: fix sync: retry\nnature: desire\nstatus: in_progress\n---\n",
-            "---\ndescription: x\n---\n- id: 7b1e0c52\n  created_at: 2026-08-01T09:05:00Z\n  content: 'A: b'\n",
-        ];
-        crate::testing::fuzz::run_on_text(1000, &seeds, |source| {
-            assert!(thoughts(source).lines().all(|line| line.starts_with(['-', ' '])));
-            assert!(todo(source).starts_with("---\n") || todo(source) == source);
-            assert!(schedule(source, Timestamp::UNIX_EPOCH).0.starts_with("---\n"));
-        });
-    }
-
-    #[test]
     fn old_cron_lines_keep_their_times() {
         for (old, new) in [
             ("0 30 9 * * 2-6", "30 9 * * 1-5 UTC"),
@@ -148,7 +132,11 @@ mod tests {
             ("0 0 8 * * Mon-Fri/2", "0 8 * * Mon-Fri/2 UTC"),
             ("0 0 8 * * 1-7/2", "0 8 * * 0-6/2 UTC"),
         ] {
-            assert_eq!(super::cron(old), new);
+            assert_eq!(cron(old), new);
         }
     }
 }
+
+#[cfg(test)]
+#[path = "../../../testing/fuzz/old_notes.rs"]
+mod fuzz;

@@ -1,3 +1,5 @@
+//! Fuzzes the frontmatter and the merging of memory files.
+
 use super::rules::revise;
 use super::{Author, Document, Edit, MemPath, merge};
 use crate::testing::fuzz;

@@ -24,7 +24,7 @@ use crate::store::memfs::{Author, Edit, MemPath};
 /// In this zone the clocks go forward on the 8th of March 2093, and back on the 29th.
 const ZONE: &str = "CET-1CEST,M3.2.0,M3.5.0/3";
 
-pub struct Life {
+pub struct Simulation {
     pub model: Model,
     time: watch::Sender<ZonedDateTime>,
     running: Option<(Arc<Service>, AbortOnDropHandle<()>)>,
@@ -49,7 +49,7 @@ pub fn pass_of(request: &Request) -> Option<Pass> {
     Pass::ALL.into_iter().find(|pass| opening.contains(&crate::base::protocol::wire_name(pass)))
 }
 
-impl Life {
+impl Simulation {
     /// Starts the service. `more` is appended to the config, inside the `[consciousness]` table.
     pub async fn begin(more: &str) -> Self {
         let model = Model::start().await;
@@ -57,15 +57,15 @@ impl Life {
         let gateway = format!("base_url = \"{}/v1\"\nprimary_model = \"played\"\nmax_retries = 0", model.url);
         let config = format!("[bifrost]\n{gateway}\n[consciousness]\n{more}");
         crate::base::disk::replace(&home.path().join(".souveraine/config.toml"), config).unwrap();
-        let mut life = Self { model, time: watch::Sender::new(march(1, 0, 0)), running: None, home };
-        life.restart().await;
-        life
+        let mut sim = Self { model, time: watch::Sender::new(march(1, 0, 0)), running: None, home };
+        sim.restart().await;
+        sim
     }
 
     pub async fn stop(&mut self) {
-        let Some((service, living)) = self.running.take() else { return };
-        living.abort();
-        let _ = living.await;
+        let Some((service, running)) = self.running.take() else { return };
+        running.abort();
+        let _ = running.await;
         service.shut_down().await;
     }
 
@@ -81,10 +81,10 @@ impl Life {
         settings.folder.prepare().unwrap();
         let lock = settings.folder.wait_for_lock(Holder::Service).unwrap();
         let service = Service::start(settings, lock, Clock::Manual(self.time.clone())).await.unwrap();
-        let living = service.clone();
+        let running = service.clone();
         self.running = Some((
             service,
-            AbortOnDropHandle::new(tokio::spawn(async move { Box::pin(living.live()).await })),
+            AbortOnDropHandle::new(tokio::spawn(async move { Box::pin(running.live()).await })),
         ));
     }
 
@@ -114,7 +114,7 @@ impl Life {
     }
 
     /// Advances the clock to `end` in half-hour steps, and lets the work of each step finish.
-    pub async fn live_until(&self, end: ZonedDateTime) {
+    pub async fn run_until(&self, end: ZonedDateTime) {
         loop {
             soon("the service to rest", async { while !self.is_at_rest().await {} }).await;
             let now = self.time.borrow().clone();

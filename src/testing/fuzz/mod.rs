@@ -2,6 +2,11 @@
 //!
 //! `make test` tries a few deterministic copies.
 //! In `make fuzz`, libFuzzer continues from them, guided by coverage.
+//!
+//! Each other file here is a target. One that needs a module's private items is declared in that module, with
+//! `#[path]`.
+
+mod service;
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};

@@ -1,3 +1,5 @@
+//! Fuzzes the manifests that programs register.
+
 use serde_json::json;
 
 use super::Manifest;

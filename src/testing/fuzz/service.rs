@@ -7,46 +7,47 @@ use flate2::write::GzEncoder;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use super::life::Life;
-use super::model::Reply;
-use super::soon;
 use crate::base::nervous::{self, Event, TurnEvent};
 use crate::base::protocol::TurnOutcome;
 use crate::mind::agent::{Agent, Message};
 use crate::mind::continuity::Selection;
 use crate::testing::fuzz;
+use crate::testing::model::Reply;
+use crate::testing::simulation::Simulation;
+use crate::testing::soon;
 
 /// Returns a service whose agent has reasoned, called a tool and replied.
-fn lived() -> (Runtime, Life) {
+fn used_service() -> (Runtime, Simulation) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let life = runtime.block_on(async {
-        let life =
-            Life::begin("n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false").await;
+    let sim = runtime.block_on(async {
+        let sim =
+            Simulation::begin("n1_enabled = false\nreflection_enabled = false\narchivist_enabled = false")
+                .await;
         let call = json!({"command": "write", "path": "kiln", "content": "Cone 6"}).to_string();
         let thought = Reply::stream().delta(&json!({"reasoning_content": "Hm."}));
-        life.model.script([thought.call("memory", &call).finish("tool_calls")]);
-        life.say("Remember the kiln").await;
-        life
+        sim.model.script([thought.call("memory", &call).finish("tool_calls")]);
+        sim.say("Remember the kiln").await;
+        sim
     });
-    (runtime, life)
+    (runtime, sim)
 }
 
-async fn talk(life: &Life, agent: &std::sync::Arc<Agent>) {
-    let mut events = life.service().base.event_bus.listen();
+async fn talk(sim: &Simulation, agent: &std::sync::Arc<Agent>) {
+    let mut events = sim.service().base.event_bus.listen();
     agent.send("", Message { text: "And now?".into(), ..Message::default() }).await.unwrap();
     let has_ended = |event: &Event| matches!(event, Event::Turn { event: TurnEvent::Finished { .. }, .. });
     let end = soon("the turn to end", nervous::next(&mut events, has_ended)).await;
     let Event::Turn { event: TurnEvent::Finished { outcome, detail }, .. } = end else { unreachable!() };
     assert_eq!(outcome, TurnOutcome::Completed, "{detail}");
     soon("the turn to be filed", nervous::next(&mut events, |event| matches!(event, Event::Backlog))).await;
-    life.model.forget_requests();
+    sim.model.forget_requests();
 }
 
 /// Imports `file`, and checks that any agent created from it can be talked to.
-async fn import(life: &Life, file: Vec<u8>) {
-    let service = life.service();
+async fn import(sim: &Simulation, file: Vec<u8>) {
+    let service = sim.service();
     for arrived in service.continuity.import(Cursor::new(file)).await.unwrap_or_default() {
-        talk(life, &service.agents.find(&arrived.id).unwrap()).await;
+        talk(sim, &service.agents.find(&arrived.id).unwrap()).await;
         service.agents.delete(&arrived.id).await.unwrap();
     }
     assert_eq!(service.agents.all().len(), 1);
@@ -57,41 +58,42 @@ async fn import(life: &Life, file: Vec<u8>) {
 
 #[test]
 fn a_conversation_goes_on_after_any_damage() {
-    let (runtime, life) = lived();
-    let agent = life.agent();
-    let folder = &life.service().base.folder;
+    let (runtime, sim) = used_service();
+    let agent = sim.agent();
+    let folder = &sim.service().base.folder;
     let name = format!("{}/conversations/{}.jsonl", agent.id, agent.records.current().unwrap());
     let file = folder.profiles().join(name);
     fuzz::run(40, &[std::fs::read(&file).unwrap()], |damaged| {
         std::fs::write(&file, damaged).unwrap();
-        runtime.block_on(talk(&life, &agent));
+        runtime.block_on(talk(&sim, &agent));
     });
 }
 
 #[test]
 fn agent_files() {
-    let (runtime, life) = lived();
-    let agent = life.agent();
-    let exported = life.service().continuity.agent_file(&agent, Selection::All);
+    let (runtime, sim) = used_service();
+    let agent = sim.agent();
+    let exported = sim.service().continuity.agent_file(&agent, Selection::All);
     let ours = runtime.block_on(exported).unwrap().0;
     let older = json!({"name": "Old", "core_memory": [{"label": "human", "value": "A potter", "limit": 20}],
         "messages": [{"role": "user", "created_at": "2025-01-01T10:00:00", "content": [{"type": "text", "text": "Hi"}]}]});
     fuzz::run(20, &[ours.to_string(), older.to_string()], |file| {
-        runtime.block_on(import(&life, file.to_vec()));
+        runtime.block_on(import(&sim, file.to_vec()));
     });
 }
 
 #[test]
 fn archives() {
-    let ((runtime, life), archive, mut tar) = (lived(), tempfile::NamedTempFile::new().unwrap(), Vec::new());
+    let ((runtime, sim), archive, mut tar) =
+        (used_service(), tempfile::NamedTempFile::new().unwrap(), Vec::new());
     runtime
-        .block_on(life.service().continuity.write_archive(&life.agent(), archive.reopen().unwrap()))
+        .block_on(sim.service().continuity.write_archive(&sim.agent(), archive.reopen().unwrap()))
         .unwrap();
     GzDecoder::new(archive.reopen().unwrap()).read_to_end(&mut tar).unwrap();
     let length = tar.len();
     fuzz::run(20, &[tar], |tar| {
         let mut packer = GzEncoder::new(Vec::new(), flate2::Compression::none());
         packer.write_all(&[tar, &vec![0; length.saturating_sub(tar.len())]].concat()).unwrap();
-        runtime.block_on(import(&life, packer.finish().unwrap()));
+        runtime.block_on(import(&sim, packer.finish().unwrap()));
     });
 }

@@ -1,3 +1,5 @@
+//! Fuzzes typed times and schedule files.
+
 use jiff::ZonedDateTime;
 
 use super::{Job, phrase};

@@ -1,0 +1,26 @@
+//! Fuzzes a model server's stream.
+
+use super::*;
+use crate::testing::fuzz;
+
+#[test]
+fn streams() {
+    let reasoned = json!({"reasoning_details": [{"type": "reasoning.text", "index": 0, "text": "a"}]});
+    let thought = [json!({"content": "<think>a</th"}), json!({"content": [{"text": "ink>b"}]})];
+    let seeds = [
+        transcript!("text.sse"),
+        transcript!("tool-call.sse"),
+        transcript!("ollama-text.sse"),
+        &format!("event: error\ndata: {}\n", transcript!("overflow.json")),
+        &stream(&[reasoned.clone(), reasoned], "stop"),
+        &stream(&thought, "length"),
+    ];
+    fuzz::run_on_text(500, &seeds, |stream| {
+        let ((reply, deltas, ending), split) = (feed(stream, usize::MAX), feed(stream, 7));
+        assert_eq!((&deltas, &ending), (&split.1, &split.2));
+        let spoken =
+            deltas.iter().filter_map(|it| if let Delta::Text(text) = it { Some(&**text) } else { None });
+        assert_eq!(spoken.collect::<String>(), reply.text);
+        assert!(!reply.text.contains('\0'));
+    });
+}
