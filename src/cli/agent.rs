@@ -69,7 +69,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn named(self, name: Option<String>) -> Dict<AgentSettings> {
+    fn into_dict(self, name: Option<String>) -> Dict<AgentSettings> {
         let Self { model, context_window, max_tool_rounds, bandwidth } = self;
         Dict(AgentSettings {
             name,
@@ -93,16 +93,17 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Show { name } => client.agent(name.as_deref()).await?,
         Command::Restore { name } => client.agent(Some(&service.restore_agent(&name).await?)).await?,
         Command::Create { name, settings } => {
-            service.create_agent(&name, settings.named(None)).await?;
+            service.create_agent(&name, settings.into_dict(None)).await?;
             client.agent(Some(&name)).await?
         }
         Command::Set { name, rename, settings } => {
             let agent = client.agent(name.as_deref()).await?;
-            agent.configure(settings.named(rename)).await?;
+            agent.configure(settings.into_dict(rename)).await?;
             agent
         }
         Command::Default { name } => {
-            if let Some(name) = name.or_else(|| Some(client.agent.clone())).filter(|name| !name.is_empty()) {
+            let name = name.unwrap_or_else(|| client.agent.clone());
+            if !name.is_empty() {
                 service.set_default_agent(&name).await?;
             }
             client.agent(Some("")).await?
@@ -127,17 +128,16 @@ async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
     let question = format!("Delete {} {}?", agent.name, agent.glyphs);
     // Without a terminal the deletion goes ahead unconfirmed, since the trash folder keeps everything.
     let prompter = super::prompter::Prompter::new(yes);
-    anyhow::ensure!(
-        !prompter.is_interactive() || prompter.confirm(&question, false)?,
-        "{} stays",
-        agent.name
-    );
+    if prompter.is_interactive() {
+        anyhow::ensure!(prompter.confirm(&question, false)?, "{} stays", agent.name);
+    }
     let trash = client.service().await?.delete_agent(&agent.id).await?;
     let default = client.agent(Some("")).await?.describe().await?.0.name;
-    let heir = if agent.is_default { format!(" {default} is the default agent now.") } else { String::new() };
+    let new_default =
+        if agent.is_default { format!(" {default} is the default agent now.") } else { String::new() };
     client.output.show(&json!({"id": agent.id, "trash": trash}), |_| {
         format!(
-            "Deleted {0}.{heir}\n`souveraine agent restore {0:?}` brings it back. Its memory stays in {trash}, \
+            "Deleted {0}.{new_default}\n`souveraine agent restore {0:?}` brings it back. Its memory stays in {trash}, \
              and its conversations in the server's trash folder, until you remove them.",
             agent.name
         )

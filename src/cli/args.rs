@@ -71,9 +71,9 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum Request {
     /// Talk with the agent
-    Chat(talk::Session),
+    Chat(talk::ChatOptions),
     /// Ask once; piped input is attached
-    Ask(talk::Question),
+    Ask(talk::AskOptions),
     /// Show what runs and what is missing
     Status,
     /// Try the model, the sandbox and every sensor, and say how to fix what is missing
@@ -141,7 +141,7 @@ pub enum Request {
 
 impl Request {
     /// Returns the timeout for each of this command's D-Bus calls.
-    pub fn patience(&self) -> Duration {
+    pub fn call_timeout(&self) -> Duration {
         use {agent::Command as Agent, memory::Command as Memory};
         match self {
             Self::Memory { command: Memory::Sync(_) | Memory::Forget { .. } }
@@ -186,12 +186,12 @@ impl Request {
 }
 
 fn read_both_ends(mut input: impl Read, max: usize) -> io::Result<String> {
-    let mut kept = crate::base::text::HeadAndTail::new(max);
+    let mut text = crate::base::text::HeadAndTail::new(max);
     let mut buffer = vec![0; 64 * 1024];
     while let count @ 1.. = input.read(&mut buffer)? {
-        kept.push(&buffer[..count]);
+        text.push(&buffer[..count]);
     }
-    Ok(kept.finish())
+    Ok(text.finish())
 }
 
 #[cfg(test)]
@@ -267,7 +267,7 @@ mod tests {
         let minutes = |line: &str| {
             let args = Args::try_parse_from(["souveraine"].into_iter().chain(line.split(' '))).expect(line);
             let Command::Request(request) = args.command else { panic!("{line} calls no service") };
-            request.patience().as_secs() / 60
+            request.call_timeout().as_secs() / 60
         };
         assert_eq!(minutes("agent list"), 1);
         for line in

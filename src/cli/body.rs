@@ -64,43 +64,43 @@ async fn watch(client: &Client, body: &Body1Proxy<'_>, with_unknown: bool) -> Re
             Some(signal) = signals.next() => signal,
             () = &mut gone => bail!("the service has stopped"),
         };
-        let Some(now) = signal.args()?.changed_properties().get("Beliefs").map(bus::to_json) else {
+        let Some(json) = signal.args()?.changed_properties().get("Beliefs").map(bus::to_json) else {
             continue;
         };
-        let now: Beliefs = serde_json::from_value(now)?;
-        let is_news = |name: &str, belief: &Belief| {
+        let current: Beliefs = serde_json::from_value(json)?;
+        let has_changed = |name: &str, belief: &Belief| {
             shown
                 .get(name)
                 .is_none_or(|old| (&old.value, &old.conflicts) != (&belief.value, &belief.conflicts))
         };
         let time = jiff::ZonedDateTime::now().strftime("%H:%M:%S").to_string();
-        let changed = each(&now).filter(|(key, belief)| is_news(key.name, belief));
+        let changed = in_display_order(&current).filter(|(key, belief)| has_changed(key.name, belief));
         let lines: Vec<_> = changed
             .map(|(key, belief)| format!("{time}  {}", row(key, belief).join("  ").trim_end()))
             .collect();
         if !lines.is_empty() {
-            client.output.show(&now, |_| lines.join("\n"))?;
+            client.output.show(&current, |_| lines.join("\n"))?;
         }
-        shown = now;
+        shown = current;
     }
 }
 
-fn each(beliefs: &Beliefs) -> impl Iterator<Item = (Key, &Belief)> {
+fn in_display_order(beliefs: &Beliefs) -> impl Iterator<Item = (Key, &Belief)> {
     key::ALL.iter().filter_map(|key| Some((*key, beliefs.get(key.name)?)))
 }
 
 fn overview(beliefs: &Beliefs, with_unknown: bool) -> String {
-    let (shown, rest): (Vec<_>, Vec<_>) =
-        each(beliefs).partition(|(_, belief)| with_unknown || belief.value.is_some());
+    let (shown, hidden): (Vec<_>, Vec<_>) =
+        in_display_order(beliefs).partition(|(_, belief)| with_unknown || belief.value.is_some());
     if shown.is_empty() {
         return "Every belief is unknown. `souveraine doctor` shows which sources are missing.".into();
     }
     let head = ["BELIEF", "VALUE", "SURE", "AGE", "FROM"].map(String::from);
     let table = table([head].into_iter().chain(shown.into_iter().map(|(key, belief)| row(key, belief))));
-    if rest.is_empty() {
+    if hidden.is_empty() {
         table
     } else {
-        format!("{table}\n\n{} more are unknown; --all lists them.", rest.len())
+        format!("{table}\n\n{} more are unknown; --all lists them.", hidden.len())
     }
 }
 
@@ -111,7 +111,7 @@ fn row(key: Key, belief: &Belief) -> [String; 5] {
         Trend::Falling => " ↓",
         Trend::Steady | Trend::Unknown => "",
     };
-    let but = if belief.conflicts.is_empty() {
+    let conflicts = if belief.conflicts.is_empty() {
         String::new()
     } else {
         format!(" ({})", belief.conflicts.join("; "))
@@ -121,6 +121,6 @@ fn row(key: Key, belief: &Belief) -> [String; 5] {
         text::headline(&key.describe(value), 36) + arrow,
         format!("{:.0}%", belief.confidence * 100.0),
         belief.age_seconds.map(text::span).unwrap_or_default(),
-        text::list(&belief.sources) + &but,
+        text::list(&belief.sources) + &conflicts,
     ]
 }

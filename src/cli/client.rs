@@ -20,8 +20,8 @@ use crate::device::body::wire::bus::owner;
 use crate::service::Service;
 
 /// How long to wait for a service that holds the data folder to appear on our session bus.
-const SERVICE_START: Duration = Duration::from_secs(5);
-const QUIET_WAIT: Duration = Duration::from_secs(1);
+const SERVICE_START_TIMEOUT: Duration = Duration::from_secs(5);
+const WAIT_NOTE_DELAY: Duration = Duration::from_secs(1);
 
 pub struct Client {
     pub output: Output,
@@ -30,38 +30,38 @@ pub struct Client {
     pub agent: String,
     pub mask: crate::base::mask::Mask,
     connection: Connection,
-    host: Option<(Arc<Service>, BusConnection)>,
+    embedded_service: Option<(Arc<Service>, BusConnection)>,
 }
 
 impl Client {
     pub async fn connect(settings: Settings, agent: String, output: Output) -> Result<Self> {
-        Self::connect_for(settings, agent, output, bus::CALL_TIMEOUT).await
+        Self::connect_with_timeout(settings, agent, output, bus::CALL_TIMEOUT).await
     }
 
-    /// Like `connect`, with `patience` as the timeout of each call.
-    pub async fn connect_for(
+    /// Like `connect`, with `call_timeout` as the timeout of each call.
+    pub async fn connect_with_timeout(
         settings: Settings,
         agent: String,
         output: Output,
-        patience: Duration,
+        call_timeout: Duration,
     ) -> Result<Self> {
         let folder = settings.folder.clone();
         let began = Instant::now();
-        let mut has_said = false;
+        let mut has_shown_note = false;
         let mask = settings.environment.mask().clone();
         // A call may also have to wait for consent.
-        let timeout = patience + settings.config.consent.timeout.0;
+        let timeout = call_timeout + settings.config.consent.timeout.0;
         if let Some(remote) = settings.remote()? {
             let agent = super::remote::agent_at(&remote, agent);
             let connection = super::remote::connect(&remote, &settings, timeout).await?;
-            return Ok(Self { output, folder, agent, mask, connection, host: None });
+            return Ok(Self { output, folder, agent, mask, connection, embedded_service: None });
         }
         folder.check()?;
         // Poll, because the folder's holder may release it or appear on the bus, and no one event covers
         // both.
         loop {
             if let Some(connection) = running_service(&folder, timeout).await {
-                return Ok(Self { output, folder, agent, mask, connection, host: None });
+                return Ok(Self { output, folder, agent, mask, connection, embedded_service: None });
             }
             folder.prepare()?;
             if let Some(lock) = folder.try_lock(Holder::Command)? {
@@ -74,17 +74,17 @@ impl Client {
                     agent,
                     mask,
                     connection,
-                    host: Some((service, bus_connection)),
+                    embedded_service: Some((service, bus_connection)),
                 });
             }
             match folder.holder() {
-                Some((Holder::Service, pid)) if began.elapsed() > SERVICE_START => bail!(
+                Some((Holder::Service, pid)) if began.elapsed() > SERVICE_START_TIMEOUT => bail!(
                     "the service (process {pid}) holds {}, but is not on this session bus. \
                      Run this in the session that started it, or stop it.",
                     folder.root().display()
                 ),
-                Some((Holder::Command, pid)) if began.elapsed() > QUIET_WAIT && !has_said => {
-                    has_said = true;
+                Some((Holder::Command, pid)) if began.elapsed() > WAIT_NOTE_DELAY && !has_shown_note => {
+                    has_shown_note = true;
                     output::note(&format!(
                         "Waiting for another command (process {pid}). With the service running, they work side by side."
                     ));
@@ -96,7 +96,7 @@ impl Client {
     }
 
     pub fn is_in_process(&self) -> bool {
-        self.host.is_some()
+        self.embedded_service.is_some()
     }
 
     pub fn is_remote(&self) -> bool {
@@ -143,7 +143,7 @@ impl Client {
     }
 
     pub async fn close(self) {
-        if let Some((service, _connection)) = self.host {
+        if let Some((service, _connection)) = self.embedded_service {
             service.shut_down().await;
         }
     }

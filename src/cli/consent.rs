@@ -43,7 +43,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 [] => "Nothing waits for your consent.".into(),
                 all => all
                     .iter()
-                    .map(|it| format!("{}  {}\n", short_id(&it.id), describe(it)))
+                    .map(|request| format!("{}  {}\n", short_id(&request.id), describe(request)))
                     .chain(["To answer: souveraine consent allow|deny ID".into()])
                     .collect::<Vec<_>>()
                     .join("\n"),
@@ -52,8 +52,13 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::Grants => {
             let grants: Vec<_> = consent.list_grants().await?.into_iter().map(|grant| grant.0).collect();
             return output.show(&grants, |all| {
-                table(all.iter().map(|it| {
-                    [short_id(&it.id).into(), local_time(it.time), it.caller.clone(), it.scope.clone()]
+                table(all.iter().map(|grant| {
+                    [
+                        short_id(&grant.id).into(),
+                        local_time(grant.time),
+                        grant.caller.clone(),
+                        grant.scope.clone(),
+                    ]
                 }))
             });
         }
@@ -75,8 +80,10 @@ pub fn describe(request: &ConsentRequest) -> String {
 /// Escapes invisible characters, including those that would hide or reorder other text.
 fn visible(text: &str) -> String {
     // `escape_debug` knows which characters are unprintable. The space stops it escaping combining accents.
-    let is_seen = |c: char| "\n\t'\"".contains(c) || format!(" {c}").escape_debug().nth(1) == Some(c);
-    text.chars().map(|c| if is_seen(c) { c.to_string() } else { c.escape_default().to_string() }).collect()
+    let is_printable = |c: char| "\n\t'\"".contains(c) || format!(" {c}").escape_debug().nth(1) == Some(c);
+    text.chars()
+        .map(|c| if is_printable(c) { c.to_string() } else { c.escape_default().to_string() })
+        .collect()
 }
 
 #[cfg(test)]

@@ -31,13 +31,13 @@ pub struct Sync {
 pub async fn sync(client: &Client, Sync { url, accept, after_forget }: Sync) -> Result<()> {
     let continuity = client.root::<Continuity1Proxy<'_>>().await?;
     let prompter = Prompter::new(client.output.json);
-    let mut options = SyncOptions { url: url.map(anchored), accept, after_forget };
+    let mut options = SyncOptions { url: url.map(absolute_if_local), accept, after_forget };
     let mut synced = continuity.sync(&client.agent, Dict(options.clone())).await?.0;
     if !synced.waiting.is_empty() && prompter.is_interactive() {
         output::note("On the other device, `souveraine agent show` shows its glyphs and its key.");
-        for stranger in &synced.waiting {
-            ensure!(prompter.confirm(&format!("Accept {stranger}?"), false)?, "nothing was merged");
-            options.accept.push(stranger.id().to_owned());
+        for author in &synced.waiting {
+            ensure!(prompter.confirm(&format!("Accept {author}?"), false)?, "nothing was merged");
+            options.accept.push(author.id().to_owned());
         }
         synced = continuity.sync(&client.agent, Dict(options)).await?.0;
     }
@@ -46,7 +46,7 @@ pub async fn sync(client: &Client, Sync { url, accept, after_forget }: Sync) -> 
 }
 
 /// Makes a local path absolute, since the service has a different working directory. A URL is unchanged.
-fn anchored(url: String) -> String {
+fn absolute_if_local(url: String) -> String {
     Path::new(&url)
         .canonicalize()
         .ok()
@@ -57,7 +57,7 @@ fn anchored(url: String) -> String {
 fn describe_sync(synced: &Synced) -> String {
     let Synced { remote, waiting, .. } = synced;
     if !waiting.is_empty() {
-        let lines: Vec<_> = waiting.iter().map(|stranger| format!("  {stranger}\n")).collect();
+        let lines: Vec<_> = waiting.iter().map(|author| format!("  {author}\n")).collect();
         return format!(
             "Nothing was merged. {remote} has commits from:\n{}On the other device, `souveraine agent show` shows its glyphs and its key.\n\
              If they agree, run: souveraine memory sync --accept GLYPHS|KEY|COMMIT",
@@ -70,65 +70,68 @@ fn describe_sync(synced: &Synced) -> String {
         (false, true) => format!("Sent changes to {remote}."),
         (true, true) => format!("Exchanged changes with {remote}."),
     }];
-    lines.extend(
-        synced.forgot.then(|| "Another device had forgotten something, and now this one has too.".into()),
-    );
+    if synced.forgot {
+        lines.push("Another device had forgotten something, and now this one has too.".into());
+    }
     lines.extend(synced.conflicts.iter().map(ToString::to_string));
-    lines.extend(synced.may_remain.then(|| MAY_REMAIN.into()));
+    if synced.may_remain {
+        lines.push(MAY_REMAIN.into());
+    }
     lines.join("\n")
 }
 
 pub async fn import(client: &Client, path: &Path) -> Result<()> {
     let file = OwnedFd::from(File::open(path).at(path)?);
     ensure!(!path.is_dir(), "{} is a folder; `souveraine migrate --from` reads those", path.display());
-    let arrived: Vec<_> =
-        with_files(client).await?.import(file.into()).await?.into_iter().map(|it| it.0).collect();
-    client.output.show(&arrived, |all| all.iter().map(describe_arrival).collect::<Vec<_>>().join("\n\n"))
+    let imported: Vec<_> =
+        local_continuity(client).await?.import(file.into()).await?.into_iter().map(|agent| agent.0).collect();
+    client.output.show(&imported, |all| all.iter().map(describe_imported).collect::<Vec<_>>().join("\n\n"))
 }
 
 pub async fn clone(client: &Client, url: String) -> Result<()> {
     client.output.show(
-        &client.root::<Continuity1Proxy<'_>>().await?.clone_agent(anchored(url)).await?.0,
-        describe_arrival,
+        &client.root::<Continuity1Proxy<'_>>().await?.clone_agent(absolute_if_local(url)).await?.0,
+        describe_imported,
     )
 }
 
 pub async fn export(client: &Client, path: &Path) -> Result<()> {
     ensure!(path.symlink_metadata().is_err(), "{} exists, and stays as it is", path.display());
     // An archive holds the seed and private memory, so that format is never chosen as a fallback.
-    let format = match path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
+    let format = match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref()
+    {
         Some("af") => "af",
         Some("gz" | "tgz") => "archive",
         _ => bail!("end the name in .af for an agent file, or in .tar.gz for an archive of everything"),
     };
     let dir = std::path::absolute(path).at(path)?.with_file_name("");
-    let draft = tempfile::Builder::new().prefix(disk::DRAFT_PREFIX).tempfile_in(&dir).at(&dir)?;
-    let mut notes = with_files(client)
+    let temp_file = tempfile::Builder::new().prefix(disk::DRAFT_PREFIX).tempfile_in(&dir).at(&dir)?;
+    let mut notes = local_continuity(client)
         .await?
-        .export(&client.agent, format, OwnedFd::from(draft.reopen()?).into())
+        .export(&client.agent, format, OwnedFd::from(temp_file.reopen()?).into())
         .await?;
-    draft.as_file().sync_all().and_then(|()| Ok(draft.persist_noclobber(path)?)).at(path)?;
+    temp_file.as_file().sync_all().at(path)?;
+    temp_file.persist_noclobber(path).map_err(std::io::Error::from).at(path)?;
     disk::sync_parent(path)?;
-    notes.extend(
-        (format == "archive")
-            .then(|| "It holds the agent's seed and private memory, and is not encrypted.".into()),
-    );
+    if format == "archive" {
+        notes.push("It holds the agent's seed and private memory, and is not encrypted.".into());
+    }
     client.output.show(&json!({"file": path, "format": format, "notes": notes}), |_| {
         format!("Wrote {}.\n{}", path.display(), notes.join("\n"))
     })
 }
 
-async fn with_files(client: &Client) -> Result<Continuity1Proxy<'static>> {
+async fn local_continuity(client: &Client) -> Result<Continuity1Proxy<'static>> {
     ensure!(!client.is_remote(), "a file cannot be handed to a remote; run this on that machine");
     client.root().await
 }
 
-pub fn describe_arrival(arrived: &ImportedAgent) -> String {
+pub fn describe_imported(imported: &ImportedAgent) -> String {
     let counts = [
-        ("memory files", arrived.files),
-        ("conversations", arrived.conversations),
-        ("messages", arrived.messages),
-        ("schedules", arrived.schedules),
+        ("memory files", imported.files),
+        ("conversations", imported.conversations),
+        ("messages", imported.messages),
+        ("schedules", imported.schedules),
     ];
     let counts = table(
         counts
@@ -137,6 +140,6 @@ pub fn describe_arrival(arrived: &ImportedAgent) -> String {
             .map(|(what, count)| [format!("  {what}"), count.to_string()]),
     );
     let notes: Vec<_> =
-        arrived.notes.iter().map(|note| format!("\n- {}", text::headline(note, 600))).collect();
-    format!("{} ({})\n{counts}{}", arrived.name, arrived.id, notes.concat())
+        imported.notes.iter().map(|note| format!("\n- {}", text::headline(note, 600))).collect();
+    format!("{} ({})\n{counts}{}", imported.name, imported.id, notes.concat())
 }

@@ -57,7 +57,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Show { id } => {
             let name = agent.name().await?;
-            client.output.show(&whole(&agent, id.unwrap_or_default()).await?, |lines| {
+            client.output.show(&full_history(&agent, id.unwrap_or_default()).await?, |lines| {
                 let entries =
                     lines.iter().filter_map(|line| serde_json::from_value(line.clone().into()).ok());
                 entries
@@ -88,7 +88,7 @@ async fn delete(client: &Client, wanted: &str, yes: bool) -> Result<()> {
     })
 }
 
-async fn whole(agent: &Agent1Proxy<'_>, mut conversation: String) -> Result<Vec<Object>> {
+async fn full_history(agent: &Agent1Proxy<'_>, mut conversation: String) -> Result<Vec<Object>> {
     let mut pages = Vec::new();
     let mut before = None;
     loop {

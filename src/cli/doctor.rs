@@ -20,8 +20,10 @@ pub async fn run(client: &Client) -> Result<()> {
         Dependency::new("service", Health::Live, "running")
     };
     let others = client.service().await?.examine(&client.agent).await?;
-    let all: Vec<_> = [session_bus, service].into_iter().chain(others.into_iter().map(|it| it.0)).collect();
-    let has_model = all.iter().any(|it| it.name == "model" && it.health == Health::Live);
+    let all: Vec<_> =
+        [session_bus, service].into_iter().chain(others.into_iter().map(|dependency| dependency.0)).collect();
+    let has_model =
+        all.iter().any(|dependency| dependency.name == "model" && dependency.health == Health::Live);
     let verdict = if has_model {
         "The agent can work. Whatever else is missing is optional."
     } else {

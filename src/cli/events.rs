@@ -43,12 +43,13 @@ pub async fn run(client: &Client, Options { limit, follow }: Options) -> Result<
 }
 
 fn describe(line: &Object) -> String {
-    let word = |name: &str| line.get(name).and_then(Value::as_str).unwrap_or_default();
-    let time = word("time").parse::<Timestamp>().unwrap_or_default().to_zoned_datetime(TimeZone::system());
+    let string_field = |name: &str| line.get(name).and_then(Value::as_str).unwrap_or_default();
+    let time =
+        string_field("time").parse::<Timestamp>().unwrap_or_default().to_zoned_datetime(TimeZone::system());
     let mut fields: Vec<_> =
         line.iter().filter(|(name, _)| !["time", "type"].contains(&name.as_str())).map(field).collect();
     fields.sort();
-    format!("{}  {:10}  {}", time.strftime("%m-%d %H:%M:%S"), word("type"), fields.join("  "))
+    format!("{}  {:10}  {}", time.strftime("%m-%d %H:%M:%S"), string_field("type"), fields.join("  "))
         .trim_end()
         .to_owned()
 }

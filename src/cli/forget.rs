@@ -30,16 +30,20 @@ pub struct Forget {
 
 pub async fn run(client: &Client, Forget { phrase, lines, files, yes }: Forget) -> Result<()> {
     let continuity = client.root::<Continuity1Proxy<'_>>().await?;
-    let mut extent =
-        [(lines, Extent::Line), (files, Extent::File)].into_iter().find(|(is_set, _)| *is_set).map(|it| it.1);
+    let mut extent = if lines {
+        Some(Extent::Line)
+    } else if files {
+        Some(Extent::File)
+    } else {
+        None
+    };
     if !yes {
         let findings = continuity.find(&phrase).await?.0;
-        client
-            .output
-            .show(&findings, |it| if it.found.is_empty() { not_found(it) } else { places(client, it) })?;
         if findings.found.is_empty() {
-            return check_is_whole(&findings);
+            client.output.show(&findings, not_found)?;
+            return ensure_all_searched(&findings);
         }
+        client.output.show(&findings, |findings| places(client, findings))?;
         extent = Some(confirm(client, extent, &findings)?);
     }
     let extent = extent.unwrap_or_default();
@@ -47,21 +51,25 @@ pub async fn run(client: &Client, Forget { phrase, lines, files, yes }: Forget) 
         Extent::Phrase => continuity.forget(&phrase).await?.0,
         wider => continuity.forget_whole(&phrase, &wire_name(wider)).await?.0,
     };
-    client.output.show(&findings, |findings| match findings.found.len() {
-        0 => not_found(findings),
-        _ if yes => {
-            let notes = deleted_notes(findings, extent)
-                .map(|notes| format!(" These files were deleted whole: {notes}"));
-            let places = places(client, findings);
-            format!(
-                "{places}\n\nIt is forgotten there.{}\n{}",
-                notes.unwrap_or_default(),
-                unreached(findings)
-            )
+    client.output.show(&findings, |findings| {
+        if findings.found.is_empty() {
+            not_found(findings)
+        } else if yes {
+            describe_removal(client, findings, extent)
+        } else {
+            format!("It is forgotten.\n{}", unreached(findings))
         }
-        _ => format!("It is forgotten.\n{}", unreached(findings)),
     })?;
-    check_is_whole(&findings)
+    ensure_all_searched(&findings)
+}
+
+/// Lists what was removed, for a user who gave `--yes` and so saw no preview.
+fn describe_removal(client: &Client, findings: &Findings, extent: Extent) -> String {
+    let places = places(client, findings);
+    let deleted = deleted_files(findings, extent)
+        .map(|paths| format!(" These files were deleted whole: {paths}"))
+        .unwrap_or_default();
+    format!("{places}\n\nIt is forgotten there.{deleted}\n{}", unreached(findings))
 }
 
 fn confirm(client: &Client, chosen: Option<Extent>, findings: &Findings) -> Result<Extent> {
@@ -73,8 +81,10 @@ fn confirm(client: &Client, chosen: Option<Extent>, findings: &Findings) -> Resu
             "nothing was removed; add --yes to forget it for good, and --lines or --files to drop each line or file that holds it"
         ),
     };
-    if let Some(notes) = deleted_notes(findings, extent).filter(|_| !client.output.json) {
-        output::print(&format!("\nThese files would be deleted, with all else that they hold: {notes}\n"))?;
+    if !client.output.json
+        && let Some(paths) = deleted_files(findings, extent)
+    {
+        output::print(&format!("\nThese files would be deleted, with all else that they hold: {paths}\n"))?;
     }
     ensure!(prompter.is_interactive(), "nothing was removed; add --yes to forget it for good");
     ensure!(prompter.confirm("Forget it for good? This cannot be undone.", false)?, "nothing was removed");
@@ -91,12 +101,12 @@ fn choose_extent(prompter: &Prompter) -> Result<Extent> {
     Ok([Extent::Phrase, Extent::Line, Extent::File][choice])
 }
 
-fn deleted_notes(findings: &Findings, extent: Extent) -> Option<String> {
-    let notes = text::list(findings.found.iter().filter_map(|finding| finding.note.as_ref()));
-    (extent == Extent::File && !notes.is_empty()).then_some(notes)
+fn deleted_files(findings: &Findings, extent: Extent) -> Option<String> {
+    let paths = text::list(findings.found.iter().filter_map(|finding| finding.note.as_ref()));
+    (extent == Extent::File && !paths.is_empty()).then_some(paths)
 }
 
-fn check_is_whole(findings: &Findings) -> Result<()> {
+fn ensure_all_searched(findings: &Findings) -> Result<()> {
     ensure!(
         findings.unsearched.is_empty(),
         "it may still be in:\n- {}\n`memory forget NAME --files` removes a file of memory with its history",
@@ -117,17 +127,20 @@ fn places(client: &Client, findings: &Findings) -> String {
     let short = |place: &str| {
         Path::new(place).strip_prefix(client.folder.root()).unwrap_or(place.as_ref()).display().to_string()
     };
-    let lines =
-        findings.found.iter().map(|it| format!("{} ({}×)\n  {}", short(&it.place), it.count, it.sample));
+    let lines = findings
+        .found
+        .iter()
+        .map(|finding| format!("{} ({}×)\n  {}", short(&finding.place), finding.count, finding.sample));
     lines.collect::<Vec<_>>().join("\n") + &longer_words(findings)
 }
 
 fn longer_words(Findings { within, .. }: &Findings) -> String {
-    let more = if within.len() > MAX_WORDS_SHOWN { ", and more" } else { "" };
-    match text::list(within.iter().take(MAX_WORDS_SHOWN)) {
-        none if none.is_empty() => none,
-        words => format!("\n\nThese longer words stay, unless you forget them too: {words}{more}"),
+    let words = text::list(within.iter().take(MAX_WORDS_SHOWN));
+    if words.is_empty() {
+        return String::new();
     }
+    let more = if within.len() > MAX_WORDS_SHOWN { ", and more" } else { "" };
+    format!("\n\nThese longer words stay, unless you forget them too: {words}{more}")
 }
 
 fn unreached(findings: &Findings) -> String {

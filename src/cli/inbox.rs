@@ -29,9 +29,9 @@ pub async fn run(client: &Client, Options { command, limit }: Options) -> Result
         inbox.dismiss(id.clone()).await?;
         return client.output.show(&json!({"id": id}), |_| "Dismissed.".into());
     }
-    let (waiting, sent): (Vec<_>, Vec<_>) =
-        inbox.list().await?.into_iter().map(|it| it.0).partition(|it| it.waiting);
-    let shown: Vec<_> = waiting.into_iter().chain(sent.into_iter().take(limit)).collect();
+    let (waiting, surfaced): (Vec<_>, Vec<_>) =
+        inbox.list().await?.into_iter().map(|thought| thought.0).partition(|thought| thought.waiting);
+    let shown: Vec<_> = waiting.into_iter().chain(surfaced.into_iter().take(limit)).collect();
     client.output.show(&shown, |shown| match shown.as_slice() {
         [] => "The inbox is empty.".into(),
         all => all.iter().map(describe).collect::<Vec<_>>().join("\n\n"),

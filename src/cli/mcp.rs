@@ -23,10 +23,9 @@ pub async fn run(settings: Settings, options: &Options, agent: String, output: O
     let scopes = options.scopes.join(",");
     if let Some(remote) = settings.remote()? {
         let agent = remote::agent_at(&remote, agent);
-        return carry(
-            remote::upgrade(&remote, &settings, MCP, &[("agent", &agent), ("scopes", &scopes)]).await?,
-        )
-        .await;
+        let session =
+            remote::upgrade(&remote, &settings, MCP, &[("agent", &agent), ("scopes", &scopes)]).await?;
+        return relay_stdio(session).await;
     }
     let token =
         settings.config.client.api_key.resolve(&settings.environment).await.map_err(anyhow::Error::msg)?;
@@ -36,27 +35,28 @@ pub async fn run(settings: Settings, options: &Options, agent: String, output: O
     let served = async {
         let (ours, theirs) = tokio::net::UnixStream::pair()?;
         client.service().await?.serve_mcp(OwnedFd::from(theirs.into_std()?).into(), Dict(options)).await?;
-        carry(ours).await
+        relay_stdio(ours).await
     };
     let result = served.await;
     client.close().await;
     result
 }
 
-async fn carry(session: impl AsyncRead + AsyncWrite) -> Result<()> {
-    let ((mut from, mut to), mut has_left) = (tokio::io::split(session), false);
+async fn relay_stdio(session: impl AsyncRead + AsyncWrite) -> Result<()> {
+    let (mut reader, mut writer) = tokio::io::split(session);
+    let mut stdin_closed = false;
     let requests = async {
-        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut to).await;
-        has_left = true;
-        let _ = to.shutdown().await;
+        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut writer).await;
+        stdin_closed = true;
+        let _ = writer.shutdown().await;
         std::future::pending::<()>().await;
     };
-    let replies = async { tokio::io::copy(&mut from, &mut tokio::io::stdout()).await };
+    let replies = async { tokio::io::copy(&mut reader, &mut tokio::io::stdout()).await };
     tokio::select! {
         () = requests => {}
         _ = replies => {}
     }
-    if has_left {
+    if stdin_closed {
         Ok(())
     } else {
         bail!("the service ended the session: it has stopped, or the token was revoked")

@@ -49,7 +49,7 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
     let output = client.output;
     let words = if let Command::Append { words, .. } = &command { words.join(" ") } else { String::new() };
     let input = input + &words;
-    let has_key = client.mask.finds(input.as_bytes());
+    let has_secret = client.mask.finds(input.as_bytes());
     let (verb, commit, path) = match command {
         Command::Write { path } => ("Wrote", memory.write(&path, input).await?, path),
         Command::Append { path, .. } => ("Added to", memory.append(&path, input).await?, path),
@@ -57,15 +57,15 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
         Command::Sync(options) => return continuity::sync(client, options).await,
         Command::Forget(options) => return forget::run(client, options).await,
         Command::Diff { commit } => {
-            let commit = or_last(&memory, commit).await?;
+            let commit = commit_or_latest(&memory, commit).await?;
             let diff = memory.diff(commit.clone()).await?;
             return output.show(&json!({"commit": commit, "diff": diff}), |_| diff.clone());
         }
         Command::Revert { commit } => {
-            let reverted = or_last(&memory, commit).await?;
+            let reverted = commit_or_latest(&memory, commit).await?;
             let commit = memory.revert(reverted.clone()).await?;
             return output.show(&json!({"reverted": reverted, "commit": commit}), |_| {
-                format!("Took back {} ({}).", short(&reverted), short(&commit))
+                format!("Took back {} ({}).", short_commit(&reverted), short_commit(&commit))
             });
         }
         Command::Read { path } => {
@@ -91,35 +91,35 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
                 .map(|change| change.0)
                 .collect();
             return output.show(&changes, |changes| {
-                table(changes.iter().map(|it| {
+                table(changes.iter().map(|change| {
                     [
-                        short(&it.commit),
-                        local_time(it.time),
-                        it.author.clone(),
-                        it.summary.clone(),
-                        origin(it),
+                        short_commit(&change.commit),
+                        local_time(change.time),
+                        change.author.clone(),
+                        change.summary.clone(),
+                        origin(change),
                     ]
                 }))
             });
         }
     };
-    if has_key {
+    if has_secret {
         warn("a key was replaced by [secret], since memory is kept in git; a keyring is the place for it");
     }
     let path = MemPath::parse(&path)?;
     let commit = Some(commit).filter(|commit| !commit.is_empty());
     output.show(&json!({"path": path.as_str(), "commit": commit}), |_| match &commit {
-        Some(commit) => format!("{verb} {path} ({}).", short(commit)),
+        Some(commit) => format!("{verb} {path} ({}).", short_commit(commit)),
         None => format!("{path} already holds exactly that."),
     })
 }
 
-async fn or_last(memory: &Memory1Proxy<'_>, commit: Option<String>) -> Result<String> {
+async fn commit_or_latest(memory: &Memory1Proxy<'_>, commit: Option<String>) -> Result<String> {
     let last = memory.log("", 1).await?.pop().map(|change| change.0.commit);
     Ok(commit.or(last).unwrap_or_default())
 }
 
-fn short(commit: &str) -> String {
+fn short_commit(commit: &str) -> String {
     commit.chars().take(8).collect()
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::continuity::describe_arrival;
+use super::continuity::describe_imported;
 use super::output::{Output, Reported, inert};
 use crate::base::clock::Clock;
 use crate::base::config::{Environment, Settings};
@@ -57,65 +57,63 @@ pub async fn run(
         );
         folders = vec![from];
     }
-    let present = Some(&environment)
-        .filter(|_| !migrate::is_old(&root))
-        .map(|it| Settings::load(it.clone()))
-        .transpose()?;
-    let trial = dry_run.then(tempfile::tempdir).transpose()?;
-    if let Some(trial) = &trial {
-        for (variable, below) in
+    let existing =
+        if migrate::is_old(&root) { None } else { Some(Settings::load(environment.clone())?.folder) };
+    let temp_dir = dry_run.then(tempfile::tempdir).transpose()?;
+    if let Some(temp_dir) = &temp_dir {
+        for (variable, subfolder) in
             [("SOUVERAINE_DATA_DIR", ""), ("SOUVERAINE_CONFIG_DIR", ""), ("SOUVERAINE_SERVER_DATA", "server")]
         {
-            environment.set(variable, &trial.path().join(below).to_string_lossy());
+            environment.set(variable, &temp_dir.path().join(subfolder).to_string_lossy());
         }
     } else if folders.first() == Some(&root) {
         folders[0] = migrate::move_aside(&root)?;
     }
-    let mut account = MigrationReport { dry_run, folders, ..MigrationReport::default() };
-    if !account.folders.is_empty() {
-        Box::pin(bring_over(environment, present.map(|it| it.folder), &mut account)).await?;
+    let mut report = MigrationReport { dry_run, folders, ..MigrationReport::default() };
+    if !report.folders.is_empty() {
+        Box::pin(migrate_agents(environment, existing, &mut report)).await?;
     }
-    output.show(&account, describe)?;
-    if account.failed.is_empty() { Ok(()) } else { Err(Reported(1).into()) }
+    output.show(&report, describe)?;
+    if report.failed.is_empty() { Ok(()) } else { Err(Reported(1).into()) }
 }
 
-/// Migrates the agents of each old folder. `present` is the existing data folder, unless its layout is old.
-async fn bring_over(
+/// Migrates the agents of each old folder. `existing` is the current data folder, unless its layout is old.
+async fn migrate_agents(
     environment: Environment,
-    present: Option<Folder>,
-    account: &mut MigrationReport,
+    existing: Option<Folder>,
+    report: &mut MigrationReport,
 ) -> Result<()> {
     let folder = Folder::new(environment.data_dir()?, None);
     folder.prepare()?;
     let lock = folder.try_lock(Holder::Command)?.context(
         "the service is running; stop it with `systemctl --user stop souveraine`, and run this again",
     )?;
-    let mut waiting = Vec::new();
-    for dir in &account.folders {
+    let mut pending = Vec::new();
+    for dir in &report.folders {
         let (models, notes) = migrate::carry_config(dir, &environment)?;
-        account.notes.extend(notes);
-        waiting.extend(OldAgent::all_in(dir)?.into_iter().map(|old| (old, models.clone())));
+        report.notes.extend(notes);
+        pending.extend(OldAgent::all_in(dir)?.into_iter().map(|old| (old, models.clone())));
     }
-    let bar = ProgressBar::new(waiting.iter().map(|(old, _)| old.steps() as u64).sum());
+    let bar = ProgressBar::new(pending.iter().map(|(old, _)| old.steps() as u64).sum());
     bar.set_style(ProgressStyle::with_template("{bar:30} {percent}% {wide_msg}")?);
     let service = Service::start(Settings::load(environment)?, lock, Clock::System).await?;
-    for (old, models) in waiting {
+    for (old, models) in pending {
         let id = old.id.clone();
         let end = bar.position() + old.steps() as u64;
-        let shown = bar.clone();
+        let step_bar = bar.clone();
         let progress = Arc::new(move |step: &str| {
-            shown.set_message(inert(step));
-            shown.inc(1);
+            step_bar.set_message(inert(step));
+            step_bar.inc(1);
         });
-        if present.iter().chain([&service.base.folder]).any(|folder| old.is_in(folder)) {
+        if existing.iter().chain([&service.base.folder]).any(|folder| old.is_in(folder)) {
             if service.agents.find(&id).is_ok() {
                 service.continuity.replace_unused(&id).await?;
             }
-            account.already_here.push(id.into());
+            report.already_here.push(id.into());
         } else {
             match service.continuity.migrate(old, models, progress).await {
-                Ok(arrived) => account.agents.push(arrived),
-                Err(error) => account.failed.push(format!("{id}: {error}")),
+                Ok(imported) => report.agents.push(imported),
+                Err(error) => report.failed.push(format!("{id}: {error}")),
             }
         }
         bar.set_position(end);
@@ -125,21 +123,21 @@ async fn bring_over(
     Ok(())
 }
 
-fn describe(account: &MigrationReport) -> String {
-    if account.folders.is_empty() {
+fn describe(report: &MigrationReport) -> String {
+    if report.folders.is_empty() {
         return "There is no old folder in the usual places. --from names another.".into();
     }
-    let mut parts: Vec<_> = account.agents.iter().map(describe_arrival).collect();
-    let here = account.already_here.iter().map(|id| format!("{id} is here already."));
-    let failed = account.failed.iter().map(|why| format!("Did not come over: {why}"));
-    parts.extend(
-        Some(here.chain(failed).chain(account.notes.clone()).collect::<Vec<_>>().join("\n"))
-            .filter(|it| !it.is_empty()),
-    );
-    let folders = crate::base::text::list(account.folders.iter().map(|dir| dir.display().to_string()));
-    parts.push(if account.dry_run {
+    let mut parts: Vec<_> = report.agents.iter().map(describe_imported).collect();
+    let skipped = report.already_here.iter().map(|id| format!("{id} is here already."));
+    let failed = report.failed.iter().map(|why| format!("Did not come over: {why}"));
+    let remarks = skipped.chain(failed).chain(report.notes.clone()).collect::<Vec<_>>().join("\n");
+    if !remarks.is_empty() {
+        parts.push(remarks);
+    }
+    let folders = crate::base::text::list(report.folders.iter().map(|dir| dir.display().to_string()));
+    parts.push(if report.dry_run {
         format!("That is what would come from {folders}. Nothing was changed.")
-    } else if account.failed.is_empty() {
+    } else if report.failed.is_empty() {
         format!("The old data is whole in {folders}. Remove that when you are content.")
     } else {
         format!("The old data is whole in {folders}. Keep it, and run this again when the cause is gone.")

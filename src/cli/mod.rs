@@ -108,7 +108,8 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
             // Read before locking the data folder: the pipe's writer may be another of our commands.
             let input = request.read_input().await?;
             let agent = if agent.is_empty() { project_agent(&settings)? } else { agent };
-            let client = Client::connect_for(settings, agent, output, request.patience()).await?;
+            let client =
+                Client::connect_with_timeout(settings, agent, output, request.call_timeout()).await?;
             let result = send(&client, request, input).await;
             client.close().await;
             result
@@ -143,8 +144,8 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
 
 /// Returns the agent chosen by the project config around the working directory, or `""`.
 fn project_agent(settings: &Settings) -> Result<String> {
-    let Ok(here) = std::env::current_dir() else { return Ok(String::new()) };
-    let project = config::Project::around(&here, &settings.environment.home()?)?;
+    let Ok(cwd) = std::env::current_dir() else { return Ok(String::new()) };
+    let project = config::Project::around(&cwd, &settings.environment.home()?)?;
     project.warnings.iter().for_each(|warning| output::warn(warning));
     Ok(project.agent.unwrap_or_default())
 }

@@ -38,22 +38,20 @@ impl Prompter {
             return Ok(String::new());
         }
         // Turn echo off before showing the question, or a key that is pasted at once would be visible.
-        let usual = tcgetattr(io::stdin())?;
-        let mut hidden = usual.clone();
-        hidden.local_modes = (usual.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+        let original = tcgetattr(io::stdin())?;
+        let mut hidden = original.clone();
+        hidden.local_modes = (original.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
         tcsetattr(io::stdin(), OptionalActions::Now, &hidden)?;
         let answer = self.text(question);
-        tcsetattr(io::stdin(), OptionalActions::Now, &usual)?;
+        tcsetattr(io::stdin(), OptionalActions::Now, &original)?;
         answer
     }
 
     pub fn confirm(&self, question: &str, default: bool) -> Result<bool> {
+        let choices = if default { "[Y/n]" } else { "[y/N]" };
         loop {
-            match self
-                .text(&format!("{question} {}", if default { "[Y/n]" } else { "[y/N]" }))?
-                .to_lowercase()
-                .as_str()
-            {
+            let answer = self.text(&format!("{question} {choices}"))?;
+            match answer.to_lowercase().as_str() {
                 "" => return Ok(default),
                 "y" | "yes" => return Ok(true),
                 "n" | "no" => return Ok(false),

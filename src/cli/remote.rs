@@ -15,7 +15,7 @@ use crate::api::{bus, http};
 use crate::base::config::{self, BaseUrl, NO_REMOTE, Remote, SecretRef, Settings};
 use crate::base::text;
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_TOKEN_BYTES: usize = 4096;
 
 /// The remote service answered, but refused the connection.
@@ -45,44 +45,47 @@ pub enum Command {
 }
 
 pub async fn run(settings: &Settings, command: Command, agent: &str, output: Output) -> Result<()> {
-    let all = settings.remotes()?;
+    let remotes = settings.remotes()?;
     let default = &settings.config.client.default_remote;
-    let check = |name: &str| {
-        all.contains_key(name)
-            .then_some(())
-            .with_context(|| format!("there is no remote {name:?}; `remote list` names them"))
+    let ensure_exists = |name: &str| -> Result<()> {
+        ensure!(remotes.contains_key(name), "there is no remote {name:?}; `remote list` names them");
+        Ok(())
     };
-    let choose = |name| config::set(&settings.file, "client", &[("default_remote", name)]);
-    let (name, said) = match command {
+    let set_default = |name| config::set(&settings.file, "client", &[("default_remote", name)]);
+    let (name, result) = match command {
         Command::List => {
             let row = |name: &str, url: Option<String>| json!({"name": name, "url": url, "is_default": name == default});
             let rows: Vec<_> = [row(NO_REMOTE, None)]
                 .into_iter()
-                .chain(all.iter().map(|(name, it)| row(name, Some(it.url.to_string()))))
+                .chain(remotes.iter().map(|(name, remote)| row(name, Some(remote.url.to_string()))))
                 .collect();
             return output.show(&rows, |rows| table(rows.iter().map(describe)));
         }
         Command::Add { name, url, api_key, trusted_network } => {
             ensure!(
-                !["", NO_REMOTE].contains(&name.trim()) && !all.contains_key(&name),
+                !["", NO_REMOTE].contains(&name.trim()) && !remotes.contains_key(&name),
                 "the name {name:?} is taken"
             );
             add(settings, &name, url, api_key, trusted_network, agent).await?;
             (name, "is added. Reach it with --remote, or with `remote use`.")
         }
         Command::Use { name } => {
-            (name != NO_REMOTE).then(|| check(&name)).transpose()?;
-            choose(Some(&name))?;
+            if name != NO_REMOTE {
+                ensure_exists(&name)?;
+            }
+            set_default(Some(&name))?;
             (name, "is where commands go from now on.")
         }
         Command::Remove { name } => {
-            check(&name)?;
-            (name == *default).then(|| choose(None)).transpose()?;
+            ensure_exists(&name)?;
+            if name == *default {
+                set_default(None)?;
+            }
             config::set_table(&settings.remotes_file(), "remote", &name, None)?;
             (name, "is removed. Its token is valid until you revoke it there.")
         }
     };
-    output.show(&json!({"name": name}), |_| format!("{name} {said}"))
+    output.show(&json!({"name": name}), |_| format!("{name} {result}"))
 }
 
 fn describe(row: &Value) -> [String; 2] {
@@ -119,15 +122,20 @@ async fn add(
         "no token was given; pipe one in, from `souveraine token create NAME --scope owner` there"
     );
     remote.api_key = key.clone().try_into().map_err(anyhow::Error::msg)?;
-    let mut keys = toml_edit::Table::from_iter([("url", String::from(remote.url.clone())), ("api_key", key)]);
-    keys.extend(Some(("default_agent", agent)).filter(|_| !agent.is_empty()));
-    keys.extend(trusted_network.then_some(("trusted_network", true)));
-    match connect(&remote, settings, PATIENCE).await {
+    let mut entry =
+        toml_edit::Table::from_iter([("url", String::from(remote.url.clone())), ("api_key", key)]);
+    if !agent.is_empty() {
+        entry.insert("default_agent", toml_edit::value(agent));
+    }
+    if trusted_network {
+        entry.insert("trusted_network", toml_edit::value(true));
+    }
+    match connect(&remote, settings, CONNECT_TIMEOUT).await {
         Err(error) if error.is::<Refused>() => return Err(error),
         Err(error) => output::warn(&format!("{error:#}")),
         Ok(_) => {}
     }
-    Ok(config::set_table(&settings.remotes_file(), "remote", name, Some(keys))?)
+    Ok(config::set_table(&settings.remotes_file(), "remote", name, Some(entry))?)
 }
 
 /// Returns the named agent, or the remote's default agent if the name is empty.
@@ -137,7 +145,7 @@ pub fn agent_at(remote: &Remote, named: String) -> String {
 
 pub async fn connect(remote: &Remote, settings: &Settings, call_timeout: Duration) -> Result<Connection> {
     let socket = bus::relay(upgrade(remote, settings, http::DBUS, &[]).await?)?;
-    let connected = tokio::time::timeout(PATIENCE, bus::client(socket, call_timeout)).await;
+    let connected = tokio::time::timeout(CONNECT_TIMEOUT, bus::client(socket, call_timeout)).await;
     Ok(connected.with_context(|| format!("{} fell silent", remote.url))??)
 }
 
@@ -175,9 +183,9 @@ pub async fn upgrade(
             None => bail!("{} answers {status}: it is no Souveraine service", remote.url),
         }
     };
-    tokio::time::timeout(PATIENCE, answered)
+    tokio::time::timeout(CONNECT_TIMEOUT, answered)
         .await
-        .with_context(|| format!("{} did not answer in {PATIENCE:?}", remote.url))?
+        .with_context(|| format!("{} did not answer in {CONNECT_TIMEOUT:?}", remote.url))?
 }
 
 #[cfg(test)]

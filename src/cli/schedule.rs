@@ -65,10 +65,10 @@ pub async fn remind(client: &Client, Remind { when, text, until_done }: Remind) 
     let schedules = client.of_agent::<Schedule1Proxy<'_>>().await?;
     let (when, text) = split_time_and_text(when, &text).map_err(Error::msg)?;
     let outcome = schedules.remind(when, text, Dict(RemindOptions { until_done })).await?;
-    show(client, &outcome.0.into(), receipt)
+    show(client, &outcome.0.into(), describe_new_job)
 }
 
-fn receipt(job: &Value) -> String {
+fn describe_new_job(job: &Value) -> String {
     let notes = job["notes"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let until = job["until"].as_str().map(|until| format!("; until: {until}")).unwrap_or_default();
     let line = format!(
@@ -88,17 +88,18 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }),
         Command::Heartbeat { when, prompt } => {
             let (when, prompt) = split_time_and_text(when, &prompt).map_err(Error::msg)?;
-            show(client, &schedules.add_heartbeat(when, prompt).await?.0.into(), receipt)
+            show(client, &schedules.add_heartbeat(when, prompt).await?.0.into(), describe_new_job)
         }
         Command::Rule { when, calls, until } => show(
             client,
             &schedules.add_rule(when, calls.join("\n"), Dict(RuleOptions { until })).await?.0.into(),
-            receipt,
+            describe_new_job,
         ),
         Command::Allow { mut names, all } => {
-            names.extend(
-                schedules.list().await?.0.into_iter().filter(|job| all && job.0.held).map(|job| job.0.name),
-            );
+            let (jobs, _) = schedules.list().await?;
+            if all {
+                names.extend(jobs.into_iter().filter(|job| job.0.held).map(|job| job.0.name));
+            }
             for name in &names {
                 schedules.allow(name).await?;
             }
@@ -123,10 +124,14 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
 
 fn row(job: &ScheduleInfo) -> [String; 4] {
     let phrase = job.when.parse().map_or_else(|_| job.when.clone(), local_time);
-    let when = match job.next.map(local_time) {
-        _ if job.held => format!("held: {phrase}"),
-        Some(next) if job.repeats => format!("{next}, {phrase}"),
-        next => next.unwrap_or(phrase),
+    let when = if job.held {
+        format!("held: {phrase}")
+    } else {
+        match job.next.map(local_time) {
+            Some(next) if job.repeats => format!("{next}, {phrase}"),
+            Some(next) => next,
+            None => phrase,
+        }
     };
     let until = job.until.as_ref().map(|until| format!("; until: {until}")).unwrap_or_default();
     let text = match job.kind {

@@ -33,6 +33,8 @@ pub fn run(environment: &Environment, options: &Options, agent: &str, output: Ou
     for name in ["SOUVERAINE_DEFAULT_REMOTE", "SOUVERAINE_REMOTE_URL", "SOUVERAINE_API_KEY"] {
         quickshell.env(name, environment.get(name).unwrap_or_default());
     }
-    quickshell.envs(options.panel.then_some(("SOUVERAINE_SHELL", "panel")));
+    if options.panel {
+        quickshell.env("SOUVERAINE_SHELL", "panel");
+    }
     bail!("cannot run `qs` ({}). Install Quickshell 0.3 or later: https://quickshell.org", quickshell.exec())
 }

@@ -18,37 +18,42 @@ struct Report {
 
 pub async fn run(client: &Client) -> Result<()> {
     let status = client.service().await?.status(&client.agent).await?.0;
-    client.output.show(&Report { running: !client.is_in_process(), status }, |Report { running, status }| {
-        let service = if *running {
-            ["live".into(), format!("version {}, process {}", status.version, status.pid)]
-        } else {
-            ["absent".into(), format!("commands run by themselves. {}", crate::base::protocol::HOW_TO_START)]
-        };
-        let [health, detail] = service;
-        let neighbours =
-            status.neighbours.iter().map(|it| [it.name.clone(), wire_name(it.health), it.detail.clone()]);
-        let warnings = status.warnings.iter().map(|warning| format!("\nwarning: {warning}"));
-        format!(
-            "{} {}, in {}\n\n{}\n\n{}\n{}\n{}",
-            status.agent.name,
-            status.agent.glyphs,
-            status.data_dir,
-            table([["service".into(), health, detail]].into_iter().chain(neighbours)),
-            table(status.passes.iter().map(pass_row)),
-            tokens(status),
-            warnings.collect::<Vec<_>>().concat(),
-        )
-    })
+    client.output.show(&Report { running: !client.is_in_process(), status }, describe)
+}
+
+fn describe(Report { running, status }: &Report) -> String {
+    let (health, detail) = if *running {
+        ("live", format!("version {}, process {}", status.version, status.pid))
+    } else {
+        ("absent", format!("commands run by themselves. {}", crate::base::protocol::HOW_TO_START))
+    };
+    let mut rows = vec![["service".to_owned(), health.to_owned(), detail]];
+    for dependency in &status.neighbours {
+        rows.push([dependency.name.clone(), wire_name(dependency.health), dependency.detail.clone()]);
+    }
+    let warnings: Vec<_> = status.warnings.iter().map(|warning| format!("\nwarning: {warning}")).collect();
+    format!(
+        "{} {}, in {}\n\n{}\n\n{}\n{}\n{}",
+        status.agent.name,
+        status.agent.glyphs,
+        status.data_dir,
+        table(rows),
+        table(status.passes.iter().map(pass_row)),
+        tokens(status),
+        warnings.concat()
+    )
 }
 
 fn pass_row(pass: &PassInfo) -> [String; 4] {
     let last =
         pass.last_success.map_or_else(|| "has not run".into(), |time| format!("ran {}", local_time(time)));
     let backlog = format!("{} {}", pass.backlog, if pass.name == Pass::Heartbeat { "due" } else { "unread" });
-    let state = match &pass.waiting {
-        _ if !pass.enabled => "off".into(),
-        _ if pass.running => "running".into(),
-        waiting => waiting.as_ref().map(|why| format!("waits: {why}")).unwrap_or_default(),
+    let state = if !pass.enabled {
+        "off".to_owned()
+    } else if pass.running {
+        "running".to_owned()
+    } else {
+        pass.waiting.as_ref().map(|reason| format!("waits: {reason}")).unwrap_or_default()
     };
     [wire_name(pass.name), last, backlog, state]
 }

@@ -87,9 +87,12 @@ pub fn show_outcome(output: Output, outcome: &ActionOutcome) -> Result<()> {
     let reason = outcome.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     let result = outcome.result.as_ref().map(|result| format!("\n{result:#}")).unwrap_or_default();
     let text = format!("{}{code}{reason}{result}", wire_name(outcome.status));
-    match (outcome.went_ahead(), output.json) {
-        (true, _) => output.show(outcome, |_| text),
-        (false, true) => output.show(outcome, |_| text).and(Err(Reported(1).into())),
-        (false, false) => bail!(text),
+    if outcome.went_ahead() {
+        return output.show(outcome, |_| text);
     }
+    if output.json {
+        output.show(outcome, |_| text)?;
+        return Err(Reported(1).into());
+    }
+    bail!(text)
 }

@@ -39,7 +39,7 @@ pub async fn run(client: &Client, command: Option<Command>) -> Result<()> {
                 .list(Dict(TodoOptions { all, ..TodoOptions::default() }))
                 .await?
                 .into_iter()
-                .map(|it| it.0)
+                .map(|todo| todo.0)
                 .collect();
             return client.output.show(&all, |all| {
                 if all.is_empty() { "No todo is open.".into() } else { table(all.iter().map(row)) }

@@ -40,9 +40,11 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             let all: Vec<_> = tokens.list().await?.into_iter().map(|token| token.0).collect();
             client.output.show(&all, |all| match all.as_slice() {
                 [] => "There is no token.".into(),
-                all => table(
-                    all.iter().map(|it| [it.name.clone(), local_time(it.created), text::list(&it.scopes)]),
-                ),
+                all => {
+                    table(all.iter().map(|token| {
+                        [token.name.clone(), local_time(token.created), text::list(&token.scopes)]
+                    }))
+                }
             })
         }
         Command::Revoke { name } => {

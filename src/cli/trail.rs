@@ -42,17 +42,19 @@ pub async fn run(client: &Client, Options { limit, turn }: Options) -> Result<()
 }
 
 fn describe(record: &ActionRecord) -> String {
-    let because = |reason: Option<&str>| {
+    let reason_suffix = |reason: Option<&str>| {
         reason.map(|reason| format!(": {}", text::headline(reason, 100))).unwrap_or_default()
     };
     let decision = record.decision.as_ref().map(|decision| match (decision.code, decision.asked) {
-        (Some(code), _) => format!("refused ({}){}", wire_name(code), because(decision.reason.as_deref())),
+        (Some(code), _) => {
+            format!("refused ({}){}", wire_name(code), reason_suffix(decision.reason.as_deref()))
+        }
         (None, true) => "allowed by you".into(),
         (None, false) => "allowed".into(),
     });
     let result = record.result.as_ref().map(|result| {
         let who = if result.code.is_some() { " by the provider" } else { "" };
-        wire_name(result.status) + who + &because(result.reason.as_deref())
+        wire_name(result.status) + who + &reason_suffix(result.reason.as_deref())
     });
     let stages = [
         decision.or_else(|| Some("not decided".into())),
@@ -66,15 +68,16 @@ fn describe(record: &ActionRecord) -> String {
         Some(Undoing::Overtaken) => "  [overtaken since]",
         None => "",
     };
-    let note =
-        |words, id: Option<&str>| id.map(|id| format!(", {words} {}", short_id(id))).unwrap_or_default();
+    let related_id = |relation, id: Option<&str>| {
+        id.map(|id| format!(", {relation} {}", short_id(id))).unwrap_or_default()
+    };
     format!(
         "{}  {}  {}{}{}\n          {}\n          {}{undo}",
         short_id(&record.id),
         local_time(record.time),
         record.request.asker,
-        note("in turn", record.turn.as_deref()),
-        note("to undo", record.request.undoes.as_deref()),
+        related_id("in turn", record.turn.as_deref()),
+        related_id("to undo", record.request.undoes.as_deref()),
         record.request.headline(),
         stages.into_iter().flatten().collect::<Vec<_>>().join(" → "),
     )
@@ -90,21 +93,28 @@ pub async fn undo(client: &Client, Undo { id, turn, redo }: Undo) -> Result<()> 
     let steps: Vec<UndoStep> = serde_json::from_value(steps)?;
     ensure!(steps.iter().any(|step| step.outcome.is_some()), "{}", outcome.reason.unwrap_or_default());
     for UndoStep { what, outcome, .. } in steps {
-        let reason = outcome
-            .as_ref()
-            .and_then(|it| it.reason.as_ref())
-            .map(|it| format!("  {it}\n"))
-            .unwrap_or_default();
-        let verdict = match outcome.map(|outcome| outcome.status) {
-            Some(ActionStatus::Done) if redo => "Done again",
-            Some(ActionStatus::Unconfirmed) if redo => "Done again, but unconfirmed",
-            _ if redo => "Not done again",
-            Some(ActionStatus::Done) => "Undone",
-            Some(ActionStatus::Unconfirmed) => "Undone, but unconfirmed",
-            Some(_) => "Not undone",
-            None => "Not undone, so whatever it changed stays",
-        };
-        output::print(&format!("{verdict}: {what}\n{reason}"))?;
+        let reason = outcome.as_ref().and_then(|outcome| outcome.reason.as_ref());
+        let reason = reason.map(|reason| format!("  {reason}\n")).unwrap_or_default();
+        let status = outcome.map(|outcome| outcome.status);
+        let label = if redo { redo_label(status) } else { undo_label(status) };
+        output::print(&format!("{label}: {what}\n{reason}"))?;
     }
     if outcome.went_ahead() { Ok(()) } else { Err(Reported(1).into()) }
+}
+
+fn undo_label(status: Option<ActionStatus>) -> &'static str {
+    match status {
+        Some(ActionStatus::Done) => "Undone",
+        Some(ActionStatus::Unconfirmed) => "Undone, but unconfirmed",
+        Some(_) => "Not undone",
+        None => "Not undone, so whatever it changed stays",
+    }
+}
+
+fn redo_label(status: Option<ActionStatus>) -> &'static str {
+    match status {
+        Some(ActionStatus::Done) => "Done again",
+        Some(ActionStatus::Unconfirmed) => "Done again, but unconfirmed",
+        _ => "Not done again",
+    }
 }

@@ -27,15 +27,15 @@ pub struct Logs {
 struct SharedFile(Arc<Mutex<RotatingFile>>);
 
 /// Drops any log event that contains a secret key, as another program's error message may.
-struct NoKeys(Mask);
+struct SecretFilter(Mask);
 
-impl<S: Subscriber> Layer<S> for NoKeys {
+impl<S: Subscriber> Layer<S> for SecretFilter {
     fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
-        let mut has_key = false;
+        let mut has_secret = false;
         event.record(&mut |_: &Field, value: &dyn Debug| {
-            has_key |= self.0.finds(format!("{value:?}").as_bytes());
+            has_secret |= self.0.finds(format!("{value:?}").as_bytes());
         });
-        !has_key
+        !has_secret
     }
 }
 
@@ -49,7 +49,7 @@ pub fn start(settings: &Settings) -> Logs {
         fmt::layer().with_target(false).log_internal_errors(false).with_writer(move || writer.clone());
     let _ = tracing_subscriber::registry()
         .with(filter)
-        .with(NoKeys(settings.environment.mask().clone()))
+        .with(SecretFilter(settings.environment.mask().clone()))
         .with(journal)
         .with(terminal)
         .with(files)

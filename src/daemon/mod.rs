@@ -43,7 +43,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         .ok_or_else(|| AlreadyRunning(format!("it holds {}", settings.folder.root().display())))?;
     let logs = logging::start(&settings);
     tokio::spawn(feed_watchdog().inspect_err(|error| error!("cannot feed the watchdog: {error}")));
-    let Some(lock) = stop.run_until_cancelled(take_folder(&settings.folder)).await else { return Ok(()) };
+    let Some(lock) = stop.run_until_cancelled(lock_folder(&settings.folder)).await else { return Ok(()) };
 
     let service = Service::start(settings, lock?, Clock::System).await?;
     service.body.recall_lock();
@@ -56,8 +56,8 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         warn!("{hint}");
     }
     let mut listeners = Listeners::open(service.clone()).await;
-    let mut connection =
-        connect(&service).await.inspect(|connection| announce_ready(&service, connection.is_some()))?;
+    let mut connection = connect(&service).await?;
+    announce_ready(&service, connection.is_some());
     let reloads = async {
         while hangups.recv().await.is_some() {
             reload(&service).await;
@@ -97,19 +97,19 @@ fn stop_on_signal() -> std::io::Result<CancellationToken> {
 
 /// Checks the bus name before the data folder is touched. Requesting the name later resolves any race.
 async fn refuse_if_name_is_taken() -> Result<(), AlreadyRunning> {
-    let holder = async {
+    let name_owner = async {
         let connection =
             zbus::connection::Builder::session().method_timeout(bus::CALL_TIMEOUT).build().await.ok()?;
         owner(&connection, bus::NAME).await
     };
-    holder.await.map_or(Ok(()), |_| Err(name_is_taken()))
+    if name_owner.await.is_some() { Err(name_is_taken()) } else { Ok(()) }
 }
 
 fn name_is_taken() -> AlreadyRunning {
     AlreadyRunning(format!("it owns the bus name {}", bus::NAME))
 }
 
-async fn take_folder(folder: &Folder) -> anyhow::Result<Lock> {
+async fn lock_folder(folder: &Folder) -> anyhow::Result<Lock> {
     if let Some(lock) = folder.try_lock(Holder::Service)? {
         return Ok(lock);
     }
@@ -137,16 +137,16 @@ async fn connect(service: &Arc<Service>) -> Result<Option<BusConnection>, Alread
 
 /// Reconnects whenever the session bus comes back. It returns only if another service took the name first.
 async fn stay_connected(service: &Arc<Service>, connection: &mut Option<BusConnection>) -> AlreadyRunning {
-    let mut waits = 0;
+    let mut attempts = 0;
     loop {
         if let Some(open) = connection {
             open.connection.closed().await;
             warn!("the session bus went away; waiting for it");
             *connection = None;
-            waits = 0;
+            attempts = 0;
         }
-        sleep(RECONNECT.delay(waits)).await;
-        waits += 1;
+        sleep(RECONNECT.delay(attempts)).await;
+        attempts += 1;
         match connect(service).await {
             Ok(opened) => *connection = opened.inspect(|_| info!("on the session bus")),
             Err(taken) => return taken,

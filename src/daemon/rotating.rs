@@ -44,8 +44,8 @@ impl RotatingFile {
         let name = |age: u32| {
             if age == 0 { self.path.clone() } else { self.path.with_added_extension(age.to_string()) }
         };
-        let present = (0..u32::MAX).take_while(|age| name(*age).exists()).last().unwrap_or(0);
-        for age in (0..=present).rev() {
+        let oldest = (0..u32::MAX).take_while(|age| name(*age).exists()).last().unwrap_or(0);
+        for age in (0..=oldest).rev() {
             if age + 1 < self.max_files {
                 fs::rename(name(age), name(age + 1))?;
             } else {

@@ -166,13 +166,13 @@ impl Agent1 {
             self.agent.history(conversation, options.0.before, limit).await?;
         let state = match running {
             None => HistoryPage { conversation, ..HistoryPage::default() },
-            Some((turn, live)) => HistoryPage {
+            Some((turn, partial)) => HistoryPage {
                 conversation,
                 turn: Some(turn),
-                sequence: Some(live.sequence),
-                text: Some(live.text),
-                reasoning: Some(live.reasoning),
-                progress: live.progress,
+                sequence: Some(partial.sequence),
+                text: Some(partial.text),
+                reasoning: Some(partial.reasoning),
+                progress: partial.progress,
             },
         };
         Ok((entries.into_iter().map(Dict).collect(), Dict(state)))

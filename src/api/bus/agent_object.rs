@@ -30,7 +30,7 @@ pub async fn export(
     let clock = service.base.clock.clone();
     server.at(&path, Memory1 { memory: memory(), dispatcher: dispatcher() }).await?;
     server.at(&path, Schedule1 { schedules, dispatcher: dispatcher(), agent: agent.id.clone() }).await?;
-    server.at(&path, Inbox1(memory())).await?;
+    server.at(&path, Inbox1 { memory: memory() }).await?;
     server.at(&path, Todo1 { memory: memory(), dispatcher: dispatcher(), clock }).await?;
     let agent =
         Agent1 { service: service.clone(), agent: agent.clone(), remote_device: remote_device.clone() };

@@ -12,7 +12,10 @@ use crate::device::body::ShellReport;
 use crate::device::plexus::key::Key;
 use crate::service::Service;
 
-pub struct Body1(pub Arc<Service>, pub RemoteDevice);
+pub struct Body1 {
+    pub service: Arc<Service>,
+    pub remote_device: RemoteDevice,
+}
 
 #[interface(
     name = "org.souveraine.Body1",
@@ -21,7 +24,7 @@ pub struct Body1(pub Arc<Service>, pub RemoteDevice);
 impl Body1 {
     /// One belief and its grounds, in a few sentences.
     async fn explain(&self, key: &str) -> Result<String, Error> {
-        let body = &self.0.body;
+        let body = &self.service.body;
         let key = Key::named(key).map_err(Error::NotFound)?;
         body.look().await;
         Ok(without_nul(body.explain(key)))
@@ -37,10 +40,10 @@ impl Body1 {
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) {
-        if self.1.is_none() {
-            self.0.body.hear_shell(clients::name(&header, connection), state.0);
+        if self.remote_device.is_none() {
+            self.service.body.hear_shell(clients::name(&header, connection), state.0);
         }
-        clients::forget_if_gone(&header, connection, &self.0).await;
+        clients::forget_if_gone(&header, connection, &self.service).await;
     }
 
     /// Keeps the light, proximity and motion sensors claimed, until the caller says false or leaves
@@ -51,13 +54,13 @@ impl Body1 {
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) {
-        self.0.body.watch(clients::name(&header, connection), watching);
-        clients::forget_if_gone(&header, connection, &self.0).await;
+        self.service.body.watch(clients::name(&header, connection), watching);
+        clients::forget_if_gone(&header, connection, &self.service).await;
     }
 
     /// The battery's charge over the last 24 hours that the service saw, the oldest first: time (s) and level (d).
     fn battery_history(&self) -> Vec<Dict<Charge>> {
-        self.0.body.battery_history().into_iter().map(Dict).collect()
+        self.service.body.battery_history().into_iter().map(Dict).collect()
     }
 
     /// What the service believes about the device, by key: confidence (d, 0 to 1), trend (s),
@@ -66,7 +69,7 @@ impl Body1 {
     /// anew, and claims the sensors for 20 seconds.
     #[zbus(property)]
     async fn beliefs(&self, #[zbus(header)] call: Option<Header<'_>>) -> HashMap<String, Dict<Belief>> {
-        let body = &self.0.body;
+        let body = &self.service.body;
         // Without a header, the value is being read for our own change signal, which needs no refresh.
         if call.is_some() {
             body.look().await;
@@ -78,12 +81,18 @@ impl Body1 {
     /// disk_full. Each comes once and goes once, however the readings wobble.
     #[zbus(property)]
     fn concerns(&self) -> HashMap<String, String> {
-        self.0.body.concerns().words.into_iter().map(|(name, words)| (name.into(), words.into())).collect()
+        self.service
+            .body
+            .concerns()
+            .words
+            .into_iter()
+            .map(|(name, words)| (name.into(), words.into()))
+            .collect()
     }
 
     /// Each source's standing, with the keys of a neighbour in Service1.Status.
     #[zbus(property)]
     fn sources(&self) -> Vec<Dict<Dependency>> {
-        self.0.body.sources().into_iter().map(Dict).collect()
+        self.service.body.sources().into_iter().map(Dict).collect()
     }
 }

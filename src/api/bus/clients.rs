@@ -19,29 +19,29 @@ pub fn name<'a>(header: &'a Header<'_>, connection: &'a Connection) -> &'a str {
 /// Drops the caller's state if it has disconnected. It may have left before its call was handled, in which
 /// case no later signal would tell us.
 pub async fn forget_if_gone(header: &Header<'_>, connection: &Connection, service: &Service) {
-    let (Some(caller), Ok(bus)) =
-        (header.sender().filter(|_| connection.is_bus()), DBusProxy::new(connection).await)
-    else {
+    if !connection.is_bus() {
         return;
-    };
+    }
+    let Some(caller) = header.sender() else { return };
+    let Ok(bus) = DBusProxy::new(connection).await else { return };
     if !bus.name_has_owner(caller.clone().into()).await.unwrap_or(false) {
         service.forget_clients(|client| client == caller.as_str());
     }
 }
 
 /// Subscribes to disconnections now, and returns a task that drops each client's state when it leaves.
-pub async fn forget_leavers(
+pub async fn forget_on_disconnect(
     connection: &Connection,
     service: Arc<Service>,
 ) -> zbus::Result<impl Future<Output = ()> + use<>> {
     // Clients of an earlier bus connection cannot be reached through this one.
     service.forget_clients(|client| client.starts_with(':'));
-    let mut leavers =
+    let mut disconnections =
         DBusProxy::new(connection).await?.receive_name_owner_changed_with_args(&[(2, "")]).await?;
     Ok(async move {
-        while let Some(signal) = leavers.next().await {
-            if let Ok(left) = signal.args() {
-                service.forget_clients(|client| client == left.name().as_str());
+        while let Some(signal) = disconnections.next().await {
+            if let Ok(args) = signal.args() {
+                service.forget_clients(|client| client == args.name().as_str());
             }
         }
     })

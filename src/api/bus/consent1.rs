@@ -8,7 +8,10 @@ use super::{Dict, Error, RemoteDevice};
 use crate::base::protocol::{ConsentRequest, GrantInfo, from_wire_name};
 use crate::service::Service;
 
-pub struct Consent1(pub Arc<Service>, pub RemoteDevice);
+pub struct Consent1 {
+    pub service: Arc<Service>,
+    pub remote_device: RemoteDevice,
+}
 
 #[interface(
     name = "org.souveraine.Consent1",
@@ -17,23 +20,23 @@ pub struct Consent1(pub Arc<Service>, pub RemoteDevice);
 impl Consent1 {
     /// Answers a request, by its id or the end of it: "once", "always" or "no".
     async fn answer(&self, id: &str, answer: &str) -> Result<(), Error> {
-        Ok(self.0.gate.answer(id, from_wire_name(answer)?, self.1.is_none()).await?)
+        Ok(self.service.gate.answer(id, from_wire_name(answer)?, self.remote_device.is_none()).await?)
     }
 
     /// Says that the caller has put this request before the owner. One that no client has shown
     /// within 2 seconds becomes a notification.
     fn shown(&self, id: &str) {
-        self.0.gate.mark_shown(id);
+        self.service.gate.mark_shown(id);
     }
 
     /// What "always" has allowed: id, time, caller and scope (s).
     fn list_grants(&self) -> Vec<Dict<GrantInfo>> {
-        self.0.gate.grants.list().into_iter().map(Dict).collect()
+        self.service.gate.grants.list().into_iter().map(Dict).collect()
     }
 
     /// Takes a grant back, by its id or the end of it.
     async fn revoke(&self, id: &str) -> Result<(), Error> {
-        Ok(self.0.gate.grants.revoke(id).await?)
+        Ok(self.service.gate.grants.revoke(id).await?)
     }
 
     /// The requests that wait, the oldest first: id, time, agent, turn and method (s); asker (s),
@@ -42,6 +45,6 @@ impl Consent1 {
     /// plain text.
     #[zbus(property)]
     fn pending(&self) -> Vec<Dict<ConsentRequest>> {
-        self.0.gate.pending().into_iter().map(Dict).collect()
+        self.service.gate.pending().into_iter().map(Dict).collect()
     }
 }

@@ -12,7 +12,10 @@ use crate::base::sync::blocking;
 use crate::mind::continuity::Selection;
 use crate::service::Service;
 
-pub struct Continuity1(pub Arc<Service>, pub RemoteDevice);
+pub struct Continuity1 {
+    pub service: Arc<Service>,
+    pub remote_device: RemoteDevice,
+}
 
 /// Each of these can take minutes. An agent is named by its id or its name, and "" is the default one.
 #[interface(
@@ -28,40 +31,43 @@ impl Continuity1 {
     /// and waiting (aa{sv}), the strangers that stopped it: a kind of "device" with glyphs and
     /// key (s), or of "unsigned" with commit and author (s).
     async fn sync(&self, agent: &str, options: Dict<SyncOptions>) -> Result<Dict<Synced>, Error> {
-        Ok(Dict(self.0.continuity.sync(&*self.0.agents.find(agent)?, &options.0).await?))
+        Ok(Dict(self.service.continuity.sync(&*self.service.agents.find(agent)?, &options.0).await?))
     }
 
     /// Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
     /// and a count (x); within (as), longer words that hold it, and stay; unsearched (as), files that
     /// cannot be searched; and unreached (as), where else copies would stay.
     async fn find(&self, phrase: &str) -> Result<Dict<Findings>, Error> {
-        Ok(Dict(self.0.continuity.find(phrase).await?))
+        Ok(Dict(self.service.continuity.find(phrase).await?))
     }
 
     /// Stops every turn, and removes a phrase for good. The result is as for Find.
     async fn forget(&self, phrase: &str) -> Result<Dict<Findings>, Error> {
-        Ok(Dict(self.0.continuity.forget(phrase, Extent::Phrase).await?))
+        Ok(Dict(self.service.continuity.forget(phrase, Extent::Phrase).await?))
     }
 
     /// As Forget, and with the phrase goes each "line" that holds it, or each "file" of memory.
     async fn forget_whole(&self, phrase: &str, extent: &str) -> Result<Dict<Findings>, Error> {
-        Ok(Dict(self.0.continuity.forget(phrase, from_wire_name(extent)?).await?))
+        Ok(Dict(self.service.continuity.forget(phrase, from_wire_name(extent)?).await?))
     }
 
     /// Stops every turn, and removes a conversation for good, with the work that it handed on.
     /// It is named by its id, or the end of that. Returns the whole id.
     async fn delete_conversation(&self, agent: &str, conversation: &str) -> Result<String, Error> {
-        Ok(self.0.continuity.delete_conversation(&*self.0.agents.find(agent)?, conversation).await?.into())
+        let agent = self.service.agents.find(agent)?;
+        Ok(self.service.continuity.delete_conversation(&agent, conversation).await?.into())
     }
 
     /// Writes an agent to a file, in the format "archive" or "af". Returns notes on what that leaves out.
     async fn export(&self, agent: &str, format: &str, file: zbus::OwnedFd) -> Result<Vec<String>, Error> {
-        let agent = self.0.agents.find(agent)?;
+        let agent = self.service.agents.find(agent)?;
         let file = File::from(OwnedFd::from(file));
         match format {
-            "archive" => Ok(self.0.continuity.write_archive(&agent, file).await.map(|()| Vec::new())?),
+            "archive" => {
+                Ok(self.service.continuity.write_archive(&agent, file).await.map(|()| Vec::new())?)
+            }
             "af" => {
-                let (json, notes) = self.0.continuity.agent_file(&agent, Selection::All).await?;
+                let (json, notes) = self.service.continuity.agent_file(&agent, Selection::All).await?;
                 let written =
                     blocking(move || std::io::Write::write_all(&mut &file, format!("{json:#}\n").as_bytes()))
                         .await;
@@ -79,9 +85,9 @@ impl Continuity1 {
         file: zbus::OwnedFd,
         #[zbus(object_server)] server: &ObjectServer,
     ) -> Result<Vec<Dict<ImportedAgent>>, Error> {
-        let arrived = self.0.continuity.import(File::from(OwnedFd::from(file))).await?;
+        let imported = self.service.continuity.import(File::from(OwnedFd::from(file))).await?;
         self.export_objects(server).await?;
-        Ok(arrived.into_iter().map(Dict).collect())
+        Ok(imported.into_iter().map(Dict).collect())
     }
 
     /// Makes the agent that another device syncs with this git remote. The result is as for Import.
@@ -90,17 +96,17 @@ impl Continuity1 {
         url: String,
         #[zbus(object_server)] server: &ObjectServer,
     ) -> Result<Dict<ImportedAgent>, Error> {
-        let arrived = self.0.continuity.clone_from(url).await?;
+        let imported = self.service.continuity.clone_from(url).await?;
         self.export_objects(server).await?;
-        Ok(Dict(arrived))
+        Ok(Dict(imported))
     }
 }
 
 impl Continuity1 {
     /// Exports any new agent's object, so that a client can call it as soon as it has the reply.
     async fn export_objects(&self, server: &ObjectServer) -> zbus::Result<()> {
-        for agent in self.0.agents.all() {
-            agent_object::export(server, &self.0, &agent, &self.1).await?;
+        for agent in self.service.agents.all() {
+            agent_object::export(server, &self.service, &agent, &self.remote_device).await?;
         }
         Ok(())
     }

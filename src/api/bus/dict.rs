@@ -65,9 +65,12 @@ fn dictionary(fields: &Object) -> HashMap<String, Variant<'static>> {
 }
 
 fn depth(value: &Value) -> usize {
-    let inner =
-        value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(Object::values));
-    inner.map(|value| 1 + depth(value)).max().unwrap_or(0)
+    let deepest_child = match value {
+        Value::Array(items) => items.iter().map(depth).max(),
+        Value::Object(fields) => fields.values().map(depth).max(),
+        _ => None,
+    };
+    deepest_child.map_or(0, |levels| levels + 1)
 }
 
 pub fn to_json(variant: &Variant<'_>) -> Value {

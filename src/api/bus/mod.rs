@@ -82,7 +82,7 @@ impl BusConnection {
     /// Serves one client in this process, and also returns the client's end of the connection.
     pub async fn in_process(service: Arc<Service>, timeout: Duration) -> zbus::Result<(Self, Connection)> {
         let (ours, theirs) = tokio::net::UnixStream::pair()?;
-        tokio::try_join!(Self::over(ours, service, None), client(theirs, timeout))
+        tokio::try_join!(Self::peer_to_peer(ours, service, None), client(theirs, timeout))
     }
 
     /// Serves a remote device, identified by its token's name, until it disconnects or `end` completes.
@@ -92,7 +92,7 @@ impl BusConnection {
         remote_device: String,
         end: impl Future<Output = ()>,
     ) -> zbus::Result<()> {
-        let bus_connection = Self::over(relay(stream)?, service.clone(), Some(remote_device)).await?;
+        let bus_connection = Self::peer_to_peer(relay(stream)?, service.clone(), Some(remote_device)).await?;
         tokio::select! {
             () = bus_connection.connection.closed() => {}
             () = end => {}
@@ -101,7 +101,7 @@ impl BusConnection {
         bus_connection.connection.close().await
     }
 
-    async fn over(
+    async fn peer_to_peer(
         stream: tokio::net::UnixStream,
         service: Arc<Service>,
         remote_device: RemoteDevice,
@@ -126,21 +126,33 @@ impl BusConnection {
         let connection = builder
             .method_timeout(CALL_TIMEOUT)
             .serve_at(ROOT, zbus::fdo::ObjectManager)
-            .serve_at(ROOT, service1::Service1(service.clone(), remote_device.clone()))
-            .serve_at(ROOT, tokens1::Tokens1(service.clone()))
-            .serve_at(ROOT, body1::Body1(service.clone(), remote_device.clone()))
-            .serve_at(ROOT, atmosphere1::Atmosphere1(service.clone()))
-            .serve_at(ROOT, consent1::Consent1(service.clone(), remote_device.clone()))
-            .serve_at(ROOT, continuity1::Continuity1(service.clone(), remote_device.clone()))
-            .serve_at(ROOT, surfaces1::Surfaces1(service.clone(), remote_device.clone()))
-            .serve_at(ROOT, trail1::Trail1(service.clone()))
+            .serve_at(
+                ROOT,
+                service1::Service1 { service: service.clone(), remote_device: remote_device.clone() },
+            )
+            .serve_at(ROOT, tokens1::Tokens1 { service: service.clone() })
+            .serve_at(ROOT, body1::Body1 { service: service.clone(), remote_device: remote_device.clone() })
+            .serve_at(ROOT, atmosphere1::Atmosphere1 { service: service.clone() })
+            .serve_at(
+                ROOT,
+                consent1::Consent1 { service: service.clone(), remote_device: remote_device.clone() },
+            )
+            .serve_at(
+                ROOT,
+                continuity1::Continuity1 { service: service.clone(), remote_device: remote_device.clone() },
+            )
+            .serve_at(
+                ROOT,
+                surfaces1::Surfaces1 { service: service.clone(), remote_device: remote_device.clone() },
+            )
+            .serve_at(ROOT, trail1::Trail1 { service: service.clone() })
             .build()
             .await?;
         let mut announcer = announce::Announcer::new(connection.clone(), service.clone(), remote_device);
         announcer.export_agents().await?;
         let mut listeners = JoinSet::new();
         if connection.is_bus() {
-            listeners.spawn(clients::forget_leavers(&connection, service.clone()).await?);
+            listeners.spawn(clients::forget_on_disconnect(&connection, service.clone()).await?);
             listeners.spawn(portal::follow(connection.clone(), service.clone()).map(drop));
             let bus = connection.clone();
             let notices = service.notices.clone();

@@ -10,7 +10,10 @@ use super::{Dict, Error, RemoteDevice, agent_object, agent_path, without_nul};
 use crate::base::protocol::{AgentInfo, AgentSettings, Dependency, Object};
 use crate::service::{Service, Status};
 
-pub struct Service1(pub Arc<Service>, pub RemoteDevice);
+pub struct Service1 {
+    pub service: Arc<Service>,
+    pub remote_device: RemoteDevice,
+}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,12 +30,12 @@ pub struct McpOptions {
 impl Service1 {
     /// Every agent, the oldest first, with the keys of Agent1.Describe.
     fn list_agents(&self) -> Vec<Dict<AgentInfo>> {
-        self.0.agents.all().iter().map(|agent| Dict(self.0.agents.describe(agent))).collect()
+        self.service.agents.all().iter().map(|agent| Dict(self.service.agents.describe(agent))).collect()
     }
 
     /// The object of the agent with this id or name. "" is the default agent.
     fn find_agent(&self, agent: &str) -> Result<OwnedObjectPath, Error> {
-        Ok(agent_path(&self.0.agents.find(agent)?.id))
+        Ok(agent_path(&self.service.agents.find(agent)?.id))
     }
 
     /// Makes an agent with a seed and a memory of its own. The settings are those of
@@ -43,25 +46,25 @@ impl Service1 {
         settings: Dict<AgentSettings>,
         #[zbus(object_server)] server: &ObjectServer,
     ) -> Result<OwnedObjectPath, Error> {
-        let agent = self.0.agents.create(name, settings.0).await?;
-        agent_object::export(server, &self.0, &agent, &self.1).await?;
+        let agent = self.service.agents.create(name, settings.0).await?;
+        agent_object::export(server, &self.service, &agent, &self.remote_device).await?;
         Ok(agent_path(&agent.id))
     }
 
     /// Makes the agent with this id or name the default.
     async fn set_default_agent(&self, agent: &str) -> Result<(), Error> {
-        Ok(self.0.agents.make_default(agent).await?)
+        Ok(self.service.agents.make_default(agent).await?)
     }
 
     /// Stops an agent's turns and moves its files to the trash folder, whose path it returns.
     /// The only agent cannot be deleted.
     async fn delete_agent(&self, agent: &str) -> Result<String, Error> {
-        Ok(self.0.agents.delete(agent).await?)
+        Ok(self.service.agents.delete(agent).await?)
     }
 
     /// Brings a deleted agent back from the trash folder, by its id or its name. Returns its id.
     async fn restore_agent(&self, agent: &str) -> Result<String, Error> {
-        Ok(self.0.agents.restore(agent).await?.into())
+        Ok(self.service.agents.restore(agent).await?.into())
     }
 
     /// How things stand for an agent ("" is the default one): version (s), pid (x), data_dir (s),
@@ -71,13 +74,13 @@ impl Service1 {
     /// health of "live", "silent", "absent" or "refused", and perhaps a fix. It asks the model's
     /// server, so it can take seconds.
     async fn status(&self, agent: &str) -> Result<Dict<Status>, Error> {
-        Ok(Dict(self.0.status(agent).await?))
+        Ok(Dict(self.service.status(agent).await?))
     }
 
     /// Tries every neighbour: has an agent's model answer, runs the sandbox, opens the keyring and
     /// reads each source. Each has the keys that it has in Status.
     async fn examine(&self, agent: &str) -> Result<Vec<Dict<Dependency>>, Error> {
-        Ok(self.0.examine(agent).await?.into_iter().map(Dict).collect())
+        Ok(self.service.examine(agent).await?.into_iter().map(Dict).collect())
     }
 
     /// Serves MCP on a stream socket, until its other end closes. Options: agent (s); token (s), to be
@@ -85,9 +88,9 @@ impl Service1 {
     async fn serve_mcp(&self, socket: zbus::OwnedFd, options: Dict<McpOptions>) -> Result<(), Error> {
         let McpOptions { agent, scopes, token } = options.0;
         let session = match token {
-            None => self.0.admit_owner("MCP"),
+            None => self.service.admit_owner("MCP"),
             Some(token) => self
-                .0
+                .service
                 .admit(&token)
                 .await
                 .ok_or_else(|| Error::NotPermitted("that token is not valid".into()))?,
@@ -101,7 +104,7 @@ impl Service1 {
 
     /// The last lines of the event log, at most 10000, the oldest first. Each has a time and a type (s).
     async fn list_events(&self, limit: u32) -> Result<Vec<Dict<Object>>, Error> {
-        Ok(self.0.events(limit.min(10_000) as usize).await?.into_iter().map(Dict).collect())
+        Ok(self.service.events(limit.min(10_000) as usize).await?.into_iter().map(Dict).collect())
     }
 
     /// A line has been added to the event log.
@@ -110,7 +113,7 @@ impl Service1 {
 
     /// Reads the config again, as SIGHUP does. If it is bad, this fails and the old one stays.
     async fn reload(&self) -> Result<(), Error> {
-        self.0.reload().await.map_err(|error| Error::InvalidArgument(without_nul(error.to_string())))
+        self.service.reload().await.map_err(|error| Error::InvalidArgument(without_nul(error.to_string())))
     }
 
     /// The config has been read again.
@@ -120,13 +123,13 @@ impl Service1 {
     /// The agent that clients talk to unless the person picks another.
     #[zbus(property)]
     fn default_agent(&self) -> OwnedObjectPath {
-        agent_path(&self.0.agents.default_agent().id)
+        agent_path(&self.service.agents.default_agent().id)
     }
 
     /// The data folder that this service holds.
     #[zbus(property(emits_changed_signal = "const"))]
     fn data_dir(&self) -> String {
-        self.0.base.folder.root().display().to_string()
+        self.service.base.folder.root().display().to_string()
     }
 
     /// The release of the service.

@@ -13,7 +13,10 @@ use crate::action::Call;
 use crate::base::protocol::{ActionOutcome, Caller, CallerRole};
 use crate::service::Service;
 
-pub struct Surfaces1(pub Arc<Service>, pub RemoteDevice);
+pub struct Surfaces1 {
+    pub service: Arc<Service>,
+    pub remote_device: RemoteDevice,
+}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct CallOptions {
@@ -23,7 +26,7 @@ pub struct CallOptions {
 }
 
 impl CallOptions {
-    pub(super) async fn make(self, call: &Call, service: &Service) -> Dict<Outcome> {
+    pub(super) async fn execute(self, call: &Call, service: &Service) -> Dict<Outcome> {
         Dict(service.call(&Caller::acting_as(self.role), call, self.until.as_deref()).await.into())
     }
 }
@@ -62,8 +65,8 @@ impl Surfaces1 {
     ) -> Result<(), Error> {
         let owner = clients::name(&header, connection);
         let provider = Remote::new(connection, header.sender(), provider).await?;
-        self.0.surfaces.register(owner, self.1.clone(), manifest, Box::new(provider))?;
-        clients::forget_if_gone(&header, connection, &self.0).await;
+        self.service.surfaces.register(owner, self.remote_device.clone(), manifest, Box::new(provider))?;
+        clients::forget_if_gone(&header, connection, &self.service).await;
         Ok(())
     }
 
@@ -75,7 +78,7 @@ impl Surfaces1 {
         #[zbus(header)] header: Header<'_>,
         #[zbus(connection)] connection: &Connection,
     ) {
-        self.0
+        self.service
             .surfaces
             .withdraw(|owner, name| name == surface && owner == clients::name(&header, connection));
     }
@@ -90,24 +93,25 @@ impl Surfaces1 {
         let json = if arguments.trim().is_empty() { "{}" } else { arguments };
         // Invalid JSON is passed on as a string, so that the gate refuses the call and records it.
         let arguments = serde_json::from_str(json).unwrap_or_else(|_| json.into());
-        options.0.make(&Call { method: self.locate(method), arguments }, &self.0).await
+        options.0.execute(&Call { method: self.locate(method), arguments }, &self.service).await
     }
 
     /// A surface's state, as JSON.
     async fn state(&self, surface: &str) -> Result<String, Error> {
-        Ok(self.0.surfaces.state(&self.locate(surface)).await?.to_string())
+        Ok(self.service.surfaces.state(&self.locate(surface)).await?.to_string())
     }
 
     /// What is wrong with each file in surfaces/ that was refused.
     async fn list_faults(&self) -> Vec<String> {
-        self.0.surfaces.list(self.1.as_deref()).await.faults.iter().map(without_nul).collect()
+        let listing = self.service.surfaces.list(self.remote_device.as_deref()).await;
+        listing.faults.iter().map(without_nul).collect()
     }
 
     /// The manifest of each surface that exists now, as JSON, by its name. A change to a file in
     /// surfaces/ counts at once, but is signalled only at a reload.
     #[zbus(property)]
     async fn manifests(&self) -> HashMap<String, String> {
-        let manifests = self.0.surfaces.list(self.1.as_deref()).await.manifests.into_iter();
+        let manifests = self.service.surfaces.list(self.remote_device.as_deref()).await.manifests.into_iter();
         manifests
             .filter_map(|manifest| Some((manifest.surface.clone(), serde_json::to_string(&manifest).ok()?)))
             .collect()
@@ -116,6 +120,6 @@ impl Surfaces1 {
 
 impl Surfaces1 {
     fn locate(&self, name: &str) -> String {
-        self.0.surfaces.seen_from(self.1.as_deref(), name)
+        self.service.surfaces.seen_from(self.remote_device.as_deref(), name)
     }
 }

@@ -8,7 +8,9 @@ use super::{Dict, Error};
 use crate::base::protocol::TokenInfo;
 use crate::service::Service;
 
-pub struct Tokens1(pub Arc<Service>);
+pub struct Tokens1 {
+    pub service: Arc<Service>,
+}
 
 #[interface(
     name = "org.souveraine.Tokens1",
@@ -18,18 +20,19 @@ impl Tokens1 {
     /// Makes a token for the HTTP API, and returns it this once. The scopes are any of chat,
     /// memory_read, memory_write, body, surfaces, all and owner.
     async fn create(&self, name: &str, scopes: Vec<String>) -> Result<String, Error> {
-        let token = self.0.gate.tokens.create(name, scopes, self.0.base.clock.now().timestamp()).await?;
-        self.0.base.mask.learn(&token);
+        let token =
+            self.service.gate.tokens.create(name, scopes, self.service.base.clock.now().timestamp()).await?;
+        self.service.base.mask.learn(&token);
         Ok(token)
     }
 
     /// The tokens, the oldest first: name and created (s), and scopes (as).
     async fn list(&self) -> Vec<Dict<TokenInfo>> {
-        self.0.gate.tokens.list().await.into_iter().map(Dict).collect()
+        self.service.gate.tokens.list().await.into_iter().map(Dict).collect()
     }
 
     /// Revokes a token by its name, and ends its streams and their turns.
     async fn revoke(&self, name: &str) -> Result<(), Error> {
-        Ok(self.0.gate.tokens.revoke(name).await?)
+        Ok(self.service.gate.tokens.revoke(name).await?)
     }
 }

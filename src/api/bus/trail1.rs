@@ -12,7 +12,9 @@ use crate::action::UndoTarget;
 use crate::base::protocol::{self, ActionOutcome, ActionRecord, Caller};
 use crate::service::Service;
 
-pub struct Trail1(pub Arc<Service>);
+pub struct Trail1 {
+    pub service: Arc<Service>,
+}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct TrailOptions {
@@ -32,6 +34,13 @@ pub struct UndoOptions {
 /// An `ActionRecord` whose arguments are sent as JSON text, since their shape depends on the method.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record(ActionRecord);
+
+impl From<ActionRecord> for Record {
+    fn from(mut record: ActionRecord) -> Self {
+        record.request.arguments = record.request.arguments.to_string().into();
+        Self(record)
+    }
+}
 
 impl From<Record> for ActionRecord {
     fn from(Record(mut record): Record) -> Self {
@@ -54,18 +63,9 @@ impl Trail1 {
     /// an inverse.
     async fn list(&self, options: Dict<TrailOptions>) -> Result<Vec<Dict<Record>>, Error> {
         let TrailOptions { limit, turn } = options.0;
-        let records = self
-            .0
-            .trail
-            .latest(limit.unwrap_or(50), turn)
-            .await
-            .map_err(protocol::Error::from)?
-            .into_iter()
-            .map(|mut record| {
-                record.request.arguments = record.request.arguments.to_string().into();
-                Dict(Record(record))
-            });
-        Ok(records.collect())
+        let records =
+            self.service.trail.latest(limit.unwrap_or(50), turn).await.map_err(protocol::Error::from)?;
+        Ok(records.into_iter().map(|record| Dict(Record::from(record))).collect())
     }
 
     /// Takes back an action or a turn, by its id or the end of it; a method is the last use of that,
@@ -75,16 +75,16 @@ impl Trail1 {
     /// action, what, and its own outcome unless it has no inverse.
     #[zbus(out_args("outcome"))]
     async fn undo(&self, id: String, options: Dict<UndoOptions>) -> Dict<Outcome> {
-        let wanted = match options.0 {
+        let target = match options.0 {
             UndoOptions { redo: true, .. } if id.is_empty() => UndoTarget::LastUndo,
-            UndoOptions { turn: true, .. } if id.trim().is_empty() => match self.0.last_turn().await {
+            UndoOptions { turn: true, .. } if id.trim().is_empty() => match self.service.last_turn().await {
                 Ok(turn) => UndoTarget::Turn(turn.unwrap_or_default()),
                 Err(error) => return Dict(ActionOutcome::failed(error.to_string()).into()),
             },
             UndoOptions { turn: true, .. } => UndoTarget::TurnOf(id),
             UndoOptions { turn: false, .. } => UndoTarget::Action(id),
         };
-        Dict(self.0.undo(&Caller::Owner, wanted).await.into())
+        Dict(self.service.undo(&Caller::Owner, target).await.into())
     }
 
     /// An action other than a read has ended, or was refused.

@@ -23,24 +23,24 @@ use crate::service::{AppSession, Service};
 
 struct Guard {
     service: Arc<Service>,
-    open: Arc<[&'static str]>,
+    public_paths: Arc<[&'static str]>,
     /// Each token's usage, keyed by the token's name.
     usage: Mutex<HashMap<String, Usage>>,
 }
 
 struct Usage {
-    minute_began: Instant,
+    window_start: Instant,
     requests: u32,
     streams: Arc<()>,
 }
 
-pub fn api(Api { router, open }: Api, service: Arc<Service>) -> Router {
-    let guard = Arc::new(Guard { service, open, usage: Mutex::default() });
+pub fn api(Api { router, public_paths }: Api, service: Arc<Service>) -> Router {
+    let guard = Arc::new(Guard { service, public_paths, usage: Mutex::default() });
     Router::new().fallback_service(router).layer(from_fn_with_state(guard, admit_token))
 }
 
 pub fn stock(router: Router, service: Arc<Service>) -> Router {
-    let guard = Arc::new(Guard { service, open: Arc::default(), usage: Mutex::default() });
+    let guard = Arc::new(Guard { service, public_paths: Arc::default(), usage: Mutex::default() });
     Router::new().fallback_service(router).layer(from_fn_with_state(guard, admit_same_user))
 }
 
@@ -56,20 +56,22 @@ async fn admit_token(
         if origin.is_some() && request.method() == Method::OPTIONS {
             return Ok(preflight(&request));
         }
-        if !guard.open.contains(&request.uri().path().trim_end_matches('/')) {
+        if !guard.public_paths.contains(&request.uri().path().trim_end_matches('/')) {
             let token = bearer(&request).unwrap_or_default().to_owned();
             let service = guard.service.clone();
-            let why = "this needs a valid token, as `Authorization: Bearer TOKEN`; `souveraine token create` makes one";
+            let message = "this needs a valid token, as `Authorization: Bearer TOKEN`; `souveraine token create` makes one";
             let session = service
                 .admit(&token)
                 .await
-                .ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", why))?;
-            guard.let_in(session, &mut request, &server)?;
+                .ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message))?;
+            guard.rate_limit_and_attach(session, &mut request, &server)?;
         }
         ApiResult::Ok(next.run(request).await)
     };
     let mut response = admitted.await.into_response();
-    response.headers_mut().extend(origin.map(|origin| (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin)));
+    if let Some(origin) = origin {
+        response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+    }
     response.headers_mut().insert(header::VARY, HeaderValue::from_static("origin"));
     Ok(response)
 }
@@ -80,67 +82,78 @@ async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, 
     let admitted = async {
         check_host(&request, &[])?;
         check_origin(&request, &[])?;
-        let ends = request.extensions().get::<SocketAddrs>().copied();
-        match blocking(move || ends.map_or(Peer::Stranger, peer::identify)).await {
+        let addresses = request.extensions().get::<SocketAddrs>().copied();
+        match blocking(move || addresses.map_or(Peer::OtherUser, peer::identify)).await {
             Peer::Owner => {}
             Peer::Sandboxed => return Err(forbidden("this port is closed to programs in a sandbox".into())),
-            Peer::Stranger => {
+            Peer::OtherUser => {
                 return Err(forbidden("this port is only for the Unix user who runs the service".into()));
             }
         }
         let server = guard.service.base.settings().config.server.clone();
-        guard.let_in(guard.service.admit_owner("stock shell"), &mut request, &server)?;
+        guard.rate_limit_and_attach(guard.service.admit_owner("stock shell"), &mut request, &server)?;
         Ok(next.run(request).await)
     };
     let response = admitted.await.into_response();
-    let in_dialect =
-        |fault: &ApiError| fault.with_body(json!({"error": fault.code, "message": fault.message}));
-    response.extensions().get().map(in_dialect).unwrap_or(response)
+    let to_stock_error =
+        |error: &ApiError| error.with_body(json!({"error": error.code, "message": error.message}));
+    response.extensions().get().map(to_stock_error).unwrap_or(response)
 }
 
 impl Guard {
-    fn let_in(&self, session: AppSession, request: &mut Request, server: &Server) -> ApiResult<()> {
-        let mut all = self.usage.locked();
-        let new = || Usage { minute_began: Instant::now(), requests: 0, streams: Arc::default() };
-        let usage = all.entry(session.credential.name.clone()).or_insert_with(new);
-        if usage.minute_began.elapsed() >= Duration::from_mins(1) {
-            (usage.minute_began, usage.requests) = (Instant::now(), 0);
+    /// Counts the request against the rate limit, and attaches the session and its stream limit to it.
+    fn rate_limit_and_attach(
+        &self,
+        session: AppSession,
+        request: &mut Request,
+        server: &Server,
+    ) -> ApiResult<()> {
+        let mut usage_by_token = self.usage.locked();
+        let new = || Usage { window_start: Instant::now(), requests: 0, streams: Arc::default() };
+        let usage = usage_by_token.entry(session.credential.name.clone()).or_insert_with(new);
+        if usage.window_start.elapsed() >= Duration::from_mins(1) {
+            usage.window_start = Instant::now();
+            usage.requests = 0;
         }
         if usage.requests >= server.requests_per_minute {
-            let why = format!("over the limit of {} requests a minute", server.requests_per_minute);
-            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit", why));
+            let message = format!("over the limit of {} requests a minute", server.requests_per_minute);
+            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit", message));
         }
         usage.requests += 1;
         request
             .extensions_mut()
-            .insert(Streams { open: Arc::downgrade(&usage.streams), most: server.max_streams });
+            .insert(Streams { count: Arc::downgrade(&usage.streams), limit: server.max_streams });
         request.extensions_mut().insert(session);
         Ok(())
     }
 }
 
-fn text(request: &Request, name: impl header::AsHeaderName) -> Option<&str> {
+fn header_text(request: &Request, name: impl header::AsHeaderName) -> Option<&str> {
     request.headers().get(name)?.to_str().ok()
 }
 
 fn bearer(request: &Request) -> Option<&str> {
-    let given = text(request, header::AUTHORIZATION).or_else(|| text(request, "x-bare-password"))?;
-    let (scheme, token) = given.trim().split_once(' ')?;
+    let value =
+        header_text(request, header::AUTHORIZATION).or_else(|| header_text(request, "x-bare-password"))?;
+    let (scheme, token) = value.trim().split_once(' ')?;
     ["bearer", "password"].iter().any(|known| scheme.eq_ignore_ascii_case(known)).then_some(token)
 }
 
 /// Guards against DNS rebinding: a page can point its own name at this machine, but cannot hide that name.
 /// The port is ignored, since it may be a tunnel's.
 fn check_host(request: &Request, allowed: &[String]) -> ApiResult<()> {
-    let given = text(request, header::HOST).unwrap_or_default();
-    let host = given
+    let value = header_text(request, header::HOST).unwrap_or_default();
+    let host = value
         .rsplit_once(':')
         .filter(|(_, port)| port.parse::<u16>().is_ok())
-        .map_or(given, |(host, _)| host);
-    let ours = request.extensions().get::<SocketAddrs>().map(|ends| ends.ours.ip().to_canonical());
-    let is_ours =
-        host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback() || Some(ip) == ours);
-    if is_ours
+        .map_or(value, |(host, _)| host);
+    let local_ip =
+        request.extensions().get::<SocketAddrs>().map(|addresses| addresses.local.ip().to_canonical());
+    let is_this_machine = host
+        .trim_matches(['[', ']'])
+        .parse()
+        .is_ok_and(|ip: IpAddr| ip.is_loopback() || Some(ip) == local_ip);
+    if is_this_machine
         || allowed.iter().map(String::as_str).chain(["localhost"]).any(|name| name.eq_ignore_ascii_case(host))
     {
         return Ok(());
@@ -178,6 +191,6 @@ fn preflight(request: &Request) -> Response {
         .into_response()
 }
 
-fn forbidden(why: String) -> ApiError {
-    ApiError::new(StatusCode::FORBIDDEN, "forbidden", why)
+fn forbidden(message: String) -> ApiError {
+    ApiError::new(StatusCode::FORBIDDEN, "forbidden", message)
 }

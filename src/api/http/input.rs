@@ -75,7 +75,7 @@ impl Params {
         self.all(key).pop()
     }
 
-    pub fn need(&self, key: &str) -> ApiResult<&str> {
+    pub fn require(&self, key: &str) -> ApiResult<&str> {
         self.get(key).ok_or_else(|| ApiError::invalid(format!("the query needs {key}")))
     }
 
@@ -90,7 +90,7 @@ impl Params {
 
 /// A message, as Letta, OpenAI and the stock shell all write it.
 #[derive(Deserialize, JsonSchema)]
-pub struct Said {
+pub struct InputMessage {
     #[serde(default)]
     pub role: String,
     /// Text, or a list of parts of the type text.
@@ -116,16 +116,18 @@ pub fn text_of(content: &Value) -> ApiResult<String> {
 
 /// Fails if any of the `unsupported` fields has a value other than null, false or an empty one.
 pub fn refuse_fields(given: &Object, unsupported: &[&str]) -> ApiResult<()> {
-    let asks = |value: &Value| match value {
+    let is_set = |value: &Value| match value {
         Value::Null | Value::Bool(false) => false,
         Value::Array(items) => !items.is_empty(),
         Value::Object(fields) => !fields.is_empty(),
         other => other != "",
     };
-    unsupported
-        .iter()
-        .find(|name| given.get(**name).is_some_and(asks))
-        .map_or(Ok(()), |name| Err(ApiError::unsupported(name)))
+    for name in unsupported {
+        if given.get(*name).is_some_and(is_set) {
+            return Err(ApiError::unsupported(name));
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -34,14 +34,14 @@ const MAX_CONNECTIONS: usize = 300;
 /// The timeout for reading a request's headers, and for the idle time between requests.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
-const TOO_MANY: &[u8] =
+const TOO_MANY_CONNECTIONS: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\n\r\ntoo many connections\n";
 
 /// The local and peer addresses of a request's connection.
 #[derive(Clone, Copy)]
 struct SocketAddrs {
-    ours: SocketAddr,
-    theirs: SocketAddr,
+    local: SocketAddr,
+    peer: SocketAddr,
 }
 
 pub struct Listeners {
@@ -52,12 +52,12 @@ pub struct Listeners {
 
 struct Listener {
     /// The address from the config, whose port may be 0.
-    wanted: SocketAddr,
-    standing: Dependency,
+    configured: SocketAddr,
+    status: Dependency,
     connections: TaskTracker,
     /// When cancelled, each connection finishes its current response and accepts no further request.
     closing: CancellationToken,
-    accepting: Option<AbortOnDropHandle<()>>,
+    accept_task: Option<AbortOnDropHandle<()>>,
 }
 
 impl Listeners {
@@ -78,7 +78,8 @@ impl Listeners {
 
     pub async fn close(self) {
         // Dropping a listener stops it.
-        let all: Vec<_> = self.api.into_iter().chain(self.stock).map(|it| it.connections.clone()).collect();
+        let all: Vec<_> =
+            self.api.into_iter().chain(self.stock).map(|listener| listener.connections.clone()).collect();
         let drained = futures_util::future::join_all(all.iter().map(TaskTracker::wait));
         let _ = tokio::time::timeout(SHUTDOWN_GRACE, drained).await;
     }
@@ -87,66 +88,64 @@ impl Listeners {
         let service = &self.service;
         let settings = self.service.base.settings();
         let server = settings.config.server.clone();
-        let api = Some(server.bind.0).filter(|_| server.enabled);
-        let stock = blocking(move || settings.stock_shell_address()).await.filter(|_| server.enabled);
-        Listener::keep(&mut self.api, "http", api, || Ok(guard::api(route::api(routes()), service.clone())))
-            .await;
-        let router = || match stock {
+        let stock_address = blocking(move || settings.stock_shell_address()).await;
+        let (api, stock) = if server.enabled { (Some(server.bind.0), stock_address) } else { (None, None) };
+
+        let api_router = || Ok(guard::api(route::api(routes()), service.clone()));
+        Listener::reconcile(&mut self.api, "http", api, api_router).await;
+
+        let stock_router = || match stock {
             Some(address) if address.ip().is_loopback() => Ok(guard::stock(stock::router(), service.clone())),
             _ => Err("it takes no token, so it listens on loopback only".into()),
         };
-        Listener::keep(&mut self.stock, "stock shell", stock, router).await;
+        Listener::reconcile(&mut self.stock, "stock shell", stock, stock_router).await;
+
         *service.listeners.locked() =
-            [&self.api, &self.stock].into_iter().flatten().map(|it| it.standing.clone()).collect();
+            [&self.api, &self.stock].into_iter().flatten().map(|listener| listener.status.clone()).collect();
     }
 }
 
 impl Listener {
-    async fn keep(
+    /// Makes `slot` listen on `configured`, or on nothing. A listener that failed to bind is tried again.
+    async fn reconcile(
         slot: &mut Option<Self>,
         name: &str,
-        wanted: Option<SocketAddr>,
+        configured: Option<SocketAddr>,
         router: impl Fn() -> Result<Router, String>,
     ) {
-        if let Some(mut old) = slot.take_if(|old| Some(old.wanted) != wanted || old.accepting.is_none()) {
+        if let Some(mut old) =
+            slot.take_if(|old| Some(old.configured) != configured || old.accept_task.is_none())
+            && let Some(task) = old.accept_task.take()
+        {
             // The port is free only once the accept task has ended.
-            let accepting = old.accepting.take().inspect(AbortOnDropHandle::abort);
-            futures_util::future::OptionFuture::from(accepting).await;
+            task.abort();
+            let _ = task.await;
         }
-        let Some(wanted) = wanted.filter(|_| slot.is_none()) else { return };
+        if slot.is_some() {
+            return;
+        }
+        let Some(configured) = configured else { return };
         let connections = TaskTracker::new();
         let closing = CancellationToken::new();
         let bound = async {
             let router = router()?;
-            let socket = TcpListener::bind(wanted).await.map_err(|error| error.to_string())?;
+            let socket = TcpListener::bind(configured).await.map_err(|error| error.to_string())?;
             let address = socket.local_addr().map_err(|error| error.to_string())?;
-            Ok::<_, String>((
-                address,
-                AbortOnDropHandle::new(tokio::spawn(accept(
-                    socket,
-                    router,
-                    connections.clone(),
-                    closing.clone(),
-                ))),
-            ))
+            let task = tokio::spawn(accept(socket, router, connections.clone(), closing.clone()));
+            Ok::<_, String>((address, AbortOnDropHandle::new(task)))
         };
-        let (standing, accepting) = match bound.await {
+        let (status, accept_task) = match bound.await {
             Ok((address, task)) => {
                 (Dependency::new(name, Health::Live, format!("http://{address}")), Some(task))
             }
-            Err(why) => {
-                tracing::warn!("{name}: cannot listen on {wanted}: {why}");
-                let standing =
-                    Dependency::new(name, Health::Absent, format!("cannot listen on {wanted}: {why}"));
-                (
-                    standing.fixed_by(
-                        "Choose another address under [server], or free this one, and reload the service.",
-                    ),
-                    None,
-                )
+            Err(reason) => {
+                tracing::warn!("{name}: cannot listen on {configured}: {reason}");
+                let detail = format!("cannot listen on {configured}: {reason}");
+                let fix = "Choose another address under [server], or free this one, and reload the service.";
+                (Dependency::new(name, Health::Absent, detail).fixed_by(fix), None)
             }
         };
-        *slot = Some(Self { wanted, standing, connections, closing, accepting });
+        *slot = Some(Self { configured, status, connections, closing, accept_task });
     }
 }
 
@@ -161,7 +160,7 @@ async fn accept(socket: TcpListener, router: Router, connections: TaskTracker, c
     loop {
         match socket.accept().await {
             Ok((stream, _)) if connections.len() >= MAX_CONNECTIONS => {
-                let _ = rustix::io::write(&stream, TOO_MANY);
+                let _ = rustix::io::write(&stream, TOO_MANY_CONNECTIONS);
             }
             Ok((stream, _)) => drop(connections.spawn(serve(stream, router.clone(), closing.clone()))),
             // The likely cause is running out of file descriptors, which an immediate retry would not fix.
@@ -171,12 +170,12 @@ async fn accept(socket: TcpListener, router: Router, connections: TaskTracker, c
 }
 
 async fn serve(stream: TcpStream, router: Router, closing: CancellationToken) {
-    let (Ok(ours), Ok(theirs), Ok(())) = (stream.local_addr(), stream.peer_addr(), stream.set_nodelay(true))
-    else {
+    let (Ok(local), Ok(peer)) = (stream.local_addr(), stream.peer_addr()) else { return };
+    if stream.set_nodelay(true).is_err() {
         return;
-    };
+    }
     let handle = hyper::service::service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
-        request.extensions_mut().insert(SocketAddrs { ours, theirs });
+        request.extensions_mut().insert(SocketAddrs { local, peer });
         // A disconnect drops the handler's future, which could leave a change half made, so such handlers run
         // in their own task. Only an OpenAI chat client disconnects to mean "stop".
         let may_be_dropped = request.method().is_safe() || request.uri().path().starts_with(openai::CHAT);

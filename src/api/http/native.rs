@@ -95,11 +95,9 @@ async fn list(
     Path(agent): Path<String>,
     params: Params,
 ) -> ApiResult {
-    Ok(Json(json!(
-        session
-            .list_files(&*session.service.agents.find(&agent)?, params.get("folder").unwrap_or_default())
-            .await?
-    )))
+    let agent = session.service.agents.find(&agent)?;
+    let files = session.list_files(&agent, params.get("folder").unwrap_or_default()).await?;
+    Ok(Json(json!(files)))
 }
 
 async fn read(Extension(session): Extension<AppSession>, Path((agent, path)): File) -> ApiResult {
@@ -109,17 +107,17 @@ async fn read(Extension(session): Extension<AppSession>, Path((agent, path)): Fi
 async fn write(
     Extension(session): Extension<AppSession>,
     file: File,
-    Body(given): Body<Content>,
+    Body(body): Body<Content>,
 ) -> ApiResult {
-    edit(&session, file, Edit::Write(given.content)).await
+    edit(&session, file, Edit::Write(body.content)).await
 }
 
 async fn append(
     Extension(session): Extension<AppSession>,
     file: File,
-    Body(given): Body<Content>,
+    Body(body): Body<Content>,
 ) -> ApiResult {
-    edit(&session, file, Edit::Append(given.content)).await
+    edit(&session, file, Edit::Append(body.content)).await
 }
 
 async fn delete(Extension(session): Extension<AppSession>, file: File) -> ApiResult {
@@ -141,7 +139,7 @@ async fn search(
         until: params.get("until").map(str::to_owned),
     };
     Ok(Json(json!(
-        session.search(&session.service.agents.find(&agent)?, params.need("query")?, &options).await?
+        session.search(&session.service.agents.find(&agent)?, params.require("query")?, &options).await?
     )))
 }
 
@@ -160,8 +158,8 @@ async fn call(
     Body(arguments): Body<Object>,
 ) -> Response {
     let outcome = session.call(&Call { method, arguments: arguments.into() }, params.get("until")).await;
-    (if outcome.went_ahead() { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY }, Json(outcome))
-        .into_response()
+    let status = if outcome.went_ahead() { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY };
+    (status, Json(outcome)).into_response()
 }
 
 async fn to_dbus(
@@ -196,7 +194,7 @@ fn upgrade<F: Future<Output = ()> + Send>(
     protocol: &'static str,
     serve: impl FnOnce(TokioIo<Upgraded>) -> F + Send + 'static,
 ) -> ApiResult<Response> {
-    if request.headers().get(header::UPGRADE).is_none_or(|asked| asked != protocol) {
+    if request.headers().get(header::UPGRADE).is_none_or(|requested| requested != protocol) {
         return Err(ApiError::new(
             StatusCode::UPGRADE_REQUIRED,
             "upgrade_required",

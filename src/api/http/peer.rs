@@ -17,25 +17,25 @@ pub enum Peer {
     Owner,
     /// A program of our own Unix user that runs in a sandbox, such as Flatpak.
     Sandboxed,
-    Stranger,
+    /// A program of another Unix user, or one whose socket cannot be found.
+    OtherUser,
 }
 
 /// Identifies the peer, with blocking reads of `/proc`. An unidentifiable peer never counts as the owner.
-pub fn identify(ends: SocketAddrs) -> Peer {
-    match socket(ends) {
-        Some((user, inode)) if user == rustix::process::geteuid().as_raw() => {
-            if holder(&inode).is_some_and(|process| !is_sandboxed(&process)) {
-                Peer::Owner
-            } else {
-                Peer::Sandboxed
-            }
-        }
-        _ => Peer::Stranger,
+pub fn identify(addresses: SocketAddrs) -> Peer {
+    let Some((user, inode)) = socket(addresses) else { return Peer::OtherUser };
+    if user != rustix::process::geteuid().as_raw() {
+        return Peer::OtherUser;
+    }
+    if process_with_socket(&inode).is_some_and(|process| !is_sandboxed(&process)) {
+        Peer::Owner
+    } else {
+        Peer::Sandboxed
     }
 }
 
 /// Returns the `/proc` folder of a process that has this socket open.
-fn holder(inode: &str) -> Option<PathBuf> {
+fn process_with_socket(inode: &str) -> Option<PathBuf> {
     let socket = PathBuf::from(format!("socket:[{inode}]"));
     let mut processes = disk::children("/proc".as_ref()).ok()?;
     processes.retain(|dir| {
@@ -57,12 +57,12 @@ fn is_sandboxed(process: &Path) -> bool {
 }
 
 /// Returns the user id and the inode of the peer's socket.
-fn socket(SocketAddrs { ours, theirs }: SocketAddrs) -> Option<(u32, String)> {
+fn socket(addresses: SocketAddrs) -> Option<(u32, String)> {
     let canonical = |address: SocketAddr| Some(SocketAddr::new(address.ip().to_canonical(), address.port()));
-    let user = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+    let parse_line = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         // Match only established sockets: one that its process has closed is listed as root's.
         [_, local, remote, ESTABLISHED, _, _, _, user, _, inode, ..]
-            if (parse(local), parse(remote)) == (canonical(theirs), canonical(ours)) =>
+            if (parse(local), parse(remote)) == (canonical(addresses.peer), canonical(addresses.local)) =>
         {
             Some((user.parse().ok()?, inode.to_owned()))
         }
@@ -71,7 +71,7 @@ fn socket(SocketAddrs { ours, theirs }: SocketAddrs) -> Option<(u32, String)> {
     let mut tables = ["/proc/net/tcp", "/proc/net/tcp6"]
         .into_iter()
         .filter_map(|table| std::fs::read_to_string(table).ok());
-    tables.find_map(|table| table.lines().find_map(user))
+    tables.find_map(|table| table.lines().find_map(parse_line))
 }
 
 /// Parses an address from `/proc/net/tcp`, where the IP is 32-bit hex words in native byte order.

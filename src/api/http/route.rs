@@ -57,7 +57,7 @@ impl Route {
     pub fn takes<T: JsonSchema>(self) -> Self {
         let schema = || {
             SchemaSettings::draft2020_12()
-                .with(|it| it.inline_subschemas = true)
+                .with(|settings| settings.inline_subschemas = true)
                 .into_generator()
                 .into_root_schema_for::<T>()
                 .to_value()
@@ -90,29 +90,29 @@ impl Route {
 pub struct Api {
     pub router: Router,
     /// The paths that need no token, without a trailing slash.
-    pub open: Arc<[&'static str]>,
+    pub public_paths: Arc<[&'static str]>,
 }
 
 pub fn api(routes: Arc<[Route]>) -> Api {
-    let open = routes.iter().filter(|route| matches!(route.needs, Needs::Nothing));
-    let open = open.map(|route| route.path.trim_end_matches('/')).collect();
-    let mut all = Router::new();
+    let public_paths = routes.iter().filter(|route| matches!(route.needs, Needs::Nothing));
+    let public_paths = public_paths.map(|route| route.path.trim_end_matches('/')).collect();
+    let mut router = Router::new();
     for Route { path, needs, handler, .. } in routes.iter() {
-        let handler = handler.clone().route_layer(from_fn_with_state(*needs, check));
+        let handler = handler.clone().route_layer(from_fn_with_state(*needs, check_access));
         // Letta's collection paths end in a slash, which users often omit, so mount both forms. The exception
         // is `/v1/models`, which without the slash is OpenAI's route.
         if let Some(bare) =
             path.strip_suffix('/').filter(|bare| routes.iter().all(|other| other.path != *bare))
         {
-            all = all.route(bare, handler.clone());
+            router = router.route(bare, handler.clone());
         }
-        all = all.route(path, handler);
+        router = router.route(path, handler);
     }
-    let all = all.route("/openapi.json", get(async move || Json(document(&routes))));
-    Api { router: refusing_the_rest(all), open }
+    let router = router.route("/openapi.json", get(async move || Json(document(&routes))));
+    Api { router: with_fallbacks(router), public_paths }
 }
 
-pub fn refusing_the_rest(router: Router) -> Router {
+pub fn with_fallbacks(router: Router) -> Router {
     let refuse = |status| {
         async move |request: Request| {
             let route =
@@ -125,7 +125,7 @@ pub fn refusing_the_rest(router: Router) -> Router {
         .method_not_allowed_fallback(refuse(StatusCode::METHOD_NOT_ALLOWED))
 }
 
-async fn check(State(needs): State<Needs>, request: Request, next: Next) -> ApiResult<Response> {
+async fn check_access(State(needs): State<Needs>, request: Request, next: Next) -> ApiResult<Response> {
     match (needs, request.extensions().get::<AppSession>()) {
         (Needs::Nothing, _) | (Needs::AnyToken, Some(_)) => {}
         (Needs::Scope(scope), Some(session)) => session.require(scope)?,

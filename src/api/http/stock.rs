@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::error::{ApiError, ApiResult};
-use super::input::{Body, Params, Said, text_of};
-use super::route::refusing_the_rest;
+use super::input::{Body, InputMessage, Params, text_of};
+use super::route::with_fallbacks;
 use super::stream::{self, Streams};
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{ConversationId, ConversationInfo, Entry, Error, Kind, Stage, Step, TurnOutcome};
@@ -31,23 +31,23 @@ pub fn router() -> Router {
         .route("/v1/conversations/{id}/cancel", post(cancel))
         .route("/v1/conversations/{id}/interject", post(interject))
         .route("/v1/conversations/{id}/tokens", get(tokens));
-    refusing_the_rest(routes)
+    with_fallbacks(routes)
 }
 
 #[derive(Deserialize)]
-struct Create {
+struct CreateRequest {
     agent_id: String,
 }
 
 #[derive(Deserialize)]
-struct Send {
-    messages: Vec<Said>,
+struct SendRequest {
+    messages: Vec<InputMessage>,
     /// Untrusted desktop context, such as window titles.
     ambient: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Interject {
+struct InterjectRequest {
     text: String,
 }
 
@@ -73,8 +73,11 @@ async fn agents(Extension(session): Extension<AppSession>) -> Json<Value> {
     let mut all = session.service.agents.all();
     let default = session.service.agents.default_agent();
     all.sort_by_key(|agent| agent.id != default.id);
-    let describe = |it: crate::mind::agent::Profile| json!({"id": it.id, "name": it.name, "description": it.description.unwrap_or_default()});
-    Json(all.iter().map(|agent| describe(agent.profile())).collect())
+    let describe = |agent: &Arc<Agent>| {
+        let profile = agent.profile();
+        json!({"id": profile.id, "name": profile.name, "description": profile.description.unwrap_or_default()})
+    };
+    Json(all.iter().map(describe).collect())
 }
 
 /// Returns an empty itinerary, since our agents keep none.
@@ -89,7 +92,7 @@ fn describe(agent: &Agent, info: &ConversationInfo) -> Value {
 }
 
 async fn conversations(Extension(session): Extension<AppSession>, params: Params) -> ApiResult {
-    let agent = agent(&session, params.need("agent_id")?)?;
+    let agent = agent(&session, params.require("agent_id")?)?;
     let mut all = agent.records.list().await?;
     // A new conversation is empty and so not listed, but it is the one that the shell should continue.
     if all.iter().all(|info| !info.is_current)
@@ -102,7 +105,7 @@ async fn conversations(Extension(session): Extension<AppSession>, params: Params
 
 async fn create(
     Extension(session): Extension<AppSession>,
-    Body(create): Body<Create>,
+    Body(create): Body<CreateRequest>,
 ) -> ApiResult<(StatusCode, Json<Value>)> {
     let agent = agent(&session, &create.agent_id)?;
     let info = agent.records.describe(&agent.new_conversation().await?).await?;
@@ -113,23 +116,27 @@ async fn send(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(id): Path<ConversationId>,
-    Body(send): Body<Send>,
+    Body(send): Body<SendRequest>,
 ) -> ApiResult<Response> {
     let agent = agent_of(&session, &id).await?;
     let permit = streams.open()?;
-    let texts = send.messages.iter().filter(|said| said.role == "user").map(|said| text_of(&said.content));
+    let texts = send
+        .messages
+        .iter()
+        .filter(|message| message.role == "user")
+        .map(|message| text_of(&message.content));
     let text = texts.collect::<ApiResult<Vec<_>>>()?.join("\n\n");
     let outside = send
         .ambient
         .filter(|text| !text.trim().is_empty())
         .map(|text| ("the shell's view of the desktop".into(), text));
-    let words = AppMessage { text, outside, permit: Some(permit.clone()), ..AppMessage::default() };
-    let following =
-        session.talk(&agent, &agent.open(&id).await?, words).await.map_err(|error| match error {
+    let message = AppMessage { text, outside, permit: Some(permit.clone()), ..AppMessage::default() };
+    let subscription =
+        session.talk(&agent, &agent.open(&id).await?, message).await.map_err(|error| match error {
             Error::Conflict(_) => ApiError { code: "turn_already_active", ..error.into() },
             error => error.into(),
         })?;
-    Ok(stream::respond(following, permit, Vec::new(), encoder()))
+    Ok(stream::respond(subscription, permit, Vec::new(), encoder()))
 }
 
 async fn rejoin(
@@ -137,11 +144,11 @@ async fn rejoin(
     Extension(streams): Extension<Streams>,
     Path(id): Path<ConversationId>,
 ) -> ApiResult<Response> {
-    let following = session
+    let subscription = session
         .rejoin(&agent_of(&session, &id).await?, &id)
         .await?
         .ok_or_else(|| no_turn(StatusCode::CONFLICT))?;
-    Ok(stream::respond(following, streams.open()?, Vec::new(), encoder()))
+    Ok(stream::respond(subscription, streams.open()?, Vec::new(), encoder()))
 }
 
 async fn cancel(
@@ -157,7 +164,7 @@ async fn interject(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(id): Path<ConversationId>,
-    Body(Interject { text }): Body<Interject>,
+    Body(InterjectRequest { text }): Body<InterjectRequest>,
 ) -> ApiResult<StatusCode> {
     let agent = agent_of(&session, &id).await?;
     if text.trim().is_empty() {
@@ -181,14 +188,16 @@ async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<Conv
                 ("system", json!({"type": "text", "text": format!("[surfacing: {source}] {text}")}))
             }
             Kind::Assistant { text, .. } => ("assistant", json!({"type": "text", "text": text})),
-            Kind::Reasoning(it) => ("assistant", json!({"type": "reasoning", "reasoning": it.text})),
-            Kind::ToolCall(it) => (
+            Kind::Reasoning(reasoning) => {
+                ("assistant", json!({"type": "reasoning", "reasoning": reasoning.text}))
+            }
+            Kind::ToolCall(call) => (
                 "assistant",
-                json!({"type": "tool_use", "id": it.call_id, "name": it.name, "input": it.arguments}),
+                json!({"type": "tool_use", "id": call.call_id, "name": call.name, "input": call.arguments}),
             ),
-            Kind::ToolResult(it) => (
+            Kind::ToolResult(result) => (
                 "assistant",
-                json!({"type": "tool_result", "tool_use_id": it.call_id, "tool_name": it.name, "output": it.output, "is_error": it.is_error}),
+                json!({"type": "tool_result", "tool_use_id": result.call_id, "tool_name": result.name, "output": result.output, "is_error": result.is_error}),
             ),
             _ => continue,
         };
@@ -209,23 +218,21 @@ async fn messages(Extension(session): Extension<AppSession>, Path(id): Path<Conv
 /// Reports the token count of the last request, split between the roles by their share of its bytes.
 async fn tokens(Extension(session): Extension<AppSession>, Path(id): Path<ConversationId>) -> ApiResult {
     let entries = session.entries(&*agent_of(&session, &id).await?, &id).await?;
-    let step = entries
-        .iter()
-        .rev()
-        .find_map(|entry| if let Kind::Step(step) = &entry.kind { Some(step.clone()) } else { None });
-    let step = step.unwrap_or_default();
-    let mut user = 0;
-    let mut assistant = 0;
+    let mut step = Step::default();
+    let mut user_bytes = 0;
+    let mut assistant_bytes = 0;
     for entry in &entries {
         match &entry.kind {
-            Kind::User { text, .. } => user += text.len(),
-            Kind::Assistant { text, .. } => assistant += text.len(),
+            Kind::User { text, .. } => user_bytes += text.len(),
+            Kind::Assistant { text, .. } => assistant_bytes += text.len(),
+            Kind::Step(latest) => step.clone_from(latest),
             _ => {}
         }
     }
     let total = step.tokens as usize;
-    let [user, assistant] =
-        [user, assistant].map(|bytes| total * bytes / step.request_bytes.max(user + assistant).max(1));
+    let request_bytes = step.request_bytes.max(user_bytes + assistant_bytes).max(1);
+    let user = total * user_bytes / request_bytes;
+    let assistant = total * assistant_bytes / request_bytes;
     Ok(Json(json!({
         "system_tokens": total - user - assistant, "user_tokens": user, "assistant_tokens": assistant,
         "total_tokens": total, "context_limit": step.window.unwrap_or(0), "percentage": pressure(&step),
@@ -251,7 +258,7 @@ fn event(message_type: &str, mut fields: Value) -> Event {
 fn encoder() -> impl FnMut(TurnEvent) -> Vec<Event> {
     let mut round = 0;
     let mut attempt = 0;
-    move |told| match told {
+    move |turn_event| match turn_event {
         TurnEvent::Text(text) => vec![event("assistant_message", json!({"content": text}))],
         TurnEvent::Reasoning(text) => vec![event("reasoning_message", json!({"content": text}))],
         TurnEvent::Progress(progress) if progress.stage == Stage::Strain => {
@@ -264,9 +271,12 @@ fn encoder() -> impl FnMut(TurnEvent) -> Vec<Event> {
             recorded(entry.kind, round).into_iter().collect()
         }
         TurnEvent::Finished { outcome, detail } => {
-            let failure =
-                (outcome == TurnOutcome::Failed).then(|| event("error", json!({"message": detail})));
-            vec![failure.unwrap_or_else(|| event("primary_complete", json!({}))), event("done", json!({}))]
+            let ending = if outcome == TurnOutcome::Failed {
+                event("error", json!({"message": detail}))
+            } else {
+                event("primary_complete", json!({}))
+            };
+            vec![ending, event("done", json!({}))]
         }
     }
 }
@@ -277,15 +287,15 @@ fn recorded(kind: Kind, round: u32) -> Option<Event> {
             "context_pressure",
             json!({"pressure": pressure(&step), "tokens_used": step.tokens, "context_limit": step.window?}),
         ),
-        Kind::ToolCall(it) => event(
+        Kind::ToolCall(call) => event(
             "tool_call_message",
-            json!({"tool_call": {"id": it.call_id, "function": {"name": it.name, "arguments": it.arguments}}, "round": round}),
+            json!({"tool_call": {"id": call.call_id, "function": {"name": call.name, "arguments": call.arguments}}, "round": round}),
         ),
-        Kind::ToolResult(it) => {
-            let status = if it.is_error { "error" } else { "success" };
+        Kind::ToolResult(result) => {
+            let status = if result.is_error { "error" } else { "success" };
             event(
                 "tool_return_message",
-                json!({"tool_return": {"status": status, "output": it.output, "id": it.call_id, "name": it.name}}),
+                json!({"tool_return": {"status": status, "output": result.output, "id": result.call_id, "name": result.name}}),
             )
         }
         Kind::Thought { source, urgency, text, .. } => {

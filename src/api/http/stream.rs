@@ -19,18 +19,21 @@ const KEEP_ALIVE: Duration = Duration::from_secs(20);
 /// Counts one token's open turns and upgraded connections, as the strong count of an `Arc`.
 #[derive(Clone)]
 pub struct Streams {
-    pub open: Weak<()>,
-    pub most: usize,
+    pub count: Weak<()>,
+    pub limit: usize,
 }
 
 impl Streams {
     /// Takes a permit, or fails at the limit. A turn and its stream share one permit, and so count once.
     pub fn open(&self) -> ApiResult<Permit> {
-        let why = || format!("over the limit of {} turns and streams at once", self.most);
-        let permit = self.open.upgrade().filter(|_| self.open.strong_count() <= self.most + 1);
-        permit
-            .map(|count| Arc::new(count) as Permit)
-            .ok_or_else(|| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_streams", why()))
+        // The count includes the guard's own reference, and the one that `upgrade` has just made.
+        match self.count.upgrade() {
+            Some(count) if Arc::strong_count(&count) <= self.limit + 1 => Ok(Arc::new(count) as Permit),
+            _ => {
+                let message = format!("over the limit of {} turns and streams at once", self.limit);
+                Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "too_many_streams", message))
+            }
+        }
     }
 }
 
@@ -42,15 +45,16 @@ pub fn done() -> Event {
     Event::default().data("[DONE]")
 }
 
-/// Streams `first` and then the turn's events, which `tell` encodes for the client's API dialect.
+/// Streams `first` and then the turn's events, which `encode` encodes for the client's API dialect.
 pub fn respond(
-    following: TurnSubscription,
+    subscription: TurnSubscription,
     permit: Permit,
     first: Vec<Event>,
-    mut tell: impl FnMut(TurnEvent) -> Vec<Event> + Send + 'static,
+    mut encode: impl FnMut(TurnEvent) -> Vec<Event> + Send + 'static,
 ) -> Response {
-    let turn = stream::unfold((following, permit), async |mut held| Some((held.0.next().await?, held)));
-    let events = stream::iter(first).chain(turn.flat_map(move |event| stream::iter(tell(event))));
+    // The permit is part of the stream's state, so that it is released when the stream ends.
+    let turn = stream::unfold((subscription, permit), async |mut state| Some((state.0.next().await?, state)));
+    let events = stream::iter(first).chain(turn.flat_map(move |event| stream::iter(encode(event))));
     Sse::new(events.map(Ok::<_, Infallible>))
         .keep_alive(KeepAlive::new().interval(KEEP_ALIVE))
         .into_response()

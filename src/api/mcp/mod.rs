@@ -17,7 +17,7 @@ use crate::mind::agent::Agent;
 use crate::service::AppSession;
 
 /// The scopes of a session that requests none and has no app token.
-const USUAL_SCOPES: [Access; 3] = [Access::Chat, Access::MemoryRead, Access::Body];
+const DEFAULT_SCOPES: [Access; 3] = [Access::Chat, Access::MemoryRead, Access::Body];
 
 pub struct Session {
     session: AppSession,
@@ -30,7 +30,7 @@ impl Session {
     pub fn new(session: AppSession, agent: &str, scopes: &str) -> Result<Self> {
         let session = match format!("app:{scopes}").parse().map_err(Error::InvalidArgument)? {
             CallerRole::App(scopes) if !scopes.is_empty() => session.within(&scopes)?,
-            _ if session.is_owner() => session.within(&USUAL_SCOPES)?,
+            _ if session.is_owner() => session.within(&DEFAULT_SCOPES)?,
             _ => session,
         };
         Ok(Self { agent: session.service.agents.find(agent)?, session })
@@ -48,13 +48,13 @@ impl Session {
 
 impl ServerHandler for Session {
     fn get_info(&self) -> ServerConfig {
-        let about = format!(
+        let instructions = format!(
             "{} is the person's companion. It remembers them across conversations, and senses their device.",
             self.agent.profile().name
         );
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("souveraine", env!("CARGO_PKG_VERSION")))
-            .with_instructions(about)
+            .with_instructions(instructions)
     }
 
     async fn list_tools(

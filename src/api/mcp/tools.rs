@@ -105,12 +105,9 @@ impl Session {
             "memory" => self.memory(parse(arguments)?).await,
             "search" => {
                 let Search { query, limit } = parse(arguments)?;
-                Ok(json!(
-                    self.session
-                        .search(&self.agent, &query, &SearchOptions { limit, ..SearchOptions::default() })
-                        .await?
-                )
-                .to_string())
+                let options = SearchOptions { limit, ..SearchOptions::default() };
+                let hits = self.session.search(&self.agent, &query, &options).await?;
+                Ok(json!(hits).to_string())
             }
             "body" => {
                 let Body {} = parse(arguments)?;
@@ -126,18 +123,18 @@ impl Session {
     async fn ask(&self, Ask { text, new }: Ask) -> Result<String> {
         self.session.require(Access::Chat)?;
         let conversation = self.session.default_conversation(&self.agent, new).await?;
-        let mut following = self
+        let mut subscription = self
             .session
             .talk(&self.agent, &conversation, AppMessage { text, ..AppMessage::default() })
             .await?;
-        following.stops_when_dropped = true;
-        let mut said = Vec::new();
-        while let Some(event) = following.next().await {
+        subscription.stops_when_dropped = true;
+        let mut replies = Vec::new();
+        while let Some(event) = subscription.next().await {
             match event {
                 TurnEvent::Recorded { entry, .. }
                     if let Kind::Assistant { text, .. } = entry.kind.clone() =>
                 {
-                    said.push(text);
+                    replies.push(text);
                 }
                 TurnEvent::Finished { outcome: TurnOutcome::Failed, detail } => {
                     return Err(Error::Failed(detail));
@@ -148,7 +145,7 @@ impl Session {
                 _ => {}
             }
         }
-        Ok(said.join("\n\n"))
+        Ok(replies.join("\n\n"))
     }
 
     async fn memory(&self, Memory { command, path, content }: Memory) -> Result<String> {
@@ -168,14 +165,9 @@ impl Session {
     async fn surface(&self, Surface { method, args, until }: Surface) -> Result<String> {
         self.session.require(Access::Surfaces)?;
         let Some(method) = method else {
-            return Ok(self
-                .session
-                .surfaces()
-                .await?
-                .iter()
-                .flat_map(crate::action::surfaces::Manifest::usage)
-                .collect::<Vec<_>>()
-                .join("\n"));
+            let manifests = self.session.surfaces().await?;
+            let usage: Vec<_> = manifests.iter().flat_map(crate::action::surfaces::Manifest::usage).collect();
+            return Ok(usage.join("\n"));
         };
         let outcome = self.session.call(&Call { method, arguments: args.into() }, until.as_deref()).await;
         let json = json!(outcome).to_string();

@@ -24,13 +24,17 @@ pub struct Call {
 }
 
 impl Call {
-    pub async fn make(self, connection: &Connection) -> Result<Vec<Value>, Error> {
-        let wrong =
-            |fault: &str| Error::InvalidArgument(format!("{}.{} {fault}", self.interface, self.method));
-        let signatures = self.signatures().ok_or_else(|| wrong("does not exist"))?;
-        let typed = signatures.iter().zip(&self.args).map(|(signature, value)| typed(signature, value));
-        let args = typed.collect::<Option<Vec<_>>>().filter(|_| signatures.len() == self.args.len());
-        let args = args.ok_or_else(|| wrong(&format!("takes ({})", signatures.join(", "))))?;
+    pub async fn execute(self, connection: &Connection) -> Result<Vec<Value>, Error> {
+        let invalid =
+            |problem: &str| Error::InvalidArgument(format!("{}.{} {problem}", self.interface, self.method));
+        let signatures = self.signatures().ok_or_else(|| invalid("does not exist"))?;
+        let mismatch = || invalid(&format!("takes ({})", signatures.join(", ")));
+        if signatures.len() != self.args.len() {
+            return Err(mismatch());
+        }
+        let variants =
+            signatures.iter().zip(&self.args).map(|(signature, value)| to_variant(signature, value));
+        let args = variants.collect::<Option<Vec<_>>>().ok_or_else(mismatch)?;
 
         let path = self.path.as_str();
         let interface = Some(self.interface.as_str());
@@ -56,7 +60,7 @@ impl Call {
     }
 }
 
-fn typed(signature: &str, value: &Value) -> Option<Variant<'static>> {
+fn to_variant(signature: &str, value: &Value) -> Option<Variant<'static>> {
     match signature {
         "u" => Some(u32::try_from(value.as_u64()?).ok()?.into()),
         "t" => Some(value.as_u64()?.into()),

@@ -29,12 +29,12 @@ struct Line {
     #[serde(default)]
     id: u64,
     #[serde(flatten)]
-    order: Order,
+    command: Command,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Order {
+enum Command {
     Call(calls::Call),
     /// Registers a surface, whose calls then come back as `invoke` and `state` lines.
     Provide {
@@ -55,14 +55,14 @@ struct Bridge {
     is_online: bool,
     requests: mpsc::UnboundedSender<bus::Request>,
     unanswered: HashMap<u64, oneshot::Sender<String>>,
-    last_request: u64,
+    last_request_id: u64,
 }
 
 pub async fn run(environment: &Environment) -> Result<()> {
     let (connection, mut signals) = connect(environment)
         .await
         .inspect_err(|error| offline(&format!("{}.", crate::base::text::capitalized(&error.to_string()))))?;
-    let (requests, mut asked) = mpsc::unbounded_channel();
+    let (requests, mut surface_requests) = mpsc::unbounded_channel();
     let folder = Folder::new(environment.data_dir()?, None);
     let mut bridge = Bridge {
         connection,
@@ -70,11 +70,11 @@ pub async fn run(environment: &Environment) -> Result<()> {
         is_online: false,
         requests,
         unanswered: HashMap::new(),
-        last_request: 0,
+        last_request_id: 0,
     };
-    bridge.greet().await;
+    bridge.start().await;
     let mut input = BufReader::new(tokio::io::stdin());
-    let mut begun = Vec::new();
+    let mut partial_line = Vec::new();
     loop {
         tokio::select! {
             signal = signals.recv() => {
@@ -82,22 +82,22 @@ pub async fn run(environment: &Environment) -> Result<()> {
                     offline("The connection to the service was lost.");
                     bail!("the connection was lost");
                 };
-                bridge.forward(&signal).await;
+                bridge.forward_signal(&signal).await;
             }
-            Some(request) = asked.recv() => bridge.ask(request),
-            line = next_line(&mut input, &mut begun) => match line? {
-                Some(line) => bridge.obey(&line),
+            Some(request) = surface_requests.recv() => bridge.forward_request(request),
+            line = next_line(&mut input, &mut partial_line) => match line? {
+                Some(line) => bridge.handle_line(&line),
                 None => return Ok(()),
             },
         }
     }
 }
 
-/// Reads one line. `begun` holds the partial line, so that the read can be cancelled without losing data.
-async fn next_line(input: &mut BufReader<Stdin>, begun: &mut Vec<u8>) -> Result<Option<Vec<u8>>> {
-    input.take((MAX_LINE_LENGTH + 1 - begun.len()) as u64).read_until(b'\n', begun).await?;
-    ensure!(begun.len() <= MAX_LINE_LENGTH, "a line of input is over 16 MiB");
-    Ok(Some(mem::take(begun)).filter(|line| !line.is_empty()))
+/// Reads one line. What has arrived stays in `partial_line`, so a cancelled read loses no data.
+async fn next_line(input: &mut BufReader<Stdin>, partial_line: &mut Vec<u8>) -> Result<Option<Vec<u8>>> {
+    input.take((MAX_LINE_LENGTH + 1 - partial_line.len()) as u64).read_until(b'\n', partial_line).await?;
+    ensure!(partial_line.len() <= MAX_LINE_LENGTH, "a line of input is over 16 MiB");
+    Ok(Some(mem::take(partial_line)).filter(|line| !line.is_empty()))
 }
 
 /// Connects to the configured remote, or else the session bus. A broken config is left for the service to
@@ -118,8 +118,8 @@ async fn connect(environment: &Environment) -> Result<(Connection, mpsc::Unbound
 
 impl Bridge {
     /// Reports whether the service is online, and asks the bus to start it.
-    async fn greet(&mut self) {
-        self.look().await;
+    async fn start(&mut self) {
+        self.refresh_status().await;
         if !self.connection.is_bus() {
             return;
         }
@@ -134,40 +134,41 @@ impl Bridge {
         });
     }
 
-    async fn look(&mut self) {
+    async fn refresh_status(&mut self) {
         let objects = calls::snapshot(&self.connection).await;
-        let holds = |objects: &Value| {
+        let has_our_folder = |objects: &Value| {
             objects[bus::ROOT][bus::NAME]["DataDir"].as_str().is_some_and(|dir| self.folder.is(dir.as_ref()))
         };
-        self.is_online = objects.as_ref().is_ok_and(|objects| !self.connection.is_bus() || holds(objects));
+        self.is_online =
+            objects.as_ref().is_ok_and(|objects| !self.connection.is_bus() || has_our_folder(objects));
         match objects {
-            Ok(objects) if self.is_online => say(&json!({"type": "online", "objects": objects})),
+            Ok(objects) if self.is_online => emit(&json!({"type": "online", "objects": objects})),
             Ok(_) => offline("The service on this bus holds another data folder."),
             Err(_) => offline("The service is not running."),
         }
     }
 
-    async fn forward(&mut self, signal: &Message) {
+    async fn forward_signal(&mut self, signal: &Message) {
         let header = signal.header();
         if header.member().is_some_and(|member| member == "NameOwnerChanged") {
-            self.look().await;
+            self.refresh_status().await;
         } else if self.is_online {
             let path = header.path();
             let interface = header.interface();
             let name = header.member();
-            say(
+            emit(
                 &json!({"type": "signal", "path": path, "interface": interface, "name": name, "args": calls::body(signal)}),
             );
         }
     }
 
-    fn ask(&mut self, request: bus::Request) {
-        self.last_request += 1;
-        let id = self.last_request;
+    fn forward_request(&mut self, request: bus::Request) {
+        self.last_request_id += 1;
+        let id = self.last_request_id;
         let surface = request.surface;
         self.unanswered.retain(|_, reply| !reply.is_closed());
         self.unanswered.insert(id, request.reply);
-        say(&match request.invocation {
+        emit(&match request.invocation {
             None => json!({"type": "state", "id": id, "surface": surface}),
             Some((method, arguments)) => {
                 let arguments = serde_json::from_str::<Value>(&arguments).unwrap_or_default();
@@ -176,8 +177,8 @@ impl Bridge {
         });
     }
 
-    fn obey(&mut self, line: &[u8]) {
-        let Line { id, order } = match serde_json::from_slice(line) {
+    fn handle_line(&mut self, line: &[u8]) {
+        let Line { id, command } = match serde_json::from_slice(line) {
             Ok(line) => line,
             Err(error) => {
                 let id = serde_json::from_slice::<Value>(line).ok().and_then(|line| line["id"].as_u64());
@@ -188,14 +189,18 @@ impl Bridge {
             }
         };
         let connection = self.connection.clone();
-        match order {
-            Order::Answer { result } => {
-                drop(self.unanswered.remove(&id).map(|reply| reply.send(result.to_string())));
+        match command {
+            Command::Answer { result } => {
+                if let Some(sender) = self.unanswered.remove(&id) {
+                    let _ = sender.send(result.to_string());
+                }
             }
-            Order::Markdown { text } => reply(id, Ok(vec![rich_text::render(&text).into()])),
+            Command::Markdown { text } => reply(id, Ok(vec![rich_text::render(&text).into()])),
             _ if !self.is_online => reply(id, Err(bus::Error::Failed("The service is not running.".into()))),
-            Order::Call(call) => drop(tokio::spawn(async move { reply(id, call.make(&connection).await) })),
-            Order::Provide { manifest } => {
+            Command::Call(call) => {
+                tokio::spawn(async move { reply(id, call.execute(&connection).await) });
+            }
+            Command::Provide { manifest } => {
                 let surface = Surface1 {
                     surface: manifest["surface"].as_str().unwrap_or_default().into(),
                     requests: self.requests.clone(),
@@ -209,7 +214,7 @@ impl Bridge {
 }
 
 fn reply(id: u64, result: Result<Vec<Value>, bus::Error>) {
-    say(&match result {
+    emit(&match result {
         Ok(result) => json!({"type": "reply", "id": id, "result": result}),
         Err(error) => {
             json!({"type": "reply", "id": id, "error": error.message(), "name": zbus::DBusError::name(&error)})
@@ -218,10 +223,10 @@ fn reply(id: u64, result: Result<Vec<Value>, bus::Error>) {
 }
 
 fn offline(reason: &str) {
-    say(&json!({"type": "offline", "reason": reason}));
+    emit(&json!({"type": "offline", "reason": reason}));
 }
 
 /// Writes one line to the shell. Errors are ignored: if the shell has exited, standard input ends next.
-fn say(line: &Value) {
+fn emit(line: &Value) {
     let _ = output::print(&format!("{line}\n"));
 }

@@ -99,9 +99,8 @@ async fn choose_server(
     if let Some(url) = &options.url {
         return Server::at(settings, url, options.key.clone(), prompter).await.map(Some);
     }
-    if let (Some(url), true) =
-        (&settings.config.bifrost.base_url, options.model.is_some() || options.background_model.is_some())
-    {
+    let names_a_model = options.model.is_some() || options.background_model.is_some();
+    if names_a_model && let Some(url) = &settings.config.bifrost.base_url {
         return Server::at(settings, &String::from(url.clone()), Some(String::new()), prompter)
             .await
             .map(Some);
@@ -117,15 +116,18 @@ async fn choose_server(
         "On another server: I have its URL and a key".into(),
     ]);
     let choice = prompter.choose("Where should your agent's model run?", &labels, 0)?;
-    match choice.checked_sub(found.len()) {
-        None => found.swap_remove(choice).unlock(settings, prompter).await.map(Some),
-        Some(0) => Ok(None),
-        Some(_) => loop {
-            match Server::at(settings, &prompter.text("URL:")?, None, prompter).await {
-                Ok(server) => return Ok(Some(server)),
-                Err(error) => output::error(&format!("{error:#}")),
-            }
-        },
+    if choice < found.len() {
+        return found.swap_remove(choice).authenticate(settings, prompter).await.map(Some);
+    }
+    let is_this_machine = choice == found.len();
+    if is_this_machine {
+        return Ok(None);
+    }
+    loop {
+        match Server::at(settings, &prompter.text("URL:")?, None, prompter).await {
+            Ok(server) => return Ok(Some(server)),
+            Err(error) => output::error(&format!("{error:#}")),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Sets up an external model server: finds it, picks its models, tests them and saves the config.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -34,7 +34,7 @@ impl Server {
             None if !url.is_loopback() => prompter.secret("Key (Enter for none):")?,
             key => key.unwrap_or_default(),
         };
-        Self::connect(settings, provider(settings, url, key)?).await?.unlock(settings, prompter).await
+        Self::connect(settings, provider(settings, url, key)?).await?.authenticate(settings, prompter).await
     }
 
     /// Finds the servers that answer, among the configured one and the addresses in `init.probe`.
@@ -79,8 +79,8 @@ impl Server {
     }
 
     /// Asks for a key if the server requires one, and fails if the server cannot be used.
-    pub async fn unlock(mut self, settings: &Settings, prompter: &Prompter) -> Result<Self> {
-        if let (Err(bifrost::Error::Refused(_)), true) = (&self.models, prompter.is_interactive()) {
+    pub async fn authenticate(mut self, settings: &Settings, prompter: &Prompter) -> Result<Self> {
+        if prompter.is_interactive() && matches!(self.models, Err(bifrost::Error::Refused(_))) {
             self.provider.api_key = secret(prompter.secret(&format!("{} needs a key:", self.endpoint))?)?;
             self = Self::connect(settings, self.provider).await?;
         }
@@ -96,18 +96,19 @@ impl Server {
 
     /// Picks the models and saves the config. Nothing is saved unless the primary model answers.
     pub async fn set_up(self, settings: &Settings, options: &Options, prompter: &Prompter) -> Result<()> {
-        let talks = self.pick("Which model talks?", options.model.as_deref(), None, prompter)?;
-        let earlier = &settings.config.bifrost;
+        let primary = self.pick_model("Which model talks?", options.model.as_deref(), None, prompter)?;
+        let previous = &settings.config.bifrost;
         let url = |provider: &Provider| provider.base_url.as_ref().map(|url| url.join(""));
-        let usual = earlier.subconscious_model.as_ref().filter(|_| url(earlier) == url(&self.provider));
-        let works = self.pick(
+        let is_same_server = url(previous) == url(&self.provider);
+        let previous_background = if is_same_server { previous.subconscious_model.as_ref() } else { None };
+        let background = self.pick_model(
             "Which works in the background? A small one will do.",
             options.background_model.as_deref(),
-            Some(usual.unwrap_or(&talks)),
+            Some(previous_background.unwrap_or(&primary)),
             prompter,
         )?;
-        output::note(&format!("Trying a tool call with {talks} at {}.", self.endpoint));
-        if self.calls_tools(&talks).await.context("nothing was saved")? {
+        output::note(&format!("Trying a tool call with {primary} at {}.", self.endpoint));
+        if self.calls_tools(&primary).await.context("nothing was saved")? {
             output::note("It works.");
         } else {
             output::warn(
@@ -126,8 +127,8 @@ impl Server {
         let mut changes = vec![
             ("base_url", url.as_deref()),
             ("api_key", key.as_deref()),
-            ("primary_model", Some(talks.as_str())),
-            ("subconscious_model", Some(works.as_str()).filter(|works| *works != talks)),
+            ("primary_model", Some(primary.as_str())),
+            ("subconscious_model", (background != primary).then_some(background.as_str())),
         ];
         if self.provider.virtual_key == SecretRef::None {
             changes.push(("virtual_key", None));
@@ -137,23 +138,30 @@ impl Server {
         Ok(())
     }
 
-    fn pick(
+    fn pick_model(
         &self,
         question: &str,
         given: Option<&str>,
         default: Option<&str>,
         prompter: &Prompter,
     ) -> Result<String> {
+        if let Some(given) = given {
+            return Ok(given.to_owned());
+        }
         let models = self.models.as_deref().unwrap_or_default();
         let position = models.iter().position(|model| Some(model.as_str()) == default);
-        match (given, default) {
-            (Some(given), _) => Ok(given.to_owned()),
-            (None, Some(default)) if position.is_none() => Ok(default.to_owned()),
-            _ if models.is_empty() => Some(prompter.text(&format!("{question} Its name:"))?)
-                .filter(|name| !name.is_empty())
-                .with_context(|| format!("{} lists no models; name one with --model", self.endpoint)),
-            _ => Ok(models[prompter.choose(question, models, position.unwrap_or(0))?].clone()),
+        if position.is_none()
+            && let Some(default) = default
+        {
+            return Ok(default.to_owned());
         }
+        if models.is_empty() {
+            let name = prompter.text(&format!("{question} Its name:"))?;
+            ensure!(!name.is_empty(), "{} lists no models; name one with --model", self.endpoint);
+            return Ok(name);
+        }
+        let choice = prompter.choose(question, models, position.unwrap_or(0))?;
+        Ok(models[choice].clone())
     }
 
     async fn calls_tools(&self, model: &str) -> Result<bool> {
@@ -176,7 +184,8 @@ impl Server {
 fn provider(settings: &Settings, url: BaseUrl, key: String) -> Result<Provider> {
     let mut provider = settings.config.bifrost.clone();
     if provider.base_url.as_ref() != Some(&url) {
-        (provider.api_key, provider.virtual_key) = (SecretRef::None, SecretRef::None);
+        provider.api_key = SecretRef::None;
+        provider.virtual_key = SecretRef::None;
     }
     if !key.is_empty() {
         provider.api_key = secret(key)?;

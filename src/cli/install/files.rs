@@ -38,12 +38,12 @@ pub fn shell(dir: &Path, program: &str) -> Files {
         "Souveraine replaces these files. Delete this one to keep your changes.\n{}\n",
         names.join("\n")
     );
-    below(dir, [(OUR_SHELL_MARK.into(), mark)].into_iter().chain(qml(&QML, program)))
+    under_dir(dir, [(OUR_SHELL_MARK.into(), mark)].into_iter().chain(qml(&QML, program)))
 }
 
 /// Returns the QML module's files. `dir` must be on Qt's import path.
 pub fn module(dir: &Path, program: &str) -> Files {
-    below(dir, qml(&QML, program).into_iter().filter(|(path, _)| path.starts_with(MODULE)))
+    under_dir(dir, qml(&QML, program).into_iter().filter(|(path, _)| path.starts_with(MODULE)))
 }
 
 /// Returns the D-Bus XML, the completions, the man pages and the AppArmor profile.
@@ -71,7 +71,7 @@ pub fn shared(share: &Path, program: &str) -> Result<Files> {
     man_pages(&command, &mut files)?;
     let profile = include_str!("../../../packaging/apparmor").replace(PACKAGED_PROGRAM, &quoted(program));
     files.push(("souveraine/apparmor/souveraine".into(), profile));
-    Ok(below(share, files))
+    Ok(under_dir(share, files))
 }
 
 fn man_pages(command: &clap::Command, files: &mut Files) -> Result<()> {
@@ -84,17 +84,17 @@ fn man_pages(command: &clap::Command, files: &mut Files) -> Result<()> {
 
 fn qml(tree: &Dir<'_>, program: &str) -> Files {
     // Use the program's full path, since a compositor's PATH often lacks its folder.
-    let named = format!("program: {}", serde_json::json!(program));
+    let program_line = format!("program: {}", serde_json::json!(program));
     let files = tree.files().map(|file| {
         (
             file.path().to_owned(),
-            file.contents_utf8().unwrap_or_default().replace("program: \"souveraine\"", &named),
+            file.contents_utf8().unwrap_or_default().replace("program: \"souveraine\"", &program_line),
         )
     });
     files.chain(tree.dirs().flat_map(|dir| qml(dir, program))).collect()
 }
 
-fn below(dir: &Path, files: impl IntoIterator<Item = (PathBuf, String)>) -> Files {
+fn under_dir(dir: &Path, files: impl IntoIterator<Item = (PathBuf, String)>) -> Files {
     files.into_iter().map(|(path, text)| (dir.join(path), text)).collect()
 }
 

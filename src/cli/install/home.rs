@@ -35,13 +35,13 @@ fn shared(environment: &Environment) -> Result<Files> {
 /// Installs the shell for `qs -c souveraine`, and returns its folder. If another Quickshell config has that
 /// name, ours goes into the XDG data folder instead.
 pub fn install_shell(environment: &Environment) -> Result<PathBuf> {
-    let [usual, spare] = shell_dirs(environment)?;
+    let [preferred, fallback] = shell_dirs(environment)?;
     let dir = match environment.shell_places().into_iter().find(|dir| dir.symlink_metadata().is_ok()) {
-        Some(taken) if !taken.join(OUR_SHELL_MARK).exists() => {
-            output::note(&format!("{} is not ours, and stays as it is.", taken.display()));
-            spare
+        Some(existing) if !existing.join(OUR_SHELL_MARK).exists() => {
+            output::note(&format!("{} is not ours, and stays as it is.", existing.display()));
+            fallback
         }
-        _ => usual,
+        _ => preferred,
     };
     write_shell(&dir).map(|()| dir)
 }

@@ -14,13 +14,19 @@ const MARK: &str = "# Written by Souveraine, which replaces it. Delete this line
 
 /// Fails unless the user's systemd is running and would give the service the same folders as we use.
 pub fn check(environment: &Environment) -> Result<()> {
-    let theirs = systemctl(&["show-environment"]).ok().context("systemd does not run for this user")?;
-    let theirs: Environment = theirs.lines().filter_map(|line| line.split_once('=')).collect();
-    let folders = |of: &Environment| {
-        (of.home().ok(), of.data_dir().ok(), of.config_dir().ok(), of.path("SOUVERAINE_SERVER_DATA").ok())
+    let variables = systemctl(&["show-environment"]).ok().context("systemd does not run for this user")?;
+    let systemd_environment: Environment =
+        variables.lines().filter_map(|line| line.split_once('=')).collect();
+    let folders = |environment: &Environment| {
+        (
+            environment.home().ok(),
+            environment.data_dir().ok(),
+            environment.config_dir().ok(),
+            environment.path("SOUVERAINE_SERVER_DATA").ok(),
+        )
     };
     ensure!(
-        folders(&theirs) == folders(environment),
+        folders(&systemd_environment) == folders(environment),
         "systemd would not use the folders that your variables name"
     );
     Ok(())
@@ -61,7 +67,7 @@ fn own_files(environment: &Environment) -> Result<Vec<(PathBuf, String)>> {
         (home::share(environment)?.join(files::ACTIVATION), files::activation(&program)),
     ];
     let is_ours = |path: &PathBuf| {
-        disk::read_text(path).is_ok_and(|present| present.is_none_or(|text| text.starts_with(MARK)))
+        disk::read_text(path).is_ok_and(|contents| contents.is_none_or(|text| text.starts_with(MARK)))
     };
     Ok(all.into_iter().filter(|(path, _)| is_ours(path)).collect())
 }

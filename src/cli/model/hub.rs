@@ -84,7 +84,10 @@ impl Hub {
 
     fn get(&self, url: Url) -> RequestBuilder {
         let request = self.client.get(url);
-        self.token.iter().fold(request, RequestBuilder::bearer_auth)
+        match &self.token {
+            Some(token) => request.bearer_auth(token),
+            None => request,
+        }
     }
 
     fn url(&self, parts: &[&str]) -> Url {
@@ -118,14 +121,13 @@ fn choose(entries: Vec<TreeEntry>, wanted: &str) -> Result<(String, Lfs)> {
         "" => models.iter().position(|(path, _)| path.to_lowercase().contains(PREFERRED)),
         wanted => models.iter().position(|(path, _)| path.eq_ignore_ascii_case(wanted)),
     };
-    match found {
-        Some(index) if models[index].0.contains("-of-000") => {
-            bail!("{} is one part of a split model; name a model that is one file", models[index].0)
-        }
-        Some(index) => Ok(models.swap_remove(index)),
-        None if models.is_empty() => bail!("it holds no GGUF file"),
-        None => bail!("name one of its files: {}", text::list(models.iter().map(|(path, _)| path))),
-    }
+    ensure!(!models.is_empty(), "it holds no GGUF file");
+    let Some(index) = found else {
+        bail!("name one of its files: {}", text::list(models.iter().map(|(path, _)| path)))
+    };
+    let (path, lfs) = models.swap_remove(index);
+    ensure!(!path.contains("-of-000"), "{path} is one part of a split model; name a model that is one file");
+    Ok((path, lfs))
 }
 
 #[cfg(test)]

@@ -35,14 +35,14 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
     let dir = settings.folder.models();
     disk::create_dirs(&dir)?;
     let source = options.source.unwrap_or_else(|| default_source().into());
-    let (part, stated) = if Path::new(&source).exists() || source.starts_with('/') {
+    let (part, hub_sha256) = if Path::new(&source).exists() || source.starts_with('/') {
         (copy(Path::new(&source), &dir)?, None)
     } else {
         let hub = Hub::new(&settings.environment)?;
         let file = hub.find(&source).await?;
         (download(&hub, &file, &dir).await?, Some(file.sha256))
     };
-    let (file, sha256) = part.finish(options.sha256.iter().chain(&stated))?;
+    let (file, sha256) = part.finish(options.sha256.iter().chain(&hub_sha256))?;
 
     let name = format!("{LOCAL}:{}", library::name(&file));
     let bifrost = &settings.config.bifrost;
@@ -61,13 +61,13 @@ fn default_source() -> &'static str {
 }
 
 /// A partly written model file, locked against a concurrent install.
-struct Part {
+struct PartialFile {
     file: File,
     path: PathBuf,
     target: PathBuf,
 }
 
-impl Part {
+impl PartialFile {
     /// Opens the partial file. Its name includes `version`, so that a download never resumes a different
     /// file.
     fn open(dir: &Path, name: &Path, version: &str) -> Result<Self> {
@@ -82,7 +82,7 @@ impl Part {
         let sha256 = checksum(&self.path).at(&self.path)?;
         let mut magic = Vec::new();
         File::open(&self.path)?.take(4).read_to_end(&mut magic)?;
-        let fault = match expected.find(|expected| !expected.trim().eq_ignore_ascii_case(&sha256)) {
+        let problem = match expected.find(|expected| !expected.trim().eq_ignore_ascii_case(&sha256)) {
             Some(expected) => format!("its checksum (SHA-256) is {sha256}, not {expected}"),
             None if magic != b"GGUF" => "it is not a GGUF file".to_owned(),
             None => {
@@ -92,14 +92,14 @@ impl Part {
             }
         };
         fs::remove_file(&self.path).at(&self.path)?;
-        bail!("{} was not installed: {fault}", library::name(&self.target))
+        bail!("{} was not installed: {problem}", library::name(&self.target))
     }
 }
 
-fn copy(source: &Path, dir: &Path) -> Result<Part> {
+fn copy(source: &Path, dir: &Path) -> Result<PartialFile> {
     ensure!(source.is_file(), "{} is not a file", source.display());
     let from = File::open(source).at(source)?;
-    let mut part = Part::open(dir, source, "copy")?;
+    let mut part = PartialFile::open(dir, source, "copy")?;
     part.file.set_len(0)?;
     let mut from =
         bar("Copying", from.metadata()?.len()).wrap_read(io::BufReader::with_capacity(1 << 20, from));
@@ -107,15 +107,16 @@ fn copy(source: &Path, dir: &Path) -> Result<Part> {
     Ok(part)
 }
 
-async fn download(hub: &Hub, remote: &RemoteFile, dir: &Path) -> Result<Part> {
-    let mut part = Part::open(dir, remote.name.as_ref(), &remote.sha256[..12])?;
-    let have = part.file.metadata()?.len();
-    if have >= remote.size {
+async fn download(hub: &Hub, remote: &RemoteFile, dir: &Path) -> Result<PartialFile> {
+    let mut part = PartialFile::open(dir, remote.name.as_ref(), &remote.sha256[..12])?;
+    let downloaded = part.file.metadata()?.len();
+    if downloaded >= remote.size {
         return Ok(part);
     }
-    let resumed = if have > 0 { format!(", resuming at {}", HumanBytes(have)) } else { String::new() };
+    let resumed =
+        if downloaded > 0 { format!(", resuming at {}", HumanBytes(downloaded)) } else { String::new() };
     output::note(&format!("Downloading {} ({}{resumed}).", remote.name, HumanBytes(remote.size)));
-    let mut response = hub.download(remote, have).await?;
+    let mut response = hub.download(remote, downloaded).await?;
     if response.status() != StatusCode::PARTIAL_CONTENT {
         part.file.set_len(0)?;
     }

@@ -26,7 +26,7 @@ pub enum Command {
 }
 
 #[derive(Serialize)]
-struct Listed {
+struct ListedModel {
     name: String,
     is_primary: bool,
 }
@@ -40,19 +40,22 @@ pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, out
         Command::Install(options) => install::run(settings, options, output).await,
         Command::Use { name } => choose(settings, &name, agent, output).await,
         Command::List => {
-            let ((names, is_complete), bifrost) = (offered(settings).await, &settings.config.bifrost);
+            let (names, is_complete) = offered(settings).await;
+            let bifrost = &settings.config.bifrost;
             ensure!(is_complete || !names.is_empty(), "no model could be listed");
             let primary =
                 bifrost.primary_model.as_ref().or(names.first().filter(|_| bifrost.base_url.is_none()));
             let models: Vec<_> = names
                 .iter()
-                .map(|name| Listed { name: name.clone(), is_primary: Some(name) == primary })
+                .map(|name| ListedModel { name: name.clone(), is_primary: Some(name) == primary })
                 .collect();
             output.show(&models, |models| match models.as_slice() {
                 [] => "No model was found. `souveraine init` sets one up.".into(),
-                all => table(
-                    all.iter().map(|it| [it.name.clone(), if it.is_primary { "primary" } else { "" }.into()]),
-                ),
+                all => {
+                    table(all.iter().map(|model| {
+                        [model.name.clone(), if model.is_primary { "primary" } else { "" }.into()]
+                    }))
+                }
             })
         }
     }
@@ -60,11 +63,11 @@ pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, out
 
 /// Returns every model's name, and whether every server answered.
 async fn offered(settings: &Settings) -> (Vec<String>, bool) {
-    let (names, faults) = Bifrost::new(settings.clone().into()).offered().await;
-    for fault in &faults {
-        output::warn(&fault.to_string());
+    let (names, errors) = Bifrost::new(settings.clone().into()).offered().await;
+    for error in &errors {
+        output::warn(&error.to_string());
     }
-    (names, faults.is_empty())
+    (names, errors.is_empty())
 }
 
 async fn choose(settings: &Settings, name: &str, agent: &str, output: Output) -> Result<()> {

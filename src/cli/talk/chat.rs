@@ -5,15 +5,14 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::Result;
 use console::style;
 use futures_util::StreamExt;
-use futures_util::future::OptionFuture;
 use rustyline::error::ReadlineError;
 use rustyline::{DefaultEditor, ExternalPrinter};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::feed::{self, Update};
 use super::follow::{Follower, PROMPT, is_command};
-use super::render::{Renderer, bubble};
-use super::{Session, screen, verdict};
+use super::render::{Renderer, styled_thought};
+use super::{ChatOptions, exit_result, screen};
 use crate::api::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions};
 use crate::base::protocol::{ConversationId, Entry, Kind, TurnOutcome, Urgency};
 use crate::base::sync::blocking;
@@ -22,7 +21,7 @@ use crate::cli::output::{self, inert};
 
 const HELP: &str = "/new begins a conversation, Ctrl-D leaves. During a reply: Esc raises a hand, Ctrl-C stops, and you can type.";
 /// How many of the conversation's last entries are shown when the chat starts.
-const RECAP: usize = 24;
+const RECAP_ENTRIES: usize = 24;
 
 struct Chat<'a> {
     client: &'a Client,
@@ -32,22 +31,22 @@ struct Chat<'a> {
     /// Text that was typed during a turn and not sent. The next prompt starts with it.
     draft: String,
     /// The first failure, if a turn has failed.
-    verdict: Result<()>,
+    result: Result<()>,
 }
 
-pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Result<()> {
+pub async fn chat(client: &Client, ChatOptions { choice, incognito }: &ChatOptions) -> Result<()> {
     let agent = client.agent(None).await?;
     let mut chat = Chat {
         conversation: if *incognito {
             agent.new_incognito_conversation().await?
         } else {
-            place.conversation(&agent).await?
+            choice.conversation(&agent).await?
         },
         client,
         agent,
         is_interactive: io::stdin().is_terminal() && !client.output.json,
         draft: String::new(),
-        verdict: Ok(()),
+        result: Ok(()),
     };
     let config = rustyline::Config::builder().max_history_size(1000)?.build();
     let mut editor = DefaultEditor::with_config(config)?;
@@ -56,9 +55,10 @@ pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Re
         let _ = editor.load_history(&history);
         chat.greet().await?;
     }
-    let printer = editor.create_external_printer().ok().filter(|_| chat.is_interactive);
-    let _asides =
-        OptionFuture::from(printer.map(|printer| show_asides(client, printer))).await.transpose()?;
+    let _printer_task = match editor.create_external_printer() {
+        Ok(printer) if chat.is_interactive => Some(print_between_turns(client, printer).await?),
+        _ => None,
+    };
     loop {
         let prompt = if chat.is_interactive { PROMPT } else { "" };
         let draft = std::mem::take(&mut chat.draft);
@@ -66,7 +66,7 @@ pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Re
         tokio::select! {
             read = blocking(move || (editor.readline_with_initial(prompt, (&draft, "")), editor)) => (line, editor) = read,
             // At a terminal, the line editor reads Ctrl-C as a key, so no signal arrives.
-            _ = tokio::signal::ctrl_c(), if !chat.is_interactive => return verdict(TurnOutcome::Stopped),
+            _ = tokio::signal::ctrl_c(), if !chat.is_interactive => return exit_result(TurnOutcome::Stopped),
         }
         let line = match line {
             Err(ReadlineError::Interrupted) => continue,
@@ -81,26 +81,27 @@ pub async fn chat(client: &Client, Session { place, incognito }: &Session) -> Re
             line => chat.handle(line).await?,
         }
     }
-    if chat.is_interactive { Ok(()) } else { chat.verdict }
+    if chat.is_interactive { Ok(()) } else { chat.result }
 }
 
 /// Prints urgent thoughts and notices that arrive between turns, above the line being typed.
-async fn show_asides(
+async fn print_between_turns(
     client: &Client,
     mut printer: impl ExternalPrinter + Send + 'static,
 ) -> Result<AbortOnDropHandle<()>> {
     let surfaced = client.of_agent::<Inbox1Proxy<'static>>().await?.receive_surfaced().await?;
     let thoughts = surfaced.filter_map(|signal| {
-        let urgent = signal.args().ok().map(|args| args.thought.0).filter(|it| it.urgency == Urgency::High);
-        std::future::ready(urgent.map(|thought| bubble(&thought.source, &thought.text)))
+        let urgent =
+            signal.args().ok().map(|args| args.thought.0).filter(|thought| thought.urgency == Urgency::High);
+        std::future::ready(urgent.map(|thought| styled_thought(&thought.source, &thought.text)))
     });
     let notices =
-        feed::asides(&client.agent(None).await?).await?.map(|text| style(inert(&text)).yellow().to_string());
-    let show = move |text| {
+        feed::notices(&client.agent(None).await?).await?.map(|text| style(inert(&text)).yellow().to_string());
+    let print = move |text| {
         let _ = printer.print(format!("{text}\n\n"));
         std::future::ready(())
     };
-    Ok(AbortOnDropHandle::new(tokio::spawn(futures_util::stream::select(thoughts, notices).for_each(show))))
+    Ok(AbortOnDropHandle::new(tokio::spawn(futures_util::stream::select(thoughts, notices).for_each(print))))
 }
 
 impl Chat<'_> {
@@ -119,31 +120,31 @@ impl Chat<'_> {
             output::note("Incognito: nothing is kept here, but your model's provider still reads it.\n");
         }
         let follower = Follower::new(self.client, &self.agent).await?;
-        let options = Dict(HistoryOptions { limit: Some(RECAP), before: None });
+        let options = Dict(HistoryOptions { limit: Some(RECAP_ENTRIES), before: None });
         let (entries, Dict(state)) = self.agent.history(&self.conversation, options).await?;
         let entries =
             entries.into_iter().filter_map(|line| serde_json::from_value::<Entry>(line.0.into()).ok());
-        let mut show = Renderer::new(self.client.output, state.conversation.to_string());
+        let mut renderer = Renderer::new(self.client.output, state.conversation.to_string());
         for entry in
             entries.skip_while(|entry| !matches!(entry.kind, Kind::User { .. } | Kind::Thought { .. }))
         {
-            recap(entry.kind, &mut show)?;
+            recap(entry.kind, &mut renderer)?;
         }
         self.conversation = state.conversation.into();
         let Some(turn) = state.turn else { return Ok(()) };
-        show.update(&Update::Text(state.text.unwrap_or_default()))?;
-        self.follow(follower, show, turn.into(), state.sequence.unwrap_or_default()).await
+        renderer.update(&Update::Text(state.text.unwrap_or_default()))?;
+        self.follow(follower, renderer, turn.into(), state.sequence.unwrap_or_default()).await
     }
 
     async fn handle(&mut self, line: &str) -> Result<()> {
         let result = match line {
             "" => Ok(()),
             "/help" => Ok(output::print(&format!("{HELP}\n"))?),
-            "/new" => self.begin_anew().await,
+            "/new" => self.new_conversation().await,
             word if is_command(word) => {
                 Err(anyhow::anyhow!("{word} is not a command; there are /new, /help and /quit"))
             }
-            text => self.say(text).await,
+            text => self.send(text).await,
         };
         match result {
             // The service may be restarting. The text goes back into the prompt.
@@ -156,7 +157,7 @@ impl Chat<'_> {
         }
     }
 
-    async fn begin_anew(&mut self) -> Result<()> {
+    async fn new_conversation(&mut self) -> Result<()> {
         self.conversation = if self.is_incognito() {
             self.agent.new_incognito_conversation().await?
         } else {
@@ -166,7 +167,7 @@ impl Chat<'_> {
         Ok(())
     }
 
-    async fn say(&mut self, text: &str) -> Result<()> {
+    async fn send(&mut self, text: &str) -> Result<()> {
         let follower = Follower::new(self.client, &self.agent).await?;
         let (conversation, turn) =
             self.agent.send(&self.conversation, text, Dict(SendOptions::from_here())).await?;
@@ -177,14 +178,14 @@ impl Chat<'_> {
     async fn follow(
         &mut self,
         mut follower: Follower,
-        show: Renderer,
+        renderer: Renderer,
         turn: String,
         after: u64,
     ) -> Result<()> {
-        let outcome = follower.follow(&self.conversation, turn, after, show).await?;
+        let outcome = follower.follow(&self.conversation, turn, after, renderer).await?;
         self.draft = follower.draft;
-        if self.verdict.is_ok() {
-            self.verdict = verdict(outcome);
+        if self.result.is_ok() {
+            self.result = exit_result(outcome);
         }
         if self.is_interactive {
             output::print("\n")?;
@@ -193,19 +194,19 @@ impl Chat<'_> {
     }
 }
 
-fn recap(kind: Kind, show: &mut Renderer) -> io::Result<()> {
+fn recap(kind: Kind, renderer: &mut Renderer) -> io::Result<()> {
     match kind {
         Kind::User { text, .. } => {
-            show.aside(&format!("{PROMPT}{}", inert(&text)));
+            renderer.print_line(&format!("{PROMPT}{}", inert(&text)));
             Ok(())
         }
         Kind::Assistant { text, .. } => {
-            show.update(&Update::Text(text))?;
-            show.update(&Update::Recorded(Kind::Step(crate::base::protocol::Step::default())))
+            renderer.update(&Update::Text(text))?;
+            renderer.update(&Update::Recorded(Kind::Step(crate::base::protocol::Step::default())))
         }
         Kind::Finished { outcome, detail } => {
-            show.update(&Update::Finished { outcome, detail }).and_then(|()| output::print("\n"))
+            renderer.update(&Update::Finished { outcome, detail }).and_then(|()| output::print("\n"))
         }
-        other => show.update(&Update::Recorded(other)),
+        other => renderer.update(&Update::Recorded(other)),
     }
 }

@@ -23,7 +23,7 @@ pub struct ConsentPrompt {
     _drain: AbortOnDropHandle<()>,
     shown: HashSet<String>,
     /// The request that the next typed line answers.
-    open: Option<ConsentRequest>,
+    current: Option<ConsentRequest>,
 }
 
 impl ConsentPrompt {
@@ -46,7 +46,7 @@ impl ConsentPrompt {
             changes,
             _drain: AbortOnDropHandle::new(drain),
             shown: HashSet::new(),
-            open: None,
+            current: None,
         })
     }
 
@@ -58,11 +58,12 @@ impl ConsentPrompt {
 
     /// Shows the next request of `turn` if there is a new one, and returns whether it now awaits a typed
     /// answer.
-    pub async fn refresh(&mut self, turn: &str, can_answer: bool, show: &mut Renderer) -> bool {
+    pub async fn refresh(&mut self, turn: &str, can_answer: bool, renderer: &mut Renderer) -> bool {
         let pending = self.consent.pending().await.unwrap_or_default();
-        let mut ours = pending.into_iter().map(|request| request.0).filter(|request| &*request.turn == turn);
+        let mut requests =
+            pending.into_iter().map(|request| request.0).filter(|request| &*request.turn == turn);
         if !can_answer {
-            for request in ours.filter(|request| self.shown.insert(request.id.clone())) {
+            for request in requests.filter(|request| self.shown.insert(request.id.clone())) {
                 output::note(&describe(&request));
                 if self.is_in_process {
                     output::note(
@@ -78,16 +79,18 @@ impl ConsentPrompt {
             }
             return false;
         }
-        self.open = ours.next();
-        let new = self.open.as_ref().filter(|request| self.shown.insert(request.id.clone()));
-        let Some(request) = new else { return false };
-        show.aside(&style(describe(request)).yellow().to_string());
+        self.current = requests.next();
+        let Some(request) = &self.current else { return false };
+        if !self.shown.insert(request.id.clone()) {
+            return false;
+        }
+        renderer.print_line(&style(describe(request)).yellow().to_string());
         let _ = self.consent.shown(&request.id).await;
         true
     }
 
     pub fn prompt(&self) -> Option<&'static str> {
-        self.open.as_ref().map(|request| match request {
+        self.current.as_ref().map(|request| match request {
             ConsentRequest { lasting: true, .. } => "Allow? always or no: ",
             ConsentRequest { always: Some(_), .. } => "Allow? once, always or no: ",
             _ => "Allow? once or no: ",
@@ -95,21 +98,25 @@ impl ConsentPrompt {
     }
 
     /// Treats a typed line as the answer to the open request, and returns whether it was one.
-    pub async fn answer(&mut self, line: &str, show: &mut Renderer) -> bool {
-        let answer = match (crate::base::text::essence(line).as_str(), &self.open) {
-            _ if line.contains('?') => return false,
+    pub async fn answer(&mut self, line: &str, renderer: &mut Renderer) -> bool {
+        if line.contains('?') {
+            return false;
+        }
+        let answer = match (crate::base::text::essence(line).as_str(), &self.current) {
             ("once" | "o" | "yes" | "y" | "yesplease", _) => "once",
             ("always" | "a", Some(ConsentRequest { always: Some(_), .. })) => "always",
             ("no" | "n" | "nothanks", _) => "no",
             _ => return false,
         };
-        let Some(request) = self.open.take() else { return false };
+        let Some(request) = self.current.take() else { return false };
         match self.consent.answer(&request.id, answer).await {
             // `NotFound` means that the request has just expired, which the tool call's result will say.
             Ok(()) | Err(crate::api::bus::Error::NotFound(_)) => {}
             Err(error) => {
-                show.aside(&style(inert(&format!("Not answered: {}", error.message()))).red().to_string());
-                self.open = Some(request);
+                renderer.print_line(
+                    &style(inert(&format!("Not answered: {}", error.message()))).red().to_string(),
+                );
+                self.current = Some(request);
             }
         }
         true

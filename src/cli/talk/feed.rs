@@ -30,7 +30,7 @@ struct TurnUpdate {
 
 pub struct Feed {
     /// This channel closes when the service goes away.
-    news: mpsc::UnboundedReceiver<TurnUpdate>,
+    updates: mpsc::UnboundedReceiver<TurnUpdate>,
     /// The task that reads the signals, since an unread signal stream would stall the connection.
     _drain: AbortOnDropHandle<()>,
 }
@@ -43,26 +43,26 @@ impl Feed {
             if proxy.connection().is_bus() { Some(proxy.receive_owner_changed().await?) } else { None };
         let mut departures =
             stream::iter(owners).flatten().filter(|owner| std::future::ready(owner.is_none()));
-        let (sender, news) = mpsc::unbounded_channel();
+        let (sender, updates) = mpsc::unbounded_channel();
         let drain = tokio::spawn(async move {
             while let Some(signal) = tokio::select! {
                 biased;
                 signal = signals.next() => signal,
                 Some(_) = departures.next() => None,
             } {
-                if let Some(news) = parse(&signal) {
-                    let _ = sender.send(news);
+                if let Some(update) = parse(&signal) {
+                    let _ = sender.send(update);
                 }
             }
         });
-        Ok(Self { news, _drain: AbortOnDropHandle::new(drain) })
+        Ok(Self { updates, _drain: AbortOnDropHandle::new(drain) })
     }
 
     /// Returns the next update of `turn` whose sequence number is above `after`.
     pub async fn next(&mut self, turn: &str, after: u64) -> Update {
-        while let Some(news) = self.news.recv().await {
-            if news.turn == turn && news.sequence > after {
-                return news.update;
+        while let Some(received) = self.updates.recv().await {
+            if received.turn == turn && received.sequence > after {
+                return received.update;
             }
         }
         let detail = "The service went away. What had finished is in the record.".into();
@@ -71,21 +71,22 @@ impl Feed {
 }
 
 /// Streams the notices that arrive between turns, such as reminders. `Follower` shows those within a turn.
-pub async fn asides(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = String> + use<>> {
+pub async fn notices(agent: &Agent1Proxy<'static>) -> Result<impl Stream<Item = String> + use<>> {
     let mut running = HashSet::new();
-    let mut aside = move |TurnUpdate { turn, update, is_subtask, .. }| {
-        match update {
-            Update::Recorded(Kind::Notice { text }) if !is_subtask && !running.contains(&turn) => {
-                return Some(text);
-            }
-            Update::Recorded(Kind::User { .. } | Kind::Step(_)) if !is_subtask => running.insert(turn),
-            Update::Finished { .. } => running.remove(&turn),
-            _ => false,
-        };
-        None
+    let mut to_notice = move |TurnUpdate { turn, update, is_subtask, .. }| match update {
+        Update::Recorded(Kind::Notice { text }) if !is_subtask && !running.contains(&turn) => Some(text),
+        Update::Recorded(Kind::User { .. } | Kind::Step(_)) if !is_subtask => {
+            running.insert(turn);
+            None
+        }
+        Update::Finished { .. } => {
+            running.remove(&turn);
+            None
+        }
+        _ => None,
     };
     let signals = agent.inner().receive_all_signals().await?;
-    Ok(signals.filter_map(move |signal| std::future::ready(parse(&signal).and_then(&mut aside))))
+    Ok(signals.filter_map(move |signal| std::future::ready(parse(&signal).and_then(&mut to_notice))))
 }
 
 fn parse(signal: &Message) -> Option<TurnUpdate> {

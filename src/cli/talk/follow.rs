@@ -26,7 +26,7 @@ pub fn is_command(line: &str) -> bool {
 pub struct Follower {
     agent: Agent1Proxy<'static>,
     feed: Feed,
-    asking: ConsentPrompt,
+    consent: ConsentPrompt,
     interrupts: Signal,
     /// Text that was typed during the turn and not sent.
     pub draft: String,
@@ -35,11 +35,11 @@ pub struct Follower {
 impl Follower {
     pub async fn new(client: &Client, agent: &Agent1Proxy<'static>) -> Result<Self> {
         let feed = Feed::subscribe(agent).await?;
-        let asking = ConsentPrompt::subscribe(client).await?;
+        let consent = ConsentPrompt::subscribe(client).await?;
         Ok(Self {
             agent: agent.clone(),
             feed,
-            asking,
+            consent,
             interrupts: signal(SignalKind::interrupt())?,
             draft: String::new(),
         })
@@ -52,11 +52,11 @@ impl Follower {
         conversation: &str,
         turn: String,
         after: u64,
-        mut show: Renderer,
+        mut renderer: Renderer,
     ) -> Result<TurnOutcome> {
-        let mut keys = matches!(show, Renderer::Terminal(_)).then(Keys::grab).and_then(Result::ok);
+        let mut keys = if matches!(renderer, Renderer::Terminal(_)) { Keys::grab().ok() } else { None };
         let mut turns = VecDeque::from([(turn, after)]);
-        let mut last = TurnOutcome::Completed;
+        let mut last_outcome = TurnOutcome::Completed;
         while let Some((turn, after)) = turns.front().cloned() {
             tokio::select! {
                 // Polling in this order shows a consent request after the tool call that it belongs to.
@@ -65,15 +65,15 @@ impl Follower {
                 // way.
                 _ = self.interrupts.recv() => drop(self.agent.stop(&turn).await),
                 update = self.feed.next(&turn, after) => {
-                    show.update(&update)?;
+                    renderer.update(&update)?;
                     if let Update::Finished { outcome, .. } = update {
-                        last = outcome;
+                        last_outcome = outcome;
                         turns.pop_front();
                     }
                 }
-                () = self.asking.changed() => {
+                () = self.consent.changed() => {
                     // Text that was being typed when the request arrived must not become its answer.
-                    if self.asking.refresh(&turn, keys.is_some(), &mut show).await {
+                    if self.consent.refresh(&turn, keys.is_some(), &mut renderer).await {
                         self.draft.extend(keys.as_mut().map(Keys::take));
                     }
                 }
@@ -81,39 +81,55 @@ impl Follower {
                     Key::Escape => drop(self.agent.raise_hand(&turn).await),
                     Key::Edited => {}
                     Key::Line(text) => {
-                        let started = self.enter(&text, conversation, &mut show).await;
-                        turns.extend(started.filter(|started| turns.iter().all(|(turn, _)| turn != started)).map(|turn| (turn, 0)));
+                        let sent_to = self.submit_line(&text, conversation, &mut renderer).await;
+                        if let Some(sent_to) = sent_to
+                            && turns.iter().all(|(queued, _)| *queued != sent_to)
+                        {
+                            turns.push_back((sent_to, 0));
+                        }
                     }
                 },
             }
-            let typed = keys.as_ref().filter(|_| !turns.is_empty()).map(Keys::typed).unwrap_or_default();
-            let question = self.asking.prompt().filter(|_| !turns.is_empty());
-            show.typing(question.or((!typed.is_empty()).then_some(PROMPT)).unwrap_or_default(), &typed)?;
+            if turns.is_empty() {
+                renderer.typing("", "")?;
+            } else {
+                let typed = keys.as_ref().map(Keys::typed).unwrap_or_default();
+                let plain_prompt = if typed.is_empty() { "" } else { PROMPT };
+                renderer.typing(self.consent.prompt().unwrap_or(plain_prompt), &typed)?;
+            }
         }
         self.draft.extend(keys.as_mut().map(Keys::take));
-        Ok(last)
+        Ok(last_outcome)
     }
 
     /// Handles a typed line as an answer to the open request, or else sends it and returns the turn it went
     /// to.
-    async fn enter(&mut self, text: &str, conversation: &str, show: &mut Renderer) -> Option<String> {
+    async fn submit_line(
+        &mut self,
+        text: &str,
+        conversation: &str,
+        renderer: &mut Renderer,
+    ) -> Option<String> {
         if is_command(text) {
-            show.aside(&style("A command waits until this reply has ended.").dim().to_string());
+            renderer.print_line(&style("A command waits until this reply has ended.").dim().to_string());
             text.clone_into(&mut self.draft);
             return None;
         }
-        show.aside(&format!("{PROMPT}{}", inert(text)));
-        if self.asking.answer(text, show).await {
+        renderer.print_line(&format!("{PROMPT}{}", inert(text)));
+        if self.consent.answer(text, renderer).await {
             return None;
         }
-        if self.asking.prompt().is_some() {
-            show.aside(&style("That goes to the agent. The request still waits.").dim().to_string());
+        if self.consent.prompt().is_some() {
+            renderer.print_line(&style("That goes to the agent. The request still waits.").dim().to_string());
         }
-        let sent = self.agent.send(conversation, text, Dict(SendOptions::from_here())).await;
-        if let Err(error) = &sent {
-            show.aside(&style(inert(&format!("Not sent: {}", error.message()))).red().to_string());
-            self.draft.push_str(text);
+        match self.agent.send(conversation, text, Dict(SendOptions::from_here())).await {
+            Ok((_, turn)) => Some(turn),
+            Err(error) => {
+                renderer
+                    .print_line(&style(inert(&format!("Not sent: {}", error.message()))).red().to_string());
+                self.draft.push_str(text);
+                None
+            }
         }
-        sent.ok().map(|(_, turn)| turn)
     }
 }

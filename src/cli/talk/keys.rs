@@ -64,16 +64,11 @@ impl Keys {
                 for byte in bytes {
                     self.press(*byte);
                 }
-                let is_entered = self.typed.ends_with(b"\n");
-                let line = self.typed();
-                if is_entered {
-                    self.typed.clear();
+                if !self.typed.ends_with(b"\n") {
+                    return Ok(Key::Edited);
                 }
-                Ok(if is_entered && !line.trim().is_empty() {
-                    Key::Line(line.trim().to_owned())
-                } else {
-                    Key::Edited
-                })
+                let line = self.take().trim().to_owned();
+                Ok(if line.is_empty() { Key::Edited } else { Key::Line(line) })
             }
         }
     }

@@ -87,8 +87,13 @@ impl Page {
                 self.lists.push(first);
             }
             Tag::Item => {
-                let number = self.lists.last_mut().and_then(|next| next.replace((*next)? + 1));
-                let bullet = number.map_or_else(|| "• ".into(), |number| format!("{number}. "));
+                let bullet = if let Some(Some(next)) = self.lists.last_mut() {
+                    let number = *next;
+                    *next += 1;
+                    format!("{number}. ")
+                } else {
+                    "• ".to_owned()
+                };
                 self.margins.push(" ".repeat(measure_text_width(&bullet)));
                 self.bullet = Some(bullet);
             }
@@ -116,7 +121,9 @@ impl Page {
             }
             TagEnd::TableCell => {
                 let cell = std::mem::take(&mut self.line);
-                self.table.last_mut().into_iter().for_each(|row| row.push(cell.clone()));
+                if let Some(row) = self.table.last_mut() {
+                    row.push(cell);
+                }
             }
             TagEnd::Table => self.rows.extend(table_of(&std::mem::take(&mut self.table))),
             _ => {}

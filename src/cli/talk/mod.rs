@@ -21,7 +21,7 @@ use crate::api::bus::{Agent1Proxy, Dict, SendOptions};
 use crate::base::protocol::{CallerRole, TurnOutcome};
 
 #[derive(clap::Args)]
-pub struct Place {
+pub struct ConversationChoice {
     /// Begin a new conversation
     #[arg(long, conflicts_with = "conversation")]
     new: bool,
@@ -31,18 +31,18 @@ pub struct Place {
 }
 
 #[derive(clap::Args)]
-pub struct Session {
+pub struct ChatOptions {
     #[command(flatten)]
-    place: Place,
+    choice: ConversationChoice,
     /// Leave nothing on disk; the agent has no tools, and will not remember it
     #[arg(long, conflicts_with_all = ["new", "conversation"])]
     incognito: bool,
 }
 
 #[derive(clap::Args)]
-pub struct Question {
+pub struct AskOptions {
     #[command(flatten)]
-    place: Place,
+    choice: ConversationChoice,
     /// Give the turn fewer rights: background, or app:SCOPE,SCOPE
     #[arg(long = "as", value_name = "CALLER")]
     role: Option<CallerRole>,
@@ -54,7 +54,7 @@ pub struct Question {
     text: Vec<String>,
 }
 
-impl Place {
+impl ConversationChoice {
     async fn conversation(&self, agent: &Agent1Proxy<'_>) -> Result<String> {
         Ok(if self.new {
             agent.new_conversation().await?
@@ -64,7 +64,7 @@ impl Place {
     }
 }
 
-pub async fn ask(client: &Client, question: Question, piped: String) -> Result<()> {
+pub async fn ask(client: &Client, question: AskOptions, piped: String) -> Result<()> {
     anyhow::ensure!(!question.text.concat().trim().is_empty(), "the message is empty");
     let agent = client.agent(None).await?;
     let mut follower = Follower::new(client, &agent).await?;
@@ -78,7 +78,7 @@ pub async fn ask(client: &Client, question: Question, piped: String) -> Result<(
     if question.notify && client.is_in_process() {
         super::output::note("No service is running, so the notification comes only once one is.");
     }
-    let conversation = question.place.conversation(&agent).await?;
+    let conversation = question.choice.conversation(&agent).await?;
     let running = agent.turns().await?;
     let (conversation, turn) = agent.send(&conversation, &question.text.join(" "), Dict(options)).await?;
     if running.get(&conversation) == Some(&turn) {
@@ -86,12 +86,12 @@ pub async fn ask(client: &Client, question: Question, piped: String) -> Result<(
             "This joins a turn that is running, and shows all its replies. --new keeps them apart.",
         );
     }
-    verdict(
+    exit_result(
         follower.follow(&conversation, turn, 0, Renderer::new(client.output, conversation.clone())).await?,
     )
 }
 
-fn verdict(outcome: TurnOutcome) -> Result<()> {
+fn exit_result(outcome: TurnOutcome) -> Result<()> {
     match outcome {
         TurnOutcome::Completed | TurnOutcome::RaisedHand => Ok(()),
         TurnOutcome::Stopped => Err(Reported(130).into()),

@@ -35,7 +35,7 @@ impl Renderer {
     }
 
     /// Shows a line that is not part of the turn's output. It does nothing outside a terminal.
-    pub fn aside(&mut self, line: &str) {
+    pub fn print_line(&mut self, line: &str) {
         if let Self::Terminal(screen) = self {
             screen.line(line);
         }
@@ -71,11 +71,11 @@ fn as_json(update: &Update, conversation: &str) -> io::Result<()> {
             json!({"type": "tool_result", "id": call_id, "name": name, "output": output, "is_error": is_error})
         }
         Update::Finished { outcome, detail } => {
-            remark(update);
+            note_on_stderr(update);
             json!({"type": "finished", "outcome": outcome, "conversation": conversation, "detail": detail})
         }
         Update::Progress(_) | Update::Recorded(_) => {
-            remark(update);
+            note_on_stderr(update);
             return Ok(());
         }
     };
@@ -92,11 +92,11 @@ fn to_pipe(update: &Update, is_mid_line: &mut bool) -> io::Result<()> {
     {
         output::print("\n")?;
     }
-    remark(update);
+    note_on_stderr(update);
     Ok(())
 }
 
-fn remark(update: &Update) {
+fn note_on_stderr(update: &Update) {
     match update {
         Update::Progress(progress) => output::note(&progress.detail),
         Update::Recorded(Kind::Notice { text }) => output::note(text),
@@ -121,18 +121,18 @@ fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
         Update::Text(_) | Update::Finished { .. } => String::new(),
     };
     match update {
-        Update::Text(text) => screen.speak(text),
-        Update::Recorded(Kind::Step(_)) => screen.end_speech(),
+        Update::Text(text) => screen.push_reply(text),
+        Update::Recorded(Kind::Step(_)) => screen.end_reply(),
         Update::Recorded(Kind::ToolCall(call)) => screen.line(style(inert(&call_line(call))).cyan()),
         Update::Recorded(Kind::ToolResult(result)) => {
             let line = style(inert(&result_line(result)));
             screen.line(if result.is_error { line.yellow() } else { line.dim() });
         }
         Update::Recorded(Kind::Notice { text }) => screen.line(style(inert(text)).yellow()),
-        Update::Recorded(Kind::Thought { source, text, .. }) => screen.line(bubble(source, text)),
+        Update::Recorded(Kind::Thought { source, text, .. }) => screen.line(styled_thought(source, text)),
         Update::Recorded(Kind::RaisedHand) => screen.line(style("You raised a hand.").dim()),
         Update::Finished { outcome, detail } => {
-            screen.end_speech();
+            screen.end_reply();
             if let Some(line) = ending_line(*outcome, detail).map(|line| style(inert(&line))) {
                 screen.line(if *outcome == TurnOutcome::Failed { line.red() } else { line.dim() });
             }
@@ -151,7 +151,7 @@ pub fn thought_lines(source: &str, text: &str) -> String {
     format!("┊ a thought, from {source}\n{text}")
 }
 
-pub fn bubble(source: &str, text: &str) -> String {
+pub fn styled_thought(source: &str, text: &str) -> String {
     style(inert(&thought_lines(source, text))).magenta().to_string()
 }
 
@@ -198,11 +198,10 @@ fn undone(output: &str) -> Option<String> {
 
 /// Returns a line that tells the user how a turn ended, if there is anything to say.
 pub fn ending_line(outcome: TurnOutcome, detail: &str) -> Option<String> {
-    match outcome {
-        _ if !detail.is_empty() => Some(detail.to_owned()),
-        TurnOutcome::Stopped => Some("Stopped.".into()),
-        _ => None,
+    if !detail.is_empty() {
+        return Some(detail.to_owned());
     }
+    (outcome == TurnOutcome::Stopped).then(|| "Stopped.".into())
 }
 
 #[cfg(test)]

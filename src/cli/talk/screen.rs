@@ -10,8 +10,8 @@ use super::markdown;
 use crate::cli::output::inert;
 
 /// How many of the last rows are redrawn, since unclosed Markdown can still change how they look.
-const LIVE_ROWS: usize = 6;
-const WIDEST: usize = 110;
+const REDRAWN_ROWS: usize = 6;
+const MAX_WIDTH: usize = 110;
 
 #[derive(Default)]
 pub struct Screen {
@@ -19,24 +19,25 @@ pub struct Screen {
     pub activity: String,
     /// The last row, which shows a hint or what the user is typing.
     pub footer: String,
-    speech: String,
-    /// How many rows of `speech` are final.
-    settled: usize,
+    reply: String,
+    /// How many rows of `reply` are final.
+    final_rows: usize,
     /// Final rows that are not printed yet.
     pending: Vec<String>,
     /// The number of terminal rows that the next draw erases.
-    drawn: usize,
+    drawn_rows: usize,
 }
 
 impl Screen {
-    pub fn speak(&mut self, text: &str) {
-        self.speech.push_str(&inert(text));
+    pub fn push_reply(&mut self, text: &str) {
+        self.reply.push_str(&inert(text));
     }
 
-    pub fn end_speech(&mut self) {
+    pub fn end_reply(&mut self) {
         let rows = self.rows();
         self.pending.extend(rows);
-        (self.speech, self.settled) = (String::new(), 0);
+        self.reply.clear();
+        self.final_rows = 0;
     }
 
     pub fn line(&mut self, line: impl Display) {
@@ -45,12 +46,12 @@ impl Screen {
 
     pub fn draw(&mut self) -> io::Result<()> {
         let columns = columns();
-        let mut live = self.rows();
-        let settled = live.len().saturating_sub(LIVE_ROWS);
-        self.pending.extend(live.drain(..settled));
-        self.settled += settled;
+        let mut redrawn = self.rows();
+        let newly_final = redrawn.len().saturating_sub(REDRAWN_ROWS);
+        self.pending.extend(redrawn.drain(..newly_final));
+        self.final_rows += newly_final;
         let below = [style(inert(&self.activity)).dim().to_string(), self.footer.clone()];
-        live.extend(
+        redrawn.extend(
             below
                 .iter()
                 .filter(|row| measure_text_width(row) > 0)
@@ -58,21 +59,24 @@ impl Screen {
         );
 
         let mut out = String::new();
-        if self.drawn > 0 {
-            let _ = write!(out, "\x1b[{}F\x1b[J", self.drawn);
+        if self.drawn_rows > 0 {
+            let _ = write!(out, "\x1b[{}F\x1b[J", self.drawn_rows);
         }
-        for row in self.pending.drain(..).chain(live.iter().cloned()) {
+        for row in self.pending.drain(..).chain(redrawn.iter().cloned()) {
             out.push_str(&row);
             out.push('\n');
         }
-        self.drawn = live.iter().map(|row| measure_text_width(row).div_ceil(columns).max(1)).sum();
+        self.drawn_rows = redrawn.iter().map(|row| measure_text_width(row).div_ceil(columns).max(1)).sum();
         let mut stdout = io::stdout().lock();
         stdout.write_all(out.as_bytes()).and_then(|()| stdout.flush())
     }
 
     /// Renders the reply, and returns the rows that are not yet final.
     fn rows(&self) -> Vec<String> {
-        markdown::render(&self.speech, (columns() - 1).min(WIDEST)).into_iter().skip(self.settled).collect()
+        markdown::render(&self.reply, (columns() - 1).min(MAX_WIDTH))
+            .into_iter()
+            .skip(self.final_rows)
+            .collect()
     }
 }
 

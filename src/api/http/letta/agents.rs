@@ -128,14 +128,21 @@ pub async fn models(Extension(session): Extension<AppSession>) -> Json<Value> {
 }
 
 fn tool_list(session: &AppSession, agent: &Agent) -> Vec<Value> {
+    if agent.profile().llm_config.max_tool_rounds == 0 {
+        return Vec::new();
+    }
     let tool_set =
         ToolSet { pass: None, has_mcp_servers: !session.service.base.settings().config.mcp.is_empty() };
-    let specs = sensorium::specs(tool_set, Bandwidth::High, &BTreeSet::new()).into_iter();
-    let tools = specs.filter(|_| agent.profile().llm_config.max_tool_rounds > 0).map(|it| {
-        let schema = json!({"name": it.name, "description": it.description, "parameters": it.parameters});
-        json!({"id": stable_id("tool", &it.name), "name": it.name, "description": it.description, "json_schema": schema})
-    });
-    tools.collect()
+    let mut tools = Vec::new();
+    for spec in sensorium::specs(tool_set, Bandwidth::High, &BTreeSet::new()) {
+        let id = stable_id("tool", &spec.name);
+        let schema =
+            json!({"name": spec.name, "description": spec.description, "parameters": spec.parameters});
+        tools.push(
+            json!({"id": id, "name": spec.name, "description": spec.description, "json_schema": schema}),
+        );
+    }
+    tools
 }
 
 pub async fn tools(
@@ -143,15 +150,17 @@ pub async fn tools(
     Path(agent): Path<String>,
     params: Params,
 ) -> ApiResult {
-    Page::new(&params, 100, "asc")?.of_json(tool_list(&session, &*session.service.agents.find(&agent)?))
+    Page::new(&params, 100, "asc")?.select_json(tool_list(&session, &*session.service.agents.find(&agent)?))
 }
 
 /// Builds Letta's agent state. Its blocks and `system` are empty unless the session may read memory.
 async fn state(session: &AppSession, agent: &Agent) -> ApiResult<Value> {
-    let (Profile { id, name, created_at, llm_config: own, description, tags, metadata, .. }, settings) =
-        (agent.profile(), session.service.base.settings());
-    let model = own.model.or_else(|| settings.config.bifrost.primary_model.clone()).unwrap_or_default();
-    let llm_config = llm_config(&model, own.context_window, &settings.config);
+    let Profile { id, name, created_at, llm_config: agent_config, description, tags, metadata, .. } =
+        agent.profile();
+    let settings = session.service.base.settings();
+    let model =
+        agent_config.model.or_else(|| settings.config.bifrost.primary_model.clone()).unwrap_or_default();
+    let llm_config = llm_config(&model, agent_config.context_window, &settings.config);
     let blocks =
         if session.has(Access::MemoryRead) { blocks::all(session, agent).await? } else { Vec::new() };
     let system = blocks
@@ -166,12 +175,12 @@ async fn state(session: &AppSession, agent: &Agent) -> ApiResult<Value> {
 }
 
 /// Like `state`, plus the message ids of the token's default conversation, which the agent list omits.
-async fn whole_state(session: &AppSession, agent: &Agent) -> ApiResult {
+async fn state_with_message_ids(session: &AppSession, agent: &Agent) -> ApiResult {
     let mut state = state(session, agent).await?;
     let mut ids = Vec::new();
-    if let Some(usual) = session.find_usual_conversation(agent).await {
-        let said = messages::if_permitted(session, agent, &usual).await?;
-        ids.extend(said.into_iter().map(|mut it| it["id"].take()));
+    if let Some(conversation) = session.find_usual_conversation(agent).await {
+        let history = messages::if_permitted(session, agent, &conversation).await?;
+        ids.extend(history.into_iter().map(|mut message| message["id"].take()));
     }
     state["message_ids"] = ids.into();
     Ok(Json(state))
@@ -180,9 +189,9 @@ async fn whole_state(session: &AppSession, agent: &Agent) -> ApiResult {
 pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> ApiResult {
     let tags = params.all("tags");
     let needs_all = params.parse("match_all_tags")?.unwrap_or(false);
-    let fits = |agent: &Arc<Agent>| {
-        let Profile { name, tags: own, .. } = agent.profile();
-        let found = tags.iter().filter(|tag| own.iter().any(|it| it == *tag)).count();
+    let matches_query = |agent: &Arc<Agent>| {
+        let Profile { name, tags: agent_tags, .. } = agent.profile();
+        let found = tags.iter().filter(|tag| agent_tags.iter().any(|agent_tag| agent_tag == *tag)).count();
         (found == tags.len() || (found > 0 && !needs_all))
             && params.get("name").is_none_or(|wanted| wanted == name)
             && params.get("query_text").is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
@@ -190,16 +199,16 @@ pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> 
     let agents = &session.service.agents;
     let cursors = ["before", "after"].map(|key| params.get(key));
     let mut ids = agents.ids_ever();
-    ids.retain(|id| cursors.contains(&Some(id)) || agents.find(id).is_ok_and(|agent| fits(&agent)));
+    ids.retain(|id| cursors.contains(&Some(id)) || agents.find(id).is_ok_and(|agent| matches_query(&agent)));
     let mut states = Vec::new();
-    for id in Page::new(&params, 50, "desc")?.of(ids, |id| id)? {
+    for id in Page::new(&params, 50, "desc")?.select(ids, |id| id)? {
         states.push(state(&session, &*agents.find(&id)?).await?);
     }
     Ok(Json(states.into()))
 }
 
 pub async fn retrieve(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> ApiResult {
-    whole_state(&session, &*session.service.agents.find(&agent)?).await
+    state_with_message_ids(&session, &*session.service.agents.find(&agent)?).await
 }
 
 pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields): Body<Fields>) -> ApiResult {
@@ -211,7 +220,7 @@ pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields):
         .into_iter()
         .flatten()
         .chain(system)
-        .map(first_file)
+        .map(initial_file)
         .collect::<ApiResult<Vec<_>>>()?;
     if files.iter().map(|(path, _)| path.as_str()).collect::<BTreeSet<_>>().len() < files.len() {
         return Err(ApiError::invalid("two memory blocks have the same label"));
@@ -226,12 +235,12 @@ pub async fn create(Extension(session): Extension<AppSession>, Body(mut fields):
         session.service.agents.delete(&agent.id).await?;
         return Err(error.into());
     }
-    whole_state(&session, &agent).await
+    state_with_message_ids(&session, &agent).await
 }
 
 /// Converts a block into a new agent's file. The limit defaults to Letta's, since a long block would exceed
 /// the limits of our starter files.
-fn first_file(mut block: blocks::Fields) -> ApiResult<(MemPath, Edit)> {
+fn initial_file(mut block: blocks::Fields) -> ApiResult<(MemPath, Edit)> {
     let label = block.label.take().ok_or_else(|| ApiError::invalid("a memory block needs a label"))?;
     block.limit.get_or_insert(100_000);
     Ok((blocks::path(&label)?, block.edit(&label, &Value::Null)))
@@ -259,7 +268,7 @@ pub async fn update(
             .await?;
     }
     session.service.agents.configure(&agent, settings).await?;
-    whole_state(&session, &agent).await
+    state_with_message_ids(&session, &agent).await
 }
 
 pub async fn delete(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> ApiResult {
@@ -272,5 +281,5 @@ pub async fn delete(Extension(session): Extension<AppSession>, Path(agent): Path
 pub async fn reset(Extension(session): Extension<AppSession>, Path(agent): Path<String>) -> ApiResult {
     let agent = session.service.agents.find(&agent)?;
     session.default_conversation(&agent, true).await?;
-    whole_state(&session, &agent).await
+    state_with_message_ids(&session, &agent).await
 }

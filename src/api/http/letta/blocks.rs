@@ -34,7 +34,9 @@ impl Fields {
         let description = self.description.as_deref().or(old["description"].as_str()).unwrap_or(label);
         let mut header =
             json!({"description": description, "limit": self.limit, "read_only": self.read_only});
-        header.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+        if let Some(keys) = header.as_object_mut() {
+            keys.retain(|_, value| !value.is_null());
+        }
         Edit::Write(format!(
             "---\n{header}\n---\n{}\n",
             self.value.as_deref().or(old["value"].as_str()).unwrap_or_default()
@@ -75,7 +77,7 @@ pub async fn list(
     Path(agent): Path<String>,
     params: Params,
 ) -> ApiResult {
-    Page::new(&params, 100, "asc")?.of_json(all(&session, &*session.service.agents.find(&agent)?).await?)
+    Page::new(&params, 100, "asc")?.select_json(all(&session, &*session.service.agents.find(&agent)?).await?)
 }
 
 pub async fn retrieve(
@@ -94,15 +96,15 @@ pub async fn retrieve(
 /// Updates a block. The reply contains the block, so the caller needs read access too.
 pub async fn update(
     session: Extension<AppSession>,
-    Path(place): Path<(String, String)>,
+    Path(segments): Path<(String, String)>,
     Body(fields): Body<Fields>,
 ) -> ApiResult {
-    let agent = session.service.agents.find(&place.0)?;
-    let label = &place.1;
+    let (agent_id, label) = &segments;
+    let agent = session.service.agents.find(agent_id)?;
     if fields.label.as_ref().is_some_and(|new| new != label) {
         return Err(ApiError::unsupported("giving a block another label"));
     }
-    let Json(old) = retrieve(session.clone(), Path(place.clone())).await?;
+    let Json(old) = retrieve(session.clone(), Path(segments.clone())).await?;
     session.edit_file(&agent, path(label)?.as_str(), fields.edit(label, &old)).await?;
-    retrieve(session, Path(place)).await
+    retrieve(session, Path(segments)).await
 }

@@ -54,8 +54,8 @@ pub async fn find(
 
 async fn describe(session: &AppSession, agent: &Agent, id: &ConversationId) -> ApiResult<Value> {
     let info = agent.records.describe(id).await?;
-    let given = agent.labels.read(|all| all.get(id)?.summary.clone()).await;
-    let summary = given.or(Some(info.title).filter(|title| !title.is_empty()));
+    let stored = agent.labels.read(|all| all.get(id)?.summary.clone()).await;
+    let summary = stored.or(Some(info.title).filter(|title| !title.is_empty()));
     let summary = if session.may_read(agent, id).await { summary } else { None };
     Ok(
         json!({"id": id, "agent_id": agent.id, "summary": summary, "created_at": info.created, "updated_at": info.updated}),
@@ -63,30 +63,32 @@ async fn describe(session: &AppSession, agent: &Agent, id: &ConversationId) -> A
 }
 
 pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> ApiResult {
-    let agents = params.get("agent_id").map_or_else(
-        || Ok(session.service.agents.all()),
-        |id| session.service.agents.find(id).map(|it| vec![it]),
-    )?;
+    let agents = match params.get("agent_id") {
+        Some(id) => vec![session.service.agents.find(id)?],
+        None => session.service.agents.all(),
+    };
     if params.get("archive_status").is_some_and(|status| status == "archived") {
         return Err(ApiError::unsupported("archived conversations"));
     }
     let mut all = Vec::new();
-    let wanted = params.get("summary_search").map(str::to_lowercase);
+    let search = params.get("summary_search").map(str::to_lowercase);
     for agent in &agents {
         for id in session.conversations(agent).await? {
-            let fits = match &wanted {
+            let is_match = match &search {
                 Some(part) => {
                     let described = describe(&session, agent, &id).await?;
-                    described["summary"].as_str().is_some_and(|it| it.to_lowercase().contains(part))
+                    described["summary"].as_str().is_some_and(|summary| summary.to_lowercase().contains(part))
                 }
                 None => true,
             };
-            all.extend(fits.then_some((id, agent)));
+            if is_match {
+                all.push((id, agent));
+            }
         }
     }
     all.sort_by(|a, b| a.0.cmp(&b.0));
     let mut page = Vec::new();
-    for (id, agent) in Page::new(&params, 50, "desc")?.of(all, |(id, _)| id)? {
+    for (id, agent) in Page::new(&params, 50, "desc")?.select(all, |(id, _)| id)? {
         page.push(describe(&session, agent, &id).await?);
     }
     Ok(Json(page.into()))
@@ -97,8 +99,9 @@ pub async fn create(
     params: Params,
     Body(fields): Body<Fields>,
 ) -> ApiResult {
-    let agent = session.service.agents.find(params.need("agent_id")?)?;
-    describe(&session, &agent, &session.begin_conversation(&agent, fields.summary()?).await?).await.map(Json)
+    let agent = session.service.agents.find(params.require("agent_id")?)?;
+    let id = session.begin_conversation(&agent, fields.summary()?).await?;
+    describe(&session, &agent, &id).await.map(Json)
 }
 
 pub async fn retrieve(
@@ -116,7 +119,8 @@ pub async fn update(
     Path(id): Path<ConversationId>,
     Body(fields): Body<Fields>,
 ) -> ApiResult {
-    let ((agent, id), summary) = (find(&session, id, None).await?, fields.summary()?);
+    let (agent, id) = find(&session, id, None).await?;
+    let summary = fields.summary()?;
     session.summarize(&agent, &id, summary).await?;
     describe(&session, &agent, &id).await.map(Json)
 }

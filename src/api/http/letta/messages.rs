@@ -17,50 +17,53 @@ use crate::service::AppSession;
 /// from its position in the turn.
 pub struct MessageEncoder {
     turn: TurnId,
-    speeches: usize,
-    thoughts: usize,
+    assistant_count: usize,
+    reasoning_count: usize,
 }
 
 impl MessageEncoder {
     pub fn new(turn: &TurnId) -> Self {
-        Self { turn: turn.to_owned(), speeches: 0, thoughts: 0 }
+        Self { turn: turn.to_owned(), assistant_count: 0, reasoning_count: 0 }
     }
 
     pub fn run_id(&self) -> String {
         run_id(&self.turn)
     }
 
-    pub fn speech(&self, text: &str, date: Timestamp) -> Value {
-        let id = stable_id("message", &format!("{}/speech/{}", self.turn, self.speeches));
+    pub fn assistant(&self, text: &str, date: Timestamp) -> Value {
+        let id = stable_id("message", &format!("{}/speech/{}", self.turn, self.assistant_count));
         self.message("assistant_message", &id, date, json!({"content": text}))
     }
 
     pub fn reasoning(&self, text: &str, date: Timestamp) -> Value {
-        let id = stable_id("message", &format!("{}/reasoning/{}", self.turn, self.thoughts));
+        let id = stable_id("message", &format!("{}/reasoning/{}", self.turn, self.reasoning_count));
         self.message("reasoning_message", &id, date, json!({"reasoning": text}))
     }
 
     pub fn entry(&mut self, Entry { id, time, kind, .. }: Entry) -> Option<Value> {
         let (message_type, fields) = match kind {
             Kind::Assistant { text, .. } => {
-                return Some(self.speech(&text, time)).inspect(|_| self.speeches += 1);
+                let message = self.assistant(&text, time);
+                self.assistant_count += 1;
+                return Some(message);
             }
-            Kind::Reasoning(it) => {
-                return Some(self.reasoning(&it.text, time)).inspect(|_| self.thoughts += 1);
+            Kind::Reasoning(reasoning) => {
+                let message = self.reasoning(&reasoning.text, time);
+                self.reasoning_count += 1;
+                return Some(message);
             }
             Kind::User { text, .. } => ("user_message", json!({"content": text})),
             Kind::Prompt { text } => ("system_message", json!({"content": text})),
             Kind::Thought { source, text, .. } => {
                 ("system_message", json!({"name": source, "content": text}))
             }
-            Kind::ToolCall(it) => {
-                let call = json!({"name": it.name, "arguments": it.arguments, "tool_call_id": it.call_id});
+            Kind::ToolCall(tool_call) => {
+                let call = json!({"name": tool_call.name, "arguments": tool_call.arguments, "tool_call_id": tool_call.call_id});
                 ("tool_call_message", json!({"tool_call": call, "tool_calls": [call]}))
             }
-            Kind::ToolResult(it) => {
-                let status = if it.is_error { "error" } else { "success" };
-                let mut result =
-                    json!({"tool_call_id": it.call_id, "status": status, "tool_return": it.output});
+            Kind::ToolResult(tool_result) => {
+                let status = if tool_result.is_error { "error" } else { "success" };
+                let mut result = json!({"tool_call_id": tool_result.call_id, "status": status, "tool_return": tool_result.output});
                 result["tool_returns"] = json!([result]);
                 ("tool_return_message", result)
             }
@@ -70,8 +73,10 @@ impl MessageEncoder {
     }
 
     pub fn message(&self, message_type: &str, id: &str, date: Timestamp, mut fields: Value) -> Value {
-        (fields["id"], fields["date"]) = (id.into(), format!("{date:.6}").into());
-        (fields["message_type"], fields["run_id"]) = (message_type.into(), self.run_id().into());
+        fields["id"] = id.into();
+        fields["date"] = format!("{date:.6}").into();
+        fields["message_type"] = message_type.into();
+        fields["run_id"] = self.run_id().into();
         fields
     }
 }
@@ -95,13 +100,13 @@ pub async fn if_permitted(
 
 fn encode_all(entries: Vec<Entry>) -> Vec<Value> {
     let mut encoder = MessageEncoder::new(&TurnId::default());
-    let tell = |entry: Entry| {
+    let encode = |entry: Entry| {
         if encoder.turn != entry.turn {
             encoder = MessageEncoder::new(&entry.turn);
         }
         encoder.entry(entry)
     };
-    entries.into_iter().filter_map(tell).collect()
+    entries.into_iter().filter_map(encode).collect()
 }
 
 pub fn is_wanted(message: &Value, types: &[impl AsRef<str>]) -> bool {
@@ -128,7 +133,7 @@ pub async fn of_agent(
         all.sort_by(|a, b| a["date"].as_str().cmp(&b["date"].as_str()));
     }
     all.retain(|message| is_wanted(message, &params.all("include_return_message_types")));
-    Ok(Json(page.cut(all, json_id, !page.is_ascending)?.into()))
+    Ok(Json(page.between_cursors(all, json_id, !page.is_ascending)?.into()))
 }
 
 pub async fn of_conversation(
@@ -139,5 +144,5 @@ pub async fn of_conversation(
     let (agent, id) = conversations::find(&session, id, params.get("agent_id")).await?;
     let mut all = encode_all(session.entries(&agent, &id).await?);
     all.retain(|message| is_wanted(message, &params.all("include_return_message_types")));
-    Page::new(&params, 100, "desc")?.of_json(all)
+    Page::new(&params, 100, "desc")?.select_json(all)
 }

@@ -44,9 +44,9 @@ pub fn routes() -> Vec<Route> {
         Route::new(get(), "/v1/agents/{agent_id}/messages", Scope(Chat), messages::of_agent, "An agent's messages")
             .query("limit before after order conversation_id include_return_message_types"),
         Route::new(post(), "/v1/agents/{agent_id}/messages", Scope(Chat), turns::send, "Talk, in the token's usual conversation")
-            .takes::<turns::Ask>(),
+            .takes::<turns::MessageRequest>(),
         Route::new(post(), "/v1/agents/{agent_id}/messages/stream", Scope(Chat), turns::stream, "Talk, and stream the reply")
-            .takes::<turns::Ask>(),
+            .takes::<turns::MessageRequest>(),
         Route::new(post(), "/v1/agents/{agent_id}/messages/cancel", Scope(Chat), turns::cancel, "Stop the token's turns")
             .takes::<turns::Cancel>(),
         Route::new(patch(), "/v1/agents/{agent_id}/reset-messages", Scope(Chat), agents::reset, "Begin a new usual conversation"),
@@ -60,7 +60,7 @@ pub fn routes() -> Vec<Route> {
         Route::new(get(), "/v1/conversations/{id}/messages", Scope(Chat), messages::of_conversation, "A conversation's messages")
             .query("limit before after order agent_id include_return_message_types"),
         Route::new(post(), "/v1/conversations/{id}/messages", Scope(Chat), turns::send_in, "Talk in a conversation; streamed by default")
-            .takes::<turns::Ask>(),
+            .takes::<turns::MessageRequest>(),
         Route::new(post(), "/v1/conversations/{id}/cancel", Scope(Chat), turns::cancel_in, "Stop a conversation's turn"),
     ]
 }

@@ -16,8 +16,8 @@ pub struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    pub fn new(params: &'a Params, usual_limit: usize, usual_order: &str) -> ApiResult<Self> {
-        let order = params.get("order").unwrap_or(usual_order);
+    pub fn new(params: &'a Params, default_limit: usize, default_order: &str) -> ApiResult<Self> {
+        let order = params.get("order").unwrap_or(default_order);
         if !["asc", "desc"].contains(&order) {
             return Err(ApiError::invalid("order must be asc or desc"));
         }
@@ -26,26 +26,32 @@ impl<'a> Page<'a> {
         }
         Ok(Self {
             params,
-            limit: params.parse("limit")?.unwrap_or(usual_limit).min(MAX_PAGE_SIZE),
+            limit: params.parse("limit")?.unwrap_or(default_limit).min(MAX_PAGE_SIZE),
             is_ascending: order == "asc",
         })
     }
 
     /// Returns the requested page of `items`, which must be oldest first. `after` means later in the
     /// requested order.
-    pub fn of<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str) -> ApiResult<Vec<T>> {
+    pub fn select<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str) -> ApiResult<Vec<T>> {
         if !self.is_ascending {
             items.reverse();
         }
-        self.cut(items, id, self.params.get("before").is_some() && self.params.get("after").is_none())
+        let takes_last = self.params.get("before").is_some() && self.params.get("after").is_none();
+        self.between_cursors(items, id, takes_last)
     }
 
-    pub fn of_json(&self, items: Vec<Value>) -> ApiResult {
-        self.of(items, json_id).map(|page| Json(page.into()))
+    pub fn select_json(&self, items: Vec<Value>) -> ApiResult {
+        self.select(items, json_id).map(|page| Json(page.into()))
     }
 
     /// Returns up to `limit` of the items between the cursors: the first ones, or the last if `takes_last`.
-    pub fn cut<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str, takes_last: bool) -> ApiResult<Vec<T>> {
+    pub fn between_cursors<T>(
+        &self,
+        mut items: Vec<T>,
+        id: impl Fn(&T) -> &str,
+        takes_last: bool,
+    ) -> ApiResult<Vec<T>> {
         let find = |key| {
             let position = |wanted| {
                 items

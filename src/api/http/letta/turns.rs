@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::conversations;
 use super::messages::{MessageEncoder, is_wanted, run_id};
 use crate::api::http::error::{ApiError, ApiResult};
-use crate::api::http::input::{Body, Params, Said, refuse_fields, text_of};
+use crate::api::http::input::{Body, InputMessage, Params, refuse_fields, text_of};
 use crate::api::http::stream::{self, Streams, data};
 use crate::base::clock::Clock;
 use crate::base::nervous::TurnEvent;
@@ -25,10 +25,11 @@ const UNSUPPORTED: [&str; 6] =
     ["client_tools", "client_skills", "override_model", "override_system", "background", "callback_url"];
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Ask {
+#[schemars(rename = "Ask")]
+pub struct MessageRequest {
     /// Text, or a list of parts, in place of messages.
     input: Option<Value>,
-    messages: Option<Vec<Said>>,
+    messages: Option<Vec<InputMessage>>,
     streaming: Option<bool>,
     stream_tokens: Option<bool>,
     max_steps: Option<u32>,
@@ -48,18 +49,18 @@ pub struct Cancel {
 struct Run {
     encoder: MessageEncoder,
     clock: Clock,
-    by_tokens: bool,
-    types: Vec<String>,
+    streams_tokens: bool,
+    message_types: Vec<String>,
     usage: Usage,
     steps: u32,
 }
 
-impl Ask {
-    fn words(&self) -> ApiResult<AppMessage> {
+impl MessageRequest {
+    fn to_app_message(&self) -> ApiResult<AppMessage> {
         refuse_fields(&self.rest, &UNSUPPORTED)?;
         let mut texts = Vec::from_iter(self.input.as_ref().map(text_of).transpose()?);
         let mut instructions = Vec::new();
-        for Said { role, content } in self.messages.iter().flatten() {
+        for InputMessage { role, content } in self.messages.iter().flatten() {
             match role.as_str() {
                 "user" => texts.push(text_of(content)?),
                 "system" => instructions.push(text_of(content)?),
@@ -84,33 +85,35 @@ impl Ask {
         streams: &Streams,
         agent: &Arc<Agent>,
         conversation: &ConversationId,
-        usually_streams: bool,
+        streams_by_default: bool,
     ) -> ApiResult<Response> {
         let permit = streams.open()?;
-        let is_streamed = self.streaming.unwrap_or(usually_streams);
-        let words = AppMessage { permit: Some(permit.clone()), ..self.words()? };
-        let mut following = session.talk(agent, conversation, words).await?;
+        let is_streamed = self.streaming.unwrap_or(streams_by_default);
+        let message = AppMessage { permit: Some(permit.clone()), ..self.to_app_message()? };
+        let mut subscription = session.talk(agent, conversation, message).await?;
         let mut run = Run {
-            encoder: MessageEncoder::new(&following.turn),
+            encoder: MessageEncoder::new(&subscription.turn),
             clock: session.service.base.clock.clone(),
-            by_tokens: is_streamed && self.stream_tokens == Some(true),
-            types: self.include_return_message_types.unwrap_or_default(),
+            streams_tokens: is_streamed && self.stream_tokens == Some(true),
+            message_types: self.include_return_message_types.unwrap_or_default(),
             usage: Usage::default(),
             steps: 0,
         };
         if is_streamed {
             let ping = run.encoder.message("ping", &new_id("ping"), run.clock.now().timestamp(), json!({}));
-            return Ok(stream::respond(following, permit, vec![data(&ping)], move |event| run.stream(event)));
+            return Ok(stream::respond(subscription, permit, vec![data(&ping)], move |event| {
+                run.stream(event)
+            }));
         }
         let mut messages = Vec::new();
         let mut end = TurnOutcome::Completed;
-        while let Some(event) = following.next().await {
+        while let Some(event) = subscription.next().await {
             match event {
                 TurnEvent::Finished { outcome: TurnOutcome::Failed, detail } => {
                     return Err(ApiError::turn_failed(detail));
                 }
                 TurnEvent::Finished { outcome, .. } => end = outcome,
-                event => messages.extend(run.hear(event)),
+                event => messages.extend(run.on_event(event)),
             }
         }
         Ok(Json(json!({"messages": messages, "stop_reason": stop_reason(end), "usage": run.usage()}))
@@ -119,32 +122,38 @@ impl Ask {
 }
 
 impl Run {
-    fn hear(&mut self, event: TurnEvent) -> Option<Value> {
+    fn on_event(&mut self, event: TurnEvent) -> Option<Value> {
         let message = match event {
-            TurnEvent::Text(text) if self.by_tokens => {
-                self.encoder.speech(&text, self.clock.now().timestamp())
+            TurnEvent::Text(text) if self.streams_tokens => {
+                self.encoder.assistant(&text, self.clock.now().timestamp())
             }
-            TurnEvent::Reasoning(text) if self.by_tokens => {
+            TurnEvent::Reasoning(text) if self.streams_tokens => {
                 self.encoder.reasoning(&text, self.clock.now().timestamp())
             }
             TurnEvent::Recorded { entry, .. } => {
                 if let Kind::Step(step) = &entry.kind {
-                    (self.usage, self.steps) = (self.usage + step.cost(), self.steps + 1);
+                    self.usage = self.usage + step.cost();
+                    self.steps += 1;
                 }
                 let was_streamed =
-                    self.by_tokens && matches!(entry.kind, Kind::Assistant { .. } | Kind::Reasoning(_));
-                let is_news = !was_streamed && !matches!(entry.kind, Kind::User { .. });
-                self.encoder.entry(*entry).filter(|_| is_news)?
+                    self.streams_tokens && matches!(entry.kind, Kind::Assistant { .. } | Kind::Reasoning(_));
+                let client_has_it = was_streamed || matches!(entry.kind, Kind::User { .. });
+                // The encoder counts entries to derive ids, so it must also see those that are not sent.
+                let encoded = self.encoder.entry(*entry)?;
+                if client_has_it {
+                    return None;
+                }
+                encoded
             }
             _ => return None,
         };
-        is_wanted(&message, &self.types).then_some(message)
+        is_wanted(&message, &self.message_types).then_some(message)
     }
 
     /// Converts a turn event to server-sent events. Letta's client drops every named event except `error`.
     fn stream(&mut self, event: TurnEvent) -> Vec<Event> {
         let TurnEvent::Finished { outcome, detail } = event else {
-            return self.hear(event).iter().map(data).collect();
+            return self.on_event(event).iter().map(data).collect();
         };
         let last = if outcome == TurnOutcome::Failed {
             let error = json!({"message_type": "error_message", "error_type": "turn_failed", "message": detail, "run_id": self.encoder.run_id()});
@@ -157,7 +166,8 @@ impl Run {
 
     fn usage(&self) -> Value {
         let mut usage = self.usage.with_total();
-        (usage["message_type"], usage["step_count"]) = ("usage_statistics".into(), self.steps.into());
+        usage["message_type"] = "usage_statistics".into();
+        usage["step_count"] = self.steps.into();
         usage
     }
 }
@@ -176,29 +186,29 @@ pub async fn send(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(agent): Path<String>,
-    Body(ask): Body<Ask>,
+    Body(request): Body<MessageRequest>,
 ) -> ApiResult<Response> {
     let agent = session.service.agents.find(&agent)?;
-    ask.run(&session, &streams, &agent, &session.default_conversation(&agent, false).await?, false).await
+    request.run(&session, &streams, &agent, &session.default_conversation(&agent, false).await?, false).await
 }
 
 pub async fn stream(
     session: Extension<AppSession>,
     streams: Extension<Streams>,
     agent: Path<String>,
-    Body(ask): Body<Ask>,
+    Body(request): Body<MessageRequest>,
 ) -> ApiResult<Response> {
-    send(session, streams, agent, Body(Ask { streaming: Some(true), ..ask })).await
+    send(session, streams, agent, Body(MessageRequest { streaming: Some(true), ..request })).await
 }
 
 pub async fn send_in(
     Extension(session): Extension<AppSession>,
     Extension(streams): Extension<Streams>,
     Path(id): Path<ConversationId>,
-    Body(ask): Body<Ask>,
+    Body(request): Body<MessageRequest>,
 ) -> ApiResult<Response> {
-    let (agent, id) = conversations::find(&session, id, ask.agent_id.as_deref()).await?;
-    ask.run(&session, &streams, &agent, &id, true).await
+    let (agent, id) = conversations::find(&session, id, request.agent_id.as_deref()).await?;
+    request.run(&session, &streams, &agent, &id, true).await
 }
 
 pub async fn cancel(
@@ -206,10 +216,10 @@ pub async fn cancel(
     Path(agent): Path<String>,
     Body(Cancel { run_ids }): Body<Cancel>,
 ) -> ApiResult {
-    let fits = |_: &ConversationId, turn: &TurnId| {
+    let is_selected = |_: &ConversationId, turn: &TurnId| {
         run_ids.as_ref().is_none_or(|ids| ids.is_empty() || ids.contains(&run_id(turn)))
     };
-    cancelled(&session.stop(&*session.service.agents.find(&agent)?, fits).await)
+    cancelled(&session.stop(&*session.service.agents.find(&agent)?, is_selected).await)
 }
 
 pub async fn cancel_in(
