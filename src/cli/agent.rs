@@ -15,7 +15,7 @@ use crate::base::protocol::{AgentInfo, AgentSettings};
 pub enum Command {
     /// List all agents
     List,
-    /// Make an agent with a seed and a memory of its own
+    /// Create an agent, with its own memory and signing key
     Create {
         name: String,
         #[command(flatten)]
@@ -34,36 +34,36 @@ pub enum Command {
     },
     /// Show the default agent, or choose another
     Default { name: Option<String> },
-    /// Bring an agent in from an archive, or from a Letta agent file
+    /// Import an agent from an archive or a Letta agent file
     Import { file: PathBuf },
-    /// Write an agent to NAME.af for Letta, or whole to an archive, NAME.tar.gz
+    /// Export an agent as a Letta agent file (NAME.af) or a complete archive (NAME.tar.gz)
     Export { file: PathBuf },
-    /// Start this device with the agent that another one syncs to a git remote
+    /// Copy an agent from the git remote that another device syncs it to
     Clone { url: String },
     /// Move an agent, with its memory and conversations, to the trash folder
     Delete {
         #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
         name: String,
-        /// Do not ask first
+        /// Do not ask for confirmation
         #[arg(long, short)]
         yes: bool,
     },
-    /// Bring a deleted agent back from the trash folder
+    /// Restore a deleted agent from the trash folder
     Restore { name: String },
 }
 
 #[derive(clap::Args)]
 pub struct Settings {
-    /// Its model, not checked here as `model use` does; "" means the config's primary model
+    /// The agent's model; "" means the config's primary model. Unlike `model use`, this does not check the name
     #[arg(long)]
     model: Option<String>,
-    /// Its context window; 0 means the size that the config or the server states
+    /// The agent's context window; 0 means the size that the config or the server states
     #[arg(long, value_name = "TOKENS")]
     context_window: Option<u32>,
-    /// How often it may call tools in one turn; 0 turns them off
+    /// The most rounds of tool calls in one turn; 0 turns tools off
     #[arg(long, value_name = "ROUNDS")]
     max_tool_rounds: Option<u32>,
-    /// How much tool documentation it is sent; auto chooses by its context window
+    /// How much tool documentation the model gets; auto chooses by the context window
     #[arg(long, value_name = "CLASS", value_parser = ["auto", "high", "medium", "low", "minimal"])]
     bandwidth: Option<String>,
 }
@@ -129,7 +129,7 @@ async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
     // Without a terminal the deletion goes ahead unconfirmed, since the trash folder keeps everything.
     let prompter = super::prompter::Prompter::new(yes);
     if prompter.is_interactive() {
-        anyhow::ensure!(prompter.confirm(&question, false)?, "{} stays", agent.name);
+        anyhow::ensure!(prompter.confirm(&question, false)?, "{} was not deleted", agent.name);
     }
     let trash = client.service().await?.delete_agent(&agent.id).await?;
     let default = client.agent(Some("")).await?.describe().await?.0.name;
@@ -156,7 +156,9 @@ fn describe(agent: &AgentInfo) -> String {
         ("tool rounds", agent.max_tool_rounds.to_string()),
         (
             "bandwidth",
-            agent.bandwidth.map_or_else(|| "by its window".into(), crate::base::protocol::wire_name),
+            agent
+                .bandwidth
+                .map_or_else(|| "chosen by the context window".into(), crate::base::protocol::wire_name),
         ),
         ("memory", agent.memory_dir.clone()),
         ("public key", agent.public_key.clone()),

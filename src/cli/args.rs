@@ -14,7 +14,7 @@ use crate::base::sync::blocking;
 use crate::mind::agent::MAX_MESSAGE_BYTES;
 use crate::store::memfs::MAX_FILE_BYTES;
 
-/// A companion that lives on your device: it remembers, and it can reach your shell.
+/// An AI companion that runs on your device, remembers your conversations and can control your desktop.
 #[derive(Parser)]
 #[command(
     name = "souveraine",
@@ -30,7 +30,7 @@ pub struct Args {
     /// The agent's name or id, if not the default one
     #[arg(long, global = true, value_name = "AGENT", display_order = 100)]
     pub agent: Option<String>,
-    /// Use another machine's service; "local" is this one's
+    /// Use another machine's service; "local" means this machine
     #[arg(long, global = true, value_name = "NAME", display_order = 100)]
     pub remote: Option<String>,
 }
@@ -46,11 +46,11 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<model::Command>,
     },
-    /// Bring agents over from the folder of an older Souveraine, or from ~/.pi/unified
+    /// Import agents from an older Souveraine's data folder, or from ~/.pi/unified
     Migrate(migrate::Options),
-    /// Start the Quickshell shell
+    /// Start the desktop shell, which needs Quickshell
     Shell(shell::Options),
-    /// Add and choose other machines' services
+    /// Manage connections to the service on other machines
     Remote {
         #[command(subcommand)]
         command: remote::Command,
@@ -72,11 +72,11 @@ pub enum Command {
 pub enum Request {
     /// Talk with the agent
     Chat(talk::ChatOptions),
-    /// Ask once; piped input is attached
+    /// Send one message and print the reply; piped input is attached
     Ask(talk::AskOptions),
-    /// Show what runs and what is missing
+    /// Show the state of the service, its dependencies and background work
     Status,
-    /// Try the model, the sandbox and every sensor, and say how to fix what is missing
+    /// Test the model, the sandbox and the sensors, and suggest fixes
     Doctor,
     /// Read and change the agent's memory
     Memory {
@@ -90,7 +90,7 @@ pub enum Request {
     },
     /// Search memory and all conversations
     Search(search::Options),
-    /// See and answer what the agent asks to do
+    /// List and answer the agent's requests for permission
     Consent {
         #[command(subcommand)]
         command: consent::Command,
@@ -100,14 +100,14 @@ pub enum Request {
         #[command(subcommand)]
         command: agent::Command,
     },
-    /// Show what the service believes about this device
+    /// Show what the service knows about this device, such as its battery level
     Body(body::Options),
     /// Show or change the shell's colours
     Atmosphere {
         #[command(subcommand)]
         command: Option<atmosphere::Command>,
     },
-    /// List and call the methods that the shell and apps offer
+    /// List and call the methods that control the desktop and apps
     Surface {
         #[command(subcommand)]
         command: surface::Command,
@@ -119,23 +119,23 @@ pub enum Request {
         #[command(subcommand)]
         command: schedule::Command,
     },
-    /// Show the thoughts that background work has surfaced, and those that wait
+    /// List the messages (thoughts) that background work has left for you
     Inbox(inbox::Options),
     /// List and change todos
     Todo {
         #[command(subcommand)]
         command: Option<todo::Command>,
     },
-    /// Make, list and revoke the tokens of the HTTP API
+    /// Create, list and revoke the tokens of the HTTP API
     Token {
         #[command(subcommand)]
         command: token::Command,
     },
     /// Show the event log
     Events(events::Options),
-    /// Show who asked for what, how it was decided, and what came of it
+    /// Show the log of actions: who requested each, whether it was allowed, and its result
     Trail(trail::Options),
-    /// Take back the last action, another one, or a whole turn
+    /// Undo an action or a whole turn; by default, the last action
     Undo(trail::Undo),
 }
 
@@ -178,7 +178,7 @@ impl Request {
                 String::from_utf8(bytes)
                     .ok()
                     .filter(|text| !text.contains('\0'))
-                    .context("memory takes UTF-8 text, and this is not")
+                    .context("the input is not UTF-8 text, so it cannot be stored in memory")
             }
             _ => Ok(String::new()),
         }

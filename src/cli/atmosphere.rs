@@ -18,16 +18,16 @@ pub enum Command {
     Set {
         #[arg(value_name = "NAME|#RRGGBB")]
         name: String,
-        /// Set it with fewer rights: agent, background, or app:SCOPE,SCOPE
+        /// Set it with the permissions of this caller: agent, background, or app:SCOPE,SCOPE
         #[arg(long = "as", value_name = "CALLER")]
         role: Option<CallerRole>,
         /// When to undo the change, such as "noon" or "I plug in"
         #[arg(long, value_name = "WHEN")]
         until: Option<String>,
     },
-    /// Let nobody but you change it
+    /// Lock the colours, so that only you can change them
     Hold,
-    /// Let the agent change it again
+    /// Unlock the colours, so that the agent can change them again
     Release,
 }
 

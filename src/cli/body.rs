@@ -18,17 +18,17 @@ use crate::device::plexus::key::{self, Key};
 pub struct Options {
     #[command(subcommand)]
     command: Option<Command>,
-    /// Go on, and print each belief that changes
+    /// Keep running, and print each belief when it changes
     #[arg(long)]
     watch: bool,
-    /// List the unknown beliefs too
+    /// Also list the beliefs whose value is unknown
     #[arg(long)]
     all: bool,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Say why one thing is believed, as in: body explain battery.time_left
+    /// Explain where a belief's value comes from, as in: body explain battery.time_left
     Explain { key: String },
 }
 

@@ -86,7 +86,7 @@ impl Client {
                 Some((Holder::Command, pid)) if began.elapsed() > WAIT_NOTE_DELAY && !has_shown_note => {
                     has_shown_note = true;
                     output::note(&format!(
-                        "Waiting for another command (process {pid}). With the service running, they work side by side."
+                        "Waiting for another command (process {pid}). Start the service to run several at once."
                     ));
                 }
                 _ => {}

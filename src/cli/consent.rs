@@ -10,20 +10,20 @@ use crate::base::protocol::ConsentRequest;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show the requests that wait for your answer
+    /// List the requests that are waiting for your answer
     List,
-    /// Allow a request once, unless the request says that any yes is permanent
+    /// Allow a request once; a request that can only be allowed permanently says so
     Allow {
         id: String,
-        /// Allow all that the request's "always" covers, from now on
+        /// Also allow future requests of this kind; `consent list` shows what that covers
         #[arg(long)]
         always: bool,
     },
-    /// Say no to a request
+    /// Deny a request
     Deny { id: String },
-    /// Show what you have allowed with "always"
+    /// List the permanent permissions (grants) that you gave by answering "always"
     Grants,
-    /// Take a grant back
+    /// Revoke a grant
     Revoke { id: String },
 }
 
@@ -40,7 +40,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         Command::List => {
             let pending: Vec<_> = consent.pending().await?.into_iter().map(|request| request.0).collect();
             return output.show(&pending, |pending| match pending.as_slice() {
-                [] => "Nothing waits for your consent.".into(),
+                [] => "No requests are waiting for your consent.".into(),
                 all => all
                     .iter()
                     .map(|request| format!("{}  {}\n", short_id(&request.id), describe(request)))

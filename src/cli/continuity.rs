@@ -18,7 +18,7 @@ use crate::mind::continuity::MAY_REMAIN;
 
 #[derive(clap::Args)]
 pub struct Sync {
-    /// A git remote, which is remembered
+    /// The git remote's URL; it is saved for later syncs
     url: Option<String>,
     /// Accept a new device's commits, by its glyphs or its key; or accept an unsigned commit
     #[arg(long, value_name = "WHOM")]
@@ -60,12 +60,12 @@ fn describe_sync(synced: &Synced) -> String {
         let lines: Vec<_> = waiting.iter().map(|author| format!("  {author}\n")).collect();
         return format!(
             "Nothing was merged. {remote} has commits from:\n{}On the other device, `souveraine agent show` shows its glyphs and its key.\n\
-             If they agree, run: souveraine memory sync --accept GLYPHS|KEY|COMMIT",
+             If they match, run: souveraine memory sync --accept GLYPHS|KEY|COMMIT",
             lines.concat()
         );
     }
     let mut lines = vec![match (synced.received, synced.sent) {
-        (false, false) => format!("Memory is level with {remote}."),
+        (false, false) => format!("Memory is up to date with {remote}."),
         (true, false) => format!("Received changes from {remote}."),
         (false, true) => format!("Sent changes to {remote}."),
         (true, true) => format!("Exchanged changes with {remote}."),
@@ -96,7 +96,7 @@ pub async fn clone(client: &Client, url: String) -> Result<()> {
 }
 
 pub async fn export(client: &Client, path: &Path) -> Result<()> {
-    ensure!(path.symlink_metadata().is_err(), "{} exists, and stays as it is", path.display());
+    ensure!(path.symlink_metadata().is_err(), "{} exists, and was not overwritten", path.display());
     // An archive holds the seed and private memory, so that format is never chosen as a fallback.
     let format = match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref()
     {
@@ -122,7 +122,7 @@ pub async fn export(client: &Client, path: &Path) -> Result<()> {
 }
 
 async fn local_continuity(client: &Client) -> Result<Continuity1Proxy<'static>> {
-    ensure!(!client.is_remote(), "a file cannot be handed to a remote; run this on that machine");
+    ensure!(!client.is_remote(), "a file cannot be passed to a remote; run this on that machine");
     client.root().await
 }
 

@@ -11,15 +11,15 @@ use crate::base::protocol::{Entry, Kind, Object, is_named};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Remove a conversation for good; what the agent has noted from it stays in memory
+    /// Delete a conversation permanently; the agent's notes about it stay in memory
     Delete {
         /// Its id, or the end of it
         id: String,
-        /// Do not ask first, even at a terminal
+        /// Do not ask for confirmation
         #[arg(long, short)]
         yes: bool,
     },
-    /// Make a conversation of JSON lines of {role, content, name?, time?}
+    /// Import a conversation from a file of JSON lines, each {role, content, name?, time?}
     Import { file: std::path::PathBuf },
     /// List conversations, the latest first
     List,
@@ -82,7 +82,7 @@ async fn delete(client: &Client, wanted: &str, yes: bool) -> Result<()> {
     let id = client.root::<Continuity1Proxy<'_>>().await?.delete_conversation(&client.agent, wanted).await?;
     client.output.show(&serde_json::json!({"id": id}), |_| {
         format!(
-            "Deleted {}. What the agent has noted or retold from it stays; `search` finds that.",
+            "Deleted {}. Notes and other conversations that mention it are kept; `search` finds them.",
             short_id(&id)
         )
     })

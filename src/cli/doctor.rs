@@ -11,7 +11,7 @@ pub async fn run(client: &Client) -> Result<()> {
     let session_bus = match bus::session().await {
         Ok(_) => Dependency::new("bus", Health::Live, "the session bus answers"),
         Err(loss) => Dependency::new("bus", loss.health, loss.detail)
-            .fixed_by("Install dbus-user-session or your system's like, and log in again."),
+            .fixed_by("Install dbus-user-session or your system's equivalent, and log in again."),
     };
     let service = if client.is_in_process() {
         Dependency::new("service", Health::Absent, "not running; commands run by themselves")

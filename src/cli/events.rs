@@ -15,7 +15,7 @@ pub struct Options {
     /// How many of the newest events to show
     #[arg(long, short = 'n', default_value_t = 20)]
     limit: u32,
-    /// Go on showing them as they happen
+    /// Keep running, and print new events as they happen
     #[arg(long, short)]
     follow: bool,
 }
@@ -23,7 +23,7 @@ pub struct Options {
 pub async fn run(client: &Client, Options { limit, follow }: Options) -> Result<()> {
     ensure!(
         !(follow && client.is_in_process()),
-        "no service is running, so nothing would happen. {}",
+        "no service is running, so there are no events to follow. {}",
         crate::base::protocol::HOW_TO_START
     );
     let service = client.service().await?;

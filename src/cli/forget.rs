@@ -15,15 +15,15 @@ const MAX_WORDS_SHOWN: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Forget {
-    /// Whole words; a longer word that holds them stays
+    /// The phrase to remove; it matches whole words only
     phrase: String,
-    /// Also remove the rest of each line that holds it
+    /// Remove each whole line that contains the phrase
     #[arg(long)]
     lines: bool,
-    /// Also remove each memory file whose text or name has the phrase, and each such line elsewhere
+    /// Remove each memory file whose text or name contains the phrase, and each matching line elsewhere
     #[arg(long, conflicts_with = "lines")]
     files: bool,
-    /// Do not ask first
+    /// Do not ask for confirmation
     #[arg(long, short)]
     yes: bool,
 }
@@ -97,7 +97,7 @@ fn choose_extent(prompter: &Prompter) -> Result<Extent> {
         "Each line that holds them",
         "Each memory file that holds them, and elsewhere each line",
     ];
-    let choice = prompter.choose("What should go?", &options.map(String::from), 0)?;
+    let choice = prompter.choose("What should be removed?", &options.map(String::from), 0)?;
     Ok([Extent::Phrase, Extent::Line, Extent::File][choice])
 }
 

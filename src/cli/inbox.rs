@@ -12,14 +12,14 @@ use crate::base::protocol::Thought;
 pub struct Options {
     #[command(subcommand)]
     command: Option<Command>,
-    /// How many thoughts to show of those that have already surfaced
+    /// How many past thoughts to list, besides those that are waiting
     #[arg(long, short = 'n', default_value_t = 10)]
     limit: usize,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Drop a thought that waits
+    /// Discard a thought that has not been shown yet
     Dismiss { id: String },
 }
 

@@ -14,7 +14,7 @@ use crate::base::config::Settings;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// What the client may use; the default is chat,memory_read,body, or the scopes of the token in SOUVERAINE_API_KEY
+    /// The client's permissions; the default is chat,memory_read,body, or the scopes of the token in SOUVERAINE_API_KEY
     #[arg(long = "scope", value_name = "SCOPE,SCOPE")]
     scopes: Vec<String>,
 }

@@ -17,25 +17,25 @@ pub enum Command {
     Read { path: String },
     /// Replace a file's text with standard input
     Write { path: String },
-    /// Add words, or else standard input, to a file
+    /// Append text to a file, from the arguments or else standard input
     Append { path: String, words: Vec<String> },
     /// Remove a file; its history stays
     Delete { path: String },
-    /// Show what one change did
+    /// Show a commit's changes
     Diff {
-        /// From `memory log`; the default is the last
+        /// A commit from `memory log`; the default is the latest
         commit: Option<String>,
     },
-    /// Take one change back
+    /// Revert a commit
     Revert {
-        /// From `memory log`; the default is the last
+        /// A commit from `memory log`; the default is the latest
         commit: Option<String>,
     },
     /// Exchange memory with other devices, through a git remote
     Sync(continuity::Sync),
-    /// Remove a phrase for good, from every agent's memory, history and conversations
+    /// Permanently remove a phrase from every agent's memory, history and conversations
     Forget(forget::Forget),
-    /// Show who changed what
+    /// List the commits to memory, or to one file
     Log {
         path: Option<String>,
         /// How many changes to show
@@ -65,7 +65,7 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
             let reverted = commit_or_latest(&memory, commit).await?;
             let commit = memory.revert(reverted.clone()).await?;
             return output.show(&json!({"reverted": reverted, "commit": commit}), |_| {
-                format!("Took back {} ({}).", short_commit(&reverted), short_commit(&commit))
+                format!("Reverted {} ({}).", short_commit(&reverted), short_commit(&commit))
             });
         }
         Command::Read { path } => {
@@ -104,13 +104,13 @@ pub async fn run(client: &Client, command: Command, input: String) -> Result<()>
         }
     };
     if has_secret {
-        warn("a key was replaced by [secret], since memory is kept in git; a keyring is the place for it");
+        warn("a key was replaced by [secret], since memory is kept in git; store keys in a keyring");
     }
     let path = MemPath::parse(&path)?;
     let commit = Some(commit).filter(|commit| !commit.is_empty());
     output.show(&json!({"path": path.as_str(), "commit": commit}), |_| match &commit {
         Some(commit) => format!("{verb} {path} ({}).", short_commit(commit)),
-        None => format!("{path} already holds exactly that."),
+        None => format!("{path} already has that content."),
     })
 }
 

@@ -19,7 +19,7 @@ use crate::service::Service;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// An old folder that is not in one of the usual places
+    /// The old data folder, if it is not in a default location
     #[arg(long, value_name = "FOLDER")]
     from: Option<PathBuf>,
     /// Try it in a temporary folder, and change nothing
@@ -129,18 +129,18 @@ fn describe(report: &MigrationReport) -> String {
     }
     let mut parts: Vec<_> = report.agents.iter().map(describe_imported).collect();
     let skipped = report.already_here.iter().map(|id| format!("{id} is here already."));
-    let failed = report.failed.iter().map(|why| format!("Did not come over: {why}"));
+    let failed = report.failed.iter().map(|why| format!("Not migrated: {why}"));
     let remarks = skipped.chain(failed).chain(report.notes.clone()).collect::<Vec<_>>().join("\n");
     if !remarks.is_empty() {
         parts.push(remarks);
     }
     let folders = crate::base::text::list(report.folders.iter().map(|dir| dir.display().to_string()));
     parts.push(if report.dry_run {
-        format!("That is what would come from {folders}. Nothing was changed.")
+        format!("That would be migrated from {folders}. Nothing was changed.")
     } else if report.failed.is_empty() {
-        format!("The old data is whole in {folders}. Remove that when you are content.")
+        format!("The old data is intact in {folders}. You can remove it once you have checked the result.")
     } else {
-        format!("The old data is whole in {folders}. Keep it, and run this again when the cause is gone.")
+        format!("The old data is intact in {folders}. Keep it, fix the errors above, and run this again.")
     });
     parts.join("\n\n")
 }

@@ -25,20 +25,20 @@ struct Refused(String);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Add another machine's service; its token, of the scope owner, is read from standard input
+    /// Add another machine's service; it needs a token with the owner scope, read from standard input
     Add {
         name: String,
         url: String,
         /// A reference such as ${KEYRING:laptop}, in place of standard input
         #[arg(long, value_name = "KEY")]
         api_key: Option<String>,
-        /// Let the token travel over plain HTTP, as inside a VPN
+        /// Allow sending the token over plain HTTP, for example inside a VPN
         #[arg(long)]
         trusted_network: bool,
     },
     /// List the remotes
     List,
-    /// Send commands there from now on; "local" is this machine
+    /// Send commands to this remote by default; "local" means this machine
     Use { name: String },
     /// Remove a remote
     Remove { name: String },
@@ -116,7 +116,7 @@ async fn add(
             text::headline(&io::read_to_string(io::stdin().take(MAX_TOKEN_BYTES as u64 + 1))?, usize::MAX)
         }
     };
-    ensure!(key.len() <= MAX_TOKEN_BYTES, "that is no token: it is over 4 KiB");
+    ensure!(key.len() <= MAX_TOKEN_BYTES, "the input is too long for a token: it is over 4 KiB");
     ensure!(
         !key.is_empty(),
         "no token was given; pipe one in, from `souveraine token create NAME --scope owner` there"
@@ -146,7 +146,7 @@ pub fn agent_at(remote: &Remote, named: String) -> String {
 pub async fn connect(remote: &Remote, settings: &Settings, call_timeout: Duration) -> Result<Connection> {
     let socket = bus::relay(upgrade(remote, settings, http::DBUS, &[]).await?)?;
     let connected = tokio::time::timeout(CONNECT_TIMEOUT, bus::client(socket, call_timeout)).await;
-    Ok(connected.with_context(|| format!("{} fell silent", remote.url))??)
+    Ok(connected.with_context(|| format!("{} stopped responding", remote.url))??)
 }
 
 pub async fn upgrade(
@@ -180,7 +180,7 @@ pub async fn upgrade(
         let body = response.json::<Value>().await.unwrap_or_default();
         match body["detail"].as_str() {
             Some(detail) => bail!(Refused(format!("{} answers {status}: {detail}", remote.url))),
-            None => bail!("{} answers {status}: it is no Souveraine service", remote.url),
+            None => bail!("{} answers {status}: it is not a Souveraine service", remote.url),
         }
     };
     tokio::time::timeout(CONNECT_TIMEOUT, answered)

@@ -25,28 +25,28 @@ pub struct Remind {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List what is to come
+    /// List the reminders, heartbeats and rules
     List,
     /// Wake the agent with a task; it stays silent unless it has something to tell you
     Heartbeat {
-        /// As for `remind`
+        /// A time or an event, in the same form as for `remind`
         when: String,
-        /// What the agent is to do then
+        /// The task for the agent
         #[arg(required = true)]
         prompt: Vec<String>,
     },
     /// Make surface calls with no model, as in: schedule rule 'when I unplug' 'screen.brightness {"percent": 30}'
     Rule {
-        /// As for `remind`
+        /// A time or an event, in the same form as for `remind`
         when: String,
         /// Each is a method, then its arguments as JSON
         #[arg(required = true, value_name = "CALL")]
         calls: Vec<String>,
-        /// When to put the calls back, such as "I plug in"
+        /// When to undo the calls, such as "I plug in"
         #[arg(long, value_name = "WHEN")]
         until: Option<String>,
     },
-    /// Let schedules run that came with an imported agent
+    /// Enable an imported agent's schedules, which are held until you allow them
     Allow {
         #[arg(required_unless_present = "all", value_name = "NAME")]
         names: Vec<String>,
@@ -54,7 +54,7 @@ pub enum Command {
         #[arg(long, conflicts_with = "names")]
         all: bool,
     },
-    /// Remove one, by its name or by words that only it has
+    /// Cancel a schedule, by its name or by words that match no other
     Cancel {
         #[arg(required = true)]
         name: Vec<String>,

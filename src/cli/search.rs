@@ -10,16 +10,16 @@ use crate::base::text;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Any words, in any language
+    /// The words to search for, in any language
     #[arg(required = true)]
     query: Vec<String>,
     /// How many hits to show
     #[arg(long, short = 'n')]
     limit: Option<usize>,
-    /// From this day, month or year on, as in 2026-03-06
+    /// Search from the start of this day, month or year, such as 2026-03-06
     #[arg(long, value_name = "DATE")]
     since: Option<String>,
-    /// Up to the end of this day, month or year
+    /// Search up to the end of this day, month or year
     #[arg(long, value_name = "DATE")]
     until: Option<String>,
 }

@@ -14,7 +14,7 @@ pub struct Options {
     /// Only install it, so that `qs -c souveraine` works
     #[arg(long)]
     install: bool,
-    /// Only the conversation and consent, to sit beside another shell
+    /// Show only the conversation and consent requests, for use with another desktop shell
     #[arg(long)]
     panel: bool,
 }

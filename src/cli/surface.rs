@@ -13,7 +13,7 @@ use crate::base::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List the methods that exist now
+    /// List the available methods
     List {
         /// Show how to call this surface's methods
         surface: Option<String>,
@@ -25,7 +25,7 @@ pub enum Command {
         method: String,
         #[arg(value_name = "JSON")]
         arguments: Option<String>,
-        /// Call it with fewer rights: agent, background, or app:SCOPE,SCOPE
+        /// Call it with the permissions of this caller: agent, background, or app:SCOPE,SCOPE
         #[arg(long = "as", value_name = "CALLER")]
         role: Option<CallerRole>,
         /// When to undo the call, such as "noon" or "I plug in"

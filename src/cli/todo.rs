@@ -15,7 +15,7 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Add one
+    /// Add a todo
     Add {
         #[arg(required = true)]
         text: Vec<String>,
@@ -23,7 +23,7 @@ pub enum Command {
         #[arg(long)]
         generative: bool,
     },
-    /// Mark one as done, by its name or some of its words
+    /// Mark a todo as done, by its name or some of its words
     Done { name: String },
     /// Give up on a todo
     Drop { name: String },

@@ -10,7 +10,7 @@ use crate::base::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Make a token for an app or another device; it is shown only this once
+    /// Create a token for an app or another device; it is shown only once
     Create {
         name: String,
         /// Any of chat, memory_read, memory_write, body, surfaces, all, and owner for a remote
@@ -19,7 +19,7 @@ pub enum Command {
     },
     /// List the tokens
     List,
-    /// Revoke one, and end its open streams
+    /// Revoke a token, and close its open streams
     Revoke { name: String },
 }
 

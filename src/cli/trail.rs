@@ -14,19 +14,19 @@ pub struct Options {
     /// How many of the newest actions to show
     #[arg(long, short = 'n', default_value_t = 20)]
     limit: usize,
-    /// Only those of this turn
+    /// Show only the actions of this turn
     #[arg(long, value_name = "ID")]
     turn: Option<String>,
 }
 
 #[derive(clap::Args)]
 pub struct Undo {
-    /// An action or a turn as `trail` shows it, or a method; without it, the last action that can be undone
+    /// An action or turn id from `trail`, or a method name; the default is the last action that can be undone
     id: Option<String>,
-    /// All that the last turn did, or the turn that the named action was part of
+    /// Undo a whole turn: the last one, or the one that contains the given action
     #[arg(long)]
     turn: bool,
-    /// Take back your last undo
+    /// Reverse your last undo
     #[arg(long, conflicts_with_all = ["id", "turn"])]
     redo: bool,
 }

@@ -42,7 +42,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         .try_claim_for_service()?
         .ok_or_else(|| AlreadyRunning(format!("it holds {}", settings.folder.root().display())))?;
     let logs = logging::start(&settings);
-    tokio::spawn(feed_watchdog().inspect_err(|error| error!("cannot feed the watchdog: {error}")));
+    tokio::spawn(feed_watchdog().inspect_err(|error| error!("cannot ping the systemd watchdog: {error}")));
     let Some(lock) = stop.run_until_cancelled(lock_folder(&settings.folder)).await else { return Ok(()) };
 
     let service = Service::start(settings, lock?, Clock::System).await?;

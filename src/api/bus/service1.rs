@@ -97,7 +97,8 @@ impl Service1 {
         };
         let socket = std::os::unix::net::UnixStream::from(std::os::fd::OwnedFd::from(socket));
         let socket = socket.set_nonblocking(true).and_then(|()| tokio::net::UnixStream::from_std(socket));
-        let socket = socket.map_err(|error| Error::InvalidArgument(format!("that is no socket: {error}")))?;
+        let socket =
+            socket.map_err(|error| Error::InvalidArgument(format!("that is not a socket: {error}")))?;
         tokio::spawn(crate::api::mcp::Session::new(session, &agent, &scopes)?.run(socket));
         Ok(())
     }

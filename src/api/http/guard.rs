@@ -159,7 +159,7 @@ fn check_host(request: &Request, allowed: &[String]) -> ApiResult<()> {
         return Ok(());
     }
     Err(forbidden(format!(
-        "the Host {:?} is not this service's; server.hosts names others",
+        "the Host {:?} is not this service's; add it to server.hosts to allow it",
         crate::base::text::headline(host, 80)
     )))
 }
@@ -174,7 +174,7 @@ fn check_origin(request: &Request, allowed: &[String]) -> ApiResult<Option<Heade
     };
     match request.headers().get(header::ORIGIN) {
         Some(origin) if !is_allowed(origin) => {
-            Err(forbidden("that Origin is not allowed; server.origins names those that are".into()))
+            Err(forbidden("that Origin is not allowed; add it to server.origins to allow it".into()))
         }
         origin => Ok(origin.cloned()),
     }

@@ -78,7 +78,7 @@ impl Route {
             Needs::Scope(scope) => json!([{"token": [wire_name(scope)]}]),
             Needs::Owner => json!([{"token": ["owner"]}]),
         };
-        let responses = json!({"200": {"description": "It was done"}, "default": {"description": "It was not; `detail` says why"}});
+        let responses = json!({"200": {"description": "Success"}, "default": {"description": "An error; `detail` gives the reason"}});
         let mut operation = json!({"summary": self.summary, "parameters": parameters.collect::<Vec<_>>(), "security": security, "responses": responses});
         if let Some(schema) = self.body {
             operation["requestBody"] = json!({"content": {"application/json": {"schema": schema()}}});

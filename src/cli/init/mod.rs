@@ -18,22 +18,22 @@ pub struct Options {
     /// An OpenAI-compatible server, such as http://127.0.0.1:11434/v1
     #[arg(long, conflicts_with = "local")]
     url: Option<String>,
-    /// Its key, or a reference such as '${ENV:NAME}'
+    /// The server's API key, or a reference such as '${ENV:NAME}'
     #[arg(long, requires = "url")]
     key: Option<String>,
     /// The model for conversations
     #[arg(long, conflicts_with = "local")]
     model: Option<String>,
-    /// The model that works in the background
+    /// The model for background work
     #[arg(long, conflicts_with = "local", value_name = "MODEL")]
     background_model: Option<String>,
     /// Run a model on this machine
     #[arg(long)]
     local: bool,
-    /// Do not enable the user unit
+    /// Do not enable the systemd user service
     #[arg(long)]
     no_service: bool,
-    /// Take the defaults without asking
+    /// Accept the defaults without asking
     #[arg(long, short)]
     yes: bool,
 }
@@ -81,7 +81,7 @@ fn keeps_setup(settings: &Settings, options: &Options, prompter: &Prompter) -> R
         || options.background_model.is_some();
     match current {
         Some(model) if !asks_for_change => {
-            prompter.confirm(&format!("Your agent talks through {model}. Keep that?"), true)
+            prompter.confirm(&format!("Your agent uses {model}. Keep that?"), true)
         }
         _ => Ok(false),
     }

@@ -96,13 +96,18 @@ impl Server {
 
     /// Picks the models and saves the config. Nothing is saved unless the primary model answers.
     pub async fn set_up(self, settings: &Settings, options: &Options, prompter: &Prompter) -> Result<()> {
-        let primary = self.pick_model("Which model talks?", options.model.as_deref(), None, prompter)?;
+        let primary = self.pick_model(
+            "Which model should be used for conversations?",
+            options.model.as_deref(),
+            None,
+            prompter,
+        )?;
         let previous = &settings.config.bifrost;
         let url = |provider: &Provider| provider.base_url.as_ref().map(|url| url.join(""));
         let is_same_server = url(previous) == url(&self.provider);
         let previous_background = if is_same_server { previous.subconscious_model.as_ref() } else { None };
         let background = self.pick_model(
-            "Which works in the background? A small one will do.",
+            "Which model should do background work? A small one will do.",
             options.background_model.as_deref(),
             Some(previous_background.unwrap_or(&primary)),
             prompter,
@@ -112,7 +117,7 @@ impl Server {
             output::note("It works.");
         } else {
             output::warn(
-                "it answered, but called no tool. It can talk, but will hardly remember or act; a larger model will.",
+                "it answered, but called no tool. It can chat, but needs tools to remember or act. Try a larger model.",
             );
         }
         let key = match &self.provider.api_key {

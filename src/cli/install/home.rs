@@ -38,7 +38,10 @@ pub fn install_shell(environment: &Environment) -> Result<PathBuf> {
     let [preferred, fallback] = shell_dirs(environment)?;
     let dir = match environment.shell_places().into_iter().find(|dir| dir.symlink_metadata().is_ok()) {
         Some(existing) if !existing.join(OUR_SHELL_MARK).exists() => {
-            output::note(&format!("{} is not ours, and stays as it is.", existing.display()));
+            output::note(&format!(
+                "{} was not installed by Souveraine, and is left unchanged.",
+                existing.display()
+            ));
             fallback
         }
         _ => preferred,

@@ -14,7 +14,7 @@ const MARK: &str = "# Written by Souveraine, which replaces it. Delete this line
 
 /// Fails unless the user's systemd is running and would give the service the same folders as we use.
 pub fn check(environment: &Environment) -> Result<()> {
-    let variables = systemctl(&["show-environment"]).ok().context("systemd does not run for this user")?;
+    let variables = systemctl(&["show-environment"]).ok().context("systemd is not running for this user")?;
     let systemd_environment: Environment =
         variables.lines().filter_map(|line| line.split_once('=')).collect();
     let folders = |environment: &Environment| {
@@ -27,7 +27,7 @@ pub fn check(environment: &Environment) -> Result<()> {
     };
     ensure!(
         folders(&systemd_environment) == folders(environment),
-        "systemd would not use the folders that your variables name"
+        "systemd would not use the folders that your environment variables set"
     );
     Ok(())
 }

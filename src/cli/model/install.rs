@@ -127,7 +127,7 @@ async fn download(hub: &Hub, remote: &RemoteFile, dir: &Path) -> Result<PartialF
             .await
             .ok()
             .flatten()
-            .context("the download broke off; run this again to resume it")?;
+            .context("the download was interrupted; run this again to resume it")?;
         part.file.write_all(&chunk).at(&part.path)?;
         progress.inc(chunk.len() as u64);
     }

@@ -19,9 +19,9 @@ use crate::bifrost::{Bifrost, LOCAL};
 pub enum Command {
     /// List the installed models, and those that the configured servers offer
     List,
-    /// Make a model the primary one, or with --agent that agent's own
+    /// Set the primary model, or with --agent the model of that agent
     Use { name: String },
-    /// Download a GGUF model from Hugging Face, or take a local file
+    /// Download a GGUF model from Hugging Face, or copy a local file
     Install(install::Options),
 }
 

@@ -65,7 +65,7 @@ impl Feed {
                 return received.update;
             }
         }
-        let detail = "The service went away. What had finished is in the record.".into();
+        let detail = "The service went away. The steps that had finished are saved.".into();
         Update::Finished { outcome: TurnOutcome::Failed, detail }
     }
 }

@@ -120,7 +120,9 @@ impl Follower {
             return None;
         }
         if self.consent.prompt().is_some() {
-            renderer.print_line(&style("That goes to the agent. The request still waits.").dim().to_string());
+            renderer.print_line(
+                &style("That goes to the agent. The request still needs an answer.").dim().to_string(),
+            );
         }
         match self.agent.send(conversation, text, Dict(SendOptions::from_here())).await {
             Ok((_, turn)) => Some(turn),

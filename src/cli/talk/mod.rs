@@ -25,7 +25,7 @@ pub struct ConversationChoice {
     /// Begin a new conversation
     #[arg(long, conflicts_with = "conversation")]
     new: bool,
-    /// Go on with this conversation, not the current one
+    /// Continue this conversation instead of the current one
     #[arg(long, short, value_name = "ID")]
     conversation: Option<String>,
 }
@@ -43,13 +43,13 @@ pub struct ChatOptions {
 pub struct AskOptions {
     #[command(flatten)]
     choice: ConversationChoice,
-    /// Give the turn fewer rights: background, or app:SCOPE,SCOPE
+    /// Run the turn with the permissions of this caller: background, or app:SCOPE,SCOPE
     #[arg(long = "as", value_name = "CALLER")]
     role: Option<CallerRole>,
-    /// Have the answer come as a notification too
+    /// Also show the reply as a notification
     #[arg(long)]
     notify: bool,
-    /// What to say
+    /// The message to send
     #[arg(required = true)]
     text: Vec<String>,
 }
@@ -76,7 +76,7 @@ pub async fn ask(client: &Client, question: AskOptions, piped: String) -> Result
         ..SendOptions::from_here()
     };
     if question.notify && client.is_in_process() {
-        super::output::note("No service is running, so the notification comes only once one is.");
+        super::output::note("No service is running, so the notification will appear once it starts.");
     }
     let conversation = question.choice.conversation(&agent).await?;
     let running = agent.turns().await?;

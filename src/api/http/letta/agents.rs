@@ -254,7 +254,7 @@ pub async fn update(
     let agent = session.service.agents.find(&agent)?;
     let settings = fields.settings(&session).await?;
     if fields.memory_blocks.is_some() {
-        return Err(ApiError::unsupported("memory_blocks in a change; change each block"));
+        return Err(ApiError::unsupported("memory_blocks in an update; update each block separately"));
     }
     // The settings and the system text can each be refused. Check first, so that both change or neither does.
     session.check_settings(&agent, &settings)?;

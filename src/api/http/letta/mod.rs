@@ -43,13 +43,13 @@ pub fn routes() -> Vec<Route> {
         Route::new(patch(), BLOCK, Scope(MemoryWrite), blocks::update, "Change a file of system/").takes::<blocks::Fields>(),
         Route::new(get(), "/v1/agents/{agent_id}/messages", Scope(Chat), messages::of_agent, "An agent's messages")
             .query("limit before after order conversation_id include_return_message_types"),
-        Route::new(post(), "/v1/agents/{agent_id}/messages", Scope(Chat), turns::send, "Talk, in the token's usual conversation")
+        Route::new(post(), "/v1/agents/{agent_id}/messages", Scope(Chat), turns::send, "Send a message in the token's default conversation")
             .takes::<turns::MessageRequest>(),
-        Route::new(post(), "/v1/agents/{agent_id}/messages/stream", Scope(Chat), turns::stream, "Talk, and stream the reply")
+        Route::new(post(), "/v1/agents/{agent_id}/messages/stream", Scope(Chat), turns::stream, "Send a message, and stream the reply")
             .takes::<turns::MessageRequest>(),
         Route::new(post(), "/v1/agents/{agent_id}/messages/cancel", Scope(Chat), turns::cancel, "Stop the token's turns")
             .takes::<turns::Cancel>(),
-        Route::new(patch(), "/v1/agents/{agent_id}/reset-messages", Scope(Chat), agents::reset, "Begin a new usual conversation"),
+        Route::new(patch(), "/v1/agents/{agent_id}/reset-messages", Scope(Chat), agents::reset, "Start a new default conversation"),
         Route::new(get(), "/v1/conversations/", Scope(Chat), conversations::list, "List conversations")
             .query("agent_id limit before after order summary_search"),
         Route::new(post(), "/v1/conversations/", Scope(Chat), conversations::create, "Create a conversation")
@@ -59,7 +59,7 @@ pub fn routes() -> Vec<Route> {
             .takes::<conversations::Fields>(),
         Route::new(get(), "/v1/conversations/{id}/messages", Scope(Chat), messages::of_conversation, "A conversation's messages")
             .query("limit before after order agent_id include_return_message_types"),
-        Route::new(post(), "/v1/conversations/{id}/messages", Scope(Chat), turns::send_in, "Talk in a conversation; streamed by default")
+        Route::new(post(), "/v1/conversations/{id}/messages", Scope(Chat), turns::send_in, "Send a message in a conversation; streamed by default")
             .takes::<turns::MessageRequest>(),
         Route::new(post(), "/v1/conversations/{id}/cancel", Scope(Chat), turns::cancel_in, "Stop a conversation's turn"),
     ]

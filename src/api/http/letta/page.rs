@@ -57,7 +57,7 @@ impl<'a> Page<'a> {
                 items
                     .iter()
                     .position(|item| id(item) == wanted)
-                    .ok_or_else(|| Error::NotFound(format!("{key} names nothing in this list")))
+                    .ok_or_else(|| Error::NotFound(format!("the {key} cursor is not an id in this list")))
             };
             self.params.get(key).map(position).transpose()
         };

@@ -233,7 +233,7 @@ pub async fn cancel_in(
 
 fn cancelled(turns: &[TurnId]) -> ApiResult {
     if turns.is_empty() {
-        return Err(Error::Conflict("no turn of this token's is running there".into()).into());
+        return Err(Error::Conflict("this token has no running turn to cancel".into()).into());
     }
     Ok(Json(turns.iter().map(|turn| (run_id(turn), "cancelled")).collect()))
 }
