@@ -66,8 +66,12 @@ impl Clock {
 
 /// Parses an RFC 3339 timestamp, or else a date with an optional time of day in `zone`.
 pub fn parse(text: &str, zone: &TimeZone) -> Option<Timestamp> {
-    let local = || text.trim().parse::<DateTime>().ok()?.to_zoned_datetime(zone.clone()).ok();
-    text.trim().parse().ok().or_else(|| Some(local()?.timestamp()))
+    let text = text.trim();
+    if let Ok(timestamp) = text.parse::<Timestamp>() {
+        return Some(timestamp);
+    }
+    let local = text.parse::<DateTime>().ok()?;
+    Some(local.to_zoned_datetime(zone.clone()).ok()?.timestamp())
 }
 
 /// Formats `time` like `Sat 2026-12-26 08:00`, in the time zone of `now`.

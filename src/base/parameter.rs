@@ -88,10 +88,11 @@ pub fn validate(parameters: &[Parameter], given: &Value, bounds: Bounds) -> Resu
 }
 
 fn unknown_name(name: &str, parameters: &[Parameter]) -> String {
-    match text::list(parameters.iter().map(|parameter| &parameter.name)) {
-        none if none.is_empty() => format!("there is no parameter {name:?}"),
-        known => format!("there is no parameter {name:?}, only {known}"),
+    let known = text::list(parameters.iter().map(|parameter| &parameter.name));
+    if known.is_empty() {
+        return format!("there is no parameter {name:?}");
     }
+    format!("there is no parameter {name:?}, only {known}")
 }
 
 /// The constructors make an optional parameter.
@@ -152,17 +153,22 @@ impl Parameter {
 impl Parameter {
     /// Rejects an inconsistent declaration, such as one that no argument could satisfy.
     pub fn check(&self) -> Result<(), String> {
-        match (self.min, self.max, &self.default) {
-            _ if self.kind == Type::Choice && self.options.is_empty() => Err("a choice needs options".into()),
-            (Some(_), ..) | (_, Some(_), _) if ![Type::Integer, Type::Number].contains(&self.kind) => {
-                Err("only a number has a min or a max".into())
-            }
-            (Some(min), Some(max), _) if min > max => Err("min is above max".into()),
-            (.., Some(default)) => {
-                self.accept(default, Bounds::Checked).map(drop).map_err(|fault| format!("default: {fault}"))
-            }
-            _ => Ok(()),
+        if self.kind == Type::Choice && self.options.is_empty() {
+            return Err("a choice needs options".into());
         }
+        let is_numeric = matches!(self.kind, Type::Integer | Type::Number);
+        if !is_numeric && (self.min.is_some() || self.max.is_some()) {
+            return Err("only a number has a min or a max".into());
+        }
+        if let (Some(min), Some(max)) = (self.min, self.max)
+            && min > max
+        {
+            return Err("min is above max".into());
+        }
+        if let Some(default) = &self.default {
+            self.accept(default, Bounds::Checked).map_err(|error| format!("default: {error}"))?;
+        }
+        Ok(())
     }
 
     pub fn is_required(&self) -> bool {
@@ -188,7 +194,7 @@ impl Parameter {
             Type::Object => json!({"type": "object"}),
             Type::List => json!({"type": "array", "items": {"type": "object"}}),
         };
-        if let Some(summary) = self.summary.as_deref().filter(|_| with_summary) {
+        if with_summary && let Some(summary) = self.summary.as_deref() {
             schema["description"] = summary.into();
         }
         schema

@@ -14,18 +14,18 @@ use crate::base::sync::blocking;
 pub struct Persisted<T> {
     file: PathBuf,
     /// The lock is held while saving, so that the file and the value agree.
-    held: Mutex<Held<T>>,
+    state: Mutex<State<T>>,
 }
 
-struct Held<T> {
+struct State<T> {
     value: T,
-    file: FileIs,
+    status: FileStatus,
 }
 
-enum FileIs {
+enum FileStatus {
     Current,
     /// The last save failed.
-    Behind,
+    Stale,
     /// The file could not be read. It is not overwritten, and each access retries the read.
     Unreadable(io::Error),
 }
@@ -33,18 +33,18 @@ enum FileIs {
 impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'static> Persisted<T> {
     /// Loads the value from `file`, or uses the default if that fails. Blocks on disk I/O.
     pub fn load(file: PathBuf) -> Self {
-        let held = match read(&file) {
-            Ok(value) => Held { value, file: FileIs::Current },
+        let state = match read(&file) {
+            Ok(value) => State { value, status: FileStatus::Current },
             Err(error) => {
                 tracing::error!("cannot read {error}");
-                Held { value: T::default(), file: FileIs::Unreadable(error) }
+                State { value: T::default(), status: FileStatus::Unreadable(error) }
             }
         };
-        Self { file, held: Mutex::new(held) }
+        Self { file, state: Mutex::new(state) }
     }
 
     pub async fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
-        read(&self.hold().await.value)
+        read(&self.lock().await.value)
     }
 
     /// Changes and saves the value.
@@ -63,32 +63,36 @@ impl<T: Clone + Default + PartialEq + Serialize + DeserializeOwned + Send + 'sta
     }
 
     pub async fn try_change<R>(&self, change: impl FnOnce(&mut T) -> R) -> (R, io::Result<()>) {
-        let mut held = self.hold().await;
-        let before = held.value.clone();
-        let result = change(&mut held.value);
-        let saved = match &held.file {
-            FileIs::Current if held.value == before => Ok(()),
-            FileIs::Unreadable(error) => Err(io::Error::new(error.kind(), error.to_string())),
-            FileIs::Current | FileIs::Behind => {
+        let mut state = self.lock().await;
+        let before = state.value.clone();
+        let result = change(&mut state.value);
+        let saved = match &state.status {
+            FileStatus::Current if state.value == before => Ok(()),
+            FileStatus::Unreadable(error) => Err(io::Error::new(error.kind(), error.to_string())),
+            FileStatus::Current | FileStatus::Stale => {
                 let file = self.file.clone();
-                let json = serde_json::to_string_pretty(&held.value);
-                held.file = FileIs::Behind;
+                let json = serde_json::to_string_pretty(&state.value);
+                state.status = FileStatus::Stale;
                 let saved = blocking(move || disk::replace(&file, json? + "\n")).await;
-                saved.inspect(|()| held.file = FileIs::Current)
+                if saved.is_ok() {
+                    state.status = FileStatus::Current;
+                }
+                saved
             }
         };
         (result, saved)
     }
 
-    async fn hold(&self) -> MutexGuard<'_, Held<T>> {
-        let mut held = self.held.lock().await;
-        if matches!(held.file, FileIs::Unreadable(_)) {
+    /// Locks the state, and retries the read if the file was unreadable.
+    async fn lock(&self) -> MutexGuard<'_, State<T>> {
+        let mut state = self.state.lock().await;
+        if matches!(state.status, FileStatus::Unreadable(_)) {
             let file = self.file.clone();
             if let Ok(value) = blocking(move || read(&file)).await {
-                *held = Held { value, file: FileIs::Current };
+                *state = State { value, status: FileStatus::Current };
             }
         }
-        held
+        state
     }
 }
 

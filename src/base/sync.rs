@@ -75,7 +75,9 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        let _ = self.0.map(|leader| kill_process_group(leader, Signal::KILL));
+        if let Some(leader) = self.0 {
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
     }
 }
 

@@ -14,7 +14,7 @@ pub const FIRST_LINE: &str = "Its first line: ";
 pub fn decode(bytes: &[u8]) -> io::Result<String> {
     match UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
-        _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as that")),
+        _ => Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as UTF-8")),
     }
 }
 
@@ -150,7 +150,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     candidates
         .into_iter()
         .map(|candidate| (strsim::normalized_damerau_levenshtein(&word, candidate), candidate))
-        .filter(|(likeness, _)| *likeness >= 0.4)
+        .filter(|(similarity, _)| *similarity >= 0.4)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
 }
@@ -159,8 +159,8 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 pub fn slug(text: &str) -> String {
     let words =
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| (1..=12).contains(&word.chars().count()));
-    let ending = uuid::Uuid::new_v4().simple().to_string();
-    words.take(3).chain([&ending[..4]]).collect::<Vec<_>>().join("-").to_lowercase()
+    let suffix = uuid::Uuid::new_v4().simple().to_string();
+    words.take(3).chain([&suffix[..4]]).collect::<Vec<_>>().join("-").to_lowercase()
 }
 
 /// Keeps only letters and digits, in lower case, so that two spellings of one sentence compare equal.
@@ -172,9 +172,9 @@ pub fn essence(text: &str) -> String {
 pub fn has_words(text: &str, wanted: &str) -> bool {
     let words =
         |text: &str| text.split_whitespace().map(essence).filter(|it| !it.is_empty()).collect::<Vec<_>>();
-    let have = words(text);
+    let present = words(text);
     let wanted = words(wanted);
-    !wanted.is_empty() && wanted.iter().all(|start| have.iter().any(|word| word.starts_with(start)))
+    !wanted.is_empty() && wanted.iter().all(|start| present.iter().any(|word| word.starts_with(start)))
 }
 
 /// Returns the fraction of the longer words in `text` whose first four bytes also occur in `source`.

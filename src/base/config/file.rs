@@ -43,14 +43,17 @@ impl Source<'_> {
         let table = DeTable::parse(self.text).map_err(|error| self.syntax_error(&error))?;
         let config: Config = serde_path_to_error::deserialize(Deserializer::from(table.clone()))
             .map_err(|error| self.value_error(&error))?;
-        self.check_each(table.get_ref(), "providers", |name| config.providers.get(name)?.fault(name))?;
-        self.check_each(table.get_ref(), "mcp", |name| config.mcp.get(name)?.fault(name))?;
+        self.validate_tables(table.get_ref(), "providers", |name| {
+            config.providers.get(name)?.find_problem(name)
+        })?;
+        self.validate_tables(table.get_ref(), "mcp", |name| config.mcp.get(name)?.find_problem(name))?;
         let mut warnings = Vec::new();
         self.find_unknown_keys(table.get_ref(), &known_keys(&config), "", &mut warnings);
         Ok((config, warnings))
     }
 
-    fn place(&self, offset: usize) -> String {
+    /// Formats a byte offset as `FILE:LINE`.
+    fn location(&self, offset: usize) -> String {
         let line = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
         format!("{}:{line}", self.path.display())
     }
@@ -66,32 +69,32 @@ impl Source<'_> {
         let key =
             line.split_once('=').map(|(key, _)| key.trim()).filter(is_key).map(|key| format!("{key}: "));
         let hint = text::syntax_hint(line);
-        Error(format!("{}: {}{}{hint}", self.place(offset), key.unwrap_or_default(), error.message()))
+        Error(format!("{}: {}{}{hint}", self.location(offset), key.unwrap_or_default(), error.message()))
     }
 
     fn value_error(&self, error: &serde_path_to_error::Error<toml::de::Error>) -> Error {
-        let place = self.place(error.inner().span().map_or(0, |span| span.start));
+        let location = self.location(error.inner().span().map_or(0, |span| span.start));
         let key = error.path().to_string();
         let message = error.inner().message().replace("a nonzero u32", "a whole number above zero");
         let mut message = message.replace("u32", "a whole number").replace("f64", "a number");
         if key.starts_with("policy.") {
             message.push_str(" (write a rule as \"dock.*\" = \"allow\", with its quotes)");
         }
-        Error(format!("{place}: {key}: {message}"))
+        Error(format!("{location}: {key}: {message}"))
     }
 
-    /// Validates each `[group.NAME]` table with `fault`, for errors that deserialization does not catch.
-    fn check_each(
+    /// Validates each `[group.NAME]` table with `problem`, for errors that deserialization does not catch.
+    fn validate_tables(
         &self,
         table: &DeTable<'_>,
         group: &str,
-        fault: impl Fn(&str) -> Option<&'static str>,
+        problem: impl Fn(&str) -> Option<&'static str>,
     ) -> Result<(), Error> {
         let members = table.get(group).and_then(|value| value.get_ref().as_table());
         for key in members.into_iter().flat_map(DeTable::keys) {
             let name = key.get_ref().as_ref();
-            if let Some(fault) = fault(name) {
-                return Err(Error(format!("{}: {group}.{name}: {fault}", self.place(key.span().start))));
+            if let Some(problem) = problem(name) {
+                return Err(Error(format!("{}: {group}.{name}: {problem}", self.location(key.span().start))));
             }
         }
         Ok(())
@@ -113,8 +116,9 @@ impl Source<'_> {
                 (Some(_), _) => {}
                 (None, _) => {
                     let hint = suggestion(name, known, prefix).map(|key| format!("; did you mean {key}?"));
-                    let place = self.place(key.span().start);
-                    warnings.push(format!("{place}: unknown key {prefix}{name}{}", hint.unwrap_or_default()));
+                    let location = self.location(key.span().start);
+                    warnings
+                        .push(format!("{location}: unknown key {prefix}{name}{}", hint.unwrap_or_default()));
                 }
             }
         }
@@ -124,6 +128,7 @@ impl Source<'_> {
 /// Returns the tree of valid keys. It is derived from the config types, so the two cannot drift apart.
 fn known_keys(config: &Config) -> Value {
     let mut known = serde_json::to_value(config).unwrap_or_default();
+    // `primary_model` and `subconscious_model` are valid only in `[bifrost]`.
     let providers = known["providers"].as_object_mut().into_iter().flat_map(|all| all.values_mut());
     for provider in providers.filter_map(Value::as_object_mut) {
         provider.retain(|key, _| !key.ends_with("_model"));
@@ -134,9 +139,9 @@ fn known_keys(config: &Config) -> Value {
 /// Suggests a fix for an unknown key: the same name in another table, or else the closest name in this one.
 fn suggestion(name: &str, siblings: &Value, prefix: &str) -> Option<String> {
     let tables = known_keys(&Config::default());
-    let home = tables.as_object()?.iter().find(|(_, keys)| keys.get(name).is_some());
-    home.map(|(table, _)| format!("{table}.{name}")).or_else(|| {
-        let nearest = text::nearest(name, siblings.as_object()?.keys().map(String::as_str))?;
-        Some(format!("{prefix}{nearest}"))
-    })
+    if let Some((table, _)) = tables.as_object()?.iter().find(|(_, keys)| keys.get(name).is_some()) {
+        return Some(format!("{table}.{name}"));
+    }
+    let nearest = text::nearest(name, siblings.as_object()?.keys().map(String::as_str))?;
+    Some(format!("{prefix}{nearest}"))
 }

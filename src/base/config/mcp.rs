@@ -21,20 +21,27 @@ pub struct McpServer {
 
 impl Default for McpServer {
     fn default() -> Self {
-        let (command, args, env, url, api_key) = Default::default();
-        Self { command, args, env, url, api_key, timeout: Seconds::new(60) }
+        Self {
+            command: None,
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            url: None,
+            api_key: SecretRef::None,
+            timeout: Seconds::new(60),
+        }
     }
 }
 
 impl McpServer {
-    pub(super) fn fault(&self, name: &str) -> Option<&'static str> {
+    /// Returns what is wrong with this table or its name, if anything.
+    pub(super) fn find_problem(&self, name: &str) -> Option<&'static str> {
+        if name.is_empty() || name.contains(['.', '*', ' ']) {
+            return Some("the name must not be empty, or contain a dot, star or space");
+        }
         match (&self.command, &self.url) {
-            _ if name.is_empty() || name.contains(['.', '*', ' ']) => {
-                Some("a name has no dot, star or space")
-            }
             (Some(_), None) => None,
-            (None, Some(url)) => (!url.starts_with("http://") && !url.starts_with("https://"))
-                .then_some("url must start with http:// or https://"),
+            (None, Some(url)) if url.starts_with("http://") || url.starts_with("https://") => None,
+            (None, Some(_)) => Some("url must start with http:// or https://"),
             _ => Some("it needs either a command or a url"),
         }
     }
@@ -42,24 +49,25 @@ impl McpServer {
     /// Returns the values to mask. Literals under ordinary names, such as a time zone, are not secrets.
     pub(super) fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
         let is_secret = |(name, value): &(&String, &SecretRef)| {
-            super::is_key(name) || !matches!(value, SecretRef::Literal(_))
+            super::is_secret_name(name) || !matches!(value, SecretRef::Literal(_))
         };
         self.env.iter().filter(is_secret).map(|(_, value)| value).chain([&self.api_key])
     }
 
     /// Builds the server process's whole environment. It has none of the service's keys and no D-Bus address.
     pub async fn variables(&self, environment: &Environment) -> Result<Vec<(String, String)>, String> {
-        let usual = ["HOME", "USER", "LANG", "TZ"]
+        let inherited = ["HOME", "USER", "LANG", "TZ"]
             .into_iter()
             .filter_map(|name| Some((name.to_owned(), environment.get(name)?.to_owned())));
-        let mut all: Vec<_> = usual.chain([("PATH".to_owned(), environment.search_path())]).collect();
+        let mut variables: Vec<_> =
+            inherited.chain([("PATH".to_owned(), environment.search_path())]).collect();
         for (name, value) in &self.env {
             let value = match value {
                 SecretRef::Literal(plain) => Some(plain.clone()),
                 reference => reference.resolve(environment).await?,
             };
-            all.push((name.clone(), value.map(|it| it.expose().to_owned()).unwrap_or_default()));
+            variables.push((name.clone(), value.map(|it| it.expose().to_owned()).unwrap_or_default()));
         }
-        Ok(all)
+        Ok(variables)
     }
 }

@@ -146,7 +146,7 @@ impl Environment {
     }
 }
 
-fn is_key(variable: &str) -> bool {
+fn is_secret_name(variable: &str) -> bool {
     ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| variable.ends_with(end))
 }
 
@@ -155,7 +155,7 @@ impl<T: Into<String>> FromIterator<(T, T)> for Environment {
         let variables: BTreeMap<String, String> =
             pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let mask = Mask::default();
-        for (_, value) in variables.iter().filter(|(name, _)| is_key(name)) {
+        for (_, value) in variables.iter().filter(|(name, _)| is_secret_name(name)) {
             mask.learn(value);
         }
         Self { variables, mask }
@@ -177,12 +177,12 @@ impl Settings {
     pub fn load(environment: Environment) -> Result<Self, Error> {
         let file = environment.config_file()?;
         let (mut config, warnings) = file::read(&file)?;
-        anchor_paths(&mut config, &environment)?;
+        make_paths_absolute(&mut config, &environment)?;
         apply_variables(&mut config, &environment)?;
         let folder = Folder::new(environment.data_dir()?, config.server.data_dir.clone());
         let settings = Self { config, environment, file, folder, warnings };
         for secret in settings.secrets() {
-            secret.learn_if_at_hand(&settings.environment);
+            secret.mask_if_cheap(&settings.environment);
         }
         Ok(settings)
     }
@@ -231,7 +231,7 @@ impl Settings {
 }
 
 /// Resolves the config's relative paths against the config folder, not the working directory.
-fn anchor_paths(config: &mut Config, environment: &Environment) -> Result<(), Error> {
+fn make_paths_absolute(config: &mut Config, environment: &Environment) -> Result<(), Error> {
     let base = environment.config_dir()?;
     let paths = [
         &mut config.server.data_dir,

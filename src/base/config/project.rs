@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Error, file};
 
 pub const PROJECT_FILE: &str = "souveraine.toml";
-const USUAL_SKILLS: [&str; 2] = [".agents/skills", ".skills"];
+const DEFAULT_SKILL_DIRS: [&str; 2] = [".agents/skills", ".skills"];
 const MAX_BYTES: u64 = 64 * 1024;
 
 #[derive(Debug, Default)]
@@ -42,13 +42,13 @@ impl Project {
         };
         let ignored = |what: String| {
             format!(
-                "{}: {what} is ignored; a project picks only `agent` and `skills` of its own",
+                "{}: {what} is ignored; a project can set only `agent`, and `skills` folders inside itself",
                 path.display()
             )
         };
         let mut warnings: Vec<_> = keys.others.keys().cloned().map(ignored).collect();
         let inside = |dir: &Path| root.join(dir).canonicalize().ok().filter(|dir| dir.starts_with(root));
-        let mut skills: Vec<_> = USUAL_SKILLS.iter().filter_map(|dir| inside(dir.as_ref())).collect();
+        let mut skills: Vec<_> = DEFAULT_SKILL_DIRS.iter().filter_map(|dir| inside(dir.as_ref())).collect();
         for dir in &keys.skills {
             match inside(dir) {
                 Some(dir) => skills.push(dir),

@@ -109,9 +109,10 @@ pub struct Provider {
 }
 
 impl Provider {
-    pub(super) fn fault(&self, name: &str) -> Option<&'static str> {
+    /// Returns what is wrong with this table or its name, if anything.
+    pub(super) fn find_problem(&self, name: &str) -> Option<&'static str> {
         if name == "local" {
-            return Some("this name is kept for the local model; pick another");
+            return Some("this name is reserved for the local model; pick another");
         }
         self.base_url.is_none().then_some("base_url is missing")
     }

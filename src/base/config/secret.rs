@@ -56,7 +56,7 @@ impl SecretRef {
 
     /// Adds the secret to the mask if it is cheap to look up: a literal, variable or file.
     /// Blocks on disk I/O.
-    pub(super) fn learn_if_at_hand(&self, environment: &Environment) {
+    pub(super) fn mask_if_cheap(&self, environment: &Environment) {
         let text = match self {
             Self::Literal(secret) => Some(secret.0.clone()),
             Self::Env(name) => environment.get(name).map(str::to_owned),
@@ -79,15 +79,16 @@ impl SecretRef {
         };
         let found = tokio::time::timeout(LOOKUP_TIMEOUT, lookup).await;
         let found = found.unwrap_or_else(|_| Err("it did not answer in time".into()));
-        match found.map(|text| first_line(&text)) {
-            Ok(_) if *self == Self::None => Ok(None),
-            Ok(key) if key.is_empty() => Err(format!("the secret {self} is empty")),
-            Ok(key) => {
-                environment.mask().learn(&key);
-                Ok(Some(Secret(key)))
-            }
-            Err(why) => Err(format!("the secret {self} is missing: {why}")),
+        let text = found.map_err(|why| format!("the secret {self} is missing: {why}"))?;
+        if *self == Self::None {
+            return Ok(None);
         }
+        let key = first_line(&text);
+        if key.is_empty() {
+            return Err(format!("the secret {self} is empty"));
+        }
+        environment.mask().learn(&key);
+        Ok(Some(Secret(key)))
     }
 }
 
@@ -165,14 +166,19 @@ impl TryFrom<String> for SecretRef {
         let Some(reference) = text.strip_prefix("${") else {
             return Ok(if text.is_empty() { Self::None } else { Self::Literal(Secret(text.into())) });
         };
+        let invalid = || "expected ${KEYRING:name}, ${ENV:NAME}, ${FILE:path} or ${CMD:command}".to_owned();
         let parts = reference.strip_suffix('}').and_then(|inner| inner.split_once(':'));
-        let parts = parts.map(|(kind, name)| (kind.trim().to_uppercase(), name.trim().to_owned()));
-        match parts.filter(|(_, name)| !name.is_empty()) {
-            Some((kind, name)) if kind == "ENV" => Ok(Self::Env(name)),
-            Some((kind, path)) if kind == "FILE" => Ok(Self::File(path.into())),
-            Some((kind, name)) if kind == "KEYRING" => Ok(Self::Keyring(name)),
-            Some((kind, command)) if kind == "CMD" => Ok(Self::Command(command)),
-            _ => Err("expected ${KEYRING:name}, ${ENV:NAME}, ${FILE:path} or ${CMD:command}".into()),
+        let (kind, argument) = parts.ok_or_else(invalid)?;
+        let argument = argument.trim().to_owned();
+        if argument.is_empty() {
+            return Err(invalid());
+        }
+        match kind.trim().to_uppercase().as_str() {
+            "ENV" => Ok(Self::Env(argument)),
+            "FILE" => Ok(Self::File(argument.into())),
+            "KEYRING" => Ok(Self::Keyring(argument)),
+            "CMD" => Ok(Self::Command(argument)),
+            _ => Err(invalid()),
         }
     }
 }

@@ -20,7 +20,7 @@ pub enum Holder {
 impl Folder {
     /// Locks the folder, or returns `None` if another process holds the lock.
     pub fn try_lock(&self, holder: Holder) -> io::Result<Option<Lock>> {
-        Ok(Lock::try_take(&self.state("lock"))?.map(|lock| lock.sign(holder)))
+        Ok(Lock::try_take(&self.state("lock"))?.map(|lock| lock.record_holder(holder)))
     }
 
     /// Blocks until the folder's lock is free, and takes it.
@@ -28,7 +28,7 @@ impl Folder {
         let path = self.state("lock");
         let file = open(&path)?;
         file.lock().at(&path)?;
-        Ok(Lock(file).sign(holder))
+        Ok(Lock(file).record_holder(holder))
     }
 
     /// Tries a second lock that only services take, so a service waits for a command but not for a service.
@@ -55,7 +55,7 @@ impl Lock {
         }
     }
 
-    fn sign(mut self, holder: Holder) -> Self {
+    fn record_holder(mut self, holder: Holder) -> Self {
         // The holder is only used in messages, so a full disk must not keep the user from reading data.
         let _ = self.0.set_len(0).and_then(|()| writeln!(self.0, "{holder:?} {}", std::process::id()));
         self

@@ -19,7 +19,7 @@ const FORMAT: u32 = 1;
 pub enum Error {
     #[error(
         "{0} holds agents that another program made, so it was left untouched. \
-         `souveraine migrate` brings them over, and keeps the old folder whole."
+         `souveraine migrate` imports them, and keeps the old folder intact."
     )]
     Foreign(PathBuf),
     #[error(
@@ -50,10 +50,10 @@ impl Folder {
         // Check agents first: another process that is creating the folder writes `format` before any agent.
         let has_agents = !disk::children(&self.root.join("agents"))?.is_empty()
             || !disk::children(&self.profiles())?.is_empty();
-        match disk::read_text(&self.format())?.map(|text| text.trim().parse()) {
+        match disk::read_text(&self.format_file())?.map(|text| text.trim().parse()) {
             None if has_agents => Err(Error::Foreign(self.root.clone())),
             None | Some(Ok(1..=FORMAT)) => Ok(()),
-            Some(Ok(0) | Err(_)) => Err(Error::Unreadable(self.format())),
+            Some(Ok(0) | Err(_)) => Err(Error::Unreadable(self.format_file())),
             Some(Ok(newer)) => Err(Error::Newer(self.root.clone(), newer)),
         }
     }
@@ -61,10 +61,10 @@ impl Folder {
     /// Checks the folder, and initialises it if it is new.
     pub fn prepare(&self) -> Result<(), Error> {
         self.check()?;
-        if !self.format().exists() {
+        if !self.format_file().exists() {
             disk::create_dirs(&self.root)?;
             fs::set_permissions(&self.root, Permissions::from_mode(0o700)).at(&self.root)?;
-            disk::replace(&self.format(), format!("{FORMAT}\n"))?;
+            disk::replace(&self.format_file(), format!("{FORMAT}\n"))?;
         }
         Ok(())
     }
@@ -146,10 +146,10 @@ impl Folder {
         while self.parts_in_trash(&name).iter().any(|place| place.exists()) {
             name.push_str(".again");
         }
-        for (from, to) in
-            self.parts(id).iter().zip(&self.parts_in_trash(&name)).filter(|(from, _)| from.exists())
-        {
-            disk::relocate(from, to)?;
+        for (from, to) in self.parts(id).iter().zip(&self.parts_in_trash(&name)) {
+            if from.exists() {
+                disk::relocate(from, to)?;
+            }
         }
         Ok(self.root.join("trash").join(name))
     }
@@ -157,25 +157,27 @@ impl Folder {
     /// Restores an agent from the trash. The profile folder moves last, since it marks the agent as existing.
     pub fn take_from_trash(&self, name: &str, id: &AgentId) -> io::Result<()> {
         let trashed = self.parts_in_trash(name);
-        let places = self.parts(id);
-        // An interrupted restore may already have moved the seed back.
-        if !places[1].exists() {
-            trashed[1].join("seed").metadata().at(&trashed[1])?;
+        let restored = self.parts(id);
+        let [_, trashed_memory, _] = &trashed;
+        // Require the seed, unless an interrupted restore has already moved it back.
+        if !self.agent(id).exists() {
+            trashed_memory.join("seed").metadata().at(trashed_memory)?;
         }
-        trashed
-            .iter()
-            .zip(&places)
-            .rev()
-            .filter(|(from, _)| from.exists())
-            .try_for_each(|(from, to)| disk::relocate(from, to))
+        for (from, to) in trashed.iter().zip(&restored).rev() {
+            if from.exists() {
+                disk::relocate(from, to)?;
+            }
+        }
+        Ok(())
     }
 
+    /// Returns where each of `parts` goes in the trash.
     fn parts_in_trash(&self, name: &str) -> [PathBuf; 3] {
         let trash = self.root.join("trash");
         [self.server.join("trash").join(name), trash.join(name), trash.join(format!("{name}-sub"))]
     }
 
-    fn format(&self) -> PathBuf {
+    fn format_file(&self) -> PathBuf {
         self.root.join("format")
     }
 }

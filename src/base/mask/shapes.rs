@@ -21,7 +21,7 @@ const GITLEAKS: &[Shape] = include!(concat!(env!("OUT_DIR"), "/key_shapes.rs"));
 
 /// Extra rules: Souveraine's own tokens, keys that gitleaks misses or finds only by nearby words, and key
 /// types whose length has changed before.
-const OURS: &[Shape] = &[
+const EXTRA: &[Shape] = &[
     Shape { keywords: &["sv_"], pattern: r"\bsv_[0-9a-f]{64}" },
     Shape { keywords: &["sk-"], pattern: r"\bsk-(?:[a-z0-9]{1,8}-){0,2}[\w-]{0,40}[A-Za-z0-9]{20}[\w-]*" },
     Shape {
@@ -46,19 +46,19 @@ const OURS: &[Shape] = &[
 struct Scanner {
     keywords: Option<AhoCorasick>,
     /// For each keyword, the index of its shape.
-    owners: Vec<usize>,
+    shape_indexes: Vec<usize>,
     shapes: Vec<(&'static Shape, OnceLock<Option<Regex>>)>,
 }
 
 static SCANNER: LazyLock<Scanner> = LazyLock::new(|| {
-    let shapes: Vec<_> = GITLEAKS.iter().chain(OURS).map(|shape| (shape, OnceLock::new())).collect();
+    let shapes: Vec<_> = GITLEAKS.iter().chain(EXTRA).map(|shape| (shape, OnceLock::new())).collect();
     let numbered = shapes.iter().enumerate();
-    let (owners, keywords): (Vec<_>, Vec<_>) = numbered
+    let (shape_indexes, keywords): (Vec<_>, Vec<_>) = numbered
         .flat_map(|(index, (shape, _))| shape.keywords.iter().map(move |word| (index, *word)))
         .unzip();
     Scanner {
         keywords: AhoCorasick::builder().ascii_case_insensitive(true).build(keywords).ok(),
-        owners,
+        shape_indexes,
         shapes,
     }
 });
@@ -68,8 +68,9 @@ pub fn find(text: &[u8]) -> Vec<Range<usize>> {
     if text.split(|byte| !byte.is_ascii_graphic()).all(|word| word.len() < MIN_LENGTH) {
         return Vec::new();
     }
-    let met = SCANNER.keywords.iter().flat_map(|keywords| keywords.find_overlapping_iter(text));
-    let candidates: BTreeSet<_> = met.map(|keyword| SCANNER.owners[keyword.pattern().as_usize()]).collect();
+    let keyword_matches = SCANNER.keywords.iter().flat_map(|keywords| keywords.find_overlapping_iter(text));
+    let candidates: BTreeSet<_> =
+        keyword_matches.map(|keyword| SCANNER.shape_indexes[keyword.pattern().as_usize()]).collect();
     let patterns = candidates.into_iter().filter_map(|index| {
         let (shape, compiled) = &SCANNER.shapes[index];
         compiled.get_or_init(|| compile(shape)).as_ref()
@@ -91,7 +92,7 @@ fn compile(shape: &Shape) -> Option<Regex> {
 #[test]
 fn every_shape_compiles() {
     assert!(GITLEAKS.len() > 100 && SCANNER.keywords.is_some());
-    for shape in GITLEAKS.iter().chain(OURS) {
+    for shape in GITLEAKS.iter().chain(EXTRA) {
         assert!(compile(shape).is_some(), "{}", shape.pattern);
     }
 }

@@ -113,8 +113,8 @@ impl Provenance {
 
     pub fn join(&mut self, other: &Self) {
         if other.private {
-            let agree = !self.private || self.known_to == other.known_to;
-            self.known_to = other.known_to.clone().filter(|_| agree);
+            let is_same_server = !self.private || self.known_to == other.known_to;
+            self.known_to = if is_same_server { other.known_to.clone() } else { None };
             self.private = true;
         }
         if self.outside.ends_with(&other.outside) {

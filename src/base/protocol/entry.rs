@@ -54,7 +54,7 @@ pub enum Kind {
     Prompt {
         text: String,
     },
-    /// Opens one reply of the model. Its reasoning, speech and calls follow.
+    /// Opens one reply of the model. Its reasoning, text and calls follow.
     Step(Step),
     Reasoning(Reasoning),
     Assistant {
@@ -87,14 +87,15 @@ impl Kind {
 
     /// Returns the provenance that this entry itself declares, without any inherited from earlier ones.
     pub fn provenance(&self) -> Provenance {
-        let (is_private, outside) = match self {
-            Self::Outside { source, .. } => (false, Some(source)),
-            Self::ToolResult(result) => (result.private, result.outside.as_ref()),
-            Self::Step(step) => (step.private, None),
-            _ => (false, None),
-        };
-        let outside = outside.map(|source| Provenance::outside(source)).unwrap_or_default();
-        if is_private { outside.joined(&Provenance::private()) } else { outside }
+        match self {
+            Self::Outside { source, .. } => Provenance::outside(source),
+            Self::ToolResult(result) => {
+                let outside = result.outside.as_deref().map(Provenance::outside).unwrap_or_default();
+                if result.private { outside.joined(&Provenance::private()) } else { outside }
+            }
+            Self::Step(step) if step.private => Provenance::private(),
+            _ => Provenance::default(),
+        }
     }
 
     /// Whether a model wrote this entry, or the entry replaces text that a model wrote.

@@ -10,17 +10,17 @@ use regex::Regex;
 /// The number of bytes examined on each side of a position, which is enough to segment its words.
 const CONTEXT: usize = 96;
 
-fn class(pattern: &str) -> Option<Regex> {
+fn compile(pattern: &str) -> Option<Regex> {
     Regex::new(pattern).ok()
 }
 
-static LETTER: LazyLock<Option<Regex>> = LazyLock::new(|| class(r"[\p{Alphabetic}\p{N}\p{M}]"));
+static LETTER: LazyLock<Option<Regex>> = LazyLock::new(|| compile(r"[\p{Alphabetic}\p{N}\p{M}]"));
 /// The scripts written without spaces, in which only a dictionary can find word boundaries.
 static UNSPACED: LazyLock<Option<Regex>> =
-    LazyLock::new(|| class(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"));
+    LazyLock::new(|| compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"));
 /// Korean writes its particles and honorifics as part of the word before them.
 static PARTICLES: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    class(
+    compile(
         r"^(?:[은는이가을를의에와과도만랑씨님야아로께]|에게|한테|에서|께서|으로|부터|까지|하고|처럼|보다|입니다|예요|에요)+(?:\P{Hangul}|$)",
     )
 });
@@ -93,13 +93,12 @@ fn around(bytes: &[u8], at: usize) -> (String, String) {
     let is_start = |index: &usize| bytes.get(*index).is_none_or(|byte| !(0x80..0xc0).contains(byte));
     let start = (at.saturating_sub(CONTEXT)..at).find(is_start).unwrap_or(at);
     let end = (at..=bytes.len().min(at + CONTEXT)).rfind(is_start).unwrap_or(at);
+    let latin_1 = |part: &[u8]| part.iter().copied().map(char::from).collect::<String>();
     match str::from_utf8(&bytes[start..end]) {
         Ok(text) => {
             text.split_at_checked(at - start).map_or_else(Default::default, |(a, b)| (a.into(), b.into()))
         }
-        Err(_) => [&bytes[start..at], &bytes[at..end]]
-            .map(|part| part.iter().copied().map(char::from).collect())
-            .into(),
+        Err(_) => (latin_1(&bytes[start..at]), latin_1(&bytes[at..end])),
     }
 }
 

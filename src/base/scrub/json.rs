@@ -10,11 +10,11 @@ use super::Scrub;
 use crate::base::protocol::Object;
 
 /// The keys whose values are always scrubbed as free text, even if they look like ids.
-const PROSE: [&str; 9] =
+const FREE_TEXT_KEYS: [&str; 9] =
     ["text", "output", "reason", "summary", "standing", "done", "exchange", "details", "metadata"];
 /// The keys whose values are the service's own keywords or ids, and are never scrubbed.
 #[rustfmt::skip]
-const VOCABULARY: &[&str] = &[
+const KEYWORD_KEYS: &[&str] = &[
     "type", "kind", "outcome", "urgency", "status", "code", "effect", "scopes", "unread_by", "bandwidth", "model",
     "field", "method", "caller", "asker", "agent", "app", "call_id", "conversation", "known_to", "media", "server", "phrase",
 ];
@@ -22,15 +22,17 @@ const VOCABULARY: &[&str] = &[
 impl Scrub {
     /// Scrubs a JSON file or line. Invalid JSON is scrubbed as plain text.
     pub fn json_text<'a>(&self, old: &'a [u8], is_indented: bool) -> Cow<'a, [u8]> {
-        let parsed = self.occurs_in(old).then(|| serde_json::from_slice::<Value>(old).ok()).flatten();
-        let Some(before) = parsed else { return self.prose(old) };
+        if !self.occurs_in(old) {
+            return self.prose(old);
+        }
+        let Ok(before) = serde_json::from_slice::<Value>(old) else { return self.prose(old) };
         let mut after = before.clone();
         self.json(&mut after);
-        match is_indented {
-            _ if after == before => old.into(),
-            true => format!("{after:#}\n").into_bytes().into(),
-            false => format!("{after}\n").into_bytes().into(),
+        if after == before {
+            return old.into();
         }
+        let text = if is_indented { format!("{after:#}\n") } else { format!("{after}\n") };
+        text.into_bytes().into()
     }
 
     /// Scrubs a value that the service holds in RAM, and would otherwise save again unscrubbed.
@@ -47,9 +49,11 @@ impl Scrub {
             Value::Object(fields) => {
                 let is_command =
                     |key: &str, value: &Value| key == "command" && value.as_str().is_some_and(is_identifier);
-                let given =
-                    fields.iter_mut().filter(|(key, value)| *key != "method" && !is_command(key, value));
-                given.for_each(|(_, value)| self.words(value));
+                for (key, value) in fields {
+                    if key != "method" && !is_command(key, value) {
+                        self.free_text(value);
+                    }
+                }
             }
             // The record stores arguments as a string of the JSON that the model wrote.
             Value::String(text)
@@ -61,13 +65,13 @@ impl Scrub {
                     *text = after.to_string();
                 }
             }
-            other => self.words(other),
+            other => self.free_text(other),
         }
     }
 
     pub(super) fn json(&self, value: &mut Value) {
         match value {
-            Value::String(text) if !is_machine_made(text) => *text = self.text(text),
+            Value::String(text) if !is_generated(text) => *text = self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
             Value::Object(fields) => self.object(fields),
             _ => {}
@@ -91,23 +95,23 @@ impl Scrub {
                     field = format!("{dir}/schedules/{}", self.text(name)).into();
                 }
                 ("arguments", _) => self.arguments(&mut field),
-                (key, _) if PROSE.contains(&key) => self.words(&mut field),
-                (key, _) if VOCABULARY.contains(&key) => {}
+                (key, _) if FREE_TEXT_KEYS.contains(&key) => self.free_text(&mut field),
+                (key, _) if KEYWORD_KEYS.contains(&key) => {}
                 _ => self.json(&mut field),
             }
-            let is_ours = is_identifier(&key) || is_machine_made(&key);
-            fields.insert(if is_ours { key } else { self.text(&key) }, field);
+            let is_reserved = is_identifier(&key) || is_generated(&key);
+            fields.insert(if is_reserved { key } else { self.text(&key) }, field);
         }
     }
 
     /// Scrubs a value that is entirely free text, including its keys.
-    fn words(&self, value: &mut Value) {
+    fn free_text(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = String::from_utf8_lossy(&self.prose(text.as_bytes())).into_owned(),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.words(item)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.free_text(item)),
             Value::Object(fields) => {
                 for (key, mut field) in std::mem::take(fields) {
-                    self.words(&mut field);
+                    self.free_text(&mut field);
                     fields.insert(self.text(&key), field);
                 }
             }
@@ -121,12 +125,12 @@ fn is_identifier(text: &str) -> bool {
 }
 
 /// Whether `text` is a time, a hash, or an id such as `turn-UUID`.
-fn is_machine_made(text: &str) -> bool {
+fn is_generated(text: &str) -> bool {
     let is_uuid = |end: &str| end.parse::<uuid::Uuid>().is_ok();
     let is_id = !text.contains(' ') && text.get(text.len().saturating_sub(36)..).is_some_and(is_uuid);
-    let is_sum = text.len() >= 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_hash = text.len() >= 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_id
-        || is_sum
+        || is_hash
         || (text.contains('-') && text.parse::<jiff::civil::Date>().is_ok())
         || text.parse::<jiff::Timestamp>().is_ok()
 }

@@ -3,14 +3,14 @@
 mod boundary;
 mod json;
 mod learn;
-mod ours;
 mod phrase;
+mod reserved;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub use ours::is_our_name;
 use phrase::Phrase;
+pub use reserved::is_our_name;
 
 use crate::base::protocol::{Extent, Result};
 use crate::base::text;
@@ -43,21 +43,21 @@ impl Scrub {
     }
 
     pub fn finds(&self, bytes: &[u8]) -> bool {
-        self.phrases.iter().any(|phrase| !places(phrase, bytes).is_empty())
+        self.phrases.iter().any(|phrase| !find_matches(phrase, bytes).is_empty())
     }
 
     /// Whether a phrase in this file would be found.
     /// Binary formats, such as PDFs and archives, hide their text.
     pub fn can_search(&self, file: &[u8]) -> bool {
-        let is_legible = || text::decode(file).is_ok() || self.phrases.iter().all(Phrase::suits_latin_1);
+        let is_legible = || text::decode(file).is_ok() || self.phrases.iter().all(Phrase::fits_latin_1);
         !is_binary(file) && is_legible()
     }
 
     /// Returns the first match in a file, with the text around it.
     pub fn sample(&self, file: &[u8]) -> Option<String> {
         const AROUND: usize = 30;
-        let bytes = &*narrowed(file);
-        let found = self.phrases.iter().find_map(|phrase| places(phrase, bytes).into_iter().next())?;
+        let bytes = &*utf16_to_utf8(file);
+        let found = self.phrases.iter().find_map(|phrase| find_matches(phrase, bytes).into_iter().next())?;
         let near = &bytes[found.start.saturating_sub(AROUND)..bytes.len().min(found.end + AROUND)];
         let text = String::from_utf8_lossy(near).replace(|c: char| c.is_control() || c == '\u{fffd}', " ");
         Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
@@ -65,7 +65,7 @@ impl Scrub {
 
     /// Counts the matches in a file.
     pub fn count(&self, file: &[u8]) -> usize {
-        self.phrases.iter().map(|phrase| places(phrase, &narrowed(file)).len()).sum()
+        self.phrases.iter().map(|phrase| find_matches(phrase, &utf16_to_utf8(file)).len()).sum()
     }
 
     /// Returns the longer words that contain a phrase, and are therefore not scrubbed.
@@ -75,10 +75,14 @@ impl Scrub {
 
     /// Replaces only the phrases, whatever the extent.
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        self.phrases.iter().fold(bytes.into(), |bytes, phrase| match places(phrase, &bytes) {
-            none if none.is_empty() => bytes,
-            places => replace(&bytes, places, |_| MARK.into()).into(),
-        })
+        let mut scrubbed = Cow::Borrowed(bytes);
+        for phrase in &self.phrases {
+            let found = find_matches(phrase, &scrubbed);
+            if !found.is_empty() {
+                scrubbed = Cow::Owned(replace(&scrubbed, found, |_| MARK.into()));
+            }
+        }
+        scrubbed
     }
 
     /// Like `bytes`, for a string.
@@ -101,7 +105,7 @@ impl Scrub {
 
     /// Scrubs a memory file, keeping its encoding. A removed line leaves no mark.
     pub fn note<'a>(&self, file: &'a [u8]) -> Cow<'a, [u8]> {
-        let old = narrowed(file);
+        let old = utf16_to_utf8(file);
         // In an image, a short phrase can match by chance, and a mark would corrupt the file.
         if is_binary(file) || !self.finds(&old) {
             return file.into();
@@ -111,44 +115,46 @@ impl Scrub {
         } else {
             self.without_lines(&old)
         };
-        if is_utf16(file) { text::encode_like(file, &String::from_utf8_lossy(&new)) } else { new }.into()
+        if is_utf16(file) {
+            return text::encode_like(file, &String::from_utf8_lossy(&new)).into();
+        }
+        new.into()
     }
 
+    /// Removes the body lines that contain a phrase. A frontmatter line keeps its key, with a mark as the value.
     fn without_lines(&self, note: &[u8]) -> Vec<u8> {
-        let header = text::frontmatter_length(note);
-        let mut lines = self.lines(note);
-        let first_words =
-            header + note[header..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
-        // The description may copy the first line, cut before the phrase, so it is removed with that line.
-        let copy = memchr::memmem::find(&note[..header], text::FIRST_LINE.as_bytes())
+        let header_end = text::frontmatter_length(note);
+        let first_word =
+            header_end + note[header_end..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+        let generated_description = memchr::memmem::find(&note[..header_end], text::FIRST_LINE.as_bytes())
             .map(|at| line_around(note, at..at));
-        if lines.iter().any(|line| line.contains(&first_words)) {
-            lines.extend(copy.clone());
+
+        let mut lines = self.lines(note);
+        // The description may copy the first line, cut before the phrase, so it is removed with that line.
+        if lines.iter().any(|line| line.contains(&first_word)) {
+            lines.extend(generated_description.clone());
             lines.sort_by_key(|line| line.start);
         }
-        let is_in_body = |line: &Range<usize>| line.start >= header;
-        let whole = lines.into_iter().map(|line| {
-            let end = note[line.end..]
-                .iter()
-                .take(2)
-                .position(|byte| *byte == b'\n')
-                .map_or(0, |length| length + 1);
-            if is_in_body(&line) { line.start..line.end + end } else { line }
-        });
-        replace(note, whole.collect(), |line| {
-            let text = String::from_utf8_lossy(&note[line.clone()]);
-            let label = if copy.as_ref() == Some(line) { text::FIRST_LINE } else { "" };
-            match text.split_once(':').filter(|_| !is_in_body(line)) {
-                Some((key, _)) => format!("{}: \"{label}{MARK}\"", self.text(key)),
-                None => String::new(),
+        for line in &mut lines {
+            if line.start >= header_end {
+                line.end += newline_length(&note[line.end..]).unwrap_or(0);
             }
+        }
+        replace(note, lines, |line| {
+            if line.start >= header_end {
+                return String::new();
+            }
+            let field = String::from_utf8_lossy(&note[line.clone()]);
+            let Some((key, _)) = field.split_once(':') else { return String::new() };
+            let label = if generated_description.as_ref() == Some(line) { text::FIRST_LINE } else { "" };
+            format!("{}: \"{label}{MARK}\"", self.text(key))
         })
     }
 
     /// Returns the ranges of the lines that contain a phrase, in order, without line ends.
     fn lines(&self, bytes: &[u8]) -> Vec<Range<usize>> {
-        let places = self.phrases.iter().flat_map(|phrase| places(phrase, bytes));
-        let mut lines: Vec<_> = places.map(|place| item_around(bytes, place)).collect();
+        let ranges = self.phrases.iter().flat_map(|phrase| find_matches(phrase, bytes));
+        let mut lines: Vec<_> = ranges.map(|range| item_around(bytes, range)).collect();
         lines.sort_by_key(|line| line.start);
         lines
     }
@@ -159,56 +165,66 @@ impl Scrub {
 }
 
 /// Returns the whole-word matches of a phrase, except those inside the service's own names and formats.
-fn places(phrase: &Phrase, bytes: &[u8]) -> Vec<Range<usize>> {
-    let mut places = phrase.whole(bytes);
-    let header = if places.is_empty() { 0 } else { text::frontmatter_length(bytes) };
+fn find_matches(phrase: &Phrase, bytes: &[u8]) -> Vec<Range<usize>> {
+    let mut matches = phrase.whole(bytes);
+    if matches.is_empty() {
+        return matches;
+    }
+    let header_end = text::frontmatter_length(bytes);
     let mut line = 0..0;
-    let mut ours = Vec::new();
-    places.retain(|place| {
-        if place.end > line.end {
-            line = line_around(bytes, place.clone());
-            ours = ours::spans(&bytes[line.clone()], line.start < header);
+    let mut reserved_spans = Vec::new();
+    matches.retain(|found| {
+        if found.end > line.end {
+            line = line_around(bytes, found.clone());
+            reserved_spans = reserved::spans(&bytes[line.clone()], line.start < header_end);
         }
-        !ours.iter().any(|span| line.start + span.start <= place.start && place.end <= line.start + span.end)
+        let covers = |span: &Range<usize>| {
+            line.start + span.start <= found.start && found.end <= line.start + span.end
+        };
+        !reserved_spans.iter().any(covers)
     });
-    places
+    matches
 }
 
-/// Replaces each of the sorted `places`. Overlapping ones merge into the first one's replacement.
-fn replace(bytes: &[u8], places: Vec<Range<usize>>, with: impl Fn(&Range<usize>) -> String) -> Vec<u8> {
+/// Replaces each of the sorted `ranges`. Overlapping ones merge into the first one's replacement.
+fn replace(bytes: &[u8], ranges: Vec<Range<usize>>, with: impl Fn(&Range<usize>) -> String) -> Vec<u8> {
     let mut new = Vec::with_capacity(bytes.len());
     let mut done = 0;
-    for place in places {
-        if place.start >= done {
-            new.extend(&bytes[done..place.start]);
-            new.extend(with(&place).bytes());
+    for range in ranges {
+        if range.start >= done {
+            new.extend(&bytes[done..range.start]);
+            new.extend(with(&range).bytes());
         }
-        done = done.max(place.end);
+        done = done.max(range.end);
     }
     new.extend(&bytes[done..]);
     new
 }
 
-fn line_around(bytes: &[u8], place: Range<usize>) -> Range<usize> {
-    let start = memchr::memrchr2(b'\n', b'\r', &bytes[..place.start]).map_or(0, |end| end + 1);
-    start..memchr::memchr2(b'\n', b'\r', &bytes[place.end..]).map_or(bytes.len(), |length| place.end + length)
+fn line_around(bytes: &[u8], range: Range<usize>) -> Range<usize> {
+    let start = memchr::memrchr2(b'\n', b'\r', &bytes[..range.start]).map_or(0, |end| end + 1);
+    start..memchr::memchr2(b'\n', b'\r', &bytes[range.end..]).map_or(bytes.len(), |length| range.end + length)
 }
 
-/// Returns the line around `place`, plus its indented continuation lines if it is a list item.
-fn item_around(bytes: &[u8], place: Range<usize>) -> Range<usize> {
-    let mut item = line_around(bytes, place);
+/// Returns the line around `range`, plus its indented continuation lines if it is a list item.
+fn item_around(bytes: &[u8], range: Range<usize>) -> Range<usize> {
+    let mut item = line_around(bytes, range);
     let is_item = |line: &[u8]| [b"- ", b"* "].iter().any(|mark| line.trim_ascii_start().starts_with(*mark));
-    while let Some(gap) = bytes[item.end..].iter().take(2).position(|byte| *byte == b'\n') {
-        let next = line_around(bytes, item.end + gap + 1..item.end + gap + 1);
-        if !is_item(&bytes[item.clone()])
-            || !bytes[next.clone()].starts_with(b"  ")
-            || is_item(&bytes[next.clone()])
-        {
+    while let Some(length) = newline_length(&bytes[item.end..]) {
+        let next_start = item.end + length;
+        let next = line_around(bytes, next_start..next_start);
+        let is_continuation = bytes[next.clone()].starts_with(b"  ") && !is_item(&bytes[next.clone()]);
+        if !is_item(&bytes[item.clone()]) || !is_continuation {
             break;
         }
         item.end = next.end;
     }
     item
+}
+
+/// Returns the length of the LF or CRLF at the start of `rest`, which begins at the end of a line.
+fn newline_length(rest: &[u8]) -> Option<usize> {
+    rest.iter().take(2).position(|byte| *byte == b'\n').map(|index| index + 1)
 }
 
 fn is_utf16(file: &[u8]) -> bool {
@@ -220,7 +236,7 @@ pub fn is_binary(file: &[u8]) -> bool {
 }
 
 /// Converts UTF-16 to UTF-8, and returns anything else unchanged.
-fn narrowed(file: &[u8]) -> Cow<'_, [u8]> {
+fn utf16_to_utf8(file: &[u8]) -> Cow<'_, [u8]> {
     if is_utf16(file) { text::decode_lossy(file).into_owned().into_bytes().into() } else { file.into() }
 }
 

@@ -29,9 +29,9 @@ impl Phrase {
         // Two characters are a whole name in Chinese, Japanese and Korean.
         let is_dense_pair = length == 2 && typed.trim().chars().all(boundary::is_dense);
         if !LENGTHS.contains(&length) && !is_dense_pair {
-            let (least, most) = LENGTHS.into_inner();
+            let (min, max) = LENGTHS.into_inner();
             return Err(Error::InvalidArgument(format!(
-                "a phrase to forget has {least} to {most} characters"
+                "a phrase to forget must have {min} to {max} characters"
             )));
         }
         let pattern = RegexBuilder::new(&pattern(&words)).case_insensitive(true).build();
@@ -43,13 +43,14 @@ impl Phrase {
         Err(Error::InvalidArgument(format!("that is part of the mark {MARK}; give a longer phrase")))
     }
 
-    pub fn counted_as(self, length: usize) -> Self {
+    pub fn with_length(self, length: usize) -> Self {
         Self { length, ..self }
     }
 
     /// Whether the phrase can be found in text that is not UTF-8, which is most often Latin-1.
-    pub fn suits_latin_1(&self) -> bool {
-        !WINDOWS_1252.encode(&self.text).2
+    pub fn fits_latin_1(&self) -> bool {
+        let (_, _, has_unmappable) = WINDOWS_1252.encode(&self.text);
+        !has_unmappable
     }
 
     /// Whether the phrase occurs anywhere, even inside a word.
@@ -64,8 +65,12 @@ impl Phrase {
         while let Some(found) = self.pattern.find_at(bytes, from).map(|found| found.range()) {
             let is_whole = (is_boundary(bytes, found.start) && boundary::ends_word(bytes, found.end))
                 || boundary::is_unknown_name(bytes, found.clone());
-            from = if is_whole { found.end } else { found.start + 1 };
-            all.extend(is_whole.then_some(found));
+            if is_whole {
+                from = found.end;
+                all.push(found);
+            } else {
+                from = found.start + 1;
+            }
         }
         all
     }
@@ -87,12 +92,16 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 /// Builds a regex for the words, which also matches them truncated in a headline or joined in a file name.
 fn pattern(words: &[&str]) -> String {
     /// The lengths at which a truncated phrase still matches: it is distinctive, and a headline can end.
-    const CUT: std::ops::Range<usize> = 6..60;
+    const TRUNCATED_LENGTHS: std::ops::Range<usize> = 6..60;
     let pieces =
         words.iter().flat_map(|word| [GAP.to_owned()].into_iter().chain(word.chars().map(spellings)));
     let pieces: Vec<_> = pieces.skip(1).enumerate().collect();
     let whole = pieces.iter().rev().fold(String::new(), |rest, (index, piece)| {
-        if CUT.contains(index) { format!("(?:{piece}{rest}|…)") } else { format!("{piece}{rest}") }
+        if TRUNCATED_LENGTHS.contains(index) {
+            format!("(?:{piece}{rest}|…)")
+        } else {
+            format!("{piece}{rest}")
+        }
     });
     let parts: Vec<_> = words
         .iter()

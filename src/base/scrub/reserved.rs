@@ -39,10 +39,10 @@ static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
 /// Returns the ranges of a line that hold the service's own names or formats.
 pub fn spans(line: &[u8], is_frontmatter: bool) -> Vec<Range<usize>> {
     let patterns = IN_TEXT.iter().chain(IN_HEADER.iter().filter(|_| is_frontmatter));
-    patterns.flat_map(|ours| ours.find_iter(line)).map(|found| found.range()).collect()
+    patterns.flat_map(|pattern| pattern.find_iter(line)).map(|found| found.range()).collect()
 }
 
 /// Whether this is a name that the service gives to a file or folder in memory.
 pub fn is_our_name(name: &[u8]) -> bool {
-    NAME.as_ref().is_some_and(|ours| ours.is_match(name))
+    NAME.as_ref().is_some_and(|pattern| pattern.is_match(name))
 }
