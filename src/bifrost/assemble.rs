@@ -69,12 +69,17 @@ impl Reply {
         let content = content_of(&delta["content"]);
         let split = self.think.feed(&content);
         self.add(split, on);
-        delta["tool_calls"].as_array().into_iter().flatten().for_each(|call| self.absorb_call(call));
+        for call in delta["tool_calls"].as_array().into_iter().flatten() {
+            self.absorb_call(call);
+        }
         if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
             self.finish_reason.get_or_insert_with(|| reason.to_lowercase());
         }
-        let is_reading = reading(&chunk["prompt_progress"]).map(|progress| on(Delta::Progress(progress)));
-        Ok(self.size() > before || is_reading.is_some())
+        if let Some(progress) = prompt_progress(&chunk["prompt_progress"]) {
+            on(Delta::Progress(progress));
+            return Ok(true);
+        }
+        Ok(self.size() > before)
     }
 
     fn absorb_reasoning(&mut self, delta: &Value, on: &mut impl FnMut(Delta)) {
@@ -96,22 +101,23 @@ impl Reply {
             Some((_, text)) => text.to_owned(),
             None => details.iter().filter_map(|detail| detail["text"].as_str()).collect(),
         };
-        self.add(Split { reasoning, speech: String::new() }, on);
+        self.add(Split { reasoning, text: String::new() }, on);
     }
 
     fn add(&mut self, split: Split, on: &mut impl FnMut(Delta)) {
         // D-Bus cannot carry a NUL.
-        let [reasoning, mut speech] = [split.reasoning, split.speech].map(|text| text.replace('\0', ""));
+        let reasoning = split.reasoning.replace('\0', "");
+        let mut text = split.text.replace('\0', "");
         if let Some(written) = &mut self.written {
-            speech = written.feed(&speech);
+            text = written.feed(&text);
         }
         if !reasoning.is_empty() {
             self.reasoning.text.push_str(&reasoning);
             on(Delta::Reasoning(reasoning));
         }
-        if !speech.is_empty() {
-            self.text.push_str(&speech);
-            on(Delta::Text(speech));
+        if !text.is_empty() {
+            self.text.push_str(&text);
+            on(Delta::Text(text));
         }
     }
 
@@ -124,27 +130,18 @@ impl Reply {
         let id = delta["id"].as_str().unwrap_or_default();
         let name = delta["function"]["name"].as_str().unwrap_or_default();
         let latest = self.indexes.iter().rposition(|known| index.is_none() || *known == index);
-        // The index can be missing or always 0, so a new id, or a name after complete arguments, starts a new
-        // call.
-        let continued = latest.filter(|at| {
-            let call = &self.calls[*at];
-            let has_new_id = !id.is_empty() && !call.call_id.is_empty() && call.call_id != id;
-            let is_whole = || serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
-            let starts_over =
-                !name.is_empty() && !delta["function"]["arguments"].as_str().is_some_and(str::is_empty);
-            let has_new_name = !name.is_empty() && !call.name.is_empty() && call.name != name;
-            !(has_new_id || has_new_name || (starts_over && is_whole()))
-        });
+        let continued = latest.filter(|at| !starts_new_call(delta, &self.calls[*at]));
         let at = continued.unwrap_or_else(|| {
             self.indexes.push(index);
             self.calls.push(Call::default());
             self.calls.len() - 1
         });
         let call = &mut self.calls[at];
-        for (field, value) in [(&mut call.call_id, id), (&mut call.name, name)] {
-            if field.is_empty() {
-                value.clone_into(field);
-            }
+        if call.call_id.is_empty() {
+            id.clone_into(&mut call.call_id);
+        }
+        if call.name.is_empty() {
+            name.clone_into(&mut call.name);
         }
         match &delta["function"]["arguments"] {
             Value::Null => {}
@@ -155,7 +152,7 @@ impl Reply {
 
     fn size(&self) -> usize {
         let calls: usize = self.calls.iter().map(|call| 1 + call.name.len() + call.arguments.len()).sum();
-        let written = self.written.as_ref().map_or(0, WrittenCall::held);
+        let written = self.written.as_ref().map_or(0, WrittenCall::pending_bytes);
         self.text.len() + self.reasoning.text.len() + self.reasoning.details.len() + calls + written
     }
 
@@ -167,7 +164,7 @@ impl Reply {
     pub(super) fn cut_if_runaway(&mut self, max_tokens: Option<u32>) -> bool {
         const MAX_BYTES_PER_TOKEN: usize = 8;
         let max = max_tokens.map_or(MAX_REPLY_BYTES, |tokens| tokens as usize * MAX_BYTES_PER_TOKEN);
-        let is_runaway = self.size() + self.think.held() > max.min(MAX_REPLY_BYTES)
+        let is_runaway = self.size() + self.think.pending_bytes() > max.min(MAX_REPLY_BYTES)
             || self.calls.len() > MAX_CALLS
             || self.detail_bytes > MAX_DETAIL_BYTES;
         if is_runaway {
@@ -176,18 +173,18 @@ impl Reply {
         is_runaway
     }
 
-    /// Closes the reply when the stream ends. `said_done` is whether the server sent `[DONE]`.
-    pub(super) fn end(&mut self, said_done: bool, on: &mut impl FnMut(Delta)) -> Result<Ending, Error> {
+    /// Closes the reply when the stream ends. `received_done` is whether the server sent `[DONE]`.
+    pub(super) fn end(&mut self, received_done: bool, on: &mut impl FnMut(Delta)) -> Result<Ending, Error> {
         let rest = self.think.finish();
         self.add(rest, on);
-        if let Some((speech, call)) = self.written.take().map(WrittenCall::finish) {
-            self.add(Split { speech, ..Split::default() }, on);
+        if let Some((text, call)) = self.written.take().map(WrittenCall::finish) {
+            self.add(Split { text, ..Split::default() }, on);
             self.calls.extend(call);
         }
         self.give_calls_unique_ids();
         let is_empty = self.text.trim().is_empty() && self.calls.is_empty();
         match self.finish_reason.as_deref() {
-            None if !said_done => Err(Error::transient("The model's reply broke off before its end")),
+            None if !received_done => Err(Error::transient("The model's reply broke off before its end")),
             Some("model_context_window_exceeded") if is_empty => Err(Error::Overflow {
                 message: "the window filled".into(),
                 window: None,
@@ -217,6 +214,20 @@ impl Reply {
     }
 }
 
+/// Whether `delta` starts a new call instead of continuing `call`. The stream's index can be missing or
+/// always 0, so this goes by a new id, a new name, or a repeated name after complete arguments.
+fn starts_new_call(delta: &Value, call: &Call) -> bool {
+    let id = delta["id"].as_str().unwrap_or_default();
+    let name = delta["function"]["name"].as_str().unwrap_or_default();
+    let has_new_id = !id.is_empty() && !call.call_id.is_empty() && call.call_id != id;
+    let has_new_name = !name.is_empty() && !call.name.is_empty() && call.name != name;
+    if has_new_id || has_new_name {
+        return true;
+    }
+    let starts_over = !name.is_empty() && !delta["function"]["arguments"].as_str().is_some_and(str::is_empty);
+    starts_over && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok()
+}
+
 /// Returns the text of `content`, which is either a string or a list of parts.
 fn content_of(content: &Value) -> String {
     match content {
@@ -241,7 +252,7 @@ fn merge_detail(details: &mut Vec<Value>, fragment: &Value) {
 }
 
 /// Parses llama-server's report of how much of the prompt it has processed.
-fn reading(progress: &Value) -> Option<Progress> {
+fn prompt_progress(progress: &Value) -> Option<Progress> {
     let read = progress["processed"].as_u64()?;
     let total = progress["total"].as_u64()?;
     let percent = read.saturating_mul(100).checked_div(total)?;

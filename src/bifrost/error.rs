@@ -65,13 +65,13 @@ impl Error {
         let outer = json.get(0).unwrap_or(&json);
         let error = outer.get("error").unwrap_or(outer);
         let code = number(&error["code"]);
-        let in_body = number(&outer["status_code"]).or(code).filter(|code| (400..600).contains(code));
-        let status = status.map(u64::from).or(in_body);
-        let said = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
-        let said = text::headline(said.unwrap_or(body), 300);
+        let status_in_body = number(&outer["status_code"]).or(code).filter(|code| (400..600).contains(code));
+        let status = status.map(u64::from).or(status_in_body);
+        let server_message = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
+        let server_message = text::headline(server_message.unwrap_or(body), 300);
         let message = match status {
-            Some(status) => format!("The model's server answered {status}: {said}"),
-            None => format!("The model's server failed: {said}"),
+            Some(status) => format!("The model's server answered {status}: {server_message}"),
+            None => format!("The model's server failed: {server_message}"),
         };
         let body = body.to_lowercase();
         let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
@@ -79,15 +79,23 @@ impl Error {
         if mentions(OVERFLOW) || code == Some(GLM_OVERFLOW) || status == Some(413) {
             let tokens = |key: &str| number(&error[key]).and_then(|count| count.try_into().ok());
             let window = tokens("n_ctx").or_else(|| stated_window(&body)).filter(|window| *window > 0);
-            return Self::Overflow { message: said, window, prompt_tokens: tokens("n_prompt_tokens") };
+            return Self::Overflow {
+                message: server_message,
+                window,
+                prompt_tokens: tokens("n_prompt_tokens"),
+            };
         }
+        let is_out_of_credit =
+            mentions(NO_CREDIT) && (retry_after.is_none() || body.contains("insufficient"));
         // A 402 with `Retry-After` is a spending cap that lifts by itself.
-        let is_broke = mentions(NO_CREDIT) && (retry_after.is_none() || body.contains("insufficient"));
+        if status == Some(402) && retry_after.is_some() {
+            return Self::Transient { message, retry_after };
+        }
+        if status == Some(402) || code == Some(GLM_NO_CREDIT) {
+            return Self::out_of_credit(&message);
+        }
         match status {
-            Some(402) if retry_after.is_some() => Self::Transient { message, retry_after },
-            _ if code == Some(GLM_NO_CREDIT) => Self::out_of_credit(&message),
-            Some(402) => Self::out_of_credit(&message),
-            Some(429) | None if is_broke => Self::out_of_credit(&message),
+            Some(429) | None if is_out_of_credit => Self::out_of_credit(&message),
             Some(401 | 403) => Self::Refused(format!("{message} (check the api_key in config.toml)")),
             Some(500) if mentions(BAD_HISTORY) => Self::Rejected(message),
             Some(408 | 409 | 425 | 429 | 500 | 502..) | None => Self::Transient { message, retry_after },

@@ -7,8 +7,8 @@ use crate::base::{disk, text};
 
 /// Returns the installed model files, newest first.
 pub fn installed(dir: &Path) -> Result<Vec<PathBuf>, Error> {
-    let unread = |error| Error::NotSetUp(format!("The installed models cannot be read: {error}"));
-    let mut files = disk::children(dir).map_err(unread)?;
+    let unreadable = |error| Error::NotSetUp(format!("The installed models cannot be read: {error}"));
+    let mut files = disk::children(dir).map_err(unreadable)?;
     files.retain(|file| file.extension().is_some_and(|end| end == "gguf") && file.is_file());
     files
         .sort_by_key(|file| std::cmp::Reverse(file.symlink_metadata().and_then(|file| file.modified()).ok()));
@@ -22,10 +22,10 @@ pub fn name(file: &Path) -> String {
 /// Returns the file of the named model, or the newest one if no name is given.
 pub fn find(dir: &Path, wanted: Option<&str>) -> Result<PathBuf, Error> {
     let files = installed(dir)?;
-    let fits = |file: &&PathBuf| {
+    let is_wanted = |file: &&PathBuf| {
         wanted.is_none_or(|wanted| name(file).eq_ignore_ascii_case(wanted.trim_end_matches(".gguf")))
     };
-    files.iter().find(fits).cloned().ok_or_else(|| {
+    files.iter().find(is_wanted).cloned().ok_or_else(|| {
         let problem = match wanted {
             None => "No model is set up yet.".to_owned(),
             Some(wanted) if files.is_empty() => format!("{wanted} is not installed, and no server is set up for it."),

@@ -96,21 +96,22 @@ impl Bifrost {
     /// Returns every model's name, and an error for each server that did not answer.
     pub async fn offered(&self) -> (Vec<String>, Vec<Error>) {
         let routes = self.routes.locked().clone();
-        let mut faults = Vec::new();
-        let installed = library::installed(&routes.settings.folder.models());
-        let installed = installed.map_err(|fault| faults.push(fault)).unwrap_or_default();
-        let mut names: Vec<_> =
-            installed.iter().map(|file| format!("{LOCAL}:{}", library::name(file))).collect();
+        let mut errors = Vec::new();
+        let mut names = Vec::new();
+        match library::installed(&routes.settings.folder.models()) {
+            Ok(files) => names.extend(files.iter().map(|file| format!("{LOCAL}:{}", library::name(file)))),
+            Err(error) => errors.push(error),
+        }
+        let gateway = routes.gateway.iter().map(|endpoint| (String::new(), endpoint));
         let providers = routes.providers.iter().map(|(name, endpoint)| (format!("{name}:"), endpoint));
-        for (prefix, endpoint) in
-            routes.gateway.iter().map(|it| (String::new(), it)).chain(providers).collect::<Vec<_>>()
-        {
+        let endpoints: Vec<_> = gateway.chain(providers).collect();
+        for (prefix, endpoint) in endpoints {
             match endpoint.models().await {
                 Ok(models) => names.extend(models.iter().map(|model| format!("{prefix}{model}"))),
-                Err(fault) => faults.push(fault),
+                Err(error) => errors.push(error),
             }
         }
-        (names, faults)
+        (names, errors)
     }
 
     /// Returns where a model runs, without contacting any server.
@@ -151,12 +152,12 @@ impl Bifrost {
                 }
             }
         };
-        standing(check.await)
+        to_dependency(check.await)
     }
 
     /// Tests the model with a short request, since many servers list their models even for an invalid key.
     pub async fn examine(&self, name: Option<&str>) -> Dependency {
-        let trial = async {
+        let probe = async {
             let model = self.model(name, |_| {}).await?;
             let messages = vec![Message::User("Answer with the one word: ready".into())];
             let request = Request { system: "You are brief.".into(), messages, tools: Vec::new() };
@@ -168,17 +169,12 @@ impl Bifrost {
             }
             Ok(format!("{} answers", model.id))
         };
-        tokio::time::timeout(PROBE_TIMEOUT, trial).await.map_or_else(
-            |_| {
-                Dependency::new(
-                    "model",
-                    Health::Silent,
-                    format!("no word from it in {} s", PROBE_TIMEOUT.as_secs()),
-                )
-                .fixed_by("It may still be loading, so try again. `souveraine model` lists others.")
-            },
-            standing,
-        )
+        let Ok(result) = tokio::time::timeout(PROBE_TIMEOUT, probe).await else {
+            let detail = format!("it did not respond in {} s", PROBE_TIMEOUT.as_secs());
+            return Dependency::new("model", Health::Silent, detail)
+                .fixed_by("It may still be loading, so try again. `souveraine model` lists others.");
+        };
+        to_dependency(result)
     }
 
     pub async fn shut_down(&self) {
@@ -222,7 +218,7 @@ impl Routes {
     }
 }
 
-fn standing(check: Result<String, Error>) -> Dependency {
+fn to_dependency(check: Result<String, Error>) -> Dependency {
     match check {
         Ok(detail) => Dependency::new("model", Health::Live, detail),
         Err(Error::Refused(why)) => Dependency::new("model", Health::Refused, why)
@@ -234,12 +230,14 @@ fn standing(check: Result<String, Error>) -> Dependency {
 
 /// Returns the server's only model. It fails if there are several, since a guess could cost the user money.
 async fn only_model(gateway: &Endpoint) -> Result<String, Error> {
-    <[String; 1]>::try_from(gateway.models().await?).map(|[only]| only).map_err(|offered| {
-        let offered = text::headline(&text::list(offered), 200);
-        Error::NotSetUp(format!(
-            "No model is chosen. Run `souveraine model use NAME`; {gateway} offers: {offered}"
-        ))
-    })
+    let models = gateway.models().await?;
+    if let [only] = models.as_slice() {
+        return Ok(only.clone());
+    }
+    let offered = text::headline(&text::list(models), 200);
+    Err(Error::NotSetUp(format!(
+        "No model is chosen. Run `souveraine model use NAME`; {gateway} offers: {offered}"
+    )))
 }
 
 impl Model {
@@ -258,7 +256,7 @@ impl Model {
     ) -> Result<Ending, Error> {
         let result = self.endpoint.chat(&self.id, request, reply, on).await;
         match (&result, &self.lease) {
-            (Err(Error::Transient { .. }), Some(lease)) => lease.explain_death().await.map_or(result, Err),
+            (Err(Error::Transient { .. }), Some(lease)) => lease.exit_error().await.map_or(result, Err),
             _ => result,
         }
     }

@@ -7,7 +7,7 @@ const CLOSE: &str = "</think>";
 pub struct ThinkTags {
     state: State,
     /// Text that may turn out to be part of a tag.
-    held: String,
+    pending: String,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
@@ -17,56 +17,59 @@ enum State {
     Thinking,
     /// Skipping the blank lines between the reasoning and the reply.
     Closed,
-    Speaking,
+    Answering,
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Split {
     pub reasoning: String,
-    pub speech: String,
+    pub text: String,
 }
 
 impl ThinkTags {
     pub fn feed(&mut self, content: &str) -> Split {
         let mut split = Split::default();
-        self.held.push_str(content);
+        self.pending.push_str(content);
         if self.state == State::Start {
-            let start = self.held.trim_start();
+            let start = self.pending.trim_start();
             if let Some(rest) = start.strip_prefix(OPEN) {
-                (self.held, self.state) = (rest.to_owned(), State::Thinking);
+                self.pending = rest.into();
+                self.state = State::Thinking;
             } else if !OPEN.starts_with(start) {
-                self.state = State::Speaking;
+                self.state = State::Answering;
             }
         }
         if self.state == State::Thinking {
-            if let Some((thought, rest)) = self.held.split_once(CLOSE) {
-                (split.reasoning, self.held, self.state) =
-                    (thought.to_owned(), rest.to_owned(), State::Closed);
+            if let Some((thought, rest)) = self.pending.split_once(CLOSE) {
+                split.reasoning.push_str(thought);
+                self.pending = rest.into();
+                self.state = State::Closed;
             } else {
-                let partial = (1..CLOSE.len()).rfind(|length| self.held.ends_with(&CLOSE[..*length]));
-                split.reasoning = self.held.drain(..self.held.len() - partial.unwrap_or(0)).collect();
+                let partial = (1..CLOSE.len()).rfind(|length| self.pending.ends_with(&CLOSE[..*length]));
+                split.reasoning = self.pending.drain(..self.pending.len() - partial.unwrap_or(0)).collect();
             }
         }
-        if self.state == State::Closed && !self.held.trim_start().is_empty() {
-            (self.held, self.state) = (self.held.trim_start().to_owned(), State::Speaking);
+        if self.state == State::Closed && !self.pending.trim_start().is_empty() {
+            self.pending = self.pending.trim_start().into();
+            self.state = State::Answering;
         }
-        if self.state == State::Speaking {
-            split.speech = std::mem::take(&mut self.held);
+        if self.state == State::Answering {
+            split.text = std::mem::take(&mut self.pending);
         }
         split
     }
 
     /// Returns how many bytes are held back.
-    pub fn held(&self) -> usize {
-        self.held.len()
+    pub fn pending_bytes(&self) -> usize {
+        self.pending.len()
     }
 
     /// Returns the text that was held back. Call it at the end of the stream.
     pub fn finish(&mut self) -> Split {
-        let held = std::mem::take(&mut self.held);
+        let pending = std::mem::take(&mut self.pending);
         match self.state {
-            State::Thinking => Split { reasoning: held, ..Split::default() },
-            _ => Split { speech: held.trim().to_owned(), ..Split::default() },
+            State::Thinking => Split { reasoning: pending, ..Split::default() },
+            _ => Split { text: pending.trim().to_owned(), ..Split::default() },
         }
     }
 }

@@ -10,7 +10,7 @@ const OPEN: &str = "<tool_call>";
 #[derive(Debug, Default)]
 pub struct WrittenCall {
     /// A possible start of the tag or, once the tag is complete, the tag and everything after it.
-    held: String,
+    pending: String,
     /// Whether the text is between backticks, where the tag is only being quoted.
     is_in_code: bool,
 }
@@ -18,30 +18,32 @@ pub struct WrittenCall {
 impl WrittenCall {
     /// Returns the text that is certainly not part of a call.
     pub fn feed(&mut self, content: &str) -> String {
-        let mut speech = String::new();
+        let mut text = String::new();
         for c in content.chars() {
-            if !self.held.starts_with(OPEN) && !OPEN[self.held.len()..].starts_with(c) {
-                speech.push_str(&std::mem::take(&mut self.held));
+            if !self.pending.starts_with(OPEN) && !OPEN[self.pending.len()..].starts_with(c) {
+                text.push_str(&std::mem::take(&mut self.pending));
             }
-            if self.held.is_empty() && (c != '<' || self.is_in_code) {
-                self.is_in_code ^= c == '`';
-                speech.push(c);
+            if self.pending.is_empty() && (c != '<' || self.is_in_code) {
+                if c == '`' {
+                    self.is_in_code = !self.is_in_code;
+                }
+                text.push(c);
             } else {
-                self.held.push(c);
+                self.pending.push(c);
             }
         }
-        speech
+        text
     }
 
     /// Returns how many bytes are held back.
-    pub fn held(&self) -> usize {
-        self.held.len()
+    pub fn pending_bytes(&self) -> usize {
+        self.pending.len()
     }
 
     /// Returns the remaining text, or else the call. If the call is not JSON, its whole text becomes the
     /// arguments.
     pub fn finish(self) -> (String, Option<Call>) {
-        let Some(text) = self.held.strip_prefix(OPEN) else { return (self.held, None) };
+        let Some(text) = self.pending.strip_prefix(OPEN) else { return (self.pending, None) };
         let json = serde_json::Deserializer::from_str(text).into_iter::<Value>().next();
         let json = json.and_then(Result::ok).unwrap_or_default();
         let call = Call {

@@ -24,7 +24,8 @@ use crate::base::sync::{Locked, blocking};
 use crate::base::text;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const QUESTION_TIMEOUT: Duration = Duration::from_secs(5);
+/// The timeout of a GET request, such as for the list of models.
+const METADATA_TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_TOKEN_REMOTE: Duration = Duration::from_mins(2);
 const FIRST_TOKEN_LOCAL: Duration = Duration::from_mins(10);
 /// How long to wait for the usage after the finish reason, since some servers never close the stream.
@@ -37,16 +38,17 @@ pub struct Endpoint {
     environment: Environment,
     socket: Option<PathBuf>,
     client: OnceCell<Opaque<Client>>,
-    learned: Mutex<Learned>,
+    cache: Mutex<Cache>,
 }
 
 #[derive(Default)]
-struct Learned {
+struct Cache {
     /// The cached key headers. They are cleared when the server refuses them, so that a renewed key is looked
     /// up.
     keys: Option<HeaderMap>,
     models: HashMap<String, window::ModelInfo>,
-    demands_reasoning: bool,
+    /// Whether the server has rejected a request for lacking `reasoning_content`.
+    requires_reasoning: bool,
 }
 
 impl Endpoint {
@@ -58,7 +60,7 @@ impl Endpoint {
             environment: environment.clone(),
             socket: None,
             client: OnceCell::new(),
-            learned: Mutex::default(),
+            cache: Mutex::default(),
         })
     }
 
@@ -83,17 +85,17 @@ impl Endpoint {
     pub(super) async fn window(&self, model: &str) -> Option<u32> {
         match self.provider.context_window {
             Some(window) => Some(window.get()),
-            None => self.facts(model).await.window,
+            None => self.model_info(model).await.window,
         }
     }
 
-    async fn facts(&self, model: &str) -> window::ModelInfo {
-        if let Some(facts) = self.learned.locked().models.get(model) {
-            return *facts;
+    async fn model_info(&self, model: &str) -> window::ModelInfo {
+        if let Some(model_info) = self.cache.locked().models.get(model) {
+            return *model_info;
         }
-        let Ok(facts) = window::discover(self, model).await else { return window::ModelInfo::default() };
-        self.learned.locked().models.insert(model.to_owned(), facts);
-        facts
+        let Ok(model_info) = window::discover(self, model).await else { return window::ModelInfo::default() };
+        self.cache.locked().models.insert(model.to_owned(), model_info);
+        model_info
     }
 
     /// Streams one reply into `reply`.
@@ -107,17 +109,17 @@ impl Endpoint {
         let wait = self.first_token_timeout();
         let deadline = Instant::now() + wait;
         let response = timeout_at(deadline, self.start_chat(model, request)).await;
-        let result = match response.unwrap_or_else(|_| Err(silence(wait))) {
+        let result = match response.unwrap_or_else(|_| Err(timeout_error(wait))) {
             Ok(response) => {
                 let keys = self.keys().await?;
                 self.read_reply(response, deadline, reply, &mut on)
                     .await
-                    .map_err(|error| without_keys(error, &keys))
+                    .map_err(|error| redact_keys(error, &keys))
             }
             Err(error) => Err(error),
         };
         if let Err(Error::Overflow { window: Some(window), .. }) = &result {
-            self.learned.locked().models.entry(model.to_owned()).or_default().window = Some(*window);
+            self.cache.locked().models.entry(model.to_owned()).or_default().window = Some(*window);
         }
         result
     }
@@ -125,13 +127,13 @@ impl Endpoint {
     async fn start_chat(&self, model: &str, request: &Request) -> Result<Response, Error> {
         loop {
             let (replay, reports_progress) = {
-                let learned = self.learned.locked();
-                let replay = if learned.demands_reasoning {
+                let cache = self.cache.locked();
+                let replay = if cache.requires_reasoning {
                     Replay::ReasoningContent
                 } else {
                     self.provider.replay_reasoning
                 };
-                (replay, learned.models.get(model).is_some_and(|facts| facts.is_llama_server))
+                (replay, cache.models.get(model).is_some_and(|model_info| model_info.is_llama_server))
             };
             let mut body = request.to_json(model, &self.provider, replay);
             if reports_progress || self.socket.is_some() {
@@ -140,7 +142,7 @@ impl Endpoint {
             match self.send(self.client().await?.post(self.url.join("/chat/completions")).json(&body)).await {
                 // DeepSeek and Kimi require this field on every earlier tool call, whichever model made it.
                 Err(Error::Rejected(why)) if replay == Replay::Auto && why.contains("reasoning_content") => {
-                    self.learned.locked().demands_reasoning = true;
+                    self.cache.locked().requires_reasoning = true;
                 }
                 other => return other,
             }
@@ -158,7 +160,7 @@ impl Endpoint {
         let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
         if kind.is_some_and(|kind| kind.starts_with("application/json")) {
             let whole = timeout_at(deadline, self.json(response)).await;
-            reply.absorb(&whole.map_err(|_| silence(self.first_token_timeout()))??, on)?;
+            reply.absorb(&whole.map_err(|_| timeout_error(self.first_token_timeout()))??, on)?;
             reply.cut_if_runaway(max_tokens);
             return reply.end(true, on);
         }
@@ -169,8 +171,8 @@ impl Endpoint {
                 Ok(Ok(Some(bytes))) => (decoder.feed(&bytes)?, false),
                 Ok(Ok(None)) => (decoder.end_line().into_iter().collect(), true),
                 _ if reply.has_finished() => return reply.end(false, on),
-                Ok(Err(error)) => return Err(self.unreachable(error)),
-                Err(_) => return Err(silence(wait)),
+                Ok(Err(error)) => return Err(self.connection_error(error)),
+                Err(_) => return Err(timeout_error(wait)),
             };
             for event in events {
                 let had_finished = reply.has_finished();
@@ -184,7 +186,7 @@ impl Endpoint {
                 }
                 // Only content extends the deadline, since comments and empty chunks can keep coming forever.
                 if !had_finished && (advanced || reply.has_finished()) {
-                    wait = self.patience(reply);
+                    wait = self.next_chunk_timeout(reply);
                     deadline = Instant::now() + wait;
                 }
             }
@@ -194,7 +196,7 @@ impl Endpoint {
         }
     }
 
-    fn patience(&self, reply: &Reply) -> Duration {
+    fn next_chunk_timeout(&self, reply: &Reply) -> Duration {
         if reply.has_finished() {
             AFTER_FINISH
         } else if reply.text.is_empty() && reply.reasoning.text.is_empty() && reply.calls.is_empty() {
@@ -210,7 +212,7 @@ impl Endpoint {
     }
 
     pub(super) async fn get(&self, url: Url) -> Result<Value, Error> {
-        self.exchange(self.client().await?.get(url), QUESTION_TIMEOUT).await
+        self.exchange(self.client().await?.get(url), METADATA_TIMEOUT).await
     }
 
     pub(super) async fn post(&self, url: Url, body: &Value) -> Result<Value, Error> {
@@ -221,23 +223,24 @@ impl Endpoint {
         // Look up the keys before the timeout starts, since a slow lookup is not the server's fault.
         self.keys().await?;
         let exchange = async { self.json(self.send(request).await?).await };
-        timeout(limit, exchange).await.unwrap_or_else(|_| Err(silence(limit)))
+        timeout(limit, exchange).await.unwrap_or_else(|_| Err(timeout_error(limit)))
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
         let keys = self.keys().await?;
-        let response = request.headers(keys.clone()).send().await.map_err(|error| self.unreachable(error))?;
+        let response =
+            request.headers(keys.clone()).send().await.map_err(|error| self.connection_error(error))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
         if [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&status) {
-            self.learned.locked().keys = None;
+            self.cache.locked().keys = None;
         }
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|header| header.to_str().ok());
         let retry_after = retry_after.and_then(|header| error::retry_after(header, jiff::Timestamp::now()));
         let body = self.body(response).await.unwrap_or_default();
-        Err(without_keys(Error::from_body(Some(status.as_u16()), retry_after, &body), &keys))
+        Err(redact_keys(Error::from_body(Some(status.as_u16()), retry_after, &body), &keys))
     }
 
     async fn json(&self, response: Response) -> Result<Value, Error> {
@@ -247,7 +250,7 @@ impl Endpoint {
 
     async fn body(&self, mut response: Response) -> Result<String, Error> {
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.connection_error(error))? {
             body.extend_from_slice(&chunk);
             if body.len() > MAX_BODY_BYTES {
                 return Err(Error::Rejected(format!("{self} sent an answer of over 16 MiB")));
@@ -257,7 +260,7 @@ impl Endpoint {
     }
 
     pub(super) async fn keys(&self) -> Result<HeaderMap, Error> {
-        if let Some(keys) = &self.learned.locked().keys {
+        if let Some(keys) = &self.cache.locked().keys {
             return Ok(keys.clone());
         }
         let mut keys = HeaderMap::new();
@@ -273,7 +276,7 @@ impl Endpoint {
             value.set_sensitive(true);
             keys.insert(name, value);
         }
-        Ok(self.learned.locked().keys.insert(keys).clone())
+        Ok(self.cache.locked().keys.insert(keys).clone())
     }
 
     /// Returns the HTTP client. It is built on first use, since loading the system's certificates takes time
@@ -297,10 +300,12 @@ impl Endpoint {
             blocking(|| builder.build())
         };
         let client = self.client.get_or_try_init(|| build().map_ok(Opaque::new)).await.map(Deref::deref);
-        client.map_err(|error| Error::NotSetUp(format!("HTTP cannot start: {}", text::causes(&error))))
+        client.map_err(|error| {
+            Error::NotSetUp(format!("Cannot create the HTTP client: {}", text::causes(&error)))
+        })
     }
 
-    fn unreachable(&self, error: reqwest::Error) -> Error {
+    fn connection_error(&self, error: reqwest::Error) -> Error {
         let verb = if error.is_connect() { "Cannot reach" } else { "Lost the connection to" };
         let error = error.without_url();
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
@@ -314,13 +319,13 @@ impl fmt::Display for Endpoint {
     }
 }
 
-fn without_keys(mut error: Error, keys: &HeaderMap) -> Error {
+fn redact_keys(mut error: Error, keys: &HeaderMap) -> Error {
     for key in keys.values().filter_map(|key| key.to_str().ok()) {
         error.hide(key.trim_start_matches("Bearer "));
     }
     error
 }
 
-fn silence(wait: Duration) -> Error {
+fn timeout_error(wait: Duration) -> Error {
     Error::transient(format!("The model's server sent nothing new for {wait:?}"))
 }

@@ -29,7 +29,7 @@ struct Running {
     launch: Launch,
     process: Process,
     /// The number of active leases.
-    users: watch::Sender<usize>,
+    leases: watch::Sender<usize>,
 }
 
 /// Keeps the server running: while a lease exists, it is not stopped for being idle or to load another model.
@@ -48,7 +48,7 @@ impl LocalServer {
             Some(running) if running.launch == launch && running.process.is_alive() => running.clone(),
             other => {
                 if let Some(old) = other {
-                    let _ = old.users.subscribe().wait_for(|users| *users == 0).await;
+                    let _ = old.leases.subscribe().wait_for(|leases| *leases == 0).await;
                     old.process.stop().await;
                 }
                 current.insert(Running::start(launch, settings)?).clone()
@@ -76,16 +76,16 @@ impl LocalServer {
 impl Running {
     fn start(launch: Launch, settings: &Settings) -> Result<Arc<Self>, Error> {
         let process = launch.spawn(settings)?;
-        let running = Arc::new(Self { launch, process, users: watch::Sender::new(0) });
+        let running = Arc::new(Self { launch, process, leases: watch::Sender::new(0) });
         tokio::spawn(running.clone().stop_when_idle(settings.config.local.idle_timeout.0));
         Ok(running)
     }
 
     async fn stop_when_idle(self: Arc<Self>, idle: Duration) {
-        let mut users = self.users.subscribe();
+        let mut leases = self.leases.subscribe();
         let idled = async {
-            while users.wait_for(|users| *users == 0).await.is_ok()
-                && timeout(idle, users.changed()).await.is_ok()
+            while leases.wait_for(|leases| *leases == 0).await.is_ok()
+                && timeout(idle, leases.changed()).await.is_ok()
             {}
         };
         tokio::select! {
@@ -100,7 +100,7 @@ impl Running {
 
 impl Lease {
     fn new(running: Arc<Running>) -> Self {
-        running.users.send_modify(|users| *users += 1);
+        running.leases.send_modify(|leases| *leases += 1);
         Self(running)
     }
 
@@ -109,7 +109,7 @@ impl Lease {
     }
 
     /// If the server has just died, returns an error that says so. The next lease starts a new server.
-    pub async fn explain_death(&self) -> Option<Error> {
+    pub async fn exit_error(&self) -> Option<Error> {
         let ended = timeout(Duration::from_millis(200), self.0.process.ended()).await.ok()?;
         Some(Error::transient(format!("The local model's server ended ({ended})")))
     }
@@ -141,6 +141,6 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.0.users.send_modify(|users| *users -= 1);
+        self.0.leases.send_modify(|leases| *leases -= 1);
     }
 }

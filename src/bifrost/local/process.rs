@@ -88,7 +88,8 @@ impl Launch {
             // When memory runs out, the kernel should kill the model and not the user's other programs.
             let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
         }
-        let (stop, (ended, ending)) = (CancellationToken::new(), watch::channel(None));
+        let stop = CancellationToken::new();
+        let (ended, ending) = watch::channel(None);
         tokio::spawn(supervise(child, dir, stop.clone(), ended));
         Ok(Process { endpoint: Arc::new(endpoint.over_socket(socket)), stop, ending })
     }
@@ -147,7 +148,7 @@ async fn supervise(
     stop: CancellationToken,
     ended: watch::Sender<Option<String>>,
 ) {
-    let complaint = stop.run_until_cancelled(first_complaint(child.stderr.take())).await;
+    let error_line = stop.run_until_cancelled(first_error_line(child.stderr.take())).await;
     if stop.run_until_cancelled(child.wait()).await.is_none() {
         // The server keeps nothing on disk, so it needs no graceful shutdown.
         let _ = child.kill().await;
@@ -157,22 +158,22 @@ async fn supervise(
     if !stop.is_cancelled() {
         tracing::warn!("llama-server ended ({status})");
     }
-    let complaint = complaint.flatten().map(|line| format!("; it said: {line}"));
-    ended.send_replace(Some(status + &complaint.unwrap_or_default()));
+    let error_line = error_line.flatten().map(|line| format!("; it said: {line}"));
+    ended.send_replace(Some(status + &error_line.unwrap_or_default()));
 }
 
 /// Drains the server's standard error, and returns the first line that reports an error. Nothing is logged,
 /// since the output can quote a prompt.
-async fn first_complaint(stderr: Option<ChildStderr>) -> Option<String> {
+async fn first_error_line(stderr: Option<ChildStderr>) -> Option<String> {
     let mut lines = BufReader::new(stderr?).split(b'\n');
-    let mut complaint = None;
+    let mut error_line = None;
     while let Ok(Some(line)) = lines.next_segment().await {
         let line = String::from_utf8_lossy(&line);
-        if complaint.is_none() && ["error", "failed"].iter().any(|word| line.contains(word)) {
-            complaint = Some(text::headline(&line, 200));
+        if error_line.is_none() && ["error", "failed"].iter().any(|word| line.contains(word)) {
+            error_line = Some(text::headline(&line, 200));
         }
     }
-    complaint
+    error_line
 }
 
 #[cfg(test)]
