@@ -89,11 +89,11 @@ impl List {
     }
 
     fn thoughts(&self, store: &Store) -> Result<Vec<Thought>> {
-        let saved = store.modified(&MemPath::parse(self.path)?).unwrap_or_default();
+        let modified = store.modified(&MemPath::parse(self.path)?).unwrap_or_default();
         Ok(self
             .items(store)?
             .iter()
-            .map(|item| parse(item).unwrap_or_else(|| by_hand(item, saved)))
+            .map(|item| parse(item).unwrap_or_else(|| from_unlabelled(item, modified)))
             .collect())
     }
 
@@ -114,12 +114,15 @@ impl List {
 pub fn list_items(list: &str) -> Vec<String> {
     let mut items = vec![String::new()];
     for line in textwrap::dedent(list).lines() {
-        let once = line.strip_prefix(char::is_whitespace).unwrap_or(line);
-        let after_bullet = once.strip_prefix(['-', '*', '+', '•']).filter(|_| !line.starts_with('\t'));
+        let unindented = line.strip_prefix(char::is_whitespace).unwrap_or(line);
+        let after_bullet = unindented.strip_prefix(['-', '*', '+', '•']).filter(|_| !line.starts_with('\t'));
         if let Some(start) = after_bullet.filter(|rest| rest.chars().next().is_none_or(char::is_whitespace)) {
             items.push(start.trim().to_owned());
         } else if let Some(item) = items.last_mut() {
-            item.extend(["\n", once.strip_prefix(char::is_whitespace).unwrap_or(once).trim_end()]);
+            item.extend([
+                "\n",
+                unindented.strip_prefix(char::is_whitespace).unwrap_or(unindented).trim_end(),
+            ]);
         }
     }
     items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
@@ -149,10 +152,10 @@ fn parse(item: &str) -> Option<Thought> {
 }
 
 /// Makes a thought from an item without a label, such as one that the user typed into the file.
-fn by_hand(text: &str, saved: Timestamp) -> Thought {
+fn from_unlabelled(text: &str, modified: Timestamp) -> Thought {
     Thought {
-        id: disk::sum(format!("{saved}{text}").as_bytes())[..8].to_owned(),
-        time: saved,
+        id: disk::sum(format!("{modified}{text}").as_bytes())[..8].to_owned(),
+        time: modified,
         source: "a note in the inbox".into(),
         urgency: Urgency::Low,
         text: text.to_owned(),

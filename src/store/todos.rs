@@ -49,30 +49,23 @@ pub fn change(
     now: &ZonedDateTime,
     author: &Author,
 ) -> Result<(Todo, Option<String>)> {
-    let (path, text, more, status) = match change {
-        Change::Add { text, energy } => (
-            path_of(&text::slug(&text))?,
-            checked(&text)?,
-            format!("energy: {}\n", wire_name(energy)),
-            TodoStatus::Open,
-        ),
+    let (path, fields, status) = match change {
+        Change::Add { text, energy } => {
+            let path = path_of(&text::slug(&text))?;
+            let description = validate_text(&text)?;
+            let fields = format!("description: {}\nenergy: {}\n", json!(description), wire_name(energy));
+            (path, fields, TodoStatus::Open)
+        }
         Change::Mark { name, status } => {
-            let path = path_of(&find(&list(store, now)?, &name, status == TodoStatus::Open)?.name)?;
+            let todo = find(&list(store, now)?, &name, status == TodoStatus::Open)?;
+            let path = path_of(&todo.name)?;
             let document = Document::parse(&store.read(&path)?);
-            (
-                path,
-                document.text("description").unwrap_or_else(|| document.description()),
-                String::new(),
-                status,
-            )
+            let description = document.text("description").unwrap_or_else(|| document.description());
+            (path, format!("description: {}\n", json!(description)), status)
         }
     };
-    let header = format!(
-        "---\ndescription: {}\n{more}status: {}\ntouched: {:.0}\n---\n",
-        json!(text),
-        wire_name(status),
-        now.timestamp()
-    );
+    let header =
+        format!("---\n{fields}status: {}\ntouched: {:.0}\n---\n", wire_name(status), now.timestamp());
     let commit = store.edit(&path, &Edit::Append(header), author)?;
     recount(store, now)?;
     Ok((read(store, &path, now)?, commit))
@@ -82,7 +75,7 @@ pub fn change(
 pub fn recount(store: &Store, now: &ZonedDateTime) -> Result<Vec<Todo>> {
     let file = store.dir().join(BALANCE);
     let open = open(store, now)?;
-    let count = |fits: &dyn Fn(&Todo) -> bool| open.iter().filter(|todo| fits(todo)).count();
+    let count = |is_match: &dyn Fn(&Todo) -> bool| open.iter().filter(|todo| is_match(todo)).count();
     let [generative, consumptive] =
         [Energy::Generative, Energy::Consumptive].map(|it| count(&|todo| todo.energy == it));
     let [hot, warm, cold] = [Heat::Hot, Heat::Warm, Heat::Cold].map(|it| count(&|todo| todo.heat == it));
@@ -112,34 +105,34 @@ fn path_of(name: &str) -> Result<MemPath> {
     MemPath::parse(&format!("tasks/{name}.md"))
 }
 
-fn checked(text: &str) -> Result<String> {
+fn validate_text(text: &str) -> Result<String> {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ").replace('\0', "");
     if !(1..=MAX_TEXT_LENGTH).contains(&text.chars().count()) {
-        return Err(Error::InvalidArgument(format!("a todo is 1 to {MAX_TEXT_LENGTH} characters")));
+        return Err(Error::InvalidArgument(format!("a todo must have 1 to {MAX_TEXT_LENGTH} characters")));
     }
     Ok(text)
 }
 
 /// Finds a todo by name, or by words that match only one. Open todos take precedence over closed ones.
 fn find(all: &[Todo], wanted: &str, may_be_closed: bool) -> Result<Todo> {
+    if let Some(todo) = all.iter().find(|todo| todo.name == wanted) {
+        return Ok(todo.clone());
+    }
     let words = wanted.trim().to_lowercase();
-    let fits = |todo: &&Todo| {
+    let is_match = |todo: &&Todo| {
         !words.is_empty()
             && (todo.name.contains(&words)
                 || todo.text.to_lowercase().contains(&words)
                 || text::has_words(&todo.text, &words))
     };
     let (open, closed): (Vec<_>, _) =
-        all.iter().filter(fits).partition(|todo| todo.status == TodoStatus::Open);
-    let exact = all.iter().find(|todo| todo.name == wanted);
-    let fitting = if open.is_empty() && may_be_closed { closed } else { open };
+        all.iter().filter(is_match).partition(|todo| todo.status == TodoStatus::Open);
+    let candidates = if open.is_empty() && may_be_closed { closed } else { open };
     let wanted = text::headline(wanted, 60);
-    match (exact, &fitting[..]) {
-        (Some(todo), _) | (None, &[todo]) => Ok(todo.clone()),
-        (None, []) => {
-            Err(Error::NotFound(format!("there is no open todo {wanted:?}; list shows their names")))
-        }
-        (None, many) => {
+    match &candidates[..] {
+        [todo] => Ok((*todo).clone()),
+        [] => Err(Error::NotFound(format!("there is no open todo {wanted:?}; list shows their names"))),
+        many => {
             let names = text::list(many.iter().take(5).map(|todo| &todo.name));
             Err(Error::InvalidArgument(format!("{wanted:?} fits several todos: {names}")))
         }
@@ -155,13 +148,13 @@ fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
     if text.contains('\u{fffd}') {
         text.push_str(" [its file is not UTF-8]");
     }
-    let mut complain = |key: &str, expected: &str| text.extend([" [", key, ": expected ", expected, "]"]);
+    let mut note_invalid = |key: &str, expected: &str| text.extend([" [", key, ": expected ", expected, "]"]);
     let word = |key| document.text(key).unwrap_or_default().trim().to_lowercase();
     let energy = match word("energy").as_str() {
         "generative" => Energy::Generative,
         "consumptive" | "" => Energy::Consumptive,
         _ => {
-            complain("energy", "generative or consumptive");
+            note_invalid("energy", "generative or consumptive");
             Energy::Consumptive
         }
     };
@@ -170,13 +163,13 @@ fn read(store: &Store, path: &MemPath, now: &ZonedDateTime) -> Result<Todo> {
         "dropped" | "cancelled" | "canceled" => TodoStatus::Dropped,
         "open" | "" => TodoStatus::Open,
         _ => {
-            complain("status", "open, done or dropped");
+            note_invalid("status", "open, done or dropped");
             TodoStatus::Open
         }
     };
     let written = document.text("touched").map(|time| crate::base::clock::parse(&time, now.time_zone()));
     if written == Some(None) {
-        complain("touched", "a date like 2026-03-06");
+        note_invalid("touched", "a date like 2026-03-06");
     }
     let touched = written.flatten().or(store.modified(path)).unwrap_or_default();
     let name = path.as_str()["tasks/".len()..path.as_str().len() - ".md".len()].to_owned();

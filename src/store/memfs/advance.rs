@@ -22,21 +22,20 @@ pub enum OldHistory {
 }
 
 impl Repo {
-    pub(super) fn advance(&mut self, to: Oid, behind: OldHistory) -> Result<()> {
+    pub(super) fn advance(&mut self, to: Oid, old_history: OldHistory) -> Result<()> {
         let from = self.tip()?.unwrap_or(Oid::ZERO_SHA1);
         // Validate the tree before recording the move, which could otherwise never be completed.
         snapshot::of(&self.git, Some(to))?;
         self.sync_objects()?;
-        disk::replace(
-            &self.note(),
-            format!("{from} {to} {}\n", if behind == OldHistory::Purged { "purge" } else { "keep" }),
-        )?;
+        let mode = if old_history == OldHistory::Purged { "purge" } else { "keep" };
+        disk::replace(&self.intent_file(), format!("{from} {to} {mode}\n"))?;
         self.finish_advance()
     }
 
+    /// Completes the recorded move, if there is one.
     pub(super) fn finish_advance(&mut self) -> Result<()> {
-        let Some(note) = disk::read_text(&self.note())? else { return Ok(()) };
-        if let [from, to, behind] = note.split_whitespace().collect::<Vec<_>>()[..] {
+        let Some(intent) = disk::read_text(&self.intent_file())? else { return Ok(()) };
+        if let [from, to, mode] = intent.split_whitespace().collect::<Vec<_>>()[..] {
             let from = from.parse::<Oid>()?;
             let to = to.parse::<Oid>()?;
             let tip = self.tip()?;
@@ -46,14 +45,15 @@ impl Repo {
                 self.git.reference_matching(&recover::branch(&self.git)?, to, true, from, "Advance")?;
             }
             self.reset_index();
-            if behind == "purge" {
+            if mode == "purge" {
                 self.purge()?;
             }
         }
-        Ok(disk::remove(&self.note())?)
+        Ok(disk::remove(&self.intent_file())?)
     }
 
-    fn note(&self) -> PathBuf {
+    /// Returns the path of the file that records an unfinished move, as `FROM TO keep` or `FROM TO purge`.
+    fn intent_file(&self) -> PathBuf {
         self.git.path().join("souveraine-advance")
     }
 
@@ -66,19 +66,23 @@ impl Repo {
                 super::store::remove_with_folders(&self.dir().join(path))?;
             }
         }
-        let changed =
-            new.iter().filter(|(path, blob)| old.get(*path) != Some(blob) && !blob.is(FileMode::Commit));
-        changed.into_iter().try_for_each(|(path, blob)| self.put_down(path, old.get(path).copied(), *blob))
+        for (path, blob) in &new {
+            if old.get(path) != Some(blob) && !blob.is(FileMode::Commit) {
+                self.check_out_file(path, old.get(path).copied(), *blob)?;
+            }
+        }
+        Ok(())
     }
 
-    fn put_down(&self, path: &Path, old: Option<Blob>, new: Blob) -> Result<()> {
+    fn check_out_file(&self, path: &Path, old: Option<Blob>, new: Blob) -> Result<()> {
         let file = self.dir().join(path);
-        if path
-            .ancestors()
-            .skip(1)
-            .any(|folder| !folder.as_os_str().is_empty() && self.dir().join(folder).is_symlink())
-        {
-            return Err(Error::Conflict(format!("{} lies behind a link; remove the link", file.display())));
+        let is_symlink =
+            |folder: &Path| !folder.as_os_str().is_empty() && self.dir().join(folder).is_symlink();
+        if path.ancestors().skip(1).any(is_symlink) {
+            return Err(Error::Conflict(format!(
+                "{} is in a folder that is a symlink; remove the link",
+                file.display()
+            )));
         }
         let mut content = self.content(Some(new))?;
         if new.is_file() && self.is_present(path) {
@@ -98,19 +102,18 @@ impl Repo {
 
     /// Merges into `new` whatever the file at `path` has beyond `old`: an uncommitted edit, or a secret.
     pub(super) fn with_edits(&self, path: &Path, old: &[u8], new: Vec<u8>) -> Result<Vec<u8>> {
-        let (found, _) = self.read(path)?;
-        if *self.without_secrets(&found) == *new {
-            return Ok(found);
+        let (on_disk, _) = self.read(path)?;
+        if *self.without_secrets(&on_disk) == *new {
+            return Ok(on_disk);
         }
-        if found == old { Ok(new) } else { merge::union(old, &found, &new) }
+        if on_disk == old { Ok(new) } else { merge::union(old, &on_disk, &new) }
     }
 
     /// Returns a blob's content, which is empty for a missing file.
     pub(super) fn content(&self, blob: Option<Blob>) -> Result<Vec<u8>> {
-        let blob = blob
-            .filter(|blob| !blob.is(FileMode::Commit))
-            .map(|blob| self.git.find_blob(blob.id))
-            .transpose()?;
-        Ok(blob.map(|blob| blob.content().to_vec()).unwrap_or_default())
+        match blob {
+            Some(blob) if !blob.is(FileMode::Commit) => Ok(self.git.find_blob(blob.id)?.content().to_vec()),
+            _ => Ok(Vec::new()),
+        }
     }
 }

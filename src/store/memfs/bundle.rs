@@ -14,7 +14,8 @@ const SIGNATURE: &str = "# v2 git bundle\n";
 pub fn bundle(dir: &Path, tip: Option<Oid>) -> Result<Option<Vec<u8>>> {
     super::repo::configure_libgit2();
     let git = Repository::open(dir)?;
-    let Some(tip) = tip.map_or_else(|| super::repo::tip(&git), |tip| Ok(Some(tip)))? else { return Ok(None) };
+    let tip = if tip.is_some() { tip } else { super::repo::tip(&git)? };
+    let Some(tip) = tip else { return Ok(None) };
     let mut builder = git.packbuilder()?;
     let mut walk = git.revwalk()?;
     let mut pack = Buf::new();
@@ -39,7 +40,7 @@ impl Repo {
     }
 
     /// Imports a bundle's history under `reference`, leaving the current branch unchanged.
-    pub(super) fn keep_as(&self, reference: &str, bundle: &[u8]) -> Result<()> {
+    pub(super) fn import_as_ref(&self, reference: &str, bundle: &[u8]) -> Result<()> {
         self.git.reference(reference, self.unbundle(bundle)?, true, "")?;
         Ok(())
     }
@@ -52,7 +53,7 @@ impl Repo {
             Some((tip, &rest[memchr::memmem::find(rest, b"\n\n")? + 2..]))
         };
         let (tip, pack) =
-            parts().ok_or_else(|| Error::InvalidArgument("a history is not a git bundle".into()))?;
+            parts().ok_or_else(|| Error::InvalidArgument("the history is not a git bundle".into()))?;
         self.add_pack(pack).map(|()| tip)
     }
 }

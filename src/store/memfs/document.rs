@@ -18,15 +18,13 @@ impl Document {
     /// Parses a file. Text without frontmatter is all body.
     pub fn parse(source: &str) -> Self {
         let source = text::normalize(source);
-        match text::frontmatter_span(source.as_bytes())
-            .and_then(|span| Some((parse_header(&source[span.clone()])?, span.end)))
+        if let Some(span) = text::frontmatter_span(source.as_bytes())
+            && let Some(header) = parse_header(&source[span.clone()])
         {
-            Some((header, end)) => {
-                let body = source[end..].split_once('\n').unwrap_or_default().1;
-                Self { header, body: body.trim_start_matches('\n').to_owned() }
-            }
-            None => Self { header: Object::new(), body: source },
+            let (_, body) = source[span.end..].split_once('\n').unwrap_or_default();
+            return Self { header, body: body.trim_start_matches('\n').to_owned() };
         }
+        Self { header: Object::new(), body: source }
     }
 
     /// Like `parse`, for text being written to the file `old`. A `---` block is frontmatter only if it has a
@@ -117,7 +115,9 @@ fn parse_header(header: &str) -> Option<Object> {
     let mut parsed = parsed.filter(|header: &Object| !header.is_empty())?;
     let written = Header::parse(&header);
     for (key, value) in &mut parsed {
-        written.of(key).last().inspect(|field| keep_spelling(value, field.value()));
+        if let Some(field) = written.of(key).last() {
+            keep_spelling(value, field.value());
+        }
     }
     Some(parsed)
 }

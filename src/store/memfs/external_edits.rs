@@ -16,44 +16,55 @@ impl Repo {
     pub fn commit_external(&mut self) -> Result<()> {
         self.check_is_on_a_branch()?;
         if self.is_busy() {
-            return Err(self.busy());
+            return Err(self.busy_error());
         }
         self.finish_advance()?;
-        self.commit_as_found(&self.uncommitted()?)?;
+        self.commit_external_paths(&self.uncommitted()?)?;
         self.clean_at = Some(self.tip()?);
         Ok(())
     }
 
     /// Whether there are certainly no external edits, given that only `touched` changed since the last call.
     pub(super) fn is_clean_given(&mut self, touched: Option<&BTreeSet<PathBuf>>) -> bool {
-        let is_same = |path: &Path| self.is_as_committed(path).unwrap_or(false);
-        let is_settled = self.clean_at.is_some_and(|settled| self.tip().is_ok_and(|tip| tip == settled))
-            && touched
-                .is_some_and(|all| all.iter().filter_map(|it| it.strip_prefix(self.dir()).ok()).all(is_same));
-        self.clean_at.take_if(|_| !is_settled);
-        is_settled
+        let is_same = |path: &Path| self.matches_last_commit(path).unwrap_or(false);
+        let is_tip_unchanged =
+            self.clean_at.is_some_and(|clean_at| self.tip().is_ok_and(|tip| tip == clean_at));
+        let is_clean = is_tip_unchanged
+            && touched.is_some_and(|files| {
+                files.iter().filter_map(|file| file.strip_prefix(self.dir()).ok()).all(is_same)
+            });
+        if !is_clean {
+            self.clean_at = None;
+        }
+        is_clean
     }
 
-    fn is_as_committed(&self, path: &Path) -> Result<bool> {
+    /// Whether `path` certainly has nothing to commit. An unusual file, such as a link, counts as changed.
+    fn matches_last_commit(&self, path: &Path) -> Result<bool> {
         let file = self.dir().join(path);
         let found = disk::optional(file.symlink_metadata())?;
         let is_draft =
             path.file_name().is_some_and(|name| name.as_bytes().starts_with(disk::DRAFT_PREFIX.as_bytes()));
-        Ok(match (found, path.to_str()) {
-            _ if is_draft || path.starts_with("system/dynamic") => true,
-            (None, Some(path)) => self.holds(path, None)?,
-            (Some(meta), Some(path)) if meta.is_file() && meta.permissions().mode() & 0o100 == 0 => {
-                meta.len() <= MAX_FILE_BYTES as u64 && self.holds(path, Some(&std::fs::read(file)?))?
-            }
-            _ => false,
-        })
+        if is_draft || path.starts_with("system/dynamic") {
+            return Ok(true);
+        }
+        let Some(path) = path.to_str() else { return Ok(false) };
+        let Some(metadata) = found else { return self.is_committed(path, None) };
+        let is_executable = metadata.permissions().mode() & 0o100 != 0;
+        if !metadata.is_file() || is_executable || metadata.len() > MAX_FILE_BYTES as u64 {
+            return Ok(false);
+        }
+        self.is_committed(path, Some(&std::fs::read(file)?))
     }
 
-    pub(super) fn commit_as_found(&mut self, paths: &[PathBuf]) -> Result<()> {
-        let summary = match paths {
-            _ if self.tip()?.is_none() => "Begin memory".to_owned(),
-            [one] => format!("Edit {} outside Souveraine", one.display()),
-            many => format!("Edit {} files outside Souveraine", many.len()),
+    /// Commits these paths as external edits.
+    pub(super) fn commit_external_paths(&mut self, paths: &[PathBuf]) -> Result<()> {
+        let summary = if self.tip()?.is_none() {
+            "Begin memory".to_owned()
+        } else if let [path] = paths {
+            format!("Edit {} outside Souveraine", path.display())
+        } else {
+            format!("Edit {} files outside Souveraine", paths.len())
         };
         self.commit(paths, &summary, &Author::Owner).map(drop)
     }
@@ -66,7 +77,7 @@ impl Repo {
     /// Fails on a detached HEAD or during a rebase or merge, where a commit would later be lost.
     pub(super) fn check_is_on_a_branch(&self) -> Result<()> {
         if self.git.state() != git2::RepositoryState::Clean {
-            return Err(self.busy());
+            return Err(self.busy_error());
         }
         if self.git.head_detached()? {
             let dir = self.dir().display();
@@ -77,9 +88,9 @@ impl Repo {
         Ok(())
     }
 
-    fn busy(&self) -> Error {
+    fn busy_error(&self) -> Error {
         Error::Conflict(format!(
-            "git is in the middle of something in {}; finish that first",
+            "a git operation, such as a merge or rebase, is in progress in {}; finish that first",
             self.dir().display()
         ))
     }

@@ -15,17 +15,18 @@ pub struct Field {
 
 impl Header {
     pub fn parse(text: &str) -> Self {
-        let is_remark = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
-        let margin = text.lines().find(|line| !is_remark(line)).map_or(0, |line| indent(line).len());
+        let is_comment_or_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
+        let margin =
+            text.lines().find(|line| !is_comment_or_blank(line)).map_or(0, |line| indent(line).len());
         let mut fields = Vec::<Field>::new();
         for line in text.split_inclusive('\n') {
             let is_deeper = indent(line).len() > margin && !line.trim().is_empty();
             let key = line.split_once(':').map(|(key, _)| key.trim().trim_matches(['"', '\'']));
-            let owner = fields.iter().rposition(|field| field.key.is_some());
-            match (key.filter(|key| !is_deeper && !key.starts_with(['-', '#'])), owner) {
-                (None, Some(owner)) if is_deeper || !is_remark(line) => {
-                    let between: String = fields.drain(owner + 1..).map(|field| field.text).collect();
-                    fields[owner].text.extend([between.as_str(), line]);
+            let last_key = fields.iter().rposition(|field| field.key.is_some());
+            match (key.filter(|key| !is_deeper && !key.starts_with(['-', '#'])), last_key) {
+                (None, Some(last_key)) if is_deeper || !is_comment_or_blank(line) => {
+                    let between: String = fields.drain(last_key + 1..).map(|field| field.text).collect();
+                    fields[last_key].text.extend([between.as_str(), line]);
                 }
                 (key, _) => fields.push(Field { key: key.map(str::to_owned), text: line.to_owned() }),
             }

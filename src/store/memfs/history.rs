@@ -12,7 +12,7 @@ use super::trailers::{TURN_TRAILER, outside_sources, trailers};
 use crate::base::protocol::{Change, Error, Provenance, Result, TurnId};
 
 /// A path with its new content, or with `None` if the file is to be deleted.
-type File = (PathBuf, Option<Vec<u8>>);
+type FileChange = (PathBuf, Option<Vec<u8>>);
 
 impl Repo {
     /// Returns the provenance of the file at `path`, over its whole history.
@@ -30,35 +30,28 @@ impl Repo {
 
     /// Returns the newest commits, or with `path` the newest that changed that file.
     pub fn log(&self, path: Option<&str>, limit: usize) -> Result<Vec<Change>> {
-        let at =
-            |commit: &Commit<'_>, path: &str| Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id());
-        let touches = |commit: &Commit<'_>| {
-            // A merge that took one side's version has changed nothing itself.
-            path.is_none_or(|path| match at(commit, path) {
-                now if commit.parent_count() == 0 => now.is_some(),
-                now => commit.parents().all(|parent| at(&parent, path) != now),
-            })
-        };
+        let touches = |commit: &Commit<'_>| path.is_none_or(|path| changes_file(commit, path));
         let history = self.newest_first()?;
         Ok(history.filter(touches).take(limit).map(|commit| change(&commit)).collect())
     }
 
     /// Walks all commits lazily, newest first. libgit2's sorted walk would read the whole history up front.
     fn newest_first(&self) -> Result<impl Iterator<Item = Commit<'_>>> {
-        let mut waiting = Vec::from_iter(self.head()?);
+        let mut queue = Vec::from_iter(self.head()?);
         let mut seen = HashSet::new();
         Ok(std::iter::from_fn(move || {
             // On a tie, take the commit queued first, so that neither branch runs past their common ancestor.
-            let newest = (0..waiting.len()).rev().max_by_key(|index| waiting[*index].time().seconds())?;
-            let commit = waiting.remove(newest);
-            waiting.extend(commit.parents().filter(|parent| seen.insert(parent.id())));
+            let newest = (0..queue.len()).rev().max_by_key(|index| queue[*index].time().seconds())?;
+            let commit = queue.remove(newest);
+            queue.extend(commit.parents().filter(|parent| seen.insert(parent.id())));
             Some(commit)
         }))
     }
 
+    /// Returns the lines that the owner added to a file after this time.
     pub(super) fn owners_lines(&self, path: &str, after: jiff::Timestamp) -> Result<Vec<String>> {
         let text = |commit: &Commit<'_>| {
-            let blob = self.git.find_blob(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id()).ok()?;
+            let blob = self.git.find_blob(blob_id(commit, path)?).ok()?;
             Some(crate::base::text::decode_lossy(blob.content()).into_owned())
         };
         let history = self.newest_first()?;
@@ -70,8 +63,9 @@ impl Repo {
         };
         for commit in recent.filter(is_owners) {
             let old = commit.parent(0).ok().and_then(|parent| text(&parent)).unwrap_or_default();
-            let (old, new): (HashSet<_>, _) = (old.lines().collect(), text(&commit).unwrap_or_default());
-            lines.extend(new.lines().filter(|line| !old.contains(line)).map(str::to_owned));
+            let new = text(&commit).unwrap_or_default();
+            let old_lines: HashSet<_> = old.lines().collect();
+            lines.extend(new.lines().filter(|line| !old_lines.contains(line)).map(str::to_owned));
         }
         Ok(lines)
     }
@@ -85,8 +79,8 @@ impl Repo {
     pub fn rewritten(&self, id: &str) -> Option<String> {
         let id = id.parse::<Oid>().ok()?;
         let history = oldest_first(&self.git, self.tip().ok()??, None).ok()?;
-        let was_it = |new: &Oid| self.git.find_commit(*new).is_ok_and(|commit| origin(&commit) == id);
-        history.into_iter().rfind(was_it).map(|new| new.to_string())
+        let is_rewrite = |new: &Oid| self.git.find_commit(*new).is_ok_and(|commit| origin(&commit) == id);
+        history.into_iter().rfind(is_rewrite).map(|new| new.to_string())
     }
 
     pub fn diff(&self, id: &str) -> Result<String> {
@@ -106,7 +100,7 @@ impl Repo {
     }
 
     /// Returns a commit's summary, and the file changes that would revert it.
-    pub fn without(&self, id: &str) -> Result<(String, Vec<File>)> {
+    pub fn revert_changes(&self, id: &str) -> Result<(String, Vec<FileChange>)> {
         let commit = self.git.find_commit_by_prefix(id)?;
         let head = self.head()?.ok_or_else(|| Error::NotFound("memory is empty".into()))?;
         let merged = self.git.revert_commit(&commit, &head, u32::from(commit.parent_count() > 1), None)?;
@@ -116,26 +110,41 @@ impl Repo {
             ));
         }
         let diff = self.git.diff_tree_to_index(Some(&head.tree()?), Some(&merged), None)?;
-        let file = |delta: git2::DiffDelta<'_>| {
-            let blob = Some(delta.new_file().id())
-                .filter(|id| *id != Oid::ZERO_SHA1)
-                .map(|id| self.git.find_blob(id))
-                .transpose()?;
-            let path = delta.new_file().path().map(PathBuf::from).unwrap_or_default();
-            let content = match blob.map(|blob| blob.content().to_vec()) {
-                content if !self.has_secret(&path) => content,
-                Some(new) => {
-                    Some(self.with_edits(&path, self.git.find_blob(delta.old_file().id())?.content(), new)?)
-                }
-                None => {
-                    let why = format!("{} now holds a key, of which git has no copy", path.display());
-                    return Err(Error::Conflict(why));
-                }
-            };
-            Ok((path, content))
-        };
-        Ok((change(&commit).summary, diff.deltas().map(file).collect::<Result<_>>()?))
+        let files = diff.deltas().map(|delta| self.reverted_file(&delta)).collect::<Result<Vec<_>>>()?;
+        Ok((change(&commit).summary, files))
     }
+
+    /// Returns what a revert writes for one file. It keeps any secret that is only in the work tree.
+    fn reverted_file(&self, delta: &git2::DiffDelta<'_>) -> Result<FileChange> {
+        let path = delta.new_file().path().map(PathBuf::from).unwrap_or_default();
+        let id = delta.new_file().id();
+        if id == Oid::ZERO_SHA1 {
+            if self.has_secret(&path) {
+                let why = format!("{} now holds a key, of which git has no copy", path.display());
+                return Err(Error::Conflict(why));
+            }
+            return Ok((path, None));
+        }
+        let mut content = self.git.find_blob(id)?.content().to_vec();
+        if self.has_secret(&path) {
+            let committed = self.git.find_blob(delta.old_file().id())?;
+            content = self.with_edits(&path, committed.content(), content)?;
+        }
+        Ok((path, Some(content)))
+    }
+}
+
+fn blob_id(commit: &Commit<'_>, path: &str) -> Option<Oid> {
+    Some(commit.tree().ok()?.get_path(path.as_ref()).ok()?.id())
+}
+
+/// Whether a commit changed the file at `path`. A merge that took one side's version changed nothing itself.
+fn changes_file(commit: &Commit<'_>, path: &str) -> bool {
+    let blob = blob_id(commit, path);
+    if commit.parent_count() == 0 {
+        return blob.is_some();
+    }
+    commit.parents().all(|parent| blob_id(&parent, path) != blob)
 }
 
 fn change(commit: &Commit<'_>) -> Change {

@@ -14,34 +14,34 @@ use crate::base::disk;
 use crate::base::sync::blocking;
 
 /// The debounce delay for file events, since an editor saves in several steps.
-const SETTLE: Duration = Duration::from_millis(300);
+const DEBOUNCE: Duration = Duration::from_millis(300);
 /// The threshold for packing. Each loose object takes at least a disk block, and a commit adds about five.
 const MAX_LOOSE_OBJECTS: usize = 1000;
 
 impl MemFs {
     /// Commits external edits forever.
-    /// Packs once memory has been unchanged for `rest` and the machine `is_idle`.
+    /// Packs once memory has been unchanged for `quiet_period` and the machine `is_idle`.
     pub async fn maintain<F: Future<Output = bool>>(
         &self,
-        rest: Duration,
+        quiet_period: Duration,
         is_idle: impl Fn() -> F,
     ) -> io::Result<()> {
-        let signal = self.with(|store| store.signal()).await.map_err(io::Error::other)?;
+        let change_fd = self.with(|store| store.change_fd()).await.map_err(io::Error::other)?;
         // SAFETY: an `OwnedFd` keeps the same descriptor open until it is dropped.
         #[expect(unsafe_code)]
-        let signal = unsafe { AsyncFd::register_with_interest(signal, Interest::READABLE) }?;
-        let touch = async || signal.readable().await.map(|mut ready| ready.clear_ready());
+        let change_fd = unsafe { AsyncFd::register_with_interest(change_fd, Interest::READABLE) }?;
+        let next_change = async || change_fd.readable().await.map(|mut ready| ready.clear_ready());
         loop {
-            let adopt = |store: &mut super::Store| {
+            let commit_edits = |store: &mut super::Store| {
                 store.commit_external_edits();
                 Ok(())
             };
-            let _ = self.with(adopt).await;
+            let _ = self.with(commit_edits).await;
             tokio::select! {
-                () = self.pack_when_idle(rest, &is_idle) => touch().await?,
-                touched = touch() => touched?,
+                () = self.pack_when_idle(quiet_period, &is_idle) => next_change().await?,
+                changed = next_change() => changed?,
             }
-            while timeout(SETTLE, touch()).await.is_ok() {}
+            while timeout(DEBOUNCE, next_change()).await.is_ok() {}
         }
     }
 
@@ -49,16 +49,16 @@ impl MemFs {
     /// It takes no lock that a commit needs, so commits do not wait.
     pub(super) async fn pack_when_idle<F: Future<Output = bool>>(
         &self,
-        rest: Duration,
+        quiet_period: Duration,
         is_idle: impl Fn() -> F,
     ) {
         let dirs = self.dirs.clone();
         if !blocking(move || dirs.iter().any(|dir| has_many_loose_objects(dir))).await {
             return;
         }
-        tokio::time::sleep(rest).await;
+        tokio::time::sleep(quiet_period).await;
         while !is_idle().await {
-            tokio::time::sleep(rest).await;
+            tokio::time::sleep(quiet_period).await;
         }
         let _packing = self.packing.lock().await;
         for dir in &self.dirs {

@@ -42,7 +42,10 @@ impl Repo {
 
     /// Updates the manifest, if one exists.
     pub fn renew_manifest(&mut self, manifest: &Manifest) -> Result<()> {
-        self.manifest().map_or(Ok(()), |_| self.set_manifest(manifest))
+        if self.manifest().is_some() {
+            self.set_manifest(manifest)?;
+        }
+        Ok(())
     }
 
     /// Returns the URL of git's `origin` remote.

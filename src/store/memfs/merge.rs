@@ -13,7 +13,7 @@ use crate::base::protocol::{Conflict, Result};
 use crate::base::text::frontmatter_length;
 
 /// The paths that the service writes. The same change made there on two devices counts once.
-const WRITTEN_BY_US: [&str; 4] = ["system", LEDGER, INBOX, MANIFEST];
+const SERVICE_PATHS: [&str; 4] = ["system", LEDGER, INBOX, MANIFEST];
 /// The folders of logs, in which a merge keeps the lines that both sides added.
 const LOGS: [&str; 3] = [JOURNAL, LEDGER, INBOX];
 
@@ -26,28 +26,31 @@ impl Repo {
             Err(error) if error.code() == ErrorCode::NotFound => None,
             base => Some(base?),
         };
-        let read = |commit| snapshot::of(&self.git, commit);
-        let (mut files, mut displaced) = self.merge_files(
-            base.map(|base| read(Some(base))).transpose()?.as_ref(),
-            &read(Some(ours))?,
-            &read(Some(theirs))?,
-        )?;
+        let base_files = base.map(|base| snapshot::of(&self.git, Some(base))).transpose()?;
+        let our_files = snapshot::of(&self.git, Some(ours))?;
+        let their_files = snapshot::of(&self.git, Some(theirs))?;
+        let (mut files, mut displaced) = self.merge_files(base_files.as_ref(), &our_files, &their_files)?;
         // A file on one side may be a folder on the other.
         let folders: BTreeSet<_> =
             files.keys().flat_map(|path| path.ancestors().skip(1)).map(Path::to_owned).collect();
         displaced.extend(files.extract_if(.., |path, _| folders.contains(path)));
-        let keep = |(path, blob): (PathBuf, Blob)| {
-            let copy = copy_of(&path, blob);
-            files.insert(copy.clone(), blob);
-            Conflict { path: path.display().to_string(), copy: copy.display().to_string(), renamed: false }
-        };
-        let mut conflicts: Vec<_> = displaced.into_iter().map(keep).collect();
+        let mut conflicts = Vec::new();
+        for (path, blob) in displaced {
+            let copy = conflict_copy_path(&path, blob);
+            conflicts.push(Conflict {
+                path: path.display().to_string(),
+                copy: copy.display().to_string(),
+                renamed: false,
+            });
+            files.insert(copy, blob);
+        }
         if let Some(base) = base {
             conflicts.extend(self.renamed_and_edited(base, ours, theirs)?);
             conflicts.extend(self.renamed_and_edited(base, theirs, ours)?);
         }
         let tree = snapshot::write(&self.git, &files)?;
-        Ok((self.sign_own(&self.git, "Merge another device's changes", tree, &[ours, theirs])?, conflicts))
+        let merge = self.sign_as_owner(&self.git, "Merge another device's changes", tree, &[ours, theirs])?;
+        Ok((merge, conflicts))
     }
 
     /// Returns the files that `mover` renamed while `editor` changed them. The merge keeps both names.
@@ -83,12 +86,12 @@ impl Repo {
         for path in ours.keys().chain(theirs.keys()).collect::<BTreeSet<_>>() {
             // The same line added on two devices counts twice: "took a pill" on each means two pills.
             let is_note = |base: &Snapshot| {
-                base.contains_key(path) && !WRITTEN_BY_US.iter().any(|it| path.starts_with(it))
+                base.contains_key(path) && !SERVICE_PATHS.iter().any(|it| path.starts_with(it))
             };
-            let counts_each = base.is_some_and(|base| path.starts_with(JOURNAL) || is_note(base));
+            let keeps_duplicates = base.is_some_and(|base| path.starts_with(JOURNAL) || is_note(base));
             let are_related = base.is_some();
             let kept = match [base, Some(ours), Some(theirs)].map(|side| side?.get(path).copied()) {
-                [base, ours, theirs] if base == theirs || (ours == theirs && !counts_each) => ours,
+                [base, ours, theirs] if base == theirs || (ours == theirs && !keeps_duplicates) => ours,
                 [base, ours, theirs] if base == ours || path == Path::new(MANIFEST) => theirs,
                 [base, Some(ours), Some(theirs)] => {
                     let merged = self.merge_file(path, [base, Some(ours), Some(theirs)], are_related)?;
@@ -118,21 +121,37 @@ impl Repo {
         let is_log = LOGS.iter().any(|folder| path.starts_with(folder));
         let is_text = versions[1..].iter().flatten().all(|blob| blob.is_file())
             && !sides.iter().any(|side| side.contains(&0));
-        let merged = match appended([old, ours, theirs]) {
-            _ if !is_text => (ours == theirs).then(|| ours.clone()),
+        let merged = if !is_text {
+            (ours == theirs).then(|| ours.clone())
+        } else if is_log && !are_related {
             // The common start of two copies of one log must not be duplicated.
-            _ if is_log && !are_related => Some(union(&common_start(ours, theirs), ours, theirs)?),
-            Some(both)
-                if is_log || (versions[0].is_some() && merged_header([old, ours, theirs])?.is_some()) =>
-            {
-                let header = merged_header([old, ours, theirs])?;
-                Some([header.unwrap_or_else(|| split(ours).0.to_vec()), both].concat())
-            }
-            _ if is_log => Some(union(old, ours, theirs)?),
-            _ => three_way([old, ours, theirs], FileFavor::Normal)?,
+            Some(union(&common_start(ours, theirs), ours, theirs)?)
+        } else if is_log {
+            Some(merge_log([old, ours, theirs])?)
+        } else {
+            merge_note([old, ours, theirs], versions[0].is_some())?
         };
         Ok(merged.map(|content| self.git.blob(&content)).transpose()?)
     }
+}
+
+/// Merges a log, keeping both sides' lines. If the frontmatter conflicts, ours is kept.
+fn merge_log(sides: [&[u8]; 3]) -> Result<Vec<u8>> {
+    let [base, ours, theirs] = sides;
+    let Some(body) = appended(sides) else { return union(base, ours, theirs) };
+    let header = merged_header(sides)?.unwrap_or_else(|| split(ours).0.to_vec());
+    Ok([header, body].concat())
+}
+
+/// Merges any other text file, or returns `None` on a conflict. If both sides only appended, it keeps both.
+fn merge_note(sides: [&[u8]; 3], has_base: bool) -> Result<Option<Vec<u8>>> {
+    if has_base
+        && let Some(body) = appended(sides)
+        && let Some(header) = merged_header(sides)?
+    {
+        return Ok(Some([header, body].concat()));
+    }
+    three_way(sides, FileFavor::Normal)
 }
 
 /// If both sides only appended to the body, returns the body with our new lines and then theirs.
@@ -194,7 +213,7 @@ fn three_way(sides: [&[u8]; 3], favor: FileFavor) -> Result<Option<Vec<u8>>> {
 }
 
 /// Returns the path for a conflict copy. It includes the content hash, so every device picks the same one.
-fn copy_of(path: &Path, blob: Blob) -> PathBuf {
+fn conflict_copy_path(path: &Path, blob: Blob) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
     name.push(format!("-{:.8}", blob.id.to_string()));
     Path::new(CONFLICTS)

@@ -15,13 +15,13 @@ impl MemPath {
     pub fn parse(typed: &str) -> Result<Self> {
         let mut path = folder(typed)?;
         if path.is_empty() || typed.trim_end().ends_with('/') {
-            return Err(refuse(typed, "it names a folder, not a file"));
+            return Err(invalid_path(typed, "it names a folder, not a file"));
         }
         if path.strip_suffix(".md").is_none() {
             path.push_str(".md");
         }
         if path.len() > MAX_LENGTH || path.split('/').count() > super::snapshot::MAX_DEPTH {
-            return Err(refuse(typed, "it is too long, or too deep"));
+            return Err(invalid_path(typed, "it is too long, or too deep"));
         }
         Ok(Self(path))
     }
@@ -59,7 +59,7 @@ pub fn folder(typed: &str) -> Result<String> {
     if let Some(first) = parts.first_mut().filter(|first| first.eq_ignore_ascii_case(super::PRIVATE)) {
         *first = super::PRIVATE;
     }
-    let fault = if typed.starts_with(['/', '~']) && !parts.is_empty() {
+    let reason = if typed.starts_with(['/', '~']) && !parts.is_empty() {
         "it must be relative to memory"
     } else if parts.iter().any(|part| part.starts_with('.')) {
         "no part of it may start with a dot"
@@ -70,10 +70,10 @@ pub fn folder(typed: &str) -> Result<String> {
     } else {
         return Ok(parts.join("/"));
     };
-    Err(refuse(typed, fault))
+    Err(invalid_path(typed, reason))
 }
 
-fn refuse(typed: &str, fault: &str) -> Error {
+fn invalid_path(typed: &str, reason: &str) -> Error {
     let typed = crate::base::text::headline(typed, 80);
-    Error::InvalidArgument(format!("{typed:?} is not a memory path: {fault}. Write it as FOLDER/NAME.md"))
+    Error::InvalidArgument(format!("{typed:?} is not a memory path: {reason}. Write it as FOLDER/NAME.md"))
 }

@@ -9,21 +9,21 @@ use crate::base::disk::{self, At};
 use crate::base::protocol::Result;
 
 /// Removes stale lock files, and object files that were created but never written.
-pub fn clear_debris(git_dir: &Path) -> Result<()> {
-    let near_top = [disk::children(git_dir)?, disk::children(&git_dir.join("refs/heads"))?].concat();
-    let mut debris: Vec<_> =
-        near_top.into_iter().filter(|path| path.extension().is_some_and(|end| end == "lock")).collect();
-    if !debris.is_empty() && is_git_running_in(git_dir.parent().unwrap_or(git_dir)) {
+pub fn remove_crash_leftovers(git_dir: &Path) -> Result<()> {
+    let candidates = [disk::children(git_dir)?, disk::children(&git_dir.join("refs/heads"))?].concat();
+    let mut leftovers: Vec<_> =
+        candidates.into_iter().filter(|path| path.extension().is_some_and(|end| end == "lock")).collect();
+    if !leftovers.is_empty() && is_git_running_in(git_dir.parent().unwrap_or(git_dir)) {
         return Ok(());
     }
     for shard in disk::children(&git_dir.join("objects"))? {
         if shard.file_name().is_some_and(|name| name.len() == 2) {
             let is_empty = |path: &_| fs::metadata(path).is_ok_and(|file| file.len() == 0);
-            debris.extend(disk::children(&shard)?.into_iter().filter(is_empty));
+            leftovers.extend(disk::children(&shard)?.into_iter().filter(is_empty));
         }
     }
-    for path in debris {
-        tracing::warn!("removing {}, which a crash left", path.display());
+    for path in leftovers {
+        tracing::warn!("removing {}, which was left by a crash", path.display());
         disk::optional(fs::remove_file(&path)).at(&path)?;
     }
     Ok(())
@@ -46,16 +46,17 @@ pub fn branch(git: &Repository) -> Result<String> {
 }
 
 /// If the branch points to a damaged commit, moves it to the newest intact one in the reflog.
-pub fn mend_head(git: &Repository) -> Result<()> {
+pub fn repair_head(git: &Repository) -> Result<()> {
     let branch = branch(git)?;
     match git.refname_to_id(&branch) {
-        Ok(head) if is_whole(git, head) => return Ok(()),
+        Ok(head) if is_intact(git, head) => return Ok(()),
         Err(error) if error.code() == ErrorCode::NotFound => return Ok(()),
         _ => {}
     }
     let log = git.reflog(&branch)?;
-    let good = log.iter().map(|entry| entry.id_new()).find(|id| is_whole(git, *id));
-    tracing::warn!("the last commit in {} is damaged; going back to {good:?}", git.path().display());
+    let good = log.iter().map(|entry| entry.id_new()).find(|id| is_intact(git, *id));
+    let target = good.map_or_else(|| "an empty history".to_owned(), |id| format!("commit {id}"));
+    tracing::warn!("the last commit in {} is damaged; going back to {target}", git.path().display());
     // libgit2 will not replace a reference that it cannot read.
     let file = git.path().join(&branch);
     match good {
@@ -67,7 +68,7 @@ pub fn mend_head(git: &Repository) -> Result<()> {
 
 /// Opens the index, and discards it if corrupt: it is not fsynced, and holds nothing beyond the last commit.
 pub fn index(git: &Repository) -> Result<Index> {
-    let read = |anew| git.index().and_then(|mut index| index.read(anew).map(|()| index));
+    let read = |force| git.index().and_then(|mut index| index.read(force).map(|()| index));
     read(false).or_else(|_| {
         let file = git.path().join("index");
         disk::optional(fs::remove_file(&file)).at(&file)?;
@@ -76,7 +77,7 @@ pub fn index(git: &Repository) -> Result<Index> {
 }
 
 /// Whether all of a commit's objects exist. A missing blob is restored from the work tree if possible.
-fn is_whole(git: &Repository, commit: Oid) -> bool {
+fn is_intact(git: &Repository, commit: Oid) -> bool {
     let restore = |dir: &str, name: &[u8]| {
         let file = git.workdir()?.join(dir).join(str::from_utf8(name).ok()?);
         git.blob(&fs::read(file).ok()?).ok()

@@ -30,18 +30,26 @@ impl Repo {
     }
 
     pub fn epochs(&self, theirs: Oid) -> Result<Epochs> {
-        let Some(ours) = self.tip()?.filter(|_| !self.contains(theirs)) else { return Ok(Epochs::default()) };
-        let (ours, theirs) = (self.epochs_in(ours, theirs)?, self.epochs_in(theirs, ours)?);
-        let only = |these: &BTreeMap<String, Vec<usize>>, those: &BTreeMap<_, _>| {
+        let Some(ours) = self.tip()? else { return Ok(Epochs::default()) };
+        if self.contains(theirs) {
+            return Ok(Epochs::default());
+        }
+        let our_epochs = self.epochs_in(ours, theirs)?;
+        let their_epochs = self.epochs_in(theirs, ours)?;
+        let lengths_only_in = |these: &BTreeMap<String, Vec<usize>>, those: &BTreeMap<_, _>| {
             these
                 .iter()
                 .filter(|(id, _)| !those.contains_key(*id))
                 .flat_map(|(_, lengths)| lengths.clone())
                 .collect()
         };
-        Ok(Epochs { ours: only(&ours, &theirs), theirs: only(&theirs, &ours) })
+        Ok(Epochs {
+            ours: lengths_only_in(&our_epochs, &their_epochs),
+            theirs: lengths_only_in(&their_epochs, &our_epochs),
+        })
     }
 
+    /// Maps the id of each epoch that `tip` has and `seen` lacks to the lengths of its phrases.
     fn epochs_in(&self, tip: Oid, seen: Oid) -> Result<BTreeMap<String, Vec<usize>>> {
         let epoch = |id: Oid| {
             let trailer = rewrite::trailer(&self.git.find_commit(id).ok()?, EPOCH_TRAILER)?;
@@ -56,19 +64,23 @@ impl Repo {
     pub fn learn(&self, theirs: Oid, lengths: &[usize], scrub: &mut Scrub) -> Result<bool> {
         let Some(ours) = self.tip()? else { return Ok(true) };
         let counterparts = by_origin(&self.git, theirs, Some(ours))?;
-        self.drafting(|git| {
+        self.with_packed_writes(|git| {
             let mut rewriter = Rewriter::new(self, git, scrub);
             for id in oldest_first(git, ours, Some(theirs))? {
                 let one = git.find_commit(id)?;
                 let Some(other) = counterparts.get(&origin(&one)) else { continue };
                 let other = git.find_commit(*other)?;
                 let trees = [one.tree_id(), other.tree_id()];
-                if !agree(git, &mut rewriter, trees)? {
+                if !trees_match(git, &mut rewriter, trees)? {
                     self.learn_from_files(trees, lengths, scrub)?;
                     rewriter = Rewriter::new(self, git, scrub);
                 }
-                scrub.learn(rewrite::words(&one).as_bytes(), rewrite::words(&other).as_bytes(), lengths);
-                if !agree(git, &mut rewriter, trees)? {
+                scrub.learn(
+                    rewrite::free_text(&one).as_bytes(),
+                    rewrite::free_text(&other).as_bytes(),
+                    lengths,
+                );
+                if !trees_match(git, &mut rewriter, trees)? {
                     return Ok(false);
                 }
             }
@@ -109,14 +121,14 @@ impl Repo {
             (_, None) => return self.forget(scrub).map(|()| Vec::new()),
         };
         let epochs = self.epochs(theirs)?;
-        let behind = if epochs == Epochs::default() && scrub.is_empty() {
+        let old_history = if epochs == Epochs::default() && scrub.is_empty() {
             OldHistory::Kept
         } else {
             OldHistory::Purged
         };
-        if behind == OldHistory::Purged {
+        if old_history == OldHistory::Purged {
             self.forget_in_other_refs(scrub, &[])?;
-            (ours, theirs) = self.drafting(|git| {
+            (ours, theirs) = self.with_packed_writes(|git| {
                 let mut rewriter = Rewriter::new(self, git, scrub);
                 if epochs.ours.is_empty() {
                     return Ok((rewriter.history(ours, &by_origin(git, theirs, None)?)?, theirs));
@@ -126,8 +138,8 @@ impl Repo {
             })?;
         }
         let (merged, conflicts) = self.merge(ours, theirs)?;
-        if behind == OldHistory::Purged || Some(merged) != self.tip()? {
-            self.advance(merged, behind)?;
+        if old_history == OldHistory::Purged || Some(merged) != self.tip()? {
+            self.advance(merged, old_history)?;
         }
         Ok(conflicts)
     }
@@ -135,7 +147,7 @@ impl Repo {
 
 /// Whether two trees are equal after scrubbing. `_` in names is ignored, since which of two colliding names
 /// gets that prefix depends on the order of the phrases.
-fn agree(git: &Repository, rewriter: &mut Rewriter<'_>, [one, other]: [Oid; 2]) -> Result<bool> {
+fn trees_match(git: &Repository, rewriter: &mut Rewriter<'_>, [one, other]: [Oid; 2]) -> Result<bool> {
     let files = |tree| -> Result<BTreeSet<_>> {
         let all = snapshot::of_tree(git, tree)?.into_iter();
         Ok(all.map(|(path, blob)| (path.to_string_lossy().replace('_', ""), blob.id)).collect())
@@ -145,6 +157,7 @@ fn agree(git: &Repository, rewriter: &mut Rewriter<'_>, [one, other]: [Oid; 2]) 
     Ok(one == other || files(one)? == files(other)?)
 }
 
+/// Maps the original id of each commit that `tip` has and `seen` lacks to its current id.
 fn by_origin(git: &Repository, tip: Oid, seen: Option<Oid>) -> Result<HashMap<Oid, Oid>> {
     oldest_first(git, tip, seen)?.into_iter().map(|id| Ok((origin(&git.find_commit(id)?), id))).collect()
 }

@@ -74,12 +74,12 @@ impl Repo {
     pub fn open(dir: &Path, signer: Signer) -> Result<Self> {
         configure_libgit2();
         disk::create_dirs(dir)?;
-        recover::clear_debris(&dir.join(".git"))?;
+        recover::remove_crash_leftovers(&dir.join(".git"))?;
         let git = match Repository::open(dir) {
             Err(error) if error.code() == ErrorCode::NotFound => create(dir)?,
             opened => opened?,
         };
-        recover::mend_head(&git)?;
+        recover::repair_head(&git)?;
         let mut repo = Self {
             git,
             dir: dir.to_owned(),
@@ -91,7 +91,10 @@ impl Repo {
         repo.configure()?;
         // Memory is still readable, and the next commit tries again.
         if let Err(error) = repo.finish_advance() {
-            tracing::warn!("a sync or a forgetting in {} is not finished: {error}", dir.display());
+            tracing::warn!(
+                "cannot finish an interrupted sync or `memory forget` in {}: {error}",
+                dir.display()
+            );
         }
         Ok(repo)
     }
@@ -112,7 +115,8 @@ impl Repo {
     /// Sets a git config key durably.
     /// It edits a copy, because libgit2 would replace the file without an fsync.
     pub(super) fn set_config(&self, key: &str, value: &str) -> Result<()> {
-        let [file, copy] = ["config", disk::DRAFT_PREFIX].map(|name| self.git.path().join(name));
+        let file = self.git.path().join("config");
+        let copy = self.git.path().join(disk::DRAFT_PREFIX);
         disk::replace(&copy, disk::read_text(&file)?.unwrap_or_default())?;
         git2::Config::open(&copy)?.set_str(key, value)?;
         Ok(disk::sync(&copy).and_then(|()| disk::relocate(&copy, &file))?)
@@ -141,13 +145,11 @@ impl Repo {
     }
 
     /// Whether the last commit holds `content`, with its secrets masked, at `path`.
-    pub fn holds(&self, path: &str, content: Option<&[u8]>) -> Result<bool> {
+    pub fn is_committed(&self, path: &str, content: Option<&[u8]>) -> Result<bool> {
         let tree = self.head()?.map(|head| head.tree()).transpose()?;
         let committed = tree.and_then(|tree| tree.get_path(path.as_ref()).ok()).map(|entry| entry.id());
-        Ok(committed
-            == content
-                .map(|bytes| Oid::hash_object(ObjectType::Blob, &self.without_secrets(bytes)))
-                .transpose()?)
+        let Some(content) = content else { return Ok(committed.is_none()) };
+        Ok(committed == Some(Oid::hash_object(ObjectType::Blob, &self.without_secrets(content))?))
     }
 
     /// Commits these paths as they are in the work tree. Returns `None` if that changes nothing.
@@ -155,7 +157,8 @@ impl Repo {
         self.check_is_on_a_branch()?;
         let before = self.tip()?;
         let commit = self.write_commit(paths, summary, author)?;
-        self.clean_at = self.clean_at.filter(|settled| *settled == before).map(|_| commit.or(before));
+        let was_clean = self.clean_at == Some(before);
+        self.clean_at = was_clean.then_some(commit.or(before));
         // The commit is valid even if the index cannot be updated now.
         self.index_is_stale = self.update_index(paths).is_err();
         Ok(commit)
@@ -175,33 +178,26 @@ impl Repo {
         let mut additions = TreeUpdateBuilder::new();
         for path in paths {
             if self.is_present(path) {
-                let (blob, mode) = self.store(path)?;
+                let (blob, mode) = self.store_blob(path)?;
                 additions.upsert(path, blob, mode);
             } else if base.get_path(path).is_ok() {
                 removals.remove(path);
             }
         }
         let mut tree = base.clone();
-        for mut update in [removals, additions]
-            .into_iter()
-            .skip(usize::from(paths.iter().all(|path| self.is_present(path))))
-        {
-            tree = self.git.find_tree(update.create_updated(&self.git, &tree)?)?;
+        if !paths.iter().all(|path| self.is_present(path)) {
+            tree = self.git.find_tree(removals.create_updated(&self.git, &tree)?)?;
         }
+        tree = self.git.find_tree(additions.create_updated(&self.git, &tree)?)?;
         if tree.id() == base.id() {
             return Ok(None);
         }
-        let (people, message) = self.describe(summary, author)?;
-        let id = self.sign(
-            &self.git,
-            &people,
-            &message,
-            tree.id(),
-            Vec::from_iter(parent.as_ref().map(Commit::id)).as_slice(),
-        )?;
+        let (people, message) = self.commit_metadata(summary, author)?;
+        let parent_id = parent.as_ref().map(Commit::id);
+        let id = self.sign(&self.git, &people, &message, tree.id(), parent_id.as_slice())?;
         self.sync_objects()?;
         // This fails if the user's `git commit` moved the branch meanwhile, so that commit is not lost.
-        let expected = parent.map_or(Oid::ZERO_SHA1, |parent| parent.id());
+        let expected = parent_id.unwrap_or(Oid::ZERO_SHA1);
         self.git.reference_matching(&recover::branch(&self.git)?, id, true, expected, summary)?;
         Ok(Some(id))
     }
@@ -229,14 +225,14 @@ impl Repo {
     }
 
     /// Like `sign`, with the owner as the author.
-    pub(super) fn sign_own(
+    pub(super) fn sign_as_owner(
         &self,
         git: &Repository,
         message: &str,
         tree: Oid,
         parents: &[Oid],
     ) -> Result<Oid> {
-        let (people, message) = self.describe(message, &Author::Owner)?;
+        let (people, message) = self.commit_metadata(message, &Author::Owner)?;
         self.sign(git, &people, &message, tree, parents)
     }
 
@@ -249,7 +245,7 @@ impl Repo {
 
     /// Stores a file as a blob, ignoring the user's git settings for line ends. Secrets are masked in the
     /// blob, but stay in the file.
-    fn store(&self, path: &Path) -> Result<(Oid, FileMode)> {
+    fn store_blob(&self, path: &Path) -> Result<(Oid, FileMode)> {
         let (content, mode) = self.read(path)?;
         Ok((self.git.blob(&self.without_secrets(&content))?, mode))
     }
@@ -276,7 +272,8 @@ impl Repo {
         self.read(path).is_ok_and(|(content, _)| matches!(self.without_secrets(&content), Cow::Owned(_)))
     }
 
-    fn describe(&self, summary: &str, author: &Author) -> Result<([Signature<'static>; 2], String)> {
+    /// Returns a new commit's author and committer, and its message with the trailers.
+    fn commit_metadata(&self, summary: &str, author: &Author) -> Result<([Signature<'static>; 2], String)> {
         let now = self.signer.clock.now();
         let when = Time::new(now.timestamp().as_second(), now.offset().seconds() / 60);
         let (who, message) = match author {
@@ -305,7 +302,9 @@ impl Repo {
     /// With a stale one, git shows false changes and the user's `git commit` reverts ours.
     fn update_index(&self, paths: &[PathBuf]) -> Result<()> {
         let mut index = recover::index(&self.git)?;
-        if let (true, Some(head)) = (self.index_is_stale || index.is_empty(), self.head()?) {
+        if let Some(head) = self.head()?
+            && (self.index_is_stale || index.is_empty())
+        {
             index.read_tree(&head.tree()?)?;
         }
         for path in paths {
@@ -313,7 +312,9 @@ impl Repo {
                 index.remove_path(path)?;
             } else if self.has_secret(path) {
                 // `add_path` would store the file with its secret unmasked.
-                self.head()?.map_or(Ok(()), |head| index.read_tree(&head.tree()?))?;
+                if let Some(head) = self.head()? {
+                    index.read_tree(&head.tree()?)?;
+                }
             } else {
                 index.add_path(path)?;
             }
@@ -324,12 +325,14 @@ impl Repo {
     /// Returns every committed file in `folder`, sorted.
     pub fn files(&self, folder: &str) -> Result<Vec<(String, Oid)>> {
         let Some(root) = self.head()?.map(|head| head.tree()).transpose()? else { return Ok(Vec::new()) };
-        let (tree, prefix) = match root.get_path(folder.as_ref()) {
-            _ if folder.is_empty() => (root, String::new()),
-            Ok(entry) if entry.kind() == Some(ObjectType::Tree) => {
-                (self.git.find_tree(entry.id())?, format!("{folder}/"))
-            }
-            _ => return Ok(Vec::new()),
+        let (tree, prefix) = if folder.is_empty() {
+            (root, String::new())
+        } else if let Ok(entry) = root.get_path(folder.as_ref())
+            && entry.kind() == Some(ObjectType::Tree)
+        {
+            (self.git.find_tree(entry.id())?, format!("{folder}/"))
+        } else {
+            return Ok(Vec::new());
         };
         let mut files = Vec::new();
         tree.walk(TreeWalkMode::PreOrder, |dir, entry| {

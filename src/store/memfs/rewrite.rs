@@ -24,7 +24,7 @@ pub struct Rewriter<'a> {
     git: &'a Repository,
     scrub: Scrub,
     /// Maps the trees and blobs that are already rewritten to their new ids.
-    done: HashMap<Oid, Oid>,
+    new_ids: HashMap<Oid, Oid>,
     /// The files to remove from every commit.
     dropped: Vec<PathBuf>,
 }
@@ -32,13 +32,13 @@ pub struct Rewriter<'a> {
 impl Repo {
     /// Runs `work` on a handle that keeps new objects in RAM, then stores its commits as one pack. Fsyncing
     /// each object separately would take minutes.
-    pub(super) fn drafting<T>(&self, work: impl FnOnce(&Repository) -> Result<T>) -> Result<T> {
+    pub(super) fn with_packed_writes<T>(&self, work: impl FnOnce(&Repository) -> Result<T>) -> Result<T> {
         let git = Repository::open(self.dir())?;
         let objects = git.odb()?;
-        let drafts = objects.add_new_mempack_backend(1000)?;
+        let mempack = objects.add_new_mempack_backend(1000)?;
         let result = work(&git)?;
         let mut pack = Buf::new();
-        drafts.dump(&git, &mut pack)?;
+        mempack.dump(&git, &mut pack)?;
         self.add_pack(&pack)?;
         Ok(result)
     }
@@ -58,7 +58,7 @@ impl Repo {
 
 impl<'a> Rewriter<'a> {
     pub fn new(repo: &'a Repo, git: &'a Repository, scrub: &Scrub) -> Self {
-        Self { repo, git, scrub: scrub.clone(), done: HashMap::new(), dropped: Vec::new() }
+        Self { repo, git, scrub: scrub.clone(), new_ids: HashMap::new(), dropped: Vec::new() }
     }
 
     pub fn dropping(self, dropped: &[PathBuf]) -> Self {
@@ -73,8 +73,11 @@ impl<'a> Rewriter<'a> {
             let commit = self.git.find_commit(id)?;
             let parents: Vec<_> =
                 commit.parent_ids().map(|parent| *new.get(&parent).unwrap_or(&parent)).collect();
-            let grafted = grafts.get(&origin(&commit)).copied();
-            new.insert(id, grafted.map_or_else(|| self.commit(&commit, &parents), Ok)?);
+            let rewritten = match grafts.get(&origin(&commit)) {
+                Some(graft) => *graft,
+                None => self.commit(&commit, &parents)?,
+            };
+            new.insert(id, rewritten);
         }
         Ok(*new.get(&tip).unwrap_or(&tip))
     }
@@ -83,7 +86,7 @@ impl<'a> Rewriter<'a> {
         let tree = self.tree(self.without_dropped(&commit.tree()?)?, 0)?;
         if tree == commit.tree_id()
             && commit.parent_ids().eq(parents.iter().copied())
-            && !self.scrub.finds(words(commit).as_bytes())
+            && !self.scrub.finds(free_text(commit).as_bytes())
         {
             return Ok(commit.id());
         }
@@ -91,7 +94,7 @@ impl<'a> Rewriter<'a> {
         trailers.retain(|line| !line.starts_with(WAS_TRAILER));
         trailers.push(format!("{WAS_TRAILER}{}", origin(commit)));
         let message = format!("{}\n\n{}\n", self.scrub.text(&prose), trailers.join("\n"));
-        let people = [self.person(&commit.author())?, self.person(&commit.committer())?];
+        let people = [self.scrub_identity(&commit.author())?, self.scrub_identity(&commit.committer())?];
         self.repo.sign(self.git, &people, &message, tree, parents)
     }
 
@@ -107,18 +110,18 @@ impl<'a> Rewriter<'a> {
         Ok(update.create_updated(self.git, tree)?)
     }
 
-    fn person(&self, who: &Signature<'_>) -> Result<Signature<'static>> {
+    fn scrub_identity(&self, who: &Signature<'_>) -> Result<Signature<'static>> {
         let [name, email] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
         // The service's own authors are agents and passes, whose names stay.
-        let is_ours = email.ends_with(DOMAIN);
+        let is_service = email.ends_with(DOMAIN);
         let [name, email] =
-            [name, email].map(|part| if is_ours { part.into_owned() } else { self.scrub.text(&part) });
+            [name, email].map(|part| if is_service { part.into_owned() } else { self.scrub.text(&part) });
         Ok(Signature::new(&name, &email, &who.when())
             .or_else(|_| Signature::new("Unknown", "unknown", &who.when()))?)
     }
 
     pub fn tree(&mut self, id: Oid, depth: usize) -> Result<Oid> {
-        if let Some(new) = self.done.get(&id) {
+        if let Some(new) = self.new_ids.get(&id) {
             return Ok(*new);
         }
         if depth > MAX_DEPTH {
@@ -135,7 +138,7 @@ impl<'a> Rewriter<'a> {
                 _ => entry.id(),
             };
             let mut name = self.scrub.name(entry.name_bytes()).into_owned();
-            if (content, &name[..]) != (entry.id(), entry.name_bytes()) {
+            if content != entry.id() || name.as_slice() != entry.name_bytes() {
                 let builder = match &mut builder {
                     Some(builder) => builder,
                     none => none.insert(self.git.treebuilder(Some(&tree))?),
@@ -149,17 +152,17 @@ impl<'a> Rewriter<'a> {
             }
         }
         let new = builder.map_or(Ok(id), |builder| builder.write())?;
-        self.done.insert(id, new);
+        self.new_ids.insert(id, new);
         Ok(new)
     }
 
     fn blob(&mut self, id: Oid) -> Result<Oid> {
-        if !self.done.contains_key(&id) {
+        if !self.new_ids.contains_key(&id) {
             let blob = self.git.find_blob(id)?;
             let content = self.scrub.note(blob.content());
-            self.done.insert(id, if *content == *blob.content() { id } else { self.git.blob(&content)? });
+            self.new_ids.insert(id, if *content == *blob.content() { id } else { self.git.blob(&content)? });
         }
-        Ok(self.done[&id])
+        Ok(self.new_ids[&id])
     }
 }
 
@@ -168,10 +171,13 @@ pub fn oldest_first(git: &Repository, tip: Oid, seen: Option<Oid>) -> Result<Vec
     let mut walk = git.revwalk()?;
     walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
     walk.push(tip)?;
-    seen.map_or(Ok(()), |seen| walk.hide(seen))?;
+    if let Some(seen) = seen {
+        walk.hide(seen)?;
+    }
     Ok(walk.collect::<std::result::Result<_, _>>()?)
 }
 
+/// Returns the id that a commit had before any rewrite.
 pub fn origin(commit: &Commit<'_>) -> Oid {
     trailer(commit, WAS_TRAILER).and_then(|id| id.parse().ok()).unwrap_or(commit.id())
 }
@@ -181,7 +187,7 @@ pub fn trailer(commit: &Commit<'_>, name: &str) -> Option<String> {
 }
 
 /// Returns the free text of a commit: its message, and any author or committer that is not the service's.
-pub fn words(commit: &Commit<'_>) -> String {
+pub fn free_text(commit: &Commit<'_>) -> String {
     let people = [commit.author(), commit.committer()].map(|who| {
         let [name, email] = [who.name_bytes(), who.email_bytes()].map(String::from_utf8_lossy);
         if email.ends_with(DOMAIN) { String::new() } else { format!("{name} <{email}>") }
@@ -192,8 +198,8 @@ pub fn words(commit: &Commit<'_>) -> String {
 /// Splits a commit message into its free text and the trailers that hold only ids.
 fn split(commit: &Commit<'_>) -> (String, Vec<String>) {
     let message = String::from_utf8_lossy(commit.message_bytes());
-    let is_ids =
+    let is_id_trailer =
         |line: &&str| [TURN_TRAILER, WAS_TRAILER, EPOCH_TRAILER].iter().any(|name| line.starts_with(name));
-    let (trailers, prose): (Vec<_>, Vec<_>) = message.lines().partition(is_ids);
+    let (trailers, prose): (Vec<_>, Vec<_>) = message.lines().partition(is_id_trailer);
     (prose.join("\n").trim_end().to_owned(), trailers.into_iter().map(str::to_owned).collect())
 }

@@ -64,8 +64,8 @@ fn apply(old: &str, before: &Document, edit: &Edit) -> Result<String> {
     let is_stale =
         before.is_described_by_first_line() && has_new_first_line && given.text("description").is_none();
     // In a file without frontmatter, a body that starts with a `---` block would be mistaken for some.
-    let is_mistaken = after.has_header() && !before.has_header() && !given.has_header();
-    if is_stale || is_mistaken || (old.is_empty() && after.text("description").is_none()) {
+    let looks_like_header = after.has_header() && !before.has_header() && !given.has_header();
+    if is_stale || looks_like_header || (old.is_empty() && after.text("description").is_none()) {
         source.describe_by_first_line()?;
     }
     Ok(source.render())
@@ -93,7 +93,7 @@ fn check_header(path: &MemPath, before: &Document, after: &Document) -> Result<(
     }
     if before.keys().any(|key| !after.keys().any(|kept| same_key(key, kept))) {
         return Err(Error::Conflict(format!(
-            "the frontmatter of {path} cannot take that without damage; use an editor"
+            "the frontmatter of {path} would be damaged by this edit; use an editor"
         )));
     }
     Ok(())
@@ -104,7 +104,7 @@ fn check_header(path: &MemPath, before: &Document, after: &Document) -> Result<(
 fn check_guards(path: &MemPath, before: &Document, after: &Document, author: &Author) -> Result<()> {
     let by_owner = *author == Author::Owner;
     let is_journal = path.is_in("journal") || path.is_in("private/journal");
-    let fault = if before.read_only() && (after.read_only() || !by_owner) {
+    let reason = if before.read_only() && (after.read_only() || !by_owner) {
         "is read-only; the owner can lift that by writing it with read_only: false in its frontmatter"
     } else if !by_owner && before.limit().is_some() && before.limit() != after.limit() {
         "has a limit that only the owner can change"
@@ -115,21 +115,25 @@ fn check_guards(path: &MemPath, before: &Document, after: &Document, author: &Au
     } else {
         return Ok(());
     };
-    Err(Error::NotPermitted(format!("{path} {fault}")))
+    Err(Error::NotPermitted(format!("{path} {reason}")))
 }
 
 fn check_size(path: &MemPath, document: &Document, bytes: usize) -> Result<()> {
-    match document.limit() {
-        Some(limit) if document.length() > limit => Err(Error::NotPermitted(format!(
+    if let Some(limit) = document.limit()
+        && document.length() > limit
+    {
+        return Err(Error::NotPermitted(format!(
             "{path} would hold {} characters, over its limit of {limit}, so nothing was written. \
              Shorten it, or put the detail in another file",
             document.length()
-        ))),
-        _ if bytes > MAX_FILE_BYTES => {
-            Err(Error::InvalidArgument(format!("{path} would be over the 1 MiB that a memory file may hold")))
-        }
-        _ => Ok(()),
+        )));
     }
+    if bytes > MAX_FILE_BYTES {
+        return Err(Error::InvalidArgument(format!(
+            "{path} would be over the 1 MiB that a memory file may hold"
+        )));
+    }
+    Ok(())
 }
 
 #[cfg(test)]

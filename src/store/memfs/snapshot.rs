@@ -46,7 +46,7 @@ pub fn of_tree(git: &Repository, root: Oid) -> Result<Snapshot> {
                 || name.contains(&b'/');
             if leads_out || path.iter().count() > MAX_DEPTH {
                 return Err(Error::NotPermitted(format!(
-                    "that history holds the path {}, which memory cannot",
+                    "that history holds the path {}, which is not allowed in memory",
                     path.display()
                 )));
             }
@@ -70,9 +70,12 @@ fn write_folder(git: &Repository, files: Vec<(&Path, Blob)>) -> Result<Oid> {
     let mut folders = BTreeMap::<&OsStr, Vec<_>>::new();
     for (path, blob) in files {
         let mut parts = path.iter();
-        match (parts.next().unwrap_or_default(), parts.as_path()) {
-            (name, rest) if rest.as_os_str().is_empty() => drop(tree.insert(name, blob.id, blob.mode)?),
-            (name, rest) => folders.entry(name).or_default().push((rest, blob)),
+        let name = parts.next().unwrap_or_default();
+        let rest = parts.as_path();
+        if rest.as_os_str().is_empty() {
+            tree.insert(name, blob.id, blob.mode)?;
+        } else {
+            folders.entry(name).or_default().push((rest, blob));
         }
     }
     for (name, files) in folders {

@@ -61,12 +61,12 @@ impl Source {
         if text.is_empty() {
             return;
         }
-        let newline = self.in_own_line_ends("\n");
+        let newline = self.convert_line_ends("\n");
         let last = if self.body.is_empty() { &mut self.closing } else { &mut self.body };
         if !last.is_empty() && !last.ends_with('\n') {
             last.push_str(&newline);
         }
-        self.body += &self.in_own_line_ends(text);
+        self.body += &self.convert_line_ends(text);
         if !text.ends_with('\n') {
             self.body += &newline;
         }
@@ -86,7 +86,7 @@ impl Source {
             None => own.text.lines().all(|line| given.0.iter().any(|field| field.text.contains(line.trim()))),
         });
         if is_complete {
-            let fields = given.0.iter().map(|field| self.adopted(field)).collect();
+            let fields = given.0.iter().map(|field| self.reformatted(field)).collect();
             return self.set_header(fields);
         }
         for key in given.0.iter().filter_map(|field| field.key.as_ref()) {
@@ -104,14 +104,14 @@ impl Source {
         if self.header.of("description").next().is_some() {
             self.set("description", [&field].into_iter());
         } else {
-            self.set_header([vec![self.adopted(&field)], self.header.0.clone()].concat());
+            self.set_header([vec![self.reformatted(&field)], self.header.0.clone()].concat());
         }
         Ok(())
     }
 
     /// Replaces the fields with this key by `new`, at the first one's position, unless the values are equal.
     fn set<'a>(&mut self, key: &str, new: impl Iterator<Item = &'a Field>) {
-        let new: Vec<_> = new.map(|field| self.adopted(field)).collect();
+        let new: Vec<_> = new.map(|field| self.reformatted(field)).collect();
         if self.header.of(key).map(Field::value).eq(new.iter().map(Field::value)) {
             return;
         }
@@ -124,26 +124,26 @@ impl Source {
 
     fn unfold_header(&mut self) {
         if let Some(lines) = self.header.unfolded() {
-            self.header = Header::parse(&self.in_own_line_ends(&lines));
+            self.header = Header::parse(&self.convert_line_ends(&lines));
         }
     }
 
     fn set_header(&mut self, fields: Vec<Field>) {
         if self.opening.is_empty() {
-            self.opening = self.in_own_line_ends("---\n");
+            self.opening = self.convert_line_ends("---\n");
             self.closing = self.opening.clone();
         }
         self.header = Header(fields);
     }
 
     /// Returns a copy of `field` with this file's indentation and line ends.
-    fn adopted(&self, field: &Field) -> Field {
+    fn reformatted(&self, field: &Field) -> Field {
         let first = self.header.0.iter().find(|field| field.key.is_some());
         let margin = first.map_or("", |field| indent(&field.text));
-        Field { key: field.key.clone(), text: self.in_own_line_ends(&textwrap::indent(&field.text, margin)) }
+        Field { key: field.key.clone(), text: self.convert_line_ends(&textwrap::indent(&field.text, margin)) }
     }
 
-    fn in_own_line_ends(&self, text: &str) -> String {
+    fn convert_line_ends(&self, text: &str) -> String {
         if self.newline == "\r\n" { text.replace('\n', "\r\n") } else { text.to_owned() }
     }
 }

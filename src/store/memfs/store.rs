@@ -68,9 +68,9 @@ impl Store {
     }
 
     /// Returns a file descriptor that becomes readable when a memory file changes.
-    pub(super) fn signal(&self) -> Result<OwnedFd> {
+    pub(super) fn change_fd(&self) -> Result<OwnedFd> {
         let missing = || Error::Failed("this user has too many inotify instances".into());
-        Ok(self.watch.as_ref().ok_or_else(missing)?.signal()?)
+        Ok(self.watch.as_ref().ok_or_else(missing)?.change_fd()?)
     }
 
     pub fn dir(&self) -> &Path {
@@ -109,7 +109,7 @@ impl Store {
                 Some((MemPath::existing(&format!("{prefix}{path}"))?, blob.to_string()))
             });
             all.extend(
-                files.filter(|(path, _)| !path.is_in(INBOX) && std::ptr::eq(self.holder(path).0, repo)),
+                files.filter(|(path, _)| !path.is_in(INBOX) && std::ptr::eq(self.repo_of(path).0, repo)),
             );
         }
         Ok(all)
@@ -132,20 +132,29 @@ impl Store {
         let private = self.private.files("")?.into_iter().map(|(path, _)| format!("{PRIVATE}/{path}"));
         let all = self.main.files("")?.into_iter().map(|(path, _)| path).chain(private);
         let names = text::headline(&text::list(all.filter(|path| is_note(path))), 200);
-        let warning = format!("the agent sees only the files of memory that end in .md, and so not: {names}");
-        let elsewhere =
-            [(PRIVATE, self.private.dir().to_owned()), (LEDGER, self.subconscious.dir().join(LEDGER))];
-        let misplaced = elsewhere
-            .into_iter()
-            .map(|(name, place)| (self.dir().join(name), place))
-            .filter(|(dir, _)| dir.exists());
-        let misplaced = misplaced.map(|(dir, place)| {
-            format!("{} is not read; move its files to {}", dir.display(), place.display())
-        });
-        let stuck =
-            [&self.main, &self.private, &self.subconscious].map(|repo| repo.check_is_on_a_branch().err());
-        let stuck = stuck.into_iter().flatten().map(|error| error.to_string());
-        Ok((!names.is_empty()).then_some(warning).into_iter().chain(misplaced).chain(stuck).collect())
+        let mut warnings = Vec::new();
+        if !names.is_empty() {
+            warnings.push(format!(
+                "the agent sees only the files of memory that end in .md, and so not: {names}"
+            ));
+        }
+        let ledger_dir = self.subconscious.dir().join(LEDGER);
+        for (name, right_dir) in [(PRIVATE, self.private.dir()), (LEDGER, ledger_dir.as_path())] {
+            let dir = self.dir().join(name);
+            if dir.exists() {
+                warnings.push(format!(
+                    "{} is not read; move its files to {}",
+                    dir.display(),
+                    right_dir.display()
+                ));
+            }
+        }
+        for repo in [&self.main, &self.private, &self.subconscious] {
+            if let Err(error) = repo.check_is_on_a_branch() {
+                warnings.push(error.to_string());
+            }
+        }
+        Ok(warnings)
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<MemoryFile>> {
@@ -172,7 +181,7 @@ impl Store {
     }
 
     pub fn read(&self, path: &MemPath) -> Result<String> {
-        self.read_if_there(path)?.ok_or_else(|| self.missing(path))
+        self.read_if_there(path)?.ok_or_else(|| self.not_found(path))
     }
 
     /// Reads a file if it exists, masking any secrets that the user added with an editor.
@@ -186,14 +195,18 @@ impl Store {
 
     /// Returns the provenance of a file's name and content.
     pub fn provenance(&self, path: &MemPath) -> Result<Provenance> {
-        let (repo, inner) = self.holder(path);
-        Ok(match repo.provenance(inner)? {
-            written if path.is_in(PRIVATE) => written.joined(&Provenance::private()),
+        let (repo, inner) = self.repo_of(path);
+        let recorded = repo.provenance(inner)?;
+        Ok(if path.is_in(PRIVATE) {
+            recorded.joined(&Provenance::private())
+        } else if path.is_standing_order() {
             // The owner has approved each change to these files that followed outside text.
-            _ if path.is_standing_order() => Provenance::default(),
+            Provenance::default()
+        } else if path.is_in(CONFLICTS) {
             // The merge commit that made the copy has no provenance trailer, so assume outside text.
-            _ if path.is_in(CONFLICTS) => Provenance::outside("another device's version of a note"),
-            written => written,
+            Provenance::outside("another device's version of a note")
+        } else {
+            recorded
         })
     }
 
@@ -213,14 +226,13 @@ impl Store {
     /// Returns the newest changes to one file, or to the main and private repositories.
     pub fn log(&self, path: Option<&MemPath>, limit: usize) -> Result<Vec<Change>> {
         if let Some(path) = path {
-            let (repo, inner) = self.holder(path);
+            let (repo, inner) = self.repo_of(path);
             return repo.log(Some(inner), limit);
         }
         // Interleave by time, but keep each history's own order even if the clock was wrong.
-        let [private, main] = [self.private.log(None, limit)?, self.main.log(None, limit)?];
-        let mut private = private.into_iter().peekable();
+        let mut private = self.private.log(None, limit)?.into_iter().peekable();
         let mut changes = Vec::new();
-        for change in main {
+        for change in self.main.log(None, limit)? {
             changes.extend(std::iter::from_fn(|| private.next_if(|other| other.time >= change.time)));
             changes.push(change);
         }
@@ -229,7 +241,7 @@ impl Store {
 
     /// Returns the lines that the owner added to a file after `time`.
     pub fn owners_lines(&self, path: &MemPath, time: jiff::Timestamp) -> Result<Vec<String>> {
-        let (repo, inner) = self.holder(path);
+        let (repo, inner) = self.repo_of(path);
         repo.owners_lines(inner, time)
     }
 
@@ -240,31 +252,31 @@ impl Store {
         let verb = match edit {
             Edit::Write(_) => "Write",
             Edit::Append(_) => "Append to",
-            Edit::Delete if old.is_none() => return Err(self.missing(path)),
+            Edit::Delete if old.is_none() => return Err(self.not_found(path)),
             Edit::Delete => "Delete",
         };
         let edit = &self.without_secrets(path, edit, old.as_deref().unwrap_or_default())?;
         let new = rules::revise(path, old.as_deref(), edit, author)?;
-        let inner = self.holder(path).1;
+        let inner = self.repo_of(path).1;
         let repo = self.repo(RepoKind::of(path.as_str().as_ref()).0);
         repo.check_is_on_a_branch()?;
-        if !repo.holds(inner, old.as_deref())? {
-            repo.commit_as_found(&[inner.into()])?;
+        if !repo.is_committed(inner, old.as_deref())? {
+            repo.commit_external_paths(&[inner.into()])?;
         }
         // Write the file first: after a crash before the commit, the next start finds and commits it.
-        put(&file, new.as_deref())?;
+        write_or_remove(&file, new.as_deref())?;
         match repo.commit(&[inner.into()], &format!("{verb} {path}"), author) {
             Ok(commit) => Ok(commit.map(|id| id.to_string())),
-            Err(error) => put(&file, old.as_deref()).and(Err(error)),
+            Err(error) => write_or_remove(&file, old.as_deref()).and(Err(error)),
         }
     }
 
     fn without_secrets(&self, path: &MemPath, edit: &Edit, old: &[u8]) -> Result<Edit> {
         match edit {
             Edit::Delete => Ok(Edit::Delete),
-            _ if self.mask.finds(path.as_str().as_bytes()) => {
-                Err(Error::InvalidArgument("that name holds a key, and memory is kept in git".into()))
-            }
+            _ if self.mask.finds(path.as_str().as_bytes()) => Err(Error::InvalidArgument(
+                "that name holds a key, which must not be committed to git".into(),
+            )),
             Edit::Append(text) => Ok(Edit::Append(self.mask.apply(text))),
             Edit::Write(text) => match self.mask.apply(text) {
                 text if self.mask.would_lose_a_secret(text.as_bytes(), old) => Err(Error::Conflict(format!(
@@ -278,12 +290,12 @@ impl Store {
     /// Reverts one commit with a new commit, keeping later changes.
     pub fn revert(&mut self, commit: &str, author: &Author) -> Result<String> {
         self.commit_external_edits();
-        let commit = &self.present_id(commit);
+        let commit = &self.current_id(commit);
         let repo = self.repo_with(commit)?;
         repo.check_is_on_a_branch()?;
-        let (summary, files) = repo.without(commit)?;
+        let (summary, files) = repo.revert_changes(commit)?;
         for (path, content) in &files {
-            put(&repo.dir().join(path), content.as_deref())?;
+            write_or_remove(&repo.dir().join(path), content.as_deref())?;
         }
         let paths: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
         let reverted = repo.commit(&paths, &format!("Revert \"{summary}\""), author)?;
@@ -294,16 +306,17 @@ impl Store {
 
     /// Returns the files of the main repository that a commit changed.
     pub fn changed_by(&mut self, commit: &str) -> Result<Vec<MemPath>> {
-        let commit = self.present_id(commit);
-        let (_, files) = self.main.without(&commit)?;
+        let commit = self.current_id(commit);
+        let (_, files) = self.main.revert_changes(&commit)?;
         Ok(files.iter().filter_map(|(path, _)| MemPath::existing(path.to_str()?)).collect())
     }
 
     /// Returns a commit's current id, which differs if `memory forget` has rewritten it.
-    fn present_id(&mut self, commit: &str) -> String {
-        let is_known = self.repos().any(|repo| repo.has_commit(commit));
-        let rewritten = self.repos().filter(|_| !is_known).find_map(|repo| repo.rewritten(commit));
-        rewritten.unwrap_or_else(|| commit.to_owned())
+    fn current_id(&mut self, commit: &str) -> String {
+        if self.repos().any(|repo| repo.has_commit(commit)) {
+            return commit.to_owned();
+        }
+        self.repos().find_map(|repo| repo.rewritten(commit)).unwrap_or_else(|| commit.to_owned())
     }
 
     /// Returns a commit's changes as a unified diff.
@@ -329,7 +342,7 @@ impl Store {
     }
 
     /// Returns the repository that holds a path, and the path inside it.
-    fn holder<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
+    fn repo_of<'a>(&self, path: &'a MemPath) -> (&Repo, &'a str) {
         match RepoKind::of(path.as_str().as_ref()).0 {
             RepoKind::Private => (&self.private, &path.as_str()[PRIVATE.len() + 1..]),
             RepoKind::Subconscious => (&self.subconscious, path.as_str()),
@@ -345,7 +358,7 @@ impl Store {
     /// Returns the file's location on disk.
     /// Symlinks are refused, since one could lead outside, say to the seed.
     fn locate(&self, path: &MemPath) -> Result<PathBuf> {
-        let (repo, inner) = self.holder(path);
+        let (repo, inner) = self.repo_of(path);
         let mut file = repo.dir().to_owned();
         let mut parts = inner.split('/').peekable();
         while let Some(part) = parts.next() {
@@ -360,7 +373,7 @@ impl Store {
         Ok(file)
     }
 
-    fn missing(&self, path: &MemPath) -> Error {
+    fn not_found(&self, path: &MemPath) -> Error {
         let all = self.paths("").unwrap_or_default();
         let alike = all.iter().filter(|other| other.is_in(PRIVATE) == path.is_in(PRIVATE));
         let hint = text::nearest(path.as_str(), alike.map(MemPath::as_str))
@@ -369,7 +382,7 @@ impl Store {
     }
 }
 
-fn put(file: &Path, content: Option<&[u8]>) -> Result<()> {
+fn write_or_remove(file: &Path, content: Option<&[u8]>) -> Result<()> {
     match content {
         Some(content) => disk::replace(file, content)?,
         None => remove_with_folders(file)?,

@@ -13,20 +13,20 @@ use crate::base::{disk, identity};
 impl Repo {
     /// Returns the trusted public keys in OpenSSH format.
     pub fn trusted_keys(&self) -> Result<BTreeSet<String>> {
-        let lines = disk::read_text(&self.signers())?.unwrap_or_default();
+        let lines = disk::read_text(&self.signers_file())?.unwrap_or_default();
         Ok(lines.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect())
     }
 
     pub fn trust(&self, key: &str) -> Result<()> {
-        let known = disk::read_text(&self.signers())?.unwrap_or_default();
+        let known = disk::read_text(&self.signers_file())?.unwrap_or_default();
         let line = format!("{} {key}\n", self.email());
         if !known.contains(&line) {
-            disk::replace(&self.signers(), known + &line)?;
+            disk::replace(&self.signers_file(), known + &line)?;
         }
         Ok(())
     }
 
-    pub(super) fn signers(&self) -> PathBuf {
+    pub(super) fn signers_file(&self) -> PathBuf {
         self.git.path().join("allowed_signers")
     }
 
@@ -34,15 +34,13 @@ impl Repo {
     /// for the unsigned commits before it.
     pub fn unknown_signers(&self, theirs: Oid) -> Result<Vec<UnknownSigner>> {
         let known = self.trusted_keys()?;
-        match self.signing_key(theirs) {
-            None if !self.contains(theirs) => {
-                let author =
-                    String::from_utf8_lossy(self.git.find_commit(theirs)?.author().name_bytes()).into_owned();
-                let unsigned = UnknownSigner::Unsigned { commit: theirs.to_string(), author };
-                Ok(self.new_keys(theirs, self.tip()?, &known)?.chain([unsigned]).collect())
-            }
-            _ => Ok(self.new_keys(theirs, self.tip()?, &known)?.collect()),
+        let mut unknown: Vec<_> = self.new_keys(theirs, self.tip()?, &known)?.collect();
+        if self.signing_key(theirs).is_none() && !self.contains(theirs) {
+            let commit = self.git.find_commit(theirs)?;
+            let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
+            unknown.push(UnknownSigner::Unsigned { commit: theirs.to_string(), author });
         }
+        Ok(unknown)
     }
 
     /// Trusts every signer in the history, for one that the owner imported whole. Returns the new signers.
@@ -55,11 +53,11 @@ impl Repo {
 
     /// Adds a signed commit on top of the owner's unsigned `git commit`, so that other devices accept it.
     pub fn vouch(&mut self) -> Result<()> {
-        let Some(head) = self.head()?.map(|head| (head.id(), head.tree_id())) else { return Ok(()) };
-        if self.signing_key(head.0).is_some() {
+        let Some((tip, tree)) = self.head()?.map(|head| (head.id(), head.tree_id())) else { return Ok(()) };
+        if self.signing_key(tip).is_some() {
             return Ok(());
         }
-        let signed = self.sign_own(&self.git, "Vouch for the commits made with git", head.1, &[head.0])?;
+        let signed = self.sign_as_owner(&self.git, "Vouch for the commits made with git", tree, &[tip])?;
         self.advance(signed, super::advance::OldHistory::Kept)
     }
 

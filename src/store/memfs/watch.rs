@@ -22,7 +22,7 @@ impl Watch {
     }
 
     /// Returns a file descriptor that becomes readable when a watched file changes.
-    pub fn signal(&self) -> io::Result<OwnedFd> {
+    pub fn change_fd(&self) -> io::Result<OwnedFd> {
         self.inotify.as_fd().try_clone_to_owned()
     }
 

@@ -13,7 +13,7 @@ use super::{PRIVATE, RepoKind, Store};
 use crate::base::protocol::Result;
 
 /// The name prefix of the branch in the private repository that preserves the original history.
-const KEPT_AS: &str = "refs/heads/before-migration";
+const BACKUP_REF_PREFIX: &str = "refs/heads/before-migration";
 
 /// If `path` is in a folder that an older Souveraine kept private, returns the path inside that folder.
 pub fn in_old_private_folder(path: &Path) -> Option<&Path> {
@@ -29,14 +29,16 @@ impl Store {
     /// the original history is saved in the private repository, and this returns true.
     pub fn withhold_private_history(&mut self, repo_kind: RepoKind) -> Result<bool> {
         let Some(old) = self.repo(repo_kind).tip()? else { return Ok(false) };
-        let private = self.repo(repo_kind).private_contents(old)?;
+        let private = self.repo(repo_kind).private_blobs(old)?;
         if !private.is_empty() {
             let bundle = super::bundle(self.repo(repo_kind).dir(), None)?.unwrap_or_default();
-            self.repo(RepoKind::Private).keep_as(&format!("{KEPT_AS}-{:.8}", old.to_string()), &bundle)?;
+            self.repo(RepoKind::Private)
+                .import_as_ref(&format!("{BACKUP_REF_PREFIX}-{:.8}", old.to_string()), &bundle)?;
         }
         let repo = self.repo(repo_kind);
-        let new = repo
-            .drafting(|git| Filter { repo, git, private: &private, masked: HashMap::new() }.history(old))?;
+        let new = repo.with_packed_writes(|git| {
+            Filter { repo, git, private: &private, masked: HashMap::new() }.history(old)
+        })?;
         if new != old {
             repo.advance(new, OldHistory::Purged)?;
         }
@@ -58,13 +60,16 @@ impl Repo {
         if has_folder(tip)? {
             return Ok(false);
         }
-        oldest_first(&self.git, tip, None)?
-            .into_iter()
-            .try_fold(false, |found, commit| Ok(found || has_folder(commit)?))
+        for commit in oldest_first(&self.git, tip, None)? {
+            if has_folder(commit)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Returns the blob ids of every version of every file that was ever in a private folder.
-    fn private_contents(&self, tip: Oid) -> Result<HashSet<Oid>> {
+    fn private_blobs(&self, tip: Oid) -> Result<HashSet<Oid>> {
         let mut contents = HashSet::new();
         for commit in oldest_first(&self.git, tip, None)? {
             let files = snapshot::of(&self.git, Some(commit))?.into_iter();
@@ -84,56 +89,62 @@ struct Filter<'a> {
     masked: HashMap<Oid, Oid>,
 }
 
+/// What an old commit became in the new history.
+struct FilteredCommit {
+    id: Oid,
+    tree: Oid,
+    /// The private files that were removed from it.
+    left_out: Snapshot,
+}
+
 impl Filter<'_> {
     fn history(&mut self, tip: Oid) -> Result<Oid> {
         let commits = oldest_first(self.git, tip, None)?;
         let former = self.former_paths(&commits)?;
-        // For each old commit: the new one, its tree, and the files that were left out of it.
-        let mut done = HashMap::<Oid, (Oid, Oid, Snapshot)>::new();
+        let mut done = HashMap::<Oid, FilteredCommit>::new();
         for id in commits {
             let commit = self.git.find_commit(id)?;
             let mut files = snapshot::of(self.git, Some(id))?;
             let left_out: Snapshot = files
                 .extract_if(.., |path, _| in_old_private_folder(path).is_some() || former.contains(path))
                 .collect();
-            let tree = self.write_without_keys(files)?;
+            let tree = self.write_masked_tree(files)?;
             let parents: Vec<_> = commit.parent_ids().filter_map(|parent| done.get(&parent)).collect();
-            let new_parents: Vec<_> = parents.iter().map(|(new, ..)| *new).collect();
+            let new_parents: Vec<_> = parents.iter().map(|parent| parent.id).collect();
             let touches_private =
-                parents.first().map_or(!left_out.is_empty(), |(.., before)| *before != left_out);
-            let new = match parents[..] {
-                _ if tree == commit.tree_id()
-                    && !touches_private
-                    && commit.parent_ids().eq(new_parents.clone()) =>
-                {
-                    id
-                }
-                [(parent, same, _)] if *same == tree => *parent,
-                _ => {
-                    // A commit message can reveal as much as the private file that it describes.
-                    let message = String::from_utf8_lossy(commit.message_bytes());
-                    let message = if touches_private { "Change memory\n" } else { &message };
-                    self.repo.sign(
-                        self.git,
-                        &[commit.author(), commit.committer()],
-                        message,
-                        tree,
-                        &new_parents,
-                    )?
-                }
+                parents.first().map_or(!left_out.is_empty(), |parent| parent.left_out != left_out);
+            let is_unchanged = tree == commit.tree_id()
+                && !touches_private
+                && commit.parent_ids().eq(new_parents.iter().copied());
+            let new_id = if is_unchanged {
+                id
+            } else if let [parent] = parents[..]
+                && parent.tree == tree
+            {
+                // Nothing is left of this commit's changes, so it is dropped.
+                parent.id
+            } else {
+                // A commit message can reveal as much as the private file that it describes.
+                let message = String::from_utf8_lossy(commit.message_bytes());
+                let message = if touches_private { "Change memory\n" } else { &message };
+                let people = [commit.author(), commit.committer()];
+                self.repo.sign(self.git, &people, message, tree, &new_parents)?
             };
-            done.insert(id, (new, tree, left_out));
+            done.insert(id, FilteredCommit { id: new_id, tree, left_out });
         }
-        Ok(done.get(&tip).map_or(tip, |(new, ..)| *new))
+        Ok(done.get(&tip).map_or(tip, |filtered| filtered.id))
     }
 
     /// Returns the paths that private files had before they moved into a private folder. A path that still
     /// exists is excluded, since that file was only copied.
     fn former_paths(&self, commits: &[Oid]) -> Result<HashSet<PathBuf>> {
         let mut paths = HashSet::new();
+        if self.private.is_empty() {
+            return Ok(paths);
+        }
         let mut last = Snapshot::new();
         let empty = Oid::hash_object(git2::ObjectType::Blob, b"")?;
-        for commit in commits.iter().filter(|_| !self.private.is_empty()) {
+        for commit in commits {
             last = snapshot::of(self.git, Some(*commit))?;
             let alike = last.iter().filter(|(_, blob)| blob.id != empty && self.private.contains(&blob.id));
             paths.extend(alike.map(|(path, _)| path.clone()));
@@ -142,7 +153,7 @@ impl Filter<'_> {
         Ok(paths)
     }
 
-    fn write_without_keys(&mut self, mut files: Snapshot) -> Result<Oid> {
+    fn write_masked_tree(&mut self, mut files: Snapshot) -> Result<Oid> {
         for Blob { id, .. } in files.values_mut().filter(|blob| blob.is_file()) {
             if !self.masked.contains_key(id) {
                 let content = self.git.find_blob(*id)?;

@@ -12,7 +12,7 @@ use rusqlite::{Connection, ErrorCode, Transaction, params};
 
 use super::{Corpus, words};
 use crate::base::disk::{self, At};
-use crate::base::protocol::{self, Kind, Provenance};
+use crate::base::protocol::{self, Entry, Kind, Provenance};
 use crate::store::memfs::{Document, MemPath, Store};
 
 /// The schema version. An index with another version is rebuilt.
@@ -53,9 +53,9 @@ impl From<io::Error> for Error {
 impl Error {
     /// Whether rebuilding the index could fix this error.
     pub fn is_damage(&self) -> bool {
-        let is_the_disks =
+        let is_disk_error =
             |code| matches!(code, ErrorCode::DiskFull | ErrorCode::ReadOnly | ErrorCode::CannotOpen);
-        matches!(self, Self::Database(error) if !error.sqlite_error_code().is_some_and(is_the_disks))
+        matches!(self, Self::Database(error) if !error.sqlite_error_code().is_some_and(is_disk_error))
     }
 }
 
@@ -65,7 +65,7 @@ pub struct Index(pub Connection);
 struct Passage {
     text: String,
     /// Extra words that are searchable but not shown.
-    also: String,
+    keywords: String,
     time: Timestamp,
     role: Option<&'static str>,
     speaker: Option<String>,
@@ -75,7 +75,7 @@ struct Passage {
 }
 
 /// Maps the name of each indexed source of one kind to its id and stamp.
-type Known = HashMap<String, (i64, String)>;
+type IndexedSources = HashMap<String, (i64, String)>;
 
 impl Index {
     pub fn open(path: &Path) -> Result<Self, Error> {
@@ -129,7 +129,7 @@ impl Update<'_> {
             return Ok(());
         }
         let mut known = self.known(MEMORY)?;
-        let mut is_whole = true;
+        let mut is_complete = true;
         for (path, blob) in store.versions("")? {
             match known.remove(path.as_str()) {
                 Some((_, stamp)) if stamp == blob => continue,
@@ -138,11 +138,11 @@ impl Update<'_> {
             }
             match memory_passages(store, &path, zone) {
                 Some(passages) => self.add(MEMORY, path.as_str(), &blob, passages)?,
-                None => is_whole = false,
+                None => is_complete = false,
             }
         }
         // If a file could not be read, store an empty stamp so that the next search retries it.
-        self.add(REVISIONS, "", if is_whole { &revisions } else { "" }, [])?;
+        self.add(REVISIONS, "", if is_complete { &revisions } else { "" }, [])?;
         known.into_values().try_for_each(|(id, _)| self.remove(id))
     }
 
@@ -151,38 +151,24 @@ impl Update<'_> {
         let mut known = self.known(CONVERSATION)?;
         for id in corpus.conversations.ids()? {
             let length = corpus.conversations.path(&id).metadata()?.len();
-            let start =
-                match known.remove(&*id).map(|(source, stamp)| (source, stamp.parse().unwrap_or(u64::MAX))) {
-                    Some((_, indexed)) if indexed == length => continue,
-                    Some((_, indexed)) if indexed < length => indexed,
-                    Some((source, _)) => self.remove(source).map(|()| 0)?,
-                    None => 0,
-                };
+            let mut start = 0;
+            if let Some((source, stamp)) = known.remove(&*id) {
+                let indexed = stamp.parse::<u64>().unwrap_or(u64::MAX);
+                if indexed == length {
+                    continue;
+                }
+                if indexed < length {
+                    start = indexed;
+                } else {
+                    // The file has shrunk, so it was rewritten. Index it again from the start.
+                    self.remove(source)?;
+                }
+            }
             let (entries, end) = corpus.conversations.read_from(&id, start)?;
             let first_private =
                 entries.iter().find(|entry| entry.provenance.is_private() && entry.kind.is_in_window());
             let first_private = first_private.map(|entry| entry.turn.clone());
-            let passages = entries.into_iter().filter_map(|entry| {
-                let (role, text, speaker) = match entry.kind {
-                    Kind::User { text, name } => ("user", text, name),
-                    Kind::Assistant { text, name, .. } => ("assistant", text, name),
-                    _ => return None,
-                };
-                let provenance = entry.provenance;
-                let time = entry.time;
-                let turn = Some(entry.turn);
-                let entry = Some(entry.id);
-                Some(Passage {
-                    text,
-                    also: String::new(),
-                    time,
-                    role: Some(role),
-                    speaker,
-                    entry,
-                    turn: turn.map(String::from),
-                    provenance,
-                })
-            });
+            let passages = entries.into_iter().filter_map(message_passage);
             self.add(CONVERSATION, &id, &end.to_string(), passages)?;
             self.spread_privacy(&id, first_private.as_deref())?;
         }
@@ -200,7 +186,7 @@ impl Update<'_> {
             .map(drop)
     }
 
-    fn known(&self, kind: &str) -> rusqlite::Result<Known> {
+    fn known(&self, kind: &str) -> rusqlite::Result<IndexedSources> {
         let mut select =
             self.database.prepare("SELECT name, id, stamp FROM sources WHERE agent = ? AND kind = ?")?;
         select.query_map([self.agent, kind], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?.collect()
@@ -227,22 +213,23 @@ impl Update<'_> {
             .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         let mut insert_words =
             self.database.prepare_cached("INSERT INTO words (rowid, text) VALUES (?, ?)")?;
-        for (position, it) in (first..).zip(passages) {
-            let asks = it.text.trim_end().ends_with(['?', '？', '؟']);
+        for (position, passage) in (first..).zip(passages) {
+            let is_question = passage.text.trim_end().ends_with(['?', '？', '؟']);
             let id = insert.insert(params![
                 source,
                 position,
-                it.time.as_second(),
-                asks,
-                it.role,
-                it.speaker,
-                it.entry,
-                it.turn,
-                it.text,
-                it.provenance.is_private(),
-                it.provenance.sources().last()
+                passage.time.as_second(),
+                is_question,
+                passage.role,
+                passage.speaker,
+                passage.entry,
+                passage.turn,
+                passage.text,
+                passage.provenance.is_private(),
+                passage.provenance.sources().last()
             ])?;
-            insert_words.execute(params![id, words::spaced(&format!("{} {}", it.text, it.also))])?;
+            insert_words
+                .execute(params![id, words::spaced(&format!("{} {}", passage.text, passage.keywords))])?;
         }
         Ok(())
     }
@@ -258,6 +245,25 @@ impl Update<'_> {
     }
 }
 
+/// Converts a user or assistant message to a passage. Returns `None` for any other entry.
+fn message_passage(entry: Entry) -> Option<Passage> {
+    let (role, text, speaker) = match entry.kind {
+        Kind::User { text, name } => ("user", text, name),
+        Kind::Assistant { text, name, .. } => ("assistant", text, name),
+        _ => return None,
+    };
+    Some(Passage {
+        text,
+        keywords: String::new(),
+        time: entry.time,
+        role: Some(role),
+        speaker,
+        entry: Some(entry.id),
+        turn: Some(entry.turn.into()),
+        provenance: entry.provenance,
+    })
+}
+
 fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Option<Vec<Passage>> {
     let mut document = Document::parse(&store.read_if_there(path).ok()??);
     // A todo's description is its only text.
@@ -265,14 +271,14 @@ fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Option<Vec
         document.body = document.text("description").unwrap_or_default();
     }
     let time = date_in(path.as_str(), zone).or_else(|| store.modified(path)).unwrap_or_default();
-    let mut also = format!("{} {}", path.as_str().trim_end_matches(".md"), document.tags().join(" "));
+    let mut keywords = format!("{} {}", path.as_str().trim_end_matches(".md"), document.tags().join(" "));
     if !document.body.contains(document.description().trim_end_matches('…')) {
-        also = format!("{also} {}", document.description());
+        keywords = format!("{keywords} {}", document.description());
     }
     let provenance = store.provenance(path).ok()?;
     let passage = |text| Passage {
         text,
-        also: std::mem::take(&mut also),
+        keywords: std::mem::take(&mut keywords),
         time,
         provenance: provenance.clone(),
         ..Passage::default()

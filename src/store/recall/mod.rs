@@ -96,8 +96,10 @@ impl Recall {
             Ok::<_, index::Error>(rank::search(&index, corpus.agent, query)?)
         };
         let mut result = search(Index::open(&database));
-        if let Some(error) = result.as_ref().err().filter(|error| error.is_damage()) {
-            tracing::warn!("rebuilding {error}");
+        if let Err(error) = &result
+            && error.is_damage()
+        {
+            tracing::warn!("rebuilding the search index after an error: {error}");
             result =
                 Index::delete(&database).map_err(Into::into).and_then(|()| search(Index::open(&database)));
         }

@@ -11,8 +11,11 @@ use crate::base::protocol::{Hit, Provenance};
 
 /// The share of a word's score that a passage gets, by its distance. A question's answer gets the full score.
 const NEARBY: [(i64, f64); 5] = [(0, 1.0), (1, 0.5), (-1, 0.25), (2, 0.25), (-2, 0.25)];
+/// The share of a word's score that each passage of that source and day gets.
 const SAME_DAY: f64 = 0.25;
+/// The factor for a message whose speaker the query names.
 const NAMED_SPEAKER: f64 = 1.25;
+/// The factor for a passage that contains every word of the query.
 const HAS_EVERY_WORD: f64 = 1.5;
 /// The weight of a match by prefix only, which is likely another form of the word.
 const BY_PREFIX: f64 = 0.5;
@@ -21,19 +24,26 @@ const MATCHES_PER_WORD: i64 = 2000;
 const CANDIDATES: usize = 400;
 
 /// A passage's source id and its position in that source.
-type Spot = (i64, i64);
+type PassageKey = (i64, i64);
 
 struct Match {
-    spot: Spot,
+    key: PassageKey,
     time: i64,
-    asks: bool,
+    is_question: bool,
     score: f64,
 }
 
 #[derive(Default)]
+struct PassageScore {
+    /// The score from the query words in and near the passage.
+    total: f64,
+    /// How many query words the passage contains itself.
+    matched_terms: usize,
+}
+
+#[derive(Default)]
 struct Scores {
-    /// For each passage: the score from words in and near it, and how many query words it contains itself.
-    by_spot: FxHashMap<Spot, (f64, usize)>,
+    by_passage: FxHashMap<PassageKey, PassageScore>,
     by_day: FxHashMap<(i64, jiff::civil::Date), f64>,
 }
 
@@ -47,25 +57,31 @@ pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
         scores.add(&matches_of(index, agent, query, term)?, query);
     }
     // A one-word query is a lookup, so passages that are only near the word do not qualify.
-    let is_candidate = |(_, (_, own)): &(&Spot, &(f64, usize))| *own > 0 || all_terms.len() > 1;
-    let mut candidates: Vec<_> = scores.by_spot.iter().filter(is_candidate).collect();
-    candidates.sort_unstable_by(|a, b| b.1.0.total_cmp(&a.1.0).then(b.0.cmp(a.0)));
+    let is_lookup = all_terms.len() <= 1;
+    let mut candidates: Vec<_> =
+        scores.by_passage.iter().filter(|(_, score)| score.matched_terms > 0 || !is_lookup).collect();
+    candidates.sort_unstable_by(|a, b| b.1.total.total_cmp(&a.1.total).then(b.0.cmp(a.0)));
 
     let mut hits = Vec::new();
-    for (spot, (score, own)) in candidates.into_iter().take(CANDIDATES) {
-        let Some(mut hit) = load(index, *spot, query)?.filter(|hit| *own > 0 || hit.conversation.is_some())
-        else {
+    for (&(source, position), score) in candidates.into_iter().take(CANDIDATES) {
+        let Some(mut hit) = load(index, (source, position), query)? else { continue };
+        // Being near a match is enough only for a message, not for a passage of memory.
+        if score.matched_terms == 0 && hit.conversation.is_none() {
             continue;
-        };
-        let day = scores.by_day.get(&(spot.0, date(hit.time, query))).copied().unwrap_or_default();
-        let is_named = hit
+        }
+        let day_score = scores.by_day.get(&(source, date(hit.time, query))).copied().unwrap_or_default();
+        let is_speaker_named = hit
             .speaker
             .as_ref()
             .is_some_and(|speaker| words::terms(speaker).iter().any(|name| all_terms.contains(name)));
-        hit.score = (score + SAME_DAY * day + named_date(hit.time, &all_terms, query))
-            * if is_named { NAMED_SPEAKER } else { 1.0 }
-            * if *own == terms.len() && *own > 1 { HAS_EVERY_WORD } else { 1.0 }
-            * substance(&hit.text);
+        hit.score = score.total + SAME_DAY * day_score + date_bonus(hit.time, &all_terms, query);
+        if is_speaker_named {
+            hit.score *= NAMED_SPEAKER;
+        }
+        if terms.len() > 1 && score.matched_terms == terms.len() {
+            hit.score *= HAS_EVERY_WORD;
+        }
+        hit.score *= length_factor(&hit.text);
         hits.push(hit);
     }
     hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.time.cmp(&a.time)));
@@ -76,22 +92,22 @@ pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
 impl Scores {
     /// Adds the matches of one query word. Each passage and each day gets only its best score for the word.
     fn add(&mut self, matches: &[Match], query: &Query) {
-        let mut spots = FxHashMap::<_, f64>::default();
+        let mut passages = FxHashMap::<_, f64>::default();
         let mut days = FxHashMap::<_, f64>::default();
         for found in matches {
-            self.by_spot.entry(found.spot).or_default().1 += 1;
+            let (source, position) = found.key;
+            self.by_passage.entry(found.key).or_default().matched_terms += 1;
             for (distance, share) in NEARBY {
-                let share = if distance == 1 && found.asks { 1.0 } else { share };
-                let best = spots.entry((found.spot.0, found.spot.1 + distance)).or_default();
+                let share = if distance == 1 && found.is_question { 1.0 } else { share };
+                let best = passages.entry((source, position + distance)).or_default();
                 *best = best.max(found.score * share);
             }
-            let best = days
-                .entry((found.spot.0, date(Timestamp::from_second(found.time).unwrap_or_default(), query)))
-                .or_default();
+            let day = date(Timestamp::from_second(found.time).unwrap_or_default(), query);
+            let best = days.entry((source, day)).or_default();
             *best = best.max(found.score);
         }
-        for (spot, score) in spots {
-            self.by_spot.entry(spot).or_default().0 += score;
+        for (key, score) in passages {
+            self.by_passage.entry(key).or_default().total += score;
         }
         for (day, score) in days {
             *self.by_day.entry(day).or_default() += score;
@@ -100,12 +116,12 @@ impl Scores {
 }
 
 /// Returns a factor that favours longer texts. BM25 favours short ones, but short messages say the least.
-fn substance(text: &str) -> f64 {
+fn length_factor(text: &str) -> f64 {
     (text.len().clamp(20, 400) as f64 / 100.0).powf(0.25)
 }
 
 /// Returns a bonus if the query names the hit's month or day, weighted like an equally rare word.
-fn named_date(time: Timestamp, terms: &[String], query: &Query) -> f64 {
+fn date_bonus(time: Timestamp, terms: &[String], query: &Query) -> f64 {
     let day = date(time, query);
     let names = |word: String| terms.contains(&word.to_lowercase());
     match (names(day.strftime("%B").to_string()), names(day.day().to_string())) {
@@ -156,16 +172,16 @@ fn matches(index: &Index, agent: &str, query: &Query, expression: &str, weight: 
     let score = |bm25: f64| weight * bm25.max(0.1);
     let found = |row: &rusqlite::Row<'_>| {
         Ok(Match {
-            spot: (row.get(0)?, row.get(1)?),
+            key: (row.get(0)?, row.get(1)?),
             time: row.get(2)?,
-            asks: row.get(3)?,
+            is_question: row.get(3)?,
             score: score(row.get(4)?),
         })
     };
     select.query_map(parameters, found)?.collect()
 }
 
-fn load(index: &Index, (source, position): Spot, query: &Query) -> Result<Option<Hit>> {
+fn load(index: &Index, (source, position): PassageKey, query: &Query) -> Result<Option<Hit>> {
     let mut select = index.0.prepare_cached(
         "SELECT text, time, kind, name, role, speaker, entry, private, outside
          FROM passages JOIN sources ON sources.id = source

@@ -26,7 +26,8 @@ const FORMAT: &str = "2\n";
 /// An agent's conversations. Every method except `current` and `path` blocks on disk I/O.
 pub struct Conversations {
     dir: PathBuf,
-    pointer: PathBuf,
+    /// The file that holds the id of the current conversation.
+    current_file: PathBuf,
     /// Whether `upgrade` has finished. The lock is held while it runs.
     is_upgraded: Mutex<bool>,
     current: Mutex<Option<ConversationId>>,
@@ -36,11 +37,11 @@ pub struct Conversations {
 
 impl Conversations {
     pub fn open(profile_dir: &Path) -> io::Result<Self> {
-        let pointer = profile_dir.join("current-conversation");
-        let current = disk::read_text(&pointer)?.map(|id| id.trim().into());
+        let current_file = profile_dir.join("current-conversation");
+        let current = disk::read_text(&current_file)?.map(|id| id.trim().into());
         Ok(Self {
             dir: profile_dir.join("conversations"),
-            pointer,
+            current_file,
             is_upgraded: Mutex::default(),
             current: Mutex::new(current),
             incognito: Mutex::default(),
@@ -54,18 +55,17 @@ impl Conversations {
         after: impl FnOnce() -> io::Result<()>,
     ) -> Result<()> {
         let mut is_upgraded = self.is_upgraded.locked();
-        let mark = self.dir.with_file_name(FORMAT_FILE);
-        let is_due = !*is_upgraded && !mark.try_exists().at(&mark)?;
-        let files = if is_due { disk::children(&self.dir)? } else { Vec::new() };
-        let may_be_private = !files.is_empty() && has_had_private()?;
-        for file in files.iter().filter(|file| disk::is_visible_with(file, "jsonl")) {
-            super::upgrade::upgrade(file, may_be_private)?;
-        }
-        if !files.is_empty() {
-            after()?;
-        }
-        if is_due {
-            disk::replace(&mark, FORMAT)?;
+        let marker = self.dir.with_file_name(FORMAT_FILE);
+        if !*is_upgraded && !marker.try_exists().at(&marker)? {
+            let files = disk::children(&self.dir)?;
+            if !files.is_empty() {
+                let may_be_private = has_had_private()?;
+                for file in files.iter().filter(|file| disk::is_visible_with(file, "jsonl")) {
+                    super::upgrade::upgrade(file, may_be_private)?;
+                }
+                after()?;
+            }
+            disk::replace(&marker, FORMAT)?;
         }
         *is_upgraded = true;
         Ok(())
@@ -124,15 +124,17 @@ impl Conversations {
                 continue;
             };
             // In format 1, a subtask's id does not name its origin, so match it by time.
-            let is_of_it = match rest.parse::<uuid::Uuid>() {
-                Ok(_) => self
-                    .read_from(&subtask, 0)?
-                    .0
+            let is_child = if rest.parse::<uuid::Uuid>().is_ok() {
+                let (subtask_entries, _) = self.read_from(&subtask, 0)?;
+                subtask_entries
                     .first()
-                    .is_some_and(|first| periods.iter().any(|it| it.contains(&first.time))),
-                Err(_) => rest.starts_with(&**id),
+                    .is_some_and(|first| periods.iter().any(|period| period.contains(&first.time)))
+            } else {
+                rest.starts_with(&**id)
             };
-            subtasks.extend(is_of_it.then_some(subtask));
+            if is_child {
+                subtasks.push(subtask);
+            }
         }
         Ok(subtasks)
     }
@@ -141,7 +143,7 @@ impl Conversations {
         let file = self.path(id);
         let blobs = self.blobs(id).0;
         if self.current.locked().take_if(|current| current == id).is_some() {
-            disk::remove(&self.pointer)?;
+            disk::remove(&self.current_file)?;
         }
         disk::optional(std::fs::remove_dir_all(&blobs)).at(&blobs)?;
         disk::optional(disk::remove(&file.with_added_extension("torn")))?;
@@ -190,13 +192,13 @@ impl Conversations {
     /// Atomically creates a conversation from imported messages, and returns its id.
     pub fn import(
         &self,
-        said: Vec<(Option<jiff::Timestamp>, Kind)>,
+        messages: Vec<(Option<jiff::Timestamp>, Kind)>,
         now: jiff::Timestamp,
         mask: &Mask,
     ) -> Result<ConversationId> {
         let id = ConversationId::generate();
         let mut lines = Vec::new();
-        for entry in super::masked(super::import::entries(said, now)?, mask)? {
+        for entry in super::masked(super::import::entries(messages, now)?, mask)? {
             serde_json::to_writer(&mut lines, &entry).map_err(io::Error::from)?;
             lines.push(b'\n');
         }
@@ -220,7 +222,7 @@ impl Conversations {
 
     pub fn make_current(&self, id: &ConversationId) -> io::Result<()> {
         if self.current().as_ref() != Some(id) {
-            disk::replace(&self.pointer, format!("{id}\n"))?;
+            disk::replace(&self.current_file, format!("{id}\n"))?;
             *self.current.locked() = Some(id.to_owned());
         }
         Ok(())
@@ -233,16 +235,15 @@ impl Conversations {
         if wanted.is_empty() {
             return Ok(self.current().filter(exists));
         }
-        if let Some(id) = Some(wanted.into()).filter(exists) {
-            return Ok(Some(id));
+        let full_id = ConversationId::from(wanted);
+        if exists(&full_id) {
+            return Ok(Some(full_id));
         }
         let matches: Vec<_> = self.ids()?.into_iter().filter(|id| is_named(id, wanted)).collect();
-        match <[ConversationId; 1]>::try_from(matches) {
-            Ok([id]) => Ok(Some(id)),
-            Err(none) if none.is_empty() => {
-                Err(Error::NotFound(format!("there is no conversation {wanted:?}")))
-            }
-            Err(many) => Err(Error::InvalidArgument(format!("{wanted:?} fits {} conversations", many.len()))),
+        match matches.as_slice() {
+            [id] => Ok(Some(id.clone())),
+            [] => Err(Error::NotFound(format!("there is no conversation {wanted:?}"))),
+            many => Err(Error::InvalidArgument(format!("{wanted:?} fits {} conversations", many.len()))),
         }
     }
 
@@ -281,16 +282,16 @@ impl Conversations {
         let path = self.path(&id);
         let lines = BufReader::new(File::open(&path).at(&path)?).split(b'\n').map_while(io::Result::ok);
         let mut entries = lines.filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());
-        let opening = entries.find_map(|entry| match entry.kind {
+        let first_message = entries.find_map(|entry| match entry.kind {
             Kind::User { text, .. } | Kind::Assistant { text, .. } | Kind::Thought { text, .. } => {
                 Some((entry.time, text))
             }
             _ => None,
         });
-        let Some((created, opening)) = opening else { return Ok(None) };
+        let Some((created, first_message)) = first_message else { return Ok(None) };
         let last = newest_first::<Entry>(&path)?.next().transpose()?;
         Ok(Some(ConversationInfo {
-            title: text::headline(&opening, TITLE_LENGTH),
+            title: text::headline(&first_message, TITLE_LENGTH),
             created,
             updated: last.map_or(created, |entry| entry.time),
             is_current: self.current().as_ref() == Some(&id),

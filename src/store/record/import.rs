@@ -7,17 +7,17 @@ use crate::base::protocol::{Entry, Error, Kind, Result, TurnId, TurnOutcome, new
 
 /// Builds the entries.
 /// Each user message starts a turn, and a message without a time takes the previous one's.
-pub fn entries(said: Vec<(Option<Timestamp>, Kind)>, now: Timestamp) -> Result<Vec<Entry>> {
-    if said.is_empty() {
+pub fn entries(messages: Vec<(Option<Timestamp>, Kind)>, now: Timestamp) -> Result<Vec<Entry>> {
+    if messages.is_empty() {
         return Err(Error::InvalidArgument("there is no message to import".into()));
     }
-    let mut time = said.iter().find_map(|(time, _)| *time).unwrap_or(now);
+    let mut time = messages.iter().find_map(|(time, _)| *time).unwrap_or(now);
     let mut turn = TurnId::generate();
     let mut entries = Vec::new();
     let mut inference = Inference::default();
     let end = Kind::Finished { outcome: TurnOutcome::Completed, detail: String::new() };
-    for (stated, kind) in said.into_iter().chain([(None, end)]) {
-        time = stated.unwrap_or(time);
+    for (given_time, kind) in messages.into_iter().chain([(None, end)]) {
+        time = given_time.unwrap_or(time);
         if matches!(kind, Kind::User { .. }) {
             turn = TurnId::generate();
         }

@@ -28,7 +28,7 @@ impl Lines {
             disk::sync_parent(path)?;
         }
         let mut lines = Self { file, path: path.to_owned() };
-        lines.mend().at(path)?;
+        lines.repair_last_line().at(path)?;
         Ok(lines)
     }
 
@@ -54,7 +54,7 @@ impl Lines {
     }
 
     /// Moves a truncated last line, which was never acknowledged, to `NAME.torn` to keep the file valid.
-    fn mend(&mut self) -> io::Result<()> {
+    fn repair_last_line(&mut self) -> io::Result<()> {
         let Some(tail) = Backwards::open(&self.path)?.next().transpose()? else { return Ok(()) };
         if tail.is_empty() {
             return Ok(());

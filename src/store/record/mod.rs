@@ -51,7 +51,7 @@ impl Record {
         let record =
             Self { path: lines.lasting_path(), lines: Arc::new(Mutex::new(lines)), clock, mask, is_private };
         if let Some(last) = open_turn.last() {
-            record.append(&last.turn, closing(&open_turn), &Provenance::default()).await?;
+            record.append(&last.turn, closing_entries(&open_turn), &Provenance::default()).await?;
         }
         Ok(record)
     }
@@ -100,8 +100,11 @@ impl Record {
             for entry in newest_first::<Entry>(&path)? {
                 let entry = entry?;
                 let fits = |view_window| window.is_none_or(|window| window <= view_window);
-                if let Some((from, carryover)) = start_of(&entry.kind, fits).filter(|_| first.is_none()) {
-                    (first, tail.carryover) = (Some(from.to_owned()), Some(carryover.clone()));
+                if first.is_none()
+                    && let Some((from, carryover)) = start_of(&entry.kind, fits)
+                {
+                    first = Some(from.to_owned());
+                    tail.carryover = Some(carryover.clone());
                 }
                 let is_first = first.as_ref() == Some(&entry.id);
                 tail.entries.push(entry);
@@ -152,9 +155,9 @@ pub fn provenance(entries: &[Entry]) -> Provenance {
 }
 
 /// For a view or a compaction, returns the id of the entry at which requests start, and the carryover.
-fn start_of(kind: &Kind, binds_window: impl Fn(u32) -> bool) -> Option<(&str, &Carryover)> {
+fn start_of(kind: &Kind, applies_to_window: impl Fn(u32) -> bool) -> Option<(&str, &Carryover)> {
     match kind {
-        Kind::View(view) if binds_window(view.window) => Some((&view.from, &view.carryover)),
+        Kind::View(view) if applies_to_window(view.window) => Some((&view.from, &view.carryover)),
         Kind::Compaction(compaction) => Some((&compaction.from, &compaction.carryover)),
         _ => None,
     }
@@ -208,20 +211,21 @@ fn unfinished_turn(path: &Path) -> io::Result<(Vec<Entry>, Option<Entry>)> {
     for entry in newest_first::<Entry>(path)? {
         let entry = entry?;
         let is_earlier = entries.first().is_some_and(|newest| newest.turn != entry.turn);
-        match entry.kind {
-            Kind::Unknown(_) => {}
-            _ if is_earlier || matches!(entry.kind, Kind::Finished { .. }) => {
-                last_end = Some(entry);
-                break;
-            }
-            _ => entries.push(entry),
+        if matches!(entry.kind, Kind::Unknown(_)) {
+            continue;
         }
+        if is_earlier || matches!(entry.kind, Kind::Finished { .. }) {
+            last_end = Some(entry);
+            break;
+        }
+        entries.push(entry);
     }
     entries.reverse();
     Ok((entries, last_end))
 }
 
-fn closing(open_turn: &[Entry]) -> Vec<Kind> {
+/// Returns the entries that close an interrupted turn: an error for each unanswered call, then `Finished`.
+fn closing_entries(open_turn: &[Entry]) -> Vec<Kind> {
     let mut open_calls: Vec<&Call> = Vec::new();
     for entry in open_turn {
         match &entry.kind {

@@ -17,21 +17,21 @@ pub struct Inference {
     /// The provenance of everything that has been in the context window so far.
     window: Provenance,
     /// The ids of calls whose results may be private without format 1 having marked them.
-    doubtful: HashSet<String>,
+    unmarked_calls: HashSet<String>,
 }
 
 impl Inference {
     pub fn next(&mut self, kind: &Kind) -> Provenance {
         let mut provenance = kind.provenance();
-        let is_doubtful = match kind {
-            Kind::ToolCall(call) if may_give_private(call) => {
-                self.doubtful.insert(call.call_id.clone());
+        let is_unmarked = match kind {
+            Kind::ToolCall(call) if may_return_private(call) => {
+                self.unmarked_calls.insert(call.call_id.clone());
                 false
             }
-            Kind::ToolResult(result) => self.doubtful.remove(&result.call_id),
+            Kind::ToolResult(result) => self.unmarked_calls.remove(&result.call_id),
             _ => false,
         };
-        if is_doubtful && self.may_be_private {
+        if is_unmarked && self.may_be_private {
             provenance.join(&Provenance::private());
         }
         if kind.is_in_window() {
@@ -45,7 +45,7 @@ impl Inference {
     }
 }
 
-fn may_give_private(call: &Call) -> bool {
+fn may_return_private(call: &Call) -> bool {
     let arguments = serde_json::from_str::<Value>(&call.arguments).unwrap_or_default();
     let command = arguments["command"].as_str().unwrap_or_default().trim().to_lowercase();
     match call.name.trim().to_lowercase().as_str() {
@@ -66,20 +66,25 @@ pub fn upgrade(file: &Path, may_be_private: bool) -> io::Result<()> {
     let mut new = Vec::with_capacity(old.len());
     for line in old.split_inclusive(|byte| *byte == b'\n') {
         let provenance = serde_json::from_slice::<Entry>(line).map(|entry| inference.next(&entry.kind));
-        let lacks_it =
-            |_: &_| serde_json::from_slice::<Object>(line).is_ok_and(|line| !line.contains_key("provenance"));
-        let missing = provenance.ok().filter(|provenance| !provenance.is_default()).filter(lacks_it);
-        match missing.zip(memchr::memrchr(b'}', line)) {
-            Some((provenance, end)) => {
-                let field = format!(r#","provenance":{}"#, json!(provenance));
-                new.extend([&line[..end], field.as_bytes(), &line[end..]].concat());
-            }
-            None => new.extend(line),
+        if let Ok(provenance) = provenance
+            && !provenance.is_default()
+            && lacks_provenance(line)
+            && let Some(end) = memchr::memrchr(b'}', line)
+        {
+            let field = format!(r#","provenance":{}"#, json!(provenance));
+            new.extend([&line[..end], field.as_bytes(), &line[end..]].concat());
+        } else {
+            new.extend(line);
         }
     }
     if new != old {
         // Keep the modification time, by which conversations are ordered.
-        disk::replace_dated(file, new, file.metadata().and_then(|about| about.modified()).at(file)?)?;
+        let modified = file.metadata().and_then(|metadata| metadata.modified()).at(file)?;
+        disk::replace_dated(file, new, modified)?;
     }
     Ok(())
+}
+
+fn lacks_provenance(line: &[u8]) -> bool {
+    serde_json::from_slice::<Object>(line).is_ok_and(|fields| !fields.contains_key("provenance"))
 }

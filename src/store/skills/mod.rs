@@ -42,31 +42,39 @@ pub fn find(
         .filter_map(|dir| Some(parse(dir.path(), dir.get_file(dir.path().join(FILE))?.contents_utf8()?)))
         .collect();
     let in_memory = memory_dir.join("skills");
-    let places = [(user_dir, None), (&in_memory, Some(memory_dir))];
-    for (place, bound) in places
-        .into_iter()
-        .chain(project.skills.iter().map(|dir| (dir.as_path(), Some(project.root.as_path()))))
-    {
-        let bound = bound.map(|bound| bound.canonicalize().unwrap_or_else(|_| bound.to_owned()));
+    // Each folder of skills, with the folder that its symlinks must stay inside.
+    let mut locations = vec![(user_dir, None), (in_memory.as_path(), Some(memory_dir))];
+    locations.extend(project.skills.iter().map(|dir| (dir.as_path(), Some(project.root.as_path()))));
+    for (location, root) in locations {
+        let root = root.map(|root| root.canonicalize().unwrap_or_else(|_| root.to_owned()));
         let dirs =
-            disk::children(place).inspect_err(|error| tracing::warn!("skills cannot be read: {error}"));
+            disk::children(location).inspect_err(|error| tracing::warn!("skills cannot be read: {error}"));
         for dir in dirs.unwrap_or_default().into_iter().filter(|dir| dir.is_dir()) {
             // Only the user's own skills may be symlinks to elsewhere, and no skill may link to a secret.
             let is_allowed =
-                |file: &PathBuf| bound.as_ref().is_none_or(|bound| file.starts_with(bound)) && may_read(file);
-            let source =
-                skill_file(&dir).and_then(|file| file.filter(is_allowed).map(|file| read(&file)).transpose());
-            let source = source.unwrap_or_else(|error| Some(format!("This skill cannot be read: {error}")));
-            let Some(source) = source else { continue };
+                |file: &Path| root.as_ref().is_none_or(|root| file.starts_with(root)) && may_read(file);
+            let source = match read_if_allowed(&dir, is_allowed) {
+                Ok(Some(source)) => source,
+                Ok(None) => continue,
+                Err(error) => format!("This skill cannot be read: {error}"),
+            };
             let (name, skill) = parse(&dir, &source);
-            let is_foreign = place != user_dir && place != in_memory;
+            let is_foreign = location != user_dir && location != in_memory;
             skills.insert(
                 name,
-                Skill { dir: (place != in_memory).then_some(dir), is_foreign, is_bundled: false, ..skill },
+                Skill { dir: (location != in_memory).then_some(dir), is_foreign, is_bundled: false, ..skill },
             );
         }
     }
     skills
+}
+
+/// Reads the `SKILL.md` in `dir`. Returns `None` if there is none, or if its real path is not allowed.
+fn read_if_allowed(dir: &Path, is_allowed: impl Fn(&Path) -> bool) -> io::Result<Option<String>> {
+    match skill_file(dir)? {
+        Some(file) if is_allowed(&file) => read(&file).map(Some),
+        _ => Ok(None),
+    }
 }
 
 fn skill_file(dir: &Path) -> io::Result<Option<PathBuf>> {
