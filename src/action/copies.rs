@@ -48,7 +48,7 @@ pub fn keep(
     prune(folder)?;
     let before = old.map(|old| store(folder).put(old)).transpose()?;
     let modified =
-        path.metadata().and_then(|about| about.modified()).ok().and_then(|time| time.try_into().ok());
+        path.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.try_into().ok());
     Ok(Inverse::File { path: path.to_owned(), before, left: new.map(sum), effect, modified })
 }
 

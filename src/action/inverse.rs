@@ -63,6 +63,6 @@ impl Inverse {
 
 /// Returns the refusal for an undo that would overwrite a newer change.
 pub fn overtaken(how: &str) -> Refusal {
-    let reason = format!("the state has moved on, and stays as it is: {how}");
+    let reason = format!("the state has moved on, so nothing was undone: {how}");
     Refusal { code: RefusalCode::RefusedByState, reason, is_overtaken: true }
 }

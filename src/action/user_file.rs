@@ -21,8 +21,8 @@ fn open_exactly(path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
 /// Opens a plain file. A pipe or a device could block for ever.
 pub fn open(path: &Path) -> Result<File, String> {
     let open = || match fs::symlink_metadata(path)? {
-        kind if kind.is_dir() => Err(io::Error::other("it is a folder; list_dir shows it")),
-        kind if !kind.is_file() => Err(io::Error::other("it is not a plain file")),
+        metadata if metadata.is_dir() => Err(io::Error::other("it is a folder; list_dir shows it")),
+        metadata if !metadata.is_file() => Err(io::Error::other("it is not a plain file")),
         _ => open_exactly(path, OFlags::RDONLY | OFlags::NONBLOCK).map(File::from),
     };
     open().at(path).map_err(|error| error.to_string())

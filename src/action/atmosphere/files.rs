@@ -26,23 +26,23 @@ fn parse(saved: &Value) -> Option<ThemeState> {
 }
 
 /// Writes the files. The JSON goes last, so that a failure leaves the old atmosphere in force.
-pub fn save(folder: &Folder, look: &ThemeState) -> io::Result<()> {
-    let colors = look.colors();
+pub fn save(folder: &Folder, state: &ThemeState) -> io::Result<()> {
+    let colors = state.colors();
     let lines =
         |line: fn(&str, &str) -> String| colors.iter().map(|(role, hex)| line(role, hex)).collect::<String>();
     let properties = lines(|role, hex| format!("  --{}: {hex};\n", role.replace('_', "-")));
     write(
         &folder.state("atmosphere.css"),
-        &format!(":root {{\n  color-scheme: {};\n{properties}}}\n", look.scheme()),
+        &format!(":root {{\n  color-scheme: {};\n{properties}}}\n", state.scheme()),
     )?;
     write(&folder.state("atmosphere.gtk.css"), &lines(|role, hex| format!("@define-color {role} {hex};\n")))?;
-    let (name, seed) = look.theme.pair();
+    let (name, seed) = state.theme.pair();
     let saved = json!({
         "name": name,
         "seed": seed,
-        "scheme": look.scheme(),
-        "held": look.is_held,
-        "desktop_is_light": look.desktop_is_light,
+        "scheme": state.scheme(),
+        "held": state.is_held,
+        "desktop_is_light": state.desktop_is_light,
         "colors": colors,
     });
     write(&folder.state("atmosphere.json"), &format!("{saved:#}\n"))

@@ -50,7 +50,7 @@ impl ThemeState {
         if self.is_light { "light" } else { "dark" }
     }
 
-    fn under(self, scheme: Scheme) -> Self {
+    fn with_scheme(self, scheme: Scheme) -> Self {
         Self {
             is_light: scheme == Scheme::Light || (scheme == Scheme::Auto && self.desktop_is_light),
             ..self
@@ -64,7 +64,7 @@ impl Atmosphere {
         let settings = base.settings();
         let saved = files::load(&settings.folder);
         let changing = tokio::sync::Mutex::new(saved.is_ok());
-        let state = saved.unwrap_or_default().under(settings.config.atmosphere.scheme);
+        let state = saved.unwrap_or_default().with_scheme(settings.config.atmosphere.scheme);
         Self { current: Mutex::new(state), changing, base }
     }
 
@@ -82,9 +82,9 @@ impl Atmosphere {
     }
 
     pub(super) fn validate_set(&self, caller: &Caller, name: &str) -> Action<'_> {
-        let passes_hold = *caller == Caller::Owner;
+        let overrides_hold = *caller == Caller::Owner;
         let change =
-            self.theme(name).map(|theme| Change { atmosphere: self, theme, left: None, passes_hold });
+            self.theme(name).map(|theme| Change { atmosphere: self, theme, left: None, overrides_hold });
         Action::new(SET, json!({"name": name}), change.map(Change::into_operation))
     }
 
@@ -97,27 +97,27 @@ impl Atmosphere {
         was_held: bool,
     ) -> Action<'_> {
         let arguments = json!({"name": before.0});
-        let passes_hold = match caller {
+        let overrides_hold = match caller {
             Caller::Owner => true,
             Caller::Delegated(delegate) => was_held && delegate.role == CallerRole::Rule,
         };
         let change = Theme::of_pair(before)
             .zip(Theme::of_pair(left))
-            .map(|(theme, left)| Change { atmosphere: self, theme, left: Some(left), passes_hold })
-            .ok_or_else(|| RefusalCode::InvalidArgument.because("the trail's colour is damaged"));
+            .map(|(theme, left)| Change { atmosphere: self, theme, left: Some(left), overrides_hold })
+            .ok_or_else(|| RefusalCode::InvalidArgument.because("the colour stored in the trail is damaged"));
         Action::new(SET, arguments, change.map(Change::into_operation))
     }
 
     pub async fn hold(&self, is_held: bool) -> io::Result<()> {
         let (_changing, state) = self.begin_change().await?;
-        self.show(ThemeState { is_held, ..state }).await
+        self.apply(ThemeState { is_held, ..state }).await
     }
 
     /// Applies the config and, if given, the desktop's colour scheme, and updates the files.
     pub async fn refresh(&self, desktop_is_light: Option<bool>) {
         let refresh = async {
             let (_changing, state) = self.begin_change().await?;
-            self.show(ThemeState {
+            self.apply(ThemeState {
                 desktop_is_light: desktop_is_light.unwrap_or(state.desktop_is_light),
                 ..state
             })
@@ -130,18 +130,19 @@ impl Atmosphere {
 
     /// Takes the lock. Fails while the saved state is unreadable, so that it is not overwritten.
     async fn begin_change(&self) -> io::Result<(tokio::sync::MutexGuard<'_, bool>, ThemeState)> {
-        let mut is_read = self.changing.lock().await;
-        if !*is_read {
+        let mut is_loaded = self.changing.lock().await;
+        if !*is_loaded {
             let settings = self.base.settings();
-            self.show(blocking(move || files::load(&settings.folder)).await?).await?;
-            *is_read = true;
+            self.apply(blocking(move || files::load(&settings.folder)).await?).await?;
+            *is_loaded = true;
         }
-        Ok((is_read, self.current()))
+        Ok((is_loaded, self.current()))
     }
 
-    async fn show(&self, state: ThemeState) -> io::Result<()> {
+    /// Saves `state` and makes it the current one. Call it with the `changing` lock held.
+    async fn apply(&self, state: ThemeState) -> io::Result<()> {
         let settings = self.base.settings();
-        let state = state.under(settings.config.atmosphere.scheme);
+        let state = state.with_scheme(settings.config.atmosphere.scheme);
         let state = blocking(move || files::save(&settings.folder, &state).map(|()| state)).await?;
         if std::mem::replace(&mut *self.current.locked(), state.clone()) != state {
             self.base.event_bus.publish(&Event::Atmosphere);
@@ -152,7 +153,7 @@ impl Atmosphere {
 
 struct Change<'a> {
     atmosphere: &'a Atmosphere,
-    passes_hold: bool,
+    overrides_hold: bool,
     theme: Theme,
     /// For an undo, the theme that the original action set. It must still be the current one.
     left: Option<Theme>,
@@ -169,18 +170,17 @@ impl<'a> Change<'a> {
     }
 
     async fn attempt(self) -> Attempt {
-        let Self { atmosphere, passes_hold, theme, left } = self;
+        let Self { atmosphere, overrides_hold, theme, left } = self;
         let (_changing, before) = match atmosphere.begin_change().await {
             Ok(begun) => begun,
             Err(error) => return ActionOutcome::failed(error.to_string()).into(),
         };
-        let refusal = if before.is_held && !passes_hold {
-            Some(RefusalCode::RefusedByState.because("the owner holds the atmosphere still"))
-        } else {
-            left.filter(|left| *left != before.theme)
-                .map(|_| overtaken(&format!("it is {} now", before.theme.name)))
-        };
-        if let Some(refusal) = refusal {
+        if before.is_held && !overrides_hold {
+            let refusal = RefusalCode::RefusedByState.because("the owner holds the atmosphere still");
+            return ActionOutcome::from(refusal).into();
+        }
+        if left.is_some_and(|left| left != before.theme) {
+            let refusal = overtaken(&format!("it is {} now", before.theme.name));
             return ActionOutcome::from(refusal).into();
         }
         let inverse = (theme != before.theme).then(|| Inverse::Atmosphere {
@@ -189,7 +189,7 @@ impl<'a> Change<'a> {
             was_held: before.is_held,
         });
         let outcome = ActionOutcome::done(Some(json!({"name": theme.name})));
-        match atmosphere.show(ThemeState { theme, ..before }).await {
+        match atmosphere.apply(ThemeState { theme, ..before }).await {
             Ok(()) => Attempt { outcome, inverse },
             Err(error) => ActionOutcome::failed(error.to_string()).into(),
         }

@@ -61,8 +61,8 @@ fn legible(text: Argb, backgrounds: &[Argb]) -> Argb {
     let hct = Hct::new(text);
     let tones = (1..=100).flat_map(|step| [1.0, -1.0].map(|sign| hct.get_tone() + sign * f64::from(step)));
     let shades = tones.map(|tone| Hct::from(hct.get_hue(), hct.get_chroma(), tone.clamp(0.0, 100.0)).into());
-    let stands_out = |shade: &Argb| backgrounds.iter().all(|it| contrast(*shade, *it) >= MIN_CONTRAST);
-    std::iter::once(text).chain(shades).find(stands_out).unwrap_or(text)
+    let has_contrast = |shade: &Argb| backgrounds.iter().all(|it| contrast(*shade, *it) >= MIN_CONTRAST);
+    std::iter::once(text).chain(shades).find(has_contrast).unwrap_or(text)
 }
 
 fn contrast(a: Argb, b: Argb) -> f64 {

@@ -34,10 +34,10 @@ pub struct Theme {
 
 /// Returns the built-in presets, then the owner's, which replace built-in ones of the same name.
 pub fn all(config: &config::Atmosphere) -> Vec<Theme> {
-    let own: Vec<_> =
-        config.presets.iter().map(|(name, color)| Theme { name: plain(name), seed: color.0 }).collect();
-    let ours = PRESETS.into_iter().filter(|(name, _)| own.iter().all(|theme| theme.name != *name));
-    ours.map(|(name, seed)| Theme { name: name.to_owned(), seed }).chain(own.clone()).collect()
+    let custom: Vec<_> =
+        config.presets.iter().map(|(name, color)| Theme { name: normalize(name), seed: color.0 }).collect();
+    let built_in = PRESETS.into_iter().filter(|(name, _)| custom.iter().all(|theme| theme.name != *name));
+    built_in.map(|(name, seed)| Theme { name: name.to_owned(), seed }).chain(custom.clone()).collect()
 }
 
 impl Default for Theme {
@@ -50,7 +50,7 @@ impl Default for Theme {
 impl Theme {
     /// Resolves a preset name, a colour, or a word that only one preset has, such as "ocean".
     pub fn named(asked: &str, config: &config::Atmosphere) -> Result<Self, String> {
-        let wanted = plain(asked);
+        let wanted = normalize(asked);
         let presets = all(config);
         let color =
             Color::try_from(wanted.clone()).ok().map(|color| Self { name: color.into(), seed: color.0 });
@@ -81,7 +81,7 @@ impl Theme {
     }
 }
 
-fn plain(name: &str) -> String {
+fn normalize(name: &str) -> String {
     text::headline(name, 64).to_lowercase().replace([' ', '-'], "_")
 }
 

@@ -10,11 +10,11 @@ use crate::base::protocol::{ConsentRequest, Error, Result, TurnId, is_named};
 use crate::base::sync::Locked;
 
 pub struct Consents {
-    waiting: Mutex<Vec<Waiting>>,
+    waiting: Mutex<Vec<PendingRequest>>,
     event_bus: EventBus,
 }
 
-struct Waiting {
+struct PendingRequest {
     request: ConsentRequest,
     grant: Option<(&'static str, Scope)>,
     reply: oneshot::Sender<bool>,
@@ -22,7 +22,7 @@ struct Waiting {
 }
 
 /// A guard that removes a request from the list when its caller stops waiting, for whatever reason.
-struct Withdrawal<'a>(&'a Consents, String);
+struct WithdrawOnDrop<'a>(&'a Consents, String);
 
 impl Consents {
     pub fn new(event_bus: EventBus) -> Self {
@@ -48,8 +48,8 @@ impl Consents {
     /// Waits for the owner's answer. Returns `None` if the request was withdrawn.
     pub async fn ask(&self, request: ConsentRequest, grant: Option<(&'static str, Scope)>) -> Option<bool> {
         let (reply, answer) = oneshot::channel();
-        let _withdrawal = Withdrawal(self, request.id.clone());
-        self.waiting.locked().push(Waiting { request, grant, reply, is_shown: false });
+        let _withdrawal = WithdrawOnDrop(self, request.id.clone());
+        self.waiting.locked().push(PendingRequest { request, grant, reply, is_shown: false });
         self.event_bus.publish(&Event::Consent);
         answer.await.ok()
     }
@@ -61,7 +61,7 @@ impl Consents {
         match found[..] {
             [only] => Ok((only.request.clone(), only.grant.clone())),
             _ => Err(Error::NotFound(format!(
-                "no request {wanted:?} is waiting; it may have been answered or run out"
+                "no request {wanted:?} is waiting; it may have been answered or have timed out"
             ))),
         }
     }
@@ -83,7 +83,7 @@ impl Consents {
     }
 }
 
-impl Drop for Withdrawal<'_> {
+impl Drop for WithdrawOnDrop<'_> {
     fn drop(&mut self) {
         self.0.answer(&self.1, false);
     }

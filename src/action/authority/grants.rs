@@ -48,7 +48,7 @@ pub struct Grants {
 impl Grants {
     /// Loads the grants. A damaged or unreadable file grants nothing. Blocks on disk I/O.
     pub fn load(file: PathBuf) -> Self {
-        let all = read(&file).inspect_err(|error| tracing::warn!("no grant holds: {error}"));
+        let all = read(&file).inspect_err(|error| tracing::warn!("the saved grants are ignored: {error}"));
         Self { all: Mutex::new(all.unwrap_or_default()), file: file.into() }
     }
 
@@ -109,7 +109,7 @@ impl Grants {
 
 fn read(file: &Path) -> io::Result<Vec<Grant>> {
     let Some(json) = disk::read_text(file)? else { return Ok(Vec::new()) };
-    let damaged = |error| io::Error::other(format!("it is damaged, so mend or delete it: {error}"));
+    let damaged = |error| io::Error::other(format!("it is damaged, so repair or delete it: {error}"));
     serde_json::from_str(&json).map_err(damaged).at(file)
 }
 

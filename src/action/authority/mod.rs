@@ -114,7 +114,7 @@ impl Gate {
         let (ConsentRequest { id, lasting, .. }, grant) = self.consents.find(id)?;
         if answer == Answer::Always || (lasting && answer == Answer::Once) {
             let (kind, scope) = grant
-                .ok_or_else(|| Error::InvalidArgument("this can only be allowed once at a time".into()))?;
+                .ok_or_else(|| Error::InvalidArgument("this can only be allowed once, not always".into()))?;
             self.grants.add(kind, scope, self.base.clock.now().timestamp()).await?;
         }
         self.consents.answer(&id, answer != Answer::No);
@@ -157,10 +157,12 @@ impl Gate {
 /// Returns the caller kind and the scope that an "always" answer would grant.
 fn grant(request: &AccessRequest<'_>, spec: &ActionSpec) -> Option<(&'static str, Scope)> {
     let Caller::Delegated(delegate) = request.caller else { return None };
+    // A grant for a folder or a method must not also open the secrets in it, and a grant given to another
+    // app must not widen this app's scopes.
+    if spec.secrecy == Secrecy::Secret || !delegate.role.covers(spec.needs) {
+        return None;
+    }
     let scope = match &spec.always {
-        // A grant for a folder or a method must not also open the secrets in it, and a grant given to another
-        // app must not widen this app's scopes.
-        _ if spec.secrecy == Secrecy::Secret || !delegate.role.covers(spec.needs) => return None,
         Always::ThisMethod => Scope::Method(request.method.to_owned()),
         Always::Within(scope) | Always::Lasting(scope) => scope.clone(),
         Always::Never => return None,

@@ -54,25 +54,23 @@ impl PathPolicy {
     pub fn new(settings: &Settings, agent: &AgentId, started_in: Option<&Path>) -> Self {
         let home = resolve(&settings.environment.home().unwrap_or_else(|_| "/".into()));
         let folder = &settings.folder;
-        let mut own = vec![
+        let mut service_paths = vec![
             folder.root().to_owned(),
             folder.server().to_owned(),
             settings.log_dir(),
             settings.file.clone(),
         ];
-        own.extend(settings.key_files());
-        own.extend(
-            settings
-                .environment
-                .config_dir()
-                .map(|dir| resolve(&dir))
-                .ok()
-                .filter(|dir| !home.starts_with(dir)),
-        );
+        service_paths.extend(settings.key_files());
+        if let Ok(dir) = settings.environment.config_dir() {
+            let dir = resolve(&dir);
+            if !home.starts_with(&dir) {
+                service_paths.push(dir);
+            }
+        }
         let outputs = resolve(&folder.state("outputs"));
         let mut path_policy = Self {
             workspace: resolve(&home.join(DEFAULT_WORKSPACE)),
-            closed: own.iter().map(|path| resolve(path)).collect(),
+            closed: service_paths.iter().map(|path| resolve(path)).collect(),
             readable: vec![resolve(&folder.skills()), outputs.clone()],
             secrets: well_known_secrets(settings, &home),
             hidden: hidden_paths(settings, &home),
@@ -83,20 +81,20 @@ impl PathPolicy {
             outputs,
             home,
         };
-        let is_fit = |dir: &PathBuf| {
+        let can_be_workspace = |dir: &PathBuf| {
             dir.is_dir()
                 && !path_policy.home.starts_with(dir)
                 && SHARED_FOLDERS.iter().all(|shared| *dir != resolve(&path_policy.home.join(shared)))
                 && !has_secret_name(dir)
                 && matches!(path_policy.place(dir), Place::Workspace | Place::Elsewhere | Place::Hidden)
         };
-        if let Some(dir) = started_in.map(resolve).filter(is_fit) {
+        if let Some(dir) = started_in.map(resolve).filter(can_be_workspace) {
             path_policy.workspace = dir;
         }
         path_policy
     }
 
-    /// Returns a policy under which every agent's memory is another's.
+    /// Returns a policy that belongs to no agent, so that every agent's memory is closed.
     pub fn for_no_agent(settings: &Settings) -> Self {
         Self::new(settings, &"none".into(), None)
     }
@@ -122,15 +120,14 @@ impl PathPolicy {
     /// Classifies `path`, which must come from `resolve`.
     pub fn place(&self, path: &Path) -> Place {
         let is_in = |roots: &[PathBuf]| roots.iter().any(|root| path.starts_with(root));
-        let in_agent =
-            path.strip_prefix(&self.agent_dir).ok().filter(|inner| !inner.iter().any(is_guarded_name));
-        if let Some(inner) =
-            in_agent.filter(|inner| inner.starts_with("memory") || inner.starts_with("private"))
+        if let Ok(inner) = path.strip_prefix(&self.agent_dir)
+            && !inner.iter().any(is_guarded_name)
+            && (inner.starts_with("memory") || inner.starts_with("private"))
         {
             Place::Memory(inner.strip_prefix("memory").unwrap_or(inner).to_string_lossy().into_owned())
         } else if is_in(&self.readable) {
             Place::ReadOnly
-        } else if is_in(&self.closed) || is_of_a_process(path) || self.is_hard_link_to_own(path) {
+        } else if is_in(&self.closed) || is_process_file(path) || self.is_hard_link_to_closed(path) {
             Place::Closed
         } else if is_in(&self.secrets) {
             Place::Secret
@@ -158,7 +155,7 @@ impl PathPolicy {
             || path.strip_prefix(&self.home).is_ok_and(|inner| inner.iter().any(is_hidden))
     }
 
-    fn is_hard_link_to_own(&self, path: &Path) -> bool {
+    fn is_hard_link_to_closed(&self, path: &Path) -> bool {
         let identity = |path: &Path| {
             path.metadata()
                 .ok()
@@ -170,7 +167,7 @@ impl PathPolicy {
                 .unwrap_or_default()
                 .into_iter()
                 .map(|agent| agent.join("seed/private.key"));
-            seeds.chain(self.closed.iter().cloned()).any(|own| identity(&own) == Some(linked))
+            seeds.chain(self.closed.iter().cloned()).any(|closed| identity(&closed) == Some(linked))
         })
     }
 }
@@ -217,7 +214,7 @@ pub fn is_guarded_name(name: &OsStr) -> bool {
 }
 
 /// Whether `path` is in `/proc/PID` or `/proc/kcore`, which expose variables and memory, and so keys.
-fn is_of_a_process(path: &Path) -> bool {
+fn is_process_file(path: &Path) -> bool {
     let first = path.strip_prefix("/proc").ok().and_then(|rest| rest.iter().next()?.to_str());
     first.is_some_and(|name| name == "kcore" || name.parse::<u32>().is_ok())
 }
@@ -236,7 +233,10 @@ fn resolve(path: &Path) -> PathBuf {
             Component::RootDir => real = "/".into(),
             Component::ParentDir => drop(real.pop()),
             Component::Normal(name) => match real.join(name).read_link() {
-                Ok(target) if links < MAX_LINKS => (after, links) = (target.join(after), links + 1),
+                Ok(target) if links < MAX_LINKS => {
+                    after = target.join(after);
+                    links += 1;
+                }
                 // A symlink left unresolved is refused when the file is opened.
                 _ => real.push(name),
             },

@@ -34,38 +34,53 @@ const SAME_EFFECT: [(&str, &[&str]); 9] = [
 pub fn verdict(policy: &Policy, request: &AccessRequest<'_>, spec: &ActionSpec) -> Result<Verdict, Refusal> {
     let Caller::Delegated(DelegatedCaller { role, .. }) = request.caller else { return Ok(Verdict::Allow) };
     let is_in_scope = role.covers(spec.needs);
-    let usual = match (spec.effect, role) {
-        (Effect::Disruptive, _) => Verdict::Ask,
-        _ if !is_in_scope => {
-            return Err(
-                RefusalCode::NotPermitted.because(format!("that needs the scope {}", wire_name(spec.needs)))
-            );
+    // A disruptive action outside the caller's scope is not refused: it needs consent each time.
+    if !is_in_scope && spec.effect != Effect::Disruptive {
+        let scope = wire_name(spec.needs);
+        return Err(RefusalCode::NotPermitted.because(format!("that needs the scope {scope}")));
+    }
+    let mut by_method = rule(&policy.rules, request.method).unwrap_or(default_verdict(role, spec));
+    let mut deciding_method = request.method;
+    for (other_verdict, other_method) in rules_of_others(policy, request.method, spec) {
+        if other_verdict > by_method {
+            by_method = other_verdict;
+            deciding_method = other_method;
         }
-        (Effect::Reversible, CallerRole::Background) if !spec.suits_background => Verdict::Ask,
-        _ => Verdict::Allow,
-    };
-    let own = (rule(&policy.rules, request.method).unwrap_or(usual), request.method);
-    let (by_method, ruled) = rules_of_others(policy, request.method, spec)
-        .fold(own, |strictest, other| if other.0 > strictest.0 { other } else { strictest });
+    }
     let by_secrets = match spec.secrecy {
         Secrecy::None => Verdict::Allow,
         Secrecy::Hidden => on_secrets(policy).unwrap_or(Verdict::Ask),
         Secrecy::Secret => on_secrets(policy).unwrap_or(Verdict::Deny),
     };
-    match (by_method, by_secrets) {
-        (Verdict::Deny, _) => {
-            let too = if ruled == request.method {
-                String::new()
-            } else {
-                format!(", and with it {}", request.method)
-            };
-            Err(RefusalCode::NotPermitted.because(format!("the owner's policy denies {ruled}{too}")))
-        }
-        (_, Verdict::Deny) => Err(RefusalCode::NotPermitted
-            .because("this is where secrets are kept, and the owner's policy does not open them")),
-        _ if matches!(spec.always, Always::Never | Always::Lasting(_)) || !is_in_scope => Ok(Verdict::Ask),
-        _ if *role == CallerRole::Rule => Ok(by_secrets),
-        _ => Ok(by_method.max(by_secrets)),
+    if by_method == Verdict::Deny {
+        let reason = if deciding_method == request.method {
+            format!("the owner's policy denies {deciding_method}")
+        } else {
+            format!("the owner's policy denies {deciding_method}, and with it {}", request.method)
+        };
+        return Err(RefusalCode::NotPermitted.because(reason));
+    }
+    if by_secrets == Verdict::Deny {
+        let reason = "this is where secrets are kept, and the owner's policy does not allow access to them";
+        return Err(RefusalCode::NotPermitted.because(reason));
+    }
+    if matches!(spec.always, Always::Never | Always::Lasting(_)) || !is_in_scope {
+        return Ok(Verdict::Ask);
+    }
+    // The owner approved a rule's calls when the rule was set.
+    if *role == CallerRole::Rule {
+        return Ok(by_secrets);
+    }
+    Ok(by_method.max(by_secrets))
+}
+
+/// Returns the verdict for a method that the policy has no rule for.
+fn default_verdict(role: &CallerRole, spec: &ActionSpec) -> Verdict {
+    let is_background_change = *role == CallerRole::Background && spec.effect == Effect::Reversible;
+    if spec.effect == Effect::Disruptive || (is_background_change && !spec.suits_background) {
+        Verdict::Ask
+    } else {
+        Verdict::Allow
     }
 }
 
@@ -78,8 +93,9 @@ fn rules_of_others<'a>(
     let has_own_rule = move |other: &str| {
         policy.rules.iter().any(|(pattern, _)| pattern.covers(method) && !pattern.covers(other))
     };
-    let alike =
-        SAME_EFFECT.iter().filter(move |(other, ways)| ways.contains(&method) && !has_own_rule(other));
+    let alike = SAME_EFFECT
+        .iter()
+        .filter(move |(other, equivalents)| equivalents.contains(&method) && !has_own_rule(other));
     alike.map(|(other, _)| *other).chain(spec.amounts_to.as_deref()).filter_map(move |other| {
         // A pattern that matches both methods has already been applied.
         let others_only = policy.rules.iter().filter(|(pattern, _)| !pattern.covers(method));
@@ -89,8 +105,8 @@ fn rules_of_others<'a>(
 
 /// Returns the verdict of the most specific matching rule, or the stricter one on a tie.
 fn rule<'a>(rules: impl IntoIterator<Item = &'a (MethodPattern, Verdict)>, method: &str) -> Option<Verdict> {
-    let fitting = rules.into_iter().filter(|(pattern, _)| pattern.covers(method));
-    fitting.map(|(pattern, verdict)| (pattern.specificity(), *verdict)).max().map(|(_, verdict)| verdict)
+    let matching = rules.into_iter().filter(|(pattern, _)| pattern.covers(method));
+    matching.map(|(pattern, verdict)| (pattern.specificity(), *verdict)).max().map(|(_, verdict)| verdict)
 }
 
 #[cfg(test)]

@@ -36,7 +36,9 @@ impl Rates {
             !times.is_empty()
         });
         let times = all.entry((request.caller.id().to_owned(), surface.to_owned())).or_default();
-        if let Some(oldest) = times.first().filter(|_| times.len() >= limit) {
+        if times.len() >= limit
+            && let Some(oldest) = times.first()
+        {
             let wait = (MINUTE - now.duration_since(*oldest)).as_secs_f64().ceil();
             return Err(RefusalCode::RefusedByState.because(format!(
                 "over the rate limit of {limit} calls to {surface} a minute; wait {wait} s"

@@ -14,6 +14,7 @@ use crate::base::sync::Locked;
 use crate::base::{disk, text};
 
 const OWNER: &str = "owner";
+const UNKNOWN_SCOPE: &str = "the scopes are chat, memory_read, memory_write, body, surfaces, all and owner";
 const MAX_NAME_LENGTH: usize = 40;
 
 pub struct Tokens {
@@ -77,7 +78,9 @@ impl Tokens {
         if added.is_ok() && saved.is_err() {
             self.all.change(|all| all.retain(|token| token.info.name != name)).await;
         }
-        added.and(saved.map_err(Error::from)).map(|()| secret)
+        added?;
+        saved?;
+        Ok(secret)
     }
 
     pub async fn list(&self) -> Vec<TokenInfo> {
@@ -87,7 +90,9 @@ impl Tokens {
     pub async fn revoke(&self, name: &str) -> Result<()> {
         let (count, saved) =
             self.all.try_change(|all| all.extract_if(.., |it| it.info.name == name).count()).await;
-        self.in_use.locked().remove(name).inspect(CancellationToken::cancel);
+        if let Some(revoked) = self.in_use.locked().remove(name) {
+            revoked.cancel();
+        }
         if count == 0 {
             return Err(Error::NotFound(format!("there is no token {:?}", text::headline(name, 60))));
         }
@@ -107,12 +112,16 @@ impl Tokens {
     }
 }
 
+/// Validates a token's scopes, and returns its role, or `None` for the owner.
 fn role(info: &TokenInfo) -> std::result::Result<Option<CallerRole>, String> {
-    let others = text::list(info.scopes.iter().filter(|scope| *scope != OWNER));
-    let app =
-        format!("app:{others}").parse().ok().filter(|_| info.scopes.iter().any(|scope| !scope.is_empty()));
-    let app = app.ok_or("the scopes are chat, memory_read, memory_write, body, surfaces, all and owner")?;
-    Ok(Some(app).filter(|_| info.scopes.iter().all(|scope| scope != OWNER)))
+    let app_scopes = text::list(info.scopes.iter().filter(|scope| *scope != OWNER));
+    let has_scope = info.scopes.iter().any(|scope| !scope.is_empty());
+    let app_role = match format!("app:{app_scopes}").parse::<CallerRole>() {
+        Ok(role) if has_scope => role,
+        _ => return Err(UNKNOWN_SCOPE.into()),
+    };
+    let is_owner = info.scopes.iter().any(|scope| scope == OWNER);
+    Ok(if is_owner { None } else { Some(app_role) })
 }
 
 #[cfg(test)]

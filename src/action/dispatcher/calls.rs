@@ -37,10 +37,10 @@ impl Dispatcher {
             };
             redirected_from = Some(std::mem::replace(&mut call.arguments, next));
         }
-        ActionOutcome::failed(format!("it was sent on more than {MAX_REDIRECTS} times"))
+        ActionOutcome::failed(format!("it was redirected more than {MAX_REDIRECTS} times"))
     }
 
-    /// The outcome's reason says when the call will be undone.
+    /// Makes a call and schedules its undo. The outcome's reason says when the call will be undone.
     pub(super) async fn call_until(&self, caller: &Caller, call: &Call, until: Until<'_>) -> ActionOutcome {
         let draft = match self.draft_undo(call, until).await {
             Ok(draft) => draft,
@@ -51,7 +51,7 @@ impl Dispatcher {
         };
         let outcome = self.call(caller, call).await;
         // A call that failed halfway may have an inverse too, so save the job first.
-        let note = match &outcome.undoable {
+        let note: String = match &outcome.undoable {
             None => "nothing is known to have changed, so nothing will be put back".into(),
             Some(action) => match self.schedules.save_undo(&draft, call, action).await {
                 Ok(()) => self.schedules.describe_undo(&draft),
@@ -61,7 +61,10 @@ impl Dispatcher {
         if !outcome.went_ahead() {
             return outcome;
         }
-        let reason = outcome.reason.iter().cloned().chain([note]).collect::<Vec<_>>().join("; ");
+        let reason = match &outcome.reason {
+            Some(reason) => format!("{reason}; {note}"),
+            None => note,
+        };
         ActionOutcome { reason: Some(reason), ..outcome }
     }
 

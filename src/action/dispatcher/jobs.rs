@@ -3,11 +3,12 @@
 use super::Dispatcher;
 use crate::action::UndoTarget;
 use crate::action::schedule::{Due, Handover, Job, Task, parse_calls};
-use crate::base::protocol::{Caller, RefusalCode};
+use crate::base::protocol::{ActionOutcome, Caller, RefusalCode};
 use crate::store::memfs::MemFs;
 
 impl Dispatcher {
-    /// Makes a rule's calls. A refused call does not stop the others, and the trail records why it was refused.
+    /// Makes a rule's calls. A refused call does not stop the others, and the trail records why it was
+    /// refused.
     pub async fn run_rule(&self, Due { job: rule, time, .. }: &Due) {
         let Task::Rule { until } = &rule.task else { return };
         let now = self.base.clock.now();
@@ -35,13 +36,20 @@ impl Dispatcher {
         let Some(action) = job.undoes() else { return Handover::Taken };
         let caller = Caller::rule("the end of an until".into());
         let outcome = self.undo(&caller, UndoTarget::Action(action.into()), memories).await;
-        let may_yet_work = match outcome.code {
-            // With no result, the action is already undone or no longer in the trail.
-            _ if outcome.went_ahead() || outcome.result.is_none() => false,
-            _ if outcome.is_overtaken => self.schedules.has_later_undo(job).await,
-            Some(RefusalCode::NotPermitted | RefusalCode::InvalidArgument | RefusalCode::Declined) => false,
-            _ => true,
-        };
-        if may_yet_work { Handover::NotNow } else { Handover::Taken }
+        if self.should_retry_undo(job, &outcome).await { Handover::NotNow } else { Handover::Taken }
+    }
+
+    async fn should_retry_undo(&self, job: &Job, outcome: &ActionOutcome) -> bool {
+        // With no result, the action is already undone or no longer in the trail.
+        if outcome.went_ahead() || outcome.result.is_none() {
+            return false;
+        }
+        if outcome.is_overtaken {
+            return self.schedules.has_later_undo(job).await;
+        }
+        !matches!(
+            outcome.code,
+            Some(RefusalCode::NotPermitted | RefusalCode::InvalidArgument | RefusalCode::Declined)
+        )
     }
 }

@@ -1,5 +1,5 @@
-//! The dispatcher: the one way to act. It has a request validated, asks the gate, makes the attempt, and writes
-//! each stage and the inverse to the trail.
+//! The dispatcher: the one way to act. It has a request validated, asks the gate, makes the attempt, and
+//! writes each stage and the inverse to the trail.
 
 mod calls;
 mod jobs;
@@ -66,7 +66,7 @@ pub struct Dispatcher {
     targets: CallTargets,
     schedules: Arc<Schedules>,
     /// This lock is held while the owner undoes something.
-    owners_undo: tokio::sync::Mutex<()>,
+    owner_undo_lock: tokio::sync::Mutex<()>,
 }
 
 impl Dispatcher {
@@ -77,7 +77,7 @@ impl Dispatcher {
         targets: CallTargets,
         schedules: Arc<Schedules>,
     ) -> Self {
-        Self { base, gate, trail, targets, schedules, owners_undo: tokio::sync::Mutex::default() }
+        Self { base, gate, trail, targets, schedules, owner_undo_lock: tokio::sync::Mutex::default() }
     }
 
     /// Returns the hidden files and folders that the owner's grants have opened to this role.
@@ -89,7 +89,7 @@ impl Dispatcher {
     pub fn dispatch<'a>(&'a self, caller: &'a Caller, request: Request<'a>) -> BoxFuture<'a, ActionOutcome> {
         Box::pin(async move {
             let action = match request {
-                // These can take several actions each.
+                // Each of these three may take several actions, so it calls `execute` itself.
                 Request::Call { call, until: None } => return self.call(caller, call).await,
                 Request::Call { call, until: Some(until) } => {
                     return self.call_until(caller, call, until).await;
@@ -112,7 +112,8 @@ impl Dispatcher {
         })
     }
 
-    /// Takes one action through the gate and makes its attempt. `undoes` is the id of the action that it undoes.
+    /// Takes one action through the gate and makes its attempt. `undoes` is the id of the action that it
+    /// undoes.
     async fn execute(&self, caller: &Caller, action: Action<'_>, undoes: Option<&ActionId>) -> ActionOutcome {
         let Action { method, arguments, operation } = action;
         let is_read = operation.as_ref().is_ok_and(|operation| operation.spec.effect == Effect::Read);
@@ -169,7 +170,7 @@ async fn run_attempt(attempt: BoxFuture<'_, Attempt>, entry: &mut Entry<'_>) -> 
     ActionOutcome { undoable, ..outcome }
 }
 
-/// Returns an action that changes nothing itself. Its purpose is the grant that the owner's yes leaves.
+/// Returns an action that changes nothing itself. It only asks the owner, whose consent creates a grant.
 fn share_private_memory(server: &str) -> Action<'static> {
     let summary = format!(
         "Send private memory to the model's server, {server}.\n\

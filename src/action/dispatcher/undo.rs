@@ -13,7 +13,8 @@ use crate::base::text;
 use crate::store::memfs::MemFs;
 
 impl Dispatcher {
-    /// The result lists each step, and a refused step does not stop the others.
+    /// Undoes the actions that `target` names. The result lists each step, and a refused step does not stop
+    /// the others.
     pub(super) async fn undo(
         &self,
         caller: &Caller,
@@ -22,7 +23,7 @@ impl Dispatcher {
     ) -> ActionOutcome {
         // Concurrent undos would pick the same action. Only the owner takes the lock, since another caller
         // may wait for consent and must not block the owner.
-        let _alone = if *caller == Caller::Owner { Some(self.owners_undo.lock().await) } else { None };
+        let _guard = if *caller == Caller::Owner { Some(self.owner_undo_lock.lock().await) } else { None };
         let trail = self.trail.clone();
         let asker = caller.clone();
         let found = match blocking(move || undo::find(&trail, &asker, &target)).await {
@@ -33,7 +34,7 @@ impl Dispatcher {
         for found in found {
             steps.push(self.undo_one(caller, found, memories).await);
         }
-        sum_up(&steps)
+        combine_steps(&steps)
     }
 
     async fn undo_one(&self, caller: &Caller, found: Found, memories: &[MemFs]) -> UndoStep {
@@ -77,7 +78,8 @@ fn refuse_overtaken(caller: &Caller, later: &str) -> Action<'static> {
     Action::new("undo", json!({}), Err(overtaken(&format!("a later {later} changed the same thing"))))
 }
 
-/// Leaves out the arguments of another turn's action, which may be private or untrusted text.
+/// Describes an action to `caller`. It leaves out the arguments of another turn's action, which may be
+/// private or untrusted text.
 fn describe(record: &ActionRecord, caller: &Caller) -> String {
     let knows_arguments = match caller {
         Caller::Owner => true,
@@ -87,7 +89,7 @@ fn describe(record: &ActionRecord, caller: &Caller) -> String {
 }
 
 /// Combines the steps into one outcome, which has the status of the worst step.
-fn sum_up(steps: &[UndoStep]) -> ActionOutcome {
+fn combine_steps(steps: &[UndoStep]) -> ActionOutcome {
     let result = Some(json!(steps));
     if steps.iter().all(|step| step.outcome.is_none()) {
         let all = text::list(steps.iter().map(|step| &step.what));
@@ -95,12 +97,12 @@ fn sum_up(steps: &[UndoStep]) -> ActionOutcome {
             .because(format!("that turn has left nothing to undo, and this cannot be taken back: {all}"));
         return ActionOutcome { result, ..refusal.into() };
     }
-    let tried = steps.iter().filter_map(|step| Some((&step.what, step.outcome.as_ref()?)));
-    let troubled: Vec<_> = tried.filter(|(_, outcome)| outcome.status != ActionStatus::Done).collect();
-    let Some((_, worst)) = troubled.iter().min_by_key(|(_, outcome)| outcome.went_ahead()) else {
+    let attempted = steps.iter().filter_map(|step| Some((&step.what, step.outcome.as_ref()?)));
+    let not_done: Vec<_> = attempted.filter(|(_, outcome)| outcome.status != ActionStatus::Done).collect();
+    let Some((_, worst)) = not_done.iter().min_by_key(|(_, outcome)| outcome.went_ahead()) else {
         return ActionOutcome::done(result);
     };
-    let reasons = troubled
+    let reasons = not_done
         .iter()
         .map(|(what, outcome)| format!("{what}: {}", outcome.reason.as_deref().unwrap_or_default()));
     ActionOutcome { reason: Some(reasons.collect::<Vec<_>>().join("; ")), result, undoable: None, ..**worst }

@@ -23,8 +23,8 @@ impl Dispatcher {
         self.perform(caller, method, arguments, spec, work, |_| None).await
     }
 
-    /// Changes `target` in memory, so that `undo` can reverse it. `change` returns a value and its commit, if it
-    /// made one.
+    /// Changes `target` in memory, so that `undo` can reverse it. `change` returns a value and its commit, if
+    /// it made one.
     pub async fn change_memory<T: Send + 'static>(
         &self,
         caller: &Caller,

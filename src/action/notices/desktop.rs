@@ -24,7 +24,7 @@ const SNOOZE: &str = "snooze";
 const DONE: &str = "done";
 /// The action key for a click on the notification itself.
 const OPEN: &str = "default";
-const DISMISSED_BY_THE_PERSON: u32 = 2;
+const DISMISSED_BY_USER: u32 = 2;
 const RETRY: SignedDuration = SignedDuration::from_mins(1);
 
 /// One running instance of a notification server.
@@ -37,7 +37,7 @@ impl Notices {
     /// Shows due notices and handles the user's responses, until `bus` closes.
     pub async fn deliver(&self, bus: &Connection) -> zbus::Result<()> {
         *self.bus.locked() = Some(Opaque::new(bus.clone()));
-        let mut heard =
+        let mut signals =
             bus::listen(bus, SERVER.service, &format!("interface='{}'", SERVER.interface)).await?;
         let mut events = self.base.event_bus.listen();
         self.body.awake().await;
@@ -46,29 +46,38 @@ impl Notices {
         loop {
             let began = self.now();
             if retry.is_none()
-                && let Err(loss) = self.send_all(bus).await
+                && let Err(error) = self.send_all(bus).await
             {
-                tracing::debug!("a notification waits: {}", loss.detail);
+                tracing::debug!("a notification cannot be sent yet: {}", error.detail);
                 retry = self.now().checked_add(RETRY).ok();
             }
             // Count from `began`, or a notice that fell due while sending would never wake this loop.
             let (next, is_empty) =
                 self.outbox.read(|outbox| (outbox.next_due(began), outbox.0.is_empty())).await;
-            let is_news = |event: &Event| {
+            let is_relevant = |event: &Event| {
                 matches!(event, Event::Concerns | Event::Consent)
                     || (!is_empty && matches!(event, Event::Beliefs))
             };
             tokio::select! {
-                signal = heard.recv() => match signal {
-                    Some(signal) => self.hear(bus, &signal).await,
+                signal = signals.recv() => match signal {
+                    Some(signal) => self.handle_signal(bus, &signal).await,
                     None => return Ok(()),
                 },
                 () = self.posted.notified() => {}
                 () = self.base.clock.sleep_from(began, retry.or(next)) => {}
-                _ = crate::base::nervous::next(&mut events, is_news) => if !self.outbox.read(|all| all.0.iter().any(|it| self.is_exposed(it))).await { continue },
+                _ = crate::base::nervous::next(&mut events, is_relevant) => {
+                    // An event cuts the retry delay short only if a text on screen must be hidden.
+                    if !self.has_exposed_notice().await {
+                        continue;
+                    }
+                }
             }
             retry = None;
         }
+    }
+
+    async fn has_exposed_notice(&self) -> bool {
+        self.outbox.read(|outbox| outbox.0.iter().any(|notice| self.is_exposed(notice))).await
     }
 
     /// Reports whether a notification could be shown now, without starting a server.
@@ -91,7 +100,7 @@ impl Notices {
     /// Reminders are shown again at the next start.
     pub async fn retire(&self, bus: &Connection) {
         let Some(server) = Server::running(bus).await else { return };
-        let take_off = |outbox: &mut Outbox| {
+        let take_off_screen = |outbox: &mut Outbox| {
             let numbers: Vec<_> = outbox
                 .0
                 .iter()
@@ -100,18 +109,19 @@ impl Notices {
                 .collect();
             outbox.forget_read_elsewhere(None);
             for notice in outbox.0.iter_mut().filter(|it| it.is_private() && server.number_of(it).is_some()) {
-                (notice.shown, notice.due) = (None, Some(self.now()));
+                notice.shown = None;
+                notice.due = Some(self.now());
             }
             numbers
         };
-        for number in self.outbox.change(take_off).await {
+        for number in self.outbox.change(take_off_screen).await {
             server.close(number).await;
         }
     }
 
     async fn send_all(&self, bus: &Connection) -> Result<(), SourceError> {
         let (ended, is_empty) =
-            self.outbox.change(|outbox| (outbox.follow(self.causes()), outbox.0.is_empty())).await;
+            self.outbox.change(|outbox| (outbox.sync_causes(self.causes()), outbox.0.is_empty())).await;
         if ended.is_empty() && is_empty {
             return Ok(());
         }
@@ -128,12 +138,12 @@ impl Notices {
             outbox.digest();
             outbox.0.clone()
         };
-        let mut all_went_well = Ok(());
+        let mut result = Ok(());
         for notice in self.outbox.change(tidy).await.iter().filter(|it| self.needs_sending(it, id.as_deref()))
         {
-            all_went_well = self.send(bus, notice).await.and(all_went_well);
+            result = self.send(bus, notice).await.and(result);
         }
-        all_went_well
+        result
     }
 
     async fn send(&self, bus: &Connection, notice: &Notice) -> Result<(), SourceError> {
@@ -151,7 +161,7 @@ impl Notices {
         Ok(())
     }
 
-    async fn hear(&self, bus: &Connection, signal: &Message) {
+    async fn handle_signal(&self, bus: &Connection, signal: &Message) {
         let header = signal.header();
         let body = signal.body();
         let pressed = |(number, button)| match button {
@@ -160,7 +170,7 @@ impl Notices {
             _ => (number, Answer::Done),
         };
         let closed = |(number, why)| {
-            (number, if why == DISMISSED_BY_THE_PERSON { Answer::Dismissed } else { Answer::Later })
+            (number, if why == DISMISSED_BY_USER { Answer::Dismissed } else { Answer::Later })
         };
         let (answer, is_on_screen) = match header.member().map(zbus::names::MemberName::as_str) {
             Some("ActionInvoked") => (body.deserialize::<(u32, &str)>().ok().map(pressed), true),
@@ -175,7 +185,9 @@ impl Notices {
         if notice.is_reminder() {
             self.base.event_bus.publish(&Event::Schedules);
         }
-        if let Some(Link { agent, conversation }) = notice.link.filter(|_| answer == Answer::Opened) {
+        if answer == Answer::Opened
+            && let Some(Link { agent, conversation }) = notice.link
+        {
             self.base.event_bus.publish(&Event::Opened { agent, conversation });
         }
         if is_on_screen {
@@ -214,18 +226,22 @@ impl<'a> Server<'a> {
         is_veiled: bool,
         replaces: Option<u32>,
     ) -> Result<u32, SourceError> {
-        let abilities: Vec<String> = self.object().call(self.bus, "GetCapabilities", &()).await?;
+        let capabilities: Vec<String> = self.object().call(self.bus, "GetCapabilities", &()).await?;
         let text =
             if is_veiled { "Its text is hidden until you are alone with the screen." } else { &notice.text };
-        let text = if abilities.iter().any(|it| it == "body-markup") {
+        let text = if capabilities.iter().any(|it| it == "body-markup") {
             text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
         } else {
             text.to_owned()
         };
         // A notification with hidden text has no buttons, so that nobody completes a reminder unread.
-        let settle = [DONE, "Done", SNOOZE, "Snooze"].into_iter().filter(|_| notice.is_reminder());
-        let open = [OPEN, "Open"].into_iter().filter(|_| notice.link.is_some());
-        let buttons: Vec<_> = settle.chain(open).filter(|_| !is_veiled).collect();
+        let mut buttons: Vec<&str> = Vec::new();
+        if !is_veiled && notice.is_reminder() {
+            buttons.extend([DONE, "Done", SNOOZE, "Snooze"]);
+        }
+        if !is_veiled && notice.link.is_some() {
+            buttons.extend([OPEN, "Open"]);
+        }
         let hints = HashMap::from([("urgency", Variant::U8(if notice.is_critical() { 2 } else { 1 }))]);
         let icon = "";
         let never_expires = 0;
@@ -250,7 +266,7 @@ pub async fn examine() -> Dependency {
     };
     match in_time(ask).await {
         Ok((name, ..)) => Dependency::new(DEPENDENCY, Health::Live, crate::base::text::headline(&name, 60)),
-        Err(loss) => Dependency::new(DEPENDENCY, loss.health, loss.detail)
+        Err(error) => Dependency::new(DEPENDENCY, error.health, error.detail)
             .fixed_by("Start a notification server, such as mako or dunst. Reminders wait until then."),
     }
 }

@@ -23,7 +23,7 @@ use crate::device::plexus::key;
 
 /// How long a client has to report that it shows a consent request, before a notification is sent.
 const TIME_TO_SHOW: SignedDuration = SignedDuration::from_secs(2);
-const LATE: SignedDuration = SignedDuration::from_mins(2);
+const LATE_AFTER: SignedDuration = SignedDuration::from_mins(2);
 const MAX_MESSAGE_LENGTH: usize = 2000;
 
 pub struct Notices {
@@ -91,7 +91,7 @@ impl Notices {
 
     /// Returns `title`, with the due time appended if the notice is late.
     pub fn dated(&self, title: &str, due: Option<Timestamp>) -> String {
-        match due.filter(|due| self.now().duration_since(*due) > LATE) {
+        match due.filter(|due| self.now().duration_since(*due) > LATE_AFTER) {
             Some(due) => format!("{title}, due {}", clock::spoken(due, &self.base.clock.now())),
             None => title.to_owned(),
         }
@@ -122,11 +122,11 @@ impl Notices {
 
     /// Withdraws the notifications of the agent's messages in a conversation, and erases their text.
     pub async fn withdraw_messages(&self, conversation: &ConversationId) -> io::Result<()> {
-        let is_of_it = |notice: &&mut Notice| {
+        let is_in_conversation = |notice: &&mut Notice| {
             notice.is_message() && notice.link.as_ref().is_some_and(|link| link.conversation == *conversation)
         };
         let withdraw = |outbox: &mut Outbox| {
-            for notice in outbox.0.iter_mut().filter(is_of_it) {
+            for notice in outbox.0.iter_mut().filter(is_in_conversation) {
                 notice.kind = Kind::Withdrawn;
                 notice.text.clear();
             }
@@ -148,8 +148,6 @@ impl Notices {
 
     /// Returns a notice for each of the body's concerns, and for each consent request that no client shows.
     fn causes(&self) -> Vec<Notice> {
-        let concerns =
-            self.body.concerns().words.into_iter().filter(|_| self.base.settings().config.notices.concerns);
         let concern = |(name, words): (&str, &str)| {
             Notice::new(name.to_owned(), Kind::Concern, text::capitalized(words), String::new(), self.now())
         };
@@ -161,19 +159,24 @@ impl Notices {
             let link = Some(Link { agent, conversation: ConversationId::default() });
             Notice { link, ..Notice::new(id, Kind::Consent, text::capitalized(&title), text, due) }
         };
-        concerns.map(concern).chain(self.gate.unshown().into_iter().map(request)).collect()
+        let mut notices = Vec::new();
+        if self.base.settings().config.notices.concerns {
+            notices.extend(self.body.concerns().words.into_iter().map(concern));
+        }
+        notices.extend(self.gate.unshown().into_iter().map(request));
+        notices
     }
 
     /// Whether `notice` must be sent to `server` now.
     fn needs_sending(&self, notice: &Notice, server: Option<&str>) -> bool {
-        let is_here = |shown: &Shown| Some(shown.server.as_str()) == server;
-        let is_wanted = notice.is_due(self.now())
-            || notice
-                .shown
-                .as_ref()
-                .is_some_and(|it| !is_here(it) || it.is_veiled != self.hides_text(notice));
-        let can_wait = !(notice.is_reminder() || notice.is_critical() || self.is_exposed(notice));
-        is_wanted && !(can_wait && self.body.value(key::INTERRUPTIBLE) == false)
+        let is_outdated = notice.shown.as_ref().is_some_and(|shown: &Shown| {
+            Some(shown.server.as_str()) != server || shown.is_veiled != self.hides_text(notice)
+        });
+        if !notice.is_due(self.now()) && !is_outdated {
+            return false;
+        }
+        let is_urgent = notice.is_reminder() || notice.is_critical() || self.is_exposed(notice);
+        is_urgent || self.body.value(key::INTERRUPTIBLE) != false
     }
 
     /// Whether the notice's text is on screen but should now be hidden.

@@ -133,7 +133,7 @@ impl Outbox {
 
     /// Syncs the outbox with `causes`, the notices of all current concerns and consent requests. Removes and
     /// returns the notices that have ended or were withdrawn.
-    pub fn follow(&mut self, causes: Vec<Notice>) -> Vec<Notice> {
+    pub fn sync_causes(&mut self, causes: Vec<Notice>) -> Vec<Notice> {
         let is_over = |notice: &mut Notice| match notice.kind {
             Kind::Concern | Kind::Consent => causes.iter().all(|cause| cause.id != notice.id),
             kind => kind == Kind::Withdrawn,
@@ -164,13 +164,9 @@ impl Outbox {
         };
         // Use a new id. With a message's id, the next version of that message would replace the whole digest.
         let id = uuid::Uuid::new_v4().to_string();
-        self.0.extend(all.into_iter().last().map(|last| Notice {
-            id,
-            kind: Kind::Digest,
-            title,
-            text,
-            ..last
-        }));
+        if let Some(last) = all.into_iter().last() {
+            self.0.push(Notice { id, kind: Kind::Digest, title, text, ..last });
+        }
     }
 
     /// Makes notices due now if they are deferred beyond a snooze, which means that the clock was set back.
@@ -195,15 +191,16 @@ impl Outbox {
         let Some(notice) = self.0.iter_mut().find(|notice| notice.id == sent.id) else { return };
         // Leave `due` alone if a newer notice has replaced the one that was sent.
         if notice == sent && notice.is_due(now) {
-            notice.due = now.checked_add(AGAIN_AFTER).ok().filter(|_| notice.kind == Kind::ReminderUntilDone);
+            let repeats = notice.kind == Kind::ReminderUntilDone;
+            notice.due = if repeats { now.checked_add(AGAIN_AFTER).ok() } else { None };
         }
         notice.shown = Some(shown);
     }
 
     /// Applies the user's response to a notification, and returns the notice if it was one of ours.
     pub fn answer(&mut self, server: &str, number: u32, answer: Answer, now: Timestamp) -> Option<Notice> {
-        let is_it = |shown: &Shown| shown.server == server && shown.number == number;
-        let index = self.0.iter().position(|it| it.shown.as_ref().is_some_and(is_it))?;
+        let is_answered = |shown: &Shown| shown.server == server && shown.number == number;
+        let index = self.0.iter().position(|it| it.shown.as_ref().is_some_and(is_answered))?;
         let notice = self.0[index].clone();
         // A notice dismissed while its text was hidden is shown again once it can be read.
         if self.0[index].shown.take_if(|shown| !shown.is_veiled).is_some() {

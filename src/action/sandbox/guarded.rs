@@ -12,7 +12,7 @@ use crate::action::authority::is_guarded_name;
 
 /// The limit on guarded paths, since bubblewrap accepts a limited number of arguments.
 const MAX_GUARDED_PATHS: usize = 1000;
-const HELD_PREFIX: &str = "unapproved";
+const QUARANTINE_PREFIX: &str = "unapproved";
 
 pub struct Guarded {
     workspace: PathBuf,
@@ -20,7 +20,7 @@ pub struct Guarded {
     known: HashSet<Identity>,
     /// The locations of the read-only mounts. Only a process outside the sandbox can put a new file there.
     mounted: HashSet<(PathBuf, Option<Identity>)>,
-    is_settled: bool,
+    has_quarantined: bool,
 }
 
 /// A file's device, inode and symlink target, which survive the renaming of a parent. The target is needed
@@ -29,7 +29,7 @@ type Identity = (u64, u64, Option<PathBuf>);
 
 impl Guarded {
     /// Records the guarded paths that exist before a command runs. Blocks on disk I/O.
-    pub fn survey(workspace: &Path) -> io::Result<Self> {
+    pub fn scan(workspace: &Path) -> io::Result<Self> {
         let paths = find(workspace);
         if paths.len() > MAX_GUARDED_PATHS {
             return Err(io::Error::other(
@@ -37,8 +37,8 @@ impl Guarded {
             ));
         }
         let known = paths.iter().filter_map(|path| identity(path)).collect();
-        let mounted = paths.iter().filter(|path| !path.is_symlink()).map(|path| spot(path)).collect();
-        Ok(Self { workspace: workspace.to_owned(), paths, known, mounted, is_settled: false })
+        let mounted = paths.iter().filter(|path| !path.is_symlink()).map(|path| location(path)).collect();
+        Ok(Self { workspace: workspace.to_owned(), paths, known, mounted, has_quarantined: false })
     }
 
     pub fn mountable(&self) -> impl Iterator<Item = &PathBuf> {
@@ -47,20 +47,23 @@ impl Guarded {
 
     /// Renames the guarded files that the command created, and returns their new names. Blocks on disk I/O.
     pub fn quarantine_new_files(&mut self) -> Vec<String> {
-        self.is_settled = true;
-        let mut held = Vec::new();
+        self.has_quarantined = true;
+        let mut quarantined = Vec::new();
         // Repeat, since renaming a folder or a new .gitignore can reveal more files.
         loop {
             let is_new = |path: &PathBuf| {
                 identity(path).is_some_and(|identity| !self.known.contains(&identity))
-                    && !self.mounted.contains(&spot(path))
+                    && !self.mounted.contains(&location(path))
             };
-            let renamed: Vec<_> =
-                find(&self.workspace).into_iter().filter(is_new).filter_map(|path| hold(&path)).collect();
+            let renamed: Vec<_> = find(&self.workspace)
+                .into_iter()
+                .filter(is_new)
+                .filter_map(|path| quarantine(&path))
+                .collect();
             if renamed.is_empty() {
-                return held;
+                return quarantined;
             }
-            held.extend(
+            quarantined.extend(
                 renamed
                     .iter()
                     .map(|path| path.strip_prefix(&self.workspace).unwrap_or(path).display().to_string()),
@@ -72,14 +75,14 @@ impl Guarded {
 /// Renames new files on drop too, since a stopped turn drops the command before it ends.
 impl Drop for Guarded {
     fn drop(&mut self) {
-        if !self.is_settled {
+        if !self.has_quarantined {
             self.quarantine_new_files();
         }
     }
 }
 
 /// Renames a guarded file. A folder that the command made unreadable is unlocked instead, for the next scan.
-fn hold(path: &Path) -> Option<PathBuf> {
+fn quarantine(path: &Path) -> Option<PathBuf> {
     let name = path.file_name()?;
     if !is_guarded_name(name) {
         return unlock(path).then(|| path.to_owned());
@@ -87,7 +90,7 @@ fn hold(path: &Path) -> Option<PathBuf> {
     let name = name.to_string_lossy();
     let mut candidates = (1..u32::MAX).map(|number| {
         path.with_file_name(format!(
-            "{HELD_PREFIX}{number}.{}",
+            "{QUARANTINE_PREFIX}{number}.{}",
             crate::base::text::headline(name.trim_start_matches('.'), 50)
         ))
     });
@@ -103,7 +106,7 @@ fn unlock(folder: &Path) -> bool {
 }
 
 /// Identifies a location by its path and its parent folder's identity.
-fn spot(path: &Path) -> (PathBuf, Option<Identity>) {
+fn location(path: &Path) -> (PathBuf, Option<Identity>) {
     (path.to_owned(), path.parent().and_then(identity))
 }
 

@@ -71,12 +71,12 @@ impl SandboxMode {
 }
 
 pub async fn examine() -> Dependency {
-    let trial = async {
+    let probe = async {
         let mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"].map(Into::into);
         let mut command = bubblewrap(mounts.into(), false)?;
         timeout(Duration::from_secs(10), command.arg("true").kill_on_drop(true).output()).await?
     };
-    match trial.await {
+    match probe.await {
         Ok(output) if output.status.success() => Dependency::new("sandbox", Health::Live, "bubblewrap works"),
         Ok(output) => Dependency::new(
             "sandbox",
@@ -94,7 +94,7 @@ pub async fn examine() -> Dependency {
 
 pub async fn run(
     script: &str,
-    confinement: SandboxMode,
+    mode: SandboxMode,
     limit: Duration,
     path_policy: Arc<PathPolicy>,
     opened: Vec<PathBuf>,
@@ -103,27 +103,21 @@ pub async fn run(
     let workspace = path_policy.workspace.clone();
     let prepare = move || {
         disk::create_dirs(&path_policy.workspace)?;
-        let guarded = (confinement == SandboxMode::Tight)
-            .then(|| Guarded::survey(&path_policy.workspace))
-            .transpose()?;
+        let guarded =
+            (mode == SandboxMode::Tight).then(|| Guarded::scan(&path_policy.workspace)).transpose()?;
         io::Result::Ok((mounts::plan(&path_policy, guarded.as_ref(), &opened)?, guarded))
     };
     let (mounts, guarded) = blocking(prepare).await?;
-    let mut command = match confinement {
+    let mut command = match mode {
         SandboxMode::None => Command::new("env"),
-        _ => bubblewrap(mounts.arguments, confinement == SandboxMode::Wide)?,
+        _ => bubblewrap(mounts.arguments, mode == SandboxMode::Wide)?,
     };
     // bubblewrap reads its seccomp filter from standard input, so the script gets `/dev/null` instead.
     command.args(["bash", "-c", "exec bash -c \"$0\" </dev/null", script]).current_dir(workspace);
     let (output, status) = execute(command, limit, environment).await?;
     let held =
         blocking(move || guarded.map(|mut guarded| guarded.quarantine_new_files()).unwrap_or_default()).await;
-    Ok(CommandOutput {
-        output,
-        status,
-        held,
-        hides_home: mounts.hides_home && confinement != SandboxMode::None,
-    })
+    Ok(CommandOutput { output, status, held, hides_home: mounts.hides_home && mode != SandboxMode::None })
 }
 
 fn bubblewrap(mounts: Vec<std::ffi::OsString>, has_network: bool) -> io::Result<Command> {

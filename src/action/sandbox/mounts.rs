@@ -47,9 +47,9 @@ pub fn plan(path_policy: &PathPolicy, guarded: Option<&Guarded>, opened: &[PathB
     rules.set(guarded.into_iter().flat_map(Guarded::mountable), &Rule::Guard);
     let mut hides_home = false;
     if !path_policy.are_secrets_open {
-        let elsewhere = if has_home { secrets::in_home(path_policy) } else { Some(Vec::new()) };
-        hides_home = elsewhere.is_none();
-        let mut hidden = elsewhere.unwrap_or_else(|| vec![path_policy.home.clone()]);
+        let home_secrets = if has_home { secrets::in_home(path_policy) } else { Some(Vec::new()) };
+        hides_home = home_secrets.is_none();
+        let mut hidden = home_secrets.unwrap_or_else(|| vec![path_policy.home.clone()]);
         hidden.extend(
             path_policy.hidden.iter().filter(|path| !path.starts_with(&path_policy.workspace)).cloned(),
         );
@@ -61,11 +61,10 @@ pub fn plan(path_policy: &PathPolicy, guarded: Option<&Guarded>, opened: &[PathB
         rules.open(path_policy, opened, &in_home);
     }
     rules.set([&path_policy.workspace], &WRITABLE);
-    let closed: Vec<_> = path_policy
-        .closed
-        .iter()
-        .chain(path_policy.secrets.iter().filter(|_| !path_policy.are_secrets_open))
-        .collect();
+    let mut closed: Vec<&PathBuf> = path_policy.closed.iter().collect();
+    if !path_policy.are_secrets_open {
+        closed.extend(&path_policy.secrets);
+    }
     rules.set(closed.iter().copied(), &Rule::Hide);
     for parent in closed.iter().filter(|path| path.exists()).flat_map(|path| path.ancestors().skip(1)) {
         rules.0.entry(parent.to_owned()).or_insert(Rule::Pin);
@@ -108,13 +107,13 @@ impl Rules {
             arguments.extend(paths.iter().map(Into::into));
         };
         let mut outer = Vec::<(&Path, &Rule)>::new();
-        let mut covers = Vec::new();
+        let mut hidden_folders = Vec::new();
         for (path, rule) in &self.0 {
             outer.retain(|(folder, _)| path.starts_with(folder));
             let in_force = match (rule, outer.last().map_or(&READ_ONLY, |(_, rule)| rule)) {
                 (Rule::Hide, Rule::Show { .. }) if path.is_dir() => {
                     push("--tmpfs", &[path]);
-                    covers.push(path);
+                    hidden_folders.push(path);
                     rule
                 }
                 (Rule::Hide, Rule::Show { .. }) => {
@@ -139,8 +138,8 @@ impl Rules {
         }
         // Writes to a hiding tmpfs would be lost silently, so make it read-only.
         // That loss is fine for a cache.
-        for cover in covers.into_iter().filter(|cover| !cover.ends_with(".cache")) {
-            push("--remount-ro", &[cover]);
+        for folder in hidden_folders.into_iter().filter(|folder| !folder.ends_with(".cache")) {
+            push("--remount-ro", &[folder]);
         }
         push("--chdir", &[&path_policy.workspace]);
         arguments

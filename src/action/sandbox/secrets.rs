@@ -31,17 +31,17 @@ pub fn in_home(path_policy: &PathPolicy) -> Option<Vec<PathBuf>> {
     })
 }
 
-fn find(root: &Path, max_folders: usize, enters: impl Fn(&Path) -> bool) -> Option<Vec<PathBuf>> {
+fn find(root: &Path, max_folders: usize, should_enter: impl Fn(&Path) -> bool) -> Option<Vec<PathBuf>> {
     let mut found = Vec::new();
-    let mut waiting = vec![root.to_owned()];
+    let mut unvisited = vec![root.to_owned()];
     let mut count = 0;
-    while let Some(dir) = waiting.pop() {
+    while let Some(dir) = unvisited.pop() {
         for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
             let path = entry.path();
             if has_secret_name(&path) {
                 found.extend(path.canonicalize());
-            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) && enters(&path) {
-                waiting.push(path);
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) && should_enter(&path) {
+                unvisited.push(path);
             }
         }
         count += 1;

@@ -33,9 +33,9 @@ impl Anniversary {
             Some((period, [&words[..at], after].concat()))
         })?;
         daytime::splits(&rest).find_map(|(date, time)| {
-            let is_telling = |word: &&str| !["on", "the", "of", "day"].contains(word);
+            let is_significant = |word: &&str| !["on", "the", "of", "day"].contains(word);
             let (month, day) =
-                match (period, &date.iter().copied().filter(is_telling).collect::<Vec<_>>()[..]) {
+                match (period, &date.iter().copied().filter(is_significant).collect::<Vec<_>>()[..]) {
                     (Some(period), _) if date.is_empty() => {
                         ((period == "year").then(|| today.month()), today.day())
                     }

@@ -31,7 +31,7 @@ impl Daytime {
 pub fn refuse_ambiguous(words: &[&str]) -> Result<(), String> {
     let is_ambiguous =
         |word: &&&str| matches!(word.as_bytes(), [b'1'..=b'5', b':' | b'.', b'0'..=b'5', b'0'..=b'9']);
-    match words.iter().find(is_ambiguous).filter(|_| !names_half(words)) {
+    match words.iter().find(is_ambiguous).filter(|_| !names_half_of_day(words)) {
         Some(time) => {
             Err(format!("{time} could be early morning or afternoon; add am or pm, or write 0{time}"))
         }
@@ -40,8 +40,10 @@ pub fn refuse_ambiguous(words: &[&str]) -> Result<(), String> {
 }
 
 /// Whether the words say in which half of the day an hour lies.
-pub fn names_half(words: &[&str]) -> bool {
-    words.iter().any(|word| is_half(word) || *word == "tonight" || PARTS.iter().any(|(part, _)| part == word))
+pub fn names_half_of_day(words: &[&str]) -> bool {
+    words
+        .iter()
+        .any(|word| is_am_or_pm(word) || *word == "tonight" || PARTS.iter().any(|(part, _)| part == word))
 }
 
 /// Yields every split of the words into a day and a time of day, in either order.
@@ -85,16 +87,16 @@ fn clock_time(words: &[&str]) -> Option<Vec<Daytime>> {
         ["noon"] => "12pm".into(),
         ["midnight"] => "24".into(),
         [one] => one.into(),
-        [digits, half] if is_half(half) => [digits, half].concat(),
+        [digits, half] if is_am_or_pm(half) => [digits, half].concat(),
         _ => return None,
     };
     let (digits, half) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let mut fields = digits.split([':', '.']);
     let hour = fields.next().filter(|hour| hour.len() <= 2)?.parse::<u8>().ok()?;
-    let mut sixtieths =
+    let mut next_two_digits =
         || fields.next().map_or(Some(0), |field| field.parse::<u8>().ok().filter(|_| field.len() == 2));
-    let minute = sixtieths()?.try_into().ok()?;
-    let second = sixtieths()?.try_into().ok()?;
+    let minute = next_two_digits()?.try_into().ok()?;
+    let second = next_two_digits()?.try_into().ok()?;
     let hours = match (half.replace('.', "").as_str(), part.map(|(name, _)| name), hour) {
         ("am" | "", Some("night"), 1..=5 | 12) => vec![24 + hour % 12],
         ("am", _, 1..=12) | ("", Some("morning"), 1..=11) => vec![hour % 12],
@@ -112,6 +114,6 @@ fn clock_time(words: &[&str]) -> Option<Vec<Daytime>> {
     hours.into_iter().map(daytime).collect::<Option<_>>().filter(|_| hour <= 24 && fields.next().is_none())
 }
 
-fn is_half(word: &str) -> bool {
+fn is_am_or_pm(word: &str) -> bool {
     ["am", "pm", "a.m.", "p.m."].contains(&word)
 }

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
 
-use super::when::{SET_BACK, When};
+use super::when::{MAX_CLOCK_SKEW, When};
 use super::{phrase, rule};
 use crate::base::protocol::{
     ActionId, AgentId, Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name,
@@ -74,9 +74,10 @@ impl Task {
     /// Parses `phrase` for this task.
     /// A rule's trigger, such as "when I unplug", repeats unless it starts with "next".
     pub fn when(&self, phrase: &str, now: &ZonedDateTime) -> Result<When, String> {
-        let stands = self.kind() == ScheduleKind::Rule && !phrase.trim().to_lowercase().starts_with("next");
+        let always_repeats =
+            self.kind() == ScheduleKind::Rule && !phrase.trim().to_lowercase().starts_with("next");
         match phrase::parse(phrase, now)? {
-            When::On { trigger, repeats } => Ok(When::On { trigger, repeats: repeats || stands }),
+            When::On { trigger, repeats } => Ok(When::On { trigger, repeats: repeats || always_repeats }),
             when @ When::Cron { .. } if when.next(now.timestamp(), now).is_none() => {
                 Err("that time never comes".into())
             }
@@ -94,8 +95,11 @@ impl Task {
             ScheduleKind::Undo => Self::Undo { is_armed: flag(document, "armed")? },
             ScheduleKind::Rule => {
                 let until = document.text("until");
-                until.iter().try_for_each(|until| phrase::end(until, written).map(drop))?;
-                rule::parse_calls(&document.body).map(|_| Self::Rule { until })?
+                if let Some(until) = &until {
+                    phrase::end(until, written)?;
+                }
+                rule::parse_calls(&document.body)?;
+                Self::Rule { until }
             }
         })
     }
@@ -104,15 +108,15 @@ impl Task {
 impl Job {
     /// Reads and validates a job file. Blocks on disk I/O.
     pub fn read(agent: &AgentId, file: &Path, zone: &TimeZone) -> Result<Self, String> {
-        let about = file.metadata().map_err(|error| error.to_string())?;
-        if !about.is_file() || about.len() > MAX_FILE_BYTES {
+        let metadata = file.metadata().map_err(|error| error.to_string())?;
+        if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
             return Err("it is not a plain file of at most 64 KiB".into());
         }
         let source = std::fs::read(file).and_then(|bytes| crate::base::text::decode(&bytes));
         let document = Document::parse(&source.map_err(|error| error.to_string())?);
         let written =
-            about.modified().ok().and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_default();
-        let saved = Timestamp::new(about.ctime(), 0).unwrap_or(written).max(written);
+            metadata.modified().ok().and_then(|time| Timestamp::try_from(time).ok()).unwrap_or_default();
+        let saved = Timestamp::new(metadata.ctime(), 0).unwrap_or(written).max(written);
         let written = written.to_zoned_datetime(zone.clone());
         let phrase =
             document.text("when").ok_or("it needs frontmatter with a line such as `when: tomorrow 8:00`")?;
@@ -149,7 +153,10 @@ impl Job {
 
     /// Returns the id of the action to undo, if this is an undo job.
     pub fn undoes(&self) -> Option<ActionId> {
-        self.text.lines().last().filter(|_| matches!(self.task, Task::Undo { .. })).map(ActionId::from)
+        if !matches!(self.task, Task::Undo { .. }) {
+            return None;
+        }
+        self.text.lines().last().map(ActionId::from)
     }
 
     pub fn has_expired(&self, now: &ZonedDateTime) -> bool {
@@ -158,7 +165,7 @@ impl Job {
 
     /// Whether the job's date, such as "tomorrow", was computed by a clock that has since been set back.
     pub fn may_be_misdated(&self, now: &ZonedDateTime) -> bool {
-        matches!(self.when, When::At(_)) && self.saved.duration_since(now.timestamp()) > SET_BACK
+        matches!(self.when, When::At(_)) && self.saved.duration_since(now.timestamp()) > MAX_CLOCK_SKEW
     }
 
     /// Returns the file content for a new job.
@@ -173,8 +180,12 @@ impl Job {
             _ => Ok(()),
         };
         header.extend(self.expires.map(|time| format!("expires: {time:.0}\n")));
-        header.extend(self.provenance.is_private().then_some("private: true\n"));
-        header.extend(self.provenance.is_outside().then_some("outside: true\n"));
+        if self.provenance.is_private() {
+            header.push_str("private: true\n");
+        }
+        if self.provenance.is_outside() {
+            header.push_str("outside: true\n");
+        }
         format!("---\n{header}---\n{}\n", self.text)
     }
 

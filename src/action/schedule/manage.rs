@@ -30,9 +30,9 @@ const CANCEL: &str = "schedule.cancel";
 const MAX_JOBS: usize = 200;
 /// This and the next two constants limit the heartbeats that the subconscious creates.
 const MAX_HEARTBEATS: usize = 3;
-const MIN_GAP: SignedDuration = SignedDuration::from_hours(1);
-const MAX_LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
-const OWN: Task = Task::Heartbeat { by_subconscious: true };
+const MIN_HEARTBEAT_INTERVAL: SignedDuration = SignedDuration::from_hours(1);
+const MAX_HEARTBEAT_LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
+const SUBCONSCIOUS_HEARTBEAT: Task = Task::Heartbeat { by_subconscious: true };
 
 pub struct NewJob {
     pub when: String,
@@ -58,7 +58,7 @@ impl Schedules {
         if let Task::Rule { until: Some(until) } = &new.task {
             arguments["until"] = json!(until);
         }
-        Action { method, arguments, operation: self.addition(caller, agent, new, targets).await }
+        Action { method, arguments, operation: self.add_operation(caller, agent, new, targets).await }
     }
 
     /// Finds the job to cancel by its name, a prefix of its name, or words that only its text has.
@@ -71,11 +71,11 @@ impl Schedules {
         let (mut jobs, _) = self.list(agent).await;
         let is_exact = jobs.iter().any(|job| job.name == wanted);
         // Word matches and job names would reveal a private reminder, so hide those from other callers.
-        let may_know = *caller == Caller::Owner || caller.provenance().is_private();
+        let may_see_private = *caller == Caller::Owner || caller.provenance().is_private();
         let fits = |job: &ScheduleInfo| {
             text::has_words(&job.text, wanted) || (wanted.contains('-') && job.name.starts_with(wanted))
         };
-        jobs.retain(|job| !is_exact && (may_know || !job.provenance.is_private()) && fits(job));
+        jobs.retain(|job| !is_exact && (may_see_private || !job.provenance.is_private()) && fits(job));
         let name = match &jobs[..] {
             [] => wanted,
             [only] => &only.name,
@@ -89,22 +89,28 @@ impl Schedules {
                 );
             }
         };
-        Action::new(CANCEL, json!({"name": name}), self.removal(agent, name, false).await)
+        Action::new(CANCEL, json!({"name": name}), self.cancel_operation(agent, name, false).await)
     }
 
     /// The subconscious may cancel its own heartbeats, and needs no consent for that.
     pub(in crate::action) async fn validate_cancel_own(&self, agent: &AgentId, name: &str) -> Action<'_> {
-        Action::new(CANCEL, json!({"name": name}), self.removal(agent, name, true).await)
+        Action::new(CANCEL, json!({"name": name}), self.cancel_operation(agent, name, true).await)
     }
 
-    async fn removal(&self, agent: &AgentId, name: &str, only_own: bool) -> Result<Operation<'_>, Refusal> {
-        let is_own = self.job_files(agent).await.jobs.iter().any(|job| job.name == name && job.task == OWN);
+    async fn cancel_operation(
+        &self,
+        agent: &AgentId,
+        name: &str,
+        only_own: bool,
+    ) -> Result<Operation<'_>, Refusal> {
+        let jobs = self.job_files(agent).await.jobs;
+        let is_own = jobs.iter().any(|job| job.name == name && job.task == SUBCONSCIOUS_HEARTBEAT);
         let Some(job) = self.list(agent).await.0.into_iter().find(|job| job.name == name) else {
             let why = format!("there is no schedule {:?}; list shows their names", text::headline(name, 60));
             return Err(RefusalCode::InvalidArgument.because(why));
         };
         if only_own && !is_own {
-            return Err(RefusalCode::NotPermitted.because("the person set that one"));
+            return Err(RefusalCode::NotPermitted.because("that schedule was set by the user"));
         }
         // Cancelling is disruptive, since a reminder that silently never comes does real harm.
         let effect = if is_own { Effect::Reversible } else { Effect::Disruptive };
@@ -126,7 +132,7 @@ impl Schedules {
         }))
     }
 
-    async fn addition(
+    async fn add_operation(
         &self,
         caller: &Caller,
         agent: &AgentId,
@@ -150,8 +156,8 @@ impl Schedules {
         if job.task.kind() == ScheduleKind::Reminder {
             job.provenance = caller.provenance();
         }
-        if job.task == OWN {
-            job.expires = now.timestamp().checked_add(MAX_LIFETIME).ok();
+        if job.task == SUBCONSCIOUS_HEARTBEAT {
+            job.expires = now.timestamp().checked_add(MAX_HEARTBEAT_LIFETIME).ok();
             check_limits(&job, &others, &now).map_err(|why| RefusalCode::NotPermitted.because(why))?;
         }
         Ok(Operation::new(spec, async move {
@@ -219,16 +225,21 @@ impl Schedules {
             Some(next) if job.when.repeats() => format!("{next}, and then {}", job.phrase).into(),
             next => next.unwrap_or_else(|| job.phrase.clone()).into(),
         };
-        let is_off = job.task.kind() == ScheduleKind::Heartbeat
-            && !self.base.settings().config.consciousness.heartbeats_enabled;
-        let off = is_off.then(|| "Heartbeats are turned off in the config, so it does not run.".into());
-        let is_unseen = job.task.kind() == ScheduleKind::Reminder
-            && Box::pin(self.notices.health()).await.is_some_and(|server| server.health != Health::Live);
-        let unseen =
-            is_unseen.then(|| "No notification server is running, so it shows only once one is.".into());
-        receipt["notes"] = off.into_iter().chain(unseen).chain(self.caveats(&job.when)).collect();
+        let mut notes: Vec<String> = Vec::new();
+        if job.task.kind() == ScheduleKind::Heartbeat
+            && !self.base.settings().config.consciousness.heartbeats_enabled
+        {
+            notes.push("Heartbeats are turned off in the config, so it does not run.".into());
+        }
+        if job.task.kind() == ScheduleKind::Reminder
+            && Box::pin(self.notices.health()).await.is_some_and(|server| server.health != Health::Live)
+        {
+            notes.push("No notification server is running, so it shows only after one starts.".into());
+        }
+        notes.extend(self.caveats(&job.when));
+        receipt["notes"] = notes.into();
         // The subconscious's own heartbeats get no inverse: a plain `undo` is for changes that the user saw.
-        let inverse = (job.task != OWN).then_some(Inverse::File {
+        let inverse = (job.task != SUBCONSCIOUS_HEARTBEAT).then_some(Inverse::File {
             path: job.file,
             before: None,
             left: Some(left),
@@ -238,20 +249,24 @@ impl Schedules {
         Ok(Attempt { outcome: ActionOutcome::done(Some(receipt)), inverse })
     }
 
+    /// Returns a sentence for each thing that could keep a job from running at `when`.
     pub(super) fn caveats(&self, when: &When) -> Vec<String> {
-        let no_service = format!(
-            "No service is running, so it comes only once one is. {}",
-            crate::base::protocol::HOW_TO_START
-        );
-        let caveat = match when {
-            When::On { trigger, .. } => {
-                let is_unknown = self.body.value(trigger.key()).is_null() && trigger.key() != key::FOCUS;
-                is_unknown.then(|| format!("It waits on {}, which is unknown now.", trigger.key().name))
+        let mut caveats = Vec::new();
+        if !self.is_running.load(Ordering::Relaxed) {
+            caveats.push(format!(
+                "No service is running, so it runs only after the service starts. {}",
+                crate::base::protocol::HOW_TO_START
+            ));
+        }
+        if let When::On { trigger, .. } = when {
+            if self.body.value(trigger.key()).is_null() && trigger.key() != key::FOCUS {
+                caveats.push(format!("It waits on {}, which is unknown now.", trigger.key().name));
             }
-            _ => (!self.wakes_device())
-                .then(|| "It does not wake the device: if that sleeps then, it comes on waking.".into()),
-        };
-        (!self.is_running.load(Ordering::Relaxed)).then_some(no_service).into_iter().chain(caveat).collect()
+        } else if !self.wakes_device() {
+            caveats
+                .push("It does not wake the device: if the device is asleep then, it runs on waking.".into());
+        }
+        caveats
     }
 }
 
@@ -290,20 +305,21 @@ fn delete_file(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
 }
 
 fn check_limits(job: &Job, job_files: &JobFiles, now: &ZonedDateTime) -> Result<(), String> {
-    let own: Vec<_> = job_files.jobs.iter().filter(|other| other.task == OWN).collect();
+    let own: Vec<_> = job_files.jobs.iter().filter(|other| other.task == SUBCONSCIOUS_HEARTBEAT).collect();
     let after =
         |time: &jiff::Timestamp| job.when.next(job.saved, &time.to_zoned_datetime(now.time_zone().clone()));
     let times: Vec<_> = std::iter::successors(after(&now.timestamp()), after).take(50).collect();
     let is_too_often = matches!(job.when, When::On { .. })
-        || times.windows(2).any(|pair| pair[1].duration_since(pair[0]) < MIN_GAP);
+        || times.windows(2).any(|pair| pair[1].duration_since(pair[0]) < MIN_HEARTBEAT_INTERVAL);
     if own.iter().any(|other| text::essence(&other.text) == text::essence(&job.text)) {
         Err("that heartbeat is set already".into())
     } else if own.len() >= MAX_HEARTBEATS {
         Err(format!("the subconscious may have {MAX_HEARTBEATS} heartbeats; cancel one first"))
     } else if job.when.repeats() && is_too_often {
-        Err("a heartbeat of the subconscious's repeats by the clock, and at most once an hour".into())
+        Err("a heartbeat set by the subconscious may repeat only by the clock, and at most once an hour"
+            .into())
     } else if times.first().is_some_and(|first| Some(*first) >= job.expires) {
-        Err("a heartbeat of the subconscious's must come within a week".into())
+        Err("a heartbeat set by the subconscious must come within a week".into())
     } else {
         Ok(())
     }

@@ -69,10 +69,9 @@ impl Schedules {
         let mut faults = Vec::new();
         let run_log =
             self.read_run_log().await.inspect_err(|error| faults.push(error.to_string())).unwrap_or_default();
-        let doubt =
-            "it was saved at a time that is yet to come, so the clock was wrong or is; check its date";
+        let warning = "it was saved at a time in the future, so the clock is or was wrong; check its date";
         broken.extend(
-            jobs.iter().filter(|job| job.may_be_misdated(&now)).map(|job| (job.file.clone(), doubt.into())),
+            jobs.iter().filter(|job| job.may_be_misdated(&now)).map(|job| (job.file.clone(), warning.into())),
         );
         let active = jobs.iter().filter(|job| run_log.kept_until(job).is_none());
         let mut jobs: Vec<_> = active.map(|job| job.describe(run_log.next(job, &now))).collect();
@@ -118,7 +117,7 @@ impl Schedules {
         let dir = self.base.folder.schedules(agent).join(HELD);
         let agent = agent.to_owned();
         let now = self.base.clock.now();
-        blocking(move || JobFiles::default().with(&agent, &dir, now.time_zone())).await
+        blocking(move || JobFiles::default().with_folder(&agent, &dir, now.time_zone())).await
     }
 
     async fn job_files(&self, agent: &AgentId) -> JobFiles {
@@ -137,9 +136,9 @@ impl Schedules {
 impl JobFiles {
     /// Reads the job files of these agents. Blocks on disk I/O.
     fn read(folder: &Folder, agents: &[AgentId], zone: &jiff::tz::TimeZone) -> Self {
-        agents
-            .iter()
-            .fold(Self::default(), |job_files, agent| job_files.with(agent, &folder.schedules(agent), zone))
+        agents.iter().fold(Self::default(), |job_files, agent| {
+            job_files.with_folder(agent, &folder.schedules(agent), zone)
+        })
     }
 
     /// Whether the job `id` exists, counting one whose file or folder is currently unreadable.
@@ -147,12 +146,13 @@ impl JobFiles {
         let (agent, name) = id.split_once('/').unwrap_or_default();
         let agent = AgentId::from(agent);
         let dir = folder.schedules(&agent);
-        let hides_it = |path: &Path| path == dir || path.with_extension("") == dir.join(name);
+        let may_hold_job = |path: &Path| path == dir || path.with_extension("") == dir.join(name);
         self.jobs.iter().any(|job| job.agent == agent && job.name == name)
-            || self.broken.iter().any(|(path, _)| hides_it(path))
+            || self.broken.iter().any(|(path, _)| may_hold_job(path))
     }
 
-    fn with(mut self, agent: &AgentId, dir: &Path, zone: &jiff::tz::TimeZone) -> Self {
+    /// Adds the job files in `dir`. Blocks on disk I/O.
+    fn with_folder(mut self, agent: &AgentId, dir: &Path, zone: &jiff::tz::TimeZone) -> Self {
         let files =
             disk::children(dir).inspect_err(|error| self.broken.push((dir.to_owned(), error.to_string())));
         for file in files.unwrap_or_default().into_iter().filter(|file| disk::is_visible_with(file, "md")) {

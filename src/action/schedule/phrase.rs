@@ -52,7 +52,9 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
         }
     };
     match when {
-        Some(When::Every(period)) if period < MIN_PERIOD => Err("once a minute is the most".into()),
+        Some(When::Every(period)) if period < MIN_PERIOD => {
+            Err("a schedule can repeat at most once a minute".into())
+        }
         Some(when) => Ok(when),
         None => Err(format!(
             "{:?} is not a time that I can read. Try \"in 20 minutes\", \"tomorrow 8:00\", \"2027-03-01 15:30\", \
@@ -80,14 +82,17 @@ pub fn refuse_guess(typed: &str, now: &ZonedDateTime) -> Result<(), String> {
     // Without a day, an hour means its next occurrence, and so is not ambiguous.
     let without_today: Vec<_> = words.iter().copied().filter(|word| *word != "today").collect();
     let has_day = daytime::parse(&without_today).is_none();
-    let is_doubtful = |(index, word): &(usize, &&str)| {
+    let is_ambiguous = |(index, word): &(usize, &&str)| {
         let with_half = [&words[..=*index], &["pm"], &words[index + 1..]].concat().join(" ");
         matches!(word.as_bytes(), [b'6' | b'7'] | [b'6', b':' | b'.', _, _]) && parse(&with_half, now).is_ok()
     };
-    match words.iter().enumerate().find(is_doubtful).filter(|_| has_day && !daytime::names_half(&words)) {
-        Some((_, hour)) => Err(format!("{hour} could be morning or evening; add am or pm")),
-        None => Ok(()),
+    if has_day
+        && !daytime::names_half_of_day(&words)
+        && let Some((_, hour)) = words.iter().enumerate().find(is_ambiguous)
+    {
+        return Err(format!("{hour} could be morning or evening; add am or pm"));
     }
+    Ok(())
 }
 
 /// Parses an `until` phrase. Returns the phrase without a leading "until", and the parsed time.

@@ -25,10 +25,10 @@ pub fn parse_calls(text: &str) -> Result<Vec<Call>, String> {
     };
     let calls = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '`'])).map(call);
     let calls = calls.collect::<Result<Vec<_>, String>>()?;
-    (1..=MAX_CALLS)
-        .contains(&calls.len())
-        .then_some(calls)
-        .ok_or(format!("a rule makes 1 to {MAX_CALLS} calls"))
+    if !(1..=MAX_CALLS).contains(&calls.len()) {
+        return Err(format!("a rule makes 1 to {MAX_CALLS} calls"));
+    }
+    Ok(calls)
 }
 
 /// Validates a rule's calls, and describes them for the owner to approve.

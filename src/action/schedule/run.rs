@@ -1,4 +1,5 @@
-//! The scheduler loop, which sleeps until a job is due or a file or belief changes, then dispatches jobs.
+//! The scheduler loop, which sleeps until a job is due or a file or belief changes, then hands the due jobs
+//! to its caller.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -24,12 +25,12 @@ use crate::base::sync::blocking;
 use crate::device::plexus::key;
 
 /// The debounce delay for file events, since an editor saves in several steps.
-const SETTLE: Duration = Duration::from_millis(100);
+const DEBOUNCE: Duration = Duration::from_millis(100);
 /// The polling interval, for changes with no reliable event: a new time zone, or an unwatched edit.
-const LOOK_AGAIN: Duration = Duration::from_mins(30);
+const POLL_INTERVAL: Duration = Duration::from_mins(30);
 const RETRY: Backoff = Backoff::new(Duration::from_mins(1), Duration::from_hours(6));
 
-/// The result of dispatching a due job.
+/// What became of a due job that the scheduler handed over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Handover {
     /// The job has run, or is stored durably elsewhere.
@@ -69,29 +70,31 @@ impl Schedules {
             let began = self.base.clock.now().timestamp();
             let was_locked = self.body.value(key::LOCKED) == true;
             self.run_due(&mut state, &deliver).await;
-            let [reminder, next] = state.alarms(&self.base.clock.now());
-            let is_waiting = !state.deferred.is_empty();
+            let now = self.base.clock.now();
+            let reminder = state.next_reminder(&now);
+            let next = state.next_wakeup(&now);
+            let has_deferred = !state.deferred.is_empty();
             let is_unwatched = state.changes.is_none();
             let has_triggers = state.files.jobs.iter().any(|job| matches!(job.when, When::On { .. }));
-            let is_news = |event: &Event| match event {
+            let is_relevant = |event: &Event| match event {
                 Event::Agents => true,
-                Event::Beliefs => has_triggers || is_waiting,
-                Event::Surfaces => is_waiting,
+                Event::Beliefs => has_triggers || has_deferred,
+                Event::Surfaces => has_deferred,
                 Event::Trail { .. } => is_unwatched,
                 _ => false,
             };
             let are_files_stale = tokio::select! {
                 () = self.base.clock.sleep_until(reminder.filter(|_| self.wakes_device()), true) => true,
                 () = self.base.clock.sleep_from(began, next) => true,
-                Ok(()) = async { Timer::every(LOOK_AGAIN)?.tick().await }, if next.is_some() || is_unwatched => is_unwatched,
-                event = nervous::next(&mut events, is_news) => {
+                Ok(()) = async { Timer::every(POLL_INTERVAL)?.tick().await }, if next.is_some() || is_unwatched => is_unwatched,
+                event = nervous::next(&mut events, is_relevant) => {
                     if matches!(event, Event::Surfaces) || (was_locked && self.body.value(key::LOCKED) != true) {
                         state.deferred.clear();
                     }
                     matches!(event, Event::Agents | Event::Trail { .. })
                 }
                 Some(_) = state.next_change() => {
-                    while let Ok(Some(Ok(_))) = tokio::time::timeout(SETTLE, state.next_change()).await {}
+                    while let Ok(Some(Ok(_))) = tokio::time::timeout(DEBOUNCE, state.next_change()).await {}
                     true
                 }
             };
@@ -124,14 +127,14 @@ impl Schedules {
     ) {
         if state.saved.is_none() {
             state.saved = self.read_run_log().await.ok();
-            state.run_log.take_in(state.saved.clone().unwrap_or_default());
+            state.run_log.merge(state.saved.clone().unwrap_or_default());
         }
         let before = state.run_log.clone();
         let now = self.base.clock.now();
         let mut all_due = state.run_log.review(&state.files.jobs, &now, &self.body.beliefs());
-        state.deferred.retain(|id, (again, waits)| {
+        state.deferred.retain(|id, (retry_at, waits)| {
             let is_set_back =
-                now.timestamp().checked_add(RETRY.delay(*waits)).is_ok_and(|latest| *again > latest);
+                now.timestamp().checked_add(RETRY.delay(*waits)).is_ok_and(|latest| *retry_at > latest);
             !is_set_back && all_due.iter().any(|due| due.job.id() == *id)
         });
         // Undo the most recent action first, and run all undos before any rule.
@@ -141,29 +144,34 @@ impl Schedules {
             .sort_by_key(|due| order.iter().take_while(|it| Some(*it) != due.job.undoes().as_ref()).count());
         for due in all_due {
             let earlier = state.deferred.get(&due.job.id()).copied();
-            if earlier.is_some_and(|(again, _)| again > now.timestamp()) {
+            if earlier.is_some_and(|(retry_at, _)| retry_at > now.timestamp()) {
                 continue;
             }
-            let handed = self.hand_over(&due, deliver).await;
-            if handed == Handover::NotNow {
+            let handover = self.deliver_job(&due, deliver).await;
+            if handover == Handover::NotNow {
                 let waits = earlier.map_or(0, |(_, waits)| waits + 1);
-                let again = now.timestamp().checked_add(RETRY.delay(waits)).unwrap_or(Timestamp::MAX);
-                state.deferred.insert(due.job.id(), (again, waits));
+                let retry_at = now.timestamp().checked_add(RETRY.delay(waits)).unwrap_or(Timestamp::MAX);
+                state.deferred.insert(due.job.id(), (retry_at, waits));
                 continue;
             }
             state.run_log.close(&due, now.timestamp());
-            if handed == Handover::Taken && !due.keeps_file {
+            if handover == Handover::Taken && !due.keeps_file {
                 remove(&due.job.file).await;
             }
-            state.deferred.retain(|id, _| due.job.undoes().is_none() && *id != due.job.id());
+            // An undo may unblock any deferred job, so retry them all.
+            if due.job.undoes().is_some() {
+                state.deferred.clear();
+            } else {
+                state.deferred.remove(&due.job.id());
+            }
         }
-        let may_go = |job: &mut Job| {
+        let has_ended = |job: &mut Job| {
             state.run_log.kept_until(job).map_or(job.has_expired(&now), |end| end <= now.timestamp())
         };
-        for job in state.files.jobs.extract_if(.., may_go).collect::<Vec<_>>() {
+        for job in state.files.jobs.extract_if(.., has_ended).collect::<Vec<_>>() {
             remove(&job.file).await;
         }
-        state.run_log.keep_only(|id| state.files.has(&self.base.folder, id));
+        state.run_log.retain(|id| state.files.has(&self.base.folder, id));
         self.save_run_log(state).await;
         if state.run_log != before {
             self.base.event_bus.publish(&Event::Schedules);
@@ -182,23 +190,23 @@ impl Schedules {
         }
     }
 
-    async fn hand_over<F: Future<Output = io::Result<Handover>>>(
+    async fn deliver_job<F: Future<Output = io::Result<Handover>>>(
         &self,
         due: &Due,
         deliver: &impl Fn(Due) -> F,
     ) -> Handover {
-        let handed = if due.is_skipped { Ok(Handover::Taken) } else { deliver(due.clone()).await };
-        let handed = handed.unwrap_or_else(|error| {
+        let handover = if due.is_skipped { Ok(Handover::Taken) } else { deliver(due.clone()).await };
+        let handover = handover.unwrap_or_else(|error| {
             tracing::error!("a schedule's run cannot be saved: {error}");
             // A repeating job will have other runs, so only a one-time job is retried.
             if due.job.when.repeats() { Handover::Taken } else { Handover::NotNow }
         });
-        if handed != Handover::NotNow && !due.is_skipped {
+        if handover != Handover::NotNow && !due.is_skipped {
             self.base
                 .event_bus
                 .publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });
         }
-        handed
+        handover
     }
 }
 
@@ -216,23 +224,32 @@ impl LoopState {
         self.changes.as_mut()?.next().await
     }
 
-    /// Returns the time of the next reminder, and that of the next run or file removal of any kind.
-    fn alarms(&self, now: &jiff::ZonedDateTime) -> [Option<Timestamp>; 2] {
-        let next = |job: &Job| {
-            self.deferred.get(&job.id()).map(|(again, _)| *again).or_else(|| self.run_log.next(job, now))
-        };
-        let active = || self.files.jobs.iter().filter(|job| self.run_log.kept_until(job).is_none());
+    fn next_reminder(&self, now: &jiff::ZonedDateTime) -> Option<Timestamp> {
+        let reminders = self.files.jobs.iter().filter(|job| matches!(job.task, Task::Reminder { .. }));
+        reminders.filter_map(|job| self.next_run(job, now)).min()
+    }
+
+    /// Returns the time of the next run or file removal of any kind.
+    fn next_wakeup(&self, now: &jiff::ZonedDateTime) -> Option<Timestamp> {
+        let runs = self.files.jobs.iter().filter_map(|job| self.next_run(job, now));
         let removals = self.files.jobs.iter().filter_map(|job| self.run_log.kept_until(job).or(job.expires));
-        [
-            active().filter(|job| matches!(job.task, Task::Reminder { .. })).filter_map(next).min(),
-            active().filter_map(next).chain(removals).min(),
-        ]
+        runs.chain(removals).min()
+    }
+
+    fn next_run(&self, job: &Job, now: &jiff::ZonedDateTime) -> Option<Timestamp> {
+        if self.run_log.kept_until(job).is_some() {
+            return None;
+        }
+        match self.deferred.get(&job.id()) {
+            Some((retry_at, _)) => Some(*retry_at),
+            None => self.run_log.next(job, now),
+        }
     }
 }
 
 async fn remove(file: &Path) {
     let file = file.to_owned();
     if let Err(error) = blocking(move || disk::optional(disk::remove(&file))).await {
-        tracing::error!("a schedule that is over cannot be removed: {error}");
+        tracing::error!("a finished schedule cannot be removed: {error}");
     }
 }

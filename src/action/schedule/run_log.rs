@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Task};
-use super::when::{SET_BACK, When};
+use super::when::{MAX_CLOCK_SKEW, When};
 use crate::device::plexus::Beliefs;
 
 /// How late a run may be before it counts as missed.
@@ -66,13 +66,15 @@ impl RunLog {
 
     pub fn close(&mut self, due: &Due, now: Timestamp) {
         if let Some(state) = self.0.get_mut(&due.job.id()) {
-            (state.done_until, state.is_armed, state.is_over) = (now, false, !due.job.when.repeats());
+            state.done_until = now;
+            state.is_armed = false;
+            state.is_over = !due.job.when.repeats();
             state.fired = None;
         }
     }
 
     /// Adopts the job states in `saved`, except for jobs that have run since.
-    pub fn take_in(&mut self, saved: Self) {
+    pub fn merge(&mut self, saved: Self) {
         for (id, state) in saved.0 {
             if self.0.get(&id).is_none_or(|own| own.done_until <= state.done_until) {
                 self.0.insert(id, state);
@@ -81,7 +83,7 @@ impl RunLog {
     }
 
     /// Forgets the jobs whose files are gone.
-    pub fn keep_only(&mut self, exists: impl Fn(&str) -> bool) {
+    pub fn retain(&mut self, exists: impl Fn(&str) -> bool) {
         self.0.retain(|id, _| exists(id));
     }
 
@@ -118,8 +120,9 @@ impl JobState {
 
     /// Reverts the effects of a wrong clock that has since been corrected.
     fn follow_clock(&mut self, job: &Job, now: Timestamp) {
-        if self.done_until.duration_since(now) > SET_BACK {
-            (self.since, self.done_until) = (self.since.min(now), now);
+        if self.done_until.duration_since(now) > MAX_CLOCK_SKEW {
+            self.since = self.since.min(now);
+            self.done_until = now;
         }
         let end = self.at.into_iter().chain(job.expires).min();
         if end.is_some_and(|end| now.duration_since(end.max(job.saved)) > CLOCK_ERROR_MARGIN) {
@@ -130,8 +133,11 @@ impl JobState {
     }
 
     fn next(&self, when: &When, now: &ZonedDateTime) -> Option<Timestamp> {
+        if self.is_over {
+            return None;
+        }
         let after = self.done_until.to_zoned_datetime(now.time_zone().clone());
-        self.at.or_else(|| when.next(self.since, &after)).filter(|_| !self.is_over)
+        self.at.or_else(|| when.next(self.since, &after))
     }
 
     fn due(&mut self, when: &When, now: &ZonedDateTime, beliefs: &Beliefs) -> Option<Timestamp> {

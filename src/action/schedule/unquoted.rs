@@ -10,7 +10,7 @@ const MAX_WORDS: usize = 12;
 
 /// Words that always continue a time phrase.
 #[rustfmt::skip]
-const OF_TIME: &[&str] = &[
+const TIME_WORDS: &[&str] = &[
     "every", "each", "except", "excluding", "until", "till", "til", "starting", "beginning", "whenever", "unless",
     "hourly", "daily", "nightly", "weekly", "biweekly", "fortnightly", "monthly", "quarterly", "yearly", "annually",
     "today", "tomorrow", "tonight", "noon", "midnight", "am", "pm", "a.m.", "p.m.", "o'clock", "twice",
@@ -18,7 +18,7 @@ const OF_TIME: &[&str] = &[
 ];
 /// Words that continue a time phrase if more time words follow them.
 #[rustfmt::skip]
-const JOINING: &[&str] = &[
+const JOINING_WORDS: &[&str] = &[
     "and", "&", "or", "to", "-", "through", "thru", "from", "between", "for", "on", "at", "in", "by", "after", "before",
     "during", "of", "the", "this", "next", "last", "but", "not", "only", "then", "again", "also", "plus",
     "about", "approx", "@", "late", "early", "apart", "other", "than", "skip", "skipping", "ending", "as", "without",
@@ -39,8 +39,10 @@ const ZONES: &[&str] = &[
 pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, String), String> {
     if first.contains(' ') {
         // A text that is a single quoted argument is unambiguous.
-        let doubt = rest.first().filter(|next| rest.len() > 1 && follows_quoted_time(&next.to_lowercase()));
-        return doubt.map_or_else(|| Ok((first, rest.join(" "))), |next| Err(refusal(next)));
+        if rest.len() > 1 && follows_quoted_time(&rest[0].to_lowercase()) {
+            return Err(refusal(&rest[0]));
+        }
+        return Ok((first, rest.join(" ")));
     }
     let now = ZonedDateTime::now();
     let typed = [&[first], rest].concat();
@@ -52,7 +54,7 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
         return Ok((typed[..count].join(" "), typed[count..].join(" ")));
     };
     let gaps = Gaps::of(time, when.repeats(), &now);
-    let is_cut = goes_on(text) || ends_number(time, text);
+    let is_cut = continues_time(text) || ends_number(time, text);
     let start =
         if is_cut { Some(0) } else { (0..text.len()).find(|at| gaps.is_filled_by(&text[*at..], &now)) };
     match start {
@@ -86,25 +88,25 @@ fn ends_number(time: &[&str], text: &[&str]) -> bool {
 }
 
 /// Returns how many leading words form the time.
-/// `words` has numbers as digits, and `spelt` as they were typed.
-fn length_of_time(words: &[&str], spelt: &[String], now: &ZonedDateTime) -> usize {
-    let reads = |count: usize, more: &str| phrase::parse(&(words[..count].join(" ") + more), now).is_ok();
+/// `words` has numbers as digits, and `as_typed` as they were typed.
+fn length_of_time(words: &[&str], as_typed: &[String], now: &ZonedDateTime) -> usize {
+    let parses = |count: usize, more: &str| phrase::parse(&(words[..count].join(" ") + more), now).is_ok();
     let is_time = |&count: &usize| match words[..count] {
-        [.., "plug" | "plugged", "in"] => reads(count, ""),
+        [.., "plug" | "plugged", "in"] => parses(count, ""),
         [.., "on" | "at" | "in" | "of" | "the" | "and"] => false,
         // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
-        [.., hour] if hour.get(1..2) == Some(":") && reads(count, "pm") => true,
+        [.., hour] if hour.get(1..2) == Some(":") && parses(count, "pm") => true,
         // "at 7pm the first aid course" names no day.
         [.., before, "the", _]
-            if before != "on" && !starts_with_digit(&spelt[count - 1]) && reads(count - 2, "") =>
+            if before != "on" && !starts_with_digit(&as_typed[count - 1]) && parses(count - 2, "") =>
         {
             false
         }
-        [.., "at" | "on" | "the" | "this" | "every", _] => reads(count, ""),
-        [.., hour, "15" | "30"] if is_number(hour) && !is_number(&spelt[count - 1]) => reads(count, ""),
+        [.., "at" | "on" | "the" | "this" | "every", _] => parses(count, ""),
+        [.., hour, "15" | "30"] if is_number(hour) && !is_number(&as_typed[count - 1]) => parses(count, ""),
         // "tomorrow 3 eggs" is about eggs, and "at 6pm weekend shopping" about shopping.
-        [.., last] if may_begin_a_text(last) && reads(count - 1, "") => false,
-        _ => reads(count, ""),
+        [.., last] if may_begin_a_text(last) && parses(count - 1, "") => false,
+        _ => parses(count, ""),
     };
     let count = (1..words.len().min(MAX_WORDS + 1)).rfind(is_time).unwrap_or(0);
     // An hour that does not parse must not become part of the text either.
@@ -116,15 +118,15 @@ fn length_of_time(words: &[&str], spelt: &[String], now: &ZonedDateTime) -> usiz
 }
 
 /// Whether these words, which follow a time, could continue it.
-fn goes_on(words: &[&str]) -> bool {
-    let joined = words.iter().take_while(|word| JOINING.contains(word)).count();
+fn continues_time(words: &[&str]) -> bool {
+    let joined = words.iter().take_while(|word| JOINING_WORDS.contains(word)).count();
     let before = joined.checked_sub(1).map(|last| words[last]);
     let is_span =
         |length: usize| words.get(joined..joined + length).is_some_and(|it| phrase::span(it).is_some());
     let is_date = |a: &str, b: &str| day::month_and_day(a, b).is_some();
     match words[joined..] {
         [] => false,
-        [word, ..] if OF_TIME.contains(&word) || is_weekday(word) || is_zone(word) => true,
+        [word, ..] if TIME_WORDS.contains(&word) || is_weekday(word) || is_zone(word) => true,
         [a, b, ..] if is_date(a, b) => true,
         [a, "of", b, ..] if is_date(a, b) => true,
         [count, "times", ..] => is_number(count),
@@ -139,7 +141,8 @@ fn goes_on(words: &[&str]) -> bool {
         ["a", "few" | "couple", ..] | ["half", "an" | "past", ..] => before.is_some(),
         _ if is_span(2) => true,
         [word, ..] => before.is_some_and(|before| {
-            let is_named = day::is_unit(word) || day::month(word).is_some() || daytime::names_half(&[word]);
+            let is_named =
+                day::is_unit(word) || day::month(word).is_some() || daytime::names_half_of_day(&[word]);
             let is_day = ["weekday", "weekend", "holidays", "workdays"].contains(&word)
                 || day::ordinal(word).is_some();
             is_named || is_day || is_span(1) || (is_number(word) && BEFORE_AN_HOUR.contains(&before))
@@ -158,7 +161,7 @@ impl Gaps {
     fn of(time: &[&str], repeats: bool, now: &ZonedDateTime) -> Self {
         let bare: Vec<_> =
             time.iter().copied().filter(|word| !["on", "the", "in", "of"].contains(word)).collect();
-        let names_hour = bare.iter().any(|word| starts_with_digit(word)) || daytime::names_half(&bare);
+        let names_hour = bare.iter().any(|word| starts_with_digit(word)) || daytime::names_half_of_day(&bare);
         Self {
             lacks_hour: day::parse(&bare, now.date()).is_some() || (repeats && !names_hour),
             lacks_day: daytime::parse(time).is_some(),
@@ -169,7 +172,7 @@ impl Gaps {
     /// Whether `words` start with a repetition, a limit on one, or the hour or day that the time lacks.
     fn is_filled_by(&self, words: &[&str], now: &ZonedDateTime) -> bool {
         match *words {
-            ["except" | "until" | "till", ref rest @ ..] => self.repeats && goes_on(rest),
+            ["except" | "until" | "till", ref rest @ ..] => self.repeats && continues_time(rest),
             // "walk for 30 minutes" is about the walk.
             ["for", _, unit] => {
                 self.repeats && ["day", "week", "month"].iter().any(|it| unit.starts_with(it))
@@ -193,7 +196,7 @@ fn names_hour(words: &[&str]) -> bool {
     match *words {
         [hour, "am" | "pm" | "o'clock", ..] => is_number(hour),
         ["at" | "@", hour, ..] => daytime::parse(&[hour]).is_some() && hour != "the",
-        ["in", "the", part, ..] => daytime::names_half(&[part]),
+        ["in", "the", part, ..] => daytime::names_half_of_day(&[part]),
         ["after" | "before", meal, ..] => MEALS.contains(&meal),
         [word, ..] => is_clock(word),
         [] => false,

@@ -59,20 +59,19 @@ impl Schedules {
         let now = self.base.clock.now();
         let next = job.when.next(job.saved, &job.saved.to_zoned_datetime(now.time_zone().clone()));
         let when = next.map_or_else(|| job.phrase.clone(), |time| clock::spoken(time, &now));
-        [vec![format!("it will be put back: {when}.")], self.caveats(&job.when)].concat().join(" ")
+        let mut sentences = vec![format!("it will be put back: {when}.")];
+        sentences.extend(self.caveats(&job.when));
+        sentences.join(" ")
     }
 
     /// Whether a later call of the same method also has an undo job.
     pub(in crate::action) async fn has_later_undo(&self, undo: &Job) -> bool {
-        let mut alike = self.job_files(&undo.agent).await.jobs;
-        alike.retain(|other| other.text.split(' ').next() == undo.text.split(' ').next());
-        let actions = alike.iter().filter_map(Job::undoes).collect();
-        self.trail
-            .newest_first(actions)
-            .await
-            .iter()
-            .skip(1)
-            .any(|action| Some(action) == undo.undoes().as_ref())
+        let mut same_method = self.job_files(&undo.agent).await.jobs;
+        same_method.retain(|other| other.text.split(' ').next() == undo.text.split(' ').next());
+        let actions = same_method.iter().filter_map(Job::undoes).collect();
+        let newest_first = self.trail.newest_first(actions).await;
+        let own_action = undo.undoes();
+        newest_first.iter().skip(1).any(|action| Some(action) == own_action.as_ref())
     }
 }
 

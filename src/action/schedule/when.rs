@@ -7,7 +7,7 @@ use super::anniversary::Anniversary;
 use super::trigger::Trigger;
 
 /// A stored time further in the future than this was written by a wrong clock that has since been set back.
-pub const SET_BACK: SignedDuration = SignedDuration::from_hours(3);
+pub const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(3);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum When {
@@ -38,7 +38,7 @@ impl When {
             Self::At(time) => Some(*time),
             Self::Every(period) => self.latest(since, after)?.checked_add(*period).ok(),
             Self::Cron { line, is_utc } => {
-                Some(line.find_next_occurrence(&seen(after, *is_utc), false).ok()?.timestamp())
+                Some(line.find_next_occurrence(&in_cron_zone(after, *is_utc), false).ok()?.timestamp())
             }
             Self::Each(anniversary) => anniversary.around(after).find(|time| *time > after.timestamp()),
             Self::On { .. } => None,
@@ -54,7 +54,7 @@ impl When {
                 since.checked_add(SignedDuration::from_secs(periods * period.as_secs())).ok()
             }
             Self::Cron { line, is_utc } => {
-                Some(line.find_previous_occurrence(&seen(now, *is_utc), true).ok()?.timestamp())
+                Some(line.find_previous_occurrence(&in_cron_zone(now, *is_utc), true).ok()?.timestamp())
             }
             Self::Each(anniversary) => anniversary.around(now).rfind(|time| *time <= now.timestamp()),
             Self::On { .. } => None,
@@ -62,6 +62,6 @@ impl When {
     }
 }
 
-fn seen(time: &ZonedDateTime, is_utc: bool) -> ZonedDateTime {
+fn in_cron_zone(time: &ZonedDateTime, is_utc: bool) -> ZonedDateTime {
     if is_utc { time.timestamp().to_zoned_datetime(jiff::tz::TimeZone::UTC) } else { time.clone() }
 }

@@ -30,11 +30,11 @@ impl Apps {
 
     /// Reads the desktop entries. Blocks on disk I/O.
     pub fn installed(environment: &Environment) -> Self {
-        let own = environment.xdg("XDG_DATA_HOME", ".local/share").ok();
-        let shared =
+        let user_dir = environment.xdg("XDG_DATA_HOME", ".local/share").ok();
+        let system_dirs =
             std::env::split_paths(environment.get("XDG_DATA_DIRS").unwrap_or("/usr/local/share:/usr/share"));
         let mut apps = BTreeMap::new();
-        for dir in own.into_iter().chain(shared).map(|dir| dir.join("applications")) {
+        for dir in user_dir.into_iter().chain(system_dirs).map(|dir| dir.join("applications")) {
             for (id, app) in Iter::new(std::iter::once(dir.clone())).filter_map(|file| read(&dir, &file)) {
                 apps.entry(id).or_insert(app);
             }
@@ -53,15 +53,15 @@ impl Apps {
             return Ok(id.to_owned());
         }
         let wanted = asked.trim_end_matches(".desktop").to_lowercase();
-        let tests: [fn(&str, &App, &str) -> bool; 3] = [
+        let matchers: [fn(&str, &App, &str) -> bool; 3] = [
             |id, _, wanted| id == wanted,
             |id, app, wanted| app.name == wanted || id.rsplit('.').next() == Some(wanted),
             |id, app, wanted| id.split(['.', '-', '_']).chain(app.name.split(' ')).any(|word| word == wanted),
         ];
-        for test in tests {
+        for matcher in matchers {
             let found: Vec<_> = self
                 .listed()
-                .filter(|(id, app)| test(&id.to_lowercase(), app, &wanted))
+                .filter(|(id, app)| matcher(&id.to_lowercase(), app, &wanted))
                 .map(|(id, _)| id)
                 .collect();
             match found[..] {
@@ -109,15 +109,18 @@ impl Apps {
 
     /// Returns the desktop id for a window's app id, or else that app id unchanged.
     pub fn of_window<'a>(&'a self, window: &'a str) -> &'a str {
-        let tests: [fn(&str, &App) -> String; 3] = [
+        let matchers: [fn(&str, &App) -> String; 3] = [
             |id, _| id.to_owned(),
             |_, app| app.field("StartupWMClass").to_owned(),
             |id, _| id.rsplit('.').next().unwrap_or(id).to_owned(),
         ];
-        let fitting = |test: fn(&str, &App) -> String| {
-            self.0.iter().find(|(id, app)| test(id, app).eq_ignore_ascii_case(window))
+        let find_app = |matcher: fn(&str, &App) -> String| {
+            self.0.iter().find(|(id, app)| matcher(id, app).eq_ignore_ascii_case(window))
         };
-        tests.into_iter().filter(|_| !window.is_empty()).find_map(fitting).map_or(window, |(id, _)| id)
+        if window.is_empty() {
+            return window;
+        }
+        matchers.into_iter().find_map(find_app).map_or(window, |(id, _)| id)
     }
 
     fn listed(&self) -> impl Iterator<Item = (&String, &App)> {

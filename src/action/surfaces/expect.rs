@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-const USUAL_WAIT: f64 = 0.5;
+const DEFAULT_WAIT: f64 = 0.5;
 const MAX_WAIT: f64 = 10.0;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,11 +39,13 @@ impl Expect {
 
     /// Validates the expectation, and returns the value that the state is compared with.
     pub fn operand(&self) -> Result<&Value, String> {
+        if !self.at.is_empty() && !self.at.starts_with('/') {
+            return Err("at must start with /".into());
+        }
+        if self.within.is_some_and(|seconds| !(0.0..=MAX_WAIT).contains(&seconds)) {
+            return Err(format!("within must be from 0 to {MAX_WAIT} seconds"));
+        }
         match (&self.contains, &self.lacks, &self.equals) {
-            _ if !self.at.is_empty() && !self.at.starts_with('/') => Err("at must start with /".into()),
-            _ if self.within.is_some_and(|seconds| !(0.0..=MAX_WAIT).contains(&seconds)) => {
-                Err(format!("within must be from 0 to {MAX_WAIT} seconds"))
-            }
             (Some(operand), None, None) | (None, Some(operand), None) | (None, None, Some(operand)) => {
                 Ok(operand)
             }
@@ -52,7 +54,7 @@ impl Expect {
     }
 
     pub fn within(&self) -> Duration {
-        Duration::try_from_secs_f64(self.within.unwrap_or(USUAL_WAIT)).unwrap_or_default()
+        Duration::try_from_secs_f64(self.within.unwrap_or(DEFAULT_WAIT)).unwrap_or_default()
     }
 
     /// Returns a key for what the expectation checks: the pointer, plus the item for `contains` and `lacks`.
@@ -66,11 +68,17 @@ impl Expect {
     pub fn is_met(&self, state: &Value, arguments: &Value) -> bool {
         let Ok(operand) = self.operand() else { return false };
         let operand = resolve(operand, arguments);
-        match (find(state, &self.at, arguments), &self.contains, &self.lacks) {
-            (Err(missing), _, lacks) => matches!(missing, Missing::Item) && lacks.is_some(),
-            (Ok(found), Some(_), _) => contains(found, operand) == Some(true),
-            (Ok(found), _, Some(_)) => contains(found, operand) == Some(false),
-            (Ok(found), ..) => same(found, operand),
+        let found = match find(state, &self.at, arguments) {
+            Ok(found) => found,
+            Err(Missing::Item) => return self.lacks.is_some(),
+            Err(Missing::Place) => return false,
+        };
+        if self.contains.is_some() {
+            contains(found, operand) == Some(true)
+        } else if self.lacks.is_some() {
+            contains(found, operand) == Some(false)
+        } else {
+            same(found, operand)
         }
     }
 }

@@ -22,7 +22,7 @@ pub enum Reference<'a> {
     Before(&'a str),
     Result(&'a str),
     Argument(&'a str),
-    Itself,
+    Literal,
 }
 
 /// One call's arguments and result, with the states before and after it.
@@ -36,14 +36,14 @@ pub struct ObservedCall<'a> {
 
 /// The state that a call left, which must still hold for the call to be undone.
 #[derive(Serialize, Deserialize)]
-pub struct Left {
+pub struct ExpectedState {
     expectations: Vec<Expect>,
     arguments: Value,
 }
 
 impl<'a> Reference<'a> {
     pub fn of(value: &'a Value) -> Self {
-        let Some(name) = value.as_str().and_then(|text| text.strip_prefix('$')) else { return Self::Itself };
+        let Some(name) = value.as_str().and_then(|text| text.strip_prefix('$')) else { return Self::Literal };
         match name.split_at(name.find('/').unwrap_or(name.len())) {
             ("before", pointer) => Self::Before(pointer),
             ("result", pointer) => Self::Result(pointer),
@@ -55,56 +55,80 @@ impl<'a> Reference<'a> {
 impl Undo {
     /// Returns the undo's arguments and precondition. Returns `None` if the old state is unknown or the call
     /// changed nothing: unpinning an app that was already pinned would not be an undo.
-    pub fn resolve(&self, seen: &ObservedCall<'_>) -> Option<(Value, Left)> {
-        let at = |state, pointer| {
-            expect::find(state, pointer, seen.arguments).ok().filter(|it| !it.is_null()).cloned()
+    pub fn resolve(&self, call: &ObservedCall<'_>) -> Option<(Value, ExpectedState)> {
+        let pointers = self.restored_pointers();
+        let is_unchanged = pointers
+            .iter()
+            .all(|pointer| call.value_at(call.before, pointer) == call.value_at(call.after, pointer));
+        let was_already_met = match call.expect {
+            Some(expect) => expect.is_met(call.before, call.arguments),
+            None => !pointers.is_empty(),
         };
-        let places: Vec<_> = self
-            .arguments
-            .values()
-            .map(Reference::of)
+        if was_already_met && is_unchanged {
+            return None;
+        }
+
+        let observed: Option<Vec<_>> = pointers.iter().map(|pointer| call.expect_as_after(pointer)).collect();
+        // If no effect was seen, it may still come, so expect it.
+        // If a different one was seen, expect that instead.
+        let mut expectations = match call.expect {
+            Some(expect)
+                if expect.is_met(call.after, call.arguments) || is_unchanged || observed.is_none() =>
+            {
+                vec![expect.clone()]
+            }
+            _ => observed?,
+        };
+        for pointer in &self.unless_changed {
+            expectations.push(call.expect_as_after(pointer)?);
+        }
+        Some((
+            self.resolve_arguments(call)?,
+            ExpectedState { expectations, arguments: call.arguments.clone() },
+        ))
+    }
+
+    /// Returns the pointers of the `$before` arguments, which are the parts of the state that the undo
+    /// restores.
+    fn restored_pointers(&self) -> Vec<&str> {
+        let references = self.arguments.values().map(Reference::of);
+        references
             .filter_map(|reference| match reference {
                 Reference::Before(pointer) => Some(pointer),
                 _ => None,
             })
-            .collect();
-        let are_places_unmoved = places.iter().all(|place| at(seen.before, place) == at(seen.after, place));
-        let was_so_already =
-            seen.expect.map_or(!places.is_empty(), |it| it.is_met(seen.before, seen.arguments));
-        if was_so_already && are_places_unmoved {
-            return None;
-        }
-        let arguments = self.arguments.iter().map(|(name, value)| {
-            let value = match Reference::of(value) {
-                Reference::Before(pointer) => at(seen.before, pointer),
-                Reference::Result(pointer) => at(seen.result, pointer),
-                Reference::Argument(name) => seen.arguments.get(name).cloned(),
-                Reference::Itself => Some(value.clone()),
+            .collect()
+    }
+
+    /// Returns `None` if an argument refers to a value that is missing.
+    fn resolve_arguments(&self, call: &ObservedCall<'_>) -> Option<Value> {
+        let mut arguments = Object::new();
+        for (name, value) in &self.arguments {
+            let resolved = match Reference::of(value) {
+                Reference::Before(pointer) => call.value_at(call.before, pointer)?,
+                Reference::Result(pointer) => call.value_at(call.result, pointer)?,
+                Reference::Argument(argument) => call.arguments.get(argument)?.clone(),
+                Reference::Literal => value.clone(),
             };
-            Some((name.clone(), value?))
-        });
-        let as_left = |place| Some(Expect::equal(place, at(seen.after, place)?));
-        let as_left_all = places.iter().copied().map(as_left).collect::<Option<Vec<_>>>();
-        // If no effect was seen, it may still come, so expect it.
-        // If a different one was seen, expect that instead.
-        let mut expectations = match seen.expect {
-            Some(it)
-                if it.is_met(seen.after, seen.arguments) || are_places_unmoved || as_left_all.is_none() =>
-            {
-                vec![it.clone()]
-            }
-            _ => as_left_all?,
-        };
-        expectations
-            .extend(self.unless_changed.iter().map(|place| as_left(place)).collect::<Option<Vec<_>>>()?);
-        Some((
-            arguments.collect::<Option<Object>>()?.into(),
-            Left { expectations, arguments: seen.arguments.clone() },
-        ))
+            arguments.insert(name.clone(), resolved);
+        }
+        Some(arguments.into())
     }
 }
 
-impl Left {
+impl ObservedCall<'_> {
+    /// Returns the value that `pointer` selects in `root`, unless it is missing or null.
+    fn value_at(&self, root: &Value, pointer: &str) -> Option<Value> {
+        expect::find(root, pointer, self.arguments).ok().filter(|value| !value.is_null()).cloned()
+    }
+
+    /// Returns the expectation that `pointer` still has the value that it had after the call.
+    fn expect_as_after(&self, pointer: &str) -> Option<Expect> {
+        Some(Expect::equal(pointer, self.value_at(self.after, pointer)?))
+    }
+}
+
+impl ExpectedState {
     pub fn place(&self) -> String {
         self.expectations
             .first()

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Surface;
 use super::expect::Expect;
-use super::inverse::{Left, ObservedCall};
+use super::inverse::{ExpectedState, ObservedCall};
 use super::manifest::{Method, TIMEOUT, WhenLocked};
 use super::provider::ProviderError;
 use crate::action::authority::{ActionSpec, Always, Scope, Sink};
@@ -31,7 +31,7 @@ pub struct Invocation {
     /// The scope that "always" would grant, if it is narrower than the method.
     pub(super) scope: Option<Scope>,
     /// For an undo, the state that the original action left, which must still hold.
-    pub(super) left: Option<Left>,
+    pub(super) left: Option<ExpectedState>,
     /// The arguments of the call that redirected to this one.
     pub(super) redirected_from: Option<Value>,
 }
@@ -39,15 +39,13 @@ pub struct Invocation {
 impl Invocation {
     pub(super) fn into_operation(self) -> Operation<'static> {
         Operation::new(self.spec(), async move {
-            self.carry_out().await.unwrap_or_else(|fault| ActionOutcome::from(fault).into())
+            self.carry_out().await.unwrap_or_else(|error| ActionOutcome::from(error).into())
         })
     }
 
     fn spec(&self) -> ActionSpec {
-        let about = match text::headline(&self.method.summary, 120) {
-            none if none.is_empty() => none,
-            about => format!(" ({about})"),
-        };
+        let headline = text::headline(&self.method.summary, 120);
+        let about = if headline.is_empty() { String::new() } else { format!(" ({headline})") };
         let origin =
             self.redirected_from.as_ref().map(|earlier| format!("\nIt was sent on here from {earlier}"));
         let surface = &self.surface.manifest.surface;
@@ -56,7 +54,7 @@ impl Invocation {
         ActionSpec {
             runs_when_locked: self.method.when_locked == WhenLocked::Allow,
             amounts_to: Some("surface.call".into()),
-            sink: self.may_pass_text_on().then_some(Sink::Network),
+            sink: self.may_disclose_text().then_some(Sink::Network),
             always: self.scope.clone().map_or(Always::ThisMethod, Always::Within),
             ..ActionSpec::new(self.method.effect, summary).needing(Access::Surfaces)
         }
@@ -64,53 +62,59 @@ impl Invocation {
 
     /// Whether the call could disclose a text argument. A built-in method's effect says so; for another
     /// program, assume that it could.
-    fn may_pass_text_on(&self) -> bool {
+    fn may_disclose_text(&self) -> bool {
         let takes_text = self.method.parameters.iter().any(|parameter| parameter.kind == Type::String);
         takes_text && (self.method.effect == Effect::Disruptive || !self.surface.is_built_in)
     }
 
     async fn carry_out(&self) -> Result<Attempt, ProviderError> {
-        let before = match &self.left {
-            Some(left) => match state(&self.surface).await? {
-                state if left.still_holds(&state) => Some(state).filter(|_| self.method.undo.is_some()),
-                _ => {
-                    return Err(
-                        overtaken("it is not as the call left it, or the call never took effect").into()
-                    );
-                }
-            },
-            // An unreadable state does not block the call, but the call then cannot be undone.
-            None if self.method.undo.is_some() => state(&self.surface).await.ok(),
-            None => None,
-        };
+        let before = self.state_before().await?;
         let reply = self.surface.provider.invoke(&self.name, &self.arguments);
-        let reply = in_time(self.method.timeout(), reply.map_err(|fault| self.redact_error(fault))).await;
+        let reply = in_time(self.method.timeout(), reply.map_err(|error| self.redact_error(error))).await;
         let result = match (reply, &before) {
             (Err(ProviderError::Failed(why)), Some(before)) => return Ok(self.failed(why, before).await),
             (reply, _) => reply?,
         };
-        let (after, doubt) = match &self.method.expect {
-            _ if self.method.effect == Effect::Read || self.method.only_reads => (Value::Null, None),
-            Some(expect) => self.observe(expect).await,
-            None => {
-                let after = if before.is_some() { state(&self.surface).await.ok() } else { None };
-                (
-                    after.unwrap_or_default(),
-                    Some("it was accepted, but there is no way to see the effect".into()),
-                )
-            }
-        };
+        let (after, unconfirmed_reason) = self.check_effect(before.is_some()).await;
         let inverse =
             before.and_then(|before| self.inverse(&before, &after, result.as_ref().unwrap_or(&Value::Null)));
-        let outcome = match doubt {
+        let outcome = match unconfirmed_reason {
             None => ActionOutcome::done(result),
-            Some(doubt) => ActionOutcome::unconfirmed(doubt, result),
+            Some(reason) => ActionOutcome::unconfirmed(reason, result),
         };
         Ok(Attempt { outcome, inverse })
     }
 
-    fn redact_error(&self, fault: ProviderError) -> ProviderError {
-        match fault {
+    /// Returns the state before the call, if the call's inverse needs it. For an undo, it also checks that
+    /// the state is still as the original call left it.
+    async fn state_before(&self) -> Result<Option<Value>, ProviderError> {
+        let has_undo = self.method.undo.is_some();
+        if let Some(expected) = &self.left {
+            let current = state(&self.surface).await?;
+            if !expected.still_holds(&current) {
+                return Err(overtaken("it is not as the call left it, or the call never took effect").into());
+            }
+            return Ok(has_undo.then_some(current));
+        }
+        // An unreadable state does not block the call, but the call then cannot be undone.
+        Ok(if has_undo { state(&self.surface).await.ok() } else { None })
+    }
+
+    /// Returns the state after the call, or `Null` if it was not read, and why the effect is unconfirmed, if
+    /// it is.
+    async fn check_effect(&self, needs_state: bool) -> (Value, Option<String>) {
+        if self.method.effect == Effect::Read || self.method.only_reads {
+            return (Value::Null, None);
+        }
+        if let Some(expect) = &self.method.expect {
+            return self.observe(expect).await;
+        }
+        let after = if needs_state { state(&self.surface).await.unwrap_or_default() } else { Value::Null };
+        (after, Some("it was accepted, but there is no way to see the effect".into()))
+    }
+
+    fn redact_error(&self, error: ProviderError) -> ProviderError {
+        match error {
             ProviderError::Refused(refusal) => {
                 refusal.code.because(self.redact_reason(refusal.reason)).into()
             }
@@ -134,24 +138,24 @@ impl Invocation {
     }
 
     /// Polls the state until it meets `expect` or time runs out.
-    /// Returns the last state, and any reason for doubt.
+    /// Returns the last state, and why the effect is unconfirmed, if it is.
     async fn observe(&self, expect: &Expect) -> (Value, Option<String>) {
         let deadline = Instant::now() + expect.within();
         let mut waits = 0;
         loop {
-            let (state, doubt) = match state(&self.surface).await {
+            let (state, unconfirmed_reason) = match state(&self.surface).await {
                 Ok(state) if expect.is_met(&state, &self.arguments) => return (state, None),
                 Ok(state) => (state, "it was accepted, but the state does not show the effect".into()),
-                Err(fault) => (
+                Err(error) => (
                     Value::Null,
                     format!(
                         "it was accepted, but the state cannot be read: {}",
-                        self.redact_error(fault).reason()
+                        self.redact_error(error).reason()
                     ),
                 ),
             };
             if Instant::now() >= deadline {
-                return (state, Some(doubt));
+                return (state, Some(unconfirmed_reason));
             }
             sleep_until(deadline.min(Instant::now() + POLLING.delay(waits))).await;
             waits += 1;

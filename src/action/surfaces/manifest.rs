@@ -96,11 +96,9 @@ impl Manifest {
     pub fn leave_checks_to_provider(&mut self) {
         for method in self.methods.values_mut() {
             method.when_locked = WhenLocked::Allow;
-            method
-                .parameters
-                .iter_mut()
-                .filter(|it| it.kind == Type::App)
-                .for_each(|it| it.kind = Type::String);
+            for parameter in method.parameters.iter_mut().filter(|it| it.kind == Type::App) {
+                parameter.kind = Type::String;
+            }
         }
     }
 
@@ -161,14 +159,13 @@ impl Method {
                 return Err(format!("parameter {}: it is declared twice", parameter.name));
             }
         }
-        self.expect
-            .iter()
-            .try_for_each(|it| self.check_expect(it))
-            .map_err(|fault| format!("expect: {fault}"))?;
-        self.undo
-            .iter()
-            .try_for_each(|it| self.check_undo(it, manifest))
-            .map_err(|fault| format!("undo: {fault}"))
+        if let Some(expect) = &self.expect {
+            self.check_expect(expect).map_err(|fault| format!("expect: {fault}"))?;
+        }
+        if let Some(undo) = &self.undo {
+            self.check_undo(undo, manifest).map_err(|fault| format!("undo: {fault}"))?;
+        }
+        Ok(())
     }
 
     fn check_expect(&self, expect: &Expect) -> std::result::Result<(), String> {
@@ -200,7 +197,7 @@ impl Method {
                 self.check_references(pointer.split('/'))
             }
             Reference::Argument(_) => self.check_references(value.as_str().into_iter()),
-            Reference::Itself => Ok(()),
+            Reference::Literal => Ok(()),
         })
     }
 

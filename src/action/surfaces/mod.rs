@@ -45,7 +45,7 @@ struct Surface {
 
 impl Surface {
     /// Creates a surface that is built in or defined by a file.
-    fn own(manifest: Manifest, provider: Box<dyn Provider>) -> Self {
+    fn without_owner(manifest: Manifest, provider: Box<dyn Provider>) -> Self {
         Self { manifest, provider, owner: None, remote_device: None, is_built_in: false }
     }
 
@@ -67,6 +67,18 @@ fn without_device(method: &str) -> String {
 
 fn surface_name(method: &str) -> &str {
     method.split('.').next().unwrap_or_default()
+}
+
+/// Suggests what to call instead of the unknown surface `name`.
+fn hint_for_unknown(name: &str, all: &ByName) -> String {
+    // A model may leave the surface out of a method's name.
+    let with_method = all.iter().filter(|(_, surface)| surface.manifest.methods.contains_key(name));
+    let methods = text::list(with_method.map(|(surface, _)| format!("{surface}.{name}")));
+    if methods.is_empty() {
+        format!("these exist now: {}", text::list(all.keys().filter(|key| !key.contains('@'))))
+    } else {
+        format!("call {methods}")
+    }
 }
 
 type ByName = BTreeMap<String, Arc<Surface>>;
@@ -92,12 +104,14 @@ impl Surfaces {
     /// Creates the registry with the built-in surfaces. Blocks on disk I/O.
     pub fn new(device: &Device, tools: Vec<&'static str>) -> Self {
         // A test checks that each of these manifests is valid.
-        let own = BUILT_IN.iter().filter_map(|built_in| {
-            let surface =
-                Surface::own(toml::from_str(built_in.manifest).ok()?, (built_in.provider)(device.clone()));
+        let surfaces = BUILT_IN.iter().filter_map(|built_in| {
+            let surface = Surface::without_owner(
+                toml::from_str(built_in.manifest).ok()?,
+                (built_in.provider)(device.clone()),
+            );
             Some((surface.key(), Arc::new(Surface { is_built_in: true, ..surface })))
         });
-        Self { registered: Mutex::new(own.collect()), tools, base: device.base.clone() }
+        Self { registered: Mutex::new(surfaces.collect()), tools, base: device.base.clone() }
     }
 
     pub fn register(
@@ -117,15 +131,13 @@ impl Surfaces {
         let mut registered = self.registered.locked();
         // Ignore case, as the policy does. A remote device may replace its surface, since its old connection
         // may be dead without our knowing.
-        let taken = registered
-            .iter()
-            .find(|(taken, _)| taken.eq_ignore_ascii_case(&surface.key()) && surface.remote_device.is_none());
-        if is_reserved(&name, &self.tools)
-            || taken.is_some_and(|(_, taken)| taken.owner.as_deref() != Some(owner))
-        {
+        let key = surface.key();
+        let existing = registered.iter().find(|(other, _)| other.eq_ignore_ascii_case(&key));
+        let has_other_owner = existing.is_some_and(|(_, other)| other.owner.as_deref() != Some(owner));
+        if is_reserved(&name, &self.tools) || (has_other_owner && surface.remote_device.is_none()) {
             return Err(Error::Conflict(format!("another program provides the surface {name}")));
         }
-        registered.insert(surface.key(), Arc::new(surface));
+        registered.insert(key, Arc::new(surface));
         self.base.event_bus.publish(&Event::Surfaces);
         Ok(())
     }
@@ -133,10 +145,13 @@ impl Surfaces {
     /// Resolves a surface or method name, preferring the surface of the user's remote device `remote_device`.
     pub fn seen_from(&self, remote_device: Option<&str>, name: &str) -> String {
         let (surface, method) = name.split_at(name.find('.').unwrap_or(name.len()));
-        let own = remote_device
-            .map(|remote_device| format!("{surface}@{remote_device}"))
-            .filter(|key| self.registered.locked().contains_key(key));
-        own.unwrap_or_else(|| surface.to_owned()) + method
+        if let Some(device) = remote_device {
+            let key = format!("{surface}@{device}");
+            if self.registered.locked().contains_key(&key) {
+                return key + method;
+            }
+        }
+        name.to_owned()
     }
 
     /// Removes the registered surfaces for which `is_gone(owner, name)` holds.
@@ -151,11 +166,11 @@ impl Surfaces {
 
     pub async fn list(&self, remote_device: Option<&str>) -> Listing {
         let (all, faults) = self.all().await;
-        let is_meant = |surface: &&Arc<Surface>| {
+        let is_visible = |surface: &&Arc<Surface>| {
             self.seen_from(remote_device, &surface.manifest.surface) == surface.key()
         };
         Listing {
-            manifests: all.values().filter(is_meant).map(|surface| surface.manifest.clone()).collect(),
+            manifests: all.values().filter(is_visible).map(|surface| surface.manifest.clone()).collect(),
             faults: faults.into_iter().map(|fault| fault.message).collect(),
         }
     }
@@ -183,7 +198,10 @@ impl Surfaces {
     ) -> Action<'static> {
         let surface = self.surface_of(method).await;
         let is_private = surface.as_ref().is_ok_and(|surface| surface.manifest.private_state);
-        let invocation = async { self.validate(surface?, method, arguments, Bounds::Checked).await }.await;
+        let invocation = match surface {
+            Ok(surface) => self.validate(surface, method, arguments, Bounds::Checked).await,
+            Err(refusal) => Err(refusal),
+        };
         Action {
             method: without_device(method),
             arguments: if is_private { "[private]".into() } else { arguments.clone() },
@@ -206,7 +224,7 @@ impl Surfaces {
         Ok(self.validate(surface, method, arguments, Bounds::Checked).await?.method.undo.is_some())
     }
 
-    /// The arguments are the fields of `Inverse::Surface`.
+    /// Validates the undo of a call. The arguments are the fields of `Inverse::Surface`.
     pub(super) async fn validate_undo(&self, method: &str, arguments: Value, left: Value) -> Action<'static> {
         let operation = async {
             let surface = self.surface_of(method).await?;
@@ -291,22 +309,15 @@ impl Surfaces {
             return Ok(surface.clone());
         }
         let (mut all, faults) = self.all().await;
-        all.remove(name).ok_or_else(|| {
-            let fault = faults.iter().find(|fault| fault.surface.as_deref() == Some(name));
-            // A model may leave the surface out of a method's name.
-            let with_method = all.iter().filter(|(_, surface)| surface.manifest.methods.contains_key(name));
-            let hint = match text::list(with_method.map(|(surface, _)| format!("{surface}.{name}"))) {
-                none if none.is_empty() => {
-                    format!("these exist now: {}", text::list(all.keys().filter(|name| !name.contains('@'))))
-                }
-                methods => format!("call {methods}"),
-            };
-            let asked = text::headline(name, 80);
-            RefusalCode::UnknownMethod.because(format!(
-                "there is no surface {asked:?}: {}",
-                fault.map_or(&hint, |fault| &fault.message)
-            ))
-        })
+        if let Some(surface) = all.remove(name) {
+            return Ok(surface);
+        }
+        let hint = match faults.into_iter().find(|fault| fault.surface.as_deref() == Some(name)) {
+            Some(fault) => fault.message,
+            None => hint_for_unknown(name, &all),
+        };
+        let asked = text::headline(name, 80);
+        Err(RefusalCode::UnknownMethod.because(format!("there is no surface {asked:?}: {hint}")))
     }
 
     /// Returns all surfaces, and the files' errors. A registered surface overrides a file of the same name.

@@ -112,8 +112,8 @@ impl From<Refusal> for ProviderError {
 }
 
 impl From<ProviderError> for ActionOutcome {
-    fn from(fault: ProviderError) -> Self {
-        match fault {
+    fn from(error: ProviderError) -> Self {
+        match error {
             ProviderError::Refused(refusal) => refusal.into(),
             ProviderError::Failed(reason) => Self::failed(reason),
         }

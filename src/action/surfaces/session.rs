@@ -12,13 +12,13 @@ use crate::base::text;
 use crate::device::body::wire::compositor;
 
 /// The variables that systemd sets for the service, which would mislead a child process.
-const OUR_VARIABLES: [&str; 5] =
+const SERVICE_VARIABLES: [&str; 5] =
     ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "INVOCATION_ID", "JOURNAL_STREAM"];
 
 pub async fn command(program: &Path, environment: &Environment) -> Command {
     let mut command = Command::new(program);
     command.stdin(Stdio::null()).envs(display(environment).await.map(|socket| ("WAYLAND_DISPLAY", socket)));
-    for name in OUR_VARIABLES {
+    for name in SERVICE_VARIABLES {
         command.env_remove(name);
     }
     command
@@ -39,8 +39,8 @@ pub async fn launch(
     let folder =
         folder.filter(|folder| folder.is_dir()).or(environment.home().ok()).unwrap_or_else(|| "/".into());
     let manager = environment.get("XDG_RUNTIME_DIR").map(|dir| Path::new(dir).join("systemd/private"));
-    if let Some(runner) =
-        environment.find_program("systemd-run").filter(|_| manager.is_some_and(|it| it.exists()))
+    if manager.is_some_and(|socket| socket.exists())
+        && let Some(runner) = environment.find_program("systemd-run")
     {
         return launch_in_scope(&runner, name, (&program, arguments), &folder, environment).await.map(Some);
     }

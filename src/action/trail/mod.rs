@@ -125,7 +125,9 @@ impl Trail {
                 if records.len() >= limit {
                     return ControlFlow::Break(());
                 }
-                records.extend(Some(record).filter(&is_wanted));
+                if is_wanted(&record) {
+                    records.push(record);
+                }
                 ControlFlow::Continue(())
             })?;
             records.reverse();

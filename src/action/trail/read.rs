@@ -26,27 +26,28 @@ pub struct PastAction {
 /// Calls `visit` for each action, latest decision first, because an action that waited for consent took
 /// effect after those decided meanwhile. Unrecognised lines are skipped.
 pub fn walk(path: &Path, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> io::Result<()> {
-    let mut undone = HashMap::new();
-    let mut show = |mut past: PastAction| {
+    let mut undo_states = HashMap::new();
+    let mut emit = |mut past: PastAction| {
         past.record.undo =
-            undone.remove(&past.record.id).or(past.inverse.as_ref().map(|_| Undoing::Possible));
+            undo_states.remove(&past.record.id).or(past.inverse.as_ref().map(|_| Undoing::Possible));
         // An undo that was itself undone leaves its action in effect.
-        let stands = past.record.undo != Some(Undoing::Done);
-        if let Some((action, how)) = past.record.request.undoes.clone().zip(past.undoing()).filter(|_| stands)
+        if past.record.undo != Some(Undoing::Done)
+            && let Some(target) = &past.record.request.undoes
+            && let Some(state) = past.undoing()
         {
-            undone.entry(action).or_insert(how);
+            undo_states.entry(target.clone()).or_insert(state);
         }
         visit(past)
     };
     let mut joiner = Joiner::default();
     for line in disk::optional(Backwards::open(path))?.into_iter().flatten() {
         let Ok(line) = serde_json::from_slice(&line?) else { continue };
-        joiner.take(line);
-        if std::iter::from_fn(|| joiner.next_whole()).try_for_each(&mut show).is_break() {
+        joiner.add_line(line);
+        if std::iter::from_fn(|| joiner.next_complete()).try_for_each(&mut emit).is_break() {
             return Ok(());
         }
     }
-    let _ = joiner.queue.into_iter().filter_map(|(_, past)| past).try_for_each(show);
+    let _ = joiner.queue.into_iter().filter_map(|(_, past)| past).try_for_each(emit);
     Ok(())
 }
 
@@ -59,12 +60,13 @@ struct Joiner {
 }
 
 impl Joiner {
-    fn take(&mut self, Line { action, time, turn, stage, .. }: Line) {
+    fn add_line(&mut self, Line { action, time, turn, stage, .. }: Line) {
         let Stage::Request(request) = stage else {
             if matches!(stage, Stage::Decision { .. }) {
                 self.queue.push_back((action.clone(), None));
             }
-            return self.later_lines.entry(action).or_default().push((time, stage));
+            self.later_lines.entry(action).or_default().push((time, stage));
+            return;
         };
         let id = action.clone();
         let record =
@@ -73,13 +75,13 @@ impl Joiner {
         for (time, stage) in self.later_lines.remove(&action).unwrap_or_default() {
             past.add(time, stage);
         }
-        match self.queue.iter_mut().rfind(|(id, place)| place.is_none() && *id == action) {
-            Some((_, place)) => *place = Some(past),
+        match self.queue.iter_mut().rfind(|(id, slot)| slot.is_none() && *id == action) {
+            Some((_, slot)) => *slot = Some(past),
             None => self.queue.push_back((action, Some(past))),
         }
     }
 
-    fn next_whole(&mut self) -> Option<PastAction> {
+    fn next_complete(&mut self) -> Option<PastAction> {
         while self.queue.front()?.1.is_none() && self.queue.len() > MAX_DELAYED {
             self.queue.pop_front();
         }

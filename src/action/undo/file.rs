@@ -33,12 +33,13 @@ impl Restore {
         let summary = match self.before {
             Some(_) if self.left.is_none() => format!("Bring back {}", path.display()),
             Some(_) => format!("Put {} back as it was before it was changed", path.display()),
-            None => format!("Delete {}, which it had made", path.display()),
+            None => format!("Delete {}, which that action created", path.display()),
         };
         // The rules may have changed since the file was written.
         let place = blocking(move || PathPolicy::for_no_agent(&settings).place(&path)).await;
-        let is_a_schedule = (self.before.is_none() || self.left.is_none())
-            && self.path.parent() == Some(&*folder.schedules(&caller.id().into()));
+        let creates_or_deletes = self.before.is_none() || self.left.is_none();
+        let is_callers_schedule =
+            creates_or_deletes && self.path.parent() == Some(&*folder.schedules(&caller.id().into()));
         // Restoring a deleted file could bring back a rule, so it needs consent each time.
         let always =
             if self.left.is_none() { Always::Never } else { Always::Within(Scope::File(self.path.clone())) };
@@ -52,8 +53,9 @@ impl Restore {
             attempt.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
         };
         let operation = match place {
-            Place::Closed if *caller != Caller::Owner && !is_a_schedule => {
-                Err(RefusalCode::NotPermitted.because("that file is the service's own now"))
+            Place::Closed if *caller != Caller::Owner && !is_callers_schedule => {
+                Err(RefusalCode::NotPermitted
+                    .because("that file now belongs to the service, and only the owner may change it"))
             }
             _ => Ok(Operation::new(spec, work)),
         };
@@ -62,26 +64,29 @@ impl Restore {
 
     fn carry_out(&self, folder: &Folder) -> io::Result<Attempt> {
         let refuse = |refusal: Refusal| Ok(ActionOutcome::from(refusal).into());
-        let about = disk::optional(self.path.symlink_metadata()).at(&self.path)?;
-        let is_plain =
-            about.as_ref().is_some_and(|it| it.is_file() && it.len() <= user_file::MAX_BYTES as u64);
-        let read =
-            || user_file::open(&self.path).and_then(|file| user_file::read_all(file, user_file::MAX_BYTES));
-        let present = is_plain.then(read).transpose().map_err(io::Error::other)?;
-        if is_plain != about.is_some() || present.as_deref().map(sum) != self.left {
-            return refuse(overtaken("the file has changed or gone since"));
-        }
-        let old = match self.before.as_ref().map(|name| copies::store(folder).get(name)).transpose()? {
-            Some(None) => {
-                return refuse(
-                    RefusalCode::Unavailable.because("the copy is gone; they are kept for 30 days"),
-                );
+        let refuse_changed = || refuse(overtaken("the file has changed or gone since"));
+        let current = match disk::optional(self.path.symlink_metadata()).at(&self.path)? {
+            None => None,
+            Some(metadata) if metadata.is_file() && metadata.len() <= user_file::MAX_BYTES as u64 => {
+                let file = user_file::open(&self.path).map_err(io::Error::other)?;
+                Some(user_file::read_all(file, user_file::MAX_BYTES).map_err(io::Error::other)?)
             }
-            old => old.flatten(),
+            Some(_) => return refuse_changed(),
         };
+        if current.as_deref().map(sum) != self.left {
+            return refuse_changed();
+        }
+        let old = match &self.before {
+            Some(hash) => copies::store(folder).get(hash)?,
+            None => None,
+        };
+        if self.before.is_some() && old.is_none() {
+            let reason = "the copy is gone; copies for undo are kept for 30 days";
+            return refuse(RefusalCode::Unavailable.because(reason));
+        }
         // Undoing this deletion would set the schedule again, which may need the owner's consent.
         let effect = if old.is_none() && self.is_schedule(folder) { Effect::Disruptive } else { self.effect };
-        let inverse = copies::keep(folder, &self.path, present.as_deref(), old.as_deref(), effect)?;
+        let inverse = copies::keep(folder, &self.path, current.as_deref(), old.as_deref(), effect)?;
         match (old, self.modified) {
             // A schedule keeps its modification time, from which its times count. Any other file must look
             // changed, or a build would skip it.

@@ -15,13 +15,13 @@ use crate::base::text;
 /// The shortest id suffix accepted. A shorter one could match the wrong action.
 const MIN_ID_LENGTH: usize = 6;
 /// A search without an id gives up after this many actions, so that its cost does not grow with the trail.
-const LOOK_BACK: usize = 10_000;
+const MAX_SEARCHED: usize = 10_000;
 
 /// Methods that change nothing themselves. Any actions that they cause have their own trail entries.
-const CHANGE_NOTHING: [&str; 4] = ["agent", "memory.compact", "private_memory", "subagent"];
+const METHODS_THAT_CHANGE_NOTHING: [&str; 4] = ["agent", "memory.compact", "private_memory", "subagent"];
 
 /// After a change that could not be undone, a plain `undo` refuses actions that are this much older than it.
-const REACH: SignedDuration = SignedDuration::from_mins(5);
+const MAX_AGE_GAP: SignedDuration = SignedDuration::from_mins(5);
 
 pub enum UndoTarget {
     /// An action or turn id, or a suffix of one; a method or its part before the dot, meaning its last use;
@@ -47,34 +47,37 @@ pub fn find(trail: &Trail, caller: &Caller, wanted: &UndoTarget) -> Result<Vec<F
     let (name, whole_turn) = match wanted {
         UndoTarget::Action(name) => (name.trim(), false),
         UndoTarget::TurnOf(name) => (name.trim(), true),
-        UndoTarget::Turn(turn) => return find_turn(trail, caller, turn, LOOK_BACK),
+        UndoTarget::Turn(turn) => return find_turn(trail, caller, turn, MAX_SEARCHED),
         UndoTarget::LastUndo => return find_last_undo(trail),
     };
     let named = newest_named(trail, caller, name, whole_turn)?;
-    let is_turn = |turn: &&TurnId| whole_turn || (is_id(name) && turn.ends_with(name));
-    match (named.turn.as_ref().filter(is_turn), named.undo) {
-        (Some(turn), _) => find_turn(trail, caller, turn, usize::MAX),
-        (_, Some(Undoing::Done)) => nothing(format!("that {} is already undone", named.request.method)),
-        (_, None) => nothing(format!("that {} changed nothing, or cannot be undone", named.request.method)),
-        (_, Some(_)) => gather(trail, 0, usize::MAX, |record| record.id == named.id, |_| true),
+    if let Some(turn) = &named.turn
+        && (whole_turn || (is_id(name) && turn.ends_with(name)))
+    {
+        return find_turn(trail, caller, turn, usize::MAX);
+    }
+    match named.undo {
+        Some(Undoing::Done) => refuse(format!("that {} is already undone", named.request.method)),
+        None => refuse(format!("that {} changed nothing, or cannot be undone", named.request.method)),
+        Some(_) => collect_group(trail, 0, usize::MAX, |record| record.id == named.id, |_| true),
     }
 }
 
-fn nothing(why: impl Into<String>) -> Result<Vec<Found>, Refusal> {
+fn refuse(why: impl Into<String>) -> Result<Vec<Found>, Refusal> {
     Err(RefusalCode::RefusedByState.because(why))
 }
 
 /// Returns the owner's last undo, with the undos just before it that target the same turn, newest first.
 fn find_last_undo(trail: &Trail) -> Result<Vec<Found>, Refusal> {
     // The undos whose actions the walk has yet to reach.
-    let mut open = Vec::<PastAction>::new();
+    let mut unmatched = Vec::<PastAction>::new();
     // Each undo whose action has been found, with that action's turn.
     let mut matched = Vec::<(PastAction, Option<TurnId>)>::new();
-    let mut passed = 0;
+    let mut visited = 0;
     walk(trail, |mut past| {
         let is_undo = past.record.request.undoes.is_some();
         let undos_of_this =
-            open.extract_if(.., |later| later.record.request.undoes.as_ref() == Some(&past.record.id));
+            unmatched.extract_if(.., |later| later.record.request.undoes.as_ref() == Some(&past.record.id));
         // An undo of an undo puts the first action back, which a plain undo then finds.
         for mut undo in undos_of_this.filter(|_| !is_undo).collect::<Vec<_>>() {
             // Label the undo with the method and arguments of the action that it undid.
@@ -82,35 +85,35 @@ fn find_last_undo(trail: &Trail) -> Result<Vec<Found>, Refusal> {
             undo.record.request.arguments = std::mem::take(&mut past.record.request.arguments);
             matched.push((undo, past.record.turn.clone()));
         }
-        let is_the_owners = past.record.request.caller == Caller::Owner.id();
-        if is_undo && is_the_owners && past.record.undo == Some(Undoing::Possible) && matched.is_empty() {
-            open.push(past);
+        let is_by_owner = past.record.request.caller == Caller::Owner.id();
+        if is_undo && is_by_owner && past.record.undo == Some(Undoing::Possible) && matched.is_empty() {
+            unmatched.push(past);
         }
-        passed += 1;
-        let is_done = !matched.is_empty() && open.is_empty();
-        if is_done || passed >= LOOK_BACK { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        visited += 1;
+        let is_done = !matched.is_empty() && unmatched.is_empty();
+        if is_done || visited >= MAX_SEARCHED { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     matched.sort_by(|(a, _), (b, _)| b.record.id.cmp(&a.record.id));
-    let Some((_, turn)) = matched.first() else { return nothing("there is no undo to take back") };
+    let Some((_, turn)) = matched.first() else { return refuse("there is no undo to take back") };
     let count = matched.iter().take_while(|(_, other)| turn.is_some() && other == turn).count().max(1);
     Ok(matched.into_iter().take(count).map(|(past, _)| Found { past, overtaken_by: None }).collect())
 }
 
-fn find_turn(trail: &Trail, caller: &Caller, turn: &TurnId, reach: usize) -> Result<Vec<Found>, Refusal> {
-    let is_left = |record: &ActionRecord| match record.undo {
-        _ if record.request.undoes.is_some() => false,
-        Some(undo) => [Undoing::Possible, Undoing::Overtaken].contains(&undo),
-        None => is_change(record),
-    };
-    let found = gather(
+fn find_turn(
+    trail: &Trail,
+    caller: &Caller,
+    turn: &TurnId,
+    search_limit: usize,
+) -> Result<Vec<Found>, Refusal> {
+    let found = collect_group(
         trail,
-        LOOK_BACK,
-        reach,
+        MAX_SEARCHED,
+        search_limit,
         |it| it.turn.as_ref() == Some(turn),
-        |it| may_undo(caller, it) && is_left(it),
+        |it| may_undo(caller, it) && is_remaining_change(it),
     )?;
     if found.is_empty() {
-        return nothing("that turn has left nothing to undo");
+        return refuse("that turn has left nothing to undo");
     }
     Ok(found)
 }
@@ -121,57 +124,63 @@ fn newest_named(
     name: &str,
     in_a_turn: bool,
 ) -> Result<ActionRecord, Refusal> {
-    let fits = |record: &ActionRecord| {
-        let method = &record.request.method;
-        let is_method = name.is_empty() || method == name || method.split('.').next() == Some(name);
-        // Each plain undo goes one action further back, so it skips earlier undos.
-        let is_open = is_in_effect(record) && (record.turn.is_some() || !in_a_turn);
-        let has_id =
-            [Some(&*record.id), record.turn.as_deref()].into_iter().flatten().any(|id| id.ends_with(name));
-        if is_id(name) { has_id } else { is_method && is_open }
-    };
-    let mut named = None;
-    let mut passed = 0;
-    let mut overtaken = None;
+    let mut named: Option<ActionRecord> = None;
+    let mut visited = 0;
+    let mut overtaken_at = None;
     walk(trail, |PastAction { record, .. }| {
         if name.is_empty() && record.undo == Some(Undoing::Overtaken) && may_undo(caller, &record) {
-            overtaken.get_or_insert(record.time);
+            overtaken_at.get_or_insert(record.time);
         }
-        named = Some(record).filter(|record| may_undo(caller, record) && fits(record));
-        passed += usize::from(!is_id(name));
-        if named.is_some() || passed >= LOOK_BACK {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
+        if may_undo(caller, &record) && matches_name(&record, name, in_a_turn) {
+            named = Some(record);
+            return ControlFlow::Break(());
         }
+        // A search for an id has no limit.
+        if !is_id(name) {
+            visited += 1;
+        }
+        if visited >= MAX_SEARCHED { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    let is_far =
-        |older: &&ActionRecord| overtaken.is_some_and(|time| time.duration_since(older.time) > REACH);
-    if let Some(older) = named.as_ref().filter(is_far) {
+    let Some(named) = named else {
+        let name = text::headline(name, 60);
+        if name.is_empty() {
+            return Err(RefusalCode::RefusedByState.because("there is nothing to undo"));
+        }
+        let reason = format!("the trail has no action or turn {name:?} to undo");
+        return Err(RefusalCode::InvalidArgument.because(reason));
+    };
+    if overtaken_at.is_some_and(|time| time.duration_since(named.time) > MAX_AGE_GAP) {
         return Err(RefusalCode::RefusedByState.because(format!(
             "the last change cannot be taken back, and the one before is much older: {}. To undo that, name it: {}",
-            older.request.headline(),
-            short_id(&older.id)
+            named.request.headline(),
+            short_id(&named.id)
         )));
     }
-    named.ok_or_else(|| match text::headline(name, 60) {
-        none if none.is_empty() => RefusalCode::RefusedByState.because("there is nothing to undo"),
-        name => {
-            RefusalCode::InvalidArgument.because(format!("the trail has no action or turn {name:?} to undo"))
-        }
-    })
+    Ok(named)
+}
+
+/// Whether `name`, in the forms that `UndoTarget::Action` accepts, refers to this action.
+fn matches_name(record: &ActionRecord, name: &str, in_a_turn: bool) -> bool {
+    if is_id(name) {
+        return record.id.ends_with(name) || record.turn.as_ref().is_some_and(|turn| turn.ends_with(name));
+    }
+    let method = &record.request.method;
+    let is_method = name.is_empty() || method == name || method.split('.').next() == Some(name);
+    // Each plain undo goes one action further back, so it skips earlier undos.
+    is_method && is_in_effect(record) && (record.turn.is_some() || !in_a_turn)
 }
 
 /// Collects the `wanted` actions of the group that `is_member` defines. The group must start within the last
-/// `reach` actions, and ends after `gap` consecutive non-members.
-fn gather(
+/// `search_limit` actions, and ends after `gap` consecutive non-members.
+fn collect_group(
     trail: &Trail,
     gap: usize,
-    reach: usize,
+    search_limit: usize,
     is_member: impl Fn(&ActionRecord) -> bool,
     wanted: impl Fn(&ActionRecord) -> bool,
 ) -> Result<Vec<Found>, Refusal> {
     let mut found = Vec::new();
+    // For each place, a summary of a later action that changed it and is still in effect.
     let mut later = HashMap::new();
     let mut since_member = None;
     let mut before_member = 0;
@@ -184,7 +193,7 @@ fn gather(
             later.extend(place.map(|place| (place, past.record.request.headline())));
         }
         before_member += usize::from(since_member.is_none());
-        if since_member == Some(gap) || before_member >= reach {
+        if since_member == Some(gap) || before_member >= search_limit {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
@@ -202,6 +211,17 @@ fn may_undo(caller: &Caller, record: &ActionRecord) -> bool {
             && (delegate.sees_private || record.is_from_turn_of(delegate)))
 }
 
+/// Whether the action is a change that has not been undone, and is not itself an undo.
+fn is_remaining_change(record: &ActionRecord) -> bool {
+    if record.request.undoes.is_some() {
+        return false;
+    }
+    match record.undo {
+        Some(undo) => matches!(undo, Undoing::Possible | Undoing::Overtaken),
+        None => is_change(record),
+    }
+}
+
 fn is_change(record: &ActionRecord) -> bool {
     let is_more_than_a_read =
         record.decision.as_ref().is_some_and(|it| it.effect.is_some_and(|it| it != Effect::Read));
@@ -210,7 +230,9 @@ fn is_change(record: &ActionRecord) -> bool {
         Some(result) => result.went_ahead() || record.request.method == "bash",
         None => record.attempt.is_some(),
     };
-    is_more_than_a_read && may_have_acted && !CHANGE_NOTHING.contains(&record.request.method.as_str())
+    is_more_than_a_read
+        && may_have_acted
+        && !METHODS_THAT_CHANGE_NOTHING.contains(&record.request.method.as_str())
 }
 
 /// Whether the action can be undone and is not itself an undo.
@@ -225,8 +247,9 @@ fn is_id(name: &str) -> bool {
 
 fn walk(trail: &Trail, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> Result<(), Refusal> {
     let walked = trail.walk(|mut past| {
-        if is_spent_schedule(&past) {
-            (past.inverse, past.record.undo) = (None, None);
+        if is_finished_schedule(&past) {
+            past.inverse = None;
+            past.record.undo = None;
         }
         visit(past)
     });
@@ -234,7 +257,7 @@ fn walk(trail: &Trail, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> 
 }
 
 /// Whether the action set a schedule that has since run or been cancelled, which leaves nothing to undo.
-fn is_spent_schedule(PastAction { record, inverse, .. }: &PastAction) -> bool {
+fn is_finished_schedule(PastAction { record, inverse, .. }: &PastAction) -> bool {
     record.undo == Some(Undoing::Possible)
         && record.request.method.starts_with("schedule.")
         && matches!(inverse, Some(Inverse::File { path, left: Some(_), .. }) if path.try_exists().is_ok_and(|exists| !exists))

@@ -179,7 +179,7 @@ fn a_book_that_is_read_late_brings_no_run_back() {
         run_log
     };
     let mut run_log = having_run(0);
-    run_log.take_in(having_run(1));
+    run_log.merge(having_run(1));
     assert!(run_log.review(&jobs, &later, &nothing).is_empty());
 }
 

@@ -15,19 +15,22 @@ pub fn parse(typed: &str, schemes: &[&str]) -> Result<Url, Refusal> {
     let invalid =
         |why: &str| RefusalCode::InvalidArgument.because(format!("{:?}: {why}", text::headline(typed, 100)));
     let url = Url::parse(typed.trim()).map_err(|error| invalid(&format!("{error}; give the whole URL")))?;
-    let fault = match url.scheme() {
-        scheme if !schemes.contains(&scheme) => format!("the scheme must be one of {}", text::list(schemes)),
-        _ if !url.username().is_empty() || url.password().is_some() => {
-            "a name before the host hides where it leads".into()
-        }
-        _ if url.as_str().len() > MAX_URL_LENGTH => format!("it is over {MAX_URL_LENGTH} characters"),
-        // Some mail programs would attach any file that the link names.
-        "mailto" if url.query_pairs().any(|(name, _)| name.to_lowercase().starts_with("attach")) => {
-            "it cannot attach a file".into()
-        }
-        _ => return Ok(url),
-    };
-    Err(invalid(&fault))
+    if !schemes.contains(&url.scheme()) {
+        return Err(invalid(&format!("the scheme must be one of {}", text::list(schemes))));
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(invalid("a user name before the host hides where it leads"));
+    }
+    if url.as_str().len() > MAX_URL_LENGTH {
+        return Err(invalid(&format!("it is over {MAX_URL_LENGTH} characters")));
+    }
+    // Some mail programs would attach any file that the link names.
+    if url.scheme() == "mailto"
+        && url.query_pairs().any(|(name, _)| name.to_lowercase().starts_with("attach"))
+    {
+        return Err(invalid("it cannot attach a file"));
+    }
+    Ok(url)
 }
 
 /// Returns the URL's scheme, host and port, or only the scheme if it has no host.
@@ -49,7 +52,7 @@ pub enum AddressScope {
     Public,
 }
 
-pub fn reach(address: IpAddr) -> AddressScope {
+pub fn classify(address: IpAddr) -> AddressScope {
     match address.to_canonical() {
         address if address.is_loopback() || address.is_unspecified() => AddressScope::ThisMachine,
         IpAddr::V4(address) if address.is_link_local() => AddressScope::LinkLocal,
@@ -76,8 +79,8 @@ mod tests {
         {
             assert_eq!(shown(refused), None, "{refused}");
         }
-        let all =
-            ["::ffff:169.254.0.9", "0.0.0.0", "100.64.0.1", "192.0.2.1"].map(|it| reach(it.parse().unwrap()));
+        let all = ["::ffff:169.254.0.9", "0.0.0.0", "100.64.0.1", "192.0.2.1"]
+            .map(|it| classify(it.parse().unwrap()));
         assert_eq!(
             all,
             [AddressScope::LinkLocal, AddressScope::ThisMachine, AddressScope::Private, AddressScope::Public]

@@ -78,7 +78,7 @@ impl Provider for Launcher {
                         .catch_up()
                         .await
                         .map(|()| None)
-                        .map_err(|loss| ProviderError::of("wayland", loss))
+                        .map_err(|error| ProviderError::of("wayland", error))
                 }
             }
         })
@@ -103,8 +103,8 @@ impl Provider for Launcher {
 
 async fn connect(environment: &Environment) -> Result<Compositor, ProviderError> {
     match Compositor::connect(environment).await {
-        Ok(compositor) if compositor.desktop.tells_of_windows() => Ok(compositor),
-        Ok(_) => Err(ProviderError::unavailable("this compositor does not tell of its windows")),
-        Err(loss) => Err(ProviderError::of("wayland", loss)),
+        Ok(compositor) if compositor.desktop.reports_windows() => Ok(compositor),
+        Ok(_) => Err(ProviderError::unavailable("this compositor does not report its windows")),
+        Err(error) => Err(ProviderError::of("wayland", error)),
     }
 }

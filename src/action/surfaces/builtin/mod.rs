@@ -49,7 +49,7 @@ impl Device {
     async fn ask_sessiond(&self, op: Op<'_>) -> Result<Value, ProviderError> {
         let settings = self.base.settings();
         let reply = async { Sessiond::connect(&settings.environment).await?.ask(op).await };
-        let mut reply = reply.await.map_err(|loss| ProviderError::of("sessiond", loss))?;
+        let mut reply = reply.await.map_err(|error| ProviderError::of("sessiond", error))?;
         if reply["code"] == "unsupported_op" {
             reply["code"] = "unavailable".into();
         }

@@ -36,8 +36,8 @@ effect = "disruptive"
 /// The allowed URL schemes. Any other would start whichever program has registered it.
 const SCHEMES: &[&str] = &["https", "http", "mailto", "tel", "geo"];
 /// Extensions of files that their default app runs or installs, even without the execute permission.
-const PROGRAM_ENDINGS: &str = "apk appimage bat cmd com deb desktop exe flatpak flatpakref flatpakrepo jar jnlp kdelnk lnk msi rpm run snap";
-const PROGRAM_STARTS: [&[u8]; 3] = [b"\x7fELF", b"#!", b"MZ"];
+const PROGRAM_EXTENSIONS: &str = "apk appimage bat cmd com deb desktop exe flatpak flatpakref flatpakrepo jar jnlp kdelnk lnk msi rpm run snap";
+const PROGRAM_SIGNATURES: [&[u8]; 3] = [b"\x7fELF", b"#!", b"MZ"];
 
 struct Open(Device);
 
@@ -85,31 +85,33 @@ fn document(typed: &str, settings: &Settings) -> Result<String, Refusal> {
     };
     let path = settings.environment.expand(typed.as_ref(), "".as_ref()).map_err(|error| invalid(&error))?;
     if !path.is_absolute() {
-        return Err(invalid(&"give the whole path"));
+        return Err(invalid(&"give an absolute path"));
     }
     let path = path.canonicalize().map_err(|error| invalid(&error))?;
     if matches!(
         PathPolicy::for_no_agent(settings).place(&path),
         Place::Closed | Place::Secret | Place::Memory(_)
     ) {
-        return Err(RefusalCode::NotPermitted.because("that is the service's own, or where secrets are kept"));
+        return Err(RefusalCode::NotPermitted
+            .because("that path belongs to the service, or is where secrets are kept"));
     }
     if !path.is_dir() && could_run(&path).map_err(|error| invalid(&error))? {
-        return Err(RefusalCode::NotPermitted.because("that could be run as a program, and open runs none"));
+        return Err(RefusalCode::NotPermitted
+            .because("that could be run as a program, and open does not run programs"));
     }
     path.to_str().map(str::to_owned).ok_or_else(|| invalid(&"its real name is not UTF-8"))
 }
 
 fn could_run(path: &Path) -> std::io::Result<bool> {
-    let about = path.metadata()?;
+    let metadata = path.metadata()?;
     let mut start = Vec::new();
-    if !about.is_file() {
+    if !metadata.is_file() {
         return Err(std::io::Error::other("it is not a plain file"));
     }
     File::open(path)?.take(4096).read_to_end(&mut start)?;
-    let ending = path.extension().unwrap_or_default();
-    Ok(about.permissions().mode() & 0o111 != 0
-        || PROGRAM_ENDINGS.split(' ').any(|program| ending.eq_ignore_ascii_case(program))
-        || PROGRAM_STARTS.iter().any(|program| start.starts_with(program))
+    let extension = path.extension().unwrap_or_default();
+    Ok(metadata.permissions().mode() & 0o111 != 0
+        || PROGRAM_EXTENSIONS.split(' ').any(|program| extension.eq_ignore_ascii_case(program))
+        || PROGRAM_SIGNATURES.iter().any(|program| start.starts_with(program))
         || start.split(|byte| *byte == b'\n').any(|line| line.trim_ascii().ends_with(b"Desktop Entry]")))
 }

@@ -17,7 +17,7 @@ use crate::device::plexus::key;
 
 pub const SURFACE: BuiltIn = BuiltIn {
     manifest: MANIFEST,
-    provider: |device| Box::new(Power { device, slept_before: Mutex::default() }),
+    provider: |device| Box::new(Power { device, woke_at_before_suspend: Mutex::default() }),
 };
 
 const MANIFEST: &str = r#"
@@ -56,13 +56,13 @@ const PROFILES: [Object<'static>; 2] = [
 struct Power {
     device: Device,
     /// The value of `device.woke_at` at the last suspend request. The next check may come only after waking.
-    slept_before: Mutex<Option<Value>>,
+    woke_at_before_suspend: Mutex<Option<Value>>,
 }
 
 impl Power {
     async fn suspend(&self) -> Reply {
         self.device.body.awake().await;
-        *self.slept_before.locked() = Some(self.device.body.value(key::WOKE_AT));
+        *self.woke_at_before_suspend.locked() = Some(self.device.body.value(key::WOKE_AT));
         let first = self.device.ask_sessiond(Op::Power { verb: "suspend" }).await;
         or_else(first, &[RefusalCode::Unavailable], self.suspend_by_logind()).await
     }
@@ -76,7 +76,7 @@ impl Power {
             return Err(RefusalCode::RefusedByState.because(format!("{who:?} holds off sleep")).into());
         }
         let suspend = async { LOGIND.call(&bus::system().await?, "Suspend", &false).await };
-        suspend.await.map_err(|loss| ProviderError::of("logind", loss))
+        suspend.await.map_err(|error| ProviderError::of("logind", error))
     }
 }
 
@@ -90,7 +90,7 @@ impl Provider for Power {
                 let (bus, daemon, _) = profiles().await?;
                 daemon.set(&bus, "ActiveProfile", text(arguments, "profile")).await
             };
-            set.await.map(|()| None).map_err(|loss| ProviderError::of("power-profiles-daemon", loss))
+            set.await.map(|()| None).map_err(|error| ProviderError::of("power-profiles-daemon", error))
         })
     }
 
@@ -99,8 +99,11 @@ impl Provider for Power {
             let profile = in_time(profiles()).await.ok().map(|(.., profile)| profile);
             let body = &self.device.body;
             let woke_at = body.value(key::WOKE_AT);
-            let has_woken =
-                self.slept_before.locked().as_ref().is_some_and(|it| !woke_at.is_null() && *it != woke_at);
+            let has_woken = self
+                .woke_at_before_suspend
+                .locked()
+                .as_ref()
+                .is_some_and(|it| !woke_at.is_null() && *it != woke_at);
             Ok(json!({"profile": profile, "has_slept": has_woken || body.value(key::SLEEPING) == true}))
         })
     }
@@ -108,7 +111,8 @@ impl Provider for Power {
 
 /// Returns the bus connection, the daemon's object and its active profile.
 async fn profiles() -> Result<(Connection, Object<'static>, String), SourceError> {
-    let ([new, old], bus) = (PROFILES, bus::system().await?);
+    let [new, old] = PROFILES;
+    let bus = bus::system().await?;
     let (daemon, properties) = match new.properties(&bus).await {
         Ok(properties) => (new, properties),
         Err(_) => (old, old.properties(&bus).await?),

@@ -49,7 +49,7 @@ struct QuietPeriod {
 }
 
 impl QuietPeriod {
-    fn holds(self, now: Timestamp) -> bool {
+    fn is_active(self, now: Timestamp) -> bool {
         self.on && self.until.is_none_or(|until| now < until)
     }
 }
@@ -58,32 +58,33 @@ impl Quiet {
     /// Loads the saved quiet period. Blocks on disk I/O.
     fn load(device: Device) -> Self {
         let saved = persisted::read(&device.base.settings().folder.state(FILE)).ok();
-        Self { current: Mutex::new(saved.map(|spell| (spell, begin(spell, &device)))), device }
+        Self { current: Mutex::new(saved.map(|period| (period, start_reporting(period, &device)))), device }
     }
 
-    async fn hold(&self) -> Result<(MutexGuard<'_, Current>, QuietPeriod), ProviderError> {
+    /// Locks the current period, and first reads its file if `load` could not.
+    async fn lock_period(&self) -> Result<(MutexGuard<'_, Current>, QuietPeriod), ProviderError> {
         let mut current = self.current.lock().await;
-        if let Some((spell, _)) = *current {
-            return Ok((current, spell));
+        if let Some((period, _)) = *current {
+            return Ok((current, period));
         }
         let file = self.device.base.settings().folder.state(FILE);
-        let spell = blocking(move || persisted::read(&file))
+        let period = blocking(move || persisted::read(&file))
             .await
             .map_err(|error| ProviderError::Failed(error.to_string()))?;
-        *current = Some((spell, begin(spell, &self.device)));
-        Ok((current, spell))
+        *current = Some((period, start_reporting(period, &self.device)));
+        Ok((current, period))
     }
 }
 
 /// Reports the period to the body until it ends. It never reports "off", as the shell's own switch may be on.
-fn begin(spell: QuietPeriod, device: &Device) -> AbortOnDropHandle<()> {
+fn start_reporting(period: QuietPeriod, device: &Device) -> AbortOnDropHandle<()> {
     let body = device.body.clone();
-    let holds = spell.holds(device.base.clock.now().timestamp());
-    body.hear("quiet", holds.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
+    let is_active = period.is_active(device.base.clock.now().timestamp());
+    body.hear("quiet", is_active.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
     let clock = device.base.clock.clone();
     AbortOnDropHandle::new(tokio::spawn(async move {
-        while spell.holds(clock.now().timestamp()) {
-            clock.sleep_until(spell.until, false).await;
+        while period.is_active(clock.now().timestamp()) {
+            clock.sleep_until(period.until, false).await;
         }
         body.hear("quiet", Vec::new());
     }))
@@ -96,23 +97,26 @@ impl Provider for Quiet {
                 arguments["minutes"].as_i64().filter(|minutes| *minutes > 0).map(SignedDuration::from_mins);
             let until = minutes
                 .and_then(|minutes| self.device.base.clock.now().timestamp().checked_add(minutes).ok());
-            let spell = QuietPeriod { on: arguments["on"] == true, until };
+            let period = QuietPeriod { on: arguments["on"] == true, until };
             let file = self.device.base.settings().folder.state(FILE);
-            let (mut current, _) = self.hold().await?;
-            let saved = blocking(move || disk::replace(&file, format!("{}\n", json!(spell)))).await;
+            let (mut current, _) = self.lock_period().await?;
+            let saved = blocking(move || disk::replace(&file, format!("{}\n", json!(period)))).await;
             saved.map_err(|error| ProviderError::Failed(error.to_string()))?;
-            *current = Some((spell, begin(spell, &self.device)));
+            *current = Some((period, start_reporting(period, &self.device)));
             Ok(None)
         })
     }
 
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
         Box::pin(async {
-            let spell = self.hold().await?.1;
+            let period = self.lock_period().await?.1;
             let now = self.device.base.clock.now().timestamp();
-            let left =
-                spell.until.filter(|_| spell.holds(now)).map(|until| until.duration_since(now).as_secs_f64());
-            Ok(json!({"on": spell.holds(now), "minutes": (left.unwrap_or(0.0) / 60.0).ceil() as u32}))
+            let seconds_left = period
+                .until
+                .filter(|_| period.is_active(now))
+                .map(|until| until.duration_since(now).as_secs_f64());
+            let minutes = (seconds_left.unwrap_or(0.0) / 60.0).ceil() as u32;
+            Ok(json!({"on": period.is_active(now), "minutes": minutes}))
         })
     }
 }

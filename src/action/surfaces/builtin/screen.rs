@@ -17,8 +17,10 @@ use crate::device::body::wire::sysfs::Backlight;
 use crate::device::body::wire::{self, SourceError};
 use crate::device::plexus::key;
 
-pub const SURFACE: BuiltIn =
-    BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Screen { device, asked: Mutex::default() }) };
+pub const SURFACE: BuiltIn = BuiltIn {
+    manifest: MANIFEST,
+    provider: |device| Box::new(Screen { device, requested: Mutex::default() }),
+};
 
 const MANIFEST: &str = r#"
 surface = "screen"
@@ -48,7 +50,7 @@ undo = { method = "brightness", arguments = { percent = "$before/brightness" } }
 struct Screen {
     device: Device,
     /// The percentage last requested, since a coarse backlight reports only the nearest step.
-    asked: Mutex<Option<f64>>,
+    requested: Mutex<Option<f64>>,
 }
 
 impl Screen {
@@ -56,7 +58,7 @@ impl Screen {
         let backlight = blocking(Backlight::find)
             .await
             .ok_or_else(|| ProviderError::unavailable("this device has no backlight"))?;
-        *self.asked.locked() = Some(percent);
+        *self.requested.locked() = Some(percent);
         ask_session("SetBrightness", &("backlight", &backlight.name, backlight.level_for(percent))).await?;
         Ok(None)
     }
@@ -90,9 +92,9 @@ impl Provider for Screen {
                 blocking(Backlight::find),
                 self.device.body.awake()
             );
-            let asked = *self.asked.locked();
-            let brightness =
-                backlight.map(|it| asked.filter(|asked| it.is_at(*asked)).unwrap_or(it.percent()) as u32);
+            let requested = *self.requested.locked();
+            let brightness = backlight
+                .map(|it| requested.filter(|requested| it.is_at(*requested)).unwrap_or(it.percent()) as u32);
             let on = sessiond.ok().and_then(|state| state.ok()?["panel_on"].as_bool());
             Ok(json!({"locked": self.device.body.value(key::LOCKED), "on": on, "brightness": brightness}))
         })
@@ -108,5 +110,5 @@ async fn ask_session(method: &str, arguments: &(impl Serialize + zbus::Type)) ->
             .ok_or_else(|| SourceError::absent("you are not logged in at this device"))?;
         session.object().call(&bus, method, arguments).await
     };
-    ask.await.map_err(|loss| ProviderError::of("logind", loss))
+    ask.await.map_err(|error| ProviderError::of("logind", error))
 }

@@ -49,23 +49,16 @@ impl Provider for Web {
             let mut url = address::parse(text(arguments, "url"), SCHEMES)?;
             let offset = &arguments["offset"];
             for _ in 0..=MAX_REDIRECTS {
-                let (response, reach) = get(&url).await?;
-                let location =
-                    response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
-                let Some(next) =
-                    location.and_then(|it| url.join(&String::from_utf8_lossy(it.as_bytes())).ok())
-                else {
-                    return Ok(Some(excerpt(
-                        &url,
-                        &read(response).await?,
-                        offset.as_u64().unwrap_or(0) as usize,
-                    )));
+                let (response, scope) = get(&url).await?;
+                let Some(next) = redirect_target(&url, &response) else {
+                    let content = read(response).await?;
+                    return Ok(Some(excerpt(&url, &content, offset.as_u64().unwrap_or(0) as usize)));
                 };
                 let next = address::parse(next.as_str(), SCHEMES)?;
-                if !stays(&url, &next) {
-                    if reach == AddressScope::Public && resolve(&next).await?.1 < reach {
+                if !is_same_site(&url, &next) {
+                    if scope == AddressScope::Public && resolve(&next).await?.1 < scope {
                         return Err(RefusalCode::NotPermitted
-                            .because(format!("a public page redirects to {next}, which is not"))
+                            .because(format!("a public page redirects to {next}, which is not public"))
                             .into());
                     }
                     return Ok(Some(json!({"redirect": {"url": next.as_str(), "offset": offset}})));
@@ -81,18 +74,26 @@ impl Provider for Web {
     }
 }
 
+fn redirect_target(url: &Url, response: &Response) -> Option<Url> {
+    if !response.status().is_redirection() {
+        return None;
+    }
+    let location = response.headers().get(LOCATION)?;
+    url.join(&String::from_utf8_lossy(location.as_bytes())).ok()
+}
+
 /// Whether a redirect stays on the same origin, or only upgrades the same host to https.
-fn stays(from: &Url, to: &Url) -> bool {
+fn is_same_site(from: &Url, to: &Url) -> bool {
     let is_upgrade =
         to.scheme() == "https" && from.port().or(to.port()).is_none() && from.host() == to.host();
     is_upgrade || from.origin() == to.origin()
 }
 
 /// Returns the address scope that is evident from the URL's text, without a DNS lookup.
-fn spelt_reach(url: &Url) -> Option<AddressScope> {
+fn literal_scope(url: &Url) -> Option<AddressScope> {
     match url.host_str()?.trim_matches(['[', ']']) {
         name if name.rsplit('.').next() == Some("localhost") => Some(AddressScope::ThisMachine),
-        host => host.parse::<IpAddr>().ok().map(address::reach),
+        host => host.parse::<IpAddr>().ok().map(address::classify),
     }
 }
 
@@ -104,24 +105,24 @@ async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, AddressScope), ProviderE
     let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
     // If the lookup fails, only a proxy can connect: the client is given no address to try.
     let addresses: Vec<_> = found.into_iter().flatten().collect();
-    let reach = addresses.iter().map(|it| address::reach(it.ip())).min().unwrap_or(AddressScope::Public);
-    if reach == AddressScope::LinkLocal
-        || (reach == AddressScope::ThisMachine && spelt_reach(url) != Some(reach))
+    let scope = addresses.iter().map(|it| address::classify(it.ip())).min().unwrap_or(AddressScope::Public);
+    if scope == AddressScope::LinkLocal
+        || (scope == AddressScope::ThisMachine && literal_scope(url) != Some(scope))
     {
         return Err(RefusalCode::NotPermitted
-            .because(format!("{host} leads to this machine or its own link"))
+            .because(format!("{host} leads to this machine or to a link-local address"))
             .into());
     }
-    Ok((addresses, reach))
+    Ok((addresses, scope))
 }
 
 /// Connects only to the addresses that were checked, so a second DNS answer cannot lead to this machine.
 async fn get(url: &Url) -> Result<(Response, AddressScope), ProviderError> {
-    let (addresses, reach) = resolve(url).await?;
+    let (addresses, scope) = resolve(url).await?;
     let mut client = Client::builder()
         .redirect(redirect::Policy::none())
         .user_agent(concat!("Souveraine/", env!("CARGO_PKG_VERSION")));
-    if reach == AddressScope::ThisMachine {
+    if scope == AddressScope::ThisMachine {
         client = client.no_proxy();
     }
     if url.scheme() == "http" {
@@ -129,23 +130,23 @@ async fn get(url: &Url) -> Result<(Response, AddressScope), ProviderError> {
     }
     let client = client.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses);
     let client = blocking(|| client.build()).await.map_err(failed)?;
-    Ok((client.get(url.clone()).send().await.map_err(failed)?, reach))
+    Ok((client.get(url.clone()).send().await.map_err(failed)?, scope))
 }
 
 async fn read(mut response: Response) -> Result<String, ProviderError> {
     if !response.status().is_success() {
         return Err(ProviderError::Failed(format!("the server answered {}", response.status())));
     }
-    let kind = response
+    let content_type = response
         .headers()
         .get(CONTENT_TYPE)
         .and_then(|it| it.to_str().ok())
         .unwrap_or("text/html")
         .to_lowercase();
-    if !["text/", "json", "xml"].iter().any(|readable| kind.contains(readable)) {
+    if !["text/", "json", "xml"].iter().any(|readable| content_type.contains(readable)) {
         return Err(ProviderError::Failed(format!(
             "it is not text, but {}",
-            crate::base::text::headline(&kind, 40)
+            crate::base::text::headline(&content_type, 40)
         )));
     }
     let mut bytes = Vec::new();
@@ -155,7 +156,7 @@ async fn read(mut response: Response) -> Result<String, ProviderError> {
     {
         bytes.extend(chunk);
     }
-    blocking(move || page::to_text(&bytes, &kind)).await
+    blocking(move || page::to_text(&bytes, &content_type)).await
 }
 
 fn excerpt(url: &Url, whole: &str, offset: usize) -> Value {

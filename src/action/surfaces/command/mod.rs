@@ -41,23 +41,23 @@ pub struct Fault {
 /// Blocks on disk I/O.
 pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<Surface>, Vec<Fault>) {
     let commands = |manifest| Commands { manifest, settings: settings.clone() };
-    let mut own = Vec::<Commands>::new();
+    let mut custom = Vec::<Commands>::new();
     let mut faults = Vec::new();
     let files = disk::children(&settings.folder.surfaces())
         .inspect_err(|error| faults.push(Fault { surface: None, message: error.to_string() }));
     for file in files.unwrap_or_default().iter().filter(|file| disk::is_visible_with(file, "toml")) {
         let checked = read(file).map(commands).and_then(|commands| {
             let name = &commands.manifest.surface;
-            match commands.missing_program() {
-                _ if is_taken(name) || own.iter().any(|it| it.is_named(name)) => {
-                    Err(format!("{}: the name {name} is taken", file.display()))
-                }
-                Some(program) => Err(format!("{}: {program} is not installed", file.display())),
-                None => Ok(commands),
+            if is_taken(name) || custom.iter().any(|it| it.is_named(name)) {
+                return Err(format!("{}: the name {name} is taken", file.display()));
             }
+            if let Some(program) = commands.missing_program() {
+                return Err(format!("{}: {program} is not installed", file.display()));
+            }
+            Ok(commands)
         });
         match checked {
-            Ok(commands) => own.push(commands),
+            Ok(commands) => custom.push(commands),
             Err(message) => {
                 let surface = file.file_stem().map(|stem| stem.to_string_lossy().into_owned());
                 faults.push(Fault { surface, message });
@@ -66,11 +66,12 @@ pub fn load(settings: &Arc<Settings>, is_taken: impl Fn(&str) -> bool) -> (Vec<S
     }
     // A broken file also hides the bundled surface of its name, since it may have been meant to be stricter.
     let broken = faults.iter().filter_map(|fault| fault.surface.clone());
-    let hidden: Vec<_> = own.iter().map(|it| it.manifest.surface.clone()).chain(broken).collect();
-    let is_offered =
-        |ours: &Commands| !hidden.iter().any(|name| ours.is_named(name)) && ours.missing_program().is_none();
-    let all = bundled(&settings.environment).map(commands).filter(is_offered).chain(own);
-    (all.map(|it| Surface::own(it.manifest.clone(), Box::new(it))).collect(), faults)
+    let hidden: Vec<_> = custom.iter().map(|it| it.manifest.surface.clone()).chain(broken).collect();
+    let is_offered = |candidate: &Commands| {
+        !hidden.iter().any(|name| candidate.is_named(name)) && candidate.missing_program().is_none()
+    };
+    let all = bundled(&settings.environment).map(commands).filter(is_offered).chain(custom);
+    (all.map(|it| Surface::without_owner(it.manifest.clone(), Box::new(it))).collect(), faults)
 }
 
 /// Returns the bundled manifests. Those for the stock SouveraineOS shell are left out if our shell is
@@ -101,13 +102,12 @@ fn check(manifest: &Manifest) -> Result<(), String> {
     manifest.methods.iter().try_for_each(|(name, method)| {
         let mut undo_arguments = method.undo.iter().flat_map(|undo| undo.arguments.values());
         let reads_before = undo_arguments.any(|value| matches!(Reference::of(value), Reference::Before(_)));
-        let checked = match words::check(&method.run, method.stdin.as_deref(), &method.parameters) {
-            Ok(()) if (method.expect.is_some() || reads_before) && manifest.state.is_empty() => {
-                Err("expect and $before need a [[state]] to look at".into())
-            }
-            other => other,
-        };
-        checked.map_err(|fault| format!("methods.{name}: {fault}"))
+        words::check(&method.run, method.stdin.as_deref(), &method.parameters)
+            .map_err(|fault| format!("methods.{name}: {fault}"))?;
+        if (method.expect.is_some() || reads_before) && manifest.state.is_empty() {
+            return Err(format!("methods.{name}: expect and $before need a [[state]] to look at"));
+        }
+        Ok(())
     })
 }
 
@@ -152,8 +152,10 @@ impl Commands {
             words.split_first().ok_or_else(|| ProviderError::Failed("there is no command".into()))?;
         let program =
             self.find(name).ok_or_else(|| ProviderError::unavailable(format!("{name} is not installed")))?;
-        let ran = run::run(&program, arguments, input, &self.settings.environment).await;
-        ran.map_err(|error| ProviderError::Failed(format!("{name}: {error}")))?.judge(name, &self.manifest)
+        let finished = run::run(&program, arguments, input, &self.settings.environment).await;
+        finished
+            .map_err(|error| ProviderError::Failed(format!("{name}: {error}")))?
+            .into_result(name, &self.manifest)
     }
 }
 

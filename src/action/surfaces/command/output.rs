@@ -14,8 +14,10 @@ const MAX_NESTING: u32 = 50;
 
 impl Format {
     pub fn read(self, output: &str) -> Reply {
+        if output.trim().is_empty() {
+            return Ok(None);
+        }
         match self {
-            _ if output.trim().is_empty() => Ok(None),
             Self::Text => Ok(Some(output.strip_suffix('\n').unwrap_or(output).into())),
             Self::Json => match json(output)? {
                 reply if reply["ok"].is_boolean() => provider::open_envelope(reply),
@@ -52,7 +54,7 @@ impl Reading {
 }
 
 fn check_pattern(pattern: &str) -> Result<(), String> {
-    // The parser alone gives a cause of one line, where `Regex::new` gives a drawing.
+    // Run the parser first, since its error is one line, while `Regex::new` draws a diagram over several.
     ParserBuilder::new().nest_limit(MAX_NESTING).build().parse(pattern).map_err(|error| {
         match error.kind() {
             ErrorKind::NestLimitExceeded(_) => "it has too much nesting".to_owned(),

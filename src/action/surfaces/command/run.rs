@@ -21,7 +21,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_millis(50);
 pub struct CommandOutput {
     status: ExitStatus,
     output: String,
-    complaint: String,
+    error_output: String,
 }
 
 /// Runs a command. It and its children are killed if the future is dropped, such as on a timeout.
@@ -45,16 +45,16 @@ pub async fn run(
     let stdout = child.stdout.take();
     let stderr = child.stderr.take();
     let mut output = Vec::new();
-    let mut complaint = Vec::new();
+    let mut error_output = Vec::new();
     let status = {
         let feed = async { stdin?.write_all(input?.as_bytes()).await.ok() };
-        let mut talk = std::pin::pin!(async {
-            tokio::join!(feed, drain(stdout, &mut output), drain(stderr, &mut complaint))
+        let mut transfer = std::pin::pin!(async {
+            tokio::join!(feed, drain(stdout, &mut output), drain(stderr, &mut error_output))
         });
         tokio::select! {
-            _ = &mut talk => child.wait().await?,
+            _ = &mut transfer => child.wait().await?,
             status = child.wait() => {
-                let _ = tokio::time::timeout(SHUTDOWN_GRACE, talk).await;
+                let _ = tokio::time::timeout(SHUTDOWN_GRACE, transfer).await;
                 status?
             }
         }
@@ -64,7 +64,7 @@ pub async fn run(
         return Err(io::Error::other("it printed over 1 MiB"));
     }
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ok(CommandOutput { status, output: text(&output), complaint: text(&complaint) })
+    Ok(CommandOutput { status, output: text(&output), error_output: text(&error_output) })
 }
 
 async fn drain(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> Option<usize> {
@@ -74,28 +74,24 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> Opti
 impl CommandOutput {
     /// Returns the output on success. It also checks for `unavailable` phrases, since some programs exit with
     /// 0 when what they control is missing.
-    pub fn judge(self, name: &str, manifest: &Manifest) -> Result<String, ProviderError> {
-        let says_absent =
+    pub fn into_result(self, name: &str, manifest: &Manifest) -> Result<String, ProviderError> {
+        let says_unavailable =
             |text: &&str| manifest.unavailable.iter().any(|phrase| text.trim_start().starts_with(phrase));
         // The output of a successful text command is data, so it is not checked for those phrases.
         let is_data = self.status.success() && manifest.output == Format::Text;
-        let absence = [self.complaint.as_str(), &self.output]
-            .into_iter()
-            .filter(|_| !is_data)
-            .find(says_absent)
-            .map(|it| text::headline(it, 200));
-        match (self.status.success(), absence) {
-            (_, Some(text)) => Err(ProviderError::unavailable(format!("{name}: {text}"))),
-            (true, None) => Ok(self.output),
-            (false, None) => {
-                if let Err(refusal @ ProviderError::Refused(_)) = manifest.output.read(&self.output) {
-                    return Err(refusal);
-                }
-                let words = text::headline(&format!("{}\n{}", self.complaint, self.output), 200);
-                Err(ProviderError::Failed(
-                    format!("{name} failed ({}) {words}", self.status).trim_end().to_owned(),
-                ))
-            }
+        if !is_data
+            && let Some(message) =
+                [self.error_output.as_str(), &self.output].into_iter().find(says_unavailable)
+        {
+            return Err(ProviderError::unavailable(format!("{name}: {}", text::headline(message, 200))));
         }
+        if self.status.success() {
+            return Ok(self.output);
+        }
+        if let Err(refusal @ ProviderError::Refused(_)) = manifest.output.read(&self.output) {
+            return Err(refusal);
+        }
+        let message = text::headline(&format!("{}\n{}", self.error_output, self.output), 200);
+        Err(ProviderError::Failed(format!("{name} failed ({}) {message}", self.status).trim_end().to_owned()))
     }
 }
