@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::wire::SourceError;
-use super::{Body, LINGER, RefreshRequests, SourceStatus};
+use super::{Body, CLAIM_DURATION, RefreshRequests, SourceStatus};
 use crate::base::backoff::Backoff;
 use crate::base::config::{Config, Settings};
 use crate::base::protocol::{Dependency, Health};
@@ -35,25 +35,26 @@ pub struct Source {
     pub fix: &'static str,
     /// The prefix of the source's socket path in the runtime folder, if it has a socket there.
     pub socket: Option<&'static str>,
-    /// Reports at once, on each change, and whenever `Link::asked` returns, until the connection breaks.
-    pub follow: fn(&mut Link) -> BoxFuture<'_, Following>,
+    /// Reports at once, on each change, and whenever `Link::refresh_requested` returns, until the connection
+    /// breaks.
+    pub follow: fn(&mut Link) -> BoxFuture<'_, FollowResult>,
 }
 
-pub type Following = Result<Infallible, SourceError>;
+pub type FollowResult = Result<Infallible, SourceError>;
 
 pub struct Link {
     pub body: Arc<Body>,
     source: &'static Source,
-    attention: watch::Receiver<RefreshRequests>,
+    refresh_requests: watch::Receiver<RefreshRequests>,
 }
 
 impl Link {
     pub fn new(body: Arc<Body>, source: &'static Source) -> Self {
-        Self { attention: body.attention.subscribe(), body, source }
+        Self { refresh_requests: body.refresh_requests.subscribe(), body, source }
     }
 
     /// Follows the source forever, except while the config turns it off.
-    pub async fn keep(mut self) {
+    pub async fn run(mut self) {
         let name = self.source.name;
         loop {
             let is_off = self.settings().config.body.is_off(name);
@@ -69,11 +70,11 @@ impl Link {
         self.body.settings.borrow().clone()
     }
 
-    /// Returns a future that completes once the config satisfies `is_so`.
-    pub fn until<F: Fn(&Config) -> bool>(&self, is_so: F) -> impl Future<Output = ()> + use<F> {
+    /// Returns a future that completes once the config satisfies `condition`.
+    pub fn until<F: Fn(&Config) -> bool>(&self, condition: F) -> impl Future<Output = ()> + use<F> {
         let mut settings = self.body.settings.clone();
         async move {
-            if settings.wait_for(|now| is_so(&now.config)).await.is_err() {
+            if settings.wait_for(|now| condition(&now.config)).await.is_err() {
                 std::future::pending::<()>().await;
             }
         }
@@ -82,7 +83,7 @@ impl Link {
     /// Returns a future that completes once the source `other` is live or, if `wanted` is false, is not.
     pub fn until_liveness(&self, other: &'static str, wanted: bool) -> impl Future<Output = ()> + use<> {
         let mut sources = self.body.sources.subscribe();
-        let is_live = |standing: &SourceStatus| standing.dependency.health == Health::Live;
+        let is_live = |status: &SourceStatus| status.dependency.health == Health::Live;
         async move { drop(sources.wait_for(|all| all.get(other).is_some_and(is_live) == wanted).await) }
     }
 
@@ -94,7 +95,7 @@ impl Link {
                 &off,
                 Some(vec![Evidence::new(key::LOCKED, Value::Null, 0.0)]),
             );
-            self.asked().await;
+            self.refresh_requested().await;
         }
     }
 
@@ -103,14 +104,14 @@ impl Link {
         loop {
             // Start watching before the attempt, so that a socket that appears just after it is not missed.
             let began = Instant::now();
-            let new_file = (RETRY.delay(waits) > LAST_SOCKET_RETRY).then(|| self.new_socket()).flatten();
-            let Err(loss) = (self.source.follow)(self).await;
-            if began.elapsed() > STABLE_AFTER && loss.health != Health::Silent {
+            let new_file = if RETRY.delay(waits) > LAST_SOCKET_RETRY { self.new_socket() } else { None };
+            let Err(error) = (self.source.follow)(self).await;
+            if began.elapsed() > STABLE_AFTER && error.health != Health::Silent {
                 waits = 0;
             }
-            let is_there = loss.health != Health::Absent;
-            self.lose(loss);
-            waits = self.rest(waits, is_there, new_file).await;
+            let is_present = error.health != Health::Absent;
+            self.report_error(error);
+            waits = self.wait_to_retry(waits, is_present, new_file).await;
         }
     }
 
@@ -128,7 +129,7 @@ impl Link {
         self.body.update(|plexus, now| plexus.amend(self.source.name, evidence, now));
     }
 
-    pub fn lose(&self, SourceError { health, detail }: SourceError) {
+    pub fn report_error(&self, SourceError { health, detail }: SourceError) {
         let fix = match health {
             Health::Silent => "It runs but does not answer. Restart it.",
             Health::Refused => "Run the service in a local login, and check the polkit and bus rules.",
@@ -142,21 +143,22 @@ impl Link {
     }
 
     /// Waits until someone requests a fresh reading.
-    pub async fn asked(&mut self) {
+    pub async fn refresh_requested(&mut self) {
         // This cannot fail: the sender belongs to the body, which we keep alive.
-        let _ = self.attention.changed().await;
+        let _ = self.refresh_requests.changed().await;
     }
 
     /// Whether any client currently wants the readings that cost battery.
-    pub fn is_attended(&self) -> bool {
-        let attention = self.attention.borrow();
-        !attention.watchers.is_empty() || attention.looked.is_some_and(|looked| looked.elapsed() < LINGER)
+    pub fn are_sensors_wanted(&self) -> bool {
+        let requests = self.refresh_requests.borrow();
+        !requests.watchers.is_empty()
+            || requests.last_query.is_some_and(|time| time.elapsed() < CLAIM_DURATION)
     }
 
-    /// Returns when `is_attended` will become false if nothing else happens.
-    pub fn attention_ends(&self) -> Option<Instant> {
-        let attention = self.attention.borrow();
-        attention.looked.filter(|_| attention.watchers.is_empty()).map(|looked| looked + LINGER)
+    /// Returns when `are_sensors_wanted` will become false if nothing else happens.
+    pub fn sensors_wanted_until(&self) -> Option<Instant> {
+        let requests = self.refresh_requests.borrow();
+        requests.last_query.filter(|_| requests.watchers.is_empty()).map(|time| time + CLAIM_DURATION)
     }
 
     fn new_socket(&self) -> Option<impl Future<Output = ()> + use<>> {
@@ -164,15 +166,20 @@ impl Link {
     }
 
     /// Waits for a reason to retry, and returns the new count of timed waits.
-    async fn rest(&mut self, waits: u32, is_there: bool, new_file: Option<impl Future<Output = ()>>) -> u32 {
+    async fn wait_to_retry(
+        &mut self,
+        waits: u32,
+        is_present: bool,
+        new_file: Option<impl Future<Output = ()>>,
+    ) -> u32 {
         let pause = RETRY.delay(waits);
         // A daemon that recovers from a hang creates no new socket file, so it needs a timed retry.
-        let has_timer = is_there || new_file.is_none() || pause <= LAST_SOCKET_RETRY;
-        let pause = if is_there { pause.min(MAX_RETRY_DELAY_IF_PRESENT) } else { pause };
+        let has_timer = is_present || new_file.is_none() || pause <= LAST_SOCKET_RETRY;
+        let pause = if is_present { pause.min(MAX_RETRY_DELAY_IF_PRESENT) } else { pause };
         tokio::select! {
             () = sleep(pause), if has_timer => waits + 1,
             Some(()) = OptionFuture::from(new_file) => 0,
-            () = self.asked() => waits,
+            () = self.refresh_requested() => waits,
         }
     }
 }

@@ -29,22 +29,23 @@ use crate::device::plexus::key::{self, Key};
 use crate::device::plexus::{Beliefs, Concerns, Evidence, Plexus};
 
 /// How long a query waits for the sources to answer.
-const PATIENCE: Duration = Duration::from_millis(500);
+const QUERY_TIMEOUT: Duration = Duration::from_millis(500);
 /// Queries closer together than this share one refresh, so a client that queries on each signal cannot loop.
-const LOOKS_APART: Duration = Duration::from_millis(250);
-const GLANCES_APART: Duration = Duration::from_secs(30);
+const MIN_QUERY_INTERVAL: Duration = Duration::from_millis(250);
+const MIN_QUICK_REFRESH_INTERVAL: Duration = Duration::from_secs(30);
 /// How long `refresh_quickly` waits. It is short, so that a slow source does not delay a turn.
-const GLANCE: Duration = Duration::from_millis(5);
+const QUICK_REFRESH_TIMEOUT: Duration = Duration::from_millis(5);
 /// How long the sensors stay claimed after a query, since another query often follows.
-const LINGER: Duration = Duration::from_secs(20);
+const CLAIM_DURATION: Duration = Duration::from_secs(20);
 
 pub struct Body {
-    mind: Mutex<BeliefState>,
+    state: Mutex<BeliefState>,
     sources: watch::Sender<BTreeMap<&'static str, SourceStatus>>,
-    attention: watch::Sender<RefreshRequests>,
+    refresh_requests: watch::Sender<RefreshRequests>,
     shells: Mutex<sources::shell::Shells>,
-    is_roused: watch::Sender<bool>,
-    has_heard: Notify,
+    is_started: watch::Sender<bool>,
+    /// Wakes `run_timers` after each update, since the next timed change may have moved.
+    updated: Notify,
     settings: watch::Receiver<Arc<Settings>>,
     clock: Clock,
     event_bus: EventBus,
@@ -54,7 +55,7 @@ pub struct Body {
 struct BeliefState {
     plexus: Plexus,
     /// The beliefs as they were last signalled, without their ages.
-    shown: Beliefs,
+    signalled: Beliefs,
     /// When each belief last changed from one known value to another.
     changed: BTreeMap<String, Timestamp>,
     concerns: Concerns,
@@ -64,98 +65,100 @@ struct BeliefState {
 
 struct SourceStatus {
     dependency: Dependency,
-    owes_answer: bool,
+    /// Whether the source has not reported since the last refresh request.
+    is_refresh_pending: bool,
 }
 
 /// The requests for fresh readings. Any change to this makes every source read again.
 #[derive(Default)]
 struct RefreshRequests {
-    glanced: Option<Instant>,
-    looked: Option<Instant>,
+    last_quick_refresh: Option<Instant>,
+    last_query: Option<Instant>,
     watchers: BTreeSet<String>,
 }
 
 impl Body {
     pub fn new(settings: watch::Receiver<Arc<Settings>>, clock: Clock, event_bus: EventBus) -> Arc<Self> {
-        let shown = Plexus::default().beliefs(clock.now().timestamp());
+        let signalled = Plexus::default().beliefs(clock.now().timestamp());
         Arc::new(Self {
-            mind: Mutex::new(BeliefState { shown, ..BeliefState::default() }),
+            state: Mutex::new(BeliefState { signalled, ..BeliefState::default() }),
             sources: watch::Sender::default(),
-            attention: watch::Sender::default(),
+            refresh_requests: watch::Sender::default(),
             shells: Mutex::default(),
-            is_roused: watch::Sender::default(),
-            has_heard: Notify::new(),
+            is_started: watch::Sender::default(),
+            updated: Notify::new(),
             settings,
             clock,
             event_bus,
         })
     }
 
-    /// Follows every source, starting at the first call of `start`. Most commands need no source.
+    /// Follows every source. It waits for the first call of `start`, since most commands need no source.
     pub async fn sense(self: Arc<Self>) {
-        let _ = self.is_roused.subscribe().wait_for(|is_roused| *is_roused).await;
-        let follow = |source| AbortOnDropHandle::new(tokio::spawn(Link::new(self.clone(), source).keep()));
-        tokio::join!(join_all(SOURCES.iter().map(follow)), self.run_schedules());
+        let _ = self.is_started.subscribe().wait_for(|is_started| *is_started).await;
+        let follow = |source| AbortOnDropHandle::new(tokio::spawn(Link::new(self.clone(), source).run()));
+        tokio::join!(join_all(SOURCES.iter().map(follow)), self.run_timers());
     }
 
     pub fn start(&self) {
-        self.is_roused.send_replace(true);
+        self.is_started.send_replace(true);
     }
 
     /// Waits briefly until each source has reported once, so that the first answer is not "unknown".
     pub async fn awake(&self) {
         self.start();
         let mut sources = self.sources.subscribe();
-        let _ = timeout(PATIENCE, sources.wait_for(|all| all.len() == SOURCES.len())).await;
+        let _ = timeout(QUERY_TIMEOUT, sources.wait_for(|all| all.len() == SOURCES.len())).await;
     }
 
     /// Refreshes the beliefs for an explicit query: claims the sensors, and makes every source read again.
     pub async fn look(&self) {
-        if self.attention.borrow().looked.is_none_or(|looked| looked.elapsed() >= LOOKS_APART) {
-            self.ask(|attention| attention.looked = Some(Instant::now()));
+        if self.refresh_requests.borrow().last_query.is_none_or(|time| time.elapsed() >= MIN_QUERY_INTERVAL) {
+            self.request_refresh(|requests| requests.last_query = Some(Instant::now()));
         }
         self.start();
-        self.answers(PATIENCE).await;
+        self.wait_for_reports(QUERY_TIMEOUT).await;
     }
 
     /// Like `look`, but cheap enough for every turn: it claims no sensor and hardly waits.
     pub async fn refresh_quickly(&self) {
-        if self.attention.borrow().glanced.is_none_or(|glanced| glanced.elapsed() >= GLANCES_APART) {
-            self.ask(|attention| attention.glanced = Some(Instant::now()));
+        let last_refresh = self.refresh_requests.borrow().last_quick_refresh;
+        if last_refresh.is_none_or(|time| time.elapsed() >= MIN_QUICK_REFRESH_INTERVAL) {
+            self.request_refresh(|requests| requests.last_quick_refresh = Some(Instant::now()));
         }
         self.awake().await;
-        self.answers(GLANCE).await;
+        self.wait_for_reports(QUICK_REFRESH_TIMEOUT).await;
     }
 
     /// Refreshes every source, and waits long enough to detect one that does not answer.
     pub async fn examine(&self) -> Vec<Dependency> {
-        self.ask(|attention| attention.looked = Some(Instant::now()));
+        self.request_refresh(|requests| requests.last_query = Some(Instant::now()));
         self.start();
-        self.answers(2 * wire::TIMEOUT).await;
+        self.wait_for_reports(2 * wire::TIMEOUT).await;
         self.sources()
     }
 
     /// Starts or stops keeping the sensors claimed for a client.
     pub fn watch(&self, client: &str, is_watching: bool) {
-        self.attention.send_if_modified(|RefreshRequests { watchers, .. }| {
+        self.refresh_requests.send_if_modified(|RefreshRequests { watchers, .. }| {
             if is_watching { watchers.insert(client.to_owned()) } else { watchers.remove(client) }
         });
     }
 
     /// Drops the reports and sensor claims of the clients that match `has_left`.
     pub fn forget_clients(&self, has_left: impl Fn(&str) -> bool) {
-        self.attention
+        self.refresh_requests
             .send_if_modified(|it| it.watchers.extract_if(.., |client| has_left(client)).count() > 0);
         if self.shells.locked().forget(has_left) {
-            sources::shell::tell(self);
+            sources::shell::report_to_body(self);
         }
     }
 
     pub fn hear_shell(&self, client: &str, report: ShellReport) {
-        if self.shells.locked().hear(client, report) {
-            self.update(|plexus, _| plexus.hear_of_unlock());
+        if self.shells.locked().store(client, report) {
+            self.update(|plexus, _| plexus.drop_lost_locks());
         }
-        sources::shell::tell(self);
+        sources::shell::report_to_body(self);
     }
 
     /// Restores a screen lock that a shell had reported before the service last stopped.
@@ -164,11 +167,11 @@ impl Body {
     }
 
     pub fn beliefs(&self) -> Beliefs {
-        self.mind.locked().plexus.beliefs(self.now())
+        self.state.locked().plexus.beliefs(self.now())
     }
 
     pub fn belief(&self, key: Key) -> Belief {
-        self.mind.locked().plexus.belief(key, self.now())
+        self.state.locked().plexus.belief(key, self.now())
     }
 
     /// Returns the belief's value, or `Null` while it is unknown.
@@ -177,20 +180,20 @@ impl Body {
     }
 
     pub fn explain(&self, key: Key) -> String {
-        self.mind.locked().plexus.explain(key, self.now())
+        self.state.locked().plexus.explain(key, self.now())
     }
 
     pub fn concerns(&self) -> Concerns {
-        self.mind.locked().concerns.clone()
+        self.state.locked().concerns.clone()
     }
 
     pub fn battery_history(&self) -> Vec<Charge> {
-        self.mind.locked().charges.clone()
+        self.state.locked().charges.clone()
     }
 
     /// Returns one line for the agent about the beliefs that matter or have changed.
     pub fn summary(&self) -> Option<String> {
-        summary::line(&self.mind.locked(), self.now())
+        summary::line(&self.state.locked(), self.now())
     }
 
     pub async fn is_locked(&self) -> bool {
@@ -222,8 +225,8 @@ impl Body {
             None => self.update(|plexus, now| plexus.lose(source, now)),
         }
         let mut before = None;
-        let standing = SourceStatus { dependency: dependency.clone(), owes_answer: false };
-        self.sources.send_modify(|all| before = all.insert(source, standing).map(|it| it.dependency));
+        let status = SourceStatus { dependency: dependency.clone(), is_refresh_pending: false };
+        self.sources.send_modify(|all| before = all.insert(source, status).map(|it| it.dependency));
         if before.as_ref() != Some(dependency) {
             self.event_bus.publish(&Event::Sources);
         }
@@ -233,55 +236,59 @@ impl Body {
     }
 
     fn update(&self, change: impl FnOnce(&mut Plexus, Timestamp)) {
-        let mut mind = self.mind.locked();
+        let mut state = self.state.locked();
         let now = self.now();
-        let had_lock = mind.plexus.has_lock_from(sources::shell::SOURCE.name);
-        change(&mut mind.plexus, now);
-        if had_lock != mind.plexus.has_lock_from(sources::shell::SOURCE.name) {
+        let had_lock = state.plexus.has_lock_from(sources::shell::SOURCE.name);
+        change(&mut state.plexus, now);
+        if had_lock != state.plexus.has_lock_from(sources::shell::SOURCE.name) {
             sources::shell::mark_lock(self, !had_lock);
         }
-        mind.plexus.settle(now);
-        let mut beliefs = mind.plexus.beliefs(now);
-        mind.note_charge(&beliefs, now);
-        let concerns = mind.concerns.next(&beliefs);
-        if concerns.words != std::mem::replace(&mut mind.concerns, concerns.clone()).words {
+        state.plexus.settle(now);
+        let mut beliefs = state.plexus.beliefs(now);
+        state.record_charge(&beliefs, now);
+        let concerns = state.concerns.next(&beliefs);
+        let have_concerns_changed = concerns.words != state.concerns.words;
+        state.concerns = concerns;
+        if have_concerns_changed {
             self.event_bus.publish(&Event::Concerns);
         }
         for (name, belief) in &mut beliefs {
             belief.age_seconds = None;
-            if belief.value.as_ref().zip(mind.shown[name].value.as_ref()).is_some_and(|(a, b)| a != b) {
-                mind.changed.insert(name.clone(), now);
+            if belief.value.as_ref().zip(state.signalled[name].value.as_ref()).is_some_and(|(a, b)| a != b) {
+                state.changed.insert(name.clone(), now);
             }
         }
-        if beliefs.iter().any(|(name, belief)| is_news(&mind.shown[name], belief)) {
-            mind.shown = beliefs;
+        if beliefs.iter().any(|(name, belief)| is_worth_signalling(&state.signalled[name], belief)) {
+            state.signalled = beliefs;
             self.event_bus.publish(&Event::Beliefs);
         }
-        self.has_heard.notify_one();
+        self.updated.notify_one();
     }
 
     /// Updates the beliefs whenever one is due to change with time. On a quiet machine it never wakes.
-    async fn run_schedules(&self) {
+    async fn run_timers(&self) {
         loop {
-            let next = self.mind.locked().plexus.next_change(self.now());
+            let next = self.state.locked().plexus.next_change(self.now());
             let wait = next.map(|next| next.duration_since(self.now()).try_into().unwrap_or_default());
             tokio::select! {
-                () = self.has_heard.notified() => {}
+                () = self.updated.notified() => {}
                 () = sleep(wait.unwrap_or_default()), if wait.is_some() => self.update(|_, _| {}),
             }
         }
     }
 
-    fn ask(&self, note: impl FnOnce(&mut RefreshRequests)) {
-        self.sources.send_modify(|all| all.values_mut().for_each(|standing| standing.owes_answer = true));
-        self.attention.send_modify(note);
+    /// Makes every source read again. `record` stores the time of the request.
+    fn request_refresh(&self, record: impl FnOnce(&mut RefreshRequests)) {
+        self.sources.send_modify(|all| all.values_mut().for_each(|status| status.is_refresh_pending = true));
+        self.refresh_requests.send_modify(record);
     }
 
-    async fn answers(&self, patience: Duration) {
+    /// Waits until every source has answered the last refresh request, or `limit` has passed.
+    async fn wait_for_reports(&self, limit: Duration) {
         let mut sources = self.sources.subscribe();
-        let all_in =
-            sources.wait_for(|all| all.values().filter(|it| !it.owes_answer).count() == SOURCES.len());
-        let _ = timeout(patience, all_in).await;
+        let all_reported =
+            sources.wait_for(|all| all.values().filter(|it| !it.is_refresh_pending).count() == SOURCES.len());
+        let _ = timeout(limit, all_reported).await;
     }
 
     fn now(&self) -> Timestamp {
@@ -290,7 +297,7 @@ impl Body {
 }
 
 impl BeliefState {
-    fn note_charge(&mut self, beliefs: &Beliefs, time: Timestamp) {
+    fn record_charge(&mut self, beliefs: &Beliefs, time: Timestamp) {
         let level = beliefs[key::BATTERY_LEVEL.name].value.as_ref().and_then(Value::as_f64);
         let is_new = |level: &f64| self.charges.last().is_none_or(|last| (last.level - level).abs() >= 1.0);
         if let Some(level) = level.filter(is_new) {
@@ -301,7 +308,7 @@ impl BeliefState {
 }
 
 /// Whether a belief has changed enough to signal. The slow decay of its confidence is not enough.
-fn is_news(shown: &Belief, now: &Belief) -> bool {
-    (shown.confidence - now.confidence).abs() >= 0.1
-        || *shown != Belief { confidence: shown.confidence, ..now.clone() }
+fn is_worth_signalling(signalled: &Belief, now: &Belief) -> bool {
+    (signalled.confidence - now.confidence).abs() >= 0.1
+        || *signalled != Belief { confidence: signalled.confidence, ..now.clone() }
 }

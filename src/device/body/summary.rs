@@ -10,11 +10,12 @@ use crate::device::plexus::key::{self, Key};
 
 const RECENT: SignedDuration = SignedDuration::from_mins(15);
 
-type Matters = fn(&Value) -> bool;
+/// Whether a value is worth mentioning even if it has not changed.
+type IsNotable = fn(&Value) -> bool;
 
 /// The beliefs to include when their value matters or has recently changed. The user's activity is not among
 /// them: the agent must ask for that.
-const TOLD: [(Key, Matters); 14] = [
+const SUMMARY_KEYS: [(Key, IsNotable); 14] = [
     (key::BATTERY_LEVEL, |_| true),
     (key::POWER_SOURCE, |_| true),
     (key::TIME_LEFT, |_| true),
@@ -31,17 +32,17 @@ const TOLD: [(Key, Matters); 14] = [
     (key::DISPLAYS, |_| false),
 ];
 
-pub fn line(mind: &BeliefState, now: Timestamp) -> Option<String> {
-    let told = TOLD.into_iter().filter_map(|(key, matters)| {
-        let belief = mind.plexus.belief(key, now);
+pub fn line(state: &BeliefState, now: Timestamp) -> Option<String> {
+    let facts = SUMMARY_KEYS.into_iter().filter_map(|(key, is_notable)| {
+        let belief = state.plexus.belief(key, now);
         let value = belief.value?;
-        let changed = mind.changed.get(key.name).map(|changed| now.duration_since(*changed));
+        let changed = state.changed.get(key.name).map(|changed| now.duration_since(*changed));
         let changed = changed.filter(|age| *age < RECENT && !value.is_number());
         let since = changed.map(|age| format!(" (changed {} ago)", text::span(age.as_secs().max(0))));
-        let doubt = if belief.confidence < 0.5 { " (unsure)" } else { "" };
-        (matters(&value) || since.is_some())
-            .then(|| format!("{} {}{}{doubt}", key.name, key.describe(&value), since.unwrap_or_default()))
+        let unsure = if belief.confidence < 0.5 { " (unsure)" } else { "" };
+        (is_notable(&value) || since.is_some())
+            .then(|| format!("{} {}{}{unsure}", key.name, key.describe(&value), since.unwrap_or_default()))
     });
-    let line = text::list(told.chain(mind.concerns.words.values().map(ToString::to_string)));
+    let line = text::list(facts.chain(state.concerns.words.values().map(ToString::to_string)));
     (!line.is_empty()).then_some(line)
 }

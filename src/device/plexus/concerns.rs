@@ -33,13 +33,13 @@ impl Concerns {
 
         let is_draining = beliefs[key::POWER_SOURCE.name].conflicts.iter().any(|it| it == DRAINING);
         let is_moving = battery.age_seconds.is_some_and(|age| age < LONG_STEADY_SECONDS);
-        let goes_on =
+        let still_drains =
             |from: &f64| is_plugged && is_moving && level.is_some_and(|level| level < from + CAUGHT_UP);
-        let draining_from = self.draining_from.filter(goes_on).or(level.filter(|_| is_draining));
-        let is_low = level.filter(|_| !is_plugged || draining_from.is_some()).is_some_and(|level| {
-            let begins = level <= LOW_BATTERY && battery.confidence >= CONFIRMED;
-            begins || (had("battery_low") && level <= RECOVERED_BATTERY)
-        });
+        let draining_from = self.draining_from.filter(still_drains).or(level.filter(|_| is_draining));
+        let is_discharging = !is_plugged || draining_from.is_some();
+        let becomes_low = level.is_some_and(|level| level <= LOW_BATTERY) && battery.confidence >= CONFIRMED;
+        let stays_low = had("battery_low") && level.is_some_and(|level| level <= RECOVERED_BATTERY);
+        let is_low = is_discharging && (becomes_low || stays_low);
         let is_strained = |name, key| value(key) == "critical" || (had(name) && value(key) == "high");
         let all = [
             ("battery_low", "the battery is low", is_low),

@@ -1,4 +1,5 @@
-//! Evidence is what one source reports about one key. `Held` is the state that Plexus keeps for it.
+//! Evidence is what one source reports about one key. `TrackedEvidence` adds the state that Plexus keeps
+//! for it.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -10,10 +11,11 @@ use crate::base::protocol::Trend;
 
 /// How long a lost source's last evidence still counts, which is about the time that a restart takes.
 const GRACE: SignedDuration = SignedDuration::from_secs(3);
-/// A switch that changes this often within `FLAP_SPAN` is ignored until it has been stable for `CALM`.
+/// A switch that changes this often within `FLAP_SPAN` is ignored until it has been stable for
+/// `STABLE_AFTER`.
 const FLAPS: usize = 4;
 const FLAP_SPAN: SignedDuration = SignedDuration::from_secs(10);
-const CALM: SignedDuration = SignedDuration::from_secs(2);
+const STABLE_AFTER: SignedDuration = SignedDuration::from_secs(2);
 /// A fading reading is unknown after this many half-lives.
 const HALF_LIVES: i32 = 3;
 
@@ -61,50 +63,60 @@ impl Evidence {
     }
 }
 
-pub(super) struct Held {
+pub(super) struct TrackedEvidence {
     pub evidence: Evidence,
     pub readings: Readings,
     /// When the current value was first reported.
     since: Timestamp,
-    heard: Timestamp,
+    reported_at: Timestamp,
     /// When the source was lost.
-    lost: Option<Timestamp>,
+    lost_at: Option<Timestamp>,
     changes: Vec<Timestamp>,
     /// The newest value of a flapping switch, held back until the switch is stable.
-    waiting: Option<Value>,
+    pending: Option<Value>,
 }
 
-impl Held {
+impl TrackedEvidence {
     pub fn new(evidence: Evidence, now: Timestamp) -> Self {
         let mut readings = Readings::default();
         readings.add(&evidence.value, now);
-        let heard = evidence.time(now);
-        Self { evidence, readings, since: now, heard, lost: None, changes: Vec::new(), waiting: None }
+        let reported_at = evidence.time(now);
+        Self {
+            evidence,
+            readings,
+            since: now,
+            reported_at,
+            lost_at: None,
+            changes: Vec::new(),
+            pending: None,
+        }
     }
 
-    pub fn hear(&mut self, mut evidence: Evidence, now: Timestamp) {
-        if evidence.value != *self.waiting.as_ref().unwrap_or(&self.evidence.value) {
+    pub fn update(&mut self, mut evidence: Evidence, now: Timestamp) {
+        if evidence.value != *self.pending.as_ref().unwrap_or(&self.evidence.value) {
             self.changes.retain(|change| now.duration_since(*change) < FLAP_SPAN);
             self.changes.push(now);
             self.changes.drain(..self.changes.len().saturating_sub(FLAPS));
         }
-        let is_news = self.changes.last() == Some(&now) && self.changes.len() == FLAPS;
-        if evidence.key.kind == Kind::Switch && (is_news || self.waiting.is_some()) {
-            self.waiting = Some(std::mem::replace(&mut evidence.value, self.evidence.value.clone()));
+        let is_flapping = self.changes.last() == Some(&now) && self.changes.len() == FLAPS;
+        if evidence.key.kind == Kind::Switch && (is_flapping || self.pending.is_some()) {
+            self.pending = Some(std::mem::replace(&mut evidence.value, self.evidence.value.clone()));
         }
         if evidence.value != self.evidence.value {
             self.since = now;
         }
         self.readings.add(&evidence.value, now);
-        (self.heard, self.evidence, self.lost) = (evidence.time(now), evidence, None);
+        self.reported_at = evidence.time(now);
+        self.evidence = evidence;
+        self.lost_at = None;
     }
 
     pub fn lose(&mut self, now: Timestamp) {
-        self.lost.get_or_insert(now);
+        self.lost_at.get_or_insert(now);
     }
 
     pub fn is_lost(&self) -> bool {
-        self.lost.is_some()
+        self.lost_at.is_some()
     }
 
     /// Whether this reports a locked session. A lock outlives its source, since a crashed locker unlocks
@@ -114,11 +126,12 @@ impl Held {
     }
 
     /// Whether this is an old sample that `other` supersedes, with a later reading from the same origin.
-    pub fn is_overtaken_by(&self, other: &Self) -> bool {
+    pub fn is_superseded_by(&self, other: &Self) -> bool {
         let own = &self.evidence;
         let others = &other.evidence;
-        let is_later_look = own.origin.is_some() && own.origin == others.origin && self.heard < other.since;
-        own.half_life.is_some() && is_later_look && own.value != others.value && !other.is_lost()
+        let is_later_reading =
+            own.origin.is_some() && own.origin == others.origin && self.reported_at < other.since;
+        own.half_life.is_some() && is_later_reading && own.value != others.value && !other.is_lost()
     }
 
     /// Applies the value of a switch that is stable again, and accepts a jump that has lasted. Returns
@@ -126,24 +139,25 @@ impl Held {
     pub fn settle(&mut self, now: Timestamp) -> bool {
         self.follow_clock(now);
         self.readings.settle(now);
-        if self.calm_at().is_some_and(|calm| calm <= now) {
+        if self.stable_at().is_some_and(|time| time <= now) {
             self.changes.clear();
-            if let Some(value) = self.waiting.take().filter(|value| *value != self.evidence.value) {
-                (self.evidence.value, self.since) = (value, now);
+            if let Some(value) = self.pending.take().filter(|value| *value != self.evidence.value) {
+                self.evidence.value = value;
+                self.since = now;
             }
         }
-        self.forgotten_at().is_none_or(|end| now < end)
+        self.expires_at().is_none_or(|end| now < end)
     }
 
     /// Clamps all times to `now`. Otherwise, setting the clock back would prolong each wait by that amount.
     fn follow_clock(&mut self, now: Timestamp) {
-        let times = [&mut self.since, &mut self.heard].into_iter().chain(&mut self.lost);
+        let times = [&mut self.since, &mut self.reported_at].into_iter().chain(&mut self.lost_at);
         times.chain(&mut self.changes).for_each(|time| *time = now.min(*time));
     }
 
     /// Returns the times at which the belief changes without new evidence.
     pub fn deadlines(&self, now: Timestamp) -> impl Iterator<Item = Timestamp> {
-        [self.calm_at(), self.forgotten_at(), self.confirmed_at(), self.faded_at().filter(|end| *end > now)]
+        [self.stable_at(), self.expires_at(), self.confirmed_at(), self.faded_at().filter(|end| *end > now)]
             .into_iter()
             .flatten()
     }
@@ -152,16 +166,19 @@ impl Held {
         self.readings.confirmed_at().filter(|_| self.evidence.key == key::BATTERY_LEVEL)
     }
 
-    fn calm_at(&self) -> Option<Timestamp> {
-        self.waiting.as_ref().and(self.changes.last()?.checked_add(CALM).ok())
+    fn stable_at(&self) -> Option<Timestamp> {
+        self.pending.as_ref().and(self.changes.last()?.checked_add(STABLE_AFTER).ok())
     }
 
-    fn forgotten_at(&self) -> Option<Timestamp> {
-        self.lost.filter(|_| !self.is_lock())?.checked_add(GRACE).ok()
+    fn expires_at(&self) -> Option<Timestamp> {
+        if self.is_lock() {
+            return None;
+        }
+        self.lost_at?.checked_add(GRACE).ok()
     }
 
     fn faded_at(&self) -> Option<Timestamp> {
-        self.heard.checked_add(self.evidence.half_life? * HALF_LIVES).ok()
+        self.reported_at.checked_add(self.evidence.half_life? * HALF_LIVES).ok()
     }
 
     pub fn witness(&self, source: &'static str, now: Timestamp) -> Witness {
@@ -169,23 +186,26 @@ impl Held {
         let age = |time| now.duration_since(time).max(SignedDuration::ZERO);
         let (trust, doubt) = self.doubt(source).map_or((1.0, None), |(trust, doubt)| (trust, Some(doubt)));
         let freshness = match half_life {
-            _ if self.faded_at().is_some_and(|end| end <= now) => 0.0,
-            Some(half_life) => 0.5_f64.powf(age(self.heard).div_duration_f64(half_life)),
             None => 1.0,
+            Some(_) if self.faded_at().is_some_and(|end| end <= now) => 0.0,
+            Some(half_life) => 0.5_f64.powf(age(self.reported_at).div_duration_f64(half_life)),
         };
         let is_unconfirmed = self.confirmed_at().is_some();
-        let basis = match half_life {
-            _ if is_unconfirmed => "a jump that nothing has confirmed yet",
-            _ if self.is_lost() => "and has gone since",
-            Some(_) => "in a sample that counts for less as it ages",
-            None => "and would tell of a change",
+        let basis = if is_unconfirmed {
+            "a jump that nothing has confirmed yet"
+        } else if self.is_lost() {
+            "and has gone since"
+        } else if half_life.is_some() {
+            "in a sample that counts for less as it ages"
+        } else {
+            "and would tell of a change"
         };
         Witness {
             source,
             origin: origin.unwrap_or(source),
             weight: weight * trust * if is_unconfirmed { 0.7 } else { 1.0 },
             freshness,
-            age: age(if half_life.is_some() { self.heard } else { self.since }),
+            age: age(if half_life.is_some() { self.reported_at } else { self.since }),
             trend: if value.is_number() { self.readings.trend(now) } else { Trend::Steady },
             value,
             basis: basis.into(),
@@ -198,6 +218,6 @@ impl Held {
         if self.is_lost() {
             return Some((0.5, format!("stale, since {source} has gone")));
         }
-        self.waiting.as_ref().map(|_| (0.6, format!("{source} keeps changing its word")))
+        self.pending.as_ref().map(|_| (0.6, format!("{source} keeps changing its word")))
     }
 }

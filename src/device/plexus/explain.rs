@@ -12,11 +12,11 @@ impl Plexus {
     pub fn explain(&self, key: Key, now: Timestamp) -> String {
         let belief = self.belief(key, now);
         let witnesses = self.witnesses(key, now);
-        let mut sentences = vec![verdict(key, &belief)];
-        sentences.extend(witnesses.iter().map(|witness| testimony(key, witness)));
+        let mut sentences = vec![describe_belief(key, &belief)];
+        sentences.extend(witnesses.iter().map(|witness| describe_witness(key, witness)));
         sentences.extend(witnesses.iter().enumerate().find_map(|(index, witness)| {
-            let twin = witnesses[..index].iter().find(|other| other.origin == witness.origin)?;
-            let names = format!("{} and {}", twin.source, witness.source);
+            let same_origin = witnesses[..index].iter().find(|other| other.origin == witness.origin)?;
+            let names = format!("{} and {}", same_origin.source, witness.source);
             Some(format!("Since {names} both repeat {}, they count as one witness.", witness.origin))
         }));
         let is_dissent = |conflict: &&String| witnesses.iter().all(|it| it.doubt.as_ref() != Some(conflict));
@@ -25,7 +25,7 @@ impl Plexus {
             sentences.push("They disagree, which lowers the confidence.".into());
         }
         sentences.extend(doubts.iter().map(|doubt| format!("It is less sure because of this: {doubt}.")));
-        if self.about(key).any(|(_, held)| held.is_lock() && held.is_lost()) {
+        if self.evidence_for(key).any(|(_, tracked)| tracked.is_lock() && tracked.is_lost()) {
             sentences.push(
                 "The lock holds until an unlock is reported, as by Body1.Report with locked false.".into(),
             );
@@ -37,7 +37,7 @@ impl Plexus {
     }
 }
 
-fn verdict(key: Key, belief: &Belief) -> String {
+fn describe_belief(key: Key, belief: &Belief) -> String {
     let value = belief.value.as_ref().map_or_else(|| "unknown".into(), |value| key.describe(value));
     let trend = match belief.trend {
         Trend::Rising => " and rising",
@@ -49,7 +49,7 @@ fn verdict(key: Key, belief: &Belief) -> String {
     format!("{}{answer}{trend}{}.", capitalized(key.title), sure.unwrap_or_default())
 }
 
-fn testimony(key: Key, witness: &Witness) -> String {
+fn describe_witness(key: Key, witness: &Witness) -> String {
     let value = key.describe(&witness.value);
     let basis = &witness.basis;
     let when = match witness.age.as_secs() {
@@ -60,7 +60,7 @@ fn testimony(key: Key, witness: &Witness) -> String {
         "drain" => format!("The measured drain gives {value}: {basis}."),
         premise if Key::named(premise).is_ok() => format!("That follows from {premise} being {basis}."),
         source if witness.freshness <= 0.0 => {
-            format!("The source {source} last spoke {when}, too long ago to count.")
+            format!("The source {source} last reported {when}, too long ago to count.")
         }
         source => format!("The source {source} said \"{value}\" {when}, {basis}."),
     }
@@ -68,19 +68,19 @@ fn testimony(key: Key, witness: &Witness) -> String {
 
 fn what_it_needs(key: Key) -> &'static str {
     match key {
-        key::BATTERY_LEVEL | key::BATTERY_STATE => "No source tells of a battery, so there may be none.",
+        key::BATTERY_LEVEL | key::BATTERY_STATE => "No source reports a battery, so there may be none.",
         key::TIME_LEFT => "It needs a battery that is being drained.",
         key::LOCKED => {
-            "Many lockers tell nobody, so \"unlocked\" is believed only from a source that is known to see locks."
+            "Many lockers do not report a lock, so \"unlocked\" is believed only from a source that is known to see locks."
         }
         key::IDLE => {
             "It needs a compositor that has seen input, or a pause in it, since the service started."
         }
         key::PRESENCE | key::INTERRUPTIBLE => {
-            "It needs a lock, or the compositor's word on input with no fullscreen app or inhibitor to cloud it."
+            "It needs a lock, or the compositor's report on input while no app is fullscreen or inhibits idling."
         }
-        key::FOCUS => "No window has the focus, or no compositor tells of it.",
+        key::FOCUS => "No window has the focus, or no compositor reports it.",
         key::FOCUS_TITLE => "Titles are read only with `window_titles = true` under [body] in the config.",
-        _ => "No source has anything to say of it now; `souveraine doctor` shows whether one is missing.",
+        _ => "No source reports it now; `souveraine doctor` shows whether one is missing.",
     }
 }

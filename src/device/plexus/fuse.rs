@@ -44,18 +44,19 @@ pub fn fuse(key: Key, witnesses: &[Witness]) -> Belief {
     });
     let Some(((_, confidence), lead)) = best else { return Belief::default() };
 
-    let (allies, opponents): (Vec<_>, Vec<_>) =
+    let (agreeing, disagreeing): (Vec<_>, Vec<_>) =
         witnesses.iter().partition(|witness| key.agree(&witness.value, &lead.value));
-    let allies = || allies.iter().filter(|ally| ally.freshness > 0.0);
-    let dissent = opponents.iter().map(|it| format!("{} says {}", it.source, key.describe(&it.value)));
-    let mut conflicts: Vec<_> = dissent.chain(allies().filter_map(|ally| ally.doubt.clone())).collect();
+    let agreeing = || agreeing.iter().filter(|witness| witness.freshness > 0.0);
+    let dissent = disagreeing.iter().map(|it| format!("{} says {}", it.source, key.describe(&it.value)));
+    let mut conflicts: Vec<_> =
+        dissent.chain(agreeing().filter_map(|witness| witness.doubt.clone())).collect();
     conflicts.dedup();
     Belief {
         value: Some(lead.value.clone()),
         confidence: (confidence * 1000.0).floor() / 1000.0,
         trend: lead.trend,
         age_seconds: Some(lead.age.as_secs()),
-        sources: allies().map(|ally| ally.source.to_owned()).collect(),
+        sources: agreeing().map(|witness| witness.source.to_owned()).collect(),
         conflicts,
     }
 }
@@ -64,15 +65,15 @@ pub fn fuse(key: Key, witnesses: &[Witness]) -> Belief {
 /// would raise the confidence.
 fn confidence(key: Key, lead: &Witness, witnesses: &[Witness]) -> f64 {
     let side = |agrees| witnesses.iter().filter(move |it| key.agree(&it.value, &lead.value) == agrees);
-    let support = together(side(true).map(|ally| (ally.origin, ally.strength())));
-    let opposition = together(side(false).map(|opponent| (opponent.origin, opponent.weight)));
+    let support = combined_weight(side(true).map(|witness| (witness.origin, witness.strength())));
+    let opposition = combined_weight(side(false).map(|witness| (witness.origin, witness.weight)));
     support * (1.0 - COST_OF_CONFLICT * opposition)
 }
 
 /// Returns the probability that at least one origin is right, using each origin's highest weight.
-fn together(words: impl Iterator<Item = (&'static str, f64)>) -> f64 {
+fn combined_weight(weights: impl Iterator<Item = (&'static str, f64)>) -> f64 {
     let mut by_origin = BTreeMap::new();
-    for (origin, weight) in words {
+    for (origin, weight) in weights {
         let strongest = by_origin.entry(origin).or_insert(weight);
         *strongest = weight.max(*strongest);
     }

@@ -10,11 +10,11 @@ use crate::base::protocol::Trend;
 use crate::base::text;
 
 /// The factor applied to a premise's confidence, since an inference is never quite as certain.
-const LEAP: f64 = 0.9;
+const INFERENCE_FACTOR: f64 = 0.9;
 /// A drain measured for less time than this is not compared with the gauge's own estimate.
-const WORTH_COMPARING: SignedDuration = SignedDuration::from_mins(2);
+const MIN_COMPARED_SPAN: SignedDuration = SignedDuration::from_mins(2);
 /// A drain measured for this long far outweighs the gauge's own estimate.
-const WELL_WATCHED: SignedDuration = SignedDuration::from_mins(15);
+const RELIABLE_SPAN: SignedDuration = SignedDuration::from_mins(15);
 
 /// Each strain's key, the key that measures it, and its "high" and "critical" thresholds.
 const STRAINS: [(Key, Key, f64, f64); 3] = [
@@ -44,10 +44,11 @@ struct Premises<'a> {
 impl Premises<'_> {
     fn presence(&self) -> Option<Witness> {
         let away = |key, value: Value| self.given(key, value, "away");
-        let is_shut = !self.is(key::DOCKED, true);
+        // With a dock or a second display, the lid may be closed while the user works.
+        let needs_open_lid = !self.is(key::DOCKED, true) && !self.has_several_displays();
         away(key::SLEEPING, true.into())
             .or_else(|| away(key::LOCKED, true.into()))
-            .or_else(|| away(key::LID, "closed".into()).filter(|_| is_shut && !self.has_several_displays()))
+            .or_else(|| away(key::LID, "closed".into()).filter(|_| needs_open_lid))
             .or_else(|| self.presence_by_input())
     }
 
@@ -57,7 +58,11 @@ impl Premises<'_> {
         let inhibitors = self.plexus.belief(key::INHIBITORS, self.now).value.unwrap_or_default();
         let mut inhibitors = inhibitors.as_array().into_iter().flatten().filter_map(Value::as_str);
         let is_inhibited = inhibitors.any(|inhibitor| inhibitor.starts_with("idle"));
-        let counts_input = self.plexus.witnesses(key::IDLE, self.now).iter().any(|word| word.weight > LEAP);
+        let counts_input = self
+            .plexus
+            .witnesses(key::IDLE, self.now)
+            .iter()
+            .any(|witness| witness.weight > INFERENCE_FACTOR);
         let away = self.given(key::IDLE, true, "away").filter(|_| !self.is(key::FULLSCREEN, true));
         away.or_else(|| self.given(key::IDLE, false, "present").filter(|_| counts_input || !is_inhibited))
     }
@@ -103,10 +108,9 @@ impl Premises<'_> {
 
     fn time_left(&self) -> Option<Witness> {
         let drain = self.plexus.drain()?;
-        let has_guess = self.plexus.about(key::TIME_LEFT).next().is_some();
-        if drain.steps < 2
-            || drain.span < if has_guess { WORTH_COMPARING } else { SignedDuration::from_secs(1) }
-        {
+        let has_gauge_estimate = self.plexus.evidence_for(key::TIME_LEFT).next().is_some();
+        let min_span = if has_gauge_estimate { MIN_COMPARED_SPAN } else { SignedDuration::from_secs(1) };
+        if drain.steps < 2 || drain.span < min_span {
             return None;
         }
         let seconds = drain.level / drain.points * drain.span.as_secs_f64();
@@ -115,8 +119,8 @@ impl Premises<'_> {
             source: "drain",
             origin: "drain",
             value: (seconds.round() as i64).into(),
-            weight: 0.3 + 0.6 * drain.span.div_duration_f64(WELL_WATCHED).min(1.0),
-            freshness: 0.5_f64.powf(age.div_duration_f64(WELL_WATCHED * 4)),
+            weight: 0.3 + 0.6 * drain.span.div_duration_f64(RELIABLE_SPAN).min(1.0),
+            freshness: 0.5_f64.powf(age.div_duration_f64(RELIABLE_SPAN * 4)),
             age,
             trend: Trend::Falling,
             basis: format!(
@@ -147,7 +151,7 @@ impl Premises<'_> {
             // sessiond's placement comes from the same sensors as ours.
             origin: super::SENSORS,
             value: conclusion.into(),
-            weight: LEAP * belief.confidence,
+            weight: INFERENCE_FACTOR * belief.confidence,
             freshness: 1.0,
             age: SignedDuration::from_secs(belief.age_seconds?),
             trend: Trend::Steady,

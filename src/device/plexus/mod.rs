@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 pub use concerns::Concerns;
 pub use evidence::Evidence;
-use evidence::Held;
+use evidence::TrackedEvidence;
 use fuse::Witness;
 use jiff::Timestamp;
 use key::Key;
@@ -33,67 +33,77 @@ pub type Beliefs = BTreeMap<String, Belief>;
 
 #[derive(Default)]
 pub struct Plexus {
-    held: BTreeMap<(Key, &'static str), Held>,
+    tracked: BTreeMap<(Key, &'static str), TrackedEvidence>,
+}
+
+/// What one source reports of the power source and the wake time. A change in either invalidates the
+/// battery's history.
+struct PowerState {
+    power_source: Option<serde_json::Value>,
+    woke_at: Option<serde_json::Value>,
 }
 
 impl Plexus {
     /// Replaces all the evidence from `source`.
     pub fn hear(&mut self, source: &'static str, evidence: Vec<Evidence>, now: Timestamp) {
-        let epoch = self.epoch(source);
+        let power_before = self.power_state(source);
         let had_lock = self.has_lock_from(source);
-        self.held.retain(|(key, from), held| {
-            let is_withdrawn = *from == source && evidence.iter().all(|said| said.key != *key);
+        self.tracked.retain(|(key, from), tracked| {
+            let is_withdrawn = *from == source && evidence.iter().all(|new| new.key != *key);
             if is_withdrawn {
-                held.lose(now);
+                tracked.lose(now);
             }
-            !is_withdrawn || held.is_lock()
+            !is_withdrawn || tracked.is_lock()
         });
-        let is_unlock =
-            had_lock && evidence.iter().any(|said| said.key == key::LOCKED && said.value == false);
+        let is_unlock = had_lock && evidence.iter().any(|new| new.key == key::LOCKED && new.value == false);
         for evidence in evidence {
             self.amend(source, evidence, now);
         }
         if is_unlock {
-            self.hear_of_unlock();
+            self.drop_lost_locks();
         }
-        self.notice_new_epoch(source, &epoch);
+        self.check_power_change(source, &power_before);
     }
 
     /// Updates one piece of evidence from `source`, and keeps the rest.
     pub fn amend(&mut self, source: &'static str, evidence: Evidence, now: Timestamp) {
         let place = (evidence.key, source);
-        match self.held.get_mut(&place) {
-            _ if evidence.value.is_null() => drop(self.held.remove(&place)),
-            Some(held) => held.hear(evidence, now),
-            None => drop(self.held.insert(place, Held::new(evidence, now))),
+        if evidence.value.is_null() {
+            self.tracked.remove(&place);
+        } else if let Some(tracked) = self.tracked.get_mut(&place) {
+            tracked.update(evidence, now);
+        } else {
+            self.tracked.insert(place, TrackedEvidence::new(evidence, now));
         }
     }
 
     /// Handles a reported unlock, by dropping the locks whose sources are lost.
-    pub fn hear_of_unlock(&mut self) {
-        self.held.retain(|_, held| !(held.is_lock() && held.is_lost()));
+    pub fn drop_lost_locks(&mut self) {
+        self.tracked.retain(|_, tracked| !(tracked.is_lock() && tracked.is_lost()));
     }
 
     /// Marks `source` as lost. Its evidence counts for less and soon expires, though a lock never expires.
     pub fn lose(&mut self, source: &'static str, now: Timestamp) {
-        let of_source = self.held.iter_mut().filter(|((_, from), _)| *from == source);
-        of_source.for_each(|(_, held)| held.lose(now));
+        let of_source = self.tracked.iter_mut().filter(|((_, from), _)| *from == source);
+        for (_, tracked) in of_source {
+            tracked.lose(now);
+        }
     }
 
     /// Applies timed changes: drops expired evidence, and accepts the values of switches that are stable
     /// again.
     pub fn settle(&mut self, now: Timestamp) {
         let sources: Vec<_> =
-            self.about(key::POWER_SOURCE).map(|(from, _)| (from, self.epoch(from))).collect();
-        self.held.retain(|_, held| held.settle(now));
-        for (source, epoch) in sources {
-            self.notice_new_epoch(source, &epoch);
+            self.evidence_for(key::POWER_SOURCE).map(|(from, _)| (from, self.power_state(from))).collect();
+        self.tracked.retain(|_, tracked| tracked.settle(now));
+        for (source, power_before) in sources {
+            self.check_power_change(source, &power_before);
         }
     }
 
     /// Returns when a belief will next change without new evidence.
     pub fn next_change(&self, now: Timestamp) -> Option<Timestamp> {
-        self.held.values().flat_map(|held| held.deadlines(now)).min()
+        self.tracked.values().flat_map(|tracked| tracked.deadlines(now)).min()
     }
 
     pub fn beliefs(&self, now: Timestamp) -> Beliefs {
@@ -105,17 +115,20 @@ impl Plexus {
     }
 
     fn witnesses(&self, key: Key, now: Timestamp) -> Vec<Witness> {
-        let has_live_word = self.about(key).any(|(_, held)| !held.is_lost());
-        let counted = self.about(key).filter(|(_, held)| !has_live_word || !held.is_lost() || held.is_lock());
-        let counted =
-            counted.filter(|(_, held)| self.about(key).all(|(_, other)| !held.is_overtaken_by(other)));
-        let stated = counted.map(|(source, held)| self.against_the_trend(held.witness(source, now), key));
+        let has_live_source = self.evidence_for(key).any(|(_, tracked)| !tracked.is_lost());
+        let counted = self
+            .evidence_for(key)
+            .filter(|(_, tracked)| !has_live_source || !tracked.is_lost() || tracked.is_lock());
+        let counted = counted
+            .filter(|(_, tracked)| self.evidence_for(key).all(|(_, other)| !tracked.is_superseded_by(other)));
+        let stated =
+            counted.map(|(source, tracked)| self.discount_if_draining(tracked.witness(source, now), key));
         stated.chain(infer::infer(key, self, now)).collect()
     }
 
     /// Doubts a claim of external power while the battery drains: a weak charger reports "charging" all the
     /// same.
-    fn against_the_trend(&self, witness: Witness, key: Key) -> Witness {
+    fn discount_if_draining(&self, witness: Witness, key: Key) -> Witness {
         let claims_power = (key == key::POWER_SOURCE && witness.value == "ac")
             || (key == key::BATTERY_STATE && witness.value == "charging");
         if claims_power && self.drain().is_some() {
@@ -125,31 +138,37 @@ impl Plexus {
     }
 
     fn drain(&self) -> Option<Drain> {
-        self.about(key::BATTERY_LEVEL).filter_map(|(_, held)| held.readings.drain()).max_by_key(|it| it.span)
+        self.evidence_for(key::BATTERY_LEVEL)
+            .filter_map(|(_, tracked)| tracked.readings.drain())
+            .max_by_key(|it| it.span)
     }
 
-    fn about(&self, key: Key) -> impl Iterator<Item = (&'static str, &Held)> {
-        let from_here = self.held.range((key, "")..).take_while(move |((about, _), _)| *about == key);
-        from_here.map(|((_, source), held)| (*source, held))
+    fn evidence_for(&self, key: Key) -> impl Iterator<Item = (&'static str, &TrackedEvidence)> {
+        let from_here = self.tracked.range((key, "")..).take_while(move |((other, _), _)| *other == key);
+        from_here.map(|((_, source), tracked)| (*source, tracked))
     }
 
     pub fn has_lock_from(&self, source: &'static str) -> bool {
-        self.held.get(&(key::LOCKED, source)).is_some_and(Held::is_lock)
+        self.tracked.get(&(key::LOCKED, source)).is_some_and(TrackedEvidence::is_lock)
     }
 
-    /// Returns the power source and wake time from `source`. A change in either invalidates the battery's
-    /// history.
-    fn epoch(&self, source: &'static str) -> [Option<serde_json::Value>; 2] {
-        [key::POWER_SOURCE, key::WOKE_AT]
-            .map(|key| self.held.get(&(key, source)).map(|held| held.evidence.value.clone()))
+    fn power_state(&self, source: &'static str) -> PowerState {
+        let value = |key: Key| self.tracked.get(&(key, source)).map(|tracked| tracked.evidence.value.clone());
+        PowerState { power_source: value(key::POWER_SOURCE), woke_at: value(key::WOKE_AT) }
     }
 
-    fn notice_new_epoch(&mut self, source: &'static str, before: &[Option<serde_json::Value>; 2]) {
-        let [power, sleep] = self.epoch(source);
-        let was_plugged = power.is_some() && before[0].is_some() && power != before[0];
-        if was_plugged || (sleep.is_some() && sleep != before[1]) {
-            let levels = self.held.iter_mut().filter(|((key, _), _)| *key == key::BATTERY_LEVEL);
-            levels.for_each(|(_, held)| held.readings.start_anew());
+    /// Restarts the battery's history if the power source has changed or the device has slept since `before`.
+    fn check_power_change(&mut self, source: &'static str, before: &PowerState) {
+        let after = self.power_state(source);
+        let has_source_changed = after.power_source.is_some()
+            && before.power_source.is_some()
+            && after.power_source != before.power_source;
+        let has_slept = after.woke_at.is_some() && after.woke_at != before.woke_at;
+        if has_source_changed || has_slept {
+            let levels = self.tracked.iter_mut().filter(|((key, _), _)| *key == key::BATTERY_LEVEL);
+            for (_, tracked) in levels {
+                tracked.readings.restart();
+            }
         }
     }
 }

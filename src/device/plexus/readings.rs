@@ -7,21 +7,21 @@ use serde_json::Value;
 
 use crate::base::protocol::Trend;
 
-const KEPT: usize = 32;
+const MAX_VALUES: usize = 32;
 /// Readings that are this much older than the newest say little about the present.
 const RECENT: SignedDuration = SignedDuration::from_mins(30);
 /// A battery's level does not move this far in one reading, unless the gauge or the clock skipped.
 const JUMP: f64 = 20.0;
 /// A jump is believed after this long. A glitch is gone by UPower's next poll, which comes every 30 seconds.
-const OUTLASTS_A_GLITCH: SignedDuration = SignedDuration::from_secs(45);
+const JUMP_CONFIRMED_AFTER: SignedDuration = SignedDuration::from_secs(45);
 /// The smallest change that counts as real, since a battery gauge fluctuates by one point.
-const BEYOND_WOBBLE: f64 = 2.0;
+const MIN_REAL_CHANGE: f64 = 2.0;
 
 /// A number's history: each value that differed from the one before, oldest first.
 #[derive(Default)]
 pub struct Readings {
     values: Vec<(Timestamp, f64)>,
-    /// Whether the first value predates `start_anew`, and so counts for the trend but not for the drain.
+    /// Whether the first value predates `restart`, and so counts for the trend but not for the drain.
     has_old_start: bool,
     jumped_at: Option<Timestamp>,
 }
@@ -48,29 +48,29 @@ impl Readings {
                 let is_jump = last.map_or(value <= 5.0, |(_, last)| (value - last).abs() > JUMP);
                 self.jumped_at = is_jump.then_some(now);
                 self.values.push((now, value));
-                self.values.drain(..self.values.len().saturating_sub(KEPT));
+                self.values.drain(..self.values.len().saturating_sub(MAX_VALUES));
             }
         }
     }
 
     /// If the newest value jumped, returns when it will have lasted long enough to be believed.
     pub fn confirmed_at(&self) -> Option<Timestamp> {
-        self.jumped_at?.checked_add(OUTLASTS_A_GLITCH).ok()
+        self.jumped_at?.checked_add(JUMP_CONFIRMED_AFTER).ok()
     }
 
     pub fn settle(&mut self, now: Timestamp) {
         // The clock was set back, so durations across that change are meaningless.
         if self.values.iter().any(|(time, _)| *time > now) {
-            self.start_anew();
+            self.restart();
             let times = self.values.iter_mut().map(|(time, _)| time).chain(&mut self.jumped_at);
             times.for_each(|time| *time = now.min(*time));
         }
-        self.jumped_at.take_if(|jump| now.duration_since(*jump) >= OUTLASTS_A_GLITCH);
+        self.jumped_at.take_if(|jump| now.duration_since(*jump) >= JUMP_CONFIRMED_AFTER);
     }
 
     /// Drops all but the last value, since the history predicts nothing after a change of power source or a
     /// sleep.
-    pub fn start_anew(&mut self) {
+    pub fn restart(&mut self) {
         self.values.drain(..self.values.len().saturating_sub(1));
         self.has_old_start = true;
     }
@@ -94,19 +94,22 @@ impl Readings {
     /// Returns the fall from the recent peak, unless the level has since clearly risen from its low.
     pub fn drain(&self) -> Option<Drain> {
         let (last_drop, level) = *self.values.last()?;
-        let start = self.values.windows(2).rposition(|pair| (pair[0].1 - pair[1].1).abs() > JUMP);
-        let course = &self.values[start.map_or(usize::from(self.has_old_start), |before| before + 1)..];
-        let course =
-            &course[course.iter().position(|(time, _)| last_drop.duration_since(*time) <= RECENT)?..];
-        let (peak, (began, high)) = course.iter().enumerate().rev().max_by(|a, b| a.1.1.total_cmp(&b.1.1))?;
-        let low = course[peak..].iter().map(|(_, value)| *value).reduce(f64::min)?;
+        let last_jump = self.values.windows(2).rposition(|pair| (pair[0].1 - pair[1].1).abs() > JUMP);
+        let start = last_jump.map_or(usize::from(self.has_old_start), |before| before + 1);
+        let since_jump = &self.values[start..];
+        let first_recent =
+            since_jump.iter().position(|(time, _)| last_drop.duration_since(*time) <= RECENT)?;
+        let recent = &since_jump[first_recent..];
+        let (peak, (began, high)) =
+            recent.iter().enumerate().rev().max_by(|(_, (_, a)), (_, (_, b))| a.total_cmp(b))?;
+        let low = recent[peak..].iter().map(|(_, value)| *value).reduce(f64::min)?;
         let drain = Drain {
             level,
             points: high - level,
-            steps: course.len() - peak - 1,
+            steps: recent.len() - peak - 1,
             span: last_drop.duration_since(*began),
             last_drop,
         };
-        (high - low >= BEYOND_WOBBLE && level - low < BEYOND_WOBBLE).then_some(drain)
+        (high - low >= MIN_REAL_CHANGE && level - low < MIN_REAL_CHANGE).then_some(drain)
     }
 }

@@ -50,7 +50,7 @@ impl Peer for Sensors {
     async fn read(&mut self, bus: &Connection, link: &Link) -> Reading {
         let mut proxy = Self::ROOT.properties(bus).await?;
         for (sensor, exists) in SENSORS {
-            let is_wanted = link.is_attended() && proxy.is(exists);
+            let is_wanted = link.are_sensors_wanted() && proxy.is(exists);
             if is_wanted != self.claimed.contains(sensor) {
                 self.set_claim(bus, sensor, is_wanted).await?;
                 proxy = Self::ROOT.properties(bus).await?;
@@ -80,7 +80,7 @@ impl Peer for Sensors {
     }
 
     fn due(&self, link: &Link) -> Option<Instant> {
-        link.attention_ends().filter(|_| !self.claimed.is_empty())
+        link.sensors_wanted_until().filter(|_| !self.claimed.is_empty())
     }
 }
 
@@ -106,7 +106,7 @@ impl Sensors {
     fn light(&mut self, proxy: &Properties) -> Option<f64> {
         let is_in_lux = proxy.is("HasAmbientLight") && proxy.text("LightLevelUnit") != "vendor";
         let lux = proxy.get::<f64>("LightLevel").filter(|lux| is_in_lux && lux.is_finite() && *lux >= 0.0)?;
-        if self.lux.map_or(lux > 0.0, |told| (lux - told).abs() > (told * 0.1).max(1.0)) {
+        if self.lux.map_or(lux > 0.0, |reported| (lux - reported).abs() > (reported * 0.1).max(1.0)) {
             self.lux = Some(lux);
         }
         self.lux

@@ -66,7 +66,7 @@ impl Peer for Logind {
     }
 
     /// Tracks sleep. Both signals may be read only after resuming, so the wake time is the proof of a sleep.
-    fn notice(&mut self, signal: &Message, link: &Link) {
+    fn handle_signal(&mut self, signal: &Message, link: &Link) {
         if signal.header().member().is_some_and(|member| member == "PrepareForSleep") {
             self.is_sleeping = signal.body().deserialize().unwrap_or(false);
             if !self.is_sleeping {
@@ -75,7 +75,7 @@ impl Peer for Logind {
         }
     }
 
-    fn notice_change(&mut self, signal: &Message, changed: &HashMap<&str, OwnedVariant>, link: &Link) {
+    fn handle_change(&mut self, signal: &Message, changed: &HashMap<&str, OwnedVariant>, link: &Link) {
         let is_ours = signal
             .header()
             .path()

@@ -11,7 +11,7 @@ mod udev;
 mod upower;
 mod wayland;
 
-use super::link::{Following, Source};
+use super::link::{FollowResult, Source};
 
 pub static SOURCES: &[Source] = &[
     sessiond::SOURCE,

@@ -10,7 +10,7 @@ use crate::device::plexus::{Evidence, key};
 
 pub const SOURCE: Source = Source {
     name: "networkmanager",
-    fix: "Only NetworkManager tells of a metered network. If another program runs yours, leave it so.",
+    fix: "Only NetworkManager reports a metered network. If another program manages yours, no fix is needed.",
     socket: None,
     follow: |link| Box::pin(peer::follow::<NetworkManager>(link)),
 };

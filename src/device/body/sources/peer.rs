@@ -7,7 +7,7 @@ use futures_util::{Stream, StreamExt};
 use tokio::time::{Instant, sleep_until};
 use zbus::{Connection, Message, MessageStream, OwnedVariant};
 
-use super::Following;
+use super::FollowResult;
 use crate::base::backoff::Backoff;
 use crate::base::protocol::Health;
 use crate::device::body::link::{FIRST_RETRY, Link, MAX_RETRY_DELAY_IF_PRESENT};
@@ -34,10 +34,10 @@ pub trait Peer: Default + Send {
     }
 
     /// Handles each signal other than `PropertiesChanged` and `NameOwnerChanged`.
-    fn notice(&mut self, _signal: &Message, _link: &Link) {}
+    fn handle_signal(&mut self, _signal: &Message, _link: &Link) {}
 
     /// Handles changed properties at once, since the reading that they trigger may never be answered.
-    fn notice_change(&mut self, _signal: &Message, _changed: &HashMap<&str, OwnedVariant>, _link: &Link) {}
+    fn handle_change(&mut self, _signal: &Message, _changed: &HashMap<&str, OwnedVariant>, _link: &Link) {}
 
     /// Resets the state when the daemon's bus name changes owner or loses it.
     fn restart(&mut self) {}
@@ -48,13 +48,13 @@ pub trait Peer: Default + Send {
     }
 }
 
-pub async fn follow<P: Peer>(link: &mut Link) -> Following {
+pub async fn follow<P: Peer>(link: &mut Link) -> FollowResult {
     let bus = bus::system().await?;
     let Object { service, path, .. } = P::ROOT;
     let mut signals = SelectAll::new();
     let owners = format!("sender='org.freedesktop.DBus',member='NameOwnerChanged',arg0='{service}'");
     signals.push(abortable(subscribe(&bus, owners).await?).0);
-    let mut followed = HashMap::new();
+    let mut subscriptions = HashMap::new();
     let mut wanted = vec![path.to_owned()];
     let mut peer = P::default();
     let mut has_left = false;
@@ -64,45 +64,50 @@ pub async fn follow<P: Peer>(link: &mut Link) -> Following {
         for path in wanted {
             let rule = format!("sender='{service}',path='{path}'");
             let (stream, subscription) =
-                abortable(collecting(&mut signals, &mut backlog, subscribe(&bus, rule)).await?);
+                abortable(while_buffering(&mut signals, &mut backlog, subscribe(&bus, rule)).await?);
             signals.push(stream);
-            followed.insert(path, subscription);
+            subscriptions.insert(path, subscription);
         }
         // Do not call a daemon that was stopped on purpose, since the bus would start it again.
         let reading = if has_left {
             Err(SourceError::absent("not running"))
         } else {
-            collecting(&mut signals, &mut backlog, in_time(peer.read(&bus, link))).await
+            while_buffering(&mut signals, &mut backlog, in_time(peer.read(&bus, link))).await
         };
-        // No signal announces the end of a hang, so retry on a timer.
-        let must_retry = |loss: &SourceError| loss.health == Health::Silent || peer.due(link).is_some();
-        failures = if reading.is_ok() { 0 } else { failures + 1 };
-        let due = match &reading {
-            Ok(_) => peer.due(link),
-            Err(loss) => must_retry(loss).then(|| Instant::now() + RETRY.delay(failures)),
+        let due = match reading {
+            Ok((detail, evidence)) => {
+                failures = 0;
+                let due = peer.due(link);
+                link.report(detail, evidence);
+                due
+            }
+            Err(error) => {
+                failures += 1;
+                // No signal announces the end of a hang, so retry on a timer.
+                let must_retry = error.health == Health::Silent || peer.due(link).is_some();
+                let due = must_retry.then(|| Instant::now() + RETRY.delay(failures));
+                link.report_error(error);
+                due
+            }
         };
-        match reading {
-            Ok((detail, evidence)) => link.report(detail, evidence),
-            Err(loss) => link.lose(loss),
-        }
         wanted = peer.children();
         // Unsubscribe from old objects: each login has a new path, and the bus limits match rules.
-        for (_, departed) in followed.extract_if(|known, _| known != path && !wanted.contains(known)) {
+        for (_, departed) in subscriptions.extract_if(|known, _| known != path && !wanted.contains(known)) {
             departed.abort();
         }
-        wanted.retain(|path| !followed.contains_key(path));
+        wanted.retain(|path| !subscriptions.contains_key(path));
         // Read again if there is a new child, since it may change before we have subscribed to it.
         let mut is_stale = !wanted.is_empty();
         while !is_stale {
             if backlog.is_empty() {
                 tokio::select! {
                     signal = signals.next() => backlog.push(signal.ok_or_else(|| SourceError::absent("the bus has gone"))?),
-                    () = link.asked() => break,
+                    () = link.refresh_requested() => break,
                     () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => break,
                 }
             }
             for signal in backlog.drain(..) {
-                is_stale |= take_in(&mut peer, &signal?, &mut has_left, link);
+                is_stale |= dispatch_signal(&mut peer, &signal?, &mut has_left, link);
             }
         }
     }
@@ -114,7 +119,7 @@ async fn subscribe(bus: &Connection, rule: String) -> Result<MessageStream, Sour
 }
 
 /// Runs `work` while draining signals into `backlog`, since unread signals would stall the connection.
-async fn collecting<S: Stream + Unpin, T>(
+async fn while_buffering<S: Stream + Unpin, T>(
     signals: &mut S,
     backlog: &mut Vec<S::Item>,
     work: impl Future<Output = T>,
@@ -129,7 +134,7 @@ async fn collecting<S: Stream + Unpin, T>(
 }
 
 /// Handles a signal, and returns whether it requires a new reading.
-fn take_in<P: Peer>(peer: &mut P, signal: &Message, has_left: &mut bool, link: &Link) -> bool {
+fn dispatch_signal<P: Peer>(peer: &mut P, signal: &Message, has_left: &mut bool, link: &Link) -> bool {
     match signal.header().member().map(zbus::names::MemberName::as_str) {
         Some("NameOwnerChanged") => {
             *has_left =
@@ -143,10 +148,10 @@ fn take_in<P: Peer>(peer: &mut P, signal: &Message, has_left: &mut bool, link: &
             else {
                 return false;
             };
-            peer.notice_change(signal, &changed, link);
+            peer.handle_change(signal, &changed, link);
             return changed.keys().chain(&invalid).any(|name| P::WATCHED.contains(name));
         }
-        _ => peer.notice(signal, link),
+        _ => peer.handle_signal(signal, link),
     }
     true
 }

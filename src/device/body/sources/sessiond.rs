@@ -4,7 +4,7 @@ use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{Following, Source};
+use super::{FollowResult, Source};
 use crate::base::protocol::Health;
 use crate::base::text;
 use crate::device::body::link::Link;
@@ -20,26 +20,26 @@ pub const SOURCE: Source = Source {
 };
 
 // sessiond pushes only state changes. Other values are sampled at each push or query, with these half-lives.
-const SLOW: SignedDuration = SignedDuration::from_mins(20);
-const QUICK: SignedDuration = SignedDuration::from_mins(2);
+const LONG_HALF_LIFE: SignedDuration = SignedDuration::from_mins(20);
+const SHORT_HALF_LIFE: SignedDuration = SignedDuration::from_mins(2);
 
-async fn follow(link: &mut Link) -> Following {
+async fn follow(link: &mut Link) -> FollowResult {
     let mut feed = Sessiond::connect(&link.settings().environment).await?;
-    accepted(in_time(feed.ask(Op::Subscribe)).await?)?;
+    check_reply(in_time(feed.ask(Op::Subscribe)).await?)?;
     let mut pushed = None;
     loop {
         let (state, bearer, logged) = in_time(read(link)).await?;
         let newest = [logged, pushed.clone()].into_iter().flatten().max_by_key(|(time, _)| *time);
         let placement = newest.and_then(|(time, entry)| Some(placement(&entry)?.taken(time)));
         let bearer = one_of(&bearer["applied"], &["wifi", "cellular"])
-            .map(|bearer| Evidence::new(key::BEARER, bearer, 0.8).fading(SLOW));
+            .map(|bearer| Evidence::new(key::BEARER, bearer, 0.8).fading(LONG_HALF_LIFE));
         let idle_after = link.settings().config.body.idle_after.0.as_secs();
         let evidence =
             session(&state, idle_after).into_iter().chain(charge(&state)).chain([placement, bearer]);
         link.report(&detail(&state), evidence.flatten().collect());
         tokio::select! {
             entry = feed.next() => pushed = Some((link.body.now(), entry?)),
-            () = link.asked() => {}
+            () = link.refresh_requested() => {}
         }
         // Drain the queued pushes, since one reading covers them all.
         while let Some(entry) = feed.next().now_or_never() {
@@ -51,7 +51,7 @@ async fn follow(link: &mut Link) -> Following {
 /// Returns the device state, the network bearer, and the newest entry of sessiond's log with its time.
 async fn read(link: &Link) -> Result<(Value, Value, Option<(Timestamp, Value)>), SourceError> {
     let mut sessiond = Sessiond::connect(&link.settings().environment).await?;
-    let state = accepted(sessiond.ask(Op::DeviceState).await?)?;
+    let state = check_reply(sessiond.ask(Op::DeviceState).await?)?;
     let bearer = sessiond.ask(Op::Bearer).await.unwrap_or_default();
     let log = sessiond.ask(Op::ForensicLog { count: 1 }).await.unwrap_or_default();
     let entry = log["entries"].as_array().and_then(|entries| entries.last());
@@ -60,7 +60,7 @@ async fn read(link: &Link) -> Result<(Value, Value, Option<(Timestamp, Value)>),
     Ok((state, bearer, logged))
 }
 
-fn accepted(reply: Value) -> Result<Value, SourceError> {
+fn check_reply(reply: Value) -> Result<Value, SourceError> {
     if reply["ok"] == true {
         return Ok(reply);
     }
@@ -77,8 +77,8 @@ fn session(state: &Value, idle_after: u64) -> [Option<Evidence>; 5] {
         device.map(|device| Evidence::new(key::DEVICE_STATE, device, 0.95)),
         device.map(|device| Evidence::new(key::SLEEPING, ["suspending", "asleep"].contains(&device), 0.8)),
         state["locked"].as_bool().map(|is| Evidence::new(key::LOCKED, is, 0.9).repeating(LOCKED_HINT)),
-        state["panel_on"].as_bool().map(|is| Evidence::new(key::SCREEN_ON, is, 0.9).fading(QUICK)),
-        idle.map(|is| Evidence::new(key::IDLE, is, 0.7).repeating(COMPOSITOR).fading(QUICK)),
+        state["panel_on"].as_bool().map(|is| Evidence::new(key::SCREEN_ON, is, 0.9).fading(SHORT_HALF_LIFE)),
+        idle.map(|is| Evidence::new(key::IDLE, is, 0.7).repeating(COMPOSITOR).fading(SHORT_HALF_LIFE)),
     ]
 }
 
@@ -97,8 +97,9 @@ fn charge(state: &Value) -> Vec<Option<Evidence>> {
         Some("on_battery") => Some("discharging"),
         _ => None,
     };
-    let sample =
-        |key, value: Option<Value>| Some(Evidence::new(key, value?, 0.85).repeating(GAUGE).fading(SLOW));
+    let sample = |key, value: Option<Value>| {
+        Some(Evidence::new(key, value?, 0.85).repeating(GAUGE).fading(LONG_HALF_LIFE))
+    };
     vec![
         sample(key::BATTERY_LEVEL, level.map(Value::from)),
         sample(key::POWER_SOURCE, source.map(Value::from)),
@@ -112,7 +113,7 @@ fn placement(entry: &Value) -> Option<Evidence> {
     Some(
         Evidence::new(key::PLACEMENT, belief, placement["confidence"].as_f64()?)
             .repeating(SENSORS)
-            .fading(QUICK),
+            .fading(SHORT_HALF_LIFE),
     )
 }
 
@@ -121,9 +122,11 @@ fn placement(entry: &Value) -> Option<Evidence> {
 fn detail(state: &Value) -> String {
     let sensors = state["sensor_health"].as_object().into_iter().flatten();
     let silent = sensors.filter(|(_, health)| *health == "down" || *health == "silent").map(|(name, _)| name);
-    match text::headline(&text::list(silent), 100) {
-        none if none.is_empty() => "connected".into(),
-        silent => format!("connected; these of its sensors are silent: {silent}"),
+    let silent = text::headline(&text::list(silent), 100);
+    if silent.is_empty() {
+        "connected".into()
+    } else {
+        format!("connected; these of its sensors are silent: {silent}")
     }
 }
 

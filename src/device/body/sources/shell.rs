@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Following, Source};
+use super::{FollowResult, Source};
 use crate::base::protocol::{Dependency, Health};
 use crate::base::sync::Locked;
 use crate::device::body::Body;
@@ -49,11 +49,12 @@ pub struct Shells {
 
 impl Shells {
     /// Stores a client's report, and returns whether it newly reports an unlock.
-    pub fn hear(&mut self, client: &str, report: ShellReport) -> bool {
+    pub fn store(&mut self, client: &str, report: ShellReport) -> bool {
         let before = self.by_client.get(client).and_then(|before| before.locked);
-        match report.locked {
-            None => self.has_orphan_lock |= before == Some(true),
-            Some(_) => self.has_orphan_lock &= report.locked == before,
+        if report.locked.is_none() {
+            self.has_orphan_lock |= before == Some(true);
+        } else if report.locked != before {
+            self.has_orphan_lock = false;
         }
         let is_unlock = report.locked == Some(false) && before != Some(false);
         self.by_client.insert(client.to_owned(), report);
@@ -62,12 +63,15 @@ impl Shells {
 
     /// Drops the reports of the clients that match `has_left`, and returns whether there were any.
     pub fn forget(&mut self, has_left: impl Fn(&str) -> bool) -> bool {
-        let left: Vec<_> = self.by_client.extract_if(.., |client, _| has_left(client)).collect();
-        self.has_orphan_lock |= left.iter().any(|(_, report)| report.locked == Some(true));
-        !left.is_empty()
+        let removed: Vec<_> = self.by_client.extract_if(.., |client, _| has_left(client)).collect();
+        self.has_orphan_lock |= removed.iter().any(|(_, report)| report.locked == Some(true));
+        !removed.is_empty()
     }
 
     fn evidence(&self) -> Option<Vec<Evidence>> {
+        if self.by_client.is_empty() {
+            return None;
+        }
         let any = |flag: fn(&ShellReport) -> Option<bool>| self.by_client.values().filter_map(flag).max();
         let locked = any(|report| report.locked).filter(|is_locked| *is_locked || !self.has_orphan_lock);
         let form_factor = self.by_client.values().find_map(|report| report.form_factor);
@@ -78,13 +82,13 @@ impl Shells {
             form_factor
                 .map(|form| Evidence::new(key::FORM_FACTOR, crate::base::protocol::wire_name(form), 0.95)),
         ];
-        (!self.by_client.is_empty()).then(|| evidence.into_iter().flatten().collect())
+        Some(evidence.into_iter().flatten().collect())
     }
 }
 
 /// Passes the shells' reports to the body. This is called directly, and not only from `follow`, so that a
 /// lock is in effect before the `Report` call returns.
-pub fn tell(body: &Body) {
+pub fn report_to_body(body: &Body) {
     if body.settings.borrow().config.body.is_off(SOURCE.name) {
         return;
     }
@@ -99,26 +103,26 @@ pub fn tell(body: &Body) {
 /// Saves the lock state in a file, since a locker reports only once and its lock must survive a service
 /// restart. The file is in the runtime folder, which is in RAM and is removed at logout.
 pub fn mark_lock(body: &Body, is_locked: bool) {
-    let Some(mark) = lock_mark(body) else { return };
-    if let Err(error) = if is_locked { fs::write(&mark, "") } else { fs::remove_file(&mark) } {
-        tracing::warn!("{}: {error}", mark.display());
+    let Some(file) = lock_file(body) else { return };
+    if let Err(error) = if is_locked { fs::write(&file, "") } else { fs::remove_file(&file) } {
+        tracing::warn!("{}: {error}", file.display());
     }
 }
 
 pub fn recall_lock(body: &Body) {
-    if lock_mark(body).is_some_and(|mark| mark.exists()) {
+    if lock_file(body).is_some_and(|file| file.exists()) {
         body.hear_shell("", ShellReport { locked: Some(true), ..ShellReport::default() });
         body.forget_clients(str::is_empty);
     }
 }
 
-fn lock_mark(body: &Body) -> Option<PathBuf> {
+fn lock_file(body: &Body) -> Option<PathBuf> {
     Some(Path::new(body.settings.borrow().environment.get("XDG_RUNTIME_DIR")?).join("souveraine-locked"))
 }
 
-async fn follow(link: &mut Link) -> Following {
+async fn follow(link: &mut Link) -> FollowResult {
     loop {
-        tell(&link.body);
-        link.asked().await;
+        report_to_body(&link.body);
+        link.refresh_requested().await;
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::SignedDuration;
 use sysinfo::{Components, System};
 
-use super::{Following, Source};
+use super::{FollowResult, Source};
 use crate::base::sync::blocking;
 use crate::device::body::link::Link;
 use crate::device::body::wire::{SourceError, in_time};
@@ -20,11 +20,11 @@ pub const SOURCE: Source = Source {
 
 const HALF_LIFE: SignedDuration = SignedDuration::from_mins(2);
 
-async fn follow(link: &mut Link) -> Following {
+async fn follow(link: &mut Link) -> FollowResult {
     loop {
         let folder = link.settings().folder.root().to_owned();
         link.report("read on demand", in_time(blocking(move || read(&folder))).await?);
-        link.asked().await;
+        link.refresh_requested().await;
     }
 }
 

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::io::unix::AsyncFd;
 use udev::{Device, MonitorBuilder, MonitorSocket};
 
-use super::{Following, Source, upower};
+use super::{FollowResult, Source, upower};
 use crate::base::protocol::Health;
 use crate::base::sync::blocking;
 use crate::device::body::link::Link;
@@ -34,22 +34,25 @@ const SCANS: [(Scan, &[&str]); 6] = [
     (docks, &["platform", "extcon", "thunderbolt"]),
     (chassis, &[]),
 ];
+/// The index of `supplies` in `SCANS`.
 const SUPPLIES: usize = 0;
 
 /// Many batteries send no event as they drain, so we poll them when UPower is not there to do it.
 const POLL: Duration = Duration::from_mins(1);
 const HALF_LIFE: SignedDuration = SignedDuration::from_mins(20);
 
-async fn follow(link: &mut Link) -> Following {
+async fn follow(link: &mut Link) -> FollowResult {
     let mut monitor = monitor()?;
-    let mut found = vec![Vec::new(); SCANS.len()];
+    let mut found: Vec<Vec<Evidence>> = vec![Vec::new(); SCANS.len()];
     let mut due: BTreeSet<_> = (0..SCANS.len()).collect();
     loop {
         let now = link.body.now();
         found = in_time(blocking(move || Ok(rescan(found, &due, now)))).await?;
-        match found.concat() {
-            none if none.is_empty() => link.lose(SourceError::absent("it shows no device of interest")),
-            evidence => link.report("listening", evidence),
+        let evidence = found.concat();
+        if evidence.is_empty() {
+            link.report_error(SourceError::absent("it lists no relevant device"));
+        } else {
+            link.report("listening", evidence);
         }
         let has_upower =
             link.body.sources().iter().any(|it| it.name == upower::SOURCE.name && it.health == Health::Live);
@@ -61,7 +64,7 @@ async fn follow(link: &mut Link) -> Following {
                 ready.get_inner().iter().filter_map(|event| scan_for(&event)).collect()
             }
             () = link.until_liveness(upower::SOURCE.name, !has_upower) => [SUPPLIES].into(),
-            () = link.asked() => (0..SCANS.len()).collect(),
+            () = link.refresh_requested() => (0..SCANS.len()).collect(),
             () = tokio::time::sleep(POLL), if must_poll => [SUPPLIES].into(),
         };
     }
@@ -109,16 +112,7 @@ fn supplies() -> Vec<Evidence> {
     let state =
         states.into_iter().find(|(status, _)| batteries.iter().any(|it| attribute(it, "status") == *status));
     let state = state.map(|(_, state)| state);
-    let is_online =
-        chargers.iter().any(|charger| number(charger, "online").is_some_and(|online| online > 0.0));
-    // A battery may still report "Full" for a while after it is unplugged.
-    let source = match state {
-        _ if is_online => Some("ac"),
-        Some("charging") => Some("ac"),
-        Some("discharging") => Some("battery"),
-        Some(_) => Some(if chargers.is_empty() { "ac" } else { "battery" }),
-        None => None,
-    };
+    let source = power_source(state, &chargers);
     let hours = ratio("energy_now", "power_now").or_else(|| ratio("charge_now", "current_now"));
     let evidence = [
         level
@@ -131,6 +125,19 @@ fn supplies() -> Vec<Evidence> {
             .map(|it| Evidence::new(key::TIME_LEFT, (it * 3600.0) as i64, 0.5)),
     ];
     evidence.into_iter().flatten().map(|evidence| evidence.repeating(GAUGE).fading(HALF_LIFE)).collect()
+}
+
+fn power_source(battery_state: Option<&str>, chargers: &[Device]) -> Option<&'static str> {
+    if chargers.iter().any(|charger| number(charger, "online").is_some_and(|online| online > 0.0)) {
+        return Some("ac");
+    }
+    let is_plugged = match battery_state? {
+        "charging" => true,
+        "discharging" => false,
+        // A battery may still report "Full" for a while after it is unplugged, so trust an offline charger.
+        _ => chargers.is_empty(),
+    };
+    Some(if is_plugged { "ac" } else { "battery" })
 }
 
 fn brightness() -> Vec<Evidence> {

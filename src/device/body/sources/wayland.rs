@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{Following, Source};
+use super::{FollowResult, Source};
 use crate::base::config;
 use crate::device::body::link::Link;
 use crate::device::body::wire::compositor::{self, Compositor, Desktop};
@@ -18,34 +18,39 @@ pub const SOURCE: Source = Source {
 /// The half-life of "not idle" when the cause could be an idle inhibitor instead of input.
 const ACTIVITY_HALF_LIFE: SignedDuration = SignedDuration::from_mins(30);
 
-async fn follow(link: &mut Link) -> Following {
+async fn follow(link: &mut Link) -> FollowResult {
     loop {
         let config = link.settings().config.body.clone();
         tokio::select! {
             () = link.until(|now| now.body != config) => {}
-            Err(loss) = listen(link, &config) => return Err(loss),
+            Err(error) = listen(link, &config) => return Err(error),
         }
     }
 }
 
-async fn listen(link: &mut Link, config: &config::Body) -> Following {
+async fn listen(link: &mut Link, config: &config::Body) -> FollowResult {
     let mut compositor = Compositor::connect(&link.settings().environment).await?;
-    compositor.time_idleness(config.idle_after.0);
-    let mut told = Vec::new();
+    compositor.track_idleness(config.idle_after.0);
+    let mut reported = Vec::new();
     let mut since = link.body.now();
-    let mut is_asked = true;
+    let mut must_report = true;
     loop {
-        let said = evidence(&compositor.desktop, config.window_titles);
+        let current = evidence(&compositor.desktop, config.window_titles);
         // Report only real changes, since a window title may change many times a second.
-        if said != told {
-            (told, since, is_asked) = (said, link.body.now(), true);
+        if current != reported {
+            reported = current;
+            since = link.body.now();
+            must_report = true;
         }
-        if is_asked {
-            link.report(detail(&compositor.desktop), told.iter().map(|it| it.clone().taken(since)).collect());
+        if must_report {
+            link.report(
+                detail(&compositor.desktop),
+                reported.iter().map(|it| it.clone().taken(since)).collect(),
+            );
         }
-        is_asked = tokio::select! {
-            heard = compositor.listen() => heard.map(|()| false)?,
-            () = link.asked() => compositor.catch_up().await.map(|()| true)?,
+        must_report = tokio::select! {
+            result = compositor.listen() => result.map(|()| false)?,
+            () = link.refresh_requested() => compositor.catch_up().await.map(|()| true)?,
         };
     }
 }
@@ -64,16 +69,16 @@ fn evidence(desktop: &Desktop, with_title: bool) -> Vec<Evidence> {
         idle.map(|idle| idle.repeating(COMPOSITOR)),
         focused.filter(|it| !it.app.is_empty()).map(|it| Evidence::new(key::FOCUS, it.app.as_str(), 0.95)),
         focused.filter(|_| with_title).map(|it| Evidence::new(key::FOCUS_TITLE, it.title.as_str(), 0.95)),
-        desktop.tells_of_windows().then(|| Evidence::new(key::FULLSCREEN, is_fullscreen, 0.95)),
+        desktop.reports_windows().then(|| Evidence::new(key::FULLSCREEN, is_fullscreen, 0.95)),
     ];
     evidence.into_iter().flatten().collect()
 }
 
 fn detail(desktop: &Desktop) -> &'static str {
-    match (desktop.tells_of_input(), desktop.tells_of_windows()) {
+    match (desktop.reports_idleness(), desktop.reports_windows()) {
         (true, true) => "connected",
-        (true, false) => "connected; this compositor does not tell of its windows",
-        (false, true) => "connected; this compositor does not tell of idling",
-        (false, false) => "connected; this compositor tells neither of idling nor of its windows",
+        (true, false) => "connected; this compositor does not report its windows",
+        (false, true) => "connected; this compositor does not report idleness",
+        (false, false) => "connected; this compositor reports neither idleness nor its windows",
     }
 }

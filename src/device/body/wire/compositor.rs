@@ -47,7 +47,7 @@ pub struct Desktop {
     seat: Option<WlSeat>,
     notifier: Option<ExtIdleNotifierV1>,
     manager: Option<ZwlrForeignToplevelManagerV1>,
-    is_in_step: bool,
+    is_synced: bool,
 }
 
 pub struct Window {
@@ -95,7 +95,7 @@ impl Compositor {
     pub async fn connect(environment: &Environment) -> Result<Self, SourceError> {
         let (_, stream) = find(environment).await?;
         let readiness = tokio::net::UnixStream::from_std(stream.try_clone()?)?;
-        let connection = Connection::from_socket(stream).map_err(|_| gone())?;
+        let connection = Connection::from_socket(stream).map_err(|_| connection_closed())?;
         let queue = connection.new_event_queue();
         connection.display().get_registry(&queue.handle(), ());
         let mut compositor = Self { desktop: Desktop::default(), connection, queue, readiness };
@@ -107,10 +107,10 @@ impl Compositor {
 
     /// Does a round trip: sends the pending requests, and waits until the compositor has handled them.
     pub async fn catch_up(&mut self) -> Result<(), SourceError> {
-        self.desktop.is_in_step = false;
+        self.desktop.is_synced = false;
         self.connection.display().sync(&self.queue.handle(), ());
         in_time(async {
-            while !self.desktop.is_in_step {
+            while !self.desktop.is_synced {
                 self.listen().await?;
             }
             Ok(())
@@ -120,21 +120,21 @@ impl Compositor {
 
     /// Waits for events, and applies them to `desktop`. It is cancel-safe.
     pub async fn listen(&mut self) -> Result<(), SourceError> {
-        while self.queue.dispatch_pending(&mut self.desktop).map_err(|_| gone())? == 0 {
-            self.connection.flush().map_err(|_| gone())?;
+        while self.queue.dispatch_pending(&mut self.desktop).map_err(|_| connection_closed())? == 0 {
+            self.connection.flush().map_err(|_| connection_closed())?;
             let read =
                 || match self.connection.prepare_read().map(wayland_client::backend::ReadEventsGuard::read) {
                     Some(Err(WaylandError::Io(error))) => Err(error),
                     Some(Err(error)) => Err(io::Error::other(error)),
                     Some(Ok(_)) | None => Ok(()),
                 };
-            self.readiness.async_io(Interest::READABLE, read).await.map_err(|_| gone())?;
+            self.readiness.async_io(Interest::READABLE, read).await.map_err(|_| connection_closed())?;
         }
         Ok(())
     }
 
     /// Starts keeping `desktop.is_idle` up to date, if the compositor supports idle notifications.
-    pub fn time_idleness(&self, idle_after: Duration) {
+    pub fn track_idleness(&self, idle_after: Duration) {
         let (Some(notifier), Some(seat)) = (&self.desktop.notifier, &self.desktop.seat) else { return };
         let milliseconds =
             u32::try_from(idle_after.as_millis()).unwrap_or(u32::MAX).min(i32::MAX.cast_unsigned());
@@ -149,11 +149,11 @@ impl Compositor {
 }
 
 impl Desktop {
-    pub fn tells_of_input(&self) -> bool {
+    pub fn reports_idleness(&self) -> bool {
         self.notifier.is_some()
     }
 
-    pub fn tells_of_windows(&self) -> bool {
+    pub fn reports_windows(&self) -> bool {
         self.manager.is_some()
     }
 
@@ -176,7 +176,7 @@ impl Window {
     }
 }
 
-fn gone() -> SourceError {
+fn connection_closed() -> SourceError {
     SourceError::absent("the compositor closed the connection")
 }
 
@@ -210,7 +210,7 @@ impl Dispatch<WlCallback, ()> for Desktop {
         _: &Connection,
         _: &QueueHandle<Self>,
     ) {
-        desktop.is_in_step = true;
+        desktop.is_synced = true;
     }
 }
 
