@@ -42,14 +42,15 @@ impl Service {
         let notices = &self.notices;
         let title = "Reminder".to_owned();
         // Hide a private reminder's text, which would otherwise make an unrelated conversation private.
-        let (told, provenance) = if job.provenance.is_private() {
+        let (shown_text, provenance) = if job.provenance.is_private() {
             ("(private)", &Provenance::default())
         } else {
             (&*job.text, &job.provenance)
         };
-        let notice = Kind::Notice { text: format!("{}: {told}", notices.dated(&title, Some(time))) };
+        let notice = Kind::Notice { text: format!("{}: {shown_text}", notices.dated(&title, Some(time))) };
         // Tell the agent, so that it understands a reply and does not take the reminder for an instruction.
-        let context = format!("At {} the person was sent their own reminder: {told}", now.strftime("%H:%M"));
+        let context =
+            format!("At {} the person was sent their own reminder: {shown_text}", now.strftime("%H:%M"));
         let context = match provenance.sources().last() {
             Some(source) => Kind::Outside { source: source.clone(), text: context },
             None => Kind::context("reminder", context),

@@ -39,7 +39,7 @@ impl EventLog {
     /// history.
     pub async fn write(self, mut events: mpsc::Receiver<Event>) {
         let mut beliefs = Object::new();
-        let mut pruned = None;
+        let mut last_pruned = None;
         while let Some(event) = events.recv().await {
             let now = self.base.clock.now();
             let is_last = matches!(event, Event::Stopping);
@@ -49,7 +49,7 @@ impl EventLog {
             let dir = self.base.folder.events();
             let today = now.date();
             let text = format!("{}\n", json!(line));
-            let is_new_day = pruned.replace(today) != Some(today);
+            let is_new_day = last_pruned.replace(today) != Some(today);
             if let Err(error) = blocking(move || append(&dir, today, &text, is_new_day)).await {
                 tracing::debug!("the event log cannot be written: {error}");
             }
@@ -74,16 +74,18 @@ impl EventLog {
                 _ => return None,
             },
             Event::Beliefs => {
-                let all = key::ALL
-                    .iter()
-                    .filter(|key| !UNLOGGED.contains(key))
-                    .map(|key| (key.name.to_owned(), self.body.value(*key)));
-                let changed: Object = all
-                    .filter(|(name, value)| {
-                        beliefs.insert(name.clone(), value.clone()).unwrap_or_default() != *value
-                    })
-                    .collect();
-                (!changed.is_empty()).then(|| json!({"type": "beliefs", "changed": changed}))?
+                let mut changed = Object::new();
+                for key in key::ALL.iter().filter(|key| !UNLOGGED.contains(key)) {
+                    let value = self.body.value(*key);
+                    let previous = beliefs.insert(key.name.to_owned(), value.clone()).unwrap_or_default();
+                    if previous != value {
+                        changed.insert(key.name.to_owned(), value);
+                    }
+                }
+                if changed.is_empty() {
+                    return None;
+                }
+                json!({"type": "beliefs", "changed": changed})
             }
             Event::Memory { agent, commit } => json!({"type": "memory", "agent": agent, "commit": commit}),
             Event::Pass { agent, pass, outcome } => {
@@ -116,9 +118,9 @@ impl EventLog {
 /// Returns the last `limit` lines, oldest first. This does blocking disk I/O.
 pub fn recent(dir: &Path, today: Date, limit: usize) -> io::Result<Vec<Object>> {
     // A time zone change can date a file one day ahead. A later date means that the clock was wrong.
-    let has_come = |(day, _): &&(Date, _)| day.duration_since(today).as_hours() <= 24;
+    let is_plausible = |(day, _): &&(Date, _)| day.duration_since(today).as_hours() <= 24;
     let mut lines = Vec::new();
-    for (_, file) in days(dir)?.iter().rev().filter(has_come) {
+    for (_, file) in days(dir)?.iter().rev().filter(is_plausible) {
         let parsed = Backwards::open(file)?
             .map_while(Result::ok)
             .filter_map(|line| serde_json::from_slice(&line).ok());

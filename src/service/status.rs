@@ -43,7 +43,7 @@ impl Service {
         let tokens = self.budget.spent_today().await;
         let sync = self.continuity.sync_health(&found).await;
         let left_behind = self.continuity.left_behind().await;
-        let unseen =
+        let memory_warnings =
             found.memory.with(|store| store.warnings()).await.unwrap_or_else(|error| vec![error.to_string()]);
         Ok(Status {
             passes,
@@ -67,7 +67,7 @@ impl Service {
                 &misspelt_rules(&self.base.settings(), &manifests),
                 &faults,
                 &broken_schedules,
-                &unseen,
+                &memory_warnings,
                 &left_behind,
             ]
             .concat(),
@@ -94,22 +94,22 @@ impl Service {
 /// Warns about policy rules that look misspelt. A rule may name a surface that is not registered now, so only
 /// a name that is one edit away from a known one is reported.
 fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
-    let own = sensorium::tool_names().into_iter().chain(["secrets"]);
+    let built_in = sensorium::tool_names().into_iter().chain(["secrets"]);
     let methods =
         surfaces.iter().flat_map(|it| it.methods.keys().map(|method| format!("{}.{method}", it.surface)));
-    let names = own.map(str::to_owned).chain(surfaces.iter().map(|it| it.surface.clone()));
+    let names = built_in.map(str::to_owned).chain(surfaces.iter().map(|it| it.surface.clone()));
     let known: Vec<_> =
         names.chain(sensorium::tool_methods()).chain(methods).map(|it| it.to_lowercase()).collect();
     let meant_by = |name: &str| {
-        let is_slip = known.iter().all(|known| known != name) && !name.contains('*');
-        known.iter().find(|known| is_slip && strsim::osa_distance(known, name) == 1)
+        let may_be_typo = known.iter().all(|known| known != name) && !name.contains('*');
+        known.iter().find(|known| may_be_typo && strsim::osa_distance(known, name) == 1)
     };
-    let slip = |rule: &String| {
+    let warning = |rule: &String| {
         let name = rule.trim().to_lowercase();
         let meant = meant_by(name.split('.').next()?).or_else(|| meant_by(&name))?;
         Some(format!("the policy's rule {rule:?} covers nothing; did you mean {meant}?"))
     };
-    settings.config.policy.rules.iter().map(|(pattern, _)| &pattern.typed).filter_map(slip).collect()
+    settings.config.policy.rules.iter().map(|(pattern, _)| &pattern.typed).filter_map(warning).collect()
 }
 
 async fn examine_quickshell() -> Dependency {

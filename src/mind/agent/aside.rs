@@ -14,11 +14,11 @@ const RECENT_ENTRIES: usize = 50;
 
 impl Agent {
     /// Adds a background subagent's report to the conversation that asked for it.
-    pub(super) async fn deliver(&self, asker: &Turn, task: &str, report: Content) {
+    pub(super) async fn deliver(&self, parent: &Turn, task: &str, report: Content) {
         let task = crate::base::text::headline(task, 60);
         let notice = Kind::Notice { text: format!("A background task has ended: {task}") };
         let entry = Kind::Outside { source: format!("your subagent, on: {task}"), text: report.to_text() };
-        self.add_to(&asker.conversation, vec![entry, notice], &report.provenance).await;
+        self.add_to(&parent.conversation, vec![entry, notice], &report.provenance).await;
     }
 
     /// Adds entries to a conversation, whether or not a turn is running in it. A failure is only logged.
@@ -31,26 +31,18 @@ impl Agent {
     /// Moves a thought from the inbox to a conversation. Each step can be repeated after a crash.
     pub async fn surface(&self, conversation: &ConversationId, thought: Thought) -> Result<()> {
         let Thought { id, source, urgency, text, is_outside, .. } = thought.clone();
-        let file = conversation.to_owned();
-        let wanted = id.clone();
-        let recent = self.records.with(move |all| Ok(all.newest(&file, RECENT_ENTRIES)?)).await?;
+        let conversation_id = conversation.to_owned();
+        let recent = self.records.with(move |all| Ok(all.newest(&conversation_id, RECENT_ENTRIES)?)).await?;
+        let is_recorded =
+            recent.iter().any(|entry| matches!(&entry.kind, Kind::Thought { thought, .. } if *thought == id));
         let agent = self.id.clone();
         let conversation = conversation.to_owned();
-        if !recent
-            .iter()
-            .any(|entry| matches!(&entry.kind, Kind::Thought { thought, .. } if *thought == wanted))
-        {
+        if !is_recorded {
             if urgency == Urgency::High {
                 let link = Link { agent: agent.clone(), conversation: conversation.clone() };
-                self.services
-                    .notices
-                    .tell(Notification {
-                        id: id.clone(),
-                        title: self.profile().name,
-                        text: text.clone(),
-                        link,
-                    })
-                    .await?;
+                let notification =
+                    Notification { id: id.clone(), title: self.profile().name, text: text.clone(), link };
+                self.services.notices.tell(notification).await?;
             }
             let provenance = if is_outside {
                 Provenance::outside(&format!("what {source} had read"))
@@ -84,8 +76,7 @@ impl Agent {
         let origin =
             TurnOrigin::new(TurnKind::Conversation, DelegatedCaller::default(), self.path_policy(None).await);
         let record = self.records.open(conversation).await?;
-        Ok(Turn::new(self, TurnId::generate(), conversation.to_owned(), record, origin)?
-            .append_from(provenance, entries)
-            .await?)
+        let turn = Turn::new(self, TurnId::generate(), conversation.to_owned(), record, origin)?;
+        Ok(turn.append_from(provenance, entries).await?)
     }
 }

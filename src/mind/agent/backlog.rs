@@ -11,7 +11,7 @@ use crate::base::protocol::{ConversationId, Pass, TurnId};
 /// The backlog's size limit. Beyond it, the oldest turns are dropped unread.
 const MAX_TURNS: usize = 500;
 /// The context pressure, in percent, at which the archivist becomes due.
-const PRESSURE: u64 = 70;
+const PRESSURE_THRESHOLD: u64 = 70;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,8 +23,8 @@ pub struct Backlog {
     /// The number of the owner's turns, from which heartbeats tell that the owner is back. Unlike a
     /// timestamp, a count is not affected by a wrong clock.
     pub owners_turns: u64,
-    /// The conversation that has reached `PRESSURE`. It makes the archivist due only when it first reaches
-    /// it.
+    /// The conversation that is at or above `PRESSURE_THRESHOLD`. Only the turn that first reaches that makes
+    /// the archivist due.
     pressed: Option<ConversationId>,
 }
 
@@ -41,29 +41,34 @@ pub struct FinishedTurn {
 }
 
 impl Backlog {
-    pub fn push(&mut self, mut ended: FinishedTurn, percent_full: Option<u64>) {
-        let was_pressed = self.pressed.take_if(|it| *it == ended.conversation).is_some();
-        if percent_full >= Some(PRESSURE) {
-            (ended.reached_pressure, self.pressed) = (!was_pressed, Some(ended.conversation.clone()));
+    pub fn push(&mut self, mut finished: FinishedTurn, percent_full: Option<u64>) {
+        let was_over_threshold = self.pressed.take_if(|it| *it == finished.conversation).is_some();
+        if percent_full >= Some(PRESSURE_THRESHOLD) {
+            finished.reached_pressure = !was_over_threshold;
+            self.pressed = Some(finished.conversation.clone());
         }
-        self.last_message = Some(ended.time);
-        self.turns.extend(Some(ended).filter(|ended| !ended.unread_by.is_empty()));
+        self.last_message = Some(finished.time);
+        if !finished.unread_by.is_empty() {
+            self.turns.push(finished);
+        }
         self.turns.drain(..self.turns.len().saturating_sub(MAX_TURNS));
     }
 
     pub fn drop_conversations(&mut self, ids: &[ConversationId]) {
-        self.turns.retain(|ended| !ids.contains(&ended.conversation));
+        self.turns.retain(|finished| !ids.contains(&finished.conversation));
     }
 
     pub fn unread_by(&self, pass: Pass) -> Vec<FinishedTurn> {
-        self.turns.iter().filter(|ended| ended.unread_by.contains(&pass)).cloned().collect()
+        self.turns.iter().filter(|finished| finished.unread_by.contains(&pass)).cloned().collect()
     }
 
     pub fn mark_read(&mut self, pass: Pass, read: &[FinishedTurn]) {
-        for ended in self.turns.iter_mut().filter(|ended| read.iter().any(|it| it.turn == ended.turn)) {
-            ended.unread_by.remove(&pass);
+        for finished in
+            self.turns.iter_mut().filter(|finished| read.iter().any(|it| it.turn == finished.turn))
+        {
+            finished.unread_by.remove(&pass);
         }
-        self.turns.retain(|ended| !ended.unread_by.is_empty());
+        self.turns.retain(|finished| !finished.unread_by.is_empty());
     }
 }
 

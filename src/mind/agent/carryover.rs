@@ -83,21 +83,18 @@ pub fn extend(mut carryover: Carryover, dropped: &[Entry], room: usize) -> Carry
         match &entry.kind {
             Kind::User { text, .. } => {
                 carryover.left_out += 1;
-                for order in orders(text) {
-                    carryover.standing.retain(|earlier| *earlier != order);
-                    carryover.standing.push(order);
+                for instruction in orders(text) {
+                    carryover.standing.retain(|earlier| *earlier != instruction);
+                    carryover.standing.push(instruction);
                 }
             }
             Kind::Assistant { .. } => carryover.left_out += 1,
             Kind::ToolCall(call) => calls.push(call),
             Kind::ToolResult(result) if result.acted => {
-                let call = calls.iter().rfind(|call| call.call_id == result.call_id);
-                carryover.done.extend(call.map(|call| {
-                    text::headline(
-                        &format!("{} {}", call.name, call.arguments.replace('\n', " ")),
-                        MAX_ITEM_LENGTH / 2,
-                    )
-                }));
+                if let Some(call) = calls.iter().rfind(|call| call.call_id == result.call_id) {
+                    let line = format!("{} {}", call.name, call.arguments.replace('\n', " "));
+                    carryover.done.push(text::headline(&line, MAX_ITEM_LENGTH / 2));
+                }
             }
             _ => {}
         }
@@ -118,24 +115,26 @@ pub fn last_exchange(dropped: &[Entry], room: usize) -> Vec<String> {
     let line = |who: &str, text: &str| {
         format!("{who}: {}", text::clip(text, (room / 12).min(2048)).replace('\n', " "))
     };
-    let asked = turn.iter().rev().find_map(|entry| match &entry.kind {
+    let question = turn.iter().rev().find_map(|entry| match &entry.kind {
         Kind::User { text, .. } => Some(line("The person", text)),
         _ => None,
     });
-    let answered = turn.iter().rev().find_map(|entry| match &entry.kind {
+    let reply = turn.iter().rev().find_map(|entry| match &entry.kind {
         Kind::Assistant { text, .. } => Some(line("You", text)),
         _ => None,
     });
-    asked.into_iter().chain(answered).collect()
+    question.into_iter().chain(reply).collect()
 }
 
-fn trim(items: &mut Vec<String>, room: usize, victim: fn(usize) -> usize) {
+/// Removes items until the rest fit in `room` bytes. `index_to_remove` maps their count to the next index.
+fn trim(items: &mut Vec<String>, room: usize, index_to_remove: fn(usize) -> usize) {
     let mut size: usize = items.iter().map(String::len).sum();
     while size > room && items.len() > 1 {
-        size -= items.remove(victim(items.len())).len();
+        size -= items.remove(index_to_remove(items.len())).len();
     }
 }
 
+/// Returns the sentences of `message` that are instructions.
 fn orders(message: &str) -> impl Iterator<Item = String> {
     let ends = |(at, c): &(usize, char)| {
         "\n。！".contains(*c) || (".!?".contains(*c) && message[at + 1..].starts_with(char::is_whitespace))
@@ -143,39 +142,37 @@ fn orders(message: &str) -> impl Iterator<Item = String> {
     let mut start = 0;
     let bounds = message.char_indices().filter(ends).map(|(at, c)| at + c.len_utf8()).chain([message.len()]);
     let sentences: Vec<_> = bounds.map(|end| &message[std::mem::replace(&mut start, end)..end]).collect();
-    sentences.into_iter().filter(|sentence| is_order(sentence)).map(shorten)
+    sentences.into_iter().filter(|sentence| is_instruction(sentence)).map(shorten)
 }
 
 /// Shortens a long sentence, starting at the clause that contains the instruction.
 fn shorten(sentence: &str) -> String {
     let mut clauses = sentence.split_inclusive(CLAUSE_ENDS);
-    let lead = clauses.by_ref().take_while(|clause| !is_order(clause)).map(str::len).sum::<usize>();
-    let is_long = sentence.chars().count() > MAX_ITEM_LENGTH && lead < sentence.len();
-    text::headline(if is_long { &sentence[lead..] } else { sentence }, MAX_ITEM_LENGTH)
+    let lead_length =
+        clauses.by_ref().take_while(|clause| !is_instruction(clause)).map(str::len).sum::<usize>();
+    let is_long = sentence.chars().count() > MAX_ITEM_LENGTH && lead_length < sentence.len();
+    text::headline(if is_long { &sentence[lead_length..] } else { sentence }, MAX_ITEM_LENGTH)
 }
 
-fn is_order(sentence: &str) -> bool {
+fn is_instruction(sentence: &str) -> bool {
     let sentence = sentence.trim().to_lowercase().replace('’', "'");
-    let opens_as_order = |clause: &str| {
-        let words = clause.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-        let start = words
-            .skip_while(|word| word.is_empty() || FILLERS.contains(word))
-            .take(5)
-            .collect::<Vec<_>>()
-            .join(" ")
-            + " ";
-        let is_no_doing = start
-            .strip_prefix("no ")
-            .and_then(|rest| rest.split(' ').next())
-            .is_some_and(|word| word.ends_with("ing"));
-        is_no_doing
-            || OPENINGS
-                .iter()
-                .any(|opening| start.strip_prefix(opening).is_some_and(|rest| rest.starts_with(' ')))
-    };
-    (!sentence.ends_with('?') || sentence.contains("please"))
-        && (sentence.split(CLAUSE_ENDS).any(opens_as_order)
-            || PHRASES.iter().any(|phrase| sentence.contains(phrase)))
+    if sentence.ends_with('?') && !sentence.contains("please") {
+        return false;
+    }
+    sentence.split(CLAUSE_ENDS).any(starts_as_instruction)
+        || PHRASES.iter().any(|phrase| sentence.contains(phrase))
+}
+
+/// Whether a lowercase clause starts with one of `OPENINGS`, or with a ban such as "no pushing".
+fn starts_as_instruction(clause: &str) -> bool {
+    let words = clause.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    let first_words: Vec<_> =
+        words.skip_while(|word| word.is_empty() || FILLERS.contains(word)).take(5).collect();
+    if matches!(first_words[..], ["no", verb, ..] if verb.ends_with("ing")) {
+        return true;
+    }
+    let start = first_words.join(" ") + " ";
+    OPENINGS.iter().any(|opening| start.strip_prefix(opening).is_some_and(|rest| rest.starts_with(' ')))
 }
 
 /// Returns the text that the agent reads in place of the dropped turns.

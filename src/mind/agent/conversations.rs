@@ -37,7 +37,9 @@ impl Agent {
             self.turns.tasks.spawn(async move {
                 // Holding the lock ensures that no turn is about to open the conversation.
                 let _lock = this.turns.lock.lock().await;
-                this.turns.in_conversation(&id).inspect(|turn| turn.stop.cancel());
+                if let Some(turn) = this.turns.in_conversation(&id) {
+                    turn.stop.cancel();
+                }
                 this.records.conversations.end_incognito(&id);
             });
         }
@@ -73,8 +75,8 @@ impl Agent {
             query.with_private = delegate.sees_private;
             // A turn should not find its own question, and an app must not find a running turn of the
             // owner's, which may yet become private.
-            let unsettled = self.turns.that_see_private().into_iter().filter(|_| !delegate.sees_private);
-            query.except_turns = unsettled.chain(delegate.turn.clone()).collect();
+            let hidden_turns = if delegate.sees_private { Vec::new() } else { self.turns.that_see_private() };
+            query.except_turns = hidden_turns.into_iter().chain(delegate.turn.clone()).collect();
         }
         self.records.search(query).await
     }
@@ -96,8 +98,8 @@ impl Agent {
         Ok(History { conversation, entries, ..History::default() })
     }
 
-    /// Like `entries`, but for a reader other than the owner. The caller must check the entries' provenance.
-    /// The owner's running turns are left out, since they may yet become private.
+    /// Like `Records::entries`, but for a reader other than the owner. The caller must check the entries'
+    /// provenance. The owner's running turns are left out, since they may yet become private.
     pub async fn entries_for_others(&self, conversation: &str) -> Result<Vec<Entry>> {
         self.records.upgrade().await?;
         let mut entries = self.records.entries(conversation).await?;

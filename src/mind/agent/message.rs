@@ -52,14 +52,17 @@ impl Message {
                 "a message, or what is attached to it, may hold at most 1 MiB".into(),
             ));
         }
-        let outside = self.outside.take().map(|(source, text)| Kind::Outside { source, text });
-        let instructions =
-            self.instructions.take().map(|text| Kind::context("the app that this comes through", text));
-        Ok(instructions
-            .into_iter()
-            .chain(outside)
-            .chain((!self.is_retry).then(|| Kind::User { text: std::mem::take(&mut self.text), name: None }))
-            .collect())
+        let mut entries = Vec::new();
+        if let Some(text) = self.instructions.take() {
+            entries.push(Kind::context("the app that this comes through", text));
+        }
+        if let Some((source, text)) = self.outside.take() {
+            entries.push(Kind::Outside { source, text });
+        }
+        if !self.is_retry {
+            entries.push(Kind::User { text: std::mem::take(&mut self.text), name: None });
+        }
+        Ok(entries)
     }
 }
 

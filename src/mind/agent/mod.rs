@@ -52,11 +52,10 @@ use crate::base::sync::{Locked, blocking};
 use crate::store::memfs::{MemFs, Signer};
 use crate::store::recall::Recall;
 
-const KEY_LEFT_OUT: &str =
-    "That message held a key. It was replaced by [secret], so it is not kept, and the model does not get it.";
+const KEY_MASKED_NOTICE: &str = "That message contained a key. It was replaced by [secret], so it is neither stored nor sent to the model.";
 
 /// How long memory must be idle before its git objects are packed.
-const REST_BEFORE_PACKING: Duration = Duration::from_mins(10);
+const IDLE_BEFORE_PACKING: Duration = Duration::from_mins(10);
 
 pub struct Agent {
     pub id: AgentId,
@@ -132,7 +131,9 @@ impl Agent {
         tokio::join!(self.services.tools.body.refresh_quickly(), self.services.bifrost.learn_keys());
         let has_key = self.base.mask.finds(message.text.as_bytes());
         let mut entries = message.take_entries()?;
-        entries.extend(has_key.then(|| Kind::Notice { text: KEY_LEFT_OUT.into() }));
+        if has_key {
+            entries.push(Kind::Notice { text: KEY_MASKED_NOTICE.into() });
+        }
         let _lock = self.turns.enter().await?;
         let conversation = match self.records.find(conversation).await? {
             Some(id) if message.follower.is_some() || id.is_incognito() => id,
@@ -141,19 +142,12 @@ impl Agent {
         if message.role == CallerRole::Agent {
             self.labels.change(|all| all.get_mut(&conversation).map(|label| label.is_shared = true)).await;
         }
-        let turn = match self.turns.in_conversation(&conversation) {
-            None => self.start(conversation.clone(), &message, entries).await?,
-            Some(_) if message.follower.is_some() => {
-                return Err(Error::Conflict("a turn is running in that conversation".into()));
-            }
-            Some(turn) if [&CallerRole::Agent, turn.role()].contains(&&message.role) => {
-                turn.append(entries).await.map(|()| turn)?
-            }
-            Some(_) => {
-                return Err(Error::Conflict(
-                    "a turn with other rights is running in that conversation".into(),
-                ));
-            }
+        let turn = if let Some(running) = self.turns.in_conversation(&conversation) {
+            check_may_join(&running, &message)?;
+            running.append(entries).await?;
+            running
+        } else {
+            self.start(conversation.clone(), &message, entries).await?
         };
         turn.notifies.fetch_or(message.notifies, Ordering::Relaxed);
         Ok((conversation, turn.id.clone()))
@@ -181,7 +175,7 @@ impl Agent {
             remote_device: message.remote_device.clone(),
             provenance: Provenance::default(),
         };
-        let entries = [vec![self.now(&path_policy)], entries].concat();
+        let entries = [vec![self.opening_context(&path_policy)], entries].concat();
         let kind = if is_incognito { TurnKind::Incognito } else { TurnKind::Conversation };
         let mut origin = TurnOrigin::new(kind, delegate, path_policy);
         // An incognito turn gets no tools, since every tool call is written to the trail.
@@ -242,9 +236,9 @@ impl Agent {
         let memory = self.memory.clone();
         let body = self.services.tools.body.clone();
         self.turns.tasks.spawn(self.turns.retired.clone().run_until_cancelled_owned(async move {
-            if let Err(error) = memory.maintain(REST_BEFORE_PACKING, || body.has_time_to_spare()).await {
+            if let Err(error) = memory.maintain(IDLE_BEFORE_PACKING, || body.has_time_to_spare()).await {
                 tracing::warn!(
-                    "edits in {} are noticed only at the next turn: {error}",
+                    "cannot watch {}, so edits there are noticed only at the next turn: {error}",
                     memory.dir().display()
                 );
             }
@@ -258,11 +252,22 @@ impl Agent {
     }
 
     /// Returns the context that opens each turn.
-    fn now(&self, path_policy: &PathPolicy) -> Kind {
+    fn opening_context(&self, path_policy: &PathPolicy) -> Kind {
         prompt::now(&self.base.clock, &self.services.tools.body, &self.memory, path_policy)
     }
 
     fn announce(&self) {
         self.base.event_bus.publish(&Event::Agent { agent: self.id.clone() });
     }
+}
+
+/// Fails unless `message` may be added to a turn that is already running.
+fn check_may_join(turn: &Turn, message: &Message) -> Result<()> {
+    if message.follower.is_some() {
+        return Err(Error::Conflict("a turn is running in that conversation".into()));
+    }
+    if message.role != CallerRole::Agent && message.role != *turn.role() {
+        return Err(Error::Conflict("a turn with other rights is running in that conversation".into()));
+    }
+    Ok(())
 }

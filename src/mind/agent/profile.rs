@@ -110,7 +110,7 @@ impl Profile {
         match settings.context_window {
             Some(1..MIN_WINDOW) => {
                 return Err(Error::InvalidArgument(format!(
-                    "a context window holds at least {MIN_WINDOW} tokens"
+                    "a context window must be at least {MIN_WINDOW} tokens"
                 )));
             }
             Some(window) => llm.context_window = Some(window).filter(|window| *window > 0),

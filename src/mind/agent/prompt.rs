@@ -87,8 +87,8 @@ impl MemoryListing {
         let folder =
             |path: &MemPath| path.as_str().split_once('/').map_or("", |(folder, _)| folder).to_owned();
         // Omit a folder that contains only notes from untrusted sources, since its name is untrusted too.
-        let is_named = |files: &&[MemPath]| files.iter().any(|file| !outside.contains(file.as_str()));
-        let folders = paths.chunk_by(|a, b| folder(a) == folder(b)).filter(is_named);
+        let has_trusted_file = |files: &&[MemPath]| files.iter().any(|file| !outside.contains(file.as_str()));
+        let folders = paths.chunk_by(|a, b| folder(a) == folder(b)).filter(has_trusted_file);
         let folders = folders.map(|files| (folder(&files[0]), files.len()));
         let folders = folders.filter(|(folder, _)| !folder.is_empty()).collect();
         paths.retain(|path| !path.is_in(PRIVATE));
@@ -113,7 +113,7 @@ impl MemoryListing {
 
 impl PromptInputs {
     /// Marks as read the files of `system/` that fit unclipped in a prompt with `room` bytes for them.
-    pub fn note_seen(&self, room: usize) {
+    pub fn mark_system_files_read(&self, room: usize) {
         let share = self.share(room);
         for file in self.system.iter().filter(|file| file.body.len() <= share) {
             file.source.iter().for_each(|source| self.read_set.note_in_prompt(&file.path, source));
@@ -162,8 +162,9 @@ impl PromptInputs {
             "skill with no name lists them",
         );
         let _ = write!(prompt, "\n# Skills, which the skill tool reads\n{skills}\n");
-        if let held_back @ [_, ..] = &sensorium::held_back(self.tool_set, class)[..] {
-            let _ = writeln!(prompt, "It also opens these tools: {}", text::list(held_back));
+        let deferred = sensorium::deferred_tools(self.tool_set, class);
+        if !deferred.is_empty() {
+            let _ = writeln!(prompt, "It also opens these tools: {}", text::list(deferred));
         }
         if !self.mcp_servers.is_empty() {
             let _ = writeln!(
@@ -195,14 +196,10 @@ fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
 pub fn now(clock: &Clock, body: &Body, memory: &MemFs, path_policy: &PathPolicy) -> Kind {
     let time = clock.now().strftime("%A %Y-%m-%d %H:%M %Z").to_string();
     let workspace = format!("workspace {}", path_policy.workspace.display());
-    Kind::context(
-        "now",
-        [Some(time), Some(workspace), body.summary(), todos::balance(memory.dir())]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("; "),
-    )
+    let mut parts = vec![time, workspace];
+    parts.extend(body.summary());
+    parts.extend(todos::balance(memory.dir()));
+    Kind::context("now", parts.join("; "))
 }
 
 #[cfg(test)]

@@ -47,7 +47,9 @@ impl WorkGuards {
     /// the lock of `RunningTurns`, and so could deadlock.
     pub(super) fn try_acquire(&self) -> Result<WorkGuard> {
         let lock = self.lock.clone().try_read_owned().map_err(|_| {
-            Error::Conflict("the agent is forgetting something; try again in a moment".into())
+            Error::Conflict(
+                "the agent is paused while something is being erased; try again in a moment".into(),
+            )
         })?;
         Ok(WorkGuard { stop: self.stop.locked().child_token(), _lock: lock })
     }

@@ -94,11 +94,12 @@ impl Records {
         Ok(self.latest_of(current, 1, count).await?.pop().unwrap_or_default().1)
     }
 
-    /// Returns the last `count` entries of each of the `most` most recently changed conversations in `ids`.
+    /// Returns the last `count` entries of each of the `max_conversations` most recently changed
+    /// conversations in `ids`.
     pub async fn latest_of(
         &self,
         mut ids: Vec<ConversationId>,
-        most: usize,
+        max_conversations: usize,
         count: usize,
     ) -> Result<Vec<(ConversationId, Vec<Entry>)>> {
         self.with(move |all| {
@@ -107,7 +108,7 @@ impl Records {
             });
             Ok(ids
                 .into_iter()
-                .take(most)
+                .take(max_conversations)
                 .filter_map(|id| Some((id.clone(), all.newest(&id, count).ok()?)))
                 .collect())
         })

@@ -33,7 +33,7 @@ struct Members {
     all: Vec<Arc<Agent>>,
     default: Arc<Agent>,
     /// The creation time and id of each agent deleted since the service started.
-    gone: Vec<(Timestamp, AgentId)>,
+    deleted: Vec<(Timestamp, AgentId)>,
 }
 
 impl AgentLookup for AgentRegistry {
@@ -58,22 +58,21 @@ impl AgentRegistry {
             }
         }
         all.sort_by_key(|agent| agent.profile().created_at);
-        let default = match (disk::read_text(&factory.base.folder.state(DEFAULT_FILE))?, all.first()) {
-            (Some(id), _) => all
-                .iter()
-                .find(|agent| &*agent.id == id.trim())
-                .cloned()
-                .ok_or_else(|| missing_default(&factory.base.folder, id.trim(), &faults))?,
-            (None, Some(oldest)) => oldest.clone(),
-            (None, None) => {
-                let first =
-                    create_agent(&factory, &Profile::new(FIRST_NAME, factory.base.clock.now().timestamp())?)?;
-                disk::replace(&factory.base.folder.state(DEFAULT_FILE), format!("{}\n", first.id))?;
-                all.push_mut(first).clone()
-            }
+        let default_file = factory.base.folder.state(DEFAULT_FILE);
+        let default = if let Some(id) = disk::read_text(&default_file)? {
+            let found = all.iter().find(|agent| &*agent.id == id.trim()).cloned();
+            found.ok_or_else(|| missing_default(&factory.base.folder, id.trim(), &faults))?
+        } else if let Some(oldest) = all.first() {
+            oldest.clone()
+        } else {
+            let profile = Profile::new(FIRST_NAME, factory.base.clock.now().timestamp())?;
+            let first = create_agent(&factory, &profile)?;
+            disk::replace(&default_file, format!("{}\n", first.id))?;
+            all.push(first.clone());
+            first
         };
         all.iter().for_each(Agent::maintain_memory);
-        let members = Mutex::new(Members { all, default, gone: Vec::new() });
+        let members = Mutex::new(Members { all, default, deleted: Vec::new() });
         let registry = Arc::new(Self { factory, members, changing: tokio::sync::Mutex::default(), faults });
         let _ = registry.factory.services.agents.set(Arc::<Self>::downgrade(&registry));
         Ok(registry)
@@ -87,8 +86,8 @@ impl AgentRegistry {
     /// client may delete agents while it pages through the list.
     pub fn ids_ever(&self) -> Vec<AgentId> {
         let members = self.members.locked();
-        let living = members.all.iter().map(|agent| (agent.profile().created_at, agent.id.clone()));
-        let mut all: Vec<_> = living.chain(members.gone.clone()).collect();
+        let existing = members.all.iter().map(|agent| (agent.profile().created_at, agent.id.clone()));
+        let mut all: Vec<_> = existing.chain(members.deleted.clone()).collect();
         all.sort_by_key(|(created, _)| *created);
         all.into_iter().map(|(_, id)| id).collect()
     }
@@ -169,12 +168,12 @@ impl AgentRegistry {
         if is_taken(&profile.name) {
             profile.name = names.find(|name| !is_taken(name)).unwrap_or_default();
         }
-        let (settled, agent) =
+        let (populated, agent) =
             blocking(move || Result::Ok((populate(&profile)?, load_agent(&factory, &dir)?))).await?;
         agent.iter().for_each(Agent::maintain_memory);
         self.members.locked().all.extend(agent);
         self.factory.base.event_bus.publish(&Event::Agents);
-        Ok(settled)
+        Ok(populated)
     }
 
     /// Returns the default agent's id if that agent is unchanged since the first start created it.
@@ -234,24 +233,24 @@ impl AgentRegistry {
             return Err(Error::InvalidArgument("name the agent to delete".into()));
         }
         let agent = self.find(wanted)?;
-        let Some(heir) = self.all().into_iter().find(|other| other.id != agent.id) else {
+        let Some(next_default) = self.all().into_iter().find(|other| other.id != agent.id) else {
             return Err(Error::Conflict("the only agent cannot be deleted; create another first".into()));
         };
         if self.default_agent().id == agent.id {
-            self.save_default(heir).await?;
+            self.save_default(next_default).await?;
         }
         agent.turns.retire().await;
         let factory = self.factory.clone();
         let id = agent.id.clone();
-        let (place, cleared) = blocking(move || {
-            factory.base.folder.move_to_trash(&id).map(|place| (place, factory.recall.clear()))
+        let (trash_path, cleared) = blocking(move || {
+            factory.base.folder.move_to_trash(&id).map(|trash_path| (trash_path, factory.recall.clear()))
         })
         .await?;
-        self.members.locked().gone.push((agent.profile().created_at, agent.id.clone()));
+        self.members.locked().deleted.push((agent.profile().created_at, agent.id.clone()));
         self.members.locked().all.retain(|other| other.id != agent.id);
         self.factory.base.event_bus.publish(&Event::Agents);
         cleared?;
-        Ok(place.display().to_string())
+        Ok(trash_path.display().to_string())
     }
 
     /// Restores a deleted agent by id or name, and returns its id.
@@ -266,7 +265,7 @@ impl AgentRegistry {
             Ok(profile.id.clone())
         };
         let id = self.register(profile, None, populate).await?;
-        self.members.locked().gone.retain(|(_, gone)| *gone != id);
+        self.members.locked().deleted.retain(|(_, deleted)| *deleted != id);
         Ok(id)
     }
 
@@ -288,31 +287,35 @@ fn missing_default(folder: &Folder, id: &str, faults: &[String]) -> Error {
     };
     let file = folder.state(DEFAULT_FILE);
     Error::Failed(format!(
-        "the default agent {id} is missing: {why}. Mend that, or remove {} to go on without it",
+        "the default agent {id} is missing: {why}. Fix that, or remove {} to start with another agent",
         file.display()
     ))
 }
 
 /// Finds an agent in the trash by id or name. If it was deleted twice, returns the later copy.
 fn find_in_trash(folder: &Folder, wanted: &str) -> Result<(PathBuf, Profile)> {
-    let read =
-        |dir: PathBuf| Profile::read(&dir).map(|profile| profile.map(|profile| (profile, dir))).transpose();
-    let dirs = disk::children(&folder.server().join("trash"))?.into_iter().filter(|dir| dir.is_dir());
-    let (all, faults): (Vec<_>, Vec<_>) = dirs.filter_map(read).partition(std::io::Result::is_ok);
-    let all: Vec<_> = all.into_iter().flatten().collect();
-    let fits = |profile: &Profile| {
+    let mut trashed = Vec::new();
+    let mut errors = Vec::new();
+    for dir in disk::children(&folder.server().join("trash"))?.into_iter().filter(|dir| dir.is_dir()) {
+        match Profile::read(&dir) {
+            Ok(Some(profile)) => trashed.push((dir, profile)),
+            Ok(None) => {}
+            Err(error) => errors.push(error),
+        }
+    }
+    let is_wanted = |profile: &Profile| {
         &*profile.id == wanted || profile.name.to_lowercase() == wanted.trim().to_lowercase()
     };
-    let found =
-        all.iter().rfind(|(profile, _)| fits(profile)).map(|(profile, dir)| (dir.clone(), profile.clone()));
-    found.ok_or_else(|| {
-        if let Some(error) = faults.into_iter().find_map(std::io::Result::err) {
-            return error.into();
-        }
-        let names = text::list(all.iter().map(|(profile, _)| &profile.name));
-        let others = if names.is_empty() { names } else { format!(", only {names}") };
-        Error::NotFound(format!("the trash has no agent {:?}{others}", text::headline(wanted, 64)))
-    })
+    if let Some(found) = trashed.iter().rfind(|(_, profile)| is_wanted(profile)) {
+        return Ok(found.clone());
+    }
+    // The unreadable profile may be the wanted one.
+    if let Some(error) = errors.into_iter().next() {
+        return Err(error.into());
+    }
+    let names = text::list(trashed.iter().map(|(_, profile)| &profile.name));
+    let others = if names.is_empty() { names } else { format!(", only {names}") };
+    Err(Error::NotFound(format!("the trash has no agent {:?}{others}", text::headline(wanted, 64))))
 }
 
 fn has_name(agent: &Agent, name: &str) -> bool {

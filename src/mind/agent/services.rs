@@ -17,7 +17,7 @@ pub trait AgentLookup: Send + Sync {
     fn find(&self, name_or_id: &str) -> Result<Arc<Agent>>;
 }
 
-/// All agents share one, and none gives it out.
+/// The services that turns use. All agents share one instance, and keep it private.
 pub struct TurnServices {
     pub bifrost: Arc<Bifrost>,
     pub budget: Arc<TokenBudget>,

@@ -51,32 +51,31 @@ pub struct SavedSynthesis {
 /// Collects new journal entries, or else old syntheses to fold. Returns `None` if there are neither.
 pub fn gather(store: &Store, room: usize) -> Result<Option<SynthesisInput>> {
     let (syntheses, read) = syntheses(store)?;
-    let mut material = SynthesisInput::default();
+    let mut input = SynthesisInput::default();
     for path in store.paths("journal")? {
         let body = Document::parse(&store.read(&path)?).body;
         let start = read_so_far(&read, &path, &body);
-        let new =
-            whole_lines(&body[start..], room.saturating_sub(material.text.len()), material.text.is_empty());
-        material.has_more |= !body[start + new.len()..].trim().is_empty();
+        let new = whole_lines(&body[start..], room.saturating_sub(input.text.len()), input.text.is_empty());
+        input.has_more |= !body[start + new.len()..].trim().is_empty();
         if !new.trim().is_empty() {
-            let _ = writeln!(material.text, "# {path}\n{}", new.trim());
-            material.provenance.join(&store.provenance(&path)?);
-            material.marks.insert(path.to_string(), mark(&body[..start + new.len()]));
+            let _ = writeln!(input.text, "# {path}\n{}", new.trim());
+            input.provenance.join(&store.provenance(&path)?);
+            input.marks.insert(path.to_string(), mark(&body[..start + new.len()]));
         }
     }
-    material.has_more |= syntheses.len() >= MAX_SYNTHESES;
-    if material.text.is_empty() && syntheses.len() > MAX_SYNTHESES {
+    input.has_more |= syntheses.len() >= MAX_SYNTHESES;
+    if input.text.is_empty() && syntheses.len() > MAX_SYNTHESES {
         for (path, document) in syntheses.into_iter().take(MAX_SYNTHESES / 2) {
             let _ = writeln!(
-                material.text,
+                input.text,
                 "# {path}\n{}",
                 text::clip(document.body.trim(), room / (MAX_SYNTHESES / 2))
             );
-            material.provenance.join(&store.provenance(&path)?);
-            material.folds.push(path);
+            input.provenance.join(&store.provenance(&path)?);
+            input.folds.push(path);
         }
     }
-    Ok(Some(material).filter(|material| !material.text.is_empty()))
+    Ok(Some(input).filter(|input| !input.text.is_empty()))
 }
 
 /// Returns the mark for the text `read`. The checksum is short, so that it cannot reveal a phrase that
@@ -90,8 +89,8 @@ fn mark(read: &str) -> Mark {
 fn read_so_far(read: &[Marks], journal: &MemPath, body: &str) -> usize {
     let marks: BTreeSet<Mark> =
         read.iter().filter_map(|marks| marks.get(journal.as_str())).copied().collect();
-    let holds = |old: &Mark| body.get(..old.0).map(mark) == Some(*old);
-    marks.into_iter().rfind(holds).map_or(0, |(length, _)| length)
+    let still_matches = |old: &Mark| body.get(..old.0).map(mark) == Some(*old);
+    marks.into_iter().rfind(still_matches).map_or(0, |(length, _)| length)
 }
 
 /// Returns the syntheses that are not folded yet, oldest first, and the marks of all syntheses.
@@ -110,16 +109,19 @@ fn syntheses(store: &Store) -> Result<(Vec<Synthesis>, Vec<Marks>)> {
     Ok((current, read))
 }
 
-/// Returns the leading lines of `text` that fit in `room`. With `must_give`, a first line that is too long is
-/// cut instead of left out.
-fn whole_lines(text: &str, room: usize, must_give: bool) -> &str {
+/// Returns the leading lines of `text` that fit in `room`. With `cut_first_line`, a first line that is too
+/// long is cut instead of left out.
+fn whole_lines(text: &str, room: usize, cut_first_line: bool) -> &str {
     let fitting = &text[..text.floor_char_boundary(room)];
-    match fitting.rfind('\n') {
-        _ if fitting.len() == text.len() => text,
-        Some(end) if !fitting[..end].trim().is_empty() => &fitting[..=end],
-        _ if must_give => fitting,
-        _ => "",
+    if fitting.len() == text.len() {
+        return text;
     }
+    if let Some(end) = fitting.rfind('\n')
+        && !fitting[..end].trim().is_empty()
+    {
+        return &fitting[..=end];
+    }
+    if cut_first_line { fitting } else { "" }
 }
 
 impl SynthesisInput {
@@ -151,14 +153,17 @@ impl SynthesisInput {
         author: &Author,
     ) -> Result<SavedSynthesis> {
         if !(MIN_SYNTHESIS_BYTES..=MAX_SYNTHESIS_BYTES).contains(&synthesis.len()) {
-            return Err(Error::Failed(format!("the model's {} bytes were no synthesis", synthesis.len())));
+            return Err(Error::Failed(format!(
+                "the model's synthesis is too short or too long ({} bytes)",
+                synthesis.len()
+            )));
         }
         let stem =
             |path: &MemPath| path.as_str().trim_start_matches("archive/").trim_end_matches(".md").to_owned();
         // A poor synthesis is saved but replaces nothing, so the next run reads the same sources again.
         let is_sound = text::overlap(synthesis, &self.text) >= MIN_OVERLAP;
         let (marks, folds) = if is_sound { (self.marks, self.folds) } else { Default::default() };
-        let (about, sources) = match &folds[..] {
+        let (description, sources) = match &folds[..] {
             [] => (format!("Synthesis of the journal, {today}"), format!("journals: {}", json!(marks))),
             folds => {
                 let moved: Vec<_> = folds.iter().map(|path| format!("{FOLDED}/{}.md", stem(path))).collect();
@@ -168,7 +173,7 @@ impl SynthesisInput {
         // A fold is named after today too, so that it sorts last and is not folded again with the next five.
         let path = free_path(store, &format!("archive/{today}"))?;
         let tag = if is_sound { "synthesis" } else { "doubtful" };
-        let text = format!("---\ndescription: {about}\ntags: [{tag}]\n{sources}\n---\n{synthesis}");
+        let text = format!("---\ndescription: {description}\ntags: [{tag}]\n{sources}\n---\n{synthesis}");
         store.edit(&path, &Edit::Write(text), author)?;
         for old in &folds {
             let text = store.read(old)?;

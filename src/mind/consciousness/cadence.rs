@@ -15,9 +15,9 @@ use crate::mind::agent::{FinishedTurn, RunSummary};
 const REFLECT_AFTER: usize = 25;
 const ARCHIVE_AFTER: usize = 100;
 /// The delay after a turn. A script's next message arrives within this time, and would only cancel the pass.
-const SETTLE: SignedDuration = SignedDuration::from_secs(1);
+const DELAY_AFTER_TURN: SignedDuration = SignedDuration::from_secs(1);
 /// The longest that reflection or the archivist waits for better device conditions.
-const PATIENCE: SignedDuration = SignedDuration::from_hours(24);
+const MAX_DEFERRAL: SignedDuration = SignedDuration::from_hours(24);
 const RETRY: Backoff = Backoff::new(Duration::from_mins(1), MAX_RETRY_DELAY.unsigned_abs());
 const MAX_RETRY_DELAY: SignedDuration = SignedDuration::from_hours(1);
 /// After this many failed runs that cost tokens, their input is skipped.
@@ -68,12 +68,12 @@ impl PassHistory {
         self.failures = self.failures.saturating_add(1);
         let gives_up = self.wasted >= MAX_WASTED;
         if gives_up {
-            self.start_afresh(None);
+            self.reset(None);
         }
         gives_up
     }
 
-    pub fn start_afresh(&mut self, succeeded_at: Option<Timestamp>) {
+    pub fn reset(&mut self, succeeded_at: Option<Timestamp>) {
         *self = Self { last_success: succeeded_at.or(self.last_success), ..Self::default() };
     }
 }
@@ -81,58 +81,71 @@ impl PassHistory {
 /// Returns the time of the turn that made `pass` due, if it is due.
 pub fn due_since(pass: Pass, unread: &[FinishedTurn]) -> Option<Timestamp> {
     let mut messages = 0;
-    let makes_due = |ended: &&FinishedTurn| {
-        messages += ended.messages;
+    let makes_due = |turn: &&FinishedTurn| {
+        messages += turn.messages;
         match pass {
             Pass::Reflection => messages >= REFLECT_AFTER,
-            Pass::Archivist => messages >= ARCHIVE_AFTER || ended.reached_pressure,
-            Pass::Subconscious | Pass::Heartbeat => ended.has_reply,
+            Pass::Archivist => messages >= ARCHIVE_AFTER || turn.reached_pressure,
+            Pass::Subconscious | Pass::Heartbeat => turn.has_reply,
         }
     };
-    unread.iter().find(makes_due).map(|ended| ended.time)
+    unread.iter().find(makes_due).map(|turn| turn.time)
 }
 
 impl Conditions {
-    pub fn hold(
+    /// Returns why a pass that is due must wait, or `None` if it may run now.
+    pub fn delay_for(
         &self,
         pass: Pass,
         model: Location,
         due_since: Timestamp,
         last_message: Option<Timestamp>,
-        standing: &PassHistory,
+        history: &PassHistory,
     ) -> Option<Delay> {
         let now = self.now.timestamp();
-        let hold = |reason: &str, until| Some(Delay { reason: reason.to_owned(), until });
+        let delay = |reason: &str, until: Option<Timestamp>| Some(Delay { reason: reason.to_owned(), until });
         // Ignore a time too far in the future, which dates from before the clock was set back.
-        let ahead =
-            |time: Timestamp, most| Some(time).filter(|time| *time > now && time.duration_since(now) <= most);
-        let settled = last_message.and_then(|time| ahead(time.checked_add(SETTLE).ok()?, SETTLE));
-        let patience = due_since.checked_add(PATIENCE).ok().and_then(|time| ahead(time, PATIENCE));
-        let patience = patience.filter(|_| matches!(pass, Pass::Reflection | Pass::Archivist));
-        match &standing.retry {
-            _ if self.is_turn_running || settled.is_some() => hold("your turn goes first", settled),
-            _ if self.is_over_cap => {
-                let midnight = self.now.tomorrow().and_then(|day| day.start_of_day());
-                hold("today's tokens are used up", midnight.ok().map(|time| time.timestamp()))
-            }
-            _ if self.is_on_battery
-                && !self.wakes_on_battery
-                && model == (Location::Own { is_loaded: false }) =>
-            {
-                hold("the local model is not woken on battery", None)
-            }
-            _ if self.is_offline && model == Location::Remote => hold("there is no network", None),
-            Some((time, why)) if ahead(*time, MAX_RETRY_DELAY).is_some() => {
-                hold(&format!("it failed, and will be tried again: {why}"), Some(*time))
-            }
-            _ if patience.is_none() => None,
-            _ if self.is_on_battery => hold("the device is on battery", patience),
-            _ if self.is_hot => hold("the device is hot", patience),
-            _ if self.is_metered && !matches!(model, Location::Own { .. }) => {
-                hold("the network is metered", patience)
-            }
-            _ => None,
+        let is_within =
+            |time: Timestamp, limit: SignedDuration| time > now && time.duration_since(now) <= limit;
+        let pending_end = |start: Timestamp, wait: SignedDuration| {
+            start.checked_add(wait).ok().filter(|end| is_within(*end, wait))
+        };
+
+        let quiet_at = last_message.and_then(|time| pending_end(time, DELAY_AFTER_TURN));
+        if self.is_turn_running || quiet_at.is_some() {
+            return delay("your turn goes first", quiet_at);
         }
+        if self.is_over_cap {
+            let midnight = self.now.tomorrow().and_then(|day| day.start_of_day());
+            return delay("today's tokens are used up", midnight.ok().map(|time| time.timestamp()));
+        }
+        if self.is_on_battery && !self.wakes_on_battery && model == (Location::Own { is_loaded: false }) {
+            return delay("the local model is not woken on battery", None);
+        }
+        if self.is_offline && model == Location::Remote {
+            return delay("there is no network", None);
+        }
+        if let Some((time, why)) = &history.retry
+            && is_within(*time, MAX_RETRY_DELAY)
+        {
+            return delay(&format!("it failed, and will be tried again: {why}"), Some(*time));
+        }
+
+        // Only the heavy passes wait for better conditions, and only until a deadline.
+        if !matches!(pass, Pass::Reflection | Pass::Archivist) {
+            return None;
+        }
+        let deadline = pending_end(due_since, MAX_DEFERRAL)?;
+        if self.is_on_battery {
+            return delay("the device is on battery", Some(deadline));
+        }
+        if self.is_hot {
+            return delay("the device is hot", Some(deadline));
+        }
+        if self.is_metered && !matches!(model, Location::Own { .. }) {
+            return delay("the network is metered", Some(deadline));
+        }
+        None
     }
 }
 
@@ -159,8 +172,8 @@ mod tests {
     fn reason(conditions: &Conditions, pass: Pass, model: Location, hours_due: i64) -> String {
         let since = conditions.now.timestamp() - SignedDuration::from_hours(hours_due);
         conditions
-            .hold(pass, model, since, None, &PassHistory::default())
-            .map(|hold| hold.reason)
+            .delay_for(pass, model, since, None, &PassHistory::default())
+            .map(|delay| delay.reason)
             .unwrap_or_default()
     }
 

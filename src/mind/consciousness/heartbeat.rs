@@ -14,13 +14,13 @@ use crate::mind::agent::{Agent, PassInput};
 use crate::mind::sensorium::PassRun;
 
 /// How many runs happen on time without a sign of the user. The gaps then double, up to about a day.
-const ON_TIME: u32 = 2;
+const RUNS_BEFORE_BACKOFF: u32 = 2;
 const GAPS: Backoff = Backoff::new(Duration::from_hours(2), Duration::from_hours(23));
 /// A heartbeat pauses until the user is back after `MAX_ABSENCE`, or after this many runs if the subconscious
 /// set it.
 const MAX_UNASKED_RUNS: u32 = 4;
 const MAX_ABSENCE: SignedDuration = SignedDuration::from_hours(7 * 24);
-const LATE: SignedDuration = SignedDuration::from_mins(10);
+const LATE_AFTER: SignedDuration = SignedDuration::from_mins(10);
 const RECENT_ENTRIES: usize = 30;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -48,29 +48,40 @@ pub struct QueuedHeartbeat {
 
 impl QueuedHeartbeat {
     /// Ends the back-off if the owner is present, or has sent a message since the heartbeat last fired.
-    pub fn look_for_owner(&mut self, is_here: bool, owners_turns: u64) {
-        let has_spoken = std::mem::replace(&mut self.owners_turns, owners_turns) != owners_turns;
-        self.unseen.take_if(|_| is_here || has_spoken);
+    pub fn reset_backoff_if_owner_seen(&mut self, is_present: bool, owners_turns: u64) {
+        let has_sent_message = self.owners_turns != owners_turns;
+        self.owners_turns = owners_turns;
+        if is_present || has_sent_message {
+            self.unseen = None;
+        }
     }
 
     /// Marks the heartbeat as due at `time`, unless the back-off skips this occurrence.
     pub fn fire(&mut self, time: Timestamp, now: Timestamp) {
         // A run in the future dates from before the clock was set back.
         self.unseen.take_if(|(_, last, _)| *last > now);
-        self.is_resting = self.unseen.is_some_and(|(first, last, runs)| {
-            let gap = runs.checked_sub(ON_TIME).map(|over| GAPS.delay(over));
-            let is_spent = time.duration_since(first) > MAX_ABSENCE
-                || (self.by_subconscious && runs >= MAX_UNASKED_RUNS);
-            gap.is_some_and(|gap| is_spent || last.checked_add(gap).is_ok_and(|end| time < end))
-        });
-        self.due = Some(time).filter(|_| !self.is_resting).or(self.due);
+        self.is_resting = self.backoff_skips(time);
+        if !self.is_resting {
+            self.due = Some(time);
+        }
     }
 
-    pub fn mark_tried(&mut self, now: Timestamp, is_over: bool) {
-        let (first, _, runs) = self.unseen.unwrap_or((now, now, 0));
-        self.tried = Some(now).filter(|_| !is_over);
-        if is_over {
-            (self.due, self.unseen) = (None, Some((first, now, runs + 1)));
+    fn backoff_skips(&self, time: Timestamp) -> bool {
+        let Some((first, last, runs)) = self.unseen else { return false };
+        let Some(extra_runs) = runs.checked_sub(RUNS_BEFORE_BACKOFF) else { return false };
+        let is_paused =
+            time.duration_since(first) > MAX_ABSENCE || (self.by_subconscious && runs >= MAX_UNASKED_RUNS);
+        is_paused || last.checked_add(GAPS.delay(extra_runs)).is_ok_and(|end| time < end)
+    }
+
+    pub fn mark_tried(&mut self, now: Timestamp, is_finished: bool) {
+        if is_finished {
+            let (first, _, runs) = self.unseen.unwrap_or((now, now, 0));
+            self.unseen = Some((first, now, runs + 1));
+            self.due = None;
+            self.tried = None;
+        } else {
+            self.tried = Some(now);
         }
     }
 
@@ -81,7 +92,7 @@ impl QueuedHeartbeat {
     }
 
     pub fn is_late(&self, now: Timestamp) -> bool {
-        self.due.is_some_and(|due| now.duration_since(due) > LATE)
+        self.due.is_some_and(|due| now.duration_since(due) > LATE_AFTER)
     }
 
     /// Builds the run's input. It has only the end of the current conversation, since sending all of it would
@@ -96,26 +107,23 @@ impl QueuedHeartbeat {
         let prompt = include_str!("prompts/heartbeat.md").replace("{agent}", &agent.profile().name);
         let mut pass_run = PassRun::new(Pass::Heartbeat, format!("heartbeat {name}"), prompt);
         pass_run.is_asked_for = !self.by_subconscious;
-        let talk = transcript::glimpse(
-            &agent.records.latest_entries(RECENT_ENTRIES).await?,
-            (room / 2).min(3000),
-            now,
-        );
-        let maker = if self.by_subconscious { "Your subconscious" } else { "You or the person" };
+        let entries = agent.records.latest_entries(RECENT_ENTRIES).await?;
+        let recent = transcript::recent_turns(&entries, (room / 2).min(3000), now);
+        let creator = if self.by_subconscious { "Your subconscious" } else { "You or the person" };
         let late = self
             .due
             .filter(|_| self.is_late(now.timestamp()))
             .map(|due| format!(" It is late: it was due {}.", clock::spoken(due, now)));
-        let order = Kind::context(
+        let task = Kind::context(
             "heartbeat",
-            format!("{maker} set this heartbeat.{} The task:\n{}", late.unwrap_or_default(), self.text),
+            format!("{creator} set this heartbeat.{} The task:\n{}", late.unwrap_or_default(), self.text),
         );
-        let last_talk =
-            Some(talk.to_text()).filter(|text| !text.is_empty()).map(|text| Kind::context("last talk", text));
-        Ok(PassInput {
-            pass_run,
-            inputs: last_talk.into_iter().chain([order]).collect(),
-            provenance: talk.provenance,
-        })
+        let mut inputs = Vec::new();
+        let recent_text = recent.to_text();
+        if !recent_text.is_empty() {
+            inputs.push(Kind::context("last talk", recent_text));
+        }
+        inputs.push(task);
+        Ok(PassInput { pass_run, inputs, provenance: recent.provenance })
     }
 }

@@ -39,14 +39,14 @@ pub struct Consciousness {
     schedules: Arc<Schedules>,
     registry: Arc<AgentRegistry>,
     /// The state of each agent's passes, by agent id.
-    progress: Persisted<BTreeMap<AgentId, Progress>>,
+    progress: Persisted<BTreeMap<AgentId, AgentState>>,
     /// The agent id and the pass of the run in progress.
     running: Mutex<Option<(AgentId, Pass)>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Progress {
+struct AgentState {
     passes: BTreeMap<Pass, PassHistory>,
     /// The heartbeats, by schedule name.
     beats: BTreeMap<String, QueuedHeartbeat>,
@@ -91,25 +91,25 @@ impl Consciousness {
         let mut events = self.base.event_bus.listen();
         self.body.awake().await;
         loop {
-            // Discard queued events, since `survey` rereads all the state that they report.
+            // Discard queued events, since `next_ready_pass` rereads all the state that they report.
             while events.try_recv().is_ok() {}
             let began = self.base.clock.now().timestamp();
-            let (ready, delays) = self.survey().await;
+            let (ready, delays) = self.next_ready_pass().await;
             if let Some((agent, pass)) = ready {
                 // Refresh the beliefs, which may be stale: the device may have become hot.
                 self.body.refresh_quickly().await;
                 if self.pass_status(&agent, pass).await.delay.is_none() {
-                    Run::go(self, &agent, pass).await;
+                    Run::execute(self, &agent, pass).await;
                 }
                 continue;
             }
-            let is_news = |event: &Event| match event {
+            let is_relevant = |event: &Event| match event {
                 Event::Backlog | Event::Settings | Event::Schedules | Event::Agent { .. } => true,
                 Event::Beliefs => !delays.is_empty(),
                 _ => false,
             };
             tokio::select! {
-                _ = nervous::next(&mut events, is_news) => {}
+                _ = nervous::next(&mut events, is_relevant) => {}
                 () = self.base.clock.sleep_from(began, delays.iter().filter_map(|delay| delay.until).min()) => {}
             }
         }
@@ -123,15 +123,18 @@ impl Consciousness {
         let by_subconscious = job.task == Task::Heartbeat { by_subconscious: true };
         // If the subconscious set the heartbeat, presence does not end its back-off. The user must send a
         // message.
-        let is_here = !by_subconscious && self.body.value(key::PRESENCE) == "present";
+        let is_present = !by_subconscious && self.body.value(key::PRESENCE) == "present";
         let owners_turns = agent.backlog.read(|it| it.owners_turns).await;
-        let queue = |all: &mut BTreeMap<_, Progress>| {
-            let beat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
-            (beat.text, beat.by_subconscious, beat.skips_missed) =
-                (job.text, by_subconscious, job.skips_missed);
-            (beat.repeats, beat.file, beat.keeps_file) = (job.when.repeats(), job.file, keeps_file);
-            beat.look_for_owner(is_here, owners_turns);
-            beat.fire(time, self.base.clock.now().timestamp());
+        let queue = |all: &mut BTreeMap<_, AgentState>| {
+            let heartbeat = all.entry(agent.id.clone()).or_default().beats.entry(job.name).or_default();
+            heartbeat.text = job.text;
+            heartbeat.by_subconscious = by_subconscious;
+            heartbeat.skips_missed = job.skips_missed;
+            heartbeat.repeats = job.when.repeats();
+            heartbeat.file = job.file;
+            heartbeat.keeps_file = keeps_file;
+            heartbeat.reset_backoff_if_owner_seen(is_present, owners_turns);
+            heartbeat.fire(time, self.base.clock.now().timestamp());
         };
         let ((), saved) = self.progress.try_change(queue).await;
         self.base.event_bus.publish(&Event::Backlog);
@@ -148,7 +151,7 @@ impl Consciousness {
 
     #[cfg(test)]
     pub async fn is_at_rest(&self) -> bool {
-        self.survey().await.0.is_none() && self.running.locked().is_none()
+        self.next_ready_pass().await.0.is_none() && self.running.locked().is_none()
     }
 
     pub async fn status(&self, agent: &Agent) -> Vec<PassInfo> {
@@ -161,49 +164,47 @@ impl Consciousness {
 
     /// Returns the pass to run next, and why others must wait. Light passes go before heavy ones, and then
     /// the one that has been due longest.
-    async fn survey(&self) -> (Option<(Arc<Agent>, Pass)>, Vec<Delay>) {
-        self.drop_cancelled_beats().await;
+    async fn next_ready_pass(&self) -> (Option<(Arc<Agent>, Pass)>, Vec<Delay>) {
+        self.prune_heartbeats().await;
         let mut ready = Vec::new();
         let mut delays = Vec::new();
         for (agent, pass) in self.registry.all().iter().flat_map(|agent| Pass::ALL.map(|pass| (agent, pass)))
         {
-            match self.pass_status(agent, pass).await {
-                PassStatus { delay: Some(delay), .. } => delays.push(delay),
-                PassStatus { due_since, .. } => {
-                    ready.extend(due_since.map(|since| (agent.clone(), pass, since)));
-                }
+            let status = self.pass_status(agent, pass).await;
+            if let Some(delay) = status.delay {
+                delays.push(delay);
+            } else if let Some(since) = status.due_since {
+                ready.push((agent.clone(), pass, since));
             }
         }
-        (
-            ready
-                .into_iter()
-                .min_by_key(|(_, pass, since)| (*pass, *since))
-                .map(|(agent, pass, _)| (agent, pass)),
-            delays,
-        )
+        let next = ready.into_iter().min_by_key(|(_, pass, since)| (*pass, *since));
+        (next.map(|(agent, pass, _)| (agent, pass)), delays)
     }
 
     async fn pass_status(&self, agent: &Agent, pass: Pass) -> PassStatus {
         let (unread, last_message) = agent.backlog.read(|it| (it.unread_by(pass), it.last_message)).await;
-        let mut own = self.progress.read(|all| all.get(&agent.id).cloned()).await.unwrap_or_default();
-        let history = own.passes.remove(&pass).unwrap_or_default();
+        let mut state = self.progress.read(|all| all.get(&agent.id).cloned()).await.unwrap_or_default();
+        let history = state.passes.remove(&pass).unwrap_or_default();
         let enabled = agent.runs(pass);
-        let beats = || own.beats.values().filter(|_| pass == Pass::Heartbeat);
-        let due_since = cadence::due_since(pass, &unread)
-            .or(beats().filter_map(|beat| beat.due).min())
-            .filter(|_| enabled && !agent.turns.is_retired());
+        let heartbeats = || state.beats.values().filter(|_| pass == Pass::Heartbeat);
+        let due_since = if enabled && !agent.turns.is_retired() {
+            cadence::due_since(pass, &unread).or(heartbeats().filter_map(|heartbeat| heartbeat.due).min())
+        } else {
+            None
+        };
         let conditions = self.conditions().await;
         let delay = due_since.and_then(|since| {
-            conditions.hold(pass, agent.model_location(pass), since, last_message, &history)
+            conditions.delay_for(pass, agent.model_location(pass), since, last_message, &history)
         });
-        let resting = beats().any(|beat| beat.is_resting).then(|| "it rests while you are away".into());
+        let resting =
+            heartbeats().any(|heartbeat| heartbeat.is_resting).then(|| "it rests while you are away".into());
         let info = PassInfo {
             name: pass,
             enabled,
             running: self.running(&agent.id) == Some(pass),
             last_success: history.last_success,
-            backlog: unread.iter().map(|ended| ended.messages).sum::<usize>()
-                + beats().filter(|beat| beat.due.is_some()).count(),
+            backlog: unread.iter().map(|turn| turn.messages).sum::<usize>()
+                + heartbeats().filter(|heartbeat| heartbeat.due.is_some()).count(),
             waiting: delay.as_ref().map(|delay| delay.reason.clone()).or(resting),
         };
         PassStatus { info, due_since, delay }
@@ -247,36 +248,38 @@ impl Consciousness {
                 crate::base::protocol::Result::Ok(())
             };
             if let Err(error) = surface.await {
-                tracing::warn!("an urgent thought waits: {error}");
+                tracing::warn!("an urgent thought cannot be surfaced: {error}");
             }
         }
     }
 
-    async fn next_beat(&self, agent: &Agent) -> Option<(String, QueuedHeartbeat)> {
-        let beats = self.progress.read(|all| Some(all.get(&agent.id)?.beats.clone())).await?;
-        beats
+    async fn next_heartbeat(&self, agent: &Agent) -> Option<(String, QueuedHeartbeat)> {
+        let heartbeats = self.progress.read(|all| Some(all.get(&agent.id)?.beats.clone())).await?;
+        heartbeats
             .into_iter()
-            .filter(|(_, beat)| beat.due.is_some())
-            .min_by_key(|(_, beat)| (beat.tried, beat.due))
+            .filter(|(_, heartbeat)| heartbeat.due.is_some())
+            .min_by_key(|(_, heartbeat)| (heartbeat.tried, heartbeat.due))
     }
 
-    async fn drop_cancelled_beats(&self) {
+    /// Forgets deleted agents and cancelled heartbeats, and skips late occurrences where that was asked for.
+    async fn prune_heartbeats(&self) {
         let agents = self.registry.all();
         let now = self.base.clock.now().timestamp();
-        let tidy = |all: &mut BTreeMap<AgentId, Progress>| {
+        let prune = |all: &mut BTreeMap<AgentId, AgentState>| {
             all.retain(|id, _| agents.iter().any(|agent| agent.id == *id));
-            for beats in all.values_mut().map(|own| &mut own.beats) {
-                beats
-                    .values_mut()
-                    .filter(|beat| beat.repeats && beat.skips_missed && beat.is_late(now))
-                    .for_each(|beat| beat.due = None);
-                beats.retain(|_, beat| beat.file.try_exists().unwrap_or(true));
+            for state in all.values_mut() {
+                for heartbeat in state.beats.values_mut() {
+                    if heartbeat.repeats && heartbeat.skips_missed && heartbeat.is_late(now) {
+                        heartbeat.due = None;
+                    }
+                }
+                state.beats.retain(|_, heartbeat| heartbeat.file.try_exists().unwrap_or(true));
             }
         };
-        self.progress.change(tidy).await;
+        self.progress.change(prune).await;
     }
 
-    async fn change<R>(&self, agent: &Agent, change: impl FnOnce(&mut Progress) -> R) -> R {
+    async fn change<R>(&self, agent: &Agent, change: impl FnOnce(&mut AgentState) -> R) -> R {
         self.progress.change(|all| change(all.entry(agent.id.clone()).or_default())).await
     }
 }

@@ -34,14 +34,12 @@ pub async fn subconscious(
     let author = inbox::service(name);
     let mut notes = agent
         .memory
-        .with(move |store| open_ledgers(store, &author).and_then(|()| standing(store, room / 4, &now)))
+        .with(move |store| {
+            create_missing_ledgers(store, &author).and_then(|()| known_context(store, room / 4, &now))
+        })
         .await?;
-    let jobs = schedules
-        .list(&agent.id)
-        .await
-        .0
-        .into_iter()
-        .filter(|job| job.kind != ScheduleKind::Undo && !job.provenance.is_private());
+    let (jobs, _) = schedules.list(&agent.id).await;
+    let jobs = jobs.into_iter().filter(|job| job.kind != ScheduleKind::Undo && !job.provenance.is_private());
     let jobs = jobs.map(|job| format!("{} ({}): {}", job.name, job.when, text::headline(&job.text, 80)));
     notes.push(("schedules", text::fit_lines(jobs, room / 8, "", "schedule lists them")));
     let notes = notes
@@ -49,11 +47,11 @@ pub async fn subconscious(
         .filter(|(_, text)| !text.is_empty())
         .map(|(source, text)| Kind::context(source, text));
     let prompt = include_str!("prompts/subconscious.md").replace("{name}", name);
-    Ok(assign(agent, PassRun::new(Pass::Subconscious, name.to_owned(), prompt), notes.collect(), batch))
+    Ok(pass_input(agent, PassRun::new(Pass::Subconscious, name.to_owned(), prompt), notes.collect(), batch))
 }
 
 pub fn reflection(agent: &Agent, name: &str, batch: Batch) -> PassInput {
-    assign(
+    pass_input(
         agent,
         PassRun::new(Pass::Reflection, name.to_owned(), include_str!("prompts/reflection.md").into()),
         Vec::new(),
@@ -61,19 +59,19 @@ pub fn reflection(agent: &Agent, name: &str, batch: Batch) -> PassInput {
     )
 }
 
-fn assign(
+fn pass_input(
     agent: &Agent,
     mut pass_run: PassRun,
     mut inputs: Vec<Kind>,
     Batch { text, messages, provenance, .. }: Batch,
 ) -> PassInput {
-    (pass_run.prompt, pass_run.messages) =
-        (pass_run.prompt.replace("{agent}", &agent.profile().name), messages);
+    pass_run.prompt = pass_run.prompt.replace("{agent}", &agent.profile().name);
+    pass_run.messages = messages;
     inputs.push(Kind::context("exchange", text));
     PassInput { pass_run, inputs, provenance }
 }
 
-fn open_ledgers(store: &mut Store, author: &Author) -> Result<()> {
+fn create_missing_ledgers(store: &mut Store, author: &Author) -> Result<()> {
     for (name, description) in LEDGERS {
         let path = MemPath::parse(&format!("{LEDGER}/{name}"))?;
         if store.read_if_there(&path)?.is_none() {
@@ -88,7 +86,7 @@ fn open_ledgers(store: &mut Store, author: &Author) -> Result<()> {
 }
 
 /// Returns the context that keeps the subconscious from repeating itself. Each part fits in `room` bytes.
-fn standing(store: &Store, room: usize, now: &ZonedDateTime) -> Result<Vec<(&'static str, String)>> {
+fn known_context(store: &Store, room: usize, now: &ZonedDateTime) -> Result<Vec<(&'static str, String)>> {
     let last_lines = |name: &str, room| {
         let body = Document::parse(&store.read(&MemPath::parse(&format!("{LEDGER}/{name}"))?)?).body;
         let start = body.ceil_char_boundary(body.len().saturating_sub(room));

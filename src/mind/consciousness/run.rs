@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::archivist::SavedSynthesis;
 use super::heartbeat::QueuedHeartbeat;
-use super::{Consciousness, Progress, archivist, review, transcript};
+use super::{AgentState, Consciousness, archivist, review, transcript};
 use crate::action::notices::{Link, Notification};
 use crate::base::nervous::{self, Event};
 use crate::base::protocol::{ConversationId, Error, Pass, Result, TurnOutcome, wire_name};
@@ -16,20 +16,20 @@ use crate::mind::agent::{Agent, FinishedTurn, PassInput, RunSummary};
 use crate::store::inbox;
 
 pub struct Run<'a> {
-    mind: &'a Consciousness,
+    consciousness: &'a Consciousness,
     agent: &'a Arc<Agent>,
     pass: Pass,
     name: String,
     stop: CancellationToken,
     /// The turns to mark as read once the run has ended.
     read: Vec<FinishedTurn>,
-    beat: Option<(String, QueuedHeartbeat)>,
+    heartbeat: Option<(String, QueuedHeartbeat)>,
     /// What the run did other than through tools, for the audit log.
-    did: Option<String>,
+    audit_note: Option<String>,
 }
 
 impl<'a> Run<'a> {
-    pub async fn go(mind: &'a Consciousness, agent: &'a Arc<Agent>, pass: Pass) {
+    pub async fn execute(consciousness: &'a Consciousness, agent: &'a Arc<Agent>, pass: Pass) {
         let guard = agent.work_guards.acquire().await;
         let name = if pass == Pass::Subconscious {
             review::subconscious_name(&agent.memory).await
@@ -37,14 +37,14 @@ impl<'a> Run<'a> {
             wire_name(pass)
         };
         let mut run = Self {
-            mind,
+            consciousness,
             agent,
             pass,
             name,
             stop: guard.stop.clone(),
             read: Vec::new(),
-            beat: None,
-            did: None,
+            heartbeat: None,
+            audit_note: None,
         };
         run.announce(None);
         let summary = run.within_limits().await;
@@ -53,8 +53,8 @@ impl<'a> Run<'a> {
     }
 
     fn announce(&self, outcome: Option<TurnOutcome>) {
-        *self.mind.running.locked() = outcome.is_none().then(|| (self.agent.id.clone(), self.pass));
-        self.mind.base.event_bus.publish(&Event::Pass {
+        *self.consciousness.running.locked() = outcome.is_none().then(|| (self.agent.id.clone(), self.pass));
+        self.consciousness.base.event_bus.publish(&Event::Pass {
             agent: self.agent.id.clone(),
             pass: self.pass,
             outcome,
@@ -63,33 +63,30 @@ impl<'a> Run<'a> {
 
     /// Runs the pass, and stops it as soon as a turn starts or its time limit is reached.
     async fn within_limits(&mut self) -> RunSummary {
-        let mind = self.mind;
+        let consciousness = self.consciousness;
         let stop = self.stop.clone();
-        let mut events = self.mind.base.event_bus.listen();
-        let limit = mind.base.settings().config.consciousness.timeout.0;
-        let is_needed = async {
-            while !mind.is_turn_running() {
+        let mut events = self.consciousness.base.event_bus.listen();
+        let limit = consciousness.base.settings().config.consciousness.timeout.0;
+        let turn_started = async {
+            while !consciousness.is_turn_running() {
                 nervous::next(&mut events, |event| matches!(event, Event::Agent { .. })).await;
             }
         };
         let mut work = std::pin::pin!(self.work());
-        let (result, ran_out) = tokio::select! {
+        let (result, timed_out) = tokio::select! {
             result = &mut work => (result, false),
-            needed = tokio::time::timeout(limit, is_needed) => {
+            waited = tokio::time::timeout(limit, turn_started) => {
                 stop.cancel();
-                (work.await, needed.is_err())
+                (work.await, waited.is_err())
             }
         };
-        match result.unwrap_or_else(|error| RunSummary::failed(error.to_string())) {
-            summary if ran_out && summary.outcome == TurnOutcome::Stopped => {
-                let detail = format!(
-                    "it was ended at its time limit of {}",
-                    text::span(limit.as_secs().cast_signed())
-                );
-                RunSummary { outcome: TurnOutcome::Failed, detail, ..summary }
-            }
-            summary => summary,
+        let mut summary = result.unwrap_or_else(|error| RunSummary::failed(error.to_string()));
+        if timed_out && summary.outcome == TurnOutcome::Stopped {
+            summary.outcome = TurnOutcome::Failed;
+            summary.detail =
+                format!("it was ended at its time limit of {}", text::span(limit.as_secs().cast_signed()));
         }
+        summary
     }
 
     async fn work(&mut self) -> Result<RunSummary> {
@@ -109,8 +106,8 @@ impl<'a> Run<'a> {
         let room = room.map_err(|error| Error::Failed(error.to_string()))?;
         let input = match pass {
             Pass::Archivist => return self.archive(unread, room).await,
-            Pass::Heartbeat => self.take_beat(room).await?,
-            Pass::Subconscious | Pass::Reflection => self.take_turns(&unread, room).await?,
+            Pass::Heartbeat => self.heartbeat_input(room).await?,
+            Pass::Subconscious | Pass::Reflection => self.review_input(&unread, room).await?,
         };
         match input {
             Some(input) => agent.run_pass(input, &self.stop).await,
@@ -120,55 +117,63 @@ impl<'a> Run<'a> {
 
     /// Builds the next heartbeat's input. Returns `None` if it had already posted its thought when the
     /// service stopped.
-    async fn take_beat(&mut self, room: usize) -> Result<Option<PassInput>> {
+    async fn heartbeat_input(&mut self, room: usize) -> Result<Option<PassInput>> {
         let agent = self.agent;
-        let now = self.mind.base.clock.now();
-        let next =
-            self.mind.next_beat(agent).await.ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
-        let (name, beat) = self.beat.insert(next);
+        let now = self.consciousness.base.clock.now();
+        let next = self
+            .consciousness
+            .next_heartbeat(agent)
+            .await
+            .ok_or_else(|| Error::NotFound("it was cancelled".into()))?;
+        let (name, heartbeat) = self.heartbeat.insert(next);
         self.name = format!("heartbeat {name}");
         let thoughts = agent.memory.with(|store| inbox::all(store)).await?;
-        if thoughts.iter().any(|it| it.source == self.name && beat.is_due_run(it.time, now.timestamp())) {
+        if thoughts.iter().any(|it| it.source == self.name && heartbeat.is_due_run(it.time, now.timestamp()))
+        {
             return Ok(None);
         }
-        beat.input(name, agent, room, &now).await.map(Some)
+        heartbeat.input(name, agent, room, &now).await.map(Some)
     }
 
     /// Builds the input from the unread turns. Returns `None` if they contain nothing that a pass may read.
-    async fn take_turns(&mut self, unread: &[FinishedTurn], room: usize) -> Result<Option<PassInput>> {
+    async fn review_input(&mut self, unread: &[FinishedTurn], room: usize) -> Result<Option<PassInput>> {
         let agent = self.agent;
-        let now = self.mind.base.clock.now();
+        let now = self.consciousness.base.clock.now();
         let mut batch = transcript::batch(&agent.records, self.pass, unread, room, &now).await?;
         self.read = std::mem::take(&mut batch.turns);
-        match self.pass {
-            _ if batch.text.is_empty() => Ok(None),
-            Pass::Reflection => Ok(Some(review::reflection(agent, &self.name, batch))),
-            _ => review::subconscious(agent, &self.name, batch, &self.mind.schedules, room, now)
-                .await
-                .map(Some),
+        if batch.text.is_empty() {
+            return Ok(None);
         }
+        if self.pass == Pass::Reflection {
+            return Ok(Some(review::reflection(agent, &self.name, batch)));
+        }
+        review::subconscious(agent, &self.name, batch, &self.consciousness.schedules, room, now)
+            .await
+            .map(Some)
     }
 
     /// Runs the archivist. The pass stays due while more input is waiting than one run can take.
     async fn archive(&mut self, unread: Vec<FinishedTurn>, room: usize) -> Result<RunSummary> {
         let agent = self.agent;
-        let today = self.mind.base.clock.now().date();
+        let today = self.consciousness.base.clock.now().date();
         self.read = unread;
-        let material =
+        let sources =
             agent.memory.with(move |store| archivist::gather(store, room)).await?.unwrap_or_default();
-        let summary = agent.run_pass(material.input(&agent.profile().name, &self.name), &self.stop).await?;
+        let summary = agent.run_pass(sources.input(&agent.profile().name, &self.name), &self.stop).await?;
         if summary.outcome != TurnOutcome::Completed {
             return Ok(summary);
         }
-        let author = material.author(&self.name);
-        let synthesis = summary.said.clone().unwrap_or_default();
-        match agent.memory.with(move |store| material.file(store, &synthesis, today, &author)).await {
+        let author = sources.author(&self.name);
+        let synthesis = summary.last_reply.clone().unwrap_or_default();
+        match agent.memory.with(move |store| sources.file(store, &synthesis, today, &author)).await {
             Ok(SavedSynthesis { path, is_sound, has_more }) => {
-                self.did = Some(format!(
+                self.audit_note = Some(format!(
                     "wrote {path}{}",
                     if is_sound { "" } else { ", which has little to do with its sources" }
                 ));
-                self.read.retain(|_| !has_more);
+                if has_more {
+                    self.read.clear();
+                }
             }
             Err(error) => {
                 return Ok(RunSummary { outcome: TurnOutcome::Failed, detail: error.to_string(), ..summary });
@@ -178,18 +183,19 @@ impl<'a> Run<'a> {
     }
 
     async fn conclude(&self, summary: &RunSummary) {
-        let is_over = self.mind.change(self.agent, |own| self.record_outcome(own, summary)).await;
-        if is_over {
+        let is_finished =
+            self.consciousness.change(self.agent, |state| self.record_outcome(state, summary)).await;
+        if is_finished {
             self.agent.backlog.change(|backlog| backlog.mark_read(self.pass, &self.read)).await;
         }
-        if let Some((_, beat)) = self.beat.as_ref().filter(|_| is_over) {
-            self.close(beat, summary).await;
+        if is_finished && let Some((_, heartbeat)) = &self.heartbeat {
+            self.finish_heartbeat(heartbeat, summary).await;
         }
         // An unreachable model is not logged here, since a day of retries would fill the audit log. `status`
         // reports it instead.
-        if summary.was_answered || (is_over && summary.outcome == TurnOutcome::Failed) {
+        if summary.was_answered || (is_finished && summary.outcome == TurnOutcome::Failed) {
             let name = self.name.clone();
-            let line = self.audit_line(summary, is_over);
+            let line = self.audit_line(summary, is_finished);
             if let Err(error) = self.agent.memory.with(move |store| inbox::audit(store, &name, line)).await {
                 tracing::warn!("the audit cannot be written: {error}");
             }
@@ -197,67 +203,69 @@ impl<'a> Run<'a> {
     }
 
     /// Records the run's outcome, and returns whether its input is finished with and needs no retry.
-    fn record_outcome(&self, own: &mut Progress, summary: &RunSummary) -> bool {
-        let now = self.mind.base.clock.now().timestamp();
-        let history = own.passes.entry(self.pass).or_default();
-        let is_over = match summary.outcome {
+    fn record_outcome(&self, state: &mut AgentState, summary: &RunSummary) -> bool {
+        let now = self.consciousness.base.clock.now().timestamp();
+        let history = state.passes.entry(self.pass).or_default();
+        let is_finished = match summary.outcome {
             TurnOutcome::Stopped | TurnOutcome::Failed if self.has_acted(summary) => true,
             TurnOutcome::Stopped => false,
             TurnOutcome::Failed => history.fail(summary, now),
             _ => {
-                history.start_afresh(Some(now));
+                history.reset(Some(now));
                 true
             }
         };
-        if let Some(beat) = self.beat.as_ref().and_then(|(name, _)| own.beats.get_mut(name)) {
-            beat.mark_tried(now, is_over);
+        if let Some(heartbeat) = self.heartbeat.as_ref().and_then(|(name, _)| state.beats.get_mut(name)) {
+            heartbeat.mark_tried(now, is_finished);
         }
-        is_over
+        is_finished
     }
 
     /// Whether this run is a heartbeat that has acted, and so must not be repeated. Memory notes do not
     /// count, since a duplicate note is refused.
     fn has_acted(&self, summary: &RunSummary) -> bool {
-        self.pass == Pass::Heartbeat && summary.done.iter().any(|call| call.name != "memory")
+        self.pass == Pass::Heartbeat && summary.effective_calls.iter().any(|call| call.name != "memory")
     }
 
     /// Cleans up after a heartbeat's run, and notifies the user if a heartbeat that they set failed before it
     /// acted.
-    async fn close(&self, beat: &QueuedHeartbeat, summary: &RunSummary) {
-        if summary.outcome == TurnOutcome::Failed && !beat.by_subconscious && !self.has_acted(summary) {
+    async fn finish_heartbeat(&self, heartbeat: &QueuedHeartbeat, summary: &RunSummary) {
+        if summary.outcome == TurnOutcome::Failed && !heartbeat.by_subconscious && !self.has_acted(summary) {
             let text =
-                format!("{}\n{}", text::headline(&beat.text, 200), text::headline(&summary.detail, 200));
+                format!("{}\n{}", text::headline(&heartbeat.text, 200), text::headline(&summary.detail, 200));
             let link = Link { agent: self.agent.id.clone(), conversation: ConversationId::default() };
             let notification =
                 Notification { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
-            let _ = self.mind.notices.tell(notification).await;
+            let _ = self.consciousness.notices.tell(notification).await;
         }
-        if !beat.repeats && !beat.keeps_file {
-            let file = beat.file.clone();
+        if !heartbeat.repeats && !heartbeat.keeps_file {
+            let file = heartbeat.file.clone();
             let _ = blocking(move || disk::remove(&file)).await;
         }
     }
 
-    fn audit_line(&self, summary: &RunSummary, is_over: bool) -> String {
-        let calls = summary.done.iter().map(|call| {
+    fn audit_line(&self, summary: &RunSummary, is_finished: bool) -> String {
+        let calls = summary.effective_calls.iter().map(|call| {
             format!("\n{} {}", call.name, text::headline(&call.arguments.replace('\n', " "), 300))
         });
         let end = match summary.outcome {
             TurnOutcome::Stopped => "was stopped".into(),
             TurnOutcome::Failed => format!(
                 "{}: {}",
-                if is_over { "gave up" } else { "failed" },
+                if is_finished { "gave up" } else { "failed" },
                 text::headline(&summary.detail, 200)
             ),
-            _ if let Some(did) = &self.did => did.clone(),
-            _ if summary.done.is_empty() => "changed nothing".into(),
+            _ if let Some(audit_note) = &self.audit_note => audit_note.clone(),
+            _ if summary.effective_calls.is_empty() => "changed nothing".into(),
             _ => "did this:".into(),
         };
-        let read = match self.read.iter().map(|ended| ended.messages).sum::<usize>() {
-            count @ 1.. if self.pass != Pass::Archivist => format!("read {count} messages, and "),
-            _ => String::new(),
+        let count: usize = self.read.iter().map(|turn| turn.messages).sum();
+        let prefix = if count > 0 && self.pass != Pass::Archivist {
+            format!("read {count} messages, and ")
+        } else {
+            String::new()
         };
-        let time = self.mind.base.clock.now().strftime("%Y-%m-%d %H:%M").to_string();
-        format!("[{time}] {} {read}{end}{}", self.name, calls.collect::<String>())
+        let time = self.consciousness.base.clock.now().strftime("%Y-%m-%d %H:%M").to_string();
+        format!("[{time}] {} {prefix}{end}{}", self.name, calls.collect::<String>())
     }
 }

@@ -31,22 +31,22 @@ pub async fn batch(
 ) -> Result<Batch> {
     let mut batch = Batch::default();
     let mut entries = Vec::new();
-    for ended in unread {
-        if entries.iter().all(|entry: &Entry| entry.turn != ended.turn) {
-            entries = records.entries_since(&ended.conversation, &ended.turn).await?;
+    for finished in unread {
+        if entries.iter().all(|entry: &Entry| entry.turn != finished.turn) {
+            entries = records.entries_since(&finished.conversation, &finished.turn).await?;
         }
-        let turn: Vec<_> = entries.iter().filter(|entry| entry.turn == ended.turn).cloned().collect();
+        let turn: Vec<_> = entries.iter().filter(|entry| entry.turn == finished.turn).cloned().collect();
         let turn = &readable(turn, pass);
         let text = render(turn, MAX_MESSAGE_LENGTH.min(room / 8), now);
         if !batch.turns.is_empty() && batch.text.len() + text.len() > room {
             break;
         }
         batch.text += &text::clip(&text, room);
-        batch.messages.extend(turn.iter().filter_map(|entry| cite(entry, now)));
+        batch.messages.extend(turn.iter().filter_map(|entry| source_message(entry, now)));
         batch.provenance.join(&record::provenance(turn));
         batch.turns.push(FinishedTurn {
-            messages: if turn.is_empty() { 0 } else { ended.messages },
-            ..ended.clone()
+            messages: if turn.is_empty() { 0 } else { finished.messages },
+            ..finished.clone()
         });
     }
     Ok(batch)
@@ -63,40 +63,39 @@ fn readable(mut turn: Vec<Entry>, pass: Pass) -> Vec<Entry> {
 }
 
 /// Returns the transcript of the last turns in `entries` that fit in `room` bytes.
-pub fn glimpse(entries: &[Entry], room: usize, now: &ZonedDateTime) -> Content {
+pub fn recent_turns(entries: &[Entry], room: usize, now: &ZonedDateTime) -> Content {
     // Skip a turn whose start is cut off, since it may have read private memory in the missing part.
-    let whole = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| {
+    let complete = entries.chunk_by(|a, b| a.turn == b.turn).filter(|turn| {
         matches!(turn[0].kind, Kind::Thought { .. })
             || turn.iter().any(|entry| matches!(entry.kind, Kind::User { .. }))
     });
     let mut text = String::new();
     let mut provenance = Provenance::default();
-    for turn in
-        whole.filter(|turn| !record::provenance(turn).is_private()).collect::<Vec<_>>().into_iter().rev()
-    {
-        let more = render(turn, room / 4, now);
-        if text.len() + more.len() > room {
+    let shareable: Vec<_> = complete.filter(|turn| !record::provenance(turn).is_private()).collect();
+    for turn in shareable.into_iter().rev() {
+        let rendered = render(turn, room / 4, now);
+        if text.len() + rendered.len() > room {
             break;
         }
-        text.insert_str(0, &more);
+        text.insert_str(0, &rendered);
         provenance.join(&record::provenance(turn));
     }
     Content::new(text, provenance)
 }
 
-fn cite(entry: &Entry, now: &ZonedDateTime) -> Option<SourceMessage> {
-    let is_persons = matches!(entry.kind, Kind::User { .. });
-    (is_persons || matches!(entry.kind, Kind::Assistant { .. })).then(|| SourceMessage {
+fn source_message(entry: &Entry, now: &ZonedDateTime) -> Option<SourceMessage> {
+    let is_from_user = matches!(entry.kind, Kind::User { .. });
+    (is_from_user || matches!(entry.kind, Kind::Assistant { .. })).then(|| SourceMessage {
         id: short_id(&entry.id).to_owned(),
         time: entry.time.to_zoned_datetime(now.time_zone().clone()),
-        is_persons,
+        is_from_user,
     })
 }
 
 /// Renders one line per entry. Newlines inside an entry become spaces, so that no message can pose as
 /// another.
-fn render(turn: &[Entry], longest: usize, now: &ZonedDateTime) -> String {
-    let flat = |text: &str, longest| text::clip(text.trim(), longest).replace('\n', " ");
+fn render(turn: &[Entry], max_length: usize, now: &ZonedDateTime) -> String {
+    let one_line = |text: &str, max_length| text::clip(text.trim(), max_length).replace('\n', " ");
     let line = |(index, entry): (usize, &Entry)| {
         let id = short_id(&entry.id);
         Some(match &entry.kind {
@@ -104,14 +103,14 @@ fn render(turn: &[Entry], longest: usize, now: &ZonedDateTime) -> String {
                 format!(
                     "[{id}] Person, {}: {}\n",
                     crate::base::clock::spoken(entry.time, now),
-                    flat(text, longest)
+                    one_line(text, max_length)
                 )
             }
             Kind::Assistant { text, .. } if entry.provenance.is_outside() => {
-                format!("[{id}] Agent, after outside text: {}\n", flat(text, longest))
+                format!("[{id}] Agent, after outside text: {}\n", one_line(text, max_length))
             }
-            Kind::Assistant { text, .. } => format!("[{id}] Agent: {}\n", flat(text, longest)),
-            Kind::Thought { text, .. } => format!("Surfaced: {}\n", flat(text, longest)),
+            Kind::Assistant { text, .. } => format!("[{id}] Agent: {}\n", one_line(text, max_length)),
+            Kind::Thought { text, .. } => format!("Surfaced: {}\n", one_line(text, max_length)),
             Kind::ToolCall(call) => {
                 let result = turn[index..].iter().find_map(|later| match &later.kind {
                     Kind::ToolResult(result) if result.call_id == call.call_id => Some(result),
@@ -125,8 +124,8 @@ fn render(turn: &[Entry], longest: usize, now: &ZonedDateTime) -> String {
                 };
                 format!(
                     "Agent calls {} {}: {end}\n",
-                    flat(&call.name, 40),
-                    flat(&call.arguments, longest.min(300))
+                    one_line(&call.name, 40),
+                    one_line(&call.arguments, max_length.min(300))
                 )
             }
             Kind::Finished { outcome, .. } if *outcome != TurnOutcome::Completed => {

@@ -125,7 +125,7 @@ pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[AgentId]) -> R
     let mut entries = archive.entries().map_err(damaged)?.filter_map(|entry| read_entry(entry).transpose());
     let mut next = |name: &str| match entries.next().transpose().map_err(damaged)? {
         Some(entry) if entry.name == name => Ok(entry.content),
-        _ => Err(damaged(format!("{name} is not where it belongs"))),
+        _ => Err(damaged(format!("{name} is missing or out of order"))),
     };
     if !READABLE_FORMATS.map(str::as_bytes).contains(&&next(HEAD[0])?[..]) {
         return Err(Error::InvalidArgument("a later release made this archive; upgrade Souveraine".into()));
@@ -137,11 +137,9 @@ pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[AgentId]) -> R
     if is_copy {
         profile.id = staging.profile("")?.id;
     }
-    let mut staged = StagedAgent::new(
-        staging,
-        profile.with(AgentSettings { name, ..AgentSettings::default() })?,
-        Some(secret).filter(|_| !is_copy),
-    )?;
+    let profile = profile.with(AgentSettings { name, ..AgentSettings::default() })?;
+    let secret = if is_copy { None } else { Some(secret) };
+    let mut staged = StagedAgent::new(staging, profile, secret)?;
     entries.try_for_each(|entry| unpack(&mut staged, &entry.map_err(damaged)?))?;
     // Read to the end, since the gzip checksum comes after the last entry.
     let mut rest = archive.into_inner();
@@ -152,7 +150,7 @@ pub fn read(staging: &Arc<StagingArea>, file: impl Read, taken: &[AgentId]) -> R
     if is_copy {
         make_distinct(&mut staged)?;
     }
-    if staged.account.schedules > 0 {
+    if staged.report.schedules > 0 {
         staged
             .note("Its schedules are held. `schedule list` shows them, and `schedule allow` lets them run.");
     }
@@ -181,8 +179,8 @@ fn unpack(staged: &mut StagedAgent, Entry { name, content, modified }: &Entry) -
         [name] if BESIDE_PROFILE.contains(&name) => staged.profile_dir().join(name),
         ["conversations", name] if disk::is_visible_with(name.as_ref(), "jsonl") => {
             if ConversationId::from(name).is_ordinary() {
-                staged.account.conversations += 1;
-                staged.account.messages += count_messages(content);
+                staged.report.conversations += 1;
+                staged.report.messages += count_messages(content);
             }
             staged.profile_dir().join("conversations").join(name)
         }
@@ -192,10 +190,10 @@ fn unpack(staged: &mut StagedAgent, Entry { name, content, modified }: &Entry) -
             staged.profile_dir().join(name)
         }
         ["schedules", name] | ["schedules", HELD, name] if disk::is_visible_with(name.as_ref(), "md") => {
-            staged.account.schedules += 1;
+            staged.report.schedules += 1;
             staged.schedules_dir().join(HELD).join(name)
         }
-        _ => return Err(damaged(format!("{} has no place in an agent", text::headline(name, 80)))),
+        _ => return Err(damaged(format!("{} is an unexpected entry", text::headline(name, 80)))),
     };
     while file.exists() {
         file.set_extension("again.md");

@@ -21,10 +21,13 @@ impl Continuity {
     /// delete can be run again.
     pub async fn delete_conversation(&self, agent: &Agent, wanted: &str) -> Result<ConversationId> {
         let unnamed = || Error::InvalidArgument("name the conversation to delete".into());
-        let named = Some(wanted.trim()).filter(|name| !name.is_empty()).ok_or_else(unnamed)?;
+        let named = wanted.trim();
+        if named.is_empty() {
+            return Err(unnamed());
+        }
         if named.len() < MIN_ID_LENGTH {
             return Err(Error::InvalidArgument(format!(
-                "give at least {MIN_ID_LENGTH} characters of its id"
+                "give at least {MIN_ID_LENGTH} characters of the conversation's id"
             )));
         }
         let id = agent.records.find(named).await?.ok_or_else(unnamed)?;
@@ -32,7 +35,7 @@ impl Continuity {
         let agents = self.registry.all();
         let _quiesced = forget::quiesce(&agents).await;
         let mut entries = agent.records.entries(&id).await?;
-        let mut doomed = Vec::new();
+        let mut to_remove = Vec::new();
         // A consulted agent stores its side of the exchange among its own conversations.
         for other in &agents {
             let mut subtasks = other.records.subtasks_of(&id, entries.clone()).await?;
@@ -40,9 +43,10 @@ impl Continuity {
                 entries.extend(other.records.entries(subtask).await?);
             }
             // The passes' records quote this conversation, among others.
-            subtasks
-                .extend(Pass::ALL.map(ConversationId::of_pass).into_iter().filter(|_| other.id == agent.id));
-            doomed.push((other, subtasks));
+            if other.id == agent.id {
+                subtasks.extend(Pass::ALL.map(ConversationId::of_pass));
+            }
+            to_remove.push((other, subtasks));
         }
         self.notices.withdraw_messages(&id).await?;
         let folder = self.base.folder.clone();
@@ -55,7 +59,7 @@ impl Continuity {
             remove_outputs(&folder, &entries)
         })
         .await?;
-        for (other, subtasks) in doomed {
+        for (other, subtasks) in to_remove {
             other.remove_conversations(subtasks).await?;
         }
         agent.remove_conversations(vec![id.clone()]).await?;
@@ -69,8 +73,8 @@ fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
     let turns: HashSet<_> = entries.iter().map(|entry| &*entry.turn).collect();
     rewrite_lines(&folder.state("trail.jsonl"), |line| {
         let mut stage = serde_json::from_slice::<Value>(line).unwrap_or_default();
-        let is_of_it = stage["turn"].as_str().is_some_and(|turn| turns.contains(turn));
-        let Some(fields) = stage.as_object_mut().filter(|_| is_of_it) else { return line.to_vec() };
+        let is_deleted = stage["turn"].as_str().is_some_and(|turn| turns.contains(turn));
+        let Some(fields) = stage.as_object_mut().filter(|_| is_deleted) else { return line.to_vec() };
         fields.entry("arguments").and_modify(|arguments| *arguments = json!({}));
         fields.shift_remove("reason");
         format!("{stage}\n").into_bytes()
@@ -79,23 +83,24 @@ fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
 
 /// Removes quotes of `entries` from the memory search results in another conversation's record.
 fn clear_search_hits(record: &Path, entries: &[Entry]) -> io::Result<()> {
-    const COMPARED: usize = 80;
-    let said = |entry: &Entry| match &entry.kind {
+    const COMPARED_CHARS: usize = 80;
+    let dated_text = |entry: &Entry| match &entry.kind {
         Kind::User { text, .. } | Kind::Assistant { text, .. } => {
             Some((entry.time.strftime("%Y-%m-%d").to_string(), text.replace('\n', " ")))
         }
         _ => None,
     };
-    let said: Vec<_> = entries.iter().filter_map(said).collect();
+    let messages: Vec<_> = entries.iter().filter_map(dated_text).collect();
     let is_quote = |hit: &&str| {
-        let (source, words) = hit.split_once("] ").unwrap_or_default();
-        let start: String = words.trim_start_matches('…').chars().take(COMPARED).collect();
-        said.iter().any(|(day, text)| source.ends_with(day) && text.contains(start.trim_end_matches('…')))
+        let (source, excerpt) = hit.split_once("] ").unwrap_or_default();
+        let start: String = excerpt.trim_start_matches('…').chars().take(COMPARED_CHARS).collect();
+        messages.iter().any(|(day, text)| source.ends_with(day) && text.contains(start.trim_end_matches('…')))
     };
     rewrite_lines(record, |line| {
-        let is_result = memchr::memmem::find(line, br#""name":"memory""#).is_some();
-        let parsed = is_result.then(|| serde_json::from_slice::<Value>(line).ok()).flatten();
-        let Some(mut entry) = parsed else { return line.to_vec() };
+        if memchr::memmem::find(line, br#""name":"memory""#).is_none() {
+            return line.to_vec();
+        }
+        let Ok(mut entry) = serde_json::from_slice::<Value>(line) else { return line.to_vec() };
         let output = entry["output"].as_str().unwrap_or_default();
         if !output.lines().any(|hit| is_quote(&hit)) {
             return line.to_vec();
@@ -108,13 +113,13 @@ fn clear_search_hits(record: &Path, entries: &[Entry]) -> io::Result<()> {
 
 fn clear_chat_history(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
     // Escape the messages as rustyline does in its history file.
-    let typed = |entry: &Entry| match &entry.kind {
+    let history_line = |entry: &Entry| match &entry.kind {
         Kind::User { text, .. } => Some(text.trim().replace('\\', "\\\\").replace('\n', "\\n").into_bytes()),
         _ => None,
     };
-    let said: HashSet<_> = entries.iter().filter_map(typed).collect();
+    let messages: HashSet<_> = entries.iter().filter_map(history_line).collect();
     rewrite_lines(&folder.state("chat-history"), |line| {
-        if said.contains(line.trim_ascii()) { Vec::new() } else { line.to_vec() }
+        if messages.contains(line.trim_ascii()) { Vec::new() } else { line.to_vec() }
     })
 }
 
@@ -136,5 +141,5 @@ fn rewrite_lines(file: &Path, rewrite: impl Fn(&[u8]) -> Vec<u8>) -> io::Result<
         return Ok(());
     }
     // Keep the modification time, since conversations are ordered by it.
-    disk::replace_dated(file, new, file.metadata().and_then(|about| about.modified()).at(file)?)
+    disk::replace_dated(file, new, file.metadata().and_then(|metadata| metadata.modified()).at(file)?)
 }

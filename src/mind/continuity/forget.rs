@@ -18,7 +18,7 @@ use crate::store::memfs::{self, Repo, RepoKind};
 const BEYOND_REACH: &str = "pictures and recordings, exports, backups, files that the agent wrote elsewhere, your shell's history, \
     windows that are open, and whatever your model's provider keeps";
 
-const NOT_TEXT: &str = "it is not text, or is in an encoding that cannot be told";
+const NOT_TEXT: &str = "it is not text, or its encoding is unknown";
 
 impl Continuity {
     /// Returns what `forget` would change.
@@ -36,8 +36,9 @@ impl Continuity {
         let mut findings = self.survey(&scrub).await?;
         self.erase(&scrub, &[]).await?;
         let after = self.survey(&scrub).await?;
-        let left = after.found.into_iter().map(|finding| format!("{}, which still holds it", finding.place));
-        findings.unsearched = left.chain(after.unsearched).collect();
+        let remaining =
+            after.found.into_iter().map(|finding| format!("{}, which still holds it", finding.place));
+        findings.unsearched = remaining.chain(after.unsearched).collect();
         findings.unreached = after.unreached;
         tracing::info!("forgot a phrase in {} places", findings.found.len());
         Ok(findings)
@@ -59,42 +60,43 @@ impl Continuity {
                 self.with_repository(&dir, move |repo| Ok((repo.find(&wanted)?, repo.remote()))).await?;
             let place = dir.join(".git").display().to_string();
             let count = history.samples.len();
-            findings.found.extend(history.samples.into_iter().next().map(|sample| Finding {
-                place,
-                count,
-                sample,
-                note: None,
-            }));
+            if let Some(sample) = history.samples.into_iter().next() {
+                findings.found.push(Finding { place, count, sample, note: None });
+            }
             let documents = history.unsearched.iter().filter(|name| !sweep::is_media(name.as_ref()));
             findings
                 .unsearched
                 .extend(documents.map(|name| format!("{name}, in {}: {NOT_TEXT}", dir.display())));
-            findings.unreached.extend(url.map(|url| {
-                format!("{} and your other devices, until `memory sync --after-forget`; a server may keep old objects after that", remote::public(&url))
-            }));
+            if let Some(url) = url {
+                let url = remote::without_credentials(&url);
+                findings.unreached.push(format!(
+"{url} and your other devices, until `memory sync --after-forget`; a server may keep old objects after that"
+));
+            }
         }
         let names = self.registry.all().into_iter().map(|agent| agent.profile().name);
-        let holders = names.filter(|name| scrub.finds(name.as_bytes()));
+        let matching_names = names.filter(|name| scrub.finds(name.as_bytes()));
         findings.unreached.extend(
-            holders.map(|name| format!("the name of the agent {name}, which `agent set --rename` changes")),
+            matching_names
+                .map(|name| format!("the name of the agent {name}, which `agent set --rename` changes")),
         );
         findings.unreached.push(BEYOND_REACH.into());
         Ok(findings)
     }
 
-    /// Erases the phrases everywhere except in the work trees in `spared`. The caller must have quiesced
+    /// Erases the phrases everywhere except in the work trees in `excluded`. The caller must have quiesced
     /// every agent.
-    pub(super) async fn erase(&self, scrub: &Scrub, spared: &[PathBuf]) -> Result<()> {
+    pub(super) async fn erase(&self, scrub: &Scrub, excluded: &[PathBuf]) -> Result<()> {
         let settings = self.base.settings();
-        let (ours, _) = blocking(move || Inventory::take(&settings)).await?;
-        for dir in ours.repositories.iter().filter(|dir| !spared.contains(dir)) {
+        let (inventory, _) = blocking(move || Inventory::take(&settings)).await?;
+        for dir in inventory.repositories.iter().filter(|dir| !excluded.contains(dir)) {
             let scrub = scrub.clone();
             self.with_repository(dir, move |repo| repo.forget(&scrub)).await?;
         }
-        self.erase_outside_git(scrub, spared).await
+        self.erase_outside_git(scrub, excluded).await
     }
 
-    pub(super) async fn erase_outside_git(&self, scrub: &Scrub, spared: &[PathBuf]) -> Result<()> {
+    pub(super) async fn erase_outside_git(&self, scrub: &Scrub, excluded: &[PathBuf]) -> Result<()> {
         // Scrub in-process state first, or its next save would write the phrase back.
         self.notices.scrub(scrub).await?;
         self.consciousness.scrub(scrub).await?;
@@ -105,10 +107,10 @@ impl Continuity {
         let trail = self.trail.clone();
         let recall = self.recall.clone();
         let scrub = scrub.clone();
-        let spared = spared.to_vec();
+        let excluded = excluded.to_vec();
         blocking(move || {
             let files = Inventory::take(&settings)?.0.files;
-            let mut files = files.iter().filter(|file| spared.iter().all(|dir| !file.starts_with(dir)));
+            let mut files = files.iter().filter(|file| excluded.iter().all(|dir| !file.starts_with(dir)));
             trail.while_closed(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
             // Clear the index last, since a search would refill it from the files.
             Ok(recall.clear()?)
@@ -140,20 +142,27 @@ impl Continuity {
 /// Searches the plain files, and also returns the repositories whose histories remain to be searched. Blocks
 /// on disk I/O.
 fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<PathBuf>)> {
-    let (ours, theirs) = Inventory::take(settings)?;
-    let Survey { found, within, mut unsearched } = sweep::survey(&ours.files, scrub)?;
+    let (inventory, owner_files) = Inventory::take(settings)?;
+    let Survey { found, within, mut unsearched } = sweep::survey(&inventory.files, scrub)?;
     let media =
         unsearched.extract_if(.., |file| sweep::is_media(file)).map(|file| file.display().to_string());
     let mut unreached: Vec<_> = media.collect();
     // A file in a work tree is reported when its repository's history is searched.
-    unsearched.retain(|file| ours.repositories.iter().all(|dir| !file.starts_with(dir)));
+    unsearched.retain(|file| inventory.repositories.iter().all(|dir| !file.starts_with(dir)));
     let unsearched = unsearched.iter().map(|file| format!("{}: {NOT_TEXT}", file.display())).collect();
-    let own =
-        theirs.chunks(1).filter_map(|file| sweep::survey(file, scrub).ok()).flat_map(|survey| survey.found);
-    unreached.extend(own.map(|finding| format!("{}, which holds it and is yours to edit", finding.place)));
+    let in_owner_files = owner_files
+        .chunks(1)
+        .filter_map(|file| sweep::survey(file, scrub).ok())
+        .flat_map(|survey| survey.found);
+    unreached.extend(
+        in_owner_files.map(|finding| format!("{}, which holds it and is yours to edit", finding.place)),
+    );
     let old = migrate::old_folders(&settings.environment);
     unreached.extend(old.iter().map(|dir| format!("the old folder {}", dir.display())));
-    Ok((Findings { found, within: within.into_iter().collect(), unsearched, unreached }, ours.repositories))
+    Ok((
+        Findings { found, within: within.into_iter().collect(), unsearched, unreached },
+        inventory.repositories,
+    ))
 }
 
 pub async fn quiesce(agents: &[Arc<Agent>]) -> Vec<QuiesceGuard<'_>> {

@@ -29,7 +29,7 @@ impl Continuity {
         let staging = self.staging().await;
         let taken: Vec<_> = self.registry.all().iter().map(|agent| agent.id.clone()).collect();
         let staged = blocking(move || archive::read(&staging, file, &taken)).await?;
-        Ok(vec![self.take_over(staged).await?])
+        Ok(vec![self.register_staged(staged).await?])
     }
 
     pub async fn import_agent_file(
@@ -42,20 +42,20 @@ impl Continuity {
         let app = options.app.clone();
         let mut all = Vec::new();
         for staged in blocking(move || agent_file::read(&staging, file, &options)).await? {
-            let arrived = self
+            let imported = self
                 .registry
                 .register(staged.profile.clone(), None, |profile| staged.move_into_place(profile))
                 .await?;
-            let agent = self.registry.find(&arrived.id)?;
-            for (id, app) in agent.records.ids().await?.into_iter().zip(app.iter().cycle()) {
-                let label = Label {
-                    app: app.clone(),
-                    is_usual: agent.records.current().as_ref() == Some(&id),
-                    ..Label::default()
-                };
-                agent.labels.try_change(|all| all.insert(id, label)).await.1?;
+            let agent = self.registry.find(&imported.id)?;
+            let ids = agent.records.ids().await?;
+            if let Some(app) = &app {
+                for id in ids {
+                    let is_usual = agent.records.current().as_ref() == Some(&id);
+                    let label = Label { app: app.clone(), is_usual, ..Label::default() };
+                    agent.labels.try_change(|all| all.insert(id, label)).await.1?;
+                }
             }
-            all.push(arrived);
+            all.push(imported);
         }
         Ok(all)
     }
@@ -76,7 +76,7 @@ impl Continuity {
             let manifest = tips[0].and_then(|tip| Manifest::at(&scratch, tip)).ok_or_else(|| {
                 Error::NotFound(format!(
                     "{} holds no agent; first run `memory sync URL` on the device that has it",
-                    remote::public(&remote.url)
+                    remote::without_credentials(&remote.url)
                 ))
             })?;
             let mut profile = staging.profile(&manifest.name)?;
@@ -93,7 +93,7 @@ impl Continuity {
             staged.note("Conversations, schedules and private/ stay on the device that has them.");
             Result::Ok(staged)
         });
-        self.take_over(staged.await?).await
+        self.register_staged(staged.await?).await
     }
 
     pub(super) async fn staging(&self) -> Arc<StagingArea> {
@@ -102,20 +102,20 @@ impl Continuity {
     }
 
     /// Registers a staged agent. On a new device, it replaces the default agent if that has never been used.
-    pub(super) async fn take_over(&self, staged: StagedAgent) -> Result<ImportedAgent> {
+    pub(super) async fn register_staged(&self, staged: StagedAgent) -> Result<ImportedAgent> {
         let unused = self.registry.unused().await;
-        let arrived = self
+        let imported = self
             .registry
             .register(staged.profile.clone(), unused.as_ref(), |profile| staged.move_into_place(profile))
             .await?;
-        self.replace_unused(&arrived.id).await.map(|()| arrived)
+        self.replace_unused(&imported.id).await.map(|()| imported)
     }
 
-    /// Replaces an unused default agent with `arrived`. This is an import's last step, which an interruption
+    /// Replaces an unused default agent with `imported`. This is an import's last step, which an interruption
     /// may have left undone.
-    pub async fn replace_unused(&self, arrived: &AgentId) -> Result<()> {
-        if let Some(unused) = self.registry.unused().await.filter(|unused| unused != arrived) {
-            self.registry.make_default(arrived).await?;
+    pub async fn replace_unused(&self, imported: &AgentId) -> Result<()> {
+        if let Some(unused) = self.registry.unused().await.filter(|unused| unused != imported) {
+            self.registry.make_default(imported).await?;
             self.registry.delete(&unused).await?;
         }
         Ok(())

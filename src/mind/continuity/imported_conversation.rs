@@ -11,7 +11,7 @@ use crate::base::protocol::{Call, CallResult, Kind, Reasoning, Step, Urgency, ne
 /// The model id of imported replies. No real model has it, so imported reasoning is never sent to a provider.
 const MODEL: &str = "imported";
 /// The tool through which older Letta agents send their replies.
-const SPEAKING_TOOL: &str = "send_message";
+const REPLY_TOOL: &str = "send_message";
 
 #[derive(Default)]
 pub struct ImportedConversation {
@@ -23,7 +23,7 @@ pub struct ImportedConversation {
     /// The number of messages whose time could not be parsed.
     pub undated: usize,
     /// The number of messages with an unknown role.
-    pub strange: usize,
+    pub unknown_roles: usize,
     time: Option<Timestamp>,
 }
 
@@ -36,7 +36,7 @@ impl ImportedConversation {
         let stated = foreign::stated_time(message);
         self.time = stated.and_then(|time| foreign::time(time, &TimeZone::UTC));
         self.undated += usize::from(stated.is_some() && self.time.is_none());
-        self.strange += usize::from(!["user", "assistant", "system", "tool"].contains(&role.as_str()));
+        self.unknown_roles += usize::from(!["user", "assistant", "system", "tool"].contains(&role.as_str()));
         self.messages += 1;
         if let Ok(kind @ (Kind::Outside { .. } | Kind::Thought { .. })) =
             serde_json::from_value(message["souveraine"].clone())
@@ -69,12 +69,12 @@ impl ImportedConversation {
                 self.add_result(&part["tool_use_id"], &part["output"], part["is_error"] == true);
             }
             (_, Some(text)) if text.trim().is_empty() => {}
-            (_, Some(text)) => self.push(self.words(role, text.to_owned(), name.map(str::to_owned))),
+            (_, Some(text)) => self.push(self.text_entry(role, text.to_owned(), name.map(str::to_owned))),
             (_, None) => self.left_out += 1,
         }
     }
 
-    fn words(&self, role: &str, text: String, name: Option<String>) -> Kind {
+    fn text_entry(&self, role: &str, text: String, name: Option<String>) -> Kind {
         // Older Letta versions wrap both the user's text and their own events in JSON.
         let wrapped = serde_json::from_str::<Value>(&text).unwrap_or_default();
         let surfaced = text.strip_prefix("[surfacing:").and_then(|rest| rest.split_once(']'));
@@ -103,7 +103,7 @@ impl ImportedConversation {
     fn add_call(&mut self, id: &Value, name: &Value, arguments: &Value) {
         let call = Call { call_id: plain(id), name: plain(name), arguments: plain(arguments) };
         match serde_json::from_str::<Value>(&call.arguments).unwrap_or_default()["message"].as_str() {
-            Some(text) if call.name == SPEAKING_TOOL => {
+            Some(text) if call.name == REPLY_TOOL => {
                 self.push(Kind::Assistant { text: text.to_owned(), name: None, partial: false });
             }
             _ => self.push(Kind::ToolCall(call)),
@@ -124,12 +124,14 @@ impl ImportedConversation {
             .into();
         let or = |value: &Value, other: &Value| if value.is_null() { other.clone() } else { value.clone() };
         let mut returns: Vec<_> = items(&message["tool_returns"]).collect();
-        returns.resize(returns.len().max(1), &Value::Null);
-        for it in returns {
+        if returns.is_empty() {
+            returns.push(&Value::Null);
+        }
+        for returned in returns {
             self.add_result(
-                &or(&it["tool_call_id"], &message["tool_call_id"]),
-                &or(&it["func_response"], &text),
-                it["status"] == "error",
+                &or(&returned["tool_call_id"], &message["tool_call_id"]),
+                &or(&returned["func_response"], &text),
+                returned["status"] == "error",
             );
         }
     }

@@ -41,7 +41,7 @@ pub struct Continuity {
     /// Held by each operation. They read or rewrite whole histories, so only one runs at a time.
     busy: tokio::sync::Mutex<()>,
     /// Why each agent's last sync did not complete, by agent id.
-    troubles: Mutex<BTreeMap<AgentId, String>>,
+    sync_errors: Mutex<BTreeMap<AgentId, String>>,
 }
 
 impl Continuity {
@@ -63,7 +63,7 @@ impl Continuity {
             registry,
             consciousness,
             busy: tokio::sync::Mutex::default(),
-            troubles: Mutex::default(),
+            sync_errors: Mutex::default(),
         }
     }
 }

@@ -14,8 +14,8 @@ use crate::store::memfs::RepoKind;
 /// The repositories that are synced, each with its remote branch. `private/` is not among them.
 pub const SHARED: [(RepoKind, &str); 2] =
     [(RepoKind::Main, "refs/heads/main"), (RepoKind::Subconscious, "refs/heads/subconscious")];
-const TO_ANSWER: Duration = Duration::from_mins(1);
-const TO_TRANSFER: Duration = Duration::from_mins(30);
+const LIST_TIMEOUT: Duration = Duration::from_mins(1);
+const TRANSFER_TIMEOUT: Duration = Duration::from_mins(30);
 const SETTINGS: [&str; 5] = [
     "core.hooksPath=/dev/null",
     "core.fsync=all",
@@ -31,7 +31,7 @@ pub struct Remote {
 impl Remote {
     /// Returns the remote's tip commit for each branch in `SHARED`.
     pub async fn tips(&self, dir: &Path) -> Result<[Option<Oid>; 2]> {
-        let listed = self.git(dir, &["ls-remote", "--heads"], &[], TO_ANSWER).await?;
+        let listed = self.git(dir, &["ls-remote", "--heads"], &[], LIST_TIMEOUT).await?;
         Ok(SHARED.map(|(_, branch)| {
             listed.lines().find_map(|line| line.strip_suffix(branch)?.strip_suffix('\t')?.parse().ok())
         }))
@@ -40,7 +40,7 @@ impl Remote {
     /// Fetches a commit's history without moving any reference.
     pub async fn fetch(&self, dir: &Path, commit: Oid) -> Result<()> {
         let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-        self.git(dir, &fetch, &[&commit.to_string()], TO_TRANSFER).await.map(drop)
+        self.git(dir, &fetch, &[&commit.to_string()], TRANSFER_TIMEOUT).await.map(drop)
     }
 
     /// Pushes `commit` to `branch`. With `replaces`, force-pushes, but only if the branch is still at that
@@ -49,7 +49,7 @@ impl Remote {
         let lease = replaces.map(|old| format!("--force-with-lease={branch}:{old}"));
         let push: Vec<_> =
             ["push", "--quiet", "--no-follow-tags"].into_iter().chain(lease.as_deref()).collect();
-        self.git(dir, &push, &[&format!("{commit}:{branch}")], TO_TRANSFER).await.map(drop)
+        self.git(dir, &push, &[&format!("{commit}:{branch}")], TRANSFER_TIMEOUT).await.map(drop)
     }
 
     async fn git(&self, dir: &Path, command: &[&str], operands: &[&str], limit: Duration) -> Result<String> {
@@ -61,15 +61,19 @@ impl Remote {
             .args(operands);
         git.current_dir(dir).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null()).kill_on_drop(true);
         let failed = |why: &str| {
-            Error::Failed(format!("{}: {}", public(&self.url), why.replace(&self.url, &public(&self.url))))
+            Error::Failed(format!(
+                "{}: {}",
+                without_credentials(&self.url),
+                why.replace(&self.url, &without_credentials(&self.url))
+            ))
         };
         let output = tokio::time::timeout(limit, git.output()).await;
         let output = output
             .map_err(|_| failed(&format!("no answer in {}", text::span(limit.as_secs().cast_signed()))))?;
         let output = output.map_err(|error| failed(&format!("git cannot be run: {error}")))?;
         if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            let lines: Vec<_> = said
+            let message = String::from_utf8_lossy(&output.stderr);
+            let lines: Vec<_> = message
                 .lines()
                 .map(|line| line.trim().trim_start_matches("fatal: "))
                 .filter(|line| !line.is_empty())
@@ -82,7 +86,7 @@ impl Remote {
 }
 
 /// Returns `url` without the password or token that an HTTP URL may contain.
-pub fn public(url: &str) -> String {
+pub fn without_credentials(url: &str) -> String {
     match reqwest::Url::parse(url) {
         Ok(mut url) if url.scheme().starts_with("http") => {
             let _ = url.set_password(None).and(url.set_username(""));

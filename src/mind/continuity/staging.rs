@@ -27,7 +27,7 @@ pub struct StagingArea {
 pub struct StagedAgent {
     pub profile: Profile,
     pub store: Store,
-    pub account: ImportedAgent,
+    pub report: ImportedAgent,
     staging: Arc<StagingArea>,
     conversations: Conversations,
     /// The files that `put` has written since the last commit.
@@ -69,7 +69,8 @@ impl Drop for StagingArea {
 impl StagedAgent {
     /// Stages an empty agent. Its seed is made from `secret`, or generated if that is `None`.
     pub fn new(staging: &Arc<StagingArea>, profile: Profile, secret: Option<[u8; 32]>) -> Result<Self> {
-        let (StagingArea { base, stage }, id) = (&**staging, &profile.id);
+        let StagingArea { base, stage } = &**staging;
+        let id = &profile.id;
         if !id.is_valid() {
             return Err(Error::InvalidArgument(format!(
                 "{:?} cannot be an agent's id",
@@ -83,7 +84,7 @@ impl StagedAgent {
         Ok(Self {
             store: Store::open(&RepoKind::ALL.map(|repo_kind| repo_kind.dir(stage, id)), &signer)?,
             conversations: Conversations::open(&stage.profile(id))?,
-            account: ImportedAgent::default(),
+            report: ImportedAgent::default(),
             staging: staging.clone(),
             written: Vec::new(),
             profile,
@@ -91,7 +92,7 @@ impl StagedAgent {
     }
 
     pub fn note(&mut self, note: impl Into<String>) {
-        self.account.notes.push(note.into());
+        self.report.notes.push(note.into());
     }
 
     /// Imports a repository's history from `bundle`, and trusts the keys that signed it. Returns the names of
@@ -132,10 +133,10 @@ impl StagedAgent {
     }
 
     /// Adds a conversation, makes it the current one and returns its id.
-    pub fn add_conversation(&mut self, said: Vec<(Option<Timestamp>, Kind)>) -> Result<ConversationId> {
-        let id = self.conversations.import(said, self.now(), &self.staging.base.mask)?;
+    pub fn add_conversation(&mut self, entries: Vec<(Option<Timestamp>, Kind)>) -> Result<ConversationId> {
+        let id = self.conversations.import(entries, self.now(), &self.staging.base.mask)?;
         self.conversations.make_current(&id)?;
-        self.account.conversations += 1;
+        self.report.conversations += 1;
         Ok(id)
     }
 
@@ -156,13 +157,15 @@ impl StagedAgent {
     pub fn move_into_place(self, profile: &Profile) -> Result<ImportedAgent> {
         let id = profile.id.clone();
         let name = profile.name.clone();
-        let home = &self.staging.base.folder;
-        let account = ImportedAgent { files: self.store.paths("")?.len(), id, name, ..self.account.clone() };
+        let data_folder = &self.staging.base.folder;
+        let report = ImportedAgent { files: self.store.paths("")?.len(), id, name, ..self.report.clone() };
         profile.save(&self.profile_dir())?;
-        home.move_to_trash(&profile.id)?;
-        for (from, to) in self.staging.stage.parts(&profile.id).iter().zip(&home.parts(&profile.id)).rev() {
+        data_folder.move_to_trash(&profile.id)?;
+        for (from, to) in
+            self.staging.stage.parts(&profile.id).iter().zip(&data_folder.parts(&profile.id)).rev()
+        {
             disk::relocate(from, to)?;
         }
-        Ok(account)
+        Ok(report)
     }
 }

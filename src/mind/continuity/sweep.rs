@@ -16,9 +16,10 @@ use crate::base::text;
 use crate::store::memfs::Document;
 
 /// The folders that the service writes by itself. The rest of the data folder is the owner's.
-const OURS: [&str; 6] = ["agents", "subconscious-agents", "state", "trash", "arriving", "set-aside"];
+const SERVICE_FOLDERS: [&str; 6] =
+    ["agents", "subconscious-agents", "state", "trash", "arriving", "set-aside"];
 /// The files that store the owner's decisions, and so must never be rewritten automatically.
-const DECISIONS: [&str; 2] = ["grants.json", "app-tokens.json"];
+const DECISION_FILES: [&str; 2] = ["grants.json", "app-tokens.json"];
 
 /// Paths that are skipped. They hold only keys, ids and generated text, which a short phrase may match by
 /// chance.
@@ -54,19 +55,19 @@ impl Inventory {
     /// Returns what the service wrote, and separately the owner's files.
     pub fn take(settings: &Settings) -> io::Result<(Self, Vec<PathBuf>)> {
         let folder = &settings.folder;
-        let mut ours = Self::default();
-        let mut theirs = Self::default();
-        let mut tops: Vec<_> = OURS.iter().map(|name| folder.root().join(name)).collect();
-        tops.extend(["agents", "trash", "arriving"].map(|name| folder.server().join(name)));
+        let mut service_files = Self::default();
+        let mut owner_files = Self::default();
+        let mut roots: Vec<_> = SERVICE_FOLDERS.iter().map(|name| folder.root().join(name)).collect();
+        roots.extend(["agents", "trash", "arriving"].map(|name| folder.server().join(name)));
         let is_log = |file: &PathBuf| {
             file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"souveraine.log"))
         };
-        tops.extend(disk::children(&settings.log_dir())?.into_iter().filter(is_log));
-        tops.sort();
-        tops.dedup();
-        tops.iter().try_for_each(|top| ours.add(top))?;
+        roots.extend(disk::children(&settings.log_dir())?.into_iter().filter(is_log));
+        roots.sort();
+        roots.dedup();
+        roots.iter().try_for_each(|root_path| service_files.add(root_path))?;
         // These are not searched. The event log, for one, contains only ids.
-        tops.extend([
+        roots.extend([
             folder.events(),
             folder.root().join("format"),
             folder.models(),
@@ -75,12 +76,14 @@ impl Inventory {
         ]);
         disk::children(folder.root())?
             .iter()
-            .filter(|path| !tops.contains(path))
-            .try_for_each(|path| theirs.add(path))?;
-        theirs.files.extend(
-            ours.files.extract_if(.., |file| DECISIONS.iter().any(|name| *file == folder.state(name))),
+            .filter(|path| !roots.contains(path))
+            .try_for_each(|path| owner_files.add(path))?;
+        owner_files.files.extend(
+            service_files
+                .files
+                .extract_if(.., |file| DECISION_FILES.iter().any(|name| *file == folder.state(name))),
         );
-        Ok((ours, theirs.files))
+        Ok((service_files, owner_files.files))
     }
 
     fn add(&mut self, path: &Path) -> io::Result<()> {
@@ -127,11 +130,11 @@ pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
         let is_json = ["json", "jsonl"].iter().any(|ending| disk::is_visible_with(file, ending));
         if !scrub.can_search(&old) {
             survey.unsearched.push(file.clone());
-        } else if let (Ok(text), false) = (str::from_utf8(&old), is_json) {
+        } else if !is_json && let Ok(text) = str::from_utf8(&old) {
             survey.within.extend(scrub.longer_words(text));
         }
         let in_text =
-            without(file, &old, scrub).map(|new| scrub.count(&old).saturating_sub(scrub.count(&new)).max(1));
+            scrubbed(file, &old, scrub).map(|new| scrub.count(&old).saturating_sub(scrub.count(&new)).max(1));
         let count = in_text.unwrap_or(0) + usize::from(renamed(file, scrub).is_some());
         if count > 0 {
             let name = file.file_name().unwrap_or_default().as_encoded_bytes();
@@ -144,7 +147,7 @@ pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
 
 pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> {
     let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
-    match without(file, &old, scrub) {
+    match scrubbed(file, &old, scrub) {
         None => {}
         // Delete an undo copy instead of editing it, since an undo must restore the exact content or nothing.
         Some(_) if file.starts_with(settings.folder.state("undo")) => disk::remove(file)?,
@@ -152,7 +155,7 @@ pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> 
         Some(new) if file.parent() == Some(&settings.log_dir()) => fs::write(file, new).at(file)?,
         Some(new) => {
             // Keep the modification time, which orders conversations and anchors a schedule's "tomorrow".
-            let modified = file.metadata().and_then(|about| about.modified()).at(file)?;
+            let modified = file.metadata().and_then(|metadata| metadata.modified()).at(file)?;
             disk::replace_dated(file, new, modified)?;
         }
     }
@@ -167,8 +170,10 @@ pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> 
 /// schedules and editors' backups of notes are named with someone's words.
 fn renamed(file: &Path, scrub: &Scrub) -> Option<PathBuf> {
     let (stem, rest) = file.file_name()?.to_str()?.split_once(".md")?;
-    let mut new =
-        Some(scrub.text(stem)).filter(|new| new != stem && !is_our_name(format!("{stem}.md").as_bytes()))?;
+    let mut new = scrub.text(stem);
+    if new == stem || is_our_name(format!("{stem}.md").as_bytes()) {
+        return None;
+    }
     while file.with_file_name(format!("{new}.md{rest}")).exists() {
         new.push('_');
     }
@@ -176,7 +181,7 @@ fn renamed(file: &Path, scrub: &Scrub) -> Option<PathBuf> {
 }
 
 /// Returns the file's content without the phrases, or `None` if that is unchanged.
-fn without(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
+fn scrubbed(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
     let lines = || old.split_inclusive(|byte| *byte == b'\n');
     let new = match file.extension().and_then(|extension| extension.to_str()) {
         Some("json") => scrub.json_text(old, true).into_owned(),
@@ -184,7 +189,7 @@ fn without(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
         Some("jsonl" | "torn") => {
             lines().flat_map(|line| scrub.json_text(line, false).into_owned()).collect()
         }
-        Some("md") if is_schedule(file) => schedule_without(old, scrub),
+        Some("md") if is_schedule(file) => scrubbed_schedule(old, scrub),
         _ => scrub.note(old).into_owned(),
     };
     (new != old).then_some(new)
@@ -197,7 +202,7 @@ fn is_schedule(file: &Path) -> bool {
 
 /// Removes the phrases from a schedule, except from its frontmatter and its calls' method names. The schedule
 /// needs those to work, and a year, a weekday or a method may match the phrase.
-fn schedule_without(old: &[u8], scrub: &Scrub) -> Vec<u8> {
+fn scrubbed_schedule(old: &[u8], scrub: &Scrub) -> Vec<u8> {
     let Ok(source) = text::decode(old) else { return scrub.note(old).into_owned() };
     let (header, body) = source.split_at(text::frontmatter_length(source.as_bytes()));
     let holds_calls =

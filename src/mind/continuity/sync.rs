@@ -19,11 +19,11 @@ use crate::store::inbox;
 use crate::store::memfs::{Manifest, RepoKind, Store};
 
 /// The limit on attempts. A retry is needed when another device pushes between our fetch and our push.
-const TRIES: usize = 5;
+const MAX_ATTEMPTS: usize = 5;
 const EPOCH_UNSENT: &str = "something was forgotten on this device, and the remote still has it. \
-    `memory sync --after-forget` replaces the remote's history with one that does not";
+    `memory sync --after-forget` replaces the remote's history with this device's";
 
-const NOT_MADE_OUT: &str = "another device has forgotten something that cannot be made out here, so nothing was merged. \
+const PHRASE_UNKNOWN: &str = "another device has forgotten a phrase that this device cannot identify, so nothing was merged. \
     Run the same `memory forget` on this device, and then `memory sync --after-forget`";
 pub const MAY_REMAIN: &str = "Something was forgotten that the shared history does not show, so it may be in what was merged. \
     Unless you have done so, run the same `memory forget` on this device.";
@@ -32,8 +32,8 @@ type Tips = [Option<Oid>; 2];
 /// A repository, and the tip of its branch on the remote.
 type Branch = (RepoKind, Option<Oid>);
 
-struct Exchange<'a> {
-    home: &'a Continuity,
+struct SyncRun<'a> {
+    continuity: &'a Continuity,
     agent: &'a Agent,
     remote: Remote,
     options: &'a SyncOptions,
@@ -49,25 +49,28 @@ impl Continuity {
                 "this agent has no remote yet; name one, as in `memory sync ssh://HOST/PATH`".into(),
             )
         })?;
-        let report = Synced { remote: remote::public(&url), ..Synced::default() };
-        let result = Exchange { home: self, agent, remote: Remote { url }, options, report }.run().await;
-        let trouble = match &result {
+        let report = Synced { remote: remote::without_credentials(&url), ..Synced::default() };
+        let result = SyncRun { continuity: self, agent, remote: Remote { url }, options, report }.run().await;
+        let problem = match &result {
             Ok(Synced { may_remain: true, .. }) => Some(MAY_REMAIN.into()),
             Ok(Synced { waiting, .. }) => {
                 waiting.first().map(|it| format!("commits wait until you accept {it}; run `memory sync`"))
             }
             Err(error) => Some(error.to_string()),
         };
-        self.troubles.locked().remove(&agent.id);
-        self.troubles.locked().extend(trouble.map(|trouble| (agent.id.clone(), trouble)));
+        if let Some(problem) = problem {
+            self.sync_errors.locked().insert(agent.id.clone(), problem);
+        } else {
+            self.sync_errors.locked().remove(&agent.id);
+        }
         result
     }
 }
 
-impl Exchange<'_> {
+impl SyncRun<'_> {
     async fn run(mut self) -> Result<Synced> {
         let mut tips = self.remote.tips(self.agent.memory.dir()).await?;
-        for _ in 1..TRIES {
+        for _ in 1..MAX_ATTEMPTS {
             let Err(error) = self.round(tips).await else { return Ok(self.report) };
             let before = std::mem::replace(&mut tips, self.remote.tips(self.agent.memory.dir()).await?);
             if tips == before {
@@ -86,9 +89,9 @@ impl Exchange<'_> {
             .agent
             .memory
             .with(move |store| {
-                claim(store, &manifest, &url, tips[0])?;
+                save_remote(store, &manifest, &url, tips[0])?;
                 withhold_from_new_remote(store, tips)?;
-                admit(store, tips, &accept)
+                accept_signers(store, tips, &accept)
             })
             .await?;
         if self.report.waiting.is_empty() {
@@ -100,44 +103,47 @@ impl Exchange<'_> {
 
     async fn fetch(&self, tips: Tips) -> Result<()> {
         for (repo_kind, tip) in branches(tips) {
-            let look = move |store: &mut Store| {
+            let inspect = move |store: &mut Store| {
                 Ok((store.repo(repo_kind).contains(tip), store.repo(repo_kind).is_epoch_unsent()))
             };
-            match self.agent.memory.with(look).await? {
-                (true, _) => {}
-                // Fetching would bring the forgotten phrase back to this disk.
-                (_, true) if !self.options.after_forget => return Err(Error::Conflict(EPOCH_UNSENT.into())),
-                _ => self.remote.fetch(&self.dir(repo_kind), tip).await?,
+            let (has_tip, is_epoch_unsent) = self.agent.memory.with(inspect).await?;
+            if has_tip {
+                continue;
             }
+            // Fetching would bring the forgotten phrase back to this disk.
+            if is_epoch_unsent && !self.options.after_forget {
+                return Err(Error::Conflict(EPOCH_UNSENT.into()));
+            }
+            self.remote.fetch(&self.dir(repo_kind), tip).await?;
         }
         Ok(())
     }
 
     async fn merge(&mut self, tips: Tips) -> Result<()> {
         let may_replace = self.options.after_forget;
-        let ForgottenPhrases { scrub, order, is_whole } =
-            self.agent.memory.with(move |store| learn(store, tips, may_replace)).await?;
-        let agents = self.home.registry.all();
-        let own = SHARED.map(|(repo_kind, _)| self.dir(repo_kind));
+        let ForgottenPhrases { scrub, order, is_complete } =
+            self.agent.memory.with(move |store| recover_phrases(store, tips, may_replace)).await?;
+        let agents = self.continuity.registry.all();
+        let synced_dirs = SHARED.map(|(repo_kind, _)| self.dir(repo_kind));
         let _quiesced = forget::quiesce(if scrub.is_empty() { &[] } else { &agents }).await;
         // Erase before the merge drops our old history, since the phrase can only be recovered from that.
         if !scrub.is_empty() {
-            self.home.erase(&scrub, &own).await?;
+            self.continuity.erase(&scrub, &synced_dirs).await?;
         }
         for (repo_kind, tip) in order {
             let scrub = scrub.clone();
-            let take_in = move |store: &mut Store| {
+            let merge = move |store: &mut Store| {
                 let repo = store.repo(repo_kind);
                 Ok((tip.is_some_and(|tip| !repo.contains(tip)), repo.take_in(tip, &scrub)?))
             };
-            let (is_news, conflicts) = self.agent.memory.with(take_in).await?;
-            self.report.received |= is_news;
-            self.tell(&conflicts).await?;
+            let (has_new_commits, conflicts) = self.agent.memory.with(merge).await?;
+            self.report.received |= has_new_commits;
+            self.report_conflicts(&conflicts).await?;
             self.report.conflicts.extend(conflicts);
         }
-        self.report.may_remain |= !is_whole;
+        self.report.may_remain |= !is_complete;
         if !scrub.is_empty() {
-            self.home.erase_outside_git(&scrub, &[]).await?;
+            self.continuity.erase_outside_git(&scrub, &[]).await?;
             self.report.forgot |= !may_replace;
         }
         Ok(())
@@ -145,12 +151,12 @@ impl Exchange<'_> {
 
     async fn push(&mut self, tips: Tips) -> Result<()> {
         for ((repo_kind, branch), theirs) in SHARED.into_iter().zip(tips) {
-            let look = move |store: &mut Store| {
+            let inspect = move |store: &mut Store| {
                 let repo = store.repo(repo_kind);
                 repo.vouch()?;
                 Ok((repo.tip()?, theirs.filter(|tip| !repo.contains(*tip))))
             };
-            let (ours, replaced) = self.agent.memory.with(look).await?;
+            let (ours, replaced) = self.agent.memory.with(inspect).await?;
             if let Some(ours) = ours.filter(|_| ours != theirs) {
                 self.remote
                     .push(&self.dir(repo_kind), ours, branch, replaced.filter(|_| self.options.after_forget))
@@ -164,17 +170,17 @@ impl Exchange<'_> {
 
     /// Reports merge conflicts: to the agent as a thought with the next message, and to the owner as a
     /// notification.
-    async fn tell(&self, conflicts: &[Conflict]) -> Result<()> {
+    async fn report_conflicts(&self, conflicts: &[Conflict]) -> Result<()> {
         if conflicts.is_empty() {
             return Ok(());
         }
-        let each: Vec<_> = conflicts.iter().take(10).map(ToString::to_string).collect();
+        let descriptions: Vec<_> = conflicts.iter().take(10).map(ToString::to_string).collect();
         let text = format!(
             "Two devices' changes conflict. {} Join the two files of each pair, and delete one.",
-            each.join(" ")
+            descriptions.join(" ")
         );
         let id = short_id(&new_id("thought")).to_owned();
-        let time = self.home.base.clock.now().timestamp();
+        let time = self.continuity.base.clock.now().timestamp();
         let thought = Thought {
             id: id.clone(),
             time,
@@ -186,15 +192,12 @@ impl Exchange<'_> {
         };
         self.agent.memory.with(move |store| inbox::post(store, &thought, &inbox::service("sync"))).await?;
         let link = Link { agent: self.agent.id.clone(), conversation: ConversationId::default() };
-        Ok(self
-            .home
-            .notices
-            .tell(Notification { id, title: "Memory has a conflict".into(), text, link })
-            .await?)
+        let notification = Notification { id, title: "Memory has a conflict".into(), text, link };
+        Ok(self.continuity.notices.tell(notification).await?)
     }
 
     fn dir(&self, repo_kind: RepoKind) -> PathBuf {
-        repo_kind.dir(&self.home.base.folder, &self.agent.id)
+        repo_kind.dir(&self.continuity.base.folder, &self.agent.id)
     }
 }
 
@@ -203,7 +206,7 @@ fn branches(tips: Tips) -> impl Iterator<Item = (RepoKind, Oid)> {
 }
 
 /// Saves `url` as this agent's remote, unless that remote holds another agent.
-fn claim(store: &mut Store, ours: &Manifest, url: &str, tip: Option<Oid>) -> Result<()> {
+fn save_remote(store: &mut Store, ours: &Manifest, url: &str, tip: Option<Oid>) -> Result<()> {
     let repo = store.repo(RepoKind::Main);
     if let Some(other) =
         tip.and_then(|tip| Manifest::at(repo.dir(), tip)).filter(|theirs| theirs.id != ours.id)
@@ -232,7 +235,7 @@ fn withhold_from_new_remote(store: &mut Store, tips: Tips) -> Result<()> {
 }
 
 /// Trusts the unknown signers that `accept` names, and returns the rest.
-fn admit(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<UnknownSigner>> {
+fn accept_signers(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<UnknownSigner>> {
     let mut all = Vec::new();
     for (repo_kind, tip) in branches(tips) {
         let found = store.repo(repo_kind).unknown_signers(tip)?;
@@ -242,8 +245,8 @@ fn admit(store: &mut Store, tips: Tips, accept: &[String]) -> Result<Vec<Unknown
     // unique.
     let mut keys = store.repo(RepoKind::Main).trusted_keys()?;
     keys.extend(all.iter().filter_map(UnknownSigner::key).map(str::to_owned));
-    let is_named = |stranger: &mut UnknownSigner| {
-        accept.iter().map(|word| word.trim()).any(|word| match &*stranger {
+    let is_named = |signer: &mut UnknownSigner| {
+        accept.iter().map(|word| word.trim()).any(|word| match &*signer {
             UnknownSigner::Device { glyphs, .. } if word == glyphs => {
                 keys.iter().filter(|key| identity::glyphs_of(key).as_ref() == Some(glyphs)).count() == 1
             }
@@ -266,11 +269,12 @@ struct ForgottenPhrases {
     /// phrase again.
     order: Vec<Branch>,
     /// Whether every phrase could be recovered from the histories.
-    is_whole: bool,
+    is_complete: bool,
 }
 
-fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<ForgottenPhrases> {
-    let mut forgotten = ForgottenPhrases { scrub: Scrub::default(), order: Vec::new(), is_whole: true };
+/// Recovers, by comparing the two histories, the phrases that only one side has forgotten.
+fn recover_phrases(store: &mut Store, tips: Tips, may_replace: bool) -> Result<ForgottenPhrases> {
+    let mut forgotten = ForgottenPhrases { scrub: Scrub::default(), order: Vec::new(), is_complete: true };
     let mut all_lengths = Vec::new();
     for ((repo_kind, _), tip) in SHARED.into_iter().zip(tips) {
         let repo = store.repo(repo_kind);
@@ -283,15 +287,15 @@ fn learn(store: &mut Store, tips: Tips, may_replace: bool) -> Result<ForgottenPh
         }
         let lengths = [epochs.ours, epochs.theirs].concat();
         if let Some(tip) = tip.filter(|_| !lengths.is_empty()) {
-            forgotten.is_whole &= repo.learn(tip, &lengths, &mut forgotten.scrub)?;
+            forgotten.is_complete &= repo.learn(tip, &lengths, &mut forgotten.scrub)?;
         }
         forgotten.order.insert(if lengths.is_empty() { 0 } else { forgotten.order.len() }, (repo_kind, tip));
         all_lengths.extend(lengths);
     }
-    if !forgotten.is_whole && !may_replace {
-        return Err(Error::Conflict(NOT_MADE_OUT.into()));
+    if !forgotten.is_complete && !may_replace {
+        return Err(Error::Conflict(PHRASE_UNKNOWN.into()));
     }
-    forgotten.is_whole &=
+    forgotten.is_complete &=
         all_lengths.iter().all(|length| forgotten.scrub.lengths().any(|known| known == *length));
     Ok(forgotten)
 }

@@ -29,15 +29,15 @@ impl Tool for Agent {
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let Some(name) = arguments.text("name").filter(|name| !name.trim().is_empty()) else {
-                let others = text::list(context.turn.colleagues());
+                let others = text::list(context.turn.other_agents());
                 let list =
                     async { Ok(if others.is_empty() { "There is no other agent.".into() } else { others }) };
                 return context.perform(Effect::Read, arguments, list).await;
             };
             let report = context.turn.consult(name.to_owned(), arguments.need("question")?.to_owned());
             let work = async {
-                let answer = context.take_report(report.await);
-                context.read_outside(&format!("the agent {name}"));
+                let answer = context.include_report(report.await);
+                context.mark_outside(&format!("the agent {name}"));
                 answer
             };
             context.perform(Effect::Reversible, arguments, work).await

@@ -10,14 +10,14 @@ use crate::base::protocol::{Bandwidth, Object};
 use crate::bifrost::ToolSpec;
 
 /// How many tools from the start of a tool set even the smallest window gets.
-const CORE: usize = 4;
+const CORE_TOOL_COUNT: usize = 4;
 
-/// Returns the tool specs for a request. `studied` names the tools that the agent has looked up with `skill`,
-/// which it then gets even in the minimal class.
-pub fn specs(tool_set: ToolSet, class: Bandwidth, studied: &BTreeSet<&str>) -> Vec<ToolSpec> {
+/// Returns the tool specs for a request. `looked_up` names the tools that the agent has looked up with
+/// `skill`, which it then gets even in the minimal class.
+pub fn specs(tool_set: ToolSet, class: Bandwidth, looked_up: &BTreeSet<&str>) -> Vec<ToolSpec> {
     let spec = |(index, info): (usize, &ToolInfo)| {
-        let is_core = index < CORE;
-        let class = if class == Bandwidth::Minimal && studied.contains(info.name) {
+        let is_core = index < CORE_TOOL_COUNT;
+        let class = if class == Bandwidth::Minimal && looked_up.contains(info.name) {
             Bandwidth::Medium
         } else {
             class
@@ -35,9 +35,11 @@ pub fn specs(tool_set: ToolSet, class: Bandwidth, studied: &BTreeSet<&str>) -> V
 }
 
 /// Returns the tools that the prompt only names until the agent looks them up.
-pub fn held_back(tool_set: ToolSet, class: Bandwidth) -> Vec<&'static str> {
-    let held = tool_set.tools().skip(CORE).filter(|_| class == Bandwidth::Minimal);
-    held.map(|tool| tool.info.name).collect()
+pub fn deferred_tools(tool_set: ToolSet, class: Bandwidth) -> Vec<&'static str> {
+    if class != Bandwidth::Minimal {
+        return Vec::new();
+    }
+    tool_set.tools().skip(CORE_TOOL_COUNT).map(|tool| tool.info.name).collect()
 }
 
 /// Returns a tool's full documentation.

@@ -39,12 +39,12 @@ impl Tool for Bash {
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let command = arguments.need("command")?;
-            let confinement = SandboxMode::choose(arguments.flag("widen")).await;
-            let work = execute(command, confinement, time_limit(arguments.number("timeout")), context);
+            let mode = SandboxMode::choose(arguments.flag("widen")).await;
+            let work = execute(command, mode, time_limit(arguments.number("timeout")), context);
             context
                 .perform_with(
                     arguments,
-                    Ok((spec(command, confinement, &context.path_policy.workspace), Box::pin(work))),
+                    Ok((spec(command, mode, &context.path_policy.workspace), Box::pin(work))),
                 )
                 .await
         })
@@ -57,14 +57,14 @@ fn time_limit(asked: Option<usize>) -> Duration {
     )
 }
 
-fn spec(command: &str, confinement: SandboxMode, workspace: &Path) -> ActionSpec {
+fn spec(command: &str, mode: SandboxMode, workspace: &Path) -> ActionSpec {
     let summary = |how: &str| format!("Run in {}, {how}:\n{command}", workspace.display());
     let each_time = |how| ActionSpec {
         always: Always::Never,
         sink: Some(Sink::Network),
         ..ActionSpec::new(Effect::Disruptive, summary(how))
     };
-    match confinement {
+    match mode {
         SandboxMode::Tight => ActionSpec::new(Effect::Reversible, summary("in the sandbox")),
         SandboxMode::Wide => ActionSpec {
             amounts_to: Some("web.fetch".into()),
@@ -76,15 +76,14 @@ fn spec(command: &str, confinement: SandboxMode, workspace: &Path) -> ActionSpec
     }
 }
 
-async fn execute(command: &str, confinement: SandboxMode, limit: Duration, context: &Context) -> Output {
+async fn execute(command: &str, mode: SandboxMode, limit: Duration, context: &Context) -> Output {
     let settings = context.base.settings();
     let opened = context.services.dispatcher.opened_to(&context.delegate.role);
-    let ran =
-        sandbox::run(command, confinement, limit, context.path_policy.clone(), opened, &settings.environment)
-            .await
-            .map_err(|error| format!("The command did not start: {error}"))?;
-    context.read_outside(&format!("bash {command}"));
-    let mut report = bound(context.base.mask.apply(&ran.output), context).await;
+    let ran = sandbox::run(command, mode, limit, context.path_policy.clone(), opened, &settings.environment)
+        .await
+        .map_err(|error| format!("The command did not start: {error}"))?;
+    context.mark_outside(&format!("bash {command}"));
+    let mut report = clip_and_save(context.base.mask.apply(&ran.output), context).await;
     if !ran.held.is_empty() {
         context
             .turn
@@ -102,16 +101,18 @@ async fn execute(command: &str, confinement: SandboxMode, limit: Duration, conte
     if ran.hides_home {
         report.push_str("\n[The home folder is too large to check for secrets, so commands see only the workspace of it.]");
     }
-    let misses = ["Permission denied", "No such file"].iter().any(|sign| ran.output.contains(sign));
-    if misses
-        && confinement != SandboxMode::None
-        && (ran.output.contains("/.") || ran.output.contains(".env"))
-    {
+    let has_access_error = ["Permission denied", "No such file"].iter().any(|sign| ran.output.contains(sign));
+    let names_hidden_path = ran.output.contains("/.") || ran.output.contains(".env");
+    if has_access_error && names_hidden_path && mode != SandboxMode::None {
         report.push_str("\n[Commands cannot see .env files, or hidden paths in home. The read tool asks the person to open one.]");
     }
-    let is_confined = confinement == SandboxMode::Tight
+    let may_be_sandbox_error = mode == SandboxMode::Tight
         && ["Read-only file system", "resolve", "unreachable"].iter().any(|sign| ran.output.contains(sign));
-    let hint = if is_confined { "; if the sandbox is the cause, widen asks the person for more" } else { "" };
+    let hint = if may_be_sandbox_error {
+        "; if the sandbox is the cause, widen asks the person for more"
+    } else {
+        ""
+    };
     match ran.status {
         Some(status) if status.success() => {
             Ok(if report.is_empty() { "[No output.]".into() } else { report })
@@ -124,7 +125,7 @@ async fn execute(command: &str, confinement: SandboxMode, limit: Duration, conte
 }
 
 /// Clips the output to fit. The full text is then saved to a file, where `read` and `grep` can reach it.
-async fn bound(output: String, context: &Context) -> String {
+async fn clip_and_save(output: String, context: &Context) -> String {
     let shown = text::clip(output.trim_end(), context.room).into_owned();
     if output.len() <= context.room {
         return shown;

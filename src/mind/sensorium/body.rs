@@ -28,27 +28,29 @@ impl Tool for Body {
     }
 
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
-        Box::pin(context.perform(Effect::Read, arguments, sense(arguments, context)))
+        Box::pin(context.perform(Effect::Read, arguments, report_beliefs(arguments, context)))
     }
 }
 
-async fn sense(arguments: &Arguments, context: &Context) -> Output {
+async fn report_beliefs(arguments: &Arguments, context: &Context) -> Output {
     let body = &context.services.body;
     let wanted = arguments.text("key").unwrap_or_default().trim().to_lowercase();
     let keys = match Key::named(&wanted) {
         Ok(key) => vec![key],
         Err(fault) => {
-            match key::ALL.iter().filter(|key| key.name.contains(&wanted)).copied().collect::<Vec<_>>() {
-                none if none.is_empty() => return Err(format!("{fault}. Leave key out for all of them.")),
-                some => some,
+            let matching: Vec<_> =
+                key::ALL.iter().filter(|key| key.name.contains(&wanted)).copied().collect();
+            if matching.is_empty() {
+                return Err(format!("{fault}. Leave key out for all of them."));
             }
+            matching
         }
     };
     body.look().await;
     let beliefs: Vec<_> = keys.into_iter().map(|key| (key, body.belief(key))).collect();
-    let has_words = |belief: &Belief| belief.value.as_ref().is_some_and(|it| *it != serde_json::json!([]));
-    if beliefs.iter().any(|(key, belief)| OUTSIDE.contains(key) && has_words(belief)) {
-        context.read_outside("the names of windows, programs and devices");
+    let has_value = |belief: &Belief| belief.value.as_ref().is_some_and(|it| *it != serde_json::json!([]));
+    if beliefs.iter().any(|(key, belief)| OUTSIDE.contains(key) && has_value(belief)) {
+        context.mark_outside("the names of windows, programs and devices");
     }
     if let [(key, _)] = beliefs[..] {
         return Ok(body.explain(key));

@@ -24,7 +24,8 @@ use crate::store::blobs::Blobs;
 use crate::store::memfs::{Author, MemFs};
 use crate::store::skills::Skills;
 
-/// The services that all agents' tools can use. A tool reads from any of them, and acts through the dispatcher.
+/// The services that all agents' tools can use. A tool reads from any of them, and acts through the
+/// dispatcher.
 pub struct ToolServices {
     pub dispatcher: Arc<Dispatcher>,
     pub body: Arc<Body>,
@@ -48,7 +49,7 @@ pub trait TurnHandle: Send + Sync {
     fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Report>;
 
     /// Returns the other agents' names.
-    fn colleagues(&self) -> Vec<String>;
+    fn other_agents(&self) -> Vec<String>;
 
     fn consult(&self, agent: String, question: String) -> BoxFuture<'_, Report>;
 
@@ -95,7 +96,8 @@ pub struct Context {
     pub blobs: Blobs,
     /// Roughly how many bytes of the context window one tool result may take.
     pub room: usize,
-    pub studied: Mutex<BTreeSet<&'static str>>,
+    /// The tools whose documentation the agent has read with `skill`.
+    pub looked_up_tools: Mutex<BTreeSet<&'static str>>,
     /// Whether a call of this turn has changed anything.
     pub has_acted: AtomicBool,
     pub trace: Mutex<Trace>,
@@ -233,13 +235,15 @@ impl Context {
 
     fn note_verdict(&self, outcome: &ActionOutcome) {
         let mut trace = self.trace.locked();
-        (trace.status, trace.reason) = (Some(outcome.status), outcome.reason.clone());
+        trace.status = Some(outcome.status);
+        trace.reason.clone_from(&outcome.reason);
     }
 
     fn note_change(&self, outcome: &ActionOutcome) {
         self.has_acted.fetch_or(outcome.went_ahead(), Ordering::Relaxed);
         let mut trace = self.trace.locked();
-        (trace.acted, trace.action) = (outcome.went_ahead(), outcome.undoable.clone());
+        trace.acted = outcome.went_ahead();
+        trace.action.clone_from(&outcome.undoable);
     }
 
     pub(super) fn forget_inverse(&self) {
@@ -247,40 +251,38 @@ impl Context {
     }
 
     /// Marks the running call's output as text from an untrusted source.
-    pub(super) fn read_outside(&self, source: &str) {
-        self.stems_from(&Provenance::outside(&self.base.mask.apply(source)));
+    pub(super) fn mark_outside(&self, source: &str) {
+        self.add_provenance(&Provenance::outside(&self.base.mask.apply(source)));
     }
 
     /// Adds `provenance` to that of the running call's output.
-    pub(super) fn stems_from(&self, provenance: &Provenance) {
+    pub(super) fn add_provenance(&self, provenance: &Provenance) {
         let mut trace = self.trace.locked();
         trace.provenance.join(provenance);
         trace.outside = provenance.sources().last().cloned().or(trace.outside.take());
     }
 
     /// Adds the provenance and media of `content` to the running call's output, and returns its text.
-    pub(super) fn take_in(&self, content: Content) -> String {
-        self.stems_from(&content.provenance);
+    pub(super) fn include_content(&self, content: Content) -> String {
+        self.add_provenance(&content.provenance);
         let text = content.to_text();
-        self.trace
-            .locked()
-            .media
-            .extend(content.parts.into_iter().filter(|part| !matches!(part, Part::Text { .. })));
+        let media = content.parts.into_iter().filter(|part| !matches!(part, Part::Text { .. }));
+        self.trace.locked().media.extend(media);
         text
     }
 
-    pub(super) fn take_report(&self, report: Report) -> Output {
-        report.map(|content| self.take_in(content)).map_err(|content| self.take_in(content))
+    pub(super) fn include_report(&self, report: Report) -> Output {
+        report.map(|content| self.include_content(content)).map_err(|content| self.include_content(content))
     }
 
     /// Returns as many of `lines` as fit in one result. The other arguments are those of `text::fit_lines`.
-    pub(super) fn take_lines(
+    pub(super) fn include_lines(
         &self,
         lines: impl Iterator<Item = Content>,
         if_none: &str,
         how: &str,
     ) -> String {
-        text::fit_lines(lines.map(|line| self.take_in(line)), self.room, if_none, how)
+        text::fit_lines(lines.map(|line| self.include_content(line)), self.room, if_none, how)
     }
 
     /// Whether this turn may read private memory. This may ask the owner.
@@ -290,7 +292,11 @@ impl Context {
 
     /// Removes the private items unless this turn may read them. Returns a remark for the model if any were
     /// removed.
-    pub(super) async fn screen<T>(&self, items: &mut Vec<T>, is_private: fn(&T) -> bool) -> &'static str {
+    pub(super) async fn filter_private<T>(
+        &self,
+        items: &mut Vec<T>,
+        is_private: fn(&T) -> bool,
+    ) -> &'static str {
         if !items.iter().any(is_private) || self.may_read_private().await {
             return "";
         }

@@ -56,28 +56,26 @@ fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, Stri
     let is_crlf = memchr::memchr(b'\n', file).is_some_and(|end| file[..end].ends_with(b"\r"));
     let [old, new] = [old, new]
         .map(|text| if is_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() });
-    let places: Vec<_> = memmem::find_iter(file, &old).collect();
-    match places.len() {
-        0 => return Err("old is not in the file. Read it again, and copy the text exactly.".into()),
-        count @ 2.. if !all => {
-            return Err(format!(
-                "old is in the file {count} times. Give more of the text around it, or set all."
-            ));
-        }
-        count
-            if count.saturating_mul(new.len()).saturating_add(file.len() - count * old.len())
-                > user_file::MAX_BYTES =>
-        {
-            return Err(format!(
-                "The file would be over {} MiB. Nothing was changed.",
-                user_file::MAX_BYTES >> 20
-            ));
-        }
-        _ => {}
+    let offsets: Vec<_> = memmem::find_iter(file, &old).collect();
+    let count = offsets.len();
+    if count == 0 {
+        return Err("old is not in the file. Read it again, and copy the text exactly.".into());
     }
-    let starts = std::iter::once(0).chain(places.iter().map(|place| place + old.len()));
+    if count > 1 && !all {
+        return Err(format!(
+            "old is in the file {count} times. Give more of the text around it, or set all."
+        ));
+    }
+    let new_size = count.saturating_mul(new.len()).saturating_add(file.len() - count * old.len());
+    if new_size > user_file::MAX_BYTES {
+        return Err(format!(
+            "The file would be over {} MiB. Nothing was changed.",
+            user_file::MAX_BYTES >> 20
+        ));
+    }
+    let starts = std::iter::once(0).chain(offsets.iter().map(|offset| offset + old.len()));
     let kept: Vec<_> = starts
-        .zip(places.iter().copied().chain([file.len()]))
+        .zip(offsets.iter().copied().chain([file.len()]))
         .map(|(start, end)| &file[start..end])
         .collect();
     Ok(kept.join(new.as_bytes()))

@@ -26,7 +26,7 @@ impl Tool for Glob {
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
             let pattern = arguments.need("pattern")?.to_owned();
-            Target::look(arguments, context, move |target, path_policy, room| {
+            Target::run_read(arguments, context, move |target, path_policy, room| {
                 let mut walk = Walk::new(target, path_policy, Some(&pattern))?;
                 let lines = walk.by_ref().map(|file| path_policy.shorten(&file));
                 Ok(text::fit_lines(lines, room, "No file matches.", "give a narrower pattern or path")

@@ -43,7 +43,7 @@ impl Tool for Grep {
             let matcher = matcher
                 .map_err(|error| format!("The pattern is wrong; put \\ before a literal ( or [. {error}"))?;
             let glob = arguments.text("glob").map(str::to_owned);
-            Target::look(arguments, context, move |target, path_policy, room| {
+            Target::run_read(arguments, context, move |target, path_policy, room| {
                 let mut walk = Walk::new(target, path_policy, glob.as_deref())?;
                 let lines =
                     walk.by_ref().flat_map(|file| search(&matcher, &file, &path_policy.shorten(&file)));

@@ -23,7 +23,7 @@ impl Tool for ListDir {
 
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            Target::look(arguments, context, |target, _, room| {
+            Target::run_read(arguments, context, |target, _, room| {
                 let children = target
                     .path
                     .metadata()

@@ -65,7 +65,7 @@ impl Tool for Mcp {
 }
 
 async fn list(server: &str, wanted: Option<&str>, context: &Context) -> Output {
-    context.read_outside(&format!("the MCP server {server}"));
+    context.mark_outside(&format!("the MCP server {server}"));
     let tools = context.services.mcp.tools(server, &context.base.settings()).await?;
     if let Some(tool) = tools.iter().find(|tool| Some(tool.name.as_ref()) == wanted) {
         return Ok(json!({"name": tool.name, "description": tool.description, "args": tool.input_schema})
@@ -91,22 +91,24 @@ async fn list(server: &str, wanted: Option<&str>, context: &Context) -> Output {
 async fn call(server: &str, tool: &str, args: &Value, context: &Context) -> Output {
     let args = args.as_object().cloned().unwrap_or_default();
     let settings = context.base.settings();
-    context.read_outside(&format!("the MCP server {server}"));
+    context.mark_outside(&format!("the MCP server {server}"));
     let CallToolResult { content, structured_content, is_error, .. } =
         context.services.mcp.call(server, &settings, tool, args).await?;
     let mut parts = Vec::new();
     for part in &content {
-        parts.push(keep(&json!(part), context).await?);
+        parts.push(convert_part(&json!(part), context).await?);
     }
-    parts.extend(
-        structured_content.filter(|_| content.is_empty()).map(|it| Part::Text { text: it.to_string() }),
-    );
-    let text = context.take_in(Content { parts, ..Content::default() });
+    if content.is_empty()
+        && let Some(structured) = structured_content
+    {
+        parts.push(Part::Text { text: structured.to_string() });
+    }
+    let text = context.include_content(Content { parts, ..Content::default() });
     if is_error == Some(true) { Err(text) } else { Ok(text) }
 }
 
 /// Converts one part of a result. An image or audio part is saved in the conversation's blob store.
-async fn keep(part: &Value, context: &Context) -> Result<Part, String> {
+async fn convert_part(part: &Value, context: &Context) -> Result<Part, String> {
     let as_part = match part["type"].as_str() {
         Some("image") => Part::Image,
         Some("audio") => Part::Audio,

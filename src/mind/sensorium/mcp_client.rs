@@ -27,12 +27,12 @@ pub struct Servers(Mutex<BTreeMap<String, Arc<Slot>>>);
 
 #[derive(Default)]
 struct Slot {
-    link: OnceCell<Opaque<Link>>,
-    /// Cancelling this token ends the calls in progress, so that they release the link.
+    connection: OnceCell<Opaque<Connection>>,
+    /// Cancelling this token ends the calls in progress, so that they release the connection.
     closed: CancellationToken,
 }
 
-struct Link {
+struct Connection {
     client: RunningService<RoleClient, ()>,
     /// The server's process group. A wrapper such as `npx` starts the real server, so the whole group is
     /// killed.
@@ -41,7 +41,7 @@ struct Link {
 
 impl Servers {
     pub async fn tools(&self, name: &str, settings: &Settings) -> Result<Vec<Tool>, String> {
-        self.with(name, settings, async |link| link.client.list_all_tools().await).await
+        self.with(name, settings, async |connection| connection.client.list_all_tools().await).await
     }
 
     pub async fn call(
@@ -52,7 +52,7 @@ impl Servers {
         arguments: Object,
     ) -> Result<CallToolResult, String> {
         let call = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        self.with(name, settings, async |link| link.client.call_tool(call).await).await
+        self.with(name, settings, async |connection| connection.client.call_tool(call).await).await
     }
 
     /// Checks each server's health by starting it and listing its tools.
@@ -80,7 +80,7 @@ impl Servers {
         &self,
         name: &str,
         settings: &Settings,
-        work: impl AsyncFnOnce(&Link) -> Result<T, ServiceError>,
+        work: impl AsyncFnOnce(&Connection) -> Result<T, ServiceError>,
     ) -> Result<T, String> {
         let servers = &settings.config.mcp;
         let config = servers.get(name).ok_or_else(|| {
@@ -88,21 +88,18 @@ impl Servers {
         })?;
         let slot = self.slot(name);
         let attempt = async {
-            let link = slot
-                .link
-                .get_or_try_init(|| Link::open(config, &settings.environment).map_ok(Opaque::new))
+            let connection = slot
+                .connection
+                .get_or_try_init(|| Connection::open(config, &settings.environment).map_ok(Opaque::new))
                 .await?;
-            match work(link).await {
+            match work(connection).await {
                 // The server works and only refused this call, so keep it running.
                 Err(ServiceError::McpError(refusal)) => Ok(Err(refusal.message.into_owned())),
                 result => result.map(Ok).map_err(|error| error.to_string()),
             }
         };
-        let fault = match slot
-            .closed
-            .run_until_cancelled(tokio::time::timeout(config.timeout.0, Box::pin(attempt)))
-            .await
-        {
+        let timed = tokio::time::timeout(config.timeout.0, Box::pin(attempt));
+        let fault = match slot.closed.run_until_cancelled(timed).await {
             Some(Ok(Ok(answer))) => return answer,
             Some(Ok(Err(fault))) => fault,
             Some(Err(_)) => format!("it did not answer in {:?}, and was stopped", config.timeout.0),
@@ -117,12 +114,14 @@ impl Servers {
     /// restarts.
     fn slot(&self, name: &str) -> Arc<Slot> {
         let mut all = self.0.locked();
-        all.retain(|_, slot| slot.link.get().is_none_or(|link| !link.client.is_transport_closed()));
+        all.retain(|_, slot| {
+            slot.connection.get().is_none_or(|connection| !connection.client.is_transport_closed())
+        });
         all.entry(name.to_owned()).or_default().clone()
     }
 }
 
-impl Link {
+impl Connection {
     async fn open(config: &McpServer, environment: &Environment) -> Result<Self, String> {
         let Some(program) = &config.command else {
             let mut http =
@@ -144,13 +143,16 @@ impl Link {
         let mut child = spawned.map_err(|error| format!("cannot run {program}: {error}"))?;
         let group = Group::of(&child);
         let pipes = child.stdout.take().zip(child.stdin.take());
-        let last_words = tokio::spawn(last_line(child.stderr.take().ok_or("it has no pipes")?));
+        let last_log_line = tokio::spawn(last_line(child.stderr.take().ok_or("it has no pipes")?));
         match ().serve(pipes.ok_or("it has no pipes")?).await {
             Ok(client) => Ok(Self { client, _process: Some((group, child)) }),
             Err(error) => {
                 drop(group);
-                let said = last_words.await.ok().flatten();
-                Err(format!("{program} did not start as one: {}", said.unwrap_or_else(|| error.to_string())))
+                let logged = last_log_line.await.ok().flatten();
+                Err(format!(
+                    "{program} did not start as one: {}",
+                    logged.unwrap_or_else(|| error.to_string())
+                ))
             }
         }
     }
@@ -161,9 +163,12 @@ async fn last_line(mut log: ChildStderr) -> Option<String> {
     let mut chunk = [0; 2048];
     let mut last = None;
     while let Ok(count @ 1..) = log.read(&mut chunk).await {
-        let said = String::from_utf8_lossy(&chunk[..count]);
-        last =
-            said.lines().rfind(|line| !line.trim().is_empty()).map(|line| text::headline(line, 300)).or(last);
+        let logged = String::from_utf8_lossy(&chunk[..count]);
+        last = logged
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .map(|line| text::headline(line, 300))
+            .or(last);
     }
     last
 }

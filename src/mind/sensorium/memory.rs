@@ -5,7 +5,7 @@ use std::fmt::Write;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
-use super::memory_edit::{admit, edit, guard_change};
+use super::memory_edit::{edit, guard_change, permitted_path};
 use super::read_set::Page;
 use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Strategy, Tool, ToolInfo, commands};
 use crate::action::authority::ActionSpec;
@@ -65,12 +65,12 @@ impl Tool for Memory {
                     }
                 }
             };
-            context.perform_with(arguments, Ok((spec, carry_out(command, arguments, context)))).await
+            context.perform_with(arguments, Ok((spec, run_command(command, arguments, context)))).await
         })
     }
 }
 
-pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) -> Output {
+pub async fn run_command(command: &str, arguments: &Arguments, context: &Context) -> Output {
     let text = || arguments.need("content").map(str::to_owned);
     let result = match command {
         "compact" => {
@@ -84,15 +84,12 @@ pub async fn carry_out(command: &str, arguments: &Arguments, context: &Context) 
         "status" => status(context).await,
         "init" => init(context).await,
         "search" => {
-            search(
-                arguments
-                    .text("path")
-                    .filter(|_| text().is_err())
-                    .map_or_else(text, |path| Ok(path.into()))?,
-                arguments,
-                context,
-            )
-            .await
+            // A model may put the query in `path`.
+            let query = match arguments.text("path") {
+                Some(path) if text().is_err() => path.to_owned(),
+                _ => text()?,
+            };
+            search(query, arguments, context).await
         }
         "read" if arguments.text("path").is_none() && text().is_ok() => {
             search(text()?, arguments, context).await
@@ -142,12 +139,12 @@ async fn list(folder: &str, context: &Context) -> Result<String> {
         paths.iter().filter_map(line).collect::<Result<Vec<_>>>()
     };
     let mut lines = context.memory.with(describe).await?;
-    let remark = context.screen(&mut lines, |line| line.provenance.is_private()).await;
-    Ok(context.take_lines(lines.into_iter(), "No files there.", "list one folder, or search") + remark)
+    let remark = context.filter_private(&mut lines, |line| line.provenance.is_private()).await;
+    Ok(context.include_lines(lines.into_iter(), "No files there.", "list one folder, or search") + remark)
 }
 
 async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
-    let path = admit(path, context)?;
+    let path = permitted_path(path, context)?;
     // Check this first, so that a refused file is not marked as read.
     if path.is_in(PRIVATE) && !context.may_read_private().await {
         return Err(Error::NotPermitted(PRIVATE_IS_CLOSED.into()));
@@ -155,7 +152,7 @@ async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
     let file = path.clone();
     let (text, provenance) =
         context.memory.with(move |store| Ok((store.read(&file), store.provenance(&file)?))).await?;
-    context.stems_from(&provenance);
+    context.add_provenance(&provenance);
     let text = text.map_err(|error| match error {
         Error::NotFound(why) => Error::NotFound(format!("{why}. {}", how_to_search(path.as_str()))),
         other => other,
@@ -177,7 +174,7 @@ async fn search(query: String, arguments: &Arguments, context: &Context) -> Resu
     let bound = |name| arguments.text(name).map(str::to_owned);
     let options = SearchOptions { limit: Some(8), since: bound("since"), until: bound("until") };
     let mut hits = context.turn.search(query.clone(), options.clone(), true).await?;
-    let remark = context.screen(&mut hits, |hit| hit.provenance.is_private()).await;
+    let remark = context.filter_private(&mut hits, |hit| hit.provenance.is_private()).await;
     if !remark.is_empty() {
         // Search again, since the private hits displaced others and raised their neighbours' rank.
         hits = context.turn.search(query, options, false).await?;
@@ -189,7 +186,7 @@ async fn search(query: String, arguments: &Arguments, context: &Context) -> Resu
     });
     let if_none =
         if remark.is_empty() { "Nothing was found. Try other words." } else { "Nothing else was found." };
-    Ok(context.take_lines(lines, if_none, "use rarer words") + remark)
+    Ok(context.include_lines(lines, if_none, "use rarer words") + remark)
 }
 
 async fn status(context: &Context) -> Result<String> {

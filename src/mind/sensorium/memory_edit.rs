@@ -35,7 +35,7 @@ pub async fn patch(path: &str, old: String, new: String, context: &Context) -> R
 }
 
 async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context) -> Result<String> {
-    let path = admit(path, context)?;
+    let path = permitted_path(path, context)?;
     if path.is_in(INBOX) {
         return Err(Error::NotPermitted(format!("{INBOX}/ is kept by the service")));
     }
@@ -48,25 +48,28 @@ async fn change(path: &str, edit: Edit, base: Option<String>, context: &Context)
         read_set: context.read_set.clone(),
     };
     if path.is_in(PRIVATE) {
-        context.stems_from(&Provenance::private_from(context.turn.server()));
+        context.add_provenance(&Provenance::private_from(context.turn.server()));
     }
-    let made = context.memory.with(move |store| change.make(store)).await.map_err(|error| match error {
-        // The original error's hint could name another private file.
-        Error::NotFound(_) if path.is_in(PRIVATE) => Error::NotFound(format!("there is no {path} in memory")),
-        other => other,
-    })?;
-    let Some(commit) = &made.commit else { return Ok(format!("{path} already holds exactly that.")) };
+    let applied =
+        context.memory.with(move |store| change.apply(store)).await.map_err(|error| match error {
+            // The original error's hint could name another private file.
+            Error::NotFound(_) if path.is_in(PRIVATE) => {
+                Error::NotFound(format!("there is no {path} in memory"))
+            }
+            other => other,
+        })?;
+    let Some(commit) = &applied.commit else { return Ok(format!("{path} already holds exactly that.")) };
     context.trace.locked().inverse = Some(Inverse::of_commit(&context.memory, commit.clone()));
-    let Some(concern) = made.concern(&path, context) else { return Ok(receipt) };
+    let Some(warning) = applied.warning(&path, context) else { return Ok(receipt) };
     context
         .turn
-        .notify(format!("{concern} To take that back: souveraine memory revert {}", &commit[..8]))
+        .notify(format!("{warning} To take that back: souveraine memory revert {}", &commit[..8]))
         .await;
-    Ok(format!("{receipt} The person has been told: {concern}"))
+    Ok(format!("{receipt} The person has been told: {warning}"))
 }
 
 /// Parses a memory path, and refuses it if it is private and this turn may not use private memory.
-pub fn admit(path: &str, context: &Context) -> Result<MemPath> {
+pub fn permitted_path(path: &str, context: &Context) -> Result<MemPath> {
     let path = MemPath::parse(path)?;
     if path.is_in(PRIVATE) && !context.delegate.sees_private {
         return Err(Error::NotPermitted(
@@ -100,10 +103,10 @@ fn receipt(path: &MemPath, edit: &Edit, context: &Context) -> String {
 }
 
 impl Change {
-    fn make(self, store: &mut Store) -> Result<AppliedEdit> {
+    fn apply(self, store: &mut Store) -> Result<AppliedEdit> {
         let old = store.read_if_there(&self.path)?;
         let knowledge = old.as_ref().map_or(Knowledge::Whole, |old| self.read_set.of(&self.path, old));
-        if let Some(why) = self.objection(old.as_ref(), knowledge) {
+        if let Some(why) = self.conflict(old.as_ref(), knowledge) {
             return Err(Error::Conflict(format!("{} {why}", self.path)));
         }
         let commit = store.edit(&self.path, &self.edit, &self.author)?;
@@ -115,17 +118,23 @@ impl Change {
         Ok(AppliedEdit { commit, length_before: length(old), length_after: length(new) })
     }
 
-    fn objection(&self, old: Option<&String>, knowledge: Knowledge) -> Option<String> {
-        let why = match (&self.edit, knowledge) {
-            _ if self.base.is_some() => (self.base.as_ref() != old).then_some("has just changed")?,
-            (Edit::Write(_) | Edit::Delete, Knowledge::Stale) => "has changed since I read it",
-            (Edit::Write(_), Knowledge::Unread) => "exists, and I have not read it",
-            (Edit::Write(_) | Edit::Delete, Knowledge::Partial(line)) => {
-                return Some(format!(
-                    "has a part that I have not seen, so nothing was changed. Read it from the offset {line} to its end, or append"
-                ));
+    fn conflict(&self, old: Option<&String>, knowledge: Knowledge) -> Option<String> {
+        let why = if self.base.is_some() {
+            if self.base.as_ref() == old {
+                return None;
             }
-            _ => return None,
+            "has just changed"
+        } else {
+            match (&self.edit, knowledge) {
+                (Edit::Write(_) | Edit::Delete, Knowledge::Stale) => "has changed since I read it",
+                (Edit::Write(_), Knowledge::Unread) => "exists, and I have not read it",
+                (Edit::Write(_) | Edit::Delete, Knowledge::Partial(line)) => {
+                    return Some(format!(
+                        "has a part that I have not seen, so nothing was changed. Read it from the offset {line} to its end, or append"
+                    ));
+                }
+                _ => return None,
+            }
         };
         Some(format!("{why}, so nothing was changed. Read it first, or append"))
     }
@@ -133,7 +142,7 @@ impl Change {
 
 impl AppliedEdit {
     /// Returns a warning for the user if a pass changed `system/`, or if the file lost over half of its text.
-    fn concern(&self, path: &MemPath, context: &Context) -> Option<String> {
+    fn warning(&self, path: &MemPath, context: &Context) -> Option<String> {
         if let Some(pass_run) = context.pass_run.as_ref().filter(|_| path.is_in("system")) {
             return Some(format!("{path} was changed in the background, by {}.", pass_run.name));
         }

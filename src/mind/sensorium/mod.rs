@@ -32,7 +32,7 @@ mod write;
 use std::sync::LazyLock;
 
 use arguments::{Arguments, commands};
-pub use bandwidth::{held_back, specs};
+pub use bandwidth::{deferred_tools, specs};
 pub use context::{Context, Report, Strategy, ToolServices, TurnHandle};
 use futures_util::future::BoxFuture;
 pub use mcp_client::Servers;
@@ -187,8 +187,9 @@ pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
         Err(fault) => (Err(fault), true),
     };
     // Tools limit their own output and say how to get the rest. This clip is only a fallback.
-    let bound = |text: String| text::clip(&context.base.mask.apply(&text), context.room + 512).into_owned();
-    let result = call.answer(output.map(bound).map_err(bound));
+    let mask_and_clip =
+        |text: String| text::clip(&context.base.mask.apply(&text), context.room + 512).into_owned();
+    let result = call.answer(output.map(mask_and_clip).map_err(mask_and_clip));
     let trace = context.take_trace();
     // Checking privacy here covers every tool, so no tool can forget to.
     if trace.provenance.is_private_from(&context.turn.server()) && !context.turn.may_send_private().await {
@@ -207,7 +208,7 @@ pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
         private: trace.provenance.is_private(),
         action: trace.action,
         status: trace.status,
-        reason: trace.reason.map(bound),
+        reason: trace.reason.map(mask_and_clip),
         ..result
     };
     (result, trace.provenance)

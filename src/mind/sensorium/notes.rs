@@ -11,7 +11,7 @@ use crate::base::text;
 use crate::store::memfs::{Document, Edit, INBOX, LEDGER, LEDGERS, MemPath};
 
 const MAX_LINE_LENGTH: usize = 600;
-const CLOSED: [&str; 5] = ["system", "skills", "archive", "tasks", INBOX];
+const CLOSED_FOLDERS: [&str; 5] = ["system", "skills", "archive", "tasks", INBOX];
 
 pub struct Notes;
 
@@ -42,7 +42,7 @@ impl Tool for Notes {
             let command = arguments.need("command")?;
             if ["read", "search", "ls"].contains(&command) {
                 return context
-                    .perform(Effect::Read, arguments, memory::carry_out(command, arguments, context))
+                    .perform(Effect::Read, arguments, memory::run_command(command, arguments, context))
                     .await;
             }
             let spec = memory_edit::guard_change(
@@ -58,7 +58,7 @@ impl Tool for Notes {
 async fn change(command: &str, arguments: &Arguments, context: &Context) -> Output {
     let pass_run = context.pass_run()?;
     let now = context.base.clock.now();
-    let path = place(arguments.text("path").unwrap_or_default(), pass_run, context)?;
+    let path = resolve_path(arguments.text("path").unwrap_or_default(), pass_run, context)?;
     let text = arguments.need("content")?;
     let file = path.clone();
     let old =
@@ -67,15 +67,15 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
     let file = path.clone();
     let provenance =
         context.memory.with(move |store| store.provenance(&file)).await.map_err(|it| it.to_string())?;
-    let quoting = |error: String| {
-        context.stems_from(&provenance);
+    let with_provenance = |error: String| {
+        context.add_provenance(&provenance);
         error
     };
     let body = Document::parse(old.as_deref().unwrap_or_default()).body;
     let source = arguments.text("source").unwrap_or_default();
     let citation = pass_run.citation(source);
     let cite = |line: &str| cited(line, &citation);
-    let (edit, changed) = match command {
+    let (edit, changed_lines) = match command {
         "append" if body.lines().any(|line| text::essence(fact(line)) == text::essence(fact(text))) => {
             return Err(format!("{path} holds that already."));
         }
@@ -84,15 +84,15 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
         }
         "append" => (Edit::Append(format!("- {}", cite(text)?)), 1),
         "replace" => {
-            (Edit::Write(replaced(&body, arguments.need("old")?, &cite(text)?).map_err(quoting)?), 1)
+            (Edit::Write(replaced(&body, arguments.need("old")?, &cite(text)?).map_err(with_provenance)?), 1)
         }
         _ => reworked(&body, &Document::parse_supplied(text, &Document::default()).body, cite)
-            .map_err(quoting)?,
+            .map_err(with_provenance)?,
     };
-    if let (Edit::Write(after), Some(said)) = (&edit, pass_run.time_of(source)) {
-        spare_owners_lines(&path, &body, after, said, context).await?;
+    if let (Edit::Write(after), Some(message_time)) = (&edit, pass_run.time_of(source)) {
+        check_keeps_owners_lines(&path, &body, after, message_time, context).await?;
     }
-    pass_run.spend_lines(changed)?;
+    pass_run.spend_lines(changed_lines)?;
     let saved = match (edit, old) {
         (Edit::Write(new), Some(old)) if command == "replace" => {
             memory_edit::patch(path.as_str(), old, new, context).await
@@ -106,25 +106,25 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
 
 /// Refuses an edit that removes a line which the owner wrote after the cited message, since the line is
 /// newer.
-async fn spare_owners_lines(
+async fn check_keeps_owners_lines(
     path: &MemPath,
     before: &str,
     after: &str,
-    said: Timestamp,
+    message_time: Timestamp,
     context: &Context,
 ) -> Result<(), String> {
     let file = path.clone();
     let newer = context
         .memory
-        .with(move |store| store.owners_lines(&file, said))
+        .with(move |store| store.owners_lines(&file, message_time))
         .await
         .map_err(|it| it.to_string())?;
     let is_lost =
         |line: &&String| !text::essence(line).is_empty() && is_in(before, line) && !is_in(after, line);
-    newer
-        .iter()
-        .find(is_lost)
-        .map_or(Ok(()), |line| Err(format!("The person wrote this after that message, so it stays: {line}")))
+    if let Some(line) = newer.iter().find(is_lost) {
+        return Err(format!("The person wrote this after that message, so it stays: {line}"));
+    }
+    Ok(())
 }
 
 fn is_in(text: &str, line: &str) -> bool {
@@ -132,7 +132,7 @@ fn is_in(text: &str, line: &str) -> bool {
 }
 
 /// Resolves the path that a pass gave, and refuses it if the pass may not change that file.
-fn place(typed: &str, pass_run: &PassRun, context: &Context) -> Result<MemPath, String> {
+fn resolve_path(typed: &str, pass_run: &PassRun, context: &Context) -> Result<MemPath, String> {
     let bare = typed.trim().trim_end_matches(".md").trim_end_matches('/');
     let is_ledger = |name: &str| LEDGERS.iter().any(|(ledger, _)| *ledger == name);
     let path = match bare.split_once('/').unwrap_or((bare, "")) {
@@ -141,10 +141,10 @@ fn place(typed: &str, pass_run: &PassRun, context: &Context) -> Result<MemPath, 
         (LEDGER, _) => return Err(format!("The ledgers are {}.", text::list(LEDGERS.map(|(name, _)| name)))),
         _ => typed.to_owned(),
     };
-    let path = memory_edit::admit(&path, context).map_err(|error| error.to_string())?;
-    let is_reflections = ["system/human.md", "system/subconscious.md"].contains(&path.as_str());
-    if CLOSED.iter().any(|folder| path.is_in(folder))
-        && !(is_reflections && pass_run.pass == Pass::Reflection)
+    let path = memory_edit::permitted_path(&path, context).map_err(|error| error.to_string())?;
+    let is_open_to_reflection = ["system/human.md", "system/subconscious.md"].contains(&path.as_str());
+    if CLOSED_FOLDERS.iter().any(|folder| path.is_in(folder))
+        && !(is_open_to_reflection && pass_run.pass == Pass::Reflection)
     {
         return Err(format!("{path} is not for this pass to change. Use journal, or reference/TOPIC.md."));
     }
@@ -199,20 +199,21 @@ fn reworked(
     after: &str,
     cite: impl Fn(&str) -> Result<String, String>,
 ) -> Result<(Edit, usize), String> {
-    let worded = |line: &&str| !text::essence(line).is_empty();
-    let is_new = |line: &str| worded(&line) && !is_in(before, line);
-    let lost: Vec<_> = before.lines().filter(worded).filter(|line| !is_in(after, line)).collect();
+    let has_words = |line: &&str| !text::essence(line).is_empty();
+    let is_new = |line: &str| has_words(&line) && !is_in(before, line);
+    let lost: Vec<_> = before.lines().filter(has_words).filter(|line| !is_in(after, line)).collect();
     if let Some(line) = lost.iter().find(|old| !after.lines().any(|new| is_new(new) && may_replace(old, new)))
     {
         return Err(format!("Nothing was changed, since this line would be lost: {line}"));
     }
-    let sourced = |line: &str| {
+    let with_citation = |line: &str| {
         if is_new(line) && !line.starts_with('#') {
             cite(line).map(|line| format!("- {line}\n"))
         } else {
             Ok(format!("{line}\n"))
         }
     };
-    let text = after.lines().filter(|line| line.trim() != "---").map(sourced).collect::<Result<_, _>>()?;
+    let text =
+        after.lines().filter(|line| line.trim() != "---").map(with_citation).collect::<Result<_, _>>()?;
     Ok((Edit::Write(text), after.lines().filter(|line| is_new(line)).count().max(lost.len())))
 }

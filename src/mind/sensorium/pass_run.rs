@@ -25,13 +25,20 @@ pub struct SourceMessage {
     /// The short form of the entry's id.
     pub id: String,
     pub time: jiff::ZonedDateTime,
-    pub is_persons: bool,
+    pub is_from_user: bool,
 }
 
 impl PassRun {
     pub fn new(pass: Pass, name: String, prompt: String) -> Self {
-        let (lines, thoughts) = Default::default();
-        Self { pass, name, prompt, messages: Vec::new(), is_asked_for: false, lines, thoughts }
+        Self {
+            pass,
+            name,
+            prompt,
+            messages: Vec::new(),
+            is_asked_for: false,
+            lines: AtomicUsize::new(0),
+            thoughts: AtomicUsize::new(0),
+        }
     }
 
     pub(super) fn spend_lines(&self, count: usize) -> Result<(), String> {
@@ -63,8 +70,8 @@ impl PassRun {
     /// Returns a citation of the message that `source` names. If it names none, cites all of the user's
     /// messages, since a guess would be false evidence.
     pub(super) fn citation(&self, source: &str) -> String {
-        let said: Vec<_> = self.messages.iter().filter(|message| message.is_persons).collect();
-        match (self.named(source), &said[..]) {
+        let from_user: Vec<_> = self.messages.iter().filter(|message| message.is_from_user).collect();
+        match (self.named(source), &from_user[..]) {
             (Some(one), _) | (None, &[one]) => format!("(message {}, {})", one.id, one.time.date()),
             (None, [first, .., last]) => {
                 format!("(messages {} to {}, {})", first.id, last.id, last.time.date())

@@ -39,7 +39,7 @@ impl Tool for Read {
         Box::pin(async move {
             let read_set = context.read_set.clone();
             let mask = context.base.mask.clone();
-            let read = Target::look(arguments, context, move |target, _, room| {
+            let read = Target::run_read(arguments, context, move |target, _, room| {
                 let lines = as_text(user_file::open(&target.path)?)?;
                 let (text, shown) = page(lines, first, count.unwrap_or(usize::MAX), room)
                     .map_err(|error| error.to_string())?;

@@ -88,7 +88,7 @@ pub fn brief(mut outcome: ActionOutcome) -> ActionOutcome {
 
 pub async fn list(context: &Context) -> Output {
     let (mut jobs, _) = context.services.schedules.list(context.memory.agent()).await;
-    let remark = context.screen(&mut jobs, |job| job.provenance.is_private()).await;
+    let remark = context.filter_private(&mut jobs, |job| job.provenance.is_private()).await;
     let now = context.base.clock.now();
     let line = |job: &ScheduleInfo| {
         let next = job.next.map(|next| clock::spoken(next, &now));
@@ -98,5 +98,5 @@ pub async fn list(context: &Context) -> Output {
         let line = format!("{} ({about}): {}", job.name, text::headline(&job.text.replace('\n', "; "), 120));
         Content::new(line, job.provenance.clone())
     };
-    Ok(context.take_lines(jobs.iter().map(line), "Nothing is scheduled.", "they come later") + remark)
+    Ok(context.include_lines(jobs.iter().map(line), "Nothing is scheduled.", "they come later") + remark)
 }

@@ -34,7 +34,7 @@ impl Tool for Skill {
 
 fn load(name: &str, context: &Context) -> Output {
     if let Some(info) = context.tool_set().find(name).map(|tool| &tool.info) {
-        context.studied.locked().insert(info.name);
+        context.looked_up_tools.locked().insert(info.name);
         if !context.skills.contains_key(name) {
             return Ok(bandwidth::documentation(info));
         }
@@ -46,7 +46,7 @@ fn load(name: &str, context: &Context) -> Output {
                 provenance(name, skill),
             )
         });
-        let all = context.take_lines(lines, "", "ask for one by name");
+        let all = context.include_lines(lines, "", "ask for one by name");
         return if name.is_empty() {
             Ok(all)
         } else {

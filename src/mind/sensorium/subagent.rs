@@ -29,7 +29,7 @@ impl Tool for Subagent {
         Box::pin(async move {
             let report =
                 context.turn.delegate(arguments.need("task")?.to_owned(), arguments.flag("background"));
-            let work = async { context.take_report(report.await) };
+            let work = async { context.include_report(report.await) };
             context.perform(Effect::Reversible, arguments, work).await
         })
     }

@@ -112,6 +112,6 @@ async fn state(surface: &str, context: &Context) -> Output {
 
 async fn note_outside_text(surface: &str, source: &str, context: &Context) {
     if context.services.surfaces.gives_outside_text(&context.locate(surface)).await {
-        context.read_outside(source);
+        context.mark_outside(source);
     }
 }

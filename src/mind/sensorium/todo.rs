@@ -57,7 +57,7 @@ async fn list(context: &Context) -> Output {
     let open =
         context.memory.with(move |store| todos::open(store, &now)).await.map_err(|it| it.to_string())?;
     let lines = open.iter().map(|todo| Content::new(todos::line(todo), todo.provenance.clone()));
-    Ok(context.take_lines(lines, "No todo is open.", "they are colder"))
+    Ok(context.include_lines(lines, "No todo is open.", "they are colder"))
 }
 
 async fn apply(change: Change, context: &Context) -> Output {
@@ -69,7 +69,7 @@ async fn apply(change: Change, context: &Context) -> Output {
     context.trace.locked().inverse = commit.map(|commit| Inverse::of_commit(&context.memory, commit));
     // A new todo's text came from this context window, so it adds no provenance.
     if !is_new {
-        context.stems_from(&todo.provenance);
+        context.add_provenance(&todo.provenance);
     }
     Ok(format!("{} is {}: {}", todo.name, wire_name(todo.status), todo.text))
 }

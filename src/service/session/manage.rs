@@ -9,13 +9,13 @@ impl AppSession {
     pub fn check_settings(&self, agent: &Agent, settings: &AgentSettings) -> Result<()> {
         if settings.model.is_some() || settings.context_window.is_some() || settings.max_tool_rounds.is_some()
         {
-            self.spare_the_default(agent)?;
+            self.require_owner_if_default(agent)?;
         }
         self.service.agents.profile_with(agent, settings.clone()).map(drop)
     }
 
     pub async fn delete_agent(&self, agent: &Agent) -> Result<()> {
-        self.spare_the_default(agent)?;
+        self.require_owner_if_default(agent)?;
         self.service.agents.delete(&agent.id).await.map(drop)
     }
 
@@ -32,7 +32,7 @@ impl AppSession {
         summary: Option<String>,
     ) -> Result<()> {
         if !self.owns(agent, conversation).await {
-            return Err(Error::NotPermitted("that conversation is not this token's".into()));
+            return Err(Error::NotPermitted("that conversation does not belong to this token".into()));
         }
         if summary.is_some() {
             let id = conversation.to_owned();
@@ -41,7 +41,7 @@ impl AppSession {
         Ok(())
     }
 
-    fn spare_the_default(&self, agent: &Agent) -> Result<()> {
+    fn require_owner_if_default(&self, agent: &Agent) -> Result<()> {
         if self.is_owner() || self.service.agents.default_agent().id != agent.id {
             return Ok(());
         }

@@ -59,13 +59,17 @@ impl AppSession {
     }
 
     pub fn require(&self, scope: Access) -> Result<()> {
-        self.has(scope)
-            .then_some(())
-            .ok_or_else(|| Error::NotPermitted(format!("that needs the scope {}", wire_name(scope))))
+        if self.has(scope) {
+            return Ok(());
+        }
+        Err(Error::NotPermitted(format!("that needs the scope {}", wire_name(scope))))
     }
 
     pub fn require_owner(&self) -> Result<()> {
-        self.is_owner().then_some(()).ok_or_else(|| Error::NotPermitted("that needs the scope owner".into()))
+        if self.is_owner() {
+            return Ok(());
+        }
+        Err(Error::NotPermitted("that needs the scope owner".into()))
     }
 
     /// Narrows the session to `scopes`, and fails if it lacks any. The id changes too, so that sessions with
@@ -151,12 +155,11 @@ impl AppSession {
     }
 
     fn path(&self, typed: &str) -> Result<MemPath> {
-        match MemPath::parse(typed)? {
-            path if path.is_in(PRIVATE) && !self.is_owner() => {
-                Err(Error::NotPermitted("private/ is open to no app".into()))
-            }
-            path => Ok(path),
+        let path = MemPath::parse(typed)?;
+        if path.is_in(PRIVATE) && !self.is_owner() {
+            return Err(Error::NotPermitted("no app may use private/".into()));
         }
+        Ok(path)
     }
 
     fn delegate(&self) -> Option<DelegatedCaller> {

@@ -15,8 +15,8 @@ const MAX_ENTRIES: usize = 120;
 /// The user's message and the agent's reply, both normalised by `text::essence`.
 #[derive(Default)]
 struct Exchange {
-    asked: String,
-    answered: String,
+    question: String,
+    reply: String,
 }
 
 impl AppSession {
@@ -30,25 +30,31 @@ impl AppSession {
     ) -> Result<TurnSubscription> {
         let _one_at_a_time = agent.choosing.lock().await;
         let text = self.service.base.mask.apply(&text);
-        let (conversation, entries) = match self.find_by_history(agent, &history, &text).await? {
-            Some(found) => found,
-            None if history.is_empty() => (self.begin_conversation(agent, None).await?, Vec::new()),
-            None => {
-                (self.label(agent, agent.records.import(history).await?, Label::default()).await?, Vec::new())
-            }
-        };
-        let words = match after_unanswered(&text, &entries) {
+        let (conversation, entries) =
+            if let Some(found) = self.find_by_history(agent, &history, &text).await? {
+                found
+            } else if history.is_empty() {
+                (self.begin_conversation(agent, None).await?, Vec::new())
+            } else {
+                let imported = agent.records.import(history).await?;
+                (self.label(agent, imported, Label::default()).await?, Vec::new())
+            };
+        let message = match after_unanswered(&text, &entries) {
             Some(new) if !new.trim().is_empty() => {
                 AppMessage { text: new.to_owned(), ..AppMessage::default() }
             }
             new => AppMessage { is_retry: new.is_some(), text: text.clone(), ..AppMessage::default() },
         };
-        let sum = Some(disk::sum(instructions.as_bytes()));
-        let had = agent.labels.read(|all| all.get(&conversation)?.instructions.clone()).await;
-        let instructions = Some(instructions).filter(|text| !text.trim().is_empty() && had != sum);
-        let following = self.talk(agent, &conversation, AppMessage { instructions, ..words }).await?;
-        agent.labels.change(|all| all.get_mut(&conversation).map(|label| label.instructions = sum)).await;
-        Ok(following)
+        let checksum = Some(disk::sum(instructions.as_bytes()));
+        let last_checksum = agent.labels.read(|all| all.get(&conversation)?.instructions.clone()).await;
+        let are_new = !instructions.trim().is_empty() && last_checksum != checksum;
+        let instructions = are_new.then_some(instructions);
+        let subscription = self.talk(agent, &conversation, AppMessage { instructions, ..message }).await?;
+        agent
+            .labels
+            .change(|all| all.get_mut(&conversation).map(|label| label.instructions = checksum))
+            .await;
+        Ok(subscription)
     }
 
     /// Finds the conversation that matches `history`, and returns its id and its last entries.
@@ -59,9 +65,9 @@ impl AppSession {
         text: &str,
     ) -> Result<Option<(ConversationId, Vec<Entry>)>> {
         let essence = |text: &str| text::essence(&self.service.base.mask.apply(text));
-        let told = exchanges(history.iter().map(|it| (it.role == "user", essence(&it.content))));
+        let resent = exchanges(history.iter().map(|it| (it.role == "user", essence(&it.content))));
         let busy = agent.turns.ids();
-        let asked = essence(text);
+        let question = essence(text);
         let is_free = |(id, label): &(&ConversationId, &Label)| {
             label.app == self.credential.id && !busy.contains_key(*id)
         };
@@ -74,35 +80,37 @@ impl AppSession {
             return Ok(latest.find(|(_, entries)| {
                 entries.len() < MAX_ENTRIES
                     && after_unanswered(text, entries).is_some()
-                    && replies(&recorded(entries)) == replies(&told)
+                    && replies(&recorded(entries)) == replies(&resent)
             }));
         }
-        let fits = latest.filter_map(|found| Some((tries_since(&told, &asked, &found.1)?, found)));
-        Ok(fits.min_by_key(|(tries, _)| *tries).map(|(_, found)| found))
+        let candidates =
+            latest.filter_map(|found| Some((attempts_since(&resent, &question, &found.1)?, found)));
+        Ok(candidates.min_by_key(|(attempts, _)| *attempts).map(|(_, found)| found))
     }
 }
 
 impl Exchange {
     /// Whether this recorded exchange matches the client's. The record can hold more than the client saw: an
     /// earlier message that failed, or the rest of a reply that the client stopped.
-    fn holds(&self, told: &Self) -> bool {
-        self.asked.ends_with(&told.asked) && self.answered.starts_with(&told.answered)
+    fn matches_resent(&self, resent: &Self) -> bool {
+        self.question.ends_with(&resent.question) && self.reply.starts_with(&resent.reply)
     }
 }
 
-/// If the history `told` matches the end of `entries`, returns how many exchanges follow it. Those may only
-/// be failed turns, or earlier attempts at `asked` that the client is now regenerating.
-fn tries_since(told: &[Exchange], asked: &str, entries: &[Entry]) -> Option<usize> {
+/// If the history `resent` matches the end of `entries`, returns how many exchanges follow it. Those may only
+/// be failed turns, or earlier attempts at `question` that the client is now regenerating.
+fn attempts_since(resent: &[Exchange], question: &str, entries: &[Entry]) -> Option<usize> {
     let recorded = recorded(entries);
-    let (last, earlier) = told.split_last()?;
-    let end = recorded.iter().rposition(|it| it.holds(last))?;
-    let are_tries = recorded[end + 1..].iter().all(|it| it.answered.is_empty() || it.asked.ends_with(asked));
+    let (last, earlier) = resent.split_last()?;
+    let end = recorded.iter().rposition(|it| it.matches_resent(last))?;
+    let are_attempts =
+        recorded[end + 1..].iter().all(|it| it.reply.is_empty() || it.question.ends_with(question));
     // The record may have other attempts in between. If `entries` is truncated, the oldest exchanges cannot
     // be compared.
     let mut before = recorded[..end].iter().rev();
-    let found = earlier.iter().rev().take_while(|told| before.any(|it| it.holds(told))).count();
+    let found = earlier.iter().rev().take_while(|resent| before.any(|it| it.matches_resent(resent))).count();
     let is_whole = found == earlier.len() || (entries.len() >= MAX_ENTRIES && (found > 0 || end <= 1));
-    (are_tries && is_whole).then_some(recorded.len() - 1 - end)
+    (are_attempts && is_whole).then_some(recorded.len() - 1 - end)
 }
 
 /// If `text` starts with the unanswered messages at the end of `entries`, returns the rest of `text`.
@@ -121,7 +129,7 @@ fn after_unanswered<'a>(text: &'a str, entries: &[Entry]) -> Option<&'a str> {
 }
 
 fn replies(exchanges: &[Exchange]) -> String {
-    exchanges.iter().map(|it| it.answered.as_str()).collect()
+    exchanges.iter().map(|it| it.reply.as_str()).collect()
 }
 
 fn recorded(entries: &[Entry]) -> Vec<Exchange> {
@@ -135,11 +143,11 @@ fn recorded(entries: &[Entry]) -> Vec<Exchange> {
 /// Groups messages into exchanges. Each message's flag is true if the user wrote it.
 fn exchanges(messages: impl Iterator<Item = (bool, String)>) -> Vec<Exchange> {
     let mut all = vec![Exchange::default()];
-    for (is_asked, text) in messages {
+    for (is_from_user, text) in messages {
         match all.last_mut() {
-            Some(last) if !is_asked => last.answered.push_str(&text),
-            Some(last) if last.answered.is_empty() => last.asked.push_str(&text),
-            _ => all.push(Exchange { asked: text, answered: String::new() }),
+            Some(last) if !is_from_user => last.reply.push_str(&text),
+            Some(last) if last.reply.is_empty() => last.question.push_str(&text),
+            _ => all.push(Exchange { question: text, reply: String::new() }),
         }
     }
     all

@@ -45,7 +45,9 @@ impl TurnSubscription {
             Some(event) => event
                 .unwrap_or_else(|| failed("The client read too slowly. The whole reply is in the record.")),
         };
-        self.events.take_if(|_| matches!(event, TurnEvent::Finished { .. }));
+        if matches!(event, TurnEvent::Finished { .. }) {
+            self.events = None;
+        }
         Some(event)
     }
 }
@@ -64,24 +66,24 @@ impl AppSession {
         &self,
         agent: &Arc<Agent>,
         conversation: &ConversationId,
-        words: AppMessage,
+        request: AppMessage,
     ) -> Result<TurnSubscription> {
         self.check_conversation(agent, conversation).await?;
         let (follower, events) = mpsc::channel(MAX_UNREAD);
         let message = Message {
-            text: words.text,
-            is_retry: words.is_retry,
-            outside: words.outside,
-            instructions: words.instructions,
-            max_rounds: words.max_rounds,
-            permit: words.permit,
+            text: request.text,
+            is_retry: request.is_retry,
+            outside: request.outside,
+            instructions: request.instructions,
+            max_rounds: request.max_rounds,
+            permit: request.permit,
             role: self.credential.role.clone().unwrap_or_default(),
             follower: Some(follower),
             revoked: self.credential.revoked.clone(),
             ..Message::default()
         };
         let (_, turn) = agent.send(conversation, message).await?;
-        Ok(self.following(agent, turn, events))
+        Ok(self.subscription(agent, turn, events))
     }
 
     /// Subscribes to the conversation's running turn, and replays its events from the start.
@@ -93,10 +95,10 @@ impl AppSession {
         // Only the owner may rejoin, since the turn may go on to read private memory.
         self.require_owner()?;
         let (follower, events) = mpsc::channel(MAX_UNREAD);
-        Ok(agent.follow(conversation, follower).await?.map(|turn| self.following(agent, turn, events)))
+        Ok(agent.follow(conversation, follower).await?.map(|turn| self.subscription(agent, turn, events)))
     }
 
-    fn following(
+    fn subscription(
         &self,
         agent: &Arc<Agent>,
         turn: TurnId,
@@ -111,11 +113,15 @@ impl AppSession {
         }
     }
 
-    /// Stops the app's turns for which `fits(conversation, turn)` holds, and returns their ids.
-    pub async fn stop(&self, agent: &Agent, fits: impl Fn(&ConversationId, &TurnId) -> bool) -> Vec<TurnId> {
+    /// Stops the app's turns for which `is_selected(conversation, turn)` holds, and returns their ids.
+    pub async fn stop(
+        &self,
+        agent: &Agent,
+        is_selected: impl Fn(&ConversationId, &TurnId) -> bool,
+    ) -> Vec<TurnId> {
         let mut stopped = Vec::new();
         for (conversation, turn) in agent.turns.ids() {
-            if fits(&conversation, &turn)
+            if is_selected(&conversation, &turn)
                 && self.owns(agent, &conversation).await
                 && agent.turns.stop(&turn).is_ok()
             {
@@ -129,10 +135,10 @@ impl AppSession {
         self.label(agent, agent.records.create().await?, Label { summary, ..Label::default() }).await
     }
 
-    /// Returns the app's default conversation, creating it if needed. `anew` always starts a new one.
-    pub async fn default_conversation(&self, agent: &Agent, anew: bool) -> Result<ConversationId> {
+    /// Returns the app's default conversation, creating it if needed. `start_new` always starts a new one.
+    pub async fn default_conversation(&self, agent: &Agent, start_new: bool) -> Result<ConversationId> {
         let _one_at_a_time = agent.choosing.lock().await;
-        if let Some(id) = self.find_usual_conversation(agent).await.filter(|_| !anew) {
+        if let Some(id) = self.find_usual_conversation(agent).await.filter(|_| !start_new) {
             return Ok(id);
         }
         let label = Label { is_usual: true, ..Label::default() };
@@ -164,12 +170,13 @@ impl AppSession {
         if self.is_owner() {
             return agent.records.entries(conversation).await;
         }
-        match agent.entries_for_others(conversation).await? {
-            entries if record::provenance(&entries).is_private() => Err(Error::NotPermitted(
-                "that conversation holds private memory, which is open to no app".into(),
-            )),
-            entries => Ok(entries),
+        let entries = agent.entries_for_others(conversation).await?;
+        if record::provenance(&entries).is_private() {
+            return Err(Error::NotPermitted(
+                "that conversation holds private memory, which no app may read".into(),
+            ));
         }
+        Ok(entries)
     }
 
     /// Whether the app may see a conversation's title or summary.

@@ -11,7 +11,7 @@ use crate::mind::agent::backlog::{Backlog, FinishedTurn};
 use crate::mind::agent::{Agent, RunSummary, TokenBudget};
 use crate::store::todos;
 
-pub async fn tidy_up(agent: &Agent, turn: &Turn, (outcome, detail): (TurnOutcome, String)) {
+pub async fn run(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String) {
     if turn.is_in_conversation() {
         add_to_backlog(agent, turn).await;
         let now = agent.base.clock.now();
@@ -22,7 +22,7 @@ pub async fn tidy_up(agent: &Agent, turn: &Turn, (outcome, detail): (TurnOutcome
     if turn.notifies.load(Ordering::Relaxed) && outcome != TurnOutcome::Stopped {
         notify(agent, turn, outcome, detail).await;
     }
-    turn.count_tokens(&agent.services.budget).await;
+    turn.charge_tokens(&agent.services.budget).await;
 }
 
 /// Queues the turn for the passes. They skip the turn of an app that may not write memory, since the app
@@ -31,7 +31,7 @@ async fn add_to_backlog(agent: &Agent, turn: &Turn) {
     let is_reviewed = turn.role().covers(Access::MemoryWrite) && *turn.role() != CallerRole::Background;
     let passes = [Pass::Subconscious, Pass::Reflection, Pass::Archivist].into_iter();
     let log = turn.log.lock().await;
-    let ended = FinishedTurn {
+    let finished = FinishedTurn {
         conversation: turn.conversation.clone(),
         turn: turn.id.clone(),
         time: agent.base.clock.now().timestamp(),
@@ -42,8 +42,10 @@ async fn add_to_backlog(agent: &Agent, turn: &Turn) {
     };
     drop(log);
     let add = |backlog: &mut Backlog| {
-        backlog.owners_turns = backlog.owners_turns.wrapping_add((*turn.role() == CallerRole::Agent).into());
-        backlog.push(ended, turn.pressure().percent());
+        if *turn.role() == CallerRole::Agent {
+            backlog.owners_turns = backlog.owners_turns.wrapping_add(1);
+        }
+        backlog.push(finished, turn.pressure().percent());
     };
     agent.backlog.change(add).await;
     agent.base.event_bus.publish(&crate::base::nervous::Event::Backlog);
@@ -51,12 +53,12 @@ async fn add_to_backlog(agent: &Agent, turn: &Turn) {
 
 async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String) {
     let entries = turn.log.lock().await.tail.clone().unwrap_or_default().entries;
-    let own: Vec<_> = entries.into_iter().filter(|entry| entry.turn == turn.id).collect();
-    let RunSummary { said, detail, .. } = RunSummary::of(outcome, detail, &own);
+    let turn_entries: Vec<_> = entries.into_iter().filter(|entry| entry.turn == turn.id).collect();
+    let RunSummary { last_reply, detail, .. } = RunSummary::of(outcome, detail, &turn_entries);
     let notification = Notification {
         id: turn.id.to_string(),
         title: agent.profile().name,
-        text: said.filter(|_| outcome != TurnOutcome::Failed).unwrap_or(detail),
+        text: last_reply.filter(|_| outcome != TurnOutcome::Failed).unwrap_or(detail),
         link: Link { agent: agent.id.clone(), conversation: turn.conversation.clone() },
     };
     if let Err(error) = agent.services.notices.tell(notification).await {
@@ -65,7 +67,8 @@ async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String
 }
 
 impl Turn {
-    /// Adds one request's tokens: the server's count, or else an estimate from the `bytes` that went both ways.
+    /// Adds one request's tokens: the server's count, or else an estimate from the `bytes` that went both
+    /// ways.
     pub(super) fn add_tokens(&self, reply: &Reply, bytes: usize) {
         let counted =
             reply.usage.map(|usage| u64::from(usage.prompt_tokens) + u64::from(usage.completion_tokens));
@@ -73,7 +76,8 @@ impl Turn {
         self.tokens.fetch_add(tokens, Ordering::Relaxed);
     }
 
-    pub(super) async fn count_tokens(&self, budget: &TokenBudget) {
+    /// Moves the tokens used so far to the day's total.
+    pub(super) async fn charge_tokens(&self, budget: &TokenBudget) {
         let tokens = self.tokens.swap(0, Ordering::Relaxed);
         if tokens > 0 {
             budget.add(self.pass(), tokens).await;

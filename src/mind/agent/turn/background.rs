@@ -15,7 +15,7 @@ use crate::mind::agent::profile::LlmConfig;
 use crate::mind::sensorium::PassRun;
 
 /// The byte limit on one pass run's input. However large its window, a model reads a long input less well.
-const MAX_MATERIAL: usize = 48 * 1024;
+const MAX_INPUT_BYTES: usize = 48 * 1024;
 
 pub struct PassInput {
     pub pass_run: PassRun,
@@ -43,7 +43,7 @@ impl Agent {
             role: CallerRole::Background,
             ..DelegatedCaller::default()
         };
-        let now = self.now(&path_policy);
+        let now = self.opening_context(&path_policy);
         let origin = TurnOrigin::new(TurnKind::Background(Arc::new(pass_run)), delegate, path_policy);
 
         let lock = self.turns.enter().await?;
@@ -65,26 +65,28 @@ impl Agent {
         let (outcome, detail) = end.map_err(|error| Error::Failed(error.to_string()))?;
         let log = turn.log.lock().await;
         let summary = RunSummary::of(outcome, detail, log.tail.as_ref().map_or(&[], |tail| &tail.entries));
-        let [was_answered, was_rejected] =
-            [&turn.was_answered, &turn.was_rejected].map(|flag| flag.load(Ordering::Relaxed));
-        Ok(RunSummary { was_answered: was_answered || summary.was_answered, was_rejected, ..summary })
+        let was_answered = turn.was_answered.load(Ordering::Relaxed) || summary.was_answered;
+        let was_rejected = turn.was_rejected.load(Ordering::Relaxed);
+        Ok(RunSummary { was_answered, was_rejected, ..summary })
     }
 
     /// Returns the model settings for a pass, or for a conversation if `pass` is `None`. The agent's window
     /// and bandwidth class apply only to its own model.
     pub(super) fn settings_for(&self, pass: Option<Pass>) -> LlmConfig {
-        let mut own = self.profile().llm_config;
-        let Some(pass) = pass else { return own };
+        let mut llm_config = self.profile().llm_config;
+        let Some(pass) = pass else { return llm_config };
         let chosen = self.base.settings().config.bifrost.subconscious_model.clone();
-        if chosen.is_some() && chosen != own.model {
-            (own.model, own.context_window, own.bandwidth) = (chosen, None, None);
+        if chosen.is_some() && chosen != llm_config.model {
+            llm_config.model = chosen;
+            llm_config.context_window = None;
+            llm_config.bandwidth = None;
         }
-        own.max_tool_rounds = own.max_tool_rounds.min(match pass {
+        llm_config.max_tool_rounds = llm_config.max_tool_rounds.min(match pass {
             Pass::Subconscious => 4,
             Pass::Archivist => 0,
             Pass::Reflection | Pass::Heartbeat => 10,
         });
-        own
+        llm_config
     }
 
     /// Whether `pass` is enabled for this agent. A pass that needs tools is off if the agent has no tool
@@ -105,6 +107,6 @@ impl Agent {
             None => self.services.bifrost.model(settings.model.as_deref(), |_| {}).await?.window().await,
             chosen => chosen,
         };
-        Ok(window.map_or(MAX_MATERIAL, |window| (fit::guess_bytes(window) / 3).min(MAX_MATERIAL)))
+        Ok(window.map_or(MAX_INPUT_BYTES, |window| (fit::guess_bytes(window) / 3).min(MAX_INPUT_BYTES)))
     }
 }

@@ -12,26 +12,26 @@ use crate::mind::sensorium::{Output, Strategy};
 use crate::store::record::Tail;
 
 /// The limit on compactions in one turn. More would not help.
-const MAX_TRIES: usize = 3;
+const MAX_COMPACTIONS: usize = 3;
 
 pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
     let before = {
         let mut log = turn.log.lock().await;
         log.compactions += 1;
-        if log.compactions > MAX_TRIES {
+        if log.compactions > MAX_COMPACTIONS {
             return Err("Not compacted: three tries in one turn are enough. Finish with what is here, and say what is left undone.".into());
         }
         log.tail.clone().unwrap_or_default()
     };
     let size = view::size(&before);
-    let count =
+    let drop_count =
         if strategy == Strategy::Results { 0 } else { view::turns_to_drop(&before.entries, size / 4) };
-    let (dropped, kept) = before.entries.split_at(count);
+    let (dropped, kept) = before.entries.split_at(drop_count);
     let mut carryover = before.carryover.clone().unwrap_or_default();
-    if count > 0 {
+    if drop_count > 0 {
         carryover = carryover::extend(carryover, dropped, size);
     }
-    if strategy == Strategy::Summary && count > 0 {
+    if strategy == Strategy::Summary && drop_count > 0 {
         let mut old = turn.readable(&before, &agent.services.gate).into_owned();
         let kept: HashSet<_> = kept.iter().map(|entry| &entry.id).collect();
         old.entries.retain(|entry| !kept.contains(&entry.id));

@@ -43,9 +43,9 @@ impl Composer {
     pub async fn compose(&mut self, turn: &Turn, model: &str, gate: &Gate) -> io::Result<Vec<Kind>> {
         let log = &mut *turn.log.lock().await;
         log.load_tail(self.fit.window).await?;
-        let mut notices = Vec::from_iter(self.open_request());
-        let fixed = self.request.bytes();
-        let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed);
+        let mut notices = Vec::from_iter(self.set_prompt_and_tools());
+        let fixed_bytes = self.request.bytes();
+        let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed_bytes);
         let mut whole = view::whole(&turn.readable(log.tail(), gate), model);
         if view::bytes(&whole) > room
             && let Some(view) = self.view_after_overflow(log.tail(), room)
@@ -55,7 +55,7 @@ impl Composer {
             self.prompt_inputs.read_set.forget_tool_reads();
             whole = view::whole(&turn.readable(log.tail(), gate), model);
         }
-        let estimate = fit::tokens(fixed + view::bytes(&whole), &log.tail().entries);
+        let estimate = fit::tokens(fixed_bytes + view::bytes(&whole), &log.tail().entries);
         let pressure = Pressure::measure(estimate, self.fit.window, log.tail());
         *turn.pressure.locked() = pressure;
         let warning = pressure.warning(log.tail()).filter(|_| turn.pass().is_none());
@@ -65,16 +65,18 @@ impl Composer {
         }
 
         let readable = turn.readable(log.tail(), gate);
-        *turn.window.locked() = readable.provenance();
+        *turn.window_provenance.locked() = readable.provenance();
         let (messages, clip) =
             if is_ready { (whole, usize::MAX) } else { view::messages(&readable, model, room) };
         self.request.messages = messages;
         if clip < usize::MAX {
             self.prompt_inputs.read_set.forget_tool_reads();
         }
-        if log.unread.iter().any(
-            |kind| matches!(kind, Kind::User { text, .. } | Kind::Outside { text, .. } if text.len() > clip),
-        ) {
+        let is_input_clipped = log.unread.iter().any(|kind| match kind {
+            Kind::User { text, .. } | Kind::Outside { text, .. } => text.len() > clip,
+            _ => false,
+        });
+        if is_input_clipped {
             notices.push(format!("That is too long for the model's window, so the agent reads only its first and last {} bytes.", clip / 2));
         }
         for notice in notices.into_iter().map(|text| Kind::Notice { text }) {
@@ -86,18 +88,18 @@ impl Composer {
     }
 
     /// Sets the system prompt and the tools. Returns a notice if `system/` had to be clipped.
-    fn open_request(&mut self) -> Option<String> {
+    fn set_prompt_and_tools(&mut self) -> Option<String> {
         let class = self.bandwidth.unwrap_or(Bandwidth::of_window(self.fit.window));
         let room = self.share_of_window(4).min(MAX_SYSTEM_BYTES);
         // Only the turn's first request is sure to show the files' current content.
         if self.request.system.is_empty() {
-            self.prompt_inputs.note_seen(room);
+            self.prompt_inputs.mark_system_files_read(room);
         }
         let (system, left_out) = self.prompt_inputs.render(class, room);
         let tools = self
             .tools
             .as_ref()
-            .map(|studied| sensorium::specs(self.prompt_inputs.tool_set, class, studied))
+            .map(|looked_up| sensorium::specs(self.prompt_inputs.tool_set, class, looked_up))
             .unwrap_or_default();
         self.request = Request { system: self.mask.apply(&system), tools, messages: Vec::new() };
         (!left_out.is_empty()).then(|| {
@@ -109,7 +111,10 @@ impl Composer {
     /// cached by the server, for a while.
     fn view_after_overflow(&self, tail: &Tail, room: usize) -> Option<View> {
         let (dropped, kept) = tail.entries.split_at(view::turns_to_drop(&tail.entries, room / 2));
-        let first = kept.first().filter(|_| !dropped.is_empty())?;
+        if dropped.is_empty() {
+            return None;
+        }
+        let first = kept.first()?;
         let mut carryover = carryover::extend(tail.carryover.clone().unwrap_or_default(), dropped, room);
         if kept.iter().filter(|entry| matches!(entry.kind, Kind::User { .. })).count() < 2 {
             carryover.exchange = carryover::last_exchange(dropped, room);

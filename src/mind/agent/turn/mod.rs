@@ -55,14 +55,14 @@ pub struct Turn {
     was_rejected: AtomicBool,
     pressure: Mutex<Pressure>,
     /// The provenance of everything in the last request, and of the tool results since.
-    window: Mutex<Provenance>,
+    window_provenance: Mutex<Provenance>,
     recipient: Mutex<Recipient>,
     has_asked_for_private: AtomicBool,
     _guard: WorkGuard,
     agent: AgentId,
     event_bus: EventBus,
     log: tokio::sync::Mutex<Log>,
-    live: Mutex<Live>,
+    stream: Mutex<StreamState>,
     followers: Mutex<Vec<mpsc::Sender<TurnEvent>>>,
 }
 
@@ -81,7 +81,7 @@ struct Log {
 
 /// The output that has been streamed to clients but is not in the record yet.
 #[derive(Debug, Clone, Default)]
-pub struct Live {
+pub struct StreamState {
     /// The number of the last event.
     pub sequence: u64,
     pub text: String,
@@ -89,13 +89,14 @@ pub struct Live {
     pub progress: Option<Progress>,
 }
 
-/// Everything that a client needs to catch up. The client then applies the events after `Live::sequence`.
+/// Everything that a client needs to catch up. The client then applies the events after
+/// `StreamState::sequence`.
 #[derive(Debug, Default)]
 pub struct History {
     pub conversation: ConversationId,
     pub entries: Vec<Object>,
     /// The running turn's id and state.
-    pub running: Option<(TurnId, Live)>,
+    pub running: Option<(TurnId, StreamState)>,
 }
 
 impl Log {
@@ -146,7 +147,7 @@ impl Turn {
             was_answered: AtomicBool::default(),
             was_rejected: AtomicBool::default(),
             pressure: Mutex::default(),
-            window: Mutex::default(),
+            window_provenance: Mutex::default(),
             recipient: Mutex::default(),
             has_asked_for_private: AtomicBool::default(),
             stop: guard.stop.clone(),
@@ -156,7 +157,7 @@ impl Turn {
             event_bus: agent.base.event_bus.clone(),
             log: Log { record, tail: None, unread: Vec::new(), messages: 0, replies: 0, compactions: 0 }
                 .into(),
-            live: Mutex::default(),
+            stream: Mutex::default(),
             followers: Mutex::default(),
         })
     }
@@ -172,8 +173,8 @@ impl Turn {
     }
 
     /// Returns the provenance of the context window, which whatever the model now says or does inherits.
-    fn window(&self) -> Provenance {
-        self.window.locked().clone()
+    fn window_provenance(&self) -> Provenance {
+        self.window_provenance.locked().clone()
     }
 
     /// Whether the owner started this turn, which may therefore come to contain private memory.
@@ -189,7 +190,7 @@ impl Turn {
     ) -> io::Result<()> {
         let mut provenance = provenance.clone();
         if kinds.iter().any(Kind::is_reply) {
-            provenance.join(&self.window());
+            provenance.join(&self.window_provenance());
         }
         if let Some(Kind::Step(step)) = kinds.first_mut() {
             step.private = provenance.is_private();
@@ -199,7 +200,7 @@ impl Turn {
             log.messages += usize::from(matches!(entry.kind, Kind::User { .. }));
             log.replies += usize::from(matches!(entry.kind, Kind::Assistant { .. }));
             if let Kind::ToolResult(_) = entry.kind {
-                self.window.locked().join(&entry.provenance);
+                self.window_provenance.locked().join(&entry.provenance);
             }
             if entry.kind.is_input() {
                 log.unread.push(entry.kind.clone());
@@ -207,7 +208,7 @@ impl Turn {
             if let Some(tail) = &mut log.tail {
                 tail.push(entry.clone());
             }
-            self.tell(TurnEvent::Recorded {
+            self.emit(TurnEvent::Recorded {
                 conversation: self.conversation.clone(),
                 entry: Box::new(entry),
             });
@@ -218,7 +219,7 @@ impl Turn {
     pub async fn history(&self, before: Option<String>, limit: usize) -> io::Result<History> {
         let log = self.log.lock().await;
         let entries = log.record.page(before, limit).await?;
-        let running = Some((self.id.clone(), self.live.locked().clone()));
+        let running = Some((self.id.clone(), self.stream.locked().clone()));
         Ok(History { conversation: self.conversation.clone(), entries, running })
     }
 
@@ -226,24 +227,22 @@ impl Turn {
     /// dropped.
     pub async fn follow(&self, follower: mpsc::Sender<TurnEvent>) -> io::Result<()> {
         let log = self.log.lock().await;
-        let is_new = self.live.locked().sequence == 0;
+        let is_new = self.stream.locked().sequence == 0;
         let past = if is_new { Vec::new() } else { log.record.since_turn(&self.id).await? };
-        let retell = |entry: Entry| match entry.kind {
+        let to_event = |entry: Entry| match entry.kind {
             Kind::Assistant { text, .. } => TurnEvent::Text(text),
             Kind::Reasoning(reasoning) => TurnEvent::Reasoning(reasoning.text),
             _ => TurnEvent::Recorded { conversation: self.conversation.clone(), entry: Box::new(entry) },
         };
-        let Live { reasoning, text, .. } = self.live.locked().clone();
-        let unrecorded = [
-            (!reasoning.is_empty()).then_some(TurnEvent::Reasoning(reasoning)),
-            (!text.is_empty()).then_some(TurnEvent::Text(text)),
-        ];
-        if past
-            .into_iter()
-            .map(retell)
-            .chain(unrecorded.into_iter().flatten())
-            .all(|event| follower.try_send(event).is_ok())
-        {
+        let mut events: Vec<_> = past.into_iter().map(to_event).collect();
+        let StreamState { reasoning, text, .. } = self.stream.locked().clone();
+        if !reasoning.is_empty() {
+            events.push(TurnEvent::Reasoning(reasoning));
+        }
+        if !text.is_empty() {
+            events.push(TurnEvent::Text(text));
+        }
+        if events.into_iter().all(|event| follower.try_send(event).is_ok()) {
             self.followers.locked().push(follower);
         }
         Ok(())
@@ -253,30 +252,30 @@ impl Turn {
         *self.pressure.locked()
     }
 
-    fn show(&self, delta: Delta) {
-        self.tell(match delta {
+    fn emit_delta(&self, delta: Delta) {
+        self.emit(match delta {
             Delta::Text(text) => TurnEvent::Text(text),
             Delta::Reasoning(text) => TurnEvent::Reasoning(text),
             Delta::Progress(progress) => TurnEvent::Progress(progress),
         });
     }
 
-    fn tell(&self, event: TurnEvent) {
-        let mut live = self.live.locked();
-        live.sequence += 1;
-        live.progress = None;
+    fn emit(&self, event: TurnEvent) {
+        let mut stream = self.stream.locked();
+        stream.sequence += 1;
+        stream.progress = None;
         match &event {
-            TurnEvent::Text(text) => live.text.push_str(text),
-            TurnEvent::Reasoning(text) => live.reasoning.push_str(text),
-            TurnEvent::Progress(progress) => live.progress = Some(progress.clone()),
+            TurnEvent::Text(text) => stream.text.push_str(text),
+            TurnEvent::Reasoning(text) => stream.reasoning.push_str(text),
+            TurnEvent::Progress(progress) => stream.progress = Some(progress.clone()),
             TurnEvent::Recorded { entry, .. } if matches!(entry.kind, Kind::Step(_)) => {
-                *live = Live { sequence: live.sequence, ..Live::default() };
+                *stream = StreamState { sequence: stream.sequence, ..StreamState::default() };
             }
             TurnEvent::Recorded { .. } | TurnEvent::Finished { .. } => {}
         }
         self.followers.locked().retain(|follower| follower.try_send(event.clone()).is_ok());
         let agent = self.agent.clone();
         let turn = self.id.clone();
-        self.event_bus.publish(&Event::Turn { agent, turn, sequence: live.sequence, event });
+        self.event_bus.publish(&Event::Turn { agent, turn, sequence: stream.sequence, event });
     }
 }

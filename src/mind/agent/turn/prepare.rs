@@ -56,7 +56,7 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
         read_set,
         blobs: agent.records.conversations.blobs(&turn.conversation),
         room: 0,
-        studied: Mutex::default(),
+        looked_up_tools: Mutex::default(),
         has_acted: false.into(),
         trace: Mutex::default(),
     };

@@ -5,8 +5,9 @@ use std::fmt;
 use crate::base::protocol::Kind;
 use crate::store::record::Tail;
 
-const MARKS: [u8; 3] = [80, 90, 95];
-const SOURCE: &str = "pressure-";
+/// The percentages at which the agent is warned.
+const THRESHOLDS: [u8; 3] = [80, 90, 95];
+const SOURCE_PREFIX: &str = "pressure-";
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Pressure {
@@ -22,43 +23,41 @@ impl Pressure {
             .iter()
             .rev()
             .take_while(|entry| !matches!(entry.kind, Kind::View(_) | Kind::Compaction(_)));
-        let counted =
+        let last_usage =
             since_cut.find_map(|entry| if let Kind::Step(step) = &entry.kind { step.usage } else { None });
-        Self {
-            tokens: counted
-                .map_or(0, |usage| usage.prompt_tokens.saturating_add(usage.completion_tokens))
-                .max(estimate),
-            window,
-        }
+        let reported =
+            last_usage.map_or(0, |usage| usage.prompt_tokens.saturating_add(usage.completion_tokens));
+        Self { tokens: reported.max(estimate), window }
     }
 
     pub fn percent(self) -> Option<u64> {
         (u64::from(self.tokens) * 100).checked_div(self.window?.into())
     }
 
-    /// Returns a warning about the highest of `MARKS` that has been reached, unless the agent already got it.
+    /// Returns a warning about the highest of `THRESHOLDS` that has been reached, unless the agent already
+    /// got it.
     pub fn warning(self, tail: &Tail) -> Option<Kind> {
-        let mark = MARKS
+        let threshold = THRESHOLDS
             .into_iter()
-            .rfind(|mark| self.percent() >= Some((*mark).into()))
-            .filter(|mark| *mark > warned(tail))?;
+            .rfind(|threshold| self.percent() >= Some((*threshold).into()))
+            .filter(|threshold| *threshold > warned(tail))?;
         let text = format!(
-            "Your context window has passed {mark}%. When you choose, the memory tool's compact command frees it. \
+            "Your context window has passed {threshold}%. When you choose, the memory tool's compact command frees it. \
              If it overflows, the oldest turns are left out."
         );
-        Some(Kind::context(&format!("{SOURCE}{mark}"), text))
+        Some(Kind::context(&format!("{SOURCE_PREFIX}{threshold}"), text))
     }
 }
 
-/// Returns the highest of `MARKS` that the agent has been warned about since its last compaction.
+/// Returns the highest of `THRESHOLDS` that the agent has been warned about since its last compaction.
 pub fn warned(tail: &Tail) -> u8 {
     let since_compaction =
         tail.entries.iter().rev().take_while(|entry| !matches!(entry.kind, Kind::Compaction(_)));
-    let marks = since_compaction.filter_map(|entry| match &entry.kind {
-        Kind::Context { source, .. } => source.strip_prefix(SOURCE)?.parse().ok(),
+    let thresholds = since_compaction.filter_map(|entry| match &entry.kind {
+        Kind::Context { source, .. } => source.strip_prefix(SOURCE_PREFIX)?.parse().ok(),
         _ => None,
     });
-    marks.chain(tail.carryover.as_ref().map(|carryover| carryover.warned)).max().unwrap_or(0)
+    thresholds.chain(tail.carryover.as_ref().map(|carryover| carryover.warned)).max().unwrap_or(0)
 }
 
 impl fmt::Display for Pressure {

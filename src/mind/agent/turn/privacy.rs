@@ -42,20 +42,22 @@ impl Turn {
         let server = model.endpoint.to_string();
         *self.recipient.locked() =
             Recipient { server: server.clone(), private_memory: model.endpoint.private_memory() };
-        let told = Kind::context(
+        let withheld_note = Kind::context(
             "privacy",
             format!("The private turns of this conversation are not sent to {server}."),
         );
-        let is_settled = {
+        // There is nothing to ask if nothing is withheld, or if the owner has already refused.
+        let is_decided = {
             let mut log = self.log.lock().await;
             let tail = log.load_tail(window).await?;
-            !self.withholds(&tail.provenance(), gate) || tail.entries.iter().any(|entry| entry.kind == told)
+            !self.withholds(&tail.provenance(), gate)
+                || tail.entries.iter().any(|entry| entry.kind == withheld_note)
         };
-        if is_settled || *self.role() != CallerRole::Agent || self.may_send_private(gate, dispatcher).await {
+        if is_decided || *self.role() != CallerRole::Agent || self.may_send_private(gate, dispatcher).await {
             return Ok(Vec::new());
         }
         let text = format!("The turns that used private memory are left out of what {server} is sent.");
-        Ok(vec![told, Kind::Notice { text }])
+        Ok(vec![withheld_note, Kind::Notice { text }])
     }
 
     /// Whether the server may read private memory. Asks the owner if necessary, and a refusal holds for the
@@ -79,16 +81,17 @@ impl Turn {
         }
         let is_withheld =
             |entry: &Entry| entry.kind.is_in_window() && self.withholds(&entry.provenance, gate);
-        let is_cut = |entry: &&Entry| matches!(entry.kind, Kind::View(_) | Kind::Compaction(_));
+        let is_cut_marker = |entry: &&Entry| matches!(entry.kind, Kind::View(_) | Kind::Compaction(_));
         let carryover =
-            tail.carryover.clone().filter(|_| !tail.entries.iter().filter(is_cut).any(is_withheld));
+            tail.carryover.clone().filter(|_| !tail.entries.iter().filter(is_cut_marker).any(is_withheld));
         // An earlier turn is dropped whole, since the user's messages in it are about the same private
         // matter.
-        let holds_private = |turn: &[Entry]| turn.iter().any(|entry| !is_cut(&entry) && is_withheld(entry));
+        let holds_private =
+            |turn: &[Entry]| turn.iter().any(|entry| !is_cut_marker(&entry) && is_withheld(entry));
         let turns = tail.entries.chunk_by(|a, b| a.turn == b.turn);
         let kept = turns.filter(|turn| turn[0].turn == self.id || !holds_private(turn)).flatten();
-        let entries =
-            kept.filter_map(|entry| if is_withheld(entry) { stand_in(entry) } else { Some(entry.clone()) });
+        let entries = kept
+            .filter_map(|entry| if is_withheld(entry) { placeholder(entry) } else { Some(entry.clone()) });
         Cow::Owned(Tail { carryover, entries: entries.collect() })
     }
 
@@ -112,7 +115,7 @@ impl Turn {
     }
 }
 
-fn stand_in(entry: &Entry) -> Option<Entry> {
+fn placeholder(entry: &Entry) -> Option<Entry> {
     let kind = match &entry.kind {
         Kind::ToolResult(result) => {
             Kind::ToolResult(CallResult { output: WITHHELD.into(), outside: None, ..result.clone() })

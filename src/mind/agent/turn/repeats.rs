@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::base::protocol::{Call, CallResult};
 
-const TOLD: &str = "You repeated the call that you had just made, with the same result. \
+const STUCK_REMARK: &str = "You repeated the call that you had just made, with the same result. \
     Do something different, or answer in words.";
 
 #[derive(Default)]
@@ -21,15 +21,16 @@ impl Repeats {
         self.is_stuck && self.last.as_ref().is_some_and(|(last, _)| is_same(last, call))
     }
 
+    /// Remembers a call, and adds a remark to its result if it repeats the previous one.
     pub fn note(&mut self, call: &Call, result: CallResult) -> CallResult {
-        let before =
-            self.last.replace((call.clone(), result.output.clone())).filter(|(last, _)| is_same(last, call));
-        self.is_stuck = before.as_ref().is_some_and(|(_, before)| *before == result.output);
-        let remark = match before {
-            None => return result,
-            Some(_) if self.is_stuck => TOLD,
-            Some(_) => "You repeated the call that you had just made.",
+        let previous = self.last.replace((call.clone(), result.output.clone()));
+        let Some((_, previous_output)) = previous.filter(|(last, _)| is_same(last, call)) else {
+            self.is_stuck = false;
+            return result;
         };
+        self.is_stuck = previous_output == result.output;
+        let remark =
+            if self.is_stuck { STUCK_REMARK } else { "You repeated the call that you had just made." };
         CallResult { output: format!("{}\n[{remark}]", result.output), ..result }
     }
 }

@@ -25,13 +25,14 @@ const STOP_GRACE: Duration = Duration::from_millis(500);
 const MAX_THOUGHTS: usize = 3;
 const LAST_ROUND: &str =
     "The tool rounds of this turn are used up. Answer in words: say what is done and what is not.";
-const GO_ON: &str =
+const CONTINUE_REPLY: &str =
     "The window filled and cut your reply off. There is room again: go on from where it ends.";
 const TRUNCATED: &str = "Not run: the reply was truncated by the output limit, so this call may be incomplete. \
     Send it again, in smaller parts if it is long.";
-const NOW_PRIVATE: &str = "This conversation now holds private memory, so background thought no longer reads it. It reads a new one.";
+const NOW_PRIVATE: &str = "This conversation now holds private memory, so background work no longer reads it. It will read a new conversation.";
 const REPEATED: &str = "Not run. You repeated this call before, and its result was the same.";
 
+/// How a turn ended, and a sentence about that for the user, which may be empty.
 type End = (TurnOutcome, String);
 
 /// Runs a turn to its end, which is always recorded and announced.
@@ -41,8 +42,8 @@ pub fn run(agent: Arc<Agent>, turn: Arc<Turn>) -> BoxFuture<'static, End> {
 
 async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
     loop {
-        let messages = turn.log.lock().await.messages;
-        let end = match AssertUnwindSafe(respond(&agent, &turn).boxed()).catch_unwind().await {
+        let messages_before = turn.log.lock().await.messages;
+        let (outcome, detail) = match AssertUnwindSafe(respond(&agent, &turn).boxed()).catch_unwind().await {
             Ok(Ok(end)) => end,
             Ok(Err(EarlyEnd::Stopped)) => (TurnOutcome::Stopped, String::new()),
             Ok(Err(EarlyEnd::Failed(why))) => (TurnOutcome::Failed, why),
@@ -53,38 +54,40 @@ async fn run_to_end(agent: Arc<Agent>, turn: Arc<Turn>) -> End {
         let lock = agent.turns.lock.lock().await;
         let log = turn.log.lock().await;
         // Input that arrived during the last reply still needs an answer, with a fresh limit on rounds.
-        let goes_on = match end.0 {
+        let has_new_input = match outcome {
             TurnOutcome::Stopped => false,
             TurnOutcome::Failed => {
-                log.messages > messages && log.unread.iter().any(|kind| matches!(kind, Kind::User { .. }))
+                log.messages > messages_before
+                    && log.unread.iter().any(|kind| matches!(kind, Kind::User { .. }))
             }
             _ => !log.unread.is_empty(),
         };
         drop(log);
-        if !goes_on {
-            let end = finish(&agent, &turn, end).await;
+        if !has_new_input {
+            let (outcome, detail) = finish(&agent, &turn, outcome, detail).await;
             drop(lock);
             if !turn.is_incognito() {
-                tracing::info!("{} of {} ended as {:?}", turn.id, agent.id, end.0);
-                after::tidy_up(&agent, &turn, end.clone()).await;
+                tracing::info!("{} of {} ended as {outcome:?}", turn.id, agent.id);
+                after::run(&agent, &turn, outcome, detail.clone()).await;
             }
-            return end;
+            return (outcome, detail);
         }
-        if !end.1.is_empty() {
-            let _ = turn.append(vec![Kind::Notice { text: end.1 }]).await;
+        if !detail.is_empty() {
+            let _ = turn.append(vec![Kind::Notice { text: detail }]).await;
         }
     }
 }
 
-async fn finish(agent: &Agent, turn: &Turn, (mut outcome, mut detail): End) -> End {
+async fn finish(agent: &Agent, turn: &Turn, mut outcome: TurnOutcome, mut detail: String) -> End {
     if let Err(error) = turn.append(vec![Kind::Finished { outcome, detail: detail.clone() }]).await {
-        (outcome, detail) = (TurnOutcome::Failed, format!("The record cannot be written: {error}"));
+        outcome = TurnOutcome::Failed;
+        detail = format!("The record cannot be written: {error}");
     }
     *turn.permit.locked() = None;
     if agent.turns.remove(turn) {
         agent.announce();
     }
-    turn.tell(TurnEvent::Finished { outcome, detail: detail.clone() });
+    turn.emit(TurnEvent::Finished { outcome, detail: detail.clone() });
     (outcome, detail)
 }
 
@@ -122,7 +125,7 @@ async fn surface_pending(agent: &Agent, turn: &Turn) {
         crate::base::protocol::Result::Ok(())
     };
     if let Err(error) = surface.await {
-        tracing::warn!("a thought waits: {error}");
+        tracing::warn!("a waiting thought cannot be surfaced: {error}");
     }
 }
 
@@ -137,51 +140,58 @@ struct Rounds<'a> {
 impl Rounds<'_> {
     async fn run(mut self, limit: u32) -> Result<End, EarlyEnd> {
         for _ in 0..limit {
-            let studied = self.context.studied.locked().clone();
-            let answer = self.steps.take(Some(studied)).await?;
+            let looked_up_tools = self.context.looked_up_tools.locked().clone();
+            let answer = self.steps.take(Some(looked_up_tools)).await?;
             self.context.room = self.steps.result_room();
             if answer.calls.is_empty() {
                 return self.conclude(answer).await;
             }
-            let is_going_round = answer.calls.iter().all(|call| self.repeats.refuses(call));
+            let is_looping = answer.calls.iter().all(|call| self.repeats.refuses(call));
             for call in &answer.calls {
                 let (result, provenance) = if answer.ending == Ending::Cut {
-                    unanswered(call, TRUNCATED)
+                    error_result(call, TRUNCATED)
                 } else {
                     self.call(call).await
                 };
-                let is_first_private = result.private
-                    && self.turn.is_in_conversation()
-                    && !self.turn.log.lock().await.record.is_private();
-                let notice = is_first_private.then(|| Kind::Notice { text: NOW_PRIVATE.into() });
-                self.turn
-                    .append_from(&provenance, [Kind::ToolResult(result)].into_iter().chain(notice).collect())
-                    .await?;
+                self.record_result(result, &provenance).await?;
             }
-            if is_going_round {
+            if is_looping {
                 return self
-                    .wind_up("The agent kept repeating one call, so its tool rounds were ended.".into())
+                    .end_rounds("The agent kept repeating one call, so its tool rounds were ended.".into())
                     .await;
             }
         }
         if limit == 0 {
-            let answer = self.speak().await?;
+            let answer = self.step_without_tools().await?;
             return self.conclude(answer).await;
         }
-        self.wind_up(format!("The agent used all {limit} of its tool rounds.")).await
+        self.end_rounds(format!("The agent used all {limit} of its tool rounds.")).await
     }
 
-    async fn wind_up(&mut self, why: String) -> Result<End, EarlyEnd> {
+    /// Records a call's result, with a notice if it is the first private one in the conversation.
+    async fn record_result(&self, result: CallResult, provenance: &Provenance) -> Result<(), EarlyEnd> {
+        let is_first_private = result.private
+            && self.turn.is_in_conversation()
+            && !self.turn.log.lock().await.record.is_private();
+        let mut entries = vec![Kind::ToolResult(result)];
+        if is_first_private {
+            entries.push(Kind::Notice { text: NOW_PRIVATE.into() });
+        }
+        Ok(self.turn.append_from(provenance, entries).await?)
+    }
+
+    /// Ends the tool rounds, and asks the model for a closing reply.
+    async fn end_rounds(&mut self, why: String) -> Result<End, EarlyEnd> {
         // A pass gets no closing reply, since nobody would read it.
         if self.turn.pass().is_none() {
             self.turn.append(vec![Kind::context("rounds", LAST_ROUND)]).await?;
-            self.speak().await?;
+            self.step_without_tools().await?;
         }
         Ok((TurnOutcome::RoundLimit, why))
     }
 
     /// Takes a step without tools. If the model makes a call anyway, it gets an error result and is not run.
-    async fn speak(&mut self) -> Result<Answer, EarlyEnd> {
+    async fn step_without_tools(&mut self) -> Result<Answer, EarlyEnd> {
         let answer = self.steps.take(None).await?;
         for call in &answer.calls {
             self.turn
@@ -194,17 +204,17 @@ impl Rounds<'_> {
     async fn conclude(&mut self, mut answer: Answer) -> Result<End, EarlyEnd> {
         let outcome = if answer.read_raised_hand { TurnOutcome::RaisedHand } else { TurnOutcome::Completed };
         if answer.filled_window && self.turn.pass().is_none() {
-            self.turn.append(vec![Kind::context("window", GO_ON)]).await?;
-            answer = self.speak().await?;
+            self.turn.append(vec![Kind::context("window", CONTINUE_REPLY)]).await?;
+            answer = self.step_without_tools().await?;
         }
         Ok(match answer.ending {
-            Ending::Whole if answer.spoke || self.turn.pass().is_some() => (outcome, String::new()),
+            Ending::Whole if answer.has_text || self.turn.pass().is_some() => (outcome, String::new()),
             Ending::Whole if self.turn.origin.max_rounds == Some(0) => (
                 TurnOutcome::RoundLimit,
-                "The model only called tools, and this turn has no round for them.".into(),
+                "The model only called tools, but this turn allows no tool rounds.".into(),
             ),
             Ending::Whole => (TurnOutcome::Failed, "The model only called tools, which are off.".into()),
-            Ending::Cut if answer.spoke => (outcome, "The reply reached the model's output limit.".into()),
+            Ending::Cut if answer.has_text => (outcome, "The reply reached the model's output limit.".into()),
             Ending::Cut => {
                 (TurnOutcome::Failed, "The model reached its output limit before it said anything.".into())
             }
@@ -213,12 +223,12 @@ impl Rounds<'_> {
 
     async fn call(&mut self, call: &Call) -> (CallResult, Provenance) {
         if self.turn.stop.is_cancelled() {
-            return unanswered(call, "Not run: the turn was stopped.");
+            return error_result(call, "Not run: the turn was stopped.");
         }
         if self.repeats.refuses(call) {
-            return unanswered(call, REPEATED);
+            return error_result(call, REPEATED);
         }
-        let given_up = async {
+        let grace_expired = async {
             self.turn.stop.cancelled().await;
             // A call that was waiting for consent gets longer, since it only has to record its refusal.
             let was_waiting = self.gate.withdraw_requests(&self.turn.id);
@@ -226,11 +236,11 @@ impl Rounds<'_> {
         };
         tokio::select! {
             (result, provenance) = sensorium::run(call, &self.context) => (self.repeats.note(call, result), provenance),
-            () = given_up => unanswered(call, "Outcome unknown: the turn was stopped before this call returned."),
+            () = grace_expired => error_result(call, "Outcome unknown: the turn was stopped before this call returned."),
         }
     }
 }
 
-fn unanswered(call: &Call, why: &str) -> (CallResult, Provenance) {
+fn error_result(call: &Call, why: &str) -> (CallResult, Provenance) {
     (call.answer(Err(why.into())), Provenance::default())
 }

@@ -26,7 +26,7 @@ pub enum EarlyEnd {
 pub struct Answer {
     pub calls: Vec<Call>,
     pub ending: Ending,
-    pub spoke: bool,
+    pub has_text: bool,
     pub read_raised_hand: bool,
     /// Whether the reply was cut off because the window was full. The next request will then be smaller.
     pub filled_window: bool,
@@ -41,7 +41,7 @@ pub struct Steps<'a> {
 
 /// The state that is shared by all attempts at one step.
 #[derive(Default)]
-struct Tries {
+struct RetryState {
     retries: Option<Retries>,
     failures: u32,
     has_shrunk: bool,
@@ -72,73 +72,69 @@ impl<'a> Steps<'a> {
     /// agent has looked up with `skill`.
     pub async fn take(&mut self, tools: Option<BTreeSet<&'static str>>) -> Result<Answer, EarlyEnd> {
         self.composer.tools = tools;
-        let mut tries = Tries::default();
+        let mut state = RetryState::default();
         loop {
-            match self.attempt(&mut tries).await? {
+            match self.attempt(&mut state).await? {
                 Ok(answer) => return Ok(answer),
-                Err(bifrost::Error::Overflow { window, prompt_tokens, .. }) if !tries.has_shrunk => {
-                    tries.has_shrunk = true;
+                Err(bifrost::Error::Overflow { window, prompt_tokens, .. }) if !state.has_shrunk => {
+                    state.has_shrunk = true;
                     let share =
                         window.zip(prompt_tokens).map(|(window, sent)| f64::from(window) / f64::from(sent));
                     self.composer.fit.shrink(self.composer.request.bytes(), share);
                 }
-                Err(error) => self.wait_out(&error, &mut tries).await?,
+                Err(error) => self.wait_for_retry(&error, &mut state).await?,
             }
         }
     }
 
-    async fn attempt(&mut self, tries: &mut Tries) -> Attempt {
+    async fn attempt(&mut self, state: &mut RetryState) -> Attempt {
         let turn = self.turn;
         let is_background = self.turn.pass().is_some();
         if is_background {
-            turn.count_tokens(&self.services.budget).await;
+            turn.charge_tokens(&self.services.budget).await;
             if self.services.budget.is_used_up().await {
                 return Err(EarlyEnd::Stopped);
             }
         }
-        let finding = self
+        let lookup = self
             .services
             .bifrost
-            .model(self.settings.model.as_deref(), |progress| turn.show(Delta::Progress(progress)));
-        let model = match self.unless_stopped(finding).await? {
+            .model(self.settings.model.as_deref(), |progress| turn.emit_delta(Delta::Progress(progress)));
+        let model = match self.unless_stopped(lookup).await? {
             Ok(model) => model,
             Err(error) => return Ok(Err(error)),
         };
-        tries.retries.get_or_insert_with(|| Retries::new(model.endpoint.max_retries()));
+        state.retries.get_or_insert_with(|| Retries::new(model.endpoint.max_retries()));
         self.composer.fit.window = match self.settings.context_window {
             None => self.unless_stopped(model.window()).await?,
             chosen => chosen,
         };
         let gate = &self.services.gate;
+        let dispatcher = &self.services.tools.dispatcher;
         let notes = self
-            .unless_stopped(turn.set_recipient(
-                &model,
-                self.composer.fit.window,
-                gate,
-                &self.services.tools.dispatcher,
-            ))
+            .unless_stopped(turn.set_recipient(&model, self.composer.fit.window, gate, dispatcher))
             .await??;
         if !notes.is_empty() {
             turn.append(notes).await?;
         }
-        tries.read_raised_hand |=
-            self.composer.compose(turn, &model.id, gate).await?.contains(&Kind::RaisedHand);
+        let new_inputs = self.composer.compose(turn, &model.id, gate).await?;
+        state.read_raised_hand |= new_inputs.contains(&Kind::RaisedHand);
 
         let mut reply = Reply::to(&self.composer.request);
         reply.may_be_empty = is_background;
         let result = self
-            .unless_stopped(model.ask(&self.composer.request, &mut reply, |delta| turn.show(delta)))
+            .unless_stopped(model.ask(&self.composer.request, &mut reply, |delta| turn.emit_delta(delta)))
             .await;
-        let spoke = !reply.text.trim().is_empty();
+        let has_text = !reply.text.trim().is_empty();
         self.note_cost(&reply, result.as_ref().ok().and_then(|result| result.as_ref().err()));
         let failure = match result {
-            Ok(Ok(ending)) => return self.accept(&model, reply, ending, tries).await.map(Ok),
-            Ok(Err(error)) if !spoke => Ok(Err(error)),
+            Ok(Ok(ending)) => return self.accept(&model, reply, ending, state).await.map(Ok),
+            Ok(Err(error)) if !has_text => Ok(Err(error)),
             // A retry would repeat text that the user has already read.
             Ok(Err(error)) => Err(EarlyEnd::Failed(error.to_string())),
             Err(early_end) => Err(early_end),
         };
-        if spoke || !reply.reasoning.text.is_empty() {
+        if has_text || !reply.reasoning.text.is_empty() {
             // Keep the text of an interrupted reply, but not its tool calls, which may be incomplete.
             reply.calls.clear();
             self.record(&model, reply, true).await?;
@@ -149,15 +145,15 @@ impl<'a> Steps<'a> {
     /// Adds up the tokens used, by the server's count or else by estimate, since a stopped or broken request
     /// costs tokens too.
     fn note_cost(&self, reply: &Reply, error: Option<&bifrost::Error>) {
-        let came = reply.text.len()
+        let reply_bytes = reply.text.len()
             + reply.reasoning.text.len()
             + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
         let is_rejected =
             matches!(error, Some(bifrost::Error::Rejected(_) | bifrost::Error::Overflow { .. }));
-        self.turn.was_answered.fetch_or(came > 0, Ordering::Relaxed);
+        self.turn.was_answered.fetch_or(reply_bytes > 0, Ordering::Relaxed);
         self.turn.was_rejected.store(is_rejected, Ordering::Relaxed);
-        if came > 0 || error.is_none() {
-            self.turn.add_tokens(reply, self.composer.request.bytes() + came);
+        if reply_bytes > 0 || error.is_none() {
+            self.turn.add_tokens(reply, self.composer.request.bytes() + reply_bytes);
         }
     }
 
@@ -166,7 +162,7 @@ impl<'a> Steps<'a> {
         model: &Model,
         reply: Reply,
         ending: Ending,
-        tries: &Tries,
+        state: &RetryState,
     ) -> Result<Answer, EarlyEnd> {
         let used = reply.usage.map_or(0, |usage| usage.prompt_tokens.saturating_add(usage.completion_tokens));
         let filled_window = ending == Ending::Cut
@@ -175,9 +171,9 @@ impl<'a> Steps<'a> {
             self.composer.fit.shrink(self.composer.request.bytes(), None);
         }
         let calls = reply.calls.clone();
-        let spoke = !reply.text.trim().is_empty();
+        let has_text = !reply.text.trim().is_empty();
         self.record(model, reply, ending == Ending::Cut).await?;
-        Ok(Answer { calls, ending, spoke, read_raised_hand: tries.read_raised_hand, filled_window })
+        Ok(Answer { calls, ending, has_text, read_raised_hand: state.read_raised_hand, filled_window })
     }
 
     async fn record(&self, model: &Model, reply: Reply, partial: bool) -> io::Result<()> {
@@ -202,21 +198,21 @@ impl<'a> Steps<'a> {
     }
 
     /// Reports each failure to the user and the first one to the agent, then waits until the next retry.
-    async fn wait_out(&self, error: &bifrost::Error, tries: &mut Tries) -> Result<(), EarlyEnd> {
-        tries.failures += 1;
-        let retries = tries.retries.get_or_insert_with(|| Retries::new(RETRIES_WITHOUT_MODEL));
+    async fn wait_for_retry(&self, error: &bifrost::Error, state: &mut RetryState) -> Result<(), EarlyEnd> {
+        state.failures += 1;
+        let retries = state.retries.get_or_insert_with(|| Retries::new(RETRIES_WITHOUT_MODEL));
         let Some(wait) = retries.after(error) else {
             let count =
-                if tries.failures > 1 { format!(" (tried {} times)", tries.failures) } else { String::new() };
+                if state.failures > 1 { format!(" (tried {} times)", state.failures) } else { String::new() };
             return Err(EarlyEnd::Failed(format!("{error}{count}")));
         };
         tracing::warn!("a request of {} failed; trying again in {wait:.1?}", self.turn.id);
-        if tries.failures == 1 {
+        if state.failures == 1 {
             let strain = format!("Strain: a request to your model failed and was retried. {error}");
             self.turn.append(vec![Kind::context("strain", strain)]).await?;
         }
         let detail = format!("{error}; retrying in {:.0} s", wait.as_secs_f64().ceil());
-        self.turn.show(Delta::Progress(Progress { stage: Stage::Strain, detail }));
+        self.turn.emit_delta(Delta::Progress(Progress { stage: Stage::Strain, detail }));
         self.unless_stopped(tokio::time::sleep(wait)).await
     }
 

@@ -31,11 +31,11 @@ pub type RunTurn = fn(Arc<Agent>, Arc<Turn>) -> BoxFuture<'static, (TurnOutcome,
 impl TurnHandle for RunningTurn {
     fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Report> {
         Box::pin(async move {
-            let own = &self.turn.origin.delegate;
+            let parent = &self.turn.origin.delegate;
             let delegate = DelegatedCaller {
-                title: format!("a subagent of {}", own.title),
-                sees_private: own.sees_private && !in_background,
-                ..own.clone()
+                title: format!("a subagent of {}", parent.title),
+                sees_private: parent.sees_private && !in_background,
+                ..parent.clone()
             };
             let task_entry = Kind::context("task", format!("{FOR_SUBAGENT}\n{task}"));
             let subtask = self
@@ -47,18 +47,18 @@ impl TurnHandle for RunningTurn {
                 let running = self.agent.turns.tasks.spawn(async move { this.run_to_end(subtask).await });
                 return running.await.map_err(plain)?;
             }
-            let asked_from = self.turn.window();
+            let task_provenance = self.turn.window_provenance();
             self.agent.turns.tasks.spawn(async move {
                 let (Ok(mut report) | Err(mut report)) = this.run_to_end(subtask).await;
                 // The report is delivered with the task's text, so it inherits that text's provenance.
-                report.provenance.join(&asked_from);
+                report.provenance.join(&task_provenance);
                 this.agent.deliver(&this.turn, &task, report).await;
             });
             Ok(plain("It has started. Its report will come with a later message."))
         })
     }
 
-    fn colleagues(&self) -> Vec<String> {
+    fn other_agents(&self) -> Vec<String> {
         let all = self.agent.services.agents().map(|registry| registry.all()).unwrap_or_default();
         all.iter().filter(|other| other.id != self.agent.id).map(|other| other.profile().name).collect()
     }
@@ -70,16 +70,21 @@ impl TurnHandle for RunningTurn {
             if other.id == self.agent.id {
                 return Err(plain("That is me."));
             }
-            let own = &self.turn.origin.delegate;
-            let title = format!("{}, consulted by {}", other.profile().name, own.title);
+            let parent = &self.turn.origin.delegate;
+            let title = format!("{}, consulted by {}", other.profile().name, parent.title);
             let delegate =
-                DelegatedCaller { id: other.id.to_string(), title, sees_private: false, ..own.clone() };
-            let asked = format!(
+                DelegatedCaller { id: other.id.to_string(), title, sees_private: false, ..parent.clone() };
+            let request = format!(
                 "{}, another agent of the same person, asks you:\n{question}",
                 self.agent.profile().name
             );
             let subtask = self
-                .begin(TurnKind::Consultation, other.clone(), delegate, Kind::context("consultation", asked))
+                .begin(
+                    TurnKind::Consultation,
+                    other.clone(),
+                    delegate,
+                    Kind::context("consultation", request),
+                )
                 .await
                 .map_err(plain)?;
             let this = self.clone();
@@ -101,8 +106,9 @@ impl TurnHandle for RunningTurn {
         options: SearchOptions,
         with_private: bool,
     ) -> BoxFuture<'_, protocol::Result<Vec<Hit>>> {
-        let own = &self.turn.origin.delegate;
-        let delegate = DelegatedCaller { sees_private: own.sees_private && with_private, ..own.clone() };
+        let caller = &self.turn.origin.delegate;
+        let delegate =
+            DelegatedCaller { sees_private: caller.sees_private && with_private, ..caller.clone() };
         Box::pin(async move { self.agent.search(&query, &options, Some(&delegate)).await })
     }
 
@@ -115,23 +121,24 @@ impl TurnHandle for RunningTurn {
                 if turn.pass().is_some() { agent.open("").await } else { Ok(turn.conversation.clone()) };
             let Ok(conversation) = conversation else { return };
             agent
-                .add_to(&conversation, vec![Kind::Notice { text: text.clone() }], &self.turn.window().brief())
+                .add_to(
+                    &conversation,
+                    vec![Kind::Notice { text: text.clone() }],
+                    &self.turn.window_provenance().brief(),
+                )
                 .await;
             // No client follows a pass, so send a notification too.
             if turn.pass().is_some() {
                 let title = agent.profile().name;
                 let link = Link { agent: agent.id.clone(), conversation };
-                let _ = agent
-                    .services
-                    .notices
-                    .tell(Notification { id: new_id("notice"), title, text, link })
-                    .await;
+                let notification = Notification { id: new_id("notice"), title, text, link };
+                let _ = agent.services.notices.tell(notification).await;
             }
         })
     }
 
     fn window(&self) -> Provenance {
-        self.turn.window()
+        self.turn.window_provenance()
     }
 
     fn server(&self) -> String {
@@ -156,8 +163,8 @@ impl TurnHandle for RunningTurn {
 impl RunningTurn {
     /// Returns the turn that began the chain of subtasks, which may be this one.
     fn root(&self) -> (Arc<Agent>, Arc<Turn>) {
-        let own = || (self.agent.clone(), self.turn.clone());
-        self.turn.origin.kind.ancestry().map_or_else(own, |ancestry| ancestry.root.clone())
+        let this_turn = || (self.agent.clone(), self.turn.clone());
+        self.turn.origin.kind.ancestry().map_or_else(this_turn, |ancestry| ancestry.root.clone())
     }
 
     /// Begins a subtask. It inherits this turn's workspace and limits, and stops when this turn is stopped.
@@ -168,16 +175,16 @@ impl RunningTurn {
         delegate: DelegatedCaller,
         task: Kind,
     ) -> Result<RunningTurn, String> {
-        let own = &self.turn.origin;
+        let parent = &self.turn.origin;
         let limits = agent.base.settings().config.subagent.clone();
-        let depth = own.kind.ancestry().map_or(1, |ancestry| ancestry.depth + 1);
+        let depth = parent.kind.ancestry().map_or(1, |ancestry| ancestry.depth + 1);
         if depth > limits.max_depth {
             return Err(format!(
                 "Work can be handed on only {} deep. Do this one yourself.",
                 limits.max_depth
             ));
         }
-        if own.subtasks.fetch_add(1, Ordering::Relaxed) >= limits.max_count {
+        if parent.subtasks.fetch_add(1, Ordering::Relaxed) >= limits.max_count {
             return Err(format!(
                 "One turn can hand on only {} tasks. Do this one yourself.",
                 limits.max_count
@@ -187,12 +194,12 @@ impl RunningTurn {
         let conversation = root.1.conversation.generate_subtask();
         let origin = TurnOrigin {
             kind: kind(Ancestry { root, depth }),
-            delegate: DelegatedCaller { provenance: self.turn.window(), ..delegate },
-            path_policy: Arc::new(own.path_policy.for_agent(&agent.id)),
-            max_rounds: own.max_rounds,
-            subtasks: own.subtasks.clone(),
+            delegate: DelegatedCaller { provenance: self.turn.window_provenance(), ..delegate },
+            path_policy: Arc::new(parent.path_policy.for_agent(&agent.id)),
+            max_rounds: parent.max_rounds,
+            subtasks: parent.subtasks.clone(),
         };
-        let now = agent.now(&origin.path_policy);
+        let now = agent.opening_context(&origin.path_policy);
         let turn = agent
             .begin_subtask(conversation, origin, vec![now, task])
             .await
@@ -205,24 +212,28 @@ impl RunningTurn {
         let mut running = (self.run)(subtask.agent.clone(), subtask.turn.clone());
         let (outcome, detail) = tokio::select! {
             end = &mut running => end,
-            ran_out = tokio::time::timeout(limit, self.turn.stop.cancelled()) => {
+            waited = tokio::time::timeout(limit, self.turn.stop.cancelled()) => {
                 subtask.turn.stop.cancel();
                 running.await;
-                (TurnOutcome::Stopped, if ran_out.is_err() { format!("It was ended at its time limit of {limit:?}.") } else { String::new() })
+                let detail = if waited.is_err() {
+                    format!("It was ended at its time limit of {limit:?}.")
+                } else {
+                    String::new()
+                };
+                (TurnOutcome::Stopped, detail)
             }
         };
         let log = subtask.turn.log.lock().await;
         let mut entries = log.tail.iter().flat_map(|tail| &tail.entries).rev();
-        let said =
-            entries
-                .find_map(|entry| {
-                    if let Kind::Assistant { text, .. } = &entry.kind { Some(text.as_str()) } else { None }
-                })
-                .unwrap_or_default();
-        let report = |text: &str| Content::new(text, subtask.turn.window());
+        let last_reply = entries.find_map(|entry| match &entry.kind {
+            Kind::Assistant { text, .. } => Some(text.as_str()),
+            _ => None,
+        });
+        let last_reply = last_reply.unwrap_or_default();
+        let report = |text: &str| Content::new(text, subtask.turn.window_provenance());
         match outcome {
-            TurnOutcome::Completed => Ok(report(said)),
-            _ => Err(report(format!("It did not finish. {detail}\n{said}").trim_end())),
+            TurnOutcome::Completed => Ok(report(last_reply)),
+            _ => Err(report(format!("It did not finish. {detail}\n{last_reply}").trim_end())),
         }
     }
 }

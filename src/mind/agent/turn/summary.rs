@@ -11,9 +11,9 @@ pub struct RunSummary {
     /// Whether the server rejected the request itself, as a content filter does.
     pub was_rejected: bool,
     /// The calls that changed something.
-    pub done: Vec<Call>,
+    pub effective_calls: Vec<Call>,
     /// The text of the last reply, if that reply was complete.
-    pub said: Option<String>,
+    pub last_reply: Option<String>,
 }
 
 impl RunSummary {
@@ -24,8 +24,8 @@ impl RunSummary {
             detail: String::new(),
             was_answered: false,
             was_rejected: false,
-            done: Vec::new(),
-            said: None,
+            effective_calls: Vec::new(),
+            last_reply: None,
         }
     }
 
@@ -35,16 +35,21 @@ impl RunSummary {
 
     pub(super) fn of(outcome: TurnOutcome, detail: String, entries: &[Entry]) -> Self {
         let mut summary = Self { detail, ..Self::empty(outcome) };
-        let mut calls = Vec::new();
+        let mut calls: Vec<&Call> = Vec::new();
         for entry in entries {
             match &entry.kind {
-                Kind::Step(_) => (summary.was_answered, summary.said, calls) = (true, None, Vec::new()),
-                Kind::Assistant { text, partial: false, .. } => summary.said = Some(text.trim().to_owned()),
+                Kind::Step(_) => {
+                    summary.was_answered = true;
+                    summary.last_reply = None;
+                    calls.clear();
+                }
+                Kind::Assistant { text, partial: false, .. } => {
+                    summary.last_reply = Some(text.trim().to_owned());
+                }
                 Kind::ToolCall(call) => calls.push(call),
                 Kind::ToolResult(result) if result.acted => {
-                    summary
-                        .done
-                        .extend(calls.iter().copied().find(|call| call.call_id == result.call_id).cloned());
+                    let call = calls.iter().copied().find(|call| call.call_id == result.call_id);
+                    summary.effective_calls.extend(call.cloned());
                 }
                 _ => {}
             }

@@ -4,7 +4,7 @@
 //! followed by exactly one result.
 
 use super::carryover;
-use crate::base::protocol::{Call, Entry, Kind, Reasoning};
+use crate::base::protocol::{Call, CallResult, Entry, Kind, Reasoning};
 use crate::base::text;
 use crate::bifrost::Message;
 use crate::store::record::Tail;
@@ -48,17 +48,20 @@ pub fn size(tail: &Tail) -> usize {
 /// call loses its result. The last turn always stays, as does the message that a retry will answer.
 pub fn turns_to_drop(entries: &[Entry], keep: usize) -> usize {
     let mut size = 0;
-    let newest_first =
-        entries.chunk_by(|a, b| a.turn == b.turn).rev().enumerate().take_while(|(age, turn)| {
-            size += bytes(&build(turn, None, "", usize::MAX));
-            *age == 0 || size <= keep
-        });
-    let dropped = entries.len() - newest_first.map(|(_, turn)| turn.len()).sum::<usize>();
-    let last_said =
+    let mut dropped = entries.len();
+    for (age, turn) in entries.chunk_by(|a, b| a.turn == b.turn).rev().enumerate() {
+        size += bytes(&build(turn, None, "", usize::MAX));
+        if age > 0 && size > keep {
+            break;
+        }
+        dropped -= turn.len();
+    }
+    let last_message =
         entries.iter().rfind(|entry| matches!(entry.kind, Kind::User { .. } | Kind::Assistant { .. }));
-    let unanswered = last_said.filter(|entry| matches!(entry.kind, Kind::User { .. }));
-    let its_turn = unanswered.and_then(|asked| entries.iter().position(|entry| entry.turn == asked.turn));
-    its_turn.map_or(dropped, |start| start.min(dropped))
+    let unanswered = last_message.filter(|entry| matches!(entry.kind, Kind::User { .. }));
+    let unanswered_turn_start =
+        unanswered.and_then(|message| entries.iter().position(|entry| entry.turn == message.turn));
+    unanswered_turn_start.map_or(dropped, |start| start.min(dropped))
 }
 
 pub fn bytes(messages: &[Message]) -> usize {
@@ -100,18 +103,8 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                 if let Some((_, slot)) =
                     calls.find(|(call, slot)| call.call_id == result.call_id && slot.is_none())
                 {
-                    *slot = Some(match &result.outside {
-                        _ if index < dropped_until && result.output.len() > MIN_CLIP_BYTES => DROPPED.into(),
-                        Some(source) => wrap("outside", source, &cut(&result.output)),
-                        None if result.invalid => {
-                            format!(
-                                "{}\n\n{}",
-                                wrap("context", "invalid_call", INVALID_CALL),
-                                cut(&result.output)
-                            )
-                        }
-                        None => cut(&result.output),
-                    });
+                    let is_dropped = index < dropped_until && result.output.len() > MIN_CLIP_BYTES;
+                    *slot = Some(if is_dropped { DROPPED.into() } else { render_result(result, clip) });
                 }
             }
             Kind::Reasoning(_)
@@ -127,6 +120,17 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
     view.messages
 }
 
+fn render_result(result: &CallResult, clip: usize) -> String {
+    let output = text::clip(&result.output, clip).into_owned();
+    if let Some(source) = &result.outside {
+        return wrap("outside", source, &output);
+    }
+    if result.invalid {
+        return format!("{}\n\n{output}", wrap("context", "invalid_call", INVALID_CALL));
+    }
+    output
+}
+
 #[derive(Default)]
 struct Builder {
     messages: Vec<Message>,
@@ -135,7 +139,7 @@ struct Builder {
     reply: Option<Reply>,
     /// Whether an input came after `reply`. Further model output then starts a new reply, even without a
     /// `Step`.
-    is_answered: bool,
+    has_input_after_reply: bool,
 }
 
 #[derive(Default)]
@@ -148,7 +152,7 @@ struct Reply {
 impl Builder {
     fn add_input(&mut self, text: String) {
         self.inputs.push(text);
-        self.is_answered = true;
+        self.has_input_after_reply = true;
     }
 
     /// Starts a new reply. The last `unread` inputs arrived while the model was writing it, so they go after
@@ -157,7 +161,7 @@ impl Builder {
         if let Some(reply) = self.reply.replace(Reply::default()) {
             self.push_reply(reply);
         }
-        self.is_answered = false;
+        self.has_input_after_reply = false;
         let read: Vec<_> = self.inputs.drain(..self.inputs.len().saturating_sub(unread)).collect();
         for input in read {
             match self.messages.last_mut() {
@@ -168,7 +172,7 @@ impl Builder {
     }
 
     fn reply(&mut self) -> &mut Reply {
-        if self.is_answered || self.reply.is_none() {
+        if self.has_input_after_reply || self.reply.is_none() {
             self.begin_reply(0);
         }
         self.reply.get_or_insert_default()
@@ -208,17 +212,17 @@ fn join(text: &mut String, more: &str) {
 
 /// Wraps `text` in a tag, escaped so that it cannot open or close a `context` or `outside` tag.
 pub fn wrap(tag: &str, source: &str, text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
+    let mut escaped = String::with_capacity(text.len());
     for (index, piece) in text.split('<').enumerate() {
         let name = piece.trim_start_matches(['/', ' ']).get(..7).unwrap_or_default();
-        let is_ours = ["context", "outside"].iter().any(|ours| name.eq_ignore_ascii_case(ours));
+        let is_reserved = ["context", "outside"].iter().any(|reserved| name.eq_ignore_ascii_case(reserved));
         if index > 0 {
-            safe.push_str(if is_ours { "&lt;" } else { "<" });
+            escaped.push_str(if is_reserved { "&lt;" } else { "<" });
         }
-        safe.push_str(piece);
+        escaped.push_str(piece);
     }
     let source = source.replace(['"', '<', '>', '\n'], " ");
-    format!("<{tag} source=\"{source}\">{safe}</{tag}>")
+    format!("<{tag} source=\"{source}\">{escaped}</{tag}>")
 }
 
 #[cfg(test)]

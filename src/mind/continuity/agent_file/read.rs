@@ -57,19 +57,20 @@ fn build(
     agent: &Value,
     options: &ImportOptions,
 ) -> Result<StagedAgent> {
-    let own = &agent["souveraine"];
+    let extension = &agent["souveraine"];
     let settings = AgentSettings {
         description: agent["description"].as_str().map(str::to_owned),
         tags: Some(items(&agent["tags"]).map(|tag| plain(tag.get("tag").unwrap_or(tag))).collect()),
         metadata: agent["metadata"].as_object().cloned(),
-        ..serde_json::from_value(own["settings"].clone()).unwrap_or_default()
+        ..serde_json::from_value(extension["settings"].clone()).unwrap_or_default()
     };
     let settings = AgentSettings { model: options.model.clone().or(settings.model), name: None, ..settings };
     let profile =
         staging.profile(&options.name.clone().unwrap_or_else(|| plain(&agent["name"])))?.with(settings)?;
     let mut staged = StagedAgent::new(staging, profile, None)?;
-    if let (Some(model), None) =
-        (agent["llm_config"]["model"].as_str().filter(|_| own.is_null()), &options.model)
+    if extension.is_null()
+        && options.model.is_none()
+        && let Some(model) = agent["llm_config"]["model"].as_str()
     {
         staged.note(format!(
             "It ran on {}, and now has your primary model. `agent set --model` changes that.",
@@ -77,7 +78,7 @@ fn build(
         ));
     }
     let mut files = Files::new();
-    for (path, content) in own["files"].as_object().into_iter().flatten() {
+    for (path, content) in extension["files"].as_object().into_iter().flatten() {
         files.insert(MemPath::parse(path).map_err(invalid)?, plain(content));
     }
     add_blocks(&mut files, file, agent)?;
@@ -93,7 +94,8 @@ fn build(
     let others = ["files", "sources", "mcp_servers", "groups", "skills"]
         .into_iter()
         .filter(|key| items(&file[key]).next().is_some());
-    if let Some(others) = Some(text::list(others)).filter(|others| !others.is_empty()) {
+    let others = text::list(others);
+    if !others.is_empty() {
         staged.note(format!("These parts of the file were not imported: {others}."));
     }
     Ok(staged)
@@ -101,22 +103,26 @@ fn build(
 
 /// Returns an agent's blocks or tools, according to `kind`: both the inline ones and those it references by
 /// id.
-fn belongings<'a>(file: &'a Value, agent: &'a Value, kind: &str) -> Result<Vec<&'a Value>> {
+fn items_of_agent<'a>(file: &'a Value, agent: &'a Value, kind: &str) -> Result<Vec<&'a Value>> {
     let find = |id: &Value| {
         let found = items(&file[format!("{kind}s")]).find(|item| item["id"] == *id);
         found.ok_or_else(|| {
-            invalid(format!("it names the {kind} {}, and does not hold it", text::headline(&plain(id), 60)))
+            invalid(format!(
+                "it refers to the {kind} {}, which it does not contain",
+                text::headline(&plain(id), 60)
+            ))
         })
     };
     let named =
         items(&agent[format!("{kind}_ids")]).map(find).filter(|found| kind == "block" || found.is_ok());
-    let own = if kind == "block" { ["memory_blocks", "core_memory"] } else { ["tools", "client_tools"] };
-    named.chain(own.iter().flat_map(|key| items(&agent[key])).map(Ok)).collect()
+    let inline_keys =
+        if kind == "block" { ["memory_blocks", "core_memory"] } else { ["tools", "client_tools"] };
+    named.chain(inline_keys.iter().flat_map(|key| items(&agent[key])).map(Ok)).collect()
 }
 
 fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
     let mut taken = vec![MemPath::parse(INSTRUCTIONS)?];
-    for block in belongings(file, agent, "block")? {
+    for block in items_of_agent(file, agent, "block")? {
         let label = plain(&block["label"]).trim().to_owned();
         let value = plain(&block["value"]);
         let path = free_path("system", &label, |path| taken.contains(path) || path.is_in("system/dynamic"))?;
@@ -129,7 +135,7 @@ fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
         if ["true", "yes", "1"].contains(&plain(&block["read_only"]).trim().to_lowercase().as_str()) {
             header["read_only"] = true.into();
         }
-        set(files, taken.push_mut(path), &header, &value)?;
+        insert_file(files, taken.push_mut(path), &header, &value)?;
     }
     Ok(())
 }
@@ -137,17 +143,17 @@ fn add_blocks(files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
 /// Saves the system prompt. Letta's stock prompt is kept only for reference, since it describes tools and a
 /// kind of memory that do not exist here.
 fn add_instructions(staged: &mut StagedAgent, files: &mut Files, prompt: &str) -> Result<()> {
-    let is_lettas = prompt.trim_start().starts_with("<base_instructions>")
+    let is_stock_prompt = prompt.trim_start().starts_with("<base_instructions>")
         && !files.contains_key(&MemPath::parse(INSTRUCTIONS)?);
-    let path = if is_lettas { "reference/letta-prompt.md" } else { INSTRUCTIONS };
-    if is_lettas {
+    let path = if is_stock_prompt { "reference/letta-prompt.md" } else { INSTRUCTIONS };
+    if is_stock_prompt {
         staged
             .note(format!("Its system prompt was Letta's stock one, so it is kept as {path} and not sent."));
     }
     if prompt.trim().is_empty() {
         return Ok(());
     }
-    set(
+    insert_file(
         files,
         &MemPath::parse(path)?,
         &json!({"description": "The system prompt that came with the agent"}),
@@ -157,14 +163,14 @@ fn add_instructions(staged: &mut StagedAgent, files: &mut Files, prompt: &str) -
 
 /// Saves each tool's source code for reference. Souveraine cannot run it.
 fn add_tools(staged: &mut StagedAgent, files: &mut Files, file: &Value, agent: &Value) -> Result<()> {
-    let tools = belongings(file, agent, "tool")?;
+    let tools = items_of_agent(file, agent, "tool")?;
     for tool in tools.iter().filter(|tool| tool["source_code"].is_string()) {
         let name = plain(&tool["name"]);
         let path = free_path("reference/imported-tools", &name, |path| files.contains_key(path))?;
         let code: String =
             plain(&tool["source_code"]).lines().flat_map(|line| ["    ", line, "\n"]).collect();
         let header = json!({"description": format!("The code of the tool {name}, which does not run here")});
-        set(files, &path, &header, &format!("{}\n\n{code}", plain(&tool["description"])))?;
+        insert_file(files, &path, &header, &format!("{}\n\n{code}", plain(&tool["description"])))?;
     }
     let names =
         text::list(tools.iter().map(|tool| text::headline(&plain(tool.get("name").unwrap_or(tool)), 40)));
@@ -175,40 +181,45 @@ fn add_tools(staged: &mut StagedAgent, files: &mut Files, file: &Value, agent: &
 }
 
 fn add_messages(staged: &mut StagedAgent, agent: &Value) -> Result<()> {
-    let mut talks: Vec<(&Value, ImportedConversation)> = Vec::new();
+    let mut conversations: Vec<(&Value, ImportedConversation)> = Vec::new();
     for (number, message) in (1..).zip(items(&agent["messages"])) {
-        let conversation = &message["conversation_id"];
-        let index = talks.iter().rposition(|(id, _)| *id == conversation).unwrap_or(talks.len());
-        talks.resize_with(talks.len().max(index + 1), || (conversation, ImportedConversation::default()));
-        if !talks[index].1.add(message) {
+        let conversation_id = &message["conversation_id"];
+        let index =
+            conversations.iter().rposition(|(id, _)| *id == conversation_id).unwrap_or(conversations.len());
+        if index == conversations.len() {
+            conversations.push((conversation_id, ImportedConversation::default()));
+        }
+        if !conversations[index].1.add(message) {
             return Err(invalid(format!("message {number} has no role")));
         }
     }
-    let left_out: usize = talks.iter().map(|(_, talk)| talk.left_out).sum();
+    let left_out: usize = conversations.iter().map(|(_, conversation)| conversation.left_out).sum();
     if left_out > 0 {
         staged.note(format!("{left_out} parts of messages are not text, and were not imported."));
     }
-    let undated: usize = talks.iter().map(|(_, talk)| talk.undated).sum();
+    let undated: usize = conversations.iter().map(|(_, conversation)| conversation.undated).sum();
     if undated > 0 {
         staged.note(format!("{undated} messages lost their time, which is not like 2026-03-06T09:30:00Z."));
     }
-    let strange: usize = talks.iter().map(|(_, talk)| talk.strange).sum();
-    if strange > 0 {
+    let unknown_roles: usize = conversations.iter().map(|(_, conversation)| conversation.unknown_roles).sum();
+    if unknown_roles > 0 {
         staged.note(format!(
-            "{strange} messages have an unknown role, so their words are kept as outside text."
+            "{unknown_roles} messages have an unknown role, so their words are kept as outside text."
         ));
     }
-    for (_, talk) in talks.into_iter().filter(|(_, talk)| !talk.entries.is_empty()) {
-        staged.account.messages += talk.messages;
-        staged.add_conversation(talk.entries)?;
+    for (_, conversation) in
+        conversations.into_iter().filter(|(_, conversation)| !conversation.entries.is_empty())
+    {
+        staged.report.messages += conversation.messages;
+        staged.add_conversation(conversation.entries)?;
     }
     Ok(())
 }
 
 /// Stores a block as a file. A file from our own export is kept unchanged, unless its block was edited since.
-fn set(files: &mut Files, path: &MemPath, header: &Value, value: &str) -> Result<()> {
+fn insert_file(files: &mut Files, path: &MemPath, header: &Value, value: &str) -> Result<()> {
     let body = text::normalize(value);
-    if files.get(path).is_none_or(|own| Document::parse(own).body.trim() != body.trim()) {
+    if files.get(path).is_none_or(|existing| Document::parse(existing).body.trim() != body.trim()) {
         let header = serde_saphyr::to_string(header).map_err(invalid)?;
         let end = if body.is_empty() || body.ends_with('\n') { "" } else { "\n" };
         files.insert(path.clone(), format!("---\n{}\n---\n{body}{end}", header.trim_end()));
@@ -218,10 +229,13 @@ fn set(files: &mut Files, path: &MemPath, header: &Value, value: &str) -> Result
 
 /// Returns a valid, unused path for a label, which may contain any character and may occur twice.
 fn free_path(folder: &str, label: &str, is_taken: impl Fn(&MemPath) -> bool) -> Result<MemPath> {
-    let tame: String = label.chars().take(40).map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
-    let names = [label.to_owned()].into_iter().chain((2..1000).map(|number| format!("{tame}-{number}")));
+    let sanitized: String =
+        label.chars().take(40).map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
+    let names = [label.to_owned()].into_iter().chain((2..1000).map(|number| format!("{sanitized}-{number}")));
     let mut paths = names.filter_map(|name| MemPath::parse(&format!("{folder}/{name}.md")).ok());
-    paths.find(|path| !is_taken(path)).ok_or_else(|| invalid(format!("too many are called {tame}")))
+    paths
+        .find(|path| !is_taken(path))
+        .ok_or_else(|| invalid(format!("too many blocks or tools are named {sanitized}")))
 }
 
 fn invalid(why: impl std::fmt::Display) -> Error {

@@ -66,10 +66,12 @@ impl Continuity {
 fn files(store: &Store) -> Result<(Vec<(MemPath, String)>, usize)> {
     let (private, rest): (Vec<_>, Vec<_>) =
         store.paths("")?.into_iter().partition(|path| path.is_in(PRIVATE));
-    Ok((
-        rest.into_iter().map(|path| Ok((path.clone(), store.read(&path)?))).collect::<Result<_>>()?,
-        private.len(),
-    ))
+    let mut shared = Vec::new();
+    for path in rest {
+        let text = store.read(&path)?;
+        shared.push((path, text));
+    }
+    Ok((shared, private.len()))
 }
 
 fn block(number: usize, name: &str, text: &str) -> Value {
@@ -123,15 +125,15 @@ pub fn messages_of(entries: &[Entry], conversation: &ConversationId) -> Vec<Valu
     let mut messages = Vec::<Value>::new();
     let mut is_in_reply = false;
     for entry in entries {
-        let text = |text: &str| json!({"type": "text", "text": text});
-        let (role, list, part, more) = match &entry.kind {
-            Kind::User { text: said, name } => ("user", "content", text(said), json!({"name": name})),
-            Kind::Prompt { text: said } => ("system", "content", text(said), json!({})),
-            Kind::Outside { text: said, .. } | Kind::Thought { text: said, .. } => {
-                ("system", "content", text(said), json!({"souveraine": entry.kind}))
+        let text_part = |text: &str| json!({"type": "text", "text": text});
+        let (role, list_key, part, extra_fields) = match &entry.kind {
+            Kind::User { text, name } => ("user", "content", text_part(text), json!({"name": name})),
+            Kind::Prompt { text } => ("system", "content", text_part(text), json!({})),
+            Kind::Outside { text, .. } | Kind::Thought { text, .. } => {
+                ("system", "content", text_part(text), json!({"souveraine": entry.kind}))
             }
-            Kind::Assistant { text: said, name, .. } => {
-                ("assistant", "content", text(said), json!({"name": name}))
+            Kind::Assistant { text, name, .. } => {
+                ("assistant", "content", text_part(text), json!({"name": name}))
             }
             Kind::Reasoning(it) => (
                 "assistant",
@@ -153,7 +155,7 @@ pub fn messages_of(entries: &[Entry], conversation: &ConversationId) -> Vec<Valu
                 (
                     "tool",
                     "content",
-                    text(&it.output),
+                    text_part(&it.output),
                     json!({"tool_call_id": it.call_id, "name": it.name, "tool_returns": [returned]}),
                 )
             }
@@ -162,17 +164,16 @@ pub fn messages_of(entries: &[Entry], conversation: &ConversationId) -> Vec<Valu
                 continue;
             }
         };
-        if !(std::mem::replace(&mut is_in_reply, role == "assistant") && role == "assistant") {
+        let continues_reply = is_in_reply && role == "assistant";
+        is_in_reply = role == "assistant";
+        if !continues_reply {
             messages.push(json!({"role": role, "content": [], "created_at": entry.time, "agent_id": "agent-0", "conversation_id": conversation}));
         }
         let Some(Value::Object(message)) = messages.last_mut() else { continue };
-        message.extend(more.as_object().cloned().unwrap_or_default());
-        message
-            .entry(list)
-            .or_insert(json!([]))
-            .as_array_mut()
-            .into_iter()
-            .for_each(|parts| parts.push(part.clone()));
+        message.extend(extra_fields.as_object().cloned().unwrap_or_default());
+        if let Some(parts) = message.entry(list_key).or_insert(json!([])).as_array_mut() {
+            parts.push(part);
+        }
     }
     messages
 }

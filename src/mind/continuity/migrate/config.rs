@@ -21,7 +21,7 @@ const RENAMED: [(&str, &str); 5] = [
     ("/schedules/enabled", "/consciousness/heartbeats_enabled"),
 ];
 /// Path settings that are not migrated, since they would point into the old folder.
-const PLACES: [&str; 2] = ["/server/data_dir", "/logging/path"];
+const PATH_SETTINGS: [&str; 2] = ["/server/data_dir", "/logging/path"];
 const REMOTE_KEYS: [&str; 4] = ["url", "api_key", "default_agent", "trusted_network"];
 
 /// The model names that the old config defined.
@@ -46,7 +46,8 @@ impl Models {
 /// Migrates the config without overwriting any file. Returns the old model names, and notes on what was not
 /// migrated. Blocks on disk I/O.
 pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Vec<String>)> {
-    let (mut notes, failed) = (Vec::new(), |error: config::Error| std::io::Error::other(error));
+    let mut notes: Vec<String> = Vec::new();
+    let failed = |error: config::Error| std::io::Error::other(error);
     let root = environment.data_dir().map_err(failed)?;
     let file = environment.config_file().map_err(failed)?;
     for (name, to) in [
@@ -65,33 +66,30 @@ pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Ve
             .flatten()
     };
     let remotes = read("remotes.toml");
-    let found = read("config.toml").or_else(|| read("config.yaml"));
+    let old_config = read("config.toml").or_else(|| read("config.yaml"));
     if let Some(remotes) = remotes.filter(|_| !file.with_file_name("remotes.toml").exists()) {
         disk::replace(
             &file.with_file_name("remotes.toml"),
             toml::to_string(&known_remotes(remotes)).unwrap_or_default(),
         )?;
     }
-    let Some(mut found) = found else { return Ok((Models::default(), notes)) };
-    let models = modernize(&mut found);
+    let Some(mut old_config) = old_config else { return Ok((Models::default(), notes)) };
+    let models = modernize(&mut old_config);
     let mut new = json!({});
-    let mut left = Vec::new();
-    carry(&mut new, "", &found, &mut left);
+    let mut rejected = Vec::new();
+    copy_accepted(&mut new, "", &old_config, &mut rejected);
     let text = toml::to_string(&new).unwrap_or_default();
     match disk::read_text(&file)? {
         None => disk::replace(&file, text)?,
         Some(present) if present != text => {
-            return Ok((
-                models,
-                [notes, vec!["There is a config already, so the old one was not used.".into()]].concat(),
-            ));
+            notes.push("There is a config already, so the old one was not used.".into());
+            return Ok((models, notes));
         }
         Some(_) => {}
     }
-    notes.extend(
-        (!left.is_empty())
-            .then(|| format!("These parts of the config have no meaning here: {}.", text::list(left))),
-    );
+    if !rejected.is_empty() {
+        notes.push(format!("These parts of the config have no meaning here: {}.", text::list(rejected)));
+    }
     Ok((models, notes))
 }
 
@@ -145,11 +143,12 @@ fn modernize(old: &mut Value) -> Models {
     for (name, mut provider) in usable {
         take(old, &format!("/providers/{name}"));
         take(&mut provider, "/type");
-        put(
-            old,
-            &if name == models.default_provider { "/bifrost".into() } else { format!("/providers/{name}") },
-            provider,
-        );
+        let path = if name == models.default_provider {
+            "/bifrost".to_owned()
+        } else {
+            format!("/providers/{name}")
+        };
+        put(old, &path, provider);
     }
     for (from, to) in RENAMED {
         if let Some(value) = take(old, from) {
@@ -157,9 +156,9 @@ fn modernize(old: &mut Value) -> Models {
         }
     }
     for model in ["/bifrost/primary_model", "/bifrost/subconscious_model"] {
-        old.pointer_mut(model)
-            .into_iter()
-            .for_each(|name| *name = models.name_for(&plain(name), None).into());
+        if let Some(name) = old.pointer_mut(model) {
+            *name = models.name_for(&plain(name), None).into();
+        }
     }
     let others: Vec<_> = old["providers"]
         .as_object()
@@ -168,11 +167,11 @@ fn modernize(old: &mut Value) -> Models {
         .map(|(name, _)| format!("/providers/{name}"))
         .collect();
     for provider in others.iter().map(String::as_str).chain(["/bifrost"]) {
-        if let Some(Value::String(url)) = old.pointer_mut(&format!("{provider}/base_url")) {
-            *url = reqwest::Url::parse(url)
-                .ok()
-                .filter(|url| url.path() == "/")
-                .map_or_else(|| url.clone(), |url| format!("{url}v1"));
+        if let Some(Value::String(url)) = old.pointer_mut(&format!("{provider}/base_url"))
+            && let Ok(parsed) = reqwest::Url::parse(url)
+            && parsed.path() == "/"
+        {
+            *url = format!("{parsed}v1");
         }
     }
     // The old server's only listener served the stock shell.
@@ -186,22 +185,30 @@ fn modernize(old: &mut Value) -> Models {
 }
 
 /// Copies `value` whole if the current config accepts it, and otherwise field by field.
-fn carry(new: &mut Value, path: &str, value: &Value, left: &mut Vec<String>) {
-    let mut tried = new.clone();
-    put(&mut tried, path, value.clone());
-    let is_accepted = PLACES.iter().all(|place| tried.pointer(place).is_none())
-        && toml::to_string(&tried).is_ok_and(|text| config::is_sound(&text));
+fn copy_accepted(new: &mut Value, path: &str, value: &Value, rejected: &mut Vec<String>) {
+    let mut candidate = new.clone();
+    put(&mut candidate, path, value.clone());
+    let is_accepted = PATH_SETTINGS.iter().all(|place| candidate.pointer(place).is_none())
+        && toml::to_string(&candidate).is_ok_and(|text| config::is_sound(&text));
+    if is_accepted {
+        *new = candidate;
+        return;
+    }
     let name = path.trim_start_matches('/').replace('/', ".");
-    let had = left.len();
-    match value.as_object() {
-        _ if is_accepted => *new = tried,
-        Some(fields) if value.get("type").is_none() => {
-            fields.iter().for_each(|(key, field)| carry(new, &format!("{path}/{key}"), field, left));
-            if new.pointer(path).is_none() && path != "/providers" {
-                left.splice(had.., [name]);
-            }
+    if let Some(fields) = value.as_object()
+        && value.get("type").is_none()
+    {
+        let rejected_before = rejected.len();
+        for (key, field) in fields {
+            copy_accepted(new, &format!("{path}/{key}"), field, rejected);
         }
-        _ => left.extend((!value.is_null()).then_some(name)),
+        // If no field was accepted, name the table instead of each field.
+        if new.pointer(path).is_none() && path != "/providers" {
+            rejected.truncate(rejected_before);
+            rejected.push(name);
+        }
+    } else if !value.is_null() {
+        rejected.push(name);
     }
 }
 

@@ -10,9 +10,9 @@ use crate::base::folder::Folder;
 use crate::base::protocol::AgentId;
 
 /// The folders that contain one subfolder per agent. One agent's files may be spread over several of them.
-const HOMES: [&str; 3] = ["server/agents", "agents", "agents/local"];
+const AGENT_PARENTS: [&str; 3] = ["server/agents", "agents", "agents/local"];
 /// The name suffixes of the folders of an agent's passes, which are not agents themselves.
-const PASSES: [&str; 3] = ["-sub", "-reflect", "-archive"];
+const PASS_SUFFIXES: [&str; 3] = ["-sub", "-reflect", "-archive"];
 
 pub struct OldAgent {
     pub id: AgentId,
@@ -23,12 +23,16 @@ pub struct OldAgent {
 
 impl OldAgent {
     pub fn all_in(root: &Path) -> io::Result<Vec<Self>> {
-        let homes =
-            HOMES.iter().map(|home| disk::children(&root.join(home))).collect::<io::Result<Vec<_>>>()?;
-        let dirs = homes.into_iter().flatten().filter(|dir| dir.is_dir());
+        let listings = AGENT_PARENTS
+            .iter()
+            .map(|parent| disk::children(&root.join(parent)))
+            .collect::<io::Result<Vec<_>>>()?;
+        let dirs = listings.into_iter().flatten().filter(|dir| dir.is_dir());
         let names: BTreeSet<_> = dirs.filter_map(|dir| Some(dir.file_name()?.to_str()?.to_owned())).collect();
-        let agents =
-            names.into_iter().filter(|name| PASSES.iter().all(|end| !name.ends_with(end))).map(|name| {
+        let agents = names
+            .into_iter()
+            .filter(|name| PASS_SUFFIXES.iter().all(|suffix| !name.ends_with(suffix)))
+            .map(|name| {
                 let id = Some(AgentId::from(&*name))
                     .filter(AgentId::is_valid)
                     .unwrap_or_else(|| format!("agent-{:.32}", disk::sum(name.as_bytes())).into());
@@ -54,9 +58,9 @@ impl OldAgent {
 
     /// Returns the paths with these names that exist in any of the agent's folders.
     pub(super) fn find(&self, names: &[&str]) -> impl Iterator<Item = PathBuf> + use<> {
-        let places = HOMES
-            .iter()
-            .flat_map(|home| names.iter().map(move |name| self.root.join(home).join(&self.name).join(name)));
+        let places = AGENT_PARENTS.iter().flat_map(|parent| {
+            names.iter().map(move |name| self.root.join(parent).join(&self.name).join(name))
+        });
         places.filter(|place| place.exists()).collect::<Vec<_>>().into_iter()
     }
 
@@ -82,20 +86,27 @@ pub(super) fn read_tree(dir: &Path, notes: &mut Vec<String>) -> BTreeMap<PathBuf
     walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
     let mut files = BTreeMap::new();
     for entry in walk.build().filter(|_| dir.exists()) {
-        let read = entry.map_err(io::Error::other).and_then(|entry| match entry.file_type() {
-            _ if entry.depth() == 0 => Ok(None),
-            Some(kind) if kind.is_dir() => Ok(None),
-            Some(kind) if kind.is_file() => {
-                fs::read(entry.path()).at(entry.path()).map(|content| Some((entry.into_path(), content)))
+        match entry.map_err(io::Error::other).and_then(read_entry) {
+            Ok(Some((path, content))) => {
+                if let Ok(relative) = path.strip_prefix(dir) {
+                    files.insert(relative.to_owned(), content);
+                }
             }
-            _ => Err(io::Error::other("it is a link, or no plain file")).at(entry.path()),
-        });
-        match read {
-            Ok(file) => files.extend(
-                file.and_then(|(path, content)| Some((path.strip_prefix(dir).ok()?.to_owned(), content))),
-            ),
+            Ok(None) => {}
             Err(error) => notes.push(format!("{error}. It stays in the old folder.")),
         }
     }
     files
+}
+
+/// Returns a file's path and content, or `None` for a folder.
+fn read_entry(entry: ignore::DirEntry) -> io::Result<Option<(PathBuf, Vec<u8>)>> {
+    if entry.depth() == 0 || entry.file_type().is_some_and(|kind| kind.is_dir()) {
+        return Ok(None);
+    }
+    if !entry.file_type().is_some_and(|kind| kind.is_file()) {
+        return Err(io::Error::other("it is a link, or not a regular file")).at(entry.path());
+    }
+    let content = fs::read(entry.path()).at(entry.path())?;
+    Ok(Some((entry.into_path(), content)))
 }

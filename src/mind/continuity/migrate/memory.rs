@@ -21,7 +21,7 @@ const INBOX_FILES: [&str; 3] =
 
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
-pub fn bring(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, described: &Value) -> Result<()> {
+pub fn migrate(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, old_profile: &Value) -> Result<()> {
     let mut dirs = salvage.old.find(&["memory", "memory.git"]);
     let main = dirs.next();
     let mut new = Files::new();
@@ -29,7 +29,7 @@ pub fn bring(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, described: &Va
         staged.note(format!("{} is a second memory, and stays in the old folder.", second.display()));
     }
     for dir in salvage.old.find(&["schedules"]) {
-        for (name, content) in read_tree(&dir, &mut staged.account.notes) {
+        for (name, content) in read_tree(&dir, &mut staged.report.notes) {
             schedule(staged, salvage, &dir.join(name), &content, true)?;
         }
     }
@@ -39,14 +39,14 @@ pub fn bring(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, described: &Va
             if repo_kind == RepoKind::Main && path.starts_with("schedules") {
                 schedule(staged, salvage, &dir.join(path), &content, false)?;
             } else {
-                place(&mut new, repo_kind, &path, content);
+                add_at_new_path(&mut new, repo_kind, &path, content);
             }
         }
     }
-    add_blocks(&mut new, described);
+    add_blocks(&mut new, old_profile);
     for (path, content) in new {
         if let Err(error) = staged.put(&path, &content) {
-            staged.note(format!("{} did not come over: {error}.", path.display()));
+            staged.note(format!("{} was not migrated: {error}.", path.display()));
         }
     }
     staged.commit("Move in from the old folder")
@@ -56,17 +56,17 @@ pub fn bring(staged: &mut StagedAgent, salvage: &mut Salvage<'_>, described: &Va
 fn import_repo(staged: &mut StagedAgent, repo_kind: RepoKind, dir: &Path) -> Result<Files> {
     let is_bare = dir.join("HEAD").is_file() && dir.join("objects").is_dir();
     if is_bare || dir.join(".git").exists() {
-        let planted = memfs::bundle(dir, None)
+        let imported = memfs::bundle(dir, None)
             .and_then(|bundle| bundle.map(|bundle| staged.import_history(repo_kind, &bundle)).transpose());
-        if let Err(error) = planted {
+        if let Err(error) = imported {
             staged.note(format!(
-                "The history of {} is damaged, so only its files came over ({error}).",
+                "The history of {} is damaged, so only its files were migrated ({error}).",
                 dir.display()
             ));
         }
     }
     let tree = staged.store.repo(repo_kind).dir().to_owned();
-    let files = read_tree(if is_bare { &tree } else { dir }, &mut staged.account.notes);
+    let files = read_tree(if is_bare { &tree } else { dir }, &mut staged.report.notes);
     let had_private = staged.store.withhold_private_history(repo_kind)?;
     if had_private || files.keys().any(|path| memfs::in_old_private_folder(path).is_some()) {
         staged.note("erotic/ is now private/. Neither its files nor their history are ever synced.");
@@ -81,7 +81,7 @@ fn import_repo(staged: &mut StagedAgent, repo_kind: RepoKind, dir: &Path) -> Res
     Ok(files)
 }
 
-fn place(new: &mut Files, from: RepoKind, old: &Path, content: Vec<u8>) {
+fn add_at_new_path(new: &mut Files, from: RepoKind, old: &Path, content: Vec<u8>) {
     let mut path = match old.to_str().unwrap_or_default() {
         // This file is regenerated from the todos.
         "system/dynamic/energy-balance.md" => return,
@@ -99,7 +99,7 @@ fn place(new: &mut Files, from: RepoKind, old: &Path, content: Vec<u8>) {
             new.entry(path).or_default().extend(notes::thoughts(text).into_bytes());
         }
         Ok(text) if path.starts_with("tasks") && disk::is_visible_with(&path, "md") => {
-            drop(new.insert(path, notes::todo(text).into_bytes()));
+            new.insert(path, notes::todo(text).into_bytes());
         }
         _ => {
             while new.get(&path).is_some_and(|other| *other != content) {
@@ -112,12 +112,12 @@ fn place(new: &mut Files, from: RepoKind, old: &Path, content: Vec<u8>) {
 
 /// Adds the profile's memory blocks as files. A block's value is its text, or else the path of an existing
 /// file.
-fn add_blocks(new: &mut Files, described: &Value) {
-    for block in items(&described["memory_blocks"]) {
+fn add_blocks(new: &mut Files, old_profile: &Value) {
+    for block in items(&old_profile["memory_blocks"]) {
         let value = plain(&block["value"]);
         let is_text = !value.trim().is_empty()
             && (value.contains(char::is_whitespace) || !disk::is_visible_with(value.as_ref(), "md"));
-        if let (true, Ok(path)) = (is_text, MemPath::parse(&format!("system/{}", plain(&block["label"])))) {
+        if is_text && let Ok(path) = MemPath::parse(&format!("system/{}", plain(&block["label"]))) {
             new.entry(path.as_str().into()).or_insert((value + "\n").into_bytes());
         }
     }
@@ -132,7 +132,7 @@ fn schedule(
     salvage: &mut Salvage<'_>,
     file: &Path,
     content: &[u8],
-    has_run: bool,
+    was_loaded: bool,
 ) -> Result<()> {
     let Some(name) = file.file_name().filter(|_| disk::is_visible_with(file, "md")) else { return Ok(()) };
     let dir = staged.schedules_dir();
@@ -140,11 +140,11 @@ fn schedule(
     if dir.join(name).exists() || dir.join(HELD).join(name).exists() {
         return Ok(());
     }
-    let (text, is_wanted) = notes::schedule(&String::from_utf8_lossy(content), now);
-    let new = if is_wanted && has_run { dir.join(name) } else { dir.join(HELD).join(name) };
+    let (text, is_enabled) = notes::schedule(&String::from_utf8_lossy(content), now);
+    let new = if is_enabled && was_loaded { dir.join(name) } else { dir.join(HELD).join(name) };
     disk::replace(&new, text)?;
     match Job::read(&staged.profile.id, &new, &jiff::tz::TimeZone::UTC) {
-        Ok(_) if is_wanted && has_run => {}
+        Ok(_) if is_enabled && was_loaded => {}
         Ok(job) => staged.note(format!(
             "The schedule {0} was not running, so it is held until `schedule allow {0}`.",
             job.name
@@ -154,6 +154,6 @@ fn schedule(
             return Ok(disk::remove(&new)?);
         }
     }
-    staged.account.schedules += 1;
+    staged.report.schedules += 1;
     Ok(())
 }

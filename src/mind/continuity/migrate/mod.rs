@@ -26,7 +26,7 @@ pub type Progress = std::sync::Arc<dyn Fn(&str) + Send + Sync>;
 /// Returns the folders with an old layout, among the data folder, its moved-aside copies and `~/.pi/unified`.
 pub fn old_folders(environment: &Environment) -> Vec<PathBuf> {
     let root = environment.data_dir().unwrap_or_default();
-    let moved = (1..).map(|number| aside(&root, number)).take_while(|dir| dir.exists());
+    let moved = (1..).map(|number| backup_path(&root, number)).take_while(|dir| dir.exists());
     let unified = environment.home().map(|home| home.join(".pi/unified"));
     [root.clone()].into_iter().chain(moved).chain(unified).filter(|dir| is_old(dir)).collect()
 }
@@ -38,14 +38,14 @@ pub fn is_old(dir: &Path) -> bool {
 /// Renames the old data folder to free its path, and returns its new path.
 pub fn move_aside(root: &Path) -> std::io::Result<PathBuf> {
     let place = (1..=u32::MAX)
-        .map(|number| aside(root, number))
+        .map(|number| backup_path(root, number))
         .find(|dir| dir.symlink_metadata().is_err())
         .unwrap_or_default();
     std::fs::rename(root, &place).at(root)?;
     disk::sync_parent(root).map(|()| place)
 }
 
-fn aside(root: &Path, number: u32) -> PathBuf {
+fn backup_path(root: &Path, number: u32) -> PathBuf {
     root.with_added_extension(if number == 1 { "old".into() } else { format!("old{number}") })
 }
 
@@ -53,17 +53,17 @@ impl Continuity {
     pub async fn migrate(&self, old: OldAgent, models: Models, progress: Progress) -> Result<ImportedAgent> {
         let _busy = self.busy.lock().await;
         let staging = self.staging().await;
-        self.take_over(blocking(move || agent::build(&staging, &old, &models, &progress)).await?).await
+        self.register_staged(blocking(move || agent::build(&staging, &old, &models, &progress)).await?).await
     }
 
     /// Returns a line for each old folder with agents that have not been migrated.
     pub async fn left_behind(&self) -> Vec<String> {
         let settings = self.base.settings();
         blocking(move || {
-            let waits = |dir: &PathBuf| {
+            let has_unmigrated = |dir: &PathBuf| {
                 !OldAgent::all_in(dir).is_ok_and(|all| all.iter().all(|old| old.is_in(&settings.folder)))
             };
-            let dirs = old_folders(&settings.environment).into_iter().filter(waits);
+            let dirs = old_folders(&settings.environment).into_iter().filter(has_unmigrated);
             dirs.map(|dir| {
                 format!("{} holds agents that `souveraine migrate` would bring over", dir.display())
             })

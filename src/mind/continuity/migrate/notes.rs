@@ -44,7 +44,7 @@ pub fn thoughts(source: &str) -> String {
 }
 
 pub fn todo(source: &str) -> String {
-    let (mut fields, body) = by_lines(source);
+    let (mut fields, body) = parse_frontmatter(source);
     let Some(text) = fields.remove("text") else { return source.to_owned() };
     let is_wish = matches!(fields.get("nature").map(String::as_str), Some("desire" | "investigation"));
     fields.entry("energy".into()).or_insert(if is_wish { "generative" } else { "consumptive" }.into());
@@ -62,7 +62,7 @@ pub fn todo(source: &str) -> String {
 
 /// Converts a schedule to a heartbeat file, and returns whether the old schedule was still active.
 pub fn schedule(source: &str, now: Timestamp) -> (String, bool) {
-    let (fields, prompt) = by_lines(source);
+    let (fields, prompt) = parse_frontmatter(source);
     let field = |key: &str| fields.get(key).map(|value| value.to_lowercase()).unwrap_or_default();
     let written = fields.get("schedule").cloned().unwrap_or_default();
     let is_past = written.parse::<Timestamp>().is_ok_and(|time| time < now);
@@ -105,7 +105,7 @@ fn cron(line: &str) -> String {
 
 /// Parses frontmatter line by line, since the old format is not always YAML: a value may have an unquoted
 /// colon.
-fn by_lines(source: &str) -> (BTreeMap<String, String>, String) {
+fn parse_frontmatter(source: &str) -> (BTreeMap<String, String>, String) {
     let source = text::normalize(source);
     let parts = source.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
     let Some((header, body)) = parts else { return (BTreeMap::new(), source) };

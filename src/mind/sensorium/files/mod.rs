@@ -26,6 +26,7 @@ use crate::store::memfs::{Edit, MemPath, PRIVATE};
 pub fn force_flag() -> Parameter {
     Parameter::flag("force", "Allows a path in my memory").advanced()
 }
+
 /// How many bytes at the start of a file are checked to tell text from binary.
 pub const SNIFF_BYTES: usize = 8192;
 const MAX_BYTES_REPLACED_UNREAD: u64 = 1024;
@@ -71,7 +72,7 @@ impl Target {
     }
 
     /// Runs the read `work` through the gate on a blocking thread, and marks its output as outside text.
-    pub async fn look(
+    pub async fn run_read(
         arguments: &Arguments,
         context: &Context,
         work: impl FnOnce(&Self, &PathPolicy, usize) -> Output + Send + 'static,
@@ -82,7 +83,7 @@ impl Target {
             let path_policy = context.path_policy.clone();
             let room = context.room;
             let is_private = target.is_private();
-            let look = move || {
+            let read = move || {
                 if target.path == path_policy.workspace {
                     disk::create_dirs(&target.path).map_err(|error| error.to_string())?;
                 }
@@ -90,12 +91,12 @@ impl Target {
             };
             let work = async move {
                 if is_private {
-                    context.stems_from(&Provenance::private());
+                    context.add_provenance(&Provenance::private());
+                    if !context.may_read_private().await {
+                        return Err(PRIVATE_IS_CLOSED.into());
+                    }
                 }
-                if is_private && !context.may_read_private().await {
-                    return Err(PRIVATE_IS_CLOSED.into());
-                }
-                blocking(look).await.inspect(|_| context.read_outside(&summary))
+                blocking(read).await.inspect(|_| context.mark_outside(&summary))
             };
             (spec, work)
         });
@@ -208,20 +209,24 @@ impl Target {
 
     fn overwrite(&self, new: &[u8], settings: &Settings) -> Result<Option<Inverse>, String> {
         let path = &self.path;
-        let about = disk::optional(path.symlink_metadata()).at(path).map_err(|error| error.to_string())?;
-        let old =
-            about.map(|_| user_file::read_all(user_file::open(path)?, user_file::MAX_BYTES)).transpose()?;
+        let metadata = disk::optional(path.symlink_metadata()).at(path).map_err(|error| error.to_string())?;
+        let old = metadata
+            .map(|_| user_file::read_all(user_file::open(path)?, user_file::MAX_BYTES))
+            .transpose()?;
         if settings.environment.mask().would_lose_a_secret(new, old.as_deref().unwrap_or_default()) {
             return Err(
                 "[secret] stands for a real key in this file, which this would destroy. Use edit, around it."
                     .into(),
             );
         }
-        let keep =
-            || copies::keep(&settings.folder, path, old.as_deref(), Some(new), self.effect_of_change());
-        let inverse = (old.as_deref() != Some(new)).then(keep).transpose();
-        inverse
-            .and_then(|inverse| user_file::replace(path, new).at(path).map(|()| inverse))
-            .map_err(|error| error.to_string())
+        let inverse = if old.as_deref() == Some(new) {
+            None
+        } else {
+            let saved =
+                copies::keep(&settings.folder, path, old.as_deref(), Some(new), self.effect_of_change());
+            Some(saved.map_err(|error| error.to_string())?)
+        };
+        user_file::replace(path, new).at(path).map_err(|error| error.to_string())?;
+        Ok(inverse)
     }
 }
