@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use super::inverse::Inverse;
-use crate::base::disk::{self, At, sum};
+use crate::base::disk::{self, At, sha256_hex};
 use crate::base::folder::Folder;
 use crate::base::protocol::Effect;
 use crate::store::blobs::Blobs;
@@ -49,7 +49,7 @@ pub fn keep(
     let before = old.map(|old| store(folder).put(old)).transpose()?;
     let modified =
         path.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.try_into().ok());
-    Ok(Inverse::File { path: path.to_owned(), before, left: new.map(sum), effect, modified })
+    Ok(Inverse::File { path: path.to_owned(), before, left: new.map(sha256_hex), effect, modified })
 }
 
 #[cfg(test)]

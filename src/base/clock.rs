@@ -75,7 +75,7 @@ pub fn parse(text: &str, zone: &TimeZone) -> Option<Timestamp> {
 }
 
 /// Formats `time` like `Sat 2026-12-26 08:00`, in the time zone of `now`.
-pub fn spoken(time: Timestamp, now: &ZonedDateTime) -> String {
+pub fn format_time(time: Timestamp, now: &ZonedDateTime) -> String {
     time.to_zoned_datetime(now.time_zone().clone()).strftime("%a %Y-%m-%d %H:%M").to_string()
 }
 

@@ -113,7 +113,7 @@ pub fn is_visible_with(file: &Path, extension: &str) -> bool {
 }
 
 /// Returns the SHA-256 hash of `content` in hex.
-pub fn sum(content: &[u8]) -> String {
+pub fn sha256_hex(content: &[u8]) -> String {
     crate::base::text::hex(&Sha256::digest(content))
 }
 

@@ -60,9 +60,9 @@ impl<T> Deref for Opaque<T> {
 }
 
 /// A guard that kills a child's process group when dropped, such as on a stop or a timeout.
-pub struct Group(Option<Pid>);
+pub struct ProcessGroup(Option<Pid>);
 
-impl Group {
+impl ProcessGroup {
     pub fn of(leader: &tokio::process::Child) -> Self {
         Self(leader.id().and_then(|pid| Pid::from_raw(pid.cast_signed())))
     }
@@ -73,7 +73,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if let Some(leader) = self.0 {
             let _ = kill_process_group(leader, Signal::KILL);

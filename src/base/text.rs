@@ -164,14 +164,14 @@ pub fn slug(text: &str) -> String {
 }
 
 /// Keeps only letters and digits, in lower case, so that two spellings of one sentence compare equal.
-pub fn essence(text: &str) -> String {
+pub fn comparable(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// Whether each word of `wanted` starts a word of `text`, in any order.
 pub fn has_words(text: &str, wanted: &str) -> bool {
     let words =
-        |text: &str| text.split_whitespace().map(essence).filter(|it| !it.is_empty()).collect::<Vec<_>>();
+        |text: &str| text.split_whitespace().map(comparable).filter(|it| !it.is_empty()).collect::<Vec<_>>();
     let present = words(text);
     let wanted = words(wanted);
     !wanted.is_empty() && wanted.iter().all(|start| present.iter().any(|word| word.starts_with(start)))
@@ -203,7 +203,7 @@ pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
 }
 
 /// Formats a duration at everyday precision: `40 s`, `12 min`, `2 h 5 min`, `3 days`.
-pub fn span(seconds: i64) -> String {
+pub fn format_duration(seconds: i64) -> String {
     match (seconds / 3600, seconds / 60 % 60) {
         (0, 0) => format!("{seconds} s"),
         (0, minutes) => format!("{minutes} min"),

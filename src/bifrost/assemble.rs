@@ -23,9 +23,9 @@ pub enum Delta {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     /// The model finished its reply. Only then may its tool calls run.
-    Whole,
+    Complete,
     /// The output limit or the context window cut the reply off.
-    Cut,
+    Truncated,
 }
 
 #[derive(Debug, Default)]
@@ -68,7 +68,7 @@ impl Reply {
         self.absorb_reasoning(delta, on);
         let content = content_of(&delta["content"]);
         let split = self.think.feed(&content);
-        self.add(split, on);
+        self.add(&split, on);
         for call in delta["tool_calls"].as_array().into_iter().flatten() {
             self.absorb_call(call);
         }
@@ -101,10 +101,10 @@ impl Reply {
             Some((_, text)) => text.to_owned(),
             None => details.iter().filter_map(|detail| detail["text"].as_str()).collect(),
         };
-        self.add(Split { reasoning, text: String::new() }, on);
+        self.add(&Split { reasoning, text: String::new() }, on);
     }
 
-    fn add(&mut self, split: Split, on: &mut impl FnMut(Delta)) {
+    fn add(&mut self, split: &Split, on: &mut impl FnMut(Delta)) {
         // D-Bus cannot carry a NUL.
         let reasoning = split.reasoning.replace('\0', "");
         let mut text = split.text.replace('\0', "");
@@ -176,9 +176,9 @@ impl Reply {
     /// Closes the reply when the stream ends. `received_done` is whether the server sent `[DONE]`.
     pub(super) fn end(&mut self, received_done: bool, on: &mut impl FnMut(Delta)) -> Result<Ending, Error> {
         let rest = self.think.finish();
-        self.add(rest, on);
+        self.add(&rest, on);
         if let Some((text, call)) = self.written.take().map(WrittenCall::finish) {
-            self.add(Split { text, ..Split::default() }, on);
+            self.add(&Split { text, ..Split::default() }, on);
             self.calls.extend(call);
         }
         self.give_calls_unique_ids();
@@ -190,7 +190,7 @@ impl Reply {
                 window: None,
                 prompt_tokens: None,
             }),
-            Some("length" | "max_tokens" | "model_context_window_exceeded") => Ok(Ending::Cut),
+            Some("length" | "max_tokens" | "model_context_window_exceeded") => Ok(Ending::Truncated),
             Some(reason @ ("content_filter" | "sensitive" | "safety")) => {
                 Err(Error::Rejected(format!("The provider's filter ended the reply ({reason})")))
             }
@@ -198,7 +198,7 @@ impl Reply {
                 reason @ ("error" | "network_error" | "insufficient_system_resource" | "abort" | "aborted"),
             ) => Err(Error::transient(format!("The provider ended the reply early ({reason})"))),
             _ if is_empty && !self.may_be_empty => Err(Error::transient("The model's reply was empty")),
-            _ => Ok(Ending::Whole),
+            _ => Ok(Ending::Complete),
         }
     }
 

@@ -56,7 +56,7 @@ fn stream(deltas: &[Value], reason: &str) -> String {
 #[test]
 fn recorded_text_and_reasoning() {
     let (reply, ending) = replay(transcript!("text.sse"));
-    assert_eq!((reply.text.as_str(), ending), ("The capital of France is Paris.", Ok(Ending::Cut)));
+    assert_eq!((reply.text.as_str(), ending), ("The capital of France is Paris.", Ok(Ending::Truncated)));
     assert_eq!(reply.usage.map(|usage| (usage.prompt_tokens, usage.completion_tokens)), Some((16, 7)));
     assert!(
         matches!(&feed(transcript!("text.sse"), 64).1[1], Delta::Progress(progress) if progress.detail.ends_with("100%"))
@@ -77,12 +77,12 @@ fn recorded_calls() {
     let (reply, ending) = replay(transcript!("tool-call.sse"));
     assert_eq!(
         (reply.calls.len(), reply.calls[0].name.as_str(), ending),
-        (1, "atmosphere", Ok(Ending::Whole))
+        (1, "atmosphere", Ok(Ending::Complete))
     );
     assert_eq!(serde_json::from_str::<Value>(&reply.calls[0].arguments).unwrap(), json!({"name": "ocean"}));
 
     let (reply, ending) = replay(transcript!("tool-call-cut.sse"));
-    assert_eq!(ending, Ok(Ending::Cut));
+    assert_eq!(ending, Ok(Ending::Truncated));
     assert!(serde_json::from_str::<Value>(&reply.calls[0].arguments).is_err());
 }
 
@@ -113,7 +113,7 @@ fn calls_are_told_apart_whatever_their_index() {
         let (reply, ending) = replay(&stream(&deltas, "stop"));
         let calls: Vec<_> =
             reply.calls.iter().map(|call| (call.name.as_str(), call.arguments.as_str())).collect();
-        assert_eq!((calls, ending), (vec![("a", "{\"n\":1}"), ("b", "{\"n\":1}")], Ok(Ending::Whole)));
+        assert_eq!((calls, ending), (vec![("a", "{\"n\":1}"), ("b", "{\"n\":1}")], Ok(Ending::Complete)));
         assert_ne!(reply.calls[0].call_id, reply.calls[1].call_id);
     }
 }
@@ -150,7 +150,7 @@ fn a_call_that_is_written_out_is_no_speech_when_the_request_has_no_tools() {
         for c in content.chars() {
             reply.absorb(&json!({"choices": [{"delta": {"content": c}}]}), &mut on).unwrap();
         }
-        assert_eq!(reply.end(true, &mut on), Ok(Ending::Whole));
+        assert_eq!(reply.end(true, &mut on), Ok(Ending::Complete));
         assert_eq!(shown, reply.text);
         let calls = reply.calls.iter().map(|call| format!("[{} {}]", call.name, call.arguments));
         shown + &calls.collect::<Vec<_>>().concat()
@@ -171,7 +171,7 @@ fn a_call_that_is_written_out_is_no_speech_when_the_request_has_no_tools() {
 #[test]
 fn an_odd_end_is_not_taken_for_a_whole_reply() {
     let ending = |reason| replay(&stream(&[json!({"content": "a"})], reason)).1;
-    assert_eq!(ending("something_new"), Ok(Ending::Whole));
+    assert_eq!(ending("something_new"), Ok(Ending::Complete));
     assert!(matches!(ending("sensitive"), Err(Error::Rejected(_))));
     assert!(matches!(ending("insufficient_system_resource"), Err(Error::Transient { .. })));
     assert!(matches!(replay(&stream(&[], "stop")).1, Err(Error::Transient { .. })));

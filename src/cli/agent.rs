@@ -127,7 +127,7 @@ async fn delete(client: &Client, name: &str, yes: bool) -> Result<()> {
     let agent = client.agent(Some(name)).await?.describe().await?.0;
     let question = format!("Delete {} {}?", agent.name, agent.glyphs);
     // Without a terminal the deletion goes ahead unconfirmed, since the trash folder keeps everything.
-    let prompter = super::prompter::Prompter::new(yes);
+    let prompter = super::prompter::Prompter::new(yes || client.output.json);
     if prompter.is_interactive() {
         anyhow::ensure!(prompter.confirm(&question, false)?, "{} was not deleted", agent.name);
     }

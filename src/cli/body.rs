@@ -120,7 +120,7 @@ fn row(key: Key, belief: &Belief) -> [String; 5] {
         key.name.to_owned(),
         text::headline(&key.describe(value), 36) + arrow,
         format!("{:.0}%", belief.confidence * 100.0),
-        belief.age_seconds.map(text::span).unwrap_or_default(),
+        belief.age_seconds.map(text::format_duration).unwrap_or_default(),
         text::list(&belief.sources) + &conflicts,
     ]
 }

@@ -90,7 +90,7 @@ async fn migrate_agents(
     )?;
     let mut pending = Vec::new();
     for dir in &report.folders {
-        let (models, notes) = migrate::carry_config(dir, &environment)?;
+        let (models, notes) = migrate::migrate_config(dir, &environment)?;
         report.notes.extend(notes);
         pending.extend(OldAgent::all_in(dir)?.into_iter().map(|old| (old, models.clone())));
     }

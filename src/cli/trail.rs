@@ -6,7 +6,7 @@ use super::client::Client;
 use super::output::{self, Reported, local_time, short_id};
 use super::surface::show_outcome;
 use crate::api::bus::{Dict, Trail1Proxy, TrailOptions, UndoOptions};
-use crate::base::protocol::{ActionOutcome, ActionRecord, ActionStatus, UndoStep, Undoing, wire_name};
+use crate::base::protocol::{ActionOutcome, ActionRecord, ActionStatus, UndoState, UndoStep, wire_name};
 use crate::base::text;
 
 #[derive(clap::Args)]
@@ -62,10 +62,10 @@ fn describe(record: &ActionRecord) -> String {
         result.or_else(|| record.attempt.map(|_| "no result".into())),
     ];
     let undo = match record.undo {
-        Some(Undoing::Possible) => "  [can be undone]",
-        Some(Undoing::Done) => "  [undone]",
-        Some(Undoing::Unconfirmed) => "  [undone, unconfirmed]",
-        Some(Undoing::Overtaken) => "  [overtaken since]",
+        Some(UndoState::Possible) => "  [can be undone]",
+        Some(UndoState::Done) => "  [undone]",
+        Some(UndoState::Unconfirmed) => "  [undone, unconfirmed]",
+        Some(UndoState::Overtaken) => "  [overtaken since]",
         None => "",
     };
     let related_id = |relation, id: Option<&str>| {

@@ -46,13 +46,13 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let Some(lock) = stop.run_until_cancelled(lock_folder(&settings.folder)).await else { return Ok(()) };
 
     let service = Service::start(settings, lock?, Clock::System).await?;
-    service.body.recall_lock();
+    service.body.restore_lock();
     service.body.start();
     tokio::spawn(logs.follow(service.watch_settings()));
     for fault in &service.agents.faults {
         error!("{fault}");
     }
-    for hint in service.continuity.left_behind().await {
+    for hint in service.continuity.migration_hints().await {
         warn!("{hint}");
     }
     let mut listeners = Listeners::open(service.clone()).await;
@@ -66,7 +66,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let result = tokio::select! {
         () = stop.cancelled() => Ok(()),
         () = reloads => Ok(()),
-        () = service.live() => Ok(()),
+        () = service.run_background() => Ok(()),
         () = listeners.follow_config() => Ok(()),
         taken = stay_connected(&service, &mut connection) => Err(taken.into()),
     };

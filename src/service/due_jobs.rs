@@ -4,17 +4,17 @@ use std::io;
 
 use super::Service;
 use crate::action::notices::{Link, Notification};
-use crate::action::schedule::{Due, Handover, Task};
+use crate::action::schedule::{Delivery, Due, Task};
 use crate::base::nervous::{self, Event};
 use crate::base::protocol::{Kind, Provenance};
 use crate::mind::agent::Agent;
 
 impl Service {
     /// Runs the schedules and the passes forever. A command with an in-process service does not call this.
-    pub async fn live(&self) {
+    pub async fn run_background(&self) {
         tokio::join!(
             self.run_schedules(),
-            self.consciousness.think(),
+            self.consciousness.run(),
             self.follow_links(),
             self.continuity.auto_push()
         );
@@ -25,15 +25,15 @@ impl Service {
         self.schedules.run(agents, |due| self.run_job(due)).await;
     }
 
-    async fn run_job(&self, due: Due) -> io::Result<Handover> {
-        let Ok(agent) = self.agents.find(&due.job.agent) else { return Ok(Handover::Taken) };
+    async fn run_job(&self, due: Due) -> io::Result<Delivery> {
+        let Ok(agent) = self.agents.find(&due.job.agent) else { return Ok(Delivery::Taken) };
         match due.job.task {
             Task::Reminder { until_done } => self.remind(&agent, due, until_done).await?,
             Task::Heartbeat { .. } => return self.consciousness.fire(&agent, due).await,
             Task::Rule { .. } => self.dispatcher.run_rule(&due).await,
             Task::Undo { .. } => return Ok(self.dispatcher.run_undo_job(&due.job, &self.memories()).await),
         }
-        Ok(Handover::Taken)
+        Ok(Delivery::Taken)
     }
 
     async fn remind(&self, agent: &Agent, Due { job, time, .. }: Due, until_done: bool) -> io::Result<()> {
@@ -47,7 +47,8 @@ impl Service {
         } else {
             (&*job.text, &job.provenance)
         };
-        let notice = Kind::Notice { text: format!("{}: {shown_text}", notices.dated(&title, Some(time))) };
+        let notice =
+            Kind::Notice { text: format!("{}: {shown_text}", notices.title_if_late(&title, Some(time))) };
         // Tell the agent, so that it understands a reply and does not take the reminder for an instruction.
         let context =
             format!("At {} the person was sent their own reminder: {shown_text}", now.strftime("%H:%M"));

@@ -101,7 +101,7 @@ impl EventLog {
             Event::Trail { action } => json!({"type": "action", "action": action}),
             Event::Consent => json!({"type": "consent", "pending": self.gate.pending().len()}),
             Event::Concerns => {
-                json!({"type": "concerns", "names": self.body.concerns().words.keys().collect::<Vec<_>>()})
+                json!({"type": "concerns", "names": self.body.concerns().descriptions.keys().collect::<Vec<_>>()})
             }
             Event::Atmosphere => json!({"type": "atmosphere", "name": self.atmosphere.current().theme.name}),
             Event::Agents => json!({"type": "agents"}),

@@ -72,7 +72,7 @@ impl Service {
         let events = base.event_bus.listen();
 
         let body = Body::new(settings.subscribe(), base.clock.clone(), base.event_bus.clone());
-        let sensing = AbortOnDropHandle::new(tokio::spawn(body.clone().sense()));
+        let sensing = AbortOnDropHandle::new(tokio::spawn(body.clone().follow_sources()));
         let bifrost = Arc::new(Bifrost::new(base.settings()));
         let recall = Arc::new(Recall::new(base.folder.index()));
 

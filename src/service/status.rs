@@ -34,7 +34,8 @@ impl Service {
     pub async fn status(&self, agent: &str) -> Result<Status> {
         let found = self.agents.find(agent)?;
         let agent = self.agents.describe(&found);
-        let (model, ()) = tokio::join!(self.bifrost.health(agent.model.as_deref()), self.body.awake());
+        let (model, ()) =
+            tokio::join!(self.bifrost.health(agent.model.as_deref()), self.body.wait_until_ready());
         let Listing { manifests, faults } = self.surfaces.list(None).await;
         let surfaces =
             Dependency::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
@@ -42,7 +43,7 @@ impl Service {
         let passes = self.consciousness.status(&found).await;
         let tokens = self.budget.spent_today().await;
         let sync = self.continuity.sync_health(&found).await;
-        let left_behind = self.continuity.left_behind().await;
+        let migration_hints = self.continuity.migration_hints().await;
         let memory_warnings =
             found.memory.with(|store| store.warnings()).await.unwrap_or_else(|error| vec![error.to_string()]);
         Ok(Status {
@@ -68,7 +69,7 @@ impl Service {
                 &faults,
                 &broken_schedules,
                 &memory_warnings,
-                &left_behind,
+                &migration_hints,
             ]
             .concat(),
         })

@@ -47,7 +47,7 @@ pub fn post(store: &mut Store, thought: &Thought, author: &Author) -> Result<()>
 
 /// Moves a thought to the sent list. It is idempotent, because a crash can come between its two commits.
 pub fn mark_sent(store: &mut Store, thought: &Thought) -> Result<()> {
-    let author = service(&thought.source);
+    let author = pass_author(&thought.source);
     let mut logged = Ok(());
     if SENT.thoughts(store)?.iter().all(|sent| sent.id != thought.id) {
         logged = SENT.log(store, render(thought), &author);
@@ -65,7 +65,7 @@ pub fn dismiss(store: &mut Store, id: &str) -> Result<Option<String>> {
 }
 
 pub fn audit(store: &mut Store, name: &str, line: String) -> Result<()> {
-    AUDIT.log(store, line, &service(name))
+    AUDIT.log(store, line, &pass_author(name))
 }
 
 fn remove(store: &mut Store, thought: &Thought, author: &Author) -> Result<Option<String>> {
@@ -74,7 +74,7 @@ fn remove(store: &mut Store, thought: &Thought, author: &Author) -> Result<Optio
 }
 
 /// Returns the commit author for changes that the service makes in the name of a pass.
-pub fn service(name: &str) -> Author {
+pub fn pass_author(name: &str) -> Author {
     Author::Agent { name: name.to_owned(), turn: None, outside: Vec::new() }
 }
 
@@ -154,7 +154,7 @@ fn parse(item: &str) -> Option<Thought> {
 /// Makes a thought from an item without a label, such as one that the user typed into the file.
 fn from_unlabelled(text: &str, modified: Timestamp) -> Thought {
     Thought {
-        id: disk::sum(format!("{modified}{text}").as_bytes())[..8].to_owned(),
+        id: disk::sha256_hex(format!("{modified}{text}").as_bytes())[..8].to_owned(),
         time: modified,
         source: "a note in the inbox".into(),
         urgency: Urgency::Low,

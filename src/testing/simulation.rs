@@ -84,7 +84,7 @@ impl Simulation {
         let running = service.clone();
         self.running = Some((
             service,
-            AbortOnDropHandle::new(tokio::spawn(async move { Box::pin(running.live()).await })),
+            AbortOnDropHandle::new(tokio::spawn(async move { Box::pin(running.run_background()).await })),
         ));
     }
 

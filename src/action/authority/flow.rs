@@ -21,13 +21,13 @@ pub fn check(caller: &Caller, mut spec: ActionSpec) -> Result<ActionSpec, Refusa
     }
     if spec.is_standing_order && provenance.is_outside() {
         let sources = text::list(provenance.sources());
-        warnings.push(format!("This is a standing order, and comes after outside text: {sources}"));
+        warnings.push(format!("This is a standing order, and comes after outside text: {sources}."));
     }
     for warning in warnings {
         // The user did not ask for a pass's own changes, so refuse them instead of asking for consent.
         if delegate.role == CallerRole::Background && spec.suits_background {
             return Err(
-                RefusalCode::NotPermitted.because(format!("{warning}. Make it an ordinary note instead"))
+                RefusalCode::NotPermitted.because(format!("{warning} Make it an ordinary note instead"))
             );
         }
         spec.summary = format!("{}\n{warning}", spec.summary);

@@ -70,7 +70,7 @@ impl Gate {
         // Undos are not rate-limited, since there can only be as many as there were actions.
         if spec.needs == Access::Surfaces && !request.is_undo {
             let per_minute = config.surfaces.calls_per_minute.get() as usize;
-            self.rates.admit(request, per_minute, self.base.clock.now().timestamp())?;
+            self.rates.check(request, per_minute, self.base.clock.now().timestamp())?;
         }
         let is_granted =
             || grant(request, &spec).is_some_and(|(kind, scope)| self.grants.cover(kind, &scope));

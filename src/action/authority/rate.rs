@@ -18,7 +18,7 @@ const OWNERS_FACTOR: usize = 20;
 pub struct Rates(Mutex<HashMap<(String, String), Vec<Timestamp>>>);
 
 impl Rates {
-    pub fn admit(
+    pub fn check(
         &self,
         request: &AccessRequest<'_>,
         per_minute: usize,
@@ -61,7 +61,7 @@ mod tests {
         let call = |caller, method, second| {
             let now = Timestamp::from_second(second).unwrap();
             rates
-                .admit(&AccessRequest { caller, method, is_undo: false }, 2, now)
+                .check(&AccessRequest { caller, method, is_undo: false }, 2, now)
                 .map_err(|refusal| refusal.reason)
         };
         assert_eq!((call(&agent, "dock.pin", 100), call(&agent, "dock.unpin", 110)), (Ok(()), Ok(())));

@@ -71,7 +71,7 @@ impl Tokens {
                     "there is already a token named {name}; revoke it first"
                 )));
             }
-            all.push(Token { info, sha256: disk::sum(secret.as_bytes()) });
+            all.push(Token { info, sha256: disk::sha256_hex(secret.as_bytes()) });
             Ok(())
         };
         let (added, saved) = self.all.try_change(add).await;
@@ -101,7 +101,7 @@ impl Tokens {
     }
 
     pub async fn check(&self, secret: &str) -> Option<Credential> {
-        let sum = disk::sum(secret.trim().as_bytes());
+        let sum = disk::sha256_hex(secret.trim().as_bytes());
         let find = |all: &Vec<Token>| {
             let info = &all.iter().find(|token| token.sha256 == sum)?.info;
             let revoked = self.in_use.locked().entry(info.name.clone()).or_default().clone();

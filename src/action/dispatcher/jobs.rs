@@ -2,7 +2,7 @@
 
 use super::Dispatcher;
 use crate::action::UndoTarget;
-use crate::action::schedule::{Due, Handover, Job, Task, parse_calls};
+use crate::action::schedule::{Delivery, Due, Job, Task, parse_calls};
 use crate::base::protocol::{ActionOutcome, Caller, RefusalCode};
 use crate::store::memfs::MemFs;
 
@@ -32,11 +32,11 @@ impl Dispatcher {
 
     /// Undoes an action whose `until` has come. If the user has changed the same thing since, that change
     /// stays.
-    pub async fn run_undo_job(&self, job: &Job, memories: &[MemFs]) -> Handover {
-        let Some(action) = job.undoes() else { return Handover::Taken };
+    pub async fn run_undo_job(&self, job: &Job, memories: &[MemFs]) -> Delivery {
+        let Some(action) = job.undoes() else { return Delivery::Taken };
         let caller = Caller::rule("the end of an until".into());
         let outcome = self.undo(&caller, UndoTarget::Action(action.into()), memories).await;
-        if self.should_retry_undo(job, &outcome).await { Handover::NotNow } else { Handover::Taken }
+        if self.should_retry_undo(job, &outcome).await { Delivery::NotNow } else { Delivery::Taken }
     }
 
     async fn should_retry_undo(&self, job: &Job, outcome: &ActionOutcome) -> bool {

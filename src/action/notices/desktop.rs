@@ -40,7 +40,7 @@ impl Notices {
         let mut signals =
             bus::listen(bus, SERVER.service, &format!("interface='{}'", SERVER.interface)).await?;
         let mut events = self.base.event_bus.listen();
-        self.body.awake().await;
+        self.body.wait_until_ready().await;
         // After a failure, retry only on a new server, a new notice or at this time.
         let mut retry = None;
         loop {
@@ -98,7 +98,7 @@ impl Notices {
 
     /// Closes private notifications at shutdown, since nothing would hide them when the screen locks.
     /// Reminders are shown again at the next start.
-    pub async fn retire(&self, bus: &Connection) {
+    pub async fn withdraw_all(&self, bus: &Connection) {
         let Some(server) = Server::running(bus).await else { return };
         let take_off_screen = |outbox: &mut Outbox| {
             let numbers: Vec<_> = outbox
@@ -141,12 +141,12 @@ impl Notices {
         let mut result = Ok(());
         for notice in self.outbox.change(tidy).await.iter().filter(|it| self.needs_sending(it, id.as_deref()))
         {
-            result = self.send(bus, notice).await.and(result);
+            result = self.show(bus, notice).await.and(result);
         }
         result
     }
 
-    async fn send(&self, bus: &Connection, notice: &Notice) -> Result<(), SourceError> {
+    async fn show(&self, bus: &Connection, notice: &Notice) -> Result<(), SourceError> {
         let server = Server::started(bus).await?;
         let is_veiled = self.hides_text(notice);
         let mut replaces = server.number_of(notice);
@@ -154,7 +154,7 @@ impl Notices {
         if notice.is_due(self.now()) {
             server.close(replaces.take()).await;
         }
-        let dated = Notice { title: self.dated(&notice.title, notice.since), ..notice.clone() };
+        let dated = Notice { title: self.title_if_late(&notice.title, notice.since), ..notice.clone() };
         let number = in_time(server.show(&dated, is_veiled, replaces)).await?;
         let shown = Shown { server: server.id(), number, is_veiled };
         self.outbox.change(|outbox| outbox.mark_shown(notice, shown, self.now())).await;

@@ -69,7 +69,7 @@ impl Notices {
     }
 
     /// Like `remind`, for a message from the agent. It waits until the user can be interrupted.
-    pub async fn tell(&self, notification: Notification) -> io::Result<()> {
+    pub async fn send(&self, notification: Notification) -> io::Result<()> {
         let text = text::clip(&notification.text, MAX_MESSAGE_LENGTH).replace('\0', "");
         self.post(Kind::Message, Notification { text, ..notification }, Provenance::default(), None).await
     }
@@ -90,9 +90,9 @@ impl Notices {
     }
 
     /// Returns `title`, with the due time appended if the notice is late.
-    pub fn dated(&self, title: &str, due: Option<Timestamp>) -> String {
+    pub fn title_if_late(&self, title: &str, due: Option<Timestamp>) -> String {
         match due.filter(|due| self.now().duration_since(*due) > LATE_AFTER) {
-            Some(due) => format!("{title}, due {}", clock::spoken(due, &self.base.clock.now())),
+            Some(due) => format!("{title}, due {}", clock::format_time(due, &self.base.clock.now())),
             None => title.to_owned(),
         }
     }
@@ -161,7 +161,7 @@ impl Notices {
         };
         let mut notices = Vec::new();
         if self.base.settings().config.notices.concerns {
-            notices.extend(self.body.concerns().words.into_iter().map(concern));
+            notices.extend(self.body.concerns().descriptions.into_iter().map(concern));
         }
         notices.extend(self.gate.unshown().into_iter().map(request));
         notices

@@ -22,7 +22,7 @@ use crate::action::authority::PathPolicy;
 use crate::base::config::Environment;
 use crate::base::disk;
 use crate::base::protocol::{Dependency, Health};
-use crate::base::sync::{Group, blocking};
+use crate::base::sync::{ProcessGroup, blocking};
 use crate::base::text::{self, HeadAndTail};
 
 const MAX_OUTPUT: usize = 4 << 20;
@@ -153,7 +153,7 @@ async fn execute(
         .kill_on_drop(true)
         .spawn()?;
     drop(command);
-    let group = Group::of(&child);
+    let group = ProcessGroup::of(&child);
     let mut reader = Receiver::from_owned_fd(OwnedFd::from(reader))?;
     let mut output = HeadAndTail::new(MAX_OUTPUT);
     let status = {

@@ -54,8 +54,9 @@ pub enum Task {
     Rule {
         until: Option<String>,
     },
-    /// Undoes an action. The text is the call, then the action's id. `is_armed` means that the trigger's
-    /// condition was false when the action was made.
+    /// Undoes an action. The text is the call, then the action's id. `is_armed` is set if the awaited
+    /// condition, such as "I am plugged in", was false when the action was made. The undo is then due as soon
+    /// as the condition is true, even if the service did not see it change.
     Undo {
         is_armed: bool,
     },
@@ -168,7 +169,7 @@ impl Job {
         matches!(self.when, When::At(_)) && self.saved.duration_since(now.timestamp()) > MAX_CLOCK_SKEW
     }
 
-    /// Returns the file content for a new job.
+    /// Returns the file content for a new job. It has no `missed`, which only a person writes into a file.
     pub fn render(&self) -> String {
         // A JSON string is a YAML string too.
         let mut header = format!("kind: {}\nwhen: {}\n", wire_name(self.task.kind()), json!(self.phrase));

@@ -49,7 +49,7 @@ impl Schedules {
         new: NewJob,
         targets: &CallTargets,
     ) -> Action<'_> {
-        self.body.awake().await;
+        self.body.wait_until_ready().await;
         let method = match new.task.kind() {
             ScheduleKind::Reminder => "schedule.remind".into(),
             kind => format!("schedule.{}", wire_name(kind)),
@@ -177,7 +177,7 @@ impl Schedules {
         let when = task.when(typed, now)?;
         let phrase = match when {
             When::At(time) if time <= now.timestamp() => {
-                return Err(format!("{} is past", clock::spoken(time, now)));
+                return Err(format!("{} is past", clock::format_time(time, now)));
             }
             When::At(time) => time.display_with_offset(now.time_zone().to_offset(time)).to_string(),
             When::Each(anniversary) => anniversary.to_string(),
@@ -211,7 +211,7 @@ impl Schedules {
         blocking(move || {
             // Relative times count from the file's mtime, which must match the time used for the result.
             disk::replace_dated(&path, &content, saved.try_into().map_err(io::Error::other)?)?;
-            Ok(disk::sum(content.as_bytes()))
+            Ok(disk::sha256_hex(content.as_bytes()))
         })
         .await
     }
@@ -221,7 +221,7 @@ impl Schedules {
         let now = self.base.clock.now();
         let next = job.when.next(job.saved, &now);
         let mut receipt = json!(job.describe(next));
-        receipt["first"] = match next.map(|next| clock::spoken(next, &now)) {
+        receipt["first"] = match next.map(|next| clock::format_time(next, &now)) {
             Some(next) if job.when.repeats() => format!("{next}, and then {}", job.phrase).into(),
             next => next.unwrap_or_else(|| job.phrase.clone()).into(),
         };
@@ -311,7 +311,7 @@ fn check_limits(job: &Job, job_files: &JobFiles, now: &ZonedDateTime) -> Result<
     let times: Vec<_> = std::iter::successors(after(&now.timestamp()), after).take(50).collect();
     let is_too_often = matches!(job.when, When::On { .. })
         || times.windows(2).any(|pair| pair[1].duration_since(pair[0]) < MIN_HEARTBEAT_INTERVAL);
-    if own.iter().any(|other| text::essence(&other.text) == text::essence(&job.text)) {
+    if own.iter().any(|other| text::comparable(&other.text) == text::comparable(&job.text)) {
         Err("that heartbeat is set already".into())
     } else if own.len() >= MAX_HEARTBEATS {
         Err(format!("the subconscious may have {MAX_HEARTBEATS} heartbeats; cancel one first"))

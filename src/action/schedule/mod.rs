@@ -23,7 +23,7 @@ use jiff::Timestamp;
 pub use job::{Job, Task};
 pub use manage::NewJob;
 pub(super) use rule::parse_calls;
-pub use run::Handover;
+pub use run::Delivery;
 pub use run_log::Due;
 use run_log::RunLog;
 pub use unquoted::split_time_and_text;

@@ -82,6 +82,7 @@ pub fn refuse_guess(typed: &str, now: &ZonedDateTime) -> Result<(), String> {
     // Without a day, an hour means its next occurrence, and so is not ambiguous.
     let without_today: Vec<_> = words.iter().copied().filter(|word| *word != "today").collect();
     let has_day = daytime::parse(&without_today).is_none();
+    // A bare 1 to 5 is taken for the afternoon, and 8 to 11 for the morning. People mean either by 6 or 7.
     let is_ambiguous = |(index, word): &(usize, &&str)| {
         let with_half = [&words[..=*index], &["pm"], &words[index + 1..]].concat().join(" ");
         matches!(word.as_bytes(), [b'6' | b'7'] | [b'6', b':' | b'.', _, _]) && parse(&with_half, now).is_ok()

@@ -32,7 +32,7 @@ const RETRY: Backoff = Backoff::new(Duration::from_mins(1), Duration::from_hours
 
 /// What became of a due job that the scheduler handed over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Handover {
+pub enum Delivery {
     /// The job has run, or is stored durably elsewhere.
     Taken,
     /// Like `Taken`, but the job's file stays, so that it can be cancelled until its runner removes the file.
@@ -56,7 +56,7 @@ struct LoopState {
 
 impl Schedules {
     /// Runs the scheduler forever. A one-time job's file is deleted only after `deliver` has taken the job.
-    pub async fn run<F: Future<Output = io::Result<Handover>>>(
+    pub async fn run<F: Future<Output = io::Result<Delivery>>>(
         &self,
         agents: impl Fn() -> Vec<AgentId>,
         deliver: impl Fn(Due) -> F,
@@ -64,7 +64,7 @@ impl Schedules {
         let mut events = self.base.event_bus.listen();
         let mut state = LoopState::default();
         self.is_running.store(true, Ordering::Relaxed);
-        self.body.awake().await;
+        self.body.wait_until_ready().await;
         self.load(&mut state, agents()).await;
         loop {
             let began = self.base.clock.now().timestamp();
@@ -120,7 +120,7 @@ impl Schedules {
         .await;
     }
 
-    async fn run_due<F: Future<Output = io::Result<Handover>>>(
+    async fn run_due<F: Future<Output = io::Result<Delivery>>>(
         &self,
         state: &mut LoopState,
         deliver: &impl Fn(Due) -> F,
@@ -148,14 +148,14 @@ impl Schedules {
                 continue;
             }
             let handover = self.deliver_job(&due, deliver).await;
-            if handover == Handover::NotNow {
+            if handover == Delivery::NotNow {
                 let waits = earlier.map_or(0, |(_, waits)| waits + 1);
                 let retry_at = now.timestamp().checked_add(RETRY.delay(waits)).unwrap_or(Timestamp::MAX);
                 state.deferred.insert(due.job.id(), (retry_at, waits));
                 continue;
             }
             state.run_log.close(&due, now.timestamp());
-            if handover == Handover::Taken && !due.keeps_file {
+            if handover == Delivery::Taken && !due.keeps_file {
                 remove(&due.job.file).await;
             }
             // An undo may unblock any deferred job, so retry them all.
@@ -190,18 +190,18 @@ impl Schedules {
         }
     }
 
-    async fn deliver_job<F: Future<Output = io::Result<Handover>>>(
+    async fn deliver_job<F: Future<Output = io::Result<Delivery>>>(
         &self,
         due: &Due,
         deliver: &impl Fn(Due) -> F,
-    ) -> Handover {
-        let handover = if due.is_skipped { Ok(Handover::Taken) } else { deliver(due.clone()).await };
+    ) -> Delivery {
+        let handover = if due.is_skipped { Ok(Delivery::Taken) } else { deliver(due.clone()).await };
         let handover = handover.unwrap_or_else(|error| {
             tracing::error!("a schedule's run cannot be saved: {error}");
             // A repeating job will have other runs, so only a one-time job is retried.
-            if due.job.when.repeats() { Handover::Taken } else { Handover::NotNow }
+            if due.job.when.repeats() { Delivery::Taken } else { Delivery::NotNow }
         });
-        if handover != Handover::NotNow && !due.is_skipped {
+        if handover != Delivery::NotNow && !due.is_skipped {
             self.base
                 .event_bus
                 .publish(&Event::Due { agent: due.job.agent.clone(), kind: due.job.task.kind() });

@@ -22,7 +22,7 @@ impl Schedules {
         agent: &AgentId,
         until: &str,
     ) -> Result<UndoDraft, String> {
-        self.body.awake().await;
+        self.body.wait_until_ready().await;
         let now = self.base.clock.now();
         phrase::refuse_guess(until, &now)?;
         self.draft_undo_from(agent, until, &now)
@@ -58,7 +58,7 @@ impl Schedules {
     pub(in crate::action) fn describe_undo(&self, UndoDraft(job): &UndoDraft) -> String {
         let now = self.base.clock.now();
         let next = job.when.next(job.saved, &job.saved.to_zoned_datetime(now.time_zone().clone()));
-        let when = next.map_or_else(|| job.phrase.clone(), |time| clock::spoken(time, &now));
+        let when = next.map_or_else(|| job.phrase.clone(), |time| clock::format_time(time, &now));
         let mut sentences = vec![format!("it will be put back: {when}.")];
         sentences.extend(self.caveats(&job.when));
         sentences.join(" ")

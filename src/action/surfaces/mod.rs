@@ -258,7 +258,7 @@ impl Surfaces {
                 let fault = if surface.manifest.private_state { "the arguments do not fit" } else { &fault };
                 RefusalCode::InvalidArgument.because(format!("{fault}. {full_name} takes {}", method.usage()))
             })?;
-        let admission = surface.provider.admit(name, &mut arguments).await;
+        let admission = surface.provider.check_arguments(name, &mut arguments).await;
         let invocation = Invocation {
             surface,
             name: name.to_owned(),

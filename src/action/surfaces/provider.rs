@@ -14,7 +14,7 @@ const MAX_REASON_LENGTH: usize = 400;
 /// A method's result, if it has one.
 pub type Reply = Result<Option<Value>, ProviderError>;
 
-/// The result of `admit`: the scope that "always" would grant, if it is narrower than the whole method.
+/// The result of `check_arguments`: the scope that "always" would grant, if it is narrower than the whole method.
 pub type Admission = Result<Option<Scope>, Refusal>;
 
 #[derive(Debug)]
@@ -24,7 +24,7 @@ pub enum ProviderError {
 }
 
 pub trait Provider: Send + Sync {
-    /// Calls a method. `arguments` have passed the manifest's checks and `admit`.
+    /// Calls a method. `arguments` have passed the manifest's checks and `check_arguments`.
     fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply>;
 
     fn state(&self) -> BoxFuture<'_, Result<Value, ProviderError>> {
@@ -33,7 +33,11 @@ pub trait Provider: Send + Sync {
 
     /// Checks what a manifest cannot express, before anyone is asked for consent. It may put the
     /// arguments in the form in which they are to be shown, and narrow what "always" covers.
-    fn admit<'a>(&'a self, _method: &'a str, _arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
+    fn check_arguments<'a>(
+        &'a self,
+        _method: &'a str,
+        _arguments: &'a mut Value,
+    ) -> BoxFuture<'a, Admission> {
         Box::pin(async { Ok(None) })
     }
 

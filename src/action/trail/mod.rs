@@ -17,7 +17,7 @@ use crate::base::Base;
 use crate::base::clock::Clock;
 use crate::base::mask::Mask;
 use crate::base::protocol::{
-    ActionId, ActionOutcome, ActionRecord, Asked, Caller, Decision, Effect, Refusal, TurnId, new_id,
+    ActionId, ActionOutcome, ActionRecord, ActionRequest, Caller, Decision, Effect, Refusal, TurnId, new_id,
 };
 use crate::base::sync::{Locked, blocking};
 use crate::base::text;
@@ -28,7 +28,7 @@ const MAX_ARGUMENT_BYTES: usize = 2048;
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Stage {
-    Request(Asked),
+    Request(ActionRequest),
     Decision {
         #[serde(flatten)]
         decision: Decision,
@@ -49,7 +49,7 @@ pub(super) enum Stage {
 
 impl Stage {
     pub fn request(caller: &Caller, method: &str, arguments: Value, undoes: Option<&ActionId>) -> Self {
-        Self::Request(Asked {
+        Self::Request(ActionRequest {
             caller: caller.id().into(),
             asker: match caller {
                 Caller::Owner => "you".into(),
@@ -163,7 +163,7 @@ impl Trail {
     }
 
     /// Runs `work` with the trail locked, so that it can replace the file. Actions wait meanwhile.
-    pub fn while_closed<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn with_lock<T>(&self, work: impl FnOnce() -> T) -> T {
         let _closed = self.path.locked();
         work()
     }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::{Line, Stage};
 use crate::action::inverse::Inverse;
 use crate::base::disk;
-use crate::base::protocol::{ActionId, ActionRecord, ActionStatus, Undoing};
+use crate::base::protocol::{ActionId, ActionRecord, ActionStatus, UndoState};
 use crate::store::record::Backwards;
 
 /// The most actions that may queue behind a decision whose request line is missing, as it may have been lost.
@@ -29,9 +29,9 @@ pub fn walk(path: &Path, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -
     let mut undo_states = HashMap::new();
     let mut emit = |mut past: PastAction| {
         past.record.undo =
-            undo_states.remove(&past.record.id).or(past.inverse.as_ref().map(|_| Undoing::Possible));
+            undo_states.remove(&past.record.id).or(past.inverse.as_ref().map(|_| UndoState::Possible));
         // An undo that was itself undone leaves its action in effect.
-        if past.record.undo != Some(Undoing::Done)
+        if past.record.undo != Some(UndoState::Done)
             && let Some(target) = &past.record.request.undoes
             && let Some(state) = past.undoing()
         {
@@ -91,11 +91,11 @@ impl Joiner {
 
 impl PastAction {
     /// If this action is an undo, returns the resulting state of the action that it targeted.
-    fn undoing(&self) -> Option<Undoing> {
+    fn undoing(&self) -> Option<UndoState> {
         match self.record.result.as_ref().map(|result| result.status) {
-            Some(ActionStatus::Done) => Some(Undoing::Done),
-            Some(ActionStatus::Unconfirmed) => Some(Undoing::Unconfirmed),
-            _ => self.is_overtaken.then_some(Undoing::Overtaken),
+            Some(ActionStatus::Done) => Some(UndoState::Done),
+            Some(ActionStatus::Unconfirmed) => Some(UndoState::Unconfirmed),
+            _ => self.is_overtaken.then_some(UndoState::Overtaken),
         }
     }
 

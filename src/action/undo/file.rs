@@ -11,7 +11,7 @@ use crate::action::inverse::overtaken;
 use crate::action::operation::{Action, Attempt, Operation};
 use crate::action::{copies, user_file};
 use crate::base::config::Settings;
-use crate::base::disk::{self, At, sum};
+use crate::base::disk::{self, At, sha256_hex};
 use crate::base::folder::Folder;
 use crate::base::protocol::{ActionOutcome, Caller, Effect, Refusal, RefusalCode};
 use crate::base::sync::blocking;
@@ -73,7 +73,7 @@ impl Restore {
             }
             Some(_) => return refuse_changed(),
         };
-        if current.as_deref().map(sum) != self.left {
+        if current.as_deref().map(sha256_hex) != self.left {
             return refuse_changed();
         }
         let old = match &self.before {

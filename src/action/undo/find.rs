@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use crate::action::inverse::Inverse;
 use crate::action::trail::{PastAction, Trail};
 use crate::base::protocol::{
-    ActionRecord, Caller, CallerRole, Effect, Refusal, RefusalCode, TurnId, Undoing, short_id,
+    ActionRecord, Caller, CallerRole, Effect, Refusal, RefusalCode, TurnId, UndoState, short_id,
 };
 use crate::base::text;
 
@@ -57,7 +57,7 @@ pub fn find(trail: &Trail, caller: &Caller, wanted: &UndoTarget) -> Result<Vec<F
         return find_turn(trail, caller, turn, usize::MAX);
     }
     match named.undo {
-        Some(Undoing::Done) => refuse(format!("that {} is already undone", named.request.method)),
+        Some(UndoState::Done) => refuse(format!("that {} is already undone", named.request.method)),
         None => refuse(format!("that {} changed nothing, or cannot be undone", named.request.method)),
         Some(_) => collect_group(trail, 0, usize::MAX, |record| record.id == named.id, |_| true),
     }
@@ -86,7 +86,7 @@ fn find_last_undo(trail: &Trail) -> Result<Vec<Found>, Refusal> {
             matched.push((undo, past.record.turn.clone()));
         }
         let is_by_owner = past.record.request.caller == Caller::Owner.id();
-        if is_undo && is_by_owner && past.record.undo == Some(Undoing::Possible) && matched.is_empty() {
+        if is_undo && is_by_owner && past.record.undo == Some(UndoState::Possible) && matched.is_empty() {
             unmatched.push(past);
         }
         visited += 1;
@@ -128,7 +128,7 @@ fn newest_named(
     let mut visited = 0;
     let mut overtaken_at = None;
     walk(trail, |PastAction { record, .. }| {
-        if name.is_empty() && record.undo == Some(Undoing::Overtaken) && may_undo(caller, &record) {
+        if name.is_empty() && record.undo == Some(UndoState::Overtaken) && may_undo(caller, &record) {
             overtaken_at.get_or_insert(record.time);
         }
         if may_undo(caller, &record) && matches_name(&record, name, in_a_turn) {
@@ -217,7 +217,7 @@ fn is_remaining_change(record: &ActionRecord) -> bool {
         return false;
     }
     match record.undo {
-        Some(undo) => matches!(undo, Undoing::Possible | Undoing::Overtaken),
+        Some(undo) => matches!(undo, UndoState::Possible | UndoState::Overtaken),
         None => is_change(record),
     }
 }
@@ -237,7 +237,7 @@ fn is_change(record: &ActionRecord) -> bool {
 
 /// Whether the action can be undone and is not itself an undo.
 fn is_in_effect(record: &ActionRecord) -> bool {
-    record.undo == Some(Undoing::Possible) && record.request.undoes.is_none()
+    record.undo == Some(UndoState::Possible) && record.request.undoes.is_none()
 }
 
 fn is_id(name: &str) -> bool {
@@ -258,7 +258,7 @@ fn walk(trail: &Trail, mut visit: impl FnMut(PastAction) -> ControlFlow<()>) -> 
 
 /// Whether the action set a schedule that has since run or been cancelled, which leaves nothing to undo.
 fn is_finished_schedule(PastAction { record, inverse, .. }: &PastAction) -> bool {
-    record.undo == Some(Undoing::Possible)
+    record.undo == Some(UndoState::Possible)
         && record.request.method.starts_with("schedule.")
         && matches!(inverse, Some(Inverse::File { path, left: Some(_), .. }) if path.try_exists().is_ok_and(|exists| !exists))
 }

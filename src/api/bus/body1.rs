@@ -26,7 +26,7 @@ impl Body1 {
     async fn explain(&self, key: &str) -> Result<String, Error> {
         let body = &self.service.body;
         let key = Key::named(key).map_err(Error::NotFound)?;
-        body.look().await;
+        body.refresh().await;
         Ok(without_nul(body.explain(key)))
     }
 
@@ -41,7 +41,7 @@ impl Body1 {
         #[zbus(connection)] connection: &Connection,
     ) {
         if self.remote_device.is_none() {
-            self.service.body.hear_shell(clients::name(&header, connection), state.0);
+            self.service.body.report_shell(clients::name(&header, connection), state.0);
         }
         clients::forget_if_gone(&header, connection, &self.service).await;
     }
@@ -72,7 +72,7 @@ impl Body1 {
         let body = &self.service.body;
         // Without a header, the value is being read for our own change signal, which needs no refresh.
         if call.is_some() {
-            body.look().await;
+            body.refresh().await;
         }
         body.beliefs().into_iter().map(|(key, belief)| (key, Dict(belief))).collect()
     }
@@ -84,7 +84,7 @@ impl Body1 {
         self.service
             .body
             .concerns()
-            .words
+            .descriptions
             .into_iter()
             .map(|(name, words)| (name.into(), words.into()))
             .collect()

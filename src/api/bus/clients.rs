@@ -24,7 +24,7 @@ pub async fn forget_if_gone(header: &Header<'_>, connection: &Connection, servic
     }
     let Some(caller) = header.sender() else { return };
     let Ok(bus) = DBusProxy::new(connection).await else { return };
-    if !bus.name_has_owner(caller.clone().into()).await.unwrap_or(false) {
+    if bus.name_has_owner(caller.clone().into()).await == Ok(false) {
         service.forget_clients(|client| client == caller.as_str());
     }
 }

@@ -170,7 +170,7 @@ impl BusConnection {
     pub async fn close(mut self) {
         let drained = async {
             self.listeners.shutdown().await;
-            self.service.notices.retire(&self.connection).await;
+            self.service.notices.withdraw_all(&self.connection).await;
             let _ = self.announcer.await;
             self.connection.flush().await
         };

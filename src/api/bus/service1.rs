@@ -88,10 +88,10 @@ impl Service1 {
     async fn serve_mcp(&self, socket: zbus::OwnedFd, options: Dict<McpOptions>) -> Result<(), Error> {
         let McpOptions { agent, scopes, token } = options.0;
         let session = match token {
-            None => self.service.admit_owner("MCP"),
+            None => self.service.owner_session("MCP"),
             Some(token) => self
                 .service
-                .admit(&token)
+                .authenticate(&token)
                 .await
                 .ok_or_else(|| Error::NotPermitted("that token is not valid".into()))?,
         };

@@ -36,15 +36,15 @@ struct Usage {
 
 pub fn api(Api { router, public_paths }: Api, service: Arc<Service>) -> Router {
     let guard = Arc::new(Guard { service, public_paths, usage: Mutex::default() });
-    Router::new().fallback_service(router).layer(from_fn_with_state(guard, admit_token))
+    Router::new().fallback_service(router).layer(from_fn_with_state(guard, check_token))
 }
 
 pub fn stock(router: Router, service: Arc<Service>) -> Router {
     let guard = Arc::new(Guard { service, public_paths: Arc::default(), usage: Mutex::default() });
-    Router::new().fallback_service(router).layer(from_fn_with_state(guard, admit_same_user))
+    Router::new().fallback_service(router).layer(from_fn_with_state(guard, check_same_user))
 }
 
-async fn admit_token(
+async fn check_token(
     State(guard): State<Arc<Guard>>,
     mut request: Request,
     next: Next,
@@ -61,7 +61,7 @@ async fn admit_token(
             let service = guard.service.clone();
             let message = "this needs a valid token, as `Authorization: Bearer TOKEN`; `souveraine token create` makes one";
             let session = service
-                .admit(&token)
+                .authenticate(&token)
                 .await
                 .ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message))?;
             guard.rate_limit_and_attach(session, &mut request, &server)?;
@@ -78,7 +78,7 @@ async fn admit_token(
 
 /// Admits only the owner's unsandboxed programs. A browser runs as the same user, so web pages are always
 /// refused, whatever the config allows.
-async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
+async fn check_same_user(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
     let admitted = async {
         check_host(&request, &[])?;
         check_origin(&request, &[])?;
@@ -91,7 +91,7 @@ async fn admit_same_user(State(guard): State<Arc<Guard>>, mut request: Request, 
             }
         }
         let server = guard.service.base.settings().config.server.clone();
-        guard.rate_limit_and_attach(guard.service.admit_owner("stock shell"), &mut request, &server)?;
+        guard.rate_limit_and_attach(guard.service.owner_session("stock shell"), &mut request, &server)?;
         Ok(next.run(request).await)
     };
     let response = admitted.await.into_response();

@@ -96,7 +96,7 @@ pub struct Api {
 pub fn api(routes: Arc<[Route]>) -> Api {
     let public_paths = routes.iter().filter(|route| matches!(route.needs, Needs::Nothing));
     let public_paths = public_paths.map(|route| route.path.trim_end_matches('/')).collect();
-    let mut router = Router::new();
+    let mut mounted = Router::new();
     for Route { path, needs, handler, .. } in routes.iter() {
         let handler = handler.clone().route_layer(from_fn_with_state(*needs, check_access));
         // Letta's collection paths end in a slash, which users often omit, so mount both forms. The exception
@@ -104,12 +104,12 @@ pub fn api(routes: Arc<[Route]>) -> Api {
         if let Some(bare) =
             path.strip_suffix('/').filter(|bare| routes.iter().all(|other| other.path != *bare))
         {
-            router = router.route(bare, handler.clone());
+            mounted = mounted.route(bare, handler.clone());
         }
-        router = router.route(path, handler);
+        mounted = mounted.route(path, handler);
     }
-    let router = router.route("/openapi.json", get(async move || Json(document(&routes))));
-    Api { router: with_fallbacks(router), public_paths }
+    let mounted = mounted.route("/openapi.json", get(async move || Json(document(&routes))));
+    Api { router: with_fallbacks(mounted), public_paths }
 }
 
 pub fn with_fallbacks(router: Router) -> Router {

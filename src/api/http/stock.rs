@@ -132,7 +132,7 @@ async fn send(
         .map(|text| ("the shell's view of the desktop".into(), text));
     let message = AppMessage { text, outside, permit: Some(permit.clone()), ..AppMessage::default() };
     let subscription =
-        session.talk(&agent, &agent.open(&id).await?, message).await.map_err(|error| match error {
+        session.start_turn(&agent, &agent.open(&id).await?, message).await.map_err(|error| match error {
             Error::Conflict(_) => ApiError { code: "turn_already_active", ..error.into() },
             error => error.into(),
         })?;

@@ -29,8 +29,8 @@ impl Session {
     /// list, and may be empty.
     pub fn new(session: AppSession, agent: &str, scopes: &str) -> Result<Self> {
         let session = match format!("app:{scopes}").parse().map_err(Error::InvalidArgument)? {
-            CallerRole::App(scopes) if !scopes.is_empty() => session.within(&scopes)?,
-            _ if session.is_owner() => session.within(&DEFAULT_SCOPES)?,
+            CallerRole::App(scopes) if !scopes.is_empty() => session.restrict_to(&scopes)?,
+            _ if session.is_owner() => session.restrict_to(&DEFAULT_SCOPES)?,
             _ => session,
         };
         Ok(Self { agent: session.service.agents.find(agent)?, session })

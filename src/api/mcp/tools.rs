@@ -125,7 +125,7 @@ impl Session {
         let conversation = self.session.default_conversation(&self.agent, new).await?;
         let mut subscription = self
             .session
-            .talk(&self.agent, &conversation, AppMessage { text, ..AppMessage::default() })
+            .start_turn(&self.agent, &conversation, AppMessage { text, ..AppMessage::default() })
             .await?;
         subscription.stops_when_dropped = true;
         let mut replies = Vec::new();

@@ -17,7 +17,7 @@ pub fn read(path: &Path) -> Result<(Config, Vec<String>), Error> {
 }
 
 /// Whether this text would be read as a config without an error or a warning.
-pub fn is_sound(text: &str) -> bool {
+pub fn is_valid(text: &str) -> bool {
     Source { path: Path::new(""), text }.parse().is_ok_and(|(_, warnings)| warnings.is_empty())
 }
 

@@ -18,7 +18,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use edit::{set, set_table};
-pub use file::{is_sound, read_toml};
+pub use file::{is_valid, read_toml};
 pub use mcp::McpServer;
 pub use policy::{MethodPattern, Policy, Verdict};
 pub use project::{PROJECT_FILE, Project};

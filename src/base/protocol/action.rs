@@ -151,16 +151,16 @@ pub struct ActionRecord {
     pub id: ActionId,
     pub time: Timestamp,
     pub turn: Option<TurnId>,
-    pub request: Asked,
+    pub request: ActionRequest,
     pub decision: Option<Decision>,
     pub attempt: Option<Timestamp>,
     /// The outcome, without the returned value, which may be private.
     pub result: Option<ActionOutcome>,
-    pub undo: Option<Undoing>,
+    pub undo: Option<UndoState>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Asked {
+pub struct ActionRequest {
     /// `owner`, an agent's id, or a kind of caller.
     pub caller: String,
     /// The caller's display name.
@@ -186,7 +186,7 @@ pub struct Decision {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Undoing {
+pub enum UndoState {
     Possible,
     Done,
     Unconfirmed,
@@ -211,7 +211,7 @@ impl ActionRecord {
     }
 }
 
-impl Asked {
+impl ActionRequest {
     /// Returns a one-line summary: the method and the start of its arguments.
     pub fn headline(&self) -> String {
         let mut arguments = self.arguments.clone();

@@ -11,8 +11,8 @@ mod report;
 mod thought;
 
 pub use action::{
-    ActionOutcome, ActionRecord, ActionStatus, Answer, Asked, ConsentRequest, Decision, Effect, GrantInfo,
-    Refusal, RefusalCode, UndoStep, Undoing,
+    ActionOutcome, ActionRecord, ActionRequest, ActionStatus, Answer, ConsentRequest, Decision, Effect,
+    GrantInfo, Refusal, RefusalCode, UndoState, UndoStep,
 };
 pub use caller::{Access, Caller, CallerRole, DelegatedCaller};
 pub use content::{Blob, Content, Part, Provenance};

@@ -61,6 +61,7 @@ impl LocalServer {
     }
 
     pub fn is_running(&self) -> bool {
+        // The lock is held only while a server is being started or replaced, which counts as running.
         self.current
             .try_lock()
             .map_or(true, |current| current.as_ref().is_some_and(|running| running.process.is_alive()))
@@ -84,9 +85,12 @@ impl Running {
     async fn stop_when_idle(self: Arc<Self>, idle: Duration) {
         let mut leases = self.leases.subscribe();
         let idled = async {
-            while leases.wait_for(|leases| *leases == 0).await.is_ok()
-                && timeout(idle, leases.changed()).await.is_ok()
-            {}
+            while leases.wait_for(|leases| *leases == 0).await.is_ok() {
+                let was_used_again = timeout(idle, leases.changed()).await.is_ok();
+                if !was_used_again {
+                    break;
+                }
+            }
         };
         tokio::select! {
             _ = self.process.ended() => {}

@@ -102,7 +102,7 @@ impl ConsentPrompt {
         if line.contains('?') {
             return false;
         }
-        let answer = match (crate::base::text::essence(line).as_str(), &self.current) {
+        let answer = match (crate::base::text::comparable(line).as_str(), &self.current) {
             ("once" | "o" | "yes" | "y" | "yesplease", _) => "once",
             ("always" | "a", Some(ConsentRequest { always: Some(_), .. })) => "always",
             ("no" | "n" | "nothanks", _) => "no",

@@ -94,7 +94,7 @@ impl Body {
     }
 
     /// Follows every source. It waits for the first call of `start`, since most commands need no source.
-    pub async fn sense(self: Arc<Self>) {
+    pub async fn follow_sources(self: Arc<Self>) {
         let _ = self.is_started.subscribe().wait_for(|is_started| *is_started).await;
         let follow = |source| AbortOnDropHandle::new(tokio::spawn(Link::new(self.clone(), source).run()));
         tokio::join!(join_all(SOURCES.iter().map(follow)), self.run_timers());
@@ -105,14 +105,14 @@ impl Body {
     }
 
     /// Waits briefly until each source has reported once, so that the first answer is not "unknown".
-    pub async fn awake(&self) {
+    pub async fn wait_until_ready(&self) {
         self.start();
         let mut sources = self.sources.subscribe();
         let _ = timeout(QUERY_TIMEOUT, sources.wait_for(|all| all.len() == SOURCES.len())).await;
     }
 
     /// Refreshes the beliefs for an explicit query: claims the sensors, and makes every source read again.
-    pub async fn look(&self) {
+    pub async fn refresh(&self) {
         if self.refresh_requests.borrow().last_query.is_none_or(|time| time.elapsed() >= MIN_QUERY_INTERVAL) {
             self.request_refresh(|requests| requests.last_query = Some(Instant::now()));
         }
@@ -126,7 +126,7 @@ impl Body {
         if last_refresh.is_none_or(|time| time.elapsed() >= MIN_QUICK_REFRESH_INTERVAL) {
             self.request_refresh(|requests| requests.last_quick_refresh = Some(Instant::now()));
         }
-        self.awake().await;
+        self.wait_until_ready().await;
         self.wait_for_reports(QUICK_REFRESH_TIMEOUT).await;
     }
 
@@ -154,7 +154,7 @@ impl Body {
         }
     }
 
-    pub fn hear_shell(&self, client: &str, report: ShellReport) {
+    pub fn report_shell(&self, client: &str, report: ShellReport) {
         if self.shells.locked().store(client, report) {
             self.update(|plexus, _| plexus.drop_lost_locks());
         }
@@ -162,8 +162,8 @@ impl Body {
     }
 
     /// Restores a screen lock that a shell had reported before the service last stopped.
-    pub fn recall_lock(&self) {
-        sources::shell::recall_lock(self);
+    pub fn restore_lock(&self) {
+        sources::shell::restore_lock(self);
     }
 
     pub fn beliefs(&self) -> Beliefs {
@@ -197,7 +197,7 @@ impl Body {
     }
 
     pub async fn is_locked(&self) -> bool {
-        self.awake().await;
+        self.wait_until_ready().await;
         self.value(key::LOCKED) == true
     }
 
@@ -214,14 +214,14 @@ impl Body {
     }
 
     /// Replaces all the evidence from `source`.
-    pub fn hear(&self, source: &'static str, evidence: Vec<Evidence>) {
-        self.update(|plexus, now| plexus.hear(source, evidence, now));
+    pub fn set_evidence(&self, source: &'static str, evidence: Vec<Evidence>) {
+        self.update(|plexus, now| plexus.set_evidence(source, evidence, now));
     }
 
     /// Records a source's health and its current evidence, which is `None` if the source is unreachable.
     fn report(&self, source: &'static str, dependency: &Dependency, evidence: Option<Vec<Evidence>>) {
         match evidence {
-            Some(evidence) => self.hear(source, evidence),
+            Some(evidence) => self.set_evidence(source, evidence),
             None => self.update(|plexus, now| plexus.lose(source, now)),
         }
         let mut before = None;
@@ -247,7 +247,7 @@ impl Body {
         let mut beliefs = state.plexus.beliefs(now);
         state.record_charge(&beliefs, now);
         let concerns = state.concerns.next(&beliefs);
-        let have_concerns_changed = concerns.words != state.concerns.words;
+        let have_concerns_changed = concerns.descriptions != state.concerns.descriptions;
         state.concerns = concerns;
         if have_concerns_changed {
             self.event_bus.publish(&Event::Concerns);

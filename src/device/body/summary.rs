@@ -38,11 +38,12 @@ pub fn line(state: &BeliefState, now: Timestamp) -> Option<String> {
         let value = belief.value?;
         let changed = state.changed.get(key.name).map(|changed| now.duration_since(*changed));
         let changed = changed.filter(|age| *age < RECENT && !value.is_number());
-        let since = changed.map(|age| format!(" (changed {} ago)", text::span(age.as_secs().max(0))));
+        let since =
+            changed.map(|age| format!(" (changed {} ago)", text::format_duration(age.as_secs().max(0))));
         let unsure = if belief.confidence < 0.5 { " (unsure)" } else { "" };
         (is_notable(&value) || since.is_some())
             .then(|| format!("{} {}{}{unsure}", key.name, key.describe(&value), since.unwrap_or_default()))
     });
-    let line = text::list(facts.chain(state.concerns.words.values().map(ToString::to_string)));
+    let line = text::list(facts.chain(state.concerns.descriptions.values().map(ToString::to_string)));
     (!line.is_empty()).then_some(line)
 }

@@ -16,7 +16,7 @@ const LONG_STEADY_SECONDS: i64 = 30 * 60;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Concerns {
     /// A short description of each concern, keyed by a stable name that programs can rely on.
-    pub words: BTreeMap<&'static str, &'static str>,
+    pub descriptions: BTreeMap<&'static str, &'static str>,
     /// The battery level at which draining on the charger was noticed.
     draining_from: Option<f64>,
 }
@@ -25,7 +25,7 @@ impl Concerns {
     /// Returns the concerns that follow from these and the new beliefs. A concern ends if its belief is
     /// unknown.
     pub fn next(&self, beliefs: &Beliefs) -> Self {
-        let had = |name| self.words.contains_key(name);
+        let had = |name| self.descriptions.contains_key(name);
         let value = |key: Key| beliefs[key.name].value.clone().unwrap_or_default();
         let battery = &beliefs[key::BATTERY_LEVEL.name];
         let is_plugged = value(key::POWER_SOURCE) == "ac";
@@ -48,8 +48,11 @@ impl Concerns {
             ("memory_full", "memory is nearly full", is_strained("memory_full", key::MEMORY_STRAIN)),
             ("disk_full", "the disk is nearly full", is_strained("disk_full", key::DISK_STRAIN)),
         ];
-        let words =
-            all.into_iter().filter(|(.., holds)| *holds).map(|(name, words, _)| (name, words)).collect();
-        Self { words, draining_from }
+        let descriptions = all
+            .into_iter()
+            .filter(|(.., holds)| *holds)
+            .map(|(name, description, _)| (name, description))
+            .collect();
+        Self { descriptions, draining_from }
     }
 }

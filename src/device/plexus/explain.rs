@@ -54,7 +54,7 @@ fn describe_witness(key: Key, witness: &Witness) -> String {
     let basis = &witness.basis;
     let when = match witness.age.as_secs() {
         0 => "just now".into(),
-        seconds => format!("{} ago", text::span(seconds)),
+        seconds => format!("{} ago", text::format_duration(seconds)),
     };
     match witness.source {
         "drain" => format!("The measured drain gives {value}: {basis}."),

@@ -126,7 +126,7 @@ impl Premises<'_> {
             basis: format!(
                 "the battery lost {:.0} points in {}, and has {:.0} left",
                 drain.points,
-                text::span(drain.span.as_secs()),
+                text::format_duration(drain.span.as_secs()),
                 drain.level
             ),
             doubt: None,

@@ -99,7 +99,7 @@ impl Key {
     pub fn describe(self, value: &Value) -> String {
         match (self.kind, value.as_f64(), value) {
             (Kind::Percent, Some(percent), _) => format!("{percent:.0}%"),
-            (Kind::Seconds, Some(seconds), _) => text::span(seconds as i64),
+            (Kind::Seconds, Some(seconds), _) => text::format_duration(seconds as i64),
             (Kind::Lux, Some(lux), _) => format!("{lux:.0} lux"),
             (Kind::Celsius, Some(degrees), _) => format!("{degrees:.0} °C"),
             (Kind::PerCore, Some(load), _) => format!("{load:.2} per core"),

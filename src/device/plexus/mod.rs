@@ -45,7 +45,7 @@ struct PowerState {
 
 impl Plexus {
     /// Replaces all the evidence from `source`.
-    pub fn hear(&mut self, source: &'static str, evidence: Vec<Evidence>, now: Timestamp) {
+    pub fn set_evidence(&mut self, source: &'static str, evidence: Vec<Evidence>, now: Timestamp) {
         let power_before = self.power_state(source);
         let had_lock = self.has_lock_from(source);
         self.tracked.retain(|(key, from), tracked| {

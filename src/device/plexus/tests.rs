@@ -20,13 +20,13 @@ struct Day {
 }
 
 impl Day {
-    fn hear(&mut self, source: &'static str, evidence: impl Into<Vec<Evidence>>) {
-        self.plexus.hear(source, evidence.into(), self.now);
+    fn set_evidence(&mut self, source: &'static str, evidence: impl Into<Vec<Evidence>>) {
+        self.plexus.set_evidence(source, evidence.into(), self.now);
         self.wait(0);
     }
 
     fn battery(&mut self, level: u8, source: &str, state: &str) {
-        self.hear(
+        self.set_evidence(
             "upower",
             [says(BATTERY_LEVEL, level), says(POWER_SOURCE, source), says(BATTERY_STATE, state)],
         );
@@ -36,7 +36,8 @@ impl Day {
         self.now += SignedDuration::from_secs(seconds);
         self.plexus.settle(self.now);
         let next = self.concerns.next(&self.plexus.beliefs(self.now));
-        self.warnings.extend(next.words.keys().filter(|name| !self.concerns.words.contains_key(*name)));
+        self.warnings
+            .extend(next.descriptions.keys().filter(|name| !self.concerns.descriptions.contains_key(*name)));
         self.concerns = next;
     }
 
@@ -61,12 +62,12 @@ fn says(key: Key, value: impl Into<Value>) -> Evidence {
 #[test]
 fn agreement_raises_confidence_unless_it_is_an_echo_and_conflict_lowers_it() {
     let mut day = Day::default();
-    day.hear("logind", [says(LOCKED, true).repeating(LOCKED_HINT)]);
-    day.hear("sessiond", [says(LOCKED, true).repeating(LOCKED_HINT)]);
+    day.set_evidence("logind", [says(LOCKED, true).repeating(LOCKED_HINT)]);
+    day.set_evidence("sessiond", [says(LOCKED, true).repeating(LOCKED_HINT)]);
     day.assert_confidence(LOCKED, 0.9);
-    day.hear("shell", [says(LOCKED, true)]);
+    day.set_evidence("shell", [says(LOCKED, true)]);
     day.assert_confidence(LOCKED, 0.99);
-    day.hear("shell", [Evidence::new(LOCKED, false, 1.0)]);
+    day.set_evidence("shell", [Evidence::new(LOCKED, false, 1.0)]);
     day.assert_confidence(LOCKED, 0.45);
     assert_eq!(
         (day.value(LOCKED), day.belief(LOCKED).conflicts),
@@ -77,7 +78,7 @@ fn agreement_raises_confidence_unless_it_is_an_echo_and_conflict_lowers_it() {
 #[test]
 fn a_sample_fades_and_a_source_that_speaks_on_change_does_not() {
     let mut day = Day::default();
-    day.hear("a", [says(MEMORY, 97).fading(MINUTE), says(LID, "open")]);
+    day.set_evidence("a", [says(MEMORY, 97).fading(MINUTE), says(LID, "open")]);
     assert_eq!(day.plexus.next_change(day.now), Some(day.now + MINUTE * 3));
     day.wait(60);
     day.assert_confidence(MEMORY, 0.45);
@@ -92,31 +93,31 @@ fn a_sample_fades_and_a_source_that_speaks_on_change_does_not() {
 fn an_old_sample_is_no_rival_to_a_later_look_at_the_same_gauge() {
     let mut day = Day::default();
     let sample = || [says(BATTERY_LEVEL, 80).repeating(GAUGE).fading(MINUTE)];
-    day.hear("udev", sample());
+    day.set_evidence("udev", sample());
     day.wait(1);
-    day.hear("upower", [says(BATTERY_LEVEL, 70).repeating(GAUGE)]);
+    day.set_evidence("upower", [says(BATTERY_LEVEL, 70).repeating(GAUGE)]);
     day.assert_confidence(BATTERY_LEVEL, 0.9);
-    day.hear("udev", sample());
+    day.set_evidence("udev", sample());
     assert_eq!(day.belief(BATTERY_LEVEL).conflicts.len(), 1);
 }
 
 #[test]
 fn a_lost_source_is_stale_and_then_forgotten_but_its_lock_holds() {
     let mut day = Day::default();
-    day.hear("logind", [says(LOCKED, false)]);
-    day.hear("shell", [says(LOCKED, true), says(QUIET, true)]);
+    day.set_evidence("logind", [says(LOCKED, false)]);
+    day.set_evidence("shell", [says(LOCKED, true), says(QUIET, true)]);
     day.plexus.lose("shell", day.now);
     assert_eq!(day.belief(QUIET).conflicts, ["stale, since shell has gone"]);
     day.wait(3600);
     // Neither a repeated "unlocked" nor a shell that returns with no report counts as a new unlock.
-    day.hear("logind", [says(LOCKED, false)]);
-    day.hear("shell", []);
+    day.set_evidence("logind", [says(LOCKED, false)]);
+    day.set_evidence("shell", []);
     assert_eq!((day.value(LOCKED), day.value(QUIET)), (json!(true), Value::Null));
-    day.hear("logind", [says(LOCKED, true)]);
-    day.hear("logind", [says(LOCKED, false)]);
+    day.set_evidence("logind", [says(LOCKED, true)]);
+    day.set_evidence("logind", [says(LOCKED, false)]);
     assert_eq!(day.value(LOCKED), false);
-    day.hear("logind", [says(LOCKED, true)]);
-    day.hear("logind", [says(LOCKED, Value::Null)]);
+    day.set_evidence("logind", [says(LOCKED, true)]);
+    day.set_evidence("logind", [says(LOCKED, Value::Null)]);
     assert_eq!(day.value(LOCKED), Value::Null);
 }
 
@@ -126,7 +127,7 @@ fn a_bouncing_switch_is_held_until_it_is_calm() {
     let mut seen = Vec::new();
     for is_covered in [false, true, false, true, false, true, false, true, false] {
         day.wait(1);
-        day.hear("iio", [says(COVERED, is_covered)]);
+        day.set_evidence("iio", [says(COVERED, is_covered)]);
         seen.push(day.value(COVERED) == true);
     }
     assert_eq!(seen, [false, true, false, true, true, true, true, true, true]);
@@ -139,11 +140,11 @@ fn a_bouncing_switch_is_held_until_it_is_calm() {
 fn a_clock_that_is_set_back_prolongs_no_wait() {
     let mut day = Day::default();
     day.battery(4, "battery", "discharging");
-    day.hear("sysinfo", [says(MEMORY, 50).fading(MINUTE)]);
+    day.set_evidence("sysinfo", [says(MEMORY, 50).fading(MINUTE)]);
     for is_covered in [false, true, false, true, false] {
-        day.hear("iio", [says(COVERED, is_covered)]);
+        day.set_evidence("iio", [says(COVERED, is_covered)]);
     }
-    day.hear("shell", [says(QUIET, true)]);
+    day.set_evidence("shell", [says(QUIET, true)]);
     day.plexus.lose("shell", day.now);
     day.wait(-86_400);
     day.wait(180);
@@ -157,7 +158,7 @@ fn the_time_left_comes_from_the_drain_and_starts_anew_after_a_plug_or_a_sleep() 
     for level in (70..=80).rev() {
         day.wait(120);
         let guess = Evidence::new(TIME_LEFT, 30_000, 0.6);
-        day.hear("upower", [says(BATTERY_LEVEL, level), says(POWER_SOURCE, "battery"), guess]);
+        day.set_evidence("upower", [says(BATTERY_LEVEL, level), says(POWER_SOURCE, "battery"), guess]);
     }
     assert_eq!(day.value(TIME_LEFT), 70 * 120);
     assert_eq!(
@@ -167,7 +168,7 @@ fn the_time_left_comes_from_the_drain_and_starts_anew_after_a_plug_or_a_sleep() 
          The measured drain gives 2 h 20 min: the battery lost 10 points in 20 min, and has 70 left. \
          They disagree, which lowers the confidence."
     );
-    day.hear("logind", [says(WOKE_AT, "last night")]);
+    day.set_evidence("logind", [says(WOKE_AT, "last night")]);
     day.wait(2);
     day.battery(60, "battery", "discharging");
     day.wait(120);
@@ -191,7 +192,7 @@ fn one_odd_reading_raises_no_alarm() {
     assert_eq!(day.plexus.next_change(day.now), Some(day.now + SignedDuration::from_secs(45)));
     day.wait(45);
     assert_eq!(day.warnings, ["battery_low"]);
-    day.hear("upower", []);
+    day.set_evidence("upower", []);
     assert_eq!(day.concerns, Concerns::default());
 }
 
@@ -208,7 +209,7 @@ fn a_weak_charger_is_a_conflict_and_one_warning() {
     for level in 9..=16 {
         day.battery(level, "ac", "charging");
     }
-    assert_eq!((day.concerns.words.len(), day.warnings.len()), (0, 2));
+    assert_eq!((day.concerns.descriptions.len(), day.warnings.len()), (0, 2));
 }
 
 #[test]
@@ -245,7 +246,7 @@ fn presence_a_good_moment_and_placement_follow_from_the_rest() {
         (vec![says(COVERED, true), says(FORM_FACTOR, "laptop")], PLACEMENT, Value::Null),
     ] {
         let mut day = Day::default();
-        day.hear("source", evidence.clone());
+        day.set_evidence("source", evidence.clone());
         assert_eq!(day.value(key), expected, "{evidence:?}");
     }
 }
@@ -286,7 +287,7 @@ fn day() -> impl Strategy<Value = Day> {
         let mut day = Day::default();
         for step in steps {
             match step {
-                Step::Hear(source, evidence) => day.hear(source, evidence),
+                Step::Hear(source, evidence) => day.set_evidence(source, evidence),
                 Step::Lose(source) => day.plexus.lose(source, day.now),
                 Step::Wait(seconds) => day.wait(seconds),
             }

@@ -42,7 +42,7 @@ impl Agent {
                 let link = Link { agent: agent.clone(), conversation: conversation.clone() };
                 let notification =
                     Notification { id: id.clone(), title: self.profile().name, text: text.clone(), link };
-                self.services.notices.tell(notification).await?;
+                self.services.notices.send(notification).await?;
             }
             let provenance = if is_outside {
                 Provenance::outside(&format!("what {source} had read"))

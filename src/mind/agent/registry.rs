@@ -84,7 +84,7 @@ impl AgentRegistry {
 
     /// Returns all agent ids, oldest first. Agents deleted since the service started are included, because a
     /// client may delete agents while it pages through the list.
-    pub fn ids_ever(&self) -> Vec<AgentId> {
+    pub fn ids_with_deleted(&self) -> Vec<AgentId> {
         let members = self.members.locked();
         let existing = members.all.iter().map(|agent| (agent.profile().created_at, agent.id.clone()));
         let mut all: Vec<_> = existing.chain(members.deleted.clone()).collect();

@@ -44,7 +44,7 @@ pub struct SynthesisInput {
 
 pub struct SavedSynthesis {
     pub path: MemPath,
-    pub is_sound: bool,
+    pub is_valid: bool,
     pub has_more: bool,
 }
 
@@ -161,8 +161,8 @@ impl SynthesisInput {
         let stem =
             |path: &MemPath| path.as_str().trim_start_matches("archive/").trim_end_matches(".md").to_owned();
         // A poor synthesis is saved but replaces nothing, so the next run reads the same sources again.
-        let is_sound = text::overlap(synthesis, &self.text) >= MIN_OVERLAP;
-        let (marks, folds) = if is_sound { (self.marks, self.folds) } else { Default::default() };
+        let is_valid = text::overlap(synthesis, &self.text) >= MIN_OVERLAP;
+        let (marks, folds) = if is_valid { (self.marks, self.folds) } else { Default::default() };
         let (description, sources) = match &folds[..] {
             [] => (format!("Synthesis of the journal, {today}"), format!("journals: {}", json!(marks))),
             folds => {
@@ -172,7 +172,7 @@ impl SynthesisInput {
         };
         // A fold is named after today too, so that it sorts last and is not folded again with the next five.
         let path = free_path(store, &format!("archive/{today}"))?;
-        let tag = if is_sound { "synthesis" } else { "doubtful" };
+        let tag = if is_valid { "synthesis" } else { "doubtful" };
         let text = format!("---\ndescription: {description}\ntags: [{tag}]\n{sources}\n---\n{synthesis}");
         store.edit(&path, &Edit::Write(text), author)?;
         for old in &folds {
@@ -180,7 +180,7 @@ impl SynthesisInput {
             store.edit(&MemPath::parse(&format!("{FOLDED}/{}", stem(old)))?, &Edit::Write(text), author)?;
             store.edit(old, &Edit::Delete, author)?;
         }
-        Ok(SavedSynthesis { path, is_sound, has_more: self.has_more && is_sound })
+        Ok(SavedSynthesis { path, is_valid, has_more: self.has_more && is_valid })
     }
 }
 
@@ -217,7 +217,7 @@ mod tests {
             store.commit_external_edits();
             let material = gather(&store, usize::MAX).unwrap()?;
             let text = material.text.clone();
-            assert!(material.file(&mut store, &text, TODAY, &Author::Owner).unwrap().is_sound);
+            assert!(material.file(&mut store, &text, TODAY, &Author::Owner).unwrap().is_valid);
             Some(text.replace("# journal/march.md\n", ""))
         };
         assert_eq!(read("Kiln lit.\n").unwrap(), "Kiln lit.\n");

@@ -113,7 +113,7 @@ impl QueuedHeartbeat {
         let late = self
             .due
             .filter(|_| self.is_late(now.timestamp()))
-            .map(|due| format!(" It is late: it was due {}.", clock::spoken(due, now)));
+            .map(|due| format!(" It is late: it was due {}.", clock::format_time(due, now)));
         let task = Kind::context(
             "heartbeat",
             format!("{creator} set this heartbeat.{} The task:\n{}", late.unwrap_or_default(), self.text),

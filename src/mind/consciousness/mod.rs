@@ -19,7 +19,7 @@ use run::Run;
 use serde::{Deserialize, Serialize};
 
 use crate::action::notices::Notices;
-use crate::action::schedule::{Due, Handover, Schedules, Task};
+use crate::action::schedule::{Delivery, Due, Schedules, Task};
 use crate::base::Base;
 use crate::base::nervous::{self, Event};
 use crate::base::persisted::Persisted;
@@ -82,14 +82,14 @@ impl Consciousness {
     }
 
     /// Runs passes and surfaces urgent thoughts. Never returns.
-    pub async fn think(&self) {
+    pub async fn run(&self) {
         tokio::join!(self.run_passes(), self.surface_urgent_thoughts());
     }
 
     /// Runs each pass when it is due. While none is, sleeps until a turn ends or a heartbeat fires.
     async fn run_passes(&self) {
         let mut events = self.base.event_bus.listen();
-        self.body.awake().await;
+        self.body.wait_until_ready().await;
         loop {
             // Discard queued events, since `next_ready_pass` rereads all the state that they report.
             while events.try_recv().is_ok() {}
@@ -116,9 +116,9 @@ impl Consciousness {
     }
 
     /// Queues a heartbeat that has fired. The queue is on disk when this returns.
-    pub async fn fire(&self, agent: &Agent, Due { job, time, keeps_file, .. }: Due) -> io::Result<Handover> {
+    pub async fn fire(&self, agent: &Agent, Due { job, time, keeps_file, .. }: Due) -> io::Result<Delivery> {
         if !agent.runs(Pass::Heartbeat) {
-            return Ok(Handover::Taken);
+            return Ok(Delivery::Taken);
         }
         let by_subconscious = job.task == Task::Heartbeat { by_subconscious: true };
         // If the subconscious set the heartbeat, presence does not end its back-off. The user must send a
@@ -138,7 +138,7 @@ impl Consciousness {
         };
         let ((), saved) = self.progress.try_change(queue).await;
         self.base.event_bus.publish(&Event::Backlog);
-        saved.map(|()| Handover::Queued)
+        saved.map(|()| Delivery::Queued)
     }
 
     pub async fn scrub(&self, scrub: &Scrub) -> io::Result<()> {

@@ -31,7 +31,7 @@ pub async fn subconscious(
     room: usize,
     now: ZonedDateTime,
 ) -> Result<PassInput> {
-    let author = inbox::service(name);
+    let author = inbox::pass_author(name);
     let mut notes = agent
         .memory
         .with(move |store| {

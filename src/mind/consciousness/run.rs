@@ -83,8 +83,10 @@ impl<'a> Run<'a> {
         let mut summary = result.unwrap_or_else(|error| RunSummary::failed(error.to_string()));
         if timed_out && summary.outcome == TurnOutcome::Stopped {
             summary.outcome = TurnOutcome::Failed;
-            summary.detail =
-                format!("it was ended at its time limit of {}", text::span(limit.as_secs().cast_signed()));
+            summary.detail = format!(
+                "it was ended at its time limit of {}",
+                text::format_duration(limit.as_secs().cast_signed())
+            );
         }
         summary
     }
@@ -166,10 +168,10 @@ impl<'a> Run<'a> {
         let author = sources.author(&self.name);
         let synthesis = summary.last_reply.clone().unwrap_or_default();
         match agent.memory.with(move |store| sources.file(store, &synthesis, today, &author)).await {
-            Ok(SavedSynthesis { path, is_sound, has_more }) => {
+            Ok(SavedSynthesis { path, is_valid, has_more }) => {
                 self.audit_note = Some(format!(
                     "wrote {path}{}",
-                    if is_sound { "" } else { ", which has little to do with its sources" }
+                    if is_valid { "" } else { ", which has little to do with its sources" }
                 ));
                 if has_more {
                     self.read.clear();
@@ -236,7 +238,7 @@ impl<'a> Run<'a> {
             let link = Link { agent: self.agent.id.clone(), conversation: ConversationId::default() };
             let notification =
                 Notification { id: self.name.clone(), title: "A heartbeat was given up".into(), text, link };
-            let _ = self.consciousness.notices.tell(notification).await;
+            let _ = self.consciousness.notices.send(notification).await;
         }
         if !heartbeat.repeats && !heartbeat.keeps_file {
             let file = heartbeat.file.clone();

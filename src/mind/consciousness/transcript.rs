@@ -4,7 +4,7 @@
 use jiff::ZonedDateTime;
 
 use crate::base::protocol::{
-    Content, Entry, Kind, Pass, Provenance, Result, TurnOutcome, short_id, wire_name,
+    ActionStatus, Content, Entry, Kind, Pass, Provenance, Result, TurnOutcome, short_id, wire_name,
 };
 use crate::base::text;
 use crate::mind::agent::{FinishedTurn, Records};
@@ -102,7 +102,7 @@ fn render(turn: &[Entry], max_length: usize, now: &ZonedDateTime) -> String {
             Kind::User { text, .. } => {
                 format!(
                     "[{id}] Person, {}: {}\n",
-                    crate::base::clock::spoken(entry.time, now),
+                    crate::base::clock::format_time(entry.time, now),
                     one_line(text, max_length)
                 )
             }
@@ -118,7 +118,7 @@ fn render(turn: &[Entry], max_length: usize, now: &ZonedDateTime) -> String {
                 });
                 let end = match result {
                     Some(result) if result.is_error => "failed",
-                    Some(result) if result.output.starts_with(r#"{"status":"unconfirmed""#) => "unconfirmed",
+                    Some(result) if result.status == Some(ActionStatus::Unconfirmed) => "unconfirmed",
                     Some(_) => "done",
                     None => "no result",
                 };

@@ -73,7 +73,7 @@ impl Continuity {
             let link = Link { agent: agent.id.clone(), conversation: ConversationId::default() };
             let title = format!("The memory of {} is not synced", agent.profile().name);
             let notification = Notification { id: format!("sync/{}", agent.id), title, text, link };
-            let _ = self.notices.tell(notification).await;
+            let _ = self.notices.send(notification).await;
         }
     }
 

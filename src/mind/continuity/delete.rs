@@ -53,7 +53,7 @@ impl Continuity {
         let trail = self.trail.clone();
         let records = agent.records.files().await?;
         blocking(move || {
-            trail.while_closed(|| clear_trail(&folder, &entries))?;
+            trail.with_lock(|| clear_trail(&folder, &entries))?;
             clear_chat_history(&folder, &entries)?;
             records.iter().try_for_each(|record| clear_search_hits(record, &entries))?;
             remove_outputs(&folder, &entries)

@@ -111,7 +111,7 @@ impl Continuity {
         blocking(move || {
             let files = Inventory::take(&settings)?.0.files;
             let mut files = files.iter().filter(|file| excluded.iter().all(|dir| !file.starts_with(dir)));
-            trail.while_closed(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
+            trail.with_lock(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
             // Clear the index last, since a search would refill it from the files.
             Ok(recall.clear()?)
         })

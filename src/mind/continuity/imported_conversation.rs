@@ -12,6 +12,10 @@ use crate::base::protocol::{Call, CallResult, Kind, Reasoning, Step, Urgency, ne
 const MODEL: &str = "imported";
 /// The tool through which older Letta agents send their replies.
 const REPLY_TOOL: &str = "send_message";
+/// How many entries back to look for a result's call. The bound keeps the import's time linear.
+const MAX_CALL_DISTANCE: usize = 100;
+/// The folders in which older Souveraine versions kept private memory.
+const PRIVATE_FOLDERS: [&str; 2] = ["private/", "erotic/"];
 
 #[derive(Default)]
 pub struct ImportedConversation {
@@ -77,6 +81,7 @@ impl ImportedConversation {
     fn text_entry(&self, role: &str, text: String, name: Option<String>) -> Kind {
         // Older Letta versions wrap both the user's text and their own events in JSON.
         let wrapped = serde_json::from_str::<Value>(&text).unwrap_or_default();
+        // Older Souveraine versions stored a surfaced thought as `[surfacing: SOURCE] TEXT`.
         let surfaced = text.strip_prefix("[surfacing:").and_then(|rest| rest.split_once(']'));
         match (role, wrapped["type"].as_str(), surfaced) {
             ("assistant", ..) => Kind::Assistant { text, name, partial: false },
@@ -138,7 +143,7 @@ impl ImportedConversation {
 
     fn add_result(&mut self, id: &Value, output: &Value, is_error: bool) {
         let call_id = plain(id);
-        let called = self.entries.iter().rev().take(100).find_map(|(_, kind)| match kind {
+        let called = self.entries.iter().rev().take(MAX_CALL_DISTANCE).find_map(|(_, kind)| match kind {
             Kind::ToolCall(call) if call.call_id == call_id => Some(call.clone()),
             _ => None,
         });
@@ -167,7 +172,7 @@ impl ImportedConversation {
 /// Whether a call's arguments name private memory. Older versions used the same tool for it as for other
 /// memory.
 fn is_private(arguments: &str) -> bool {
-    ["private/", "erotic/"].iter().any(|folder| arguments.contains(folder))
+    PRIVATE_FOLDERS.iter().any(|folder| arguments.contains(folder))
 }
 
 #[cfg(test)]

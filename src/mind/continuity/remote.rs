@@ -68,8 +68,9 @@ impl Remote {
             ))
         };
         let output = tokio::time::timeout(limit, git.output()).await;
-        let output = output
-            .map_err(|_| failed(&format!("no answer in {}", text::span(limit.as_secs().cast_signed()))))?;
+        let output = output.map_err(|_| {
+            failed(&format!("no answer in {}", text::format_duration(limit.as_secs().cast_signed())))
+        })?;
         let output = output.map_err(|error| failed(&format!("git cannot be run: {error}")))?;
         if !output.status.success() {
             let message = String::from_utf8_lossy(&output.stderr);

@@ -134,7 +134,7 @@ impl SyncRun<'_> {
             let scrub = scrub.clone();
             let merge = move |store: &mut Store| {
                 let repo = store.repo(repo_kind);
-                Ok((tip.is_some_and(|tip| !repo.contains(tip)), repo.take_in(tip, &scrub)?))
+                Ok((tip.is_some_and(|tip| !repo.contains(tip)), repo.integrate(tip, &scrub)?))
             };
             let (has_new_commits, conflicts) = self.agent.memory.with(merge).await?;
             self.report.received |= has_new_commits;
@@ -190,10 +190,13 @@ impl SyncRun<'_> {
             waiting: true,
             is_outside: false,
         };
-        self.agent.memory.with(move |store| inbox::post(store, &thought, &inbox::service("sync"))).await?;
+        self.agent
+            .memory
+            .with(move |store| inbox::post(store, &thought, &inbox::pass_author("sync")))
+            .await?;
         let link = Link { agent: self.agent.id.clone(), conversation: ConversationId::default() };
         let notification = Notification { id, title: "Memory has a conflict".into(), text, link };
-        Ok(self.continuity.notices.tell(notification).await?)
+        Ok(self.continuity.notices.send(notification).await?)
     }
 
     fn dir(&self, repo_kind: RepoKind) -> PathBuf {

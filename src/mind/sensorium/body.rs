@@ -46,7 +46,7 @@ async fn report_beliefs(arguments: &Arguments, context: &Context) -> Output {
             matching
         }
     };
-    body.look().await;
+    body.refresh().await;
     let beliefs: Vec<_> = keys.into_iter().map(|key| (key, body.belief(key))).collect();
     let has_value = |belief: &Belief| belief.value.as_ref().is_some_and(|it| *it != serde_json::json!([]));
     if beliefs.iter().any(|(key, belief)| OUTSIDE.contains(key) && has_value(belief)) {

@@ -45,7 +45,7 @@ impl Tool for Inbox {
 async fn post(arguments: &Arguments, context: &Context) -> Output {
     let pass_run = context.pass_run()?;
     let text = arguments.need("content")?.trim().replace('\0', "");
-    if text.len() > MAX_THOUGHT_BYTES || text::essence(&text).is_empty() {
+    if text.len() > MAX_THOUGHT_BYTES || text::comparable(&text).is_empty() {
         return Err(format!("A thought is some words, of at most {MAX_THOUGHT_BYTES} bytes."));
     }
     pass_run.spend_thought()?;
@@ -63,7 +63,7 @@ async fn post(arguments: &Arguments, context: &Context) -> Output {
     let is_asked_for = pass_run.is_asked_for;
     let save = move |store: &mut Store| {
         let earlier = inbox::all(store)?;
-        let is_same = |it: &Thought| text::essence(&it.text) == text::essence(&thought.text);
+        let is_same = |it: &Thought| text::comparable(&it.text) == text::comparable(&thought.text);
         if earlier.iter().any(|it| is_same(it) && (it.waiting || !is_asked_for)) {
             return Err(Error::Conflict("That has been said already.".into()));
         }

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::base::config::{Environment, McpServer, Settings};
 use crate::base::protocol::{Dependency, Health, Object};
-use crate::base::sync::{Group, Locked, Opaque};
+use crate::base::sync::{Locked, Opaque, ProcessGroup};
 use crate::base::text;
 use crate::bifrost::PROBE_TIMEOUT;
 
@@ -36,7 +36,7 @@ struct Connection {
     client: RunningService<RoleClient, ()>,
     /// The server's process group. A wrapper such as `npx` starts the real server, so the whole group is
     /// killed.
-    _process: Option<(Group, Child)>,
+    _process: Option<(ProcessGroup, Child)>,
 }
 
 impl Servers {
@@ -141,7 +141,7 @@ impl Connection {
             .process_group(0);
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.map_err(|error| format!("cannot run {program}: {error}"))?;
-        let group = Group::of(&child);
+        let group = ProcessGroup::of(&child);
         let pipes = child.stdout.take().zip(child.stdin.take());
         let last_log_line = tokio::spawn(last_line(child.stderr.take().ok_or("it has no pipes")?));
         match ().serve(pipes.ok_or("it has no pipes")?).await {

@@ -76,7 +76,7 @@ async fn change(command: &str, arguments: &Arguments, context: &Context) -> Outp
     let citation = pass_run.citation(source);
     let cite = |line: &str| cited(line, &citation);
     let (edit, changed_lines) = match command {
-        "append" if body.lines().any(|line| text::essence(fact(line)) == text::essence(fact(text))) => {
+        "append" if body.lines().any(|line| text::comparable(fact(line)) == text::comparable(fact(text))) => {
             return Err(format!("{path} holds that already."));
         }
         "append" if path.is_in(LEDGER) => {
@@ -120,7 +120,7 @@ async fn check_keeps_owners_lines(
         .await
         .map_err(|it| it.to_string())?;
     let is_lost =
-        |line: &&String| !text::essence(line).is_empty() && is_in(before, line) && !is_in(after, line);
+        |line: &&String| !text::comparable(line).is_empty() && is_in(before, line) && !is_in(after, line);
     if let Some(line) = newer.iter().find(is_lost) {
         return Err(format!("The person wrote this after that message, so it stays: {line}"));
     }
@@ -153,7 +153,7 @@ fn resolve_path(typed: &str, pass_run: &PassRun, context: &Context) -> Result<Me
 
 fn cited(text: &str, citation: &str) -> Result<String, String> {
     let line = text.trim_start_matches(['-', ' ']).split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.len() > MAX_LINE_LENGTH || text::essence(&line).is_empty() {
+    if line.len() > MAX_LINE_LENGTH || text::comparable(&line).is_empty() {
         return Err(format!("A note is one sentence of at most {MAX_LINE_LENGTH} bytes."));
     }
     Ok(format!("{line} {citation}"))
@@ -174,9 +174,9 @@ fn may_replace(old: &str, new: &str) -> bool {
 }
 
 fn replaced(body: &str, old: &str, new: &str) -> Result<String, String> {
-    let wanted = text::essence(old);
+    let wanted = text::comparable(old);
     let found: Vec<_> =
-        body.lines().filter(|line| !wanted.is_empty() && text::essence(line).contains(&wanted)).collect();
+        body.lines().filter(|line| !wanted.is_empty() && text::comparable(line).contains(&wanted)).collect();
     match found[..] {
         [stale] if may_replace(stale, new) => Ok(body
             .lines()
@@ -199,7 +199,7 @@ fn reworked(
     after: &str,
     cite: impl Fn(&str) -> Result<String, String>,
 ) -> Result<(Edit, usize), String> {
-    let has_words = |line: &&str| !text::essence(line).is_empty();
+    let has_words = |line: &&str| !text::comparable(line).is_empty();
     let is_new = |line: &str| has_words(&line) && !is_in(before, line);
     let lost: Vec<_> = before.lines().filter(has_words).filter(|line| !is_in(after, line)).collect();
     if let Some(line) = lost.iter().find(|old| !after.lines().any(|new| is_new(new) && may_replace(old, new)))

@@ -91,9 +91,10 @@ pub async fn list(context: &Context) -> Output {
     let remark = context.filter_private(&mut jobs, |job| job.provenance.is_private()).await;
     let now = context.base.clock.now();
     let line = |job: &ScheduleInfo| {
-        let next = job.next.map(|next| clock::spoken(next, &now));
-        let phrase = (job.repeats || next.is_none())
-            .then(|| job.when.parse().map_or_else(|_| job.when.clone(), |time| clock::spoken(time, &now)));
+        let next = job.next.map(|next| clock::format_time(next, &now));
+        let phrase = (job.repeats || next.is_none()).then(|| {
+            job.when.parse().map_or_else(|_| job.when.clone(), |time| clock::format_time(time, &now))
+        });
         let about = text::list([wire_name(job.kind)].into_iter().chain(next).chain(phrase));
         let line = format!("{} ({about}): {}", job.name, text::headline(&job.text.replace('\n', "; "), 120));
         Content::new(line, job.provenance.clone())

@@ -32,13 +32,13 @@ pub struct AppSession {
 }
 
 impl Service {
-    pub async fn admit(self: &Arc<Self>, token: &str) -> Option<AppSession> {
+    pub async fn authenticate(self: &Arc<Self>, token: &str) -> Option<AppSession> {
         Some(AppSession { credential: self.gate.tokens.check(token).await?, service: self.clone() })
     }
 
     /// Creates an owner session, for an API that only the owner's programs can reach. Its name contains a
     /// space, so it cannot clash with a token's name.
-    pub fn admit_owner(self: &Arc<Self>, api_name: &str) -> AppSession {
+    pub fn owner_session(self: &Arc<Self>, api_name: &str) -> AppSession {
         let credential = Credential {
             id: format!("{api_name} client"),
             name: format!("{api_name} client"),
@@ -74,7 +74,7 @@ impl AppSession {
 
     /// Narrows the session to `scopes`, and fails if it lacks any. The id changes too, so that sessions with
     /// different scopes do not share conversations.
-    pub fn within(mut self, scopes: &[Access]) -> Result<Self> {
+    pub fn restrict_to(mut self, scopes: &[Access]) -> Result<Self> {
         scopes.iter().try_for_each(|scope| self.require(*scope))?;
         let names: BTreeSet<_> = scopes.iter().map(wire_name).collect();
         self.credential.id = format!("{} with {}", self.credential.id, text::list(names));
@@ -110,7 +110,7 @@ impl AppSession {
         let caller = self.caller();
         let author = match &caller {
             Caller::Owner => Author::Owner,
-            Caller::Delegated(app) => crate::store::inbox::service(&app.title),
+            Caller::Delegated(app) => crate::store::inbox::pass_author(&app.title),
         };
         let change = move |store: &mut Store| store.edit(&file, &edit, &author).map(|commit| ((), commit));
         let ((), commit) =
@@ -139,7 +139,7 @@ impl AppSession {
     pub async fn beliefs(&self) -> Result<Beliefs> {
         let body = &self.service.body;
         self.read("body", json!({}), Access::Body, async {
-            body.look().await;
+            body.refresh().await;
             Ok(body.beliefs())
         })
         .await

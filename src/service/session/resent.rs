@@ -12,7 +12,7 @@ const MAX_CONVERSATIONS: usize = 64;
 /// How many entries at the end of each conversation are compared.
 const MAX_ENTRIES: usize = 120;
 
-/// The user's message and the agent's reply, both normalised by `text::essence`.
+/// The user's message and the agent's reply, both normalised by `text::comparable`.
 #[derive(Default)]
 struct Exchange {
     question: String,
@@ -45,11 +45,12 @@ impl AppSession {
             }
             new => AppMessage { is_retry: new.is_some(), text: text.clone(), ..AppMessage::default() },
         };
-        let checksum = Some(disk::sum(instructions.as_bytes()));
+        let checksum = Some(disk::sha256_hex(instructions.as_bytes()));
         let last_checksum = agent.labels.read(|all| all.get(&conversation)?.instructions.clone()).await;
         let are_new = !instructions.trim().is_empty() && last_checksum != checksum;
         let instructions = are_new.then_some(instructions);
-        let subscription = self.talk(agent, &conversation, AppMessage { instructions, ..message }).await?;
+        let subscription =
+            self.start_turn(agent, &conversation, AppMessage { instructions, ..message }).await?;
         agent
             .labels
             .change(|all| all.get_mut(&conversation).map(|label| label.instructions = checksum))
@@ -64,10 +65,10 @@ impl AppSession {
         history: &[ImportedMessage],
         text: &str,
     ) -> Result<Option<(ConversationId, Vec<Entry>)>> {
-        let essence = |text: &str| text::essence(&self.service.base.mask.apply(text));
-        let resent = exchanges(history.iter().map(|it| (it.role == "user", essence(&it.content))));
+        let comparable = |text: &str| text::comparable(&self.service.base.mask.apply(text));
+        let resent = exchanges(history.iter().map(|it| (it.role == "user", comparable(&it.content))));
         let busy = agent.turns.ids();
-        let question = essence(text);
+        let question = comparable(text);
         let is_free = |(id, label): &(&ConversationId, &Label)| {
             label.app == self.credential.id && !busy.contains_key(*id)
         };
@@ -134,8 +135,8 @@ fn replies(exchanges: &[Exchange]) -> String {
 
 fn recorded(entries: &[Entry]) -> Vec<Exchange> {
     exchanges(entries.iter().filter_map(|entry| match &entry.kind {
-        Kind::User { text, .. } => Some((true, text::essence(text))),
-        Kind::Assistant { text, .. } => Some((false, text::essence(text))),
+        Kind::User { text, .. } => Some((true, text::comparable(text))),
+        Kind::Assistant { text, .. } => Some((false, text::comparable(text))),
         _ => None,
     }))
 }

@@ -62,7 +62,7 @@ impl Drop for TurnSubscription {
 
 impl AppSession {
     /// Starts a turn. It fails with `Conflict` if the conversation already has one running.
-    pub async fn talk(
+    pub async fn start_turn(
         &self,
         agent: &Arc<Agent>,
         conversation: &ConversationId,
@@ -138,14 +138,14 @@ impl AppSession {
     /// Returns the app's default conversation, creating it if needed. `start_new` always starts a new one.
     pub async fn default_conversation(&self, agent: &Agent, start_new: bool) -> Result<ConversationId> {
         let _one_at_a_time = agent.choosing.lock().await;
-        if let Some(id) = self.find_usual_conversation(agent).await.filter(|_| !start_new) {
+        if let Some(id) = self.find_default_conversation(agent).await.filter(|_| !start_new) {
             return Ok(id);
         }
         let label = Label { is_usual: true, ..Label::default() };
         self.label(agent, agent.records.create().await?, label).await
     }
 
-    pub async fn find_usual_conversation(&self, agent: &Agent) -> Option<ConversationId> {
+    pub async fn find_default_conversation(&self, agent: &Agent) -> Option<ConversationId> {
         let is_usual = |label: &Label| label.is_usual && label.app == self.credential.id;
         agent
             .labels

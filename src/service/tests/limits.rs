@@ -100,11 +100,11 @@ async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_rec
     let sim = Simulation::begin(NO_PASSES).await;
     sim.model.script([(0..4096).fold(Reply::stream(), |reply, _| reply.say("x")).finish("stop")]);
     let agent = sim.agent();
-    let session = sim.service().admit_owner("test");
+    let session = sim.service().owner_session("test");
     let conversation = session.begin_conversation(&agent, None).await.unwrap();
     let mut events = sim.service().base.event_bus.listen();
     let words = AppMessage { text: "go".into(), ..AppMessage::default() };
-    let mut following = session.talk(&agent, &conversation, words).await.unwrap();
+    let mut following = session.start_turn(&agent, &conversation, words).await.unwrap();
     let has_ended = |event: &Event| matches!(event, Event::Turn { event: TurnEvent::Finished { .. }, .. });
     soon("the turn to end", nervous::next(&mut events, has_ended)).await;
 
@@ -121,7 +121,7 @@ async fn a_client_gets_4096_unread_events_and_then_an_error_and_the_reply_is_rec
 /// `entries` entries and is the oldest of `conversations`.
 async fn is_matched(sim: &Simulation, entries: usize, conversations: usize) -> bool {
     let agent = sim.agent();
-    let session = sim.service().admit_owner(&format!("{entries}-{conversations}"));
+    let session = sim.service().owner_session(&format!("{entries}-{conversations}"));
     let message =
         |role: &str| ImportedMessage { role: role.into(), content: role.into(), name: None, time: None };
     let history = vec![message("user"), message("assistant")];

@@ -142,7 +142,7 @@ async fn the_owners_heartbeat_slows_to_daily_rests_after_a_week_and_returns_with
     sim.run_until(march(9, 0, 0)).await;
     assert_eq!(sim.requests(Pass::Heartbeat).len(), 2 + 4 + 5);
     sim.run_until(march(12, 0, 0)).await;
-    sim.service().body.hear("test", vec![Evidence::new(key::PRESENCE, "present", 1.0)]);
+    sim.service().body.set_evidence("test", vec![Evidence::new(key::PRESENCE, "present", 1.0)]);
     sim.run_until(march(12, 2, 0)).await;
     assert_eq!(sim.requests(Pass::Heartbeat).len(), 11 + 4);
 }
@@ -293,7 +293,7 @@ async fn neither_a_failure_nor_the_cap_of_a_day_years_ahead_holds_a_pass_once_th
 async fn an_app_starts_over_even_if_its_conversation_has_an_id_from_years_ahead() {
     let sim = Simulation::begin("").await;
     let agent = sim.agent();
-    let session = sim.service().admit_owner("test");
+    let session = sim.service().owner_session("test");
     let label = Label { app: session.credential.id.clone(), is_usual: true, ..Label::default() };
     agent.labels.change(|all| all.insert("conv-ffff".into(), label)).await;
     let new = session.default_conversation(&agent, true).await.unwrap();

@@ -112,7 +112,7 @@ impl Repo {
     }
 
     /// Merges `theirs`. After `memory forget` on one side, the other's commits are replayed on its history.
-    pub fn take_in(&mut self, theirs: Option<Oid>, scrub: &Scrub) -> Result<Vec<Conflict>> {
+    pub fn integrate(&mut self, theirs: Option<Oid>, scrub: &Scrub) -> Result<Vec<Conflict>> {
         self.commit_external()?;
         let (mut ours, mut theirs) = match (self.tip()?, theirs) {
             (Some(ours), Some(theirs)) => (ours, theirs),

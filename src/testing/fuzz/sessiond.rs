@@ -13,7 +13,7 @@ fn lines() {
         let now = Timestamp::UNIX_EPOCH;
         let evidence = session(&state, 60).into_iter().chain(charge(&state)).chain([placement(&state)]);
         let mut plexus = crate::device::plexus::Plexus::default();
-        plexus.hear(SOURCE.name, evidence.flatten().collect(), now);
+        plexus.set_evidence(SOURCE.name, evidence.flatten().collect(), now);
         for (key, belief) in plexus.beliefs(now) {
             assert!((0.0..=1.0).contains(&belief.confidence), "{key}: {belief:?}");
         }

@@ -34,7 +34,7 @@ fn job(phrase: &str, now: &ZonedDateTime) -> Job {
 
 fn beliefs(evidence: Vec<Evidence>) -> Beliefs {
     let mut plexus = Plexus::default();
-    plexus.hear("source", evidence, Timestamp::UNIX_EPOCH);
+    plexus.set_evidence("source", evidence, Timestamp::UNIX_EPOCH);
     plexus.beliefs(Timestamp::UNIX_EPOCH)
 }
 

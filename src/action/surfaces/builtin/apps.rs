@@ -29,7 +29,7 @@ summary = "Start an app"
 parameters = [{ name = "app", type = "app" }]
 effect = "reversible"
 expect = { at = "/running", contains = "$app", within = 8 }
-# A window that was opened since is the person's own.
+# Closing the app would also close windows that the person has opened since, so the undo is refused then.
 undo = { method = "close", arguments = { app = "$app" }, unless_changed = ["/running/$app"] }
 
 [methods.focus]

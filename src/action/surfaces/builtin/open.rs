@@ -42,7 +42,7 @@ const PROGRAM_SIGNATURES: [&[u8]; 3] = [b"\x7fELF", b"#!", b"MZ"];
 struct Open(Device);
 
 impl Provider for Open {
-    fn admit<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
+    fn check_arguments<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
         Box::pin(async move {
             if method == "link" {
                 let url = address::parse(text(arguments, "url"), SCHEMES)?;

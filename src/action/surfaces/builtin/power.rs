@@ -61,7 +61,7 @@ struct Power {
 
 impl Power {
     async fn suspend(&self) -> Reply {
-        self.device.body.awake().await;
+        self.device.body.wait_until_ready().await;
         *self.woke_at_before_suspend.locked() = Some(self.device.body.value(key::WOKE_AT));
         let first = self.device.ask_sessiond(Op::Power { verb: "suspend" }).await;
         or_else(first, &[RefusalCode::Unavailable], self.suspend_by_logind()).await

@@ -80,13 +80,13 @@ impl Quiet {
 fn start_reporting(period: QuietPeriod, device: &Device) -> AbortOnDropHandle<()> {
     let body = device.body.clone();
     let is_active = period.is_active(device.base.clock.now().timestamp());
-    body.hear("quiet", is_active.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
+    body.set_evidence("quiet", is_active.then(|| Evidence::new(key::QUIET, true, 1.0)).into_iter().collect());
     let clock = device.base.clock.clone();
     AbortOnDropHandle::new(tokio::spawn(async move {
         while period.is_active(clock.now().timestamp()) {
             clock.sleep_until(period.until, false).await;
         }
-        body.hear("quiet", Vec::new());
+        body.set_evidence("quiet", Vec::new());
     }))
 }
 

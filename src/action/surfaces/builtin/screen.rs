@@ -90,7 +90,7 @@ impl Provider for Screen {
             let (sessiond, backlight, ()) = tokio::join!(
                 timeout(wire::TIMEOUT, self.device.ask_sessiond(Op::DeviceState)),
                 blocking(Backlight::find),
-                self.device.body.awake()
+                self.device.body.wait_until_ready()
             );
             let requested = *self.requested.locked();
             let brightness = backlight

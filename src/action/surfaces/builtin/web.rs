@@ -36,7 +36,7 @@ const MAX_REDIRECTS: usize = 5;
 struct Web;
 
 impl Provider for Web {
-    fn admit<'a>(&'a self, _: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
+    fn check_arguments<'a>(&'a self, _: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
         Box::pin(async {
             let url = address::parse(text(arguments, "url"), SCHEMES)?;
             arguments["url"] = url.as_str().into();

@@ -160,7 +160,7 @@ impl Commands {
 }
 
 impl Provider for Commands {
-    fn admit<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
+    fn check_arguments<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
         Box::pin(async { self.words(method, arguments).map(|_| None) })
     }
 

@@ -11,7 +11,7 @@ use super::Format;
 use crate::action::surfaces::provider::ProviderError;
 use crate::action::surfaces::{Manifest, session};
 use crate::base::config::Environment;
-use crate::base::sync::Group;
+use crate::base::sync::ProcessGroup;
 use crate::base::text;
 
 const MAX_OUTPUT: usize = 1 << 20;
@@ -40,7 +40,7 @@ pub async fn run(
         .stderr(Stdio::piped())
         .process_group(0)
         .spawn()?;
-    let group = Group::of(&child);
+    let group = ProcessGroup::of(&child);
     let stdin = child.stdin.take();
     let stdout = child.stdout.take();
     let stderr = child.stderr.take();

@@ -178,7 +178,7 @@ async fn state(session: &AppSession, agent: &Agent) -> ApiResult<Value> {
 async fn state_with_message_ids(session: &AppSession, agent: &Agent) -> ApiResult {
     let mut state = state(session, agent).await?;
     let mut ids = Vec::new();
-    if let Some(conversation) = session.find_usual_conversation(agent).await {
+    if let Some(conversation) = session.find_default_conversation(agent).await {
         let history = messages::if_permitted(session, agent, &conversation).await?;
         ids.extend(history.into_iter().map(|mut message| message["id"].take()));
     }
@@ -198,7 +198,7 @@ pub async fn list(Extension(session): Extension<AppSession>, params: Params) -> 
     };
     let agents = &session.service.agents;
     let cursors = ["before", "after"].map(|key| params.get(key));
-    let mut ids = agents.ids_ever();
+    let mut ids = agents.ids_with_deleted();
     ids.retain(|id| cursors.contains(&Some(id)) || agents.find(id).is_ok_and(|agent| matches_query(&agent)));
     let mut states = Vec::new();
     for id in Page::new(&params, 50, "desc")?.select(ids, |id| id)? {

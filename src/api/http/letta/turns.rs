@@ -90,7 +90,7 @@ impl MessageRequest {
         let permit = streams.open()?;
         let is_streamed = self.streaming.unwrap_or(streams_by_default);
         let message = AppMessage { permit: Some(permit.clone()), ..self.to_app_message()? };
-        let mut subscription = session.talk(agent, conversation, message).await?;
+        let mut subscription = session.start_turn(agent, conversation, message).await?;
         let mut run = Run {
             encoder: MessageEncoder::new(&subscription.turn),
             clock: session.service.base.clock.clone(),

@@ -109,9 +109,9 @@ pub fn mark_lock(body: &Body, is_locked: bool) {
     }
 }
 
-pub fn recall_lock(body: &Body) {
+pub fn restore_lock(body: &Body) {
     if lock_file(body).is_some_and(|file| file.exists()) {
-        body.hear_shell("", ShellReport { locked: Some(true), ..ShellReport::default() });
+        body.report_shell("", ShellReport { locked: Some(true), ..ShellReport::default() });
         body.forget_clients(str::is_empty);
     }
 }

@@ -19,7 +19,18 @@ pub const SOURCE: Source = Source {
 
 /// UPower's composite device, which combines all of the machine's batteries.
 const BATTERY: &str = "/org/freedesktop/UPower/devices/DisplayDevice";
+/// The device `Type` of a charger.
 const LINE_POWER: u32 = 1;
+
+/// The values of a device's `State`.
+mod charge {
+    pub const CHARGING: u32 = 1;
+    pub const DISCHARGING: u32 = 2;
+    pub const EMPTY: u32 = 3;
+    pub const FULL: u32 = 4;
+    pub const PENDING_CHARGE: u32 = 5;
+    pub const PENDING_DISCHARGE: u32 = 6;
+}
 
 #[derive(Default)]
 struct UPower {
@@ -62,6 +73,7 @@ impl Peer for UPower {
             battery.get::<i64>("TimeToEmpty").filter(|seconds| *seconds > 0 && daemon.is("OnBattery"));
         let lid = daemon.is("LidIsPresent").then(|| if daemon.is("LidIsClosed") { "closed" } else { "open" });
         let peripherals: Vec<_> = devices.iter().filter_map(peripheral).collect();
+        // The numbers are confidences. They are lower for what UPower estimates than for what it reads.
         let evidence = [
             source.map(|source| Evidence::new(key::POWER_SOURCE, source, 0.95).repeating(GAUGE)),
             level(&battery).map(|level| Evidence::new(key::BATTERY_LEVEL, level, 0.95).repeating(GAUGE)),
@@ -94,10 +106,10 @@ fn level(device: &Properties) -> Option<f64> {
 
 fn state(device: &Properties) -> Option<&'static str> {
     match device.get::<u32>("State")? {
-        1 => Some("charging"),
-        2 | 3 | 6 => Some("discharging"),
-        4 => Some("full"),
-        5 => Some("resting"),
+        charge::CHARGING => Some("charging"),
+        charge::DISCHARGING | charge::EMPTY | charge::PENDING_DISCHARGE => Some("discharging"),
+        charge::FULL => Some("full"),
+        charge::PENDING_CHARGE => Some("resting"),
         _ => None,
     }
 }

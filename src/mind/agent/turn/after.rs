@@ -61,7 +61,7 @@ async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String
         text: last_reply.filter(|_| outcome != TurnOutcome::Failed).unwrap_or(detail),
         link: Link { agent: agent.id.clone(), conversation: turn.conversation.clone() },
     };
-    if let Err(error) = agent.services.notices.tell(notification).await {
+    if let Err(error) = agent.services.notices.send(notification).await {
         tracing::error!("an answer's notification cannot be saved: {error}");
     }
 }

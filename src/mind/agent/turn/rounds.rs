@@ -148,7 +148,7 @@ impl Rounds<'_> {
             }
             let is_looping = answer.calls.iter().all(|call| self.repeats.refuses(call));
             for call in &answer.calls {
-                let (result, provenance) = if answer.ending == Ending::Cut {
+                let (result, provenance) = if answer.ending == Ending::Truncated {
                     error_result(call, TRUNCATED)
                 } else {
                     self.call(call).await
@@ -208,14 +208,16 @@ impl Rounds<'_> {
             answer = self.step_without_tools().await?;
         }
         Ok(match answer.ending {
-            Ending::Whole if answer.has_text || self.turn.pass().is_some() => (outcome, String::new()),
-            Ending::Whole if self.turn.origin.max_rounds == Some(0) => (
+            Ending::Complete if answer.has_text || self.turn.pass().is_some() => (outcome, String::new()),
+            Ending::Complete if self.turn.origin.max_rounds == Some(0) => (
                 TurnOutcome::RoundLimit,
                 "The model only called tools, but this turn allows no tool rounds.".into(),
             ),
-            Ending::Whole => (TurnOutcome::Failed, "The model only called tools, which are off.".into()),
-            Ending::Cut if answer.has_text => (outcome, "The reply reached the model's output limit.".into()),
-            Ending::Cut => {
+            Ending::Complete => (TurnOutcome::Failed, "The model only called tools, which are off.".into()),
+            Ending::Truncated if answer.has_text => {
+                (outcome, "The reply reached the model's output limit.".into())
+            }
+            Ending::Truncated => {
                 (TurnOutcome::Failed, "The model reached its output limit before it said anything.".into())
             }
         })

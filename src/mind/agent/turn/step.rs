@@ -165,14 +165,14 @@ impl<'a> Steps<'a> {
         state: &RetryState,
     ) -> Result<Answer, EarlyEnd> {
         let used = reply.usage.map_or(0, |usage| usage.prompt_tokens.saturating_add(usage.completion_tokens));
-        let filled_window = ending == Ending::Cut
+        let filled_window = ending == Ending::Truncated
             && self.composer.fit.window.is_some_and(|window| used >= window - window / 100);
         if filled_window {
             self.composer.fit.shrink(self.composer.request.bytes(), None);
         }
         let calls = reply.calls.clone();
         let has_text = !reply.text.trim().is_empty();
-        self.record(model, reply, ending == Ending::Cut).await?;
+        self.record(model, reply, ending == Ending::Truncated).await?;
         Ok(Answer { calls, ending, has_text, read_raised_hand: state.read_raised_hand, filled_window })
     }
 

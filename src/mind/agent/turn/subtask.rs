@@ -132,7 +132,7 @@ impl TurnHandle for RunningTurn {
                 let title = agent.profile().name;
                 let link = Link { agent: agent.id.clone(), conversation };
                 let notification = Notification { id: new_id("notice"), title, text, link };
-                let _ = agent.services.notices.tell(notification).await;
+                let _ = agent.services.notices.send(notification).await;
             }
         })
     }

@@ -45,7 +45,7 @@ impl Models {
 
 /// Migrates the config without overwriting any file. Returns the old model names, and notes on what was not
 /// migrated. Blocks on disk I/O.
-pub fn carry_config(old: &Path, environment: &Environment) -> Result<(Models, Vec<String>)> {
+pub fn migrate_config(old: &Path, environment: &Environment) -> Result<(Models, Vec<String>)> {
     let mut notes: Vec<String> = Vec::new();
     let failed = |error: config::Error| std::io::Error::other(error);
     let root = environment.data_dir().map_err(failed)?;
@@ -189,7 +189,7 @@ fn copy_accepted(new: &mut Value, path: &str, value: &Value, rejected: &mut Vec<
     let mut candidate = new.clone();
     put(&mut candidate, path, value.clone());
     let is_accepted = PATH_SETTINGS.iter().all(|place| candidate.pointer(place).is_none())
-        && toml::to_string(&candidate).is_ok_and(|text| config::is_sound(&text));
+        && toml::to_string(&candidate).is_ok_and(|text| config::is_valid(&text));
     if is_accepted {
         *new = candidate;
         return;

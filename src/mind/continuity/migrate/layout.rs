@@ -35,7 +35,7 @@ impl OldAgent {
             .map(|name| {
                 let id = Some(AgentId::from(&*name))
                     .filter(AgentId::is_valid)
-                    .unwrap_or_else(|| format!("agent-{:.32}", disk::sum(name.as_bytes())).into());
+                    .unwrap_or_else(|| format!("agent-{:.32}", disk::sha256_hex(name.as_bytes())).into());
                 Self { id, root: root.to_owned(), name }
             });
         let is_agent = |agent: &Self| {

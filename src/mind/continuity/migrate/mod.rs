@@ -10,7 +10,7 @@ mod salvage;
 
 use std::path::{Path, PathBuf};
 
-pub use config::{Models, carry_config};
+pub use config::{Models, migrate_config};
 pub use layout::OldAgent;
 
 use super::Continuity;
@@ -57,7 +57,7 @@ impl Continuity {
     }
 
     /// Returns a line for each old folder with agents that have not been migrated.
-    pub async fn left_behind(&self) -> Vec<String> {
+    pub async fn migration_hints(&self) -> Vec<String> {
         let settings = self.base.settings();
         blocking(move || {
             let has_unmigrated = |dir: &PathBuf| {
