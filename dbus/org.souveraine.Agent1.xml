@@ -9,7 +9,7 @@
      Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
      workspace (s), the absolute folder that the person is in, where a new turn may change files;
      as (s), fewer rights for the turn, as in Surfaces1.Call; notify (b), to have the answer as a
-     notification too.
+     notification too; model (s), the model for this turn alone.
      -->
     <method name="Send">
       <arg name="conversation" type="s" direction="in"/>

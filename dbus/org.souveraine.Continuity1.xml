@@ -17,6 +17,13 @@
       <arg type="a{sv}" direction="out"/>
     </method>
     <!--
+     Names the socket of the caller's ssh-agent, for Sync, CloneAgent and automatic syncs. The service
+     remembers it until it stops. It is ignored from a remote device.
+     -->
+    <method name="UseSshAgent">
+      <arg name="socket" type="s" direction="in"/>
+    </method>
+    <!--
      Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
      and a count (x); within (as), longer words that hold it, and stay; unsearched (as), files that
      cannot be searched; and unreached (as), where else copies would stay.

@@ -58,12 +58,39 @@
       <arg type="a{sv}" direction="out"/>
     </method>
     <!--
-     Tries every neighbour: has an agent's model answer, runs the sandbox, opens the keyring and
+     Tries every neighbour: has an agent's model do a tool round, runs the sandbox, opens the keyring and
      reads each source. Each has the keys that it has in Status.
      -->
     <method name="Examine">
       <arg name="agent" type="s" direction="in"/>
       <arg type="aa{sv}" direction="out"/>
+    </method>
+    <!--
+     Has a model do a whole tool round, and returns whether it called a tool. It fails if the model does, and
+     can take minutes. Options, for a server that [bifrost] does not name yet: base_url and api_key (s), as in
+     the config. A remote device may not give them.
+     -->
+    <method name="TryModel">
+      <arg name="model" type="s" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg type="b" direction="out"/>
+    </method>
+    <!--
+     What all agents have used in the last days, counting today: requests, estimated_requests, input_tokens,
+     cached_tokens and output_tokens (x); known_cost (d), and cost (d) unless a part of it is unknown; since (s);
+     perhaps daily_limit (d); and rows (aa{sv}), each with the same figures for a day, a model and a purpose (s).
+     -->
+    <method name="Usage">
+      <arg name="days" type="u" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
+    </method>
+    <!--
+     The last request to a model with this purpose, or with "" the last of all: time, purpose, url and
+     body (s), and headers (a{sv}) with their keys hidden.
+     -->
+    <method name="LastRequest">
+      <arg name="purpose" type="s" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
     </method>
     <!--
      Serves MCP on a stream socket, until its other end closes. Options: agent (s); token (s), to be

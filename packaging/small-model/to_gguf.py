@@ -1,4 +1,4 @@
-"""Converts SmolLM2 (Llama architecture, BF16 safetensors) to an F16 GGUF.
+"""Converts SmolLM2 or SmolLM3 from BF16 safetensors to an F16 GGUF.
 
 usage: to_gguf.py MODEL_DIR CHAT_TEMPLATE OUTPUT
 """
@@ -14,10 +14,13 @@ import numpy as np
 
 Json = dict[str, Any]
 
+# What llama.cpp calls the way in which each architecture splits text.
+PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "smaug-bpe"}
+
 
 def add_shape(writer: gguf.GGUFWriter, config: Json) -> None:
     heads = config["num_attention_heads"]
-    writer.add_name("SmolLM2-Instruct")
+    writer.add_name("SmolLM")
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -31,11 +34,13 @@ def add_shape(writer: gguf.GGUFWriter, config: Json) -> None:
 
 
 def add_tokenizer(writer: gguf.GGUFWriter, config: Json, tokenizer: Json) -> None:
-    vocabulary = tokenizer["model"]["vocab"]
-    special = {token["id"] for token in tokenizer["added_tokens"] if token["special"]}
-    kinds = [gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in range(len(vocabulary))]
+    added = tokenizer["added_tokens"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
+    kinds = [gguf.TokenType.NORMAL] * len(vocabulary)
+    for token in added:
+        kinds[token["id"]] = gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(PRE_TOKENIZERS[config["model_type"]])
     writer.add_token_list(sorted(vocabulary, key=vocabulary.get))
     writer.add_token_types(kinds)
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
@@ -65,12 +70,13 @@ def add_tensors(writer: gguf.GGUFWriter, config: Json, weights: Path) -> None:
 
 def convert(source: Path, template: Path, output: Path) -> None:
     config = json.loads((source / "config.json").read_text())
-    writer = gguf.GGUFWriter(output, "llama", use_temp_file=True)
+    writer = gguf.GGUFWriter(output, config["model_type"], use_temp_file=True)
     add_shape(writer, config)
     add_tokenizer(writer, config, json.loads((source / "tokenizer.json").read_text()))
     writer.add_sampling_temp(0.0)  # with any randomness, it often picks the wrong tool
     writer.add_chat_template(template.read_text())
-    add_tensors(writer, config, source / "model.safetensors")
+    for weights in sorted(source.glob("*.safetensors")):
+        add_tensors(writer, config, weights)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

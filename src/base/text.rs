@@ -219,6 +219,15 @@ pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
+/// Formats an amount with two decimals, or with four if it is small. It names no currency, since servers do not.
+pub fn format_money(amount: f64) -> String {
+    match amount {
+        0.0 | 0.1.. => format!("{amount:.2}"),
+        0.0001.. => format!("{amount:.4}"),
+        _ => "<0.0001".into(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

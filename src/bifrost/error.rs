@@ -25,6 +25,15 @@ pub enum Error {
     Rejected(String),
 }
 
+/// An error as a server sent it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ErrorResponse {
+    /// An error inside a stream has no HTTP status, but its body may state one.
+    pub status: Option<u16>,
+    pub retry_after: Option<Duration>,
+    pub body: String,
+}
+
 const OVERFLOW: &[&str] = &[
     "exceed_context_size",
     "context_length_exceeded",
@@ -34,7 +43,26 @@ const OVERFLOW: &[&str] = &[
     "exceeds the available context",
     "prompt is too long",
     "prompt exceeds max length",
+    "exceed context limit",
+    "exceeds the maximum number of tokens allowed",
+    "tokens to keep from the initial prompt",
+    "is loaded with context length of only",
+    "cannot truncate prompt",
+    // One request is over the account's tokens per minute, which no wait will change.
+    "request too large",
 ];
+/// What comes just before the size that a request may have, and before the size that it had.
+const BEFORE_WINDOW: &[&str] = &[
+    "maximum context length is",
+    "token limit:",
+    "tokens >",
+    "tokens allowed (",
+    "n_ctx:",
+    "n_ctx (",
+    "context length of only",
+    "): limit",
+];
+const BEFORE_PROMPT_TOKENS: &[&str] = &["prompt is too long:", "input token count (", ", requested"];
 const NO_CREDIT: &[&str] = &[
     "insufficient_quota",
     "insufficient balance",
@@ -44,11 +72,16 @@ const NO_CREDIT: &[&str] = &[
     "out of credit",
     "no credit",
     "credits exhausted",
+    "credits are depleted",
     "credit is gone",
     "budget_exceeded",
     "budget exceeded",
+    "spend_limit",
+    "specified api usage limits",
     "exceeded your current quota",
 ];
+/// Gemini answers 400 for a bad key.
+const BAD_KEY: &[&str] = &["api key not valid", "pass a valid api key", "api key expired"];
 /// llama-server answers 500 for a history that its template cannot render.
 const BAD_HISTORY: &[&str] = &["failed to parse tool call", "jinja"];
 const GLM_OVERFLOW: u64 = 1261;
@@ -59,75 +92,108 @@ impl Error {
         Self::Transient { message: message.into(), retry_after: None }
     }
 
-    /// Classifies an error body. An error inside a stream has no HTTP `status`, but its body may state one.
-    pub fn from_body(status: Option<u16>, retry_after: Option<Duration>, body: &str) -> Self {
-        let json: Value = serde_json::from_str(body).unwrap_or_default();
+    /// Whether the model cannot be had at all just now, as opposed to having refused this one request.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            Self::NotSetUp(_) | Self::Refused(_) | Self::Transient { .. } => true,
+            Self::Overflow { .. } | Self::Rejected(_) => false,
+        }
+    }
+}
+
+impl ErrorResponse {
+    pub fn in_stream(body: String) -> Self {
+        Self { status: None, retry_after: None, body }
+    }
+
+    /// Whether the body has any of these lower-case phrases.
+    pub fn mentions(&self, phrases: &[&str]) -> bool {
+        let body = self.body.to_lowercase();
+        phrases.iter().any(|phrase| body.contains(phrase))
+    }
+
+    /// Returns the number that follows the first of these lower-case phrases to have one.
+    pub fn number_after(&self, phrases: &[&str]) -> Option<u32> {
+        // Servers written in Go escape `>`.
+        let body = self.body.to_lowercase().replace("\\u003e", ">");
+        let number_after = |phrase: &&str| {
+            let (_, rest) = body.split_once(phrase)?;
+            rest.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+        };
+        phrases.iter().find_map(number_after).filter(|number| *number > 0)
+    }
+
+    /// Whether this is one of Gemini's limits per minute. It words them like a lack of credit.
+    fn is_limit_per_minute(&self) -> bool {
+        self.mentions(&["perminute"]) && !self.mentions(&["perday", "limit: 0"])
+    }
+
+    fn is_out_of_credit(&self) -> bool {
+        self.mentions(NO_CREDIT)
+            && !self.is_limit_per_minute()
+            && (self.retry_after.is_none() || self.mentions(&["insufficient", "perday"]))
+    }
+
+    /// Returns how long the server asks us to wait, in a header, in Gemini's details or in OpenAI's message.
+    fn wait(&self, error: &Value, message: &str) -> Option<Duration> {
+        let mut details = error["details"].as_array().into_iter().flatten();
+        let in_message = || message.split_once("try again in ")?.1.split_whitespace().next();
+        let stated = details.find_map(|detail| detail["retryDelay"].as_str()).or_else(in_message);
+        let stated = stated.and_then(|wait| wait.trim_end_matches('.').parse::<jiff::SignedDuration>().ok());
+        self.retry_after.or(stated.and_then(|wait| wait.try_into().ok()))
+    }
+
+    fn overflow(&self, error: &Value, message: String) -> Error {
+        let field =
+            |key: &str| number(&error[key]).and_then(|count| count.try_into().ok()).filter(|it| *it > 0);
+        Error::Overflow {
+            message,
+            window: field("n_ctx").or_else(|| self.number_after(BEFORE_WINDOW)),
+            prompt_tokens: field("n_prompt_tokens").or_else(|| self.number_after(BEFORE_PROMPT_TOKENS)),
+        }
+    }
+}
+
+impl From<ErrorResponse> for Error {
+    fn from(response: ErrorResponse) -> Self {
+        let json: Value = serde_json::from_str(&response.body).unwrap_or_default();
         let outer = json.get(0).unwrap_or(&json);
         let error = outer.get("error").unwrap_or(outer);
         let code = number(&error["code"]);
         let status_in_body = number(&outer["status_code"]).or(code).filter(|code| (400..600).contains(code));
-        let status = status.map(u64::from).or(status_in_body);
-        let server_message = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
-        let server_message = text::headline(server_message.unwrap_or(body), 300);
+        let status = response.status.map(u64::from).or(status_in_body);
+        let said = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
+        let said = said.unwrap_or(&response.body);
+        let retry_after = response.wait(error, said);
+        let said = text::headline(said, 300);
         let message = match status {
-            Some(status) => format!("The model's server answered {status}: {server_message}"),
-            None => format!("The model's server failed: {server_message}"),
+            Some(status) => format!("The model's server answered {status}: {said}"),
+            None => format!("The model's server failed: {said}"),
         };
-        let body = body.to_lowercase();
-        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
-
-        if mentions(OVERFLOW) || code == Some(GLM_OVERFLOW) || status == Some(413) {
-            let tokens = |key: &str| number(&error[key]).and_then(|count| count.try_into().ok());
-            let window = tokens("n_ctx").or_else(|| stated_window(&body)).filter(|window| *window > 0);
-            return Self::Overflow {
-                message: server_message,
-                window,
-                prompt_tokens: tokens("n_prompt_tokens"),
-            };
-        }
-        let is_out_of_credit =
-            mentions(NO_CREDIT) && (retry_after.is_none() || body.contains("insufficient"));
-        // A 402 with `Retry-After` is a spending cap that lifts by itself.
-        if status == Some(402) && retry_after.is_some() {
-            return Self::Transient { message, retry_after };
-        }
-        if status == Some(402) || code == Some(GLM_NO_CREDIT) {
-            return Self::out_of_credit(&message);
-        }
+        let out_of_credit =
+            || Self::Refused(format!("{message} (the account is out of credit, so this was not retried)"));
+        let bad_key = || Self::Refused(format!("{message} (check the api_key in config.toml)"));
         match status {
-            Some(429) | None if is_out_of_credit => Self::out_of_credit(&message),
-            Some(401 | 403) => Self::Refused(format!("{message} (check the api_key in config.toml)")),
-            Some(500) if mentions(BAD_HISTORY) => Self::Rejected(message),
+            // Groq's model wrote a bad call. This comes first, since the body quotes the model's text.
+            _ if error["code"] == "tool_use_failed" => Self::transient(message),
+            _ if response.mentions(OVERFLOW) || code == Some(GLM_OVERFLOW) => response.overflow(error, said),
+            Some(413) => response.overflow(error, said),
+            // A 402 with `Retry-After` is a spending cap that lifts by itself.
+            Some(402) if response.retry_after.is_some() => Self::Transient { message, retry_after },
+            Some(402) => out_of_credit(),
+            _ if code == Some(GLM_NO_CREDIT) => out_of_credit(),
+            Some(400 | 403 | 429) | None if response.is_out_of_credit() => out_of_credit(),
+            Some(401 | 403) => bad_key(),
+            Some(400) if response.mentions(BAD_KEY) => bad_key(),
+            Some(500) if response.mentions(BAD_HISTORY) => Self::Rejected(message),
             Some(408 | 409 | 425 | 429 | 500 | 502..) | None => Self::Transient { message, retry_after },
             Some(_) => Self::Rejected(message),
         }
-    }
-
-    /// Removes `key` from the message, since some servers quote the key in their errors.
-    pub(super) fn hide(&mut self, key: &str) {
-        let (Self::NotSetUp(message)
-        | Self::Refused(message)
-        | Self::Rejected(message)
-        | Self::Transient { message, .. }
-        | Self::Overflow { message, .. }) = self;
-        if key.len() >= 8 {
-            *message = message.replace(key, "[key]");
-        }
-    }
-
-    fn out_of_credit(message: &str) -> Self {
-        Self::Refused(format!("{message} (the account is out of credit, so this was not retried)"))
     }
 }
 
 fn number(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_str()?.parse().ok())
-}
-
-fn stated_window(body: &str) -> Option<u32> {
-    let (_, rest) =
-        ["maximum context length is", "token limit:"].iter().find_map(|lead| body.split_once(lead))?;
-    rest.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 /// Parses `Retry-After`, which is a number of seconds or a date.

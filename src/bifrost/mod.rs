@@ -1,54 +1,66 @@
-//! Bifrost, the client for model servers: any OpenAI-compatible one, and the local one that the service runs.
+//! Bifrost, the client for models: hosted ones, those on the user's servers, and the local one that the service
+//! runs. A `Request` goes out in whichever dialect the server speaks, and a `Reply` is built from its stream.
+//!
+//! It uses only `base`.
 
-mod assemble;
+mod constrained;
+mod dialect;
+mod discovery;
 mod endpoint;
 mod error;
+mod event;
 pub mod library;
 mod local;
+mod meter;
+mod model;
+mod presets;
+mod quirks;
+mod reply;
 mod request;
 mod retry;
+mod routes;
+mod sent;
 mod sse;
+mod stream;
 mod think;
+mod trial;
 mod written;
 
-use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use assemble::{Delta, Ending, Reply};
 pub use endpoint::Endpoint;
 pub use error::Error;
-use local::{Lease, LocalServer};
-pub use request::{Message, Request, ToolSpec};
+use local::LocalServer;
+pub use meter::Meter;
+pub use model::Model;
+use model::Shared;
+pub use presets::{PRESETS, Preset};
+pub use reply::{Delta, Ending, Reply};
+pub use request::{Action, BYTES_PER_TOKEN, Message, Origin, Request, ToolSpec, is_name_character};
 pub use retry::Retries;
-use tokio::sync::Notify;
+pub use routes::LOCAL;
+use routes::{Route, Routes, Server};
+use sent::SentRequests;
+pub use trial::Trial;
 
-use crate::base::config::Settings;
-use crate::base::protocol::{Dependency, Health, Progress};
+use crate::base::clock::Clock;
+use crate::base::config::{Provider, Settings};
+use crate::base::persisted::Persisted;
+use crate::base::protocol::{Dependency, Dialect, Health, Progress};
 use crate::base::sync::Locked;
-use crate::base::text;
 
-/// The prefix of models that the service runs itself.
-pub const LOCAL: &str = "local";
 /// How long `doctor` waits for a dependency to answer. It is shorter than the timeout of a D-Bus call.
 pub const PROBE_TIMEOUT: Duration = Duration::from_secs(45);
+
+/// Returns the tools that an agent has with a context window of this size.
+pub type ToolsFor = fn(Option<u32>) -> Vec<ToolSpec>;
 
 pub struct Bifrost {
     routes: Mutex<Arc<Routes>>,
     local: LocalServer,
-}
-
-/// The endpoints that the config defines. A reload replaces them, and so discards whatever they had cached.
-struct Routes {
-    settings: Arc<Settings>,
-    gateway: Option<Arc<Endpoint>>,
-    providers: BTreeMap<String, Arc<Endpoint>>,
-    has_looked_up_keys: tokio::sync::OnceCell<()>,
-}
-
-enum Route {
-    Remote(Arc<Endpoint>, String),
-    Local(std::path::PathBuf),
+    shared: Arc<Shared>,
 }
 
 /// Where a model runs, as far as its address tells.
@@ -63,34 +75,53 @@ pub enum Location {
     Remote,
 }
 
-/// A resolved model that is ready for requests.
-pub struct Model {
-    pub endpoint: Arc<Endpoint>,
-    /// The model's name on its server.
-    pub id: String,
-    /// Keeps the local server running.
-    lease: Option<Lease>,
-}
-
 impl Bifrost {
-    pub fn new(settings: Arc<Settings>) -> Self {
-        Self { routes: Mutex::new(Arc::new(Routes::new(settings))), local: LocalServer::default() }
+    /// Blocks on disk I/O.
+    pub fn load(settings: Arc<Settings>, clock: Clock) -> Self {
+        let folder = &settings.folder;
+        let shared = Arc::new(Shared {
+            quirks: Persisted::load(folder.state("models.json")),
+            meter: Arc::new(Meter::load(folder, clock.clone())),
+            sent: SentRequests::new(folder.state("last-requests.json"), clock),
+        });
+        Self { routes: Mutex::new(Arc::new(Routes::new(settings))), local: LocalServer::default(), shared }
     }
 
     pub fn reload(&self, settings: Arc<Settings>) {
         *self.routes.locked() = Arc::new(Routes::new(settings));
     }
 
+    pub fn meter(&self) -> &Arc<Meter> {
+        &self.shared.meter
+    }
+
+    pub fn sent(&self) -> &SentRequests {
+        &self.shared.sent
+    }
+
     /// Finds a model by name, or the primary one. Starts the local server if it is needed.
     pub async fn model(&self, name: Option<&str>, progress: impl Fn(Progress)) -> Result<Model, Error> {
         let routes = self.routes.locked().clone();
-        match routes.find(name).await? {
-            Route::Remote(endpoint, id) => Ok(Model { endpoint, id, lease: None }),
+        match Box::pin(routes.find(name)).await? {
+            Route::Remote(server, id) => Ok(self.model_on(&routes, server, id).await),
             Route::Local(file) => {
-                let lease = self.local.lease(&routes.settings, &file, progress).await?;
-                Ok(Model { endpoint: lease.endpoint(), id: library::name(&file), lease: Some(lease) })
+                let lease = Box::pin(self.local.lease(&routes.settings, &file, progress)).await?;
+                let server = Server {
+                    prefix: format!("{LOCAL}:"),
+                    endpoint: lease.endpoint(),
+                    catalogue: lease.catalogue(),
+                };
+                Ok(Model { lease: Some(lease), ..self.model_on(&routes, server, library::name(&file)).await })
             }
         }
+    }
+
+    async fn model_on(&self, routes: &Routes, server: Server, id: String) -> Model {
+        let Server { prefix, endpoint, catalogue } = server;
+        let name = format!("{prefix}{id}");
+        let info = Box::pin(catalogue.look_up(&endpoint, &id)).await;
+        let prices = routes.prices(&name, &id);
+        Model { endpoint, id, name, info, prices, catalogue, shared: self.shared.clone(), lease: None }
     }
 
     /// Returns every model's name, and an error for each server that did not answer.
@@ -102,10 +133,7 @@ impl Bifrost {
             Ok(files) => names.extend(files.iter().map(|file| format!("{LOCAL}:{}", library::name(file)))),
             Err(error) => errors.push(error),
         }
-        let gateway = routes.gateway.iter().map(|endpoint| (String::new(), endpoint));
-        let providers = routes.providers.iter().map(|(name, endpoint)| (format!("{name}:"), endpoint));
-        let endpoints: Vec<_> = gateway.chain(providers).collect();
-        for (prefix, endpoint) in endpoints {
+        for Server { prefix, endpoint, .. } in routes.servers() {
             match endpoint.models().await {
                 Ok(models) => names.extend(models.iter().map(|model| format!("{prefix}{model}"))),
                 Err(error) => errors.push(error),
@@ -118,19 +146,28 @@ impl Bifrost {
     pub fn model_location(&self, name: Option<&str>) -> Location {
         match self.routes.locked().pick(name).0 {
             None => Location::Own { is_loaded: self.local.is_running() },
-            Some(endpoint) if endpoint.url.is_loopback() => Location::Loopback,
+            Some(server) if server.endpoint.url.is_loopback() => Location::Loopback,
             Some(_) => Location::Remote,
         }
+    }
+
+    /// Whether a model is known to cost no money, without contacting any server.
+    pub fn is_known_free(&self, name: Option<&str>) -> bool {
+        let routes = self.routes.locked().clone();
+        let (Some(server), id) = routes.pick(name) else { return true };
+        let id = id.unwrap_or_default();
+        let prices = routes.prices(&format!("{}{id}", server.prefix), id);
+        model::is_free(id, server.catalogue.known(id).unwrap_or_default(), prices)
     }
 
     /// Looks up every API key once, so that the mask can redact them before a message is recorded.
     pub async fn learn_keys(&self) {
         let routes = self.routes.locked().clone();
-        let lookups = routes.gateway.iter().chain(routes.providers.values()).map(|endpoint| endpoint.keys());
-        routes
-            .has_looked_up_keys
-            .get_or_init(|| futures_util::FutureExt::map(futures_util::future::join_all(lookups), drop))
-            .await;
+        let look_up = || async {
+            let lookups = routes.servers().into_iter().map(|server| server.endpoint.headers(Dialect::Chat));
+            futures_util::future::join_all(lookups.collect::<Vec<_>>()).await;
+        };
+        routes.has_looked_up_keys.get_or_init(look_up).await;
     }
 
     /// Checks whether a model could answer now, without starting the local server.
@@ -138,7 +175,7 @@ impl Bifrost {
         let routes = self.routes.locked().clone();
         let check = async {
             match routes.find(name).await? {
-                Route::Remote(endpoint, id) => match endpoint.models().await {
+                Route::Remote(Server { endpoint, .. }, id) => match endpoint.models().await {
                     Ok(_) => Ok(format!("{id} at {endpoint}")),
                     Err(Error::Rejected(_)) => {
                         Ok(format!("{id} at {endpoint} (unverified: it lists no models there)"))
@@ -152,115 +189,74 @@ impl Bifrost {
                 }
             }
         };
-        to_dependency(check.await)
+        check.await.map_or_else(unusable, |detail| Dependency::new("model", Health::Live, detail))
     }
 
-    /// Tests the model with a short request, since many servers list their models even for an invalid key.
-    pub async fn examine(&self, name: Option<&str>) -> Dependency {
+    /// Tests a model with a whole tool round. With `provider`, the model is on that server, which the config
+    /// need not have yet.
+    pub async fn try_model(
+        &self,
+        name: &str,
+        provider: Option<&Provider>,
+        tools: ToolsFor,
+    ) -> Result<Trial, Error> {
+        let routes = self.routes.locked().clone();
+        let model = match provider.and_then(|provider| Server::new(String::new(), provider, &routes.settings))
+        {
+            Some(server) => self.model_on(&routes, server, name.to_owned()).await,
+            None => self.model(Some(name), |_| {}).await?,
+        };
+        let trial = trial::run(&model, tools(model.window(None)), |_| {}).await;
+        self.shared.meter.save().await;
+        trial
+    }
+
+    /// Like `try_model`, within the time that `doctor` has.
+    pub async fn examine(&self, name: Option<&str>, tools: ToolsFor) -> Dependency {
+        let has_answered = AtomicBool::new(false);
         let probe = async {
             let model = self.model(name, |_| {}).await?;
-            let messages = vec![Message::User("Answer with the one word: ready".into())];
-            let request = Request { system: "You are brief.".into(), messages, tools: Vec::new() };
-            let began = Notify::new();
-            let mut reply = Reply::default();
-            tokio::select! {
-                ending = model.ask(&request, &mut reply, |_| began.notify_one()) => drop(ending?),
-                () = began.notified() => {}
+            let on = |_| has_answered.store(true, Ordering::Relaxed);
+            Ok((trial::run(&model, tools(model.window(None)), on).await?, model.id))
+        };
+        let result = tokio::time::timeout(PROBE_TIMEOUT, probe).await;
+        self.shared.meter.save().await;
+        let seconds = PROBE_TIMEOUT.as_secs();
+        let live = |detail: String| Dependency::new("model", Health::Live, detail);
+        match result {
+            Ok(Ok((Trial::CallsTools, id))) => live(format!("{id} answers, and completes a tool round")),
+            Ok(Ok((Trial::OnlyAnswers, id))) => {
+                live(format!("{id} answers, but called no tool, which it needs to remember or act"))
             }
-            Ok(format!("{} answers", model.id))
-        };
-        let Ok(result) = tokio::time::timeout(PROBE_TIMEOUT, probe).await else {
-            let detail = format!("it did not respond in {} s", PROBE_TIMEOUT.as_secs());
-            return Dependency::new("model", Health::Silent, detail)
-                .fixed_by("It may still be loading, so try again. `souveraine model` lists others.");
-        };
-        to_dependency(result)
+            Ok(Err(error)) => unusable(error),
+            Err(_) if has_answered.into_inner() => {
+                live(format!("it works, but needs over {seconds} s for a tool round"))
+            }
+            Err(_) => Dependency::new("model", Health::Silent, format!("it did not respond in {seconds} s"))
+                .fixed_by("It may still be loading, so try again. `souveraine model` lists others."),
+        }
     }
 
     pub async fn shut_down(&self) {
         self.local.stop().await;
-    }
-}
-
-impl Routes {
-    fn new(settings: Arc<Settings>) -> Self {
-        let endpoint = |provider| Endpoint::new(provider, &settings.environment).map(Arc::new);
-        let providers = settings.config.providers.iter();
-        Self {
-            has_looked_up_keys: tokio::sync::OnceCell::new(),
-            gateway: endpoint(&settings.config.bifrost),
-            providers: providers
-                .filter_map(|(name, provider)| Some((name.clone(), endpoint(provider)?)))
-                .collect(),
-            settings,
-        }
-    }
-
-    /// Returns the endpoint (`None` for the local model) and the model's name there. Only a known prefix
-    /// selects a provider, since Ollama's model names contain colons too.
-    fn pick<'a>(&'a self, name: Option<&'a str>) -> (Option<&'a Arc<Endpoint>>, Option<&'a str>) {
-        let name = name.or(self.settings.config.bifrost.primary_model.as_deref());
-        match name.and_then(|name| name.split_once(':')) {
-            Some((LOCAL, id)) => (None, Some(id).filter(|id| !id.is_empty())),
-            Some((prefix, id)) if let Some(provider) = self.providers.get(prefix) => {
-                (Some(provider), Some(id))
-            }
-            _ => (self.gateway.as_ref(), name),
-        }
-    }
-
-    async fn find(&self, name: Option<&str>) -> Result<Route, Error> {
-        match self.pick(name) {
-            (None, name) => library::find(&self.settings.folder.models(), name).map(Route::Local),
-            (Some(endpoint), Some(id)) => Ok(Route::Remote(endpoint.clone(), id.to_owned())),
-            (Some(endpoint), None) => Ok(Route::Remote(endpoint.clone(), only_model(endpoint).await?)),
+        self.shared.meter.save().await;
+        if let Err(error) = self.shared.sent.save().await {
+            tracing::warn!("the last requests cannot be saved: {error}");
         }
     }
 }
 
-fn to_dependency(check: Result<String, Error>) -> Dependency {
-    match check {
-        Ok(detail) => Dependency::new("model", Health::Live, detail),
-        Err(Error::Refused(why)) => Dependency::new("model", Health::Refused, why)
+fn unusable(error: Error) -> Dependency {
+    match error {
+        Error::Refused(why) => Dependency::new("model", Health::Refused, why)
             .fixed_by("Check the key in the config, or run `souveraine init` to give another."),
-        Err(error) => Dependency::new("model", Health::Absent, error.to_string())
+        Error::Rejected(why) => Dependency::new("model", Health::Absent, why).fixed_by(
+            "`souveraine usage --last` shows the request, and `souveraine model` lists other models.",
+        ),
+        error => Dependency::new("model", Health::Absent, error.to_string())
             .fixed_by("Start its server, or run `souveraine init` to choose a model."),
     }
 }
 
-/// Returns the server's only model. It fails if there are several, since a guess could cost the user money.
-async fn only_model(gateway: &Endpoint) -> Result<String, Error> {
-    let models = gateway.models().await?;
-    if let [only] = models.as_slice() {
-        return Ok(only.clone());
-    }
-    let offered = text::headline(&text::list(models), 200);
-    Err(Error::NotSetUp(format!(
-        "No model is chosen. Run `souveraine model use NAME`; {gateway} offers: {offered}"
-    )))
-}
-
-impl Model {
-    /// Returns the context window in tokens, if the config or the server states it.
-    pub async fn window(&self) -> Option<u32> {
-        self.endpoint.window(&self.id).await
-    }
-
-    /// Sends the request once. `reply` is filled as the stream arrives, so it keeps what came before a
-    /// failure.
-    pub async fn ask(
-        &self,
-        request: &Request,
-        reply: &mut Reply,
-        on: impl FnMut(Delta),
-    ) -> Result<Ending, Error> {
-        let result = self.endpoint.chat(&self.id, request, reply, on).await;
-        match (&result, &self.lease) {
-            (Err(Error::Transient { .. }), Some(lease)) => lease.exit_error().await.map_or(result, Err),
-            _ => result,
-        }
-    }
-}
-
 #[cfg(test)]
-mod tests;
+pub mod tests;

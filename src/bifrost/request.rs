@@ -1,9 +1,12 @@
-//! A request to a model, and its encoding as JSON.
+//! A request to a model, in no particular dialect.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::base::config::{OutputLimitField, Provider, Replay};
-use crate::base::protocol::{Call, Object, Reasoning};
+use crate::base::protocol::{Call, Object, Purpose, Reasoning};
+use crate::base::text;
+
+/// The bytes per token where no server has counted. It is cautious: English has about 4, code and JSON about 3.
+pub const BYTES_PER_TOKEN: f64 = 3.2;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Request {
@@ -11,6 +14,24 @@ pub struct Request {
     pub system: String,
     pub messages: Vec<Message>,
     pub tools: Vec<ToolSpec>,
+    /// Whether the model must answer in words. A dialect that can say so still sends `tools`, which keeps the
+    /// cached prefix.
+    pub forbids_calls: bool,
+    /// In place of `tools`, for a model whose calls are constrained.
+    pub actions: Vec<Action>,
+    /// A JSON schema that the reply must follow.
+    pub schema: Option<Value>,
+    pub origin: Origin,
+}
+
+/// Where a request comes from.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Origin {
+    pub purpose: Purpose,
+    /// Requests that begin alike share this key, by which a provider sends them to the same cache.
+    pub cache_key: Option<String>,
+    /// Whether nothing about the request may be written to disk.
+    pub is_incognito: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -28,37 +49,102 @@ pub struct ToolSpec {
     pub parameters: Value,
 }
 
+/// One narrow use of a tool, such as setting a reminder. A small model fills in a few required parameters far
+/// better than it picks among a tool's commands and options.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Action {
+    pub spec: ToolSpec,
+    pub tool: String,
+    /// The tool's arguments that this action always has.
+    pub fixed: Object,
+    /// The tool's parameter that holds the action's arguments, unless they are the tool's own.
+    pub nested_in: Option<&'static str>,
+    /// The heading that the prompt lists it under.
+    pub heading: Option<String>,
+    /// Whether the model may choose it in this request.
+    pub is_offered: bool,
+}
+
+impl From<ToolSpec> for Action {
+    fn from(spec: ToolSpec) -> Self {
+        Self {
+            tool: spec.name.clone(),
+            spec,
+            fixed: Object::new(),
+            nested_in: None,
+            heading: None,
+            is_offered: true,
+        }
+    }
+}
+
+impl Action {
+    /// Describes the action for the prompt, as in `- "add_todo": add a todo (text)`.
+    pub(super) fn line(&self) -> String {
+        let parameter = |(name, schema): (&String, &Value)| {
+            let options =
+                schema["enum"].as_array().map(|all| text::list(all.iter().filter_map(Value::as_str)));
+            match schema["description"].as_str().or(options.as_deref()) {
+                Some(hint) => format!("{name}: <{hint}>"),
+                None => name.clone(),
+            }
+        };
+        let parameters = self.spec.parameters["properties"].as_object().into_iter().flatten().map(parameter);
+        let parameters =
+            Some(text::list(parameters)).filter(|all| !all.is_empty()).map(|all| format!(" ({all})"));
+        format!("- {:?}: {}{}", self.spec.name, self.spec.description, parameters.unwrap_or_default())
+    }
+
+    pub(super) fn call(&self, arguments: Object) -> Call {
+        let mut all = self.fixed.clone();
+        match self.nested_in {
+            Some(parameter) => drop(all.insert(parameter.into(), arguments.into())),
+            None => all.extend(arguments),
+        }
+        Call { call_id: String::new(), name: self.tool.clone(), arguments: Value::Object(all).to_string() }
+    }
+
+    pub fn is_made_by(&self, call: &Call) -> bool {
+        self.arguments_in(&call.name, &serde_json::from_str(&call.arguments).unwrap_or_default()).is_some()
+    }
+
+    /// The inverse of `call`. It returns `None` for a call that is not this action.
+    pub(super) fn arguments_in(&self, tool: &str, all: &Object) -> Option<Value> {
+        if tool != self.tool || self.fixed.iter().any(|(name, value)| all.get(name) != Some(value)) {
+            return None;
+        }
+        let own = || all.clone().into_iter().filter(|(name, _)| !self.fixed.contains_key(name)).collect();
+        Some(self.nested_in.map_or_else(own, |parameter| all.get(parameter).cloned().unwrap_or_default()))
+    }
+}
+
 impl Request {
+    /// Returns a request with one message and no tools.
+    pub fn single(system: &str, text: String, purpose: Purpose) -> Self {
+        Self {
+            system: system.to_owned(),
+            messages: vec![Message::User(text)],
+            origin: Origin { purpose, ..Origin::default() },
+            ..Self::default()
+        }
+    }
+
     /// Estimates how many bytes the model will read.
     pub fn bytes(&self) -> usize {
         let tools = serde_json::to_string(&self.tools).map_or(0, |tools| tools.len());
-        self.system.len() + tools + self.messages.iter().map(Message::bytes).sum::<usize>()
+        let actions: usize = self.actions.iter().map(|action| action.line().len()).sum();
+        self.system.len() + tools + actions + self.messages.iter().map(Message::bytes).sum::<usize>()
     }
 
-    pub(super) fn to_json(&self, model: &str, provider: &Provider, replay: Replay) -> Value {
-        let system = json!({"role": "system", "content": self.system});
-        let messages = self.messages.iter().map(|message| message.to_json(replay));
-        let mut body = json!({
-            "model": model,
-            "messages": std::iter::once(system).chain(messages).collect::<Vec<_>>(),
-            "stream": true,
-            "stream_options": {"include_usage": true},
-        });
-        if !self.tools.is_empty() {
-            body["tools"] =
-                self.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
-        }
-        if let Some(limit) = provider.max_output_tokens {
-            let field = match provider.output_limit_field {
-                OutputLimitField::MaxTokens => "max_tokens",
-                OutputLimitField::MaxCompletionTokens => "max_completion_tokens",
-            };
-            body[field] = limit.get().into();
-        }
-        if let Some(temperature) = provider.temperature {
-            body["temperature"] = temperature.into();
-        }
-        body
+    pub(super) fn allows_calls(&self) -> bool {
+        !self.tools.is_empty() && !self.forbids_calls
+    }
+
+    pub(super) fn reasonings(&self) -> impl Iterator<Item = &Reasoning> {
+        self.messages.iter().filter_map(|message| match message {
+            Message::Assistant { reasoning, .. } => reasoning.as_ref(),
+            Message::User(_) | Message::Tool { .. } => None,
+        })
     }
 }
 
@@ -70,6 +156,7 @@ impl Message {
             + match self {
                 Self::User(text) | Self::Tool { output: text, .. } => text.len(),
                 Self::Assistant { text, reasoning, calls } => {
+                    // Most servers drop the reasoning of a reply that made no call.
                     let reasoning = reasoning.as_ref().filter(|_| !calls.is_empty());
                     let calls: usize =
                         calls.iter().map(|call| FRAME + call.name.len() + call.arguments.len()).sum();
@@ -77,55 +164,9 @@ impl Message {
                 }
             }
     }
-
-    fn to_json(&self, replay: Replay) -> Value {
-        match self {
-            Self::User(text) => json!({"role": "user", "content": text}),
-            Self::Tool { call_id, output } => {
-                json!({"role": "tool", "tool_call_id": call_id, "content": output})
-            }
-            Self::Assistant { text, calls, .. } if calls.is_empty() => {
-                json!({"role": "assistant", "content": text})
-            }
-            Self::Assistant { text, reasoning, calls } => {
-                let content = Some(text).filter(|text| !text.trim().is_empty());
-                let calls: Vec<_> = calls.iter().map(call_to_json).collect();
-                let mut message = json!({"role": "assistant", "content": content, "tool_calls": calls});
-                add_reasoning(&mut message, reasoning.as_ref().unwrap_or(&Reasoning::default()), replay);
-                message
-            }
-        }
-    }
 }
 
-/// Adds the reasoning to a message with tool calls. Providers require it back only on such messages.
-fn add_reasoning(message: &mut Value, reasoning: &Reasoning, replay: Replay) {
-    let field = match replay {
-        Replay::None => return,
-        Replay::Auto => reasoning.field.as_deref(),
-        Replay::ReasoningContent => Some("reasoning_content"),
-        Replay::Reasoning => Some("reasoning"),
-    };
-    if let Some(field) = field {
-        message[field] = reasoning.text.clone().into();
-    }
-    if !reasoning.details.is_empty() {
-        message["reasoning_details"] = reasoning.details.clone().into();
-    }
-}
-
-/// Encodes a tool call, repairing an invalid name or arguments: servers reject a whole history for one bad
-/// call.
-fn call_to_json(call: &Call) -> Value {
-    let is_object = serde_json::from_str::<Object>(&call.arguments).is_ok();
-    let allowed = |c: &char| c.is_ascii_alphanumeric() || ['_', '-'].contains(c);
-    let name: String = call.name.chars().filter(allowed).take(64).collect();
-    json!({
-        "id": call.call_id,
-        "type": "function",
-        "function": {
-            "name": if name.is_empty() { "unnamed" } else { &name },
-            "arguments": if is_object { &call.arguments } else { "{}" },
-        },
-    })
+/// Whether every dialect accepts `c` in the name of a tool or the id of a call.
+pub fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }

@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::error::ErrorResponse;
+use super::quirks::{Quirk, Quirks};
 use super::sse::{Decoder, Event};
 use super::*;
+use crate::testing::model as mock;
 use crate::testing::timeouts::{self, Silent, timed};
 
 macro_rules! transcript {
@@ -14,9 +17,34 @@ macro_rules! transcript {
     };
 }
 
+fn classify(status: Option<u16>, retry_after: Option<Duration>, body: &str) -> Error {
+    ErrorResponse { status, retry_after, body: body.to_owned() }.into()
+}
+
+/// Encodes a request for a server in `dialect` that has these quirks.
+pub fn encode(request: &Request, dialect: Dialect, quirks: &[&str]) -> Value {
+    let quirks = Quirks::default().with(&serde_json::from_value::<Vec<Quirk>>(json!(quirks)).unwrap());
+    let provider = &Provider::default();
+    let server_fields = serde_json::Map::new();
+    let target = dialect::Target {
+        dialect,
+        model: "claude",
+        provider,
+        quirks: &quirks,
+        max_output_tokens: None,
+        server_fields,
+    };
+    dialect::encode(request, &target)
+}
+
 fn feed(stream: &str, piece: usize) -> (Reply, Vec<Delta>, Result<Ending, Error>) {
+    feed_in(Dialect::Chat, stream, piece)
+}
+
+fn feed_in(dialect: Dialect, stream: &str, piece: usize) -> (Reply, Vec<Delta>, Result<Ending, Error>) {
     let mut decoder = Decoder::default();
     let mut reply = Reply::default();
+    reply.begin(dialect);
     let mut deltas = Vec::new();
     let mut on = |delta| deltas.push(delta);
     let mut read = || {
@@ -24,7 +52,7 @@ fn feed(stream: &str, piece: usize) -> (Reply, Vec<Delta>, Result<Ending, Error>
             for event in decoder.feed(bytes)? {
                 match event {
                     Event::Data(chunk) => drop(reply.absorb(&chunk, &mut on)?),
-                    Event::Error(body) => return Err(Error::from_body(None, None, &body)),
+                    Event::Error(body) => return Err(classify(None, None, &body)),
                     Event::Done => return reply.end(true, &mut on),
                 }
             }
@@ -87,8 +115,27 @@ fn recorded_calls() {
 }
 
 #[test]
+fn recorded_calls_in_the_other_dialects() {
+    for (dialect, stream) in [
+        (Dialect::Messages, transcript!("messages-tool-call.sse")),
+        (Dialect::Responses, transcript!("responses-tool-call.sse")),
+    ] {
+        let (reply, _, ending) = feed_in(dialect, stream, 1);
+        assert_eq!(
+            (reply.calls.len(), reply.calls[0].name.as_str(), ending),
+            (1, "atmosphere", Ok(Ending::Complete))
+        );
+        assert_eq!(
+            serde_json::from_str::<Value>(&reply.calls[0].arguments).unwrap(),
+            json!({"name": "ocean"})
+        );
+        assert!(reply.usage.is_some_and(|usage| usage.prompt_tokens > 0 && usage.completion_tokens > 0));
+    }
+}
+
+#[test]
 fn recorded_overflow() {
-    let error = Error::from_body(Some(400), None, transcript!("overflow.json"));
+    let error = classify(Some(400), None, transcript!("overflow.json"));
     assert!(
         matches!(error, Error::Overflow { window: Some(1024), prompt_tokens: Some(3901), .. }),
         "{error:?}"
@@ -139,8 +186,9 @@ fn reasoning_is_read_from_any_field_and_shown_once() {
 }
 
 #[test]
-fn a_call_that_is_written_out_is_no_speech_when_the_request_has_no_tools() {
-    let read = |mut reply: Reply, content: &str| {
+fn a_call_that_is_written_out_is_no_speech() {
+    let read = |content: &str| {
+        let mut reply = Reply::default();
         let mut shown = String::new();
         let mut on = |delta| {
             if let Delta::Text(text) = delta {
@@ -159,13 +207,16 @@ fn a_call_that_is_written_out_is_no_speech_when_the_request_has_no_tools() {
     for (content, expected) in [
         (call, r#"[memory {"n":1}]"#),
         ("`A` look <<tool_call>\nmemory(", "`A` look <[ memory(]"),
+        (
+            r#"<tool_call>[{"name": "a"}, {"name": "b"}]</tool_call><tool_call>{"name": "c"}"#,
+            "[a {}][b {}][c {}]",
+        ),
+        ("A stray ` and\n</tool_call><tool_call>{\"name\": \"a\"}", "A stray ` and\n[a {}]"),
         ("1 <é <tool> <tool_c", "1 <é <tool> <tool_c"),
         ("It is `<tool_call>`:\n```\n<tool_call>{}\n```", "It is `<tool_call>`:\n```\n<tool_call>{}\n```"),
     ] {
-        assert_eq!(read(Reply::to(&Request::default()), content), expected);
+        assert_eq!(read(content), expected);
     }
-    let tool = ToolSpec { name: "memory".into(), description: String::new(), parameters: json!({}) };
-    assert_eq!(read(Reply::to(&Request { tools: vec![tool], ..Request::default() }), call), call);
 }
 
 #[test]
@@ -224,7 +275,7 @@ fn failures_are_classified_by_body_and_headers() {
         (404, None, json!([{"error": {"message": "no such model"}}]), "Rejected"),
         (502, None, json!("<html>"), "Transient"),
     ] {
-        let error = Error::from_body(Some(status), retry_after, &body.to_string());
+        let error = classify(Some(status), retry_after, &body.to_string());
         assert!(format!("{error:?}").starts_with(expected), "{status} {body}: {error:?}");
     }
 }
@@ -273,16 +324,46 @@ fn waits_grow_to_30_seconds_and_a_server_may_ask_for_5_minutes() {
 async fn a_server_has_10_seconds_to_connect_5_to_name_its_models_and_45_to_answer_doctor() {
     let bridge_to = |server: &Silent| {
         let config = format!("[bifrost]\nbase_url = 'http://{}/v1'\nprimary_model = 'a'", server.address);
-        Bifrost::new(timeouts::settings(&config).1.into())
+        Bifrost::load(timeouts::settings(&config).1.into(), Clock::System)
     };
     let unreachable = Silent::at_connecting();
     let silent = Silent::after_connecting();
-    let (found, seconds) = timed(bridge_to(&unreachable).examine(None)).await;
-    assert_eq!((found.health, seconds), (Health::Absent, 10));
+    let (found, seconds) = timed(bridge_to(&unreachable).examine(None, |_| Vec::new())).await;
+    assert_eq!((found.health, seconds), (Health::Absent, 5 + 10), "it is asked for its models first");
     let (found, seconds) = timed(bridge_to(&silent).health(None)).await;
     assert_eq!((found.health, seconds), (Health::Absent, 5));
-    let (found, seconds) = timed(bridge_to(&silent).examine(None)).await;
+    let (found, seconds) = timed(bridge_to(&silent).examine(None, |_| Vec::new())).await;
     assert_eq!((found.health, seconds), (Health::Silent, 45));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_model_may_think_for_10_minutes_and_write_a_call_in_silence_but_not_stall_in_its_text() {
+    let patience = async |reply: mock::Reply, tools: Vec<ToolSpec>| {
+        // Real time runs until the reply has begun, since a paused clock would skip past the network.
+        tokio::time::resume();
+        let server = mock::Model::start().await;
+        server.script([reply.hold()]);
+        let (_home, settings) = timeouts::settings(&format!("[bifrost]\nbase_url = '{}'", server.url));
+        let model = Bifrost::load(settings.into(), Clock::System).model(Some("a"), |_| {}).await.unwrap();
+        let request = Request { tools, ..Request::default() };
+        let (ending, seconds) =
+            timed(model.ask(&request, &mut Reply::default(), |_| tokio::time::pause())).await;
+        assert!(ending.is_err_and(|error| error.to_string().contains("sent nothing new")));
+        seconds / 60
+    };
+    let tool = ToolSpec { name: "write".into(), description: String::new(), parameters: json!({}) };
+    let stream = mock::Reply::stream;
+    assert_eq!(patience(stream().delta(&json!({"reasoning": "hmm"})), Vec::new()).await, 10);
+    assert_eq!(patience(stream().say("I will write it."), vec![tool]).await, 10);
+    assert_eq!(patience(stream().say("One"), Vec::new()).await, 1);
+}
+
+#[test]
+fn each_provider_is_known_by_its_host_and_not_by_a_lookalike() {
+    let dialect = |url: &str| Preset::at(&url.to_owned().try_into().unwrap()).map(|preset| preset.dialect);
+    assert_eq!(dialect("https://api.anthropic.com"), Some(Dialect::Messages));
+    assert_eq!(dialect("https://API.OpenAI.com/v1/responses"), Some(Dialect::Responses));
+    assert_eq!(dialect("https://api.openai.com.example.org/v1"), None);
 }
 
 #[tokio::test(start_paused = true)]

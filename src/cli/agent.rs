@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::client::Client;
-use super::continuity;
 use super::output::{local_time, table};
+use super::{continuity, trial};
 use crate::api::bus::Dict;
 use crate::base::protocol::{AgentInfo, AgentSettings};
 
@@ -29,6 +29,9 @@ pub enum Command {
         /// A new name
         #[arg(long, value_name = "NAME")]
         rename: Option<String>,
+        /// Do not test the new model with a tool round first
+        #[arg(long, requires = "model")]
+        no_check: bool,
         #[command(flatten)]
         settings: Settings,
     },
@@ -54,7 +57,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Settings {
-    /// The agent's model; "" means the config's primary model. Unlike `model use`, this does not check the name
+    /// The agent's model; "" means the config's primary model
     #[arg(long)]
     model: Option<String>,
     /// The agent's context window; 0 means the size that the config or the server states
@@ -96,8 +99,16 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
             service.create_agent(&name, settings.into_dict(None)).await?;
             client.agent(Some(&name)).await?
         }
-        Command::Set { name, rename, settings } => {
+        Command::Set { name, rename, no_check, settings } => {
             let agent = client.agent(name.as_deref()).await?;
+            if let Some(model) =
+                settings.model.as_deref().filter(|model| !no_check && !model.trim().is_empty())
+            {
+                let trial = async { Ok(service.try_model(model, Dict::default()).await?) };
+                trial::run(model, trial)
+                    .await
+                    .context("nothing was changed (--no-check sets the model anyway)")?;
+            }
             agent.configure(settings.into_dict(rename)).await?;
             agent
         }

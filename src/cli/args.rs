@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand};
 
 use super::{
     agent, atmosphere, body, consent, conversation, events, inbox, init, install, mcp, memory, migrate,
-    model, output, remote, schedule, search, shell, surface, talk, todo, token, trail,
+    model, output, remote, schedule, search, shell, surface, talk, todo, token, trail, usage,
 };
 use crate::base::sync::blocking;
 use crate::mind::agent::MAX_MESSAGE_BYTES;
@@ -55,7 +55,7 @@ pub enum Command {
         #[command(subcommand)]
         command: remote::Command,
     },
-    /// Serve the agent to an MCP client, on standard input and output
+    /// Serve the agent to an MCP client on standard input and output, or manage the MCP servers that it uses
     Mcp(mcp::Options),
     /// Install the shell, the QML module, completions and man pages
     Install(install::Options),
@@ -76,6 +76,8 @@ pub enum Request {
     Ask(talk::AskOptions),
     /// Show the state of the service, its dependencies and background work
     Status,
+    /// Show the tokens and the money that models have used, or the last request that was sent
+    Usage(usage::Options),
     /// Test the model, the sandbox and the sensors, and suggest fixes
     Doctor,
     /// Read and change the agent's memory
@@ -145,9 +147,9 @@ impl Request {
         use {agent::Command as Agent, memory::Command as Memory};
         match self {
             Self::Memory { command: Memory::Sync(_) | Memory::Forget { .. } }
-            | Self::Agent { command: Agent::Import { .. } | Agent::Export { .. } | Agent::Clone { .. } } => {
-                Duration::from_hours(24)
-            }
+            | Self::Agent {
+                command: Agent::Import { .. } | Agent::Export { .. } | Agent::Clone { .. } | Agent::Set { .. },
+            } => Duration::from_hours(24),
             _ => crate::api::bus::CALL_TIMEOUT,
         }
     }

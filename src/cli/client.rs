@@ -161,10 +161,15 @@ async fn running_service(folder: &Folder, timeout: Duration) -> Option<Connectio
     folder.is(Path::new(&service.data_dir().await.ok()?)).then_some(connection)
 }
 
+/// Returns a proxy for the running service, if there is one. `timeout` applies to each call.
+pub async fn service_if_running(folder: &Folder, timeout: Duration) -> Option<Service1Proxy<'static>> {
+    proxy(&running_service(folder, timeout).await?).build().await.ok()
+}
+
 /// Asks the running service, if there is one, to reload the config.
 pub async fn reload_service(folder: &Folder) -> Result<()> {
-    if let Some(connection) = running_service(folder, bus::CALL_TIMEOUT).await {
-        proxy::<Service1Proxy<'_>>(&connection).build().await?.reload().await?;
+    if let Some(service) = service_if_running(folder, bus::CALL_TIMEOUT).await {
+        service.reload().await?;
     }
     Ok(())
 }

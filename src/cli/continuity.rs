@@ -29,7 +29,7 @@ pub struct Sync {
 }
 
 pub async fn sync(client: &Client, Sync { url, accept, after_forget }: Sync) -> Result<()> {
-    let continuity = client.root::<Continuity1Proxy<'_>>().await?;
+    let continuity = with_ssh_agent(client).await?;
     let prompter = Prompter::new(client.output.json);
     let mut options = SyncOptions { url: url.map(absolute_if_local), accept, after_forget };
     let mut synced = continuity.sync(&client.agent, Dict(options.clone())).await?.0;
@@ -88,11 +88,19 @@ pub async fn import(client: &Client, path: &Path) -> Result<()> {
     client.output.show(&imported, |all| all.iter().map(describe_imported).collect::<Vec<_>>().join("\n\n"))
 }
 
+/// Returns the proxy, after telling the service of this terminal's ssh-agent.
+async fn with_ssh_agent(client: &Client) -> Result<Continuity1Proxy<'static>> {
+    let continuity = client.root::<Continuity1Proxy<'_>>().await?;
+    if let Ok(socket) = std::env::var("SSH_AUTH_SOCK") {
+        continuity.use_ssh_agent(&socket).await?;
+    }
+    Ok(continuity)
+}
+
 pub async fn clone(client: &Client, url: String) -> Result<()> {
-    client.output.show(
-        &client.root::<Continuity1Proxy<'_>>().await?.clone_agent(absolute_if_local(url)).await?.0,
-        describe_imported,
-    )
+    client
+        .output
+        .show(&with_ssh_agent(client).await?.clone_agent(absolute_if_local(url)).await?.0, describe_imported)
 }
 
 pub async fn export(client: &Client, path: &Path) -> Result<()> {

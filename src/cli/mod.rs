@@ -32,6 +32,8 @@ mod talk;
 mod todo;
 mod token;
 mod trail;
+mod trial;
+mod usage;
 
 use std::io;
 use std::process::ExitCode;
@@ -88,7 +90,7 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
     }
     match command {
         Command::Server => {
-            let settings = load(environment.clone())?;
+            let settings = load(environment.clone().of_service())?;
             tokio::task::spawn_blocking(move || install::home::renew_shell(&environment));
             Box::pin(daemon::run(settings)).await
         }
@@ -102,7 +104,7 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
         Command::Remote { command } => {
             remote::run(&load_and_warn(environment)?, command, &agent, output).await
         }
-        Command::Mcp(options) => mcp::run(load_and_warn(environment)?, &options, agent, output).await,
+        Command::Mcp(options) => mcp::run(load_and_warn(environment)?, options, agent, output).await,
         Command::Request(request) => {
             let settings = load_and_warn(environment)?;
             // Read before locking the data folder: the pipe's writer may be another of our commands.
@@ -136,6 +138,7 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Search(options) => search::run(client, options).await,
         Request::Consent { command } => consent::run(client, command).await,
         Request::Body(options) => body::run(client, options).await,
+        Request::Usage(options) => usage::run(client, options).await,
         Request::Doctor => doctor::run(client).await,
         Request::Atmosphere { command } => atmosphere::run(client, command).await,
         Request::Surface { command } => surface::run(client, command).await,

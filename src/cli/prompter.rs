@@ -79,7 +79,8 @@ impl Prompter {
                 .ok()
                 .and_then(|number| number.checked_sub(1))
                 .filter(|index| *index < options.len());
-            match by_number.or_else(|| options.iter().position(|option| *option == answer)) {
+            match by_number.or_else(|| options.iter().position(|option| option.eq_ignore_ascii_case(&answer)))
+            {
                 Some(index) => return Ok(index),
                 None if answer.is_empty() => return Ok(default),
                 None => output::note(&format!("Type a number from 1 to {}.", options.len())),

@@ -59,7 +59,8 @@ fn pass_row(pass: &PassInfo) -> [String; 4] {
 }
 
 fn tokens(status: &Status) -> String {
-    let kinds = text::list(status.tokens.iter().map(|(kind, tokens)| format!("{kind} {tokens}")));
+    let kinds =
+        text::list(status.tokens.iter().map(|(kind, tokens)| format!("{} {tokens}", wire_name(kind))));
     let kinds = if kinds.is_empty() { "none" } else { &kinds };
     format!("Tokens today: {kinds}. Background work may use {}.", status.daily_tokens)
 }

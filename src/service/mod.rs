@@ -2,13 +2,14 @@
 
 mod due_jobs;
 mod events;
+mod models;
 mod session;
 mod status;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
 use events::EventLog;
-pub use session::{AppMessage, AppSession, TurnSubscription};
+pub use session::{AppMessage, AppResult, AppSession, Resent, TurnSubscription, app_call_id};
 pub use status::Status;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -28,7 +29,7 @@ use crate::base::protocol::{ActionOutcome, Caller, Dependency, Object, Result, T
 use crate::base::sync::{Locked, blocking};
 use crate::bifrost::Bifrost;
 use crate::device::body::{Body, source_names};
-use crate::mind::agent::{AgentFactory, AgentRegistry, TokenBudget, TurnServices};
+use crate::mind::agent::{AgentFactory, AgentRegistry, Budget, TurnServices};
 use crate::mind::consciousness::Consciousness;
 use crate::mind::continuity::Continuity;
 use crate::mind::sensorium::{self, Servers, ToolServices};
@@ -51,7 +52,7 @@ pub struct Service {
     /// The health of the HTTP listeners.
     pub listeners: Mutex<Vec<Dependency>>,
     bifrost: Arc<Bifrost>,
-    budget: Arc<TokenBudget>,
+    budget: Arc<Budget>,
     mcp: Arc<Servers>,
     settings: watch::Sender<Arc<Settings>>,
     event_log: Mutex<Option<AbortOnDropHandle<()>>>,
@@ -73,7 +74,7 @@ impl Service {
 
         let body = Body::new(settings.subscribe(), base.clock.clone(), base.event_bus.clone());
         let sensing = AbortOnDropHandle::new(tokio::spawn(body.clone().follow_sources()));
-        let bifrost = Arc::new(Bifrost::new(base.settings()));
+        let bifrost = Arc::new(Bifrost::load(base.settings(), base.clock.clone()));
         let recall = Arc::new(Recall::new(base.folder.index()));
 
         let gate = Arc::new(Gate::load(base.clone(), body.clone()));
@@ -91,7 +92,7 @@ impl Service {
         }
 
         let mcp = Arc::<Servers>::default();
-        let budget = Arc::new(TokenBudget::load(base.clone()));
+        let budget = Arc::new(Budget::new(bifrost.meter().clone(), base.clone()));
         let tools = Arc::new(ToolServices {
             dispatcher: dispatcher.clone(),
             body: body.clone(),
@@ -184,11 +185,6 @@ impl Service {
         self.base.event_bus.publish(&Event::Surfaces);
         self.base.event_bus.publish(&Event::Settings);
         loaded.map(drop)
-    }
-
-    /// Returns the names of the installed models, and of those whose servers answer.
-    pub async fn models(&self) -> Vec<String> {
-        self.bifrost.offered().await.0
     }
 
     /// Returns the last `limit` lines of the event log.

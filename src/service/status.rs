@@ -9,7 +9,7 @@ use super::Service;
 use crate::action::notices;
 use crate::action::surfaces::{Listing, Manifest};
 use crate::base::config::{self, Settings};
-use crate::base::protocol::{AgentInfo, Dependency, Health, PassInfo, Result};
+use crate::base::protocol::{AgentInfo, Dependency, Health, PassInfo, Purpose, Result};
 use crate::base::sync::Locked;
 use crate::base::text;
 use crate::mind::sensorium;
@@ -22,8 +22,8 @@ pub struct Status {
     pub agent: AgentInfo,
     pub neighbours: Vec<Dependency>,
     pub passes: Vec<PassInfo>,
-    /// The tokens that all agents have used today, by kind of work.
-    pub tokens: BTreeMap<String, u64>,
+    /// The tokens that all agents have used today, by purpose.
+    pub tokens: BTreeMap<Purpose, u64>,
     /// The most tokens that background work may use in a day.
     pub daily_tokens: u64,
     pub warnings: Vec<String>,
@@ -41,7 +41,8 @@ impl Service {
             Dependency::new("surfaces", Health::Live, text::list(manifests.iter().map(|it| &it.surface)));
         let (_, broken_schedules) = self.schedules.list(&agent.id).await;
         let passes = self.consciousness.status(&found).await;
-        let tokens = self.budget.spent_today().await;
+        let tokens = self.budget.tokens_today().await;
+        let budget_warning = self.budget.warning().await;
         let sync = self.continuity.sync_health(&found).await;
         let migration_hints = self.continuity.migration_hints().await;
         let memory_warnings =
@@ -70,6 +71,7 @@ impl Service {
                 &broken_schedules,
                 &memory_warnings,
                 &migration_hints,
+                budget_warning.as_slice(),
             ]
             .concat(),
         })
@@ -80,7 +82,7 @@ impl Service {
         let agent = self.agents.describe(&*self.agents.find(agent)?);
         let settings = self.base.settings();
         let (model, sandbox, keyring, quickshell, notifications, mcp, sources) = tokio::join!(
-            self.bifrost.examine(agent.model.as_deref()),
+            Box::pin(self.bifrost.examine(agent.model.as_deref(), sensorium::specs_for_window)),
             crate::action::sandbox::examine(),
             config::examine_keyring(),
             examine_quickshell(),

@@ -1,5 +1,7 @@
 //! Support for the unit tests of every layer. It is not part of the program.
 
+#[path = "../../tests/integration/support/dialect_rules.rs"]
+pub mod dialect_rules;
 pub mod fuzz;
 #[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../tests/integration/support/model.rs"]

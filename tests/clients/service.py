@@ -6,18 +6,22 @@ import re
 import subprocess
 import tempfile
 import threading
+from collections import deque
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
 from pathlib import Path
 
 PROGRAM = os.environ["SOUVERAINE"]
 REPLY = "Hello from the mock model."
+NO_PASSES = "[consciousness]\nn1_enabled = false\nreflection_enabled = false\narchivist_enabled = false"
 
 
 class Model(BaseHTTPRequestHandler):
     """Streams REPLY word by word.
 
-    The message `CALL tool {json}` makes it call that tool and repeat the result. `WORDS n` makes it send n words.
+    Each line `CALL tool {json}` in a message makes it call that tool, and it then repeats the results.
+    `WORDS n` makes it send n words.
     """
 
     wbufsize = -1
@@ -26,11 +30,16 @@ class Model(BaseHTTPRequestHandler):
         self.answer(json.dumps({"data": [{"id": "mock"}]}))
 
     def do_POST(self):
-        last = json.loads(self.rfile.read(int(self.headers["content-length"])))["messages"][-1]
-        if last["role"] == "tool":
-            deltas = [{"content": last["content"]}]
-        elif call := re.search(r"CALL (\w+) (\{.*\})", last["content"]):
-            deltas = [{"tool_calls": [{"index": 0, "function": {"name": call[1], "arguments": call[2]}}]}]
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.requests.append(request | {"authorization": self.headers["authorization"]})
+        last = request["messages"][-1]
+        if results := list(takewhile(lambda it: it["role"] == "tool", reversed(request["messages"]))):
+            deltas = [{"content": "\n".join(result["content"] for result in reversed(results))}]
+        elif calls := re.findall(r"CALL (\w+) (\{.*\})", last["content"]):
+            deltas = [
+                {"tool_calls": [{"index": index, "function": {"name": name, "arguments": arguments}}]}
+                for index, (name, arguments) in enumerate(calls)
+            ]
         elif count := re.search(r"WORDS (\d+)", last["content"]):
             deltas = [{"content": "word "}] * int(count[1])
         else:
@@ -52,10 +61,35 @@ class Model(BaseHTTPRequestHandler):
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 256
 
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Model)
+        # The latest requests' bodies, each with its Authorization header.
+        self.requests = deque(maxlen=32)
+
 
 class Service:
-    def __init__(self, variables):
-        self.variables = variables
+    def __init__(self, variables, requests):
+        self.variables, self.requests = variables, requests
+        self.home = Path(variables["HOME"])
+        self.config = self.home / ".souveraine/config.toml"
+        self.process = None
+
+    def restart(self):
+        self.stop()
+        self.process = subprocess.Popen([PROGRAM, "server"], env=self.variables, stderr=subprocess.PIPE, text=True)
+        assert any("ready" in line for line in iter(self.process.stderr.readline, "")), "the service did not start"
+        # The thread reads a copy of the pipe, since the original is closed at the end while it still reads.
+        threading.Thread(target=drain, args=[os.dup(self.process.stderr.fileno())], daemon=True).start()
+
+    def stop(self):
+        if self.process:
+            with self.process:
+                self.process.terminate()
+
+    def attempt(self, *arguments, stdin=""):
+        """Runs a command that may fail, and returns the finished process."""
+        options = {"env": self.variables, "input": stdin, "capture_output": True, "text": True, "timeout": 60}
+        return subprocess.run([PROGRAM, *arguments], **options)
 
     def run(self, *arguments):
         command = [PROGRAM, "--json", *arguments]
@@ -83,7 +117,7 @@ def running(more_config=""):
             return process
 
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        model = stack.enter_context(ModelServer(("127.0.0.1", 0), Model))
+        model = stack.enter_context(ModelServer())
         threading.Thread(target=model.serve_forever, daemon=True).start()
         (home / ".souveraine").mkdir()
         (home / ".souveraine/config.toml").write_text(f"""
@@ -110,8 +144,7 @@ def running(more_config=""):
             "DBUS_SESSION_BUS_ADDRESS": address,
             "DBUS_SYSTEM_BUS_ADDRESS": address,
         }
-        server = start(PROGRAM, "server", env=variables, stderr=subprocess.PIPE)
-        assert any("ready" in line for line in iter(server.stderr.readline, "")), "the service did not start"
-        # The thread reads a copy of the pipe, since the original is closed at the end while it still reads.
-        threading.Thread(target=drain, args=[os.dup(server.stderr.fileno())], daemon=True).start()
-        yield Service(variables)
+        service = Service(variables, model.requests)
+        stack.callback(service.stop)
+        service.restart()
+        yield service

@@ -98,7 +98,7 @@ class Servers(unittest.TestCase):
         self.assertIn("T17:30:00+05:30", self.use(config, server="time", tool="convert_time", args=zones))
 
     def test_the_python_sdks_server_over_http(self):
-        sums, keys = MCPServer("sums"), set()
+        sums, keys = MCPServer("sums", log_level="ERROR"), set()
 
         @sums.tool()
         def add(a: int, b: int) -> int:
@@ -112,7 +112,9 @@ class Servers(unittest.TestCase):
 
         port = self.enterContext(socket.create_server(("127.0.0.1", 0)))
         server = uvicorn.Server(uvicorn.Config(noting_keys, log_level="error"))
-        threading.Thread(target=server.run, args=([port],), daemon=True).start()
+        thread = threading.Thread(target=server.run, args=([port],), daemon=True)
+        thread.start()
+        self.addCleanup(thread.join)
         self.addCleanup(setattr, server, "should_exit", True)
         config = f'[mcp.sums]\nurl = "http://127.0.0.1:{port.getsockname()[1]}/mcp"\napi_key = "a-key-for-sums"'
         self.assertEqual(self.use(config, server="sums", tool="add", args={"a": 40, "b": 2}), "42")

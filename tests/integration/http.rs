@@ -308,7 +308,18 @@ async fn what_is_not_supported_is_never_a_success() {
             "over its limit",
         ),
         ("GET /v1/agents?limit=-1", NONE, 422, "limit"),
-        (CHAT, json!({"model": "Souveraine", "messages": [], "tools": [{}]}), 422, "does not support tools"),
+        (
+            CHAT,
+            json!({"model": "Souveraine", "messages": [], "functions": [{}]}),
+            422,
+            "does not support functions",
+        ),
+        (
+            CHAT,
+            json!({"model": "Souveraine", "messages": [], "tools": [{}]}),
+            422,
+            "a function's name must be",
+        ),
         (CHAT, json!({"model": "Nobody", "messages": []}), 404, "only Souveraine"),
         (CHAT, chat(&[("user", "a"), ("assistant", "b")]), 422, "must be the user's"),
     ] {

@@ -35,7 +35,10 @@ async fn init_asks_for_a_url_a_key_and_two_models() {
     rig.model.script([Reply::calls(&[("body", json!({}))])]);
     let mut init = Terminal::run(&rig, &["init"]);
     for (question, answer) in [
-        ("and a key\nChoose [1]:", "2"),
+        (
+            "  9. Ollama\n  10. LM Studio\n  11. On another server: I have its URL and a key\nChoose [1]:",
+            "11",
+        ),
         ("URL:", "nonsense"),
         ("v1\"\nURL:", &rig.model.url),
         ("needs a key:", "sk-typed"),

@@ -4,15 +4,13 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn error(status: u16, message: &str) -> Reply {
-    Reply::json(status, &json!({"error": {"message": message}}))
-}
-
 #[tokio::test]
 async fn strain_is_reported_to_the_person_and_to_the_agent() {
     let rig = Rig::new().await;
-    rig.model
-        .script([error(503, "overloaded"), Reply::http(402, "retry-after: 1\r\n", "out of credit for now")]);
+    rig.model.script([
+        Reply::error(503, "overloaded"),
+        Reply::http(402, "retry-after: 1\r\n", "out of credit for now"),
+    ]);
     let run = rig.run(&["ask", "hello"]).await;
     assert_eq!((run.code, run.out.as_str()), (0, "ok\n"));
     assert_has(&run.err, "answered 503: overloaded; retrying in");
@@ -22,9 +20,10 @@ async fn strain_is_reported_to_the_person_and_to_the_agent() {
 #[tokio::test]
 async fn retries_are_capped_and_a_hopeless_failure_gets_none() {
     for (reply, requests, message) in [
-        (error(500, "oops"), 2, "oops (tried 2 times)"),
-        (error(429, "Your credit balance is too low"), 1, "out of credit"),
-        (error(401, "bad key sk-0123456789"), 1, "bad key [key] (check the api_key"),
+        (Reply::error(500, "oops"), 2, "oops (tried 2 times)"),
+        (Reply::error(429, "Your credit balance is too low"), 1, "out of credit"),
+        (Reply::error(401, "bad key sk-0123456789"), 1, "bad key [key] (check the api_key"),
+        (Reply::error(400, &format!("{} sk-0123456789", "x".repeat(290))), 1, "x [key]"),
         (Reply::http(429, "retry-after: 9000\r\n", "later"), 1, "429: later"),
         (Reply::stream().say("Half"), 1, "broke off"),
         (
@@ -121,7 +120,7 @@ async fn a_provider_that_demands_a_reasoning_field_gets_one() {
     let rig = Rig::new().await;
     rig.model.script([
         Reply::calls(&[("body", json!({}))]),
-        error(400, "reasoning_content is missing in assistant tool call message"),
+        Reply::error(400, "reasoning_content is missing in assistant tool call message"),
     ]);
     assert_eq!(rig.ok(&["ask", "hello"]).await, "ok\n");
     assert_eq!(rig.model.last_request().messages()[2]["reasoning_content"], "");
@@ -171,7 +170,7 @@ async fn ollama_is_asked_to_load_the_model_and_then_for_its_window() {
 async fn an_overflow_gets_one_smaller_request() {
     let rig = Rig::new().await;
     assert!(!outgrows_window(&rig).await);
-    let overflow = || error(400, "This model's maximum context length is 5000 tokens.");
+    let overflow = || Reply::error(400, "This model's maximum context length is 5000 tokens.");
     rig.model.script([overflow()]);
     rig.ok(&["ask", "more"]).await;
     assert!(rig.model.request(7).await.text().len() < rig.model.request(6).await.text().len() * 3 / 4);

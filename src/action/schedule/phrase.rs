@@ -66,7 +66,11 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
 
 pub fn plain_word(word: &str) -> &str {
     let number = NUMBERS.iter().find_map(|(name, digits)| (*name == word).then_some(*digits));
-    number.unwrap_or(if word == "around" { "at" } else { word })
+    number.unwrap_or(match word {
+        "around" => "at",
+        "everyday" => "daily",
+        _ => word,
+    })
 }
 
 /// Refuses an ambiguous phrase for a new schedule. An existing file keeps the meaning that `parse` gives it.

@@ -23,7 +23,9 @@ impl Trigger {
             ["every" | "each", "time", rest @ ..] | ["whenever" | "every" | "each", rest @ ..] => {
                 (rest, true)
             }
-            ["next", "time", rest @ ..] | ["when" | "next" | "on", rest @ ..] | rest => (rest, false),
+            ["next", "time", rest @ ..] | ["when" | "next" | "on" | "once" | "after", rest @ ..] | rest => {
+                (rest, false)
+            }
         };
         let rest: Vec<_> = rest
             .iter()
@@ -33,8 +35,10 @@ impl Trigger {
         let trigger = match rest[..] {
             ["unlock"] => Self::Becomes(key::LOCKED, false.into()),
             ["lock"] => Self::Becomes(key::LOCKED, true.into()),
-            ["plug" | "plugged", "in"] => Self::Becomes(key::POWER_SOURCE, "ac".into()),
-            ["unplug" | "unplugged"] => Self::Becomes(key::POWER_SOURCE, "battery".into()),
+            ["plug" | "plugged" | "plugging", "in"] | ["plug" | "plugging", "in", "charger"] => {
+                Self::Becomes(key::POWER_SOURCE, "ac".into())
+            }
+            ["unplug" | "unplugged" | "unplugging"] => Self::Becomes(key::POWER_SOURCE, "battery".into()),
             ["back"] | ["come", "back"] => Self::Becomes(key::PRESENCE, "present".into()),
             ["online"] => Self::Becomes(key::CONNECTIVITY, "full".into()),
             ["battery", "under" | "below", level] => Self::BatteryUnder(

@@ -31,6 +31,7 @@ pub struct SendOptions {
     pub outside_source: Option<String>,
     pub workspace: Option<String>,
     pub notify: Option<bool>,
+    pub model: Option<String>,
     #[serde(rename = "as")]
     pub role: Option<CallerRole>,
 }
@@ -73,7 +74,7 @@ impl Agent1 {
     /// Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
     /// workspace (s), the absolute folder that the person is in, where a new turn may change files;
     /// as (s), fewer rights for the turn, as in Surfaces1.Call; notify (b), to have the answer as a
-    /// notification too.
+    /// notification too; model (s), the model for this turn alone.
     #[zbus(out_args("conversation", "turn"))]
     async fn send(
         &self,
@@ -81,7 +82,7 @@ impl Agent1 {
         text: &str,
         options: Dict<SendOptions>,
     ) -> Result<(String, String), Error> {
-        let SendOptions { outside_text, outside_source, workspace, notify, role } = options.0;
+        let SendOptions { outside_text, outside_source, workspace, notify, model, role } = options.0;
         let folder = workspace
             .map(std::path::PathBuf::from)
             .filter(|folder| folder.is_absolute() && self.remote_device.is_none());
@@ -95,6 +96,7 @@ impl Agent1 {
                     outside,
                     folder,
                     role: role.unwrap_or_default(),
+                    model: model.filter(|name| !name.trim().is_empty()),
                     notifies: notify == Some(true),
                     remote_device: self.remote_device.clone(),
                     ..Message::default()

@@ -34,6 +34,14 @@ impl Continuity1 {
         Ok(Dict(self.service.continuity.sync(&*self.service.agents.find(agent)?, &options.0).await?))
     }
 
+    /// Names the socket of the caller's ssh-agent, for Sync, CloneAgent and automatic syncs. The service
+    /// remembers it until it stops. It is ignored from a remote device.
+    fn use_ssh_agent(&self, socket: &str) {
+        if self.remote_device.is_none() {
+            self.service.continuity.ssh_agent.set(socket.into());
+        }
+    }
+
     /// Where a phrase is, in all of the data folder: found (aa{sv}), each with a place and a sample (s)
     /// and a count (x); within (as), longer words that hold it, and stay; unsearched (as), files that
     /// cannot be searched; and unreached (as), where else copies would stay.

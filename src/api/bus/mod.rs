@@ -36,7 +36,7 @@ use futures_util::FutureExt;
 pub use inbox1::Inbox1Proxy;
 pub use memory1::Memory1Proxy;
 pub use schedule1::{RemindOptions, RuleOptions, Schedule1Proxy};
-pub use service1::{McpOptions, Service1Proxy};
+pub use service1::{McpOptions, Service1Proxy, TrialOptions};
 pub use surface1::{Request, Surface1};
 pub use surfaces1::{CallOptions, Surfaces1Proxy};
 pub use todo1::{Todo1Proxy, TodoOptions};

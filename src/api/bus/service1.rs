@@ -1,4 +1,4 @@
-//! The `Service1` D-Bus interface: the list of agents, status, MCP sessions, the event log and reloading.
+//! The `Service1` D-Bus interface: the list of agents, status, usage, MCP sessions, the event log and reloading.
 
 use std::sync::Arc;
 
@@ -7,7 +7,11 @@ use zbus::object_server::SignalEmitter;
 use zbus::{ObjectServer, OwnedObjectPath, interface};
 
 use super::{Dict, Error, RemoteDevice, agent_object, agent_path, without_nul};
-use crate::base::protocol::{AgentInfo, AgentSettings, Dependency, Object};
+use crate::base::config::BaseUrl;
+use crate::base::protocol::{
+    AgentInfo, AgentSettings, Dependency, Object, SentRequest, UsageReport, from_wire_name,
+};
+use crate::bifrost::Trial;
 use crate::service::{Service, Status};
 
 pub struct Service1 {
@@ -21,6 +25,13 @@ pub struct McpOptions {
     pub agent: String,
     pub scopes: String,
     pub token: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TrialOptions {
+    pub base_url: Option<BaseUrl>,
+    pub api_key: Option<String>,
 }
 
 #[interface(
@@ -77,10 +88,41 @@ impl Service1 {
         Ok(Dict(self.service.status(agent).await?))
     }
 
-    /// Tries every neighbour: has an agent's model answer, runs the sandbox, opens the keyring and
+    /// Tries every neighbour: has an agent's model do a tool round, runs the sandbox, opens the keyring and
     /// reads each source. Each has the keys that it has in Status.
     async fn examine(&self, agent: &str) -> Result<Vec<Dict<Dependency>>, Error> {
         Ok(self.service.examine(agent).await?.into_iter().map(Dict).collect())
+    }
+
+    /// Has a model do a whole tool round, and returns whether it called a tool. It fails if the model does, and
+    /// can take minutes. Options, for a server that [bifrost] does not name yet: base_url and api_key (s), as in
+    /// the config. A remote device may not give them.
+    async fn try_model(&self, model: &str, options: Dict<TrialOptions>) -> Result<bool, Error> {
+        let TrialOptions { base_url, api_key } = options.0;
+        if base_url.is_some() && self.remote_device.is_some() {
+            return Err(Error::NotPermitted("only a client on this machine may name a server".into()));
+        }
+        let mut provider = base_url.map(|url| self.service.base.settings().config.bifrost.moved_to(url));
+        if let Some((provider, key)) = provider.as_mut().zip(api_key) {
+            provider.api_key = key.try_into().map_err(Error::InvalidArgument)?;
+        }
+        Ok(self.service.try_model(model, provider.as_ref()).await? == Trial::CallsTools)
+    }
+
+    /// What all agents have used in the last days, counting today: requests, estimated_requests, input_tokens,
+    /// cached_tokens and output_tokens (x); known_cost (d), and cost (d) unless a part of it is unknown; since (s);
+    /// perhaps daily_limit (d); and rows (aa{sv}), each with the same figures for a day, a model and a purpose (s).
+    async fn usage(&self, days: u32) -> Result<Dict<UsageReport>, Error> {
+        Ok(Dict(self.service.usage(days).await?))
+    }
+
+    /// The last request to a model with this purpose, or with "" the last of all: time, purpose, url and
+    /// body (s), and headers (a{sv}) with their keys hidden.
+    async fn last_request(&self, purpose: &str) -> Result<Dict<SentRequest>, Error> {
+        let purpose = (!purpose.is_empty()).then(|| from_wire_name(purpose)).transpose();
+        let purpose =
+            purpose.map_err(|_| Error::InvalidArgument("that is no purpose of a request".into()))?;
+        Ok(Dict(self.service.last_request(purpose).await?))
     }
 
     /// Serves MCP on a stream socket, until its other end closes. Options: agent (s); token (s), to be

@@ -276,7 +276,9 @@ fn encoder() -> impl FnMut(TurnEvent) -> Vec<Event> {
             } else {
                 event("primary_complete", json!({}))
             };
-            vec![ending, event("done", json!({}))]
+            let has_note = outcome != TurnOutcome::Failed && !detail.is_empty();
+            let note = recorded(Kind::Notice { text: detail }, round).filter(|_| has_note);
+            note.into_iter().chain([ending, event("done", json!({}))]).collect()
         }
     }
 }

@@ -45,6 +45,10 @@ pub fn done() -> Event {
     Event::default().data("[DONE]")
 }
 
+pub fn respond_at_once(events: Vec<Event>) -> Response {
+    Sse::new(stream::iter(events).map(Ok::<_, Infallible>)).into_response()
+}
+
 /// Streams `first` and then the turn's events, which `encode` encodes for the client's API dialect.
 pub fn respond(
     subscription: TurnSubscription,

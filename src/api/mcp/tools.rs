@@ -142,6 +142,9 @@ impl Session {
                 TurnEvent::Finished { outcome: TurnOutcome::Stopped, .. } => {
                     return Err(Error::Failed("the person stopped the turn".into()));
                 }
+                TurnEvent::Finished { detail, .. } if !detail.is_empty() => {
+                    replies.push(format!("[{detail}]"));
+                }
                 _ => {}
             }
         }

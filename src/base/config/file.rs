@@ -128,10 +128,10 @@ impl Source<'_> {
 /// Returns the tree of valid keys. It is derived from the config types, so the two cannot drift apart.
 fn known_keys(config: &Config) -> Value {
     let mut known = serde_json::to_value(config).unwrap_or_default();
-    // `primary_model` and `subconscious_model` are valid only in `[bifrost]`.
+    // The keys that choose models are valid only in `[bifrost]`.
     let providers = known["providers"].as_object_mut().into_iter().flat_map(|all| all.values_mut());
     for provider in providers.filter_map(Value::as_object_mut) {
-        provider.retain(|key, _| !key.ends_with("_model"));
+        provider.retain(|key, _| !key.ends_with("_model") && key != "fallback_models");
     }
     known
 }

@@ -3,7 +3,9 @@
 
 mod edit;
 mod file;
+mod headers;
 mod mcp;
+mod models;
 mod policy;
 mod project;
 mod remote;
@@ -19,11 +21,13 @@ use std::path::{Path, PathBuf};
 
 pub use edit::{set, set_table};
 pub use file::{is_valid, read_toml};
+pub use headers::{Headers, is_secret_header};
 pub use mcp::McpServer;
+pub use models::{Local, OutputLimitField, Prices, Provider, Replay, Spending, ToolCalls};
 pub use policy::{MethodPattern, Policy, Verdict};
 pub use project::{PROJECT_FILE, Project};
 pub use remote::{NO_REMOTE, Remote};
-pub use schema::{Atmosphere, Body, Config, Local, OutputLimitField, Provider, Replay, Scheme, Server};
+pub use schema::{Atmosphere, Body, Config, Scheme, Server};
 pub use secret::{SecretRef, examine_keyring};
 use values::{Address, StockShell};
 pub use values::{BaseUrl, Color};
@@ -45,6 +49,8 @@ pub struct Error(String);
 pub struct Environment {
     variables: BTreeMap<String, String>,
     mask: Mask,
+    /// Whether these are the variables of the service, which differ from those of the user's terminal.
+    is_of_service: bool,
 }
 
 impl Environment {
@@ -53,6 +59,24 @@ impl Environment {
         pairs
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect()
+    }
+
+    #[must_use]
+    pub fn of_service(self) -> Self {
+        Self { is_of_service: true, ..self }
+    }
+
+    /// Returns a variable's value, or else says where it is not set.
+    fn require(&self, name: &str) -> Result<&str, String> {
+        self.get(name).ok_or_else(|| {
+            if !self.is_of_service {
+                return format!("{name} is not set in this command's environment");
+            }
+            format!(
+                "{name} is not set in the service's environment, which lacks what a terminal exports. \
+                 Set it in ~/.config/environment.d and log in again, or give the key itself to `souveraine init`"
+            )
+        })
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -79,6 +103,20 @@ impl Environment {
         match path.strip_prefix("~") {
             Ok(rest) => Ok(self.home()?.join(rest)),
             Err(_) => Ok(base.join(path)),
+        }
+    }
+
+    /// Expands `~` in an argument as a shell would, and also after the `=` of an option.
+    pub fn expand_text(&self, text: &str) -> String {
+        let option_end = text.find('=').filter(|_| text.starts_with('-')).map_or(0, |sign| sign + 1);
+        let (option, value) = text.split_at(option_end);
+        match value
+            .strip_prefix('~')
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+            .zip(self.home().ok())
+        {
+            Some((rest, home)) => format!("{option}{}{rest}", home.to_string_lossy().trim_end_matches('/')),
+            None => text.to_owned(),
         }
     }
 
@@ -146,8 +184,8 @@ impl Environment {
     }
 }
 
-fn is_secret_name(variable: &str) -> bool {
-    ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|end| variable.ends_with(end))
+pub fn is_secret_name(variable: &str) -> bool {
+    ["KEY", "TOKEN", "SECRET", "PASSWORD", "_PAT"].iter().any(|end| variable.ends_with(end))
 }
 
 impl<T: Into<String>> FromIterator<(T, T)> for Environment {
@@ -158,7 +196,7 @@ impl<T: Into<String>> FromIterator<(T, T)> for Environment {
         for (_, value) in variables.iter().filter(|(name, _)| is_secret_name(name)) {
             mask.learn(value);
         }
-        Self { variables, mask }
+        Self { variables, mask, is_of_service: false }
     }
 }
 
@@ -208,7 +246,7 @@ impl Settings {
     fn secrets(&self) -> impl Iterator<Item = &SecretRef> {
         let providers = self.config.providers.values().chain([&self.config.bifrost]);
         providers
-            .flat_map(|provider| [&provider.api_key, &provider.virtual_key])
+            .flat_map(|it| [&it.api_key, &it.virtual_key].into_iter().chain(it.headers.secrets()))
             .chain([&self.config.client.api_key])
             .chain(self.config.mcp.values().flat_map(McpServer::secrets))
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::secret::SecretRef;
 use super::values::{Address, BaseUrl, Color, Level, Seconds, Size, StockShell, blank_is_none};
-use super::{McpServer, Policy, Verdict};
+use super::{Local, McpServer, Policy, Prices, Provider, Spending};
 use crate::base::protocol::Pass;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,8 @@ pub struct Config {
     pub bifrost: Provider,
     pub providers: BTreeMap<String, Provider>,
     pub local: Local,
+    pub prices: BTreeMap<String, Prices>,
+    pub spending: Spending,
     pub init: Init,
     pub consciousness: Consciousness,
     pub memory: Memory,
@@ -31,6 +33,13 @@ pub struct Config {
     pub mcp: BTreeMap<String, McpServer>,
     pub logging: Logging,
     pub policy: Policy,
+}
+
+impl Config {
+    /// Returns the MCP servers that are not disabled.
+    pub fn mcp_servers(&self) -> impl Iterator<Item = (&String, &McpServer)> {
+        self.mcp.iter().filter(|(_, server)| !server.disabled)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -82,109 +91,6 @@ impl Default for Client {
     }
 }
 
-/// An OpenAI-compatible endpoint: `[bifrost]`, or one of `[providers.NAME]`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Provider {
-    #[serde(deserialize_with = "blank_is_none")]
-    pub base_url: Option<BaseUrl>,
-    pub api_key: SecretRef,
-    pub virtual_key: SecretRef,
-    /// This field and `subconscious_model` are read from `[bifrost]` only.
-    #[serde(deserialize_with = "blank_is_none")]
-    pub primary_model: Option<String>,
-    #[serde(deserialize_with = "blank_is_none")]
-    pub subconscious_model: Option<String>,
-    pub context_window: Option<NonZeroU32>,
-    pub max_output_tokens: Option<NonZeroU32>,
-    pub output_limit_field: OutputLimitField,
-    pub temperature: Option<f64>,
-    pub replay_reasoning: Replay,
-    /// The default depends on whether the server is on this machine.
-    pub first_token_timeout: Option<Seconds>,
-    pub stall_timeout: Seconds,
-    pub max_retries: u32,
-    /// Whether this server may read private memory.
-    pub private_memory: Verdict,
-}
-
-impl Provider {
-    /// Returns what is wrong with this table or its name, if anything.
-    pub(super) fn find_problem(&self, name: &str) -> Option<&'static str> {
-        if name == "local" {
-            return Some("this name is reserved for the local model; pick another");
-        }
-        self.base_url.is_none().then_some("base_url is missing")
-    }
-}
-
-impl Default for Provider {
-    fn default() -> Self {
-        Self {
-            base_url: None,
-            api_key: SecretRef::None,
-            virtual_key: SecretRef::None,
-            primary_model: None,
-            subconscious_model: None,
-            context_window: None,
-            max_output_tokens: None,
-            output_limit_field: OutputLimitField::MaxTokens,
-            temperature: None,
-            replay_reasoning: Replay::Auto,
-            first_token_timeout: None,
-            stall_timeout: Seconds::new(60),
-            max_retries: 4,
-            private_memory: Verdict::Ask,
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OutputLimitField {
-    MaxTokens,
-    MaxCompletionTokens,
-}
-
-/// The request field in which earlier reasoning is sent back to the provider.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Replay {
-    /// Use the field in which the provider sent the reasoning.
-    Auto,
-    None,
-    ReasoningContent,
-    Reasoning,
-}
-
-/// The `llama-server` that the service runs itself.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Local {
-    #[serde(deserialize_with = "blank_is_none")]
-    pub server: Option<PathBuf>,
-    /// The context size that the server is started with. It bounds the server's RAM use.
-    pub context_window: u32,
-    #[serde(deserialize_with = "blank_is_none")]
-    pub chat_template: Option<PathBuf>,
-    pub max_output_tokens: Option<NonZeroU32>,
-    pub temperature: Option<f64>,
-    pub idle_timeout: Seconds,
-}
-
-impl Default for Local {
-    fn default() -> Self {
-        Self {
-            server: None,
-            context_window: 8192,
-            chat_template: None,
-            max_output_tokens: None,
-            temperature: None,
-            idle_timeout: Seconds::new(15 * 60),
-        }
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Init {
@@ -194,8 +100,8 @@ pub struct Init {
 
 impl Default for Init {
     fn default() -> Self {
-        // A Bifrost gateway, Ollama, llama-server.
-        let urls = [3360, 11434, 8080].map(|port| format!("http://127.0.0.1:{port}/v1"));
+        // A Bifrost gateway, Ollama, llama-server, LM Studio.
+        let urls = [3360, 11434, 8080, 1234].map(|port| format!("http://127.0.0.1:{port}/v1"));
         Self { probe: urls.into_iter().filter_map(|url| url.try_into().ok()).collect() }
     }
 }

@@ -18,6 +18,8 @@ use crate::base::sync::blocking;
 use crate::base::text;
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
+/// A keyring may show a dialog, which the user needs time to answer.
+const KEYRING_TIMEOUT: Duration = Duration::from_secs(40);
 
 /// A secret's value, which debug output omits.
 #[derive(Clone, PartialEq, Eq)]
@@ -71,13 +73,14 @@ impl SecretRef {
             match self {
                 Self::None => Ok(String::new()),
                 Self::Literal(secret) => Ok(secret.0.clone()),
-                Self::Env(name) => environment.get(name).map(str::to_owned).ok_or("it is not set".into()),
+                Self::Env(name) => environment.require(name).map(str::to_owned),
                 Self::File(path) => from_file(self.file(environment).as_ref().unwrap_or(path)).await,
                 Self::Keyring(name) => from_keyring(name).await,
                 Self::Command(command) => from_command(command).await.map_err(|error| error.to_string()),
             }
         };
-        let found = tokio::time::timeout(LOOKUP_TIMEOUT, lookup).await;
+        let limit = if matches!(self, Self::Keyring(_)) { KEYRING_TIMEOUT } else { LOOKUP_TIMEOUT };
+        let found = tokio::time::timeout(limit, lookup).await;
         let found = found.unwrap_or_else(|_| Err("it did not answer in time".into()));
         let text = found.map_err(|why| format!("the secret {self} is missing: {why}"))?;
         if *self == Self::None {
@@ -128,18 +131,40 @@ async fn from_keyring(name: &str) -> Result<String, String> {
     let keyring = SecretService::connect(EncryptionType::Dh).await.map_err(
         |_| "no keyring (Secret Service) answers; start one, or use ${FILE:path} or ${CMD:command}",
     )?;
-    let attributes = HashMap::from([("service", "souveraine"), ("username", name)]);
-    let found = keyring.search_items(attributes).await.map_err(|error| error.to_string())?;
-    match found.unlocked.first() {
-        Some(item) => {
-            let bytes = item.get_secret().await.map_err(|error| error.to_string())?;
-            Ok(String::from_utf8_lossy(&bytes).into_owned())
-        }
-        None if !found.locked.is_empty() => Err("the keyring is locked".into()),
-        None => Err(format!(
+    match read_item(&keyring, name).await {
+        Ok(Some(bytes)) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        Ok(None) => Err(format!(
             "store it with `secret-tool store --label=Souveraine service souveraine username {name}`"
         )),
+        Err(secret_service::Error::Prompt | secret_service::Error::Locked) => {
+            Err("the keyring is locked, or access to the key was not allowed".into())
+        }
+        Err(error) => Err(error.to_string()),
     }
+}
+
+/// Reads an item, and has the keyring unlock it if necessary. KeePassXC locks each item for each new client,
+/// and finds none at all in a locked database.
+async fn read_item(
+    keyring: &SecretService<'_>,
+    name: &str,
+) -> Result<Option<Vec<u8>>, secret_service::Error> {
+    let search = || keyring.search_items(HashMap::from([("service", "souveraine"), ("username", name)]));
+    let mut found = search().await?;
+    if found.unlocked.is_empty()
+        && found.locked.is_empty()
+        && let Ok(collection) = keyring.get_default_collection().await
+        && collection.is_locked().await?
+    {
+        collection.unlock().await?;
+        found = search().await?;
+    }
+    if let Some(item) = found.unlocked.first() {
+        return item.get_secret().await.map(Some);
+    }
+    let Some(item) = found.locked.first() else { return Ok(None) };
+    keyring.unlock_all(&[item]).await?;
+    item.get_secret().await.map(Some)
 }
 
 async fn from_command(command: &str) -> io::Result<String> {

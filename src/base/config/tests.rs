@@ -149,7 +149,10 @@ async fn secrets_come_from_a_variable_a_file_or_a_command() {
         assert_eq!(resolve(reference).await.unwrap().unwrap().expose(), key);
     }
     assert_eq!(resolve("").await, Ok(None));
-    assert_eq!(resolve("${ENV:GONE}").await.unwrap_err(), "the secret ${ENV:GONE} is missing: it is not set");
+    assert_eq!(
+        resolve("${ENV:GONE}").await.unwrap_err(),
+        "the secret ${ENV:GONE} is missing: GONE is not set in this command's environment"
+    );
     for endless in ["${FILE:/dev/zero}", "${CMD:yes}"] {
         assert!(resolve(endless).await.unwrap_err().ends_with("over 1 MiB"), "{endless}");
     }

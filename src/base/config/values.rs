@@ -89,12 +89,21 @@ impl BaseUrl {
         self.with_path(&format!("{base}{route}"))
     }
 
+    /// Like `join`, but without the password and the query, for showing.
+    pub fn shown_with(&self, route: &str) -> String {
+        Self(self.join(route)).to_string()
+    }
+
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default()
+    }
+
     pub fn is_encrypted(&self) -> bool {
         self.0.scheme() == "https"
     }
 
     pub fn is_loopback(&self) -> bool {
-        let host = self.0.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let host = self.host().trim_matches(['[', ']']);
         host == "localhost" || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
     }
 
@@ -109,7 +118,10 @@ impl TryFrom<String> for BaseUrl {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let base = text.trim().trim_end_matches('/').trim_end_matches("/chat/completions");
+        // People often paste the address of a route.
+        let base = text.trim().trim_end_matches('/');
+        let routes = ["/chat/completions", "/responses", "/messages"];
+        let base = routes.iter().find_map(|route| base.strip_suffix(route)).unwrap_or(base);
         match Url::parse(base) {
             Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(Self(url)),
             _ => Err(format!("{text:?} is not a URL like \"http://127.0.0.1:11434/v1\"")),

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ActionId, ActionStatus, Object, Part, Provenance, TurnId, Urgency};
+use super::{ActionId, ActionStatus, Dialect, Object, Part, Provenance, TurnId, Urgency, Usage, is_default};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -150,47 +150,32 @@ pub struct Step {
     pub usage: Option<Usage>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub prompt_tokens: u32,
-    pub completion_tokens: u32,
-}
-
 impl Step {
     /// Returns the token usage that the server reported, or else our estimate for the prompt alone.
     pub fn cost(&self) -> Usage {
-        self.usage.unwrap_or(Usage { prompt_tokens: self.tokens, completion_tokens: 0 })
+        self.usage.unwrap_or(Usage { prompt_tokens: self.tokens, ..Usage::default() })
     }
 }
 
-impl Usage {
-    pub fn with_total(self) -> Value {
-        let total = self.prompt_tokens.saturating_add(self.completion_tokens);
-        serde_json::json!({"prompt_tokens": self.prompt_tokens, "completion_tokens": self.completion_tokens, "total_tokens": total})
-    }
-}
-
-impl std::ops::Add for Usage {
-    type Output = Self;
-
-    fn add(self, more: Self) -> Self {
-        Self {
-            prompt_tokens: self.prompt_tokens.saturating_add(more.prompt_tokens),
-            completion_tokens: self.completion_tokens.saturating_add(more.completion_tokens),
-        }
-    }
-}
-
+/// A model's reasoning, and whatever else its server expects to get back with the reply.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reasoning {
     pub text: String,
+    /// The dialect that the reply came in. No other dialect can read the remaining fields.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dialect: Dialect,
     /// The stream field that carried the reasoning. The provider expects it back in the same field.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
-    /// The provider's own `reasoning_details`.
+    /// In `chat`, the provider's `reasoning_details`. In the other dialects, the reply's blocks in their order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<Value>,
+    /// The fields of a `chat` message that we do not know.
+    #[serde(default, skip_serializing_if = "Object::is_empty")]
+    pub message_fields: Object,
+    /// The same for each of the message's calls, such as Gemini's signature.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub call_fields: Vec<Object>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -299,8 +284,4 @@ pub enum TurnOutcome {
     Stopped,
     RoundLimit,
     Failed,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -7,6 +7,7 @@ mod continuity;
 mod entry;
 mod error;
 mod id;
+mod model;
 mod report;
 mod thought;
 
@@ -19,11 +20,10 @@ pub use content::{Blob, Content, Part, Provenance};
 pub use continuity::{
     Conflict, Extent, Finding, Findings, ImportedAgent, SyncOptions, Synced, UnknownSigner,
 };
-pub use entry::{
-    Call, CallResult, Carryover, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, Usage, View,
-};
+pub use entry::{Call, CallResult, Carryover, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, View};
 pub use error::{Error, Result};
 pub use id::{ActionId, AgentId, ConversationId, TurnId, is_named, new_id, short_id};
+pub use model::{Dialect, Purpose, SentRequest, Usage, UsageReport, UsageRow, UsageTotal};
 pub use report::{
     AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Dependency, Health, Hit,
     ImportedMessage, MemoryFile, Progress, ScheduleInfo, ScheduleKind, SearchOptions, Stage, TokenInfo,
@@ -45,6 +45,11 @@ pub fn wire_name(variant: impl serde::Serialize) -> String {
 /// Parses a unit variant from its serialized name. The error lists the valid names.
 pub fn from_wire_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T> {
     serde_json::from_value(name.into()).map_err(|error| Error::InvalidArgument(error.to_string()))
+}
+
+/// For `skip_serializing_if`.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 pub const HOW_TO_START: &str =

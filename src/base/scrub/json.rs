@@ -10,13 +10,17 @@ use super::Scrub;
 use crate::base::protocol::Object;
 
 /// The keys whose values are always scrubbed as free text, even if they look like ids.
-const FREE_TEXT_KEYS: [&str; 9] =
-    ["text", "output", "reason", "summary", "standing", "done", "exchange", "details", "metadata"];
+#[rustfmt::skip]
+const FREE_TEXT_KEYS: &[&str] = &[
+    "text", "output", "reason", "summary", "standing", "done", "exchange", "details", "message_fields", "call_fields",
+    "metadata",
+];
 /// The keys whose values are the service's own keywords or ids, and are never scrubbed.
 #[rustfmt::skip]
 const KEYWORD_KEYS: &[&str] = &[
     "type", "kind", "outcome", "urgency", "status", "code", "effect", "scopes", "unread_by", "bandwidth", "model",
     "field", "method", "caller", "asker", "agent", "app", "call_id", "conversation", "known_to", "media", "server", "phrase",
+    "dialect",
 ];
 
 impl Scrub {

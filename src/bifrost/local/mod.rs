@@ -11,6 +11,7 @@ use process::{Launch, Process};
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::discovery::Catalogue;
 use super::{Endpoint, Error, library};
 use crate::base::config::Settings;
 use crate::base::protocol::{Progress, Stage};
@@ -28,6 +29,7 @@ pub struct LocalServer {
 struct Running {
     launch: Launch,
     process: Process,
+    catalogue: Arc<Catalogue>,
     /// The number of active leases.
     leases: watch::Sender<usize>,
 }
@@ -77,7 +79,8 @@ impl LocalServer {
 impl Running {
     fn start(launch: Launch, settings: &Settings) -> Result<Arc<Self>, Error> {
         let process = launch.spawn(settings)?;
-        let running = Arc::new(Self { launch, process, leases: watch::Sender::new(0) });
+        let running =
+            Arc::new(Self { launch, process, catalogue: Arc::default(), leases: watch::Sender::new(0) });
         tokio::spawn(running.clone().stop_when_idle(settings.config.local.idle_timeout.0));
         Ok(running)
     }
@@ -110,6 +113,10 @@ impl Lease {
 
     pub fn endpoint(&self) -> Arc<Endpoint> {
         self.0.process.endpoint.clone()
+    }
+
+    pub fn catalogue(&self) -> Arc<Catalogue> {
+        self.0.catalogue.clone()
     }
 
     /// If the server has just died, returns an error that says so. The next lease starts a new server.

@@ -75,6 +75,7 @@ impl Launch {
             base_url: "http://localhost/v1".to_owned().try_into().ok(),
             max_output_tokens: self.options.max_output_tokens,
             temperature: self.options.temperature,
+            tool_calls: self.options.tool_calls,
             max_retries: 1,
             private_memory: Verdict::Allow,
             ..Provider::default()
@@ -98,16 +99,17 @@ impl Launch {
         let mut command = Command::new(&self.program);
         command.arg("--model").arg(&self.model).arg("--host").arg(socket);
         command.args(["--ctx-size", &self.options.context_window.to_string()]);
-        // One slot and no extra prompt cache bound the memory use. Small batches make it report progress
-        // often.
-        command.args(["--parallel", "1", "--cache-ram", "0", "--batch-size", "128"]);
-        command.args(["--jinja", "--no-webui", "--offline"]);
+        // One slot bounds the memory use. Small batches make it report progress often.
+        command.args(["--parallel", "1", "--batch-size", "128", "--jinja", "--no-webui"]);
         if let Some(template) = &self.options.chat_template {
             command.arg("--chat-template-file").arg(template);
         }
         command
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_inherited)));
+        // No extra prompt cache, and no downloads. An older build ignores these variables, but would refuse to
+        // start with the same settings as options.
+        command.env("LLAMA_ARG_CACHE_RAM", "0").env("LLAMA_OFFLINE", "1");
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
         // Use a separate process group, so that Ctrl-C in a terminal stops the turn and not the model.
         command.process_group(0).kill_on_drop(true);

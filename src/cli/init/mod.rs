@@ -1,8 +1,9 @@
 //! The `init` command, which chooses a model, installs the shell and offers to enable the service.
 
 mod server;
+mod trial;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 use server::Server;
 
@@ -11,15 +12,19 @@ use super::install::{home, systemd};
 use super::output::{self, Output};
 use super::prompter::Prompter;
 use crate::base::config::{self, Settings};
-use crate::bifrost::{LOCAL, library};
+use crate::base::text;
+use crate::bifrost::{LOCAL, PRESETS, Preset, library};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// An OpenAI-compatible server, such as http://127.0.0.1:11434/v1
-    #[arg(long, conflicts_with = "local")]
+    /// OpenAI, Anthropic, Gemini, OpenRouter, Mistral, DeepSeek, Groq, Ollama or LMStudio
+    #[arg(long, group = "server", conflicts_with = "local", value_name = "NAME")]
+    provider: Option<String>,
+    /// Any other model server, such as http://127.0.0.1:8080/v1
+    #[arg(long, group = "server", conflicts_with = "local")]
     url: Option<String>,
     /// The server's API key, or a reference such as '${ENV:NAME}'
-    #[arg(long, requires = "url")]
+    #[arg(long, requires = "server")]
     key: Option<String>,
     /// The model for conversations
     #[arg(long, conflicts_with = "local")]
@@ -77,6 +82,7 @@ fn keeps_setup(settings: &Settings, options: &Options, prompter: &Prompter) -> R
     let current = bifrost.primary_model.clone().or(newest.filter(|_| bifrost.base_url.is_none()));
     let asks_for_change = options.local
         || options.url.is_some()
+        || options.provider.is_some()
         || options.model.is_some()
         || options.background_model.is_some();
     match current {
@@ -96,6 +102,12 @@ async fn choose_server(
     if options.local {
         return Ok(None);
     }
+    if let Some(name) = &options.provider {
+        let names = || text::list(PRESETS.iter().map(|preset| preset.name));
+        let preset = Preset::named(name)
+            .with_context(|| format!("--provider must be one of {}, not {name:?}", names()))?;
+        return Server::of(settings, preset, options.key.clone(), prompter).await.map(Some);
+    }
     if let Some(url) = &options.url {
         return Server::at(settings, url, options.key.clone(), prompter).await.map(Some);
     }
@@ -110,18 +122,18 @@ async fn choose_server(
         options.model.is_none() || !found.is_empty(),
         "no server was found for --model; give one with --url"
     );
+    let presets: Vec<_> = PRESETS.iter().filter(|preset| found.iter().all(|it| !it.is_at(preset))).collect();
     let mut labels: Vec<_> = found.iter().map(Server::label).collect();
-    labels.extend([
-        "On this machine: private and free, but a download of about 2.5 GB".into(),
-        "On another server: I have its URL and a key".into(),
-    ]);
+    labels.push("On this machine: private and free, but a download of about 2.5 GB".into());
+    labels.extend(presets.iter().map(|preset| preset.name.to_owned()));
+    labels.push("On another server: I have its URL and a key".into());
     let choice = prompter.choose("Where should your agent's model run?", &labels, 0)?;
     if choice < found.len() {
         return found.swap_remove(choice).authenticate(settings, prompter).await.map(Some);
     }
-    let is_this_machine = choice == found.len();
-    if is_this_machine {
-        return Ok(None);
+    let Some(place) = choice.checked_sub(found.len() + 1) else { return Ok(None) };
+    if let Some(preset) = presets.get(place) {
+        return Server::of(settings, preset, None, prompter).await.map(Some);
     }
     loop {
         match Server::at(settings, &prompter.text("URL:")?, None, prompter).await {

@@ -2,16 +2,33 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::future::join_all;
-use serde_json::json;
 
 use super::{Options, Prompter};
 use crate::base::config::{self, BaseUrl, Provider, SecretRef, Settings};
 use crate::base::disk;
-use crate::bifrost::{self, Endpoint, Message, Reply, Request, ToolSpec};
-use crate::cli::output;
+use crate::bifrost::{self, Endpoint, Preset};
+use crate::cli::{output, trial};
 
 /// The file that stores the API key, relative to the config folder.
 const KEY_FILE: &str = "keys/bifrost";
+/// The keys of `[bifrost]` that must not stay when it gets another server.
+const KEYS_OF_ONE_SERVER: [&str; 5] = ["virtual_key", "dialect", "reasoning_effort", "headers", "extra_body"];
+/// A model with one of these in its name cannot hold a conversation.
+const NOT_FOR_CHAT: [&str; 13] = [
+    "embed",
+    "rerank",
+    "whisper",
+    "transcribe",
+    "tts",
+    "realtime",
+    "dall-e",
+    "-image",
+    "imagen",
+    "sora",
+    "veo-",
+    "moderation",
+    "-ocr",
+];
 
 pub struct Server {
     provider: Provider,
@@ -35,6 +52,34 @@ impl Server {
             key => key.unwrap_or_default(),
         };
         Self::connect(settings, provider(settings, url, key)?).await?.authenticate(settings, prompter).await
+    }
+
+    /// Connects to a provider that is known by name. A key in the provider's usual variable is offered.
+    pub async fn of(
+        settings: &Settings,
+        preset: &Preset,
+        key: Option<String>,
+        prompter: &Prompter,
+    ) -> Result<Self> {
+        let (None, Some(variable)) = (&key, preset.key_variable) else {
+            return Self::at(settings, preset.url, key, prompter).await;
+        };
+        let key = match settings.environment.get(variable) {
+            Some(key) if prompter.confirm(&format!("Use the key in {variable}?"), true)? => key.to_owned(),
+            _ => prompter.secret(&format!("Your {} key:", preset.name))?,
+        };
+        let url = BaseUrl::try_from(preset.url.to_owned()).map_err(|why| anyhow!(why))?;
+        let provider = provider(settings, url, key)?;
+        ensure!(
+            provider.api_key != SecretRef::None,
+            "{} needs a key; give it with --key, or in {variable}",
+            preset.name
+        );
+        Self::connect(settings, provider).await?.authenticate(settings, prompter).await
+    }
+
+    pub fn is_at(&self, preset: &Preset) -> bool {
+        self.endpoint.to_string() == preset.url
     }
 
     /// Finds the servers that answer, among the configured one and the addresses in `init.probe`.
@@ -62,7 +107,7 @@ impl Server {
         let endpoint = Endpoint::new(&provider, &settings.environment).context("there is no URL")?;
         let mut models = endpoint.models().await;
         if let Ok(models) = &mut models {
-            models.retain(|name| !name.to_lowercase().contains("embed"));
+            models.retain(|name| NOT_FOR_CHAT.iter().all(|word| !name.to_lowercase().contains(word)));
         }
         Ok(Self { provider, endpoint, models })
     }
@@ -88,7 +133,7 @@ impl Server {
             // A server can be usable without listing its models.
             Ok(_) | Err(bifrost::Error::Rejected(_)) => Ok(self),
             Err(bifrost::Error::Refused(_)) => {
-                bail!("{} did not accept the key; give one with --url and --key", self.endpoint)
+                bail!("{} did not accept the key; give another with --key", self.endpoint)
             }
             Err(error) => bail!("{error}"),
         }
@@ -103,42 +148,18 @@ impl Server {
             prompter,
         )?;
         let previous = &settings.config.bifrost;
-        let url = |provider: &Provider| provider.base_url.as_ref().map(|url| url.join(""));
-        let is_same_server = url(previous) == url(&self.provider);
-        let previous_background = if is_same_server { previous.subconscious_model.as_ref() } else { None };
+        let previous_background =
+            previous.subconscious_model.as_ref().filter(|_| self.provider.has_server_of(previous));
         let background = self.pick_model(
             "Which model should do background work? A small one will do.",
             options.background_model.as_deref(),
             Some(previous_background.unwrap_or(&primary)),
             prompter,
         )?;
-        output::note(&format!("Trying a tool call with {primary} at {}.", self.endpoint));
-        if self.calls_tools(&primary).await.context("nothing was saved")? {
-            output::note("It works.");
-        } else {
-            output::warn(
-                "it answered, but called no tool. It can chat, but needs tools to remember or act. Try a larger model.",
-            );
-        }
-        let key = match &self.provider.api_key {
-            SecretRef::None => None,
-            SecretRef::Literal(key) => {
-                disk::replace(&settings.environment.config_dir()?.join(KEY_FILE), key.expose())?;
-                Some(SecretRef::File(KEY_FILE.into()).to_string())
-            }
-            reference => Some(reference.to_string()),
-        };
-        let url = self.provider.base_url.clone().map(String::from);
-        let mut changes = vec![
-            ("base_url", url.as_deref()),
-            ("api_key", key.as_deref()),
-            ("primary_model", Some(primary.as_str())),
-            ("subconscious_model", (background != primary).then_some(background.as_str())),
-        ];
-        if self.provider.virtual_key == SecretRef::None {
-            changes.push(("virtual_key", None));
-        }
-        config::set(&settings.file, "bifrost", &changes)?;
+        let on_server = format!("{primary} at {}", self.endpoint);
+        let trial = Box::pin(super::trial::run(settings, &self.provider, &primary, options.no_service));
+        trial::run(&on_server, trial).await.context("nothing was saved")?;
+        self.save(settings, &primary, &background)?;
         output::note(&format!("Saved in {}.", settings.file.display()));
         Ok(())
     }
@@ -165,37 +186,53 @@ impl Server {
             ensure!(!name.is_empty(), "{} lists no models; name one with --model", self.endpoint);
             return Ok(name);
         }
+        // A provider's first model may well be its most expensive one.
+        let is_hosted = self.provider.base_url.as_ref().and_then(Preset::at).is_some();
+        ensure!(
+            prompter.is_interactive() || position.is_some() || !is_hosted,
+            "name a model with --model; {} offers: {}",
+            self.endpoint,
+            crate::base::text::list(models)
+        );
         let choice = prompter.choose(question, models, position.unwrap_or(0))?;
         Ok(models[choice].clone())
     }
 
-    async fn calls_tools(&self, model: &str) -> Result<bool> {
-        let request = Request {
-            system: "You answer by calling tools.".into(),
-            messages: vec![Message::User("How is my battery?".into())],
-            tools: vec![ToolSpec {
-                name: "body".into(),
-                description: "Reads this device's battery.".into(),
-                parameters: json!({"type": "object", "properties": {}}),
-            }],
+    /// Saves the config. A key that was typed goes into a file of its own.
+    fn save(&self, settings: &Settings, primary: &str, background: &str) -> Result<()> {
+        let key = match &self.provider.api_key {
+            SecretRef::None => None,
+            SecretRef::Literal(key) => {
+                disk::replace(&settings.environment.config_dir()?.join(KEY_FILE), key.expose())?;
+                Some(SecretRef::File(KEY_FILE.into()).to_string())
+            }
+            reference => Some(reference.to_string()),
         };
-        let mut reply = Reply::default();
-        self.endpoint.chat(model, &request, &mut reply, |_| {}).await?;
-        Ok(!reply.calls.is_empty())
+        let url = self.provider.base_url.clone().map(String::from);
+        let mut changes = vec![
+            ("base_url", url.as_deref()),
+            ("api_key", key.as_deref()),
+            ("primary_model", Some(primary)),
+            ("subconscious_model", (background != primary).then_some(background)),
+        ];
+        let previous = &settings.config.bifrost;
+        if !self.provider.has_server_of(previous) {
+            changes.extend(KEYS_OF_ONE_SERVER.map(|key| (key, None)));
+        }
+        if self.provider.private_memory != previous.private_memory {
+            changes.push(("private_memory", None));
+        }
+        Ok(config::set(&settings.file, "bifrost", &changes)?)
     }
 }
 
 /// Builds the provider config for `url`. Keys that were saved for one server are never sent to another.
 fn provider(settings: &Settings, url: BaseUrl, key: String) -> Result<Provider> {
-    let mut provider = settings.config.bifrost.clone();
-    if provider.base_url.as_ref() != Some(&url) {
-        provider.api_key = SecretRef::None;
-        provider.virtual_key = SecretRef::None;
-    }
+    let mut provider = settings.config.bifrost.moved_to(url);
     if !key.is_empty() {
         provider.api_key = secret(key)?;
     }
-    Ok(Provider { base_url: Some(url), ..provider })
+    Ok(provider)
 }
 
 fn secret(typed: String) -> Result<SecretRef> {

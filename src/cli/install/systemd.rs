@@ -12,11 +12,16 @@ use crate::base::disk;
 
 const MARK: &str = "# Written by Souveraine, which replaces it. Delete this line to keep your changes.\n";
 
-/// Fails unless the user's systemd is running and would give the service the same folders as we use.
-pub fn check(environment: &Environment) -> Result<()> {
+/// Returns the environment that systemd would give the service. It fails unless the user's systemd is running,
+/// and the service would use the same folders as we do.
+pub fn check(environment: &Environment) -> Result<Environment> {
     let variables = systemctl(&["show-environment"]).ok().context("systemd is not running for this user")?;
+    // systemd prints a value with special characters as $'…'.
+    let unquoted =
+        |value: &str| value.strip_prefix("$'").map_or(value, |it| it.trim_end_matches('\'')).to_owned();
+    let pairs = variables.lines().filter_map(|line| line.split_once('='));
     let systemd_environment: Environment =
-        variables.lines().filter_map(|line| line.split_once('=')).collect();
+        pairs.map(|(name, value)| (name.to_owned(), unquoted(value))).collect();
     let folders = |environment: &Environment| {
         (
             environment.home().ok(),
@@ -29,7 +34,7 @@ pub fn check(environment: &Environment) -> Result<()> {
         folders(&systemd_environment) == folders(environment),
         "systemd would not use the folders that your environment variables set"
     );
-    Ok(())
+    Ok(systemd_environment.of_service())
 }
 
 pub fn is_enabled() -> bool {

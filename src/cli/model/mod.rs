@@ -10,6 +10,7 @@ use serde_json::json;
 use super::client::{Client, reload_service};
 use super::output::{self, Output, table};
 use crate::api::bus::Dict;
+use crate::base::clock::Clock;
 use crate::base::config::{self, Settings};
 use crate::base::protocol::AgentSettings;
 use crate::base::text;
@@ -63,7 +64,7 @@ pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, out
 
 /// Returns every model's name, and whether every server answered.
 async fn offered(settings: &Settings) -> (Vec<String>, bool) {
-    let (names, errors) = Bifrost::new(settings.clone().into()).offered().await;
+    let (names, errors) = Bifrost::load(settings.clone().into(), Clock::System).offered().await;
     for error in &errors {
         output::warn(&error.to_string());
     }

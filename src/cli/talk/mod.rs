@@ -49,6 +49,9 @@ pub struct AskOptions {
     /// Also show the reply as a notification
     #[arg(long)]
     notify: bool,
+    /// Use this model for this turn, in place of the agent's
+    #[arg(long)]
+    model: Option<String>,
     /// The message to send
     #[arg(required = true)]
     text: Vec<String>,
@@ -72,6 +75,7 @@ pub async fn ask(client: &Client, question: AskOptions, piped: String) -> Result
         outside_text: Some(piped).filter(|text| !text.trim().is_empty()),
         outside_source: Some("piped input".into()),
         role: question.role,
+        model: question.model,
         notify: Some(question.notify),
         ..SendOptions::from_here()
     };

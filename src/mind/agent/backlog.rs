@@ -36,6 +36,9 @@ pub struct FinishedTurn {
     /// The number of messages in the turn, from both the user and the agent.
     pub messages: usize,
     pub has_reply: bool,
+    /// Whether the turn was only a courtesy, such as thanks, and so left nothing open.
+    #[serde(default)]
+    pub is_small_talk: bool,
     pub reached_pressure: bool,
     pub unread_by: BTreeSet<Pass>,
 }
@@ -84,6 +87,7 @@ mod tests {
             time: Timestamp::UNIX_EPOCH,
             messages: 2,
             has_reply: true,
+            is_small_talk: false,
             reached_pressure: false,
             unread_by: [Pass::Reflection].into(),
         };

@@ -1,57 +1,85 @@
-//! Counts the tokens that all agents have used today, against the daily limit for background work.
+//! The daily limits: tokens for background work, and money for everything.
 
-use std::collections::BTreeMap;
-
-use jiff::civil::Date;
-use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use crate::base::Base;
-use crate::base::persisted::Persisted;
-use crate::base::protocol::{Pass, wire_name};
+use crate::base::protocol::Purpose;
+use crate::base::text;
+use crate::bifrost::Meter;
 
-const CONVERSATION: &str = "conversation";
+/// Background work stops at this share of the limit in money, which leaves the rest for conversations.
+const BACKGROUND_SHARE: f64 = 0.8;
 
-pub struct TokenBudget {
-    spending: Persisted<Spending>,
+pub struct Budget {
+    meter: Arc<Meter>,
     base: Base,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Spending {
-    day: Date,
-    tokens: BTreeMap<String, u64>,
+/// Today's cost has reached what the owner allows.
+pub struct Overrun {
+    pub cost: f64,
+    pub limit: f64,
 }
 
-impl TokenBudget {
-    /// Blocks on disk I/O.
-    pub fn load(base: Base) -> Self {
-        Self { spending: Persisted::load(base.folder.state("spending.json")), base }
+impl Budget {
+    pub fn new(meter: Arc<Meter>, base: Base) -> Self {
+        Self { meter, base }
     }
 
-    /// Adds to today's count. `pass` is `None` for a turn that the user or an app started.
-    pub(super) async fn add(&self, pass: Option<Pass>, tokens: u64) {
-        let today = self.base.clock.now().date();
-        let kind = pass.map_or_else(|| CONVERSATION.into(), wire_name);
-        let add = |spending: &mut Spending| {
-            if spending.day != today {
-                *spending = Spending { day: today, tokens: BTreeMap::new() };
-            }
-            let spent = spending.tokens.entry(kind).or_default();
-            *spent = spent.saturating_add(tokens);
-        };
-        self.spending.change(add).await;
-    }
-
-    /// Returns today's tokens by kind of work.
-    pub async fn spent_today(&self) -> BTreeMap<String, u64> {
-        let today = self.base.clock.now().date();
-        self.spending.read(|it| if it.day == today { it.tokens.clone() } else { BTreeMap::new() }).await
+    /// Returns today's tokens by purpose.
+    pub async fn tokens_today(&self) -> BTreeMap<Purpose, u64> {
+        self.meter.today().await.tokens
     }
 
     /// Whether background work has used up today's tokens.
-    pub async fn is_used_up(&self) -> bool {
-        let mut spent = self.spent_today().await;
-        spent.remove(CONVERSATION);
-        spent.values().sum::<u64>() >= self.base.settings().config.consciousness.daily_tokens
+    pub async fn has_no_background_tokens(&self) -> bool {
+        let spent = self.tokens_today().await.into_iter();
+        let by_passes = spent.filter(|(purpose, _)| matches!(purpose, Purpose::Pass(_)));
+        by_passes.map(|(_, tokens)| tokens).sum::<u64>()
+            >= self.base.settings().config.consciousness.daily_tokens
+    }
+
+    /// Whether today's cost is so near the limit that background work may spend no more.
+    pub async fn has_no_background_money(&self) -> bool {
+        let Some(limit) = self.daily_limit() else { return false };
+        self.meter.today().await.known_cost() >= limit * BACKGROUND_SHARE
+    }
+
+    pub(super) async fn overrun(&self) -> Option<Overrun> {
+        let limit = self.daily_limit()?;
+        let today = self.meter.today().await;
+        let cost = today.known_cost();
+        (cost >= limit.max(today.allowance)).then_some(Overrun { cost, limit })
+    }
+
+    /// Allows as much again as the daily limit, for today.
+    pub(super) async fn extend(&self, Overrun { cost, limit }: &Overrun) {
+        self.meter.allow(cost + limit).await;
+    }
+
+    /// Returns a warning if the limit misses some of today's requests.
+    pub async fn warning(&self) -> Option<String> {
+        self.daily_limit()?;
+        let rows = self.meter.today().await.rows.into_iter();
+        let unpriced: BTreeSet<_> =
+            rows.filter(|row| row.total.cost.is_none()).map(|row| row.model).collect();
+        (!unpriced.is_empty()).then(|| {
+            format!(
+                "spending.daily_limit cannot count {}: add its [prices] to the config",
+                text::list(unpriced)
+            )
+        })
+    }
+
+    fn daily_limit(&self) -> Option<f64> {
+        self.base.settings().config.spending.daily_limit.map(|limit| limit.0)
+    }
+}
+
+impl std::fmt::Display for Overrun {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [cost, limit] = [self.cost, self.limit].map(text::format_money);
+        write!(f, "Models have cost {cost} today, and the daily limit is {limit}.")
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use crate::base::nervous::TurnEvent;
-use crate::base::protocol::{CallerRole, Error, Kind, Result};
+use crate::base::protocol::{CallResult, CallerRole, Error, Kind, Result};
+use crate::bifrost::ToolSpec;
 
 pub const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 
@@ -32,6 +33,11 @@ pub struct Message {
     /// An app's own instructions to the agent, separate from its user's message.
     pub instructions: Option<String>,
     pub max_rounds: Option<u32>,
+    /// The model for the turn that this message starts, in place of the agent's.
+    pub model: Option<String>,
+    /// An app's own tools, and the results of their calls in the previous turn.
+    pub app_tools: Vec<ToolSpec>,
+    pub app_results: Vec<CallResult>,
     pub remote_device: Option<String>,
     /// Receives the turn's events. A message with a follower never joins a running turn, and does not change
     /// which conversation is current.
@@ -44,15 +50,17 @@ pub struct Message {
 
 impl Message {
     pub(super) fn take_entries(&mut self) -> Result<Vec<Kind>> {
-        if self.text.trim().is_empty() {
+        if self.text.trim().is_empty() && !self.is_retry {
             return Err(Error::InvalidArgument("the message is empty".into()));
         }
-        if self.text.len().max(self.outside.as_ref().map_or(0, |(_, text)| text.len())) > MAX_MESSAGE_BYTES {
+        let attached =
+            self.outside.iter().map(|(_, text)| text).chain(self.app_results.iter().map(|it| &it.output));
+        if attached.chain([&self.text]).any(|text| text.len() > MAX_MESSAGE_BYTES) {
             return Err(Error::InvalidArgument(
                 "a message, or what is attached to it, may hold at most 1 MiB".into(),
             ));
         }
-        let mut entries = Vec::new();
+        let mut entries: Vec<_> = self.app_results.drain(..).map(Kind::ToolResult).collect();
         if let Some(text) = self.instructions.take() {
             entries.push(Kind::context("the app that this comes through", text));
         }

@@ -5,6 +5,7 @@ mod backlog;
 mod budget;
 mod carryover;
 mod conversations;
+mod front_end;
 mod message;
 mod profile;
 mod prompt;
@@ -25,7 +26,7 @@ use std::time::Duration;
 
 use backlog::Backlog;
 pub use backlog::FinishedTurn;
-pub use budget::TokenBudget;
+pub use budget::Budget;
 pub use conversations::Label;
 use message::Follower;
 pub use message::{MAX_MESSAGE_BYTES, Message, Permit};
@@ -158,7 +159,7 @@ impl Agent {
         self: &Arc<Self>,
         conversation: ConversationId,
         message: &Message,
-        entries: Vec<Kind>,
+        mut entries: Vec<Kind>,
     ) -> Result<Arc<Turn>> {
         let path_policy = self.path_policy(message.folder.clone()).await;
         let is_incognito = conversation.is_incognito();
@@ -175,11 +176,17 @@ impl Agent {
             remote_device: message.remote_device.clone(),
             provenance: Provenance::default(),
         };
-        let entries = [vec![self.opening_context(&path_policy)], entries].concat();
+        // An app's results continue a tool round, which the context must not interrupt.
+        let results = entries.iter().take_while(|entry| matches!(entry, Kind::ToolResult(_))).count();
+        if results == 0 || results < entries.len() {
+            entries.insert(results, self.opening_context(&path_policy));
+        }
         let kind = if is_incognito { TurnKind::Incognito } else { TurnKind::Conversation };
         let mut origin = TurnOrigin::new(kind, delegate, path_policy);
         // An incognito turn gets no tools, since every tool call is written to the trail.
         origin.max_rounds = if is_incognito { Some(0) } else { message.max_rounds };
+        origin.model.clone_from(&message.model);
+        origin.app_tools.clone_from(&message.app_tools);
         let turn = self.begin(id, conversation, origin, entries, message.follower.clone()).await?;
         turn.permit.locked().clone_from(&message.permit);
         let mut running = Box::pin(turn::run(self.clone(), turn.clone()));
@@ -268,6 +275,9 @@ fn check_may_join(turn: &Turn, message: &Message) -> Result<()> {
     }
     if message.role != CallerRole::Agent && message.role != *turn.role() {
         return Err(Error::Conflict("a turn with other rights is running in that conversation".into()));
+    }
+    if message.model.is_some() && message.model != turn.origin.model {
+        return Err(Error::Conflict("a turn with another model is running in that conversation".into()));
     }
     Ok(())
 }

@@ -47,6 +47,17 @@ pub struct LlmConfig {
     unknown: Object,
 }
 
+impl LlmConfig {
+    /// Switches to another model. The agent's window and bandwidth class apply only to its own.
+    pub(super) fn switch_to(&mut self, model: Option<&str>) {
+        if model.is_some() && model != self.model.as_deref() {
+            self.model = model.map(str::to_owned);
+            self.context_window = None;
+            self.bandwidth = None;
+        }
+    }
+}
+
 impl Default for LlmConfig {
     fn default() -> Self {
         Self {

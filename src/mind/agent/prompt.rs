@@ -125,7 +125,7 @@ impl PromptInputs {
     }
 
     /// Returns the system prompt, and a list of what was cut to keep `system/` within `room` bytes.
-    pub fn render(&self, class: Bandwidth, room: usize) -> (String, Vec<String>) {
+    pub fn render(&self, class: Bandwidth, room: usize, has_actions: bool) -> (String, Vec<String>) {
         let mut prompt = self.opening.clone();
         if self.tool_set.pass == Some(Pass::Archivist) {
             return (prompt, Vec::new());
@@ -162,7 +162,11 @@ impl PromptInputs {
             "skill with no name lists them",
         );
         let _ = write!(prompt, "\n# Skills, which the skill tool reads\n{skills}\n");
-        let deferred = sensorium::deferred_tools(self.tool_set, class);
+        let deferred = if has_actions {
+            sensorium::without_shortcuts(self.tool_set, class)
+        } else {
+            sensorium::deferred_tools(self.tool_set, class)
+        };
         if !deferred.is_empty() {
             let _ = writeln!(prompt, "It also opens these tools: {}", text::list(deferred));
         }
@@ -222,7 +226,7 @@ mod tests {
                 listing: MemoryListing { lines: lines.clone(), folders: Vec::new() },
                 skills: lines,
             };
-            prompt_inputs.render(class, usize::MAX).0.matches("More follow").count()
+            prompt_inputs.render(class, usize::MAX, false).0.matches("More follow").count()
         };
         for (class, room) in [
             (Bandwidth::High, 4096),

@@ -239,6 +239,7 @@ impl AgentRegistry {
         if self.default_agent().id == agent.id {
             self.save_default(next_default).await?;
         }
+        self.factory.services.bifrost.sent().clear().await?;
         agent.turns.retire().await;
         let factory = self.factory.clone();
         let id = agent.id.clone();

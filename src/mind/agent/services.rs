@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock, Weak};
 
 use super::Agent;
-use super::budget::TokenBudget;
+use super::budget::Budget;
 use crate::action::authority::Gate;
 use crate::action::notices::Notices;
 use crate::base::protocol::Result;
@@ -20,7 +20,7 @@ pub trait AgentLookup: Send + Sync {
 /// The services that turns use. All agents share one instance, and keep it private.
 pub struct TurnServices {
     pub bifrost: Arc<Bifrost>,
-    pub budget: Arc<TokenBudget>,
+    pub budget: Arc<Budget>,
     pub gate: Arc<Gate>,
     pub notices: Arc<Notices>,
     /// The part that a turn gives to its tools.

@@ -31,6 +31,7 @@ pub struct Conditions {
     pub now: ZonedDateTime,
     pub is_turn_running: bool,
     pub is_over_cap: bool,
+    pub is_near_daily_limit: bool,
     pub is_on_battery: bool,
     pub wakes_on_battery: bool,
     pub is_hot: bool,
@@ -78,7 +79,8 @@ impl PassHistory {
     }
 }
 
-/// Returns the time of the turn that made `pass` due, if it is due.
+/// Returns the time of the turn that made `pass` due, if it is due. Small talk waits for some other turn to do
+/// that, and is then read with it.
 pub fn due_since(pass: Pass, unread: &[FinishedTurn]) -> Option<Timestamp> {
     let mut messages = 0;
     let makes_due = |turn: &&FinishedTurn| {
@@ -89,7 +91,9 @@ pub fn due_since(pass: Pass, unread: &[FinishedTurn]) -> Option<Timestamp> {
             Pass::Subconscious | Pass::Heartbeat => turn.has_reply,
         }
     };
-    unread.iter().find(makes_due).map(|turn| turn.time)
+    let counts =
+        |turn: &&FinishedTurn| !turn.is_small_talk || (pass == Pass::Archivist && turn.reached_pressure);
+    unread.iter().filter(counts).find(makes_due).map(|turn| turn.time)
 }
 
 impl Conditions {
@@ -115,9 +119,12 @@ impl Conditions {
         if self.is_turn_running || quiet_at.is_some() {
             return delay("your turn goes first", quiet_at);
         }
+        let midnight = || Some(self.now.tomorrow().ok()?.start_of_day().ok()?.timestamp());
         if self.is_over_cap {
-            let midnight = self.now.tomorrow().and_then(|day| day.start_of_day());
-            return delay("today's tokens are used up", midnight.ok().map(|time| time.timestamp()));
+            return delay("today's tokens are used up", midnight());
+        }
+        if self.is_near_daily_limit {
+            return delay("today's cost is near the daily limit", midnight());
         }
         if self.is_on_battery && !self.wakes_on_battery && model == (Location::Own { is_loaded: false }) {
             return delay("the local model is not woken on battery", None);
@@ -161,6 +168,7 @@ mod tests {
             now: Clock::stopped().now(),
             is_turn_running,
             is_over_cap,
+            is_near_daily_limit: false,
             is_on_battery,
             wakes_on_battery,
             is_hot,

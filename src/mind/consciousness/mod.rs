@@ -28,13 +28,13 @@ use crate::base::scrub::Scrub;
 use crate::base::sync::Locked;
 use crate::device::body::Body;
 use crate::device::plexus::key;
-use crate::mind::agent::{Agent, AgentRegistry, TokenBudget};
+use crate::mind::agent::{Agent, AgentRegistry, Budget};
 use crate::store::inbox;
 
 pub struct Consciousness {
     base: Base,
     body: Arc<Body>,
-    budget: Arc<TokenBudget>,
+    budget: Arc<Budget>,
     notices: Arc<Notices>,
     schedules: Arc<Schedules>,
     registry: Arc<AgentRegistry>,
@@ -64,7 +64,7 @@ impl Consciousness {
     pub fn load(
         base: Base,
         body: Arc<Body>,
-        budget: Arc<TokenBudget>,
+        budget: Arc<Budget>,
         notices: Arc<Notices>,
         schedules: Arc<Schedules>,
         registry: Arc<AgentRegistry>,
@@ -192,7 +192,8 @@ impl Consciousness {
         } else {
             None
         };
-        let conditions = self.conditions().await;
+        let mut conditions = self.conditions().await;
+        conditions.is_near_daily_limit &= !agent.has_free_model(pass);
         let delay = due_since.and_then(|since| {
             conditions.delay_for(pass, agent.model_location(pass), since, last_message, &history)
         });
@@ -215,7 +216,8 @@ impl Consciousness {
         Conditions {
             now: self.base.clock.now(),
             is_turn_running: self.is_turn_running(),
-            is_over_cap: self.budget.is_used_up().await,
+            is_over_cap: self.budget.has_no_background_tokens().await,
+            is_near_daily_limit: self.budget.has_no_background_money().await,
             is_on_battery: body.value(key::POWER_SOURCE) == "battery",
             wakes_on_battery: self.base.settings().config.consciousness.wake_on_battery,
             is_hot: ["high", "critical"].iter().any(|strain| body.value(key::THERMAL_STRAIN) == *strain),

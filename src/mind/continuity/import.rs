@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use super::agent_file::ImportOptions;
-use super::remote::{self, Remote, SHARED};
+use super::remote::{self, SHARED};
 use super::staging::{StagedAgent, StagingArea};
 use super::{Continuity, agent_file, archive};
 use crate::base::protocol::{AgentId, Error, ImportedAgent, Result};
@@ -64,7 +64,7 @@ impl Continuity {
     pub async fn clone_from(&self, url: String) -> Result<ImportedAgent> {
         let _busy = self.busy.lock().await;
         let staging = self.staging().await;
-        let remote = Remote { url };
+        let remote = self.remote_at(url).await;
         let scratch = staging.scratch();
         let dir = staging.scratch();
         blocking(move || memfs::init_scratch(&dir)).await?;

@@ -10,10 +10,13 @@ mod import;
 mod imported_conversation;
 pub mod migrate;
 mod remote;
+mod ssh_agent;
 mod staging;
 mod sweep;
 mod sync;
 
+use remote::Remote;
+use ssh_agent::SshAgent;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
@@ -31,6 +34,7 @@ use crate::mind::consciousness::Consciousness;
 use crate::store::recall::Recall;
 
 pub struct Continuity {
+    pub ssh_agent: SshAgent,
     base: Base,
     body: Arc<Body>,
     notices: Arc<Notices>,
@@ -45,6 +49,14 @@ pub struct Continuity {
 }
 
 impl Continuity {
+    async fn remote_at(&self, url: String) -> Remote {
+        // Connecting may start an agent, which a folder or an HTTP remote has no use for.
+        let may_use_ssh = !url.starts_with('/') && !url.starts_with("http");
+        let settings = self.base.settings();
+        let ssh_agent = if may_use_ssh { self.ssh_agent.find(&settings.environment).await } else { None };
+        Remote { url, ssh_agent }
+    }
+
     pub fn new(
         base: Base,
         body: Arc<Body>,
@@ -62,6 +74,7 @@ impl Continuity {
             recall,
             registry,
             consciousness,
+            ssh_agent: SshAgent::default(),
             busy: tokio::sync::Mutex::default(),
             sync_errors: Mutex::default(),
         }

@@ -1,7 +1,7 @@
 //! Accesses a git remote with the `git` command, which, unlike libgit2, uses the user's SSH config, keys and
 //! credential helpers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -26,6 +26,7 @@ const SETTINGS: [&str; 5] = [
 
 pub struct Remote {
     pub url: String,
+    pub ssh_agent: Option<PathBuf>,
 }
 
 impl Remote {
@@ -60,6 +61,7 @@ impl Remote {
             .args(["--", &self.url])
             .args(operands);
         git.current_dir(dir).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null()).kill_on_drop(true);
+        git.envs(self.ssh_agent.iter().map(|socket| ("SSH_AUTH_SOCK", socket)));
         let failed = |why: &str| {
             Error::Failed(format!(
                 "{}: {}",
@@ -104,7 +106,7 @@ async fn a_remote_has_a_minute_to_answer_and_half_an_hour_to_transfer() {
     let server = Silent::after_connecting();
     let dir = tempfile::tempdir().unwrap();
     let commit = git2::Repository::init(&dir).unwrap().blob(b"").unwrap();
-    let remote = Remote { url: format!("git://{}/agent", server.address) };
+    let remote = Remote { url: format!("git://{}/agent", server.address), ssh_agent: None };
     let ends = [
         timed(async { remote.tips(dir.path()).await.map(drop) }).await,
         timed(remote.push(dir.path(), commit, SHARED[0].1, None)).await,

@@ -1,6 +1,7 @@
 //! Searches and rewrites the data folder's plain files for `memory forget`. Every function blocks on disk
 //! I/O.
 
+use crate::base::protocol::Object;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -23,7 +24,7 @@ const DECISION_FILES: [&str; 2] = ["grants.json", "app-tokens.json"];
 
 /// Paths that are skipped. They hold only keys, ids and generated text, which a short phrase may match by
 /// chance.
-const SKIPPED_PATHS: [&str; 15] = [
+const SKIPPED_PATHS: [&str; 18] = [
     "seed/private.key",
     "seed/public.key",
     "state/default-agent",
@@ -33,6 +34,10 @@ const SKIPPED_PATHS: [&str; 15] = [
     "state/atmosphere.css",
     "state/atmosphere.gtk.css",
     "state/spending.json",
+    "state/spending",
+    "state/models.json",
+    // It is a copy of other text, and `forget` deletes it whole.
+    "state/last-requests.json",
     "state/quiet.json",
     "current-conversation",
     "record-format",
@@ -147,7 +152,12 @@ pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
 
 pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> {
     let Some(old) = disk::optional(fs::read(file)).at(file)? else { return Ok(()) };
-    match scrubbed(file, &old, scrub) {
+    let mut new = scrubbed(file, &old, scrub);
+    if disk::is_visible_with(file, "jsonl") {
+        let lines = new.as_ref().unwrap_or(&old).split_inclusive(|byte| *byte == b'\n');
+        new = Some(lines.flat_map(without_sealed_reasoning).collect()).filter(|new| *new != old);
+    }
+    match new {
         None => {}
         // Delete an undo copy instead of editing it, since an undo must restore the exact content or nothing.
         Some(_) if file.starts_with(settings.folder.state("undo")) => disk::remove(file)?,
@@ -193,6 +203,19 @@ fn scrubbed(file: &Path, old: &[u8], scrub: &Scrub) -> Option<Vec<u8>> {
         _ => scrub.note(old).into_owned(),
     };
     (new != old).then_some(new)
+}
+
+/// Removes what a reasoning entry keeps for its provider. That is often encrypted, so it may hold the phrase
+/// unseen, and would bring it back to the model.
+fn without_sealed_reasoning(line: &[u8]) -> Vec<u8> {
+    let may_be_reasoning = memchr::memmem::find(line, br#""reasoning""#).is_some();
+    let entry = may_be_reasoning.then(|| serde_json::from_slice::<Object>(line).ok()).flatten();
+    let Some(mut entry) = entry.filter(|entry| entry.get("type").is_some_and(|kind| kind == "reasoning"))
+    else {
+        return line.to_vec();
+    };
+    entry.retain(|key, _| !["details", "message_fields", "call_fields"].contains(&key.as_str()));
+    format!("{}\n", Value::Object(entry)).into_bytes()
 }
 
 fn is_schedule(file: &Path) -> bool {

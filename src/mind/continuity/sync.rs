@@ -50,7 +50,8 @@ impl Continuity {
             )
         })?;
         let report = Synced { remote: remote::without_credentials(&url), ..Synced::default() };
-        let result = SyncRun { continuity: self, agent, remote: Remote { url }, options, report }.run().await;
+        let remote = self.remote_at(url).await;
+        let result = SyncRun { continuity: self, agent, remote, options, report }.run().await;
         let problem = match &result {
             Ok(Synced { may_remain: true, .. }) => Some(MAY_REMAIN.into()),
             Ok(Synced { waiting, .. }) => {

@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo};
 use crate::action::Call;
 
 pub struct Atmosphere;
@@ -20,6 +20,20 @@ impl Tool for Atmosphere {
             .required(),
             Parameter::text("until", "When to change back, as in noon").advanced()],
             example: r#"{"name": "forest"}"#,
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[Shortcut {
+                name: "set_atmosphere",
+                summary: "change the colours and the mood of the screen",
+                command: "",
+                parameters: &[Field::new(
+                    "name",
+                    "ocean, forest, sunset, autumn, midnight, aurora, lavender, mint, amber, cherry, neon or default",
+                )],
+            }]
         }
     }
 

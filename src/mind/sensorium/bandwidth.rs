@@ -15,23 +15,31 @@ const CORE_TOOL_COUNT: usize = 4;
 /// Returns the tool specs for a request. `looked_up` names the tools that the agent has looked up with
 /// `skill`, which it then gets even in the minimal class.
 pub fn specs(tool_set: ToolSet, class: Bandwidth, looked_up: &BTreeSet<&str>) -> Vec<ToolSpec> {
-    let spec = |(index, info): (usize, &ToolInfo)| {
+    let offered = |(index, info): (usize, &ToolInfo)| {
         let is_core = index < CORE_TOOL_COUNT;
         let class = if class == Bandwidth::Minimal && looked_up.contains(info.name) {
             Bandwidth::Medium
         } else {
             class
         };
-        let description = match class {
-            Bandwidth::Minimal if !is_core => return None,
-            Bandwidth::High => format!("{} {}", info.description, info.detail).trim_end().to_owned(),
-            _ => info.description.to_owned(),
-        };
-        let parameters =
-            schema(&info.parameters, class >= Bandwidth::Medium, class >= Bandwidth::Medium || is_core);
-        Some(ToolSpec { name: info.name.into(), description, parameters })
+        (class > Bandwidth::Minimal || is_core)
+            .then(|| spec(info, class, class >= Bandwidth::Medium || is_core))
     };
-    tool_set.tools().map(|tool| &tool.info).enumerate().filter_map(spec).collect()
+    tool_set.tools().map(|tool| &tool.info).enumerate().filter_map(offered).collect()
+}
+
+pub fn spec(info: &ToolInfo, class: Bandwidth, with_summaries: bool) -> ToolSpec {
+    let detail = if class == Bandwidth::High { info.detail } else { "" };
+    ToolSpec {
+        name: info.name.into(),
+        description: format!("{} {detail}", info.description).trim_end().to_owned(),
+        parameters: schema(&info.parameters, class >= Bandwidth::Medium, with_summaries),
+    }
+}
+
+/// Returns the tool specs that a new conversation gets with a context window of this size.
+pub fn specs_for_window(window: Option<u32>) -> Vec<ToolSpec> {
+    specs(ToolSet::default(), Bandwidth::of_window(window), &BTreeSet::new())
 }
 
 /// Returns the tools that the prompt only names until the agent looks them up.

@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use super::{Arguments, Context, Output, Parameter, Shortcut, Tool, ToolInfo};
 use crate::base::protocol::{Access, Belief, Effect, Trend, wire_name};
 use crate::base::text;
 use crate::device::plexus::key::{self, Key};
@@ -20,6 +20,17 @@ impl Tool for Body {
             detail: "A whole key, such as battery.time_left, also gives the grounds. Unknown is not zero.",
             parameters: vec![Parameter::text("key", "One belief; leave it out for all").advanced()],
             example: "{}",
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[Shortcut {
+                name: "check_device",
+                summary: "sense this device: its battery, its network, and where it lies",
+                command: "",
+                parameters: &[],
+            }]
         }
     }
 

@@ -125,7 +125,7 @@ impl Context {
     pub fn tool_set(&self) -> ToolSet {
         ToolSet {
             pass: self.pass_run.as_ref().map(|pass_run| pass_run.pass),
-            has_mcp_servers: !self.base.settings().config.mcp.is_empty(),
+            has_mcp_servers: self.base.settings().config.mcp_servers().next().is_some(),
         }
     }
 

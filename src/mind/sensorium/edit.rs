@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use memchr::memmem;
 
 use super::files::{SNIFF_BYTES, Target, force_flag};
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo};
 use crate::action::user_file;
 use crate::base::sync::blocking;
 
@@ -24,6 +24,17 @@ impl Tool for Edit {
                 force_flag(),
             ],
             example: r#"{"path": "notes.txt", "old": "Monday", "content": "Friday"}"#,
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[Shortcut {
+                name: "replace_in_file",
+                summary: "change some text in an existing file",
+                command: "",
+                parameters: &[Field::FILE, Field::new("old", ""), Field::new("new", "")],
+            }]
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use futures_util::future::BoxFuture;
 
 use super::files::{Target, force_flag};
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use super::{Arguments, Context, Output, Parameter, Shortcut, Tool, ToolInfo};
 use crate::base::{disk, text};
 
 pub struct ListDir;
@@ -18,6 +18,17 @@ impl Tool for ListDir {
             detail: "",
             parameters: vec![Parameter::text("path", ""), force_flag()],
             example: r#"{"path": "."}"#,
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[Shortcut {
+                name: "list_files",
+                summary: "see which files are in the workspace",
+                command: "",
+                parameters: &[],
+            }]
         }
     }
 

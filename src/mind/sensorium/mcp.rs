@@ -35,7 +35,8 @@ impl Tool for Mcp {
 
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let servers = context.base.settings().config.mcp.keys().cloned().collect::<Vec<_>>();
+            let servers: Vec<_> =
+                context.base.settings().config.mcp_servers().map(|(name, _)| name.clone()).collect();
             let Some(server) = arguments.text("server").filter(|name| servers.iter().any(|it| it == name))
             else {
                 return Err(format!("server must be one of: {}.", text::list(&servers)));

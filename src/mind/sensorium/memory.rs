@@ -7,7 +7,10 @@ use serde_json::json;
 
 use super::memory_edit::{edit, guard_change, permitted_path};
 use super::read_set::Page;
-use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, Strategy, Tool, ToolInfo, commands};
+use super::{
+    Arguments, Context, Field, Output, PRIVATE_IS_CLOSED, Parameter, Shortcut, Strategy, Tool, ToolInfo,
+    commands,
+};
 use crate::action::authority::ActionSpec;
 use crate::base::protocol::{Access, Content, Effect, Error, Result, SearchOptions};
 use crate::base::text;
@@ -29,7 +32,7 @@ impl Tool for Memory {
             parameters: vec![
                 commands(&["append", "write", "read", "search", "ls", "delete", "status", "compact", "init"]),
                 Parameter::text("path", "A short file name, such as notes.md"),
-                Parameter::text("content", "The fact as a whole sentence, or the words to search for").aliases(&["query"]),
+                Parameter::text("content", "The fact as a whole sentence, or the words to search for").aliases(&["query", "fact"]),
                 Parameter::choice("strategy", &["summary", "recent", "results"])
                     .described("For compact: summarise what is old, keep only recent turns, or drop old tool results").advanced(),
                 Parameter::text("since", "For search: YYYY-MM-DD").advanced(),
@@ -37,6 +40,25 @@ impl Tool for Memory {
                 Parameter::number("offset", "For read: the first line").advanced(),
             ],
             example: r#"{"command": "append", "path": "reference/TOPIC.md", "content": "THE FACT"}"#,
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[
+                Shortcut {
+                    name: "save_fact",
+                    summary: "remember, note or keep in mind a fact or a wish that the person tells you",
+                    command: "append",
+                    parameters: &[Field::new("fact", "what they said, as a sentence")],
+                },
+                Shortcut {
+                    name: "search_memory",
+                    summary: "the person asks about their own life, people or things",
+                    command: "search",
+                    parameters: &[Field::new("query", "a few key words")],
+                },
+            ]
         }
     }
 

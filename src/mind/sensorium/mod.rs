@@ -23,6 +23,7 @@ mod pass_schedule;
 mod read;
 mod read_set;
 mod schedule;
+mod shortcuts;
 mod skill;
 mod subagent;
 mod surface;
@@ -32,12 +33,14 @@ mod write;
 use std::sync::LazyLock;
 
 use arguments::{Arguments, commands};
-pub use bandwidth::{deferred_tools, specs};
+pub use bandwidth::{deferred_tools, specs, specs_for_window};
 pub use context::{Context, Report, Strategy, ToolServices, TurnHandle};
 use futures_util::future::BoxFuture;
-pub use mcp_client::Servers;
+pub use mcp_client::{Login, Servers, log_out};
 pub use pass_run::{PassRun, SourceMessage};
 pub use read_set::ReadSet;
+use shortcuts::{Field, Shortcut};
+pub use shortcuts::{actions, narrow_actions, without_shortcuts};
 
 use crate::base::parameter::Parameter;
 use crate::base::protocol::{Access, Call, CallResult, Effect, Pass, Provenance};
@@ -143,6 +146,11 @@ pub type Output = Result<String, String>;
 trait Tool: Sync {
     fn info(&self) -> ToolInfo;
 
+    /// Returns the tool's everyday uses, which is all that a small model gets of it at first.
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        &[]
+    }
+
     /// Returns the access that an app needs to use this tool with the given effect.
     fn needs(&self, _: Effect) -> Access {
         Access::All
@@ -224,6 +232,19 @@ mod tests {
             let tools = ToolSet { pass, has_mcp_servers: true }.tools();
             let names: std::collections::BTreeSet<_> = tools.clone().map(|tool| tool.info.name).collect();
             assert_eq!(names.len(), tools.count(), "{pass:?}");
+        }
+    }
+
+    #[test]
+    fn every_shortcut_is_a_right_call() {
+        for tool in REGISTRY.iter() {
+            for shortcut in tool.tool.shortcuts() {
+                let command =
+                    [("command", shortcut.command)].into_iter().filter(|(_, name)| !name.is_empty());
+                let arguments = command.chain(shortcut.parameters.iter().map(|field| (field.name, "text")));
+                let arguments = arguments.collect::<serde_json::Value>().to_string();
+                assert_eq!(Arguments::parse(tool, &arguments).err(), None, "{}", shortcut.name);
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 
 use super::files::{SNIFF_BYTES, Target, force_flag};
 use super::read_set::Page;
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo};
 use crate::action::user_file;
 use crate::base::text;
 use crate::store::memfs::{MemPath, PRIVATE};
@@ -30,6 +30,17 @@ impl Tool for Read {
                 force_flag(),
             ],
             example: r#"{"path": "notes.txt"}"#,
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[Shortcut {
+                name: "read_file",
+                summary: "see what a file that they name says",
+                command: "",
+                parameters: &[Field::FILE],
+            }]
         }
     }
 

@@ -3,11 +3,15 @@
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands};
+use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo, commands};
 use crate::action::Request;
 use crate::action::schedule::{NewJob, Task};
 use crate::base::protocol::{ActionOutcome, Content, Effect, ScheduleInfo, wire_name};
 use crate::base::{clock, text};
+
+/// It must begin with a word. Otherwise a small model works out a date, and gets it wrong.
+const WHEN: Field = Field::new("when", "the words that say when, copied from their message")
+    .matching("^[A-Za-z][A-Za-z0-9 :.,%]+$");
 
 pub struct Schedule;
 
@@ -28,6 +32,31 @@ impl Tool for Schedule {
                 Parameter::flag("until_done", "Repeat a reminder until they press Done").advanced(),
             ],
             example: r#"{"command": "remind", "when": "in 20 minutes", "text": "THE THING TO DO"}"#,
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[
+                Shortcut {
+                    name: "set_reminder",
+                    summary: "the person asks to be reminded at a time, or when something happens",
+                    command: "remind",
+                    parameters: &[WHEN, Field::new("text", "what to remind them of")],
+                },
+                Shortcut {
+                    name: "list_reminders",
+                    summary: "see which reminders are set",
+                    command: "list",
+                    parameters: &[],
+                },
+                Shortcut {
+                    name: "cancel_reminder",
+                    summary: "cancel a reminder",
+                    command: "cancel",
+                    parameters: &[Field::new("text", "one key word of it")],
+                },
+            ]
         }
     }
 

@@ -2,21 +2,34 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, bandwidth, memory};
+use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo, bandwidth, memory};
 use crate::base::protocol::{Access, Content, Effect, Provenance};
 use crate::base::sync::Locked;
 use crate::base::text;
+
+pub const NAME: &str = "skill";
 
 pub struct Skill;
 
 impl Tool for Skill {
     fn info(&self) -> ToolInfo {
         ToolInfo {
-            name: "skill",
+            name: NAME,
             description: "I read the manual of a skill or a tool.",
             detail: "With no name, it lists my skills. My own are in memory, as skills/NAME/SKILL.md.",
             parameters: vec![Parameter::text("name", "")],
             example: r#"{"name": "remembering"}"#,
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[Shortcut {
+                name: "open_manual",
+                summary: "read the manual of a skill, or open another tool",
+                command: "",
+                parameters: &[Field::new("name", "")],
+            }]
         }
     }
 

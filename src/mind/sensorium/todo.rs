@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands, memory};
+use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo, commands, memory};
 use crate::action::Inverse;
 use crate::action::authority::{ActionSpec, Sink};
 use crate::base::protocol::{Access, Content, Effect, Energy, TodoStatus, wire_name};
@@ -23,6 +23,31 @@ impl Tool for Todo {
                 Parameter::choice("energy", &["generative", "consumptive"]).advanced(),
             ],
             example: r#"{"command": "add", "text": "THE THING TO DO", "energy": "consumptive"}"#,
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[
+                Shortcut {
+                    name: "add_todo",
+                    summary: "put a task with no set time on their list",
+                    command: "add",
+                    parameters: &[Field::new("text", "")],
+                },
+                Shortcut {
+                    name: "list_todos",
+                    summary: "see what is on their list",
+                    command: "list",
+                    parameters: &[],
+                },
+                Shortcut {
+                    name: "tick_off_todo",
+                    summary: "the person has done a task on their list",
+                    command: "done",
+                    parameters: &[Field::new("text", "one key word of it")],
+                },
+            ]
         }
     }
 

@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::files::{Target, force_flag};
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
+use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo};
 
 pub struct Write;
 
@@ -19,6 +19,17 @@ impl Tool for Write {
                 force_flag(),
             ],
             example: r#"{"path": "notes.txt", "content": "TEXT"}"#,
+        }
+    }
+
+    fn shortcuts(&self) -> &'static [Shortcut] {
+        const {
+            &[Shortcut {
+                name: "create_file",
+                summary: "create a new file",
+                command: "",
+                parameters: &[Field::FILE, Field::new("content", "")],
+            }]
         }
     }
 

@@ -1,6 +1,7 @@
 //! An app's view of the service, limited by its token. HTTP and MCP both go through it, so the rules on
 //! scopes and on `private/` are in one place.
 
+mod app_tools;
 mod manage;
 mod resent;
 mod talk;
@@ -8,6 +9,8 @@ mod talk;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use app_tools::{AppResult, app_call_id};
+pub use resent::Resent;
 use serde_json::{Value, json};
 pub use talk::{AppMessage, TurnSubscription};
 

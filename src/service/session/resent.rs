@@ -2,15 +2,32 @@
 
 use std::sync::Arc;
 
+use super::app_tools::{self, AppResult};
 use super::{AppMessage, AppSession, TurnSubscription};
-use crate::base::protocol::{ConversationId, Entry, ImportedMessage, Kind, Result};
+use crate::base::protocol::{ConversationId, Entry, ImportedMessage, Kind, Result, TurnId, TurnOutcome};
 use crate::base::{disk, text};
+use crate::bifrost::ToolSpec;
 use crate::mind::agent::{Agent, Label};
 
 /// How many of an app's latest conversations are searched for a resent history.
 const MAX_CONVERSATIONS: usize = 64;
 /// How many entries at the end of each conversation are compared.
 const MAX_ENTRIES: usize = 120;
+
+/// A chat client's request, which carries its whole conversation.
+#[derive(Default)]
+pub struct Resent {
+    pub history: Vec<ImportedMessage>,
+    /// The user's new message. It may be empty if there are `results`.
+    pub text: String,
+    pub instructions: String,
+    pub tools: Vec<ToolSpec>,
+    /// The results of the calls in the last reply.
+    pub results: Vec<AppResult>,
+}
+
+/// A conversation's id, and its last entries.
+type Recent = (ConversationId, Vec<Entry>);
 
 /// The user's message and the agent's reply, both normalised by `text::comparable`.
 #[derive(Default)]
@@ -20,37 +37,23 @@ struct Exchange {
 }
 
 impl AppSession {
-    /// Starts a turn in the conversation that matches `history`. If none does, `history` becomes a new one.
-    pub async fn send_with_history(
-        &self,
-        agent: &Arc<Agent>,
-        history: Vec<ImportedMessage>,
-        text: String,
-        instructions: String,
-    ) -> Result<TurnSubscription> {
+    /// Starts a turn in the conversation that matches the history. If none does, the history becomes a new one.
+    pub async fn send_with_history(&self, agent: &Arc<Agent>, resent: Resent) -> Result<TurnSubscription> {
+        let Resent { history, text, instructions, tools, results } = resent;
         let _one_at_a_time = agent.choosing.lock().await;
         let text = self.service.base.mask.apply(&text);
-        let (conversation, entries) =
-            if let Some(found) = self.find_by_history(agent, &history, &text).await? {
-                found
-            } else if history.is_empty() {
-                (self.begin_conversation(agent, None).await?, Vec::new())
-            } else {
-                let imported = agent.records.import(history).await?;
-                (self.label(agent, imported, Label::default()).await?, Vec::new())
-            };
-        let message = match after_unanswered(&text, &entries) {
-            Some(new) if !new.trim().is_empty() => {
-                AppMessage { text: new.to_owned(), ..AppMessage::default() }
-            }
-            new => AppMessage { is_retry: new.is_some(), text: text.clone(), ..AppMessage::default() },
+        let latest = self.latest_conversations(agent).await?;
+        let (conversation, message) = if results.is_empty() {
+            self.place_message(agent, latest, history, text).await?
+        } else {
+            self.place_results(agent, latest, history, text, &results).await?
         };
         let checksum = Some(disk::sha256_hex(instructions.as_bytes()));
         let last_checksum = agent.labels.read(|all| all.get(&conversation)?.instructions.clone()).await;
         let are_new = !instructions.trim().is_empty() && last_checksum != checksum;
         let instructions = are_new.then_some(instructions);
         let subscription =
-            self.start_turn(agent, &conversation, AppMessage { instructions, ..message }).await?;
+            self.start_turn(agent, &conversation, AppMessage { instructions, tools, ..message }).await?;
         agent
             .labels
             .change(|all| all.get_mut(&conversation).map(|label| label.instructions = checksum))
@@ -58,35 +61,86 @@ impl AppSession {
         Ok(subscription)
     }
 
-    /// Finds the conversation that matches `history`, and returns its id and its last entries.
-    async fn find_by_history(
-        &self,
-        agent: &Agent,
-        history: &[ImportedMessage],
-        text: &str,
-    ) -> Result<Option<(ConversationId, Vec<Entry>)>> {
-        let comparable = |text: &str| text::comparable(&self.service.base.mask.apply(text));
-        let resent = exchanges(history.iter().map(|it| (it.role == "user", comparable(&it.content))));
+    /// Returns the app's latest conversations in which no turn is running.
+    async fn latest_conversations(&self, agent: &Agent) -> Result<Vec<Recent>> {
         let busy = agent.turns.ids();
-        let question = comparable(text);
         let is_free = |(id, label): &(&ConversationId, &Label)| {
             label.app == self.credential.id && !busy.contains_key(*id)
         };
         let free =
             agent.labels.read(|all| all.iter().filter(is_free).map(|(id, _)| id.clone()).collect()).await;
-        let mut latest = agent.records.latest_of(free, MAX_CONVERSATIONS, MAX_ENTRIES).await?.into_iter();
+        agent.records.latest_of(free, MAX_CONVERSATIONS, MAX_ENTRIES).await
+    }
+
+    async fn place_message(
+        &self,
+        agent: &Agent,
+        latest: Vec<Recent>,
+        history: Vec<ImportedMessage>,
+        text: String,
+    ) -> Result<(ConversationId, AppMessage)> {
+        let (conversation, entries) = match self.find_by_history(latest, &history, &text) {
+            Some(found) => found,
+            None => (self.begin_with(agent, history).await?, Vec::new()),
+        };
+        let message = match after_unanswered(&text, &entries) {
+            Some(new) if !new.trim().is_empty() => {
+                AppMessage { text: new.to_owned(), ..AppMessage::default() }
+            }
+            new => AppMessage { is_retry: new.is_some(), text: text.clone(), ..AppMessage::default() },
+        };
+        Ok((conversation, message))
+    }
+
+    /// Finds the conversation whose calls `results` answer. If another model made the calls, or the client is
+    /// regenerating the reply to them, the results are attached as text instead.
+    async fn place_results(
+        &self,
+        agent: &Agent,
+        latest: Vec<Recent>,
+        history: Vec<ImportedMessage>,
+        text: String,
+        results: &[AppResult],
+    ) -> Result<(ConversationId, AppMessage)> {
+        let message = AppMessage { is_retry: text.trim().is_empty(), text, ..AppMessage::default() };
+        let answered = |(id, entries): Recent| Some((id, app_tools::unrecorded(results, &entries)?));
+        if let Some((conversation, results)) = latest.into_iter().find_map(answered) {
+            return Ok((conversation, AppMessage { results, ..message }));
+        }
+        let outputs: Vec<_> = results.iter().map(|result| result.output.as_str()).collect();
+        let outside = Some(("the results of the app's tools".to_owned(), outputs.join("\n\n")));
+        Ok((self.begin_with(agent, history).await?, AppMessage { outside, ..message }))
+    }
+
+    async fn begin_with(&self, agent: &Agent, history: Vec<ImportedMessage>) -> Result<ConversationId> {
+        if history.is_empty() {
+            return self.begin_conversation(agent, None).await;
+        }
+        self.label(agent, agent.records.import(history).await?, Label::default()).await
+    }
+
+    fn find_by_history(
+        &self,
+        latest: Vec<Recent>,
+        history: &[ImportedMessage],
+        text: &str,
+    ) -> Option<Recent> {
+        let comparable = |text: &str| text::comparable(&self.service.base.mask.apply(text));
+        let resent = exchanges(history.iter().map(|it| (it.role == "user", comparable(&it.content))));
+        let question = comparable(text);
+        let mut latest = latest.into_iter();
         // A history without a user message is too little to match on. A first message therefore continues a
         // conversation only if that has the same message unanswered.
         if history.iter().all(|message| message.role != "user") {
-            return Ok(latest.find(|(_, entries)| {
+            return latest.find(|(_, entries)| {
                 entries.len() < MAX_ENTRIES
                     && after_unanswered(text, entries).is_some()
                     && replies(&recorded(entries)) == replies(&resent)
-            }));
+            });
         }
         let candidates =
             latest.filter_map(|found| Some((attempts_since(&resent, &question, &found.1)?, found)));
-        Ok(candidates.min_by_key(|(attempts, _)| *attempts).map(|(_, found)| found))
+        candidates.min_by_key(|(attempts, _)| *attempts).map(|(_, found)| found)
     }
 }
 
@@ -116,7 +170,20 @@ fn attempts_since(resent: &[Exchange], question: &str, entries: &[Entry]) -> Opt
 
 /// If `text` starts with the unanswered messages at the end of `entries`, returns the rest of `text`.
 fn after_unanswered<'a>(text: &'a str, entries: &[Entry]) -> Option<&'a str> {
-    let since_reply = entries.rsplit(|entry| matches!(entry.kind, Kind::Assistant { .. })).next()?;
+    let is_completed = |turn: &TurnId| {
+        let is_its_end = |entry: &Entry| {
+            entry.turn == *turn
+                && matches!(entry.kind, Kind::Finished { outcome: TurnOutcome::Completed, .. })
+        };
+        entries.iter().any(is_its_end)
+    };
+    // A turn can also complete by handing calls to the app.
+    let is_answer = |entry: &Entry| match entry.kind {
+        Kind::Assistant { .. } => true,
+        Kind::ToolCall(_) => is_completed(&entry.turn),
+        _ => false,
+    };
+    let since_reply = entries.rsplit(is_answer).next()?;
     let unanswered: Vec<_> = since_reply
         .iter()
         .filter_map(
@@ -137,6 +204,12 @@ fn recorded(entries: &[Entry]) -> Vec<Exchange> {
     exchanges(entries.iter().filter_map(|entry| match &entry.kind {
         Kind::User { text, .. } => Some((true, text::comparable(text))),
         Kind::Assistant { text, .. } => Some((false, text::comparable(text))),
+        // The client was given this as the end of the reply.
+        Kind::Finished { outcome: TurnOutcome::Completed | TurnOutcome::RoundLimit, detail }
+            if !detail.is_empty() =>
+        {
+            Some((false, text::comparable(detail)))
+        }
         _ => None,
     }))
 }

@@ -8,7 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::AppSession;
 use crate::base::nervous::TurnEvent;
-use crate::base::protocol::{Access, ConversationId, Entry, Error, Result, TurnId, TurnOutcome};
+use crate::base::protocol::{Access, CallResult, ConversationId, Entry, Error, Result, TurnId, TurnOutcome};
+use crate::bifrost::ToolSpec;
 use crate::mind::agent::{Agent, Label, Message, Permit};
 use crate::store::record;
 
@@ -26,6 +27,9 @@ pub struct AppMessage {
     pub outside: Option<(String, String)>,
     pub max_rounds: Option<u32>,
     pub permit: Option<Permit>,
+    /// See `Message::app_tools`.
+    pub tools: Vec<ToolSpec>,
+    pub results: Vec<CallResult>,
 }
 
 /// A subscription to one turn's events. The last event is always `Finished`.
@@ -77,6 +81,8 @@ impl AppSession {
             instructions: request.instructions,
             max_rounds: request.max_rounds,
             permit: request.permit,
+            app_tools: request.tools,
+            app_results: request.results,
             role: self.credential.role.clone().unwrap_or_default(),
             follower: Some(follower),
             revoked: self.credential.revoked.clone(),

@@ -84,7 +84,7 @@ async fn the_subconsciouss_heartbeat_is_at_most_hourly_and_within_a_week() {
         ("in 167 hours", "done"),
     ];
     let set = |(when, _)| ("schedule", json!({"command": "heartbeat", "when": when, "text": when}));
-    sim.say("hello").await;
+    sim.say("The kiln is hot").await;
     sim.model.script([Reply::calls(&cases.map(set))]);
     sim.run_until(march(1, 0, 30)).await;
     let request = sim.requests(Pass::Subconscious).remove(1);
@@ -141,8 +141,8 @@ async fn is_matched(sim: &Simulation, entries: usize, conversations: usize) -> b
     let label = |id| (id, Label { app: session.credential.id.clone(), ..Label::default() });
     agent.labels.change(|all| all.extend(ids.into_iter().map(label))).await;
 
-    let mut following =
-        session.send_with_history(&agent, history, "And now?".into(), String::new()).await.unwrap();
+    let resent = crate::service::Resent { history, text: "And now?".into(), ..Default::default() };
+    let mut following = session.send_with_history(&agent, resent).await.unwrap();
     soon("the turn to end", async { while following.next().await.is_some() {} }).await;
     agent.records.entries(&id).await.unwrap().len() > entries
 }

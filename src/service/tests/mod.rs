@@ -5,6 +5,7 @@ mod notices;
 mod passes;
 mod schedules;
 
+use crate::base::protocol::Purpose;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -165,7 +166,7 @@ async fn the_owners_message_ends_the_back_off_and_an_apps_does_not() {
 async fn the_cap_outlives_a_restart_and_ends_at_midnight() {
     let mut sim = Simulation::begin("daily_tokens = 100").await;
     for hour in [1, 2, 3] {
-        sim.say("hello").await;
+        sim.say("The kiln is hot").await;
         sim.run_until(march(1, hour, 0)).await;
         sim.restart().await;
     }
@@ -231,11 +232,11 @@ async fn a_heartbeat_that_a_restart_cut_short_does_not_speak_twice() {
 #[tokio::test]
 async fn replies_that_break_off_count_against_the_cap_and_are_not_tried_for_ever() {
     let sim = Simulation::begin("").await;
-    sim.say("hello").await;
+    sim.say("The kiln is hot").await;
     sim.model.play(|_| Reply::stream().call("memory", r#"{"command": "#));
     sim.run_until(march(1, 12, 0)).await;
     assert_eq!(sim.requests(Pass::Subconscious).len(), 3);
-    assert!(sim.service().status("").await.unwrap().tokens["subconscious"] > 0);
+    assert!(sim.service().status("").await.unwrap().tokens[&Purpose::Pass(Pass::Subconscious)] > 0);
 }
 
 #[tokio::test]
@@ -275,15 +276,15 @@ async fn a_heartbeat_that_spoke_and_backed_off_years_ahead_speaks_again_once_the
 async fn neither_a_failure_nor_the_cap_of_a_day_years_ahead_holds_a_pass_once_the_clock_is_right() {
     let sim = Simulation::begin("daily_tokens = 100").await;
     sim.jump_to(years_ahead(0));
-    sim.say("hello").await;
+    sim.say("The kiln is hot").await;
     sim.model.script([Reply::http(503, "", "")]);
     sim.run_until(years_ahead(1)).await;
     assert!(sim.status(Pass::Subconscious).await.waiting.unwrap().starts_with("it failed"));
 
     // Each of these runs uses up the tokens of its day.
-    for (runs, time) in [(2, march(1, 1, 0)), (3, years_ahead(60)), (4, march(1, 3, 0))] {
+    for (runs, time) in [(2, march(1, 1, 0)), (3, years_ahead(60)), (4, march(2, 3, 0))] {
         sim.jump_to(time.clone());
-        sim.say("hello").await;
+        sim.say("The kiln is hot").await;
         sim.run_until(&time + jiff::SignedDuration::from_mins(1)).await;
         assert_eq!(sim.requests(Pass::Subconscious).len(), runs);
     }
@@ -303,7 +304,7 @@ async fn an_app_starts_over_even_if_its_conversation_has_an_id_from_years_ahead(
 #[tokio::test]
 async fn no_pass_is_due_for_an_agent_that_is_retired() {
     let sim = Simulation::begin("").await;
-    sim.say("hello").await;
+    sim.say("The kiln is hot").await;
     sim.agent().turns.retire().await;
     sim.run_until(march(1, 1, 0)).await;
     assert_eq!(sim.status(Pass::Subconscious).await.backlog, 2);
@@ -320,7 +321,7 @@ async fn the_archivist_reads_each_entry_once_and_folds_without_deleting() {
     for (day, entry) in [(2, "The kiln cracked."), (3, "The kiln is mended."), (4, "")] {
         sim.write("journal/march.md", entry).await;
         for _ in 0..50 {
-            sim.say("hello").await;
+            sim.say("The kiln is hot").await;
         }
         sim.run_until(march(day, 0, 0)).await;
     }

@@ -27,7 +27,7 @@ async fn a_line_that_the_owner_wrote_after_the_message_is_not_replaced() {
 #[tokio::test]
 async fn the_person_is_told_once_that_a_conversation_has_turned_private() {
     let sim = Simulation::begin("").await;
-    sim.say("hello").await;
+    sim.say("The kiln is hot").await;
     let note = |text| ("memory", json!({"command": "append", "path": "private/health", "content": text}));
     sim.model.script([Reply::calls(&[note("Asthma"), note("Hay fever")])]);
     sim.say("This is private").await;

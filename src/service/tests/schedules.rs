@@ -86,7 +86,7 @@ async fn urgent_thoughts_from_years_ahead_use_up_none_of_todays() {
     let times = [years_ahead(0), years_ahead(60), years_ahead(120), march(1, 1, 0)];
     for (number, time) in times.into_iter().enumerate() {
         sim.jump_to(time.clone());
-        sim.say("hello").await;
+        sim.say("The kiln is hot").await;
         let thought = serde_json::json!({"content": format!("Thought {number}"), "urgency": "high"});
         sim.model.script([Reply::calls(&[("inbox", thought)])]);
         sim.run_until(&time + SignedDuration::from_mins(30)).await;

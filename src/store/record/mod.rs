@@ -16,7 +16,9 @@ use serde::de::DeserializeOwned;
 
 use crate::base::clock::Clock;
 use crate::base::mask::Mask;
-use crate::base::protocol::{Call, Carryover, Entry, Kind, Object, Provenance, TurnId, TurnOutcome, new_id};
+use crate::base::protocol::{
+    Call, CallResult, Carryover, Entry, Kind, Object, Provenance, TurnId, TurnOutcome, new_id,
+};
 use crate::base::sync::{Locked, blocking};
 
 const OUTCOME_UNKNOWN: &str = "Outcome unknown: the service stopped before this call returned. \
@@ -84,6 +86,9 @@ impl Record {
             Kind::Reasoning(_) | Kind::Assistant { .. } | Kind::ToolCall(_) => given.brief(),
             Kind::Outside { source, .. } => {
                 given.clone().joined(&Provenance::outside(&self.mask.apply(source)))
+            }
+            Kind::ToolResult(CallResult { outside: Some(source), .. }) if !given.is_outside() => {
+                given.clone().joined(&Provenance::outside(source))
             }
             _ => given.clone(),
         };

@@ -14,13 +14,25 @@ fn streams() {
         &format!("event: error\ndata: {}\n", transcript!("overflow.json")),
         &stream(&[reasoned.clone(), reasoned], "stop"),
         &stream(&thought, "length"),
+        transcript!("messages-tool-call.sse"),
+        transcript!("responses-tool-call.sse"),
     ];
     fuzz::run_on_text(500, &seeds, |stream| {
-        let ((reply, deltas, ending), split) = (feed(stream, usize::MAX), feed(stream, 7));
-        assert_eq!((&deltas, &ending), (&split.1, &split.2));
-        let spoken =
-            deltas.iter().filter_map(|it| if let Delta::Text(text) = it { Some(&**text) } else { None });
-        assert_eq!(spoken.collect::<String>(), reply.text);
-        assert!(!reply.text.contains('\0'));
+        for dialect in [Dialect::Chat, Dialect::Messages, Dialect::Responses] {
+            let (reply, deltas, ending) = feed_in(dialect, stream, usize::MAX);
+            let split = feed_in(dialect, stream, 7);
+            assert_eq!((&deltas, &ending), (&split.1, &split.2));
+            let spoken =
+                deltas.iter().filter_map(|it| if let Delta::Text(text) = it { Some(&**text) } else { None });
+            assert_eq!(spoken.collect::<String>(), reply.text);
+            assert!(!reply.text.contains('\0'));
+            // Whatever came must also survive the way back.
+            let message = Message::Assistant {
+                reasoning: reply.kept_reasoning(),
+                text: reply.text,
+                calls: reply.calls,
+            };
+            encode(&Request { messages: vec![message], ..Request::default() }, dialect, &["signed_calls"]);
+        }
     });
 }

@@ -39,7 +39,7 @@ async fn with_subconscious() -> (Rig, Server, Client) {
 async fn pass(rig: &Rig, client: &mut Client, cases: &[((&str, Value), &str)]) {
     let calls: Vec<_> = cases.iter().map(|(call, _)| call.clone()).collect();
     rig.model.script([Reply::text("ok"), Reply::calls(&calls)]);
-    rig.ask("hello").await;
+    rig.ask("The kiln is hot").await;
     client.pass_ends("subconscious").await;
     let request = rig.model.last_request();
     let outputs: Vec<_> = request.messages().iter().filter(|message| message["role"] == "tool").collect();
@@ -76,7 +76,7 @@ async fn one_run_of_a_pass() {
     let before = rig.model.requests().len();
     let search = |word| Reply::calls(&[("memory", json!({"command": "search", "content": word}))]);
     rig.model.script([Reply::text("ok")].into_iter().chain(["0", "1", "2", "3", "4"].map(search)));
-    rig.ask("hello").await;
+    rig.ask("The kiln is hot").await;
     client.pass_ends("subconscious").await;
     assert_eq!(rig.model.requests().len() - before, 1 + 4);
 }

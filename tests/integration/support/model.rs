@@ -12,7 +12,7 @@ use super::soon;
 
 const CHAT: &str = "/v1/chat/completions";
 
-type Player = Box<dyn Fn(&Request) -> Reply + Send + Sync>;
+type Player = Box<dyn Fn(&Request) -> Option<Reply> + Send + Sync>;
 
 pub struct Model {
     pub url: String,
@@ -25,7 +25,7 @@ struct Shared {
     scripts: Mutex<HashMap<String, VecDeque<Reply>>>,
     /// The fallback reply for each path, used when its queue is empty.
     standing: Mutex<HashMap<String, Reply>>,
-    /// Computes the reply to a chat request when the queue is empty.
+    /// Computes the reply to a request when the queue is empty.
     player: OnceLock<Player>,
     /// If set, it is locked during each reply, to imitate a server with only one slot.
     slot: OnceLock<tokio::sync::Mutex<()>>,
@@ -166,6 +166,13 @@ impl Model {
     }
 
     pub fn play(&self, player: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
+        let player = move |request: &Request| (request.path == CHAT).then(|| player(request));
+        assert!(self.shared.player.set(Box::new(player)).is_ok());
+    }
+
+    /// Like `play`, for a request to a model in any dialect.
+    pub fn play_all(&self, player: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
+        let player = move |request: &Request| (request.body["stream"] == true).then(|| player(request));
         assert!(self.shared.player.set(Box::new(player)).is_ok());
     }
 
@@ -211,7 +218,7 @@ impl Shared {
     async fn serve(self: Arc<Self>, mut stream: BufReader<TcpStream>) -> Option<()> {
         let request = read_request(&mut stream).await?;
         let scripted = self.scripts.lock().unwrap().get_mut(&request.path).and_then(VecDeque::pop_front);
-        let played = || Some(self.player.get().filter(|_| request.path == CHAT)?(&request));
+        let played = || self.player.get()?(&request);
         let _slot =
             futures_util::future::OptionFuture::from(self.slot.get().map(tokio::sync::Mutex::lock)).await;
         let reply =

@@ -144,6 +144,7 @@ fn a_trigger_fires_on_the_change_and_not_while_it_lasts() {
     for (phrase, key, values, expected) in [
         ("next unlock", key::LOCKED, json!([false, true, true, false]), "...x"),
         ("whenever I lock", key::LOCKED, json!([null, true, true, false, true]), ".x..x"),
+        ("after plugging in the charger", key::POWER_SOURCE, json!(["ac", "battery", "ac"]), "..x"),
         ("every time I plug in", key::POWER_SOURCE, json!(["ac", "battery", "ac", null, "ac"]), "..x.."),
         ("whenever the battery is under 15%", key::BATTERY_LEVEL, json!([16, 14, 15, 14, 30, 10]), ".x...x"),
         ("when Firefox opens", key::FOCUS, json!([null, "org.mozilla.firefox"]), ".x"),

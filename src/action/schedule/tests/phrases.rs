@@ -260,6 +260,7 @@ fn a_weekday_in_the_plural_repeats_and_so_does_a_time_before_its_repeat() {
         ("at 9 on weekdays", "every weekday at 9"),
         ("at 9am every day", "every day at 9"),
         ("9pm daily", "every day at 21:00"),
+        ("everyday at 9pm", "every day at 21:00"),
         ("thurs at 9", "thursday at 9"),
     ] {
         assert_eq!(phrase::parse(typed, &now), Ok(phrase::parse(same, &now).unwrap()), "{typed}");

@@ -112,7 +112,10 @@ impl MessageRequest {
                 TurnEvent::Finished { outcome: TurnOutcome::Failed, detail } => {
                     return Err(ApiError::turn_failed(detail));
                 }
-                TurnEvent::Finished { outcome, .. } => end = outcome,
+                TurnEvent::Finished { outcome, detail } => {
+                    end = outcome;
+                    messages.extend(run.closing_note(outcome, &detail));
+                }
                 event => messages.extend(run.on_event(event)),
             }
         }
@@ -161,7 +164,17 @@ impl Run {
         } else {
             data(&self.usage())
         };
-        vec![data(&stop_reason(outcome)), last, stream::done()]
+        let note = self.closing_note(outcome, &detail).map(|note| data(&note));
+        note.into_iter().chain([data(&stop_reason(outcome)), last, stream::done()]).collect()
+    }
+
+    /// Returns what the service adds to a completed reply, such as a correction. Clients show only the
+    /// assistant's messages, so it is sent as one.
+    fn closing_note(&mut self, outcome: TurnOutcome, detail: &str) -> Option<Value> {
+        let has_note = outcome == TurnOutcome::Completed && !detail.is_empty();
+        let note =
+            has_note.then(|| self.encoder.assistant(&format!("[{detail}]"), self.clock.now().timestamp()));
+        note.filter(|note| is_wanted(note, &self.message_types))
     }
 
     fn usage(&self) -> Value {

@@ -3,12 +3,11 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{Turn, fit};
+use super::{Turn, small_talk};
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{Access, CallerRole, Pass, TurnOutcome};
-use crate::bifrost::Reply;
 use crate::mind::agent::backlog::{Backlog, FinishedTurn};
-use crate::mind::agent::{Agent, RunSummary, TokenBudget};
+use crate::mind::agent::{Agent, RunSummary};
 use crate::store::todos;
 
 pub async fn run(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String) {
@@ -22,7 +21,7 @@ pub async fn run(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: Strin
     if turn.notifies.load(Ordering::Relaxed) && outcome != TurnOutcome::Stopped {
         notify(agent, turn, outcome, detail).await;
     }
-    turn.charge_tokens(&agent.services.budget).await;
+    agent.services.bifrost.meter().save().await;
 }
 
 /// Queues the turn for the passes. They skip the turn of an app that may not write memory, since the app
@@ -31,12 +30,14 @@ async fn add_to_backlog(agent: &Agent, turn: &Turn) {
     let is_reviewed = turn.role().covers(Access::MemoryWrite) && *turn.role() != CallerRole::Background;
     let passes = [Pass::Subconscious, Pass::Reflection, Pass::Archivist].into_iter();
     let log = turn.log.lock().await;
+    let (earlier, own) = log.split_at(&turn.id);
     let finished = FinishedTurn {
         conversation: turn.conversation.clone(),
         turn: turn.id.clone(),
         time: agent.base.clock.now().timestamp(),
         messages: log.messages + log.replies,
         has_reply: log.replies > 0,
+        is_small_talk: small_talk::is_small_talk(earlier, own),
         reached_pressure: false,
         unread_by: passes.filter(|pass| is_reviewed && agent.runs(*pass)).collect(),
     };
@@ -52,35 +53,16 @@ async fn add_to_backlog(agent: &Agent, turn: &Turn) {
 }
 
 async fn notify(agent: &Agent, turn: &Turn, outcome: TurnOutcome, detail: String) {
-    let entries = turn.log.lock().await.tail.clone().unwrap_or_default().entries;
-    let turn_entries: Vec<_> = entries.into_iter().filter(|entry| entry.turn == turn.id).collect();
-    let RunSummary { last_reply, detail, .. } = RunSummary::of(outcome, detail, &turn_entries);
+    let summary = RunSummary::of(outcome, detail, turn.log.lock().await.split_at(&turn.id).1);
+    let reply = summary.last_reply.filter(|_| outcome != TurnOutcome::Failed).unwrap_or_default();
     let notification = Notification {
         id: turn.id.to_string(),
         title: agent.profile().name,
-        text: last_reply.filter(|_| outcome != TurnOutcome::Failed).unwrap_or(detail),
+        // The detail comes first, since it may correct the reply, and a notification is cut short.
+        text: format!("{}\n{reply}", summary.detail).trim().to_owned(),
         link: Link { agent: agent.id.clone(), conversation: turn.conversation.clone() },
     };
     if let Err(error) = agent.services.notices.send(notification).await {
         tracing::error!("an answer's notification cannot be saved: {error}");
-    }
-}
-
-impl Turn {
-    /// Adds one request's tokens: the server's count, or else an estimate from the `bytes` that went both
-    /// ways.
-    pub(super) fn add_tokens(&self, reply: &Reply, bytes: usize) {
-        let counted =
-            reply.usage.map(|usage| u64::from(usage.prompt_tokens) + u64::from(usage.completion_tokens));
-        let tokens = counted.filter(|tokens| *tokens > 0).unwrap_or_else(|| fit::tokens(bytes, &[]).into());
-        self.tokens.fetch_add(tokens, Ordering::Relaxed);
-    }
-
-    /// Moves the tokens used so far to the day's total.
-    pub(super) async fn charge_tokens(&self, budget: &TokenBudget) {
-        let tokens = self.tokens.swap(0, Ordering::Relaxed);
-        if tokens > 0 {
-            budget.add(self.pass(), tokens).await;
-        }
     }
 }

@@ -70,17 +70,11 @@ impl Agent {
         Ok(RunSummary { was_answered, was_rejected, ..summary })
     }
 
-    /// Returns the model settings for a pass, or for a conversation if `pass` is `None`. The agent's window
-    /// and bandwidth class apply only to its own model.
-    pub(super) fn settings_for(&self, pass: Option<Pass>) -> LlmConfig {
+    /// Returns the model settings for a pass, or for a conversation if `pass` is `None`.
+    pub(in crate::mind::agent) fn settings_for(&self, pass: Option<Pass>) -> LlmConfig {
         let mut llm_config = self.profile().llm_config;
         let Some(pass) = pass else { return llm_config };
-        let chosen = self.base.settings().config.bifrost.subconscious_model.clone();
-        if chosen.is_some() && chosen != llm_config.model {
-            llm_config.model = chosen;
-            llm_config.context_window = None;
-            llm_config.bandwidth = None;
-        }
+        llm_config.switch_to(self.base.settings().config.bifrost.subconscious_model.as_deref());
         llm_config.max_tool_rounds = llm_config.max_tool_rounds.min(match pass {
             Pass::Subconscious => 4,
             Pass::Archivist => 0,
@@ -100,11 +94,15 @@ impl Agent {
         self.services.bifrost.model_location(self.settings_for(Some(pass)).model.as_deref())
     }
 
+    pub fn has_free_model(&self, pass: Pass) -> bool {
+        self.services.bifrost.is_known_free(self.settings_for(Some(pass)).model.as_deref())
+    }
+
     /// Returns roughly how many bytes of input one run of `pass` can take. This may start the local model.
     pub async fn room_for(&self, pass: Pass) -> std::result::Result<usize, bifrost::Error> {
         let settings = self.settings_for(Some(pass));
         let window = match settings.context_window {
-            None => self.services.bifrost.model(settings.model.as_deref(), |_| {}).await?.window().await,
+            None => self.services.bifrost.model(settings.model.as_deref(), |_| {}).await?.window(None),
             chosen => chosen,
         };
         Ok(window.map_or(MAX_INPUT_BYTES, |window| (fit::guess_bytes(window) / 3).min(MAX_INPUT_BYTES)))

@@ -67,14 +67,9 @@ pub async fn compact(agent: &Agent, turn: &Turn, strategy: Strategy) -> Output {
 }
 
 async fn summarise(agent: &Agent, turn: &Turn, old: &Tail) -> Output {
-    let settings = agent.profile().llm_config;
-    let model = agent
-        .services
-        .bifrost
-        .model(settings.model.as_deref(), |_| {})
-        .await
-        .map_err(|error| error.to_string())?;
-    // The agent may have been given another model since this turn began.
+    let model =
+        agent.services.bifrost.model(Some(&turn.model()), |_| {}).await.map_err(|error| error.to_string())?;
+    // The config may have been reloaded since the last step.
     if model.endpoint.to_string() != turn.server() {
         return Err("the model has changed; try again in the next turn.".into());
     }
@@ -90,14 +85,10 @@ async fn summarise(agent: &Agent, turn: &Turn, old: &Tail) -> Output {
         }
     });
     let transcript = text::clip(&lines.collect::<Vec<_>>().join("\n"), room).into_owned();
-    let request = Request {
-        system: include_str!("../prompts/summary.md").into(),
-        messages: vec![Message::User(transcript)],
-        tools: Vec::new(),
-    };
-    let mut reply = Reply::to(&request);
+    let request =
+        Request::single(include_str!("../prompts/summary.md"), transcript, turn.request_origin().purpose);
+    let mut reply = Reply::default();
     model.ask(&request, &mut reply, |_| {}).await.map_err(|error| error.to_string())?;
-    turn.add_tokens(&reply, request.bytes() + reply.text.len());
     match reply.text.trim() {
         "" => Err("the summary was empty.".into()),
         summary => Ok(text::clip(summary, (room / 6).min(8192)).into_owned()),

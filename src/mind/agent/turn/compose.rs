@@ -7,11 +7,12 @@ use super::Turn;
 use super::fit::{self, Fit};
 use super::pressure::{self, Pressure};
 use crate::action::authority::Gate;
+use crate::action::surfaces::Manifest;
 use crate::base::mask::Mask;
 use crate::base::protocol::{Bandwidth, Carryover, Kind, Provenance, View};
 use crate::base::sync::Locked;
 use crate::base::text;
-use crate::bifrost::Request;
+use crate::bifrost::{Action, Request, ToolSpec};
 use crate::mind::agent::prompt::PromptInputs;
 use crate::mind::agent::{carryover, view};
 use crate::mind::sensorium;
@@ -23,15 +24,28 @@ const MAX_SYSTEM_BYTES: usize = 64 * 1024;
 pub struct Composer {
     pub request: Request,
     pub fit: Fit,
+    /// The tools that the agent has looked up with `skill`, or `None` in a turn without tools.
     pub tools: Option<BTreeSet<&'static str>>,
+    pub forbids_calls: bool,
+    pub bandwidth: Option<Bandwidth>,
+    /// The surfaces, if the model gets actions in place of tools.
+    pub action_surfaces: Option<Vec<Manifest>>,
     prompt_inputs: PromptInputs,
-    bandwidth: Option<Bandwidth>,
     mask: Mask,
 }
 
 impl Composer {
-    pub fn new(prompt_inputs: PromptInputs, bandwidth: Option<Bandwidth>, mask: Mask) -> Self {
-        Self { request: Request::default(), fit: Fit::default(), tools: None, prompt_inputs, bandwidth, mask }
+    pub fn new(prompt_inputs: PromptInputs, mask: Mask) -> Self {
+        Self {
+            request: Request::default(),
+            fit: Fit::default(),
+            tools: None,
+            forbids_calls: false,
+            bandwidth: None,
+            action_surfaces: None,
+            prompt_inputs,
+            mask,
+        }
     }
 
     /// Returns the window's estimated size in bytes, divided by `parts`.
@@ -43,7 +57,8 @@ impl Composer {
     pub async fn compose(&mut self, turn: &Turn, model: &str, gate: &Gate) -> io::Result<Vec<Kind>> {
         let log = &mut *turn.log.lock().await;
         log.load_tail(self.fit.window).await?;
-        let mut notices = Vec::from_iter(self.set_prompt_and_tools());
+        let mut notices = Vec::from_iter(self.set_prompt_and_tools(turn));
+        sensorium::narrow_actions(&mut self.request.actions, log.split_at(&turn.id).1);
         let fixed_bytes = self.request.bytes();
         let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed_bytes);
         let mut whole = view::whole(&turn.readable(log.tail(), gate), model);
@@ -88,23 +103,40 @@ impl Composer {
     }
 
     /// Sets the system prompt and the tools. Returns a notice if `system/` had to be clipped.
-    fn set_prompt_and_tools(&mut self) -> Option<String> {
+    fn set_prompt_and_tools(&mut self, turn: &Turn) -> Option<String> {
         let class = self.bandwidth.unwrap_or(Bandwidth::of_window(self.fit.window));
         let room = self.share_of_window(4).min(MAX_SYSTEM_BYTES);
         // Only the turn's first request is sure to show the files' current content.
         if self.request.system.is_empty() {
             self.prompt_inputs.mark_system_files_read(room);
         }
-        let (system, left_out) = self.prompt_inputs.render(class, room);
-        let tools = self
-            .tools
-            .as_ref()
-            .map(|looked_up| sensorium::specs(self.prompt_inputs.tool_set, class, looked_up))
-            .unwrap_or_default();
-        self.request = Request { system: self.mask.apply(&system), tools, messages: Vec::new() };
+        let (system, left_out) = self.prompt_inputs.render(class, room, self.action_surfaces.is_some());
+        self.request = Request {
+            system: self.mask.apply(&system),
+            forbids_calls: self.forbids_calls,
+            origin: turn.request_origin(),
+            ..Request::default()
+        };
+        self.set_tools(class, &turn.origin.app_tools);
         (!left_out.is_empty()).then(|| {
             format!("system/ is too large for this model. The agent does not see {}.", text::list(left_out))
         })
+    }
+
+    /// An app's tool hides one of ours that has the same name.
+    fn set_tools(&mut self, class: Bandwidth, app_tools: &[ToolSpec]) {
+        let Some(looked_up) = &self.tools else { return };
+        let tool_set = self.prompt_inputs.tool_set;
+        let is_visible = |name: &str| app_tools.iter().all(|theirs| theirs.name != name);
+        if let Some(surfaces) = &self.action_surfaces {
+            let ours = sensorium::actions(tool_set, class, surfaces, looked_up).into_iter();
+            let ours = ours.filter(|action| is_visible(&action.tool) && is_visible(&action.spec.name));
+            self.request.actions = app_tools.iter().cloned().map(Action::from).chain(ours).collect();
+        } else {
+            let ours = sensorium::specs(tool_set, class, looked_up).into_iter();
+            self.request.tools =
+                ours.filter(|tool| is_visible(&tool.name)).chain(app_tools.to_vec()).collect();
+        }
     }
 
     /// Drops old turns until half of `room` is free, so that the request's start then stays unchanged, and

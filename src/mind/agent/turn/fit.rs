@@ -2,9 +2,7 @@
 //! with the server's own token counts.
 
 use crate::base::protocol::{Entry, Kind};
-
-/// The bytes per token before calibration. It is cautious: English has about 4, code and JSON about 3.
-const FIRST_GUESS: f64 = 3.2;
+use crate::bifrost::BYTES_PER_TOKEN;
 
 #[derive(Debug, Default)]
 pub struct Fit {
@@ -33,7 +31,7 @@ impl Fit {
 
     /// Returns the window size, in tokens, to store in a `View` entry.
     pub fn view_window(&self) -> u32 {
-        self.window.unwrap_or_else(|| (self.ceiling.unwrap_or(0) as f64 / FIRST_GUESS) as u32)
+        self.window.unwrap_or_else(|| (self.ceiling.unwrap_or(0) as f64 / BYTES_PER_TOKEN) as u32)
     }
 }
 
@@ -43,12 +41,12 @@ fn bytes_per_token(entries: &[Entry]) -> f64 {
         _ => None,
     });
     // A ratio that no tokenizer could produce means that the server's count is a placeholder.
-    measured.filter(|ratio| (1.0..=6.0).contains(ratio)).unwrap_or(FIRST_GUESS)
+    measured.filter(|ratio| (1.0..=6.0).contains(ratio)).unwrap_or(BYTES_PER_TOKEN)
 }
 
 /// Converts tokens to bytes at a fixed ratio. Unlike the calibrated estimate, it is the same on every turn.
 pub fn guess_bytes(tokens: u32) -> usize {
-    (f64::from(tokens) * FIRST_GUESS) as usize
+    (f64::from(tokens) * BYTES_PER_TOKEN) as usize
 }
 
 pub fn tokens(bytes: usize, entries: &[Entry]) -> u32 {

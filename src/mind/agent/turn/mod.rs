@@ -2,8 +2,10 @@
 
 mod after;
 mod background;
+mod claims;
 mod compact;
 mod compose;
+mod fallback;
 mod fit;
 mod origin;
 mod prepare;
@@ -11,13 +13,15 @@ mod pressure;
 mod privacy;
 mod repeats;
 mod rounds;
+mod small_talk;
+mod spending;
 mod step;
 mod subtask;
 mod summary;
 
 use std::io;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::AtomicBool;
 
 pub use background::PassInput;
 pub use origin::{TurnKind, TurnOrigin};
@@ -30,12 +34,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::quiesce::WorkGuard;
 use super::{Agent, Permit};
+use crate::base::disk;
 use crate::base::nervous::{Event, EventBus, TurnEvent};
 use crate::base::protocol::{
-    AgentId, ConversationId, Entry, Kind, Object, Pass, Progress, Provenance, Result, TurnId,
+    AgentId, ConversationId, Entry, Kind, Object, Pass, Progress, Provenance, Purpose, Result, TurnId,
 };
 use crate::base::sync::Locked;
-use crate::bifrost::Delta;
+use crate::bifrost::{Delta, Origin};
 use crate::store::record::{Record, Tail};
 
 pub struct Turn {
@@ -48,8 +53,6 @@ pub struct Turn {
     /// Released before the turn's end is announced, so that a client can start the next turn as soon as it
     /// hears.
     pub permit: Mutex<Option<Permit>>,
-    /// The tokens used that have not yet been added to the day's total.
-    tokens: AtomicU64,
     /// `was_answered` and `was_rejected` tell whether a failure cost tokens, and whether a retry could help.
     was_answered: AtomicBool,
     was_rejected: AtomicBool,
@@ -111,6 +114,12 @@ impl Log {
     fn tail(&mut self) -> &Tail {
         self.tail.get_or_insert_default()
     }
+
+    /// Returns the loaded entries from before `turn`, and those of `turn`.
+    fn split_at(&self, turn: &TurnId) -> (&[Entry], &[Entry]) {
+        let entries = self.tail.as_ref().map_or(&[][..], |tail| &tail.entries);
+        entries.split_at(entries.iter().rposition(|entry| entry.turn != *turn).map_or(0, |last| last + 1))
+    }
 }
 
 impl Turn {
@@ -130,6 +139,18 @@ impl Turn {
         matches!(self.origin.kind, TurnKind::Incognito)
     }
 
+    fn request_origin(&self) -> Origin {
+        // The key is a hash, since a conversation's id holds the time at which it began.
+        let subject = self.pass().map_or_else(|| self.conversation.to_string(), |pass| format!("{pass:?}"));
+        Origin {
+            purpose: self.pass().map_or(Purpose::Conversation, Purpose::Pass),
+            cache_key: Some(
+                disk::sha256_hex(format!("{} {subject}", self.agent).as_bytes())[..32].to_owned(),
+            ),
+            is_incognito: self.is_incognito(),
+        }
+    }
+
     pub fn new(
         agent: &Agent,
         id: TurnId,
@@ -143,7 +164,6 @@ impl Turn {
             origin,
             notifies: AtomicBool::default(),
             permit: Mutex::default(),
-            tokens: AtomicU64::default(),
             was_answered: AtomicBool::default(),
             was_rejected: AtomicBool::default(),
             pressure: Mutex::default(),

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU32;
 use super::Turn;
 use crate::action::authority::PathPolicy;
 use crate::base::protocol::DelegatedCaller;
+use crate::bifrost::ToolSpec;
 use crate::mind::agent::Agent;
 use crate::mind::sensorium::PassRun;
 
@@ -36,6 +37,10 @@ pub struct TurnOrigin {
     pub delegate: DelegatedCaller,
     pub path_policy: Arc<PathPolicy>,
     pub max_rounds: Option<u32>,
+    /// The model that was chosen for this turn, in place of the agent's.
+    pub model: Option<String>,
+    /// An app's own tools. The app runs their calls itself, so such a call ends the turn.
+    pub app_tools: Vec<ToolSpec>,
     /// How many subtasks have begun. A turn shares the count with all of its subtasks.
     pub subtasks: Arc<AtomicU32>,
 }
@@ -60,6 +65,8 @@ impl TurnOrigin {
             delegate,
             path_policy: Arc::new(path_policy),
             max_rounds: None,
+            model: None,
+            app_tools: Vec::new(),
             subtasks: Arc::default(),
         }
     }

@@ -30,7 +30,8 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
     let (listing, system, skills) = agent.memory.with(read).await?;
 
     let pass_run = turn.origin.kind.pass_run();
-    let mcp_servers: Vec<_> = agent.base.settings().config.mcp.keys().cloned().collect();
+    let mcp_servers: Vec<_> =
+        agent.base.settings().config.mcp_servers().map(|(name, _)| name.clone()).collect();
     let prompt_inputs = PromptInputs {
         opening: match pass_run {
             Some(pass_run) => pass_run.prompt.clone(),

@@ -9,41 +9,65 @@ use super::Turn;
 use crate::action::authority::Gate;
 use crate::action::{Dispatcher, Request};
 use crate::base::config::Verdict;
-use crate::base::protocol::{CallResult, Caller, CallerRole, Entry, Kind, Provenance};
+use crate::base::protocol::{Call, CallResult, Caller, CallerRole, Entry, Kind, Provenance};
 use crate::base::sync::Locked;
 use crate::bifrost::Model;
 use crate::store::record::Tail;
 
 const WITHHELD: &str = "[This is private, and is left out.]";
 
-/// The server that a turn's requests go to.
+/// The model and server that a turn's requests go to.
 #[derive(Clone)]
 pub struct Recipient {
+    /// The name of the model there.
+    model: String,
     server: String,
     private_memory: Verdict,
 }
 
 impl Default for Recipient {
     fn default() -> Self {
-        Self { server: String::new(), private_memory: Verdict::Deny }
+        Self { model: String::new(), server: String::new(), private_memory: Verdict::Deny }
     }
 }
 
 impl Turn {
-    /// Makes `model` the recipient of the next request. If the window has private content that its server is
-    /// not yet allowed to read, asks the owner, once per conversation.
-    pub(super) async fn set_recipient(
+    /// Makes `model` the recipient of the next request.
+    pub(super) fn set_recipient(&self, model: &Model) {
+        let endpoint = &model.endpoint;
+        *self.recipient.locked() = Recipient {
+            model: model.name.clone(),
+            server: endpoint.to_string(),
+            private_memory: endpoint.private_memory(),
+        };
+    }
+
+    /// Whether this turn has saved something private that the recipient may not read. The user's message, which
+    /// dictated it, is then private too.
+    pub(super) async fn has_withheld_write(&self, gate: &Gate) -> bool {
+        let is_withheld_write = |entry: &Entry| {
+            matches!(&entry.kind, Kind::ToolResult(result) if result.acted)
+                && self.withholds(&entry.provenance, gate)
+        };
+        self.log.lock().await.split_at(&self.id).1.iter().any(is_withheld_write)
+    }
+
+    /// Returns the entries that say what is left out for the recipient. If it is not yet allowed to read the
+    /// window's private content, this asks the owner, once per conversation. For a fallback nobody is asked.
+    pub(super) async fn withhold_private(
         &self,
-        model: &Model,
+        is_fallback: bool,
         window: Option<u32>,
         gate: &Gate,
         dispatcher: &Dispatcher,
     ) -> io::Result<Vec<Kind>> {
-        let server = model.endpoint.to_string();
-        *self.recipient.locked() =
-            Recipient { server: server.clone(), private_memory: model.endpoint.private_memory() };
+        let server = self.server();
+        if is_fallback {
+            self.has_asked_for_private.store(true, Ordering::Relaxed);
+        }
+        // A fallback's note has a source of its own, so that it does not count as the owner's refusal later.
         let withheld_note = Kind::context(
-            "privacy",
+            if is_fallback { "fallback" } else { "privacy" },
             format!("The private turns of this conversation are not sent to {server}."),
         );
         // There is nothing to ask if nothing is withheld, or if the owner has already refused.
@@ -70,6 +94,10 @@ impl Turn {
         self.verdict(gate) == Verdict::Allow
     }
 
+    pub(super) fn model(&self) -> String {
+        self.recipient.locked().model.clone()
+    }
+
     pub(super) fn server(&self) -> String {
         self.recipient.locked().server.clone()
     }
@@ -89,9 +117,17 @@ impl Turn {
         let holds_private =
             |turn: &[Entry]| turn.iter().any(|entry| !is_cut_marker(&entry) && is_withheld(entry));
         let turns = tail.entries.chunk_by(|a, b| a.turn == b.turn);
-        let kept = turns.filter(|turn| turn[0].turn == self.id || !holds_private(turn)).flatten();
-        let entries = kept
-            .filter_map(|entry| if is_withheld(entry) { placeholder(entry) } else { Some(entry.clone()) });
+        let kept = turns.filter(|turn| turn[0].turn == self.id || !holds_private(turn));
+        let steps = kept.flat_map(|turn| turn.chunk_by(|_, next| !matches!(next.kind, Kind::Step(_))));
+        let entries = steps.flat_map(|step| {
+            let has_private_result =
+                step.iter().any(|it| matches!(it.kind, Kind::ToolResult(_)) && is_withheld(it));
+            step.iter().filter_map(move |entry| match entry {
+                _ if is_withheld(entry) => placeholder(entry),
+                _ if has_private_result => without_words(entry),
+                _ => Some(entry.clone()),
+            })
+        });
         Cow::Owned(Tail { carryover, entries: entries.collect() })
     }
 
@@ -106,12 +142,24 @@ impl Turn {
     }
 
     fn verdict(&self, gate: &Gate) -> Verdict {
-        let Recipient { server, private_memory } = self.recipient.locked().clone();
+        let Recipient { server, private_memory, .. } = self.recipient.locked().clone();
         if *self.role() == CallerRole::Agent {
             gate.server_verdict(&server, private_memory)
         } else {
             Verdict::Deny
         }
+    }
+}
+
+/// Removes what the model wrote on its way to a private result, such as the file's name.
+fn without_words(entry: &Entry) -> Option<Entry> {
+    match &entry.kind {
+        Kind::Reasoning(_) | Kind::Assistant { .. } => None,
+        Kind::ToolCall(call) => Some(Entry {
+            kind: Kind::ToolCall(Call { arguments: "{}".into(), ..call.clone() }),
+            ..entry.clone()
+        }),
+        _ => Some(entry.clone()),
     }
 }
 

@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::repeats::Repeats;
 use super::step::{Answer, EarlyEnd, Steps};
-use super::{Turn, after, prepare};
+use super::{Turn, after, claims, prepare, small_talk};
 use crate::action::authority::Gate;
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Call, CallResult, Kind, Provenance, TurnOutcome, Urgency};
@@ -29,6 +29,8 @@ const CONTINUE_REPLY: &str =
     "The window filled and cut your reply off. There is room again: go on from where it ends.";
 const TRUNCATED: &str = "Not run: the reply was truncated by the output limit, so this call may be incomplete. \
     Send it again, in smaller parts if it is long.";
+const WRITTEN: &str = "Not run: this call was written as text, so it may be a quotation of outside text. \
+    If it is your own, make it as a real tool call.";
 const NOW_PRIVATE: &str = "This conversation now holds private memory, so background work no longer reads it. It will read a new conversation.";
 const REPEATED: &str = "Not run. You repeated this call before, and its result was the same.";
 
@@ -96,11 +98,12 @@ async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> 
         surface_pending(agent, turn).await;
     }
     let (prompt_inputs, context) = prepare::prepare(agent, turn, run).await?;
-    let settings = agent.settings_for(turn.pass());
+    let mut settings = agent.settings_for(turn.pass());
+    settings.switch_to(turn.origin.model.as_deref());
     let listing = prompt_inputs.listing.clone();
     let read_set = context.read_set.clone();
     let limit = settings.max_tool_rounds.min(turn.origin.max_rounds.unwrap_or(u32::MAX));
-    let steps = Steps::new(&agent.services, turn, settings, prompt_inputs, agent.base.mask.clone());
+    let steps = Steps::new(agent, turn, settings, prompt_inputs);
     let rounds = Rounds { turn, steps, context, gate: &agent.services.gate, repeats: Repeats::default() };
     let end = Box::pin(rounds.run(limit)).await;
 
@@ -147,13 +150,8 @@ impl Rounds<'_> {
                 return self.conclude(answer).await;
             }
             let is_looping = answer.calls.iter().all(|call| self.repeats.refuses(call));
-            for call in &answer.calls {
-                let (result, provenance) = if answer.ending == Ending::Truncated {
-                    error_result(call, TRUNCATED)
-                } else {
-                    self.call(call).await
-                };
-                self.record_result(result, &provenance).await?;
+            if self.run_calls(&answer).await? {
+                return Ok((TurnOutcome::Completed, String::new()));
             }
             if is_looping {
                 return self
@@ -166,6 +164,48 @@ impl Rounds<'_> {
             return self.conclude(answer).await;
         }
         self.end_rounds(format!("The agent used all {limit} of its tool rounds.")).await
+    }
+
+    /// Runs a reply's calls, and returns whether any is left for the app to run.
+    async fn run_calls(&mut self, answer: &Answer) -> Result<bool, EarlyEnd> {
+        let may_be_quoted = answer.has_written_call && self.turn.window_provenance().is_outside();
+        let mut waits_for_app = false;
+        for call in &answer.calls {
+            let (result, provenance) = if answer.ending == Ending::Truncated {
+                error_result(call, TRUNCATED)
+            } else if may_be_quoted {
+                error_result(call, WRITTEN)
+            } else if self.turn.origin.app_tools.iter().any(|tool| tool.name == call.name) {
+                waits_for_app = true;
+                continue;
+            } else {
+                self.call(call).await
+            };
+            self.record_result(result, &provenance).await?;
+        }
+        Ok(waits_for_app)
+    }
+
+    /// Returns the detail of the turn's end: `why`, and whatever else the user must know about its reply.
+    async fn detail(&self, why: &str) -> String {
+        // An app shows no notices, so it hears of a fallback only here.
+        let fallback =
+            self.steps.fallback_note.as_deref().filter(|_| !self.turn.followers.locked().is_empty());
+        let parts = [Some(why).filter(|why| !why.is_empty()), self.correction().await, fallback];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    /// Returns a correction if the last reply claims an effect that the turn did not have.
+    async fn correction(&self) -> Option<&'static str> {
+        if self.turn.pass().is_some() {
+            return None;
+        }
+        let log = self.turn.log.lock().await;
+        let (earlier, own) = log.split_at(&self.turn.id);
+        // The reply to "thanks" may well repeat what the turn before it did.
+        let previous = earlier.chunk_by(|a, b| a.turn == b.turn).next_back();
+        let previous = previous.filter(|_| small_talk::has_only_courtesies(earlier, own)).unwrap_or_default();
+        claims::correction(own, previous)
     }
 
     /// Records a call's result, with a notice if it is the first private one in the conversation.
@@ -187,7 +227,7 @@ impl Rounds<'_> {
             self.turn.append(vec![Kind::context("rounds", LAST_ROUND)]).await?;
             self.step_without_tools().await?;
         }
-        Ok((TurnOutcome::RoundLimit, why))
+        Ok((TurnOutcome::RoundLimit, self.detail(&why).await))
     }
 
     /// Takes a step without tools. If the model makes a call anyway, it gets an error result and is not run.
@@ -208,14 +248,16 @@ impl Rounds<'_> {
             answer = self.step_without_tools().await?;
         }
         Ok(match answer.ending {
-            Ending::Complete if answer.has_text || self.turn.pass().is_some() => (outcome, String::new()),
+            Ending::Complete if answer.has_text || self.turn.pass().is_some() => {
+                (outcome, self.detail("").await)
+            }
             Ending::Complete if self.turn.origin.max_rounds == Some(0) => (
                 TurnOutcome::RoundLimit,
                 "The model only called tools, but this turn allows no tool rounds.".into(),
             ),
             Ending::Complete => (TurnOutcome::Failed, "The model only called tools, which are off.".into()),
             Ending::Truncated if answer.has_text => {
-                (outcome, "The reply reached the model's output limit.".into())
+                (outcome, self.detail("The reply reached the model's output limit.").await)
             }
             Ending::Truncated => {
                 (TurnOutcome::Failed, "The model reached its output limit before it said anything.".into())

@@ -4,18 +4,19 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use super::Turn;
+use tokio::time::Instant;
+
 use super::compose::Composer;
-use crate::base::mask::Mask;
+use super::fallback::{Failures, Fallbacks, Next};
+use super::fit::Fit;
+use super::{Turn, spending};
 use crate::base::protocol::{self, Call, Kind, Progress, Stage, Step};
 use crate::bifrost::{self, Delta, Ending, Model, Reply, Retries};
-use crate::mind::agent::TurnServices;
 use crate::mind::agent::profile::LlmConfig;
 use crate::mind::agent::prompt::PromptInputs;
-
-/// The retry limit for failures that occur before the model, and so its own limit, is known.
-const RETRIES_WITHOUT_MODEL: u32 = 2;
+use crate::mind::agent::{Agent, TurnServices};
 
 /// Why a turn ends early.
 pub enum EarlyEnd {
@@ -23,10 +24,13 @@ pub enum EarlyEnd {
     Failed(String),
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Answer {
     pub calls: Vec<Call>,
     pub ending: Ending,
     pub has_text: bool,
+    /// Whether the calls were written as text, which the server did not recognise as calls.
+    pub has_written_call: bool,
     pub read_raised_hand: bool,
     /// Whether the reply was cut off because the window was full. The next request will then be smaller.
     pub filled_window: bool,
@@ -36,14 +40,16 @@ pub struct Steps<'a> {
     services: &'a TurnServices,
     turn: &'a Turn,
     settings: LlmConfig,
+    fallbacks: Fallbacks,
+    /// Says which model has taken over, once one has.
+    pub fallback_note: Option<String>,
     composer: Composer,
 }
 
 /// The state that is shared by all attempts at one step.
 #[derive(Default)]
 struct RetryState {
-    retries: Option<Retries>,
-    failures: u32,
+    failures: Failures,
     has_shrunk: bool,
     read_raised_hand: bool,
 }
@@ -52,15 +58,10 @@ struct RetryState {
 type Attempt = Result<Result<Answer, bifrost::Error>, EarlyEnd>;
 
 impl<'a> Steps<'a> {
-    pub fn new(
-        services: &'a TurnServices,
-        turn: &'a Turn,
-        settings: LlmConfig,
-        prompt_inputs: PromptInputs,
-        mask: Mask,
-    ) -> Self {
-        let composer = Composer::new(prompt_inputs, settings.bandwidth, mask);
-        Self { services, turn, settings, composer }
+    pub fn new(agent: &'a Agent, turn: &'a Turn, settings: LlmConfig, prompt_inputs: PromptInputs) -> Self {
+        let composer = Composer::new(prompt_inputs, agent.base.mask.clone());
+        let fallbacks = Fallbacks::of(turn, &agent.base.settings().config.bifrost.fallback_models);
+        Self { services: &agent.services, turn, settings, fallbacks, fallback_note: None, composer }
     }
 
     /// Returns roughly how many bytes one tool result may take.
@@ -71,9 +72,11 @@ impl<'a> Steps<'a> {
     /// Takes one step. `tools` is `None` for a step without tools, and otherwise names the tools that the
     /// agent has looked up with `skill`.
     pub async fn take(&mut self, tools: Option<BTreeSet<&'static str>>) -> Result<Answer, EarlyEnd> {
-        self.composer.tools = tools;
+        self.composer.forbids_calls = tools.is_none();
+        self.composer.tools = tools.or(self.composer.tools.take());
         let mut state = RetryState::default();
         loop {
+            let began = Instant::now();
             match self.attempt(&mut state).await? {
                 Ok(answer) => return Ok(answer),
                 Err(bifrost::Error::Overflow { window, prompt_tokens, .. }) if !state.has_shrunk => {
@@ -82,37 +85,37 @@ impl<'a> Steps<'a> {
                         window.zip(prompt_tokens).map(|(window, sent)| f64::from(window) / f64::from(sent));
                     self.composer.fit.shrink(self.composer.request.bytes(), share);
                 }
-                Err(error) => self.wait_for_retry(&error, &mut state).await?,
+                Err(error) => match self.fallbacks.after(&error, began.elapsed(), &mut state.failures) {
+                    Next::RetryAfter(wait) => self.wait_for_retry(&error, wait, state.failures.count).await?,
+                    Next::FallBackTo(model) => self.fall_back(&model, &error, &mut state).await?,
+                    Next::GiveUp => return Err(give_up(&error, state.failures.count)),
+                },
             }
         }
     }
 
     async fn attempt(&mut self, state: &mut RetryState) -> Attempt {
         let turn = self.turn;
-        let is_background = self.turn.pass().is_some();
-        if is_background {
-            turn.charge_tokens(&self.services.budget).await;
-            if self.services.budget.is_used_up().await {
-                return Err(EarlyEnd::Stopped);
-            }
-        }
-        let lookup = self
-            .services
-            .bifrost
-            .model(self.settings.model.as_deref(), |progress| turn.emit_delta(Delta::Progress(progress)));
+        let on_progress = |progress| turn.emit_delta(Delta::Progress(progress));
+        let lookup = Box::pin(self.services.bifrost.model(self.settings.model.as_deref(), on_progress));
         let model = match self.unless_stopped(lookup).await? {
             Ok(model) => model,
             Err(error) => return Ok(Err(error)),
         };
-        state.retries.get_or_insert_with(|| Retries::new(model.endpoint.max_retries()));
-        self.composer.fit.window = match self.settings.context_window {
-            None => self.unless_stopped(model.window()).await?,
-            chosen => chosen,
-        };
+        state.failures.model = Some(model.name.clone());
+        state.failures.retries.get_or_insert_with(|| Retries::new(model.endpoint.max_retries()));
+        self.unless_stopped(self.check_budget(&model)).await??;
+        self.fit_composer_to(&model).await;
         let gate = &self.services.gate;
         let dispatcher = &self.services.tools.dispatcher;
+        let is_fallback = self.fallback_note.is_some();
+        turn.set_recipient(&model);
+        if is_fallback && turn.has_withheld_write(gate).await {
+            let why = format!("This turn is private, and {} may not read private memory.", model.endpoint);
+            return Ok(Err(bifrost::Error::Refused(why)));
+        }
         let notes = self
-            .unless_stopped(turn.set_recipient(&model, self.composer.fit.window, gate, dispatcher))
+            .unless_stopped(turn.withhold_private(is_fallback, self.composer.fit.window, gate, dispatcher))
             .await??;
         if !notes.is_empty() {
             turn.append(notes).await?;
@@ -120,13 +123,13 @@ impl<'a> Steps<'a> {
         let new_inputs = self.composer.compose(turn, &model.id, gate).await?;
         state.read_raised_hand |= new_inputs.contains(&Kind::RaisedHand);
 
-        let mut reply = Reply::to(&self.composer.request);
-        reply.may_be_empty = is_background;
+        let mut reply = Reply::default();
+        reply.may_be_empty = turn.pass().is_some();
         let result = self
             .unless_stopped(model.ask(&self.composer.request, &mut reply, |delta| turn.emit_delta(delta)))
             .await;
         let has_text = !reply.text.trim().is_empty();
-        self.note_cost(&reply, result.as_ref().ok().and_then(|result| result.as_ref().err()));
+        self.note_result(&reply, result.as_ref().ok().and_then(|result| result.as_ref().err()));
         let failure = match result {
             Ok(Ok(ending)) => return self.accept(&model, reply, ending, state).await.map(Ok),
             Ok(Err(error)) if !has_text => Ok(Err(error)),
@@ -142,19 +145,34 @@ impl<'a> Steps<'a> {
         failure
     }
 
-    /// Adds up the tokens used, by the server's count or else by estimate, since a stopped or broken request
-    /// costs tokens too.
-    fn note_cost(&self, reply: &Reply, error: Option<&bifrost::Error>) {
-        let reply_bytes = reply.text.len()
-            + reply.reasoning.text.len()
-            + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
-        let is_rejected =
-            matches!(error, Some(bifrost::Error::Rejected(_) | bifrost::Error::Overflow { .. }));
-        self.turn.was_answered.fetch_or(reply_bytes > 0, Ordering::Relaxed);
-        self.turn.was_rejected.store(is_rejected, Ordering::Relaxed);
-        if reply_bytes > 0 || error.is_none() {
-            self.turn.add_tokens(reply, self.composer.request.bytes() + reply_bytes);
+    async fn fit_composer_to(&mut self, model: &Model) {
+        self.composer.fit.window = model.window(self.settings.context_window);
+        self.composer.bandwidth = self.settings.bandwidth;
+        if !model.needs_constraints() {
+            self.composer.action_surfaces = None;
+        } else if self.composer.action_surfaces.is_none() {
+            let listing =
+                self.services.tools.surfaces.list(self.turn.origin.delegate.remote_device.as_deref()).await;
+            self.composer.action_surfaces = Some(listing.manifests);
         }
+    }
+
+    async fn check_budget(&self, model: &Model) -> Result<(), EarlyEnd> {
+        let budget = &self.services.budget;
+        if self.turn.pass().is_some() {
+            let is_used_up = budget.has_no_background_tokens().await
+                || (!model.is_free() && budget.has_no_background_money().await);
+            return if is_used_up { Err(EarlyEnd::Stopped) } else { Ok(()) };
+        }
+        if model.is_free() {
+            return Ok(());
+        }
+        spending::refusal(self.turn, self.services).await.map_or(Ok(()), |why| Err(EarlyEnd::Failed(why)))
+    }
+
+    fn note_result(&self, reply: &Reply, error: Option<&bifrost::Error>) {
+        self.turn.was_answered.fetch_or(reply.size() > 0, Ordering::Relaxed);
+        self.turn.was_rejected.store(error.is_some_and(|error| !error.is_outage()), Ordering::Relaxed);
     }
 
     async fn accept(
@@ -164,20 +182,27 @@ impl<'a> Steps<'a> {
         ending: Ending,
         state: &RetryState,
     ) -> Result<Answer, EarlyEnd> {
-        let used = reply.usage.map_or(0, |usage| usage.prompt_tokens.saturating_add(usage.completion_tokens));
+        let used = reply.usage.unwrap_or_default().total();
         let filled_window = ending == Ending::Truncated
             && self.composer.fit.window.is_some_and(|window| used >= window - window / 100);
         if filled_window {
             self.composer.fit.shrink(self.composer.request.bytes(), None);
         }
-        let calls = reply.calls.clone();
-        let has_text = !reply.text.trim().is_empty();
+        let answer = Answer {
+            calls: reply.calls.clone(),
+            ending,
+            has_text: !reply.text.trim().is_empty(),
+            has_written_call: reply.has_written_call,
+            read_raised_hand: state.read_raised_hand,
+            filled_window,
+        };
         self.record(model, reply, ending == Ending::Truncated).await?;
-        Ok(Answer { calls, ending, has_text, read_raised_hand: state.read_raised_hand, filled_window })
+        Ok(answer)
     }
 
     async fn record(&self, model: &Model, reply: Reply, partial: bool) -> io::Result<()> {
-        let Reply { text, reasoning, calls, usage, .. } = reply;
+        let reasoning = reply.kept_reasoning();
+        let Reply { text, calls, usage, .. } = reply;
         let mut kinds = vec![Kind::Step(Step {
             model: model.id.clone(),
             unread: 0,
@@ -187,9 +212,7 @@ impl<'a> Steps<'a> {
             request_bytes: self.composer.request.bytes(),
             usage,
         })];
-        if reasoning != protocol::Reasoning::default() {
-            kinds.push(Kind::Reasoning(reasoning));
-        }
+        kinds.extend(reasoning.map(Kind::Reasoning));
         if !text.trim().is_empty() {
             kinds.push(Kind::Assistant { text, name: None, partial });
         }
@@ -198,16 +221,14 @@ impl<'a> Steps<'a> {
     }
 
     /// Reports each failure to the user and the first one to the agent, then waits until the next retry.
-    async fn wait_for_retry(&self, error: &bifrost::Error, state: &mut RetryState) -> Result<(), EarlyEnd> {
-        state.failures += 1;
-        let retries = state.retries.get_or_insert_with(|| Retries::new(RETRIES_WITHOUT_MODEL));
-        let Some(wait) = retries.after(error) else {
-            let count =
-                if state.failures > 1 { format!(" (tried {} times)", state.failures) } else { String::new() };
-            return Err(EarlyEnd::Failed(format!("{error}{count}")));
-        };
+    async fn wait_for_retry(
+        &self,
+        error: &bifrost::Error,
+        wait: Duration,
+        failures: u32,
+    ) -> Result<(), EarlyEnd> {
         tracing::warn!("a request of {} failed; trying again in {wait:.1?}", self.turn.id);
-        if state.failures == 1 {
+        if failures == 1 {
             let strain = format!("Strain: a request to your model failed and was retried. {error}");
             self.turn.append(vec![Kind::context("strain", strain)]).await?;
         }
@@ -216,11 +237,36 @@ impl<'a> Steps<'a> {
         self.unless_stopped(tokio::time::sleep(wait)).await
     }
 
+    /// Gives the rest of the turn to another model, and tells the user.
+    async fn fall_back(
+        &mut self,
+        model: &str,
+        error: &bifrost::Error,
+        state: &mut RetryState,
+    ) -> io::Result<()> {
+        let failed = std::mem::take(&mut state.failures).model.or(self.settings.model.clone());
+        let failed = failed.unwrap_or_else(|| "The model".into());
+        tracing::warn!("{} goes on with {model}", self.turn.id);
+        self.settings.switch_to(Some(model));
+        self.composer.fit = Fit::default();
+        state.has_shrunk = false;
+        let note = self
+            .fallback_note
+            .insert(format!("{failed} is not available, so {model} takes over for this turn."));
+        let text = format!("{note} {error}");
+        self.turn.append(vec![Kind::Notice { text }]).await
+    }
+
     /// Runs `work` until the turn is stopped. Never use this for a write to the record, which must not be
     /// dropped halfway.
     async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, EarlyEnd> {
         self.turn.stop.run_until_cancelled(work).await.ok_or(EarlyEnd::Stopped)
     }
+}
+
+fn give_up(error: &bifrost::Error, failures: u32) -> EarlyEnd {
+    let count = if failures > 1 { format!(" (tried {failures} times)") } else { String::new() };
+    EarlyEnd::Failed(format!("{error}{count}"))
 }
 
 impl From<io::Error> for EarlyEnd {

@@ -197,6 +197,8 @@ impl RunningTurn {
             delegate: DelegatedCaller { provenance: self.turn.window_provenance(), ..delegate },
             path_policy: Arc::new(parent.path_policy.for_agent(&agent.id)),
             max_rounds: parent.max_rounds,
+            model: parent.model.clone().filter(|_| agent.id == self.agent.id),
+            app_tools: Vec::new(),
             subtasks: parent.subtasks.clone(),
         };
         let now = agent.opening_context(&origin.path_policy);
@@ -232,7 +234,7 @@ impl RunningTurn {
         let last_reply = last_reply.unwrap_or_default();
         let report = |text: &str| Content::new(text, subtask.turn.window_provenance());
         match outcome {
-            TurnOutcome::Completed => Ok(report(last_reply)),
+            TurnOutcome::Completed => Ok(report(format!("{last_reply}\n{detail}").trim_end())),
             _ => Err(report(format!("It did not finish. {detail}\n{last_reply}").trim_end())),
         }
     }

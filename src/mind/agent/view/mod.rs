@@ -4,7 +4,7 @@
 //! followed by exactly one result.
 
 use super::carryover;
-use crate::base::protocol::{Call, CallResult, Entry, Kind, Reasoning};
+use crate::base::protocol::{Call, CallResult, Entry, Kind, Reasoning, TurnOutcome};
 use crate::base::text;
 use crate::bifrost::Message;
 use crate::store::record::Tail;
@@ -49,7 +49,9 @@ pub fn size(tail: &Tail) -> usize {
 pub fn turns_to_drop(entries: &[Entry], keep: usize) -> usize {
     let mut size = 0;
     let mut dropped = entries.len();
-    for (age, turn) in entries.chunk_by(|a, b| a.turn == b.turn).rev().enumerate() {
+    // A turn that begins with an app's results belongs to the one that made the calls.
+    let is_same_turn = |a: &Entry, b: &Entry| a.turn == b.turn || matches!(b.kind, Kind::ToolResult(_));
+    for (age, turn) in entries.chunk_by(is_same_turn).rev().enumerate() {
         size += bytes(&build(turn, None, "", usize::MAX));
         if age > 0 && size > keep {
             break;
@@ -106,6 +108,10 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                     let is_dropped = index < dropped_until && result.output.len() > MIN_CLIP_BYTES;
                     *slot = Some(if is_dropped { DROPPED.into() } else { render_result(result, clip) });
                 }
+            }
+            // The model must know of a correction, or it would repeat its claim.
+            Kind::Finished { outcome: TurnOutcome::Completed, detail } if !detail.is_empty() => {
+                view.add_input(wrap("context", "last_turn", &format!("The person was told: {detail}")));
             }
             Kind::Reasoning(_)
             | Kind::Notice { .. }
@@ -225,5 +231,7 @@ pub fn wrap(tag: &str, source: &str, text: &str) -> String {
     format!("<{tag} source=\"{source}\">{escaped}</{tag}>")
 }
 
+#[cfg(test)]
+mod dialect_tests;
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::base::protocol::{Provenance, Step};
 
-fn tail(kinds: impl IntoIterator<Item = (usize, Kind)>) -> Tail {
+pub fn tail(kinds: impl IntoIterator<Item = (usize, Kind)>) -> Tail {
     let entry = |(index, (turn, kind)): (usize, (usize, Kind))| Entry {
         provenance: Provenance::default(),
         id: index.to_string(),
@@ -55,6 +55,13 @@ fn whole_turns_are_left_out_and_the_newest_never_is() {
 fn a_retry_keeps_the_message_that_it_answers() {
     let turns = [(0, user("a")), (0, speech("b")), (1, user("c")), (2, Kind::context("now", "noon"))];
     assert_eq!(turns_to_drop(&tail(turns).entries, 1), 2);
+}
+
+#[test]
+fn an_apps_result_keeps_the_turn_that_made_its_call() {
+    let result = Kind::ToolResult(call(1).answer(Ok("fine".into())));
+    let turns = [(0, user("a")), (0, speech("b")), (0, Kind::ToolCall(call(1))), (1, result)];
+    assert_eq!(turns_to_drop(&tail(turns).entries, 1), 0);
 }
 
 #[test]

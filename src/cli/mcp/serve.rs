@@ -1,26 +1,19 @@
-//! The `mcp` command, which connects standard input and output to an MCP session in the service.
+//! Connects standard input and output to an MCP session in the service.
 
 use std::os::fd::OwnedFd;
 
 use anyhow::{Result, bail};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
-use super::client::Client;
-use super::output::Output;
-use super::remote;
 use crate::api::bus::{Dict, McpOptions};
 use crate::api::http::MCP;
 use crate::base::config::Settings;
+use crate::cli::client::Client;
+use crate::cli::output::Output;
+use crate::cli::remote;
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// The client's permissions; the default is chat,memory_read,body, or the scopes of the token in SOUVERAINE_API_KEY
-    #[arg(long = "scope", value_name = "SCOPE,SCOPE")]
-    scopes: Vec<String>,
-}
-
-pub async fn run(settings: Settings, options: &Options, agent: String, output: Output) -> Result<()> {
-    let scopes = options.scopes.join(",");
+pub async fn run(settings: Settings, scopes: &[String], agent: String, output: Output) -> Result<()> {
+    let scopes = scopes.join(",");
     if let Some(remote) = settings.remote()? {
         let agent = remote::agent_at(&remote, agent);
         let session =
