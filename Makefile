@@ -96,11 +96,12 @@ bench: build $(TOOLS)/bench/installed
 	$(if $(LOCOMO),python3 benches/recall.py $(TARGET)/release/souveraine $(LOCOMO))
 
 # For another model: make eval MODEL='--url http://127.0.0.1:8080/v1 --model NAME'
+# For the requests that are not for tuning: make eval OPTIONS=--held-out
 eval: export PATH := $(PATH):$(TOOLS)/llama/bin
 eval: build
 	@packaging/need bwrap curl dbus-daemon venv
-	@$(if $(MODEL),,packaging/get-llama $(TOOLS)/llama && packaging/small-model/build 1.7B $(TOOLS)/SmolLM2-1.7B.gguf)
-	python3 -B benches/eval/evaluate.py $(PROGRAM) $(or $(MODEL),--gguf $(TOOLS)/SmolLM2-1.7B.gguf) --output $(TARGET)/eval
+	@$(if $(MODEL),,packaging/get-llama $(TOOLS)/llama && packaging/small-model/build 3B $(TOOLS)/SmolLM3-3B.gguf)
+	python3 -B benches/eval/evaluate.py $(PROGRAM) $(or $(MODEL),--gguf $(TOOLS)/SmolLM3-3B.gguf) --output $(TARGET)/eval $(OPTIONS)
 
 lint: $(TOOLS)/python/bin/ruff
 	@packaging/need $(TO_BUILD) shellcheck

@@ -17,6 +17,7 @@ from pathlib import Path
 from cases import CASES, Case
 from checks import Event, Turn
 from children import llama_server, started
+from held_out import HELD_OUT
 from world import Model, World, fresh_world
 
 LOCAL_WINDOW = 8192
@@ -33,16 +34,20 @@ def parse_options() -> argparse.Namespace:
     add("--key", help="its key, as '${ENV:NAME}' or '${FILE:/absolute/path}'")
     add("--window", type=int, help=f"the context window (default: the server's, or {LOCAL_WINDOW} for a GGUF)")
     add("--bandwidth", default="auto", choices=["auto", "high", "medium", "low", "minimal"])
+    add("--tool-calls", default="auto", choices=["auto", "native", "constrained"])
+    add("--held-out", action="store_true", help="use the requests that are not for tuning")
     add("--max-tokens", type=int, default=2048, help="for one reply, with its reasoning (default: %(default)s)")
     add("--rounds", type=int, default=4, help="of tool calls in one turn (default: %(default)s)")
     add("--only", nargs="+", default=[], metavar="NAME", help="these cases or groups, such as dock or todo-add")
     add("--quick", action="store_true", help="end a turn once its effect is seen, and so miss what it would spoil")
     add("--output", type=Path, default=Path("target/eval"), help="the folder for failures (default: %(default)s)")
     options = parser.parse_args()
+    options.cases = HELD_OUT if options.held_out else CASES
     if options.url and not options.model:
         parser.error("--url needs --model")
-    if unknown := set(options.only) - {name for case in CASES for name in (case.name, case.group)}:
-        parser.error(f"there is no {', '.join(sorted(unknown))}; the cases are {', '.join(it.name for it in CASES)}")
+    if unknown := set(options.only) - {name for case in options.cases for name in (case.name, case.group)}:
+        names = ", ".join(case.name for case in options.cases)
+        parser.error(f"there is no {', '.join(sorted(unknown))}; the cases are {names}")
     for file in filter(None, (options.program, options.gguf)):
         if not file.is_file():
             parser.error(f"there is no file {file}")
@@ -54,7 +59,7 @@ def serve(options: argparse.Namespace, stack: ExitStack) -> Model:
     if options.gguf:
         name, window = options.gguf.stem, window or LOCAL_WINDOW
         url = stack.enter_context(llama_server(options.gguf, window, options.output / "llama-server.log"))
-    return Model(url, name, options.key, window, options.bandwidth, options.max_tokens, options.rounds)
+    return Model(url, name, options.key, window, options.bandwidth, options.tool_calls, options.max_tokens, options.rounds)
 
 
 def put(case: Case, world: World, is_quick: bool) -> Turn:
@@ -118,7 +123,7 @@ def main() -> None:
     # As an exception, so that the children are stopped too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     options.output.mkdir(parents=True, exist_ok=True)
-    chosen = [case for case in CASES if not options.only or {case.name, case.group} & set(options.only)]
+    chosen = [case for case in options.cases if not options.only or {case.name, case.group} & set(options.only)]
     passed: dict[Case, bool] = {}
     with ExitStack() as stack:
         model = serve(options, stack)

@@ -48,6 +48,7 @@ class Model:
     key: str | None
     window: int | None
     bandwidth: str
+    tool_calls: str
     max_tokens: int
     rounds: int
 
@@ -106,7 +107,7 @@ def texts_in(folder: Path) -> dict[str, str]:
 def todo(path: str, text: str) -> tuple[str, str]:
     """Its words and its status. `todo list` would not tell a done one from a dropped one."""
     header = dict(re.findall(r"^(\w+): (.*)$", text, re.MULTILINE))
-    return header.get("description", path), header.get("status", "")
+    return header.get("description", path).strip('"'), header.get("status", "")
 
 
 def schedule(row: dict[str, Any]) -> Schedule:
@@ -126,7 +127,7 @@ def config(model: Model) -> str:
     limits = {"temperature": 0.0, "max_output_tokens": model.max_tokens, "max_retries": 1}
     return toml(
         {
-            "bifrost": {**server, **limits},
+            "bifrost": {**server, **limits, "tool_calls": model.tool_calls},
             "consciousness": {f"{name}_enabled": False for name in ("n1", "reflection", "archivist", "heartbeats")},
             # Nobody is there to consent. This stands for the one yes that a case needs.
             "policy": {"schedule.cancel": "allow"},
