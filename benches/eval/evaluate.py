@@ -59,7 +59,9 @@ def serve(options: argparse.Namespace, stack: ExitStack) -> Model:
     if options.gguf:
         name, window = options.gguf.stem, window or LOCAL_WINDOW
         url = stack.enter_context(llama_server(options.gguf, window, options.output / "llama-server.log"))
-    return Model(url, name, options.key, window, options.bandwidth, options.tool_calls, options.max_tokens, options.rounds)
+    return Model(
+        url, name, options.key, window, options.bandwidth, options.tool_calls, options.max_tokens, options.rounds
+    )
 
 
 def put(case: Case, world: World, is_quick: bool) -> Turn:
