@@ -99,8 +99,9 @@ fn still_fits(action: &Action, call: &Call, result: &CallResult) -> bool {
     if action.is_made_by(call) {
         return result.acted;
     }
-    // Once it has looked something up, it would wander from one look-up to the next.
-    let is_look_up = !result.acted && !result.is_error && call.name != super::skill::NAME;
+    // Once it has looked something up, it would wander from one look-up to the next. A manual is no look-up,
+    // since it is read in order to act.
+    let is_look_up = !result.acted && !result.is_error && call.name != "skill";
     !is_look_up || action.tool == call.name
 }
 

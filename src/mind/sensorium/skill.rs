@@ -7,14 +7,12 @@ use crate::base::protocol::{Access, Content, Effect, Provenance};
 use crate::base::sync::Locked;
 use crate::base::text;
 
-pub const NAME: &str = "skill";
-
 pub struct Skill;
 
 impl Tool for Skill {
     fn info(&self) -> ToolInfo {
         ToolInfo {
-            name: NAME,
+            name: "skill",
             description: "I read the manual of a skill or a tool.",
             detail: "With no name, it lists my skills. My own are in memory, as skills/NAME/SKILL.md.",
             parameters: vec![Parameter::text("name", "")],
