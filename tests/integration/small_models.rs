@@ -55,3 +55,22 @@ async fn an_action_runs_as_its_tool_and_fewer_are_offered_after_it_with_the_prom
     assert_eq!(offered(&requests[2]), ["add_todo", "tick_off_todo", "answer", "chat"]);
     assert!(requests.windows(2).all(|pair| pair[1].messages().starts_with(pair[0].messages())));
 }
+
+#[tokio::test]
+async fn a_message_s_own_time_and_subject_narrow_the_choice_and_the_prefix_stays() {
+    let rig = with_parameters(1).await;
+    for message in
+        ["The kiln is cool in 40 min, so I want a reminder", "Open the todo list", "What is in glaze.txt?"]
+    {
+        rig.ok(&["ask", message]).await;
+    }
+    let requests = rig.model.requests();
+    let schema = |at: usize| requests[at].body["response_format"].to_string();
+    assert_has(&schema(0), r#""enum":["in 40 min"]"#);
+    assert_lacks(&schema(1), "in 40 min");
+    let last_input = |at: usize| requests[at].messages().last().unwrap()["content"].as_str().unwrap();
+    assert_has(last_input(0), r#"one of these: "set_reminder", "list_reminders", "cancel_reminder"."#);
+    assert_lacks(last_input(1), "one of these");
+    assert_has(last_input(2), r#"one of these: "read_file", "create_file", "replace_in_file""#);
+    assert!(requests.windows(2).all(|pair| pair[1].messages().starts_with(pair[0].messages())));
+}

@@ -44,6 +44,7 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
         ["in", count] if count.parse::<u32>().is_ok() => None,
         _ if words.iter().any(|word| day::is_plural(word)) => recurring(&words),
         ["daily", ref rest @ ..] | [ref rest @ .., "daily"] => weekly(0..7, rest),
+        ["nightly", ref rest @ ..] | [ref rest @ .., "nightly"] => weekly(0..7, &[&["night"], rest].concat()),
         _ => {
             let span = words.strip_prefix(&["in"]).unwrap_or(&words);
             after(span.strip_suffix(&["from", "now"]).unwrap_or(span))

@@ -118,7 +118,7 @@ fn length_of_time(words: &[&str], as_typed: &[String], now: &ZonedDateTime) -> u
 }
 
 /// Whether these words, which follow a time, could continue it.
-fn continues_time(words: &[&str]) -> bool {
+pub(super) fn continues_time(words: &[&str]) -> bool {
     let joined = words.iter().take_while(|word| JOINING_WORDS.contains(word)).count();
     let before = joined.checked_sub(1).map(|last| words[last]);
     let is_span =

@@ -65,6 +65,11 @@ impl Header {
     }
 }
 
+/// Returns the length of the authentication scheme that a header's value begins with, or 0.
+pub fn scheme_length(value: &str) -> usize {
+    ["Bearer ", "Basic "].into_iter().find(|scheme| value.starts_with(scheme)).map_or(0, str::len)
+}
+
 pub fn is_secret_header(name: &str) -> bool {
     let name = name.to_lowercase();
     SECRET_NAMES.iter().any(|word| name.contains(word))
@@ -75,8 +80,7 @@ impl TryFrom<String> for Header {
 
     fn try_from(text: String) -> Result<Self, String> {
         let text = text.trim();
-        let scheme = ["Bearer ", "Basic "].into_iter().find(|scheme| text.starts_with(scheme));
-        let (prefix, value) = text.split_at(text.find("${").or(scheme.map(str::len)).unwrap_or(0));
+        let (prefix, value) = text.split_at(text.find("${").unwrap_or_else(|| scheme_length(text)));
         Ok(Self { prefix: prefix.to_owned(), value: value.to_owned().try_into()? })
     }
 }

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub use edit::{set, set_table};
 pub use file::{is_valid, read_toml};
-pub use headers::{Headers, is_secret_header};
+pub use headers::{Headers, is_secret_header, scheme_length};
 pub use mcp::McpServer;
 pub use models::{Local, OutputLimitField, Prices, Provider, Replay, Spending, ToolCalls};
 pub use policy::{MethodPattern, Policy, Verdict};

@@ -11,6 +11,7 @@ use toml_edit::{Array, InlineTable, Table, value};
 use super::pasted::{self, PastedServer};
 use crate::base::config::{self, McpServer, SecretRef, Settings};
 use crate::base::disk::{self, At};
+use crate::base::protocol::new_id;
 use crate::base::text;
 use crate::cli::client::reload_service;
 use crate::cli::output::{self, Output};
@@ -54,13 +55,13 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
     }
     settings.folder.prepare()?;
     for Draft { name, table, keys, .. } in &drafts {
-        if let Some(replaced) = settings.config.mcp.get(name) {
-            remove_keys(settings, name, replaced)?;
-        }
         for (file, key) in keys {
             disk::replace(&settings.environment.config_dir()?.join(file), key)?;
         }
         config::set_table(&settings.file, "mcp", name, Some(table.clone()))?;
+        if let Some(replaced) = settings.config.mcp.get(name) {
+            remove_keys(settings, name, replaced, &table.to_string())?;
+        }
     }
     reload_service(&settings.folder).await?;
     let added: Vec<_> = drafts.iter().map(|draft| json!({"name": draft.name})).collect();
@@ -92,11 +93,12 @@ pub fn describe(server: &McpServer) -> String {
     }
 }
 
-/// Deletes the key files that `mcp add` made for a server.
-pub fn remove_keys(settings: &Settings, name: &str, server: &McpServer) -> Result<()> {
+/// Deletes the key files that `mcp add` made for a server, except those that the TOML text `successor` uses.
+pub fn remove_keys(settings: &Settings, name: &str, server: &McpServer, successor: &str) -> Result<()> {
     for secret in server.secrets() {
         if let SecretRef::File(file) = secret
             && file.to_string_lossy().starts_with(&key_prefix(name))
+            && !successor.contains(&secret.to_string())
         {
             disk::optional(disk::remove(&settings.environment.config_dir()?.join(file)))?;
         }
@@ -176,10 +178,9 @@ impl Draft {
             // Only the first line of a key file is read.
             let fits_file = !text.contains("${") && text.trim().lines().count() == 1;
             if (is_secret(name) || text != *given) && fits_file {
-                let scheme =
-                    ["Bearer ", "Basic "].into_iter().find(|it| table == "headers" && text.starts_with(it));
-                let key = text.split_off(scheme.map_or(0, str::len));
-                let file = PathBuf::from(format!("{}{}", key_prefix(&self.name), self.keys.len() + 1));
+                let key = text.split_off(if table == "headers" { config::scheme_length(&text) } else { 0 });
+                // The name is new, so that a server which this one replaces keeps its key until the config changes.
+                let file = PathBuf::from(key_prefix(&self.name) + &new_id("key"));
                 text += &SecretRef::File(file.clone()).to_string();
                 self.keys.push((file, key));
             }

@@ -63,7 +63,7 @@ pub async fn run(settings: Settings, options: Options, agent: String, output: Ou
             let server = find(&settings, &name)?;
             config::set_table(&settings.file, "mcp", &name, None)?;
             sensorium::log_out(&name, &settings.environment).map_err(anyhow::Error::msg)?;
-            add::remove_keys(&settings, &name, server)?;
+            add::remove_keys(&settings, &name, server, "")?;
             (name, "was removed")
         }
     };

@@ -54,7 +54,7 @@ impl Tool for Memory {
                 },
                 Shortcut {
                     name: "search_memory",
-                    summary: "the person asks about their own life, people or things",
+                    summary: "look up something of their own life, people or things that they told you before",
                     command: "search",
                     parameters: &[Field::new("query", "a few key words")],
                 },

@@ -5,13 +5,14 @@ use serde_json::Value;
 
 use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo, commands};
 use crate::action::Request;
-use crate::action::schedule::{NewJob, Task};
+use crate::action::schedule::{NewJob, Task, find_times};
 use crate::base::protocol::{ActionOutcome, Content, Effect, ScheduleInfo, wire_name};
 use crate::base::{clock, text};
 
 /// It must begin with a word. Otherwise a small model works out a date, and gets it wrong.
 const WHEN: Field = Field::new("when", "the words that say when, copied from their message")
-    .matching("^[A-Za-z][A-Za-z0-9 :.,%]+$");
+    .matching("^[A-Za-z][A-Za-z0-9 :.,%]+$")
+    .chosen_among(find_times);
 
 pub struct Schedule;
 
@@ -40,19 +41,19 @@ impl Tool for Schedule {
             &[
                 Shortcut {
                     name: "set_reminder",
-                    summary: "the person asks to be reminded at a time, or when something happens",
+                    summary: "the person wants a new reminder, at a time or when something happens",
                     command: "remind",
                     parameters: &[WHEN, Field::new("text", "what to remind them of")],
                 },
                 Shortcut {
                     name: "list_reminders",
-                    summary: "see which reminders are set",
+                    summary: "see which reminders are set, and for when",
                     command: "list",
                     parameters: &[],
                 },
                 Shortcut {
                     name: "cancel_reminder",
-                    summary: "cancel a reminder",
+                    summary: "stop a reminder that is no longer wanted",
                     command: "cancel",
                     parameters: &[Field::new("text", "one key word of it")],
                 },

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use jiff::ZonedDateTime;
 use serde_json::{Value, json};
 
 use super::{RegisteredTool, ToolSet, bandwidth};
 use crate::action::surfaces::Manifest;
-use crate::base::protocol::{Bandwidth, Call, CallResult, Entry, Kind, Object};
+use crate::base::protocol::{Bandwidth, Object};
 use crate::bifrost::{Action, ToolSpec};
 
 /// One everyday use of a tool.
@@ -24,18 +25,26 @@ pub struct Field {
     hint: &'static str,
     /// A regular expression that the model is held to, or "".
     pattern: &'static str,
+    /// If this finds any values in the user's message, the model must choose among them.
+    pub(super) find_values: Option<FindValues>,
 }
+
+type FindValues = fn(&str, &ZonedDateTime) -> Vec<String>;
 
 impl Field {
     /// Small models garble the workspace's path, so they give a file's bare name, or a path from `~`.
     pub const FILE: Self = Self::new("path", "the file's name").matching(r#"^(~/[^"\\]+|[^/"\\]+)$"#);
 
     pub const fn new(name: &'static str, hint: &'static str) -> Self {
-        Self { name, hint, pattern: "" }
+        Self { name, hint, pattern: "", find_values: None }
     }
 
     pub const fn matching(self, pattern: &'static str) -> Self {
         Self { pattern, ..self }
+    }
+
+    pub const fn chosen_among(self, find_values: FindValues) -> Self {
+        Self { find_values: Some(find_values), ..self }
     }
 
     fn schema(&self) -> (String, Value) {
@@ -68,41 +77,6 @@ pub fn actions(
         actions.extend(surfaces.iter().flat_map(methods));
     }
     actions
-}
-
-/// Offers only the actions that still fit after the calls in `turn`. The prompt goes on listing them all.
-pub fn narrow_actions(actions: &mut [Action], turn: &[Entry]) {
-    let since_message =
-        turn.rsplit(|entry| matches!(entry.kind, Kind::User { .. })).next().unwrap_or_default();
-    let mut calls = Vec::new();
-    for entry in since_message {
-        match &entry.kind {
-            Kind::ToolCall(call) => calls.push(call),
-            Kind::ToolResult(result)
-                if let Some(call) = calls.iter().rfind(|it| it.call_id == result.call_id) =>
-            {
-                for action in actions.iter_mut() {
-                    action.is_offered &= still_fits(action, call, result);
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-fn still_fits(action: &Action, call: &Call, result: &CallResult) -> bool {
-    let is_whole_tool = action.spec.name == action.tool;
-    if is_whole_tool {
-        return true;
-    }
-    // After a refusal, a small model tries other arguments than the user gave, such as those of an example.
-    if action.is_made_by(call) {
-        return result.acted;
-    }
-    // Once it has looked something up, it would wander from one look-up to the next. A manual is no look-up,
-    // since it is read in order to act.
-    let is_look_up = !result.acted && !result.is_error && call.name != "skill";
-    !is_look_up || action.tool == call.name
 }
 
 /// Returns the tools that `actions` leaves out until the agent looks them up.

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use super::Turn;
 use super::fit::{self, Fit};
 use super::pressure::{self, Pressure};
+use super::{Log, Turn};
 use crate::action::authority::Gate;
 use crate::action::surfaces::Manifest;
+use crate::base::clock::Clock;
 use crate::base::mask::Mask;
 use crate::base::protocol::{Bandwidth, Carryover, Kind, Provenance, View};
 use crate::base::sync::Locked;
@@ -32,10 +33,11 @@ pub struct Composer {
     pub action_surfaces: Option<Vec<Manifest>>,
     prompt_inputs: PromptInputs,
     mask: Mask,
+    clock: Clock,
 }
 
 impl Composer {
-    pub fn new(prompt_inputs: PromptInputs, mask: Mask) -> Self {
+    pub fn new(prompt_inputs: PromptInputs, mask: Mask, clock: Clock) -> Self {
         Self {
             request: Request::default(),
             fit: Fit::default(),
@@ -45,6 +47,7 @@ impl Composer {
             action_surfaces: None,
             prompt_inputs,
             mask,
+            clock,
         }
     }
 
@@ -58,7 +61,7 @@ impl Composer {
         let log = &mut *turn.log.lock().await;
         log.load_tail(self.fit.window).await?;
         let mut notices = Vec::from_iter(self.set_prompt_and_tools(turn));
-        sensorium::narrow_actions(&mut self.request.actions, log.split_at(&turn.id).1);
+        self.narrow_actions(turn, log).await?;
         let fixed_bytes = self.request.bytes();
         let room = self.fit.bytes(&log.tail().entries).saturating_sub(fixed_bytes);
         let mut whole = view::whole(&turn.readable(log.tail(), gate), model);
@@ -100,6 +103,20 @@ impl Composer {
             }
         }
         Ok(std::mem::take(&mut log.unread))
+    }
+
+    /// Helps a small model to choose. The suggestion is recorded, so that later requests begin as this one does.
+    async fn narrow_actions(&mut self, turn: &Turn, log: &mut Log) -> io::Result<()> {
+        let own = log.split_at(&turn.id).1;
+        sensorium::narrow_actions(&mut self.request.actions, own, &self.clock.now());
+        let suggestion = match own.last().map(|entry| &entry.kind) {
+            Some(Kind::User { text, .. }) if !self.request.actions.is_empty() => {
+                sensorium::suggest_actions(&self.request.actions, text)
+            }
+            _ => None,
+        };
+        let Some(suggestion) = suggestion else { return Ok(()) };
+        turn.append_to(log, &Provenance::default(), vec![suggestion]).await
     }
 
     /// Sets the system prompt and the tools. Returns a notice if `system/` had to be clipped.

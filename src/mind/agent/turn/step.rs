@@ -59,7 +59,7 @@ type Attempt = Result<Result<Answer, bifrost::Error>, EarlyEnd>;
 
 impl<'a> Steps<'a> {
     pub fn new(agent: &'a Agent, turn: &'a Turn, settings: LlmConfig, prompt_inputs: PromptInputs) -> Self {
-        let composer = Composer::new(prompt_inputs, agent.base.mask.clone());
+        let composer = Composer::new(prompt_inputs, agent.base.mask.clone(), agent.base.clock.clone());
         let fallbacks = Fallbacks::of(turn, &agent.base.settings().config.bifrost.fallback_models);
         Self { services: &agent.services, turn, settings, fallbacks, fallback_note: None, composer }
     }
