@@ -35,7 +35,7 @@ run:
 	@packaging/first-run $(TARGET)/quick/souveraine
 
 test:
-	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git perl setsid ssh-keygen strace
+	@packaging/need $(TO_BUILD) bwrap curl dbus-daemon dbus-send git gpg npm perl setsid ssh-keygen strace venv
 	cargo test --locked
 
 # The long version of the kills and the soak in `make test`.
@@ -65,6 +65,7 @@ test-benches: $(TOOLS)/bench/installed
 	cargo build --locked --tests
 	benches/peer/run $(TOOLS) $(TARGET)/debug/souveraine $(TARGET)/tiny-bench --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py --tiny
+	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py --tiny
 	$(AS_ROOT) benches/body $(TARGET)/debug/souveraine --tiny
 	python3 benches/recall.py $(TARGET)/debug/souveraine --tiny
 	PYTHONPATH=tests/desktop python3 -B benches/eval/tiny.py $(TARGET)/debug/souveraine
@@ -88,10 +89,11 @@ live-tools:
 
 # Recall is measured too, if LOCOMO names a folder of LoCoMo conversations.
 bench: build $(TOOLS)/bench/installed
-	@packaging/need dbus-daemon git
+	@packaging/need bwrap dbus-daemon git
 	@benches/get-openclaw $(TOOLS)
 	benches/peer/run $(TOOLS) $(TARGET)/release/souveraine $(TARGET)/bench
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py
+	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py
 	$(AS_ROOT) benches/body $(TARGET)/release/souveraine
 	$(if $(LOCOMO),python3 benches/recall.py $(TARGET)/release/souveraine $(LOCOMO))
 

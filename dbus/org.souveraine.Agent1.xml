@@ -9,7 +9,10 @@
      Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
      workspace (s), the absolute folder that the person is in, where a new turn may change files;
      as (s), fewer rights for the turn, as in Surfaces1.Call; notify (b), to have the answer as a
-     notification too; model (s), the model for this turn alone.
+     notification too; model (s), the model for this turn alone; variables (a{sv}), those of the
+     person's terminal, such as PATH, for commands; compact (b), to compact the conversation in place of
+     saying anything; script (s), to leave the current conversation alone: "" then stands for the
+     scripts' "last" conversation, or for a "new" one.
      -->
     <method name="Send">
       <arg name="conversation" type="s" direction="in"/>
@@ -82,7 +85,7 @@
       <arg name="state" type="a{sv}" direction="out"/>
     </method>
     <!--
-     id, name, glyphs, public_key, created and memory_dir (s), is_default (b), max_tool_rounds (x),
+     id, name, glyphs, public_key, created, memory_dir and workspace (s), is_default (b), max_tool_rounds (x),
      and model (s), context_window (x) and bandwidth (s) where the agent has its own.
      -->
     <method name="Describe">

@@ -1,18 +1,15 @@
 //! Copies of what files held before an action changed them, for its undo.
 
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use super::inverse::Inverse;
+use super::retention::is_expired;
 use crate::base::disk::{self, At, sha256_hex};
 use crate::base::folder::Folder;
 use crate::base::protocol::Effect;
 use crate::store::blobs::Blobs;
-
-const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
-/// An age beyond this suggests a wrong clock rather than an old copy.
-const MAX_PLAUSIBLE_AGE: Duration = Duration::from_hours(365 * 24);
 
 pub fn store(folder: &Folder) -> Blobs {
     Blobs(folder.state("undo"))
@@ -23,15 +20,11 @@ pub fn prune(folder: &Folder) -> io::Result<()> {
     prune_at(&store(folder).0, SystemTime::now())
 }
 
-/// Like `prune`, at the time `now`. A copy with an implausible age has its time reset instead.
 fn prune_at(copies: &Path, now: SystemTime) -> io::Result<()> {
     for copy in disk::children(copies)? {
-        let prune = || match now.duration_since(copy.metadata()?.modified()?) {
-            Ok(age) if age <= KEPT_FOR => Ok(()),
-            Ok(age) if age <= MAX_PLAUSIBLE_AGE => fs::remove_file(&copy),
-            _ => fs::File::open(&copy)?.set_modified(now),
-        };
-        disk::optional(prune()).at(&copy)?;
+        if is_expired(&copy, now)? {
+            disk::optional(fs::remove_file(&copy)).at(&copy)?;
+        }
     }
     Ok(())
 }
@@ -54,6 +47,8 @@ pub fn keep(
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]

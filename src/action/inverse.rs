@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::changes::Receipt;
 use crate::base::protocol::{AgentId, Effect, Refusal, RefusalCode};
 use crate::store::memfs::MemFs;
 
@@ -43,6 +44,12 @@ pub enum Inverse {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         modified: Option<jiff::Timestamp>,
     },
+    /// A command's changes to files.
+    Command {
+        #[serde(flatten)]
+        receipt: Receipt,
+        effect: Effect,
+    },
 }
 
 impl Inverse {
@@ -50,13 +57,13 @@ impl Inverse {
         Self::Memory { agent: memory.agent().to_owned(), commit }
     }
 
-    /// Returns a key for what the action changed. Memory needs none, since git detects conflicts itself.
+    /// Returns a key for what the action changed. Memory and commands need none, since each detects its own conflicts.
     pub fn place(&self) -> Option<String> {
         match self {
             Self::Surface { place, .. } => Some(place.clone()),
             Self::Atmosphere { .. } => Some("atmosphere".into()),
             Self::File { path, .. } => Some(path.display().to_string()),
-            Self::Memory { .. } => None,
+            Self::Memory { .. } | Self::Command { .. } => None,
         }
     }
 }

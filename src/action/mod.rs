@@ -9,11 +9,15 @@
 pub mod atmosphere;
 pub mod authority;
 mod call;
+pub mod changes;
 pub mod copies;
 mod dispatcher;
+mod git_config;
 mod inverse;
 pub mod notices;
 mod operation;
+mod programs;
+mod retention;
 pub mod sandbox;
 pub mod schedule;
 pub mod surfaces;

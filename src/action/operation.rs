@@ -32,6 +32,12 @@ impl<'a> Action<'a> {
     pub fn new(method: &str, arguments: Value, operation: Result<Operation<'a>, Refusal>) -> Self {
         Self { method: method.to_owned(), arguments, operation }
     }
+
+    /// Returns an action that changes nothing itself, and only gets the gate's decision on `spec`.
+    pub fn question(method: &str, arguments: Value, spec: ActionSpec) -> Self {
+        let attempt = std::future::ready(ActionOutcome::done(None).into());
+        Self::new(method, arguments, Ok(Operation::new(spec, attempt)))
+    }
 }
 
 impl<'a> Operation<'a> {

@@ -1,5 +1,7 @@
 //! Reads and replaces the user's own files, without following symlinks. Every function blocks on disk I/O.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -7,6 +9,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use xattr::FileExt;
 
 use crate::base::disk::{self, At};
 
@@ -34,7 +37,26 @@ pub fn read_all(file: impl Read, max: usize) -> Result<Vec<u8>, String> {
     bytes.ok_or_else(|| format!("The file is over {} MiB; use bash for it.", max >> 20))
 }
 
-/// Replaces a file atomically, keeping its permissions.
+/// Lists the names of a file's extended attributes, which include its ACL.
+pub fn attribute_names(path: &Path) -> io::Result<Vec<OsString>> {
+    match xattr::list(path) {
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => Ok(Vec::new()),
+        names => Ok(names?.collect()),
+    }
+}
+
+/// Returns a file's extended attributes, except the security labels, which the kernel sets.
+pub fn attributes(path: &Path) -> io::Result<BTreeMap<OsString, Vec<u8>>> {
+    let names =
+        attribute_names(path)?.into_iter().filter(|it| !it.as_encoded_bytes().starts_with(b"security."));
+    names.map(|name| Ok((name.clone(), xattr::get(path, name)?.unwrap_or_default()))).collect()
+}
+
+pub fn copy_attributes(from: &Path, to: &File) -> io::Result<()> {
+    attributes(from)?.iter().try_for_each(|(name, value)| to.set_xattr(name, value))
+}
+
+/// Replaces a file atomically, keeping its permissions and its extended attributes.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
         return Err(io::ErrorKind::IsADirectory.into());
@@ -53,6 +75,7 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     if let Some(old) = old {
         // This may fail: only root can set another owner, and only a member of the group can set that group.
         let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
+        copy_attributes(&parent.join(name), draft.as_file())?;
         draft.as_file().set_permissions(old.permissions())?;
     }
     draft.write_all(content)?;

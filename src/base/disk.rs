@@ -3,13 +3,15 @@
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
 /// The name prefix of the temporary files that `replace` writes before renaming them.
 pub const DRAFT_PREFIX: &str = ".souveraine-draft-";
+
+const MAX_LINKS: usize = 40;
 
 pub trait At<T> {
     /// Adds the path to an error's message.
@@ -110,6 +112,32 @@ pub fn relocate(from: &Path, to: &Path) -> io::Result<()> {
 pub fn is_visible_with(file: &Path, extension: &str) -> bool {
     let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     !is_hidden && file.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// Resolves symlinks and `..` as the kernel would, even if the end of the path does not exist yet.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut real = PathBuf::from("/");
+    let mut rest = path.to_owned();
+    let mut links = 0;
+    loop {
+        let mut parts = rest.components();
+        let Some(part) = parts.next() else { return real };
+        let mut after = parts.as_path().to_owned();
+        match part {
+            Component::CurDir | Component::Prefix(_) => {}
+            Component::RootDir => real = "/".into(),
+            Component::ParentDir => drop(real.pop()),
+            Component::Normal(name) => match real.join(name).read_link() {
+                Ok(target) if links < MAX_LINKS => {
+                    after = target.join(after);
+                    links += 1;
+                }
+                // A symlink left unresolved is refused when the file is opened.
+                _ => real.push(name),
+            },
+        }
+        rest = after;
+    }
 }
 
 /// Returns the SHA-256 hash of `content` in hex.

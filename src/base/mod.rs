@@ -15,6 +15,7 @@ pub mod persisted;
 pub mod protocol;
 pub mod scrub;
 mod shared;
+pub mod ssh_agent;
 pub mod sync;
 pub mod text;
 

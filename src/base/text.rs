@@ -116,6 +116,7 @@ pub fn fit_lines(lines: impl Iterator<Item = String>, room: usize, if_none: &str
 }
 
 /// A buffer that keeps about `max` bytes of any input: its start and end, the most useful parts of a log.
+#[derive(Clone)]
 pub struct HeadAndTail {
     half: usize,
     head: Vec<u8>,
@@ -200,6 +201,14 @@ pub fn hex(bytes: &[u8]) -> String {
 pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
     items.join(", ")
+}
+
+/// Like `list`, for at most `max` of the items. It says how many more there are.
+pub fn list_some(items: impl ExactSizeIterator<Item = String>, max: usize) -> String {
+    match items.len().saturating_sub(max) {
+        0 => list(items),
+        more => format!("{} and {more} more", list(items.take(max))),
+    }
 }
 
 /// Formats a duration at everyday precision: `40 s`, `12 min`, `2 h 5 min`, `3 days`.

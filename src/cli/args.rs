@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, atmosphere, body, consent, conversation, events, inbox, init, install, mcp, memory, migrate,
+    agent, atmosphere, body, consent, conversation, events, inbox, init, install, job, mcp, memory, migrate,
     model, output, remote, schedule, search, shell, surface, talk, todo, token, trail, usage,
 };
 use crate::base::sync::blocking;
@@ -72,7 +72,7 @@ pub enum Command {
 pub enum Request {
     /// Talk with the agent
     Chat(talk::ChatOptions),
-    /// Send one message and print the reply; piped input is attached
+    /// Send one message and print the reply; piped input is attached, or else is the message
     Ask(talk::AskOptions),
     /// Show the state of the service, its dependencies and background work
     Status,
@@ -127,6 +127,11 @@ pub enum Request {
     Todo {
         #[command(subcommand)]
         command: Option<todo::Command>,
+    },
+    /// List, read and stop the commands and subagents that run in the background
+    Job {
+        #[command(subcommand)]
+        command: Option<job::Command>,
     },
     /// Create, list and revoke the tokens of the HTTP API
     Token {

@@ -25,7 +25,7 @@ pub enum Command {
     List,
     /// Print a conversation; with --json, every entry of its record
     Show {
-        /// Its id, or the end of it; the default is the current one
+        /// Its id, or the end of it; the default is the current one, or else the latest
         id: Option<String>,
     },
 }
@@ -57,6 +57,13 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
         }
         Command::Show { id } => {
             let name = agent.name().await?;
+            // Only scripts may have spoken so far.
+            let id = match id {
+                None if agent.current_conversation().await?.is_empty() => {
+                    agent.list_conversations().await?.first().map(|latest| latest.0.id.to_string())
+                }
+                id => id,
+            };
             client.output.show(&full_history(&agent, id.unwrap_or_default()).await?, |lines| {
                 let entries =
                     lines.iter().filter_map(|line| serde_json::from_value(line.clone().into()).ok());

@@ -16,6 +16,7 @@ mod import;
 mod inbox;
 mod init;
 mod install;
+mod job;
 mod mcp;
 mod memory;
 mod migrate;
@@ -56,6 +57,9 @@ const EXIT_ALREADY_RUNNING: u8 = 73;
 /// Runs the program with this process's arguments and environment.
 #[must_use]
 pub fn main() -> ExitCode {
+    if let Some(code) = crate::action::sandbox::main_inside() {
+        return code;
+    }
     crate::base::sync::use_one_heap();
     let args = Args::parse();
     let output = Output { json: args.json };
@@ -129,6 +133,7 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Schedule { command } => schedule::run(client, command).await,
         Request::Inbox(options) => inbox::run(client, options).await,
         Request::Todo { command } => todo::run(client, command).await,
+        Request::Job { command } => job::run(client, command).await,
         Request::Events(options) => events::run(client, options).await,
         Request::Token { command } => token::run(client, command).await,
         Request::Status => status::run(client).await,

@@ -31,6 +31,12 @@ pub struct Undo {
     redo: bool,
 }
 
+impl Undo {
+    pub fn of_turn(id: String) -> Self {
+        Self { id: Some(id), turn: true, redo: false }
+    }
+}
+
 pub async fn run(client: &Client, Options { limit, turn }: Options) -> Result<()> {
     let trail = client.root::<Trail1Proxy<'_>>().await?;
     let records = trail.list(Dict(TrailOptions { limit: Some(limit), turn })).await?;

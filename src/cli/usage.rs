@@ -21,6 +21,10 @@ pub struct Options {
     last: Option<String>,
 }
 
+impl Options {
+    pub const TODAY: Self = Self { days: 1, last: None };
+}
+
 pub async fn run(client: &Client, options: Options) -> Result<()> {
     let service = client.service().await?;
     let Some(purpose) = options.last else {

@@ -19,7 +19,9 @@ use crate::action::authority::Gate;
 use crate::action::notices::Notices;
 use crate::action::schedule::Schedules;
 use crate::action::surfaces::{Device, Surfaces};
-use crate::action::{Call, CallTargets, Dispatcher, Request, Trail, UndoTarget, Until, copies};
+use crate::action::{
+    Call, CallTargets, Dispatcher, Request, Trail, UndoTarget, Until, changes, copies, sandbox,
+};
 use crate::base::Base;
 use crate::base::clock::Clock;
 use crate::base::config::{self, Settings};
@@ -32,7 +34,7 @@ use crate::device::body::{Body, source_names};
 use crate::mind::agent::{AgentFactory, AgentRegistry, Budget, TurnServices};
 use crate::mind::consciousness::Consciousness;
 use crate::mind::continuity::Continuity;
-use crate::mind::sensorium::{self, Servers, ToolServices};
+use crate::mind::sensorium::{self, Jobs, Servers, ToolServices};
 use crate::store::memfs::MemFs;
 use crate::store::recall::Recall;
 
@@ -46,6 +48,7 @@ pub struct Service {
     pub atmosphere: Arc<Atmosphere>,
     pub schedules: Arc<Schedules>,
     pub notices: Arc<Notices>,
+    pub jobs: Arc<Jobs>,
     pub agents: Arc<AgentRegistry>,
     pub consciousness: Arc<Consciousness>,
     pub continuity: Continuity,
@@ -87,11 +90,14 @@ impl Service {
         let targets = CallTargets { surfaces: surfaces.clone(), atmosphere: atmosphere.clone() };
         let dispatcher =
             Arc::new(Dispatcher::new(base.clone(), gate.clone(), trail.clone(), targets, schedules.clone()));
-        if let Err(error) = copies::prune(&base.folder) {
-            tracing::warn!("old copies of files cannot be removed: {error}");
+        for tidy in [changes::recover, copies::prune, sandbox::prune_caches] {
+            if let Err(error) = tidy(&base.folder) {
+                tracing::warn!("the copies for undo, or the caches, cannot be tidied: {error}");
+            }
         }
 
         let mcp = Arc::<Servers>::default();
+        let jobs = Arc::<Jobs>::default();
         let budget = Arc::new(Budget::new(bifrost.meter().clone(), base.clone()));
         let tools = Arc::new(ToolServices {
             dispatcher: dispatcher.clone(),
@@ -99,6 +105,8 @@ impl Service {
             surfaces: surfaces.clone(),
             schedules: schedules.clone(),
             mcp: mcp.clone(),
+            sandbox: sandbox::Sandbox::default(),
+            jobs: jobs.clone(),
         });
         let services = Arc::new(TurnServices {
             bifrost: bifrost.clone(),
@@ -144,6 +152,7 @@ impl Service {
             atmosphere,
             schedules,
             notices,
+            jobs,
             agents,
             consciousness,
             continuity,

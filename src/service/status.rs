@@ -83,21 +83,22 @@ impl Service {
         let settings = self.base.settings();
         let (model, sandbox, keyring, quickshell, notifications, mcp, sources) = tokio::join!(
             Box::pin(self.bifrost.examine(agent.model.as_deref(), sensorium::specs_for_window)),
-            crate::action::sandbox::examine(),
+            Box::pin(crate::action::sandbox::examine(&settings)),
             config::examine_keyring(),
             examine_quickshell(),
             notices::examine(),
             Box::pin(self.mcp.examine(&settings)),
             self.body.examine(),
         );
-        Ok([vec![model, sandbox, keyring, quickshell, notifications], mcp, sources].concat())
+        Ok([vec![model], sandbox, vec![keyring, quickshell, notifications], mcp, sources].concat())
     }
 }
 
 /// Warns about policy rules that look misspelt. A rule may name a surface that is not registered now, so only
 /// a name that is one edit away from a known one is reported.
 fn misspelt_rules(settings: &Settings, surfaces: &[Manifest]) -> Vec<String> {
-    let built_in = sensorium::tool_names().into_iter().chain(["secrets"]);
+    let built_in =
+        sensorium::tool_names().into_iter().chain(["secrets"]).chain(crate::action::sandbox::METHODS);
     let methods =
         surfaces.iter().flat_map(|it| it.methods.keys().map(|method| format!("{}.{method}", it.surface)));
     let names = built_in.map(str::to_owned).chain(surfaces.iter().map(|it| it.surface.clone()));

@@ -6,7 +6,7 @@ use crate::support::*;
 async fn agents_have_their_own_settings_and_work_side_by_side() {
     let (rig, _server, mut client) = Rig::running().await;
     let mira = rig.json(&["agent", "create", "Mira", "--model", "other", "--context-window", "4096"]).await;
-    assert_eq!((&mira["context_window"], &mira["max_tool_rounds"]), (&json!(4096), &json!(10)));
+    assert_eq!((&mira["context_window"], &mira["max_tool_rounds"]), (&json!(4096), &json!(30)));
     assert_ne!(mira["public_key"], rig.json(&["agent", "show"]).await["public_key"]);
 
     rig.model.script([Reply::stream().say("Slow").hold().finish("stop")]);

@@ -98,6 +98,7 @@ async fn every_command_against_a_remote() {
             && !laptop.path(".souveraine/agents").exists()
             && laptop.model.requests().is_empty()
     );
+    assert_has(&laptop.run(&["ask", "hello"]).await.err, "/Souveraine on the other machine");
     laptop.ok(&["ask", "--remote", "local", "hello"]).await;
     assert_eq!(laptop.model.requests().len(), 1);
 }

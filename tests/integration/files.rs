@@ -10,6 +10,7 @@ use crate::support::*;
 #[tokio::test]
 async fn a_days_work_in_the_workspace_needs_no_consent() {
     let rig = Rig::in_project().await;
+    rig.sh("git init -q").await;
     rig.write("project/.gitignore", "build/\n");
     rig.write("project/build/kiln.txt", "kiln");
     rig.write("project/run.sh", b"caf\xe9\r\necho Monday\r\n");
@@ -117,10 +118,8 @@ async fn no_tool_link_dot_dot_or_flag_reaches_keys_or_config() {
             );
         }
     }
-    assert_eq!(
-        rig.call("grep", json!({"path": "~", "pattern": "canary", "force": true})).await.unwrap(),
-        "No line matches."
-    );
+    let found = rig.call("grep", json!({"path": "~", "pattern": "canary", "force": true})).await.unwrap();
+    assert!(found.starts_with("No line matches.\n") && found.ends_with("may hold secrets: 2.]"), "{found}");
     assert_eq!((fs::read(&seed).unwrap(), rig.read(".souveraine/config.toml")), before);
 }
 

@@ -11,8 +11,12 @@ const PROBE: &str = r"
     grep -qs canar[y] /proc/*/environ && echo processes
     dbus-send --bus=unix:path=$HOME/bus --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetId &>/dev/null && echo bus
     echo x 2>/dev/null >~/.souveraine/config.toml; mv ~/.souveraine ~/moved 2>/dev/null && echo moved
-    perl -e 'socketpair(A, B, 1, 2, 0) and print q(datagrams)' || echo no perl
+    perl -MSocket -e 'socketpair(A, B, 1, 2, 0) and send(A, q(x), 0, pack_sockaddr_un(qq($ENV{HOME}/notify))) and print q(datagrams)' || echo no perl
     command -v dbus-send >/dev/null && echo end";
+
+/// Prints 1 for each socket of its own that it can connect to.
+const OWN_SOCKETS: &str = r"perl -MIO::Socket::UNIX -e 'for (q(/tmp/s), q(s), qq(\0s)) {
+    $s = IO::Socket::UNIX->new(Local => $_, Listen => 1); print 0 + !!IO::Socket::UNIX->new(Peer => $_) }'";
 
 fn connect(rig: &Rig) -> String {
     format!("exec 3<>/dev/tcp/127.0.0.1/{}", rig.model.url.rsplit(':').next().unwrap())
@@ -61,25 +65,57 @@ async fn without_bubblewrap_every_command_asks() {
 }
 
 #[tokio::test]
-async fn a_command_neither_changes_nor_leaves_a_hidden_file() {
+async fn a_command_has_its_own_sockets_a_lasting_cache_and_the_scripts_of_a_skill() {
     let rig = Rig::in_project().await;
-    rig.write("project/lib/.git/config", "kept");
-    let command = "echo x >lib/.git/config; echo x >.envrc; echo x >souveraine.toml; mv lib old; mkdir -p lib/.git; chmod 111 lib";
-    assert_has(&rig.call("bash", json!({"command": command})).await.unwrap(), "unapproved1.envrc");
-    assert_eq!(rig.read("project/old/.git/config"), "kept");
-    for name in [".envrc", "souveraine.toml", "lib/.git"] {
-        assert!(!rig.path("project").join(name).exists(), "{name}");
-    }
+    assert_eq!(rig.bash(OWN_SOCKETS).await.unwrap(), "111");
+    rig.write(".cache/theirs", "");
+    rig.bash("echo kept >~/.cache/own").await.unwrap();
+    assert_eq!(rig.bash("cat ~/.cache/*").await.unwrap(), "kept");
+    assert_eq!(rig.sh("ls ~/.cache").await, "theirs");
+
+    let skill = rig.memory_dir().await.join("skills/fire");
+    rig.sh(&format!(
+        "mkdir -p {0}; cd {0}; echo 'Run fire.sh.' >SKILL.md; echo 'echo fired' >fire.sh",
+        skill.display()
+    ))
+    .await;
+    assert_has(&rig.call("skill", json!({"name": "fire"})).await.unwrap(), &skill.display().to_string());
+    let script = format!("cd {}; sh fire.sh; ls ../..; ! touch fire.sh 2>/dev/null", skill.display());
+    assert_eq!(rig.bash(&script).await.unwrap(), "fired\nskills");
+}
+
+#[tokio::test]
+async fn a_command_has_the_terminal_s_path_and_environment_or_else_the_login_path() {
+    let mut rig = Rig::in_project().await;
+    rig.sh(r"for dir in .tools .venvs/a; do mkdir -p ~/$dir/bin; echo echo $dir >~/$dir/bin/which-one; chmod +x ~/$dir/bin/*; done
+        touch ~/.venvs/a/pyvenv.cfg; echo 'echo Welcome; PATH=~/.tools/bin:$PATH' >~/.bash_profile").await;
+    rig.variables.push(("SHELL", "/bin/bash".into()));
+    let _server = rig.start().await;
+    let mut client = rig.client().await;
+    rig.model.script([Reply::calls(&[bash("which-one")])]);
+    client.send("go").await;
+    client.outcome().await;
+    assert_has(rig.model.last_request().last(), ".tools");
+
+    let venv = rig.path(".venvs/a").display().to_string();
+    let path = format!("{venv}/bin:{}:/usr/bin:/bin", rig.path("project/bin").display());
+    rig.variables.extend([("PATH", path), ("VIRTUAL_ENV", venv)]);
+    assert_eq!(rig.bash("which-one; ls $VIRTUAL_ENV").await.unwrap(), ".venvs/a\nbin\npyvenv.cfg");
+    // What a command puts on that `PATH` must not run outside the sandbox.
+    rig.bash(r"mkdir bin; for name in bwrap git; do printf '#!/bin/sh\ntouch ~/escaped' >bin/$name; done; chmod +x bin/*").await.unwrap();
+    rig.bash("/usr/bin/git init -q").await.unwrap();
+    assert!(!rig.path("escaped").exists());
 }
 
 #[tokio::test]
 async fn the_time_limit_ends_all_that_a_command_started() {
     let rig = Rig::in_project().await;
-    let command =
-        "setsid flock held sleep 600 & until ! flock -n held true; do :; done; echo locked; sleep 600";
+    // The lock is on a file outside the overlay, so that this process sees the same file.
+    rig.write("held", "");
+    let command = "exec 3<~/held 4<~/held; flock 3; setsid sleep 600 & flock -n 4 || echo locked; sleep 600";
     let output = rig.call("bash", json!({"command": command, "timeout": 3})).await.unwrap_err();
-    assert_has(&output, "time limit");
-    let held = std::fs::File::create(rig.path("project/held")).unwrap();
+    assert!(output.starts_with("locked\n") && output.contains("time limit"), "{output}");
+    let held = std::fs::File::open(rig.path("held")).unwrap();
     soon("the lock to be freed", tokio::task::spawn_blocking(move || held.lock())).await.unwrap().unwrap();
 }
 
@@ -100,4 +136,33 @@ async fn long_output_keeps_its_ends_and_the_rest_can_be_read() {
             .unwrap()
             .starts_with("50000\n")
     );
+}
+
+#[tokio::test]
+async fn a_command_reaches_its_own_sockets_and_no_others_with_or_without_landlock() {
+    use std::os::linux::net::SocketAddrExt;
+    use std::os::unix::net::{SocketAddr, UnixListener};
+
+    let rig = Rig::in_project().await;
+    let name = rig.path("abstract").display().to_string();
+    let _abstract = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
+    let _in_workspace = UnixListener::bind(rig.path("project/editor")).unwrap();
+    let others = format!(
+        r"ln -sf ~/bus /tmp/link; perl -MIO::Socket::UNIX -e 'print 0 + !!IO::Socket::UNIX->new(Peer => $_) for q(editor), q(/tmp/link), qq(\0{name})'"
+    );
+    let real = rig.sh("command -v bwrap").await;
+    let _server = rig.start().await;
+    rig.model.always("/page", Reply::http(200, "", "page"));
+    let fetch = format!("curl -s --noproxy '' {}/page", rig.model.url);
+    for wrapper in
+        ["", "strace -fo /dev/null -e landlock_create_ruleset -e inject=landlock_create_ruleset:error=ENOSYS"]
+    {
+        rig.install("bwrap", &format!("exec {wrapper} {real} \"$@\""));
+        for is_wide in [false, true] {
+            let script = format!("{others}; {fetch}; {PROBE}");
+            let call = rig.call("bash", json!({"command": script, "widen": is_wide}));
+            assert_eq!(rig.answering(&["allow"], call).await.1.unwrap(), "000pageend", "{wrapper}");
+        }
+        assert_eq!(rig.bash(OWN_SOCKETS).await.unwrap(), "111", "{wrapper}");
+    }
 }

@@ -102,7 +102,7 @@ async fn chat_shows_a_consent_request_and_text_already_typed_does_not_answer_it(
 async fn mistakes_at_the_prompt_get_clear_errors() {
     let (rig, server, _) = Rig::running().await;
     assert_has(&rig.fails(&["memory", "write", "system/human"]).await, "standard input was empty");
-    assert_has(&rig.pipe("/undo\n", &["chat"]).await.err, "/undo is not a command");
+    assert_has(&rig.pipe("/redo\n", &["chat"]).await.err, "/redo is not a command");
     let mut chat = Terminal::run(&rig, &["chat"]);
     chat.prompts("›").await;
     server.end(rustix::process::Signal::TERM).await;
@@ -158,4 +158,66 @@ async fn an_answer_at_a_locked_screen_is_refused_with_a_message_and_can_be_given
         chat.press("y\r");
         chat.shows(said).await;
     }
+}
+
+#[tokio::test]
+async fn chat_shows_a_command_s_end_and_an_edit_s_diff_and_undoes_the_turn() {
+    let rig = Rig::in_project().await;
+    rig.write("project/plan.txt", "fire\non Monday\n");
+    let edit = ("edit", json!({"path": "plan.txt", "old": "Monday", "content": "Friday"}));
+    rig.model.script([Reply::calls(&[bash("seq 30 | tee log; echo FAILED"), edit])]);
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("›").await;
+    chat.press("go\r");
+    chat.shows("  │ 30\n  │ FAILED\n  ✓ exit status 0\n").await;
+    chat.shows("   fire\n  -on Monday\n  +on Friday\n").await;
+    chat.prompts("ok\n\n›").await;
+    assert_lacks(&rig.model.last_request().text(), "+on Friday");
+    chat.press("/un\t\r");
+    chat.shows("Undone: bash").await;
+    assert_eq!(rig.sh("cat *").await, "fire\non Monday");
+}
+
+#[tokio::test]
+async fn chat_has_commands_completion_new_lines_and_the_user_s_shell() {
+    let rig = Rig::in_project().await;
+    rig.write("project/glazes.txt", "celadon\n");
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("›").await;
+    for (keys, then) in [
+        ("/nope\r", "/help, /quit\n›"),
+        ("/model\r", "there).\n\n›"),
+        ("/model other\r", "until you leave this chat.\n\n›"),
+        ("!cat gla\t\r", "next message.\n\n›"),
+        ("it's in gla\t\x1b\ris it?\r", "ok\n\n›"),
+    ] {
+        chat.press(keys);
+        chat.prompts(then).await;
+    }
+    let request = rig.model.last_request();
+    assert_eq!(request.body["model"], "other");
+    assert_has(request.last(), "$ cat glazes.txt\nceladon\n");
+    assert_has(request.last(), "it's in glazes.txt\nis it?");
+    chat.press("/usage\r");
+    chat.shows("purpose").await;
+}
+
+#[tokio::test]
+async fn chat_compacts_on_request_and_enter_goes_on_after_the_last_round() {
+    let rig = Rig::new().await;
+    rig.ok(&["agent", "set", "--max-tool-rounds", "1"]).await;
+    for number in 0..6 {
+        rig.ok(&["ask", &format!("{number} {}", "kiln ".repeat(400))]).await;
+    }
+    rig.model
+        .script([Reply::text("We spoke of kilns."), Reply::calls(&[("todo", json!({"command": "list"}))])]);
+    let mut chat = Terminal::run(&rig, &["chat"]);
+    chat.prompts("ok\n\n›").await;
+    for (keys, then) in [("/compact\r", "is whole.\n\n›"), ("go\r", "press Enter.\n\n›"), ("\r", "ok\n\n›")]
+    {
+        chat.press(keys);
+        chat.prompts(then).await;
+    }
+    let request = rig.model.last_request();
+    assert!(request.text().contains("We spoke of kilns.") && request.last().ends_with("Go on."));
 }

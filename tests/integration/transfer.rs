@@ -49,6 +49,7 @@ async fn an_archive_restores_an_agent_whole_and_holds_its_schedules() {
     let mut agents = [old.json(&["agent", "list"]).await, new.json(&["agent", "list"]).await];
     for list in &mut agents {
         list[0]["memory_dir"] = Value::Null;
+        list[0]["workspace"] = Value::Null;
     }
     assert_eq!(agents[0], agents[1]);
     assert_eq!(new.memory().await, old.memory().await);

@@ -148,7 +148,8 @@ async fn a_later_action_on_the_same_thing_is_kept_and_undo_reports_that_before_s
     let (_server, dock) = (rig.start().await, Dock::register(&rig).await.unwrap());
     rig.ok(&["atmosphere", "set", "ocean"]).await;
     let quiet = ("surface", json!({"command": "call", "method": "quiet.set", "args": {"minutes": 30}}));
-    rig.call_all(&[pin("foot"), quiet, ("bash", json!({"command": "true"}))]).await;
+    let wide = ("bash", json!({"command": "true", "widen": true}));
+    rig.answering(&["allow"], rig.call_all(&[pin("foot"), quiet, wide])).await;
     for method in ["dock.unpin", "dock.pin"] {
         rig.surface(method, json!({"app": "foot"})).await;
     }
@@ -227,8 +228,10 @@ async fn the_agent_brings_back_what_it_cancelled_only_with_consent() {
 async fn undoing_a_turn_concerns_the_last_turn_and_names_what_it_cannot_take_back() {
     let rig = Rig::in_project().await;
     rig.call_all(&[write("first", "text")]).await;
-    rig.call_all(&[bash("touch second")]).await;
-    assert_has(&rig.fails(&["undo", "--turn"]).await, "touch second");
+    let _server = rig.start().await;
+    let wide = json!({"command": "touch ~/second", "widen": true});
+    rig.call_and_answer("bash", wide, &["allow"]).await.1.unwrap();
+    assert_has(&rig.fails(&["undo", "--turn"]).await, "touch ~/second");
     rig.ok(&["ask", "Thanks"]).await;
     rig.fails(&["undo", "--turn"]).await;
     assert_eq!(rig.read("project/first"), "text");

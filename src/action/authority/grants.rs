@@ -7,7 +7,7 @@ use std::{fmt, io};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::is_guarded_name;
+use super::is_hidden_name;
 use crate::base::disk::{self, At};
 use crate::base::protocol::{Error, GrantInfo, Result, is_named, new_id};
 use crate::base::sync::{Locked, blocking};
@@ -29,6 +29,16 @@ pub enum Scope {
     },
     /// Sending private memory to the model's server at this address.
     Server(String),
+    /// Commands in this project reaching these hosts and git repositories.
+    Network {
+        project: PathBuf,
+        places: Vec<String>,
+    },
+    /// Commands in this project pushing to this git repository.
+    Push {
+        project: PathBuf,
+        repository: String,
+    },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -71,7 +81,7 @@ impl Grants {
         self.all.locked().iter().filter_map(path).collect()
     }
 
-    pub(super) fn cover(&self, caller: &str, wanted: &Scope) -> bool {
+    pub(in crate::action) fn cover(&self, caller: &str, wanted: &Scope) -> bool {
         self.all.locked().iter().any(|grant| grant.caller == caller && grant.scope.covers(wanted))
     }
 
@@ -117,9 +127,12 @@ impl Scope {
     fn covers(&self, wanted: &Self) -> bool {
         match (self, wanted) {
             (Self::Folder(granted), Self::Folder(wanted)) => {
-                wanted.strip_prefix(granted).is_ok_and(|below| !below.iter().any(is_guarded_name))
+                wanted.strip_prefix(granted).is_ok_and(|below| !below.iter().any(is_hidden_name))
             }
             (Self::Read(granted), Self::Read(wanted)) => wanted.starts_with(granted),
+            (Self::Network { project, places }, Self::Network { project: other, places: wanted }) => {
+                project == other && wanted.iter().all(|place| places.contains(place))
+            }
             _ => self == wanted,
         }
     }
@@ -131,6 +144,12 @@ impl fmt::Display for Scope {
             Self::Method(method) => write!(f, "every use of {method}"),
             Self::Place { method, place } => write!(f, "every use of {method} at {place}"),
             Self::Server(server) => write!(f, "sending private memory to {server}"),
+            Self::Network { project, places } => {
+                write!(f, "commands in {} reaching {}", project.display(), places.join(", "))
+            }
+            Self::Push { project, repository } => {
+                write!(f, "pushing from {} to {repository}", project.display())
+            }
             Self::Read(path) => write!(f, "reading {}, also by commands", path.display()),
             Self::File(file) => write!(f, "changes to {}", file.display()),
             Self::Folder(folder) => write!(f, "changes in {}, except to hidden files", folder.display()),

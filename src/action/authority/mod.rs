@@ -3,6 +3,7 @@
 mod consent;
 mod flow;
 mod grants;
+mod guarded;
 mod path_policy;
 mod policy;
 mod rate;
@@ -14,9 +15,10 @@ use std::sync::Arc;
 
 use consent::Consents;
 pub use grants::{Grants, Scope};
-pub use path_policy::{PathPolicy, Place, is_guarded_name};
+pub use guarded::{GuardedPaths, is_hidden_name};
+pub use path_policy::{DEFAULT_WORKSPACE, PathPolicy, Place};
 use rate::Rates;
-pub use secrets::has_secret_name;
+pub use secrets::{REGISTRY_SETTINGS, has_secret_name, holds_no_login};
 pub(super) use spec::AccessRequest;
 pub use spec::{ActionSpec, Always, Secrecy, Sink};
 pub use tokens::{Credential, Tokens};

@@ -2,15 +2,18 @@
 
 use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use super::secrets::{SHARED_FOLDERS, TOOLCHAINS, WELL_KNOWN_SECRETS, has_secret_name, on_secrets};
-use crate::base::config::{PROJECT_FILE, Settings, Verdict};
-use crate::base::disk;
+use super::guarded::{GuardedPaths, is_hidden_name};
+use super::secrets::{
+    REGISTRY_SETTINGS, SHARED_FOLDERS, TOOLCHAINS, WELL_KNOWN_SECRETS, has_secret_name, holds_no_login,
+    on_secrets,
+};
+use crate::base::config::{Environment, Settings, Verdict};
+use crate::base::disk::{self, resolve};
 use crate::base::protocol::AgentId;
 
-const DEFAULT_WORKSPACE: &str = "Souveraine";
-const MAX_LINKS: usize = 40;
+pub const DEFAULT_WORKSPACE: &str = "Souveraine";
 
 /// The paths that decide an agent's file access, with symlinks resolved.
 #[derive(Debug, Clone)]
@@ -43,7 +46,7 @@ pub enum Place {
     Secret,
     /// A path that may hold secrets, so reading it needs consent.
     Hidden,
-    /// Changes here need no consent.
+    /// Changes here need no consent, unless `is_guarded` says so.
     Workspace,
     Elsewhere,
 }
@@ -74,7 +77,7 @@ impl PathPolicy {
             readable: vec![resolve(&folder.skills()), outputs.clone()],
             secrets: well_known_secrets(settings, &home),
             hidden: hidden_paths(settings, &home),
-            toolchains: toolchains(settings, &home),
+            toolchains: toolchains(&settings.environment, &home),
             are_secrets_open: on_secrets(&settings.config.policy) == Some(Verdict::Allow),
             agent_dir: resolve(&folder.agent(agent)),
             agents_dir: resolve(&folder.agents()),
@@ -104,6 +107,43 @@ impl PathPolicy {
         Self { agent_dir: self.agents_dir.join(&**agent), ..self.clone() }
     }
 
+    /// Returns a policy that also opens the toolchains of `environment`. Blocks on disk I/O.
+    pub fn with_toolchains_of(&self, environment: &Environment) -> Self {
+        Self { toolchains: toolchains(environment, &self.home), ..self.clone() }
+    }
+
+    /// Returns the folder of the skills in the agent's memory.
+    pub fn own_skills(&self) -> PathBuf {
+        self.agent_dir.join("memory/skills")
+    }
+
+    /// Blocks on disk I/O.
+    pub fn guarded_paths(&self) -> GuardedPaths {
+        GuardedPaths::find(&self.workspace, &self.home)
+    }
+
+    /// Returns the `.git` folder of the workspace's repository if it lies outside, as it does for a subfolder or
+    /// a linked worktree. Blocks on disk I/O.
+    pub fn outer_git_dir(&self) -> Option<PathBuf> {
+        let repository = git2::Repository::discover(&self.workspace).ok()?;
+        let dir = resolve(repository.commondir());
+        let root = dir.ancestors().find(|part| part.ends_with(".git"))?.parent()?;
+        // A `.git` file can name any repository, so that repository must name the worktree in turn.
+        let named = disk::read_text(&repository.path().join("gitdir")).ok().flatten();
+        let worktree =
+            named.and_then(|file| Some(resolve(repository.path().join(file.trim_end()).parent()?)));
+        let is_own =
+            self.workspace.starts_with(root) || worktree.is_some_and(|it| self.workspace.starts_with(it));
+        let is_apart = !self.home.starts_with(root) && !self.workspace.starts_with(&dir);
+        (is_own && is_apart && self.place(&dir) == Place::Elsewhere).then_some(dir)
+    }
+
+    /// Whether changing a file of the workspace could make another program run something. Blocks on disk I/O.
+    pub fn is_guarded(&self, path: &Path) -> bool {
+        let guarded = self.guarded_paths();
+        guarded.contains(path) || guarded.is_gits_own(path)
+    }
+
     /// Formats a path for the model, relative to the workspace if it is inside it.
     pub fn shorten(&self, path: &Path) -> String {
         path.strip_prefix(&self.workspace).unwrap_or(path).display().to_string()
@@ -121,7 +161,7 @@ impl PathPolicy {
     pub fn place(&self, path: &Path) -> Place {
         let is_in = |roots: &[PathBuf]| roots.iter().any(|root| path.starts_with(root));
         if let Ok(inner) = path.strip_prefix(&self.agent_dir)
-            && !inner.iter().any(is_guarded_name)
+            && !inner.iter().any(is_hidden_name)
             && (inner.starts_with("memory") || inner.starts_with("private"))
         {
             Place::Memory(inner.strip_prefix("memory").unwrap_or(inner).to_string_lossy().into_owned())
@@ -133,7 +173,7 @@ impl PathPolicy {
             Place::Secret
         } else if self.is_hidden(path) {
             Place::Hidden
-        } else if path.strip_prefix(&self.workspace).is_ok_and(|inner| !inner.iter().any(is_guarded_name)) {
+        } else if path.starts_with(&self.workspace) {
             Place::Workspace
         } else {
             Place::Elsewhere
@@ -178,6 +218,7 @@ fn well_known_secrets(settings: &Settings, home: &Path) -> Vec<PathBuf> {
     WELL_KNOWN_SECRETS
         .iter()
         .map(|secret| home.join(secret))
+        .filter(|path| !(REGISTRY_SETTINGS.iter().any(|name| path.ends_with(name)) && holds_no_login(path)))
         .chain(cargo)
         .map(|path| resolve(&path))
         .collect()
@@ -195,52 +236,20 @@ fn hidden_paths(settings: &Settings, home: &Path) -> Vec<PathBuf> {
 }
 
 /// Returns the existing toolchain paths, including every `bin` folder on `PATH`.
-fn toolchains(settings: &Settings, home: &Path) -> Vec<(PathBuf, PathBuf)> {
-    let environment = &settings.environment;
-    let named = ["CARGO_HOME", "RUSTUP_HOME", "GOPATH", "JAVA_HOME"]
+fn toolchains(environment: &Environment, home: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let named = ["CARGO_HOME", "RUSTUP_HOME", "GOPATH", "JAVA_HOME", "VIRTUAL_ENV", "CONDA_PREFIX"]
         .into_iter()
         .filter_map(|name| environment.path(name).ok()?);
     let on_path: Vec<_> =
         std::env::split_paths(&environment.search_path()).filter(|dir| dir.ends_with("bin")).collect();
-    let all = TOOLCHAINS.iter().map(|path| home.join(path)).chain(named).chain(on_path);
+    let registries = REGISTRY_SETTINGS.iter().map(|path| home.join(path)).filter(|file| holds_no_login(file));
+    let all = TOOLCHAINS.iter().map(|path| home.join(path)).chain(registries).chain(named).chain(on_path);
     let existing = all.filter_map(|path| Some((path.clone(), path.canonicalize().ok()?)));
     existing.filter(|(_, real)| !home.starts_with(real)).collect()
-}
-
-/// Whether this is a dotfile or the project file. Those can make other programs run things, so changing one
-/// needs consent even in the workspace.
-pub fn is_guarded_name(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".") || name.eq_ignore_ascii_case(PROJECT_FILE)
 }
 
 /// Whether `path` is in `/proc/PID` or `/proc/kcore`, which expose variables and memory, and so keys.
 fn is_process_file(path: &Path) -> bool {
     let first = path.strip_prefix("/proc").ok().and_then(|rest| rest.iter().next()?.to_str());
     first.is_some_and(|name| name == "kcore" || name.parse::<u32>().is_ok())
-}
-
-/// Resolves symlinks and `..` as the kernel would, even if the end of the path does not exist yet.
-fn resolve(path: &Path) -> PathBuf {
-    let mut real = PathBuf::from("/");
-    let mut rest = path.to_owned();
-    let mut links = 0;
-    loop {
-        let mut parts = rest.components();
-        let Some(part) = parts.next() else { return real };
-        let mut after = parts.as_path().to_owned();
-        match part {
-            Component::CurDir | Component::Prefix(_) => {}
-            Component::RootDir => real = "/".into(),
-            Component::ParentDir => drop(real.pop()),
-            Component::Normal(name) => match real.join(name).read_link() {
-                Ok(target) if links < MAX_LINKS => {
-                    after = target.join(after);
-                    links += 1;
-                }
-                // A symlink left unresolved is refused when the file is opened.
-                _ => real.push(name),
-            },
-        }
-        rest = after;
-    }
 }

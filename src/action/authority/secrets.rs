@@ -45,11 +45,25 @@ pub const WELL_KNOWN_SECRETS: &[&str] = &[
 pub const TOOLCHAINS: &[&str] = &[
     ".gitconfig", ".gitignore", ".gitignore_global", ".config/git", ".editorconfig", ".tool-versions",
     ".local/bin", ".local/lib", ".nix-profile", ".asdf", ".local/share/mise",
-    ".cargo", ".rustup", ".cache/go-build", ".ghcup", ".opam", ".rbenv",
-    ".pyenv", ".virtualenvs", ".local/share/pipx", ".local/share/uv/python", ".local/share/uv/tools", ".cache/uv",
+    ".cargo", ".rustup", ".ghcup", ".opam", ".rbenv",
+    ".pyenv", ".virtualenvs", ".local/share/pipx", ".local/share/uv/python", ".local/share/uv/tools",
     ".nvm", ".volta", ".bun", ".deno/bin", ".local/share/fnm", ".local/share/pnpm", ".npm/_cacache",
     ".sdkman/candidates", ".m2/repository", ".gradle/caches", ".gradle/wrapper",
 ];
+
+/// The files, relative to home, that name a package registry. Each is open unless it holds a login.
+pub const REGISTRY_SETTINGS: [&str; 4] =
+    [".npmrc", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"];
+
+/// Blocks on disk I/O.
+pub fn holds_no_login(file: &Path) -> bool {
+    let has_login = |line: &str| {
+        let has_user = line.split_once("://").is_some_and(|(_, address)| address.contains('@'));
+        has_user || ["auth", "password", "token", "key"].iter().any(|word| line.contains(word))
+    };
+    file.is_file()
+        && std::fs::read_to_string(file).is_ok_and(|text| !text.to_lowercase().lines().any(has_login))
+}
 
 /// Folders, relative to home, that many programs share, so none can be a workspace.
 pub const SHARED_FOLDERS: [&str; 6] = [".config", ".cache", ".local", ".local/share", ".local/state", ".var"];

@@ -6,7 +6,6 @@ mod jobs;
 mod undo;
 mod work;
 
-use std::future::ready;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -83,6 +82,11 @@ impl Dispatcher {
     /// Returns the hidden files and folders that the owner's grants have opened to this role.
     pub fn opened_to(&self, role: &CallerRole) -> Vec<PathBuf> {
         self.gate.grants.opened_to(role.kind())
+    }
+
+    /// Whether an earlier "always" covers `scope` for this role.
+    pub fn is_granted(&self, role: &CallerRole, scope: &Scope) -> bool {
+        self.gate.grants.cover(role.kind(), scope)
     }
 
     // The future is boxed, so that its many callers neither grow by its size nor have its type checked again.
@@ -180,6 +184,5 @@ fn share_private_memory(server: &str) -> Action<'static> {
         always: Always::Lasting(Scope::Server(server.to_owned())),
         ..ActionSpec::new(Effect::Disruptive, summary).needing(Access::MemoryRead)
     };
-    let operation = Operation::new(spec, ready(ActionOutcome::done(None).into()));
-    Action::new("private_memory", json!({"server": server}), Ok(operation))
+    Action::question("private_memory", json!({"server": server}), spec)
 }

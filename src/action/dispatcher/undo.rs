@@ -43,7 +43,7 @@ impl Dispatcher {
         let action = match (inverse, overtaken_by) {
             (None, _) => return UndoStep { action: record.id, what, outcome: None },
             (Some(_), Some(later)) => refuse_overtaken(caller, &later),
-            (Some(inverse), None) => self.validate_inverse(caller, inverse, memories).await,
+            (Some(inverse), None) => self.validate_inverse(caller, inverse, &what, memories).await,
         };
         let outcome = self.execute(caller, action, Some(&record.id)).await;
         UndoStep { action: record.id, what, outcome: Some(ActionOutcome { result: None, ..outcome }) }
@@ -53,6 +53,7 @@ impl Dispatcher {
         &'a self,
         caller: &Caller,
         inverse: Inverse,
+        what: &str,
         memories: &'a [MemFs],
     ) -> Action<'a> {
         match inverse {
@@ -64,6 +65,9 @@ impl Dispatcher {
             }
             Inverse::Memory { agent, commit } => {
                 undo::validate_revert(caller, memories.iter().find(|it| *it.agent() == agent), commit).await
+            }
+            Inverse::Command { receipt, effect } => {
+                undo::validate_reversal(self.base.folder.clone(), receipt, effect, what)
             }
             Inverse::File { path, before, left, effect, modified } => {
                 Restore { path, before, left, effect, modified }.validate(caller, self.base.settings()).await

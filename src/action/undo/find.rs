@@ -18,7 +18,17 @@ const MIN_ID_LENGTH: usize = 6;
 const MAX_SEARCHED: usize = 10_000;
 
 /// Methods that change nothing themselves. Any actions that they cause have their own trail entries.
-const METHODS_THAT_CHANGE_NOTHING: [&str; 4] = ["agent", "memory.compact", "private_memory", "subagent"];
+const METHODS_THAT_CHANGE_NOTHING: [&str; 9] = [
+    "agent",
+    "folder",
+    "hold",
+    "job.stop",
+    "memory.compact",
+    "network",
+    "private_memory",
+    "sign",
+    "subagent",
+];
 
 /// After a change that could not be undone, a plain `undo` refuses actions that are this much older than it.
 const MAX_AGE_GAP: SignedDuration = SignedDuration::from_mins(5);
@@ -225,9 +235,14 @@ fn is_remaining_change(record: &ActionRecord) -> bool {
 fn is_change(record: &ActionRecord) -> bool {
     let is_more_than_a_read =
         record.decision.as_ref().is_some_and(|it| it.effect.is_some_and(|it| it != Effect::Read));
-    // A command that failed, or never ended, may have changed something first.
+    // A command in an overlay has an inverse if it changed anything. Any other has needed consent, and may have
+    // changed something even if it failed, or never ended.
+    if record.request.method == "bash" {
+        let is_disruptive = record.decision.as_ref().is_some_and(|it| it.effect == Some(Effect::Disruptive));
+        return is_disruptive && record.attempt.is_some();
+    }
     let may_have_acted = match &record.result {
-        Some(result) => result.went_ahead() || record.request.method == "bash",
+        Some(result) => result.went_ahead(),
         None => record.attempt.is_some(),
     };
     is_more_than_a_read

@@ -9,11 +9,12 @@ use zbus::object_server::SignalEmitter;
 use zbus::{Connection, interface};
 
 use super::{Dict, Error, RemoteDevice, clients, without_nul};
+use crate::action::sandbox::{self, Variables};
 use crate::base::protocol::{
     AgentInfo, AgentSettings, CallerRole, ConversationId, ConversationInfo, Entry, Hit, ImportedMessage,
     Object, SearchOptions, TurnId,
 };
-use crate::mind::agent::{Agent, History, Message};
+use crate::mind::agent::{Agent, History, Message, Script};
 use crate::service::Service;
 
 const DEFAULT_PAGE: usize = 200;
@@ -30,6 +31,9 @@ pub struct SendOptions {
     pub outside_text: Option<String>,
     pub outside_source: Option<String>,
     pub workspace: Option<String>,
+    pub variables: Option<Variables>,
+    pub script: Option<Script>,
+    pub compact: Option<bool>,
     pub notify: Option<bool>,
     pub model: Option<String>,
     #[serde(rename = "as")]
@@ -37,10 +41,11 @@ pub struct SendOptions {
 }
 
 impl SendOptions {
-    /// Returns options whose workspace is this process's working directory.
+    /// Returns options with this process's working directory as the workspace, and with its variables.
     pub fn from_here() -> Self {
         Self {
             workspace: std::env::current_dir().ok().and_then(|dir| dir.to_str().map(str::to_owned)),
+            variables: Some(sandbox::of_terminal()),
             ..Self::default()
         }
     }
@@ -74,7 +79,10 @@ impl Agent1 {
     /// Options: outside_text (s), data that is attached but not obeyed; outside_source (s), its name;
     /// workspace (s), the absolute folder that the person is in, where a new turn may change files;
     /// as (s), fewer rights for the turn, as in Surfaces1.Call; notify (b), to have the answer as a
-    /// notification too; model (s), the model for this turn alone.
+    /// notification too; model (s), the model for this turn alone; variables (a{sv}), those of the
+    /// person's terminal, such as PATH, for commands; compact (b), to compact the conversation in place of
+    /// saying anything; script (s), to leave the current conversation alone: "" then stands for the
+    /// scripts' "last" conversation, or for a "new" one.
     #[zbus(out_args("conversation", "turn"))]
     async fn send(
         &self,
@@ -82,7 +90,17 @@ impl Agent1 {
         text: &str,
         options: Dict<SendOptions>,
     ) -> Result<(String, String), Error> {
-        let SendOptions { outside_text, outside_source, workspace, notify, model, role } = options.0;
+        let SendOptions {
+            outside_text,
+            outside_source,
+            workspace,
+            variables,
+            script,
+            compact,
+            notify,
+            model,
+            role,
+        } = options.0;
         let folder = workspace
             .map(std::path::PathBuf::from)
             .filter(|folder| folder.is_absolute() && self.remote_device.is_none());
@@ -95,6 +113,9 @@ impl Agent1 {
                     text: text.to_owned(),
                     outside,
                     folder,
+                    variables: variables.filter(|_| self.remote_device.is_none()).unwrap_or_default(),
+                    script,
+                    only_compacts: compact == Some(true),
                     role: role.unwrap_or_default(),
                     model: model.filter(|name| !name.trim().is_empty()),
                     notifies: notify == Some(true),
@@ -180,7 +201,7 @@ impl Agent1 {
         Ok((entries.into_iter().map(Dict).collect(), Dict(state)))
     }
 
-    /// id, name, glyphs, public_key, created and memory_dir (s), is_default (b), max_tool_rounds (x),
+    /// id, name, glyphs, public_key, created, memory_dir and workspace (s), is_default (b), max_tool_rounds (x),
     /// and model (s), context_window (x) and bandwidth (s) where the agent has its own.
     fn describe(&self) -> Dict<AgentInfo> {
         Dict(self.service.agents.describe(&self.agent))

@@ -6,6 +6,7 @@ use zbus::ObjectServer;
 
 use super::agent1::Agent1;
 use super::inbox1::Inbox1;
+use super::jobs1::Jobs1;
 use super::memory1::Memory1;
 use super::schedule1::Schedule1;
 use super::todo1::Todo1;
@@ -31,6 +32,12 @@ pub async fn export(
     server.at(&path, Memory1 { memory: memory(), dispatcher: dispatcher() }).await?;
     server.at(&path, Schedule1 { schedules, dispatcher: dispatcher(), agent: agent.id.clone() }).await?;
     server.at(&path, Inbox1 { memory: memory() }).await?;
+    server
+        .at(
+            &path,
+            Jobs1 { agent: agent.id.clone(), jobs: service.jobs.clone(), mask: service.base.mask.clone() },
+        )
+        .await?;
     server.at(&path, Todo1 { memory: memory(), dispatcher: dispatcher(), clock }).await?;
     let agent =
         Agent1 { service: service.clone(), agent: agent.clone(), remote_device: remote_device.clone() };

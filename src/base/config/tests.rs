@@ -25,6 +25,7 @@ fn every_example_in_the_manual_loads_without_a_warning() {
         include_str!("../../../docs/configuration.md"),
         include_str!("../../../docs/security.md"),
         include_str!("../../../docs/http.md"),
+        include_str!("../../../docs/commands.md"),
     ]
     .concat();
     let examples: Vec<_> =

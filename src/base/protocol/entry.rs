@@ -198,6 +198,7 @@ impl Call {
             is_error,
             invalid: false,
             media: Vec::new(),
+            diff: None,
             outside: None,
             acted: false,
             private: false,
@@ -221,6 +222,9 @@ pub struct CallResult {
     /// The images and recordings that came with the output.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub media: Vec<Part>,
+    /// How the call changed a file, as a unified diff. It is for the user, and the model does not get it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
     /// Where the output came from, if it is outside text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outside: Option<String>,

@@ -26,8 +26,8 @@ pub use id::{ActionId, AgentId, ConversationId, TurnId, is_named, new_id, short_
 pub use model::{Dialect, Purpose, SentRequest, Usage, UsageReport, UsageRow, UsageTotal};
 pub use report::{
     AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Dependency, Health, Hit,
-    ImportedMessage, MemoryFile, Progress, ScheduleInfo, ScheduleKind, SearchOptions, Stage, TokenInfo,
-    Trend,
+    ImportedMessage, JobInfo, JobKind, JobStatus, MemoryFile, Progress, ScheduleInfo, ScheduleKind,
+    SearchOptions, Stage, TokenInfo, Trend,
 };
 pub use thought::{Energy, Heat, Pass, PassInfo, Thought, Todo, TodoStatus, Urgency};
 

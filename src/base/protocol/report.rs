@@ -16,6 +16,9 @@ pub struct AgentInfo {
     pub is_default: bool,
     pub created: Timestamp,
     pub memory_dir: String,
+    /// The folder that the agent works in, unless a message names another.
+    #[serde(default)]
+    pub workspace: String,
     pub model: Option<String>,
     pub context_window: Option<u32>,
     pub max_tool_rounds: u32,
@@ -236,4 +239,31 @@ pub struct TokenInfo {
     pub name: String,
     pub scopes: Vec<String>,
     pub created: Timestamp,
+}
+
+/// A command or a subagent that runs in the background, or has ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct JobInfo {
+    pub id: String,
+    pub kind: JobKind,
+    /// The start of the command or of the task.
+    pub title: String,
+    pub started: Timestamp,
+    pub status: JobStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobKind {
+    Command,
+    Subagent,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobStatus {
+    Running,
+    Done,
+    Failed,
+    Stopped,
 }

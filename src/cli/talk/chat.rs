@@ -2,24 +2,26 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use console::style;
 use futures_util::StreamExt;
+use rustyline::ExternalPrinter;
 use rustyline::error::ReadlineError;
-use rustyline::{DefaultEditor, ExternalPrinter};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::commands::{self, Command, is_command};
 use super::feed::{self, Update};
-use super::follow::{Follower, PROMPT, is_command};
+use super::follow::{Follower, PROMPT};
 use super::render::{Renderer, styled_thought};
-use super::{ChatOptions, exit_result, screen};
-use crate::api::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions};
+use super::{ChatOptions, completion, exit_result, note_remote_workspace, screen};
+use crate::api::bus::{Agent1Proxy, Dict, HistoryOptions, Inbox1Proxy, SendOptions, TrialOptions};
 use crate::base::protocol::{ConversationId, Entry, Kind, TurnOutcome, Urgency};
 use crate::base::sync::blocking;
 use crate::cli::client::Client;
 use crate::cli::output::{self, inert};
+use crate::cli::{trail, usage};
 
-const HELP: &str = "/new begins a conversation, Ctrl-D leaves. During a reply: Esc raises a hand, Ctrl-C stops, and you can type.";
+const HELP: &str = "/help lists the commands, Ctrl-D leaves. During a reply: Esc raises a hand, Ctrl-C stops, and you can type.";
 /// How many of the conversation's last entries are shown when the chat starts.
 const RECAP_ENTRIES: usize = 24;
 
@@ -30,26 +32,34 @@ struct Chat<'a> {
     is_interactive: bool,
     /// Text that was typed during a turn and not sent. The next prompt starts with it.
     draft: String,
+    /// The model that `/model` has chosen.
+    model: Option<String>,
+    /// The user's own commands and their output, which go with the next message.
+    attached: String,
+    /// The last turn that a message started or joined.
+    last_turn: Option<String>,
+    /// Whether that turn has used up its tool rounds, so that Enter lets the agent go on.
+    may_go_on: bool,
     /// The first failure, if a turn has failed.
     result: Result<()>,
 }
 
-pub async fn chat(client: &Client, ChatOptions { choice, incognito }: &ChatOptions) -> Result<()> {
+pub async fn chat(client: &Client, ChatOptions { choice }: &ChatOptions) -> Result<()> {
     let agent = client.agent(None).await?;
+    note_remote_workspace(client, &agent).await?;
     let mut chat = Chat {
-        conversation: if *incognito {
-            agent.new_incognito_conversation().await?
-        } else {
-            choice.conversation(&agent).await?
-        },
+        conversation: choice.conversation(&agent).await?,
         client,
         agent,
         is_interactive: io::stdin().is_terminal() && !client.output.json,
         draft: String::new(),
+        model: None,
+        attached: String::new(),
+        last_turn: None,
+        may_go_on: false,
         result: Ok(()),
     };
-    let config = rustyline::Config::builder().max_history_size(1000)?.build();
-    let mut editor = DefaultEditor::with_config(config)?;
+    let mut editor = completion::editor()?;
     let history = client.folder.state("chat-history");
     if chat.is_interactive {
         let _ = editor.load_history(&history);
@@ -73,13 +83,13 @@ pub async fn chat(client: &Client, ChatOptions { choice, incognito }: &ChatOptio
             Err(ReadlineError::Eof) => break,
             line => line?,
         };
-        if chat.is_interactive && editor.add_history_entry(client.mask.apply(&line))? && !incognito {
+        if chat.is_interactive && editor.add_history_entry(client.mask.apply(&line))? && !choice.incognito {
             let _ = editor.append_history(&history);
         }
-        match line.trim() {
-            "/quit" | "/exit" => break,
-            line => chat.handle(line).await?,
+        if commands::parse(line.trim()).is_ok_and(|command| command == Command::Quit) {
+            break;
         }
+        chat.handle(line.trim()).await?;
     }
     if chat.is_interactive { Ok(()) } else { chat.result }
 }
@@ -128,6 +138,9 @@ impl Chat<'_> {
         for entry in
             entries.skip_while(|entry| !matches!(entry.kind, Kind::User { .. } | Kind::Thought { .. }))
         {
+            if matches!(entry.kind, Kind::User { .. }) {
+                self.last_turn = Some(entry.turn.into());
+            }
             recap(entry.kind, &mut renderer)?;
         }
         self.conversation = state.conversation.into();
@@ -137,24 +150,74 @@ impl Chat<'_> {
     }
 
     async fn handle(&mut self, line: &str) -> Result<()> {
+        // Piped lines may come from anywhere, so none of them runs in the user's shell.
+        let script = line.strip_prefix('!').filter(|_| self.is_interactive);
         let result = match line {
+            "" if self.may_go_on => self.send("Go on.").await,
             "" => Ok(()),
-            "/help" => Ok(output::print(&format!("{HELP}\n"))?),
-            "/new" => self.new_conversation().await,
-            word if is_command(word) => {
-                Err(anyhow::anyhow!("{word} is not a command; there are /new, /help and /quit"))
-            }
+            _ if let Some(script) = script => self.run_in_shell(script).await,
+            _ if is_command(line) => self.run_command(line).await,
             text => self.send(text).await,
         };
         match result {
-            // The service may be restarting. The text goes back into the prompt.
             Err(error) if self.is_interactive && !error.is::<io::Error>() => {
-                output::error(&crate::cli::describe(&error));
-                line.clone_into(&mut self.draft);
+                if !error.is::<output::Reported>() {
+                    output::error(&crate::cli::describe(&error));
+                }
+                // The service may be restarting, so a message goes back into the prompt.
+                if script.is_none() && !is_command(line) {
+                    line.clone_into(&mut self.draft);
+                }
                 Ok(())
             }
             result => result,
         }
+    }
+
+    async fn run_command(&mut self, line: &str) -> Result<()> {
+        match commands::parse(line)? {
+            Command::New => self.new_conversation().await,
+            Command::Undo => {
+                let turn = self.last_turn.clone().context("no message has been sent in this conversation")?;
+                trail::undo(self.client, trail::Undo::of_turn(turn)).await
+            }
+            Command::Model(name) => self.choose_model(name).await,
+            Command::Compact => {
+                self.start_turn("", SendOptions { compact: Some(true), ..SendOptions::default() }).await
+            }
+            Command::Usage => usage::run(self.client, usage::Options::TODAY).await,
+            Command::Help => Ok(output::print(&format!("{}\n\n", commands::help()))?),
+            Command::Quit => Ok(()),
+        }
+    }
+
+    async fn run_in_shell(&mut self, script: &str) -> Result<()> {
+        // Ctrl-C is for the command, and must not end the chat.
+        let _interrupts = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
+        let script = script.trim().to_owned();
+        let output = blocking(move || commands::run_in_shell(&script)).await;
+        self.attached += &output.map_err(|error| anyhow::anyhow!("the shell did not run: {error}"))?;
+        Ok(())
+    }
+
+    async fn choose_model(&mut self, name: &str) -> Result<()> {
+        if !name.is_empty() {
+            self.client.service().await?.try_model(name, Dict(TrialOptions::default())).await?;
+            self.model = Some(name.to_owned());
+        }
+        let model = if let Some(name) = &self.model {
+            format!("{name}, until you leave this chat")
+        } else {
+            let status = self.client.service().await?.status(&self.client.agent).await?.0;
+            status
+                .neighbours
+                .into_iter()
+                .find(|it| it.name == "model")
+                .map(|it| it.detail)
+                .unwrap_or_default()
+        };
+        output::note(&format!("The model is {model}.\n"));
+        Ok(())
     }
 
     async fn new_conversation(&mut self) -> Result<()> {
@@ -163,14 +226,29 @@ impl Chat<'_> {
         } else {
             self.agent.new_conversation().await?
         };
+        self.last_turn = None;
+        self.may_go_on = false;
         output::note("A new conversation.\n");
         Ok(())
     }
 
     async fn send(&mut self, text: &str) -> Result<()> {
+        let options = SendOptions {
+            outside_text: Some(self.attached.clone()).filter(|output| !output.is_empty()),
+            outside_source: Some("commands that the person ran".into()),
+            ..SendOptions::from_here()
+        };
+        self.start_turn(text, options).await
+    }
+
+    async fn start_turn(&mut self, text: &str, options: SendOptions) -> Result<()> {
         let follower = Follower::new(self.client, &self.agent).await?;
-        let (conversation, turn) =
-            self.agent.send(&self.conversation, text, Dict(SendOptions::from_here())).await?;
+        let options = SendOptions { model: self.model.clone(), ..options };
+        let (conversation, turn) = self.agent.send(&self.conversation, text, Dict(options)).await?;
+        if !text.is_empty() {
+            self.attached.clear();
+            self.last_turn = Some(turn.clone());
+        }
         self.conversation.clone_from(&conversation);
         self.follow(follower, Renderer::new(self.client.output, conversation), turn, 0).await
     }
@@ -184,6 +262,10 @@ impl Chat<'_> {
     ) -> Result<()> {
         let outcome = follower.follow(&self.conversation, turn, after, renderer).await?;
         self.draft = follower.draft;
+        self.may_go_on = self.is_interactive && outcome == TurnOutcome::RoundLimit;
+        if self.may_go_on {
+            output::note("Or just press Enter.");
+        }
         if self.result.is_ok() {
             self.result = exit_result(outcome);
         }

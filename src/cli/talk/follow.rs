@@ -6,6 +6,7 @@ use anyhow::Result;
 use console::style;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use super::commands::is_command;
 use super::consent_prompt::ConsentPrompt;
 use super::feed::{Feed, Update};
 use super::keys::{Key, Keys};
@@ -16,11 +17,6 @@ use crate::cli::client::Client;
 use crate::cli::output::inert;
 
 pub const PROMPT: &str = "› ";
-
-/// Whether the line is a chat command such as /new. A path such as /etc/hosts is not.
-pub fn is_command(line: &str) -> bool {
-    line.trim().strip_prefix('/').is_some_and(|name| name.chars().all(char::is_alphabetic))
-}
 
 /// Follows a turn's output. Create it before the turn starts, so that it misses no signal.
 pub struct Follower {
@@ -110,7 +106,7 @@ impl Follower {
         conversation: &str,
         renderer: &mut Renderer,
     ) -> Option<String> {
-        if is_command(text) {
+        if is_command(text) || text.starts_with('!') {
             renderer.print_line(&style("A command waits until this reply has ended.").dim().to_string());
             text.clone_into(&mut self.draft);
             return None;

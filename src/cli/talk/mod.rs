@@ -1,6 +1,8 @@
 //! The `ask` and `chat` commands.
 
 mod chat;
+mod commands;
+mod completion;
 mod consent_prompt;
 mod feed;
 mod follow;
@@ -8,6 +10,8 @@ mod keys;
 mod markdown;
 mod render;
 mod screen;
+
+use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 pub use chat::chat;
@@ -19,6 +23,7 @@ use super::client::Client;
 use super::output::Reported;
 use crate::api::bus::{Agent1Proxy, Dict, SendOptions};
 use crate::base::protocol::{CallerRole, TurnOutcome};
+use crate::mind::agent::Script;
 
 #[derive(clap::Args)]
 pub struct ConversationChoice {
@@ -28,15 +33,15 @@ pub struct ConversationChoice {
     /// Continue this conversation instead of the current one
     #[arg(long, short, value_name = "ID")]
     conversation: Option<String>,
+    /// Leave nothing on disk; the agent has no tools, and will not remember it
+    #[arg(long, conflicts_with_all = ["new", "conversation"])]
+    incognito: bool,
 }
 
 #[derive(clap::Args)]
 pub struct ChatOptions {
     #[command(flatten)]
     choice: ConversationChoice,
-    /// Leave nothing on disk; the agent has no tools, and will not remember it
-    #[arg(long, conflicts_with_all = ["new", "conversation"])]
-    incognito: bool,
 }
 
 #[derive(clap::Args)]
@@ -52,14 +57,18 @@ pub struct AskOptions {
     /// Use this model for this turn, in place of the agent's
     #[arg(long)]
     model: Option<String>,
-    /// The message to send
-    #[arg(required = true)]
+    /// Use your current conversation even in a script, that is, when the output is not a terminal
+    #[arg(long, env = "SOUVERAINE_ASK_CURRENT", value_parser = clap::builder::FalseyValueParser::new())]
+    current: bool,
+    /// The message to send; without it, the piped input is the message
     text: Vec<String>,
 }
 
 impl ConversationChoice {
     async fn conversation(&self, agent: &Agent1Proxy<'_>) -> Result<String> {
-        Ok(if self.new {
+        Ok(if self.incognito {
+            agent.new_incognito_conversation().await?
+        } else if self.new {
             agent.new_conversation().await?
         } else {
             self.conversation.clone().unwrap_or_default()
@@ -68,12 +77,21 @@ impl ConversationChoice {
 }
 
 pub async fn ask(client: &Client, question: AskOptions, piped: String) -> Result<()> {
-    anyhow::ensure!(!question.text.concat().trim().is_empty(), "the message is empty");
+    let (text, attached) = if question.text.is_empty() {
+        (piped.trim().to_owned(), String::new())
+    } else {
+        (question.text.join(" "), piped)
+    };
+    anyhow::ensure!(!text.trim().is_empty(), "the message is empty");
     let agent = client.agent(None).await?;
+    note_remote_workspace(client, &agent).await?;
+    let is_script = !question.current && !io::stdout().is_terminal();
+    let script = is_script.then_some(if question.choice.new { Script::New } else { Script::Last });
     let mut follower = Follower::new(client, &agent).await?;
     let options = SendOptions {
-        outside_text: Some(piped).filter(|text| !text.trim().is_empty()),
+        outside_text: Some(attached).filter(|text| !text.trim().is_empty()),
         outside_source: Some("piped input".into()),
+        script,
         role: question.role,
         model: question.model,
         notify: Some(question.notify),
@@ -82,9 +100,13 @@ pub async fn ask(client: &Client, question: AskOptions, piped: String) -> Result
     if question.notify && client.is_in_process() {
         super::output::note("No service is running, so the notification will appear once it starts.");
     }
-    let conversation = question.choice.conversation(&agent).await?;
+    let conversation = if script == Some(Script::New) {
+        String::new()
+    } else {
+        question.choice.conversation(&agent).await?
+    };
     let running = agent.turns().await?;
-    let (conversation, turn) = agent.send(&conversation, &question.text.join(" "), Dict(options)).await?;
+    let (conversation, turn) = agent.send(&conversation, &text, Dict(options)).await?;
     if running.get(&conversation) == Some(&turn) {
         super::output::note(
             "This joins a turn that is running, and shows all its replies. --new keeps them apart.",
@@ -93,6 +115,17 @@ pub async fn ask(client: &Client, question: AskOptions, piped: String) -> Result
     exit_result(
         follower.follow(&conversation, turn, 0, Renderer::new(client.output, conversation.clone())).await?,
     )
+}
+
+/// The user may expect the agent to work in this folder, which a service on another machine cannot.
+async fn note_remote_workspace(client: &Client, agent: &Agent1Proxy<'_>) -> Result<()> {
+    if client.is_remote() {
+        let workspace = agent.describe().await?.0.workspace;
+        super::output::note(&format!(
+            "The agent works in {workspace} on the other machine, and not in this folder."
+        ));
+    }
+    Ok(())
 }
 
 fn exit_result(outcome: TurnOutcome) -> Result<()> {

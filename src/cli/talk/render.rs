@@ -125,6 +125,14 @@ fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
         Update::Recorded(Kind::Step(_)) => screen.end_reply(),
         Update::Recorded(Kind::ToolCall(call)) => screen.line(style(inert(&call_line(call))).cyan()),
         Update::Recorded(Kind::ToolResult(result)) => {
+            for line in result.diff.iter().flat_map(|diff| diff.lines()) {
+                let styled = style(format!("  {}", inert(line)));
+                screen.line(match line.chars().next() {
+                    Some('+') => styled.green(),
+                    Some('-') => styled.red(),
+                    _ => styled.dim(),
+                });
+            }
             let line = style(inert(&result_line(result)));
             screen.line(if result.is_error { line.yellow() } else { line.dim() });
         }
@@ -175,11 +183,7 @@ pub fn result_line(result: &CallResult) -> String {
     let summary = match (result.status.map(wire_name), &result.reason) {
         (Some(status), Some(reason)) => format!("{status}: {reason}"),
         (Some(status), None) => undone(&result.output).unwrap_or(status),
-        // A failed command usually gives the reason in its last lines.
-        (None, _) if result.name == "bash" && result.is_error => {
-            let lines: Vec<_> = result.output.lines().filter(|line| !line.trim().is_empty()).collect();
-            lines[lines.len().saturating_sub(2)..].join(" ")
-        }
+        (None, _) if result.name == "bash" => return command_lines(result),
         // Skip any frontmatter, or a file's summary would be the `---` line.
         (None, _) => {
             let document = Document::parse(&result.output);
@@ -187,6 +191,21 @@ pub fn result_line(result: &CallResult) -> String {
         }
     };
     format!("  {} {}", if result.is_error { "✗" } else { "✓" }, text::headline(&summary, 160))
+}
+
+/// Formats the end of a command's output, where its result usually is, and whether it has succeeded.
+fn command_lines(result: &CallResult) -> String {
+    const SHOWN: usize = 6;
+    let lines: Vec<_> = result.output.lines().filter(|line| !line.trim().is_empty()).collect();
+    let (earlier, last) = lines.split_at(lines.len().saturating_sub(SHOWN));
+    let earlier = (!earlier.is_empty()).then(|| format!("  │ … {} more", earlier.len()));
+    let last = last.iter().map(|line| format!("  │ {}", text::clip(line, 400).replace('\n', " ")));
+    let status = match result {
+        CallResult { is_error: true, .. } => "  ✗ failed",
+        CallResult { acted: true, .. } => "  ✓ exit status 0",
+        _ => "  ✓",
+    };
+    earlier.into_iter().chain(last).chain([status.into()]).collect::<Vec<_>>().join("\n")
 }
 
 fn undone(output: &str) -> Option<String> {
@@ -217,7 +236,6 @@ mod tests {
                 "It fires on Fridays.",
             ),
             ("memory", "---\ndescription: The kiln\n---", "The kiln"),
-            ("bash", "-5\n", "-5"),
             ("read", r#"{"status":"refused"}"#, r#"{"status":"refused"}"#),
         ] {
             let result = Call { name: name.into(), ..Call::default() }.answer(Ok(output.into()));
@@ -225,7 +243,14 @@ mod tests {
         }
         let failed =
             Call { name: "bash".into(), ..Call::default() }.answer(Err("200\nfatal: no\n[1]".into()));
-        assert_eq!(result_line(&failed), "  ✗ fatal: no [1]");
+        assert_eq!(result_line(&failed), "  │ 200\n  │ fatal: no\n  │ [1]\n  ✗ failed");
+        let long =
+            Call { name: "bash".into(), ..Call::default() }.answer(Ok("1\n2\n3\n4\n5\n6\n7\n-5\n".into()));
+        let long = result_line(&CallResult { acted: true, ..long });
+        assert!(
+            long.starts_with("  │ … 2 more\n  │ 3\n") && long.ends_with("  │ -5\n  ✓ exit status 0"),
+            "{long}"
+        );
         let status = Some(crate::base::protocol::ActionStatus::Refused);
         let reason = Some("locked".into());
         let refused = CallResult { status, reason, ..Call::default().answer(Err("{}".into())) };

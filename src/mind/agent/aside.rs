@@ -5,7 +5,7 @@ use super::turn::{Turn, TurnKind, TurnOrigin};
 use crate::action::notices::{Link, Notification};
 use crate::base::nervous::Event;
 use crate::base::protocol::{
-    Content, ConversationId, DelegatedCaller, Kind, Provenance, Result, Thought, TurnId, TurnOutcome, Urgency,
+    ConversationId, DelegatedCaller, Kind, Provenance, Result, Thought, TurnId, TurnOutcome, Urgency,
 };
 use crate::store::inbox;
 
@@ -13,14 +13,6 @@ use crate::store::inbox;
 const RECENT_ENTRIES: usize = 50;
 
 impl Agent {
-    /// Adds a background subagent's report to the conversation that asked for it.
-    pub(super) async fn deliver(&self, parent: &Turn, task: &str, report: Content) {
-        let task = crate::base::text::headline(task, 60);
-        let notice = Kind::Notice { text: format!("A background task has ended: {task}") };
-        let entry = Kind::Outside { source: format!("your subagent, on: {task}"), text: report.to_text() };
-        self.add_to(&parent.conversation, vec![entry, notice], &report.provenance).await;
-    }
-
     /// Adds entries to a conversation, whether or not a turn is running in it. A failure is only logged.
     pub async fn add_to(&self, conversation: &ConversationId, entries: Vec<Kind>, provenance: &Provenance) {
         if let Err(error) = self.add(conversation, entries, provenance).await {

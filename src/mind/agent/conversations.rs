@@ -1,11 +1,12 @@
 //! The operations on an agent's conversations that must take its running turns into account.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, History};
-use crate::base::protocol::{ConversationId, DelegatedCaller, Entry, Hit, Result, SearchOptions};
+use super::{Agent, History, Script};
+use crate::base::protocol::{CallerRole, ConversationId, DelegatedCaller, Entry, Hit, Result, SearchOptions};
 use crate::store::recall::Query;
 use crate::store::record::{self, Conversations};
 
@@ -50,6 +51,7 @@ impl Agent {
         self.labels.try_change(|all| all.retain(|id, _| !ids.contains(id))).await.1?;
         self.backlog.try_change(|backlog| backlog.drop_conversations(&ids)).await.1?;
         self.prompt_cache.clear();
+        self.services.tools.jobs.clear(&self.id);
         self.services.bifrost.sent().clear().await?;
         self.records.remove(ids).await?;
         self.announce();
@@ -107,6 +109,28 @@ impl Agent {
         let running = self.turns.that_see_private();
         entries.retain(|entry| entry.provenance.is_private() || !running.contains(&entry.turn));
         Ok(record::masked(entries, &self.base.mask)?)
+    }
+
+    /// Returns the conversation for a script's message. One in which a turn runs is left to that turn.
+    pub(super) async fn conversation_for(&self, script: Script, role: &CallerRole) -> Result<ConversationId> {
+        let app = format!("script {}", role.title());
+        let is_last = |label: &Label| label.is_usual && label.app == app;
+        let last =
+            self.labels.read(|all| all.iter().rfind(|(_, it)| is_last(it)).map(|(id, _)| id.clone())).await;
+        // The user may have opened it since, which makes it theirs.
+        let is_free = |id: &ConversationId| {
+            self.turns.in_conversation(id).is_none() && self.records.current().as_ref() != Some(id)
+        };
+        if let Some(id) = last.filter(|id| script == Script::Last && is_free(id)) {
+            return Ok(id);
+        }
+        let id = self.records.create().await?;
+        let replace = |all: &mut BTreeMap<ConversationId, Label>| {
+            all.retain(|_, label| !is_last(label));
+            all.insert(id.clone(), Label { app: app.clone(), is_usual: true, ..Label::default() });
+        };
+        self.labels.try_change(replace).await.1?;
+        Ok(id)
     }
 
     /// Makes `id` the current conversation, or a new one if `id` is `None`.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::action::sandbox::Variables;
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{CallResult, CallerRole, Error, Kind, Result};
 use crate::bifrost::ToolSpec;
@@ -16,6 +17,15 @@ pub type Follower = tokio::sync::mpsc::Sender<TurnEvent>;
 /// A permit that counts against a concurrency limit until its last clone is dropped.
 pub type Permit = Arc<dyn Send + Sync>;
 
+/// Where a script's message goes if it names no conversation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Script {
+    /// To the conversation that scripts with the same rights used last.
+    Last,
+    New,
+}
+
 /// A message from the user or an app.
 #[derive(Default)]
 pub struct Message {
@@ -26,6 +36,12 @@ pub struct Message {
     pub outside: Option<(String, String)>,
     /// The user's working directory, which becomes the workspace of a new turn.
     pub folder: Option<PathBuf>,
+    /// The variables of the user's terminal, for commands.
+    pub variables: Variables,
+    /// Set for a script's message, which neither goes to the current conversation nor changes which that is.
+    pub script: Option<Script>,
+    /// Whether the turn compacts the conversation, and does nothing else. The message then has no text.
+    pub only_compacts: bool,
     /// The role, and so the rights, of the turn that this message starts.
     pub role: CallerRole,
     /// Whether the reply is also sent as a notification.
@@ -50,6 +66,9 @@ pub struct Message {
 
 impl Message {
     pub(super) fn take_entries(&mut self) -> Result<Vec<Kind>> {
+        if self.only_compacts {
+            return Ok(Vec::new());
+        }
         if self.text.trim().is_empty() && !self.is_retry {
             return Err(Error::InvalidArgument("the message is empty".into()));
         }

@@ -6,6 +6,7 @@ mod budget;
 mod carryover;
 mod conversations;
 mod front_end;
+mod instructions;
 mod message;
 mod profile;
 mod prompt;
@@ -29,7 +30,7 @@ pub use backlog::FinishedTurn;
 pub use budget::Budget;
 pub use conversations::Label;
 use message::Follower;
-pub use message::{MAX_MESSAGE_BYTES, Message, Permit};
+pub use message::{MAX_MESSAGE_BYTES, Message, Permit, Script};
 pub use profile::{LlmConfig, Profile};
 use prompt_cache::PromptCache;
 pub use quiesce::QuiesceGuard;
@@ -137,7 +138,10 @@ impl Agent {
         }
         let _lock = self.turns.enter().await?;
         let conversation = match self.records.find(conversation).await? {
-            Some(id) if message.follower.is_some() || id.is_incognito() => id,
+            _ if let Some(script) = message.script.filter(|_| conversation.is_empty()) => {
+                self.conversation_for(script, &message.role).await?
+            }
+            Some(id) if message.follower.is_some() || message.script.is_some() || id.is_incognito() => id,
             found => self.make_current(found).await?,
         };
         if message.role == CallerRole::Agent {
@@ -178,13 +182,15 @@ impl Agent {
         };
         // An app's results continue a tool round, which the context must not interrupt.
         let results = entries.iter().take_while(|entry| matches!(entry, Kind::ToolResult(_))).count();
-        if results == 0 || results < entries.len() {
+        if !message.only_compacts && (results == 0 || results < entries.len()) {
             entries.insert(results, self.opening_context(&path_policy));
         }
         let kind = if is_incognito { TurnKind::Incognito } else { TurnKind::Conversation };
         let mut origin = TurnOrigin::new(kind, delegate, path_policy);
         // An incognito turn gets no tools, since every tool call is written to the trail.
         origin.max_rounds = if is_incognito { Some(0) } else { message.max_rounds };
+        origin.variables = Arc::new(message.variables.clone());
+        origin.only_compacts = message.only_compacts;
         origin.model.clone_from(&message.model);
         origin.app_tools.clone_from(&message.app_tools);
         let turn = self.begin(id, conversation, origin, entries, message.follower.clone()).await?;
@@ -270,7 +276,7 @@ impl Agent {
 
 /// Fails unless `message` may be added to a turn that is already running.
 fn check_may_join(turn: &Turn, message: &Message) -> Result<()> {
-    if message.follower.is_some() {
+    if message.follower.is_some() || message.only_compacts {
         return Err(Error::Conflict("a turn is running in that conversation".into()));
     }
     if message.role != CallerRole::Agent && message.role != *turn.role() {

@@ -63,7 +63,7 @@ impl Default for LlmConfig {
         Self {
             model: None,
             context_window: None,
-            max_tool_rounds: 10,
+            max_tool_rounds: 30,
             bandwidth: None,
             unknown: Object::new(),
         }

@@ -3,10 +3,11 @@
 
 use std::fmt::Write;
 
+use super::instructions::ProjectInstructions;
 use super::view;
 use crate::action::authority::PathPolicy;
 use crate::base::clock::Clock;
-use crate::base::protocol::{Bandwidth, Kind, Pass, Result};
+use crate::base::protocol::{Bandwidth, Kind, Pass, Provenance, Result};
 use crate::base::text;
 use crate::device::body::Body;
 use crate::mind::sensorium::{self, ReadSet, ToolSet};
@@ -24,6 +25,7 @@ pub struct PromptInputs {
     pub is_incognito: bool,
     pub mcp_servers: Vec<String>,
     pub system: Vec<SystemFile>,
+    pub instructions: Option<ProjectInstructions>,
     pub read_set: ReadSet,
     pub listing: MemoryListing,
     pub skills: Vec<String>,
@@ -120,6 +122,11 @@ impl PromptInputs {
         }
     }
 
+    /// Returns the provenance of the system prompt.
+    pub fn provenance(&self) -> Provenance {
+        self.instructions.as_ref().map(ProjectInstructions::provenance).unwrap_or_default()
+    }
+
     fn share(&self, room: usize) -> usize {
         fair_share(self.system.iter().map(|file| file.body.len()), room)
     }
@@ -177,6 +184,7 @@ impl PromptInputs {
                 text::list(&self.mcp_servers)
             );
         }
+        prompt.extend(self.instructions.as_ref().map(|instructions| instructions.render(room / 2)));
         (prompt, left_out)
     }
 }
@@ -222,6 +230,7 @@ mod tests {
                 is_incognito: false,
                 mcp_servers: Vec::new(),
                 system: Vec::new(),
+                instructions: None,
                 read_set: ReadSet::default(),
                 listing: MemoryListing { lines: lines.clone(), folders: Vec::new() },
                 skills: lines,

@@ -75,6 +75,7 @@ impl Agent {
     /// Removes a phrase from the agent's in-process state: its caches, its profile and its labels.
     pub async fn scrub(&self, scrub: &Scrub) -> Result<()> {
         self.prompt_cache.clear();
+        self.services.tools.jobs.clear(&self.id);
         self.services.bifrost.sent().clear().await?;
         scrub.value(&mut *self.profile.locked())?;
         self.announce();

@@ -1,5 +1,6 @@
 //! The registry of all agents in a data folder, and of which one is the default.
 
+use crate::action::authority::DEFAULT_WORKSPACE;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -129,6 +130,15 @@ impl AgentRegistry {
             public_key: agent.seed.openssh_public_key().to_owned(),
             created: created_at,
             memory_dir: agent.memory.dir().display().to_string(),
+            workspace: agent
+                .base
+                .settings()
+                .environment
+                .home()
+                .unwrap_or_default()
+                .join(DEFAULT_WORKSPACE)
+                .display()
+                .to_string(),
             model: llm_config.model,
             context_window: llm_config.context_window,
             bandwidth: llm_config.bandwidth,

@@ -10,13 +10,12 @@ mod import;
 mod imported_conversation;
 pub mod migrate;
 mod remote;
-mod ssh_agent;
 mod staging;
 mod sweep;
 mod sync;
 
+use crate::base::ssh_agent::SshAgent;
 use remote::Remote;
-use ssh_agent::SshAgent;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 

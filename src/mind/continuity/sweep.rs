@@ -1,6 +1,7 @@
 //! Searches and rewrites the data folder's plain files for `memory forget`. Every function blocks on disk
 //! I/O.
 
+use crate::action::{changes, user_file};
 use crate::base::protocol::Object;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ const DECISION_FILES: [&str; 2] = ["grants.json", "app-tokens.json"];
 
 /// Paths that are skipped. They hold only keys, ids and generated text, which a short phrase may match by
 /// chance.
-const SKIPPED_PATHS: [&str; 18] = [
+const SKIPPED_PATHS: [&str; 19] = [
     "seed/private.key",
     "seed/public.key",
     "state/default-agent",
@@ -39,6 +40,8 @@ const SKIPPED_PATHS: [&str; 18] = [
     // It is a copy of other text, and `forget` deletes it whole.
     "state/last-requests.json",
     "state/quiet.json",
+    // Like the workspace, these hold the files of the user's own programs.
+    "state/caches",
     "current-conversation",
     "record-format",
     "backlog.json",
@@ -111,7 +114,19 @@ impl Inventory {
 }
 
 fn is_skipped(path: &Path) -> bool {
-    SKIPPED_PATHS.iter().any(|name| path.ends_with(name)) || disk::is_visible_with(path, "blobs")
+    SKIPPED_PATHS.iter().any(|name| path.ends_with(name))
+        || disk::is_visible_with(path, "blobs")
+        || (is_kept_for_undo(path) && (disk::is_visible_with(path, "pending") || is_large(path)))
+}
+
+/// Whether `path` holds what a file was before the agent changed it.
+fn is_kept_for_undo(path: &Path) -> bool {
+    path.ancestors()
+        .any(|dir| dir.ends_with("state/undo") || dir.ends_with(Path::new("state").join(changes::STORE)))
+}
+
+fn is_large(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() > user_file::MAX_BYTES as u64)
 }
 
 pub fn is_media(name: &Path) -> bool {
@@ -134,7 +149,7 @@ pub fn survey(files: &[PathBuf], scrub: &Scrub) -> io::Result<Survey> {
         let old = disk::optional(fs::read(file)).at(file)?.unwrap_or_default();
         let is_json = ["json", "jsonl"].iter().any(|ending| disk::is_visible_with(file, ending));
         if !scrub.can_search(&old) {
-            survey.unsearched.push(file.clone());
+            survey.unsearched.extend((!is_kept_for_undo(file)).then(|| file.clone()));
         } else if !is_json && let Ok(text) = str::from_utf8(&old) {
             survey.within.extend(scrub.longer_words(text));
         }
@@ -160,7 +175,7 @@ pub fn erase(file: &Path, scrub: &Scrub, settings: &Settings) -> io::Result<()> 
     match new {
         None => {}
         // Delete an undo copy instead of editing it, since an undo must restore the exact content or nothing.
-        Some(_) if file.starts_with(settings.folder.state("undo")) => disk::remove(file)?,
+        Some(_) if is_kept_for_undo(file) => disk::remove(file)?,
         // The log is still open for writing, so rewrite it in place.
         Some(new) if file.parent() == Some(&settings.log_dir()) => fs::write(file, new).at(file)?,
         Some(new) => {

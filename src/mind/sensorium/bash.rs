@@ -1,21 +1,36 @@
-//! The `bash` tool: runs a shell command in the sandbox, or with wider access if the user consents.
+//! The `bash` tool: runs a shell command in the sandbox, now or in the background.
 
-use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
-use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
-use crate::action::authority::{ActionSpec, Always, Sink};
-use crate::action::sandbox::{self, SandboxMode};
-use crate::base::protocol::{Effect, new_id};
-use crate::base::sync::blocking;
+use super::{Arguments, Context, Job, Output, Parameter, Tool, ToolInfo};
+use crate::action::authority::{ActionSpec, Always, PathPolicy, Place, Sink};
+use crate::action::sandbox::{Command, End, Isolation, OutputBuffer, Ran};
+use crate::base::protocol::{Content, Effect, JobKind, Provenance, new_id};
+use crate::base::sync::{Locked, blocking};
 use crate::base::{disk, text};
 
-const DEFAULT_SECONDS: usize = 120;
-const MAX_SECONDS: usize = 1800;
+/// The default and the longest time limit, in seconds.
+const IN_FOREGROUND: (usize, usize) = (120, 1800);
+const IN_BACKGROUND: (usize, usize) = (4 * 3600, 24 * 3600);
 const OUTPUTS_KEPT: usize = 20;
+/// The limit on the items of `hosts`, and on those of `folders`.
+const MAX_NAMED: usize = 16;
+
+/// What a failing command prints when it has met the sandbox, and what the model can do about that.
+const HINTS: [(&str, &str); 6] = [
+    ("Read-only file system", "To change a folder outside the workspace, name it in folders."),
+    ("Invalid cross-device link", "The sandbox could not rename that folder. Try mv."),
+    ("hardlink different from source", "In the sandbox, git clone of a folder needs --no-hardlinks."),
+    ("Value too large for defined data type", "The sandbox cannot change files of another user or group."),
+    ("unsupported file type", "Git cannot read a changed file like .env here. Add the other files by name."),
+    ("resolve", "Only programs that use https_proxy reach the network. For others, set widen."),
+];
 
 pub struct Bash;
 
@@ -23,14 +38,20 @@ impl Tool for Bash {
     fn info(&self) -> ToolInfo {
         ToolInfo {
             name: "bash",
-            description: "I run a shell command in my workspace, without network.",
-            detail: "It can change only the workspace, and no hidden file there, such as .git. For more I set widen, and the person is asked. \
-                Nothing that it starts or puts in /tmp outlives it, and it reaches no bus or socket: the desktop is for surface.",
+            description: "I run a shell command in my workspace. Its changes can be undone.",
+            detail: "Git and package managers work as usual; the person is asked once for a new host or a push. \
+                Nothing that it starts or puts in /tmp outlives it, and it reaches no bus: the desktop is for surface.",
             parameters: vec![
                 Parameter::text("command", "").required(),
-                Parameter::flag("widen", "Network, and changes anywhere in the home folder")
-                    .aliases(&["network"]),
-                Parameter::number("timeout", "Seconds; 120, at most 1800").advanced(),
+                Parameter::list("folders", "Folders outside the workspace that it will change"),
+                Parameter::list("hosts", "Hosts that it will need, to ask for all at once").advanced(),
+                Parameter::flag("background", "Go on now; its changes and result come when it ends")
+                    .advanced(),
+                Parameter::flag("widen", "Last resort: all of the network and of home")
+                    .aliases(&["network"])
+                    .advanced(),
+                Parameter::number("timeout", "Seconds; 120, at most 1800; in background 4 h, at most 24")
+                    .advanced(),
             ],
             example: r#"{"command": "ls -l"}"#,
         }
@@ -38,89 +59,193 @@ impl Tool for Bash {
 
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let command = arguments.need("command")?;
-            let mode = SandboxMode::choose(arguments.flag("widen")).await;
-            let work = execute(command, mode, time_limit(arguments.number("timeout")), context);
-            context
-                .perform_with(
-                    arguments,
-                    Ok((spec(command, mode, &context.path_policy.workspace), Box::pin(work))),
-                )
-                .await
+            let command = Box::pin(prepare(arguments, context)).await?;
+            if !arguments.flag("background") {
+                return in_foreground(command, arguments.to_json(), context).await;
+            }
+            let title = command.script.clone();
+            let arguments = arguments.to_json();
+            let detached = context.detach();
+            let work = move |job: Arc<Job>| {
+                async move {
+                    job.add_provenance(&Provenance::outside("a background command"));
+                    let command = Command { output: job.output(), stop: job.stop.clone(), ..command };
+                    let output = dispatch(command, arguments, &detached).await;
+                    let provenance = detached.take_trace().provenance;
+                    output
+                        .map(|text| Content::new(text, provenance.clone()))
+                        .map_err(|text| Content::new(text, provenance))
+                }
+                .boxed()
+            };
+            context.turn.start_job(JobKind::Command, &title, Box::new(work))
         })
     }
 }
 
-fn time_limit(asked: Option<usize>) -> Duration {
-    Duration::from_secs(
-        asked.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS).min(MAX_SECONDS) as u64
-    )
+async fn prepare(arguments: &Arguments, context: &Context) -> Result<Command, String> {
+    let settings = context.base.settings();
+    let sandbox = &context.services.sandbox;
+    let path_policy = context.path_policy.clone();
+    let named = texts(arguments, "folders")?;
+    let find_folders = move || {
+        let mut folders = writable_folders(&named, &path_policy)?;
+        let is_apart = |dir: &PathBuf| !folders.iter().any(|it| dir.starts_with(it) || it.starts_with(dir));
+        let git_dir = path_policy.outer_git_dir().filter(is_apart);
+        folders.extend(git_dir.clone());
+        Ok::<_, String>((
+            folders.iter().filter(|it| it.exists()).cloned().collect::<Vec<_>>(),
+            folders,
+            git_dir,
+        ))
+    };
+    let (existing, folders, git_dir) = blocking(find_folders).await?;
+    let limits = if arguments.flag("background") { IN_BACKGROUND } else { IN_FOREGROUND };
+    Ok(Command {
+        script: arguments.need("command")?.to_owned(),
+        isolation: sandbox.isolation(&existing, &settings).await,
+        is_wide: arguments.flag("widen"),
+        folders,
+        git_dir,
+        hosts: texts(arguments, "hosts")?,
+        limit: time_limit(arguments.number("timeout"), limits),
+        path_policy: context.path_policy.clone(),
+        environment: sandbox.environment(&settings.environment, &context.variables).await,
+        data: settings.folder.clone(),
+        output: OutputBuffer::default(),
+        stop: context.turn.stop_token(),
+    })
 }
 
-fn spec(command: &str, mode: SandboxMode, workspace: &Path) -> ActionSpec {
-    let summary = |how: &str| format!("Run in {}, {how}:\n{command}", workspace.display());
-    let each_time = |how| ActionSpec {
+fn texts(arguments: &Arguments, name: &str) -> Result<Vec<String>, String> {
+    let texts: Option<Vec<_>> =
+        arguments.list(name).iter().map(|it| it.as_str().map(str::to_owned)).collect();
+    texts
+        .filter(|all| all.len() <= MAX_NAMED)
+        .ok_or_else(|| arguments.reject(format!("{name} takes a list of up to {MAX_NAMED} texts.")))
+}
+
+/// Returns the workspace, and then those of the named folders that are not inside another. Blocks on disk I/O.
+fn writable_folders(named: &[String], policy: &PathPolicy) -> Result<Vec<PathBuf>, String> {
+    disk::create_dirs(&policy.workspace).map_err(|error| error.to_string())?;
+    let mut named: Vec<_> = named.iter().map(|folder| policy.resolve(folder)).collect();
+    named.sort();
+    let mut folders = vec![policy.workspace.clone()];
+    for folder in named {
+        if folders.iter().any(|outer| folder.starts_with(outer)) {
+            continue;
+        }
+        let is_too_wide = policy.home.starts_with(&folder) || policy.workspace.starts_with(&folder);
+        if is_too_wide || folder.is_file() || policy.place(&folder) != Place::Elsewhere {
+            return Err(format!(
+                "{} cannot be in folders. Name a folder that is not hidden, and holds neither home nor the workspace.",
+                folder.display()
+            ));
+        }
+        folders.push(folder);
+    }
+    Ok(folders)
+}
+
+fn time_limit(asked: Option<usize>, (default, max): (usize, usize)) -> Duration {
+    Duration::from_secs(asked.filter(|seconds| *seconds > 0).unwrap_or(default).min(max) as u64)
+}
+
+/// The command runs in a task of its own. A stopped turn drops its call, but changes that are being applied must
+/// still reach the trail.
+async fn in_foreground(command: Command, arguments: Value, context: &Context) -> Output {
+    let detached = context.detach();
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    context.turn.spawn(Box::pin(async move {
+        let _ = sender.send((dispatch(command, arguments, &detached).await, detached));
+    }));
+    let (output, detached) = receiver.await.map_err(|_| "A bug in Souveraine ended this command.")?;
+    context.rejoin(&detached);
+    output
+}
+
+async fn dispatch(command: Command, arguments: Value, context: &Context) -> Output {
+    let operation = (spec(&command, &context.path_policy.workspace), execute(&command, context).boxed());
+    context.perform_named("bash", arguments, Ok(operation)).await
+}
+
+fn spec(command: &Command, workspace: &Path) -> ActionSpec {
+    let summary = |how: &str| format!("Run in {}, {how}:\n{}", workspace.display(), command.script);
+    let each_time = |how, sink| ActionSpec {
         always: Always::Never,
-        sink: Some(Sink::Network),
+        sink,
         ..ActionSpec::new(Effect::Disruptive, summary(how))
     };
-    match mode {
-        SandboxMode::Tight => ActionSpec::new(Effect::Reversible, summary("in the sandbox")),
-        SandboxMode::Wide => ActionSpec {
+    match (command.isolation, command.is_wide) {
+        (Isolation::None, _) => each_time(
+            "with NO sandbox (bubblewrap does not work here), so with all your rights",
+            Some(Sink::Network),
+        ),
+        (_, true) => ActionSpec {
             amounts_to: Some("web.fetch".into()),
-            ..each_time("with the network, and free to change your home folder")
+            ..each_time("with the network, and free to change your home folder", Some(Sink::Network))
         },
-        SandboxMode::None => {
-            each_time("with NO sandbox (bubblewrap does not work here), so with all your rights")
-        }
+        (Isolation::Direct, false) => each_time(
+            "with NO undo, and no check of the files that it creates (the sandbox gets no overlay here)",
+            None,
+        ),
+        (Isolation::Overlay, false) => ActionSpec::new(Effect::Reversible, summary("in the sandbox")),
     }
 }
 
-async fn execute(command: &str, mode: SandboxMode, limit: Duration, context: &Context) -> Output {
-    let settings = context.base.settings();
-    let opened = context.services.dispatcher.opened_to(&context.delegate.role);
-    let ran = sandbox::run(command, mode, limit, context.path_policy.clone(), opened, &settings.environment)
-        .await
-        .map_err(|error| format!("The command did not start: {error}"))?;
-    context.mark_outside(&format!("bash {command}"));
-    let mut report = clip_and_save(context.base.mask.apply(&ran.output), context).await;
-    if !ran.held.is_empty() {
-        context
-            .turn
-            .notify(format!(
-                "Hidden files appeared while a command ran, and were renamed: {}.",
-                text::list(&ran.held)
-            ))
-            .await;
-        let _ = write!(
-            report,
-            "\n[Hidden files need consent, so these new ones were renamed: {}. Use widen for that.]",
-            text::list(&ran.held)
-        );
+async fn execute(command: &Command, context: &Context) -> Output {
+    let ran = context.services.sandbox.run(command, &context.services.dispatcher, &context.caller()).await;
+    let Ran { end, changes, mut remarks } =
+        ran.map_err(|error| format!("The command did not start: {error}"))?;
+    context.trace.locked().inverse = changes.inverse;
+    context.mark_outside(&format!("bash {}", command.script));
+    let output = context.base.mask.apply(&command.output.text());
+    let has_succeeded = matches!(end, End::Exited(status) if status.success());
+    remarks.extend(hints(&output, has_succeeded, command).map(str::to_owned));
+    remarks.extend(ending(end, command));
+    let is_whole = changes.refusals.is_empty();
+    let remarks = remarks.into_iter().chain(changes.refusals).map(|remark| format!("[{remark}]"));
+    let shown = Some(clip_and_save(output, context).await).filter(|shown| !shown.is_empty());
+    let report = shown.into_iter().chain(remarks).collect::<Vec<_>>().join("\n");
+    match report {
+        report if !has_succeeded || !is_whole => Err(report),
+        report if report.is_empty() => Ok("[No output.]".into()),
+        report => Ok(report),
     }
-    if ran.hides_home {
-        report.push_str("\n[The home folder is too large to check for secrets, so commands see only the workspace of it.]");
-    }
-    let has_access_error = ["Permission denied", "No such file"].iter().any(|sign| ran.output.contains(sign));
-    let names_hidden_path = ran.output.contains("/.") || ran.output.contains(".env");
-    if has_access_error && names_hidden_path && mode != SandboxMode::None {
-        report.push_str("\n[Commands cannot see .env files, or hidden paths in home. The read tool asks the person to open one.]");
-    }
-    let may_be_sandbox_error = mode == SandboxMode::Tight
-        && ["Read-only file system", "resolve", "unreachable"].iter().any(|sign| ran.output.contains(sign));
-    let hint = if may_be_sandbox_error {
-        "; if the sandbox is the cause, widen asks the person for more"
-    } else {
-        ""
+}
+
+fn hints<'a>(
+    output: &'a str,
+    has_succeeded: bool,
+    command: &Command,
+) -> impl Iterator<Item = &'static str> + 'a {
+    let is_sandboxed = command.isolation != Isolation::None;
+    let has_access_error = ["Permission denied", "No such file"].iter().any(|sign| output.contains(sign));
+    let names_hidden_path = output.contains("/.") || output.contains(".env");
+    let about_secrets = (is_sandboxed && has_access_error && names_hidden_path).then_some(
+        "Commands cannot see .env files, or hidden paths in home. The read tool asks the person to open one.",
+    );
+    let may_be_sandbox = is_sandboxed && !has_succeeded && !command.is_wide;
+    HINTS
+        .iter()
+        .filter(move |(sign, _)| may_be_sandbox && output.contains(sign))
+        .map(|(_, hint)| *hint)
+        .chain(about_secrets)
+}
+
+fn ending(end: End, command: &Command) -> Option<String> {
+    let changes = match (command.isolation, command.is_wide) {
+        (Isolation::Overlay, false) => " None of its changes was applied.",
+        (Isolation::Overlay, true) => " Its changes in the workspace were not applied.",
+        _ => "",
     };
-    match ran.status {
-        Some(status) if status.success() => {
-            Ok(if report.is_empty() { "[No output.]".into() } else { report })
-        }
-        Some(status) => Err(format!("{report}\n[{status}{hint}]")),
-        None => {
-            Err(format!("{report}\n[Ended after its time limit of {limit:?}, with all that it started.]"))
-        }
+    match end {
+        End::Exited(status) => (!status.success()).then(|| status.to_string()),
+        End::TimedOut => Some(format!(
+            "Ended after its time limit of {:?}, with all that it started.{changes}",
+            command.limit
+        )),
+        End::Stopped => Some(format!("It was stopped, with all that it started.{changes}")),
     }
 }
 
@@ -148,6 +273,7 @@ async fn clip_and_save(output: String, context: &Context) -> String {
 #[cfg(test)]
 #[test]
 fn a_command_has_2_minutes_or_up_to_30() {
-    let seconds = [None, Some(0), Some(1800), Some(1801)].map(|asked| time_limit(asked).as_secs());
+    let seconds =
+        [None, Some(0), Some(1800), Some(1801)].map(|asked| time_limit(asked, IN_FOREGROUND).as_secs());
     assert_eq!(seconds, [120, 120, 1800, 1800]);
 }

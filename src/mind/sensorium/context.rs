@@ -7,15 +7,18 @@ use std::sync::{Arc, Mutex};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::{Arguments, Output, PassRun, ReadSet, Servers, ToolSet};
+use tokio_util::sync::CancellationToken;
+
+use super::{Arguments, Job, Jobs, Output, PassRun, ReadSet, Servers, ToolSet};
 use crate::action::authority::{ActionSpec, PathPolicy};
+use crate::action::sandbox::{Sandbox, Variables};
 use crate::action::schedule::Schedules;
 use crate::action::surfaces::Surfaces;
 use crate::action::{Action, Attempt, Call, Dispatcher, Inverse, Operation, Request, Until};
 use crate::base::Base;
 use crate::base::protocol::{
-    self, ActionId, ActionOutcome, ActionStatus, Caller, Content, DelegatedCaller, Effect, Hit, Part,
-    Provenance, Refusal, RefusalCode, SearchOptions, TurnId, wire_name,
+    self, ActionId, ActionOutcome, ActionStatus, Caller, Content, DelegatedCaller, Effect, Hit, JobKind,
+    Part, Provenance, Refusal, RefusalCode, SearchOptions, TurnId, wire_name,
 };
 use crate::base::sync::Locked;
 use crate::base::text;
@@ -32,6 +35,8 @@ pub struct ToolServices {
     pub surfaces: Arc<Surfaces>,
     pub schedules: Arc<Schedules>,
     pub mcp: Arc<Servers>,
+    pub sandbox: Sandbox,
+    pub jobs: Arc<Jobs>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,9 +49,21 @@ pub enum Strategy {
 /// The result of a subtask.
 pub type Report = Result<Content, Content>;
 
+/// What a background job does. It must end soon after the job is stopped.
+pub type JobWork = Box<dyn FnOnce(Arc<Job>) -> BoxFuture<'static, Report> + Send>;
+
 /// A tool's interface to the turn that it runs in. `mind::agent` implements it.
 pub trait TurnHandle: Send + Sync {
     fn delegate(&self, task: String, in_background: bool) -> BoxFuture<'_, Report>;
+
+    /// Starts `work` in the background, and returns what to tell the model. Its report goes to the conversation.
+    fn start_job(&self, kind: JobKind, title: &str, work: JobWork) -> Output;
+
+    /// Runs `work` to its end, even if the turn is stopped. The service waits for it before it exits.
+    fn spawn(&self, work: BoxFuture<'static, ()>);
+
+    /// Returns the token that is cancelled when the turn is stopped.
+    fn stop_token(&self) -> CancellationToken;
 
     /// Returns the other agents' names.
     fn other_agents(&self) -> Vec<String>;
@@ -91,6 +108,7 @@ pub struct Context {
     /// The pass run, if this turn is background work.
     pub pass_run: Option<Arc<PassRun>>,
     pub path_policy: Arc<PathPolicy>,
+    pub variables: Arc<Variables>,
     pub skills: Skills,
     pub read_set: ReadSet,
     pub blobs: Blobs,
@@ -110,6 +128,7 @@ pub struct Trace {
     /// The untrusted source, if any, that the output is attributed to when the model is shown it as data.
     pub(super) outside: Option<String>,
     pub(super) media: Vec<Part>,
+    pub(super) diff: Option<String>,
     pub(super) acted: bool,
     pub(super) action: Option<ActionId>,
     pub(super) status: Option<ActionStatus>,
@@ -126,7 +145,35 @@ impl Context {
         ToolSet {
             pass: self.pass_run.as_ref().map(|pass_run| pass_run.pass),
             has_mcp_servers: self.base.settings().config.mcp_servers().next().is_some(),
+            has_jobs: !self.services.jobs.of(self.memory.agent()).is_empty(),
         }
+    }
+
+    /// Returns a context for a call that runs in a task of its own.
+    pub(super) fn detach(&self) -> Self {
+        Self {
+            base: self.base.clone(),
+            services: self.services.clone(),
+            memory: self.memory.clone(),
+            turn: self.turn.clone(),
+            delegate: self.delegate.clone(),
+            pass_run: self.pass_run.clone(),
+            path_policy: self.path_policy.clone(),
+            variables: self.variables.clone(),
+            skills: Skills::new(),
+            read_set: ReadSet::default(),
+            blobs: self.blobs.clone(),
+            room: self.room,
+            looked_up_tools: Mutex::default(),
+            has_acted: false.into(),
+            trace: Mutex::default(),
+        }
+    }
+
+    /// Takes over what a call has done in a context from `detach`.
+    pub(super) fn rejoin(&self, detached: &Self) {
+        self.has_acted.fetch_or(detached.has_acted.load(Ordering::Relaxed), Ordering::Relaxed);
+        *self.trace.locked() = detached.take_trace();
     }
 
     pub(super) fn pass_run(&self) -> Result<&PassRun, String> {

@@ -1,9 +1,8 @@
 //! The `edit` tool: replaces an exact piece of text in a file.
 
 use futures_util::future::BoxFuture;
-use memchr::memmem;
 
-use super::files::{SNIFF_BYTES, Target, force_flag};
+use super::files::{Target, TextFile, force_flag, near_match};
 use super::{Arguments, Context, Field, Output, Parameter, Shortcut, Tool, ToolInfo};
 use crate::action::user_file;
 use crate::base::sync::blocking;
@@ -47,10 +46,13 @@ impl Tool for Edit {
                 let change = format!("replace{}\n{old}\nwith\n{new}", if all { " every" } else { "" });
                 Ok((target.spec_to_change(&context.path_policy, &change)?, async move {
                     let path = target.path.clone();
-                    let before =
-                        blocking(move || user_file::read_all(user_file::open(&path)?, user_file::MAX_BYTES))
-                            .await?;
-                    target.patch(&before, replace(&before, old, new, all)?, context).await
+                    let [old, new] = [old, new].map(str::to_owned);
+                    let edit = move || {
+                        let before = user_file::read_all(user_file::open(&path)?, user_file::MAX_BYTES)?;
+                        replace(&before, &old, &new, all).map(|after| (before, after))
+                    };
+                    let (before, after) = blocking(edit).await.map_err(|why| target.with_suggestion(why))?;
+                    target.patch(&before, after, context).await
                 }))
             });
             context.perform_with(arguments, operation).await
@@ -58,38 +60,31 @@ impl Tool for Edit {
     }
 }
 
-/// Replaces `old` with `new` in the raw bytes, so that the rest of the file keeps its encoding and line
-/// endings.
-fn replace(file: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, String> {
-    if old.is_empty() || file.iter().take(SNIFF_BYTES).any(|byte| *byte == 0) {
-        return Err("old is empty, or the file is binary. Nothing was changed.".into());
-    }
-    let is_crlf = memchr::memchr(b'\n', file).is_some_and(|end| file[..end].ends_with(b"\r"));
-    let [old, new] = [old, new]
-        .map(|text| if is_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() });
-    let offsets: Vec<_> = memmem::find_iter(file, &old).collect();
-    let count = offsets.len();
+/// Replaces `old` with `new`. The file keeps its encoding and its line ends.
+fn replace(bytes: &[u8], old: &str, new: &str, all: bool) -> Result<Vec<u8>, String> {
+    let file = TextFile::decode(bytes).filter(|_| !old.is_empty());
+    let file = file.ok_or("old is empty, or the file is binary. Nothing was changed.")?;
+    let [old, new] = [old, new].map(|typed| file.with_line_ends(typed.trim_start_matches('\u{feff}')));
+    let count = file.text.matches(&old).count();
     if count == 0 {
-        return Err("old is not in the file. Read it again, and copy the text exactly.".into());
+        file.check_letters(&format!("{old}{new}"), "")?;
+        let (range, new) = near_match::replacement(&file.text, &old, &new)?;
+        return Ok(file.encode(&[&file.text[..range.start], &new, &file.text[range.end..]].concat()));
     }
     if count > 1 && !all {
         return Err(format!(
             "old is in the file {count} times. Give more of the text around it, or set all."
         ));
     }
-    let new_size = count.saturating_mul(new.len()).saturating_add(file.len() - count * old.len());
-    if new_size > user_file::MAX_BYTES {
-        return Err(format!(
-            "The file would be over {} MiB. Nothing was changed.",
-            user_file::MAX_BYTES >> 20
-        ));
+    file.check_letters(&new, &old)?;
+    let too_large =
+        || format!("The file would be over {} MiB. Nothing was changed.", user_file::MAX_BYTES >> 20);
+    if count.saturating_mul(new.len()) > user_file::MAX_BYTES {
+        return Err(too_large());
     }
-    let starts = std::iter::once(0).chain(offsets.iter().map(|offset| offset + old.len()));
-    let kept: Vec<_> = starts
-        .zip(offsets.iter().copied().chain([file.len()]))
-        .map(|(start, end)| &file[start..end])
-        .collect();
-    Ok(kept.join(new.as_bytes()))
+    Some(file.encode(&file.text.replace(&old, &new)))
+        .filter(|new| new.len() <= user_file::MAX_BYTES)
+        .ok_or_else(too_large)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use super::files::{Target, Walk, force_flag};
+use super::files::{Target, force_flag};
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo};
 use crate::base::text;
 
@@ -13,7 +13,7 @@ impl Tool for Glob {
         ToolInfo {
             name: "glob",
             description: "I find files by name.",
-            detail: "What .gitignore names is left out.",
+            detail: "What git ignores is left out.",
             parameters: vec![
                 Parameter::text("pattern", "Such as *.rs or src/**/mod.rs").required(),
                 Parameter::text("path", "The folder"),
@@ -25,13 +25,18 @@ impl Tool for Glob {
 
     fn run<'a>(&'a self, arguments: &'a Arguments, context: &'a Context) -> BoxFuture<'a, Output> {
         Box::pin(async move {
-            let pattern = arguments.need("pattern")?.to_owned();
-            Target::run_read(arguments, context, move |target, path_policy, room| {
-                let mut walk = Walk::new(target, path_policy, Some(&pattern))?;
-                let lines = walk.by_ref().map(|file| path_policy.shorten(&file));
-                Ok(text::fit_lines(lines, room, "No file matches.", "give a narrower pattern or path")
-                    + &walk.remark())
-            })
+            Target::run_walk(
+                Some(arguments.need("pattern")?),
+                arguments,
+                context,
+                |start, path_policy, room| {
+                    let mut walk = start()?;
+                    let if_none = walk.if_none("No file matches.");
+                    let lines = walk.by_ref().map(|file| path_policy.shorten(&file.path));
+                    Ok(text::fit_lines(lines, room, &if_none, "give a narrower pattern or path")
+                        + &walk.remark())
+                },
+            )
             .await
         })
     }

@@ -12,6 +12,8 @@ mod files;
 mod glob;
 mod grep;
 mod inbox;
+mod job;
+mod jobs;
 mod list_dir;
 mod mcp;
 mod mcp_client;
@@ -35,8 +37,9 @@ use std::sync::LazyLock;
 
 use arguments::{Arguments, commands};
 pub use bandwidth::{deferred_tools, specs, specs_for_window};
-pub use context::{Context, Report, Strategy, ToolServices, TurnHandle};
+pub use context::{Context, JobWork, Report, Strategy, ToolServices, TurnHandle};
 use futures_util::future::BoxFuture;
+pub use jobs::{Job, Jobs};
 pub use mcp_client::{Login, Servers, log_out};
 pub use narrowing::{narrow_actions, suggest_actions};
 pub use pass_run::{PassRun, SourceMessage};
@@ -79,6 +82,7 @@ const TOOLS: &[(&dyn Tool, &[WorkKind])] = &[
     (&list_dir::ListDir, &[CHAT, HEARTBEAT]),
     (&bash::Bash, &[CHAT, HEARTBEAT]),
     (&subagent::Subagent, &[CHAT]),
+    (&job::JobTool, &[CHAT]),
     (&agent::Agent, &[CHAT]),
     (&mcp::Mcp, &[CHAT, HEARTBEAT]),
 ];
@@ -110,6 +114,7 @@ pub fn tool_methods() -> impl Iterator<Item = String> {
 pub struct ToolSet {
     pub pass: Option<Pass>,
     pub has_mcp_servers: bool,
+    pub has_jobs: bool,
 }
 
 impl ToolSet {
@@ -118,6 +123,7 @@ impl ToolSet {
             .iter()
             .filter(move |tool| tool.offered_to.contains(&self.pass))
             .filter(move |tool| self.has_mcp_servers || tool.info.name != mcp::NAME)
+            .filter(move |tool| self.has_jobs || tool.info.name != job::NAME)
     }
 
     fn find(self, name: &str) -> Option<&'static RegisteredTool> {
@@ -214,6 +220,7 @@ pub async fn run(call: &Call, context: &Context) -> (CallResult, Provenance) {
         invalid,
         outside: trace.outside,
         media: trace.media,
+        diff: trace.diff.map(|diff| context.base.mask.apply(&diff)),
         acted: trace.acted,
         private: trace.provenance.is_private(),
         action: trace.action,
@@ -231,7 +238,7 @@ mod tests {
     #[test]
     fn no_tool_set_has_two_tools_of_one_name() {
         for pass in Pass::ALL.map(Some).into_iter().chain([CHAT]) {
-            let tools = ToolSet { pass, has_mcp_servers: true }.tools();
+            let tools = ToolSet { pass, has_mcp_servers: true, has_jobs: true }.tools();
             let names: std::collections::BTreeSet<_> = tools.clone().map(|tool| tool.info.name).collect();
             assert_eq!(names.len(), tools.count(), "{pass:?}");
         }

@@ -23,8 +23,8 @@ pub fn suggest_actions(actions: &[Action], message: &str) -> Option<Kind> {
     let mut words = stems(message);
     words.extend(FILE_NAME.iter().filter(|pattern| pattern.is_match(message)).map(|_| "file".to_owned()));
     let subjects = actions.iter().filter_map(|action| action.spec.name.rsplit('_').next()).flat_map(stems);
-    let named: Vec<_> = subjects.collect::<BTreeSet<_>>().intersection(&words).cloned().collect();
-    let [subject] = &named[..] else { return None };
+    let mentioned: Vec<_> = subjects.collect::<BTreeSet<_>>().intersection(&words).cloned().collect();
+    let [subject] = &mentioned[..] else { return None };
     let is_on_subject = |action: &&Action| {
         [&action.spec.name, &action.spec.description].iter().any(|it| stems(it).contains(subject))
     };

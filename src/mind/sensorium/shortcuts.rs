@@ -66,7 +66,8 @@ pub fn actions(
     let is_open =
         |tool: &&RegisteredTool| looked_up.contains(tool.info.name) || !deferred.contains(&tool.info.name);
     for tool in tool_set.tools().filter(is_open) {
-        let is_whole = looked_up.contains(tool.info.name) || tool.info.name == super::mcp::NAME;
+        let is_whole = looked_up.contains(tool.info.name)
+            || [super::mcp::NAME, super::job::NAME].contains(&tool.info.name);
         let shortcuts = tool.tool.shortcuts();
         actions.extend(shortcuts.iter().map(|shortcut| shortcut.to_action(tool)));
         if is_whole || (shortcuts.is_empty() && tool_set.pass.is_some()) {

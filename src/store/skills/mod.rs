@@ -20,7 +20,7 @@ const MAX_BYTES: usize = 256 * 1024;
 pub struct Skill {
     pub description: String,
     pub body: String,
-    /// The folder with the skill's other files, if the agent's file tools can read it.
+    /// The folder with the skill's other files. A bundled skill has none.
     pub dir: Option<PathBuf>,
     /// Whether the skill comes from a project, which may be an untrusted source.
     pub is_foreign: bool,
@@ -60,10 +60,7 @@ pub fn find(
             };
             let (name, skill) = parse(&dir, &source);
             let is_foreign = location != user_dir && location != in_memory;
-            skills.insert(
-                name,
-                Skill { dir: (location != in_memory).then_some(dir), is_foreign, is_bundled: false, ..skill },
-            );
+            skills.insert(name, Skill { dir: Some(dir), is_foreign, is_bundled: false, ..skill });
         }
     }
     skills

@@ -43,9 +43,12 @@ async fn bash() {
         fs::read_to_string(kept.iter().max().unwrap()).unwrap()
     })
     .await;
-    holds(1000, "Ok(", "too many hidden files", async |n| {
-        (0..n).for_each(|number| rig.write(&format!("project/.{number}"), ""));
-        call(&rig, "bash", json!({"command": "true"})).await
+    holds(200, "Ok(", "over 200 deep", async |n| {
+        call(&rig, "bash", json!({"command": format!("mkdir -p {}", "d/".repeat(n))})).await
+    })
+    .await;
+    holds(16, "Ok(", "up to 16", async |n| {
+        call(&rig, "bash", json!({"command": "true", "hosts": vec!["kiln.invalid"; n]})).await
     })
     .await;
 }

@@ -11,6 +11,7 @@ mod mcp;
 mod model;
 mod providers;
 mod server;
+mod shell;
 mod terminal;
 
 use std::fs;
@@ -30,6 +31,7 @@ pub use providers::{CHAT_ROUTE, MESSAGES_ROUTE, RESPONSES_ROUTE, message_item, t
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub use server::Server;
+pub use shell::tree;
 pub use terminal::Terminal;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
@@ -111,6 +113,8 @@ impl Rig {
             ("DBUS_SYSTEM_BUS_ADDRESS", address),
             ("SOUVERAINE_SERVER_BIND", "127.0.0.1:0".into()),
             ("SOUVERAINE_STOCK_SHELL", "127.0.0.1:0".into()),
+            // Most tests use `ask` to stand for a person at a terminal.
+            ("SOUVERAINE_ASK_CURRENT", "1".into()),
             ("SOUVERAINE_PROBE", "none".into()),
             // These two would read the machine that runs the tests.
             ("SOUVERAINE_BODY_OFF", "udev,sysinfo".into()),

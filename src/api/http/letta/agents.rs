@@ -131,8 +131,10 @@ fn tool_list(session: &AppSession, agent: &Agent) -> Vec<Value> {
     if agent.profile().llm_config.max_tool_rounds == 0 {
         return Vec::new();
     }
-    let tool_set =
-        ToolSet { pass: None, has_mcp_servers: !session.service.base.settings().config.mcp.is_empty() };
+    let tool_set = ToolSet {
+        has_mcp_servers: !session.service.base.settings().config.mcp.is_empty(),
+        ..ToolSet::default()
+    };
     let mut tools = Vec::new();
     for spec in sensorium::specs(tool_set, Bandwidth::High, &BTreeSet::new()) {
         let id = stable_id("tool", &spec.name);

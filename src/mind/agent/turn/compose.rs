@@ -31,7 +31,7 @@ pub struct Composer {
     pub bandwidth: Option<Bandwidth>,
     /// The surfaces, if the model gets actions in place of tools.
     pub action_surfaces: Option<Vec<Manifest>>,
-    prompt_inputs: PromptInputs,
+    pub prompt_inputs: PromptInputs,
     mask: Mask,
     clock: Clock,
 }
@@ -83,7 +83,9 @@ impl Composer {
         }
 
         let readable = turn.readable(log.tail(), gate);
-        *turn.window_provenance.locked() = readable.provenance();
+        let mut provenance = readable.provenance();
+        provenance.join(&self.prompt_inputs.provenance());
+        *turn.window_provenance.locked() = provenance;
         let (messages, clip) =
             if is_ready { (whole, usize::MAX) } else { view::messages(&readable, model, room) };
         self.request.messages = messages;

@@ -7,6 +7,7 @@ mod compact;
 mod compose;
 mod fallback;
 mod fit;
+mod jobs;
 mod origin;
 mod prepare;
 mod pressure;

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU32;
 
 use super::Turn;
 use crate::action::authority::PathPolicy;
+use crate::action::sandbox::Variables;
 use crate::base::protocol::DelegatedCaller;
 use crate::bifrost::ToolSpec;
 use crate::mind::agent::Agent;
@@ -36,6 +37,10 @@ pub struct TurnOrigin {
     pub kind: TurnKind,
     pub delegate: DelegatedCaller,
     pub path_policy: Arc<PathPolicy>,
+    /// The variables of the terminal that the message came from.
+    pub variables: Arc<Variables>,
+    /// See `Message::only_compacts`.
+    pub only_compacts: bool,
     pub max_rounds: Option<u32>,
     /// The model that was chosen for this turn, in place of the agent's.
     pub model: Option<String>,
@@ -64,6 +69,8 @@ impl TurnOrigin {
             kind,
             delegate,
             path_policy: Arc::new(path_policy),
+            variables: Arc::default(),
+            only_compacts: false,
             max_rounds: None,
             model: None,
             app_tools: Vec::new(),

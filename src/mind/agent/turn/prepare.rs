@@ -7,8 +7,9 @@ use super::Turn;
 use super::subtask::{RunTurn, RunningTurn};
 use crate::action::authority::{PathPolicy, Place, has_secret_name};
 use crate::base::config::Project;
-use crate::base::protocol::Result;
+use crate::base::protocol::{Access, Result};
 use crate::mind::agent::Agent;
+use crate::mind::agent::instructions::ProjectInstructions;
 use crate::mind::agent::prompt::{self, PromptInputs};
 use crate::mind::sensorium::{Context, ToolSet};
 use crate::store::memfs::Store;
@@ -22,12 +23,14 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
     let path_policy = turn.origin.path_policy.clone();
     let skills_dir = agent.base.folder.skills();
     let memory_dir = agent.memory.dir().to_owned();
+    let reads_instructions = turn.pass().is_none() && !turn.is_incognito() && turn.role().covers(Access::All);
     let read = move |store: &mut Store| {
         store.commit_external_edits();
         let skills = find_skills(&skills_dir, &memory_dir, &path_policy);
-        Ok((cache.listing(store, snapshot)?, prompt::system_files(store)?, skills))
+        let instructions = reads_instructions.then(|| ProjectInstructions::find(&path_policy)).flatten();
+        Ok((cache.listing(store, snapshot)?, prompt::system_files(store)?, skills, instructions))
     };
-    let (listing, system, skills) = agent.memory.with(read).await?;
+    let (listing, system, skills, instructions) = agent.memory.with(read).await?;
 
     let pass_run = turn.origin.kind.pass_run();
     let mcp_servers: Vec<_> =
@@ -37,10 +40,11 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
             Some(pass_run) => pass_run.prompt.clone(),
             None => include_str!("../prompts/system.md").replace("{name}", &agent.profile().name),
         },
-        tool_set: ToolSet { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty() },
+        tool_set: ToolSet { pass: turn.pass(), has_mcp_servers: !mcp_servers.is_empty(), has_jobs: false },
         is_incognito: turn.is_incognito(),
         mcp_servers,
         system,
+        instructions,
         read_set: read_set.clone(),
         listing,
         skills: prompt::skill_lines(&skills),
@@ -53,6 +57,7 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
         delegate: turn.origin.delegate.clone(),
         pass_run: pass_run.cloned(),
         path_policy: turn.origin.path_policy.clone(),
+        variables: turn.origin.variables.clone(),
         skills,
         read_set,
         blobs: agent.records.conversations.blobs(&turn.conversation),

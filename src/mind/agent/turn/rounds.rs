@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 
 use super::repeats::Repeats;
 use super::step::{Answer, EarlyEnd, Steps};
-use super::{Turn, after, claims, prepare, small_talk};
+use super::{Turn, after, claims, compact, prepare, small_talk};
 use crate::action::authority::Gate;
 use crate::base::nervous::TurnEvent;
 use crate::base::protocol::{Call, CallResult, Kind, Provenance, TurnOutcome, Urgency};
@@ -94,6 +94,10 @@ async fn finish(agent: &Agent, turn: &Turn, mut outcome: TurnOutcome, mut detail
 }
 
 async fn respond(agent: &Arc<Agent>, turn: &Arc<Turn>) -> Result<End, EarlyEnd> {
+    if turn.origin.only_compacts && turn.log.lock().await.unread.is_empty() {
+        let compacted = turn.stop.run_until_cancelled(compact::on_request(agent, turn)).await;
+        return Ok((TurnOutcome::Completed, compacted.ok_or(EarlyEnd::Stopped)?.map_err(EarlyEnd::Failed)?));
+    }
     if turn.is_in_conversation() && turn.origin.delegate.sees_private {
         surface_pending(agent, turn).await;
     }
@@ -144,6 +148,7 @@ impl Rounds<'_> {
     async fn run(mut self, limit: u32) -> Result<End, EarlyEnd> {
         for _ in 0..limit {
             let looked_up_tools = self.context.looked_up_tools.locked().clone();
+            self.steps.composer.prompt_inputs.tool_set.has_jobs = self.context.tool_set().has_jobs;
             let answer = self.steps.take(Some(looked_up_tools)).await?;
             self.context.room = self.steps.result_room();
             if answer.calls.is_empty() {
@@ -163,7 +168,8 @@ impl Rounds<'_> {
             let answer = self.step_without_tools().await?;
             return self.conclude(answer).await;
         }
-        self.end_rounds(format!("The agent used all {limit} of its tool rounds.")).await
+        let offer = if self.turn.is_in_conversation() { " Say \"go on\" to let it continue." } else { "" };
+        self.end_rounds(format!("The agent used all {limit} of its tool rounds.{offer}")).await
     }
 
     /// Runs a reply's calls, and returns whether any is left for the app to run.

@@ -1,13 +1,11 @@
 //! Holds a turn to the daily limits before each of its requests.
 
-use std::future::ready;
-
 use serde_json::json;
 
 use super::Turn;
 use crate::action::authority::{ActionSpec, Always};
-use crate::action::{Action, Operation, Request};
-use crate::base::protocol::{Access, ActionOutcome, Caller, Effect};
+use crate::action::{Action, Request};
+use crate::base::protocol::{Access, Caller, Effect};
 use crate::base::text;
 use crate::mind::agent::TurnServices;
 use crate::mind::agent::budget::Overrun;
@@ -34,6 +32,5 @@ fn exceed(overrun: &Overrun) -> Action<'static> {
         always: Always::Never,
         ..ActionSpec::new(Effect::Disruptive, summary).needing(Access::Chat)
     };
-    let operation = Operation::new(spec, ready(ActionOutcome::done(None).into()));
-    Action::new("spending", json!({"cost": overrun.cost, "limit": overrun.limit}), Ok(operation))
+    Action::question("spending", json!({"cost": overrun.cost, "limit": overrun.limit}), spec)
 }

@@ -43,7 +43,7 @@ pub struct Steps<'a> {
     fallbacks: Fallbacks,
     /// Says which model has taken over, once one has.
     pub fallback_note: Option<String>,
-    composer: Composer,
+    pub composer: Composer,
 }
 
 /// The state that is shared by all attempts at one step.

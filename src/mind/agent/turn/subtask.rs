@@ -4,16 +4,19 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
 
 use super::origin::Ancestry;
-use super::{Turn, TurnKind, TurnOrigin, compact};
+use super::{Turn, TurnKind, TurnOrigin, compact, jobs};
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{
-    self, Content, DelegatedCaller, Hit, Kind, Provenance, SearchOptions, TurnId, TurnOutcome, new_id,
+    self, Content, DelegatedCaller, Hit, JobKind, Kind, Provenance, SearchOptions, TurnId, TurnOutcome,
+    new_id,
 };
 use crate::mind::agent::Agent;
-use crate::mind::sensorium::{Output, Report, Strategy, TurnHandle};
+use crate::mind::sensorium::{Job, JobWork, Output, Report, Strategy, TurnHandle};
 
 const FOR_SUBAGENT: &str = "You are working alone, on a task that you handed yourself from another conversation. \
     Nobody can answer questions. End with a report that stands by itself. The task:";
@@ -44,18 +47,41 @@ impl TurnHandle for RunningTurn {
                 .map_err(plain)?;
             let this = self.clone();
             if !in_background {
-                let running = self.agent.turns.tasks.spawn(async move { this.run_to_end(subtask).await });
+                let running = self
+                    .agent
+                    .turns
+                    .tasks
+                    .spawn(async move { this.run_to_end(subtask, &this.turn.stop).await });
                 return running.await.map_err(plain)?;
             }
-            let task_provenance = self.turn.window_provenance();
-            self.agent.turns.tasks.spawn(async move {
-                let (Ok(mut report) | Err(mut report)) = this.run_to_end(subtask).await;
-                // The report is delivered with the task's text, so it inherits that text's provenance.
-                report.provenance.join(&task_provenance);
-                this.agent.deliver(&this.turn, &task, report).await;
-            });
-            Ok(plain("It has started. Its report will come with a later message."))
+            let unstarted = subtask.clone();
+            let work = |job: Arc<Job>| {
+                async move {
+                    let subagent = subtask.turn.clone();
+                    tokio::join!(jobs::show_progress(&subagent, &job), this.run_to_end(subtask, &job.stop)).1
+                }
+                .boxed()
+            };
+            let started = self.start_job(JobKind::Subagent, &task, Box::new(work));
+            if started.is_err() {
+                // Its turn has begun, and must record its end.
+                unstarted.turn.stop.cancel();
+                (self.run)(unstarted.agent, unstarted.turn).await;
+            }
+            started.map(plain).map_err(plain)
         })
+    }
+
+    fn start_job(&self, kind: JobKind, title: &str, work: JobWork) -> Output {
+        jobs::start(&self.turn, self.root(), kind, title, work)
+    }
+
+    fn spawn(&self, work: BoxFuture<'static, ()>) {
+        self.agent.turns.tasks.spawn(work);
+    }
+
+    fn stop_token(&self) -> CancellationToken {
+        self.turn.stop.clone()
     }
 
     fn other_agents(&self) -> Vec<String> {
@@ -88,7 +114,12 @@ impl TurnHandle for RunningTurn {
                 .await
                 .map_err(plain)?;
             let this = self.clone();
-            other.turns.tasks.spawn(async move { this.run_to_end(subtask).await }).await.map_err(plain)?
+            other
+                .turns
+                .tasks
+                .spawn(async move { this.run_to_end(subtask, &this.turn.stop).await })
+                .await
+                .map_err(plain)?
         })
     }
 
@@ -196,6 +227,8 @@ impl RunningTurn {
             kind: kind(Ancestry { root, depth }),
             delegate: DelegatedCaller { provenance: self.turn.window_provenance(), ..delegate },
             path_policy: Arc::new(parent.path_policy.for_agent(&agent.id)),
+            variables: parent.variables.clone(),
+            only_compacts: false,
             max_rounds: parent.max_rounds,
             model: parent.model.clone().filter(|_| agent.id == self.agent.id),
             app_tools: Vec::new(),
@@ -209,12 +242,12 @@ impl RunningTurn {
         Ok(RunningTurn { agent, turn, run: self.run })
     }
 
-    async fn run_to_end(&self, subtask: RunningTurn) -> Report {
+    async fn run_to_end(&self, subtask: RunningTurn, stop: &CancellationToken) -> Report {
         let limit = self.agent.base.settings().config.subagent.timeout.0;
         let mut running = (self.run)(subtask.agent.clone(), subtask.turn.clone());
         let (outcome, detail) = tokio::select! {
             end = &mut running => end,
-            waited = tokio::time::timeout(limit, self.turn.stop.cancelled()) => {
+            waited = tokio::time::timeout(limit, stop.cancelled()) => {
                 subtask.turn.stop.cancel();
                 running.await;
                 let detail = if waited.is_err() {

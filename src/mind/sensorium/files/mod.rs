@@ -1,17 +1,21 @@
 //! What the file tools share: resolving a path, building its action spec, and reading and writing it safely.
 
+pub mod near_match;
+pub mod spelling;
+mod text_file;
 mod walk;
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-pub use walk::Walk;
+pub use text_file::{SNIFF_BYTES, TextFile};
+pub use walk::{Found, Walk};
 
 use super::read_set::{Knowledge, Page};
 use super::{Arguments, Context, Output, PRIVATE_IS_CLOSED, Parameter, ReadSet, memory_edit};
 use crate::action::authority::{
-    ActionSpec, Always, PathPolicy, Place, Scope, Secrecy, has_secret_name, is_guarded_name,
+    ActionSpec, Always, PathPolicy, Place, Scope, Secrecy, has_secret_name, is_hidden_name,
 };
 use crate::action::user_file;
 use crate::action::{Inverse, copies};
@@ -27,8 +31,6 @@ pub fn force_flag() -> Parameter {
     Parameter::flag("force", "Allows a path in my memory").advanced()
 }
 
-/// How many bytes at the start of a file are checked to tell text from binary.
-pub const SNIFF_BYTES: usize = 8192;
 const MAX_BYTES_REPLACED_UNREAD: u64 = 1024;
 
 /// A resolved path that the agent may request access to.
@@ -36,26 +38,59 @@ const MAX_BYTES_REPLACED_UNREAD: u64 = 1024;
 pub struct Target {
     pub path: PathBuf,
     place: Place,
+    /// Whether other programs act on the file, so that changing it needs consent even in the workspace.
+    is_guarded: bool,
+    /// A file that exists, and whose name is much like this one, which does not.
+    suggestion: Option<PathBuf>,
+}
+
+struct Saved {
+    size: usize,
+    inverse: Option<Inverse>,
+    diff: Option<String>,
 }
 
 impl Target {
+    /// Blocks on disk I/O.
+    fn find(typed: &str, path_policy: &PathPolicy) -> Self {
+        let as_typed = path_policy.resolve(typed);
+        let respelled = Some(spelling::respell(&as_typed, spelling::plain)).filter(|path| *path != as_typed);
+        let path = respelled.map_or(as_typed, |path| disk::resolve(&path));
+        let is_ordinary = |place: &Place| matches!(place, Place::Workspace | Place::Elsewhere);
+        let place = match path_policy.place(&path) {
+            // Check the name as typed too, since a secret's name may be a symlink to a harmless one.
+            place if is_ordinary(&place) && has_secret_name(&path_policy.workspace.join(typed)) => {
+                Place::Hidden
+            }
+            place => place,
+        };
+        let suggestion = Some(spelling::respell(&path, spelling::loose))
+            .filter(|other| *other != path && other.exists() && is_ordinary(&path_policy.place(other)));
+        Self {
+            is_guarded: place == Place::Workspace && path_policy.is_guarded(&path),
+            path,
+            place,
+            suggestion,
+        }
+    }
+
+    pub fn with_suggestion(&self, error: String) -> String {
+        match &self.suggestion {
+            Some(other) => format!("{error}. There is {}.", other.display()),
+            None => error,
+        }
+    }
+
     /// Resolves the `path` and `force` arguments. The path defaults to the workspace.
     pub async fn of(arguments: &Arguments, context: &Context) -> Result<Self, Refusal> {
+        Self::at(arguments.text("path").unwrap_or("."), arguments, context).await
+    }
+
+    /// Like `of`, with `typed` in place of the `path` argument.
+    async fn at(typed: &str, arguments: &Arguments, context: &Context) -> Result<Self, Refusal> {
         let path_policy = context.path_policy.clone();
-        let typed = arguments.text("path").unwrap_or(".").to_owned();
-        let target = blocking(move || {
-            let path = path_policy.resolve(&typed);
-            match path_policy.place(&path) {
-                // Check the name as typed too, since a secret's name may be a symlink to a harmless one.
-                Place::Workspace | Place::Elsewhere
-                    if has_secret_name(&path_policy.workspace.join(&typed)) =>
-                {
-                    Self { place: Place::Hidden, path }
-                }
-                place => Self { path, place },
-            }
-        });
-        let target = target.await;
+        let typed = typed.to_owned();
+        let target = blocking(move || Self::find(&typed, &path_policy)).await;
         let refuse = |why: String| Err(RefusalCode::NotPermitted.because(why));
         match &target.place {
             Place::Closed => {
@@ -77,7 +112,37 @@ impl Target {
         context: &Context,
         work: impl FnOnce(&Self, &PathPolicy, usize) -> Output + Send + 'static,
     ) -> Output {
-        let operation = Self::of(arguments, context).await.map(|target| {
+        Self::run_read_at(arguments.text("path").unwrap_or("."), arguments, context, work).await
+    }
+
+    /// Like `run_read`, for a walk of the files that match `pattern`, which may begin with folders of its own.
+    pub async fn run_walk(
+        pattern: Option<&str>,
+        arguments: &Arguments,
+        context: &Context,
+        work: impl FnOnce(&dyn Fn() -> Result<Walk, String>, &PathPolicy, usize) -> Output + Send + 'static,
+    ) -> Output {
+        let path = arguments.text("path").unwrap_or(".").to_owned();
+        let pattern = pattern.map(str::to_owned);
+        let path_policy = context.path_policy.clone();
+        let (path, pattern) = blocking(move || walk::split_pattern(path, pattern, &path_policy)).await;
+        let work = move |target: &Self, path_policy: &PathPolicy, room| {
+            work(
+                &|| Walk::new(&target.path, &target.place, path_policy, pattern.as_deref()),
+                path_policy,
+                room,
+            )
+        };
+        Self::run_read_at(&path, arguments, context, work).await
+    }
+
+    async fn run_read_at(
+        typed: &str,
+        arguments: &Arguments,
+        context: &Context,
+        work: impl FnOnce(&Self, &PathPolicy, usize) -> Output + Send + 'static,
+    ) -> Output {
+        let operation = Self::at(typed, arguments, context).await.map(|target| {
             let summary = format!("{} {}", arguments.method(), target.path.display());
             let spec = target.spec(Effect::Read, &summary);
             let path_policy = context.path_policy.clone();
@@ -87,7 +152,7 @@ impl Target {
                 if target.path == path_policy.workspace {
                     disk::create_dirs(&target.path).map_err(|error| error.to_string())?;
                 }
-                work(&target, &path_policy, room)
+                work(&target, &path_policy, room).map_err(|why| target.with_suggestion(why))
             };
             let work = async move {
                 if is_private {
@@ -110,7 +175,9 @@ impl Target {
         }
         // One "always" grant must never cover the home folder, or the other files beside a hidden one.
         let folder = self.path.parent().filter(|folder| {
-            !path_policy.home.starts_with(folder) && !self.path.file_name().is_some_and(is_guarded_name)
+            !path_policy.home.starts_with(folder)
+                && !self.is_guarded
+                && !self.path.file_name().is_some_and(is_hidden_name)
         });
         let scope =
             folder.map_or_else(|| Scope::File(self.path.clone()), |folder| Scope::Folder(folder.to_owned()));
@@ -126,7 +193,7 @@ impl Target {
     }
 
     fn effect_of_change(&self) -> Effect {
-        if matches!(self.place, Place::Workspace | Place::Memory(_)) {
+        if matches!(self.place, Place::Workspace | Place::Memory(_)) && !self.is_guarded {
             Effect::Reversible
         } else {
             Effect::Disruptive
@@ -185,7 +252,8 @@ impl Target {
                 "{name} has a part that I have not seen, so nothing was changed. Use edit, or read it from the offset {line} to its end."
             ));
         }
-        let report = self.save(new.into(), context).await?;
+        let new = new.to_owned();
+        let report = self.save(move |old| text_file::encode_like(old, &new), context).await?;
         context.read_set.note_whole(&name, &self.version());
         Ok(report)
     }
@@ -193,26 +261,38 @@ impl Target {
     /// Saves a partial change to the file, whose content was `old`. A change to a memory file is committed as
     /// usual.
     pub async fn patch(&self, old: &[u8], new: Vec<u8>, context: &Context) -> Output {
-        let Place::Memory(path) = &self.place else { return self.save(new, context).await };
+        let Place::Memory(path) = &self.place else { return self.save(|_| Ok(new), context).await };
         let old = context.base.mask.apply(&text::decode_lossy(old));
         let new = text::decode(&new).map_err(|error| format!("{path}: {error}"))?;
         memory_edit::patch(path, old, new, context).await.map_err(|error| error.to_string())
     }
 
-    async fn save(&self, bytes: Vec<u8>, context: &Context) -> Output {
+    /// `change` makes the file's new content from its old.
+    async fn save(
+        &self,
+        change: impl FnOnce(&[u8]) -> Result<Vec<u8>, String> + Send + 'static,
+        context: &Context,
+    ) -> Output {
         let target = self.clone();
         let settings = context.base.settings();
-        let report = format!("Wrote {} bytes to {}.", bytes.len(), self.path.display());
-        context.trace.locked().inverse = blocking(move || target.overwrite(&bytes, &settings)).await?;
-        Ok(report)
+        let Saved { size, inverse, diff } = blocking(move || target.overwrite(change, &settings)).await?;
+        let mut trace = context.trace.locked();
+        trace.inverse = inverse;
+        trace.diff = diff;
+        Ok(format!("Wrote {size} bytes to {}.", self.path.display()))
     }
 
-    fn overwrite(&self, new: &[u8], settings: &Settings) -> Result<Option<Inverse>, String> {
+    fn overwrite(
+        &self,
+        change: impl FnOnce(&[u8]) -> Result<Vec<u8>, String> + Send + 'static,
+        settings: &Settings,
+    ) -> Result<Saved, String> {
         let path = &self.path;
         let metadata = disk::optional(path.symlink_metadata()).at(path).map_err(|error| error.to_string())?;
         let old = metadata
             .map(|_| user_file::read_all(user_file::open(path)?, user_file::MAX_BYTES))
             .transpose()?;
+        let new = &*change(old.as_deref().unwrap_or_default())?;
         if settings.environment.mask().would_lose_a_secret(new, old.as_deref().unwrap_or_default()) {
             return Err(
                 "[secret] stands for a real key in this file, which this would destroy. Use edit, around it."
@@ -227,6 +307,9 @@ impl Target {
             Some(saved.map_err(|error| error.to_string())?)
         };
         user_file::replace(path, new).at(path).map_err(|error| error.to_string())?;
-        Ok(inverse)
+        // A diff is stored with the conversation, and would show a secret's neighbouring lines.
+        let is_ordinary = matches!(self.place, Place::Workspace | Place::Elsewhere);
+        let diff = is_ordinary.then(|| text_file::diff(old.as_deref().unwrap_or_default(), new)).flatten();
+        Ok(Saved { size: new.len(), inverse, diff })
     }
 }

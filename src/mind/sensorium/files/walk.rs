@@ -1,17 +1,22 @@
-//! Walks the files below a folder, skipping those that git would ignore or that the path policy closes.
+//! Walks the files below a folder, through links too. It skips those that git would ignore or that the path
+//! policy closes.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobMatcher};
-use ignore::WalkBuilder;
+use ignore::{DirEntry, WalkBuilder};
 use tokio::time::Instant;
 
-use super::Target;
-use crate::action::authority::{PathPolicy, Place};
-use crate::base::text;
+use super::spelling;
+use crate::action::authority::{PathPolicy, Place, has_secret_name};
+use crate::base::sync::Locked;
+use crate::base::{disk, text};
 
 const MAX_DURATION: Duration = Duration::from_secs(15);
 
@@ -22,51 +27,142 @@ pub struct Walk {
     began: Instant,
     /// The errors that caused folders to be skipped.
     faults: Vec<String>,
+    seen: Arc<Seen>,
+    /// The files that git tracks and the walk has not met. Git does not ignore these, whatever its rules say.
+    tracked: BTreeSet<PathBuf>,
+    path_policy: Option<PathPolicy>,
+}
+
+#[derive(Default)]
+struct Seen {
     /// How many paths were left out because they may hold secrets.
-    hidden: Arc<AtomicUsize>,
+    hidden: AtomicUsize,
+    /// The outermost link that the walk has entered last.
+    link: Mutex<Option<PathBuf>>,
+}
+
+pub struct Found {
+    pub path: PathBuf,
+    /// The path with its links resolved.
+    pub real: PathBuf,
+}
+
+/// Moves the folders that `pattern` begins with to `path`, so that the gate decides on the folder that is walked.
+/// Blocks on disk I/O.
+pub fn split_pattern(path: String, pattern: Option<String>, policy: &PathPolicy) -> (String, Option<String>) {
+    let Some(pattern) = pattern else { return (path, None) };
+    for (slash, _) in pattern.rmatch_indices('/') {
+        let (folder, rest) = pattern.split_at(slash + 1);
+        let folder =
+            if folder.starts_with(['/', '~']) { folder.to_owned() } else { format!("{path}/{folder}") };
+        if !rest.is_empty() && spelling::respell(&policy.resolve(&folder), spelling::plain).is_dir() {
+            return (folder, Some(format!("./{rest}")));
+        }
+    }
+    (path, Some(pattern))
+}
+
+/// A pattern without a slash matches a name at any depth.
+fn compile(pattern: &str) -> Result<GlobMatcher, String> {
+    let anywhere = if pattern.contains('/') {
+        pattern.trim_start_matches("./").to_owned()
+    } else {
+        format!("**/{pattern}")
+    };
+    let glob =
+        GlobBuilder::new(&spelling::plain(&anywhere)).literal_separator(true).case_insensitive(true).build();
+    glob.map(|glob| glob.compile_matcher()).map_err(|error| error.to_string())
+}
+
+fn tracked_files(root: &Path) -> Option<BTreeSet<PathBuf>> {
+    let repository = git2::Repository::discover(Some(root).filter(|root| root.is_dir())?).ok()?;
+    let top = repository.workdir()?;
+    let index = repository.index().ok()?;
+    Some(
+        index
+            .iter()
+            .map(|entry| top.join(OsStr::from_bytes(&entry.path)))
+            .filter(|file| file.starts_with(root))
+            .collect(),
+    )
+}
+
+impl Seen {
+    /// Resolves only the paths that lead through a link, since that costs a system call for each of their parts.
+    fn real_path(&self, entry: &DirEntry) -> PathBuf {
+        let mut link = self.link.locked();
+        link.take_if(|link| !entry.path().starts_with(link));
+        if entry.path_is_symlink() {
+            link.get_or_insert_with(|| entry.path().to_owned());
+        }
+        if link.is_some() { disk::resolve(entry.path()) } else { entry.path().to_owned() }
+    }
 }
 
 impl Walk {
-    /// Starts a walk at `target`. A pattern without a slash matches a name at any depth.
-    pub fn new(target: &Target, path_policy: &PathPolicy, pattern: Option<&str>) -> Result<Self, String> {
-        target.path.metadata().map_err(|error| format!("{}: {error}", target.path.display()))?;
-        let compile = |pattern: &str| {
-            let inside = Path::new(pattern)
-                .strip_prefix(&target.path)
-                .ok()
-                .and_then(Path::to_str)
-                .unwrap_or(pattern)
-                .trim_start_matches("./");
-            let anywhere = if pattern.contains('/') { inside.to_owned() } else { format!("**/{inside}") };
-            GlobBuilder::new(&anywhere)
-                .literal_separator(true)
-                .build()
-                .map(|glob| glob.compile_matcher())
-                .map_err(|error| error.to_string())
+    /// `place` is that of `root`.
+    pub fn new(
+        root: &Path,
+        place: &Place,
+        path_policy: &PathPolicy,
+        pattern: Option<&str>,
+    ) -> Result<Self, String> {
+        root.metadata().map_err(|error| format!("{}: {error}", root.display()))?;
+        let seen = Arc::<Seen>::default();
+        // The gate checked only the root, so visit only ordinary paths, and those inside it of its own kind.
+        let is_open = {
+            let (seen, root, path_policy) = (seen.clone(), root.to_owned(), path_policy.clone());
+            let root_place = std::mem::discriminant(place);
+            move |entry: &DirEntry| {
+                let real = seen.real_path(entry);
+                let is_secret_link = entry.path_is_symlink() && has_secret_name(entry.path());
+                let place = if is_secret_link { Place::Hidden } else { path_policy.place(&real) };
+                let is_allowed = matches!(place, Place::Workspace | Place::Elsewhere)
+                    || (std::mem::discriminant(&place) == root_place && real.starts_with(&root));
+                let is_reported = !is_allowed && (place == Place::Hidden || entry.path_is_symlink());
+                seen.hidden.fetch_add(is_reported.into(), Ordering::Relaxed);
+                entry.file_name() != ".git" && is_allowed
+            }
         };
-        // The gate checked only the root, so visit only ordinary paths and those of the root's kind of
-        // `Place`.
-        let path_policy = path_policy.clone();
-        let root_place = std::mem::discriminant(&target.place);
-        let hidden = Arc::<AtomicUsize>::default();
-        let count = hidden.clone();
-        let is_open = move |entry: &ignore::DirEntry| {
-            let place = path_policy.place(entry.path());
-            let is_ordinary = matches!(place, Place::Workspace | Place::Elsewhere);
-            let is_allowed = is_ordinary || std::mem::discriminant(&place) == root_place;
-            count.fetch_add((!is_allowed && place == Place::Hidden).into(), Ordering::Relaxed);
-            entry.file_name() != ".git" && is_allowed
-        };
-        let mut walk = WalkBuilder::new(&target.path);
-        walk.hidden(false).require_git(false).sort_by_file_name(Ord::cmp).filter_entry(is_open);
+        let depth =
+            pattern.filter(|it| it.starts_with("./") && !it.contains("**")).map(|it| it.matches('/').count());
+        let mut walk = WalkBuilder::new(root);
+        walk.hidden(false)
+            .ignore(false)
+            .follow_links(true)
+            .max_depth(depth)
+            .sort_by_file_name(Ord::cmp)
+            .filter_entry(is_open);
         Ok(Self {
-            root: target.path.clone(),
+            root: root.to_owned(),
             entries: walk.build(),
             pattern: pattern.map(compile).transpose()?,
             began: Instant::now(),
             faults: Vec::new(),
-            hidden,
+            seen,
+            tracked: tracked_files(root).unwrap_or_default(),
+            path_policy: Some(path_policy.clone()),
         })
+    }
+
+    /// Returns `nothing`, which says that nothing was found, with a remark if git's rules left files out.
+    pub fn if_none(&self, nothing: &str) -> String {
+        let repository = self.root.ancestors().find(|dir| dir.join(".git").exists());
+        match repository.filter(|dir| dir.join(".gitignore").exists()) {
+            Some(_) => format!("{nothing} What git ignores was left out; give such a folder as path."),
+            None => nothing.to_owned(),
+        }
+    }
+
+    fn matches(&self, file: &Path) -> bool {
+        let name = || spelling::plain(&file.strip_prefix(&self.root).unwrap_or(file).to_string_lossy());
+        self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(name()))
+    }
+
+    /// Returns the real path of an ordinary file.
+    fn open_file(&self, path: &Path) -> Option<PathBuf> {
+        let real = Some(disk::resolve(path)).filter(|real| real.is_file() && !has_secret_name(path))?;
+        matches!(self.path_policy.as_ref()?.place(&real), Place::Workspace | Place::Elsewhere).then_some(real)
     }
 
     /// Returns a remark to add to the output if the walk left something out.
@@ -78,7 +174,7 @@ impl Walk {
         } else {
             ""
         };
-        let hidden = match self.hidden.load(Ordering::Relaxed) {
+        let hidden = match self.seen.hidden.load(Ordering::Relaxed) {
             0 => String::new(),
             count => format!("\n[Paths left out, since they may hold secrets: {count}.]"),
         };
@@ -87,19 +183,27 @@ impl Walk {
 }
 
 impl Iterator for Walk {
-    type Item = PathBuf;
+    type Item = Found;
 
-    fn next(&mut self) -> Option<PathBuf> {
-        let in_time = self.entries.by_ref().take_while(|_| self.began.elapsed() <= MAX_DURATION);
-        let mut files = in_time
-            .filter_map(|entry| entry.inspect_err(|error| self.faults.push(error.to_string())).ok())
-            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-            .map(ignore::DirEntry::into_path);
-        files.find(|file| {
-            self.pattern
-                .as_ref()
-                .is_none_or(|pattern| pattern.is_match(file.strip_prefix(&self.root).unwrap_or(file)))
-        })
+    fn next(&mut self) -> Option<Found> {
+        while self.began.elapsed() <= MAX_DURATION {
+            match self.entries.next() {
+                Some(Ok(entry)) => {
+                    self.tracked.remove(entry.path());
+                    if entry.file_type().is_some_and(|kind| kind.is_file()) && self.matches(entry.path()) {
+                        return Some(Found { real: self.seen.real_path(&entry), path: entry.into_path() });
+                    }
+                }
+                Some(Err(error)) => self.faults.push(error.to_string()),
+                None => {
+                    let path = self.tracked.pop_first()?;
+                    if let Some(real) = self.matches(&path).then(|| self.open_file(&path)).flatten() {
+                        return Some(Found { path, real });
+                    }
+                }
+            }
+        }
+        None
     }
 }
 
@@ -118,7 +222,9 @@ async fn a_walk_ends_after_15_seconds_and_says_so() {
         pattern: None,
         began: Instant::now(),
         faults: Vec::new(),
-        hidden: Arc::default(),
+        seen: Arc::default(),
+        tracked: BTreeSet::new(),
+        path_policy: None,
     };
     tokio::time::advance(Duration::from_secs(15)).await;
     assert!(walk.next().is_some() && walk.remark().is_empty());

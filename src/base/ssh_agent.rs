@@ -24,7 +24,7 @@ impl SshAgent {
     }
 
     /// Returns the first socket at which an agent listens.
-    pub(super) async fn find(&self, environment: &Environment) -> Option<PathBuf> {
+    pub async fn find(&self, environment: &Environment) -> Option<PathBuf> {
         let of_terminal = self.of_terminal.locked().clone();
         let mut sockets: Vec<_> =
             of_terminal.into_iter().chain(environment.get("SSH_AUTH_SOCK").map(PathBuf::from)).collect();

@@ -1,0 +1,42 @@
+//! Starts the programs that work for a sandboxed command outside its sandbox, such as `bwrap`, `git` and `ssh`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use crate::base::config::Environment;
+use crate::base::disk;
+
+#[derive(Clone)]
+pub struct Programs {
+    search_path: OsString,
+}
+
+impl Programs {
+    /// No program is taken from a folder in `writable`, such as a project's `.venv/bin`, since a command could
+    /// have put it there. Blocks on disk I/O.
+    pub fn new(environment: &Environment, writable: &[PathBuf]) -> Self {
+        let is_safe = |dir: &PathBuf| {
+            let real = disk::resolve(dir);
+            dir.is_absolute() && !writable.iter().any(|root| real.starts_with(root))
+        };
+        let all = environment.search_path();
+        Self {
+            search_path: std::env::join_paths(std::env::split_paths(&all).filter(is_safe))
+                .unwrap_or_default(),
+        }
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env("PATH", &self.search_path).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
+        command
+    }
+
+    /// Like `command`, with no variable but `PATH`.
+    pub fn bare_command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().env("PATH", &self.search_path).stdin(Stdio::null());
+        command
+    }
+}
