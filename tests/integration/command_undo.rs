@@ -196,3 +196,14 @@ async fn without_an_overlay_doctor_says_so_and_each_command_asks() {
         "Read-only",
     );
 }
+
+#[tokio::test]
+async fn a_file_that_a_move_overwrote_is_set_aside_if_the_move_cannot_be_undone() {
+    let rig = Rig::in_project().await;
+    rig.sh("echo draft >draft; echo old >report").await;
+    rig.bash("mv draft report; touch other").await.unwrap();
+    rig.sh("echo own >draft").await;
+    let said = rig.ok(&["undo"]).await;
+    let earlier = said.trim_end().rsplit(' ').next().unwrap();
+    assert_eq!(rig.sh(&format!("cat * {earlier}/*-report")).await, "own\ndraft\nold");
+}

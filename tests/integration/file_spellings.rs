@@ -21,6 +21,8 @@ async fn glob_and_grep_take_any_start_follow_links_and_ignore_only_what_git_woul
     assert!(found.contains("may hold secrets") && !found.contains("a.txt"), "{found}");
     rig.sh("git init -q").await;
     assert_has(&glob("*.txt").await, "What git ignores was left out");
+    rig.write("project/build/log.txt", "");
+    assert_eq!(glob("build/*").await, "build/log.txt");
     rig.sh("git add -f own.txt").await;
     assert!(glob("*.txt").await.starts_with("own.txt\n["));
 }

@@ -131,3 +131,19 @@ async fn a_private_registry_stays_the_registry_without_its_login() {
         rig.bash("npm config get registry; echo $PIP_INDEX_URL; ! grep -rs canary ~/.npmrc ~/.cache").await;
     assert_eq!(output.unwrap(), "https://npm.invalid/\nhttps://pip.invalid/simple");
 }
+
+#[tokio::test]
+async fn secrets_stay_hidden_in_the_terminal_s_cargo_home_and_in_a_project_outside_home() {
+    let mut rig = Rig::in_project().await;
+    let _server = rig.start().await;
+    let outside = tempfile::tempdir_in("/var/tmp").unwrap();
+    let project = outside.path().display();
+    rig.sh(&format!(
+        "cd {project}; git init -q; mkdir web ~/.rust; echo canary | tee .env ~/.rust/credentials{{,.toml}}"
+    ))
+    .await;
+    rig.variables.push(("CARGO_HOME", rig.path(".rust").display().to_string()));
+    rig.folder = format!("{project}/web").leak();
+    let output = rig.bash("cat ../.env $CARGO_HOME/*").await.unwrap_err();
+    assert_eq!(output.matches("Permission denied").count(), 3, "{output}");
+}

@@ -109,7 +109,13 @@ impl PathPolicy {
 
     /// Returns a policy that also opens the toolchains of `environment`. Blocks on disk I/O.
     pub fn with_toolchains_of(&self, environment: &Environment) -> Self {
-        Self { toolchains: toolchains(environment, &self.home), ..self.clone() }
+        let secrets = self
+            .secrets
+            .iter()
+            .cloned()
+            .chain(cargo_logins(environment).iter().map(|file| resolve(file)))
+            .collect();
+        Self { toolchains: toolchains(environment, &self.home), secrets, ..self.clone() }
     }
 
     /// Returns the folder of the skills in the agent's memory.
@@ -130,6 +136,7 @@ impl PathPolicy {
         let root = dir.ancestors().find(|part| part.ends_with(".git"))?.parent()?;
         // A `.git` file can name any repository, so that repository must name the worktree in turn.
         let named = disk::read_text(&repository.path().join("gitdir")).ok().flatten();
+        let named = named.filter(|_| resolve(repository.path()).starts_with(dir.join("worktrees")));
         let worktree =
             named.and_then(|file| Some(resolve(repository.path().join(file.trim_end()).parent()?)));
         let is_own =
@@ -213,15 +220,18 @@ impl PathPolicy {
 }
 
 fn well_known_secrets(settings: &Settings, home: &Path) -> Vec<PathBuf> {
-    let cargo =
-        settings.environment.path("CARGO_HOME").ok().flatten().map(|dir| dir.join("credentials.toml"));
     WELL_KNOWN_SECRETS
         .iter()
         .map(|secret| home.join(secret))
         .filter(|path| !(REGISTRY_SETTINGS.iter().any(|name| path.ends_with(name)) && holds_no_login(path)))
-        .chain(cargo)
+        .chain(cargo_logins(&settings.environment))
         .map(|path| resolve(&path))
         .collect()
+}
+
+fn cargo_logins(environment: &Environment) -> Vec<PathBuf> {
+    let dir = environment.path("CARGO_HOME").ok().flatten();
+    dir.iter().flat_map(|dir| ["credentials.toml", "credentials"].map(|name| dir.join(name))).collect()
 }
 
 fn hidden_paths(settings: &Settings, home: &Path) -> Vec<PathBuf> {

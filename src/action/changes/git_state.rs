@@ -21,7 +21,11 @@ pub fn git_dir(path: &Path) -> Option<&Path> {
 /// Hashes the references and the staged files of each repository in the plan. Blocks on disk I/O.
 pub fn hash(plan: &Plan) -> String {
     let mut hasher = Sha256::new();
-    for dir in plan.paths().filter_map(git_dir).collect::<BTreeSet<_>>() {
+    let in_git = plan.paths().filter(|path| git_dir(path).is_some());
+    let folders: BTreeSet<_> =
+        in_git.flat_map(|path| path.ancestors().take_while(|dir| git_dir(dir).is_some())).collect();
+    // A submodule's repository lies inside that of its project.
+    for dir in folders.into_iter().filter(|dir| dir.ends_with(".git") || dir.join("objects").is_dir()) {
         for root in ROOTS {
             let walk = ignore::WalkBuilder::new(dir.join(root))
                 .standard_filters(false)

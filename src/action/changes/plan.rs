@@ -76,8 +76,8 @@ impl Plan {
         self.drop_with_moves(dropped);
     }
 
-    /// Drops the changes at these indexes, and those at the other end of their moves. Returns their paths.
-    pub(super) fn drop_with_moves(&mut self, mut dropped: Vec<usize>) -> Vec<PathBuf> {
+    /// Drops the changes at these indexes, and those at the other end of their moves. Returns them all.
+    pub(super) fn drop_with_moves(&mut self, mut dropped: Vec<usize>) -> Vec<Change> {
         let mut by_slot = std::collections::HashMap::<usize, Vec<usize>>::new();
         for (index, change) in self.0.iter().enumerate() {
             change.slots().for_each(|slot| by_slot.entry(slot).or_default().push(index));
@@ -88,7 +88,7 @@ impl Plan {
             dropped.extend(self.0[index].slots().filter_map(|slot| by_slot.remove(&slot)).flatten());
         }
         let mut is_dropped = is_dropped.into_iter();
-        self.0.extract_if(.., |_| is_dropped.next() == Some(true)).map(|change| change.path).collect()
+        self.0.extract_if(.., |_| is_dropped.next() == Some(true)).collect()
     }
 
     pub(super) fn reversed(mut self) -> Self {

@@ -43,11 +43,12 @@ pub fn reverse(set: &ChangeSet, applied: Plan, receipt: &Receipt) -> io::Result<
     let earlier = |change: &Change| {
         Some((change.path.clone(), set.slots.path(change.after.as_ref().filter(|it| it.is_file())?)))
     };
-    let stranded = blocked.iter().filter_map(|index| earlier(&plan.0[*index]));
+    let dropped = plan.drop_with_moves(blocked);
+    let stranded = dropped.iter().filter_map(earlier);
     let stranded = stranded
         .filter(|(path, slot)| git_dir(path).is_none() && !already_back.contains(path) && slot.exists())
         .collect();
-    let mut left = plan.drop_with_moves(blocked);
+    let mut left: Vec<_> = dropped.into_iter().map(|change| change.path).collect();
     left.retain(|path| !already_back.contains(path));
     let mut left: Vec<_> = left.iter().map(|path| git_dir(path).unwrap_or(path).to_owned()).collect();
     left.dedup();

@@ -85,6 +85,9 @@ pub fn plan(path_policy: &PathPolicy, access: &Access<'_>) -> io::Result<Mounts>
             rules.0.insert(place, Rule::Replace { by: cache.keep("exclude", &text)?, is_writable: false });
         }
         hidden.extend(in_workspace);
+        hidden.extend(secrets::beyond_home(access.folders, path_policy).ok_or_else(|| {
+            io::Error::other("a folder has too many files like .env to hide; name a smaller one")
+        })?);
         rules
             .set(hidden.iter().filter(|path| !opened.iter().any(|open| path.starts_with(open))), &Rule::Hide);
         rules.open(path_policy, opened, &in_home);

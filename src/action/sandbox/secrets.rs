@@ -49,6 +49,16 @@ pub fn exclusions(workspace: &Path, hidden: &[PathBuf]) -> Option<(PathBuf, Stri
     (!lines.is_empty()).then(|| (file, format!("{}\n{}", String::from_utf8_lossy(&own), lines.concat())))
 }
 
+/// Like `in_workspace`, for the other folders that a command works in, where `in_home` does not cover them.
+/// A `.git` folder stands for its whole project.
+pub fn beyond_home(folders: &[PathBuf], path_policy: &PathPolicy) -> Option<Vec<PathBuf>> {
+    let roots =
+        folders.iter().filter_map(|dir| if dir.ends_with(".git") { dir.parent() } else { Some(&**dir) });
+    let roots = roots.filter(|root| !root.starts_with(&path_policy.home) && *root != path_policy.workspace);
+    let should_enter = |dir: &Path| !dir.ends_with(".git") && dir != path_policy.workspace;
+    roots.map(|root| find(root, usize::MAX, should_enter)).collect::<Option<Vec<_>>>().map(|all| all.concat())
+}
+
 /// Like `in_workspace`, for the rest of home, and `None` also if it has too many folders. It skips home's
 /// hidden folders, which are hidden whole.
 pub fn in_home(path_policy: &PathPolicy) -> Option<Vec<PathBuf>> {

@@ -13,7 +13,7 @@ use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::process::{Pid, WaitOptions};
 
 use super::connects::Own;
-use super::{git, supervisor};
+use super::{git, renames, supervisor};
 use crate::action::sandbox::wire::{
     CONTACT_VARIABLE, Contact, HELPERS, INIT, MAX_PORTS, SETUP_VARIABLE, Setup,
 };
@@ -44,7 +44,7 @@ pub fn run(arguments: &[OsString]) -> io::Result<u8> {
         bash.env("NODE_USE_ENV_PROXY", "1");
     }
     hand_over(&[proxy, requests].into_iter().chain(passed).collect::<Vec<_>>())?;
-    wait_for(Pid::from_child(&bash.spawn()?))
+    wait_for(Pid::from_child(&bash.spawn()?)).inspect(|_| renames::finish())
 }
 
 fn find_git_core() -> Option<PathBuf> {

@@ -7,9 +7,11 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use super::seccomp_notify::Call;
 use crate::base::disk;
+use crate::base::sync::Locked;
 
 const OVERLAY_MAGIC: u64 = 0x794c_7630;
 const MAX_DEPTH: usize = 100;
@@ -22,6 +24,14 @@ pub const RENAMES: &[i64] = &[libc::SYS_renameat2, 38];
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub const RENAMES: &[i64] = &[libc::SYS_renameat2];
 
+/// Held while a folder is rebuilt.
+static REBUILDING: Mutex<()> = Mutex::new(());
+
+/// Waits until no folder is half rebuilt, and lets no other begin. Call it before the sandbox ends.
+pub fn finish() {
+    std::mem::forget(REBUILDING.locked());
+}
+
 /// Makes the folder that `call` is about to rename one that the overlay can rename.
 pub fn prepare(call: &Call) -> io::Result<()> {
     let source = source(call)?;
@@ -30,6 +40,7 @@ pub fn prepare(call: &Call) -> io::Result<()> {
     {
         return Ok(());
     }
+    let _rebuilding = REBUILDING.locked();
     let source = source.canonicalize()?;
     let draft = source.with_file_name(format!("{}{}", disk::DRAFT_PREFIX, uuid::Uuid::new_v4().simple()));
     let moved = move_folder(&source, &draft, 0);

@@ -28,7 +28,9 @@ pub fn replacement(file: &str, old: &str, new: &str) -> Result<(Range<usize>, St
     if let [start] = certain[..] {
         let range = byte_range(&in_file, start, typed.len());
         let line = &file[file[..range.start].rfind('\n').map_or(0, |end| end + 1)..range.start];
-        if let Some(new) = respell(old, new, &in_file[start..start + typed.len()], line) {
+        if has_same_edges(old, &file[..range.start], &file[range.end..])
+            && let Some(new) = respell(old, new, &in_file[start..start + typed.len()], line)
+        {
             return Ok((range, new));
         }
     }
@@ -44,6 +46,24 @@ pub fn replacement(file: &str, old: &str, new: &str) -> Result<(Range<usize>, St
     ))
 }
 
+/// Whether the file has white space where `old` begins or ends with it, and a line's end where `old` has one.
+/// Otherwise "x = 1\n" would match the start of "x = 1.5".
+fn has_same_edges(old: &str, before: &str, after: &str) -> bool {
+    let fits = |typed: &str, real: &str, is_at_edge: bool| {
+        typed.is_empty() || is_at_edge || (!real.is_empty() && (real.contains('\n') || !typed.contains('\n')))
+    };
+    fits(leading_space(old), trailing_space(before), before.trim().is_empty())
+        && fits(trailing_space(old), leading_space(after), after.trim().is_empty())
+}
+
+fn leading_space(text: &str) -> &str {
+    &text[..text.len() - text.trim_start().len()]
+}
+
+fn trailing_space(text: &str) -> &str {
+    &text[text.trim_end().len()..]
+}
+
 /// Splits text into words, runs of white space, and single signs.
 fn tokens(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
@@ -53,7 +73,7 @@ fn tokens(text: &str) -> Vec<&str> {
             spelling::is_invisible(c)
                 || is_combining_mark(c)
                 || (first.is_whitespace() && c.is_whitespace())
-                || (first.is_alphanumeric() && c.is_alphanumeric())
+                || [first, c].iter().all(|it| it.is_alphanumeric() || *it == '_')
         };
         let length =
             rest.char_indices().skip(1).find(|(_, c)| !continues(*c)).map_or(rest.len(), |(at, _)| at);
@@ -91,8 +111,8 @@ fn byte_range(tokens: &[&str], start: usize, count: usize) -> Range<usize> {
 /// Returns `new` in the spelling of `real`, the file's tokens for `old`, or `None` if that is not certain.
 /// `line` is what stands before them on their line.
 fn respell(old: &str, new: &str, real: &[&str], line: &str) -> Option<String> {
-    let before = &old[..old.len() - old.trim_start().len()];
-    let new = new.strip_prefix(before)?.strip_suffix(&old[old.trim_end().len()..])?;
+    let before = leading_space(old);
+    let new = new.strip_prefix(before)?.strip_suffix(trailing_space(old))?;
     let [old, new] = [old.trim(), new].map(tokens);
     let mut indents: HashMap<_, _> =
         old.iter().zip(real).filter_map(|(typed, real)| indent(typed).zip(indent(real))).collect();
@@ -153,6 +173,9 @@ mod tests {
             ("it’s, it‘s", "it's", "it is", "\"it’s\""),
             ("x\nCafé", "cafe", "bar", "Line 2 has this, as JSON: \"Café\""),
             ("if a:\n\tb", "if a:\n    b", "if a:\n    if c:\n        b", r#""if a:\n\tb""#),
+            ("x = 1.5\n", "x = 1\n", "x = 3\n", "\"x = 1\""),
+            ("\treturn x + y\n", "    return x\n", "    return 0\n", r#""\treturn x""#),
+            ("max_x = ‘a’", "x = 'a'", "x = 'b'", NOT_FOUND),
             ("kiln", "glaze", "", NOT_FOUND),
         ] {
             let error = edit(file, old, new).unwrap_err();

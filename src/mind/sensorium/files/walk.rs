@@ -74,6 +74,14 @@ fn compile(pattern: &str) -> Result<GlobMatcher, String> {
     glob.map(|glob| glob.compile_matcher()).map_err(|error| error.to_string())
 }
 
+/// Whether git ignores whatever is in `root`, a folder of a project. Whoever names such a folder wants it searched.
+fn is_wholly_ignored(root: &Path) -> Option<bool> {
+    let repository = git2::Repository::discover(root).ok()?;
+    let inner =
+        root.strip_prefix(repository.workdir()?).ok().filter(|inner| !inner.as_os_str().is_empty())?;
+    repository.is_path_ignored(inner.join("any name")).ok()
+}
+
 fn tracked_files(root: &Path) -> Option<BTreeSet<PathBuf>> {
     let repository = git2::Repository::discover(Some(root).filter(|root| root.is_dir())?).ok()?;
     let top = repository.workdir()?;
@@ -127,6 +135,9 @@ impl Walk {
         let depth =
             pattern.filter(|it| it.starts_with("./") && !it.contains("**")).map(|it| it.matches('/').count());
         let mut walk = WalkBuilder::new(root);
+        if is_wholly_ignored(root) == Some(true) {
+            walk.standard_filters(false);
+        }
         walk.hidden(false)
             .ignore(false)
             .follow_links(true)
