@@ -26,14 +26,14 @@ async fn configure(sim: &Simulation, settings: AgentSettings) {
 }
 
 #[tokio::test]
-async fn a_turn_has_10_rounds_at_first_and_reflection_and_heartbeats_never_have_more() {
+async fn a_turn_has_30_rounds_at_first_and_reflection_and_heartbeats_never_have_more_than_10() {
     let sim = Simulation::begin(NO_PASSES).await;
     sim.model.play(|request| {
         let search = json!({"command": "search", "content": request.messages().len().to_string()});
         if request.has_tools() { Reply::calls(&[("memory", search)]) } else { Reply::text("ok") }
     });
     sim.say("go").await;
-    assert_eq!(sim.model.requests().len(), 10 + 1);
+    assert_eq!(sim.model.requests().len(), 30 + 1);
     assert!(!sim.model.last_request().has_tools());
 
     configure(&sim, AgentSettings { max_tool_rounds: Some(11), ..AgentSettings::default() }).await;
