@@ -5,13 +5,17 @@ TOOLS := $(TARGET)/tools
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 SCRIPTS := .ci/run $(shell grep -rlE '^.!(/usr/bin/env bash|/bin/sh)' benches packaging tests)
 TO_BUILD := cc pkg-config libudev
+RECALL_MODELS := $(TOOLS)/recall/models/recall
+EMBEDDER := $(RECALL_MODELS)/granite-embedding-107m-multilingual.gguf
+# Its arguments are a build of the program, and a model if that is not the default.
+GET_EMBEDDER = SOUVERAINE_DATA_DIR=$(TOOLS)/recall SOUVERAINE_CONFIG_DIR= $(1) --remote local model install --for recall $(2)
 QML := $(shell find qml-bridge -name '*.qml')
 
 PREFIX ?= /usr/local
 PROGRAM ?= $(TARGET)/release/souveraine
 PLACES = --prefix '$(PREFIX)' $(if $(DESTDIR),--destdir '$(DESTDIR)') $(if $(QML_DIR),--qml-dir '$(QML_DIR)')
 
-.PHONY: build install uninstall deb run test test-clients test-desktop test-benches test-live live-tools lint trials fuzz bench eval screenshots
+.PHONY: build install uninstall deb run test test-clients test-desktop test-benches test-live live-tools llama lint trials fuzz bench eval screenshots
 
 build:
 	@packaging/need $(TO_BUILD)
@@ -60,14 +64,15 @@ test-desktop:
 	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine
 
 # Each benchmark of `make bench` and `make eval` at a tiny size, to show that it still works.
-test-benches: $(TOOLS)/bench/installed
+test-benches: $(TOOLS)/bench/installed llama
 	@packaging/need $(TO_BUILD) bwrap dbus-daemon git
 	cargo build --locked --tests
-	benches/peer/run $(TOOLS) $(TARGET)/debug/souveraine $(TARGET)/tiny-bench --tiny
+	$(call GET_EMBEDDER,$(TARGET)/debug/souveraine)
+	benches/peer/run $(TOOLS) $(TARGET)/debug/souveraine $(TARGET)/tiny-bench $(EMBEDDER) --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py --tiny
 	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py --tiny
 	$(AS_ROOT) benches/body $(TARGET)/debug/souveraine --tiny
-	python3 benches/recall.py $(TARGET)/debug/souveraine --tiny
+	SOUVERAINE=$(TARGET)/debug/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) --tiny
 	PYTHONPATH=tests/desktop python3 -B benches/eval/tiny.py $(TARGET)/debug/souveraine
 
 screenshots:
@@ -76,26 +81,33 @@ screenshots:
 	$(AS_ROOT) tests/desktop/run $(TARGET)/debug/souveraine -k Portraits
 	cp target/screenshots/shell.png target/screenshots/phone.png docs/
 
-# Real llama-server, with a tiny model.
-test-live live-tools: export PATH := $(PATH):$(TOOLS)/llama/bin
+# Real llama-server, with a tiny model and two embedding models.
+test-live live-tools test-benches bench: export PATH := $(PATH):$(TOOLS)/llama/bin
 test-live live-tools: export SOUVERAINE_TEST_MODEL := $(TOOLS)/SmolLM2-135M.gguf
+test-live: export SOUVERAINE_RECALL_MODELS := $(RECALL_MODELS)
 test-live: live-tools
+	cargo build --locked --tests
+	$(call GET_EMBEDDER,$(TARGET)/debug/souveraine)
+	$(call GET_EMBEDDER,$(TARGET)/debug/souveraine,sentence-transformers/all-MiniLM-L6-v2)
 	cargo test --locked --test integration live:: -- --ignored --test-threads 1
 
-live-tools:
-	@packaging/need $(TO_BUILD) curl dbus-daemon venv
+llama:
 	@packaging/get-llama $(TOOLS)/llama
+
+live-tools: llama
+	@packaging/need $(TO_BUILD) curl dbus-daemon venv
 	@packaging/small-model/build 135M $(SOUVERAINE_TEST_MODEL)
 
-# Recall is measured too, if LOCOMO names a folder of LoCoMo conversations.
-bench: build $(TOOLS)/bench/installed
+# To measure recall on LoCoMo too: make bench LOCOMO=FOLDER
+bench: build $(TOOLS)/bench/installed llama
 	@packaging/need bwrap dbus-daemon git
 	@benches/get-openclaw $(TOOLS)
-	benches/peer/run $(TOOLS) $(TARGET)/release/souveraine $(TARGET)/bench
+	$(call GET_EMBEDDER,$(TARGET)/release/souveraine)
+	benches/peer/run $(TOOLS) $(TARGET)/release/souveraine $(TARGET)/bench $(EMBEDDER)
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/streams.py
 	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/commands.py
 	$(AS_ROOT) benches/body $(TARGET)/release/souveraine
-	$(if $(LOCOMO),python3 benches/recall.py $(TARGET)/release/souveraine $(LOCOMO))
+	SOUVERAINE=$(TARGET)/release/souveraine PYTHONPATH=tests/clients python3 -B benches/recall/measure.py $(EMBEDDER) $(if $(LOCOMO),--locomo $(LOCOMO))
 
 # For another model: make eval MODEL='--url http://127.0.0.1:8080/v1 --model NAME'
 # For the requests that are not for tuning: make eval OPTIONS=--held-out

@@ -65,6 +65,7 @@
      Searches memory and all conversations, the best first: text, time and source (s), score (d),
      and either path or conversation, entry, role and perhaps speaker (s).
      Options: limit (u; 10, at most 200); since and until (s), each a day, a month or a year.
+     With a period and no words, it lists that period, the oldest first.
      -->
     <method name="Search">
       <arg name="query" type="s" direction="in"/>

@@ -66,12 +66,23 @@
       <arg type="as" direction="out"/>
     </method>
     <!--
-     Makes the agents of an archive or an agent file. Each has id and name (s); the numbers of files,
+     Makes the agents of an archive, an agent file, or a folder of OpenClaw or Hermes.
+     Each has id and name (s); the numbers of files,
      conversations, messages and schedules (x); and notes (as), on what did not come over as it was.
      -->
     <method name="Import">
       <arg name="file" type="h" direction="in"/>
       <arg type="aa{sv}" direction="out"/>
+    </method>
+    <!--
+     Adds the conversations in an export of ChatGPT or Claude, its zip or its JSON, as far as they are new.
+     The file's offset tells the progress. The result has the numbers of conversations and messages that
+     were added, and of unchanged conversations (x); and notes (as), on what was left out.
+     -->
+    <method name="ImportConversations">
+      <arg name="agent" type="s" direction="in"/>
+      <arg name="file" type="h" direction="in"/>
+      <arg type="a{sv}" direction="out"/>
     </method>
     <!--
      Makes the agent that another device syncs with this git remote. The result is as for Import.

@@ -22,6 +22,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("tools", type=Path, help="the folder that get-openclaw filled")
     parser.add_argument("program", type=Path, help="the release build")
     parser.add_argument("folder", type=Path, help="where the table and the plot go")
+    parser.add_argument("embedder", type=Path, help="the default embedding model, as a GGUF file")
     parser.add_argument("--only-ours", action="store_true", help="leave OpenClaw out")
     parser.add_argument("--tiny", action="store_true", help="only show that it works: tiny sizes, and no OpenClaw")
     parser.add_argument("--sizes", type=float, nargs="+", default=[1, 10], metavar="YEARS", help="default: 1 10")
@@ -51,7 +52,7 @@ def measure(options: argparse.Namespace, scratch: Path) -> Results:
     with model.running() as url:
         for size in options.sizes:
             results.ours[size] = ours.measure(
-                options.program.resolve(), scratch / f"{size:g}x", url, size, options.idle
+                options.program.resolve(), scratch / f"{size:g}x", url, options.embedder.resolve(), size, options.idle
             )
         if not options.only_ours:
             results.peer_name = openclaw.name(options.tools)

@@ -89,6 +89,14 @@ class Client:
         if not self.call(self.agent, "Agent1.Search", "sa{sv}", query, {})[0]:
             raise RuntimeError(f"nothing was found for {query!r}")
 
+    def index(self) -> None:
+        while True:
+            (status,) = self.call(self.agent, "Index1.Advance", "b", False)
+            if "problem" in status:
+                raise RuntimeError(f"indexing failed: {status}")
+            if not status["unread"][1] + status["missing"][1]:
+                return
+
     def write(self, path: str, text: str) -> None:
         if not self.call(self.agent, "Memory1.Write", "ss", path, text)[0]:
             raise RuntimeError(f"writing {path} made no commit")

@@ -31,8 +31,10 @@ HTTP_TURN = Row("A turn, in a new one over HTTP", most=15, times_under_peer=20, 
 TOKEN = Row("A token to its D-Bus signal", most=2, most_growth=2)
 SURFACE = Row("A guarded surface call, observed", most=10, most_growth=2)
 WRITE = Row("A durable memory write", most=15, most_growth=5)
-SEARCH = Row("A search", most=30, most_growth=5)
-TARGETS = [START, MEMORY, WAKES, TURN, HTTP_TURN, TOKEN, SURFACE, WRITE, SEARCH]
+SEARCH = Row("A search by words", most=15, most_growth=5)
+MEANING = Row("A search by words and meaning", most=45, most_growth=5)
+RECALL = Row("What recall by words adds to a turn", most=10, most_growth=5)
+TARGETS = [START, MEMORY, WAKES, TURN, HTTP_TURN, TOKEN, SURFACE, WRITE, SEARCH, MEANING, RECALL]
 
 FIRST_TURN = Row("The first turn after a start")
 INDEX = Row("The first search, which builds the index")

@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import random
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ REPLY = "Hello from the mock model."
 ASK_FOR_STAMPS = "Tell me the time, again and again."
 STAMPS, STAMP_GAP = 200, 0.005
 BYTES_PER_TOKEN = 4
+# Its vectors are random, and as long as those of the default embedding model.
+DIMENSIONS, NUMBERS = 384, [str(number) for number in range(-9, 10)]
 
 
 def event(delta: dict[str, str], finish: str | None = None, **more: object) -> str:
@@ -44,6 +47,8 @@ class Model(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         # It is not parsed, since that time would count against whoever sent it.
         request = self.rfile.read(int(self.headers["content-length"]))
+        if self.path.endswith("/embeddings"):
+            return self.send_vectors(len(json.loads(request)["input"]))
         Model.last_request_bytes = len(request)
         self.begin("text/event-stream")
         if Model.stamps_are_due and ASK_FOR_STAMPS.encode() in request:
@@ -52,6 +57,11 @@ class Model(BaseHTTPRequestHandler):
             self.end(ending(len(request), STAMPS))
         else:
             self.end("".join(self.words) + ending(len(request), len(self.words)))
+
+    def send_vectors(self, count: int) -> None:
+        items = (f'{{"embedding": [{",".join(random.choices(NUMBERS, k=DIMENSIONS))}]}}' for _ in range(count))
+        self.begin("application/json")
+        self.end(f'{{"data": [{",".join(items)}]}}')
 
     def send_stamps(self) -> None:
         for _ in range(STAMPS):

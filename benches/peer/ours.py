@@ -2,6 +2,7 @@
 
 import os
 import socket
+import statistics
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,8 +28,8 @@ class Rig:
         self.words = Words("calls")
         self.written = 0
 
-    def configure(self) -> None:
-        self.data.mkdir(mode=0o700)
+    def configure(self, recall: str = "") -> None:
+        self.data.mkdir(mode=0o700, exist_ok=True)
         (self.data / "config.toml").write_text(f"""
             [bifrost]
             base_url = "{self.model_url}"
@@ -38,7 +39,13 @@ class Rig:
             bind = "127.0.0.1:{self.port}"
             stock_shell = "127.0.0.1:0"
             [surfaces]
-            calls_per_minute = {TURNS * 10}""")
+            calls_per_minute = {TURNS * 10}
+            [recall]
+            {recall}""")
+
+    def reconfigure(self, recall: str) -> None:
+        self.configure(recall)
+        self.client.call(bus.ROOT, "Service1.Reload")
 
     @contextmanager
     def serving(self, **more: str) -> Iterator[process.Started]:
@@ -153,6 +160,38 @@ def session(rig: Rig, idle_seconds: float) -> Samples:
     return samples
 
 
+def recall_cost(rig: Rig) -> Samples:
+    """Turns with and without recall alternate, so that both see the same conversation and the same machine."""
+    medians: dict[str, list[float]] = {"true": [], "false": []}
+    with rig.serving():
+        for _ in range(STARTS):
+            for setting, times in medians.items():
+                rig.reconfigure(f"automatic = {setting}")
+                times.append(statistics.median(milliseconds(rig.turns(2 if TINY else 9)[1:])))
+        time.sleep(PASSES_SECONDS)
+    return {figures.RECALL: [max(0.01, on - off) for on, off in zip(*medians.values(), strict=True)]}
+
+
+def meaning(rig: Rig, embedder: Path) -> Samples:
+    """The real model embeds each query. The passages get random vectors, which take as long to search."""
+    with rig.serving():
+        rig.reconfigure('model = "random"')
+        rig.client.index()
+    (rig.data / "models/recall").mkdir(parents=True)
+    (rig.data / "models/recall/real.gguf").symlink_to(embedder)
+    (vectors,) = (rig.data / "server/vectors").iterdir()
+    vectors.write_bytes(vectors.read_bytes().replace(b" random\n", b" local:real\n", 1))
+    rig.configure('model = "local:real"')
+    with rig.serving():
+        rig.search()
+        time.sleep(PASSES_SECONDS)
+        times = milliseconds([rig.search() for _ in range(TURNS)])
+        (status,) = rig.client.call(rig.client.agent, "Index1.Status")
+        if "problem" in status or status["missing"][1]:
+            raise RuntimeError(f"the searches were not by meaning: {status}")
+    return {figures.MEANING: times}
+
+
 def syncing(rig: Rig) -> dict[Row, Syncing]:
     with rig.serving(**fsync.variables(rig.home)):
         timed = {figures.WRITE: rig.writes(), figures.SURFACE: rig.surface_calls(), figures.TURN: rig.turns()}
@@ -160,7 +199,7 @@ def syncing(rig: Rig) -> dict[Row, Syncing]:
     return {row: fsync.share(times, syncs) for row, times in timed.items()}
 
 
-def measure(program: Path, home: Path, model_url: str, years: float, idle_seconds: float) -> Side:
+def measure(program: Path, home: Path, model_url: str, embedder: Path, years: float, idle_seconds: float) -> Side:
     home.mkdir()
     with bus.private(home) as address:
         rig = Rig(program, home, address, model_url)
@@ -173,6 +212,8 @@ def measure(program: Path, home: Path, model_url: str, years: float, idle_second
         samples |= starts(rig) | session(rig, idle_seconds)
         note("  time in fsync")
         side = Side(samples, syncing(rig))
+        note("  recall")
+        samples |= recall_cost(rig) | meaning(rig, embedder)
     missing = [row.label for row in figures.TARGETS + figures.OTHERS if not samples.get(row)]
     missing += [f"{row.label} (fsync)" for row, it in side.syncing.items() if not it.count]
     if missing:

@@ -179,6 +179,8 @@ ListModel {
             return row("thought", entry.text, { detail: entry.source, status: entry.urgency });
         case "tool_call":
             return row("call", methodOf(entry), Object.assign({ detail: entry.arguments }, outcomeOf(result)));
+        case "recalled":
+            return row("call", "recall", { status: "done", outcome: entry.quotes.map(it => `${it.from}, ${it.day}: ${it.text}`).join("\n") });
         case "raised_hand":
             return row("notice", "You raised a hand.");
         case "compaction":

@@ -49,6 +49,8 @@ pub enum Event {
     Settings,
     /// A turn has ended or a heartbeat has fired, so background work may be due.
     Backlog,
+    /// The search index has more to catch up with than a turn can wait for.
+    Unindexed,
     /// Background work has begun, or has ended with an outcome.
     Pass {
         agent: AgentId,

@@ -115,6 +115,20 @@ pub fn fit_lines(lines: impl Iterator<Item = String>, room: usize, if_none: &str
     if shown.is_empty() { if_none.to_owned() } else { shown.join("\n") }
 }
 
+/// Returns the largest per-item size limit with which all the items together fit in `room`.
+pub fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
+    let mut sizes: Vec<_> = sizes.collect();
+    sizes.sort_unstable();
+    for (index, size) in sizes.iter().enumerate() {
+        let share = room / (sizes.len() - index);
+        if *size > share {
+            return share;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
 /// A buffer that keeps about `max` bytes of any input: its start and end, the most useful parts of a log.
 #[derive(Clone)]
 pub struct HeadAndTail {

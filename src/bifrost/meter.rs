@@ -166,6 +166,10 @@ pub fn measure(request: &Request, reply: &Reply, prices: Option<Prices>) -> Usag
     if is_estimated {
         usage.completion_tokens = usage.completion_tokens.max(estimate(reply.size()));
     }
+    total(usage, is_estimated, prices)
+}
+
+pub fn total(usage: Usage, is_estimated: bool, prices: Option<Prices>) -> UsageTotal {
     let cost = usage.cost.or(prices.map(|prices| price(usage, prices)));
     UsageTotal {
         cost,

@@ -6,6 +6,7 @@
 mod constrained;
 mod dialect;
 mod discovery;
+mod embedder;
 mod endpoint;
 mod error;
 mod event;
@@ -30,9 +31,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub use embedder::Embedder;
 pub use endpoint::Endpoint;
 pub use error::Error;
-use local::LocalServer;
+pub use local::find_server;
+use local::{LocalServer, Task};
 pub use meter::Meter;
 pub use model::Model;
 use model::Shared;
@@ -60,6 +63,7 @@ pub type ToolsFor = fn(Option<u32>) -> Vec<ToolSpec>;
 pub struct Bifrost {
     routes: Mutex<Arc<Routes>>,
     local: LocalServer,
+    local_embedder: Arc<LocalServer>,
     shared: Arc<Shared>,
 }
 
@@ -84,7 +88,12 @@ impl Bifrost {
             meter: Arc::new(Meter::load(folder, clock.clone())),
             sent: SentRequests::new(folder.state("last-requests.json"), clock),
         });
-        Self { routes: Mutex::new(Arc::new(Routes::new(settings))), local: LocalServer::default(), shared }
+        Self {
+            routes: Mutex::new(Arc::new(Routes::new(settings))),
+            local: LocalServer::new(Task::Chat),
+            local_embedder: Arc::new(LocalServer::new(Task::Embedding)),
+            shared,
+        }
     }
 
     pub fn reload(&self, settings: Arc<Settings>) {
@@ -122,6 +131,11 @@ impl Bifrost {
         let info = Box::pin(catalogue.look_up(&endpoint, &id)).await;
         let prices = routes.prices(&name, &id);
         Model { endpoint, id, name, info, prices, catalogue, shared: self.shared.clone(), lease: None }
+    }
+
+    /// Returns the embedding model of this name, without contacting any server.
+    pub fn embedder(&self, name: &str) -> Embedder {
+        Embedder::new(name, &self.routes.locked(), self.local_embedder.clone(), self.shared.meter.clone())
     }
 
     /// Returns every model's name, and an error for each server that did not answer.
@@ -183,7 +197,7 @@ impl Bifrost {
                     Err(error) => Err(error),
                 },
                 Route::Local(file) => {
-                    local::find_server(&routes.settings)?;
+                    find_server(&routes.settings)?;
                     let state = if self.local.is_running() { "loaded" } else { "loads on first use" };
                     Ok(format!("{LOCAL}:{} ({state})", library::name(&file)))
                 }
@@ -237,8 +251,12 @@ impl Bifrost {
         }
     }
 
+    pub async fn stop_local(&self) {
+        tokio::join!(self.local.stop(), self.local_embedder.stop());
+    }
+
     pub async fn shut_down(&self) {
-        self.local.stop().await;
+        self.stop_local().await;
         self.shared.meter.save().await;
         if let Err(error) = self.shared.sent.save().await {
             tracing::warn!("the last requests cannot be saved: {error}");

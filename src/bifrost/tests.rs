@@ -375,7 +375,7 @@ async fn the_local_model_has_10_minutes_to_load() {
         std::process::Command::new("sh").args(["-c", script]).current_dir(&home).status().unwrap().success()
     );
     settings.config.local.server = Some(home.path().join("server"));
-    let local = LocalServer::default();
+    let local = LocalServer::new(Task::Chat);
     let (lease, seconds) = timed(local.lease(&settings, "a.gguf".as_ref(), |_| {})).await;
     assert!(lease.is_err_and(|error| error.to_string().contains("did not load")));
     assert_eq!(seconds, 600);

@@ -37,7 +37,7 @@ pub enum Command {
     },
     /// Show the default agent, or choose another
     Default { name: Option<String> },
-    /// Import an agent from an archive or a Letta agent file
+    /// Import an agent from an archive, a Letta agent file, or a folder of OpenClaw or Hermes
     Import { file: PathBuf },
     /// Export an agent as a Letta agent file (NAME.af) or a complete archive (NAME.tar.gz)
     Export { file: PathBuf },

@@ -92,6 +92,8 @@ pub enum Request {
     },
     /// Search memory and all conversations
     Search(search::Options),
+    /// Wait until search has caught up, by words and by meaning
+    Index,
     /// List and answer the agent's requests for permission
     Consent {
         #[command(subcommand)]
@@ -151,7 +153,12 @@ impl Request {
     pub fn call_timeout(&self) -> Duration {
         use {agent::Command as Agent, memory::Command as Memory};
         match self {
-            Self::Memory { command: Memory::Sync(_) | Memory::Forget { .. } }
+            Self::Search(_)
+            | Self::Index
+            | Self::Conversation {
+                command: conversation::Command::Import { .. } | conversation::Command::Delete { .. },
+            }
+            | Self::Memory { command: Memory::Sync(_) | Memory::Forget { .. } }
             | Self::Agent {
                 command: Agent::Import { .. } | Agent::Export { .. } | Agent::Clone { .. } | Agent::Set { .. },
             } => Duration::from_hours(24),

@@ -1,8 +1,10 @@
-//! The commands `memory sync`, `agent import`, `agent export` and `agent clone`.
+//! The commands `memory sync`, `agent import`, `agent export` and `agent clone`, and the import of exports.
 
 use std::fs::File;
+use std::io::Seek;
 use std::os::fd::OwnedFd;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
@@ -12,7 +14,7 @@ use super::output::{self, Reported, table};
 use super::prompter::Prompter;
 use crate::api::bus::{Continuity1Proxy, Dict};
 use crate::base::disk::{self, At};
-use crate::base::protocol::{ImportedAgent, SyncOptions, Synced};
+use crate::base::protocol::{ImportedAgent, ImportedConversations, SyncOptions, Synced};
 use crate::base::text;
 use crate::mind::continuity::MAY_REMAIN;
 
@@ -82,10 +84,31 @@ fn describe_sync(synced: &Synced) -> String {
 
 pub async fn import(client: &Client, path: &Path) -> Result<()> {
     let file = OwnedFd::from(File::open(path).at(path)?);
-    ensure!(!path.is_dir(), "{} is a folder; `souveraine migrate --from` reads those", path.display());
     let imported: Vec<_> =
         local_continuity(client).await?.import(file.into()).await?.into_iter().map(|agent| agent.0).collect();
     client.output.show(&imported, |all| all.iter().map(describe_imported).collect::<Vec<_>>().join("\n\n"))
+}
+
+pub async fn import_conversations(client: &Client, path: &Path) -> Result<()> {
+    let mut file = File::open(path).at(path)?;
+    let bar = output::bytes_bar("Importing", file.metadata()?.len());
+    let continuity = local_continuity(client).await?;
+    let mut import = std::pin::pin!(
+        continuity.import_conversations(&client.agent, OwnedFd::from(file.try_clone()?).into())
+    );
+    let imported = loop {
+        match tokio::time::timeout(Duration::from_millis(200), &mut import).await {
+            Ok(imported) => break imported?.0,
+            // The service reads from the same open file, so its offset is the progress.
+            Err(_) => bar.set_position(file.stream_position()?),
+        }
+    };
+    drop(bar);
+    client.output.show(&imported, |ImportedConversations { conversations, messages, unchanged, notes }| {
+        let unchanged = if *unchanged > 0 { format!(" {unchanged} had nothing new.") } else { String::new() };
+        let notes: String = notes.iter().flat_map(|note| ["\n- ", note]).collect();
+        format!("Imported {messages} messages in {conversations} conversations.{unchanged}{notes}")
+    })
 }
 
 /// Returns the proxy, after telling the service of this terminal's ssh-agent.
@@ -148,6 +171,6 @@ pub fn describe_imported(imported: &ImportedAgent) -> String {
             .map(|(what, count)| [format!("  {what}"), count.to_string()]),
     );
     let notes: Vec<_> =
-        imported.notes.iter().map(|note| format!("\n- {}", text::headline(note, 600))).collect();
+        imported.notes.iter().map(|note| format!("\n- {}", text::headline(note, 1200))).collect();
     format!("{} ({})\n{counts}{}", imported.name, imported.id, notes.concat())
 }

@@ -1,8 +1,9 @@
 //! The `conversation` command, which lists, prints, imports and deletes conversations.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::client::Client;
+use super::continuity;
 use super::output::{inert, local_time, short_id, table};
 use super::prompter::Prompter;
 use super::talk::{call_line, ending_line, result_line, thought_lines};
@@ -19,7 +20,8 @@ pub enum Command {
         #[arg(long, short)]
         yes: bool,
     },
-    /// Import a conversation from a file of JSON lines, each {role, content, name?, time?}
+    /// Import an export of ChatGPT or Claude (its zip or conversations.json), or one conversation as JSON
+    /// lines, each {role, content, name?, time?}
     Import { file: std::path::PathBuf },
     /// List conversations, the latest first
     List,
@@ -27,6 +29,9 @@ pub enum Command {
     Show {
         /// Its id, or the end of it; the default is the current one, or else the latest
         id: Option<String>,
+        /// Print only the turns around this message, by the id that `search` shows
+        #[arg(long, value_name = "MESSAGE")]
+        around: Option<String>,
     },
 }
 
@@ -34,6 +39,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
     let agent = client.agent(None).await?;
     match command {
         Command::Delete { id, yes } => delete(client, &id, yes).await,
+        Command::Import { file } if super::import::is_export(&file)? => {
+            continuity::import_conversations(client, &file).await
+        }
         Command::Import { file } => {
             let messages: Vec<_> = super::import::read(&file)?.into_iter().map(Dict).collect();
             let count = messages.len();
@@ -55,7 +63,7 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 }))
             })
         }
-        Command::Show { id } => {
+        Command::Show { id, around } => {
             let name = agent.name().await?;
             // Only scripts may have spoken so far.
             let id = match id {
@@ -64,7 +72,9 @@ pub async fn run(client: &Client, command: Command) -> Result<()> {
                 }
                 id => id,
             };
-            client.output.show(&full_history(&agent, id.unwrap_or_default()).await?, |lines| {
+            let lines = full_history(&agent, id.unwrap_or_default()).await?;
+            let shown = around.map_or(Ok(&lines[..]), |message| turns_around(&lines, &message))?;
+            client.output.show(&shown, |lines| {
                 let entries =
                     lines.iter().filter_map(|line| serde_json::from_value(line.clone().into()).ok());
                 entries
@@ -110,6 +120,17 @@ async fn full_history(agent: &Agent1Proxy<'_>, mut conversation: String) -> Resu
     }
 }
 
+/// Returns the turn of a message, with the two turns before it and after it.
+fn turns_around<'a>(lines: &'a [Object], message: &str) -> Result<&'a [Object]> {
+    let turns: Vec<_> = lines.chunk_by(|a, b| a.get("turn") == b.get("turn")).collect();
+    let is_wanted =
+        |line: &Object| line.get("id").and_then(|id| id.as_str()).is_some_and(|id| is_named(id, message));
+    let found = turns.iter().position(|turn| turn.iter().any(is_wanted));
+    let found = found.with_context(|| format!("that conversation has no message {message:?}"))?;
+    let start_of = |turn: usize| turns.iter().take(turn).map(|turn| turn.len()).sum::<usize>();
+    Ok(&lines[start_of(found.saturating_sub(2))..start_of(found + 3)])
+}
+
 fn describe(entry: &Entry, agent: &str) -> Option<String> {
     Some(match &entry.kind {
         Kind::User { text, name } => {
@@ -121,6 +142,10 @@ fn describe(entry: &Entry, agent: &str) -> Option<String> {
         Kind::Outside { source, text } => {
             format!("\n[{} lines attached from {source}]", text.lines().count())
         }
+        Kind::Recalled { quotes } => {
+            quotes.iter().fold("Recalled:".to_owned(), |all, quote| format!("{all}\n  {quote}")) + "\n"
+        }
+        Kind::Title { text } => text.clone(),
         Kind::Notice { text } => format!("[{text}]"),
         Kind::Thought { source, text, .. } => thought_lines(source, text),
         Kind::Prompt { text } => {

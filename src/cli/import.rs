@@ -1,5 +1,6 @@
 //! Parses a conversation from JSON lines of {role, content, name?, time?}, accepting common variations.
 
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,6 +14,22 @@ use crate::mind::continuity::foreign;
 
 /// The size limit of a file, whose contents must fit in one D-Bus message.
 const MAX_BYTES: u64 = 32 << 20;
+
+/// Whether a file is a zip or a JSON list, as exports are, and not JSON lines.
+pub fn is_export(path: &Path) -> Result<bool> {
+    ensure!(
+        !path.is_dir(),
+        "{} is a folder; name the export's zip, or its conversations.json",
+        path.display()
+    );
+    // A pipe can be read only once.
+    if !path.is_file() {
+        return Ok(false);
+    }
+    let mut start = Vec::new();
+    std::fs::File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start)).at(path)?;
+    Ok(start.starts_with(b"PK") || text::normalize(&text::decode_lossy(&start)).trim_start().starts_with('['))
+}
 
 pub fn read(path: &Path) -> Result<Vec<ImportedMessage>> {
     ensure!(

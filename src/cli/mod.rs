@@ -14,6 +14,7 @@ mod events;
 mod forget;
 mod import;
 mod inbox;
+mod index;
 mod init;
 mod install;
 mod job;
@@ -141,6 +142,7 @@ async fn send(client: &Client, request: Request, input: String) -> Result<()> {
         Request::Memory { command } => memory::run(client, command, input).await,
         Request::Conversation { command } => conversation::run(client, command).await,
         Request::Search(options) => search::run(client, options).await,
+        Request::Index => index::run(client).await,
         Request::Consent { command } => consent::run(client, command).await,
         Request::Body(options) => body::run(client, options).await,
         Request::Usage(options) => usage::run(client, options).await,

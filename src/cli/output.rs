@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 use console::{Alignment, measure_text_width, pad_str, style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -81,4 +82,15 @@ pub fn table_of(rows: &[Vec<String>]) -> Vec<String> {
 
 pub fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// Returns a progress bar on standard error, which shows only at a terminal. `amounts` is a template of indicatif.
+pub fn progress_bar(label: &'static str, amounts: &str, total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {amounts}, {{eta}} left"));
+    let bar = ProgressBar::new(total).with_message(label).with_finish(ProgressFinish::AndClear);
+    bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+pub fn bytes_bar(label: &'static str, bytes: u64) -> ProgressBar {
+    progress_bar(label, "{bytes}/{total_bytes}", bytes)
 }

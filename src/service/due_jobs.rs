@@ -16,6 +16,7 @@ impl Service {
             self.run_schedules(),
             self.consciousness.run(),
             self.follow_links(),
+            self.keep_indexing(),
             self.continuity.auto_push()
         );
     }

@@ -108,7 +108,12 @@ impl EventLog {
             Event::Surfaces => json!({"type": "surfaces"}),
             Event::Settings => json!({"type": "reloaded"}),
             Event::Stopping => json!({"type": "stopped"}),
-            Event::Agent { .. } | Event::Backlog | Event::Sources | Event::Schedules | Event::Logged(_) => {
+            Event::Agent { .. }
+            | Event::Backlog
+            | Event::Unindexed
+            | Event::Sources
+            | Event::Schedules
+            | Event::Logged(_) => {
                 return None;
             }
         })

@@ -2,6 +2,7 @@
 
 mod due_jobs;
 mod events;
+mod indexing;
 mod models;
 mod session;
 mod status;
@@ -56,6 +57,7 @@ pub struct Service {
     pub listeners: Mutex<Vec<Dependency>>,
     bifrost: Arc<Bifrost>,
     budget: Arc<Budget>,
+    recall: Arc<Recall>,
     mcp: Arc<Servers>,
     settings: watch::Sender<Arc<Settings>>,
     event_log: Mutex<Option<AbortOnDropHandle<()>>>,
@@ -131,7 +133,7 @@ impl Service {
             body.clone(),
             notices.clone(),
             trail.clone(),
-            recall,
+            recall.clone(),
             agents.clone(),
             consciousness.clone(),
         );
@@ -159,6 +161,7 @@ impl Service {
             listeners: Mutex::default(),
             bifrost,
             budget,
+            recall,
             mcp,
             settings,
             event_log: Mutex::new(Some(AbortOnDropHandle::new(tokio::spawn(event_log.write(events))))),
@@ -239,7 +242,8 @@ impl Service {
         futures_util::future::join_all(agents.iter().map(|agent| agent.turns.retire())).await;
         self.base.event_bus.publish(&Event::Stopping);
         self.mcp.stop_all();
-        self.bifrost.shut_down().await;
+        let recall = self.recall.clone();
+        tokio::join!(self.bifrost.shut_down(), blocking(move || recall.close()));
         let event_log = self.event_log.locked().take();
         futures_util::future::OptionFuture::from(event_log).await;
     }

@@ -47,6 +47,8 @@ impl Service {
         let migration_hints = self.continuity.migration_hints().await;
         let memory_warnings =
             found.memory.with(|store| store.warnings()).await.unwrap_or_else(|error| vec![error.to_string()]);
+        let recall = Self::recall_health(&found).await;
+        let folder_warnings = self.folder_warnings().await;
         Ok(Status {
             passes,
             tokens,
@@ -59,6 +61,7 @@ impl Service {
                 vec![model, surfaces],
                 Vec::from_iter(self.notices.health().await),
                 Vec::from_iter(sync),
+                Vec::from_iter(recall),
                 self.listeners.locked().clone(),
                 self.body.sources(),
             ]
@@ -70,6 +73,7 @@ impl Service {
                 &faults,
                 &broken_schedules,
                 &memory_warnings,
+                &folder_warnings,
                 &migration_hints,
                 budget_warning.as_slice(),
             ]

@@ -91,9 +91,9 @@ class Service:
         options = {"env": self.variables, "input": stdin, "capture_output": True, "text": True, "timeout": 60}
         return subprocess.run([PROGRAM, *arguments], **options)
 
-    def run(self, *arguments):
-        command = [PROGRAM, "--json", *arguments]
-        return json.loads(subprocess.check_output(command, env=self.variables, input=b"", timeout=60).splitlines()[-1])
+    def run(self, *arguments, timeout=60):
+        output = subprocess.check_output([PROGRAM, "--json", *arguments], env=self.variables, input=b"", timeout=timeout)
+        return json.loads(output.splitlines()[-1])
 
     def url(self, listener="http"):
         return next(it["detail"] for it in self.run("status")["neighbours"] if it["name"] == listener)

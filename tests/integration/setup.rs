@@ -50,7 +50,9 @@ async fn init_asks_for_a_url_a_key_and_two_models() {
     }
     init.shows("It works.").await;
     assert!(!init.screen().contents().contains("sk-typed"));
-    init.shows("souveraine chat").await;
+    init.prompts("llama.cpp if it is missing. [y/N]").await;
+    init.press("\r");
+    init.shows("souveraine model install --for recall").await;
 
     let config = rig.read(".souveraine/config.toml");
     assert_has(

@@ -60,3 +60,48 @@ async fn a_skill_that_is_cut_says_so() {
         assert_eq!(lesson.contains("the rest is not read"), is_cut);
     }
 }
+
+#[tokio::test]
+async fn many_skills_in_categories_each_keep_their_name_and_are_found_by_their_words() {
+    let rig = Rig::new().await;
+    for number in 0..26 {
+        let text = format!("---\ndescription: {} topic{number}x\n---\nBody", "Does a thing. ".repeat(12));
+        rig.write(
+            &format!(".souveraine/skills/group-{}/deep/able-skill-{number}/SKILL.md", number % 3),
+            text,
+        );
+    }
+    rig.write(".souveraine/skills/group-0/deep/able-skill-0/references/inner/SKILL.md", "Part of a skill");
+    std::os::unix::fs::symlink("..", rig.path(".souveraine/skills/group-0/loop")).unwrap();
+    for window in ["128000", "8192"] {
+        rig.ok(&["agent", "set", "--context-window", window]).await;
+        let found = rig.call("skill", json!({"name": "sieving"})).await;
+        assert_has(&found.unwrap_err(), "There is no skill");
+        let request = rig.model.last_request();
+        let names = (0..26).map(|number| format!("able-skill-{number}")).chain(["using-surfaces".into()]);
+        names.for_each(|name| assert_has(request.system(), &name));
+        assert_eq!(
+            (request.system().matches("able-skill-").count(), request.system().contains("inner")),
+            (26, false)
+        );
+    }
+    rig.write(".souveraine/skills/zz/SKILL.md", "---\ndescription: Sieves glazes\n---\n");
+    assert_has(&rig.call("skill", json!({"name": "sieve a glaze"})).await.unwrap(), "may fit:\nzz: Sieves");
+    assert_has(&rig.hits("text", &["topic25x"]).await[0], "The skill able-skill-25");
+}
+
+#[tokio::test]
+async fn a_skill_that_the_model_may_not_invoke_waits_until_the_user_names_it() {
+    let rig = Rig::new().await;
+    rig.write(
+        ".souveraine/skills/ship/SKILL.md",
+        "---\ndescription: canary\ndisable-model-invocation: true\n---\nPush it.",
+    );
+    let calls = [("skill", json!({"name": "ship"})), search("ship")];
+    rig.call_all(&calls).await;
+    let sent = rig.model.last_request().text();
+    assert!(!sent.contains("canary") && !sent.contains("Push it."));
+    rig.model.script([Reply::calls(&calls[..1])]);
+    rig.ok(&["ask", "Please run /ship."]).await;
+    assert_has(rig.model.last_request().last(), "Push it.");
+}

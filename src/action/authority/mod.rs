@@ -82,6 +82,11 @@ impl Gate {
         Ok(Permission::Granted)
     }
 
+    /// Whether the policy lets an agent read with this method, without a question.
+    pub fn allows_read(&self, method: &str) -> bool {
+        policy::allows_read(&self.base.settings().config.policy, method)
+    }
+
     /// Returns the verdict on a model's server reading private memory. A grant turns `Ask` into `Allow`.
     pub fn server_verdict(&self, server: &str, configured: Verdict) -> Verdict {
         let is_granted = || self.grants.cover(CallerRole::Agent.kind(), &Scope::Server(server.to_owned()));

@@ -41,7 +41,7 @@ pub fn verdict(policy: &Policy, request: &AccessRequest<'_>, spec: &ActionSpec) 
     }
     let mut by_method = rule(&policy.rules, request.method).unwrap_or(default_verdict(role, spec));
     let mut deciding_method = request.method;
-    for (other_verdict, other_method) in rules_of_others(policy, request.method, spec) {
+    for (other_verdict, other_method) in rules_of_others(policy, request.method, spec.amounts_to.as_deref()) {
         if other_verdict > by_method {
             by_method = other_verdict;
             deciding_method = other_method;
@@ -74,6 +74,12 @@ pub fn verdict(policy: &Policy, request: &AccessRequest<'_>, spec: &ActionSpec) 
     Ok(by_method.max(by_secrets))
 }
 
+/// Whether a read with this method would go ahead without a question.
+pub fn allows_read(policy: &Policy, method: &str) -> bool {
+    let of_others = rules_of_others(policy, method, None).map(|(verdict, _)| verdict);
+    rule(&policy.rules, method).into_iter().chain(of_others).all(|verdict| verdict == Verdict::Allow)
+}
+
 /// Returns the verdict for a method that the policy has no rule for.
 fn default_verdict(role: &CallerRole, spec: &ActionSpec) -> Verdict {
     let is_background_change = *role == CallerRole::Background && spec.effect == Effect::Reversible;
@@ -88,7 +94,7 @@ fn default_verdict(role: &CallerRole, spec: &ActionSpec) -> Verdict {
 fn rules_of_others<'a>(
     policy: &'a Policy,
     method: &'a str,
-    spec: &'a ActionSpec,
+    amounts_to: Option<&'a str>,
 ) -> impl Iterator<Item = (Verdict, &'a str)> {
     let has_own_rule = move |other: &str| {
         policy.rules.iter().any(|(pattern, _)| pattern.covers(method) && !pattern.covers(other))
@@ -96,7 +102,7 @@ fn rules_of_others<'a>(
     let alike = SAME_EFFECT
         .iter()
         .filter(move |(other, equivalents)| equivalents.contains(&method) && !has_own_rule(other));
-    alike.map(|(other, _)| *other).chain(spec.amounts_to.as_deref()).filter_map(move |other| {
+    alike.map(|(other, _)| *other).chain(amounts_to).filter_map(move |other| {
         // A pattern that matches both methods has already been applied.
         let others_only = policy.rules.iter().filter(|(pattern, _)| !pattern.covers(method));
         Some((rule(others_only, other)?, other))

@@ -169,8 +169,9 @@ impl Agent1 {
     /// Searches memory and all conversations, the best first: text, time and source (s), score (d),
     /// and either path or conversation, entry, role and perhaps speaker (s).
     /// Options: limit (u; 10, at most 200); since and until (s), each a day, a month or a year.
+    /// With a period and no words, it lists that period, the oldest first.
     async fn search(&self, query: &str, options: Dict<SearchOptions>) -> Result<Vec<Dict<Hit>>, Error> {
-        Ok(self.agent.search(query, &options.0, None).await?.into_iter().map(Dict).collect())
+        Ok(self.agent.search(query, &options.0, None).await?.hits.into_iter().map(Dict).collect())
     }
 
     /// The end of a conversation's record, oldest first, and a state with its id as conversation (s).

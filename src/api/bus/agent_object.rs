@@ -6,11 +6,13 @@ use zbus::ObjectServer;
 
 use super::agent1::Agent1;
 use super::inbox1::Inbox1;
+use super::index1::Index1;
 use super::jobs1::Jobs1;
 use super::memory1::Memory1;
 use super::schedule1::Schedule1;
 use super::todo1::Todo1;
 use super::{RemoteDevice, agent_path};
+use crate::base::protocol::AgentId;
 use crate::mind::agent::Agent;
 use crate::service::Service;
 
@@ -38,8 +40,21 @@ pub async fn export(
             Jobs1 { agent: agent.id.clone(), jobs: service.jobs.clone(), mask: service.base.mask.clone() },
         )
         .await?;
+    server.at(&path, Index1 { agent: agent.clone() }).await?;
     server.at(&path, Todo1 { memory: memory(), dispatcher: dispatcher(), clock }).await?;
     let agent =
         Agent1 { service: service.clone(), agent: agent.clone(), remote_device: remote_device.clone() };
     server.at(&path, agent).await.map(drop)
+}
+
+/// Removes the object of an agent that was deleted.
+pub async fn withdraw(server: &ObjectServer, agent: &AgentId) -> zbus::Result<()> {
+    let path = agent_path(agent);
+    server.remove::<Memory1, _>(&path).await?;
+    server.remove::<Schedule1, _>(&path).await?;
+    server.remove::<Inbox1, _>(&path).await?;
+    server.remove::<Jobs1, _>(&path).await?;
+    server.remove::<Index1, _>(&path).await?;
+    server.remove::<Todo1, _>(&path).await?;
+    server.remove::<Agent1, _>(&path).await.map(drop)
 }

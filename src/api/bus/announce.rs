@@ -16,7 +16,6 @@ use super::memory1::Memory1;
 use super::schedule1::Schedule1;
 use super::service1::Service1;
 use super::surfaces1::Surfaces1;
-use super::todo1::Todo1;
 use super::trail1::Trail1;
 use super::{Dict, ROOT, RemoteDevice, agent_object, agent_path, without_nul};
 use crate::base::nervous::{Event, TurnEvent};
@@ -55,11 +54,7 @@ impl Announcer {
         let before =
             std::mem::replace(&mut self.exported, agents.iter().map(|agent| agent.id.clone()).collect());
         for gone in before.difference(&self.exported) {
-            server.remove::<Memory1, _>(agent_path(gone)).await?;
-            server.remove::<Schedule1, _>(agent_path(gone)).await?;
-            server.remove::<Inbox1, _>(agent_path(gone)).await?;
-            server.remove::<Todo1, _>(agent_path(gone)).await?;
-            server.remove::<Agent1, _>(agent_path(gone)).await?;
+            agent_object::withdraw(server, gone).await?;
         }
         Ok(())
     }
@@ -136,7 +131,7 @@ impl Announcer {
                 Service1::logged(&SignalEmitter::new(&self.connection, ROOT)?, Dict(line)).await
             }
             Event::Settings => Service1::reloaded(&SignalEmitter::new(&self.connection, ROOT)?).await,
-            Event::Backlog | Event::Due { .. } | Event::Stopping => Ok(()),
+            Event::Backlog | Event::Unindexed | Event::Due { .. } | Event::Stopping => Ok(()),
         }
     }
 

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use zbus::{ObjectServer, interface};
 
 use super::{Dict, Error, RemoteDevice, agent_object, without_nul};
-use crate::base::protocol::{Extent, Findings, ImportedAgent, SyncOptions, Synced, from_wire_name};
+use crate::base::protocol::{
+    Extent, Findings, ImportedAgent, ImportedConversations, SyncOptions, Synced, from_wire_name,
+};
 use crate::base::sync::blocking;
 use crate::mind::continuity::Selection;
 use crate::service::Service;
@@ -71,9 +73,14 @@ impl Continuity1 {
         let agent = self.service.agents.find(agent)?;
         let file = File::from(OwnedFd::from(file));
         match format {
-            "archive" => {
-                Ok(self.service.continuity.write_archive(&agent, file).await.map(|()| Vec::new())?)
-            }
+            "archive" => Ok(self
+                .service
+                .continuity
+                .write_archive(&agent, file)
+                .await?
+                .iter()
+                .map(without_nul)
+                .collect()),
             "af" => {
                 let (json, notes) = self.service.continuity.agent_file(&agent, Selection::All).await?;
                 let written =
@@ -86,7 +93,8 @@ impl Continuity1 {
         }
     }
 
-    /// Makes the agents of an archive or an agent file. Each has id and name (s); the numbers of files,
+    /// Makes the agents of an archive, an agent file, or a folder of OpenClaw or Hermes.
+    /// Each has id and name (s); the numbers of files,
     /// conversations, messages and schedules (x); and notes (as), on what did not come over as it was.
     async fn import(
         &self,
@@ -96,6 +104,18 @@ impl Continuity1 {
         let imported = self.service.continuity.import(File::from(OwnedFd::from(file))).await?;
         self.export_objects(server).await?;
         Ok(imported.into_iter().map(Dict).collect())
+    }
+
+    /// Adds the conversations in an export of ChatGPT or Claude, its zip or its JSON, as far as they are new.
+    /// The file's offset tells the progress. The result has the numbers of conversations and messages that
+    /// were added, and of unchanged conversations (x); and notes (as), on what was left out.
+    async fn import_conversations(
+        &self,
+        agent: &str,
+        file: zbus::OwnedFd,
+    ) -> Result<Dict<ImportedConversations>, Error> {
+        let agent = self.service.agents.find(agent)?;
+        Ok(Dict(self.service.continuity.import_conversations(agent, File::from(OwnedFd::from(file))).await?))
     }
 
     /// Makes the agent that another device syncs with this git remote. The result is as for Import.

@@ -85,7 +85,7 @@ impl Session {
             ),
             (
                 &[Access::MemoryRead],
-                tool::<Search>("search", "Search the companion's memory and conversations, by words."),
+                tool::<Search>("search", "Search the companion's memory and conversations."),
             ),
             (
                 &[Access::Body],

@@ -277,7 +277,7 @@ fn make_paths_absolute(config: &mut Config, environment: &Environment) -> Result
         &mut config.local.server,
         &mut config.local.chat_template,
     ];
-    for path in paths.into_iter().flatten() {
+    for path in paths.into_iter().flatten().chain(&mut config.recall.folders) {
         *path = environment.expand(path, &base)?;
     }
     Ok(())

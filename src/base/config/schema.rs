@@ -24,6 +24,7 @@ pub struct Config {
     pub init: Init,
     pub consciousness: Consciousness,
     pub memory: Memory,
+    pub recall: Recall,
     pub body: Body,
     pub surfaces: Surfaces,
     pub atmosphere: Atmosphere,
@@ -152,6 +153,24 @@ impl Default for Consciousness {
 pub struct Memory {
     /// Whether an agent that has a git remote syncs automatically.
     pub auto_push: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recall {
+    /// The embedding model. Without one, search is by words alone.
+    #[serde(deserialize_with = "blank_is_none")]
+    pub model: Option<String>,
+    /// Whether each message brings along what bears on it.
+    pub automatic: bool,
+    /// Folders of notes that are searched where they lie.
+    pub folders: Vec<PathBuf>,
+}
+
+impl Default for Recall {
+    fn default() -> Self {
+        Self { model: None, automatic: true, folders: Vec::new() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

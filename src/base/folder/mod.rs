@@ -102,6 +102,11 @@ impl Folder {
         self.root.join("models")
     }
 
+    /// Returns the folder of the embedding models. They lie apart, so that none is taken for a chat model.
+    pub fn recall_models(&self) -> PathBuf {
+        self.models().join("recall")
+    }
+
     pub fn state(&self, name: &str) -> PathBuf {
         self.root.join("state").join(name)
     }

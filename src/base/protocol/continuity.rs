@@ -132,3 +132,15 @@ pub struct ImportedAgent {
     /// Notes for the owner, such as what could not be imported unchanged.
     pub notes: Vec<String>,
 }
+
+/// What an import of another program's export added.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ImportedConversations {
+    /// The conversations that are new, or have gained messages.
+    pub conversations: usize,
+    pub messages: usize,
+    /// The conversations that had nothing new.
+    pub unchanged: usize,
+    /// What was left out.
+    pub notes: Vec<String>,
+}

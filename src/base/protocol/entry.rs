@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ActionId, ActionStatus, Dialect, Object, Part, Provenance, TurnId, Urgency, Usage, is_default};
+use super::{
+    ActionId, ActionStatus, Dialect, Object, Part, Provenance, Quote, TurnId, Urgency, Usage, is_default,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -37,6 +39,10 @@ pub enum Kind {
         source: String,
         text: String,
     },
+    /// What the service recalled for the user's message, from memory and from earlier conversations.
+    Recalled {
+        quotes: Vec<Quote>,
+    },
     RaisedHand,
     /// A thought that background work has surfaced. Both the user and the agent read it.
     Thought {
@@ -52,6 +58,10 @@ pub enum Kind {
     },
     /// The system prompt of a conversation imported from another program. It is never sent to a model.
     Prompt {
+        text: String,
+    },
+    /// The title of an imported conversation. It is never sent to a model.
+    Title {
         text: String,
     },
     /// Opens one reply of the model. Its reasoning, text and calls follow.
@@ -123,6 +133,7 @@ impl Kind {
             Self::User { .. }
                 | Self::Context { .. }
                 | Self::Outside { .. }
+                | Self::Recalled { .. }
                 | Self::Thought { .. }
                 | Self::RaisedHand
         )

@@ -9,6 +9,7 @@ mod error;
 mod id;
 mod model;
 mod report;
+mod search;
 mod thought;
 
 pub use action::{
@@ -18,17 +19,19 @@ pub use action::{
 pub use caller::{Access, Caller, CallerRole, DelegatedCaller};
 pub use content::{Blob, Content, Part, Provenance};
 pub use continuity::{
-    Conflict, Extent, Finding, Findings, ImportedAgent, SyncOptions, Synced, UnknownSigner,
+    Conflict, Extent, Finding, Findings, ImportedAgent, ImportedConversations, SyncOptions, Synced,
+    UnknownSigner,
 };
 pub use entry::{Call, CallResult, Carryover, Compaction, Entry, Kind, Reasoning, Step, TurnOutcome, View};
 pub use error::{Error, Result};
 pub use id::{ActionId, AgentId, ConversationId, TurnId, is_named, new_id, short_id};
 pub use model::{Dialect, Purpose, SentRequest, Usage, UsageReport, UsageRow, UsageTotal};
 pub use report::{
-    AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Dependency, Health, Hit,
-    ImportedMessage, JobInfo, JobKind, JobStatus, MemoryFile, Progress, ScheduleInfo, ScheduleKind,
-    SearchOptions, Stage, TokenInfo, Trend,
+    AgentInfo, AgentSettings, Bandwidth, Belief, Change, Charge, ConversationInfo, Dependency, Health,
+    ImportedMessage, JobInfo, JobKind, JobStatus, MemoryFile, Progress, ScheduleInfo, ScheduleKind, Stage,
+    TokenInfo, Trend,
 };
+pub use search::{Found, Hit, IndexStatus, Quote, SearchOptions};
 pub use thought::{Energy, Heat, Pass, PassInfo, Thought, Todo, TodoStatus, Urgency};
 
 /// A JSON object whose schema is defined elsewhere, or that must pass through unchanged.

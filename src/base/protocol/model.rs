@@ -31,6 +31,8 @@ pub enum Purpose {
     FrontEnd,
     /// A test of the model, such as that of `doctor`.
     Trial,
+    /// Making vectors for search by meaning.
+    Recall,
     #[serde(untagged)]
     Pass(Pass),
 }

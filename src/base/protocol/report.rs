@@ -61,30 +61,6 @@ impl Bandwidth {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct SearchOptions {
-    pub limit: Option<usize>,
-    pub since: Option<String>,
-    pub until: Option<String>,
-}
-
-/// A search result: one message, or one passage of a memory file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Hit {
-    pub text: String,
-    pub time: Timestamp,
-    /// A copy of `path` or `conversation`, whichever is set.
-    pub source: String,
-    pub path: Option<String>,
-    pub conversation: Option<ConversationId>,
-    pub entry: Option<String>,
-    pub role: Option<String>,
-    pub speaker: Option<String>,
-    pub score: f64,
-    #[serde(skip)]
-    pub provenance: Provenance,
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ImportedMessage {
     pub role: String,

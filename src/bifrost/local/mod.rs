@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use process::find_server;
 use process::{Launch, Process};
+pub use process::{Task, find_server};
 use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -20,9 +20,9 @@ const LOAD_TIMEOUT: Duration = Duration::from_mins(10);
 /// How often to poll while the model loads, since llama-server cannot announce that it is ready.
 const LOAD_POLL: Duration = Duration::from_millis(100);
 
-/// The local model server. It holds one model at a time, which bounds its memory use.
-#[derive(Default)]
+/// A local model server. It holds one model at a time, which bounds its memory use.
 pub struct LocalServer {
+    task: Task,
     current: Mutex<Option<Arc<Running>>>,
 }
 
@@ -38,13 +38,17 @@ struct Running {
 pub struct Lease(Arc<Running>);
 
 impl LocalServer {
+    pub fn new(task: Task) -> Self {
+        Self { task, current: Mutex::default() }
+    }
+
     pub async fn lease(
         &self,
         settings: &Settings,
         model: &Path,
         progress: impl Fn(Progress),
     ) -> Result<Lease, Error> {
-        let launch = Launch::new(settings, model)?;
+        let launch = Launch::new(settings, model, self.task)?;
         let mut current = self.current.lock().await;
         let running = match &*current {
             Some(running) if running.launch == launch && running.process.is_alive() => running.clone(),

@@ -20,9 +20,17 @@ use crate::bifrost::{Endpoint, Error};
 /// systemd. A name that ends in `_` is a prefix.
 const INHERITED: [&str; 8] = ["PATH", "HOME", "LD_LIBRARY_PATH", "GGML_", "CUDA_", "HIP_", "HSA_", "VK_"];
 
+/// What a server is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Task {
+    Chat,
+    Embedding,
+}
+
 /// Everything that determines how the server starts. When it changes, the server is replaced.
 #[derive(PartialEq)]
 pub struct Launch {
+    task: Task,
     program: PathBuf,
     model: PathBuf,
     options: Local,
@@ -52,8 +60,9 @@ pub fn find_server(settings: &Settings) -> Result<PathBuf, Error> {
 }
 
 impl Launch {
-    pub fn new(settings: &Settings, model: &Path) -> Result<Self, Error> {
+    pub fn new(settings: &Settings, model: &Path, task: Task) -> Result<Self, Error> {
         Ok(Self {
+            task,
             program: find_server(settings)?,
             model: model.to_owned(),
             options: settings.config.local.clone(),
@@ -98,11 +107,18 @@ impl Launch {
     fn command(&self, socket: &Path) -> Command {
         let mut command = Command::new(&self.program);
         command.arg("--model").arg(&self.model).arg("--host").arg(socket);
-        command.args(["--ctx-size", &self.options.context_window.to_string()]);
-        // One slot bounds the memory use. Small batches make it report progress often.
-        command.args(["--parallel", "1", "--batch-size", "128", "--jinja", "--no-webui"]);
-        if let Some(template) = &self.options.chat_template {
-            command.arg("--chat-template-file").arg(template);
+        command.arg("--no-webui");
+        if self.task == Task::Embedding {
+            // A text must fit in one batch. With several slots, short texts share a batch.
+            command.args(["--embedding", "--ctx-size", "2048", "--parallel", "4", "--batch-size", "512"]);
+            command.args(["--ubatch-size", "512"]);
+        } else {
+            command.args(["--ctx-size", &self.options.context_window.to_string()]);
+            // One slot bounds the memory use. Small batches make it report progress often.
+            command.args(["--parallel", "1", "--batch-size", "128", "--jinja"]);
+            if let Some(template) = &self.options.chat_template {
+                command.arg("--chat-template-file").arg(template);
+            }
         }
         command
             .env_clear()

@@ -9,6 +9,7 @@ use server::Server;
 
 use super::client::reload_service;
 use super::install::{home, systemd};
+use super::model;
 use super::output::{self, Output};
 use super::prompter::Prompter;
 use crate::base::config::{self, Settings};
@@ -61,18 +62,20 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
         }
         reload_service(&settings.folder).await?;
     }
+    offer_recall(settings, &prompter).await?;
     if let Err(error) = home::install(&settings.environment) {
         output::warn(&format!("the shell and the man pages were not installed: {error:#}"));
     }
     let service_enabled = !options.no_service && offer_service(settings, &prompter)?;
 
-    let bifrost = Settings::load(settings.environment.clone())?.config.bifrost;
+    let config::Config { bifrost, recall, .. } = Settings::load(settings.environment.clone())?.config;
     let names_local = bifrost.primary_model.as_ref().map(|name| name.starts_with(&format!("{LOCAL}:")));
     let local = names_local.unwrap_or(bifrost.base_url.is_none());
     let needs_model = local && library::installed(&settings.folder.models())?.is_empty();
     output.show(&Report { local, needs_model, service_enabled }, |_| {
         let install = if needs_model { "souveraine model install   get a model (about 2.5 GB)\n  " } else { "" };
-        format!("\nNext:\n  {install}souveraine chat            talk in the terminal\n  souveraine shell           start the desktop shell")
+        let recall = if recall.model.is_none() { "\n\nTo search memory by meaning too: souveraine model install --for recall" } else { "" };
+        format!("\nNext:\n  {install}souveraine chat            talk in the terminal\n  souveraine shell           start the desktop shell{recall}")
     })
 }
 
@@ -154,6 +157,19 @@ fn use_local_model(settings: &Settings) -> Result<()> {
             "bifrost",
             &[("primary_model", Some(&newest)), ("subconscious_model", None)],
         )?;
+    }
+    Ok(())
+}
+
+/// The default is no, so that a script downloads nothing unasked.
+async fn offer_recall(settings: &Settings, prompter: &Prompter) -> Result<()> {
+    let question =
+        "\nSearch memory by meaning too? That downloads a model of 220 MB, and llama.cpp if it is missing.";
+    if settings.config.recall.model.is_none()
+        && prompter.confirm(question, false)?
+        && let Err(error) = model::recall::install(settings, None, None).await
+    {
+        output::warn(&format!("search stays by words: {error:#}"));
     }
     Ok(())
 }

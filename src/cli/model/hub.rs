@@ -1,4 +1,4 @@
-//! Finds a GGUF file on Hugging Face, with the size and checksum that the hub states for it.
+//! Finds a model's files on Hugging Face, with the size and checksum that the hub states for them.
 
 use std::time::Duration;
 
@@ -12,6 +12,8 @@ use crate::base::text;
 const HUB: &str = "https://huggingface.co";
 /// The quantisation to pick when a repository offers several. It is the usual balance of size and quality.
 const PREFERRED: &str = "q4_k_m";
+pub const WEIGHTS: &str = "model.safetensors";
+const MAX_SMALL_FILE_BYTES: usize = 64 << 20;
 
 pub struct Hub {
     client: Client,
@@ -58,12 +60,40 @@ impl Hub {
             }
             _ => bail!("{source} is neither a file here nor OWNER/REPO/FILE.gguf on Hugging Face"),
         };
-        let folder = &file[..file.len().saturating_sub(1)];
-        let listing =
-            self.get(self.url(&[&["api", "models"], &repo[..], &["tree", revision], folder].concat()));
-        let entries: Vec<TreeEntry> =
-            send(listing, &repo.join("/")).await?.json().await.context("the hub's listing is malformed")?;
+        let entries = self.list(&repo, revision, &file[..file.len().saturating_sub(1)]).await?;
         let (path, lfs) = choose(entries, &file.join("/")).with_context(|| repo.join("/"))?;
+        self.remote_file(&repo, revision, &path, lfs)
+    }
+
+    /// Returns the weights of the repository `OWNER/REPO` as safetensors, unless it has none, or has a GGUF file.
+    pub async fn weights(&self, source: &str) -> Result<Option<RemoteFile>> {
+        let repo = repo_of(source);
+        let entries = if repo.len() == 2 { self.list(&repo, "main", &[]).await? } else { Vec::new() };
+        if entries.iter().any(TreeEntry::is_gguf) {
+            return Ok(None);
+        }
+        let lfs = entries.into_iter().find(|entry| entry.path == WEIGHTS).and_then(|entry| entry.lfs);
+        lfs.map(|lfs| self.remote_file(&repo, "main", WEIGHTS, lfs)).transpose()
+    }
+
+    /// Returns a small file of the repository `OWNER/REPO`.
+    pub async fn read(&self, source: &str, path: &str) -> Result<Vec<u8>> {
+        let url = self.url(&[repo_of(source), vec!["resolve", "main"], path.split('/').collect()].concat());
+        let mut response = send(self.get(url), path).await?;
+        let mut content = Vec::new();
+        while let Some(chunk) = response.chunk().await.context("the download was interrupted")? {
+            content.extend(chunk);
+            ensure!(content.len() <= MAX_SMALL_FILE_BYTES, "{path} is over 64 MiB");
+        }
+        Ok(content)
+    }
+
+    async fn list(&self, repo: &[&str], revision: &str, folder: &[&str]) -> Result<Vec<TreeEntry>> {
+        let listing = self.get(self.url(&[&["api", "models"], repo, &["tree", revision], folder].concat()));
+        send(listing, &repo.join("/")).await?.json().await.context("the hub's listing is malformed")
+    }
+
+    fn remote_file(&self, repo: &[&str], revision: &str, path: &str, lfs: Lfs) -> Result<RemoteFile> {
         let path: Vec<_> = path.split('/').collect();
         ensure!(
             lfs.oid.len() == 64 && lfs.oid.chars().all(|c| c.is_ascii_hexdigit()),
@@ -71,7 +101,7 @@ impl Hub {
         );
         Ok(RemoteFile {
             name: path.last().copied().unwrap_or_default().to_owned(),
-            url: self.url(&[&repo[..], &["resolve", revision], &path].concat()),
+            url: self.url(&[repo, &["resolve", revision], &path].concat()),
             size: lfs.size,
             sha256: lfs.oid,
         })
@@ -99,6 +129,16 @@ impl Hub {
     }
 }
 
+impl TreeEntry {
+    fn is_gguf(&self) -> bool {
+        self.path.to_lowercase().rsplit('.').next() == Some("gguf")
+    }
+}
+
+fn repo_of(source: &str) -> Vec<&str> {
+    source.trim_start_matches(HUB).split('/').filter(|part| !part.is_empty()).collect()
+}
+
 async fn send(request: RequestBuilder, what: &str) -> Result<Response> {
     let response = request.send().await.context("cannot reach Hugging Face")?;
     match response.status() {
@@ -113,9 +153,11 @@ async fn send(request: RequestBuilder, what: &str) -> Result<Response> {
 }
 
 fn choose(entries: Vec<TreeEntry>, wanted: &str) -> Result<(String, Lfs)> {
-    let is_model = |entry: &TreeEntry| entry.path.to_lowercase().rsplit('.').next() == Some("gguf");
-    let mut models: Vec<_> =
-        entries.into_iter().filter(is_model).filter_map(|entry| Some((entry.path, entry.lfs?))).collect();
+    let mut models: Vec<_> = entries
+        .into_iter()
+        .filter(TreeEntry::is_gguf)
+        .filter_map(|entry| Some((entry.path, entry.lfs?)))
+        .collect();
     let found = match wanted {
         "" if models.len() == 1 => Some(0),
         "" => models.iter().position(|(path, _)| path.to_lowercase().contains(PREFERRED)),

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use indicatif::HumanBytes;
 use reqwest::StatusCode;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -14,36 +14,21 @@ use super::hub::{Hub, RemoteFile};
 use crate::base::config::Settings;
 use crate::base::disk::{self, At};
 use crate::bifrost::{LOCAL, library};
-use crate::cli::output::{self, Output};
+use crate::cli::output::{self, Output, bytes_bar};
 
 const DEFAULT: &str = "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf";
 const DEFAULT_FOR_SMALL_MACHINES: &str = "Qwen/Qwen3-1.7B-GGUF/Qwen3-1.7B-Q8_0.gguf";
 /// This is just under the total RAM that a machine with 8 GB reports.
 const SMALL_MACHINE_BYTES: u64 = 7_000_000_000;
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// A local file, OWNER/REPO, or OWNER/REPO/FILE.gguf; the default suits this machine's memory
+pub async fn chat_model(
+    settings: &Settings,
     source: Option<String>,
-    /// Refuse the file unless it has this SHA-256
-    #[arg(long, value_name = "HEX")]
     sha256: Option<String>,
-}
-
-pub async fn run(settings: &Settings, options: Options, output: Output) -> Result<()> {
-    settings.folder.prepare()?;
-    let dir = settings.folder.models();
-    disk::create_dirs(&dir)?;
-    let source = options.source.unwrap_or_else(|| default_source().into());
-    let (part, hub_sha256) = if Path::new(&source).exists() || source.starts_with('/') {
-        (copy(Path::new(&source), &dir)?, None)
-    } else {
-        let hub = Hub::new(&settings.environment)?;
-        let file = hub.find(&source).await?;
-        (download(&hub, &file, &dir).await?, Some(file.sha256))
-    };
-    let (file, sha256) = part.finish(options.sha256.iter().chain(&hub_sha256))?;
-
+    output: Output,
+) -> Result<()> {
+    let source = source.unwrap_or_else(|| default_source().into());
+    let (file, sha256) = gguf(settings, &source, sha256, &settings.folder.models()).await?;
     let name = format!("{LOCAL}:{}", library::name(&file));
     let bifrost = &settings.config.bifrost;
     output.show(&json!({"name": name, "path": file, "sha256": sha256}), |_| {
@@ -52,6 +37,42 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
             _ => format!("Installed {name}. To talk with it: souveraine model use {name}"),
         }
     })
+}
+
+/// Copies or downloads a GGUF file into `dir`. Returns its path and its checksum.
+pub async fn gguf(
+    settings: &Settings,
+    source: &str,
+    sha256: Option<String>,
+    dir: &Path,
+) -> Result<(PathBuf, String)> {
+    disk::create_dirs(dir)?;
+    let (part, hub_sha256) = if is_local(source) {
+        (copy(Path::new(source), dir)?, None)
+    } else {
+        let hub = Hub::new(&settings.environment)?;
+        let file = hub.find(source).await?;
+        (download(&hub, &file, dir).await?, Some(file.sha256))
+    };
+    part.finish(sha256.iter().chain(&hub_sha256))
+}
+
+pub fn is_local(source: &str) -> bool {
+    Path::new(source).exists() || source.starts_with('/')
+}
+
+/// Downloads a file that is only needed for a while, and returns its verified content. An interrupted download
+/// resumes from what it left in `dir`.
+pub async fn fetch(hub: &Hub, remote: &RemoteFile, dir: &Path) -> Result<Vec<u8>> {
+    let part = download(hub, remote, dir).await?;
+    let content = fs::read(&part.path).at(&part.path)?;
+    fs::remove_file(&part.path).at(&part.path)?;
+    ensure!(
+        disk::sha256_hex(&content).eq_ignore_ascii_case(&remote.sha256),
+        "{} does not match its checksum",
+        remote.name
+    );
+    Ok(content)
 }
 
 fn default_source() -> &'static str {
@@ -102,7 +123,7 @@ fn copy(source: &Path, dir: &Path) -> Result<PartialFile> {
     let mut part = PartialFile::open(dir, source, "copy")?;
     part.file.set_len(0)?;
     let mut from =
-        bar("Copying", from.metadata()?.len()).wrap_read(io::BufReader::with_capacity(1 << 20, from));
+        bytes_bar("Copying", from.metadata()?.len()).wrap_read(io::BufReader::with_capacity(1 << 20, from));
     io::copy(&mut from, &mut part.file).at(&part.path)?;
     Ok(part)
 }
@@ -120,7 +141,7 @@ async fn download(hub: &Hub, remote: &RemoteFile, dir: &Path) -> Result<PartialF
     if response.status() != StatusCode::PARTIAL_CONTENT {
         part.file.set_len(0)?;
     }
-    let progress = bar("Downloading", remote.size).with_position(part.file.metadata()?.len());
+    let progress = bytes_bar("Downloading", remote.size).with_position(part.file.metadata()?.len());
     while progress.position() < remote.size {
         let chunk = response
             .chunk()
@@ -138,16 +159,9 @@ fn checksum(path: &Path) -> io::Result<String> {
     let file = File::open(path)?;
     let mut hasher = Sha256::new();
     let mut buffer = vec![0; 1 << 20];
-    let mut file = bar("Checking", file.metadata()?.len()).wrap_read(file);
+    let mut file = bytes_bar("Checking", file.metadata()?.len()).wrap_read(file);
     while let count @ 1.. = file.read(&mut buffer)? {
         hasher.update(&buffer[..count]);
     }
     Ok(crate::base::text::hex(&hasher.finalize()))
-}
-
-fn bar(label: &'static str, bytes: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left");
-    ProgressBar::new(bytes)
-        .with_message(label)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }

@@ -1,7 +1,10 @@
 //! The `model` command. It works on the config and on `models/`, so it needs no running service.
 
+mod bert;
+mod gguf;
 mod hub;
 mod install;
+pub mod recall;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -21,10 +24,32 @@ pub enum Command {
     /// List the installed models, and those that the configured servers offer
     List,
     /// Set the primary model, or with --agent the model of that agent
-    Use { name: String },
-    /// Download a GGUF model from Hugging Face, or copy a local file
-    Install(install::Options),
+    Use {
+        name: String,
+        /// What the model is for, if not for talking
+        #[arg(long = "for")]
+        purpose: Option<Purpose>,
+    },
+    /// Download a model from Hugging Face, or copy a local file
+    Install {
+        /// A local file, OWNER/REPO, or OWNER/REPO/FILE.gguf; the default suits this machine and the purpose
+        source: Option<String>,
+        /// Install all that this purpose needs, and turn it on
+        #[arg(long = "for")]
+        purpose: Option<Purpose>,
+        /// Refuse the file unless it has this SHA-256
+        #[arg(long, value_name = "HEX")]
+        sha256: Option<String>,
+    },
 }
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Purpose {
+    /// Search by meaning
+    Recall,
+}
+
+const RECALL_IS_ON: &str = "The service indexes in the background, and `souveraine index` waits for that.";
 
 #[derive(Serialize)]
 struct ListedModel {
@@ -38,8 +63,24 @@ pub async fn run(settings: &Settings, command: Option<Command>, agent: &str, out
         "`model` works on this machine's config; give --remote local, or run it on the other machine"
     );
     match command.unwrap_or(Command::List) {
-        Command::Install(options) => install::run(settings, options, output).await,
-        Command::Use { name } => choose(settings, &name, agent, output).await,
+        Command::Install { source, purpose, sha256 } => {
+            settings.folder.prepare()?;
+            let Some(Purpose::Recall) = purpose else {
+                return install::chat_model(settings, source, sha256, output).await;
+            };
+            let (name, path) = recall::install(settings, source.as_deref(), sha256).await?;
+            output.show(&json!({"name": name, "path": path}), |_| {
+                format!("Installed {name}, and search now goes by meaning too.\n{RECALL_IS_ON}")
+            })
+        }
+        Command::Use { name, purpose: Some(Purpose::Recall) } => {
+            settings.folder.prepare()?;
+            recall::turn_on(settings, &name).await?;
+            output.show(&json!({"name": name}), |_| {
+                format!("Search now goes by meaning too, with {name}.\n{RECALL_IS_ON}")
+            })
+        }
+        Command::Use { name, purpose: None } => choose(settings, &name, agent, output).await,
         Command::List => {
             let (names, is_complete) = offered(settings).await;
             let bifrost = &settings.config.bifrost;

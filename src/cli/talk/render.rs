@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::feed::Update;
 use super::screen::Screen;
-use crate::base::protocol::{Call, CallResult, Kind, TurnOutcome, UndoStep, wire_name};
+use crate::base::protocol::{Call, CallResult, Kind, Quote, TurnOutcome, UndoStep, wire_name};
 use crate::base::text;
 use crate::cli::output::{self, Output, inert};
 use crate::store::memfs::Document;
@@ -100,6 +100,7 @@ fn note_on_stderr(update: &Update) {
     match update {
         Update::Progress(progress) => output::note(&progress.detail),
         Update::Recorded(Kind::Notice { text }) => output::note(text),
+        Update::Recorded(Kind::Recalled { quotes }) => output::note(&recalled_line(quotes)),
         Update::Recorded(Kind::Thought { source, text, .. }) => output::note(&thought_lines(source, text)),
         Update::Recorded(Kind::ToolCall(call)) => output::note(&call_line(call)),
         Update::Recorded(Kind::ToolResult(result)) => output::note(&result_line(result)),
@@ -111,6 +112,19 @@ fn note_on_stderr(update: &Update) {
         }
         _ => {}
     }
+}
+
+/// Names where the quotes are from. `conversation show` prints them whole.
+fn recalled_line(quotes: &[Quote]) -> String {
+    let source = |quote: &Quote| match quote.conversation {
+        Some(_) => format!("a conversation of {}", quote.day),
+        None => quote.from.clone(),
+    };
+    let mut seen = std::collections::HashSet::new();
+    format!(
+        "Recalled {}.",
+        text::list(quotes.iter().map(source).filter(|source| seen.insert(source.clone())))
+    )
 }
 
 fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
@@ -138,6 +152,9 @@ fn on_screen(update: &Update, screen: &mut Screen) -> io::Result<()> {
         }
         Update::Recorded(Kind::Notice { text }) => screen.line(style(inert(text)).yellow()),
         Update::Recorded(Kind::Thought { source, text, .. }) => screen.line(styled_thought(source, text)),
+        Update::Recorded(Kind::Recalled { quotes }) => {
+            screen.line(style(inert(&recalled_line(quotes))).dim());
+        }
         Update::Recorded(Kind::RaisedHand) => screen.line(style("You raised a hand.").dim()),
         Update::Finished { outcome, detail } => {
             screen.end_reply();

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, History, Script};
-use crate::base::protocol::{CallerRole, ConversationId, DelegatedCaller, Entry, Hit, Result, SearchOptions};
-use crate::store::recall::Query;
+use crate::base::protocol::{CallerRole, ConversationId, Entry, Result};
 use crate::store::record::{self, Conversations};
 
 /// The metadata of a conversation that an app started with its API token.
@@ -63,25 +62,6 @@ impl Agent {
     pub async fn open(&self, conversation: &str) -> Result<ConversationId> {
         let _lock = self.turns.enter().await?;
         self.make_current(self.records.find(conversation).await?).await
-    }
-
-    /// Searches memory and conversations with the rights of `delegate`, or of the owner if that is `None`.
-    pub async fn search(
-        &self,
-        text: &str,
-        options: &SearchOptions,
-        delegate: Option<&DelegatedCaller>,
-    ) -> Result<Vec<Hit>> {
-        let mut query = Query::new(text, options, self.base.clock.now().time_zone().clone())?;
-        if let Some(delegate) = delegate {
-            self.records.upgrade().await?;
-            query.with_private = delegate.sees_private;
-            // A turn should not find its own question, and an app must not find a running turn of the
-            // owner's, which may yet become private.
-            let hidden_turns = if delegate.sees_private { Vec::new() } else { self.turns.that_see_private() };
-            query.except_turns = hidden_turns.into_iter().chain(delegate.turn.clone()).collect();
-        }
-        self.records.search(query).await
     }
 
     /// Returns the last `limit` entries before the entry `before`, and the state of the running turn, if any.

@@ -6,6 +6,7 @@ mod budget;
 mod carryover;
 mod conversations;
 mod front_end;
+mod indexing;
 mod instructions;
 mod message;
 mod profile;
@@ -15,7 +16,9 @@ mod quiesce;
 mod records;
 mod registry;
 mod running;
+mod search;
 mod services;
+mod skill_list;
 mod turn;
 mod view;
 
@@ -29,6 +32,8 @@ use backlog::Backlog;
 pub use backlog::FinishedTurn;
 pub use budget::Budget;
 pub use conversations::Label;
+pub use indexing::FEW_MISSING;
+use indexing::Indexing;
 use message::Follower;
 pub use message::{MAX_MESSAGE_BYTES, Message, Permit, Script};
 pub use profile::{LlmConfig, Profile};
@@ -70,6 +75,7 @@ pub struct Agent {
     pub labels: Persisted<BTreeMap<ConversationId, Label>>,
     /// Held while an app's conversation is chosen and claimed, so that the next request sees that choice.
     pub choosing: tokio::sync::Mutex<()>,
+    indexing: Indexing,
     profile: Mutex<Profile>,
     seed: Arc<Seed>,
     prompt_cache: Arc<PromptCache>,
@@ -106,6 +112,7 @@ impl AgentFactory {
             backlog: Persisted::load(dir.join("backlog.json")),
             labels: Persisted::load(dir.join("labels.json")),
             choosing: tokio::sync::Mutex::default(),
+            indexing: Indexing::default(),
             profile: Mutex::new(profile),
             prompt_cache: Arc::default(),
             id,

@@ -4,6 +4,7 @@
 use std::fmt::Write;
 
 use super::instructions::ProjectInstructions;
+use super::skill_list::SkillList;
 use super::view;
 use crate::action::authority::PathPolicy;
 use crate::base::clock::Clock;
@@ -12,7 +13,6 @@ use crate::base::text;
 use crate::device::body::Body;
 use crate::mind::sensorium::{self, ReadSet, ToolSet};
 use crate::store::memfs::{Document, LEDGER, MemFs, MemPath, PRIVATE, Store};
-use crate::store::skills::{Skill, Skills};
 use crate::store::todos;
 
 const INCOGNITO: &str = "\n# Incognito\nThis conversation is kept nowhere. Here you have no tools: \
@@ -28,7 +28,7 @@ pub struct PromptInputs {
     pub instructions: Option<ProjectInstructions>,
     pub read_set: ReadSet,
     pub listing: MemoryListing,
-    pub skills: Vec<String>,
+    pub skills: SkillList,
 }
 
 pub struct SystemFile {
@@ -67,17 +67,6 @@ pub fn system_files(store: &Store) -> Result<Vec<SystemFile>> {
         Err(error) => SystemFile { path, body: format!("[This file cannot be read: {error}]"), source: None },
     };
     Ok(paths.into_iter().map(read).collect())
-}
-
-pub fn skill_lines(skills: &Skills) -> Vec<String> {
-    // Built-in skills go last, since the end of a long list is cut off.
-    let mut skills: Vec<_> = skills.iter().collect();
-    skills.sort_by_key(|(_, skill)| skill.is_bundled);
-    let line = |(name, skill): &(&String, &Skill)| {
-        let line = format!("{name}: {}", text::headline(&skill.description, 200));
-        if skill.is_foreign { view::wrap("outside", "project", &line) } else { line }
-    };
-    skills.iter().map(line).collect()
 }
 
 impl MemoryListing {
@@ -128,7 +117,7 @@ impl PromptInputs {
     }
 
     fn share(&self, room: usize) -> usize {
-        fair_share(self.system.iter().map(|file| file.body.len()), room)
+        text::fair_share(self.system.iter().map(|file| file.body.len()), room)
     }
 
     /// Returns the system prompt, and a list of what was cut to keep `system/` within `room` bytes.
@@ -162,12 +151,7 @@ impl PromptInputs {
         if matches!(self.tool_set.pass, Some(Pass::Subconscious | Pass::Reflection)) {
             return (prompt, left_out);
         }
-        let skills = text::fit_lines(
-            self.skills.iter().cloned(),
-            list_room(class),
-            "",
-            "skill with no name lists them",
-        );
+        let skills = self.skills.render(list_room(class), room / 2);
         let _ = write!(prompt, "\n# Skills, which the skill tool reads\n{skills}\n");
         let deferred = if has_actions {
             sensorium::without_shortcuts(self.tool_set, class)
@@ -189,20 +173,6 @@ impl PromptInputs {
     }
 }
 
-/// Returns the largest per-item size limit with which all the items together fit in `room`.
-fn fair_share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
-    let mut sizes: Vec<_> = sizes.collect();
-    sizes.sort_unstable();
-    for (index, size) in sizes.iter().enumerate() {
-        let share = room / (sizes.len() - index);
-        if *size > share {
-            return share;
-        }
-        room -= size;
-    }
-    usize::MAX
-}
-
 /// Returns the context that may change between two messages: the time, the workspace, the body's state and
 /// the todo count.
 pub fn now(clock: &Clock, body: &Body, memory: &MemFs, path_policy: &PathPolicy) -> Kind {
@@ -219,7 +189,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_class_has_its_room_for_the_list_of_memory_and_for_that_of_skills() {
+    fn each_class_has_its_room_for_the_list_of_memory() {
         let lists_cut = |class, bytes: usize| {
             // Each line takes 128 bytes, including its newline.
             let mut lines = vec!["x".repeat(127); bytes / 128];
@@ -232,8 +202,8 @@ mod tests {
                 system: Vec::new(),
                 instructions: None,
                 read_set: ReadSet::default(),
-                listing: MemoryListing { lines: lines.clone(), folders: Vec::new() },
-                skills: lines,
+                listing: MemoryListing { lines, folders: Vec::new() },
+                skills: SkillList::default(),
             };
             prompt_inputs.render(class, usize::MAX, false).0.matches("More follow").count()
         };
@@ -243,7 +213,7 @@ mod tests {
             (Bandwidth::Low, 768),
             (Bandwidth::Minimal, 384),
         ] {
-            assert_eq!([lists_cut(class, room), lists_cut(class, room + 1)], [0, 2], "{class:?}");
+            assert_eq!([lists_cut(class, room), lists_cut(class, room + 1)], [0, 1], "{class:?}");
         }
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use crate::base::Base;
 use crate::base::protocol::{
-    ConversationId, ConversationInfo, Entry, Error, Hit, ImportedMessage, Kind, Result, TurnId,
+    ConversationId, ConversationInfo, Entry, Error, ImportedMessage, Kind, Result, TurnId,
 };
 use crate::base::sync::blocking;
 use crate::store::memfs::MemFs;
-use crate::store::recall::{Corpus, Query, Recall};
-use crate::store::record::{Conversations, Record};
+use crate::store::recall::{Corpus, NoteFolder, Recall};
+use crate::store::record::{Conversations, ForeignConversation, Record};
 
 pub struct Records {
     pub(super) conversations: Arc<Conversations>,
@@ -140,7 +140,7 @@ impl Records {
 
     /// Upgrades old records to include provenance. Call this before relying on an entry's provenance. The
     /// owner's own reads do not need it.
-    pub(super) async fn upgrade(&self) -> Result<()> {
+    pub async fn upgrade(&self) -> Result<()> {
         let memory = self.memory.clone();
         let recall = self.recall.clone();
         self.with(move |all| {
@@ -171,16 +171,36 @@ impl Records {
         self.with(move |all| all.import(messages.into_iter().map(entry).collect(), now, &mask)).await
     }
 
-    /// Searches memory and the conversations.
-    pub(super) async fn search(&self, query: Query) -> Result<Vec<Hit>> {
-        let memory = self.memory.clone();
-        let recall = self.recall.clone();
-        let search = move |conversations: &Conversations| {
-            recall.search(&Corpus { agent: memory.agent(), memory: &memory, conversations }, &query)
+    /// Returns the ids of the conversations that the owner has deleted. Blocks on disk I/O.
+    pub fn deleted(&self) -> Result<std::collections::BTreeSet<ConversationId>> {
+        Ok(self.conversations.deleted()?)
+    }
+
+    /// Adds a conversation from an export, or the messages that it has gained. Returns how many were new.
+    /// Blocks on disk I/O.
+    pub fn merge(&self, id: &ConversationId, foreign: ForeignConversation) -> Result<usize> {
+        self.conversations.merge(id, foreign, self.base.clock.now().timestamp(), &self.base.mask)
+    }
+
+    /// Runs `work` on the search index, with all that this agent can search.
+    pub(super) async fn recall<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Recall, &Corpus) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let corpus = Corpus {
+            memory: self.memory.clone(),
+            conversations: self.conversations.clone(),
+            folders: NoteFolder::all(&self.base.settings()),
+            skills: self.base.folder.skills(),
+            zone: self.base.clock.now().time_zone().clone(),
         };
-        // Mask again, since a secret may have been recorded before it was known to be one.
-        let masked = |hit: Hit| Hit { text: self.base.mask.apply(&hit.text), ..hit };
-        Ok(self.with(search).await?.into_iter().map(masked).collect())
+        let recall = self.recall.clone();
+        blocking(move || work(&recall, &corpus)).await
+    }
+
+    /// Deletes the vector of each text that no longer exists.
+    pub async fn prune_vectors(&self) -> Result<()> {
+        self.recall(Recall::prune_vectors).await
     }
 
     pub(super) async fn remove(&self, ids: Vec<ConversationId>) -> Result<()> {

@@ -254,7 +254,7 @@ impl AgentRegistry {
         let factory = self.factory.clone();
         let id = agent.id.clone();
         let (trash_path, cleared) = blocking(move || {
-            factory.base.folder.move_to_trash(&id).map(|trash_path| (trash_path, factory.recall.clear()))
+            factory.base.folder.move_to_trash(&id).map(|trash_path| (trash_path, factory.recall.remove(&id)))
         })
         .await?;
         self.members.locked().deleted.push((agent.profile().created_at, agent.id.clone()));

@@ -74,6 +74,10 @@ impl RunningTurns {
         self.by_conversation.locked().remove(&turn.conversation).is_some()
     }
 
+    pub fn runs_in(&self, conversation: &ConversationId) -> bool {
+        self.in_conversation(conversation).is_some()
+    }
+
     pub(super) fn in_conversation(&self, conversation: &ConversationId) -> Option<Arc<Turn>> {
         self.by_conversation.locked().get(conversation).cloned()
     }

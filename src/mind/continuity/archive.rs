@@ -31,8 +31,8 @@ const BUNDLES: [(RepoKind, &str); 3] = [
     (RepoKind::Private, "private.bundle"),
     (RepoKind::Subconscious, "subconscious.bundle"),
 ];
-const BESIDE_PROFILE: [&str; 4] =
-    ["labels.json", "backlog.json", "current-conversation", record::FORMAT_FILE];
+const BESIDE_PROFILE: [&str; 5] =
+    ["labels.json", "backlog.json", "current-conversation", record::FORMAT_FILE, record::DELETED_FILE];
 const MAX_ENTRY_BYTES: u64 = 1 << 30;
 /// The limit on an archive's unpacked size, since a small file can unpack to any size.
 const MAX_BYTES: u64 = 8 << 30;
@@ -40,18 +40,21 @@ const MAX_BYTES: u64 = 8 << 30;
 type Writer = tar::Builder<GzEncoder<File>>;
 
 impl Continuity {
-    pub async fn write_archive(&self, agent: &Agent, file: File) -> Result<()> {
+    /// Returns notes on what the archive leaves out.
+    pub async fn write_archive(&self, agent: &Agent, file: File) -> Result<Vec<String>> {
         let _busy = self.busy.lock().await;
         let folder = self.base.folder.clone();
         let id = agent.id.clone();
         let commit = |store: &mut Store| {
-            RepoKind::ALL.into_iter().try_for_each(|repo_kind| store.repo(repo_kind).commit_external())
+            RepoKind::ALL.into_iter().try_for_each(|repo_kind| store.repo(repo_kind).commit_external())?;
+            store.not_backed_up()
         };
-        agent.memory.with(commit).await?;
+        let notes = agent.memory.with(commit).await?;
         blocking(move || {
             let mut archive = tar::Builder::new(GzEncoder::new(file, flate2::Compression::default()));
             write(&mut archive, &folder, &id)?;
-            Ok(archive.into_inner()?.finish().map(drop)?)
+            archive.into_inner()?.finish()?;
+            Ok(notes)
         })
         .await
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Continuity, forget};
 use crate::base::disk::{self, At};
 use crate::base::folder::Folder;
-use crate::base::protocol::{ConversationId, Entry, Error, Kind, Pass, Result};
+use crate::base::protocol::{ConversationId, Entry, Error, Kind, Pass, Quote, Result};
 use crate::base::sync::blocking;
 use crate::mind::agent::Agent;
 
@@ -52,10 +52,14 @@ impl Continuity {
         let folder = self.base.folder.clone();
         let trail = self.trail.clone();
         let records = agent.records.files().await?;
+        let deleted = id.clone();
         blocking(move || {
             trail.with_lock(|| clear_trail(&folder, &entries))?;
             clear_chat_history(&folder, &entries)?;
-            records.iter().try_for_each(|record| clear_search_hits(record, &entries))?;
+            records.iter().try_for_each(|record| {
+                clear_recalled(record, &deleted)?;
+                clear_search_hits(record, &deleted, &entries)
+            })?;
             remove_outputs(&folder, &entries)
         })
         .await?;
@@ -63,6 +67,7 @@ impl Continuity {
             other.remove_conversations(subtasks).await?;
         }
         agent.remove_conversations(vec![id.clone()]).await?;
+        agent.records.prune_vectors().await?;
         Ok(id)
     }
 }
@@ -81,8 +86,22 @@ fn clear_trail(folder: &Folder, entries: &[Entry]) -> io::Result<()> {
     })
 }
 
+/// Removes what another conversation has recalled from the deleted one.
+fn clear_recalled(record: &Path, deleted: &ConversationId) -> io::Result<()> {
+    rewrite_lines(record, |line| {
+        let entry = memchr::memmem::find(line, deleted.as_bytes())
+            .and_then(|_| serde_json::from_slice::<Entry>(line).ok());
+        let Some(mut entry) = entry else { return line.to_vec() };
+        let Kind::Recalled { quotes } = &mut entry.kind else { return line.to_vec() };
+        for quote in quotes.iter_mut().filter(|quote| quote.conversation.as_ref() == Some(deleted)) {
+            quote.text = "[deleted]".into();
+        }
+        format!("{}\n", json!(entry)).into_bytes()
+    })
+}
+
 /// Removes quotes of `entries` from the memory search results in another conversation's record.
-fn clear_search_hits(record: &Path, entries: &[Entry]) -> io::Result<()> {
+fn clear_search_hits(record: &Path, deleted: &ConversationId, entries: &[Entry]) -> io::Result<()> {
     const COMPARED_CHARS: usize = 80;
     let dated_text = |entry: &Entry| match &entry.kind {
         Kind::User { text, .. } | Kind::Assistant { text, .. } => {
@@ -91,10 +110,15 @@ fn clear_search_hits(record: &Path, entries: &[Entry]) -> io::Result<()> {
         _ => None,
     };
     let messages: Vec<_> = entries.iter().filter_map(dated_text).collect();
+    let address = Quote::address_of(deleted);
     let is_quote = |hit: &&str| {
         let (source, excerpt) = hit.split_once("] ").unwrap_or_default();
         let start: String = excerpt.trim_start_matches('…').chars().take(COMPARED_CHARS).collect();
-        messages.iter().any(|(day, text)| source.ends_with(day) && text.contains(start.trim_end_matches('…')))
+        // A result in format 1 has no address, so it is known by its day and its words.
+        let is_same = |(day, text): &(String, String)| {
+            source.ends_with(day) && text.contains(start.trim_end_matches('…'))
+        };
+        source.contains(&address) || messages.iter().any(is_same)
     };
     rewrite_lines(record, |line| {
         if memchr::memmem::find(line, br#""name":"memory""#).is_none() {

@@ -14,6 +14,7 @@ use crate::base::scrub::Scrub;
 use crate::base::sync::blocking;
 use crate::mind::agent::{Agent, QuiesceGuard};
 use crate::store::memfs::{self, Repo, RepoKind};
+use crate::store::recall::NoteFolder;
 
 const BEYOND_REACH: &str = "pictures and recordings, exports, backups, files that the agent wrote elsewhere, your shell's history, \
     windows that are open, and whatever your model's provider keeps";
@@ -113,9 +114,13 @@ impl Continuity {
             let mut files = files.iter().filter(|file| excluded.iter().all(|dir| !file.starts_with(dir)));
             trail.with_lock(|| files.try_for_each(|file| sweep::erase(file, &scrub, &settings)))?;
             // Clear the index last, since a search would refill it from the files.
-            Ok(recall.clear()?)
+            Result::Ok(recall.clear()?)
         })
-        .await
+        .await?;
+        for agent in self.registry.all() {
+            agent.records.prune_vectors().await?;
+        }
+        Ok(())
     }
 
     /// Runs `work` on the repository at `dir`. A live agent's repository is accessed through its store. Any
@@ -142,7 +147,10 @@ impl Continuity {
 /// Searches the plain files, and also returns the repositories whose histories remain to be searched. Blocks
 /// on disk I/O.
 fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<PathBuf>)> {
-    let (inventory, owner_files) = Inventory::take(settings)?;
+    let (inventory, mut owner_files) = Inventory::take(settings)?;
+    owner_files.extend(
+        NoteFolder::all(settings).iter().flat_map(|folder| folder.list().notes).map(|(path, _)| path),
+    );
     let Survey { found, within, mut unsearched } = sweep::survey(&inventory.files, scrub)?;
     let media =
         unsearched.extract_if(.., |file| sweep::is_media(file)).map(|file| file.display().to_string());
@@ -156,6 +164,12 @@ fn survey_files(settings: &Settings, scrub: &Scrub) -> Result<(Findings, Vec<Pat
         .flat_map(|survey| survey.found);
     unreached.extend(
         in_owner_files.map(|finding| format!("{}, which holds it and is yours to edit", finding.place)),
+    );
+    unreached.extend(
+        inventory
+            .clones
+            .iter()
+            .map(|dir| format!("the history of your own repository {}, and its remotes", dir.display())),
     );
     let old = migrate::old_folders(&settings.environment);
     unreached.extend(old.iter().map(|dir| format!("the old folder {}", dir.display())));

@@ -1,22 +1,33 @@
 //! Imports an agent from a file, or clones it from a git remote that another device syncs with.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use super::agent_file::ImportOptions;
 use super::remote::{self, SHARED};
 use super::staging::{StagedAgent, StagingArea};
-use super::{Continuity, agent_file, archive};
-use crate::base::protocol::{AgentId, Error, ImportedAgent, Result};
+use super::{Continuity, agent_file, archive, chat_export, workspace};
+use crate::base::nervous::Event;
+use crate::base::protocol::{AgentId, Error, ImportedAgent, ImportedConversations, Result};
 use crate::base::sync::blocking;
-use crate::mind::agent::Label;
+use crate::mind::agent::{Agent, Label};
 use crate::store::memfs::{self, Manifest, RepoKind};
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 
 impl Continuity {
-    /// Imports a Souveraine archive or a Letta agent file.
-    pub async fn import(&self, file: impl Read + Send + 'static) -> Result<Vec<ImportedAgent>> {
+    /// Imports a Souveraine archive, a Letta agent file, or a folder of OpenClaw or Hermes.
+    pub async fn import(&self, file: File) -> Result<Vec<ImportedAgent>> {
+        if file.metadata()?.is_dir() {
+            let dir = std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+            let _busy = self.busy.lock().await;
+            let staging = self.staging().await;
+            return Ok(vec![
+                self.register_staged(blocking(move || workspace::read(&staging, &dir)).await?).await?,
+            ]);
+        }
         let (is_archive, file) = blocking(move || {
             let mut file = BufReader::new(file);
             Result::Ok((file.fill_buf()?.starts_with(&GZIP), file))
@@ -58,6 +69,16 @@ impl Continuity {
             all.push(imported);
         }
         Ok(all)
+    }
+
+    /// Adds the conversations in an export of ChatGPT or Claude, as far as they are new.
+    pub async fn import_conversations(&self, agent: Arc<Agent>, file: File) -> Result<ImportedConversations> {
+        let _busy = self.busy.lock().await;
+        agent.records.upgrade().await?;
+        let scratch = self.base.folder.root().to_owned();
+        let imported = blocking(move || chat_export::import(&agent, file, &scratch)).await;
+        self.base.event_bus.publish(&Event::Unindexed);
+        imported
     }
 
     /// Clones an agent from a git remote. It keeps its id and name, and gets a new seed for this device.

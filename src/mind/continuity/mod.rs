@@ -3,6 +3,7 @@
 mod agent_file;
 mod archive;
 mod auto_push;
+mod chat_export;
 mod delete;
 pub mod foreign;
 mod forget;
@@ -13,6 +14,7 @@ mod remote;
 mod staging;
 mod sweep;
 mod sync;
+mod workspace;
 
 use crate::base::ssh_agent::SshAgent;
 use remote::Remote;

@@ -25,7 +25,7 @@ const DECISION_FILES: [&str; 2] = ["grants.json", "app-tokens.json"];
 
 /// Paths that are skipped. They hold only keys, ids and generated text, which a short phrase may match by
 /// chance.
-const SKIPPED_PATHS: [&str; 19] = [
+const SKIPPED_PATHS: [&str; 20] = [
     "seed/private.key",
     "seed/public.key",
     "state/default-agent",
@@ -44,6 +44,7 @@ const SKIPPED_PATHS: [&str; 19] = [
     "state/caches",
     "current-conversation",
     "record-format",
+    "deleted-conversations",
     "backlog.json",
     "memory/.agent.json",
     "system/dynamic",
@@ -57,6 +58,8 @@ pub struct Inventory {
     pub files: Vec<PathBuf>,
     /// The git work trees. Their files are in `files` too.
     pub repositories: Vec<PathBuf>,
+    /// The user's own repositories, cloned into one of those. Their histories are not ours to rewrite.
+    pub clones: Vec<PathBuf>,
 }
 
 impl Inventory {
@@ -74,6 +77,9 @@ impl Inventory {
         roots.sort();
         roots.dedup();
         roots.iter().try_for_each(|root_path| service_files.add(root_path))?;
+        let all = service_files.repositories.clone();
+        let is_nested = |dir: &mut PathBuf| all.iter().any(|outer| outer != dir && dir.starts_with(outer));
+        service_files.clones = service_files.repositories.extract_if(.., is_nested).collect();
         // These are not searched. The event log, for one, contains only ids.
         roots.extend([
             folder.events(),

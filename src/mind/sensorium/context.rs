@@ -17,7 +17,7 @@ use crate::action::surfaces::Surfaces;
 use crate::action::{Action, Attempt, Call, Dispatcher, Inverse, Operation, Request, Until};
 use crate::base::Base;
 use crate::base::protocol::{
-    self, ActionId, ActionOutcome, ActionStatus, Caller, Content, DelegatedCaller, Effect, Hit, JobKind,
+    self, ActionId, ActionOutcome, ActionStatus, Caller, Content, DelegatedCaller, Effect, Found, JobKind,
     Part, Provenance, Refusal, RefusalCode, SearchOptions, TurnId, wire_name,
 };
 use crate::base::sync::Locked;
@@ -44,6 +44,14 @@ pub enum Strategy {
     Results,
     Recent,
     Summary,
+}
+
+/// What a tool looks up in the search index.
+#[derive(Clone)]
+pub enum Lookup {
+    Query(String, SearchOptions),
+    /// A message and those around it, by the ends of its conversation's id and of its own.
+    Around([String; 2]),
 }
 
 /// The result of a subtask.
@@ -75,12 +83,7 @@ pub trait TurnHandle: Send + Sync {
     /// Returns a sentence that says how full the context window is.
     fn pressure(&self) -> String;
 
-    fn search(
-        &self,
-        query: String,
-        options: SearchOptions,
-        with_private: bool,
-    ) -> BoxFuture<'_, protocol::Result<Vec<Hit>>>;
+    fn search(&self, lookup: Lookup, with_private: bool) -> BoxFuture<'_, protocol::Result<Found>>;
 
     /// Shows the user a notice in the conversation.
     fn notify(&self, text: String) -> BoxFuture<'_, ()>;

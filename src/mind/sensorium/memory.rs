@@ -6,13 +6,14 @@ use futures_util::future::BoxFuture;
 use serde_json::json;
 
 use super::memory_edit::{edit, guard_change, permitted_path};
+use super::memory_search::{around, search};
 use super::read_set::Page;
 use super::{
     Arguments, Context, Field, Output, PRIVATE_IS_CLOSED, Parameter, Shortcut, Strategy, Tool, ToolInfo,
     commands,
 };
 use crate::action::authority::ActionSpec;
-use crate::base::protocol::{Access, Content, Effect, Error, Result, SearchOptions};
+use crate::base::protocol::{Access, Content, Effect, Error, Quote, Result};
 use crate::base::text;
 use crate::store::memfs::{self, Edit, FIRST_FILES, MemPath, PRIVATE, Store};
 
@@ -26,7 +27,8 @@ impl Tool for Memory {
         ToolInfo {
             name: "memory",
             description: "Facts and notes about the person, in files. append keeps one, and search finds one.",
-            detail: "write replaces a file, once I have read it. search looks through memory and all conversations for the words in content. \
+            detail: "write replaces a file, once I have read it. search looks through memory and all conversations for content; with only since or until, it lists that period. \
+                read opens a hit by its address, with the messages around it. \
                 Journals are append-only, and private/ is for what must not be shared. status says how full my window is, and compact frees it. \
                 init restores missing system files. What I remove stays in history: only the person can erase it, with `souveraine memory forget`.",
             parameters: vec![
@@ -109,12 +111,18 @@ pub async fn run_command(command: &str, arguments: &Arguments, context: &Context
             // A model may put the query in `path`.
             let query = match arguments.text("path") {
                 Some(path) if text().is_err() => path.to_owned(),
+                _ if arguments.text("since").or(arguments.text("until")).is_some() => {
+                    text().unwrap_or_default()
+                }
                 _ => text()?,
             };
             search(query, arguments, context).await
         }
         "read" if arguments.text("path").is_none() && text().is_ok() => {
             search(text()?, arguments, context).await
+        }
+        "read" if let Some((conversation, entry)) = arguments.text("path").and_then(Quote::parse_address) => {
+            around(conversation, entry, context).await
         }
         "read" => read(arguments.need("path")?, arguments.number("offset").unwrap_or(1), context).await,
         "write" if let Some(path) = arguments.text("path") => edit(path, Edit::Write(text()?), context).await,
@@ -190,25 +198,6 @@ async fn read(path: &str, offset: usize, context: &Context) -> Result<String> {
     context.read_set.note_page(&path, &text, &Page { first, count, reaches_end: count == rest.len() });
     let how = format!("read on with the offset {}", first + count.max(1));
     Ok(text::fit_lines(rest.into_iter().map(str::to_owned), context.room, "Nothing there.", &how))
-}
-
-async fn search(query: String, arguments: &Arguments, context: &Context) -> Result<String> {
-    let bound = |name| arguments.text(name).map(str::to_owned);
-    let options = SearchOptions { limit: Some(8), since: bound("since"), until: bound("until") };
-    let mut hits = context.turn.search(query.clone(), options.clone(), true).await?;
-    let remark = context.filter_private(&mut hits, |hit| hit.provenance.is_private()).await;
-    if !remark.is_empty() {
-        // Search again, since the private hits displaced others and raised their neighbours' rank.
-        hits = context.turn.search(query, options, false).await?;
-    }
-    let lines = hits.into_iter().map(|hit| {
-        let from = hit.path.as_ref().or(hit.speaker.as_ref()).or(hit.role.as_ref()).unwrap_or(&hit.source);
-        let words = text::clip(&hit.text, 600).replace('\n', " ");
-        Content::new(format!("[{from}, {}] {words}", hit.time.strftime("%Y-%m-%d")), hit.provenance)
-    });
-    let if_none =
-        if remark.is_empty() { "Nothing was found. Try other words." } else { "Nothing else was found." };
-    Ok(context.include_lines(lines, if_none, "use rarer words") + remark)
 }
 
 async fn status(context: &Context) -> Result<String> {

@@ -19,6 +19,7 @@ mod mcp;
 mod mcp_client;
 mod memory;
 mod memory_edit;
+mod memory_search;
 mod narrowing;
 mod notes;
 mod pass_run;
@@ -37,7 +38,7 @@ use std::sync::LazyLock;
 
 use arguments::{Arguments, commands};
 pub use bandwidth::{deferred_tools, specs, specs_for_window};
-pub use context::{Context, JobWork, Report, Strategy, ToolServices, TurnHandle};
+pub use context::{Context, JobWork, Lookup, Report, Strategy, ToolServices, TurnHandle};
 use futures_util::future::BoxFuture;
 pub use jobs::{Job, Jobs};
 pub use mcp_client::{Login, Servers, log_out};

@@ -123,12 +123,9 @@ impl AppSession {
 
     pub async fn search(&self, agent: &Arc<Agent>, query: &str, options: &SearchOptions) -> Result<Vec<Hit>> {
         let app = self.delegate();
-        self.read(
-            "memory.search",
-            json!({"query": query}),
-            Access::MemoryRead,
-            agent.search(query, options, app.as_ref()),
-        )
+        self.read("memory.search", json!({"query": query}), Access::MemoryRead, async {
+            Ok(agent.search(query, options, app.as_ref()).await?.hits)
+        })
         .await
     }
 

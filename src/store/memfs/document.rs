@@ -46,6 +46,12 @@ impl Document {
         self.header.keys().map(String::as_str)
     }
 
+    /// Returns the frontmatter's keys and values, without a generated description.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let fields = self.header.iter().map(|(key, value)| (key.as_str(), value));
+        fields.filter(|(key, _)| *key != "description" || self.get(key).is_some())
+    }
+
     /// Whether the description only repeats the body's first line.
     pub fn is_described_by_first_line(&self) -> bool {
         self.find("description").is_some()
@@ -63,10 +69,14 @@ impl Document {
         self.get(key).map(scalar).filter(|text| !text.trim().is_empty())
     }
 
-    /// Whether the file is read-only. An unrecognised value counts as true, to be safe.
     pub fn read_only(&self) -> bool {
+        self.is_set("read_only")
+    }
+
+    /// Whether a restriction is switched on. An unrecognised value counts as true, to be safe.
+    pub fn is_set(&self, key: &str) -> bool {
         let is_no = |word: &str| ["false", "no", "n", "off", "0"].contains(&word.to_lowercase().as_str());
-        self.text("read_only").is_some_and(|word| !is_no(word.trim()))
+        self.text(key).is_some_and(|word| !is_no(word.trim()))
     }
 
     /// Returns the maximum length of the body in characters.

@@ -106,6 +106,29 @@ impl Repo {
         options.include_untracked(true).recurse_untracked_dirs(true).include_typechange(true);
         let diff = self.git.diff_index_to_workdir(Some(&index), Some(&mut options))?;
         let changed = diff.deltas().filter(|delta| delta.status() != Delta::Unmodified);
-        Ok(changed.filter_map(|delta| delta.new_file().path().map(Path::to_owned)).collect())
+        let mut paths = Vec::new();
+        for delta in changed {
+            let Some(path) = delta.new_file().path() else { continue };
+            if delta.status() == Delta::Untracked && self.dir().join(path).join(".git").exists() {
+                paths.extend(self.files_of_clone(path));
+            } else {
+                paths.push(path.to_owned());
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Returns the files of a repository that was cloned into memory. git would leave them out, or keep only a
+    /// commit's id. They are committed as ordinary files, so that they are searched, exported and synced.
+    fn files_of_clone(&self, folder: &Path) -> Vec<PathBuf> {
+        let mut walk = ignore::WalkBuilder::new(self.dir().join(folder));
+        walk.standard_filters(false).filter_entry(|entry| !entry.file_name().eq_ignore_ascii_case(".git"));
+        let paths = walk
+            .build()
+            .flatten()
+            .filter_map(|entry| Some(entry.path().strip_prefix(self.dir()).ok()?.to_owned()));
+        paths
+            .filter(|path| self.is_present(path) && !self.git.is_path_ignored(path).unwrap_or(true))
+            .collect()
     }
 }

@@ -48,6 +48,21 @@ impl Repo {
         }))
     }
 
+    /// Returns the last commit's time before `time`, and a file's text then. It looks only so far back.
+    pub(super) fn text_before(
+        &self,
+        path: &str,
+        time: jiff::Timestamp,
+    ) -> Result<Option<(jiff::Timestamp, String)>> {
+        const MAX_COMMITS: usize = 300;
+        let commit = self.newest_first()?.take(MAX_COMMITS).find(|it| it.time().seconds() < time.as_second());
+        Ok(commit.and_then(|commit| {
+            let blob = self.git.find_blob(blob_id(&commit, path)?).ok()?;
+            let text = crate::base::text::decode_lossy(blob.content()).into_owned();
+            Some((jiff::Timestamp::from_second(commit.time().seconds()).ok()?, text))
+        }))
+    }
+
     /// Returns the lines that the owner added to a file after this time.
     pub(super) fn owners_lines(&self, path: &str, after: jiff::Timestamp) -> Result<Vec<String>> {
         let text = |commit: &Commit<'_>| {

@@ -2,6 +2,7 @@
 
 mod advance;
 mod bundle;
+mod changes;
 mod document;
 mod external_edits;
 mod folders;
@@ -23,6 +24,7 @@ mod source;
 mod store;
 mod trailers;
 mod trust;
+mod warnings;
 mod watch;
 mod withhold;
 

@@ -119,44 +119,6 @@ impl Store {
         Ok(self.versions(folder)?.into_iter().map(|(path, _)| path).collect())
     }
 
-    /// Returns warnings about git states that block changes, and notes ignored for their name or location.
-    pub fn warnings(&self) -> Result<Vec<String>> {
-        let is_note = |path: &str| {
-            let has_ending =
-                ["md", "markdown", "txt"].iter().any(|end| disk::is_visible_with(path.as_ref(), end));
-            has_ending
-                && !path.starts_with("skills/")
-                && !path.starts_with('.')
-                && MemPath::existing(path).is_none()
-        };
-        let private = self.private.files("")?.into_iter().map(|(path, _)| format!("{PRIVATE}/{path}"));
-        let all = self.main.files("")?.into_iter().map(|(path, _)| path).chain(private);
-        let names = text::headline(&text::list(all.filter(|path| is_note(path))), 200);
-        let mut warnings = Vec::new();
-        if !names.is_empty() {
-            warnings.push(format!(
-                "the agent sees only the files of memory that end in .md, and so not: {names}"
-            ));
-        }
-        let ledger_dir = self.subconscious.dir().join(LEDGER);
-        for (name, right_dir) in [(PRIVATE, self.private.dir()), (LEDGER, ledger_dir.as_path())] {
-            let dir = self.dir().join(name);
-            if dir.exists() {
-                warnings.push(format!(
-                    "{} is not read; move its files to {}",
-                    dir.display(),
-                    right_dir.display()
-                ));
-            }
-        }
-        for repo in [&self.main, &self.private, &self.subconscious] {
-            if let Err(error) = repo.check_is_on_a_branch() {
-                warnings.push(error.to_string());
-            }
-        }
-        Ok(warnings)
-    }
-
     pub fn list(&self, folder: &str) -> Result<Vec<MemoryFile>> {
         Ok(self.paths(folder)?.iter().filter_map(|path| self.describe(path).ok()).collect())
     }
@@ -245,6 +207,16 @@ impl Store {
         repo.owners_lines(inner, time)
     }
 
+    /// Returns a file's text as it was before `time`, and a time at which it was so.
+    pub fn text_before(
+        &self,
+        path: &MemPath,
+        time: jiff::Timestamp,
+    ) -> Result<Option<(jiff::Timestamp, String)>> {
+        let (repo, inner) = self.repo_of(path);
+        repo.text_before(inner, time)
+    }
+
     /// Applies and commits an edit durably. Returns the commit, or `None` if nothing changed.
     pub fn edit(&mut self, path: &MemPath, edit: &Edit, author: &Author) -> Result<Option<String>> {
         let old = self.bytes(path)?;
@@ -329,6 +301,14 @@ impl Store {
             RepoKind::Main => &mut self.main,
             RepoKind::Private => &mut self.private,
             RepoKind::Subconscious => &mut self.subconscious,
+        }
+    }
+
+    pub(super) fn repo_ref(&self, repo_kind: RepoKind) -> &Repo {
+        match repo_kind {
+            RepoKind::Main => &self.main,
+            RepoKind::Private => &self.private,
+            RepoKind::Subconscious => &self.subconscious,
         }
     }
 

@@ -1,45 +1,65 @@
-//! The SQLite search index, and its incremental update from the files.
+//! The SQLite index of words: its schema, and the rows of its passages.
 
-use std::collections::HashMap;
 use std::fs::{self, OpenOptions};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+use std::ops::Range;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, civil};
-use rusqlite::{Connection, ErrorCode, Transaction, params};
+use jiff::Timestamp;
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row};
+use rustc_hash::FxHashSet;
 
-use super::{Corpus, words};
 use crate::base::disk::{self, At};
-use crate::base::protocol::{self, Entry, Kind, Provenance};
-use crate::store::memfs::{Document, MemPath, Store};
+use crate::base::protocol::{self, Hit, Provenance};
+
+/// A passage's id. From the highest bits to the lowest, it holds the agent's number, whether the source is a
+/// note, the source's number and the passage's position. A list of ids thus says which passages are neighbours,
+/// with no row read. A source has the id of its first passage.
+pub type Id = i64;
+pub const SOURCE_SPAN: Id = 1 << 22;
+const KIND_SPAN: Id = SOURCE_SPAN << 22;
 
 /// The schema version. An index with another version is rebuilt.
-const VERSION: i64 = 4;
+const VERSION: i64 = 5;
 const SCHEMA: &str = "
-    CREATE TABLE sources (
-        id INTEGER PRIMARY KEY, agent TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
-        -- A memory file's blob, or how many bytes of a conversation are in.
-        stamp TEXT NOT NULL, UNIQUE (agent, kind, name));
-    CREATE TABLE passages (
-        id INTEGER PRIMARY KEY, source INTEGER NOT NULL, position INTEGER NOT NULL, time INTEGER NOT NULL,
-        asks INTEGER NOT NULL, role TEXT, speaker TEXT, entry TEXT, turn TEXT, text TEXT NOT NULL,
-        -- Its provenance. Of the outside sources, one is enough to name.
-        private INTEGER NOT NULL, outside TEXT, UNIQUE (source, position));
-    CREATE INDEX speakers ON passages (speaker);
-    CREATE VIRTUAL TABLE words USING fts5 (text, content = '', contentless_delete = 1,
+    -- `revisions` lists the memory commits that are indexed.
+    CREATE TABLE agents (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE,
+        revisions TEXT NOT NULL DEFAULT '', passages INTEGER NOT NULL DEFAULT 0);
+    -- `stamp` is a note's version, or how many bytes of a conversation are in.
+    CREATE TABLE sources (id INTEGER PRIMARY KEY, agent INTEGER NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
+        stamp TEXT NOT NULL, private_from INTEGER, UNIQUE (agent, kind, name));
+    CREATE INDEX private_sources ON sources (private_from) WHERE private_from IS NOT NULL;
+    -- `time` is in milliseconds. Of the outside sources, one is enough to name.
+    CREATE TABLE passages (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, session INTEGER NOT NULL, key INTEGER,
+        role TEXT, speaker TEXT, entry TEXT, turn TEXT, outside TEXT, heading TEXT NOT NULL, text TEXT NOT NULL);
+    CREATE INDEX times ON passages (time, key, session);
+    CREATE INDEX keys ON passages (key) WHERE key IS NOT NULL;
+    CREATE INDEX turns ON passages (turn) WHERE turn IS NOT NULL;
+    CREATE TABLE speakers (agent INTEGER, name TEXT, PRIMARY KEY (agent, name)) WITHOUT ROWID;
+    -- Each note's title and aliases, without case or punctuation.
+    CREATE TABLE titles (source INTEGER, title TEXT, PRIMARY KEY (source, title)) WITHOUT ROWID;
+    CREATE INDEX by_title ON titles (title);
+    CREATE VIRTUAL TABLE words USING fts5 (text, title, content = '', contentless_delete = 1,
         tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* Co M* So'\");";
+/// With a write-ahead log, a commit needs no fsync, and a power cut loses only what can be indexed again. The
+/// exclusive lock does without shared memory, which a network's file system lacks.
+const SETTINGS: &str =
+    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+    PRAGMA journal_size_limit = 4000000;";
 
+/// The kinds of source.
 pub const MEMORY: &str = "memory";
-const CONVERSATION: &str = "conversation";
-/// The kind of a source without passages, whose stamp lists the memory commits that are indexed.
-const REVISIONS: &str = "revisions";
+pub const CONVERSATION: &str = "conversation";
+pub const FILE: &str = "file";
+pub const SKILL: &str = "skill";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the search index: {0}")]
     Database(#[from] rusqlite::Error),
+    #[error("the search index is from another release, or has run out of ids")]
+    Outdated,
     #[error(transparent)]
     Files(#[from] protocol::Error),
 }
@@ -53,243 +73,236 @@ impl From<io::Error> for Error {
 impl Error {
     /// Whether rebuilding the index could fix this error.
     pub fn is_damage(&self) -> bool {
-        let is_disk_error =
-            |code| matches!(code, ErrorCode::DiskFull | ErrorCode::ReadOnly | ErrorCode::CannotOpen);
-        matches!(self, Self::Database(error) if !error.sqlite_error_code().is_some_and(is_disk_error))
+        use ErrorCode::{CannotOpen, DatabaseBusy, DiskFull, ReadOnly};
+        match self {
+            Self::Database(error) => {
+                !matches!(error.sqlite_error_code(), Some(DiskFull | ReadOnly | CannotOpen | DatabaseBusy))
+            }
+            Self::Outdated => true,
+            Self::Files(_) => false,
+        }
     }
 }
 
-pub struct Index(pub Connection);
-
-#[derive(Default)]
-struct Passage {
-    text: String,
-    /// Extra words that are searchable but not shown.
-    keywords: String,
-    time: Timestamp,
-    role: Option<&'static str>,
-    speaker: Option<String>,
-    entry: Option<String>,
-    turn: Option<String>,
-    provenance: Provenance,
+pub struct Index {
+    pub database: Connection,
+    inode: u64,
 }
 
-/// Maps the name of each indexed source of one kind to its id and stamp.
-type IndexedSources = HashMap<String, (i64, String)>;
+/// An agent's number in the index.
+#[derive(Clone, Copy)]
+pub struct AgentNumber(pub i64);
+
+impl AgentNumber {
+    pub fn ids(self) -> Range<Id> {
+        self.message_ids().start..self.note_ids().end
+    }
+
+    pub fn message_ids(self) -> Range<Id> {
+        let start = self.0 * 2 * KIND_SPAN;
+        start..start + KIND_SPAN
+    }
+
+    pub fn note_ids(self) -> Range<Id> {
+        let start = self.message_ids().end;
+        start..start + KIND_SPAN
+    }
+}
+
+pub fn source_of(id: Id) -> Id {
+    id - id % SOURCE_SPAN
+}
+
+pub fn is_note(id: Id) -> bool {
+    id & KIND_SPAN != 0
+}
+
+/// A passage as it is read back.
+#[derive(Clone)]
+pub struct Stored {
+    pub id: Id,
+    pub time: Timestamp,
+    /// The id of the first passage of this note, or of this unbroken stretch of a conversation.
+    pub session: Id,
+    /// The key of its vector, if it is long enough to have one.
+    pub key: Option<i64>,
+    pub role: Option<String>,
+    pub speaker: Option<String>,
+    pub entry: Option<String>,
+    pub heading: String,
+    pub text: String,
+    pub kind: String,
+    pub source: String,
+    pub provenance: Provenance,
+}
+
+impl Stored {
+    fn read(id: Id, row: &Row<'_>) -> rusqlite::Result<Self> {
+        let outside = row.get::<_, Option<String>>(10)?.map(|source| Provenance::outside(&source));
+        let private =
+            row.get::<_, Option<Id>>(11)?.filter(|first| id >= *first).map(|_| Provenance::private());
+        Ok(Self {
+            id,
+            time: Timestamp::from_millisecond(row.get(0)?).unwrap_or_default(),
+            session: row.get(1)?,
+            key: row.get(2)?,
+            role: row.get(3)?,
+            speaker: row.get(4)?,
+            entry: row.get(5)?,
+            heading: row.get(6)?,
+            text: row.get(7)?,
+            kind: row.get(8)?,
+            source: row.get(9)?,
+            provenance: outside.iter().chain(&private).collect(),
+        })
+    }
+
+    pub fn is_question(&self) -> bool {
+        !is_note(self.id) && self.text.trim_end().ends_with(QUESTION_MARKS)
+    }
+
+    pub fn hit(self, score: f64) -> Hit {
+        Hit {
+            path: is_note(self.id).then(|| self.source.clone()),
+            conversation: (!is_note(self.id)).then(|| self.source.clone().into()),
+            source: self.source,
+            text: self.text,
+            time: self.time,
+            entry: self.entry,
+            role: self.role,
+            speaker: self.speaker,
+            provenance: self.provenance,
+            score,
+        }
+    }
+}
+
+/// A passage with its place in a search.
+pub struct Ranked {
+    pub passage: Stored,
+    pub score: f64,
+    /// A bit for each term that the passage has itself.
+    pub terms: u32,
+    pub similarity: f64,
+}
+
+impl Ranked {
+    /// Sorts from the oldest to the newest.
+    pub fn age_key(&self) -> (Timestamp, Id) {
+        (self.passage.time, self.passage.id)
+    }
+}
+
+pub const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
 
 impl Index {
     pub fn open(path: &Path) -> Result<Self, Error> {
         // Create the file with mode 0600 first, since SQLite would make it readable by other users.
-        OpenOptions::new().create(true).append(true).mode(0o600).open(path).at(path)?;
-        Self::prepare(Connection::open(path)?)
+        let inode =
+            OpenOptions::new().create(true).append(true).mode(0o600).open(path).at(path)?.metadata()?.ino();
+        Self::prepare(Connection::open(path)?, inode)
     }
 
     pub fn in_memory() -> Result<Self, Error> {
-        Self::prepare(Connection::open_in_memory()?)
+        Self::prepare(Connection::open_in_memory()?, 0)
     }
 
-    fn prepare(database: Connection) -> Result<Self, Error> {
+    fn prepare(database: Connection, inode: u64) -> Result<Self, Error> {
+        database.execute_batch(SETTINGS)?;
+        database.set_prepared_statement_cache_capacity(32);
         match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
             VERSION => {}
             0 => database
                 .execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;"))?,
-            _ => return Err(rusqlite::Error::InvalidQuery.into()),
+            _ => return Err(Error::Outdated),
         }
-        Ok(Self(database))
+        Ok(Self { database, inode })
+    }
+
+    /// Whether `path` is still the file that is open. The user may delete it at any time.
+    pub fn is_at(&self, path: &Path) -> bool {
+        path.metadata().is_ok_and(|file| file.ino() == self.inode)
+    }
+
+    pub fn release_memory(&self) -> rusqlite::Result<()> {
+        self.database.release_memory()
     }
 
     pub fn delete(path: &Path) -> io::Result<()> {
-        let mut journal = path.as_os_str().to_owned();
-        journal.push("-journal");
-        [path, journal.as_ref()]
-            .into_iter()
-            .try_for_each(|file| disk::optional(fs::remove_file(file)).at(file).map(drop))
+        ["-wal", "-journal", ""].into_iter().try_for_each(|suffix| {
+            let mut file = path.as_os_str().to_owned();
+            file.push(suffix);
+            disk::optional(fs::remove_file(&file)).at(file.as_ref()).map(drop)
+        })
     }
 
-    pub fn catch_up(&mut self, corpus: &Corpus<'_>, zone: &TimeZone) -> Result<(), Error> {
-        let update = Update { database: self.0.transaction()?, agent: corpus.agent };
-        corpus.memory.with_blocking(|store| {
-            store.commit_external_edits();
-            Ok(update.memory(store, zone))
-        })??;
-        update.conversations(corpus)?;
-        Ok(update.database.commit()?)
-    }
-}
-
-struct Update<'a> {
-    database: Transaction<'a>,
-    agent: &'a str,
-}
-
-impl Update<'_> {
-    fn memory(&self, store: &Store, zone: &TimeZone) -> Result<(), Error> {
-        let revisions = store.revisions()?.join(" ");
-        if self.known(REVISIONS)?.values().any(|(_, stamp)| *stamp == revisions) {
-            return Ok(());
-        }
-        let mut known = self.known(MEMORY)?;
-        let mut is_complete = true;
-        for (path, blob) in store.versions("")? {
-            match known.remove(path.as_str()) {
-                Some((_, stamp)) if stamp == blob => continue,
-                Some((id, _)) => self.remove(id)?,
-                None => {}
-            }
-            match memory_passages(store, &path, zone) {
-                Some(passages) => self.add(MEMORY, path.as_str(), &blob, passages)?,
-                None => is_complete = false,
-            }
-        }
-        // If a file could not be read, store an empty stamp so that the next search retries it.
-        self.add(REVISIONS, "", if is_complete { &revisions } else { "" }, [])?;
-        known.into_values().try_for_each(|(id, _)| self.remove(id))
+    /// Returns an agent's number, which it gets on first use.
+    pub fn agent(&self, name: &str) -> rusqlite::Result<AgentNumber> {
+        let number = match self.value("SELECT number FROM agents WHERE name = ?", [name])? {
+            Some(number) => number,
+            None => self.database.prepare("INSERT INTO agents (name) VALUES (?)")?.insert([name])?,
+        };
+        Ok(AgentNumber(number))
     }
 
-    /// Indexes only user and assistant messages. Injected context and tool results would repeat earlier hits.
-    fn conversations(&self, corpus: &Corpus<'_>) -> Result<(), Error> {
-        let mut known = self.known(CONVERSATION)?;
-        for id in corpus.conversations.ids()? {
-            let length = corpus.conversations.path(&id).metadata()?.len();
-            let mut start = 0;
-            if let Some((source, stamp)) = known.remove(&*id) {
-                let indexed = stamp.parse::<u64>().unwrap_or(u64::MAX);
-                if indexed == length {
-                    continue;
-                }
-                if indexed < length {
-                    start = indexed;
-                } else {
-                    // The file has shrunk, so it was rewritten. Index it again from the start.
-                    self.remove(source)?;
-                }
-            }
-            let (entries, end) = corpus.conversations.read_from(&id, start)?;
-            let first_private =
-                entries.iter().find(|entry| entry.provenance.is_private() && entry.kind.is_in_window());
-            let first_private = first_private.map(|entry| entry.turn.clone());
-            let passages = entries.into_iter().filter_map(message_passage);
-            self.add(CONVERSATION, &id, &end.to_string(), passages)?;
-            self.spread_privacy(&id, first_private.as_deref())?;
-        }
-        known.into_values().try_for_each(|(id, _)| self.remove(id))
-    }
-
-    /// Marks every passage private, the user's too, from the start of the first turn with private content.
-    fn spread_privacy(&self, conversation: &str, turn: Option<&str>) -> rusqlite::Result<()> {
-        let update = "WITH own AS (SELECT id FROM sources WHERE agent = ? AND kind = ? AND name = ?)
-            UPDATE passages SET private = 1 WHERE source IN own AND NOT private AND position >=
-                (SELECT min(position) FROM passages WHERE source IN own AND (private OR turn = ?))";
+    pub fn passage(&self, id: Id) -> rusqlite::Result<Option<Stored>> {
+        let select = "SELECT time, session, key, role, speaker, entry, heading, text, kind, name, outside, private_from
+            FROM passages, sources WHERE passages.id = ? AND sources.id = ?";
         self.database
-            .prepare_cached(update)?
-            .execute(params![self.agent, CONVERSATION, conversation, turn])
-            .map(drop)
+            .prepare_cached(select)?
+            .query_row([id, source_of(id)], |row| Stored::read(id, row))
+            .optional()
     }
 
-    fn known(&self, kind: &str) -> rusqlite::Result<IndexedSources> {
-        let mut select =
-            self.database.prepare("SELECT name, id, stamp FROM sources WHERE agent = ? AND kind = ?")?;
-        select.query_map([self.agent, kind], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?.collect()
+    /// Returns the key and the id of each of an agent's passages that should have a vector.
+    pub fn keyed(&self, agent: AgentNumber) -> rusqlite::Result<Vec<(i64, Id)>> {
+        let Range { start, end } = agent.ids();
+        self.pairs(
+            "SELECT key, id FROM passages INDEXED BY keys WHERE key IS NOT NULL AND id >= ? AND id < ?",
+            [start, end],
+        )
     }
 
-    fn add(
+    pub fn keys(&self, agent: AgentNumber) -> rusqlite::Result<FxHashSet<i64>> {
+        Ok(self.keyed(agent)?.into_iter().map(|(key, _)| key).collect())
+    }
+
+    /// Returns the first column of the first row, unless there is none or it is NULL.
+    pub fn value<T: rusqlite::types::FromSql>(
         &self,
-        kind: &str,
-        name: &str,
-        stamp: &str,
-        passages: impl IntoIterator<Item = Passage>,
-    ) -> rusqlite::Result<()> {
-        let upsert = "INSERT INTO sources (agent, kind, name, stamp) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET stamp = ?4 RETURNING id";
-        let source: i64 = self
+        select: &str,
+        parameters: impl rusqlite::Params,
+    ) -> rusqlite::Result<Option<T>> {
+        Ok(self
             .database
-            .prepare_cached(upsert)?
-            .query_row([self.agent, kind, name, stamp], |row| row.get(0))?;
-        let first: i64 = self
-            .database
-            .prepare_cached("SELECT coalesce(max(position) + 1, 0) FROM passages WHERE source = ?")?
-            .query_row([source], |row| row.get(0))?;
-        let mut insert = self
-            .database
-            .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        let mut insert_words =
-            self.database.prepare_cached("INSERT INTO words (rowid, text) VALUES (?, ?)")?;
-        for (position, passage) in (first..).zip(passages) {
-            let is_question = passage.text.trim_end().ends_with(['?', '？', '؟']);
-            let id = insert.insert(params![
-                source,
-                position,
-                passage.time.as_second(),
-                is_question,
-                passage.role,
-                passage.speaker,
-                passage.entry,
-                passage.turn,
-                passage.text,
-                passage.provenance.is_private(),
-                passage.provenance.sources().last()
-            ])?;
-            insert_words
-                .execute(params![id, words::spaced(&format!("{} {}", passage.text, passage.keywords))])?;
-        }
-        Ok(())
+            .prepare_cached(select)?
+            .query_row(parameters, |row| row.get(0))
+            .optional()?
+            .flatten())
     }
 
-    fn remove(&self, source: i64) -> Result<(), Error> {
-        self.database.execute(
-            "DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE source = ?)",
-            [source],
-        )?;
-        self.database.execute("DELETE FROM passages WHERE source = ?", [source])?;
-        self.database.execute("DELETE FROM sources WHERE id = ?", [source])?;
-        Ok(())
+    /// Returns the first column of each row.
+    pub fn column<T: rusqlite::types::FromSql>(
+        &self,
+        select: &str,
+        parameters: impl rusqlite::Params,
+    ) -> rusqlite::Result<Vec<T>> {
+        self.database.prepare_cached(select)?.query_map(parameters, |row| row.get(0))?.collect()
     }
-}
 
-/// Converts a user or assistant message to a passage. Returns `None` for any other entry.
-fn message_passage(entry: Entry) -> Option<Passage> {
-    let (role, text, speaker) = match entry.kind {
-        Kind::User { text, name } => ("user", text, name),
-        Kind::Assistant { text, name, .. } => ("assistant", text, name),
-        _ => return None,
-    };
-    Some(Passage {
-        text,
-        keywords: String::new(),
-        time: entry.time,
-        role: Some(role),
-        speaker,
-        entry: Some(entry.id),
-        turn: Some(entry.turn.into()),
-        provenance: entry.provenance,
-    })
-}
-
-fn memory_passages(store: &Store, path: &MemPath, zone: &TimeZone) -> Option<Vec<Passage>> {
-    let mut document = Document::parse(&store.read_if_there(path).ok()??);
-    // A todo's description is its only text.
-    if path.is_in("tasks") && document.body.trim().is_empty() {
-        document.body = document.text("description").unwrap_or_default();
+    /// Returns the first two columns of each row.
+    pub fn pairs<A: rusqlite::types::FromSql, B: rusqlite::types::FromSql>(
+        &self,
+        select: &str,
+        parameters: impl rusqlite::Params,
+    ) -> rusqlite::Result<Vec<(A, B)>> {
+        self.database
+            .prepare_cached(select)?
+            .query_map(parameters, |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect()
     }
-    let time = date_in(path.as_str(), zone).or_else(|| store.modified(path)).unwrap_or_default();
-    let mut keywords = format!("{} {}", path.as_str().trim_end_matches(".md"), document.tags().join(" "));
-    if !document.body.contains(document.description().trim_end_matches('…')) {
-        keywords = format!("{keywords} {}", document.description());
-    }
-    let provenance = store.provenance(path).ok()?;
-    let passage = |text| Passage {
-        text,
-        keywords: std::mem::take(&mut keywords),
-        time,
-        provenance: provenance.clone(),
-        ..Passage::default()
-    };
-    Some(words::passages(&document.body).into_iter().map(passage).collect())
-}
 
-/// Returns the date in a file's path. A journal belongs to that day, whenever it was last modified.
-fn date_in(path: &str, zone: &TimeZone) -> Option<Timestamp> {
-    let numbers: Vec<_> =
-        path.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).collect();
-    let day: civil::Date = numbers.last_chunk::<3>()?.join("-").parse().ok()?;
-    Some(day.to_zoned_datetime(zone.clone()).ok()?.timestamp())
+    pub fn execute(&self, statement: &str, parameters: impl rusqlite::Params) -> rusqlite::Result<usize> {
+        self.database.prepare_cached(statement)?.execute(parameters)
+    }
 }

@@ -1,118 +1,242 @@
-//! Recall: one ranked search over an agent's memory and conversations.
+//! Recall: one ranked search over an agent's memory and conversations, by words and by meaning.
 //!
-//! The index only mirrors the files. It catches up before each search, and is rebuilt if it is
-//! missing or damaged.
+//! The index of words only mirrors the files. It catches up before each search, and is rebuilt if it is missing
+//! or damaged. The vectors are kept apart from it, under a hash of their text, so they outlive such a rebuild.
 
+mod browse;
+mod corpus;
+mod corrections;
+mod dates;
+mod english;
+mod folders;
 mod index;
+mod matches;
+mod passage;
+mod query;
 mod rank;
+mod relevance;
+mod scope;
+mod update;
+mod vectors;
 mod words;
 
-use std::path::PathBuf;
-use std::sync::Mutex;
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
 
+pub use corpus::Corpus;
+pub use folders::NoteFolder;
 use index::Index;
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, civil};
+pub use query::{DEFAULT_LIMIT, Query};
+pub use relevance::{Relevance, has_subject};
+use scope::Scope;
+use tokio::sync::Mutex;
+use update::{Backlog, Scan};
+pub use vectors::{Coverage, Embedding, Unembedded};
+use vectors::{Similarities, VectorFile};
+pub use words::{excerpt, shared_terms};
 
-use crate::base::protocol::{AgentId, Error, Hit, Result, SearchOptions, TurnId};
-use crate::base::sync::Locked;
-use crate::base::text;
-use crate::store::memfs::MemFs;
-use crate::store::record::Conversations;
+use crate::base::protocol::{AgentId, Error, Hit, Result};
 
-const DEFAULT_LIMIT: usize = 10;
-const MAX_HITS: usize = 200;
+/// How much is indexed while the lock is held. A turn waits for at most this much.
+const BATCH_BYTES: usize = 2 << 20;
 
-pub struct Recall(Mutex<PathBuf>);
-
-/// Everything that one agent can search.
-pub struct Corpus<'a> {
-    pub agent: &'a AgentId,
-    pub memory: &'a MemFs,
-    pub conversations: &'a Conversations,
+/// Every method blocks on disk I/O.
+pub struct Recall {
+    database: PathBuf,
+    /// Tokio's lock is fair, so a search gets in between two batches of a long update.
+    state: Mutex<State>,
 }
 
-pub struct Query {
-    text: String,
-    limit: usize,
-    /// The time range to search, in Unix seconds.
-    period: std::ops::Range<i64>,
-    zone: TimeZone,
-    pub with_private: bool,
-    pub except_turns: Vec<TurnId>,
-}
-
-impl Query {
-    pub fn new(text: &str, options: &SearchOptions, zone: TimeZone) -> Result<Self> {
-        let bound = |typed: &Option<String>| typed.as_deref().map(|typed| period(typed, &zone)).transpose();
-        let since = bound(&options.since)?;
-        let until = bound(&options.until)?;
-        Ok(Self {
-            text: text.to_owned(),
-            limit: options.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_HITS),
-            period: since.map_or(i64::MIN, |since| since.start)..until.map_or(i64::MAX, |until| until.end),
-            zone,
-            with_private: true,
-            except_turns: Vec::new(),
-        })
-    }
-}
-
-/// Parses a year, month, day or instant into the range of Unix seconds that it covers.
-fn period(typed: &str, zone: &TimeZone) -> Result<std::ops::Range<i64>> {
-    let seconds =
-        |day: civil::Date| day.to_zoned_datetime(zone.clone()).ok().map(|time| time.timestamp().as_second());
-    let numbers =
-        typed.trim().split(['-', '/']).map(|part| part.parse::<i16>().ok()).collect::<Option<Vec<_>>>();
-    let days = |year, month: i16, day: i16, length: jiff::Span| {
-        let first = civil::Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()?;
-        Some(seconds(first)?..seconds(first.checked_add(length).ok()?)?)
-    };
-    let period = match numbers.as_deref() {
-        Some(&[year @ 1000..=9999]) => days(year, 1, 1, jiff::Span::new().years(1)),
-        Some(&[year @ 1000..=9999, month]) => days(year, month, 1, jiff::Span::new().months(1)),
-        Some(&[year @ 1000..=9999, month, day]) => days(year, month, day, jiff::Span::new().days(1)),
-        _ => typed.trim().parse::<Timestamp>().ok().map(|time| time.as_second()..time.as_second() + 1),
-    };
-    period.ok_or_else(|| {
-        Error::InvalidArgument(format!(
-            "{:?} is not a date like 2026-03-06, 2026-03 or 2026",
-            text::headline(typed, 40)
-        ))
-    })
+#[derive(Default)]
+struct State {
+    index: Option<Index>,
+    /// What is left to index, for each agent whose files have been scanned since the index was opened.
+    backlogs: HashMap<AgentId, Backlog>,
 }
 
 impl Recall {
     pub fn new(database: PathBuf) -> Self {
-        Self(Mutex::new(database))
+        Self { database, state: Mutex::default() }
     }
 
-    /// Returns the hits, best first. Blocks on disk I/O.
-    pub fn search(&self, corpus: &Corpus<'_>, query: &Query) -> Result<Vec<Hit>> {
-        let database = self.0.locked();
-        let search = |index: std::result::Result<Index, index::Error>| {
-            let mut index = index?;
-            index.catch_up(corpus, &query.zone)?;
-            Ok::<_, index::Error>(rank::search(&index, corpus.agent, query)?)
+    /// Indexes a batch of words, after a scan of every file if `rescans`. Returns how many sources remain.
+    pub fn advance(&self, corpus: &Corpus, rescans: bool) -> Result<usize> {
+        let scan = if rescans { Scan::Everything } else { Scan::KnownChanges };
+        self.with_index(corpus, |index, backlog| backlog.advance(index, corpus, scan, BATCH_BYTES))
+    }
+
+    /// Brings the index of words up to date.
+    pub fn catch_up(&self, corpus: &Corpus) -> Result<()> {
+        let mut remaining = self.advance(corpus, true)?;
+        while remaining > 0 {
+            remaining = self.advance(corpus, false)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the hits, best first. To find what has changed outside the service too, call `catch_up` first.
+    pub fn search(&self, corpus: &Corpus, query: &Query, meaning: Option<&Embedding>) -> Result<Vec<Hit>> {
+        let similarities = self.similarities(corpus, meaning);
+        self.read(corpus, query, |scope| {
+            let ranked = rank::search(scope, &query.terms, similarities.as_ref())?;
+            let hits = ranked.into_iter().take(query.limit).map(|ranked| ranked.passage.hit(ranked.score));
+            browse::fill_with_period(scope, hits.collect())
+        })
+    }
+
+    /// Returns the messages around one, given the ends of its conversation's id and of its own.
+    pub fn around(
+        &self,
+        corpus: &Corpus,
+        query: &Query,
+        conversation: &str,
+        entry: &str,
+    ) -> Result<Vec<Hit>> {
+        self.read(corpus, query, |scope| browse::around(scope, conversation, entry))
+    }
+
+    /// Returns what clearly bears on a message, or `None` if the index is too far behind to wait for.
+    pub fn relevant(
+        &self,
+        corpus: &Corpus,
+        query: &Query,
+        meaning: Option<&Embedding>,
+        relevance: &Relevance,
+    ) -> Result<Option<Vec<Hit>>> {
+        let similarities = self.similarities(corpus, meaning);
+        self.with_index(corpus, |index, backlog| {
+            if backlog.advance(index, corpus, Scan::KnownChanges, BATCH_BYTES)? > 0 {
+                return Ok(None);
+            }
+            let scope = Scope::new(index, corpus, query)?;
+            Ok(Some(relevance.select(&scope, similarities.as_ref())?))
+        })
+    }
+
+    /// Counts the passages that `query` may see, and returns up to `limit` of those that have no vector yet.
+    pub fn coverage(&self, corpus: &Corpus, query: &Query, model: &str, limit: usize) -> Result<Coverage> {
+        let embedded = self.vectors(corpus.agent()).keys(model)?;
+        self.with_index(corpus, |index, backlog| {
+            // A turn that has just ended may have made its message private, which only a current index knows.
+            let is_current = backlog.advance(index, corpus, Scan::KnownChanges, BATCH_BYTES)? == 0;
+            Ok(Coverage::of(
+                &Scope::new(index, corpus, query)?,
+                &embedded,
+                if is_current { limit } else { 0 },
+            )?)
+        })
+    }
+
+    /// Stores the vectors of passages, each under its passage's key. They replace those of another model.
+    pub fn add_vectors(&self, agent: &AgentId, model: &str, vectors: &[(i64, Vec<f32>)]) -> Result<()> {
+        let _lock = self.state.blocking_lock();
+        Ok(self.vectors(agent).append(model, vectors)?)
+    }
+
+    /// Deletes the vector of each text that no longer exists.
+    pub fn prune_vectors(&self, corpus: &Corpus) -> Result<()> {
+        let file = self.vectors(corpus.agent());
+        let mut is_pruned = !file.exists();
+        while !is_pruned {
+            self.catch_up(corpus)?;
+            is_pruned = self.with_index(corpus, |index, backlog| {
+                // The index may have been cleared since, and would then keep no vector.
+                let is_current = backlog.advance(index, corpus, Scan::KnownChanges, BATCH_BYTES)? == 0;
+                if is_current {
+                    file.retain(&index.keys(index.agent(corpus.agent())?)?)?;
+                }
+                Ok(is_current)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the index of words, so that it retains nothing of what was deleted.
+    pub fn clear(&self) -> io::Result<()> {
+        let mut state = self.state.blocking_lock();
+        *state = State::default();
+        Index::delete(&self.database)
+    }
+
+    /// Deletes all that is indexed for an agent.
+    pub fn remove(&self, agent: &AgentId) -> io::Result<()> {
+        self.vectors(agent).delete().and_then(|()| self.clear())
+    }
+
+    /// Closes the index, which leaves it as one file.
+    pub fn close(&self) {
+        *self.state.blocking_lock() = State::default();
+    }
+
+    fn vectors(&self, agent: &AgentId) -> VectorFile {
+        VectorFile(self.database.with_file_name("vectors").join(&**agent))
+    }
+
+    fn similarities(&self, corpus: &Corpus, meaning: Option<&Embedding>) -> Option<Similarities> {
+        let similarities = self.vectors(corpus.agent()).similarities(meaning?);
+        similarities.inspect_err(|error| tracing::warn!("searching without vectors: {error}")).ok()?
+    }
+
+    /// Runs `read` once all known changes are indexed.
+    fn read<T>(
+        &self,
+        corpus: &Corpus,
+        query: &Query,
+        read: impl Fn(&Scope<'_>) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let finish_and_read = |index: &mut Index, backlog: &mut Backlog| {
+            backlog.advance(index, corpus, Scan::KnownChanges, usize::MAX)?;
+            Ok(read(&Scope::new(index, corpus, query)?)?)
         };
-        let mut result = search(Index::open(&database));
+        // Fall back to an index in RAM. It is slow, but search then works on a full or read-only disk.
+        self.with_index(corpus, finish_and_read).or_else(|error| {
+            tracing::warn!("searching without the index: {error}");
+            Ok(finish_and_read(&mut Index::in_memory()?, &mut Backlog::default())?)
+        })
+    }
+
+    fn with_index<T>(
+        &self,
+        corpus: &Corpus,
+        work: impl Fn(&mut Index, &mut Backlog) -> std::result::Result<T, index::Error>,
+    ) -> Result<T> {
+        let mut state = self.state.blocking_lock();
+        let mut result = state.run(&self.database, corpus.agent(), &work);
         if let Err(error) = &result
             && error.is_damage()
         {
             tracing::warn!("rebuilding the search index after an error: {error}");
-            result =
-                Index::delete(&database).map_err(Into::into).and_then(|()| search(Index::open(&database)));
+            Index::delete(&self.database)?;
+            result = state.run(&self.database, corpus.agent(), &work);
         }
-        // Fall back to an index in RAM. It is slow, but search then works on a full or read-only disk.
-        let result = result.or_else(|error| {
-            tracing::warn!("searching without the index: {error}");
-            search(Index::in_memory())
-        });
-        result.map_err(|error| Error::Failed(error.to_string()))
+        Ok(result?)
     }
+}
 
-    /// Deletes the index, so that it retains nothing of a deleted agent.
-    pub fn clear(&self) -> std::io::Result<()> {
-        Index::delete(&self.0.locked())
+impl State {
+    /// After an error the index is closed, so that its next use begins with a scan of every file.
+    fn run<T>(
+        &mut self,
+        database: &Path,
+        agent: &AgentId,
+        work: impl Fn(&mut Index, &mut Backlog) -> std::result::Result<T, index::Error>,
+    ) -> std::result::Result<T, index::Error> {
+        let mut index = if let Some(index) = self.index.take().filter(|index| index.is_at(database)) {
+            index
+        } else {
+            self.backlogs.clear();
+            Index::open(database)?
+        };
+        let value = work(&mut index, self.backlogs.entry(agent.clone()).or_default())?;
+        index.release_memory()?;
+        self.index = Some(index);
+        Ok(value)
+    }
+}
+
+impl From<index::Error> for Error {
+    fn from(error: index::Error) -> Self {
+        Self::Failed(error.to_string())
     }
 }

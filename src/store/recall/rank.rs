@@ -1,251 +1,232 @@
-//! Ranks passages by BM25 per word, adjusted for conversations. People omit what was just said, so a word
-//! also counts, with less weight, for nearby messages and for the rest of that day.
+//! Ranks passages. A score is a sum of points: for the query's words, for nearness in meaning, for a date or a
+//! speaker that the query names, and for the marks of a passage that states a fact.
 
-use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Result, named_params};
+use jiff::ToSpan;
+use rusqlite::Result;
 use rustc_hash::FxHashMap;
 
-use super::index::{Index, MEMORY};
-use super::{Query, words};
-use crate::base::protocol::{Hit, Provenance};
+use super::index::{self, Id, QUESTION_MARKS, Ranked, Stored};
+use super::matches::{Matches, Titled};
+use super::scope::Scope;
+use super::vectors::Similarities;
+use super::{corrections, english, query, words};
 
-/// The share of a word's score that a passage gets, by its distance. A question's answer gets the full score.
-const NEARBY: [(i64, f64); 5] = [(0, 1.0), (1, 0.5), (-1, 0.25), (2, 0.25), (-2, 0.25)];
-/// The share of a word's score that each passage of that source and day gets.
-const SAME_DAY: f64 = 0.25;
-/// The factor for a message whose speaker the query names.
-const NAMED_SPEAKER: f64 = 1.25;
-/// The factor for a passage that contains every word of the query.
-const HAS_EVERY_WORD: f64 = 1.5;
-/// The weight of a match by prefix only, which is likely another form of the word.
-const BY_PREFIX: f64 = 0.5;
-/// This limit and `CANDIDATES` bound the work for a common word.
-const MATCHES_PER_WORD: i64 = 2000;
-const CANDIDATES: usize = 400;
+/// The factor for the words' score. With vectors it shrinks with the share of the query that the best passage
+/// has, since a question in other words shares only accidental ones with any passage.
+const WORDS: f64 = 4.0;
+/// The points for each standard deviation of similarity: of the passage itself, of the question that it
+/// answers, of the reply that it got, and of the nearest passage in its session.
+const MEANING: f64 = 0.5;
+const MEANING_OF_SESSION: f64 = 1.25;
+/// A passage that has none of the words needs this similarity to be a hit.
+const MIN_SIMILARITY: f64 = 1.5;
 
-/// A passage's source id and its position in that source.
-type PassageKey = (i64, i64);
+pub const EXACT_TITLE: f64 = 100.0;
+const IN_TITLE: f64 = 2.0;
+const NAMED_DAY: f64 = 4.0;
+const NAMED_MONTH: f64 = 3.0;
+const NAMED_YEAR: f64 = 1.0;
+const NAMED_SPEAKER: f64 = 1.0;
+/// For a passage that tells a time, if the query asks for one.
+const TELLS_WHEN: f64 = 1.5;
+/// A note holds what someone chose to keep.
+const NOTE: f64 = 1.5;
+/// A session's first two messages bring up its subject.
+const OPENING: f64 = 0.5;
+const QUESTION: f64 = -0.5;
 
-struct Match {
-    key: PassageKey,
-    time: i64,
-    is_question: bool,
-    score: f64,
+/// How many notes and how many messages the words put forward, besides the number of hits that is asked for.
+const SHORTLIST: usize = 50;
+/// The same for the vectors.
+const SHORTLIST_BY_MEANING: usize = 40;
+/// A newer passage with the same words overtakes the best one if it is within this many points of it.
+const RIVAL_MARGIN: f64 = 3.0;
+
+struct Ranking<'a> {
+    scope: &'a Scope<'a>,
+    matches: &'a Matches,
+    similarities: Option<&'a Similarities>,
+    titled: Titled,
+    /// The points of the passages from the time that the query names.
+    dated: FxHashMap<Id, f64>,
+    asks_when: bool,
+    /// The points for each unit of the words' score.
+    word_points: f64,
 }
 
-#[derive(Default)]
-struct PassageScore {
-    /// The score from the query words in and near the passage.
-    total: f64,
-    /// How many query words the passage contains itself.
-    matched_terms: usize,
+/// Returns the passages that have some of `terms` or are near in meaning, the best first.
+pub fn search(
+    scope: &Scope<'_>,
+    terms: &[String],
+    similarities: Option<&Similarities>,
+) -> Result<Vec<Ranked>> {
+    rank(scope, terms, &Matches::find(scope, terms)?, similarities)
 }
 
-#[derive(Default)]
-struct Scores {
-    by_passage: FxHashMap<PassageKey, PassageScore>,
-    by_day: FxHashMap<(i64, jiff::civil::Date), f64>,
-}
-
-pub fn search(index: &Index, agent: &str, query: &Query) -> Result<Vec<Hit>> {
-    // Use one transaction, or SQLite would lock and check the file again for each candidate.
-    let _reading = index.0.unchecked_transaction()?;
-    let all_terms = words::terms(&query.text);
-    let terms = without_speakers(index, &all_terms)?;
-    let mut scores = Scores::default();
-    for term in &terms {
-        scores.add(&matches_of(index, agent, query, term)?, query);
+pub fn rank(
+    scope: &Scope<'_>,
+    terms: &[String],
+    matches: &Matches,
+    similarities: Option<&Similarities>,
+) -> Result<Vec<Ranked>> {
+    // A one-word query is a lookup, so a passage that only follows the word does not qualify.
+    let candidates = matches.candidates(scope.query.terms.len() > 1);
+    let scored: Vec<_> = candidates.into_iter().map(|id| (id, matches.score(id, true))).collect();
+    let full = matches.full_score().max(0.1);
+    let coverage = scored.iter().map(|(_, score)| score / full).fold(0.0, f64::max).min(1.0);
+    let ranking = Ranking {
+        scope,
+        matches,
+        similarities,
+        titled: Titled::find(scope, terms)?,
+        dated: dated(scope)?,
+        asks_when: english::asks_when(&scope.query.text),
+        word_points: WORDS * if similarities.is_some() { coverage } else { 1.0 } / full.sqrt(),
+    };
+    let mut ranked = Vec::new();
+    for id in ranking.shortlist(scored)? {
+        ranked.extend(ranking.judge(id)?);
     }
-    // A one-word query is a lookup, so passages that are only near the word do not qualify.
-    let is_lookup = all_terms.len() <= 1;
-    let mut candidates: Vec<_> =
-        scores.by_passage.iter().filter(|(_, score)| score.matched_terms > 0 || !is_lookup).collect();
-    candidates.sort_unstable_by(|a, b| b.1.total.total_cmp(&a.1.total).then(b.0.cmp(a.0)));
-
-    let mut hits = Vec::new();
-    for (&(source, position), score) in candidates.into_iter().take(CANDIDATES) {
-        let Some(mut hit) = load(index, (source, position), query)? else { continue };
-        // Being near a match is enough only for a message, not for a passage of memory.
-        if score.matched_terms == 0 && hit.conversation.is_none() {
-            continue;
-        }
-        let day_score = scores.by_day.get(&(source, date(hit.time, query))).copied().unwrap_or_default();
-        let is_speaker_named = hit
-            .speaker
-            .as_ref()
-            .is_some_and(|speaker| words::terms(speaker).iter().any(|name| all_terms.contains(name)));
-        hit.score = score.total + SAME_DAY * day_score + date_bonus(hit.time, &all_terms, query);
-        if is_speaker_named {
-            hit.score *= NAMED_SPEAKER;
-        }
-        if terms.len() > 1 && score.matched_terms == terms.len() {
-            hit.score *= HAS_EVERY_WORD;
-        }
-        hit.score *= length_factor(&hit.text);
-        hits.push(hit);
-    }
-    hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.time.cmp(&a.time)));
-    hits.truncate(query.limit);
-    Ok(hits)
+    add_meaning_of_sessions(&mut ranked);
+    ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.age_key().cmp(&a.age_key())));
+    let rivals = ranking.rivals(&ranked);
+    corrections::put_newest_first(scope, &mut ranked, rivals);
+    Ok(ranked)
 }
 
-impl Scores {
-    /// Adds the matches of one query word. Each passage and each day gets only its best score for the word.
-    fn add(&mut self, matches: &[Match], query: &Query) {
-        let mut passages = FxHashMap::<_, f64>::default();
-        let mut days = FxHashMap::<_, f64>::default();
-        for found in matches {
-            let (source, position) = found.key;
-            self.by_passage.entry(found.key).or_default().matched_terms += 1;
-            for (distance, share) in NEARBY {
-                let share = if distance == 1 && found.is_question { 1.0 } else { share };
-                let best = passages.entry((source, position + distance)).or_default();
-                *best = best.max(found.score * share);
+impl Ranking<'_> {
+    /// Returns the passages that are worth reading, judged by their ids alone.
+    fn shortlist(&self, mut scored: Vec<(Id, f64)>) -> Result<Vec<Id>> {
+        for (id, score) in &mut scored {
+            // It is not yet known whether a passage is an answer, so one that has the words itself goes first.
+            *score = (*score * self.word_points + self.named_points(*id))
+                + f64::from(self.matches.own(*id).count_ones()) / 2.0;
+        }
+        scored.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+        let best = |is_note: bool| {
+            let ids = scored.iter().map(|(id, _)| *id).filter(move |id| index::is_note(*id) == is_note);
+            ids.take(SHORTLIST + self.scope.query.limit)
+        };
+        let mut ids: Vec<_> = best(true)
+            .chain(best(false))
+            .chain(self.titled.exactly.iter().copied().take(SHORTLIST))
+            .collect();
+        let by_words = ids.len();
+        for key in self.similarities.map(|all| all.nearest(MIN_SIMILARITY)).unwrap_or_default() {
+            let found: Vec<Id> = self.scope.index.column("SELECT id FROM passages WHERE key = ?", [key])?;
+            // The same text may have been said many times. The passage after it may be its answer.
+            ids.extend(
+                found.into_iter().rfind(|id| self.scope.contains(*id)).iter().flat_map(|id| [*id, id + 1]),
+            );
+            if ids.len() - by_words >= 2 * SHORTLIST_BY_MEANING.max(self.scope.query.limit) {
+                break;
             }
-            let day = date(Timestamp::from_second(found.time).unwrap_or_default(), query);
-            let best = days.entry((source, day)).or_default();
-            *best = best.max(found.score);
         }
-        for (key, score) in passages {
-            self.by_passage.entry(key).or_default().total += score;
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids)
+    }
+
+    /// Returns `None` if nothing speaks for the passage.
+    fn judge(&self, id: Id) -> Result<Option<Ranked>> {
+        let Some(passage) = self.scope.passage(id)? else { return Ok(None) };
+        let neighbour = |id| if index::is_note(id) { Ok(None) } else { self.scope.passage(id) };
+        let question = neighbour(id - 1)?.filter(|before| before.text.contains(QUESTION_MARKS));
+        let similarity = self.similarity(Some(&passage));
+        let of_question = self.similarity(question.as_ref()).max(0.0);
+        let of_reply =
+            if self.similarities.is_some() { self.similarity(neighbour(id + 1)?.as_ref()) } else { 0.0 };
+        let terms = self.matches.own(id);
+        let follows_a_match =
+            !index::is_note(id) && self.scope.query.terms.len() > 1 && self.matches.own(id - 1) != 0;
+        let is_near = similarity.max(of_question) >= MIN_SIMILARITY;
+        if terms == 0 && !follows_a_match && !is_near && !self.titled.exactly.contains(&id) {
+            return Ok(None);
         }
-        for (day, score) in days {
-            *self.by_day.entry(day).or_default() += score;
-        }
+        let score = self.word_points * self.matches.score(id, question.is_some())
+            + MEANING * (similarity + of_question + of_reply)
+            + self.named_points(id)
+            + self.points_for_form(&passage);
+        Ok(Some(Ranked { passage, score, terms, similarity }))
+    }
+
+    fn similarity(&self, passage: Option<&Stored>) -> f64 {
+        self.similarities.zip(passage).map_or(0.0, |(all, passage)| all.of(passage.key))
+    }
+
+    /// Returns the points for a title or a date that the query names.
+    fn named_points(&self, id: Id) -> f64 {
+        points(EXACT_TITLE, self.titled.exactly.contains(&id))
+            + points(IN_TITLE, self.titled.partly.binary_search(&id).is_ok())
+            + self.dated.get(&id).copied().unwrap_or_default()
+    }
+
+    fn points_for_form(&self, passage: &Stored) -> f64 {
+        let start = &passage.text[..passage.text.floor_char_boundary(1000)];
+        // People state facts about themselves. What they say about the listener mostly echoes those.
+        let (own, listener) = if index::is_note(passage.id) { (0, 0) } else { english::pronouns(start) };
+        let length = (passage.text.len().clamp(20, 400) as f64 / 100.0).ln();
+        points(NOTE, index::is_note(passage.id))
+            + points(OPENING, passage.id - passage.session < 2)
+            + points(QUESTION, passage.is_question())
+            + points(NAMED_SPEAKER, self.is_speaker_named(passage))
+            + points(TELLS_WHEN, self.asks_when && english::tells_when(start))
+            + (f64::from(own).ln_1p() - 2.0 * f64::from(listener).ln_1p() + length) / 4.0
+    }
+
+    fn is_speaker_named(&self, passage: &Stored) -> bool {
+        let names = passage.speaker.iter().flat_map(|speaker| words::terms(speaker));
+        names.into_iter().any(|name| self.scope.query.terms.contains(&name))
+    }
+
+    /// Returns the places of the statements that have the same words of the query as the best one, and so may
+    /// contradict it.
+    fn rivals(&self, ranked: &[Ranked]) -> Vec<usize> {
+        let best = ranked.iter().find(|it| !it.passage.is_question());
+        let Some(best) = best.filter(|best| best.terms != 0) else { return Vec::new() };
+        let is_titled = |it: &Ranked| self.titled.partly.binary_search(&it.passage.id).is_ok();
+        let is_rival = |it: &Ranked| {
+            let is_close = it.score + RIVAL_MARGIN >= best.score && is_titled(it) >= is_titled(best);
+            it.terms & best.terms == best.terms
+                && !it.passage.is_question()
+                && self.is_speaker_named(&it.passage) == self.is_speaker_named(&best.passage)
+                && self.dated.get(&it.passage.id) == self.dated.get(&best.passage.id)
+                && (is_close
+                    || !self.titled.exactly.contains(&best.passage.id) && english::corrects(&it.passage.text))
+        };
+        (0..ranked.len()).filter(|place| is_rival(&ranked[*place])).collect()
     }
 }
 
-/// Returns a factor that favours longer texts. BM25 favours short ones, but short messages say the least.
-fn length_factor(text: &str) -> f64 {
-    (text.len().clamp(20, 400) as f64 / 100.0).powf(0.25)
+fn points(points: f64, is_earned: bool) -> f64 {
+    if is_earned { points } else { 0.0 }
 }
 
-/// Returns a bonus if the query names the hit's month or day, weighted like an equally rare word.
-fn date_bonus(time: Timestamp, terms: &[String], query: &Query) -> f64 {
-    let day = date(time, query);
-    let names = |word: String| terms.contains(&word.to_lowercase());
-    match (names(day.strftime("%B").to_string()), names(day.day().to_string())) {
-        (true, true) => 365_f64.ln(),
-        (true, false) => 12_f64.ln(),
-        (false, _) => 0.0,
-    }
-}
-
-fn date(time: Timestamp, query: &Query) -> jiff::civil::Date {
-    query.zone.to_datetime(time).date()
-}
-
-/// Drops speakers' names from the terms, since a name inside a message is mostly a greeting.
-fn without_speakers(index: &Index, terms: &[String]) -> Result<Vec<String>> {
-    let mut select = index.0.prepare("SELECT DISTINCT speaker FROM passages WHERE speaker IS NOT NULL")?;
-    let speakers = select
-        .query_map([], |row| row.get::<_, String>(0).map(|name| name.to_lowercase()))?
-        .collect::<Result<Vec<_>>>()?;
-    let others: Vec<_> = terms.iter().filter(|term| !speakers.contains(term)).cloned().collect();
-    Ok(if others.is_empty() { terms.to_vec() } else { others })
-}
-
-fn matches_of(index: &Index, agent: &str, query: &Query, term: &str) -> Result<Vec<Match>> {
-    let exact = matches(index, agent, query, &format!("\"{term}\""), 1.0)?;
-    let length = term.chars().count();
-    if !exact.is_empty() || length < 5 || !term.chars().all(char::is_alphabetic) {
-        return Ok(exact);
-    }
-    let stem: String = term.chars().take((length - 2).max(4)).collect();
-    matches(index, agent, query, &format!("\"{stem}\"*"), BY_PREFIX)
-}
-
-fn matches(index: &Index, agent: &str, query: &Query, expression: &str, weight: f64) -> Result<Vec<Match>> {
-    // `ORDER BY rank` would have FTS5 sort, and the passages would then be read at random.
-    let mut select = index.0.prepare_cached(
-        "SELECT source, position, time, asks, -bm25(words) AS score FROM words
-         CROSS JOIN passages ON passages.id = words.rowid CROSS JOIN sources ON sources.id = source
-         WHERE words MATCH :expression AND agent = :agent AND time >= :start AND time < :end
-            AND (turn IS NULL OR NOT instr(:turns, turn)) AND (:private OR NOT private)
-         ORDER BY score DESC LIMIT :limit",
-    )?;
-    let parameters = named_params! {
-        ":expression": expression, ":agent": agent, ":start": query.period.start, ":end": query.period.end,
-        ":turns": query.except_turns.join(" "), ":private": query.with_private, ":limit": MATCHES_PER_WORD,
-    };
-    // FTS5 gives no weight to a word in half of all passages, which in a small index is every word.
-    let score = |bm25: f64| weight * bm25.max(0.1);
-    let found = |row: &rusqlite::Row<'_>| {
-        Ok(Match {
-            key: (row.get(0)?, row.get(1)?),
-            time: row.get(2)?,
-            is_question: row.get(3)?,
-            score: score(row.get(4)?),
-        })
-    };
-    select.query_map(parameters, found)?.collect()
-}
-
-fn load(index: &Index, (source, position): PassageKey, query: &Query) -> Result<Option<Hit>> {
-    let mut select = index.0.prepare_cached(
-        "SELECT text, time, kind, name, role, speaker, entry, private, outside
-         FROM passages JOIN sources ON sources.id = source
-         WHERE source = ? AND position = ? AND time >= ? AND time < ? AND (turn IS NULL OR NOT instr(?, turn))",
-    )?;
-    let hit = |row: &rusqlite::Row<'_>| {
-        let is_memory = row.get::<_, String>(2)? == MEMORY;
-        let name = row.get::<_, String>(3)?;
-        let outside = row.get::<_, Option<String>>(8)?.map(|source| Provenance::outside(&source));
-        let private = row.get::<_, bool>(7)?.then(Provenance::private);
-        Ok(Hit {
-            provenance: outside.iter().chain(&private).collect(),
-            text: row.get(0)?,
-            time: Timestamp::from_second(row.get(1)?).unwrap_or_default(),
-            path: is_memory.then(|| name.clone()),
-            conversation: (!is_memory).then(|| name.clone().into()),
-            source: name,
-            role: row.get(4)?,
-            speaker: row.get(5)?,
-            entry: row.get(6)?,
-            score: 0.0,
-        })
-    };
-    select
-        .query_row(
-            (source, position, query.period.start, query.period.end, query.except_turns.join(" ")),
-            hit,
-        )
-        .optional()
-        // A passage that is only near a match has not passed the privacy filter in `matches`.
-        .map(|hit| hit.filter(|hit| query.with_private || !hit.provenance.is_private()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::base::protocol::SearchOptions;
-
-    /// Returns an index of `count` messages that say "kiln", and a query that asks for all of them.
-    fn kilns(count: u32) -> (Index, Query) {
-        let index = Index::in_memory().unwrap();
-        let fill = format!(
-            "INSERT INTO sources VALUES (1, 'agent', 'conversation', 'talk', '');
-             WITH RECURSIVE numbers (n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
-             INSERT INTO passages (id, source, position, time, asks, text, private)
-                SELECT n, 1, n, 0, 0, 'kiln', 0 FROM numbers;
-             INSERT INTO words (rowid, text) SELECT id, text FROM passages;"
-        );
-        index.0.execute_batch(&fill).unwrap();
-        let query = Query::new("kiln", &SearchOptions::default(), jiff::tz::TimeZone::UTC).unwrap();
-        (index, Query { limit: usize::MAX, ..query })
-    }
-
-    #[test]
-    fn a_word_has_at_most_2000_matches() {
-        for (index, query) in [2000, 2001].map(kilns) {
-            assert_eq!(matches_of(&index, "agent", &query, "kiln").unwrap().len(), 2000);
+fn add_meaning_of_sessions(ranked: &mut [Ranked]) {
+    for session in ranked.chunk_by_mut(|a, b| a.passage.session == b.passage.session) {
+        let nearest = session.iter().map(|it| it.similarity).fold(0.0, f64::max);
+        for it in session {
+            it.score += MEANING_OF_SESSION * nearest;
         }
     }
+}
 
-    #[test]
-    fn at_most_400_candidates_are_ranked() {
-        for (index, query) in [400, 401].map(kilns) {
-            assert_eq!(search(&index, "agent", &query).unwrap().len(), 400);
+/// Returns the points of each passage from the time that the query names. People tell of a day in the week
+/// after it too, which earns less.
+fn dated(scope: &Scope<'_>) -> Result<FxHashMap<Id, f64>> {
+    let mut dated = FxHashMap::default();
+    for days in scope.query.date.iter().flat_map(|date| &date.ranges) {
+        let points = match days.start.duration_until(days.end).as_hours() / 24 {
+            ..=1 => NAMED_DAY,
+            2..=31 => NAMED_MONTH,
+            _ => NAMED_YEAR,
+        };
+        for (days, points) in
+            [(days.clone(), points), (days.end..days.end.saturating_add(1.weeks()), points * 0.6)]
+        {
+            let Some(period) = query::period_of(&days, &scope.query.zone) else { continue };
+            dated.extend(scope.during(&period)?.into_iter().map(|(id, _)| (id, points)));
         }
     }
+    Ok(dated)
 }

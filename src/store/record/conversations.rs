@@ -1,6 +1,6 @@
 //! An agent's folder of conversations, and which of them is the current one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::os::fd::OwnedFd;
@@ -9,7 +9,6 @@ use std::sync::Mutex;
 
 use super::{Lines, newest_first};
 use crate::base::disk::{self, At};
-use crate::base::mask::Mask;
 use crate::base::protocol::{
     ConversationId, ConversationInfo, Entry, Error, Kind, Object, Pass, Result, TurnId, is_named,
 };
@@ -21,6 +20,8 @@ const TITLE_LENGTH: usize = 60;
 const RECENT_FILES: usize = 16;
 /// The marker file, beside an agent's conversations, which says that their entries record provenance.
 pub const FORMAT_FILE: &str = "record-format";
+/// The ids of the deleted conversations, which a later import must not bring back.
+pub const DELETED_FILE: &str = "deleted-conversations";
 const FORMAT: &str = "2\n";
 
 /// An agent's conversations. Every method except `current` and `path` blocks on disk I/O.
@@ -33,6 +34,8 @@ pub struct Conversations {
     current: Mutex<Option<ConversationId>>,
     /// Maps each incognito conversation's id to its in-RAM file and its client.
     incognito: Mutex<BTreeMap<ConversationId, (OwnedFd, String)>>,
+    /// The conversations that have gained messages since the search index last asked.
+    changed: Mutex<BTreeSet<ConversationId>>,
 }
 
 impl Conversations {
@@ -45,6 +48,7 @@ impl Conversations {
             is_upgraded: Mutex::default(),
             current: Mutex::new(current),
             incognito: Mutex::default(),
+            changed: Mutex::default(),
         })
     }
 
@@ -85,6 +89,16 @@ impl Conversations {
             Some((file, _)) => super::lines::path_of(file),
             None => self.dir.join(format!("{id}.jsonl")),
         }
+    }
+
+    pub fn mark_changed(&self, id: &ConversationId) {
+        if id.as_subtask().is_none() && !id.is_incognito() {
+            self.changed.locked().insert(id.clone());
+        }
+    }
+
+    pub fn take_changed(&self) -> BTreeSet<ConversationId> {
+        std::mem::take(&mut self.changed.locked())
     }
 
     pub fn create_incognito(&self, client: &str) -> io::Result<ConversationId> {
@@ -142,12 +156,20 @@ impl Conversations {
     pub fn remove(&self, id: &ConversationId) -> io::Result<()> {
         let file = self.path(id);
         let blobs = self.blobs(id).0;
+        if id.is_ordinary() {
+            Lines::open(&self.dir.with_file_name(DELETED_FILE))?.append(&[id])?;
+        }
         if self.current.locked().take_if(|current| current == id).is_some() {
             disk::remove(&self.current_file)?;
         }
         disk::optional(std::fs::remove_dir_all(&blobs)).at(&blobs)?;
         disk::optional(disk::remove(&file.with_added_extension("torn")))?;
         disk::optional(disk::remove(&file)).map(drop)
+    }
+
+    pub fn deleted(&self) -> io::Result<BTreeSet<ConversationId>> {
+        let lines = disk::read_text(&self.dir.with_file_name(DELETED_FILE))?.unwrap_or_default();
+        Ok(lines.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
     }
 
     /// Clears a pass's conversation and returns its id.
@@ -189,31 +211,19 @@ impl Conversations {
         Ok(last.into_iter().max_by_key(|entry| entry.time))
     }
 
-    /// Atomically creates a conversation from imported messages, and returns its id.
-    pub fn import(
-        &self,
-        messages: Vec<(Option<jiff::Timestamp>, Kind)>,
-        now: jiff::Timestamp,
-        mask: &Mask,
-    ) -> Result<ConversationId> {
-        let id = ConversationId::generate();
-        let mut lines = Vec::new();
-        for entry in super::masked(super::import::entries(messages, now)?, mask)? {
-            serde_json::to_writer(&mut lines, &entry).map_err(io::Error::from)?;
-            lines.push(b'\n');
-        }
-        disk::replace(&self.path(&id), lines)?;
-        Ok(id)
-    }
-
     /// Returns the entries from byte `start` onward, and the offset after the last complete line.
     pub fn read_from(&self, id: &ConversationId, start: u64) -> io::Result<(Vec<Entry>, u64)> {
+        self.read_part(id, start, u64::MAX)
+    }
+
+    /// Like `read_from`, but stops at the first line's end after `max` bytes.
+    pub fn read_part(&self, id: &ConversationId, start: u64, max: u64) -> io::Result<(Vec<Entry>, u64)> {
         let path = self.path(id);
         let mut file = BufReader::new(File::open(&path).at(&path)?);
         let mut entries = Vec::new();
         let mut end = file.seek(SeekFrom::Start(start))?;
         let mut line = Vec::new();
-        while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        while end - start < max && file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             entries.extend(serde_json::from_slice::<Entry>(&line).ok());
             end += std::mem::take(&mut line).len() as u64;
         }
@@ -283,9 +293,10 @@ impl Conversations {
         let lines = BufReader::new(File::open(&path).at(&path)?).split(b'\n').map_while(io::Result::ok);
         let mut entries = lines.filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());
         let first_message = entries.find_map(|entry| match entry.kind {
-            Kind::User { text, .. } | Kind::Assistant { text, .. } | Kind::Thought { text, .. } => {
-                Some((entry.time, text))
-            }
+            Kind::Title { text }
+            | Kind::User { text, .. }
+            | Kind::Assistant { text, .. }
+            | Kind::Thought { text, .. } => Some((entry.time, text)),
             _ => None,
         });
         let Some((created, first_message)) = first_message else { return Ok(None) };

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-pub use conversations::{Conversations, FORMAT_FILE};
+pub use conversations::{Conversations, DELETED_FILE, FORMAT_FILE};
+pub use import::ForeignConversation;
 pub use lines::{Backwards, Lines};
 use serde::de::DeserializeOwned;
 

@@ -1,6 +1,7 @@
 //! Fuzzes the whole service with damaged files. Whatever it accepts, it must be able to use.
 
-use std::io::{Cursor, Read, Write};
+use std::io::{Read, Write};
+use std::os::unix::fs::FileExt;
 
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -8,7 +9,7 @@ use serde_json::json;
 use tokio::runtime::Runtime;
 
 use crate::base::nervous::{self, Event, TurnEvent};
-use crate::base::protocol::TurnOutcome;
+use crate::base::protocol::{SearchOptions, TurnOutcome};
 use crate::mind::agent::{Agent, Message};
 use crate::mind::continuity::Selection;
 use crate::testing::fuzz;
@@ -43,10 +44,16 @@ async fn talk(sim: &Simulation, agent: &std::sync::Arc<Agent>) {
     sim.model.forget_requests();
 }
 
+fn as_file(content: &[u8]) -> std::fs::File {
+    let file = tempfile::tempfile().unwrap();
+    file.write_all_at(content, 0).unwrap();
+    file
+}
+
 /// Imports `file`, and checks that any agent created from it can be talked to.
 async fn import(sim: &Simulation, file: Vec<u8>) {
     let service = sim.service();
-    for arrived in service.continuity.import(Cursor::new(file)).await.unwrap_or_default() {
+    for arrived in service.continuity.import(as_file(&file)).await.unwrap_or_default() {
         talk(sim, &service.agents.find(&arrived.id).unwrap()).await;
         service.agents.delete(&arrived.id).await.unwrap();
     }
@@ -95,5 +102,30 @@ fn archives() {
         let mut packer = GzEncoder::new(Vec::new(), flate2::Compression::none());
         packer.write_all(&[tar, &vec![0; length.saturating_sub(tar.len())]].concat()).unwrap();
         runtime.block_on(import(&sim, packer.finish().unwrap()));
+    });
+}
+
+#[test]
+fn chat_exports() {
+    let (runtime, sim) = used_service();
+    let seeds = [
+        r#"[{"id": "a", "title": "Kilns", "create_time": 1700000000.5, "current_node": "2", "mapping": {
+            "1": {"parent": null, "message": {"author": {"role": "user"}, "content": {"parts": ["Kiln? \ud83d"]}}},
+            "2": {"parent": "1", "message": {"author": {"role": "assistant"}, "create_time": 1700000001,
+                "content": {"content_type": "text", "parts": ["In \ue200entity\ue202[\"city\",\"Oslo\"]\ue201."]}}}}}]"#,
+        r#"[{"uuid": "b", "name": "Clay", "created_at": "2025-03-01T10:00:00Z", "chat_messages": [
+            {"uuid": "1", "sender": "human", "text": "Kiln", "attachments": [{"file_name": "a", "extracted_content": "b"}]},
+            {"uuid": "2", "parent_message_uuid": "1", "sender": "assistant", "content": [{"type": "text", "text": "Yes"}]}]}]"#,
+    ];
+    fuzz::run(300, &seeds, |export| {
+        runtime.block_on(async {
+            let agent = sim.agent();
+            let import =
+                async || sim.service().continuity.import_conversations(agent.clone(), as_file(export)).await;
+            if import().await.is_ok() {
+                assert_eq!(import().await.unwrap().messages, 0);
+            }
+            agent.search(&String::from_utf8_lossy(export), &SearchOptions::default(), None).await.unwrap();
+        });
     });
 }

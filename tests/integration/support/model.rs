@@ -176,6 +176,12 @@ impl Model {
         assert!(self.shared.player.set(Box::new(player)).is_ok());
     }
 
+    /// Like `play`, for the requests to one path.
+    pub fn play_at(&self, path: &'static str, player: impl Fn(&Request) -> Reply + Send + Sync + 'static) {
+        let player = move |request: &Request| (request.path == path).then(|| player(request));
+        assert!(self.shared.player.set(Box::new(player)).is_ok());
+    }
+
     pub fn have_one_slot(&self) {
         self.shared.slot.get_or_init(Default::default);
     }
@@ -207,10 +213,14 @@ impl Model {
 
     /// Waits for the chat request with this index.
     pub async fn request(&self, index: usize) -> Request {
-        let mut requests = self.shared.requests.subscribe();
-        let has_come = |all: &Vec<Request>| all.iter().filter(|request| request.path == CHAT).count() > index;
-        drop(soon("a request", requests.wait_for(has_come)).await.unwrap());
+        self.until(|all| all.iter().filter(|request| request.path == CHAT).count() > index).await;
         self.requests().swap_remove(index)
+    }
+
+    pub async fn until(&self, is_enough: impl Fn(&[Request]) -> bool) {
+        drop(
+            soon("a request", self.shared.requests.subscribe().wait_for(|all| is_enough(all))).await.unwrap(),
+        );
     }
 }
 

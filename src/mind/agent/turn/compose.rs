@@ -111,12 +111,13 @@ impl Composer {
     async fn narrow_actions(&mut self, turn: &Turn, log: &mut Log) -> io::Result<()> {
         let own = log.split_at(&turn.id).1;
         sensorium::narrow_actions(&mut self.request.actions, own, &self.clock.now());
-        let suggestion = match own.last().map(|entry| &entry.kind) {
-            Some(Kind::User { text, .. }) if !self.request.actions.is_empty() => {
-                sensorium::suggest_actions(&self.request.actions, text)
-            }
-            _ => None,
-        };
+        let suggestion =
+            match own.iter().map(|entry| &entry.kind).rfind(|kind| !matches!(kind, Kind::Recalled { .. })) {
+                Some(Kind::User { text, .. }) if !self.request.actions.is_empty() => {
+                    sensorium::suggest_actions(&self.request.actions, text)
+                }
+                _ => None,
+            };
         let Some(suggestion) = suggestion else { return Ok(()) };
         turn.append_to(log, &Provenance::default(), vec![suggestion]).await
     }

@@ -12,6 +12,7 @@ mod origin;
 mod prepare;
 mod pressure;
 mod privacy;
+mod recall;
 mod repeats;
 mod rounds;
 mod small_talk;
@@ -79,6 +80,8 @@ struct Log {
     unread: Vec<Kind>,
     /// How many messages the user has sent to this turn.
     messages: usize,
+    /// How many of those have had their recall.
+    recalled: usize,
     replies: usize,
     compactions: usize,
 }
@@ -114,6 +117,15 @@ impl Log {
 
     fn tail(&mut self) -> &Tail {
         self.tail.get_or_insert_default()
+    }
+
+    /// Returns the user's messages that no request has included yet.
+    fn unread_text(&self) -> String {
+        let said = self
+            .unread
+            .iter()
+            .filter_map(|kind| if let Kind::User { text, .. } = kind { Some(&**text) } else { None });
+        said.collect::<Vec<_>>().join("\n")
     }
 
     /// Returns the loaded entries from before `turn`, and those of `turn`.
@@ -176,8 +188,16 @@ impl Turn {
             agent: agent.id.clone(),
             conversation,
             event_bus: agent.base.event_bus.clone(),
-            log: Log { record, tail: None, unread: Vec::new(), messages: 0, replies: 0, compactions: 0 }
-                .into(),
+            log: Log {
+                record,
+                tail: None,
+                unread: Vec::new(),
+                messages: 0,
+                recalled: 0,
+                replies: 0,
+                compactions: 0,
+            }
+            .into(),
             stream: Mutex::default(),
             followers: Mutex::default(),
         })

@@ -11,6 +11,7 @@ use crate::base::protocol::{Access, Result};
 use crate::mind::agent::Agent;
 use crate::mind::agent::instructions::ProjectInstructions;
 use crate::mind::agent::prompt::{self, PromptInputs};
+use crate::mind::agent::skill_list::SkillList;
 use crate::mind::sensorium::{Context, ToolSet};
 use crate::store::memfs::Store;
 use crate::store::skills::{self, Skills};
@@ -30,7 +31,11 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
         let instructions = reads_instructions.then(|| ProjectInstructions::find(&path_policy)).flatten();
         Ok((cache.listing(store, snapshot)?, prompt::system_files(store)?, skills, instructions))
     };
-    let (listing, system, skills, instructions) = agent.memory.with(read).await?;
+    let (listing, system, mut skills, instructions) = agent.memory.with(read).await?;
+    let messages = turn.log.lock().await.unread_text();
+    skills.retain(|name, skill| {
+        !skill.is_on_request || (turn.is_in_conversation() && invokes(&messages, name))
+    });
 
     let pass_run = turn.origin.kind.pass_run();
     let mcp_servers: Vec<_> =
@@ -47,7 +52,7 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
         instructions,
         read_set: read_set.clone(),
         listing,
-        skills: prompt::skill_lines(&skills),
+        skills: SkillList::of(&skills),
     };
     let context = Context {
         base: agent.base.clone(),
@@ -67,6 +72,12 @@ pub async fn prepare(agent: &Arc<Agent>, turn: &Arc<Turn>, run: RunTurn) -> Resu
         trace: Mutex::default(),
     };
     Ok((prompt_inputs, context))
+}
+
+/// Whether the user names a skill as `/name` or `$name`.
+fn invokes(message: &str, skill: &str) -> bool {
+    let mut named = message.split_whitespace().filter_map(|word| word.strip_prefix(['/', '$']));
+    named.any(|name| name.trim_end_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(skill))
 }
 
 /// Blocks on disk I/O.

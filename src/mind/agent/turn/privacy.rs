@@ -91,6 +91,11 @@ impl Turn {
             let caller = Caller::Delegated(self.origin.delegate.clone());
             dispatcher.dispatch(&caller, Request::SharePrivateMemory { server: &self.server() }).await;
         }
+        self.is_trusted(gate)
+    }
+
+    /// Whether the server may read private memory, without anyone being asked.
+    pub(super) fn is_trusted(&self, gate: &Gate) -> bool {
         self.verdict(gate) == Verdict::Allow
     }
 

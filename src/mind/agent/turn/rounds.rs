@@ -86,6 +86,7 @@ async fn finish(agent: &Agent, turn: &Turn, mut outcome: TurnOutcome, mut detail
         detail = format!("The record cannot be written: {error}");
     }
     *turn.permit.locked() = None;
+    agent.records.conversations.mark_changed(&turn.conversation);
     if agent.turns.remove(turn) {
         agent.announce();
     }

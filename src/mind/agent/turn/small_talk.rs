@@ -35,7 +35,12 @@ const NO_PROMISES: [&str; 4] = ["i'll be here", "i'll be around", "i will be her
 /// `earlier` holds the entries before the turn's own.
 pub fn is_small_talk(earlier: &[Entry], turn: &[Entry]) -> bool {
     let is_harmless = |entry: &Entry| match &entry.kind {
-        Kind::User { .. } | Kind::Context { .. } | Kind::Step(_) | Kind::Reasoning(_) | Kind::View(_) => true,
+        Kind::User { .. }
+        | Kind::Context { .. }
+        | Kind::Recalled { .. }
+        | Kind::Step(_)
+        | Kind::Reasoning(_)
+        | Kind::View(_) => true,
         Kind::Assistant { text, .. } => is_polite_reply(text),
         Kind::Finished { outcome, .. } => *outcome == TurnOutcome::Completed,
         _ => false,

@@ -37,6 +37,7 @@ pub struct Answer {
 }
 
 pub struct Steps<'a> {
+    agent: &'a Agent,
     services: &'a TurnServices,
     turn: &'a Turn,
     settings: LlmConfig,
@@ -61,7 +62,7 @@ impl<'a> Steps<'a> {
     pub fn new(agent: &'a Agent, turn: &'a Turn, settings: LlmConfig, prompt_inputs: PromptInputs) -> Self {
         let composer = Composer::new(prompt_inputs, agent.base.mask.clone(), agent.base.clock.clone());
         let fallbacks = Fallbacks::of(turn, &agent.base.settings().config.bifrost.fallback_models);
-        Self { services: &agent.services, turn, settings, fallbacks, fallback_note: None, composer }
+        Self { agent, services: &agent.services, turn, settings, fallbacks, fallback_note: None, composer }
     }
 
     /// Returns roughly how many bytes one tool result may take.
@@ -120,6 +121,7 @@ impl<'a> Steps<'a> {
         if !notes.is_empty() {
             turn.append(notes).await?;
         }
+        Box::pin(self.recall()).await?;
         let new_inputs = self.composer.compose(turn, &model.id, gate).await?;
         state.read_raised_hand |= new_inputs.contains(&Kind::RaisedHand);
 
@@ -143,6 +145,15 @@ impl<'a> Steps<'a> {
             self.record(&model, reply, true).await?;
         }
         failure
+    }
+
+    async fn recall(&self) -> Result<(), EarlyEnd> {
+        let Some(cue) = self.turn.take_cue(self.agent, self.composer.fit.window).await? else {
+            return Ok(());
+        };
+        let hits =
+            self.unless_stopped(cue.recall(self.agent, self.turn.is_trusted(&self.services.gate))).await?;
+        Ok(self.turn.record_recalled(self.agent, &cue, &hits, self.composer.share_of_window(16)).await?)
     }
 
     async fn fit_composer_to(&mut self, model: &Model) {

@@ -12,11 +12,10 @@ use super::origin::Ancestry;
 use super::{Turn, TurnKind, TurnOrigin, compact, jobs};
 use crate::action::notices::{Link, Notification};
 use crate::base::protocol::{
-    self, Content, DelegatedCaller, Hit, JobKind, Kind, Provenance, SearchOptions, TurnId, TurnOutcome,
-    new_id,
+    self, Content, DelegatedCaller, Found, JobKind, Kind, Provenance, TurnId, TurnOutcome, new_id,
 };
 use crate::mind::agent::Agent;
-use crate::mind::sensorium::{Job, JobWork, Output, Report, Strategy, TurnHandle};
+use crate::mind::sensorium::{Job, JobWork, Lookup, Output, Report, Strategy, TurnHandle};
 
 const FOR_SUBAGENT: &str = "You are working alone, on a task that you handed yourself from another conversation. \
     Nobody can answer questions. End with a report that stands by itself. The task:";
@@ -131,16 +130,21 @@ impl TurnHandle for RunningTurn {
         self.turn.pressure().to_string()
     }
 
-    fn search(
-        &self,
-        query: String,
-        options: SearchOptions,
-        with_private: bool,
-    ) -> BoxFuture<'_, protocol::Result<Vec<Hit>>> {
+    fn search(&self, lookup: Lookup, with_private: bool) -> BoxFuture<'_, protocol::Result<Found>> {
         let caller = &self.turn.origin.delegate;
-        let delegate =
-            DelegatedCaller { sees_private: caller.sees_private && with_private, ..caller.clone() };
-        Box::pin(async move { self.agent.search(&query, &options, Some(&delegate)).await })
+        let sees_private = caller.sees_private && with_private;
+        // A model that may read private memory may have been told something private, and be searching for that.
+        let is_trusted = self.turn.is_trusted(&self.agent.services.gate);
+        let provenance = if is_trusted { Provenance::private() } else { self.window() };
+        let delegate = DelegatedCaller { sees_private, provenance, ..caller.clone() };
+        Box::pin(async move {
+            match lookup {
+                Lookup::Query(query, options) => self.agent.search(&query, &options, Some(&delegate)).await,
+                Lookup::Around(ids) => {
+                    Ok(Found { hits: self.agent.messages_around(ids, &delegate).await?, caveat: None })
+                }
+            }
+        })
     }
 
     /// Nobody watches the conversation of a subtask or a pass, so the notice goes to the root turn's

@@ -12,6 +12,8 @@ use crate::store::record::Tail;
 const RAISED_HAND: &str = "The person has raised a hand: they may want to speak. \
     Pause and hand over to them, unless you judge it better to finish first.";
 const SURFACED: &str = "This thought of yours, from the background, was shown to the person:";
+const RECALLED: &str =
+    "From your memory, in case it helps. Where two of these disagree, the later one holds.";
 const DROPPED: &str = "[This result was dropped to free the window.]";
 const INVALID_CALL: &str = "This call was not run.";
 const NO_RESULT: &str = "Outcome unknown: no result was recorded.";
@@ -86,6 +88,15 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
                 let tag = if entry.provenance.is_outside() { "outside" } else { "context" };
                 view.add_input(wrap(tag, source, &format!("{SURFACED}\n{}", cut(text))));
             }
+            Kind::Recalled { quotes } => {
+                let tag = if entry.provenance.is_outside() { "outside" } else { "context" };
+                let lines: Vec<_> = quotes.iter().map(ToString::to_string).collect();
+                view.add_before_message(wrap(
+                    tag,
+                    "recall",
+                    &cut(&format!("{RECALLED}\n{}", lines.join("\n"))),
+                ));
+            }
             Kind::RaisedHand => view.add_input(wrap("context", "raised_hand", RAISED_HAND)),
             Kind::Step(step) => {
                 view.begin_reply(step.unread);
@@ -116,6 +127,7 @@ fn build(entries: &[Entry], opening: Option<String>, model: &str, clip: usize) -
             Kind::Reasoning(_)
             | Kind::Notice { .. }
             | Kind::Prompt { .. }
+            | Kind::Title { .. }
             | Kind::View(_)
             | Kind::Compaction(_)
             | Kind::Finished { .. }
@@ -158,6 +170,12 @@ struct Reply {
 impl Builder {
     fn add_input(&mut self, text: String) {
         self.inputs.push(text);
+        self.has_input_after_reply = true;
+    }
+
+    /// Adds an input before the last one, so that the user's words are what the model reads last.
+    fn add_before_message(&mut self, text: String) {
+        self.inputs.insert(self.inputs.len().saturating_sub(1), text);
         self.has_input_after_reply = true;
     }
 
