@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
+use wide::{i16x16, i32x8};
 
 use super::scope::Scope;
 use super::words;
@@ -21,8 +22,9 @@ const MIN_BYTES: usize = 12;
 const CHUNK_BYTES: usize = 500;
 const MAX_HEADING_BYTES: usize = 100;
 const MAX_CHUNKS: usize = 8;
-/// The dimensions are padded to a multiple of this, so that the compiler can vectorize the dot product.
-const LANES: usize = 32;
+/// The dimensions are padded to a multiple of this, for the SIMD dot product. The compiler does not vectorize a
+/// plain loop when it optimizes for size.
+const LANES: usize = 16;
 const RECORD_HEAD: usize = 12;
 const MAX_DIMENSIONS: usize = 1 << 16;
 
@@ -265,9 +267,9 @@ fn quantize(vector: &[f32]) -> (f32, Vec<u8>) {
 }
 
 fn dot(a: &[u8], b: &[u8]) -> i32 {
-    let product = |(a, b): (&u8, &u8)| i32::from(a.cast_signed()) * i32::from(b.cast_signed());
-    let lanes = a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0);
-    lanes.map(|(a, b)| a.iter().zip(b).map(product).sum::<i32>()).sum()
+    let widen = |bytes: &[u8; LANES]| i16x16::from_i8x16(bytemuck::cast(*bytes));
+    let lanes = a.as_chunks().0.iter().zip(b.as_chunks().0);
+    lanes.fold(i32x8::ZERO, |sums, (a, b)| sums + widen(a).dot(widen(b))).reduce_add()
 }
 
 #[cfg(test)]
