@@ -72,7 +72,7 @@ async fn the_shell_examples_that_need_no_desktop_run() {
     for (page, part, shown) in [
         ("memory.md", "memory append", "reference/kiln"),
         ("memory.md", "--show-signature", "Good \"git\" signature"),
-        ("memory.md", "souveraine search", ""),
+        ("search.md", "souveraine search", ""),
         ("schedules.md", "souveraine remind", "Take the bread out"),
         ("schedules.md", "--until noon", "put back"),
         ("atmosphere.md", "atmosphere hold", "ocean"),
