@@ -15,8 +15,7 @@ use crate::base::text;
 pub struct Remind {
     /// Such as "in 20 minutes", "tomorrow 8:00", "every weekday at 9" or "when I plug in"
     when: String,
-    /// What the notification will say
-    #[arg(required = true)]
+    /// What the notification will say. A sentence works too: remind me to call the bank tomorrow at 5
     text: Vec<String>,
     /// Repeat it every 10 minutes until you press Done
     #[arg(long)]
@@ -77,7 +76,9 @@ fn describe_new_job(job: &Value) -> String {
         field(job, "name"),
         field(job, "first")
     );
-    [line.as_str()].into_iter().chain(notes).collect::<Vec<_>>().join("\n")
+    let later: Vec<_> = job["then"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    let later = (!later.is_empty()).then(|| format!("The next times: {}.", later.join("; ")));
+    [line.as_str()].into_iter().chain(later.as_deref()).chain(notes).collect::<Vec<_>>().join("\n")
 }
 
 pub async fn run(client: &Client, command: Command) -> Result<()> {

@@ -92,7 +92,9 @@ class Service:
         return subprocess.run([PROGRAM, *arguments], **options)
 
     def run(self, *arguments, timeout=60):
-        output = subprocess.check_output([PROGRAM, "--json", *arguments], env=self.variables, input=b"", timeout=timeout)
+        output = subprocess.check_output(
+            [PROGRAM, "--json", *arguments], env=self.variables, input=b"", timeout=timeout
+        )
         return json.loads(output.splitlines()[-1])
 
     def url(self, listener="http"):

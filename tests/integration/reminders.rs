@@ -36,6 +36,30 @@ async fn a_reminder_arrives_as_written_with_no_model_and_the_agent_knows_of_it()
 }
 
 #[tokio::test]
+async fn a_repeat_is_stored_as_a_rule_and_its_receipt_shows_three_times() {
+    let mut rig = Rig::new().await;
+    rig.variables.push(("TZ", "UTC".into()));
+    let sentence = "me to put the bins out every other sunday at 8pm starting 2099-01-01";
+    let receipt = rig.ok(&["remind"].into_iter().chain(sentence.split(' ')).collect::<Vec<_>>()).await;
+    assert_has(&receipt, "Sun 2099-01-04 20:00, and then every 2 weeks on Sunday at 20:00");
+    assert_has(&receipt, "The next times: Sun 2099-01-18 20:00; Sun 2099-02-01 20:00.");
+    let listed = rig.json(&["schedule", "list"]).await;
+    assert_eq!(listed[0]["text"], "put the bins out");
+    assert_has(
+        &std::fs::read_to_string(listed[0]["file"].as_str().unwrap()).unwrap(),
+        "RRULE:FREQ=WEEKLY;INTERVAL=2",
+    );
+
+    let fields = json!({
+        "command": "remind", "text": "Müll", "rule": "FREQ=WEEKLY;BYDAY=MO",
+        "start": "2099-01-01T09:30", "end": "2099-01-12", "zone": "Asia/Tokyo",
+    });
+    let receipt = rig.call("schedule", fields).await.unwrap();
+    assert_has(&receipt, "Mon 2099-01-05 00:30, and then every week on Monday at 09:30 Asia/Tokyo");
+    assert_has(&receipt, r#"["Mon 2099-01-12 00:30"]"#);
+}
+
+#[tokio::test]
 async fn one_that_was_missed_comes_late_once_and_waits_for_a_server() {
     let rig = Rig::new().await;
     assert_has(&rig.ok(&["remind", "in 5 hours", "Later"]).await, "No service is running");

@@ -70,7 +70,6 @@ async fn an_openclaw_agent_comes_over_from_its_state_folder_or_its_workspace() {
             ".env was left behind",
             "\"Past\" was left behind",
             "\"Backup\" was left",
-            "Europe/Oslo",
             "other agents",
         ] {
             assert_has(&said, part);
@@ -79,7 +78,7 @@ async fn an_openclaw_agent_comes_over_from_its_state_folder_or_its_workspace() {
         assert_eq!(
             schedules(&rig).await,
             [
-                "heartbeat | 0 7 * * 1-5 | Sum up",
+                "heartbeat | 0 7 * * 1-5 Europe/Oslo | Sum up",
                 "heartbeat | every 2 hours | # Tasks\n- Check the mail",
                 "reminder | every 2 hours | Drink"
             ]

@@ -8,8 +8,8 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
 
-use super::when::{MAX_CLOCK_SKEW, When};
-use super::{phrase, rule};
+use super::rule;
+use super::times::{MAX_CLOCK_SKEW, When, phrase};
 use crate::base::protocol::{
     ActionId, AgentId, Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name,
 };
@@ -79,7 +79,7 @@ impl Task {
             self.kind() == ScheduleKind::Rule && !phrase.trim().to_lowercase().starts_with("next");
         match phrase::parse(phrase, now)? {
             When::On { trigger, repeats } => Ok(When::On { trigger, repeats: repeats || always_repeats }),
-            when @ When::Cron { .. } if when.next(now.timestamp(), now).is_none() => {
+            when @ (When::Cron { .. } | When::Recurring(_)) if when.next(now.timestamp(), now).is_none() => {
                 Err("that time never comes".into())
             }
             when => Ok(when),
@@ -190,11 +190,16 @@ impl Job {
         format!("---\n{header}---\n{}\n", self.text)
     }
 
-    pub fn describe(&self, next: Option<Timestamp>) -> ScheduleInfo {
+    /// Returns `phrase` as a person would say it.
+    pub fn said(&self, now: &ZonedDateTime) -> String {
+        self.when.said(&self.phrase, now)
+    }
+
+    pub fn describe(&self, next: Option<Timestamp>, now: &ZonedDateTime) -> ScheduleInfo {
         ScheduleInfo {
             name: self.name.clone(),
             kind: self.task.kind(),
-            when: self.phrase.clone(),
+            when: self.said(now),
             repeats: self.when.repeats(),
             text: self.text.clone(),
             until_done: self.task == Task::Reminder { until_done: true },

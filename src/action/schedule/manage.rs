@@ -8,9 +8,8 @@ use jiff::{SignedDuration, ZonedDateTime};
 use serde_json::json;
 
 use super::job::{self, Job, Task};
-use super::trigger::Trigger;
-use super::when::When;
-use super::{JobFiles, Schedules, phrase, rule};
+use super::times::{When, phrase};
+use super::{JobFiles, Schedules, rule};
 use crate::action::authority::{ActionSpec, Always, Sink};
 use crate::action::call::CallTargets;
 use crate::action::copies;
@@ -27,6 +26,7 @@ use crate::base::{clock, disk, text};
 use crate::device::plexus::key;
 
 const CANCEL: &str = "schedule.cancel";
+const TIMES_IN_RECEIPT: usize = 3;
 const MAX_JOBS: usize = 200;
 /// This and the next two constants limit the heartbeats that the subconscious creates.
 const MAX_HEARTBEATS: usize = 3;
@@ -151,7 +151,7 @@ impl Schedules {
             return Err(RefusalCode::RefusedByState
                 .because(format!("there are {MAX_JOBS} schedules already; cancel some")));
         }
-        let spec = spec_to_add(&job, targets).await?;
+        let spec = spec_to_add(&job, targets, &now).await?;
         // Only the owner sees a reminder, so it needs no consent. It stores its provenance instead.
         if job.task.kind() == ScheduleKind::Reminder {
             job.provenance = caller.provenance();
@@ -175,17 +175,12 @@ impl Schedules {
     ) -> Result<Job, String> {
         let text = job::checked_text(text)?;
         let when = task.when(typed, now)?;
-        let phrase = match when {
-            When::At(time) if time <= now.timestamp() => {
-                return Err(format!("{} is past", clock::format_time(time, now)));
-            }
-            When::At(time) => time.display_with_offset(now.time_zone().to_offset(time)).to_string(),
-            When::Each(anniversary) => anniversary.to_string(),
-            When::On { trigger: Trigger::Focus(ref app), repeats } => {
-                format!("{} I switch to {app}", if repeats { "whenever" } else { "next time" })
-            }
-            _ => typed.split_whitespace().collect::<Vec<_>>().join(" "),
-        };
+        if let When::At(time) = when
+            && time <= now.timestamp()
+        {
+            return Err(format!("{} is past", clock::format_time(time, now)));
+        }
+        let phrase = when.stored(typed, now);
         let name = text::slug(&text);
         Ok(Job {
             agent: agent.to_owned(),
@@ -219,12 +214,16 @@ impl Schedules {
     async fn save(&self, job: Job) -> io::Result<Attempt> {
         let left = self.write(&job).await?;
         let now = self.base.clock.now();
-        let next = job.when.next(job.saved, &now);
-        let mut receipt = json!(job.describe(next));
-        receipt["first"] = match next.map(|next| clock::format_time(next, &now)) {
-            Some(next) if job.when.repeats() => format!("{next}, and then {}", job.phrase).into(),
-            next => next.unwrap_or_else(|| job.phrase.clone()).into(),
+        let times: Vec<_> = job.when.following(job.saved, &now).take(TIMES_IN_RECEIPT).collect();
+        let mut receipt = json!(job.describe(times.first().copied(), &now));
+        let mut times = times.into_iter().map(|time| clock::format_time(time, &now));
+        receipt["first"] = match times.next() {
+            Some(next) if job.when.repeats() => format!("{next}, and then {}", job.said(&now)).into(),
+            next => next.unwrap_or_else(|| job.said(&now)).into(),
         };
+        if job.when.repeats() {
+            receipt["then"] = times.collect();
+        }
         let mut notes: Vec<String> = Vec::new();
         if job.task.kind() == ScheduleKind::Heartbeat
             && !self.base.settings().config.consciousness.heartbeats_enabled
@@ -270,8 +269,8 @@ impl Schedules {
     }
 }
 
-async fn spec_to_add(job: &Job, targets: &CallTargets) -> Result<ActionSpec, Refusal> {
-    let Job { phrase, text, .. } = job;
+async fn spec_to_add(job: &Job, targets: &CallTargets, now: &ZonedDateTime) -> Result<ActionSpec, Refusal> {
+    let (phrase, text) = (job.said(now), &job.text);
     Ok(match &job.task {
         Task::Rule { until } => {
             let calls = rule::describe(text, until.as_deref(), targets).await?;
@@ -306,9 +305,7 @@ fn delete_file(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
 
 fn check_limits(job: &Job, job_files: &JobFiles, now: &ZonedDateTime) -> Result<(), String> {
     let own: Vec<_> = job_files.jobs.iter().filter(|other| other.task == SUBCONSCIOUS_HEARTBEAT).collect();
-    let after =
-        |time: &jiff::Timestamp| job.when.next(job.saved, &time.to_zoned_datetime(now.time_zone().clone()));
-    let times: Vec<_> = std::iter::successors(after(&now.timestamp()), after).take(50).collect();
+    let times: Vec<_> = job.when.following(job.saved, now).take(50).collect();
     let is_too_often = matches!(job.when, When::On { .. })
         || times.windows(2).any(|pair| pair[1].duration_since(pair[0]) < MIN_HEARTBEAT_INTERVAL);
     if own.iter().any(|other| text::comparable(&other.text) == text::comparable(&job.text)) {

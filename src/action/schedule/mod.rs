@@ -1,19 +1,12 @@
 //! Schedules: Markdown files that say when to remind the user, wake the agent, or make calls.
 
-mod anniversary;
-mod day;
-mod daytime;
 mod job;
 mod manage;
-mod mentions;
-mod phrase;
 mod rule;
 mod run;
 mod run_log;
-mod trigger;
-mod unquoted;
+mod times;
 mod until;
-mod when;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -23,12 +16,11 @@ use std::sync::atomic::AtomicBool;
 use jiff::Timestamp;
 pub use job::{Job, Task};
 pub use manage::NewJob;
-pub use mentions::find_times;
 pub(super) use rule::parse_calls;
 pub use run::Delivery;
 pub use run_log::Due;
 use run_log::RunLog;
-pub use unquoted::split_time_and_text;
+pub use times::{find_times, split_time_and_text};
 pub(super) use until::UndoDraft;
 
 use crate::action::notices::Notices;
@@ -76,7 +68,7 @@ impl Schedules {
             jobs.iter().filter(|job| job.may_be_misdated(&now)).map(|job| (job.file.clone(), warning.into())),
         );
         let active = jobs.iter().filter(|job| run_log.kept_until(job).is_none());
-        let mut jobs: Vec<_> = active.map(|job| job.describe(run_log.next(job, &now))).collect();
+        let mut jobs: Vec<_> = active.map(|job| job.describe(run_log.next(job, &now), &now)).collect();
         for sent in self.notices.reminders().await {
             let name = sent.name.strip_prefix(&**agent).and_then(|rest| rest.strip_prefix('/'));
             if let Some(name) = name.filter(|name| jobs.iter().all(|job| job.name != *name)) {
@@ -84,7 +76,7 @@ impl Schedules {
             }
         }
         let held = self.held(agent).await;
-        jobs.extend(held.jobs.iter().map(|job| ScheduleInfo { held: true, ..job.describe(None) }));
+        jobs.extend(held.jobs.iter().map(|job| ScheduleInfo { held: true, ..job.describe(None, &now) }));
         faults.extend(
             broken.iter().chain(&held.broken).map(|(file, why)| format!("{}: {why}", file.display())),
         );

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use super::job::{Job, Task};
 use super::run_log::{Due, RunLog};
-use super::when::When;
+use super::times::When;
 use super::{JobFiles, RUN_LOG, Schedules};
 use crate::base::backoff::Backoff;
 use crate::base::clock::Timer;
@@ -199,7 +199,7 @@ impl Schedules {
         let handover = handover.unwrap_or_else(|error| {
             tracing::error!("a schedule's run cannot be saved: {error}");
             // A repeating job will have other runs, so only a one-time job is retried.
-            if due.job.when.repeats() { Delivery::Taken } else { Delivery::NotNow }
+            if due.comes_again { Delivery::Taken } else { Delivery::NotNow }
         });
         if handover != Delivery::NotNow && !due.is_skipped {
             self.base

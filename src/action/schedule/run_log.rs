@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Task};
-use super::when::{MAX_CLOCK_SKEW, When};
+use super::times::{MAX_CLOCK_SKEW, When};
 use crate::device::plexus::Beliefs;
 
 /// How late a run may be before it counts as missed.
@@ -30,7 +30,7 @@ struct JobState {
     fired: Option<Timestamp>,
     /// A one-time job's resolved time, so that "tomorrow" does not move when the text is edited.
     at: Option<Timestamp>,
-    /// Whether a one-time job has run, though its file may still exist.
+    /// Whether the job has had its last run, though its file may still exist.
     is_over: bool,
     /// When the job's end was first seen to be more than `CLOCK_ERROR_MARGIN` in the past.
     doubted: Option<Timestamp>,
@@ -42,7 +42,9 @@ pub struct Due {
     /// The time at which the job was due. If several were missed, this is the last.
     pub time: Timestamp,
     pub is_skipped: bool,
-    /// Whether the job's file stays, because the job repeats or a wrong clock may have made it due.
+    /// False for a one-time job, and for the last run of a repeat that has an end.
+    pub comes_again: bool,
+    /// Whether the job's file stays, because the job comes again or a wrong clock may have made it due.
     pub keeps_file: bool,
 }
 
@@ -58,8 +60,10 @@ impl RunLog {
             let time = state.due(&job.when, now, beliefs)?;
             let is_skipped =
                 (job.skips_missed && now.timestamp().duration_since(time) > GRACE) || job.has_expired(now);
-            let keeps_file = job.when.repeats() || state.doubted.is_some();
-            Some(Due { job: job.clone(), time, is_skipped, keeps_file })
+            let is_last = job.when.end().is_some() && job.when.next(state.since, now).is_none();
+            let comes_again = job.when.repeats() && !is_last;
+            let keeps_file = comes_again || state.doubted.is_some();
+            Some(Due { job: job.clone(), time, is_skipped, comes_again, keeps_file })
         };
         jobs.iter().filter_map(is_due).collect()
     }
@@ -68,7 +72,7 @@ impl RunLog {
         if let Some(state) = self.0.get_mut(&due.job.id()) {
             state.done_until = now;
             state.is_armed = false;
-            state.is_over = !due.job.when.repeats();
+            state.is_over = !due.comes_again;
             state.fired = None;
         }
     }
@@ -124,10 +128,11 @@ impl JobState {
             self.since = self.since.min(now);
             self.done_until = now;
         }
-        let end = self.at.into_iter().chain(job.expires).min();
+        let last_run = self.at.or(job.when.end());
+        let end = last_run.into_iter().chain(job.expires).min();
         if end.is_some_and(|end| now.duration_since(end.max(job.saved)) > CLOCK_ERROR_MARGIN) {
             self.doubted = Some(self.doubted.map_or(now, |since| since.min(now)));
-        } else if self.doubted.take().is_some() && self.at.is_some() {
+        } else if self.doubted.take().is_some() && last_run.is_some() {
             self.is_over = false;
         }
     }

@@ -4,9 +4,9 @@ use std::io;
 
 use jiff::ZonedDateTime;
 
+use super::Schedules;
 use super::job::{Job, Task};
-use super::when::When;
-use super::{Schedules, phrase};
+use super::times::{When, phrase};
 use crate::action::call::Call;
 use crate::base::protocol::{ActionId, AgentId};
 use crate::base::{clock, text};

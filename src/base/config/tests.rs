@@ -23,6 +23,7 @@ fn load(source: &str) -> Result<Settings, String> {
 fn every_example_in_the_manual_loads_without_a_warning() {
     let manual = [
         include_str!("../../../docs/configuration.md"),
+        include_str!("../../../docs/search.md"),
         include_str!("../../../docs/security.md"),
         include_str!("../../../docs/http.md"),
         include_str!("../../../docs/commands.md"),

@@ -181,7 +181,7 @@ pub enum Stage {
 pub struct ScheduleInfo {
     pub name: String,
     pub kind: ScheduleKind,
-    /// The trigger, as written in the schedule's file.
+    /// The time or the event, as written in the schedule's file. A recurrence rule is put into words.
     pub when: String,
     /// The time of the next run, or `None` if the schedule waits for an event.
     pub next: Option<Timestamp>,

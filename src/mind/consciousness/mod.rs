@@ -116,7 +116,11 @@ impl Consciousness {
     }
 
     /// Queues a heartbeat that has fired. The queue is on disk when this returns.
-    pub async fn fire(&self, agent: &Agent, Due { job, time, keeps_file, .. }: Due) -> io::Result<Delivery> {
+    pub async fn fire(
+        &self,
+        agent: &Agent,
+        Due { job, time, comes_again, keeps_file, .. }: Due,
+    ) -> io::Result<Delivery> {
         if !agent.runs(Pass::Heartbeat) {
             return Ok(Delivery::Taken);
         }
@@ -130,7 +134,7 @@ impl Consciousness {
             heartbeat.text = job.text;
             heartbeat.by_subconscious = by_subconscious;
             heartbeat.skips_missed = job.skips_missed;
-            heartbeat.repeats = job.when.repeats();
+            heartbeat.repeats = comes_again;
             heartbeat.file = job.file;
             heartbeat.keeps_file = keeps_file;
             heartbeat.reset_backoff_if_owner_seen(is_present, owners_turns);

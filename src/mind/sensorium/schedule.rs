@@ -30,6 +30,11 @@ impl Tool for Schedule {
                     .aliases(&["content", "message", "prompt", "name"]),
                 Parameter::list("calls", "For rule: [{\"method\": \"power.profile\", \"args\": {…}}]"),
                 Parameter::text("until", "For rule: when to put its calls back").advanced(),
+                Parameter::text("rule", "Instead of when, an RFC 5545 rule: FREQ=WEEKLY;BYDAY=MO;BYHOUR=9")
+                    .advanced(),
+                Parameter::text("start", "The first or only time: 2027-03-01 09:00").advanced(),
+                Parameter::text("end", "The last day of a repeat").advanced(),
+                Parameter::text("zone", "Only if they name one: Asia/Tokyo").advanced(),
                 Parameter::flag("until_done", "Repeat a reminder until they press Done").advanced(),
             ],
             example: r#"{"command": "remind", "when": "in 20 minutes", "text": "THE THING TO DO"}"#,
@@ -81,7 +86,7 @@ impl Tool for Schedule {
                 }
             };
             let kind = wire_name(task.kind());
-            let job = NewJob { when: arguments.need("when")?.into(), text, task };
+            let job = NewJob { when: when(arguments)?, text, task };
             let outcome = context.dispatch(Request::AddJob { agent, job }).await;
             // Show the user the scheduler's own confirmation, whatever the model goes on to say.
             if let Some(first) = outcome.result.as_ref().and_then(|receipt| receipt["first"].as_str()) {
@@ -90,6 +95,19 @@ impl Tool for Schedule {
             context.report(&brief(outcome))
         })
     }
+}
+
+/// Joins the fields that say when into one phrase. They let a model pass on a time that was said in any language.
+fn when(arguments: &Arguments) -> Output {
+    let start = arguments.text("start");
+    let mut phrase = match (arguments.text("rule").or(arguments.text("when")), start) {
+        (Some(repeat), Some(start)) => format!("{repeat} starting {start}"),
+        (Some(time), None) | (None, Some(time)) => time.to_owned(),
+        (None, None) => arguments.need("when")?.to_owned(),
+    };
+    phrase.extend(arguments.text("end").map(|end| format!(" until {end}")));
+    phrase.extend(arguments.text("zone").map(|zone| format!(" {zone}")));
+    Ok(phrase)
 }
 
 /// Formats the `calls` argument as the lines of a rule's file.
@@ -111,7 +129,7 @@ fn call_lines(arguments: &Arguments) -> Output {
 /// Trims the outcome's receipt to the fields that the model needs.
 pub fn brief(mut outcome: ActionOutcome) -> ActionOutcome {
     if let Some(receipt) = outcome.result.as_mut().and_then(Value::as_object_mut) {
-        receipt.retain(|field, _| ["name", "first", "repeats", "notes"].contains(&field.as_str()));
+        receipt.retain(|field, _| ["name", "first", "then", "repeats", "notes"].contains(&field.as_str()));
     }
     outcome
 }

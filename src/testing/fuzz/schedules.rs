@@ -2,10 +2,16 @@
 
 use jiff::ZonedDateTime;
 
-use super::{Job, phrase};
+use super::Job;
+use super::times::{When, phrase};
 use crate::testing::fuzz;
 
-const TIMES: [&str; 18] = [
+const TIMES: [&str; 23] = [
+    "every other sunday at 9am Asia/Tokyo until friday",
+    "first monday of the month, 6 times",
+    "hourly from 9 to 17 except weekends for 10 days",
+    "DTSTART;TZID=Europe/Berlin:20260301T090000 RRULE:FREQ=MONTHLY;BYDAY=MO,TU;BYSETPOS=-1;COUNT=3",
+    "CRON_TZ=America/New_York 0 9 * * 1",
     "in 2 hours and 30 minutes",
     "half an hour from now",
     "tomorrow at 8:00 pm",
@@ -38,7 +44,7 @@ fn a_repeating_time_lies_on_both_sides_of_now() {
     fuzz::run_on_text(2000, &TIMES, |typed| {
         for now in nows() {
             let read = phrase::parse(typed, &now).or_else(|_| phrase::end(typed, &now).map(|(_, when)| when));
-            let Some(when) = read.ok().filter(super::when::When::repeats) else { continue };
+            let Some(when) = read.ok().filter(When::repeats) else { continue };
             let time = now.timestamp();
             assert!(when.next(time, &now).is_none_or(|next| next > time));
             assert!(when.latest(time, &now).is_none_or(|latest| latest <= time));

@@ -1,4 +1,6 @@
 mod phrases;
+mod recurrences;
+mod unquoted;
 
 use std::collections::BTreeMap;
 
@@ -6,6 +8,7 @@ use jiff::{SignedDuration, ZonedDateTime};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::times::{When, phrase};
 use super::*;
 use crate::base::protocol::Provenance;
 use crate::device::plexus::{Beliefs, Evidence, Plexus};
@@ -59,8 +62,7 @@ fn a_month_that_is_too_short_has_its_last_day() {
         assert_eq!(when.latest(now.timestamp(), &times[1]), Some(times[1].timestamp()));
         assert_eq!(times.map(|time| time.strftime("%F %R").to_string()), expected, "{typed}");
         // Editing the job's file on another day must not move its date.
-        let when::When::Each(anniversary) = when else { panic!("{typed}") };
-        assert_eq!(phrase::parse(&anniversary.to_string(), &berlin("2031-06-06T06:00")), Ok(when));
+        assert_eq!(phrase::parse(&when.stored(typed, &now), &berlin("2031-06-06T06:00")), Ok(when));
     }
 }
 

@@ -79,6 +79,13 @@ fn times_are_read_as_people_type_them() {
         ("every weekday at 9", "10-26 09:00"),
         ("every Sunday and wed at 6pm", "10-25 18:00"),
         ("every mon, tue 8:00", "10-26 08:00"),
+        ("3 march at 8", "03-03 08:00"),
+        ("march 3rd 2028 at night", "03-03 20:00"),
+        ("in 2 days at 7 in the evening", "10-25 19:00"),
+        ("at 8 tomorrow evening", "10-24 20:00"),
+        ("at 8 feb 29 every year", "02-28 08:00"),
+        ("friday 4/16 at 1pm", "04-16 13:00"),
+        ("now", "10-23 14:10"),
         ("*/20 * * * *", "10-23 14:20"),
     ] {
         let when = phrase::parse(typed, &now).unwrap_or_else(|error| panic!("{error}"));
@@ -90,15 +97,15 @@ fn times_are_read_as_people_type_them() {
 #[test]
 fn on_a_sunday_this_weekend_has_not_ended() {
     let when = phrase::parse("this weekend at 6pm", &berlin("2026-10-25T14:10"));
-    assert_eq!(when, Ok(when::When::At(berlin("2026-10-25T18:00").timestamp())));
+    assert_eq!(when, Ok(When::At(berlin("2026-10-25T18:00").timestamp())));
 }
 
 #[test]
-fn a_time_has_at_most_24_words() {
+fn a_time_has_at_most_32_words() {
     let reads = |words: usize| {
         phrase::parse(&("at ".repeat(words - 1) + "noon"), &berlin("2026-10-23T14:10")).is_ok()
     };
-    assert_eq!([24, 25].map(reads), [true, false]);
+    assert_eq!([32, 33].map(reads), [true, false]);
 }
 
 #[test]
@@ -133,122 +140,6 @@ fn what_is_no_time_is_refused() {
     ] {
         assert!(phrase::parse(typed, &now).is_err(), "{typed}");
     }
-}
-
-#[test]
-fn a_time_needs_no_quotes() {
-    for (typed, time) in [
-        ("tomorrow at 3pm dentist", "tomorrow at 3pm"),
-        ("tomorrow 8:00 dentist", "tomorrow 8:00"),
-        ("in 20 minutes take the bread out", "in 20 minutes"),
-        ("tomorrow at 4:30 dentist", "tomorrow at 4:30"),
-        ("tomorrow 3 eggs", "tomorrow"),
-        ("tomorrow at 3 eggs", "tomorrow at 3"),
-        ("every day 3 pills", "every day"),
-        ("march 3 dentist", "march 3"),
-        ("every month on the 1st pay the rent", "every month on the 1st"),
-        // Twelve words.
-        ("in a year and a month and a week and a day rest", "in a year and a month and a week and a day"),
-        ("tomorrow at eight yoga", "tomorrow at eight"),
-        ("at 9am every day take pills", "at 9am every day"),
-        ("mondays at 9 gym", "mondays at 9"),
-        ("at 6pm table for 3 people", "at 6pm"),
-        ("at 6pm to call Ana", "at 6pm"),
-        ("at 4pm tea time", "at 4pm"),
-        ("every day at 9am walk for 30 minutes", "every day at 9am"),
-        ("tomorrow at 3pm dentist is at 4", "tomorrow at 3pm"),
-        ("in 2 hours sun cream", "in 2 hours"),
-        ("at 9 first aid course", "at 9"),
-        ("at 6pm weekend shopping", "at 6pm"),
-        ("at 6pm on the 2nd interview", "at 6pm on the 2nd"),
-        ("tomorrow a plumber comes", "tomorrow"),
-        ("tomorrow at ten past six dentist", "tomorrow at ten past six"),
-        ("at ten to six dentist", "at ten to six"),
-        ("at eight thirty yoga", "at eight thirty"),
-        ("tomorrow two eggs", "tomorrow"),
-        ("tomorrow at half past 3 vet", "tomorrow at half past 3"),
-        ("friday next week vet", "friday next week"),
-        ("tomorrow at 25:00 dentist", "tomorrow at 25:00"),
-        ("in 10 check the oven", "in 10"),
-        ("tomorrow in town", "tomorrow"),
-        ("tomorrow the dentist", "tomorrow"),
-        ("when I plug in back up", "when I plug in"),
-    ] {
-        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
-        assert_eq!(
-            split_time_and_text(words[0].clone(), &words[1..]),
-            Ok((time.into(), typed[time.len() + 1..].into()))
-        );
-    }
-}
-
-#[test]
-fn an_unquoted_time_never_loses_its_end_to_the_text() {
-    for typed in [
-        "every day at 7am and 7pm pills",
-        "every day at 8 and 20 pills",
-        "Friday March 12 at 3pm dentist",
-        "tomorrow 9 am EST call",
-        "tomorrow 9am Asia/Tokyo call",
-        "tomorrow at 9 UTC+2 call",
-        "every day at 9 except weekends pills",
-        "every day at 9 but not on sundays pills",
-        "every day at 9 for 10 days pills",
-        "every day at 9 for a week pills",
-        "every day at 9 until friday pills",
-        "every day at 9 starting monday pills",
-        "every 2 hours from 9 to 17 stretch",
-        "every 2 weeks on friday bins",
-        "every monday to friday gym",
-        "in 2 weeks on friday dentist",
-        "first monday of the month rent",
-        "next unlock after 6pm pills",
-        "at 5pm monthly report",
-        "in a year and a month and a week a day an hour rest",
-        "tomorrow call the bank at 5",
-        "at 5pm call the bank tomorrow",
-        "at 9am take pills every day",
-        "every day at 9 take pills for 10 days",
-        "at 9am everyday pills",
-        "every day take pills at 7am and 7pm",
-        "at 7am take pills twice a day",
-        "tomorrow at about 5pm call",
-        "tomorrow 17h call",
-        "tomorrow 1730 call",
-        "tomorrow late afternoon call",
-        "tomorrow after lunch call",
-        "tomorrow call mom 5pm",
-        "tomorrow call mom in the evening",
-        "at 9am call mom on friday",
-        "at 9am call mom next week",
-        "at 9am on 12/3 call",
-        "tomorrow 9am New York time call",
-        "every day at 9am apart from sundays pills",
-        "every day at 9am ending friday pills",
-        "tomorrow at 9 45 call",
-        "at 8 30 eggs",
-        "in 1 hour 30 call",
-        "in 2 hours and a half call",
-        "monday wed fri at 9 gym",
-        "march 12 at 3pm 2028 call",
-        "at 7pm the first aid course",
-    ] {
-        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
-        let parted = split_time_and_text(words[0].clone(), &words[1..]);
-        assert!(
-            parted.clone().and_then(|(time, _)| phrase::parse(&time, &ZonedDateTime::now())).is_err(),
-            "{parted:?}"
-        );
-    }
-}
-
-#[test]
-fn a_quoted_time_that_goes_on_is_refused_unless_the_text_is_quoted_too() {
-    let part = |text: &[&str]| {
-        split_time_and_text("at 9am".into(), &text.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>())
-    };
-    assert!(part(&["every day", "pills"]).is_err() && part(&["EST", "call"]).is_err());
-    assert!(part(&["every pill counts"]).is_ok() && part(&["CT", "scan"]).is_ok());
 }
 
 #[test]

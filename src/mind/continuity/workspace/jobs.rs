@@ -38,14 +38,6 @@ pub fn add(copier: &mut Copier, jobs: &[Value], zone: Option<&str>, device_zone:
             continue;
         }
         copier.staged.report.schedules += 1;
-        let is_cron = !cron_line(&job["schedule"]).is_empty();
-        if let Some(zone) =
-            zone.filter(|zone| is_cron && !is_utc(zone) && Some(*zone) != device_zone.iana_name())
-        {
-            copier
-                .staged
-                .note(format!("The schedule {name:?} had the time zone {zone}, and now has this device's."));
-        }
         if job["enabled"] == false {
             copier.staged.note(format!("The schedule {name:?} was switched off."));
         }
@@ -125,7 +117,9 @@ fn when(
         let fields: Vec<_> = line.split_whitespace().collect();
         // Of six fields, OpenClaw's first is the seconds.
         let fields = fields.strip_prefix(&["0"]).filter(|rest| rest.len() == 5).unwrap_or(&fields);
-        return Ok(format!("{}{}", fields.join(" "), if zone.is_some_and(is_utc) { " UTC" } else { "" }));
+        // In the device's own zone, it should go on following the device.
+        let zone = zone.filter(|zone| Some(*zone) != device_zone.iana_name());
+        return Ok(fields.iter().copied().chain(zone).collect::<Vec<_>>().join(" "));
     }
     let in_utc = foreign::time(first_of([&schedule["at"], &schedule["atMs"]]), &TimeZone::UTC);
     match in_utc.or_else(|| foreign::time(&schedule["run_at"], device_zone)) {
@@ -137,10 +131,6 @@ fn when(
 
 fn cron_line(schedule: &Value) -> &str {
     [&schedule["expr"], &schedule["cron"], schedule].into_iter().find_map(Value::as_str).unwrap_or_default()
-}
-
-fn is_utc(zone: &str) -> bool {
-    ["utc", "etc/utc", "gmt"].contains(&&*zone.to_lowercase())
 }
 
 fn first_of<const N: usize>(values: [&Value; N]) -> &Value {

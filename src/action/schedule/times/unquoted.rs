@@ -3,10 +3,10 @@
 
 use jiff::ZonedDateTime;
 
-use super::phrase::{self, plain_word};
-use super::{day, daytime};
+use super::when::When;
+use super::{day, daytime, phrase, span, words};
 
-const MAX_WORDS: usize = 12;
+const MAX_WORDS: usize = 16;
 
 /// Words that always continue a time phrase.
 #[rustfmt::skip]
@@ -35,9 +35,10 @@ const ZONES: &[&str] = &[
     "eastern", "pacific",
 ];
 
-/// Splits command-line words into a time and a text. The time is the longest prefix that parses as one.
+/// Splits command-line words into a time and a text. The time is the longest start that parses as one, or else,
+/// as in "me to call the bank tomorrow at 5", the longest end.
 pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, String), String> {
-    if first.contains(' ') {
+    if first.contains(' ') && !rest.is_empty() {
         // A text that is a single quoted argument is unambiguous.
         if rest.len() > 1 && follows_quoted_time(&rest[0].to_lowercase()) {
             return Err(refusal(&rest[0]));
@@ -45,13 +46,18 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
         return Ok((first, rest.join(" ")));
     }
     let now = ZonedDateTime::now();
-    let typed = [&[first], rest].concat();
+    let typed = [first.split_whitespace().map(str::to_owned).collect(), rest.to_vec()].concat();
     let lower: Vec<_> = typed.iter().map(|word| word.trim_matches([',', '(', ')']).to_lowercase()).collect();
-    let words: Vec<_> = lower.iter().map(|word| plain_word(word)).collect();
+    let plain: Vec<_> = lower.iter().map(|word| words::plain_word(word)).collect();
+    let words = words::borrowed(&plain);
+    if words.len() < 2 || phrase::parse(&typed.join(" "), &now).is_ok() {
+        return Err("give a time and a text, as in: 'tomorrow at 5' Call the bank".into());
+    }
     let count = length_of_time(&words, &lower, &now);
     let (time, text) = words.split_at(count);
-    let Ok(when) = phrase::parse(&time.join(" "), &now) else {
-        return Ok((typed[..count].join(" "), typed[count..].join(" ")));
+    let Ok(when) = phrase::parse(&typed[..count].join(" "), &now) else {
+        let split = time_at_end(&typed, &words, &now).transpose()?;
+        return Ok(split.unwrap_or_else(|| (typed[..count].join(" "), typed[count..].join(" "))));
     };
     let gaps = Gaps::of(time, when.repeats(), &now);
     let is_cut = continues_time(text) || ends_number(time, text);
@@ -61,6 +67,48 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
         Some(start) => Err(refusal(&typed[count + start..].join(" "))),
         None => Ok((typed[..count].join(" "), typed[count..].join(" "))),
     }
+}
+
+/// Returns `None` if the words do not end in a time.
+fn time_at_end(
+    typed: &[String],
+    words: &[&str],
+    now: &ZonedDateTime,
+) -> Option<Result<(String, String), String>> {
+    let skipped = match words {
+        ["me", "to" | "that" | "at" | "of", ..] => 2,
+        ["me" | "to", ..] => 1,
+        _ => 0,
+    };
+    let is_time = |start: &usize| {
+        let when = phrase::parse(&typed[*start..].join(" "), now);
+        match words[*start..] {
+            // "Room 5" and "walk for 30 minutes" name no time, and "call back" no event.
+            [word] if is_number(word) || may_begin_a_text(word) && !TIME_WORDS.contains(&word) => false,
+            [first, ..] if matches!(when, Ok(When::On { .. })) => {
+                ["when", "whenever", "next", "every", "once"].contains(&first)
+            }
+            ["the" | "of" | "me", ..] => false,
+            ref time => when.is_ok() && (span::parse(time).is_none()),
+        }
+    };
+    let start = (typed.len().saturating_sub(MAX_WORDS).max(skipped + 1)..typed.len()).find(is_time)?;
+    let text = &words[skipped..start];
+    // A number before the time may be its first part, as in "buy 2 tomorrow" or "at 5 30 tomorrow".
+    let is_cut = is_number(words[start])
+        || text.last().is_some_and(|last| {
+            JOINING_WORDS.contains(last) && !["on", "in", "back", "to"].contains(last)
+                || starts_with_digit(last)
+        });
+    Some(
+        match (0..text.len())
+            .find(|at| continues_time(&text[*at..]) || names_hour(&text[*at..]))
+            .or(is_cut.then(|| text.len() - 1))
+        {
+            Some(at) => Err(refusal(&typed[skipped + at..].join(" "))),
+            None => Ok((typed[start..].join(" "), typed[skipped..start].join(" "))),
+        },
+    )
 }
 
 fn refusal(words: &str) -> String {
@@ -90,10 +138,14 @@ fn ends_number(time: &[&str], text: &[&str]) -> bool {
 /// Returns how many leading words form the time.
 /// `words` has numbers as digits, and `as_typed` as they were typed.
 fn length_of_time(words: &[&str], as_typed: &[String], now: &ZonedDateTime) -> usize {
-    let parses = |count: usize, more: &str| phrase::parse(&(words[..count].join(" ") + more), now).is_ok();
+    let parses = |count: usize, more: &str| phrase::parse(&(as_typed[..count].join(" ") + more), now).is_ok();
     let is_time = |&count: &usize| match words[..count] {
         [.., "plug" | "plugged", "in"] => parses(count, ""),
-        [.., "on" | "at" | "in" | "of" | "the" | "and"] => false,
+        [
+            ..,
+            "on" | "at" | "in" | "of" | "the" | "and" | "by" | "every" | "only" | "coming" | "single"
+            | "please",
+        ] => false,
         // An hour such as 4:30 is refused as ambiguous, which must not make it part of the text.
         [.., hour] if hour.get(1..2) == Some(":") && parses(count, "pm") => true,
         // "at 7pm the first aid course" names no day.
@@ -122,7 +174,7 @@ pub(super) fn continues_time(words: &[&str]) -> bool {
     let joined = words.iter().take_while(|word| JOINING_WORDS.contains(word)).count();
     let before = joined.checked_sub(1).map(|last| words[last]);
     let is_span =
-        |length: usize| words.get(joined..joined + length).is_some_and(|it| phrase::span(it).is_some());
+        |length: usize| words.get(joined..joined + length).is_some_and(|it| span::parse(it).is_some());
     let is_date = |a: &str, b: &str| day::month_and_day(a, b).is_some();
     match words[joined..] {
         [] => false,

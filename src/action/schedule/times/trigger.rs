@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::words;
 use crate::device::plexus::Beliefs;
 use crate::device::plexus::key::{self, Key};
 
@@ -17,12 +18,18 @@ pub enum Trigger {
 }
 
 impl Trigger {
-    /// Parses lower-case `words` into a trigger, and whether it repeats.
-    pub fn parse(words: &[&str]) -> Option<(Self, bool)> {
-        let (rest, repeats) = match words {
-            ["every" | "each", "time", rest @ ..] | ["whenever" | "every" | "each", rest @ ..] => {
-                (rest, true)
-            }
+    /// Parses a trigger, and whether it repeats.
+    pub fn parse(typed: &str) -> Option<(Self, bool)> {
+        let lower = typed.to_lowercase().replace('’', "'").replace(',', " ");
+        let plain: Vec<_> = lower
+            .split_whitespace()
+            .skip_while(|word| *word == "me")
+            .take(16)
+            .map(words::plain_word)
+            .collect();
+        let words = words::borrowed(&plain);
+        let (rest, repeats) = match &words[..] {
+            ["every", "time", rest @ ..] | ["whenever" | "every", rest @ ..] => (rest, true),
             ["next", "time", rest @ ..] | ["when" | "next" | "on" | "once" | "after", rest @ ..] | rest => {
                 (rest, false)
             }

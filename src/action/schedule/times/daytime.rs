@@ -41,9 +41,13 @@ pub fn refuse_ambiguous(words: &[&str]) -> Result<(), String> {
 
 /// Whether the words say in which half of the day an hour lies.
 pub fn names_half_of_day(words: &[&str]) -> bool {
-    words
-        .iter()
-        .any(|word| is_am_or_pm(word) || *word == "tonight" || PARTS.iter().any(|(part, _)| part == word))
+    words.iter().any(|word| {
+        is_am_or_pm(word) || ["tonight", "nightly"].contains(word) || is_part(word.trim_end_matches('s'))
+    })
+}
+
+pub fn is_part(word: &str) -> bool {
+    PARTS.iter().any(|(part, _)| *part == word)
 }
 
 /// Yields every split of the words into a day and a time of day, in either order.
@@ -67,15 +71,25 @@ pub fn parse(words: &[&str]) -> Option<Vec<Daytime>> {
 fn minutes_in_words<'a>(words: &[&'a str]) -> Option<(i8, Vec<&'a str>)> {
     let (minutes, hour, rest) = match words.strip_prefix(&["a"]).unwrap_or(words) {
         ["quarter", "to", hour, rest @ ..] => (-15, hour, rest),
-        ["quarter", "past", hour, rest @ ..] => (15, hour, rest),
+        ["quarter", "past" | "after", hour, rest @ ..] => (15, hour, rest),
         ["half", "past", hour, rest @ ..] => (30, hour, rest),
-        [minutes, "past", hour, rest @ ..] | [hour, minutes @ ("15" | "30"), rest @ ..] => {
+        [minutes, "past", hour, rest @ ..] | [minutes, "minutes", "past", hour, rest @ ..] => {
             (minutes.parse().ok()?, hour, rest)
         }
+        // Any other number before "to" would be the start of a range, as in "9 to 5".
+        [minutes @ ("5" | "10" | "20" | "25"), "to", hour, rest @ ..]
+        | [minutes, "minutes", "to", hour, rest @ ..] => {
+            (-minutes.parse::<i8>().ok().filter(|it| *it > 0)?, hour, rest)
+        }
+        [
+            hour,
+            minutes @ ("05" | "10" | "15" | "20" | "25" | "30" | "35" | "40" | "45" | "50" | "55"),
+            rest @ ..,
+        ] => (minutes.parse().ok()?, hour, rest),
         _ => return None,
     };
     let is_hour = hour.starts_with(|c: char| c.is_ascii_digit()) || ["noon", "midnight"].contains(hour);
-    (is_hour && (-15..60).contains(&minutes)).then(|| (minutes, [&[*hour], rest].concat()))
+    (is_hour && (-30..60).contains(&minutes)).then(|| (minutes, [&[*hour], rest].concat()))
 }
 
 fn clock_time(words: &[&str]) -> Option<Vec<Daytime>> {
@@ -86,6 +100,11 @@ fn clock_time(words: &[&str]) -> Option<Vec<Daytime>> {
         [] => format!("{:02}", part.unwrap_or(PARTS[0]).1),
         ["noon"] => "12pm".into(),
         ["midnight"] => "24".into(),
+        [one] | [one, "h" | "hrs" | "hours"]
+            if let Some(time) = on_24_hour_clock(one, words.contains(&"at")) =>
+        {
+            time
+        }
         [one] => one.into(),
         [digits, half] if is_am_or_pm(half) => [digits, half].concat(),
         _ => return None,
@@ -112,6 +131,15 @@ fn clock_time(words: &[&str]) -> Option<Vec<Daytime>> {
         Some(Daytime { time, days_later: (hour / 24).cast_signed() })
     };
     hours.into_iter().map(daytime).collect::<Option<_>>().filter(|_| hour <= 24 && fields.next().is_none())
+}
+
+/// Reads "17h30", and after "at" also "17h" and "1730", which could otherwise be a span or a year.
+fn on_24_hour_clock(word: &str, is_after_at: bool) -> Option<String> {
+    let (hour, minute) = word.split_once('h').or(word.split_at_checked(2).filter(|_| word.len() == 4))?;
+    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_clear = is_after_at || word.starts_with('0') || (word.contains('h') && minute.len() == 2);
+    (is_clear && !hour.is_empty() && is_digits(hour) && is_digits(minute))
+        .then(|| format!("{hour:0>2}:{minute:0>2}"))
 }
 
 fn is_am_or_pm(word: &str) -> bool {

@@ -1,0 +1,141 @@
+//! Tests of splitting an unquoted time from its text.
+
+use super::*;
+
+#[test]
+fn a_time_needs_no_quotes() {
+    for (typed, time) in [
+        ("tomorrow at 3pm dentist", "tomorrow at 3pm"),
+        ("tomorrow 8:00 dentist", "tomorrow 8:00"),
+        ("in 20 minutes take the bread out", "in 20 minutes"),
+        ("tomorrow at 4:30 dentist", "tomorrow at 4:30"),
+        ("tomorrow 3 eggs", "tomorrow"),
+        ("tomorrow at 3 eggs", "tomorrow at 3"),
+        ("every day 3 pills", "every day"),
+        ("march 3 dentist", "march 3"),
+        ("every month on the 1st pay the rent", "every month on the 1st"),
+        ("in a year and a month and a week and a day rest", "in a year and a month and a week and a day"),
+        ("tomorrow at eight yoga", "tomorrow at eight"),
+        ("at 9am every day take pills", "at 9am every day"),
+        ("mondays at 9 gym", "mondays at 9"),
+        ("at 6pm table for 3 people", "at 6pm"),
+        ("at 6pm to call Ana", "at 6pm"),
+        ("at 4pm tea time", "at 4pm"),
+        ("every day at 9am walk for 30 minutes", "every day at 9am"),
+        ("tomorrow at 3pm dentist is at 4", "tomorrow at 3pm"),
+        ("in 2 hours sun cream", "in 2 hours"),
+        ("at 9 first aid course", "at 9"),
+        ("at 6pm weekend shopping", "at 6pm"),
+        ("at 6pm on the 2nd interview", "at 6pm on the 2nd"),
+        ("tomorrow a plumber comes", "tomorrow"),
+        ("tomorrow at ten past six dentist", "tomorrow at ten past six"),
+        ("at ten to six dentist", "at ten to six"),
+        ("at eight thirty yoga", "at eight thirty"),
+        ("tomorrow two eggs", "tomorrow"),
+        ("tomorrow at half past 3 vet", "tomorrow at half past 3"),
+        ("friday next week vet", "friday next week"),
+        ("tomorrow at 25:00 dentist", "tomorrow at 25:00"),
+        ("in 10 check the oven", "in 10"),
+        ("tomorrow in town", "tomorrow"),
+        ("tomorrow the dentist", "tomorrow"),
+        ("when I plug in back up", "when I plug in"),
+        ("every day at 7am and 7pm pills", "every day at 7am and 7pm"),
+        ("Friday March 12 at 3pm dentist", "Friday March 12 at 3pm"),
+        ("tomorrow 9 am EST call", "tomorrow 9 am EST"),
+        ("tomorrow 9am Asia/Tokyo call", "tomorrow 9am Asia/Tokyo"),
+        ("tomorrow at 9 UTC+2 call", "tomorrow at 9 UTC+2"),
+        ("every day at 9 except weekends pills", "every day at 9 except weekends"),
+        ("every day at 9 but not on sundays pills", "every day at 9 but not on sundays"),
+        ("every day at 9 for 10 days pills", "every day at 9 for 10 days"),
+        ("every day at 9 for a week pills", "every day at 9 for a week"),
+        ("every day at 9 until friday pills", "every day at 9 until friday"),
+        ("every day at 9 starting monday pills", "every day at 9 starting monday"),
+        ("every 2 hours from 9 to 17 stretch", "every 2 hours from 9 to 17"),
+        ("every 2 weeks on friday bins", "every 2 weeks on friday"),
+        ("every monday to friday gym", "every monday to friday"),
+        ("in 2 weeks on friday dentist", "in 2 weeks on friday"),
+        ("in a year and a month and a week a day an hour rest", "in a year and a month and a week a day an hour"),
+        ("tomorrow at about 5pm call", "tomorrow at about 5pm"),
+        ("tomorrow 9am New York time call", "tomorrow 9am New York time"),
+        ("every day at 9am apart from sundays pills", "every day at 9am apart from sundays"),
+        ("every day at 9am ending friday pills", "every day at 9am ending friday"),
+        ("in 2 hours and a half call", "in 2 hours and a half"),
+        ("monday wed fri at 9 gym", "monday wed fri at 9"),
+    ] {
+        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
+        assert_eq!(
+            split_time_and_text(words[0].clone(), &words[1..]),
+            Ok((time.into(), typed[time.len() + 1..].into()))
+        );
+    }
+}
+
+#[test]
+fn an_unquoted_time_never_loses_its_end_to_the_text() {
+    for typed in [
+        "every day at 8 and 20 pills",
+        "first monday of the month rent",
+        "next unlock after 6pm pills",
+        "at 5pm monthly report",
+        "in a year and a month and a week and a day and an hour and a minute rest",
+        "tomorrow call the bank at 5",
+        "at 5pm call the bank tomorrow",
+        "at 9am take pills every day",
+        "every day at 9 take pills for 10 days",
+        "at 9am everyday pills",
+        "every day take pills at 7am and 7pm",
+        "at 7am take pills twice a day",
+        "tomorrow 17h call",
+        "tomorrow 1730 call",
+        "tomorrow late afternoon call",
+        "tomorrow after lunch call",
+        "tomorrow call mom 5pm",
+        "tomorrow call mom in the evening",
+        "at 9am call mom on friday",
+        "at 9am call mom next week",
+        "at 9am on 12/3 call",
+        "tomorrow at 9 45 call",
+        "at 8 30 eggs",
+        "in 1 hour 30 call",
+        "march 12 at 3pm 2028 call",
+        "at 7pm the first aid course",
+    ] {
+        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
+        let parted = split_time_and_text(words[0].clone(), &words[1..]);
+        assert!(
+            parted.clone().and_then(|(time, _)| phrase::parse(&time, &ZonedDateTime::now())).is_err(),
+            "{parted:?}"
+        );
+    }
+}
+
+#[test]
+fn a_quoted_time_that_goes_on_is_refused_unless_the_text_is_quoted_too() {
+    let part = |text: &[&str]| {
+        split_time_and_text("at 9am".into(), &text.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>())
+    };
+    assert!(part(&["every day", "pills"]).is_err() && part(&["EST", "call"]).is_err());
+    assert!(part(&["every pill counts"]).is_ok() && part(&["CT", "scan"]).is_ok());
+}
+
+#[test]
+fn a_sentence_may_end_in_its_time() {
+    let split = |typed: &str| {
+        let words: Vec<_> = typed.split(' ').map(str::to_owned).collect();
+        let unquoted = split_time_and_text(words[0].clone(), &words[1..]);
+        assert_eq!(split_time_and_text(typed.into(), &[]), unquoted);
+        unquoted
+    };
+    for (typed, time, text) in [
+        ("me to call the bank tomorrow at 5", "tomorrow at 5", "call the bank"),
+        ("me to water the plants every other sunday", "every other sunday", "water the plants"),
+        ("take the bread out in forty minutes", "in forty minutes", "take the bread out"),
+        ("me to back up when I plug in", "when I plug in", "back up"),
+    ] {
+        assert_eq!(split(typed), Ok((time.into(), text.into())));
+    }
+    for typed in ["me to call the bank at 5 about the loan tomorrow", "me to buy 2 tomorrow", "tomorrow at 5"]
+    {
+        assert!(split(typed).is_err(), "{typed}");
+    }
+}

@@ -1,0 +1,24 @@
+//! When a job runs: the times and events themselves, and how people say them.
+
+mod bounds;
+mod day;
+mod daytime;
+mod describe;
+mod mentions;
+mod moment;
+pub mod phrase;
+mod recurrence;
+mod repeat;
+mod repeat_days;
+mod repeat_times;
+mod rrule;
+mod span;
+mod trigger;
+mod unquoted;
+mod when;
+mod words;
+mod zone;
+
+pub use mentions::find_times;
+pub use unquoted::split_time_and_text;
+pub use when::{MAX_CLOCK_SKEW, When};
