@@ -35,7 +35,7 @@ class Model(BaseHTTPRequestHandler):
         last = request["messages"][-1]
         if results := list(takewhile(lambda it: it["role"] == "tool", reversed(request["messages"]))):
             deltas = [{"content": "\n".join(result["content"] for result in reversed(results))}]
-        elif calls := re.findall(r"CALL (\w+) (\{.*\})", last["content"]):
+        elif calls := re.findall(r"^CALL (\w+) (\{.*\})", last["content"], re.MULTILINE):
             deltas = [
                 {"tool_calls": [{"index": index, "function": {"name": name, "arguments": arguments}}]}
                 for index, (name, arguments) in enumerate(calls)

@@ -224,8 +224,8 @@ async fn all_three_passes_run_to_an_end_and_the_model_damages_no_file() {
 async fn a_note_is_found_in_other_words_and_languages_and_the_model_stops_when_idle() {
     let models = std::env::var("SOUVERAINE_RECALL_MODELS").expect("SOUVERAINE_RECALL_MODELS names a folder");
     for (model, question) in [
-        ("granite-embedding-107m-multilingual", "Wie heißt mein Hund?"),
-        ("all-MiniLM-L6-v2", "What is my puppy's name?"),
+        ("granite-embedding-107m-multilingual", "Wann wird der Ofen gebrannt?"),
+        ("all-MiniLM-L6-v2", "when is pottery baked"),
     ] {
         let rig = Rig::new().await;
         rig.configure("[local]\nidle_timeout = \"2s\"");
@@ -236,8 +236,8 @@ async fn a_note_is_found_in_other_words_and_languages_and_the_model_stops_when_i
         rig.ok(&["model", "install", "--for", "recall", &format!("{models}/{model}.gguf")]).await;
         assert_eq!(rig.json(&["index"]).await["missing"], 0);
         let started = server.logs("started llama-server as process").await;
-        assert_eq!(rig.hits("source", &[question]).await[0], "a.md", "{model}");
-        assert_eq!(rig.hits("source", &["when is pottery baked"]).await[0], "b.md", "{model}");
+        assert_eq!(rig.hits("source", &["What is my puppy's name?"]).await[0], "a.md", "{model}");
+        assert_eq!(rig.hits("source", &[question]).await[0], "b.md", "{model}");
         ended(started.rsplit(' ').next().unwrap().parse().unwrap()).await;
     }
 }
