@@ -7,6 +7,7 @@ pub mod clock;
 pub mod config;
 pub mod disk;
 pub mod folder;
+pub mod http;
 pub mod identity;
 pub mod mask;
 pub mod nervous;

@@ -243,7 +243,7 @@ impl Endpoint {
     /// and memory.
     async fn client(&self) -> Result<&Client, Error> {
         let build = || {
-            let mut builder = Client::builder()
+            let mut builder = crate::base::http::client()
                 .user_agent(concat!("souveraine/", env!("CARGO_PKG_VERSION")))
                 .connect_timeout(CONNECT_TIMEOUT)
                 .tcp_keepalive(KEEPALIVE)

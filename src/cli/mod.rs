@@ -109,7 +109,9 @@ async fn run(Args { command, agent, remote, .. }: Args, output: Output) -> Resul
         Command::Remote { command } => {
             remote::run(&load_and_warn(environment)?, command, &agent, output).await
         }
-        Command::Mcp(options) => mcp::run(load_and_warn(environment)?, options, agent, output).await,
+        Command::Mcp(options) => {
+            Box::pin(mcp::run(load_and_warn(environment)?, options, agent, output)).await
+        }
         Command::Request(request) => {
             let settings = load_and_warn(environment)?;
             // Read before locking the data folder: the pipe's writer may be another of our commands.

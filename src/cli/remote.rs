@@ -161,7 +161,7 @@ pub async fn upgrade(
     let mut url = remote.url.beside(&format!("/v1/upgrade/{protocol}"));
     url.query_pairs_mut().extend_pairs(query);
     // Neither a redirect nor a proxy may send the token elsewhere unencrypted.
-    let builder = reqwest::Client::builder().http1_only().redirect(reqwest::redirect::Policy::none());
+    let builder = crate::base::http::client().http1_only().redirect(reqwest::redirect::Policy::none());
     let builder = if remote.url.is_encrypted() { builder } else { builder.no_proxy().tls_certs_only([]) };
     let request = builder
         .build()?

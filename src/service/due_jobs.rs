@@ -37,7 +37,12 @@ impl Service {
         Ok(Delivery::Taken)
     }
 
-    async fn remind(&self, agent: &Agent, Due { job, time, .. }: Due, until_done: bool) -> io::Result<()> {
+    async fn remind(
+        &self,
+        agent: &Agent,
+        Due { job, time, cause, .. }: Due,
+        until_done: bool,
+    ) -> io::Result<()> {
         let now = self.base.clock.now();
         let conversation = agent.open("").await.unwrap_or_default();
         let notices = &self.notices;
@@ -59,7 +64,7 @@ impl Service {
         };
         let link = Link { agent: agent.id.clone(), conversation: conversation.clone() };
         let notification = Notification { id: job.id(), title, text: job.text.clone(), link };
-        notices.remind(notification, job.provenance.clone(), time, until_done).await?;
+        notices.remind(notification, job.provenance.clone(), time, until_done, cause).await?;
         if !conversation.is_empty() {
             agent.add_to(&conversation, vec![context, notice], provenance).await;
         }

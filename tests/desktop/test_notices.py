@@ -49,6 +49,16 @@ class Notices(Desktop):
             run("makoctl", "invoke", "done")
             eventually(lambda left=left: len(on_screen()) == len(self.outbox()) == left)
 
+    def test_a_reminder_waits_for_an_app_to_open_or_close(self):
+        self.start_mako()
+        self.start_service()
+        run(PROGRAM, "remind", "when foot opens", "Sit up")
+        run(PROGRAM, "remind", "when foot closes", "Stretch")
+        foot = self.start("foot", "foot", "cat")
+        eventually(lambda: on_screen() == [("Reminder", "Sit up\nfoot is open.")])
+        foot.kill()
+        eventually(lambda: ("Reminder", "Stretch\nfoot is closed.") in on_screen())
+
     def test_a_low_battery_is_notified_once_and_withdrawn_when_plugged_in(self):
         mains, cell = self.hardware.add("power_supply", "AC", type="Mains", online=0), self.hardware.battery(11)
         self.start_mako()

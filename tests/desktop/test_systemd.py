@@ -34,9 +34,12 @@ class SystemDaemons(unittest.TestCase):
     """The service runs as a systemd unit, outside the login session whose state it has to find."""
 
     def setUp(self):
+        self.start_service()
+        self.addCleanup(run, "systemctl", "--user", "stop", "trial")
+
+    def start_service(self):
         unit = ["--unit=trial", "--collect", "--service-type=notify", "--property=UMask=0077"]
         run("systemd-run", "--user", *unit, PROGRAM, "server")
-        self.addCleanup(run, "systemctl", "--user", "stop", "trial")
 
     def test_logind(self):
         believes("session.sleeping", False)
@@ -90,10 +93,61 @@ class SystemDaemons(unittest.TestCase):
         self.assertRegex(Path(f"/proc/{process}/cgroup").read_text(), r"app.slice/app-souveraine-probe-\w+\.scope")
         self.assertNotIn("Umask:\t0077", Path(f"/proc/{process}/status").read_text(), "it inherits nothing of ours")
 
+    def test_a_reminder_waits_for_a_unit(self):
+        def causes():
+            outbox = Path.home() / ".souveraine/state/outbox.json"
+            return {it["text"]: it.get("cause") for it in json.loads(outbox.read_text())} if outbox.exists() else {}
+
+        def start(name, status):
+            gate = Path.home() / f"{name}.fifo"
+            os.mkfifo(gate)
+            run("systemd-run", "--user", f"--unit={name}", "sh", "-c", f"cat {gate}; exit {status}")
+            return gate
+
+        gates = [start("night-backup", 3), start("build", 0), start("late", 4)]
+        run(PROGRAM, "remind", "when unit night-backup fails", "Backup")
+        run(PROGRAM, "remind", "when build.service stops", "Build")
+        run(PROGRAM, "remind", "when unit late fails", "Late")
+        as_root("start", "inhibitor")
+        believes("session.inhibitors", ["idle: backup", "sleep: backup"])
+        run(PROGRAM, "remind", "when unit inhibitor stops", "System")
+        typo = subprocess.run([PROGRAM, "remind", "when unit bakup fails", "Typo"], capture_output=True, check=False)
+        self.assertIn(b"no such unit", typo.stdout + typo.stderr)
+        self.assertEqual(causes(), {})
+
+        as_root("stop", "inhibitor")
+        for gate in gates[:2]:
+            gate.write_text("No space left, password=hunter2\n")
+        expected = {
+            "Backup": "night-backup.service has failed with exit status 3.",
+            "Build": "build.service has stopped.",
+            "System": "inhibitor.service has stopped.",
+        }
+        eventually(lambda: causes() == expected)
+
+        failed = call("machine.units")["result"]["results"]
+        self.assertIn(("night-backup.service", "user"), [(it["unit"], it["of"]) for it in failed])
+
+        def journal():
+            return "\n".join(
+                souveraine("surface", "call", "machine.journal", '{"unit": "night-backup"}')["result"]["results"]
+            )
+
+        eventually(lambda: "status=3" in journal() and "No space left, password=[secret]" in journal())
+
+        run("systemctl", "--user", "stop", "trial")
+        gates[2].write_text("")
+        self.start_service()
+        eventually(lambda: causes() == expected | {"Late": "late.service has failed with exit status 4."})
+        for text in ("Backup", "Build", "System", "Late"):
+            run(PROGRAM, "schedule", "cancel", text)
+
     def test_networkmanager(self):
         for _ in range(2):
             as_root("start", "NetworkManager")
             believes("network.connectivity", "none")
+            # The loopback device is the only one that the rig gives it.
+            eventually(lambda: "The network lo is connected" in run(PROGRAM, "remind", "when I join LO", "Joined"))
             as_root("stop", "NetworkManager")
             believes("network.connectivity", None)
 

@@ -202,9 +202,9 @@ async fn a_time_is_read_whole_or_nothing_is_set() {
     let remind =
         async |typed: &str| rig.run(&[&["remind"], &*typed.split(' ').collect::<Vec<_>>()].concat()).await;
     for (typed, cause) in [
-        ("every day at 7am and 7pm pills", "and 7pm"),
-        ("tomorrow 9 am EST call", "EST"),
-        ("every day at 9 except weekends pills", "except weekends"),
+        ("every day take pills at 7am and 7pm", "at 7am"),
+        ("tomorrow 9 am IST call", "IST"),
+        ("every day at 9 except holidays pills", "except holidays"),
         ("friday at 6 dinner", "am or pm"),
         ("when firefox opens stretch", "switch to"),
     ] {
@@ -212,7 +212,9 @@ async fn a_time_is_read_whole_or_nothing_is_set() {
         assert!(run.code == 1 && run.err.contains(cause), "{typed}: {run:?}");
     }
     assert_eq!(rig.json(&["schedule", "list"]).await, json!([]));
-    for typed in ["at 9am every day pills", "mondays at 9 pills"] {
+    for typed in
+        ["at 9am every day pills", "mondays at 9 pills", "every day at 7am and 7pm EST except weekends pills"]
+    {
         remind(typed).await;
         let job = rig.json(&["schedule", "list"]).await[0].take();
         assert_eq!((&job["text"], &job["repeats"]), (&json!("pills"), &json!(true)), "{typed}");

@@ -52,7 +52,18 @@ async fn init_asks_for_a_url_a_key_and_two_models() {
     assert!(!init.screen().contents().contains("sk-typed"));
     init.prompts("llama.cpp if it is missing. [y/N]").await;
     init.press("\r");
+    for (question, answer) in
+        [("Search API. [y/N]", "y"), ("Brave\nChoose [1]:", "2"), ("The key:", "brave-typed")]
+    {
+        init.prompts(question).await;
+        init.press(&format!("{answer}\r"));
+    }
     init.shows("souveraine model install --for recall").await;
+    assert_eq!(rig.read(".souveraine/keys/brave"), "brave-typed");
+    assert_has(
+        &rig.read(".souveraine/config.toml"),
+        "provider = \"brave\"\napi_key = \"${FILE:keys/brave}\"",
+    );
 
     let config = rig.read(".souveraine/config.toml");
     assert_has(

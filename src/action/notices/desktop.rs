@@ -227,8 +227,12 @@ impl<'a> Server<'a> {
         replaces: Option<u32>,
     ) -> Result<u32, SourceError> {
         let capabilities: Vec<String> = self.object().call(self.bus, "GetCapabilities", &()).await?;
-        let text =
-            if is_veiled { "Its text is hidden until you are alone with the screen." } else { &notice.text };
+        let whole = format!("{}\n{}", notice.text, notice.cause);
+        let text = if is_veiled {
+            "Its text is hidden until you are alone with the screen."
+        } else {
+            whole.trim_end()
+        };
         let text = if capabilities.iter().any(|it| it == "body-markup") {
             text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
         } else {

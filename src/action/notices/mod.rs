@@ -58,32 +58,23 @@ impl Notices {
         provenance: Provenance,
         due: Timestamp,
         until_done: bool,
+        cause: String,
     ) -> io::Result<()> {
-        self.post(
-            if until_done { Kind::ReminderUntilDone } else { Kind::Reminder },
-            notification,
-            provenance,
-            Some(due),
-        )
-        .await
+        let kind = if until_done { Kind::ReminderUntilDone } else { Kind::Reminder };
+        self.post(Notice { since: Some(due), provenance, cause, ..self.notice(kind, notification) }).await
     }
 
     /// Like `remind`, for a message from the agent. It waits until the user can be interrupted.
     pub async fn send(&self, notification: Notification) -> io::Result<()> {
         let text = text::clip(&notification.text, MAX_MESSAGE_LENGTH).replace('\0', "");
-        self.post(Kind::Message, Notification { text, ..notification }, Provenance::default(), None).await
+        self.post(self.notice(Kind::Message, Notification { text, ..notification })).await
     }
 
-    async fn post(
-        &self,
-        kind: Kind,
-        notification: Notification,
-        provenance: Provenance,
-        since: Option<Timestamp>,
-    ) -> io::Result<()> {
-        let Notification { id, title, text, link } = notification;
-        let notice =
-            Notice { link: Some(link), since, provenance, ..Notice::new(id, kind, title, text, self.now()) };
+    fn notice(&self, kind: Kind, Notification { id, title, text, link }: Notification) -> Notice {
+        Notice { link: Some(link), ..Notice::new(id, kind, title, text, self.now()) }
+    }
+
+    async fn post(&self, notice: Notice) -> io::Result<()> {
         let ((), saved) = self.outbox.try_change(|outbox| outbox.post(notice)).await;
         self.posted.notify_one();
         saved

@@ -22,6 +22,9 @@ pub struct Notice {
     pub kind: Kind,
     pub title: String,
     pub text: String,
+    /// What set a reminder off. It is apart from `text` because only the user may read it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub cause: String,
     /// The conversation that opening the notice shows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<Link>,
@@ -80,6 +83,7 @@ impl Notice {
         Self {
             id,
             kind,
+            cause: String::new(),
             title,
             text,
             link: None,

@@ -9,7 +9,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
 
 use super::rule;
-use super::times::{MAX_CLOCK_SKEW, When, phrase};
+use super::times::{MAX_CLOCK_SKEW, Watch, When, phrase};
 use crate::base::protocol::{
     ActionId, AgentId, Provenance, ScheduleInfo, ScheduleKind, from_wire_name, wire_name,
 };
@@ -79,6 +79,10 @@ impl Task {
             self.kind() == ScheduleKind::Rule && !phrase.trim().to_lowercase().starts_with("next");
         match phrase::parse(phrase, now)? {
             When::On { trigger, repeats } => Ok(When::On { trigger, repeats: repeats || always_repeats }),
+            When::Watching { watch, repeats } => {
+                let repeats = repeats || (always_repeats && !matches!(watch, Watch::Process(_)));
+                Ok(When::Watching { watch, repeats })
+            }
             when @ (When::Cron { .. } | When::Recurring(_)) if when.next(now.timestamp(), now).is_none() => {
                 Err("that time never comes".into())
             }

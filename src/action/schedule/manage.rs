@@ -8,8 +8,8 @@ use jiff::{SignedDuration, ZonedDateTime};
 use serde_json::json;
 
 use super::job::{self, Job, Task};
-use super::times::{When, phrase};
-use super::{JobFiles, Schedules, rule};
+use super::times::{Watch, When, phrase};
+use super::{JobFiles, Schedules, rule, watchers};
 use crate::action::authority::{ActionSpec, Always, Sink};
 use crate::action::call::CallTargets;
 use crate::action::copies;
@@ -21,7 +21,7 @@ use crate::base::protocol::{
     ActionOutcome, AgentId, Caller, Effect, Health, Provenance, Refusal, RefusalCode, ScheduleInfo,
     ScheduleKind, wire_name,
 };
-use crate::base::sync::blocking;
+use crate::base::sync::{Locked, blocking};
 use crate::base::{clock, disk, text};
 use crate::device::plexus::key;
 
@@ -136,21 +136,32 @@ impl Schedules {
         &self,
         caller: &Caller,
         agent: &AgentId,
-        NewJob { when, text, task }: NewJob,
+        NewJob { when, text, mut task }: NewJob,
         targets: &CallTargets,
     ) -> Result<Operation<'_>, Refusal> {
         let invalid = |why| RefusalCode::InvalidArgument.because(why);
         let now = self.base.clock.now();
-        if let Task::Rule { until: Some(until) } = &task {
-            phrase::refuse_guess(until, &now).and_then(|()| phrase::end(until, &now)).map_err(invalid)?;
+        if let Task::Rule { until: Some(until) } = &mut task {
+            *until = phrase::clarify(until, &now).map_err(invalid)?;
+            let (_, end) = phrase::end(until, &now).map_err(invalid)?;
+            // A process may well not run until the rule does.
+            if matches!(end, When::Watching { watch, .. } if !matches!(watch, Watch::Process(_))) {
+                self.draft_undo(agent, until).await.map_err(invalid)?;
+            }
         }
-        phrase::refuse_guess(&when, &now).map_err(invalid)?;
+        let when = phrase::clarify(&when, &now).map_err(invalid)?;
         let mut job = self.draft(agent, &when, task, &self.base.mask.apply(&text), &now).map_err(invalid)?;
         let others = self.job_files(agent).await;
         if others.jobs.len() >= MAX_JOBS {
             return Err(RefusalCode::RefusedByState
                 .because(format!("there are {MAX_JOBS} schedules already; cancel some")));
         }
+        let facts = watchers::check(&self.base, &job).await.map_err(invalid)?;
+        // The name of a file is not for every caller.
+        let note = facts
+            .first()
+            .filter(|_| *caller == Caller::Owner)
+            .map(|fact| format!("It waits for the next time, since this was so already: {}.", fact.text));
         let spec = spec_to_add(&job, targets, &now).await?;
         // Only the owner sees a reminder, so it needs no consent. It stores its provenance instead.
         if job.task.kind() == ScheduleKind::Reminder {
@@ -161,7 +172,10 @@ impl Schedules {
             check_limits(&job, &others, &now).map_err(|why| RefusalCode::NotPermitted.because(why))?;
         }
         Ok(Operation::new(spec, async move {
-            self.save(job).await.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
+            if matches!(job.when, When::Watching { .. }) {
+                self.baselines.locked().insert(job.id(), facts);
+            }
+            self.save(job, note).await.unwrap_or_else(|error| ActionOutcome::failed(error.to_string()).into())
         }))
     }
 
@@ -211,7 +225,7 @@ impl Schedules {
         .await
     }
 
-    async fn save(&self, job: Job) -> io::Result<Attempt> {
+    async fn save(&self, job: Job, note: Option<String>) -> io::Result<Attempt> {
         let left = self.write(&job).await?;
         let now = self.base.clock.now();
         let times: Vec<_> = job.when.following(job.saved, &now).take(TIMES_IN_RECEIPT).collect();
@@ -224,7 +238,7 @@ impl Schedules {
         if job.when.repeats() {
             receipt["then"] = times.collect();
         }
-        let mut notes: Vec<String> = Vec::new();
+        let mut notes = Vec::from_iter(note);
         if job.task.kind() == ScheduleKind::Heartbeat
             && !self.base.settings().config.consciousness.heartbeats_enabled
         {
@@ -261,7 +275,7 @@ impl Schedules {
             if self.body.value(trigger.key()).is_null() && trigger.key() != key::FOCUS {
                 caveats.push(format!("It waits on {}, which is unknown now.", trigger.key().name));
             }
-        } else if !self.wakes_device() {
+        } else if !when.is_event() && !self.wakes_device() {
             caveats
                 .push("It does not wake the device: if the device is asleep then, it runs on waking.".into());
         }
@@ -306,7 +320,7 @@ fn delete_file(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
 fn check_limits(job: &Job, job_files: &JobFiles, now: &ZonedDateTime) -> Result<(), String> {
     let own: Vec<_> = job_files.jobs.iter().filter(|other| other.task == SUBCONSCIOUS_HEARTBEAT).collect();
     let times: Vec<_> = job.when.following(job.saved, now).take(50).collect();
-    let is_too_often = matches!(job.when, When::On { .. })
+    let is_too_often = job.when.is_event()
         || times.windows(2).any(|pair| pair[1].duration_since(pair[0]) < MIN_HEARTBEAT_INTERVAL);
     if own.iter().any(|other| text::comparable(&other.text) == text::comparable(&job.text)) {
         Err("that heartbeat is set already".into())

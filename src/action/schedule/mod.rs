@@ -7,11 +7,13 @@ mod run;
 mod run_log;
 mod times;
 mod until;
+mod watchers;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 pub use job::{Job, Task};
@@ -27,7 +29,7 @@ use crate::action::notices::Notices;
 use crate::action::trail::Trail;
 use crate::base::folder::Folder;
 use crate::base::protocol::{AgentId, Error, Result, ScheduleInfo};
-use crate::base::sync::blocking;
+use crate::base::sync::{Locked, blocking};
 use crate::base::{Base, clock, disk, persisted};
 use crate::device::body::Body;
 use crate::device::plexus::key;
@@ -42,6 +44,10 @@ pub struct Schedules {
     notices: Arc<Notices>,
     trail: Trail,
     is_running: AtomicBool,
+    /// Why a job's event cannot be watched now, by job id.
+    unwatched: Mutex<BTreeMap<String, String>>,
+    /// What held when a job was set, by job id. It covers the moment until the job's watcher has started.
+    baselines: Mutex<BTreeMap<String, Vec<watchers::Fact>>>,
 }
 
 /// The parsed jobs, and the files that failed to parse, each with its error.
@@ -53,7 +59,15 @@ struct JobFiles {
 
 impl Schedules {
     pub fn new(base: Base, body: Arc<Body>, notices: Arc<Notices>, trail: Trail) -> Self {
-        Self { base, body, notices, trail, is_running: AtomicBool::new(false) }
+        Self {
+            base,
+            body,
+            notices,
+            trail,
+            is_running: AtomicBool::new(false),
+            unwatched: Mutex::default(),
+            baselines: Mutex::default(),
+        }
     }
 
     /// Returns an agent's jobs and unfinished reminders, soonest first, and the problems with its job files.
@@ -66,6 +80,10 @@ impl Schedules {
         let warning = "it was saved at a time in the future, so the clock is or was wrong; check its date";
         broken.extend(
             jobs.iter().filter(|job| job.may_be_misdated(&now)).map(|job| (job.file.clone(), warning.into())),
+        );
+        broken.extend(
+            jobs.iter()
+                .filter_map(|job| Some((job.file.clone(), self.unwatched.locked().get(&job.id())?.clone()))),
         );
         let active = jobs.iter().filter(|job| run_log.kept_until(job).is_none());
         let mut jobs: Vec<_> = active.map(|job| job.describe(run_log.next(job, &now), &now)).collect();

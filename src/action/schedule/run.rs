@@ -14,6 +14,7 @@ use jiff::Timestamp;
 use super::job::{Job, Task};
 use super::run_log::{Due, RunLog};
 use super::times::When;
+use super::watchers::{Report, Watchers};
 use super::{JobFiles, RUN_LOG, Schedules};
 use crate::base::backoff::Backoff;
 use crate::base::clock::Timer;
@@ -21,7 +22,7 @@ use crate::base::disk;
 use crate::base::folder::Folder;
 use crate::base::nervous::{self, Event};
 use crate::base::protocol::AgentId;
-use crate::base::sync::blocking;
+use crate::base::sync::{Locked, blocking};
 use crate::device::plexus::key;
 
 /// The debounce delay for file events, since an editor saves in several steps.
@@ -47,6 +48,8 @@ struct LoopState {
     files: JobFiles,
     /// The inotify events for the job files, or `None` if the kernel has no watch to spare.
     changes: Option<EventStream<[u8; 4096]>>,
+    /// A watcher's report that the run log has yet to take.
+    report: Option<Report>,
     run_log: RunLog,
     /// The run log as it is on disk. While the file is unreadable it is not written, and jobs run without it.
     saved: Option<RunLog>,
@@ -63,6 +66,7 @@ impl Schedules {
     ) {
         let mut events = self.base.event_bus.listen();
         let mut state = LoopState::default();
+        let mut watchers = Watchers::default();
         self.is_running.store(true, Ordering::Relaxed);
         self.body.wait_until_ready().await;
         self.load(&mut state, agents()).await;
@@ -70,6 +74,7 @@ impl Schedules {
             let began = self.base.clock.now().timestamp();
             let was_locked = self.body.value(key::LOCKED) == true;
             self.run_due(&mut state, &deliver).await;
+            watchers.follow(&self.base, &state.files.jobs);
             let now = self.base.clock.now();
             let reminder = state.next_reminder(&now);
             let next = state.next_wakeup(&now);
@@ -92,6 +97,10 @@ impl Schedules {
                         state.deferred.clear();
                     }
                     matches!(event, Event::Agents | Event::Trail { .. })
+                }
+                report = watchers.reports.recv() => {
+                    state.report = report;
+                    false
                 }
                 Some(_) = state.next_change() => {
                     while let Ok(Some(Ok(_))) = tokio::time::timeout(DEBOUNCE, state.next_change()).await {}
@@ -131,6 +140,7 @@ impl Schedules {
         }
         let before = state.run_log.clone();
         let now = self.base.clock.now();
+        self.take_report(state, now.timestamp());
         let mut all_due = state.run_log.review(&state.files.jobs, &now, &self.body.beliefs());
         state.deferred.retain(|id, (retry_at, waits)| {
             let is_set_back =
@@ -175,6 +185,24 @@ impl Schedules {
         self.save_run_log(state).await;
         if state.run_log != before {
             self.base.event_bus.publish(&Event::Schedules);
+        }
+    }
+
+    fn take_report(&self, state: &mut LoopState, now: Timestamp) {
+        let Some(Report { job: id, phrase, facts }) = state.report.take() else { return };
+        let Some(job) = state.files.jobs.iter().find(|job| job.id() == id && job.phrase == phrase) else {
+            return;
+        };
+        if let Some(baseline) = self.baselines.locked().remove(&id) {
+            state.run_log.observe(job, &baseline, now);
+        }
+        let mut unwatched = self.unwatched.locked();
+        match facts {
+            Ok(facts) => {
+                unwatched.remove(&id);
+                state.run_log.observe(job, &facts, now);
+            }
+            Err(why) => drop(unwatched.insert(id, why)),
         }
     }
 

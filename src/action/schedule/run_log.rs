@@ -7,12 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Task};
 use super::times::{MAX_CLOCK_SKEW, When};
+use super::watchers::Fact;
+use crate::base::text;
 use crate::device::plexus::Beliefs;
 
 /// How late a run may be before it counts as missed.
 const GRACE: SignedDuration = SignedDuration::from_mins(10);
 /// A job that ended longer ago than this suggests a wrong clock, so its file is kept this much longer.
 const CLOCK_ERROR_MARGIN: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+/// How many of the things that happened together a notice names.
+const MAX_CAUSES: usize = 5;
 
 /// The state of each job, by job id.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +39,12 @@ struct JobState {
     is_over: bool,
     /// When the job's end was first seen to be more than `CLOCK_ERROR_MARGIN` in the past.
     doubted: Option<Timestamp>,
+    /// The sorted ids of the facts in a watcher's last report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    seen: Option<Vec<u32>>,
+    /// What the watcher found when the job fired.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    cause: String,
 }
 
 #[derive(Debug, Clone)]
@@ -41,6 +52,8 @@ pub struct Due {
     pub job: Job,
     /// The time at which the job was due. If several were missed, this is the last.
     pub time: Timestamp,
+    /// What happened, if the job waited for an event on the machine. It may quote the names of files.
+    pub cause: String,
     pub is_skipped: bool,
     /// False for a one-time job, and for the last run of a repeat that has an end.
     pub comes_again: bool,
@@ -52,10 +65,7 @@ impl RunLog {
     /// Returns the jobs that are due. Each stays due until it is passed to `close`.
     pub fn review(&mut self, jobs: &[Job], now: &ZonedDateTime, beliefs: &Beliefs) -> Vec<Due> {
         let is_due = |job: &Job| {
-            let state = self.0.entry(job.id()).or_insert_with(|| JobState::new(job));
-            if state.phrase != job.phrase {
-                *state = JobState::new(job);
-            }
+            let state = self.state_of(job);
             state.follow_clock(job, now.timestamp());
             let time = state.due(&job.when, now, beliefs)?;
             let is_skipped =
@@ -63,9 +73,39 @@ impl RunLog {
             let is_last = job.when.end().is_some() && job.when.next(state.since, now).is_none();
             let comes_again = job.when.repeats() && !is_last;
             let keeps_file = comes_again || state.doubted.is_some();
-            Some(Due { job: job.clone(), time, is_skipped, comes_again, keeps_file })
+            Some(Due {
+                job: job.clone(),
+                time,
+                cause: state.cause.clone(),
+                is_skipped,
+                comes_again,
+                keeps_file,
+            })
         };
         jobs.iter().filter_map(is_due).collect()
+    }
+
+    /// Takes a watcher's report. The job fires if any of the facts is new.
+    pub fn observe(&mut self, job: &Job, facts: &[Fact], now: Timestamp) {
+        let state = self.state_of(job);
+        let is_new = |fact: &&Fact| match &state.seen {
+            Some(seen) => seen.binary_search(&fact.id).is_err(),
+            None => fact.since.is_some_and(|since| since > job.saved),
+        };
+        let new: Vec<_> = facts.iter().filter(is_new).collect();
+        if !new.is_empty() && !state.is_over {
+            state.fired.get_or_insert(now);
+            state.cause = text::list_some(new.iter().map(|fact| fact.text.clone()), MAX_CAUSES) + ".";
+        }
+        state.seen.insert(facts.iter().map(|fact| fact.id).collect()).sort_unstable();
+    }
+
+    fn state_of(&mut self, job: &Job) -> &mut JobState {
+        let state = self.0.entry(job.id()).or_insert_with(|| JobState::new(job));
+        if state.phrase != job.phrase {
+            *state = JobState::new(job);
+        }
+        state
     }
 
     pub fn close(&mut self, due: &Due, now: Timestamp) {
@@ -74,6 +114,7 @@ impl RunLog {
             state.is_armed = false;
             state.is_over = !due.comes_again;
             state.fired = None;
+            state.cause.clear();
         }
     }
 
@@ -119,6 +160,8 @@ impl JobState {
             at,
             is_over: false,
             doubted: None,
+            seen: None,
+            cause: String::new(),
         }
     }
 
@@ -152,6 +195,8 @@ impl JobState {
             if holds == Some(true) && self.is_armed && !self.is_over {
                 self.fired.get_or_insert(now.timestamp());
             }
+        }
+        if when.is_event() {
             return self.fired;
         }
         let first = self.next(when, now).filter(|first| *first <= now.timestamp())?;

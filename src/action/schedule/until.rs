@@ -4,9 +4,9 @@ use std::io;
 
 use jiff::ZonedDateTime;
 
-use super::Schedules;
 use super::job::{Job, Task};
 use super::times::{When, phrase};
+use super::{Schedules, watchers};
 use crate::action::call::Call;
 use crate::base::protocol::{ActionId, AgentId};
 use crate::base::{clock, text};
@@ -24,8 +24,9 @@ impl Schedules {
     ) -> Result<UndoDraft, String> {
         self.body.wait_until_ready().await;
         let now = self.base.clock.now();
-        phrase::refuse_guess(until, &now)?;
-        self.draft_undo_from(agent, until, &now)
+        let draft = self.draft_undo_from(agent, &phrase::clarify(until, &now)?, &now)?;
+        watchers::check(&self.base, &draft.0).await.map_err(|why| format!("until: {why}"))?;
+        Ok(draft)
     }
 
     /// Drafts the undo job for an `until` that counts from `start`.

@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex};
 use apps::Apps;
 use builtin::BUILT_IN;
 pub use builtin::Device;
+pub use builtin::shorten_page;
 pub use command::OUR_SHELL_MARK;
 use invocation::Invocation;
 pub use manifest::Manifest;

@@ -27,7 +27,7 @@ pub use models::{Local, OutputLimitField, Prices, Provider, Replay, Spending, To
 pub use policy::{MethodPattern, Policy, Verdict};
 pub use project::{PROJECT_FILE, Project};
 pub use remote::{NO_REMOTE, Remote};
-pub use schema::{Atmosphere, Body, Config, Scheme, Server};
+pub use schema::{Atmosphere, Body, Config, Scheme, SearchProvider, Server, WebSearch};
 pub use secret::{SecretRef, examine_keyring};
 use values::{Address, StockShell};
 pub use values::{BaseUrl, Color};
@@ -247,7 +247,7 @@ impl Settings {
         let providers = self.config.providers.values().chain([&self.config.bifrost]);
         providers
             .flat_map(|it| [&it.api_key, &it.virtual_key].into_iter().chain(it.headers.secrets()))
-            .chain([&self.config.client.api_key])
+            .chain([&self.config.client.api_key, &self.config.web_search.api_key])
             .chain(self.config.mcp.values().flat_map(McpServer::secrets))
     }
 

@@ -27,6 +27,7 @@ pub struct Config {
     pub recall: Recall,
     pub body: Body,
     pub surfaces: Surfaces,
+    pub web_search: WebSearch,
     pub atmosphere: Atmosphere,
     pub notices: Notices,
     pub consent: Consent,
@@ -90,6 +91,24 @@ impl Default for Client {
     fn default() -> Self {
         Self { default_remote: "local".into(), remote_url: None, api_key: SecretRef::None }
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WebSearch {
+    pub provider: Option<SearchProvider>,
+    #[serde(deserialize_with = "blank_is_none")]
+    pub url: Option<BaseUrl>,
+    pub api_key: SecretRef,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SearchProvider {
+    #[serde(alias = "SearXNG")]
+    Searxng,
+    #[serde(alias = "Brave")]
+    Brave,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod server;
 mod trial;
+mod web_search;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -63,6 +64,7 @@ pub async fn run(settings: &Settings, options: Options, output: Output) -> Resul
         reload_service(&settings.folder).await?;
     }
     offer_recall(settings, &prompter).await?;
+    web_search::offer(settings, &prompter).await?;
     if let Err(error) = home::install(&settings.environment) {
         output::warn(&format!("the shell and the man pages were not installed: {error:#}"));
     }

@@ -44,8 +44,9 @@ impl Hub {
     pub fn new(environment: &Environment) -> Result<Self> {
         let base =
             environment.get("HF_ENDPOINT").unwrap_or(HUB).parse().context("HF_ENDPOINT is not a URL")?;
-        let client =
-            Client::builder().connect_timeout(Duration::from_secs(15)).read_timeout(Duration::from_mins(5));
+        let client = crate::base::http::client()
+            .connect_timeout(Duration::from_secs(15))
+            .read_timeout(Duration::from_mins(5));
         Ok(Self { client: client.build()?, base, token: environment.get("HF_TOKEN").map(str::to_owned) })
     }
 

@@ -22,7 +22,7 @@ impl Tool for Schedule {
             name: "schedule",
             description: "Reminders: I set, list and cancel them. heartbeat wakes me, rule makes surface calls. Without its receipt, nothing is set.",
             detail: "A reminder arrives just as I write it. when can also be \"every weekday at 9\", a cron line, \"next unlock\", \
-                \"when I plug in\", \"battery under 15%\" or \"when I switch to firefox\". cancel takes a name from list, or words of the text.",
+                \"when I plug in\", \"battery under 15%\", \"when firefox opens\", \"when ~/x/*.iso is complete\", \"when process PID ends\" or \"when unit NAME fails\". cancel takes a name from list, or words of the text.",
             parameters: vec![
                 commands(&["remind", "heartbeat", "rule", "list", "cancel"]),
                 Parameter::text("when", "As the person said it: in 20 minutes, tomorrow 8:00"),

@@ -3,10 +3,11 @@
 use std::sync::atomic::Ordering;
 
 use futures_util::future::BoxFuture;
+use serde_json::Value;
 
 use super::{Arguments, Context, Output, Parameter, Tool, ToolInfo, commands};
 use crate::action::authority::ActionSpec;
-use crate::action::surfaces::Manifest;
+use crate::action::surfaces::{Manifest, shorten_page};
 use crate::action::{Call, Request, UndoTarget};
 use crate::base::protocol::{Access, ActionOutcome, ActionStatus, Effect};
 use crate::base::text;
@@ -17,7 +18,7 @@ impl Tool for Surface {
     fn info(&self) -> ToolInfo {
         ToolInfo {
             name: "surface",
-            description: "My reach into the desktop, its dock and the web. dock.pin takes args {\"app\": NAME}.",
+            description: "My reach into the desktop, dock, machine and web. dock.pin takes args {\"app\": NAME}.",
             detail: "list names the methods that exist now, and with a surface as method says how to call them. state shows one surface, \
                 and call acts. undo takes back my last change, also to colours, memory or a file; with a method, my last use of that, and with \"turn\", the whole turn.",
             parameters: vec![
@@ -45,7 +46,11 @@ impl Tool for Surface {
                         method: context.locate(arguments.need("method")?),
                         arguments: arguments.object("args"),
                     };
-                    let outcome = context.call(&call, arguments.text("until")).await;
+                    let mut outcome = context.call(&call, arguments.text("until")).await;
+                    if let ("web" | "machine", Some(result)) = (surface, &mut outcome.result) {
+                        shorten_page(result, context.room);
+                        shorten_list(result, context.room);
+                    }
                     // A provider's error message can quote untrusted input too.
                     if outcome.result.is_some() || outcome.status == ActionStatus::Failed {
                         note_outside_text(surface, &format!("{method} {}", call.arguments), context).await;
@@ -71,6 +76,20 @@ impl Tool for Surface {
                 }
             }
         })
+    }
+}
+
+/// Drops the last of a list of results until it fits, and says how many are left out.
+fn shorten_list(result: &mut Value, room: usize) {
+    let Some(items) = result.get_mut("results").and_then(Value::as_array_mut) else { return };
+    let mut used = 0;
+    let kept = items.iter().take_while(|item| {
+        used += item.to_string().len() + 1;
+        used <= room
+    });
+    let left_out = items.split_off(kept.count().max(items.len().min(1))).len();
+    if left_out > 0 {
+        result["left_out"] = left_out.into();
     }
 }
 

@@ -46,9 +46,15 @@ async fn what_falls_due_while_another_is_being_sent_is_sent_too_and_says_when_it
     };
     let desktop = async {
         let midnight = march(1, 0, 0).timestamp();
-        notices.remind(notification("Pills"), Provenance::default(), midnight, true).await.unwrap();
+        notices
+            .remind(notification("Pills"), Provenance::default(), midnight, true, String::new())
+            .await
+            .unwrap();
         server.reply(&next_notify().await.header(), &1_u32).await.unwrap();
-        notices.remind(notification("Bread"), Provenance::default(), midnight, false).await.unwrap();
+        notices
+            .remind(notification("Bread"), Provenance::default(), midnight, false, String::new())
+            .await
+            .unwrap();
         let bread = next_notify().await;
         sim.jump_to(march(1, 0, 11));
         server.reply(&bread.header(), &2_u32).await.unwrap();

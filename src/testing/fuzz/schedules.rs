@@ -6,7 +6,10 @@ use super::Job;
 use super::times::{When, phrase};
 use crate::testing::fuzz;
 
-const TIMES: [&str; 23] = [
+const TIMES: [&str; 26] = [
+    "when ~/Downloads/*.iso is complete",
+    "whenever system unit backup fails",
+    "when disk /home is over 90% full",
     "every other sunday at 9am Asia/Tokyo until friday",
     "first monday of the month, 6 times",
     "hourly from 9 to 17 except weekends for 10 days",

@@ -55,7 +55,7 @@ impl Upstream {
     /// The client follows no redirect, since that could lead to a host that is not allowed.
     pub async fn client(&self) -> Result<&Client, String> {
         let build = || {
-            let mut builder = Client::builder()
+            let mut builder = crate::base::http::client()
                 .no_proxy()
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(CONNECT_TIMEOUT);

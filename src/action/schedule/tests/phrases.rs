@@ -1,6 +1,7 @@
 //! Tests of parsing times as users type them.
 
 use super::*;
+use crate::action::schedule::times::{FileChange, Watch};
 
 #[test]
 fn times_are_read_as_people_type_them() {
@@ -137,6 +138,12 @@ fn what_is_no_time_is_refused() {
         "every month on the 0th",
         "every year on feb 30",
         "when it rains",
+        "when the bank closes",
+        "when I close the",
+        "when I connect to the internet",
+        "when I join the meeting",
+        "when I join Home tomorrow",
+        "when ~/a.txt or ~/b.txt changes",
     ] {
         assert!(phrase::parse(typed, &now).is_err(), "{typed}");
     }
@@ -167,9 +174,9 @@ fn a_new_schedule_is_not_set_by_a_guess() {
         "at seven tomorrow",
         "every day at 6:30",
         "monday at half past 6",
-        "when firefox opens",
+        "when the shop opens",
     ] {
-        assert!(phrase::parse(typed, &now).is_ok() && phrase::refuse_guess(typed, &now).is_err(), "{typed}");
+        assert!(phrase::parse(typed, &now).is_ok() && phrase::clarify(typed, &now).is_err(), "{typed}");
     }
     for typed in [
         "at 6",
@@ -184,6 +191,23 @@ fn a_new_schedule_is_not_set_by_a_guess() {
         "0 7 * * *",
         "when I switch to firefox",
     ] {
-        assert_eq!(phrase::refuse_guess(typed, &now), Ok(()), "{typed}");
+        assert_eq!(phrase::clarify(typed, &now), Ok(typed.into()));
+    }
+    assert_eq!(phrase::clarify("whenever I open Firefox", &now), Ok("whenever app firefox opens".into()));
+}
+
+#[test]
+fn an_event_on_the_machine_keeps_the_spelling_of_its_names() {
+    let files = |pattern: &str, change| Watch::Files { pattern: pattern.into(), change };
+    for (typed, watch, repeats) in [
+        ("Whenever a file appears in ~/In Box", files("~/In Box/*", FileChange::Appears), true),
+        ("once the file '/tmp/A b.ISO' is downloaded", files("/tmp/A b.ISO", FileChange::Completes), false),
+        ("when I join the Café Noir network", Watch::Network("Café Noir".into()), false),
+        ("every time I connect to wifi FRITZ!Box 7590", Watch::Network("FRITZ!Box 7590".into()), true),
+        ("whenever process Xorg ends", Watch::Process("Xorg".into()), false),
+        ("when I close Firefox", Watch::App { name: "firefox".into(), opens: false }, false),
+        ("when disk /Data is over 90% full", Watch::Disk { path: "/Data".into(), percent: 90 }, false),
+    ] {
+        assert_eq!(phrase::parse(typed, &berlin("2026-10-23T14:10")), Ok(When::Watching { watch, repeats }));
     }
 }

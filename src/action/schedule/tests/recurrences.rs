@@ -15,7 +15,7 @@ fn everyday_phrases_are_read_right_and_so_is_what_a_receipt_says_of_them() {
     let now = berlin("2027-03-10T14:20");
     let mut refused = Vec::new();
     for (typed, expected) in include_str!("times.tsv").lines().map(|line| line.split_once('\t').unwrap()) {
-        let Ok(when) = phrase::refuse_guess(typed, &now).and_then(|()| phrase::parse(typed, &now)) else {
+        let Ok(when) = phrase::clarify(typed, &now).and_then(|typed| phrase::parse(&typed, &now)) else {
             refused.push(typed);
             continue;
         };

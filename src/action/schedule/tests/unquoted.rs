@@ -54,7 +54,10 @@ fn a_time_needs_no_quotes() {
         ("every 2 weeks on friday bins", "every 2 weeks on friday"),
         ("every monday to friday gym", "every monday to friday"),
         ("in 2 weeks on friday dentist", "in 2 weeks on friday"),
-        ("in a year and a month and a week a day an hour rest", "in a year and a month and a week a day an hour"),
+        (
+            "in a year and a month and a week a day an hour rest",
+            "in a year and a month and a week a day an hour",
+        ),
         ("tomorrow at about 5pm call", "tomorrow at about 5pm"),
         ("tomorrow 9am New York time call", "tomorrow 9am New York time"),
         ("every day at 9am apart from sundays pills", "every day at 9am apart from sundays"),

@@ -15,10 +15,13 @@ mod rrule;
 mod span;
 mod trigger;
 mod unquoted;
+mod watch;
 mod when;
 mod words;
 mod zone;
 
 pub use mentions::find_times;
+pub use trigger::is_app;
 pub use unquoted::split_time_and_text;
+pub use watch::{FileChange, Unit, Watch};
 pub use when::{MAX_CLOCK_SKEW, When};

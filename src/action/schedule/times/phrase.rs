@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use super::bounds::Bounds;
 use super::rrule::{Frequency, Rule};
 use super::trigger::Trigger;
+use super::watch::{ARTICLES, Watch};
 use super::when::When;
 use super::words::{self, take};
 use super::{daytime, moment, recurrence, repeat, zone};
@@ -35,6 +36,9 @@ pub fn parse(typed: &str, now: &ZonedDateTime) -> Result<When, String> {
         .ok_or_else(unread)?;
     // As in "remind me in ten minutes".
     let mut words: Vec<_> = plain.iter().map(String::as_str).skip_while(|word| *word == "me").collect();
+    if let Some((watch, repeats)) = Watch::parse(typed) {
+        return Ok(When::Watching { watch: watch?, repeats });
+    }
     if let Some((trigger, repeats)) = Trigger::parse(typed).filter(|_| lines.is_empty()) {
         return Ok(When::On { trigger, repeats });
     }
@@ -102,15 +106,29 @@ fn from_rules(
     (!rules.is_empty()).then(|| bounds.apply(rules, zone, floats, &now).map(When::recurring))
 }
 
-/// Refuses an ambiguous phrase for a new schedule. An existing file keeps the meaning that `parse` gives it.
-pub fn refuse_guess(typed: &str, now: &ZonedDateTime) -> Result<(), String> {
-    if let Some((Trigger::Focus(app), _)) = Trigger::parse(typed.trim_start_matches("until "))
-        .filter(|_| !typed.to_lowercase().contains("switch"))
+/// Returns the phrase for a new schedule, or refuses it as ambiguous. An existing file keeps the meaning that `parse`
+/// gives it.
+pub fn clarify(typed: &str, now: &ZonedDateTime) -> Result<String, String> {
+    let lower = typed.trim().to_lowercase();
+    let event = lower.trim_start_matches("until ");
+    if let Some((Trigger::Focus(app), repeats)) = Trigger::parse(event).filter(|_| !event.contains("switch"))
     {
-        return Err(format!(
-            "I cannot see an app open, only that it takes the focus; for that, say \"when I switch to {app}\""
-        ));
+        if event.split(' ').any(|word| ARTICLES.contains(&word)) {
+            return Err(format!("I can only see an app open; if that is one, say \"when app {app} opens\""));
+        }
+        let how_often = if repeats {
+            "whenever"
+        } else if event.starts_with("next") {
+            "next time"
+        } else {
+            "when"
+        };
+        return Ok(format!("{how_often} app {app} opens"));
     }
+    refuse_guess(typed, now).map(|()| typed.to_owned())
+}
+
+fn refuse_guess(typed: &str, now: &ZonedDateTime) -> Result<(), String> {
     let plain = words::plain(&text::headline(typed, 400));
     let mut words: Vec<_> =
         plain.iter().map(String::as_str).skip_while(|word| ["me", "until"].contains(word)).collect();

@@ -89,12 +89,13 @@ impl Trigger {
                 let level = value?.as_f64()?;
                 (!(*limit..limit + RECOVERY).contains(&level)).then_some(level < *limit)
             }
-            Self::Focus(app) => Some(
-                value
-                    .and_then(Value::as_str)
-                    .map(str::to_lowercase)
-                    .is_some_and(|id| id == *app || id.split(['.', '-', '_']).any(|word| word == app)),
-            ),
+            Self::Focus(app) => Some(value.and_then(Value::as_str).is_some_and(|id| is_app(id, app))),
         }
     }
+}
+
+/// Whether `name`, in lower case, is an app's id or a word of it.
+pub fn is_app(id: &str, name: &str) -> bool {
+    let id = id.to_lowercase();
+    id == name || id.split(['.', '-', '_']).any(|word| word == name)
 }

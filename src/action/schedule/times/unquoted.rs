@@ -3,6 +3,7 @@
 
 use jiff::ZonedDateTime;
 
+use super::watch::Watch;
 use super::when::When;
 use super::{day, daytime, phrase, span, words};
 
@@ -54,6 +55,10 @@ pub fn split_time_and_text(first: String, rest: &[String]) -> Result<(String, St
         return Err("give a time and a text, as in: 'tomorrow at 5' Call the bank".into());
     }
     let count = length_of_time(&words, &lower, &now);
+    // A network's name may have any number of words.
+    if matches!(Watch::parse(&typed[..count].join(" ")), Some((Ok(Watch::Network(_)), _))) {
+        return Err(refusal(&typed[count - 1..].join(" ")));
+    }
     let (time, text) = words.split_at(count);
     let Ok(when) = phrase::parse(&typed[..count].join(" "), &now) else {
         let split = time_at_end(&typed, &words, &now).transpose()?;
@@ -85,7 +90,7 @@ fn time_at_end(
         match words[*start..] {
             // "Room 5" and "walk for 30 minutes" name no time, and "call back" no event.
             [word] if is_number(word) || may_begin_a_text(word) && !TIME_WORDS.contains(&word) => false,
-            [first, ..] if matches!(when, Ok(When::On { .. })) => {
+            [first, ..] if when.as_ref().is_ok_and(When::is_event) => {
                 ["when", "whenever", "next", "every", "once"].contains(&first)
             }
             ["the" | "of" | "me", ..] => false,

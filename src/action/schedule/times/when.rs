@@ -8,6 +8,7 @@ use super::describe::describe;
 use super::recurrence::Recurrence;
 use super::rrule::{Frequency, Rule};
 use super::trigger::Trigger;
+use super::watch::Watch;
 
 /// A stored time further in the future than this was written by a wrong clock that has since been set back.
 pub const MAX_CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(3);
@@ -25,6 +26,10 @@ pub enum When {
     Recurring(Box<Recurrence>),
     On {
         trigger: Trigger,
+        repeats: bool,
+    },
+    Watching {
+        watch: Watch,
         repeats: bool,
     },
 }
@@ -71,8 +76,12 @@ impl When {
         std::iter::successors(self.next(since, now), after)
     }
 
+    pub fn is_event(&self) -> bool {
+        matches!(self, Self::On { .. } | Self::Watching { .. })
+    }
+
     pub fn repeats(&self) -> bool {
-        !matches!(self, Self::At(_) | Self::On { repeats: false, .. })
+        !matches!(self, Self::At(_) | Self::On { repeats: false, .. } | Self::Watching { repeats: false, .. })
     }
 
     /// Returns the first occurrence after `after`, counting intervals from `since`. A one-time job returns
@@ -85,7 +94,7 @@ impl When {
                 Some(line.find_next_occurrence(&in_cron_zone(after, zone.as_ref()), false).ok()?.timestamp())
             }
             Self::Recurring(recurrence) => recurrence.next(after),
-            Self::On { .. } => None,
+            Self::On { .. } | Self::Watching { .. } => None,
         }
     }
 
@@ -101,7 +110,7 @@ impl When {
                 Some(line.find_previous_occurrence(&in_cron_zone(now, zone.as_ref()), true).ok()?.timestamp())
             }
             Self::Recurring(recurrence) => recurrence.latest(now),
-            Self::On { .. } => None,
+            Self::On { .. } | Self::Watching { .. } => None,
         }
     }
 }

@@ -2,8 +2,8 @@
 
 mod address;
 mod apps;
+mod machine;
 mod open;
-mod page;
 mod power;
 mod quiet;
 mod screen;
@@ -13,6 +13,7 @@ mod web;
 use std::sync::Arc;
 
 use serde_json::Value;
+pub use web::shorten_page;
 
 use super::provider::{self, Provider, ProviderError, Reply};
 use crate::base::Base;
@@ -22,6 +23,7 @@ use crate::device::body::wire::sessiond::{Op, Sessiond};
 
 pub const BUILT_IN: &[BuiltIn] = &[
     apps::SURFACE,
+    machine::SURFACE,
     open::SURFACE,
     power::SURFACE,
     quiet::SURFACE,

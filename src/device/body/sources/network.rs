@@ -5,7 +5,7 @@ use zbus::Connection;
 use super::Source;
 use super::peer::{self, Peer, Reading};
 use crate::device::body::link::Link;
-use crate::device::body::wire::bus::{Object, Properties};
+use crate::device::body::wire::bus::{NETWORK_MANAGER, Object, Properties};
 use crate::device::plexus::{Evidence, key};
 
 pub const SOURCE: Source = Source {
@@ -45,11 +45,7 @@ mod metered {
 struct NetworkManager;
 
 impl Peer for NetworkManager {
-    const ROOT: Object<'static> = Object {
-        service: "org.freedesktop.NetworkManager",
-        path: "/org/freedesktop/NetworkManager",
-        interface: "org.freedesktop.NetworkManager",
-    };
+    const ROOT: Object<'static> = NETWORK_MANAGER;
     const WATCHED: &[&str] = &["Connectivity", "State", "Metered", "PrimaryConnectionType"];
 
     async fn read(&mut self, bus: &Connection, _: &Link) -> Reading {

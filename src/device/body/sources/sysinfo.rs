@@ -8,7 +8,7 @@ use sysinfo::{Components, System};
 use super::{FollowResult, Source};
 use crate::base::sync::blocking;
 use crate::device::body::link::Link;
-use crate::device::body::wire::{SourceError, in_time};
+use crate::device::body::wire::{SourceError, disks, in_time};
 use crate::device::plexus::{Evidence, key};
 
 pub const SOURCE: Source = Source {
@@ -54,8 +54,7 @@ fn load() -> Option<f64> {
 /// Returns the usage of the data folder's disk only, since listing all disks would hang on a dead network
 /// mount.
 fn disk(folder: &Path) -> Option<f64> {
-    let disk = rustix::fs::statvfs(folder).ok()?;
-    percent_used(disk.f_bavail, disk.f_blocks.saturating_sub(disk.f_bfree) + disk.f_bavail)
+    disks::usage(folder).ok().map(|usage| usage.percent as f64)
 }
 
 /// Returns the highest plausible temperature. An unconnected sensor reads values such as -273 or 255.

@@ -23,6 +23,18 @@ pub const LOGIND: Object<'static> = Object {
     interface: "org.freedesktop.login1.Manager",
 };
 
+pub const SYSTEMD: Object<'static> = Object {
+    service: "org.freedesktop.systemd1",
+    path: "/org/freedesktop/systemd1",
+    interface: "org.freedesktop.systemd1.Manager",
+};
+
+pub const NETWORK_MANAGER: Object<'static> = Object {
+    service: "org.freedesktop.NetworkManager",
+    path: "/org/freedesktop/NetworkManager",
+    interface: "org.freedesktop.NetworkManager",
+};
+
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
     pub service: &'a str,
@@ -116,6 +128,20 @@ impl Object<'_> {
 }
 
 impl Properties {
+    /// Returns the new values in a `PropertiesChanged` signal, and `None` for any other signal.
+    pub fn changed_in(signal: &Message) -> Option<Self> {
+        let (_, changed, _): (String, _, Vec<String>) = signal.body().deserialize().ok()?;
+        Some(Self(changed))
+    }
+
+    /// Takes an array property, which is empty if there is none.
+    pub fn list<T>(mut self, name: &str) -> Vec<T>
+    where
+        Vec<T>: TryFrom<OwnedVariant>,
+    {
+        self.0.remove(name).and_then(|value| value.try_into().ok()).unwrap_or_default()
+    }
+
     pub fn get<T: for<'a> TryFrom<&'a OwnedVariant>>(&self, name: &str) -> Option<T> {
         self.0.get(name)?.try_into().ok()
     }

@@ -2,6 +2,8 @@
 
 pub mod bus;
 pub mod compositor;
+pub mod disks;
+pub mod processes;
 pub mod sessiond;
 pub mod sysfs;
 

@@ -61,7 +61,7 @@ async fn client(address: &str, config: &McpServer, environment: &Environment) ->
         let is_within = attempt.previous().iter().all(|earlier| earlier.origin() == attempt.url().origin());
         if is_within && attempt.previous().len() < 4 { attempt.follow() } else { attempt.stop() }
     });
-    let mut builder = Client::builder().default_headers(headers).redirect(within_origin);
+    let mut builder = crate::base::http::client().default_headers(headers).redirect(within_origin);
     if BaseUrl::try_from(address.to_owned()).is_ok_and(|url| url.is_loopback()) {
         builder = builder.no_proxy();
     }

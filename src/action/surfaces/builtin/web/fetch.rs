@@ -1,77 +1,39 @@
-//! The `web` surface: fetches a web page as text.
+//! Fetches a page, and keeps a public one from leading to this machine or its network.
 
 use std::net::{IpAddr, SocketAddr};
 
-use futures_util::future::BoxFuture;
-use reqwest::header::{CONTENT_TYPE, LOCATION};
-use reqwest::{Client, Response, Url, redirect};
+use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
+use reqwest::{Response, Url};
 use serde_json::{Value, json};
 
-use super::address::{self, AddressScope};
-use super::page::{self, MAX_BYTES};
-use super::{BuiltIn, text};
-use crate::action::surfaces::provider::{Admission, Provider, ProviderError, Reply};
+use super::{SCHEMES, client, failed, page, part, read_body};
+use crate::action::surfaces::builtin::address::{self, AddressScope};
+use crate::action::surfaces::provider::ProviderError;
 use crate::base::protocol::RefusalCode;
 use crate::base::sync::blocking;
+use crate::base::text;
 
-pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |_| Box::new(Web) };
-
-const MANIFEST: &str = r#"
-surface = "web"
-summary = "Pages on the web"
-outside_text = true
-
-[methods.fetch]
-summary = "Read a page as text; for more of a long one, give its next as offset"
-parameters = [{ name = "url", type = "string" }, { name = "offset", type = "integer", min = 0, default = 0 }]
-effect = "disruptive"
-only_reads = true
-timeout = 30
-"#;
-
-const SCHEMES: &[&str] = &["https", "http"];
-const MAX_CHARACTERS: usize = 12_000;
 const MAX_REDIRECTS: usize = 5;
 
-struct Web;
-
-impl Provider for Web {
-    fn check_arguments<'a>(&'a self, _: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
-        Box::pin(async {
-            let url = address::parse(text(arguments, "url"), SCHEMES)?;
-            arguments["url"] = url.as_str().into();
-            Ok(Some(address::scope("web.fetch", &url)))
-        })
-    }
-
-    fn invoke<'a>(&'a self, _: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
-        Box::pin(async {
-            let mut url = address::parse(text(arguments, "url"), SCHEMES)?;
-            let offset = &arguments["offset"];
-            for _ in 0..=MAX_REDIRECTS {
-                let (response, scope) = get(&url).await?;
-                let Some(next) = redirect_target(&url, &response) else {
-                    let content = read(response).await?;
-                    return Ok(Some(excerpt(&url, &content, offset.as_u64().unwrap_or(0) as usize)));
-                };
-                let next = address::parse(next.as_str(), SCHEMES)?;
-                if !is_same_site(&url, &next) {
-                    if scope == AddressScope::Public && resolve(&next).await?.1 < scope {
-                        return Err(RefusalCode::NotPermitted
-                            .because(format!("a public page redirects to {next}, which is not public"))
-                            .into());
-                    }
-                    return Ok(Some(json!({"redirect": {"url": next.as_str(), "offset": offset}})));
-                }
-                url = next;
+/// Returns a part of the page, or the arguments of a redirect to another site.
+pub async fn fetch(mut url: Url, offset: usize) -> Result<Value, ProviderError> {
+    for _ in 0..=MAX_REDIRECTS {
+        let (response, scope) = get(&url).await?;
+        let Some(next) = redirect_target(&url, &response) else {
+            return Ok(part::of(&url, &read(response).await?, offset));
+        };
+        let next = address::parse(next.as_str(), SCHEMES)?;
+        if !is_same_site(&url, &next) {
+            if scope == AddressScope::Public && resolve(&next).await?.1 < scope {
+                return Err(RefusalCode::NotPermitted
+                    .because(format!("a public page redirects to {next}, which is not public"))
+                    .into());
             }
-            Err(ProviderError::Failed(format!("it redirects more than {MAX_REDIRECTS} times")))
-        })
+            return Ok(json!({"redirect": {"url": next.as_str(), "offset": offset}}));
+        }
+        url = next;
     }
-
-    fn redirect(&self, result: &Value) -> Option<Value> {
-        result.get("redirect").cloned()
-    }
+    Err(ProviderError::Failed(format!("it redirects more than {MAX_REDIRECTS} times")))
 }
 
 fn redirect_target(url: &Url, response: &Response) -> Option<Url> {
@@ -119,9 +81,7 @@ async fn resolve(url: &Url) -> Result<(Vec<SocketAddr>, AddressScope), ProviderE
 /// Connects only to the addresses that were checked, so a second DNS answer cannot lead to this machine.
 async fn get(url: &Url) -> Result<(Response, AddressScope), ProviderError> {
     let (addresses, scope) = resolve(url).await?;
-    let mut client = Client::builder()
-        .redirect(redirect::Policy::none())
-        .user_agent(concat!("Souveraine/", env!("CARGO_PKG_VERSION")));
+    let mut client = client();
     if scope == AddressScope::ThisMachine {
         client = client.no_proxy();
     }
@@ -133,38 +93,29 @@ async fn get(url: &Url) -> Result<(Response, AddressScope), ProviderError> {
     Ok((client.get(url.clone()).send().await.map_err(failed)?, scope))
 }
 
-async fn read(mut response: Response) -> Result<String, ProviderError> {
+async fn read(response: Response) -> Result<String, ProviderError> {
     if !response.status().is_success() {
         return Err(ProviderError::Failed(format!("the server answered {}", response.status())));
     }
-    let content_type = response
-        .headers()
-        .get(CONTENT_TYPE)
-        .and_then(|it| it.to_str().ok())
-        .unwrap_or("text/html")
-        .to_lowercase();
-    if !["text/", "json", "xml"].iter().any(|readable| content_type.contains(readable)) {
+    let header = |name| Some(response.headers().get(name)?.to_str().ok()?.to_lowercase());
+    // The client removes this header when it decompresses.
+    if let Some(coding) = header(CONTENT_ENCODING)
+        .filter(|it| ["gzip", "zstd", "compress"].iter().any(|name| it.contains(name)))
+    {
         return Err(ProviderError::Failed(format!(
-            "it is not text, but {}",
-            crate::base::text::headline(&content_type, 40)
+            "it is compressed as {}, which was not asked for",
+            text::headline(&coding, 40)
         )));
     }
-    let mut bytes = Vec::new();
-    // Read past the limit, to detect that the page is longer.
-    while bytes.len() <= MAX_BYTES
-        && let Some(chunk) = response.chunk().await.map_err(failed)?
+    let content_type = header(CONTENT_TYPE).unwrap_or_else(|| "text/html".into());
+    if !["text/", "json", "xml", "javascript", "yaml"].iter().any(|readable| content_type.contains(readable))
     {
-        bytes.extend(chunk);
+        return Err(ProviderError::Failed(format!(
+            "it is not text, but {}",
+            text::headline(&content_type, 40)
+        )));
     }
-    blocking(move || page::to_text(&bytes, &content_type)).await
-}
-
-fn excerpt(url: &Url, whole: &str, offset: usize) -> Value {
-    let mut rest = whole.chars().skip(offset);
-    let text: String = rest.by_ref().take(MAX_CHARACTERS).collect();
-    json!({"url": url.as_str(), "next": rest.next().map(|_| offset + MAX_CHARACTERS), "text": text})
-}
-
-fn failed(error: reqwest::Error) -> ProviderError {
-    ProviderError::Failed(crate::base::text::causes(&error.without_url()))
+    let url = response.url().clone();
+    let bytes = read_body(response).await?;
+    blocking(move || page::to_text(&bytes, &content_type, &url)).await
 }

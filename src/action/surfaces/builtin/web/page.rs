@@ -1,12 +1,16 @@
 //! Converts the bytes of a web page to text, in bounded time.
 
 use std::collections::HashMap;
+use std::fmt::Write;
 
-use encoding_rs::{Encoding, UTF_8};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+use regex::bytes::Regex;
+use reqwest::Url;
 
+use super::{MAX_BYTES, markdown};
 use crate::action::surfaces::provider::ProviderError;
 
-pub const MAX_BYTES: usize = 2 << 20;
 /// The nesting limit, since parse time is quadratic in depth. `MAX_TAGS` bounds the time for pages whose
 /// depth `cutoff_offset` underestimates.
 const MAX_DEPTH: usize = 512;
@@ -15,29 +19,53 @@ const MAX_TAGS: usize = 40_000;
 const UNCLOSED: &str =
     "area base br col dd dt embed hr img input li link meta option p path source td th tr track wbr";
 
+/// A page's own declaration of its encoding, as HTML or as XML.
+const DECLARATION: &str = r#"(?i-u)<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)\s*=\s*["']?([\w:.-]+)"#;
+
 /// Converts a response body to text. `content_type` must be in lower case.
-pub fn to_text(bytes: &[u8], content_type: &str) -> Result<String, ProviderError> {
+pub fn to_text(bytes: &[u8], content_type: &str, url: &Url) -> Result<String, ProviderError> {
     let is_html = content_type.contains("html");
     let cutoff = if is_html { cutoff_offset(bytes) } else { None };
     let end = cutoff.unwrap_or(bytes.len()).min(MAX_BYTES);
-    let (mut text, ..) = encoding(bytes, content_type).decode(&bytes[..end]);
-    if is_html {
-        let plain = html2text::config::plain().raw_mode(true).no_table_borders().allow_width_overflow();
-        let plain = plain.string_from_read(text.as_bytes(), 10_000);
-        text =
-            plain.map_err(|error| ProviderError::Failed(format!("the page cannot be read: {error}")))?.into();
+    let (text, encoding, has_errors) = encoding(bytes, content_type).decode(&bytes[..end]);
+    if text.chars().take(1024).any(|character| character == '\0') {
+        return Err(ProviderError::Failed("it is not text, whatever the server calls it".into()));
     }
-    Ok(text.into_owned()
-        + if end < bytes.len() { "\n[The rest of the page is past the size limit.]" } else { "" })
+    let mut text = if is_html {
+        markdown::from_html(&text, url, MAX_DEPTH)
+            .map_err(|error| ProviderError::Failed(format!("the page cannot be read: {error}")))?
+    } else {
+        text.into_owned()
+    };
+    if end < bytes.len() {
+        text += "\n[The rest of the page is past the size limit.]";
+    } else if has_errors {
+        let _ = write!(
+            text,
+            "\n[The page has bytes that are not {}. They are shown as \u{fffd}.]",
+            encoding.name()
+        );
+    }
+    Ok(text)
 }
 
-/// Returns the encoding declared in the content type, or else near the start of the page, or else UTF-8.
+/// Asks the header, then the page, then Firefox's detector, as browsers do. A byte order mark overrides all three
+/// when the text is decoded.
 fn encoding(bytes: &[u8], content_type: &str) -> &'static Encoding {
-    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_lowercase();
-    let declared = [content_type, &head].into_iter().find_map(|text| Some(text.split_once("charset=")?.1));
-    let label =
-        declared.and_then(|rest| rest.split(['"', '\'', ';', '>', ' ', '/']).find(|word| !word.is_empty()));
-    label.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or(UTF_8)
+    let in_header = content_type.split(';').find_map(|part| part.trim().strip_prefix("charset="));
+    let in_header =
+        in_header.and_then(|label| Encoding::for_label(label.trim_matches(['"', '\'']).as_bytes()));
+    let in_page = || {
+        let label = Regex::new(DECLARATION).ok()?.captures(bytes)?.get(1)?;
+        // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+        Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
+    };
+    let is_markup = content_type.contains("html") || content_type.contains("xml");
+    in_header.or_else(|| is_markup.then(in_page)?).unwrap_or_else(|| {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(bytes, bytes.len() <= MAX_BYTES);
+        detector.guess(None, Utf8Detection::Allow)
+    })
 }
 
 /// Returns the offset at which the page exceeds `MAX_DEPTH` or `MAX_TAGS`, if it does.

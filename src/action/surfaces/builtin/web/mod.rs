@@ -1,0 +1,94 @@
+//! The `web` surface: fetches a page as text, and searches the web.
+
+mod fetch;
+mod markdown;
+mod page;
+mod part;
+mod search;
+
+use futures_util::future::BoxFuture;
+pub use part::shorten_page;
+use reqwest::Response;
+use serde_json::Value;
+
+use super::{BuiltIn, address, text};
+use crate::action::surfaces::provider::{Admission, Provider, ProviderError, Reply};
+use crate::base::Base;
+
+pub const SURFACE: BuiltIn = BuiltIn { manifest: MANIFEST, provider: |device| Box::new(Web(device.base)) };
+
+const MANIFEST: &str = r#"
+surface = "web"
+summary = "Pages on the web"
+outside_text = true
+
+[methods.fetch]
+summary = "Read a page as text; for more of a long one, give its next as offset"
+parameters = [{ name = "url", type = "string" }, { name = "offset", type = "integer", min = 0, default = 0 }]
+effect = "disruptive"
+only_reads = true
+timeout = 30
+
+[methods.search]
+summary = "Search the web"
+parameters = [{ name = "query", type = "string" }]
+effect = "disruptive"
+only_reads = true
+timeout = 30
+"#;
+
+const SCHEMES: &[&str] = &["https", "http"];
+/// The limit on a body, after it is decompressed.
+const MAX_BYTES: usize = 2 << 20;
+
+struct Web(Base);
+
+impl Provider for Web {
+    fn check_arguments<'a>(&'a self, method: &'a str, arguments: &'a mut Value) -> BoxFuture<'a, Admission> {
+        Box::pin(async move {
+            if method == "search" {
+                let url = search::url(&self.0.settings().config.web_search, text(arguments, "query"))?;
+                return Ok(Some(address::scope("web.search", &url)));
+            }
+            let url = address::parse(text(arguments, "url"), SCHEMES)?;
+            arguments["url"] = url.as_str().into();
+            Ok(Some(address::scope("web.fetch", &url)))
+        })
+    }
+
+    fn invoke<'a>(&'a self, method: &'a str, arguments: &'a Value) -> BoxFuture<'a, Reply> {
+        Box::pin(async move {
+            if method == "search" {
+                return search::search(&self.0.settings(), text(arguments, "query")).await.map(Some);
+            }
+            let offset = arguments["offset"].as_u64().unwrap_or(0) as usize;
+            fetch::fetch(address::parse(text(arguments, "url"), SCHEMES)?, offset).await.map(Some)
+        })
+    }
+
+    fn redirect(&self, result: &Value) -> Option<Value> {
+        result.get("redirect").cloned()
+    }
+}
+
+/// Unlike our other clients, this one decompresses, as a browser does.
+fn client() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .user_agent(concat!("Souveraine/", env!("CARGO_PKG_VERSION")))
+}
+
+/// Reads a little past `MAX_BYTES`, so that the caller can tell that the body is longer.
+async fn read_body(mut response: Response) -> Result<Vec<u8>, ProviderError> {
+    let mut bytes = Vec::new();
+    while bytes.len() <= MAX_BYTES
+        && let Some(chunk) = response.chunk().await.map_err(failed)?
+    {
+        bytes.extend(chunk);
+    }
+    Ok(bytes)
+}
+
+fn failed(error: reqwest::Error) -> ProviderError {
+    ProviderError::Failed(crate::base::text::causes(&error.without_url()))
+}

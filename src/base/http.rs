@@ -1,0 +1,7 @@
+//! The common start of our HTTP clients.
+
+/// Returns a client that leaves bodies as they were sent. Compression would hold back a stream's first words, hide a
+/// download's length, and change what a proxy passes on.
+pub fn client() -> reqwest::ClientBuilder {
+    reqwest::Client::builder().no_gzip().no_deflate().no_brotli()
+}
