@@ -171,8 +171,11 @@ class UserUnit(unittest.TestCase):
 
         # The unit's hardening still lets `bash` create its sandbox, with its own PID namespace.
         model.script([("bash", {"command": "cat /proc/1/comm"})], ["Done."])
-        run(PROGRAM, "ask", "Who is first?")
-        self.assertIn("bwrap", model.requests.pop()["messages"][-1]["content"])
+        # A command that could not be undone would wait for consent, so this shows that it has its overlay too.
+        project = Path.home() / "project"
+        project.mkdir()
+        run(PROGRAM, "ask", "Who is first?", cwd=project)
+        self.assertIn("souveraine-init", model.requests.pop()["messages"][-1]["content"])
         model.requests.clear()
 
         # It restarts after SIGKILL, with its conversation intact.
