@@ -28,6 +28,8 @@ use crate::device::plexus::key;
 const CANCEL: &str = "schedule.cancel";
 const TIMES_IN_RECEIPT: usize = 3;
 const MAX_JOBS: usize = 200;
+/// Each run is a paid turn, so only the owner may set a heartbeat that comes more often.
+const MIN_AGENT_HEARTBEAT_INTERVAL: SignedDuration = SignedDuration::from_mins(15);
 /// This and the next two constants limit the heartbeats that the subconscious creates.
 const MAX_HEARTBEATS: usize = 3;
 const MIN_HEARTBEAT_INTERVAL: SignedDuration = SignedDuration::from_hours(1);
@@ -170,6 +172,13 @@ impl Schedules {
         if job.task == SUBCONSCIOUS_HEARTBEAT {
             job.expires = now.timestamp().checked_add(MAX_HEARTBEAT_LIFETIME).ok();
             check_limits(&job, &others, &now).map_err(|why| RefusalCode::NotPermitted.because(why))?;
+        } else if job.task.kind() == ScheduleKind::Heartbeat
+            && *caller != Caller::Owner
+            && has_gap_under(MIN_AGENT_HEARTBEAT_INTERVAL, &job, &now)
+        {
+            return Err(RefusalCode::NotPermitted.because(
+                "a heartbeat may come at most every 15 minutes, unless the user sets it with `souveraine schedule heartbeat`",
+            ));
         }
         Ok(Operation::new(spec, async move {
             if matches!(job.when, When::Watching { .. }) {
@@ -317,11 +326,15 @@ fn delete_file(folder: &Folder, file: &Path) -> io::Result<Option<Inverse>> {
     disk::optional(disk::remove(file)).map(|_| Some(inverse))
 }
 
+/// Whether two of the job's next runs are closer than `interval`.
+fn has_gap_under(interval: SignedDuration, job: &Job, now: &ZonedDateTime) -> bool {
+    let times: Vec<_> = job.when.following(job.saved, now).take(50).collect();
+    times.array_windows().any(|[first, second]| second.duration_since(*first) < interval)
+}
+
 fn check_limits(job: &Job, job_files: &JobFiles, now: &ZonedDateTime) -> Result<(), String> {
     let own: Vec<_> = job_files.jobs.iter().filter(|other| other.task == SUBCONSCIOUS_HEARTBEAT).collect();
-    let times: Vec<_> = job.when.following(job.saved, now).take(50).collect();
-    let is_too_often = job.when.is_event()
-        || times.windows(2).any(|pair| pair[1].duration_since(pair[0]) < MIN_HEARTBEAT_INTERVAL);
+    let is_too_often = job.when.is_event() || has_gap_under(MIN_HEARTBEAT_INTERVAL, job, now);
     if own.iter().any(|other| text::comparable(&other.text) == text::comparable(&job.text)) {
         Err("that heartbeat is set already".into())
     } else if own.len() >= MAX_HEARTBEATS {
@@ -329,7 +342,7 @@ fn check_limits(job: &Job, job_files: &JobFiles, now: &ZonedDateTime) -> Result<
     } else if job.when.repeats() && is_too_often {
         Err("a heartbeat set by the subconscious may repeat only by the clock, and at most once an hour"
             .into())
-    } else if times.first().is_some_and(|first| Some(*first) >= job.expires) {
+    } else if job.when.next(job.saved, now).is_some_and(|first| Some(first) >= job.expires) {
         Err("a heartbeat set by the subconscious must come within a week".into())
     } else {
         Ok(())

@@ -82,6 +82,17 @@ async fn one_run_of_a_pass() {
 }
 
 #[tokio::test]
+async fn how_often_the_agents_own_heartbeat_comes() {
+    let rig = Rig::new().await;
+    let set = async |when| {
+        rig.call("schedule", json!({"command": "heartbeat", "when": when, "text": "Look"})).await
+    };
+    assert_has(&set("every 14 minutes").await.unwrap_err(), "at most every 15 minutes");
+    assert_has(&set("every 15 minutes").await.unwrap(), "done");
+    rig.ok(&["schedule", "heartbeat", "every minute", "Look"]).await;
+}
+
+#[tokio::test]
 async fn thoughts() {
     let (rig, _server, mut client) = with_subconscious().await;
     let (now, later) = ("a notification", "their next message");
