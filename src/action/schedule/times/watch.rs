@@ -1,5 +1,7 @@
 //! Events on the machine that a job can wait for, and how people say them.
 
+use super::{day, words};
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Watch {
     /// `pattern` is a path whose last part may have wildcards.
@@ -48,7 +50,7 @@ impl Watch {
     pub fn parse(typed: &str) -> Option<(Result<Self, String>, bool)> {
         let typed: Vec<_> = typed.split_whitespace().skip_while(|word| *word == "me").collect();
         let lower: Vec<_> = typed.iter().map(|word| word.to_lowercase()).collect();
-        let lower = super::words::borrowed(&lower);
+        let lower = words::borrowed(&lower);
         let (skipped, repeats) = match lower[..] {
             ["every" | "each", "time", ..] => (2, true),
             ["whenever", ..] => (1, true),
@@ -157,7 +159,9 @@ fn network(words: &[&str], typed: &[&str]) -> Option<Watch> {
         [first, ..] if !ARTICLES.contains(first) && *first != "internet" => 0..rest.len(),
         _ => return None,
     };
-    let has_time = name.clone().skip(1).any(|at| super::unquoted::continues_time(&rest[at..]));
+    let is_time =
+        |word: &&str| ["at", "today", "tonight", "tomorrow"].contains(word) || day::weekday(word).is_some();
+    let has_time = rest.iter().skip(name.start + 1).any(is_time);
     (!name.is_empty() && !has_time).then(|| Watch::Network(joined(&typed[typed.len() - rest.len()..][name])))
 }
 
