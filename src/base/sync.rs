@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::borrow::Borrow;
 use std::ops::Deref;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -22,6 +22,19 @@ impl<T> Locked<T> for Mutex<T> {
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let result = run_blocking(Box::new(|| Box::new(work()))).await;
     *result.downcast().unwrap_or_else(|_| unreachable!("the work gives a T"))
+}
+
+static EXIT: RwLock<()> = RwLock::new(());
+
+/// Keeps the process from exiting until the guard is dropped. It is for short work that would leave a lock file
+/// behind. A thread must not hold two.
+pub fn delay_exit() -> RwLockReadGuard<'static, ()> {
+    EXIT.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Waits for the work that delays the exit, and keeps any more from starting.
+pub fn prepare_to_exit() {
+    std::mem::forget(EXIT.write());
 }
 
 type Anything = Box<dyn Any + Send>;

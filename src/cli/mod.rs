@@ -72,6 +72,7 @@ pub fn main() -> ExitCode {
         let result = runtime.block_on(run(args, output));
         // Do not wait for blocking tasks, since a read of standard input may never return.
         runtime.shutdown_background();
+        crate::base::sync::prepare_to_exit();
         result
     });
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)

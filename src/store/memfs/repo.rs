@@ -21,6 +21,7 @@ use crate::base::disk::{self, At};
 use crate::base::identity::Seed;
 use crate::base::mask::Mask;
 use crate::base::protocol::{AgentId, Error, Result, TurnId};
+use crate::base::sync::delay_exit;
 
 pub const OWNER: &str = "owner@souveraine.local";
 /// The email suffix of every commit author that the service creates.
@@ -155,6 +156,7 @@ impl Repo {
     /// Commits these paths as they are in the work tree. Returns `None` if that changes nothing.
     pub fn commit(&mut self, paths: &[PathBuf], summary: &str, author: &Author) -> Result<Option<Oid>> {
         self.check_is_on_a_branch()?;
+        let _delay = delay_exit();
         let before = self.tip()?;
         let commit = self.write_commit(paths, summary, author)?;
         let was_clean = self.clean_at == Some(before);
@@ -294,6 +296,7 @@ impl Repo {
 
     /// Rebuilds the index after the branch has moved other than by a commit.
     pub(super) fn reset_index(&mut self) {
+        let _delay = delay_exit();
         self.index_is_stale = true;
         self.index_is_stale = self.update_index(&[]).is_err();
     }
