@@ -129,12 +129,16 @@ async fn a_kill_while_changes_are_applied_leaves_the_workspace_as_before_or_as_a
     let rig = Rig::in_project().await;
     let script = "rmdir z; mkdir sorted; mv 1* sorted; rm 2*; for name in 3*; do echo new >$name; done";
     rig.sh(&format!(
-        "mkdir z; for name in $(seq 400); do echo $name >$name; done; cp -a . ~/after; cd ~/after; {script}"
+        "mkdir z; for name in $(seq 400); do echo $name >$name; done; cp -a . ~/before; cp -a . ~/after; cd ~/after; {script}"
     ))
     .await;
     let (before, after) = (tree(&rig.path("project")), tree(&rig.path("after")));
     let mut interrupted = 0;
-    for count in [0, 1, 30, 100] {
+    // On a busy machine, all changes may be applied before the kill arrives, so it may take several rounds.
+    for (round, count) in [0, 1, 30, 100].into_iter().cycle().take(40).enumerate() {
+        if round >= 4 && interrupted > 0 {
+            break;
+        }
         let server = rig.start().await;
         let changes = Changes::below(&rig.path("project"));
         rig.model.script([Reply::calls(&[bash(script)])]);
@@ -146,7 +150,7 @@ async fn a_kill_while_changes_are_applied_leaves_the_workspace_as_before_or_as_a
         interrupted += usize::from(![&before, &after].contains(&&tree(&rig.path("project"))));
         rig.ok(&["trail"]).await;
         if tree(&rig.path("project")) == after {
-            break;
+            rig.sh("find . -mindepth 1 -delete; cp -a ~/before/. .").await;
         }
         assert_eq!(tree(&rig.path("project")), before, "killed at change {count}");
     }

@@ -178,9 +178,8 @@ async fn an_edit_to_another_line_does_not_make_an_old_fact_new() {
     let rig = Rig::new().await;
     let notes = rig.memory_dir().await.join("notes.md");
     std::fs::write(&notes, "Allergic to peanuts.\n").unwrap();
-    rig.git(&["add", "."]).await;
     rig.sh(&format!(
-        "cd {}; GIT_COMMITTER_DATE=2025-01-01T12:00Z git -c user.name=a -c user.email=a@b commit -qm a",
+        "cd {}; git add .; GIT_COMMITTER_DATE=2025-01-01T12:00Z git -c user.name=a -c user.email=a@b commit -qm a",
         notes.with_file_name("").display()
     ))
     .await;
