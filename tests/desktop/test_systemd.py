@@ -101,10 +101,16 @@ class SystemDaemons(unittest.TestCase):
         def start(name, status):
             gate = Path.home() / f"{name}.fifo"
             os.mkfifo(gate)
-            run("systemd-run", "--user", f"--unit={name}", "sh", "-c", f"cat {gate}; exit {status}")
+            script = f"echo No space left, password=hunter2; cat {gate}; exit {status}"
+            run("systemd-run", "--user", f"--unit={name}", "sh", "-c", script)
             return gate
 
+        def journal():
+            return "\n".join(call("machine.journal", unit="night-backup")["result"]["results"])
+
         gates = [start("night-backup", 3), start("build", 0), start("late", 4)]
+        # journald can tell a line's unit only while the process that wrote it is still there.
+        eventually(lambda: "]: No space left, password=[secret]" in journal())
         run(PROGRAM, "remind", "when unit night-backup fails", "Backup")
         run(PROGRAM, "remind", "when build.service stops", "Build")
         run(PROGRAM, "remind", "when unit late fails", "Late")
@@ -117,7 +123,7 @@ class SystemDaemons(unittest.TestCase):
 
         as_root("stop", "inhibitor")
         for gate in gates[:2]:
-            gate.write_text("No space left, password=hunter2\n")
+            gate.write_text("")
         expected = {
             "Backup": "night-backup.service has failed with exit status 3.",
             "Build": "build.service has stopped.",
@@ -127,13 +133,7 @@ class SystemDaemons(unittest.TestCase):
 
         failed = call("machine.units")["result"]["results"]
         self.assertIn(("night-backup.service", "user"), [(it["unit"], it["of"]) for it in failed])
-
-        def journal():
-            return "\n".join(
-                souveraine("surface", "call", "machine.journal", '{"unit": "night-backup"}')["result"]["results"]
-            )
-
-        eventually(lambda: "status=3" in journal() and "No space left, password=[secret]" in journal())
+        eventually(lambda: "status=3" in journal())
 
         run("systemctl", "--user", "stop", "trial")
         gates[2].write_text("")
