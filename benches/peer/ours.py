@@ -185,6 +185,8 @@ def meaning(rig: Rig, embedder: Path) -> Samples:
     with rig.serving():
         rig.search()
         time.sleep(PASSES_SECONDS)
+        # The passes may have written notes since the vectors were made.
+        rig.client.index()
         times = milliseconds([rig.search() for _ in range(TURNS)])
         (status,) = rig.client.call(rig.client.agent, "Index1.Status")
         if "problem" in status or status["missing"][1]:
